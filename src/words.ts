@@ -1,0 +1,33 @@
+/** "1 tool", "3 tools". */
+export function count(amount: number, singular: string, plural = `${singular}s`): string {
+  return `${amount} ${amount === 1 ? singular : plural}`;
+}
+
+export function clip(text: string, limit: number): string {
+  return text.length > limit ? `${text.slice(0, limit - 1)}…` : text;
+}
+
+/** A value from a server or a file, set apart from our own words and kept short. */
+export function quote(value: unknown): string {
+  return typeof value === 'string' ? `"${clip(value, 120)}"` : clip(JSON.stringify(value) ?? 'nothing', 120);
+}
+
+/** "a, b, c and 4 more". */
+export function listSome(items: readonly string[], limit = 5): string {
+  const shown = items.slice(0, limit).join(', ');
+  return items.length > limit ? `${shown} and ${items.length - limit} more` : shown;
+}
+
+// Controls, format characters (bidirectional overrides among them), lone surrogates, line separators and non-characters.
+const UNPRINTABLE = /[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}\p{Noncharacter_Code_Point}]/gu;
+
+/** One line in which every character that could steer a terminal or a parser is spelled out. */
+export function printable(text: string): string {
+  return text.replace(UNPRINTABLE, (character) =>
+    /[\t\r\n]/.test(character) ? ' ' : `\\u{${character.codePointAt(0)?.toString(16)}}`,
+  );
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

@@ -1,0 +1,13 @@
+import { defineConfig } from 'vitest/config';
+
+const shared = { globalSetup: ['test/support/build.ts'], testTimeout: 60_000, hookTimeout: 60_000 };
+
+export default defineConfig({
+  test: {
+    projects: [
+      { test: { ...shared, name: 'unit', include: ['test/**/*.test.ts'], exclude: ['test/system/**'] } },
+      // These need programs beyond Node and npm: nginx, Chromium, git, actionlint.
+      { test: { ...shared, name: 'system', include: ['test/system/**/*.test.ts'], testTimeout: 600_000 } },
+    ],
+  },
+});
