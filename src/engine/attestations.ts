@@ -1,0 +1,43 @@
+import type { AssertionResult } from '../report/model.ts';
+import type { Attestation } from '../settings/attestations.ts';
+import { today } from '../settings/dates.ts';
+import { isNamed } from '../settings/target.ts';
+import type { Scan } from './source.ts';
+
+/** Lets a person's word decide a row that nothing observed. It never changes a row that was observed. */
+export function attest(checkId: string, row: AssertionResult, scan: Scan): AssertionResult {
+  // The newest answer stands, also when it has lapsed: an older "met" must not come back to life.
+  const latest = scan.target.attestations
+    .filter((entry) => entry.check === checkId && entry.assertion === row.id && isNamed(scan.target, entry.server))
+    .sort((a, b) => a.date.localeCompare(b.date))
+    .at(-1);
+  if (!latest) return row;
+  const obstacle = obstacleTo(latest, row);
+  if (obstacle) scan.note(`The attestation for ${checkId} ${row.id} (${latest.file}:${latest.line}) ${obstacle}.`);
+  if (obstacle || row.status !== 'undecided') return row;
+
+  const { answer, by, date, expires, note, file, line } = latest;
+  return {
+    id: row.id,
+    status: answer === 'met' ? 'compliant' : 'non-compliant',
+    core: row.core,
+    expected: row.expected,
+    message: `Attested as ${answer} by ${by} on ${date}: ${note}`,
+    evidence: [
+      { kind: 'attestation', summary: `signed by ${by}, valid until ${expires}`, file, line },
+      ...row.evidence,
+    ],
+    digest: row.digest,
+    attestation: { answer, by, date, expires, note },
+  };
+}
+
+function obstacleTo(entry: Attestation, row: AssertionResult): string | undefined {
+  if (row.status === 'non-compliant' && entry.answer === 'met') return 'does not outweigh what the scan observed';
+  if (row.status === 'compliant' && entry.answer === 'unmet') return 'says unmet, but the scan observed compliance';
+  if (row.status !== 'undecided') return undefined;
+  if (!row.attestable) return 'does not count: only an observation decides that row';
+  if (entry.expires < today()) return `expired on ${entry.expires}`;
+  if (row.digest !== undefined && entry.digest !== row.digest) return `is not for the current digest, ${row.digest}`;
+  return undefined;
+}

@@ -1,0 +1,72 @@
+import { setMaxListeners } from 'node:events';
+import pLimit, { type LimitFunction } from 'p-limit';
+import { BENCHMARK, PRODUCT } from '../product.ts';
+import type { GateOptions, Report, ServerReport } from '../report/model.ts';
+import type { Target } from '../settings/target.ts';
+import type { Fleet } from '../settings/targets.ts';
+import { printable } from '../words.ts';
+import type { CollectorOptions } from './collector.ts';
+import { applyGate } from './gate.ts';
+import { scanServer } from './scan-server.ts';
+import type { Selection, SelectionOptions } from './selection.ts';
+
+export interface FleetOptions extends CollectorOptions, Omit<GateOptions, 'required'>, SelectionOptions {
+  active: boolean;
+  concurrency: number;
+  /** Servers at once on one host, whatever their ports. */
+  hostConcurrency: number;
+  onServerDone?: () => void;
+}
+
+function hostOf({ endpoint, onPaper, name }: Target): string {
+  if (onPaper || !endpoint) return `files of ${name}`;
+  return endpoint.kind === 'http' ? endpoint.url.hostname : 'this machine';
+}
+
+/** Scans every target and gates the whole. After an interrupt, the report holds the servers that were finished. */
+export async function scanFleet(fleet: Fleet, selection: Selection, options: FleetOptions): Promise<Report> {
+  const startedAt = new Date().toISOString();
+  const inTurn = pLimit(options.concurrency);
+  const byHost = new Map<string, LimitFunction>();
+  // A bad input found midway ends the whole scan, and the other servers' sessions must still be closed.
+  const failure = new AbortController();
+  const interrupt = AbortSignal.any([options.interrupt, failure.signal]);
+  setMaxListeners(0, interrupt);
+
+  const scanOne = async (target: Target): Promise<ServerReport | undefined> => {
+    try {
+      const server = interrupt.aborted
+        ? undefined
+        : await scanServer(target, selection.checks, { ...options, interrupt });
+      options.onServerDone?.();
+      return interrupt.aborted ? undefined : server;
+    } catch (error) {
+      if (!interrupt.aborted) failure.abort(error);
+      return undefined;
+    }
+  };
+  const scanned = await Promise.all(
+    fleet.targets.map((target) => {
+      const onHost = byHost.get(hostOf(target)) ?? pLimit(options.hostConcurrency);
+      byHost.set(hostOf(target), onHost);
+      return onHost(() => inTurn(scanOne, target));
+    }),
+  );
+  failure.signal.throwIfAborted();
+
+  const { level, includeManual, active, failOn, strict } = options;
+  const unfinished = fleet.targets.filter((_, index) => !scanned[index]);
+  return applyGate({
+    schemaVersion: 1,
+    tool: PRODUCT,
+    benchmark: BENCHMARK,
+    startedAt,
+    finishedAt: new Date().toISOString(),
+    selection: { level, includeManual, active, leftOut: selection.leftOut },
+    gate: { failOn, strict, required: selection.required },
+    shard: fleet.shard,
+    unfinished:
+      unfinished.length > 0 ? unfinished.map(({ name, secrets }) => printable(secrets.redact(name))) : undefined,
+    servers: scanned.filter((server) => server !== undefined),
+  });
+}

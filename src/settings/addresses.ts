@@ -1,0 +1,24 @@
+import { isIPv4 } from 'node:net';
+
+export const HIDDEN = '[redacted]';
+
+export function parseHttpUrl(text: string, base?: URL): URL | undefined {
+  const url = URL.canParse(text, base?.href) ? new URL(text, base) : undefined;
+  return url?.protocol === 'http:' || url?.protocol === 'https:' ? url : undefined;
+}
+
+export function isLoopback({ hostname }: URL): boolean {
+  return hostname === 'localhost' || hostname === '[::1]' || (isIPv4(hostname) && hostname.startsWith('127.'));
+}
+
+/** Some hosted servers take their key as a path segment. */
+export function looksLikeKey(segment: string): boolean {
+  return segment.length >= 20 && /\d/.test(segment) && /[a-z]/i.test(segment) && /[a-z\d]{12}/i.test(segment);
+}
+
+/** The URL without its user, query values, fragment and key-like path segments. */
+export function showUrl(url: URL): string {
+  const path = url.pathname.replace(/[^/]+/g, (segment) => (looksLikeKey(segment) ? HIDDEN : segment));
+  const query = url.search.replace(/([?&])([^&=]*=)?[^&]*/g, `$1$2${HIDDEN}`);
+  return `${url.protocol}//${url.host}${path}${query}`;
+}

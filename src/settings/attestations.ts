@@ -1,0 +1,30 @@
+import * as z from 'zod';
+import type { Check } from '../engine/check.ts';
+import type { Document } from './document.ts';
+import { choice, date, keys, optionalKeys, text } from './fields.ts';
+import { type Placed, resolveRow } from './row-reference.ts';
+import { validate } from './validate.ts';
+
+const attestationSchema = keys({
+  check: text.describe('The id of the check.'),
+  assertion: text.describe('The assertion that is signed off.'),
+  server: text.describe('The server that it is about, by name or endpoint.'),
+  answer: choice('met', 'unmet').describe('Whether the requirement holds.'),
+  by: text.describe('Who says so.'),
+  date: date.describe('When they said so.'),
+  expires: date.describe('The last day on which it holds, in UTC.'),
+  note: text.describe('What they looked at.'),
+  digest: text.optional().describe('For a row that shows a digest: the digest of what was reviewed.'),
+});
+
+export const attestationsSchema = optionalKeys({ attestations: z.array(attestationSchema) });
+
+export type AttestationEntry = z.output<typeof attestationSchema>;
+export type Attestation = AttestationEntry & Placed;
+
+export function readAttestations(document: Document, registry: readonly Check[]): Attestation[] {
+  const { attestations = [] } = validate(document, attestationsSchema);
+  return attestations.map((entry, index) =>
+    resolveRow({ ...entry, file: document.path, line: document.lineOf(['attestations', index]) }, registry),
+  );
+}

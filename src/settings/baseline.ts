@@ -1,0 +1,66 @@
+import { createHash } from 'node:crypto';
+import * as z from 'zod';
+import { canonicalJson, type JsonPath } from '../json.ts';
+import type { Document } from './document.ts';
+import { choice, keys, listOf, optionalKeys, text } from './fields.ts';
+import { keysOf } from './keys/index.ts';
+import { validate } from './validate.ts';
+
+const software = keys({ name: text, version: text });
+const listed = { name: text, digest: text.optional().describe('SHA-256 of the whole definition.') };
+
+const approvedTool = keys({
+  ...listed,
+  risk: choice('read-only', 'side-effecting', 'destructive').optional().describe('Your own tier, not a hint.'),
+  scopes: listOf(text).optional().describe('The scopes that a call needs.'),
+  sensitive: z.boolean().optional().describe('Its arguments must stay out of logs.'),
+});
+
+const entrySchema = optionalKeys({
+  name: text.describe('The name or endpoint of the server.'),
+  transport: choice('streamable-http', 'http+sse', 'stdio').describe('The transport on record.'),
+  revisions: listOf(text).describe('The approved protocol revisions.'),
+  capabilities: z.record(z.string(), z.unknown()).describe('The whole approved `capabilities` object.'),
+  identity: listOf(software).describe('The approved server names and versions.'),
+  clients: listOf(software).describe('The approved client names and versions.'),
+  tools: z.array(approvedTool).describe('The approved tools.'),
+  prompts: z.array(keys(listed)).describe('The approved prompts.'),
+  resources: z.array(keys(listed)).describe('The approved resources, by URI.'),
+  resourceTemplates: z.array(keys(listed)).describe('The approved resource templates, by URI template.'),
+  resource: text.describe("The server's canonical URI, as tokens name it."),
+  issuers: listOf(text).describe('The approved authorization servers.'),
+  scopes: listOf(text).describe('Every scope that a token may hold.'),
+  ...keysOf('baseline'),
+});
+
+export const baselineSchema = keys({ servers: z.array(entrySchema) });
+
+export type BaselineEntry = z.output<typeof entrySchema>;
+
+export interface Baseline {
+  file: string;
+  /** Undefined when the file has no entry for this server. */
+  entry?: BaselineEntry;
+  /** Of the entry's content, so that comments and layout can change without a new approval. */
+  digest: string;
+  lineOf(path: JsonPath): number;
+}
+
+export function digestOf(value: unknown): string {
+  return `sha256:${createHash('sha256').update(canonicalJson(value)).digest('hex')}`;
+}
+
+/** Validates the file, and returns the way to find a server's entry in it. */
+export function readBaselines(document: Document): (isOurs: (name: string) => boolean) => Baseline {
+  const { servers } = validate(document, baselineSchema);
+  return (isOurs) => {
+    const index = servers.findIndex(({ name }) => name !== undefined && isOurs(name));
+    const entry = servers[index];
+    return {
+      file: document.path,
+      entry,
+      digest: digestOf(entry ?? null),
+      lineOf: (path) => document.lineOf(['servers', index, ...path]),
+    };
+  };
+}

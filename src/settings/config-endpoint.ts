@@ -1,0 +1,75 @@
+import { isIPv6 } from 'node:net';
+import { dirname, resolve } from 'node:path';
+import { isObject, isText, type JsonPath } from '../json.ts';
+import { UsageError } from '../usage-error.ts';
+import { parseHttpUrl } from './addresses.ts';
+import { BUILT_IN_PATHS, type Config, type ConfigKey, readMapped } from './config.ts';
+import { tidyPath } from './files.ts';
+import type { Settings } from './schema.ts';
+import type { Endpoint } from './target.ts';
+
+async function lookUp(
+  config: Config,
+  settings: Settings,
+  key: ConfigKey,
+  fits: (value: unknown) => boolean,
+): Promise<{ value?: unknown; path?: JsonPath }> {
+  const mapping = settings.map?.config?.[key];
+  if (mapping === undefined) return config.find(BUILT_IN_PATHS[key] ?? [], fits) ?? {};
+  const { value } = await readMapped(key, mapping, config, () => {});
+  if (value === undefined || fits(value)) return { value };
+  throw UsageError.at(config.document.path, undefined, `map.config.${key} selects a value of the wrong kind.`);
+}
+
+function isUrl(value: unknown): boolean {
+  return typeof value === 'string' && parseHttpUrl(value) !== undefined;
+}
+
+function isWords(value: unknown): boolean {
+  return isText(value) || (Array.isArray(value) && value.length > 0 && value.every(isText));
+}
+
+export async function endpointInConfig(
+  config: Config,
+  settings: Settings,
+  mayLaunch: boolean,
+): Promise<Endpoint | undefined> {
+  const { value: written = urlFromParts(config) } = await lookUp(config, settings, 'endpoint', isUrl);
+  const url = typeof written === 'string' ? parseHttpUrl(written) : undefined;
+  if (url) return { kind: 'http', url };
+
+  const { value, path } = await lookUp(config, settings, 'command', isWords);
+  if (value === undefined) return undefined;
+  const entry = path && config.at(path.slice(0, -1));
+  const { args, env, cwd } = isObject(entry) ? entry : {};
+  const [command = '', ...rest] = [value, Array.isArray(args) ? args : []].flat().map(String);
+  return {
+    kind: 'stdio',
+    command,
+    args: rest,
+    env: isObject(env)
+      ? Object.fromEntries(Object.entries(env).map(([name, item]) => [name, String(item)]))
+      : undefined,
+    cwd: isText(cwd) ? resolve(dirname(config.document.path), cwd) : undefined,
+    mayLaunch,
+  };
+}
+
+function urlFromParts(config: Config): string | undefined {
+  const [host, port, path = '/mcp', tls] = ['host', 'port', 'path', 'tls'].map((key) => config.at([key]));
+  if (!isText(host) || !/^\d+$/.test(String(port)) || typeof path !== 'string') return undefined;
+  // An address to listen on everywhere is reached on loopback.
+  const reachable = { '0.0.0.0': '127.0.0.1', '::': '::1' }[host] ?? host;
+  const hasTls = Number(port) === 443 || tls === true || (isObject(tls) && tls.enabled !== false);
+  const name = isIPv6(reachable) ? `[${reachable}]` : reachable;
+  return `${hasTls ? 'https' : 'http'}://${name}:${String(port)}/${path.replace(/^\//, '')}`;
+}
+
+export async function auditLogInConfig(config: Config, settings: Settings): Promise<string[] | undefined> {
+  const { value } = await lookUp(config, settings, 'auditLog', isWords);
+  if (value === undefined) return undefined;
+  return [value]
+    .flat()
+    .filter(isText)
+    .map((path) => tidyPath(resolve(dirname(config.document.path), path)));
+}

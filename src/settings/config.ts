@@ -1,0 +1,100 @@
+import { inFile } from '../engine/verdict.ts';
+import { dig, type JsonPath } from '../json.ts';
+import type { Evidence } from '../report/model.ts';
+import { UsageError } from '../usage-error.ts';
+import type { Document } from './document.ts';
+import { FilterError, type Jq, loadJq } from './jq.ts';
+import type { Mappings } from './schema.ts';
+
+export type ConfigKey = keyof Mappings['config'];
+
+export interface ConfigValue {
+  /** Undefined when the key is absent; a list when the filter gives several values. */
+  value: unknown;
+  /** Names the place and the filter, never the value. */
+  evidence: Evidence;
+}
+
+const LONE_ENTRY = '(.mcpServers | objects | select(length == 1)[])';
+
+/** Used where the settings map nothing. Each has alternatives, of which the first that is set counts. */
+export const BUILT_IN_PATHS: Partial<Record<ConfigKey, string[]>> = {
+  endpoint: ['.url', '.endpoint', '.remotes[].url', `${LONE_ENTRY}.url`],
+  command: ['.command', `${LONE_ENTRY}.command`],
+  auditLog: ['.auditLog', '.auditLog.path', '.audit.path'],
+  protocolVersion: ['.protocolVersion'],
+  capabilities: ['.capabilities'],
+  auth: ['.auth'],
+  taskTtl: ['.tasks.ttlMs'],
+};
+
+/** A config file, read through jq with the line of each value. */
+export class Config {
+  readonly #json: string;
+
+  constructor(
+    readonly document: Document,
+    private readonly jq: Jq,
+  ) {
+    this.#json = JSON.stringify(document.value);
+  }
+
+  /** The value that the operator's filter selects. `setting` names the filter in messages. */
+  read(filter: string, setting: string): ConfigValue {
+    try {
+      const values = this.jq.run(filter, this.#json);
+      const path = this.jq.pathOf(filter, this.#json);
+      const isAbsent = values.length === 0 || (values[0] === null && path !== undefined && !this.#has(path));
+      const value = isAbsent ? undefined : values.length === 1 ? values[0] : values;
+      return { value, evidence: this.cite(path ?? [], `${filter} ${isAbsent ? 'is not set' : 'is set'}`) };
+    } catch (error) {
+      if (!(error instanceof FilterError)) throw error;
+      throw UsageError.at(this.document.path, undefined, `the filter ${setting} failed: ${error.message}.`);
+    }
+  }
+
+  /** The first built-in alternative that is set to a fitting value. */
+  find(
+    alternatives: string[],
+    fits: (value: unknown) => boolean = () => true,
+  ): (ConfigValue & { path: JsonPath }) | undefined {
+    const filter = alternatives.map((path) => `(try path(${path}))`).join(', ');
+    const paths = this.jq.run(filter, this.#json) as JsonPath[];
+    const path = paths.find((candidate) => this.#has(candidate) && fits(this.at(candidate)));
+    return path && { path, value: this.at(path), evidence: this.cite(path, `.${path.join('.')} is set`) };
+  }
+
+  at(path: JsonPath): unknown {
+    return dig(this.document.value, ...path);
+  }
+
+  cite(path: JsonPath, summary: string): Evidence {
+    return inFile(this.document.path, this.document.lineOf(path), summary);
+  }
+
+  #has(path: JsonPath): boolean {
+    return this.at(path) !== undefined;
+  }
+}
+
+export async function readConfig(path: string, role: string): Promise<Config> {
+  const [{ readDocument }, jq] = await Promise.all([import('./document.ts'), loadJq()]);
+  return new Config(await readDocument(path, role), jq);
+}
+
+/** Applies one entry of `map.config`, to the server's config or to the file that the entry names. */
+export async function readMapped(
+  key: ConfigKey,
+  mapping: NonNullable<Mappings['config'][ConfigKey]>,
+  serverConfig: Config | undefined,
+  onRead: (document: Document) => void,
+): Promise<ConfigValue> {
+  const setting = `map.config.${key}`;
+  if (typeof mapping === 'string') {
+    if (!serverConfig) throw new UsageError(`${setting} needs the server's config. Name it with --config.`);
+    return serverConfig.read(mapping, setting);
+  }
+  const config = await readConfig(mapping.file, `file of ${setting}`);
+  onRead(config.document);
+  return config.read(mapping.jq, setting);
+}

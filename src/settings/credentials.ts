@@ -1,0 +1,87 @@
+import { UsageError } from '../usage-error.ts';
+import { readTextFile } from './files.ts';
+import type { Settings } from './schema.ts';
+import { isSecretName, type Secrets } from './secrets.ts';
+
+export const TOKEN_KEYS = [
+  'token',
+  'otherToken',
+  'expiredToken',
+  'revokedToken',
+  'wrongAudienceToken',
+  'lowScopeToken',
+] as const;
+
+export type TokenKey = (typeof TOKEN_KEYS)[number];
+export type CredentialName = NonNullable<Settings['token']>;
+
+export interface Credentials {
+  tokens: Partial<Record<TokenKey, string>>;
+  /** Headers that hold a credential. An anonymous probe goes without them. */
+  secretHeaders: Record<string, string>;
+  plainHeaders: Record<string, string>;
+  ca?: string;
+  clientCertificate?: { cert: string; key: string };
+}
+
+export interface CredentialContext {
+  env: NodeJS.ProcessEnv;
+  secrets: Secrets;
+}
+
+/** Reads a credential and registers it for redaction. `role` names it in messages. */
+export async function readCredential(name: CredentialName, role: string, context: CredentialContext): Promise<string> {
+  const place = name.env ?? name.file ?? '';
+  if (name.env !== undefined) {
+    // A token pasted in place of the variable's name must not be printed back.
+    if (!/^[A-Za-z_]\w*$/.test(place))
+      throw new UsageError(`${role}: "env" takes the name of a variable, not its value.`);
+    context.secrets.variables.add(place);
+  }
+  const written = name.env === undefined ? (await readTextFile(place, `file for ${role}`)).text : context.env[place];
+  if (written === undefined) throw new UsageError(`${place} is not set, but the settings name it for ${role}.`);
+  const value = written.trim();
+  if (value === '') throw new UsageError(`${place} is empty. Give it the ${role}, or leave it unset.`);
+  context.secrets.add(value);
+  if (/[^\x20-\x7e]/.test(value)) {
+    throw new UsageError(`${place} holds a line break or another character that a header cannot carry.`);
+  }
+  return value;
+}
+
+async function readPem(path: string, role: string): Promise<string> {
+  const { text } = await readTextFile(path, role);
+  if (!text.includes('-----BEGIN ')) throw UsageError.at(path, undefined, `the ${role} is not in PEM form.`);
+  return text;
+}
+
+export async function readCredentials(settings: Settings, context: CredentialContext): Promise<Credentials> {
+  const credentials: Credentials = { tokens: {}, secretHeaders: {}, plainHeaders: {} };
+  for (const key of TOKEN_KEYS) {
+    const name = settings[key];
+    if (name) credentials.tokens[key] = (await readCredential(name, key, context)).replace(/^Bearer +/i, '');
+  }
+  for (const [written, value] of Object.entries(settings.headers ?? {})) {
+    const header = written.toLowerCase();
+    if (typeof value !== 'string') {
+      credentials.secretHeaders[header] = await readCredential(value, `header ${written}`, context);
+    } else if (isSecretName(header)) {
+      context.secrets.add(value);
+      credentials.secretHeaders[header] = value;
+    } else {
+      credentials.plainHeaders[header] = value;
+    }
+  }
+  if (settings.ca) credentials.ca = await readPem(settings.ca, 'CA file');
+  if (settings.clientCertificate) {
+    credentials.clientCertificate = {
+      cert: await readPem(settings.clientCertificate.cert, 'client certificate'),
+      key: await readPem(settings.clientCertificate.key, 'client key'),
+    };
+  }
+  return credentials;
+}
+
+export function holdsCredential({ tokens, secretHeaders, clientCertificate }: Credentials): boolean {
+  return Object.keys({ ...tokens, ...secretHeaders }).length > 0 || clientCertificate !== undefined;
+}

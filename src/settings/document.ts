@@ -1,0 +1,98 @@
+import { findNodeAtLocation, getNodeValue, type ParseError, parseTree, printParseErrorCode } from 'jsonc-parser';
+import { isMap, isNode, isScalar, isSeq, LineCounter, parseAllDocuments, visit, type Document as Yaml } from 'yaml';
+import { isTooDeep, type JsonPath, MAX_JSON_DEPTH } from '../json.ts';
+import { UsageError } from '../usage-error.ts';
+import { readTextFile, type TextFile } from './files.ts';
+
+/** A JSON or YAML file that remembers where each value stands. */
+export interface Document extends TextFile {
+  value: unknown;
+  /** The line of the value, or of its nearest ancestor that exists. */
+  lineOf(path: JsonPath): number;
+}
+
+/** Keys match whatever their case and separators: `auditLog`, `audit_log`, `Audit-Log`. */
+export function looseKey(key: string): string {
+  return key.toLowerCase().replace(/[-_ ]/g, '');
+}
+
+export async function readDocument(path: string, role: string): Promise<Document> {
+  return parseDocument(await readTextFile(path, role));
+}
+
+export function parseDocument(file: TextFile): Document {
+  const [first, second] = parseDocuments(file);
+  if (second) throw UsageError.at(file.path, second.lineOf([]), 'a second YAML document starts here. Keep only one.');
+  return first ?? { ...file, value: null, lineOf: () => 1 };
+}
+
+/** JSON may have comments and trailing commas; YAML may hold several documents, of which empty ones are dropped. */
+export function parseDocuments(file: TextFile): Document[] {
+  const isJson = !/\.ya?ml$/i.test(file.path) && /^\s*(?:[{[]|\/[/*])/.test(file.text);
+  const tooDeep = UsageError.at(file.path, undefined, `values are nested more than ${MAX_JSON_DEPTH} deep.`);
+  try {
+    const documents = isJson ? [parseJsonc(file)] : parseYaml(file);
+    if (documents.some(({ value }) => isTooDeep(value))) throw tooDeep;
+    return documents;
+  } catch (error) {
+    if (error instanceof RangeError) throw tooDeep;
+    if (error instanceof ReferenceError)
+      throw UsageError.at(file.path, undefined, 'a YAML alias is unknown or overused.');
+    throw error;
+  }
+}
+
+function parseJsonc(file: TextFile): Document {
+  const lineAt = (offset: number): number => file.text.slice(0, offset).split('\n').length;
+  const errors: ParseError[] = [];
+  const root = parseTree(file.text, errors, { allowTrailingComma: true });
+  const [error] = errors;
+  if (error || !root) {
+    const cause = printParseErrorCode(error?.error ?? 4).replace(/\B[A-Z]/g, ' $&');
+    throw UsageError.at(file.path, lineAt(error?.offset ?? 0), `not valid JSON: ${cause.toLowerCase()}.`);
+  }
+  const lineOf = (path: JsonPath): number => {
+    const node = findNodeAtLocation(root, [...path]);
+    return node ? lineAt(node.offset) : lineOf(path.slice(0, -1));
+  };
+  return { ...file, value: structuredClone(getNodeValue(root)), lineOf };
+}
+
+function parseYaml(file: TextFile): Document[] {
+  const lineCounter = new LineCounter();
+  // Pretty errors and warnings quote the source, which may hold a secret.
+  const options = { lineCounter, prettyErrors: false, merge: true, logLevel: 'error' } as const;
+  return parseAllDocuments(file.text, options).flatMap((yaml) => {
+    const [error] = yaml.errors;
+    if (error) {
+      const cause = error.message.split(/: |\n| "/)[0];
+      throw UsageError.at(file.path, lineCounter.linePos(error.pos[0]).line, `not valid YAML: ${cause}.`);
+    }
+    keepIdsAsWritten(yaml);
+    const value: unknown = yaml.toJS();
+    const lineOf = (path: JsonPath): number => lineCounter.linePos(offsetOf(yaml.contents, path)).line;
+    return value === null ? [] : [{ ...file, value, lineOf }];
+  });
+}
+
+/** Unquoted, the check `10.1` and the version `1.10` would become floats. */
+function keepIdsAsWritten(yaml: Yaml): void {
+  visit(yaml, {
+    Pair(_, { key, value }) {
+      const isId = isScalar(key) && /^(?:check|version)$/i.test(String(key.value));
+      if (isId && isScalar(value) && typeof value.value === 'number') value.value = value.source;
+    },
+  });
+}
+
+function offsetOf(node: unknown, [step, ...rest]: JsonPath): number {
+  const own = isNode(node) ? (node.range?.[0] ?? 0) : 0;
+  if (step === undefined) return own;
+  if (isSeq(node)) return node.items[Number(step)] ? offsetOf(node.items[Number(step)], rest) : own;
+  if (!isMap(node)) return own;
+  const pair =
+    node.items.find(({ key }) => String(key) === String(step)) ??
+    node.items.find(({ key }) => looseKey(String(key)) === looseKey(String(step)));
+  if (!pair) return own;
+  return rest.length > 0 && isNode(pair.value) ? offsetOf(pair.value, rest) : offsetOf(pair.key, []);
+}

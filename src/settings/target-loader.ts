@@ -1,0 +1,148 @@
+import { existsSync } from 'node:fs';
+import { unescape } from 'node:querystring';
+import type { Check } from '../engine/check.ts';
+import { UsageError } from '../usage-error.ts';
+import { isLoopback, parseHttpUrl } from './addresses.ts';
+import { type Config, readConfig } from './config.ts';
+import { auditLogInConfig, endpointInConfig } from './config-endpoint.ts';
+import { holdsCredential, readCredentials } from './credentials.ts';
+import type { Document } from './document.ts';
+import { citeLayers, type Layer, mergeLayers } from './layers.ts';
+import type { Settings } from './schema.ts';
+import { Secrets } from './secrets.ts';
+import { defaultName, type Endpoint, isNamed, type Target } from './target.ts';
+
+export interface LoadOptions {
+  env: NodeJS.ProcessEnv;
+  registry: readonly Check[];
+  /** Everything secret in the whole run. */
+  secrets: Secrets;
+  active: boolean;
+  launch: boolean;
+  allowPlaintextToken: boolean;
+}
+
+export function namedEndpoint({ url, command }: Settings, mayLaunch: boolean): Endpoint | undefined {
+  if (url !== undefined && command !== undefined) throw new UsageError('Name either a URL or a command, not both.');
+  const [program, ...args] = command ?? [];
+  if (program !== undefined) return { kind: 'stdio', command: program, args, mayLaunch };
+  if (url === undefined) return undefined;
+  const parsed = parseHttpUrl(url);
+  if (!parsed) throw new UsageError('--url must be a whole URL, such as https://mcp.example.com/mcp.');
+  return { kind: 'http', url: parsed };
+}
+
+/** Turns settings into targets. A file that many servers name is read once. */
+export class TargetLoader {
+  readonly #read = new Map<string, Promise<unknown>>();
+
+  constructor(private readonly options: LoadOptions) {}
+
+  /** `isTyped` says that the command stood on our own command line, which needs no `--launch`. */
+  async load(layers: Layer[], isTyped = false): Promise<Target> {
+    const { env, active, launch, allowPlaintextToken } = this.options;
+    const settings = mergeLayers(layers);
+    const secrets = new Secrets(this.options.secrets);
+    const config = settings.config === undefined ? undefined : await this.#config(settings.config);
+    const named = namedEndpoint(settings, launch || isTyped);
+    const endpoint = named ?? (config && (await endpointInConfig(config, settings, launch)));
+    if (config) settings.auditLog ??= await auditLogInConfig(config, settings);
+
+    const credentials = await readCredentials(settings, { env, secrets });
+    secrets.learn([config?.document.value, settings.url, settings.probe, settings.tools]);
+    secrets.learn(endpoint?.kind === 'stdio' ? endpoint.args : endpoint?.url.href);
+    secrets.shorten(settings.taskId ?? '');
+    const target: Target = {
+      name: settings.name ?? (endpoint && defaultName(endpoint)) ?? config?.document.path ?? 'files',
+      endpoint,
+      onPaper: false,
+      settings,
+      citeSetting: (path, summary) => citeLayers(layers, path, summary),
+      credentials,
+      secrets,
+      active,
+      allowPlaintextToken,
+      config,
+      waivers: [],
+      attestations: [],
+      inputs: [...layers.map(({ document }) => document), config?.document].filter((input) => input !== undefined),
+      notes: [],
+    };
+    refuseStrayCredentials(target, named === undefined);
+    moveUserOutOfUrl(target);
+    await this.#addReviewedFiles(target);
+    return target;
+  }
+
+  #once<T>(key: string, read: () => Promise<T>): Promise<T> {
+    if (!this.#read.has(key)) this.#read.set(key, read());
+    return this.#read.get(key) as Promise<T>;
+  }
+
+  #config(path: string): Promise<Config> {
+    if (!existsSync(path)) {
+      throw new UsageError(`missing ${path} (set MCP_CONFIG)\nTo scan a running server without its config, use --url.`);
+    }
+    return this.#once(`config ${path}`, () => readConfig(path, 'server config'));
+  }
+
+  async #document(path: string, role: string, target: Target): Promise<Document> {
+    const document = await this.#once(path, async () => (await import('./document.ts')).readDocument(path, role));
+    target.inputs.push(document);
+    return document;
+  }
+
+  async #addReviewedFiles(target: Target): Promise<void> {
+    const { waivers, attestations, baseline } = target.settings;
+    const { registry } = this.options;
+    if (waivers !== undefined) {
+      const document = await this.#document(waivers, 'waivers file', target);
+      target.waivers = await this.#once(`waivers ${waivers}`, async () =>
+        (await import('./waivers.ts')).readWaivers(document, registry),
+      );
+    }
+    if (attestations !== undefined) {
+      const document = await this.#document(attestations, 'attestations file', target);
+      target.attestations = await this.#once(`attestations ${attestations}`, async () =>
+        (await import('./attestations.ts')).readAttestations(document, registry),
+      );
+    }
+    if (baseline !== undefined) {
+      const document = await this.#document(baseline, 'baseline', target);
+      const entryFor = await this.#once(`baseline ${baseline}`, async () =>
+        (await import('./baseline.ts')).readBaselines(document),
+      );
+      target.baselineOf = (server) => entryFor((name) => isNamed(server, name));
+      target.baseline = target.baselineOf(target);
+    }
+  }
+}
+
+/** Refuses, before anything is sent, a scan that would hand a credential to the wrong place. */
+export function refuseStrayCredentials(target: Target, isFromConfig: boolean): void {
+  const { endpoint, settings, credentials, allowPlaintextToken, config } = target;
+  if (endpoint?.kind !== 'http') return;
+  const hasCredential = holdsCredential(credentials);
+  if (hasCredential && isFromConfig && !isLoopback(endpoint.url)) {
+    throw new UsageError(
+      `${config?.document.path} points to ${endpoint.url.origin}. A credential goes only where you send it: confirm the endpoint with --url.`,
+    );
+  }
+  const receivers = [endpoint.url, ...(settings.probe?.backendUrl ? [new URL(settings.probe.backendUrl)] : [])];
+  const plain = receivers.find((url) => url.protocol === 'http:' && !isLoopback(url));
+  if (plain && (hasCredential || endpoint.url.username !== '') && !allowPlaintextToken) {
+    throw new UsageError(
+      `${plain.origin} is plain HTTP, so no credential is sent. Use https, or add --allow-plaintext-token.`,
+    );
+  }
+}
+
+/** `https://user:password@host` is a Basic credential, and is handled like any other. */
+function moveUserOutOfUrl({ endpoint, credentials, secrets }: Target): void {
+  if (endpoint?.kind !== 'http' || endpoint.url.username === '') return;
+  const { url } = endpoint;
+  const basic = `Basic ${Buffer.from(unescape(`${url.username}:${url.password}`)).toString('base64')}`;
+  secrets.add(basic);
+  credentials.secretHeaders.authorization ??= basic;
+  url.username = url.password = '';
+}

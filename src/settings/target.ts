@@ -1,0 +1,72 @@
+import { basename } from 'node:path';
+import type { JsonPath } from '../json.ts';
+import type { Evidence, InputFile } from '../report/model.ts';
+import { showUrl } from './addresses.ts';
+import type { Attestation } from './attestations.ts';
+import type { Baseline } from './baseline.ts';
+import type { Config } from './config.ts';
+import type { Credentials } from './credentials.ts';
+import type { Settings } from './schema.ts';
+import type { Secrets } from './secrets.ts';
+import type { Waiver } from './waivers.ts';
+
+export interface HttpEndpoint {
+  kind: 'http';
+  url: URL;
+}
+
+export interface StdioEndpoint {
+  kind: 'stdio';
+  command: string;
+  args: string[];
+  env?: Record<string, string>;
+  cwd?: string;
+  /** False for a command found in a file, unless `--launch` allows it. */
+  mayLaunch: boolean;
+}
+
+export type Endpoint = HttpEndpoint | StdioEndpoint;
+
+/** One server to audit, with every input that the operator gave for it, validated. */
+export interface Target {
+  name: string;
+  /** Undefined when only files describe the server. */
+  endpoint?: Endpoint;
+  /** Found in a client config: judged from files alone, never started or contacted. */
+  onPaper: boolean;
+  /** The entry of a client config that describes this server. */
+  clientEntry?: { file: string; name: string };
+  /** With flags and the environment laid over them, and paths resolved. */
+  settings: Settings;
+  /** Where a setting was written, as evidence. */
+  citeSetting(this: void, path: JsonPath, summary: string): Evidence;
+  credentials: Credentials;
+  secrets: Secrets;
+  active: boolean;
+  allowPlaintextToken: boolean;
+  config?: Config;
+  baseline?: Baseline;
+  /** The same file's entry for another server, such as one found in a client config. */
+  baselineOf?(this: void, server: Pick<Target, 'name' | 'endpoint'>): Baseline;
+  waivers: Waiver[];
+  attestations: Attestation[];
+  inputs: InputFile[];
+  notes: string[];
+}
+
+export function describeEndpoint(endpoint: Endpoint): string {
+  return endpoint.kind === 'http' ? showUrl(endpoint.url) : [endpoint.command, ...endpoint.args].join(' ');
+}
+
+/** Host and path, or the program and what it runs: enough to tell two servers apart. */
+export function defaultName(endpoint: Endpoint): string {
+  if (endpoint.kind === 'http') return showUrl(endpoint.url).replace(/^https?:\/\/|\/?(?:\?.*)?$/g, '');
+  return [basename(endpoint.command), ...endpoint.args].join(' ');
+}
+
+/** Waivers, attestations and baselines refer to a server by its name or its endpoint. */
+export function isNamed({ name, endpoint }: Pick<Target, 'name' | 'endpoint'>, written: string): boolean {
+  return (
+    written.toLowerCase() === name.toLowerCase() || (endpoint !== undefined && written === describeEndpoint(endpoint))
+  );
+}

@@ -1,0 +1,58 @@
+import { homedir } from 'node:os';
+import { dirname, resolve } from 'node:path';
+import * as z from 'zod';
+import { dig, type JsonPath } from '../json.ts';
+import { UsageError } from '../usage-error.ts';
+import type { Document } from './document.ts';
+import { tidyPath } from './files.ts';
+
+const MAX_PROBLEMS_SHOWN = 5;
+const TYPE_NAMES: Record<string, string> = {
+  string: 'text',
+  number: 'a number',
+  int: 'a whole number',
+  boolean: 'true or false',
+  array: 'a list',
+  object: 'a set of keys and values',
+  record: 'a set of keys and values',
+};
+
+// Zod hands no context to transforms. Validation is synchronous, so one variable serves.
+let folderOfDocument = '.';
+
+export function resolveNearDocument(path: string): string {
+  return tidyPath(resolve(folderOfDocument, path.replace(/^~(?=[/\\])/, homedir())));
+}
+
+/** The document's value as the schema reads it, or a usage error with file, line and cause. It quotes no value. */
+export function validate<Schema extends z.ZodType>(document: Document, schema: Schema): z.output<Schema> {
+  folderOfDocument = dirname(document.path);
+  const outcome = schema.safeParse(document.value ?? {}, { error: explain });
+  if (outcome.success) return outcome.data;
+  const problems = outcome.error.issues.flatMap(nearestBranch).slice(0, MAX_PROBLEMS_SHOWN);
+  const lines = problems.map((issue) => {
+    const path = issue.path as JsonPath;
+    const line = document.lineOf(issue.code === 'unrecognized_keys' ? [...path, ...issue.keys.slice(0, 1)] : path);
+    const place = path.length > 0 ? `${z.core.toDotPath(path)}: ` : '';
+    return `${document.path}:${line}: ${place}${issue.message}`;
+  });
+  throw new UsageError(lines.join('\n'));
+}
+
+function explain(issue: z.core.$ZodRawIssue): string | undefined {
+  if (issue.input === undefined) return 'is required.';
+  if (issue.code === 'invalid_type') return `must be ${TYPE_NAMES[issue.expected] ?? issue.expected}.`;
+  if (issue.code === 'invalid_value') return `must be one of ${issue.values.join(', ')}.`;
+  if (issue.code === 'too_small' && issue.origin !== 'number') return 'must not be empty.';
+  if (issue.code === 'too_small') return `must be ${issue.inclusive ? 'at least' : 'above'} ${issue.minimum}.`;
+  if (issue.code === 'too_big') return `must be at most ${issue.maximum}.`;
+  return undefined;
+}
+
+/** Of the forms that a value may take, the one it was meant to have explains the mistake best. */
+function nearestBranch(issue: z.core.$ZodIssue): z.core.$ZodIssue[] {
+  if (issue.code !== 'invalid_union') return [issue];
+  const meant = issue.errors.filter(([first]) => first?.path.length || dig(first, 'code') !== 'invalid_type');
+  if (meant.length !== 1) return [issue];
+  return meant.flat().flatMap((inner) => nearestBranch({ ...inner, path: [...issue.path, ...inner.path] }));
+}

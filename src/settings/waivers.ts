@@ -1,0 +1,26 @@
+import * as z from 'zod';
+import type { Check } from '../engine/check.ts';
+import type { Document } from './document.ts';
+import { date, keys, optionalKeys, text } from './fields.ts';
+import { type Placed, resolveRow } from './row-reference.ts';
+import { validate } from './validate.ts';
+
+const waiverSchema = keys({
+  check: text.describe('The id of the check.'),
+  assertion: text.optional().describe('Narrows the waiver to one assertion.'),
+  server: text.optional().describe('Narrows the waiver to one server, by name or endpoint.'),
+  reason: text.describe('Why the risk is accepted.'),
+  owner: text.describe('Who answers for it.'),
+  expires: date.describe('The last day on which it holds, in UTC.'),
+});
+
+export const waiversSchema = optionalKeys({ waivers: z.array(waiverSchema) });
+
+export type Waiver = z.output<typeof waiverSchema> & Placed;
+
+export function readWaivers(document: Document, registry: readonly Check[]): Waiver[] {
+  const { waivers = [] } = validate(document, waiversSchema);
+  return waivers.map((waiver, index) =>
+    resolveRow({ ...waiver, file: document.path, line: document.lineOf(['waivers', index]) }, registry),
+  );
+}
