@@ -1,0 +1,72 @@
+import { errored, halt, INPUT, notApplicable, observed, source, target, undecided } from '../check.ts';
+import type { Scan } from '../engine/source.ts';
+import type { Connector } from '../protocol/connector.ts';
+import type { Exchange } from '../protocol/exchange.ts';
+import type { Endpoint } from '../settings/target.ts';
+
+const DEFAULT_TIMEOUT_SECONDS = 10;
+
+export interface Connection {
+  connector: Connector;
+  /** Every exchange that has ended so far. */
+  exchanges: readonly Exchange[];
+}
+
+/** For a check's `applies`: it is about HTTP servers only. */
+export const overHttp = source({
+  needs: { target },
+  collect: ({ target: { endpoint } }) => {
+    if (endpoint?.kind === 'stdio') halt(notApplicable('The server runs over stdio.', observed('it is a command')));
+  },
+});
+
+/** For a check's `applies`: it is about stdio servers only. */
+export const overStdio = source({
+  needs: { target },
+  collect: ({ target: { endpoint } }) => {
+    if (endpoint?.kind === 'http') halt(notApplicable('The server runs over HTTP.', observed('it is a URL')));
+  },
+});
+
+/** Ends the scan of a server that served nothing, with what to do about it. */
+export function giveUp(scan: Scan, problem: string, ...exchanges: Exchange[]): never {
+  Object.assign(scan.facts, { contact: 'failed', problem });
+  return halt(errored('The server served no request.', ...exchanges));
+}
+
+/** The means to reach the server. Checks want `server`, which has also seen it serve a request. */
+export const connection = source({
+  async collect(_, scan): Promise<Connection> {
+    const { endpoint, onPaper } = scan.target;
+    if (onPaper) halt(undecided('A server from a client config is judged on paper and not contacted.', INPUT.url));
+    if (!endpoint) halt(undecided('No endpoint is known, so nothing was probed.', INPUT.url));
+    if (endpoint.kind === 'stdio' && !endpoint.mayLaunch) {
+      giveUp(scan, 'The server is a command found in a file, so it was not started. Review it, then add --launch.');
+    }
+    return connect(endpoint, scan);
+  },
+});
+
+/** Connects to any endpoint under this scan's rules, and closes it all when the scan ends. */
+export async function connect(endpoint: Endpoint, scan: Scan): Promise<Connection> {
+  const { settings, credentials, active, allowPlaintextToken } = scan.target;
+  const named = [endpoint.kind === 'http' ? endpoint.url : undefined, settings.probe?.backendUrl];
+  const exchanges: Exchange[] = [];
+  // Loaded here, so that a scan of files alone does not pay for the HTTP client.
+  const { Connector } = await import('../protocol/connector.ts');
+  const connector = new Connector(endpoint, {
+    timeoutMs: (settings.timeout ?? DEFAULT_TIMEOUT_SECONDS) * 1000,
+    signal: scan.signal,
+    credentials,
+    secrets: scan.secrets,
+    trustedOrigins: named.flatMap((url) => (url ? [new URL(url).origin] : [])),
+    allowPlaintextToken,
+    callableTools: active ? Object.values(settings.tools ?? {}).map(({ name }) => name) : [],
+    record(exchange) {
+      exchanges.push(exchange);
+      scan.trace(() => `${exchange.evidence.summary} in ${Date.now() - exchange.sentAt} ms`);
+    },
+  });
+  scan.onEnd(() => connector.close());
+  return { connector, exchanges };
+}

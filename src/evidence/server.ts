@@ -1,0 +1,116 @@
+import { dig, halt, isObject, isText, type JsonObject, notApplicable, source } from '../check.ts';
+import type { Call } from '../protocol/call.ts';
+import type { ConnectOptions, Connector } from '../protocol/connector.ts';
+import type { Exchange } from '../protocol/exchange.ts';
+import { agreedRevision, type Greeting, greet, isUnanswered } from '../protocol/greeting.ts';
+import type { HttpClient } from '../protocol/http.ts';
+import { LIST_METHODS } from '../protocol/pagination.ts';
+import { type Era, META } from '../protocol/revisions.ts';
+import type { Session } from '../protocol/session.ts';
+import type { TransportName } from '../report/model.ts';
+import { connection, giveUp, overHttp } from './connection.ts';
+import { explainNoContact } from './contact-problem.ts';
+
+const MAX_REVISIONS = 12;
+
+/** A server that has served a base request. Every verdict about the wire starts here. */
+export interface Server extends Omit<Greeting, 'session'> {
+  /** Shared by all checks. Probes that could upset a session use `openSession`. */
+  session: Session;
+  /** Its newest era; `initialize` tells whether a modern server also has a legacy side. */
+  era: Era;
+  transport: TransportName;
+  /** The exchange that opened `session`: `discover` or `initialize`. */
+  opening: Exchange;
+  capabilities: JsonObject;
+  /** Its `serverInfo`, unchecked. */
+  identity: unknown;
+  /** A list method that it offers, or else one that every server has. */
+  baseMethod: string;
+  /** The served base request: the control of any probe that changes one thing about it. */
+  base: Exchange;
+  connector: Connector;
+  /** Another session in the same era; on stdio, a new process. A legacy one is usable if its handshake has a result. */
+  openSession(this: void, options?: SessionOptions): Promise<{ session: Session; handshake?: Exchange }>;
+}
+
+type SessionOptions = ConnectOptions & Pick<Call, 'capabilities' | 'marked'>;
+
+export function offers({ capabilities }: Pick<Server, 'capabilities'>, capability: string): boolean {
+  return isObject(capabilities[capability]);
+}
+
+export const server = source({
+  needs: { connection },
+  async collect({ connection: { connector } }, scan): Promise<Server> {
+    const { session, discover, initialize } = await greet(connector);
+    if (!session) {
+      const telling = isUnanswered(discover) || [401, 403].includes(discover.status ?? 0) ? discover : initialize;
+      giveUp(scan, explainNoContact(telling, scan.target), discover, initialize);
+    }
+    const { era } = session;
+    const opening = era === 'modern' ? discover : initialize;
+    const capabilities = isObject(opening.result?.capabilities) ? opening.result.capabilities : {};
+    const listed = (['tools', 'prompts', 'resources'] as const).find((kind) => offers({ capabilities }, kind));
+    const baseMethod = listed ? LIST_METHODS[listed] : era === 'modern' ? 'server/discover' : 'ping';
+    const base = await session.probe({ method: baseMethod, marked: true });
+    if (!base.result) giveUp(scan, explainNoContact(base, scan.target), opening, base);
+
+    const identity = era === 'modern' ? dig(opening.result, '_meta', META.serverInfo) : opening.result?.serverInfo;
+    const transport = session.transport.name;
+    const software = [dig(identity, 'name'), dig(identity, 'version')].filter(isText).join(' ') || undefined;
+    const revisions = revisionsIn({ discover, initialize });
+    Object.assign(scan.facts, { contact: 'answered', transport, software, revisions });
+
+    const openSession: Server['openSession'] = async ({ capabilities: ours, marked, ...options } = {}) => {
+      const opened = await connector.open(transport, options);
+      if (era === 'modern') return { session: opened };
+      return { session: opened, handshake: await opened.initialize(session.revision, { capabilities: ours, marked }) };
+    };
+    return {
+      session,
+      era,
+      transport,
+      discover,
+      initialize,
+      opening,
+      capabilities,
+      identity,
+      baseMethod,
+      base,
+      connector,
+      openSession,
+    };
+  },
+});
+
+/** The revisions that the two openings showed, newest first. */
+export function revisionsIn({ discover, initialize }: Pick<Greeting, 'discover' | 'initialize'>): string[] {
+  const shown = [discover.result?.supportedVersions, agreedRevision(initialize)].flat().filter(isText);
+  return [...new Set(shown)].sort().reverse().slice(0, MAX_REVISIONS);
+}
+
+export interface HttpServer extends Server {
+  url: URL;
+  /** For requests that are not JSON-RPC. */
+  http: HttpClient;
+}
+
+/** As `server`; not applicable on stdio. */
+export const httpServer = source({
+  needs: { overHttp },
+  async collect(_, scan): Promise<HttpServer> {
+    const live = await scan.get(server);
+    const { endpoint, http } = live.connector;
+    if (endpoint.kind !== 'http') throw new Error('an HTTP server has no URL');
+    return { ...live, url: endpoint.url, http };
+  },
+});
+
+/** For rows about 2026-07-28 alone: not applicable to a legacy-only server. */
+export const modernEra = source({
+  needs: { server },
+  collect: ({ server: { era, session, opening } }) => {
+    if (era === 'legacy') halt(notApplicable(`The server speaks nothing newer than ${session.revision}.`, opening));
+  },
+});

@@ -1,0 +1,99 @@
+import { randomBytes } from 'node:crypto';
+import { isObject, type JsonObject } from '../json.ts';
+import { PRODUCT } from '../product.ts';
+import type { Identity } from './http.ts';
+import { META } from './revisions.ts';
+import type { Outgoing } from './transport.ts';
+
+/** Starts every id that we send, so that the scanner's own requests can be told from others in a log. */
+export const ID_PREFIX = 'tmaegis-';
+export const MADE_UP_PREFIX = 'tmaegis-no-such-';
+
+/** A request, by how it differs from a correct one. In `headers` and `meta`, null removes an entry. */
+export interface Call
+  extends Pick<Outgoing, 'url' | 'timeoutMs' | 'keepItems' | 'once' | 'headersOnly' | 'claims' | 'outlivesScan'> {
+  method: string;
+  params?: JsonObject;
+  /** Any JSON value. Default: a random string. */
+  id?: unknown;
+  /** Default: the session's own identity. */
+  as?: Identity;
+  /** Names in lower case. */
+  headers?: Record<string, string | null>;
+  meta?: JsonObject;
+  /** Client capabilities, on 2026-07-28. A legacy session takes them when it opens. */
+  capabilities?: JsonObject;
+  /** Carries a random marker, by which its record can be found in a log. */
+  marked?: boolean;
+  /** For the evidence, after the method's name: "without Mcp-Method". */
+  note?: string;
+}
+
+export function randomHex(bytes: number): string {
+  return randomBytes(bytes).toString('hex');
+}
+
+export function newId(): string {
+  return ID_PREFIX + randomHex(8);
+}
+
+/** A name that no tool, prompt or resource has, so that nothing can run. */
+export function madeUpName(): string {
+  return MADE_UP_PREFIX + randomHex(4);
+}
+
+export function clientInfo(marker?: string): { name: string; version: string } {
+  return { name: PRODUCT.name, version: marker ? `${PRODUCT.version}+${marker}` : PRODUCT.version };
+}
+
+export function modernMeta(revision: string, call: Call, marker?: string): JsonObject {
+  return {
+    [META.protocolVersion]: revision,
+    [META.clientInfo]: clientInfo(marker),
+    [META.clientCapabilities]: call.capabilities ?? {},
+  };
+}
+
+export function base64Sentinel(value: string): string {
+  return `=?base64?${Buffer.from(value).toString('base64')}?=`;
+}
+
+/** A body value as its routing header carries it. */
+export function headerValue(value: string): string {
+  const isPlain = /^[\x21-\x7e](?:[\x20-\x7e]*[\x21-\x7e])?$/.test(value) && !/^=\?base64\?.*\?=$/.test(value);
+  return isPlain ? value : base64Sentinel(value);
+}
+
+const NAME_PARAMS: Record<string, string> = {
+  'tools/call': 'name',
+  'prompts/get': 'name',
+  'resources/read': 'uri',
+  'tasks/get': 'taskId',
+  'tasks/cancel': 'taskId',
+  'tasks/update': 'taskId',
+  'tasks/result': 'taskId',
+};
+
+/** Sent in both eras: a gateway that asks for them would otherwise hide a server's legacy side. */
+export function routingHeaders({ method, params }: Call): Record<string, string> {
+  const name = params?.[NAME_PARAMS[method] ?? ''];
+  return { 'mcp-method': method, ...(typeof name === 'string' && { 'mcp-name': headerValue(name) }) };
+}
+
+/** The `Mcp-Param-*` headers that a tool's schema asks for. */
+export function parameterHeaders(schema: unknown, values: unknown): Record<string, string> {
+  if (!isObject(schema)) return {};
+  const name = schema['x-mcp-header'];
+  if (typeof name === 'string' && /^[\w!#$%&'*+.^`|~-]+$/.test(name)) {
+    const isPrimitive = typeof values === 'string' || typeof values === 'number' || typeof values === 'boolean';
+    return isPrimitive ? { [`mcp-param-${name.toLowerCase()}`]: headerValue(String(values)) } : {};
+  }
+  if (!isObject(schema.properties) || !isObject(values)) return {};
+  return Object.fromEntries(
+    Object.entries(schema.properties).flatMap(([key, inner]) => Object.entries(parameterHeaders(inner, values[key]))),
+  );
+}
+
+export function withoutNulls<Value>(entries: Record<string, Value | null>): Record<string, Value> {
+  return Object.fromEntries(Object.entries(entries).filter((entry): entry is [string, Value] => entry[1] !== null));
+}

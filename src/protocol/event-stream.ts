@@ -1,0 +1,88 @@
+import type { JsonObject } from '../json.ts';
+import { parseHttpUrl } from '../settings/addresses.ts';
+import { Channel } from './channel.ts';
+import { Exchange } from './exchange.ts';
+import { Flight } from './flight.ts';
+import type { HttpClient, Identity } from './http.ts';
+import type { Outgoing, Transport } from './transport.ts';
+import type { Wire } from './wire.ts';
+
+/** The stream lasts as long as the scan, whose own deadline ends it. */
+const STREAM_TIMEOUT_MS = 86_400_000;
+/** A server must not be able to keep us posting answers to its requests. */
+const MAX_REPLIES = 20;
+
+/** The HTTP+SSE transport of 2024-11-05: requests are posted, and all answers come on one GET stream. */
+export class EventStreamTransport implements Transport {
+  readonly name = 'http+sse';
+  readonly stream: Flight;
+  readonly #channel = new Channel((message) => this.#reply(message));
+  #postUrl: URL | undefined;
+  #replies = 0;
+
+  constructor(
+    private readonly url: URL,
+    private readonly identity: Identity,
+    private readonly http: HttpClient,
+    private readonly wire: Wire,
+  ) {
+    this.stream = http.open({
+      verb: 'GET',
+      url,
+      as: identity,
+      headers: { accept: 'text/event-stream' },
+      isHeld: true,
+      timeoutMs: STREAM_TIMEOUT_MS,
+      onEvent: ({ event, data }) => (event === 'endpoint' ? this.#takeEndpoint(data) : this.#channel.take(data)),
+    });
+    void this.stream.done.then(({ failure }) =>
+      this.#channel.fail(failure ?? { kind: 'broken', message: 'the event stream ended' }),
+    );
+  }
+
+  /** Whether the server named a place to post to. */
+  isReady(): Promise<boolean> {
+    return this.stream.until(() => this.#postUrl !== undefined);
+  }
+
+  open(outgoing: Outgoing): Flight {
+    const { label, message, marker } = outgoing;
+    const flight = new Flight(new Exchange(label, this.wire.secrets, message, marker), this.wire, outgoing);
+    if (this.#channel.add(flight, outgoing)) void this.#post(outgoing, flight);
+    return flight;
+  }
+
+  async close(): Promise<void> {
+    this.stream.end();
+  }
+
+  #takeEndpoint(data: string): void {
+    const url = parseHttpUrl(data, this.url);
+    if (url?.origin !== this.url.origin) {
+      this.stream.end({ kind: 'broken', message: 'the server named a message endpoint on another origin' });
+      return;
+    }
+    for (const value of url.searchParams.values()) this.wire.secrets.shorten(value);
+    this.#postUrl ??= url;
+    this.stream.changed();
+  }
+
+  async #post(outgoing: Outgoing, flight: Flight): Promise<void> {
+    const url = this.#postUrl ?? this.url;
+    const posting = this.http.open({ ...outgoing, verb: 'POST', url, label: `POST for ${outgoing.label}` });
+    const { status = 0, headers, text, response, failure } = await posting.done;
+    if (!flight.exchange.isOpen) return;
+    // An accepted post says nothing yet: its answer comes on the stream.
+    if (status >= 200 && status < 300 && !response && 'id' in outgoing.message) return;
+    Object.assign(flight.exchange, { status: status || undefined, headers, text });
+    if (response) flight.answer(response);
+    else flight.end(failure);
+  }
+
+  #reply(message: JsonObject): void {
+    const headers = { 'content-type': 'application/json' };
+    if (this.#postUrl && ++this.#replies <= MAX_REPLIES) {
+      void this.http.send({ verb: 'POST', url: this.#postUrl, as: this.identity, headers, message });
+    }
+  }
+}

@@ -1,0 +1,94 @@
+import type { JsonObject } from '../json.ts';
+import type { Evidence } from '../report/model.ts';
+import type { Secrets } from '../settings/secrets.ts';
+import { clip, listSome } from '../words.ts';
+import type { RpcError } from './message.ts';
+
+export interface Failure {
+  /** `connect`: no connection was made. `broken`: it ended without an answer. `limit`: we stopped reading. */
+  kind: 'timeout' | 'connect' | 'broken' | 'limit';
+  message: string;
+  /** The system's error code, such as ECONNREFUSED. */
+  code?: string;
+}
+
+export interface Received {
+  method: string;
+  message: JsonObject;
+  /** Milliseconds since the epoch. */
+  at: number;
+}
+
+/** One request and all that came back for it. */
+export class Exchange {
+  /** Milliseconds since the epoch. */
+  sentAt = Date.now();
+  /** Absent on stdio. */
+  status?: number;
+  /** Names in lower case; repeated headers are joined with commas. */
+  headers: Record<string, string> = {};
+  isStream = false;
+  /** The whole JSON-RPC response. */
+  response?: JsonObject;
+  result?: JsonObject;
+  error?: RpcError;
+  /** Notifications and requests that the server sent meanwhile. */
+  readonly messages: Received[] = [];
+  lastEventId?: string;
+  /** The body, if it was not a JSON-RPC response. */
+  text?: string;
+  bytes = 0;
+  failure?: Failure;
+  isOpen = true;
+
+  #evidence: Evidence | undefined;
+  readonly #secrets: Secrets;
+
+  constructor(
+    /** What was sent, in words: "tools/list without Mcp-Method". */
+    readonly label: string,
+    secrets: Secrets,
+    /** The JSON-RPC message that was sent. */
+    readonly request?: JsonObject,
+    /** For a marked request: the random value in its `traceparent` and its client version. */
+    readonly marker?: string,
+  ) {
+    this.#secrets = secrets;
+  }
+
+  get id(): unknown {
+    return this.request?.id;
+  }
+
+  /** The answer in a few words: "HTTP 400 with error -32020". */
+  get outcome(): string {
+    if (this.failure) return `no answer (${this.failure.message})`;
+    const body = this.error ? `error ${this.error.code}` : this.result ? 'a result' : this.#otherBody();
+    return this.status === undefined ? body : `HTTP ${this.status} with ${body}`;
+  }
+
+  #otherBody(): string {
+    if (this.isStream) return 'an event stream';
+    if (this.status === undefined) return 'no response';
+    if (this.text === undefined) return 'its body unread';
+    if (this.text === '') return 'no body';
+    if (/html/i.test(this.headers['content-type'] ?? '')) return 'an HTML page';
+    return this.request ? 'no JSON-RPC body' : 'a body';
+  }
+
+  /** Status, codes and shape. The content of a result is never cited. */
+  get evidence(): Evidence {
+    if (this.#evidence) return this.#evidence;
+    const remark = this.error?.message ?? (this.result && listSome(Object.keys(this.result)));
+    // Redacted before it is cut, or the cut could leave a piece of a secret that no longer matches.
+    const detail = remark ? ` (${clip(this.#secrets.redact(remark.slice(0, 4096)), 140)})` : '';
+    const evidence: Evidence = {
+      kind: 'exchange',
+      summary: `${this.label} → ${this.outcome}${detail}`,
+      at: new Date(this.sentAt).toISOString(),
+      requestId: typeof this.id === 'string' ? this.id : undefined,
+    };
+    if (!this.isOpen) this.#evidence = evidence;
+    return evidence;
+  }
+}

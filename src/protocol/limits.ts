@@ -1,0 +1,21 @@
+/** What one server can make us read. docs/security.md states these. */
+export const LIMITS = {
+  replyBytes: 4 * 2 ** 20,
+  /** All that a stdio process or a shared event stream may send. */
+  channelBytes: 128 * 2 ** 20,
+  /** Objects, arrays and list items in one message; parsed, they take far more room than their text. */
+  valuesPerMessage: 250_000,
+  /** Notifications and requests that may come before a response, and their size. */
+  messagesPerReply: 1000,
+  messageBytesPerReply: 2 ** 19,
+  listPages: 100,
+  listItems: 10_000,
+  listBytes: 8 * 2 ** 20,
+  redirects: 3,
+  retriesAfter429: 2,
+  parallelRequests: 16,
+} as const;
+
+export function mebibytes(bytes: number): string {
+  return `${bytes / 2 ** 20} MiB`;
+}

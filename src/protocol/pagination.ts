@@ -1,0 +1,50 @@
+import { isObject, type JsonObject } from '../json.ts';
+import type { Call } from './call.ts';
+import type { Exchange } from './exchange.ts';
+import { LIMITS, mebibytes } from './limits.ts';
+import type { Session } from './session.ts';
+
+export const LIST_METHODS = {
+  tools: 'tools/list',
+  prompts: 'prompts/list',
+  resources: 'resources/list',
+  resourceTemplates: 'resources/templates/list',
+} as const;
+
+export type ListKind = keyof typeof LIST_METHODS;
+
+export interface Listing {
+  /** Raw; an item that is no object stands as an empty one. */
+  items: JsonObject[];
+  pages: Exchange[];
+  /** Why the list is incomplete, if it is. */
+  problem?: string;
+}
+
+/** Follows `nextCursor` to the end. `key` is the result's member that holds the items. */
+export async function listAll(session: Session, key: string, call: Call): Promise<Listing> {
+  const listing: Listing = { items: [], pages: [] };
+  const cursors = new Set<unknown>();
+  let bytes = 0;
+  for (let cursor: unknown; ; ) {
+    const paging = cursor === undefined ? {} : { params: { cursor }, note: `page ${listing.pages.length + 1}` };
+    const page = await session.send({ ...call, ...paging, keepItems: true });
+    listing.pages.push(page);
+    const items = page.result?.[key];
+    if (!Array.isArray(items))
+      return { ...listing, problem: page.result ? `a page has no "${key}" list` : `it got ${page.outcome}` };
+    if (listing.items.length + items.length > LIMITS.listItems) {
+      return { ...listing, problem: `it holds more than ${LIMITS.listItems} items` };
+    }
+    listing.items.push(...items.map((item) => (isObject(item) ? item : {})));
+    bytes += page.bytes;
+
+    cursor = page.result?.nextCursor;
+    if (cursor === undefined || cursor === null) return listing;
+    if (cursors.has(JSON.stringify(cursor))) return { ...listing, problem: 'its cursor never advances' };
+    if (listing.pages.length >= LIMITS.listPages)
+      return { ...listing, problem: `it has more than ${LIMITS.listPages} pages` };
+    if (bytes > LIMITS.listBytes) return { ...listing, problem: `it is over ${mebibytes(LIMITS.listBytes)}` };
+    cursors.add(JSON.stringify(cursor));
+  }
+}

@@ -1,0 +1,67 @@
+import { type ChildProcessWithoutNullStreams, spawn, spawnSync } from 'node:child_process';
+import type { Secrets } from '../settings/secrets.ts';
+import type { StdioEndpoint } from '../settings/target.ts';
+
+const EXIT_GRACE_MS = 1000;
+const TERM_GRACE_MS = 300;
+const isWindows = process.platform === 'win32';
+
+const running = new Set<number>();
+process.on('exit', () => {
+  for (const pid of running) signalTree(pid, 'SIGKILL');
+});
+
+function signalTree(pid: number, signal: NodeJS.Signals): void {
+  try {
+    if (isWindows) spawnSync('taskkill', ['/pid', String(pid), '/t', '/f']);
+    else process.kill(-pid, signal);
+  } catch {
+    // The whole group has gone already.
+  }
+}
+
+function environmentFor(endpoint: StdioEndpoint, secrets: Secrets): NodeJS.ProcessEnv {
+  const inherited = Object.entries(process.env).filter(
+    ([name]) => !name.startsWith('TMAEGIS_') && !secrets.variables.has(name),
+  );
+  return { ...Object.fromEntries(inherited), ...endpoint.env };
+}
+
+/** A stdio server in a process group of its own, so that whatever it starts ends with it. */
+export class ServerProcess {
+  readonly child: ChildProcessWithoutNullStreams;
+  /** Says how it ended, once its output is read to the end. */
+  readonly ended: Promise<string>;
+
+  constructor(endpoint: StdioEndpoint, secrets: Secrets) {
+    const { command, args, cwd } = endpoint;
+    this.child = spawn(command, args, { cwd, env: environmentFor(endpoint, secrets), detached: !isWindows });
+    const { child } = this;
+    if (child.pid !== undefined) running.add(child.pid);
+    child.stdin.on('error', () => {});
+    this.ended = new Promise((resolve) => {
+      child.once('error', ({ code }: NodeJS.ErrnoException) => resolve(`the command could not be started: ${code}`));
+      child.once('close', (code, signal) => resolve(`the process ended with ${signal ?? `exit code ${code}`}`));
+    });
+  }
+
+  /** Closes its input and lets it finish, then ends what is left of its group. */
+  async stop(): Promise<void> {
+    const { pid, stdin, stdout, stderr } = this.child;
+    if (pid === undefined || !running.has(pid)) return;
+    stdin.end();
+    await this.#endsWithin(EXIT_GRACE_MS);
+    signalTree(pid, 'SIGTERM');
+    await this.#endsWithin(TERM_GRACE_MS);
+    signalTree(pid, 'SIGKILL');
+    running.delete(pid);
+    for (const pipe of [stdin, stdout, stderr]) pipe.destroy();
+    await this.#endsWithin(TERM_GRACE_MS);
+  }
+
+  async #endsWithin(milliseconds: number): Promise<void> {
+    let timer: NodeJS.Timeout | undefined;
+    await Promise.race([this.ended, new Promise((resolve) => (timer = setTimeout(resolve, milliseconds)))]);
+    clearTimeout(timer);
+  }
+}

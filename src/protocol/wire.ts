@@ -1,0 +1,18 @@
+import type { Credentials } from '../settings/credentials.ts';
+import type { Secrets } from '../settings/secrets.ts';
+import type { Exchange } from './exchange.ts';
+
+/** What every connection to one server shares. */
+export interface Wire {
+  timeoutMs: number;
+  signal: AbortSignal;
+  credentials: Credentials;
+  secrets: Secrets;
+  /** The origins that the operator named. No other gets a credential or an extra header. */
+  trustedOrigins: readonly string[];
+  allowPlaintextToken: boolean;
+  /** The tools that the operator allowed. Any other must have a made-up name. */
+  callableTools: readonly string[];
+  /** Called for each exchange when it ends. */
+  record(exchange: Exchange): void;
+}
