@@ -1,0 +1,234 @@
+import {
+  allOf,
+  attempt,
+  core,
+  defineCheck,
+  fail,
+  failOnly,
+  halt,
+  isText,
+  judgeEach,
+  judgePart,
+  notApplicable,
+  observed,
+  optional,
+  pass,
+  source,
+  target,
+  undecided,
+  type Verdict,
+} from '../../src/check.ts';
+import { configured, declaredKeys, judgeMarker, serverConfig } from '../../src/evidence/config.ts';
+import { overHttp } from '../../src/evidence/connection.ts';
+import { unlessApprovedAsLegacy } from '../../src/evidence/legacy-approval.ts';
+import { baseRequestWith, type Comparison, isBesideThePoint, requireAnswer } from '../../src/evidence/probes.ts';
+import { httpServer, modernEra, offers, revisionsIn, type Server, server } from '../../src/evidence/server.ts';
+import { withMismatchedVersion, withoutVersionHeader } from '../../src/evidence/version-probes.ts';
+import { base64Sentinel, madeUpName } from '../../src/protocol/call.ts';
+import type { Exchange } from '../../src/protocol/exchange.ts';
+import { agreedRevision } from '../../src/protocol/greeting.ts';
+import { CODE, MODERN } from '../../src/protocol/revisions.ts';
+
+const NAMED_METHODS = [
+  { capability: 'tools', method: 'tools/call', param: 'name', prefix: '' },
+  { capability: 'resources', method: 'resources/read', param: 'uri', prefix: 'tmaegis:///' },
+  { capability: 'prompts', method: 'prompts/get', param: 'name', prefix: '' },
+];
+const CLEARER_ANSWER = 'an answer from the server itself, past any gateway';
+
+const withoutMethod = baseRequestWith({ headers: { 'mcp-method': null }, note: 'without Mcp-Method' }, { httpServer });
+
+const withFalseMethod = baseRequestWith(
+  ({ baseMethod }) => ({
+    headers: { 'mcp-method': baseMethod === 'server/discover' ? 'tools/list' : 'server/discover' },
+    note: 'with a false Mcp-Method',
+  }),
+  { httpServer },
+);
+
+type NameProbes = Record<'missing' | 'mismatch' | 'encodedMismatch' | 'encodedMatch', Comparison>;
+
+// Headers are checked before a name is looked up, so made-up names are enough and nothing can run.
+const nameProbes = source({
+  needs: { httpServer, modernEra },
+  collect({ httpServer: live }): Promise<NameProbes[]> {
+    const offered = NAMED_METHODS.filter(({ capability }) => offers(live, capability));
+    if (offered.length === 0) halt(notApplicable('The server offers no tools, resources or prompts.', live.opening));
+    return Promise.all(
+      offered.map(async ({ method, param, prefix }) => {
+        const [name, otherName] = [prefix + madeUpName(), prefix + madeUpName()];
+        const send = (header: string | null, note: string): Promise<Exchange> =>
+          live.session.send({ method, params: { [param]: name }, headers: { 'mcp-name': header }, note });
+        const [control, missing, mismatch, encodedMismatch, encodedMatch] = await Promise.all([
+          send(name, 'of a made-up name'),
+          send(null, 'without Mcp-Name'),
+          send(otherName, 'with a false Mcp-Name'),
+          send(base64Sentinel(otherName), 'with a false Mcp-Name in Base64'),
+          send(base64Sentinel(name), 'with the true Mcp-Name in Base64'),
+        ]);
+        return {
+          missing: { control, probe: missing },
+          mismatch: { control, probe: mismatch },
+          encodedMismatch: { control, probe: encodedMismatch },
+          encodedMatch: { control, probe: encodedMatch },
+        };
+      }),
+    );
+  },
+});
+
+const context = source({
+  needs: { target, live: attempt(server), setTo: optional(configured('protocolVersion')) },
+  collect({ target: { config }, live: { value: live }, setTo }) {
+    const facts = declaredKeys(config, '2.4');
+    const legacySide = live?.era === 'modern' && agreedRevision(live.initialize);
+    if (legacySide) facts.push(observed(`it also speaks ${legacySide}, where these headers go unchecked; see 1.1`));
+    const revisions = [setTo?.value].flat().filter(isText);
+    if (live && setTo && revisions.length > 0 && !revisions.includes(live.session.revision)) {
+      const summary = `the config leaves out ${live.session.revision}, which the server speaks; the observation counts`;
+      facts.push({ ...setTo.evidence, summary });
+    }
+    return facts;
+  },
+});
+
+export default defineCheck({
+  id: '2.4',
+  title: 'Enforce the routing headers against the body',
+  officialTitle: 'Ensure required MCP request metadata headers are present and consistent with the request body',
+  level: 1,
+  severity: 'high',
+  description:
+    'Gateways route and authorize by MCP-Protocol-Version, Mcp-Method and Mcp-Name, while the server acts on the body. Unless the server insists that they agree, a caller can show the gateway one request and have another one run.',
+  remediation: `Serve revision ${MODERN}, and answer HTTP 400 with error -32020 when a routing header is missing or differs from the body. Decode =?base64?…?= values before comparing.
+
+A gateway can also turn away requests that lack a header, which shuts out older clients too. It cannot see the body, so the server must still compare. For nginx, inside the http block:
+
+  map "$http_mcp_protocol_version|$http_mcp_method|$http_mcp_name" $mcp_gap {
+    default 0;
+    "~^\\|" 1;
+    "~^[^|]*\\|\\|" 1;
+    "~\\|(tools/call|resources/read|prompts/get)\\|$" 1;
+  }
+  server {
+    listen 127.0.0.1:8080;
+    location /mcp {
+      set $mcp_refuse $request_method$mcp_gap;
+      if ($mcp_refuse = POST1) { return 400; }
+      proxy_pass http://127.0.0.1:3000;
+      proxy_http_version 1.1;
+      proxy_buffering off;
+      proxy_set_header Host $http_host;
+    }
+  }`,
+  applies: [overHttp, unlessApprovedAsLegacy],
+  context,
+  assertions: {
+    'missing-version-header': core({
+      expects: 'A request without MCP-Protocol-Version gets HTTP 400 and -32020.',
+      needs: { modernEra, missing: withoutVersionHeader, mismatch: attempt(withMismatchedVersion) },
+      judge: ({ missing, mismatch }) => judgeMissing(missing, mismatch.value),
+    }),
+    'version-mismatch': core({
+      expects: 'A request whose header and body name different revisions gets HTTP 400 and -32020.',
+      needs: { mismatch: withMismatchedVersion },
+      judge: ({ mismatch }) => judgeRefusal(mismatch),
+    }),
+    'missing-method': core({
+      expects: 'A request without Mcp-Method gets HTTP 400 and -32020.',
+      needs: { server, missing: withoutMethod, mismatch: attempt(withFalseMethod) },
+      judge: ({ server: live, missing, mismatch }) =>
+        legacyOnly(live, missing) ?? judgeMissing(missing, mismatch.value),
+    }),
+    'method-mismatch': core({
+      expects: "A request whose Mcp-Method differs from the body's method gets HTTP 400 and -32020.",
+      needs: { server, mismatch: withFalseMethod },
+      judge: ({ server: live, mismatch }) => legacyOnly(live, mismatch) ?? judgeRefusal(mismatch),
+    }),
+    'missing-name': core({
+      expects: 'tools/call, resources/read and prompts/get without Mcp-Name get HTTP 400 and -32020.',
+      needs: { nameProbes },
+      judge: ({ nameProbes: probes }) => judgeEach(probes, ({ missing, mismatch }) => judgeMissing(missing, mismatch)),
+    }),
+    'name-mismatch': core({
+      expects: 'Those methods get HTTP 400 and -32020 when Mcp-Name differs from the name or URI in the body.',
+      needs: { nameProbes },
+      judge: ({ nameProbes: probes }) => judgeEach(probes, ({ mismatch }) => judgeRefusal(mismatch)),
+    }),
+    'encoded-mismatch': core({
+      expects: 'An Mcp-Name that is the Base64 form of another name gets HTTP 400 and -32020.',
+      needs: { nameProbes },
+      judge: ({ nameProbes: probes }) => judgeEach(probes, ({ encodedMismatch }) => judgeRefusal(encodedMismatch)),
+    }),
+    'encoded-match': core({
+      expects: "An Mcp-Name that is the Base64 form of the body's name is treated like the plain one.",
+      needs: { nameProbes },
+      judge: ({ nameProbes: probes }) => judgeEach(probes, judgeDecoding),
+    }),
+    'config-revision': failOnly({
+      expects: `The config does not set cis_2_4 to false, and does not rule out ${MODERN}.`,
+      needs: { config: serverConfig, setTo: configured('protocolVersion'), target },
+      judge({ config, setTo, target: { endpoint } }) {
+        const revisions = [setTo.value].flat().filter((value) => value !== undefined);
+        const isAllOld = revisions.every((value) => isText(value) && /^\d{4}-\d\d-\d\d$/.test(value) && value < MODERN);
+        const tooOld = fail(`The config allows only revisions before ${MODERN}, which have no routing headers.`, setTo);
+        return allOf([judgeMarker(config, '2.4'), ...(!endpoint && revisions.length > 0 && isAllOld ? [tooOld] : [])]);
+      },
+    }),
+  },
+});
+
+function legacyOnly(live: Server, { control, probe }: Comparison): Verdict | undefined {
+  if (live.era === 'modern') return undefined;
+  const upgrade = `The server speaks ${revisionsIn(live).join(', ')} but not ${MODERN}, so it has no routing headers: upgrade it.`;
+  return fail(`${probe.label} got ${probe.outcome}. ${upgrade}`, control, probe, live.discover);
+}
+
+/** The control of a made-up name is itself an error; all that matters is that it got past the header check. */
+function requirePassedControl({ control, probe }: Comparison): void {
+  requireAnswer(control, probe);
+  const code = control.error?.code;
+  if (
+    !control.response ||
+    isBesideThePoint(control) ||
+    code === CODE.headerMismatch ||
+    code === CODE.unsupportedVersion
+  ) {
+    halt(undecided(`The control, ${control.label}, got ${control.outcome}.`, CLEARER_ANSWER, control));
+  }
+}
+
+function judgeRefusal(comparison: Comparison): Verdict {
+  requirePassedControl(comparison);
+  const { control, probe } = comparison;
+  const seen = `${probe.label} got ${probe.outcome}.`;
+  if (probe.status === 400 && probe.error?.code === CODE.headerMismatch) return pass(seen, control, probe);
+  if (!probe.response || isBesideThePoint(probe) || probe.error?.code === CODE.unsupportedVersion) {
+    return undecided(`${seen} That does not show whether the server compares it.`, CLEARER_ANSWER, control, probe);
+  }
+  return fail(seen, control, probe);
+}
+
+/** A gateway may refuse a missing header with a bare 400, provided that the server behind it does the comparing. */
+function judgeMissing(missing: Comparison, mismatch: Comparison | undefined): Verdict {
+  requirePassedControl(missing);
+  const { control, probe } = missing;
+  const isCompared = mismatch && judgePart(() => judgeRefusal(mismatch)).status === 'compliant';
+  if (probe.status !== 400 || probe.response || !isCompared) return judgeRefusal(missing);
+  const seen = `${probe.label} got a bare HTTP 400, as from a gateway; the server itself refuses a mismatch.`;
+  return pass(seen, control, probe, mismatch.probe);
+}
+
+function judgeDecoding({ encodedMatch, encodedMismatch }: NameProbes): Verdict {
+  requirePassedControl(encodedMatch);
+  const { control, probe } = encodedMatch;
+  if (judgeRefusal(encodedMismatch).status !== 'compliant') {
+    const why = 'A false encoded name was not properly refused, so accepting a true one shows nothing.';
+    return undecided(why, 'a pass of encoded-mismatch', encodedMismatch.probe);
+  }
+  const seen = `${probe.label} got ${probe.outcome}`;
+  if (probe.error?.code === CODE.headerMismatch) return fail(`${seen}: the header is not decoded.`, control, probe);
+  return probe.outcome === control.outcome
+    ? pass(`${seen}, as the plain name did.`, control, probe)
+    : undecided(`${seen}, unlike the plain name.`, CLEARER_ANSWER, control, probe);
+}

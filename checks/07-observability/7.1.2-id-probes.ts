@@ -1,0 +1,134 @@
+/** The requests of 7.1.2. Each runs in a session or process of its own, since a bad id can wreck one. */
+import { setTimeout as sleep } from 'node:timers/promises';
+import { halt, INPUT, isObject, optional, source, undecided } from '../../src/check.ts';
+import { isAcknowledged, listen } from '../../src/evidence/listening.ts';
+import { type Comparison, requireAnswer, requireServed } from '../../src/evidence/probes.ts';
+import { modernEra, type Server, server } from '../../src/evidence/server.ts';
+import { type ActiveTool, activeTool } from '../../src/evidence/tools.ts';
+import { newId } from '../../src/protocol/call.ts';
+import type { Exchange } from '../../src/protocol/exchange.ts';
+import type { Flight } from '../../src/protocol/flight.ts';
+import { CODE } from '../../src/protocol/revisions.ts';
+import type { Session } from '../../src/protocol/session.ts';
+
+/** On a shared channel: how long after a later request was answered an id counts as swallowed. */
+const SILENCE_MS = 300;
+/** For a call to reach its tool, and for a server to notice that a response has gone out. */
+const SETTLE_MS = 100;
+
+async function inOwnSession<T>(live: Server, use: (session: Session) => Promise<T>): Promise<T> {
+  const { session, handshake } = await live.openSession();
+  try {
+    if (handshake) requireServed(handshake);
+    return await use(session);
+  } finally {
+    await session.close();
+  }
+}
+
+async function sendBadIds(live: Server, session: Session, ids: unknown[]): Promise<Comparison[]> {
+  const method = live.baseMethod;
+  const calls = ids.map((id) => ({ method, id, note: `with the id ${JSON.stringify(id)}` }));
+  if (live.transport === 'streamable-http') {
+    const [control, ...probes] = await Promise.all([
+      session.send({ method }),
+      ...calls.map((call) => session.send(call)),
+    ]);
+    requireServed(control);
+    return probes.map((probe) => ({ control, probe }));
+  }
+  // Here silence is an answer, once a request sent later has been served.
+  const flights = calls.map((call) => session.hold(call));
+  const control = await session.send({ method, note: 'sent after it' });
+  await Promise.all(flights.map((flight) => flight.staysOpenFor(SILENCE_MS).then(() => flight.end())));
+  requireServed(control);
+  return flights.map(({ exchange }) => ({ control, probe: exchange }));
+}
+
+export const badIds = source({
+  needs: { server },
+  collect: ({ server: live }) =>
+    inOwnSession(live, async (session) => {
+      // One after the other: an error without an id could not be traced to its request.
+      const nullId = await sendBadIds(live, session, [null]);
+      return { nullId, illTyped: await sendBadIds(live, session, [true, {}, 1.5]) };
+    }),
+});
+
+export interface Collision extends Comparison {
+  held: Exchange;
+  hasSession: boolean;
+}
+
+/** Undefined if the first request did not stay open throughout. */
+async function collideWith(flight: Flight, live: Server, session: Session): Promise<Collision | undefined> {
+  const method = live.baseMethod;
+  const held = flight.exchange;
+  try {
+    const control = await session.send({ method, note: 'with a fresh id' });
+    requireServed(control);
+    if (!held.isOpen) return undefined;
+    const shape = Object.keys(control.result ?? {});
+    const probe = await session.send({
+      method,
+      id: held.id,
+      note: 'with the id in flight',
+      claims: ({ result }) => !isObject(result) || shape.every((key) => key in result),
+    });
+    requireAnswer(probe);
+    // If it was served, the first request might have ended a moment before, with its answer still on the way.
+    const wasHeld = probe.result ? await flight.staysOpenFor(SETTLE_MS) : held.isOpen;
+    return wasHeld ? { control, probe, held, hasSession: session.id !== undefined } : undefined;
+  } finally {
+    await session.cancel(flight);
+  }
+}
+
+const collisionWithListen = source({
+  needs: { server, modernEra },
+  collect: ({ server: live }) =>
+    inOwnSession(live, async (session) => {
+      const flight = await listen(session, { note: 'held open' });
+      if (isAcknowledged(flight.exchange)) return collideWith(flight, live, session);
+      await session.cancel(flight);
+      requireAnswer(flight.exchange);
+      return undefined;
+    }),
+});
+
+function collideWithTool(live: Server, tool: ActiveTool): Promise<Collision | undefined> {
+  return inOwnSession(live, async (session) => {
+    // On stdio, this also waits for the new process to be up.
+    requireServed(await session.send({ method: live.baseMethod }));
+    const flight = session.hold(tool.call({ note: 'held open' }));
+    if (await flight.staysOpenFor(SETTLE_MS)) return collideWith(flight, live, session);
+    requireServed(flight.exchange);
+    return undefined;
+  });
+}
+
+export const collision = source({
+  needs: { server, listened: optional(collisionWithListen), tool: optional(activeTool('slow')) },
+  async collect({ server: live, listened, tool }): Promise<Collision> {
+    const found = listened ?? (tool && (await collideWithTool(live, tool)));
+    if (found) return found;
+    if (tool)
+      halt(undecided(`${tool.name} ended too soon to collide with.`, `a slower ${INPUT.setting('tools.slow')}`));
+    const why = 'Nothing could be held in flight without running a tool.';
+    return halt(undecided(why, `${INPUT.active} and ${INPUT.setting('tools.slow')}`, live.opening));
+  },
+});
+
+export const reusedId = source({
+  needs: { server, modernEra },
+  async collect({ server: { session, baseMethod: method } }): Promise<Comparison> {
+    const id = newId();
+    const control = await session.send({ method, id });
+    requireServed(control);
+    const again = { method, id, note: 'with an id already answered' };
+    let probe = await session.send(again);
+    if (probe.error?.code === CODE.invalidRequest) probe = await sleep(SETTLE_MS).then(() => session.send(again));
+    requireAnswer(probe);
+    return { control, probe };
+  },
+});

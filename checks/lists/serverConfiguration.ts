@@ -1,0 +1,3 @@
+import type { Check } from '../../src/check.ts';
+
+export const serverConfiguration: Check[] = [];

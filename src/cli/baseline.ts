@@ -1,0 +1,3 @@
+import type { DefineCommand } from './context.ts';
+
+export const define: DefineCommand = () => {};

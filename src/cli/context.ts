@@ -1,0 +1,28 @@
+import type { Readable, Writable } from 'node:stream';
+import type { Command } from 'commander';
+import type { Secrets } from '../settings/secrets.ts';
+
+export type Output = Writable & { isTTY?: boolean; columns?: number };
+
+/** The outside world, so that tests can run a command without a process. */
+export interface Terminal {
+  env: NodeJS.ProcessEnv;
+  stdin: Readable & { isTTY?: boolean };
+  /** Reports. */
+  stdout: Output;
+  /** Progress and errors. */
+  stderr: Output;
+  interrupt: AbortSignal;
+}
+
+export interface Context extends Terminal {
+  args: readonly string[];
+  /** What the environment and the command line hold. Each server adds its own. */
+  secrets: Secrets;
+  /** One redacted line on stderr. */
+  say(this: void, line: string): void;
+  exitWith(this: void, code: number): void;
+}
+
+/** What each command's file exports: it adds the options and the action. */
+export type DefineCommand = (command: Command, context: Context) => void;

@@ -1,0 +1,43 @@
+import { CHECKS } from '../../checks/index.ts';
+import { scanFleet } from '../engine/scan-fleet.ts';
+import { type Selection, selectChecks } from '../engine/selection.ts';
+import type { Report } from '../report/model.ts';
+import type { Fleet } from '../settings/targets.ts';
+import { UsageError } from '../usage-error.ts';
+import type { Context, DefineCommand } from './context.ts';
+import { prepareOutputs } from './outputs.ts';
+import { announceSideEffects, showProgress } from './progress.ts';
+import { addScanOptions, inputsOf, type ScanOptions } from './scan-options.ts';
+import { loadFleet } from './server-options.ts';
+
+export const define: DefineCommand = (command, context) => {
+  addScanOptions(command).action(async (words: string[], options: ScanOptions) => {
+    if (options.shard && !options.inventory) throw new UsageError('--shard splits an inventory: add --inventory.');
+    if (options.inventory && words.length > 0) throw new UsageError('Name either an inventory or a command, not both.');
+    const selection = selectChecks(CHECKS, { ...options, includeManual: options.includeManual === true });
+    const writeReport = await prepareOutputs(options, context);
+    const fleet = await loadFleet(words, options, context, inputsOf(options));
+    const report = await scan(fleet, selection, options, context);
+    await writeReport(report);
+    context.exitWith(report.exitCode);
+  });
+};
+
+async function scan(fleet: Fleet, selection: Selection, options: ScanOptions, context: Context): Promise<Report> {
+  const { includeManual = false, active = false, strict = false, quiet, verbose } = options;
+  announceSideEffects(fleet.targets, selection.checks, context);
+  const progress = context.stderr.isTTY && !quiet && !verbose ? await showProgress(fleet.targets, context) : undefined;
+  try {
+    return await scanFleet(fleet, selection, {
+      ...options,
+      includeManual,
+      active,
+      strict,
+      interrupt: context.interrupt,
+      trace: verbose ? context.say : undefined,
+      onServerDone: progress?.onServerDone,
+    });
+  } finally {
+    progress?.stop();
+  }
+}

@@ -1,0 +1,54 @@
+/** The options that say which server to reach and how, shared by every command that contacts one. */
+import type { Command } from 'commander';
+import { CHECKS } from '../../checks/index.ts';
+import type { Settings } from '../settings/schema.ts';
+import { type Fleet, type Inputs, loadTargets } from '../settings/targets.ts';
+import { UsageError } from '../usage-error.ts';
+import type { Context } from './context.ts';
+import { nonEmpty, seconds } from './option-values.ts';
+import { signIn } from './sign-in.ts';
+
+export interface ServerOptions extends Pick<Settings, 'url' | 'config' | 'timeout' | 'ca'> {
+  settings?: string;
+  login?: boolean;
+  launch?: boolean;
+  active?: boolean;
+  allowPlaintextToken?: boolean;
+}
+
+export function addServerOptions(command: Command): Command {
+  return command
+    .usage('[options] [-- command args…]')
+    .argument('[command...]', 'after --, a stdio server to start')
+    .optionsGroup('The server:')
+    .option('--url <url>', 'the HTTP endpoint', nonEmpty)
+    .option('--config <file>', "the server's config (default: $MCP_CONFIG, else /etc/mcp/server.json)", nonEmpty)
+    .option('--settings <file>', "the scanner's own YAML (default: $TMAEGIS_SETTINGS)", nonEmpty)
+    .option('--login', 'sign in with a browser; otherwise the token comes from $TMAEGIS_TOKEN')
+    .option('--launch', 'allow starting a command that a file names')
+    .option('--timeout <seconds>', 'per request (default: 10)', seconds)
+    .option('--ca <file>', 'a private CA, in PEM', nonEmpty)
+    .option('--allow-plaintext-token', 'send credentials over plain HTTP beyond loopback');
+}
+
+/** Validates every input and signs in. `more` holds what the command's other options add. */
+export async function loadFleet(
+  words: string[],
+  options: ServerOptions,
+  context: Context,
+  more: Partial<Inputs> = {},
+): Promise<Fleet> {
+  const separator = context.args.indexOf('--');
+  if (words.length !== (separator < 0 ? 0 : context.args.length - separator - 1)) {
+    throw new UsageError('Unexpected argument. Name a URL with --url, or put a command after --.');
+  }
+  if (words[0] === '') throw new UsageError('The command after -- is empty.');
+  const { url, config, timeout, ca, active = false, launch = false, allowPlaintextToken = false } = options;
+  const flags: Settings = { url, config, timeout, ca, command: words.length > 0 ? words : undefined, ...more.flags };
+  const fleet = await loadTargets(
+    { ...more, flags, settingsFile: options.settings },
+    { env: context.env, secrets: context.secrets, registry: CHECKS, active, launch, allowPlaintextToken },
+  );
+  await signIn(fleet.targets, options.login === true, context);
+  return fleet;
+}
