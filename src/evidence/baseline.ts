@@ -1,4 +1,4 @@
-import { halt, INPUT, inFile, type Source, source, undecided } from '../check.ts';
+import { halt, INPUT, inFile, type Row, type Source, source, undecided, type Verdict } from '../check.ts';
 import type { Baseline, BaselineEntry } from '../settings/baseline.ts';
 import type { Stated } from './declarations.ts';
 
@@ -18,4 +18,21 @@ export function approved<Key extends keyof BaselineEntry>(key: Key): Source<Stat
       return { value, evidence: inFile(baseline.file, baseline.lineOf([key]), `the baseline's ${key}`) };
     },
   });
+}
+
+/** A snapshot is not an approval: this stays undecided until an attestation repeats the entry's digest. */
+export function awaitingApproval({ file, entry, digest, lineOf }: Baseline): Verdict {
+  if (!entry) return undecided('The baseline has no entry for this server.', INPUT.baseline);
+  const message = `The baseline is only a snapshot until someone attests its digest, ${digest}.`;
+  return { ...undecided(message, INPUT.attestation, inFile(file, lineOf([]), "this server's entry")), digest };
+}
+
+/** As `signedOff`, but the signature holds only while this server's baseline entry stays as it is. */
+export function baselineSignedOff(expects: string): Row<{ baseline: Source<Baseline> }> {
+  return {
+    expects,
+    needs: { baseline: baselineFile },
+    attestable: true,
+    judge: ({ baseline }) => awaitingApproval(baseline),
+  };
 }

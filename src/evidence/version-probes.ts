@@ -3,6 +3,8 @@ import { LEGACY_REVISIONS, META } from '../protocol/revisions.ts';
 import { baseRequestWith } from './probes.ts';
 import { httpServer, modernEra } from './server.ts';
 
+export const CLEARER_ANSWER = 'an answer from the server itself, past any gateway';
+
 /** `_meta` stays, or a dual-era server would rightly take the request for a legacy one. */
 export const withoutVersionHeader = baseRequestWith(
   { headers: { 'mcp-protocol-version': null }, note: 'without MCP-Protocol-Version' },

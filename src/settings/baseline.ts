@@ -1,13 +1,18 @@
-import { createHash } from 'node:crypto';
 import * as z from 'zod';
-import { canonicalJson, type JsonPath } from '../json.ts';
+import { type JsonPath } from '../json.ts';
+import { digestOf } from './digest.ts';
 import type { Document } from './document.ts';
-import { choice, keys, listOf, optionalKeys, text } from './fields.ts';
+import { choice, date, keys, listOf, optionalKeys, text } from './fields.ts';
 import { keysOf } from './keys/index.ts';
 import { validate } from './validate.ts';
 
 const software = keys({ name: text, version: text });
-const listed = { name: text, digest: text.optional().describe('SHA-256 of the whole definition.') };
+const listed = {
+  name: text,
+  digest: text.optional().describe('SHA-256 of the whole definition. It decides whether the item has changed.'),
+  definition: z.record(z.string(), z.unknown()).optional().describe('The item as the server listed it, for review.'),
+};
+const approvedItem = keys(listed);
 
 const approvedTool = keys({
   ...listed,
@@ -18,15 +23,16 @@ const approvedTool = keys({
 
 const entrySchema = optionalKeys({
   name: text.describe('The name or endpoint of the server.'),
+  recorded: date.describe('The day on which the entry was last taken from the server.'),
   transport: choice('streamable-http', 'http+sse', 'stdio').describe('The transport on record.'),
   revisions: listOf(text).describe('The approved protocol revisions.'),
   capabilities: z.record(z.string(), z.unknown()).describe('The whole approved `capabilities` object.'),
   identity: listOf(software).describe('The approved server names and versions.'),
   clients: listOf(software).describe('The approved client names and versions.'),
   tools: z.array(approvedTool).describe('The approved tools.'),
-  prompts: z.array(keys(listed)).describe('The approved prompts.'),
-  resources: z.array(keys(listed)).describe('The approved resources, by URI.'),
-  resourceTemplates: z.array(keys(listed)).describe('The approved resource templates, by URI template.'),
+  prompts: z.array(approvedItem).describe('The approved prompts.'),
+  resources: z.array(approvedItem).describe('The approved resources, by URI.'),
+  resourceTemplates: z.array(approvedItem).describe('The approved resource templates, by URI template.'),
   resource: text.describe("The server's canonical URI, as tokens name it."),
   issuers: listOf(text).describe('The approved authorization servers.'),
   scopes: listOf(text).describe('Every scope that a token may hold.'),
@@ -35,6 +41,7 @@ const entrySchema = optionalKeys({
 
 export const baselineSchema = keys({ servers: z.array(entrySchema) });
 
+export type ApprovedItem = z.output<typeof approvedItem>;
 export type BaselineEntry = z.output<typeof entrySchema>;
 
 export interface Baseline {
@@ -43,12 +50,10 @@ export interface Baseline {
   entry?: BaselineEntry;
   /** Of the entry's content, so that comments and layout can change without a new approval. */
   digest: string;
-  lineOf(path: JsonPath): number;
+  lineOf(this: void, path: JsonPath): number;
 }
 
-export function digestOf(value: unknown): string {
-  return `sha256:${createHash('sha256').update(canonicalJson(value)).digest('hex')}`;
-}
+export { digestOf };
 
 /** Validates the file, and returns the way to find a server's entry in it. */
 export function readBaselines(document: Document): (isOurs: (name: string) => boolean) => Baseline {

@@ -1,0 +1,155 @@
+/** How a live value differs from the approved one. */
+import {
+  canonicalJson,
+  count,
+  halt,
+  isObject,
+  type JsonObject,
+  type JsonPath,
+  listSome,
+  quote,
+  source,
+  sourcePerKey,
+} from '../check.ts';
+import type { ListKind } from '../protocol/pagination.ts';
+import type { Evidence } from '../report/model.ts';
+import type { ApprovedItem } from '../settings/baseline.ts';
+import { digestOf } from '../settings/digest.ts';
+import { approved } from './baseline.ts';
+import { incompleteList, listSoFar, nameOfItem } from './lists.ts';
+
+export interface Difference {
+  kind: 'added' | 'changed' | 'withdrawn';
+  /** A list, since extension ids hold dots and slashes. */
+  path: JsonPath;
+  approved?: unknown;
+  live?: unknown;
+}
+
+/** Every leaf that differs. Key order does not count; a list is one leaf, and so are `{}`, `false` and `null`. */
+export function differences(approvedValue: unknown, live: unknown, path: JsonPath = []): Difference[] {
+  if (isObject(approvedValue) && isObject(live)) return differencesInside(approvedValue, live, path);
+  if (approvedValue === undefined && hasKeys(live)) return differencesInside({}, live, path);
+  if (live === undefined && hasKeys(approvedValue)) return differencesInside(approvedValue, {}, path);
+  if (canonicalJson(approvedValue) === canonicalJson(live)) return [];
+  const kind = approvedValue === undefined ? 'added' : live === undefined ? 'withdrawn' : 'changed';
+  return [{ kind, path, approved: approvedValue, live }];
+}
+
+function hasKeys(value: unknown): value is JsonObject {
+  return isObject(value) && Object.keys(value).length > 0;
+}
+
+function differencesInside(approvedValue: JsonObject, live: JsonObject, path: JsonPath): Difference[] {
+  // Maps, so that a key such as "constructor" is not found on the prototype.
+  const [before, after] = [new Map(Object.entries(approvedValue)), new Map(Object.entries(live))];
+  return [...new Set([...after.keys(), ...before.keys()])].flatMap((key) =>
+    differences(before.get(key), after.get(key), [...path, key]),
+  );
+}
+
+/** `capabilities.extensions["io.example/tasks"].ttl` */
+export function showPath(path: JsonPath): string {
+  const steps = path.map((key) => (/^[a-z_]\w{0,119}$/i.test(String(key)) ? `.${key}` : `[${quote(key)}]`));
+  return steps.join('').replace(/^\./, '');
+}
+
+/** Paths and values, for a message: `capabilities.tools.listChanged changed from false to true`. */
+export function describeDrift(found: readonly Difference[]): string {
+  return listSome(found.map(describeDifference), 8);
+}
+
+export function describeDifference({ kind, path, approved: before, live }: Difference): string {
+  if (kind === 'added') return `${showPath(path)} is new`;
+  if (kind === 'withdrawn') return `${showPath(path)} is gone`;
+  const [from, to] = [quote(before), quote(live)];
+  // Long values are cut short, perhaps before they differ.
+  const isTelling = from !== to && !`${from}${to}`.includes('…');
+  return `${showPath(path)} changed${isTelling ? ` from ${from} to ${to}` : ''}`;
+}
+
+/** An item as a baseline records it. A resource's size and age change with its content, which is not approved here. */
+export function recordOf(kind: ListKind, item: JsonObject): { name: string; digest: string; definition: JsonObject } {
+  const definition = structuredClone(item);
+  if (kind === 'resources') {
+    delete definition.size;
+    if (isObject(definition.annotations)) delete definition.annotations.lastModified;
+  }
+  return { name: nameOfItem(kind, item), digest: digestOf(definition), definition };
+}
+
+export interface ItemDifference extends Difference {
+  /** The tool's or prompt's name, or the resource's URI. */
+  name: string;
+}
+
+/** The digest decides whether an item changed, and the definition says where. An entry with neither approves a name. */
+export function itemDifferences(
+  kind: ListKind,
+  approvedItems: readonly ApprovedItem[],
+  liveItems: readonly ApprovedItem[],
+): ItemDifference[] {
+  const byName = new Map<string, ApprovedItem[]>();
+  for (const item of approvedItems) byName.set(item.name, [...(byName.get(item.name) ?? []), item]);
+  const liveNames = new Set(liveItems.map(({ name }) => name));
+  const withdrawn = [...byName.keys()].filter((name) => !liveNames.has(name));
+  return [
+    ...liveItems.flatMap((live): ItemDifference[] => {
+      const { name } = live;
+      const path = [kind, name];
+      const candidates = byName.get(name) ?? [];
+      const [first] = candidates;
+      if (!first) return [{ kind: 'added', name, path }];
+      if (candidates.some((candidate) => isSameItem(candidate, live))) return [];
+      const inside = first.definition ? differences(first.definition, live.definition, path) : [];
+      return (inside.length > 0 ? inside : [{ kind: 'changed', path } as const]).map((found) => ({ ...found, name }));
+    }),
+    ...withdrawn.map((name): ItemDifference => ({ kind: 'withdrawn', name, path: [kind, name] })),
+  ];
+}
+
+export function isSameItem({ digest, definition }: ApprovedItem, live: ApprovedItem): boolean {
+  return (digest ?? (definition && digestOf(definition)) ?? live.digest) === live.digest;
+}
+
+export interface ListDrift {
+  /** Names of items. */
+  added: string[];
+  changed: string[];
+  withdrawn: string[];
+  /** The exact paths of what was added or changed. */
+  differences: ItemDifference[];
+  /** The live list and the baseline's. */
+  cited: Evidence[];
+}
+
+/**
+ * All pages of a list against the baseline; undecided if the baseline does not record that list.
+ * A list that could not be read to its end is an error, unless the part that was read holds an addition.
+ */
+export const listDrift = sourcePerKey((kind: ListKind) =>
+  source({
+    needs: { recorded: approved(kind), listed: listSoFar(kind) },
+    collect({ recorded, listed }): ListDrift {
+      const live = listed.items.map((item) => recordOf(kind, item));
+      const all = itemDifferences(kind, recorded.value, live);
+      const isWhole = ({ path, kind: how }: Difference): boolean => path.length === 2 && how !== 'changed';
+      const names = (keep: (found: Difference) => boolean): string[] => [
+        ...new Set(all.filter(keep).map(({ name }) => name)),
+      ];
+      const added = names((found) => isWhole(found) && found.kind === 'added');
+      const incomplete = incompleteList(listed);
+      if (incomplete && added.length === 0) halt(incomplete);
+      return {
+        added,
+        changed: names((found) => !isWhole(found)),
+        withdrawn: incomplete ? [] : names((found) => isWhole(found) && found.kind === 'withdrawn'),
+        differences: all.filter((found) => !isWhole(found) || found.kind === 'added'),
+        cited: [
+          listed.evidence,
+          { ...recorded.evidence, summary: `approves ${count(recorded.value.length, 'item')} in ${kind}` },
+        ],
+      };
+    },
+  }),
+);

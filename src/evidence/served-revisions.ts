@@ -1,0 +1,62 @@
+import { errored, isText, source, undecided, type Verdict } from '../check.ts';
+import type { Call } from '../protocol/call.ts';
+import type { Exchange } from '../protocol/exchange.ts';
+import { agreedRevision } from '../protocol/greeting.ts';
+import { LEGACY_REVISIONS } from '../protocol/revisions.ts';
+import { isBesideThePoint, isUnanswered } from './probes.ts';
+import { type Server, server } from './server.ts';
+import { CLEARER_ANSWER } from './version-probes.ts';
+
+export interface ServedRevisions {
+  /** Newest first, each with the exchange that showed it. */
+  served: Map<string, Exchange>;
+  exchanges: Exchange[];
+  /** One for each offer that was neither taken up nor clearly turned down. */
+  doubts: Verdict[];
+}
+
+/** What `server/discover` lists, and what `initialize` agrees to: a dual-era server may leave the latter out. */
+export const servedRevisions = source({
+  needs: { server },
+  async collect({ server: live }): Promise<ServedRevisions> {
+    const offers = await Promise.all(LEGACY_REVISIONS.map((revision) => answerToOffer(live, revision)));
+    const listed = [live.discover.result?.supportedVersions].flat().filter(isText);
+    const shown = [
+      ...listed.map((revision) => [revision, live.discover] as const),
+      // A counter-offer shows that the countered revision is served, and ours is not.
+      ...offers.flatMap((offer) => [agreedRevision(offer)].filter(isText).map((agreed) => [agreed, offer] as const)),
+    ];
+    return {
+      served: new Map(shown.sort(([a], [b]) => b.localeCompare(a))),
+      exchanges: [live.discover, ...offers],
+      doubts: offers.flatMap((offer) => doubtAbout(offer, live) ?? []),
+    };
+  },
+});
+
+async function answerToOffer(live: Server, revision: string): Promise<Exchange> {
+  const first = revision === LEGACY_REVISIONS[0] ? live.initialize : await offer(live, revision);
+  if (first.status !== 400 || first.response) return first;
+  // A gateway that insists on the header would otherwise hide what the server behind it agrees to.
+  const note = `offering ${revision}, also in the header`;
+  return offer(live, revision, { headers: { 'mcp-protocol-version': revision }, note });
+}
+
+/** In a session of its own, which on stdio is a new process. */
+async function offer({ connector, transport }: Server, revision: string, call?: Partial<Call>): Promise<Exchange> {
+  const session = await connector.open(transport);
+  const handshake = await session.initialize(revision, call);
+  void session.close();
+  return handshake;
+}
+
+function doubtAbout(handshake: Exchange, { transport }: Server): Verdict | undefined {
+  const seen = `${handshake.label} got ${handshake.outcome}.`;
+  // Some stdio servers hold a lock or a port, and so cannot run twice at once.
+  if (transport === 'stdio' && handshake.failure?.kind === 'broken') {
+    return undecided(seen, 'a server that can be started a second time', handshake);
+  }
+  if (isUnanswered(handshake)) return errored(seen, handshake);
+  const isClear = agreedRevision(handshake) !== undefined || (handshake.error && !isBesideThePoint(handshake));
+  return isClear ? undefined : undecided(seen, CLEARER_ANSWER, handshake);
+}
