@@ -49,11 +49,16 @@ export function isWaived(result: CheckResult): boolean {
   return rows.length > 0 && rows.every(({ waiver }) => waiver);
 }
 
-/** The status with what qualifies it: "compliant (attested, 2 not examined)". */
-export function statusLabel(result: CheckResult): string {
+/** What qualifies a status: "waived", "attested", "2 not examined". */
+export function statusRemarks(result: CheckResult): string[] {
   const open = result.status === 'compliant' ? notExaminedOf(result).length : 0;
   const isAttested = result.assertions.some(({ attestation, status }) => attestation && status === result.status);
   const remarks = [isWaived(result) && 'waived', isAttested && 'attested', open > 0 && `${open} not examined`];
-  const shown = remarks.filter(Boolean).join(', ');
-  return shown ? `${result.status} (${shown})` : result.status;
+  return remarks.filter((remark) => remark !== false);
+}
+
+/** The status with its remarks: "compliant (attested, 2 not examined)". */
+export function statusLabel(result: CheckResult): string {
+  const remarks = statusRemarks(result).join(', ');
+  return remarks ? `${result.status} (${remarks})` : result.status;
 }

@@ -1,0 +1,23 @@
+import type { Report } from './model.ts';
+import type { TextOptions } from './text/index.ts';
+
+export interface RenderOptions extends TextOptions {
+  env: NodeJS.ProcessEnv;
+}
+
+type Render = (report: Report, options: RenderOptions) => string | Iterable<string>;
+
+/** Only the formats that were asked for are loaded. */
+export const FORMATS = {
+  text: { extensions: ['.txt'], load: async () => (await import('./text/index.ts')).renderText },
+  json: { extensions: ['.json'], load: async () => (await import('./json.ts')).renderJson },
+} satisfies Record<string, { extensions: string[]; load: () => Promise<Render> }>;
+
+export type Format = keyof typeof FORMATS;
+export const FORMAT_NAMES = Object.keys(FORMATS) as Format[];
+
+export async function render(report: Report, format: Format, options: RenderOptions): Promise<Iterable<string>> {
+  const renderer: Render = await FORMATS[format].load();
+  const output = renderer(report, options);
+  return typeof output === 'string' ? [output] : output;
+}

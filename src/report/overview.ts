@@ -1,0 +1,160 @@
+/** A report seen by check instead of by server, so that one server and a thousand read alike. */
+import {
+  type AssertionResult,
+  type CheckResult,
+  type CheckStatus,
+  type Report,
+  SEVERITIES,
+  type ServerReport,
+  type Summary,
+} from './model.ts';
+import { compareIds, notExaminedOf, sectionOf, summarize } from './results.ts';
+
+export const WORST_FIRST = ['non-compliant', 'error', 'undecided', 'manual', 'compliant', 'not-applicable'] as const;
+
+export interface Outcome {
+  server: ServerReport;
+  result: CheckResult;
+}
+
+/** One recommendation over all servers. */
+export interface CheckOverview {
+  /** The first server's result, for what all of them share: the title, the severity, the fix. */
+  rule: CheckResult;
+  outcomes: Outcome[];
+  summary: Summary;
+  worst: CheckStatus;
+}
+
+export interface Sighting extends Outcome {
+  row: AssertionResult;
+}
+
+export type Group<Item> = [first: Item, ...others: Item[]];
+
+/** In the order in which each key first occurs. */
+export function groupBy<Item>(items: Iterable<Item>, keyOf: (item: Item) => string): Group<Item>[] {
+  const groups = new Map<string, Group<Item>>();
+  for (const item of items) {
+    const key = keyOf(item);
+    const group = groups.get(key);
+    if (group) group.push(item);
+    else groups.set(key, [item]);
+  }
+  return [...groups.values()];
+}
+
+export function worstOf(summary: Summary): CheckStatus {
+  return WORST_FIRST.find((status) => summary[status] > 0) ?? 'undecided';
+}
+
+export function byCheck(servers: readonly ServerReport[]): CheckOverview[] {
+  const all = servers.flatMap((server) => server.results.map((result) => ({ server, result })));
+  return groupBy(all, ({ result }) => result.id)
+    .map((outcomes) => {
+      const summary = summarize(outcomes.map(({ result }) => result));
+      return { rule: outcomes[0].result, outcomes, summary, worst: worstOf(summary) };
+    })
+    .sort((a, b) => compareIds(a.rule.id, b.rule.id));
+}
+
+/** The checks with a finding, the most severe first. */
+export function withFindings(checks: readonly CheckOverview[]): CheckOverview[] {
+  const rank = ({ rule }: CheckOverview): number => SEVERITIES.indexOf(rule.severity);
+  return checks.filter(({ worst }) => worst === 'non-compliant').sort((a, b) => rank(b) - rank(a));
+}
+
+export interface Section {
+  number: string;
+  title: string;
+  checks: CheckOverview[];
+}
+
+export function bySection(checks: readonly CheckOverview[]): Section[] {
+  return groupBy(checks, ({ rule }) => sectionOf(rule.id).number).map((own) => ({
+    ...sectionOf(own[0].rule.id),
+    checks: own,
+  }));
+}
+
+/** Each server with its counts: the unreachable ones first, then those with the most findings and errors. */
+export function byServer(servers: readonly ServerReport[]): { server: ServerReport; summary: Summary }[] {
+  return servers
+    .map((server) => ({ server, summary: summarize(server.results) }))
+    .sort(
+      (a, b) =>
+        Number(b.server.contact === 'failed') - Number(a.server.contact === 'failed') ||
+        b.summary['non-compliant'] - a.summary['non-compliant'] ||
+        b.summary.error - a.summary.error,
+    );
+}
+
+export function sightingsOf(
+  checks: readonly CheckOverview[],
+  isWanted: (row: AssertionResult) => unknown = () => true,
+): Sighting[] {
+  return checks.flatMap(({ outcomes }) =>
+    outcomes.flatMap((outcome) => outcome.result.assertions.filter(isWanted).map((row) => ({ ...outcome, row }))),
+  );
+}
+
+/** Sightings that say the same, whichever server they are about. Findings that nothing waives come first. */
+export function alike(sightings: readonly Sighting[]): Group<Sighting>[] {
+  const rank = ([{ row }]: Group<Sighting>): number => WORST_FIRST.indexOf(row.status) * 2 + (row.waiver ? 1 : 0);
+  return groupBy(sightings, ({ result, row: { id, status, message, decidedBy, waiver, attestation } }) =>
+    [result.id, id, status, message, decidedBy, JSON.stringify(waiver), JSON.stringify(attestation)].join('\n'),
+  ).sort((a, b) => rank(a) - rank(b));
+}
+
+/** Errors by their cause. Those of a server that served nothing are left to its one `problem`. */
+export function errorsByCause(checks: readonly CheckOverview[]): Group<Sighting>[] {
+  const errors = sightingsOf(checks, ({ status }) => status === 'error');
+  return groupBy(
+    errors.filter(({ server }) => server.contact !== 'failed'),
+    ({ row }) => row.message,
+  );
+}
+
+export function unreachableByCause(servers: readonly ServerReport[]): Group<ServerReport>[] {
+  return groupBy(
+    servers.filter(({ contact }) => contact === 'failed'),
+    ({ problem = '' }) => problem,
+  );
+}
+
+export function notesOf(servers: readonly ServerReport[]): Group<{ server: ServerReport; note: string }>[] {
+  return groupBy(
+    servers.flatMap((server) => server.notes.map((note) => ({ server, note }))),
+    ({ note }) => note,
+  );
+}
+
+export function namesOf(items: readonly { server: ServerReport }[]): string[] {
+  return [...new Set(items.map(({ server }) => server.name))];
+}
+
+export function isFleet({ servers, shard, unfinished }: Report): boolean {
+  return servers.length !== 1 || shard !== undefined || unfinished !== undefined;
+}
+
+/** A Manual recommendation that a person still has to look into. */
+export function needsReview({ rule, outcomes }: CheckOverview): boolean {
+  return rule.manual && outcomes.some(({ result }) => result.status === 'manual' || notExaminedOf(result).length > 0);
+}
+
+// An option, a variable or a key. Other rows wait for something that no input supplies, such as a clearer answer.
+const NAMES_AN_INPUT = /(?:^|\s)--[a-z]|^TMAEGIS_|in the (?:settings|baseline)$/;
+const MAX_NEXT_INPUTS = 4;
+
+/** The few inputs for which the most checks wait. */
+export function nextInputs(checks: readonly CheckOverview[]): { input: string; checks: number; rows: number }[] {
+  const waiting = sightingsOf(checks, ({ decidedBy = '', waiver }) => !waiver && NAMES_AN_INPUT.test(decidedBy));
+  return groupBy(waiting, ({ row }) => row.decidedBy ?? '')
+    .map((own) => ({
+      input: own[0].row.decidedBy ?? '',
+      checks: new Set(own.map(({ result }) => result.id)).size,
+      rows: own.length,
+    }))
+    .sort((a, b) => b.checks - a.checks || b.rows - a.rows)
+    .slice(0, MAX_NEXT_INPUTS);
+}

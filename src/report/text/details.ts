@@ -1,0 +1,193 @@
+/** What stands under the table. */
+import { count, listSome } from '../../words.ts';
+import type { Evidence, Report } from '../model.ts';
+import {
+  alike,
+  type CheckOverview,
+  errorsByCause,
+  type Group,
+  groupBy,
+  isFleet,
+  namesOf,
+  needsReview,
+  notesOf,
+  type Sighting,
+  sightingsOf,
+  unreachableByCause,
+  withFindings,
+} from '../overview.ts';
+import {
+  briefFix,
+  describeAttestation,
+  describeEvidence,
+  describeNeeds,
+  describeRule,
+  describeWaiver,
+} from '../phrases.ts';
+import { wrapSteps } from '../wrap.ts';
+import type { Page } from './page.ts';
+
+const MAX_EVIDENCE_SHOWN = 4;
+/** In a fleet, each server may have its own version of a finding, an error or a note. */
+const MAX_VERSIONS_SHOWN = 5;
+const MAX_ENTRIES_SHOWN = 20;
+/** Up to this many open rows are each explained; beyond it, each check gets one line. */
+const MAX_OPEN_ROWS_EXPLAINED = 8;
+
+export class Details {
+  readonly #isFleet: boolean;
+
+  constructor(
+    private readonly page: Page,
+    private readonly report: Report,
+    private readonly checks: CheckOverview[],
+  ) {
+    this.#isFleet = isFleet(report);
+  }
+
+  findings(): void {
+    const { page } = this;
+    const failing = withFindings(this.checks);
+    if (failing.length > 0) page.heading('Findings', page.paint['non-compliant']);
+    for (const check of failing) {
+      this.#title(check);
+      const findings = sightingsOf([check], ({ status }) => status === 'non-compliant');
+      for (const sightings of groupBy(findings, ({ row }) => row.id)) {
+        page.gap();
+        page.say(`✗ ${sightings[0].row.id}`, page.paint['non-compliant'], '  ');
+        page.field('Expected', sightings[0].row.expected);
+        this.#some(alike(sightings), MAX_VERSIONS_SHOWN, (same) => this.#finding(same));
+      }
+      page.gap();
+      page.field('Context', this.#isFleet ? [] : check.rule.evidence?.map(describeEvidence));
+      page.field('Fix', briefFix(check.rule));
+    }
+  }
+
+  #finding(same: Group<Sighting>): void {
+    const [{ row }] = same;
+    this.#servers(same);
+    this.page.field('Observed', row.message);
+    this.#evidence(row.evidence);
+    this.page.field('Waived', row.waiver && describeWaiver(row.waiver), this.page.paint.undecided);
+  }
+
+  errors(): void {
+    const { page } = this;
+    const causes = errorsByCause(this.checks);
+    if (causes.length > 0) page.heading('Errors', page.paint.error);
+    this.#some(causes, MAX_ENTRIES_SHOWN, (same) => {
+      page.gap();
+      page.field('Error', same[0].row.message, page.paint.error);
+      this.#servers(same);
+      page.field('In', listSome(rowNames(same)));
+      this.#evidence(same[0].row.evidence);
+    });
+  }
+
+  unreachable(): void {
+    const { page } = this;
+    const causes = unreachableByCause(this.report.servers);
+    if (causes.length > 0) page.heading('No request was served', page.paint.error);
+    this.#some(causes, MAX_ENTRIES_SHOWN, (servers) => {
+      page.gap();
+      this.#servers(servers.map((server) => ({ server })));
+      page.field('Problem', servers[0].problem, page.paint.strong);
+    });
+  }
+
+  notExamined(): void {
+    const { page } = this;
+    const open = this.checks
+      .map((check) => ({ check, rows: alike(sightingsOf([check], ({ status }) => status === 'undecided')) }))
+      .filter(({ rows }) => rows.length > 0);
+    if (open.length === 0) return;
+    page.heading('Not examined', page.paint.undecided);
+    page.gap();
+    const isShort = open.flatMap(({ rows }) => rows).length <= MAX_OPEN_ROWS_EXPLAINED;
+    for (const { check, rows } of open) {
+      const isExplained = !this.#isFleet && (isShort || this.report.gate.required.includes(check.rule.id));
+      page.field(check.rule.id, isExplained ? explain(rows.flat()) : `Needs ${describeNeeds(check)}`);
+    }
+  }
+
+  manualSteps(): void {
+    const { page } = this;
+    const open = this.checks.filter(needsReview);
+    if (open.length > 0) page.heading('Manual review', page.paint.manual);
+    for (const check of open) {
+      this.#title(check);
+      page.add(wrapSteps(check.rule.steps ?? [], page.columns));
+    }
+  }
+
+  waivers(): void {
+    this.#signed('Waivers', ({ row }) => row.waiver && `Waived ${describeWaiver(row.waiver)}`);
+  }
+
+  attestations(): void {
+    this.#signed('Attestations', ({ row }) => row.attestation && `Attested as ${describeAttestation(row.attestation)}`);
+  }
+
+  /** One entry for all the rows of a check that share a waiver or an attestation. */
+  #signed(title: string, describe: (sighting: Sighting) => string | undefined): void {
+    const { page } = this;
+    const signed = sightingsOf(this.checks, ({ waiver, attestation }) => waiver ?? attestation).filter(describe);
+    if (signed.length === 0) return;
+    page.heading(title);
+    page.gap();
+    const entries = groupBy(signed, (sighting) => `${sighting.result.id} ${describe(sighting)}`);
+    this.#some(entries, this.#isFleet ? MAX_ENTRIES_SHOWN : Infinity, (same) => {
+      const rows = [...new Set(same.map(({ row }) => row.id))].join(', ');
+      page.field(same[0].result.id, `${rows}. ${describe(same[0])}`);
+      this.#servers(same);
+    });
+  }
+
+  notes(): void {
+    const { page } = this;
+    const notes = notesOf(this.report.servers);
+    if (notes.length === 0) return;
+    page.heading('Notes');
+    page.gap();
+    this.#some(notes, this.#isFleet ? MAX_ENTRIES_SHOWN : Infinity, (same) => {
+      page.field('Note', same[0].note);
+      this.#servers(same);
+    });
+  }
+
+  #title({ rule }: CheckOverview): void {
+    this.page.gap();
+    this.page.say(`${rule.id} ${rule.title}`, this.page.paint.strong);
+    this.page.say(`${rule.ruleId}, ${describeRule(rule)}`, this.page.paint.faint);
+  }
+
+  #servers(items: Parameters<typeof namesOf>[0]): void {
+    if (this.#isFleet) this.page.servers(namesOf(items));
+  }
+
+  #evidence(evidence: Evidence[]): void {
+    const lines = [...new Set(evidence.map(describeEvidence))];
+    const hidden = lines.length - MAX_EVIDENCE_SHOWN;
+    const shown = hidden > 1 ? [...lines.slice(0, MAX_EVIDENCE_SHOWN), `and ${hidden} more`] : lines;
+    this.page.field('Evidence', shown);
+  }
+
+  #some<Entry>(entries: Entry[], limit: number, show: (entry: Entry) => void): void {
+    for (const entry of entries.slice(0, limit)) show(entry);
+    if (entries.length <= limit) return;
+    this.page.field('', `and ${count(entries.length - limit, 'other')}: see the HTML, CSV or JSON report`);
+  }
+}
+
+function rowNames(sightings: Sighting[]): string[] {
+  return [...new Set(sightings.map(({ result, row }) => `${result.id}/${row.id}`))];
+}
+
+function explain(open: Sighting[]): string[] {
+  return groupBy(open, ({ row }) => `${row.message} ${row.decidedBy}`).map((same) => {
+    const [{ row }] = same;
+    const digest = row.digest ? ` Its digest is ${row.digest}.` : '';
+    return `${same.map((item) => item.row.id).join(', ')}: ${row.message} Needs ${row.decidedBy}.${digest}`;
+  });
+}
