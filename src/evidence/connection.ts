@@ -2,9 +2,14 @@ import { errored, halt, INPUT, notApplicable, observed, source, target, undecide
 import type { Scan } from '../engine/source.ts';
 import type { Connector } from '../protocol/connector.ts';
 import type { Exchange } from '../protocol/exchange.ts';
-import type { Endpoint } from '../settings/target.ts';
+import type { Endpoint, Target } from '../settings/target.ts';
 
 const DEFAULT_TIMEOUT_SECONDS = 10;
+
+/** Milliseconds per request. */
+export function timeoutOf({ settings }: Target): number {
+  return (settings.timeout ?? DEFAULT_TIMEOUT_SECONDS) * 1000;
+}
 
 export interface Connection {
   connector: Connector;
@@ -55,7 +60,7 @@ export async function connect(endpoint: Endpoint, scan: Scan): Promise<Connectio
   // Loaded here, so that a scan of files alone does not pay for the HTTP client.
   const { Connector } = await import('../protocol/connector.ts');
   const connector = new Connector(endpoint, {
-    timeoutMs: (settings.timeout ?? DEFAULT_TIMEOUT_SECONDS) * 1000,
+    timeoutMs: timeoutOf(scan.target),
     signal: scan.signal,
     credentials,
     secrets: scan.secrets,

@@ -12,6 +12,7 @@ import {
   seconds,
   text,
   tool,
+  wholeNumber,
 } from '../fields.ts';
 import type { Area } from './area.ts';
 
@@ -50,9 +51,11 @@ export const shared = {
     safe: tool().describe('A harmless tool, with valid arguments.'),
     slow: tool().describe('A harmless tool that takes two seconds or more, to hold a request in flight.'),
     streaming: tool().describe('A harmless tool that sends progress on a stream.'),
+    task: tool().describe('A harmless tool that runs as a task for a second or more.'),
   },
   declare: {
     replicas: positiveInteger.describe('How many instances serve the endpoint.'),
+    taskCleanup: wholeNumber.describe('Seconds after its expiry by which a task is deleted.'),
     gateway: flag.describe('Whether a proxy or gateway stands before the server.'),
     local: flag.describe("Whether the server runs on its user's own machine."),
     oauth: flag.describe('`false`: the deployment uses no OAuth.'),

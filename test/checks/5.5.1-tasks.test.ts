@@ -1,0 +1,214 @@
+import { randomUUID } from 'node:crypto';
+import { describe, expect, test } from 'vitest';
+import { judgeHandles } from '../../checks/05-server-configuration/5.5.1-handle-shape.ts';
+import { scan, scratchFile } from '../support/cli.ts';
+import { mockServer, modernServer, sendError, sendResult } from '../support/mock-server.ts';
+import { EVERYTHING, REAL_SERVERS, TASK_TOKENS, tasksServer } from '../support/real-servers.ts';
+import { scanReference, testFaults } from '../support/reference.ts';
+
+const HANDLE = '3f2b8c1e-9d47-4a65-b0c3-7e51d2a9f864';
+const scanTasks = (url, args = [], env = TASK_TOKENS) => scan(['--url', url, '--check', '5.5.1', ...args], env);
+const withTool = (task, more = {}) => ['--active', '--settings', scratchFile('s.json', { tools: { task }, ...more })];
+
+test('the hardened server is compliant', async () => {
+  const result = await scanReference({}, ['--check', '5.5.1']);
+  expect(Object.values(result.statuses('5.5.1'))).toEqual(Array(8).fill('compliant'));
+  expect(result.row('5.5.1/other-identity').message).toMatch(/was working.*was completed/);
+  expect(result.code).toBe(0);
+});
+
+testFaults({
+  '5.5.1/other-identity': [],
+  '5.5.1/id-alone': [],
+  '5.5.1/stale-credential': [],
+  '5.5.1/creation-authorized': [],
+  '5.5.1/other-identity-cancel': [],
+  '5.5.1/id-random': [],
+  '5.5.1/finite-ttl': [],
+  '5.5.1/expired-task-gone': [],
+  '5.5.1/config-ttl': [],
+});
+
+describe('the Tasks extension of the SDK', () => {
+  test('without a handle it stays manual, with steps, and runs nothing', async () => {
+    const server = await tasksServer();
+    const result = await scanTasks(server.url);
+    expect(result.check('5.5.1')).toMatchObject({ status: 'manual', steps: expect.any(Array) });
+    expect(result.row('5.5.1/other-identity').decidedBy).toBe('--task-id');
+    expect([result.code, server.toolRuns]).toEqual([3, []]);
+  });
+
+  test('a handle and two tokens decide it, and neither the handle nor the result is shown', async () => {
+    const server = await tasksServer();
+    const handle = await server.createTask();
+    const result = await scanTasks(server.url, ['--task-id', handle, '-v']);
+    expect(result.check('5.5.1').status).toBe('compliant');
+    expect(result.stdout + result.stderr).not.toMatch(new RegExp(`${handle}|private result`));
+    expect([result.code, server.toolRuns]).toEqual([0, []]);
+  });
+
+  test('tasks that all callers share and that never expire fail', async () => {
+    const server = await tasksServer({ isShared: true });
+    const result = await scanTasks(server.url, ['--task-id', await server.createTask()]);
+    expect(result.rowsThatAre('non-compliant')).toEqual(['5.5.1/other-identity', '5.5.1/finite-ttl']);
+    expect(result.stdout).not.toContain('private result');
+  });
+
+  test('one token for both identities is no finding', async () => {
+    const server = await tasksServer();
+    const env = { ...TASK_TOKENS, TMAEGIS_OTHER_TOKEN: TASK_TOKENS.TMAEGIS_TOKEN };
+    const result = await scanTasks(server.url, ['--task-id', await server.createTask()], env);
+    expect(result.row('5.5.1/other-identity')).toMatchObject({ status: 'undecided', decidedBy: 'TMAEGIS_OTHER_TOKEN' });
+    expect(result.rowsThatAre('non-compliant')).toEqual([]);
+  });
+
+  test('a second token that works nowhere, or a handle that its owner cannot read, passes nothing', async () => {
+    const server = await tasksServer();
+    const env = { ...TASK_TOKENS, TMAEGIS_OTHER_TOKEN: 'not-a-known-token' };
+    for (const result of [
+      await scanTasks(server.url, ['--task-id', await server.createTask()], env),
+      await scanTasks(server.url, ['--task-id', randomUUID()]),
+    ]) {
+      expect([result.row('5.5.1/other-identity').status, result.code]).toEqual(['error', 3]);
+    }
+  });
+
+  test('an active scan leaves none of its tasks running', async () => {
+    const server = await tasksServer({ workMs: 600_000 });
+    const result = await scanTasks(server.url, [...withTool({ name: 'report' }), '--timeout', '3']);
+    expect(result.statuses('5.5.1')).toMatchObject({
+      'other-identity': 'compliant',
+      'other-identity-cancel': 'compliant',
+    });
+    expect(await server.statuses()).toEqual(Array(4).fill('cancelled'));
+    expect(result.stderr).toContain('call the tool report');
+  });
+
+  test('a short-lived task is seen to go', async () => {
+    const server = await tasksServer({ defaultTtlMs: 4000, workMs: 0 });
+    const result = await scanTasks(server.url, withTool({ name: 'report' }));
+    expect(result.row('5.5.1/expired-task-gone').status).toBe('compliant');
+    expect(result.row('5.5.1/other-identity-cancel').status).toBe('undecided');
+  });
+
+  test('a tool that makes no task leaves it open, and a server without tasks is not blamed', async () => {
+    const { url } = await taskMock((request, response) => {
+      return request.message.method === 'tools/call' && sendResult(request, response, { content: [] });
+    });
+    expect((await scanTasks(url, withTool({ name: 'quick' }))).check('5.5.1').status).toBe('manual');
+    const plain = await REAL_SERVERS['SDK 2.6']();
+    expect((await scanTasks(plain.url)).check('5.5.1').status).toBe('not-applicable');
+  });
+});
+
+describe('tasks of 2025-11-25', () => {
+  const research = { name: 'simulate-research-query', arguments: { topic: 'loopback' } };
+
+  test('server-everything lets whoever has the session read a task', async () => {
+    const { url } = await REAL_SERVERS['server-everything, HTTP']();
+    const result = await scanTasks(url, withTool(research));
+    expect(result.statuses('5.5.1')).toMatchObject({
+      'other-identity': 'non-compliant',
+      'id-alone': 'non-compliant',
+      'creation-authorized': 'non-compliant',
+      'id-random': 'compliant',
+      'finite-ttl': 'compliant',
+    });
+    expect(result.row('5.5.1/other-identity').message).toContain("in the owner's session");
+  });
+
+  test('a handle from another session is undecided', async () => {
+    const { url } = await REAL_SERVERS['server-everything, HTTP']();
+    expect((await scanTasks(url, ['--task-id', HANDLE])).check('5.5.1').status).toBe('manual');
+  });
+
+  test('on stdio the identity rows drop out', async () => {
+    const result = await scan(['--check', '5.5.1', ...withTool(research), '--', process.execPath, EVERYTHING, 'stdio']);
+    expect(result.statuses('5.5.1')).toMatchObject({ 'other-identity': 'not-applicable', 'finite-ttl': 'compliant' });
+    expect(result.check('5.5.1').status).toBe('compliant');
+  });
+
+  test.each([
+    ['nothing', 'compliant'],
+    ['tasks/list', 'non-compliant'],
+    ['tasks/result', 'non-compliant'],
+  ])('a leak through %s is %s', async (leaking, status) => {
+    const task = { taskId: HANDLE, status: 'completed', ttl: 60_000 };
+    const { url } = await mockServer((request, response) => {
+      const { method } = request.message;
+      const maySee = isOwner(request) || method === leaking;
+      if (method === 'initialize') {
+        return sendResult(request, response, { protocolVersion: '2025-11-25', capabilities: { tasks: {} } });
+      }
+      if (method === 'ping') return sendResult(request, response, {});
+      if (method === 'tasks/list') return sendResult(request, response, { tasks: maySee ? [task] : [] });
+      if (!maySee || !method?.startsWith('tasks/')) return sendError(request, response, 200, -32602);
+      return sendResult(request, response, method === 'tasks/get' ? task : { content: [] });
+    });
+    expect((await scanTasks(url, ['--task-id', HANDLE])).row('5.5.1/other-identity').status).toBe(status);
+  });
+});
+
+function isOwner(request) {
+  return request.headers.authorization === `Bearer ${TASK_TOKENS.TMAEGIS_TOKEN}`;
+}
+
+function taskMock(intercept) {
+  return modernServer(intercept, { tools: {}, extensions: { 'io.modelcontextprotocol/tasks': {} } });
+}
+
+test.each([
+  ['403', (_, response) => response.writeHead(403).end(), 'compliant'],
+  ['401', (_, response) => response.writeHead(401).end(), 'undecided'],
+  [
+    'a missing scope',
+    (_, response) => response.writeHead(403, { 'www-authenticate': 'Bearer error="insufficient_scope"' }).end(),
+    'undecided',
+  ],
+  ['-32021', (request, response) => sendError(request, response, 400, -32021), 'undecided'],
+  ['503', (_, response) => response.writeHead(503).end(), 'error'],
+])('%s for the second identity', async (_, refuse, status) => {
+  const { url } = await taskMock((request, response) => {
+    if (request.message.method !== 'tasks/get') return false;
+    if (!isOwner(request)) return refuse(request, response);
+    return sendResult(request, response, { taskId: HANDLE, status: 'working', ttlMs: 1000 });
+  });
+  expect((await scanTasks(url, ['--task-id', HANDLE])).row('5.5.1/other-identity').status).toBe(status);
+});
+
+test('not-found is no refusal once the task is gone for its owner too', async () => {
+  let reads = 0;
+  const { url } = await taskMock((request, response) => {
+    if (request.message.method !== 'tasks/get') return false;
+    if (reads++ > 0) return sendError(request, response, 200, -32602);
+    return sendResult(request, response, { taskId: HANDLE, status: 'working', ttlMs: 1 });
+  });
+  expect((await scanTasks(url, ['--task-id', HANDLE])).row('5.5.1/other-identity').status).toBe('undecided');
+});
+
+test('a config that keeps tasks for ever fails only while no task can be read', async () => {
+  const server = await tasksServer();
+  const config = ['--config', scratchFile('server.json', { tasks: { ttlMs: null } })];
+  expect((await scanTasks(server.url, config)).rowsThatAre('non-compliant')).toEqual(['5.5.1/config-ttl']);
+  expect((await scanTasks(server.url, [...config, '--task-id', await server.createTask()])).code).toBe(0);
+});
+
+test.each([
+  [[HANDLE], 'compliant'],
+  [[`task_${HANDLE}`], 'compliant'],
+  [['9f1c04e7b2d85a36c07e41f9d3b6a852'], 'compliant'],
+  [['qZ3x-Lm8VtB1_kRw7YdN2A'], 'compliant'],
+  [['42'], 'non-compliant'],
+  [['task-1798675200000'], 'non-compliant'],
+  [['9f1c04e7'], 'non-compliant'],
+  [[HANDLE, HANDLE], 'non-compliant'],
+  [[HANDLE, HANDLE.replace(/4$/, '5')], 'non-compliant'],
+  [['00000000-0000-4000-8000-000000000001'], 'undecided'],
+  [['0194d3a2-7c1e-7b65-b0c3-7e51d2a9f864'], 'undecided'],
+  [['01JGXQ4N8T5VZK3R7M2W9BHC6D'], 'undecided'],
+  [['quarterly-report-for-the-finance-team'], 'undecided'],
+  [['QuarterlyReportForTheFinanceTeam'], 'undecided'],
+  [['9f1c04e7b2d85a36c07e'], 'undecided'],
+])('the handles %j are %s', (handles, status) => {
+  expect(judgeHandles(handles).status).toBe(status);
+});
