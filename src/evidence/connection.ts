@@ -53,8 +53,12 @@ export const connection = source({
 });
 
 /** Connects to any endpoint under this scan's rules, and closes it all when the scan ends. */
-export async function connect(endpoint: Endpoint, scan: Scan): Promise<Connection> {
-  const { settings, credentials, active, allowPlaintextToken } = scan.target;
+export async function connect(
+  endpoint: Endpoint,
+  scan: Scan,
+  credentials = scan.target.credentials,
+): Promise<Connection> {
+  const { settings, active, allowPlaintextToken } = scan.target;
   const named = [endpoint.kind === 'http' ? endpoint.url : undefined, settings.probe?.backendUrl];
   const exchanges: Exchange[] = [];
   // Loaded here, so that a scan of files alone does not pay for the HTTP client.
