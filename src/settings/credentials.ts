@@ -22,6 +22,8 @@ export interface Credentials {
   plainHeaders: Record<string, string>;
   ca?: string;
   clientCertificate?: { cert: string; key: string };
+  /** Gets `tokens.token` from an issuer, once. It resolves to the reason if that failed. */
+  signIn?(this: void): Promise<string | undefined>;
 }
 
 export interface CredentialContext {
@@ -65,7 +67,7 @@ export async function readCredentials(settings: Settings, context: CredentialCon
     const header = written.toLowerCase();
     if (typeof value !== 'string') {
       credentials.secretHeaders[header] = await readCredential(value, `header ${written}`, context);
-    } else if (isSecretName(header)) {
+    } else if (isSecretName(header) || /(?:^|-)(?:auth|authentication|jwt)(?:-|$)/.test(header)) {
       context.secrets.add(value);
       credentials.secretHeaders[header] = value;
     } else {
@@ -82,6 +84,6 @@ export async function readCredentials(settings: Settings, context: CredentialCon
   return credentials;
 }
 
-export function holdsCredential({ tokens, secretHeaders, clientCertificate }: Credentials): boolean {
-  return Object.keys({ ...tokens, ...secretHeaders }).length > 0 || clientCertificate !== undefined;
+export function holdsCredential({ tokens, secretHeaders, clientCertificate, signIn }: Credentials): boolean {
+  return Object.keys({ ...tokens, ...secretHeaders }).length > 0 || (clientCertificate ?? signIn) !== undefined;
 }
