@@ -78,8 +78,10 @@ export async function tryAs(live: HttpServer, as: Identity, note: string, scan: 
   const given: Route = { url: live.url, credentials: scan.target.credentials };
   // A bad token takes the place of the good one. With no good one, it takes the place of every known credential.
   const route = as === 'anonymous' || !given.credentials.tokens.token ? withoutKnownSecrets(given) : given;
-  const reach = async ({ url }: Route): Promise<Connector> =>
-    companionsOf(given).length === 0 ? live.connector : (await connect({ kind: 'http', url }, scan)).connector;
+  const reach = async ({ url, credentials }: Route): Promise<Connector> =>
+    companionsOf(given).length === 0
+      ? live.connector
+      : (await connect({ kind: 'http', url }, scan, credentials)).connector;
 
   let probe = await knock(live, await reach(route), as, note);
   const isRefusedByTls =

@@ -48,6 +48,8 @@ export const connection = source({
     if (endpoint.kind === 'stdio' && !endpoint.mayLaunch) {
       giveUp(scan, 'The server is a command found in a file, so it was not started. Review it, then add --launch.');
     }
+    const signInProblem = await scan.target.credentials.signIn?.();
+    if (signInProblem) giveUp(scan, signInProblem);
     return connect(endpoint, scan);
   },
 });
