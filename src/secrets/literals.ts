@@ -1,0 +1,112 @@
+/** What a name and a value are, on their own: the tests that every secret rule shares. */
+
+/** `${VAR}`, `${env:VAR}`, `$VAR`, `%VAR%`, `$(command)` and `{{ template }}`. */
+const VARIABLE =
+  /\$\{[^{}]*\}|\$\([^()]*\)|\$?\{\{.*?\}\}|\{(?:env|file):[^{}]+\}|\$(?:env:)?[A-Z_][A-Z\d_]+\b|%[A-Z_]{3}\w*%/g;
+const STORE_ADDRESS =
+  /^(?:op:\/\/|vault:|ref\+\w+:\/\/|(?:secrets?|keychain|keyring|pass|sm|ssm|infisical|doppler):\/?\/?[\w./-]+$|arn:aws[\w-]*:(?:secretsmanager|ssm|kms):|@Microsoft\.KeyVault\(|projects\/[^/]+\/secrets\/)/i;
+const OTHER_REFERENCE = /^(?:\$[a-z_]+$|(?:env|file):\S+$|process\.env\b|os\.environ\b|`.*`$)/;
+const PATH =
+  /^(?:(?:~|\.\.?|[A-Za-z]:)[/\\]|\/(?:[\w.@ -]+\/)+[\w.@ -]*$)|^[\w./\\ -]+\.(?:json|pem|key|p8|p12|txt|ya?ml|env)$/;
+
+const STAND_IN_WORD =
+  /(?:^|[^a-z])(?:your|my|example|sample|placeholder|dummy|fake|mock|insert|enter|paste|put|replace|change|here|todo|tbd|redacted|removed|hidden|masked|optional|required|unused|not[-_ ]?(?:needed|set|used))(?![a-z])/;
+const STAND_IN_RUN =
+  /your_?[a-z]*(?:key|token|secret|pass)|example|placeholder|change_?(?:me|it)|replace_?me|x{4}|\*{3}|\.{3}|…|•|0{12}|abcdefgh|1234567890/i;
+/** A value made only of these words names the thing that belongs there. */
+const NAMING_WORD =
+  /^(?:a|the|api|apikey|access|auth|app|bot|bearer|client|db|personal|private|user|secret|token|key|pat|pass|passwd|password|pwd|value|string|some|test|demo|sk|x+|none|null|nil|undefined|empty|true|false|yes|no|on|off|n)$/;
+
+export function wordsOf(name: string): string[] {
+  return name
+    .replace(/([a-z\d])([A-Z])|([A-Z])([A-Z][a-z])/g, '$1$3 $2$4')
+    .toLowerCase()
+    .split(/[^a-z\d]+/)
+    .filter(Boolean);
+}
+
+export function variablesIn(text: string): string[] {
+  return text.match(VARIABLE) ?? [];
+}
+
+/** The text of `${VAR:-text}`, which is in the file although the rest is a reference. */
+export function fallbacksIn(text: string): { name: string; value: string }[] {
+  return [...text.matchAll(/\$\{(\w+):?[-=]([^{}]+)\}/g)].map(([, name = '', value = '']) => ({ name, value }));
+}
+
+/** An address in a keychain or a managed secret store. */
+export function isStoreAddress(value: string): boolean {
+  return STORE_ADDRESS.test(value);
+}
+
+export function isPath(value: string): boolean {
+  return PATH.test(value) && !/^\/[\w/]{30,}$/.test(value.replace(/.*\/[a-z_-]+\/.*/, ''));
+}
+
+/** It says where the value is found at run time. */
+export function isReference(value: string): boolean {
+  return variablesIn(value).length > 0 || isStoreAddress(value) || OTHER_REFERENCE.test(value) || isPath(value);
+}
+
+/** It stands where a user is to put the value. */
+export function isPlaceholder(value: string): boolean {
+  if (STAND_IN_RUN.test(value) || /^[\w-]*[<[{(].*[>\]})]$/s.test(value) || /^[^a-z\d]*$/i.test(value)) return true;
+  // A long key holds short words such as "my" by chance.
+  if (looksRandom(value)) return false;
+  const isVariableName = /^_*[A-Z][A-Z\d]*(?:[_-]+[A-Z][A-Z\d]*)+_*$/.test(value);
+  const isOtherScript = /[\p{Script=Han}\p{Script=Hangul}\p{Script=Hiragana}\p{Script=Katakana}]/u.test(value);
+  const words = wordsOf(value);
+  const isWorded = words.every((word) => /^[a-z]+$/.test(word));
+  return (
+    isVariableName ||
+    isOtherScript ||
+    (isWorded && STAND_IN_WORD.test(words.join(' '))) ||
+    words.includes('your') ||
+    words.every((word) => NAMING_WORD.test(word))
+  );
+}
+
+/** Whether it holds a UUID, or a long run in which letters, capitals and digits alternate as they do in no word. */
+export function looksRandom(value: string): boolean {
+  if (/[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}/i.test(value)) return true;
+  return (value.match(/[\w+/-]{16,}/g) ?? []).some((run) => {
+    const pieces = run.match(/[A-Z]?[a-z]+|[A-Z]+|\d+/g) ?? [];
+    const joints = pieces.length - run.split(/[_+/-]+/).length;
+    return joints >= 4 && pieces.join('').length / pieces.length < (/\d/.test(run) ? 3.8 : 3);
+  });
+}
+
+const PASSWORD = /^(?:[a-z]*(?:password|passwd|passphrase)|pass|pwd)$/;
+const CREDENTIAL =
+  /^(?:[a-z]*(?:token|secret|apikey|accesskey|secretkey|privatekey)|pat|authorization|cookie|bearer|jwt)$/;
+const KEY_KIND =
+  /^(?:api|access|secret|private|signing|encryption|licen[cs]e|master|admin|service|role|app|application|subscription|auth|account)$/;
+const NOT_A_CREDENTIAL =
+  /^(?:public|pub|publishable|anon|site|page|next|continuation|progress|cancel|cancellation|max|min|num|per|eos|bos|pad|sort|cache|partition|idempotency|gpg|no|use|has|is|require|allow|enable|disable|skip|show)$/;
+const ABOUT_A_CREDENTIAL =
+  /^(?:ids?|file|path|dir|url|uri|endpoint|name|names|type|arn|ref|var|env|hash|sha\d*|digest|fingerprint|checksum|address|version|prefix|mode|method|helper|command|cmd)$/;
+
+/**
+ * - `password`: any literal is a secret.
+ * - `credential`: a literal is one unless it is very short.
+ * - `hint`: only a random-looking literal is one.
+ */
+export type NameKind = 'password' | 'credential' | 'hint';
+
+export function kindOfName(name: string): NameKind | undefined {
+  if (name === 'PWD' || name === 'OLDPWD' || name.length > 100) return undefined;
+  const words = wordsOf(name).filter((word) => !/^(?:\d+|value|base64|b64)$/.test(word));
+  const [last = '', before = ''] = words.toReversed();
+  if (NOT_A_CREDENTIAL.test(before) || ABOUT_A_CREDENTIAL.test(last)) return undefined;
+  if (PASSWORD.test(last)) return 'password';
+  if (CREDENTIAL.test(last) || (last === 'key' && KEY_KIND.test(before))) return 'credential';
+  const isHint = (word: string): boolean =>
+    PASSWORD.test(word) || CREDENTIAL.test(word) || /^(?:keys?|auth|credentials?|secrets)$/.test(word);
+  return words.some(isHint) ? 'hint' : undefined;
+}
+
+/** For names alone, as in a process's environment: `GITHUB_TOKEN` and `STRIPE_KEY`, but not `TOKEN_URL`. */
+export function namesCredential(name: string): boolean {
+  const kind = kindOfName(name);
+  return kind === 'hint' ? /[_-]KEY$|CREDENTIALS?$/.test(name) : kind !== undefined;
+}

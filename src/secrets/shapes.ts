@@ -1,0 +1,138 @@
+/** Secrets that their own form gives away. Nothing here loads a library, and all of it runs in linear time. */
+import { isPlaceholder, isReference, kindOfName, looksRandom } from './literals.ts';
+
+export interface Match {
+  rule: string;
+  /** For redaction and comparison only. It goes into no message. */
+  value: string;
+  index: number;
+}
+
+interface Shape {
+  rule: string;
+  /** Text that every match holds. One search for all the cues rules most texts out. */
+  cue: string;
+  /** The secret is the first group, or else the whole match. */
+  pattern: RegExp;
+  isReal?: (value: string) => boolean;
+}
+
+function token(rule: string, cue: string, rest: string, isReal?: Shape['isReal']): Shape {
+  return { rule, cue, pattern: new RegExp(`(?<![\\w-])(?:${cue})${rest}(?![A-Za-z\\d])`, 'g'), isReal };
+}
+
+const SHAPES: Shape[] = [
+  token('GitHub token', 'gh[pousr]_', '[A-Za-z\\d]{36,255}'),
+  token('GitHub token', 'github_pat_', '\\w{50,255}'),
+  token('GitLab token', 'glpat-', '[\\w.-]{20,255}'),
+  token('Slack token', 'xox[abeprs]-', '\\d[A-Za-z\\d-]{18,255}'),
+  token('Anthropic key', 'sk-ant-', '[\\w-]{32,255}'),
+  token('sk- API key', 'sk-', '[\\w-]{20,255}', looksRandom),
+  token('Stripe key', '[sr]k_live_', '[A-Za-z\\d]{16,255}'),
+  token('npm token', 'npm_', '[A-Za-z\\d]{36}'),
+  token('AWS access key', 'A[KS]IA', '[A-Z\\d]{16}'),
+  token('Google API key', 'AIza', '[\\w-]{35}'),
+  token('Google client secret', 'GOCSPX-', '[\\w-]{28}'),
+  token('Hugging Face token', 'hf_', '[A-Za-z]{34}'),
+  token('Supabase token', 'sbp_', '[\\da-f]{40}'),
+  token('JSON Web Token', 'eyJ', '[\\w-]{8,2000}\\.eyJ[\\w-]{8,8000}\\.[\\w-]{16,2000}'),
+  {
+    rule: 'private key',
+    cue: 'PRIVATE KEY',
+    pattern: /-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[rn]){0,40}([A-Za-z\d+/]{60,})/g,
+  },
+  {
+    rule: 'bearer token',
+    cue: 'earer ',
+    pattern: /\b[Bb]earer +([\w.~+/-]{16,}=*)/g,
+    isReal: looksRandom,
+  },
+  {
+    rule: 'Basic credential',
+    cue: 'Basic ',
+    pattern: /\bBasic +([A-Za-z\d+/]{8,}=*)/g,
+    isReal(value) {
+      const password = /^[ -9;-~]*:([ -~]+)$/.exec(Buffer.from(value, 'base64').toString('latin1'))?.[1];
+      return password !== undefined && !isPlaceholder(password);
+    },
+  },
+  {
+    rule: 'password in a URL',
+    cue: '://[^\\s/@:"]{0,200}:[^\\s/@"]{1,200}@',
+    pattern: /:\/\/[^\s/@:"'`]{0,200}:([^\s/"'`]{1,200})@[\w[$<{]/g,
+    isReal: (value) => !isReference(value) && !/^%[sdv]$/.test(value),
+  },
+];
+
+const ANY_CUE = new RegExp(SHAPES.map(({ cue }) => cue).join('|'));
+
+export function matchShapes(text: string): Match[] {
+  if (!ANY_CUE.test(text)) return [];
+  const matches = SHAPES.flatMap(({ rule, pattern, isReal }) =>
+    [...text.matchAll(pattern)]
+      .map(({ 0: whole, 1: value = whole, index }) => ({ rule, value, index: index + whole.lastIndexOf(value) }))
+      .filter(({ value }) => !isPlaceholder(value) && (isReal?.(value) ?? true)),
+  );
+  return withoutOverlaps(matches);
+}
+
+/** Several rules may match one secret; the first of them names it. */
+export function withoutOverlaps<Found extends Match>(matches: Found[]): Found[] {
+  let end = 0;
+  return matches
+    .toSorted((a, b) => a.index - b.index)
+    .filter(({ index, value }) => {
+      if (index < end) return false;
+      end = index + value.length;
+      return true;
+    });
+}
+
+export type Certainty = 'confirmed' | 'possible';
+
+/** Whether a value is a secret, going by the name that it is stored under. */
+export function certaintyUnder(name: string, written: string): Certainty | undefined {
+  const kind = kindOfName(name);
+  const value = withoutScheme(written);
+  if (!kind || isReference(value) || isPlaceholder(value) || /^[a-z][\w+.-]*:\/\//i.test(value)) return undefined;
+  const isSentence = /^\S+(?: \S+){2,}$/.test(value) && !looksRandom(value);
+  if (kind === 'password') return isSentence ? 'possible' : 'confirmed';
+  if (kind === 'hint') return looksRandom(value) && !/\s/.test(value) ? 'confirmed' : undefined;
+  if (isSentence || /^\d{1,7}$/.test(value)) return undefined;
+  return value.length >= (/\d/.test(value) ? 6 : 12) ? 'confirmed' : 'possible';
+}
+
+export function withoutScheme(value: string): string {
+  return value.trim().replace(/^(?:bearer|basic|token|apikey)(?: +|$)/i, '');
+}
+
+const NAME_CUE = '(?:[Tt]oken|TOKEN|[Ss]ecret|SECRET|[Pp]assw(?:or)?d|PASSWORD|[Kk]ey|KEY|uthorization|ookie)\\\\?["=]';
+const LINE_CUE = new RegExp(`${ANY_CUE.source}|${NAME_CUE}`);
+const NAMED_IN_LINE = /(?<![\w.-])([\w.-]{3,64})(?:\\?": ?\\?"([^"\\]{1,4000})|=([^\s"'\\&,;]{1,4000}))/g;
+
+/** The rule that finds a confirmed secret in a raw log line, if any. A line without a cue costs one search. */
+export function secretInLine(line: string): string | undefined {
+  if (!LINE_CUE.test(line)) return undefined;
+  const [match] = matchShapes(line);
+  if (match) return match.rule;
+  for (const [, name = '', quoted, bare = ''] of line.matchAll(NAMED_IN_LINE)) {
+    if (quoted?.includes('=') && secretInLine(quoted)) return NAMED_RULE;
+    // Logs are full of keys and tokens that open nothing, so a mere hint in the name is not enough here.
+    if (isCredentialField(name) && certaintyUnder(name, quoted ?? bare) === 'confirmed') return NAMED_RULE;
+  }
+  return undefined;
+}
+
+export const NAMED_RULE = 'literal under a secret name';
+
+const MAX_REMEMBERED_NAMES = 2000;
+const credentialFields = new Map<string, boolean>();
+
+function isCredentialField(name: string): boolean {
+  let known = credentialFields.get(name);
+  if (known === undefined) {
+    known = (kindOfName(name) ?? 'hint') !== 'hint';
+    if (credentialFields.size < MAX_REMEMBERED_NAMES) credentialFields.set(name, known);
+  }
+  return known;
+}

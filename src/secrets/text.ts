@@ -1,0 +1,52 @@
+/** The secret rules over raw text: installed files, env files and comments. */
+import { type Secret, secretsInLeaf } from './find.ts';
+import { looksRandom } from './literals.ts';
+import { matchSecretlint } from './secretlint.ts';
+import { certaintyUnder, type Match, matchShapes, NAMED_RULE, withoutOverlaps } from './shapes.ts';
+
+export interface SecretOnLine extends Secret {
+  line: number;
+}
+
+const SETTING_LINE = /^[ \t]*(?:export |- |\/\/\S*:)?["']?([\w.-]{2,100})["']?[ \t]*[=:][ \t]*(\S.*)$/gm;
+const QUOTED_ASSIGNMENT = /(?<![\w.-])([\w.-]{3,100})["']? ?(?::=|[=:]) ?["'`]([^\s"'`]{16,500})["'`]/g;
+
+/** A value as an env, INI or YAML line writes it, without its quotes and its comment. */
+export function unquote(written: string): string {
+  return /^(["'])(.*?)\1(?:\s*[,#;].*)?\s*$/.exec(written)?.[2] ?? written.replace(/\s#.*/, '').trim();
+}
+
+type Found = Match & Secret;
+
+function settingsIn(text: string): Found[] {
+  return [...text.matchAll(SETTING_LINE)].flatMap(({ 0: whole, 1: name, 2: written = '', index }) =>
+    secretsInLeaf({ path: [], name, text: unquote(written) }).map((secret) => ({
+      ...secret,
+      index: index + whole.lastIndexOf(secret.value),
+    })),
+  );
+}
+
+/** In code, `token = "word"` is mostly a parser's business, so the literal must also look random. */
+function literalsIn(text: string): Found[] {
+  return [...text.matchAll(QUOTED_ASSIGNMENT)]
+    .filter(({ 1: name = '', 2: value = '' }) => /token|secret|passw|api_?key/i.test(name) && looksRandom(value))
+    .flatMap(({ 0: whole, 1: name = '', 2: value = '', index }) => {
+      const certainty = certaintyUnder(name, value);
+      return certainty ? [{ rule: NAMED_RULE, certainty, name, value, index: index + whole.lastIndexOf(value) }] : [];
+    });
+}
+
+/** `settings` are lines of names and values; `code` is anything else. */
+export async function findSecretsInText(text: string, kind: 'settings' | 'code'): Promise<SecretOnLine[]> {
+  const shaped = [...matchShapes(text), ...(await matchSecretlint(text))].map(
+    (match): Found => ({ ...match, certainty: 'confirmed' }),
+  );
+  let [line, counted] = [1, 0];
+  const found = withoutOverlaps([...(kind === 'settings' ? settingsIn(text) : []), ...shaped, ...literalsIn(text)]);
+  return found.map(({ index, ...secret }) => {
+    line += text.slice(counted, index).split('\n').length - 1;
+    counted = index;
+    return { ...secret, line };
+  });
+}

@@ -1,0 +1,87 @@
+import { homedir } from 'node:os';
+import { inFile } from '../../engine/verdict.ts';
+import { dig, isObject, type JsonPath } from '../../json.ts';
+import type { Evidence } from '../../report/model.ts';
+import { findSecrets, type Secret } from '../../secrets/find.ts';
+import { findSecretsInText, type SecretOnLine } from '../../secrets/text.ts';
+import { UsageError } from '../../usage-error.ts';
+import { type Document, parseDocument } from '../document.ts';
+import { readTextFile } from '../files.ts';
+import { type Client, identifyClient, type Scope, scopeOf } from './catalog.ts';
+import { definitionsIn, rootsOf, type ServerDefinition } from './entries.ts';
+
+/** Claude Code keeps its history in the same file as its servers. */
+const MAX_CLIENT_CONFIG_MIB = 32;
+const ROLE = 'client config';
+
+export interface ClientEntry extends ServerDefinition {
+  config: ClientConfig;
+  evidence: Evidence;
+  secrets: SecretOnLine[];
+}
+
+export interface ClientConfig {
+  document: Document;
+  /** Undefined when neither the path nor the keys tell. */
+  client?: Client;
+  scope?: Scope;
+  entries: ClientEntry[];
+  /** Those that lie in no server's entry: in the client's own settings, or in comments. */
+  straySecrets: SecretOnLine[];
+  /** Reads a key, also one written with dots, as VS Code's are. */
+  at(this: void, ...path: JsonPath): unknown;
+  cite(this: void, path: JsonPath, summary: string): Evidence;
+}
+
+export async function readClientConfig(path: string, home = homedir()): Promise<ClientConfig> {
+  const file = await readTextFile(path, ROLE, MAX_CLIENT_CONFIG_MIB);
+  const isToml = /\.toml$/i.test(path) || /^[ \t]*\[mcp_servers\b/m.test(file.text);
+  const document = isToml ? (await import('./toml.ts')).parseToml(file) : parseDocument(file);
+  const client = identifyClient(path, document.value);
+  requireClientConfig(document, client);
+
+  const config: ClientConfig = {
+    document,
+    client,
+    scope: scopeOf(path, home),
+    entries: [],
+    straySecrets: [],
+    at: (...steps) => dig(document.value, ...steps) ?? dig(document.value, steps.join('.')),
+    cite: (steps, summary) => inFile(document.path, document.lineOf(steps), summary),
+  };
+  const definitions = definitionsIn(document.value);
+  const secrets = await findSecrets(document.value);
+  const isIn = (root: JsonPath, { path: inner }: { path: JsonPath }): boolean =>
+    root.every((step, index) => step === inner[index]);
+  const placed = (secret: Secret & { path: JsonPath }): SecretOnLine => ({
+    ...secret,
+    line: document.lineOf(secret.path),
+  });
+  config.entries = definitions.map((definition) => ({
+    ...definition,
+    config,
+    evidence: config.cite(definition.path, `the entry "${definition.name}"`),
+    secrets: secrets.filter((secret) => isIn(definition.path, secret)).map(placed),
+  }));
+  // Outside the entries a client keeps ids and hashes of all kinds, so looking random means nothing there.
+  const inSettings = secrets.filter(
+    (secret) => secret.certainty === 'confirmed' && !definitions.some(({ path: root }) => isIn(root, secret)),
+  );
+  const inComments = (await findSecretsInText(document.text, 'code')).filter(
+    ({ value }) => !secrets.some((secret) => secret.value.includes(value) || value.includes(secret.value)),
+  );
+  config.straySecrets = [...inSettings.map(placed), ...inComments];
+  return config;
+}
+
+function requireClientConfig(document: Document, client: Client | undefined): void {
+  const { path, value } = document;
+  const roots = rootsOf(value);
+  if (!isObject(value) || (!client && roots.length === 0)) {
+    throw UsageError.at(path, 1, `this is no MCP ${ROLE}: it has no "mcpServers", "servers" or "mcp_servers" block.`);
+  }
+  const [only, other] = roots;
+  if (only && !other && typeof dig(value, ...only) !== 'object') {
+    throw UsageError.at(path, document.lineOf(only), `"${only.at(-1)}" must hold one block for each server.`);
+  }
+}
