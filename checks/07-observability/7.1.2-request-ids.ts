@@ -20,6 +20,7 @@ import { CODE } from '../../src/protocol/revisions.ts';
 import { holdsCredential } from '../../src/settings/credentials.ts';
 import type { Target } from '../../src/settings/target.ts';
 import { badIds, type Collision, collision, reusedId } from './7.1.2-id-probes.ts';
+import { judgeLoggedId, openingTrails, requestRecords } from './7.1.2-logged-ids.ts';
 
 const CLEARER_ANSWER = 'an answer that is about the id';
 
@@ -81,6 +82,16 @@ Where the sender is known only by its credential, clients that share one can col
         if (probe.error?.code === CODE.invalidRequest) return fail(seen, control, probe);
         return undecided(seen, CLEARER_ANSWER, control, probe);
       },
+    }),
+    'id-logged': supporting({
+      expects: "The record of a marked request holds that request's id.",
+      needs: { trails: openingTrails },
+      judge: ({ trails }) => judgeLoggedId(trails),
+    }),
+    'id-on-every-record': core({
+      expects: 'Every request record in the audit log has a non-null id.',
+      needs: { survey: requestRecords },
+      judge: ({ survey }) => survey.verdict,
     }),
     'config-marker': failOnly({
       expects: 'The config does not set cis_7_1_2 to false.',

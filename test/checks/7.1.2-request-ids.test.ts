@@ -13,5 +13,7 @@ testFaults({
   '7.1.2/id-type': [],
   '7.1.2/in-flight-id': [],
   '7.1.2/id-reuse': [],
+  '7.1.2/id-logged': [],
+  '7.1.2/id-on-every-record': [],
   '7.1.2/config-marker': [],
 });

@@ -1,0 +1,122 @@
+/** What a log record can mean, and the names under which loggers commonly write it. */
+import type { Mappings } from '../../settings/schema.ts';
+
+export type MappingKey = keyof Mappings['log'] | keyof Mappings['hostLog'];
+
+export interface LogField {
+  /** Its key under `map.log` or `map.hostLog`. */
+  readonly key: MappingKey;
+  /** Loose names, the best first. */
+  readonly names: readonly string[];
+  /** Tells its values from those of an unrelated field of the same name. A mapped value is taken as it is. */
+  readonly accepts: (value: unknown) => boolean;
+  /** Its place among a record's values. */
+  readonly slot: number;
+}
+
+/** A kind of record, known by its event name or by a filter that is true for it. */
+export interface LogEvent {
+  readonly filter: LogField;
+  readonly names: ReadonlySet<string>;
+}
+
+const defined: LogField[] = [];
+export const ALL_FIELDS: readonly LogField[] = defined;
+
+/** `client_name`, `clientName`, `CLIENT_NAME` and `client.name` are one name. */
+export function looseName(name: string): string {
+  return name.toLowerCase().replace(/[^a-z0-9]/g, '');
+}
+
+function isScalar(value: unknown): boolean {
+  return typeof value !== 'object';
+}
+
+export function anyValue(): boolean {
+  return true;
+}
+
+/** An identity may be a name, a number or an object that says something. */
+export function isIdentity(value: unknown): boolean {
+  if (typeof value !== 'object' || value === null) return typeof value !== 'boolean';
+  return Object.values(value).some((part) => part !== null && part !== '');
+}
+
+/** Define fields at the top level of a module. `names` is a comma list; a nested name is written like a flat one. */
+export function logField(key: MappingKey, names: string, accepts: LogField['accepts'] = isScalar): LogField {
+  const field = { key, names: names.split(',').map(looseName).filter(Boolean), accepts, slot: defined.length };
+  defined.push(field);
+  return field;
+}
+
+export function logEvent(key: MappingKey, names: string): LogEvent {
+  return { filter: logField(key, ''), names: new Set(names.split(',').map(looseName)) };
+}
+
+const MAX_REMEMBERED = 2000;
+
+/** For work on the few words that a log repeats on every line. Its memory is bounded. */
+export function remembering<T>(compute: (word: string) => T): (word: string) => T {
+  const known = new Map<string, T>();
+  return (word) => {
+    let result = known.get(word);
+    if (result === undefined) {
+      result = compute(word);
+      if (known.size >= MAX_REMEMBERED) known.clear();
+      if (word.length <= 200) known.set(word, result);
+    }
+    return result;
+  };
+}
+
+const looksLikeMethod = remembering((word) => /^(?:initialize|ping|[a-z]\w*(?:\/[\w-]+)+)$/.test(word));
+
+/** Access logs have a `method` too, which holds POST. */
+export function isRpcMethod(value: unknown): boolean {
+  return typeof value === 'string' && looksLikeMethod(value);
+}
+
+export const FIELD = {
+  time: logField('time', 'timestamp, time, ts, datetime, event time, asctime, time unix nano, date'),
+  event: logField('event', 'event, event type, event name, event action, type, action'),
+  message: logField('event', 'msg, message, body'),
+  /** The JSON-RPC id. Where a marked request's id lands overrides these names. */
+  id: logField('id', 'jsonrpc id, jsonrpc request id, rpc jsonrpc request id, rpc id, request id, id'),
+  method: logField('method', 'rpc method, jsonrpc method, method name, method, event, msg, message', isRpcMethod),
+  correlationId: logField('correlationId', 'correlation id, trace id, traceparent, req id, x request id'),
+  status: logField('status', 'http status, status code, http response status code, res status code, status'),
+  outcome: logField('outcome', 'outcome, event outcome, result'),
+  errorCode: logField('errorCode', 'error code, err code, rpc jsonrpc error code, rpc response status code, code'),
+  decision: logField('decision', 'decision, authz decision, authorization decision'),
+  server: logField(
+    'server',
+    'server identity, server, server info, server name, server id, service name, service, resource service name, resource attributes service name, name',
+    isIdentity,
+  ),
+  serverName: logField('serverName', 'server info name, server name, server identity name'),
+  serverVersion: logField('serverVersion', 'server info version, server version, server identity version'),
+  clientName: logField('clientName', 'client info name, client name, params client info name', anyValue),
+  clientVersion: logField('clientVersion', 'client info version, client version, params client info version', anyValue),
+  clientCapabilities: logField(
+    'clientCapabilities',
+    'client capabilities, params capabilities, capabilities',
+    anyValue,
+  ),
+  protocolVersion: logField('protocolVersion', 'protocol version, params protocol version, protocol revision'),
+  caller: logField(
+    'caller',
+    'principal, subject, sub, user id, enduser id, auth sub, caller id, caller, user, actor, identity',
+  ),
+  session: logField('session', 'session id, session, connection id'),
+  tool: logField('tool', 'tool, tool name, gen ai tool name, params name'),
+  prompt: logField('prompt', 'prompt name, gen ai prompt name, prompt, params name'),
+  /** Who wrote the record, where several writers share a file. */
+  writer: logField(
+    'writer',
+    'instance id, instance, replica, pod name, pod, service instance id, resource service instance id, container id, hostname',
+  ),
+  pid: logField('writer', 'pid, process id'),
+  isRequest: logField('request', ''),
+  isRefused: logField('refused', ''),
+  isAudit: logField('audit', ''),
+} as const;

@@ -1,0 +1,100 @@
+/** The one wait for the audit log to show the scan's requests. */
+import { setTimeout as sleep } from 'node:timers/promises';
+import { attempt, type Scan, type Source, source } from '../../check.ts';
+import type { JsonPath } from '../../json.ts';
+import { server } from '../server.ts';
+import { auditLog, type Log } from './log.ts';
+import { type Generation, readRange } from './log-file.ts';
+import { Interpreter, type Learned, LogParser } from './parser.ts';
+import type { LogRecord } from './record.ts';
+import { Search, type Sought } from './search.ts';
+
+const DEFAULT_WAIT_SECONDS = 3;
+/** A log that has not grown by now, after all our requests, is most likely a copy. */
+const WAIT_FOR_GROWTH_MS = 1000;
+const LONGEST_PAUSE_MS = 100;
+
+/** The sources that say which records to wait for. */
+export const AWAITED = new WeakSet<Source<unknown>>();
+
+/** Waits until every sought record has shown up, and learns where the log keeps ids and methods. */
+export const followed = source({
+  phase: 'after',
+  needs: { log: auditLog },
+  async collect({ log }, scan): Promise<Learned> {
+    const awaited = [...scan.planned].filter((item): item is Source<Sought[]> => AWAITED.has(item));
+    const outcomes = await Promise.allSettled(awaited.map((item) => scan.get(item)));
+    const sought = outcomes.flatMap((outcome) => (outcome.status === 'fulfilled' ? outcome.value : []));
+    const live = scan.planned.has(server) ? (await scan.get(attempt(server))).value : undefined;
+    const samples = (live ? [live.opening, live.base] : []).map((exchange) => new Search({ exchange }));
+    const searches = sought.filter(({ isOptional }) => !isOptional).map((item) => new Search(item));
+
+    const tail = new Tail(log);
+    const catchUp = async (): Promise<boolean> => {
+      for await (const record of tail.read()) for (const search of [...samples, ...searches]) search.offer(record);
+      return searches.every(({ match }) => match) && (!live || samples.some(({ match }) => match));
+    };
+    await waitUntil(catchUp, log, scan);
+    return learnFrom(samples);
+  },
+});
+
+async function waitUntil(isDone: () => Promise<boolean>, { files }: Log, scan: Scan): Promise<void> {
+  const { probe, declare } = scan.target.settings;
+  const started = performance.now();
+  const patience = (): number => {
+    if (scan.interrupt.aborted || !files.some(({ canGrow }) => canGrow)) return 0;
+    if (probe?.logWait !== undefined) return probe.logWait * 1000;
+    if (declare?.liveLog || files.some(({ hasGrown }) => hasGrown)) return DEFAULT_WAIT_SECONDS * 1000;
+    return declare?.liveLog === false ? 0 : WAIT_FOR_GROWTH_MS;
+  };
+  for (let pause = 2; !(await isDone()) && performance.now() - started < patience(); pause *= 2) {
+    await sleep(Math.min(pause, LONGEST_PAUSE_MS));
+  }
+}
+
+/** Reads what has been appended to a log since it last looked. */
+class Tail {
+  readonly #interpreter: Interpreter;
+  readonly #cursors = new Map<Generation, { at: number; parser: LogParser }>();
+
+  constructor(private readonly log: Log) {
+    this.#interpreter = new Interpreter(log.mappings);
+  }
+
+  async *read(): AsyncGenerator<LogRecord> {
+    for (const file of this.log.files) {
+      await file.refresh();
+      for (const generation of file.generations) {
+        const cursor = this.#cursors.get(generation) ?? {
+          at: generation.freshFrom,
+          parser: new LogParser(`the new part of ${file.name}`, this.#interpreter),
+        };
+        this.#cursors.set(generation, cursor);
+        for await (const bytes of readRange(generation.handle, cursor.at, generation.size)) {
+          cursor.at += bytes.length;
+          yield* cursor.parser.push(bytes, true);
+        }
+      }
+    }
+  }
+}
+
+function learnFrom(samples: Search[]): Learned {
+  const found = samples.flatMap(({ records, sought }) =>
+    records.map((record) => ({ record, ...sought.exchange.request })),
+  );
+  if (found.length === 0) return {};
+  const pathsOf = (key: 'id' | 'method', among: typeof found): JsonPath[] => {
+    const paths = among.flatMap((item) => item.record.pathsOf((item as Record<string, unknown>)[key] as string));
+    return [...new Map(paths.map((path) => [JSON.stringify(path), path])).values()];
+  };
+  const id = pathsOf('id', found);
+  // A correlation id may repeat the request's id here, and hold one of the server's own where the request had none.
+  const named = id.filter((path) => !/correlation|trace/i.test(path.join()));
+  const method = pathsOf(
+    'method',
+    found.filter(({ record }) => record.method === undefined),
+  );
+  return { id: named.length > 0 ? named : id, method: method.length > 0 ? method : undefined };
+}

@@ -1,0 +1,110 @@
+import { dig, type JsonPath } from '../../json.ts';
+import { type Entry, Unwrapper } from './envelopes.ts';
+import { FieldReader } from './field-reader.ts';
+import { ALL_FIELDS, FIELD, isRpcMethod, type LogField } from './fields.ts';
+import { LineSplitter } from './lines.ts';
+import type { LogMappings } from './mappings.ts';
+import { LogRecord } from './record.ts';
+import { Tally } from './tally.ts';
+
+/** Where the records of our marked requests had their id and method. No path for the id: they lacked it. */
+export interface Learned {
+  id?: JsonPath[];
+  method?: JsonPath[];
+}
+
+/** Gives entries their meaning: by the operator's mapping, else by what was learned, else by common names. */
+export class Interpreter {
+  readonly #reader: FieldReader;
+  /** For each mapped key, the fields that it sets. */
+  readonly #mapped: LogField[][];
+  readonly #learned: Learned;
+
+  constructor(
+    private readonly mappings: LogMappings,
+    learned: Learned = {},
+  ) {
+    const isMapped = ({ key }: LogField): boolean => mappings.keys.includes(key);
+    this.#learned = {
+      id: isMapped(FIELD.id) ? undefined : learned.id,
+      method: isMapped(FIELD.method) ? undefined : learned.method,
+    };
+    this.#mapped = mappings.keys.map((key) => ALL_FIELDS.filter((field) => field.key === key));
+    this.#reader = new FieldReader(
+      ALL_FIELDS.filter((field) => !isMapped(field) && !(field === FIELD.id && learned.id)),
+    );
+  }
+
+  interpret(entries: readonly Entry[], file: string, isFresh: boolean): LogRecord[] {
+    const outputs = this.#mapped.length > 0 ? this.mappings.apply(entries, file) : undefined;
+    const records: LogRecord[] = [];
+    for (let index = 0; index < entries.length; index += 1) {
+      const { data, text, line, envelope } = entries[index] as Entry;
+      const values = this.#reader.read(data);
+      if (envelope) {
+        values[FIELD.time.slot] ??= envelope.time;
+        values[FIELD.writer.slot] ??= envelope.writer;
+      }
+      this.#addLearned(data, values);
+      if (outputs) this.#addMapped(outputs[index] ?? [], values);
+      if (values[FIELD.isAudit.slot] !== false) records.push(new LogRecord(data, text, file, line, isFresh, values));
+    }
+    return records;
+  }
+
+  #addLearned(data: unknown, values: unknown[]): void {
+    const { id, method } = this.#learned;
+    if (id) for (const path of id) values[FIELD.id.slot] ??= present(dig(data, ...path));
+    if (method) values[FIELD.method.slot] ??= method.map((path) => dig(data, ...path)).find(isRpcMethod);
+  }
+
+  #addMapped(outputs: unknown[], values: unknown[]): void {
+    for (const [index, fields] of this.#mapped.entries()) {
+      // A field without names is a test, to which no output means no.
+      for (const { slot, names } of fields)
+        values[slot] = present(outputs[index]) ?? (names.length > 0 ? undefined : false);
+    }
+  }
+}
+
+function present(value: unknown): unknown {
+  return value === null || value === '' ? undefined : value;
+}
+
+/** Turns the bytes of one file into records, and counts the lines that give none. */
+export class LogParser {
+  readonly unparsed = new Tally();
+  readonly overlong = new Tally();
+  readonly #lines = new LineSplitter();
+  readonly #unwrapper = new Unwrapper();
+  #line = 0;
+
+  constructor(
+    private readonly file: string,
+    private readonly interpreter: Interpreter,
+  ) {}
+
+  push(chunk: Buffer, isFresh: boolean): LogRecord[] {
+    const entries: Entry[] = [];
+    for (const text of this.#lines.push(chunk)) {
+      this.#line += 1;
+      if (text === undefined) this.overlong.addLine(this.file, this.#line, 'over the line limit');
+      else if (!this.#unwrapper.unwrap(text, this.#line, entries) && text.trim() !== '') {
+        this.unparsed.addLine(this.file, this.#line, 'not a JSON record');
+      }
+    }
+    return this.interpreter.interpret(entries, this.file, isFresh);
+  }
+
+  /** A last line with no line break is a record if it is whole. One that starts like a record is still being written. */
+  end(isFresh: boolean): LogRecord[] {
+    const entries: Entry[] = [];
+    const text = this.#lines.flush();
+    const line = this.#line + 1;
+    if (text === undefined) this.overlong.addLine(this.file, line, 'over the line limit');
+    else if (!this.#unwrapper.unwrap(text, line, entries) && /^\s*[^\s{]/.test(text)) {
+      this.unparsed.addLine(this.file, line, 'not a JSON record');
+    }
+    return this.interpreter.interpret(entries, this.file, isFresh);
+  }
+}

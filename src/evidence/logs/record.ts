@@ -1,0 +1,134 @@
+import { inFile } from '../../engine/verdict.ts';
+import type { JsonObject, JsonPath } from '../../json.ts';
+import { PRODUCT } from '../../product.ts';
+import { ID_PREFIX } from '../../protocol/call.ts';
+import type { Evidence } from '../../report/model.ts';
+import { FIELD, type LogEvent, type LogField, looseName, remembering } from './fields.ts';
+import { type Instant, parseTime } from './time.ts';
+
+const MAX_SEARCH_DEPTH = 20;
+
+/** A word of a log, such as an event name or a decision, in a form that can be compared. */
+export const looseWord: (word: string) => string = remembering(looseName);
+
+const isRefusalWord = remembering((word) =>
+  /refus|reject|den(?:y|ied)|forbid|unauth|invalid|block|fail|error/i.test(word),
+);
+const isNotification = remembering((method) => method.startsWith('notifications/'));
+
+function saysRefused(value: unknown): boolean {
+  return typeof value === 'string' && isRefusalWord(value);
+}
+
+/** One record of a log. Its values belong to other callers: cite its place, and never print them. */
+export class LogRecord {
+  #instant: Instant | undefined | null = null;
+  #name: string | undefined;
+  #isRequest: boolean | undefined;
+  #isRefused: boolean | undefined;
+
+  constructor(
+    /** As the program wrote it, out of any Docker, journald or OTLP envelope. */
+    readonly data: JsonObject,
+    /** The same as JSON text. */
+    readonly text: string,
+    readonly file: string,
+    readonly line: number,
+    /** It was written during this scan. */
+    readonly isFresh: boolean,
+    private readonly values: readonly unknown[],
+  ) {}
+
+  /** Undefined if the field is absent, null or empty text. */
+  get(field: LogField): unknown {
+    return this.values[field.slot];
+  }
+
+  has(field: LogField): boolean {
+    return this.values[field.slot] !== undefined;
+  }
+
+  /** A field's value in lower case, without punctuation: `user_approved` is `userapproved`. Empty if it is absent. */
+  word(field: LogField): string {
+    const value = this.get(field);
+    if (typeof value === 'string') return looseWord(value);
+    return typeof value === 'boolean' || typeof value === 'number' ? String(value) : '';
+  }
+
+  is({ filter, names }: LogEvent): boolean {
+    const mapped = this.get(filter);
+    return mapped === undefined ? names.has(this.name) : mapped !== false;
+  }
+
+  /** Its event name, or else its message, as a `word`. */
+  get name(): string {
+    this.#name ??= this.word(FIELD.event) || this.word(FIELD.message);
+    return this.#name;
+  }
+
+  get method(): string | undefined {
+    const method = this.get(FIELD.method);
+    return typeof method === 'string' ? method : undefined;
+  }
+
+  /** Undefined if it has no time that can be read. */
+  get instant(): Instant | undefined {
+    if (this.#instant === null) this.#instant = parseTime(this.get(FIELD.time));
+    return this.#instant;
+  }
+
+  /** It is about a JSON-RPC request, not a notification or the server's own life. */
+  get isRequest(): boolean {
+    if (this.#isRequest === undefined) {
+      const mapped = this.get(FIELD.isRequest);
+      const { method } = this;
+      this.#isRequest = mapped === undefined ? method !== undefined && !isNotification(method) : mapped !== false;
+    }
+    return this.#isRequest;
+  }
+
+  /** It says that the request got an HTTP error, a JSON-RPC error or a denial. */
+  get isRefused(): boolean {
+    this.#isRefused ??= this.#saysRefused();
+    return this.#isRefused;
+  }
+
+  #saysRefused(): boolean {
+    const mapped = this.get(FIELD.isRefused);
+    if (mapped !== undefined) return mapped !== false;
+    const status = this.get(FIELD.status);
+    return (
+      Number(status) >= 400 ||
+      Number(this.get(FIELD.errorCode)) < 0 ||
+      saysRefused(status) ||
+      saysRefused(this.get(FIELD.outcome)) ||
+      saysRefused(this.get(FIELD.decision)) ||
+      isRefusalWord(this.name)
+    );
+  }
+
+  /** It is about a request of this scanner, in this scan or an earlier one. */
+  get isOurs(): boolean {
+    const id = this.get(FIELD.id);
+    return (typeof id === 'string' && id.startsWith(ID_PREFIX)) || this.get(FIELD.clientName) === PRODUCT.name;
+  }
+
+  /** Whether some field has exactly this value. It needs no mapping, so use it for values that we sent. */
+  holds(value: string | number): boolean {
+    return this.pathsOf(value).length > 0;
+  }
+
+  pathsOf(wanted: string | number): JsonPath[] {
+    const search = (value: unknown, path: JsonPath): JsonPath[] => {
+      if (value === wanted) return [path];
+      if (typeof value !== 'object' || value === null || path.length >= MAX_SEARCH_DEPTH) return [];
+      return Object.entries(value).flatMap(([key, child]) => search(child, [...path, key]));
+    };
+    return search(this.data, []);
+  }
+
+  /** Its place, with words of our own. */
+  cite(summary: string): Evidence {
+    return inFile(this.file, this.line, summary);
+  }
+}

@@ -1,0 +1,31 @@
+import { inFile } from '../../engine/verdict.ts';
+import type { Evidence } from '../../report/model.ts';
+
+const MAX_EXAMPLES = 5;
+const MAX_KINDS = 12;
+
+/** Counts records, and keeps the places of the first few. */
+export class Tally {
+  count = 0;
+  readonly examples: Evidence[] = [];
+  readonly #kinds = new Map<string, number>();
+
+  /** `summary` is in our own words, one of a few. */
+  add({ file, line }: { file: string; line: number }, summary: string): void {
+    this.addLine(file, line, summary);
+  }
+
+  addLine(file: string, line: number, summary: string): void {
+    this.count += 1;
+    const earlier = this.#kinds.get(summary);
+    if (earlier === undefined && this.#kinds.size >= MAX_KINDS) return;
+    this.#kinds.set(summary, (earlier ?? 0) + 1);
+    if (earlier === undefined || this.examples.length < MAX_EXAMPLES) this.examples.push(inFile(file, line, summary));
+  }
+
+  /** "no time (3), no event type (1)". */
+  get kinds(): string {
+    const all = [...this.#kinds];
+    return all.map(([summary, times]) => (all.length > 1 ? `${summary} (${times})` : summary)).join(', ');
+  }
+}

@@ -1,0 +1,89 @@
+/** How a time was written. A fraction of any length, and any zone, belong to one format. */
+export type TimeFormat = 'ISO 8601' | 'basic ISO 8601' | 'ISO 8601 without a zone' | 'loose' | 'epoch';
+
+export interface Instant {
+  /** Whole milliseconds since the epoch. A time with no zone is read as UTC. */
+  ms: number;
+  /** What is left below the millisecond. */
+  nanos: number;
+  format: TimeFormat;
+  hasZone: boolean;
+}
+
+const EXTENDED = /^\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?: ?(?:[Zz]|[+-]\d\d(?::?\d\d)?))?$/;
+const BASIC = /^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d(?:\d\d)?)?)$/;
+const EPOCH = /^\d{9,19}(?:\.\d+)?$/;
+const ZERO = 48;
+
+/** Stricter than `Date.parse`, which takes February 30 and free text, and drops digits below the millisecond. */
+export function parseTime(value: unknown): Instant | undefined {
+  if (typeof value === 'number') return fromEpoch(value);
+  if (typeof value !== 'string') return undefined;
+  if (EXTENDED.test(value)) return fromCalendar(value);
+  if (EPOCH.test(value)) return fromEpoch(Number(value));
+  const instant = BASIC.test(value) ? fromCalendar(value.replace(BASIC, '$1-$2-$3T$4:$5:$6')) : undefined;
+  return instant && { ...instant, format: 'basic ISO 8601' };
+}
+
+export function isBefore(first: Instant, second: Instant): boolean {
+  return first.ms < second.ms || (first.ms === second.ms && first.nanos < second.nanos);
+}
+
+/** Seconds, milliseconds, microseconds or nanoseconds: only one of them gives a date in our age. */
+function fromEpoch(count: number): Instant | undefined {
+  if (!(count >= 1e8 && count < 1e20)) return undefined;
+  const exact = count < 1e11 ? count * 1e3 : count < 1e14 ? count : count < 1e17 ? count / 1e3 : count / 1e6;
+  const ms = Math.floor(exact);
+  return { ms, nanos: Math.round((exact - ms) * 1e6), format: 'epoch', hasZone: true };
+}
+
+function twoDigits(text: string, at: number): number {
+  return (text.charCodeAt(at) - ZERO) * 10 + text.charCodeAt(at + 1) - ZERO;
+}
+
+// Neighbouring records nearly always share their day.
+let lastDay = { digits: -1, ms: Number.NaN };
+
+function startOfDay(text: string): number {
+  const year = twoDigits(text, 0) * 100 + twoDigits(text, 2);
+  const month = twoDigits(text, 5);
+  const day = twoDigits(text, 8);
+  const digits = year * 10_000 + month * 100 + day;
+  if (digits !== lastDay.digits) {
+    const date = new Date(Date.UTC(year, month - 1, day));
+    const exists = date.getUTCMonth() === month - 1 && date.getUTCDate() === day;
+    lastDay = { digits, ms: exists ? date.getTime() : Number.NaN };
+  }
+  return lastDay.ms;
+}
+
+function fromCalendar(text: string): Instant | undefined {
+  const hour = twoDigits(text, 11);
+  const minute = twoDigits(text, 14);
+  const second = twoDigits(text, 17);
+  let at = 19;
+  let fraction = 0;
+  if (text[at] === '.' || text[at] === ',') {
+    at += 1;
+    for (let worth = 1e8; at < text.length; at += 1, worth = (worth / 10) | 0) {
+      const digit = text.charCodeAt(at) - ZERO;
+      if (digit < 0 || digit > 9) break;
+      fraction += digit * worth;
+    }
+  }
+  const hasZone = at < text.length;
+  const offset = at + 2 < text.length ? minutesOfZone(text.slice(at).trim()) : 0;
+  const ms = startOfDay(text) + ((hour * 60 + minute - offset) * 60 + second) * 1000 + Math.floor(fraction / 1e6);
+  // The second may be a leap second.
+  if (Number.isNaN(ms) || hour > 23 || minute > 59 || second > 60) return undefined;
+  const isStrict = text[10] === 'T' && (!hasZone || (text[at] !== ' ' && text[at] !== 'z'));
+  const format = isStrict ? (hasZone ? 'ISO 8601' : 'ISO 8601 without a zone') : 'loose';
+  return { ms, nanos: fraction % 1e6, format, hasZone };
+}
+
+function minutesOfZone(zone: string): number {
+  const hours = twoDigits(zone, 1);
+  const minutes = zone.length > 3 ? twoDigits(zone, zone.length - 2) : 0;
+  if (hours > 23 || minutes > 59) return Number.NaN;
+  return (zone[0] === '-' ? -1 : 1) * (hours * 60 + minutes);
+}

@@ -1,0 +1,22 @@
+import { access, constants, stat } from 'node:fs/promises';
+import { UsageError } from '../usage-error.ts';
+import { cannotRead } from './files.ts';
+import type { Settings } from './schema.ts';
+
+export const LOG_ROLES = { auditLog: 'audit log', hostLog: 'host log' } as const;
+
+/** Refuses, before any request, a named log that cannot be read. It opens nothing: that would use up a pipe. */
+export async function validateLogFiles(settings: Pick<Settings, keyof typeof LOG_ROLES>): Promise<void> {
+  for (const key of ['auditLog', 'hostLog'] as const) {
+    const role = LOG_ROLES[key];
+    for (const path of settings[key] ?? []) {
+      const found = await access(path, constants.R_OK)
+        .then(() => stat(path))
+        .catch((error: unknown) => Promise.reject(cannotRead(path, role, error)));
+      if (found.isDirectory()) throw UsageError.at(path, undefined, `the ${role} is a folder. Name each file in it.`);
+      if (found.isCharacterDevice() || found.isBlockDevice()) {
+        throw UsageError.at(path, undefined, `the ${role} is a device. Save the log to a file, and name that.`);
+      }
+    }
+  }
+}
