@@ -20,12 +20,14 @@ export function listSome(items: readonly string[], limit = 5): string {
 
 // Controls, format characters (bidirectional overrides among them), lone surrogates, line separators and non-characters.
 const UNPRINTABLE = /[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}\p{Noncharacter_Code_Point}]/gu;
+// GitHub's `##[error]`, Azure's `##vso[` and TeamCity's `##teamcity[` act anywhere in a line of a job's log.
+const CI_COMMAND_BRACKET = /\[(?<=##\w{0,16}\[)/g;
 
 /** One line in which every character that could steer a terminal or a parser is spelled out. */
 export function printable(text: string): string {
-  return text.replace(UNPRINTABLE, (character) =>
-    /[\t\r\n]/.test(character) ? ' ' : `\\u{${character.codePointAt(0)?.toString(16)}}`,
-  );
+  const spellOut = (character: string): string =>
+    /[\t\r\n]/.test(character) ? ' ' : `\\u{${character.codePointAt(0)?.toString(16)}}`;
+  return text.replace(UNPRINTABLE, spellOut).replace(CI_COMMAND_BRACKET, spellOut);
 }
 
 export function messageOf(error: unknown): string {

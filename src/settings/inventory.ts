@@ -71,11 +71,15 @@ export async function loadInventory(
   // Only this shard's entries are loaded: a machine need not hold the credentials of the others.
   const targets: Target[] = [];
   for (const entry of entries.filter(({ name }) => !shard || shardOf(name, shard.total) === shard.index)) {
-    const loaded = await atLine(document, entry.line, async () => withClientEntries(await loader.load(entry.layers)));
+    const loaded = await atLine(document, entry.line, async () =>
+      withClientEntries(await loader.load(entry.layers), taken),
+    );
     const isFirstUser = entries.find(({ settings }) => settings.waivers === entry.settings.waivers) === entry;
     if (isFirstUser && loaded[0]) noteStrayWaivers(loaded[0], [...entries, ...loaded]);
     targets.push(...loaded);
   }
+  // The order in which shards are merged.
+  targets.sort((a, b) => (a.name < b.name ? -1 : 1));
   const fleet = sha256(JSON.stringify(entries.map(({ name }) => name).sort()));
   return { targets, shard: shard && { ...shard, fleet } };
 }

@@ -7,7 +7,19 @@ import type { Target } from './target.ts';
 import { type LoadOptions, TargetLoader } from './target-loader.ts';
 
 const DEFAULT_CONFIG = '/etc/mcp/server.json';
-const SUBJECTS = ['url', 'command', 'config', 'clientConfig', 'manifest', 'auditLog', 'hostLog', 'pid'] as const;
+const SUBJECTS = [
+  'url',
+  'command',
+  'config',
+  'clientConfig',
+  'manifest',
+  'auditLog',
+  'hostLog',
+  'pid',
+  'installDir',
+  'serversDir',
+  'packageConfig',
+] as const;
 
 export interface Inputs {
   /** What the command line set. */

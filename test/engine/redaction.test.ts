@@ -1,0 +1,62 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { Secrets } from '../../src/settings/secrets.ts';
+import { printable } from '../../src/words.ts';
+
+const SEEDED = { seed: 20_260_728, numRuns: 300 };
+const secret = fc.stringMatching(/^[!-~]{12,60}$/).filter((text) => new Set(text).size > 6);
+const anyText = fc.string({ unit: 'binary' });
+
+function knowing(...values) {
+  const secrets = new Secrets();
+  for (const value of values) secrets.add(value);
+  return secrets;
+}
+
+test('a secret is removed from any text, as it is and as servers encode it', () => {
+  const encoding = fc.constantFrom(
+    String,
+    encodeURIComponent,
+    (text) => JSON.stringify(text).slice(1, -1),
+    (text) => Buffer.from(text).toString('hex'),
+    (text) => btoa(text).replace(/=+$/, ''),
+  );
+  fc.assert(
+    fc.property(secret, secret, encoding, anyText, anyText, (first, second, encode, before, after) => {
+      const output = knowing(first, second).redact(`${before}${encode(first)}${second}${after}${encode(first)}`);
+      expect(output).not.toContain(encode(first));
+      expect(output).not.toContain(second);
+    }),
+    SEEDED,
+  );
+});
+
+test('so is any 16 characters of it', () => {
+  fc.assert(
+    fc.property(fc.stringMatching(/^\w{40,60}$/), fc.nat(24), anyText, (token, start, before) => {
+      const part = token.slice(start, start + 16);
+      expect(knowing(token).redact(`${before} ${part}...`)).not.toContain(part);
+    }),
+    SEEDED,
+  );
+});
+
+test('ordinary words stay as they are', () => {
+  fc.assert(
+    fc.property(fc.lorem({ maxCount: 20 }), (words) => {
+      expect(knowing('Zq7Lm2Zt9Rw4Xy83').redact(words)).toBe(words);
+    }),
+    SEEDED,
+  );
+});
+
+test('printable text has no control character or CI command, and does not change again', () => {
+  fc.assert(
+    fc.property(anyText, fc.constantFrom('##[error]', '##vso[task', '\u001b[2J', '\u202e'), (text, trick) => {
+      const shown = printable(text + trick + text);
+      expect(shown).not.toMatch(/[\p{Cc}\p{Cf}]|##(?:vso)?\[/u);
+      expect(printable(shown)).toBe(shown);
+    }),
+    SEEDED,
+  );
+});

@@ -1,0 +1,71 @@
+import { Readable } from 'node:stream';
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { Exchange } from '../../src/protocol/exchange.ts';
+import { Flight } from '../../src/protocol/flight.ts';
+import { readEvents, readWhole } from '../../src/protocol/http-body.ts';
+import { Secrets } from '../../src/settings/secrets.ts';
+
+const SEEDED = { seed: 20_260_728, numRuns: 200 };
+const cuts = fc.array(fc.integer({ min: 1, max: 40 }), { minLength: 1 });
+const result = fc
+  .dictionary(fc.string(), fc.jsonValue({ stringUnit: 'grapheme' }))
+  .map((value) => JSON.parse(JSON.stringify(value)));
+const response = (id, members) => JSON.stringify({ jsonrpc: '2.0', id, ...members });
+
+/** Reads the text as the reply to the request "ours", cut into chunks of the given sizes. */
+async function receive(read, text, sizes = [1000]) {
+  const bytes = Buffer.from(text);
+  const chunks = [];
+  for (let at = 0; at < bytes.length; at += chunks.at(-1).length) {
+    chunks.push(bytes.subarray(at, at + sizes[chunks.length % sizes.length]));
+  }
+  const exchange = Object.assign(new Exchange('ping', new Secrets(), { id: 'ours' }), { status: 200 });
+  await read(Readable.from(chunks), new Flight(exchange, { signal: new AbortController().signal, record() {} }, {}));
+  return exchange;
+}
+
+test('a JSON reply reads the same however it is cut', async () => {
+  await fc.assert(
+    fc.asyncProperty(result, cuts, fc.constantFrom('', '\uFEFF', '\n '), async (sent, sizes, lead) => {
+      expect((await receive(readWhole, lead + response('ours', { result: sent }), sizes)).result).toEqual(sent);
+    }),
+    SEEDED,
+  );
+});
+
+test('so does an event stream, with any line end and whatever comes first', async () => {
+  const noise = fc.array(
+    fc.constantFrom(
+      ': heartbeat',
+      'id: 1\ndata:',
+      'data: not JSON',
+      `data: ${JSON.stringify({ jsonrpc: '2.0', method: 'notifications/progress' })}`,
+      `data: ${response('theirs', { result: { stray: true } })}`,
+    ),
+  );
+  await fc.assert(
+    fc.asyncProperty(result, noise, cuts, fc.constantFrom('\n', '\r\n', '\r'), async (sent, events, sizes, lineEnd) => {
+      const stream = [...events, `event: message\ndata: ${response('ours', { result: sent })}`, ': end'].join('\n\n');
+      expect((await receive(readEvents, stream.replaceAll('\n', lineEnd), sizes)).result).toEqual(sent);
+    }),
+    SEEDED,
+  );
+});
+
+test('text that is no JSON-RPC response ends the exchange, neither served nor refused', async () => {
+  const garbage = fc.oneof(
+    fc.string({ unit: 'binary' }),
+    fc.json(),
+    fc.constantFrom('{"result":{}}', response('ours', { result: 'ok' }), response('ours', { error: 'invalid_token' })),
+    fc.nat(30).map((length) => response('ours', { result: {} }).slice(0, length)),
+  );
+  await fc.assert(
+    fc.asyncProperty(garbage, async (text) => {
+      for (const exchange of [await receive(readWhole, text), await receive(readEvents, `data: ${text}\n\n`)]) {
+        expect([exchange.isOpen, exchange.result, exchange.error]).toEqual([false, undefined, undefined]);
+      }
+    }),
+    SEEDED,
+  );
+});
