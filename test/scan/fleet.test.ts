@@ -131,5 +131,5 @@ test.each([
   const { url, requests } = await modernServer();
   const file = scratchFile('inventory.yaml', text.replaceAll('URL', url));
   const { code, stderr } = await tmaegis(['scan', '--inventory', file, '--check', '2.4']);
-  expect([code, stderr, requests]).toEqual([2, expect.stringMatching(message), []]);
+  expect([code, stderr, requests.length]).toEqual([2, expect.stringMatching(message), 0]);
 });

@@ -98,7 +98,7 @@ test.each([
 ])('%j %j is a usage error, and nothing is sent', async (args, env, message) => {
   const { url, requests } = await modernServer();
   const { code, stdout, stderr } = await tmaegis(['scan', '--url', url, ...args], env);
-  expect([code, stdout, stderr, requests]).toEqual([2, '', expect.stringMatching(message), []]);
+  expect([code, stdout, stderr, requests.length]).toEqual([2, '', expect.stringMatching(message), 0]);
   expect(stderr).not.toMatch(/^\s+at /m);
 });
 
