@@ -1,0 +1,111 @@
+import { isObject, type JsonPath } from '../../json.ts';
+import { containersOf } from './kubernetes-containers.ts';
+import { Cluster, type Pod } from './kubernetes-objects.ts';
+import { type Contents, contentsOf, type Entry, joinContents, withoutDefaults } from './model.ts';
+import type { Spot } from './spot.ts';
+
+const TEMPLATE = ['spec', 'template'];
+const POD_PATHS = new Map<string, JsonPath>([
+  ['Pod', []],
+  ['PodTemplate', ['template']],
+  ['CronJob', ['spec', 'jobTemplate', ...TEMPLATE]],
+  ...['Deployment', 'StatefulSet', 'DaemonSet', 'ReplicaSet', 'ReplicationController', 'Job', 'Rollout'].map(
+    (kind): [string, JsonPath] => [kind, TEMPLATE],
+  ),
+]);
+
+export function isKubernetes(document: Spot): boolean {
+  return document.at('kind').text !== undefined && document.at('apiVersion').isSet;
+}
+
+/** All objects are read together: a Service or a NetworkPolicy in one file applies to the pods of another. */
+export function readKubernetes(documents: Spot[], hasGaps: boolean): Contents {
+  const objects = documents.flatMap(unlisted);
+  const pods = objects.flatMap((object) => podOf(object) ?? []);
+  const gaps = objects.filter((object) => !pods.some((pod) => pod.object === object)).flatMap(gapsOf);
+  const cluster = new Cluster(objects, hasGaps || gaps.length > 0);
+  const workloads = pods.flatMap((pod) => {
+    const doubt = doubtAbout(pod, pods, cluster);
+    return containersOf(pod, cluster).map((workload) => (doubt ? withoutDefaults(workload, doubt) : workload));
+  });
+  const commands = pods.flatMap(hookCommands);
+  return joinContents([...workloads.map(contentsOf), { commands, entries: objects.flatMap(storedEntries), gaps }]);
+}
+
+function unlisted(object: Spot): Spot[] {
+  return object.at('kind').text?.endsWith('List') ? object.at('items').items.flatMap(unlisted) : [object];
+}
+
+function podOf(object: Spot): Pod | undefined {
+  const kind = object.at('kind').text ?? '';
+  const template = object.at(...(POD_PATHS.get(kind) ?? TEMPLATE));
+  const spec = template.at('spec');
+  if (!spec.at('containers').isSet) return undefined;
+  spec.expect('list', 'containers', 'initContainers', 'ephemeralContainers', 'volumes');
+  spec.expect('block', 'securityContext');
+  const metadata = object.at('metadata');
+  const name = metadata.at('name').text ?? metadata.at('generateName').text ?? '(unnamed)';
+  return { object, kind, name, namespace: metadata.at('namespace').text, metadata: template.at('metadata'), spec };
+}
+
+/** Why settings that this pod leaves out may still be set. */
+function doubtAbout(pod: Pod, pods: Pod[], cluster: Cluster): Contents['gaps'][number] | undefined {
+  if (!POD_PATHS.has(pod.kind)) return pod.object.cite(`the controller of a ${pod.kind} may add settings`);
+  const patch = pods
+    .filter(({ kind, name }) => kind === pod.kind && name === pod.name)
+    .flatMap(({ spec }) => spec.at('containers').items)
+    .find((container) => !container.at('image').isSet);
+  if (patch) return patch.cite('a container without an image is a patch; render the manifests first');
+  return cluster.ofKind('Kustomization').flatMap(gapsOf)[0];
+}
+
+function gapsOf(object: Spot): Contents['gaps'] {
+  const kind = object.at('kind').text ?? '';
+  if (kind === 'Kustomization' || kind === 'Component') {
+    const changes = object.fields.find(({ key }) =>
+      /^(?:patches|components|transformers|replacements|images|helm)/.test(key),
+    );
+    return changes ? [changes.cite('this Kustomization changes its resources; render it first')] : [];
+  }
+  if (POD_PATHS.has(kind)) return [object.cite(`this ${kind} lists no containers`)];
+  const makesPods =
+    kind === 'HelmRelease' || (kind !== 'CustomResourceDefinition' && namesImage(object.at('spec').value));
+  return makesPods ? [object.cite(`a controller makes the pods of this ${kind}; export them from the cluster`)] : [];
+}
+
+function namesImage(value: unknown, depth = 0): boolean {
+  return (
+    isObject(value) &&
+    depth < 3 &&
+    ('image' in value || Object.values(value).some((item) => namesImage(item, depth + 1)))
+  );
+}
+
+function hookCommands({ spec }: Pod): Contents['commands'] {
+  const hooks = [...spec.at('containers').items, ...spec.at('initContainers').items].flatMap((container) => [
+    ...container.fields.filter(({ key }) => key.endsWith('Probe')),
+    ...container.at('lifecycle').fields,
+  ]);
+  return hooks.flatMap((hook) => {
+    const command = hook.at('exec', 'command');
+    const value = command.items.map(({ text = '' }) => text);
+    return command.isSet ? [{ value, evidence: command.cite(`the command of ${hook.key}`) }] : [];
+  });
+}
+
+function storedEntries(object: Spot): Entry[] {
+  const kind = object.at('kind').text;
+  const owner = `${kind} ${object.at('metadata', 'name').text ?? '(unnamed)'}`;
+  const entries = (block: Spot, form: Entry['form'], isBase64 = false): Entry[] =>
+    block.fields.map((field) => {
+      const { key: name, text = '' } = field;
+      const evidence = field.cite(`${name} in ${owner}`);
+      if (text.startsWith('ENC[')) return { name, form: 'encrypted', value: text, evidence };
+      const isEncoded = isBase64 && /^[a-z\d+/\s]+={0,2}\s*$/i.test(text);
+      return { name, form, value: isEncoded ? Buffer.from(text, 'base64').toString() : text, evidence };
+    });
+  if (kind === 'ConfigMap') return entries(object.at('data'), 'literal');
+  if (kind === 'SealedSecret') return entries(object.at('spec', 'encryptedData'), 'encrypted');
+  if (kind !== 'Secret') return [];
+  return [...entries(object.at('data'), 'secret', true), ...entries(object.at('stringData'), 'secret')];
+}

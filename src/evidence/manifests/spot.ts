@@ -1,0 +1,111 @@
+import { inFile } from '../../engine/verdict.ts';
+import { dig, isObject, type JsonPath } from '../../json.ts';
+import type { Evidence } from '../../report/model.ts';
+import { UsageError } from '../../usage-error.ts';
+import { quote } from '../../words.ts';
+import type { Fact } from '../confinement.ts';
+import { isUnresolved, type Written } from './model.ts';
+
+/** A parsed file, or anything else that can say on which line a value stands. */
+export interface Tree {
+  path: string;
+  value: unknown;
+  lineOf(path: JsonPath): number | undefined;
+}
+
+/** A place in a manifest, which need not exist. */
+export class Spot {
+  readonly value: unknown;
+
+  constructor(
+    readonly tree: Tree,
+    readonly path: JsonPath = [],
+  ) {
+    this.value = dig(tree.value, ...path) ?? undefined;
+  }
+
+  get key(): string {
+    return String(this.path.at(-1));
+  }
+
+  get isSet(): boolean {
+    return this.value !== undefined;
+  }
+
+  get text(): string | undefined {
+    const { value } = this;
+    return typeof value === 'string' || typeof value === 'number' || typeof value === 'boolean'
+      ? `${value}`
+      : undefined;
+  }
+
+  /** Also in the spellings of YAML 1.1, which Kubernetes and Compose read. */
+  get flag(): boolean | undefined {
+    if (/^(?:true|yes|on|y)$/i.test(this.text ?? '')) return true;
+    return /^(?:false|no|off|n)$/i.test(this.text ?? '') ? false : undefined;
+  }
+
+  get isUnresolved(): boolean {
+    return isUnresolved(this.text ?? '');
+  }
+
+  /** The items of a list; a lone text counts as a list of one. */
+  get items(): Spot[] {
+    if (Array.isArray(this.value)) return this.value.map((_, index) => this.at(index));
+    return this.text === undefined ? [] : [this];
+  }
+
+  get fields(): Spot[] {
+    return isObject(this.value) ? Object.keys(this.value).map((key) => this.at(key)) : [];
+  }
+
+  at(...path: JsonPath): Spot {
+    return new Spot(this.tree, [...this.path, ...path]);
+  }
+
+  cite(summary: string): Evidence {
+    return inFile(this.tree.path, this.tree.lineOf(this.path), summary);
+  }
+
+  fact<Value>(value: Value, summary: string): Fact<Value> {
+    return { value, evidence: this.cite(summary) };
+  }
+
+  byDefault<Value>(value: Value, summary: string): Fact<Value> {
+    return { ...this.fact(value, summary), isDefault: true };
+  }
+
+  unknown(summary = `${this.#name} is ${quote(this.value)}, which the file alone does not resolve`): Fact<never> {
+    return { value: undefined, evidence: this.cite(summary) };
+  }
+
+  /** A switch, and what it is when left out. */
+  switched(ifUnset: boolean): Fact<boolean> {
+    if (!this.isSet) return this.byDefault(ifUnset, `${this.key} is not set`);
+    return this.flag === undefined ? this.unknown() : this.fact(this.flag, `${this.key} is ${this.flag}`);
+  }
+
+  written(summary: string): Written | undefined {
+    return this.text === undefined ? undefined : { value: this.text, evidence: this.cite(summary) };
+  }
+
+  invalid(problem: string): UsageError {
+    return UsageError.at(this.tree.path, this.tree.lineOf(this.path), problem);
+  }
+
+  /** Refuses settings of the wrong shape, which would otherwise read as not set. */
+  expect(shape: 'list' | 'block', ...keys: string[]): void {
+    for (const spot of keys.map((key) => this.at(key))) {
+      const fits = shape === 'list' ? Array.isArray(spot.value) : isObject(spot.value);
+      if (spot.isSet && !fits && !spot.isUnresolved) throw spot.invalid(`${spot.key} must be a ${shape}.`);
+    }
+  }
+
+  get #name(): string {
+    return String(this.path.findLast((step) => typeof step === 'string'));
+  }
+}
+
+export function textsOf(spots: Spot[]): string[] {
+  return spots.flatMap(({ text }) => text ?? []);
+}

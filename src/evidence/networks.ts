@@ -1,0 +1,29 @@
+import { BlockList, isIP } from 'node:net';
+
+interface Network {
+  address: string;
+  prefix: number;
+  family: 'ipv4' | 'ipv6';
+}
+
+/** An address, or a block in CIDR form. */
+function parseNetwork(text: string): Network | undefined {
+  const [, address = '', written] = /^([^/%]+)(?:%[^/]+)?(?:\/(\d+))?$/.exec(text) ?? [];
+  const bits = { 4: 32, 6: 128 }[isIP(address)];
+  const prefix = Number(written ?? bits);
+  return bits && prefix <= bits ? { address, prefix, family: bits === 32 ? 'ipv4' : 'ipv6' } : undefined;
+}
+
+/** Also true of the two halves, `0.0.0.0/1` and `128.0.0.0/1`. */
+export function coversEveryAddress(blocks: string[]): boolean {
+  return blocks.some((block) => (parseNetwork(block)?.prefix ?? 32) <= 1);
+}
+
+/** Addresses and blocks by containment, anything else by name. */
+export function isWithinNetwork(inner: string, outer: string): boolean {
+  const [small, large] = [parseNetwork(inner), parseNetwork(outer)];
+  if (!small || !large) return inner.toLowerCase() === outer.toLowerCase();
+  const block = new BlockList();
+  block.addSubnet(large.address, large.prefix, large.family);
+  return small.family === large.family && small.prefix >= large.prefix && block.check(small.address, small.family);
+}
