@@ -2,12 +2,14 @@ import { existsSync } from 'node:fs';
 import { unescape } from 'node:querystring';
 import type { Check } from '../engine/check.ts';
 import { UsageError } from '../usage-error.ts';
+import { messageOf } from '../words.ts';
 import { isLoopback, parseHttpUrl } from './addresses.ts';
 import { type Config, readConfig } from './config.ts';
 import { auditLogInConfig, endpointInConfig } from './config-endpoint.ts';
 import { holdsCredential, readCredentials } from './credentials.ts';
 import type { Document } from './document.ts';
 import { citeLayers, type Layer, mergeLayers } from './layers.ts';
+import { validateLogFiles } from './log-files.ts';
 import type { Settings } from './schema.ts';
 import { Secrets } from './secrets.ts';
 import { defaultName, type Endpoint, isNamed, type Target } from './target.ts';
@@ -46,7 +48,7 @@ export class TargetLoader {
     const config = settings.config === undefined ? undefined : await this.#config(settings.config);
     const named = namedEndpoint(settings, launch || isTyped);
     const endpoint = named ?? (config && (await endpointInConfig(config, settings, launch)));
-    if (config) settings.auditLog ??= await auditLogInConfig(config, settings);
+    await validateLogFiles(settings);
 
     const credentials = await readCredentials(settings, { env, secrets });
     secrets.learn([config?.document.value, settings.url, settings.probe, settings.tools]);
@@ -68,6 +70,7 @@ export class TargetLoader {
       inputs: [...layers.map(({ document }) => document), config?.document].filter((input) => input !== undefined),
       notes: [],
     };
+    if (config && !settings.auditLog) await adoptAuditLog(config, target);
     refuseStrayCredentials(target, named === undefined);
     moveUserOutOfUrl(target);
     await this.#addReviewedFiles(target);
@@ -115,6 +118,17 @@ export class TargetLoader {
       target.baselineOf = (server) => entryFor((name) => isNamed(server, name));
       target.baseline = target.baselineOf(target);
     }
+  }
+}
+
+/** A config speaks of the server's own machine, so a log that is not on this one is no mistake of the operator's. */
+async function adoptAuditLog(config: Config, { settings, notes }: Target): Promise<void> {
+  const auditLog = await auditLogInConfig(config, settings);
+  try {
+    await validateLogFiles({ auditLog });
+    settings.auditLog = auditLog;
+  } catch (error) {
+    notes.push(`The audit log that the config names was not read. ${messageOf(error)}`);
   }
 }
 

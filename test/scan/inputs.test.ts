@@ -43,6 +43,14 @@ describe("the server's config", () => {
     expect([check.status, check.evidence.at(-1).summary]).toEqual(['compliant', expect.stringContaining('leaves out')]);
   });
 
+  test('gives the audit log, relative to itself; one that is not on this machine leaves a note', async () => {
+    const config = scratchFile('server.json', { audit: { path: 'logs/audit.jsonl' } });
+    const without = await scan(['--config', config, '--check', '7.1.2']);
+    expect([without.code, without.server.notes]).toEqual([3, [expect.stringContaining('audit.jsonl')]]);
+    const log = scratchFile('logs/audit.jsonl', '{"method":"ping","id":1}\n', dirname(config));
+    expect((await scan(['--config', config, '--check', '7.1.2'])).server.inputs.map(({ path }) => path)).toContain(log);
+  });
+
   test('is reported missing by its path', async () => {
     const { code, stderr } = await tmaegis(['scan', '--target', 'mcp-server'], { MCP_CONFIG: '/no/such/server.json' });
     expect([code, stderr]).toEqual([
