@@ -1,18 +1,27 @@
 import type { AssertionResult } from '../report/model.ts';
 import type { Attestation } from '../settings/attestations.ts';
 import { today } from '../settings/dates.ts';
-import { isNamed } from '../settings/target.ts';
+import type { Target } from '../settings/target.ts';
+import { isAbout } from './server-names.ts';
 import type { Scan } from './source.ts';
 
 /** Lets a person's word decide a row that nothing observed. It never changes a row that was observed. */
-export function attest(checkId: string, row: AssertionResult, scan: Scan): AssertionResult {
+export function attest(checkId: string, row: AssertionResult, scan: Pick<Scan, 'target' | 'note'>): AssertionResult {
+  const { target } = scan;
+  const forRow = target.attestations.filter((entry) => entry.check === checkId && entry.assertion === row.id);
   // The newest answer stands, also when it has lapsed: an older "met" must not come back to life.
-  const latest = scan.target.attestations
-    .filter((entry) => entry.check === checkId && entry.assertion === row.id && isNamed(scan.target, entry.server))
+  const latest = forRow
+    .filter(({ server }) => isAbout(target, server))
     .sort((a, b) => a.date.localeCompare(b.date))
     .at(-1);
-  if (!latest) return row;
-  const obstacle = obstacleTo(latest, row);
+  if (!latest) {
+    const [other] = forRow;
+    if (other && row.attestable && !target.attestations.some(({ server }) => isAbout(target, server))) {
+      scan.note(`The attestations in ${other.file} are all for other servers, not for "${target.name}".`);
+    }
+    return row;
+  }
+  const obstacle = obstacleTo(latest, row, target);
   if (obstacle) scan.note(`The attestation for ${checkId} ${row.id} (${latest.file}:${latest.line}) ${obstacle}.`);
   if (obstacle || row.status !== 'undecided') return row;
 
@@ -32,12 +41,16 @@ export function attest(checkId: string, row: AssertionResult, scan: Scan): Asser
   };
 }
 
-function obstacleTo(entry: Attestation, row: AssertionResult): string | undefined {
+function obstacleTo(entry: Attestation, row: AssertionResult, { baseline }: Target): string | undefined {
   if (row.status === 'non-compliant' && entry.answer === 'met') return 'does not outweigh what the scan observed';
   if (row.status === 'compliant' && entry.answer === 'unmet') return 'says unmet, but the scan observed compliance';
   if (row.status !== 'undecided') return undefined;
   if (!row.attestable) return 'does not count: only an observation decides that row';
   if (entry.expires < today()) return `expired on ${entry.expires}`;
   if (row.digest !== undefined && entry.digest !== row.digest) return `is not for the current digest, ${row.digest}`;
+  // Otherwise, leaving the baseline out would revive the sign-off of one that has since changed.
+  if (row.digest === undefined && entry.digest !== undefined && !baseline?.entry) {
+    return 'names a digest, but this scan has no baseline to compare it with';
+  }
   return undefined;
 }

@@ -1,28 +1,42 @@
-import type { AssertionResult, CheckResult } from '../report/model.ts';
+import type { CheckResult } from '../report/model.ts';
 import { today } from '../settings/dates.ts';
-import { isNamed, type Target } from '../settings/target.ts';
+import type { Target } from '../settings/target.ts';
 import type { Waiver } from '../settings/waivers.ts';
+import { isAbout, type Nameable } from './server-names.ts';
 
-/** Marks the rows that a current waiver covers, and returns a note for each waiver that did nothing. */
+/** Marks the rows that a current waiver covers, and returns a note for each waiver that lifts no finding. */
 export function applyWaivers(results: CheckResult[], target: Target): string[] {
-  return target.waivers.flatMap((waiver) => {
+  // Where several cover a row, the narrowest is the one shown.
+  const broadFirst = target.waivers.toSorted((a, b) => narrownessOf(a) - narrownessOf(b));
+  return broadFirst.flatMap((waiver) => {
     const result = results.find(({ id }) => id === waiver.check);
-    if (!result || (waiver.server !== undefined && !isNamed(target, waiver.server))) return [];
-    const { reason, owner, expires } = waiver;
-    if (expires < today()) return [`${describeWaiver(waiver)} expired on ${expires} and waives nothing.`];
-    const rows = result.assertions.filter((row) => isCovered(row, waiver));
-    for (const row of rows) row.waiver = { reason, owner, expires };
-    return rows.length === 0 ? [`${describeWaiver(waiver)} is unused: there is nothing here to waive.`] : [];
+    if (!result || (waiver.server !== undefined && !isAbout(target, waiver.server))) return [];
+    const remark = applyWaiver(waiver, result);
+    return remark ? [`${describeWaiver(waiver)} ${remark}.`] : [];
   });
 }
 
-function isCovered({ id, status }: AssertionResult, { assertion }: Waiver): boolean {
-  return (status === 'non-compliant' || status === 'undecided') && (assertion === undefined || assertion === id);
+function narrownessOf({ assertion, server }: Waiver): number {
+  return (assertion === undefined ? 0 : 2) + (server === undefined ? 0 : 1);
+}
+
+function applyWaiver({ assertion, reason, owner, expires }: Waiver, result: CheckResult): string | undefined {
+  if (expires < today()) return `expired on ${expires} and waives nothing`;
+  const named = result.assertions.filter(({ id }) => assertion === undefined || assertion === id);
+  const covered = named.filter(({ status }) => status === 'non-compliant' || status === 'undecided');
+  for (const row of covered) row.waiver = { reason, owner, expires };
+  if (named.some(({ status }) => status === 'error')) return 'lifts no error';
+  if (covered.length === 0) return 'is unused: this server has nothing for it to waive';
+  // A finding that was fixed leaves its waiver behind, ready to hide the next one.
+  if (assertion === undefined && result.status === 'compliant') {
+    return 'is unused but for rows that were not examined: the check is compliant';
+  }
+  return undefined;
 }
 
 /** Points out, under this target, those of its waivers that name none of the servers. */
-export function noteStrayWaivers(target: Target, servers: readonly Pick<Target, 'name' | 'endpoint'>[]): void {
-  const strays = target.waivers.filter(({ server }) => server && !servers.some((other) => isNamed(other, server)));
+export function noteStrayWaivers(target: Target, servers: readonly Nameable[]): void {
+  const strays = target.waivers.filter(({ server }) => server && !servers.some((other) => isAbout(other, server)));
   const notes = strays.map(
     (waiver) => `${describeWaiver(waiver)} is unused: no server here is named "${waiver.server}".`,
   );

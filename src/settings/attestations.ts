@@ -1,5 +1,7 @@
 import * as z from 'zod';
 import type { Check } from '../engine/check.ts';
+import { UsageError } from '../usage-error.ts';
+import { daysFromNow } from './dates.ts';
 import type { Document } from './document.ts';
 import { choice, date, keys, optionalKeys, text } from './fields.ts';
 import { type Placed, resolveRow } from './row-reference.ts';
@@ -24,7 +26,15 @@ export type Attestation = AttestationEntry & Placed;
 
 export function readAttestations(document: Document, registry: readonly Check[]): Attestation[] {
   const { attestations = [] } = validate(document, attestationsSchema);
-  return attestations.map((entry, index) =>
-    resolveRow({ ...entry, file: document.path, line: document.lineOf(['attestations', index]) }, registry),
-  );
+  return attestations.map((entry, index) => {
+    const problem = problemWithDates(entry);
+    if (problem) throw UsageError.at(document.path, document.lineOf(['attestations', index, 'date']), problem);
+    return resolveRow({ ...entry, file: document.path, line: document.lineOf(['attestations', index]) }, registry);
+  });
+}
+
+function problemWithDates({ date: signed, expires }: AttestationEntry): string | undefined {
+  // The newest answer stands, so one from the future would outrank every correction. East of UTC, it is tomorrow.
+  if (signed > daysFromNow(1)) return `the date ${signed} lies in the future. Give the day of the review.`;
+  return expires < signed ? `the attestation is dated ${signed}, after it expires on ${expires}.` : undefined;
 }

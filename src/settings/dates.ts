@@ -1,8 +1,13 @@
 const MONTHS = 'january february march april may june july august september october november december'.split(' ');
+const DAY_MS = 86_400_000;
 
 /** Days are compared in UTC, so that a file means the same on every machine. */
 export function today(): string {
-  return new Date().toISOString().slice(0, 10);
+  return daysFromNow(0);
+}
+
+export function daysFromNow(days: number): string {
+  return new Date(Date.now() + days * DAY_MS).toISOString().slice(0, 10);
 }
 
 function isoDay(year = '', month = '', day = ''): string | undefined {

@@ -26,12 +26,15 @@ export function parseDocument(file: TextFile): Document {
   return first ?? { ...file, value: null, lineOf: () => 1 };
 }
 
+export function isJson({ path, text }: Pick<TextFile, 'path' | 'text'>): boolean {
+  return !/\.ya?ml$/i.test(path) && /^\s*(?:[{[]|\/[/*])/.test(text);
+}
+
 /** JSON may have comments and trailing commas; YAML may hold several documents, of which empty ones are dropped. */
 export function parseDocuments(file: TextFile): Document[] {
-  const isJson = !/\.ya?ml$/i.test(file.path) && /^\s*(?:[{[]|\/[/*])/.test(file.text);
   const tooDeep = UsageError.at(file.path, undefined, `values are nested more than ${MAX_JSON_DEPTH} deep.`);
   try {
-    const documents = isJson ? [parseJsonc(file)] : parseYaml(file);
+    const documents = isJson(file) ? [parseJsonc(file)] : parseYaml(file);
     if (documents.some(({ value }) => isTooDeep(value))) throw tooDeep;
     return documents;
   } catch (error) {

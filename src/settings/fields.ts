@@ -9,8 +9,11 @@ import { resolveNearDocument } from './validate.ts';
 export type Keys<Shape extends z.ZodRawShape> = z.ZodType<z.output<z.ZodObject<Shape>>>;
 export type OptionalKeys<Shape extends z.ZodRawShape> = z.ZodType<{ [Key in keyof Shape]?: z.output<Shape[Key]> }>;
 
-/** Known keys only, in any letter case; an unknown one is an error that suggests the nearest. */
-export function keys<Shape extends z.ZodRawShape>(shape: Shape): Keys<Shape> {
+/**
+ * Known keys only, in any letter case; an unknown one is an error that suggests the nearest.
+ * A key with nothing after it is a block whose lines were commented out, unless `mustBeFilled` says otherwise.
+ */
+export function keys<Shape extends z.ZodRawShape>(shape: Shape, { mustBeFilled = false } = {}): Keys<Shape> {
   const known = Object.keys(shape);
   const byLooseKey = new Map(known.map((key) => [looseKey(key), key]));
   const object = z.strictObject(shape, {
@@ -21,9 +24,8 @@ export function keys<Shape extends z.ZodRawShape>(shape: Shape): Keys<Shape> {
   });
   return z.preprocess((value, context) => {
     if (!isObject(value)) return value;
-    // A key with nothing after it is a block whose lines were commented out.
     const entries = Object.entries(value)
-      .filter(([key, item]) => item !== null || !byLooseKey.has(looseKey(key)))
+      .filter(([key, item]) => mustBeFilled || item !== null || !byLooseKey.has(looseKey(key)))
       .map(([key, item]) => [byLooseKey.get(looseKey(key)) ?? key, item] as const);
     const repeated = entries.find(([key], index) => entries.findIndex(([other]) => other === key) < index);
     if (repeated) context.addIssue({ code: 'custom', path: [repeated[0]], message: 'is set twice. Keep one.' });

@@ -41,6 +41,7 @@ export function validate<Schema extends z.ZodType>(document: Document, schema: S
 
 function explain(issue: z.core.$ZodRawIssue): string | undefined {
   if (issue.input === undefined) return 'is required.';
+  if (issue.input === null) return 'must not be empty.';
   if (issue.code === 'invalid_type') return `must be ${TYPE_NAMES[issue.expected] ?? issue.expected}.`;
   if (issue.code === 'invalid_value') return `must be one of ${issue.values.join(', ')}.`;
   if (issue.code === 'too_small' && issue.origin !== 'number') return 'must not be empty.';

@@ -5,14 +5,18 @@ import { date, keys, optionalKeys, text } from './fields.ts';
 import { type Placed, resolveRow } from './row-reference.ts';
 import { validate } from './validate.ts';
 
-const waiverSchema = keys({
-  check: text.describe('The id of the check.'),
-  assertion: text.optional().describe('Narrows the waiver to one assertion.'),
-  server: text.optional().describe('Narrows the waiver to one server, by name or endpoint.'),
-  reason: text.describe('Why the risk is accepted.'),
-  owner: text.describe('Who answers for it.'),
-  expires: date.describe('The last day on which it holds, in UTC.'),
-});
+// Passing over a blank `assertion` or `server` would widen the waiver.
+const waiverSchema = keys(
+  {
+    check: text.describe('The id of the check.'),
+    assertion: text.optional().describe('Narrows the waiver to one assertion.'),
+    server: text.optional().describe('Narrows the waiver to one server, by name or endpoint.'),
+    reason: text.describe('Why the risk is accepted.'),
+    owner: text.describe('Who answers for it.'),
+    expires: date.describe('The last day on which it holds, in UTC.'),
+  },
+  { mustBeFilled: true },
+);
 
 export const waiversSchema = optionalKeys({ waivers: z.array(waiverSchema) });
 
