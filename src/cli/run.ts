@@ -1,4 +1,5 @@
 import { Command, CommanderError } from 'commander';
+import { Interrupted } from '../interrupted.ts';
 import { BENCHMARK, PRODUCT } from '../product.ts';
 import { Secrets } from '../settings/secrets.ts';
 import { UsageError } from '../usage-error.ts';
@@ -44,7 +45,7 @@ export async function run(args: string[], terminal: Terminal): Promise<number> {
     return exitCode;
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : EXIT.usage;
-    if (terminal.interrupt.aborted) return EXIT.interrupted;
+    if (terminal.interrupt.aborted || error instanceof Interrupted) return EXIT.interrupted;
     const isUsage = error instanceof UsageError;
     sayLines(`${PRODUCT.name}: ${isUsage ? '' : 'internal error: '}${messageOf(error)}`);
     return isUsage ? EXIT.usage : EXIT.untrusted;

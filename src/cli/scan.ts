@@ -5,7 +5,7 @@ import type { Report } from '../report/model.ts';
 import type { Fleet } from '../settings/targets.ts';
 import { UsageError } from '../usage-error.ts';
 import type { Context, DefineCommand } from './context.ts';
-import { prepareOutputs } from './outputs.ts';
+import { filesReadBy, prepareOutputs } from './outputs.ts';
 import { announceSideEffects, showProgress } from './progress.ts';
 import { addScanOptions, inputsOf, type ScanOptions } from './scan-options.ts';
 import { loadFleet } from './server-options.ts';
@@ -15,9 +15,13 @@ export const define: DefineCommand = (command, context) => {
     if (options.shard && !options.inventory) throw new UsageError('--shard splits an inventory: add --inventory.');
     if (options.inventory && words.length > 0) throw new UsageError('Name either an inventory or a command, not both.');
     const selection = selectChecks(CHECKS, { ...options, includeManual: options.includeManual === true });
-    const writeReport = await prepareOutputs(options, context);
-    const fleet = await loadFleet(words, options, context, inputsOf(options));
-    const report = await scan(fleet, selection, options, context);
+    const review = options.interactive ? new (await import('../review/review.ts')).Review(context, CHECKS) : undefined;
+    const load = (attestations: string | undefined): Promise<Fleet> =>
+      loadFleet(words, options, context, inputsOf({ ...options, attestations }));
+    const fleet = await (review ? review.load(options.attestations, load) : load(options.attestations));
+    const writeReport = await prepareOutputs(options, context, filesReadBy(fleet.targets));
+    const scanOf = (servers: Fleet): Promise<Report> => scan(servers, selection, options, context);
+    const report = await (review ? review.run(fleet, scanOf) : scanOf(fleet));
     await writeReport(report);
     context.exitWith(report.exitCode);
   });
