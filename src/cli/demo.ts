@@ -1,3 +1,57 @@
-import type { DefineCommand } from './context.ts';
+import { Command } from 'commander';
+import { type ReferenceOptions, startReferenceServer } from '../../fixtures/reference-server/index.ts';
+import type { Fault } from '../../fixtures/reference-server/types.ts';
+import { Interrupted } from '../interrupted.ts';
+import { wantsColor } from '../report/palette.ts';
+import { Page } from '../report/text/page.ts';
+import { columnsOf } from '../report/wrap.ts';
+import type { Context, DefineCommand } from './context.ts';
+import { define as defineScan } from './scan.ts';
 
-export const define: DefineCommand = () => {};
+const FAULTS: Record<Fault, string> = {
+  '2.4/name-mismatch': 'It does not compare the Mcp-Name header with the body.',
+  '7.1.2/null-id': 'It accepts a request whose id is null.',
+};
+
+export const define: DefineCommand = (command, context) => {
+  const { stdout, env } = context;
+  const tell = (title: string, text: string, points: string[] = []): void => {
+    const page = new Page({ columns: columnsOf(stdout), color: wantsColor(stdout, env) });
+    page.heading(title, page.paint.manual);
+    page.gap();
+    page.say(text);
+    for (const point of points) page.say(point, String, '  ');
+    stdout.write(`\n${page.toString()}\n`);
+  };
+  command.action(async () => {
+    tell('Demo 1 of 2: a hardened server', 'The official MCP SDK behind hardening middleware, on loopback.');
+    const hardened = await scanReference({}, [], context);
+    tell('Demo 2 of 2: a faulty server', 'The same server with these faults switched on:', Object.values(FAULTS));
+    const faulty = await scanReference({ faults: Object.keys(FAULTS) as Fault[] }, ['--quiet'], context);
+    if (hardened !== 0 || faulty !== 1)
+      throw new Error(`the demo's scans exited ${hardened} and ${faulty}, not 0 and 1`);
+    tell('Next', 'The hardened server passed the gate with exit 0, and the faulty one stopped it with exit 1. Try:', [
+      'tmaegis scan --url https://mcp.example.com/mcp',
+      'tmaegis scan -- node server.js',
+      'tmaegis rules show 2.4',
+    ]);
+  });
+};
+
+/** Runs the real `scan` command against a fresh server, and returns its exit code. */
+async function scanReference(options: ReferenceOptions, flags: string[], context: Context): Promise<number> {
+  const server = await startReferenceServer(options);
+  try {
+    const args = ['--settings', await server.writeSettings(), ...flags];
+    // The user's own tokens and config have no part in the demo.
+    const { NO_COLOR, FORCE_COLOR, TERM } = context.env;
+    let exitCode = 0;
+    const scan = new Command('scan').exitOverride();
+    defineScan(scan, { ...context, args, env: { NO_COLOR, FORCE_COLOR, TERM }, exitWith: (code) => (exitCode = code) });
+    await scan.parseAsync(args, { from: 'user' });
+    if (context.interrupt.aborted) throw new Interrupted();
+    return exitCode;
+  } finally {
+    await server.stop();
+  }
+}
