@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { unescape } from 'node:querystring';
 import type { Check } from '../engine/check.ts';
+import { validateDeployment } from '../evidence/deployment-inputs.ts';
 import { UsageError } from '../usage-error.ts';
 import { messageOf } from '../words.ts';
 import { isLoopback, parseHttpUrl } from './addresses.ts';
@@ -49,6 +50,7 @@ export class TargetLoader {
     const named = namedEndpoint(settings, launch || isTyped);
     const endpoint = named ?? (config && (await endpointInConfig(config, settings, launch)));
     await validateLogFiles(settings);
+    await validateDeployment(settings);
 
     const credentials = await readCredentials(settings, { env, secrets });
     secrets.learn([config?.document.value, settings.url, settings.probe, settings.tools]);
