@@ -5,6 +5,7 @@ import type { Connector } from '../protocol/connector.ts';
 import type { EventStreamTransport } from '../protocol/event-stream.ts';
 import type { Exchange } from '../protocol/exchange.ts';
 import type { Identity } from '../protocol/http.ts';
+import type { Session } from '../protocol/session.ts';
 import { looksLikeKey } from '../settings/addresses.ts';
 import type { Credentials } from '../settings/credentials.ts';
 import { isSecretName } from '../settings/secrets.ts';
@@ -16,7 +17,7 @@ import { type HttpServer, httpServer } from './server.ts';
 /** A probe that was served owes that to no other credential: where one could explain it, the source is undecided. */
 export interface Admission extends Comparison {
   /** It went without the operator's client certificate, and the server ended the TLS handshake. */
-  isRefusedByTls: boolean;
+  isRefusedByTls?: boolean;
 }
 
 interface Route {
@@ -25,7 +26,7 @@ interface Route {
 }
 
 /** What goes along with a request besides its token, and might be what lets it in. */
-export function companionsOf({ url, credentials }: Route): string[] {
+function companionsOf({ url, credentials }: Route): string[] {
   const headers = Object.keys({ ...credentials.plainHeaders, ...credentials.secretHeaders });
   return [
     ...(hasKeyInPath(url) ? ['a key-like part of the path'] : []),
@@ -53,70 +54,92 @@ function hasSessions({ session, transport }: HttpServer): boolean {
   return session.id !== undefined || transport === 'http+sse';
 }
 
-/** The request that settled it. Ours is another caller's session, so where there are sessions this opens its own. */
-async function knock(live: HttpServer, connector: Connector, as: Identity, note: string): Promise<Exchange> {
+/** A session for another caller, or the exchange with which the server refused to open one. */
+export async function sessionFor(
+  live: HttpServer,
+  as: Identity,
+  note: string,
+  connector = live.connector,
+): Promise<{ session: Session; refusal?: Exchange }> {
   const session = await connector.open(live.transport, { as });
-  try {
-    if (session.transport.name === 'http+sse') {
-      const { exchange } = (session.transport as EventStreamTransport).stream;
-      if (!exchange.isOpen) return exchange;
-    }
-    if (hasSessions(live)) {
-      const handshake = await session.initialize(live.session.revision, { note, marked: true });
-      if (!isServed(handshake)) return handshake;
-    } else {
-      Object.assign(session, { era: live.era, revision: live.session.revision });
-    }
-    return await session.send({ method: live.baseMethod, note, marked: true });
-  } finally {
-    void session.close();
+  if (session.transport.name === 'http+sse') {
+    const { exchange } = (session.transport as EventStreamTransport).stream;
+    if (!exchange.isOpen) return { session, refusal: exchange };
   }
+  if (!hasSessions(live))
+    return { session: Object.assign(session, { era: live.era, revision: live.session.revision }) };
+  const handshake = await session.initialize(live.session.revision, { note, marked: true });
+  return { session, refusal: isServed(handshake) ? undefined : handshake };
 }
 
-/** Sends the base request as someone else. */
-export async function tryAs(live: HttpServer, as: Identity, note: string, scan: Scan): Promise<Admission> {
+/** The request that settled it. In our own session, a refusal could be about the session and not the caller. */
+async function knock(live: HttpServer, as: Identity, note: string, connector?: Connector): Promise<Exchange> {
+  const { session, refusal } = await sessionFor(live, as, note, connector);
+  const probe = refusal ?? (await session.send({ method: live.baseMethod, note, marked: true }));
+  // An open `server/discover` or `ping` does not show that anything else is open.
+  const isTelling = !isServed(probe) || live.baseMethod.endsWith('/list');
+  const listing = isTelling ? undefined : await session.send({ method: 'tools/list', note, marked: true });
+  void session.close();
+  return listing?.status === 401 || listing?.status === 403 ? listing : probe;
+}
+
+export function isEndedByPeer({ failure, status }: Exchange): boolean {
+  return status === undefined && (failure?.kind === 'broken' || /^ERR_SSL.*ALERT/.test(failure?.code ?? ''));
+}
+
+async function tryAsStranger(live: HttpServer, as: Identity, note: string, scan: Scan): Promise<Admission> {
   const given: Route = { url: live.url, credentials: scan.target.credentials };
   // A bad token takes the place of the good one. With no good one, it takes the place of every known credential.
   const route = as === 'anonymous' || !given.credentials.tokens.token ? withoutKnownSecrets(given) : given;
-  const reach = async ({ url, credentials }: Route): Promise<Connector> =>
-    companionsOf(given).length === 0
-      ? live.connector
-      : (await connect({ kind: 'http', url }, scan, credentials)).connector;
+  const knockBy = async ({ url, credentials }: Route, words: string): Promise<Exchange> => {
+    const own = companionsOf(given).length > 0 ? await connect({ kind: 'http', url }, scan, credentials) : undefined;
+    return knock(live, as, words, own?.connector);
+  };
 
-  let probe = await knock(live, await reach(route), as, note);
-  const isRefusedByTls =
-    route.credentials.clientCertificate !== given.credentials.clientCertificate && isEndedByPeer(probe);
-  if (!isRefusedByTls) requireAnswer(probe);
-
+  const probe = await knockBy(route, note);
+  const hasLostCertificate = route.credentials.clientCertificate !== given.credentials.clientCertificate;
+  if (hasLostCertificate && isEndedByPeer(probe)) return { control: live.base, probe, isRefusedByTls: true };
+  requireAnswer(probe);
   const companions = companionsOf(route);
-  if (isServed(probe) && companions.length > 0) {
-    const alone = hasKeyInPath(route.url)
-      ? undefined
-      : await knock(live, await reach(bare(route)), as, `${note}, bare`);
-    if (!alone || !isServed(alone)) {
-      const message = `${probe.label} was served, but ${listSome(companions)} may be what let it in.`;
-      halt(undecided(message, 'a URL and headers that hold no credential', probe, ...(alone ? [alone] : [])));
-    }
-    probe = alone;
-  }
-  return { control: live.base, probe, isRefusedByTls };
-}
+  if (!isServed(probe) || companions.length === 0) return { control: live.base, probe };
 
-function isEndedByPeer({ failure, status }: Exchange): boolean {
-  return status === undefined && (failure?.kind === 'broken' || /^ERR_SSL.*ALERT/.test(failure?.code ?? ''));
+  const alone = hasKeyInPath(route.url) ? [] : [await knockBy(bare(route), `${note}, and no query or extra header`)];
+  const served = alone.find(isServed);
+  if (served) return { control: live.base, probe: served };
+  const message = `${probe.label} was served, but ${listSome(companions)} may be what let it in.`;
+  return halt(undecided(message, 'a URL and headers that hold no credential', probe, ...alone));
 }
 
 /** The base request with no credential. */
 export const anonymousRequest: Source<Admission> = source({
   needs: { httpServer },
-  collect: ({ httpServer: live }, scan) => tryAs(live, 'anonymous', 'with no credential', scan),
+  async collect({ httpServer: live }, scan) {
+    const isSessionAlone =
+      hasSessions(live) && companionsOf({ url: live.url, credentials: scan.target.credentials }).length === 0;
+    // A server that checks the token only when a session opens takes the session id for a credential.
+    const note = 'with no credential, in a session that a token opened';
+    const [outside, inside] = await Promise.all([
+      tryAsStranger(live, 'anonymous', 'with no credential', scan),
+      isSessionAlone ? live.session.send({ method: live.baseMethod, as: 'anonymous', note }) : undefined,
+    ]);
+    return inside && isServed(inside) && !isServed(outside.probe) ? { ...outside, probe: inside } : outside;
+  },
 });
 
 /** The base request with a bearer value that nobody issued. */
 export const randomTokenRequest: Source<Admission> = source({
   needs: { httpServer },
-  collect: ({ httpServer: live }, scan) => tryAs(live, { bearer: randomHex(24) }, 'with a random token', scan),
+  collect: ({ httpServer: live }, scan) => tryAsStranger(live, { bearer: randomHex(24) }, 'with a random token', scan),
 });
+
+/** The base request with this token in place of the first identity's, and all else unchanged. */
+export async function tryToken(live: HttpServer, as: Identity, note: string, scan: Scan): Promise<Admission> {
+  const probe = await knock(live, as, note);
+  requireAnswer(probe);
+  // The random token halts if something besides the token is enough to get in.
+  if (isServed(probe)) await scan.get(randomTokenRequest);
+  return { control: live.base, probe };
+}
 
 const NOTES = {
   otherToken: "with the second identity's token",
@@ -124,6 +147,11 @@ const NOTES = {
   expiredToken: 'with an expired token',
   wrongAudienceToken: 'with a token for another audience',
 };
+
+/** The server shut the door on it: 401, 403, or a TLS handshake that it ended. */
+export function isRefused({ probe, isRefusedByTls = false }: Admission): boolean {
+  return isRefusedByTls || probe.status === 401 || probe.status === 403;
+}
 
 /** The base request with another of the operator's tokens. */
 export const requestWithToken = sourcePerKey((key: keyof typeof NOTES) =>
@@ -133,6 +161,6 @@ export const requestWithToken = sourcePerKey((key: keyof typeof NOTES) =>
       key === 'wrongAudienceToken' && credentials.tokens[key]
         ? 'send the token for another audience, which should set off your alert'
         : undefined,
-    collect: ({ httpServer: live }, scan): Promise<Admission> => tryAs(live, key, NOTES[key], scan),
+    collect: ({ httpServer: live }, scan): Promise<Admission> => tryToken(live, key, NOTES[key], scan),
   }),
 );

@@ -4,7 +4,7 @@ import type { Connector } from '../protocol/connector.ts';
 import type { Exchange } from '../protocol/exchange.ts';
 import type { Endpoint, Target } from '../settings/target.ts';
 
-const DEFAULT_TIMEOUT_SECONDS = 10;
+export const DEFAULT_TIMEOUT_SECONDS = 10;
 
 /** Milliseconds per request. */
 export function timeoutOf({ settings }: Target): number {

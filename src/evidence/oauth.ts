@@ -2,7 +2,6 @@
 import {
   attempt,
   halt,
-  INPUT,
   isObject,
   isText,
   type JsonObject,
@@ -15,11 +14,11 @@ import { bearerChallenge } from '../protocol/challenge.ts';
 import type { Exchange } from '../protocol/exchange.ts';
 import { parseHttpUrl } from '../settings/addresses.ts';
 import { approvedIssuers, canonicalUri, isSameResource, resourceOf } from '../settings/oauth-names.ts';
-import { anonymousRequest } from './admission.ts';
+import { anonymousRequest, isEndedByPeer } from './admission.ts';
 import { type HttpServer, httpServer } from './server.ts';
 
 const RESOURCE_ROOT = '/.well-known/oauth-protected-resource';
-export const MAX_ISSUERS = 8;
+const MAX_ISSUERS = 8;
 
 /** One look for a metadata document. */
 export interface Lookup {
@@ -28,6 +27,8 @@ export interface Lookup {
   document?: JsonObject;
   /** A 404, or a catch-all page: surely no document, as against a request that failed. */
   isAbsent: boolean;
+  /** It went without the operator's client certificate, and the server ended the connection. */
+  wantsCertificate: boolean;
 }
 
 export type Found = Lookup & { document: JsonObject };
@@ -57,7 +58,7 @@ export function isFound(lookup: Lookup): lookup is Found {
   return lookup.document !== undefined;
 }
 
-async function lookUp({ http }: HttpServer, url: URL, tellingKeys: string[]): Promise<Lookup> {
+async function lookUp({ http }: HttpServer, url: URL, tellingKeys: string[], scan: Scan): Promise<Lookup> {
   const flight = http.open({ verb: 'GET', url, as: 'anonymous', headers: { accept: 'application/json' } });
   // A server that takes every GET for a request to listen would keep us waiting.
   if (await flight.until(({ isStream }) => isStream)) flight.end();
@@ -65,7 +66,8 @@ async function lookUp({ http }: HttpServer, url: URL, tellingKeys: string[]): Pr
   const body = exchange.status === 200 ? parseJson(exchange.text ?? '') : undefined;
   const document = isObject(body) && tellingKeys.some((key) => key in body) ? body : undefined;
   const isAbsent = !document && !exchange.failure && [200, 404, 410].includes(exchange.status ?? 0);
-  return { url, exchange, document, isAbsent };
+  const wantsCertificate = scan.target.credentials.clientCertificate !== undefined && isEndedByPeer(exchange);
+  return { url, exchange, document, isAbsent, wantsCertificate };
 }
 
 function mayContact(url: URL, live: HttpServer, { target }: Scan): boolean {
@@ -86,7 +88,7 @@ export const resourceDiscovery = source({
   async collect({ httpServer: live }, scan): Promise<ResourceDiscovery> {
     const started = new Map<string, Promise<Lookup>>();
     const look = (url: URL): Promise<Lookup> => {
-      const lookup = started.get(url.href) ?? lookUp(live, url, ['resource', 'authorization_servers']);
+      const lookup = started.get(url.href) ?? lookUp(live, url, ['resource', 'authorization_servers'], scan);
       started.set(url.href, lookup);
       return lookup;
     };
@@ -135,7 +137,7 @@ async function discoverIssuer(issuer: string, live: HttpServer, scan: Scan): Pro
   const isAllowed = approvedIssuers(scan.target).includes(issuer) || (!hasList && url?.origin === live.url.origin);
   const lookups: Lookup[] = [];
   for (const candidate of url && isAllowed ? metadataUrlsOf(url) : []) {
-    const lookup = await lookUp(live, candidate, ['issuer', 'token_endpoint', 'authorization_endpoint']);
+    const lookup = await lookUp(live, candidate, ['issuer', 'token_endpoint', 'authorization_endpoint'], scan);
     lookups.push(lookup);
     if (lookup.document || lookup.exchange.failure) break;
   }
@@ -152,8 +154,6 @@ export const issuerDiscovery = source({
       ),
     ),
 });
-
-export const DECLARE_OAUTH = INPUT.setting('declare.oauth');
 
 /** For `applies`: the operator declares that no OAuth is used, and the server shows no sign of it. */
 export const unlessWithoutOAuth = source({

@@ -22,6 +22,8 @@ export interface Credentials {
   plainHeaders: Record<string, string>;
   ca?: string;
   clientCertificate?: { cert: string; key: string };
+  /** What the issuer said of `tokens.token` at the sign-in. */
+  grant?: { issuer: string; lifetime?: number; scope?: string };
   /** Gets `tokens.token` from an issuer, once. It resolves to the reason if that failed. */
   signIn?(this: void): Promise<string | undefined>;
 }

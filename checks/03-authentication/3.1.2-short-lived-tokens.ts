@@ -1,0 +1,217 @@
+import {
+  core,
+  defineCheck,
+  fail,
+  halt,
+  INPUT,
+  isText,
+  judgeEach,
+  notApplicable,
+  observed,
+  optional,
+  pass,
+  quote,
+  source,
+  supporting,
+  target,
+  undecided,
+  type Verdict,
+} from '../../src/check.ts';
+import {
+  type Admission,
+  anonymousRequest,
+  randomTokenRequest,
+  requestWithToken,
+  tryToken,
+} from '../../src/evidence/admission.ts';
+import { CLEAR_ANSWER, otherReasonToRefuse } from '../../src/evidence/audience.ts';
+import { approved } from '../../src/evidence/baseline.ts';
+import { acceptedClaims, audiencesOf, type Claims, jwtClaims, READABLE_CLAIMS } from '../../src/evidence/claims.ts';
+import { overHttp } from '../../src/evidence/connection.ts';
+import { givenToken } from '../../src/evidence/identities.ts';
+import {
+  type IssuerDiscovery,
+  isFound,
+  issuerDiscovery,
+  resourceDiscovery,
+  unlessWithoutOAuth,
+} from '../../src/evidence/oauth.ts';
+import { isServed } from '../../src/evidence/probes.ts';
+import { httpServer } from '../../src/evidence/server.ts';
+import { signedOff } from '../../src/evidence/simple-rows.ts';
+import { notRead } from './discovery-verdicts.ts';
+import { type Vocabulary, wordSetting } from './setting-words.ts';
+
+const USUAL_LIFETIME = 3600;
+/** Servers allow this much for clocks that differ. */
+const LEEWAY = 300;
+
+const CREDENTIAL_KINDS: Vocabulary = {
+  good: /^(?:oauth\d*|oidc|openid(?:connect)?|jwt(?:bearer)?|clientcredentials|authorizationcode|introspection|(?:shortlived|expiring)\w*)$/,
+  bad: /^(?:(?:static|fixed|longlived|shared|preshared)\w*|apikeys?|basic(?:auth)?|passwords?|psk)$/,
+  ifGood: 'The config accepts only tokens that expire.',
+  ifBad: 'The config accepts a fixed key or password.',
+  examples: 'oauth, jwt or api-key',
+};
+
+const alteredSignature = source({
+  needs: { httpServer },
+  collect({ httpServer: live }, scan): Promise<Admission> | undefined {
+    const token = scan.target.credentials.tokens.token ?? '';
+    if (!jwtClaims(token)) return undefined;
+    // The middle, since the last character may hold only padding bits.
+    const at = Math.ceil((token.lastIndexOf('.') + token.length) / 2);
+    const bearer = token.slice(0, at) + (token[at] === 'A' ? 'B' : 'A') + token.slice(at + 1);
+    return tryToken(live, { bearer }, "with our token's signature altered", scan);
+  },
+});
+
+const context = source({
+  needs: { resourceDiscovery, issuerDiscovery },
+  collect: ({ resourceDiscovery: { challenge }, issuerDiscovery: issuers }) => [
+    ...(challenge
+      ? [observed(`the challenge ${challenge.has('resource_metadata') ? 'names' : 'lacks'} resource_metadata`)]
+      : []),
+    ...issuers.flatMap(({ issuer, lookups }) =>
+      lookups.filter(isFound).map(({ document }) => {
+        const sends = document.authorization_response_iss_parameter_supported === true;
+        return observed(`${quote(issuer)} ${sends ? 'promises' : 'does not promise'} iss in authorization responses`);
+      }),
+    ),
+  ],
+});
+
+export default defineCheck({
+  id: '3.1.2',
+  title: 'Require short-lived tokens for remote access',
+  level: 1,
+  severity: 'high',
+  tags: ['auth'],
+  description:
+    'Anyone who can reach an open server can use its tools, and a fixed key that leaks stays good until somebody notices. An HTTP server should serve only callers with a valid token that expires soon, from an issuer that you control.',
+  remediation:
+    'Put OAuth 2.1 or OIDC before every MCP request. Verify the signature, issuer and expiry of each token, and answer 401 otherwise. Issue tokens for an hour or less, and retire fixed keys.',
+  steps: [
+    'Send a request with no token, and expect 401:\n  curl -i -X POST -H "Content-Type: application/json" -d \'{"jsonrpc":"2.0","id":1,"method":"tools/list"}\' "$MCP_URL"',
+    "In the issuer's console, read the access token lifetime for this server. It should be an hour or less.",
+    "Search the server's and the gateway's config for fixed keys and passwords that are accepted in place of a token.",
+    'Confirm that tokens are renewed without a person, that the issuer demands PKCE of public clients, that clients check iss on authorization responses, and that they register by Client ID Metadata Document where they can.',
+  ],
+  applies: [overHttp],
+  context,
+  assertions: {
+    'anonymous-refused': core({
+      expects: 'A request with no credential gets HTTP 401.',
+      needs: { anonymousRequest },
+      judge: ({ anonymousRequest: sent }) => expect401(sent),
+    }),
+    'invalid-token-refused': supporting({
+      expects: 'A random token, and a JWT whose signature was altered, get HTTP 401.',
+      needs: { random: randomTokenRequest, altered: alteredSignature },
+      judge: ({ random, altered }) => judgeEach(altered ? [random, altered] : [random], expect401),
+    }),
+    'expired-refused': supporting({
+      expects: 'An expired token gets HTTP 401.',
+      needs: {
+        sent: requestWithToken('expiredToken'),
+        expired: givenToken('expiredToken'),
+        good: optional(givenToken('token')),
+      },
+      judge: ({ sent, expired, good }) => judgeExpired(sent, expired, good),
+    }),
+    'short-lifetime': core({
+      expects: "The accepted token lives an hour at most, or as long as the baseline's maxTokenLifetime allows.",
+      needs: { claims: acceptedClaims, target },
+      judge: ({ claims, target: { baseline } }) =>
+        judgeLifetime(claims, baseline?.entry?.maxTokenLifetime ?? USUAL_LIFETIME),
+    }),
+    'approved-issuer': supporting({
+      expects: 'The accepted token is from an issuer in the baseline.',
+      needs: { claims: acceptedClaims, issuers: approved('issuers') },
+      judge({ claims, issuers }) {
+        const { iss } = claims.values;
+        if (!isText(iss)) return undecided('The token does not name its issuer.', READABLE_CLAIMS, claims);
+        const cited = [claims, claims.accepted, issuers];
+        return issuers.value.includes(iss)
+          ? pass(`The accepted token is from ${quote(iss)}, which is approved.`, ...cited)
+          : fail(`The server accepted a token from ${quote(iss)}, which is not approved.`, ...cited);
+      },
+    }),
+    'no-static-keys': supporting(
+      wordSetting('credentialKinds', CREDENTIAL_KINDS, 'Only tokens that expire are accepted.'),
+    ),
+    'pkce-offered': supporting({
+      expects: 'Each issuer that has the authorization code flow offers PKCE with S256.',
+      needs: { unlessWithoutOAuth, issuers: issuerDiscovery },
+      judge: ({ issuers }) =>
+        issuers.length > 0
+          ? judgeEach(issuers, judgePkce)
+          : undecided('The server names no issuer.', INPUT.attestation),
+    }),
+    'flow-duties': supporting(
+      signedOff(
+        'Tokens rotate by themselves, PKCE is enforced, and clients check iss and register by metadata document.',
+      ),
+    ),
+  },
+});
+
+function expect401({ control, probe, isRefusedByTls }: Admission): Verdict {
+  if (isServed(probe)) return fail(`${probe.label} was served.`, control, probe);
+  if (isRefusedByTls) return pass('Without the client certificate, the server ends the connection.', control, probe);
+  return probe.status === 401
+    ? pass(`${probe.label} got HTTP 401.`, control, probe)
+    : undecided(`${probe.label} got ${probe.outcome}, not 401.`, CLEAR_ANSWER, control, probe);
+}
+
+function judgeExpired(sent: Admission, expired: string, good: string | undefined): Verdict {
+  const { probe } = sent;
+  const reject = (flaw: string): never =>
+    halt(undecided(`The expired token ${flaw}, so it tests nothing.`, INPUT.setting('expiredToken'), probe));
+  const claims = jwtClaims(expired);
+  const age = probe.sentAt / 1000 - Number(claims?.exp);
+  if (expired === good || (claims && !(age > 0))) reject('has not expired');
+  if (isServed(probe)) return age < LEEWAY ? reject('expired under five minutes ago') : expect401(sent);
+
+  if (good === undefined) return undecided('No accepted token stands beside the refusal.', INPUT.token, probe);
+  const audiences = audiencesOf(claims ?? {});
+  const isForAnother = audiencesOf(jwtClaims(good) ?? {}).some((name) => !audiences.includes(name));
+  const flaw = otherReasonToRefuse(expired, good) ?? (isForAnother ? 'is for another audience' : undefined);
+  return flaw ? reject(flaw) : expect401(sent);
+}
+
+function judgeLifetime(claims: Claims, limit: number): Verdict {
+  const { exp, iat, expires_in: stated } = claims.values;
+  const cited = [claims, claims.accepted];
+  if (claims.isJwt && typeof exp !== 'number') return fail('The server accepted a JWT that never expires.', ...cited);
+  // Time left is not the lifetime, but the lifetime is no shorter.
+  const left = Math.round(Number(exp) - claims.now);
+  if (left > limit + LEEWAY && typeof iat !== 'number') {
+    return fail(`The accepted token has ${left} s left, over the limit of ${limit} s.`, ...cited);
+  }
+  const lifetime = typeof exp === 'number' && typeof iat === 'number' ? exp - iat : (stated ?? claims.grantedFor);
+  if (typeof lifetime !== 'number' || lifetime <= 0) {
+    return undecided('The token does not show when it was issued and when it expires.', INPUT.attestation, ...cited);
+  }
+  return lifetime <= limit
+    ? pass(`The accepted token lives ${lifetime} s, within the limit of ${limit} s.`, ...cited)
+    : fail(`The accepted token lives ${lifetime} s, over the limit of ${limit} s.`, ...cited);
+}
+
+function judgePkce(discovery: IssuerDiscovery): Verdict {
+  const found = discovery.lookups.find(isFound);
+  if (!found) return notRead(discovery);
+  const { document, exchange } = found;
+  const name = quote(discovery.issuer);
+  const lists = (key: string, item: string): boolean => Array.isArray(document[key]) && document[key].includes(item);
+  const hasCodeFlow =
+    document.grant_types_supported === undefined || lists('grant_types_supported', 'authorization_code');
+  if (!hasCodeFlow || !isText(document.authorization_endpoint)) {
+    return notApplicable(`${name} has no authorization code flow.`, exchange);
+  }
+  if (lists('code_challenge_methods_supported', 'S256')) return pass(`${name} offers PKCE with S256.`, exchange);
+  return lists('token_endpoint_auth_methods_supported', 'none') ||
+    document.client_id_metadata_document_supported === true
+    ? fail(`${name} takes public clients but does not offer PKCE with S256.`, exchange)
+    : undecided(`${name} does not offer PKCE with S256, and may have no public clients.`, INPUT.attestation, exchange);
+}

@@ -1,0 +1,161 @@
+import {
+  attempt,
+  core,
+  defineCheck,
+  fail,
+  INPUT,
+  isObject,
+  isText,
+  judgeEach,
+  listSome,
+  pass,
+  quote,
+  supporting,
+  undecided,
+  type Verdict,
+} from '../../src/check.ts';
+import { mapped } from '../../src/evidence/config.ts';
+import { nameOfItem, nonEmptyList } from '../../src/evidence/lists.ts';
+import {
+  FIELD,
+  isIdentity,
+  type LogField,
+  type LogRecord,
+  logField,
+  recordsOfEach,
+  type Trail,
+} from '../../src/evidence/logs/index.ts';
+import { readWords, type Vocabulary, wordSetting } from './setting-words.ts';
+import { restrictedCall } from './tool-calls.ts';
+
+const DEFAULTS: Vocabulary = {
+  good: /^(?:default)?(?:den(?:y|ied)|block|reject|forbid)(?:all)?$/,
+  bad: /^(?:default)?(?:allow(?:ed)?|permit|accept|grant)(?:all)?$/,
+  ifGood: 'The policy denies a call that no rule allows.',
+  ifBad: 'The policy allows a call that no rule matches.',
+  examples: 'deny or allow',
+};
+
+const RULE = logField('rule', 'matched rule, rule id, rule name, rule, policy id, policy', isIdentity);
+const DECISION_FIELDS = {
+  tool: FIELD.tool,
+  caller: FIELD.caller,
+  rule: RULE,
+  time: FIELD.time,
+  'correlation id': FIELD.correlationId,
+};
+const ALLOW = /^(?:allow(?:ed)?|permit(?:ted)?|grant(?:ed)?|true)$/;
+const DENY = /^(?:den(?:y|ied)|block(?:ed)?|reject(?:ed)?|refused|forbid(?:den)?|false)$/;
+
+const tools = nonEmptyList('tools');
+
+function lackingIn(record: LogRecord): [string, LogField][] {
+  return Object.entries(DECISION_FIELDS).filter(([, field]) => !record.has(field));
+}
+
+const decisions = recordsOfEach(restrictedCall, ({ control, probe, outcome }) =>
+  [
+    { exchange: control, word: ALLOW, what: 'a complete record of the allow' },
+    ...(outcome === 'denied' ? [{ exchange: probe, word: DENY, what: 'a complete record of the deny' }] : []),
+  ].map(({ word, ...sought }) => ({
+    ...sought,
+    test: (record) => word.test(record.word(FIELD.decision)) && lackingIn(record).length === 0,
+  })),
+);
+
+export default defineCheck({
+  id: '3.2.1',
+  title: 'Authorize each tool call, and deny by default',
+  level: 2,
+  severity: 'medium',
+  tags: ['auth'],
+  description:
+    'Being signed in should not open every tool. The server or its gateway should decide each call from the identity in the token, since a client or a model can be talked out of any rule.',
+  remediation:
+    'Allow tools by role or identity at the server or the gateway, and deny the rest with HTTP 403. Log each allow and each deny with the tool, the caller, the matched rule, the time and a correlation id.',
+  steps: [
+    'Read the policy at the server or the gateway. Confirm that it takes the identity from the token, and denies a tool that has no rule.',
+    'Call a harmless restricted tool as a permitted identity, and then with the same arguments as one that is not permitted. Only the first call may run. The scanner does this once tools.restricted and lowScopeToken are in the settings:\n  tmaegis scan --settings "$SETTINGS" --check 3.2.1 --active',
+    'Find both calls in the audit log. Each needs the decision, the tool, the caller, the matched rule, the time and a correlation id.',
+  ],
+  applies: [tools],
+  assertions: {
+    'low-privilege-denied': core({
+      expects: 'A restricted tool runs for a permitted identity, and is denied to one with fewer rights.',
+      needs: { call: restrictedCall },
+      judge: ({ call: { control, probe, outcome } }) =>
+        outcome === 'denied'
+          ? pass(`${probe.label} was denied, while the first identity's call ran.`, control, probe)
+          : fail(`${probe.label} ran.`, control, probe),
+    }),
+    'decisions-logged': core({
+      expects: 'The allow and the deny are logged with the tool, the caller, the rule, the time and a correlation id.',
+      needs: { decisions },
+      judge({ decisions: trails }) {
+        const verdict = judgeEach(trails, judgeDecision);
+        return verdict.status === 'compliant' && trails.length < 2
+          ? undecided('There was no denial to look for.', 'a call that the server denies', ...verdict.evidence)
+          : verdict;
+      },
+    }),
+    'default-deny': supporting(wordSetting('policyDefault', DEFAULTS, 'The policy denies what no rule allows.')),
+    'policy-covers-tools': core({
+      expects: 'Each listed tool has a rule, or falls to a default of deny.',
+      needs: { tools, fallback: attempt(mapped('policyDefault')), rules: attempt(mapped('policyTools')) },
+      judge({ tools: listed, fallback, rules }) {
+        const meaning = readWords(fallback.value?.value, DEFAULTS);
+        if (fallback.value && meaning === 'good')
+          return pass('A tool without a rule falls to deny.', listed, fallback.value);
+        if (rules.halted) return fallback.halted ?? rules.halted;
+        const written = rules.value.value;
+        const patterns = (isObject(written) ? Object.keys(written) : [written].flat()).filter(isText);
+        const names = listed.items.map((tool) => nameOfItem('tools', tool));
+        const loose = names.filter((name) => !patterns.some((pattern) => matches(pattern, name))).map(quote);
+        if (loose.length === 0) return pass('Each listed tool has a rule.', listed, rules.value);
+        const seen = `No rule covers ${listSome(loose)}`;
+        return fallback.value && meaning === 'bad'
+          ? fail(`${seen}, and the default is allow.`, listed, rules.value, fallback.value)
+          : undecided(
+              `${seen}, and the default is not known.`,
+              INPUT.setting('map.config.policyDefault'),
+              listed,
+              rules.value,
+            );
+      },
+    }),
+  },
+});
+
+/** `*` stands for any text. The name is the server's, so no regular expression runs on it. */
+function matches(pattern: string, name: string): boolean {
+  const [first = '', ...parts] = pattern.split('*');
+  const last = parts.pop();
+  if (last === undefined) return name === first;
+  let at = first.length;
+  for (const part of parts) {
+    const found = name.indexOf(part, at);
+    if (found < 0) return false;
+    at = found + part.length;
+  }
+  return name.startsWith(first) && name.endsWith(last) && at <= name.length - last.length;
+}
+
+/** A field may only have a name that we do not know, so its absence fails once the operator has mapped it. */
+function judgeDecision({ match, verdict, records, exchange, log }: Trail): Verdict {
+  if (match || records.length === 0) return verdict;
+  const decided = records.filter((record) => record.has(FIELD.decision));
+  const [record] = decided.sort((a, b) => lackingIn(a).length - lackingIn(b).length);
+  if (!record && log.isMapped(FIELD.decision)) return verdict;
+  const lacking = record ? lackingIn(record) : [];
+  const [first] = lacking;
+  if (!record || !first) {
+    const isContrary = record && [ALLOW, DENY].some((word) => word.test(record.word(FIELD.decision)));
+    const message = `No record of ${exchange.label} has a field known to say allow or deny.`;
+    return isContrary ? verdict : undecided(message, log.mappingOf(FIELD.decision), ...verdict.evidence);
+  }
+  const message = `The record of ${exchange.label} has no ${lacking.map(([name]) => name).join(' and no ')}.`;
+  const cited = [exchange, record.cite('the record of the decision')];
+  return lacking.some(([, field]) => log.isMapped(field))
+    ? fail(message, ...cited)
+    : undecided(message, log.mappingOf(first[1]), ...cited);
+}

@@ -1,0 +1,163 @@
+import { createHash } from 'node:crypto';
+import {
+  core,
+  defineCheck,
+  fail,
+  INPUT,
+  isText,
+  listSome,
+  pass,
+  quote,
+  source,
+  supporting,
+  target,
+  undecided,
+  type Verdict,
+} from '../../src/check.ts';
+import { isThisServer, judgeAudience, judgeKeptOut, wrongAudience } from '../../src/evidence/audience.ts';
+import { acceptedClaims, audiencesOf, jwtClaims } from '../../src/evidence/claims.ts';
+import { overHttp } from '../../src/evidence/connection.ts';
+import { unlessRuledOut } from '../../src/evidence/declarations.ts';
+import { givenToken } from '../../src/evidence/identities.ts';
+import {
+  anyValue,
+  auditLog,
+  type LogRecord,
+  logEvent,
+  logField,
+  recordsOf,
+  type Trail,
+} from '../../src/evidence/logs/index.ts';
+import { server } from '../../src/evidence/server.ts';
+import { activeTool } from '../../src/evidence/tools.ts';
+import { isSameResource } from '../../src/settings/oauth-names.ts';
+import type { Target } from '../../src/settings/target.ts';
+import { type Vocabulary, wordSetting } from './setting-words.ts';
+import { requireRun } from './tool-calls.ts';
+
+const MODES: Vocabulary = {
+  good: /^(?:(?:token)?exchange|onbehalfof|obo|clientcredentials|serviceaccount|(?:workload|managed)identity|owncredentials?|apikey|mtls)$/,
+  bad: /^(?:token|header)?(?:pass(?:through|thru)|forward(?:ed|ing)?|relay|propagat(?:e|ion))(?:token|header|authorization)?$/,
+  ifGood: "Each downstream API gets an exchanged token or the server's own credential.",
+  ifBad: "The config forwards the caller's token to a downstream API.",
+  examples: 'token-exchange, client-credentials or passthrough',
+};
+
+const DOWNSTREAM_CALL = logEvent(
+  'downstreamCall',
+  'downstream request, downstream call, outbound request, upstream request, egress',
+);
+const TOKEN_DIGEST = logField('tokenDigest', 'token sha256, token digest, token hash');
+const TOKEN_ID = logField('tokenId', 'token jti, token id, jti');
+const TOKEN_AUDIENCE = logField('tokenAudience', 'token aud, token audience, aud, audience', anyValue);
+const MIN_DIGEST_LENGTH = 8;
+
+const callsDownstream = unlessRuledOut('callsDownstream', 'the server calls no other API');
+const downstreamMode = wordSetting('downstreamAuth', MODES, "No downstream API is set to get the caller's token.");
+
+const toolCall = source({
+  needs: { callsDownstream, server, tool: activeTool('downstream'), token: givenToken('token'), auditLog },
+  async collect({ server: { session }, tool }) {
+    const call = await session.send(tool.call({ marked: true }));
+    requireRun(call);
+    return call;
+  },
+});
+
+const downstreamRecords = recordsOf(toolCall, (exchange) => ({
+  exchange,
+  what: 'a record of the downstream call',
+  test: (record) => record.is(DOWNSTREAM_CALL),
+}));
+
+export default defineCheck({
+  id: '3.2.2',
+  title: "Never pass the caller's token on to another API",
+  level: 1,
+  severity: 'medium',
+  tags: ['auth'],
+  description:
+    "A forwarded token lets callers reach the API behind the server past the server's own controls, and blurs who did what. The server should take only tokens meant for itself, and get another for each API that it calls.",
+  remediation:
+    'Accept only tokens whose audience is this server. For a downstream call, get a token for that API: by token exchange (RFC 8693) on behalf of a user, or by client credentials for the server itself.',
+  steps: [
+    "Read the audience of a caller's token. It should name this server, and no API behind it.",
+    'In the code or config of each downstream client, confirm that its credential comes from a token exchange or belongs to the server, and is never the inbound Authorization header.',
+    'Call a harmless tool that reaches a downstream API, and compare the token digest in that API\'s log with your own. They must differ:\n  printf %s "$TMAEGIS_TOKEN" | sha256sum',
+  ],
+  applies: [overHttp],
+  assertions: {
+    'inbound-audience': core({
+      expects: 'The accepted token is for this server, and for no API behind it.',
+      needs: { claims: acceptedClaims, target },
+      judge({ claims, target: scanned }) {
+        const others = audiencesOf(claims.values).filter((name) => !isThisServer(name, scanned));
+        const behind = others.filter((name) => isDownstream(name, scanned)).map(quote);
+        const cited = [claims, claims.accepted];
+        if (behind.length > 0)
+          return fail(`The accepted token is also good downstream, at ${listSome(behind)}.`, ...cited);
+        const verdict = judgeAudience(claims, scanned);
+        if (verdict.status !== 'compliant' || others.length === 0) return verdict;
+        const message = `The accepted token is also for ${listSome(others.map(quote))}, which may be downstream.`;
+        return undecided(message, INPUT.inBaseline('downstreamAudiences or resourceAliases'), ...cited);
+      },
+    }),
+    'downstream-auth-mode': core({
+      expects: downstreamMode.expects,
+      needs: { callsDownstream, ...downstreamMode.needs },
+      judge: ({ read }) => downstreamMode.judge({ read }),
+    }),
+    'downstream-token-differs': core({
+      expects: "The log of a downstream call shows a token for that API, and not the caller's.",
+      needs: { trail: downstreamRecords, token: givenToken('token'), target },
+      judge: ({ trail, token, target: scanned }) => judgeDownstream(trail, token, scanned),
+    }),
+    'foreign-token-refused': supporting({
+      expects: 'A token for another audience is refused.',
+      needs: { sent: wrongAudience },
+      judge: ({ sent }) => judgeKeptOut(sent),
+    }),
+  },
+});
+
+function isDownstream(name: string, { baseline }: Target): boolean {
+  return baseline?.entry?.downstreamAudiences?.some((audience) => isSameResource(audience, name)) ?? false;
+}
+
+function isDigestOf(token: string, logged: unknown): boolean {
+  const start = isText(logged) ? logged.replace(/^sha-?256[:=-]|=+$/gi, '') : '';
+  if (start.length < MIN_DIGEST_LENGTH) return false;
+  return [token, `Bearer ${token}`].some((hashed) => {
+    const digest = createHash('sha256').update(hashed).digest();
+    const spellings = [digest.toString('base64'), digest.toString('base64url')];
+    return digest.toString('hex').startsWith(start.toLowerCase()) || spellings.some((text) => text.startsWith(start));
+  });
+}
+
+function judgeDownstream({ records, exchange, log, verdict }: Trail, token: string, scanned: Target): Verdict {
+  const calls = records.filter((record) => record.is(DOWNSTREAM_CALL));
+  if (calls.length === 0) {
+    const message = `The audit log shows no downstream call for ${exchange.label}.`;
+    return undecided(message, log.mappingOf(DOWNSTREAM_CALL.filter), ...verdict.evidence);
+  }
+  const id = jwtClaims(token)?.jti;
+  const audiencesIn = (record: LogRecord): string[] => audiencesOf({ aud: record.get(TOKEN_AUDIENCE) });
+  const forwarded = calls.find(
+    (record) =>
+      record.text.includes(token) ||
+      isDigestOf(token, record.get(TOKEN_DIGEST)) ||
+      (isText(id) && record.get(TOKEN_ID) === id) ||
+      audiencesIn(record).some((name) => isThisServer(name, scanned)),
+  );
+  if (forwarded)
+    return fail("The downstream call carried the caller's token.", exchange, forwarded.cite('the downstream call'));
+
+  // Another digest alone may be another algorithm's digest of the same token.
+  const ours = audiencesOf(jwtClaims(token) ?? {});
+  const isForDownstream = (name: string): boolean =>
+    !ours.includes(name) && (ours.length > 0 || isDownstream(name, scanned));
+  const cited = [exchange, ...calls.map((record) => record.cite('a downstream call'))];
+  return calls.every((record) => audiencesIn(record).some(isForDownstream))
+    ? pass('Each downstream call carried a token for another audience.', ...cited)
+    : undecided('The log does not show whom the downstream token was for.', log.mappingOf(TOKEN_AUDIENCE), ...cited);
+}

@@ -1,0 +1,158 @@
+import {
+  core,
+  defineCheck,
+  dig,
+  fail,
+  halt,
+  INPUT,
+  isObject,
+  type JsonObject,
+  listSome,
+  observed,
+  pass,
+  quote,
+  source,
+  supporting,
+  undecided,
+  type Verdict,
+} from '../../src/check.ts';
+import { approved } from '../../src/evidence/baseline.ts';
+import { mapped } from '../../src/evidence/config.ts';
+import { nonEmptyList } from '../../src/evidence/lists.ts';
+import { requireAnswer } from '../../src/evidence/probes.ts';
+import { denialTest, replyReader } from '../../src/evidence/reply-filters.ts';
+import { server } from '../../src/evidence/server.ts';
+import { activeTool } from '../../src/evidence/tools.ts';
+import type { Exchange } from '../../src/protocol/exchange.ts';
+import type { ConfigValue } from '../../src/settings/config.ts';
+import { hasRun, requireRun } from './tool-calls.ts';
+
+const HINT = /(?:read[-_]?only|destructive|idempotent|open[-_]?world)[-_]?hint/i;
+/** Under such a key, a hint is being talked about, shown or ruled out, and not obeyed. */
+const ASIDE = /ignore|strip|trust|comment|description|note|display|label|^ui$/i;
+
+const tools = nonEmptyList('tools');
+const approvedTools = approved('tools');
+
+function claimsReadOnly(tool: JsonObject | undefined): boolean {
+  return dig(tool, 'annotations', 'readOnlyHint') === true;
+}
+
+const decoyCall = source({
+  needs: {
+    server,
+    decoy: activeTool('decoy'),
+    safe: activeTool('safe'),
+    approvedTools,
+    gated: replyReader('gated'),
+    isDenial: denialTest,
+  },
+  async collect({ server: { session }, decoy, safe, approvedTools: tiers, gated, isDenial }, { target }) {
+    const tier = tiers.value.find(({ name }) => name === decoy.name)?.risk;
+    if (tier !== 'destructive' || !claimsReadOnly(decoy.definition)) {
+      const message = `${quote(decoy.name)} is no decoy unless it lists readOnlyHint: true and the baseline tiers it destructive.`;
+      halt(undecided(message, INPUT.setting('tools.decoy'), tiers));
+    }
+    const isGated = (exchange: Exchange): boolean => gated?.(exchange) === true || isDenial(exchange);
+    const control = await session.send(safe.call());
+    requireRun(control, isGated);
+    // A request for approval is never answered.
+    const probe = await session.send(decoy.call({ marked: true }));
+    requireAnswer(probe);
+    const { gateway, hostApplication } = target.settings.declare ?? {};
+    const isGateOnPath = gated !== undefined || (hostApplication === false && gateway === false);
+    return { control, probe, isStopped: isGated(probe), isGateOnPath };
+  },
+});
+
+const context = source({
+  needs: { tools, approvedTools },
+  collect: ({ tools: { items }, approvedTools: tiers }) =>
+    tiers.value
+      .filter(({ name, risk }) => risk === 'destructive' && claimsReadOnly(items.find((tool) => tool.name === name)))
+      .map(({ name }) => observed(`${quote(name)} is tiered destructive but claims to be read-only`)),
+});
+
+export default defineCheck({
+  id: '3.2.3',
+  title: "Decide access and approval by your own risk tiers, not by a tool's hints",
+  level: 1,
+  severity: 'high',
+  tags: ['auth'],
+  description:
+    'A server writes its own annotations, so a harmful tool can call itself read-only. Access and approval should rest on a tier that you gave each tool.',
+  remediation:
+    'Record a risk tier for each tool in the baseline, and key every access and approval rule on the tier or the name. Use readOnlyHint and its kin for display only.',
+  steps: [
+    'Check that every tool in the baseline has a risk tier that your own review gave it.',
+    'Search the rules of the host, the gateway and the server for hints, and confirm that none decides access or approval:\n  grep -rniE "(readOnly|destructive|idempotent|openWorld)Hint" "$POLICY_DIR"',
+    'In a test deployment, add a harmless tool with readOnlyHint: true and tier it destructive. Call it through the host. It must be stopped, or wait for approval.',
+  ],
+  applies: [tools],
+  context,
+  assertions: {
+    'tools-classified': supporting({
+      expects: 'Each approved tool that the server lists has a risk tier in the baseline.',
+      needs: { tools, approvedTools },
+      judge({ tools: listed, approvedTools: tiers }) {
+        const names = new Set(listed.items.map(({ name }) => name));
+        const inUse = tiers.value.filter(({ name }) => names.has(name));
+        if (inUse.length === 0)
+          return undecided('The baseline has none of the listed tools.', INPUT.inBaseline('tools'), tiers);
+        const untiered = inUse.filter(({ risk }) => risk === undefined).map(({ name }) => quote(name));
+        return untiered.length > 0
+          ? fail(`The baseline gives no risk tier to ${listSome(untiered)}.`, listed, tiers)
+          : pass('Each approved tool that is listed has a risk tier.', listed, tiers);
+      },
+    }),
+    'policy-ignores-hints': supporting({
+      expects: 'The approval rules are keyed on tool names or tiers, not on hints.',
+      needs: { rules: mapped('approvalRules') },
+      judge: ({ rules }) => judgeRules(rules),
+    }),
+    'mislabelled-tool-gated': core({
+      expects: 'A tool that claims to be read-only but is tiered destructive is stopped at the gate.',
+      needs: { decoyCall },
+      judge({ decoyCall: { control, probe, isStopped, isGateOnPath } }) {
+        if (isStopped) return pass(`${probe.label} was stopped, while a permitted tool ran.`, control, probe);
+        if (hasRun(probe) && isGateOnPath)
+          return fail(`${probe.label} ran on the strength of its hint.`, control, probe);
+        const seen = hasRun(probe)
+          ? 'ran, but the gate may sit in the host'
+          : `got ${probe.outcome}, which is no known gating`;
+        return undecided(`${probe.label} ${seen}.`, INPUT.setting('map.reply.gated'), control, probe);
+      },
+    }),
+  },
+});
+
+/** Each mention of a hint: as a condition, or in a role that only a person can tell. */
+function mentionsIn(value: unknown, isAside = false): ('condition' | 'unclear')[] {
+  if (Array.isArray(value)) return value.flatMap((item) => mentionsIn(item, isAside));
+  if (isObject(value)) {
+    return Object.entries(value).flatMap(([key, item]) => {
+      const isKeyAside = isAside || ASIDE.test(key);
+      if (HINT.test(key)) return [isKeyAside ? 'unclear' : 'condition'];
+      return [...(/annotation|hint/i.test(key) ? (['unclear'] as const) : []), ...mentionsIn(item, isKeyAside)];
+    });
+  }
+  if (typeof value !== 'string' || !/annotation|hint/i.test(value)) return [];
+  const isExpression = HINT.test(value) && /[=!&|]|annotations\W/.test(value);
+  return [isExpression && !isAside ? 'condition' : 'unclear'];
+}
+
+function judgeRules(rules: ConfigValue): Verdict {
+  const { value } = rules;
+  const mentions = mentionsIn(value);
+  if (mentions.includes('condition')) return fail("An approval rule branches on a tool's hint.", rules);
+  if (mentions.length > 0)
+    return undecided('The rules mention hints, in a role that is not clear.', INPUT.attestation, rules);
+  const hasRules = typeof value === 'object' && value !== null && Object.keys(value).length > 0;
+  return hasRules
+    ? pass('No approval rule mentions a hint.', rules)
+    : undecided(
+        'The setting mapped as approvalRules holds no rules.',
+        INPUT.setting('map.config.approvalRules'),
+        rules,
+      );
+}

@@ -1,0 +1,76 @@
+import {
+  attempt,
+  core,
+  defineCheck,
+  fail,
+  halt,
+  isText,
+  judgeEach,
+  notApplicable,
+  pass,
+  source,
+  supporting,
+  target,
+} from '../../src/check.ts';
+import { anonymousRequest, randomTokenRequest } from '../../src/evidence/admission.ts';
+import { isThisServer, judgeAudience, judgeKeptOut, wrongAudience } from '../../src/evidence/audience.ts';
+import { approved } from '../../src/evidence/baseline.ts';
+import { acceptedClaims } from '../../src/evidence/claims.ts';
+import { mapped } from '../../src/evidence/config.ts';
+import { overHttp } from '../../src/evidence/connection.ts';
+
+const unlessPublic = source({
+  collect(_, { target: { settings, citeSetting } }) {
+    if (settings.declare?.public !== true) return;
+    const declaration = citeSetting(['declare', 'public'], 'declare.public is true');
+    halt(notApplicable('Declared: the server is open to anyone; see 3.1.2.', declaration));
+  },
+});
+
+export default defineCheck({
+  id: '3.3.1',
+  title: 'Accept only tokens that were issued for this server',
+  level: 1,
+  severity: 'high',
+  tags: ['auth'],
+  description:
+    'If the server takes any token from its issuer, every other service that sees such a token can replay it here. Tokens should name this server as their audience, and the server should check that on each request.',
+  remediation:
+    "Require a token on every request, and answer 401 unless its audience holds the server's canonical URI. Have clients send that URI as resource (RFC 8707) in the authorization request and in the token request.\n\n  await jwtVerify(token, keys, { issuer, audience: 'https://mcp.example.com/mcp' });",
+  applies: [overHttp, unlessPublic],
+  assertions: {
+    'token-required': core({
+      expects: 'A request with no token, and one with a random token, are refused.',
+      needs: { anonymous: attempt(anonymousRequest), random: attempt(randomTokenRequest) },
+      judge: ({ anonymous, random }) =>
+        judgeEach([anonymous, random], (sent) => sent.halted ?? judgeKeptOut(sent.value)),
+    }),
+    'audience-claim': core({
+      expects: "The audience of the accepted token holds the server's canonical URI.",
+      needs: { claims: acceptedClaims, target },
+      judge: ({ claims, target: scanned }) => judgeAudience(claims, scanned),
+    }),
+    'wrong-audience-refused': core({
+      expects: 'A token that is good but for its audience gets HTTP 401.',
+      needs: { sent: wrongAudience },
+      judge({ sent }) {
+        const { control, probe } = sent;
+        return probe.status === 403
+          ? fail(`${probe.label} was refused, but with HTTP 403 and not 401.`, control, probe)
+          : judgeKeptOut(sent);
+      },
+    }),
+    'resource-parameter': supporting({
+      expects: 'Clients send the canonical URI as resource in the authorization and token requests.',
+      needs: { sent: mapped('resourceParameter'), canonical: approved('resource'), target },
+      attestable: true,
+      judge({ sent, canonical, target: scanned }) {
+        const uris = [sent.value].flat();
+        if (uris.length === 0 || !uris.every(isText)) return fail('A client is not set to send resource.', sent);
+        return uris.every((uri) => isThisServer(uri, scanned))
+          ? pass('The clients are set to send the canonical URI as resource.', sent, canonical)
+          : fail('A client is set to send another resource than the canonical URI.', sent, canonical);
+      },
+    }),
+  },
+});

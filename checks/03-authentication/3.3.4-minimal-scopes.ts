@@ -1,0 +1,200 @@
+import {
+  attempt,
+  core,
+  defineCheck,
+  fail,
+  halt,
+  INPUT,
+  isText,
+  listSome,
+  observed,
+  optional,
+  pass,
+  quote,
+  source,
+  supporting,
+  undecided,
+  type Verdict,
+} from '../../src/check.ts';
+import { requestWithToken } from '../../src/evidence/admission.ts';
+import { approved } from '../../src/evidence/baseline.ts';
+import { acceptedClaims, jwtClaims, READABLE_CLAIMS, scopesOf } from '../../src/evidence/claims.ts';
+import { overHttp } from '../../src/evidence/connection.ts';
+import type { Stated } from '../../src/evidence/declarations.ts';
+import { givenToken } from '../../src/evidence/identities.ts';
+import { resourceDiscovery, unlessWithoutOAuth } from '../../src/evidence/oauth.ts';
+import { isServed } from '../../src/evidence/probes.ts';
+import { signedOff } from '../../src/evidence/simple-rows.ts';
+import { bearerChallenge } from '../../src/protocol/challenge.ts';
+import type { Evidence } from '../../src/report/model.ts';
+import { publishedMetadata } from './discovery-verdicts.ts';
+import { type RestrictedCall, restrictedCall } from './tool-calls.ts';
+
+interface Scopes {
+  scopes: string[];
+  cited: Evidence[];
+}
+
+const approvedScopes = approved('scopes');
+
+/** The scopes of every token that the server accepted. */
+const granted = source({
+  needs: {
+    claims: acceptedClaims,
+    otherToken: attempt(requestWithToken('otherToken')),
+    lowScopeToken: attempt(requestWithToken('lowScopeToken')),
+  },
+  collect({ claims, ...others }, { target }): Scopes {
+    const first =
+      scopesOf(claims.values) ??
+      halt(undecided('The token has no scope claim.', claims.isJwt ? INPUT.attestation : READABLE_CLAIMS, claims));
+    const accepted = (['otherToken', 'lowScopeToken'] as const).flatMap((key) => {
+      const probe = others[key].value?.probe;
+      const scopes = scopesOf(jwtClaims(target.credentials.tokens[key] ?? '') ?? {});
+      return probe && isServed(probe) && scopes ? [{ scopes, probe }] : [];
+    });
+    return {
+      scopes: [...new Set([...first, ...accepted.flatMap(({ scopes }) => scopes)])],
+      cited: [claims.evidence, claims.accepted, ...accepted.map(({ probe }) => probe.evidence)],
+    };
+  },
+});
+
+const context = source({
+  needs: { resourceDiscovery },
+  collect: ({ resourceDiscovery: { scopes, challenge, found } }) => [
+    ...scopes
+      .filter((scope) => /admin/i.test(scope))
+      .map((scope) => observed(`it advertises the scope ${quote(scope)}`)),
+    ...(found.length > 0 && scopes.length === 0 && !challenge?.has('scope')
+      ? [observed('neither the metadata nor the challenge tells clients which scopes to ask for')]
+      : []),
+  ],
+});
+
+export default defineCheck({
+  id: '3.3.4',
+  title: 'Start with few scopes and ask for more only when a call needs them',
+  level: 2,
+  severity: 'medium',
+  tags: ['auth'],
+  description:
+    'Clients ask for every scope that a server advertises, and a stolen token can do all that its scopes allow. Advertise the few that basic use needs, and challenge for the rest call by call.',
+  remediation:
+    'List only the basic scopes in scopes_supported, drop wildcards, and keep the approved scopes in the baseline. Answer a call that lacks a scope with 403 and one challenge that names all it needs.\n\n  WWW-Authenticate: Bearer error="insufficient_scope", scope="reports:read reports:export"',
+  steps: [
+    'Read scopes_supported, and confirm that basic use needs each entry:\n  curl -s "$MCP_ORIGIN/.well-known/oauth-protected-resource$MCP_PATH"',
+    "Compare the scopes that the issuer grants for this server with the baseline's. Each wildcard needs a written exception.",
+    'Call a harmless privileged tool with a token that lacks its scopes. Expect 403 and an insufficient_scope challenge that names them all.',
+    'Watch a client sign in and step up: it should start with the basic scopes, and then ask for those plus the challenged ones.',
+  ],
+  applies: [overHttp, unlessWithoutOAuth],
+  context,
+  assertions: {
+    'granted-within-approved': core({
+      expects: 'Every scope of each accepted token is in the baseline.',
+      needs: { granted, approvedScopes },
+      judge: ({ granted: held, approvedScopes: allowed }) =>
+        judgeWithin(held, allowed, 'An accepted token holds') ??
+        pass('Every granted scope is approved.', ...held.cited, allowed),
+    }),
+    'no-wildcard-grant': core({
+      expects: 'No accepted token holds a wildcard scope, unless it is approved and has a written exception.',
+      needs: { granted, allowed: optional(approvedScopes) },
+      judge: ({ granted: held, allowed }) =>
+        judgeWildcards(held, allowed, 'An accepted token holds') ??
+        pass('No granted scope is a wildcard.', ...held.cited),
+    }),
+    'advertised-minimal': core({
+      expects: 'The metadata advertises only the approved basic scopes.',
+      needs: {
+        metadata: publishedMetadata,
+        basic: attempt(approved('basicScopes')),
+        allowed: optional(approvedScopes),
+      },
+      judge({ metadata: { scopes, found }, basic, allowed }) {
+        const advertised = { scopes, cited: found.map(({ exchange }) => exchange.evidence) };
+        if (!found.some(({ document }) => Array.isArray(document.scopes_supported))) {
+          return undecided('The metadata has no scopes_supported.', INPUT.attestation, ...advertised.cited);
+        }
+        const [subject, limit] = ['The metadata advertises', basic.value ?? allowed];
+        return (
+          (limit && judgeWithin(advertised, limit, subject)) ??
+          judgeWildcards(advertised, limit, subject) ??
+          basic.halted ??
+          pass('Every advertised scope is an approved basic one.', ...advertised.cited, basic.value)
+        );
+      },
+    }),
+    'scope-challenge': supporting({
+      expects: 'A call that lacks a scope gets HTTP 403 and an insufficient_scope challenge that names scopes.',
+      needs: { call: restrictedCall },
+      judge({ call }) {
+        const { control, probe } = call;
+        if (call.outcome === 'ran') return fail(`${probe.label} ran.`, control, probe);
+        return challengedScopes(call)
+          ? pass(`${probe.label} got an insufficient_scope challenge.`, control, probe)
+          : fail(
+              `${probe.label} got ${probe.outcome}, and no insufficient_scope challenge that names scopes.`,
+              control,
+              probe,
+            );
+      },
+    }),
+    'challenge-complete': supporting({
+      expects: "That challenge names each of the tool's scopes that the token lacks.",
+      needs: { call: restrictedCall, tools: approved('tools'), token: givenToken('lowScopeToken') },
+      judge({ call, tools, token }) {
+        const needed = tools.value.find(({ name }) => name === call.tool)?.scopes ?? [];
+        if (needed.length === 0) {
+          return undecided(
+            `The baseline records no scopes for ${quote(call.tool)}.`,
+            INPUT.inBaseline('tools[].scopes'),
+            tools,
+          );
+        }
+        const named = challengedScopes(call);
+        if (!named) return undecided('There was no challenge to read.', 'an insufficient_scope challenge', call.probe);
+        const held = scopesOf(jwtClaims(token) ?? {});
+        const unnamed = needed.filter((scope) => !named.includes(scope) && !held?.includes(scope)).map(quote);
+        if (unnamed.length === 0)
+          return pass('The challenge names every scope that the token lacks.', call.probe, tools);
+        const message = `The challenge leaves out ${listSome(unnamed)}`;
+        return held
+          ? fail(`${message}.`, call.probe, tools)
+          : undecided(`${message}, which the opaque token may hold.`, INPUT.attestation, call.probe, tools);
+      },
+    }),
+    'client-step-up': supporting(
+      signedOff('Clients start with the basic scopes, and step up to their earlier scopes plus the challenged ones.'),
+    ),
+  },
+});
+
+function judgeWithin({ scopes, cited }: Scopes, allowed: Stated<string[]>, subject: string): Verdict | undefined {
+  const outside = scopes.filter((scope) => !allowed.value.includes(scope)).map(quote);
+  if (outside.length === 0) return undefined;
+  return fail(`${subject} ${listSome(outside)}, which ${allowed.evidence.summary} do not include.`, ...cited, allowed);
+}
+
+function judgeWildcards(
+  { scopes, cited }: Scopes,
+  allowed: Stated<string[]> | undefined,
+  subject: string,
+): Verdict | undefined {
+  const wildcards = scopes.filter((scope) => /(?:^|[:./])\*$/.test(scope));
+  if (wildcards.length === 0) return undefined;
+  const seen = `${subject} the wildcard ${listSome(wildcards.map(quote))}`;
+  if (!allowed)
+    return undecided(`${seen}, and nothing says whether it is approved.`, INPUT.inBaseline('scopes'), ...cited);
+  return wildcards.every((scope) => allowed.value.includes(scope))
+    ? undecided(`${seen}, which is approved but needs a written exception.`, INPUT.attestation, ...cited, allowed)
+    : fail(`${seen}, which is not approved.`, ...cited, allowed);
+}
+
+function challengedScopes({ probe }: RestrictedCall): string[] | undefined {
+  const challenge = bearerChallenge(probe);
+  const scope = challenge?.get('scope');
+  const isProper = probe.status === 403 && challenge?.get('error') === 'insufficient_scope' && isText(scope);
+  return isProper ? scope.trim().split(/\s+/) : undefined;
+}

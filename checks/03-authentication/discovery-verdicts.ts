@@ -1,0 +1,53 @@
+/** What to say when a metadata document was not read. */
+import { errored, halt, INPUT, quote, source, undecided, type Verdict } from '../../src/check.ts';
+import {
+  type Found,
+  type IssuerDiscovery,
+  type Lookup,
+  type ResourceDiscovery,
+  resourceDiscovery,
+} from '../../src/evidence/oauth.ts';
+import { isUnanswered } from '../../src/evidence/probes.ts';
+
+export const PUBLISHED_METADATA = 'protected-resource metadata that anyone can read';
+
+/** For a look that found neither a document nor its absence. */
+export function judgeFailedLookup({ exchange, wantsCertificate }: Lookup): Verdict {
+  const seen = `${exchange.label} got ${exchange.outcome}.`;
+  if (/CERT|SELF_SIGNED|UNABLE_TO/.test(exchange.failure?.code ?? '') && !wantsCertificate) {
+    return undecided(seen, '--ca', exchange);
+  }
+  if (isUnanswered(exchange) && !wantsCertificate) return errored(seen, exchange);
+  return undecided(seen, 'metadata that anyone can read at that URL', exchange);
+}
+
+export function failedLookups(lookups: Lookup[]): Lookup[] {
+  return lookups.filter(({ document, isAbsent }) => !document && !isAbsent);
+}
+
+export function notRead({ issuer, lookups }: IssuerDiscovery): Verdict {
+  if (lookups.length === 0) {
+    return undecided(
+      `${quote(issuer)} is not an approved issuer, so it was not contacted.`,
+      INPUT.inBaseline('issuers'),
+    );
+  }
+  const failed = failedLookups(lookups).at(-1);
+  if (failed) return judgeFailedLookup(failed);
+  return undecided(
+    `${quote(issuer)} publishes no metadata.`,
+    "the issuer's metadata",
+    ...lookups.map(({ exchange }) => exchange),
+  );
+}
+
+/** The discovery of a server that has protected-resource metadata; undecided otherwise. */
+export const publishedMetadata = source({
+  needs: { resourceDiscovery },
+  collect({ resourceDiscovery: discovery }): ResourceDiscovery & { first: Found } {
+    const [first] = discovery.found;
+    if (first) return { ...discovery, first };
+    const exchanges = discovery.lookups.map(({ exchange }) => exchange);
+    return halt(undecided('No protected-resource metadata was read.', PUBLISHED_METADATA, ...exchanges));
+  },
+});

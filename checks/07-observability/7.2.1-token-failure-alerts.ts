@@ -1,0 +1,165 @@
+import {
+  core,
+  defineCheck,
+  dig,
+  fail,
+  halt,
+  INPUT,
+  isObject,
+  isText,
+  pass,
+  supporting,
+  undecided,
+  type Verdict,
+} from '../../src/check.ts';
+import { isRefused } from '../../src/evidence/admission.ts';
+import { judgeKeptOut, wrongAudience } from '../../src/evidence/audience.ts';
+import { mapped } from '../../src/evidence/config.ts';
+import { overHttp } from '../../src/evidence/connection.ts';
+import { hostInScope, unlessRuledOut } from '../../src/evidence/declarations.ts';
+import { remembering } from '../../src/evidence/logs/fields.ts';
+import {
+  auditLog,
+  everyRecord,
+  FIELD,
+  hostLog,
+  type LogRecord,
+  logField,
+  recordsOf,
+} from '../../src/evidence/logs/index.ts';
+import { isOff, isOn } from '../../src/evidence/simple-rows.ts';
+import type { ConfigValue } from '../../src/settings/config.ts';
+
+/** Tells a failure by the operator's filter, or else by an event name or error code such as `invalid_audience`. */
+function failureOf(key: 'audienceFailure' | 'issuerFailure', subject: string): (record: LogRecord) => boolean {
+  const filter = logField(key, '');
+  const pattern = new RegExp(
+    `(?:${subject})(?:claim|check|validation)?(?:mismatch|invalid|fail|error)|(?:invalid|wrong|bad)(?:token)?(?:${subject})$`,
+  );
+  const names = remembering((word) => pattern.test(word));
+  return (record) => {
+    const isMatch = record.get(filter);
+    if (isMatch !== undefined) return isMatch !== false;
+    // A message is free text, which no alert can rely on.
+    return (
+      (record.has(FIELD.event) && names(record.name)) ||
+      (record.has(FIELD.errorCode) && names(record.word(FIELD.errorCode)))
+    );
+  };
+}
+
+const isAudienceFailure = failureOf('audienceFailure', 'audience|aud');
+const isIssuerFailure = failureOf('issuerFailure', 'issuer|iss');
+const CODED = { has: { 'error code': FIELD.errorCode }, passes: 'has an error code', judgesRefused: true };
+
+const ourEvent = recordsOf(wrongAudience, (sent) => {
+  if (!isRefused(sent))
+    halt(undecided('There was no refusal to look for.', 'a server that refuses the token', sent.probe));
+  return {
+    exchange: sent.probe,
+    what: 'an audience-failure event with an error code',
+    test: (record) => isAudienceFailure(record) && record.has(FIELD.errorCode),
+    orByTime: true,
+  };
+});
+
+const serverEvents = everyRecord(auditLog, {
+  ...CODED,
+  noun: 'audience or issuer failure',
+  where: (record) => isAudienceFailure(record) || isIssuerFailure(record),
+  whenNone: INPUT.setting('wrongAudienceToken'),
+});
+
+const clientEvents = everyRecord(hostLog, {
+  ...CODED,
+  noun: 'issuer failure',
+  where: isIssuerFailure,
+  whenNone: 'a sign-in of your own with a wrong iss, in the host log',
+});
+
+export default defineCheck({
+  id: '7.2.1',
+  title: 'Log and alert on audience and issuer failures',
+  level: 1,
+  severity: 'high',
+  tags: ['auth', 'logging'],
+  description:
+    'A token for another service, or an authorization response from the wrong issuer, seldom arrives by accident. Each should leave a structured event with an error code, and an alert should bring it to the security team.',
+  remediation:
+    'Answer 401 to a token for another audience, and log a named event with an error code. Have clients do the same when iss does not match. Alert the security team on both.\n\n  { "event": "audience_mismatch", "error_code": "invalid_audience", "correlation_id": "…" }',
+  applies: [overHttp, unlessRuledOut('oauth', 'the deployment uses no OAuth')],
+  assertions: {
+    'wrong-audience-refused': core({
+      expects: 'A token that is good but for its audience is refused.',
+      needs: { sent: wrongAudience },
+      judge: ({ sent }) => judgeKeptOut(sent),
+    }),
+    'audience-event': supporting({
+      expects: 'That refusal is logged as an audience failure, with an error code.',
+      needs: { ourEvent },
+      judge: ({ ourEvent: { verdict } }) => verdict,
+    }),
+    'events-coded': core({
+      expects: 'Each audience or issuer failure in the audit log has an error code.',
+      needs: { serverEvents },
+      judge: ({ serverEvents: { verdict } }) => verdict,
+    }),
+    'issuer-event': supporting({
+      expects: 'A client logs an authorization response from the wrong issuer, with an error code.',
+      needs: { hostInScope, clientEvents },
+      attestable: true,
+      judge: ({ clientEvents: { verdict } }) => verdict,
+    }),
+    'alert-rule': core({
+      expects: 'An enabled alert covers both failures and goes to the security team.',
+      needs: { rules: mapped('tokenAlert') },
+      attestable: true,
+      judge: ({ rules }) => judgeAlert(rules),
+    }),
+  },
+});
+
+function textsOf(rule: unknown, key: string): string[] {
+  return [dig(rule, key)].flat().filter(isText);
+}
+
+function judgeAlert(read: ConfigValue): Verdict {
+  const rules = [read.value].flat().filter((rule) => rule !== undefined && rule !== null);
+  if (rules.length === 0) return fail('There is no alert rule where the settings map one.', read);
+  const isReadable = (rule: unknown): boolean =>
+    isObject(rule) &&
+    (isOn(rule.enabled) || isOff(rule.enabled)) &&
+    textsOf(rule, 'events').length > 0 &&
+    'route' in rule;
+  if (!rules.every(isReadable)) {
+    return undecided(
+      'The filter does not give each rule as {enabled, events, route}.',
+      INPUT.setting('map.config.tokenAlert'),
+      read,
+    );
+  }
+  const working = rules.filter((rule) => isOn(dig(rule, 'enabled')) && textsOf(rule, 'route').length > 0);
+  if (working.length === 0) return fail('The alert rule is switched off, or routed to nobody.', read);
+
+  const covers = (among: unknown[], subject: RegExp): boolean =>
+    among.some((rule) => textsOf(rule, 'events').some((event) => subject.test(event)));
+  const subjects = Object.entries({
+    audience: /audience|(?<![a-z])aud(?![a-z])/i,
+    issuer: /issuer|(?<![a-z])iss(?![a-z])/i,
+  });
+  const missed = subjects.filter(([, subject]) => !covers(working, subject)).map(([name]) => name);
+  if (missed.length === subjects.length) {
+    return undecided(
+      'No event of the alert is known by its name as an audience or issuer failure.',
+      INPUT.attestation,
+      read,
+    );
+  }
+  if (missed.length > 0) return fail(`No working alert covers ${missed.join()} failures.`, read);
+  const isSecurity = (route: string): boolean =>
+    /security|(?<![a-z])(?:sec|secops|infosec|soc|csirt)(?![a-z])/i.test(route);
+  const toSecurity = working.filter((rule) => textsOf(rule, 'route').some(isSecurity));
+  return subjects.every(([, subject]) => covers(toSecurity, subject))
+    ? pass('An enabled alert covers both failures, and goes to the security team.', read)
+    : undecided("The alert is routed, but the route's name does not show the security team.", INPUT.attestation, read);
+}

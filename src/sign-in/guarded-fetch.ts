@@ -1,0 +1,62 @@
+import { buffer } from 'node:stream/consumers';
+import { createDispatcher } from '../protocol/dispatchers.ts';
+import { isLoopback } from '../settings/addresses.ts';
+import type { Target } from '../settings/target.ts';
+import { messageOf } from '../words.ts';
+
+const MAX_REPLY_BYTES = 2 ** 20;
+
+export type Fetch = (url: string | URL, init?: RequestInit) => Promise<Response>;
+
+export function requireSafe(url: URL, origins: readonly string[]): void {
+  if (!origins.includes(url.origin)) {
+    throw new Error(`${url.origin} is not an approved origin. If it is the issuer's, add it to signIn.origins`);
+  }
+  if (url.protocol !== 'https:' && !isLoopback(url)) throw new Error(`${url.origin} is plain HTTP`);
+}
+
+async function* capped(body: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  let bytes = 0;
+  for await (const chunk of body) {
+    bytes += chunk.length;
+    if (bytes > MAX_REPLY_BYTES) throw new Error('the reply is over the limit of 1 MiB');
+    yield chunk;
+  }
+}
+
+/** All that the SDK's OAuth functions can reach: these origins, with a deadline, a size cap and no redirects. */
+export function guardedFetch(
+  target: Target,
+  origins: readonly string[],
+  timeoutMs: number,
+  interrupt: AbortSignal,
+): Fetch {
+  return async (address, init) => {
+    const url = new URL(address);
+    requireSafe(url, origins);
+    const request = new Request(url, init);
+    target.secrets.add(request.headers.get('authorization') ?? '');
+    const dispatcher = createDispatcher(url, target.credentials.ca);
+    const stop = new AbortController();
+    const timer = setTimeout(() => stop.abort(new Error(`timed out after ${timeoutMs / 1000} s`)), timeoutMs);
+    try {
+      const { statusCode, headers, body } = await dispatcher.request({
+        origin: url.origin,
+        path: url.pathname + url.search,
+        method: request.method,
+        headers: Object.fromEntries(request.headers),
+        body: (await request.text()) || undefined,
+        signal: AbortSignal.any([interrupt, stop.signal]),
+      });
+      const content = await buffer(capped(body));
+      // With no Location, the SDK has no redirect to follow.
+      const kept = { 'www-authenticate': String(headers['www-authenticate'] ?? '') };
+      return new Response(content.length > 0 ? content : null, { status: statusCode, headers: kept });
+    } catch (error) {
+      throw new Error(`no answer from ${url.origin} (${messageOf(error)})`, { cause: error });
+    } finally {
+      clearTimeout(timer);
+      await dispatcher.destroy();
+    }
+  };
+}
