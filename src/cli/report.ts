@@ -1,3 +1,24 @@
+import { mergeReports } from '../report/merge.ts';
+import { type GateOptions, SEVERITIES } from '../report/model.ts';
+import type { Group } from '../report/overview.ts';
+import { readSavedReport, type SavedReport } from '../report/saved.ts';
 import type { DefineCommand } from './context.ts';
+import { oneOf, repeated } from './option-values.ts';
+import { addOutputOptions, type OutputOptions, prepareOutputs } from './outputs.ts';
 
-export const define: DefineCommand = () => {};
+export const define: DefineCommand = (command, context) => {
+  command
+    .argument('<file...>', 'JSON reports: one, all shards of a fleet, or scans of different servers', repeated)
+    .optionsGroup('The gate (default: that of the scan):')
+    .option('--fail-on <severity>', 'low, medium or high', oneOf(...SEVERITIES))
+    .option('--strict', 'also fail on anything left undecided')
+    .option('--no-strict', 'do not');
+  addOutputOptions(command).action(async (paths: Group<string>, options: OutputOptions & Partial<GateOptions>) => {
+    const writeReport = await prepareOutputs(options, context, paths);
+    const saved: Group<SavedReport> = [await readSavedReport(paths[0])];
+    for (const path of paths.slice(1)) saved.push(await readSavedReport(path));
+    const report = mergeReports(saved, options);
+    await writeReport(report);
+    context.exitWith(report.exitCode);
+  });
+};

@@ -11,6 +11,11 @@ type Render = (report: Report, options: RenderOptions) => string | Iterable<stri
 export const FORMATS = {
   text: { extensions: ['.txt'], load: async () => (await import('./text/index.ts')).renderText },
   json: { extensions: ['.json'], load: async () => (await import('./json.ts')).renderJson },
+  sarif: { extensions: ['.sarif'], load: async () => (await import('./sarif.ts')).renderSarif },
+  junit: { extensions: ['.xml'], load: async () => (await import('./junit.ts')).renderJunit },
+  html: { extensions: ['.html', '.htm'], load: async () => (await import('./html/index.tsx')).renderHtml },
+  md: { extensions: ['.md', '.markdown'], load: async () => (await import('./markdown.ts')).renderMarkdown },
+  csv: { extensions: ['.csv'], load: async () => (await import('./csv.ts')).renderCsv },
 } satisfies Record<string, { extensions: string[]; load: () => Promise<Render> }>;
 
 export type Format = keyof typeof FORMATS;

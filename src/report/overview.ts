@@ -8,7 +8,7 @@ import {
   type ServerReport,
   type Summary,
 } from './model.ts';
-import { compareIds, notExaminedOf, sectionOf, summarize } from './results.ts';
+import { compareIds, sectionOf, summarize } from './results.ts';
 
 export const WORST_FIRST = ['non-compliant', 'error', 'undecided', 'manual', 'compliant', 'not-applicable'] as const;
 
@@ -106,12 +106,30 @@ export function alike(sightings: readonly Sighting[]): Group<Sighting>[] {
   ).sort((a, b) => rank(a) - rank(b));
 }
 
+/** A check's findings: each failed assertion, with every version of it that the servers showed. */
+export function findingsIn(check: CheckOverview): { row: AssertionResult; versions: Group<Sighting>[] }[] {
+  const findings = sightingsOf([check], ({ status }) => status === 'non-compliant');
+  return groupBy(findings, ({ row }) => row.id).map((own) => ({ row: own[0].row, versions: alike(own) }));
+}
+
+export function openRowsOf(check: CheckOverview): Sighting[] {
+  return sightingsOf([check], ({ status }) => status === 'undecided');
+}
+
 /** Errors by their cause. Those of a server that served nothing are left to its one `problem`. */
 export function errorsByCause(checks: readonly CheckOverview[]): Group<Sighting>[] {
   const errors = sightingsOf(checks, ({ status }) => status === 'error');
   return groupBy(
     errors.filter(({ server }) => server.contact !== 'failed'),
     ({ row }) => row.message,
+  );
+}
+
+/** Each waiver or attestation of a check once, with all the rows and servers that it covers. */
+export function signedFor(checks: readonly CheckOverview[], record: 'waiver' | 'attestation'): Group<Sighting>[] {
+  return groupBy(
+    sightingsOf(checks, (row) => row[record]),
+    ({ result, row }) => `${result.id} ${JSON.stringify(row[record])}`,
   );
 }
 
@@ -133,13 +151,17 @@ export function namesOf(items: readonly { server: ServerReport }[]): string[] {
   return [...new Set(items.map(({ server }) => server.name))];
 }
 
+export function rowIdsOf(sightings: readonly Sighting[]): string[] {
+  return [...new Set(sightings.map(({ row }) => row.id))];
+}
+
 export function isFleet({ servers, shard, unfinished }: Report): boolean {
   return servers.length !== 1 || shard !== undefined || unfinished !== undefined;
 }
 
 /** A Manual recommendation that a person still has to look into. */
-export function needsReview({ rule, outcomes }: CheckOverview): boolean {
-  return rule.manual && outcomes.some(({ result }) => result.status === 'manual' || notExaminedOf(result).length > 0);
+export function needsReview(check: CheckOverview): boolean {
+  return check.rule.manual && (check.summary.manual > 0 || openRowsOf(check).length > 0);
 }
 
 // An option, a variable or a key. Other rows wait for something that no input supplies, such as a clearer answer.

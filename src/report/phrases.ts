@@ -1,7 +1,17 @@
 /** The wording that the formats share. All of it is plain text, which each format escapes in its own way. */
 import { count } from '../words.ts';
-import type { AttestationRecord, CheckResult, Evidence, Report, ServerReport, Summary, WaiverRecord } from './model.ts';
-import { type CheckOverview, isFleet, sightingsOf, WORST_FIRST } from './overview.ts';
+import type {
+  AssertionResult,
+  AttestationRecord,
+  CheckResult,
+  CheckStatus,
+  Evidence,
+  Report,
+  ServerReport,
+  Summary,
+  WaiverRecord,
+} from './model.ts';
+import { type CheckOverview, isFleet, openRowsOf, type Sighting, WORST_FIRST } from './overview.ts';
 import { allResults, isWaived, notExaminedOf } from './results.ts';
 
 export function placeOf({ file, line }: Evidence): string | undefined {
@@ -17,8 +27,16 @@ export function describeWaiver({ owner, expires, reason }: WaiverRecord): string
   return `by ${owner} until ${expires}: ${reason}`;
 }
 
-export function describeAttestation({ answer, by, date, expires, note }: AttestationRecord): string {
-  return `${answer}, by ${by} on ${date}, valid until ${expires}: ${note}`;
+function describeAttestation({ answer, by, date, expires, note }: AttestationRecord): string {
+  return `Attested as ${answer} by ${by} on ${date}, valid until ${expires}: ${note}`;
+}
+
+/** What people have put their names to on this row. */
+export function describeSignatures({ attestation, waiver }: AssertionResult): string[] {
+  return [
+    ...(attestation ? [describeAttestation(attestation)] : []),
+    ...(waiver ? [`Waived ${describeWaiver(waiver)}`] : []),
+  ];
 }
 
 export function describeRule({ severity, level, manual }: CheckResult): string {
@@ -38,7 +56,7 @@ export function briefFix({ id, remediation }: CheckResult): string {
 
 /** What a check's open rows wait for, the inputs of its core rows first. */
 export function describeNeeds(check: CheckOverview): string {
-  const open = sightingsOf([check], ({ status }) => status === 'undecided').map(({ row }) => row);
+  const open = openRowsOf(check).map(({ row }) => row);
   const inputs = open.sort((a, b) => Number(b.core) - Number(a.core)).flatMap(({ decidedBy }) => decidedBy ?? []);
   return [...new Set(inputs)].join('; ');
 }
@@ -77,4 +95,27 @@ export function describeExit({ exitCode, exitReason }: Pick<Report, 'exitCode' |
 
 export function describeGain({ checks, rows }: { checks: number; rows: number }): string {
   return `${count(rows, 'assertion')} in ${count(checks, 'check')}`;
+}
+
+export const VERDICTS: Record<Report['exitCode'], { title: string; tone: CheckStatus }> = {
+  0: { title: 'The gate passed', tone: 'compliant' },
+  1: { title: 'The gate failed', tone: 'non-compliant' },
+  3: { title: 'The scan is inconclusive', tone: 'error' },
+  130: { title: 'The scan was interrupted', tone: 'error' },
+};
+
+/** All that is known of one row, as labelled lines. None of them starts with text from a server. */
+export function describeRow(row: AssertionResult): string[] {
+  return [
+    `Expected: ${row.expected}`,
+    `Observed: ${row.message}`,
+    ...row.evidence.map((evidence) => `Evidence: ${describeEvidence(evidence)}`),
+    ...(row.decidedBy ? [`Needs: ${row.decidedBy}`] : []),
+    ...(row.waiver ? [`Waived ${describeWaiver(row.waiver)}`] : []),
+  ];
+}
+
+/** "7.1.2/null-id", once each. */
+export function rowNames(sightings: readonly Sighting[]): string[] {
+  return [...new Set(sightings.map(({ result, row }) => `${result.id}/${row.id}`))];
 }

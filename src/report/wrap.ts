@@ -48,13 +48,17 @@ export function wrapProse(text: string, width: number, indent = ''): string[] {
     .map((line) => (line === '' ? '' : indent + line));
 }
 
-/** A Manual recommendation's steps, numbered. A step that is only a command belongs to the one before it. */
+/** A step that is only a command belongs to the one before it. */
+export function joinCommands(steps: readonly string[]): string[] {
+  const joined: string[] = [];
+  for (const step of steps) joined.push(step.startsWith('  ') && joined.length > 0 ? `${joined.pop()}\n${step}` : step);
+  return joined;
+}
+
+/** A Manual recommendation's steps, numbered. */
 export function wrapSteps(steps: readonly string[], width: number, indent = ''): string[] {
-  let number = 0;
-  return steps.flatMap((step) => {
+  return joinCommands(steps).flatMap((step, index) => {
     const [first = '', ...rest] = wrapProse(step, width, `${indent}   `);
-    if (step.startsWith('  ')) return [first, ...rest];
-    number += 1;
-    return [`${indent}${`${number}.`.padEnd(3)}${first.trimStart()}`, ...rest];
+    return [`${indent}${`${index + 1}.`.padEnd(3)}${first.trimStart()}`, ...rest];
   });
 }

@@ -2,27 +2,30 @@
 import { count, listSome } from '../../words.ts';
 import type { Evidence, Report } from '../model.ts';
 import {
-  alike,
   type CheckOverview,
   errorsByCause,
+  findingsIn,
   type Group,
   groupBy,
   isFleet,
   namesOf,
   needsReview,
   notesOf,
+  openRowsOf,
+  rowIdsOf,
   type Sighting,
-  sightingsOf,
+  signedFor,
   unreachableByCause,
   withFindings,
 } from '../overview.ts';
 import {
   briefFix,
-  describeAttestation,
   describeEvidence,
   describeNeeds,
   describeRule,
+  describeSignatures,
   describeWaiver,
+  rowNames,
 } from '../phrases.ts';
 import { wrapSteps } from '../wrap.ts';
 import type { Page } from './page.ts';
@@ -51,12 +54,11 @@ export class Details {
     if (failing.length > 0) page.heading('Findings', page.paint['non-compliant']);
     for (const check of failing) {
       this.#title(check);
-      const findings = sightingsOf([check], ({ status }) => status === 'non-compliant');
-      for (const sightings of groupBy(findings, ({ row }) => row.id)) {
+      for (const { row, versions } of findingsIn(check)) {
         page.gap();
-        page.say(`✗ ${sightings[0].row.id}`, page.paint['non-compliant'], '  ');
-        page.field('Expected', sightings[0].row.expected);
-        this.#some(alike(sightings), MAX_VERSIONS_SHOWN, (same) => this.#finding(same));
+        page.say(`✗ ${row.id}`, page.paint['non-compliant'], '  ');
+        page.field('Expected', row.expected);
+        this.#some(versions, MAX_VERSIONS_SHOWN, (same) => this.#finding(same));
       }
       page.gap();
       page.field('Context', this.#isFleet ? [] : check.rule.evidence?.map(describeEvidence));
@@ -98,16 +100,14 @@ export class Details {
 
   notExamined(): void {
     const { page } = this;
-    const open = this.checks
-      .map((check) => ({ check, rows: alike(sightingsOf([check], ({ status }) => status === 'undecided')) }))
-      .filter(({ rows }) => rows.length > 0);
+    const open = this.checks.map((check) => ({ check, rows: openRowsOf(check) })).filter(({ rows }) => rows.length > 0);
     if (open.length === 0) return;
     page.heading('Not examined', page.paint.undecided);
     page.gap();
     const isShort = open.flatMap(({ rows }) => rows).length <= MAX_OPEN_ROWS_EXPLAINED;
     for (const { check, rows } of open) {
       const isExplained = !this.#isFleet && (isShort || this.report.gate.required.includes(check.rule.id));
-      page.field(check.rule.id, isExplained ? explain(rows.flat()) : `Needs ${describeNeeds(check)}`);
+      page.field(check.rule.id, isExplained ? explain(rows) : `Needs ${describeNeeds(check)}`);
     }
   }
 
@@ -122,24 +122,20 @@ export class Details {
   }
 
   waivers(): void {
-    this.#signed('Waivers', ({ row }) => row.waiver && `Waived ${describeWaiver(row.waiver)}`);
+    this.#signed('Waivers', signedFor(this.checks, 'waiver'));
   }
 
   attestations(): void {
-    this.#signed('Attestations', ({ row }) => row.attestation && `Attested as ${describeAttestation(row.attestation)}`);
+    this.#signed('Attestations', signedFor(this.checks, 'attestation'));
   }
 
-  /** One entry for all the rows of a check that share a waiver or an attestation. */
-  #signed(title: string, describe: (sighting: Sighting) => string | undefined): void {
+  #signed(title: string, entries: Group<Sighting>[]): void {
     const { page } = this;
-    const signed = sightingsOf(this.checks, ({ waiver, attestation }) => waiver ?? attestation).filter(describe);
-    if (signed.length === 0) return;
+    if (entries.length === 0) return;
     page.heading(title);
     page.gap();
-    const entries = groupBy(signed, (sighting) => `${sighting.result.id} ${describe(sighting)}`);
     this.#some(entries, this.#isFleet ? MAX_ENTRIES_SHOWN : Infinity, (same) => {
-      const rows = [...new Set(same.map(({ row }) => row.id))].join(', ');
-      page.field(same[0].result.id, `${rows}. ${describe(same[0])}`);
+      page.field(same[0].result.id, `${rowIdsOf(same).join(', ')}. ${describeSignatures(same[0].row).join(' ')}`);
       this.#servers(same);
     });
   }
@@ -180,14 +176,10 @@ export class Details {
   }
 }
 
-function rowNames(sightings: Sighting[]): string[] {
-  return [...new Set(sightings.map(({ result, row }) => `${result.id}/${row.id}`))];
-}
-
 function explain(open: Sighting[]): string[] {
   return groupBy(open, ({ row }) => `${row.message} ${row.decidedBy}`).map((same) => {
     const [{ row }] = same;
     const digest = row.digest ? ` Its digest is ${row.digest}.` : '';
-    return `${same.map((item) => item.row.id).join(', ')}: ${row.message} Needs ${row.decidedBy}.${digest}`;
+    return `${rowIdsOf(same).join(', ')}: ${row.message} Needs ${row.decidedBy}.${digest}`;
   });
 }

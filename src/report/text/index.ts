@@ -1,7 +1,15 @@
 import { listSome } from '../../words.ts';
 import type { Report } from '../model.ts';
 import { byCheck, type CheckOverview, isFleet, nextInputs } from '../overview.ts';
-import { caveatsOf, describeCounts, describeExit, describeGain, describeProtocol, describeTotal } from '../phrases.ts';
+import {
+  caveatsOf,
+  describeCounts,
+  describeExit,
+  describeGain,
+  describeProtocol,
+  describeTotal,
+  VERDICTS,
+} from '../phrases.ts';
 import { Details } from './details.ts';
 import { Page, type PageOptions } from './page.ts';
 import { drawFleet, drawStatuses } from './tables.ts';
@@ -72,6 +80,6 @@ function addSummary(page: Page, report: Report, checks: CheckOverview[]): void {
     'Add next',
     nextInputs(checks).map((next) => `${next.input}, for ${describeGain(next)}`),
   );
-  const tone = ({ 0: 'compliant', 1: 'non-compliant', 3: 'error', 130: 'error' } as const)[report.exitCode];
+  const { tone } = VERDICTS[report.exitCode];
   page.field('Gate', describeExit(report), (line) => page.paint.strong(page.paint[tone](line)));
 }

@@ -1,0 +1,69 @@
+/** One self-contained page. It has no script and loads nothing, and its policy keeps it so. */
+import { createHash } from 'node:crypto';
+import type { VNode } from 'preact';
+import { renderToString } from 'preact-render-to-string';
+import { count } from '../../words.ts';
+import type { Report } from '../model.ts';
+import { byCheck, isFleet } from '../overview.ts';
+import { Checks } from './checks.tsx';
+import { Exceptions } from './exceptions.tsx';
+import { Matrix } from './matrix.tsx';
+import { Scope, showTime } from './scope.tsx';
+import { STYLES } from './styles.ts';
+import { Chart, Verdict } from './summary.tsx';
+
+const STYLES_HASH = createHash('sha256').update(STYLES).digest('base64');
+const POLICY = `default-src 'none'; style-src 'sha256-${STYLES_HASH}'; base-uri 'none'; form-action 'none'`;
+
+function Page({ report }: { report: Report }): VNode {
+  const { servers, tool, benchmark } = report;
+  const checks = byCheck(servers);
+  const fleet = isFleet(report) ? servers.length : undefined;
+  const subject = fleet === undefined ? servers[0]?.name : count(fleet, 'server');
+  return (
+    <html lang="en">
+      <head>
+        <meta charset="utf-8" />
+        <meta http-equiv="Content-Security-Policy" content={POLICY} />
+        <meta name="viewport" content="width=device-width, initial-scale=1" />
+        <title>{`MCP compliance report: ${subject}`}</title>
+        <style dangerouslySetInnerHTML={{ __html: STYLES }} />
+      </head>
+      <body>
+        <header>
+          <p>MCP compliance report</p>
+          <h1>{subject}</h1>
+          <p>{`${benchmark} · ${showTime(report.startedAt)}`}</p>
+          <nav>
+            {fleet !== undefined && <a href="#matrix">Servers</a>}
+            <a href="#checks">Checks</a>
+            <a href="#not-examined">Not examined</a>
+            <a href="#waivers">Waivers</a>
+            <a href="#attestations">Attestations</a>
+            <a href="#scope">Scope</a>
+          </nav>
+        </header>
+        <main>
+          <Verdict report={report} />
+          <Chart checks={checks} />
+          {fleet !== undefined && <Matrix servers={servers} checks={checks} />}
+          <Checks checks={checks} fleet={fleet} />
+          <Exceptions report={report} checks={checks} />
+          <Scope report={report} />
+        </main>
+        <footer>
+          <p>
+            A check is compliant only on evidence. Undecided and manual mean that an input or a person's review is
+            missing; error means that a probe went unanswered. None of these is a pass. A waiver lifts a finding from
+            the gate and leaves its status as it is.
+          </p>
+          <p>{`Made by ${tool.name} ${tool.version}, which is independent of CIS. This report is no certification.`}</p>
+        </footer>
+      </body>
+    </html>
+  );
+}
+
+export function renderHtml(report: Report): string {
+  return `<!doctype html>\n${renderToString(<Page report={report} />)}\n`;
+}

@@ -1,0 +1,54 @@
+/** A fleet at a glance: a line for each server, a column for each check. */
+import type { VNode } from 'preact';
+import type { CheckResult, ServerReport } from '../model.ts';
+import { byServer, type CheckOverview, WORST_FIRST } from '../overview.ts';
+import { isWaived } from '../results.ts';
+import { anchorOf, Section, SYMBOLS } from './parts.tsx';
+
+const WAIVED = 'W';
+
+function Cell({ result }: { result: CheckResult | undefined }): VNode {
+  return <td class={result?.status}>{result && (isWaived(result) ? WAIVED : SYMBOLS[result.status])}</td>;
+}
+
+export function Matrix({ servers, checks }: { servers: ServerReport[]; checks: CheckOverview[] }): VNode {
+  return (
+    <Section id="matrix" title="Servers by check">
+      <p class="filters">
+        <label>
+          <input type="checkbox" id="only-troubled" /> only servers with findings or errors
+        </label>
+      </p>
+      <div class="matrix" tabIndex={0}>
+        <table>
+          <thead>
+            <tr>
+              <th scope="col">Server, worst first</th>
+              {checks.map(({ rule }) => (
+                <th scope="col" title={rule.title}>
+                  <a href={`#${anchorOf(rule.id)}`}>{rule.id}</a>
+                </th>
+              ))}
+            </tr>
+          </thead>
+          <tbody>
+            {byServer(servers).map(({ server, summary }) => (
+              <tr class={summary['non-compliant'] + summary.error === 0 ? 'untroubled' : undefined}>
+                <th scope="row">{server.name}</th>
+                {checks.map(({ rule }) => (
+                  <Cell result={server.results.find(({ id }) => id === rule.id)} />
+                ))}
+              </tr>
+            ))}
+          </tbody>
+        </table>
+      </div>
+      <p class="legend">
+        {WORST_FIRST.map((status) => (
+          <span class={status}>{`${SYMBOLS[status]} ${status}`}</span>
+        ))}
+        {`${WAIVED} waived`}
+      </p>
+    </Section>
+  );
+}
