@@ -1,0 +1,97 @@
+import { expect, test } from 'vitest';
+import { scratchFile, tmaegis } from '../support/cli.ts';
+import { scanReference } from '../support/reference.ts';
+import { occurrences, unwrapped } from './readers.ts';
+import { fleetOf, reportOf, reportWith, result, row, server, WAIVER } from './sample.ts';
+
+function diff(older: object, newer: object, ...args: string[]) {
+  return tmaegis(['diff', scratchFile('old.json', older), scratchFile('new.json', newer), ...args]);
+}
+
+/** The exit code, then each change. */
+async function changes(older: object, newer: object) {
+  const { code, stdout } = await diff(older, newer, '-f', 'json');
+  const comparison = JSON.parse(stdout);
+  const listed = ['new', 'fixed', 'noLongerExamined'].flatMap((kind) =>
+    comparison[kind].map(({ assertion }) => `${kind} ${assertion}`),
+  );
+  return [code, ...listed];
+}
+
+const beside = (status: string, more = {}) => {
+  const rows =
+    status === 'waived'
+      ? [row('a', 'non-compliant', { waiver: WAIVER })]
+      : status === 'absent'
+        ? []
+        : [row('a', status)];
+  return reportWith([row('steady', 'compliant'), ...rows], more);
+};
+
+test.each([
+  ['compliant', 'compliant', [0]],
+  ['non-compliant', 'non-compliant', [0]],
+  ['undecided', 'compliant', [0]],
+  ['undecided', 'error', [0]],
+  ['compliant', 'not-applicable', [0]],
+  ['non-compliant', 'waived', [0]],
+  ['compliant', 'non-compliant', [1, 'new a']],
+  ['undecided', 'non-compliant', [1, 'new a']],
+  ['absent', 'non-compliant', [1, 'new a']],
+  ['waived', 'non-compliant', [1, 'new a']],
+  ['compliant', 'waived', [0, 'new a']],
+  ['non-compliant', 'compliant', [0, 'fixed a']],
+  ['non-compliant', 'not-applicable', [0, 'fixed a']],
+  ['non-compliant', 'absent', [0, 'fixed a']],
+  ['non-compliant', 'undecided', [1, 'noLongerExamined a']],
+  ['non-compliant', 'error', [1, 'noLongerExamined a']],
+  ['compliant', 'undecided', [1, 'noLongerExamined a']],
+  ['compliant', 'absent', [1, 'noLongerExamined a']],
+])('from %s to %s: %j', async (before, after, expected) => {
+  expect(await changes(beside(before), beside(after))).toEqual(expected);
+});
+
+test('a finding that vanished with its evidence is not fixed', async () => {
+  const older = beside('non-compliant');
+  const withConfig = beside('non-compliant', { inputs: [{ role: 'server config', path: 'c.json', sha256: '0' }] });
+  const active = { ...older, selection: { ...older.selection, active: true } };
+  for (const [before, after] of [
+    [withConfig, beside('absent')],
+    [active, beside('absent')],
+    [older, beside('absent', { contact: 'not-tried' })],
+    [older, reportWith([row('steady', 'undecided')])],
+    [older, reportOf([server('orders', [])])],
+  ]) {
+    expect(await changes(before, after)).toEqual(expect.arrayContaining([1, 'noLongerExamined a']));
+  }
+});
+
+test('the servers of a fleet are matched by name', async () => {
+  const one = (name: string, status: string) => server(name, [result('2.4', [row(`of-${name}`, status)])]);
+  const older = reportOf([one('kept', 'non-compliant'), one('gone', 'compliant')]);
+  const newer = reportOf([one('added', 'non-compliant'), one('kept', 'non-compliant')]);
+  expect(await changes(older, newer)).toEqual([1, 'new of-added', 'noLongerExamined of-gone']);
+});
+
+test('one cause is told once for a whole fleet', async () => {
+  const { stdout } = await diff(fleetOf(300), fleetOf(3));
+  expect(occurrences(stdout, 'The server is not in the new report.')).toBeLessThan(4);
+  expect(stdout).toMatch(/Servers │ s3, s6, /);
+});
+
+test('two real scans show the new and the fixed finding', async () => {
+  const scanWith = async (fault: string) => (await scanReference({ faults: [fault] }, ['--check', '2.4'])).report;
+  const { code, stdout } = await diff(await scanWith('2.4/missing-name'), await scanWith('2.4/missing-method'));
+  expect(code).toBe(1);
+  expect(unwrapped(stdout)).toMatch(
+    /New findings ━+ Assertion 2.4\/missing-method .*Fixed ━+ Assertion 2.4\/missing-name /,
+  );
+  expect(unwrapped(stdout)).toContain(
+    '1 new, 1 fixed, 0 no longer examined, 0 still failing. Gate Exit 1. 1 new finding.',
+  );
+});
+
+test('a missing report is a usage error', async () => {
+  const { code, stderr } = await tmaegis(['diff', 'none.json', 'none.json']);
+  expect([code, stderr]).toEqual([2, 'tmaegis: missing none.json (the report). Check the path.\n']);
+});
