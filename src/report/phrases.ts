@@ -111,7 +111,7 @@ export function describeRow(row: AssertionResult): string[] {
     `Observed: ${row.message}`,
     ...row.evidence.map((evidence) => `Evidence: ${describeEvidence(evidence)}`),
     ...(row.decidedBy ? [`Needs: ${row.decidedBy}`] : []),
-    ...(row.waiver ? [`Waived ${describeWaiver(row.waiver)}`] : []),
+    ...describeSignatures(row),
   ];
 }
 

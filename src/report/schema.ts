@@ -4,7 +4,14 @@ import { printable } from '../words.ts';
 import { CHECK_STATUSES, type Report, SEVERITIES } from './model.ts';
 
 const line = z.string().overwrite(printable);
-const lines = z.string().overwrite((text) => text.split('\n').map(printable).join('\n'));
+// Only a rule's own text has several lines, and a CI runner would obey one that starts with `::error::`.
+const lines = z.string().overwrite((text) =>
+  text
+    .split('\n')
+    .map(printable)
+    .join('\n')
+    .replace(/^( *):(?=:)/gm, '$1\\:'),
+);
 const checkId = z.string().regex(/^\d{1,2}(?:\.\d{1,2}){1,2}$/, 'must be a check id, such as 7.1.2.');
 const slug = z.string().regex(/^\w[\w.-]{0,99}$/, 'must be a short name of letters, digits and hyphens.');
 const moment = z.iso.datetime({ offset: true, error: 'must be a time such as 2027-01-31T09:30:00Z.' });
