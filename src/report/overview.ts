@@ -8,7 +8,7 @@ import {
   type ServerReport,
   type Summary,
 } from './model.ts';
-import { compareIds, sectionOf, summarize } from './results.ts';
+import { compareIds, isWaived, sectionOf, summarize } from './results.ts';
 
 export const WORST_FIRST = ['non-compliant', 'error', 'undecided', 'manual', 'compliant', 'not-applicable'] as const;
 
@@ -58,9 +58,12 @@ export function byCheck(servers: readonly ServerReport[]): CheckOverview[] {
     .sort((a, b) => compareIds(a.rule.id, b.rule.id));
 }
 
-/** The checks with a finding, the most severe first. */
+/** The checks with a finding, the most severe first and the waived ones last. */
 export function withFindings(checks: readonly CheckOverview[]): CheckOverview[] {
-  const rank = ({ rule }: CheckOverview): number => SEVERITIES.indexOf(rule.severity);
+  const rank = ({ rule, outcomes }: CheckOverview): number => {
+    const isLive = outcomes.some(({ result }) => result.status === 'non-compliant' && !isWaived(result));
+    return SEVERITIES.indexOf(rule.severity) + (isLive ? SEVERITIES.length : 0);
+  };
   return checks.filter(({ worst }) => worst === 'non-compliant').sort((a, b) => rank(b) - rank(a));
 }
 

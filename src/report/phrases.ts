@@ -11,7 +11,7 @@ import type {
   Summary,
   WaiverRecord,
 } from './model.ts';
-import { type CheckOverview, isFleet, openRowsOf, type Sighting, WORST_FIRST } from './overview.ts';
+import { type CheckOverview, groupBy, isFleet, openRowsOf, type Sighting, WORST_FIRST } from './overview.ts';
 import { allResults, isWaived, notExaminedOf } from './results.ts';
 
 export function placeOf({ file, line }: Evidence): string | undefined {
@@ -54,11 +54,19 @@ export function briefFix({ id, remediation }: CheckResult): string {
   return more.length > 0 ? `${brief} More: tmaegis rules show ${id}` : brief;
 }
 
-/** What a check's open rows wait for, the inputs of its core rows first. */
+const KEY_IN_FILE = /^(?:(--[\w-]+) and )?([\w.]+)( in the \w+)$/;
+
+/** What a check's open rows wait for, its core rows first: "--baseline; --active; token, tools.safe in the settings". */
 export function describeNeeds(check: CheckOverview): string {
   const open = openRowsOf(check).map(({ row }) => row);
   const inputs = open.sort((a, b) => Number(b.core) - Number(a.core)).flatMap(({ decidedBy }) => decidedBy ?? []);
-  return [...new Set(inputs)].join('; ');
+  const parts = [...new Set(inputs)].flatMap((input) => {
+    const [, option, key, file = ''] = KEY_IN_FILE.exec(input) ?? [];
+    return [...(option ? [{ name: option, file: '' }] : []), { name: key ?? input, file }];
+  });
+  return groupBy(parts, ({ name, file }) => file || name)
+    .map((same) => [...new Set(same.map(({ name }) => name))].join(', ') + same[0].file)
+    .join('; ');
 }
 
 export function describeCounts(summary: Summary): string {

@@ -181,9 +181,9 @@ describe('HTML', () => {
     expect(html).toContain('<dt>Left out</dt><dd>9.1</dd>');
     expect(html).toContain('probe of served → HTTP 200');
     expect([...html.matchAll(/ id="check-([\d.]+)"/g)].slice(0, 4).map(([, id]) => id)).toEqual([
-      '7.1.2',
       '10.1',
       '2.2',
+      '7.1.2',
       '1.1',
     ]);
   });

@@ -1,6 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { byCheck } from '../../src/report/overview.ts';
 import { wantsColor } from '../../src/report/palette.ts';
+import { describeNeeds } from '../../src/report/phrases.ts';
 import { renderText } from '../../src/report/text/index.ts';
 import { columnsOf, wrap, wrapSteps } from '../../src/report/wrap.ts';
 import { occurrences, unwrapped } from './readers.ts';
@@ -27,10 +29,10 @@ test.each([80, 60])('every line but a command fits %i columns', (columns) => {
   }
 });
 
-test('the table has the findings first, most severe first, then the rest by section', async () => {
+test('the table has the findings first, most severe first and waived last, then the rest by section', async () => {
   const table = (await rendered(mixed, 'text')).split('━━')[0];
   const order = [...table.matchAll(/^│ ([\d.]+) /gm)].map(([, id]) => id).join(' ');
-  expect(order).toBe('7.1.2 10.1 2.2 1 1.1 1.2 2 2.1 3 3.1.2 5 5.5.1 7 7.1.3');
+  expect(order).toBe('10.1 2.2 7.1.2 1 1.1 1.2 2 2.1 3 3.1.2 5 5.5.1 7 7.1.3');
   for (const remark of ['(waived)', '(attested)', '(1 not examined)']) expect(table).toContain(remark);
 });
 
@@ -57,6 +59,12 @@ test('with many open rows, each check takes one line', async () => {
   expect(unwrapped(text)).toContain('Add next --manifest, for 6 assertions in 3 checks Gate');
 });
 
+test('the keys that a check needs of one file are listed together', () => {
+  const inputs = ['--active and tools.safe in the settings', '--baseline', 'token in the settings', '--active'];
+  const { servers } = reportWith(inputs.map((decidedBy, index) => row(`r${index}`, 'undecided', { decidedBy })));
+  expect(describeNeeds(byCheck(servers)[0])).toBe('--active; tools.safe, token in the settings; --baseline');
+});
+
 test("a Manual check's command stands on one line, with nothing to strip before pasting", async () => {
   const text = await rendered(mixed, 'text');
   expect(text).toContain(`1. Read the task:\n     ${COMMAND}\n2. Judge.`);
@@ -74,7 +82,7 @@ test('what files decided is still shown when the server is down', async () => {
   down.results.push(result('9.2', [row('root', 'non-compliant')]));
   const text = await rendered(reportOf([down]), 'text');
   expect(text).toMatch(/^│ 9\.2 .* non-compliant/m);
-  expect(text).toContain('In error for want of an answer: 1.1, 2.2, 10.1.');
+  expect(text).toContain('In error, as no request was served: 1.1, 2.2, 10.1.');
 });
 
 test('errors with one cause are told once', async () => {

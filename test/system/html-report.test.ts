@@ -39,7 +39,7 @@ test.each([true, false])(
     });
     expect(await shownChecks()).toHaveLength(9);
     await page.getByLabel('status').selectOption('non-compliant');
-    expect(await shownChecks()).toEqual(['7.1.2', '10.1', '2.2']);
+    expect(await shownChecks()).toEqual(['10.1', '2.2', '7.1.2']);
     await page.getByLabel('severity').selectOption('high');
     await page.locator('#filter-section').selectOption('10');
     expect(await shownChecks()).toEqual(['10.1']);

@@ -1,115 +1,69 @@
-/** Every check with its assertions and their evidence, findings first. */
+/** Every check, findings first, behind filters. */
 import type { VNode } from 'preact';
 import { count } from '../../words.ts';
-import { type Evidence, SEVERITIES } from '../model.ts';
-import {
-  alike,
-  bySection,
-  type CheckOverview,
-  type Group,
-  groupBy,
-  namesOf,
-  type Sighting,
-  sightingsOf,
-  WORST_FIRST,
-  withFindings,
-} from '../overview.ts';
-import { describeRule, describeSignatures, placeOf } from '../phrases.ts';
+import { SEVERITIES } from '../model.ts';
+import { bySection, type CheckOverview, rowIdsOf, sightingsOf, WORST_FIRST, withFindings } from '../overview.ts';
+import { describeRule } from '../phrases.ts';
 import { sectionOf, statusLabel } from '../results.ts';
 import { joinCommands } from '../wrap.ts';
-import { anchorOf, Badge, Facts, Prose, Section, ServerNames } from './parts.tsx';
+import { Assertions, EvidenceList, type FleetSize } from './assertions.tsx';
+import { anchorOf, Badge, Facts, Prose, Section } from './parts.tsx';
 
-/** In a fleet: how many servers' evidence stands under one observation, and how many kinds of pass are spelled out. */
-const MAX_WITNESSES = 3;
-const MAX_UNEVENTFUL_VERSIONS = 5;
+interface CheckProps {
+  check: CheckOverview;
+  fleet: FleetSize;
+}
 
-/** The number of servers, or undefined for the report of a single one. */
-type FleetSize = number | undefined;
-
-function EvidenceList({ evidence }: { evidence: Evidence[] }): VNode {
+function Steps({ steps }: { steps: string[] }): VNode {
   return (
-    <ul class="evidence">
-      {evidence.map((item) => (
-        <li>
-          {item.file && <b>{placeOf(item)} </b>}
-          {item.summary}
-          {(item.at ?? item.requestId) && (
-            <small>{[item.at, item.requestId && `id ${item.requestId}`].filter(Boolean).join(' · ')}</small>
-          )}
-        </li>
-      ))}
-    </ul>
+    <details>
+      <summary>How a person checks it</summary>
+      <ol class="advice">
+        {joinCommands(steps).map((step) => (
+          <li>
+            <Prose text={step} />
+          </li>
+        ))}
+      </ol>
+    </details>
   );
 }
 
-function Witnesses({ same }: { same: Group<Sighting> }): VNode {
-  const shown = same.slice(0, same.length > MAX_WITNESSES ? 1 : MAX_WITNESSES);
+/** The fix stands right under what failed, and the other assertions are folded away. */
+function Finding({ check, fleet }: CheckProps): VNode {
+  const failed = sightingsOf([check], ({ status }) => status === 'non-compliant');
+  const others = sightingsOf([check], ({ status }) => status !== 'non-compliant');
   return (
     <>
-      {shown.map(({ server, row }) => (
-        <>
-          {same.length > 1 && <small>From {server.name}</small>}
-          <EvidenceList evidence={row.evidence} />
-        </>
-      ))}
-      {shown.length < same.length && <small>The JSON and CSV reports hold the evidence of each server.</small>}
+      <Assertions sightings={failed} fleet={fleet} />
+      <div class="advice">
+        <h4>Fix</h4>
+        <Prose text={check.rule.remediation} />
+      </div>
+      {others.length > 0 && (
+        <details>
+          <summary>{fleet ? 'Other results' : count(rowIdsOf(others).length, 'other assertion')}</summary>
+          <Assertions sightings={others} fleet={fleet} />
+        </details>
+      )}
     </>
   );
 }
 
-function Observation({ same, fleet }: { same: Group<Sighting>; fleet: FleetSize }): VNode {
-  const [{ row }] = same;
-  return (
-    <div class={`assertion ${row.status}`}>
-      <h4>
-        <code>{row.id}</code> <Badge status={row.status} /> {!row.core && <small>supporting</small>}
-      </h4>
-      <Facts
-        facts={{
-          Servers: fleet && <ServerNames names={namesOf(same)} total={fleet} />,
-          Expected: row.expected,
-          Observed: row.message,
-          Needs: row.decidedBy,
-          Digest: row.digest && <code class="digest">{row.digest}</code>,
-          Signed: describeSignatures(row).join(' '),
-          Evidence: row.evidence.length > 0 && <Witnesses same={same} />,
-        }}
-      />
-    </div>
-  );
+function Results({ check, fleet }: CheckProps): VNode {
+  if (check.worst === 'non-compliant') return <Finding check={check} fleet={fleet} />;
+  const sightings = sightingsOf([check]);
+  const [first] = sightings;
+  const hasOneReason =
+    check.worst === 'not-applicable' && sightings.every(({ row }) => row.message === first?.row.message);
+  if (!first || !hasOneReason) return <Assertions sightings={sightings} fleet={fleet} />;
+  const { message, evidence } = first.row;
+  return <Facts facts={{ Reason: message, Evidence: evidence.length > 0 && <EvidenceList evidence={evidence} /> }} />;
 }
 
-/** Hundreds of servers may each pass in words of their own. Findings and errors are all shown. */
-function Assertions({ check, fleet }: { check: CheckOverview; fleet: FleetSize }): VNode {
-  const kinds = groupBy(alike(sightingsOf([check])), ([{ row }]) => `${row.id} ${row.status}`);
-  return (
-    <>
-      {kinds.map((versions) => {
-        const { id, status } = versions[0][0].row;
-        const limit = status === 'non-compliant' || status === 'error' ? Infinity : MAX_UNEVENTFUL_VERSIONS;
-        const others = namesOf(versions.slice(limit).flat());
-        return (
-          <>
-            {versions.slice(0, limit).map((same) => (
-              <Observation same={same} fleet={fleet} />
-            ))}
-            {others.length > 0 && (
-              <div class={`assertion ${status}`}>
-                <code>{id}</code> is also {status} on <ServerNames names={others} total={fleet ?? 1} />
-              </div>
-            )}
-          </>
-        );
-      })}
-    </>
-  );
-}
-
-function Check({ check, fleet }: { check: CheckOverview; fleet: FleetSize }): VNode {
+function Check({ check, fleet }: CheckProps): VNode {
   const { rule, summary, worst } = check;
   const present = WORST_FIRST.filter((status) => summary[status] > 0);
-  const isExempt =
-    !fleet && worst === 'not-applicable' && new Set(rule.assertions.map(({ message }) => message)).size === 1;
   return (
     <details
       id={anchorOf(rule.id)}
@@ -132,32 +86,9 @@ function Check({ check, fleet }: { check: CheckOverview; fleet: FleetSize }): VN
       <div class="body">
         <p>{rule.description}</p>
         <small>{`${rule.ruleId}, ${describeRule(rule)}. ${rule.reference}`}</small>
-        {isExempt ? (
-          <Facts
-            facts={{ Reason: rule.reason, Evidence: <EvidenceList evidence={rule.assertions[0]?.evidence ?? []} /> }}
-          />
-        ) : (
-          <Assertions check={check} fleet={fleet} />
-        )}
+        <Results check={check} fleet={fleet} />
         {!fleet && rule.evidence && <Facts facts={{ Context: <EvidenceList evidence={rule.evidence} /> }} />}
-        {worst === 'non-compliant' && (
-          <div class="advice">
-            <h4>Fix</h4>
-            <Prose text={rule.remediation} />
-          </div>
-        )}
-        {rule.steps && worst !== 'not-applicable' && (
-          <div class="advice">
-            <h4>How a person checks it</h4>
-            <ol>
-              {joinCommands(rule.steps).map((step) => (
-                <li>
-                  <Prose text={step} />
-                </li>
-              ))}
-            </ol>
-          </div>
-        )}
+        {rule.steps && worst !== 'not-applicable' && <Steps steps={rule.steps} />}
       </div>
     </details>
   );

@@ -31,7 +31,7 @@ function Inputs({ report }: { report: Report }): VNode {
     report.servers.flatMap((server) => server.inputs.map((input) => ({ server, input }))),
     ({ input }) => `${input.sha256} ${input.path}`,
   );
-  if (inputs.length === 0) return <p>The scan read no file.</p>;
+  if (inputs.length === 0) return <p>No file served as evidence.</p>;
   const rows = inputs.map((same) => ({
     File: same[0].input.path,
     Role: same[0].input.role,

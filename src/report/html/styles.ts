@@ -27,7 +27,7 @@ body { margin: 0; color: var(--ink); background: var(--wash); overflow-wrap: any
   font: 15px/1.5 system-ui, -apple-system, "Segoe UI", Roboto, "Liberation Sans", sans-serif }
 header > *, main, footer { max-width: 1080px; margin-inline: auto; padding-inline: 20px }
 header { background: var(--ink); color: #fff; padding-block: 26px 16px }
-header p { margin-block: 0; color: #c3ccd8 }
+header p { margin: 0 auto; color: #c3ccd8 }
 h1 { font-size: 26px; line-height: 1.25; margin-block: 4px }
 nav { display: flex; flex-wrap: wrap; gap: 4px 20px; margin-top: 14px }
 nav a { color: #fff; font-size: 14px }
@@ -84,7 +84,7 @@ select { max-width: 230px; padding: 4px 8px; font: inherit; color: var(--ink); b
 .check > summary { display: flex; gap: 2px 10px; align-items: baseline; padding: 8px 12px }
 .check > summary::before { content: "▸"; color: var(--soft) }
 .check[open] > summary::before { content: "▾" }
-.check > summary > b { flex: none; width: 42px }
+.check > summary > b { flex: none; min-width: 46px; white-space: nowrap }
 .title { flex: 1 1 45% }
 .badges { display: flex; flex-wrap: wrap; gap: 4px 8px; align-items: baseline; justify-content: end }
 .body { padding: 4px 16px 12px; border-top: 1px solid var(--line) }
@@ -94,7 +94,9 @@ select { max-width: 230px; padding: 4px 8px; font: inherit; color: var(--ink); b
 .evidence li { margin-top: 3px; padding: 3px 8px; background: var(--wash); border-radius: 4px }
 .evidence small { display: block; font-size: 11px }
 .advice { margin-top: 12px; padding: 10px 14px; background: var(--wash); border-radius: 7px; font-size: 14px }
-.advice ol { margin: 0; padding-left: 22px }
+.body > details { margin-top: 12px }
+.body > details > summary { color: var(--soft); font-size: 14px }
+ol.advice { margin-bottom: 0; padding-left: 34px }
 
 .matrix { max-height: 80vh; overflow: auto }
 .matrix table { border-collapse: separate; border-spacing: 0; font-size: 11px }

@@ -109,6 +109,7 @@ export class Details {
       const isExplained = !this.#isFleet && (isShort || this.report.gate.required.includes(check.rule.id));
       page.field(check.rule.id, isExplained ? explain(rows) : `Needs ${describeNeeds(check)}`);
     }
+    if (!isShort && !this.#isFleet) page.field('', 'Name a check in --check to see the reasons.', page.paint.faint);
   }
 
   manualSteps(): void {

@@ -67,7 +67,7 @@ function addTables(page: Page, report: Report, checks: CheckOverview[]): void {
     checks.filter((check) => !unscanned.includes(check)),
   );
   if (unscanned.length === 0) return;
-  page.say(`In error for want of an answer: ${unscanned.map(({ rule }) => rule.id).join(', ')}.`, page.paint.error);
+  page.say(`In error, as no request was served: ${unscanned.map(({ rule }) => rule.id).join(', ')}.`, page.paint.error);
 }
 
 function addSummary(page: Page, report: Report, checks: CheckOverview[]): void {
