@@ -62,7 +62,7 @@ test.each([
   ['a.yaml', `# first\n{ attestations: [${JSON.stringify(OLD)}] }\n# last\n`, [OLD]],
   ['a.json', `// first\n{ "attestations": [${JSON.stringify(OLD)},] } // last`, [OLD]],
   ['a.json', '// first\n{ /* last */ }', []],
-  ['a.json', '// first\n{ "Attestations": null } // last', []],
+  ['a.json', '// first\n{ "$schema": "a.schema.json", "Attestations": null } // last', []],
 ])('%s keeps the comments of %j', async (name, text, earlier) => {
   const path = scratchFile(name, text);
   expect(await entriesAfterAppending(path)).toEqual([...earlier, NEW]);

@@ -3,14 +3,15 @@ import { existsSync } from 'node:fs';
 import { applyEdits, modify } from 'jsonc-parser';
 import { isMap, isSeq, parseDocument as parseYaml, stringify } from 'yaml';
 import type { Check } from '../engine/check.ts';
-import { dig, isObject, isText } from '../json.ts';
+import { dig, isText } from '../json.ts';
 import { writeAtomically } from '../report/atomic-write.ts';
 import type { InputFile } from '../report/model.ts';
 import { type AttestationEntry, readAttestations } from '../settings/attestations.ts';
-import { type Document, isJson, parseDocument, readDocument } from '../settings/document.ts';
+import { type Document, isJson, looseKey, parseDocument, readDocument } from '../settings/document.ts';
 import type { Target } from '../settings/target.ts';
 
 const ROLE = 'attestations file';
+const KEY = 'attestations';
 const NEW_YAML = '# Signed-off answers. Give this file to "tmaegis scan --attestations".\n';
 // Long notes stay on one line, and dates are quoted for the YAML readers that would turn them into timestamps.
 const YAML_STYLE = { lineWidth: 0, compat: 'yaml-1.1' } as const;
@@ -54,8 +55,7 @@ export async function appendAttestation(
 
 function withEntry(document: Document, entry: AttestationEntry): string {
   const { path, text, value } = document;
-  // Its only key, in whatever letter case it was written.
-  const [key = 'attestations'] = isObject(value) ? Object.keys(value) : [];
+  const key = Object.keys(value ?? {}).find((written) => looseKey(written) === KEY) ?? KEY;
   const eol = text.includes('\r\n') ? '\r\n' : '\n';
   if (isJson(document) || (text.trim() === '' && /\.jsonc?$/i.test(path))) {
     const [place, item] = Array.isArray(dig(value, key)) ? [[key, -1], entry] : [[key], [entry]];

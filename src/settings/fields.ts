@@ -98,7 +98,7 @@ export const credential = z
     },
     optionalKeys({ env: text, file: path }).refine(({ env, file }) => env ?? file, CREDENTIAL_FORM),
   )
-  .meta({ title: 'credential' });
+  .meta({ title: 'credential', minProperties: 1, maxProperties: 1 });
 
 const toolShape = { name: text, arguments: z.record(z.string(), z.unknown()).optional() };
 

@@ -1,7 +1,7 @@
 import { homedir } from 'node:os';
 import { dirname, resolve } from 'node:path';
 import * as z from 'zod';
-import { dig, type JsonPath } from '../json.ts';
+import { dig, isObject, type JsonPath } from '../json.ts';
 import { UsageError } from '../usage-error.ts';
 import type { Document } from './document.ts';
 import { tidyPath } from './files.ts';
@@ -27,7 +27,7 @@ export function resolveNearDocument(path: string): string {
 /** The document's value as the schema reads it, or a usage error with file, line and cause. It quotes no value. */
 export function validate<Schema extends z.ZodType>(document: Document, schema: Schema): z.output<Schema> {
   folderOfDocument = dirname(document.path);
-  const outcome = schema.safeParse(document.value ?? {}, { error: explain });
+  const outcome = schema.safeParse(withoutSchemaLink(document.value ?? {}), { error: explain });
   if (outcome.success) return outcome.data;
   const problems = outcome.error.issues.flatMap(nearestBranch).slice(0, MAX_PROBLEMS_SHOWN);
   const lines = problems.map((issue) => {
@@ -37,6 +37,11 @@ export function validate<Schema extends z.ZodType>(document: Document, schema: S
     return `${document.path}:${line}: ${place}${issue.message}`;
   });
   throw new UsageError(lines.join('\n'));
+}
+
+/** `$schema` is for editors. */
+function withoutSchemaLink(value: unknown): unknown {
+  return isObject(value) ? Object.fromEntries(Object.entries(value).filter(([key]) => key !== '$schema')) : value;
 }
 
 function explain(issue: z.core.$ZodRawIssue): string | undefined {

@@ -1,0 +1,99 @@
+import { CHECKS } from '../../checks/index.ts';
+import type { Check } from '../../src/engine/check.ts';
+import { INPUT } from '../../src/engine/verdict.ts';
+import { groupBy } from '../../src/report/overview.ts';
+import { sectionOf } from '../../src/report/results.ts';
+import { type Rule, ruleOf } from '../../src/rules/rule.ts';
+import { code, page, table } from './markdown.ts';
+import { inputsByRow, type RowInputs } from './row-inputs.ts';
+
+type Row = Rule['assertions'][number] & RowInputs;
+
+interface Covered {
+  rule: Rule;
+  rows: Row[];
+}
+
+const LEGEND = `- **Needs** is what an assertion asks for when it is left undecided. "The server" is the live server, with a token if it wants one. A name such as \`tools.safe\` is a key of the [settings](settings.md), and \`baseline: tools\` one of the baseline. One input may lead to another: each scan names the next that it lacks.
+- **Also reads** is what it uses in place of those, or for a closer look.
+- **A person** must sign an assertion off where no input can decide it, and may where the scan left it open. See [Manual review](manual-review.md).
+- **Basis:** a check cannot pass without its \`core\` assertions. A \`supporting\` one can fail it, or be left as not examined. A \`fail-only\` one appears only when it finds a breach.
+
+The inputs come from three scans with no other evidence: of no server, and of the HTTP and stdio reference servers. \`tmaegis rules show ID\` has each recommendation's steps and fix.`;
+
+function needsPerson({ attestable, needed, read }: Row): boolean {
+  return attestable && needed.size + read.size === 0;
+}
+
+function spell(input: string): string {
+  const [name = '', place] = input.split(' in the ');
+  return input === INPUT.url ? 'the server' : code(place === 'baseline' ? `baseline: ${name}` : name);
+}
+
+/** A key stands for the file that holds it. */
+function optionFor(input: string): string {
+  return input.replace(/^.* in the /, '--');
+}
+
+function describeInputs(inputs: Iterable<string>): string {
+  const serverFirst = [...new Set(inputs)].sort().sort((a, b) => Number(b === INPUT.url) - Number(a === INPUT.url));
+  return serverFirst.map(spell).join(', ');
+}
+
+function overview(covered: Covered[]): string {
+  return table(
+    ['Id', 'Recommendation', 'Level', 'Kind', 'Its core assertions need', 'Only a person can decide'],
+    covered.map(({ rule: { id, ruleId, title, level, manual }, rows }) => {
+      const personal = rows.filter(needsPerson).length;
+      return [
+        `[${id}](#${ruleId.toLowerCase().replaceAll('.', '')})`,
+        title,
+        String(level),
+        manual ? 'Manual' : 'Automated',
+        describeInputs(rows.flatMap(({ basis, needed }) => (basis === 'core' ? [...needed].map(optionFor) : []))),
+        personal > 0 ? `${personal} of ${rows.length} assertions` : '',
+      ];
+    }),
+  );
+}
+
+function details({ rule, rows }: Covered): string[] {
+  return [
+    `### ${rule.ruleId}`,
+    `${rule.title}.`,
+    table(
+      ['Assertion', 'Basis', 'What must hold', 'Needs', 'Also reads', 'A person'],
+      rows.map((row) => [
+        code(row.id),
+        row.basis,
+        row.expects,
+        describeInputs(row.needed),
+        describeInputs([...row.read].filter((input) => !row.needed.has(input))),
+        needsPerson(row) ? 'must' : row.attestable ? 'may' : '',
+      ]),
+    ),
+  ];
+}
+
+export async function coveragePage(): Promise<string> {
+  const inputs = await inputsByRow();
+  const cover = (check: Check): Covered => {
+    const rule = ruleOf(check);
+    const read = Object.values(check.assertions).map((assertion) => inputs.get(assertion));
+    return { rule, rows: rule.assertions.map((row, index) => ({ ...row, ...(read[index] as RowInputs) })) };
+  };
+  const covered = CHECKS.map(cover);
+  const rows = covered.flatMap((each) => each.rows);
+  const howMany = (test: (rule: Rule) => boolean): number => covered.filter(({ rule }) => test(rule)).length;
+  return page([
+    '# Coverage',
+    `tmaegis checks ${covered.length} recommendations: ${howMany(({ level }) => level === 1)} at level 1, ${howMany(({ manual }) => !manual)} Automated. ` +
+      `They have ${rows.length} assertions, of which only a person can decide ${rows.filter(needsPerson).length}.`,
+    LEGEND,
+    overview(covered),
+    ...groupBy(covered, ({ rule }) => rule.section).flatMap((section) => {
+      const { number, title } = sectionOf(section[0].rule.id);
+      return [`## ${number} ${title}`, ...section.flatMap(details)];
+    }),
+  ]);
+}

@@ -1,0 +1,76 @@
+/** Learns what each assertion reads by scanning the reference servers with nothing else, and noting what it misses. */
+import { CHECKS } from '../../checks/index.ts';
+import { startReferenceServer } from '../../fixtures/reference-server/index.ts';
+import type { Assertion } from '../../src/engine/check.ts';
+import { Collector, withNeeds } from '../../src/engine/collector.ts';
+import { sourcesOf } from '../../src/engine/scan-server.ts';
+import type { Source } from '../../src/engine/source.ts';
+import { Halt, INPUT, type Verdict } from '../../src/engine/verdict.ts';
+import type { Settings } from '../../src/settings/schema.ts';
+import { Secrets } from '../../src/settings/secrets.ts';
+import type { Target } from '../../src/settings/target.ts';
+import { TargetLoader } from '../../src/settings/target-loader.ts';
+
+/** An option, a variable, or a key of the settings or the baseline, within the prose of a `decidedBy`. */
+const NAMED_INPUT = /--[a-z-]+|TMAEGIS_\w+|[\w.]+ in the (?:settings|baseline)/g;
+/** The first token goes with the server, and the page has a column of its own for people. */
+const UNLISTED: string[] = [INPUT.token, INPUT.attestation];
+
+/** Spelled as in `INPUT`. */
+export interface RowInputs {
+  /** What it asks for when it is left undecided. */
+  needed: Set<string>;
+  /** Everything that its sources look for, also as a fallback or for a closer look. */
+  read: Set<string>;
+}
+
+function inputsIn(verdict: Verdict | undefined): string[] {
+  if (verdict?.status === 'error') throw new Error(`the scan of a reference server failed: ${verdict.message}`);
+  return (verdict?.decidedBy?.match(NAMED_INPUT) ?? []).filter((input) => !UNLISTED.includes(input));
+}
+
+function verdictOfHalt(error: unknown): Verdict {
+  if (error instanceof Halt) return error.verdict;
+  throw error;
+}
+
+async function addMissed({ needs, judge }: Assertion, { needed, read }: RowInputs, scan: Collector): Promise<void> {
+  const halts = new Map<Source<unknown>, Verdict | undefined>();
+  for (const source of withNeeds(Object.values(needs))) {
+    halts.set(source, await scan.get(source).then(() => undefined, verdictOfHalt));
+  }
+  // A scan reports only the first halt. A source that did not halt has done without whatever it missed.
+  const blocking = (source: Source<unknown>): string[] =>
+    halts.get(source) ? [...inputsIn(halts.get(source)), ...source.needs.flatMap(blocking)] : [];
+  const verdict = await scan.gather(needs).then(judge).catch(verdictOfHalt);
+  if (verdict.status === 'not-applicable') return;
+  for (const input of [...inputsIn(verdict), ...Object.values(needs).flatMap(blocking)]) needed.add(input);
+  for (const input of [...halts.values()].flatMap(inputsIn)) read.add(input);
+}
+
+function targetOf(settings: Settings, env: NodeJS.ProcessEnv): Promise<Target> {
+  const options = { env, secrets: new Secrets(), registry: CHECKS, active: false, allowPlaintextToken: false };
+  return new TargetLoader({ ...options, launch: true }).load([{ settings }]);
+}
+
+export async function inputsByRow(): Promise<Map<Assertion, RowInputs>> {
+  const assertions = CHECKS.flatMap((check) => Object.values(check.assertions));
+  const rows = new Map(assertions.map((row): [Assertion, RowInputs] => [row, { needed: new Set(), read: new Set() }]));
+  const server = await startReferenceServer({ tls: true });
+  const overHttp = { url: server.url.href, ca: server.caFile, token: { env: INPUT.token } };
+  try {
+    for (const settings of [{}, overHttp, { command: [process.execPath, 'fixtures/stdio-server.mjs'] }]) {
+      const target = await targetOf(settings, { [INPUT.token]: server.tokens.token });
+      const scan = new Collector(target, { interrupt: new AbortController().signal });
+      try {
+        await scan.run(sourcesOf(CHECKS));
+        for (const [assertion, inputs] of rows) await addMissed(assertion, inputs, scan);
+      } finally {
+        await scan.end();
+      }
+    }
+  } finally {
+    await server.stop();
+  }
+  return rows;
+}
