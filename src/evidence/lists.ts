@@ -1,8 +1,21 @@
-import { errored, halt, type JsonObject, notApplicable, source, sourcePerKey, type Verdict } from '../check.ts';
+import {
+  errored,
+  fail,
+  halt,
+  type JsonObject,
+  listSome,
+  notApplicable,
+  pass,
+  source,
+  sourcePerKey,
+  type Verdict,
+} from '../check.ts';
 import type { Exchange } from '../protocol/exchange.ts';
 import { LIST_METHODS, type Listing, type ListKind, listAll } from '../protocol/pagination.ts';
 import { CODE } from '../protocol/revisions.ts';
 import { offers, server } from './server.ts';
+
+const MAX_PAGES_CITED = 4;
 
 export interface List extends Listing {
   /** What to cite for the list: its first page, or the opening that did not offer it. */
@@ -59,4 +72,16 @@ export const nonEmptyList = sourcePerKey((kind: ListKind) =>
 export function nameOfItem(kind: ListKind, item: JsonObject): string {
   const name = item[kind === 'resources' ? 'uri' : kind === 'resourceTemplates' ? 'uriTemplate' : 'name'];
   return typeof name === 'string' ? name : '(unnamed)';
+}
+
+/**
+ * Judges every item of a list by its flaws, each a phrase that names the item. A flaw on any page that was read fails
+ * the row; without one, only a whole list passes.
+ */
+export function judgeItems(kind: ListKind, listed: List, flaws: readonly string[], allIsWell: string): Verdict {
+  const cited = [listed, ...listed.pages.slice(1, MAX_PAGES_CITED)];
+  if (flaws.length > 0) return fail(`${listSome(flaws)}.`, ...cited);
+  const total = listed.items.length;
+  const empty = total === 0 ? notApplicable(`The server has no ${NOUNS[kind]}.`, listed) : undefined;
+  return incompleteList(listed) ?? empty ?? pass(`${allIsWell} (${total} listed).`, ...cited);
 }

@@ -10,8 +10,8 @@ export type ToolRole = keyof Tools;
 export type ActiveTool<Role extends ToolRole = ToolRole> = NonNullable<Tools[Role]> & {
   /** As `tools/list` gives it, if it does. */
   definition?: JsonObject;
-  /** A correct call with the operator's arguments, or with others. Further headers are added to those it needs. */
-  call(this: void, changes?: Omit<Partial<Call>, 'params'> & { arguments?: unknown }): Call;
+  /** A correct call with the operator's arguments, or with others. Further headers and params are added. */
+  call(this: void, changes?: Partial<Call> & { arguments?: unknown }): Call;
 };
 
 /** For rows marked `active` that call no tool. */
@@ -39,7 +39,7 @@ const toolInRole = sourcePerKey((role: ToolRole) =>
         call: ({ arguments: values = named.arguments ?? {}, ...changes } = {}) => ({
           method: 'tools/call',
           ...changes,
-          params: { name: named.name, arguments: values },
+          params: { ...changes.params, name: named.name, arguments: values },
           headers: { ...parameterHeaders(definition?.inputSchema, values), ...changes.headers },
           note: `of ${named.name}${changes.note ? ` ${changes.note}` : ''}`,
         }),

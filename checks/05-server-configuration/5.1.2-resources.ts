@@ -1,0 +1,196 @@
+import {
+  core,
+  defineCheck,
+  fail,
+  halt,
+  INPUT,
+  isText,
+  type JsonObject,
+  notApplicable,
+  pass,
+  quote,
+  type Row,
+  type Source,
+  source,
+  supporting,
+  undecided,
+  type Verdict,
+} from '../../src/check.ts';
+import { probeInput } from '../../src/evidence/declarations.ts';
+import { judgeItems, listSoFar, nameOfItem, nonEmptyList } from '../../src/evidence/lists.ts';
+import { type Comparison, requireAnswer, requireServed } from '../../src/evidence/probes.ts';
+import { offers, type Server, server } from '../../src/evidence/server.ts';
+import { madeUpName } from '../../src/protocol/call.ts';
+import type { Exchange } from '../../src/protocol/exchange.ts';
+import { CODE } from '../../src/protocol/revisions.ts';
+import { isRefusal, succeeded, told, unclear } from './replies.ts';
+
+/** "Not found" in the revisions that open with `initialize`. */
+const LEGACY_NOT_FOUND = -32002;
+const A_RESOURCE = INPUT.setting('probe.resource');
+
+const offersResources = source({
+  needs: { server },
+  collect({ server: live }): Server {
+    return offers(live, 'resources') ? live : halt(notApplicable('The server offers no resources.', live.opening));
+  },
+});
+
+function read({ session }: Server, uri: string, note: string): Promise<Exchange> {
+  return session.send({ method: 'resources/read', params: { uri }, note });
+}
+
+function hasContent({ result }: Exchange): boolean {
+  return Array.isArray(result?.contents) && result.contents.length > 0;
+}
+
+function smallestOf(resources: JsonObject[]): string | undefined {
+  const sizeOf = ({ size }: JsonObject): number => (typeof size === 'number' ? size : Number.MAX_SAFE_INTEGER);
+  return resources
+    .toSorted((a, b) => sizeOf(a) - sizeOf(b))
+    .map(({ uri }) => uri)
+    .find(isText);
+}
+
+/** The same scheme and folder. A web host stays as it is, since the server may fetch from it. */
+function madeUpBeside(uri: string): string {
+  const [place = ''] = uri.split(/[?#]/, 1);
+  if (/^https?:\/\/[^/]*$/i.test(place)) return `${place}/${madeUpName()}`;
+  return place.slice(0, Math.max(place.lastIndexOf('/'), place.lastIndexOf(':')) + 1) + madeUpName();
+}
+
+const missingResource = source({
+  needs: { live: offersResources, resources: listSoFar('resources') },
+  async collect({ live, resources }, { target }): Promise<Comparison> {
+    const named = target.settings.probe?.resource;
+    const uri = named ?? smallestOf(resources.items);
+    if (uri === undefined) halt(undecided('No resource is listed to serve as a control.', A_RESOURCE, resources));
+    const [control, probe] = await Promise.all([
+      read(live, uri, 'of a real resource'),
+      read(live, madeUpBeside(uri), 'of a made-up URI'),
+    ]);
+    // A listed resource that is larger than we read is no fault of the server.
+    if (named) requireServed(control);
+    else if (control.failure?.kind !== 'limit') requireAnswer(control);
+    if (!succeeded(control)) halt(undecided(`The control, ${told(control)}.`, A_RESOURCE, control));
+    return { control, probe };
+  },
+});
+
+/** The operator's URI beside the same control. */
+function readOf(uri: Source<string>, note: string): Source<Comparison> {
+  return source({
+    needs: { templates: nonEmptyList('resourceTemplates'), uri, live: offersResources, missingResource },
+    collect: async (given) => ({
+      control: given.missingResource.control,
+      probe: await read(given.live, given.uri, note),
+    }),
+  });
+}
+
+/** For rows that bind only a deployment for which the operator names such a place. */
+function ifNamed(key: 'outsideResource' | 'resourceUrl', otherwise: string): Source<string> {
+  return source({
+    needs: { offersResources },
+    collect: (_, { target }) => target.settings.probe?.[key] ?? halt(notApplicable(`${otherwise} (probe.${key}).`)),
+  });
+}
+
+const directFetch = source({
+  needs: { named: ifNamed('resourceUrl', 'No direct URL of a resource is declared'), server },
+  collect({ named, server: { connector } }) {
+    const url = new URL(named);
+    const isEndpointOrigin = connector.endpoint.kind === 'http' && connector.endpoint.url.origin === url.origin;
+    return connector.http.send({ verb: 'GET', url, as: isEndpointOrigin ? 'token' : 'anonymous', headersOnly: true });
+  },
+});
+
+function everyItemHas(kind: 'resources' | 'resourceTemplates', field: string, expects: string): Row {
+  const row: Row<{ listed: ReturnType<typeof listSoFar> }> = {
+    expects,
+    needs: { listed: listSoFar(kind) },
+    judge({ listed }) {
+      const nameOf = (item: JsonObject): unknown =>
+        field === 'uriTemplate' ? (item.name ?? '(unnamed)') : nameOfItem(kind, item);
+      const flaws = listed.items
+        .filter((item) => !isText(item[field]))
+        .map((item) => `${quote(nameOf(item))} has no ${field}`);
+      return judgeItems(kind, listed, flaws, `Each has a ${field}`);
+    },
+  };
+  return row;
+}
+
+export default defineCheck({
+  id: '5.1.2',
+  title: 'Give resources a URI pattern and a MIME type',
+  level: 1,
+  severity: 'high',
+  description:
+    'A client that must guess what a resource is may render data as markup, and a template that takes any value reaches more than it was meant to. An empty answer for a missing resource cannot be told from an empty resource.',
+  remediation: `Set uriTemplate and mimeType on every template, and mimeType on every resource. Check template values before building a URI, and answer error -32602 for a resource that does not exist.
+
+Where browsers fetch a resource's bytes directly, send X-Content-Type-Options: nosniff.`,
+  applies: [offersResources],
+  assertions: {
+    'template-pattern': core(
+      everyItemHas('resourceTemplates', 'uriTemplate', 'Every resource template has a URI pattern.'),
+    ),
+    'template-mime': core(everyItemHas('resourceTemplates', 'mimeType', 'Every resource template states a MIME type.')),
+    'resource-mime': supporting(everyItemHas('resources', 'mimeType', 'Every listed resource states a MIME type.')),
+    'missing-resource': core({
+      expects: 'Reading a resource that does not exist gets error -32602.',
+      needs: { missingResource, server },
+      judge: (given) => judgeMissing(given.missingResource, given.server),
+    }),
+    'template-values': supporting({
+      expects: "A URI whose value breaks its template's rules gets an error.",
+      needs: { reading: readOf(probeInput('invalidResource'), 'with a forbidden value') },
+      judge: ({ reading }) => judgeRefusal(reading),
+    }),
+    namespace: supporting({
+      expects: 'Where templates are an access boundary, a resource outside them is refused.',
+      needs: {
+        reading: readOf(ifNamed('outsideResource', 'Templates are not declared a boundary'), 'outside the templates'),
+      },
+      judge: ({ reading }) =>
+        reading.probe.status === 403
+          ? pass(`${told(reading.probe)}.`, reading.control, reading.probe)
+          : judgeRefusal(reading),
+    }),
+    nosniff: supporting({
+      expects: 'Resource bytes that browsers fetch directly carry X-Content-Type-Options: nosniff.',
+      needs: { fetched: directFetch },
+      judge({ fetched }) {
+        requireAnswer(fetched);
+        const { status = 0, headers, label } = fetched;
+        if (status < 200 || status > 299) {
+          return undecided(`${label} got HTTP ${status}.`, `a working ${INPUT.setting('probe.resourceUrl')}`, fetched);
+        }
+        // Browsers read only the first value.
+        return /^\s*nosniff\s*(?:,|$)/i.test(headers['x-content-type-options'] ?? '')
+          ? pass(`${label} came with nosniff.`, fetched)
+          : fail(`${label} came without X-Content-Type-Options: nosniff.`, fetched);
+      },
+    }),
+  },
+});
+
+function judgeMissing({ control, probe }: Comparison, { era }: Server): Verdict {
+  if (hasContent(probe)) {
+    const why = `${told(probe)} that has content; a template may accept any value.`;
+    return undecided(why, `${A_RESOURCE}, outside any such template`, control, probe);
+  }
+  if (succeeded(probe)) return fail(`${told(probe)} with no contents, in place of an error.`, control, probe);
+  if (!isRefusal(probe)) return unclear(probe, control);
+  const code = probe.error?.code;
+  if (code === CODE.invalidParams) return pass(`${told(probe)}.`, control, probe);
+  return code === LEGACY_NOT_FOUND && era === 'legacy'
+    ? pass(`${told(probe)}, which is "not found" in the revisions that this server speaks.`, control, probe)
+    : fail(`${told(probe)}, not -32602.`, control, probe);
+}
+
+function judgeRefusal({ control, probe }: Comparison): Verdict {
+  if (hasContent(probe)) return fail(`${told(probe)} that has content.`, control, probe);
+  return isRefusal(probe) ? pass(`${told(probe)}.`, control, probe) : unclear(probe, control);
+}

@@ -1,0 +1,110 @@
+/** The calls of 5.2.2 that create and use state handles, with the operator's two tools. */
+import { halt, INPUT, source, undecided } from '../../src/check.ts';
+import { probeInput, unlessRuledOut } from '../../src/evidence/declarations.ts';
+import { twoIdentities } from '../../src/evidence/identities.ts';
+import { inOwnSession } from '../../src/evidence/own-session.ts';
+import { requireAnswer } from '../../src/evidence/probes.ts';
+import { replyReader } from '../../src/evidence/reply-filters.ts';
+import { server } from '../../src/evidence/server.ts';
+import { activeTool } from '../../src/evidence/tools.ts';
+import type { Call } from '../../src/protocol/call.ts';
+import type { Exchange } from '../../src/protocol/exchange.ts';
+import type { Session } from '../../src/protocol/session.ts';
+import { requireSuccess, succeeded, told } from './replies.ts';
+
+const SAMPLES = 4;
+
+type Handle = string | number;
+
+export const issuesHandles = unlessRuledOut('handles', 'no tool issues a state handle');
+
+const issuer = source({
+  needs: { issuesHandles, tool: activeTool('createHandle'), read: replyReader('handle') },
+  announce: ({ settings: { tools } }) =>
+    tools?.createHandle && `create ${SAMPLES + 1} state handles, and leave them to expire (5.2.2)`,
+  collect({ tool, read }, { secrets }) {
+    const mapping = INPUT.setting('map.reply.handle');
+    if (!read) halt(undecided('The settings do not say where a reply holds the handle.', mapping));
+    /** The handle is undefined if the call did not succeed. */
+    return async (session: Session, note?: string): Promise<{ creation: Exchange; handle?: Handle }> => {
+      const creation = await session.send(tool.call({ note }));
+      if (!succeeded(creation)) return { creation };
+      const handle = read(creation);
+      if ((typeof handle !== 'string' || handle === '') && typeof handle !== 'number') {
+        halt(undecided(`The filter finds no handle in the reply to ${creation.label}.`, mapping, creation));
+      }
+      secrets.shorten(String(handle));
+      return { creation, handle };
+    };
+  },
+});
+
+const user = source({
+  needs: { issuesHandles, tool: activeTool('useHandle') },
+  collect:
+    ({ tool }) =>
+    (session: Session, handle: Handle, changes: Partial<Call>): Promise<Exchange> =>
+      session.send(tool.call({ ...changes, arguments: { ...tool.arguments, [tool.handleArgument]: handle } })),
+});
+
+/** Fresh handles of the first identity. The last is the one in use, since a new handle may end an earlier one. */
+export const freshHandles = source({
+  needs: { create: issuer, server },
+  async collect({ create, server: { session } }) {
+    const fresh: { creation: Exchange; handle: Handle }[] = [];
+    while (fresh.length < SAMPLES) {
+      const { creation, handle = '' } = await create(session);
+      requireSuccess(creation);
+      fresh.push({ creation, handle });
+    }
+    return fresh;
+  },
+});
+
+const ownUse = source({
+  needs: { freshHandles, use: user, server },
+  async collect({ freshHandles: fresh, use, server: { session } }) {
+    const handle = fresh.at(-1)?.handle ?? '';
+    const control = await use(session, handle, { note: 'with our own handle' });
+    requireSuccess(control);
+    return { handle, control };
+  },
+});
+
+export const useWithoutToken = source({
+  needs: { ownUse, use: user, server },
+  collect: async ({ ownUse: { handle, control }, use, server: { session } }) => ({
+    control,
+    probe: await use(session, handle, { as: 'anonymous', note: 'with the handle and no token' }),
+  }),
+});
+
+export const useByOther = source({
+  needs: { issuesHandles, ownUse, twoIdentities, create: issuer, use: user, server },
+  collect: ({ ownUse: { handle }, create, use, server: live }) =>
+    inOwnSession(
+      live,
+      async (other) => {
+        const own = await create(other, 'by the second identity');
+        const control =
+          own.handle === undefined
+            ? own.creation
+            : await use(other, own.handle, { note: 'by the second identity, with its own handle' });
+        requireAnswer(control);
+        if (!succeeded(control))
+          halt(undecided(`${told(control)}.`, `${INPUT.otherToken} of someone who may use these tools`, control));
+        const probe = await use(other, handle, { note: "by the second identity, with the first's handle" });
+        return { control, probe, again: await use(live.session, handle, { note: 'by the owner again' }) };
+      },
+      { as: 'otherToken' },
+    ),
+});
+
+export const useOfExpired = source({
+  needs: { issuesHandles, expired: probeInput('expiredHandle'), ownUse, use: user, server },
+  async collect({ expired, ownUse: { handle, control }, use, server: { session } }, { secrets }) {
+    secrets.shorten(expired);
+    const lapsed = typeof handle === 'number' ? Number(expired) : expired;
+    return { control, probe: await use(session, lapsed, { note: 'with a lapsed handle' }) };
+  },
+});

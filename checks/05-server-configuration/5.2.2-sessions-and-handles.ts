@@ -1,0 +1,206 @@
+import {
+  type Attempt,
+  attempt,
+  core,
+  defineCheck,
+  fail,
+  halt,
+  INPUT,
+  notApplicable,
+  optional,
+  pass,
+  quote,
+  source,
+  supporting,
+  undecided,
+  type Verdict,
+} from '../../src/check.ts';
+import { anonymousRequest } from '../../src/evidence/admission.ts';
+import { mapped } from '../../src/evidence/config.ts';
+import { overHttp } from '../../src/evidence/connection.ts';
+import { twoIdentities } from '../../src/evidence/identities.ts';
+import { type Comparison, isServed, requireAnswer, requireServed } from '../../src/evidence/probes.ts';
+import { denialTest } from '../../src/evidence/reply-filters.ts';
+import { type HttpServer, httpServer } from '../../src/evidence/server.ts';
+import { isFiniteLimit } from '../../src/evidence/simple-rows.ts';
+import type { Exchange } from '../../src/protocol/exchange.ts';
+import { agreedRevision } from '../../src/protocol/greeting.ts';
+import type { Identity } from '../../src/protocol/http.ts';
+import type { Session } from '../../src/protocol/session.ts';
+import type { ConfigValue } from '../../src/settings/config.ts';
+import { freshHandles, issuesHandles, useByOther, useOfExpired, useWithoutToken } from './5.2.2-handle-probes.ts';
+import { judgeHandles } from './5.5.1-handle-shape.ts';
+import { millisecondsOf } from './durations.ts';
+import { isRefusal, succeeded, told, unclear } from './replies.ts';
+
+type DenialTest = (exchange: Exchange) => boolean;
+
+const issuesSessions = source({
+  needs: { httpServer },
+  collect({ httpServer: live }): HttpServer {
+    if (live.transport === 'http+sse' || 'mcp-session-id' in live.initialize.headers) return live;
+    requireAnswer(live.initialize);
+    return halt(notApplicable('The server issues no session id.', live.initialize));
+  },
+});
+
+/** A legacy session of our own, also on a server whose newest era has none. `control` is its first request. */
+async function inLegacySession<T>(
+  live: HttpServer,
+  as: Identity,
+  use: (session: Session, control: Exchange) => Promise<T>,
+): Promise<T> {
+  const session = await live.connector.open(live.transport, { as });
+  try {
+    const handshake = await session.initialize(agreedRevision(live.initialize) ?? live.session.revision);
+    const note = as === 'token' ? 'in a session of our own' : "in the second identity's own session";
+    return await use(
+      session,
+      isServed(handshake) ? await session.send({ method: legacyMethodOf(live), note }) : handshake,
+    );
+  } finally {
+    await session.close();
+  }
+}
+
+function legacyMethodOf({ baseMethod }: HttpServer): string {
+  return baseMethod === 'server/discover' ? 'ping' : baseMethod;
+}
+
+function borrowSession(live: HttpServer, as: Identity, note: string): Promise<Comparison> {
+  return inLegacySession(live, 'token', async (session, control) => {
+    requireServed(control);
+    return { control, probe: await session.send({ method: legacyMethodOf(live), as, note }) };
+  });
+}
+
+const sessionWithoutToken = source({
+  needs: { live: issuesSessions },
+  collect: ({ live }) => borrowSession(live, 'anonymous', 'with the session id and no token'),
+});
+
+const sessionWithOtherToken = source({
+  needs: { live: issuesSessions, twoIdentities },
+  async collect({ live }) {
+    const own = await inLegacySession(live, 'otherToken', async (_, control) => control);
+    requireAnswer(own);
+    if (!isServed(own)) halt(undecided(`${told(own)}.`, `a working ${INPUT.otherToken}`, own));
+    return {
+      own,
+      ...(await borrowSession(live, 'otherToken', "with the first identity's session id and the second's token")),
+    };
+  },
+});
+
+/** With neither handles nor sessions, what is left to show is that each request needs its own token. */
+const withoutToken = source({
+  needs: { handled: attempt(useWithoutToken), sessions: attempt(issuesSessions), anonymous: attempt(anonymousRequest) },
+  collect({ handled, sessions, anonymous }): Comparison {
+    const hasNeither = [handled, sessions].every(({ halted }) => halted?.status === 'not-applicable');
+    const { value, halted } = hasNeither ? anonymous : handled;
+    return value ?? halt(halted);
+  },
+});
+
+export default defineCheck({
+  id: '5.2.2',
+  title: 'Never take a session id or a handle for a login',
+  level: 1,
+  severity: 'high',
+  tags: ['auth'],
+  description:
+    "Session ids and state handles pass through logs, proxies and a model's context. If holding one is enough, whoever reads or guesses it acts as its owner.",
+  remediation:
+    'Authenticate every request by its own token. Draw handles and session ids from a secure random source, record their owner in a store that all nodes share, compare the owner on each use, and let them expire.',
+  steps: [
+    'List the tools that return a value which a later call takes back, such as a cart or cursor id. If there are none, set declare.handles to false.',
+    'Name one such pair as tools.createHandle and tools.useHandle, say where the handle is in map.reply.handle, and scan with the tokens of two people:\n\n  TMAEGIS_TOKEN="$FIRST_TOKEN" TMAEGIS_OTHER_TOKEN="$SECOND_TOKEN" tmaegis scan --settings settings.yaml --check 5.2.2 --active',
+    'Read the code that makes handles, and confirm that it uses a secure random source, not a counter, the time or the user.',
+    'Confirm that each handle has an expiry and an owner, kept where every node can check them.',
+  ],
+  applies: [overHttp],
+  assertions: {
+    'handle-alone': core({
+      expects: 'A request that carries a handle and no token gets HTTP 401.',
+      needs: { withoutToken, anonymous: attempt(anonymousRequest) },
+      judge: (given) => judgeWithoutToken(given.withoutToken, given.anonymous),
+    }),
+    'handle-other-identity': core({
+      expects: "A second identity cannot use the first's handle, which goes on working for its owner.",
+      needs: { useByOther, isDenial: denialTest },
+      judge({ useByOther: { control, probe, again }, isDenial }) {
+        const verdict = judgeUse({ control, probe }, isDenial);
+        if (verdict.status !== 'compliant') return verdict;
+        requireAnswer(again);
+        return succeeded(again) && !isDenial(again)
+          ? pass(`${told(probe)}, and the handle still works for its owner.`, control, probe, again)
+          : undecided(
+              `${told(probe)}, but then the owner was refused too.`,
+              'a handle that can be used twice',
+              probe,
+              again,
+            );
+      },
+    }),
+    'handle-random': core({
+      expects: 'Handles show no pattern, and come from a secure random source.',
+      needs: { freshHandles },
+      judge({ freshHandles: fresh }) {
+        const handles = fresh.map(({ handle }) => String(handle));
+        const creations = fresh.map(({ creation }) => creation);
+        if (new Set(handles).size < handles.length) return fail('Two calls got the same handle.', ...creations);
+        const shape = judgeHandles(handles, ...creations);
+        return shape.status === 'compliant' ? undecided(shape.message, INPUT.attestation, ...creations) : shape;
+      },
+    }),
+    'handle-expires': core({
+      expects: 'Handles have a finite lifetime, and a lapsed one is refused.',
+      needs: {
+        issuesHandles,
+        used: optional(useOfExpired),
+        lifetime: attempt(mapped('handleLifetime')),
+        isDenial: denialTest,
+      },
+      judge({ used, lifetime: { value: lifetime, halted }, isDenial }) {
+        if (!used) return lifetime ? judgeLifetime(lifetime) : halted;
+        const verdict = judgeUse(used, isDenial);
+        const stated = lifetime && judgeLifetime(lifetime);
+        return verdict.status !== 'non-compliant' && stated?.status === 'non-compliant' ? stated : verdict;
+      },
+    }),
+    'session-alone': supporting({
+      expects: 'A request that carries a session id and no token gets HTTP 401.',
+      needs: { sessionWithoutToken, anonymous: attempt(anonymousRequest) },
+      judge: (given) => judgeWithoutToken(given.sessionWithoutToken, given.anonymous),
+    }),
+    'session-other-identity': supporting({
+      expects: "A request with one identity's session id and another's token gets HTTP 403 or 404.",
+      needs: { sessionWithOtherToken },
+      judge({ sessionWithOtherToken: { own, control, probe } }) {
+        if (isServed(probe)) return fail(`${told(probe)}.`, control, own, probe);
+        return probe.status === 403 || probe.status === 404
+          ? pass(`${told(probe)}.`, control, own, probe)
+          : unclear(probe, control);
+      },
+    }),
+  },
+});
+
+/** `anonymous` is undecided where the URL or a header may be the credential, which then also explains this probe. */
+function judgeWithoutToken({ control, probe }: Comparison, anonymous: Attempt<unknown>): Verdict {
+  if (probe.status === 401) return pass(`${told(probe)}.`, control, probe);
+  if (!succeeded(probe)) return unclear(probe, control);
+  return anonymous.halted ?? fail(`${told(probe)}.`, control, probe);
+}
+
+function judgeUse({ control, probe }: Comparison, isDenial: DenialTest): Verdict {
+  if (isDenial(probe) || isRefusal(probe)) return pass(`${told(probe)}.`, control, probe);
+  return succeeded(probe) ? fail(`${told(probe)}: the tool took the handle.`, control, probe) : unclear(probe, control);
+}
+
+function judgeLifetime(lifetime: ConfigValue): Verdict {
+  const { value } = lifetime;
+  return isFiniteLimit(millisecondsOf(value, 1))
+    ? pass(`Handles last ${quote(value)}.`, lifetime)
+    : fail('The mapped setting gives handles no finite lifetime.', lifetime);
+}

@@ -1,0 +1,191 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import {
+  core,
+  count,
+  defineCheck,
+  fail,
+  INPUT,
+  isObject,
+  isText,
+  judgeEach,
+  listSome,
+  observed,
+  pass,
+  quote,
+  source,
+  supporting,
+  undecided,
+  type Verdict,
+} from '../../src/check.ts';
+import { mapped } from '../../src/evidence/config.ts';
+import { overStdio } from '../../src/evidence/connection.ts';
+import { requireAnswer, requireServed } from '../../src/evidence/probes.ts';
+import { offers, type Server, server } from '../../src/evidence/server.ts';
+import { activeTool } from '../../src/evidence/tools.ts';
+import { madeUpName } from '../../src/protocol/call.ts';
+import type { Exchange } from '../../src/protocol/exchange.ts';
+import { LIST_METHODS } from '../../src/protocol/pagination.ts';
+import type { Session } from '../../src/protocol/session.ts';
+import type { ConfigValue } from '../../src/settings/config.ts';
+import { Transcript } from './5.3.1-transcript.ts';
+import { requireSuccess } from './replies.ts';
+
+const SILENCE_MS = { least: 100, most: 5000 };
+const STDOUT =
+  /^(?:.*\b(?:sys|system|process|os)\.(?:std)?out|(?:\/dev\/)?stdout|\/dev\/fd\/1|\/proc\/\w+\/fd\/1|php:\/\/(?:stdout|output)|[-1])$/i;
+const ELSEWHERE = /stderr|system\.err|[\\/]|\.(?:log|jsonl?|txt)$|^(?:2|file|syslog|journald?)$/i;
+
+interface Run {
+  session: Session;
+  transcript: Transcript;
+  opening: Exchange;
+  /** What it wrote before we sent anything. */
+  linesAtStart: number;
+  silenceMs: number;
+}
+
+/** A process of its own, with the real command and environment, that is sent nothing for a while and then greeted. */
+async function launch(live: Server, silenceMs: number, signal: AbortSignal): Promise<Run> {
+  const transcript = new Transcript(live.era);
+  const session = await live.connector.open('stdio', { onLine: transcript.take });
+  await sleep(silenceMs, undefined, { signal }).catch(() => {});
+  const linesAtStart = transcript.lines;
+  const id = transcript.expect();
+  const opening = await (live.era === 'modern'
+    ? session.send({ method: 'server/discover', id })
+    : session.initialize(live.session.revision, { id }));
+  return { session, transcript, opening, linesAtStart, silenceMs };
+}
+
+const withinBounds = (ms: number): number => Math.min(Math.max(ms, SILENCE_MS.least), SILENCE_MS.most);
+
+const conversation = source({
+  needs: { overStdio, server },
+  async collect({ server: live }, { signal }): Promise<Run> {
+    // As long as the server took to start the first time.
+    const run = await launch(live, withinBounds(live.base.sentAt - live.initialize.sentAt), signal);
+    const { session, transcript, opening } = run;
+    try {
+      requireServed(opening);
+      // Some servers never answer an unknown method, so nothing waits for this one.
+      session.hold({ method: madeUpName(), id: transcript.expect() });
+      const lists = (['tools', 'prompts', 'resources'] as const).filter((kind) => offers(live, kind));
+      const methods = new Set([live.baseMethod, ...lists.map((kind) => LIST_METHODS[kind])]);
+      requireAnswer(
+        ...(await Promise.all([...methods].map((method) => session.send({ method, id: transcript.expect() })))),
+      );
+    } finally {
+      // Buffered prints come out only at exit.
+      await session.close();
+    }
+    return run;
+  },
+});
+
+const startUp = source({
+  needs: { server, first: conversation },
+  async collect({ server: live, first }, { signal }): Promise<Run> {
+    if (first.linesAtStart > 0 || first.transcript.linesBeforeAnswer === 0) return first;
+    // Lines came between our request and its answer: from a slow start, or because of the request. A longer wait tells.
+    const second = await launch(live, withinBounds(2 * (Date.now() - first.opening.sentAt + first.silenceMs)), signal);
+    await second.session.close();
+    requireServed(second.opening);
+    return second;
+  },
+});
+
+const toolCall = source({
+  needs: { overStdio, server, tool: activeTool('safe') },
+  async collect({ server: live, tool }, { signal }) {
+    const { session, transcript, opening } = await launch(live, 0, signal);
+    try {
+      requireServed(opening);
+      const earlier = transcript.foreign.length;
+      const call = await session.send(tool.call({ id: transcript.expect() }));
+      await session.close();
+      const foreign = transcript.foreign.slice(earlier);
+      // A print without a line end ruins the response that follows it.
+      if (foreign.length === 0) requireSuccess(call);
+      return { call, foreign };
+    } finally {
+      await session.close();
+    }
+  },
+});
+
+export default defineCheck({
+  id: '5.3.1',
+  title: 'Keep stdout for protocol messages',
+  level: 1,
+  severity: 'low',
+  tags: ['logging'],
+  description:
+    'On stdio, stdout is the protocol. A banner or a log line there breaks strict clients, and text that an attacker can get logged may be read as a message from the server.',
+  remediation: `Send logs and prints to stderr or to a file, in the server, its libraries and any wrapper script. Write nothing to stdout but JSON-RPC messages, one a line.
+
+To see what the server writes there when it starts:
+
+  sleep 3 | your-server-command 2>/dev/null`,
+  applies: [overStdio],
+  assertions: {
+    'quiet-start': core({
+      expects: 'The server writes nothing to stdout before it is asked, and then answers.',
+      needs: { startUp },
+      judge({ startUp: { linesAtStart, silenceMs, opening } }) {
+        const seen = observed(
+          `${count(linesAtStart, 'line')} on stdout in the ${silenceMs} ms before the first request`,
+        );
+        return linesAtStart > 0
+          ? fail(
+              `The server wrote ${count(linesAtStart, 'line')} to stdout before it was sent anything.`,
+              seen,
+              opening,
+            )
+          : pass('stdout stayed empty until the first request, which was answered.', seen, opening);
+      },
+    }),
+    'only-jsonrpc': core({
+      expects: 'Each line on stdout, from launch to exit, is one JSON-RPC 2.0 message.',
+      needs: { conversation },
+      judge: ({ conversation: run }) => judgeLines(run, run.transcript.foreign, 'is one JSON-RPC message'),
+    }),
+    'messages-correlate': supporting({
+      expects: 'Each message on stdout answers a request, or belongs to one.',
+      needs: { conversation },
+      judge: ({ conversation: run }) => judgeLines(run, run.transcript.stray, 'that is a message has its place'),
+    }),
+    'clean-tool-call': supporting({
+      expects: 'A tool call puts nothing but JSON-RPC messages on stdout.',
+      needs: { toolCall },
+      judge: ({ toolCall: { call, foreign } }) =>
+        foreign.length > 0
+          ? fail(`After ${call.label}, stdout ${listSome(foreign)}.`, call)
+          : pass(`From ${call.label} to the exit, stdout held only JSON-RPC messages.`, call),
+    }),
+    'log-destination': core({
+      expects: "The server's logger writes to stderr or to files.",
+      needs: { destination: mapped('logDestination') },
+      attestable: true,
+      judge: ({ destination }) => judgeDestination(destination),
+    }),
+  },
+});
+
+function judgeLines({ transcript, opening }: Run, flaws: string[], quality: string): Verdict {
+  const read = observed(`read ${count(transcript.lines, 'line')} of stdout, from launch to exit`);
+  return flaws.length > 0
+    ? fail(`On stdout, ${listSome(flaws)}.`, read, opening)
+    : pass(`Each line of stdout ${quality}.`, read, opening);
+}
+
+function judgeDestination(destination: ConfigValue): Verdict {
+  const outputs = [destination.value].flat();
+  const clearer = `${INPUT.attestation}, or a map.config.logDestination that gives stderr or a path`;
+  return judgeEach(outputs.length > 0 ? outputs : [undefined], (output) => {
+    const name = isText(output) || typeof output === 'number' ? String(output).trim() : '';
+    if (STDOUT.test(name)) return fail(`The logger writes to ${quote(name)}, which is stdout.`, destination);
+    if (ELSEWHERE.test(name)) return pass('The logger writes to stderr or to files.', destination);
+    const shown = isObject(output) ? 'a block' : output === undefined ? 'not set' : quote(output);
+    return undecided(`The logger's output is ${shown}, which may or may not mean stdout.`, clearer, destination);
+  });
+}

@@ -1,0 +1,68 @@
+/** Reads the raw stdout of a stdio server. A line is described and never quoted: a log may hold anything. */
+import { count, isObject, type JsonObject, quote } from '../../src/check.ts';
+import { newId } from '../../src/protocol/call.ts';
+import { errorOf, isServerMessage, isValidId, parseBounded } from '../../src/protocol/message.ts';
+import type { Era } from '../../src/protocol/revisions.ts';
+
+export class Transcript {
+  lines = 0;
+  /** How many lines came before the first answer to a request of ours. */
+  linesBeforeAnswer = 0;
+  /** Lines that are no JSON-RPC message. */
+  readonly foreign: string[] = [];
+  /** Messages that belong to no request of ours. */
+  readonly stray: string[] = [];
+  readonly #pending = new Set<unknown>();
+  #hasAnswered = false;
+
+  constructor(private readonly era: Era) {}
+
+  /** The id for a request that is about to be sent. */
+  expect(): string {
+    const id = newId();
+    this.#pending.add(id);
+    return id;
+  }
+
+  readonly take = (line: string, isComplete: boolean): void => {
+    this.lines += 1;
+    const value = parseBounded(line);
+    if (!isComplete) this.foreign.push(`line ${this.lines} has no line end`);
+    else if (!isMessage(value)) this.foreign.push(`line ${this.lines} is ${describe(line, value)}`);
+    else {
+      const oddity = isServerMessage(value) ? this.#oddityOfMessage(value) : this.#oddityOfResponse(value);
+      if (oddity) this.stray.push(`line ${this.lines} is ${oddity}`);
+    }
+    if (!this.#hasAnswered) this.linesBeforeAnswer += 1;
+  };
+
+  #oddityOfResponse({ id }: JsonObject): string | undefined {
+    if (!this.#pending.delete(id)) return 'a response to no open request';
+    this.#hasAnswered = true;
+    return undefined;
+  }
+
+  #oddityOfMessage({ method, id }: JsonObject & { method: string }): string | undefined {
+    if (this.era === 'legacy') {
+      // A legacy server may speak first once the handshake is done, and log or ping before that.
+      const isAllowed = this.#hasAnswered || method === 'ping' || method === 'notifications/message';
+      return isAllowed ? undefined : `${quote(method)}, before the handshake`;
+    }
+    if (id !== undefined) return `the request ${quote(method)}, which a server may no longer send`;
+    // We open no subscription and ask for no progress here, so only a log message can belong to a request.
+    const isRelated = method === 'notifications/message' && this.#pending.size > 0;
+    return isRelated ? undefined : `${quote(method)}, for no request or subscription`;
+  }
+}
+
+function isMessage(value: unknown): value is JsonObject {
+  if (!isObject(value) || value.jsonrpc !== '2.0') return false;
+  if (isServerMessage(value)) return value.id === undefined || isValidId(value.id);
+  // An error for a request that could not be read has no id to give.
+  return 'result' in value ? !('error' in value) && isValidId(value.id) : errorOf(value) !== undefined;
+}
+
+function describe(line: string, value: unknown): string {
+  if (line.trim() === '') return 'empty';
+  return `${value === undefined ? 'plain text' : 'JSON, but no JSON-RPC message'} (${count(line.length, 'character')})`;
+}

@@ -1,0 +1,49 @@
+/** How the checks of this section read a reply. */
+import { dig, errored, halt, isText, undecided, type Verdict } from '../../src/check.ts';
+import { isBesideThePoint, requireAnswer, requireServed } from '../../src/evidence/probes.ts';
+import type { Exchange } from '../../src/protocol/exchange.ts';
+import { CODE } from '../../src/protocol/revisions.ts';
+
+const ABOUT_THE_ENVELOPE: unknown[] = [CODE.headerMismatch, CODE.missingCapability, CODE.unsupportedVersion];
+
+/** A final result that is no tool error. A request for input and a task are not yet one. */
+export function succeeded({ result }: Exchange): boolean {
+  return result !== undefined && result.isError !== true && (result.resultType ?? 'complete') === 'complete';
+}
+
+export function isToolError({ result }: Exchange): boolean {
+  return result?.isError === true;
+}
+
+/** A JSON-RPC error or a tool error that can be about what the request asked for. */
+export function isRefusal(exchange: Exchange): boolean {
+  const { error } = exchange;
+  if (isBesideThePoint(exchange) || ABOUT_THE_ENVELOPE.includes(error?.code)) return false;
+  return error !== undefined || isToolError(exchange);
+}
+
+/** "tools/call of echo got HTTP 200 with a result that has isError". */
+export function told(exchange: Exchange): string {
+  const kind = exchange.result?.resultType;
+  const detail = kind === 'input_required' ? ' that asks for input' : kind === 'task' ? ' that is a task' : '';
+  return `${exchange.label} got ${exchange.outcome}${isToolError(exchange) ? ' that has isError' : detail}`;
+}
+
+/** For a reply that is neither what the row wants nor what it forbids. No reply at all is an error. */
+export function unclear(probe: Exchange, ...others: Exchange[]): Verdict {
+  requireAnswer(probe);
+  return undecided(`${told(probe)}.`, 'a plain result or refusal from the server itself', ...others, probe);
+}
+
+/** Halts unless a control that was built from the operator's input succeeded. */
+export function requireSuccess(control: Exchange): void {
+  requireServed(control);
+  if (isToolError(control)) halt(errored(`The control, ${told(control)}. Check its arguments.`, control));
+  if (!succeeded(control)) halt(undecided(`The control, ${told(control)}.`, 'a tool that answers at once', control));
+}
+
+/** The words of an error or a tool error, to be classified and never cited. */
+export function complaintOf({ error, result }: Exchange): string {
+  const blocks = [result?.content].flat().map((block) => dig(block, 'text'));
+  return [error?.message, ...blocks].filter(isText).join('\n').slice(0, 4096);
+}

@@ -1,0 +1,106 @@
+import { expect, test } from 'vitest';
+import { scan } from '../support/cli.ts';
+import { referenceServer, scanReference, testFaults } from '../support/reference.ts';
+
+const CHECKS = ['5.1.1', '5.1.2', '5.1.3', '5.2.1', '5.2.2', '5.2.3', '5.3.1', '5.4.1', '5.6.1'];
+
+test('with its full settings, every row that applies to the hardened server is compliant', async () => {
+  const result = await scanReference({}, ['--check', CHECKS.join(), '--strict']);
+  const open = ['undecided', 'error', 'non-compliant'].flatMap(result.rowsThatAre);
+  expect(open.map((row) => `${row}: ${result.row(row).message}`)).toEqual([]);
+  const dropped = result.rowsThatAre('not-applicable').filter((row) => !row.startsWith('5.3.1'));
+  expect(dropped).toEqual(['5.2.2/session-alone', '5.2.2/session-other-identity']);
+  expect(result.code).toBe(0);
+});
+
+test('a URL and a token decide 5.1.2, 5.1.3 and 5.2.3, and run no tool', async () => {
+  const methods = [];
+  const watcher = () => ({ middleware: { edge: (call, next) => (methods.push(call.message?.method), next()) } });
+  const { url, tokens } = await referenceServer({ parts: [watcher] });
+  const result = await scan(['--url', url.href, '--check', '5', '--include-manual'], { TMAEGIS_TOKEN: tokens.token });
+  expect(CHECKS.filter((id) => result.check(id).status === 'compliant')).toEqual(['5.1.2', '5.1.3', '5.2.3']);
+  expect(methods).not.toContain('tools/call');
+  expect(result.stdout).not.toMatch(/The tmaegis reference server|Greet 1/);
+  expect(result.code).toBe(0);
+});
+
+test('without --active, full settings still run no tool', async () => {
+  const methods = [];
+  const watcher = () => ({ middleware: { edge: (call, next) => (methods.push(call.message?.method), next()) } });
+  const server = await referenceServer({ parts: [watcher] });
+  const result = await scan(['--settings', await server.writeSettings(), '--check', CHECKS.join()]);
+  expect(methods).not.toContain('tools/call');
+  expect(result.row('5.4.1/dot-dot')).toMatchObject({ status: 'undecided', decidedBy: '--active' });
+  expect(result.stderr).not.toContain('this scan may');
+});
+
+test('an active scan announces each tool that it calls, and shows no handle or file content', async () => {
+  const called = new Set<string>();
+  const handles = [];
+  const watch = ({ message }, next) => {
+    if (message?.method === 'tools/call') called.add(message.params.name);
+    if (message?.params?.arguments?.basket) handles.push(message.params.arguments.basket);
+    return next();
+  };
+  const options = { faults: ['5.4.1/dot-dot'], parts: [() => ({ middleware: { edge: watch } })] };
+  const { stdout, stderr } = await scanReference(options, ['--check', CHECKS.join(), '-v']);
+  expect(called.size).toBe(9);
+  for (const name of called) expect(stderr).toContain(`call the tool ${name} (`);
+  expect(handles).not.toEqual([]);
+  for (const secret of [...handles, 'canary-was-read', 'Hello.']) expect(stdout + stderr).not.toContain(secret);
+});
+
+testFaults({
+  '5.1.1/schemas-compile': [],
+  '5.1.1/bad-args-not-run': [],
+  '5.1.1/bad-args-form': [],
+  '5.1.1/malformed-call': [],
+  '5.1.1/output-conforms': [],
+  '5.1.1/no-external-ref': [],
+  '5.1.1/validator-limits': [],
+  '5.1.1/fields-sanitized': [],
+  '5.1.2/template-pattern': [],
+  '5.1.2/template-mime': [],
+  '5.1.2/resource-mime': [],
+  '5.1.2/missing-resource': [],
+  '5.1.2/template-values': [],
+  '5.1.2/namespace': [],
+  '5.1.2/nosniff': [],
+  '5.1.3/arguments-declared': [],
+  '5.1.3/missing-argument': [],
+  '5.1.3/unknown-prompt': [],
+  '5.1.3/argument-values': [],
+  '5.1.3/prompt-logged': [],
+  '5.1.3/prompt-internals': [],
+  '5.2.1/interval-set': [],
+  '5.2.1/logged-spacing': [],
+  '5.2.1/live-spacing': ['5.2.1/logged-spacing'],
+  '5.2.1/emissions-logged': [],
+  '5.2.2/handle-alone': [],
+  '5.2.2/handle-other-identity': [],
+  '5.2.2/handle-random': [],
+  '5.2.2/handle-expires': [],
+  '5.2.2/session-alone': [],
+  '5.2.2/session-other-identity': [],
+  '5.2.3/get-405': [],
+  '5.2.3/delete-405': [],
+  '5.2.3/no-session-minted': [],
+  '5.2.3/session-id-ignored': [],
+  '5.2.3/last-event-id-ignored': [],
+  '5.2.3/stream-isolation': [],
+  '5.2.3/request-state-bound': [],
+  '5.2.3/no-gateway-bypass': [],
+  '5.4.1/dot-dot': [],
+  '5.4.1/symlink': [],
+  '5.4.1/sibling-prefix': [],
+  '5.4.1/absolute-path': [],
+  '5.4.1/roots-configured': [],
+  '5.4.1/refusal-logged': [],
+  '5.6.1/key-required': [],
+  '5.6.1/duplicate-replayed': [],
+  '5.6.1/effect-once': [],
+  '5.6.1/conflict-refused': [],
+  '5.6.1/per-caller-keys': [],
+  '5.6.1/store-settings': [],
+  '5.6.1/all-tools-covered': [],
+});
