@@ -33,7 +33,8 @@ export async function readSavedReport(path: string): Promise<SavedReport> {
   const version = dig(document.value, 'schemaVersion');
   if (version === undefined)
     throw refuse([], 'not a JSON report of tmaegis. Write one with "tmaegis scan -o FILE.json".');
-  if (version !== 1) throw refuse(['schemaVersion'], 'this version of tmaegis reads only reports of schemaVersion 1.');
+  if (version !== 1)
+    throw refuse(['schemaVersion'], 'schemaVersion must be the number 1. This tmaegis reads no other.');
   const report = validate(document, reportSchema);
 
   for (const [serverIndex, { results }] of report.servers.entries()) {

@@ -35,7 +35,7 @@ test.each([
   ['tmaegis 0.1.0\n┌──', /r0.json:1: not a JSON report/],
   [{ version: '2.1.0', runs: [] }, /r0.json:1: not a JSON report/],
   [clean.slice(0, 900), /r0.json:\d\d: not valid JSON/],
-  [{ ...mixed, schemaVersion: 2 }, /r0.json:2: .*only reports of schemaVersion 1/],
+  [{ ...mixed, schemaVersion: 2 }, /r0.json:2: .*must be the number 1/],
   [clean.replace('"high"', '"grave"'), /r0.json:\d\d: servers\[0\].results\[0\].severity: must be one of/],
   [clean.replace('"id": "1.1"', '"id": "<b>"'), /must be a check id/],
   [clean.replace('2027-01-04T09:00:00.000Z', 'Monday'), /startedAt: must be a time/],
