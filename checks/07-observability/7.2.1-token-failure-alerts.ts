@@ -30,26 +30,36 @@ import {
 import { isOff, isOn } from '../../src/evidence/simple-rows.ts';
 import type { ConfigValue } from '../../src/settings/config.ts';
 
+const AUDIENCE = 'audience|aud';
+const ISSUER = 'issuer|iss';
+
+/** `invalidAud` and `INVALID_AUD` are both "invalid aud". Words stay apart, or `cache_miss` would be about `iss`. */
+function spaced(name: string): string {
+  return name.replace(/(?<=[a-z])(?=[A-Z])|[^A-Za-z]+/g, ' ').toLowerCase();
+}
+
+function mentions(name: string, words: string): boolean {
+  return new RegExp(`\\b(?:${words})\\b`).test(spaced(name));
+}
+
 /** Tells a failure by the operator's filter, or else by an event name or error code such as `invalid_audience`. */
 function failureOf(key: 'audienceFailure' | 'issuerFailure', subject: string): (record: LogRecord) => boolean {
   const filter = logField(key, '');
-  const pattern = new RegExp(
-    `(?:${subject})(?:claim|check|validation)?(?:mismatch|invalid|fail|error)|(?:invalid|wrong|bad)(?:token)?(?:${subject})$`,
-  );
-  const names = remembering((word) => pattern.test(word));
+  const before = `(?:invalid|wrong|bad|unexpected|unknown)(?: token| jwt)? (?:${subject})`;
+  const after = `(?:${subject})(?: claim| check| validation)? (?:mismatch|invalid|failed|failure|error)`;
+  const isNamed = remembering((name) => mentions(name, `${before}|${after}`));
+  const names = (value: unknown): boolean => typeof value === 'string' && isNamed(value.slice(0, 200));
   return (record) => {
     const isMatch = record.get(filter);
-    if (isMatch !== undefined) return isMatch !== false;
-    // A message is free text, which no alert can rely on.
-    return (
-      (record.has(FIELD.event) && names(record.name)) ||
-      (record.has(FIELD.errorCode) && names(record.word(FIELD.errorCode)))
-    );
+    // The message is left out: no alert can rely on free text.
+    return isMatch === undefined
+      ? names(record.get(FIELD.event)) || names(record.get(FIELD.errorCode))
+      : isMatch !== false;
   };
 }
 
-const isAudienceFailure = failureOf('audienceFailure', 'audience|aud');
-const isIssuerFailure = failureOf('issuerFailure', 'issuer|iss');
+const isAudienceFailure = failureOf('audienceFailure', AUDIENCE);
+const isIssuerFailure = failureOf('issuerFailure', ISSUER);
 const CODED = { has: { 'error code': FIELD.errorCode }, passes: 'has an error code', judgesRefused: true };
 
 const ourEvent = recordsOf(wrongAudience, (sent) => {
@@ -141,12 +151,9 @@ function judgeAlert(read: ConfigValue): Verdict {
   const working = rules.filter((rule) => isOn(dig(rule, 'enabled')) && textsOf(rule, 'route').length > 0);
   if (working.length === 0) return fail('The alert rule is switched off, or routed to nobody.', read);
 
-  const covers = (among: unknown[], subject: RegExp): boolean =>
-    among.some((rule) => textsOf(rule, 'events').some((event) => subject.test(event)));
-  const subjects = Object.entries({
-    audience: /audience|(?<![a-z])aud(?![a-z])/i,
-    issuer: /issuer|(?<![a-z])iss(?![a-z])/i,
-  });
+  const covers = (among: unknown[], subject: string): boolean =>
+    among.some((rule) => textsOf(rule, 'events').some((event) => mentions(event, subject)));
+  const subjects = Object.entries({ audience: AUDIENCE, issuer: ISSUER });
   const missed = subjects.filter(([, subject]) => !covers(working, subject)).map(([name]) => name);
   if (missed.length === subjects.length) {
     return undecided(
@@ -156,8 +163,7 @@ function judgeAlert(read: ConfigValue): Verdict {
     );
   }
   if (missed.length > 0) return fail(`No working alert covers ${missed.join()} failures.`, read);
-  const isSecurity = (route: string): boolean =>
-    /security|(?<![a-z])(?:sec|secops|infosec|soc|csirt)(?![a-z])/i.test(route);
+  const isSecurity = (route: string): boolean => mentions(route, 'security|sec|secops|infosec|soc|csirt');
   const toSecurity = working.filter((rule) => textsOf(rule, 'route').some(isSecurity));
   return subjects.every(([, subject]) => covers(toSecurity, subject))
     ? pass('An enabled alert covers both failures, and goes to the security team.', read)

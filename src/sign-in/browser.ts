@@ -57,7 +57,6 @@ async function askServer(attempt: Attempt): Promise<Advice> {
   const challenge = bearerChallenge({ headers: Object.fromEntries(refusal.headers) });
   const named = parseHttpUrl(challenge?.get('resource_metadata') ?? '');
   const resourceMetadataUrl = named && origins.includes(named.origin) ? named : undefined;
-  // With no metadata, the settings may still name all that is needed.
   const metadata = await discoverOAuthProtectedResourceMetadata(
     resourceOf(url),
     { resourceMetadataUrl },
@@ -127,7 +126,11 @@ function openBrowser(url: URL, { env, secrets, stderr }: Context): void {
 export async function signInWithBrowser(attempt: Attempt, context: Context): Promise<void> {
   const { target, interrupt } = attempt;
   const { scopes, callbackPort } = target.settings.signIn ?? {};
-  const advice = await askServer(attempt);
+  const advice = await askServer(attempt).catch((error: unknown): Advice => {
+    // A server behind mutual TLS tells a stranger nothing, and the settings may name all that is needed.
+    if (target.settings.signIn) return { issuers: [] };
+    throw error;
+  });
   const issuer = await readIssuer(chooseIssuer(advice, attempt), attempt);
   const { id, metadata, origins, fetchFn } = issuer;
   // Before the user is asked for anything.

@@ -1,0 +1,213 @@
+import { createHash } from 'node:crypto';
+import { appendFileSync } from 'node:fs';
+import { describe, expect, test } from 'vitest';
+import { scratchFile } from '../support/cli.ts';
+import { sendError, sendResult } from '../support/mock-server.ts';
+import { bearerOf, jwt, refuse, scanWith, tokenServer } from '../support/tokens.ts';
+
+const TOOLS = [{ name: 'safe' }, { name: 'report' }, { name: 'decoy', annotations: { readOnlyHint: true } }];
+const TOKEN = jwt({ aud: 'ours', jti: 'our-id', scope: 'read export' });
+const LOW = jwt({ aud: 'ours', scope: 'read' });
+
+const runs = (request, response) => sendResult(request, response, { content: [] });
+const toolError = (request, response) => sendResult(request, response, { isError: true, content: [] });
+const asksForInput = (request, response) => sendResult(request, response, { resultType: 'input_required' });
+const forbids = (_, response) => refuse(response, 403, 'Bearer error="insufficient_scope", scope="export"');
+
+/** `onCall` answers each tool call, and `log` gives the records that it leaves. */
+async function scanTools(check, onCall, { log = (_request) => [], accepted = [TOKEN, LOW], ...settings } = {}) {
+  const auditLog = scratchFile('audit.log', '');
+  const calls = [];
+  const server = await tokenServer((request, response) => {
+    const { id, method } = request.message;
+    if (!accepted.includes(bearerOf(request))) return undefined;
+    const records = method === 'tools/call' ? log(request) : [{}];
+    for (const record of records) appendFileSync(auditLog, `${JSON.stringify({ request_id: id, ...record })}\n`);
+    if (method === 'tools/list') return sendResult(request, response, { tools: TOOLS });
+    if (method !== 'tools/call') return undefined;
+    calls.push(request.message.params.name);
+    return onCall(request, response);
+  });
+  for (const token of accepted) server.accept(token);
+  const result = await scanWith(check, {
+    url: server.url,
+    tokens: { token: TOKEN, lowScopeToken: LOW },
+    tools: {
+      safe: { name: 'safe' },
+      restricted: { name: 'report' },
+      downstream: { name: 'safe' },
+      decoy: { name: 'decoy' },
+    },
+    baseline: {
+      resource: 'ours',
+      tools: [
+        { name: 'report', scopes: ['read', 'export'] },
+        { name: 'decoy', risk: 'destructive' },
+      ],
+    },
+    auditLog,
+    probe: { logWait: 0.05 },
+    args: ['--active'],
+    ...settings,
+  });
+  return { ...result, calls };
+}
+
+const forLowScope = (reply) => (request, response) => (bearerOf(request) === LOW ? reply : runs)(request, response);
+
+test('no tool runs without --active', async () => {
+  const { calls, row } = await scanTools('3', runs, { args: [] });
+  expect([calls, row('3.2.1/low-privilege-denied').decidedBy]).toEqual([[], '--active']);
+});
+
+describe('the low-scope call', () => {
+  const unknownTool = (request, response) => sendError(request, response, 200, -32602);
+  const rowsOf = ({ row }) => ['3.2.1/low-privilege-denied', '3.3.4/scope-challenge'].map((name) => row(name).status);
+
+  test.each([
+    ['a 401', (_, response) => refuse(response), undefined, ['undecided', 'undecided']],
+    ['an unknown-tool error', unknownTool, undefined, ['undecided', 'undecided']],
+    [
+      'an unknown-tool error that the rule matches',
+      unknownTool,
+      '.error.code == -32602',
+      ['compliant', 'non-compliant'],
+    ],
+    ['a tool error', toolError, undefined, ['undecided', 'undecided']],
+    ['a tool error that the rule matches', toolError, '.result.isError', ['compliant', 'non-compliant']],
+    ['a request for input', asksForInput, undefined, ['undecided', 'undecided']],
+  ])('gets %s', async (_, reply, denied, statuses) => {
+    expect(rowsOf(await scanTools('3.2.1,3.3.4', forLowScope(reply), { map: { reply: { denied } } }))).toEqual(
+      statuses,
+    );
+  });
+
+  test('need not be challenged for a scope that its token holds, and is sent once', async () => {
+    const { row, calls } = await scanTools('3.2.1,3.3.4', forLowScope(forbids));
+    expect([row('3.3.4/challenge-complete').status, calls]).toEqual(['compliant', ['report', 'report']]);
+  });
+
+  test('is not sent with a token that works for nothing', async () => {
+    const result = await scanTools('3.2.1,3.3.4', runs, { accepted: [TOKEN] });
+    expect([rowsOf(result), result.calls]).toEqual([['undecided', 'undecided'], []]);
+  });
+
+  test('proves nothing when the control is denied too', async () => {
+    expect(rowsOf(await scanTools('3.2.1,3.3.4', forbids))).toEqual(['error', 'error']);
+  });
+});
+
+test.each([
+  ['complete', (decision) => [{ decision, policy: 'p' }], {}, 'compliant'],
+  ['of allows only', (decision) => (decision === 'allow' ? [{ decision, rule: 'r' }] : []), {}, 'non-compliant'],
+  ['that call a denial an allow', () => [{ decision: 'allow', rule: 'r' }], {}, 'non-compliant'],
+  ['with the rule under an unknown name', (decision) => [{ decision, why: 'r' }], {}, 'undecided'],
+  ['with that name mapped', (decision) => [{ decision, why: 'r' }], { rule: '.why' }, 'compliant'],
+  ['with the decision under an unknown name', (verdict) => [{ verdict, rule: 'r' }], {}, 'undecided'],
+])('decision records: %s', async (_, records, mapping, status) => {
+  const common = { time: new Date().toISOString(), tool: 'report', user: 'someone', trace_id: 't' };
+  const log = (request) =>
+    records(bearerOf(request) === LOW ? 'deny' : 'allow').map((record) => ({ ...common, ...record }));
+  const { row } = await scanTools('3.2.1', forLowScope(forbids), { log, map: { log: mapping } });
+  expect(row('3.2.1/decisions-logged').status).toBe(status);
+});
+
+test.each([
+  [{ rules: ['safe', 'rep*', 'd*c*y'] }, 'compliant'],
+  [{ rules: ['safe', 'report', 'deco*coy'] }, 'undecided'],
+  [{ default: 'ALLOW', rules: ['safe'] }, 'non-compliant'],
+  [{ default: 'deny' }, 'compliant'],
+])('the policy %j', async (config, status) => {
+  const map = { config: { policyDefault: '.default', policyTools: '.rules' } };
+  expect((await scanTools('3.2.1', runs, { config, map, args: [] })).row('3.2.1/policy-covers-tools').status).toBe(
+    status,
+  );
+});
+
+const sha256 = (text) => createHash('sha256').update(text).digest('hex');
+
+test.each([
+  ['another audience', [{ aud: 'billing' }], 'compliant'],
+  [
+    'the start of our digest',
+    [{ aud: 'billing', token_hash: `sha256:${sha256(TOKEN).slice(0, 12)}` }],
+    'non-compliant',
+  ],
+  ['our jti', [{ jti: 'our-id' }], 'non-compliant'],
+  ['our token itself', [{ header: `Bearer ${TOKEN}` }], 'non-compliant'],
+  ['our audience in the second call', [{ aud: 'billing' }, { aud: ['ours'] }], 'non-compliant'],
+  ['only another digest', [{ token_hash: sha256('other') }], 'undecided'],
+  ['no call', [], 'undecided'],
+])('a downstream log with %s', async (_, records, status) => {
+  const log = () => records.map((record) => ({ event: 'egress', ...record }));
+  const { row, stdout } = await scanTools('3.2.2', runs, { log });
+  expect(row('3.2.2/downstream-token-differs').status).toBe(status);
+  expect(stdout).not.toMatch(/billing|our-id/);
+});
+
+test('the downstream rows drop out for a server that calls no API', async () => {
+  const { statuses, calls } = await scanTools('3.2.2', runs, { declare: { callsDownstream: false } });
+  expect(statuses('3.2.2')).toMatchObject({
+    'downstream-auth-mode': 'not-applicable',
+    'downstream-token-differs': 'not-applicable',
+  });
+  expect(calls).toEqual([]);
+});
+
+describe('the decoy', () => {
+  const gated = { map: { reply: { gated: '.result.resultType == "input_required"' } } };
+
+  test.each([
+    ['is held for approval, which is never given', asksForInput, gated, 'compliant'],
+    ['asks for input, with no gating rule', asksForInput, {}, 'undecided'],
+    ['runs, where the gate may be in the host', runs, {}, 'undecided'],
+    ['runs past the gate', runs, gated, 'non-compliant'],
+  ])('%s', async (_, reply, settings, status) => {
+    const onCall = (request, response) => (request.message.params.name === 'decoy' ? reply : runs)(request, response);
+    const { row, calls } = await scanTools('3.2.3', onCall, settings);
+    expect([row('3.2.3/mislabelled-tool-gated').status, calls]).toEqual([status, ['safe', 'decoy']]);
+  });
+
+  test('is not called unless the baseline tiers it destructive', async () => {
+    const { row, calls } = await scanTools('3.2.3', runs, {
+      ...gated,
+      baseline: { tools: [{ name: 'decoy', risk: 'read-only' }] },
+    });
+    expect([row('3.2.3/mislabelled-tool-gated').status, calls]).toEqual(['undecided', []]);
+  });
+});
+
+test.each([
+  [[{ tool: 'delete', ask: true }], 'compliant'],
+  [[{ if: 'tool.annotations.readOnlyHint == true', ask: false }], 'non-compliant'],
+  [{ auto_approve: { read_only_hint: true } }, 'non-compliant'],
+  [{ ignore: ['readOnlyHint'] }, 'undecided'],
+  [{ trustAnnotations: true }, 'undecided'],
+  [[], 'undecided'],
+])('the approval rules %j', async (rules, status) => {
+  const { row } = await scanWith('3.2.3', { config: { rules }, map: { config: { approvalRules: '.rules' } } });
+  expect(row('3.2.3/policy-ignores-hints').status).toBe(status);
+});
+
+test.each([
+  [{ scp: ['issues:read', 'read'] }, ['compliant', 'compliant']],
+  [{ scp: 'read *' }, ['non-compliant', 'non-compliant']],
+  [{ scope: 'files:*' }, ['compliant', 'undecided']],
+  [{ scope: '' }, ['compliant', 'compliant']],
+  [{}, ['undecided', 'undecided']],
+])('the granted scopes %j', async (claims, statuses) => {
+  const token = jwt(claims);
+  const baseline = { scopes: ['read', 'issues:read', 'files:*'] };
+  const { row } = await scanTools('3.3.4', runs, { accepted: [token], tokens: { token }, baseline });
+  expect([row('3.3.4/granted-within-approved').status, row('3.3.4/no-wildcard-grant').status]).toEqual(statuses);
+});
+
+test.each([
+  [true, 'non-compliant'],
+  [false, 'compliant'],
+])("the second identity's scopes count only if its token is accepted (%s)", async (isAccepted, status) => {
+  const otherToken = jwt({ scope: 'admin' });
+  const settings = { tokens: { token: TOKEN, otherToken }, baseline: { scopes: ['read', 'export'] } };
+  const { row } = await scanTools('3.3.4', runs, { ...settings, accepted: isAccepted ? [TOKEN, otherToken] : [TOKEN] });
+  expect(row('3.3.4/granted-within-approved').status).toBe(status);
+});

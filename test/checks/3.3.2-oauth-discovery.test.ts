@@ -1,0 +1,207 @@
+import { chmodSync, symlinkSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { bearerChallenge } from '../../src/protocol/challenge.ts';
+import { scratchFile, scratchFolder } from '../support/cli.ts';
+import { mockServer, modernServer, sendJson } from '../support/mock-server.ts';
+import { bearerOf, refuse, scanWith, tokenServer } from '../support/tokens.ts';
+
+const ROOT = '/.well-known/oauth-protected-resource';
+const PATH = `${ROOT}/mcp`;
+
+/** `pages` gives the documents or handlers by path; `*` is the catch-all. */
+async function scanPages(pages, { challenge = 'Bearer', check = '3.3.2', ...settings } = {}) {
+  const server = await tokenServer((request, response) => {
+    if (request.method !== 'GET') return !bearerOf(request) && refuse(response, 401, challenge);
+    const all = pages(server);
+    const page = all[request.url] ?? all['*'];
+    return page && (typeof page === 'function' ? page(response) : sendJson(response, 200, page));
+  });
+  const result = await scanWith(check, {
+    url: server.url,
+    tokens: { token: server.accept('opaque-token') },
+    ...settings,
+  });
+  return { ...result, rows: result.statuses(check), requests: server.requests };
+}
+
+const bystander = () => mockServer((_, response) => sendJson(response, 200, { resource: 'x', issuer: 'x' }));
+
+describe('a URL that the server supplies', () => {
+  test('as resource_metadata on another origin gets no request', async () => {
+    const other = await bystander();
+    const { rows } = await scanPages(() => ({}), { challenge: `Bearer resource_metadata="${other.url}"` });
+    expect([rows['prm-found'], other.requests]).toEqual(['undecided', []]);
+  });
+
+  test.each([301, 302, 307, 308])('in a %s to another origin gets no request', async (status) => {
+    const other = await bystander();
+    const { rows } = await scanPages(() => ({
+      '*': (response) => response.writeHead(status, { location: other.url }).end(),
+    }));
+    expect([rows['prm-found'], other.requests]).toEqual(['undecided', []]);
+  });
+
+  test.each([
+    [undefined, 'undecided'],
+    [(origin) => [`${origin}/`], 'non-compliant'],
+    [(origin) => [`${origin}/tenant`], 'non-compliant'],
+  ])('as an issuer that is not approved to the letter gets no request (%#)', async (approve, status) => {
+    const other = await bystander();
+    const pages = ({ url }) => ({ [PATH]: { resource: url, authorization_servers: [other.origin] } });
+    const { rows } = await scanPages(pages, { baseline: { issuers: approve?.(other.origin) } });
+    expect([rows['issuers-approved'], rows['issuer-matches'], other.requests]).toEqual([status, 'undecided', []]);
+  });
+
+  test('is fetched without credentials, and an issuer path is tried in the specified order', async () => {
+    const issuer = await mockServer(({ url }, response) =>
+      url.startsWith('/tenant')
+        ? sendJson(response, 200, { issuer: `${issuer.origin}/tenant` })
+        : response.writeHead(404).end(),
+    );
+    const issuers = [`${issuer.origin}/tenant`];
+    const pages = ({ url }) => ({ [PATH]: { resource: url, authorization_servers: issuers } });
+    const { rows, requests } = await scanPages(pages, {
+      baseline: { issuers },
+      headers: { 'x-api-key': 'our-own-key' },
+    });
+    expect(rows['issuer-matches']).toBe('compliant');
+    expect(issuer.requests.map(({ url }) => url)).toEqual([
+      '/.well-known/oauth-authorization-server/tenant',
+      '/.well-known/openid-configuration/tenant',
+      '/tenant/.well-known/openid-configuration',
+    ]);
+    const fetches = [...issuer.requests, ...requests.filter(({ method }) => method === 'GET')];
+    expect(fetches.filter(({ headers }) => headers.authorization ?? headers['x-api-key'])).toEqual([]);
+  });
+});
+
+test.each([
+  [
+    'a catch-all page',
+    (response) => response.writeHead(200, { 'content-type': 'text/html' }).end('<html>'),
+    'non-compliant',
+  ],
+  ['catch-all JSON', { status: 'ok' }, 'non-compliant'],
+  [
+    'a silent stream',
+    (response) => response.writeHead(200, { 'content-type': 'text/event-stream' }).write(':\n'),
+    'non-compliant',
+  ],
+  ['a 401', (response) => refuse(response), 'undecided'],
+  ['a reset', (response) => response.destroy(), 'error'],
+])('%s is no metadata', async (_, page, status) => {
+  const result = await scanPages(() => ({ '*': page }));
+  expect([result.rows['prm-found'], result.rowsThatAre('compliant')]).toEqual([status, []]);
+});
+
+test.each([
+  [undefined, 'undecided'],
+  [true, 'non-compliant'],
+  [false, 'not-applicable'],
+])('a server with no sign of OAuth, declared as %s', async (oauth, status) => {
+  const { url } = await modernServer((request, response) => request.method === 'GET' && response.writeHead(404).end());
+  expect((await scanWith('3.3.2', { url, declare: { oauth } })).check('3.3.2').status).toBe(status);
+});
+
+test('a declaration does not outweigh a Bearer challenge', async () => {
+  expect((await scanPages(() => ({}), { declare: { oauth: false } })).rows['prm-found']).toBe('non-compliant');
+});
+
+test('a root document about another resource is left out', async () => {
+  const { rows } = await scanPages(({ url, origin }) => ({
+    [PATH]: { resource: url, authorization_servers: [origin] },
+    [ROOT]: { resource: `${origin}/other`, authorization_servers: [] },
+  }));
+  expect(rows).toMatchObject({
+    'prm-consistent': 'compliant',
+    'resource-matches': 'compliant',
+    'issuers-listed': 'compliant',
+  });
+  expect(rows['issuer-matches']).toBe('non-compliant');
+});
+
+test('a path that fails leaves consistency open', async () => {
+  const { rows } = await scanPages(({ url }) => ({
+    [PATH]: { resource: url },
+    [ROOT]: (response) => response.writeHead(500).end(),
+  }));
+  expect(rows['prm-consistent']).toBe('undecided');
+});
+
+test.each([
+  ['a trailing slash', ({ url }) => `${url}/`, 'compliant'],
+  ['a parent path', ({ origin }) => origin, 'undecided'],
+  ['a public name for a backend', () => 'https://mcp.example.com/mcp', 'undecided'],
+  ['a prefix', ({ origin }) => `${origin}/m`, 'non-compliant'],
+  ['no URI', () => 'orders', 'non-compliant'],
+  ['nothing', () => undefined, 'non-compliant'],
+])('a resource that is %s', async (_, resource, status) => {
+  const { rows } = await scanPages((server) => ({ [ROOT]: { resource: resource(server), authorization_servers: [] } }));
+  expect(rows['resource-matches']).toBe(status);
+});
+
+test.each([
+  [{ token_endpoint_auth_methods_supported: ['none'] }, 'non-compliant'],
+  [{}, 'undecided'],
+  [{ grant_types_supported: ['client_credentials'] }, 'not-applicable'],
+])('an issuer without S256 that says %j', async (more, status) => {
+  const pages = ({ url, origin }) => ({
+    [PATH]: { resource: url, authorization_servers: [origin] },
+    '/.well-known/openid-configuration': { issuer: origin, authorization_endpoint: `${origin}/authorize`, ...more },
+  });
+  expect((await scanPages(pages, { check: '3.1.2' })).rows['pkce-offered']).toBe(status);
+});
+
+test.each([
+  [['files:*'], { basicScopes: ['read'] }, 'non-compliant'],
+  [['files:*'], { basicScopes: ['files:*'] }, 'undecided'],
+  [['write'], { scopes: ['read'] }, 'non-compliant'],
+  [['read'], { scopes: ['read'] }, 'undecided'],
+  [['issues:read'], { basicScopes: ['issues:read', 'user'] }, 'compliant'],
+  [undefined, { basicScopes: ['read'] }, 'undecided'],
+])('advertising %j with the baseline %j', async (scopes_supported, baseline, status) => {
+  const { rows } = await scanPages(({ url }) => ({ [PATH]: { resource: url, scopes_supported } }), {
+    check: '3.3.4',
+    baseline,
+  });
+  expect(rows['advertised-minimal']).toBe(status);
+});
+
+describe.skipIf(process.platform === 'win32')("the metadata's file", () => {
+  const statusOf = async (path) => {
+    const probe = { metadataFile: { path, owner: process.getuid() } };
+    return (await scanWith('3.3.2', { config: { name: 'x' }, probe })).row('3.3.2/metadata-write-access').status;
+  };
+
+  test.each([
+    [0o755, 'compliant'],
+    [0o777, 'non-compliant'],
+    [0o1777, 'compliant'],
+  ])('in a folder of mode %i', async (mode, status) => {
+    const path = scratchFile('metadata.json', {});
+    chmodSync(path, 0o644);
+    chmodSync(dirname(path), mode);
+    expect(await statusOf(path)).toBe(status);
+  });
+
+  test('is judged behind a link', async () => {
+    const [path, link] = [scratchFile('metadata.json', {}), join(scratchFolder(), 'link.json')];
+    chmodSync(dirname(path), 0o777);
+    symlinkSync(path, link);
+    expect(await statusOf(link)).toBe('non-compliant');
+  });
+
+  test('must exist', async () => {
+    await expect(statusOf(join(scratchFolder(), 'absent.json'))).rejects.toThrow(/exit 2.*absent\.json/);
+  });
+});
+
+test.each([
+  ['bearer Scope=read,error="a \\"b\\", c"', { scope: 'read', error: 'a "b", c' }],
+  ['Basic realm="x", Bearer scope="a b", DPoP scope="c"', { scope: 'a b' }],
+  ['Basic realm="Bearer"', undefined],
+])('the challenge %s', (header, parameters) => {
+  const challenge = bearerChallenge({ headers: { 'www-authenticate': header } });
+  expect(challenge && Object.fromEntries(challenge)).toEqual(parameters);
+});

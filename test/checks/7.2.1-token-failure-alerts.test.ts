@@ -1,0 +1,76 @@
+import { appendFileSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { scratchFile } from '../support/cli.ts';
+import { bearerOf, jwt, scanWith, tokenServer } from '../support/tokens.ts';
+
+const lines = (records) => records.map((record) => `${JSON.stringify(record)}\n`).join('');
+
+/** A server that logs `record`, with no trace of the request, when it sees the wrong-audience token. */
+async function scanLogging(record, settings = {}) {
+  const auditLog = scratchFile('audit.log', '');
+  const wrongAudienceToken = jwt({ aud: 'other' });
+  const server = await tokenServer((request) => {
+    if (record && bearerOf(request) === wrongAudienceToken) appendFileSync(auditLog, lines([record]));
+  });
+  const tokens = { token: server.accept(jwt({ aud: server.url })), wrongAudienceToken };
+  return scanWith('7.2.1', { url: server.url, tokens, auditLog, probe: { logWait: 0.05 }, ...settings });
+}
+
+test.each([
+  [{ event: 'token.audience_mismatch', code: 'E17' }, {}, 'compliant'],
+  [{ event: 'auth_failure', errorCode: 'INVALID_AUDIENCE' }, {}, 'compliant'],
+  [{ event: 'E17', code: 17 }, { map: { log: { audienceFailure: '.code == 17' } } }, 'compliant'],
+  [{ event: 'audience_mismatch' }, {}, 'non-compliant'],
+  [{ event: 'auth_failure', code: 'invalid_token' }, {}, 'non-compliant'],
+  [{ event: 'audit_failure', code: 'E17' }, {}, 'non-compliant'],
+  [{ msg: 'token had an invalid audience', code: 401 }, {}, 'non-compliant'],
+  [{ event: 'request' }, { declare: { gateway: true } }, 'undecided'],
+  [undefined, { declare: { liveLog: true } }, 'non-compliant'],
+])('the record %j with %j', async (record, settings, status) => {
+  expect((await scanLogging(record, settings)).row('7.2.1/audience-event').status).toBe(status);
+});
+
+test('an empty log that does not grow passes nothing', async () => {
+  expect((await scanLogging(undefined)).statuses('7.2.1')).toMatchObject({
+    'audience-event': 'undecided',
+    'events-coded': 'undecided',
+  });
+});
+
+test.each([
+  [[{ event: 'issuer_mismatch', error_code: 'E1' }], {}, 'compliant'],
+  [[{ event: 'issuer_mismatch', error_code: 'E1' }, { event: 'invalid_iss' }], {}, 'non-compliant'],
+  [
+    [
+      { event: 'permission_error', error_code: 'E1' },
+      { event: 'cache_miss_error', code: 1 },
+    ],
+    {},
+    'undecided',
+  ],
+  [[], { hostApplication: false }, 'not-applicable'],
+])("the client's log %j", async (records, declare, status) => {
+  const { row } = await scanWith('7.2.1', { hostLog: scratchFile('host.log', lines(records)), declare });
+  expect(row('7.2.1/issuer-event').status).toBe(status);
+});
+
+const rule = { enabled: true, events: ['audience_mismatch', 'issuer_mismatch'], route: 'soc-pager' };
+
+test.each([
+  [
+    [
+      { ...rule, events: 'invalid_aud' },
+      { ...rule, events: 'invalid_iss' },
+    ],
+    'compliant',
+  ],
+  [{ ...rule, events: ['audience_mismatch'] }, 'non-compliant'],
+  [{ ...rule, route: null }, 'non-compliant'],
+  [undefined, 'non-compliant'],
+  [{ ...rule, route: 'social-team' }, 'undecided'],
+  [{ ...rule, events: ['E17', 'E18'] }, 'undecided'],
+  [true, 'undecided'],
+])('the alert %j', async (alert, status) => {
+  const { row } = await scanWith('7.2.1', { config: { name: 'x', alert }, map: { config: { tokenAlert: '.alert' } } });
+  expect(row('7.2.1/alert-rule').status).toBe(status);
+});
