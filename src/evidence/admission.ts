@@ -157,8 +157,8 @@ export function isRefused({ probe, isRefusedByTls = false }: Admission): boolean
 export const requestWithToken = sourcePerKey((key: keyof typeof NOTES) =>
   source({
     needs: { httpServer, token: givenToken(key) },
-    announce: ({ credentials }) =>
-      key === 'wrongAudienceToken' && credentials.tokens[key]
+    announce: ({ credentials, endpoint }) =>
+      key === 'wrongAudienceToken' && credentials.tokens[key] && endpoint?.kind === 'http'
         ? 'send the token for another audience, which should set off your alert'
         : undefined,
     collect: ({ httpServer: live }, scan): Promise<Admission> => tryToken(live, key, NOTES[key], scan),
