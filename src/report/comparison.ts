@@ -26,43 +26,19 @@ export interface Comparison {
 
 type Kind = 'new' | 'noLongerExamined' | 'fixed' | 'unchanged';
 
-/** One server's part of one report. */
+/** One check of one server in one report; either may be absent. */
 interface Side {
-  report: Report;
   server?: ServerReport;
   result?: CheckResult;
 }
 
-function isDecided(row: AssertionResult | undefined): boolean {
-  return row?.status === 'compliant' || row?.status === 'non-compliant';
-}
-
-function isOpen(row: AssertionResult): boolean {
-  return row.status === 'undecided' || row.status === 'error';
-}
-
-/**
- * Some rows appear only with a breach, so one that is gone was either fixed or not looked at. It counts as fixed only
- * if the newer scan saw all that the older one did.
- */
-function whyUnseen(before: Side, after: Side): string | undefined {
-  const { server, result, report } = after;
-  if (!server) return 'The server is not in the new report.';
-  if (!result) return 'The check was not selected.';
-  if (before.server?.contact === 'answered' && server.contact !== 'answered') return 'The server was not reached.';
-  if (before.report.selection.active && !report.selection.active) return 'The new scan ran without --active.';
-  const amount = (side: Side, role: string): number =>
-    side.server?.inputs.filter((input) => input.role === role).length ?? 0;
-  const dropped = before.server?.inputs.find(
-    ({ role }) => role !== 'waivers file' && amount(after, role) < amount(before, role),
-  );
-  if (dropped) return `An input is gone: the ${dropped.role}.`;
-  const lost = result.assertions.find((row) => isOpen(row) && isDecided(rowOf(before, row.id)));
-  return lost && `The new scan did not decide ${lost.id} either.`;
-}
-
 function rowOf({ result }: Side, id: string): AssertionResult | undefined {
   return result?.assertions.find((row) => row.id === id);
+}
+
+function whyAbsent({ server, result }: Side): string {
+  if (!server) return 'The server is not in the new report.';
+  return result ? 'The new scan did not examine it.' : 'The check was not selected.';
 }
 
 function classify(id: string, before: Side, after: Side): [Kind, message: string] | undefined {
@@ -72,12 +48,12 @@ function classify(id: string, before: Side, after: Side): [Kind, message: string
     if (!wasFinding) return ['new', is.message];
     return was.waiver && !is.waiver ? ['new', `No longer waived. ${is.message}`] : ['unchanged', is.message];
   }
-  if (!isDecided(was)) return undefined;
-  if (is && isOpen(is)) return ['noLongerExamined', is.decidedBy ? `${is.message} Needs ${is.decidedBy}.` : is.message];
-  if (is) return wasFinding ? ['fixed', is.message] : undefined;
-  const obstacle = whyUnseen(before, after);
-  if (wasFinding && obstacle === undefined) return ['fixed', 'The breach is no longer reported.'];
-  return ['noLongerExamined', obstacle ?? 'The assertion is not in the new report.'];
+  if (!wasFinding && was?.status !== 'compliant') return undefined;
+  if (is?.status === 'undecided' || is?.status === 'error') {
+    return ['noLongerExamined', is.decidedBy ? `${is.message} Needs ${is.decidedBy}.` : is.message];
+  }
+  if (!is && !after.result?.cleared?.includes(id)) return ['noLongerExamined', whyAbsent(after)];
+  return wasFinding ? ['fixed', is?.message ?? 'The breach is gone.'] : undefined;
 }
 
 /** By name. Two reports of one server each are compared whatever its names, as when its port changes. */
@@ -92,12 +68,12 @@ function pairServers(older: Report, newer: Report): [ServerReport | undefined, S
   return [...pairs, ...[...unpaired.values()].flat().map((server): [ServerReport, undefined] => [server, undefined])];
 }
 
-function* changesOf(older: Side, newer: Side): Iterable<[Kind, Change]> {
-  const server = (newer.server ?? older.server)?.name ?? '';
-  const results = [newer, older].flatMap((side) => side.server?.results ?? []);
+function* changesOf(older: ServerReport | undefined, newer: ServerReport | undefined): Iterable<[Kind, Change]> {
+  const server = (newer ?? older)?.name ?? '';
+  const results = [newer, older].flatMap((own) => own?.results ?? []);
   for (const versions of groupBy(results, ({ id }) => id)) {
     const [{ id: check, severity }] = versions;
-    const narrow = (side: Side): Side => ({ ...side, result: side.server?.results.find(({ id }) => id === check) });
+    const narrow = (own?: ServerReport): Side => ({ server: own, result: own?.results.find(({ id }) => id === check) });
     const [before, after] = [narrow(older), narrow(newer)];
     for (const assertion of new Set(versions.flatMap(({ assertions }) => assertions.map(({ id }) => id)))) {
       const [kind, message] = classify(assertion, before, after) ?? [];
@@ -112,7 +88,7 @@ function* changesOf(older: Side, newer: Side): Iterable<[Kind, Change]> {
 export function compareReports(older: Report, newer: Report): Comparison {
   const changes: Record<Kind, Change[]> = { new: [], noLongerExamined: [], fixed: [], unchanged: [] };
   for (const [was, is] of pairServers(older, newer)) {
-    for (const [kind, change] of changesOf({ report: older, server: was }, { report: newer, server: is })) {
+    for (const [kind, change] of changesOf(was, is)) {
       changes[kind].push(change);
     }
   }

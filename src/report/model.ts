@@ -76,6 +76,8 @@ export interface CheckResult {
   /** Facts worth knowing beside the rows. They decide nothing. */
   evidence?: Evidence[];
   assertions: AssertionResult[];
+  /** Rows that appear only with a breach, and that were examined and had none. It tells a fix from a lost input. */
+  cleared?: string[];
 }
 
 export interface InputFile {

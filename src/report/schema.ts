@@ -66,6 +66,7 @@ const result = z.object({
   reason: line.optional().describe('Why the whole recommendation does not apply.'),
   evidence: z.array(evidence).optional().describe('Facts beside the assertions. They decide nothing.'),
   assertions: z.array(assertion),
+  cleared: z.array(slug).optional().describe('Assertions that appear only with a breach, were examined and had none.'),
 });
 
 const server = z.object({

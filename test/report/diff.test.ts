@@ -1,8 +1,9 @@
 import { expect, test } from 'vitest';
-import { scratchFile, tmaegis } from '../support/cli.ts';
+import { scan, scratchFile, tmaegis } from '../support/cli.ts';
+import { modernServer } from '../support/mock-server.ts';
 import { scanReference } from '../support/reference.ts';
 import { occurrences, unwrapped } from './readers.ts';
-import { fleetOf, reportOf, reportWith, result, row, server, WAIVER } from './sample.ts';
+import { fleetOf, reportOf, result, row, server, WAIVER } from './sample.ts';
 
 function diff(older: object, newer: object, ...args: string[]) {
   return tmaegis(['diff', scratchFile('old.json', older), scratchFile('new.json', newer), ...args]);
@@ -18,15 +19,13 @@ async function changes(older: object, newer: object) {
   return [code, ...listed];
 }
 
-const beside = (status: string, more = {}) => {
-  const rows =
-    status === 'waived'
-      ? [row('a', 'non-compliant', { waiver: WAIVER })]
-      : status === 'absent'
-        ? []
-        : [row('a', status)];
-  return reportWith([row('steady', 'compliant'), ...rows], more);
-};
+function beside(state: string) {
+  const rows = { waived: [row('a', 'non-compliant', { waiver: WAIVER })], absent: [], cleared: [] }[state] ?? [
+    row('a', state),
+  ];
+  const cleared = state === 'cleared' ? ['a'] : [];
+  return reportOf([server('orders', [result('2.4', [row('steady', 'compliant'), ...rows], { cleared })])]);
+}
 
 test.each([
   ['compliant', 'compliant', [0]],
@@ -42,7 +41,8 @@ test.each([
   ['compliant', 'waived', [0, 'new a']],
   ['non-compliant', 'compliant', [0, 'fixed a']],
   ['non-compliant', 'not-applicable', [0, 'fixed a']],
-  ['non-compliant', 'absent', [0, 'fixed a']],
+  ['non-compliant', 'cleared', [0, 'fixed a']],
+  ['non-compliant', 'absent', [1, 'noLongerExamined a']],
   ['non-compliant', 'undecided', [1, 'noLongerExamined a']],
   ['non-compliant', 'error', [1, 'noLongerExamined a']],
   ['compliant', 'undecided', [1, 'noLongerExamined a']],
@@ -51,19 +51,14 @@ test.each([
   expect(await changes(beside(before), beside(after))).toEqual(expected);
 });
 
-test('a finding that vanished with its evidence is not fixed', async () => {
-  const older = beside('non-compliant');
-  const withConfig = beside('non-compliant', { inputs: [{ role: 'server config', path: 'c.json', sha256: '0' }] });
-  const active = { ...older, selection: { ...older.selection, active: true } };
-  for (const [before, after] of [
-    [withConfig, beside('absent')],
-    [active, beside('absent')],
-    [older, beside('absent', { contact: 'not-tried' })],
-    [older, reportWith([row('steady', 'undecided')])],
-    [older, reportOf([server('orders', [])])],
-  ]) {
-    expect(await changes(before, after)).toEqual(expect.arrayContaining([1, 'noLongerExamined a']));
-  }
+test('a breach in a config is fixed by correcting it, not by leaving the config out', async () => {
+  const { url } = await modernServer();
+  const scanWith = async (config?: object) =>
+    (await scan(['--url', url, '--check', '2.4', ...(config ? ['--config', scratchFile('c.json', config)] : [])]))
+      .report;
+  const breached = await scanWith({ cis_2_4: false });
+  expect(await changes(breached, await scanWith({ cis_2_4: true }))).toEqual([0, 'fixed config-revision']);
+  expect(await changes(breached, await scanWith())).toEqual([1, 'noLongerExamined config-revision']);
 });
 
 test('the servers of a fleet are matched by name', async () => {
