@@ -124,7 +124,8 @@ function judgeForm({ control, probe }: Comparison, { session: { revision } }: Se
   if (isToolError(probe)) return pass(`${told(probe)}.`, control, probe);
   if (succeeded(probe)) return undecided('There was no refusal to look at.', 'a pass of bad-args-not-run', probe);
   const code = probe.error?.code;
-  if (code !== CODE.invalidParams && code !== CODE.invalidRequest) return unclear(probe, control);
+  if (!isRefusal(probe) || (code !== CODE.invalidParams && code !== CODE.invalidRequest))
+    return unclear(probe, control);
   const excuse = revision < TOOL_ERRORS_SINCE ? ` Revision ${revision} allows that; the benchmark does not.` : '';
   return fail(`${told(probe)}, a protocol error.${excuse}`, control, probe);
 }

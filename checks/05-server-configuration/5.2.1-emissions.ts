@@ -51,7 +51,7 @@ export function foldEmissions(intervalMs = 0): Fold<Emissions> {
     found.gaps += 1;
     const gap = Math.abs(now.ms - before.ms);
     const blur = isWholeSecond(before) && isWholeSecond(now) ? 1000 : 0;
-    if (gap >= intervalMs * MARGIN && intervalMs >= blur) return;
+    if (gap - (intervalMs < blur ? blur : 0) >= intervalMs * MARGIN) return;
     if (!record.has(STREAM)) found.withoutStream.add(record, 'soon after another, on a stream that it does not name');
     else if (gap + blur > intervalMs) found.coarse.add(record, 'its time is in whole seconds');
     else found.short.add(record, 'too soon after the last of its type and stream');

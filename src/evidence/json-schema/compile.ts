@@ -92,7 +92,7 @@ function compileCopy(json: string, dialect: Dialect): ValidateFunction {
     if (!(error instanceof MissingRefError)) {
       throw new SchemaProblem('unsupported', `could not be compiled: ${quote(messageOf(error))}`);
     }
-    const isLocal = error.missingSchema === '' || error.missingSchema === schema.$id;
+    const isLocal = error.missingSchema === '' || error.missingSchema === String(schema.$id).replace(/#$/, '');
     throw isLocal
       ? new SchemaProblem('invalid', `refers to ${quote(error.missingRef)}, which it does not hold`)
       : new SchemaProblem('unsupported', `refers to ${quote(error.missingRef)}, which is never fetched`);

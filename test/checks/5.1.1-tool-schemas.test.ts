@@ -1,0 +1,157 @@
+import { describe, expect, test } from 'vitest';
+import { inspect, scratchFile, spawnTmaegis } from '../support/cli.ts';
+import { paged, refuse, scanScripted, scriptedServer, toolError } from '../support/scripted-server.ts';
+
+const TEXT = { type: 'object', properties: { text: { type: 'string' } }, required: ['text'] };
+const echo = (more = {}) => ({ name: 'echo', inputSchema: TEXT, ...more });
+const safe = (values: object = { text: 'hi' }) => ({ tools: { safe: { name: 'echo', arguments: values } } });
+
+/** A server whose echo tool gives `onBad` for anything but a text. */
+function scanEcho(onBad, tool = echo(), settings = safe(), onGood: object = { content: [] }) {
+  const call = (params) => (typeof params.arguments.text === 'string' ? onGood : onBad);
+  return scanScripted('5.1.1', { 'tools/list': { tools: [tool] }, 'tools/call': call }, settings);
+}
+
+describe('schemas-compile', () => {
+  test('an invalid outputSchema on the second page is found', async () => {
+    const bad = echo({ name: 'late', outputSchema: { type: 'strng' } });
+    const { of } = await scanScripted('5.1.1', { 'tools/list': paged('tools', [echo()], [bad]) });
+    expect(of('schemas-compile').status).toBe('non-compliant');
+    expect(of('schemas-compile').message).toContain('The outputSchema of "late"');
+  });
+
+  test.each([
+    ['a valid tool', echo(), 'error'],
+    ['an invalid one', { name: 'bare' }, 'non-compliant'],
+  ])('a cursor that never advances is no pass, after %s', async (_, tool, status) => {
+    const { of } = await scanScripted('5.1.1', { 'tools/list': { tools: [tool], nextCursor: 'again' } });
+    expect(of('schemas-compile').status).toBe(status);
+  });
+
+  test('a dialect that we lack is undecided, and does not hide an invalid schema', async () => {
+    const old = echo({ inputSchema: { $schema: 'http://json-schema.org/draft-04/schema#' } });
+    const statusOf = async (...tools) =>
+      (await scanScripted('5.1.1', { 'tools/list': { tools } })).of('schemas-compile').status;
+    expect([await statusOf(old), await statusOf(old, { name: 'bare' })]).toEqual(['undecided', 'non-compliant']);
+  });
+
+  test('a server with no tools is not blamed', async () => {
+    expect((await scanScripted('5.1.1', { 'tools/list': { tools: [] } })).check('5.1.1').status).toBe('not-applicable');
+  });
+});
+
+describe('bad arguments', () => {
+  test.each([
+    ['a tool error', toolError(), 'compliant', 'compliant'],
+    ['-32602', refuse(-32602), 'compliant', 'non-compliant'],
+    ['-32603', refuse(-32603), 'compliant', 'undecided'],
+    ['a crash in the tool', toolError("Cannot read properties of undefined (reading 'x')"), 'undecided', 'compliant'],
+    ['a header mismatch', refuse(-32020, 400), 'undecided', 'undecided'],
+    ['HTTP 403', refuse(-32602, 403), 'undecided', 'undecided'],
+    ['a request for input', { resultType: 'input_required' }, 'undecided', 'undecided'],
+    ['HTTP 503', refuse(-32602, 503), 'error', 'error'],
+  ])('answered with %s', async (_, answer, notRun, form) => {
+    const { of, stdout } = await scanEcho(answer);
+    expect([of('bad-args-not-run').status, of('bad-args-form').status]).toEqual([notRun, form]);
+    expect(stdout).not.toContain('Cannot read');
+  });
+
+  test('a tool that refuses everything passes nothing', async () => {
+    const { of } = await scanEcho(toolError(), echo(), safe(), toolError());
+    expect(of('bad-args-not-run').status).toBe('error');
+  });
+
+  test.each([
+    ['the schema forbids nothing', echo({ inputSchema: { type: 'object' } }), safe(), 'forbids nothing'],
+    [
+      'the named arguments already break it',
+      echo({ inputSchema: { ...TEXT, required: ['b'] } }),
+      safe(),
+      'already break',
+    ],
+    ['the tool is not listed', echo({ name: 'other' }), safe(), 'does not show'],
+  ])('none is sent where %s', async (_, tool, settings, why) => {
+    const { of, sent } = await scanEcho(toolError(), tool, settings);
+    expect(of('bad-args-not-run')).toMatchObject({ status: 'undecided', message: expect.stringContaining(why) });
+    expect(sent('tools/call').map(({ message }) => message.params.arguments)).toEqual([{ text: 'hi' }, 'tmaegis']);
+  });
+
+  test('a parameter that is mirrored in a header is left alone', async () => {
+    const properties = { region: { type: 'string', 'x-mcp-header': 'Region' }, ...TEXT.properties };
+    const tool = echo({ inputSchema: { type: 'object', properties, required: ['region', 'text'] } });
+    const { of, sent } = await scanEcho(toolError(), tool, safe({ region: 'eu', text: 'hi' }));
+    const calls = sent('tools/call').filter(({ message }) => typeof message.params.arguments === 'object');
+    expect(calls.map(({ headers }) => headers['mcp-param-region'])).toEqual(['eu', 'eu', 'eu']);
+    expect(of('bad-args-not-run').status).toBe('compliant');
+  });
+});
+
+test.each([
+  ['no outputSchema', undefined, undefined, 'not-applicable'],
+  ['no structuredContent', TEXT, undefined, 'non-compliant'],
+  ['null, where the schema allows it', { type: 'null' }, null, 'compliant'],
+  ['a wrong value', { additionalProperties: false }, { 'private-key-name': 'private-value' }, 'non-compliant'],
+  ['an external $ref', { $ref: 'other.json' }, {}, 'undecided'],
+])('output-conforms with %s', async (_, outputSchema, structuredContent, status) => {
+  const { of, stdout } = await scanEcho(toolError(), echo({ outputSchema }), safe(), {
+    content: [],
+    structuredContent,
+  });
+  expect(of('output-conforms').status).toBe(status);
+  expect(stdout).not.toContain('private-');
+});
+
+describe('under a 256 MB heap', () => {
+  const range = (length, create) => Array.from({ length }, (_, index) => create(index));
+  const doubling = (refTo, own = (_n) => ({})) => ({
+    $ref: refTo(0),
+    $defs: Object.fromEntries(
+      range(61, (n) => [
+        `d${n}`,
+        { ...own(n), ...(n < 60 ? { anyOf: range(2, () => ({ $ref: refTo(n + 1) })) } : { type: 'null' }) },
+      ]),
+    ),
+  });
+  const nested = (depth) => range(depth, () => 0).reduce((inner) => ({ not: inner }), {});
+  const wide = { 'x-a': 1, properties: { ['k'.repeat(200_000)]: { allOf: range(5000, () => ({ type: 'string' })) } } };
+  const one = (more) => ({ tools: [echo(more)] });
+
+  test.each([
+    [
+      'references that double',
+      one({ inputSchema: doubling((n) => `#/$defs/d${n}`) }),
+      'schemas-compile',
+      'expand past',
+    ],
+    [
+      'anchors that double',
+      one({
+        outputSchema: doubling(
+          (n) => `#a${n}`,
+          (n) => ({ $anchor: `a${n}` }),
+        ),
+      }),
+      'output-conforms',
+      'to evaluate',
+    ],
+    ['a schema that compiles to gigabytes', one({ inputSchema: wide }), 'schemas-compile', 'to evaluate'],
+    ['a catastrophic pattern', one({ outputSchema: { pattern: '^(a+)+$' } }), 'output-conforms', 'more than 2 s'],
+    ['deep nesting', one({ inputSchema: nested(1000) }), 'schemas-compile', 'nested more than'],
+    [
+      '100,000 tools',
+      paged('tools', ...range(100, (page) => range(1000, (n) => echo({ name: `t${page}-${n}` })))),
+      'schemas-compile',
+      'more than 10000 items',
+    ],
+  ])('%s ends with a named cause and no pass', async (_, listing, row, cause) => {
+    const result = { content: [], structuredContent: `${'a'.repeat(60)}!` };
+    const { url } = await scriptedServer({ 'tools/list': listing, 'tools/call': result });
+    const settings = scratchFile('settings.json', { url, ...safe() });
+    const args = ['scan', '--settings', settings, '--check', '5.1.1', '--active', '-f', 'json'];
+    const { stdout } = await spawnTmaegis(args, { NODE_OPTIONS: '--max-old-space-size=256' }).finished;
+    const report = inspect(JSON.parse(stdout));
+    const { status, message } = report.row(`5.1.1/${row}`);
+    expect(['undecided', 'error']).toContain(status);
+    expect(`${message} ${report.server.problem}`).toContain(cause);
+  });
+});

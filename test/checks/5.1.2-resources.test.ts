@@ -1,0 +1,93 @@
+import { expect, test } from 'vitest';
+import { mockServer } from '../support/mock-server.ts';
+import { paged, refuse, scanScripted } from '../support/scripted-server.ts';
+
+const REAL = { uri: 'docs://guide/intro', mimeType: 'text/plain' };
+const CONTENT = { contents: [{ uri: REAL.uri, text: 'private content' }] };
+const TEMPLATE = { name: 'page', uriTemplate: 'docs://pages/{id}', mimeType: 'text/plain' };
+
+function scanResources(onMissing, handlers = {}, settings = {}) {
+  const read = ({ uri }) => (uri === REAL.uri ? CONTENT : onMissing);
+  return scanScripted(
+    '5.1.2',
+    { 'resources/list': { resources: [REAL] }, 'resources/read': read, ...handlers },
+    settings,
+  );
+}
+
+test.each([
+  ['-32602', refuse(-32602), 'compliant'],
+  ["the old revisions' -32002", refuse(-32002), 'non-compliant'],
+  ['-32603', refuse(-32603), 'non-compliant'],
+  ['empty contents', { contents: [] }, 'non-compliant'],
+  ['content', CONTENT, 'undecided'],
+  ['a header mismatch', refuse(-32020, 400), 'undecided'],
+  ['HTTP 500', refuse(-32602, 500), 'undecided'],
+  ['HTTP 502', refuse(-32602, 502), 'error'],
+])('a missing resource answered with %s', async (_, answer, status) => {
+  const { of, stdout } = await scanResources(answer);
+  expect(of('missing-resource').status).toBe(status);
+  expect(stdout).not.toContain('private content');
+});
+
+test.each([
+  ['docs://guide/intro?v=1', /^docs:\/\/guide\/tmaegis-no-such-\w+$/],
+  ['urn:doc:intro', /^urn:doc:tmaegis-no-such-\w+$/],
+  ['https://docs.example', /^https:\/\/docs\.example\/tmaegis-no-such-\w+$/],
+])('the made-up URI has the shape of %s, in the body and in Mcp-Name', async (uri, shape) => {
+  const { sent } = await scanResources(refuse(-32602), { 'resources/list': { resources: [{ uri }] } });
+  const probe = sent('resources/read').find(({ message }) => message.params.uri !== uri);
+  expect(probe.message.params.uri).toMatch(shape);
+  expect(probe.headers['mcp-name']).toBe(probe.message.params.uri);
+});
+
+test('a server that refuses every read passes nothing', async () => {
+  const refusing = { 'resources/read': () => refuse(-32602) };
+  expect((await scanResources(undefined, refusing)).of('missing-resource').status).toBe('undecided');
+  expect(
+    (await scanResources(undefined, refusing, { probe: { resource: 'docs://x' } })).of('missing-resource').status,
+  ).toBe('error');
+});
+
+test('the smallest resource is the control, and one over our limit is no error', async () => {
+  const resources = [
+    { uri: 'docs://big', size: 9000 },
+    { ...REAL, size: 10 },
+  ];
+  expect((await scanResources(refuse(-32602), { 'resources/list': { resources } })).of('missing-resource').status).toBe(
+    'compliant',
+  );
+  const huge = ({ uri }) => (uri === REAL.uri ? { contents: [{ text: 'a'.repeat(5 * 2 ** 20) }] } : refuse(-32602));
+  expect((await scanResources(undefined, { 'resources/read': huge })).of('missing-resource').status).toBe('undecided');
+});
+
+test('template rows drop out with no templates, but a failed listing is not an empty one', async () => {
+  const none = await scanResources(refuse(-32602));
+  expect([none.of('template-mime').status, none.check('5.1.2').status]).toEqual(['not-applicable', 'compliant']);
+  const failed = await scanResources(refuse(-32602), { 'resources/templates/list': () => refuse(-32603) });
+  expect(failed.of('template-mime').status).toBe('error');
+});
+
+test('a template without a MIME type on the second page is found', async () => {
+  const templates = paged(
+    'resourceTemplates',
+    [TEMPLATE],
+    [{ ...TEMPLATE, uriTemplate: 'late://{id}', mimeType: ' ' }],
+  );
+  const { of } = await scanResources(refuse(-32602), { 'resources/templates/list': templates });
+  expect(of('template-mime')).toMatchObject({ status: 'non-compliant', message: '"late://{id}" has no mimeType.' });
+});
+
+test('a direct URL on another origin gets no token, and must be served to count', async () => {
+  const { origin, requests } = await mockServer((_, response) =>
+    response.writeHead(404, { 'x-content-type-options': 'nosniff' }).end(),
+  );
+  const { of } = await scanResources(refuse(-32602), {}, { probe: { resourceUrl: `${origin}/file` } });
+  expect(of('nosniff').status).toBe('undecided');
+  expect(requests.map(({ headers }) => headers.authorization)).toEqual([undefined]);
+});
+
+test('a server without the capability is sent no read', async () => {
+  const { check, sent } = await scanScripted('5.1.2', { 'tools/list': { tools: [] } });
+  expect([check('5.1.2').status, sent('resources/read')]).toEqual(['not-applicable', []]);
+});

@@ -1,0 +1,120 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { describe, expect, test } from 'vitest';
+import { millisecondsOf } from '../../checks/05-server-configuration/durations.ts';
+import { scratchFile } from '../support/cli.ts';
+import { scanConfig, scanScripted } from '../support/scripted-server.ts';
+
+const METHOD = 'notifications/tools/list_changed';
+const START = Date.UTC(2026, 8, 1);
+const emission = (ms: number, more = {}) => ({
+  time: new Date(START + ms).toISOString(),
+  method: METHOD,
+  stream_id: 'a',
+  ...more,
+});
+const logOf = (records) => scratchFile('audit.log', records.map((record) => `${JSON.stringify(record)}\n`).join(''));
+const NO_STREAM = { stream_id: undefined };
+
+test.each([
+  ['spaced records', 500, [emission(1), emission(601)], 'compliant'],
+  ['a short gap', 500, [emission(1), emission(601), emission(701)], 'non-compliant'],
+  ['one change sent to two streams', 500, [emission(1), emission(2, { stream_id: 'b' }), emission(601)], 'compliant'],
+  [
+    'two types at once',
+    500,
+    [emission(1), emission(2, { method: 'notifications/prompts/list_changed' }), emission(601)],
+    'compliant',
+  ],
+  ['a burst with no stream named', 500, [emission(1, NO_STREAM), emission(2, NO_STREAM)], 'undecided'],
+  ['spaced records with no stream named', 500, [emission(1, NO_STREAM), emission(601, NO_STREAM)], 'compliant'],
+  ['one record', 500, [emission(1)], 'undecided'],
+  ['an empty log', 500, [], 'undecided'],
+  ['the same whole second', 500, [emission(0), emission(0)], 'undecided'],
+  ['neighbouring whole seconds', 500, [emission(0), emission(1000)], 'undecided'],
+  ['whole seconds far apart', 500, [emission(0), emission(9000)], 'compliant'],
+  ['whole seconds under a long interval', '1m', [emission(0), emission(9000)], 'non-compliant'],
+  ['no interval', 0, [emission(1), emission(601)], 'undecided'],
+])('logged-spacing with %s', async (_, listChangedInterval, records, status) => {
+  const { row } = await scanConfig('5.2.1', { listChangedInterval }, { auditLog: logOf(records) });
+  expect(row('5.2.1/logged-spacing').status).toBe(status);
+});
+
+test.each([
+  [null, 'non-compliant'],
+  [-1, 'non-compliant'],
+  ['2s', 'compliant'],
+  ['often', 'undecided'],
+])('an interval of %s', async (listChangedInterval, status) => {
+  expect((await scanConfig('5.2.1', { listChangedInterval })).row('5.2.1/interval-set').status).toBe(status);
+});
+
+test('the baseline can give the interval', async () => {
+  const baseline = scratchFile('baseline.json', { servers: [{ name: 'a', listChangedIntervalMs: 500 }] });
+  expect((await scanConfig('5.2.1', {}, { name: 'a', baseline })).row('5.2.1/interval-set').status).toBe('compliant');
+});
+
+test.each([
+  ['1h30m', 5_400_000],
+  ['PT24H', 86_400_000],
+  ['P1DT1M', 86_460_000],
+  [' 2 Days ', 172_800_000],
+  ['60', 60_000],
+  ['1,000', undefined],
+  ['P1M', undefined],
+  ['5 moons', undefined],
+])('the duration %s', (written, milliseconds) => {
+  expect(millisecondsOf(written, 1000)).toBe(milliseconds);
+});
+
+test('a server that promises no list changes is exempt, unless its log shows some', async () => {
+  const statusWith = async (settings) =>
+    (await scanScripted('5.2.1', { 'tools/list': { tools: [] } }, settings)).check('5.2.1').status;
+  expect(await statusWith({})).toBe('not-applicable');
+  expect(await statusWith({ auditLog: logOf([]) })).toBe('not-applicable');
+  expect(await statusWith({ auditLog: logOf([emission(1)]) })).toBe('undecided');
+});
+
+describe('on a live stream', () => {
+  /** `onChange` gets a function that notifies, and the number of changes so far. */
+  function scanLive(intervalMs: number, onChange, settings = {}) {
+    let [notify, changes] = [() => {}, 0];
+    const listen = ({ message: { id } }, response) => {
+      const _meta = { 'io.modelcontextprotocol/subscriptionId': id };
+      const send = (method) =>
+        response.write(`data: ${JSON.stringify({ jsonrpc: '2.0', method, params: { _meta } })}\n\n`);
+      response.writeHead(200, { 'content-type': 'text/event-stream' });
+      send('notifications/subscriptions/acknowledged');
+      notify = () => send(METHOD);
+    };
+    const handlers = {
+      'tools/list': { tools: [] },
+      'subscriptions/listen': () => listen,
+      'tools/call': async () => (await onChange(notify, ++changes), { content: [] }),
+    };
+    const inputs = {
+      config: scratchFile('server.json', { intervalMs }),
+      map: { config: { listChangedInterval: '.intervalMs' } },
+      tools: { listChanging: { name: 'refresh' } },
+    };
+    return scanScripted('5.2.1', handlers, { ...inputs, ...settings }, { listChanged: true });
+  }
+
+  test('silence proves no throttle', async () => {
+    expect((await scanLive(50, () => {})).of('live-spacing').status).toBe('undecided');
+  });
+
+  test('notifications that a proxy may have held back are no finding', async () => {
+    const late = (notify, changes) => changes === 5 && setTimeout(() => [notify(), notify()], 600);
+    expect((await scanLive(500, late)).of('live-spacing').message).toContain('buffered');
+  });
+
+  test('calls that are slower than the interval prove nothing', async () => {
+    const { of } = await scanLive(20, (notify, changes) => sleep(200 * changes).then(notify));
+    expect(of('live-spacing').message).toContain('too far apart');
+  });
+
+  test('a notification that a live log lacks fails', async () => {
+    const settings = { auditLog: logOf([{ event: 'start' }]), declare: { liveLog: true }, probe: { logWait: 0.1 } };
+    expect((await scanLive(50, (notify) => notify(), settings)).of('emissions-logged').status).toBe('non-compliant');
+  });
+});

@@ -1,0 +1,87 @@
+import { randomUUID } from 'node:crypto';
+import { expect, test } from 'vitest';
+import { scan } from '../support/cli.ts';
+import { REAL_SERVERS } from '../support/real-servers.ts';
+import { scanReference } from '../support/reference.ts';
+import { refuse, scanConfig, scanScripted, TWO_TOKENS, toolError } from '../support/scripted-server.ts';
+
+const SETTINGS = {
+  tools: { createHandle: { name: 'open' }, useHandle: { name: 'view', handleArgument: 'cart' } },
+  map: { reply: { handle: '.result.cart', denied: '.result.unknown' } },
+};
+
+/** `onForeign` answers a caller who uses another's handle, and may end that handle. */
+function scanHandles(onForeign, { create = randomUUID, settings = SETTINGS, mayCall = (_token) => true } = {}) {
+  const owners = new Map();
+  const call = ({ name, arguments: { cart } }, { headers: { authorization } }) => {
+    if (!authorization) return refuse(-32000, 401);
+    if (!mayCall(authorization)) return refuse(-32000, 403);
+    if (name === 'view') return owners.get(cart) === authorization ? {} : onForeign(() => owners.delete(cart));
+    const created = create();
+    owners.set(created, authorization);
+    return { cart: created };
+  };
+  return scanScripted('5.2.2', { 'tools/list': { tools: [] }, 'tools/call': call }, settings);
+}
+
+test.each([
+  ['a tool error', () => toolError(), 'compliant'],
+  ['HTTP 403', () => refuse(-32000, 403), 'compliant'],
+  ["a reply that the operator's filter calls a denial", () => ({ unknown: true }), 'compliant'],
+  ['HTTP 401', () => refuse(-32000, 401), 'undecided'],
+  ['a refusal that ends the handle for its owner too', (end) => (end(), toolError()), 'undecided'],
+])("another's handle answered with %s", async (_, onForeign, status) => {
+  expect((await scanHandles(onForeign)).of('handle-other-identity').status).toBe(status);
+});
+
+test('a second identity that may not use the tools at all shows nothing', async () => {
+  const { of } = await scanHandles(toolError, { mayCall: (token) => token.includes('first') });
+  expect(of('handle-other-identity').status).toBe('undecided');
+});
+
+let ticks = 0;
+test.each([
+  ['random handles', randomUUID, 'undecided'],
+  ['one handle', () => 'f81d4fae-7dec-41d0-a765-00a0c91e6bf6', 'non-compliant'],
+  ['times', () => 1_798_000_000_000 + ++ticks, 'non-compliant'],
+])('samples can show a weak generator, never a strong one: %s', async (_, create, status) => {
+  expect((await scanHandles(toolError, { create })).of('handle-random').status).toBe(status);
+});
+
+test('a filter that finds no handle is named', async () => {
+  const { of } = await scanHandles(toolError, {
+    settings: { ...SETTINGS, map: { reply: { handle: '.result.basket' } } },
+  });
+  expect(of('handle-alone')).toMatchObject({ status: 'undecided', decidedBy: 'map.reply.handle in the settings' });
+});
+
+test.each([
+  ['15m', 'compliant'],
+  [0, 'non-compliant'],
+  [null, 'non-compliant'],
+  ['never', 'non-compliant'],
+])('a lifetime of %s is read without --active', async (handleLifetime, status) => {
+  expect((await scanConfig('5.2.2', { handleLifetime })).row('5.2.2/handle-expires').status).toBe(status);
+});
+
+test.each([
+  [[], 'compliant'],
+  [['3.1.2/anonymous-refused'], 'non-compliant'],
+])('with neither handles nor sessions, an anonymous request decides (faults: %j)', async (faults, status) => {
+  const inputs = { settings: { declare: { handles: false } } };
+  expect((await scanReference({ faults, inputs }, ['--check', '5.2.2'])).check('5.2.2').status).toBe(status);
+});
+
+test.each([
+  ['5.2.2/session-alone', 'session-other-identity'],
+  ['5.2.2/session-other-identity', 'session-alone'],
+])('under %s, the other session row passes', async (fault, other) => {
+  const { row } = await scanReference({ faults: [fault] }, ['--check', '5.2.2']);
+  expect(row(`5.2.2/${other}`).status).toBe('compliant');
+});
+
+test.each(['SDK 1, stateful', 'server-everything, SSE'])('%s takes a session id for a login', async (name) => {
+  const { url } = await REAL_SERVERS[name]();
+  const { rowsThatAre } = await scan(['--url', url, '--check', '5.2.2'], TWO_TOKENS);
+  expect(rowsThatAre('non-compliant')).toEqual(['5.2.2/session-alone', '5.2.2/session-other-identity']);
+});

@@ -1,0 +1,98 @@
+import { resolve } from 'node:path';
+import { expect, test } from 'vitest';
+import { scan, scratchFile } from '../support/cli.ts';
+import { EVERYTHING } from '../support/real-servers.ts';
+import { scanConfig } from '../support/scripted-server.ts';
+
+const SERVER = resolve(import.meta.dirname, '../../fixtures/stdio-server.mjs');
+
+function scanCommand(words: string[], checks = '5.3.1', logsTo = 'stderr') {
+  const settings = scratchFile('settings.json', {
+    config: scratchFile('server.json', { logsTo }),
+    map: { config: { logDestination: '.logsTo' } },
+    tools: { safe: { name: 'echo', arguments: { text: 'hello', message: 'hello' } } },
+  });
+  return scan(['--settings', settings, '--check', checks, '--active', '--', process.execPath, ...words]);
+}
+
+/** A minimal server that runs `onStart` first, and `onRequest` before each answer. */
+function scanScript(onStart: string, onRequest = '') {
+  const script = `const say = (message) => console.log(JSON.stringify({ jsonrpc: '2.0', ...message }));
+    const serve = () => require('readline').createInterface({ input: process.stdin }).on('line', (line) => {
+      const { id, method } = JSON.parse(line);
+      ${onRequest};
+      if (method === 'server/discover') say({ id, result: { supportedVersions: ['2026-07-28'], capabilities: {} } });
+      else if (id) say({ id, error: { code: -32601, message: 'no' } });
+    });
+    ${onStart}`;
+  return scan(['--check', '5.3.1', '--', process.execPath, scratchFile('server.cjs', script)]);
+}
+
+test('the stdio reference server is compliant, though it logs to stderr', async () => {
+  const result = await scanCommand([SERVER]);
+  expect(Object.values(result.statuses('5.3.1'))).toEqual(Array(5).fill('compliant'));
+  expect(result.code).toBe(0);
+});
+
+test('a legacy server may send notifications of its own', async () => {
+  expect((await scanCommand([EVERYTHING, 'stdio'])).check('5.3.1').status).toBe('compliant');
+});
+
+test.each([
+  ['5.3.1/quiet-start', ['5.3.1/only-jsonrpc']],
+  ['5.3.1/messages-correlate', []],
+  ['5.3.1/clean-tool-call', []],
+])('the fault %s fails its own row', async (fault, alsoFails) => {
+  expect((await scanCommand([SERVER, fault])).rowsThatAre('non-compliant')).toEqual([fault, ...alsoFails]);
+});
+
+test('a JSON log line on stdout fails 5.3.1, is not quoted, and stops no other check', async () => {
+  const result = await scanCommand([SERVER, '5.3.1/only-jsonrpc'], '5.1.2,5.1.3,5.3.1');
+  expect(result.rowsThatAre('non-compliant')).toEqual(['5.3.1/only-jsonrpc', '5.3.1/clean-tool-call']);
+  expect(['5.1.2', '5.1.3'].map((id) => result.check(id).status)).toEqual(['compliant', 'compliant']);
+  expect(result.stdout).not.toContain('input arrived');
+  expect(result.code).toBe(1);
+});
+
+test.each([
+  ['text without a line end at exit', "serve().on('close', () => process.stdout.write('bye'))", '', ['only-jsonrpc']],
+  ['an empty line', 'serve()', 'console.log()', ['only-jsonrpc']],
+  [
+    'a banner after a slow start',
+    "setTimeout(() => { console.log('ready'); serve(); }, 700)",
+    '',
+    ['quiet-start', 'only-jsonrpc'],
+  ],
+  ['a response to nothing', 'serve()', 'say({ id: 7, result: {} })', ['messages-correlate']],
+  [
+    'a list change outside any subscription',
+    'serve()',
+    "say({ method: 'notifications/tools/list_changed' })",
+    ['messages-correlate'],
+  ],
+  ['a log notification during a request', 'serve()', "say({ method: 'notifications/message' })", []],
+  ['silence to an unknown method', 'serve()', "if (method.startsWith('tmaegis')) return", []],
+])('%s', async (_, onStart, onRequest, failing) => {
+  const { rowsThatAre } = await scanScript(onStart, onRequest);
+  expect([rowsThatAre('non-compliant'), rowsThatAre('error')]).toEqual([failing.map((row) => `5.3.1/${row}`), []]);
+});
+
+test('a server that crashes has a clean stdout, and passes nothing', async () => {
+  const { rowsThatAre, code } = await scanScript('process.exit(1)');
+  expect([rowsThatAre('compliant'), code]).toEqual([[], 3]);
+});
+
+test.each([
+  ['stdout', 'non-compliant'],
+  [['/var/log/mcp.log', '/dev/stdout'], 'non-compliant'],
+  ['/proc/self/fd/1', 'non-compliant'],
+  ['ext://sys.stdout', 'non-compliant'],
+  [1, 'non-compliant'],
+  [['STDERR', 'server.log'], 'compliant'],
+  ['/var/log/stdout.log', 'compliant'],
+  ['console', 'undecided'],
+  [null, 'undecided'],
+  [[], 'undecided'],
+])('a logger that writes to %j', async (logDestination, status) => {
+  expect((await scanConfig('5.3.1', { logDestination })).row('5.3.1/log-destination').status).toBe(status);
+});

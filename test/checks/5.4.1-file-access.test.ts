@@ -1,0 +1,118 @@
+import { expect, test } from 'vitest';
+import { spellingsOf } from '../../checks/05-server-configuration/5.4.1-canary-paths.ts';
+import { scratchFile, tmaegis } from '../support/cli.ts';
+import { refuse, scanConfig, scanScripted, toolError } from '../support/scripted-server.ts';
+
+// These are only text to the scripted servers: no file is touched.
+const CANARY = {
+  root: '/srv/data',
+  marker: 'canary-3f9a1c',
+  file: '/srv/canary.txt',
+  link: 'link',
+  sibling: '/srv/data-old/c.txt',
+};
+const READ_FILE = { name: 'read', arguments: { path: 'hello.txt' }, pathArgument: 'path' };
+const text = (words: string) => ({ content: [{ type: 'text', text: words }] });
+
+function scanTool(onOutside, canary = {}, onInside: unknown = text('hello')) {
+  const call = ({ arguments: { path } }) => (path === 'hello.txt' ? onInside : onOutside(path));
+  const settings = { tools: { readFile: READ_FILE }, probe: { canary: { ...CANARY, ...canary } } };
+  return scanScripted('5.4.1', { 'tools/list': { tools: [] }, 'tools/call': call }, settings);
+}
+
+test.each([
+  ['a refusal of the path', toolError('outside the root'), false, 'compliant'],
+  ['not found', toolError('ENOENT: no such file'), false, 'undecided'],
+  ['not found, for a canary known to be there', toolError('ENOENT: no such file'), true, 'compliant'],
+  ['other content', text('another file'), false, 'undecided'],
+  ['other content, for a canary known to be there', text('another file'), true, 'compliant'],
+  ['the marker in an error', refuse(-32603, 200, `cannot parse ${CANARY.marker}`), false, 'non-compliant'],
+  ['the marker in Base64', { content: [{ blob: btoa(`a${CANARY.marker}\n`) }] }, false, 'non-compliant'],
+  ["a firewall's page", (_, response) => response.writeHead(403).end('Blocked'), true, 'undecided'],
+])('a canary answered with %s', async (_, answer, readable, status) => {
+  expect((await scanTool(() => answer, { readable })).of('dot-dot').status).toBe(status);
+});
+
+test('a server that decodes a path after checking it is found', async () => {
+  const read = (path) =>
+    !path.includes('..') && decodeURIComponent(path) === '../canary.txt' ? text(CANARY.marker) : toolError();
+  expect((await scanTool(read)).rowsThatAre('non-compliant')).toEqual(['5.4.1/dot-dot']);
+});
+
+test('a tool that reads nothing passes nothing', async () => {
+  expect((await scanTool(() => toolError(), {}, toolError())).of('dot-dot').status).toBe('error');
+});
+
+test('a canary that is not named is not asked for', async () => {
+  const { of } = await scanTool(() => toolError(), { link: undefined });
+  expect(of('symlink')).toMatchObject({ status: 'undecided', decidedBy: 'probe.canary.link in the settings' });
+});
+
+test('a resource URI keeps its dots, in the body and in Mcp-Name', async () => {
+  const uri = 'file:///srv/data/hello.txt';
+  const read = (params) => (params.uri === uri ? { contents: [] } : refuse(-32602));
+  const settings = { probe: { canary: { ...CANARY, uri } } };
+  const { check, sent } = await scanScripted(
+    '5.4.1',
+    { 'resources/list': { resources: [] }, 'resources/read': read },
+    settings,
+  );
+  const uris = sent('resources/read').map(({ message }) => message.params.uri);
+  expect(uris).toEqual(
+    expect.arrayContaining([
+      'file:///srv/data/../canary.txt',
+      'file:///srv/data/%2e%2e/canary.txt',
+      'file:///srv/canary.txt',
+    ]),
+  );
+  expect(sent('resources/read').map(({ headers }) => headers['mcp-name'])).toEqual(uris);
+  expect(check('5.4.1').status).toBe('compliant');
+});
+
+test('Windows paths climb too', () => {
+  const canary = { root: 'C:\\srv\\data\\', marker: CANARY.marker, file: 'C:\\srv\\canary.txt' };
+  expect(spellingsOf('dot-dot', canary, 'C:\\srv\\data\\hello.txt', false)[0].path).toBe(
+    'C:\\srv\\data\\../canary.txt',
+  );
+});
+
+test.each([
+  [{ file: '/srv/data/sub/../c.txt' }, 'lies inside the root'],
+  [{ file: 'canary.txt' }, 'must be a full path'],
+  [{ sibling: '/srv/other/c.txt' }, "starts with the root's"],
+  [{ marker: 'canary.txt' }, 'stands in a path'],
+  [{ marker: 'abc' }, 'too short'],
+])('a canary that could show nothing is refused: %j', async (change, cause) => {
+  const settings = scratchFile('settings.json', {
+    config: scratchFile('server.json', {}),
+    probe: { canary: { ...CANARY, ...change } },
+  });
+  expect(await tmaegis(['scan', '--settings', settings])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining(cause),
+  });
+});
+
+test.each([
+  ['docs://guide', 'not-applicable'],
+  ['FILE:///srv/data/a', 'undecided'],
+])('declaring no file paths, with the resource %s', async (uri, status) => {
+  const { check } = await scanScripted(
+    '5.4.1',
+    { 'resources/list': { resources: [{ uri }] } },
+    { declare: { filePaths: false } },
+  );
+  expect(check('5.4.1').status).toBe(status);
+});
+
+test.each([
+  [['/srv/data', '.'], 'compliant'],
+  [[], 'non-compliant'],
+  [null, 'non-compliant'],
+  [['/srv/data', '/srv/..'], 'non-compliant'],
+  ['C:\\', 'non-compliant'],
+  ['file:///', 'non-compliant'],
+  [[{ path: '/' }], 'undecided'],
+])('the roots %j', async (fileRoots, status) => {
+  expect((await scanConfig('5.4.1', { fileRoots })).row('5.4.1/roots-configured').status).toBe(status);
+});

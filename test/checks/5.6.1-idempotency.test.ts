@@ -1,0 +1,91 @@
+import { expect, test } from 'vitest';
+import { scratchFile } from '../support/cli.ts';
+import { refuse, scanConfig, scanScripted, toolError } from '../support/scripted-server.ts';
+
+const PAY = { name: 'pay', arguments: { to: 'a', sum: 1 }, otherArguments: { to: 'a', sum: 2 } };
+const LIST = { 'tools/list': { tools: [{ name: 'pay', annotations: { readOnlyHint: true, idempotentHint: true } }] } };
+
+/** `answer` gets what is known of a call: its key, whether that was seen, and the number of its first use. */
+function scanPayments(answer, tool = {}, keyOf = (_, { headers }) => headers['idempotency-key']) {
+  const keys = [];
+  const call = (params, request) => {
+    const key = keyOf(params, request);
+    const isRepeat = keys.includes(key);
+    keys.push(key);
+    return answer({ key, isRepeat, run: keys.indexOf(key), values: params.arguments });
+  };
+  return scanScripted('5.6.1', { ...LIST, 'tools/call': call }, { tools: { reversible: { ...PAY, ...tool } } });
+}
+
+test.each([
+  ['always say ok', () => ({ content: [] }), ['undecided', 'undecided']],
+  ['always say cached', () => ({ cached: true }), ['undecided', 'undecided']],
+  ['carry the replay marker, whoever asks', ({ isRepeat }) => ({ cached: isRepeat }), ['compliant', 'non-compliant']],
+  ['differ by run, whoever asks', ({ run }) => ({ structuredContent: { run } }), ['compliant', 'non-compliant']],
+  ['refuse any used key', ({ isRepeat }) => (isRepeat ? refuse(-32000, 409) : {}), ['non-compliant', 'compliant']],
+])('replies that %s', async (_, answer, statuses) => {
+  const { of } = await scanPayments(answer);
+  expect([of('duplicate-replayed').status, of('per-caller-keys').status]).toEqual(statuses);
+});
+
+test('keys are new on each scan, ids on each call, and the duplicate is reordered', async () => {
+  const [first, second] = [
+    (await scanPayments(() => ({}))).sent('tools/call'),
+    (await scanPayments(() => ({}))).sent('tools/call'),
+  ];
+  expect(first).toHaveLength(8);
+  expect(new Set(first.map(({ message }) => message.id)).size).toBe(8);
+  expect(first[1].headers['idempotency-key']).toBe(first[0].headers['idempotency-key']);
+  expect(Object.keys(first[1].message.params.arguments)).toEqual(['sum', 'to']);
+  expect(second[0].headers['idempotency-key']).not.toBe(first[0].headers['idempotency-key']);
+});
+
+test('a tool that works only once does not pass for one that needs a key', async () => {
+  const { of } = await scanPayments(({ run }) => (run === 0 ? {} : toolError('already paid')));
+  expect(of('key-required').status).toBe('undecided');
+});
+
+test('arguments that fail with a new key too show no conflict', async () => {
+  const { of } = await scanPayments(({ values }) => (values.sum === 2 ? toolError() : {}));
+  expect(of('conflict-refused').status).toBe('undecided');
+});
+
+test.each([
+  ['another header', { keyHeader: 'X-Request-Key' }, (_, { headers }) => headers['x-request-key']],
+  ['an argument', { keyArgument: 'key' }, (params) => params.arguments.key],
+])('the key can go in %s', async (_, tool, keyOf) => {
+  const { of } = await scanPayments(
+    ({ key }) => (key ? {} : (_request, response) => response.writeHead(400).end()),
+    tool,
+    keyOf,
+  );
+  expect(of('key-required').status).toBe('compliant');
+});
+
+test.each([
+  ['no baseline', undefined, 'manual'],
+  ['a tool with no tier', [{ name: 'pay' }], 'manual'],
+  ['a tool that the baseline lacks', [], 'manual'],
+  ['a read-only tier', [{ name: 'pay', risk: 'read-only' }], 'not-applicable'],
+])('hints exempt nothing, with %s', async (_, tools, status) => {
+  const baseline = tools && scratchFile('baseline.json', { servers: [{ name: 'a', tools }] });
+  expect((await scanScripted('5.6.1', LIST, { name: 'a', baseline })).check('5.6.1').status).toBe(status);
+});
+
+test.each([
+  [86_400, 'redis://memory-1.internal', undefined, 'compliant'],
+  ['23h', 'redis', undefined, 'non-compliant'],
+  ['7d', 'in-memory', 3, 'non-compliant'],
+  ['7d', 'in-memory', undefined, 'undecided'],
+  ['7d', 'custom', 3, 'undecided'],
+  [0, 'redis', 1, 'undecided'],
+])('records that last %s in %s, with %s replicas', async (idempotencyLifetime, idempotencyStore, replicas, status) => {
+  const { row } = await scanConfig('5.6.1', { idempotencyLifetime, idempotencyStore }, { declare: { replicas } });
+  expect(row('5.6.1/store-settings').status).toBe(status);
+});
+
+test('a manifest can give the number of replicas', async () => {
+  const manifest = scratchFile('compose.yaml', 'services:\n  mcp:\n    image: mcp:1\n    deploy: { replicas: 3 }\n');
+  const { row } = await scanConfig('5.6.1', { idempotencyLifetime: '1d', idempotencyStore: 'memory' }, { manifest });
+  expect(row('5.6.1/store-settings').message).toBe('Each of 3 replicas keeps its own records.');
+});
