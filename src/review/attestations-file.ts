@@ -61,7 +61,7 @@ function withEntry(document: Document, entry: AttestationEntry): string {
     const [place, item] = Array.isArray(dig(value, key)) ? [[key, -1], entry] : [[key], [entry]];
     return applyEdits(text, modify(text, place, item, { formattingOptions: { insertSpaces: true, tabSize: 2, eol } }));
   }
-  return withYamlEntry(text.replaceAll('\r\n', '\n') || NEW_YAML, key, entry).replaceAll('\n', eol);
+  return withYamlEntry(text.replace(/\r\n?/g, '\n') || NEW_YAML, key, entry).replaceAll('\n', eol);
 }
 
 function withYamlEntry(text: string, key: string, entry: AttestationEntry): string {

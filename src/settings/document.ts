@@ -45,6 +45,19 @@ export function parseDocuments(file: TextFile): Document[] {
   }
 }
 
+/** What text picks up in a web page, a chat or a word processor. A parser's own message names none of these. */
+const PASTING_TRACES: [RegExp, string][] = [
+  [/^\s*```/, 'Remove the Markdown fence around the text.'],
+  [/\u00a0/, 'This line has a no-break space: replace it with a plain one.'],
+  [/[“”‘’]/, 'This line has curly quotes: replace them with straight ones.'],
+];
+
+function syntaxError({ path, text }: TextFile, line: number, problem: string): UsageError {
+  const written = text.split(/\r\n?|\n/)[line - 1] ?? '';
+  const [, advice] = PASTING_TRACES.find(([trace]) => trace.test(written)) ?? [];
+  return UsageError.at(path, line, advice ? `${problem} ${advice}` : problem);
+}
+
 function parseJsonc(file: TextFile): Document {
   const lineAt = (offset: number): number => file.text.slice(0, offset).split('\n').length;
   const errors: ParseError[] = [];
@@ -52,7 +65,7 @@ function parseJsonc(file: TextFile): Document {
   const [error] = errors;
   if (error || !root) {
     const cause = printParseErrorCode(error?.error ?? 4).replace(/\B[A-Z]/g, ' $&');
-    throw UsageError.at(file.path, lineAt(error?.offset ?? 0), `not valid JSON: ${cause.toLowerCase()}.`);
+    throw syntaxError(file, lineAt(error?.offset ?? 0), `not valid JSON: ${cause.toLowerCase()}.`);
   }
   const lineOf = (path: JsonPath): number => {
     const node = findNodeAtLocation(root, [...path]);
@@ -65,11 +78,12 @@ function parseYaml(file: TextFile): Document[] {
   const lineCounter = new LineCounter();
   // Pretty errors and warnings quote the source, which may hold a secret.
   const options = { lineCounter, prettyErrors: false, merge: true, logLevel: 'error' } as const;
-  return parseAllDocuments(file.text, options).flatMap((yaml) => {
+  // YAML allows a lone CR as a line break, but the parser does not.
+  return parseAllDocuments(file.text.replace(/\r(?!\n)/g, '\n'), options).flatMap((yaml) => {
     const [error] = yaml.errors;
     if (error) {
       const cause = error.message.split(/: |\n| "/)[0];
-      throw UsageError.at(file.path, lineCounter.linePos(error.pos[0]).line, `not valid YAML: ${cause}.`);
+      throw syntaxError(file, lineCounter.linePos(error.pos[0]).line, `not valid YAML: ${cause}.`);
     }
     keepIdsAsWritten(yaml);
     const value: unknown = yaml.toJS();
@@ -78,12 +92,16 @@ function parseYaml(file: TextFile): Document[] {
   });
 }
 
-/** Unquoted, the check `10.1` and the version `1.10` would become floats. */
+const KEYS_OF_IDS = /^(?:check|version|name|server|task[-_]?id|client[-_]?id|command)$/i;
+
+/** Unquoted, the version `1.10`, the name `007` and a long handle would become other numbers. */
 function keepIdsAsWritten(yaml: Yaml): void {
   visit(yaml, {
     Pair(_, { key, value }) {
-      const isId = isScalar(key) && /^(?:check|version)$/i.test(String(key.value));
-      if (isId && isScalar(value) && typeof value.value === 'number') value.value = value.source;
+      if (!isScalar(key) || !KEYS_OF_IDS.test(String(key.value))) return;
+      for (const item of isSeq(value) ? value.items : [value]) {
+        if (isScalar(item) && typeof item.value === 'number') item.value = item.source;
+      }
     },
   });
 }

@@ -52,8 +52,8 @@ export const text = z.preprocess(
 const FLAG_WORDS: Record<string, boolean> = { true: true, yes: true, on: true, false: false, no: false, off: false };
 export const flag = normalized(z.boolean(), (word) => FLAG_WORDS[word.toLowerCase()] ?? word);
 
-// "1,000" and "1.000" mean different things in different places, so only plain digits are read from text.
-const digits = (written: string): unknown => (/^\d+$/.test(written) ? Number(written) : written);
+// "1,000" and "1.000" mean different things in different places, so text is read only without such a group.
+const digits = (written: string): unknown => (/^\d+(?:\.\d\d?)?$/.test(written) ? Number(written) : written);
 export const wholeNumber = normalized(z.int().min(0), digits);
 export const positiveInteger = normalized(z.int().min(1), digits);
 export const seconds = normalized(z.number().positive().max(86_400), digits);
