@@ -1,3 +1,103 @@
-import type { DefineCommand } from './context.ts';
+import { existsSync } from 'node:fs';
+import { devNull } from 'node:os';
+import pLimit from 'p-limit';
+import { Collector } from '../engine/collector.ts';
+import { Halt } from '../engine/verdict.ts';
+import type { Recording } from '../evidence/baseline-update.ts';
+import { recording } from '../evidence/recording.ts';
+import { ensureWritable, writeAtomically } from '../report/atomic-write.ts';
+import { refuseToOverwrite } from '../report/destinations.ts';
+import { entriesOf } from '../settings/baseline.ts';
+import { type Document, parseDocument, readDocument } from '../settings/document.ts';
+import { isNamed, type Target } from '../settings/target.ts';
+import { UsageError } from '../usage-error.ts';
+import { count } from '../words.ts';
+import { type Outcome, withRecordings } from './baseline-file.ts';
+import type { Context, DefineCommand } from './context.ts';
+import { nonEmpty } from './option-values.ts';
+import { addServerOptions, loadFleet, type ServerOptions } from './server-options.ts';
 
-export const define: DefineCommand = () => {};
+const SERVERS_AT_ONCE = 8;
+const MAX_LINES_PER_SERVER = 40;
+const NOT_RECORDED = 3;
+
+interface BaselineOptions extends ServerOptions {
+  inventory?: string;
+  output?: string;
+}
+
+export const define: DefineCommand = (command, context) => {
+  addServerOptions(command)
+    .option('--inventory <file>', 'record every server of a fleet', nonEmpty)
+    .optionsGroup('Output:')
+    .option('-o, --output <file>', 'the baseline to create, or to update in place (default: stdout)', nonEmpty)
+    .action(async (words: string[], options: BaselineOptions) => {
+      const { inventory, output } = options;
+      if (inventory && words.length > 0) throw new UsageError('Name either an inventory or a command, not both.');
+      entriesOf(await open(output));
+      if (output) await ensureWritable(output);
+      // A baseline that the settings name is no input here, and need not exist yet.
+      const inputs = { inventoryFile: inventory, flags: { baseline: devNull } };
+      const { targets } = await loadFleet(words, options, context, inputs);
+      for (const target of targets) requireRecordable(target);
+      if (output)
+        refuseToOverwrite(
+          [output],
+          targets.flatMap((target) => target.inputs.map(({ path }) => path)),
+        );
+
+      const taken = await pLimit(SERVERS_AT_ONCE).map(targets, (target) => record(target, context));
+      context.interrupt.throwIfAborted();
+      const recorded = taken.filter((item) => item !== undefined);
+      if (recorded.length < targets.length) context.exitWith(NOT_RECORDED);
+      if (recorded.length === 0) return;
+
+      // Read again: someone may have edited it while the servers answered.
+      const before = await open(output);
+      const { text, outcomes } = withRecordings(before, recorded);
+      if (!output) context.stdout.write(text);
+      else if (text !== before.text) await writeAtomically(output, text);
+      report(outcomes, context);
+    });
+};
+
+async function open(path: string | undefined): Promise<Document> {
+  if (path && existsSync(path)) return readDocument(path, 'baseline');
+  return parseDocument({ role: 'baseline', path: path ?? 'stdout', sha256: '', text: '' });
+}
+
+function requireRecordable(target: Target): void {
+  if (!target.endpoint || target.onPaper) {
+    throw new UsageError('A baseline is taken from a live server. Name one with --url, or put a command after --.');
+  }
+  if (!isNamed(target, target.secrets.redact(target.name))) {
+    throw new UsageError(
+      "The server's command holds a credential, so it cannot serve as its name. Set name in the settings.",
+    );
+  }
+}
+
+async function record(target: Target, context: Context): Promise<{ target: Target; live: Recording } | undefined> {
+  const scan = new Collector(target, { interrupt: context.interrupt });
+  try {
+    return { target, live: await scan.get(recording) };
+  } catch (error) {
+    if (!(error instanceof Halt)) throw error;
+    context.say(target.secrets.redact(`${target.name}: not recorded. ${scan.facts.problem ?? error.verdict.message}`));
+    return undefined;
+  } finally {
+    await scan.end();
+  }
+}
+
+function report(outcomes: Outcome[], { say }: Context): void {
+  for (const { name, isNew, changes, remarks, digest } of outcomes) {
+    say(`${name}: ${isNew ? 'recorded' : changes.length > 0 ? 'updated' : 'unchanged'}, digest ${digest}`);
+    const lines = [...remarks, ...changes];
+    for (const line of lines.slice(0, MAX_LINES_PER_SERVER)) say(`  ${line}`);
+    if (lines.length > MAX_LINES_PER_SERVER) say(`  and ${count(lines.length - MAX_LINES_PER_SERVER, 'more line')}`);
+  }
+  if (outcomes.some(({ isNew, changes }) => isNew || changes.length > 0)) {
+    say('This is a snapshot, not an approval. Review it, then attest its digest for 1.2 baseline-approved.');
+  }
+}

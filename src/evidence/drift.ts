@@ -2,7 +2,6 @@
 import {
   canonicalJson,
   count,
-  halt,
   isObject,
   type JsonObject,
   type JsonPath,
@@ -16,7 +15,7 @@ import type { Evidence } from '../report/model.ts';
 import type { ApprovedItem } from '../settings/baseline.ts';
 import { digestOf } from '../settings/digest.ts';
 import { approved } from './baseline.ts';
-import { incompleteList, listSoFar, nameOfItem } from './lists.ts';
+import { list, nameOfItem } from './lists.ts';
 
 export interface Difference {
   kind: 'added' | 'changed' | 'withdrawn';
@@ -70,12 +69,13 @@ export function describeDifference({ kind, path, approved: before, live }: Diffe
 
 /** An item as a baseline records it. A resource's size and age change with its content, which is not approved here. */
 export function recordOf(kind: ListKind, item: JsonObject): { name: string; digest: string; definition: JsonObject } {
+  const name = nameOfItem(kind, item);
   const definition = structuredClone(item);
   if (kind === 'resources') {
     delete definition.size;
     if (isObject(definition.annotations)) delete definition.annotations.lastModified;
   }
-  return { name: nameOfItem(kind, item), digest: digestOf(definition), definition };
+  return { name: name.trim() === '' ? '(unnamed)' : name, digest: digestOf(definition), definition };
 }
 
 export interface ItemDifference extends Difference {
@@ -83,33 +83,45 @@ export interface ItemDifference extends Difference {
   name: string;
 }
 
-/** The digest decides whether an item changed, and the definition says where. An entry with neither approves a name. */
+/** Finds the entry that stands for a live item. The digest goes first, since a name may be recorded redacted. */
+export function entryFinder<Entry extends ApprovedItem>(
+  entries: readonly Entry[],
+): (live: ApprovedItem) => Entry | undefined {
+  const byDigest = new Map(entries.map((entry) => [pinOf(entry), entry]));
+  const byName = new Map(entries.map((entry) => [entry.name, entry]));
+  return ({ name, digest }) => byDigest.get(digest) ?? byName.get(name);
+}
+
+/** An entry with neither a digest nor a definition approves the name alone. */
+function pinOf({ digest, definition }: ApprovedItem): string | undefined {
+  return digest?.toLowerCase() ?? (definition && digestOf(definition));
+}
+
+export function isChanged(entry: ApprovedItem, live: ApprovedItem): boolean {
+  return (pinOf(entry) ?? live.digest) !== live.digest;
+}
+
+/** The digest decides whether an item changed, and the definition says where. */
 export function itemDifferences(
   kind: ListKind,
-  approvedItems: readonly ApprovedItem[],
+  entries: readonly ApprovedItem[],
   liveItems: readonly ApprovedItem[],
 ): ItemDifference[] {
-  const byName = new Map<string, ApprovedItem[]>();
-  for (const item of approvedItems) byName.set(item.name, [...(byName.get(item.name) ?? []), item]);
-  const liveNames = new Set(liveItems.map(({ name }) => name));
-  const withdrawn = [...byName.keys()].filter((name) => !liveNames.has(name));
+  const entryOf = entryFinder(entries);
+  const stillListed = new Set(liveItems.map((live) => entryOf(live)?.name));
+  const withdrawn = entries.filter(({ name }) => !stillListed.has(name));
   return [
     ...liveItems.flatMap((live): ItemDifference[] => {
       const { name } = live;
       const path = [kind, name];
-      const candidates = byName.get(name) ?? [];
-      const [first] = candidates;
-      if (!first) return [{ kind: 'added', name, path }];
-      if (candidates.some((candidate) => isSameItem(candidate, live))) return [];
-      const inside = first.definition ? differences(first.definition, live.definition, path) : [];
+      const entry = entryOf(live);
+      if (!entry) return [{ kind: 'added', name, path }];
+      if (!isChanged(entry, live)) return [];
+      const inside = entry.definition ? differences(entry.definition, live.definition, path) : [];
       return (inside.length > 0 ? inside : [{ kind: 'changed', path } as const]).map((found) => ({ ...found, name }));
     }),
-    ...withdrawn.map((name): ItemDifference => ({ kind: 'withdrawn', name, path: [kind, name] })),
+    ...withdrawn.map(({ name }): ItemDifference => ({ kind: 'withdrawn', name, path: [kind, name] })),
   ];
-}
-
-export function isSameItem({ digest, definition }: ApprovedItem, live: ApprovedItem): boolean {
-  return (digest ?? (definition && digestOf(definition)) ?? live.digest) === live.digest;
 }
 
 export interface ListDrift {
@@ -123,13 +135,10 @@ export interface ListDrift {
   cited: Evidence[];
 }
 
-/**
- * All pages of a list against the baseline; undecided if the baseline does not record that list.
- * A list that could not be read to its end is an error, unless the part that was read holds an addition.
- */
+/** All pages of a list against the baseline; undecided if it does not record that list, an error if pages are missing. */
 export const listDrift = sourcePerKey((kind: ListKind) =>
   source({
-    needs: { recorded: approved(kind), listed: listSoFar(kind) },
+    needs: { recorded: approved(kind), listed: list(kind) },
     collect({ recorded, listed }): ListDrift {
       const live = listed.items.map((item) => recordOf(kind, item));
       const all = itemDifferences(kind, recorded.value, live);
@@ -137,13 +146,10 @@ export const listDrift = sourcePerKey((kind: ListKind) =>
       const names = (keep: (found: Difference) => boolean): string[] => [
         ...new Set(all.filter(keep).map(({ name }) => name)),
       ];
-      const added = names((found) => isWhole(found) && found.kind === 'added');
-      const incomplete = incompleteList(listed);
-      if (incomplete && added.length === 0) halt(incomplete);
       return {
-        added,
+        added: names((found) => isWhole(found) && found.kind === 'added'),
         changed: names((found) => !isWhole(found)),
-        withdrawn: incomplete ? [] : names((found) => isWhole(found) && found.kind === 'withdrawn'),
+        withdrawn: names((found) => isWhole(found) && found.kind === 'withdrawn'),
         differences: all.filter((found) => !isWhole(found) || found.kind === 'added'),
         cited: [
           listed.evidence,

@@ -1,8 +1,10 @@
 import * as z from 'zod';
 import { type JsonPath } from '../json.ts';
+import { UsageError } from '../usage-error.ts';
+import { readingsOfDate } from './dates.ts';
 import { digestOf } from './digest.ts';
 import type { Document } from './document.ts';
-import { choice, date, keys, listOf, optionalKeys, text } from './fields.ts';
+import { choice, date, flag, keys, listOf, optionalKeys, text } from './fields.ts';
 import { keysOf } from './keys/index.ts';
 import { validate } from './validate.ts';
 
@@ -18,14 +20,21 @@ const approvedTool = keys({
   ...listed,
   risk: choice('read-only', 'side-effecting', 'destructive').optional().describe('Your own tier, not a hint.'),
   scopes: listOf(text).optional().describe('The scopes that a call needs.'),
-  sensitive: z.boolean().optional().describe('Its arguments must stay out of logs.'),
+  sensitive: flag.optional().describe('Its arguments must stay out of logs.'),
 });
 
-const entrySchema = optionalKeys({
-  name: text.describe('The name or endpoint of the server.'),
+/** A revision is a date, which people and their tools spell in many ways. A draft's name stays as it is. */
+const revision = text.transform((written, context) => {
+  const [reading, other] = readingsOfDate(written);
+  if (other)
+    context.addIssue({ code: 'custom', message: `could mean ${reading} or ${other}. Write it as YYYY-MM-DD.` });
+  return reading ?? written;
+});
+
+const approvals = z.object({
   recorded: date.describe('The day on which the entry was last taken from the server.'),
   transport: choice('streamable-http', 'http+sse', 'stdio').describe('The transport on record.'),
-  revisions: listOf(text).describe('The approved protocol revisions.'),
+  revisions: listOf(revision).describe('The approved protocol revisions.'),
   capabilities: z.record(z.string(), z.unknown()).describe('The whole approved `capabilities` object.'),
   identity: listOf(software).describe('The approved server names and versions.'),
   clients: listOf(software).describe('The approved client names and versions.'),
@@ -39,7 +48,12 @@ const entrySchema = optionalKeys({
   ...keysOf('baseline'),
 });
 
-export const baselineSchema = keys({ servers: z.array(entrySchema) });
+const entrySchema = keys({
+  name: text.describe('The name or endpoint of the server.'),
+  ...approvals.partial().shape,
+});
+
+export const baselineSchema = optionalKeys({ servers: z.array(entrySchema) });
 
 export type ApprovedItem = z.output<typeof approvedItem>;
 export type BaselineEntry = z.output<typeof entrySchema>;
@@ -50,21 +64,36 @@ export interface Baseline {
   entry?: BaselineEntry;
   /** Of the entry's content, so that comments and layout can change without a new approval. */
   digest: string;
+  /** The entries of the other servers. */
+  others(): BaselineEntry[];
   lineOf(this: void, path: JsonPath): number;
 }
 
 export { digestOf };
 
+export function entriesOf(document: Document): BaselineEntry[] {
+  return validate(document, baselineSchema).servers ?? [];
+}
+
+/** -1 if there is none. Of two entries for one server, nobody could tell which was the approved one. */
+export function indexOfEntry(servers: BaselineEntry[], isOurs: (name: string) => boolean, document: Document): number {
+  const [index = -1, second] = servers.flatMap(({ name }, at) => (isOurs(name) ? [at] : []));
+  if (second === undefined) return index;
+  const problem = `a second entry for the server of line ${document.lineOf(['servers', index])}. Keep only one.`;
+  throw UsageError.at(document.path, document.lineOf(['servers', second]), problem);
+}
+
 /** Validates the file, and returns the way to find a server's entry in it. */
 export function readBaselines(document: Document): (isOurs: (name: string) => boolean) => Baseline {
-  const { servers } = validate(document, baselineSchema);
+  const servers = entriesOf(document);
   return (isOurs) => {
-    const index = servers.findIndex(({ name }) => name !== undefined && isOurs(name));
+    const index = indexOfEntry(servers, isOurs, document);
     const entry = servers[index];
     return {
       file: document.path,
       entry,
       digest: digestOf(entry ?? null),
+      others: () => servers.filter((_, at) => at !== index),
       lineOf: (path) => document.lineOf(['servers', index, ...path]),
     };
   };
