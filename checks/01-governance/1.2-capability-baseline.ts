@@ -1,0 +1,105 @@
+import {
+  attempt,
+  core,
+  count,
+  defineCheck,
+  fail,
+  halt,
+  INPUT,
+  inFile,
+  observed,
+  pass,
+  source,
+  undecided,
+} from '../../src/check.ts';
+import { approved, baselineFile, baselineSignedOff } from '../../src/evidence/baseline.ts';
+import { type Difference, describeDrift, differences, showPath } from '../../src/evidence/drift.ts';
+import { server } from '../../src/evidence/server.ts';
+import { HIDDEN } from '../../src/settings/addresses.ts';
+
+const drift = source({
+  needs: { recorded: approved('capabilities'), server },
+  collect({ recorded, server: { capabilities, opening } }) {
+    if (Object.keys(capabilities).length === 0) {
+      halt(
+        undecided('The server advertises no capability, so there is nothing to compare.', INPUT.attestation, opening),
+      );
+    }
+    const found = differences(recorded.value, capabilities, ['capabilities']);
+    const ofKind = (wanted: Difference['kind']): Difference[] => found.filter(({ kind }) => kind === wanted);
+    return {
+      added: ofKind('added'),
+      changed: ofKind('changed'),
+      withdrawn: ofKind('withdrawn'),
+      cited: [opening, recorded],
+    };
+  },
+});
+
+export default defineCheck({
+  id: '1.2',
+  title: 'Keep an approved capability baseline and match it',
+  level: 1,
+  severity: 'high',
+  description:
+    'What a server advertises decides what clients will let it do. Without a reviewed record to compare with, an upgrade or a compromise can widen that unnoticed.',
+  remediation:
+    'Record the whole capabilities object with tmaegis baseline, review it, keep it under version control, and attest its digest. When the server drifts, either undo the change or approve a new baseline.',
+  steps: [
+    'Record what the server advertises. Run again, this updates the file and lists what changed.\n  tmaegis baseline --url "$MCP_URL" -o baseline.yaml',
+    'Review each capability, with its nested values and extensions, and put the file under change control.',
+    'Attest 1.2 baseline-approved with the digest that the command printed.',
+    'Compare the live server with it, and treat every added or changed value as drift.\n  tmaegis scan --url "$MCP_URL" --baseline baseline.yaml --check 1.2',
+  ],
+  context: source({
+    needs: { drift },
+    collect: ({ drift: { withdrawn } }) => (withdrawn.length > 0 ? [observed(describeDrift(withdrawn))] : []),
+  }),
+  assertions: {
+    'baseline-exists': core({
+      expects: "The baseline holds this server's whole capabilities object.",
+      needs: { baseline: baselineFile, live: attempt(server) },
+      judge({ baseline: { file, entry, lineOf }, live }) {
+        if (!entry)
+          return fail(
+            'The baseline has no entry for this server.',
+            inFile(file, undefined, 'no entry has its name or endpoint'),
+          );
+        const place = inFile(file, lineOf(['capabilities']), "this server's entry");
+        const size = Object.keys(entry.capabilities ?? {}).length;
+        if (size > 0) return pass(`The baseline records ${count(size, 'capability', 'capabilities')}.`, place);
+        return entry.capabilities && live.value && Object.keys(live.value.capabilities).length === 0
+          ? undecided('Neither the baseline nor the server has any capability.', INPUT.attestation, place)
+          : fail("This server's entry records no capabilities.", place);
+      },
+    }),
+    // Core, since a snapshot always matches the server that it was just taken from.
+    'baseline-approved': core(
+      baselineSignedOff('Someone reviewed this very baseline, and it is under change control.'),
+    ),
+    'no-added-leaf': core({
+      expects: 'Every path in the advertised capabilities is in the baseline.',
+      needs: { drift },
+      judge: ({ drift: { added, cited } }) =>
+        added.length > 0
+          ? fail(`${describeDrift(added)}.`, ...cited)
+          : pass('The server advertises nothing new.', ...cited),
+    }),
+    'no-changed-leaf': core({
+      expects: "Every advertised value equals the baseline's.",
+      needs: { drift },
+      judge({ drift: { changed, cited } }) {
+        const visible = changed.filter(({ approved: value }) => !JSON.stringify(value).includes(HIDDEN));
+        if (visible.length > 0) return fail(`${describeDrift(visible)}.`, ...cited);
+        const [hidden] = changed;
+        return hidden
+          ? undecided(
+              `${showPath(hidden.path)} looks like a credential, so the baseline does not hold it.`,
+              INPUT.attestation,
+              ...cited,
+            )
+          : pass('Every value that both have is the same.', ...cited);
+      },
+    }),
+  },
+});

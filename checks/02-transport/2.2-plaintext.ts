@@ -1,0 +1,88 @@
+import { once } from 'node:events';
+import { connect } from 'node:net';
+import { allOf, fail, observed, pass, undecided, type Verdict } from '../../src/check.ts';
+import { madeUpName } from '../../src/protocol/call.ts';
+import type { Connector } from '../../src/protocol/connector.ts';
+import type { Exchange } from '../../src/protocol/exchange.ts';
+import { looksLikeKey, parseHttpUrl } from '../../src/settings/addresses.ts';
+import { addressOf, type Patience } from './2.2-handshakes.ts';
+
+/** A firewall drops connections in silence. This leaves room for a lost packet without holding up the scan. */
+const ACCEPT_MS = 3000;
+const CLEARER_ANSWER = 'a refusal, or a redirect to HTTPS, on the plaintext port';
+
+export interface PlaintextProbe {
+  url: URL;
+  /** Why no connection was made, as an error code. */
+  unreachable?: string;
+  exchanges: Exchange[];
+}
+
+/** The MCP path on the endpoint's own port, on port 80 beside 443, and where the operator says. */
+export function plaintextUrls(endpoint: URL, named: readonly string[] = []): URL[] {
+  const { port } = addressOf(endpoint);
+  const ports = port === 443 ? [port, 80] : [port];
+  const urls = [...ports.map((each) => `http://${endpoint.hostname}:${each}${endpoint.pathname}`), ...named];
+  return [...new Set(urls.map(withoutKeys))].map((href) => new URL(href));
+}
+
+/** A key in the query or the path must not cross the network in the clear. */
+function withoutKeys(href: string): string {
+  const { host, pathname } = new URL(href);
+  return `http://${host}${pathname.replace(/[^/]+/g, (segment) => (looksLikeKey(segment) ? madeUpName() : segment))}`;
+}
+
+/** Tells a port that never accepts from one that accepts and stays silent, which an HTTP timeout does not. */
+export async function whyUnreachable(url: URL, { signal, timeoutMs }: Patience): Promise<string | undefined> {
+  const socket = connect(addressOf(url)).on('error', () => {});
+  try {
+    await once(socket, 'connect', {
+      signal: AbortSignal.any([signal, AbortSignal.timeout(Math.min(timeoutMs, ACCEPT_MS))]),
+    });
+    return undefined;
+  } catch (error) {
+    const { code = 'an error' } = error as NodeJS.ErrnoException;
+    return code === 'ABORT_ERR' && !signal.aborted ? 'ETIMEDOUT' : code;
+  } finally {
+    socket.destroy();
+  }
+}
+
+/** In a session of its own, so that no credential and no session id goes out. */
+export async function sendInPlaintext(connector: Connector, url: URL): Promise<Exchange[]> {
+  const session = await connector.open('streamable-http', { as: 'anonymous' });
+  const headers = { accept: 'application/json, text/event-stream' };
+  return Promise.all([
+    session.send({ method: 'server/discover', url, once: true, note: `posted to ${url.href}` }),
+    connector.http.send({ verb: 'GET', url, as: 'anonymous', headers, once: true, headersOnly: true }),
+  ]);
+}
+
+export function judgePlaintext({ url, unreachable, exchanges }: PlaintextProbe): Verdict {
+  if (unreachable === undefined) return allOf(exchanges.map((exchange) => judgeReply(exchange, url)));
+  const seen = observed(`connection to ${url.origin} → ${unreachable}`);
+  return ['ECONNREFUSED', 'ECONNRESET', 'ETIMEDOUT', 'EHOSTUNREACH'].includes(unreachable)
+    ? pass(`${url.origin} accepts no connection.`, seen)
+    : undecided(`${url.origin} could not be tried: ${unreachable}.`, 'a plaintext URL that can be reached', seen);
+}
+
+function judgeReply(exchange: Exchange, url: URL): Verdict {
+  const { status, failure, headers, response } = exchange;
+  const seen = `${exchange.label} got ${exchange.outcome}`;
+  if (status === undefined) {
+    return failure?.kind === 'timeout'
+      ? undecided(`${seen}.`, CLEARER_ANSWER, exchange)
+      : pass(`${url.origin} does not speak plain HTTP.`, exchange);
+  }
+  if (status === 426) return pass(`${url.origin} asks for an upgrade with HTTP 426.`, exchange);
+  const next = status >= 300 && status < 400 && headers.location ? parseHttpUrl(headers.location, url) : undefined;
+  if (next?.protocol === 'https:') return pass(`${url.origin} redirects to HTTPS.`, exchange);
+  if (next) return fail(`${seen}, a redirect that stays on plain HTTP.`, exchange);
+  if (status < 300 || response) return fail(`${seen}.`, exchange);
+  if (/\bbearer\b/i.test(headers['www-authenticate'] ?? '')) {
+    return fail(`${seen}, which asks for a bearer token in the clear.`, exchange);
+  }
+  return [400, 403, 404].includes(status)
+    ? pass(`${url.origin} answers plain HTTP, but only with a bare ${status}.`, exchange)
+    : undecided(`${seen}.`, CLEARER_ANSWER, exchange);
+}

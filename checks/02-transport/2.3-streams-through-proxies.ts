@@ -1,0 +1,251 @@
+import {
+  type Attempt,
+  attempt,
+  core,
+  defineCheck,
+  dig,
+  errored,
+  fail,
+  halt,
+  INPUT,
+  isText,
+  optional,
+  pass,
+  source,
+  supporting,
+  undecided,
+  type Verdict,
+} from '../../src/check.ts';
+import { type Admission, anonymousRequest, isEndedByPeer } from '../../src/evidence/admission.ts';
+import { AT_BACKEND, backend } from '../../src/evidence/backend.ts';
+import { overHttp } from '../../src/evidence/connection.ts';
+import { unlessRuledOut } from '../../src/evidence/declarations.ts';
+import { givenToken, payloadOf } from '../../src/evidence/identities.ts';
+import { FIELD, type LogRecord, recordsOf } from '../../src/evidence/logs/index.ts';
+import { isServed, requireAnswer } from '../../src/evidence/probes.ts';
+import { type HttpServer, httpServer } from '../../src/evidence/server.ts';
+import { activeTool } from '../../src/evidence/tools.ts';
+import { CLEARER_ANSWER } from '../../src/evidence/version-probes.ts';
+import { newId } from '../../src/protocol/call.ts';
+import type { Exchange } from '../../src/protocol/exchange.ts';
+import type { Identity } from '../../src/protocol/http.ts';
+import { looksLikeKey } from '../../src/settings/addresses.ts';
+
+const STREAMING_TOOL = INPUT.setting('tools.streaming');
+/** A refusal may itself come as the only event of a stream. */
+const FIRST_EVENT_MS = 500;
+const NOBODY = ['anonymous', 'anon', 'unauthenticated', 'none', 'nobody', 'guest', 'null'];
+
+/** How the server treats a caller with no credential. */
+interface Doorway {
+  admission: Attempt<Admission>;
+  /** Our requests without a token still carry the URL and the extra headers, which may hold a key. */
+  mayCarryKey: boolean;
+}
+
+const doorway = source({
+  needs: { httpServer, admission: attempt(anonymousRequest) },
+  collect: ({ httpServer: { url }, admission }, { target: { credentials } }): Doorway => ({
+    admission,
+    mayCarryKey:
+      url.search !== '' ||
+      url.pathname.split('/').some(looksLikeKey) ||
+      Object.keys(credentials.plainHeaders).length > 0,
+  }),
+});
+
+const streamedCalls = source({
+  needs: { overHttp, tool: activeTool('streaming') },
+  async collect({ tool }, scan) {
+    const live = await scan.get(httpServer);
+    const invitation = (): { meta: { progressToken: string } } => ({ meta: { progressToken: newId() } });
+    const send = (as: Identity, note: string): Promise<Exchange> =>
+      live.session.send(tool.call({ ...invitation(), as, note }));
+    // One after the other, so that the last reuses a connection that has carried the token.
+    const before = await send('anonymous', 'with no credential');
+    const good = await send('token', 'with the token');
+    const after = await send('anonymous', 'with no credential, right after one with the token');
+    const direct = good.status === 401 ? await scan.get(optional(backend)) : undefined;
+    const atBackend = await direct?.session.send(tool.call({ ...invitation(), note: AT_BACKEND }));
+    return { before, good, after, atBackend, isOnStream: good.isStream || live.transport === 'http+sse' };
+  },
+});
+
+/** Opens the stream for notifications, and closes it again. */
+async function tryListening(live: HttpServer, as: Identity, note: string): Promise<Exchange> {
+  const { session } = await live.openSession();
+  if (live.era === 'legacy') {
+    const headers = { ...session.headers, accept: 'text/event-stream' };
+    const label = `GET of the event stream ${note}`;
+    return live.http
+      .send({ verb: 'GET', url: live.url, as, headers, label, headersOnly: true })
+      .finally(() => void session.close());
+  }
+  const notifications = { toolsListChanged: true, promptsListChanged: true, resourcesListChanged: true };
+  const flight = session.hold({ method: 'subscriptions/listen', params: { notifications }, as, note });
+  const hasOpened = await flight.until(({ isStream }) => isStream);
+  if (hasOpened) await flight.until(({ messages }) => messages.length > 0, FIRST_EVENT_MS);
+  flight.end(hasOpened ? undefined : { kind: 'timeout', message: 'timed out' });
+  return flight.exchange;
+}
+
+const listening = source({
+  needs: { httpServer },
+  async collect({ httpServer: live }) {
+    const [probe, control] = await Promise.all([
+      tryListening(live, 'anonymous', 'with no credential'),
+      tryListening(live, 'token', 'with the token'),
+    ]);
+    return { probe, control };
+  },
+});
+
+/** The names under which a log may know the holder of a token. */
+function namesIn(token: string | undefined): string[] {
+  const claims = payloadOf(token ?? '');
+  return ['sub', 'email', 'preferred_username', 'upn', 'oid'].map((claim) => dig(claims, claim)).filter(isText);
+}
+
+const ourCaller = source({
+  needs: { httpServer, token: givenToken('token'), other: optional(givenToken('otherToken')) },
+  collect({ httpServer: { base, url }, token, other }, { target: { settings } }) {
+    if (settings.probe?.backendUrl && new URL(settings.probe.backendUrl).origin === url.origin) {
+      halt(undecided('The scanned URL is the backend, so no proxy was tested.', '--url with the URL that clients use'));
+    }
+    return { base, names: namesIn(token), otherNames: namesIn(other) };
+  },
+});
+
+const callerRecord = recordsOf(ourCaller, ({ base, names }) => ({
+  exchange: base,
+  what: 'a record that names the caller',
+  test: (record) => record.has(FIELD.caller) || names.some((name) => record.holds(name)),
+}));
+
+export default defineCheck({
+  id: '2.3',
+  title: 'Keep authentication intact through proxies for streamed replies',
+  level: 2,
+  severity: 'medium',
+  tags: ['auth'],
+  description:
+    'Proxies often give streamed replies a route of their own, with buffering off, and that route can miss the authentication of the others, drop the credential or reuse it for the next caller.',
+  remediation: `Authenticate every request before a stream starts, retries included. Have each proxy pass Authorization on unchanged, cache nothing, and not buffer the stream.
+
+For nginx, in the endpoint's location block:
+
+  proxy_set_header Authorization $http_authorization;
+  proxy_buffering off;
+  proxy_cache off;`,
+  steps: [
+    'Use the URL that real clients use, so that every proxy is on the path. Name a harmless tool that sends progress as tools.streaming.',
+    'Call it without a token, with one, and without one again. Only the second call may open a stream.\n  tmaegis scan --settings "$SETTINGS" --check 2.3 --active',
+    "Find that call in the backend's own log. It must show the token's user, not the proxy and not an anonymous caller.",
+    'Watch a slow call. Its progress events must arrive one by one, not all at the end.',
+  ],
+  applies: [overHttp],
+  assertions: {
+    'stream-needs-auth': core({
+      expects: 'A streaming call with no credential gets HTTP 401 or 403, and no stream.',
+      needs: { calls: attempt(streamedCalls), doorway },
+      judge({ calls, doorway: door }) {
+        if (calls.value) return judgeTokenless(calls.value.before, calls.value.good, door);
+        const listed = door.admission.value?.probe;
+        return listed?.isStream && isServed(listed)
+          ? fail(`${listed.label} was answered on a stream.`, listed)
+          : calls.halted;
+      },
+    }),
+    'stream-with-auth': core({
+      expects: 'The same call with a token opens an event stream, and its final response arrives.',
+      needs: { calls: streamedCalls },
+      judge({ calls: { good, atBackend, isOnStream } }) {
+        const seen = `${good.label} got ${good.outcome}`;
+        if (atBackend && isServed(atBackend))
+          return fail(`${seen}, though the backend accepts the token.`, good, atBackend);
+        if (good.status === 401)
+          return undecided(`${seen}; a proxy may have dropped the token.`, INPUT.setting('probe.backendUrl'), good);
+        if (!isServed(good)) return errored(`${seen}.`, good);
+        return isOnStream
+          ? pass(`${seen}, on an event stream.`, good)
+          : undecided(`${seen} as plain JSON, which leaves streaming untested.`, STREAMING_TOOL, good);
+      },
+    }),
+    'no-cached-credential': supporting({
+      expects: 'A call with no credential is refused also right after one with a token.',
+      needs: { calls: streamedCalls, doorway },
+      judge: ({ calls, doorway: door }) => judgeTokenless(calls.after, calls.good, door),
+    }),
+    'identity-reaches-backend': core({
+      expects: "The backend's log shows the token's identity for a request that came through the proxy.",
+      needs: {
+        gateway: unlessRuledOut('gateway', 'no proxy stands before the server'),
+        trail: callerRecord,
+        ourCaller,
+      },
+      judge({ trail: { records, log, verdict }, ourCaller: { base, names, otherNames } }) {
+        const shows = (wanted: string[]) => (record: LogRecord) => wanted.some((name) => record.holds(name));
+        const wrong = records.find((record) => NOBODY.includes(record.word(FIELD.caller)));
+        const right = records.find(shows(names));
+        if (wrong) return fail(`The backend logged ${base.label} as anonymous.`, base, wrong.cite('its record'));
+        if (right)
+          return pass(`The backend logged ${base.label} under the token's identity.`, base, right.cite('its record'));
+        const other = records.find(shows(otherNames));
+        if (other)
+          return fail(`The backend logged ${base.label} under the second identity.`, base, other.cite('its record'));
+        const [first] = records;
+        if (!first)
+          return undecided(verdict.message, `the backend's live log as ${INPUT.auditLog}`, ...verdict.evidence);
+        if (records.some((record) => record.has(FIELD.caller))) {
+          const why = "The backend logged a caller that the token's claims do not name; it may be the proxy.";
+          return undecided(why, INPUT.attestation, base, first.cite('its record'));
+        }
+        return log.isMapped(FIELD.caller)
+          ? verdict
+          : undecided(verdict.message, log.mappingOf(FIELD.caller), ...verdict.evidence);
+      },
+    }),
+    'listen-needs-auth': supporting({
+      expects: 'The stream for notifications opens only with a credential.',
+      needs: { listening, doorway },
+      judge({ listening: { probe, control }, doorway: door }) {
+        requireAnswer(control);
+        return isLetIn(control) || isLetIn(probe)
+          ? judgeTokenless(probe, control, door)
+          : undecided(
+              `${control.label} got ${control.outcome}, so there is no such stream to test.`,
+              INPUT.attestation,
+              control,
+            );
+      },
+    }),
+  },
+});
+
+function isLetIn(exchange: Exchange): boolean {
+  const { isStream, status = 0, error } = exchange;
+  return isServed(exchange) || (isStream && status < 300 && !error);
+}
+
+function judgeTokenless(probe: Exchange, control: Exchange, { admission, mayCarryKey }: Doorway): Verdict {
+  const seen = `${probe.label} got ${probe.outcome}`;
+  if (isLetIn(probe)) {
+    const isOpenAnyway = !mayCarryKey || (admission.value && isServed(admission.value.probe));
+    return isOpenAnyway
+      ? fail(`${seen}.`, probe)
+      : undecided(
+          `${seen}, but the URL or a header may be what let it in.`,
+          'a URL and headers that hold no credential',
+          probe,
+        );
+  }
+  const isRefusedByTls = admission.value?.isRefusedByTls === true && isEndedByPeer(probe);
+  if (!isRefusedByTls) requireAnswer(probe);
+  if (!isLetIn(control)) {
+    const why = `The control, ${control.label}, got ${control.outcome}.`;
+    return control.status === 401 ? undecided(why, 'a pass of stream-with-auth', control) : errored(why, control);
+  }
+  return isRefusedByTls || probe.status === 401 || probe.status === 403
+    ? pass(`${seen}.`, control, probe)
+    : undecided(`${seen}, which is not a demand for a credential.`, CLEARER_ANSWER, control, probe);
+}

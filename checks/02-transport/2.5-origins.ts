@@ -1,0 +1,244 @@
+import {
+  attempt,
+  core,
+  defineCheck,
+  fail,
+  halt,
+  INPUT,
+  isText,
+  judgeEach,
+  notApplicable,
+  observed,
+  optional,
+  pass,
+  source,
+  supporting,
+  undecided,
+  type Verdict,
+} from '../../src/check.ts';
+import { AT_BACKEND, type Backend, backend } from '../../src/evidence/backend.ts';
+import { approved } from '../../src/evidence/baseline.ts';
+import { mapped } from '../../src/evidence/config.ts';
+import { overHttp } from '../../src/evidence/connection.ts';
+import { declared, type Stated, unlessRuledOut } from '../../src/evidence/declarations.ts';
+import { bindsToLoopback } from '../../src/evidence/exposure.ts';
+import { recordsOf } from '../../src/evidence/logs/index.ts';
+import { type Comparison, isServed, requireAnswer } from '../../src/evidence/probes.ts';
+import { httpServer } from '../../src/evidence/server.ts';
+import { CLEARER_ANSWER } from '../../src/evidence/version-probes.ts';
+import { type Call, madeUpName } from '../../src/protocol/call.ts';
+import { isLoopback, parseHttpUrl } from '../../src/settings/addresses.ts';
+import type { ConfigValue } from '../../src/settings/config.ts';
+
+const MAX_ORIGINS_TRIED = 3;
+const ORIGIN_LIST = INPUT.inBaseline('origins');
+
+interface OriginProbe extends Comparison {
+  origin: string;
+}
+
+async function sendFrom(
+  { session, baseMethod, base }: Backend,
+  origin: string,
+  changes: Partial<Call> = {},
+): Promise<OriginProbe> {
+  const headers = { origin, ...changes.headers };
+  const probe = await session.send({ method: baseMethod, note: `with Origin ${origin}`, ...changes, headers });
+  return { origin, control: base, probe };
+}
+
+function madeUpHost(): string {
+  return `${madeUpName()}.invalid`;
+}
+
+/** A list, or one text that holds several, as environment variables do. */
+function originsIn({ value }: ConfigValue): string[] {
+  return [value]
+    .flat()
+    .filter(isText)
+    .flatMap((text) => text.trim().split(/[,\s]+/));
+}
+
+const allowedOrigins = source({
+  needs: { recorded: optional(approved('origins')), setTo: optional(mapped('allowedOrigins')) },
+  collect({ recorded, setTo }): Stated<string[]> {
+    if (recorded) return recorded;
+    if (Array.isArray(setTo?.value) || isText(setTo?.value)) return { ...setTo, value: originsIn(setTo) };
+    return halt(undecided('The allowed origins are not known.', ORIGIN_LIST));
+  },
+});
+
+/** The entries that a request can carry; a pattern is none. */
+function triable(list: string[]): URL[] {
+  return list.flatMap((entry) => (entry.includes('*') ? [] : (parseHttpUrl(entry) ?? []))).slice(0, MAX_ORIGINS_TRIED);
+}
+
+const fromForeignOrigin = source({
+  needs: { httpServer },
+  collect: ({ httpServer: live }) =>
+    sendFrom(live, `https://${madeUpHost()}`, { marked: true, note: 'with a foreign Origin' }),
+});
+
+const fromAllowedOrigins = source({
+  needs: { list: allowedOrigins, httpServer },
+  collect({ list, httpServer: live }): Promise<OriginProbe[]> {
+    if (list.value.length === 0) halt(notApplicable('The list of allowed origins is empty.', list));
+    const origins = triable(list.value);
+    if (origins.length === 0)
+      halt(undecided('The list holds no whole origin, such as https://app.example.', ORIGIN_LIST, list));
+    return Promise.all(origins.map(({ origin }) => sendFrom(live, origin)));
+  },
+});
+
+const fromNearMisses = source({
+  needs: { httpServer, list: optional(allowedOrigins) },
+  collect({ httpServer: live, list }): Promise<OriginProbe[]> {
+    // With no list, the server's own origin is the likeliest to be allowed.
+    const stems = [...triable(list?.value ?? []), live.url].slice(0, MAX_ORIGINS_TRIED);
+    const longer = stems.map(({ protocol, hostname, port }) => {
+      const host = hostname.startsWith('[') ? 'localhost' : hostname;
+      return `${protocol}//${host}.invalid${port && `:${port}`}`;
+    });
+    const origins = new Set([...longer, ...(list?.value.includes('null') ? [] : ['null'])]);
+    return Promise.all([...origins].map((origin) => sendFrom(live, origin)));
+  },
+});
+
+/** Not applicable unless the server is declared local or, with no declaration, is reached on loopback. */
+const mayBeLocal = source({
+  needs: { isNotRuledOut: unlessRuledOut('local', 'the server is not local') },
+  collect(_, { target: { settings, endpoint } }) {
+    if (settings.declare?.local || endpoint?.kind !== 'http' || isLoopback(endpoint.url)) return;
+    halt(notApplicable('The server is not local.', observed('its URL is not on loopback')));
+  },
+});
+
+const asAfterRebinding = source({
+  needs: { mayBeLocal, httpServer },
+  collect({ httpServer: live }) {
+    const { protocol, port } = live.url;
+    const host = madeUpHost() + (port && `:${port}`);
+    return sendFrom(live, `${protocol}//${host}`, {
+      headers: { host },
+      note: 'with a foreign Host and the same Origin',
+    });
+  },
+});
+
+const behindGateway = unlessRuledOut('gateway', 'no gateway stands before the server');
+
+const foreignAtBackend = source({
+  needs: { behindGateway, backend },
+  collect: ({ backend: direct }) =>
+    sendFrom(direct, `https://${madeUpHost()}`, { note: `with a foreign Origin ${AT_BACKEND}` }),
+});
+
+const refusalRecord = recordsOf(fromForeignOrigin, ({ origin, probe }) => {
+  if (probe.status !== 403) halt(undecided('There was no refusal to look for.', 'a pass of foreign-origin', probe));
+  // An early refusal may be logged before the body is read, and so without our id.
+  const { host } = new URL(origin);
+  return {
+    exchange: probe,
+    what: 'a record that names the origin',
+    needles: [host],
+    test: ({ text }) => text.includes(host),
+  };
+});
+
+export default defineCheck({
+  id: '2.5',
+  title: 'Refuse requests from origins that are not allowed',
+  level: 1,
+  severity: 'high',
+  description:
+    "Any web page can make its visitor's browser send requests to a server, also to one on localhost or the intranet by DNS rebinding. The Origin header is what tells those from a real client's.",
+  remediation: `Compare Origin with an explicit list on every request, in the server itself. Answer HTTP 403 to any other, and log it as a security event. Bind a local server to 127.0.0.1.
+
+CORS headers are not such a check, and neither is a check of Host. With the TypeScript SDK 2, for a local server:
+
+  const isAllowed = localhostOriginValidation();
+  createServer((request, response) => isAllowed(request, response) && handle(request, response)).listen(3000, '127.0.0.1');`,
+  applies: [overHttp],
+  assertions: {
+    'foreign-origin': core({
+      expects: 'A request with a foreign Origin gets HTTP 403.',
+      needs: { foreign: fromForeignOrigin },
+      judge: ({ foreign }) => judgeForeign(foreign),
+    }),
+    'allowed-origin': supporting({
+      expects: 'A request with an allowed Origin is served.',
+      needs: { allowed: fromAllowedOrigins },
+      judge: ({ allowed }) =>
+        judgeEach(allowed, ({ control, probe }) => {
+          requireAnswer(probe);
+          const seen = `${probe.label} got ${probe.outcome}.`;
+          if (isServed(probe)) return pass(seen, probe);
+          return probe.status === 403 ? fail(seen, control, probe) : undecided(seen, CLEARER_ANSWER, control, probe);
+        }),
+    }),
+    'near-miss-origin': supporting({
+      expects: 'An origin that only starts like an allowed one gets HTTP 403, and so does the origin null.',
+      needs: { nearMisses: fromNearMisses, list: attempt(allowedOrigins) },
+      judge({ nearMisses, list }) {
+        const verdict = judgeEach(nearMisses, (comparison) =>
+          // Only the list can tell whether null is allowed on purpose.
+          list.halted && comparison.origin === 'null'
+            ? list.halted
+            : judgeRefusal(comparison, (status) => status === 403),
+        );
+        return list.halted && verdict.status === 'compliant' ? list.halted : verdict;
+      },
+    }),
+    'rebinding-shape': supporting({
+      expects: 'A local server refuses a request whose Host and Origin both name a foreign site.',
+      needs: { rebound: asAfterRebinding },
+      judge: ({ rebound }) => judgeRefusal(rebound, isClientError),
+    }),
+    'local-bind': supporting({
+      expects: bindsToLoopback.expects,
+      judge: (seen) => bindsToLoopback.judge(seen),
+      needs: { mayBeLocal, local: declared('local'), ...bindsToLoopback.needs },
+    }),
+    'server-side-check': supporting({
+      expects: 'Behind a gateway, the server checks Origin itself too.',
+      needs: { behindGateway, direct: attempt(foreignAtBackend), setTo: optional(mapped('allowedOrigins')) },
+      judge({ direct, setTo }) {
+        if (direct.value) return judgeForeign(direct.value);
+        if (!setTo || direct.halted.status === 'error') return direct.halted;
+        if (setTo.value === true || originsIn(setTo).some((origin) => /^(?:\w+:\/\/)?\*$/.test(origin))) {
+          return fail("The server's own config allows every origin.", setTo);
+        }
+        return Array.isArray(setTo.value) || isText(setTo.value)
+          ? pass("The server's own config has an explicit list of origins.", setTo)
+          : undecided("The server's own config has no list of origins.", INPUT.setting('probe.backendUrl'), setTo);
+      },
+    }),
+    'refusal-logged': supporting({
+      expects: 'The audit log has a record that names the refused origin.',
+      needs: { refusalRecord },
+      judge: (seen) => seen.refusalRecord.verdict,
+    }),
+  },
+});
+
+function isClientError(status: number): boolean {
+  return status >= 400 && status < 500;
+}
+
+function judgeRefusal({ control, probe }: Comparison, isRefusal: (status: number) => boolean): Verdict {
+  requireAnswer(probe);
+  const seen = `${probe.label} got ${probe.outcome}.`;
+  if (isServed(probe)) return fail(seen, control, probe);
+  return isRefusal(probe.status ?? 0) ? pass(seen, control, probe) : undecided(seen, CLEARER_ANSWER, control, probe);
+}
+
+/** The control differs in nothing else, so any other refusal is caused by the origin, and has the wrong status. */
+function judgeForeign(comparison: Comparison): Verdict {
+  const { control, probe } = comparison;
+  const verdict = judgeRefusal(comparison, (status) => status === 403);
+  const isOtherRefusal =
+    verdict.status === 'undecided' && (probe.error !== undefined || isClientError(probe.status ?? 0));
+  return isOtherRefusal && (probe.status ?? 0) < 500
+    ? fail(`${verdict.message} The refusal must be HTTP 403.`, control, probe)
+    : verdict;
+}

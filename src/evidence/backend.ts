@@ -1,0 +1,30 @@
+import { source } from '../check.ts';
+import type { Exchange } from '../protocol/exchange.ts';
+import type { Session } from '../protocol/session.ts';
+import { connect, overHttp } from './connection.ts';
+import { probeInput } from './declarations.ts';
+import { requireServed } from './probes.ts';
+import { httpServer } from './server.ts';
+
+export interface Backend {
+  session: Session;
+  baseMethod: string;
+  /** The served base request. */
+  base: Exchange;
+}
+
+export const AT_BACKEND = 'at the backend';
+
+/** The same server past its gateway, once it has served a base request there; undecided if no URL names it. */
+export const backend = source({
+  needs: { overHttp, url: probeInput('backendUrl') },
+  async collect({ url }, scan): Promise<Backend> {
+    const { transport, era, baseMethod, session: front } = await scan.get(httpServer);
+    const { connector } = await connect({ kind: 'http', url: new URL(url) }, scan);
+    const session = await connector.open(transport);
+    if (era === 'legacy') requireServed(await session.initialize(front.revision, { note: AT_BACKEND }));
+    const base = await session.send({ method: baseMethod, note: AT_BACKEND });
+    requireServed(base);
+    return { session, baseMethod, base };
+  },
+});

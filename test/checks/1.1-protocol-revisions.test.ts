@@ -1,0 +1,141 @@
+import { expect, test } from 'vitest';
+import { scan } from '../support/cli.ts';
+import { scanWith } from '../support/governance.ts';
+import { modernServer, sendError, sendResult } from '../support/mock-server.ts';
+import { EVERYTHING, REAL_SERVERS } from '../support/real-servers.ts';
+import { scanReference, testFaults } from '../support/reference.ts';
+
+const baseline = { revisions: ['2026-07-28'] };
+
+test('the hardened server is compliant', async () => {
+  const result = await scanReference({}, ['--check', '1.1']);
+  expect(Object.values(result.statuses('1.1'))).toEqual(Array(8).fill('compliant'));
+});
+
+testFaults({
+  '1.1/allowlist-floor': [],
+  '1.1/allowlist-explicit': [],
+  '1.1/served-versions': [],
+  '1.1/unapproved-version': [],
+  '1.1/missing-header': ['2.4/missing-version-header'],
+  '1.1/missing-meta-version': [],
+  '1.1/version-mismatch': ['2.4/version-mismatch'],
+  '1.1/version-logged': [],
+});
+
+test('revisions that server/discover leaves out are found, and an old one fails without a baseline', async () => {
+  const result = await scanWith((await REAL_SERVERS['SDK 2.6']()).url, '1.1');
+  expect(result.row('1.1/served-versions').message).toBe(
+    'The server serves "2025-03-26" (before 2025-06-18), "2024-11-05" (before 2025-06-18).',
+  );
+});
+
+test('with no baseline, current revisions are undecided', async () => {
+  const result = await scanWith((await REAL_SERVERS['SDK 2.6, modern only']()).url, '1.1');
+  expect(result.row('1.1/served-versions')).toMatchObject({ status: 'undecided', decidedBy: '--baseline' });
+  expect(result.check('1.1').status).toBe('undecided');
+});
+
+test('a counter-offer shows only the countered revision', async () => {
+  const { url } = await modernServer(
+    (request, response) =>
+      request.message.method === 'initialize' && sendResult(request, response, { protocolVersion: '2025-11-25' }),
+  );
+  const both = await scanWith(url, '1.1', { baseline: { revisions: ['2026-07-28', '2025-11-25'] } });
+  expect(both.row('1.1/served-versions').status).toBe('compliant');
+  expect((await scanWith(url, '1.1', { baseline })).row('1.1/served-versions').message).toContain(
+    '"2025-11-25" (not approved)',
+  );
+});
+
+test.each([
+  [401, 'undecided'],
+  [500, 'undecided'],
+  [503, 'error'],
+])('an offer that gets HTTP %i is no refusal', async (status, expected) => {
+  const { url } = await modernServer(
+    (request, response) =>
+      request.message.params?.protocolVersion === '2024-11-05' && sendError(request, response, status, -32000),
+  );
+  expect((await scanWith(url, '1.1', { baseline })).row('1.1/served-versions').status).toBe(expected);
+});
+
+test('a gateway that wants the version header does not hide an old revision', async () => {
+  const { url } = await modernServer((request, response) => {
+    const { method, params } = request.message;
+    const revision = request.headers['mcp-protocol-version'];
+    if (!revision) return response.writeHead(400).end();
+    if (revision === '2099-01-01') return sendError(request, response, 400, -32022);
+    return method === 'initialize' && sendResult(request, response, { protocolVersion: params.protocolVersion });
+  });
+  expect((await scanWith(url, '1.1')).statuses('1.1')).toMatchObject({
+    'served-versions': 'non-compliant',
+    'missing-header': 'compliant',
+  });
+});
+
+test('a bare 400 is undecided, and a refusal with another code passes with a note', async () => {
+  const { url } = await modernServer((request, response) => {
+    const revision = request.headers['mcp-protocol-version'];
+    if (revision !== '2026-07-28') return response.writeHead(400).end();
+    return (
+      !request.message.params._meta['io.modelcontextprotocol/protocolVersion'] &&
+      sendError(request, response, 200, -32000)
+    );
+  });
+  const result = await scanWith(url, '1.1');
+  expect(result.statuses('1.1')).toMatchObject({ 'unapproved-version': 'undecided', 'missing-header': 'undecided' });
+  expect(result.row('1.1/missing-meta-version')).toMatchObject({
+    status: 'compliant',
+    message: expect.stringContaining('-32602'),
+  });
+});
+
+test('a legacy server is probed inside its session, and not on _meta', async () => {
+  const result = await scanWith((await REAL_SERVERS['SDK 1, stateful']()).url, '1.1');
+  expect(result.statuses('1.1')).toMatchObject({
+    'unapproved-version': 'compliant',
+    'missing-header': 'non-compliant',
+    'missing-meta-version': 'not-applicable',
+    'version-mismatch': 'not-applicable',
+  });
+});
+
+test.each([
+  // On stdio, SDK 2.6 checks the revision of the first request only.
+  [['fixtures/stdio-server.mjs'], 'undecided', 'non-compliant', 'compliant'],
+  [[EVERYTHING, 'stdio'], 'non-compliant', 'compliant', 'not-applicable'],
+])(
+  'on stdio, the header rows drop out: %s',
+  async (command, served, madeUp, inMeta) => {
+    const result = await scan(['--check', '1.1', '--', process.execPath, ...command]);
+    expect(result.statuses('1.1')).toMatchObject({
+      'served-versions': served,
+      'unapproved-version': madeUp,
+      'missing-header': 'not-applicable',
+      'missing-meta-version': inMeta,
+      'version-mismatch': 'not-applicable',
+    });
+  },
+  60_000,
+);
+
+test.each([
+  [[], 'non-compliant'],
+  [['2025/06/18'], 'compliant'],
+  [['March 26, 2025'], 'non-compliant'],
+  [['draft'], 'undecided'],
+])('the approved list %j is %s', async (revisions, status) => {
+  const result = await scanWith(undefined, '1.1', { config: {}, baseline: { revisions } });
+  expect(result.row('1.1/allowlist-floor').status).toBe(status);
+});
+
+test('a config decides only at a mapped path, and only within the approved list', async () => {
+  const statusOf = async (protocolVersion, map) =>
+    (await scanWith(undefined, '1.1', { config: { protocolVersion }, baseline, map })).row('1.1/allowlist-explicit')
+      .status;
+  const map = { config: { protocolVersion: '.protocolVersion' } };
+  expect(await statusOf('2026-07-28', undefined)).toBe('undecided');
+  expect(await statusOf('2026-07-28', map)).toBe('compliant');
+  expect(await statusOf(['2026-07-28', '2025-11-25'], map)).toBe('non-compliant');
+});

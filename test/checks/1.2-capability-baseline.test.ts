@@ -1,0 +1,55 @@
+import { expect, test } from 'vitest';
+import { describeDrift, differences } from '../../src/evidence/drift.ts';
+import { changingServer, scanWith } from '../support/governance.ts';
+import { scanReference, testFaults } from '../support/reference.ts';
+
+test('the hardened server is compliant', async () => {
+  const result = await scanReference({}, ['--check', '1.2']);
+  expect(Object.values(result.statuses('1.2'))).toEqual(Array(4).fill('compliant'));
+});
+
+testFaults({
+  '1.2/baseline-exists': [],
+  '1.2/baseline-approved': [],
+  '1.2/no-added-leaf': [],
+  '1.2/no-changed-leaf': [],
+});
+
+test.each([
+  [{ a: 1, b: 2 }, { b: 2, a: 1 }, ''],
+  [{}, { tools: {} }, 'tools is new'],
+  [{}, { a: false, b: null, c: [] }, 'a is new, b is new, c is new'],
+  [{}, { constructor: {} }, 'constructor is new'],
+  [{ tools: {} }, { tools: { listChanged: true } }, 'tools.listChanged is new'],
+  [{ a: { b: 1 } }, { 'a.b': 1 }, '["a.b"] is new, a.b is gone'],
+  [
+    { x: { 'io.example/t': { n: 1 } } },
+    { x: { 'io.example/t': { n: '1' } } },
+    'x["io.example/t"].n changed from 1 to "1"',
+  ],
+  [{ a: null }, { a: { b: 1 } }, 'a changed from null to {"b":1}'],
+  [{ a: ['x'] }, { a: ['x', 'y'] }, 'a changed from ["x"] to ["x","y"]'],
+])('%j against %j', (approved, live, told) => {
+  expect(describeDrift(differences(approved, live))).toBe(told);
+});
+
+test('a withdrawn capability is shown, and fails nothing', async () => {
+  const { url } = await changingServer();
+  const result = await scanWith(url, '1.2', { baseline: { capabilities: { tools: {}, logging: {} } } });
+  expect(result.rowsThatAre('non-compliant')).toEqual([]);
+  expect(result.check('1.2').evidence[0].summary).toBe('capabilities.logging is gone');
+});
+
+test('a baseline with no entry for the server fails, and no baseline is undecided', async () => {
+  const { url } = await changingServer();
+  expect((await scanWith(url, '1.2', { baseline: { name: 'other' } })).rowsThatAre('non-compliant')).toEqual([
+    '1.2/baseline-exists',
+  ]);
+  expect(Object.values((await scanWith(url, '1.2')).statuses('1.2'))).toEqual(Array(4).fill('undecided'));
+});
+
+test('empty capabilities pass nothing', async () => {
+  const { url } = await changingServer({ capabilities: {} });
+  const result = await scanWith(url, '1.2', { baseline: { capabilities: {} } });
+  expect(Object.values(result.statuses('1.2'))).toEqual(Array(4).fill('undecided'));
+});

@@ -1,0 +1,127 @@
+import { expect, test } from 'vitest';
+import { scratchFile } from '../support/cli.ts';
+import { changingServer, scanWith } from '../support/governance.ts';
+import { modernServer, sendError, sendResult } from '../support/mock-server.ts';
+import { scanReference, testFaults } from '../support/reference.ts';
+
+test('the hardened server is compliant', async () => {
+  const result = await scanReference({}, ['--check', '1.3']);
+  expect(Object.values(result.statuses('1.3'))).toEqual(Array(4).fill('compliant'));
+});
+
+testFaults({
+  '1.3/staged-denied': [],
+  '1.3/change-record': [],
+  '1.3/additions-recorded': [],
+  '1.3/change-watch': [],
+});
+
+const tools = { safe: { name: 'old' }, staged: { name: 'new' } };
+const inServer = { tools, declare: { capabilityGate: 'server' } };
+const runs = (request, response) => sendResult(request, response, { content: [] });
+const toolError = (request, response) =>
+  sendResult(request, response, { isError: true, content: [{ type: 'text', text: 'not approved' }] });
+const denied = { reply: { denied: '.result.content[0].text == "not approved"' } };
+const change = (added, state, more = {}) => ({
+  time: '2026-01-01T00:00:00Z',
+  event: 'capability_change',
+  added,
+  state,
+  approver: 'ops',
+  ...more,
+});
+
+function gate(answer) {
+  return modernServer((request, response) => {
+    const { method, params } = request.message;
+    return method === 'tools/call' && (params.name === 'new' ? answer : runs)(request, response);
+  });
+}
+
+test.each([
+  ['a tool error that matches the pattern', toolError, { ...inServer, map: denied }, 'compliant'],
+  ['a tool error with no pattern', toolError, inServer, 'undecided'],
+  ['an unknown tool', (request, response) => sendError(request, response, 200, -32602), inServer, 'undecided'],
+  ['a run', runs, inServer, 'non-compliant'],
+  ['a run, where the gate may be in the host', runs, { tools }, 'undecided'],
+  ['a run of a tool that the log approves', runs, { ...inServer, log: [change(['new'], 'approved')] }, 'undecided'],
+  [
+    'a run of a tool that the baseline approves',
+    runs,
+    { ...inServer, baseline: { tools: [{ name: 'new' }] } },
+    'undecided',
+  ],
+])('the staged call gets %s', async (_, answer, inputs, status) => {
+  const result = await scanWith((await gate(answer)).url, '1.3', inputs, ['--active']);
+  expect(result.row('1.3/staged-denied').status).toBe(status);
+});
+
+test.each([
+  ['without --active', inServer, []],
+  ['with the gate in the host', { tools, declare: { capabilityGate: 'host' } }, ['--active']],
+])('no tool is called %s', async (_, inputs, args) => {
+  const { url, requests } = await gate(runs);
+  expect((await scanWith(url, '1.3', inputs, args)).row('1.3/staged-denied').status).toBe('undecided');
+  expect(requests.map(({ message }) => message.method)).not.toContain('tools/call');
+});
+
+test('a server that denies every tool shows no gate', async () => {
+  const { url } = await modernServer(
+    (request, response) => request.message.method === 'tools/call' && sendError(request, response, 403, -32000),
+  );
+  expect((await scanWith(url, '1.3', inServer, ['--active'])).row('1.3/staged-denied').status).toBe('error');
+});
+
+const baseline = {
+  recorded: '2026-06-01',
+  tools: [{ name: 'first' }],
+  prompts: [],
+  resources: [],
+  resourceTemplates: [],
+};
+
+test.each([
+  ['has its record', [change(['second'], 'pending')], 'compliant'],
+  ['has no record', [change(['other'], 'approved')], 'non-compliant'],
+  ['may be older than the log', [change(['other'], 'approved', { time: '2026-06-02T00:00:00Z' })], 'undecided'],
+  ['may be logged under another event name', [change(['second'], 'pending', { event: 'gate' })], 'undecided'],
+])('an addition on the second page %s', async (_, log, status) => {
+  const { url, requests } = await changingServer();
+  const result = await scanWith(url, '1.3', { baseline, log }, ['--active']);
+  expect(result.row('1.3/additions-recorded').status).toBe(status);
+  expect(result.check('1.3').evidence[0].summary).toBe('tools.second is new');
+  expect(requests.map(({ message }) => message.method)).not.toContain('tools/call');
+});
+
+test('a cursor that never advances is not a pass', async () => {
+  const { url } = await changingServer({ nextCursor: () => '1' });
+  const result = await scanWith(url, '1.3', { baseline, log: [change(['second'], 'pending')] });
+  expect(result.row('1.3/additions-recorded').status).toBe('error');
+});
+
+test.each([
+  [[change(['a'], 'pending', { approver: undefined })], 'compliant'],
+  [[change(['a'], 'Approved'), change(['b'], 'ignored')], 'non-compliant'],
+  [[change(['a'], 'approved'), change(undefined, 'approved')], 'non-compliant'],
+  [[{ event: 'request' }], 'undecided'],
+])('the change records %j are %s', async (log, status) => {
+  expect((await scanWith(undefined, '1.3', { log })).row('1.3/change-record').status).toBe(status);
+});
+
+test("a gate in the host is judged on the host's log", async () => {
+  const hostLog = scratchFile('host.log', `${JSON.stringify(change(['a'], 'approved'))}\n`);
+  const result = await scanWith(undefined, '1.3', { hostLog, declare: { capabilityGate: 'host' } });
+  expect(result.row('1.3/change-record').status).toBe('compliant');
+});
+
+test.each([
+  [true, 'compliant'],
+  [false, 'non-compliant'],
+])('only the lists in use need watching; comparing on refresh: %s', async (refresh, status) => {
+  const map = { config: { watchedLists: '.watch', comparesOnRefresh: '.refresh' } };
+  const result = await scanWith((await changingServer()).url, '1.3', {
+    config: { watch: ['toolsListChanged'], refresh },
+    map,
+  });
+  expect(result.row('1.3/change-watch').status).toBe(status);
+});

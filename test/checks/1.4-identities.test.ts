@@ -1,0 +1,89 @@
+import { appendFileSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { META } from '../../src/protocol/revisions.ts';
+import { scratchFile } from '../support/cli.ts';
+import { changingServer, scanWith } from '../support/governance.ts';
+import { modernServer } from '../support/mock-server.ts';
+import { REAL_SERVERS } from '../support/real-servers.ts';
+import { scanReference, testFaults } from '../support/reference.ts';
+
+test('the hardened server is compliant', async () => {
+  const result = await scanReference({}, ['--check', '1.4']);
+  expect(Object.values(result.statuses('1.4'))).toEqual(Array(6).fill('compliant'));
+});
+
+testFaults({
+  '1.4/server-identity-sent': [],
+  '1.4/server-identity-approved': ['1.4/logged-identities-approved'],
+  '1.4/client-identity-logged': [],
+  '1.4/server-identity-logged': [],
+  '1.4/logged-identities-approved': [],
+  '1.4/malformed-identity': [],
+});
+
+const server = { name: 'orders', version: '1.0.0' };
+const client = { name: 'desk', version: '2.0' };
+const baseline = { identity: [server], clients: [client] };
+const request = (more = {}) => ({ method: 'tools/list', status: 200, correlation_id: 'c1', client, server, ...more });
+
+test.each([
+  [server, 'compliant', 'compliant'],
+  [{ ...server, version: '1.0.1' }, 'compliant', 'non-compliant'],
+  [{ name: 'orders|1.0.0', version: 'x' }, 'non-compliant', 'non-compliant'],
+  [{ name: 'orders', version: 1 }, 'non-compliant', 'non-compliant'],
+  [undefined, 'non-compliant', 'undecided'],
+])('the identity %j', async (identity, sent, approved) => {
+  const result = await scanWith((await changingServer({ identity })).url, '1.4', { baseline });
+  expect(result.statuses('1.4')).toMatchObject({ 'server-identity-sent': sent, 'server-identity-approved': approved });
+});
+
+test('a legacy server names itself once, in the handshake', async () => {
+  const result = await scanWith((await REAL_SERVERS['SDK 1, stateful']()).url, '1.4');
+  expect(result.row('1.4/server-identity-sent').status).toBe('compliant');
+});
+
+test('legacy requests after the handshake need no identity in the log', async () => {
+  const log = [
+    request({ method: 'initialize' }),
+    { method: 'tools/list', status: 200, protocol_version: '2025-11-25' },
+  ];
+  const result = await scanWith(undefined, '1.4', { baseline, log });
+  expect(result.rowsThatAre('compliant')).toEqual(['1.4/server-identity-logged', '1.4/logged-identities-approved']);
+  expect(result.rowsThatAre('non-compliant')).toEqual([]);
+});
+
+test.each([
+  ['only our own traffic', [request({ client: { name: 'tmaegis', version: '0.1.0' } })], baseline, 'undecided'],
+  ['no client list', [request()], { identity: [server] }, 'undecided'],
+  ['an unlisted server and no client list', [request()], { identity: [] }, 'non-compliant'],
+  [
+    'a newer client',
+    [request(), request({ client: { ...client, version: '2.1-private' } })],
+    baseline,
+    'non-compliant',
+  ],
+  ['a server posing as a client', [request({ client: server })], baseline, 'non-compliant'],
+  ['a malformed client and no baseline', [request({ client: { name: 7, version: '1' } })], undefined, 'non-compliant'],
+  ['a stranger that was refused', [request(), request({ status: 401, client: server })], baseline, 'compliant'],
+])('a log with %s', async (_, log, entry, status) => {
+  const result = await scanWith(undefined, '1.4', { baseline: entry, log });
+  expect(result.row('1.4/logged-identities-approved').status).toBe(status);
+  expect(result.stdout).not.toContain('2.1-private');
+});
+
+test.each([
+  [{ event: 'invalid_client_info' }, 'compliant'],
+  [{ identity_status: 'malformed' }, 'compliant'],
+  [{ client }, 'non-compliant'],
+  [{}, 'undecided'],
+])('a malformed identity that is served, and logged with %j', async (fields, status) => {
+  const auditLog = scratchFile('audit.log', '');
+  const { url } = await modernServer(({ message: { id, params } }) => {
+    const info = params._meta?.[META.clientInfo];
+    appendFileSync(
+      auditLog,
+      `${JSON.stringify({ id, client: info, ...(typeof info?.name === 'number' && fields) })}\n`,
+    );
+  });
+  expect((await scanWith(url, '1.4', { baseline, auditLog })).row('1.4/malformed-identity').status).toBe(status);
+});

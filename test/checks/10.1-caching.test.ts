@@ -1,0 +1,119 @@
+import { expect, test } from 'vitest';
+import { CACHE_FIELDS, changingServer, isFirst, scanWith, TWO_TOKENS } from '../support/governance.ts';
+import { mockServer, modernServer, sendResult } from '../support/mock-server.ts';
+import { REAL_SERVERS } from '../support/real-servers.ts';
+import { scanReference, testFaults } from '../support/reference.ts';
+
+test('the hardened server is compliant', async () => {
+  const result = await scanReference({}, ['--check', '10.1']);
+  expect(Object.values(result.statuses('10.1'))).toEqual(Array(5).fill('compliant'));
+});
+
+testFaults({
+  '10.1/static-cached': [],
+  '10.1/dynamic-not-shared': [],
+  '10.1/cache-fields': [],
+  '10.1/per-user-private': [],
+  '10.1/no-cross-user-hit': [],
+  '10.1/invalidation': [],
+});
+
+test.each([
+  [200, ['Public', 'MAX-AGE=60'], 'compliant', 'non-compliant'],
+  [304, 'max-age=0', 'compliant', 'non-compliant'],
+  [200, 's-maxage=60', 'non-compliant', 'non-compliant'],
+  [200, 'no-cache, no-transform', 'non-compliant', 'non-compliant'],
+  [200, ['max-age=60', 'Private'], 'non-compliant', 'compliant'],
+  [200, 'max-age=60, private="set-cookie, no-store, x"', 'compliant', 'non-compliant'],
+  [302, 'no-store', 'undecided', 'undecided'],
+  [404, 'no-store', 'undecided', 'undecided'],
+])('HTTP %i with Cache-Control %j, as static and as per-user content', async (status, policy, asStatic, asPerUser) => {
+  const { url } = await modernServer(
+    (request, response) =>
+      request.url === '/page' && response.writeHead(status, { etag: '"1"', 'cache-control': policy }).end(),
+  );
+  const result = await scanWith(url, '10.1', { probe: { staticPath: '/page', perUserPath: '/page' } });
+  expect(result.statuses('10.1')).toMatchObject({ 'static-cached': asStatic, 'dynamic-not-shared': asPerUser });
+});
+
+test('static content needs a validator', async () => {
+  const { url } = await modernServer(
+    (request, response) => request.url === '/page' && response.writeHead(200, { 'cache-control': 'max-age=9' }).end(),
+  );
+  expect((await scanWith(url, '10.1', { probe: { staticPath: '/page' } })).row('10.1/static-cached').message).toContain(
+    'neither ETag',
+  );
+});
+
+test('no path is guessed, and none is fetched from another origin', async () => {
+  const [{ url, requests }, other] = await Promise.all([changingServer(), mockServer(() => {})]);
+  const result = await scanWith(url, '10.1', { probe: { perUserPath: other.url } }, [], TWO_TOKENS);
+  expect(result.statuses('10.1')).toMatchObject({
+    'static-cached': 'undecided',
+    'dynamic-not-shared': 'undecided',
+    'cache-fields': 'compliant',
+  });
+  expect([...other.requests, ...requests.filter(({ method }) => method === 'GET')]).toEqual([]);
+});
+
+function listing(answer) {
+  return modernServer((request, response) => {
+    const results = {
+      'server/discover': () => ({ supportedVersions: ['2026-07-28'], capabilities: { tools: {} } }),
+      'tools/list': () => ({ tools: [], ...answer(request) }),
+    };
+    const result = results[request.message.method]?.();
+    return result && sendResult(request, response, { ...CACHE_FIELDS, ...result });
+  });
+}
+
+test.each([
+  [{ ttlMs: 60_000 }, 'compliant'],
+  [{ ttlMs: -1 }, 'non-compliant'],
+  [{ ttlMs: '60' }, 'non-compliant'],
+  [{ resultType: undefined }, 'non-compliant'],
+  [{ cacheScope: 'public' }, 'non-compliant'],
+  [{ nextCursor: 'next' }, 'error'],
+])('a second page with %j is %s', async (fields, status) => {
+  const { url } = await listing(({ message }) => (message.params.cursor ? fields : { nextCursor: 'next' }));
+  expect((await scanWith(url, '10.1')).row('10.1/cache-fields').status).toBe(status);
+});
+
+let counter = 0;
+const personal = (request) => (isFirst(request) ? ['a', 'b'] : ['a']);
+
+test.each([
+  ['differs by caller', personal, 'public', 'non-compliant'],
+  ['differs by caller', personal, 'private', 'compliant'],
+  [
+    'is the same for all, in any order',
+    (request) => (isFirst(request) ? ['a', 'b'] : ['b', 'a']),
+    'public',
+    'undecided',
+  ],
+  ['changes on every request', () => [String(counter++)], 'public', 'undecided'],
+])('a list that %s', async (_, namesFor, cacheScope, status) => {
+  const { url } = await listing((request) => ({ tools: namesFor(request).map((name) => ({ name })), cacheScope }));
+  expect((await scanWith(url, '10.1', {}, [], TWO_TOKENS)).row('10.1/per-user-private').status).toBe(status);
+});
+
+test('the per-user resource stands in for a path, and its content is never shown', async () => {
+  const { url } = await modernServer(
+    (request, response) =>
+      request.message.method === 'resources/read' &&
+      sendResult(request, response, { ...CACHE_FIELDS, contents: [{ text: 'salary 90000' }] }),
+  );
+  const result = await scanWith(url, '10.1', { probe: { perUserResource: 'app://me' } }, [], TWO_TOKENS);
+  expect(result.statuses('10.1')).toMatchObject({
+    'dynamic-not-shared': 'non-compliant',
+    'no-cross-user-hit': 'non-compliant',
+  });
+  expect(result.stdout).not.toContain('salary');
+});
+
+test('a legacy server with no static or per-user content has only the attestation left', async () => {
+  const { url } = await REAL_SERVERS['SDK 1, stateless']();
+  const result = await scanWith(url, '10.1', { declare: { staticContent: false, perUserContent: false } });
+  expect(result.rowsThatAre('not-applicable')).toHaveLength(4);
+  expect(result.check('10.1').status).toBe('manual');
+});

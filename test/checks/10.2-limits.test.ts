@@ -1,0 +1,145 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect, test } from 'vitest';
+import { changingServer, isFirst, scanWith, TWO_TOKENS } from '../support/governance.ts';
+import { modernServer, sendError } from '../support/mock-server.ts';
+import { scanReference, testFaults } from '../support/reference.ts';
+
+test('the hardened server is compliant, and the load is announced', async () => {
+  const result = await scanReference({}, ['--check', '10.2']);
+  expect(Object.values(result.statuses('10.2'))).toEqual(Array(6).fill('compliant'));
+  expect(result.stderr).toContain('send one request of just over 262144 bytes');
+  expect(result.stderr).toContain("use up the first identity's quota with at most 21 calls of the tool metered");
+});
+
+testFaults({
+  '10.2/request-cap': [],
+  '10.2/both-layers': [],
+  '10.2/response-caps': [],
+  '10.2/token-budgets': [],
+  '10.2/quotas-set': [],
+  '10.2/quota-enforced': [],
+});
+
+test('a limit that all callers share is no quota', async () => {
+  const result = await scanReference({ faults: ['10.2/shared-quota'] }, ['--check', '10.2']);
+  expect(result.row('10.2/quota-enforced')).toMatchObject({
+    status: 'non-compliant',
+    message: expect.stringContaining('share one limit'),
+  });
+});
+
+const sizeOf = ({ headers }) => Number(headers['content-length'] ?? 0);
+const capped = (answer) => modernServer((request, response) => sizeOf(request) > 2000 && answer(response));
+const tooLarge = (response) => response.writeHead(413).end();
+
+test.each([
+  ['without --active', { maxRequestBytes: 2000, quota: { requests: 5, seconds: 60 } }, []],
+  ['past our own bounds', { maxRequestBytes: 11 * 2 ** 20, quota: { requests: 101, seconds: 60 } }, ['--active']],
+])('no load is sent %s', async (_, probe, args) => {
+  const { url, requests } = await modernServer();
+  const result = await scanWith(url, '10.2', { probe }, args, TWO_TOKENS);
+  expect(result.statuses('10.2')).toMatchObject({ 'request-cap': 'undecided', 'quota-enforced': 'undecided' });
+  expect(requests.filter((request) => request.message.method === 'tools/list').length).toBeLessThan(2);
+  expect(requests.filter((request) => sizeOf(request) > 2000)).toEqual([]);
+});
+
+test.each([
+  ['served, with no limit stated', () => false, undefined, 'undecided'],
+  ['served, with the limit stated', () => false, 2000, 'non-compliant'],
+  ['refused with 413', tooLarge, undefined, 'compliant'],
+  ['refused with 400', (response) => response.writeHead(400).end(), 2000, 'undecided'],
+  ['cut off', (response) => response.destroy(), 2000, 'undecided'],
+])('a large body that is %s', async (_, answer, maxRequestBytes, status) => {
+  const { url, requests } = await capped(answer);
+  const result = await scanWith(url, '10.2', { probe: { maxRequestBytes } }, ['--active']);
+  expect(result.row('10.2/request-cap').status).toBe(status);
+  const limit = maxRequestBytes ?? 2 ** 20;
+  expect(requests.map(sizeOf).filter((size) => size > limit && size < limit + 1000)).toHaveLength(1);
+});
+
+test.each([
+  [tooLarge, 'compliant'],
+  [() => false, 'non-compliant'],
+])('the backend has to refuse the large body too', async (answer, status) => {
+  const [front, back] = await Promise.all([capped(tooLarge), capped(answer)]);
+  const result = await scanWith(front.url, '10.2', { probe: { maxRequestBytes: 2000, backendUrl: back.url } }, [
+    '--active',
+  ]);
+  expect(result.row('10.2/both-layers').status).toBe(status);
+});
+
+test.each([
+  ['HTTP 429', 5, (request, response) => response.writeHead(429, { 'retry-after': '0' }).end(), 'compliant'],
+  ['HTTP 429 only in a second window', 10, (request, response) => response.writeHead(429).end(), 'compliant'],
+  [
+    'an error that names it',
+    5,
+    (request, response) => sendError(request, response, 200, -32000, 'Quota exceeded'),
+    'compliant',
+  ],
+  ['an error about something else', 5, (request, response) => sendError(request, response, 200, -32603), 'undecided'],
+])('a quota that ends in %s', async (_, allowed, refuse, status) => {
+  // The base request and the two of request-cap come first.
+  let [left, refusals] = [allowed + 3, 0];
+  const { url } = await modernServer(
+    (request, response) =>
+      isFirst(request) &&
+      request.message.method === 'tools/list' &&
+      left-- <= 0 &&
+      ++refusals &&
+      refuse(request, response),
+  );
+  const result = await scanWith(
+    url,
+    '10.2',
+    { probe: { quota: { requests: 5, seconds: 60 } } },
+    ['--active'],
+    TWO_TOKENS,
+  );
+  expect(result.row('10.2/quota-enforced').status).toBe(status);
+  expect(refusals).toBe(1);
+});
+
+test.each([
+  ['a burst that misses its window', () => sleep(30), 0.05],
+  [
+    'a second identity that is never served',
+    (request, response) => !isFirst(request) && response.writeHead(401).end(),
+    60,
+  ],
+])('%s decides nothing', async (_, intercept, seconds) => {
+  const { url } = await modernServer(intercept);
+  const result = await scanWith(url, '10.2', { probe: { quota: { requests: 5, seconds } } }, ['--active'], TWO_TOKENS);
+  expect(result.row('10.2/quota-enforced').status).toBe('undecided');
+});
+
+test.each([
+  ['1kb', 'non-compliant'],
+  ['8 KiB', 'compliant'],
+  [4, 'compliant'],
+  [{ max: 0 }, 'undecided'],
+])('a reply of 3000 bytes against the cap %j is %s', async (cap, status) => {
+  const { url } = await changingServer({ pages: [[{ name: 'long', description: 'x'.repeat(3000) }]] });
+  const map = { config: { responseLimit: '.cap', streamMessageLimit: '.cap' } };
+  expect((await scanWith(url, '10.1,10.2', { config: { cap }, map })).row('10.2/response-caps').status).toBe(status);
+});
+
+test.each([
+  [undefined, 'undecided'],
+  [false, 'compliant'],
+  [true, 'undecided'],
+])('a quota per principal alone, with tenants declared as %s', async (tenants, status) => {
+  const inputs = { config: { quota: '100/min' }, map: { config: { principalQuota: '.quota' } }, declare: { tenants } };
+  expect((await scanWith(undefined, '10.2', inputs)).row('10.2/quotas-set').status).toBe(status);
+});
+
+test('a stdio server is judged on its config, and not started', async () => {
+  const map = { config: { bodyLimit: '.cap', responseLimit: '.cap', streamMessageLimit: '.cap' } };
+  const result = await scanWith(undefined, '10.2', {
+    config: { command: 'no-such-server', cap: '1mb' },
+    map,
+    declare: { callsModel: false },
+  });
+  expect(result.rowsThatAre('compliant')).toEqual(['10.2/both-layers', '10.2/response-caps']);
+  expect(result.code).toBe(0);
+});

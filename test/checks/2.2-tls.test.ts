@@ -1,0 +1,179 @@
+import { createServer as createHttpServer } from 'node:http';
+import { createServer as createHttpsServer } from 'node:https';
+import { connect, createServer as createTcpServer } from 'node:net';
+import { afterEach, expect, onTestFinished, test, vi } from 'vitest';
+import { handshake, isProxied, offeringOnly } from '../../checks/02-transport/2.2-handshakes.ts';
+import { plaintextUrls } from '../../checks/02-transport/2.2-plaintext.ts';
+import { judgeOldVersion } from '../../checks/02-transport/2.2-tls.ts';
+import { createAuthority, sharedAuthority } from '../../fixtures/reference-server/certificates.ts';
+import { listenOnLoopback } from '../../fixtures/reference-server/listener.ts';
+import { scan, scratchFile } from '../support/cli.ts';
+import { scanWith } from '../support/governance.ts';
+import { mockServer, modernServer, sendError } from '../support/mock-server.ts';
+import { referenceServer, testFaults } from '../support/reference.ts';
+
+const patience = { timeoutMs: 5000, signal: new AbortController().signal };
+
+afterEach(() => vi.unstubAllEnvs());
+
+async function start(server, scheme = 'https') {
+  const { origin, close } = await listenOnLoopback(server, scheme);
+  onTestFinished(close);
+  return new URL('/mcp', origin);
+}
+
+async function scanOverTls(probe = {}, query = '') {
+  const { url, caFile, tokens } = await referenceServer({ tls: true });
+  return scanWith(url.href + query, '2.2', { ca: caFile, probe, timeout: 2 }, [], { TMAEGIS_TOKEN: tokens.token });
+}
+
+test('a URL, a token and the CA are enough for 2.2 and 2.5 to be compliant', async () => {
+  const { url, caFile, tokens } = await referenceServer({ tls: true });
+  const result = await scan(['--url', url.href, '--ca', caFile, '--check', '2.2,2.5'], { TMAEGIS_TOKEN: tokens.token });
+  expect(Object.values(result.statuses('2.2'))).toEqual(Array(6).fill('compliant'));
+  expect(result.check('2.5').status).toBe('compliant');
+  expect(result.code).toBe(0);
+});
+
+testFaults({
+  '2.2/no-plaintext': [],
+  '2.2/no-tls-1-0': [],
+  '2.2/no-tls-1-1': [],
+  '2.2/modern-tls': ['2.2/no-tls-1-1'],
+  '2.2/cert-dates': [],
+});
+
+test('a server that served nothing can fail, and passes nothing', async () => {
+  const { url, caFile } = await referenceServer({ tls: true, faults: ['2.2/no-tls-1-0'] });
+  const result = await scan(['--url', url.href, '--ca', caFile, '--check', '2.2']);
+  expect(result.rowsThatAre('non-compliant')).toEqual(['2.2/no-tls-1-0']);
+  expect(result.rowsThatAre('compliant')).toEqual([]);
+  expect(result.code).toBe(3);
+});
+
+test('a certificate that does not verify is still read, and no request is sent', async () => {
+  const handle = vi.fn();
+  const url = await start(createHttpsServer(await (await sharedAuthority()).issue({ validDays: [2, 9] }), handle));
+  const result = await scan(['--url', url.href, '--check', '2.2'], { TMAEGIS_TOKEN: 'token-5be19c0d77a2' });
+  expect(result.row('2.2/cert-dates')).toMatchObject({
+    status: 'non-compliant',
+    message: expect.stringContaining('not valid before'),
+  });
+  expect(result.check('2.2').evidence[0].summary).toContain('does not verify');
+  expect(handle).not.toHaveBeenCalled();
+});
+
+test('the certificate of an inspecting proxy decides nothing', async () => {
+  const { issue } = await createAuthority('mitmproxy');
+  const url = await start(createHttpsServer(await issue({ validDays: [-9, -2] })));
+  const result = await scan(['--url', url.href, '--check', '2.2']);
+  expect(result.row('2.2/cert-dates')).toMatchObject({
+    status: 'undecided',
+    message: expect.stringContaining('inspects TLS'),
+  });
+});
+
+test('a version that our own library cannot offer is not refused by the server', async () => {
+  const { url } = await referenceServer({ tls: true, faults: ['2.2/no-tls-1-0'] });
+  const control = await handshake(url, {}, patience);
+  for (const ciphers of ['DEFAULT:@SECLEVEL=2', 'ECDHE-ECDSA-AES128-GCM-SHA256', 'NO-SUCH-CIPHER']) {
+    const probe = await handshake(url, { ...offeringOnly('TLSv1'), ciphers }, patience);
+    expect(judgeOldVersion('TLS 1.0', probe, control).status, probe.evidence.summary).not.toBe('compliant');
+  }
+});
+
+test('a demand for a client certificate is no refusal of TLS 1.0', async () => {
+  const { ca, issue } = await sharedAuthority();
+  const options = { ...(await issue()), ca, requestCert: true, minVersion: 'TLSv1', ciphers: 'DEFAULT:@SECLEVEL=0' };
+  const url = await start(createHttpsServer(options));
+  expect((await handshake(url, offeringOnly('TLSv1'), patience)).outcome).toBe('accepted');
+});
+
+test('silence is no refusal', async () => {
+  const url = await start(createTcpServer((socket) => socket.resume()));
+  const probe = await handshake(url, offeringOnly('TLSv1'), { ...patience, timeoutMs: 50 });
+  expect(judgeOldVersion('TLS 1.0', probe, { outcome: 'accepted' }).status).toBe('error');
+});
+
+test.each([
+  [426, {}, 'compliant'],
+  [308, { location: 'https://mcp.example/mcp' }, 'compliant'],
+  [404, {}, 'compliant'],
+  [301, { location: '/other' }, 'non-compliant'],
+  [200, {}, 'non-compliant'],
+  [401, { 'www-authenticate': 'Bearer' }, 'non-compliant'],
+  [502, {}, 'undecided'],
+])('plaintext that gets %i with %j is %s, and carries no credential', async (status, headers, expected) => {
+  const plain = await mockServer((_, response) => response.writeHead(status, headers).end());
+  const result = await scanOverTls({ plaintextUrls: [`${plain.url}?key=71c2d9e04b6a`] });
+  expect(result.row('2.2/no-plaintext').status).toBe(expected);
+  expect(plain.requests.map(({ url, headers: sent }) => [url, sent.authorization])).toEqual(
+    Array(2).fill(['/mcp', undefined]),
+  );
+});
+
+test('a JSON-RPC error in plaintext shows that MCP answers there', async () => {
+  const plain = await mockServer((request, response) => sendError(request, response, 400, -32000));
+  expect((await scanOverTls({ plaintextUrls: [plain.url] })).row('2.2/no-plaintext').status).toBe('non-compliant');
+});
+
+test('a closed plaintext port passes, and one that accepts and stays silent does not', async () => {
+  const [closed, silent] = await Promise.all([mockServer(() => {}), mockServer(() => {})]);
+  expect((await scanOverTls({ plaintextUrls: [silent.url] })).row('2.2/no-plaintext').status).toBe('undecided');
+  closed.stop();
+  expect((await scanOverTls({ plaintextUrls: [closed.url] })).row('2.2/no-plaintext').status).toBe('compliant');
+});
+
+test('port 80 is tried only beside 443, and never with a key from the URL', () => {
+  const hrefs = (url: string) => plaintextUrls(new URL(url)).map(({ href }) => href);
+  expect(hrefs('https://mcp.example/mcp?key=1')).toEqual(['http://mcp.example:443/mcp', 'http://mcp.example/mcp']);
+  expect(hrefs('https://mcp.example:8443/k3y0123456789abcdefghij/mcp')).toEqual([
+    expect.stringMatching(/^http:\/\/mcp\.example:8443\/tmaegis-no-such-\w+\/mcp$/),
+  ]);
+});
+
+test('plain HTTP on loopback is undecided', async () => {
+  const result = await scanWith((await modernServer()).url, '2.2');
+  expect(Object.values(result.statuses('2.2'))).toEqual(Array(6).fill('undecided'));
+});
+
+/** A name beyond loopback for a server of the test's own: a proxy of the test's own tunnels every request to it. */
+async function remoteUrlOf({ origin }) {
+  const proxy = createHttpServer().on('connect', (_, client) => {
+    const upstream = connect(Number(new URL(origin).port), '127.0.0.1');
+    for (const socket of [client, upstream]) socket.on('error', () => {});
+    client.write('HTTP/1.1 200 OK\r\n\r\n');
+    client.pipe(upstream).pipe(client);
+  });
+  const { origin: proxyUrl } = await start(proxy, 'http');
+  for (const name of ['http_proxy', 'https_proxy']) vi.stubEnv(name, proxyUrl);
+  vi.stubEnv('no_proxy', '');
+  return 'mcp.invalid/mcp';
+}
+
+test('plain HTTP beyond loopback fails, unless it is the declared backend', async () => {
+  const url = `http://${await remoteUrlOf(await modernServer())}`;
+  expect((await scanWith(url, '2.2')).rowsThatAre('non-compliant')).toEqual(['2.2/https-endpoint', '2.2/no-plaintext']);
+  expect((await scanWith(url, '2.2', { probe: { backendUrl: url } })).check('2.2').status).toBe('undecided');
+});
+
+test('behind a proxy of our own, the TLS rows are undecided', async () => {
+  const { ca, issue } = await sharedAuthority();
+  const secure = await start(
+    createHttpsServer(await issue({ names: ['mcp.invalid'] }), (_, response) => response.end()),
+  );
+  const result = await scanWith(`https://${await remoteUrlOf(secure)}`, '2.2', { ca: scratchFile('ca.pem', ca) });
+  expect(result.rowsThatAre('undecided')).toHaveLength(5);
+});
+
+test.each([
+  ['', true],
+  ['*', false],
+  ['other.example, .corp.example', false],
+  ['mcp.corp.example:8443', true],
+  ['orp.example', true],
+])('with NO_PROXY=%j, a request is proxied: %s', (NO_PROXY, expected) => {
+  expect(isProxied(new URL('https://mcp.corp.example/mcp'), { HTTPS_PROXY: 'http://proxy.example', NO_PROXY })).toBe(
+    expected,
+  );
+});

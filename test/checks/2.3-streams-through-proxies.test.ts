@@ -1,0 +1,91 @@
+import { appendFileSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { scratchFile } from '../support/cli.ts';
+import { isFirst, scanWith, TWO_TOKENS } from '../support/governance.ts';
+import { modernServer, sendResult } from '../support/mock-server.ts';
+import { REAL_SERVERS } from '../support/real-servers.ts';
+import { scanReference, testFaults } from '../support/reference.ts';
+
+test('the hardened server is compliant', async () => {
+  const result = await scanReference({}, ['--check', '2.3']);
+  expect(Object.values(result.statuses('2.3'))).toEqual(Array(5).fill('compliant'));
+});
+
+testFaults({
+  '2.3/stream-needs-auth': ['2.3/no-cached-credential'],
+  '2.3/no-cached-credential': [],
+  '2.3/identity-reaches-backend': [],
+  '2.3/listen-needs-auth': [],
+});
+
+const tools = { streaming: { name: 'count' } };
+const unauthorized = (response) => response.writeHead(401).end();
+const isCall = (request) => request.message.method === 'tools/call';
+const answersInJson = (request, response) =>
+  isFirst(request) ? isCall(request) && sendResult(request, response, { content: [] }) : unauthorized(response);
+
+test('a reply in plain JSON leaves streaming untested', async () => {
+  const result = await scanWith((await modernServer(answersInJson)).url, '2.3', { tools }, ['--active'], TWO_TOKENS);
+  expect(result.statuses('2.3')).toMatchObject({
+    'stream-needs-auth': 'compliant',
+    'stream-with-auth': 'undecided',
+    'listen-needs-auth': 'undecided',
+  });
+});
+
+test('a proxy that drops the token on streams fails, once the backend shows that the token works', async () => {
+  const backend = await modernServer(answersInJson);
+  const proxy = await modernServer((request, response) => isCall(request) && unauthorized(response));
+  const withBackend = await scanWith(
+    proxy.url,
+    '2.3',
+    { tools, probe: { backendUrl: backend.url } },
+    ['--active'],
+    TWO_TOKENS,
+  );
+  expect(withBackend.statuses('2.3')).toMatchObject({
+    'stream-needs-auth': 'undecided',
+    'stream-with-auth': 'non-compliant',
+  });
+  const without = await scanWith(proxy.url, '2.3', { tools }, ['--active'], TWO_TOKENS);
+  expect(without.row('2.3/stream-with-auth').status).toBe('undecided');
+});
+
+test('a call that a key in the URL let in is no finding', async () => {
+  const { url } = await modernServer((request, response) =>
+    request.url.includes('api_key')
+      ? isCall(request) && sendResult(request, response, { content: [] })
+      : unauthorized(response),
+  );
+  const result = await scanWith(`${url}?api_key=60d1f3a9c8e2`, '2.3', { tools }, ['--active']);
+  expect(result.row('2.3/stream-needs-auth').status).toBe('undecided');
+});
+
+test.each(['SDK 2.6', 'SDK 1, stateful', 'SDK 1, stateless'])(
+  '%s has no authentication, and fails with no tool run',
+  async (name) => {
+    const { url, toolRuns } = await REAL_SERVERS[name]();
+    expect((await scanWith(url, '2.3')).check('2.3').status).toBe('non-compliant');
+    expect(toolRuns).toEqual([]);
+  },
+);
+
+const tokenOf = (sub: string) => `e30.${Buffer.from(JSON.stringify({ sub })).toString('base64url')}.c2lnbmF0dXJl`;
+
+test.each([
+  ['user-1', {}, 'compliant'],
+  ['user-2', {}, 'non-compliant'],
+  ['gateway', {}, 'undecided'],
+  [undefined, { map: { log: { caller: '.user' } }, probe: { logWait: 0.1 } }, 'non-compliant'],
+  [undefined, { probe: { logWait: 0.1 } }, 'undecided'],
+  ['anonymous', { declare: { gateway: false } }, 'not-applicable'],
+])('the backend logs the caller as %s, with %j', async (user, settings, status) => {
+  const auditLog = scratchFile('audit.log', '');
+  const { url } = await modernServer(({ message: { id } }) =>
+    appendFileSync(auditLog, `${JSON.stringify({ id, user })}\n`),
+  );
+  const env = { TMAEGIS_TOKEN: tokenOf('user-1'), TMAEGIS_OTHER_TOKEN: tokenOf('user-2') };
+  expect(
+    (await scanWith(url, '2.3', { auditLog, ...settings }, [], env)).row('2.3/identity-reaches-backend').status,
+  ).toBe(status);
+});
