@@ -180,10 +180,16 @@ function judgeExpired(sent: Admission, expired: string, good: string | undefined
   return flaw ? reject(flaw) : expect401(sent);
 }
 
+/** Some issuers write their numbers as text. */
+function secondsIn(claim: unknown): unknown {
+  return typeof claim === 'string' && /^\d+$/.test(claim) ? Number(claim) : claim;
+}
+
 function judgeLifetime(claims: Claims, limit: number): Verdict {
-  const { exp, iat, expires_in: stated } = claims.values;
+  const [exp, iat, stated] = ['exp', 'iat', 'expires_in'].map((name) => secondsIn(claims.values[name]));
   const cited = [claims, claims.accepted];
-  if (claims.isJwt && typeof exp !== 'number') return fail('The server accepted a JWT that never expires.', ...cited);
+  if (claims.isJwt && (exp === undefined || exp === null))
+    return fail('The server accepted a JWT that never expires.', ...cited);
   // Time left is not the lifetime, but the lifetime is no shorter.
   const left = Math.round(Number(exp) - claims.now);
   if (left > limit + LEEWAY && typeof iat !== 'number') {

@@ -1,18 +1,7 @@
 /** What the operator's tokens say of themselves. It counts only for a token that the server checked and accepted. */
-import {
-  halt,
-  INPUT,
-  inFile,
-  isObject,
-  isText,
-  type JsonObject,
-  observed,
-  type Scan,
-  source,
-  undecided,
-} from '../check.ts';
+import { halt, INPUT, inFile, isObject, isText, type JsonObject, observed, source, undecided } from '../check.ts';
 import type { Evidence } from '../report/model.ts';
-import { UsageError } from '../usage-error.ts';
+import type { Credentials } from '../settings/credentials.ts';
 import { randomTokenRequest } from './admission.ts';
 import { givenToken, payloadOf } from './identities.ts';
 import { isServed } from './probes.ts';
@@ -50,38 +39,40 @@ export function scopesOf({ scope, scp }: JsonObject): string[] | undefined {
   return claims.length > 0 ? written.flatMap((scopes) => scopes.trim().split(/\s+/)) : undefined;
 }
 
-async function issuersAccount(scan: Scan): Promise<Pick<Claims, 'values' | 'evidence'>> {
-  const { settings, credentials } = scan.target;
-  if (credentials.grant) {
-    const values = { iss: credentials.grant.issuer, scope: credentials.grant.scope };
-    return { values, evidence: observed("the issuer's answer at the sign-in") };
+function issuersAccount({ grant, introspection }: Credentials, now: number): Pick<Claims, 'values' | 'evidence'> {
+  if (grant) {
+    return {
+      values: { iss: grant.issuer, scope: grant.scope },
+      evidence: observed("the issuer's answer at the sign-in"),
+    };
   }
-  if (settings.introspection === undefined) {
-    halt(undecided('The token is opaque, so its claims cannot be read.', READABLE_CLAIMS));
+  if (!introspection) halt(undecided('The token is opaque, so its claims cannot be read.', READABLE_CLAIMS));
+  const { value: values, path } = introspection;
+  const evidence = inFile(path, introspection.lineOf([]), 'the introspection result');
+  if (values.active !== true || Number(values.exp ?? Infinity) < now) {
+    halt(undecided('The introspection result is for an inactive or expired token.', READABLE_CLAIMS, evidence));
   }
-  const { readDocument } = await import('../settings/document.ts');
-  const document = await readDocument(settings.introspection, 'introspection result');
-  const { value, path } = document;
-  scan.addInput(document);
-  if (!isObject(value) || typeof value.active !== 'boolean') {
-    throw UsageError.at(path, undefined, 'this is no introspection result: it needs "active": true.');
-  }
-  const evidence = inFile(path, document.lineOf([]), 'the introspection result');
-  if (!value.active) halt(undecided('The introspection result is for an inactive token.', READABLE_CLAIMS, evidence));
-  return { values: value, evidence };
+  return { values, evidence };
 }
 
 /** The claims of the first identity's token. */
 export const acceptedClaims = source({
   needs: { httpServer, token: givenToken('token'), random: randomTokenRequest },
-  async collect({ httpServer: { base }, token, random: { probe } }, scan): Promise<Claims> {
+  collect({ httpServer: { base }, token, random: { probe } }, scan): Claims {
     if (isServed(probe)) {
       const message = 'The server also serves a random token, so the claims of ours show nothing.';
       halt(undecided(message, 'a server that validates tokens', probe));
     }
-    const values = jwtClaims(token);
-    const read = values ? { values, evidence: observed('the claims of the token') } : await issuersAccount(scan);
-    const grantedFor = scan.target.credentials.grant?.lifetime;
-    return { ...read, grantedFor, isJwt: values !== undefined, accepted: base.evidence, now: base.sentAt / 1000 };
+    const { credentials } = scan.target;
+    if (credentials.introspection) scan.addInput(credentials.introspection);
+    const [values, now] = [jwtClaims(token), base.sentAt / 1000];
+    const read = values ? { values, evidence: observed('the claims of the token') } : issuersAccount(credentials, now);
+    return {
+      ...read,
+      now,
+      grantedFor: credentials.grant?.lifetime,
+      isJwt: values !== undefined,
+      accepted: base.evidence,
+    };
   },
 });

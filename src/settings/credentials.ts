@@ -1,4 +1,6 @@
+import { isObject, type JsonObject } from '../json.ts';
 import { UsageError } from '../usage-error.ts';
+import type { Document } from './document.ts';
 import { readTextFile } from './files.ts';
 import type { Settings } from './schema.ts';
 import { isSecretName, type Secrets } from './secrets.ts';
@@ -22,6 +24,8 @@ export interface Credentials {
   plainHeaders: Record<string, string>;
   ca?: string;
   clientCertificate?: { cert: string; key: string };
+  /** What the issuer says of `tokens.token`, as the operator saved it. */
+  introspection?: Document & { value: JsonObject };
   /** What the issuer said of `tokens.token` at the sign-in. */
   grant?: { issuer: string; lifetime?: number; scope?: string };
   /** Gets `tokens.token` from an issuer, once. It resolves to the reason if that failed. */
@@ -59,6 +63,13 @@ async function readPem(path: string, role: string): Promise<string> {
   return text;
 }
 
+async function readIntrospection(path: string): Promise<Credentials['introspection']> {
+  const document = await (await import('./document.ts')).readDocument(path, 'introspection result');
+  const { value } = document;
+  if (isObject(value) && typeof value.active === 'boolean') return Object.assign(document, { value });
+  throw UsageError.at(path, undefined, 'this is no introspection result: it needs "active": true.');
+}
+
 export async function readCredentials(settings: Settings, context: CredentialContext): Promise<Credentials> {
   const credentials: Credentials = { tokens: {}, secretHeaders: {}, plainHeaders: {} };
   for (const key of TOKEN_KEYS) {
@@ -76,6 +87,7 @@ export async function readCredentials(settings: Settings, context: CredentialCon
       credentials.plainHeaders[header] = value;
     }
   }
+  if (settings.introspection) credentials.introspection = await readIntrospection(settings.introspection);
   if (settings.ca) credentials.ca = await readPem(settings.ca, 'CA file');
   if (settings.clientCertificate) {
     credentials.clientCertificate = {

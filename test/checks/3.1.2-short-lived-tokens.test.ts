@@ -147,6 +147,7 @@ test.each([
   ['an hour', { exp: 4_000_003_600, iat: 4_000_000_000 }, {}, 'compliant'],
   ['a day, nearly over', { iat: now() - 86_000, exp: now() + 400 }, {}, 'non-compliant'],
   ['a day, which the baseline approves', { exp: now() + 86_000 }, { maxTokenLifetime: 86_400 }, 'compliant'],
+  ['a minute, written as text', { exp: '4000000060', iat: '4000000000' }, {}, 'compliant'],
   ['no expiry', { exp: undefined }, {}, 'non-compliant'],
   ['no iat, and little time left', { iat: undefined }, {}, 'undecided'],
   ['no iat, and a day left', { iat: undefined, exp: now() + 86_400 }, {}, 'non-compliant'],
@@ -186,6 +187,7 @@ describe('an opaque token', () => {
   test.each([
     ['no introspection result', undefined, 'undecided'],
     ['a full one', (aud) => ({ active: true, aud, iss: 'issuer', iat: now(), exp: now() + 60 }), 'compliant'],
+    ['one for an earlier token', (aud) => ({ active: true, aud, iss: 'issuer', iat: 1, exp: 61 }), 'undecided'],
     ['one that leaves claims out', () => ({ active: true }), 'undecided'],
     ['one for an inactive token', (aud) => ({ active: false, aud, iss: 'issuer' }), 'undecided'],
   ])('with %s', async (_, result, status) => {
