@@ -68,6 +68,11 @@ test('names, handles and arguments that look like numbers stay as written', asyn
   });
 });
 
+test("a number among a tool's arguments stays a number", async () => {
+  const { tools } = await read(settingsSchema, 'a.yaml', 'tools: { safe: { name: 7, arguments: { version: 2 } } }');
+  expect(tools.safe).toEqual({ name: '7', arguments: { version: 2 } });
+});
+
 test.each([
   ['a.yaml', '```yaml\nname: a\n```\n', /:1: .*Markdown fence/],
   ['a.json', '```json\n{ "name": "a" }\n```\n', /:1: .*Markdown fence/],

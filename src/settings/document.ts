@@ -93,15 +93,17 @@ function parseYaml(file: TextFile): Document[] {
 }
 
 const KEYS_OF_IDS = /^(?:check|version|name|server|task[-_]?id|client[-_]?id|command)$/i;
+/** What goes to a server, or came from one, keeps its types. */
+const KEYS_OF_SERVER_JSON = /^(?:arguments|\w+Arguments|capabilities|definition)$/i;
 
 /** Unquoted, the version `1.10`, the name `007` and a long handle would become other numbers. */
 function keepIdsAsWritten(yaml: Yaml): void {
   visit(yaml, {
     Pair(_, { key, value }) {
-      if (!isScalar(key) || !KEYS_OF_IDS.test(String(key.value))) return;
-      for (const item of isSeq(value) ? value.items : [value]) {
-        if (isScalar(item) && typeof item.value === 'number') item.value = item.source;
-      }
+      const name = isScalar(key) ? String(key.value) : '';
+      const ids = KEYS_OF_IDS.test(name) ? (isSeq(value) ? value.items : [value]) : [];
+      for (const id of ids) if (isScalar(id) && typeof id.value === 'number') id.value = id.source;
+      return KEYS_OF_SERVER_JSON.test(name) ? visit.SKIP : undefined;
     },
   });
 }
