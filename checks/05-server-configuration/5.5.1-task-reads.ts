@@ -57,7 +57,7 @@ export async function readAsEveryone(client: TaskClient, owner: Exchange, task: 
   if (client.live.transport === 'stdio') return { task, owner, ownerAgain: owner, outsiders: {} };
   const given = STALE_TOKENS.filter((key) => scan.target.credentials.tokens[key] !== undefined);
   const [stranger, outsiders] = await Promise.all([
-    (await scan.get(hasStranger)) && readAsStranger(client, task),
+    scan.get(hasStranger).then((isGiven) => (isGiven ? readAsStranger(client, task) : undefined)),
     Promise.all(
       (['anonymous', ...given] as const).map(async (as) => [
         as,
@@ -66,7 +66,7 @@ export async function readAsEveryone(client: TaskClient, owner: Exchange, task: 
     ),
   ]);
   const ownerAgain = await client.send('get', task.handle, { note: 'by the owner, again' });
-  return { task, owner, ownerAgain, stranger: stranger || undefined, outsiders: Object.fromEntries(outsiders) };
+  return { task, owner, ownerAgain, stranger, outsiders: Object.fromEntries(outsiders) };
 }
 
 /** The first identity's client for each era that has tasks. */

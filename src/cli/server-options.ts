@@ -3,7 +3,7 @@ import type { Command } from 'commander';
 import { CHECKS } from '../../checks/index.ts';
 import type { Settings } from '../settings/schema.ts';
 import { type Fleet, type Inputs, loadTargets } from '../settings/targets.ts';
-import { UsageError } from '../usage-error.ts';
+import { commandAfterDashes } from './command-words.ts';
 import type { Context } from './context.ts';
 import { nonEmpty, seconds } from './option-values.ts';
 import { signIn } from './sign-in.ts';
@@ -38,13 +38,8 @@ export async function loadFleet(
   context: Context,
   more: Partial<Inputs> = {},
 ): Promise<Fleet> {
-  const separator = context.args.indexOf('--');
-  if (words.length !== (separator < 0 ? 0 : context.args.length - separator - 1)) {
-    throw new UsageError('Unexpected argument. Name a URL with --url, or put a command after --.');
-  }
-  if (words[0] === '') throw new UsageError('The command after -- is empty.');
   const { url, config, timeout, ca, active = false, launch = false, allowPlaintextToken = false } = options;
-  const flags: Settings = { url, config, timeout, ca, command: words.length > 0 ? words : undefined, ...more.flags };
+  const flags: Settings = { url, config, timeout, ca, command: commandAfterDashes(words, context.args), ...more.flags };
   const fleet = await loadTargets(
     { ...more, flags, settingsFile: options.settings },
     { env: context.env, secrets: context.secrets, registry: CHECKS, active, launch, allowPlaintextToken },

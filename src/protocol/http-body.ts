@@ -5,34 +5,42 @@ import { LIMITS, mebibytes } from './limits.ts';
 import { isResponse, isSameId, isServerMessage, isValidId, LimitError, parseBounded } from './message.ts';
 
 const MAX_KEPT_TEXT = 2 ** 20;
+const utf8 = new TextDecoder();
 
 export type EventListener = (event: EventSourceMessage) => void;
 
-async function* decode(body: AsyncIterable<Uint8Array>, flight: Flight, limit: number): AsyncGenerator<string> {
-  const decoder = new TextDecoder();
-  for await (const chunk of body) {
-    flight.exchange.bytes += chunk.length;
-    if (flight.exchange.bytes > limit) throw new LimitError(`the reply is over the limit of ${mebibytes(limit)}`);
-    yield decoder.decode(chunk, { stream: true });
-  }
+/** Takes a body as it arrives. Either call may throw a `LimitError`. */
+export interface BodyReader {
+  write(chunk: Uint8Array): void;
+  end(): void;
 }
 
-export async function readWhole(body: AsyncIterable<Uint8Array>, flight: Flight): Promise<void> {
-  let text = '';
-  for await (const piece of decode(body, flight, LIMITS.replyBytes)) text += piece;
-  const value = parseBounded(text);
-  const response = (Array.isArray(value) ? value : [value]).find(isResponse);
-  if (response) return flight.answer(response);
-  flight.exchange.text = Buffer.from(text.slice(0, MAX_KEPT_TEXT)).toString();
-  flight.end();
+function countBytes({ exchange }: Flight, chunk: Uint8Array, limit: number): void {
+  exchange.bytes += chunk.length;
+  if (exchange.bytes > limit) throw new LimitError(`the reply is over the limit of ${mebibytes(limit)}`);
+}
+
+export function wholeReader(flight: Flight): BodyReader {
+  const chunks: Uint8Array[] = [];
+  return {
+    write(chunk) {
+      countBytes(flight, chunk, LIMITS.replyBytes);
+      chunks.push(chunk);
+    },
+    end() {
+      const body = Buffer.concat(chunks.splice(0));
+      const value = parseBounded(utf8.decode(body));
+      const response = (Array.isArray(value) ? value : [value]).find(isResponse);
+      if (response) return flight.answer(response);
+      flight.exchange.text = utf8.decode(body.subarray(0, MAX_KEPT_TEXT));
+      flight.end();
+    },
+  };
 }
 
 /** Reads events into the flight, or into the listener of a stream that many requests share. */
-export async function readEvents(
-  body: AsyncIterable<Uint8Array>,
-  flight: Flight,
-  listener?: EventListener,
-): Promise<void> {
+export function eventReader(flight: Flight, listener?: EventListener): BodyReader {
+  const decoder = new TextDecoder();
   const parser = createParser({
     maxBufferSize: LIMITS.replyBytes,
     onEvent: listener ?? ((event) => takeEvent(event, flight)),
@@ -41,11 +49,17 @@ export async function readEvents(
       throw new LimitError(`an event is over the limit of ${mebibytes(LIMITS.replyBytes)}`);
     },
   });
-  for await (const piece of decode(body, flight, listener ? LIMITS.channelBytes : LIMITS.replyBytes))
-    parser.feed(piece);
-  const { request, status = 0 } = flight.exchange;
-  const isAnswerOwed = request !== undefined && isValidId(request.id) && status < 300;
-  flight.end(isAnswerOwed ? { kind: 'broken', message: 'the stream ended before the response' } : undefined);
+  return {
+    write(chunk) {
+      countBytes(flight, chunk, listener ? LIMITS.channelBytes : LIMITS.replyBytes);
+      parser.feed(decoder.decode(chunk, { stream: true }));
+    },
+    end() {
+      const { request, status = 0 } = flight.exchange;
+      const isAnswerOwed = request !== undefined && isValidId(request.id) && status < 300;
+      flight.end(isAnswerOwed ? { kind: 'broken', message: 'the stream ended before the response' } : undefined);
+    },
+  };
 }
 
 function takeEvent({ id, data }: EventSourceMessage, flight: Flight): void {

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer as createPlainServer, request as forward } from 'node:http';
 import { createServer } from 'node:https';
-import { connect } from 'node:net';
+import { connect, createServer as createSocketServer } from 'node:net';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { sharedAuthority } from '../../fixtures/reference-server/certificates.ts';
 import { listenOnLoopback } from '../../fixtures/reference-server/listener.ts';
@@ -122,6 +122,13 @@ describe('TLS', () => {
     expect((await scan(['--url', url, '--ca', ca, ...HEADERS_CHECK])).code).toBe(0);
     const refused = await scan(['--url', url, ...HEADERS_CHECK]);
     expect([refused.code, refused.server.problem]).toEqual([3, expect.stringContaining('--ca')]);
+  });
+
+  test('a handshake that never ends does not keep the process alive', async () => {
+    const listener = await listenOnLoopback(createSocketServer(), 'https');
+    onTestFinished(() => listener.close());
+    const { code, stdout } = await spawnTmaegis(['scan', '--url', listener.origin, '--timeout', '0.5']).finished;
+    expect([code, stdout]).toEqual([3, expect.stringContaining('timed out')]);
   });
 
   test('a client certificate is presented', async () => {
