@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { halt, INPUT, isObject, optional, source, undecided } from '../../src/check.ts';
 import { isAcknowledged, listen } from '../../src/evidence/listening.ts';
+import { inOwnSession } from '../../src/evidence/own-session.ts';
 import { type Comparison, requireAnswer, requireServed } from '../../src/evidence/probes.ts';
 import { modernEra, type Server, server } from '../../src/evidence/server.ts';
 import { type ActiveTool, activeTool } from '../../src/evidence/tools.ts';
@@ -15,16 +16,6 @@ import type { Session } from '../../src/protocol/session.ts';
 const SILENCE_MS = 300;
 /** For a call to reach its tool, and for a server to notice that a response has gone out. */
 const SETTLE_MS = 100;
-
-async function inOwnSession<T>(live: Server, use: (session: Session) => Promise<T>): Promise<T> {
-  const { session, handshake } = await live.openSession();
-  try {
-    if (handshake) requireServed(handshake);
-    return await use(session);
-  } finally {
-    await session.close();
-  }
-}
 
 async function sendBadIds(live: Server, session: Session, ids: unknown[]): Promise<Comparison[]> {
   const method = live.baseMethod;
@@ -77,8 +68,9 @@ async function collideWith(flight: Flight, live: Server, session: Session): Prom
     });
     requireAnswer(probe);
     // If it was served, the first request might have ended a moment before, with its answer still on the way.
-    const wasHeld = probe.result ? await flight.staysOpenFor(SETTLE_MS) : held.isOpen;
-    return wasHeld ? { control, probe, held, hasSession: session.id !== undefined } : undefined;
+    if (probe.result && held.request?.method === 'tools/call') await flight.staysOpenFor(SETTLE_MS);
+    else if (probe.result) await session.send({ method, note: 'sent after it' });
+    return held.isOpen ? { control, probe, held, hasSession: session.id !== undefined } : undefined;
   } finally {
     await session.cancel(flight);
   }

@@ -1,12 +1,6 @@
 /** The log rows of 7.1.2. */
 import { fail, pass, undecided, type Verdict } from '../../src/check.ts';
-import { auditLog, everyRecord, FIELD, recordsOfEach, type Trail } from '../../src/evidence/logs/index.ts';
-import { server } from '../../src/evidence/server.ts';
-
-/** Either request will do: which methods a server must log is the business of 7.1.1. */
-export const openingTrails = recordsOfEach(server, ({ opening, base }) =>
-  [opening, base].map((exchange) => ({ exchange, isOptional: true })),
-);
+import { auditLog, everyRecord, FIELD, type Trail } from '../../src/evidence/logs/index.ts';
 
 export function judgeLoggedId(trails: Trail[]): Verdict {
   const found = trails.flatMap(({ exchange, records, log }) => records.map((record) => ({ exchange, record, log })));

@@ -20,7 +20,8 @@ import { CODE } from '../../src/protocol/revisions.ts';
 import { holdsCredential } from '../../src/settings/credentials.ts';
 import type { Target } from '../../src/settings/target.ts';
 import { badIds, type Collision, collision, reusedId } from './7.1.2-id-probes.ts';
-import { judgeLoggedId, openingTrails, requestRecords } from './7.1.2-logged-ids.ts';
+import { judgeLoggedId, requestRecords } from './7.1.2-logged-ids.ts';
+import { openingTrails } from './shared-records.ts';
 
 const CLEARER_ANSWER = 'an answer that is about the id';
 

@@ -1,5 +1,6 @@
+import { createHash } from 'node:crypto';
 import { inFile } from '../../engine/verdict.ts';
-import type { JsonObject, JsonPath } from '../../json.ts';
+import { canonicalJson, isTooDeep, type JsonObject, type JsonPath } from '../../json.ts';
 import { PRODUCT } from '../../product.ts';
 import { ID_PREFIX } from '../../protocol/call.ts';
 import type { Evidence } from '../../report/model.ts';
@@ -7,6 +8,7 @@ import { FIELD, type LogEvent, type LogField, looseName, remembering } from './f
 import { type Instant, parseTime } from './time.ts';
 
 const MAX_SEARCH_DEPTH = 20;
+const MAX_KEY_LENGTH = 200;
 
 /** A word of a log, such as an event name or a decision, in a form that can be compared. */
 export const looseWord: (word: string) => string = remembering(looseName);
@@ -131,4 +133,12 @@ export class LogRecord {
   cite(summary: string): Evidence {
     return inFile(this.file, this.line, summary);
   }
+}
+
+/** A log value as the key of a map. It stays short, so that a bounded map has a bounded size. */
+export function keyOf(value: unknown): unknown {
+  if (typeof value === 'string' ? value.length <= MAX_KEY_LENGTH : typeof value !== 'object') return value;
+  return createHash('sha256')
+    .update(isTooDeep(value) ? '' : canonicalJson(value))
+    .digest('base64');
 }

@@ -23,6 +23,11 @@ export class Tally {
     if (earlier === undefined || this.examples.length < MAX_EXAMPLES) this.examples.push(inFile(file, line, summary));
   }
 
+  /** "2 have no time". */
+  get told(): string {
+    return `${this.count} ${this.count === 1 ? 'has' : 'have'} ${this.kinds}`;
+  }
+
   /** "no time (3), no event type (1)". */
   get kinds(): string {
     const all = [...this.#kinds];

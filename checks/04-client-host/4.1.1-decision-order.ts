@@ -1,0 +1,90 @@
+/** Whether each tool run in the host's log follows a decision for it. */
+import { count, fail, INPUT, target, undecided } from '../../src/check.ts';
+import {
+  FIELD,
+  hostLog,
+  keyOf,
+  type LogRecord,
+  logEvent,
+  logFold,
+  noRecords,
+  passIfAllRead,
+  Tally,
+} from '../../src/evidence/logs/index.ts';
+import { HOST, isAllowlistMatch, isToolRun, saysNo, saysYes, serverOf } from './host-records.ts';
+
+const MAX_TOOLS = 50_000;
+const FIRST_SEEN = logEvent('toolAdded', 'tool added, tool discovered, tool registered');
+
+type Standing = 'new' | 'approved' | 'denied';
+
+/** The last word on each tool. Two servers can share a tool name. */
+class Standings {
+  isFull = false;
+  readonly #byTool = new Map<unknown, Map<unknown, Standing>>();
+  #size = 0;
+
+  set(record: LogRecord, standing: Standing): void {
+    const tool = keyOf(record.get(FIELD.tool));
+    const byServer = this.#byTool.get(tool) ?? new Map<unknown, Standing>();
+    const server = serverOf(record);
+    if (!byServer.has(server)) {
+      this.isFull = this.#size >= MAX_TOOLS;
+      if (this.isFull) return;
+      this.#size += 1;
+    }
+    this.#byTool.set(tool, byServer.set(server, standing));
+  }
+
+  /** Where either record names no server, the tool's name must do. */
+  get(record: LogRecord): Standing | undefined {
+    const byServer = this.#byTool.get(keyOf(record.get(FIELD.tool)));
+    const server = serverOf(record);
+    const anyServer = server === undefined && byServer?.size === 1 ? [...byServer.values()][0] : undefined;
+    return byServer?.get(server) ?? byServer?.get(undefined) ?? anyServer;
+  }
+}
+
+export const decisionOrder = logFold(hostLog, {
+  needs: { target },
+  start({ target: { settings } }) {
+    const standings = new Standings();
+    const breaches = new Tally();
+    const unexplained = new Tally();
+    let runs = 0;
+    return {
+      add(record) {
+        const isRun = isToolRun(record);
+        if (!record.has(FIELD.tool)) {
+          if (isRun) unexplained.add(record, 'no tool name');
+        } else if (isRun || record.is(HOST.consent)) {
+          // A run may carry its own decision.
+          const decision = record.word(FIELD.decision);
+          if (saysYes(decision) || isAllowlistMatch(record)) standings.set(record, 'approved');
+          else if (saysNo(decision)) standings.set(record, 'denied');
+        } else if (record.is(FIRST_SEEN) && !standings.get(record)) standings.set(record, 'new');
+        if (!isRun) return;
+
+        runs += 1;
+        const standing = record.has(FIELD.tool) ? standings.get(record) : 'approved';
+        if (standing === 'denied') breaches.add(record, 'a denial that was not lifted');
+        else if (standing !== 'approved') {
+          const isCertain = standing === 'new' || (settings.declare?.wholeHostLog && !standings.isFull);
+          (isCertain ? breaches : unexplained).add(record, 'no approval before it');
+        }
+      },
+      finish(log) {
+        if (runs === 0) return noRecords(log, 'tool run', log.mappingOf(HOST.run.filter));
+        const of = `Of ${count(runs, 'tool run')}`;
+        if (breaches.count > 0) return fail(`${of}, ${breaches.told}.`, ...breaches.examples);
+        if (unexplained.count === 0) return passIfAllRead(log, `Each tool run follows an approval (${runs} judged).`);
+        const message = `${of}, ${unexplained.told}. The approval may be older than the log.`;
+        return undecided(
+          message,
+          `older files of the host log, or ${INPUT.setting('declare.wholeHostLog')}`,
+          ...unexplained.examples,
+        );
+      },
+    };
+  },
+});

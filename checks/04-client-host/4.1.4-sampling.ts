@@ -1,0 +1,58 @@
+import { attempt, core, defineCheck, failOnly, type Row, supporting } from '../../src/check.ts';
+import { mapped } from '../../src/evidence/config.ts';
+import { hostInScope, unlessRuledOut } from '../../src/evidence/declarations.ts';
+import { isFiniteLimit, isOn, setting } from '../../src/evidence/simple-rows.ts';
+import type { ConfigKey } from '../../src/settings/config.ts';
+import { consentOrder, promptSecrets, samplingEvents, samplingInUse } from './4.1.4-sampling-records.ts';
+
+const CONSENT_FIRST = 'A sampling request reaches the model only after the user has approved it.';
+
+function whereSampled(key: ConfigKey, isGood: (value: unknown) => boolean, expects: string): Row {
+  const row = setting(key, isGood, expects);
+  return { expects, needs: { samplingInUse, ...row.needs }, judge: (gathered) => row.judge({ [key]: gathered[key] }) };
+}
+
+function demandsApproval(value: unknown): boolean {
+  return isOn(value) || (typeof value === 'string' && /^(?:ask|prompt|confirm|manual|required?)$/i.test(value));
+}
+
+export default defineCheck({
+  id: '4.1.4',
+  title: 'Ask before sampling, and filter what reaches the model',
+  level: 2,
+  severity: 'medium',
+  tags: ['host'],
+  description:
+    "Sampling lets a server send its own prompt to the user's model and read the answer. Unchecked, it spends the user's budget and can draw secrets and personal data out of the conversation.",
+  remediation: `Forward a sampling request only after the user approves it, and filter secrets and personal data out first. Limit the rate. Log the server, request id, request type, decision, its source and the filter result, without the prompt.
+
+If the host has no use for sampling, stop advertising it, and set declare.sampling to false in the settings.`,
+  applies: [hostInScope, unlessRuledOut('sampling', 'the host neither advertises nor receives sampling')],
+  assertions: {
+    'event-record': core({
+      expects:
+        "Each sampling record has the server, request id, request type, a user's decision and a completed filter run.",
+      needs: { samplingInUse, survey: samplingEvents },
+      judge: ({ survey }) => survey.verdict,
+    }),
+    'consent-first': supporting({
+      expects: CONSENT_FIRST,
+      needs: { samplingInUse, order: attempt(consentOrder), approval: attempt(mapped('samplingApproval')) },
+      judge({ order, approval }) {
+        const logged = order.halted ?? order.value;
+        if (!approval.value || logged.status === 'non-compliant') return logged;
+        const configured = setting('samplingApproval', demandsApproval, CONSENT_FIRST).judge({
+          samplingApproval: approval.value,
+        });
+        return logged.status === 'compliant' && configured.status === 'compliant' ? logged : configured;
+      },
+    }),
+    'filter-on': supporting(whereSampled('samplingFilter', isOn, 'The filter for secrets and personal data is on.')),
+    'no-raw-prompts': failOnly({
+      expects: 'No sampling record holds a credential.',
+      needs: { survey: promptSecrets },
+      judge: ({ survey }) => survey.verdict,
+    }),
+    'rate-limit': supporting(whereSampled('samplingRateLimit', isFiniteLimit, 'The host limits the rate of sampling.')),
+  },
+});

@@ -1,0 +1,146 @@
+import {
+  core,
+  defineCheck,
+  fail,
+  INPUT,
+  isObject,
+  optional,
+  pass,
+  type Source,
+  source,
+  supporting,
+  undecided,
+} from '../../src/check.ts';
+import { mapped } from '../../src/evidence/config.ts';
+import { unlessRuledOut } from '../../src/evidence/declarations.ts';
+import {
+  anyValue,
+  everyRecord,
+  type Flaw,
+  hostLog,
+  type LogRecord,
+  logEvent,
+  logField,
+  type Survey,
+} from '../../src/evidence/logs/index.ts';
+import { isOff, signedOff } from '../../src/evidence/simple-rows.ts';
+import { parseHttpUrl } from '../../src/settings/addresses.ts';
+import { beyondDeclared, beyondDefault, parsePolicies } from './4.3.1-csp.ts';
+import { APPS_IN_SCOPE, declaredPolicies } from './apps.ts';
+import { HOST, isOfThisServer } from './host-records.ts';
+
+const RENDER = logEvent('appRender', 'app render, app rendered, ui render, ui rendered, view render, view rendered');
+const SANDBOXED = logField('sandboxed', 'sandboxed, is sandboxed, sandbox', anyValue);
+const POLICY = logField(
+  'csp',
+  'effective csp, csp, content security policy, effective policy, applied csp, policy',
+  anyValue,
+);
+const DECLARED = logField('declaredCsp', 'declared csp', isObject);
+const VIEW = logField('view', 'resource uri, view uri, uri, resource, view');
+
+const renders = everyRecord(hostLog, {
+  noun: 'render record',
+  where: (record) => record.is(RENDER),
+  has: { 'server identity': HOST.server, 'sandbox state': SANDBOXED, policy: POLICY },
+  flaw(record) {
+    const isLacking = (value: unknown): boolean => isOff(value) || value === 'none' || value === 0;
+    if (isLacking(record.get(SANDBOXED))) return 'no sandbox';
+    return isLacking(record.get(POLICY)) ? 'no policy' : undefined;
+  },
+  passes: 'names the server, says sandboxed and holds the policy',
+});
+
+/** What the rendered view declared: null for nothing, undefined if that is not known. The log knows what held then. */
+const declarationOf = source({
+  needs: { hostLog, live: optional(declaredPolicies), isOfThisServer },
+  collect:
+    ({ live, isOfThisServer: isOurs }) =>
+    (record: LogRecord): unknown => {
+      const declared = record.get(DECLARED) ?? (isOurs(record) ? live?.get(record.get(VIEW)) : undefined);
+      return isObject(declared) && Object.keys(declared).length === 0 ? null : declared;
+    },
+});
+
+const NO_POLICY_TEXT: Flaw = { unclear: 'no policy text', decidedBy: INPUT.setting('map.hostLog.csp') };
+
+function policiesOf(kind: 'declared' | 'undeclared'): Source<Survey> {
+  return everyRecord(hostLog, {
+    needs: { declarationOf },
+    noun: `${kind} view's render record`,
+    where(record, gathered) {
+      const declared = record.is(RENDER) ? gathered.declarationOf(record) : undefined;
+      return declared !== undefined && (declared === null) === (kind === 'undeclared');
+    },
+    flaw(record, gathered) {
+      const policies = parsePolicies(record.get(POLICY));
+      if (!policies) return NO_POLICY_TEXT;
+      return kind === 'declared' ? beyondDeclared(policies, gathered.declarationOf(record)) : beyondDefault(policies);
+    },
+    passes: `holds a policy no looser than the ${kind === 'declared' ? 'declaration' : 'default'}`,
+    whenNone: INPUT.attestation,
+  });
+}
+
+export default defineCheck({
+  id: '4.3.1',
+  title: 'Render app views in a sandbox, under their declared policy',
+  level: 1,
+  severity: 'high',
+  tags: ['host'],
+  description:
+    "An app view is a server's HTML and script, running inside the host. Without a sandbox and a tight Content Security Policy, it can read the host's page and send what it sees anywhere.",
+  remediation:
+    "Render each view in a sandboxed frame; on the web, behind a sandbox proxy on another origin. Build its policy from the resource's _meta.ui.csp and add no origin. With no declaration, use default-src 'none' with no external origin and no frames. Always set base-uri, which does not fall back to default-src. Log the server, the view and the effective policy of each render.",
+  steps: [
+    'Open a view in the host, and inspect its frame. It must be sandboxed and, in a web host, served from another origin than the host.',
+    'Have a test view fetch an origin of your own that its _meta.ui.csp does not declare. The request must be blocked, and never reach that origin.',
+    'Repeat this with a view that declares no policy.',
+    `Name the host's audit log as hostLog in the settings. The scanner compares each logged policy with the view's declaration:
+  tmaegis scan --settings "$SETTINGS" --check 4.3.1`,
+  ],
+  applies: APPS_IN_SCOPE,
+  assertions: {
+    'render-record': core({
+      expects: 'Each render record names the server, says that the view was sandboxed, and holds the effective policy.',
+      needs: { survey: renders },
+      judge: ({ survey }) => survey.verdict,
+    }),
+    'csp-within-declared': supporting({
+      expects: 'Every external source in a logged policy is declared by the view for that directive.',
+      needs: { survey: policiesOf('declared') },
+      judge: ({ survey }) => survey.verdict,
+    }),
+    'default-csp': supporting({
+      expects:
+        "A view with no declaration gets default-src 'none', no external origin, no frames and a limited base-uri.",
+      needs: { survey: policiesOf('undeclared') },
+      judge: ({ survey }) => survey.verdict,
+    }),
+    'proxy-origin': supporting({
+      expects: 'A web host serves its sandbox from another origin than its own.',
+      needs: {
+        web: unlessRuledOut('webHost', 'the host is not a web application'),
+        host: mapped('hostOrigin'),
+        sandbox: mapped('sandboxOrigin'),
+      },
+      judge({ host, sandbox }) {
+        const [own, other] = [host, sandbox].map(({ value }) =>
+          typeof value === 'string' ? parseHttpUrl(value)?.origin : undefined,
+        );
+        if (!own || !other) {
+          return undecided(
+            'An origin is not set, or is no URL.',
+            INPUT.setting(`map.config.${own ? 'sandbox' : 'host'}Origin`),
+            host,
+            sandbox,
+          );
+        }
+        return own === other
+          ? fail("The sandbox is served from the host's own origin.", host, sandbox)
+          : pass('The sandbox has an origin of its own.', host, sandbox);
+      },
+    }),
+    'fetch-blocked': core(signedOff("A test view's request to an undeclared origin is blocked.")),
+  },
+});

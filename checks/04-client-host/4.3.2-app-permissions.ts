@@ -1,0 +1,116 @@
+import { core, defineCheck, INPUT, supporting } from '../../src/check.ts';
+import {
+  anyValue,
+  everyRecord,
+  FIELD,
+  hostLog,
+  type LogRecord,
+  logEvent,
+  logField,
+} from '../../src/evidence/logs/index.ts';
+import { signedOff } from '../../src/evidence/simple-rows.ts';
+import { APP_MESSAGE, visibility, wasDelivered } from './4.3.2-visibility.ts';
+import { APPS_IN_SCOPE } from './apps.ts';
+import { HOST, isByUser, saysNo, saysYes } from './host-records.ts';
+
+const APP_PERMISSION = logEvent('appPermission', 'app permission');
+const PERMISSION = logField('permission', 'permission, permissions', anyValue);
+const CONSENT = logField('consent', 'consent, user consent, consented, granted');
+const CONSENT_METHODS = new Set<unknown>(['ui/message', 'ui/update-model-context']);
+
+function answerIn(record: LogRecord): string {
+  return record.word(CONSENT) || record.word(FIELD.decision);
+}
+
+/** A view that asks for a permission has not been granted it. */
+function isGrant(record: LogRecord): boolean {
+  const answer = answerIn(record) || record.word(FIELD.outcome);
+  return !saysNo(answer) && !/^(?:requested|pending|prompted|asked)$/.test(answer);
+}
+
+function isBlanket(permission: unknown): boolean {
+  if (typeof permission === 'string') return /^all$|[*,]/i.test(permission);
+  const each = typeof permission === 'object' && permission !== null ? Object.values(permission) : [];
+  return each.length > 1 || each.some((item) => typeof item === 'string' && isBlanket(item));
+}
+
+const grants = everyRecord(hostLog, {
+  noun: 'permission grant',
+  where: (record) => record.is(APP_PERMISSION) && isGrant(record),
+  has: { permission: PERMISSION, source: HOST.source },
+  flaw(record) {
+    if (isBlanket(record.get(PERMISSION))) return 'more than one permission';
+    const isAutomatic = answerIn(record).startsWith('auto') || (record.has(HOST.source) && !isByUser(record));
+    return isAutomatic ? 'a source that is not the user' : undefined;
+  },
+  passes: 'covers one permission and comes from the user',
+  whenNone: INPUT.attestation,
+});
+
+const messages = everyRecord(hostLog, {
+  noun: 'app message',
+  where: (record) => record.is(APP_MESSAGE),
+  has: { 'server identity': HOST.server },
+  passes: 'names the server',
+});
+
+const channels = everyRecord(hostLog, {
+  noun: 'ui/message or ui/update-model-context record',
+  where: (record) => CONSENT_METHODS.has(record.method) && record.is(APP_MESSAGE),
+  has: { consent: { field: CONSENT, isMet: (record) => (wasDelivered(record) ? answerIn(record) !== '' : undefined) } },
+  flaw(record) {
+    const answer = answerIn(record);
+    if (answer === '' || !wasDelivered(record)) return undefined;
+    return saysYes(answer) && (isByUser(record) || !record.has(HOST.source))
+      ? undefined
+      : "a delivery without the user's consent";
+  },
+  passes: "was held back or had the user's consent",
+  whenNone: INPUT.attestation,
+});
+
+export default defineCheck({
+  id: '4.3.2',
+  title: 'Deny app permissions by default, and log app messages',
+  level: 1,
+  severity: 'high',
+  tags: ['host'],
+  description:
+    "An app view can ask for the camera, microphone, location and clipboard, speak to the model in the user's name, and call tools. Each of these is the server acting through the host, so each needs the user's say and a record.",
+  remediation:
+    "Deny camera, microphone, geolocation and clipboardWrite until the user grants each one, and log the grant as app_permission. Log every message from a view as app_message, with the server's identity. Ask before delivering ui/message and ui/update-model-context. Refuse a view's calls of tools whose visibility lacks app, and hide from the model those that lack model.",
+  steps: [
+    'Open a test view that asks for the camera, microphone, location and clipboard. Each must be denied until you grant it, one at a time.',
+    'Have it send ui/message and ui/update-model-context. Each must wait for your consent.',
+    'Have it call a tool whose visibility is ["model"]; the host must refuse. Confirm that the model is not offered a tool whose visibility is ["app"].',
+    "Have it send ui/open-link, tools/call and resources/read, and find each in the host's log.",
+    `Name that log as hostLog in the settings, and let the scanner read it:
+  tmaegis scan --settings "$SETTINGS" --check 4.3.2`,
+  ],
+  applies: APPS_IN_SCOPE,
+  assertions: {
+    'grants-by-user': core({
+      expects: 'Each grant covers one permission and comes from the user.',
+      needs: { survey: grants },
+      judge: ({ survey }) => survey.verdict,
+    }),
+    'messages-attributed': core({
+      expects: 'Each logged app message names its server.',
+      needs: { survey: messages },
+      judge: ({ survey }) => survey.verdict,
+    }),
+    'risky-channels': core({
+      expects: "ui/message and ui/update-model-context are delivered only with the user's consent.",
+      needs: { survey: channels },
+      judge: ({ survey }) => survey.verdict,
+    }),
+    visibility: core({
+      expects: 'Views cannot call tools whose visibility lacks app, and the model is not shown tools that lack model.',
+      needs: { visibility },
+      judge: (gathered) => gathered.visibility,
+    }),
+    'log-complete': supporting(
+      signedOff('Every message from a view is logged, ui/open-link, tools/call and resources/read included.'),
+    ),
+  },
+});

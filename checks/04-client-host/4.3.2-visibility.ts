@@ -1,0 +1,69 @@
+/** Whether the host keeps each tool from the side, app or model, that its `_meta.ui.visibility` leaves out. */
+import { dig, fail, INPUT, source, undecided } from '../../src/check.ts';
+import {
+  FIELD,
+  hostLog,
+  type LogRecord,
+  logEvent,
+  logField,
+  logFold,
+  passIfAllRead,
+  Tally,
+} from '../../src/evidence/logs/index.ts';
+import { appSurface } from './apps.ts';
+import { isOfThisServer, wasStopped } from './host-records.ts';
+
+export const APP_MESSAGE = logEvent('appMessage', 'app message');
+const DELIVERED = logField('delivered', 'delivered, forwarded');
+const MODEL_TOOLS = logEvent('modelTools', 'model tools, model tool list');
+const TOOLS = logField('tools', 'tools, tool names', Array.isArray);
+
+export function wasDelivered(record: LogRecord): boolean {
+  return record.has(DELIVERED) ? record.word(DELIVERED) !== 'false' : !wasStopped(record);
+}
+
+const hiddenTools = source({
+  needs: { hostLog, appSurface },
+  collect({ appSurface: { tools } }) {
+    const hiddenFrom = (side: string): Set<unknown> => {
+      const isHidden = (visibility: unknown): boolean => Array.isArray(visibility) && !visibility.includes(side);
+      return new Set(tools.filter((tool) => isHidden(dig(tool, '_meta', 'ui', 'visibility'))).map(({ name }) => name));
+    };
+    return { fromApp: hiddenFrom('app'), fromModel: hiddenFrom('model') };
+  },
+});
+
+export const visibility = logFold(hostLog, {
+  needs: { hiddenTools, isOfThisServer },
+  start({ hiddenTools: { fromApp, fromModel }, isOfThisServer: isOurs }) {
+    const breaches = new Tally();
+    let refusals = 0;
+    let lists = 0;
+    return {
+      add(record) {
+        if (record.is(APP_MESSAGE)) {
+          if (record.method !== 'tools/call' || !fromApp.has(record.get(FIELD.tool)) || !isOurs(record)) return;
+          // An error may come from the host or from the tool.
+          if (!wasDelivered(record)) refusals += 1;
+          else if (!record.isRefused) breaches.add(record, "an app's call of a tool that is not for apps");
+        } else if (record.is(MODEL_TOOLS) && record.has(TOOLS) && isOurs(record)) {
+          lists += 1;
+          const shown = [record.get(TOOLS)].flat();
+          if (shown.some((tool) => fromModel.has(dig(tool, 'name') ?? tool)))
+            breaches.add(record, "an app-only tool in the model's list");
+        }
+      },
+      finish(log) {
+        if (breaches.count > 0) return fail(`Of the host's records, ${breaches.told}.`, ...breaches.examples);
+        const open = [
+          fromApp.size + fromModel.size === 0 && 'No tool of this server limits its visibility.',
+          fromApp.size > 0 && refusals === 0 && 'No app is logged as trying a tool that is not for apps.',
+          fromModel.size > 0 && lists === 0 && "The model's list of tools is not logged.",
+        ].filter(Boolean);
+        return open.length > 0
+          ? undecided(open.join(' '), INPUT.attestation, ...log.searched)
+          : passIfAllRead(log, 'The host keeps each tool from the side that its visibility leaves out.');
+      },
+    };
+  },
+});

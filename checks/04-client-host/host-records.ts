@@ -1,0 +1,87 @@
+/** The fields and words that several checks read in the host application's log. */
+import { dig, isText, optional, source } from '../../src/check.ts';
+import { approved } from '../../src/evidence/baseline.ts';
+import { clientEntry } from '../../src/evidence/client-configs.ts';
+import { nonEmptyList } from '../../src/evidence/lists.ts';
+import {
+  FIELD,
+  isIdentity,
+  keyOf,
+  type LogRecord,
+  logEvent,
+  logField,
+  remembering,
+} from '../../src/evidence/logs/index.ts';
+
+export const HOST = {
+  /** Not `FIELD.server`: here, the logger's own name is the host's. */
+  server: logField('server', 'server identity, server, server info, server name, server id', isIdentity),
+  source: logField('decisionSource', 'decision source, consent source, grant source, decided by, granted by, source'),
+  consent: logEvent('toolDecision', 'tool consent, tool allowlist'),
+  run: logEvent(
+    'toolRun',
+    'tool call, tool called, tool run, tool invocation, tool invoked, tool execution, tool executed',
+  ),
+};
+
+export function serverOf(record: LogRecord): unknown {
+  const server = record.get(HOST.server);
+  return keyOf(typeof server === 'object' ? (dig(server, 'name') ?? server) : server);
+}
+
+export function isByUser(record: LogRecord): boolean {
+  const decider = record.word(HOST.source);
+  return decider === 'user' || decider === 'human' || decider === 'enduser';
+}
+
+/** For a `word`. An automatic approval is none. */
+export const saysYes = remembering((word) =>
+  /^(?:user)?(?:approved?|allow(?:ed)?|accept(?:ed)?|grant(?:ed)?|confirm(?:ed)?|consented|yes|true)$/.test(word),
+);
+
+export const saysNo = remembering((word) =>
+  /^(?:user|auto|policy)?(?:den(?:y|ied)|reject(?:ed)?|declined?|block(?:ed)?|refused?|cancel(?:l?ed)?|revoked?|dismissed|no|false)$/.test(
+    word,
+  ),
+);
+
+export function isAllowlistMatch(record: LogRecord): boolean {
+  return record.word(FIELD.decision) === 'allowlistmatch';
+}
+
+/** The host really called the tool. */
+export function isToolRun(record: LogRecord): boolean {
+  return record.is(HOST.run) && !wasStopped(record);
+}
+
+const saysStopped = remembering(
+  (word) => saysNo(word) || /^(?:pending|held|unauthori[sz]ed|forbidden|dropped)/.test(word),
+);
+
+/** Unlike `isRefused`, a call that ran and then failed does not count. */
+export function wasStopped(record: LogRecord): boolean {
+  return (
+    saysStopped(record.word(FIELD.decision)) ||
+    saysStopped(record.word(FIELD.outcome)) ||
+    saysStopped(record.word(FIELD.status))
+  );
+}
+
+/** Tells the records about the scanned server from those about the host's other servers. */
+export const isOfThisServer = source({
+  needs: { entry: optional(clientEntry), identity: optional(approved('identity')) },
+  collect({ entry, identity }, { target }) {
+    const { name, endpoint } = target;
+    const url = endpoint?.kind === 'http' ? endpoint.url.href : undefined;
+    const known = [name, url, entry?.name, ...(identity?.value.map((software) => software.name) ?? [])];
+    const names = new Set<unknown>([undefined, ...known.filter(isText)]);
+    return (record: LogRecord): boolean => names.has(serverOf(record));
+  },
+});
+
+/** For `applies`. A host log also tells of other servers' tools, so with one the check always applies. */
+export const toolsInScope = source({
+  async collect(_, scan) {
+    if (!scan.target.settings.hostLog?.length) await scan.get(nonEmptyList('tools'));
+  },
+});

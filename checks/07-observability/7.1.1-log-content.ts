@@ -1,0 +1,152 @@
+/** What 7.1.1 reads from the records that are in the audit log already. */
+import { allOf, count, fail, isObject, source, undecided, type Verdict } from '../../src/check.ts';
+import { approved } from '../../src/evidence/baseline.ts';
+import {
+  anyValue,
+  auditLog,
+  everyRecord,
+  FIELD,
+  type LogRecord,
+  logEvent,
+  logField,
+  logFold,
+  remembering,
+  type Survey,
+} from '../../src/evidence/logs/index.ts';
+import type { Evidence } from '../../src/report/model.ts';
+import { isAboutTask, isServerStart, TASK_ID } from './shared-records.ts';
+
+/** pino and its like put the event type in the message. A sentence there is none. */
+function hasEventType(record: LogRecord): boolean {
+  if (record.has(FIELD.event) || record.method !== undefined) return true;
+  const message = record.get(FIELD.message);
+  return typeof message === 'string' && !message.includes(' ');
+}
+
+/** The logger adds these itself, so a refused request is no excuse. */
+export const loggerFields = everyRecord(auditLog, {
+  noun: 'record',
+  where: () => true,
+  judgesRefused: true,
+  has: {
+    timestamp: FIELD.time,
+    'event type': { field: FIELD.event, isMet: hasEventType },
+    'server identity': FIELD.server,
+  },
+  passes: 'has a timestamp, an event type and a server identity',
+});
+
+const isLifecycle = remembering((name) => /^(?:server)?(?:ready|stop|stopp(?:ed|ing)|shutdown|exit)$/.test(name));
+
+export const correlationIds = everyRecord(auditLog, {
+  noun: 'operation record',
+  where: (record) => record.method !== undefined || !(isServerStart(record) || isLifecycle(record.name)),
+  has: {
+    'correlation id': {
+      field: FIELD.correlationId,
+      isMet: (record) => record.has(FIELD.correlationId) || record.has(FIELD.id),
+    },
+  },
+  passes: 'has a correlation id',
+});
+
+export function judgeCoreFields(own: Survey, correlated: Survey): Verdict {
+  const { records, unparsed, overlong, isMapped } = own.log;
+  const parts = [own.verdict];
+  if (records > 0) parts.push(correlated.verdict);
+  // With `map.log.audit`, the operator says that the file holds other things too.
+  if (records > 0 && unparsed.count > 0 && !isMapped(FIELD.isAudit)) {
+    parts.push(
+      fail(`The audit log has ${count(unparsed.count, 'line')} with no structured record.`, ...unparsed.examples),
+    );
+  }
+  if (overlong.count > 0) {
+    parts.push(undecided(`${count(overlong.count, 'line')} could not be read.`, 'shorter lines', ...overlong.examples));
+  }
+  return allOf(parts);
+}
+
+export const earlierToolCalls = everyRecord(auditLog, {
+  noun: 'tools/call record',
+  // Other records of the same call, such as its progress, need not repeat the name.
+  where: (record) => record.method === 'tools/call' && !kindsInName(record.name).includes('signal'),
+  has: { "tool's name": FIELD.tool },
+  passes: 'names the tool',
+});
+
+export const EVENT_KINDS = ['elicitation', 'approval', 'denial', 'task'] as const;
+export type EventKind = (typeof EVENT_KINDS)[number];
+
+const NAME_PATTERNS = {
+  elicitation: /elicit/,
+  approval: /approv|consent/,
+  denial: /deny|denied|denial|forbidden/,
+  task: /^task/,
+  signal: /progress|cancel|notification/,
+};
+const kindsInName = remembering((name) =>
+  Object.entries(NAME_PATTERNS).flatMap(([kind, pattern]) => (pattern.test(name) ? [kind] : [])),
+);
+const MAPPED_KINDS = {
+  elicitation: logEvent('elicitation', ''),
+  approval: logEvent('approval', ''),
+  denial: logEvent('denial', ''),
+};
+
+function isOfKind(record: LogRecord, kind: EventKind): boolean {
+  if (kind === 'task') return record.has(TASK_ID) || isAboutTask(record);
+  if (record.has(MAPPED_KINDS[kind].filter)) return record.is(MAPPED_KINDS[kind]);
+  if (kindsInName(record.name).includes(kind)) return true;
+  if (kind === 'elicitation') return record.method === 'elicitation/create';
+  return record.has(FIELD.decision) && kindsInName(record.word(FIELD.decision)).includes(kind);
+}
+
+/** The first record of each kind. */
+export const eventKinds = logFold(auditLog, {
+  start() {
+    const found = new Map<EventKind, Evidence>();
+    let wanted: readonly EventKind[] = EVENT_KINDS;
+    return {
+      add(record) {
+        for (const kind of wanted) {
+          if (!isOfKind(record, kind)) continue;
+          found.set(kind, record.cite(`a record of the kind ${kind}`));
+          wanted = EVENT_KINDS.filter((candidate) => !found.has(candidate));
+        }
+      },
+      finish: ({ searched }) => ({ found, searched }),
+    };
+  },
+});
+
+const ARGUMENTS = logField(
+  'arguments',
+  'arguments, params arguments, tool arguments, gen ai tool call arguments, tool args, args, tool input, input',
+  anyValue,
+);
+const MASK =
+  /redact|masked|withheld|omitted|hidden|filtered|\*{3}|^sha\d+[:-]|^[\da-f]{32,128}$|^[<[].*[>\]]$|^(?:string|number|boolean|object|array)$/i;
+
+/** Every value is there as it was sent. A list is taken for argument names. */
+function isInFull(written: unknown): boolean {
+  if (typeof written === 'string') return /^\{\s*"/.test(written) && !MASK.test(written);
+  const values = isObject(written) ? Object.values(written) : [];
+  return (
+    values.length > 0 &&
+    !values.some((value) => MASK.test(typeof value === 'string' ? value : JSON.stringify(value).slice(1)))
+  );
+}
+
+const sensitiveTools = source({
+  needs: { tools: approved('tools') },
+  collect: ({ tools }) => new Set<unknown>(tools.value.filter(({ sensitive }) => sensitive).map(({ name }) => name)),
+});
+
+export const sensitiveCalls = everyRecord(auditLog, {
+  needs: { sensitive: sensitiveTools },
+  noun: 'sensitive call record',
+  where: (record, { sensitive }) => record.has(ARGUMENTS) && sensitive.has(record.get(FIELD.tool)),
+  judgesRefused: true,
+  flaw: (record) => (isInFull(record.get(ARGUMENTS)) ? 'the full arguments' : undefined),
+  passes: 'withholds the arguments',
+});

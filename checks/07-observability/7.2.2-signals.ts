@@ -1,0 +1,78 @@
+import { allOf, attempt, core, defineCheck, supporting } from '../../src/check.ts';
+import { auditLog, everyRecord, FIELD } from '../../src/evidence/logs/index.ts';
+import { eachSetting, isInPlace } from '../../src/evidence/setting-rows.ts';
+import { taskEras } from '../05-server-configuration/5.5.1-task-client.ts';
+import { correlation } from './7.2.2-correlation.ts';
+import { cancellationTrail, progressTrails } from './7.2.2-signal-probes.ts';
+import { isCancellation, isProgress } from './7.2.2-signal-records.ts';
+import { isAboutTask, TASK_ID } from './shared-records.ts';
+
+const signalRecords = everyRecord(auditLog, {
+  noun: 'cancellation or progress record',
+  where: (record) => isProgress(record) || isCancellation(record),
+  judgesRefused: true,
+  has: { 'server identity': FIELD.server },
+  passes: 'names the server',
+});
+
+const taskRecords = everyRecord(auditLog, {
+  noun: 'task record',
+  where: isAboutTask,
+  has: { 'task id': TASK_ID },
+  passes: 'has a task id',
+});
+
+export default defineCheck({
+  id: '7.2.2',
+  title: 'Watch cancellation and progress for anomalies',
+  level: 2,
+  severity: 'low',
+  tags: ['logging'],
+  description:
+    'Cancellation and progress are cheap to send and rarely looked at. A flood of them, or ones that belong to no request, can hide probing, exhaust a server or carry data past other monitoring.',
+  remediation:
+    "Log each request with its id and progress token, and each cancellation and progress signal with the server's identity and the request that it belongs to. On HTTP, a closed response stream is a cancellation. Log tasks by their taskId. Learn each server's usual rates, and alert the security team to frequent cancellation, unusual progress and signals without a request. Leave out requests that were sent again after a broken stream.",
+  assertions: {
+    'signals-attributed': core({
+      expects: 'Every cancellation and progress record names the server.',
+      needs: { survey: signalRecords },
+      judge: ({ survey }) => survey.verdict,
+    }),
+    'signals-correlate': core({
+      expects: 'Every cancellation and progress record matches a logged request of the same sender.',
+      needs: { correlation },
+      judge: (gathered) => gathered.correlation,
+    }),
+    'cancel-logged': supporting({
+      expects: 'A cancelled request leaves a record that is tied to it.',
+      needs: { trail: cancellationTrail },
+      judge: ({ trail }) => trail.verdict,
+    }),
+    'progress-logged': supporting({
+      expects: 'A progress token is logged on its request and on the progress that follows.',
+      needs: { trails: progressTrails },
+      judge: ({ trails }) => allOf(trails.map(({ verdict }) => verdict)),
+    }),
+    'tasks-apart': supporting({
+      expects: 'Task records are keyed by taskId.',
+      needs: { survey: attempt(taskRecords), tasks: attempt(taskEras) },
+      judge({ survey: { value, halted }, tasks }) {
+        if (!value?.judged && tasks.halted?.status === 'not-applicable') return tasks.halted;
+        return halted ?? value.verdict;
+      },
+    }),
+    'baselines-and-rules': core(
+      eachSetting(
+        {
+          signalBaselines: isInPlace,
+          cancellationAlert: isInPlace,
+          progressAlert: isInPlace,
+          orphanAlert: isInPlace,
+          signalAlertRoute: isInPlace,
+          resendExclusion: isInPlace,
+        },
+        'Each server has baselines; alerts on cancellation, progress and orphan signals reach the security team and leave out resent requests.',
+      ),
+    ),
+  },
+});
