@@ -23,7 +23,7 @@ import { overHttp } from '../../src/evidence/connection.ts';
 import { unlessApprovedAsLegacy } from '../../src/evidence/legacy-approval.ts';
 import { baseRequestWith, type Comparison, isBesideThePoint, requireAnswer } from '../../src/evidence/probes.ts';
 import { httpServer, modernEra, offers, revisionsIn, type Server, server } from '../../src/evidence/server.ts';
-import { withMismatchedVersion, withoutVersionHeader } from '../../src/evidence/version-probes.ts';
+import { CLEARER_ANSWER, withMismatchedVersion, withoutVersionHeader } from '../../src/evidence/version-probes.ts';
 import { base64Sentinel, madeUpName } from '../../src/protocol/call.ts';
 import type { Exchange } from '../../src/protocol/exchange.ts';
 import { agreedRevision } from '../../src/protocol/greeting.ts';
@@ -34,7 +34,6 @@ const NAMED_METHODS = [
   { capability: 'resources', method: 'resources/read', param: 'uri', prefix: 'tmaegis:///' },
   { capability: 'prompts', method: 'prompts/get', param: 'name', prefix: '' },
 ];
-const CLEARER_ANSWER = 'an answer from the server itself, past any gateway';
 
 const withoutMethod = baseRequestWith({ headers: { 'mcp-method': null }, note: 'without Mcp-Method' }, { httpServer });
 

@@ -26,20 +26,28 @@ export async function contextOf({ context }: Check, scan: Scan): Promise<Evidenc
   return evidence?.length ? evidence.slice(0, MAX_EVIDENCE_PER_ROW) : undefined;
 }
 
-export async function judgeCheck(check: Check, scan: Scan, exemption?: Verdict): Promise<AssertionResult[]> {
-  const rows = await Promise.all(
-    Object.entries(check.assertions).map(async ([id, assertion]) => {
-      try {
-        const verdict = exemption ?? (await judgeRow(assertion, scan));
-        const isHidden = assertion.basis === 'fail-only' && verdict.status !== 'non-compliant';
-        return isHidden ? [] : [toResult(id, assertion, check, verdict)];
-      } catch (error) {
-        if (error instanceof UsageError) throw error;
-        return [toResult(id, assertion, check, errored(`The scanner failed here: ${messageOf(error)}.`))];
+/** The rows to show, and the ids of the fail-only rows that looked and found no breach. */
+export async function judgeCheck(
+  check: Check,
+  scan: Scan,
+  exemption?: Verdict,
+): Promise<{ rows: AssertionResult[]; cleared: string[] }> {
+  const rows: AssertionResult[] = [];
+  const cleared: string[] = [];
+  for (const [id, assertion] of Object.entries(check.assertions)) {
+    try {
+      const verdict = exemption ?? (await judgeRow(assertion, scan));
+      if (assertion.basis !== 'fail-only' || verdict.status === 'non-compliant') {
+        rows.push(toResult(id, assertion, check, verdict));
+      } else if (verdict.status === 'compliant' || verdict.status === 'not-applicable') {
+        cleared.push(id);
       }
-    }),
-  );
-  return rows.flat();
+    } catch (error) {
+      if (error instanceof UsageError) throw error;
+      rows.push(toResult(id, assertion, check, errored(`The scanner failed here: ${messageOf(error)}.`)));
+    }
+  }
+  return { rows, cleared };
 }
 
 async function judgeRow(assertion: Assertion, scan: Scan): Promise<Verdict> {

@@ -32,10 +32,14 @@ export async function scanServer(
     await scan.run(sourcesOf(checks.filter((_, index) => !exemptions[index])));
     results = await Promise.all(
       checks.map(async (check, index) => {
-        const rows = await judgeCheck(check, scan, exemptions[index]);
+        const { rows, cleared } = await judgeCheck(check, scan, exemptions[index]);
         const attested = rows.map((row) => attest(check.id, row, scan));
         const evidence = exemptions[index] ? undefined : await contextOf(check, scan);
-        return { ...toCheckResult(check, attested, exemptions[index]), evidence };
+        return {
+          ...toCheckResult(check, attested, exemptions[index]),
+          evidence,
+          cleared: cleared.length > 0 ? cleared : undefined,
+        };
       }),
     );
   } finally {

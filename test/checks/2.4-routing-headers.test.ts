@@ -8,8 +8,8 @@ test('the hardened server is compliant', async () => {
 });
 
 testFaults({
-  '2.4/missing-version-header': [],
-  '2.4/version-mismatch': [],
+  '2.4/missing-version-header': ['1.1/missing-header'],
+  '2.4/version-mismatch': ['1.1/version-mismatch'],
   '2.4/missing-method': [],
   '2.4/method-mismatch': [],
   '2.4/missing-name': [],
