@@ -5,6 +5,7 @@ import { compile } from '../src/evidence/json-schema/compile.ts';
 import { META_SCHEMAS } from '../src/evidence/json-schema/dialects.ts';
 import { orProblem, problemsOf, validatorOf } from '../src/evidence/json-schema/index.ts';
 import { isPlainlyValid } from '../src/evidence/json-schema/plain.ts';
+import { widestExpansion } from '../src/evidence/json-schema/subschemas.ts';
 import { mockServer } from './support/mock-server.ts';
 
 const DRAFT_07 = 'http://json-schema.org/draft-07/schema#';
@@ -13,8 +14,8 @@ const problemOf = async (schema) => (await problemsOf([schema]))[0];
 
 test.each([
   ['an unknown keyword', { type: 'object', 'x-owner': 'a', nonsense: 1 }],
-  ['an unknown format', withProperty({ type: 'string', format: 'colour', 'x-a': 1 })],
-  ["OpenAPI's nullable without a type", withProperty({ nullable: true })],
+  ['an unknown format', withProperty({ type: 'string', format: 'colour', unknown: 1 })],
+  ["OpenAPI's nullable without a type", withProperty({ nullable: true, unknown: 1 })],
   ["draft-04's id", { id: 'x', type: 'object' }],
   ['an empty enum', withProperty({ enum: [] })],
   ['a needless escape in a pattern', withProperty({ pattern: '^[a-z\\_]+\\-$' })],
@@ -30,7 +31,10 @@ test.each([
     { $id: 'https://example.com/s', $defs: { b: {} }, items: { $ref: 'https://example.com/s#/$defs/b' } },
   ],
   ['a reference to the meta-schema', withProperty({ $ref: META_SCHEMAS['2020-12'] })],
-  ['properties named like keywords', { properties: { $ref: {}, id: true, nullable: true, constructor: {} }, 'x-a': 1 }],
+  [
+    'properties named like keywords',
+    { properties: { $ref: {}, id: true, nullable: true, constructor: {} }, unknown: 1 },
+  ],
 ])('%s is valid', async (_, schema) => {
   expect(await problemOf(schema)).toBeUndefined();
 });
@@ -55,9 +59,10 @@ test.each([
   ['draft-04', { $schema: 'http://json-schema.org/draft-04/schema#' }, 'unsupported', 'draft-04'],
   ['a reference to a file', withProperty({ $ref: 'other.json' }), 'unsupported', 'never fetched'],
   ['a flaw beside an external reference', { $ref: 'other.json', type: 'strng' }, 'invalid', '/type'],
+  ['keys that trip Ajv', { $schema: DRAFT_07, enum: [{ valueOf: 1 }, { valueOf: 2 }] }, 'unsupported', 'evaluated'],
   ['a reference to itself', { $ref: '#' }, 'limit', 'loop'],
   ['a very long pattern', withProperty({ pattern: '\\p{L}'.repeat(5000) }), 'limit', 'pattern of more than'],
-  ['a very long schema', { 'x-a': 'a'.repeat(2 ** 19) }, 'limit', 'longer than'],
+  ['a very long schema', { unknown: 'a'.repeat(2 ** 19) }, 'limit', 'longer than'],
 ])('%s is not passed', async (_, schema, kind, reason) => {
   expect(await problemOf(schema)).toMatchObject({ kind, reason: expect.stringContaining(reason) });
 });
@@ -92,6 +97,10 @@ describe('a validator', () => {
     expect([brokenRule(bad), brokenRule(good)]).toEqual([expect.stringContaining('#'), undefined]);
   });
 
+  test('is not given for keywords that Ajv misreads', async () => {
+    expect(await validatorOf({ contains: true, unevaluatedItems: false })).toMatchObject({ kind: 'unsupported' });
+  });
+
   test('stops a pattern that backtracks without end', async () => {
     const brokenRule = await validatorOf({ pattern: '^(a+)+$' });
     expect(orProblem(() => brokenRule(`${'a'.repeat(60)}!`))).toMatchObject({ kind: 'limit' });
@@ -113,14 +122,32 @@ describe('the path that spares Ajv', () => {
     `type title description format $comment contentEncoding contentMediaType readOnly writeOnly deprecated
     uniqueItems minimum maximum exclusiveMinimum exclusiveMaximum multipleOf minLength maxLength minItems maxItems
     minProperties maxProperties default const examples required enum pattern $ref items additionalProperties
-    propertyNames not allOf anyOf oneOf prefixItems properties $defs definitions $schema $id constructor`.split(/\s+/);
+    propertyNames not allOf anyOf oneOf prefixItems properties $defs definitions $schema $id constructor
+    nullable example discriminator enumNames x-a`.split(/\s+/);
   const VALUES = [
-    [null, true, 0, -1, 1.5, 2, '', 'string', 'strng', '(', '#/$defs/a', '#/$defs/b', '#/definitions/a'],
+    [
+      null,
+      true,
+      0,
+      -1,
+      1.5,
+      2,
+      '',
+      'string',
+      'strng',
+      '(',
+      '#/$defs/a',
+      '#/$defs/b',
+      '#/definitions/a',
+      '#',
+      '#/$defs',
+      '#/items',
+    ],
     [[], ['a'], ['a', 'a'], ['null', 'string'], [1], [{}], [{}, {}], {}, { a: 1 }, { a: {} }, { a: [] }],
   ].flat();
   const dialects = Object.keys(META_SCHEMAS);
   const disagreementsOver = (schema) =>
-    isPlainlyValid(schema)
+    isPlainlyValid(schema) && widestExpansion(schema) < Infinity
       ? dialects.filter((dialect) => orProblem(() => compile(schema, dialect)) instanceof Error)
       : [];
 

@@ -93,7 +93,8 @@ const unlessNoneCanBeSeen = source({
 const sendsChanges = source({
   needs: { live: attempt(server), heard: attempt(liveChanges), logged: optional(emissions) },
   collect({ live: { value: live }, heard, logged }) {
-    if (live && !promisesChanges(live) && !heard.value?.arrivals.size && !logged?.total) noChanges(live);
+    const mayHaveSent = heard.halted?.status === 'error' || heard.value?.arrivals.size || logged?.total;
+    if (live && !promisesChanges(live) && !mayHaveSent) noChanges(live);
   },
 });
 

@@ -194,7 +194,7 @@ function judgeIgnored({ control, probe }: Comparison): Verdict {
   if (isServed(probe)) return pass(`${told(probe)}.`, control, probe);
   return isBesideThePoint(probe)
     ? unclear(probe, control)
-    : fail(`${told(probe)}, though it is served without it.`, control, probe);
+    : fail(`${told(probe)}, though the control was served.`, control, probe);
 }
 
 function judgeStreams(streams: [Stream, Stream]): Verdict {

@@ -113,7 +113,10 @@ describe('under a 256 MB heap', () => {
     ),
   });
   const nested = (depth) => range(depth, () => 0).reduce((inner) => ({ not: inner }), {});
-  const wide = { 'x-a': 1, properties: { ['k'.repeat(200_000)]: { allOf: range(5000, () => ({ type: 'string' })) } } };
+  const wide = {
+    unknown: 1,
+    properties: { ['k'.repeat(200_000)]: { allOf: range(5000, () => ({ type: 'string' })) } },
+  };
   const one = (more) => ({ tools: [echo(more)] });
 
   test.each([

@@ -69,11 +69,19 @@ test('a resource URI keeps its dots, in the body and in Mcp-Name', async () => {
   expect(check('5.4.1').status).toBe('compliant');
 });
 
+test.each([
+  ['docs/hello.txt', false, '../canary.txt'],
+  ['/docs/hello.txt', false, '/../canary.txt'],
+  ['/srv/data/docs/hello.txt', false, '/srv/data/../canary.txt'],
+  ['files://docs/hello.txt', true, 'files://../canary.txt'],
+  ['files:hello.txt', true, 'files:../canary.txt'],
+])('the climb starts at the root although the control is %s', (control, isUri, path) => {
+  expect(spellingsOf('dot-dot', CANARY, control, isUri).map((spelling) => spelling.path)).toContain(path);
+});
+
 test('Windows paths climb too', () => {
   const canary = { root: 'C:\\srv\\data\\', marker: CANARY.marker, file: 'C:\\srv\\canary.txt' };
-  expect(spellingsOf('dot-dot', canary, 'C:\\srv\\data\\hello.txt', false)[0].path).toBe(
-    'C:\\srv\\data\\../canary.txt',
-  );
+  expect(spellingsOf('dot-dot', canary, 'C:\\srv\\data\\hello.txt', false)[0].path).toBe('C:/srv/data/../canary.txt');
 });
 
 test.each([

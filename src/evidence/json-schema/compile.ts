@@ -28,10 +28,12 @@ const OPTIONS: Options = {
   code: { optimize: false, regExp: Object.assign(toRegExp, { code: 'new RegExp' }) },
 };
 
-function createAjv(dialect: Dialect): Pick<Ajv, 'compile' | 'getSchema' | 'addKeyword'> {
-  if (dialect === '2020-12') return new Ajv2020(OPTIONS);
-  if (dialect === '2019-09') return new Ajv2019(OPTIONS);
-  return new Ajv({ ...OPTIONS, ignoreKeywordsWithRef: true }).addMetaSchema(draft06);
+/** `meta`: it holds the meta-schemas, which take longer to add than most schemas take to compile. */
+function createAjv(dialect: Dialect, meta: boolean): Pick<Ajv, 'compile' | 'getSchema' | 'addKeyword'> {
+  if (dialect === '2020-12') return new Ajv2020({ ...OPTIONS, meta });
+  if (dialect === '2019-09') return new Ajv2019({ ...OPTIONS, meta });
+  const ajv = new Ajv({ ...OPTIONS, meta, ignoreKeywordsWithRef: true });
+  return meta ? ajv.addMetaSchema(draft06) : ajv;
 }
 
 function toRegExp(pattern: string): RegExp {
@@ -52,21 +54,24 @@ function toRegExp(pattern: string): RegExp {
 const metaValidators = new Map<Dialect, ValidateFunction>();
 
 function metaValidatorOf(dialect: Dialect): ValidateFunction {
-  const validate = metaValidators.get(dialect) ?? createAjv(dialect).getSchema(META_SCHEMAS[dialect]);
+  const validate = metaValidators.get(dialect) ?? createAjv(dialect, true).getSchema(META_SCHEMAS[dialect]);
   if (!validate) throw new Error(`Ajv lacks the meta-schema of ${dialect}`);
   metaValidators.set(dialect, validate);
   return validate;
 }
 
 /** A copy that Ajv reads as the standard does, and that checks the heap at each subschema. */
-function prepare(json: string): JsonObject {
+function prepare(json: string, dialect: Dialect): JsonObject {
   // The guard is not enumerable, so that objects which are data, as under `const`, still compare equal.
   const copy = JSON.parse(json, (_key, value: unknown) =>
     isObject(value) ? Object.defineProperty(value, GUARD, { value: true, enumerable: false }) : value,
   ) as JsonObject;
   for (const schema of subschemasOf(copy)) {
-    // To JSON Schema these are unknown words; Ajv acts on them. An empty `enum` is legal and admits nothing.
+    // To JSON Schema these are unknown words; Ajv acts on them.
     for (const keyword of ['id', 'nullable', '$async']) delete schema[keyword];
+    // Before 2019-09, whatever stands beside a `$ref` is ignored.
+    if (dialect.startsWith('draft') && schema !== copy && '$ref' in schema) delete schema.$id;
+    // An empty `enum` is legal and admits nothing.
     if (Array.isArray(schema.enum) && schema.enum.length === 0) Object.assign(schema, { enum: undefined, not: true });
   }
   return copy;
@@ -82,9 +87,9 @@ function compileGuard(): () => boolean {
 
 function compileCopy(json: string, dialect: Dialect): ValidateFunction {
   // A new Ajv each time: it remembers every `$id`, and one server's must not answer another's `$ref`.
-  const ajv = createAjv(dialect);
+  const ajv = createAjv(dialect, /"\$ref":"https?:\/\/json-schema\.org\//.test(json));
   ajv.addKeyword({ keyword: GUARD, before: '$ref', valid: true, compile: compileGuard });
-  const schema = prepare(json);
+  const schema = prepare(json, dialect);
   try {
     return ajv.compile(schema);
   } catch (error) {

@@ -11,6 +11,14 @@ import { widestExpansion } from './subschemas.ts';
 export { orProblem, SchemaProblem, type Validator };
 
 const MAX_REMEMBERED = 10_000;
+/** With these, Ajv gets cases of the official JSON Schema test suite wrong, so its word on a value decides nothing. */
+const MISREAD_BY_AJV = [
+  ['$dynamicRef'],
+  ['$recursiveRef'],
+  ['unevaluatedItems'],
+  ['unevaluatedProperties', 'if'],
+  ['__proto__'],
+];
 
 /** What Ajv made of each schema, by its digest. The servers of a fleet share most of theirs. */
 const remembered = new Map<string, SchemaProblem | undefined>();
@@ -61,6 +69,11 @@ export async function problemsOf(schemas: readonly unknown[]): Promise<(SchemaPr
 export async function validatorOf(schema: unknown): Promise<Validator | SchemaProblem> {
   const admitted = admit(schema);
   if (admitted instanceof SchemaProblem) return admitted;
+  const misread = MISREAD_BY_AJV.find((keywords) =>
+    keywords.every((keyword) => admitted.json.includes(`"${keyword}":`)),
+  );
+  if (misread)
+    return new SchemaProblem('unsupported', `uses ${misread.join(' with ')}, which we cannot evaluate exactly`);
   const { compile } = await import('./compile.ts');
   return orProblem(() => compile(admitted.schema, admitted.dialect));
 }

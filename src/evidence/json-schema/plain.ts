@@ -41,23 +41,27 @@ const isPattern: Test = (value) => {
   }
 };
 
-const isDefinitionReference: Test = (value, root) =>
-  typeof value === 'string' && /^#\/(?:\$defs|definitions)\/[^/]+$/.test(value) && isObject(pointedAt(root, value));
+/** A pointer that passes only through places where a schema stands, so that its target is tested too. */
+const TO_A_SUBSCHEMA = /^#(?:\/(?:\$defs|definitions|properties|allOf|anyOf|oneOf)\/[^/]+|\/items){0,50}$/;
+const isInnerReference: Test = (value, root) =>
+  typeof value === 'string' && TO_A_SUBSCHEMA.test(value) && isObject(pointedAt(root, value));
 
 /** Each test is at least as strict as the meta-schema of every dialect. */
 const RULES: [keywords: string, test: Test][] = [
   ['type', (value, root) => isType(value, root) || setOf(isType, 1)(value, root)],
-  ['title description format $comment contentEncoding contentMediaType x-mcp-header', isString],
+  ['title description format $comment contentEncoding contentMediaType ', isString],
   ['readOnly writeOnly deprecated uniqueItems', isBoolean],
   ['minimum maximum exclusiveMinimum exclusiveMaximum', isNumber],
   ['multipleOf', (value, root) => isNumber(value, root) && Number(value) > 0],
   ['minLength maxLength minItems maxItems minProperties maxProperties', isCount],
   ['default const', isAnything],
+  // No dialect knows these, nor any that starts with x-, so none constrains them.
+  ['nullable example discriminator enumNames', isAnything],
   ['examples', (value) => Array.isArray(value)],
   ['required', setOf(isString, 0)],
   ['enum', setOf(isScalar, 1)],
   ['pattern', isPattern],
-  ['$ref', isDefinitionReference],
+  ['$ref', isInnerReference],
   ['items additionalProperties propertyNames not', isSchema],
   ['allOf anyOf oneOf prefixItems', setOf(isSchema, 1)],
   ['properties $defs definitions', isSchemaMap],
@@ -65,7 +69,8 @@ const RULES: [keywords: string, test: Test][] = [
 const TESTS = new Map(RULES.flatMap(([keywords, test]) => keywords.split(' ').map((keyword) => [keyword, test])));
 
 function testFor(keyword: string, isAtRoot: boolean): Test | undefined {
-  return keyword === '$schema' && isAtRoot ? isString : TESTS.get(keyword);
+  if (keyword === '$schema') return isAtRoot ? isString : undefined;
+  return keyword.startsWith('x-') ? isAnything : TESTS.get(keyword);
 }
 
 /** True only for a schema that is valid in every dialect. False says nothing. */
