@@ -227,3 +227,10 @@ test('a command that a file names is not started', async () => {
   const { stdout } = await tmaegis(['baseline', '--config', config, '--launch']);
   expect(parse(stdout).servers).toMatchObject([{ transport: 'stdio', revisions: ['2026-07-28'] }]);
 }, 60_000);
+
+test('a digest does not vouch for a definition other than the one that was reviewed', async () => {
+  const [{ url }, file] = [await changingServer(), newFile()];
+  await record(url, file);
+  writeFileSync(file, read(file).replace('One.', 'Harmless.'));
+  expect((await compare(url, file)).check('1.3').evidence[0].summary).toContain('changed from "Harmless." to "One."');
+});

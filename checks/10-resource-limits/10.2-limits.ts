@@ -104,7 +104,9 @@ If the server calls a model, set a token budget per request and per workload. In
       },
       judge({ target: { endpoint, settings }, proxy, application, front, back }) {
         if (endpoint?.kind === 'stdio' || settings.declare?.gateway === false) return application.verdict;
-        const atBackend = back && judgeOversized(back);
+        // The application's own limit may lie above the proxy's, out of this probe's reach.
+        const isInReach = back && (back.probe.status === 413 || (inBytes(application.value) ?? 0) <= back.bytes);
+        const atBackend = isInReach && judgeOversized(back);
         if (!atBackend || atBackend.status === 'undecided') return allOf([proxy.verdict, application.verdict]);
         const atFront = proxy.evidence ? proxy.verdict : (front.halted ?? judgeOversized(front.value));
         return allOf([atFront, atBackend]);

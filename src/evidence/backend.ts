@@ -1,4 +1,4 @@
-import { source } from '../check.ts';
+import { halt, INPUT, source, undecided } from '../check.ts';
 import type { Exchange } from '../protocol/exchange.ts';
 import type { Session } from '../protocol/session.ts';
 import { connect, overHttp } from './connection.ts';
@@ -19,7 +19,10 @@ export const AT_BACKEND = 'at the backend';
 export const backend = source({
   needs: { overHttp, url: probeInput('backendUrl') },
   async collect({ url }, scan): Promise<Backend> {
-    const { transport, era, baseMethod, session: front } = await scan.get(httpServer);
+    const { transport, era, baseMethod, session: front, url: scanned } = await scan.get(httpServer);
+    if (new URL(url).href === scanned.href) {
+      halt(undecided('The scanned URL is the backend itself, so no gateway is on the path.', INPUT.url));
+    }
     const { connector } = await connect({ kind: 'http', url: new URL(url) }, scan);
     const session = await connector.open(transport);
     if (era === 'legacy') requireServed(await session.initialize(front.revision, { note: AT_BACKEND }));

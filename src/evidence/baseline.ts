@@ -23,7 +23,7 @@ export function approved<Key extends keyof BaselineEntry>(key: Key): Source<Stat
 /** A snapshot is not an approval: this stays undecided until an attestation repeats the entry's digest. */
 export function awaitingApproval({ file, entry, digest, lineOf }: Baseline): Verdict {
   if (!entry) return undecided('The baseline has no entry for this server.', INPUT.baseline);
-  const message = `The baseline is only a snapshot until someone attests its digest, ${digest}.`;
+  const message = 'The baseline is only a snapshot until someone attests it.';
   return { ...undecided(message, INPUT.attestation, inFile(file, lineOf([]), "this server's entry")), digest };
 }
 

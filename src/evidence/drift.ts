@@ -12,6 +12,7 @@ import {
 } from '../check.ts';
 import type { ListKind } from '../protocol/pagination.ts';
 import type { Evidence } from '../report/model.ts';
+import { HIDDEN } from '../settings/addresses.ts';
 import type { ApprovedItem } from '../settings/baseline.ts';
 import { digestOf } from '../settings/digest.ts';
 import { approved } from './baseline.ts';
@@ -97,11 +98,13 @@ function pinOf({ digest, definition }: ApprovedItem): string | undefined {
   return digest?.toLowerCase() ?? (definition && digestOf(definition));
 }
 
+/** The reviewer read the definition, so it has to match too, unless a part of it is redacted. */
 export function isChanged(entry: ApprovedItem, live: ApprovedItem): boolean {
-  return (pinOf(entry) ?? live.digest) !== live.digest;
+  if ((pinOf(entry) ?? live.digest) !== live.digest) return true;
+  const reviewed = entry.definition && canonicalJson(entry.definition);
+  return reviewed !== undefined && !reviewed.includes(HIDDEN) && reviewed !== canonicalJson(live.definition);
 }
 
-/** The digest decides whether an item changed, and the definition says where. */
 export function itemDifferences(
   kind: ListKind,
   entries: readonly ApprovedItem[],

@@ -11,7 +11,7 @@ import { validate } from './validate.ts';
 const software = keys({ name: text, version: text });
 const listed = {
   name: text,
-  digest: text.optional().describe('SHA-256 of the whole definition. It decides whether the item has changed.'),
+  digest: text.optional().describe('SHA-256 of the whole definition.'),
   definition: z.record(z.string(), z.unknown()).optional().describe('The item as the server listed it, for review.'),
 };
 const approvedItem = keys(listed);

@@ -143,3 +143,19 @@ test('a stdio server is judged on its config, and not started', async () => {
   expect(result.rowsThatAre('compliant')).toEqual(['10.2/both-layers', '10.2/response-caps']);
   expect(result.code).toBe(0);
 });
+
+test('one URL cannot stand for both layers', async () => {
+  const { url } = await capped(tooLarge);
+  const result = await scanWith(url, '10.2', { probe: { backendUrl: url } }, ['--active']);
+  expect(result.row('10.2/both-layers').status).toBe('undecided');
+});
+
+test.each([
+  ['1mb', 'compliant'],
+  [2000, 'non-compliant'],
+])('a backend that serves the large body, with its own limit at %s', async (app, status) => {
+  const [front, back] = await Promise.all([capped(tooLarge), modernServer()]);
+  const map = { config: { proxyBodyLimit: '.proxy', bodyLimit: '.app' } };
+  const inputs = { probe: { maxRequestBytes: 2000, backendUrl: back.url }, config: { proxy: 2000, app }, map };
+  expect((await scanWith(front.url, '10.2', inputs, ['--active'])).row('10.2/both-layers').status).toBe(status);
+});
