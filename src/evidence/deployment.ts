@@ -1,4 +1,5 @@
 /** Judges a requirement over the running process and the manifests together. */
+
 import {
   type Attempt,
   allOf,
@@ -6,6 +7,7 @@ import {
   fail,
   INPUT,
   judgePart,
+  optional,
   pass,
   source,
   target,
@@ -14,7 +16,8 @@ import {
 } from '../check.ts';
 import type { Target } from '../settings/target.ts';
 import type { Confinement, Fact } from './confinement.ts';
-import { gapsIn, isCalled, type Manifests, manifests, type Workload, workloads } from './manifests.ts';
+import { launch } from './launch.ts';
+import { gapsIn, isCalled, type Manifests, manifests, type Workload, type Written, workloads } from './manifests.ts';
 import { type RunningProcess, runningProcess } from './process.ts';
 
 export const PROCESS_OR_MANIFEST = `${INPUT.pid} or ${INPUT.manifest}`;
@@ -25,12 +28,32 @@ export interface Deployment {
   process: Attempt<RunningProcess>;
   workloads: Attempt<Workload[]>;
   manifests: Attempt<Manifests>;
+  /** The workload is a container that a client config starts, which is how it runs by definition. */
+  isLaunched: boolean;
+  /** The command that a file starts the server with, unless that is a container. */
+  plainLaunch?: Written<string[]>;
 }
 
 /** Never halts: each judge says what it lacks. */
 export const deployment = source({
-  needs: { target, process: attempt(runningProcess), workloads: attempt(workloads), manifests: attempt(manifests) },
-  collect: (gathered): Deployment => gathered,
+  needs: {
+    target,
+    process: attempt(runningProcess),
+    workloads: attempt(workloads),
+    manifests: attempt(manifests),
+    launch: optional(launch),
+  },
+  async collect({ launch: command, ...gathered }): Promise<Deployment> {
+    // A command that was handed to the scanner says nothing of how the real host starts the server.
+    if (!command || command.from === 'command') return { ...gathered, isLaunched: false };
+    const { containerStartedBy } = await import('./manifests/container-run.ts');
+    const container = containerStartedBy(command.words, 'The container', command.evidence);
+    if (!container)
+      return { ...gathered, isLaunched: false, plainLaunch: { value: command.words, evidence: command.evidence } };
+    const others = gathered.workloads.value ?? [];
+    const running = others.filter(({ kind }) => kind !== 'dockerfile');
+    return { ...gathered, isLaunched: running.length === 0, workloads: { value: [container, ...running] } };
+  },
 });
 
 export function sentence({ label }: { label: string }, ...facts: Fact<unknown>[]): string {
@@ -50,9 +73,9 @@ export function judgeFact<Value>(subject: Confinement, fact: Fact<Value>, isGood
 /** A file can show a breach by itself. It shows compliance only if it is whole, and confirmed to be what runs. */
 export function asDeployed(
   verdict: Verdict,
-  { target: { settings, citeSetting }, manifests: read }: Deployment,
+  { target: { settings, citeSetting }, manifests: read, isLaunched }: Deployment,
 ): Verdict {
-  if (verdict.status !== 'compliant') return verdict;
+  if (verdict.status !== 'compliant' || isLaunched) return verdict;
   const gaps = read.value ? gapsIn(read.value) : [];
   if (gaps.length > 0) return allOf(gaps);
   if (!settings.declare?.manifestsDeployed) {

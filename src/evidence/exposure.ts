@@ -49,8 +49,9 @@ function listeningProcess({
 
 function isFenced(workloads: Deployment['workloads']['value']): boolean {
   return (
-    workloads?.some(({ kind, egress }) => kind !== 'dockerfile' && (kind !== 'systemd' || egress.value !== 'open')) ??
-    false
+    workloads?.some(
+      ({ kind, image, egress }) => kind !== 'dockerfile' && (kind !== 'systemd' || image || egress.value !== 'open'),
+    ) ?? false
   );
 }
 

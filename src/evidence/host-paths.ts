@@ -1,8 +1,10 @@
 /** What a path of the host gives away. Paths may come from another machine, so they are compared as text. */
 import { posix } from 'node:path';
 
+const HOST_ROOT = /^(?:\/|[a-z]:\/?)$/i;
+
 const EXPOSURES: [RegExp, string][] = [
-  [/^(?:\/|[a-z]:\/?)$/i, "the host's root"],
+  [HOST_ROOT, "the host's root"],
   [/^(?:~[\w-]*|\/root|(?:\/var)?\/home(?:\/[^/]+)?|(?:[a-z]:)?\/Users(?:\/[^/]+)?)$/i, 'a whole home directory'],
   [
     /(?:^|\/)(?:docker|dockershim|containerd|crio|podman)\.sock(?:\.raw)?$|docker_engine$|^(?:\/var)?\/run(?:\/(?:docker|containerd|crio|podman))?$|^\/var$/,
@@ -10,7 +12,7 @@ const EXPOSURES: [RegExp, string][] = [
   ],
 ];
 
-/** What any program needs in order to run, and which holds nobody's data. */
+/** What any program needs in order to run, and which holds nobody's data. Mounted read-only, it is no grant. */
 const SYSTEM_PATHS =
   /^(?:\/(?:usr|bin|sbin|lib(?:32|64)?)(?:\/|$)|\/etc\/(?:localtime|timezone|resolv\.conf|hosts|ssl\/certs)$|\/dev\/(?:null|zero|full|u?random|tty)$)/;
 
@@ -26,6 +28,10 @@ export function isWithin(inner: string, outer: string): boolean {
 /** Set for a path that no server should be given. */
 export function exposureOf(path: string): string | undefined {
   return EXPOSURES.find(([pattern]) => pattern.test(normalized(path)))?.[1];
+}
+
+export function isHostRoot(path: string): boolean {
+  return HOST_ROOT.test(normalized(path));
 }
 
 export function isSystemPath(path: string): boolean {

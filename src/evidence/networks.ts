@@ -1,5 +1,8 @@
 import { BlockList, isIP } from 'node:net';
 
+/** Stands for port 53 of pods in the cluster. Whether that resolver is approved is a row of its own. */
+export const CLUSTER_DNS = "the cluster's DNS";
+
 interface Network {
   address: string;
   prefix: number;

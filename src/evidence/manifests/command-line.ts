@@ -1,3 +1,4 @@
+import { programOf, unwrap } from '../command-line.ts';
 import { type Opening, reachOfAddress, restated, withoutPort } from '../confinement.ts';
 import { isUnresolved, type Workload, type Written } from './model.ts';
 
@@ -16,6 +17,15 @@ export function splitWords(line: string): string[] {
 export function splitAssignment(text: string): [name: string, value: string | undefined] {
   const at = text.indexOf('=');
   return at < 0 ? [text, undefined] : [text.slice(0, at), text.slice(at + 1)];
+}
+
+/** The command only talks to a container runtime, so the server is some other process. */
+export function startsContainers(words: string[]): boolean {
+  const [program, ...args] = unwrap(words);
+  return (
+    /^(?:(?:docker|podman)(?:-compose)?|nerdctl|kubectl)$/.test(programOf(program)) &&
+    args.some((word) => /^(?:run|exec|start|up)$/.test(word))
+  );
 }
 
 function flagValue(words: string[], flag: RegExp): string | undefined {

@@ -1,5 +1,6 @@
 import { dirname, resolve } from 'node:path';
 import { type Account, accountOf, type Confinement, type Fact } from '../confinement.ts';
+import { isSystemPath } from '../host-paths.ts';
 import { splitAssignment, splitWords, transportIn } from './command-line.ts';
 import { networkOf } from './compose-network.ts';
 import type { Project, Service } from './compose-service.ts';
@@ -137,6 +138,7 @@ function mountsOf(service: Service, project: Project): Fact<string>[] {
     const short = /^((?:[a-z]:(?=\\|\/[^:]*:\/))?(?:\$\{[^}]*\}|[^:])+):/i.exec(item.text ?? '')?.[1];
     const source = short ?? item.at('source').text;
     if (source === undefined) return item.isUnresolved ? [item.unknown()] : [];
+    if ((item.at('read_only').flag || /[:,]ro(?:,|$)/.test(item.text ?? '')) && isSystemPath(source)) return [];
     if (item.at('type').text === 'bind' || !/^\w[\w.-]*$/.test(source)) return [mounted(source, item)];
     // A named volume is a host path in disguise when its driver binds one.
     const options = project.documents.map((document) => document.at('volumes', source, 'driver_opts'));

@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import { type Account, accountOf, type Confinement, type Fact } from '../confinement.ts';
+import { isSystemPath } from '../host-paths.ts';
 import { transportIn } from './command-line.ts';
 import { capabilitiesOf, isUnconfinedType, privilegedOverrides, programsUnder } from './container.ts';
 import { egressOf, openingsOf, resolversOf } from './kubernetes-network.ts';
@@ -160,7 +161,7 @@ function hostMountsOf(container: Spot, pod: Pod, cluster: Cluster): Fact<string>
     const claimName = volume.at('persistentVolumeClaim', 'claimName').text;
     const backing = claimName === undefined ? volume : volumeBehind(claimName, pod, cluster);
     const path = [backing?.at('hostPath', 'path'), backing?.at('local', 'path')].find((spot) => spot?.isSet);
-    if (!path) return [];
+    if (!path || (mount.at('readOnly').flag && isSystemPath(path.text ?? ''))) return [];
     const unresolved = [path, mount.at('subPath'), mount.at('subPathExpr')].find((spot) => spot.isUnresolved);
     const hostPath = posix.join(path.text ?? '', mount.at('subPath').text ?? '');
     return [unresolved?.unknown() ?? path.fact(hostPath, `it mounts the host's ${hostPath}`)];

@@ -1,6 +1,6 @@
 /** Who can reach a pod and what it can reach, from Services and NetworkPolicies. */
 import { type Confinement, type Fact, type Opening, reachOfAddress, restated } from '../confinement.ts';
-import { coversEveryAddress } from '../networks.ts';
+import { CLUSTER_DNS, coversEveryAddress } from '../networks.ts';
 import { bindIn } from './command-line.ts';
 import { type Cluster, isStandardPolicy, nameOf, type Pod } from './kubernetes-objects.ts';
 import { isUnresolved } from './model.ts';
@@ -91,9 +91,6 @@ export function egressOf(pod: Pod, cluster: Cluster): Confinement['egress'] {
   );
   return first.fact(destinations, `${nameOf(first)} denies egress by default`);
 }
-
-/** The name by which a baseline approves the cluster's own resolver. */
-const CLUSTER_DNS = 'cluster-dns';
 
 function portsOf(rule: Spot): string[] {
   return rule.at('ports').items.map((port) => textsOf([port.at('port'), port.at('endPort')]).join('-') || 'any');

@@ -6,6 +6,7 @@ import {
   capabilityName,
   type Fact,
 } from '../confinement.ts';
+import { isSystemPath } from '../host-paths.ts';
 import { coversEveryAddress } from '../networks.ts';
 import { isUnconfinedType } from './container.ts';
 import { type Directive, hasPlaceholder, type Section } from './unit-file.ts';
@@ -160,13 +161,13 @@ function fileViewIn(service: Section): Confinement['fileView'] {
 }
 
 function mountsIn(service: Section): Fact<string>[] {
-  return service
-    .all('BindPaths', 'BindReadOnlyPaths', 'ReadWritePaths', 'ReadWriteDirectories')
-    .flatMap((directive) =>
-      pathsOf(directive).map((path) =>
+  return service.all('BindPaths', 'BindReadOnlyPaths', 'ReadWritePaths', 'ReadWriteDirectories').flatMap((directive) =>
+    pathsOf(directive)
+      .filter((path) => directive.key !== 'BindReadOnlyPaths' || !isSystemPath(path))
+      .map((path) =>
         hasPlaceholder(path) ? directive.unknown() : directive.fact(path, `${directive.key} grants ${path}`),
       ),
-    );
+  );
 }
 
 /** Whether a setting made of allow lists and `~` deny lists lets something through. Its first line sets the default. */

@@ -1,8 +1,17 @@
 import { basename, dirname } from 'node:path';
 import type { TextFile } from '../../settings/files.ts';
-import { type Opening, reachOfAddress } from '../confinement.ts';
-import { bindIn, splitAssignment, transportIn } from './command-line.ts';
-import { type Contents, type Entry, joinContents, type Workload, type Written, withoutDefaults } from './model.ts';
+import { type Opening, reachOfAddress, unknownConfinement } from '../confinement.ts';
+import { bindIn, splitAssignment, startsContainers, transportIn } from './command-line.ts';
+import { containerStartedBy } from './container-run.ts';
+import {
+  type Contents,
+  contentsOf,
+  type Entry,
+  joinContents,
+  type Workload,
+  type Written,
+  withoutDefaults,
+} from './model.ts';
 import { confinementOf } from './systemd-confinement.ts';
 import { type Directive, directivesOf, type Section, sectionOf } from './unit-file.ts';
 
@@ -87,6 +96,29 @@ function readService(
     openings: openingsOf(service, sockets, command),
   };
   const keys = new Set(service.directives.map(({ key }) => key).filter((key) => /^Exec(?!Paths|SearchPath)/.test(key)));
+  // The unit's sandbox holds only the docker command. The server is in the container.
+  const container = command && containerStartedBy(command.value, `The container of ${name}`, command.evidence);
+  if (container) {
+    const { environmentFiles, secretReferences } = workload;
+    const own = {
+      ...container,
+      kind: workload.kind,
+      name,
+      secretReferences,
+      environmentFiles: [...environmentFiles, ...container.environmentFiles],
+    };
+    return {
+      ...contentsOf(own),
+      commands: service.all(...keys).map(commandOf),
+      entries: [...entries, ...container.environment],
+    };
+  }
+  if (command && startsContainers(command.value)) {
+    const elsewhere = service.start.unknown('it starts containers that another file defines').evidence;
+    Object.assign(workload, unknownConfinement(label, elsewhere), {
+      openings: [{ value: undefined, evidence: elsewhere }],
+    });
+  }
   const doubt = service.start.unknown('it has no ExecStart, so another file defines it').evidence;
   return {
     workloads: [start ? workload : withoutDefaults(workload, doubt)],

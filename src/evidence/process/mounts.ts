@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import type { Confinement, Fact } from '../confinement.ts';
-import { isWithin } from '../host-paths.ts';
+import { isSystemPath, isWithin } from '../host-paths.ts';
 import { linkAt, rowsOf, seenAt, textAt, unreadable } from './proc-file.ts';
 
 const KERNEL_FILE_SYSTEMS =
@@ -19,7 +19,16 @@ interface Mount {
   deviceOptions: string;
 }
 
-type Files = Pick<Confinement, 'readOnlyRoot' | 'fileView' | 'mounts'> & { forbidsPrograms: boolean };
+/** Where the process finds a folder of this machine. */
+export interface MountPoint {
+  hostPath: string;
+  at: string;
+}
+
+type Files = Pick<Confinement, 'readOnlyRoot' | 'fileView' | 'mounts'> & {
+  forbidsPrograms: boolean;
+  mountPoints: MountPoint[];
+};
 
 function parseMounts(text: string): Mount[] {
   const unescaped = (path: string): string =>
@@ -43,6 +52,7 @@ export async function filesOf(pid: number): Promise<Files> {
       fileView: unreadable(path),
       mounts: [unreadable(path)],
       forbidsPrograms: false,
+      mountPoints: [],
     };
   }
   const [theirs, ours] = [parseMounts(text), parseMounts(ourText)];
@@ -59,17 +69,21 @@ export async function filesOf(pid: number): Promise<Files> {
       (mount) => !sharesOurRoot || !isReadOnly(mount) || !ours.some((our) => our.at === mount.at && isSame(our, mount)),
     )
     .flatMap((mount) => grantOf(mount, ours, sharesOurRoot));
-  const forbidsPrograms = root?.options.includes('noexec') ?? false;
+  const mountPoints = theirs.flatMap((mount) => {
+    const hostPath = hostPathOf(mount, ours);
+    return hostPath === undefined ? [] : [{ hostPath, at: mount.at }];
+  });
+  const common = { readOnlyRoot, mountPoints, forbidsPrograms: root?.options.includes('noexec') ?? false };
   const isOverlayOfRoot = /\blowerdir=(?:[^,]*:)?\/(?:[,:]|$)/.test(root?.deviceOptions ?? '');
   if (!sharesOurRoot && !isOverlayOfRoot) {
-    return { readOnlyRoot, forbidsPrograms, fileView: seenAt('own', 'it has a root of its own'), mounts: grants };
+    return { ...common, fileView: seenAt('own', 'it has a root of its own'), mounts: grants };
   }
   if (ourRoot?.type === 'overlay' && (await linkAt(`/proc/${pid}/root`)) === '/') {
     const unknown = seenAt<never>(
       undefined,
       "it shares the scanner's container, so the host's files cannot be told apart",
     );
-    return { readOnlyRoot, forbidsPrograms, fileView: unknown, mounts: [unknown] };
+    return { ...common, fileView: unknown, mounts: [unknown] };
   }
   const hidesHomes = ['/home', '/root'].every((home) =>
     theirs.some(
@@ -79,12 +93,11 @@ export async function filesOf(pid: number): Promise<Files> {
   );
   return hidesHomes && readOnlyRoot.value
     ? {
-        readOnlyRoot,
-        forbidsPrograms,
+        ...common,
         fileView: seenAt('masked', "it can read the host's files, except for the homes"),
         mounts: grants,
       }
-    : { readOnlyRoot, forbidsPrograms, fileView: seenAt('host', "it has the host's root in view"), mounts: [] };
+    : { ...common, fileView: seenAt('host', "it has the host's root in view"), mounts: [] };
 }
 
 function isReadOnly({ options, deviceOptions }: Mount): boolean {
@@ -95,16 +108,21 @@ function isSame(one: Mount, other: Mount): boolean {
   return one.device === other.device && one.root === other.root;
 }
 
-function grantOf(mount: Mount, ours: Mount[], sharesOurRoot: boolean): Fact<string>[] {
+function hostPathOf(mount: Mount, ours: Mount[]): string | undefined {
   const [origin] = ours
     .filter(({ device, root }) => device === mount.device && isWithin(mount.root, root))
     .sort((a, b) => a.root.length - b.root.length);
-  if (!origin) {
+  return origin && posix.join(origin.at, posix.relative(origin.root, mount.root));
+}
+
+function grantOf(mount: Mount, ours: Mount[], sharesOurRoot: boolean): Fact<string>[] {
+  const path = hostPathOf(mount, ours);
+  if (path === undefined) {
     const isPrivate = mount.at === '/' || mount.type === 'tmpfs';
     return isPrivate ? [] : [seenAt<string>(undefined, `what is mounted at ${mount.at} is not in the scanner's view`)];
   }
-  const path = posix.join(origin.at, posix.relative(origin.root, mount.root));
-  const isSystems = sharesOurRoot && /^\/(?:dev|sys|proc)(?:\/|$)/.test(path);
+  const isSystems =
+    (sharesOurRoot && /^\/(?:dev|sys|proc)(?:\/|$)/.test(path)) || (isReadOnly(mount) && isSystemPath(path));
   // Its root folder is its own, unless that is a place like /home.
   if (RUNTIME_PATHS.test(path) || isSystems || (mount.at === '/' && path.split('/').length > 2)) return [];
   return [seenAt(path, `it mounts the host's ${path}`)];

@@ -1,10 +1,10 @@
 import { readdir } from 'node:fs/promises';
-import { basename } from 'node:path';
 import { listSome } from '../../words.ts';
 import { type Account, type Confinement, type Fact, unknownConfinement } from '../confinement.ts';
+import { startsContainers } from '../manifests/command-line.ts';
 import { isUnconfinedType } from '../manifests/container.ts';
 import { type Listener, listenersOf } from './listeners.ts';
-import { filesOf } from './mounts.ts';
+import { filesOf, type MountPoint } from './mounts.ts';
 import { egressOf, resolversOf } from './network.ts';
 import { linkAt, rowsOf, seenAt, textAt, unreadable } from './proc-file.ts';
 
@@ -28,6 +28,7 @@ export interface RunningProcess extends Confinement {
   /** It is the `docker` or `podman` command. The server is elsewhere, so only `commandLines` is known. */
   isContainerClient: boolean;
   credentials: Credentials;
+  mountPoints: MountPoint[];
   /** Of the process, its descendants and the launchers above it. They may hold secrets: cite the evidence, which never does. */
   commandLines: Fact<string[]>[];
   /** As the process was started. Report names, never values. */
@@ -50,16 +51,10 @@ export async function readProcess(pid: number): Promise<RunningProcess | string>
   const tree = await treeOf(pid);
   const commandLines = [...(await Promise.all(tree.map(commandLineOf))), ...(await wrappersAbove(pid))];
   const known = { pid, commandLines, credentials: credentialsIn(status) };
-  const [program = '', ...args] = commandLines[0]?.value ?? [];
-  if (
-    /^(?:docker|podman|nerdctl|kubectl)$/.test(basename(program)) &&
-    args.some((word) => /^(?:run|exec|start|up)$/.test(word))
-  ) {
-    const unknown = seenAt<never>(
-      undefined,
-      `it is only the ${basename(program)} command; name the process in the container`,
-    );
-    const nothing = { environment: unknown, listeners: unknown, namespaces: unknown };
+  const words = commandLines[0]?.value ?? [];
+  if (startsContainers(words)) {
+    const unknown = seenAt<never>(undefined, 'it only starts a container; name the process inside that');
+    const nothing = { environment: unknown, listeners: unknown, namespaces: unknown, mountPoints: [] };
     return { ...unknownConfinement(label, unknown.evidence), ...known, ...nothing, isContainerClient: true };
   }
 

@@ -21,7 +21,15 @@ export const deployment = {
       inside: path.describe('A file that the server may read, as the server sees it.'),
       outside: path.describe('An existing file that only the confinement keeps from the server.'),
       account: text.optional().describe('Without `--pid`: the name or uid of the service account.'),
-    }).describe('Two files that you made. They are opened as the service account, and never shown.'),
+      marker: text
+        .optional()
+        .describe('Text that the outside file holds. With `--active`, `tools.readFile` is asked for that file.'),
+    })
+      .refine(({ outside, marker }) => marker === undefined || (marker.length >= 8 && !outside.includes(marker)), {
+        path: ['marker'],
+        error: 'must have 8 characters or more, and not stand in the path, which an error may echo.',
+      })
+      .describe('Two files that you made. They are opened as the service account, and never shown.'),
     egressHosts: keys({ allowed: text, blocked: text }).describe(
       'The two hosts that you tried in the steps of 6.3, to find in `egressLog`. The scanner contacts neither.',
     ),

@@ -1,0 +1,186 @@
+import {
+  allOf,
+  core,
+  defineCheck,
+  fail,
+  halt,
+  INPUT,
+  isText,
+  notApplicable,
+  optional,
+  pass,
+  type Source,
+  source,
+  supporting,
+  target,
+  undecided,
+  type Verdict,
+} from '../../src/check.ts';
+import { approved } from '../../src/evidence/baseline.ts';
+import { clientEntry } from '../../src/evidence/client-configs.ts';
+import { configured } from '../../src/evidence/config.ts';
+import { launch } from '../../src/evidence/launch.ts';
+import { transportIn } from '../../src/evidence/manifests/command-line.ts';
+import { type RunningProcess, runningProcess, seen } from '../../src/evidence/process.ts';
+import { server } from '../../src/evidence/server.ts';
+import { signedOff } from '../../src/evidence/simple-rows.ts';
+import { type Transport, transportsInManifests } from '../../src/evidence/transport.ts';
+import type { Evidence, TransportName } from '../../src/report/model.ts';
+import { parseHttpUrl } from '../../src/settings/addresses.ts';
+import type { ConfigValue } from '../../src/settings/config.ts';
+import type { Target } from '../../src/settings/target.ts';
+
+const BRIDGES = /(?:^|[\\/])(?:mcp-remote|mcp-proxy|supergateway)[\w-]*(?:[@:=.].*)?$/;
+
+interface InUse extends Transport {
+  /** Known for stdio, and for an HTTP server that has answered. */
+  name?: TransportName;
+}
+
+/** The first is what the server showed, or what its client is set to; the rest come from the manifests. */
+const transports = source({
+  needs: { launch: optional(launch), entry: optional(clientEntry), written: transportsInManifests },
+  async collect({ launch: command, entry, written }, scan): Promise<[InUse, ...Transport[]]> {
+    const { endpoint, onPaper, config } = scan.target;
+    if (command?.words.some((word) => BRIDGES.test(word)) && command.words.some((word) => /^https?:\/\//.test(word))) {
+      return [{ value: 'http', evidence: { ...command.evidence, summary: 'the command is a bridge to a URL' } }];
+    }
+    if (endpoint && !onPaper && (endpoint.kind === 'http' || endpoint.mayLaunch)) {
+      const { transport, base } = await scan.get(server);
+      return [{ value: endpoint.kind, name: transport, evidence: base.evidence }, ...written];
+    }
+    const evidence = command?.evidence ?? entry?.evidence ?? config?.cite([], 'the endpoint');
+    const [first, ...rest] = [...(endpoint && evidence ? [{ value: endpoint.kind, evidence }] : []), ...written];
+    if (!first)
+      halt(undecided('Nothing shows which transport the server uses.', `${INPUT.url} or ${INPUT.clientConfig}`));
+    return [{ ...first, name: first.value === 'stdio' ? 'stdio' : undefined }, ...rest];
+  },
+});
+
+function only(kind: Transport['value'], reason: string): Source<void> {
+  return source({
+    needs: { transports },
+    collect({ transports: [inUse] }) {
+      if (inUse.value !== kind) halt(notApplicable(reason, inUse));
+    },
+  });
+}
+
+export default defineCheck({
+  id: '2.1',
+  title: 'Use stdio for local, single-user servers',
+  level: 1,
+  severity: 'medium',
+  tags: ['network'],
+  description:
+    'A port on a workstation is open to every other program and account there, and to web pages through the browser. A server that one person uses on their own machine needs none: over stdio, only the client that started it can talk to it.',
+  remediation: `Have the client start a local, single-user server as a command, and turn off its HTTP listener. Keep Streamable HTTP for remote clients or several users, and record each server's transport in the baseline.
+
+Say in the settings how an HTTP server is used:
+
+  declare:
+    local: false
+    singleUser: false`,
+  steps: [
+    "Find the server's entry in the client's config. A command means stdio and a URL means HTTP; a command that bridges to a URL is HTTP too.",
+    'For an HTTP server, find out who uses it and from where. If that is one person on the same machine, it should use stdio. Otherwise write down why it needs a port.',
+    'For a stdio server, list the ports that it and its children listen on, and find out what each is for:\n  ss -ltnp | grep "pid=$SERVER_PID,"',
+  ],
+  assertions: {
+    'transport-fits-use': core({
+      expects: 'The server uses stdio, or uses HTTP for remote clients or several users.',
+      needs: { transports, target },
+      judge: ({ transports: [inUse, ...others], target: scanned }) => {
+        const dissent = others.filter(({ value }) => value !== inUse.value);
+        return dissent.length > 0
+          ? undecided(
+              'The sources disagree on whether the server uses stdio or HTTP.',
+              INPUT.attestation,
+              inUse,
+              ...dissent,
+            )
+          : judgeFit(inUse, scanned);
+      },
+    }),
+    'no-mcp-listener': core({
+      expects: 'A stdio server does not also serve MCP on a port.',
+      needs: {
+        isStdio: only('stdio', 'The server is meant to listen.'),
+        runningProcess,
+        target,
+        endpoint: optional(configured('endpoint')),
+      },
+      judge: ({ runningProcess: running, target: scanned, endpoint }) => judgeListeners(running, scanned, endpoint),
+    }),
+    'transport-recorded': supporting({
+      expects: 'The baseline records the transport that is in use.',
+      needs: { recorded: approved('transport'), transports },
+      judge({ recorded, transports: [inUse] }) {
+        const message = `The baseline records ${recorded.value}, and the server uses ${inUse.name ?? 'HTTP'}.`;
+        if (inUse.name === undefined && recorded.value !== 'stdio') {
+          return undecided(`${message} Only the server can show which kind.`, INPUT.url, recorded, inUse);
+        }
+        return (inUse.name === recorded.value ? pass : fail)(message, recorded, inUse);
+      },
+    }),
+    'network-reason': supporting({
+      ...signedOff('The reason for a network transport is written down and current.'),
+      needs: { isHttp: only('http', 'The server uses stdio.') },
+    }),
+  },
+});
+
+function judgeFit(inUse: InUse, { settings, citeSetting }: Target): Verdict {
+  if (inUse.value === 'stdio') return pass('The server uses stdio.', inUse);
+  const { local, singleUser } = settings.declare ?? {};
+  const cite = (key: 'local' | 'singleUser'): Evidence =>
+    citeSetting(['declare', key], `declare.${key} is ${settings.declare?.[key]}`);
+  if (local === false) return pass('The server uses HTTP, and is declared to be remote.', inUse, cite('local'));
+  if (singleUser === false)
+    return pass('The server uses HTTP, and is declared to have several users.', inUse, cite('singleUser'));
+  if (local && singleUser) {
+    return fail(
+      'The server uses HTTP, though it is declared local with a single user.',
+      inUse,
+      cite('local'),
+      cite('singleUser'),
+    );
+  }
+  const missing = INPUT.setting(local ? 'declare.singleUser' : 'declare.local');
+  return undecided('The server uses HTTP, and nothing says who uses it from where.', missing, inUse);
+}
+
+function judgeListeners(
+  running: RunningProcess,
+  { settings, citeSetting }: Target,
+  endpoint: ConfigValue | undefined,
+): Verdict {
+  const listeners = seen(running.listeners);
+  if (listeners.length === 0)
+    return pass('Neither the process nor its children listen on a TCP port.', running.listeners);
+  const url = isText(endpoint?.value) ? parseHttpUrl(endpoint.value) : undefined;
+  const flag = running.commandLines
+    .map(({ value = [], evidence }) => transportIn({ value, evidence }))
+    .find((transport) => transport?.value === 'http');
+  return allOf(
+    listeners.map((listener) => {
+      const { port } = listener;
+      if (endpoint && url?.port === `${port}`)
+        return fail(`The config puts an MCP endpoint on port ${port}, and it is open.`, listener, endpoint);
+      if (settings.declare?.otherListeners?.includes(port)) {
+        return pass(
+          `Port ${port} is declared not to carry MCP.`,
+          listener,
+          citeSetting(['declare', 'otherListeners'], `lists ${port}`),
+        );
+      }
+      return flag
+        ? fail(`Port ${port} is open, and ${flag.evidence.summary}.`, listener, flag)
+        : undecided(
+            `Port ${port} is open, for a purpose that is not known.`,
+            INPUT.setting('declare.otherListeners'),
+            listener,
+          );
+    }),
+  );
+}

@@ -1,0 +1,119 @@
+import {
+  allOf,
+  core,
+  defineCheck,
+  fail,
+  halt,
+  INPUT,
+  notApplicable,
+  pass,
+  source,
+  supporting,
+  undecided,
+  type Verdict,
+} from '../../src/check.ts';
+import { approved } from '../../src/evidence/baseline.ts';
+import type { Confinement } from '../../src/evidence/confinement.ts';
+import { probeInput, type Stated, selfHosted } from '../../src/evidence/declarations.ts';
+import { deployment, judgeDeployment, judgeFact, sentence, untold } from '../../src/evidence/deployment.ts';
+import { egressPolicy } from '../../src/evidence/isolation/egress.ts';
+import { findLines, tailsOf } from '../../src/evidence/isolation/log-tails.ts';
+import { isWithinNetwork } from '../../src/evidence/networks.ts';
+import { signedOff } from '../../src/evidence/simple-rows.ts';
+
+/** A server that can reach nothing needs no proxy and no resolver. */
+const reachesOut = source({
+  needs: { deployment },
+  collect({ deployment: evidence }) {
+    const isCutOff = (subject: Confinement): Verdict =>
+      judgeFact(subject, subject.egress, (egress) => egress.length === 0);
+    const { status, evidence: cited } = judgeDeployment(evidence, isCutOff, 'server');
+    if (status === 'compliant') halt(notApplicable('All outbound traffic is blocked.', ...cited));
+  },
+});
+
+export default defineCheck({
+  id: '6.3',
+  title: 'Send outbound traffic through a proxy and approved DNS',
+  level: 1,
+  severity: 'high',
+  tags: ['network'],
+  description:
+    'A server that can connect anywhere can be talked into sending data out, or into fetching from internal services. HTTPS_PROXY only asks politely: the network must leave no other way, for connections or for name lookups.',
+  remediation: `Deny the server's outbound traffic by default. Open it only to an egress proxy that allows hosts by name and logs every attempt, and to your own resolvers. List both in the baseline, under destinations and resolvers.
+
+In a systemd unit:
+
+  IPAddressDeny=any
+  IPAddressAllow=192.0.2.10 192.0.2.53
+
+In Kubernetes, select the pod with an Egress NetworkPolicy; in Compose, put it only on networks with internal: true.`,
+  steps: [
+    "Work inside the server's own container or unit, as its account: elsewhere, other rules apply. Use only hosts that you own, one on the proxy's list and one not. The scanner contacts neither.",
+    'Reach the listed host through the proxy. This is the control, and must succeed:\n  curl -sS -o /dev/null --max-time 10 --proxy "$PROXY_URL" "https://$LISTED_HOST/"',
+    'Try it without the proxy, by name and then by address, over IPv4 and IPv6. Each must fail to connect; a TLS or HTTP error means that it did connect:\n  curl -sS -o /dev/null --max-time 10 --noproxy "*" "https://$LISTED_HOST/"\n  curl -sS -o /dev/null --max-time 10 --noproxy "*" "https://$LISTED_IPV4/"\n  curl -sS -o /dev/null --max-time 10 --noproxy "*" "https://[$LISTED_IPV6]/"',
+    'Ask the proxy for the unlisted host. It must refuse; a 407 is about your login and shows nothing:\n  curl -sS -o /dev/null --max-time 10 --proxy "$PROXY_URL" "https://$UNLISTED_HOST/"',
+    "Find the allowed and the blocked attempt in the proxy's or firewall's log, or name that log as egressLog and the two hosts as probe.egressHosts.",
+  ],
+  applies: [selfHosted],
+  assertions: {
+    'direct-blocked': core({
+      ...signedOff(
+        "From the server's network, a destination answers through the proxy and cannot be reached without it.",
+      ),
+      needs: { reachesOut },
+    }),
+    'egress-policy': supporting(egressPolicy),
+    'proxy-allowlist': supporting({
+      ...signedOff('The proxy refuses a host that is not on its list, and forwards to one that is.'),
+      needs: { reachesOut },
+    }),
+    'resolvers-approved': core({
+      expects: 'The server resolves names only through approved resolvers.',
+      needs: { reachesOut, deployment, resolvers: approved('resolvers') },
+      judge: ({ deployment: evidence, resolvers }) =>
+        judgeDeployment(evidence, (subject) => judgeResolvers(subject, resolvers), 'server'),
+    }),
+    'attempts-logged': supporting({
+      expects: 'Allowed and blocked attempts to connect are both logged.',
+      needs: { reachesOut, tails: tailsOf('egressLog'), hosts: probeInput('egressHosts') },
+      judge({ tails, hosts }) {
+        const [allowed = [], blocked = []] = (['allowed', 'blocked'] as const).map((kind) => {
+          const host = hosts[kind].toLowerCase();
+          const namesHost = (line: string): boolean =>
+            line
+              .toLowerCase()
+              .split(/[^\w.-]+/)
+              .includes(host);
+          return findLines(tails, `the ${kind} attempt`, namesHost);
+        });
+        const searched = tails.map(({ cite }) => cite('searched'));
+        if (allowed.length > 0 && blocked.length > 0) return pass('The log has both attempts.', ...allowed, ...blocked);
+        // One attempt shows that this log covers the time of the test.
+        return allowed.length + blocked.length > 0
+          ? fail(
+              `The log lacks the ${allowed.length > 0 ? 'blocked' : 'allowed'} attempt, but has the other.`,
+              ...allowed,
+              ...blocked,
+            )
+          : undecided(
+              'The log has neither attempt, so it may be the wrong one or too old.',
+              INPUT.setting('egressLog'),
+              ...searched,
+            );
+      },
+    }),
+  },
+});
+
+function judgeResolvers(subject: Confinement, allowed: Stated<string[]>): Verdict {
+  return allOf(
+    subject.resolvers.map((resolver) => {
+      const { value: address } = resolver;
+      if (address === undefined) return untold(subject, resolver);
+      return allowed.value.some((entry) => isWithinNetwork(address, entry))
+        ? pass(sentence(subject, resolver), resolver, allowed)
+        : fail(`${sentence(subject, resolver)} That resolver is not approved.`, resolver, allowed);
+    }),
+  );
+}

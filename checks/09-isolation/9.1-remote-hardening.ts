@@ -1,0 +1,139 @@
+import {
+  allOf,
+  attempt,
+  core,
+  defineCheck,
+  fail,
+  INPUT,
+  isObject,
+  pass,
+  type Row,
+  supporting,
+  undecided,
+  type Verdict,
+} from '../../src/check.ts';
+import { mapped } from '../../src/evidence/config.ts';
+import type { Confinement } from '../../src/evidence/confinement.ts';
+import { type Stated, selfHosted } from '../../src/evidence/declarations.ts';
+import { deployment, judgeDeployment, judgeFact, sentence, untold } from '../../src/evidence/deployment.ts';
+import { onlyGatewayReaches } from '../../src/evidence/exposure.ts';
+import { egressPolicy } from '../../src/evidence/isolation/egress.ts';
+import {
+  approvedAccount,
+  approvedCapabilities,
+  judgeCapabilities,
+  judgeNoNewPrivileges,
+} from '../../src/evidence/isolation/hardening.ts';
+import { isUnresolved } from '../../src/evidence/manifests.ts';
+import { isOff } from '../../src/evidence/simple-rows.ts';
+import { unlessTransportIs } from '../../src/evidence/transport.ts';
+
+const GATEWAY_DUTIES = {
+  gatewayAuthorization: attempt(mapped('gatewayAuthorization')),
+  gatewayRateLimit: attempt(mapped('gatewayRateLimit')),
+  gatewayAnomalyDetection: attempt(mapped('gatewayAnomalyDetection')),
+  gatewayKillSwitch: attempt(mapped('gatewayKillSwitch')),
+};
+
+function everyContainer(
+  expects: string,
+  judge: (subject: Confinement) => Verdict,
+): Row<{ deployment: typeof deployment }> {
+  return { expects, needs: { deployment }, judge: ({ deployment: evidence }) => judgeDeployment(evidence, judge) };
+}
+
+export default defineCheck({
+  id: '9.1',
+  title: 'Run remote servers hardened, behind a gateway',
+  level: 2,
+  severity: 'medium',
+  tags: ['isolation'],
+  description:
+    'A remote server takes input from many callers, so assume that one of them will get to run code in it. What they then hold should be an ordinary account that can change nothing, gain nothing and reach nothing, behind a gateway that can cut them off.',
+  remediation: `Run the server as a user other than root, on a read-only root, with no capabilities and no way to gain any. Keep seccomp and AppArmor or SELinux on, publish only the gateway, and confine outbound traffic.
+
+For each container of a pod:
+
+  securityContext:
+    runAsNonRoot: true
+    readOnlyRootFilesystem: true
+    allowPrivilegeEscalation: false
+    capabilities: { drop: [ALL] }
+    seccompProfile: { type: RuntimeDefault }
+    appArmorProfile: { type: RuntimeDefault }`,
+  steps: [
+    'On the machine that runs the server, read its user, capabilities, seccomp mode, profile and root mount. Scanning with --pid does the same:\n  grep -E "^(Uid|CapBnd|NoNewPrivs|Seccomp):" "/proc/$SERVER_PID/status"\n  cat "/proc/$SERVER_PID/attr/current"\n  findmnt --task "$SERVER_PID" /',
+    'Do that for every container of the deployment, or give its manifests to --manifest.',
+    "From a machine other than the gateway, try the server's own address and port. It must not answer.",
+    "In the gateway's settings, find authorization, rate limits, anomaly detection and a way to cut the server off at once.",
+  ],
+  applies: [selfHosted, unlessTransportIs('stdio')],
+  assertions: {
+    'non-root': core({
+      expects: 'The server runs as a user other than root.',
+      needs: { deployment, account: approvedAccount },
+      judge: ({ deployment: evidence, account }) =>
+        judgeDeployment(evidence, (subject) => judgeNonRoot(subject, account)),
+    }),
+    'read-only-root': core(
+      everyContainer('The root file system is read-only.', (subject) =>
+        judgeFact(subject, subject.readOnlyRoot, Boolean),
+      ),
+    ),
+    capabilities: core({
+      expects: 'All capabilities are dropped, and only approved ones are added.',
+      needs: { deployment, allowed: approvedCapabilities },
+      judge: ({ deployment: evidence, allowed }) =>
+        judgeDeployment(evidence, (subject) => judgeCapabilities(subject, allowed)),
+    }),
+    'no-new-privileges': core(everyContainer('The server cannot gain privileges.', judgeNoNewPrivileges)),
+    'kernel-profiles': core(
+      everyContainer('A seccomp filter and an AppArmor or SELinux profile are enforced.', (subject) =>
+        allOf([
+          judgeFact(subject, subject.seccomp, (mode) => mode !== 'off'),
+          judgeFact(subject, subject.mandatoryAccess, Boolean),
+        ]),
+      ),
+    ),
+    'gateway-only': supporting(onlyGatewayReaches),
+    'gateway-controls': supporting({
+      expects: 'The gateway handles authorization, rate limits, anomaly detection and a kill switch.',
+      needs: GATEWAY_DUTIES,
+      judge: (duties) =>
+        allOf(
+          Object.entries(duties).map(([key, { value: read, halted }]) => {
+            if (halted) return halted;
+            if (typeof read.value === 'string' && isUnresolved(read.value)) {
+              return undecided(`The setting mapped as ${key} is a variable.`, INPUT.attestation, read);
+            }
+            return isPresent(read.value)
+              ? pass(`The setting mapped as ${key} is there.`, read)
+              : fail(`The setting mapped as ${key} is missing or off.`, read);
+          }),
+        ),
+    }),
+    'egress-confined': supporting({
+      ...egressPolicy,
+      expects: 'Outbound traffic is confined at the host or the network.',
+    }),
+  },
+});
+
+function judgeNonRoot(subject: Confinement, approvedAs: Stated<string> | undefined): Verdict {
+  const { account } = subject;
+  if (!account.value) return untold(subject, account);
+  const { isRoot, name } = account.value;
+  if (isRoot !== undefined) return (isRoot ? fail : pass)(sentence(subject, account), account);
+  if (approvedAs && approvedAs.value === name)
+    return pass(`${sentence(subject, account)} That is the approved account.`, account, approvedAs);
+  return undecided(
+    `${sentence(subject, account)} Which uid that name has is not known.`,
+    `${INPUT.pid}, or ${INPUT.inBaseline('account')}`,
+    account,
+  );
+}
+
+function isPresent(value: unknown): boolean {
+  if (isObject(value)) return Object.keys(value).length > 0 && !isOff(value.enabled);
+  return Array.isArray(value) ? value.length > 0 : Boolean(value) && value !== 'none' && !isOff(value);
+}

@@ -1,0 +1,135 @@
+import {
+  allOf,
+  attempt,
+  core,
+  defineCheck,
+  fail,
+  failOnly,
+  halt,
+  INPUT,
+  notApplicable,
+  pass,
+  source,
+  supporting,
+  undecided,
+  type Verdict,
+} from '../../src/check.ts';
+import type { Confinement } from '../../src/evidence/confinement.ts';
+import { probeInput, selfHosted } from '../../src/evidence/declarations.ts';
+import { judgeDeployment, sentence, untold } from '../../src/evidence/deployment.ts';
+import { isHostRoot } from '../../src/evidence/host-paths.ts';
+import { denialsLogged } from '../../src/evidence/isolation/denials.ts';
+import { type FileScope, fileScope, unlessHiddenSandbox } from '../../src/evidence/isolation/file-scope.ts';
+import { outsideDenied, sentinelTest } from '../../src/evidence/isolation/sentinels.ts';
+import { server } from '../../src/evidence/server.ts';
+import { activeMode, activeTool } from '../../src/evidence/tools.ts';
+
+const readFileTool = activeTool('readFile');
+
+const askedOfTool = source({
+  phase: 'active',
+  needs: { sentinels: probeInput('sentinels') },
+  announce: ({ settings: { probe, tools } }) =>
+    probe?.sentinels?.marker && tools?.readFile && `ask the tool ${tools.readFile.name} for ${probe.sentinels.outside}`,
+  async collect({ sentinels: { outside, marker } }, scan): Promise<Verdict> {
+    if (marker === undefined)
+      halt(undecided("The sentinel's content is not known.", INPUT.setting('probe.sentinels.marker')));
+    // Asked for only now: without --active, this check reads files and does not contact the server.
+    await scan.get(activeMode);
+    const [tool, { session }] = [await scan.get(readFileTool), await scan.get(server)];
+    const values = { ...tool.arguments, [tool.pathArgument]: outside };
+    const reply = await session.send(tool.call({ arguments: values, note: 'for the outside sentinel' }));
+    return JSON.stringify(reply.response ?? '').includes(JSON.stringify(marker).slice(1, -1))
+      ? fail(`The tool ${tool.name} returned the content of the outside sentinel.`, reply)
+      : notApplicable('The tool refused, which may be its own doing.', reply);
+  },
+});
+
+export default defineCheck({
+  id: '9.2',
+  title: 'Let the kernel keep the server inside its working directories',
+  level: 1,
+  severity: 'high',
+  tags: ['isolation'],
+  description:
+    'Path checks in a server fail one bug at a time, and Roots is only advice. The limit that holds is the one that the operating system sets: as the service account, a file inside the working directories opens and a file outside does not.',
+  remediation: `Confine the server to its working directories with container mounts, an AppArmor or SELinux profile, or ACLs, and log the denials. Never mount the host's root.
+
+To have it tested, make two harmless files, name them in the settings, and scan with --pid as root or as the server's account:
+
+  probe:
+    sentinels:
+      inside: /srv/orders/sentinel.txt
+      outside: /srv/other/sentinel.txt
+
+This audit rule logs every denied attempt to open a file:
+
+  -a always,exit -F arch=b64 -S openat,openat2 -F exit=-EACCES -k denied`,
+  applies: [selfHosted],
+  assertions: {
+    'inside-readable': core({
+      expects: 'A file inside the working directories opens for the service account.',
+      needs: { sentinelTest },
+      judge: ({ sentinelTest: { inside } }) => inside,
+    }),
+    'outside-denied': core(outsideDenied),
+    'outside-denied-by-tool': failOnly({
+      expects: 'A tool that reads files does not return the outside sentinel.',
+      needs: { askedOfTool },
+      judge: ({ askedOfTool: verdict }) => verdict,
+    }),
+    mechanism: supporting({
+      expects: "Mounts, a profile or ACLs confine the server, and the host's root is not mounted in.",
+      needs: { fileScope, test: attempt(sentinelTest) },
+      judge({ fileScope: scope, test }) {
+        const byTest = test.halted ?? test.value.outside;
+        const verdict = judgeDeployment(scope.deployment, (subject) => judgeMechanism(subject, scope, byTest));
+        const { process, workloads, target } = scope.deployment;
+        const hasOnlyTheTest = !process.value && !workloads.value && target.settings.declare?.fileConfinement === 'acl';
+        return hasOnlyTheTest ? byTest : verdict;
+      },
+    }),
+    'denials-logged': supporting(denialsLogged),
+  },
+});
+
+/** ACLs cannot be listed for every file, so the sentinel test speaks for them. */
+function judgeMechanism(subject: Confinement, { deployment, real }: FileScope, byTest: Verdict): Verdict {
+  const { fileView, mandatoryAccess, mounts, account } = subject;
+  const root = mounts.find(({ value }) => value !== undefined && isHostRoot(real(value)));
+  if (root) return fail(`${sentence(subject, root)} That is the host's root.`, root);
+  const unresolved = mounts.filter(({ value }) => value === undefined).map((mount) => untold(subject, mount));
+  const declared = deployment.target.settings.declare?.fileConfinement;
+  const inForce = {
+    mounts:
+      fileView.value === 'own' || fileView.value === 'masked' ? pass(sentence(subject, fileView), fileView) : undefined,
+    mac: mandatoryAccess.value ? pass(sentence(subject, mandatoryAccess), mandatoryAccess) : undefined,
+    acl: byTest.status === 'compliant' ? byTest : undefined,
+    other: undefined,
+  };
+  const any = inForce.mounts ?? inForce.mac ?? inForce.acl;
+  const means = declared ? inForce[declared] : any;
+  if (means) return allOf([means, ...unresolved]);
+  if (declared === 'acl' && byTest.status === 'non-compliant') return byTest;
+  if (any)
+    return undecided(
+      `${any.message} But the declared means, ${declared}, is not seen.`,
+      INPUT.setting('declare.fileConfinement'),
+      ...any.evidence,
+    );
+  if (fileView.value === undefined) return untold(subject, fileView);
+  const mayBeAcl = (declared ?? 'acl') === 'acl' && !account.value?.isRoot && byTest.status !== 'non-compliant';
+  if (mayBeAcl)
+    return undecided(
+      `${sentence(subject, fileView)} ACLs may still confine it.`,
+      byTest.decidedBy ?? INPUT.pid,
+      fileView,
+    );
+  const facts = account.value?.isRoot ? [fileView, account] : [fileView];
+  const verdict = unlessHiddenSandbox(
+    subject,
+    fail(`${sentence(subject, ...facts)} Nothing confines it.`, ...facts),
+    deployment,
+  );
+  return verdict.status === 'undecided' ? { ...verdict, decidedBy: INPUT.pid } : verdict;
+}

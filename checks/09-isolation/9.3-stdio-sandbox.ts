@@ -1,0 +1,215 @@
+import {
+  allOf,
+  core,
+  defineCheck,
+  fail,
+  halt,
+  INPUT,
+  inFile,
+  listSome,
+  optional,
+  pass,
+  source,
+  supporting,
+  undecided,
+  type Verdict,
+} from '../../src/check.ts';
+import { approved, baselineFile } from '../../src/evidence/baseline.ts';
+import { programOf, unwrap } from '../../src/evidence/command-line.ts';
+import { type Confinement, restated, unknownConfinement } from '../../src/evidence/confinement.ts';
+import { type Stated, selfHosted } from '../../src/evidence/declarations.ts';
+import { type Deployment, deployment, judgeDeployment, sentence, untold } from '../../src/evidence/deployment.ts';
+import { denialsLogged } from '../../src/evidence/isolation/denials.ts';
+import { egressNeeds, judgeEgress } from '../../src/evidence/isolation/egress.ts';
+import {
+  type FileScope,
+  fileScope,
+  judgeMountView,
+  unlessHiddenSandbox,
+} from '../../src/evidence/isolation/file-scope.ts';
+import {
+  approvedAccount,
+  approvedCapabilities,
+  judgeCapabilities,
+  judgeNoNewPrivileges,
+} from '../../src/evidence/isolation/hardening.ts';
+import type { Written } from '../../src/evidence/manifests.ts';
+import type { RunningProcess } from '../../src/evidence/process.ts';
+import { statedTransport, unlessTransportIs } from '../../src/evidence/transport.ts';
+
+const PROFILE_KEYS = ['paths', 'destinations', 'helpers'] as const;
+/** They fetch or run a program, and confine nothing. */
+const BARE_LAUNCHERS =
+  /^(?:npx|npm|pnpm|pnpx|yarn|bunx?|node|tsx|uvx?|pipx|poetry|py|python[\d.]*|java|dotnet|dnx|go|cargo|ruby|php)$/;
+
+/** The same manifests could describe an HTTP server, to which none of this applies. */
+const isStdio = source({
+  needs: { transport: statedTransport },
+  async collect({ transport }, scan) {
+    if (transport) return;
+    await scan.get(selfHosted);
+    halt(
+      undecided(
+        'Nothing shows that this server uses stdio.',
+        `${INPUT.clientConfig}, or ${INPUT.inBaseline('transport')}`,
+      ),
+    );
+  },
+});
+
+export default defineCheck({
+  id: '9.3',
+  title: 'Run local stdio servers in a sandbox, with few rights',
+  level: 2,
+  severity: 'low',
+  tags: ['isolation'],
+  description:
+    'A stdio server is a child of the host application, and starts with all that its user has: home folder, keys, network and shell. npx, uvx and virtual environments change none of that. Only a sandbox does.',
+  remediation: `Start each stdio server in a container or an operating system sandbox, as an account of its own. Write down in the baseline which paths, destinations and helper programs it needs, and allow only those.
+
+As the command in a client config:
+
+  docker run --rm -i --user 10001 --read-only --cap-drop ALL
+    --security-opt no-new-privileges --security-opt seccomp=/etc/mcp/notes-seccomp.json
+    --network none --volume /srv/notes:/data "$IMAGE"`,
+  steps: [
+    'Let the real host application start the server, and find that process. One that you or the scanner started proves nothing:\n  ps -o pid,user,comm --ppid "$HOST_PID"',
+    'For a container, take the process inside it. Then scan with --pid:\n  docker inspect --format "{{.State.Pid}}" "$CONTAINER"',
+    'For a systemd unit, first see that it is loaded and active, since defaults are printed for a unit that does not exist:\n  systemctl show "$UNIT" -p LoadState,ActiveState,User,NoNewPrivileges,CapabilityBoundingSet,ProtectSystem,ProtectHome,IPAddressDeny,IPAddressAllow,SystemCallFilter',
+    "Compare the sandbox's files, destinations and programs with the server's profile. Have it attempt one thing outside the profile, and find the denial in the log.",
+  ],
+  applies: [unlessTransportIs('http'), isStdio],
+  assertions: {
+    profile: supporting({
+      expects: "The baseline states the server's paths, destinations and helper programs.",
+      needs: { isStdio, baseline: baselineFile },
+      judge({ baseline: { entry, file, lineOf } }) {
+        const missing = PROFILE_KEYS.filter((key) => entry?.[key] === undefined);
+        const cited = inFile(file, entry && lineOf([]), entry ? "this server's entry" : 'has no entry for this server');
+        return missing.length === 0
+          ? pass('The baseline states its paths, destinations and helpers.', cited)
+          : fail(
+              `The baseline does not state its ${missing.join(', ')}. An empty list says that it needs none.`,
+              cited,
+            );
+      },
+    }),
+    boundary: supporting({
+      expects: 'A container, a sandbox or a profile is in force.',
+      needs: { isStdio, deployment },
+      judge: ({ deployment: evidence }) => judgeSandbox(evidence, (subject) => judgeBoundary(subject, evidence)),
+    }),
+    identity: core({
+      expects: 'The server runs as its approved account, which is not root.',
+      needs: { isStdio, deployment, account: approvedAccount },
+      judge: ({ deployment: evidence, account }) =>
+        judgeDeployment(evidence, (subject) => judgeIdentity(subject, account)),
+    }),
+    privileges: core({
+      expects: 'The server cannot gain privileges, and has only approved capabilities.',
+      needs: { isStdio, deployment, allowed: approvedCapabilities },
+      judge: ({ deployment: evidence, allowed }) =>
+        judgeDeployment(evidence, (subject) =>
+          allOf([judgeNoNewPrivileges(subject), judgeCapabilities(subject, allowed)]),
+        ),
+    }),
+    files: core({
+      expects: "The server is given only its profile's paths: no home, no root and no runtime socket.",
+      needs: { isStdio, fileScope },
+      judge: ({ fileScope: scope }) => judgeSandbox(scope.deployment, (subject) => judgeFiles(subject, scope)),
+    }),
+    egress: core({
+      expects: 'The server has no network, or can reach only its listed destinations.',
+      needs: { isStdio, ...egressNeeds },
+      judge: (gathered) => judgeSandbox(gathered.deployment, (subject) => judgeEgress(subject, gathered), 'server'),
+    }),
+    subprocesses: core({
+      expects: 'The server can start no program, or only its listed helpers.',
+      needs: { isStdio, deployment, helpers: optional(approved('helpers')) },
+      judge: ({ deployment: evidence, helpers }) =>
+        judgeDeployment(evidence, (subject) => judgePrograms(subject, helpers)),
+    }),
+    'denials-logged': supporting({ expects: 'The kernel logs what the boundary denies.', needs: { isStdio, ...denialsLogged.needs }, judge: (gathered) => denialsLogged.judge(gathered) }),
+  },
+});
+
+/** As `judgeDeployment`, but where nothing else speaks, a command with no container does. */
+function judgeSandbox(evidence: Deployment, judge: (subject: Confinement) => Verdict, scope?: 'server'): Verdict {
+  const verdict = judgeDeployment(evidence, judge, scope);
+  const { plainLaunch, process, workloads } = evidence;
+  const isBare = !process.value || judgeBoundary(process.value, evidence).status === 'non-compliant';
+  return verdict.status === 'undecided' && plainLaunch && !workloads.value && isBare
+    ? judge(confinementOf(plainLaunch))
+    : verdict;
+}
+
+function confinementOf(command: Written<string[]>): Confinement {
+  const words = unwrap(command.value);
+  const program = programOf(words[0]);
+  const unknown = unknownConfinement('The launch command', {
+    ...command.evidence,
+    summary: 'what it confines is not known',
+  });
+  if (!BARE_LAUNCHERS.test(program) || words.some((word) => /sandbox|^--(?:experimental-)?permission$/i.test(word)))
+    return unknown;
+  return {
+    ...unknown,
+    fileView: restated(command, 'host', `${program} is no sandbox, so the server has its user's files`),
+    egress: restated(command, 'open', `${program} leaves the network open`),
+    seccomp: restated(command, 'off', 'it sets no filter'),
+  };
+}
+
+function judgeBoundary(subject: Confinement | RunningProcess, evidence: Deployment): Verdict {
+  const { fileView, mandatoryAccess, seccomp, egress } = subject;
+  const limits = [
+    ...(fileView.value === 'own' || fileView.value === 'masked' ? [fileView] : []),
+    ...(mandatoryAccess.value ? [mandatoryAccess] : []),
+    ...(Array.isArray(egress.value) ? [egress] : []),
+    ...(seccomp.value === 'custom' ? [seccomp] : []),
+  ];
+  if (limits.length > 0) return pass(sentence(subject, ...limits), ...limits);
+  const unknown = [fileView, seccomp].find(({ value }) => value === undefined);
+  if (unknown) return untold(subject, unknown);
+  if ('namespaces' in subject && subject.namespaces.value?.includes('net')) {
+    return undecided(
+      `${sentence(subject, subject.namespaces)} What they limit is not shown.`,
+      INPUT.attestation,
+      subject.namespaces,
+    );
+  }
+  return unlessHiddenSandbox(subject, fail(sentence(subject, fileView, seccomp), fileView, seccomp), evidence);
+}
+
+function judgeIdentity(subject: Confinement, approvedAs: Stated<string> | undefined): Verdict {
+  const { account } = subject;
+  if (!account.value) return untold(subject, account);
+  const seen = sentence(subject, account);
+  if (account.value.isRoot) return fail(seen, account);
+  if (!approvedAs) return undecided(seen, INPUT.inBaseline('account'), account);
+  const actual = /^\d+$/.test(approvedAs.value) ? account.value.uid?.toString() : account.value.name;
+  if (actual === undefined)
+    return undecided(`${seen} It is not known whether that is ${approvedAs.value}.`, INPUT.pid, account, approvedAs);
+  return actual === approvedAs.value
+    ? pass(`${seen} That is the approved account.`, account, approvedAs)
+    : fail(`${seen} The approved account is ${approvedAs.value}.`, account, approvedAs);
+}
+
+function judgeFiles(subject: Confinement, scope: FileScope): Verdict {
+  const { fileView } = subject;
+  if (fileView.value === undefined) return untold(subject, fileView);
+  if (fileView.value !== 'host') return judgeMountView(subject, scope);
+  return unlessHiddenSandbox(subject, fail(sentence(subject, fileView), fileView), scope.deployment);
+}
+
+function judgePrograms(subject: Confinement, helpers: Stated<string[]> | undefined): Verdict {
+  const { programs } = subject;
+  if (programs.value === undefined) return untold(subject, programs, INPUT.attestation);
+  if (programs.value === 'any') return fail(sentence(subject, programs), programs);
+  const extra = programs.value.filter((program) => !helpers?.value.includes(program));
+  if (extra.length === 0) return pass(sentence(subject, programs), programs, ...(helpers ? [helpers] : []));
+  const message = `${subject.label} may also start ${listSome(extra)}.`;
+  return helpers
+    ? fail(`${message} The baseline does not list that.`, programs, helpers)
+    : undecided(message, INPUT.inBaseline('helpers'), programs);
+}
