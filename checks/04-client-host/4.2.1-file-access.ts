@@ -60,12 +60,7 @@ function judgeDefaultDeny(subject: Confinement, scope: FileScope): Verdict {
   // A container's stock profile allows whatever is mounted, so there the mounts decide.
   if (fileView.value === 'own') return judgeMountView(subject, scope);
   if (fileView.value === undefined) return untold(subject, fileView);
-  if (
-    mandatoryAccess.value &&
-    !/docker-default|containerd|crio|containers-default/.test(mandatoryAccess.evidence.summary)
-  ) {
-    return pass(sentence(subject, mandatoryAccess), mandatoryAccess);
-  }
+  if (mandatoryAccess.value) return pass(sentence(subject, mandatoryAccess), mandatoryAccess);
   const breach = fail(`${sentence(subject, fileView)} Only file modes and ACLs hold it back.`, fileView);
   return unlessHiddenSandbox(subject, breach, scope.deployment);
 }

@@ -129,7 +129,11 @@ As the command in a client config:
       judge: ({ deployment: evidence, helpers }) =>
         judgeDeployment(evidence, (subject) => judgePrograms(subject, helpers)),
     }),
-    'denials-logged': supporting({ expects: 'The kernel logs what the boundary denies.', needs: { isStdio, ...denialsLogged.needs }, judge: (gathered) => denialsLogged.judge(gathered) }),
+    'denials-logged': supporting({
+      expects: 'The kernel logs what the boundary denies.',
+      needs: { isStdio, ...denialsLogged.needs },
+      judge: (gathered) => denialsLogged.judge(gathered),
+    }),
   },
 });
 

@@ -124,6 +124,22 @@ export function judgeServerWorkload(
   );
 }
 
+/** A service behind a Compose profile may never start, so its breach stands only once the operator names it. */
+function unlessOptional(
+  workload: Workload,
+  verdict: Verdict,
+  { target: { settings }, workloads: found }: Deployment,
+): Verdict {
+  const isInDoubt =
+    workload.isOptional && !settings.declare?.workloads?.length && found.value?.some(({ isOptional }) => !isOptional);
+  if (!isInDoubt || verdict.status !== 'non-compliant') return verdict;
+  return undecided(
+    `${verdict.message} It starts only with a profile.`,
+    INPUT.setting('declare.workloads'),
+    ...verdict.evidence,
+  );
+}
+
 export function nothingToJudge({ target: { settings }, process, workloads: found }: Deployment): Verdict {
   const reason =
     (settings.pid === undefined ? undefined : process.halted) ?? (settings.manifest?.length ? found.halted : undefined);
@@ -139,7 +155,13 @@ export function judgeDeployment(
   const [running, found] = [evidence.process.value, evidence.workloads.value];
   const live = running && judgePart(() => judge(running));
   if (!found) return live ?? nothingToJudge(evidence);
-  const verdicts = found.map((workload) => judgePart(() => judge(workload)));
+  const verdicts = found.map((workload) =>
+    unlessOptional(
+      workload,
+      judgePart(() => judge(workload)),
+      evidence,
+    ),
+  );
   const written = scope === 'server' ? judgeServerWorkload(found, evidence.target, judge) : worstOf(verdicts);
   if (!live || live.status === 'undecided') return asDeployed(written, evidence);
   if (live.status !== 'compliant' || written.status !== 'non-compliant') return live;

@@ -103,7 +103,7 @@ export const bindsToLoopback: Row<typeof needs> = {
 function judgeWaysIn(subject: Reachable): Verdict {
   const { openings } = subject;
   const direct = openings.filter(({ value }) => value === 'every-address');
-  if (direct.length > 0) return fail(`${sentence(subject, ...direct)} Callers can go around a gateway.`, ...direct);
+  if (direct.length > 0) return fail(sentence(subject, ...direct), ...direct);
   const unclear = openings.filter(({ value }) => value !== 'loopback' && value !== 'peer');
   if (unclear.length > 0) return undecided(sentence(subject, ...unclear), INPUT.attestation, ...unclear);
   // The gateway must get in somehow, so a single way in is the gateway's.

@@ -41,10 +41,9 @@ export function networkOf(service: Service, project: Project, command: Workload[
 
 function networksOf(service: Service): string[] {
   if (service.one('network_mode').isSet) return [];
-  const names = service.layers.flatMap((layer) => [
-    ...textsOf(layer.at('networks').items),
-    ...layer.at('networks').fields.map(({ key }) => key),
-  ]);
+  const names = service
+    .layersOf('networks')
+    .flatMap((layer) => [...textsOf(layer.at('networks').items), ...layer.at('networks').fields.map(({ key }) => key)]);
   return names.length > 0 ? names : ['default'];
 }
 
@@ -53,7 +52,10 @@ function kindOf({ documents }: Project, network: string): 'internal' | 'open' | 
   const setting = (key: string): Spot | undefined =>
     documents.map((document) => document.at('networks', network, key)).findLast(({ isSet }) => isSet);
   const [external, internal] = [setting('external'), setting('internal')];
-  if (isUnresolved(network) || (external && external.flag !== false) || internal?.isUnresolved) return undefined;
+  const isDefined =
+    network === 'default' ||
+    documents.some((document) => document.at('networks').fields.some(({ key }) => key === network));
+  if (!isDefined || (external && external.flag !== false) || internal?.isUnresolved) return undefined;
   return internal?.flag ? 'internal' : 'open';
 }
 
@@ -61,8 +63,10 @@ function egressOf(service: Service, project: Project, neighbours: Service[], for
   const joined = networksOf(service);
   const open = joined.find((name) => kindOf(project, name) === 'open');
   const place = service.one('networks');
-  if (joined.length === 0) return service.one('network_mode').fact('open', "it is on Docker's default bridge");
-  if (open !== undefined) return place.byDefault('open', `its network ${open} is not internal`);
+  if (joined.length === 0)
+    return service.one('network_mode').fact('open', "it can reach any address from Docker's default bridge");
+  if (open !== undefined)
+    return place.byDefault('open', `it can reach any address, since the network "${open}" is not internal`);
   if (foreign) return foreign;
   // A neighbour that is also on an outer network is a way out.
   const waysOut = neighbours

@@ -15,13 +15,20 @@ export class Service {
     return this.layers[0];
   }
 
-  one(...path: string[]): Spot {
-    return this.layers.map((layer) => layer.at(...path)).findLast(({ isSet }) => isSet) ?? this.place.at(...path);
+  /** The layers that count for a key: `!override` drops those below it, and `!reset` drops its own too. */
+  layersOf(key: string): Spot[] {
+    const index = this.layers.findLastIndex((layer) => layer.at(key).tag !== undefined);
+    return this.layers.slice(this.layers[index]?.at(key).tag === 'reset' ? index + 1 : Math.max(index, 0));
+  }
+
+  one(key: string, ...rest: string[]): Spot {
+    const written = this.layersOf(key).map((layer) => layer.at(key, ...rest));
+    return written.findLast(({ isSet }) => isSet) ?? this.place.unset(key, ...rest);
   }
 
   /** Lists add up over the layers. */
   all(key: string): Spot[] {
-    return this.layers.flatMap((layer) => layer.at(key).items);
+    return this.layersOf(key).flatMap((layer) => layer.at(key).items);
   }
 }
 

@@ -16,10 +16,13 @@ export function workloadOf(service: Service, project: Project, built?: Workload)
     name: service.name,
     label,
     evidence: service.place.cite(label),
+    isOptional: service.all('profiles').length > 0,
     image: service.one('build').isSet ? undefined : service.one('image').written(`the image of ${service.name}`),
     command,
     transport: transportIn(command),
-    environment: service.layers.flatMap((layer) => entriesOf(layer.at('environment'), 'environment entry')),
+    environment: service
+      .layersOf('environment')
+      .flatMap((layer) => entriesOf(layer.at('environment'), 'environment entry')),
     environmentFiles: service.all('env_file').map((item) => {
       const written = item.text ?? item.at('path').text ?? '';
       return { value: hostPath(written, item) ?? written, evidence: item.cite('env_file') };
@@ -31,7 +34,7 @@ export function workloadOf(service: Service, project: Project, built?: Workload)
     replicas: replicasOf(service),
     account: userOf(service.one('user'), built),
     readOnlyRoot: service.one('read_only').switched(false),
-    capabilities: capabilitiesOf(service.place, service.all('cap_drop'), service.all('cap_add')),
+    capabilities: capabilitiesOf(service.one('cap_drop'), service.all('cap_drop'), service.all('cap_add')),
     fileView: service.place.fact('own', 'it is a container'),
     mounts: mountsOf(service, project),
     ...securityOptionsOf(service),
@@ -133,7 +136,11 @@ function mountsOf(service: Service, project: Project): Fact<string>[] {
     const path = hostPath(written, place);
     return path === undefined ? place.unknown() : place.fact(path, `it mounts the host's ${written}`);
   };
-  const own = service.all('volumes').flatMap((item) => {
+  // A later file replaces a mount that has the same target.
+  const targetOf = (item: Spot): unknown =>
+    item.at('target').text ?? /:(\/[^:]*)(?::[\w,]+)?$/.exec(item.text ?? '')?.[1] ?? item;
+  const volumes = new Map(service.all('volumes').map((item) => [targetOf(item), item]));
+  const own = [...volumes.values()].flatMap((item) => {
     // A colon inside a variable or after a drive letter does not end the source.
     const short = /^((?:[a-z]:(?=\\|\/[^:]*:\/))?(?:\$\{[^}]*\}|[^:])+):/i.exec(item.text ?? '')?.[1];
     const source = short ?? item.at('source').text;

@@ -46,9 +46,15 @@ function projectsOf(documents: Spot[]): Project[] {
     project.documents.push(document);
     for (const block of blocks) addService(project, block, document);
   }
-  for (const service of projects.flatMap(({ services }) => services)) {
-    if (!service.layers.some(isWhole))
-      service.doubt ??= service.place.cite('it has no image, so another file defines it');
+  for (const {
+    documents: [first],
+    services,
+  } of projects) {
+    // Without the file below it, even a service that names its image may have more settings there.
+    const isLoose = first !== undefined && isOverride(first);
+    for (const service of services.filter(({ layers }) => isLoose || !layers.some(isWhole))) {
+      service.doubt ??= service.place.cite('this file overrides another, which was not given');
+    }
   }
   return projects;
 }

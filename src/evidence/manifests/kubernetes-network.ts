@@ -42,6 +42,12 @@ function doubtAboutPolicies(pod: Pod, cluster: Cluster): Fact<never> | undefined
   if (foreignPolicy)
     return foreignPolicy.unknown(`${nameOf(foreignPolicy)} is of a kind that the scanner does not read`);
   const policies = cluster.ofKind('NetworkPolicy');
+  const isPlaced = cluster.ofKind('Kustomization').some((kustomization) => kustomization.at('namespace').isSet);
+  const adrift = [...policiesFor(pod, cluster, 'Ingress'), ...policiesFor(pod, cluster, 'Egress')].find(
+    (policy) => !isPlaced && policy.at('metadata', 'namespace').text !== pod.namespace,
+  );
+  if (adrift)
+    return adrift.unknown(`only one of it and ${nameOf(adrift)} names a namespace, so they may not share one`);
   const selectors = policies.map((policy) => policy.at('spec', 'podSelector'));
   const unresolved = selectors.find(({ value }) => isUnresolved(JSON.stringify(value ?? '')));
   return (
@@ -154,7 +160,10 @@ function admittedBy(rule: Spot): Opening[] {
   }
   return peers.map((peer) => {
     const name = describePeer(peer);
-    const isNarrow = peer.at('podSelector', 'matchLabels').fields.length > 0 || /\/(?:32|128)$/.test(name);
+    const isInAnyNamespace =
+      peer.at('namespaceSelector').isSet && describeSelector(peer.at('namespaceSelector')) === '';
+    const isNarrow =
+      (peer.at('podSelector', 'matchLabels').fields.length > 0 && !isInAnyNamespace) || /\/(?:32|128)$/.test(name);
     return isUnresolved(name) ? peer.unknown() : peer.fact(isNarrow ? 'peer' : 'cluster', `it admits ${name}`);
   });
 }

@@ -1,7 +1,7 @@
 import { isObject, type JsonPath } from '../../json.ts';
 import { containersOf } from './kubernetes-containers.ts';
 import { Cluster, type Pod } from './kubernetes-objects.ts';
-import { type Contents, contentsOf, type Entry, joinContents, withoutDefaults } from './model.ts';
+import { type Contents, contentsOf, type Entry, joinContents, type Workload, withoutDefaults } from './model.ts';
 import type { Spot } from './spot.ts';
 
 const TEMPLATE = ['spec', 'template'];
@@ -23,10 +23,13 @@ export function readKubernetes(documents: Spot[], hasGaps: boolean): Contents {
   const objects = documents.flatMap(unlisted);
   const pods = objects.flatMap((object) => podOf(object) ?? []);
   const gaps = objects.filter((object) => !pods.some((pod) => pod.object === object)).flatMap(gapsOf);
-  const cluster = new Cluster(objects, hasGaps || gaps.length > 0);
+  const cluster = new Cluster(objects, hasGaps);
+  const openShift = objects.find((object) => object.at('apiVersion').text?.includes('.openshift.io/'));
   const workloads = pods.flatMap((pod) => {
     const doubt = doubtAbout(pod, pods, cluster);
-    return containersOf(pod, cluster).map((workload) => (doubt ? withoutDefaults(workload, doubt) : workload));
+    return containersOf(pod, cluster).map((workload) =>
+      doubt ? withoutDefaults(workload, doubt) : admittedBy(openShift, workload),
+    );
   });
   const commands = pods.flatMap(hookCommands);
   return joinContents([...workloads.map(contentsOf), { commands, entries: objects.flatMap(storedEntries), gaps }]);
@@ -56,15 +59,30 @@ function doubtAbout(pod: Pod, pods: Pod[], cluster: Cluster): Contents['gaps'][n
     .flatMap(({ spec }) => spec.at('containers').items)
     .find((container) => !container.at('image').isSet);
   if (patch) return patch.cite('a container without an image is a patch; render the manifests first');
-  return cluster.ofKind('Kustomization').flatMap(gapsOf)[0];
+  return cluster
+    .ofKind('Kustomization')
+    .flatMap(patchesOf)[0]
+    ?.cite('a Kustomization patches it; render the manifests first');
+}
+
+/** OpenShift drops capabilities and forbids escalation for a container that says nothing of them. */
+function admittedBy(openShift: Spot | undefined, workload: Workload): Workload {
+  if (!openShift) return workload;
+  const { capabilities, noNewPrivileges } = withoutDefaults(
+    workload,
+    openShift.cite('it is not set, and OpenShift may set it on admission'),
+  );
+  return { ...workload, capabilities, noNewPrivileges };
+}
+
+function patchesOf(kustomization: Spot): Spot[] {
+  return kustomization.fields.filter(({ key }) => /^(?:patches|components|transformers|replacements|helm)/.test(key));
 }
 
 function gapsOf(object: Spot): Contents['gaps'] {
   const kind = object.at('kind').text ?? '';
   if (kind === 'Kustomization' || kind === 'Component') {
-    const changes = object.fields.find(({ key }) =>
-      /^(?:patches|components|transformers|replacements|images|helm)/.test(key),
-    );
+    const changes = [...patchesOf(object), object.at('images')].find(({ isSet }) => isSet);
     return changes ? [changes.cite('this Kustomization changes its resources; render it first')] : [];
   }
   if (POD_PATHS.has(kind)) return [object.cite(`this ${kind} lists no containers`)];

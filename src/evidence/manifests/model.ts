@@ -33,6 +33,8 @@ export interface Workload extends Confinement {
   container?: string;
   /** It ends before the server starts. */
   isInit?: boolean;
+  /** It starts only with a Compose profile. */
+  isOptional?: boolean;
   evidence: Evidence;
   /** Absent when it is built from source. */
   image?: Written;

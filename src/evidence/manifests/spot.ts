@@ -9,6 +9,7 @@ import { isUnresolved, type Written } from './model.ts';
 /** A parsed file, or anything else that can say on which line a value stands. */
 export interface Tree {
   path: string;
+  text?: string;
   value: unknown;
   lineOf(path: JsonPath): number | undefined;
 }
@@ -59,6 +60,19 @@ export class Spot {
     return isObject(this.value) ? Object.keys(this.value).map((key) => this.at(key)) : [];
   }
 
+  /** Compose's merge tags. The parser drops them, so they are read from the key's line. */
+  get tag(): string | undefined {
+    const { text = '' } = this.tree;
+    if (!/!(?:reset|override)\b/.test(text)) return undefined;
+    const line = text.split('\n')[(this.tree.lineOf(this.path) ?? 0) - 1] ?? '';
+    return new RegExp(`^[^#]*\\b${this.key}:\\s*!(reset|override)\\b`).exec(line)?.[1];
+  }
+
+  /** The place, as if nothing stood there. */
+  unset(...path: JsonPath): Spot {
+    return new Spot({ ...this.tree, value: undefined }, [...this.path, ...path]);
+  }
+
   at(...path: JsonPath): Spot {
     return new Spot(this.tree, [...this.path, ...path]);
   }
@@ -97,7 +111,7 @@ export class Spot {
   expect(shape: 'list' | 'block', ...keys: string[]): void {
     for (const spot of keys.map((key) => this.at(key))) {
       const fits = shape === 'list' ? Array.isArray(spot.value) : isObject(spot.value);
-      if (spot.isSet && !fits && !spot.isUnresolved) throw spot.invalid(`${spot.key} must be a ${shape}.`);
+      if (spot.isSet && !fits && !spot.isUnresolved && !spot.tag) throw spot.invalid(`${spot.key} must be a ${shape}.`);
     }
   }
 

@@ -39,9 +39,9 @@ export class Directive {
   }
 }
 
-/** A variable, a specifier such as `%i`, or what an installer fills in: `@USER@`, `<user>`, `__USER__`. */
+/** A variable, a specifier such as `%i`, or what an installer fills in: `@USER@`, `<user>`, `[USER]`, `__USER__`. */
 export function hasPlaceholder(text: string): boolean {
-  return isUnresolved(text) || /%[a-z]|@\w+@|<[\w -]+>|__[a-z_]+__/i.test(text.replaceAll('%%', ''));
+  return isUnresolved(text) || /%[a-z]|@\w+@|<[\w -]+>|^\[[a-z_]+\]$|__[a-z_]+__/i.test(text.replaceAll('%%', ''));
 }
 
 /** The settings of one section, over a unit and its drop-ins. */

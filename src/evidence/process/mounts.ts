@@ -6,8 +6,12 @@ import { linkAt, rowsOf, seenAt, textAt, unreadable } from './proc-file.ts';
 const KERNEL_FILE_SYSTEMS =
   /^(?:proc|sysfs|devtmpfs|devpts|cgroup2?|mqueue|securityfs|debugfs|tracefs|bpf|pstore|configfs|fusectl|hugetlbfs|binfmt_misc|selinuxfs|efivarfs|autofs|nsfs|ramfs)$/;
 /** What a container runtime or systemd sets up for a workload: its volumes, secrets, state and private /tmp. */
-const RUNTIME_PATHS =
-  /\/(?:docker|containerd|containers\/storage|kubelet\/(?:pods|plugins))\/(?!.*\.sock$).+|\/systemd-private-|^\/run\/(?:systemd\/(?:inaccessible|propagate)|credentials)\//;
+const RUNTIME_PATHS = [
+  /\/docker\/(?:volumes\/[^/]+\/_data|containers\/[\da-f]{64}\/)/,
+  /\/containers\/(?:storage\/)?(?:volumes|overlay-containers)\/./,
+  /\/io\.containerd\.[\w.]+\/.|\/kubelet\/pods\/./,
+  /\/systemd-private-|^\/run\/(?:systemd\/(?:inaccessible|propagate)|credentials)\//,
+];
 
 interface Mount {
   device: string;
@@ -124,6 +128,11 @@ function grantOf(mount: Mount, ours: Mount[], sharesOurRoot: boolean): Fact<stri
   const isSystems =
     (sharesOurRoot && /^\/(?:dev|sys|proc)(?:\/|$)/.test(path)) || (isReadOnly(mount) && isSystemPath(path));
   // Its root folder is its own, unless that is a place like /home.
-  if (RUNTIME_PATHS.test(path) || isSystems || (mount.at === '/' && path.split('/').length > 2)) return [];
+  if (
+    RUNTIME_PATHS.some((pattern) => pattern.test(path)) ||
+    isSystems ||
+    (mount.at === '/' && path.split('/').length > 2)
+  )
+    return [];
   return [seenAt(path, `it mounts the host's ${path}`)];
 }

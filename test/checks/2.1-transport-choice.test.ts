@@ -1,0 +1,52 @@
+import { expect, test } from 'vitest';
+import { scan, scratchFile } from '../support/cli.ts';
+import { scanFiles } from '../support/manifests.ts';
+import { mockServer, modernServer } from '../support/mock-server.ts';
+import { scanReference, testFaults } from '../support/reference.ts';
+
+test('the hardened server is compliant', async () => {
+  expect((await scanReference({}, ['--check', '2.1'])).statuses('2.1')).toEqual({
+    'transport-fits-use': 'compliant',
+    'no-mcp-listener': 'not-applicable',
+    'transport-recorded': 'compliant',
+    'network-reason': 'compliant',
+  });
+});
+
+testFaults({ '2.1/transport-fits-use': [], '2.1/transport-recorded': [], '2.1/network-reason': [] });
+
+test.each([
+  [{}, 'undecided'],
+  [{ local: true }, 'undecided'],
+  [{ local: true, singleUser: false }, 'compliant'],
+  [{ local: true, singleUser: true }, 'non-compliant'],
+])('a loopback URL declared as %j is %s', async (declare, status) => {
+  const result = await scanFiles({}, { declare, settings: { url: (await modernServer()).url } });
+  expect(result.row('2.1/transport-fits-use').status).toBe(status);
+});
+
+test('a dead port passes nothing', async () => {
+  const { url, stop } = await mockServer(() => {});
+  stop();
+  const result = await scanFiles({}, { declare: { local: false }, settings: { url } });
+  expect(result.check('2.1').status).toBe('error');
+});
+
+test.each([
+  [['-y', 'notes-mcp'], 'compliant'],
+  [['-y', 'mcp-remote@1.0.0', 'https://mcp.example.com/mcp'], 'undecided'],
+])('the entry npx %j is %s', async (args, status) => {
+  const file = scratchFile('mcp.json', { mcpServers: { notes: { command: 'npx', args } } });
+  const result = await scan(['--client-config', file, '--check', '2.1']);
+  expect(result.row('2.1/transport-fits-use').status).toBe(status);
+  expect(result.check('2.1').status).toBe('manual');
+});
+
+test('sources that disagree decide nothing', async () => {
+  const files = { 'a.service': '[Service]\nExecStart=/bin/a --transport stdio' };
+  const result = await scanFiles(files, { declare: { local: false }, settings: { url: (await modernServer()).url } });
+  expect(result.row('2.1/transport-fits-use')).toMatchObject({
+    status: 'undecided',
+    message: expect.stringContaining('disagree'),
+  });
+});

@@ -1,0 +1,31 @@
+import { expect, test } from 'vitest';
+import { scratchFile } from '../support/cli.ts';
+import { scanFiles } from '../support/manifests.ts';
+import { scanReference, testFaults } from '../support/reference.ts';
+
+test('the example deployment is compliant', async () => {
+  const result = await scanReference({}, ['--check', '6.3']);
+  expect(Object.values(result.statuses('6.3'))).toEqual(Array(5).fill('compliant'));
+  expect(result.row('6.3/direct-blocked').attestation).toBeDefined();
+});
+
+testFaults({
+  '6.3/direct-blocked': [],
+  '6.3/egress-policy': ['9.1/egress-confined'],
+  '6.3/proxy-allowlist': [],
+  '6.3/resolvers-approved': [],
+  '6.3/attempts-logged': [],
+});
+
+test('HTTPS_PROXY blocks nothing', async () => {
+  const compose = 'services:\n  a:\n    image: a\n    environment: { HTTPS_PROXY: "http://proxy:3128" }\n';
+  expect((await scanFiles({ 'compose.yaml': compose })).row('6.3/egress-policy').status).toBe('non-compliant');
+});
+
+test('a log that has only similar hosts decides nothing', async () => {
+  const settings = {
+    egressLog: scratchFile('proxy.log', 'CONNECT not-a.example.com:443\nCONNECT b.example.com.test:443'),
+    probe: { egressHosts: { allowed: 'a.example.com', blocked: 'b.example.com' } },
+  };
+  expect((await scanFiles({}, { settings })).row('6.3/attempts-logged').status).toBe('undecided');
+});

@@ -1,0 +1,157 @@
+import { chmodSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { scan, scratchFile, scratchFolder } from '../support/cli.ts';
+import { outcomes, scanFiles } from '../support/manifests.ts';
+import { scanReference, testFaults } from '../support/reference.ts';
+
+test('the example deployment leaves no row open', async () => {
+  const result = await scanReference({}, ['--check', '4.2.1,9', '--strict']);
+  expect(['4.2.1', '9.1', '9.2', '9.3'].map((id) => result.check(id).status)).toEqual([
+    'compliant',
+    'compliant',
+    'compliant',
+    'not-applicable',
+  ]);
+  expect(result.code).toBe(0);
+});
+
+testFaults({
+  '4.2.1/outside-denied': ['9.2/outside-denied', '9.2/mechanism'],
+  '4.2.1/default-deny': ['4.2.1/grants-in-scope'],
+  '4.2.1/grants-in-scope': ['4.2.1/default-deny'],
+  '4.2.1/scope-minimal': [],
+  '9.1/non-root': [],
+  '9.1/read-only-root': [],
+  '9.1/capabilities': [],
+  '9.1/no-new-privileges': [],
+  '9.1/kernel-profiles': [],
+  '9.1/gateway-only': ['5.2.3/no-gateway-bypass'],
+  '9.1/gateway-controls': [],
+  '9.1/egress-confined': ['6.3/egress-policy'],
+  '9.2/outside-denied': ['4.2.1/outside-denied', '9.2/mechanism'],
+  '9.2/outside-denied-by-tool': [],
+  '9.2/mechanism': ['4.2.1/default-deny', '4.2.1/grants-in-scope'],
+  '9.2/denials-logged': [],
+});
+
+test.each([
+  ['a missing outside file is no denial', { outside: 'none' }, 'pass'],
+  ['a denial needs its control', { inside: 'closed' }, 'undecided'],
+  ['a folder is no sentinel', { outside: '.' }, 'undecided'],
+  ['switching user does not enter a sandbox, so it cannot fail one', { outside: 'open' }, 'pass'],
+  ['an account that does not exist', { account: 'tmaegis-no-such-account' }, 'undecided'],
+  ['no account', { account: undefined }, 'undecided'],
+])('%s', async (_, changes, control) => {
+  const folder = scratchFolder();
+  chmodSync(folder, 0o755);
+  chmodSync(scratchFile('open', 'a', folder), 0o644);
+  chmodSync(scratchFile('closed', 'a', folder), 0);
+  const { inside, outside, account } = {
+    inside: 'open',
+    outside: 'closed',
+    account: `${process.geteuid() || 65534}`,
+    ...changes,
+  };
+  const sentinels = { inside: join(folder, inside), outside: join(folder, outside), account };
+  const expected = { '9.2/inside-readable': control, '9.2/outside-denied': 'undecided' };
+  expect(outcomes(await scanFiles({}, { settings: { probe: { sentinels } } }), expected)).toEqual(expected);
+});
+
+test.each([
+  ['type=AVC msg=audit(1.0:1): apparmor="DENIED" operation="open" name="/srv/b"', 'compliant'],
+  ['type=AVC msg=audit(1.0:1): apparmor="ALLOWED" operation="open" name="/srv/b"', 'undecided'],
+  ['type=AVC msg=audit(1.0:1): apparmor="DENIED" operation="open" name="/srv/other"', 'undecided'],
+  [
+    'type=SYSCALL msg=audit(1.0:2): syscall=257 success=no exit=-13 a0=1\ntype=PATH msg=audit(1.0:2): name="/srv/b"',
+    'compliant',
+  ],
+  ['-a always,exit -S openat -F exit=-EACCES -F auid>=1000', 'undecided'],
+  ['# -a always,exit -S openat -F exit=-EACCES', 'undecided'],
+  ['-a never,task\r\n-a always,exit -S openat -F exit=-EACCES', 'non-compliant'],
+])('denials in %j are %s', async (text, status) => {
+  const settings = {
+    kernelAudit: scratchFile('audit', text),
+    probe: { sentinels: { inside: '/srv/a', outside: '/srv/b' } },
+  };
+  expect((await scanFiles({}, { settings })).row('9.2/denials-logged').status).toBe(status);
+});
+
+const LOCKED = '--user 10001 --cap-drop=ALL --security-opt no-new-privileges --network none --pids-limit 1';
+
+test.each([
+  [
+    'npx -y notes-mcp /srv/notes',
+    {
+      '9.3/boundary': 'fail',
+      '9.3/files': 'fail',
+      '9.3/egress': 'fail',
+      '9.2/mechanism': 'undecided',
+      '4.2.1/grants-in-scope': 'pass',
+    },
+  ],
+  ['npx -y notes-mcp /Users/a', { '4.2.1/grants-in-scope': 'fail' }],
+  [
+    'uv --directory /opt/notes run /opt/notes/main.py',
+    { '9.3/boundary': 'fail', '4.2.1/grants-in-scope': 'undecided' },
+  ],
+  ['/opt/notes/start.sh', { '9.3/boundary': 'undecided', '9.3/files': 'undecided' }],
+  [
+    'docker run --rm -i notes /',
+    {
+      '9.3/boundary': 'pass',
+      '9.3/identity': 'undecided',
+      '9.3/privileges': 'fail',
+      '9.3/files': 'pass',
+      '9.3/egress': 'fail',
+      '9.3/subprocesses': 'fail',
+    },
+  ],
+  [
+    `docker run -i ${LOCKED} --mount type=bind,src=/srv/notes,dst=/a notes`,
+    {
+      '9.3/profile': 'pass',
+      '9.3/identity': 'pass',
+      '9.3/privileges': 'pass',
+      '9.3/files': 'pass',
+      '9.3/egress': 'pass',
+      '9.3/subprocesses': 'pass',
+    },
+  ],
+  ['docker run -u0 -v /var/run/docker.sock:/a notes', { '9.3/identity': 'fail', '9.3/files': 'fail' }],
+  ['docker run --privileged notes', { '9.3/boundary': 'fail' }],
+  ['docker run $FLAGS notes', { '9.3/privileges': 'undecided', '9.3/files': 'undecided' }],
+])('a client that starts %s', async (line, expected) => {
+  const [command, ...args] = line.split(' ');
+  const clientConfig = scratchFile('mcp.json', { mcpServers: { orders: { command, args } } });
+  const baseline = { account: '10001', paths: ['/srv/notes'], destinations: [], helpers: [] };
+  const result = await scanFiles(
+    {},
+    { baseline, settings: { clientConfig }, declare: { manifestsDeployed: undefined } },
+  );
+  expect(outcomes(result, expected)).toEqual(expected);
+});
+
+test('a profile must state all three lists', async () => {
+  const result = await scanFiles({}, { baseline: { transport: 'stdio', paths: [] } });
+  expect(result.row('9.3/profile')).toMatchObject({
+    status: 'non-compliant',
+    message: expect.stringContaining('destinations, helpers'),
+  });
+});
+
+test.each([
+  ['-e 0', 'non-compliant'],
+  ['-a always,exit -F success=0', 'compliant'],
+])('for a stdio server, the rule %s is %s', async (rule, status) => {
+  const result = await scanFiles(
+    {},
+    { baseline: { transport: 'stdio' }, settings: { kernelAudit: scratchFile('rules', rule) } },
+  );
+  expect(result.row('9.3/denials-logged').status).toBe(status);
+});
+
+test('a command that the scanner was handed says nothing of the real one', async () => {
+  const result = await scan(['--check', '9.3', '--', 'node', 'fixtures/stdio-server.mjs']);
+  expect(new Set(Object.values(result.statuses('9.3')))).toEqual(new Set(['undecided']));
+});

@@ -1,0 +1,225 @@
+import { symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { readManifests } from '../../src/evidence/manifests/read.ts';
+import { scratchFile, scratchFolder } from '../support/cli.ts';
+import { outcomes, scanFiles } from '../support/manifests.ts';
+
+const HARDENED = [
+  'user: "10001"',
+  'read_only: true',
+  'cap_drop: [ALL]',
+  'security_opt: ["no-new-privileges:true", apparmor=docker-default]',
+];
+const block = (name, ...lines) => `  ${name}:\n${lines.map((line) => `    ${line}\n`).join('')}`;
+const orders = (...lines) => `services:\n${block('orders', 'image: orders:1', ...lines)}`;
+const override = (...lines) => `services:\n${block('orders', ...lines)}`;
+const INNER = 'networks:\n  inner: { internal: true }\n  outer:\n';
+
+const CASES: [string, string | string[], Record<string, string>][] = [
+  [
+    'a hardened service passes',
+    orders(...HARDENED),
+    {
+      '9.1/non-root': 'pass',
+      '9.1/read-only-root': 'pass',
+      '9.1/capabilities': 'pass',
+      '9.1/no-new-privileges': 'pass',
+      '9.1/kernel-profiles': 'pass',
+    },
+  ],
+  [
+    'a bare service',
+    orders(),
+    {
+      '9.1/non-root': 'undecided',
+      '9.1/read-only-root': 'fail',
+      '9.1/capabilities': 'fail',
+      '9.1/no-new-privileges': 'fail',
+      '9.1/kernel-profiles': 'undecided',
+      '6.3/egress-policy': 'fail',
+    },
+  ],
+  ['0:1000 is root', orders('user: 0:1000'), { '9.1/non-root': 'fail' }],
+  ['a name is not resolved', orders('user: app'), { '9.1/non-root': 'undecided' }],
+  [
+    'a default of a variable is not taken',
+    orders('user: ${UID:-1000}', 'read_only: ${RO:-true}', 'ports: ["${PORT:-80}:80"]', 'volumes: ["${DATA:-./a}:/a"]'),
+    {
+      '9.1/non-root': 'undecided',
+      '9.1/read-only-root': 'undecided',
+      '9.1/gateway-only': 'undecided',
+      '4.2.1/grants-in-scope': 'undecided',
+    },
+  ],
+  [
+    'options that turn things off',
+    orders('security_opt: ["no-new-privileges=false", "seccomp:unconfined"]'),
+    { '9.1/no-new-privileges': 'fail', '9.1/kernel-profiles': 'fail' },
+  ],
+  ['AppArmor off', orders('security_opt: [apparmor=unconfined]'), { '9.1/kernel-profiles': 'fail' }],
+  ['privileged', orders(...HARDENED, 'privileged: yes'), { '9.1/capabilities': 'fail', '9.1/kernel-profiles': 'fail' }],
+  ['an anchor is merged', `x-safe: &safe\n  read_only: true\n${orders('<<: *safe')}`, { '9.1/read-only-root': 'pass' }],
+  [
+    'extends in the same file',
+    orders(...HARDENED) + block('copy', 'extends: orders'),
+    { '9.1/read-only-root': 'pass' },
+  ],
+  ['extends another file', override('extends: { file: a.yaml, service: a }'), { '9.1/read-only-root': 'undecided' }],
+  ['include hides services', `include: [a.yaml]\n${orders(...HARDENED)}`, { '9.1/read-only-root': 'undecided' }],
+  [
+    'an override is merged',
+    [orders(...HARDENED), override('read_only: false')],
+    { '9.1/read-only-root': 'fail', '9.1/capabilities': 'pass' },
+  ],
+  [
+    'an override alone shows no breach by omission',
+    orders() + block('cache', 'restart: always'),
+    { '9.1/read-only-root': 'undecided', '6.3/egress-policy': 'undecided' },
+  ],
+  [
+    '!reset drops a setting',
+    [orders(...HARDENED), override('cap_drop: !reset []', 'read_only: !reset null')],
+    { '9.1/capabilities': 'fail', '9.1/read-only-root': 'fail' },
+  ],
+  [
+    '!override replaces a list',
+    [orders('ports: ["80:80"]'), override('ports: !override ["127.0.0.1:80:80"]')],
+    { '9.1/gateway-only': 'pass' },
+  ],
+  [
+    'an override replaces a mount',
+    [orders('volumes: ["/:/a"]'), override('volumes: ["/srv/orders:/a:ro"]')],
+    { '4.2.1/grants-in-scope': 'pass' },
+  ],
+  [
+    'a service behind a profile may not run',
+    orders(...HARDENED) + block('debug', 'image: a', 'profiles: [dev]'),
+    { '9.1/read-only-root': 'undecided' },
+  ],
+  ...['8080', '"80:80"', '"0.0.0.0:80:80"', '"[::]:80:80"', '{ target: 80, published: 80 }'].map((port) => [
+    `${port} is published`,
+    orders(`ports: [${port}]`),
+    { '9.1/gateway-only': 'fail' },
+  ]),
+  ...['"127.0.0.1:80:80"', '"[::1]:80:80/tcp"', '"127.0.0.1:${PORT:-80}:80"', '{ target: 80, host_ip: 127.0.0.1 }'].map(
+    (port) => [`${port} is not`, orders(`ports: [${port}]`), { '9.1/gateway-only': 'pass' }],
+  ),
+  [
+    "the gateway's port is not held against the server",
+    orders() + block('gateway', 'image: a', 'ports: ["443:443"]'),
+    { '9.1/gateway-only': 'undecided' },
+  ],
+  [
+    'an internal network',
+    orders('networks: [inner]') + INNER,
+    { '6.3/egress-policy': 'pass', '6.3/direct-blocked': 'not-applicable' },
+  ],
+  ['one outer network is enough', orders('networks: [inner, outer]') + INNER, { '6.3/egress-policy': 'fail' }],
+  ['a network that is defined elsewhere', orders('networks: [inner]'), { '6.3/egress-policy': 'undecided' }],
+  ['an approved resolver', orders('dns: 192.0.2.53'), { '6.3/resolvers-approved': 'pass' }],
+  ['another resolver', orders('dns: [192.0.2.53, 198.51.100.1]'), { '6.3/resolvers-approved': 'fail' }],
+  ['named volumes are not host paths', orders('volumes: ["data:/data", /cache]'), { '4.2.1/grants-in-scope': 'pass' }],
+  [
+    'unless their driver binds one',
+    `${orders('volumes: ["data:/data"]')}volumes:\n  data: { driver_opts: { o: bind, device: / } }`,
+    { '9.2/mechanism': 'fail' },
+  ],
+  ...[
+    '"~:/a"',
+    '"${HOME}:/a:ro"',
+    '"/var/run/docker.sock:/a"',
+    "'C:\\Users\\a:/a'",
+    '{ type: bind, source: /etc, target: /a }',
+  ].map((volume) => [`${volume} is out of scope`, orders(`volumes: [${volume}]`), { '4.2.1/grants-in-scope': 'fail' }]),
+];
+
+test.each(CASES)('%s', async (_, texts, expected) => {
+  const files = Object.fromEntries([texts].flat().map((text, index) => [`compose-${index}.yaml`, text]));
+  const result = await scanFiles(files, {
+    baseline: { paths: ['/srv/orders'], resolvers: ['192.0.2.0/24'] },
+    declare: { gateway: true },
+  });
+  expect(outcomes(result, expected)).toEqual(expected);
+});
+
+test('a named server behind a gateway that is also its proxy', async () => {
+  const files = {
+    'compose.yaml':
+      orders(...HARDENED, 'networks: [inner]') +
+      block('edge', 'image: a', 'ports: ["443:443"]', 'networks: [inner, outer]') +
+      INNER,
+  };
+  const declare = { gateway: true, workloads: ['orders'] };
+  const expected = { '9.1/gateway-only': 'pass', '9.1/read-only-root': 'pass', '6.3/egress-policy': 'pass' };
+  expect(outcomes(await scanFiles(files, { declare, baseline: { destinations: ['edge'] } }), expected)).toEqual(
+    expected,
+  );
+  expect((await scanFiles(files, { declare })).row('6.3/egress-policy').decidedBy).toBe('destinations in the baseline');
+});
+
+test('a declared firewall leaves open egress to a person', async () => {
+  const result = await scanFiles({ 'compose.yaml': orders() }, { declare: { egressFirewall: true } });
+  expect(result.row('6.3/egress-policy')).toMatchObject({ status: 'undecided', attestable: true });
+});
+
+test('a link inside the approved folder is followed', async () => {
+  const folder = scratchFolder();
+  symlinkSync('/', join(folder, 'link'));
+  const result = await scanFiles(
+    { 'compose.yaml': orders(`volumes: ["${folder}/link:/a"]`) },
+    { baseline: { paths: [folder] } },
+  );
+  expect(result.row('4.2.1/grants-in-scope')).toMatchObject({
+    status: 'non-compliant',
+    message: expect.stringContaining('a link to /'),
+  });
+});
+
+test.each([
+  ['FROM a\nUSER 1000:0', 'pass'],
+  ['FROM a\nUSER 1000\nuser root', 'fail'],
+  ['FROM scratch\nCOPY a /', 'fail'],
+  ['FROM a', 'undecided'],
+  ['FROM a AS build\nUSER 1000\nFROM b', 'undecided'],
+  ['FROM a AS Base\nUSER 1000\nFROM base', 'pass'],
+  ['FROM a\nRUN true && \\\n  # note\n  useradd -r app\nUSER app', 'pass'],
+  ['FROM a\nRUN useradd -o -u 0 app\nUSER app', 'fail'],
+  ['ARG U=1000\nFROM a\nUSER $U', 'undecided'],
+  ["FROM a\nUSER 0\nRUN <<'EOF' sh\nUSER 1000\nEOF\n", 'fail'],
+  ['# escape=`\nFROM a\nRUN a `\n  b\nWORKDIR C:\\\nUSER 1000', 'pass'],
+])('the user of %j', async (text, outcome) => {
+  const expected = { '9.1/non-root': outcome, '9.1/read-only-root': 'undecided', '6.3/egress-policy': 'undecided' };
+  expect(outcomes(await scanFiles({ Dockerfile: text }), expected)).toEqual(expected);
+});
+
+test('a service takes the user of the Dockerfile that it builds, unless it sets one', async () => {
+  const statusWith = async (...lines) =>
+    (await scanFiles({ 'compose.yaml': override('build: app', ...lines), 'app/Dockerfile': 'FROM a\nUSER root' })).row(
+      '9.1/non-root',
+    ).status;
+  expect([await statusWith(), await statusWith('user: "1000"')]).toEqual(['non-compliant', 'compliant']);
+});
+
+test('exposes the images, commands and values of both', async () => {
+  const { images, commands, entries } = await readManifests([
+    scratchFile('compose.yaml', orders('command: node "a b.js"', 'environment: [A=x=y, B]')),
+    scratchFile(
+      'Dockerfile',
+      'FROM --platform=linux a:1 AS one\nARG C=2\nENV D="x y" E=3\nENV F old form\nCOPY --from=b:2 / /\nFROM one\nCMD ["a", "b"]',
+    ),
+  ]);
+  expect(images.map(({ value, evidence }) => `${value} ${evidence.line}`)).toEqual(['orders:1 3', 'a:1 1', 'b:2 5']);
+  expect(commands.map(({ value }) => value)).toEqual([
+    ['node', 'a b.js'],
+    ['a', 'b'],
+  ]);
+  expect(entries.map(({ name, form, value }) => (form === 'literal' ? `${name}=${value}` : name))).toEqual([
+    'A=x=y',
+    'B',
+    'C=2',
+    'D=x y',
+    'E=3',
+    'F=old form',
+  ]);
+});
