@@ -10,7 +10,7 @@ export function columnsOf(stream: { columns?: number }): number {
   return Math.max(MIN_COLUMNS, Math.min(stream.columns || MAX_COLUMNS, MAX_COLUMNS));
 }
 
-function cellsOf(text: string): number {
+export function cellsOf(text: string): number {
   return text.length + (text.match(WIDE)?.length ?? 0);
 }
 

@@ -3,7 +3,7 @@ import type { CheckStatus, ServerReport, Summary } from '../model.ts';
 import { bySection, byServer, type CheckOverview, withFindings } from '../overview.ts';
 import type { Paint } from '../palette.ts';
 import { statusRemarks } from '../results.ts';
-import { wrap } from '../wrap.ts';
+import { cellsOf, wrap } from '../wrap.ts';
 import type { Page } from './page.ts';
 
 type Cell = [text: string, paint?: Paint];
@@ -24,28 +24,41 @@ const COUNTED: [title: string, statuses: [CheckStatus, ...CheckStatus[]]][] = [
   ['N/A', ['not-applicable']],
 ];
 
-/** Each group of rows becomes one row of tall cells: the library's layout takes time quadratic in its rows. */
+/**
+ * The library draws the head and the rules. It measures each cell again for every character that the cell holds, which
+ * for 55 checks takes longer than the scan, so the lines between the rules are laid out here.
+ */
 function drawTable(page: Page, columns: Column[], groups: Cell[][][]): void {
   const taken = columns.reduce((sum, { width = 0 }) => sum + width + 3, 1);
-  const widths = columns.map(({ width }) => width ?? Math.max(page.columns - taken, 12));
-  const table = new Table({
-    head: columns.map(({ title }) => page.paint.strong(title)),
-    colWidths: widths.map((width) => width + 2),
-    colAligns: columns.map(({ align }) => align ?? 'left'),
+  const sized = columns.map((column) => ({ ...column, width: column.width ?? Math.max(page.columns - taken, 14) }));
+  const frame = new Table({
+    head: sized.map(({ title }) => title),
+    colWidths: sized.map(({ width }) => width + 2),
+    colAligns: sized.map(({ align }) => align ?? 'left'),
     style: { head: [], border: [] },
   });
-  for (const rows of groups) {
-    const lines = rows.flatMap((row) => {
-      const cells = row.map(([text, paint = String], column) =>
-        text.split('\n').flatMap((part) => wrap(part, widths[column] ?? 1).map((line) => paint(line))),
-      );
-      const height = Math.max(...cells.map(({ length }) => length));
-      return Array.from({ length: height }, (_, index) => cells.map((cell) => cell[index]));
-    });
-    table.push(columns.map((_, column) => lines.map((line) => line[column] ?? '').join('\n')));
-  }
+  frame.push(sized.map(() => ''));
+  const [top = '', head = '', rule = '', , bottom = ''] = frame.toString().split('\n');
+  const body = groups.flatMap((rows) => [rule, ...rows.flatMap((row) => linesOf(row, sized))]);
   page.gap();
-  page.add(table.toString().split('\n'));
+  page.add([top, head, ...body, bottom]);
+}
+
+function linesOf(row: Cell[], columns: (Column & { width: number })[]): string[] {
+  const cells = columns.map(({ width, align }, index) => {
+    const [text = '', paint = String] = row[index] ?? [];
+    const lines = text.split('\n').flatMap((part) => wrap(part, width));
+    const fill = (line = ''): string => {
+      const spaces = ' '.repeat(width - cellsOf(line));
+      return align === 'right' ? spaces + paint(line) : paint(line) + spaces;
+    };
+    return { lines, fill };
+  });
+  const height = Math.max(...cells.map(({ lines }) => lines.length));
+  return Array.from(
+    { length: height },
+    (_, at) => `│ ${cells.map(({ lines, fill }) => fill(lines[at])).join(' │ ')} │`,
+  );
 }
 
 /** Findings first, then the rest by section. */
@@ -53,7 +66,7 @@ function drawChecks(
   page: Page,
   checks: CheckOverview[],
   columns: Column[],
-  cellsOf: (check: CheckOverview) => Cell[],
+  resultsOf: (check: CheckOverview) => Cell[],
 ): void {
   const groups = [
     { number: '', title: 'Findings', checks: withFindings(checks) },
@@ -68,7 +81,7 @@ function drawChecks(
         [number, strong],
         [title.toUpperCase(), strong],
       ],
-      ...own.map((check): Cell[] => [[check.rule.id], [check.rule.title], ...cellsOf(check)]),
+      ...own.map((check): Cell[] => [[check.rule.id], [check.rule.title], ...resultsOf(check)]),
     ]),
   );
 }
