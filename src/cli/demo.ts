@@ -24,8 +24,13 @@ export const define: DefineCommand = (command, context) => {
     stdout.write(`\n${page.toString()}\n`);
   };
   command.action(async () => {
-    tell('Demo 1 of 2: a hardened server', 'The official MCP SDK behind hardening middleware, on loopback.');
-    const hardened = await scanReference({}, [], context);
+    // A proxy could not reach this machine's loopback.
+    process.env.no_proxy = '*';
+    tell(
+      'Demo 1 of 2: a hardened server',
+      'The official MCP SDK behind hardening middleware, on loopback. The scan is given its config, logs and baseline, and may call its tools (--active). What needs other evidence, such as a manifest, stays undecided.',
+    );
+    const hardened = await scanReference({}, ['--active'], context);
     tell('Demo 2 of 2: a faulty server', 'The same server with these faults switched on:', Object.values(FAULTS));
     const faulty = await scanReference({ faults: Object.keys(FAULTS) as Fault[] }, ['--quiet'], context);
     if (hardened !== 0 || faulty !== 1)
@@ -40,14 +45,16 @@ export const define: DefineCommand = (command, context) => {
 
 /** Runs the real `scan` command against a fresh server, and returns its exit code. */
 async function scanReference(options: ReferenceOptions, flags: string[], context: Context): Promise<number> {
-  const server = await startReferenceServer(options);
+  const server = await startReferenceServer({ ...options, tls: true });
   try {
     const args = ['--settings', await server.writeSettings(), ...flags];
     // The user's own tokens and config have no part in the demo.
     const { NO_COLOR, FORCE_COLOR, TERM } = context.env;
+    const env = { NO_COLOR, FORCE_COLOR, TERM };
     let exitCode = 0;
     const scan = new Command('scan').exitOverride();
-    defineScan(scan, { ...context, args, env: { NO_COLOR, FORCE_COLOR, TERM }, exitWith: (code) => (exitCode = code) });
+    // No one needs a warning of side effects on a throwaway server.
+    defineScan(scan, { ...context, args, env, say: () => {}, exitWith: (code) => (exitCode = code) });
     await scan.parseAsync(args, { from: 'user' });
     if (context.interrupt.aborted) throw new Interrupted();
     return exitCode;

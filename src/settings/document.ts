@@ -94,7 +94,7 @@ function parseYaml(file: TextFile): Document[] {
 
 const KEYS_OF_IDS = /^(?:check|version|name|server|task[-_]?id|client[-_]?id|command)$/i;
 /** What goes to a server, or came from one, keeps its types. */
-const KEYS_OF_SERVER_JSON = /^(?:arguments|\w+Arguments|capabilities|definition)$/i;
+const KEYS_OF_SERVER_JSON = /^(?:\w*arguments|input_?responses|capabilities|definition)$/i;
 
 /** Unquoted, the version `1.10`, the name `007` and a long handle would become other numbers. */
 function keepIdsAsWritten(yaml: Yaml): void {
