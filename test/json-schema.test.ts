@@ -59,7 +59,6 @@ test.each([
   ['draft-04', { $schema: 'http://json-schema.org/draft-04/schema#' }, 'unsupported', 'draft-04'],
   ['a reference to a file', withProperty({ $ref: 'other.json' }), 'unsupported', 'never fetched'],
   ['a flaw beside an external reference', { $ref: 'other.json', type: 'strng' }, 'invalid', '/type'],
-  ['keys that trip Ajv', { $schema: DRAFT_07, enum: [{ valueOf: 1 }, { valueOf: 2 }] }, 'unsupported', 'evaluated'],
   ['a reference to itself', { $ref: '#' }, 'limit', 'loop'],
   ['a very long pattern', withProperty({ pattern: '\\p{L}'.repeat(5000) }), 'limit', 'pattern of more than'],
   ['a very long schema', { unknown: 'a'.repeat(2 ** 19) }, 'limit', 'longer than'],

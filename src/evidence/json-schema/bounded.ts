@@ -26,8 +26,6 @@ export function createBounds(): <T>(work: () => T) => T {
       return script.runInContext(context, { timeout: Math.max(1, Math.ceil(millisecondsLeft)) }) as T;
     } catch (error) {
       if (error instanceof RangeError) throw new SchemaProblem('limit', 'is too deep to evaluate');
-      // Ajv's comparison of objects trips over a key such as `valueOf`.
-      if (error instanceof TypeError) throw new SchemaProblem('unsupported', 'could not be evaluated');
       if (dig(error, 'code') !== 'ERR_SCRIPT_EXECUTION_TIMEOUT') throw error;
       throw new SchemaProblem('limit', `takes more than ${SCHEMA_LIMITS.seconds} s to evaluate`);
     } finally {
