@@ -182,6 +182,17 @@ describe('client credentials', () => {
     expect(code).toBe(3);
   });
 
+  test.each([
+    [true, 'the issuer answered server_error (HTTP 401)'],
+    [false, 'certificate'],
+  ])("the secret crosses TLS only if the issuer's certificate verifies (CA given: %s)", async (isTrusted, reason) => {
+    // The reference issuer has metadata but no token endpoint, so a 401 shows that the request arrived.
+    const { url, caFile } = await referenceServer({ tls: true });
+    const signIn = client({ origin: `${url.origin}/issuer` });
+    const result = await scan(withSettings({ url: url.href, ca: isTrusted ? caFile : undefined, signIn }), ENV);
+    expect(result.server.problem).toContain(reason);
+  });
+
   test('a given token beats them', async () => {
     const { issuer, server } = await deployment();
     const TMAEGIS_TOKEN = await issuer.token(server.url);

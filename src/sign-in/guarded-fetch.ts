@@ -1,5 +1,6 @@
 import { buffer } from 'node:stream/consumers';
-import { createDispatcher } from '../protocol/dispatchers.ts';
+import { openConnections } from '../protocol/connections.ts';
+import { request as send } from '../protocol/whole-undici.ts';
 import { isLoopback } from '../settings/addresses.ts';
 import type { Target } from '../settings/target.ts';
 import { messageOf } from '../words.ts';
@@ -36,17 +37,17 @@ export function guardedFetch(
     requireSafe(url, origins);
     const request = new Request(url, init);
     target.secrets.add(request.headers.get('authorization') ?? '');
-    const dispatcher = createDispatcher(url, target.credentials.ca);
     const stop = new AbortController();
+    const signal = AbortSignal.any([interrupt, stop.signal]);
+    const dispatcher = await openConnections(url, { ca: target.credentials.ca, signal });
     const timer = setTimeout(() => stop.abort(new Error(`timed out after ${timeoutMs / 1000} s`)), timeoutMs);
     try {
-      const { statusCode, headers, body } = await dispatcher.request({
-        origin: url.origin,
-        path: url.pathname + url.search,
+      const { statusCode, headers, body } = await send(url, {
+        dispatcher,
         method: request.method,
         headers: Object.fromEntries(request.headers),
         body: (await request.text()) || undefined,
-        signal: AbortSignal.any([interrupt, stop.signal]),
+        signal,
       });
       const content = await buffer(capped(body));
       // With no Location, the SDK has no redirect to follow.

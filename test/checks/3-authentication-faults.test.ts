@@ -66,13 +66,16 @@ const FOREIGN_TOKEN_ROWS = [
 
 testFaults({
   '3.1.2/anonymous-refused': [
+    '2.3/listen-needs-auth',
+    '2.3/no-cached-credential',
+    '2.3/stream-needs-auth',
     '3.1.2/invalid-token-refused',
     '3.1.2/expired-refused',
     '3.3.1/token-required',
     ...FOREIGN_TOKEN_ROWS,
   ],
   '3.1.2/invalid-token-refused': [],
-  '3.1.2/expired-refused': [],
+  '3.1.2/expired-refused': ['5.5.1/stale-credential'],
   '3.1.2/short-lifetime': [],
   '3.1.2/approved-issuer': [],
   '3.1.2/no-static-keys': [],
