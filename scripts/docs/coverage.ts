@@ -44,13 +44,16 @@ function overview(covered: Covered[]): string {
   return table(
     ['Id', 'Recommendation', 'Level', 'Kind', 'Its core assertions need', 'Only a person can decide'],
     covered.map(({ rule: { id, ruleId, title, level, manual }, rows }) => {
+      const core = rows.filter(({ basis }) => basis === 'core');
       const personal = rows.filter(needsPerson).length;
       return [
         `[${id}](#${ruleId.toLowerCase().replaceAll('.', '')})`,
         title,
         String(level),
         manual ? 'Manual' : 'Automated',
-        describeInputs(rows.flatMap(({ basis, needed }) => (basis === 'core' ? [...needed].map(optionFor) : []))),
+        [describeInputs(core.flatMap(({ needed }) => [...needed].map(optionFor))), core.some(needsPerson) && 'a person']
+          .filter(Boolean)
+          .join(', '),
         personal > 0 ? `${personal} of ${rows.length} assertions` : '',
       ];
     }),
