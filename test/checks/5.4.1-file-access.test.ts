@@ -1,6 +1,7 @@
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { spellingsOf } from '../../checks/05-server-configuration/5.4.1-canary-paths.ts';
-import { scratchFile, tmaegis } from '../support/cli.ts';
+import { scan, scratchFile, scratchFolder, tmaegis } from '../support/cli.ts';
 import { refuse, scanConfig, scanScripted, toolError } from '../support/scripted-server.ts';
 
 // These are only text to the scripted servers: no file is touched.
@@ -41,6 +42,26 @@ test('a server that decodes a path after checking it is found', async () => {
 
 test('a tool that reads nothing passes nothing', async () => {
   expect((await scanTool(() => toolError(), {}, toolError())).of('dot-dot').status).toBe('error');
+});
+
+test('on stdio, "not found" counts only for a canary that the scanner can see', async () => {
+  const script = `require('readline').createInterface({ input: process.stdin }).on('line', (line) => {
+    const { id, params } = JSON.parse(line);
+    const isMissing = params.arguments && params.arguments.path !== 'hello.txt';
+    const result = { supportedVersions: ['2026-07-28'], capabilities: { tools: {} }, tools: [] };
+    console.log(JSON.stringify({ jsonrpc: '2.0', id, ...(isMissing ? { error: { code: -32602, message: 'not found' } } : { result }) }));
+  });`;
+  const folder = scratchFolder();
+  const canary = {
+    ...CANARY,
+    root: join(folder, 'data'),
+    file: scratchFile('c.txt', CANARY.marker, folder),
+    sibling: undefined,
+  };
+  const settings = scratchFile('settings.json', { tools: { readFile: READ_FILE }, probe: { canary } });
+  const command = [process.execPath, scratchFile('server.cjs', script)];
+  const { statuses } = await scan(['--settings', settings, '--check', '5.4.1', '--active', '--', ...command]);
+  expect(statuses('5.4.1')).toMatchObject({ 'dot-dot': 'compliant', symlink: 'undecided' });
 });
 
 test('a canary that is not named is not asked for', async () => {
