@@ -2,6 +2,7 @@ import {
   core,
   defineCheck,
   fail,
+  INPUT,
   judgeEach,
   listSome,
   pass,
@@ -11,11 +12,12 @@ import {
   undecided,
   type Verdict,
 } from '../../src/check.ts';
+import { mapped } from '../../src/evidence/config.ts';
 import { problemsOf, type SchemaProblem } from '../../src/evidence/json-schema/index.ts';
 import { judgeItems, listSoFar, nameOfItem, nonEmptyList } from '../../src/evidence/lists.ts';
 import type { Comparison } from '../../src/evidence/probes.ts';
 import { type Server, server } from '../../src/evidence/server.ts';
-import { isFiniteLimit, isOff, setting, signedOff } from '../../src/evidence/simple-rows.ts';
+import { isFiniteLimit, isOff, isOn, setting, signedOff } from '../../src/evidence/simple-rows.ts';
 import { CODE } from '../../src/protocol/revisions.ts';
 import { badCalls, malformedCall, structuredOutput } from './5.1.1-tool-calls.ts';
 import { complaintOf, isRefusal, isToolError, succeeded, told, unclear } from './replies.ts';
@@ -95,8 +97,18 @@ Check structuredContent against the outputSchema before sending it. Turn off rem
       },
     }),
     'no-external-ref': core({
-      ...setting('remoteRefs', isOff, "The server's validator does not fetch remote $refs."),
+      expects: "The server's validator does not fetch remote $refs.",
+      needs: { remoteRefs: mapped('remoteRefs') },
       attestable: true,
+      judge({ remoteRefs }) {
+        if (isOff(remoteRefs.value)) return pass('Fetching remote $refs is set to off.', remoteRefs);
+        if (isOn(remoteRefs.value)) return fail('Fetching remote $refs is set to on.', remoteRefs);
+        return undecided(
+          "The mapped setting is neither on nor off, so the validator's default decides.",
+          INPUT.attestation,
+          remoteRefs,
+        );
+      },
     }),
     'validator-limits': core({
       ...setting(

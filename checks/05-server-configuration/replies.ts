@@ -1,6 +1,6 @@
 /** How the checks of this section read a reply. */
 import { dig, errored, halt, isText, undecided, type Verdict } from '../../src/check.ts';
-import { isBesideThePoint, requireAnswer, requireServed } from '../../src/evidence/probes.ts';
+import { isBesideThePoint, isUnanswered, requireAnswer, requireServed } from '../../src/evidence/probes.ts';
 import type { Exchange } from '../../src/protocol/exchange.ts';
 import { CODE } from '../../src/protocol/revisions.ts';
 
@@ -18,7 +18,7 @@ export function isToolError({ result }: Exchange): boolean {
 /** A JSON-RPC error or a tool error that can be about what the request asked for. */
 export function isRefusal(exchange: Exchange): boolean {
   const { error } = exchange;
-  if (isBesideThePoint(exchange) || ABOUT_THE_ENVELOPE.includes(error?.code)) return false;
+  if (isUnanswered(exchange) || isBesideThePoint(exchange) || ABOUT_THE_ENVELOPE.includes(error?.code)) return false;
   return error !== undefined || isToolError(exchange);
 }
 

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { inspect, scratchFile, spawnTmaegis } from '../support/cli.ts';
-import { paged, refuse, scanScripted, scriptedServer, toolError } from '../support/scripted-server.ts';
+import { paged, refuse, scanConfig, scanScripted, scriptedServer, toolError } from '../support/scripted-server.ts';
 
 const TEXT = { type: 'object', properties: { text: { type: 'string' } }, required: ['text'] };
 const echo = (more = {}) => ({ name: 'echo', inputSchema: TEXT, ...more });
@@ -49,6 +49,7 @@ describe('bad arguments', () => {
     ['a header mismatch', refuse(-32020, 400), 'undecided', 'undecided'],
     ['HTTP 403', refuse(-32602, 403), 'undecided', 'undecided'],
     ['a request for input', { resultType: 'input_required' }, 'undecided', 'undecided'],
+    ['a rate limit', refuse(-32602, 429), 'error', 'error'],
     ['HTTP 503', refuse(-32602, 503), 'error', 'error'],
   ])('answered with %s', async (_, answer, notRun, form) => {
     const { of, stdout } = await scanEcho(answer);
@@ -99,6 +100,11 @@ test.each([
   });
   expect(of('output-conforms').status).toBe(status);
   expect(stdout).not.toContain('private-');
+});
+
+test('a remote $ref setting that is not there is left to a person', async () => {
+  const { row } = await scanConfig('5.1.1', { remoteRefs: undefined });
+  expect(row('5.1.1/no-external-ref')).toMatchObject({ status: 'undecided', attestable: true });
 });
 
 describe('under a 256 MB heap', () => {
