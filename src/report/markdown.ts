@@ -12,7 +12,6 @@ import {
   namesOf,
   nextInputs,
   notesOf,
-  openRowsOf,
   rowIdsOf,
   type Sighting,
   signedFor,
@@ -160,7 +159,7 @@ class Summarizer {
   #notExamined(): string[] {
     const next = nextInputs(this.#checks).map((gain) => item(gain.input, describeGain(gain)));
     const rows = this.#checks
-      .map((check) => [check.rule.id, rowIdsOf(openRowsOf(check)).join(', '), describeNeeds(check)])
+      .map((check) => [check.rule.id, rowIdsOf(check.open).join(', '), describeNeeds(check)])
       .filter(([, open]) => open !== '');
     return [
       ...(next.length > 0 ? ['These inputs would decide the most:', next.join('\n')] : []),

@@ -24,6 +24,8 @@ export interface CheckOverview {
   outcomes: Outcome[];
   summary: Summary;
   worst: CheckStatus;
+  /** The rows that were not examined. */
+  open: Sighting[];
 }
 
 export interface Sighting extends Outcome {
@@ -44,7 +46,7 @@ export function groupBy<Item>(items: Iterable<Item>, keyOf: (item: Item) => stri
   return [...groups.values()];
 }
 
-export function worstOf(summary: Summary): CheckStatus {
+function worstOf(summary: Summary): CheckStatus {
   return WORST_FIRST.find((status) => summary[status] > 0) ?? 'undecided';
 }
 
@@ -53,7 +55,8 @@ export function byCheck(servers: readonly ServerReport[]): CheckOverview[] {
   return groupBy(all, ({ result }) => result.id)
     .map((outcomes) => {
       const summary = summarize(outcomes.map(({ result }) => result));
-      return { rule: outcomes[0].result, outcomes, summary, worst: worstOf(summary) };
+      const open = sightingsOf([{ outcomes }], ({ status }) => status === 'undecided');
+      return { rule: outcomes[0].result, outcomes, summary, worst: worstOf(summary), open };
     })
     .sort((a, b) => compareIds(a.rule.id, b.rule.id));
 }
@@ -93,12 +96,17 @@ export function byServer(servers: readonly ServerReport[]): { server: ServerRepo
 }
 
 export function sightingsOf(
-  checks: readonly CheckOverview[],
+  checks: readonly Pick<CheckOverview, 'outcomes'>[],
   isWanted: (row: AssertionResult) => unknown = () => true,
 ): Sighting[] {
-  return checks.flatMap(({ outcomes }) =>
-    outcomes.flatMap((outcome) => outcome.result.assertions.filter(isWanted).map((row) => ({ ...outcome, row }))),
-  );
+  // Plain loops: a large fleet has a quarter of a million rows.
+  const sightings: Sighting[] = [];
+  for (const { outcomes } of checks) {
+    for (const { server, result } of outcomes) {
+      for (const row of result.assertions) if (isWanted(row)) sightings.push({ server, result, row });
+    }
+  }
+  return sightings;
 }
 
 /** Sightings that say the same, whichever server they are about. Findings that nothing waives come first. */
@@ -113,10 +121,6 @@ export function alike(sightings: readonly Sighting[]): Group<Sighting>[] {
 export function findingsIn(check: CheckOverview): { row: AssertionResult; versions: Group<Sighting>[] }[] {
   const findings = sightingsOf([check], ({ status }) => status === 'non-compliant');
   return groupBy(findings, ({ row }) => row.id).map((own) => ({ row: own[0].row, versions: alike(own) }));
-}
-
-export function openRowsOf(check: CheckOverview): Sighting[] {
-  return sightingsOf([check], ({ status }) => status === 'undecided');
 }
 
 /** Errors by their cause. Those of a server that served nothing are left to its one `problem`. */
@@ -164,7 +168,7 @@ export function isFleet({ servers, shard, unfinished }: Report): boolean {
 
 /** A Manual recommendation that a person still has to look into. */
 export function needsReview(check: CheckOverview): boolean {
-  return check.rule.manual && (check.summary.manual > 0 || openRowsOf(check).length > 0);
+  return check.rule.manual && (check.summary.manual > 0 || check.open.length > 0);
 }
 
 // An option, a variable or a key. Other rows wait for something that no input supplies, such as a clearer answer.
@@ -173,13 +177,14 @@ const MAX_NEXT_INPUTS = 4;
 
 /** The few inputs for which the most checks wait. */
 export function nextInputs(checks: readonly CheckOverview[]): { input: string; checks: number; rows: number }[] {
-  const waiting = sightingsOf(checks, ({ decidedBy = '', waiver }) => !waiver && NAMES_AN_INPUT.test(decidedBy));
+  const waiting = sightingsOf(checks, ({ decidedBy, waiver }) => decidedBy && !waiver);
   return groupBy(waiting, ({ row }) => row.decidedBy ?? '')
     .map((own) => ({
       input: own[0].row.decidedBy ?? '',
       checks: new Set(own.map(({ result }) => result.id)).size,
       rows: own.length,
     }))
+    .filter(({ input }) => NAMES_AN_INPUT.test(input))
     .sort((a, b) => b.checks - a.checks || b.rows - a.rows)
     .slice(0, MAX_NEXT_INPUTS);
 }

@@ -11,7 +11,7 @@ import type {
   Summary,
   WaiverRecord,
 } from './model.ts';
-import { type CheckOverview, groupBy, isFleet, openRowsOf, type Sighting, WORST_FIRST } from './overview.ts';
+import { type CheckOverview, groupBy, isFleet, type Sighting, WORST_FIRST } from './overview.ts';
 import { allResults, isWaived, notExaminedOf } from './results.ts';
 
 export function placeOf({ file, line }: Evidence): string | undefined {
@@ -58,12 +58,14 @@ const KEY_IN_FILE = /^(?:(--[\w-]+) and )?([\w.]+)( in the \w+)$/;
 
 /** What a check's open rows wait for, its core rows first: "--baseline; --active; token, tools.safe in the settings". */
 export function describeNeeds(check: CheckOverview): string {
-  const open = openRowsOf(check).map(({ row }) => row);
-  const inputs = open.sort((a, b) => Number(b.core) - Number(a.core)).flatMap(({ decidedBy }) => decidedBy ?? []);
-  const parts = [...new Set(inputs)].flatMap((input) => {
-    const [, option, key, file = ''] = KEY_IN_FILE.exec(input) ?? [];
-    return [...(option ? [{ name: option, file: '' }] : []), { name: key ?? input, file }];
-  });
+  const core = check.open.filter(({ row }) => row.core);
+  const inputs = new Set([...core, ...check.open].map(({ row }) => row.decidedBy));
+  const parts = [...inputs]
+    .filter((input) => input !== undefined)
+    .flatMap((input) => {
+      const [, option, key, file = ''] = KEY_IN_FILE.exec(input) ?? [];
+      return [...(option ? [{ name: option, file: '' }] : []), { name: key ?? input, file }];
+    });
   return groupBy(parts, ({ name, file }) => file || name)
     .map((same) => [...new Set(same.map(({ name }) => name))].join(', ') + same[0].file)
     .join('; ');
@@ -86,7 +88,7 @@ export function describeTotal(report: Report): string {
 export function caveatsOf({ servers, selection, shard }: Report): string[] {
   const results = allResults(servers);
   const waived = results.filter(isWaived).length;
-  const open = results.flatMap(notExaminedOf).length;
+  const open = results.reduce((sum, result) => sum + notExaminedOf(result).length, 0);
   const { leftOut, includeManual } = selection;
   const manualHint = includeManual ? '' : ' (--include-manual adds the Manual ones)';
   return [

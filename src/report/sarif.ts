@@ -9,7 +9,6 @@ import {
   isFleet,
   namesOf,
   notesOf,
-  openRowsOf,
   type Sighting,
   sightingsOf,
   signedFor,
@@ -126,7 +125,7 @@ function notificationsOf({ servers, unfinished }: Report, checks: CheckOverview[
         (same) => `${rowNames(same).join(', ')} ${on(same)}. ${describeSignatures(same[0].row).join(' ')}`,
       ),
       ...checks.flatMap((check) => {
-        const open = openRowsOf(check);
+        const open = check.open;
         if (open.length === 0) return [];
         return `Not examined: ${rowNames(open).join(', ')} ${on(open)}. Needs ${describeNeeds(check)}.`;
       }),
