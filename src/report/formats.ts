@@ -1,7 +1,7 @@
 import type { Report } from './model.ts';
 import type { TextOptions } from './text/index.ts';
 
-export interface RenderOptions extends TextOptions {
+interface RenderOptions extends TextOptions {
   env: NodeJS.ProcessEnv;
 }
 

@@ -30,7 +30,7 @@ const COUNTED: [title: string, statuses: [CheckStatus, ...CheckStatus[]]][] = [
  */
 function drawTable(page: Page, columns: Column[], groups: Cell[][][]): void {
   const taken = columns.reduce((sum, { width = 0 }) => sum + width + 3, 1);
-  const sized = columns.map((column) => ({ ...column, width: column.width ?? Math.max(page.columns - taken, 14) }));
+  const sized = columns.map((column) => ({ ...column, width: column.width ?? Math.max(page.columns - taken, 8) }));
   const frame = new Table({
     head: sized.map(({ title }) => title),
     colWidths: sized.map(({ width }) => width + 2),
