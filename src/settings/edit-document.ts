@@ -1,6 +1,6 @@
 /** Changes single values of a JSON or YAML file, and leaves its comments and everything else as they are. */
 import { applyEdits, modify } from 'jsonc-parser';
-import { isCollection, parseDocument, Scalar, visit } from 'yaml';
+import { isCollection, type Node, parseDocument, Scalar, visit, type Document as Yaml } from 'yaml';
 import { dig, isObject, type JsonPath } from '../json.ts';
 import { type Document, looseKey } from './document.ts';
 
@@ -48,12 +48,12 @@ function editJson(text: string, edits: readonly Edit[]): string {
 }
 
 function editYaml(text: string, edits: readonly Edit[]): string {
-  const yaml = parseDocument(text, { merge: true, logLevel: 'error' });
+  const yaml = parseDocument(text, { logLevel: 'error' });
   if (!isCollection(yaml.contents)) yaml.contents = null;
   for (const { path, value } of edits) {
     if (value === undefined) yaml.deleteIn(path);
     else if (typeof value !== 'object') yaml.setIn(path, value);
-    else yaml.setIn(path, yaml.createNode(value, { aliasDuplicateObjects: false }));
+    else yaml.setIn(path, nodeOf(value, yaml));
     // A list that was written as `[]` would otherwise take its new items on one endless line.
     const parent = yaml.getIn(path.slice(0, -1));
     if (isCollection(parent) && isObject(value)) parent.flow = false;
@@ -64,6 +64,17 @@ function editYaml(text: string, edits: readonly Edit[]): string {
     },
   });
   return yaml.toString({ lineWidth: 0 }).replace(INVISIBLE, (character) => `\\U${hexOf(character, 8)}`);
+}
+
+function nodeOf(value: unknown, yaml: Yaml): Node {
+  const node = yaml.createNode(value, { aliasDuplicateObjects: false });
+  visit(node, {
+    Scalar(_, scalar) {
+      // Unquoted, this key would be read as a merge.
+      if (scalar.value === '<<') scalar.type = Scalar.QUOTE_DOUBLE;
+    },
+  });
+  return node;
 }
 
 function hexOf(character: string, digits: number): string {

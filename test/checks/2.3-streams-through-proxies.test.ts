@@ -13,8 +13,9 @@ test('the hardened server is compliant', async () => {
 
 testFaults({
   '2.3/stream-needs-auth': ['2.3/no-cached-credential'],
+  '2.3/stream-with-auth': [],
   '2.3/no-cached-credential': [],
-  '2.3/identity-reaches-backend': [],
+  '2.3/identity-reaches-backend': ['7.2.2/signals-correlate'],
   '2.3/listen-needs-auth': [],
 });
 

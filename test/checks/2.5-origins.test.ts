@@ -81,3 +81,15 @@ test('an early refusal is found in the log by its origin alone', async () => {
   });
   expect((await scanWith(url, '2.5', { auditLog })).row('2.5/refusal-logged').status).toBe('compliant');
 });
+
+test('a local server may bind wide only inside a container that is published on loopback', async () => {
+  const { url } = await refusing();
+  const inputs = { declare: { local: true }, config: { bind: '0.0.0.0' }, map: { config: { bindAddress: '.bind' } } };
+  expect((await scanWith(url, '2.5', inputs)).row('2.5/local-bind').status).toBe('non-compliant');
+  const manifest = scratchFile(
+    'compose.yaml',
+    'services:\n  mcp:\n    image: mcp\n    ports: ["127.0.0.1:3000:3000"]\n',
+  );
+  const published = { ...inputs, manifest, declare: { local: true, manifestsDeployed: true } };
+  expect((await scanWith(url, '2.5', published)).row('2.5/local-bind').status).toBe('compliant');
+});
