@@ -1,14 +1,12 @@
 import { dig, halt, INPUT, isObject, isText, type JsonPath, source, undecided } from '../check.ts';
 import type { Evidence } from '../report/model.ts';
-import type { Clients, ClientTarget } from '../settings/client-targets.ts';
 import type { ClientConfig, ClientEntry } from '../settings/clients/config.ts';
+import type { Clients } from '../settings/target.ts';
 
 /** The client configs that bear on this server; undecided if none was given. */
 export const clients = source({
-  collect(_, scan): Clients {
-    const target: ClientTarget = scan.target;
-    return target.clients ?? halt(undecided('No client config was given.', INPUT.clientConfig));
-  },
+  collect: (_, { target }): Clients =>
+    target.clients ?? halt(undecided('No client config was given.', INPUT.clientConfig)),
 });
 
 /** This server's entry in a client config; undecided if it has none. */

@@ -1,11 +1,24 @@
-import { halt, INPUT, type JsonObject, observed, optional, source, target, undecided } from '../check.ts';
+import { isAbsolute, resolve } from 'node:path';
+import {
+  halt,
+  INPUT,
+  type JsonObject,
+  notApplicable,
+  observed,
+  optional,
+  source,
+  target,
+  undecided,
+} from '../check.ts';
 import type { Evidence } from '../report/model.ts';
-import { ANY_VARIABLE } from '../settings/clients/catalog.ts';
+import { variablesIn } from '../secrets/literals.ts';
+import { ANY_VARIABLE, projectOf } from '../settings/clients/catalog.ts';
 import type { ClientEntry } from '../settings/clients/config.ts';
 import { BUILT_IN_PATHS } from '../settings/config.ts';
 import type { StdioEndpoint, Target } from '../settings/target.ts';
 import { clientEntry } from './client-configs.ts';
-import { isShell } from './command-line.ts';
+import { containerRun, isShell, unwrap, valuesOf } from './command-line.ts';
+import { workloads } from './manifests.ts';
 
 /** How a stdio server is started. Its words and values may hold secrets: name flags and variables, never values. */
 export interface Launch {
@@ -14,6 +27,9 @@ export interface Launch {
   words: string[];
   env: Record<string, string>;
   cwd?: string;
+  envFile?: string;
+  /** Where the project that defines it lies, if one does. */
+  project?: string;
   /** What is replaced in the words before the server starts; undefined if nothing is. */
   variable?: RegExp;
   /** The block that holds the command, if a file does. */
@@ -21,11 +37,13 @@ export interface Launch {
   evidence: Evidence;
 }
 
-export function launchOfEntry({ words, env, cwd, raw, path, config }: ClientEntry): Launch | undefined {
+export function launchOfEntry({ words, env, cwd, envFile, raw, path, config }: ClientEntry): Launch | undefined {
   if (!words) return undefined;
   const variable = config.client && !isShell(words[0]) ? config.client.variable : ANY_VARIABLE;
   const evidence = config.cite([...path, 'command'], 'the launch command');
-  return { from: 'client entry', words, env, cwd, variable, block: raw, evidence };
+  const isOfProject = config.scope !== 'user' && config.scope !== 'managed';
+  const project = path[0] === 'projects' ? String(path[1]) : isOfProject ? projectOf(config.document.path) : undefined;
+  return { from: 'client entry', words, env, cwd, envFile, project, variable, block: raw, evidence };
 }
 
 function launchOfEndpoint({ command, args, env = {}, cwd }: StdioEndpoint, server: Target): Launch {
@@ -55,3 +73,55 @@ export const launch = source({
       ? launchOfEndpoint(server.endpoint, server)
       : halt(undecided('Nothing shows a command that starts this server.', INPUT.clientConfig))),
 });
+
+/** For a check's `applies`: it is about stdio servers only. It also knows a URL that holds a variable. */
+export const runsOverStdio = source({
+  needs: { target, entry: optional(clientEntry), found: optional(workloads) },
+  collect({ target: { endpoint }, entry, found }): void {
+    if (entry?.words || endpoint?.kind === 'stdio') return;
+    const listening = found?.every(({ transport }) => transport?.value === 'http') ? found[0]?.transport : undefined;
+    const sign = entry?.url ? entry : endpoint ? observed('it is a URL') : listening;
+    if (sign) halt(notApplicable('The server runs over HTTP.', sign));
+  },
+});
+
+/** A path in the launch, on this machine; undefined when it depends on something that the file does not show. */
+export function placeOf(
+  { project, cwd, from }: Pick<Launch, 'project' | 'cwd' | 'from'>,
+  written: string,
+): string | undefined {
+  const inProject = (path: string): string =>
+    path.replace(/\$\{(?:workspace(?:Folder|Root)|CLAUDE_PROJECT_DIR(?::-\.)?)\}/g, (variable) => project ?? variable);
+  const path = inProject(written);
+  const base = from === 'client entry' ? project : '.';
+  const parts = isAbsolute(path) ? [path] : [base, ...(cwd ? [inProject(cwd)] : []), path];
+  const known = parts.slice(
+    Math.max(
+      0,
+      parts.findLastIndex((part) => part !== undefined && isAbsolute(part)),
+    ),
+  );
+  const isKnown = (part: string | undefined): part is string =>
+    part !== undefined && !part.startsWith('~') && variablesIn(part).length === 0;
+  return known.every(isKnown) ? resolve(...known) : undefined;
+}
+
+/** The env files that the client or the command loads, as written. */
+export function envFilesOf({ envFile, words }: Launch): string[] {
+  const inWords = words.flatMap(
+    (word, index) => /^--env-file=(.+)$/.exec(word)?.[1] ?? (words[index - 1] === '--env-file' ? word : []),
+  );
+  return [...(envFile ? [envFile] : []), ...inWords];
+}
+
+/** The variables that a launch hands to the server, with their values as written. */
+export function environmentOf({ env, words }: Launch): Record<string, string> {
+  const container = containerRun(words);
+  const assigned = container ? valuesOf(container.options, '-e', '--env') : words.slice(0, -unwrap(words).length);
+  const pairs = assigned.flatMap((word) => {
+    const [, name, value] = /^([A-Za-z_]\w*)(?:=(.*))?$/s.exec(word) ?? [];
+    return name && (container || value !== undefined) ? [[name, value ?? env[name] ?? `\${${name}}`] as const] : [];
+  });
+  // A container gets only what its command passes in.
+  return { ...(container ? {} : env), ...Object.fromEntries(pairs) };
+}

@@ -37,13 +37,25 @@ function literalsIn(text: string): Found[] {
     });
 }
 
-/** `settings` are lines of names and values; `code` is anything else. */
-export async function findSecretsInText(text: string, kind: 'settings' | 'code'): Promise<SecretOnLine[]> {
+/**
+ * - `settings`: lines of names and values.
+ * - `code`: any other text of the operator's.
+ * - `library`: someone else's, whose comments and docs are full of made-up credentials. Only token formats count.
+ */
+export type TextKind = 'settings' | 'code' | 'library';
+
+const SEEN_IN_DOCS = /^(?:password in a URL|Basic credential|bearer token|JSON Web Token)$/;
+
+export async function findSecretsInText(text: string, kind: TextKind): Promise<SecretOnLine[]> {
   const shaped = [...matchShapes(text), ...(await matchSecretlint(text))].map(
     (match): Found => ({ ...match, certainty: 'confirmed' }),
   );
   let [line, counted] = [1, 0];
-  const found = withoutOverlaps([...(kind === 'settings' ? settingsIn(text) : []), ...shaped, ...literalsIn(text)]);
+  const found = withoutOverlaps(
+    kind === 'library'
+      ? shaped.filter(({ rule }) => !SEEN_IN_DOCS.test(rule))
+      : [...(kind === 'settings' ? settingsIn(text) : []), ...shaped, ...literalsIn(text)],
+  );
   return found.map(({ index, ...secret }) => {
     line += text.slice(counted, index).split('\n').length - 1;
     counted = index;

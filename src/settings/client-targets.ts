@@ -1,28 +1,19 @@
+import { isObject } from '../json.ts';
 import { UsageError } from '../usage-error.ts';
 import type { ClientConfig, ClientEntry } from './clients/config.ts';
 import { endpointOf, learnSecrets, urlOf } from './clients/display.ts';
 import { uniqueName } from './clients/entries.ts';
+import { requireNamedFiles } from './clients/named-files.ts';
+import { tidyPath } from './files.ts';
 import type { Settings } from './schema.ts';
-import type { Target } from './target.ts';
-
-/** What the client configs say of one target. */
-export interface Clients {
-  configs: ClientConfig[];
-  /** The entry that describes the target. */
-  entry?: ClientEntry;
-  /** Whether the target also answers for what the files hold outside their entries. */
-  ownsFiles: boolean;
-}
-
-export interface ClientTarget extends Target {
-  clients?: Clients;
-}
+import type { Clients, Target } from './target.ts';
 
 /** Evidence about one server. It stays with the target that it was given for. */
 const OWN_EVIDENCE = ['config', 'auditLog', 'manifest', 'pid', 'installDir'] as const;
 
 /** The target, followed by each server that its client configs name. `taken` holds the fleet's names, in lower case. */
 export async function withClientEntries(target: Target, taken = new Set<string>()): Promise<Target[]> {
+  await requireNamedFiles(target.settings);
   const { clientConfig: paths = [], clientEntry: wanted } = target.settings;
   if (paths.length === 0) {
     if (wanted) throw new UsageError('clientEntry picks from a client config. Name the file with clientConfig.');
@@ -32,7 +23,7 @@ export async function withClientEntries(target: Target, taken = new Set<string>(
   const entries = pickEntries(configs, target);
   const own = ownEntryOf(target, entries);
   const others = entries.filter((entry) => entry !== own);
-  const base: ClientTarget = { ...target, clients: { configs, entry: own, ownsFiles: !wanted?.length } };
+  const base: Target = { ...target, clients: viewOf(own, configs, !wanted?.length) };
   if (own) adopt(base, own);
   else if (isNameless(target)) base.name = configs.map(({ document }) => document.path).join(', ');
 
@@ -97,7 +88,6 @@ function hasMoreToJudge({ endpoint, settings }: Target, configs: ClientConfig[])
 
 /** With no endpoint of its own, the target takes the entry's, on paper. */
 function adopt(target: Target, entry: ClientEntry): void {
-  target.clientEntry = { file: entry.config.document.path, name: entry.name };
   target.notes = [...target.notes, ...notesOn(entry)];
   if (target.endpoint) return;
   target.name = target.settings.name ?? entry.name;
@@ -119,42 +109,68 @@ function notesOn({ problem, isDisabled, url, evidence }: ClientEntry): string[] 
   ];
 }
 
-/** Another server of the same client: it shares the operator's policy, and none of the first one's evidence. */
-function onPaper(entry: ClientEntry, base: Target, all: ClientConfig[], taken: Set<string>): ClientTarget {
-  const { client, document } = entry.config;
-  const configs = all.filter((config) => config.client === client || !config.client || !client);
-  const { baseline, waivers, attestations, hostLog, declare, map } = base.settings;
-  const { allowlist, approvedHashes, mirrors, packageConfig } = base.settings;
-  const settings: Settings = {
-    name: uniqueName(base.secrets.redact(entry.name), document.path, taken),
-    clientConfig: configs.map((config) => config.document.path),
-    declare: { hostApplication: declare?.hostApplication, thirdPartyServers: declare?.thirdPartyServers },
-    map: { hostLog: map?.hostLog },
-    baseline,
-    waivers,
-    attestations,
-    hostLog,
-    allowlist,
-    approvedHashes,
-    mirrors,
-    packageConfig,
+function viewOf(entry: ClientEntry | undefined, all: ClientConfig[], ownsFiles: boolean): Clients {
+  const client = entry?.config.client;
+  const configs = all.filter((config) => ownsFiles || config.client === client || !config.client || !client);
+  const peers = all.flatMap(({ entries }) => entries).filter((other) => other !== entry);
+  return { configs, entry, peers, ownsFiles };
+}
+
+const POLICY = [
+  'baseline',
+  'waivers',
+  'attestations',
+  'hostLog',
+  'envAllowlist',
+  'allowlist',
+  'approvedHashes',
+  'mirrors',
+  'gateways',
+  'packageConfig',
+];
+const HOST_FACTS = [
+  'hostApplication',
+  'thirdPartyServers',
+  'firstParty',
+  'opensUris',
+  'envAllowlist',
+  'hashGate',
+  'registryRedirect',
+];
+
+/** What holds for every server of the host. Credentials, tools and evidence about one server are left behind. */
+function sharedSettings(settings: Settings, configs: ClientConfig[]): Settings {
+  const only = <Block extends object>(
+    block: Block | undefined,
+    keep: (key: string, value: unknown) => boolean,
+  ): Block => Object.fromEntries(Object.entries(block ?? {}).filter(([key, value]) => keep(key, value))) as Block;
+  const clientConfig = configs.map(({ document }) => document.path);
+  const readsClientConfig = (_: string, mapping: unknown): boolean =>
+    isObject(mapping) && clientConfig.includes(tidyPath(String(mapping.file)));
+  return {
+    ...only(settings, (key) => POLICY.includes(key)),
+    clientConfig,
+    declare: only(settings.declare, (key) => HOST_FACTS.includes(key)),
+    map: { hostLog: settings.map?.hostLog, config: only(settings.map?.config, readsClientConfig) },
   };
-  const target: ClientTarget = {
+}
+
+function onPaper(entry: ClientEntry, base: Target, all: ClientConfig[], taken: Set<string>): Target {
+  const { client, document } = entry.config;
+  const clients = viewOf(entry, all, false);
+  const name = uniqueName(base.secrets.redact(entry.name), client?.name, taken);
+  const left: unknown[] = [base.config?.document, ...all.map((config) => config.document)];
+  // Reports anchor a server to its first input.
+  const files = [document, ...clients.configs.map((config) => config.document)];
+  const target: Target = {
     ...base,
     endpoint: undefined,
     config: undefined,
-    settings,
-    inputs: base.inputs.filter((input) => input !== base.config?.document && isFor(input.path, configs, all)),
+    settings: { ...sharedSettings(base.settings, clients.configs), name },
+    inputs: [...new Set(files), ...base.inputs.filter((input) => !left.includes(input))],
     notes: [],
-    clients: { configs, entry, ownsFiles: false },
+    clients,
   };
   adopt(target, entry);
-  // Reports anchor a server to its first input.
-  target.inputs = [document, ...target.inputs.filter((input) => input !== document)];
   return target;
-}
-
-function isFor(path: string, configs: ClientConfig[], all: ClientConfig[]): boolean {
-  const isIn = (list: ClientConfig[]): boolean => list.some(({ document }) => document.path === path);
-  return isIn(configs) || !isIn(all);
 }

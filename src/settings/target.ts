@@ -4,6 +4,7 @@ import type { Evidence, InputFile } from '../report/model.ts';
 import { showUrl } from './addresses.ts';
 import type { Attestation } from './attestations.ts';
 import type { Baseline } from './baseline.ts';
+import type { ClientConfig, ClientEntry } from './clients/config.ts';
 import type { Config } from './config.ts';
 import type { Credentials } from './credentials.ts';
 import type { Settings } from './schema.ts';
@@ -27,6 +28,18 @@ export interface StdioEndpoint {
 
 export type Endpoint = HttpEndpoint | StdioEndpoint;
 
+/** What the client configs say of one target. */
+export interface Clients {
+  /** The files of the client that uses it. */
+  configs: ClientConfig[];
+  /** The entry that describes it. */
+  entry?: ClientEntry;
+  /** The other entries of every file given, whatever the client. */
+  peers: ClientEntry[];
+  /** Whether it also answers for what the files hold outside their entries. */
+  ownsFiles: boolean;
+}
+
 /** One server to audit, with every input that the operator gave for it, validated. */
 export interface Target {
   name: string;
@@ -34,8 +47,8 @@ export interface Target {
   endpoint?: Endpoint;
   /** Found in a client config: judged from files alone, never started or contacted. */
   onPaper: boolean;
-  /** The entry of a client config that describes this server. */
-  clientEntry?: { file: string; name: string };
+  /** Undefined when no client config was given. */
+  clients?: Clients;
   /** With flags and the environment laid over them, and paths resolved. */
   settings: Settings;
   /** Where a setting was written, as evidence. */

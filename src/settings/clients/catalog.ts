@@ -1,5 +1,5 @@
 /** The MCP clients whose configs we know, and how each is told from the others. */
-import { resolve } from 'node:path';
+import { dirname, resolve } from 'node:path';
 import { dig, isObject } from '../../json.ts';
 
 export type ClientName = 'Claude Desktop' | 'Claude Code' | 'Cursor' | 'VS Code' | 'Windsurf' | 'Gemini CLI' | 'Codex';
@@ -100,4 +100,9 @@ export function scopeOf(path: string, home: string): Scope | undefined {
     return 'user';
   }
   return folder !== undefined || /\/\.mcp\.json$|\/\.vscode\/[^/]+$/.test(plain) ? 'project' : undefined;
+}
+
+/** The folder that a project's config lies in, or in a dot folder of. */
+export function projectOf(path: string): string {
+  return dirname(resolve(path)).replace(/[/\\]\.(?:claude|cursor|vscode|gemini|codex)$/, '');
 }

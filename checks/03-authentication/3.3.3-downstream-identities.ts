@@ -1,0 +1,242 @@
+import {
+  allOf,
+  core,
+  count,
+  defineCheck,
+  fail,
+  INPUT,
+  inFile,
+  judgeEach,
+  listSome,
+  notApplicable,
+  optional,
+  pass,
+  quote,
+  source,
+  supporting,
+  target,
+  undecided,
+  type Verdict,
+} from '../../src/check.ts';
+import { approved, baselineFile, baselineSignedOff } from '../../src/evidence/baseline.ts';
+import { clients } from '../../src/evidence/client-configs.ts';
+import { serverConfig } from '../../src/evidence/config.ts';
+import { unlessRuledOut } from '../../src/evidence/declarations.ts';
+import { list, nameOfItem } from '../../src/evidence/lists.ts';
+import { manifests, type Workload, workloads } from '../../src/evidence/manifests.ts';
+import type { Evidence } from '../../src/report/model.ts';
+import { leavesOf, pairsIn, secretsInLeaf } from '../../src/secrets/find.ts';
+import { isPlaceholder, isReference, wordsOf } from '../../src/secrets/literals.ts';
+import type { Baseline } from '../../src/settings/baseline.ts';
+import type { ClientEntry } from '../../src/settings/clients/config.ts';
+import { today } from '../../src/settings/dates.ts';
+
+const same = (a: string, b: string): boolean => a.toLowerCase() === b.toLowerCase();
+
+/** An exception may leave out the kind and the namespace: `orders` for `ServiceAccount shop/orders`. */
+function isExcepted(baseline: Baseline | undefined, identity: string): boolean {
+  const names = [identity, identity.replace(/^\w+ /, ''), identity.replace(/^.*[ /]/, '')];
+  return (baseline?.entry?.sharedIdentities ?? []).some((exception) =>
+    names.some((name) => same(exception.identity ?? '', name)),
+  );
+}
+
+/** Each identity of this server that more than one tool or server uses, and who uses it. */
+const sharing = source({
+  needs: { inventory: approved('downstream'), baseline: baselineFile },
+  collect({ inventory, baseline }) {
+    const identities = [...new Map(inventory.value.map(({ identity }) => [identity.toLowerCase(), identity])).values()];
+    return identities
+      .map((identity) => {
+        const tools = inventory.value.filter((use) => same(use.identity, identity)).flatMap((use) => use.tools);
+        const servers = baseline
+          .others()
+          .filter(({ downstream }) => downstream?.some((use) => same(use.identity, identity)));
+        return { identity, users: [...new Set(tools), ...servers.map(({ name }) => `the server ${name}`)] };
+      })
+      .filter(({ users }) => users.length > 1);
+  },
+});
+
+/** The values that say who a server is downstream. They are compared in memory, so no digest of one is ever shown. */
+function identityValuesIn(block: unknown): { name: string; value: string }[] {
+  return leavesOf(block).flatMap((leaf) => [
+    ...secretsInLeaf(leaf)
+      .filter(({ certainty }) => certainty === 'confirmed')
+      .map(({ name, rule, value }) => ({ name: name ?? rule, value })),
+    ...pairsIn(leaf).filter(
+      ({ name, value }) =>
+        /(?:client id|service account)$/.test(wordsOf(name).join(' ')) && !isReference(value) && !isPlaceholder(value),
+    ),
+  ]);
+}
+
+/** One server listed in two clients or projects is not two servers. */
+function isSameServer(a: ClientEntry | undefined, b: ClientEntry): boolean {
+  return a !== undefined && (same(a.key, b.key) || String(a.words ?? a.url) === String(b.words ?? b.url));
+}
+
+function exceptionFlaws({
+  reason,
+  owner,
+  controls,
+  expires,
+  reviewed,
+}: NonNullable<NonNullable<Baseline['entry']>['sharedIdentities']>[number]): string[] {
+  const now = today();
+  const yearAgo = `${Number(now.slice(0, 4)) - 1}${now.slice(4)}`;
+  const missing = Object.entries({ reason, owner, controls: controls?.[0], expires, reviewed }).filter(
+    ([, value]) => !value,
+  );
+  return [
+    ...missing.map(([field]) => `has no ${field}`),
+    ...(expires && expires < now ? [`expired on ${expires}`] : []),
+    ...(reviewed && reviewed < yearAgo ? [`was last reviewed on ${reviewed}`] : []),
+  ];
+}
+
+function judgeWorkloads(
+  own: Workload[],
+  all: Workload[],
+  baseline: Baseline | undefined,
+  isUsedDownstream: boolean,
+): Verdict {
+  const running = all.filter(({ kind }) => kind !== 'dockerfile');
+  const heldBy = ({ identity, secretReferences }: Workload): { value: string; evidence: Evidence }[] => [
+    ...(identity ? [identity] : []),
+    ...secretReferences,
+  ];
+  if (new Set(running.map(({ name }) => name)).size < 2 || own.flatMap(heldBy).length === 0) {
+    return undecided(
+      "The manifests do not show this server's identity beside another server's.",
+      `${INPUT.manifest} for each server`,
+    );
+  }
+  return judgeEach(own, (workload) => {
+    const others = running.filter(({ name }) => name !== workload.name).flatMap(heldBy);
+    const shared = heldBy(workload).filter(
+      ({ value }) => others.some((other) => other.value === value) && !isExcepted(baseline, value),
+    );
+    if (shared.length === 0)
+      return pass(
+        'No account or stored secret is shared with another workload, but by exception.',
+        workload,
+        ...heldBy(workload),
+      );
+    const message = `${workload.label} shares ${listSome([...new Set(shared.map(({ value }) => value))])} with another workload`;
+    // A pod's default account is bound to nothing unless someone binds it.
+    return isUsedDownstream && shared.some(({ value }) => !/[ /]default$/.test(value))
+      ? fail(`${message}, with no exception.`, ...shared)
+      : undecided(
+          `${message}; whether it is used downstream is not known.`,
+          INPUT.setting('declare.callsDownstream'),
+          ...shared,
+        );
+  });
+}
+
+export default defineCheck({
+  id: '3.3.3',
+  title: 'Give each server and tool its own downstream identity',
+  level: 2,
+  severity: 'low',
+  tags: ['auth'],
+  description:
+    'When tools share a service identity, each can do what any of them may, and the logs downstream cannot tell them apart. An inventory records every identity, and sharing one takes an exception that is reviewed each year.',
+  remediation: [
+    'Create one least-privilege identity for each server and tool that reaches a backend, and record it in the baseline.',
+    '  downstream:\n    - { tools: list_orders, system: orders-db, identity: orders-reader, permissions: [select] }\n  noDownstream: [echo]',
+  ].join('\n\n'),
+  steps: [
+    'List the tools, and note for each which system it reaches and as whom.',
+    '  tmaegis baseline --url "$MCP_URL"',
+    'Record the answers under downstream and noDownstream in the baseline, and each shared identity under sharedIdentities.',
+    "In each downstream system, compare the identity's permissions with what its tool does, and remove the rest.",
+  ],
+  applies: [unlessRuledOut('callsDownstream', 'the server calls no other system')],
+  assertions: {
+    'inventory-complete': core({
+      expects: 'Every listed tool has a downstream identity on record, or is marked as having none.',
+      needs: { baseline: baselineFile, tools: list('tools') },
+      judge({ baseline: { entry, file, lineOf }, tools }) {
+        if (!entry?.downstream && !entry?.noDownstream)
+          return undecided('There is no identity inventory.', INPUT.inBaseline('downstream'));
+        const known = [...(entry.downstream ?? []).flatMap((use) => use.tools), ...(entry.noDownstream ?? [])];
+        const missing = tools.items.map((tool) => nameOfItem('tools', tool)).filter((name) => !known.includes(name));
+        const inventory = inFile(file, lineOf(['downstream']), 'the identity inventory');
+        return missing.length > 0
+          ? fail(`The inventory lacks ${listSome(missing.map(quote))}.`, inventory, tools)
+          : pass(`The inventory covers ${count(tools.items.length, 'tool')}, which is all.`, inventory, tools);
+      },
+    }),
+    'identities-distinct': core({
+      expects: 'No identity serves two tools or servers without an exception.',
+      needs: { inventory: approved('downstream'), sharing, baseline: baselineFile },
+      judge({ inventory, sharing: shared, baseline }) {
+        const breaches = shared.filter(({ identity }) => !isExcepted(baseline, identity));
+        if (breaches.length === 0) return pass('No identity is shared without an exception.', inventory);
+        return judgeEach(breaches, ({ identity, users }) =>
+          fail(`${quote(identity)} is shared by ${listSome(users)}.`, inventory),
+        );
+      },
+    }),
+    'exceptions-valid': core({
+      expects: 'Each exception has a reason, an owner, an expiry and controls, and was reviewed within a year.',
+      needs: { inventory: approved('downstream'), sharing, baseline: baselineFile },
+      judge({ inventory, sharing: shared, baseline: { entry, file, lineOf } }) {
+        const exceptions = entry?.sharedIdentities ?? [];
+        if (exceptions.length === 0) {
+          return shared.length === 0
+            ? notApplicable('No identity is shared.', inventory)
+            : undecided('No exception is on record.', INPUT.inBaseline('sharedIdentities'), inventory);
+        }
+        return judgeEach([...exceptions.entries()], ([index, exception]) => {
+          const place = inFile(file, lineOf(['sharedIdentities', index]), 'an exception');
+          const flaws = exceptionFlaws(exception);
+          return flaws.length > 0
+            ? fail(`The exception for ${quote(exception.identity)} ${flaws.join(', ')}.`, place)
+            : pass('Each exception is complete and current.', place);
+        });
+      },
+    }),
+    'no-reused-secret': core({
+      expects: 'No key, client id or service account is written for two servers without an exception.',
+      needs: { clients, config: optional(serverConfig), baseline: optional(baselineFile) },
+      judge({ clients: { entry, peers }, config, baseline }) {
+        const own = identityValuesIn([entry?.raw, config?.document.value]);
+        const others = peers
+          .filter((peer) => !isSameServer(entry, peer))
+          .map((peer) => ({ peer, values: identityValuesIn(peer.raw) }));
+        const compared = others.filter(({ values }) => values.length > 0);
+        const place = entry?.evidence ?? config?.cite([], "the server's config");
+        if (!place || own.length === 0 || compared.length === 0) {
+          return undecided(
+            'The files do not show an identity of this server beside one of another.',
+            INPUT.attestation,
+          );
+        }
+        const reuses = compared.flatMap(({ peer, values }) =>
+          own
+            .filter(({ name, value }) => values.some((other) => other.value === value) && !isExcepted(baseline, name))
+            .map(({ name }) =>
+              fail(`The server ${quote(peer.name)} has the same value as this one's ${name}.`, place, peer),
+            ),
+        );
+        const distinct = `Its values differ from those of ${count(compared.length, 'other server')}, but by exception.`;
+        return allOf([...reuses, pass(distinct, place, ...compared.map(({ peer }) => peer))]);
+      },
+    }),
+    'no-shared-workload-identity': supporting({
+      expects: 'No two servers run under one service account or receive one stored secret without an exception.',
+      needs: { own: workloads, manifests, baseline: optional(baselineFile), target },
+      judge: ({ own, manifests: all, baseline, target: { settings } }) =>
+        judgeWorkloads(
+          own,
+          all.workloads,
+          baseline,
+          settings.declare?.callsDownstream === true || Boolean(baseline?.entry?.downstream?.length),
+        ),
+    }),
+    'least-privilege': supporting(baselineSignedOff('Each identity has only the permissions that its tool needs.')),
+  },
+});

@@ -1,0 +1,134 @@
+import { stat } from 'node:fs/promises';
+import { basename, join } from 'node:path';
+import {
+  core,
+  count,
+  defineCheck,
+  fail,
+  failOnly,
+  halt,
+  INPUT,
+  inFile,
+  listSome,
+  notApplicable,
+  pass,
+  source,
+  undecided,
+} from '../../src/check.ts';
+import { hostInScope } from '../../src/evidence/declarations.ts';
+import { launchEnvFiles, namesIn } from '../../src/evidence/env-files.ts';
+import { isFile } from '../../src/evidence/folders.ts';
+import { environmentOf, launch, runsOverStdio } from '../../src/evidence/launch.ts';
+import { readList } from '../../src/evidence/list-files.ts';
+import { runningProcess, seen } from '../../src/evidence/process.ts';
+import type { Evidence } from '../../src/report/model.ts';
+
+const KEY = 'envAllowlist';
+
+const allowed = source({
+  async collect(_, scan): Promise<{ names: Set<string>; evidence: Evidence }> {
+    const { settings, name, clients } = scan.target;
+    let file = settings.envAllowlist;
+    if (file !== undefined && (await stat(file)).isDirectory()) {
+      file = join(file, `${basename(clients?.entry?.key ?? name)}.txt`);
+      if (!(await isFile(file))) halt(undecided('This server has no environment allowlist.', `the file ${file}`));
+    }
+    const { path, lines } = await readList(file, 'environment allowlist', KEY, scan);
+    const evidence = inFile(path, undefined, 'the environment allowlist');
+    const odd = lines.find(({ text }) => !/^[A-Za-z_][\w.()-]*$/.test(text));
+    const fix = 'an allowlist with one variable name on each line';
+    if (odd)
+      halt(
+        undecided(
+          'A line of the allowlist is not a plain name: it has a value, a wildcard or a space.',
+          fix,
+          odd.cite('not a name'),
+        ),
+      );
+    if (lines.length === 0) halt(undecided('The allowlist is empty.', fix, evidence));
+    return { names: new Set(lines.map(({ text }) => text)), evidence };
+  },
+});
+
+const declaredAbsent = source({
+  collect(_, { target: { settings, citeSetting } }): void {
+    if (settings.declare?.envAllowlist !== false) return;
+    halt(
+      fail(
+        'Declared: the host keeps no allowlist of variables.',
+        citeSetting(['declare', KEY], `declare.${KEY} is false`),
+      ),
+    );
+  },
+});
+
+export default defineCheck({
+  id: '4.2.2',
+  title: 'Hand a stdio server only the variables on its allowlist',
+  level: 1,
+  severity: 'medium',
+  tags: ['host', 'secrets'],
+  description:
+    "A child process inherits its parent's environment, with every cloud key and token in it. The host builds each stdio server's environment from a written list instead.",
+  remediation: [
+    'List the variables that the server needs, and start it with those alone.',
+    '  "command": "env", "args": ["-i", "PATH=/usr/bin", "HOME=/var/lib/orders", "/opt/orders/server"]',
+  ].join('\n\n'),
+  applies: [hostInScope, runsOverStdio],
+  assertions: {
+    'allowlist-valid': core({
+      expects: 'The server has an allowlist that holds variable names and nothing else.',
+      needs: { declaredAbsent, allowed },
+      judge: ({ allowed: list }) => pass(`The allowlist holds ${count(list.names.size, 'name')}.`, list),
+    }),
+    'env-within-allowlist': core({
+      expects: 'Every variable of the process that the host started is on the allowlist.',
+      needs: { allowed, running: runningProcess },
+      judge({ allowed: list, running: { environment, pid } }) {
+        const names = [...seen(environment).keys()];
+        const unlisted = names.filter((name) => !list.names.has(name)).sort();
+        if (unlisted.length === 0)
+          return pass(
+            `Process ${pid} has ${count(names.length, 'variable')}, and none is unlisted.`,
+            environment,
+            list,
+          );
+        const message = `Process ${pid} has ${count(unlisted.length, 'unlisted variable')}: ${listSome(unlisted, 12)}.`;
+        // What a package runner adds on the way down is not the host's doing.
+        return names.includes('npm_execpath') &&
+          unlisted.every((name) => /^(?:npm_|(?:INIT_CWD|NODE|COLOR|EDITOR|PWD|SHLVL|_)$)/.test(name))
+          ? undecided(
+              `${message} A package runner added them.`,
+              `${INPUT.pid} of the host's direct child`,
+              environment,
+              list,
+            )
+          : fail(message, environment, list);
+      },
+    }),
+    'config-within-allowlist': failOnly({
+      expects: "Every variable in the server's entry and its env files is on the allowlist.",
+      needs: { allowed, launch, envFiles: launchEnvFiles },
+      judge({ allowed: list, launch: started, envFiles }) {
+        const unlisted = [
+          ...Object.keys(environmentOf(started)).map((name) => ({ name, evidence: started.evidence })),
+          ...envFiles.flatMap(({ file }) =>
+            file
+              ? namesIn(file).map(({ name, line }) => ({ name, evidence: inFile(file.path, line, `sets ${name}`) }))
+              : [],
+          ),
+        ].filter(({ name }) => !list.names.has(name));
+        return unlisted.length > 0
+          ? fail(
+              `The launch passes ${listSome(
+                unlisted.map(({ name }) => name),
+                12,
+              )}, which the allowlist lacks.`,
+              ...unlisted,
+              list,
+            )
+          : notApplicable('The launch passes only listed variables.');
+      },
+    }),
+  },
+});

@@ -1,0 +1,76 @@
+/** The secret rules over the folders in which servers are installed. */
+import { createReadStream } from 'node:fs';
+import { readFile, stat } from 'node:fs/promises';
+import { relative } from 'node:path';
+import { count, halt, INPUT, inFile, source, undecided } from '../../src/check.ts';
+import { listFolder } from '../../src/evidence/folders.ts';
+import { type FoundSecret, secretsInFile } from '../../src/evidence/found-secrets.ts';
+import type { Evidence } from '../../src/report/model.ts';
+import { type Ciphertext, ciphertextsIn } from './6.2-ciphertexts.ts';
+
+const MAX_FILE_MIB = 32;
+const SAMPLES =
+  /(?:^|\/)(?:tests?|testing|__tests__|specs?|(?:__)?fixtures(?:__)?|testdata|examples?|samples?)\/|\.(?:test|spec)\.\w+$|(?:^|\/)test_[^/]+\.py$|_test\.\w+$|\.(?:example|sample|template)$/i;
+const DEPENDENCY = /(?:^|\/)(?:node_modules|site-packages|vendor)\//;
+const SETTINGS =
+  /(?:^|\/)(?:\.env[^/]*|\.(?:npm|pypi)rc|credentials)$|\.(?:env|json|jsonc|ya?ml|toml|ini|cfg|conf|properties)$/i;
+/** In these, a key such as "password" labels a field or a package; it does not hold one. */
+const NOT_SETTINGS =
+  /(?:^|\/)(?:locales?|i18n|lang|translations)\/|(?:^|\/)(?:package(?:-lock)?|npm-shrinkwrap|pnpm-lock|[^/]*(?:schema|openapi|swagger)[^/]*)\.\w+$/i;
+
+export interface InstalledFiles {
+  secrets: FoundSecret[];
+  ciphertexts: Ciphertext[];
+  searched: Evidence[];
+  /** What could not be searched. */
+  skipped: Evidence[];
+}
+
+export const installedFiles = source({
+  async collect(_, scan): Promise<InstalledFiles> {
+    const { installDir = [], serversDir = [] } = scan.target.settings;
+    const folders = [...new Set([...installDir, ...serversDir])];
+    if (folders.length === 0) halt(undecided('No install folder was named.', INPUT.setting('installDir')));
+    const found: InstalledFiles = { secrets: [], ciphertexts: [], searched: [], skipped: [] };
+    for (const folder of folders) {
+      const { files, gaps } = await listFolder(folder);
+      found.skipped.push(...gaps.map((gap) => inFile(folder, undefined, gap)));
+      let searched = 0;
+      for (const path of files) {
+        scan.interrupt.throwIfAborted();
+        const inner = relative(folder, path).replaceAll('\\', '/');
+        const text = SAMPLES.test(inner) ? undefined : await textOf(path, found.skipped);
+        if (text === undefined) continue;
+        searched += 1;
+        const isDependency = DEPENDENCY.test(inner);
+        const isSettings = SETTINGS.test(inner) && !NOT_SETTINGS.test(inner) && !isDependency;
+        const secrets = await secretsInFile(
+          { path, text },
+          isSettings ? 'settings' : isDependency ? 'library' : 'code',
+          scan,
+        );
+        found.secrets.push(...secrets.filter(({ certainty }) => certainty === 'confirmed'));
+        if (!isDependency) found.ciphertexts.push(...ciphertextsIn({ path, text }));
+      }
+      const summary = `${count(searched, 'text file')} searched; ${files.length - searched} binary, test or example files were not`;
+      (searched > 0 ? found.searched : found.skipped).push(
+        inFile(folder, undefined, searched > 0 ? summary : 'holds no text file'),
+      );
+    }
+    return found;
+  },
+});
+
+/** Undefined for a binary file, and for one that is added to `skipped`. */
+async function textOf(path: string, skipped: Evidence[]): Promise<string | undefined> {
+  try {
+    const isLarge = (await stat(path)).size > MAX_FILE_MIB * 2 ** 20;
+    const bytes = isLarge ? Buffer.concat(await createReadStream(path, { end: 8192 }).toArray()) : await readFile(path);
+    if (bytes.subarray(0, 8192).includes(0)) return undefined;
+    if (!isLarge) return new TextDecoder().decode(bytes);
+    skipped.push(inFile(path, undefined, `over the limit of ${MAX_FILE_MIB} MiB`));
+  } catch {
+    skipped.push(inFile(path, undefined, 'cannot be read'));
+  }
+  return undefined;
+}

@@ -1,0 +1,273 @@
+import { resolve } from 'node:path';
+import {
+  allOf,
+  attempt,
+  core,
+  count,
+  defineCheck,
+  dig,
+  fail,
+  INPUT,
+  isText,
+  judgeEach,
+  optional,
+  pass,
+  quote,
+  source,
+  supporting,
+  undecided,
+  type Verdict,
+} from '../../src/check.ts';
+import { clients } from '../../src/evidence/client-configs.ts';
+import { mapped } from '../../src/evidence/config.ts';
+import { describeDrift, listDrift } from '../../src/evidence/drift.ts';
+import { isInside } from '../../src/evidence/folders.ts';
+import { isOn, signedOff } from '../../src/evidence/simple-rows.ts';
+import { type Allowed, allowlist } from '../../src/evidence/supply/allowlist.ts';
+import {
+  covers,
+  type HashedInstall,
+  hashedInstalls,
+  type Verified,
+  verified,
+} from '../../src/evidence/supply/artifacts.ts';
+import type { Install } from '../../src/evidence/supply/installs.ts';
+import {
+  type Component,
+  hidden,
+  inventory,
+  labelOf,
+  THIRD_PARTY,
+  targetIsThirdParty,
+} from '../../src/evidence/supply/inventory.ts';
+import { isExactVersion, isSameLocator, type Package } from '../../src/evidence/supply/packages.ts';
+import type { Evidence } from '../../src/report/model.ts';
+import type { ClientConfig } from '../../src/settings/clients/config.ts';
+
+type List = { entries: Allowed[]; evidence: Evidence };
+
+function flawOf({ channel = 'npm', locator, version, digest, origin, hasWildcard }: Allowed): string | undefined {
+  if (hasWildcard) return 'has a wildcard';
+  if (origin) return undefined;
+  const missing = Object.entries({ locator, version, digest }).filter(([, value]) => value === undefined);
+  if (missing.length > 0) return `has no ${missing.map(([field]) => field).join(', ')}`;
+  // An image's tag or a commit can be any word; its digest is what binds it.
+  const isExact = /^(?:npm|pypi|nuget)$/.test(channel)
+    ? isExactVersion({ channel, version })
+    : !/^latest$|[\s^~<>]/.test(version ?? '');
+  return isExact ? undefined : 'names a range or a moving tag, not a version';
+}
+
+function entriesFor(wanted: Pick<Package, 'channel' | 'locator'>, { entries }: List): Allowed[] {
+  return entries.filter(
+    ({ channel, locator }) => locator && (!channel || channel === wanted.channel) && isSameLocator(wanted, locator),
+  );
+}
+
+function isSameVersion(a: string | undefined, b: string | undefined): boolean {
+  return a !== undefined && a.replace(/^v/, '') === b?.replace(/^v/, '');
+}
+
+function judgePackage(item: Component & Package, list: List): Verdict {
+  const label = labelOf(item);
+  const entries = entriesFor(item, list);
+  if (entries.length === 0) return fail(`${label} is not on the allowlist.`, item, list);
+  const entry = entries.find(({ digest, version }) =>
+    item.digest ? digest === item.digest : isSameVersion(version, item.version),
+  );
+  if (!entry) {
+    const used = item.digest
+      ? 'another digest'
+      : item.version
+        ? `the version ${quote(item.version)}`
+        : 'whatever version is newest';
+    return fail(`${label} runs with ${used}, not the allowed one.`, item, ...entries);
+  }
+  // Nothing is fetched, so the content behind a version is 8.2's question.
+  return pass(`${label} is allowed in this version.`, item, entry);
+}
+
+function judgeInstall(install: Install, hashed: HashedInstall | undefined, list: List): Verdict {
+  const { identity, channel = '', locator, version, folder } = install;
+  if (!identity && !locator)
+    return undecided(`Nothing in ${folder} says which server it is.`, 'a server.json in that folder', install);
+  const byLocator = locator ? entriesFor({ channel, locator }, list) : list.entries;
+  const entries = byLocator.filter(({ name }) => identity === undefined || name === identity);
+  if (entries.length === 0)
+    return fail(
+      `The installed ${quote(identity ?? locator)} is not on the allowlist under that name and package.`,
+      install,
+      list,
+    );
+  if (!version)
+    return undecided(`Nothing in ${folder} says which version it is.`, 'a version in its server.json', install);
+  const fitting = entries.filter((entry) => isSameVersion(entry.version, version));
+  if (fitting.length === 0)
+    return fail(
+      `The installed ${quote(identity ?? locator)} has the version ${quote(version)}, not the allowed one.`,
+      install,
+      ...entries,
+    );
+  const digests = hashed?.artifacts.map(({ sha256 }) => sha256) ?? [];
+  if (digests.length === 0)
+    return undecided(
+      `No artifact in ${folder} can be compared with the allowed digest.`,
+      INPUT.setting('approvedHashes'),
+      install,
+    );
+  const entry = fitting.find(({ digest }) => digests.includes(digest));
+  return entry
+    ? pass('Each installed server has an allowed name, package, version and digest.', install, entry)
+    : fail(`The installed ${quote(identity ?? locator)} does not have the allowed digest.`, install, ...fitting);
+}
+
+function judgeLocal(item: Component, records: Verified[], list: List): Verdict {
+  const digests = records.filter((record) => covers(record, item)).map(({ artifact }) => artifact?.sha256);
+  if (digests.length === 0) {
+    return undecided(
+      `Nothing says which server ${labelOf(item)} is.`,
+      `${INPUT.setting('approvedHashes')}, or declare.firstParty`,
+      item,
+    );
+  }
+  const entry = list.entries.find(({ digest }) => digest && digests.includes(digest));
+  return entry
+    ? pass(`${labelOf(item)} has an allowed digest.`, item, entry)
+    : fail(`The digest of ${labelOf(item)} is not on the allowlist.`, item, list);
+}
+
+/** The policy that a managed file of Claude Code sets, if it sets one. */
+function policyIn({ document, at, cite }: ClientConfig): Verdict[] {
+  if (document.path.endsWith('managed-mcp.json'))
+    return [pass('A managed file fixes the set of servers.', cite([], 'the only servers that the client loads'))];
+  const rules = at('allowedMcpServers');
+  if (!Array.isArray(rules)) return [];
+  const place = cite(['allowedMcpServers'], 'allowedMcpServers');
+  if (rules.some((rule) => dig(rule, 'serverName') !== undefined)) {
+    const isBound = (key: string): boolean => rules.some((rule) => dig(rule, key) !== undefined);
+    // A name counts only for a transport that no command or URL rule covers.
+    if (!isBound('serverCommand') || !isBound('serverUrl'))
+      return [fail('The policy admits a server by its label, which anyone can choose.', place)];
+  }
+  const urls = rules.map((rule) => dig(rule, 'serverUrl')).filter(isText);
+  if (urls.some((url) => !/^https?:\/\/[^/*]+(?:\/|$)/.test(url)))
+    return [fail('The policy admits remote servers by a wildcard, not by exact origin.', place)];
+  return at('allowManagedMcpServersOnly') === true
+    ? [pass('A managed policy admits only listed commands and origins.', place)]
+    : [
+        undecided(
+          'Users may be able to add to the managed list: allowManagedMcpServersOnly is not true.',
+          INPUT.attestation,
+          place,
+        ),
+      ];
+}
+
+const surface = source({
+  needs: {
+    tools: attempt(listDrift('tools')),
+    prompts: attempt(listDrift('prompts')),
+    resources: attempt(listDrift('resources')),
+    resourceTemplates: attempt(listDrift('resourceTemplates')),
+  },
+  collect: (drifts): Verdict =>
+    judgeEach(Object.values(drifts), ({ value, halted }) => {
+      if (!value) return halted;
+      return value.differences.length > 0
+        ? fail(`The server offers more than is on record: ${describeDrift(value.differences)}.`, ...value.cited)
+        : pass('Its tools, prompts and resources are within the record.', ...value.cited);
+    }),
+});
+
+export default defineCheck({
+  id: '8.1',
+  title: 'Let only vetted, allowlisted third-party servers connect',
+  level: 1,
+  severity: 'high',
+  tags: ['supply-chain'],
+  description:
+    "A third-party server runs with its user's data and rights. Each is reviewed first, and the host refuses any that is not on a list that binds its name to a package, a version and a digest, or to an exact origin.",
+  remediation: [
+    'Vet each third-party server, list it with its full key, and have the host refuse everything else.',
+    '  com.example/notes   npm:@example/notes  1.4.2  sha256:DIGEST\n  com.example/orders  https://mcp.example.com',
+  ].join('\n\n'),
+  steps: [
+    'Find the servers in use, and mark your own with declare.firstParty.',
+    '  tmaegis discover --output -',
+    'For each other server and version, find the record of its code review and security assessment.',
+    'Add a harmless server that is not on the list to a client, once as a command and once as a URL. The host must refuse both.',
+  ],
+  applies: THIRD_PARTY,
+  assertions: {
+    'allowlist-present': core({
+      expects: 'An allowlist of third-party servers exists and has entries.',
+      needs: { allowlist },
+      judge: ({ allowlist: list }) =>
+        pass(`The allowlist has ${count(list.entries.length, 'entry', 'entries')}.`, list),
+    }),
+    'entries-complete': supporting({
+      expects: 'Each entry has a name, a locator, a version and a digest; or a name and an exact origin.',
+      needs: { allowlist },
+      judge: ({ allowlist: list }) =>
+        judgeEach(list.entries, (entry) => {
+          const flaw = flawOf(entry);
+          return flaw
+            ? fail(`The entry ${quote(entry.name)} ${flaw}.`, entry)
+            : pass('Every entry has its whole key.', list);
+        }),
+    }),
+    'inventory-listed': core({
+      expects: 'Every third-party server in use matches an entry of the allowlist.',
+      needs: { inventory, allowlist, hashed: optional(hashedInstalls), records: optional(verified) },
+      judge: ({ inventory: { components, installs, gaps }, allowlist: list, hashed = [], records = [] }) =>
+        allOf([
+          ...gaps,
+          ...installs.map((install) =>
+            judgeInstall(
+              install,
+              hashed.find(({ folder }) => folder === install.folder),
+              list,
+            ),
+          ),
+          ...components
+            .filter(({ place }) => !place || !installs.some(({ folder }) => isInside(resolve(folder), place)))
+            .map((item) => {
+              if (item.kind === 'hidden') return hidden(item);
+              if (item.kind === 'package') return judgePackage(item, list);
+              if (item.kind === 'local') return judgeLocal(item, records, list);
+              const entry = list.entries.find(({ origin }) => origin === item.origin);
+              return entry
+                ? pass(`${item.origin} is an allowed origin.`, item, entry)
+                : fail(`${item.origin} is not on the allowlist.`, item, list);
+            }),
+        ]),
+    }),
+    vetted: core(signedOff('Each third-party server passed a code review and a security assessment in this version.')),
+    'surface-approved': supporting({
+      expects: "The server's tools, resources and prompts are within the approved record.",
+      needs: { targetIsThirdParty, surface },
+      judge: ({ surface: verdict }) => verdict,
+    }),
+    enforced: core({
+      expects: 'The host refuses every unlisted server, on all channels and for remote URLs.',
+      needs: { setting: optional(mapped('allowlistEnforced')), view: optional(clients) },
+      judge({ setting, view }) {
+        if (setting)
+          return isOn(setting.value)
+            ? pass('Enforcement is on.', setting)
+            : fail('Enforcement is off or not set.', setting);
+        const configs = view?.configs ?? [];
+        const policies = configs.filter(({ scope }) => scope === 'managed').flatMap(policyIn);
+        const isOnlyClient = configs.every(({ client }) => client?.name === 'Claude Code');
+        const unseen = undecided(
+          "Nothing shows that the host refuses unlisted servers: a client's own list of servers is no policy.",
+          INPUT.attestation,
+        );
+        return (
+          policies.find(({ status }) => status === 'compliant' && isOnlyClient) ??
+          allOf([...policies, ...(policies.length > 0 && isOnlyClient ? [] : [unseen])])
+        );
+      },
+    }),
+  },
+});

@@ -1,0 +1,81 @@
+/** Secrets in the files of a deployment, each with its place and its rule. */
+import {
+  allOf,
+  count,
+  fail,
+  inFile,
+  listSome,
+  optional,
+  pass,
+  type Scan,
+  source,
+  undecided,
+  type Verdict,
+} from '../check.ts';
+import type { Evidence } from '../report/model.ts';
+import { describeSecret, findSecrets, type Secret, type SecretAt } from '../secrets/find.ts';
+import { findSecretsInText, type TextKind } from '../secrets/text.ts';
+import { hideFound } from '../settings/clients/display.ts';
+import type { TextFile } from '../settings/files.ts';
+import { serverConfig } from './config.ts';
+
+export interface FoundSecret extends Omit<Secret, 'value'> {
+  evidence: Evidence;
+}
+
+/** Drops the value, after registering it for redaction. */
+export function placed({ value, ...secret }: Secret, { kind, file, line }: Evidence, scan: Scan): FoundSecret {
+  hideFound(value, scan.secrets);
+  const { rule, certainty, name } = secret;
+  return { rule, certainty, name, evidence: { kind, file, line, summary: describeSecret(secret) } };
+}
+
+/** The secrets in a command line or a block of values, all cited at one place. */
+export async function secretsAt(value: unknown, place: Evidence, scan: Scan): Promise<FoundSecret[]> {
+  return (await findSecrets(value)).map((secret) => placed(secret, place, scan));
+}
+
+export async function secretsInFile(
+  { path, text }: Pick<TextFile, 'path' | 'text'>,
+  kind: TextKind,
+  scan: Scan,
+  besides: Secret[] = [],
+): Promise<FoundSecret[]> {
+  return (await findSecretsInText(text, kind))
+    .filter(({ value }) => !besides.some((other) => other.value.includes(value) || value.includes(other.value)))
+    .map((secret) => placed(secret, inFile(path, secret.line, ''), scan));
+}
+
+export const secretsInServerConfig = source({
+  needs: { config: optional(serverConfig) },
+  async collect({ config }, scan): Promise<(FoundSecret & Partial<Pick<SecretAt, 'path'>>)[]> {
+    if (!config) return [];
+    const inValues = await findSecrets(config.document.value);
+    return [
+      ...inValues.map((secret) => ({ ...placed(secret, config.cite(secret.path, ''), scan), path: secret.path })),
+      ...(await secretsInFile(config.document, 'code', scan, inValues)),
+    ];
+  },
+});
+
+/** `where` completes "2 secrets in …". A pass cites what was searched, so there must be something. */
+export function judgeSecrets(
+  found: FoundSecret[],
+  where: string,
+  searched: Evidence[],
+  doubts: Verdict[] = [],
+): Verdict {
+  const distinct = [...new Map(found.map((secret) => [JSON.stringify(secret.evidence), secret])).values()];
+  const confirmed = distinct.filter(({ certainty }) => certainty === 'confirmed');
+  const list = (secrets: FoundSecret[]): string => listSome([...new Set(secrets.map(describeSecret))]);
+  if (confirmed.length > 0)
+    return fail(`${count(confirmed.length, 'secret')} in ${where}: ${list(confirmed)}.`, ...confirmed);
+  const unsure = `${count(distinct.length, 'value')} in ${where} may be secret: ${list(distinct)}.`;
+  return allOf([
+    ...(distinct.length > 0
+      ? [undecided(unsure, 'a reference in its place, or a waiver if it is no secret', ...distinct)]
+      : []),
+    ...doubts,
+    pass(`No secret stands in ${where}.`, ...searched),
+  ]);
+}

@@ -1,0 +1,27 @@
+/** The operator's plain lists: allowlists and approved hashes. */
+import { halt, INPUT, inFile, type Scan, undecided } from '../check.ts';
+import type { Evidence } from '../report/model.ts';
+import { readTextFile } from '../settings/files.ts';
+
+export interface ListLine {
+  text: string;
+  cite(this: void, summary: string): Evidence;
+}
+
+export interface ListFile {
+  path: string;
+  /** Without comments and blank lines. */
+  lines: ListLine[];
+}
+
+/** Undecided when the setting that names the file is absent. */
+export async function readList(file: string | undefined, role: string, key: string, scan: Scan): Promise<ListFile> {
+  if (file === undefined) halt(undecided(`No ${role} was given.`, INPUT.setting(key)));
+  const read = await readTextFile(file, role);
+  scan.addInput(read);
+  const lines = read.text.split(/\r\n?|\n/).map((line, index) => ({
+    text: line.replace(/(?:^|\s)#.*/, '').trim(),
+    cite: (summary: string) => inFile(read.path, index + 1, summary),
+  }));
+  return { path: read.path, lines: lines.filter(({ text }) => text !== '') };
+}

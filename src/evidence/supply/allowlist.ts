@@ -1,0 +1,56 @@
+import { halt, INPUT, inFile, source, undecided } from '../../check.ts';
+import type { Evidence } from '../../report/model.ts';
+import { parseHttpUrl } from '../../settings/addresses.ts';
+import { type ListLine, readList } from '../list-files.ts';
+
+/** `NAME CHANNEL:LOCATOR VERSION sha256:DIGEST`, or `NAME ORIGIN` for a remote server. */
+export interface Allowed {
+  name: string;
+  channel?: string;
+  locator?: string;
+  version?: string;
+  digest?: string;
+  origin?: string;
+  hasWildcard: boolean;
+  evidence: Evidence;
+}
+
+export const SHA256 = /^(?:sha256[:-])?([\da-f]{64})$/i;
+
+function readAllowed({ text, cite }: ListLine): Allowed {
+  const fields = text
+    .split(/[\s,;|]+/)
+    .map((field) => field.replace(/^"(.*)"$/, '$1'))
+    .filter(Boolean);
+  const digest = fields.map((field) => SHA256.exec(field)?.[1]).find(Boolean);
+  const [name = '', place, ...rest] = fields.filter((field) => !SHA256.test(field));
+  const common = {
+    name,
+    digest: digest?.toLowerCase(),
+    hasWildcard: text.includes('*'),
+    evidence: cite(`allows ${name}`),
+  };
+  const url = place === undefined ? undefined : parseHttpUrl(place);
+  if (url && !digest && rest.length === 0) return { ...common, origin: url.origin };
+  const [, channel, locator, joined] =
+    /^(?:([a-z]+):(?!\/\/|\d+\/))?(.+?)(?:(?:@|==)([^@/]+))?$/i.exec(place ?? '') ?? [];
+  const pinned = SHA256.exec(joined ?? '')?.[1]?.toLowerCase();
+  const version = rest.join(' ') || (pinned ? undefined : joined);
+  return { ...common, channel: channel?.toLowerCase(), locator, version, digest: common.digest ?? pinned };
+}
+
+/** Undecided when none is given, or it is empty or of another format. */
+export const allowlist = source({
+  async collect(_, scan): Promise<{ entries: Allowed[]; evidence: Evidence }> {
+    const { path, lines } = await readList(scan.target.settings.allowlist, 'allowlist', 'allowlist', scan);
+    const odd = lines.find(({ text }) => /^(?:[[{<-]|[\w-]+:(?:\s|$))/.test(text));
+    if (odd) {
+      const form = 'one server a line: NAME CHANNEL:LOCATOR VERSION sha256:DIGEST, or NAME ORIGIN';
+      halt(undecided('The allowlist is in a format that is not read.', form, odd.cite('not an entry')));
+    }
+    const entries = lines.filter(({ text }) => !/^"?name"?[\s,;|]+"?(?:locator|origin)/i.test(text)).map(readAllowed);
+    const evidence = inFile(path, undefined, 'the allowlist');
+    if (entries.length === 0) halt(undecided('The allowlist is empty.', INPUT.attestation, evidence));
+    return { entries, evidence };
+  },
+});

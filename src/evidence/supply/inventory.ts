@@ -1,0 +1,146 @@
+/** The third-party servers that this target stands for: what it launches or connects to, and what is installed. */
+import {
+  halt,
+  INPUT,
+  notApplicable,
+  observed,
+  optional,
+  quote,
+  source,
+  target,
+  undecided,
+  type Verdict,
+} from '../../check.ts';
+import type { Evidence } from '../../report/model.ts';
+import { variablesIn } from '../../secrets/literals.ts';
+import type { Target } from '../../settings/target.ts';
+import { clientEntry } from '../client-configs.ts';
+import { unlessRuledOut } from '../declarations.ts';
+import { type Launch, launch, placeOf } from '../launch.ts';
+import { gapsIn, manifests, type Workload, workloads } from '../manifests.ts';
+import { type Install, installs } from './installs.ts';
+import { imageOf, type Origin, originsOf, remoteAt } from './packages.ts';
+
+export type Component = Origin & {
+  evidence: Evidence;
+  /** The variables that its fetcher starts with. */
+  env: Record<string, string>;
+  /** For a local one: where it lies on this machine, if that is known. */
+  place?: string;
+};
+
+export interface Inventory {
+  components: Component[];
+  installs: Install[];
+  /** Why it may be incomplete. Put these beside any pass. */
+  gaps: Verdict[];
+}
+
+function launched(started: Launch): Component[] {
+  return originsOf(started.words).map((origin) => ({
+    ...origin,
+    evidence: started.evidence,
+    env: started.env,
+    // A bare program name is looked up in PATH.
+    place:
+      origin.kind === 'local' && (origin.fetcher ?? /[/\\]/.test(origin.path))
+        ? placeOf(started, origin.path)
+        : undefined,
+  }));
+}
+
+function deployed({ image, command, environment }: Workload): Component[] {
+  const env = Object.fromEntries(
+    environment.filter(({ form }) => form === 'literal').map(({ name, value }) => [name, value]),
+  );
+  const inCommand = command
+    ? originsOf(command.value).map((origin): Component => {
+        const isPlain = origin.kind === 'local' && origin.path.startsWith('/') && variablesIn(origin.path).length === 0;
+        return { ...origin, evidence: command.evidence, env, place: isPlain ? origin.path : undefined };
+      })
+    : [];
+  if (!image) return inCommand;
+  // What lies in an image is covered by the image; what its command fetches is not.
+  return [
+    { ...imageOf(image.value), evidence: image.evidence, env },
+    ...inCommand.filter(({ kind }) => kind === 'package' || kind === 'remote'),
+  ];
+}
+
+function isOwn({ settings }: Target, ...names: (string | undefined)[]): boolean {
+  const plain = (name: string): string => name.toLowerCase().replace(/\/$/, '');
+  return (settings.declare?.firstParty ?? []).some((own) => names.some((name) => name && plain(name) === plain(own)));
+}
+
+export function labelOf(component: Origin): string {
+  if (component.kind === 'remote') return component.origin;
+  if (component.kind === 'hidden') return 'the server';
+  return component.kind === 'local' ? quote(component.path) : `${component.channel} ${quote(component.locator)}`;
+}
+
+export function hidden({ why, evidence }: Component & { kind: 'hidden' }): Verdict {
+  return undecided(`What runs cannot be read off: ${why}.`, INPUT.attestation, evidence);
+}
+
+/** Undecided when it is empty, and not applicable when all that was found is the operator's own. */
+export const inventory = source({
+  needs: {
+    target,
+    entry: optional(clientEntry),
+    started: optional(launch),
+    found: optional(workloads),
+    read: optional(manifests),
+    installed: optional(installs),
+  },
+  collect({ target: server, entry, started, found = [], read, installed = [] }): Inventory {
+    const { endpoint } = server;
+    const url =
+      entry?.url ?? (endpoint?.kind === 'http' && !entry && found.length === 0 ? endpoint.url.href : undefined);
+    const all: Component[] = [
+      ...(started ? launched(started) : []),
+      ...(url === undefined
+        ? []
+        : [{ ...remoteAt(url), evidence: entry?.evidence ?? observed('the scanned endpoint'), env: {} }]),
+      ...found.flatMap(deployed),
+    ];
+    const components = all.filter(
+      (item) =>
+        !isOwn(
+          server,
+          server.name,
+          entry?.key,
+          item.kind === 'package' ? item.locator : item.kind === 'remote' ? item.origin : undefined,
+        ),
+    );
+    const foreign = installed.filter(({ identity, locator }) => !isOwn(server, identity, locator));
+    if (components.length + foreign.length > 0)
+      return { components, installs: foreign, gaps: read && !isOwn(server, server.name) ? gapsIn(read) : [] };
+    if (all.length + installed.length === 0) {
+      halt(
+        undecided(
+          'No server was found in a client config, a manifest or an install folder.',
+          `${INPUT.clientConfig} or ${INPUT.manifest}`,
+        ),
+      );
+    }
+    return halt(firstParty(server));
+  },
+});
+
+function firstParty({ citeSetting }: Target): Verdict {
+  return notApplicable(
+    'Declared: this server is first-party.',
+    citeSetting(['declare', 'firstParty'], 'declare.firstParty'),
+  );
+}
+
+/** For rows about the target itself, when the inventory holds only other servers. */
+export const targetIsThirdParty = source({
+  needs: { target },
+  collect({ target: server }): void {
+    if (isOwn(server, server.name, server.clients?.entry?.key)) halt(firstParty(server));
+  },
+});
+
+/** For `applies` in section 8. */
+export const THIRD_PARTY = [unlessRuledOut('thirdPartyServers', 'no third-party server is used'), inventory];

@@ -1,0 +1,69 @@
+/** The inventory that `discover` writes. It names files and entries, and no endpoint: those stand in comments. */
+import { resolve } from 'node:path';
+import { printable } from '../../words.ts';
+import { showUrl } from '../addresses.ts';
+import type { Secrets } from '../secrets.ts';
+import { projectOf } from './catalog.ts';
+import type { ClientConfig, ClientEntry } from './config.ts';
+import { urlOf } from './display.ts';
+import { uniqueName } from './entries.ts';
+
+const HEADER = `# The MCP servers that tmaegis discover found. Review them, then run:
+#   tmaegis scan --inventory THIS_FILE --include-manual
+# As written, each is judged from its client's files: nothing is contacted or started.
+# To probe one as well, give it a url (and token: { env: VARIABLE }), or a command and scan with --launch.`;
+
+/** JSON is YAML, once the characters that YAML takes for line ends are escaped too. */
+function scalar(value: string): string {
+  const escape = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  return JSON.stringify(value).replace(/[\x7f-\x9f\u2028\u2029\ufeff]/g, escape);
+}
+
+export function inventoryText(configs: ClientConfig[], problems: string[], secrets: Secrets): string {
+  const taken = new Set<string>();
+  const comment = (text: string): string => `# ${printable(secrets.redact(text))}`;
+  const item = (name: string, files: ClientConfig[], entry: string): string[] => [
+    `  - name: ${scalar(name)}`,
+    '    clientConfig:',
+    ...files.map(({ document }) => `      - ${scalar(resolve(document.path))}`),
+    `    clientEntry: ${entry}`,
+  ];
+  const blocks = configs.map((config) => {
+    const { client, document, entries, straySecrets } = config;
+    const files = [config, ...configs.filter((other) => other !== config && bearsOn(other, config))];
+    const servers = entries.flatMap((entry) => {
+      const shown = secrets.redact(entry.name);
+      const name = uniqueName(shown.trim(), client?.name, taken);
+      return [...item(name, files, scalar(shown)), `    ${comment(hintFor(entry))}`];
+    });
+    // A secret outside the entries belongs to no server, and would otherwise go unreported.
+    const hasOwnItem = straySecrets.length > 0 || entries.length === 0;
+    const own = hasOwnItem
+      ? item(uniqueName(`${client?.name ?? 'client'} settings`, config.scope, taken), [config], '[]')
+      : [];
+    return [`  ${comment(describeFile(config) + resolve(document.path))}`, ...servers, ...own].join('\n');
+  });
+  const unread = problems.map((problem) => comment(`Not read: ${problem}`));
+  return `${[HEADER, ...unread, 'servers:'].join('\n')}\n${blocks.join('\n\n')}\n`;
+}
+
+export function describeFile({ client, scope }: ClientConfig): string {
+  return `${client?.name ?? 'Unknown client'}${scope ? ` (${scope})` : ''}: `;
+}
+
+/** The same client's settings bear on a server, unless they are another project's. */
+function bearsOn(other: ClientConfig, config: ClientConfig): boolean {
+  const isInProject = other.scope === 'project' || other.scope === 'local';
+  return (
+    other.client === config.client &&
+    (!isInProject || projectOf(other.document.path) === projectOf(config.document.path))
+  );
+}
+
+/** Arguments and queries are where secrets hide, so a hint holds neither. */
+function hintFor(entry: ClientEntry): string {
+  const url = urlOf(entry);
+  const place = `line ${entry.evidence.line}${entry.isDisabled ? ', disabled' : ''}`;
+  if (url) return `url: ${showUrl(new URL(url.pathname, url.origin))}`;
+  return entry.words ? `A stdio command (${place}).` : `Its endpoint cannot be read off (${place}).`;
+}

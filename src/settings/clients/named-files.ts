@@ -1,0 +1,46 @@
+import { constants } from 'node:fs';
+import { access, stat } from 'node:fs/promises';
+import { basename } from 'node:path';
+import { UsageError } from '../../usage-error.ts';
+import { cannotRead, readTextFile } from '../files.ts';
+import type { Settings } from '../schema.ts';
+
+const KINDS = {
+  installDir: 'folder',
+  serversDir: 'folder',
+  envAllowlist: 'file or folder',
+  allowlist: 'file',
+  approvedHashes: 'file',
+  packageConfig: 'file',
+} as const;
+
+/** The checks read these later; a mistake in naming one must show before any request. */
+export async function requireNamedFiles(settings: Settings): Promise<void> {
+  for (const [key, kind] of Object.entries(KINDS)) {
+    for (const path of [settings[key as keyof typeof KINDS] ?? []].flat()) {
+      const role = `${kind} of ${key}`;
+      const found = await access(path, constants.R_OK)
+        .then(() => stat(path))
+        .catch((error: unknown) => Promise.reject(cannotRead(path, role, error)));
+      const actual = found.isDirectory() ? 'folder' : found.isFile() ? 'file' : 'device';
+      if (!kind.includes(actual)) throw UsageError.at(path, undefined, `${key} must name a ${kind}.`);
+      if (actual === 'file') await readTextFile(path, role);
+    }
+  }
+  settings.packageConfig?.forEach(toolOf);
+}
+
+export type Tool = 'npm' | 'pip' | 'uv' | 'nuget';
+
+export function toolOf(path: string): Tool {
+  const name = basename(path).toLowerCase();
+  if (name.includes('npmrc')) return 'npm';
+  if (name.includes('nuget')) return 'nuget';
+  if (name.endsWith('.toml')) return 'uv';
+  if (/pip.*\.(?:conf|ini)$/.test(name)) return 'pip';
+  throw UsageError.at(
+    path,
+    undefined,
+    'packageConfig takes files named .npmrc, pip.conf, pip.ini, uv.toml, pyproject.toml or NuGet.Config.',
+  );
+}

@@ -1,0 +1,146 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { command, madeUpKey, scanEntry, scanFiles } from '../support/clients.ts';
+
+const key = madeUpKey('launch');
+
+async function running(args: string[], env: Record<string, string>) {
+  const child = spawn(process.execPath, ['-e', 'console.log(1); setInterval(() => {}, 1000)', '--', ...args], { env });
+  onTestFinished(() => void child.kill());
+  await once(child.stdout, 'data');
+  return child.pid;
+}
+
+describe('3.1.1', () => {
+  test.each([
+    ['notes --token-file /etc/notes/token', 'compliant'],
+    ['docker run -i -e API_TOKEN notes', 'compliant'],
+    ['notes --root ${HOME} --key-id ${KEY_ID}', 'compliant'],
+    [`docker run -i -e API_TOKEN=${key} notes`, 'non-compliant'],
+    ['docker run -i -e API_TOKEN=${API_TOKEN} notes', 'non-compliant'],
+    ['notes --token ${ANYTHING}', 'non-compliant'],
+    ['notes postgres://app:${PW}@db/notes', 'non-compliant'],
+    [`notes ${key}`, 'undecided'],
+    ['./start.sh', 'undecided'],
+  ])('the launch %s is %s', async (line, status) => {
+    expect((await scanEntry('3.1.1', command(line))).row('3.1.1/no-secret-in-launch').status).toBe(status);
+  });
+
+  test.each([
+    ['claude_desktop_config.json', command('notes --header Authorization:${AUTH_TOKEN}'), 'compliant'],
+    ['.vscode/mcp.json', command('notes --header Authorization:${input:auth}'), 'non-compliant'],
+    ['claude_desktop_config.json', { command: 'sh', args: ['-c', 'notes --token $NOTES_TOKEN'] }, 'non-compliant'],
+    ['claude_desktop_config.json', { command: 'sh', args: ['-c', 'API_TOKEN=$(pass show notes) notes'] }, 'compliant'],
+  ])('in %s, only what is really expanded counts (%j)', async (path, entry, status) => {
+    const result = await scanFiles('3.1.1', { [path]: { mcpServers: { entry } } }, { clientConfig: path });
+    expect(result.row('3.1.1/no-secret-in-launch').status).toBe(status);
+  });
+
+  test("a literal in the client's env block meets it, and one in the server's config does not", async () => {
+    const entry = command('notes', { env: { API_TOKEN: key } });
+    expect((await scanEntry('3.1.1', entry)).row('3.1.1/credential-source').status).toBe('compliant');
+    const result = await scanFiles(
+      '3.1.1',
+      { 'server.json': { command: 'notes', apiToken: key } },
+      { config: 'server.json' },
+    );
+    expect(result.row('3.1.1/credential-source').status).toBe('non-compliant');
+  });
+
+  test.each([
+    [{}, undefined, 'undecided'],
+    [{}, [], 'not-applicable'],
+    [{ OTHER: 'x' }, ['NOTES_PIN'], 'undecided'],
+    [{ NOTES_PIN: '${NOTES_PIN}' }, ['NOTES_PIN'], 'compliant'],
+    [{ API_TOKEN_FILE: '/home/me/token' }, undefined, 'undecided'],
+    [{ API_TOKEN_FILE: '/run/secrets/token' }, undefined, 'compliant'],
+  ])('with the env %j and the credentials %j, their source is %s', async (env, credentials, status) => {
+    const result = await scanEntry('3.1.1', command('notes', { env }), { declare: { credentials }, name: 'notes' });
+    expect(result.row('3.1.1/credential-source').status).toBe(status);
+  });
+
+  test('OAuth variables are open until declared to be for downstream', async () => {
+    const entry = command('notes', { env: { OAUTH_REDIRECT_URI: 'http://localhost:1/cb' } });
+    expect((await scanEntry('3.1.1', entry)).row('3.1.1/no-browser-flow').status).toBe('undecided');
+    const declared = await scanEntry('3.1.1', entry, { name: 'notes', declare: { downstreamOAuth: true } });
+    expect(declared.row('3.1.1/no-browser-flow').status).toBe('compliant');
+  });
+
+  test("a unit's ExecStart is a launch", async () => {
+    const result = await scanFiles(
+      '3.1.1',
+      { 'a.service': `[Service]\nExecStart=/opt/notes --stdio --token ${key}\n` },
+      { manifest: 'a.service' },
+    );
+    expect(result.row('3.1.1/no-secret-in-launch')).toMatchObject({ status: 'non-compliant', evidence: [{ line: 2 }] });
+    expect(result.stdout).not.toContain(key);
+  });
+
+  test('a remote server is out of scope, also behind a variable', async () => {
+    const result = await scanEntry('3.1.1,4.2.2', { url: '${BASE_URL}/mcp' });
+    expect(result.report.summary['not-applicable']).toBe(2);
+  });
+});
+
+describe.runIf(process.platform === 'linux')('a running server', () => {
+  const scanRunning = (pid: number) =>
+    scanEntry(
+      '3.1.1,4.2.2',
+      command('notes'),
+      { pid, envAllowlist: 'env.txt' },
+      { 'env.txt': '\ufeff# ours\r\nHOME\r\n\r\nAPI_TOKEN # its own\r\n' },
+    );
+
+  test('passes both checks with a listed environment and clean arguments', async () => {
+    const result = await scanRunning(await running([], { HOME: '/', API_TOKEN: key }));
+    expect([result.check('3.1.1').status, result.check('4.2.2').status, result.code]).toEqual([
+      'compliant',
+      'compliant',
+      0,
+    ]);
+  });
+
+  test('fails with a secret argument and an inherited variable, and shows no value', async () => {
+    const result = await scanRunning(
+      await running(['--api-key', key], { HOME: '/', CLOUD_SECRET: madeUpKey('cloud') }),
+    );
+    expect(result.rowsThatAre('non-compliant')).toEqual(['3.1.1/no-secret-in-process', '4.2.2/env-within-allowlist']);
+    expect(result.row('4.2.2/env-within-allowlist').message).toContain('CLOUD_SECRET');
+    for (const secret of [key, madeUpKey('cloud')]) expect(result.stdout).not.toContain(secret);
+  });
+});
+
+describe('4.2.2', () => {
+  test.each(['', 'AWS_*', `API_TOKEN=${key}`])('the allowlist %j decides nothing', async (text) => {
+    const result = await scanEntry('4.2.2', command('notes'), { envAllowlist: 'env.txt' }, { 'env.txt': text });
+    expect(result.row('4.2.2/allowlist-valid').status).toBe('undecided');
+    expect(result.stdout).not.toContain(key);
+  });
+
+  test('a clean env block is no pass', async () => {
+    const result = await scanEntry(
+      '4.2.2',
+      command('notes', { env: { HOME: '/' } }),
+      { envAllowlist: 'lists' },
+      { 'lists/notes.txt': 'HOME' },
+    );
+    expect(result.statuses('4.2.2')).toEqual({ 'allowlist-valid': 'compliant', 'env-within-allowlist': 'undecided' });
+  });
+
+  test.each([
+    command('notes', { envFile: '${workspaceFolder}/.env' }),
+    command('docker run -i -e EXTRA notes', { env: { DOCKER_HOST: 'x' } }),
+    command('env EXTRA=1 notes'),
+  ])('%j passes an unlisted variable', async (entry) => {
+    const result = await scanEntry(
+      '4.2.2',
+      entry,
+      { envAllowlist: 'env.txt' },
+      { 'env.txt': 'HOME', '.env': 'HOME=/\nEXTRA=1' },
+    );
+    expect(result.row('4.2.2/config-within-allowlist').message).toBe(
+      'The launch passes EXTRA, which the allowlist lacks.',
+    );
+  });
+});

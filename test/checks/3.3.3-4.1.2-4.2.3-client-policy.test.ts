@@ -1,0 +1,99 @@
+import { describe, expect, test } from 'vitest';
+import { today } from '../../src/settings/dates.ts';
+import { command, madeUpKey, scanFiles } from '../support/clients.ts';
+
+describe('3.3.3', () => {
+  const withKey = (line: string, value: string) => command(line, { env: { API_KEY: value } });
+  const [key, other] = [madeUpKey('one'), madeUpKey('two')];
+
+  test.each([
+    ['two servers with one key', { b: withKey('b', key) }, 'non-compliant'],
+    ['two servers with their own keys', { b: withKey('b', other) }, 'compliant'],
+    ['one server in two clients', { a: withKey('a --verbose', key) }, 'undecided'],
+    ['a reference', { b: withKey('b', '${API_KEY}') }, 'undecided'],
+  ])('%s: %j', async (_, mcpServers, status) => {
+    const files = { '.mcp.json': { mcpServers: { a: withKey('a', key) } }, '.cursor/mcp.json': { mcpServers } };
+    const result = await scanFiles('3.3.3', files, { clientConfig: Object.keys(files) });
+    expect(result.row('3.3.3/no-reused-secret').status).toBe(status);
+  });
+
+  const use = (tools: string) => [{ tools, system: 'db', identity: 'reader', permissions: 'select' }];
+  const scanBaseline = (servers: object[]) =>
+    scanFiles(
+      '3.3.3',
+      { 'baseline.json': { servers }, 'server.json': {} },
+      { name: 'a', config: 'server.json', baseline: 'baseline.json' },
+    );
+
+  test('an identity that another server has too is shared', async () => {
+    const result = await scanBaseline([
+      { name: 'a', downstream: use('read') },
+      { name: 'b', downstream: use('list') },
+    ]);
+    expect(result.row('3.3.3/identities-distinct').message).toBe('"reader" is shared by read, the server b.');
+  });
+
+  test('an exception needs all its fields and a recent review', async () => {
+    const exception = { identity: 'reader', reason: 'r', controls: 'c', expires: today(), reviewed: '2020-01-01' };
+    const result = await scanBaseline([{ name: 'a', downstream: use('read'), sharedIdentities: [exception] }]);
+    expect(result.row('3.3.3/exceptions-valid').message).toMatch(/has no owner, was last reviewed on 2020-01-01\.$/);
+  });
+
+  test.each([
+    ['orders', true, 'non-compliant'],
+    ['orders', undefined, 'undecided'],
+    ['billing', true, 'compliant'],
+  ])('a second unit that runs as %s, with callsDownstream %s, is %s', async (user, callsDownstream, status) => {
+    const unit = (name: string) => `[Service]\nExecStart=/opt/server\nUser=${name}\n`;
+    const files = { 'a.service': unit('orders'), 'b.service': unit(user) };
+    const result = await scanFiles('3.3.3', files, { manifest: Object.keys(files), declare: { callsDownstream } });
+    expect(result.row('3.3.3/no-shared-workload-identity').status).toBe(status);
+  });
+});
+
+describe('4.1.2', () => {
+  const [on, off] = [{ enableAllProjectMcpServers: true }, { enableAllProjectMcpServers: false }];
+  const user = 'home/me/.claude/settings.json';
+  const scanClient = (files: object) => scanFiles('4.1.2', files, { clientConfig: Object.keys(files) });
+
+  test.each([
+    [{ [user]: '// "enableAllProjectMcpServers": true\n{}' }, 'compliant'],
+    [{ [user]: { enabledMcpjsonServers: ['notes'] } }, 'compliant'],
+    [{ [user]: on, 'managed-settings.json': off }, 'compliant'],
+    [{ [user]: on, 'shop/.claude/settings.json': off }, 'non-compliant'],
+    [{ [user]: off, 'shop/.claude/settings.local.json': on }, 'non-compliant'],
+    [{ '.claude.json': { projects: { '/shop': on } } }, 'non-compliant'],
+    [{ '.gemini/settings.json': { security: { folderTrust: { enabled: false } } } }, 'non-compliant'],
+    [{ '.mcp.json': { mcpServers: {} } }, 'undecided'],
+    [{ 'other.json': { mcpServers: {} } }, 'undecided'],
+    [{ 'claude_desktop_config.json': { mcpServers: {} } }, 'not-applicable'],
+  ])('automatic trust in %j is %s', async (files, status) => {
+    const result = await scanClient(files);
+    expect(result.row('4.1.2/auto-trust-off').status).toBe(status);
+    expect(result.check('4.1.2').status).not.toBe('compliant');
+  });
+
+  test("a list in the user's own file for a project is no self-approval", async () => {
+    const result = await scanClient({ 'shop/.claude/settings.local.json': { enabledMcpjsonServers: ['notes'] } });
+    expect(result.row('4.1.2/no-self-approval')).toBeUndefined();
+  });
+});
+
+describe('4.2.3', () => {
+  test.each([
+    [['*.example.com'], 'compliant'],
+    [[], 'compliant'],
+    [['docs.example.com', 'https://*'], 'non-compliant'],
+    [['*.com'], 'non-compliant'],
+    [undefined, 'non-compliant'],
+    [true, 'non-compliant'],
+  ])('the destinations %j are %s, for each server of the client', async (hosts, status) => {
+    const files = { '.mcp.json': { mcpServers: { a: command('a'), b: command('b') }, schemes: ['https'], hosts } };
+    const config = {
+      uriSchemes: { file: '.mcp.json', jq: '.schemes' },
+      uriDestinations: { file: '.mcp.json', jq: '.hosts' },
+    };
+    const result = await scanFiles('4.2.3', files, { clientConfig: '.mcp.json', map: { config } });
+    expect(result.of('b').row('4.2.3/policy-set').status).toBe(status);
+  });
+});

@@ -1,0 +1,90 @@
+import { symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { command, folderWith, githubToken, madeUpKey, scanEntry, scanFiles } from '../support/clients.ts';
+
+const key = madeUpKey('stored');
+const object = (kind: string, body: string) => `apiVersion: v1\nkind: ${kind}\nmetadata: { name: a }\n${body}\n`;
+const pod = (env: string) => object('Pod', `spec:\n  containers:\n    - { name: a, image: a, env: [${env}] }`);
+const sops = `ENC[AES256_GCM,data:${key},iv:${key},type:str]`;
+
+test.each([
+  ['a.yaml', pod(`{ name: API_TOKEN, value: ${key} }`), 'non-compliant'],
+  ['a.yaml', pod('{ name: API_TOKEN, valueFrom: { secretKeyRef: { name: s, key: k } } }'), 'compliant'],
+  ['a.yaml', pod('{ name: API_TOKEN, value: "{{ .Values.token }}" }'), 'undecided'],
+  ['a.yaml', object('Secret', `data: { password: ${btoa(key)} }`), 'non-compliant'],
+  ['a.yaml', object('Secret', 'stringData: { username: orders, password: "<fill in>" }'), 'compliant'],
+  ['a.yaml', object('ConfigMap', `data:\n  app.ini: |\n    mode = fast\n    db_password = ${key}`), 'non-compliant'],
+  ['a.yaml', `${pod('')}# was ${githubToken()}`, 'non-compliant'],
+  [
+    'compose.yaml',
+    `services:\n  a:\n    image: a\n    environment: ["API_TOKEN=\${API_TOKEN:-${key}}"]`,
+    'non-compliant',
+  ],
+  ['compose.yaml', 'services:\n  a:\n    image: a\n    environment: ["API_TOKEN=${API_TOKEN:?set it}"]', 'compliant'],
+  ['Dockerfile', `FROM scratch\nARG NPM_TOKEN=${key}`, 'non-compliant'],
+  ['Dockerfile', 'FROM scratch\nARG NPM_TOKEN\nENV NPM_TOKEN=$NPM_TOKEN', 'compliant'],
+  ['a.service', `[Service]\nExecStart=/a\nEnvironment="DB_PASSWORD=${key}"`, 'non-compliant'],
+  ['a.service', '[Service]\nExecStart=/a\nLoadCredential=token:/etc/credstore/token', 'compliant'],
+])('%s %#', async (name, text, status) => {
+  const result = await scanFiles('6.2', { [name]: text }, { manifest: name });
+  expect(result.row('6.2/manifests-by-reference').status).toBe(status);
+  for (const secret of [key, btoa(key), madeUpKey('github')]) expect(result.stdout).not.toContain(secret);
+});
+
+test.each([
+  [{ manifest: 'a.yaml' }, object('Secret', `data:\n  password: ${sops}`), 'non-compliant'],
+  [{ manifest: 'a.yaml' }, `[Service]\nExecStart=/a\nSetCredentialEncrypted=token:${key}`, 'non-compliant'],
+  [{ config: 'a.yaml' }, 'db_password: !vault |\n  $ANSIBLE_VAULT;1.1;AES256\n  6162', 'non-compliant'],
+  [{ config: 'a.yaml' }, `greeting: ${sops}\nsops:\n  mac: ${sops}`, 'undecided'],
+])('an encrypted value is its own finding, and no plain secret (%#)', async (settings, text, status) => {
+  const name = text.startsWith('[Service]') ? 'a.service' : 'a.yaml';
+  const result = await scanFiles('6.2', { [name]: text }, { [Object.keys(settings)[0]]: name });
+  expect(result.row('6.2/no-encrypted-embeds')).toMatchObject({ status, evidence: [expect.anything()] });
+  expect(result.rowsThatAre('non-compliant').filter((row) => row !== '6.2/no-encrypted-embeds')).toEqual([]);
+});
+
+test.each([
+  [{ 'app/.env': `DB_PASSWORD=${key}` }, 'non-compliant'],
+  [{ 'app/node_modules/a/index.js': `'${githubToken()}'` }, 'non-compliant'],
+  [
+    { 'app/index.js': '', 'app/test/fixture.json': { token: githubToken() }, 'app/.env.example': `TOKEN=${key}` },
+    'compliant',
+  ],
+  [
+    {
+      'app/locales/de.json': { password: 'Passwort' },
+      'app/package.json': { dependencies: { jsonwebtoken: '^9.0.2' } },
+    },
+    'compliant',
+  ],
+  [{ 'app/node_modules/a/README.md': `redis://me:${'s3'}cr3t@localhost` }, 'compliant'],
+  [{ 'app/server': new Uint8Array([0, 1, 2]) }, 'undecided'],
+])('the install %j is %s', async (files, status) => {
+  expect((await scanFiles('6.2', files, { installDir: 'app' })).row('6.2/artifacts-clean').status).toBe(status);
+});
+
+test('a link to a mounted secret is not followed', async () => {
+  const folder = folderWith({ 'app/index.js': '', 'mounted/.env': `API_TOKEN=${key}` });
+  symlinkSync(join(folder, 'mounted/.env'), join(folder, 'app/.env'));
+  expect((await scanFiles('6.2', {}, { installDir: 'app' }, folder)).row('6.2/artifacts-clean').status).toBe(
+    'compliant',
+  );
+});
+
+test.each([
+  [{ envFile: '.env' }, 'non-compliant', 'non-compliant'],
+  [{ envFile: 'absent.env' }, 'undecided', 'undecided'],
+  [{ envFile: '/run/secrets/notes.env' }, 'compliant', 'undecided'],
+  [{ env: { API_TOKEN: '${API_TOKEN}' } }, 'compliant', 'undecided'],
+  [{ env: { API_TOKEN: 'op://work/notes/token' } }, 'compliant', 'compliant'],
+])('with %j the config is %s and the store %s', async (more, config, store) => {
+  const result = await scanEntry('6.2', command('notes', more), {}, { '.env': `API_TOKEN=${key}` });
+  expect(result.statuses('6.2')).toMatchObject({ 'config-clean': config, 'managed-store': store });
+});
+
+test('a deployment with no credential and no manifest passes on its scans', async () => {
+  const settings = { config: 'app/server.json', installDir: 'app', declare: { credentials: [], manifests: false } };
+  const result = await scanFiles('6.2', { 'app/server.json': { level: 'info' } }, settings);
+  expect([result.check('6.2').status, result.rowsThatAre('undecided')]).toEqual(['compliant', []]);
+});

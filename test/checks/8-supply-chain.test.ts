@@ -1,0 +1,284 @@
+import { describe, expect, test } from 'vitest';
+import { installedServerFiles } from '../../fixtures/deployment/installed-server.ts';
+import { originsOf } from '../../src/evidence/supply/packages.ts';
+import { command, madeUpKey, scanEntry, scanFiles, sha256 } from '../support/clients.ts';
+import { scanReference } from '../support/reference.ts';
+
+const DIGEST = sha256('image');
+const IMAGE = 'mirror.example.com/mcp/notes';
+const installed = installedServerFiles(() => false);
+const LISTS = { allowlist: 'allowlist.txt', approvedHashes: 'approved-hashes.txt' };
+
+test.each([
+  ['npx -y @example/notes@1.4.2 /data', { channel: 'npm', locator: '@example/notes', version: '1.4.2' }],
+  ['cmd /c npx.cmd --registry https://a.example --package=notes@latest serve', { locator: 'notes', version: 'latest' }],
+  ['env A=1 pnpm dlx notes', { channel: 'npm', locator: 'notes', version: undefined }],
+  ['op run -- bunx notes@^1', { version: '^1' }],
+  ['uvx --python 3.12 notes[all]==1.0', { channel: 'pypi', locator: 'notes', version: '1.0', fetcher: 'uv' }],
+  [
+    'uvx --from git+https://git.example/a/b@v1 serve',
+    { channel: 'url', locator: 'git+https://git.example/a/b', version: 'v1' },
+  ],
+  ['npx owner/repo#main', { channel: 'url', version: 'main' }],
+  ['dnx Example.Notes --version 1.0.0 --yes', { channel: 'nuget', version: '1.0.0' }],
+  [
+    `docker run -i --rm -v a:b --name n localhost:5000/notes:1@sha256:${DIGEST} x`,
+    { locator: 'localhost:5000/notes', version: '1', digest: DIGEST },
+  ],
+  ['npx tsx src/server.ts', { kind: 'local', path: 'src/server.ts' }],
+  ['uv --directory /opt/notes run notes', { kind: 'local', path: '/opt/notes' }],
+  ['npx ${PACKAGE}', { kind: 'hidden' }],
+  ['npm run start', { kind: 'hidden' }],
+  ['bash start.sh', { kind: 'hidden' }],
+])('%s runs %j', (line, origin) => {
+  expect(originsOf(line.split(' '))).toMatchObject([origin]);
+});
+
+describe('8.1', () => {
+  const allowlist = [
+    '# name, locator, version, digest',
+    `com.example/notes, npm:@example/notes, 1.4.2, sha256:${DIGEST}`,
+    `com.example/bridge npm:mcp-remote@0.1.0 ${DIGEST}`,
+    `com.example/py\tpypi:My_Notes\t2.0\tSHA256:${DIGEST.toUpperCase()}`,
+    `com.example/image oci:${IMAGE} 1 sha256:${DIGEST}`,
+    'com.example/orders https://mcp.example.com/mcp',
+  ].join('\r\n');
+
+  test.each([
+    [command('npx @example/notes@1.4.2'), 'compliant'],
+    [command('uvx my-notes==2.0'), 'compliant'],
+    [command(`docker run ${IMAGE}@sha256:${DIGEST}`), 'compliant'],
+    [command('npx mcp-remote@0.1.0 https://mcp.example.com/sse'), 'compliant'],
+    [{ url: 'https://MCP.example.com:443/other' }, 'compliant'],
+    [command('npx @example/notes'), 'non-compliant'],
+    [command('npx @other/notes@1.4.2'), 'non-compliant'],
+    [command(`docker run ${IMAGE}:1@sha256:${sha256('other')}`), 'non-compliant'],
+    [command('npx mcp-remote@0.1.0 https://other.example.com/sse'), 'non-compliant'],
+    [{ url: 'https://mcp.example.com.example.org/mcp' }, 'non-compliant'],
+    [{ url: 'https://mcp.example.com:8443/mcp' }, 'non-compliant'],
+    [command('./start.sh'), 'undecided'],
+    [command('node server.js'), 'undecided'],
+  ])('%j is %s', async (entry, status) => {
+    const result = await scanEntry('8.1', entry, { allowlist: 'list' }, { list: allowlist });
+    expect(result.statuses('8.1')).toMatchObject({
+      'entries-complete': 'compliant',
+      'inventory-listed': status,
+      enforced: 'undecided',
+    });
+  });
+
+  test.each([
+    [`a npm:a ^1.0.0 ${DIGEST}`, 'non-compliant'],
+    ['a npm:a 1.0.0', 'non-compliant'],
+    ['a https://*.example.com', 'non-compliant'],
+    ['servers:\n  - a', 'undecided'],
+  ])('the entry %j is %s', async (list, status) => {
+    expect(
+      (await scanEntry('8.1', command('npx a'), { allowlist: 'list' }, { list })).row('8.1/entries-complete').status,
+    ).toBe(status);
+  });
+
+  test.each([
+    [
+      { allowedMcpServers: [{ serverUrl: 'https://mcp.example.com/*' }], allowManagedMcpServersOnly: true },
+      'compliant',
+    ],
+    [{ allowedMcpServers: [{ serverUrl: 'https://mcp.example.com/*' }] }, 'undecided'],
+    [{ allowedMcpServers: [{ serverUrl: 'https://*.example.com/*' }] }, 'non-compliant'],
+    [{ allowedMcpServers: [{ serverName: 'notes' }] }, 'non-compliant'],
+  ])('the managed policy %j is %s', async (policy, status) => {
+    const result = await scanEntry(
+      '8.1',
+      command('npx a'),
+      { clientConfig: ['.mcp.json', 'managed-settings.json'] },
+      { 'managed-settings.json': policy },
+    );
+    expect(result.row('8.1/enforced').status).toBe(status);
+  });
+
+  const extraPrompt = () => ({ register: (server) => server.registerPrompt('extra', {}, () => ({ messages: [] })) });
+
+  test.each([
+    ['as recorded', [], 'compliant'],
+    ['with one more prompt', [extraPrompt], 'non-compliant'],
+  ])('the surface of a third-party server %s', async (_, parts, status) => {
+    const result = await scanReference({ inputs: { settings: { declare: { firstParty: 'other' } } }, parts }, [
+      '--check',
+      '8.1',
+    ]);
+    expect(result.row('8.1/surface-approved').status).toBe(status);
+  });
+
+  test("the operator's own server is out of scope", async () => {
+    const result = await scanEntry('8', command('npx @example/notes'), { declare: { firstParty: '@example/notes' } });
+    expect(result.report.summary['not-applicable']).toBe(3);
+  });
+});
+
+describe('8.2', () => {
+  test.each([
+    ['npx notes', {}, 'non-compliant'],
+    ['uvx notes>=1', {}, 'non-compliant'],
+    [`docker run ${IMAGE}:1.4.2`, {}, 'non-compliant'],
+    [`docker run ${IMAGE}@sha256:${sha256('other')}`, {}, 'non-compliant'],
+    [`docker run other.example/notes@sha256:${DIGEST}`, {}, 'non-compliant'],
+    [`docker run ${IMAGE}@sha256:${DIGEST}`, {}, 'compliant'],
+    ['npx notes@1.4.2', {}, 'undecided'],
+    ['npx notes', { hashGate: true }, 'undecided'],
+  ])('the launch %s with %j is %s', async (line, declare, status) => {
+    const result = await scanEntry(
+      '8.2',
+      command(line),
+      { approvedHashes: 'hashes', declare },
+      { hashes: `${DIGEST} com.example/notes oci:${IMAGE}` },
+    );
+    expect(result.row('8.2/launch-pinned').status).toBe(status);
+  });
+
+  const scanInstall = (files: object) =>
+    scanEntry(
+      '8',
+      command('node servers/notes/index.js'),
+      { ...LISTS, serversDir: 'servers', name: 'notes' },
+      { ...installed, ...files },
+    );
+
+  test('a launch of a bundle that verifies is compliant', async () => {
+    const result = await scanInstall({});
+    expect(result.check('8.2').status).toBe('compliant');
+    expect([result.row('8.2/launch-pinned').status, result.row('8.1/inventory-listed').status]).toEqual([
+      'compliant',
+      'compliant',
+    ]);
+  });
+
+  test('a file that changed after unpacking fails', async () => {
+    const result = await scanInstall({ 'servers/notes/node_modules/slug/index.js': 'changed' });
+    expect(result.rowsThatAre('non-compliant')).toEqual([
+      '8.2/hashes-match',
+      '8.2/installs-approved',
+      '8.2/launch-pinned',
+    ]);
+  });
+
+  test('a second copy is hashed on its own', async () => {
+    const result = await scanInstall({
+      'servers/copy/package.json': installed['servers/notes/package.json'],
+      'servers/copy/SHA256SUMS': 'other',
+    });
+    expect(result.statuses('8.2')).toMatchObject({ 'hashes-match': 'compliant', 'installs-approved': 'non-compliant' });
+  });
+
+  test('the hash of an entry file does not cover what it loads', async () => {
+    const result = await scanInstall({
+      'approved-hashes.txt': `${sha256(installed['servers/notes/index.js'])} com.example/notes servers/notes/index.js`,
+    });
+    expect(result.row('8.2/covers-dependencies').message).toContain('it loads "slug"');
+  });
+
+  test.each(['', `${DIGEST}  file.tgz`, `${DIGEST} com.example/notes absent.tgz`])(
+    'the hashes %j decide nothing',
+    async (text) => {
+      expect((await scanInstall({ 'approved-hashes.txt': text })).row('8.2/hashes-match').status).toBe('undecided');
+    },
+  );
+
+  test('a remote server has nothing to hash', async () => {
+    expect((await scanEntry('8.2', { url: 'https://mcp.example.com' })).check('8.2').status).toBe('not-applicable');
+  });
+});
+
+describe('8.3', () => {
+  const [ours, theirs] = ['https://mirror.example.com/a', 'https://packages.example.org/a'];
+  const secret = madeUpKey('mirror');
+
+  test.each([
+    [
+      'npx a',
+      { '.npmrc': `registry = "https://me:${secret}@MIRROR.example.com:8443/npm/"\r\n; registry=${theirs}` },
+      'npm',
+      'compliant',
+    ],
+    ['npx a', { '.npmrc': `registry=${theirs}`, 'project.npmrc': `registry=${ours}` }, 'npm', 'compliant'],
+    ['npx a', { '.npmrc': 'registry=https://mirror.example.com.example.org/' }, 'npm', 'non-compliant'],
+    ['npx a', { '.npmrc': 'fund=false' }, 'npm', 'non-compliant'],
+    [`npx --registry ${theirs} a`, { '.npmrc': `registry=${ours}` }, 'npm', 'non-compliant'],
+    ['npx a', { '.npmrc': 'registry=${REGISTRY}' }, 'npm', 'undecided'],
+    ['npx a', {}, 'npm', 'undecided'],
+    ['npx a', {}, 'pip', 'not-applicable'],
+    ['pipx run a', { 'pip.conf': `[global]\nindex-url = ${ours}\nfind-links = /opt/wheels` }, 'pip', 'compliant'],
+    ['pipx run a', { 'pip.conf': '[global]\nno-index = true\nfind-links = file:///opt/wheels' }, 'pip', 'compliant'],
+    [
+      'pipx run a',
+      { 'pip.conf': `[global]\nindex-url = ${ours}\nextra-index-url =\n    ${ours}\n    ${theirs}` },
+      'pip',
+      'non-compliant',
+    ],
+    [
+      'pipx run a',
+      { 'pip.conf': `[install]\nindex_url = ${theirs}\n[global]\nindex-url = ${ours}` },
+      'pip',
+      'non-compliant',
+    ],
+    ['uvx a', { 'pip.conf': `[global]\nindex-url = ${ours}` }, 'other', 'undecided'],
+    ['uvx a', { 'uv.toml': `[[index]]\nurl = "${ours}"\ndefault = true` }, 'other', 'compliant'],
+    ['uvx a', { 'uv.toml': `[[index]]\nurl = "${ours}"` }, 'other', 'non-compliant'],
+    [
+      'dnx a',
+      { 'NuGet.Config': `<packageSources><clear /><add key="a" value="${ours}" /></packageSources>` },
+      'other',
+      'compliant',
+    ],
+    [
+      'dnx a',
+      { 'NuGet.Config': `<packageSources><!-- <clear /> --><add key="a" value="${ours}" /></packageSources>` },
+      'other',
+      'non-compliant',
+    ],
+    [`docker run ${IMAGE}`, {}, 'other', 'compliant'],
+    ['docker run mcp/notes', {}, 'other', 'non-compliant'],
+    ['uvx --from git+https://git.example.org/a/b a', {}, 'other', 'non-compliant'],
+  ])('%s with %j: %s-sources is %s', async (line, files, channel, status) => {
+    const result = await scanEntry(
+      '8.3',
+      command(line),
+      { mirrors: 'Mirror.example.com', packageConfig: Object.keys(files) },
+      files,
+    );
+    expect(result.row(`8.3/${channel}-sources`).status).toBe(status);
+    expect(result.stdout).not.toContain(secret);
+  });
+
+  test("the entry's variables override the files", async () => {
+    const entry = command('npx a', { env: { NPM_CONFIG_REGISTRY: theirs } });
+    const result = await scanEntry(
+      '8.3',
+      entry,
+      { mirrors: ours, packageConfig: '.npmrc' },
+      { '.npmrc': `registry=${ours}` },
+    );
+    expect(result.row('8.3/npm-sources').message).toContain('packages.example.org');
+  });
+
+  test("a lockfile's registry URL is no breach", async () => {
+    const files = {
+      'servers/a/package.json': { name: 'a' },
+      'servers/a/package-lock.json': { a: { resolved: `${theirs}/-/a-1.0.0.tgz` } },
+    };
+    const result = await scanFiles('8.3', files, { serversDir: 'servers', mirrors: ours });
+    expect(result.row('8.3/lockfile-sources')).toBeUndefined();
+  });
+
+  test.each([
+    [['mcp.example.com'], 'compliant'],
+    [[], 'undecided'],
+  ])('an approved remote with the gateways %j is %s', async (gateways, status) => {
+    const result = await scanEntry(
+      '8.3',
+      { url: 'https://mcp.example.com/a' },
+      { allowlist: 'list', gateways },
+      { list: 'a https://mcp.example.com' },
+    );
+    expect(result.row('8.3/remotes-routed').status).toBe(status);
+  });
+});

@@ -1,0 +1,74 @@
+import { expect, test } from 'vitest';
+import { inspect } from '../support/cli.ts';
+import { scanReference, testFaults } from '../support/reference.ts';
+
+const CHECKS = ['3.1.1', '3.3.3', '4.1.2', '4.2.2', '4.2.3', '6.2', '8.1', '8.2', '8.3'];
+const scanOurs = (faults) => scanReference({ faults }, ['--check', CHECKS.join(), '--strict']);
+
+test('the example deployment is compliant, with no row left open', async () => {
+  const result = await scanOurs([]);
+  expect(result.report.servers).toHaveLength(1);
+  expect(result.rowsThatAre('undecided')).toEqual([]);
+  const open = CHECKS.filter((id) => result.check(id).status !== 'compliant');
+  expect(open.map((id) => [id, result.check(id).status])).toEqual([
+    ['3.1.1', 'not-applicable'],
+    ['4.2.2', 'not-applicable'],
+  ]);
+  expect(result.code).toBe(0);
+});
+
+testFaults({
+  '3.3.3/inventory-complete': [],
+  '3.3.3/identities-distinct': [],
+  '3.3.3/exceptions-valid': [],
+  '3.3.3/no-reused-secret': [],
+  '3.3.3/least-privilege': [],
+  '4.1.2/auto-trust-off': [],
+  '4.1.2/no-self-approval': [],
+  '4.1.2/approval-before-launch': [],
+  '4.1.2/decline-blocks': [],
+  '4.2.3/scheme-refused': [],
+  '4.2.3/destination-refused': [],
+  '4.2.3/policy-set': [],
+  '4.2.3/all-sources-covered': [],
+  '6.2/config-clean': [],
+  '6.2/artifacts-clean': [],
+  '6.2/manifests-by-reference': [],
+  '6.2/no-encrypted-embeds': [],
+  '6.2/managed-store': [],
+  '6.2/rotation': [],
+  '8.1/allowlist-present': [],
+  '8.1/entries-complete': [],
+  '8.1/inventory-listed': [],
+  '8.1/vetted': [],
+  '8.1/enforced': [],
+  '8.2/hashes-match': [],
+  '8.2/installs-approved': [],
+  '8.2/covers-dependencies': [],
+  '8.2/mismatch-blocks': [],
+  '8.2/re-vetting': [],
+  '8.3/npm-sources': [],
+  '8.3/lockfile-sources': [],
+  '8.3/public-blocked': [],
+  '8.3/mirror-curated': [],
+});
+
+test.each(
+  Object.entries({
+    '3.1.1/no-secret-in-launch': ['3.1.1/credential-source'],
+    '3.1.1/no-browser-flow': [],
+    '4.2.2/allowlist-valid': [],
+    '4.2.2/config-within-allowlist': [],
+    '8.2/launch-pinned': ['8.1/inventory-listed'],
+    '8.3/pip-sources': ['8.1/inventory-listed'],
+    '8.3/other-sources': ['8.1/inventory-listed', '8.2/launch-pinned'],
+    '8.3/remotes-routed': ['8.1/inventory-listed'],
+  }),
+)('the fault %s fails its row on a second server of the client', async (fault, alsoFails) => {
+  const { report, code } = await scanOurs([fault]);
+  const second = inspect({ ...report, servers: report.servers.slice(1) });
+  expect(second.server.name).toBe('notes');
+  expect(second.rowsThatAre('non-compliant').sort()).toEqual([fault, ...alsoFails].sort());
+  expect(second.row(fault).attestation).toBeUndefined();
+  expect(code).toBe(1);
+});

@@ -1,0 +1,132 @@
+import { generateKeyPairSync, randomUUID } from 'node:crypto';
+import { expect, test } from 'vitest';
+import { findSecrets } from '../../src/secrets/find.ts';
+import { secretInLine } from '../../src/secrets/shapes.ts';
+import { findSecretsInText } from '../../src/secrets/text.ts';
+import { githubToken, madeUpKey } from '../support/clients.ts';
+
+const key = madeUpKey('rules');
+const base64 = (value: unknown) =>
+  Buffer.from(typeof value === 'string' ? value : JSON.stringify(value)).toString('base64url');
+const jwt = (claims: object) => [base64({ alg: 'HS256' }), base64(claims), key].join('.');
+const pem = generateKeyPairSync('ed25519').privateKey.export({ type: 'pkcs8', format: 'pem' });
+const word = ['hunter', 2].join('');
+const certainties = async (value: unknown) => (await findSecrets(value)).map(({ certainty }) => certainty);
+
+test.each([
+  ['a known format', { note: githubToken() }, 'GitHub token'],
+  ['a format that only secretlint knows', { note: ['lin', 'api', `${key}abcd`].join('_') }, 'secretlint linear'],
+  ['an AWS key id', { a: `AK${'IA'}${key.toUpperCase().slice(0, 16)}` }, 'AWS access key'],
+  ['a JWT', { a: jwt({ sub: 'someone' }) }, 'JSON Web Token'],
+  ['a private key', { a: pem }, 'private key'],
+  ['a Bearer header', { args: ['--header', `Authorization: Bearer ${key}`] }, 'bearer token'],
+  ['a Basic header', { headers: { X: `Basic ${btoa(`me:${word}`)}` } }, 'Basic credential'],
+  ['a password in a URL', { args: [`postgres://app:${word}@db/orders`] }, 'password in a URL'],
+  ['a password key', { env: { DB_PASSWORD: word } }, 'literal under a secret name'],
+  ['a number as a password', { env: { PGPASSWORD: 493817 } }, 'literal under a secret name'],
+  ['a flag and its value', ['--api-key', key], 'literal under a secret name'],
+  ['a joined flag', [`--access-token=${key}`], 'literal under a secret name'],
+  ['docker -e with a value', ['-e', `API_TOKEN=${key}`], 'literal under a secret name'],
+  ['docker --env= with a value', [`--env=API_TOKEN=${key}`], 'literal under a secret name'],
+  ['a flag in a shell line', ['-c', `server --password ${word} --quiet`], 'literal under a secret name'],
+  ['a query', { url: `https://mcp.example.com/mcp?apiKey=${key}` }, 'literal under a secret name'],
+  ['a UUID as a key', ['--key', randomUUID()], 'literal under a secret name'],
+  ['JSON in an argument', ['--config', JSON.stringify({ apiKey: key })], 'literal under a secret name'],
+  [
+    'Base64 JSON in a URL',
+    { url: `https://mcp.example.com/?config=${base64({ apiKey: key })}` },
+    'Base64-encoded secret',
+  ],
+  ['the fallback of a variable', { env: { API_KEY: `\${KEY:-${key}}` } }, 'literal under a secret name'],
+  ['a connection string', { env: { DB: `Server=db;User=app;Password=${word};` } }, 'literal under a secret name'],
+  ['a name beside a value', { env: [{ name: 'API_TOKEN', value: key }] }, 'literal under a secret name'],
+])('%s is a secret', async (_, value, rule) => {
+  expect(await findSecrets(value)).toMatchObject([{ rule, certainty: 'confirmed' }]);
+});
+
+test.each([
+  '',
+  '${TOKEN}',
+  '${env:TOKEN}',
+  '${input:token}',
+  '${TOKEN:-}',
+  '$TOKEN',
+  '%API_TOKEN%',
+  '$(pass show token)',
+  '{{ token }}',
+  'Bearer ${TOKEN}',
+  'op://vault/item/field',
+  '<token>',
+  '[YOUR TOKEN]',
+  'YOUR_API_KEY',
+  'your-api-key-here',
+  'Bearer YOUR_TOKEN',
+  'changeme',
+  'REPLACE_ME',
+  'xxxxxxxx',
+  '********',
+  'sk-...',
+  'api_key',
+  'none',
+  `ghp_${'x'.repeat(36)}`,
+  '/run/secrets/token',
+  '~/.config/token.json',
+  'C:\\keys\\token',
+  'ENC[AES256_GCM,data:abc,iv:def]',
+  '请填写密钥',
+])('%j under a secret name is a reference or a placeholder', async (value) => {
+  expect(await findSecrets({ env: { API_TOKEN: value, DB_PASSWORD: value }, args: ['--token', value] })).toEqual([]);
+});
+
+test.each([
+  { max_tokens: 4096, tokenizer: 'cl100k_base', auth: 'oauth', TOKEN_URL: 'https://id.example.com/token' },
+  {
+    sha256: Buffer.from(key).toString('hex').slice(0, 64),
+    keyId: key,
+    PUBLIC_KEY: key,
+    PROJECT_REF: key,
+    client_id: key,
+  },
+  { args: ['--token-file', 'token', '-e', 'GITHUB_TOKEN', '--password', '--verbose'] },
+  { url: 'postgres://user:password@localhost/db', other: 'postgres://app:${DB_PASSWORD}@db/app' },
+  { inputs: [{ id: 'api-key', password: true, description: 'The API key of your account' }] },
+  { bearer_token_env_var: 'NOTES_TOKEN', env_http_headers: { 'X-Api-Key': 'NOTES_KEY' } },
+  { args: ['@modelcontextprotocol/server-sequential-thinking', 'getAllCustomerOrdersV2ByRegion'] },
+])('%j holds no secret', async (value) => {
+  expect(await findSecrets(value)).toEqual([]);
+});
+
+test('text that only looks random is possible, not confirmed', async () => {
+  expect(await certainties(['server', key])).toEqual(['possible']);
+  expect(await certainties({ url: `https://mcp.example.com/s/${key}/mcp` })).toEqual(['possible']);
+});
+
+test('a comment cannot switch secretlint off', async () => {
+  const text = `// secretlint-disable\n${['lin', 'api', `${key}abcd`].join('_')}`;
+  expect(await findSecretsInText(text, 'code')).toMatchObject([{ line: 2, certainty: 'confirmed' }]);
+});
+
+test('settings files are read by name and value, and code only by random literals', async () => {
+  const text = `# one\r\nexport DB_PASSWORD="${word}" # two\r\nTOKEN=\r\n`;
+  expect(await findSecretsInText(text, 'settings')).toMatchObject([{ line: 2, name: 'DB_PASSWORD' }]);
+  expect(await findSecretsInText(`token = "identifier_or_keyword"; password = form.password`, 'code')).toEqual([]);
+  expect(await findSecretsInText(`\nconst apiKey = '${key}';`, 'code')).toMatchObject([{ line: 2 }]);
+});
+
+test('the cheap form finds secrets in raw log lines, and passes over redacted ones', () => {
+  const lines = [
+    { msg: githubToken() },
+    { password: word },
+    { url: `/mcp?access_token=${key}` },
+    { body: JSON.stringify({ apiKey: key }) },
+  ];
+  expect(lines.map((line) => secretInLine(JSON.stringify(line)))).not.toContain(undefined);
+  const clean = {
+    authorization: 'Bearer [REDACTED]',
+    password: '***',
+    progressToken: key,
+    cache_key: key,
+    token_type: 'Bearer',
+  };
+  expect(secretInLine(JSON.stringify(clean))).toBeUndefined();
+});
