@@ -159,6 +159,14 @@ function ciphertextsInManifests(entries: Entry[], files: TextFile[]): Ciphertext
   return [...stored, ...files.flatMap(ciphertextsIn).filter((found) => !isKnown(found))];
 }
 
+const hasManifests = source({
+  needs: { declared: unlessRuledOut('manifests', 'the deployment has no manifest'), target },
+  collect({ target: { settings, clients: view } }): void {
+    if (view?.entry?.words && !settings.manifest?.length)
+      halt(notApplicable('A client starts it, not a manifest.', view.entry));
+  },
+});
+
 const hasCredentials = source({
   needs: { target },
   collect({ target: { settings, citeSetting } }): void {
@@ -213,7 +221,7 @@ export default defineCheck({
       expects: 'Manifests, Dockerfiles and units take secrets from a store, and write none inline.',
       needs: {
         selfHosted,
-        exist: unlessRuledOut('manifests', 'the deployment has no manifest'),
+        hasManifests,
         manifests,
         inManifests,
         files: ofManifests,

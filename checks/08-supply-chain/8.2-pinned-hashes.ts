@@ -106,7 +106,7 @@ function judgeFetched(item: Component & Package, digests: string[] | undefined, 
     );
   }
   return fail(
-    `${label} is fetched at start by ${item.version ? `the tag or range ${quote(item.version)}` : 'its bare name'}, with no hash.`,
+    `${label} is fetched at start with no hash, ${item.version ? `by the tag or range ${quote(item.version)}` : 'in whatever version is newest'}.`,
     item,
   );
 }

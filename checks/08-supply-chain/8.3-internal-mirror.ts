@@ -128,7 +128,7 @@ function judgeLocator(item: Component & Package, server: Target): Verdict[] {
             server.citeSetting(['declare', 'registryRedirect'], 'declare.registryRedirect is true'),
           ),
         ]
-      : [fail(`${label} names no registry, so it comes from the runtime's public default.`, item)];
+      : [fail(`${label} names no registry, so a pull goes to the runtime's public default.`, item)];
   }
   if (item.channel === 'url' && !host) return [fail(`${label} comes straight from a public code host.`, item)];
   if (host && (item.channel === 'oci' || item.channel === 'url'))

@@ -1,7 +1,7 @@
 /** The full secret rules, over parsed values and command lines. */
 import { unescape } from 'node:querystring';
 import { isObject, type JsonPath, parseJson } from '../json.ts';
-import { fallbacksIn, isPlaceholder, isReference, kindOfName, looksRandom, wordsOf } from './literals.ts';
+import { fallbacksIn, isPlaceholder, kindOfName, looksRandom, wordsOf } from './literals.ts';
 import { matchSecretlint } from './secretlint.ts';
 import { type Certainty, certaintyUnder, matchShapes, NAMED_RULE, withoutScheme } from './shapes.ts';
 
@@ -72,15 +72,21 @@ export function pairsIn({ name, text }: Pick<Leaf, 'name' | 'text'>): { name: st
 const PUBLIC_VALUE =
   /^(?:ids?|uuid|guid|sha\d*|hash|digest|checksum|integrity|commit|rev|ref|version|tenant|project|org|organization|workspace|account|team|profile|public|pub|publishable|anon|fingerprint|address|name|path|dir|cwd|model|image|sid)$/;
 
-/** Parts of a text that could be a key although nothing names them: a whole word, or a piece of a URL. */
-function unnamedKeysIn({ name = '', text }: Leaf): string[] {
-  if (wordsOf(name).some((word) => PUBLIC_VALUE.test(word))) return [];
-  const url = /\bhttps?:\/\/(?:([^\s/@:]+)@)?[^\s/]+(\/[^\s?#]*)?/.exec(text);
-  const isSource = /\.git\b|\/(?:archive|commit|blob|raw|releases)\//.test(text);
-  const candidates = url ? [url[1] ?? '', ...(isSource ? [] : (url[2] ?? '').split('/'))] : [text];
-  return candidates.filter(
-    (word) => /^[\w+=-]{20,}$/.test(word) && looksRandom(word) && !isReference(word) && !isPlaceholder(word),
-  );
+/** Parts of a text that could be a key although nothing names them: a word, or a piece of a URL. */
+export function randomWordsIn(text: string): string[] {
+  const candidates = text.split(/[\s"',;]+/).flatMap((word) => {
+    const url = /\bhttps?:\/\/(?:([^/@:]+)@)?[^/]+(\/[^?#]*)?/.exec(word);
+    const isSource = /\.git\b|\/(?:archive|commit|blob|raw|releases)\//.test(word);
+    return url
+      ? [url[1] ?? '', ...(isSource ? [] : (url[2] ?? '').split('/'))]
+      : [word.replace(/^[\w.-]+=(?=[^=])/, '')];
+  });
+  return candidates.filter((word) => /^[\w+=-]{20,}$/.test(word) && looksRandom(word) && !isPlaceholder(word));
+}
+
+function unnamedKeysIn(leaf: Leaf): string[] {
+  const named = pairsIn(leaf).filter(({ name }) => wordsOf(name).some((word) => PUBLIC_VALUE.test(word)));
+  return randomWordsIn(leaf.text).filter((word) => !named.some(({ value }) => value.includes(word)));
 }
 
 /** Our own rules, which need no library. */

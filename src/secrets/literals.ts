@@ -2,17 +2,17 @@
 
 /** `${VAR}`, `${env:VAR}`, `$VAR`, `%VAR%`, `$(command)` and `{{ template }}`. */
 const VARIABLE =
-  /\$\{[^{}]*\}|\$\([^()]*\)|\$?\{\{.*?\}\}|\{(?:env|file):[^{}]+\}|\$(?:env:)?[A-Z_][A-Z\d_]+\b|%[A-Z_]{3}\w*%/g;
+  /\$\{[^{}]*\}|\$\([\w/][^()]*\)|\$?\{\{.*?\}\}|\{(?:env|file):[^{}]+\}|(?<![^\s:=/"'@_-])(?:\$(?:env:)?[A-Z_][A-Z\d_]+|%[A-Z_]{3}\w*%)(?![^\s:/\\"'@.,;-])/g;
 const STORE_ADDRESS =
   /^(?:op:\/\/|vault:|ref\+\w+:\/\/|(?:secrets?|keychain|keyring|pass|sm|ssm|infisical|doppler):\/?\/?[\w./-]+$|arn:aws[\w-]*:(?:secretsmanager|ssm|kms):|@Microsoft\.KeyVault\(|projects\/[^/]+\/secrets\/)/i;
 const OTHER_REFERENCE = /^(?:\$[a-z_]+$|(?:env|file):\S+$|process\.env\b|os\.environ\b|`.*`$)/;
 const PATH =
-  /^(?:(?:~|\.\.?|[A-Za-z]:)[/\\]|\/(?:[\w.@ -]+\/)+[\w.@ -]*$)|^[\w./\\ -]+\.(?:json|pem|key|p8|p12|txt|ya?ml|env)$/;
+  /^(?:(?:~|\.\.?|[A-Za-z]:)[/\\]|\/(?:[a-z]+|Users|Library|Applications|Volumes)\/[\w.@ /-]*$)|^[\w./\\ -]+\.(?:json|pem|key|p8|p12|txt|ya?ml|env)$/;
 
 const STAND_IN_WORD =
   /(?:^|[^a-z])(?:your|my|example|sample|placeholder|dummy|fake|mock|insert|enter|paste|put|replace|change|here|todo|tbd|redacted|removed|hidden|masked|optional|required|unused|not[-_ ]?(?:needed|set|used))(?![a-z])/;
 const STAND_IN_RUN =
-  /your_?[a-z]*(?:key|token|secret|pass)|example|placeholder|change_?(?:me|it)|replace_?me|x{4}|\*{3}|\.{3}|…|•|0{12}|abcdefgh|1234567890/i;
+  /your_?[a-z]*(?:key|token|secret|pass)|example|placeholder|change_?(?:me|it)|replace_?me|(?<![a-z\d])x{4}|x{6}|\*{3}|\.{3}|…|•|0{12}|abcdefgh|1234567890/i;
 /** A value made only of these words names the thing that belongs there. */
 const NAMING_WORD =
   /^(?:a|the|api|apikey|access|auth|app|bot|bearer|client|db|personal|private|user|secret|token|key|pat|pass|passwd|password|pwd|value|string|some|test|demo|sk|x+|none|null|nil|undefined|empty|true|false|yes|no|on|off|n)$/;
@@ -39,13 +39,9 @@ export function isStoreAddress(value: string): boolean {
   return STORE_ADDRESS.test(value);
 }
 
-export function isPath(value: string): boolean {
-  return PATH.test(value) && !/^\/[\w/]{30,}$/.test(value.replace(/.*\/[a-z_-]+\/.*/, ''));
-}
-
 /** It says where the value is found at run time. */
 export function isReference(value: string): boolean {
-  return variablesIn(value).length > 0 || isStoreAddress(value) || OTHER_REFERENCE.test(value) || isPath(value);
+  return variablesIn(value).length > 0 || isStoreAddress(value) || OTHER_REFERENCE.test(value) || PATH.test(value);
 }
 
 /** It stands where a user is to put the value. */
@@ -72,7 +68,8 @@ export function looksRandom(value: string): boolean {
   return (value.match(/[\w+/-]{16,}/g) ?? []).some((run) => {
     const pieces = run.match(/[A-Z]?[a-z]+|[A-Z]+|\d+/g) ?? [];
     const joints = pieces.length - run.split(/[_+/-]+/).length;
-    return joints >= 4 && pieces.join('').length / pieces.length < (/\d/.test(run) ? 3.8 : 3);
+    const isMixedCase = /[a-z]/.test(run) && /[A-Z]/.test(run);
+    return joints >= 4 && pieces.join('').length / pieces.length < (isMixedCase ? 3 : 4.2);
   });
 }
 

@@ -23,6 +23,7 @@ test.each([
   ['a Basic header', { headers: { X: `Basic ${btoa(`me:${word}`)}` } }, 'Basic credential'],
   ['a password in a URL', { args: [`postgres://app:${word}@db/orders`] }, 'password in a URL'],
   ['a password key', { env: { DB_PASSWORD: word } }, 'literal under a secret name'],
+  ['a password with a dollar sign', { env: { DB_PASSWORD: `${word}$AB!` } }, 'literal under a secret name'],
   ['a number as a password', { env: { PGPASSWORD: 493817 } }, 'literal under a secret name'],
   ['a flag and its value', ['--api-key', key], 'literal under a secret name'],
   ['a joined flag', [`--access-token=${key}`], 'literal under a secret name'],

@@ -72,10 +72,14 @@ function isOwn({ settings }: Target, ...names: (string | undefined)[]): boolean 
   return (settings.declare?.firstParty ?? []).some((own) => names.some((name) => name && plain(name) === plain(own)));
 }
 
+const NOUNS: Record<string, string> = { oci: 'The image', url: 'The source' };
+
 export function labelOf(component: Origin): string {
   if (component.kind === 'remote') return component.origin;
   if (component.kind === 'hidden') return 'the server';
-  return component.kind === 'local' ? quote(component.path) : `${component.channel} ${quote(component.locator)}`;
+  return component.kind === 'local'
+    ? quote(component.path)
+    : `${NOUNS[component.channel] ?? `The ${component.channel} package`} ${quote(component.locator)}`;
 }
 
 export function hidden({ why, evidence }: Component & { kind: 'hidden' }): Verdict {

@@ -1,5 +1,5 @@
 /** Keeps what a client config holds out of names, endpoints and messages. */
-import { leavesOf, pairsIn, secretsInLeaf } from '../../secrets/find.ts';
+import { leavesOf, pairsIn, randomWordsIn, secretsInLeaf } from '../../secrets/find.ts';
 import { isReference, kindOfName, variablesIn } from '../../secrets/literals.ts';
 import { withoutScheme } from '../../secrets/shapes.ts';
 import { HIDDEN, parseHttpUrl } from '../addresses.ts';
@@ -27,7 +27,7 @@ export function maskWords(words: string[]): string[] {
       .map(({ value }) => withoutScheme(value))
       .filter(Boolean);
     const text = leaf.text.replace(/(:\/\/)[^\s/]+@/g, `$1${HIDDEN}@`);
-    return hidden.reduce((rest, value) => rest.replaceAll(value, HIDDEN), text);
+    return [...hidden, ...randomWordsIn(text)].reduce((rest, value) => rest.replaceAll(value, HIDDEN), text);
   });
 }
 

@@ -55,7 +55,7 @@ export function definitionsIn(value: unknown): ServerDefinition[] {
     return items
       .filter(([step, entry]: [string | number, unknown]) => isObject(entry) || !/^(?:\/\/|[_$#])/.test(String(step)))
       .map(([step, entry]: [string | number, unknown]) => {
-        const key = [step, dig(entry, 'name')].find(isText) ?? 'unnamed';
+        const key = [step, dig(entry, 'name')].find(isText)?.trim() ?? 'unnamed';
         const name = uniqueName(key, root[0] === 'projects' ? String(root[1]) : undefined, taken);
         return { name, key, path: [...root, step], ...readEntry(entry) };
       });
