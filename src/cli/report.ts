@@ -12,7 +12,7 @@ export const define: DefineCommand = (command, context) => {
     .optionsGroup('The gate (default: that of the scan):')
     .option('--fail-on <severity>', 'low, medium or high', oneOf(...SEVERITIES))
     .option('--strict', 'also fail on anything left undecided')
-    .option('--no-strict', 'do not');
+    .option('--no-strict', 'do not fail on it, although the scan did');
   addOutputOptions(command).action(async (paths: Group<string>, options: OutputOptions & Partial<GateOptions>) => {
     const writeReport = await prepareOutputs(options, context, paths);
     const saved: Group<SavedReport> = [await readSavedReport(paths[0])];

@@ -56,7 +56,7 @@ section > details { margin-top: 12px }
 .tiles b { display: block; font-size: 26px; line-height: 1.2; color: var(--tone) }
 
 .chart { display: grid; grid-template-columns: max-content 1fr; gap: 5px 18px; align-items: center; font-size: 14px }
-.chart b { display: inline-block; width: 20px; color: var(--soft) }
+.chart b { display: inline-block; width: 24px; color: var(--soft) }
 .chart svg { width: 100%; height: 22px }
 .chart rect { fill: var(--tone); stroke: #fff; stroke-width: 2 }
 .chart text { fill: #fff; font-size: 12px; font-weight: 600; text-anchor: middle; dominant-baseline: central }
@@ -105,8 +105,8 @@ ol.advice { margin-bottom: 0; padding-left: 34px }
 .matrix thead a { writing-mode: vertical-rl; rotate: 180deg; line-height: 1; text-decoration: none }
 .matrix th:first-child { left: 0; padding-right: 10px; font-size: 13px; text-align: left }
 .matrix thead th:first-child { z-index: 2; color: var(--soft) }
-.matrix tbody th { min-width: 120px; max-width: 260px; white-space: normal }
-.matrix td { width: 22px; min-width: 15px; color: var(--tone); background: var(--tint); border: 1px solid #fff;
+.matrix tbody th { min-width: min(190px, 32vw); max-width: 260px; white-space: normal }
+.matrix td { width: 22px; min-width: 14px; padding: 0; color: var(--tone); background: var(--tint); border: 1px solid #fff;
   text-align: center }
 .matrix td:is(.non-compliant, .error) { color: #fff; background: var(--tone) }
 .matrix tbody tr:hover th { background: var(--wash) }
@@ -146,6 +146,7 @@ ${filterRules('section', SECTIONS)}
   .assertion, .chart, tr, pre { break-inside: avoid }
   .matrix { max-height: none; overflow: visible }
   .matrix th { position: static }
+  .matrix tbody th { min-width: 110px; font-size: 10px }
   .matrix td { min-width: 0; padding: 0; font-size: 9px }
 }
 `;
