@@ -12,6 +12,7 @@ const MAX_FILE_MIB = 32;
 const SAMPLES =
   /(?:^|\/)(?:tests?|testing|__tests__|specs?|(?:__)?fixtures(?:__)?|testdata|examples?|samples?)\/|\.(?:test|spec)\.\w+$|(?:^|\/)test_[^/]+\.py$|_test\.\w+$|\.(?:example|sample|template)$/i;
 const DEPENDENCY = /(?:^|\/)(?:node_modules|site-packages|vendor)\//;
+const DEPENDENCY_DOCS = /(?:^|\/)(?:node_modules|site-packages|vendor)\/.*\.(?:md|rst|map)$/i;
 const SETTINGS =
   /(?:^|\/)(?:\.env[^/]*|\.(?:npm|pypi)rc|credentials)$|\.(?:env|json|jsonc|ya?ml|toml|ini|cfg|conf|properties)$/i;
 /** In these, a key such as "password" labels a field or a package; it does not hold one. */
@@ -39,7 +40,7 @@ export const installedFiles = source({
       for (const path of files) {
         scan.interrupt.throwIfAborted();
         const inner = relative(folder, path).replaceAll('\\', '/');
-        const text = SAMPLES.test(inner) ? undefined : await textOf(path, found.skipped);
+        const text = SAMPLES.test(inner) || DEPENDENCY_DOCS.test(inner) ? undefined : await textOf(path, found.skipped);
         if (text === undefined) continue;
         searched += 1;
         const isDependency = DEPENDENCY.test(inner);

@@ -2,7 +2,7 @@
 
 /** `${VAR}`, `${env:VAR}`, `$VAR`, `%VAR%`, `$(command)` and `{{ template }}`. */
 const VARIABLE =
-  /\$\{[^{}]*\}|\$\([\w/][^()]*\)|\$?\{\{.*?\}\}|\{(?:env|file):[^{}]+\}|(?<![^\s:=/"'@_-])(?:\$(?:env:)?[A-Z_][A-Z\d_]+|%[A-Z_]{3}\w*%)(?![^\s:/\\"'@.,;-])/g;
+  /\$\{[^{}]*\}|\$\([\w/][^()]*\)|\$?\{\{[^{}]*\}\}|\{(?:env|file):[^{}]+\}|(?<![^\s:=/"'@_-])(?:\$(?:env:)?[A-Z_][A-Z\d_]+|%[A-Z_]{3}\w*%)(?![^\s:/\\"'@.,;-])/g;
 const STORE_ADDRESS =
   /^(?:op:\/\/|vault:|ref\+\w+:\/\/|(?:secrets?|keychain|keyring|pass|sm|ssm|infisical|doppler):\/?\/?[\w./-]+$|arn:aws[\w-]*:(?:secretsmanager|ssm|kms):|@Microsoft\.KeyVault\(|projects\/[^/]+\/secrets\/)/i;
 const OTHER_REFERENCE = /^(?:\$[a-z_]+$|(?:env|file):\S+$|process\.env\b|os\.environ\b|`.*`$)/;

@@ -7,22 +7,30 @@ import type { Match } from './shapes.ts';
  */
 const LEFT_OUT = /filter-comments|basicauth|database-connection-string/;
 
-/** The token formats of secretlint's recommended preset. Its messages quote the secret, so only ranges are used. */
+interface Finding {
+  message: { data?: Record<string, string> };
+  range: readonly [number, number];
+}
+
+/**
+ * The token formats of secretlint's recommended preset. Its rules are called directly: its own runner keeps a
+ * profile of every call and searches it on the next, which takes minutes over an install folder.
+ */
 export async function matchSecretlint(content: string): Promise<Match[]> {
-  const [{ lintSource }, preset] = await Promise.all([
-    import('@secretlint/core'),
-    import('@secretlint/secretlint-rule-preset-recommend'),
-  ]);
-  const rules = preset.rules.filter(({ meta }) => !LEFT_OUT.test(meta.id)).map((rule) => ({ id: rule.meta.id, rule }));
-  const { messages } = await lintSource({
-    source: { content, filePath: 'text', ext: '', contentType: 'text' },
-    options: { config: { rules }, maskSecrets: true, noPhysicFilePath: true },
-  });
-  return messages
-    .map(({ ruleId, range: [index, end] }) => ({
-      rule: `secretlint ${ruleId.replace(/^.*-rule-/, '')}`,
-      value: content.slice(index, end),
-      index,
-    }))
-    .filter(({ value }) => !isPlaceholder(value) && !isReference(value));
+  const { rules } = await import('@secretlint/secretlint-rule-preset-recommend');
+  const matches: Match[] = [];
+  for (const rule of rules.filter(({ meta }) => !LEFT_OUT.test(meta.id))) {
+    const context = {
+      createTranslator: () => (_id: string, data: Finding['message']['data']) => ({ data }),
+      // Some rules get the end of the range wrong, but each names the secret in its message's data.
+      report({ message: { data = {} }, range: [start, end] }: Finding): void {
+        const value =
+          Object.values(data).findLast((text) => content.includes(text, start)) ?? content.slice(start, end);
+        const index = content.indexOf(value, start);
+        matches.push({ rule: `secretlint ${rule.meta.id.replace(/^.*-rule-/, '')}`, value, index });
+      },
+    };
+    await rule.create(context as never, {}).file?.({ content, filePath: 'text', ext: '' } as never);
+  }
+  return matches.filter(({ value }) => !isPlaceholder(value) && !isReference(value));
 }

@@ -40,11 +40,15 @@ function literalsIn(text: string): Found[] {
 /**
  * - `settings`: lines of names and values.
  * - `code`: any other text of the operator's.
- * - `library`: someone else's, whose comments and docs are full of made-up credentials. Only token formats count.
+ * - `library`: someone else's, whose comments and docs are full of made-up credentials. Only token formats in code count.
  */
 export type TextKind = 'settings' | 'code' | 'library';
 
 const SEEN_IN_DOCS = /^(?:password in a URL|Basic credential|bearer token|JSON Web Token)$/;
+
+function isInComment(text: string, index: number): boolean {
+  return /^\s*(?:\*|\/\/|#) /.test(text.slice(text.lastIndexOf('\n', index) + 1, index + 1));
+}
 
 export async function findSecretsInText(text: string, kind: TextKind): Promise<SecretOnLine[]> {
   const shaped = [...matchShapes(text), ...(await matchSecretlint(text))].map(
@@ -53,7 +57,7 @@ export async function findSecretsInText(text: string, kind: TextKind): Promise<S
   let [line, counted] = [1, 0];
   const found = withoutOverlaps(
     kind === 'library'
-      ? shaped.filter(({ rule }) => !SEEN_IN_DOCS.test(rule))
+      ? shaped.filter(({ rule, index }) => !SEEN_IN_DOCS.test(rule) && !isInComment(text, index))
       : [...(kind === 'settings' ? settingsIn(text) : []), ...shaped, ...literalsIn(text)],
   );
   return found.map(({ index, ...secret }) => {

@@ -58,7 +58,7 @@ test.each([
     },
     'compliant',
   ],
-  [{ 'app/node_modules/a/README.md': `redis://me:${'s3'}cr3t@localhost` }, 'compliant'],
+  [{ 'app/node_modules/a/index.js': `f('redis://me:${'s3'}cr3t@localhost');\n// like ${githubToken()}` }, 'compliant'],
   [{ 'app/server': new Uint8Array([0, 1, 2]) }, 'undecided'],
 ])('the install %j is %s', async (files, status) => {
   expect((await scanFiles('6.2', files, { installDir: 'app' })).row('6.2/artifacts-clean').status).toBe(status);

@@ -102,6 +102,11 @@ test('text that only looks random is possible, not confirmed', async () => {
   expect(await certainties({ url: `https://mcp.example.com/s/${key}/mcp` })).toEqual(['possible']);
 });
 
+test('a secretlint match is the secret itself, so that it can be redacted', async () => {
+  const text = `aws_secret_access_key = ${key}abcd`;
+  expect(await findSecretsInText(text, 'library')).toMatchObject([{ rule: 'secretlint aws', value: `${key}abcd` }]);
+});
+
 test('a comment cannot switch secretlint off', async () => {
   const text = `// secretlint-disable\n${['lin', 'api', `${key}abcd`].join('_')}`;
   expect(await findSecretsInText(text, 'code')).toMatchObject([{ line: 2, certainty: 'confirmed' }]);

@@ -24,6 +24,8 @@ export type Origin =
   | { kind: 'remote'; origin: string }
   | { kind: 'hidden'; why: string; isScript?: boolean };
 
+/** No package name or path is longer, and the patterns below are slow on text that is. */
+const MAX_WORD_LENGTH = 2000;
 const NODE_VALUE =
   /^(?:-[pcwCF]|--(?:package|call|registry|cache|prefix|dir|cwd|filter|workspace|userconfig|loglevel|node-options|@.+:registry))$/;
 const PYTHON_VALUE =
@@ -154,7 +156,7 @@ function readCommand(words: string[]): Origin[] {
 
 /** Never empty. A bridge to a remote server is both a package and a remote. */
 export function originsOf(written: string[]): Origin[] {
-  const words = unwrap(written);
+  const words = unwrap(written).map((word) => word.slice(0, MAX_WORD_LENGTH));
   const origins = readCommand(words);
   if (origins.length === 0) return [{ kind: 'hidden', why: `${programOf(words[0])} decides what runs` }];
   const bridge = words.findIndex((word) => BRIDGE.test(word.replaceAll('\\', '/').replace(/(?<=.)[@:=][^/]*$/, '')));

@@ -105,6 +105,6 @@ function wordsOf({ command, args }: JsonObject): string[] | undefined {
 
 /** Splits at white space outside quotes, and drops the quotes. */
 export function splitWords(line: string): string[] {
-  const words = line.match(/(?:"[^"]*"|'[^']*'|\$\([^)]*\)|\S)+/g) ?? [];
+  const words = line.match(/(?:"[^"]*"|'[^']*'|\$\([^()]*\)|\S)+/g) ?? [];
   return words.map((word) => word.replace(/"([^"]*)"|'([^']*)'/g, '$1$2'));
 }
