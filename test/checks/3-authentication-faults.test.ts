@@ -89,7 +89,7 @@ testFaults({
   '3.2.2/downstream-auth-mode': [],
   '3.2.2/downstream-token-differs': [],
   '3.2.2/foreign-token-refused': ['3.3.1/wrong-audience-refused', '7.2.1/wrong-audience-refused'],
-  '3.2.3/tools-classified': [],
+  '3.2.3/tools-classified': ['4.1.5/classification'],
   '3.2.3/policy-ignores-hints': [],
   '3.2.3/mislabelled-tool-gated': [],
   '3.3.1/token-required': ['3.1.2/invalid-token-refused'],
