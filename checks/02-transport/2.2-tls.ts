@@ -66,7 +66,7 @@ const handshakes = source({
   async collect({ clientFacing: { url } }, scan) {
     if (url.protocol === 'http:') halt(undecided('The URL is plain HTTP, so there is no TLS to examine.', PUBLIC_URL));
     requireDirectPath(url);
-    const { secureContextFor } = await import('../../src/protocol/dispatchers.ts');
+    const { secureContextFor } = await import('../../src/protocol/connections.ts');
     const { ca, clientCertificate } = scan.target.credentials;
     const patience = patienceOf(scan);
     const [normal, tls10, tls11] = await Promise.all([

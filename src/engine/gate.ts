@@ -56,13 +56,16 @@ function undecided(servers: ServerReport[], results: CheckResult[], { required }
     (result) => required.includes(result.id) && ['undecided', 'manual'].includes(result.status) && !isWaived(result),
   );
   if (open.length > 0) return { exitCode: 3, exitReason: `Named in --check but not decided: ${idsOf(open)}.` };
-  const isAnyDecided = servers.some(({ results: own, contact }) =>
-    own.some(
-      ({ status }) =>
-        status === 'compliant' || status === 'non-compliant' || (status === 'not-applicable' && contact === 'answered'),
-    ),
-  );
-  if (isAnyDecided) return undefined;
+  if (servers.some(hasDecision)) return undefined;
   const hint = servers.some(({ contact }) => contact === 'answered') ? '' : ' Name a live server with --url.';
   return { exitCode: 3, exitReason: `No check was decided.${hint}` };
+}
+
+function hasDecision({ results, contact, onPaper }: ServerReport): boolean {
+  return results.some(({ status, assertions }) => {
+    if (status === 'not-applicable') return contact === 'answered';
+    // A client config alone completes no check, so there a row that it passes is all that can be asked.
+    const decided = onPaper ? assertions : [{ status }];
+    return decided.some((row) => row.status === 'compliant' || row.status === 'non-compliant');
+  });
 }

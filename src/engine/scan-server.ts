@@ -52,6 +52,7 @@ export async function scanServer(
       name: target.name,
       endpoint: endpoint ? describeEndpoint(endpoint) : null,
       ...scan.facts,
+      onPaper: target.onPaper || undefined,
       transport: scan.facts.transport ?? (endpoint ? (endpoint.kind === 'stdio' ? 'stdio' : 'streamable-http') : null),
       inputs: scan.inputs,
       notes: [...target.notes, ...scan.notes, ...waiverNotes],

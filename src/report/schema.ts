@@ -76,6 +76,7 @@ const server = z.object({
   revisions: z.array(line),
   software: line.optional().describe('The name and version that the server gave for itself.'),
   contact: z.enum(['answered', 'failed', 'not-tried']).describe('Whether the server served a base request.'),
+  onPaper: z.literal(true).optional().describe('Found in a client config, and judged from files alone.'),
   problem: line.optional().describe('Why contact failed, and what to do.'),
   inputs: z.array(z.object({ role: line, path: line, sha256: line })),
   notes: z.array(line),
