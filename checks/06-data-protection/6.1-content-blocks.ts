@@ -16,7 +16,7 @@ const FORMATS: [start: RegExp, types: RegExp][] = [
 ];
 // oxlint-disable-next-line no-control-regex -- Text has tabs, line breaks and colour codes, but none of these.
 const BINARY = /[\x00-\x06\x0e-\x1a]|\ufffd{4}/;
-const ENCODED_FILE = /(?:iVBORw0KGgo|\/9j\/|R0lGOD|UklGR|JVBERi0|;base64,)[A-Za-z\d+/]{64}/;
+const ENCODED_FILE = /(?:iVBORw0KGg|\/9j\/|R0lGOD|UklGR|JVBERi0|;base64,)[A-Za-z\d+/]{64}/;
 
 function blocksOf(payload: unknown): JsonObject[] {
   const messages = [dig(payload, 'messages')].flat();

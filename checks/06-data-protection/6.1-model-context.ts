@@ -63,7 +63,7 @@ const sizes = everyRecord(auditLog, {
   where: (record) => record.is(SENT_TO_MODEL),
   has: { size: BYTES },
   flaw(record, { limit }) {
-    const bytes = Number(record.get(BYTES) ?? 0);
+    const bytes = record.has(BYTES) ? record.number(BYTES) : 0;
     if (Number.isNaN(bytes))
       return { unclear: 'a size that is no number', decidedBy: INPUT.setting('map.log.payloadBytes') };
     return bytes > limit ? `more than the limit of ${limit} bytes` : undefined;

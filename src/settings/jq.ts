@@ -51,10 +51,12 @@ async function create(): Promise<Jq> {
   return { run, pathOf };
 }
 
+/** jq's own words for what went wrong. The rest of a run-time message is data, and so is all that `error` raises. */
+const RUN_TIME_CAUSE =
+  /Cannot (?:index|iterate over|check whether) (?:null|boolean|number|string|array|object)|cannot be (?:added|subtracted|multiplied|divided|negated|sorted|matched|parsed as a number)|has no (?:keys|length)|does not match format|No more inputs/;
+
 function causeOf(stderr: string): string {
   const [line = ''] = /^jq: .*/m.exec(stderr) ?? [];
-  const isCompileError = /compile error/.test(stderr);
-  const cause = line.replace(/^jq: error(?: \(at .*?\))?:? */, '').replace(/ at <top-level>.*/, '');
-  // A run-time message quotes the data that it stumbled on.
-  return clip(isCompileError ? cause : cause.replace(/ ?[("'].*/, '') || 'it raised an error', 160);
+  if (line.startsWith('jq: error: ')) return clip(line.replace(/^jq: error: | at <top-level>.*/g, ''), 160);
+  return RUN_TIME_CAUSE.exec(line)?.[0].replace(/^(?=cannot|has|does)/, 'a value ') ?? 'it raised an error';
 }

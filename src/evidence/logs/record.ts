@@ -57,6 +57,12 @@ export class LogRecord {
     return typeof value === 'boolean' || typeof value === 'number' ? String(value) : '';
   }
 
+  /** A number, also one written as text. NaN if it is absent or anything else. */
+  number(field: LogField): number {
+    const value = this.get(field);
+    return typeof value === 'number' ? value : typeof value === 'string' ? Number(value) : Number.NaN;
+  }
+
   is({ filter, names }: LogEvent): boolean {
     const mapped = this.get(filter);
     return mapped === undefined ? names.has(this.name) : mapped !== false;
@@ -100,8 +106,8 @@ export class LogRecord {
     if (mapped !== undefined) return mapped !== false;
     const status = this.get(FIELD.status);
     return (
-      Number(status) >= 400 ||
-      Number(this.get(FIELD.errorCode)) < 0 ||
+      this.number(FIELD.status) >= 400 ||
+      this.number(FIELD.errorCode) < 0 ||
       saysRefused(status) ||
       saysRefused(this.get(FIELD.outcome)) ||
       saysRefused(this.get(FIELD.decision)) ||

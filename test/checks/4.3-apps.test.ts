@@ -1,0 +1,117 @@
+import { expect, test } from 'vitest';
+import { hostRow, scanWith } from '../support/logs.ts';
+import { modernServer, sendResult } from '../support/mock-server.ts';
+import { testFaults } from '../support/reference.ts';
+
+testFaults({
+  '4.3.1/render-record': [],
+  '4.3.1/csp-within-declared': [],
+  '4.3.1/default-csp': [],
+  '4.3.1/proxy-origin': [],
+  '4.3.1/fetch-blocked': [],
+  '4.3.2/grants-by-user': [],
+  '4.3.2/messages-attributed': [],
+  '4.3.2/risky-channels': [],
+  '4.3.2/visibility': [],
+  '4.3.2/log-complete': [],
+});
+
+const STRICT = "default-src 'none'; base-uri 'self'";
+const render = (csp, declared) => [{ event: 'app_render', csp, declared_csp: declared }];
+const declared = { connectDomains: ['https://api.example.com'], resourceDomains: ['https://*.cdn.example'] };
+
+test.each([
+  [
+    `${STRICT}; connect-src https://API.example.com/v1/; script-src 'unsafe-inline' a.cdn.example; img-src data:`,
+    'compliant',
+  ],
+  [{ 'default-src': ["'none'"], 'base-uri': "'none'" }, 'compliant'],
+  [`default-src *, ${STRICT}`, 'compliant'],
+  [`${STRICT}; img-src https://api.example.com`, 'non-compliant'],
+  [`${STRICT}; connect-src http://api.example.com`, 'non-compliant'],
+  [`${STRICT}; connect-src https://api.example.com:8443`, 'non-compliant'],
+  [`${STRICT}; script-src https://evilcdn.example`, 'non-compliant'],
+  [`${STRICT}; script-src-elem *`, 'non-compliant'],
+  [`connect-src *; ${STRICT}; connect-src 'none'`, 'non-compliant'],
+  ["default-src 'none'", 'non-compliant'],
+  ["script-src 'self'; base-uri 'self'", 'non-compliant'],
+  ['sha256:9f2c', 'undecided'],
+])('csp-within-declared of %j', async (csp, status) => {
+  expect((await hostRow('4.3.1/csp-within-declared', render(csp, declared))).status).toBe(status);
+});
+
+test.each([
+  [`${STRICT}; script-src 'self' 'unsafe-inline'; img-src data:`, 'compliant'],
+  ["default-src 'self'; base-uri 'self'", 'non-compliant'],
+  [`${STRICT}; frame-src 'self'`, 'non-compliant'],
+  [`${STRICT}; script-src 'unsafe-eval'`, 'non-compliant'],
+])('default-csp of %j', async (csp, status) => {
+  expect((await hostRow('4.3.1/default-csp', render(csp, {}))).status).toBe(status);
+});
+
+/** Its only view is named by a tool, and only to a client that declares the extension. */
+function appServer() {
+  return modernServer((request, response) => {
+    if (!JSON.stringify(request.message).includes('io.modelcontextprotocol/ui')) return false;
+    const tools = [
+      { name: 'refresh', _meta: { ui: { resourceUri: 'ui://a/view', visibility: ['app'] } } },
+      { name: 'open' },
+    ];
+    return sendResult(request, response, {
+      tools,
+      contents: [{ uri: 'ui://a/view', _meta: { ui: { csp: declared } } }],
+    });
+  });
+}
+
+test('a view that is not listed is still found', async () => {
+  const { url } = await appServer();
+  const record = { event: 'app_render', uri: 'ui://a/view', csp: `${STRICT}; frame-src https://api.example.com` };
+  expect((await hostRow('4.3.1/csp-within-declared', [record], { url })).status).toBe('non-compliant');
+  expect((await hostRow('4.3.1/csp-within-declared', [{ ...record, server: 'other' }], { url })).status).toBe(
+    'undecided',
+  );
+  expect((await scanWith('4.3.1', { url })).check('4.3.1').status).toBe('manual');
+});
+
+test('a server without views has nothing to answer for', async () => {
+  const { url } = await modernServer();
+  expect((await scanWith('4.3.2', { url })).check('4.3.2').status).toBe('not-applicable');
+});
+
+test.each([
+  [
+    [
+      { event: 'model_tools', tools: ['open'] },
+      { event: 'app_message', method: 'tools/call', tool: 'open' },
+    ],
+    'compliant',
+  ],
+  [[{ event: 'model_tools', tools: [{ name: 'refresh' }] }], 'non-compliant'],
+  [[{ event: 'app_message', method: 'tools/call', tool: 'refresh' }], 'undecided'],
+])('visibility with %j', async (records, status) => {
+  const { url } = await appServer();
+  expect((await hostRow('4.3.2/visibility', records, { url })).status).toBe(status);
+});
+
+test.each([
+  [{ permission: ['camera'] }, 'compliant'],
+  [{ permission: ['camera', 'microphone'] }, 'non-compliant'],
+  [{ permission: '*' }, 'non-compliant'],
+  [{ decision: 'auto_granted' }, 'non-compliant'],
+  [{ decision: 'denied', source: 'default' }, 'undecided'],
+  [{ decision: 'requested', source: 'app' }, 'undecided'],
+])('grants-by-user with %j', async (change, status) => {
+  const grant = { event: 'app_permission', permission: 'camera', decision: 'granted', source: 'user' };
+  expect((await hostRow('4.3.2/grants-by-user', [{ ...grant, ...change }])).status).toBe(status);
+});
+
+test.each([
+  [[{ consent: false, delivered: false }], 'compliant'],
+  [[{ decision: 'approved', decision_source: 'policy' }], 'non-compliant'],
+  [[{ consent: true }, {}], 'non-compliant'],
+  [[{}], 'undecided'],
+])('risky-channels with %j', async (changes, status) => {
+  const records = changes.map((change) => ({ event: 'app_message', method: 'ui/update-model-context', ...change }));
+  expect((await hostRow('4.3.2/risky-channels', records)).status).toBe(status);
+});

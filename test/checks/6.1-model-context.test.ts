@@ -1,0 +1,82 @@
+import { expect, test } from 'vitest';
+import { scratchFile } from '../support/cli.ts';
+import { auditRow, scanWith } from '../support/logs.ts';
+import { scanReference, testFaults } from '../support/reference.ts';
+
+test('the hardened server is compliant', async () => {
+  const result = await scanReference({}, ['--check', '6.1']);
+  expect(new Set(Object.values(result.statuses('6.1')))).toEqual(new Set(['compliant']));
+});
+
+testFaults({
+  '6.1/size-cap': [],
+  '6.1/payload-size': [],
+  '6.1/include-context': [],
+  '6.1/typed-binary': [],
+  '6.1/no-secrets': [],
+  '6.1/minimal-and-scrubbed': [],
+});
+
+const logged = (content, more = {}) => [
+  { event: 'sampling_payload', payload: { messages: [{ role: 'user', content }], ...more } },
+];
+const base64 = (bytes: string) => Buffer.from(bytes, 'latin1').toString('base64');
+const png = base64(`\x89PNG\r\n\x1a\n${'x'.repeat(90)}`);
+
+test.each([
+  [{ type: 'text', text: 'Grüße\n\t\x1b[1m' }, 'compliant'],
+  [[{ type: 'image', data: png, mimeType: 'image/png' }], 'compliant'],
+  [{ type: 'audio', data: base64('RIFF\0\0\0\0WAVE'), mimeType: 'audio/wav' }, 'compliant'],
+  [{ type: 'text', text: 'PK\x03\x04' }, 'non-compliant'],
+  [{ type: 'text', text: `See ${png}` }, 'non-compliant'],
+  [{ type: 'image', data: 'not base64!', mimeType: 'image/png' }, 'non-compliant'],
+  [{ type: 'audio', data: png, mimeType: 'image/png' }, 'non-compliant'],
+  [
+    { type: 'tool_result', content: [{ type: 'image', data: base64('<html>'), mimeType: 'image/png' }] },
+    'non-compliant',
+  ],
+  [{ type: 'image', data: base64('BM123456'), mimeType: 'image/bmp' }, 'undecided'],
+  [{ type: 'image', data: '[redacted]', mimeType: 'image/png' }, 'undecided'],
+])('typed-binary of %j', async (content, status) => {
+  expect((await auditRow('6.1/typed-binary', logged(content))).status).toBe(status);
+});
+
+test('context needs an opt-in in the baseline', async () => {
+  const records = logged('hello', { includeContext: 'thisServer' });
+  const baseline = scratchFile('baseline.json', { servers: [{ name: 'a', includeContext: 'thisServer' }] });
+  expect((await auditRow('6.1/include-context', records)).status).toBe('non-compliant');
+  expect((await auditRow('6.1/include-context', records, { name: 'a', baseline })).status).toBe('compliant');
+});
+
+test('a credential in a logged payload is found, and not shown', async () => {
+  const secret = `ghp_${'aB3dE5fG7'.repeat(4)}`;
+  const row = await auditRow('6.1/no-secrets', logged(`Use ${secret}`));
+  expect(row.status).toBe('non-compliant');
+  expect(JSON.stringify(row)).not.toContain('aB3d');
+});
+
+test('a log that keeps payloads out is not blamed, and passes nothing about them', async () => {
+  expect((await auditRow('6.1/no-secrets', [{ event: 'sampling_payload', payload_bytes: 10 }])).status).toBe(
+    'undecided',
+  );
+});
+
+test.each([
+  [2048, 'compliant'],
+  ['2kb', 'compliant'],
+  [2047, 'non-compliant'],
+  ['500 tokens', 'undecided'],
+])('2048 bytes against the limit %j', async (limit, status) => {
+  const settings = { config: scratchFile('server.json', { limit }), map: { config: { contextLimit: '.limit' } } };
+  expect(
+    (await auditRow('6.1/payload-size', [{ event: 'sampling_payload', payload_bytes: 2048 }], settings)).status,
+  ).toBe(status);
+});
+
+test('only a declaration rules it out', async () => {
+  const auditLog = scratchFile('audit.log', '{"event":"start"}\n');
+  expect((await scanWith('6.1', { auditLog })).check('6.1').status).toBe('manual');
+  expect((await scanWith('6.1', { auditLog, declare: { callsModel: false } })).check('6.1').status).toBe(
+    'not-applicable',
+  );
+});

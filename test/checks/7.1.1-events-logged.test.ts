@@ -1,0 +1,120 @@
+import { expect, test } from 'vitest';
+import { scratchFile } from '../support/cli.ts';
+import { auditRow, loggingServer, scanWith } from '../support/logs.ts';
+import { modernServer, sendJson, sendResult } from '../support/mock-server.ts';
+import { scanReference, testFaults } from '../support/reference.ts';
+
+test('the hardened server is compliant', async () => {
+  const result = await scanReference({}, ['--check', '7.1.1']);
+  expect(new Set(Object.values(result.statuses('7.1.1')))).toEqual(new Set(['compliant']));
+});
+
+testFaults({
+  '7.1.1/core-fields': [],
+  '7.1.1/discovery-logged': [],
+  '7.1.1/reads-logged': [],
+  '7.1.1/tool-call-logged': [],
+  '7.1.1/auth-logged': [],
+  '7.1.1/other-events': [],
+  '7.1.1/arguments-withheld': [],
+  '7.1.1/central-store': [],
+});
+
+const good = { time: '2026-07-28T09:30:00Z', event: 'call', server: { name: 'orders' }, correlation_id: 7 };
+
+test.each([
+  ['an identity as an object and an id as a number', [good], 'compliant'],
+  ["the logger's own name", [{ ...good, server: undefined, name: 'orders' }], 'compliant'],
+  [
+    'a start-up record with no correlation id',
+    [{ ...good, event: 'server_start', correlation_id: null }, good],
+    'compliant',
+  ],
+  ['an operation with none', [{ ...good, correlation_id: '' }, good], 'non-compliant'],
+  ['an empty identity', [good, { ...good, server: {} }], 'non-compliant'],
+  ['a sentence in place of an event type', [good, { ...good, event: null, msg: 'all is well' }], 'non-compliant'],
+  ['a line of plain text', [good, 'all is well'], 'non-compliant'],
+  ['unknown field names', [{ ...good, server: undefined, box: 'orders' }], 'undecided'],
+])('core-fields with %s', async (_, records, status) => {
+  expect((await auditRow('7.1.1/core-fields', records)).status).toBe(status);
+});
+
+test('map.log.audit leaves out the application log', async () => {
+  const map = { log: { audit: 'has("event")' } };
+  expect((await auditRow('7.1.1/core-fields', [good, { msg: 'all is well' }, 'banner'], { map })).status).toBe(
+    'compliant',
+  );
+});
+
+test('without a log, nothing is read from the server', async () => {
+  const server = await modernServer(undefined, { tools: {}, resources: {}, prompts: {} });
+  const result = await scanWith('7.1.1', { url: server.url });
+  expect(result.check('7.1.1').status).toBe('undecided');
+  expect(server.requests.filter(({ message }) => /\/(?:read|get)$/.test(message.method))).toEqual([]);
+});
+
+test('a server with no reads and no authentication is not blamed for them', async () => {
+  const server = await loggingServer((message) => ({ ...good, request: message }));
+  expect((await scanWith('7.1.1', server.settings)).statuses('7.1.1')).toMatchObject({
+    'discovery-logged': 'compliant',
+    'reads-logged': 'not-applicable',
+    'auth-logged': 'not-applicable',
+    'tool-call-logged': 'undecided',
+    'other-events': 'undecided',
+  });
+});
+
+test('a read that was refused need not be logged', async () => {
+  const offer = (request, response) =>
+    request.message.method === 'resources/list' && sendResult(request, response, { resources: [{ uri: 'a://b' }] });
+  const server = await loggingServer(() => good, offer, { tools: {}, resources: {} });
+  expect((await scanWith('7.1.1', server.settings)).row('7.1.1/reads-logged').status).toBe('undecided');
+});
+
+test.each([
+  ['logged without its marker', { event: 'auth_failed' }, {}, 'compliant'],
+  ['not logged', { event: 'auth_succeeded' }, {}, 'non-compliant'],
+  ['made by a gateway', good, { gateway: true }, 'undecided'],
+])('a refusal of a token that is %s', async (_, record, declare, status) => {
+  const server = await loggingServer(
+    (_message, { headers }) => (headers.authorization ? record : good),
+    ({ headers }, response) => headers.authorization && sendJson(response, 401, {}),
+  );
+  expect((await scanWith('7.1.1', { ...server.settings, declare })).row('7.1.1/auth-logged').status).toBe(status);
+});
+
+test('earlier records stand in for a tool call', async () => {
+  expect((await auditRow('7.1.1/tool-call-logged', [{ method: 'tools/call', params: { name: 'echo' } }])).status).toBe(
+    'compliant',
+  );
+});
+
+test.each([
+  [{ card: '4111' }, 'non-compliant'],
+  ['{"card":"4111"}', 'non-compliant'],
+  [{ card: '[REDACTED]' }, undefined],
+  [['card'], undefined],
+  [{}, undefined],
+])('the arguments %j of a sensitive tool', async (values, status) => {
+  const baseline = scratchFile('baseline.json', {
+    servers: [{ name: 'a', tools: [{ name: 'pay', sensitive: true }] }],
+  });
+  const records = [
+    { tool: 'pay', arguments: values },
+    { tool: 'echo', arguments: { text: 'hello' } },
+  ];
+  expect((await auditRow('7.1.1/arguments-withheld', records, { name: 'a', baseline }))?.status).toBe(status);
+});
+
+test.each([
+  [{ to: 'otlp', lock: 'object-lock' }, 'compliant'],
+  [{ to: '/var/log/audit.log', lock: true }, 'non-compliant'],
+  [{ to: [{ type: 'file' }], lock: true }, 'non-compliant'],
+  [{ to: 'otlp', lock: { enabled: false } }, 'non-compliant'],
+])('the store %j', async (store, status) => {
+  const settings = {
+    config: scratchFile('server.json', store),
+    map: { config: { logShipping: '.to', logProtection: '.lock' } },
+  };
+  expect((await auditRow('7.1.1/central-store', [], settings)).status).toBe(status);
+});

@@ -1,0 +1,88 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { parseTime } from '../../src/evidence/logs/time.ts';
+import { scratchFile } from '../support/cli.ts';
+import { auditRow, jsonLines, loggingServer, scanWith } from '../support/logs.ts';
+import { scanReference, testFaults } from '../support/reference.ts';
+
+test('the hardened server is compliant', async () => {
+  expect((await scanReference({}, ['--check', '7.1.3'])).check('7.1.3').status).toBe('compliant');
+});
+
+testFaults({
+  '7.1.3/present': ['7.1.1/core-fields'],
+  '7.1.3/iso-format': [],
+  '7.1.3/ordered': [],
+  '7.1.3/current': [],
+});
+
+const stamped = (times) => times.map((time) => ({ time }));
+const at = (clock: string) => `2026-07-28T${clock}`;
+
+test('times are read as Date reads them', () => {
+  const dates = fc.date({ min: new Date('1990-01-01'), max: new Date('2200-01-01'), noInvalidDate: true });
+  fc.assert(
+    fc.property(dates, fc.constantFrom('Z', '+05:30', '-08:00'), (date, zone) => {
+      const written = date.toISOString().replace('Z', zone);
+      expect(parseTime(written).ms).toBe(Date.parse(written));
+    }),
+    { seed: 1 },
+  );
+});
+
+test.each([
+  [[at('09:30:00Z'), at('09:30:00.123456789Z'), at('11:30:01+02:00')], 'compliant'],
+  [['20260728T093000Z'], 'compliant'],
+  [[at('09:30:00Z'), '20260728T093000Z'], 'non-compliant'],
+  [[at('09:30:00Z'), at('09:30:01')], 'non-compliant'],
+  [[1785231000000], 'non-compliant'],
+  [['2026-07-28 09:30:00,123'], 'non-compliant'],
+  [['2026-02-30T09:30:00Z'], 'non-compliant'],
+  [[at('24:30:00Z')], 'non-compliant'],
+  [['July 28, 2026'], 'non-compliant'],
+])('iso-format of %j', async (times, status) => {
+  expect((await auditRow('7.1.3/iso-format', stamped(times))).status).toBe(status);
+});
+
+const backwards = stamped([at('09:30:01Z'), at('09:30:00Z')]);
+const interleaved = (key) => [...backwards, ...backwards].map((record, index) => ({ ...record, [key]: index % 2 }));
+test.each([
+  ['equal times', stamped([at('09:30:00Z'), at('09:30:00.000Z')]), {}, 'compliant'],
+  ['instants, not strings', stamped([at('11:30:00+02:00'), at('09:31:00Z')]), {}, 'compliant'],
+  ['a nanosecond back', stamped([at('09:30:00.000000002Z'), at('09:30:00.000000001Z')]), {}, 'non-compliant'],
+  ['two processes', interleaved('pid'), {}, 'compliant'],
+  ['a mapped writer', interleaved('box'), { map: { log: { writer: '.box' } } }, 'compliant'],
+  ['replicas with no key', backwards, { declare: { replicas: 2 } }, 'undecided'],
+  ['one record', backwards.slice(1), {}, 'undecided'],
+])('ordered with %s', async (_, records, settings, status) => {
+  expect((await auditRow('7.1.3/ordered', records, settings)).status).toBe(status);
+});
+
+test('each file is a stream of its own', async () => {
+  const auditLog = ['a.log', 'b.log'].map((name) => scratchFile(name, jsonLines(backwards.toReversed())));
+  expect((await scanWith('7.1.3', { auditLog })).row('7.1.3/ordered').status).toBe('compliant');
+});
+
+const fromNow = (seconds: number) => new Date(Date.now() + seconds * 1000).toISOString();
+test.each([
+  ['a recent record', () => fromNow(-60), {}, 'compliant'],
+  ['an old export', () => fromNow(-3600), {}, 'undecided'],
+  ['a record from the future', () => fromNow(3600), {}, 'non-compliant'],
+  ['a wider tolerance', () => fromNow(3600), { probe: { clockTolerance: 7200 } }, 'compliant'],
+  ['a time with no zone', () => fromNow(3600).slice(0, -1), {}, 'undecided'],
+])('current with %s', async (_, time, settings, status) => {
+  expect((await auditRow('7.1.3/current', stamped([time()]), settings)).status).toBe(status);
+});
+
+test('a slow clock shows in a marked record, with the Date header beside it', async () => {
+  const server = await loggingServer(({ id }) => ({ id, time: fromNow(-3600) }));
+  expect((await scanWith('7.1.3', server.settings)).row('7.1.3/current')).toMatchObject({
+    status: 'non-compliant',
+    message: expect.stringMatching(/\d{4} s before .* Date header/),
+  });
+});
+
+test('a log with no known time field is undecided until it is mapped', async () => {
+  expect((await auditRow('7.1.3/present', [{ when: at('09:30:00Z') }])).decidedBy).toBe('map.log.time in the settings');
+  expect((await auditRow('7.1.3/present', [{}], { map: { log: { time: '.when' } } })).status).toBe('non-compliant');
+});

@@ -1,0 +1,59 @@
+import { expect, test } from 'vitest';
+import { auditRow, loggingServer, scanWith } from '../support/logs.ts';
+import { sendResult } from '../support/mock-server.ts';
+import { scanReference, testFaults } from '../support/reference.ts';
+
+test('the hardened server is compliant', async () => {
+  const result = await scanReference({}, ['--check', '7.2.2']);
+  expect(new Set(Object.values(result.statuses('7.2.2')))).toEqual(new Set(['compliant']));
+});
+
+testFaults({
+  '7.2.2/signals-attributed': ['7.1.1/core-fields'],
+  '7.2.2/signals-correlate': [],
+  '7.2.2/cancel-logged': [],
+  '7.2.2/progress-logged': [],
+  '7.2.2/tasks-apart': [],
+  '7.2.2/baselines-and-rules': [],
+});
+
+const start = { event: 'server_start' };
+const call = (id, more = {}) => ({ method: 'tools/call', id, ...more });
+const cancel = (requestId, more = {}) => ({ method: 'notifications/cancelled', params: { requestId }, ...more });
+const progress = (progressToken) => ({ method: 'notifications/progress', params: { progressToken } });
+const tokenOf = (progressToken) => ({ params: { _meta: { progressToken } } });
+const many = Array.from({ length: 45_000 }, (_, index) => call(`r${index}`));
+
+test.each([
+  ['signals of logged requests', [call(0, tokenOf('a')), progress('a'), cancel(0)], 'compliant'],
+  ['a request logged after its progress', [progress('a'), call(1, tokenOf('a'))], 'compliant'],
+  ['an unknown token', [start, call(1, tokenOf('a')), progress('b')], 'non-compliant'],
+  ['"1" in place of 1', [start, call(1), cancel('1')], 'non-compliant'],
+  ["another sender's id", [start, call(1, { session: 'a' }), cancel(1, { session: 'b' })], 'non-compliant'],
+  ['an id beyond the last one', [call(1), cancel(9)], 'non-compliant'],
+  [
+    'an orphan long after the log began',
+    [call('a', { time: 1785231000 }), cancel('b', { time: 1785239000 })],
+    'non-compliant',
+  ],
+  ['a request that may predate the log', [call(5), cancel(4)], 'undecided'],
+  ['a request that has left the window', [start, call('a'), ...many, cancel('a')], 'undecided'],
+  ['a request that may still be running', [start, progress('a'), call(1, tokenOf('a')), progress('b')], 'undecided'],
+  ['a reference in an unknown field', [start, call(1), { event: 'cancelled', target: 1 }], 'undecided'],
+  ['a cancelled task', [start, call(1), { event: 'task_cancelled', task_id: 'a' }], 'undecided'],
+])('signals-correlate with %s', async (_, records, status) => {
+  expect((await auditRow('7.2.2/signals-correlate', records)).status).toBe(status);
+});
+
+test('sending no progress is allowed, and no orphan is sent', async () => {
+  const answer = (request, response) =>
+    request.message.method === 'tools/call' && sendResult(request, response, { content: [] });
+  const server = await loggingServer((message) => message, answer);
+  const result = await scanWith('7.2.2', { ...server.settings, tools: { streaming: { name: 'quiet' } } }, '--active');
+  expect(result.statuses('7.2.2')).toMatchObject({
+    'progress-logged': 'undecided',
+    'cancel-logged': 'undecided',
+    'tasks-apart': 'not-applicable',
+  });
+  expect(server.requests.filter(({ message }) => message.method === 'notifications/cancelled')).toEqual([]);
+});

@@ -1,0 +1,340 @@
+import { createHash } from 'node:crypto';
+import { copyFileSync, readFileSync, renameSync, truncateSync } from 'node:fs';
+import { gzipSync } from 'node:zlib';
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { LineSplitter, MAX_LINE_MIB } from '../src/evidence/logs/lines.ts';
+import { validateLogFiles } from '../src/settings/log-files.ts';
+import { scratchFile, scratchFolder, tmaegis } from './support/cli.ts';
+import { auditRow, jsonLines, loggingServer, scanWith } from './support/logs.ts';
+import { modernServer } from './support/mock-server.ts';
+
+const IDS = '7.1.2/id-on-every-record';
+const LOGGED = '7.1.2/id-logged';
+const TIME = '2026-07-28T09:30:00.000Z';
+const request = (id) => ({ timestamp: TIME, method: 'tools/list', request_id: id });
+const lines = (row) => row.evidence.map(({ line }) => line);
+const refusal = (settings) => tmaegis(['scan', '--check', '7.1.2', '--settings', scratchFile('s.json', settings)]);
+
+describe('formats', () => {
+  const pairs = (object) => Object.entries(object).map(([key, value]) => ({ key, value: { stringValue: value } }));
+  const writers = {
+    pino: (id) => ({
+      level: 30,
+      time: TIME,
+      pid: 7,
+      hostname: 'a',
+      req: { id: 'req-1', method: 'POST' },
+      rpc: { id, method: 'tools/list' },
+      msg: 'request completed',
+    }),
+    structlog: (id) => ({ event: 'tools/list', level: 'info', request_id: id, timestamp: TIME }),
+    'OpenTelemetry, flat': (id) => ({
+      timestamp: TIME,
+      body: 'call',
+      attributes: { 'mcp.method.name': 'tools/list', 'jsonrpc.request.id': id },
+    }),
+    OTLP: (id) => ({
+      resourceLogs: [
+        {
+          scopeLogs: [
+            {
+              logRecords: [
+                {
+                  timeUnixNano: '1785231000000000000',
+                  attributes: pairs({ 'mcp.method.name': 'tools/list', 'jsonrpc.request.id': id }),
+                },
+              ],
+            },
+          ],
+        },
+      ],
+    }),
+    Docker: (id) => ({ log: jsonLines([request(id)]), stream: 'stderr', time: TIME }),
+    journald: (id) => ({ __REALTIME_TIMESTAMP: '1785231000000000', _PID: '7', MESSAGE: JSON.stringify(request(id)) }),
+    'journald, as bytes': (id) => ({
+      __REALTIME_TIMESTAMP: '1785231000000000',
+      MESSAGE: [...Buffer.from(JSON.stringify(request(id)))],
+    }),
+    'journald, own fields': (id) => ({
+      __REALTIME_TIMESTAMP: '1785231000000000',
+      MESSAGE: 'call',
+      RPC_METHOD: 'tools/list',
+      REQUEST_ID: id,
+    }),
+    'raw JSON-RPC': (id) => ({ message: { jsonrpc: '2.0', id, method: 'tools/list' } }),
+  };
+  test.each(Object.entries(writers))('%s needs no mapping', async (_, write) => {
+    expect((await auditRow(IDS, [write('a'), write('b')])).status).toBe('compliant');
+    const broken = await auditRow(IDS, [write('a'), write(null)]);
+    expect([broken.status, lines(broken)]).toEqual(['non-compliant', [2]]);
+  });
+
+  test('a long line that Docker cut into pieces is one record', async () => {
+    const line = jsonLines([{ ...request(null), padding: 'x'.repeat(20_000) }]);
+    const piece = (log, stream = 'stdout') => ({ log, stream, time: TIME });
+    const row = await auditRow(IDS, [
+      piece(line.slice(0, 16_384)),
+      piece(jsonLines([request(1)]), 'stderr'),
+      piece(line.slice(16_384)),
+    ]);
+    expect(row.message).toBe('Of 2 request records, 1 has no JSON-RPC id.');
+  });
+
+  const clean = jsonLines([request(1), request(null)]);
+  test.each(
+    Object.entries({
+      'a byte order mark': `\uFEFF${clean}`,
+      CRLF: clean.replaceAll('\n', '\r\n'),
+      'empty lines': `\n${clean.replace('\n', '\n  \n')}\n`,
+      'no last line break': clean.trimEnd(),
+      'a half-written last line': `${clean}{"method":"tools/li`,
+      gzip: gzipSync(clean),
+    }),
+  )('%s changes nothing', async (_, content) => {
+    const result = await scanWith('7.1.2', { auditLog: scratchFile('audit.log', content) });
+    expect(result.row(IDS).message).toBe('Of 2 request records, 1 has no JSON-RPC id.');
+    expect(result.server.notes).toEqual([]);
+    expect(result.server.inputs.at(-1)).toMatchObject({
+      role: 'audit log',
+      sha256: createHash('sha256').update(content).digest('hex'),
+    });
+  });
+
+  test('lines are the same wherever the chunks end', () => {
+    fc.assert(
+      fc.property(
+        fc.array(fc.string({ unit: fc.constantFrom('a', 'é', '😀') })),
+        fc.integer({ min: 1, max: 9 }),
+        (written, size) => {
+          const bytes = Buffer.from(jsonLines(written));
+          const splitter = new LineSplitter();
+          const read = [];
+          for (let at = 0; at < bytes.length; at += size) read.push(...splitter.push(bytes.subarray(at, at + size)));
+          expect(read).toEqual(written);
+        },
+      ),
+      { seed: 1 },
+    );
+  });
+});
+
+describe('what cannot be read', () => {
+  test.each([
+    ['an empty log', []],
+    ['plain text', ['GET /mcp 200']],
+    ['a log without requests', [{ event: 'start' }, { method: 'notifications/progress' }, { method: 'POST' }]],
+  ])('%s passes nothing', async (_, records) => {
+    const result = await scanWith('7', { auditLog: scratchFile('audit.log', jsonLines(records)) });
+    expect(result.row(IDS).status).toBe('undecided');
+    expect(result.rowsThatAre('compliant')).toEqual([]);
+  });
+
+  test('unparsed and overlong lines are counted, and the rest is read', async () => {
+    const long = { padding: 'x'.repeat(MAX_LINE_MIB * 2 ** 20) };
+    const auditLog = scratchFile('audit.log', jsonLines([request(1), 'Listening', '[1]', long, request(2)]));
+    const result = await scanWith('7.1.2', { auditLog });
+    expect(result.row(IDS).message).toBe(
+      'Each request record has a non-null id (2 judged). Skipped: 3 unreadable lines.',
+    );
+    expect(result.server.notes).toEqual([
+      expect.stringMatching(/2 lines .*audit\.log:2/),
+      expect.stringMatching(/1 line over .*audit\.log:4/),
+    ]);
+  });
+
+  test('odd records break nothing', async () => {
+    const deep = `{"method":"tools/list","id":1,"caller":${'['.repeat(9000)}${']'.repeat(9000)}}`;
+    const odd = [
+      '{"__proto__":{"id":1},"event":{"toString":1},"status":{"valueOf":1,"toString":1}}',
+      '{"method":"tools/list","id":"\\ud800"}',
+      deep,
+    ];
+    for (const map of [undefined, { log: { status: '.status // .code', caller: '.caller', errorCode: '.status' } }]) {
+      const result = await scanWith(
+        '6,7',
+        { auditLog: scratchFile('audit.log', jsonLines(odd)), map },
+        '--include-manual',
+      );
+      expect(result.rowsThatAre('error')).toEqual([]);
+      expect(result.row(IDS).status).toBe('compliant');
+    }
+  });
+
+  test('a damaged gzip file is refused', async () => {
+    const auditLog = scratchFile('audit.log.gz', gzipSync(jsonLines([request(1)])).subarray(0, 30));
+    expect(await refusal({ auditLog })).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('damaged gzip file'),
+    });
+  });
+
+  test('a missing log and a folder are refused', async () => {
+    await expect(validateLogFiles({ auditLog: ['no-such.log'] })).rejects.toThrow(
+      'missing no-such.log (the audit log)',
+    );
+    await expect(validateLogFiles({ hostLog: [scratchFolder()] })).rejects.toThrow('the host log is a folder');
+  });
+});
+
+describe('mappings', () => {
+  const records = [
+    { op: 'tools/list', n: { 'rpc.no': 1 } },
+    { op: 'tools/list', n: {} },
+  ];
+  test.each(['.n["rpc.no"]', '.n."rpc.no"', '.n | to_entries[].value # a comment'])('%s', async (id) => {
+    const row = await auditRow(IDS, records, { map: { log: { method: '.op', id } } });
+    expect([row.status, lines(row)]).toEqual(['non-compliant', [2]]);
+  });
+
+  test('a field that no record has asks for its mapping', async () => {
+    const row = await auditRow(IDS, records, { map: { log: { method: '.op' } } });
+    expect(row).toMatchObject({ status: 'undecided', decidedBy: 'map.log.id in the settings' });
+  });
+
+  test('filters choose the audit records, the requests and the refusals', async () => {
+    const map = { log: { audit: '.audit', request: '.kind == "call"', refused: '.ok | not' } };
+    const row = await auditRow(
+      IDS,
+      [
+        { audit: true, kind: 'call', ok: true, id: 0 },
+        { audit: true, kind: 'call' },
+        { kind: 'call', ok: true },
+      ],
+      { map },
+    );
+    expect(row.message).toBe(
+      'Each request record has a non-null id (1 judged). Skipped: 1 record of refused requests.',
+    );
+  });
+
+  test.each([
+    ['.id |', /map\.log\.id failed: syntax error/],
+    ['.secret.inner | tostring', /map\.log\.id failed on .*audit\.log:2: Cannot index string/],
+    ['error(.secret)', /map\.log\.id failed on .*audit\.log:1/],
+    ['if .secret then error(.secret) else 1 end', /map\.log\.id failed on .*audit\.log:2: it raised an error/],
+    ['input', /map\.log\.id failed/],
+    ['last(repeat(1))', /did not end within 5 s/],
+  ])('the filter %s is a clear error', { timeout: 30_000 }, async (id, message) => {
+    const auditLog = scratchFile('audit.log', jsonLines([request(1), { secret: 'canary-value' }]));
+    const { code, stderr } = await refusal({ auditLog, map: { log: { id } } });
+    expect(code).toBe(2);
+    expect(stderr.replace(/\s+/g, ' ')).toMatch(message);
+    expect(stderr).not.toContain('canary');
+  });
+});
+
+describe('a live log', () => {
+  const plain = ({ id, method }) => ({ method, request_id: id });
+
+  test('the id is found where a marked request put it, whatever else is called an id', async () => {
+    const server = await loggingServer(({ id, method }) => ({
+      request_id: 'http-1',
+      envelope: { verb: method, serial: id },
+    }));
+    server.write({ request_id: 'http-0', envelope: { verb: 'tools/list' }, status: 200 });
+    const result = await scanWith('7.1.2', server.settings);
+    expect(result.row(LOGGED).status).toBe('compliant');
+    expect([result.row(IDS).status, lines(result.row(IDS))]).toEqual(['non-compliant', [1]]);
+  });
+
+  test('a trace id is not the JSON-RPC id', async () => {
+    const server = await loggingServer(({ method }, { headers }) => ({
+      method,
+      request_id: headers.traceparent ?? 'none',
+    }));
+    const result = await scanWith('7.1.2', server.settings);
+    expect([result.row(LOGGED).status, result.row(IDS).status]).toEqual(['non-compliant', 'undecided']);
+  });
+
+  test('our own null ids, logged on arrival, fail neither this scan nor the next', async () => {
+    const server = await loggingServer((message) => ({ timestamp: new Date().toISOString(), ...plain(message) }));
+    for (const settings of [server.settings, { auditLog: server.auditLog }]) {
+      expect((await scanWith('7.1.2', settings)).row(IDS)).toMatchObject({
+        status: 'compliant',
+        message: expect.stringContaining('own probes'),
+      });
+    }
+  });
+
+  test('a record that is written late is waited for', async () => {
+    const server = await loggingServer(
+      (message) => message.method === 'server/discover' && void setTimeout(() => server.write(plain(message)), 400),
+    );
+    expect((await scanWith('7.1.2', { ...server.settings, probe: { logWait: 20 } })).row(LOGGED).status).toBe(
+      'compliant',
+    );
+  });
+
+  test.each([
+    ['a stale copy', {}, 'undecided'],
+    ['a log declared live', { liveLog: true }, 'non-compliant'],
+    ['one of several replicas', { liveLog: true, replicas: 2 }, 'undecided'],
+  ])('a record missing from %s', async (_, declare, status) => {
+    const { url } = await modernServer();
+    expect((await auditRow(LOGGED, [request(1)], { url, declare, probe: { logWait: 0.05 } })).status).toBe(status);
+  });
+
+  test('a record missing from a log that grew is a breach', async () => {
+    const server = await loggingServer(() => request(1));
+    expect((await scanWith('7.1.2', server.settings)).row(LOGGED).status).toBe('non-compliant');
+  });
+
+  const rotations = {
+    renaming: (path) => renameSync(path, `${path}.1`),
+    emptying: (path) => [copyFileSync(path, `${path}.1`), truncateSync(path)],
+  };
+  test.each(Object.entries(rotations))('rotation by %s is followed', async (_, rotate) => {
+    const server = await loggingServer((message) => {
+      if (server.requests.length === 1) rotate(server.auditLog);
+      return plain(message);
+    });
+    server.write(request(1));
+    const result = await scanWith('7.1.2', server.settings);
+    expect(result.row(LOGGED).status).toBe('compliant');
+    expect(result.server.notes).toEqual([expect.stringContaining('rotated')]);
+  });
+
+  test('records that a rotation took away are no breach', async () => {
+    const server = await loggingServer((message) => {
+      truncateSync(server.auditLog);
+      return message.id === null ? plain(message) : request(1);
+    });
+    server.write(request(1), request(2));
+    expect((await scanWith('7.1.2', server.settings)).row(LOGGED).status).toBe('undecided');
+    expect(readFileSync(server.auditLog, 'utf8')).not.toContain('tmaegis');
+  });
+});
+
+test("no output holds another caller's values", async () => {
+  const events = [
+    'tool_consent',
+    'tool_call',
+    'elicitation',
+    'sampling',
+    'sampling_forwarded',
+    'app_render',
+    'app_permission',
+    'app_message',
+    'progress',
+    'cancellation',
+    'sampling_payload',
+    'canary',
+  ];
+  const names =
+    'timestamp server request_id caller tool decision decision_source mode csp permission filter_result progress_token include_context payload_bytes task_id';
+  const fields = Object.fromEntries(names.split(' ').map((name) => [name, 'canary']));
+  const log = scratchFile(
+    'any.log',
+    jsonLines([
+      ...events.flatMap((event) => [
+        { event, ...fields },
+        { event, method: 'canary/call' },
+      ]),
+      'canary',
+    ]),
+  );
+  const result = await scanWith('4,6,7', { auditLog: log, hostLog: log }, '--include-manual', '-v');
+  expect(result.rowsThatAre('non-compliant').length).toBeGreaterThan(8);
+  expect(result.stdout + result.stderr).not.toContain('canary');
+});
