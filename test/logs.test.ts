@@ -143,6 +143,11 @@ describe('what cannot be read', () => {
     ]);
   });
 
+  test('a log that is mostly unreadable passes nothing', async () => {
+    const row = await auditRow(IDS, ['[', `${JSON.stringify(request(null))},`, request(1), ']']);
+    expect(row.status).toBe('undecided');
+  });
+
   test('odd records break nothing', async () => {
     const deep = `{"method":"tools/list","id":1,"caller":${'['.repeat(9000)}${']'.repeat(9000)}}`;
     const odd = [

@@ -44,7 +44,7 @@ export class Timeline implements Fold<{ timeline: Timeline; log: ReadLog }> {
   #newestMs = Number.NEGATIVE_INFINITY;
   #format: Instant['format'] | undefined;
   #stream: Stream | undefined;
-  readonly #streams = new Map<unknown, Stream[]>();
+  readonly #streams = new Map<unknown, Map<unknown, Stream>>();
   #streamCount = 0;
 
   add(record: LogRecord): void {
@@ -89,12 +89,11 @@ export class Timeline implements Fold<{ timeline: Timeline; log: ReadLog }> {
       this.#streams.clear();
       this.#streamCount = 0;
     }
-    const siblings = this.#streams.get(pid ?? writer) ?? [];
-    let stream = siblings.find((candidate) => candidate.writer === writer && candidate.pid === pid);
+    const byPid = this.#streams.get(writer) ?? new Map<unknown, Stream>();
+    let stream = byPid.get(pid);
     if (!stream) {
       stream = { file, writer, pid, last: undefined };
-      siblings.push(stream);
-      this.#streams.set(pid ?? writer, siblings);
+      this.#streams.set(writer, byPid.set(pid, stream));
       this.#streamCount += 1;
     }
     this.#stream = stream;

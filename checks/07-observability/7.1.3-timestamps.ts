@@ -12,7 +12,7 @@ import {
   undecided,
   type Verdict,
 } from '../../src/check.ts';
-import { FIELD, noRecords, type ReadLog, type Trail } from '../../src/evidence/logs/index.ts';
+import { FIELD, noRecords, passIfAllRead, type ReadLog, type Trail } from '../../src/evidence/logs/index.ts';
 import type { Exchange } from '../../src/protocol/exchange.ts';
 import type { Target } from '../../src/settings/target.ts';
 import { type Timeline, timestamps } from './7.1.3-timeline.ts';
@@ -55,7 +55,7 @@ pino writes epoch numbers unless it is given timestamp: pino.stdTimeFunctions.is
       }) =>
         untimed.count > 0
           ? fail(`Of ${count(log.records, 'record')}, ${untimed.told}.`, ...untimed.examples)
-          : pass(`Each record has a timestamp (${log.records} judged).`, ...log.searched),
+          : passIfAllRead(log, `Each record has a timestamp (${log.records} judged).`),
     }),
     'iso-format': core({
       expects: 'All timestamps are valid ISO 8601, in one format.',
@@ -69,7 +69,7 @@ pino writes epoch numbers unless it is given timestamp: pino.stdTimeFunctions.is
         if (timed === 0) return noRecords(log, 'timestamp');
         return malformed.count > 0
           ? fail(`Of ${count(timed, 'record')} with a timestamp, ${malformed.told}.`, ...malformed.examples)
-          : pass(`Each timestamp is ISO 8601, in one format (${timed} judged).`, ...log.searched);
+          : passIfAllRead(log, `Each timestamp is ISO 8601, in one format (${timed} judged).`);
       },
     }),
     ordered: core({
@@ -94,7 +94,7 @@ function judgeOrder(timeline: Timeline, log: ReadLog, { settings, endpoint }: Ta
   const { pairs, backwards, backwardsUnnamed, hasLongStepBack } = timeline;
   if (pairs === 0) return noRecords(log, 'two timed records of one writer');
   const steps = backwards.count > 0 ? backwards : backwardsUnnamed;
-  if (steps.count === 0) return pass(`Time never goes back (${count(pairs, 'step')} judged).`, ...log.searched);
+  if (steps.count === 0) return passIfAllRead(log, `Time never goes back (${count(pairs, 'step')} judged).`);
 
   const message = `Time goes back in ${steps.count} of ${count(pairs, 'step')} from one record to the next.`;
   // Every client of a stdio server starts a process of its own, and so does this scan.

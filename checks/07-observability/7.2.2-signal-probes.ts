@@ -7,7 +7,7 @@ import { modernEra, server } from '../../src/evidence/server.ts';
 import { activeTool } from '../../src/evidence/tools.ts';
 import { randomHex } from '../../src/protocol/call.ts';
 import type { Exchange } from '../../src/protocol/exchange.ts';
-import { isCancellation, isProgress } from './7.2.2-signal-records.ts';
+import { signalIn } from './7.2.2-signal-records.ts';
 
 /** For a call to reach its tool. */
 const SETTLE_MS = 100;
@@ -44,7 +44,7 @@ export const cancellationTrail = recordsOf(cancelled, (exchange) => ({
   exchange,
   what: 'a cancellation record',
   // For our own request, any word of an early end will do.
-  test: (record) => isCancellation(record) || /cancel|abort|clos|disconnect/.test(record.name),
+  test: (record) => signalIn(record) === 'cancellation' || /cancel|abort|clos|disconnect/.test(record.name),
 }));
 
 const progressing = source({
@@ -77,6 +77,7 @@ export const progressTrails = recordsOfEach(progressing, ({ exchange, token }): 
     exchange,
     needles: [token],
     what: `a ${isSignal ? 'progress' : 'request'} record with the token`,
-    test: (record) => record.holds(token) && (isProgress(record) || record.name.includes('progress')) === isSignal,
+    test: (record) =>
+      record.holds(token) && (signalIn(record) === 'progress' || record.name.includes('progress')) === isSignal,
   })),
 );

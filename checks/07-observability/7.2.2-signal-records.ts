@@ -19,12 +19,17 @@ const saysCancelled = remembering(
     ),
 );
 
-export function isCancellation(record: LogRecord): boolean {
+function isCancellation(record: LogRecord): boolean {
   if (record.has(CANCELLATION.filter)) return record.is(CANCELLATION);
   if (record.method === 'notifications/cancelled' || saysCancelled(record.name)) return true;
   return record.isRequest && saysCancelled(record.word(FIELD.outcome)) && !record.method?.startsWith('tasks/');
 }
 
-export function isProgress(record: LogRecord): boolean {
+function isProgress(record: LogRecord): boolean {
   return record.is(PROGRESS) || (record.method === 'notifications/progress' && !record.has(PROGRESS.filter));
+}
+
+export function signalIn(record: LogRecord): 'cancellation' | 'progress' | undefined {
+  if (isProgress(record)) return 'progress';
+  return isCancellation(record) ? 'cancellation' : undefined;
 }

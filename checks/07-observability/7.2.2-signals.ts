@@ -4,12 +4,12 @@ import { eachSetting, isInPlace } from '../../src/evidence/setting-rows.ts';
 import { taskEras } from '../05-server-configuration/5.5.1-task-client.ts';
 import { correlation } from './7.2.2-correlation.ts';
 import { cancellationTrail, progressTrails } from './7.2.2-signal-probes.ts';
-import { isCancellation, isProgress } from './7.2.2-signal-records.ts';
+import { signalIn } from './7.2.2-signal-records.ts';
 import { isAboutTask, TASK_ID } from './shared-records.ts';
 
 const signalRecords = everyRecord(auditLog, {
   noun: 'cancellation or progress record',
-  where: (record) => isProgress(record) || isCancellation(record),
+  where: (record) => signalIn(record) !== undefined,
   judgesRefused: true,
   has: { 'server identity': FIELD.server },
   passes: 'names the server',

@@ -1,6 +1,7 @@
 /** `npm run bench [-- NAME…]`. Every figure is a median, measured beside what it is compared with. */
 import { cpus } from 'node:os';
 import { benchFleet } from './fleet.ts';
+import { benchLogs } from './logs.ts';
 import type { Figure } from './measure.ts';
 import { benchOneServer, benchStartUp } from './one-server.ts';
 
@@ -8,6 +9,7 @@ const BENCHMARKS: Record<string, () => Promise<Figure[]>> = {
   start: benchStartUp,
   scan: benchOneServer,
   fleet: benchFleet,
+  logs: benchLogs,
 };
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS);

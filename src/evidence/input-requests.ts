@@ -1,7 +1,7 @@
 /** What a tool asks of its client: an elicitation or a sampling. We read the question and never answer it. */
 import { dig, isObject, type JsonObject, type Source, source } from '../check.ts';
 import type { Exchange } from '../protocol/exchange.ts';
-import { requireAnswer, requireServed } from './probes.ts';
+import { requireServed } from './probes.ts';
 import { server } from './server.ts';
 import { activeTool } from './tools.ts';
 
@@ -32,7 +32,7 @@ function askedBy(role: 'eliciting' | 'sampling', method: string, capabilities: J
         const hasAsked = await flight.until(() => requestsIn(exchange).length > 0);
         if (!hasAsked) flight.end({ kind: 'timeout', message: 'it neither asked nor answered in time' });
         await session.cancel(flight);
-        if (!hasAsked) requireAnswer(exchange);
+        if (!hasAsked) requireServed(exchange);
         return { exchange, requests: requestsIn(exchange) };
       } finally {
         await own?.session.close();

@@ -171,10 +171,12 @@ export function noRecords(log: ReadLog, noun: string, decidedBy?: string, more =
   return undecided(message, wanted, ...log.searched);
 }
 
-/** In the host's log, a line that cannot be read may be the very record that breaks the rule. */
+/** A line that cannot be read may be the very record that breaks the rule. Only the audit log may have a few. */
 export function passIfAllRead(log: ReadLog, message: string): Verdict {
-  const unread = [...(log.isMapped(FIELD.isAudit) ? [] : log.unparsed.examples), ...log.overlong.examples];
-  return log.group === 'hostLog' && unread.length > 0
-    ? undecided(`${message} Not every line could be read.`, 'a host log of JSON records only', ...unread)
-    : pass(message, ...log.searched);
+  // With a filter for audit records, the operator says that the file holds other things too.
+  const unread = [...(log.isMapped(FIELD.isAudit) ? [] : [log.unparsed]), log.overlong];
+  const lines = unread.reduce((sum, kind) => sum + kind.count, 0);
+  if (lines <= (log.group === 'log' ? log.records : 0)) return pass(message, ...log.searched);
+  const doubt = `${message} Too much of the ${log.role} could not be read to tell.`;
+  return undecided(doubt, `JSON records only in the ${log.role}`, ...unread.flatMap(({ examples }) => examples));
 }

@@ -1,5 +1,5 @@
 import { isObject, type JsonObject } from '../../json.ts';
-import { ALL_FIELDS, type LogField, looseName } from './fields.ts';
+import { ALL_FIELDS, blankValues, isScalar, type LogField, looseName, slotOf } from './fields.ts';
 
 /** Blocks in which loggers put their fields. Their own name says nothing. */
 const WRAPPERS = new Set(
@@ -11,22 +11,27 @@ const NAMESPACE = /^(?:iomodelcontextprotocol|mcp)(?=.)/;
 const MAX_DEPTH = 5;
 /** A log can have keys without end, such as ids. Past this many, they are worked out anew each time. */
 const MAX_KEYS = 20_000;
+/** A longer key counts as several. */
+const KEY_LENGTH = 100;
 
 /** What one key means, at one place in a record. */
 interface Place {
   /** The loose names that the path to here may be the start of. */
   prefixes: string[];
   depth: number;
-  targets: { field: LogField; rank: number }[];
+  key: string;
+  targets: { slot: number; accepts: LogField['accepts']; rank: number }[];
   children: Map<string, Place>;
+  /** The first child, and the sibling that followed, last time. A logger keeps its order, so this saves the look-up. */
+  first: Place | undefined;
+  next: Place | undefined;
 }
 
 /** Finds every known field in one walk over a record, so that the cost does not grow with the number of checks. */
 export class FieldReader {
-  readonly #root: Place = { prefixes: [''], depth: 0, targets: [], children: new Map() };
-  readonly #blank: unknown[] = ALL_FIELDS.map(() => undefined);
-  readonly #ranks = new Uint16Array(ALL_FIELDS.length);
-  readonly #byName = new Map<string, Place['targets']>();
+  readonly #root: Place = newPlace('', [''], 0, []);
+  readonly #ranks = new Uint16Array(ALL_FIELDS.length + 1);
+  readonly #byName = new Map<string, { field: LogField; rank: number }[]>();
   readonly #starts = new Set<string>();
   #keys = 0;
 
@@ -42,21 +47,30 @@ export class FieldReader {
 
   /** The values by slot. Null and empty text count as absent. */
   read(data: JsonObject): unknown[] {
-    const values = this.#blank.slice();
+    const values = blankValues();
     this.#walk(this.#root, data, values);
     return values;
   }
 
   #walk(parent: Place, object: JsonObject, values: unknown[]): void {
+    let previous: Place | undefined;
     for (const key in object) {
+      let place = previous ? previous.next : parent.first;
+      if (place?.key !== key) {
+        place = parent.children.get(key) ?? this.#explore(parent, key);
+        if (this.#keys < MAX_KEYS) {
+          if (previous) previous.next = place;
+          else parent.first = place;
+        }
+      }
+      previous = place;
       const value = object[key];
       if (value === null || value === '') continue;
-      const place = parent.children.get(key) ?? this.#explore(parent, key);
-      for (const { field, rank } of place.targets) {
-        const isBetter = values[field.slot] === undefined || rank < (this.#ranks[field.slot] ?? 0);
-        if (isBetter && field.accepts(value)) {
-          values[field.slot] = value;
-          this.#ranks[field.slot] = rank;
+      for (const { slot, accepts, rank } of place.targets) {
+        const isBetter = values[slot] === undefined || rank < (this.#ranks[slot] ?? 0);
+        if (isBetter && (accepts === isScalar ? isScalar(value) : accepts(value))) {
+          values[slot] = value;
+          this.#ranks[slot] = rank;
         }
       }
       if (place.prefixes.length > 0 && isObject(value)) this.#walk(place, value, values);
@@ -69,18 +83,22 @@ export class FieldReader {
     const isWrapper = word === 'meta' || (WRAPPERS.has(word) && parent.prefixes.includes(''));
     const depth = parent.depth + 1;
     const prefixes = [...names.filter((name) => this.#starts.has(name)), ...(isWrapper ? [''] : [])];
-    const place: Place = {
-      prefixes: depth < MAX_DEPTH ? prefixes : [],
-      depth,
-      targets: names
-        .flatMap((name) => this.#byName.get(name) ?? [])
-        .map(({ field, rank }) => ({ field, rank: rank * MAX_DEPTH + parent.depth })),
-      children: new Map(),
-    };
-    if (this.#keys < MAX_KEYS && key.length <= 200) {
-      this.#keys += 1;
+    const targets = names
+      .flatMap((name) => this.#byName.get(name) ?? [])
+      .map(({ field, rank }) => ({
+        slot: slotOf(field),
+        accepts: field.accepts,
+        rank: rank * MAX_DEPTH + parent.depth,
+      }));
+    const place = newPlace(key, depth < MAX_DEPTH ? prefixes : [], depth, targets);
+    if (this.#keys < MAX_KEYS) {
+      this.#keys += Math.ceil((key.length + 1) / KEY_LENGTH);
       parent.children.set(key, place);
     }
     return place;
   }
+}
+
+function newPlace(key: string, prefixes: string[], depth: number, targets: Place['targets']): Place {
+  return { key, prefixes, depth, targets, children: new Map(), first: undefined, next: undefined };
 }

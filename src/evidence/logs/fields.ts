@@ -10,8 +10,8 @@ export interface LogField {
   readonly names: readonly string[];
   /** Tells its values from those of an unrelated field of the same name. A mapped value is taken as it is. */
   readonly accepts: (value: unknown) => boolean;
-  /** Its place among a record's values. */
-  readonly slot: number;
+  /** Its place among a record's values. Until a log has the field, that is place 0, which stays empty. */
+  slot: number;
 }
 
 /** A kind of record, known by its event name or by a filter that is true for it. */
@@ -23,12 +23,24 @@ export interface LogEvent {
 const defined: LogField[] = [];
 export const ALL_FIELDS: readonly LogField[] = defined;
 
+const blank: unknown[] = [undefined];
+
+/** Few of the fields occur in any one log, and only those take room in its records. */
+export function slotOf(field: LogField): number {
+  field.slot ||= blank.push(undefined) - 1;
+  return field.slot;
+}
+
+export function blankValues(): unknown[] {
+  return blank.slice();
+}
+
 /** `client_name`, `clientName`, `CLIENT_NAME` and `client.name` are one name. */
 export function looseName(name: string): string {
   return name.toLowerCase().replace(/[^a-z0-9]/g, '');
 }
 
-function isScalar(value: unknown): boolean {
+export function isScalar(value: unknown): boolean {
   return typeof value !== 'object';
 }
 
@@ -44,7 +56,7 @@ export function isIdentity(value: unknown): boolean {
 
 /** Define fields at the top level of a module. `names` is a comma list; a nested name is written like a flat one. */
 export function logField(key: MappingKey, names: string, accepts: LogField['accepts'] = isScalar): LogField {
-  const field = { key, names: names.split(',').map(looseName).filter(Boolean), accepts, slot: defined.length };
+  const field = { key, names: names.split(',').map(looseName).filter(Boolean), accepts, slot: 0 };
   defined.push(field);
   return field;
 }
@@ -58,13 +70,18 @@ const MAX_REMEMBERED = 2000;
 /** For work on the few words that a log repeats on every line. Its memory is bounded. */
 export function remembering<T>(compute: (word: string) => T): (word: string) => T {
   const known = new Map<string, T>();
+  let lastWord: string | undefined;
+  let lastResult: T;
   return (word) => {
+    if (word === lastWord) return lastResult;
     let result = known.get(word);
     if (result === undefined) {
       result = compute(word);
       if (known.size >= MAX_REMEMBERED) known.clear();
       if (word.length <= 200) known.set(word, result);
     }
+    lastWord = word;
+    lastResult = result;
     return result;
   };
 }

@@ -29,6 +29,6 @@ export class LineSplitter {
 
   #hold(piece: Buffer): void {
     this.#bytes += piece.length;
-    if (this.#bytes <= MAX_LINE_BYTES) this.#pieces.push(piece);
+    if (this.#bytes <= MAX_LINE_BYTES) this.#pieces.push(Buffer.from(piece));
   }
 }

@@ -1,8 +1,10 @@
-import { createReadStream, type Stats } from 'node:fs';
+import { createReadStream, readSync, type Stats } from 'node:fs';
 import { type FileHandle, open, stat } from 'node:fs/promises';
+import { setImmediate } from 'node:timers/promises';
 import { tidyPath } from '../../settings/files.ts';
 
-const CHUNK_BYTES = 2 ** 17;
+const CHUNK_BYTES = 2 ** 16;
+const CHUNKS_PER_TURN = 8;
 const ANCHOR_BYTES = 256;
 const GZIP_MAGIC = Buffer.from([0x1f, 0x8b]);
 
@@ -27,20 +29,18 @@ async function readAt(handle: FileHandle, from: number, length: number): Promise
   return buffer.subarray(0, bytesRead);
 }
 
-/** Reads one chunk ahead, so that the disk works while the last chunk is parsed. */
-export async function* readRange(handle: FileHandle, from: number, to: number): AsyncGenerator<Buffer> {
-  const readFrom = (at: number): Promise<Buffer> => {
-    const reading = readAt(handle, at, Math.max(0, Math.min(CHUNK_BYTES, to - at)));
-    // Nobody awaits the last read if the consumer stops early.
-    reading.catch(() => {});
-    return reading;
-  };
-  let at = from;
-  for (let bytes = await readFrom(at); bytes.length > 0; ) {
-    at += bytes.length;
-    const next = readFrom(at);
-    yield bytes;
-    bytes = await next;
+/**
+ * A chunk is valid until the next is asked for. A read costs less than handing it to another thread does, so it
+ * blocks, and the event loop gets its turn now and then.
+ */
+export async function* readRange({ fd }: FileHandle, from: number, to: number): AsyncGenerator<Buffer> {
+  const buffer = Buffer.allocUnsafe(Math.max(0, Math.min(CHUNK_BYTES, to - from)));
+  for (let at = from, chunks = 1; at < to; chunks += 1) {
+    const length = readSync(fd, buffer, 0, Math.min(buffer.length, to - at), at);
+    if (length === 0) return;
+    at += length;
+    yield buffer.subarray(0, length);
+    if (chunks % CHUNKS_PER_TURN === 0) await setImmediate();
   }
 }
 
@@ -129,7 +129,7 @@ async function* labelled(chunks: AsyncIterable<Buffer>, isFresh: boolean): Async
 export async function* gunzipped(chunks: AsyncIterable<Chunk>): AsyncGenerator<Chunk> {
   const [{ createGunzip }, { pipeline }] = await Promise.all([import('node:zlib'), import('node:stream')]);
   async function* compressed(): AsyncGenerator<Buffer> {
-    for await (const { bytes } of chunks) yield bytes;
+    for await (const { bytes } of chunks) yield Buffer.from(bytes);
   }
   // An error reaches the loop that reads the last stream.
   yield* labelled(

@@ -1,7 +1,7 @@
 import { dig, type JsonPath } from '../../json.ts';
 import { type Entry, Unwrapper } from './envelopes.ts';
 import { FieldReader } from './field-reader.ts';
-import { ALL_FIELDS, FIELD, isRpcMethod, type LogField } from './fields.ts';
+import { ALL_FIELDS, FIELD, isRpcMethod, type LogField, slotOf } from './fields.ts';
 import { LineSplitter } from './lines.ts';
 import type { LogMappings } from './mappings.ts';
 import { LogRecord } from './record.ts';
@@ -42,8 +42,8 @@ export class Interpreter {
       const { data, text, line, envelope } = entries[index] as Entry;
       const values = this.#reader.read(data);
       if (envelope) {
-        values[FIELD.time.slot] ??= envelope.time;
-        values[FIELD.writer.slot] ??= envelope.writer;
+        values[slotOf(FIELD.time)] ??= envelope.time;
+        values[slotOf(FIELD.writer)] ??= envelope.writer;
       }
       this.#addLearned(data, values);
       if (outputs) this.#addMapped(outputs[index] ?? [], values);
@@ -54,15 +54,15 @@ export class Interpreter {
 
   #addLearned(data: unknown, values: unknown[]): void {
     const { id, method } = this.#learned;
-    if (id) for (const path of id) values[FIELD.id.slot] ??= present(dig(data, ...path));
-    if (method) values[FIELD.method.slot] ??= method.map((path) => dig(data, ...path)).find(isRpcMethod);
+    if (id) for (const path of id) values[slotOf(FIELD.id)] ??= present(dig(data, ...path));
+    if (method) values[slotOf(FIELD.method)] ??= method.map((path) => dig(data, ...path)).find(isRpcMethod);
   }
 
   #addMapped(outputs: unknown[], values: unknown[]): void {
     for (const [index, fields] of this.#mapped.entries()) {
       // A field without names is a test, to which no output means no.
-      for (const { slot, names } of fields)
-        values[slot] = present(outputs[index]) ?? (names.length > 0 ? undefined : false);
+      for (const field of fields)
+        values[slotOf(field)] = present(outputs[index]) ?? (field.names.length > 0 ? undefined : false);
     }
   }
 }

@@ -14,7 +14,7 @@ const MAX_KEY_LENGTH = 200;
 export const looseWord: (word: string) => string = remembering(looseName);
 
 const isRefusalWord = remembering((word) =>
-  /refus|reject|den(?:y|ied)|forbid|unauth|invalid|block|fail|error/i.test(word),
+  /refus|reject|den(?:y|ied)|forbid|unauth|invalid(?!at)|blocked|fail|error/i.test(word),
 );
 const isNotification = remembering((method) => method.startsWith('notifications/'));
 
