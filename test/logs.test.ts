@@ -143,6 +143,11 @@ describe('what cannot be read', () => {
     ]);
   });
 
+  test('lines that end in a bare carriage return are reported, not taken for a half-written one', async () => {
+    const auditLog = scratchFile('audit.log', jsonLines([request(1), request(2)]).replaceAll('\n', '\r'));
+    expect((await scanWith('7.1.2', { auditLog })).row(IDS).decidedBy).toBe('a log in JSON Lines');
+  });
+
   test('a log that is mostly unreadable passes nothing', async () => {
     const row = await auditRow(IDS, ['[', `${JSON.stringify(request(null))},`, request(1), ']']);
     expect(row.status).toBe('undecided');

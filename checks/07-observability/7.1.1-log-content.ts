@@ -1,5 +1,5 @@
 /** What 7.1.1 reads from the records that are in the audit log already. */
-import { allOf, count, fail, isObject, source, undecided, type Verdict } from '../../src/check.ts';
+import { allOf, count, fail, INPUT, isObject, source, undecided, type Verdict } from '../../src/check.ts';
 import { approved } from '../../src/evidence/baseline.ts';
 import {
   anyValue,
@@ -23,14 +23,24 @@ function hasEventType(record: LogRecord): boolean {
   return typeof message === 'string' && !message.includes(' ');
 }
 
+/** A sentence about no request, such as "Listening on port 3000": the application's log may share the file. */
+function isRemark(record: LogRecord): boolean {
+  return (
+    !hasEventType(record) && record.has(FIELD.message) && !record.has(FIELD.id) && !record.has(FIELD.correlationId)
+  );
+}
+
+const REMARK = { unclear: 'only a message, and may be no audit record', decidedBy: INPUT.setting('map.log.audit') };
+
 /** The logger adds these itself, so a refused request is no excuse. */
 export const loggerFields = everyRecord(auditLog, {
   noun: 'record',
   where: () => true,
+  flaw: (record) => (isRemark(record) ? REMARK : undefined),
   judgesRefused: true,
   has: {
     timestamp: FIELD.time,
-    'event type': { field: FIELD.event, isMet: hasEventType },
+    'event type': { field: FIELD.event, isMet: (record) => (isRemark(record) ? undefined : hasEventType(record)) },
     'server identity': FIELD.server,
   },
   passes: 'has a timestamp, an event type and a server identity',
@@ -40,7 +50,8 @@ const isLifecycle = remembering((name) => /^(?:server)?(?:ready|stop|stopp(?:ed|
 
 export const correlationIds = everyRecord(auditLog, {
   noun: 'operation record',
-  where: (record) => record.method !== undefined || !(isServerStart(record) || isLifecycle(record.name)),
+  where: (record) =>
+    record.method !== undefined || !(isRemark(record) || isServerStart(record) || isLifecycle(record.name)),
   has: {
     'correlation id': {
       field: FIELD.correlationId,

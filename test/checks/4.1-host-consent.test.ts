@@ -108,16 +108,19 @@ describe('4.1.1', () => {
     expect((await scanWith('4.1.1', { hostLog, ...whole })).row('4.1.1/decision-first').status).toBe('compliant');
   });
 
-  test('a new tool that is off the allowlist is held', async () => {
+  test.each([
+    ['echo', 'compliant'],
+    ['wait', 'non-compliant'],
+  ])('new tools beside an allowlist of %s', async (tool, status) => {
     const { url, tokens } = await referenceServer();
     const result = await scanWith('4.1.1', {
       url,
       name: 'a',
       token: { file: scratchFile('token', tokens.token) },
       baseline: scratchFile('baseline.json', { servers: [{ name: 'a', tools: [{ name: 'echo' }] }] }),
-      clientConfig: scratchFile('.cursor/mcp.json', { mcpServers: { a: { url, autoApprove: ['echo'] } } }),
+      clientConfig: scratchFile('.cursor/mcp.json', { mcpServers: { a: { url, autoApprove: [tool] } } }),
     });
-    expect(result.row('4.1.1/changed-tool-held').status).toBe('compliant');
+    expect(result.row('4.1.1/changed-tool-held').status).toBe(status);
     expect(result.row('4.1.1/no-blanket-approval')).toBeUndefined();
   });
 });

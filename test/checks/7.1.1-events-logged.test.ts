@@ -33,6 +33,7 @@ test.each([
   ['an operation with none', [{ ...good, correlation_id: '' }, good], 'non-compliant'],
   ['an empty identity', [good, { ...good, server: {} }], 'non-compliant'],
   ['a sentence in place of an event type', [good, { ...good, event: null, msg: 'all is well' }], 'non-compliant'],
+  ["the application's own remark", [good, { time: good.time, name: 'orders', msg: 'Listening on 3000' }], 'undecided'],
   ['a line of plain text', [good, 'all is well'], 'non-compliant'],
   ['unknown field names', [{ ...good, server: undefined, box: 'orders' }], 'undecided'],
 ])('core-fields with %s', async (_, records, status) => {

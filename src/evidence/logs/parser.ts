@@ -102,7 +102,7 @@ export class LogParser {
     const text = this.#lines.flush();
     const line = this.#line + 1;
     if (text === undefined) this.overlong.addLine(this.file, line, 'over the line limit');
-    else if (!this.#unwrapper.unwrap(text, line, entries) && /^\s*[^\s{]/.test(text)) {
+    else if (!this.#unwrapper.unwrap(text, line, entries) && /^\s*[^\s{]|\r\{/.test(text)) {
       this.unparsed.addLine(this.file, line, 'not a JSON record');
     }
     return this.interpreter.interpret(entries, this.file, isFresh);
