@@ -69,8 +69,8 @@ export default defineCheck({
 
 As the command in a client config:
 
-  docker run --rm -i --user 10001 --read-only --cap-drop ALL
-    --security-opt no-new-privileges --security-opt seccomp=/etc/mcp/notes-seccomp.json
+  docker run --rm -i --user 10001 --read-only --cap-drop ALL \\
+    --security-opt no-new-privileges --security-opt seccomp=/etc/mcp/notes-seccomp.json \\
     --network none --volume /srv/notes:/data "$IMAGE"`,
   steps: [
     'Let the real host application start the server, and find that process. One that you or the scanner started proves nothing:\n  ps -o pid,user,comm --ppid "$HOST_PID"',

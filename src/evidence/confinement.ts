@@ -99,5 +99,7 @@ export function restated<Value>(
   value: Value | undefined,
   summary: string,
 ): Fact<Value> {
-  return { value, evidence: { ...evidence, summary } };
+  const reworded = Object.defineProperties({}, Object.getOwnPropertyDescriptors(evidence)) as Evidence;
+  // Copied by descriptor, so that a line that is looked up only on demand stays so.
+  return { value, evidence: Object.assign(reworded, { summary }) };
 }

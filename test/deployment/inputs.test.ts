@@ -11,6 +11,7 @@ test.each([
   ['a.yaml', 'replicas: 2\n', /a\.yaml:1: this is not a manifest/],
   ['a.yaml', 'services:\n  a:\n    image: a\n    ports: 80:80\n', /a\.yaml:4: ports must be a list/],
   ['a.yaml', 'apiVersion: v1\nkind: Pod\nspec:\n  containers: { name: a }\n', /a\.yaml:4: containers must be a list/],
+  ['a.yaml', 'apiVersion: v1\nkind: pod\n', /a\.yaml:2: Kubernetes knows no kind "pod". Write Pod/],
   ['Dockerfile', 'FROM a\nUSR 1\n', /Dockerfile:2: this is not a Dockerfile instruction/],
   ['a.service', '[Service]\nUser orders\n', /a\.service:2: this line/],
 ])('an invalid %s ends the scan before any request', async (name, text, message) => {
@@ -91,4 +92,25 @@ test('a config can fail the bind address, but not pass it', async () => {
     ];
   };
   expect([await boundTo('0.0.0.0:80'), await boundTo('127.0.0.1')]).toEqual(['fail', 'undecided']);
+});
+
+test.each([
+  ['127.0.0.1:80:80', 'compliant'],
+  ['192.0.2.1:80:80', 'non-compliant'],
+])('a local container that binds every address and publishes %s is %s', async (port, status) => {
+  const files = { 'a.yaml': `${COMPOSE}    command: --host 0.0.0.0\n    ports: ["${port}"]\n` };
+  const settings = { url: (await modernServer()).url };
+  const result = await scanFiles(files, { settings, declare: { local: true }, args: ['--check', '2.5'] });
+  expect(result.row('2.5/local-bind').status).toBe(status);
+});
+
+test('no value of a manifest is shown, and a weak password does not blank out a name', async () => {
+  const files = {
+    'a.yaml':
+      'services:\n  postgres:\n    image: a\n    environment: { DB_PASSWORD: postgres, DB: "pg://a:postgres@b" }\n',
+    'a.service': '[Service]\nExecStart=/bin/a --api-key /plum+orchard\nEnvironment=TOKEN=pear-orchard-7',
+  };
+  const { stdout } = await scanFiles(files);
+  expect(stdout).toContain('Service postgres');
+  expect(stdout).not.toContain('orchard');
 });

@@ -237,6 +237,18 @@ describe.skipIf(!canConfine)('as root, on Linux', () => {
     expect([rowFrom('nsenter', `--net=/proc/${pid}/ns/net`), rowFrom('env')]).toEqual([status, 'undecided']);
   });
 
+  test("a scanner in a sandbox of its own does not take the host's root for a container's", async () => {
+    const { pid } = await startChild(SERVER);
+    const settings = scratchFile('settings.json', { pid });
+    const shared = [dirname(dirname(BIN)), process.execPath, settings, '/proc'].flatMap((path) => [
+      '--bind',
+      path,
+      path,
+    ]);
+    const result = scanAs(['bwrap', ...OWN_ROOT, ...shared, '--dev', '/dev'], BIN, settings, '4.2.1');
+    expect(result.row('4.2.1/default-deny').status).not.toBe('compliant');
+  });
+
   test('without the rights, the rows say what could not be read', async () => {
     const { folder, inside, outside } = placeSentinels();
     for (const name of ['bin', 'dist', 'package.json'])

@@ -1,6 +1,8 @@
 /** Which of the host's files the server is given, for 4.2.1, 9.2 and 9.3. */
+
 import { realpath } from 'node:fs/promises';
 import { allOf, fail, INPUT, optional, pass, source, undecided, type Verdict } from '../../check.ts';
+import { isSecretName } from '../../settings/secrets.ts';
 import { approved } from '../baseline.ts';
 import { readOptions, unwrap } from '../command-line.ts';
 import { type Confinement, type Fact, restated } from '../confinement.ts';
@@ -34,7 +36,7 @@ function folderArgumentsIn(command: Written<string[]>): Fact<string>[] {
       exposureOf(path) !== undefined ||
       (!/[^\\/]\.\w+$/.test(path) && !/^\/(?:mcp|sse|api|messages?|health)\b|[\\/]bin[\\/]/.test(path));
     const isRoute = /url|uri|endpoint|route|base-?path/i.test(flag.startsWith('-') ? flag : '');
-    return isPath && isFolder && !isRoute && !OWN_FOLDER.test(flag)
+    return isPath && isFolder && !isRoute && !OWN_FOLDER.test(flag) && !isSecretName(flag)
       ? [restated(command, path, `an argument names ${path}`)]
       : [];
   });

@@ -30,7 +30,7 @@ interface Stage {
 
 export function isDockerfile({ path, text }: TextFile): boolean {
   const hasTheName = /^(?:docker|container)file\b|\.(?:docker|container)file$/i.test(basename(path));
-  const firstLine = text.split('\n').find((line) => !/^\s*(?:#|$)/.test(line)) ?? '';
+  const firstLine = text.split(/\r\n?|\n/).find((line) => !/^\s*(?:#|$)/.test(line)) ?? '';
   return (hasTheName && !/\.(?:ya?ml|json)$/i.test(path)) || /^\s*(?:FROM|ARG)\s+[^\s:=]/i.test(firstLine);
 }
 
@@ -82,7 +82,7 @@ function instructionsOf({ path, text }: TextFile): Instruction[] {
   let open: Instruction | undefined;
   let hereDocuments: string[] = [];
   for (const [index, line] of text
-    .split('\n')
+    .split(/\r\n?|\n/)
     .map((raw) => raw.trim())
     .entries()) {
     const last = instructions.at(-1);

@@ -2,7 +2,7 @@
 import { type Confinement, type Fact, type Opening, reachOfAddress, restated } from '../confinement.ts';
 import { CLUSTER_DNS, coversEveryAddress } from '../networks.ts';
 import { bindIn } from './command-line.ts';
-import { type Cluster, isStandardPolicy, nameOf, type Pod } from './kubernetes-objects.ts';
+import { type Cluster, hasVariable, isStandardPolicy, labelOf, nameOf, type Pod } from './kubernetes-objects.ts';
 import { isUnresolved } from './model.ts';
 import { type Spot, textsOf } from './spot.ts';
 
@@ -24,7 +24,7 @@ function selects(selector: Spot, labels: Spot): boolean {
 
 /** The policies that isolate the pod in one direction. Their rules add up. */
 function policiesFor(pod: Pod, cluster: Cluster, direction: 'Ingress' | 'Egress'): Spot[] {
-  return cluster.ofKind('NetworkPolicy', pod.namespace).filter((policy) => {
+  return cluster.candidatesFor(pod, 'NetworkPolicy').filter((policy) => {
     const spec = policy.at('spec');
     const listed = textsOf(spec.at('policyTypes').items);
     const implied = spec.at('egress').items.length > 0 ? ['Ingress', 'Egress'] : ['Ingress'];
@@ -41,23 +41,22 @@ function doubtAboutPolicies(pod: Pod, cluster: Cluster): Fact<never> | undefined
   const { foreignPolicy } = cluster;
   if (foreignPolicy)
     return foreignPolicy.unknown(`${nameOf(foreignPolicy)} is of a kind that the scanner does not read`);
-  const policies = cluster.ofKind('NetworkPolicy');
+
   const isPlaced = cluster.ofKind('Kustomization').some((kustomization) => kustomization.at('namespace').isSet);
   const adrift = [...policiesFor(pod, cluster, 'Ingress'), ...policiesFor(pod, cluster, 'Egress')].find(
     (policy) => !isPlaced && policy.at('metadata', 'namespace').text !== pod.namespace,
   );
   if (adrift)
     return adrift.unknown(`only one of it and ${nameOf(adrift)} names a namespace, so they may not share one`);
-  const selectors = policies.map((policy) => policy.at('spec', 'podSelector'));
-  const unresolved = selectors.find(({ value }) => isUnresolved(JSON.stringify(value ?? '')));
+
   return (
-    unresolved?.unknown() ??
+    cluster.unresolvedSelector?.unknown() ??
     (cluster.isPartial ? pod.object.unknown('a NetworkPolicy may be in what could not be read') : undefined)
   );
 }
 
 function describeSelector(selector: Spot): string {
-  const labels = selector.at('matchLabels').fields.map(({ key, text }) => `${key}=${text}`);
+  const labels = selector.at('matchLabels').fields.map(labelOf);
   const expressions = selector
     .at('matchExpressions')
     .items.map((item) => textsOf([item.at('key'), item.at('operator'), ...item.at('values').items]).join(' '));
@@ -192,13 +191,13 @@ function publishingServices(container: Spot, pod: Pod, cluster: Cluster): Openin
     const declaresTarget = declares(port.at('targetPort').text ?? port.at('port').text);
     return declaresTarget(container) || !pod.spec.at('containers').items.some(declaresTarget);
   };
-  return cluster.ofKind('Service', pod.namespace).flatMap((service): Opening[] => {
+  return cluster.candidatesFor(pod, 'Service').flatMap((service): Opening[] => {
     const spec = service.at('spec');
     const [selector, type] = [spec.at('selector'), spec.at('type')];
     const isPublishing = type.text === 'NodePort' || type.text === 'LoadBalancer';
     const hasExternalIps = spec.at('externalIPs').items.length > 0;
     if (!isPublishing && !hasExternalIps && !type.isUnresolved) return [];
-    if (isUnresolved(JSON.stringify(selector.value ?? ''))) return [selector.unknown()];
+    if (hasVariable(selector)) return [selector.unknown()];
     const isSelected = selector.fields.length > 0 && hasLabels(selector, pod.metadata.at('labels'));
     if (!isSelected || !spec.at('ports').items.some(mayBeOurs)) return [];
     if (type.isUnresolved) return [type.unknown()];

@@ -1,3 +1,4 @@
+import { isUnresolved } from './model.ts';
 import type { Spot } from './spot.ts';
 
 /** A pod, or the template of one. */
@@ -10,9 +11,14 @@ export interface Pod {
   spec: Spot;
 }
 
-/** Every Kubernetes object in the manifests. */
+/** Every Kubernetes object in the manifests, indexed so that an export of a whole cluster is quick to judge. */
 export class Cluster {
-  readonly #byKind = new Map<string, Spot[]>();
+  /** A policy of a network plugin or a mesh, which can both open and close what a NetworkPolicy decides. */
+  readonly foreignPolicy: Spot | undefined;
+  /** The selector of a NetworkPolicy that holds a variable. */
+  readonly unresolvedSelector: Spot | undefined;
+  /** By kind, and for objects that select pods, also by kind and the first label that they ask for. */
+  readonly #index = new Map<string, Spot[]>();
 
   constructor(
     objects: Spot[],
@@ -21,24 +27,43 @@ export class Cluster {
   ) {
     for (const object of objects) {
       const kind = object.at('kind').text ?? '';
-      const siblings = this.#byKind.get(kind) ?? [];
-      siblings.push(object);
-      this.#byKind.set(kind, siblings);
+      const labels =
+        kind === 'Service' ? object.at('spec', 'selector') : object.at('spec', 'podSelector', 'matchLabels');
+      const [first] = hasVariable(labels) ? [] : labels.fields;
+      for (const key of [kind, `${kind} ${first ? labelOf(first) : '*'}`]) {
+        const siblings = this.#index.get(key) ?? [];
+        siblings.push(object);
+        this.#index.set(key, siblings);
+      }
     }
+    this.foreignPolicy = objects.find(
+      (object) => object.at('kind').text?.endsWith('NetworkPolicy') && !isStandardPolicy(object),
+    );
+    this.unresolvedSelector = this.ofKind('NetworkPolicy')
+      .map((policy) => policy.at('spec', 'podSelector'))
+      .find(hasVariable);
   }
 
   /** An object that names no namespace lands wherever it is applied, so it may share any. */
   ofKind(kind: string, namespace?: string): Spot[] {
-    return (this.#byKind.get(kind) ?? []).filter(
+    return (this.#index.get(kind) ?? []).filter(
       (object) => namespace === undefined || (object.at('metadata', 'namespace').text ?? namespace) === namespace,
     );
   }
 
-  /** A policy of a network plugin or a mesh, which can both open and close what a NetworkPolicy decides. */
-  get foreignPolicy(): Spot | undefined {
-    const policies = [...this.#byKind].flatMap(([kind, objects]) => (kind.endsWith('NetworkPolicy') ? objects : []));
-    return policies.find((policy) => !isStandardPolicy(policy));
+  /** The objects that may select the pod. The caller still tests the whole selector. */
+  candidatesFor(pod: Pod, kind: 'Service' | 'NetworkPolicy'): Spot[] {
+    const labels = ['*', ...pod.metadata.at('labels').fields.map(labelOf)];
+    return labels.flatMap((label) => this.ofKind(`${kind} ${label}`, pod.namespace));
   }
+}
+
+export function labelOf({ key, text }: Spot): string {
+  return `${key}=${text}`;
+}
+
+export function hasVariable({ value }: Spot): boolean {
+  return isUnresolved(JSON.stringify(value ?? ''));
 }
 
 export function isStandardPolicy(policy: Spot): boolean {

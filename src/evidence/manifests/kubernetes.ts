@@ -1,4 +1,6 @@
 import { isObject, type JsonPath } from '../../json.ts';
+import type { Evidence } from '../../report/model.ts';
+import { quote } from '../../words.ts';
 import { containersOf } from './kubernetes-containers.ts';
 import { Cluster, type Pod } from './kubernetes-objects.ts';
 import { type Contents, contentsOf, type Entry, joinContents, type Workload, withoutDefaults } from './model.ts';
@@ -21,18 +23,32 @@ export function isKubernetes(document: Spot): boolean {
 /** All objects are read together: a Service or a NetworkPolicy in one file applies to the pods of another. */
 export function readKubernetes(documents: Spot[], hasGaps: boolean): Contents {
   const objects = documents.flatMap(unlisted);
+  for (const object of objects) refuseMisspelledKind(object.at('kind'));
   const pods = objects.flatMap((object) => podOf(object) ?? []);
-  const gaps = objects.filter((object) => !pods.some((pod) => pod.object === object)).flatMap(gapsOf);
+  const withPods = new Set(pods.map(({ object }) => object));
+  const gaps = objects.filter((object) => !withPods.has(object)).flatMap(gapsOf);
+  const patches = pods.filter(({ spec }) =>
+    spec.at('containers').items.some((container) => !container.at('image').isSet),
+  );
   const cluster = new Cluster(objects, hasGaps);
   const openShift = objects.find((object) => object.at('apiVersion').text?.includes('.openshift.io/'));
   const workloads = pods.flatMap((pod) => {
-    const doubt = doubtAbout(pod, pods, cluster);
+    const doubt = doubtAbout(pod, patches, cluster);
     return containersOf(pod, cluster).map((workload) =>
       doubt ? withoutDefaults(workload, doubt) : admittedBy(openShift, workload),
     );
   });
   const commands = pods.flatMap(hookCommands);
   return joinContents([...workloads.map(contentsOf), { commands, entries: objects.flatMap(storedEntries), gaps }]);
+}
+
+/** The cluster would refuse it. Here it would pass for a custom resource, and go unjudged. */
+function refuseMisspelledKind(kind: Spot): void {
+  const letters = kind.text?.normalize('NFKC').toLowerCase().replace(/\W/g, '');
+  const meant = [...POD_PATHS.keys(), 'Service', 'NetworkPolicy', 'Secret'].find(
+    (known) => known.toLowerCase() === letters,
+  );
+  if (meant && meant !== kind.text) throw kind.invalid(`Kubernetes knows no kind ${quote(kind.text)}. Write ${meant}.`);
 }
 
 function unlisted(object: Spot): Spot[] {
@@ -52,13 +68,10 @@ function podOf(object: Spot): Pod | undefined {
 }
 
 /** Why settings that this pod leaves out may still be set. */
-function doubtAbout(pod: Pod, pods: Pod[], cluster: Cluster): Contents['gaps'][number] | undefined {
+function doubtAbout(pod: Pod, patches: Pod[], cluster: Cluster): Evidence | undefined {
   if (!POD_PATHS.has(pod.kind)) return pod.object.cite(`the controller of a ${pod.kind} may add settings`);
-  const patch = pods
-    .filter(({ kind, name }) => kind === pod.kind && name === pod.name)
-    .flatMap(({ spec }) => spec.at('containers').items)
-    .find((container) => !container.at('image').isSet);
-  if (patch) return patch.cite('a container without an image is a patch; render the manifests first');
+  const patch = patches.find(({ kind, name }) => kind === pod.kind && name === pod.name);
+  if (patch) return patch.spec.cite('a container without an image is a patch; render the manifests first');
   return cluster
     .ofKind('Kustomization')
     .flatMap(patchesOf)[0]
@@ -79,7 +92,7 @@ function patchesOf(kustomization: Spot): Spot[] {
   return kustomization.fields.filter(({ key }) => /^(?:patches|components|transformers|replacements|helm)/.test(key));
 }
 
-function gapsOf(object: Spot): Contents['gaps'] {
+function gapsOf(object: Spot): Evidence[] {
   const kind = object.at('kind').text ?? '';
   if (kind === 'Kustomization' || kind === 'Component') {
     const changes = [...patchesOf(object), object.at('images')].find(({ isSet }) => isSet);

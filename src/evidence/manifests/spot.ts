@@ -78,7 +78,14 @@ export class Spot {
   }
 
   cite(summary: string): Evidence {
-    return inFile(this.tree.path, this.tree.lineOf(this.path), summary);
+    const { tree, path } = this;
+    return {
+      ...inFile(tree.path, undefined, summary),
+      // Finding a line is slow in a large file, and few facts end up in a report.
+      get line() {
+        return tree.lineOf(path);
+      },
+    };
   }
 
   fact<Value>(value: Value, summary: string): Fact<Value> {

@@ -80,7 +80,7 @@ export function directivesOf({ path, text }: TextFile): Directive[] {
   const directives: Directive[] = [];
   let section = '';
   let pending: { text: string; line: number } | undefined;
-  for (const [index, line] of [...text.split('\n').map((raw) => raw.trim()), ''].entries()) {
+  for (const [index, line] of [...text.split(/\r\n?|\n/).map((raw) => raw.trim()), ''].entries()) {
     if (/^[#;]/.test(line) || (line === '' && !pending)) continue;
     const whole = { text: (pending?.text ?? '') + line, line: pending?.line ?? index + 1 };
     pending = line.endsWith('\\') ? { ...whole, text: `${whole.text.slice(0, -1)} ` } : undefined;

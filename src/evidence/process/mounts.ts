@@ -5,6 +5,8 @@ import { linkAt, rowsOf, seenAt, textAt, unreadable } from './proc-file.ts';
 
 const KERNEL_FILE_SYSTEMS =
   /^(?:proc|sysfs|devtmpfs|devpts|cgroup2?|mqueue|securityfs|debugfs|tracefs|bpf|pstore|configfs|fusectl|hugetlbfs|binfmt_misc|selinuxfs|efivarfs|autofs|nsfs|ramfs)$/;
+const KERNEL_PATHS = /^\/(?:dev|sys|proc)(?:\/|$)/;
+const IMAGE_FILE_SYSTEMS = /^(?:overlay|fuse\.fuse-overlayfs|tmpfs|squashfs|erofs)$/;
 /** What a container runtime or systemd sets up for a workload: its volumes, secrets, state and private /tmp. */
 const RUNTIME_PATHS = [
   /\/docker\/(?:volumes\/[^/]+\/_data|containers\/[\da-f]{64}\/)/,
@@ -79,6 +81,10 @@ export async function filesOf(pid: number): Promise<Files> {
   });
   const common = { readOnlyRoot, mountPoints, forbidsPrograms: root?.options.includes('noexec') ?? false };
   const isOverlayOfRoot = /\blowerdir=(?:[^,]*:)?\/(?:[,:]|$)/.test(root?.deviceOptions ?? '');
+  if (root && hostPathOf(root, ours) === undefined && !IMAGE_FILE_SYSTEMS.test(root.type)) {
+    const unknown = seenAt<never>(undefined, "its root is a disk that the scanner cannot see, which may be the host's");
+    return { ...common, fileView: unknown, mounts: [unknown] };
+  }
   if (!sharesOurRoot && !isOverlayOfRoot) {
     return { ...common, fileView: seenAt('own', 'it has a root of its own'), mounts: grants };
   }
@@ -122,11 +128,12 @@ function hostPathOf(mount: Mount, ours: Mount[]): string | undefined {
 function grantOf(mount: Mount, ours: Mount[], sharesOurRoot: boolean): Fact<string>[] {
   const path = hostPathOf(mount, ours);
   if (path === undefined) {
-    const isPrivate = mount.at === '/' || mount.type === 'tmpfs';
+    // A part of a tmpfs may be the host's /run, unless it only masks a file of the kernel.
+    const isPrivate =
+      mount.at === '/' || (mount.type === 'tmpfs' && (mount.root === '/' || KERNEL_PATHS.test(mount.at)));
     return isPrivate ? [] : [seenAt<string>(undefined, `what is mounted at ${mount.at} is not in the scanner's view`)];
   }
-  const isSystems =
-    (sharesOurRoot && /^\/(?:dev|sys|proc)(?:\/|$)/.test(path)) || (isReadOnly(mount) && isSystemPath(path));
+  const isSystems = (sharesOurRoot && KERNEL_PATHS.test(path)) || (isReadOnly(mount) && isSystemPath(path));
   // Its root folder is its own, unless that is a place like /home.
   if (
     RUNTIME_PATHS.some((pattern) => pattern.test(path)) ||
