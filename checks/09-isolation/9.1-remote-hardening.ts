@@ -16,7 +16,7 @@ import { mapped } from '../../src/evidence/config.ts';
 import type { Confinement } from '../../src/evidence/confinement.ts';
 import { type Stated, selfHosted } from '../../src/evidence/declarations.ts';
 import { deployment, judgeDeployment, judgeFact, sentence, untold } from '../../src/evidence/deployment.ts';
-import { onlyGatewayReaches } from '../../src/evidence/exposure.ts';
+import { standsBehindGateway } from '../../src/evidence/exposure.ts';
 import { egressPolicy } from '../../src/evidence/isolation/egress.ts';
 import {
   approvedAccount,
@@ -95,7 +95,7 @@ For each container of a pod:
         ]),
       ),
     ),
-    'gateway-only': supporting(onlyGatewayReaches),
+    'gateway-only': supporting(standsBehindGateway),
     'gateway-controls': supporting({
       expects: 'The gateway handles authorization, rate limits, anomaly detection and a kill switch.',
       needs: GATEWAY_DUTIES,

@@ -118,8 +118,8 @@ function judgeWaysIn(subject: Reachable): Verdict {
   );
 }
 
-/** It passes only with `declare.gateway: true`, and fails when that is false. */
-export const onlyGatewayReaches: Row<typeof needs> = {
+/** Where a gateway is required. It passes only with `declare.gateway: true`, and fails when that is false. */
+export const standsBehindGateway: Row<typeof needs> = {
   expects: 'Only the gateway can reach the server.',
   needs,
   attestable: true,
@@ -137,5 +137,16 @@ export const onlyGatewayReaches: Row<typeof needs> = {
           INPUT.setting('declare.gateway'),
           ...verdict.evidence,
         );
+  },
+};
+
+/** Where a gateway is optional: a published port goes around nothing until one is declared. */
+export const onlyGatewayReaches: Row<typeof needs> = {
+  ...standsBehindGateway,
+  judge(gathered) {
+    const verdict = standsBehindGateway.judge(gathered);
+    if (verdict.status !== 'non-compliant' || gathered.deployment.target.settings.declare?.gateway) return verdict;
+    const message = `${verdict.message} That is a breach only if the server relies on a gateway.`;
+    return undecided(message, INPUT.setting('declare.gateway'), ...verdict.evidence);
   },
 };

@@ -27,6 +27,7 @@ testFaults({
   '9.1/no-new-privileges': [],
   '9.1/kernel-profiles': [],
   '9.1/gateway-only': ['5.2.3/no-gateway-bypass'],
+  '2.5/local-bind': ['9.1/gateway-only', '5.2.3/no-gateway-bypass'],
   '9.1/gateway-controls': [],
   '9.1/egress-confined': ['6.3/egress-policy'],
   '9.2/outside-denied': ['4.2.1/outside-denied', '9.2/mechanism'],

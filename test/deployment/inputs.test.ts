@@ -114,3 +114,9 @@ test('no value of a manifest is shown, and a weak password does not blank out a 
   expect(stdout).toContain('Service postgres');
   expect(stdout).not.toContain('orchard');
 });
+
+test('a published port bypasses only a gateway that is declared', async () => {
+  const result = await scanFiles({ 'a.yaml': `${COMPOSE}    ports: ["80:80"]\n` }, { args: ['--check', '5.2.3,9.1'] });
+  const expected = { '5.2.3/no-gateway-bypass': 'undecided', '9.1/gateway-only': 'fail' };
+  expect(outcomes(result, expected)).toEqual(expected);
+});
