@@ -20,7 +20,7 @@ import { launch } from './launch.ts';
 import { gapsIn, isCalled, type Manifests, manifests, type Workload, type Written, workloads } from './manifests.ts';
 import { type RunningProcess, runningProcess } from './process.ts';
 
-export const PROCESS_OR_MANIFEST = `${INPUT.pid} or ${INPUT.manifest}`;
+const PROCESS_OR_MANIFEST = `${INPUT.pid} or ${INPUT.manifest}`;
 const CLEARER_SOURCE = `${INPUT.pid}, or a manifest that states it`;
 
 export interface Deployment {
