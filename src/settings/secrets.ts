@@ -9,6 +9,8 @@ const MIN_GUESSED_LENGTH = 6;
 /** A server may echo only part of a secret. Any run of two pieces holds one whole piece, by which it is found. */
 const PIECE = 8;
 const MIN_FRAGMENT = 14;
+/** The server chooses a handle's length, and each piece of it costs time in every later search. */
+const MAX_HANDLE = 2048;
 
 const SECRET_SHAPES: [RegExp, string][] = [
   [/\beyJ[\w-]{8,}(?:\.[\w-]*){0,4}/g, HIDDEN],
@@ -49,7 +51,8 @@ export class Secrets {
 
   /** A task handle or session id: its start is enough to tell it from others. */
   shorten(handle: string): void {
-    if (handle.length >= PIECE) this.#register(handle, `${handle.slice(0, handle.length < 16 ? 2 : 6)}…`);
+    if (handle.length < PIECE) return;
+    this.#register(handle.slice(0, MAX_HANDLE), `${handle.slice(0, handle.length < 16 ? 2 : 6)}…`);
   }
 
   /** Whatever looks like a credential in a config, a command line, an environment or a URL. */
