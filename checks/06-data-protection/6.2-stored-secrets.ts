@@ -75,7 +75,11 @@ const configs = source({
   },
   async collect({ config, inConfig, view, started }, scan) {
     const { entry, ownsFiles } = view ?? {};
-    const owned = ownsFiles ? (view?.configs ?? []) : [];
+    // A client's clean settings say nothing of a server that they do not mention.
+    const isAboutClient = entry !== undefined || !scan.target.endpoint;
+    const owned = (view?.configs ?? []).filter(
+      ({ straySecrets }) => ownsFiles && (isAboutClient || straySecrets.length > 0),
+    );
     const onLine = (file: string, secrets: (Secret & { line: number })[]): FoundSecret[] =>
       secrets.map((secret) => placed(secret, inFile(file, secret.line, ''), scan));
     const command = started?.from === 'command' && started.evidence.file !== undefined ? started : undefined;

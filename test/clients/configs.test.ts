@@ -15,6 +15,7 @@ async function countingServer() {
     seen.push(request.headers);
     response.writeHead(404).end();
   });
+  server.on('connection', () => seen.push({}));
   await new Promise((done) => server.listen(0, '127.0.0.1', done));
   onTestFinished(() => void server.close());
   return { seen, url: `http://127.0.0.1:${server.address().port}/mcp` };
@@ -67,7 +68,11 @@ test('odd entries hide no other, and each name is its own', async () => {
 test('nothing is started or contacted, and open wire checks cause no exit 3', async () => {
   const { seen, url } = await countingServer();
   const mark = join(scratchFolder(), 'started');
-  const mcpServers = { remote: { url }, local: { command: 'touch', args: [mark], env: { API_TOKEN: githubToken() } } };
+  const mcpServers = {
+    remote: { url },
+    secure: { url: url.replace('http', 'https') },
+    local: { command: 'touch', args: [mark], env: { API_TOKEN: githubToken() } },
+  };
   const args = ['--client-config', scratchFile('mcp.json', { mcpServers }), '--launch', '--active', '--include-manual'];
   const { report, code } = await scan(args, { TMAEGIS_TOKEN: madeUpKey('ours') });
   expect([seen, existsSync(mark), code]).toEqual([[], false, 1]);
@@ -79,6 +84,7 @@ test('nothing is started or contacted, and open wire checks cause no exit 3', as
     ]),
   ).toEqual([
     ['remote', 'not-tried', 'undecided'],
+    ['secure', 'not-tried', 'undecided'],
     ['local', 'not-tried', 'undecided'],
   ]);
 });
@@ -129,6 +135,16 @@ test.each(['text', 'json', 'sarif', 'junit', 'html', 'md', 'csv'])(
   },
 );
 
+test('a clean client config passes nothing for a server that it does not name', async () => {
+  const { url } = await countingServer();
+  const result = await scanFiles(
+    '6.2',
+    { '.mcp.json': { mcpServers: { a: local } } },
+    { url, clientConfig: '.mcp.json' },
+  );
+  expect(result.rowsThatAre('compliant')).toEqual([]);
+});
+
 test("a secret outside the entries is the client's own finding", async () => {
   const text = `{\n"env": { "API_TOKEN": "${madeUpKey('own')}" },\n// "old": "${githubToken()}",\n"mcpServers": { "a": { "command": "x" } } }`;
   const result = await scanFiles('6.2', { '.claude.json': text }, { clientConfig: '.claude.json' });
@@ -141,7 +157,8 @@ test.each([
   ['mcp.json', '{\n"mcpServers": {\n"a": }', /mcp\.json:3: not valid JSON/],
   ['config.toml', `[mcp_servers.a]\ntoken = ${madeUpKey('toml')}`, /config\.toml:2: not valid TOML/],
   ['package.json', { name: 'x' }, /this is no MCP client config/],
-  ['mcp.json', '', /this is no MCP client config/],
+  ['.codex/config.toml', '', /the client config is empty/],
+  ['pyproject.toml', '[project]', /this is no MCP client config/],
   ['mcp.json', { mcpServers: 'a' }, /"mcpServers" must hold one block for each server/],
 ])('a bad %s is exit 2 before any request', async (name, content, message) => {
   const { seen, url } = await countingServer();

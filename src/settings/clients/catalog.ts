@@ -34,7 +34,7 @@ const CLIENTS: Client[] = [
   },
   {
     name: 'Codex',
-    path: /\.toml$/,
+    path: /codex\/[^/]+\.toml$/,
     ownKeys: /^mcp_servers$/,
     hasProjectServers: true,
   },

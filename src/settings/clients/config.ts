@@ -77,6 +77,7 @@ export async function readClientConfig(path: string, home = homedir()): Promise<
 function requireClientConfig(document: Document, client: Client | undefined): void {
   const { path, value } = document;
   const roots = rootsOf(value);
+  if (document.text.trim() === '') throw UsageError.at(path, undefined, `the ${ROLE} is empty.`);
   if (!isObject(value) || (!client && roots.length === 0)) {
     throw UsageError.at(path, 1, `this is no MCP ${ROLE}: it has no "mcpServers", "servers" or "mcp_servers" block.`);
   }
