@@ -142,14 +142,10 @@ const inManifests = source({
       for (const secret of await findSecrets(value))
         if (secret.certainty === 'confirmed') found.push([secret, evidence]);
     }
-    const known = [
-      ...found.map(([secret]) => secret),
-      ...found.map(([secret]) => ({
-        ...secret,
-        value: Buffer.from(secret.value).toString('base64').slice(0, -4) || secret.value,
-      })),
-    ];
-    const elsewhere = await Promise.all(files.map((file) => secretsInFile(file, 'code', scan, known)));
+    // The raw text adds comments and annotations. What was judged as an entry is not reported again.
+    const known = [...found.map(([secret]) => secret), ...entries.filter(({ form }) => form === 'encrypted')];
+    const encoded = known.map(({ value }) => ({ value: Buffer.from(value).toString('base64') }));
+    const elsewhere = await Promise.all(files.map((file) => secretsInFile(file, 'code', scan, [...known, ...encoded])));
     return [...found.map(([secret, evidence]) => placed(secret, evidence, scan)), ...elsewhere.flat()];
   },
 });

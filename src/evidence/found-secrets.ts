@@ -13,7 +13,7 @@ import {
   type Verdict,
 } from '../check.ts';
 import type { Evidence } from '../report/model.ts';
-import { describeSecret, findSecrets, type Secret, type SecretAt } from '../secrets/find.ts';
+import { describeSecret, findSecrets, overlaps, type Secret, type SecretAt } from '../secrets/find.ts';
 import { findSecretsInText, type TextKind } from '../secrets/text.ts';
 import { hideFound } from '../settings/clients/display.ts';
 import type { TextFile } from '../settings/files.ts';
@@ -39,10 +39,10 @@ export async function secretsInFile(
   { path, text }: Pick<TextFile, 'path' | 'text'>,
   kind: TextKind,
   scan: Scan,
-  besides: Secret[] = [],
+  besides: Pick<Secret, 'value'>[] = [],
 ): Promise<FoundSecret[]> {
   return (await findSecretsInText(text, kind))
-    .filter(({ value }) => !besides.some((other) => other.value.includes(value) || value.includes(other.value)))
+    .filter(({ value }) => !besides.some((other) => overlaps(other.value, value)))
     .map((secret) => placed(secret, inFile(path, secret.line, ''), scan));
 }
 

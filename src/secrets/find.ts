@@ -116,8 +116,12 @@ function encodedSecretsIn({ name, text }: Leaf): Secret[] {
   });
 }
 
+/** Two rules may cut one secret out of a text differently. A short value is part of many others by chance. */
+export function overlaps(a: string, b: string): boolean {
+  return a === b || (Math.min(a.length, b.length) >= 6 && (a.includes(b) || b.includes(a)));
+}
+
 function distinct<Found extends Secret>(secrets: Found[]): Found[] {
-  const overlaps = (a: string, b: string): boolean => a.includes(b) || b.includes(a);
   const surestFirst = secrets.toSorted((a, b) => a.certainty.localeCompare(b.certainty));
   return surestFirst.filter(({ value }, index) => surestFirst.findIndex((it) => overlaps(it.value, value)) === index);
 }

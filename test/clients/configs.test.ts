@@ -89,6 +89,16 @@ test('nothing is started or contacted, and open wire checks cause no exit 3', as
   ]);
 });
 
+test.each([
+  ['${API_TOKEN}', 0],
+  [githubToken(), 1],
+])('a default scan of a client config alone exits by its findings (%#)', async (token, code) => {
+  const file = scratchFile('.mcp.json', {
+    mcpServers: { a: command('npx a', { env: { API_TOKEN: token } }), b: { url: URL_ } },
+  });
+  expect((await scan(['--client-config', file])).code).toBe(code);
+});
+
 test("a live server is joined with its entry, and gets none of the entry's headers", async () => {
   const [live, other] = [await countingServer(), await countingServer()];
   const mcpServers = {

@@ -56,7 +56,7 @@ test('no secret and no line of an entry name gets into the inventory', async () 
   const { text, stderr, output } = await discover({ '.cursor/mcp.json': { mcpServers } });
   for (const secret of [key, madeUpKey('github')]) expect(text + stderr).not.toContain(secret);
   const { report } = await scan(['--inventory', output]);
-  expect(report.servers.map(({ contact }) => contact)).toEqual(Array(3).fill('not-tried'));
+  expect(report.servers.map(({ contact }) => contact)).toEqual(Array(4).fill('not-tried'));
 });
 
 test('it never overwrites', async () => {

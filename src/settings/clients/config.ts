@@ -2,7 +2,7 @@ import { homedir } from 'node:os';
 import { inFile } from '../../engine/verdict.ts';
 import { dig, isObject, type JsonPath } from '../../json.ts';
 import type { Evidence } from '../../report/model.ts';
-import { findSecrets, type Secret } from '../../secrets/find.ts';
+import { findSecrets, overlaps, type Secret } from '../../secrets/find.ts';
 import { findSecretsInText, type SecretOnLine } from '../../secrets/text.ts';
 import { UsageError } from '../../usage-error.ts';
 import { type Document, parseDocument } from '../document.ts';
@@ -68,7 +68,7 @@ export async function readClientConfig(path: string, home = homedir()): Promise<
     (secret) => secret.certainty === 'confirmed' && !definitions.some(({ path: root }) => isIn(root, secret)),
   );
   const inComments = (await findSecretsInText(document.text, 'code')).filter(
-    ({ value }) => !secrets.some((secret) => secret.value.includes(value) || value.includes(secret.value)),
+    ({ value }) => !secrets.some((secret) => overlaps(secret.value, value)),
   );
   config.straySecrets = [...inSettings.map(placed), ...inComments];
   return config;
