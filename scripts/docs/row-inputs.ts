@@ -6,10 +6,12 @@ import { Collector, withNeeds } from '../../src/engine/collector.ts';
 import { sourcesOf } from '../../src/engine/scan-server.ts';
 import type { Source } from '../../src/engine/source.ts';
 import { Halt, INPUT, type Verdict } from '../../src/engine/verdict.ts';
-import type { Settings } from '../../src/settings/schema.ts';
+import { readDocument } from '../../src/settings/document.ts';
+import { type Settings, settingsSchema } from '../../src/settings/schema.ts';
 import { Secrets } from '../../src/settings/secrets.ts';
 import type { Target } from '../../src/settings/target.ts';
 import { TargetLoader } from '../../src/settings/target-loader.ts';
+import { validate } from '../../src/settings/validate.ts';
 
 /** An option, a variable, or a key of the settings or the baseline, within the prose of a `decidedBy`. */
 const NAMED_INPUT = /--[a-z-]+|TMAEGIS_\w+|[\w.]+ in the (?:settings|baseline)/g;
@@ -43,13 +45,23 @@ async function addMissed({ needs, judge }: Assertion, { needed, read }: RowInput
   const blocking = (source: Source<unknown>): string[] =>
     halts.get(source) ? [...inputsIn(halts.get(source)), ...source.needs.flatMap(blocking)] : [];
   const verdict = await scan.gather(needs).then(judge).catch(verdictOfHalt);
+  for (const input of [...halts.values()].flatMap(inputsIn)) read.add(input);
   if (verdict.status === 'not-applicable') return;
   for (const input of [...inputsIn(verdict), ...Object.values(needs).flatMap(blocking)]) needed.add(input);
-  for (const input of [...halts.values()].flatMap(inputsIn)) read.add(input);
 }
 
-function targetOf(settings: Settings, env: NodeJS.ProcessEnv): Promise<Target> {
-  const options = { env, secrets: new Secrets(), registry: CHECKS, active: false, allowPlaintextToken: false };
+async function scanForMissed(target: Target, rows: Map<Assertion, RowInputs>): Promise<void> {
+  const scan = new Collector(target, { interrupt: new AbortController().signal });
+  try {
+    await scan.run(sourcesOf(CHECKS));
+    for (const [assertion, inputs] of rows) await addMissed(assertion, inputs, scan);
+  } finally {
+    await scan.end();
+  }
+}
+
+function targetOf(settings: Settings): Promise<Target> {
+  const options = { env: {}, secrets: new Secrets(), registry: CHECKS, active: false, allowPlaintextToken: false };
   return new TargetLoader({ ...options, launch: true }).load([{ settings }]);
 }
 
@@ -57,18 +69,17 @@ export async function inputsByRow(): Promise<Map<Assertion, RowInputs>> {
   const assertions = CHECKS.flatMap((check) => Object.values(check.assertions));
   const rows = new Map(assertions.map((row): [Assertion, RowInputs] => [row, { needed: new Set(), read: new Set() }]));
   const server = await startReferenceServer({ tls: true });
-  const overHttp = { url: server.url.href, ca: server.caFile, token: { env: INPUT.token } };
   try {
-    for (const settings of [{}, overHttp, { command: [process.execPath, 'fixtures/stdio-server.mjs'] }]) {
-      const target = await targetOf(settings, { [INPUT.token]: server.tokens.token });
-      const scan = new Collector(target, { interrupt: new AbortController().signal });
-      try {
-        await scan.run(sourcesOf(CHECKS));
-        for (const [assertion, inputs] of rows) await addMissed(assertion, inputs, scan);
-      } finally {
-        await scan.end();
-      }
-    }
+    const everything = validate(await readDocument(await server.writeSettings(), 'settings file'), settingsSchema);
+    const { url, ca, token, tools, probe, otherToken } = everything;
+    const targets = [
+      await targetOf({}),
+      await targetOf({ url, ca, token }),
+      await targetOf({ command: [process.execPath, 'fixtures/stdio-server.mjs'] }),
+      // Some probes ask for the server only once they have something to aim at.
+      { ...(await targetOf({ token, otherToken, tools, probe })), active: true },
+    ];
+    for (const target of targets) await scanForMissed(target, rows);
   } finally {
     await server.stop();
   }
