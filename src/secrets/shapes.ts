@@ -97,7 +97,10 @@ export function certaintyUnder(name: string, written: string): Certainty | undef
   if (!kind || isReference(value) || isPlaceholder(value) || /^[a-z][\w+.-]*:\/\//i.test(value)) return undefined;
   const isSentence = /^\S+(?: \S+){2,}$/.test(value) && !looksRandom(value);
   if (kind === 'password') return isSentence ? 'possible' : 'confirmed';
-  if (kind === 'hint') return looksRandom(value) && !/\s/.test(value) ? 'confirmed' : undefined;
+  if (kind === 'hint') {
+    if (looksRandom(value) && !/\s/.test(value)) return 'confirmed';
+    return /keys?$/i.test(name) && /^(?=.*\d)(?=.*[a-z])[a-z\d]{10,}$/i.test(value) ? 'possible' : undefined;
+  }
   if (isSentence || /^\d{1,7}$/.test(value)) return undefined;
   return value.length >= (/\d/.test(value) ? 6 : 12) ? 'confirmed' : 'possible';
 }

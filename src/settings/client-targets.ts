@@ -25,7 +25,11 @@ export async function withClientEntries(target: Target, taken = new Set<string>(
   const others = entries.filter((entry) => entry !== own);
   const base: Target = { ...target, clients: viewOf(own, configs, !wanted?.length) };
   if (own) adopt(base, own);
-  else if (isNameless(target)) base.name = configs.map(({ document }) => document.path).join(', ');
+  else if (!target.endpoint && !target.config) {
+    // It stands for the client itself.
+    base.name = target.settings.name ?? configs.map(({ document }) => document.path).join(', ');
+    base.onPaper = OWN_EVIDENCE.every((key) => target.settings[key] === undefined);
+  }
 
   const isNeeded = own !== undefined || others.length === 0 || hasMoreToJudge(base, configs);
   if (isNeeded) taken.add(base.name.toLowerCase());
@@ -56,10 +60,6 @@ function pickEntries(configs: ClientConfig[], { settings, secrets }: Target): Cl
       );
     }) ?? entries
   );
-}
-
-function isNameless({ settings, endpoint, config }: Target): boolean {
-  return settings.name === undefined && !endpoint && !config;
 }
 
 /** The entry that describes the target itself: the one picked, or with its endpoint, or its name, or the only one. */

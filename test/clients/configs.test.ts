@@ -99,6 +99,11 @@ test.each([
   expect((await scan(['--client-config', file])).code).toBe(code);
 });
 
+test('a clean settings file with no server is judged as the client itself', async () => {
+  const { server, code } = await scan(['--client-config', scratchFile('.claude/settings.json', {})]);
+  expect([server.name, code]).toEqual([expect.stringContaining('settings.json'), 0]);
+});
+
 test("a live server is joined with its entry, and gets none of the entry's headers", async () => {
   const [live, other] = [await countingServer(), await countingServer()];
   const mcpServers = {

@@ -98,6 +98,7 @@ test.each([
 });
 
 test('text that only looks random is possible, not confirmed', async () => {
+  expect(await certainties({ url: `https://mcp.example.com/?key=${key.slice(0, 11)}7` })).toEqual(['possible']);
   expect(await certainties(['server', key])).toEqual(['possible']);
   expect(await certainties({ url: `https://mcp.example.com/s/${key}/mcp` })).toEqual(['possible']);
 });
