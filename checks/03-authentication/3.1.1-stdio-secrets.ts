@@ -45,6 +45,14 @@ const commands = source({
   },
 });
 
+/** A command typed for this scan can show a breach, but is not what the host starts. */
+function unlessOnlyTyped(all: Command[]): Verdict[] {
+  if (all.some(({ evidence }) => evidence.kind === 'file')) return [];
+  return [
+    undecided('The command was typed for this scan; the host may start the server otherwise.', INPUT.clientConfig),
+  ];
+}
+
 /** Variables that are replaced before the start, and so put a credential in the process list. */
 function expansionsIn({ words, variable, evidence }: Command): FoundSecret[] {
   if (!variable) return [];
@@ -177,7 +185,7 @@ export default defineCheck({
           found,
           'the launch command',
           all.map(({ evidence }) => evidence),
-          wrappers,
+          [...wrappers, ...unlessOnlyTyped(all)],
         );
       },
     }),
@@ -223,7 +231,8 @@ export default defineCheck({
           ]),
         ];
         const signs = [...new Set(names.filter((name) => OAUTH_NAME.test(name)))];
-        if (signs.length === 0) return pass('The launch has no OAuth settings.', ...all);
+        if (signs.length === 0)
+          return allOf([...unlessOnlyTyped(all), pass('The launch has no OAuth settings.', ...all)]);
         const message = `The server has OAuth settings (${listSome(signs)})`;
         return settings.declare?.downstreamOAuth
           ? pass(

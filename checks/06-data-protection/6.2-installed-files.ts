@@ -2,9 +2,10 @@
 import { createReadStream } from 'node:fs';
 import { readFile, stat } from 'node:fs/promises';
 import { relative } from 'node:path';
-import { count, halt, INPUT, inFile, source, undecided } from '../../src/check.ts';
+import { count, halt, INPUT, inFile, optional, source, undecided } from '../../src/check.ts';
 import { listFolder } from '../../src/evidence/folders.ts';
 import { type FoundSecret, secretsInFile } from '../../src/evidence/found-secrets.ts';
+import { installs } from '../../src/evidence/supply/installs.ts';
 import type { Evidence } from '../../src/report/model.ts';
 import { type Ciphertext, ciphertextsIn } from './6.2-ciphertexts.ts';
 
@@ -28,9 +29,11 @@ export interface InstalledFiles {
 }
 
 export const installedFiles = source({
-  async collect(_, scan): Promise<InstalledFiles> {
+  needs: { installed: optional(installs) },
+  async collect({ installed = [] }, scan): Promise<InstalledFiles> {
     const { installDir = [], serversDir = [] } = scan.target.settings;
-    const folders = [...new Set([...installDir, ...serversDir])];
+    const isOneEntry = scan.target.clients?.ownsFiles === false;
+    const folders = [...new Set([...installDir, ...(isOneEntry ? installed.map(({ folder }) => folder) : serversDir)])];
     if (folders.length === 0) halt(undecided('No install folder was named.', INPUT.setting('installDir')));
     const found: InstalledFiles = { secrets: [], ciphertexts: [], searched: [], skipped: [] };
     for (const folder of folders) {

@@ -121,6 +121,7 @@ const POLICY = [
   'waivers',
   'attestations',
   'hostLog',
+  'serversDir',
   'envAllowlist',
   'allowlist',
   'approvedHashes',

@@ -152,6 +152,20 @@ describe('8.2', () => {
     ]);
   });
 
+  test('each server of a client answers for its own install', async () => {
+    const mcpServers = { notes: command('node servers/notes/index.js'), other: command('node servers/other/index.js') };
+    const files = {
+      ...installed,
+      '.mcp.json': { mcpServers },
+      'servers/other/server.json': { name: 'com.example/other' },
+    };
+    const result = await scanFiles('8.2', files, { ...LISTS, clientConfig: '.mcp.json', serversDir: 'servers' });
+    expect(['notes', 'other'].map((name) => result.of(name).check('8.2').status)).toEqual([
+      'compliant',
+      'non-compliant',
+    ]);
+  });
+
   test('a file that changed after unpacking fails', async () => {
     const result = await scanInstall({ 'servers/notes/node_modules/slug/index.js': 'changed' });
     expect(result.rowsThatAre('non-compliant')).toEqual([

@@ -1,8 +1,10 @@
 import { readdir } from 'node:fs/promises';
 import { basename, join } from 'node:path';
-import { dig, halt, INPUT, inFile, isText, source, undecided } from '../../check.ts';
+import { dig, halt, INPUT, inFile, isText, optional, source, undecided } from '../../check.ts';
 import type { Evidence } from '../../report/model.ts';
-import { readJsonIfThere } from '../folders.ts';
+import { isInside, readJsonIfThere } from '../folders.ts';
+import { launch, placeOf } from '../launch.ts';
+import { originsOf } from './packages.ts';
 
 /** One folder of `serversDir`. */
 export interface Install {
@@ -45,12 +47,18 @@ async function readInstall(folder: string): Promise<Install> {
   };
 }
 
-/** Every copy in the folders of installed servers; undecided if no folder was named. */
+/** The copies in the folders of installed servers: all, or for one entry of a client config, the one that it starts. */
 export const installs = source({
-  async collect(_, { target }): Promise<Install[]> {
-    const { serversDir } = target.settings;
-    if (!serversDir) halt(undecided('No folder of installed servers was named.', INPUT.setting('serversDir')));
-    const folders = await Promise.all(serversDir.map(foldersIn));
-    return Promise.all(folders.flat().map(readInstall));
+  needs: { started: optional(launch) },
+  async collect({ started }, { target: { settings, clients } }): Promise<Install[]> {
+    if (!settings.serversDir) halt(undecided('No folder of installed servers was named.', INPUT.setting('serversDir')));
+    const folders = (await Promise.all(settings.serversDir.map(foldersIn))).flat();
+    const isStarted = (folder: string): boolean =>
+      started !== undefined &&
+      originsOf(started.words).some((origin) => {
+        const place = origin.kind === 'local' ? placeOf(started, origin.path) : undefined;
+        return place !== undefined && isInside(folder, place);
+      });
+    return Promise.all(folders.filter((folder) => clients?.ownsFiles !== false || isStarted(folder)).map(readInstall));
   },
 });
