@@ -132,10 +132,13 @@ describe('what cannot be read', () => {
 
   test('unparsed and overlong lines are counted, and the rest is read', async () => {
     const long = { padding: 'x'.repeat(MAX_LINE_MIB * 2 ** 20) };
-    const auditLog = scratchFile('audit.log', jsonLines([request(1), 'Listening', '[1]', long, request(2)]));
+    const auditLog = scratchFile(
+      'audit.log',
+      jsonLines([request(1), 'Listening', '[1]', long, request(2), request(3)]),
+    );
     const result = await scanWith('7.1.2', { auditLog });
     expect(result.row(IDS).message).toBe(
-      'Each request record has a non-null id (2 judged). Skipped: 3 unreadable lines.',
+      'Each request record has a non-null id (3 judged). Skipped: 3 unreadable lines.',
     );
     expect(result.server.notes).toEqual([
       expect.stringMatching(/2 lines .*audit\.log:2/),
@@ -185,6 +188,17 @@ describe('what cannot be read', () => {
     );
     await expect(validateLogFiles({ hostLog: [scratchFolder()] })).rejects.toThrow('the host log is a folder');
   });
+});
+
+test.each([
+  { status: 400 },
+  { res: { statusCode: '401' } },
+  { error: { code: -32600 } },
+  { outcome: 'Denied' },
+  { msg: 'request 7 rejected' },
+])('a request with %j counts as refused', async (sign) => {
+  const row = await auditRow(IDS, [request(1), { ...request(null), ...sign }]);
+  expect(row).toMatchObject({ status: 'compliant', message: expect.stringContaining('1 record of refused') });
 });
 
 describe('mappings', () => {

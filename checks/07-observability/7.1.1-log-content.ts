@@ -18,9 +18,7 @@ import { isAboutTask, isServerStart, TASK_ID } from './shared-records.ts';
 
 /** pino and its like put the event type in the message. A sentence there is none. */
 function hasEventType(record: LogRecord): boolean {
-  if (record.has(FIELD.event) || record.method !== undefined) return true;
-  const message = record.get(FIELD.message);
-  return typeof message === 'string' && !message.includes(' ');
+  return record.has(FIELD.event) || record.method !== undefined || /^\S+$/.test(record.message);
 }
 
 /** A sentence about no request, such as "Listening on port 3000": the application's log may share the file. */

@@ -52,6 +52,7 @@ export function everyRecord<N extends Needs = Record<never, never>>(
 class Requirement {
   readonly lacking = new Tally();
   readonly field: LogField;
+  readonly summary: string;
   readonly #isMet: Conditional['isMet'] | undefined;
   /** It is mapped, or some record has it. */
   isKnown: boolean;
@@ -63,6 +64,7 @@ class Requirement {
   ) {
     this.field = 'isMet' in wanted ? wanted.field : wanted;
     this.#isMet = 'isMet' in wanted ? wanted.isMet : undefined;
+    this.summary = `no ${name}`;
     this.isKnown = log.isMapped(this.field);
   }
 
@@ -113,7 +115,7 @@ class Surveyor<N extends Needs> implements Fold<Survey> {
 
   #addFlawed(record: LogRecord, flaw: Flaw | undefined): void {
     this.#judged += 1;
-    for (const item of this.#required) if (item.isLackingIn(record)) item.lacking.add(record, `no ${item.name}`);
+    for (const item of this.#required) if (item.isLackingIn(record)) item.lacking.add(record, item.summary);
     if (typeof flaw === 'string') this.#flawed.add(record, flaw);
     else if (flaw) {
       this.#unclear.add(record, flaw.unclear);

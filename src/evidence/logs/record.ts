@@ -13,9 +13,10 @@ const MAX_KEY_LENGTH = 200;
 /** A word of a log, such as an event name or a decision, in a form that can be compared. */
 export const looseWord: (word: string) => string = remembering(looseName);
 
-const isRefusalWord = remembering((word) =>
-  /refus|reject|den(?:y|ied)|forbid|unauth|invalid(?!at)|blocked|fail|error/i.test(word),
-);
+const REFUSAL = /refus|reject|den(?:y|ied)|forbid|unauth|invalid(?!at)|blocked|fail|error/i;
+const isRefusalWord = remembering((word) => REFUSAL.test(word));
+/** A message with numbers in it differs from record to record, so it names no kind of event. */
+const FIXED_MESSAGE = /^\D{1,80}$/;
 const isNotification = remembering((method) => method.startsWith('notifications/'));
 
 function saysRefused(value: unknown): boolean {
@@ -68,10 +69,17 @@ export class LogRecord {
     return mapped === undefined ? names.has(this.name) : mapped !== false;
   }
 
-  /** Its event name, or else its message, as a `word`. */
+  /** Its event name, or else its message, as a `word`. Of older records, only a fixed message counts. */
   get name(): string {
-    this.#name ??= this.word(FIELD.event) || this.word(FIELD.message);
+    this.#name ??=
+      this.word(FIELD.event) || (this.isFresh || FIXED_MESSAGE.test(this.message) ? looseWord(this.message) : '');
     return this.#name;
+  }
+
+  /** Its free text, or nothing. */
+  get message(): string {
+    const message = this.get(FIELD.message);
+    return typeof message === 'string' ? message : '';
   }
 
   get method(): string | undefined {
@@ -111,7 +119,7 @@ export class LogRecord {
       saysRefused(status) ||
       saysRefused(this.get(FIELD.outcome)) ||
       saysRefused(this.get(FIELD.decision)) ||
-      isRefusalWord(this.name)
+      (this.name === '' ? REFUSAL.test(this.message) : isRefusalWord(this.name))
     );
   }
 
