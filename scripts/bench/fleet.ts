@@ -30,7 +30,7 @@ function withoutConnectionHeaders({ headers, ...sent }: Sent): Sent {
 function remembering(sdkOrigin: string): Answer {
   const replies = new Map<string, Promise<Reply>>();
   const ask = async (sent: Sent, randomParts: string[]): Promise<Reply> => {
-    const { statusCode, headers, body } = await request(sdkOrigin + sent.path, withoutConnectionHeaders(sent));
+    const { statusCode, headers, body } = await request(sdkOrigin, withoutConnectionHeaders(sent));
     return {
       status: statusCode,
       type: String(headers['content-type'] ?? 'text/plain'),
