@@ -2,8 +2,8 @@
 import { CHECKS } from '../../checks/index.ts';
 import { startReferenceServer } from '../../fixtures/reference-server/index.ts';
 import type { Assertion } from '../../src/engine/check.ts';
-import { Collector, withNeeds } from '../../src/engine/collector.ts';
-import { sourcesOf } from '../../src/engine/scan-server.ts';
+import { Collector } from '../../src/engine/collector.ts';
+import { planFor, withNeeds } from '../../src/engine/plan.ts';
 import type { Source } from '../../src/engine/source.ts';
 import { Halt, INPUT, type Verdict } from '../../src/engine/verdict.ts';
 import { readDocument } from '../../src/settings/document.ts';
@@ -53,7 +53,7 @@ async function addMissed({ needs, judge }: Assertion, { needed, read }: RowInput
 async function scanForMissed(target: Target, rows: Map<Assertion, RowInputs>): Promise<void> {
   const scan = new Collector(target, { interrupt: new AbortController().signal });
   try {
-    await scan.run(sourcesOf(CHECKS));
+    await scan.run(planFor(CHECKS));
     for (const [assertion, inputs] of rows) await addMissed(assertion, inputs, scan);
   } finally {
     await scan.end();

@@ -1,6 +1,5 @@
 import type { Check } from '../engine/check.ts';
-import { withNeeds } from '../engine/collector.ts';
-import { sourcesOf } from '../engine/scan-server.ts';
+import { planFor } from '../engine/plan.ts';
 import type { Target } from '../settings/target.ts';
 import { clip, printable } from '../words.ts';
 import type { Context } from './context.ts';
@@ -14,7 +13,7 @@ export interface Progress {
 
 /** Lists the side effects of a scan before it starts. `-q` does not hide them. */
 export function announceSideEffects(targets: readonly Target[], checks: readonly Check[], { say }: Context): void {
-  const sources = [...withNeeds(sourcesOf(checks))];
+  const sources = [...planFor(checks).sources].filter(({ announce }) => announce);
   for (const target of targets.filter(({ endpoint, onPaper }) => endpoint && !onPaper)) {
     const mayRun = sources.filter(({ phase }) => target.active || phase === 'probe');
     const effects = new Set(mayRun.map(({ announce }) => announce?.(target)).filter((effect) => effect !== undefined));

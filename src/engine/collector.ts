@@ -3,7 +3,18 @@ import type { InputFile } from '../report/model.ts';
 import type { Secrets } from '../settings/secrets.ts';
 import type { Target } from '../settings/target.ts';
 import { printable } from '../words.ts';
-import { type Gathered, type Needs, PHASES, type Phase, type Scan, type Source } from './source.ts';
+import type { Plan } from './plan.ts';
+import {
+  type Gathered,
+  type Needs,
+  type Outcome,
+  outcomeOfAll,
+  PHASES,
+  type Phase,
+  type Scan,
+  type Settled,
+  type Source,
+} from './source.ts';
 
 const DEFAULT_DEADLINE_SECONDS = 120;
 const ONE_AT_A_TIME: readonly Phase[] = ['active', 'disruptive', 'exhausting'];
@@ -13,28 +24,17 @@ export interface CollectorOptions {
   trace?: (line: string) => void;
 }
 
-/** Every source that the given ones need, themselves included, each after its needs. */
-export function withNeeds(
-  sources: Iterable<Source<unknown>>,
-  found = new Set<Source<unknown>>(),
-): Set<Source<unknown>> {
-  for (const item of sources) {
-    if (!found.has(item)) withNeeds(item.needs, found).add(item);
-  }
-  return found;
-}
-
 /** Gathers one server's evidence: each source once, phase by phase. */
-export class Collector implements Scan {
+export class Collector implements Scan, Settled {
   readonly secrets: Secrets;
   readonly interrupt: AbortSignal;
   readonly signal: AbortSignal;
-  readonly planned = new Set<Source<unknown>>();
+  planned: Plan['sources'] = new Set();
   readonly facts: Scan['facts'] = { transport: null, revisions: [], contact: 'not-tried' };
   readonly inputs: InputFile[] = [];
   readonly notes = new Set<string>();
 
-  readonly #collected = new Map<Source<unknown>, Promise<unknown>>();
+  readonly #outcomes = new Map<Source<unknown>, Outcome<unknown> | Promise<void>>();
   readonly #cleanUps: (() => unknown)[] = [];
   readonly #trace: CollectorOptions['trace'];
   #phase: Phase = 'probe';
@@ -63,37 +63,53 @@ export class Collector implements Scan {
     return stop.signal;
   }
 
-  get<T>(wanted: Source<T>): Promise<T> {
-    let collected = this.#collected.get(wanted);
-    if (!collected) {
-      if (PHASES.indexOf(wanted.phase) > PHASES.indexOf(this.#phase)) {
-        throw new Error(`a source of phase ${wanted.phase} was asked for in phase ${this.#phase}`);
-      }
-      collected = wanted.collect(this);
-      this.#collected.set(wanted, collected);
-    }
-    return collected as Promise<T>;
+  async get<T>(wanted: Source<T>): Promise<T> {
+    await this.settle([wanted]);
+    return valueOf(this.outcomeOf(wanted));
   }
 
   async gather<N extends Needs>(needs: N): Promise<Gathered<N>> {
-    const entries = Object.entries(needs);
-    const outcomes = await Promise.allSettled(entries.map(([, need]) => this.get(need)));
-    const gathered: Record<string, unknown> = {};
-    for (const [index, outcome] of outcomes.entries()) {
-      if (outcome.status === 'rejected') throw outcome.reason;
-      gathered[entries[index]?.[0] ?? ''] = outcome.value;
+    await this.settle(Object.values(needs));
+    return valueOf(outcomeOfAll(needs, this));
+  }
+
+  outcomeOf<T>(wanted: Source<T>): Outcome<T> {
+    const outcome = this.#outcomes.get(wanted);
+    if (!outcome || outcome instanceof Promise) throw new Error('a source was read before it was collected');
+    return outcome as Outcome<T>;
+  }
+
+  /** Gives each source an outcome. Undefined if nothing had to be waited for, as with most of them. */
+  settle(sources: readonly Source<unknown>[]): Promise<unknown> | undefined {
+    const pending: Promise<void>[] = [];
+    for (const item of sources) {
+      const state = this.#outcomes.get(item) ?? this.#start(item);
+      if (state instanceof Promise) pending.push(state);
     }
-    return gathered as Gathered<N>;
+    return pending.length > 1 ? Promise.all(pending) : pending[0];
+  }
+
+  #start(wanted: Source<unknown>): Outcome<unknown> | Promise<void> {
+    if (PHASES.indexOf(wanted.phase) > PHASES.indexOf(this.#phase)) {
+      throw new Error(`a source of phase ${wanted.phase} was asked for in phase ${this.#phase}`);
+    }
+    const collected = this.settle(wanted.needs)?.then(() => wanted.collect(this)) ?? wanted.collect(this);
+    const state =
+      collected instanceof Promise ? collected.then((outcome) => void this.#outcomes.set(wanted, outcome)) : collected;
+    this.#outcomes.set(wanted, state);
+    return state;
   }
 
   /** Collects the sources in their phases. Failures stay with each source, for the rows that need it. */
-  async run(sources: Iterable<Source<unknown>>): Promise<void> {
-    const planned = [...withNeeds(sources, this.planned)];
+  async run({ sources, phases }: Plan): Promise<void> {
+    this.planned = sources;
     for (const phase of PHASES) {
       if (phase !== 'start') this.#phase = phase;
-      const due = planned.filter((item) => item.phase === phase);
-      const batches = ONE_AT_A_TIME.includes(phase) ? due.map((item) => [item]) : [due];
-      for (const batch of batches) await Promise.allSettled(batch.map((item) => this.get(item)));
+      if (ONE_AT_A_TIME.includes(phase)) {
+        for (const item of phases[phase]) await this.settle([item]);
+      } else {
+        await this.settle(phases[phase]);
+      }
     }
   }
 
@@ -119,4 +135,9 @@ export class Collector implements Scan {
   trace(line: () => string): void {
     this.#trace?.(printable(this.secrets.redact(`${this.target.name}: ${line()}`)));
   }
+}
+
+function valueOf<T>(outcome: Outcome<T>): T {
+  if (outcome.isFailed) throw outcome.error;
+  return outcome.value;
 }

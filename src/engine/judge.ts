@@ -2,41 +2,43 @@ import type { AssertionResult, Evidence } from '../report/model.ts';
 import { UsageError } from '../usage-error.ts';
 import { messageOf } from '../words.ts';
 import type { Assertion, Check } from './check.ts';
-import type { Scan } from './source.ts';
-import { errored, Halt, type Verdict } from './verdict.ts';
+import type { Collector } from './collector.ts';
+import { outcomeOfAll, type Settled } from './source.ts';
+import { errored, Halt, judgePart, type Verdict } from './verdict.ts';
 
 const MAX_EVIDENCE_PER_ROW = 12;
 
 /** The reason why the whole check does not apply, if there is one. */
-export async function exemptionOf(check: Check, scan: Scan): Promise<Verdict | undefined> {
+export async function exemptionOf(check: Check, scan: Collector): Promise<Verdict | undefined> {
   for (const condition of check.applies ?? []) {
-    try {
-      await scan.get(condition);
-    } catch (error) {
-      if (error instanceof UsageError) throw error;
-      // Anything else leaves the question open, and each row then stands on its own evidence.
-      if (error instanceof Halt && error.verdict.status === 'not-applicable') return error.verdict;
-    }
+    await scan.settle([condition]);
+    const outcome = scan.outcomeOf(condition);
+    if (!outcome.isFailed) continue;
+    const { error } = outcome;
+    if (error instanceof UsageError) throw error;
+    // Anything else leaves the question open, and each row then stands on its own evidence.
+    if (error instanceof Halt && error.verdict.status === 'not-applicable') return error.verdict;
   }
   return undefined;
 }
 
-export async function contextOf({ context }: Check, scan: Scan): Promise<Evidence[] | undefined> {
-  const evidence = context && (await scan.get(context).catch(() => undefined));
-  return evidence?.length ? evidence.slice(0, MAX_EVIDENCE_PER_ROW) : undefined;
+export function contextOf({ context }: Check, scan: Settled): Evidence[] | undefined {
+  const outcome = context && scan.outcomeOf(context);
+  const evidence = outcome && !outcome.isFailed ? outcome.value : [];
+  return evidence.length > 0 ? evidence.slice(0, MAX_EVIDENCE_PER_ROW) : undefined;
 }
 
 /** The rows to show, and the ids of the fail-only rows that looked and found no breach. */
-export async function judgeCheck(
+export function judgeCheck(
   check: Check,
-  scan: Scan,
+  scan: Settled,
   exemption?: Verdict,
-): Promise<{ rows: AssertionResult[]; cleared: string[] }> {
+): { rows: AssertionResult[]; cleared: string[] } {
   const rows: AssertionResult[] = [];
   const cleared: string[] = [];
   for (const [id, assertion] of Object.entries(check.assertions)) {
     try {
-      const verdict = exemption ?? (await judgeRow(assertion, scan));
+      const verdict = exemption ?? withEvidence(judgeRow(assertion, scan));
       if (assertion.basis !== 'fail-only' || verdict.status === 'non-compliant') {
         rows.push(toResult(id, assertion, check, verdict));
       } else if (verdict.status === 'compliant' || verdict.status === 'not-applicable') {
@@ -50,14 +52,11 @@ export async function judgeCheck(
   return { rows, cleared };
 }
 
-async function judgeRow(assertion: Assertion, scan: Scan): Promise<Verdict> {
-  try {
-    const verdict = assertion.judge(await scan.gather(assertion.needs));
-    return withEvidence(verdict);
-  } catch (error) {
-    if (error instanceof Halt) return withEvidence(error.verdict);
-    throw error;
-  }
+function judgeRow({ needs, judge }: Assertion, scan: Settled): Verdict {
+  const gathered = outcomeOfAll(needs, scan);
+  if (!gathered.isFailed) return judgePart(() => judge(gathered.value));
+  if (gathered.error instanceof Halt) return gathered.error.verdict;
+  throw gathered.error;
 }
 
 function withEvidence(verdict: Verdict): Verdict {
@@ -67,6 +66,7 @@ function withEvidence(verdict: Verdict): Verdict {
 
 function toResult(id: string, assertion: Assertion, check: Check, verdict: Verdict): AssertionResult {
   const { status, message, evidence, decidedBy, digest } = verdict;
+  const isOpen = status === 'undecided';
   return {
     id,
     status,
@@ -74,6 +74,8 @@ function toResult(id: string, assertion: Assertion, check: Check, verdict: Verdi
     expected: assertion.expects,
     message,
     evidence: evidence.slice(0, MAX_EVIDENCE_PER_ROW),
-    ...(status === 'undecided' && { decidedBy, digest, attestable: check.manual || assertion.attestable === true }),
+    decidedBy: isOpen ? decidedBy : undefined,
+    digest: isOpen ? digest : undefined,
+    attestable: isOpen ? check.manual || assertion.attestable === true : undefined,
   };
 }

@@ -1,32 +1,44 @@
 import type { AssertionResult, Evidence, ServerReport } from '../report/model.ts';
 import type { Secrets } from '../settings/secrets.ts';
-import { clip, printable } from '../words.ts';
+import { clip } from '../words.ts';
 
 const MAX_TEXT_LENGTH = 1500;
 
 /** The one door to the reporters: all text from a server or a file loses its secrets and control characters here. */
 export function redactServer(server: ServerReport, secrets: Secrets): ServerReport {
-  // Many rows share a message or an exchange.
-  const cleaned = new Map<string, string>();
-  const clean = (text: string): string => {
-    const result = cleaned.get(text) ?? clip(printable(secrets.redact(text)), MAX_TEXT_LENGTH);
-    cleaned.set(text, result);
+  const clean = (text: string): string => clip(secrets.show(text), MAX_TEXT_LENGTH);
+  const cleanOptional = (text: string | undefined): string | undefined => text && clean(text);
+  // Many rows cite the same exchange.
+  const cleaned = new Map<Evidence, Evidence>();
+  const cleanEvidence = (evidence: Evidence): Evidence => {
+    const { kind, summary, file, line, at, requestId } = evidence;
+    const result = cleaned.get(evidence) ?? {
+      kind,
+      summary: clean(summary),
+      file: cleanOptional(file),
+      line,
+      at,
+      requestId,
+    };
+    cleaned.set(evidence, result);
     return result;
   };
-  const cleanOptional = (text: string | undefined): string | undefined => text && clean(text);
-  const cleanEvidence = (evidence: Evidence): Evidence => ({
-    ...evidence,
-    summary: clean(evidence.summary),
-    file: cleanOptional(evidence.file),
-  });
-  const cleanRow = ({ waiver, attestation, ...row }: AssertionResult): AssertionResult => ({
-    ...row,
-    message: clean(row.message),
-    decidedBy: cleanOptional(row.decidedBy),
-    evidence: row.evidence.map(cleanEvidence),
-    waiver: waiver && { ...waiver, reason: clean(waiver.reason), owner: clean(waiver.owner) },
-    attestation: attestation && { ...attestation, by: clean(attestation.by), note: clean(attestation.note) },
-  });
+  const cleanRow = (row: AssertionResult): AssertionResult => {
+    const { id, status, core, expected, digest, attestable, waiver, attestation } = row;
+    return {
+      id,
+      status,
+      core,
+      expected,
+      message: clean(row.message),
+      evidence: row.evidence.map(cleanEvidence),
+      decidedBy: cleanOptional(row.decidedBy),
+      digest,
+      attestable,
+      waiver: waiver && { ...waiver, reason: clean(waiver.reason), owner: clean(waiver.owner) },
+      attestation: attestation && { ...attestation, by: clean(attestation.by), note: clean(attestation.note) },
+    };
+  };
   return {
     ...server,
     name: clean(server.name),

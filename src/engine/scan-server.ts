@@ -1,21 +1,14 @@
-import type { AssertionResult, CheckResult, ServerReport } from '../report/model.ts';
+import type { CheckResult, ServerReport } from '../report/model.ts';
 import { describeEndpoint, type Target } from '../settings/target.ts';
 import { attest } from './attestations.ts';
 import type { Check } from './check.ts';
-import { Collector, type CollectorOptions, withNeeds } from './collector.ts';
+import { Collector, type CollectorOptions } from './collector.ts';
 import { contextOf, exemptionOf, judgeCheck } from './judge.ts';
+import { planFor } from './plan.ts';
 import { redactServer } from './redaction.ts';
 import { rollUp } from './roll-up.ts';
-import type { Source } from './source.ts';
 import type { Verdict } from './verdict.ts';
 import { applyWaivers } from './waivers.ts';
-
-export function sourcesOf(checks: readonly Check[]): Source<unknown>[] {
-  return checks.flatMap(({ assertions, context }) => [
-    ...Object.values(assertions).flatMap(({ needs }) => Object.values(needs)),
-    ...(context ? [context] : []),
-  ]);
-}
 
 /** One server, from its evidence to its redacted results. */
 export async function scanServer(
@@ -26,22 +19,10 @@ export async function scanServer(
   const scan = new Collector(target, options);
   let results: CheckResult[];
   try {
-    const opening = [...withNeeds(sourcesOf(checks))].filter(({ phase }) => phase === 'start');
-    await Promise.allSettled(opening.map((item) => scan.get(item)));
+    await scan.settle(planFor(checks).phases.start);
     const exemptions = await Promise.all(checks.map((check) => exemptionOf(check, scan)));
-    await scan.run(sourcesOf(checks.filter((_, index) => !exemptions[index])));
-    results = await Promise.all(
-      checks.map(async (check, index) => {
-        const { rows, cleared } = await judgeCheck(check, scan, exemptions[index]);
-        const attested = rows.map((row) => attest(check.id, row, scan));
-        const evidence = exemptions[index] ? undefined : await contextOf(check, scan);
-        return {
-          ...toCheckResult(check, attested, exemptions[index]),
-          evidence,
-          cleared: cleared.length > 0 ? cleared : undefined,
-        };
-      }),
-    );
+    await scan.run(planFor(checks.filter((_, index) => !exemptions[index])));
+    results = checks.map((check, index) => resultOf(check, scan, exemptions[index]));
   } finally {
     await scan.end();
   }
@@ -62,7 +43,9 @@ export async function scanServer(
   );
 }
 
-function toCheckResult(check: Check, assertions: AssertionResult[], exemption: Verdict | undefined): CheckResult {
+function resultOf(check: Check, scan: Collector, exemption: Verdict | undefined): CheckResult {
+  const { rows, cleared } = judgeCheck(check, scan, exemption);
+  const assertions = rows.map((row) => attest(check.id, row, scan));
   const { id, ruleId, title, level, severity, manual, description, remediation, reference, tags, steps } = check;
   const status = rollUp(assertions, manual);
   const reason = status === 'not-applicable' ? (exemption ?? assertions[0])?.message : undefined;
@@ -81,5 +64,7 @@ function toCheckResult(check: Check, assertions: AssertionResult[], exemption: V
     steps,
     reason,
     assertions,
+    evidence: exemption ? undefined : contextOf(check, scan),
+    cleared: cleared.length > 0 ? cleared : undefined,
   };
 }

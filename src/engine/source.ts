@@ -44,7 +44,35 @@ export interface Source<T> {
   readonly needs: readonly Source<unknown>[];
   /** For the list of side effects shown before an active scan; undefined if this target rules them out. */
   readonly announce?: (target: Target) => string | undefined;
-  collect(scan: Scan): Promise<T>;
+  /** Runs once every need has an outcome. */
+  collect(scan: Scan & Settled): Outcome<T> | Promise<Outcome<T>>;
+}
+
+/** Most sources halt for want of an input, so a halt is passed on as a value: a throw per source is slow. */
+export type Outcome<T> = { isFailed: false; value: T } | { isFailed: true; error: unknown };
+
+export interface Settled {
+  /** Of a source that has been collected. */
+  outcomeOf<T>(source: Source<T>): Outcome<T>;
+}
+
+function succeeded<T>(value: T): Outcome<T> {
+  return { isFailed: false, value };
+}
+
+function failed(error: unknown): Outcome<never> {
+  return { isFailed: true, error };
+}
+
+/** The values of collected sources, or the first failure among them. */
+export function outcomeOfAll<N extends Needs>(needs: N, settled: Settled): Outcome<Gathered<N>> {
+  const gathered: Record<string, unknown> = {};
+  for (const name in needs) {
+    const outcome = settled.outcomeOf(needs[name] as Source<unknown>);
+    if (outcome.isFailed) return outcome;
+    gathered[name] = outcome.value;
+  }
+  return succeeded(gathered as Gathered<N>);
 }
 
 export type Needs = Record<string, Source<unknown>>;
@@ -65,7 +93,16 @@ export function source<T, N extends Needs = Record<never, never>>(definition: So
     phase: latestPhase([phase, ...Object.values(needs).map((need) => need.phase)]),
     needs: Object.values(needs),
     announce,
-    collect: async (scan) => collect(await scan.gather(needs), scan),
+    collect(scan) {
+      const gathered = outcomeOfAll(needs, scan);
+      if (gathered.isFailed) return gathered;
+      try {
+        const value = collect(gathered.value, scan);
+        return value instanceof Promise ? value.then(succeeded, failed) : succeeded(value);
+      } catch (error) {
+        return failed(error);
+      }
+    },
   };
 }
 
@@ -80,14 +117,11 @@ export function attempt<T>(inner: Source<T>): Source<Attempt<T>> {
   return {
     phase: inner.phase,
     needs: [inner],
-    collect: (scan) =>
-      scan.get(inner).then(
-        (value) => ({ value }),
-        (error: unknown) => {
-          if (error instanceof Halt) return { halted: error.verdict };
-          throw error;
-        },
-      ),
+    collect(scan) {
+      const outcome = scan.outcomeOf(inner);
+      if (!outcome.isFailed) return succeeded({ value: outcome.value });
+      return outcome.error instanceof Halt ? succeeded({ halted: outcome.error.verdict }) : outcome;
+    },
   };
 }
 

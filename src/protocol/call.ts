@@ -29,8 +29,14 @@ export interface Call
   note?: string;
 }
 
+let randomDigits = '';
+
+/** Drawn in bulk: a scan needs hundreds of ids, and each draw costs as much as building a request. */
 export function randomHex(bytes: number): string {
-  return randomBytes(bytes).toString('hex');
+  if (randomDigits.length < bytes * 2) randomDigits = randomBytes(Math.max(bytes, 1024)).toString('hex');
+  const digits = randomDigits.slice(0, bytes * 2);
+  randomDigits = randomDigits.slice(bytes * 2);
+  return digits;
 }
 
 export function newId(): string {
@@ -95,5 +101,7 @@ export function parameterHeaders(schema: unknown, values: unknown): Record<strin
 }
 
 export function withoutNulls<Value>(entries: Record<string, Value | null>): Record<string, Value> {
-  return Object.fromEntries(Object.entries(entries).filter((entry): entry is [string, Value] => entry[1] !== null));
+  const kept: Record<string, Value> = {};
+  for (const name in entries) if (entries[name] !== null) kept[name] = entries[name] as Value;
+  return kept;
 }

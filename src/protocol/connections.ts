@@ -25,12 +25,13 @@ export function secureContextFor(ca: string | undefined, client?: Credentials['c
 export interface ConnectionOptions extends Pick<Credentials, 'ca' | 'clientCertificate'> {
   /** Ends the sockets that are still connecting, which destroying a dispatcher leaves alone. */
   signal?: AbortSignal;
+  connections?: number;
 }
 
 /** Kept-alive connections to one origin, through the proxy that the environment names. */
 export async function openConnections(
   url: URL,
-  { ca, clientCertificate, signal }: ConnectionOptions,
+  { ca, clientCertificate, signal, connections }: ConnectionOptions,
 ): Promise<Dispatcher> {
   const isPlain = url.protocol === 'http:';
   // Each flight has its own deadline.
@@ -43,7 +44,7 @@ export async function openConnections(
         // A probe's foreign Host header must not change the name that the certificate is checked against.
         checkServerIdentity: (_, certificate) => checkServerIdentity(hostOf(url), certificate),
       };
-  const options = { connect, headersTimeout: 0, bodyTimeout: 0 };
+  const options = { connect, connections, headersTimeout: 0, bodyTimeout: 0 };
   // Through a proxy, a token meant for loopback would cross the network in the clear.
   const isDirect = (isPlain && isLoopback(url)) || !PROXY_VARIABLES.some((name) => process.env[name]);
   if (isDirect) return new Pool(url.origin, options);

@@ -75,7 +75,7 @@ export class HttpClient {
       body: request.message && JSON.stringify(request.message),
       servername: url.protocol === 'https:' && !isIP(host) ? host : undefined,
     };
-    (await this.#dispatcherFor(url, request.as)).dispatch(options, handler);
+    (await this.#dispatcherFor(url, request)).dispatch(options, handler);
   }
 
   #headersOf(identity: Identity, url: URL): Record<string, string> {
@@ -92,14 +92,16 @@ export class HttpClient {
     return { ...(isTrusted && credentials.plainHeaders), ...secret };
   }
 
-  #dispatcherFor(url: URL, identity: Identity): Promise<Dispatcher> {
+  #dispatcherFor(url: URL, { as: identity, isHeld = false }: HttpRequest): Promise<Dispatcher> {
     const { ca, clientCertificate } = this.wire.credentials;
     const client =
       identity !== 'anonymous' && this.wire.trustedOrigins.includes(url.origin) ? clientCertificate : undefined;
-    const key = `${url.origin} ${Boolean(client)}`;
+    const key = `${url.origin} ${Boolean(client)} ${isHeld}`;
+    // Unless it is capped, a pool opens a new connection rather than wait a tick for one that has just been freed.
+    const connections = isHeld ? undefined : LIMITS.parallelRequests;
     const dispatcher =
       this.#dispatchers.get(key) ??
-      openConnections(url, { ca, clientCertificate: client, signal: this.#closed.signal });
+      openConnections(url, { ca, clientCertificate: client, connections, signal: this.#closed.signal });
     this.#dispatchers.set(key, dispatcher);
     return dispatcher;
   }

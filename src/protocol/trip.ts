@@ -32,8 +32,10 @@ export class Trip {
   ) {
     flight.onEnd(() => {
       clearTimeout(this.#timer);
-      // A stream that ends soon after its response leaves the connection fit for reuse.
-      if (this.#open.size > 0 && flight.exchange.response) setTimeout(() => this.#stop(), DRAIN_MS).unref();
+      const { response, status, failure, isStream } = flight.exchange;
+      // A body that ends soon after we have what we came for leaves the connection fit for reuse.
+      const mayEndSoon = response !== undefined || (status !== undefined && !failure && !isStream);
+      if (this.#open.size > 0 && mayEndSoon) setTimeout(() => this.#stop(), DRAIN_MS).unref();
       else this.#stop();
     });
   }

@@ -1,5 +1,6 @@
 import { unescape } from 'node:querystring';
 import { isObject } from '../json.ts';
+import { printable } from '../words.ts';
 import { HIDDEN, looksLikeKey } from './addresses.ts';
 
 const SECRET_NAME =
@@ -9,6 +10,7 @@ const MIN_GUESSED_LENGTH = 6;
 /** A server may echo only part of a secret. Any run of two pieces holds one whole piece, by which it is found. */
 const PIECE = 8;
 const MIN_FRAGMENT = 14;
+const MAX_REMEMBERED = 5000;
 /** The server chooses a handle's length, and each piece of it costs time in every later search. */
 const MAX_HANDLE = 2048;
 
@@ -32,6 +34,7 @@ export class Secrets {
   /** Each secret, and what is shown in its place. */
   readonly #replacements = new Map<string, string>();
   readonly #byPiece = new Map<string, string[]>();
+  readonly #shown = new Map<string, string>();
   #pieces: RegExp | undefined;
 
   constructor(private readonly parent?: Secrets) {
@@ -92,6 +95,18 @@ export class Secrets {
       this.#byPiece.set(piece, [...new Set(this.#byPiece.get(piece)).add(secret)]);
     }
     this.#pieces = undefined;
+    this.#shown.clear();
+  }
+
+  /** Redacted and printable. The servers of a fleet share most of their text, so the root remembers its answers. */
+  show(text: string): string {
+    if (this.parent) return this.parent.show(this.#removeKnown(text));
+    let shown = this.#shown.get(text);
+    if (shown === undefined) {
+      shown = printable(this.redact(text));
+      if (this.#shown.size < MAX_REMEMBERED && text.length < 1000) this.#shown.set(text, shown);
+    }
+    return shown;
   }
 
   redact(text: string): string {
