@@ -4,6 +4,7 @@ import type { Evidence } from '../report/model.ts';
 import { UsageError } from '../usage-error.ts';
 import type { Document } from './document.ts';
 import { FilterError, type Jq, loadJq } from './jq.ts';
+import { plainPath } from './plain-path.ts';
 import type { Mappings } from './schema.ts';
 
 export type ConfigKey = keyof Mappings['config'];
@@ -41,6 +42,8 @@ export class Config {
 
   /** The value that the operator's filter selects. `setting` names the filter in messages. */
   read(filter: string, setting: string): ConfigValue {
+    const plain = plainPath(filter);
+    if (plain && this.#has(plain)) return { value: this.at(plain), evidence: this.cite(plain, `${filter} is set`) };
     try {
       const values = this.jq.run(filter, this.#json);
       const path = this.jq.pathOf(filter, this.#json);

@@ -27,15 +27,29 @@ export function isSecretName(name: string): boolean {
   return SECRET_NAME.test(name) && name !== 'PWD' && name !== 'OLDPWD';
 }
 
+interface Fragment {
+  start: number;
+  end: number;
+  replacement: string;
+}
+
+function hashOfPiece(text: string, start: number): number {
+  let hash = 0;
+  for (let index = start; index < start + PIECE; index += 1) hash = (hash * 131 + text.charCodeAt(index)) & 0x3fffffff;
+  return hash;
+}
+
 /** Everything that must not be printed, and the one function that removes it from text. */
 export class Secrets {
   /** The environment variables that hold our credentials; a server that we start gets none of them. */
   readonly variables: Set<string>;
   /** Each secret, and what is shown in its place. */
   readonly #replacements = new Map<string, string>();
-  readonly #byPiece = new Map<string, string[]>();
+  /** The secrets that hold a piece, by its hash. One pattern of all pieces would take longer to compile than a scan. */
+  readonly #byPiece = new Map<number, string[]>();
+  /** Those shorter than a piece. */
+  readonly #short: string[] = [];
   readonly #shown = new Map<string, string>();
-  #pieces: RegExp | undefined;
 
   constructor(private readonly parent?: Secrets) {
     this.variables = parent?.variables ?? new Set();
@@ -90,11 +104,12 @@ export class Secrets {
   #register(secret: string, replacement: string): void {
     if (secret === '' || this.#replacements.has(secret)) return;
     this.#replacements.set(secret, replacement);
-    for (let start = 0; start === 0 || start + PIECE <= secret.length; start += PIECE) {
-      const piece = secret.slice(start, start + PIECE);
-      this.#byPiece.set(piece, [...new Set(this.#byPiece.get(piece)).add(secret)]);
+    if (secret.length < PIECE) this.#short.push(secret);
+    for (let start = 0; start + PIECE <= secret.length; start += PIECE) {
+      const hash = hashOfPiece(secret, start);
+      const holders = this.#byPiece.get(hash) ?? [];
+      if (holders.at(-1) !== secret) this.#byPiece.set(hash, [...holders, secret]);
     }
-    this.#pieces = undefined;
     this.#shown.clear();
   }
 
@@ -116,44 +131,36 @@ export class Secrets {
   }
 
   #removeKnown(text: string): string {
-    if (this.#byPiece.size === 0) return text;
-    const pieces = this.#pattern();
+    if (this.#replacements.size === 0) return text;
     let output = '';
     let done = 0;
-    pieces.lastIndex = 0;
-    for (let match = pieces.exec(text); match; match = pieces.exec(text)) {
-      const fragment = this.#fragmentAround(text, match.index, match[0]);
+    for (let at = 0; at < text.length; at += 1) {
+      const holders = at + PIECE <= text.length ? this.#byPiece.get(hashOfPiece(text, at)) : undefined;
+      const fragment = (holders && this.#fragmentAround(text, at, holders)) ?? this.#shortSecretAt(text, at);
       if (fragment && fragment.end > done) {
         output += text.slice(done, Math.max(done, fragment.start)) + fragment.replacement;
         done = fragment.end;
       }
-      pieces.lastIndex = match.index + 1;
     }
     return output + text.slice(done);
   }
 
-  #pattern(): RegExp {
-    this.#pieces ??= new RegExp(
-      [...this.#byPiece.keys()]
-        .sort((a, b) => b.length - a.length)
-        .map((piece) => {
-          const literal = piece.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
-          // A very short secret is also a part of ordinary words.
-          return piece.length < MIN_GUESSED_LENGTH ? `(?<!\\w)${literal}(?!\\w)` : literal;
-        })
-        .join('|'),
-      'g',
-    );
-    return this.#pieces;
+  #shortSecretAt(text: string, start: number): Fragment | undefined {
+    let longest: Fragment | undefined;
+    for (const secret of this.#short) {
+      const end = start + secret.length;
+      if (!text.startsWith(secret, start) || end <= (longest?.end ?? 0)) continue;
+      // A very short secret is also a part of ordinary words.
+      const isInWord = /\w/.test(text.charAt(start - 1) + text.charAt(end));
+      if (secret.length >= MIN_GUESSED_LENGTH || !isInWord) longest = { start, end, replacement: HIDDEN };
+    }
+    return longest;
   }
 
   /** Grows a piece found in the text to the longest run that it shares with a secret. */
-  #fragmentAround(
-    text: string,
-    at: number,
-    piece: string,
-  ): { start: number; end: number; replacement: string } | undefined {
-    const fragments = (this.#byPiece.get(piece) ?? []).flatMap((secret) => {
+  #fragmentAround(text: string, at: number, holders: string[]): Fragment | undefined {
+    const piece = text.slice(at, at + PIECE);
+    const fragments = holders.flatMap((secret) => {
       const found = [];
       for (let index = secret.indexOf(piece); index >= 0; index = secret.indexOf(piece, index + 1)) {
         const shift = at - index;
