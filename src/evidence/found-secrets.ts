@@ -15,7 +15,6 @@ import {
 import type { Evidence } from '../report/model.ts';
 import { describeSecret, findSecrets, overlaps, type Secret, type SecretAt } from '../secrets/find.ts';
 import { findSecretsInText, type TextKind } from '../secrets/text.ts';
-import { hideFound } from '../settings/clients/display.ts';
 import type { TextFile } from '../settings/files.ts';
 import { serverConfig } from './config.ts';
 
@@ -25,7 +24,7 @@ export interface FoundSecret extends Omit<Secret, 'value'> {
 
 /** Drops the value, after registering it for redaction. */
 export function placed({ value, ...secret }: Secret, { kind, file, line }: Evidence, scan: Scan): FoundSecret {
-  hideFound(value, scan.secrets);
+  scan.secrets.addFound(value);
   const { rule, certainty, name } = secret;
   return { rule, certainty, name, evidence: { kind, file, line, summary: describeSecret(secret) } };
 }

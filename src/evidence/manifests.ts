@@ -2,7 +2,6 @@
 
 import { allOf, halt, INPUT, inFile, listSome, quote, source, target, undecided, type Verdict } from '../check.ts';
 import type { Settings } from '../settings/schema.ts';
-import { Secrets } from '../settings/secrets.ts';
 import { UsageError } from '../usage-error.ts';
 import type { Manifests, Workload } from './manifests/model.ts';
 
@@ -34,28 +33,16 @@ export function isCalled({ name, container }: Workload, written: string): boolea
   return [name, name.replace(/\.service$/, ''), `${name}/${container}`].includes(written);
 }
 
-/** Blanking out a password such as "postgres" in the name of a service would give it away. No value is ever shown. */
-class WordlessLearner extends Secrets {
-  constructor(private readonly known: Secrets) {
-    super();
-  }
-
-  override add(secret: string): void {
-    if (!/^[a-z]{1,10}$/.test(secret)) this.known.add(secret);
-  }
-}
-
 /** Everything in the named manifests, which may be nothing; undecided if none is named. */
 export const manifests = source({
   async collect(_, scan): Promise<Manifests> {
     const read =
       (await loadManifests(scan.target.settings)) ?? halt(undecided('No manifest was given.', INPUT.manifest));
     for (const file of read.files) scan.addInput(file);
-    const learner = new WordlessLearner(scan.secrets);
     for (const { name, form, value } of read.entries) {
-      if (form === 'literal' || form === 'secret') learner.learn({ [name]: value });
+      if (form === 'literal' || form === 'secret') scan.secrets.learn(value, name);
     }
-    for (const { value } of read.commands) learner.learn(value);
+    for (const { value } of read.commands) scan.secrets.learn(value);
     return read;
   },
 });

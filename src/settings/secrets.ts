@@ -4,9 +4,13 @@ import { printable } from '../words.ts';
 import { HIDDEN, looksLikeKey } from './addresses.ts';
 
 const SECRET_NAME =
-  /token(?!s|iz|_?(?:url|uri|endpoint|file|path|type))|secret|passw|passphrase|pwd$|credential|authorization$|cookie|bearer|(?:^|[-_.]|api|access|private|signing)key$/i;
-/** Shorter values from files are words like "true", which would blank out our own text. */
+  /token(?!s|iz|_?(?:url|uri|endpoint|file|path|type))|secret|passw|passphrase|pwd$|credential|authorization$|cookie|bearer|(?:^|[-_.])(?:key|pass|pat)$|(?:api|access|private|signing)[-_]?keys?$/i;
+/** `secretName` and `tokenAudience` say something about a secret, and hold none. */
+const ABOUT_A_SECRET = /(?:name|ref|audience|issuer|lifetime|ttl)$/i;
 const MIN_GUESSED_LENGTH = 6;
+const WORD = /^[a-z]{1,10}$/;
+/** Words or a date, as in `?transport=streamable-http` or `?version=2026-07-28`. */
+const PLAIN_OPTION = /^(?:[a-z]{1,10}(?:[-_,.][a-z]{1,10})*|\d{4}-\d\d-\d\d)$/;
 /** A server may echo only part of a secret. Any run of two pieces holds one whole piece, by which it is found. */
 const PIECE = 8;
 const MIN_FRAGMENT = 14;
@@ -24,7 +28,22 @@ const SECRET_SHAPES: [RegExp, string][] = [
 ];
 
 export function isSecretName(name: string): boolean {
-  return SECRET_NAME.test(name) && name !== 'PWD' && name !== 'OLDPWD';
+  return SECRET_NAME.test(name) && !ABOUT_A_SECRET.test(name) && name !== 'PWD' && name !== 'OLDPWD';
+}
+
+/** Blanking out a password such as "postgres" wherever that word stands would garble a report, and give it away. */
+function isDistinctive(secret: string): boolean {
+  return secret.length >= MIN_GUESSED_LENGTH && !WORD.test(secret);
+}
+
+function escapeRegExp(text: string): string {
+  return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+}
+
+/** A secret, and where in it a piece first stands. */
+interface Holder {
+  secret: string;
+  index: number;
 }
 
 interface Fragment {
@@ -46,9 +65,11 @@ export class Secrets {
   /** Each secret, and what is shown in its place. */
   readonly #replacements = new Map<string, string>();
   /** The secrets that hold a piece, by its hash. One pattern of all pieces would take longer to compile than a scan. */
-  readonly #byPiece = new Map<number, string[]>();
+  readonly #byPiece = new Map<number, Holder[]>();
   /** Those shorter than a piece. */
   readonly #short: string[] = [];
+  /** Secrets that are hidden only after their own name. */
+  readonly #afterName = new Map<string, RegExp>();
   readonly #shown = new Map<string, string>();
 
   constructor(private readonly parent?: Secrets) {
@@ -66,6 +87,15 @@ export class Secrets {
     if (afterScheme) this.add(afterScheme);
   }
 
+  /** A credential found in a file. One that could pass for a word of our own is hidden only after its `name`. */
+  addFound(secret: string, name?: string): void {
+    if (isDistinctive(secret)) return this.add(secret);
+    if (!name || secret === '') return;
+    const pattern = `(${escapeRegExp(name)}["']?(?:[=:] ?| )["']?)${escapeRegExp(secret)}(?!\\w)`;
+    this.#afterName.set(pattern, new RegExp(pattern, 'g'));
+    this.#shown.clear();
+  }
+
   /** A task handle or session id: its start is enough to tell it from others. */
   shorten(handle: string): void {
     if (handle.length < PIECE) return;
@@ -73,32 +103,34 @@ export class Secrets {
   }
 
   /** Whatever looks like a credential in a config, a command line, an environment or a URL. */
-  learn(value: unknown, isUnderSecretName = false): void {
+  learn(value: unknown, name?: string): void {
     if (Array.isArray(value)) {
       for (const [index, item] of value.entries()) {
         const previous: unknown = value[index - 1];
         const isFlagValue = typeof previous === 'string' && /^-[^=]+$/.test(previous) && isSecretName(previous);
-        this.learn(item, isUnderSecretName || isFlagValue);
+        this.learn(item, isFlagValue ? previous : name);
       }
     } else if (isObject(value)) {
-      for (const [key, item] of Object.entries(value)) this.learn(item, isSecretName(key));
+      for (const [key, item] of Object.entries(value)) this.learn(item, key);
     } else if (typeof value === 'string') {
-      this.#learnText(value, isUnderSecretName);
+      this.#learnText(value, name);
     }
   }
 
-  #learnText(text: string, isSecret: boolean): void {
-    const [, name = '', assigned] = /^([\w.-]+)(?:=|: ?)(.+)$/s.exec(text) ?? [];
+  #learnText(text: string, name = ''): void {
+    const [, variable = '', assigned = ''] = /^([\w.-]+)(?:=|: ?)(.+)$/s.exec(text) ?? [];
+    if (isSecretName(variable)) this.addFound(assigned, variable);
     const url = /\w+:\/\/\S+/.exec(text)?.[0];
-    const found = [isSecretName(name) ? assigned : undefined];
-    if (url && URL.canParse(url)) {
-      const { username, password, pathname, searchParams } = new URL(url);
-      const keysInPath = url.startsWith('http') ? pathname.split('/').filter(looksLikeKey) : [];
-      found.push(unescape(password || username), ...searchParams.values(), ...keysInPath);
-    } else if (isSecret && !/^[$~/]|^\.\.?\//.test(text)) {
-      found.push(text);
+    if (url && URL.canParse(url)) this.#learnUrl(new URL(url));
+    else if (isSecretName(name) && !/^[$~/]|^\.\.?\//.test(text)) this.addFound(text, name);
+  }
+
+  #learnUrl({ protocol, username, password, pathname, searchParams }: URL): void {
+    const keysInPath = protocol.startsWith('http') ? pathname.split('/').filter(looksLikeKey) : [];
+    const inQuery = [...searchParams].filter(([name, value]) => isSecretName(name) || !PLAIN_OPTION.test(value));
+    for (const secret of [unescape(password || username), ...keysInPath, ...inQuery.map(([, value]) => value)]) {
+      this.addFound(secret);
     }
-    for (const secret of found) if (secret && secret.length >= MIN_GUESSED_LENGTH) this.add(secret);
   }
 
   #register(secret: string, replacement: string): void {
@@ -108,7 +140,7 @@ export class Secrets {
     for (let start = 0; start + PIECE <= secret.length; start += PIECE) {
       const hash = hashOfPiece(secret, start);
       const holders = this.#byPiece.get(hash) ?? [];
-      if (holders.at(-1) !== secret) this.#byPiece.set(hash, [...holders, secret]);
+      if (holders.at(-1)?.secret !== secret) this.#byPiece.set(hash, [...holders, { secret, index: start }]);
     }
     this.#shown.clear();
   }
@@ -131,11 +163,18 @@ export class Secrets {
   }
 
   #removeKnown(text: string): string {
+    let rest = this.#removeAnywhere(text);
+    for (const pattern of this.#afterName.values()) rest = rest.replace(pattern, `$1${HIDDEN}`);
+    return rest;
+  }
+
+  #removeAnywhere(text: string): string {
     if (this.#replacements.size === 0) return text;
     let output = '';
     let done = 0;
     for (let at = 0; at < text.length; at += 1) {
-      const holders = at + PIECE <= text.length ? this.#byPiece.get(hashOfPiece(text, at)) : undefined;
+      const isNew = at + PIECE > done && at + PIECE <= text.length;
+      const holders = isNew ? this.#byPiece.get(hashOfPiece(text, at)) : undefined;
       const fragment = (holders && this.#fragmentAround(text, at, holders)) ?? this.#shortSecretAt(text, at);
       if (fragment && fragment.end > done) {
         output += text.slice(done, Math.max(done, fragment.start)) + fragment.replacement;
@@ -158,19 +197,15 @@ export class Secrets {
   }
 
   /** Grows a piece found in the text to the longest run that it shares with a secret. */
-  #fragmentAround(text: string, at: number, holders: string[]): Fragment | undefined {
-    const piece = text.slice(at, at + PIECE);
-    const fragments = holders.flatMap((secret) => {
-      const found = [];
-      for (let index = secret.indexOf(piece); index >= 0; index = secret.indexOf(piece, index + 1)) {
-        const shift = at - index;
-        let [start, end] = [at, at + piece.length];
-        while (start > Math.max(0, shift) && text[start - 1] === secret[start - 1 - shift]) start -= 1;
-        while (end < text.length && text[end] === secret[end - shift]) end += 1;
-        const isEnough = end - start >= Math.min(secret.length, MIN_FRAGMENT) || text[end] === '…';
-        if (isEnough) found.push({ start, end, replacement: this.#replacements.get(secret) ?? HIDDEN });
-      }
-      return found;
+  #fragmentAround(text: string, at: number, holders: Holder[]): Fragment | undefined {
+    const fragments = holders.flatMap(({ secret, index }) => {
+      const shift = at - index;
+      let [start, end] = [at, at];
+      while (end < text.length && text[end] === secret[end - shift]) end += 1;
+      if (end < at + PIECE) return [];
+      while (start > Math.max(0, shift) && text[start - 1] === secret[start - 1 - shift]) start -= 1;
+      const isEnough = end - start >= Math.min(secret.length, MIN_FRAGMENT) || text[end] === '…';
+      return isEnough ? { start, end, replacement: this.#replacements.get(secret) ?? HIDDEN } : [];
     });
     return fragments.sort((a, b) => b.end - b.start - (a.end - a.start))[0];
   }

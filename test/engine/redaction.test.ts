@@ -60,3 +60,28 @@ test('printable text has no control character or CI command, and does not change
     SEEDED,
   );
 });
+
+test('handles and text made of one letter do not stall the search', () => {
+  const secrets = new Secrets();
+  for (let index = 0; index < 200; index += 1) secrets.shorten(`${index}${'a'.repeat(2048)}`);
+  expect(secrets.redact('a'.repeat(4096))).not.toContain('a'.repeat(14));
+});
+
+test.each([
+  [['--password', 'postgres'], 'postgres-mcp --password postgres', 'postgres-mcp --password [redacted]'],
+  [['--pass', 'ab1'], 'run --pass ab1 ab1', 'run --pass [redacted] ab1'],
+  [['DB_PWD=server'], 'The server got DB_PWD=server', 'The server got DB_PWD=[redacted]'],
+  [{ secret: 'server' }, 'The server said {"secret": "server"}', 'The server said {"secret": "[redacted]"}'],
+  ['postgres://app:postgres@db/x', 'postgres://app:postgres@db/x', 'postgres://[redacted]@db/x'],
+  [{ apiKeys: ['Zq7Lm2Zt'] }, 'not Zq7Lm2Zt', 'not [redacted]'],
+  [
+    'http://localhost/?k=Zq7Lm2Zt&v=2026-07-28&t=event-stream',
+    '2026-07-28 event-stream Zq7Lm2Zt',
+    '2026-07-28 event-stream [redacted]',
+  ],
+  [{ tokenAudience: 'orders-api', secretName: 'orders-db' }, 'orders-api orders-db', 'orders-api orders-db'],
+])('from %j, only what is secret is hidden, and a plain word only in its place', (learned, text, shown) => {
+  const secrets = new Secrets(new Secrets());
+  secrets.learn(learned);
+  expect([secrets.redact(text), secrets.show(text)]).toEqual([shown, shown]);
+});

@@ -10,13 +10,8 @@ import type { ClientConfig, ClientEntry } from './config.ts';
 export function learnSecrets({ entries, straySecrets }: ClientConfig, secrets: Secrets): void {
   const inNames = entries.flatMap(({ name }) => secretsInLeaf({ path: [], text: name }));
   for (const { value } of [...entries.flatMap((entry) => entry.secrets), ...straySecrets, ...inNames]) {
-    hideFound(value, secrets);
+    secrets.addFound(value);
   }
-}
-
-/** Blanking out a password such as "postgres" wherever that word stands would give it away. It is masked in place. */
-export function hideFound(value: string, secrets: Secrets): void {
-  if (value.length >= 6 && !/^[a-z]{1,10}$/.test(value)) secrets.add(value);
 }
 
 /** The words, without whatever stands where a credential would: also a value that we took for a placeholder. */
