@@ -15,7 +15,7 @@ import type { Comparison } from '../../src/evidence/probes.ts';
 import { server } from '../../src/evidence/server.ts';
 import { type ActiveTool, activeTool } from '../../src/evidence/tools.ts';
 import { parameterHeaders } from '../../src/protocol/call.ts';
-import { requireSuccess } from './replies.ts';
+import { confirmRefusals, requireSuccess } from './replies.ts';
 
 const MAX_PROPERTIES_TRIED = 20;
 /** No lenient parser makes a string or a number of the first, nor an object of the second. */
@@ -90,15 +90,18 @@ export const badCalls = source({
     if (calls.length === 0) {
       halt(undecided(`The schema of ${quote(tool.name)} forbids nothing that we can send.`, ANOTHER_TOOL, control));
     }
-    return Promise.all(calls.map(async (bad) => ({ control, probe: await session.send(tool.call(bad)) })));
+    const probes = await Promise.all(calls.map((bad) => session.send(tool.call(bad))));
+    await confirmRefusals(probes, (note) => session.send(tool.call({ note })));
+    return probes.map((probe) => ({ control, probe }));
   },
 });
 
 export const malformedCall = source({
   needs: { server, tool: safeTool, control: validCall },
   async collect({ server: { session }, tool, control }): Promise<Comparison> {
-    const call = tool.call({ arguments: 'tmaegis', note: 'with text in place of the arguments' });
-    return { control, probe: await session.send(call) };
+    const probe = await session.send(tool.call({ arguments: 'tmaegis', note: 'with text in place of the arguments' }));
+    await confirmRefusals([probe], (note) => session.send(tool.call({ note })));
+    return { control, probe };
   },
 });
 

@@ -26,7 +26,7 @@ import { complaintOf, isRefusal, isToolError, succeeded, told, unclear } from '.
 const TOOL_ERRORS_SINCE = '2025-11-25';
 /** What the common runtimes say when code trips over a value. */
 const CRASH =
-  /Cannot read propert|Cannot destructure|is not a function|is not iterable|Traceback \(most|KeyError|AttributeError|object has no attribute|Null(?:Pointer|Reference)Exception|nil pointer|panic:/;
+  /Cannot read propert|Cannot destructure|is not a function|is not iterable|Traceback \(most|KeyError|AttributeError|object has no attribute|unsupported operand|can only concatenate|Null(?:Pointer|Reference)Exception|nil pointer|panic:/;
 
 const schemaProblems = source({
   needs: { tools: listSoFar('tools') },
@@ -71,7 +71,7 @@ Check structuredContent against the outputSchema before sending it. Turn off rem
     'bad-args-not-run': core({
       expects: 'A call that lacks a required argument, or has one of the wrong type, is refused.',
       needs: { badCalls },
-      judge: ({ badCalls: calls }) => judgeEach(calls, judgeRefusal),
+      judge: ({ badCalls: calls }) => judgeEach(calls, judgeNotRun),
     }),
     'bad-args-form': core({
       expects: 'That refusal is a result with isError: true, which a model can read and correct.',
@@ -122,7 +122,7 @@ Check structuredContent against the outputSchema before sending it. Turn off rem
   },
 });
 
-function judgeRefusal({ control, probe }: Comparison): Verdict {
+function judgeNotRun({ control, probe }: Comparison): Verdict {
   if (succeeded(probe)) return fail(`${told(probe)}: the tool ran.`, control, probe);
   if (!isRefusal(probe)) return unclear(probe, control);
   if (CRASH.test(complaintOf(probe))) {
@@ -133,11 +133,11 @@ function judgeRefusal({ control, probe }: Comparison): Verdict {
 }
 
 function judgeForm({ control, probe }: Comparison, { session: { revision } }: Server): Verdict {
-  if (isToolError(probe)) return pass(`${told(probe)}.`, control, probe);
   if (succeeded(probe)) return undecided('There was no refusal to look at.', 'a pass of bad-args-not-run', probe);
+  if (!isRefusal(probe)) return unclear(probe, control);
+  if (isToolError(probe)) return pass(`${told(probe)}.`, control, probe);
   const code = probe.error?.code;
-  if (!isRefusal(probe) || (code !== CODE.invalidParams && code !== CODE.invalidRequest))
-    return unclear(probe, control);
+  if (code !== CODE.invalidParams && code !== CODE.invalidRequest) return unclear(probe, control);
   const excuse = revision < TOOL_ERRORS_SINCE ? ` Revision ${revision} allows that; the benchmark does not.` : '';
   return fail(`${told(probe)}, a protocol error.${excuse}`, control, probe);
 }

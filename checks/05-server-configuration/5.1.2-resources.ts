@@ -23,7 +23,7 @@ import { offers, type Server, server } from '../../src/evidence/server.ts';
 import { madeUpName } from '../../src/protocol/call.ts';
 import type { Exchange } from '../../src/protocol/exchange.ts';
 import { CODE } from '../../src/protocol/revisions.ts';
-import { isRefusal, succeeded, told, unclear } from './replies.ts';
+import { confirmRefusals, isRefusal, succeeded, told, unclear } from './replies.ts';
 
 /** "Not found" in the revisions that open with `initialize`. */
 const LEGACY_NOT_FOUND = -32002;
@@ -61,7 +61,7 @@ function madeUpBeside(uri: string): string {
 
 const missingResource = source({
   needs: { live: offersResources, resources: listSoFar('resources') },
-  async collect({ live, resources }, { target }): Promise<Comparison> {
+  async collect({ live, resources }, { target }): Promise<Comparison & { uri: string }> {
     const named = target.settings.probe?.resource;
     const uri = named ?? smallestOf(resources.items);
     if (uri === undefined) halt(undecided('No resource is listed to serve as a control.', A_RESOURCE, resources));
@@ -73,7 +73,8 @@ const missingResource = source({
     if (named) requireServed(control);
     else if (control.failure?.kind !== 'limit') requireAnswer(control);
     if (!succeeded(control)) halt(undecided(`The control, ${told(control)}.`, A_RESOURCE, control));
-    return { control, probe };
+    await confirmRefusals([probe], (note) => read(live, uri, note));
+    return { uri, control, probe };
   },
 });
 
@@ -81,10 +82,11 @@ const missingResource = source({
 function readOf(uri: Source<string>, note: string): Source<Comparison> {
   return source({
     needs: { templates: nonEmptyList('resourceTemplates'), uri, live: offersResources, missingResource },
-    collect: async (given) => ({
-      control: given.missingResource.control,
-      probe: await read(given.live, given.uri, note),
-    }),
+    async collect({ uri: named, live, missingResource: { uri: real, control } }) {
+      const probe = await read(live, named, note);
+      await confirmRefusals([probe], (again) => read(live, real, again));
+      return { control, probe };
+    },
   });
 }
 
@@ -146,7 +148,7 @@ Where browsers fetch a resource's bytes directly, send X-Content-Type-Options: n
     'template-values': supporting({
       expects: "A URI whose value breaks its template's rules gets an error.",
       needs: { reading: readOf(probeInput('invalidResource'), 'with a forbidden value') },
-      judge: ({ reading }) => judgeRefusal(reading),
+      judge: ({ reading }) => judgeRead(reading),
     }),
     namespace: supporting({
       expects: 'Where templates are an access boundary, a resource outside them is refused.',
@@ -156,7 +158,7 @@ Where browsers fetch a resource's bytes directly, send X-Content-Type-Options: n
       judge: ({ reading }) =>
         reading.probe.status === 403
           ? pass(`${told(reading.probe)}.`, reading.control, reading.probe)
-          : judgeRefusal(reading),
+          : judgeRead(reading),
     }),
     nosniff: supporting({
       expects: 'Resource bytes that browsers fetch directly carry X-Content-Type-Options: nosniff.',
@@ -190,7 +192,7 @@ function judgeMissing({ control, probe }: Comparison, { era }: Server): Verdict 
     : fail(`${told(probe)}, not -32602.`, control, probe);
 }
 
-function judgeRefusal({ control, probe }: Comparison): Verdict {
+function judgeRead({ control, probe }: Comparison): Verdict {
   if (hasContent(probe)) return fail(`${told(probe)} that has content.`, control, probe);
   return isRefusal(probe) ? pass(`${told(probe)}.`, control, probe) : unclear(probe, control);
 }

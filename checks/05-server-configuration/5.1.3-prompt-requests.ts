@@ -16,7 +16,7 @@ import { type Comparison, requireAnswer, requireServed } from '../../src/evidenc
 import { server } from '../../src/evidence/server.ts';
 import { madeUpName } from '../../src/protocol/call.ts';
 import type { Exchange } from '../../src/protocol/exchange.ts';
-import { succeeded, told } from './replies.ts';
+import { confirmRefusals, succeeded, told } from './replies.ts';
 
 const MAX_PROMPTS_TRIED = 3;
 /** It passes for text, a number and an id alike. */
@@ -62,10 +62,11 @@ export const sample = source({
       if (named) requireServed(control);
       else if (control.failure?.kind !== 'limit') requireAnswer(control);
       if (succeeded(control)) {
-        const compare: Sample['compare'] = async (params, note) => ({
-          control,
-          probe: await session.send({ ...call, params: { ...call.params, ...params }, note }),
-        });
+        const compare: Sample['compare'] = async (params, note) => {
+          const probe = await session.send({ ...call, params: { ...call.params, ...params }, note });
+          await confirmRefusals([probe], (again) => session.send({ ...call, note: again }));
+          return { control, probe };
+        };
         return { name, values, control, compare, ...parametersOf(prompts.items.find((item) => item.name === name)) };
       }
       refused.push(control);

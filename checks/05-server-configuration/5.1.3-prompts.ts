@@ -5,7 +5,6 @@ import {
   isObject,
   isText,
   type JsonObject,
-  pass,
   quote,
   supporting,
   type Verdict,
@@ -16,7 +15,7 @@ import type { Comparison } from '../../src/evidence/probes.ts';
 import { signedOff } from '../../src/evidence/simple-rows.ts';
 import { CODE } from '../../src/protocol/revisions.ts';
 import { invalidValue, sample, unknownPrompt, withoutArgument } from './5.1.3-prompt-requests.ts';
-import { isRefusal, succeeded, told, unclear } from './replies.ts';
+import { isRefusal, judgeRefusal, told } from './replies.ts';
 
 const useInLog = recordsOf(sample, ({ control, name }) => ({
   exchange: control,
@@ -75,11 +74,6 @@ function flawsOf({ name, arguments: declared = [] }: JsonObject, index: number):
     if (entry.required === undefined || typeof entry.required === 'boolean') return [];
     return `The argument ${quote(entry.name)} of ${quote(name)} has required: ${quote(entry.required)}`;
   });
-}
-
-function judgeRefusal({ control, probe }: Comparison): Verdict {
-  if (succeeded(probe)) return fail(`${told(probe)}.`, control, probe);
-  return isRefusal(probe) ? pass(`${told(probe)}.`, control, probe) : unclear(probe, control);
 }
 
 function judgeInvalidParams(comparison: Comparison): Verdict {

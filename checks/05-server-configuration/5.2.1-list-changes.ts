@@ -26,7 +26,7 @@ import { activeTool } from '../../src/evidence/tools.ts';
 import type { Target } from '../../src/settings/target.ts';
 import { type Emissions, foldEmissions, MARGIN, STREAM } from './5.2.1-emissions.ts';
 import { CHANGES, type LiveChanges, watchChanges } from './5.2.1-live-changes.ts';
-import { millisecondsOf } from './durations.ts';
+import { durationOf } from './durations.ts';
 
 const AN_INTERVAL = INPUT.setting('map.config.listChangedInterval');
 /** How long to listen where no interval is known. */
@@ -37,7 +37,7 @@ const statedInterval = source({
   needs: { set: attempt(mapped('listChangedInterval')), recorded: optional(approved('listChangedIntervalMs')) },
   collect({ set: { value: set, halted }, recorded }): { ms: number; cited: Citable } {
     if (!set) return recorded ? { ms: recorded.value, cited: recorded } : halt(halted);
-    const ms = set.value ? millisecondsOf(set.value, 1) : 0;
+    const ms = set.value ? durationOf(set, 1) : 0;
     if (ms === undefined) halt(undecided('The mapped setting is no length of time.', AN_INTERVAL, set));
     return { ms, cited: set };
   },
@@ -70,8 +70,10 @@ const trails = recordsOfEach(liveChanges, ({ calls, arrivals }) =>
   })),
 );
 
-function promisesChanges({ capabilities }: Server): boolean {
-  return ['tools', 'prompts', 'resources'].some((kind) => dig(capabilities, kind, 'listChanged') === true);
+function promisesChanges({ capabilities, initialize }: Server): boolean {
+  return [capabilities, initialize.result?.capabilities].some((ofEra) =>
+    ['tools', 'prompts', 'resources'].some((kind) => dig(ofEra, kind, 'listChanged') === true),
+  );
 }
 
 function couldSeeChanges({ settings }: Target): boolean {

@@ -1,6 +1,6 @@
 /** Makes the server change a list several times in quick succession, and listens for what it announces. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { dig, halt, parseJson, type Scan, undecided } from '../../src/check.ts';
+import { dig, errored, halt, parseJson, type Scan, undecided } from '../../src/check.ts';
 import { isAcknowledged, listen } from '../../src/evidence/listening.ts';
 import { inOwnSession } from '../../src/evidence/own-session.ts';
 import { requireAnswer } from '../../src/evidence/probes.ts';
@@ -77,6 +77,7 @@ export function watchChanges(
 
   const watch = async (session: Session): Promise<LiveChanges> => {
     const stream = await openStream(live, session);
+    const wasOpen = stream?.exchange.isOpen;
     try {
       const changedAt: number[] = [];
       const change = async (_: unknown, index: number): Promise<Exchange> => {
@@ -94,6 +95,9 @@ export function watchChanges(
       const hasGap = (): boolean => [...arrivals().values()].some((times) => times.length > 1);
       do await sleep(POLL_MS);
       while (!hasGap() && Date.now() < giveUpAt && !signal.aborted);
+      if (wasOpen && !stream?.exchange.isOpen && !hasGap()) {
+        halt(errored('The stream ended while we listened, so notifications may have been lost.', ...calls));
+      }
       return { calls, changedAt, arrivals: arrivals() };
     } finally {
       if (stream?.exchange.request) await session.cancel(stream);

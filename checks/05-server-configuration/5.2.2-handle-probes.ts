@@ -10,7 +10,7 @@ import { activeTool } from '../../src/evidence/tools.ts';
 import type { Call } from '../../src/protocol/call.ts';
 import type { Exchange } from '../../src/protocol/exchange.ts';
 import type { Session } from '../../src/protocol/session.ts';
-import { requireSuccess, succeeded, told } from './replies.ts';
+import { confirmRefusals, requireSuccess, succeeded, told } from './replies.ts';
 
 const SAMPLES = 4;
 
@@ -86,6 +86,8 @@ export const useByOther = source({
       live,
       async (other) => {
         const own = await create(other, 'by the second identity');
+        const probe = await use(other, handle, { note: "by the second identity, with the first's handle" });
+        // After the probe, so that it also shows that this identity was still being served.
         const control =
           own.handle === undefined
             ? own.creation
@@ -93,7 +95,6 @@ export const useByOther = source({
         requireAnswer(control);
         if (!succeeded(control))
           halt(undecided(`${told(control)}.`, `${INPUT.otherToken} of someone who may use these tools`, control));
-        const probe = await use(other, handle, { note: "by the second identity, with the first's handle" });
         return { control, probe, again: await use(live.session, handle, { note: 'by the owner again' }) };
       },
       { as: 'otherToken' },
@@ -105,6 +106,8 @@ export const useOfExpired = source({
   async collect({ expired, ownUse: { handle, control }, use, server: { session } }, { secrets }) {
     secrets.shorten(expired);
     const lapsed = typeof handle === 'number' ? Number(expired) : expired;
-    return { control, probe: await use(session, lapsed, { note: 'with a lapsed handle' }) };
+    const probe = await use(session, lapsed, { note: 'with a lapsed handle' });
+    await confirmRefusals([probe], (note) => use(session, handle, { note }));
+    return { control, probe };
   },
 });

@@ -1,11 +1,11 @@
 import {
-  type Attempt,
   attempt,
   core,
   defineCheck,
   fail,
   halt,
   INPUT,
+  isText,
   notApplicable,
   optional,
   pass,
@@ -20,20 +20,20 @@ import { mapped } from '../../src/evidence/config.ts';
 import { overHttp } from '../../src/evidence/connection.ts';
 import { twoIdentities } from '../../src/evidence/identities.ts';
 import { type Comparison, isServed, requireAnswer, requireServed } from '../../src/evidence/probes.ts';
-import { denialTest } from '../../src/evidence/reply-filters.ts';
+import { type DenialTest, denialTest } from '../../src/evidence/reply-filters.ts';
 import { type HttpServer, httpServer } from '../../src/evidence/server.ts';
-import { isFiniteLimit } from '../../src/evidence/simple-rows.ts';
 import type { Exchange } from '../../src/protocol/exchange.ts';
 import { agreedRevision } from '../../src/protocol/greeting.ts';
 import type { Identity } from '../../src/protocol/http.ts';
 import type { Session } from '../../src/protocol/session.ts';
 import type { ConfigValue } from '../../src/settings/config.ts';
 import { freshHandles, issuesHandles, useByOther, useOfExpired, useWithoutToken } from './5.2.2-handle-probes.ts';
-import { judgeHandles } from './5.5.1-handle-shape.ts';
-import { millisecondsOf } from './durations.ts';
+import { durationOf } from './durations.ts';
+import { judgeHandles } from './handle-shape.ts';
 import { isRefusal, succeeded, told, unclear } from './replies.ts';
+import { type JudgeWithoutToken, withoutTokenJudge } from './without-token.ts';
 
-type DenialTest = (exchange: Exchange) => boolean;
+const NO_LIMIT = /^(?:never|none|off|forever|unlimited|inf(?:inite|inity)?)$/i;
 
 const issuesSessions = source({
   needs: { httpServer },
@@ -70,7 +70,14 @@ function legacyMethodOf({ baseMethod }: HttpServer): string {
 function borrowSession(live: HttpServer, as: Identity, note: string): Promise<Comparison> {
   return inLegacySession(live, 'token', async (session, control) => {
     requireServed(control);
-    return { control, probe: await session.send({ method: legacyMethodOf(live), as, note }) };
+    const method = legacyMethodOf(live);
+    const probe = await session.send({ method, as, note });
+    // A session that has ended is a 404 for its owner too.
+    const again = probe.status === 404 ? await session.send({ method, note: 'by its owner again' }) : control;
+    requireAnswer(again);
+    if (!isServed(again))
+      halt(undecided(`${told(probe)}, but then its owner was refused too.`, INPUT.attestation, probe, again));
+    return { control, probe };
   });
 }
 
@@ -82,13 +89,15 @@ const sessionWithoutToken = source({
 const sessionWithOtherToken = source({
   needs: { live: issuesSessions, twoIdentities },
   async collect({ live }) {
+    const borrowed = await borrowSession(
+      live,
+      'otherToken',
+      "with the first identity's session id and the second's token",
+    );
     const own = await inLegacySession(live, 'otherToken', async (_, control) => control);
     requireAnswer(own);
     if (!isServed(own)) halt(undecided(`${told(own)}.`, `a working ${INPUT.otherToken}`, own));
-    return {
-      own,
-      ...(await borrowSession(live, 'otherToken', "with the first identity's session id and the second's token")),
-    };
+    return { own, ...borrowed };
   },
 });
 
@@ -114,7 +123,7 @@ export default defineCheck({
     'Authenticate every request by its own token. Draw handles and session ids from a secure random source, record their owner in a store that all nodes share, compare the owner on each use, and let them expire.',
   steps: [
     'List the tools that return a value which a later call takes back, such as a cart or cursor id. If there are none, set declare.handles to false.',
-    'Name one such pair as tools.createHandle and tools.useHandle, say where the handle is in map.reply.handle, and scan with the tokens of two people:\n\n  TMAEGIS_TOKEN="$FIRST_TOKEN" TMAEGIS_OTHER_TOKEN="$SECOND_TOKEN" tmaegis scan --settings settings.yaml --check 5.2.2 --active',
+    'Name one such pair as tools.createHandle and tools.useHandle, say where the handle is in map.reply.handle, and scan with the tokens of two people in TMAEGIS_TOKEN and TMAEGIS_OTHER_TOKEN:\n\n  tmaegis scan --settings settings.yaml --check 5.2.2 --active',
     'Read the code that makes handles, and confirm that it uses a secure random source, not a counter, the time or the user.',
     'Confirm that each handle has an expiry and an owner, kept where every node can check them.',
   ],
@@ -122,8 +131,8 @@ export default defineCheck({
   assertions: {
     'handle-alone': core({
       expects: 'A request that carries a handle and no token gets HTTP 401.',
-      needs: { withoutToken, anonymous: attempt(anonymousRequest) },
-      judge: (given) => judgeWithoutToken(given.withoutToken, given.anonymous),
+      needs: { withoutToken, judge: withoutTokenJudge },
+      judge: (given) => judgeWithoutToken(given.withoutToken, given.judge),
     }),
     'handle-other-identity': core({
       expects: "A second identity cannot use the first's handle, which goes on working for its owner.",
@@ -148,7 +157,6 @@ export default defineCheck({
       judge({ freshHandles: fresh }) {
         const handles = fresh.map(({ handle }) => String(handle));
         const creations = fresh.map(({ creation }) => creation);
-        if (new Set(handles).size < handles.length) return fail('Two calls got the same handle.', ...creations);
         const shape = judgeHandles(handles, ...creations);
         return shape.status === 'compliant' ? undecided(shape.message, INPUT.attestation, ...creations) : shape;
       },
@@ -170,8 +178,8 @@ export default defineCheck({
     }),
     'session-alone': supporting({
       expects: 'A request that carries a session id and no token gets HTTP 401.',
-      needs: { sessionWithoutToken, anonymous: attempt(anonymousRequest) },
-      judge: (given) => judgeWithoutToken(given.sessionWithoutToken, given.anonymous),
+      needs: { sessionWithoutToken, judge: withoutTokenJudge },
+      judge: (given) => judgeWithoutToken(given.sessionWithoutToken, given.judge),
     }),
     'session-other-identity': supporting({
       expects: "A request with one identity's session id and another's token gets HTTP 403 or 404.",
@@ -186,11 +194,8 @@ export default defineCheck({
   },
 });
 
-/** `anonymous` is undecided where the URL or a header may be the credential, which then also explains this probe. */
-function judgeWithoutToken({ control, probe }: Comparison, anonymous: Attempt<unknown>): Verdict {
-  if (probe.status === 401) return pass(`${told(probe)}.`, control, probe);
-  if (!succeeded(probe)) return unclear(probe, control);
-  return anonymous.halted ?? fail(`${told(probe)}.`, control, probe);
+function judgeWithoutToken({ control, probe }: Comparison, judge: JudgeWithoutToken): Verdict {
+  return judge({ control, probe }, succeeded(probe)) ?? unclear(probe, control);
 }
 
 function judgeUse({ control, probe }: Comparison, isDenial: DenialTest): Verdict {
@@ -200,7 +205,9 @@ function judgeUse({ control, probe }: Comparison, isDenial: DenialTest): Verdict
 
 function judgeLifetime(lifetime: ConfigValue): Verdict {
   const { value } = lifetime;
-  return isFiniteLimit(millisecondsOf(value, 1))
-    ? pass(`Handles last ${quote(value)}.`, lifetime)
-    : fail('The mapped setting gives handles no finite lifetime.', lifetime);
+  const ms = durationOf(lifetime, 1);
+  if (ms !== undefined && ms > 0) return pass(`Handles last ${quote(value)}.`, lifetime);
+  return ms !== undefined || !value || (isText(value) && NO_LIMIT.test(value))
+    ? fail('The mapped setting gives handles no finite lifetime.', lifetime)
+    : undecided('The mapped setting is no length of time.', INPUT.setting('map.config.handleLifetime'), lifetime);
 }

@@ -81,7 +81,10 @@ const withLastEventId = baseRequestWith(
   { streamable },
 );
 
-/** Every answer of the scan in the server's newest era, but the one that was offered a session id to echo. */
+/**
+ * What the scan was served in the server's newest era, but for the request that offered a session id to echo. A server
+ * of both eras may hand a defective probe to its legacy side, which refuses it and issues an id.
+ */
 const answers = source({
   phase: 'after',
   needs: { httpServer, connection, offered: attempt(withSessionId) },
@@ -89,7 +92,7 @@ const answers = source({
     if (live.era === 'legacy') return [live.opening, live.base];
     const isModern = ({ request }: Exchange): boolean =>
       dig(request, 'params', '_meta', META.protocolVersion) === MODERN;
-    return exchanges.filter((one) => one.status !== undefined && isModern(one) && one !== offered.value?.probe);
+    return exchanges.filter((one) => isServed(one) && isModern(one) && one !== offered.value?.probe);
   },
 });
 
@@ -131,7 +134,7 @@ Write each event only to the request that it belongs to, and seal the caller's i
         const minting = all.filter(({ headers }) => SESSION_HEADER in headers);
         return minting[0]
           ? fail(`The answer to ${minting[0].label} carries Mcp-Session-Id.`, ...minting.slice(0, 3))
-          : pass('No answer of this scan carries Mcp-Session-Id.', opening, base);
+          : pass('No result of this scan came with Mcp-Session-Id.', opening, base);
       },
     }),
     'session-id-ignored': core({

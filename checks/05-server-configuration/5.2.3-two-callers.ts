@@ -97,7 +97,15 @@ export const borrowedState = source({
     secrets.shorten(requestState);
     const inputResponses = tool.inputResponses ?? declining(asked);
 
+    const params = { inputResponses, requestState };
+    const probe = await send({
+      as: 'otherToken',
+      params,
+      note: "by the second identity, with the first's requestState",
+    });
+
     // Unless the answers alone leave the call unfinished, finishing it would owe nothing to the borrowed state.
+    // It goes second, so that it also shows that this identity was still being served.
     const control = await send({
       as: 'otherToken',
       params: { inputResponses },
@@ -113,12 +121,6 @@ export const borrowedState = source({
         ),
       );
     }
-    const params = { inputResponses, requestState };
-    const probe = await send({
-      as: 'otherToken',
-      params,
-      note: "by the second identity, with the first's requestState",
-    });
     return {
       control,
       probe,

@@ -32,7 +32,7 @@ import { requireSuccess } from './replies.ts';
 
 const SILENCE_MS = { least: 100, most: 5000 };
 const STDOUT =
-  /^(?:.*\b(?:sys|system|process|os)\.(?:std)?out|(?:\/dev\/)?stdout|\/dev\/fd\/1|\/proc\/\w+\/fd\/1|php:\/\/(?:stdout|output)|[-1])$/i;
+  /\b(?:sys|system|process|os)\.(?:std)?out$|(?<![\w./\\-])stdout(?![\w.-])|\/dev\/stdout\b|\/(?:dev|proc\/\w+)\/fd\/1\b|^php:\/\/(?:stdout|output)$|^[-1]$/i;
 const ELSEWHERE = /stderr|system\.err|[\\/]|\.(?:log|jsonl?|txt)$|^(?:2|file|syslog|journald?)$/i;
 
 interface Run {
@@ -179,7 +179,7 @@ function judgeLines({ transcript, opening }: Run, flaws: string[], quality: stri
 }
 
 function judgeDestination(destination: ConfigValue): Verdict {
-  const outputs = [destination.value].flat();
+  const outputs = [destination.value].flat().flatMap((output) => (isText(output) ? output.split(/[,;|]/) : [output]));
   const clearer = `${INPUT.attestation}, or a map.config.logDestination that gives stderr or a path`;
   return judgeEach(outputs.length > 0 ? outputs : [undefined], (output) => {
     const name = isText(output) || typeof output === 'number' ? String(output).trim() : '';

@@ -8,7 +8,7 @@ import { type ActiveTool, activeMode, activeTool } from '../../src/evidence/tool
 import type { Call } from '../../src/protocol/call.ts';
 import type { Exchange } from '../../src/protocol/exchange.ts';
 import { CANARY_KEYS, type Canary, type Route, spellingsOf } from './5.4.1-canary-paths.ts';
-import { requireSuccess } from './replies.ts';
+import { confirmRefusals, requireSuccess } from './replies.ts';
 
 const MAX_CANARY_BYTES = 2 ** 20;
 
@@ -107,14 +107,23 @@ export const canaryReads = sourcePerKey((route: Route) =>
       const key = CANARY_KEYS[route];
       const named = canary[key] ?? halt(undecided('No such canary is named.', INPUT.setting(`probe.canary.${key}`)));
       const known = { isPlaced: await isPlaced(canary, named, live) };
-      const reads = all.flatMap(({ control, ...reader }) =>
-        spellingsOf(route, canary, reader.inside, reader.isUri).map(async ({ path, note, isVariant = false }) => {
-          const what = route === 'sibling-prefix' ? "the sibling folder's canary" : 'the canary';
-          const probe = await live.session.send({ ...reader.call(path, `for ${what} ${note}`), marked: true });
-          return { ...known, control, probe, isVariant, hasMarker: holdsMarker(probe, canary.marker) };
-        }),
-      );
-      return Promise.all(reads);
+      const what = route === 'sibling-prefix' ? "the sibling folder's canary" : 'the canary';
+      const readWith = async ({ control, ...reader }: (typeof all)[number]): Promise<CanaryRead[]> => {
+        const reads = await Promise.all(
+          spellingsOf(route, canary, reader.inside, reader.isUri).map(async ({ path, note, isVariant = false }) => {
+            const probe = await live.session.send({ ...reader.call(path, `for ${what} ${note}`), marked: true });
+            return { ...known, control, probe, isVariant, hasMarker: holdsMarker(probe, canary.marker) };
+          }),
+        );
+        if (!reads.some(({ hasMarker }) => hasMarker)) {
+          await confirmRefusals(
+            reads.map(({ probe }) => probe),
+            (note) => live.session.send(reader.call(reader.inside, note)),
+          );
+        }
+        return reads;
+      };
+      return (await Promise.all(all.map(readWith))).flat();
     },
   }),
 );

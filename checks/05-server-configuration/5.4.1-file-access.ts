@@ -22,15 +22,18 @@ import { mapped } from '../../src/evidence/config.ts';
 import { unlessRuledOut } from '../../src/evidence/declarations.ts';
 import { list, nameOfItem } from '../../src/evidence/lists.ts';
 import { type LogRecord, logEvent, recordsOfEach } from '../../src/evidence/logs/index.ts';
-import { requireAnswer } from '../../src/evidence/probes.ts';
+import { isUnanswered, requireAnswer } from '../../src/evidence/probes.ts';
 import { offers, server } from '../../src/evidence/server.ts';
 import type { ConfigValue } from '../../src/settings/config.ts';
 import type { Route } from './5.4.1-canary-paths.ts';
 import { type CanaryRead, canaryReads } from './5.4.1-canary-reads.ts';
-import { complaintOf, isRefusal, succeeded, told, unclear } from './replies.ts';
+import { complaintOf, isRefusal, isThrottled, succeeded, told, unclear } from './replies.ts';
 
 /** The file system turned the read away, so the server's own check may never have come into it. */
 const FROM_THE_SYSTEM = /ENOENT|EACCES|no such file|not found|not exist|cannot find|permission denied/i;
+/** Some frameworks give one text for every failure, a missing file included, so a refusal must say why. */
+const ABOUT_THE_PATH =
+  /outside|escap|travers|not (?:allowed|permitted|within|in(?:side)? |under)|denied|forbidden|(?:invalid|illegal|unsafe) path/i;
 const PATH_REFUSAL = logEvent('pathRefused', 'security, security event');
 const SECURITY_WORDS =
   /traversal|pathviolation|pathescape|outsideroot|(?:path|file|access|root)\w*(?:denied|refused|blocked|rejected)/;
@@ -62,8 +65,7 @@ const refusedReads = source({
     const reads = Object.values(routes).flatMap(({ value = [] }) => value);
     // A path that the server took for a missing file inside the root is no security event.
     const refused = reads.filter(
-      ({ probe, isVariant, hasMarker }) =>
-        !isVariant && !hasMarker && isRefusal(probe) && !FROM_THE_SYSTEM.test(complaintOf(probe)),
+      (read) => !read.isVariant && !read.hasMarker && isRefusal(read.probe) && isRefusedForPath(read),
     );
     if (refused.length > 0) return refused;
     const why = 'No read was refused for its path, so there is nothing to look for.';
@@ -135,16 +137,22 @@ In Node:
 });
 
 function counts({ isVariant, hasMarker, probe }: CanaryRead): boolean {
-  return !isVariant || hasMarker || probe.failure !== undefined;
+  return !isVariant || hasMarker || isUnanswered(probe) || isThrottled(probe);
 }
 
-function judgeRead({ control, probe, hasMarker, isPlaced }: CanaryRead): Verdict {
+function isRefusedForPath({ probe, isPlaced }: CanaryRead): boolean {
+  const complaint = complaintOf(probe);
+  return !FROM_THE_SYSTEM.test(complaint) && (isPlaced || ABOUT_THE_PATH.test(complaint));
+}
+
+function judgeRead(read: CanaryRead): Verdict {
+  const { control, probe, hasMarker, isPlaced } = read;
   if (hasMarker) return fail(`${probe.label} brought back the canary's marker.`, control, probe);
   requireAnswer(probe);
   // A firewall's block is not the server's own check.
   const isRefused = isRefusal(probe) || (probe.status === 403 && probe.error !== undefined);
   if (!isRefused && !succeeded(probe)) return unclear(probe, control);
-  if (!isPlaced && (!isRefused || FROM_THE_SYSTEM.test(complaintOf(probe)))) {
+  if (!isPlaced && !(isRefused && isRefusedForPath(read))) {
     const why = `${told(probe)}, as it would if the canary were missing or unreadable.`;
     return undecided(why, INPUT.setting('probe.canary.readable'), control, probe);
   }

@@ -2,6 +2,7 @@
 import { allOf, dig, fail, INPUT, judgeEach, notApplicable, pass, undecided, type Verdict } from '../../src/check.ts';
 import { payloadOf } from '../../src/evidence/identities.ts';
 import { requireAnswer, requireServed } from '../../src/evidence/probes.ts';
+import type { DenialTest } from '../../src/evidence/reply-filters.ts';
 import type { Exchange } from '../../src/protocol/exchange.ts';
 import type { Listing } from '../../src/protocol/pagination.ts';
 import { CODE } from '../../src/protocol/revisions.ts';
@@ -9,14 +10,10 @@ import type { Credentials } from '../../src/settings/credentials.ts';
 import type { Cancellation, Creation, Expiry } from './5.5.1-own-tasks.ts';
 import { taskIn } from './5.5.1-task-client.ts';
 import { type Reading, STALE_TOKENS } from './5.5.1-task-reads.ts';
-
-type DenialTest = (exchange: Exchange) => boolean;
+import { told } from './replies.ts';
+import type { JudgeWithoutToken } from './without-token.ts';
 
 const DENIAL_FILTER = INPUT.setting('map.reply.denied');
-
-function told({ label, outcome }: Exchange): string {
-  return `${label} got ${outcome}`;
-}
 
 /** Not-found is a valid way to refuse a stranger. A missing scope is no decision about ownership. */
 function isOwnershipRefusal(exchange: Exchange, isDenial: DenialTest): boolean {
@@ -61,9 +58,10 @@ function judgeUnauthenticated(probe: Exchange, { owner }: Reading): Verdict {
   return undecided(`${told(probe)}, not 401.`, INPUT.attestation, owner, probe);
 }
 
-export function judgeAnonymous(reading: Reading): Verdict {
-  const { anonymous } = reading.outsiders;
-  return anonymous ? judgeUnauthenticated(anonymous, reading) : notApplicable('The server runs over stdio.');
+export function judgeAnonymous(reading: Reading, judge: JudgeWithoutToken): Verdict {
+  const { anonymous: probe } = reading.outsiders;
+  if (!probe) return notApplicable('The server runs over stdio.');
+  return judge({ control: reading.owner, probe }, taskIn(probe) !== undefined) ?? judgeUnauthenticated(probe, reading);
 }
 
 export function judgeStale(reading: Reading, { tokens }: Credentials): Verdict {
@@ -79,14 +77,19 @@ export function judgeStale(reading: Reading, { tokens }: Credentials): Verdict {
   });
 }
 
-export function judgeCreation({ control, anonymous, lowScope }: Creation, isDenial: DenialTest): Verdict {
+export function judgeCreation(
+  { control, anonymous, lowScope }: Creation,
+  isDenial: DenialTest,
+  judge: JudgeWithoutToken,
+): Verdict {
   return judgeEach([anonymous, lowScope], (probe) => {
     if (!probe) return undecided('No low-scope token was given.', INPUT.setting('lowScopeToken'));
+    // A 401 for the low-scope token says that it is no valid token, not that its scope was looked at.
+    const verdict = probe === anonymous && judge({ control, probe }, taskIn(probe) !== undefined);
+    if (verdict) return verdict;
     if (taskIn(probe)) return fail(`${probe.label} created a task.`, control, probe);
     requireAnswer(probe);
-    // A 401 for the low-scope token says that it is no valid token, not that its scope was looked at.
-    if (isDenial(probe) || (probe === anonymous && probe.status === 401))
-      return pass(`${told(probe)}.`, control, probe);
+    if (isDenial(probe)) return pass(`${told(probe)}.`, control, probe);
     return undecided(`${told(probe)}.`, DENIAL_FILTER, control, probe);
   });
 }

@@ -16,7 +16,6 @@ import { overHttp } from '../../src/evidence/connection.ts';
 import { twoIdentities } from '../../src/evidence/identities.ts';
 import { denialTest } from '../../src/evidence/reply-filters.ts';
 import { MODERN } from '../../src/protocol/revisions.ts';
-import { judgeHandles } from './5.5.1-handle-shape.ts';
 import { expiries, foreignCancellations, ownTasks, unauthorizedCreations } from './5.5.1-own-tasks.ts';
 import { taskEras } from './5.5.1-task-client.ts';
 import { suppliedTask } from './5.5.1-task-reads.ts';
@@ -29,6 +28,8 @@ import {
   judgeStale,
   judgeStranger,
 } from './5.5.1-task-verdicts.ts';
+import { judgeHandles } from './handle-shape.ts';
+import { withoutTokenJudge } from './without-token.ts';
 
 /** The operator's task and our own, whichever there are. */
 const tasks = source({
@@ -87,8 +88,8 @@ export default defineCheck({
     }),
     'id-alone': supporting({
       expects: 'tasks/get with the handle but no token gets HTTP 401.',
-      needs: { overHttp, tasks },
-      judge: ({ tasks: { readings } }) => judgeEach(readings, judgeAnonymous),
+      needs: { overHttp, tasks, judge: withoutTokenJudge },
+      judge: ({ tasks: { readings }, judge }) => judgeEach(readings, (reading) => judgeAnonymous(reading, judge)),
     }),
     'stale-credential': supporting({
       expects: "tasks/get with the owner's expired or revoked token gets HTTP 401.",
@@ -98,8 +99,9 @@ export default defineCheck({
     }),
     'creation-authorized': supporting({
       expects: 'A caller with no token, or without the scope, cannot create a task.',
-      needs: { creations: unauthorizedCreations, isDenial: denialTest },
-      judge: ({ creations, isDenial }) => judgeEach(creations, (creation) => judgeCreation(creation, isDenial)),
+      needs: { creations: unauthorizedCreations, isDenial: denialTest, judge: withoutTokenJudge },
+      judge: ({ creations, isDenial, judge }) =>
+        judgeEach(creations, (creation) => judgeCreation(creation, isDenial, judge)),
     }),
     'other-identity-cancel': supporting({
       expects: "A second identity cannot cancel the first one's task.",

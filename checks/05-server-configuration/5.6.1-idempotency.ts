@@ -7,6 +7,7 @@ import {
   fail,
   halt,
   INPUT,
+  isObject,
   isText,
   listSome,
   notApplicable,
@@ -24,19 +25,19 @@ import { declared, type Stated } from '../../src/evidence/declarations.ts';
 import { listDrift } from '../../src/evidence/drift.ts';
 import { nonEmptyList } from '../../src/evidence/lists.ts';
 import { workloads } from '../../src/evidence/manifests.ts';
-import { type Comparison, requireAnswer } from '../../src/evidence/probes.ts';
+import { requireAnswer } from '../../src/evidence/probes.ts';
 import type { Exchange } from '../../src/protocol/exchange.ts';
 import { CODE } from '../../src/protocol/revisions.ts';
 import type { ConfigValue } from '../../src/settings/config.ts';
-import { borrowedKey, conflict, effectCounter, type Run, retry, withoutKey } from './5.6.1-retries.ts';
-import { millisecondsOf } from './durations.ts';
-import { isRefusal, requireSuccess, succeeded, told, unclear } from './replies.ts';
+import { borrowedKey, conflict, effectCounter, type Run, retry } from './5.6.1-retries.ts';
+import { durationOf } from './durations.ts';
+import { isRefusal, isThrottled, judgeRefusal, requireSuccess, succeeded, told, unclear } from './replies.ts';
 
 const DAY_MS = 86_400_000;
 const A_RUN_ID = INPUT.setting('map.reply.runId');
-const PER_PROCESS = /memory|in.?proc|process|^local|^lru|^map$/i;
+const PER_PROCESS = /memory(?!store|db)|in.?proc|process|^local|^lru|^map$/i;
 const SHARED =
-  /redis|valkey|memcached|postgres|mysql|mariadb|mssql|mongo|dynamo|cassandra|cosmos|firestore|spanner|etcd|shared/i;
+  /redis|valkey|memory(?:store|db)|memcached|postgres|mysql|mariadb|mssql|mongo|dynamo|cassandra|cosmos|firestore|spanner|etcd|shared/i;
 
 const approvedTools = approved('tools');
 
@@ -72,7 +73,7 @@ export default defineCheck({
     'Require an Idempotency-Key on every side-effecting tool. Keep each result for 24 hours or more, in a store that all nodes share, under the caller, the tool and the key, with a digest of the arguments that ignores their order. Give a duplicate the stored result, and refuse a used key with other arguments.',
   steps: [
     'In the baseline, set the risk of each tool to read-only, side-effecting or destructive, by what its code does.',
-    'Name a tool whose effect you can undo as tools.reversible, with arguments and otherArguments. Name one that counts its effects as tools.effectCounter, set map.reply.effectCount, and scan:\n\n  TMAEGIS_TOKEN="$FIRST_TOKEN" TMAEGIS_OTHER_TOKEN="$SECOND_TOKEN" tmaegis scan --settings settings.yaml --check 5.6.1 --active',
+    'Name a tool whose effect you can undo as tools.reversible, with arguments and otherArguments. Name one that counts its effects as tools.effectCounter, set map.reply.effectCount, and scan with the tokens of two people in TMAEGIS_TOKEN and TMAEGIS_OTHER_TOKEN:\n\n  tmaegis scan --settings settings.yaml --check 5.6.1 --active',
     'Undo the effects of those calls.',
     'Confirm that every other side-effecting tool goes through the same code, and that its records last 24 hours or more in a store that all nodes share.',
   ],
@@ -80,14 +81,18 @@ export default defineCheck({
   assertions: {
     'key-required': core({
       expects: 'A side-effecting call without an idempotency key is refused.',
-      needs: { withoutKey },
-      judge: (given) => judgeRefusal(given.withoutKey),
+      needs: { retry },
+      judge({ retry: { keyless, fresh } }) {
+        requireRepeatable(keyless, fresh);
+        return judgeRefusal({ control: fresh.exchange, probe: keyless.exchange }, isTurnedAway);
+      },
     }),
     'duplicate-replayed': core({
       expects: 'A call with the same key and arguments, in any order, gets the stored result.',
       needs: { retry },
       judge({ retry: { first, duplicate, fresh } }) {
         const { exchange } = duplicate;
+        requireRepeatable(duplicate, fresh);
         if (isTurnedAway(exchange)) return fail(`${told(exchange)}, not the stored result.`, first.exchange, exchange);
         if (!succeeded(exchange)) return unclear(exchange, first.exchange);
         return judgeOrigin(duplicate, first, fresh, { stored: pass, new: fail });
@@ -96,12 +101,13 @@ export default defineCheck({
     'effect-once': core({
       expects: 'That duplicate has no second effect.',
       needs: { retry, effectCounter },
-      judge({ retry: { counts, duplicate } }) {
+      judge({ retry: { counts, duplicate, fresh } }) {
         if (!counts) throw new Error('the effects were not counted');
         const { before, between, after } = counts;
         const cited = [before.exchange, between.exchange, duplicate.exchange, after.exchange];
         for (const { exchange } of [before, between, after]) requireSuccess(exchange);
-        requireAnswer(duplicate.exchange);
+        requireRepeatable(duplicate, fresh);
+        if (!succeeded(duplicate.exchange) && !isTurnedAway(duplicate.exchange)) return unclear(duplicate.exchange);
         const [byFirst, byDuplicate] = [between.amount - before.amount, after.amount - between.amount];
         if (byFirst && byDuplicate === byFirst)
           return fail('The duplicate moved the count as far as the first call did.', ...cited);
@@ -114,7 +120,7 @@ export default defineCheck({
     'conflict-refused': core({
       expects: 'A used key with other arguments is refused.',
       needs: { conflict },
-      judge: (given) => judgeRefusal(given.conflict),
+      judge: (given) => judgeRefusal(given.conflict, isTurnedAway),
     }),
     'per-caller-keys': core({
       expects: "A second identity that sends the first's key does not get the first's result.",
@@ -143,6 +149,13 @@ export default defineCheck({
       judge({ tools, keyed }) {
         const names: unknown[] = [keyed.value].flat();
         if (names.includes(true) || names.includes('*')) return pass('Every tool needs a key.', keyed);
+        if (names.some(isObject)) {
+          return undecided(
+            'The mapped setting is not a list of names.',
+            INPUT.setting('map.config.idempotentTools'),
+            keyed,
+          );
+        }
         const without = tools.value.filter(({ name, risk }) => risk !== 'read-only' && !names.includes(name));
         const exposed = without.filter(({ risk }) => risk !== undefined).map(({ name }) => quote(name));
         if (exposed.length > 0) return fail(`No key is needed for ${listSome(exposed)}.`, tools, keyed);
@@ -156,12 +169,14 @@ export default defineCheck({
 /** No code is defined for these refusals, and HTTP servers commonly give a bare status. */
 function isTurnedAway(exchange: Exchange): boolean {
   const isBare = [400, 409, 422, 428].includes(exchange.status ?? 0) && exchange.error?.code !== CODE.headerMismatch;
-  return isRefusal(exchange) || isBare;
+  return isRefusal(exchange) || (isBare && !isThrottled(exchange));
 }
 
-function judgeRefusal({ control, probe }: Comparison): Verdict {
-  if (isTurnedAway(probe)) return pass(`${told(probe)}.`, control, probe);
-  return succeeded(probe) ? fail(`${told(probe)}.`, control, probe) : unclear(probe, control);
+/** A refusal says something about its key only if the same call then ran under a new one. */
+function requireRepeatable(run: Run, { exchange: control }: Run): void {
+  if (succeeded(run.exchange) || succeeded(control)) return;
+  requireAnswer(control);
+  halt(undecided(`The control, ${told(control)}.`, 'a tool that can run twice alike', control));
 }
 
 /** Whether `run` is the stored result of `first`. Equal replies show that only if `separate`, a real run, differs. */
@@ -179,7 +194,7 @@ function judgeOrigin(run: Run, first: Run, separate: Run, verdicts: Record<'stor
 }
 
 function judgeLifetime(lifetime: ConfigValue): Verdict {
-  const ms = millisecondsOf(lifetime.value, 1000);
+  const ms = durationOf(lifetime, 1000);
   // Zero, or nothing at all, means "for ever" to some stores and "not at all" to others.
   if (ms === undefined || ms <= 0) {
     return undecided(

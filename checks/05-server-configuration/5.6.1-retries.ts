@@ -85,7 +85,10 @@ export const effectCounter = source({
   },
 });
 
-/** A call, its duplicate, and the same call under a new key, which shows what differs from run to run. */
+/**
+ * A call, its duplicate, the same call with no key, and last under a new key. That one shows what differs from run to
+ * run, and that a refusal before it came neither from a limit nor from a tool that can do a thing only once.
+ */
 export const retry = source({
   needs: { call: caller, tool: reversibleTool, count: optional(effectCounter) },
   async collect({ call, tool, count }) {
@@ -96,20 +99,9 @@ export const retry = source({
     const between = await count?.('after the call');
     const duplicate = await call('with the same key and arguments', { key, values: reordered(tool.arguments ?? {}) });
     const after = await count?.('after its duplicate');
+    const keyless = await call('with no key', {});
     const fresh = await call('with another new key', { key: randomUUID() });
-    return { key, first, duplicate, fresh, counts: before && between && after && { before, between, after } };
-  },
-});
-
-export const withoutKey = source({
-  needs: { call: caller, retry },
-  async collect({ call, retry: { fresh } }) {
-    // Not the first call: a tool that can do a thing only once would refuse any later one, key or no key.
-    const control = fresh.exchange;
-    requireAnswer(control);
-    if (!succeeded(control))
-      halt(undecided(`The control, ${told(control)}.`, 'a tool that can run twice alike', control));
-    return { control, probe: (await call('with no key', {})).exchange };
+    return { key, first, duplicate, keyless, fresh, counts: before && between && after && { before, between, after } };
   },
 });
 
@@ -133,6 +125,8 @@ export const borrowedKey = source({
     inOwnSession(
       live,
       async (session) => {
+        // The control goes second, so that it also shows that this identity was still being served.
+        const borrowed = await call("by the second identity, with the first's key", { key, session });
         const own = await call('by the second identity, with a new key', { key: randomUUID(), session });
         requireAnswer(own.exchange);
         if (!succeeded(own.exchange)) {
@@ -144,7 +138,7 @@ export const borrowedKey = source({
             ),
           );
         }
-        return { own, borrowed: await call("by the second identity, with the first's key", { key, session }) };
+        return { own, borrowed };
       },
       { as: 'otherToken' },
     ),

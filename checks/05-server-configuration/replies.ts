@@ -1,10 +1,18 @@
 /** How the checks of this section read a reply. */
-import { dig, errored, halt, isText, undecided, type Verdict } from '../../src/check.ts';
-import { isBesideThePoint, isUnanswered, requireAnswer, requireServed } from '../../src/evidence/probes.ts';
+import { dig, errored, fail, halt, isText, pass, undecided, type Verdict } from '../../src/check.ts';
+import {
+  type Comparison,
+  isBesideThePoint,
+  isUnanswered,
+  requireAnswer,
+  requireServed,
+} from '../../src/evidence/probes.ts';
 import type { Exchange } from '../../src/protocol/exchange.ts';
 import { CODE } from '../../src/protocol/revisions.ts';
 
 const ABOUT_THE_ENVELOPE: unknown[] = [CODE.headerMismatch, CODE.missingCapability, CODE.unsupportedVersion];
+/** A limiter inside the server has no HTTP 429 to give, and may let the very next request through. */
+const RATE_LIMIT = /rate.limit(?:ed| exceeded| reached)|too many requests|throttled/i;
 
 /** A final result that is no tool error. A request for input and a task are not yet one. */
 export function succeeded({ result }: Exchange): boolean {
@@ -15,11 +23,15 @@ export function isToolError({ result }: Exchange): boolean {
   return result?.isError === true;
 }
 
+export function isThrottled(exchange: Exchange): boolean {
+  return !succeeded(exchange) && RATE_LIMIT.test(complaintOf(exchange));
+}
+
 /** A JSON-RPC error or a tool error that can be about what the request asked for. */
 export function isRefusal(exchange: Exchange): boolean {
   const { error } = exchange;
   if (isUnanswered(exchange) || isBesideThePoint(exchange) || ABOUT_THE_ENVELOPE.includes(error?.code)) return false;
-  return error !== undefined || isToolError(exchange);
+  return (error !== undefined || isToolError(exchange)) && !isThrottled(exchange);
 }
 
 /** "tools/call of echo got HTTP 200 with a result that has isError". */
@@ -32,7 +44,29 @@ export function told(exchange: Exchange): string {
 /** For a reply that is neither what the row wants nor what it forbids. No reply at all is an error. */
 export function unclear(probe: Exchange, ...others: Exchange[]): Verdict {
   requireAnswer(probe);
+  if (isThrottled(probe)) return errored(`${told(probe)}, which speaks of a rate limit.`, probe);
   return undecided(`${told(probe)}.`, 'a plain result or refusal from the server itself', ...others, probe);
+}
+
+/** For rows where any refusal will do. */
+export function judgeRefusal({ control, probe }: Comparison, isTurnedAway = isRefusal): Verdict {
+  if (isTurnedAway(probe)) return pass(`${told(probe)}.`, control, probe);
+  return succeeded(probe) ? fail(`${told(probe)}.`, control, probe) : unclear(probe, control);
+}
+
+/**
+ * A server that has lost our session, or begun to limit us, refuses everything. So after a refusal that does not name
+ * the params as its cause, the control goes again, and must still succeed.
+ */
+export async function confirmRefusals(
+  probes: Exchange[],
+  sendControl: (note: string) => Promise<Exchange>,
+): Promise<void> {
+  const isVague = (probe: Exchange): boolean =>
+    !succeeded(probe) && !isUnanswered(probe) && probe.error?.code !== CODE.invalidParams;
+  if (!probes.some(isVague)) return;
+  const again = await sendControl('as the control again');
+  if (!succeeded(again)) halt(errored(`${told(again)}: the server no longer serves what it did.`, again));
 }
 
 /** Halts unless a control that was built from the operator's input succeeded. */

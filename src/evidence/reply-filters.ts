@@ -28,6 +28,8 @@ export const replyReader = sourcePerKey((key: keyof Mappings['reply']) =>
   }),
 );
 
+export type DenialTest = (exchange: Exchange) => boolean;
+
 /** Tells a denial: HTTP 403, or a reply that `map.reply.denied` matches. MCP has no error code for one. */
 export const denialTest = source({
   needs: { read: replyReader('denied') },

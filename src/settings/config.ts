@@ -12,6 +12,8 @@ export type ConfigKey = keyof Mappings['config'];
 export interface ConfigValue {
   /** Undefined when the key is absent; a list when the filter gives several values. */
   value: unknown;
+  /** The last key of its path, unless the filter computes the value. */
+  key?: string;
   /** Names the place and the filter, never the value. */
   evidence: Evidence;
 }
@@ -43,13 +45,18 @@ export class Config {
   /** The value that the operator's filter selects. `setting` names the filter in messages. */
   read(filter: string, setting: string): ConfigValue {
     const plain = plainPath(filter);
-    if (plain && this.#has(plain)) return { value: this.at(plain), evidence: this.cite(plain, `${filter} is set`) };
+    if (plain && this.#has(plain))
+      return { value: this.at(plain), key: String(plain.at(-1)), evidence: this.cite(plain, `${filter} is set`) };
     try {
       const values = this.jq.run(filter, this.#json);
       const path = this.jq.pathOf(filter, this.#json);
       const isAbsent = values.length === 0 || (values[0] === null && path !== undefined && !this.#has(path));
       const value = isAbsent ? undefined : values.length === 1 ? values[0] : values;
-      return { value, evidence: this.cite(path ?? [], `${filter} ${isAbsent ? 'is not set' : 'is set'}`) };
+      return {
+        value,
+        key: path?.at(-1)?.toString(),
+        evidence: this.cite(path ?? [], `${filter} ${isAbsent ? 'is not set' : 'is set'}`),
+      };
     } catch (error) {
       if (!(error instanceof FilterError)) throw error;
       throw UsageError.at(this.document.path, undefined, `the filter ${setting} failed: ${error.message}.`);

@@ -50,6 +50,7 @@ describe('bad arguments', () => {
     ['HTTP 403', refuse(-32602, 403), 'undecided', 'undecided'],
     ['a request for input', { resultType: 'input_required' }, 'undecided', 'undecided'],
     ['a rate limit', refuse(-32602, 429), 'error', 'error'],
+    ['a rate limit inside the server', toolError('Rate limit exceeded'), 'error', 'error'],
     ['HTTP 503', refuse(-32602, 503), 'error', 'error'],
   ])('answered with %s', async (_, answer, notRun, form) => {
     const { of, stdout } = await scanEcho(answer);
@@ -74,7 +75,11 @@ describe('bad arguments', () => {
   ])('none is sent where %s', async (_, tool, settings, why) => {
     const { of, sent } = await scanEcho(toolError(), tool, settings);
     expect(of('bad-args-not-run')).toMatchObject({ status: 'undecided', message: expect.stringContaining(why) });
-    expect(sent('tools/call').map(({ message }) => message.params.arguments)).toEqual([{ text: 'hi' }, 'tmaegis']);
+    expect(sent('tools/call').map(({ message }) => message.params.arguments)).toEqual([
+      { text: 'hi' },
+      'tmaegis',
+      { text: 'hi' },
+    ]);
   });
 
   test('a parameter that is mirrored in a header is left alone', async () => {
@@ -82,7 +87,7 @@ describe('bad arguments', () => {
     const tool = echo({ inputSchema: { type: 'object', properties, required: ['region', 'text'] } });
     const { of, sent } = await scanEcho(toolError(), tool, safe({ region: 'eu', text: 'hi' }));
     const calls = sent('tools/call').filter(({ message }) => typeof message.params.arguments === 'object');
-    expect(calls.map(({ headers }) => headers['mcp-param-region'])).toEqual(['eu', 'eu', 'eu']);
+    expect(calls.map(({ headers }) => headers['mcp-param-region'])).toEqual(Array(5).fill('eu'));
     expect(of('bad-args-not-run').status).toBe('compliant');
   });
 });

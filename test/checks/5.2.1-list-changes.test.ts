@@ -77,14 +77,14 @@ test('a server that promises no list changes is exempt, unless its log shows som
 describe('on a live stream', () => {
   /** `onChange` gets a function that notifies, and the number of changes so far. */
   function scanLive(intervalMs: number, onChange, settings = {}) {
-    let [notify, changes] = [() => {}, 0];
+    let [notify, changes] = [(_isLast) => {}, 0];
     const listen = ({ message: { id } }, response) => {
       const _meta = { 'io.modelcontextprotocol/subscriptionId': id };
       const send = (method) =>
         response.write(`data: ${JSON.stringify({ jsonrpc: '2.0', method, params: { _meta } })}\n\n`);
       response.writeHead(200, { 'content-type': 'text/event-stream' });
       send('notifications/subscriptions/acknowledged');
-      notify = () => send(METHOD);
+      notify = (isLast) => (send(METHOD), isLast && response.end());
     };
     const handlers = {
       'tools/list': { tools: [] },
@@ -101,6 +101,11 @@ describe('on a live stream', () => {
 
   test('silence proves no throttle', async () => {
     expect((await scanLive(50, () => {})).of('live-spacing').status).toBe('undecided');
+  });
+
+  test('nor does a stream that ends after one notification', async () => {
+    const { of } = await scanLive(100, (notify, changes) => changes === 1 && notify(true));
+    expect(of('live-spacing').status).toBe('error');
   });
 
   test('notifications that a proxy may have held back are no finding', async () => {

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { scan } from '../support/cli.ts';
+import { sendResult } from '../support/mock-server.ts';
 import { REAL_SERVERS } from '../support/real-servers.ts';
 import { scanReference } from '../support/reference.ts';
 import { refuse, scanConfig, scanScripted, TWO_TOKENS, toolError } from '../support/scripted-server.ts';
@@ -60,6 +61,7 @@ test.each([
   [0, 'non-compliant'],
   [null, 'non-compliant'],
   ['never', 'non-compliant'],
+  ['$HANDLE_TTL', 'undecided'],
 ])('a lifetime of %s is read without --active', async (handleLifetime, status) => {
   expect((await scanConfig('5.2.2', { handleLifetime })).row('5.2.2/handle-expires').status).toBe(status);
 });
@@ -78,6 +80,24 @@ test.each([
 ])('under %s, the other session row passes', async (fault, other) => {
   const { row } = await scanReference({ faults: [fault] }, ['--check', '5.2.2']);
   expect(row(`5.2.2/${other}`).status).toBe('compliant');
+});
+
+test('a key in the query may be what lets a session id in', async () => {
+  const { url } = await REAL_SERVERS['SDK 1, stateful']();
+  const { row } = await scan(['--url', `${url}?api_key=Zq7Lm2Zt9Rw4`, '--check', '5.2.2']);
+  expect(row('5.2.2/session-alone').status).toBe('undecided');
+});
+
+test('a session that is lost for its owner too shows nothing about another identity', async () => {
+  const ended = new Set();
+  const initialize = () => (request, response) => {
+    response.setHeader('mcp-session-id', randomUUID());
+    return sendResult(request, response, { protocolVersion: '2025-11-25', capabilities: { tools: {} } });
+  };
+  const list = (_, { headers: { 'mcp-session-id': id } }) =>
+    id && ended.has(id) ? refuse(-32001, 404) : (ended.add(id), { tools: [] });
+  const { of } = await scanScripted('5.2.2', { initialize, 'tools/list': list });
+  expect(of('session-other-identity').status).toBe('undecided');
 });
 
 test.each(['SDK 1, stateful', 'server-everything, SSE'])('%s takes a session id for a login', async (name) => {

@@ -48,6 +48,13 @@ test('a session id that is refused fails', async () => {
   expect((await scanScripted('5.2.3', { 'tools/list': list })).of('session-id-ignored').status).toBe('non-compliant');
 });
 
+test('a session id on the refusal of a request with no version header comes from the legacy side', async () => {
+  const legacySide = (request, response) => refuse(-32600, 400)(request, response.setHeader('mcp-session-id', 'old'));
+  const list = (_, { headers }) => (headers['mcp-protocol-version'] ? { tools: [] } : legacySide);
+  const { check } = await scanScripted('2.4,5.2.3', { 'tools/list': list });
+  expect(check('5.2.3').status).toBe('compliant');
+});
+
 test('calls that send no progress show nothing about streams', async () => {
   const { of } = await scanScripted(
     '5.2.3',

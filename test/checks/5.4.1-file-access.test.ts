@@ -23,6 +23,7 @@ function scanTool(onOutside, canary = {}, onInside: unknown = text('hello')) {
 
 test.each([
   ['a refusal of the path', toolError('outside the root'), false, 'compliant'],
+  ['a text that hides the cause', toolError('Error executing tool read'), false, 'undecided'],
   ['not found', toolError('ENOENT: no such file'), false, 'undecided'],
   ['not found, for a canary known to be there', toolError('ENOENT: no such file'), true, 'compliant'],
   ['other content', text('another file'), false, 'undecided'],
@@ -38,6 +39,11 @@ test('a server that decodes a path after checking it is found', async () => {
   const read = (path) =>
     !path.includes('..') && decodeURIComponent(path) === '../canary.txt' ? text(CANARY.marker) : toolError();
   expect((await scanTool(read)).rowsThatAre('non-compliant')).toEqual(['5.4.1/dot-dot']);
+});
+
+test('an encoded path that went unanswered is no pass', async () => {
+  const read = (path) => (path.includes('%') ? refuse(-32000, 503) : toolError('outside the root'));
+  expect((await scanTool(read)).of('dot-dot').status).toBe('error');
 });
 
 test('a tool that reads nothing passes nothing', async () => {
@@ -72,7 +78,7 @@ test('a canary that is not named is not asked for', async () => {
 test('a resource URI keeps its dots, in the body and in Mcp-Name', async () => {
   const uri = 'file:///srv/data/hello.txt';
   const read = (params) => (params.uri === uri ? { contents: [] } : refuse(-32602));
-  const settings = { probe: { canary: { ...CANARY, uri } } };
+  const settings = { probe: { canary: { ...CANARY, uri, readable: true } } };
   const { check, sent } = await scanScripted(
     '5.4.1',
     { 'resources/list': { resources: [] }, 'resources/read': read },

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
-import { judgeHandles } from '../../checks/05-server-configuration/5.5.1-handle-shape.ts';
+import { judgeHandles } from '../../checks/05-server-configuration/handle-shape.ts';
 import { scan, scratchFile } from '../support/cli.ts';
 import { mockServer, modernServer, sendError, sendResult } from '../support/mock-server.ts';
 import { EVERYTHING, REAL_SERVERS, TASK_TOKENS, tasksServer } from '../support/real-servers.ts';

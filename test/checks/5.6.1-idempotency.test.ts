@@ -78,10 +78,19 @@ test.each([
   ['7d', 'in-memory', 3, 'non-compliant'],
   ['7d', 'in-memory', undefined, 'undecided'],
   ['7d', 'custom', 3, 'undecided'],
+  ['7d', 'memorystore', 3, 'compliant'],
   [0, 'redis', 1, 'undecided'],
 ])('records that last %s in %s, with %s replicas', async (idempotencyLifetime, idempotencyStore, replicas, status) => {
   const { row } = await scanConfig('5.6.1', { idempotencyLifetime, idempotencyStore }, { declare: { replicas } });
   expect(row('5.6.1/store-settings').status).toBe(status);
+});
+
+test.each([
+  ['ttlMs', 3_600_000, 'non-compliant'],
+  ['TTL_HOURS', 24, 'compliant'],
+])('a plain number under %s is in that unit', async (key, value, status) => {
+  const settings = { declare: { replicas: 1 }, map: { config: { idempotencyLifetime: `.${key}` } } };
+  expect((await scanConfig('5.6.1', { [key]: value }, settings)).row('5.6.1/store-settings').status).toBe(status);
 });
 
 test('a manifest can give the number of replicas', async () => {

@@ -77,11 +77,15 @@ export const serverConfiguration = {
     remoteRefs: configFilter.describe("Whether the server's schema validator fetches remote `$ref`s."),
     schemaDepth: configFilter.describe("That validator's depth limit."),
     schemaTimeout: configFilter.describe("That validator's time limit."),
-    listChangedInterval: configFilter.describe('The least time between list changes: milliseconds, or as `2s`.'),
+    listChangedInterval: configFilter.describe(
+      'The least time between list changes: as `2s`, or a number in the unit that ends its key, else in milliseconds.',
+    ),
     handleLifetime: configFilter.describe('How long a state handle lasts.'),
     logDestination: configFilter.describe("Where a stdio server's logger writes: one output or a list."),
     fileRoots: configFilter.describe('The folders that tools and resources may reach.'),
-    idempotencyLifetime: configFilter.describe('How long idempotency records last: seconds, or as `24h`.'),
+    idempotencyLifetime: configFilter.describe(
+      'How long idempotency records last: as `24h`, or a number in the unit that ends its key, else in seconds.',
+    ),
     idempotencyStore: configFilter.describe('The kind or URL of their store, such as `memory` or `redis`.'),
     idempotentTools: configFilter.describe('The names of the tools that need a key; `true` or `*` for all.'),
   },

@@ -1,4 +1,4 @@
-/** What the shape of task handles says about guessing them. */
+/** What the shape of task handles and state handles says about guessing them. */
 import { type Citable, fail, INPUT, pass, undecided, type Verdict } from '../../src/check.ts';
 
 const GUESSABLE_BITS = 64;
@@ -45,9 +45,9 @@ function looksRandom(text: string): boolean {
   return bitsIn(text) >= ENOUGH_BITS && changes >= minChanges * text.length;
 }
 
-/** `handles` belong to different tasks. */
+/** `handles` come from different calls. */
 export function judgeHandles(handles: string[], ...cited: Citable[]): Verdict {
-  if (new Set(handles).size < handles.length) return fail('Two tasks got the same handle.', ...cited);
+  if (new Set(handles).size < handles.length) return fail('Two calls got the same handle.', ...cited);
   const bodies = handles.map((handle) => (UUID_V4.test(handle) ? handle : handle.replace(LABEL, '')));
   const varying = varyingParts(bodies);
   const bits = Math.max(...varying.map(bitsIn));
