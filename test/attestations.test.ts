@@ -82,7 +82,7 @@ test("another server's attestation does not count, and a note says why", async (
 test('a server whose command holds a secret is named as the report shows it', async () => {
   const command = ['--check', '5.5.1', '--', process.execPath, EVERYTHING, 'stdio', '--token=canary-3f9a7c21'];
   const { name } = (await scan(command)).server;
-  expect(name).toContain('[redacted]');
+  expect(name).toContain('--token=…');
   const file = scratchFile('answers.json', { attestations: [{ ...ENTRY, assertion: 'id-random', server: name }] });
   expect((await scan(['--attestations', file, ...command])).row('5.5.1/id-random').attestation).toEqual(SIGNED);
 });

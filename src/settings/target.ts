@@ -9,6 +9,7 @@ import type { Config } from './config.ts';
 import type { Credentials } from './credentials.ts';
 import type { Settings } from './schema.ts';
 import type { Secrets } from './secrets.ts';
+import { showCommand } from './shown-command.ts';
 import type { Waiver } from './waivers.ts';
 
 export interface HttpEndpoint {
@@ -68,13 +69,13 @@ export interface Target {
 }
 
 export function describeEndpoint(endpoint: Endpoint): string {
-  return endpoint.kind === 'http' ? showUrl(endpoint.url) : [endpoint.command, ...endpoint.args].join(' ');
+  return endpoint.kind === 'http' ? showUrl(endpoint.url) : showCommand(endpoint.command, endpoint.args);
 }
 
 /** Host and path, or the program and what it runs: enough to tell two servers apart. */
 export function defaultName(endpoint: Endpoint): string {
   if (endpoint.kind === 'http') return showUrl(endpoint.url).replace(/^https?:\/\/|\/?(?:\?.*)?$/g, '');
-  return [basename(endpoint.command), ...endpoint.args].join(' ');
+  return showCommand(basename(endpoint.command), endpoint.args);
 }
 
 /** Waivers, attestations and baselines refer to a server by its name or its endpoint. */

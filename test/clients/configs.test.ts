@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { readClientConfig } from '../../src/settings/clients/config.ts';
 import { scan, scratchFile, scratchFolder, tmaegis } from '../support/cli.ts';
-import { command, folderWith, githubToken, madeUpKey, scanFiles } from '../support/clients.ts';
+import { command, folderWith, githubToken, madeUpKey, scanEntry, scanFiles } from '../support/clients.ts';
 
 const URL_ = 'https://mcp.example.com/mcp';
 const local = command('node server.js');
@@ -127,7 +127,7 @@ test.each(['text', 'json', 'sarif', 'junit', 'html', 'md', 'csv'])(
     const keys = Array.from({ length: 8 }, (_, index) => madeUpKey(`leak ${index}`));
     const mcpServers = {
       [`named-${githubToken()}`]: command(
-        `npx -y notes --token ${keys[0]} ${keys[1]} --password tiger --pass=my-example-pw redis://:zebra@cache`,
+        `npx -y notes --token ${keys[0]} ${keys[1]} --password tiger --pass=my-example-pw redis://:zebra@cache -p otter -qbadger heron`,
       ),
       remote: {
         url: `https://me:${keys[2]}@mcp.example.com/${keys[3]}/mcp?k=${keys[4]}`,
@@ -145,7 +145,7 @@ test.each(['text', 'json', 'sarif', 'junit', 'html', 'md', 'csv'])(
       format,
     ]);
     expect(code).toBe(1);
-    for (const secret of [...keys, madeUpKey('github'), 'tiger', 'zebra', 'my-example-pw'])
+    for (const secret of [...keys, madeUpKey('github'), 'tiger', 'zebra', 'my-example-pw', 'otter', 'badger', 'heron'])
       expect(stdout + stderr).not.toContain(secret.slice(0, 14));
   },
 );
@@ -197,8 +197,22 @@ test.each([
 });
 
 test('the scope declarations reach every server of the client', async () => {
-  const files = { '.mcp.json': { mcpServers: { a: command('npx a'), b: command('npx b') } } };
+  const files = { '.mcp.json': { mcpServers: { a: command('node a.js'), b: command('node b.js') } } };
   const declare = { hostApplication: false, thirdPartyServers: false };
   const { report } = await scanFiles('4.1.2,4.2.2,4.2.3,8', files, { clientConfig: '.mcp.json', declare });
   expect(report.summary['not-applicable']).toBe(12);
+});
+
+test.each([
+  ['npx -y @example/notes@1.4.2 --pin otter /srv/notes', 'npx -y @example/notes@1.4.2 --pin … /srv/notes'],
+  ['docker run -i -e A=otter --name=otter notes:1 otter otter', 'docker run -i -e … --name=… notes:1 …'],
+  [
+    'cmd /c npx mcp-remote https://mcp.example.com/a?k=otter',
+    'cmd /c npx mcp-remote https://mcp.example.com/a?k=[redacted]',
+  ],
+  ['notes --password /otter', 'notes --password …'],
+])('the command %s is shown as %s', async (line, shown) => {
+  const named = await scanFiles('6.2', {}, { command: line.split(' ') });
+  const listed = await scanEntry('6.2', command(line));
+  expect([named.server.name, named.server.endpoint, listed.server.endpoint]).toEqual([shown, shown, shown]);
 });
