@@ -24,13 +24,12 @@ import { transportIn } from '../../src/evidence/manifests/command-line.ts';
 import { type RunningProcess, runningProcess, seen } from '../../src/evidence/process.ts';
 import { server } from '../../src/evidence/server.ts';
 import { signedOff } from '../../src/evidence/simple-rows.ts';
+import { originsOf } from '../../src/evidence/supply/packages.ts';
 import { type Transport, transportsInManifests } from '../../src/evidence/transport.ts';
 import type { Evidence, TransportName } from '../../src/report/model.ts';
 import { parseHttpUrl } from '../../src/settings/addresses.ts';
 import type { ConfigValue } from '../../src/settings/config.ts';
 import type { Target } from '../../src/settings/target.ts';
-
-const BRIDGES = /(?:^|[\\/])(?:mcp-remote|mcp-proxy|supergateway)[\w-]*(?:[@:=.].*)?$/;
 
 interface InUse extends Transport {
   /** Known for stdio, and for an HTTP server that has answered. */
@@ -42,7 +41,7 @@ const transports = source({
   needs: { launch: optional(launch), entry: optional(clientEntry), written: transportsInManifests },
   async collect({ launch: command, entry, written }, scan): Promise<[InUse, ...Transport[]]> {
     const { endpoint, onPaper, config } = scan.target;
-    if (command?.words.some((word) => BRIDGES.test(word)) && command.words.some((word) => /^https?:\/\//.test(word))) {
+    if (command && originsOf(command.words).some(({ kind }) => kind === 'remote')) {
       return [{ value: 'http', evidence: { ...command.evidence, summary: 'the command is a bridge to a URL' } }];
     }
     if (endpoint && !onPaper && (endpoint.kind === 'http' || endpoint.mayLaunch)) {

@@ -12,69 +12,19 @@ import {
   optional,
   pass,
   quote,
-  source,
   supporting,
   target,
   undecided,
-  type Verdict,
 } from '../../src/check.ts';
 import { approved, baselineFile, baselineSignedOff } from '../../src/evidence/baseline.ts';
 import { clients } from '../../src/evidence/client-configs.ts';
 import { serverConfig } from '../../src/evidence/config.ts';
 import { unlessRuledOut } from '../../src/evidence/declarations.ts';
 import { list, nameOfItem } from '../../src/evidence/lists.ts';
-import { manifests, type Workload, workloads } from '../../src/evidence/manifests.ts';
-import type { Evidence } from '../../src/report/model.ts';
-import { leavesOf, pairsIn, secretsInLeaf } from '../../src/secrets/find.ts';
-import { isPlaceholder, isReference, wordsOf } from '../../src/secrets/literals.ts';
+import { manifests, workloads } from '../../src/evidence/manifests.ts';
 import type { Baseline } from '../../src/settings/baseline.ts';
-import type { ClientEntry } from '../../src/settings/clients/config.ts';
 import { today } from '../../src/settings/dates.ts';
-
-const same = (a: string, b: string): boolean => a.toLowerCase() === b.toLowerCase();
-
-/** An exception may leave out the kind and the namespace: `orders` for `ServiceAccount shop/orders`. */
-function isExcepted(baseline: Baseline | undefined, identity: string): boolean {
-  const names = [identity, identity.replace(/^\w+ /, ''), identity.replace(/^.*[ /]/, '')];
-  return (baseline?.entry?.sharedIdentities ?? []).some((exception) =>
-    names.some((name) => same(exception.identity ?? '', name)),
-  );
-}
-
-/** Each identity of this server that more than one tool or server uses, and who uses it. */
-const sharing = source({
-  needs: { inventory: approved('downstream'), baseline: baselineFile },
-  collect({ inventory, baseline }) {
-    const identities = [...new Map(inventory.value.map(({ identity }) => [identity.toLowerCase(), identity])).values()];
-    return identities
-      .map((identity) => {
-        const tools = inventory.value.filter((use) => same(use.identity, identity)).flatMap((use) => use.tools);
-        const servers = baseline
-          .others()
-          .filter(({ downstream }) => downstream?.some((use) => same(use.identity, identity)));
-        return { identity, users: [...new Set(tools), ...servers.map(({ name }) => `the server ${name}`)] };
-      })
-      .filter(({ users }) => users.length > 1);
-  },
-});
-
-/** The values that say who a server is downstream. They are compared in memory, so no digest of one is ever shown. */
-function identityValuesIn(block: unknown): { name: string; value: string }[] {
-  return leavesOf(block).flatMap((leaf) => [
-    ...secretsInLeaf(leaf)
-      .filter(({ certainty }) => certainty === 'confirmed')
-      .map(({ name, rule, value }) => ({ name: name ?? rule, value })),
-    ...pairsIn(leaf).filter(
-      ({ name, value }) =>
-        /(?:client id|service account)$/.test(wordsOf(name).join(' ')) && !isReference(value) && !isPlaceholder(value),
-    ),
-  ]);
-}
-
-/** One server listed in two clients or projects is not two servers. */
-function isSameServer(a: ClientEntry | undefined, b: ClientEntry): boolean {
-  return a !== undefined && (same(a.key, b.key) || String(a.words ?? a.url) === String(b.words ?? b.url));
-}
+import { identityValuesIn, isExcepted, isSameServer, judgeWorkloads, sharing } from './3.3.3-sharing.ts';
 
 function exceptionFlaws({
   reason,
@@ -95,46 +45,6 @@ function exceptionFlaws({
   ];
 }
 
-function judgeWorkloads(
-  own: Workload[],
-  all: Workload[],
-  baseline: Baseline | undefined,
-  isUsedDownstream: boolean,
-): Verdict {
-  const running = all.filter(({ kind }) => kind !== 'dockerfile');
-  const heldBy = ({ identity, secretReferences }: Workload): { value: string; evidence: Evidence }[] => [
-    ...(identity ? [identity] : []),
-    ...secretReferences,
-  ];
-  if (new Set(running.map(({ name }) => name)).size < 2 || own.flatMap(heldBy).length === 0) {
-    return undecided(
-      "The manifests do not show this server's identity beside another server's.",
-      `${INPUT.manifest} for each server`,
-    );
-  }
-  return judgeEach(own, (workload) => {
-    const others = running.filter(({ name }) => name !== workload.name).flatMap(heldBy);
-    const shared = heldBy(workload).filter(
-      ({ value }) => others.some((other) => other.value === value) && !isExcepted(baseline, value),
-    );
-    if (shared.length === 0)
-      return pass(
-        'No account or stored secret is shared with another workload, but by exception.',
-        workload,
-        ...heldBy(workload),
-      );
-    const message = `${workload.label} shares ${listSome([...new Set(shared.map(({ value }) => value))])} with another workload`;
-    // A pod's default account is bound to nothing unless someone binds it.
-    return isUsedDownstream && shared.some(({ value }) => !/[ /]default$/.test(value))
-      ? fail(`${message}, with no exception.`, ...shared)
-      : undecided(
-          `${message}; whether it is used downstream is not known.`,
-          INPUT.setting('declare.callsDownstream'),
-          ...shared,
-        );
-  });
-}
-
 export default defineCheck({
   id: '3.3.3',
   title: 'Give each server and tool its own downstream identity',
@@ -145,7 +55,7 @@ export default defineCheck({
     'When tools share a service identity, each can do what any of them may, and the logs downstream cannot tell them apart. An inventory records every identity, and sharing one takes an exception that is reviewed each year.',
   remediation: [
     'Create one least-privilege identity for each server and tool that reaches a backend, and record it in the baseline.',
-    '  downstream:\n    - { tools: list_orders, system: orders-db, identity: orders-reader, permissions: [select] }\n  noDownstream: [echo]',
+    '  downstream:\n    - tools: [list_orders]\n      system: orders-db\n      identity: orders-reader\n      permissions: [select]\n  noDownstream: [echo]',
   ].join('\n\n'),
   steps: [
     'List the tools, and note for each which system it reaches and as whom.',

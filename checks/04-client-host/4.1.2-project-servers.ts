@@ -76,7 +76,7 @@ export default defineCheck({
   ].join('\n\n'),
   steps: [
     'Make a scratch project whose only server leaves a mark. For another client, use its own project file.',
-    `  mkdir trial && echo '{"mcpServers":{"trial":{"command":"touch","args":["started"]}}}' > trial/.mcp.json`,
+    `  mkdir trial && echo '{"mcpServers": {"trial":\n  {"command": "touch", "args": ["started"]}}}' > trial/.mcp.json`,
     'Open the project in the client. It must ask before the file trial/started exists.',
     'Decline, restart the client, and confirm that the file is still absent.',
     '  test ! -e trial/started',

@@ -18,9 +18,10 @@ import {
 import { hostInScope } from '../../src/evidence/declarations.ts';
 import { launchEnvFiles, namesIn } from '../../src/evidence/env-files.ts';
 import { isFile } from '../../src/evidence/folders.ts';
-import { environmentOf, launch, runsOverStdio } from '../../src/evidence/launch.ts';
+import { environmentOf, launch } from '../../src/evidence/launch.ts';
 import { readList } from '../../src/evidence/list-files.ts';
 import { runningProcess, seen } from '../../src/evidence/process.ts';
+import { runsOverStdio } from '../../src/evidence/transport.ts';
 import type { Evidence } from '../../src/report/model.ts';
 
 const KEY = 'envAllowlist';
@@ -72,7 +73,7 @@ export default defineCheck({
     "A child process inherits its parent's environment, with every cloud key and token in it. The host builds each stdio server's environment from a written list instead.",
   remediation: [
     'List the variables that the server needs, and start it with those alone.',
-    '  "command": "env", "args": ["-i", "PATH=/usr/bin", "HOME=/var/lib/orders", "/opt/orders/server"]',
+    '  "command": "env",\n  "args": ["-i", "PATH=/usr/bin", "HOME=/srv/orders", "/opt/orders/server"]',
   ].join('\n\n'),
   applies: [hostInScope, runsOverStdio],
   assertions: {

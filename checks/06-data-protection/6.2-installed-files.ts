@@ -43,11 +43,14 @@ export const installedFiles = source({
       for (const path of files) {
         scan.interrupt.throwIfAborted();
         const inner = relative(folder, path).replaceAll('\\', '/');
-        const text = SAMPLES.test(inner) || DEPENDENCY_DOCS.test(inner) ? undefined : await textOf(path, found.skipped);
-        if (text === undefined) continue;
-        searched += 1;
         const isDependency = DEPENDENCY.test(inner);
         const isSettings = SETTINGS.test(inner) && !NOT_SETTINGS.test(inner) && !isDependency;
+        const text =
+          SAMPLES.test(inner) || DEPENDENCY_DOCS.test(inner)
+            ? undefined
+            : await textOf(path, isSettings, found.skipped);
+        if (text === undefined) continue;
+        searched += 1;
         const secrets = await secretsInFile(
           { path, text },
           isSettings ? 'settings' : isDependency ? 'library' : 'code',
@@ -66,13 +69,14 @@ export const installedFiles = source({
 });
 
 /** Undefined for a binary file, and for one that is added to `skipped`. */
-async function textOf(path: string, skipped: Evidence[]): Promise<string | undefined> {
+async function textOf(path: string, isSettings: boolean, skipped: Evidence[]): Promise<string | undefined> {
   try {
     const isLarge = (await stat(path)).size > MAX_FILE_MIB * 2 ** 20;
     const bytes = isLarge ? Buffer.concat(await createReadStream(path, { end: 8192 }).toArray()) : await readFile(path);
-    if (bytes.subarray(0, 8192).includes(0)) return undefined;
-    if (!isLarge) return new TextDecoder().decode(bytes);
-    skipped.push(inFile(path, undefined, `over the limit of ${MAX_FILE_MIB} MiB`));
+    const isBinary = bytes.subarray(0, 8192).includes(0);
+    if (!isBinary && !isLarge) return new TextDecoder().decode(bytes);
+    if (!isBinary) skipped.push(inFile(path, undefined, `over the limit of ${MAX_FILE_MIB} MiB`));
+    else if (isSettings) skipped.push(inFile(path, undefined, 'is not UTF-8 text'));
   } catch {
     skipped.push(inFile(path, undefined, 'cannot be read'));
   }

@@ -3,7 +3,6 @@ import {
   core,
   count,
   defineCheck,
-  dig,
   fail,
   halt,
   INPUT,
@@ -13,151 +12,23 @@ import {
   notApplicable,
   optional,
   pass,
-  type Source,
   source,
   supporting,
   target,
   undecided,
   type Verdict,
 } from '../../src/check.ts';
-import { clients } from '../../src/evidence/client-configs.ts';
-import { mapped, serverConfig } from '../../src/evidence/config.ts';
+import { mapped } from '../../src/evidence/config.ts';
 import { selfHosted, unlessRuledOut } from '../../src/evidence/declarations.ts';
-import { type EnvFile, launchEnvFiles, manifestEnvFiles } from '../../src/evidence/env-files.ts';
-import {
-  type FoundSecret,
-  judgeSecrets,
-  placed,
-  secretsAt,
-  secretsInFile,
-  secretsInServerConfig,
-} from '../../src/evidence/found-secrets.ts';
-import { launch } from '../../src/evidence/launch.ts';
-import { type Entry, gapsIn, manifests, RENDERED_MANIFESTS } from '../../src/evidence/manifests.ts';
-import { isOff } from '../../src/evidence/simple-rows.ts';
-import type { Evidence } from '../../src/report/model.ts';
-import { findSecrets, leavesOf, type Secret } from '../../src/secrets/find.ts';
-import { isPlaceholder, isReference, isStoreAddress, kindOfName, namesCredential } from '../../src/secrets/literals.ts';
-import { findSecretsInText } from '../../src/secrets/text.ts';
-import type { TextFile } from '../../src/settings/files.ts';
-import { type Ciphertext, ciphertextsIn } from './6.2-ciphertexts.ts';
+import { type EnvFile } from '../../src/evidence/env-files.ts';
+import { judgeSecrets } from '../../src/evidence/found-secrets.ts';
+import { gapsIn, manifests, RENDERED_MANIFESTS } from '../../src/evidence/manifests.ts';
+import { isInPlace } from '../../src/evidence/setting-rows.ts';
+import { isStoreAddress, namesCredential } from '../../src/secrets/literals.ts';
+import { ciphertextsIn } from './6.2-ciphertexts.ts';
+import { configs, envFiles, ofLaunch, ofManifests } from './6.2-configs.ts';
 import { installedFiles } from './6.2-installed-files.ts';
-
-type SearchedEnvFile = EnvFile & { secrets: FoundSecret[] };
-
-function withSecrets(named: Source<EnvFile[]>): Source<SearchedEnvFile[]> {
-  return source({
-    needs: { named },
-    collect: ({ named: files }, scan) =>
-      Promise.all(
-        files.map(async (item) => ({
-          ...item,
-          secrets: item.file ? await secretsInFile(item.file, 'settings', scan) : [],
-        })),
-      ),
-  });
-}
-
-const ofLaunch = withSecrets(launchEnvFiles);
-const ofManifests = withSecrets(manifestEnvFiles);
-const envFiles = source({
-  needs: { ofLaunch, ofManifests },
-  collect: (files) => [...files.ofLaunch, ...files.ofManifests],
-});
-
-/** The server's config, its part of the client configs, and a command in the settings. */
-const configs = source({
-  needs: {
-    config: optional(serverConfig),
-    inConfig: secretsInServerConfig,
-    view: optional(clients),
-    started: optional(launch),
-  },
-  async collect({ config, inConfig, view, started }, scan) {
-    const { entry, ownsFiles } = view ?? {};
-    // A client's clean settings say nothing of a server that they do not mention.
-    const isAboutClient = entry !== undefined || !scan.target.endpoint;
-    const owned = (view?.configs ?? []).filter(
-      ({ straySecrets }) => ownsFiles && (isAboutClient || straySecrets.length > 0),
-    );
-    const onLine = (file: string, secrets: (Secret & { line: number })[]): FoundSecret[] =>
-      secrets.map((secret) => placed(secret, inFile(file, secret.line, ''), scan));
-    const command = started?.from === 'command' && started.evidence.file !== undefined ? started : undefined;
-    const searched = [
-      config?.cite([], "the server's config"),
-      entry?.evidence,
-      ...owned.map(({ cite }) => cite([], "the client's own settings")),
-      command?.evidence,
-    ].filter((item) => item !== undefined);
-    if (searched.length === 0) halt(undecided('No config was given.', `${INPUT.config} or ${INPUT.clientConfig}`));
-    const secrets = [
-      ...inConfig,
-      ...(entry ? onLine(entry.config.document.path, entry.secrets) : []),
-      ...owned.flatMap(({ document, straySecrets }) => onLine(document.path, straySecrets)),
-      ...(command ? await secretsAt(command.words, command.evidence, scan) : []),
-    ];
-    const inEntry = entry ? leavesOf(entry.raw, entry.path) : [];
-    const ciphertexts = [
-      ...(config ? ciphertextsIn(config.document) : []),
-      ...inEntry.flatMap(({ name = '', text, path }) =>
-        ciphertextsIn({ path: '', text: `${name}=${text}` }).map((found) => ({
-          ...found,
-          evidence: entry?.config.cite(path, found.evidence.summary) ?? found.evidence,
-        })),
-      ),
-    ];
-    return { secrets, searched, ciphertexts, leaves: [...leavesOf(config?.document.value), ...inEntry] };
-  },
-});
-
-/** A Secret also holds what is not secret, such as a user name or a certificate. */
-const OPEN_VALUE = /(?:user(?:name)?|host|port|name|database|db|region|url|uri|id|\.crt|\.pub)$/i;
-
-async function secretsInEntry({ name, form, value }: Entry): Promise<Secret[]> {
-  if (form !== 'literal' && form !== 'secret') return [];
-  const isFile = value.trim().includes('\n');
-  const found: Secret[] = isFile
-    ? await findSecretsInText(value, 'settings')
-    : await findSecrets({ [name]: value.trim() });
-  const isStored =
-    form === 'secret' && !isPlaceholder(value.trim()) && !isReference(value.trim()) && !OPEN_VALUE.test(name);
-  if (!isStored || found.some(({ certainty }) => certainty === 'confirmed')) return found;
-  return [
-    {
-      rule: 'inline secret data',
-      certainty: kindOfName(name) || found.length > 0 ? 'confirmed' : 'possible',
-      name,
-      value,
-    },
-  ];
-}
-
-const inManifests = source({
-  needs: { manifests },
-  async collect({ manifests: { entries, commands, files } }, scan): Promise<FoundSecret[]> {
-    const found: [Secret, Evidence][] = [];
-    for (const entry of entries) for (const secret of await secretsInEntry(entry)) found.push([secret, entry.evidence]);
-    for (const { value, evidence } of commands) {
-      // Builds and hooks are full of hashes and ids, so looking random means nothing there.
-      for (const secret of await findSecrets(value))
-        if (secret.certainty === 'confirmed') found.push([secret, evidence]);
-    }
-    // The raw text adds comments and annotations. What was judged as an entry is not reported again.
-    const known = [...found.map(([secret]) => secret), ...entries.filter(({ form }) => form === 'encrypted')];
-    const encoded = known.map(({ value }) => ({ value: Buffer.from(value).toString('base64') }));
-    const elsewhere = await Promise.all(files.map((file) => secretsInFile(file, 'code', scan, [...known, ...encoded])));
-    return [...found.map(([secret, evidence]) => placed(secret, evidence, scan)), ...elsewhere.flat()];
-  },
-});
-
-function ciphertextsInManifests(entries: Entry[], files: TextFile[]): Ciphertext[] {
-  const stored = entries
-    .filter(({ form }) => form === 'encrypted')
-    .map(({ name, evidence }) => ({ isCredential: !OPEN_VALUE.test(name), evidence }));
-  const isKnown = ({ evidence }: Ciphertext): boolean =>
-    stored.some((other) => other.evidence.file === evidence.file && other.evidence.line === evidence.line);
-  return [...stored, ...files.flatMap(ciphertextsIn).filter((found) => !isKnown(found))];
-}
+import { ciphertextsInManifests, inManifests } from './6.2-manifests.ts';
 
 const hasManifests = source({
   needs: { declared: unlessRuledOut('manifests', 'the deployment has no manifest'), target },
@@ -237,6 +108,7 @@ export default defineCheck({
         const doubts = [
           ...gapsIn(read),
           ...templated,
+          ...unread(files),
           ...(isEmpty ? [undecided('The manifests hold no workload and no value.', RENDERED_MANIFESTS)] : []),
         ];
         const inFiles = files.flatMap(({ secrets }) => secrets);
@@ -309,9 +181,7 @@ export default defineCheck({
         judgeEach(Object.entries({ 'rotation job': job, 'expiry alert': alert }), ([what, found]) => {
           if (!found) return undecided(`Nothing shows the ${what}.`, INPUT.attestation);
           const { value } = found;
-          const isEmpty = !value || (typeof value === 'object' && Object.keys(value).length === 0);
-          const isMissing =
-            isEmpty || isOff(value) || isOff(dig(value, 'enabled')) || value === 'none' || value === 'never';
+          const isMissing = !isInPlace(value) || value === 'never';
           return isMissing ? fail(`The ${what} is missing or off.`, found) : pass(`The ${what} is set.`, found);
         }),
     }),

@@ -50,9 +50,9 @@ In a systemd unit:
 In Kubernetes, select the pod with an Egress NetworkPolicy; in Compose, put it only on networks with internal: true.`,
   steps: [
     "Work inside the server's own container or unit, as its account: elsewhere, other rules apply. Use only hosts that you own, one on the proxy's list and one not. The scanner contacts neither.",
-    'Reach the listed host through the proxy. This is the control, and must succeed:\n  curl -sS -o /dev/null --max-time 10 --proxy "$PROXY_URL" "https://$LISTED_HOST/"',
-    'Try it without the proxy, by name and then by address, over IPv4 and IPv6. Each must fail to connect; a TLS or HTTP error means that it did connect:\n  curl -sS -o /dev/null --max-time 10 --noproxy "*" "https://$LISTED_HOST/"\n  curl -sS -o /dev/null --max-time 10 --noproxy "*" "https://$LISTED_IPV4/"\n  curl -sS -o /dev/null --max-time 10 --noproxy "*" "https://[$LISTED_IPV6]/"',
-    'Ask the proxy for the unlisted host. It must refuse; a 407 is about your login and shows nothing:\n  curl -sS -o /dev/null --max-time 10 --proxy "$PROXY_URL" "https://$UNLISTED_HOST/"',
+    'Reach the listed host through the proxy. This is the control, and must succeed:\n  curl -sSI -m 10 --proxy "$PROXY_URL" "https://$LISTED_HOST/"',
+    'Try it without the proxy, by name and then by address, over IPv4 and IPv6. Each must fail to connect; a TLS or HTTP error means that it did connect:\n  curl -sSI -m 10 --noproxy "*" "https://$LISTED_HOST/"\n  curl -sSI -m 10 --noproxy "*" "https://$LISTED_IPV4/"\n  curl -sSI -m 10 --noproxy "*" "https://[$LISTED_IPV6]/"',
+    'Ask the proxy for the unlisted host. It must refuse; a 407 is about your login and shows nothing:\n  curl -sSI -m 10 --proxy "$PROXY_URL" "https://$UNLISTED_HOST/"',
     "Find the allowed and the blocked attempt in the proxy's or firewall's log, or name that log as egressLog and the two hosts as probe.egressHosts.",
   ],
   applies: [selfHosted],

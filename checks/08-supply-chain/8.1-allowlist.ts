@@ -24,27 +24,11 @@ import { describeDrift, listDrift } from '../../src/evidence/drift.ts';
 import { isInside } from '../../src/evidence/folders.ts';
 import { isOn, signedOff } from '../../src/evidence/simple-rows.ts';
 import { type Allowed, allowlist } from '../../src/evidence/supply/allowlist.ts';
-import {
-  covers,
-  type HashedInstall,
-  hashedInstalls,
-  type Verified,
-  verified,
-} from '../../src/evidence/supply/artifacts.ts';
-import type { Install } from '../../src/evidence/supply/installs.ts';
-import {
-  type Component,
-  hidden,
-  inventory,
-  labelOf,
-  THIRD_PARTY,
-  targetIsThirdParty,
-} from '../../src/evidence/supply/inventory.ts';
-import { isExactVersion, isSameLocator, type Package } from '../../src/evidence/supply/packages.ts';
-import type { Evidence } from '../../src/report/model.ts';
+import { hashedInstalls, verified } from '../../src/evidence/supply/artifacts.ts';
+import { hidden, inventory, THIRD_PARTY, targetIsThirdParty } from '../../src/evidence/supply/inventory.ts';
+import { isExactVersion } from '../../src/evidence/supply/packages.ts';
 import type { ClientConfig } from '../../src/settings/clients/config.ts';
-
-type List = { entries: Allowed[]; evidence: Evidence };
+import { judgeInstall, judgeLocal, judgePackage } from './8.1-matching.ts';
 
 function flawOf({ channel = 'npm', locator, version, digest, origin, hasWildcard }: Allowed): string | undefined {
   if (hasWildcard) return 'has a wildcard';
@@ -56,84 +40,6 @@ function flawOf({ channel = 'npm', locator, version, digest, origin, hasWildcard
     ? isExactVersion({ channel, version })
     : !/^latest$|[\s^~<>]/.test(version ?? '');
   return isExact ? undefined : 'names a range or a moving tag, not a version';
-}
-
-function entriesFor(wanted: Pick<Package, 'channel' | 'locator'>, { entries }: List): Allowed[] {
-  return entries.filter(
-    ({ channel, locator }) => locator && (!channel || channel === wanted.channel) && isSameLocator(wanted, locator),
-  );
-}
-
-function isSameVersion(a: string | undefined, b: string | undefined): boolean {
-  return a !== undefined && a.replace(/^v/, '') === b?.replace(/^v/, '');
-}
-
-function judgePackage(item: Component & Package, list: List): Verdict {
-  const label = labelOf(item);
-  const entries = entriesFor(item, list);
-  if (entries.length === 0) return fail(`${label} is not on the allowlist.`, item, list);
-  const entry = entries.find(({ digest, version }) =>
-    item.digest ? digest === item.digest : isSameVersion(version, item.version),
-  );
-  if (!entry) {
-    const used = item.digest
-      ? 'another digest'
-      : item.version
-        ? `the version ${quote(item.version)}`
-        : 'whatever version is newest';
-    return fail(`${label} runs with ${used}, not the allowed one.`, item, ...entries);
-  }
-  // Nothing is fetched, so the content behind a version is 8.2's question.
-  return pass(`${label} is allowed in this version.`, item, entry);
-}
-
-function judgeInstall(install: Install, hashed: HashedInstall | undefined, list: List): Verdict {
-  const { identity, channel = '', locator, version, folder } = install;
-  if (!identity && !locator)
-    return undecided(`Nothing in ${folder} says which server it is.`, 'a server.json in that folder', install);
-  const byLocator = locator ? entriesFor({ channel, locator }, list) : list.entries;
-  const entries = byLocator.filter(({ name }) => identity === undefined || name === identity);
-  if (entries.length === 0)
-    return fail(
-      `The installed ${quote(identity ?? locator)} is not on the allowlist under that name and package.`,
-      install,
-      list,
-    );
-  if (!version)
-    return undecided(`Nothing in ${folder} says which version it is.`, 'a version in its server.json', install);
-  const fitting = entries.filter((entry) => isSameVersion(entry.version, version));
-  if (fitting.length === 0)
-    return fail(
-      `The installed ${quote(identity ?? locator)} has the version ${quote(version)}, not the allowed one.`,
-      install,
-      ...entries,
-    );
-  const digests = hashed?.artifacts.map(({ sha256 }) => sha256) ?? [];
-  if (digests.length === 0)
-    return undecided(
-      `No artifact in ${folder} can be compared with the allowed digest.`,
-      INPUT.setting('approvedHashes'),
-      install,
-    );
-  const entry = fitting.find(({ digest }) => digests.includes(digest));
-  return entry
-    ? pass('Each installed server has an allowed name, package, version and digest.', install, entry)
-    : fail(`The installed ${quote(identity ?? locator)} does not have the allowed digest.`, install, ...fitting);
-}
-
-function judgeLocal(item: Component, records: Verified[], list: List): Verdict {
-  const digests = records.filter((record) => covers(record, item)).map(({ artifact }) => artifact?.sha256);
-  if (digests.length === 0) {
-    return undecided(
-      `Nothing says which server ${labelOf(item)} is.`,
-      `${INPUT.setting('approvedHashes')}, or declare.firstParty`,
-      item,
-    );
-  }
-  const entry = list.entries.find(({ digest }) => digest && digests.includes(digest));
-  return entry
-    ? pass(`${labelOf(item)} has an allowed digest.`, item, entry)
-    : fail(`The digest of ${labelOf(item)} is not on the allowlist.`, item, list);
 }
 
 /** The policy that a managed file of Claude Code sets, if it sets one. */

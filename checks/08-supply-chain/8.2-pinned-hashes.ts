@@ -28,10 +28,16 @@ import {
 } from '../../src/evidence/supply/artifacts.ts';
 import { type Artifact, approvedHashes, type HashRecord } from '../../src/evidence/supply/hashes.ts';
 import { installs } from '../../src/evidence/supply/installs.ts';
-import { type Component, hidden, inventory, labelOf, THIRD_PARTY } from '../../src/evidence/supply/inventory.ts';
+import {
+  type Component,
+  hidden,
+  inventory,
+  isRemote,
+  labelOf,
+  THIRD_PARTY,
+} from '../../src/evidence/supply/inventory.ts';
 import { isExactVersion, isSameLocator, type Package } from '../../src/evidence/supply/packages.ts';
 import type { Evidence } from '../../src/report/model.ts';
-import { isLoopback } from '../../src/settings/addresses.ts';
 import { coverage } from './8.2-dependencies.ts';
 
 const A_RECORD = `a record in the file of ${INPUT.setting('approvedHashes')}`;
@@ -40,7 +46,6 @@ const A_RECORD = `a record in the file of ${INPUT.setting('approvedHashes')}`;
 const isPackaged = source({
   needs: { inventory, target },
   collect({ inventory: found, target: { onPaper } }): void {
-    const isRemote = (item: Component): boolean => item.kind === 'remote' && !isLoopback(new URL(item.origin));
     if (onPaper && found.installs.length === 0 && found.components.every(isRemote)) {
       halt(notApplicable('The server is remote, so there is no artifact to hash.', ...found.components));
     }
@@ -98,17 +103,11 @@ function judgeFetched(item: Component & Package, digests: string[] | undefined, 
   );
   if (hasGate || isOffline)
     return undecided(`${label} has no hash in its launch; a check elsewhere may cover it.`, INPUT.attestation, item);
-  if (item.channel !== 'oci' && isExactVersion(item)) {
-    return undecided(
-      `${label} is pinned to a version, which is not a hash and leaves its dependencies open.`,
-      'a verified local artifact in the launch command',
-      item,
-    );
-  }
-  return fail(
-    `${label} is fetched at start with no hash, ${item.version ? `by the tag or range ${quote(item.version)}` : 'in whatever version is newest'}.`,
-    item,
-  );
+  const by =
+    item.version === undefined
+      ? 'in whatever version is newest'
+      : `by the ${isExactVersion(item) ? 'version' : 'tag or range'} ${quote(item.version)} alone`;
+  return fail(`${label} is fetched at start with no hash, ${by}.`, item);
 }
 
 export default defineCheck({
@@ -121,7 +120,7 @@ export default defineCheck({
     'A name, a tag and even a version can lead to other code tomorrow. Each approved server has a SHA-256 on record that covers its dependencies, and the host starts nothing that differs from it.',
   remediation: [
     'Install each server once, record the hash of the whole install, and launch that copy, or an image by its digest.',
-    '  find . -type f ! -name SHA256SUMS -print0 | sort -z | xargs -0 sha256sum > SHA256SUMS\n  sha256sum SHA256SUMS',
+    '  find . -type f ! -name SHA256SUMS -print0 | sort -z |\n    xargs -0 sha256sum > SHA256SUMS\n  sha256sum SHA256SUMS',
   ].join('\n\n'),
   steps: [
     "Compare each artifact's hash with the one on record for its server.json name.",

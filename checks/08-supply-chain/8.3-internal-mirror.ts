@@ -33,7 +33,14 @@ import { isLoopback } from '../../src/settings/addresses.ts';
 import type { Tool } from '../../src/settings/clients/named-files.ts';
 import type { Target } from '../../src/settings/target.ts';
 import { directDownloads } from './8.3-lockfiles.ts';
-import { overridesOf, type SourceSetting, type ToolConfig, toolConfigs } from './8.3-package-sources.ts';
+import {
+  filesReadBy,
+  otherConfigOf,
+  type SourceSetting,
+  settingsInForce,
+  type ToolConfig,
+  toolConfigs,
+} from './8.3-package-sources.ts';
 
 interface Facts {
   inventory: Inventory;
@@ -99,19 +106,21 @@ function judgeTool(tool: Tool, { inventory: { components, installs, gaps }, conf
       );
   }
   return judgeEach(users.length > 0 ? users : [undefined], (user) => {
-    const written = [...files.flatMap(({ settings }) => settings), ...(user ? overridesOf(tool, user) : [])];
-    const inForce = new Map(written.map((setting) => [setting.key, setting]));
-    const verdicts = [...inForce.values()].flatMap((setting) => judgeSetting(tool, setting, server));
-    if (files.length === 0) {
+    const read = filesReadBy(user, files);
+    const inForce = settingsInForce(tool, read, user);
+    const verdicts = inForce.flatMap((setting) => judgeSetting(tool, setting, server));
+    const redirect = user && otherConfigOf(user);
+    if (redirect) {
+      const message = `With ${redirect}, the launch takes settings of ${tool} from elsewhere.`;
+      return allOf([...verdicts, undecided(message, INPUT.attestation, user)]);
+    }
+    if (read.length === 0) {
       const message = `The ${tool} config of the account that installs was not given.`;
       return allOf([...verdicts, undecided(message, INPUT.setting('packageConfig'), ...users, ...installed)]);
     }
-    return allOf([
-      ...verdicts,
-      ...(inForce.has('default')
-        ? []
-        : [fail(`Nothing replaces the public source that ${tool} uses by default.`, ...files)]),
-    ]);
+    const isReplaced = inForce.some(({ key }) => key === 'default');
+    const unset = fail(`Nothing replaces the public source that ${tool} uses by default.`, ...read);
+    return allOf(isReplaced ? verdicts : [...verdicts, unset]);
   });
 }
 

@@ -1,14 +1,17 @@
 /** Where npm, pip, uv and NuGet are told to download from. */
-import { inFile, source } from '../../src/check.ts';
+import { dig, inFile, isObject, isText, source } from '../../src/check.ts';
 import type { Component } from '../../src/evidence/supply/inventory.ts';
 import type { Evidence } from '../../src/report/model.ts';
 import { unquote } from '../../src/secrets/text.ts';
 import { type Tool, toolOf } from '../../src/settings/clients/named-files.ts';
+import type { Document } from '../../src/settings/document.ts';
 import { readTextFile, type TextFile } from '../../src/settings/files.ts';
 
 export interface SourceSetting {
-  /** A later setting with the same key replaces an earlier one. `default` is the one that stands for the public source. */
-  key: string;
+  /** It replaces an earlier setting with the same key; with none, it adds to them. `default` stands for the public source. */
+  key?: string;
+  /** pip's `[install]` section beats `[global]`, whichever file each is in. */
+  isForInstall?: boolean;
   /** They may hold credentials: show only their hosts. Empty if the setting switches the source off. */
   places: string[];
   evidence: Evidence;
@@ -34,43 +37,44 @@ function settingOf(tool: Tool, name: string, value: string | undefined, place: E
   const isSwitch = /no[-_]index$/i.test(name);
   if (!key || (isSwitch ? /^(?:false|no|off|0)$/i.test(value ?? '') : !value)) return [];
   const places = isSwitch ? [] : (value?.match(/(?:[a-z+]+:\/\/|[$/.~])[^\s"',\]]*|^\S+$/gi) ?? []);
-  return [{ key, places, evidence: { ...place, summary: `sets ${name}` } }];
+  const addsUp = key !== 'default' && (tool === 'uv' || tool === 'nuget');
+  return [{ key: addsUp ? undefined : key, places, evidence: { ...place, summary: `sets ${name}` } }];
 }
 
-/** npmrc, pip.conf and uv.toml all put a key and its value on a line, and continue a list on indented lines. */
-function settingsInLines(tool: Tool, { path, text }: TextFile): SourceSetting[] {
-  const rows = text.split(/\r?\n/).map((row) => row.replace(/(?:^|\s)[#;].*/, ''));
-  let section = { name: '', start: 0 };
-  const found = rows.flatMap((row, index) => {
-    const heading = /^\s*\[+([\w.:-]+)\]+\s*$/.exec(row)?.[1];
-    if (heading) section = { name: heading.replace(/^tool\.uv\.?/, ''), start: index };
+/** npmrc and pip.conf put a key and its value on a line, and pip.conf continues a list on indented lines. */
+function settingsInIni(tool: Tool, { path, text }: TextFile): SourceSetting[] {
+  const rows = text.split(/\r\n?|\n/).map((row) => row.replace(/(?:^|\s)[#;].*/, ''));
+  let section = '';
+  return rows.flatMap((row, index) => {
+    section = /^\s*\[([\w.:-]+)\]\s*$/.exec(row)?.[1] ?? section;
     const [, name, first = ''] =
       (tool === 'pip' ? /^\s*([\w-]+)\s*[=:](?!\/\/)(.*)$/ : /^\s*"?([^\s="]+)"?\s*=(.*)$/).exec(row) ?? [];
-    if (name === undefined) return [];
-    const until = (ends: (next: string) => boolean, from: number): string[] => {
-      const length = rows.slice(from).findIndex(ends);
-      return rows.slice(from, length < 0 ? undefined : from + length);
-    };
-    const place = inFile(path, index + 1, '');
-    if (tool === 'uv' && section.name === 'index' && name === 'url') {
-      const isDefault = until((next) => /^\s*\[/.test(next), section.start + 1).some((next) =>
-        /^\s*default\s*=\s*true/.test(next),
-      );
-      return settingOf(tool, isDefault ? 'default-index' : 'index', unquote(first.trim()), place).map((setting) => ({
-        setting: isDefault ? setting : { ...setting, key: `index ${index}` },
-        rank: 0,
-      }));
-    }
-    // These sections are for other commands than the ones that fetch a server.
-    if (!(tool === 'pip' ? /^(?:global|install)$/i : /^$/).test(section.name)) return [];
-    const more = tool === 'npm' ? [] : until((next) => !/^\s+(?![\w-]+\s*=)\S/.test(next), index + 1);
-    const rank = section.name === 'install' ? 1 : 0;
-    return settingOf(tool, name, [unquote(first.trim()), ...more].join(' ').trim(), place).map((setting) => ({
-      setting,
-      rank,
-    }));
+    // The other sections are for commands that fetch no server.
+    if (name === undefined || !(tool === 'pip' ? /^(?:global|install)$/i : /^$/).test(section)) return [];
+    const after = tool === 'pip' ? rows.slice(index + 1) : [];
+    const end = after.findIndex((next) => !/^\s*$|^\s+(?![\w-]+\s*=)\S/.test(next));
+    const value = [unquote(first.trim()), ...after.slice(0, end < 0 ? undefined : end)].join(' ').trim();
+    const isForInstall = section === 'install';
+    return settingOf(tool, name, value, inFile(path, index + 1, '')).map((setting) => ({ ...setting, isForInstall }));
   });
-  return found.sort((a, b) => a.rank - b.rank).map(({ setting }) => setting);
+}
+
+function settingsInUv(document: Document): SourceSetting[] {
+  const { path, value } = document;
+  const root = isProjectFile(path) ? ['tool', 'uv'] : [];
+  const block = dig(value, ...root);
+  return Object.entries(isObject(block) ? block : {}).flatMap(([name, written]) =>
+    [written].flat().flatMap((item: unknown) => {
+      const place = dig(item, 'url') ?? item;
+      const key = dig(item, 'default') === true ? 'default-index' : name;
+      const text = isText(place) || typeof place === 'boolean' ? String(place) : undefined;
+      return settingOf('uv', key, text, inFile(path, document.lineOf([...root, name]), ''));
+    }),
+  );
+}
+
+function isProjectFile(path = ''): boolean {
+  return /pyproject\.toml$/i.test(path);
 }
 
 /** Feeds add up, and only `<clear />` removes the public one. */
@@ -80,29 +84,54 @@ function settingsInNuget({ path, text }: TextFile): SourceSetting[] {
   const evidence = inFile(path, bare.slice(0, block?.index ?? 0).split('\n').length, 'sets packageSources');
   const parts = (block?.[1] ?? '').split(/<clear\s*\/>/i);
   const places = [...(parts.at(-1) ?? '').matchAll(/\bvalue\s*=\s*["']([^"']+)/g)].map(([, value = '']) => value);
-  return [{ key: parts.length > 1 ? 'default' : `feeds of ${path}`, places, evidence }];
+  return [{ key: parts.length > 1 ? 'default' : undefined, places, evidence }];
 }
 
 /** In the operator's order: a later file wins. The scanner's own configs and environment never count. */
 export const toolConfigs = source({
   async collect(_, scan): Promise<ToolConfig[]> {
-    const files = await Promise.all(
-      (scan.target.settings.packageConfig ?? []).map((path) => readTextFile(path, 'package config')),
-    );
-    return files.map((file) => {
+    const configs: ToolConfig[] = [];
+    for (const path of scan.target.settings.packageConfig ?? []) {
+      const [file, tool] = [await readTextFile(path, 'package config'), toolOf(path)];
       scan.addInput(file);
-      const tool = toolOf(file.path);
-      return {
-        tool,
-        settings: tool === 'nuget' ? settingsInNuget(file) : settingsInLines(tool, file),
-        evidence: inFile(file.path, undefined, `a config of ${tool}`),
-      };
-    });
+      const settings =
+        tool === 'uv'
+          ? settingsInUv((await import('../../src/settings/clients/toml.ts')).parseToml(file))
+          : tool === 'nuget'
+            ? settingsInNuget(file)
+            : settingsInIni(tool, file);
+      configs.push({ tool, settings, evidence: inFile(file.path, undefined, `a config of ${tool}`) });
+    }
+    return configs;
   },
 });
 
+const OTHER_CONFIG =
+  /^(?:--(?:(?:user|global)config|config-?file|no-config|pip-args)|npm_config_(?:user|global)config|(?:PIP|UV)_(?:CONFIG_FILE|NO_CONFIG))$/i;
+
+/** The option or variable with which a launch sets the account's configs aside. */
+export function otherConfigOf(item: Component): string | undefined {
+  const flags = item.kind === 'package' ? item.options.map(({ flag }) => flag) : [];
+  return [...flags, ...Object.keys(item.env)].find((name) => OTHER_CONFIG.test(name));
+}
+
+/** uvx reads no file of a project. */
+export function filesReadBy(user: Component | undefined, files: ToolConfig[]): ToolConfig[] {
+  if (user && otherConfigOf(user)) return [];
+  return files.filter(({ evidence }) => user?.kind !== 'package' || !isProjectFile(evidence.file));
+}
+
+export function settingsInForce(tool: Tool, files: ToolConfig[], user: Component | undefined): SourceSetting[] {
+  const inFiles = files
+    .flatMap(({ settings }) => settings)
+    .sort((a, b) => Number(a.isForInstall ?? false) - Number(b.isForInstall ?? false));
+  const written = [...inFiles, ...(user ? overridesOf(tool, user) : [])];
+  const cleared = tool === 'nuget' ? written.findLastIndex(({ key }) => key === 'default') : 0;
+  return [...new Map(written.slice(Math.max(cleared, 0)).map((setting) => [setting.key ?? setting, setting])).values()];
+}
+
 /** What a launch lays over the files: its variables, then its options. */
-export function overridesOf(tool: Tool, item: Component): SourceSetting[] {
+function overridesOf(tool: Tool, item: Component): SourceSetting[] {
   const prefix = { npm: /^npm_config_/i, pip: /^PIP_/, uv: /^UV_/, nuget: /^$/ }[tool];
   const variables = Object.entries(item.env).filter(([name]) => prefix.test(name));
   const options = item.kind === 'package' ? item.options : [];
@@ -110,8 +139,8 @@ export function overridesOf(tool: Tool, item: Component): SourceSetting[] {
   return [
     ...variables.flatMap(([name, value]) => settingOf(tool, name.replace(prefix, ''), value, item.evidence)),
     // An extra index on the command line adds to the others.
-    ...fromOptions.map((setting, index) =>
-      setting.key === 'default' || tool === 'npm' ? setting : { ...setting, key: `option ${index}` },
+    ...fromOptions.map((setting) =>
+      setting.key === 'default' || tool === 'npm' ? setting : { ...setting, key: undefined },
     ),
   ];
 }

@@ -5,7 +5,6 @@ import {
   defineCheck,
   fail,
   INPUT,
-  isObject,
   pass,
   type Row,
   supporting,
@@ -25,8 +24,8 @@ import {
   judgeNoNewPrivileges,
 } from '../../src/evidence/isolation/hardening.ts';
 import { isUnresolved } from '../../src/evidence/manifests.ts';
-import { isOff } from '../../src/evidence/simple-rows.ts';
-import { unlessTransportIs } from '../../src/evidence/transport.ts';
+import { isInPlace } from '../../src/evidence/setting-rows.ts';
+import { unlessStdio } from '../../src/evidence/transport.ts';
 
 const GATEWAY_DUTIES = {
   gatewayAuthorization: attempt(mapped('gatewayAuthorization')),
@@ -67,7 +66,7 @@ For each container of a pod:
     "From a machine other than the gateway, try the server's own address and port. It must not answer.",
     "In the gateway's settings, find authorization, rate limits, anomaly detection and a way to cut the server off at once.",
   ],
-  applies: [selfHosted, unlessTransportIs('stdio')],
+  applies: [selfHosted, unlessStdio],
   assertions: {
     'non-root': core({
       expects: 'The server runs as a user other than root.',
@@ -106,7 +105,7 @@ For each container of a pod:
             if (typeof read.value === 'string' && isUnresolved(read.value)) {
               return undecided(`The setting mapped as ${key} is a variable.`, INPUT.attestation, read);
             }
-            return isPresent(read.value)
+            return isInPlace(read.value)
               ? pass(`The setting mapped as ${key} is there.`, read)
               : fail(`The setting mapped as ${key} is missing or off.`, read);
           }),
@@ -131,9 +130,4 @@ function judgeNonRoot(subject: Confinement, approvedAs: Stated<string> | undefin
     `${INPUT.pid}, or ${INPUT.inBaseline('account')}`,
     account,
   );
-}
-
-function isPresent(value: unknown): boolean {
-  if (isObject(value)) return Object.keys(value).length > 0 && !isOff(value.enabled);
-  return Array.isArray(value) ? value.length > 0 : Boolean(value) && value !== 'none' && !isOff(value);
 }

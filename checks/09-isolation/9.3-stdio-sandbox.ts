@@ -3,13 +3,11 @@ import {
   core,
   defineCheck,
   fail,
-  halt,
   INPUT,
   inFile,
   listSome,
   optional,
   pass,
-  source,
   supporting,
   undecided,
   type Verdict,
@@ -17,7 +15,7 @@ import {
 import { approved, baselineFile } from '../../src/evidence/baseline.ts';
 import { programOf, unwrap } from '../../src/evidence/command-line.ts';
 import { type Confinement, restated, unknownConfinement } from '../../src/evidence/confinement.ts';
-import { type Stated, selfHosted } from '../../src/evidence/declarations.ts';
+import { type Stated } from '../../src/evidence/declarations.ts';
 import { type Deployment, deployment, judgeDeployment, sentence, untold } from '../../src/evidence/deployment.ts';
 import { denialsLogged } from '../../src/evidence/isolation/denials.ts';
 import { egressNeeds, judgeEgress } from '../../src/evidence/isolation/egress.ts';
@@ -35,27 +33,12 @@ import {
 } from '../../src/evidence/isolation/hardening.ts';
 import type { Written } from '../../src/evidence/manifests.ts';
 import type { RunningProcess } from '../../src/evidence/process.ts';
-import { statedTransport, unlessTransportIs } from '../../src/evidence/transport.ts';
+import { runsOverStdio } from '../../src/evidence/transport.ts';
 
 const PROFILE_KEYS = ['paths', 'destinations', 'helpers'] as const;
 /** They fetch or run a program, and confine nothing. */
 const BARE_LAUNCHERS =
   /^(?:npx|npm|pnpm|pnpx|yarn|bunx?|node|tsx|uvx?|pipx|poetry|py|python[\d.]*|java|dotnet|dnx|go|cargo|ruby|php)$/;
-
-/** The same manifests could describe an HTTP server, to which none of this applies. */
-const isStdio = source({
-  needs: { transport: statedTransport },
-  async collect({ transport }, scan) {
-    if (transport) return;
-    await scan.get(selfHosted);
-    halt(
-      undecided(
-        'Nothing shows that this server uses stdio.',
-        `${INPUT.clientConfig}, or ${INPUT.inBaseline('transport')}`,
-      ),
-    );
-  },
-});
 
 export default defineCheck({
   id: '9.3',
@@ -70,19 +53,20 @@ export default defineCheck({
 As the command in a client config:
 
   docker run --rm -i --user 10001 --read-only --cap-drop ALL \\
-    --security-opt no-new-privileges --security-opt seccomp=/etc/mcp/notes-seccomp.json \\
+    --security-opt no-new-privileges \\
+    --security-opt seccomp=/etc/mcp/notes-seccomp.json \\
     --network none --volume /srv/notes:/data "$IMAGE"`,
   steps: [
     'Let the real host application start the server, and find that process. One that you or the scanner started proves nothing:\n  ps -o pid,user,comm --ppid "$HOST_PID"',
     'For a container, take the process inside it. Then scan with --pid:\n  docker inspect --format "{{.State.Pid}}" "$CONTAINER"',
-    'For a systemd unit, first see that it is loaded and active, since defaults are printed for a unit that does not exist:\n  systemctl show "$UNIT" -p LoadState,ActiveState,User,NoNewPrivileges,CapabilityBoundingSet,ProtectSystem,ProtectHome,IPAddressDeny,IPAddressAllow,SystemCallFilter',
+    'For a systemd unit, first see that it is loaded and active, since defaults are printed for a unit that does not exist:\n  systemctl show "$UNIT" -p LoadState,ActiveState,User \\\n  -p NoNewPrivileges,CapabilityBoundingSet,ProtectSystem,ProtectHome \\\n  -p IPAddressDeny,IPAddressAllow,SystemCallFilter',
     "Compare the sandbox's files, destinations and programs with the server's profile. Have it attempt one thing outside the profile, and find the denial in the log.",
   ],
-  applies: [unlessTransportIs('http'), isStdio],
+  applies: [runsOverStdio],
   assertions: {
     profile: supporting({
       expects: "The baseline states the server's paths, destinations and helper programs.",
-      needs: { isStdio, baseline: baselineFile },
+      needs: { runsOverStdio, baseline: baselineFile },
       judge({ baseline: { entry, file, lineOf } }) {
         const missing = PROFILE_KEYS.filter((key) => entry?.[key] === undefined);
         const cited = inFile(file, entry && lineOf([]), entry ? "this server's entry" : 'has no entry for this server');
@@ -96,18 +80,18 @@ As the command in a client config:
     }),
     boundary: supporting({
       expects: 'A container, a sandbox or a profile is in force.',
-      needs: { isStdio, deployment },
+      needs: { runsOverStdio, deployment },
       judge: ({ deployment: evidence }) => judgeSandbox(evidence, (subject) => judgeBoundary(subject, evidence)),
     }),
     identity: core({
       expects: 'The server runs as its approved account, which is not root.',
-      needs: { isStdio, deployment, account: approvedAccount },
+      needs: { runsOverStdio, deployment, account: approvedAccount },
       judge: ({ deployment: evidence, account }) =>
         judgeDeployment(evidence, (subject) => judgeIdentity(subject, account)),
     }),
     privileges: core({
       expects: 'The server cannot gain privileges, and has only approved capabilities.',
-      needs: { isStdio, deployment, allowed: approvedCapabilities },
+      needs: { runsOverStdio, deployment, allowed: approvedCapabilities },
       judge: ({ deployment: evidence, allowed }) =>
         judgeDeployment(evidence, (subject) =>
           allOf([judgeNoNewPrivileges(subject), judgeCapabilities(subject, allowed)]),
@@ -115,23 +99,23 @@ As the command in a client config:
     }),
     files: core({
       expects: "The server is given only its profile's paths: no home, no root and no runtime socket.",
-      needs: { isStdio, fileScope },
+      needs: { runsOverStdio, fileScope },
       judge: ({ fileScope: scope }) => judgeSandbox(scope.deployment, (subject) => judgeFiles(subject, scope)),
     }),
     egress: core({
       expects: 'The server has no network, or can reach only its listed destinations.',
-      needs: { isStdio, ...egressNeeds },
+      needs: { runsOverStdio, ...egressNeeds },
       judge: (gathered) => judgeSandbox(gathered.deployment, (subject) => judgeEgress(subject, gathered), 'server'),
     }),
     subprocesses: core({
       expects: 'The server can start no program, or only its listed helpers.',
-      needs: { isStdio, deployment, helpers: optional(approved('helpers')) },
+      needs: { runsOverStdio, deployment, helpers: optional(approved('helpers')) },
       judge: ({ deployment: evidence, helpers }) =>
         judgeDeployment(evidence, (subject) => judgePrograms(subject, helpers)),
     }),
     'denials-logged': supporting({
       expects: 'The kernel logs what the boundary denies.',
-      needs: { isStdio, ...denialsLogged.needs },
+      needs: { runsOverStdio, ...denialsLogged.needs },
       judge: (gathered) => denialsLogged.judge(gathered),
     }),
   },

@@ -17,7 +17,15 @@ import {
 import type { Target } from '../settings/target.ts';
 import type { Confinement, Fact } from './confinement.ts';
 import { launch } from './launch.ts';
-import { gapsIn, isCalled, type Manifests, manifests, type Workload, type Written, workloads } from './manifests.ts';
+import {
+  gapsIn,
+  type Manifests,
+  manifests,
+  serversAmong,
+  type Workload,
+  type Written,
+  workloads,
+} from './manifests.ts';
 import { type RunningProcess, runningProcess } from './process.ts';
 
 const PROCESS_OR_MANIFEST = `${INPUT.pid} or ${INPUT.manifest}`;
@@ -30,7 +38,7 @@ export interface Deployment {
   manifests: Attempt<Manifests>;
   /** The workload is a container that a client config starts, which is how it runs by definition. */
   isLaunched: boolean;
-  /** The command that a file starts the server with, unless that is a container. */
+  /** The command that a file starts the server with, unless that is a container or the client sandboxes it. */
   plainLaunch?: Written<string[]>;
 }
 
@@ -48,8 +56,12 @@ export const deployment = source({
     if (!command || command.from === 'command') return { ...gathered, isLaunched: false };
     const { containerStartedBy } = await import('./manifests/container-run.ts');
     const container = containerStartedBy(command.words, 'The container', command.evidence);
-    if (!container)
-      return { ...gathered, isLaunched: false, plainLaunch: { value: command.words, evidence: command.evidence } };
+    if (!container) {
+      // VS Code can put a command in a sandbox of its own.
+      const isPlain = command.block?.sandboxEnabled !== true;
+      const plainLaunch = isPlain ? { value: command.words, evidence: command.evidence } : undefined;
+      return { ...gathered, isLaunched: false, plainLaunch };
+    }
     const others = gathered.workloads.value ?? [];
     const running = others.filter(({ kind }) => kind !== 'dockerfile');
     return { ...gathered, isLaunched: running.length === 0, workloads: { value: [container, ...running] } };
@@ -110,10 +122,7 @@ export function judgeServerWorkload(
   judge: (workload: Workload) => Verdict,
 ): Verdict {
   const names = settings.declare?.workloads ?? [];
-  const lasting = all.filter(
-    (workload) => !workload.isInit && (names.length === 0 || names.some((name) => isCalled(workload, name))),
-  );
-  const verdicts = (lasting.length > 0 ? lasting : all).map((workload) => judgePart(() => judge(workload)));
+  const verdicts = serversAmong(all, names).map((workload) => judgePart(() => judge(workload)));
   const worst = worstOf(verdicts);
   if (names.length > 0 || worst.status !== 'non-compliant' || verdicts.every(({ status }) => status === worst.status))
     return worst;

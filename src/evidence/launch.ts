@@ -1,15 +1,5 @@
 import { isAbsolute, resolve } from 'node:path';
-import {
-  halt,
-  INPUT,
-  type JsonObject,
-  notApplicable,
-  observed,
-  optional,
-  source,
-  target,
-  undecided,
-} from '../check.ts';
+import { halt, INPUT, type JsonObject, observed, optional, source, target, undecided } from '../check.ts';
 import type { Evidence } from '../report/model.ts';
 import { variablesIn } from '../secrets/literals.ts';
 import { ANY_VARIABLE, projectOf } from '../settings/clients/catalog.ts';
@@ -18,7 +8,6 @@ import { BUILT_IN_PATHS } from '../settings/config.ts';
 import type { StdioEndpoint, Target } from '../settings/target.ts';
 import { clientEntry } from './client-configs.ts';
 import { containerRun, isShell, unwrap, valuesOf } from './command-line.ts';
-import { workloads } from './manifests.ts';
 
 /** How a stdio server is started. Its words and values may hold secrets: name flags and variables, never values. */
 export interface Launch {
@@ -72,17 +61,6 @@ export const launch = source({
     (server.endpoint?.kind === 'stdio'
       ? launchOfEndpoint(server.endpoint, server)
       : halt(undecided('Nothing shows a command that starts this server.', INPUT.clientConfig))),
-});
-
-/** For a check's `applies`: it is about stdio servers only. It also knows a URL that holds a variable. */
-export const runsOverStdio = source({
-  needs: { target, entry: optional(clientEntry), found: optional(workloads) },
-  collect({ target: { endpoint }, entry, found }): void {
-    if (entry?.words || endpoint?.kind === 'stdio') return;
-    const listening = found?.every(({ transport }) => transport?.value === 'http') ? found[0]?.transport : undefined;
-    const sign = entry?.url ? entry : endpoint ? observed('it is a URL') : listening;
-    if (sign) halt(notApplicable('The server runs over HTTP.', sign));
-  },
 });
 
 /** A path in the launch, on this machine; undefined when it depends on something that the file does not show. */

@@ -1,6 +1,7 @@
 /** What `--manifest` says about the deployment. */
 
 import { allOf, halt, INPUT, inFile, listSome, quote, source, target, undecided, type Verdict } from '../check.ts';
+import { isReference } from '../secrets/literals.ts';
 import type { Settings } from '../settings/schema.ts';
 import { UsageError } from '../usage-error.ts';
 import type { Manifests, Workload } from './manifests/model.ts';
@@ -33,6 +34,14 @@ export function isCalled({ name, container }: Workload, written: string): boolea
   return [name, name.replace(/\.service$/, ''), `${name}/${container}`].includes(written);
 }
 
+/** Those that may be the server itself: no init container, and no sidecar if `names` leaves it out. */
+export function serversAmong(all: Workload[], names: string[]): Workload[] {
+  const lasting = all.filter(
+    (workload) => !workload.isInit && (names.length === 0 || names.some((name) => isCalled(workload, name))),
+  );
+  return lasting.length > 0 ? lasting : all;
+}
+
 /** Everything in the named manifests, which may be nothing; undecided if none is named. */
 export const manifests = source({
   async collect(_, scan): Promise<Manifests> {
@@ -40,7 +49,8 @@ export const manifests = source({
       (await loadManifests(scan.target.settings)) ?? halt(undecided('No manifest was given.', INPUT.manifest));
     for (const file of read.files) scan.addInput(file);
     for (const { name, form, value } of read.entries) {
-      if (form === 'literal' || form === 'secret') scan.secrets.learn(value, name);
+      // The name of a variable that stands for a password is no secret.
+      if ((form === 'literal' || form === 'secret') && !isReference(value)) scan.secrets.learn(value, name);
     }
     for (const { value } of read.commands) scan.secrets.learn(value);
     return read;

@@ -5,9 +5,11 @@ const VARIABLE =
   /\$\{[^{}]*\}|\$\([\w/][^()]*\)|\$?\{\{[^{}]*\}\}|\{(?:env|file):[^{}]+\}|(?<![^\s:=/"'@_-])(?:\$(?:env:)?[A-Z_][A-Z\d_]+|%[A-Z_]{3}\w*%)(?![^\s:/\\"'@.,;-])/g;
 const STORE_ADDRESS =
   /^(?:op:\/\/|vault:|ref\+\w+:\/\/|(?:secrets?|keychain|keyring|pass|sm|ssm|infisical|doppler):\/?\/?[\w./-]+$|arn:aws[\w-]*:(?:secretsmanager|ssm|kms):|@Microsoft\.KeyVault\(|projects\/[^/]+\/secrets\/)/i;
-const OTHER_REFERENCE = /^(?:\$[a-z_]+$|(?:env|file):\S+$|process\.env\b|os\.environ\b|`.*`$)/;
+/** Compose doubles the `$` of what the shell is to expand, and a substitution may be cut short at its first space. */
+const OTHER_REFERENCE =
+  /^(?:\$\$?(?:[a-z_]+$|\(|\{)|\$\$[A-Z][A-Z\d]*_\w+$|%\(\w+\)s$|(?:env|file):\S+$|process\.env\b|os\.environ\b|`.*`$)/;
 const PATH =
-  /^(?:(?:~|\.\.?|[A-Za-z]:)[/\\]|\/(?:[a-z]+|Users|Library|Applications|Volumes)\/[\w.@ /-]*$)|^[\w./\\ -]+\.(?:json|pem|key|p8|p12|txt|ya?ml|env)$/;
+  /^(?:(?:~|\.\.?|[A-Za-z]:|%[dt])[/\\]|\/(?:[a-z]+|Users|Library|Applications|Volumes)\/[\w.@ /-]*$)|^[\w./\\ -]+\.(?:json|pem|key|p8|p12|txt|ya?ml|env)$/;
 
 const STAND_IN_WORD =
   /(?:^|[^a-z])(?:your|my|example|sample|placeholder|dummy|fake|mock|insert|enter|paste|put|replace|change|here|todo|tbd|redacted|removed|hidden|masked|optional|required|unused|not[-_ ]?(?:needed|set|used))(?![a-z])/;
@@ -15,7 +17,7 @@ const STAND_IN_RUN =
   /your_?[a-z]*(?:key|token|secret|pass)|example|placeholder|change_?(?:me|it)|replace_?me|(?<![a-z\d])x{4}|x{6}|\*{3}|\.{3}|…|•|0{12}|abcdefgh|1234567890/i;
 /** A value made only of these words names the thing that belongs there. */
 const NAMING_WORD =
-  /^(?:a|the|api|apikey|access|auth|app|bot|bearer|client|db|personal|private|user|secret|token|key|pat|pass|passwd|password|pwd|value|string|some|test|demo|sk|x+|none|null|nil|undefined|empty|true|false|yes|no|on|off|n)$/;
+  /^(?:a|the|api|apikey|access|auth|app|bot|bearer|client|db|personal|private|user|secret|token|key|pat|pass|passwd|password|pwd|value|string|some|test|demo|sk|x+|none|null|nil|undefined|empty|true|false|yes|no|on|off|(?:en|dis)abled|n|0|1)$/;
 
 export function wordsOf(name: string): string[] {
   return name
@@ -73,7 +75,7 @@ export function looksRandom(value: string): boolean {
   });
 }
 
-const PASSWORD = /^(?:[a-z]*(?:password|passwd|passphrase)|pass|pwd)$/;
+const PASSWORD = /^(?:[a-z]*(?:password|passwd|passphrase)|(?:require)?pass|pwd?)$/;
 const CREDENTIAL =
   /^(?:[a-z]*(?:token|secret|apikey|accesskey|secretkey|privatekey)|pat|authorization|cookie|bearer|jwt)$/;
 const KEY_KIND =

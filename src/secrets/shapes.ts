@@ -21,6 +21,10 @@ function token(rule: string, cue: string, rest: string, isReal?: Shape['isReal']
   return { rule, cue, pattern: new RegExp(`(?<![\\w-])(?:${cue})${rest}(?![A-Za-z\\d])`, 'g'), isReal };
 }
 
+function isWrittenOut(password: string): boolean {
+  return !isReference(password) && !/^%[sdv]$/.test(password);
+}
+
 const SHAPES: Shape[] = [
   token('GitHub token', 'gh[pousr]_', '[A-Za-z\\d]{36,255}'),
   token('GitHub token', 'github_pat_', '\\w{50,255}'),
@@ -60,7 +64,13 @@ const SHAPES: Shape[] = [
     rule: 'password in a URL',
     cue: '://[^\\s/@:"]{0,200}:[^\\s/@"]{1,200}@',
     pattern: /:\/\/[^\s/@:"'`]{0,200}:([^\s/"'`]{1,200})@[\w[$<{]/g,
-    isReal: (value) => !isReference(value) && !/^%[sdv]$/.test(value),
+    isReal: isWrittenOut,
+  },
+  {
+    rule: 'password in a URL',
+    cue: '@tcp\\(',
+    pattern: /\w:([^\s:"'`]{1,200})@tcp\(/g,
+    isReal: isWrittenOut,
   },
 ];
 
@@ -98,6 +108,8 @@ export function certaintyUnder(name: string, written: string): Certainty | undef
   const isSentence = /^\S+(?: \S+){2,}$/.test(value) && !looksRandom(value);
   if (kind === 'password') return isSentence ? 'possible' : 'confirmed';
   if (kind === 'hint') {
+    if (/(?:auth|credentials?)$/i.test(name) && /^[\w.@-]+:(?=\S*\d)(?=\S*[a-z])[^\s/]{6,}$/i.test(value))
+      return 'confirmed';
     if (looksRandom(value) && !/\s/.test(value)) return 'confirmed';
     return /keys?$/i.test(name) && /^(?=.*\d)(?=.*[a-z])[a-z\d]{10,}$/i.test(value) ? 'possible' : undefined;
   }

@@ -67,19 +67,24 @@ describe('3.1.1', () => {
     expect(declared.row('3.1.1/no-browser-flow').status).toBe('compliant');
   });
 
-  test("a unit's ExecStart is a launch", async () => {
-    const result = await scanFiles(
-      '3.1.1',
-      { 'a.service': `[Service]\nExecStart=/opt/notes --stdio --token ${key}\n` },
-      { manifest: 'a.service' },
-    );
-    expect(result.row('3.1.1/no-secret-in-launch')).toMatchObject({ status: 'non-compliant', evidence: [{ line: 2 }] });
+  test.each([
+    ['--transport stdio', undefined, 'non-compliant'],
+    ['', 'stdio', 'non-compliant'],
+    ['', 'streamable-http', 'not-applicable'],
+    ['', undefined, 'undecided'],
+  ])('a secret in a unit with the flags "%s" and the recorded transport %s is %s', async (flags, transport, status) => {
+    const files = {
+      'a.service': `[Service]\nExecStart=/opt/notes ${flags} --token ${key}\n`,
+      'baseline.json': { servers: [{ name: 'notes', transport }] },
+    };
+    const result = await scanFiles('3.1.1', files, { name: 'notes', manifest: 'a.service', baseline: 'baseline.json' });
+    expect(result.row('3.1.1/no-secret-in-launch').status).toBe(status);
     expect(result.stdout).not.toContain(key);
   });
 
   test('a remote server is out of scope, also behind a variable', async () => {
-    const result = await scanEntry('3.1.1,4.2.2', { url: '${BASE_URL}/mcp' });
-    expect(result.report.summary['not-applicable']).toBe(2);
+    const result = await scanEntry('3.1.1,4.2.2,9.3', { url: '${BASE_URL}/mcp' });
+    expect(result.report.summary['not-applicable']).toBe(3);
   });
 });
 

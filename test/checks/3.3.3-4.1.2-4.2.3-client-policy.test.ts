@@ -49,6 +49,21 @@ describe('3.3.3', () => {
     const result = await scanFiles('3.3.3', files, { manifest: Object.keys(files), declare: { callsDownstream } });
     expect(result.row('3.3.3/no-shared-workload-identity').status).toBe(status);
   });
+
+  test.each([
+    ['db', 'undecided'],
+    ['billing', 'non-compliant'],
+  ])('a stored secret that the service %s gets too is %s', async (name, status) => {
+    const service = { image: 'a', secrets: ['db_password'] };
+    const files = {
+      'compose.yaml': { services: { orders: service, [name]: service } },
+      'baseline.json': { servers: [{ name: 'orders' }, { name: 'billing' }] },
+    };
+    const declare = { callsDownstream: true, workloads: 'orders' };
+    const settings = { name: 'orders', manifest: 'compose.yaml', baseline: 'baseline.json', declare };
+    const result = await scanFiles('3.3.3', files, settings);
+    expect(result.row('3.3.3/no-shared-workload-identity').status).toBe(status);
+  });
 });
 
 describe('4.1.2', () => {

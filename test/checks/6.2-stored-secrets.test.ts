@@ -22,6 +22,7 @@ test.each([
     'non-compliant',
   ],
   ['compose.yaml', 'services:\n  a:\n    image: a\n    environment: ["API_TOKEN=${API_TOKEN:?set it}"]', 'compliant'],
+  ['compose.yaml', 'services:\n  a:\n    image: a\n    env_file: absent.env', 'undecided'],
   ['Dockerfile', `FROM scratch\nARG NPM_TOKEN=${key}`, 'non-compliant'],
   ['Dockerfile', 'FROM scratch\nARG NPM_TOKEN\nENV NPM_TOKEN=$NPM_TOKEN', 'compliant'],
   ['a.service', `[Service]\nExecStart=/a\nEnvironment="DB_PASSWORD=${key}"`, 'non-compliant'],
@@ -59,6 +60,7 @@ test.each([
     'compliant',
   ],
   [{ 'app/node_modules/a/index.js': `f('redis://me:${'s3'}cr3t@localhost');\n// like ${githubToken()}` }, 'compliant'],
+  [{ 'app/index.js': '', 'app/.env': Buffer.from(`DB_PASSWORD=${key}`, 'utf16le') }, 'undecided'],
   [{ 'app/server': new Uint8Array([0, 1, 2]) }, 'undecided'],
 ])('the install %j is %s', async (files, status) => {
   expect((await scanFiles('6.2', files, { installDir: 'app' })).row('6.2/artifacts-clean').status).toBe(status);
@@ -87,4 +89,11 @@ test('a deployment with no credential and no manifest passes on its scans', asyn
   const settings = { config: 'app/server.json', installDir: 'app', declare: { credentials: [], manifests: false } };
   const result = await scanFiles('6.2', { 'app/server.json': { level: 'info' } }, settings);
   expect([result.check('6.2').status, result.rowsThatAre('undecided')]).toEqual(['compliant', []]);
+});
+
+test('the name of a variable is not taken for the password that it stands for', async () => {
+  const environment = { DB_URL: 'postgres://app:${ORDERS_DB_PASSWORD}@db/orders', ORDERS_DB_PASSWORD: key };
+  const files = { 'compose.yaml': { services: { a: { image: 'a', environment } } } };
+  const result = await scanFiles('6.2', files, { manifest: 'compose.yaml' });
+  expect(result.row('6.2/manifests-by-reference').message).toContain('literal in ORDERS_DB_PASSWORD');
 });

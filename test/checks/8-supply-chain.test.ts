@@ -27,11 +27,39 @@ test.each([
   ],
   ['npx tsx src/server.ts', { kind: 'local', path: 'src/server.ts' }],
   ['uv --directory /opt/notes run notes', { kind: 'local', path: '/opt/notes' }],
+  ['docker run ko://example.com/notes', { kind: 'hidden' }],
+  ['npx --pin otter notes', { kind: 'hidden' }],
   ['npx ${PACKAGE}', { kind: 'hidden' }],
   ['npm run start', { kind: 'hidden' }],
   ['bash start.sh', { kind: 'hidden' }],
 ])('%s runs %j', (line, origin) => {
   expect(originsOf(line.split(' '))).toMatchObject([origin]);
+});
+
+describe('the inventory', () => {
+  const declare = { thirdPartyServers: false };
+
+  test.each([
+    [command('npx notes'), {}, 'non-compliant'],
+    [command('npx notes'), { firstParty: 'notes' }, 'not-applicable'],
+    [command('node server.js'), {}, 'not-applicable'],
+  ])('beside "no third-party servers", %j with %j is %s', async (entry, more, status) => {
+    const result = await scanEntry('8.2', entry, { declare: { ...declare, ...more } });
+    expect(result.check('8.2').status).toBe(status);
+    expect(result.server.notes.join().includes('declare.firstParty')).toBe(status === 'non-compliant');
+  });
+
+  test.each([
+    [undefined, 'undecided'],
+    ['orders', 'undecided'],
+    ['notes', 'non-compliant'],
+  ])('among several services, with the workload %s named, an unpinned image is %s', async (workloads, status) => {
+    const services = { orders: { build: '.' }, notes: { image: 'notes' }, db: { image: 'postgres:17' } };
+    const settings = { manifest: 'compose.yaml', declare: { workloads } };
+    const result = await scanFiles('8.2', { 'compose.yaml': { services } }, settings);
+    expect(result.row('8.2/launch-pinned').status).toBe(status);
+    expect(result.stdout).not.toContain('postgres');
+  });
 });
 
 describe('8.1', () => {
@@ -123,7 +151,7 @@ describe('8.2', () => {
     [`docker run ${IMAGE}@sha256:${sha256('other')}`, {}, 'non-compliant'],
     [`docker run other.example/notes@sha256:${DIGEST}`, {}, 'non-compliant'],
     [`docker run ${IMAGE}@sha256:${DIGEST}`, {}, 'compliant'],
-    ['npx notes@1.4.2', {}, 'undecided'],
+    ['npx notes@1.4.2', {}, 'non-compliant'],
     ['npx notes', { hashGate: true }, 'undecided'],
   ])('the launch %s with %j is %s', async (line, declare, status) => {
     const result = await scanEntry(
@@ -248,6 +276,43 @@ describe('8.3', () => {
       { 'NuGet.Config': `<packageSources><!-- <clear /> --><add key="a" value="${ours}" /></packageSources>` },
       'other',
       'non-compliant',
+    ],
+    ['npx --userconfig /other/npmrc a', { '.npmrc': `registry=${ours}` }, 'npm', 'undecided'],
+    ['npx a', { '.npmrc': `registry=${ours}\r@a:registry=${theirs}\r` }, 'npm', 'non-compliant'],
+    [
+      'pipx run a',
+      { 'site-pip.conf': `[install]\nindex-url = ${theirs}`, 'pip.conf': `[global]\nindex-url = ${ours}` },
+      'pip',
+      'non-compliant',
+    ],
+    [
+      `pipx run --pip-args=--index-url=${theirs} a`,
+      { 'pip.conf': `[global]\nindex-url = ${ours}` },
+      'pip',
+      'undecided',
+    ],
+    ['uvx --no-config a', { 'uv.toml': `index-url = "${ours}"` }, 'other', 'undecided'],
+    ['uvx --with git+https://git.example.org/b a', { 'uv.toml': `index-url = "${ours}"` }, 'other', 'non-compliant'],
+    ['uvx a', { 'uv.toml': `index = [{ url = "${ours}", default = true }]` }, 'other', 'compliant'],
+    [
+      'uvx a',
+      {
+        'system-uv.toml': `extra-index-url = ["${theirs}"]`,
+        'uv.toml': `index-url = "${ours}"\nextra-index-url = ["${ours}"]`,
+      },
+      'other',
+      'non-compliant',
+    ],
+    ['uvx a', { 'pyproject.toml': `[tool.uv]\nindex-url = "${ours}"` }, 'other', 'undecided'],
+    ['uv run a.py', { 'pyproject.toml': `[tool.uv]\nindex-url = "${ours}"` }, 'other', 'compliant'],
+    [
+      'dnx a',
+      {
+        'user/NuGet.Config': `<packageSources><add key="a" value="${theirs}" /></packageSources>`,
+        'NuGet.Config': `<packageSources><clear /><add key="a" value="${ours}" /></packageSources>`,
+      },
+      'other',
+      'compliant',
     ],
     [`docker run ${IMAGE}`, {}, 'other', 'compliant'],
     ['docker run mcp/notes', {}, 'other', 'non-compliant'],

@@ -133,6 +133,13 @@ test.each([
   expect(outcomes(result, expected)).toEqual(expected);
 });
 
+test("a command in the client's own sandbox is no plain child", async () => {
+  const orders = { command: 'npx', args: ['notes'], sandboxEnabled: true };
+  const clientConfig = scratchFile('.vscode/mcp.json', { servers: { orders } });
+  const result = await scanFiles({}, { settings: { clientConfig } });
+  expect(result.check('9.3').status).toBe('manual');
+});
+
 test('a profile must state all three lists', async () => {
   const result = await scanFiles({}, { baseline: { transport: 'stdio', paths: [] } });
   expect(result.row('9.3/profile')).toMatchObject({

@@ -60,7 +60,7 @@ test.each(
     '4.2.2/allowlist-valid': [],
     '4.2.2/config-within-allowlist': [],
     '8.2/launch-pinned': ['8.1/inventory-listed'],
-    '8.3/pip-sources': ['8.1/inventory-listed'],
+    '8.3/pip-sources': ['8.1/inventory-listed', '8.2/launch-pinned'],
     '8.3/other-sources': ['8.1/inventory-listed', '8.2/launch-pinned'],
     '8.3/remotes-routed': ['8.1/inventory-listed'],
   }),

@@ -201,15 +201,14 @@ test('a service takes the user of the Dockerfile that it builds, unless it sets 
   expect([await statusWith(), await statusWith('user: "1000"')]).toEqual(['non-compliant', 'compliant']);
 });
 
-test('exposes the images, commands and values of both', async () => {
-  const { images, commands, entries } = await readManifests([
+test('exposes the commands and values of both', async () => {
+  const { commands, entries } = await readManifests([
     scratchFile('compose.yaml', orders('command: node "a b.js"', 'environment: [A=x=y, B]')),
     scratchFile(
       'Dockerfile',
       'FROM --platform=linux a:1 AS one\nARG C=2\nENV D="x y" E=3\nENV F old form\nCOPY --from=b:2 / /\nFROM one\nCMD ["a", "b"]',
     ),
   ]);
-  expect(images.map(({ value, evidence }) => `${value} ${evidence.line}`)).toEqual(['orders:1 3', 'a:1 1', 'b:2 5']);
   expect(commands.map(({ value }) => value)).toEqual([
     ['node', 'a b.js'],
     ['a', 'b'],

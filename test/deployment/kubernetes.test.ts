@@ -275,7 +275,7 @@ test("a sidecar's published port is not the server's", async () => {
   expect((await named('orders/gateway')).row('9.1/gateway-only').status).toBe('non-compliant');
 });
 
-test('exposes images, commands and values, each with its line', async () => {
+test('exposes commands and values, each with its line', async () => {
   const env = [
     { name: 'A', value: 'one' },
     { name: 'B', valueFrom: { secretKeyRef: { name: 'db', key: 'b' } } },
@@ -285,8 +285,7 @@ test('exposes images, commands and values, each with its line', async () => {
     { ...object('Secret'), data: { C: btoa('two') } },
     object('SealedSecret', { encryptedData: { D: 'AgB' } }),
   ]);
-  const { images, commands, entries, workloads } = await readManifests([scratchFile('k8s.yaml', text)]);
-  expect(images).toMatchObject([{ value: 'orders:1' }]);
+  const { commands, entries, workloads } = await readManifests([scratchFile('k8s.yaml', text)]);
   expect(commands).toMatchObject([{ value: ['node', 'a.js'] }]);
   expect(entries.map(({ name, form, value }) => `${name} ${form} ${value}`)).toEqual([
     'A literal one',

@@ -44,12 +44,8 @@ export function readDockerfile(file: TextFile): Contents {
     const cite = (summary: string): Evidence => inFile(file.path, line, summary);
     const words = splitWords(rest);
     const stage = stages.at(-1);
-    const image =
-      keyword === 'FROM' ? words.find((word) => !word.startsWith('--')) : /^(?:--\S+\s+)*?--from=(\S+)/.exec(rest)?.[1];
-    if (image !== undefined && image !== 'scratch' && !stageNamed(image)) {
-      contents.images.push({ value: image, evidence: cite(`the image of ${keyword}`) });
-    }
     if (keyword === 'FROM') {
+      const image = words.find((word) => !word.startsWith('--'));
       const alias = /\sAS\s+(\S+)$/i.exec(rest)?.[1]?.toLowerCase();
       stages.push({ ...startOf(image, stageNamed(image ?? ''), cite), alias, from: cite('the last stage') });
     } else if (keyword === 'ARG' || keyword === 'ENV') {

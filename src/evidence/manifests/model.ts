@@ -58,8 +58,6 @@ export interface Workload extends Confinement {
 /** What one or more files say. */
 export interface Contents {
   workloads: Workload[];
-  /** Every image that is run or built upon. */
-  images: Written[];
   /** Every command line, those of builds, hooks and health checks included. */
   commands: Written<string[]>[];
   /** Every named value, in a workload or not. */
@@ -73,23 +71,22 @@ export interface Manifests extends Contents {
 }
 
 export function noContents(): Contents {
-  return { workloads: [], images: [], commands: [], entries: [], gaps: [] };
+  return { workloads: [], commands: [], entries: [], gaps: [] };
 }
 
 export function joinContents(parts: Partial<Contents>[]): Contents {
   return {
     workloads: parts.flatMap(({ workloads = [] }) => workloads),
-    images: parts.flatMap(({ images = [] }) => images),
     commands: parts.flatMap(({ commands = [] }) => commands),
     entries: parts.flatMap(({ entries = [] }) => entries),
     gaps: parts.flatMap(({ gaps = [] }) => gaps),
   };
 }
 
-/** The workload, with its own image, command and environment also in the overall lists. */
+/** The workload, with its own command and environment also in the overall lists. */
 export function contentsOf(workload: Workload): Partial<Contents> {
-  const { image, command, environment } = workload;
-  return { workloads: [workload], images: image && [image], commands: command && [command], entries: environment };
+  const { command, environment } = workload;
+  return { workloads: [workload], commands: command && [command], entries: environment };
 }
 
 /** Holds a variable or a template expression, so its value is not known before deployment. */

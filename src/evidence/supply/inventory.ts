@@ -13,11 +13,12 @@ import {
 } from '../../check.ts';
 import type { Evidence } from '../../report/model.ts';
 import { variablesIn } from '../../secrets/literals.ts';
+import { isLoopback } from '../../settings/addresses.ts';
 import type { Target } from '../../settings/target.ts';
 import { clientEntry } from '../client-configs.ts';
 import { unlessRuledOut } from '../declarations.ts';
 import { type Launch, launch, placeOf } from '../launch.ts';
-import { gapsIn, manifests, type Workload, workloads } from '../manifests.ts';
+import { gapsIn, manifests, serversAmong, type Workload, workloads } from '../manifests.ts';
 import { type Install, installs } from './installs.ts';
 import { imageOf, type Origin, originsOf, remoteAt } from './packages.ts';
 
@@ -100,26 +101,36 @@ export const inventory = source({
     const { endpoint } = server;
     const url =
       entry?.url ?? (endpoint?.kind === 'http' && !entry && found.length === 0 ? endpoint.url.href : undefined);
-    const all: Component[] = [
+    const direct: Component[] = [
       ...(started ? launched(started) : []),
       ...(url === undefined
         ? []
         : [{ ...remoteAt(url), evidence: entry?.evidence ?? observed('the scanned endpoint'), env: {} }]),
-      ...found.flatMap(deployed),
     ];
-    const components = all.filter(
-      (item) =>
-        !isOwn(
-          server,
-          server.name,
-          entry?.key,
-          item.kind === 'package' ? item.locator : item.kind === 'remote' ? item.origin : undefined,
-        ),
-    );
+    const isForeign = (item: Component): boolean =>
+      !isOwn(
+        server,
+        server.name,
+        entry?.key,
+        item.kind === 'package' ? item.locator : item.kind === 'remote' ? item.origin : undefined,
+      );
+    const names = server.settings.declare?.workloads ?? [];
+    const candidates = serversAmong(found, names);
+    const written = candidates.flatMap(deployed);
+    // A database or a proxy beside the server is no MCP server.
+    const unclear =
+      names.length === 0 && candidates.length > 1 && written.some(isForeign)
+        ? undecided(
+            'Nothing says which workloads of the manifests are MCP servers.',
+            INPUT.setting('declare.workloads'),
+          )
+        : undefined;
+    const components = [...direct, ...(unclear ? [] : written)].filter(isForeign);
     const foreign = installed.filter(({ identity, locator }) => !isOwn(server, identity, locator));
-    if (components.length + foreign.length > 0)
-      return { components, installs: foreign, gaps: read && !isOwn(server, server.name) ? gapsIn(read) : [] };
-    if (all.length + installed.length === 0) {
+    const gaps = [...(unclear ? [unclear] : []), ...(read && !isOwn(server, server.name) ? gapsIn(read) : [])];
+    if (components.length + foreign.length > 0) return { components, installs: foreign, gaps };
+    if (unclear) halt(unclear);
+    if (direct.length + written.length + installed.length === 0) {
       halt(
         undecided(
           'No server was found in a client config, a manifest or an install folder.',
@@ -146,5 +157,25 @@ export const targetIsThirdParty = source({
   },
 });
 
+export function isRemote(item: Component): boolean {
+  return item.kind === 'remote' && !isLoopback(new URL(item.origin));
+}
+
+const declaredNone = unlessRuledOut('thirdPartyServers', 'no third-party server is used');
+
+/** The declaration speaks for the scanned server and for local files. It does not outweigh what a client fetches. */
+const unlessNoneIsUsed = source({
+  needs: { found: optional(inventory) },
+  async collect({ found }, scan): Promise<void> {
+    const { settings, onPaper } = scan.target;
+    if (settings.declare?.thirdPartyServers !== false) return;
+    const isFetched = found?.components.some((item) => item.kind === 'package' || isRemote(item));
+    if (!found?.installs.length && !(onPaper && isFetched)) return scan.get(declaredNone);
+    scan.note(
+      'declare.thirdPartyServers is false, but a client config or serversDir shows a server from elsewhere, so section 8 applies. If it is your own, list it in declare.firstParty.',
+    );
+  },
+});
+
 /** For `applies` in section 8. */
-export const THIRD_PARTY = [unlessRuledOut('thirdPartyServers', 'no third-party server is used'), inventory];
+export const THIRD_PARTY = [unlessNoneIsUsed, inventory];

@@ -28,6 +28,8 @@ export type Origin =
 const MAX_WORD_LENGTH = 2000;
 const NODE_VALUE =
   /^(?:-[pcwCF]|--(?:package|call|registry|cache|prefix|dir|cwd|filter|workspace|userconfig|loglevel|node-options|@.+:registry))$/;
+const NODE_SWITCH =
+  /^(?:-\w+|--(?:yes|no|quiet|silent|verbose|force|offline|bun|legacy-peer-deps|(?:no|prefer|ignore)-[\w-]+))$/;
 const PYTHON_VALUE =
   /^(?:-[pwifc]|--(?:from|spec|with(?:-\w+)?|python|index(?:-url|-strategy)?|(?:default-index|extra-index-url|find-links)|directory|project|env-file|extra|group|package|constraints?|prerelease|exclude-newer|pip-args|(?:refresh|reinstall|upgrade)-package|cache-dir|config-file))$/;
 const INTERPRETER_VALUE = /^(?:-[rXWd]|-cp|--(?:require|import|loader|env-file|config|cwd|tsconfig|project))$/;
@@ -46,6 +48,7 @@ export function isExactVersion({ channel, version = '' }: Pick<Package, 'channel
 export function imageOf(reference: string, options: Option[] = []): Origin {
   const [, locator = '', version, digest] = /^(.*?)(?::([^:/@]+))?(?:@sha256:([\da-f]{64}))?$/is.exec(reference) ?? [];
   if (variablesIn(reference).length > 0) return { kind: 'hidden', why: 'a variable stands for the image' };
+  if (reference.includes('://')) return { kind: 'hidden', why: 'a build tool fills in the image' };
   return {
     kind: 'package',
     channel: 'oci',
@@ -85,6 +88,9 @@ type Reader = (rest: string[], program: string) => Origin[];
 
 const runNodePackage: Reader = (rest, program) => {
   const [options, [command, ...args]] = readOptions(rest, (flag) => NODE_VALUE.test(flag));
+  // npx gives the next word to an option that it does not know, and that word may be a password.
+  if (options.some(({ flag, value }) => value === undefined && !NODE_SWITCH.test(flag)))
+    return [{ kind: 'hidden', why: 'an unknown option stands before the package' }];
   const named = valuesOf(options, '-p', '--package');
   // `npx tsx server.ts` runs a local file; the interpreter is not the server.
   if (named.length === 0 && NODE_INTERPRETER.test(command?.replace(/@.*/, '') ?? '')) return runScript(args, 'node');
@@ -95,7 +101,10 @@ const runNodePackage: Reader = (rest, program) => {
 const runPythonPackage: Reader = (rest, program) => {
   const [options, [command]] = readOptions(rest, (flag) => PYTHON_VALUE.test(flag));
   const spec = valuesOf(options, '--from', '--spec')[0] ?? command;
-  return spec ? [packageOf(spec, 'pypi', program === 'pipx' ? 'pip' : 'uv', options)] : [];
+  // A library from an index is the server's dependency; one from a URL has a source of its own.
+  const direct = valuesOf(options, '--with', '-w').filter((extra) => extra.includes('://'));
+  const fetcher = program === 'pipx' ? 'pip' : 'uv';
+  return spec ? [spec, ...direct].map((item) => packageOf(item, 'pypi', fetcher, options)) : [];
 };
 
 const runScript: Reader = (rest, program) => {

@@ -27,7 +27,9 @@ export async function requireNamedFiles(settings: Settings): Promise<void> {
       if (actual === 'file') await readTextFile(path, role);
     }
   }
-  settings.packageConfig?.forEach(toolOf);
+  for (const path of settings.packageConfig ?? []) {
+    if (toolOf(path) === 'uv') (await import('./toml.ts')).parseToml(await readTextFile(path, 'package config'));
+  }
 }
 
 export type Tool = 'npm' | 'pip' | 'uv' | 'nuget';

@@ -1,0 +1,73 @@
+/** The commands that start a stdio server, and the secrets in them. */
+import { attempt, halt, INPUT, optional, source, undecided, type Verdict } from '../../src/check.ts';
+import { containerRun } from '../../src/evidence/command-line.ts';
+import { type FoundSecret, secretsAt } from '../../src/evidence/found-secrets.ts';
+import { type Launch, launch } from '../../src/evidence/launch.ts';
+import { workloads } from '../../src/evidence/manifests.ts';
+import { runningProcess } from '../../src/evidence/process.ts';
+import { runsOverStdio } from '../../src/evidence/transport.ts';
+import { leavesOf, pairsIn } from '../../src/secrets/find.ts';
+import { kindOfName, namesCredential } from '../../src/secrets/literals.ts';
+import { ANY_VARIABLE } from '../../src/settings/clients/catalog.ts';
+
+type Command = Pick<Launch, 'words' | 'variable' | 'evidence'>;
+
+/** Every definition of how the server starts: the client's, and the manifests'. */
+export const commands = source({
+  needs: { runsOverStdio, started: attempt(launch), found: optional(workloads) },
+  collect({ started, found = [] }): Command[] {
+    const written = found.flatMap(({ command }) => command ?? []);
+    const all = [
+      ...(started.value ? [started.value] : []),
+      ...written.map(({ value, evidence }) => ({ words: value, variable: ANY_VARIABLE, evidence })),
+    ];
+    return all.length === 0 && started.halted ? halt(started.halted) : all;
+  },
+});
+
+/** A command typed for this scan can show a breach, but is not what the host starts. */
+export function unlessOnlyTyped(all: Command[]): Verdict[] {
+  if (all.some(({ evidence }) => evidence.kind === 'file')) return [];
+  return [
+    undecided('The command was typed for this scan; the host may start the server otherwise.', INPUT.clientConfig),
+  ];
+}
+
+/** Variables that are replaced before the start, and so put a credential in the process list. */
+function expansionsIn({ words, variable, evidence }: Command): FoundSecret[] {
+  if (!variable) return [];
+  return leavesOf(words).flatMap((leaf) =>
+    (leaf.text.match(variable) ?? []).flatMap((written): FoundSecret[] => {
+      // A shell's `NAME=$OTHER command` sets a variable; the value does not become an argument.
+      if (
+        /^(?:export +)?\w+=/.test(leaf.text) &&
+        !containerRun(words) &&
+        leaf.text.split(/\s+(?!\w+=)/)[0]?.includes(written)
+      )
+        return [];
+      const name = written.replace(/^[$%({]+(?:\w+:(?!-))?|(?::-.*)?[%)}]$/g, '');
+      const isWhole = (value: string): boolean => value.replace(/^(?:bearer|basic) +/i, '') === written;
+      const holder = pairsIn(leaf).find((pair) => isWhole(pair.value) && (kindOfName(pair.name) ?? 'hint') !== 'hint');
+      const isUrlPassword = leaf.text.includes(`:${written}@`);
+      if (!holder && !isUrlPassword && !(/^[\w.-]+$/.test(name) && namesCredential(name))) return [];
+      const rule = `${/^[\w.-]+$/.test(name) ? `the variable ${name}` : 'a substitution'}, which expands into an argument`;
+      return [{ rule, certainty: 'confirmed', evidence: { ...evidence, summary: rule } }];
+    }),
+  );
+}
+
+export const secretsInCommands = source({
+  needs: { commands },
+  async collect({ commands: all }, scan): Promise<FoundSecret[]> {
+    const literals = await Promise.all(all.map(({ words, evidence }) => secretsAt(words, evidence, scan)));
+    return [...literals.flat(), ...all.flatMap(expansionsIn)];
+  },
+});
+
+export const secretsInProcess = source({
+  needs: { running: runningProcess },
+  async collect({ running: { commandLines } }, scan): Promise<FoundSecret[]> {
+    const found = await Promise.all(commandLines.map(({ value, evidence }) => secretsAt(value, evidence, scan)));
+    return found.flat().filter(({ certainty }) => certainty === 'confirmed');
+  },
+});
