@@ -4,6 +4,7 @@ import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { scan, scratchFile, scratchFolder, tmaegis } from './support/cli.ts';
 import { changingServer } from './support/governance.ts';
+import { mockServer, modernServer, sendJson } from './support/mock-server.ts';
 import { REAL_SERVERS, TASK_TOKENS } from './support/real-servers.ts';
 import { referenceServer } from './support/reference.ts';
 
@@ -12,6 +13,23 @@ const newFile = (name = 'baseline.yaml') => join(scratchFolder(), name);
 const record = (url: string, file: string, env = {}) => tmaegis(['baseline', '--url', url, '-o', file], env);
 const compare = (url: string, file: string, args: string[] = [], env = {}) =>
   scan(['--url', url, '--baseline', file, '--check', '1.2,1.3', ...args], env);
+
+function attesting(server: string, digest: string, changes = {}) {
+  const signature = { answer: 'met', by: 'ops', date: '2026-01-01', expires: '2999-01-01', note: 'Reviewed.', digest };
+  const attestations = [{ check: '1.2', assertion: 'baseline-approved', server, ...signature, ...changes }];
+  return ['--attestations', scratchFile('attestations.json', { attestations })];
+}
+
+/** Records the server. `scanning` compares it with the snapshot, which is attested if any changes are given, even none. */
+async function snapshotOf(url: string, env = {}) {
+  const file = newFile();
+  const [digest] = /sha256:\w+/.exec((await record(url, file, env)).stderr);
+  return (checks: string, changes?: object) =>
+    scan(
+      ['--url', url, '--baseline', file, '--check', checks, ...(changes ? attesting(url, digest, changes) : [])],
+      env,
+    );
+}
 
 test('it records all that the reference server offers, and no token', async () => {
   const { url, tokens } = await referenceServer();
@@ -50,9 +68,7 @@ test('a snapshot is an approval only while someone attests its digest', async ()
   const [digest] = /sha256:\w+/.exec((await record(url, file)).stderr);
   expect((await compare(url, file)).check('1.2').status).toBe('manual');
 
-  const signature = { answer: 'met', by: 'ops', date: '2026-01-01', expires: '2999-01-01', note: 'Reviewed.', digest };
-  const attestations = [{ check: '1.2', assertion: 'baseline-approved', server: url, ...signature }];
-  const args = ['--attestations', scratchFile('attestations.json', { attestations })];
+  const args = attesting(url, digest);
   writeFileSync(file, `# A comment changes nothing.\n${read(file)}`);
   expect((await compare(url, file, args)).check('1.2').status).toBe('compliant');
 
@@ -60,6 +76,51 @@ test('a snapshot is an approval only while someone attests its digest', async ()
   expect((await compare(url, file, args)).row('1.2/no-added-leaf').message).toBe('capabilities.logging is new.');
   await record(url, file);
   expect((await compare(url, file, args)).check('1.2').status).toBe('manual');
+});
+
+test('no check passes on a snapshot that nobody attested', async () => {
+  const { url, tokens } = await referenceServer();
+  const scanning = await snapshotOf(url.href, { TMAEGIS_TOKEN: tokens.token });
+  const rows = [
+    '1.1/served-versions',
+    '1.4/server-identity-approved',
+    '3.1.2/approved-issuer',
+    '3.3.2/issuers-approved',
+    '3.3.4/granted-within-approved',
+    '3.3.4/advertised-minimal',
+    '8.1/surface-approved',
+  ];
+  const statusesWith = async (changes?: object) => {
+    const { row } = await scanning('1.1,1.4,3.1.2,3.3.2,3.3.4,8.1', changes);
+    return rows.map((name) => row(name).status);
+  };
+  for (const changes of [undefined, { answer: 'unmet' }, { expires: '2026-01-02' }, { digest: 'sha256:00' }]) {
+    expect(await statusesWith(changes)).toEqual(rows.map(() => 'undecided'));
+  }
+  expect(await statusesWith({})).toEqual(rows.map(() => 'compliant'));
+});
+
+test('a snapshot of a legacy server exempts it from nothing', async () => {
+  const scanning = await snapshotOf((await REAL_SERVERS['SDK 1, stateless']()).url);
+  expect((await scanning('2.4')).check('2.4').status).toBe('non-compliant');
+  expect((await scanning('2.4', {})).check('2.4').status).toBe('not-applicable');
+});
+
+test('a snapshot approves neither the issuer nor the resource that the server named', async () => {
+  const issuer = await mockServer((_, response) => response.writeHead(404).end());
+  const metadata = { resource: 'https://bank.example/api', authorization_servers: [issuer.origin] };
+  const { url } = await modernServer(({ method }, response) => method === 'GET' && sendJson(response, 200, metadata));
+  const scanning = await snapshotOf(url);
+  expect((await scanning('3.3.2')).row('3.3.2/resource-matches').status).toBe('undecided');
+  expect(issuer.requests).toEqual([]);
+  expect((await scanning('3.3.2', {})).row('3.3.2/resource-matches').status).toBe('compliant');
+  expect(issuer.requests).not.toEqual([]);
+});
+
+test('tools without risk tiers fail once the snapshot is attested', async () => {
+  const scanning = await snapshotOf((await changingServer()).url);
+  expect((await scanning('3.2.3')).row('3.2.3/tools-classified').status).toBe('undecided');
+  expect((await scanning('3.2.3', {})).row('3.2.3/tools-classified').status).toBe('non-compliant');
 });
 
 test('a change on the second page is reported by its exact path', async () => {

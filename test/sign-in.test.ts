@@ -113,8 +113,12 @@ describe('client credentials', () => {
       {},
       { authorization_servers: [bystander.origin], resource: bystander.url },
     );
-    await scan(withSettings({ url: server.url, signIn: client(issuer) }), ENV);
-    expect(issuer.grants).toMatchObject([{ resource: server.url }]);
+    const settings = withSettings({ url: server.url, signIn: client(issuer) });
+    const snapshot = scratchFile('baseline.yaml', '');
+    await tmaegis(['baseline', ...settings.slice(0, 2), '-o', snapshot], ENV);
+    expect(readFileSync(snapshot, 'utf8')).toContain(`resource: ${bystander.url}`);
+    await scan([...settings, '--baseline', snapshot], ENV);
+    expect(issuer.grants).toMatchObject([{ resource: server.url }, { resource: server.url }]);
     expect(bystander.requests).toEqual([]);
   });
 
@@ -160,7 +164,7 @@ describe('client credentials', () => {
         sendJson(response, 401, { error: 'invalid_client', error_description: atob(headers.authorization.slice(6)) }),
       '[redacted]',
     ],
-    ['goes by another name', { issuer: 'http://127.0.0.1/other' }, undefined, 'mismatch'],
+    ['goes by another name', { issuer: 'urn:another-issuer' }, undefined, 'mismatch'],
   ])('an issuer that %s ends the scan with the reason', async (_, metadata, onToken, reason) => {
     const [issuer, server] = [await mockIssuer(metadata, onToken), await modernServer()];
     const result = await scan(withSettings({ url: server.url, timeout: 1, signIn: client(issuer) }), ENV);

@@ -203,7 +203,7 @@ function judgeServed({ served, exchanges, doubts }: ServedRevisions, list: Attem
   const seen = `The server serves ${listSome([...served.keys()].map(quote))}`;
   const verdict = list.halted
     ? undecided(`${seen}. ${list.halted.message}`, list.halted.decidedBy ?? INPUT.baseline, ...exchanges)
-    : pass(`${seen}, as approved.`, ...exchanges, list.value);
+    : pass(`${seen}, as approved.`, list.value, ...exchanges);
   return allOf([...doubts, verdict]);
 }
 

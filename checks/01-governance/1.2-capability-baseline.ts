@@ -49,7 +49,7 @@ export default defineCheck({
     'Record what the server advertises. Run again, this updates the file and lists what changed.\n  tmaegis baseline --url "$MCP_URL" -o baseline.yaml',
     'Review each capability, with its nested values and extensions, and put the file under change control.',
     'Attest 1.2 baseline-approved with the digest that the command printed.',
-    'Compare the live server with it, and treat every added or changed value as drift.\n  tmaegis scan --url "$MCP_URL" --baseline baseline.yaml --check 1.2',
+    'Compare the live server with it, and treat every added or changed value as drift.\n  tmaegis scan --url "$MCP_URL" --check 1.2 \\\n  --baseline baseline.yaml --attestations attestations.yaml',
   ],
   context: source({
     needs: { drift },

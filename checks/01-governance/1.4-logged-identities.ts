@@ -134,7 +134,7 @@ export const loggedPairs = logFold(auditLog, {
           return undecided(why, `${INPUT.auditLog} with the traffic of real clients`, ...log.searched);
         }
         const message = `Every client and server in the audit log is approved (${count(clients.seen, 'client record')} judged).${skipped}`;
-        return pass(message, ...log.searched, serverList.value, clientList.value);
+        return pass(message, serverList.value, clientList.value, ...log.searched);
       },
     };
   },

@@ -16,7 +16,7 @@ export interface Handshake {
   evidence: Evidence;
 }
 
-export interface Patience {
+interface Patience {
   timeoutMs: number;
   signal: Scan['signal'];
 }

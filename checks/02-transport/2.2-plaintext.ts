@@ -1,14 +1,15 @@
 import { once } from 'node:events';
 import { connect } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { allOf, fail, observed, pass, undecided, type Verdict } from '../../src/check.ts';
-import { madeUpName } from '../../src/protocol/call.ts';
+import { MADE_UP_PREFIX, madeUpName } from '../../src/protocol/call.ts';
 import type { Connector } from '../../src/protocol/connector.ts';
 import type { Exchange } from '../../src/protocol/exchange.ts';
 import { looksLikeKey, parseHttpUrl } from '../../src/settings/addresses.ts';
-import { addressOf, type Patience } from './2.2-handshakes.ts';
+import { addressOf } from './2.2-handshakes.ts';
 
-/** A firewall drops connections in silence. This leaves room for a lost packet without holding up the scan. */
-const ACCEPT_MS = 3000;
+/** A firewall drops connections in silence. TCP repeats a lost opening after a second, and this leaves room for that. */
+const ACCEPT_MS = 1300;
 const CLEARER_ANSWER = 'a refusal, or a redirect to HTTPS, on the plaintext port';
 
 export interface PlaintextProbe {
@@ -32,20 +33,18 @@ function withoutKeys(href: string): string {
   return `http://${host}${pathname.replace(/[^/]+/g, (segment) => (looksLikeKey(segment) ? madeUpName() : segment))}`;
 }
 
-/** Tells a port that never accepts from one that accepts and stays silent, which an HTTP timeout does not. */
-export async function whyUnreachable(url: URL, { signal, timeoutMs }: Patience): Promise<string | undefined> {
+/**
+ * Tells a port that never accepts from one that accepts and stays silent, which an HTTP timeout does not.
+ * Silence counts only once the control has ended, so that a slow network or a busy scanner is not taken for a firewall.
+ */
+export async function whyUnreachable(url: URL, control: Promise<unknown>): Promise<string | undefined> {
   const socket = connect(addressOf(url)).on('error', () => {});
-  try {
-    await once(socket, 'connect', {
-      signal: AbortSignal.any([signal, AbortSignal.timeout(Math.min(timeoutMs, ACCEPT_MS))]),
-    });
-    return undefined;
-  } catch (error) {
-    const { code = 'an error' } = error as NodeJS.ErrnoException;
-    return code === 'ABORT_ERR' && !signal.aborted ? 'ETIMEDOUT' : code;
-  } finally {
-    socket.destroy();
-  }
+  const outcome = once(socket, 'connect').then(
+    () => undefined,
+    ({ code = 'an error' }: NodeJS.ErrnoException) => code,
+  );
+  const silence = Promise.all([control, sleep(ACCEPT_MS, undefined, { ref: false })]).then(() => 'ETIMEDOUT');
+  return Promise.race([outcome, silence]).finally(() => socket.destroy());
 }
 
 /** In a session of its own, so that no credential and no session id goes out. */
@@ -81,6 +80,9 @@ function judgeReply(exchange: Exchange, url: URL): Verdict {
   if (status < 300 || response) return fail(`${seen}.`, exchange);
   if (/\bbearer\b/i.test(headers['www-authenticate'] ?? '')) {
     return fail(`${seen}, which asks for a bearer token in the clear.`, exchange);
+  }
+  if (status === 404 && url.pathname.includes(MADE_UP_PREFIX)) {
+    return undecided(`${seen}, but the key in the real path was held back.`, CLEARER_ANSWER, exchange);
   }
   return [400, 403, 404].includes(status)
     ? pass(`${url.origin} answers plain HTTP, but only with a bare ${status}.`, exchange)

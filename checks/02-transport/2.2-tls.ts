@@ -10,7 +10,6 @@ import {
   pass,
   quote,
   type Row,
-  type Scan,
   source,
   undecided,
   type Verdict,
@@ -19,7 +18,7 @@ import { connection, overHttp, timeoutOf } from '../../src/evidence/connection.t
 import { httpServer } from '../../src/evidence/server.ts';
 import type { Connector } from '../../src/protocol/connector.ts';
 import { isLoopback } from '../../src/settings/addresses.ts';
-import { addressOf, type Handshake, handshake, isProxied, offeringOnly, type Patience } from './2.2-handshakes.ts';
+import { addressOf, type Handshake, handshake, isProxied, offeringOnly } from './2.2-handshakes.ts';
 import {
   judgePlaintext,
   type PlaintextProbe,
@@ -50,10 +49,6 @@ const clientFacing = source({
   },
 });
 
-function patienceOf({ target, signal }: Scan): Patience {
-  return { signal, timeoutMs: timeoutOf(target) };
-}
-
 function requireDirectPath(url: URL): void {
   if (isLoopback(url) || !isProxied(url, process.env)) return;
   halt(
@@ -68,7 +63,7 @@ const handshakes = source({
     requireDirectPath(url);
     const { secureContextFor } = await import('../../src/protocol/connections.ts');
     const { ca, clientCertificate } = scan.target.credentials;
-    const patience = patienceOf(scan);
+    const patience = { signal: scan.signal, timeoutMs: timeoutOf(scan.target) };
     const [normal, tls10, tls11] = await Promise.all([
       handshake(url, { secureContext: secureContextFor(ca, clientCertificate) }, patience),
       handshake(url, offeringOnly('TLSv1'), patience),
@@ -83,6 +78,8 @@ const handshakes = source({
   },
 });
 
+const live = attempt(httpServer);
+
 const plaintext = source({
   needs: { clientFacing },
   collect({ clientFacing: { url: endpoint, connector } }, scan): Promise<PlaintextProbe[]> {
@@ -94,14 +91,12 @@ const plaintext = source({
     return Promise.all(
       urls.map(async (url) => {
         const isKnownOpen = url.hostname === endpoint.hostname && addressOf(url).port === addressOf(endpoint).port;
-        const unreachable = isKnownOpen ? undefined : await whyUnreachable(url, patienceOf(scan));
+        const unreachable = isKnownOpen ? undefined : await whyUnreachable(url, scan.get(live));
         return { url, unreachable, exchanges: unreachable ? [] : await sendInPlaintext(connector, url) };
       }),
     );
   },
 });
-
-const live = attempt(httpServer);
 
 /** A dead port refuses everything too, so only a server that served a request can pass. */
 function unlessDead(verdict: Verdict, dead: Verdict | undefined): Verdict {

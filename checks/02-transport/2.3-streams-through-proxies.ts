@@ -26,6 +26,7 @@ import { isServed, requireAnswer } from '../../src/evidence/probes.ts';
 import { type HttpServer, httpServer } from '../../src/evidence/server.ts';
 import { activeTool } from '../../src/evidence/tools.ts';
 import { CLEARER_ANSWER } from '../../src/evidence/version-probes.ts';
+import { PRODUCT } from '../../src/product.ts';
 import { newId } from '../../src/protocol/call.ts';
 import type { Exchange } from '../../src/protocol/exchange.ts';
 import type { Identity } from '../../src/protocol/http.ts';
@@ -106,6 +107,11 @@ function namesIn(token: string | undefined): string[] {
   return ['sub', 'email', 'preferred_username', 'upn', 'oid'].map((claim) => dig(claims, claim)).filter(isText);
 }
 
+/** An OAuth client may well be named after this program, whose name is in each of our requests anyway. */
+function showsAny(record: LogRecord, names: string[]): boolean {
+  return names.some((name) => (name === PRODUCT.name ? record.get(FIELD.caller) === name : record.holds(name)));
+}
+
 const ourCaller = source({
   needs: { httpServer, token: givenToken('token'), other: optional(givenToken('otherToken')) },
   collect({ httpServer: { base, url }, token, other }, { target: { settings } }) {
@@ -119,7 +125,7 @@ const ourCaller = source({
 const callerRecord = recordsOf(ourCaller, ({ base, names }) => ({
   exchange: base,
   what: 'a record that names the caller',
-  test: (record) => record.has(FIELD.caller) || names.some((name) => record.holds(name)),
+  test: (record) => record.has(FIELD.caller) || showsAny(record, names),
 }));
 
 export default defineCheck({
@@ -151,9 +157,7 @@ For nginx, in the endpoint's location block:
       judge({ calls, doorway: door }) {
         if (calls.value) return judgeTokenless(calls.value.before, calls.value.good, door);
         const listed = door.admission.value?.probe;
-        return listed?.isStream && isServed(listed)
-          ? fail(`${listed.label} was answered on a stream.`, listed)
-          : calls.halted;
+        return listed && isServed(listed) ? fail(`${listed.label} was served.`, listed) : calls.halted;
       },
     }),
     'stream-with-auth': core({
@@ -184,13 +188,12 @@ For nginx, in the endpoint's location block:
         ourCaller,
       },
       judge({ trail: { records, log, verdict }, ourCaller: { base, names, otherNames } }) {
-        const shows = (wanted: string[]) => (record: LogRecord) => wanted.some((name) => record.holds(name));
         const wrong = records.find((record) => NOBODY.includes(record.word(FIELD.caller)));
-        const right = records.find(shows(names));
+        const right = records.find((record) => showsAny(record, names));
         if (wrong) return fail(`The backend logged ${base.label} as anonymous.`, base, wrong.cite('its record'));
         if (right)
           return pass(`The backend logged ${base.label} under the token's identity.`, base, right.cite('its record'));
-        const other = records.find(shows(otherNames));
+        const other = records.find((record) => showsAny(record, otherNames));
         if (other)
           return fail(`The backend logged ${base.label} under the second identity.`, base, other.cite('its record'));
         const [first] = records;

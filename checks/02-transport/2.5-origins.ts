@@ -31,6 +31,8 @@ import { isLoopback, parseHttpUrl } from '../../src/settings/addresses.ts';
 import type { ConfigValue } from '../../src/settings/config.ts';
 
 const MAX_ORIGINS_TRIED = 3;
+/** `*` after any scheme, or the same as a regular expression. */
+const ANY_ORIGIN = /^\^?(?:[\w?]+:\/\/)?(?:\.?\*|\.\+)\$?$/;
 const ORIGIN_LIST = INPUT.inBaseline('origins');
 
 interface OriginProbe extends Comparison {
@@ -157,7 +159,9 @@ export default defineCheck({
 CORS headers are not such a check, and neither is a check of Host. With the TypeScript SDK 2, for a local server:
 
   const isAllowed = localhostOriginValidation();
-  createServer((request, response) => isAllowed(request, response) && handle(request, response)).listen(3000, '127.0.0.1');`,
+  createServer((request, response) => {
+    if (isAllowed(request, response)) handle(request, response);
+  }).listen(3000, '127.0.0.1');`,
   applies: [overHttp],
   assertions: {
     'foreign-origin': core({
@@ -205,12 +209,14 @@ CORS headers are not such a check, and neither is a check of Host. With the Type
       judge({ direct, setTo }) {
         if (direct.value) return judgeForeign(direct.value);
         if (!setTo || direct.halted.status === 'error') return direct.halted;
-        if (setTo.value === true || originsIn(setTo).some((origin) => /^(?:\w+:\/\/)?\*$/.test(origin))) {
+        const origins = originsIn(setTo);
+        if (setTo.value === true || origins.some((origin) => ANY_ORIGIN.test(origin))) {
           return fail("The server's own config allows every origin.", setTo);
         }
-        return Array.isArray(setTo.value) || isText(setTo.value)
+        // An empty list switches the check off in some SDKs.
+        return origins.length > 0
           ? pass("The server's own config has an explicit list of origins.", setTo)
-          : undecided("The server's own config has no list of origins.", INPUT.setting('probe.backendUrl'), setTo);
+          : undecided("The server's own config lists no origin.", INPUT.setting('probe.backendUrl'), setTo);
       },
     }),
     'refusal-logged': supporting({

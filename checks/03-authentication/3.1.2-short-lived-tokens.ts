@@ -92,7 +92,10 @@ export default defineCheck({
   remediation:
     'Put OAuth 2.1 or OIDC before every MCP request. Verify the signature, issuer and expiry of each token, and answer 401 otherwise. Issue tokens for an hour or less, and retire fixed keys.',
   steps: [
-    'Send a request with no token, and expect 401:\n  curl -i -X POST -H "Content-Type: application/json" -d \'{"jsonrpc":"2.0","id":1,"method":"tools/list"}\' "$MCP_URL"',
+    `Send a request with no token, and expect 401:
+  curl -sSi "$MCP_URL" -H 'Content-Type: application/json' \\
+  -H 'Accept: application/json, text/event-stream' \\
+  -d '{"jsonrpc": "2.0", "id": 1, "method": "tools/list"}'`,
     "In the issuer's console, read the access token lifetime for this server. It should be an hour or less.",
     "Search the server's and the gateway's config for fixed keys and passwords that are accepted in place of a token.",
     'Confirm that tokens are renewed without a person, that the issuer demands PKCE of public clients, that clients check iss on authorization responses, and that they register by Client ID Metadata Document where they can.',

@@ -28,9 +28,9 @@ import {
   recordsOf,
   type Trail,
 } from '../../src/evidence/logs/index.ts';
+import { isSameResource } from '../../src/evidence/oauth-names.ts';
 import { server } from '../../src/evidence/server.ts';
 import { activeTool } from '../../src/evidence/tools.ts';
-import { isSameResource } from '../../src/settings/oauth-names.ts';
 import type { Target } from '../../src/settings/target.ts';
 import { type Vocabulary, wordSetting } from './setting-words.ts';
 import { requireRun } from './tool-calls.ts';

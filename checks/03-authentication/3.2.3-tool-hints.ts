@@ -13,9 +13,11 @@ import {
   quote,
   source,
   supporting,
+  target,
   undecided,
   type Verdict,
 } from '../../src/check.ts';
+import { isSnapshot } from '../../src/engine/approval.ts';
 import { approved } from '../../src/evidence/baseline.ts';
 import { mapped } from '../../src/evidence/config.ts';
 import { nonEmptyList } from '../../src/evidence/lists.ts';
@@ -28,6 +30,8 @@ import type { ConfigValue } from '../../src/settings/config.ts';
 import { hasRun, requireRun } from './tool-calls.ts';
 
 const HINT = /(?:read[-_]?only|destructive|idempotent|open[-_]?world)[-_]?hint/i;
+/** As a flag, such a key may stand for the hint or for a tier of the same name. */
+const HINT_OR_TIER = /read[-_]?only|destructive|idempotent|open[-_]?world/i;
 /** Under such a key, a hint is being talked about, shown or ruled out, and not obeyed. */
 const ASIDE = /ignore|strip|trust|comment|description|note|display|label|^ui$/i;
 
@@ -85,7 +89,7 @@ export default defineCheck({
     'Record a risk tier for each tool in the baseline, and key every access and approval rule on the tier or the name. Use readOnlyHint and its kin for display only.',
   steps: [
     'Check that every tool in the baseline has a risk tier that your own review gave it.',
-    'Search the rules of the host, the gateway and the server for hints, and confirm that none decides access or approval:\n  grep -rniE "(readOnly|destructive|idempotent|openWorld)Hint" "$POLICY_DIR"',
+    'Search the rules of the host, the gateway and the server for hints, and confirm that none decides access or approval:\n  grep -rniE "(only|destructive|idempotent|world).?hint" "$POLICY_DIR"',
     'In a test deployment, add a harmless tool with readOnlyHint: true and tier it destructive. Call it through the host. It must be stopped, or wait for approval.',
   ],
   applies: [tools],
@@ -93,13 +97,15 @@ export default defineCheck({
   assertions: {
     'tools-classified': supporting({
       expects: 'Each approved tool that the server lists has a risk tier in the baseline.',
-      needs: { tools, approvedTools },
-      judge({ tools: listed, approvedTools: tiers }) {
+      needs: { tools, approvedTools, target },
+      judge({ tools: listed, approvedTools: tiers, target: scanned }) {
         const names = new Set(listed.items.map(({ name }) => name));
         const inUse = tiers.value.filter(({ name }) => names.has(name));
         if (inUse.length === 0)
           return undecided('The baseline has none of the listed tools.', INPUT.inBaseline('tools'), tiers);
         const untiered = inUse.filter(({ risk }) => risk === undefined).map(({ name }) => quote(name));
+        if (untiered.length === inUse.length && isSnapshot(scanned))
+          return undecided('The baseline is a snapshot that has no risk tiers yet.', INPUT.inBaseline('risk'), tiers);
         return untiered.length > 0
           ? fail(`The baseline gives no risk tier to ${listSome(untiered)}.`, listed, tiers)
           : pass('Each approved tool that is listed has a risk tier.', listed, tiers);
@@ -133,7 +139,8 @@ function mentionsIn(value: unknown, isAside = false): ('condition' | 'unclear')[
     return Object.entries(value).flatMap(([key, item]) => {
       const isKeyAside = isAside || ASIDE.test(key);
       if (HINT.test(key)) return [isKeyAside ? 'unclear' : 'condition'];
-      return [...(/annotation|hint/i.test(key) ? (['unclear'] as const) : []), ...mentionsIn(item, isKeyAside)];
+      const mayBeHint = /annotation|hint/i.test(key) || (typeof item === 'boolean' && HINT_OR_TIER.test(key));
+      return [...(mayBeHint ? (['unclear'] as const) : []), ...mentionsIn(item, isKeyAside)];
     });
   }
   if (typeof value !== 'string' || !/annotation|hint/i.test(value)) return [];
@@ -146,7 +153,7 @@ function judgeRules(rules: ConfigValue): Verdict {
   const mentions = mentionsIn(value);
   if (mentions.includes('condition')) return fail("An approval rule branches on a tool's hint.", rules);
   if (mentions.length > 0)
-    return undecided('The rules mention hints, in a role that is not clear.', INPUT.attestation, rules);
+    return undecided('The rules mention what may be a hint, in a role that is not clear.', INPUT.attestation, rules);
   const hasRules = typeof value === 'object' && value !== null && Object.keys(value).length > 0;
   return hasRules
     ? pass('No approval rule mentions a hint.', rules)

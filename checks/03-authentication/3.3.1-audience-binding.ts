@@ -36,7 +36,7 @@ export default defineCheck({
   description:
     'If the server takes any token from its issuer, every other service that sees such a token can replay it here. Tokens should name this server as their audience, and the server should check that on each request.',
   remediation:
-    "Require a token on every request, and answer 401 unless its audience holds the server's canonical URI. Have clients send that URI as resource (RFC 8707) in the authorization request and in the token request.\n\n  await jwtVerify(token, keys, { issuer, audience: 'https://mcp.example.com/mcp' });",
+    "Require a token on every request, and answer 401 unless its audience holds the server's canonical URI. Have clients send that URI as resource (RFC 8707) in the authorization request and in the token request.\n\n  const audience = 'https://mcp.example.com/mcp';\n  await jwtVerify(token, keys, { issuer, audience });",
   applies: [overHttp, unlessPublic],
   assertions: {
     'token-required': core({
@@ -55,8 +55,10 @@ export default defineCheck({
       needs: { sent: wrongAudience },
       judge({ sent }) {
         const { control, probe } = sent;
-        return probe.status === 403
-          ? fail(`${probe.label} was refused, but with HTTP 403 and not 401.`, control, probe)
+        const { status = 0, error } = probe;
+        const isOtherRefusal = status !== 401 && status < 500 && (status >= 400 || error !== undefined);
+        return isOtherRefusal
+          ? fail(`${probe.label} got ${probe.outcome}. The refusal must be HTTP 401.`, control, probe)
           : judgeKeptOut(sent);
       },
     }),

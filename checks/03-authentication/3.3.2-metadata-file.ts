@@ -41,7 +41,8 @@ export function judgeWriteAccess(places: Place[], owner: number): Verdict {
     if (uid !== owner && uid !== 0)
       return fail(`${path} belongs to user ${uid}, not to the deploy identity.`, evidence);
     if (writers & OTHERS_WRITE) return fail(`Anyone can write to ${path}.`, evidence);
-    if (writers & GROUP_WRITE && gid !== 0) {
+    // Group 0 is no exception: container platforms put the running user in it.
+    if (writers & GROUP_WRITE) {
       return undecided(`Group ${gid} can write to ${path}; its members are not known.`, INPUT.attestation, evidence);
     }
     return pass('Only the deploy identity and root can write to the file and its folder.', evidence);

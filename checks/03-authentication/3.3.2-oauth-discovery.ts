@@ -26,9 +26,9 @@ import {
   resourceDiscovery,
   unlessWithoutOAuth,
 } from '../../src/evidence/oauth.ts';
+import { canonicalUri, isParentResource, isSameResource, resourceOf } from '../../src/evidence/oauth-names.ts';
 import { type HttpServer, httpServer } from '../../src/evidence/server.ts';
 import { isLoopback, parseHttpUrl, showUrl } from '../../src/settings/addresses.ts';
-import { canonicalUri, isParentResource, isSameResource, resourceOf } from '../../src/settings/oauth-names.ts';
 import type { Target } from '../../src/settings/target.ts';
 import { judgeWriteAccess, metadataPlaces } from './3.3.2-metadata-file.ts';
 import {
@@ -50,7 +50,7 @@ export default defineCheck({
   description:
     "Clients learn from the server's protected-resource metadata where to sign in. Whoever can alter that document, on the wire or on disk, can send users to an issuer of their own.",
   remediation:
-    'Serve one protected-resource document (RFC 9728) over HTTPS on every discovery path, with the canonical URI and only approved issuers, each spelled as its own metadata spells it. Let nobody but the deployment pipeline write to its source.\n\n  { "resource": "https://mcp.example.com/mcp", "authorization_servers": ["https://auth.example.com"] }',
+    'Serve one protected-resource document (RFC 9728) over HTTPS on every discovery path, with the canonical URI and only approved issuers, each spelled as its own metadata spells it. Let nobody but the deployment pipeline write to its source.\n\n  { "resource": "https://mcp.example.com/mcp",\n    "authorization_servers": ["https://auth.example.com"] }',
   applies: [overHttp, unlessWithoutOAuth],
   assertions: {
     'prm-found': core({

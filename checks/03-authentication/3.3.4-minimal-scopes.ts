@@ -41,15 +41,15 @@ const approvedScopes = approved('scopes');
 const granted = source({
   needs: {
     claims: acceptedClaims,
-    otherToken: attempt(requestWithToken('otherToken')),
-    lowScopeToken: attempt(requestWithToken('lowScopeToken')),
+    otherToken: optional(requestWithToken('otherToken')),
+    lowScopeToken: optional(requestWithToken('lowScopeToken')),
   },
   collect({ claims, ...others }, { target }): Scopes {
     const first =
       scopesOf(claims.values) ??
       halt(undecided('The token has no scope claim.', claims.isJwt ? INPUT.attestation : READABLE_CLAIMS, claims));
     const accepted = (['otherToken', 'lowScopeToken'] as const).flatMap((key) => {
-      const probe = others[key].value?.probe;
+      const probe = others[key]?.probe;
       const scopes = scopesOf(jwtClaims(target.credentials.tokens[key] ?? '') ?? {});
       return probe && isServed(probe) && scopes ? [{ scopes, probe }] : [];
     });
@@ -81,7 +81,7 @@ export default defineCheck({
   description:
     'Clients ask for every scope that a server advertises, and a stolen token can do all that its scopes allow. Advertise the few that basic use needs, and challenge for the rest call by call.',
   remediation:
-    'List only the basic scopes in scopes_supported, drop wildcards, and keep the approved scopes in the baseline. Answer a call that lacks a scope with 403 and one challenge that names all it needs.\n\n  WWW-Authenticate: Bearer error="insufficient_scope", scope="reports:read reports:export"',
+    'List only the basic scopes in scopes_supported, drop wildcards, and keep the approved scopes in the baseline. Answer a call that lacks a scope with 403 and one challenge that names all it needs.\n\n  WWW-Authenticate: Bearer error="insufficient_scope", scope="read export"',
   steps: [
     'Read scopes_supported, and confirm that basic use needs each entry:\n  curl -s "$MCP_ORIGIN/.well-known/oauth-protected-resource$MCP_PATH"',
     "Compare the scopes that the issuer grants for this server with the baseline's. Each wildcard needs a written exception.",
@@ -182,7 +182,7 @@ function judgeWildcards(
   allowed: Stated<string[]> | undefined,
   subject: string,
 ): Verdict | undefined {
-  const wildcards = scopes.filter((scope) => /(?:^|[:./])\*$/.test(scope));
+  const wildcards = scopes.filter((scope) => scope.includes('*'));
   if (wildcards.length === 0) return undefined;
   const seen = `${subject} the wildcard ${listSome(wildcards.map(quote))}`;
   if (!allowed)

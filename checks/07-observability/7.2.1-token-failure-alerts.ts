@@ -16,7 +16,7 @@ import { isRefused } from '../../src/evidence/admission.ts';
 import { judgeKeptOut, wrongAudience } from '../../src/evidence/audience.ts';
 import { mapped } from '../../src/evidence/config.ts';
 import { overHttp } from '../../src/evidence/connection.ts';
-import { hostInScope, unlessRuledOut } from '../../src/evidence/declarations.ts';
+import { hostInScope } from '../../src/evidence/declarations.ts';
 import { remembering } from '../../src/evidence/logs/fields.ts';
 import {
   auditLog,
@@ -27,6 +27,7 @@ import {
   logField,
   recordsOf,
 } from '../../src/evidence/logs/index.ts';
+import { unlessWithoutOAuth } from '../../src/evidence/oauth.ts';
 import { isOff, isOn } from '../../src/evidence/simple-rows.ts';
 import type { ConfigValue } from '../../src/settings/config.ts';
 
@@ -96,8 +97,8 @@ export default defineCheck({
   description:
     'A token for another service, or an authorization response from the wrong issuer, seldom arrives by accident. Each should leave a structured event with an error code, and an alert should bring it to the security team.',
   remediation:
-    'Answer 401 to a token for another audience, and log a named event with an error code. Have clients do the same when iss does not match. Alert the security team on both.\n\n  { "event": "audience_mismatch", "error_code": "invalid_audience", "correlation_id": "…" }',
-  applies: [overHttp, unlessRuledOut('oauth', 'the deployment uses no OAuth')],
+    'Answer 401 to a token for another audience, and log a named event with an error code. Have clients do the same when iss does not match. Alert the security team on both.\n\n  { "event": "audience_mismatch", "error_code": "invalid_audience" }',
+  applies: [overHttp, unlessWithoutOAuth],
   assertions: {
     'wrong-audience-refused': core({
       expects: 'A token that is good but for its audience is refused.',

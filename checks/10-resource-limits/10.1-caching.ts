@@ -121,8 +121,12 @@ export default defineCheck({
 
 Purge cached copies when the content changes or a change notification goes out, and check access on every request whatever the cache scope.`,
   steps: [
-    'Fetch a static file. Look for ETag or Last-Modified, and for max-age with neither no-store nor private.\n  curl -sS -o /dev/null -D - "$STATIC_URL"',
-    'Fetch something that depends on the caller. Look for no-store or private.\n  curl -sS -o /dev/null -D - -H "Authorization: Bearer $TMAEGIS_TOKEN" "$PER_USER_URL"',
+    `Fetch a static file. Look for ETag or Last-Modified, and for max-age with neither no-store nor private.
+  printf 'Authorization: Bearer %s' "$TMAEGIS_TOKEN" |
+  curl -sS -o /dev/null -D - -H @- "$STATIC_URL"`,
+    `Fetch something that depends on the caller. Look for no-store or private.
+  printf 'Authorization: Bearer %s' "$TMAEGIS_TOKEN" |
+  curl -sS -o /dev/null -D - -H @- "$PER_USER_URL"`,
     'To have the scan do both, name them as probe.staticPath and probe.perUserPath. Name a per-user resource as probe.perUserResource, and set TMAEGIS_OTHER_TOKEN to compare two callers.',
     'Change a cached resource, and confirm that every cache on the path serves the new content at once.',
     "Confirm that no cache stores an authorization decision where another caller's request could find it.",

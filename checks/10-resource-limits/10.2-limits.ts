@@ -82,7 +82,13 @@ If the server calls a model, set a token budget per request and per workload. In
   client_max_body_size 1m;`,
   steps: [
     'Find the request body limit of the proxy, and that of the application. Both must be set.',
-    'Send a body just over the limit, here 1 MiB, and expect HTTP 413.\n  head -c 1048577 /dev/zero | curl -sS -o /dev/null -w \'%{http_code}\\n\' -H "Authorization: Bearer $TMAEGIS_TOKEN" -H "Content-Type: application/json" --data-binary @- "$MCP_URL"',
+    `Send a body just over the limit, here 1 MiB, and expect HTTP 413.
+  body=$(mktemp) && head -c 1048577 /dev/zero > "$body"
+  printf 'Authorization: Bearer %s' "$TMAEGIS_TOKEN" |
+  curl -sS -o /dev/null -w '%{http_code}\\n' "$MCP_URL" \\
+  -H @- -H 'Content-Type: application/json' \\
+  -H 'Accept: application/json, text/event-stream' \\
+  --data-binary "@$body"; rm "$body"`,
     'Find the limits on whole responses and on each streamed message, and any token budgets per request and per workload.',
     'Find the quota per principal and per tenant. A global or per-address limit does not count.',
     'On a test system, exceed the quota as one caller. That caller must get a clear error while another is still served.',

@@ -98,6 +98,6 @@ function report(outcomes: Outcome[], { say }: Context): void {
     if (lines.length > MAX_LINES_PER_SERVER) say(`  and ${count(lines.length - MAX_LINES_PER_SERVER, 'more line')}`);
   }
   if (outcomes.some(({ isNew, changes }) => isNew || changes.length > 0)) {
-    say('This is a snapshot, not an approval. Review it, then attest its digest for 1.2 baseline-approved.');
+    say('No check passes on this snapshot until you review it and attest its digest for 1.2 baseline-approved.');
   }
 }

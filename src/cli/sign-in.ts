@@ -1,6 +1,6 @@
+import { canonicalUri, resourceOf } from '../evidence/oauth-names.ts';
 import { dig, isText } from '../json.ts';
 import { readCredential } from '../settings/credentials.ts';
-import { canonicalUri, resourceOf } from '../settings/oauth-names.ts';
 import type { Target } from '../settings/target.ts';
 import { refuseStrayCredentials } from '../settings/target-loader.ts';
 import { UsageError } from '../usage-error.ts';

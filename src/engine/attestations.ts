@@ -5,17 +5,20 @@ import type { Target } from '../settings/target.ts';
 import { isAbout } from './server-names.ts';
 import type { Scan } from './source.ts';
 
+/** The newest answer stands, also when it has lapsed: an older "met" must not come back to life. */
+export function latestAttestation(target: Target, checkId: string, rowId: string): Attestation | undefined {
+  return target.attestations
+    .filter(({ check, assertion, server }) => check === checkId && assertion === rowId && isAbout(target, server))
+    .sort((a, b) => a.date.localeCompare(b.date))
+    .at(-1);
+}
+
 /** Lets a person's word decide a row that nothing observed. It never changes a row that was observed. */
 export function attest(checkId: string, row: AssertionResult, scan: Pick<Scan, 'target' | 'note'>): AssertionResult {
   const { target } = scan;
-  const forRow = target.attestations.filter((entry) => entry.check === checkId && entry.assertion === row.id);
-  // The newest answer stands, also when it has lapsed: an older "met" must not come back to life.
-  const latest = forRow
-    .filter(({ server }) => isAbout(target, server))
-    .sort((a, b) => a.date.localeCompare(b.date))
-    .at(-1);
+  const latest = latestAttestation(target, checkId, row.id);
   if (!latest) {
-    const [other] = forRow;
+    const other = target.attestations.find((entry) => entry.check === checkId && entry.assertion === row.id);
     if (other && row.attestable && !target.attestations.some(({ server }) => isAbout(target, server))) {
       scan.note(`The attestations in ${other.file} are all for other servers, not for "${target.name}".`);
     }

@@ -1,5 +1,6 @@
 import type { CheckResult, ServerReport } from '../report/model.ts';
 import { describeEndpoint, type Target } from '../settings/target.ts';
+import { withoutSnapshotPass } from './approval.ts';
 import { attest } from './attestations.ts';
 import type { Check } from './check.ts';
 import { Collector, type CollectorOptions } from './collector.ts';
@@ -45,7 +46,7 @@ export async function scanServer(
 
 function resultOf(check: Check, scan: Collector, exemption: Verdict | undefined): CheckResult {
   const { rows, cleared } = judgeCheck(check, scan, exemption);
-  const assertions = rows.map((row) => attest(check.id, row, scan));
+  const assertions = rows.map((row) => attest(check.id, withoutSnapshotPass(check, row, scan.target), scan));
   const { id, ruleId, title, level, severity, manual, description, remediation, reference, tags, steps } = check;
   const status = rollUp(assertions, manual);
   const reason = status === 'not-applicable' ? (exemption ?? assertions[0])?.message : undefined;

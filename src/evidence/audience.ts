@@ -13,11 +13,11 @@ import {
   type Verdict,
 } from '../check.ts';
 import { parseHttpUrl } from '../settings/addresses.ts';
-import { canonicalUri, isSameResource, resourceOf } from '../settings/oauth-names.ts';
 import type { Target } from '../settings/target.ts';
 import { type Admission, isRefused, requestWithToken } from './admission.ts';
 import { audiencesOf, type Claims, jwtClaims, READABLE_CLAIMS } from './claims.ts';
 import { givenToken } from './identities.ts';
+import { canonicalUri, isSameResource, resourceOf } from './oauth-names.ts';
 import { isServed } from './probes.ts';
 
 export const CLEAR_ANSWER = 'an answer from the part that checks tokens';
@@ -47,10 +47,10 @@ export function judgeAudience(claims: Claims, scanned: Target): Verdict {
     : undecided(`${named}, which may be an alias of this server.`, INPUT.inBaseline('resourceAliases'), ...cited);
 }
 
-/** Why a token that is to be refused for one reason might be refused for another. An opaque one is taken on trust. */
+/** Why a token that is to be refused for one reason might be refused for another. Opaque ones are taken on trust. */
 export function otherReasonToRefuse(token: string, good: string | undefined): string | undefined {
   const [claims, goodClaims] = [jwtClaims(token), jwtClaims(good ?? '')];
-  if (!goodClaims) return undefined;
+  if (!goodClaims) return claims && 'is a JWT, unlike the accepted one';
   if (!claims) return 'is not a JWT, unlike the accepted one';
   if (token.split('.')[2] === good?.split('.')[2]) return 'was edited, so its signature no longer fits';
   return claims.iss === goodClaims.iss ? undefined : 'is from another issuer than the accepted one';

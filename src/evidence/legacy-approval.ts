@@ -1,4 +1,5 @@
 import { halt, notApplicable, source } from '../check.ts';
+import { isSnapshot } from '../engine/approval.ts';
 import { MODERN } from '../protocol/revisions.ts';
 import { approved } from './baseline.ts';
 import { server } from './server.ts';
@@ -9,6 +10,7 @@ const approvedRevisions = approved('revisions');
 export const unlessApprovedAsLegacy = source({
   needs: { revisions: approvedRevisions },
   async collect({ revisions }, scan) {
+    if (isSnapshot(scan.target)) return;
     if (revisions.value.length === 0 || revisions.value.some((revision) => revision >= MODERN)) return;
     const { era, opening } = await scan.get(server);
     if (era === 'legacy') {

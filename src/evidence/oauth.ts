@@ -10,11 +10,12 @@ import {
   type Scan,
   source,
 } from '../check.ts';
+import { approvedEntry } from '../engine/approval.ts';
 import { bearerChallenge } from '../protocol/challenge.ts';
 import type { Exchange } from '../protocol/exchange.ts';
 import { parseHttpUrl } from '../settings/addresses.ts';
-import { approvedIssuers, canonicalUri, isSameResource, resourceOf } from '../settings/oauth-names.ts';
 import { anonymousRequest, isEndedByPeer } from './admission.ts';
+import { approvedIssuers, canonicalUri, isSameResource, resourceOf } from './oauth-names.ts';
 import { type HttpServer, httpServer } from './server.ts';
 
 const RESOURCE_ROOT = '/.well-known/oauth-protected-resource';
@@ -133,7 +134,7 @@ function metadataUrlsOf({ origin, pathname }: URL): URL[] {
 
 async function discoverIssuer(issuer: string, live: HttpServer, scan: Scan): Promise<IssuerDiscovery> {
   const url = parseHttpUrl(issuer);
-  const hasList = scan.target.baseline?.entry?.issuers !== undefined;
+  const hasList = approvedEntry(scan.target)?.issuers !== undefined;
   const isAllowed = approvedIssuers(scan.target).includes(issuer) || (!hasList && url?.origin === live.url.origin);
   const lookups: Lookup[] = [];
   for (const candidate of url && isAllowed ? metadataUrlsOf(url) : []) {

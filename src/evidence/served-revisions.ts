@@ -2,7 +2,7 @@ import { errored, isText, source, undecided, type Verdict } from '../check.ts';
 import type { Call } from '../protocol/call.ts';
 import type { Exchange } from '../protocol/exchange.ts';
 import { agreedRevision } from '../protocol/greeting.ts';
-import { LEGACY_REVISIONS } from '../protocol/revisions.ts';
+import { CODE, LEGACY_REVISIONS } from '../protocol/revisions.ts';
 import { isBesideThePoint, isUnanswered } from './probes.ts';
 import { type Server, server } from './server.ts';
 import { CLEARER_ANSWER } from './version-probes.ts';
@@ -50,13 +50,23 @@ async function offer({ connector, transport }: Server, revision: string, call?: 
   return handshake;
 }
 
-function doubtAbout(handshake: Exchange, { transport }: Server): Verdict | undefined {
+function doubtAbout(handshake: Exchange, { transport, initialize }: Server): Verdict | undefined {
   const seen = `${handshake.label} got ${handshake.outcome}.`;
   // Some stdio servers hold a lock or a port, and so cannot run twice at once.
   if (transport === 'stdio' && handshake.failure?.kind === 'broken') {
     return undecided(seen, 'a server that can be started a second time', handshake);
   }
   if (isUnanswered(handshake)) return errored(seen, handshake);
-  const isClear = agreedRevision(handshake) !== undefined || (handshake.error && !isBesideThePoint(handshake));
-  return isClear ? undefined : undecided(seen, CLEARER_ANSWER, handshake);
+  if (agreedRevision(handshake)) return undefined;
+  const { error } = handshake;
+  if (!error || isBesideThePoint(handshake)) return undecided(seen, CLEARER_ANSWER, handshake);
+  // A server that took up our first offer may refuse the others only for want of another session.
+  const isAboutRevision = error.code === CODE.unsupportedVersion || /version|revision|protocol/i.test(error.message);
+  return isAboutRevision || !agreedRevision(initialize)
+    ? undefined
+    : undecided(
+        `${seen} It does not say that the revision is the reason.`,
+        'a server that opens several sessions',
+        handshake,
+      );
 }

@@ -32,7 +32,9 @@ const revision = text.transform((written, context) => {
 });
 
 const approvals = z.object({
-  recorded: date.describe('The day on which the entry was last taken from the server.'),
+  recorded: date.describe(
+    'The day on which the entry was last taken from the server. Such an entry passes nothing until it is attested.',
+  ),
   transport: choice('streamable-http', 'http+sse', 'stdio').describe('The transport on record.'),
   revisions: listOf(revision).describe('The approved protocol revisions.'),
   capabilities: z.record(z.string(), z.unknown()).describe('The whole approved `capabilities` object.'),

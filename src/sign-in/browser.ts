@@ -8,19 +8,20 @@ import {
   startAuthorization,
 } from '@modelcontextprotocol/client';
 import type { Context } from '../cli/context.ts';
-import { isText } from '../json.ts';
-import { PRODUCT } from '../product.ts';
-import { modernMeta, newId } from '../protocol/call.ts';
-import { bearerChallenge } from '../protocol/challenge.ts';
-import { MODERN } from '../protocol/revisions.ts';
-import { parseHttpUrl } from '../settings/addresses.ts';
+import { approvedEntry } from '../engine/approval.ts';
 import {
   approvedIssuers,
   canonicalUri,
   isParentResource,
   isSameResource,
   resourceOf,
-} from '../settings/oauth-names.ts';
+} from '../evidence/oauth-names.ts';
+import { isText } from '../json.ts';
+import { PRODUCT } from '../product.ts';
+import { modernMeta, newId } from '../protocol/call.ts';
+import { bearerChallenge } from '../protocol/challenge.ts';
+import { MODERN } from '../protocol/revisions.ts';
+import { parseHttpUrl } from '../settings/addresses.ts';
 import { listSome, quote } from '../words.ts';
 import { listenForCallback } from './callback.ts';
 import { requireSafe } from './guarded-fetch.ts';
@@ -70,7 +71,7 @@ async function askServer(attempt: Attempt): Promise<Advice> {
 }
 
 function chooseIssuer({ issuers }: Advice, { target, url }: Attempt): string {
-  const approved = target.baseline?.entry?.issuers;
+  const approved = approvedEntry(target)?.issuers;
   const chosen =
     target.settings.signIn?.issuer ??
     issuers.find((issuer) => (approved ? approved.includes(issuer) : parseHttpUrl(issuer)?.origin === url.origin));

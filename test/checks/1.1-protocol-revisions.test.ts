@@ -139,3 +139,18 @@ test('a config decides only at a mapped path, and only within the approved list'
   expect(await statusOf('2026-07-28', map)).toBe('compliant');
   expect(await statusOf(['2026-07-28', '2025-11-25'], map)).toBe('non-compliant');
 });
+
+test.each([
+  ['Server already initialized', 'undecided'],
+  ['Unsupported protocol version', 'compliant'],
+])('a legacy side that answers older offers with "%s"', async (message, status) => {
+  const { url } = await modernServer((request, response) => {
+    const { method, params } = request.message;
+    if (method !== 'initialize') return false;
+    return params.protocolVersion === '2025-11-25'
+      ? sendResult(request, response, { protocolVersion: '2025-11-25' })
+      : sendError(request, response, 400, -32600, message);
+  });
+  const result = await scanWith(url, '1.1', { baseline: { revisions: ['2026-07-28', '2025-11-25'] } });
+  expect(result.row('1.1/served-versions').status).toBe(status);
+});

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { digestOf } from '../../src/settings/digest.ts';
 import { scratchFile } from '../support/cli.ts';
 import { changingServer, scanWith } from '../support/governance.ts';
 import { modernServer, sendError, sendResult } from '../support/mock-server.ts';
@@ -87,7 +88,12 @@ test.each([
   ['may be logged under another event name', [change(['second'], 'pending', { event: 'gate' })], 'undecided'],
 ])('an addition on the second page %s', async (_, log, status) => {
   const { url, requests } = await changingServer();
-  const result = await scanWith(url, '1.3', { baseline, log }, ['--active']);
+  const signature = { answer: 'met', by: 'ops', date: '2026-06-01', expires: '2999-01-01', note: 'Reviewed.' };
+  const digest = digestOf({ name: 'test', ...baseline });
+  const attestations = scratchFile('attestations.json', {
+    attestations: [{ check: '1.2', assertion: 'baseline-approved', server: 'test', digest, ...signature }],
+  });
+  const result = await scanWith(url, '1.3', { baseline, log, attestations }, ['--active']);
   expect(result.row('1.3/additions-recorded').status).toBe(status);
   expect(result.check('1.3').evidence[0].summary).toBe('tools.second is new');
   expect(requests.map(({ message }) => message.method)).not.toContain('tools/call');

@@ -1,6 +1,8 @@
+import { once } from 'node:events';
 import { createServer as createHttpServer } from 'node:http';
 import { createServer as createHttpsServer } from 'node:https';
 import { connect, createServer as createTcpServer } from 'node:net';
+import { Worker } from 'node:worker_threads';
 import { afterEach, expect, onTestFinished, test, vi } from 'vitest';
 import { handshake, isProxied, offeringOnly } from '../../checks/02-transport/2.2-handshakes.ts';
 import { plaintextUrls } from '../../checks/02-transport/2.2-plaintext.ts';
@@ -22,17 +24,13 @@ async function start(server, scheme = 'https') {
   return new URL('/mcp', origin);
 }
 
-async function scanOverTls(probe = {}, query = '') {
+async function scanOverTls(probe = {}) {
   const { url, caFile, tokens } = await referenceServer({ tls: true });
-  return scanWith(url.href + query, '2.2', { ca: caFile, probe, timeout: 2 }, [], { TMAEGIS_TOKEN: tokens.token });
+  return scanWith(url.href, '2.2', { ca: caFile, probe, timeout: 2 }, [], { TMAEGIS_TOKEN: tokens.token });
 }
 
-test('a URL, a token and the CA are enough for 2.2 and 2.5 to be compliant', async () => {
-  const { url, caFile, tokens } = await referenceServer({ tls: true });
-  const result = await scan(['--url', url.href, '--ca', caFile, '--check', '2.2,2.5'], { TMAEGIS_TOKEN: tokens.token });
-  expect(Object.values(result.statuses('2.2'))).toEqual(Array(6).fill('compliant'));
-  expect(result.check('2.5').status).toBe('compliant');
-  expect(result.code).toBe(0);
+test('the hardened server is compliant', async () => {
+  expect(Object.values((await scanOverTls()).statuses('2.2'))).toEqual(Array(6).fill('compliant'));
 });
 
 testFaults({
@@ -112,6 +110,12 @@ test.each([
   );
 });
 
+test('a 404 for a path whose key was held back shows nothing', async () => {
+  const plain = await mockServer((_, response) => response.writeHead(404).end());
+  const result = await scanOverTls({ plaintextUrls: [`${plain.origin}/k3y0123456789abcdefghij/mcp`] });
+  expect(result.row('2.2/no-plaintext').status).toBe('undecided');
+});
+
 test('a JSON-RPC error in plaintext shows that MCP answers there', async () => {
   const plain = await mockServer((request, response) => sendError(request, response, 400, -32000));
   expect((await scanOverTls({ plaintextUrls: [plain.url] })).row('2.2/no-plaintext').status).toBe('non-compliant');
@@ -122,6 +126,27 @@ test('a closed plaintext port passes, and one that accepts and stays silent does
   expect((await scanOverTls({ plaintextUrls: [silent.url] })).row('2.2/no-plaintext').status).toBe('undecided');
   closed.stop();
   expect((await scanOverTls({ plaintextUrls: [closed.url] })).row('2.2/no-plaintext').status).toBe('compliant');
+});
+
+test.runIf(process.platform === 'linux')('a port that drops connections in silence passes', async () => {
+  // Linux drops them once the queue of a listener that never accepts is full.
+  const listener = new Worker(
+    `const server = require('node:net').createServer().listen({ host: '127.0.0.1', port: 0, backlog: 1 }, () => {
+      require('node:worker_threads').parentPort.postMessage(server.address().port);
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0);
+    });`,
+    { eval: true },
+  );
+  const [port] = await once(listener, 'message');
+  const queued = [connect(port, '127.0.0.1'), connect(port, '127.0.0.1')];
+  onTestFinished(async () => {
+    for (const socket of queued) socket.destroy();
+    await listener.terminate();
+  });
+  await Promise.all(queued.map((socket) => once(socket, 'connect')));
+  const { row } = await scanOverTls({ plaintextUrls: [`http://127.0.0.1:${port}/mcp`] });
+  expect(row('2.2/no-plaintext').status).toBe('compliant');
+  expect(row('2.2/no-plaintext').evidence.at(-1).summary).toContain('ETIMEDOUT');
 });
 
 test('port 80 is tried only beside 443, and never with a key from the URL', () => {
@@ -155,6 +180,15 @@ test('plain HTTP beyond loopback fails, unless it is the declared backend', asyn
   const url = `http://${await remoteUrlOf(await modernServer())}`;
   expect((await scanWith(url, '2.2')).rowsThatAre('non-compliant')).toEqual(['2.2/https-endpoint', '2.2/no-plaintext']);
   expect((await scanWith(url, '2.2', { probe: { backendUrl: url } })).check('2.2').status).toBe('undecided');
+});
+
+// The fault of https-endpoint is the address, which a reference server on loopback cannot have by itself.
+test('the reference server without TLS, reached beyond loopback, fails https-endpoint', async () => {
+  const result = await scanWith(`http://${await remoteUrlOf((await referenceServer()).url)}`, '2.2');
+  expect(result.row('2.2/https-endpoint')).toMatchObject({
+    status: 'non-compliant',
+    message: 'The endpoint asks for a credential over plain HTTP.',
+  });
 });
 
 test('behind a proxy of our own, the TLS rows are undecided', async () => {

@@ -90,3 +90,16 @@ test.each([
     (await scanWith(url, '2.3', { auditLog, ...settings }, [], env)).row('2.3/identity-reaches-backend').status,
   ).toBe(status);
 });
+
+test("the scanner's own client name in a record is not the token's identity", async () => {
+  const auditLog = scratchFile('audit.log', '');
+  const { url } = await modernServer(({ message: { id } }) =>
+    appendFileSync(auditLog, `${JSON.stringify({ id, user: 'gateway', client: { name: 'tmaegis' } })}\n`),
+  );
+  const result = await scanWith(url, '2.3', { auditLog }, [], { TMAEGIS_TOKEN: tokenOf('tmaegis') });
+  expect(result.row('2.3/identity-reaches-backend').status).toBe('undecided');
+});
+
+test('a server with no authentication fails also if it never streams', async () => {
+  expect((await scanWith((await modernServer()).url, '2.3')).check('2.3').status).toBe('non-compliant');
+});

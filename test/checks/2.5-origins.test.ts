@@ -93,3 +93,17 @@ test('a local server may bind wide only inside a container that is published on 
   const published = { ...inputs, manifest, declare: { local: true, manifestsDeployed: true } };
   expect((await scanWith(url, '2.5', published)).row('2.5/local-bind').status).toBe('compliant');
 });
+
+test.each([
+  [['https://app.example'], 'compliant'],
+  [['^https?://.*$'], 'non-compliant'],
+  [[], 'undecided'],
+  ['', 'undecided'],
+  [[{ any: true }], 'undecided'],
+])("the server's own list %j", async (origins, status) => {
+  const result = await scanWith(undefined, '2.5', {
+    config: { origins },
+    map: { config: { allowedOrigins: '.origins' } },
+  });
+  expect(result.row('2.5/server-side-check').status).toBe(status);
+});

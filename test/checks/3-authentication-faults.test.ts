@@ -36,9 +36,16 @@ test.each([true, false])('with only a URL and a token there is no finding and no
   expect(result.stdout).not.toContain(server.tokens.token.split('.')[2].slice(0, 20));
 });
 
-test('with authentication switched off, the default scan exits 1', async () => {
-  const server = await referenceServer({ faults: ['3.1.2/anonymous-refused'] });
-  const result = await scan(['--url', server.url.href]);
+test('a default scan with a URL and a token finds nothing, and exits 1 once authentication is off', async () => {
+  const { url, caFile, tokens } = await referenceServer({ tls: true });
+  const hardened = await scan(['--url', url.href, '--ca', caFile], { TMAEGIS_TOKEN: tokens.token });
+  expect([...hardened.rowsThatAre('non-compliant'), ...hardened.rowsThatAre('error')]).toEqual([]);
+  const notCompliant = (id: string) => hardened.check(id).status !== 'compliant';
+  expect(['2.2', '2.4', '2.5', '5.1.2', '5.1.3', '5.2.3'].filter(notCompliant)).toEqual([]);
+  expect(hardened.code).toBe(0);
+
+  const open = await referenceServer({ tls: true, faults: ['3.1.2/anonymous-refused'] });
+  const result = await scan(['--url', open.url.href, '--ca', open.caFile]);
   expect(result.row('3.3.1/token-required').status).toBe('non-compliant');
   expect(result.code).toBe(1);
 });

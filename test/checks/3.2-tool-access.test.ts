@@ -183,6 +183,8 @@ test.each([
   [{ auto_approve: { read_only_hint: true } }, 'non-compliant'],
   [{ ignore: ['readOnlyHint'] }, 'undecided'],
   [{ trustAnnotations: true }, 'undecided'],
+  [{ never: { read_only: true } }, 'undecided'],
+  [{ 'read-only': 'allow', destructive: 'ask' }, 'compliant'],
   [[], 'undecided'],
 ])('the approval rules %j', async (rules, status) => {
   const { row } = await scanWith('3.2.3', { config: { rules }, map: { config: { approvalRules: '.rules' } } });
@@ -193,6 +195,7 @@ test.each([
   [{ scp: ['issues:read', 'read'] }, ['compliant', 'compliant']],
   [{ scp: 'read *' }, ['non-compliant', 'non-compliant']],
   [{ scope: 'files:*' }, ['compliant', 'undecided']],
+  [{ scope: '*:read' }, ['non-compliant', 'non-compliant']],
   [{ scope: '' }, ['compliant', 'compliant']],
   [{}, ['undecided', 'undecided']],
 ])('the granted scopes %j', async (claims, statuses) => {
@@ -210,4 +213,11 @@ test.each([
   const settings = { tokens: { token: TOKEN, otherToken }, baseline: { scopes: ['read', 'export'] } };
   const { row } = await scanTools('3.3.4', runs, { ...settings, accepted: isAccepted ? [TOKEN, otherToken] : [TOKEN] });
   expect(row('3.3.4/granted-within-approved').status).toBe(status);
+});
+
+test('scopes do not pass while the request with another token went unanswered', async () => {
+  const server = await tokenServer((request, response) => bearerOf(request) === LOW && response.writeHead(503).end());
+  const tokens = { token: server.accept(TOKEN), otherToken: LOW };
+  const { row } = await scanWith('3.3.4', { url: server.url, tokens });
+  expect(row('3.3.4/no-wildcard-grant').status).toBe('error');
 });

@@ -44,6 +44,7 @@ const edited = (good) => [...jwt({ aud: 'other' }).split('.').slice(0, 2), good.
 test.each([
   ['shares only a side audience', () => jwt({ aud: ['other', 'userinfo'] }), 401, ['compliant', 'compliant']],
   ['gets 403', () => jwt({ aud: 'other' }), 403, ['non-compliant', 'compliant']],
+  ['gets 400', () => jwt({ aud: 'other' }), 400, ['non-compliant', 'undecided']],
   ['gets 500', () => jwt({ aud: 'other' }), 500, ['undecided', 'undecided']],
   ['has expired', () => jwt({ aud: 'other', exp: now() - 1 }), 401, ['undecided', 'undecided']],
   ['is not yet valid', () => jwt({ aud: 'other', nbf: now() + 600 }), 401, ['undecided', 'undecided']],
@@ -61,6 +62,13 @@ test.each([
   server.accept(token);
   const result = await scanWith('3.3.1,7.2.1', { url: server.url, tokens, baseline: { resource: CANONICAL } });
   expect(['3.3.1', '7.2.1'].map((id) => result.row(`${id}/wrong-audience-refused`).status)).toEqual(expected);
+});
+
+test('a JWT that a server of opaque tokens refuses shows no check of the audience', async () => {
+  const server = await tokenServer();
+  const tokens = { token: server.accept('opaque-token'), wrongAudienceToken: jwt({ aud: 'other' }) };
+  const result = await scanWith('3.3.1', { url: server.url, tokens });
+  expect(result.row('3.3.1/wrong-audience-refused').status).toBe('undecided');
 });
 
 test('a server that is declared public is exempt here, and still fails 3.1.2', async () => {

@@ -176,6 +176,7 @@ describe.skipIf(process.platform === 'win32')("the metadata's file", () => {
 
   test.each([
     [0o755, 'compliant'],
+    [0o775, 'undecided'],
     [0o777, 'non-compliant'],
     [0o1777, 'compliant'],
   ])('in a folder of mode %i', async (mode, status) => {

@@ -74,3 +74,9 @@ test.each([
   const { row } = await scanWith('7.2.1', { config: { name: 'x', alert }, map: { config: { tokenAlert: '.alert' } } });
   expect(row('7.2.1/alert-rule').status).toBe(status);
 });
+
+test('a Bearer challenge outweighs the declaration that no OAuth is used', async () => {
+  const declare = { oauth: false };
+  expect((await scanLogging(undefined, { declare })).check('7.2.1').status).toBe('undecided');
+  expect((await scanWith('7.2.1', { config: { name: 'x' }, declare })).check('7.2.1').status).toBe('not-applicable');
+});

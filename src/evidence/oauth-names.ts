@@ -1,15 +1,17 @@
 /** What the operator calls the server and its issuers, and when two such names are the same. */
-import { parseHttpUrl } from './addresses.ts';
-import type { Target } from './target.ts';
+import { approvedEntry } from '../engine/approval.ts';
+import { parseHttpUrl } from '../settings/addresses.ts';
+import type { Target } from '../settings/target.ts';
 
 /** The server's canonical URI, if the operator stated it. The scanned URL may be a backend's. */
-export function canonicalUri({ baseline, settings }: Target): string | undefined {
-  return baseline?.entry?.resource ?? settings.signIn?.resource;
+export function canonicalUri(target: Target): string | undefined {
+  return approvedEntry(target)?.resource ?? target.settings.signIn?.resource;
 }
 
 /** The issuers that the operator named: the only places beyond the target that discovery may contact. */
-export function approvedIssuers({ baseline, settings }: Target): string[] {
-  return [...(baseline?.entry?.issuers ?? []), ...(settings.signIn ? [settings.signIn.issuer] : [])];
+export function approvedIssuers(target: Target): string[] {
+  const { signIn } = target.settings;
+  return [...(approvedEntry(target)?.issuers ?? []), ...(signIn ? [signIn.issuer] : [])];
 }
 
 /** A URL as a resource indicator: its query may hold a key, so it is left out. */
