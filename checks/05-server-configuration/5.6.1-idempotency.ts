@@ -145,8 +145,8 @@ export default defineCheck({
     }),
     'all-tools-covered': supporting({
       expects: 'Every tool that the baseline tiers as side-effecting or destructive needs a key.',
-      needs: { tools: approvedTools, keyed: mapped('idempotentTools') },
-      judge({ tools, keyed }) {
+      needs: { tools: approvedTools, keyed: mapped('idempotentTools'), live: optional(nonEmptyList('tools')) },
+      judge({ tools, keyed, live }) {
         const names: unknown[] = [keyed.value].flat();
         if (names.includes(true) || names.includes('*')) return pass('Every tool needs a key.', keyed);
         if (names.some(isObject)) {
@@ -159,7 +159,9 @@ export default defineCheck({
         const without = tools.value.filter(({ name, risk }) => risk !== 'read-only' && !names.includes(name));
         const exposed = without.filter(({ risk }) => risk !== undefined).map(({ name }) => quote(name));
         if (exposed.length > 0) return fail(`No key is needed for ${listSome(exposed)}.`, tools, keyed);
-        if (without.length > 0) return undecided('Some tools have no tier.', INPUT.inBaseline('risk'), tools);
+        const known = [...names, ...tools.value.map(({ name }) => name)];
+        if (without.length > 0 || live?.items.some(({ name }) => !known.includes(name)))
+          return undecided('Some tools have no tier.', INPUT.inBaseline('risk'), tools);
         return pass('Each tool that is not read-only needs a key.', tools, keyed);
       },
     }),

@@ -57,8 +57,14 @@ function undecided(servers: ServerReport[], results: CheckResult[], { required }
   );
   if (open.length > 0) return { exitCode: 3, exitReason: `Named in --check but not decided: ${idsOf(open)}.` };
   if (servers.some(hasDecision)) return undefined;
-  const hint = servers.some(({ contact }) => contact === 'answered') ? '' : ' Name a live server with --url.';
-  return { exitCode: 3, exitReason: `No check was decided.${hint}` };
+  return { exitCode: 3, exitReason: `No check was decided.${hintFor(servers)}` };
+}
+
+function hintFor(servers: ServerReport[]): string {
+  if (servers.some(({ contact }) => contact === 'answered')) return '';
+  return servers.some(({ endpoint, onPaper }) => endpoint && !onPaper)
+    ? ' None of those selected had anything to ask the server.'
+    : ' Name a live server with --url.';
 }
 
 function hasDecision({ results, contact, onPaper }: ServerReport): boolean {

@@ -7,6 +7,9 @@ import { UsageError } from '../usage-error.ts';
 
 type Content = string | Iterable<string>;
 
+/** The shell may have pointed one of these at a log, whose earlier lines must stay. */
+const OPEN_DESCRIPTOR = /^\/(?:dev\/stderr|(?:dev|proc\/self)\/fd\/\d+)$/;
+
 function cannotWrite(path: string, error: unknown): unknown {
   const { code, errno } = error as NodeJS.ErrnoException;
   if (errno === undefined) return error;
@@ -24,6 +27,11 @@ async function existing(path: string): Promise<Stats | undefined> {
   return found;
 }
 
+/** A pipe or a device such as /dev/null must be written to, not replaced. */
+function isReplaceable(path: string, found: Stats): boolean {
+  return found.isFile() && !OPEN_DESCRIPTOR.test(path);
+}
+
 /** Lends a free name in the folder of the real file, where a rename is atomic and keeps a link to the file alive. */
 async function beside(path: string, use: (draft: string, real: string) => Promise<void>): Promise<void> {
   const real = await realpath(path).catch(() => path);
@@ -39,7 +47,7 @@ async function beside(path: string, use: (draft: string, real: string) => Promis
 export async function ensureWritable(path: string): Promise<void> {
   try {
     const found = await existing(path);
-    if (!found || found.isFile()) await beside(path, (draft) => writeFile(draft, '', { flag: 'wx' }));
+    if (!found || isReplaceable(path, found)) await beside(path, (draft) => writeFile(draft, '', { flag: 'wx' }));
   } catch (error) {
     throw cannotWrite(path, error);
   }
@@ -49,8 +57,7 @@ export async function ensureWritable(path: string): Promise<void> {
 export async function writeAtomically(path: string, content: Content): Promise<void> {
   try {
     const found = await existing(path);
-    // A pipe or a device such as /dev/null must be written to, not replaced.
-    if (found && !found.isFile()) return await writeFile(path, content);
+    if (found && !isReplaceable(path, found)) return await writeFile(path, content, { flag: 'a' });
     await beside(path, async (draft, real) => {
       await writeFile(draft, content, { flag: 'wx', mode: found?.mode, flush: true });
       if (found) await chmod(draft, found.mode);

@@ -16,11 +16,19 @@ test.each([
   ['5.1.2/template-values', (call) => call.message?.params?.uri?.includes('no-such')],
   ['5.1.3/argument-values', argument('name', (value) => typeof value === 'object')],
   ['5.4.1/dot-dot', argument('path', (path) => path?.includes('..'))],
+  [
+    '5.5.1/creation-authorized',
+    (call) => call.message?.method === 'tools/call' && !call.headers.has('authorization'),
+    403,
+  ],
   ['5.6.1/key-required', (call) => call.message?.params?.arguments?.item && !keyOf(call)],
   ['5.6.1/effect-once', once()],
-])('a server that starts to refuse everything does not pass %s', async (fault, isProbe) => {
+])('a server that starts to refuse everything does not pass %s', async (fault, isProbe, status = 200) => {
   let hasTurned = false;
-  const edge = (call, next) => ((hasTurned ||= isProbe(call)) ? rpcError(call, 200, -32000, 'Try later') : next());
+  const edge = (call, next) => {
+    hasTurned ||= isProbe(call);
+    return hasTurned ? rpcError(call, status, -32000, 'Try later') : next();
+  };
   const options = { faults: [fault], parts: [() => ({ middleware: { edge } })] };
   const { row, code } = await scanReference(options, ['--check', fault.split('/')[0]]);
   expect(['error', 'undecided']).toContain(row(fault).status);

@@ -74,6 +74,12 @@ test('a server that promises no list changes is exempt, unless its log shows som
   expect(await statusWith({ auditLog: logOf([emission(1)]) })).toBe('undecided');
 });
 
+test('a promise of list changes on the legacy side counts too', async () => {
+  const initialize = { protocolVersion: '2025-11-25', capabilities: { tools: { listChanged: true } } };
+  const { check } = await scanScripted('5.2.1', { initialize, 'tools/list': { tools: [] } });
+  expect(check('5.2.1').status).toBe('undecided');
+});
+
 describe('on a live stream', () => {
   /** `onChange` gets a function that notifies, and the number of changes so far. */
   function scanLive(intervalMs: number, onChange, settings = {}) {

@@ -1,6 +1,10 @@
 import { randomUUID } from 'node:crypto';
-import { describe, expect, test } from 'vitest';
+import { once } from 'node:events';
+import { createServer } from 'node:https';
+import { json } from 'node:stream/consumers';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { judgeHandles } from '../../checks/05-server-configuration/handle-shape.ts';
+import { sharedAuthority } from '../../fixtures/reference-server/certificates.ts';
 import { scan, scratchFile } from '../support/cli.ts';
 import { mockServer, modernServer, sendError, sendResult } from '../support/mock-server.ts';
 import { EVERYTHING, REAL_SERVERS, TASK_TOKENS, tasksServer } from '../support/real-servers.ts';
@@ -27,6 +31,25 @@ testFaults({
   '5.5.1/finite-ttl': [],
   '5.5.1/expired-task-gone': [],
   '5.5.1/config-ttl': [],
+});
+
+test('where a client certificate is the credential, a read without it is refused and is no error', async () => {
+  const { ca, issue } = await sharedAuthority();
+  const capabilities = { extensions: { 'io.modelcontextprotocol/tasks': {} } };
+  const result = { supportedVersions: ['2026-07-28'], capabilities, taskId: HANDLE, status: 'working', ttlMs: 1000 };
+  const server = createServer({ ...(await issue()), ca, requestCert: true }, (request, response) => {
+    void json(request).then((message) => sendResult({ message }, response, result));
+  }).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  onTestFinished(() => server.close().closeAllConnections());
+  const { cert, key } = await issue({ usage: 'clientAuth' });
+  const settings = scratchFile('settings.json', {
+    ca: scratchFile('ca.pem', ca),
+    clientCertificate: { cert: scratchFile('cert.pem', cert), key: scratchFile('key.pem', key) },
+  });
+  const url = `https://127.0.0.1:${server.address().port}/mcp`;
+  const { row } = await scanTasks(url, ['--settings', settings, '--task-id', HANDLE], {});
+  expect(row('5.5.1/id-alone').status).toBe('compliant');
 });
 
 describe('the Tasks extension of the SDK', () => {

@@ -93,6 +93,21 @@ test.each([
   expect((await scanConfig('5.6.1', { [key]: value }, settings)).row('5.6.1/store-settings').status).toBe(status);
 });
 
+test.each([
+  [['refund', 'pay'], 'compliant'],
+  [['refund'], 'undecided'],
+  [{ refund: true }, 'undecided'],
+])('keys for %j, on a server with a tool that the baseline lacks', async (keyed, status) => {
+  const tools = [{ name: 'refund', risk: 'side-effecting' }];
+  const { of } = await scanScripted('5.6.1', LIST, {
+    name: 'a',
+    baseline: scratchFile('baseline.json', { servers: [{ name: 'a', tools }] }),
+    config: scratchFile('server.json', { keyed }),
+    map: { config: { idempotentTools: '.keyed' } },
+  });
+  expect(of('all-tools-covered').status).toBe(status);
+});
+
 test('a manifest can give the number of replicas', async () => {
   const manifest = scratchFile('compose.yaml', 'services:\n  mcp:\n    image: mcp:1\n    deploy: { replicas: 3 }\n');
   const { row } = await scanConfig('5.6.1', { idempotencyLifetime: '1d', idempotencyStore: 'memory' }, { manifest });

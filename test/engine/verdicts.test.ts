@@ -78,6 +78,16 @@ describe('the gate', () => {
     expect(exitOf([check('2.4', [is('not-applicable')])], {}, 'not-tried')).toBe(3);
   });
 
+  test('asks for --url only where no endpoint is known', () => {
+    const reasonWith = (endpoint) =>
+      applyGate({
+        servers: [{ endpoint, contact: 'not-tried', results: [check('5.3.1', [is('not-applicable')])] }],
+        gate: { failOn: 'low', strict: false, required: [] },
+      }).exitReason;
+    expect(reasonWith(null)).toContain('--url');
+    expect(reasonWith('http://localhost/mcp')).not.toContain('--url');
+  });
+
   test('never exits 0 with an error or an unwaived finding', () => {
     fc.assert(
       fc.property(fc.array(rows, { maxLength: 4 }), fc.constantFrom('error', 'non-compliant'), (others, status) => {

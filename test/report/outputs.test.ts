@@ -1,4 +1,14 @@
-import { chmodSync, linkSync, lstatSync, readdirSync, readFileSync, statSync, symlinkSync } from 'node:fs';
+import {
+  chmodSync,
+  closeSync,
+  linkSync,
+  lstatSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  statSync,
+  symlinkSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { writeAtomically } from '../../src/report/atomic-write.ts';
@@ -9,6 +19,14 @@ import { readSarif } from './readers.ts';
 import { fleetOf } from './sample.ts';
 
 const read = (path: string) => readFileSync(path, 'utf8');
+
+test.runIf(process.platform === 'linux')('a descriptor that the shell opened on a log is added to', async () => {
+  const log = scratchFile('build.log', 'earlier\n');
+  const descriptor = openSync(log, 'a');
+  await writeAtomically(`/dev/fd/${descriptor}`, 'report\n');
+  closeSync(descriptor);
+  expect(read(log)).toBe('earlier\nreport\n');
+});
 
 test.each([
   [undefined, [], 'text>stdout'],
