@@ -1,5 +1,5 @@
 import { setMaxListeners } from 'node:events';
-import type { InputFile } from '../report/model.ts';
+import type { Evidence, InputFile } from '../report/model.ts';
 import type { Secrets } from '../settings/secrets.ts';
 import type { Target } from '../settings/target.ts';
 import { printable } from '../words.ts';
@@ -15,6 +15,7 @@ import {
   type Settled,
   type Source,
 } from './source.ts';
+import type { Verdict } from './verdict.ts';
 
 const DEFAULT_DEADLINE_SECONDS = 120;
 const ONE_AT_A_TIME: readonly Phase[] = ['active', 'disruptive', 'exhausting'];
@@ -35,6 +36,8 @@ export class Collector implements Scan, Settled {
   readonly notes = new Set<string>();
 
   readonly #outcomes = new Map<Source<unknown>, Outcome<unknown> | Promise<void>>();
+  readonly #distrusted = new Map<Evidence, Verdict>();
+  readonly #confirmations: (() => Promise<void>)[] = [];
   readonly #cleanUps: (() => unknown)[] = [];
   readonly #trace: CollectorOptions['trace'];
   #phase: Phase = 'probe';
@@ -110,7 +113,23 @@ export class Collector implements Scan, Settled {
       } else {
         await this.settle(phases[phase]);
       }
+      const isConfirmed = phase === 'probe' || (this.target.active && (phase === 'active' || phase === 'disruptive'));
+      if (isConfirmed && !this.interrupt.aborted) for (const confirm of this.#confirmations) await confirm();
     }
+  }
+
+  afterProbes(confirm: () => Promise<void>): void {
+    this.#confirmations.push(confirm);
+  }
+
+  distrust(evidence: Evidence, verdict: Verdict): void {
+    this.#distrusted.set(evidence, verdict);
+  }
+
+  /** The verdict, unless it rests on evidence that is no longer trusted. */
+  vet(verdict: Verdict): Verdict {
+    if (this.#distrusted.size === 0 || verdict.status === 'error') return verdict;
+    return verdict.evidence.map((evidence) => this.#distrusted.get(evidence)).find(Boolean) ?? verdict;
   }
 
   onEnd(cleanUp: () => unknown): void {

@@ -31,14 +31,14 @@ export function contextOf({ context }: Check, scan: Settled): Evidence[] | undef
 /** The rows to show, and the ids of the fail-only rows that looked and found no breach. */
 export function judgeCheck(
   check: Check,
-  scan: Settled,
+  scan: Collector,
   exemption?: Verdict,
 ): { rows: AssertionResult[]; cleared: string[] } {
   const rows: AssertionResult[] = [];
   const cleared: string[] = [];
   for (const [id, assertion] of Object.entries(check.assertions)) {
     try {
-      const verdict = exemption ?? withEvidence(judgeRow(assertion, scan));
+      const verdict = scan.vet(exemption ?? withEvidence(judgeRow(assertion, scan)));
       if (assertion.basis !== 'fail-only' || verdict.status === 'non-compliant') {
         rows.push(toResult(id, assertion, check, verdict));
       } else if (verdict.status === 'compliant' || verdict.status === 'not-applicable') {

@@ -1,4 +1,4 @@
-import type { InputFile, ServerReport } from '../report/model.ts';
+import type { Evidence, InputFile, ServerReport } from '../report/model.ts';
 import type { Secrets } from '../settings/secrets.ts';
 import type { Target } from '../settings/target.ts';
 import { Halt, type Verdict } from './verdict.ts';
@@ -32,6 +32,10 @@ export interface Scan {
   gather<N extends Needs>(needs: N): Promise<Gathered<N>>;
   /** Runs when the scan ends, however it ends; the last one added runs first. */
   onEnd(cleanUp: () => unknown): void;
+  /** Runs after the harmless probes, and with `--active` also after each phase of active ones but the last. */
+  afterProbes(confirm: () => Promise<void>): void;
+  /** A row that cites this gets the given verdict instead. */
+  distrust(evidence: Evidence, verdict: Verdict): void;
   addInput(input: InputFile): void;
   note(text: string): void;
   /** A line for `-v`. It is built only when asked for. */

@@ -2,6 +2,7 @@ import { errored, halt, INPUT, notApplicable, observed, source, target, undecide
 import type { Scan } from '../engine/source.ts';
 import type { Connector } from '../protocol/connector.ts';
 import type { Exchange } from '../protocol/exchange.ts';
+import { Patience } from '../protocol/rate-limit.ts';
 import type { Endpoint, Target } from '../settings/target.ts';
 
 export const DEFAULT_TIMEOUT_SECONDS = 10;
@@ -68,6 +69,7 @@ export async function connect(
   const connector = new Connector(endpoint, {
     timeoutMs: timeoutOf(scan.target),
     signal: scan.signal,
+    patience: new Patience(),
     credentials,
     secrets: scan.secrets,
     trustedOrigins: named.flatMap((url) => (url ? [new URL(url).origin] : [])),

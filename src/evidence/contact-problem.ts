@@ -1,6 +1,7 @@
 import { dig } from '../json.ts';
 import { bearerChallenge } from '../protocol/challenge.ts';
 import type { Exchange } from '../protocol/exchange.ts';
+import { isRateLimited } from '../protocol/rate-limit.ts';
 import { holdsCredential } from '../settings/credentials.ts';
 import type { Target } from '../settings/target.ts';
 import { quote } from '../words.ts';
@@ -40,7 +41,7 @@ function adviceFor(exchange: Exchange, target: Target): string {
     return 'Nothing is sent unless the certificate verifies; for a private CA, use --ca.';
   }
   if (failure) return 'Check the URL, and that the server is up.';
-  if (status === 429) return 'The server is limiting our requests: try again later.';
+  if (isRateLimited(exchange)) return 'The server is limiting our requests: try again later.';
   if (status >= 300 && status < 400) return 'Only 307 and 308 on the same origin are followed: scan the final URL.';
   if (/html/i.test(headers['content-type'] ?? ''))
     return 'That is a web page, perhaps a login: check the URL and the token.';

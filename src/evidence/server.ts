@@ -10,6 +10,7 @@ import type { Session } from '../protocol/session.ts';
 import type { TransportName } from '../report/model.ts';
 import { connection, giveUp, overHttp } from './connection.ts';
 import { explainNoContact } from './contact-problem.ts';
+import { watchForLockout } from './lockout.ts';
 
 const MAX_REVISIONS = 12;
 
@@ -42,7 +43,7 @@ export function offers({ capabilities }: Pick<Server, 'capabilities'>, capabilit
 
 export const server = source({
   needs: { connection },
-  async collect({ connection: { connector } }, scan): Promise<Server> {
+  async collect({ connection: { connector, exchanges } }, scan): Promise<Server> {
     const { session, discover, initialize } = await greet(connector);
     if (!session) {
       const telling = isUnanswered(discover) || [401, 403].includes(discover.status ?? 0) ? discover : initialize;
@@ -55,6 +56,7 @@ export const server = source({
     const baseMethod = listed ? LIST_METHODS[listed] : era === 'modern' ? 'server/discover' : 'ping';
     const base = await session.probe({ method: baseMethod, marked: true });
     if (!base.result) giveUp(scan, explainNoContact(base, scan.target), opening, base);
+    watchForLockout(session, baseMethod, exchanges, scan);
 
     const identity = era === 'modern' ? dig(opening.result, '_meta', META.serverInfo) : opening.result?.serverInfo;
     const transport = session.transport.name;

@@ -1,6 +1,7 @@
 import { isText } from '../json.ts';
 import type { Connector } from './connector.ts';
 import type { Exchange } from './exchange.ts';
+import { isRateLimited } from './rate-limit.ts';
 import { LEGACY_REVISIONS, MODERN } from './revisions.ts';
 import type { Session } from './session.ts';
 
@@ -25,9 +26,10 @@ export function agreedRevision({ result }: Exchange): string | undefined {
   return isText(result?.protocolVersion) ? result.protocolVersion : undefined;
 }
 
-/** No usable answer came: a timeout, a reset, a 429 after retries, or a gateway that reached nothing. */
-export function isUnanswered({ failure, status = 0 }: Exchange): boolean {
-  return failure !== undefined || status === 429 || (status >= 502 && status <= 504);
+/** No usable answer came: a timeout, a reset, a rate limit after retries, or a gateway that reached nothing. */
+export function isUnanswered(exchange: Exchange): boolean {
+  const { failure, status = 0 } = exchange;
+  return failure !== undefined || isRateLimited(exchange) || (status >= 502 && status <= 504);
 }
 
 export function greet(connector: Connector): Promise<Greeting> {

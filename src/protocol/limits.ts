@@ -12,7 +12,7 @@ export const LIMITS = {
   listItems: 10_000,
   listBytes: 8 * 2 ** 20,
   redirects: 3,
-  retriesAfter429: 2,
+  retriesWhenLimited: 5,
   parallelRequests: 16,
 } as const;
 

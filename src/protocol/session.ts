@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { canonicalJson, isText, type JsonObject } from '../json.ts';
 import { PRODUCT } from '../product.ts';
 import {
@@ -13,13 +14,19 @@ import {
 import type { Exchange } from './exchange.ts';
 import type { Flight } from './flight.ts';
 import type { HttpClient, Identity } from './http.ts';
-import { type Era, MODERN } from './revisions.ts';
+import { isRateLimited } from './rate-limit.ts';
+import { type Era, LEGACY_REVISIONS, MODERN } from './revisions.ts';
 import type { Outgoing, Transport } from './transport.ts';
 import type { Wire } from './wire.ts';
 
 const CLEAN_UP_MS = 2000;
 /** A held request must outlast the few that are sent while it is open. */
 const HOLD_TIMEOUTS = 4;
+const MAX_SESSION_IDS = 16;
+
+function isRealTool({ method, params }: Call): boolean {
+  return method === 'tools/call' && !String(params?.name).startsWith(MADE_UP_PREFIX);
+}
 
 /** Sends requests that are correct for the server's era, except where a call says otherwise. */
 export class Session {
@@ -28,6 +35,8 @@ export class Session {
   /** The `Mcp-Session-Id` that the server gave us. */
   id?: string;
   readonly #probes = new Map<string, Promise<Exchange>>();
+  /** Some servers open a session for any request that looks like a legacy one. */
+  readonly #givenIds = new Set<string>();
   #closing: Promise<void> | undefined;
 
   constructor(
@@ -43,7 +52,7 @@ export class Session {
     this.revision = revision;
     const marker = call.marked ? randomHex(16) : undefined;
     const params = { protocolVersion: revision, capabilities: call.capabilities ?? {}, clientInfo: clientInfo(marker) };
-    const handshake = await this.#open(
+    const handshake = await this.#send(
       {
         note: `offering ${revision}`,
         ...call,
@@ -51,8 +60,8 @@ export class Session {
         params: { ...params, ...call.params },
         headers: { 'mcp-protocol-version': null, ...call.headers },
       },
-      { marker },
-    ).done;
+      marker,
+    );
     const agreed = handshake.result?.protocolVersion;
     if (isText(agreed)) {
       if (/^[\x21-\x7e]+$/.test(agreed)) this.revision = agreed;
@@ -63,7 +72,25 @@ export class Session {
   }
 
   send(call: Call): Promise<Exchange> {
-    return this.#open(call).done;
+    return this.#send(call);
+  }
+
+  /** Waits out a limiter that answers in JSON-RPC. HTTP 429 has been waited out already. */
+  async #send(call: Call, marker?: string): Promise<Exchange> {
+    const { patience, timeoutMs, signal } = this.wire;
+    const giveUpAt = Date.now() + (call.timeoutMs ?? timeoutMs);
+    // A real tool may have run before it met a limit of its own.
+    const mayRepeat = !call.once && !isRealTool(call);
+    for (let retries = 0; ; retries += 1) {
+      const exchange = await this.#open(call, { marker }).done;
+      const given = exchange.headers['mcp-session-id'];
+      if (given !== undefined && this.#givenIds.size < MAX_SESSION_IDS && given !== call.headers?.['mcp-session-id']) {
+        this.#givenIds.add(given);
+      }
+      const isLimited = mayRepeat && exchange.status !== 429 && isRateLimited(exchange);
+      const waitMs = isLimited ? patience.waitFor(retries, giveUpAt) : undefined;
+      if (waitMs === undefined || !(await sleep(waitMs, true, { signal }).catch(() => false))) return exchange;
+    }
   }
 
   /** As `send`, but checks that ask for the same request share one exchange. */
@@ -104,17 +131,23 @@ export class Session {
   }
 
   async #close(): Promise<void> {
-    if (this.endpoint && this.id !== undefined && this.transport.name === 'streamable-http') {
-      await this.endpoint.http.send({
-        verb: 'DELETE',
-        url: this.endpoint.url,
-        as: this.identity,
-        headers: this.headers,
-        label: 'DELETE of our own session',
-        outlivesScan: true,
-        isHeld: true,
-        timeoutMs: CLEAN_UP_MS,
-      });
+    const { endpoint } = this;
+    if (endpoint) {
+      const deleteSession = (id: string): Promise<Exchange> =>
+        endpoint.http.send({
+          verb: 'DELETE',
+          url: endpoint.url,
+          as: this.identity,
+          headers: {
+            'mcp-protocol-version': this.era === 'legacy' ? this.revision : LEGACY_REVISIONS[0],
+            'mcp-session-id': id,
+          },
+          label: 'DELETE of our own session',
+          outlivesScan: true,
+          isHeld: true,
+          timeoutMs: CLEAN_UP_MS,
+        });
+      await Promise.all([...this.#givenIds].map(deleteSession));
     }
     await this.transport.close();
   }
@@ -158,9 +191,8 @@ export class Session {
   }
 
   /** The last line of the read-only promise: no mistake in a check can run a tool that the operator did not name. */
-  #refuseUnnamedTool({ method, params }: Call): void {
-    const name = String(params?.name);
-    if (method === 'tools/call' && !name.startsWith(MADE_UP_PREFIX) && !this.wire.callableTools.includes(name)) {
+  #refuseUnnamedTool(call: Call): void {
+    if (isRealTool(call) && !this.wire.callableTools.includes(String(call.params?.name))) {
       throw new Error('it tried to call a tool that the operator did not allow');
     }
   }

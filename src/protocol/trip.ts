@@ -11,7 +11,6 @@ import { LimitError } from './message.ts';
 import type { Wire } from './wire.ts';
 
 const DRAIN_MS = 250;
-const DEFAULT_RETRY_AFTER_MS = 500;
 const STOPPED = new Error('we stopped listening');
 
 type Dispatch = (url: URL, handler: Dispatcher.DispatchHandler) => Promise<void>;
@@ -87,10 +86,10 @@ export class Trip {
       this.send(next);
       return true;
     }
-    if (status !== 429 || ++this.#retries > LIMITS.retriesAfter429) return false;
-    const waitMs = retryAfterMs(headers['retry-after']);
-    if (Date.now() + waitMs >= this.flight.exchange.sentAt + (this.request.timeoutMs ?? this.wire.timeoutMs))
-      return false;
+    if (status !== 429) return false;
+    const giveUpAt = this.flight.exchange.sentAt + (this.request.timeoutMs ?? this.wire.timeoutMs);
+    const waitMs = this.wire.patience.waitFor(this.#retries++, giveUpAt, headers['retry-after']?.toString());
+    if (waitMs === undefined) return false;
     this.#timer = setTimeout(() => this.send(url), waitMs);
     return true;
   }
@@ -109,12 +108,6 @@ export class Trip {
     }
     return exchange.isStream ? eventReader(flight, request.onEvent) : wholeReader(flight);
   }
-}
-
-function retryAfterMs(header: string | string[] = ''): number {
-  const text = String(header);
-  const milliseconds = /^\d+$/.test(text) ? Number(text) * 1000 : Date.parse(text) - Date.now();
-  return Number.isNaN(milliseconds) ? DEFAULT_RETRY_AFTER_MS : Math.max(0, milliseconds);
 }
 
 const CAUSES: Record<string, string> = {
