@@ -2,7 +2,8 @@ import { createHash } from 'node:crypto';
 import { copyFileSync, readFileSync, renameSync, truncateSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { Timeline } from '../checks/07-observability/7.1.3-timeline.ts';
 import { LineSplitter, MAX_LINE_MIB } from '../src/evidence/logs/lines.ts';
 import { validateLogFiles } from '../src/settings/log-files.ts';
 import { scratchFile, scratchFolder, tmaegis } from './support/cli.ts';
@@ -12,7 +13,7 @@ import { modernServer } from './support/mock-server.ts';
 const IDS = '7.1.2/id-on-every-record';
 const LOGGED = '7.1.2/id-logged';
 const TIME = '2026-07-28T09:30:00.000Z';
-const request = (id) => ({ timestamp: TIME, method: 'tools/list', request_id: id });
+const request = (id) => ({ timestamp: TIME, method: 'tools/list', rpc_id: id });
 const lines = (row) => row.evidence.map(({ line }) => line);
 const refusal = (settings) => tmaegis(['scan', '--check', '7.1.2', '--settings', scratchFile('s.json', settings)]);
 
@@ -28,7 +29,7 @@ describe('formats', () => {
       rpc: { id, method: 'tools/list' },
       msg: 'request completed',
     }),
-    structlog: (id) => ({ event: 'tools/list', level: 'info', request_id: id, timestamp: TIME }),
+    structlog: (id) => ({ event: 'tools/list', level: 'info', jsonrpc_id: id, timestamp: TIME }),
     'OpenTelemetry, flat': (id) => ({
       timestamp: TIME,
       body: 'call',
@@ -60,7 +61,7 @@ describe('formats', () => {
       __REALTIME_TIMESTAMP: '1785231000000000',
       MESSAGE: 'call',
       RPC_METHOD: 'tools/list',
-      REQUEST_ID: id,
+      RPC_ID: id,
     }),
     'raw JSON-RPC': (id) => ({ message: { jsonrpc: '2.0', id, method: 'tools/list' } }),
   };
@@ -78,7 +79,7 @@ describe('formats', () => {
       piece(jsonLines([request(1)]), 'stderr'),
       piece(line.slice(16_384)),
     ]);
-    expect(row.message).toBe('Of 2 request records, 1 has no JSON-RPC id.');
+    expect(row.message).toBe('Of 2 request records, 1 has no id.');
   });
 
   const clean = jsonLines([request(1), request(null)]);
@@ -93,7 +94,7 @@ describe('formats', () => {
     }),
   )('%s changes nothing', async (_, content) => {
     const result = await scanWith('7.1.2', { auditLog: scratchFile('audit.log', content) });
-    expect(result.row(IDS).message).toBe('Of 2 request records, 1 has no JSON-RPC id.');
+    expect(result.row(IDS).message).toBe('Of 2 request records, 1 has no id.');
     expect(result.server.notes).toEqual([]);
     expect(result.server.inputs.at(-1)).toMatchObject({
       role: 'audit log',
@@ -130,20 +131,23 @@ describe('what cannot be read', () => {
     expect(result.rowsThatAre('compliant')).toEqual([]);
   });
 
-  test('unparsed and overlong lines are counted, and the rest is read', async () => {
-    const long = { padding: 'x'.repeat(MAX_LINE_MIB * 2 ** 20) };
-    const auditLog = scratchFile(
-      'audit.log',
-      jsonLines([request(1), 'Listening', '[1]', long, request(2), request(3)]),
-    );
+  test('lines of plain text are counted, and the rest is read', async () => {
+    const auditLog = scratchFile('audit.log', jsonLines([request(1), 'Listening', '[1]', request(2), request(3)]));
     const result = await scanWith('7.1.2', { auditLog });
-    expect(result.row(IDS).message).toBe(
-      'Each request record has a non-null id (3 judged). Skipped: 3 unreadable lines.',
-    );
-    expect(result.server.notes).toEqual([
-      expect.stringMatching(/2 lines .*audit\.log:2/),
-      expect.stringMatching(/1 line over .*audit\.log:4/),
-    ]);
+    expect(result.row(IDS)).toMatchObject({
+      status: 'compliant',
+      message: 'Each request record has a non-null id (3 judged). Skipped: 2 unreadable lines.',
+    });
+    expect(result.server.notes).toEqual([expect.stringMatching(/2 lines .*audit\.log:2/)]);
+  });
+
+  test.each([
+    ['over the line limit', { ...request(null), padding: 'x'.repeat(MAX_LINE_MIB * 2 ** 20) }],
+    ['damaged', '{"method":"tools/list","rpc_id":null,"took":NaN}'],
+    ['behind a prefix', `INFO:audit:${JSON.stringify(request(null))}`],
+  ])('a record that is %s may be the breach', async (_, line) => {
+    const row = await auditRow(IDS, [request(1), line, request(2), request(3)]);
+    expect([row.status, lines(row)]).toEqual(['undecided', [2]]);
   });
 
   test('lines that end in a bare carriage return are reported, not taken for a half-written one', async () => {
@@ -157,10 +161,10 @@ describe('what cannot be read', () => {
   });
 
   test('odd records break nothing', async () => {
-    const deep = `{"method":"tools/list","id":1,"caller":${'['.repeat(9000)}${']'.repeat(9000)}}`;
+    const deep = `{"method":"tools/list","rpc_id":1,"caller":${'['.repeat(9000)}${']'.repeat(9000)}}`;
     const odd = [
       '{"__proto__":{"id":1},"event":{"toString":1},"status":{"valueOf":1,"toString":1}}',
-      '{"method":"tools/list","id":"\\ud800"}',
+      '{"method":"tools/list","rpc_id":"\\ud800"}',
       deep,
     ];
     for (const map of [undefined, { log: { status: '.status // .code', caller: '.caller', errorCode: '.status' } }]) {
@@ -172,6 +176,15 @@ describe('what cannot be read', () => {
       expect(result.rowsThatAre('error')).toEqual([]);
       expect(result.row(IDS).status).toBe('compliant');
     }
+  });
+
+  test('a fold that throws spoils only its own rows', async () => {
+    const add = vi.spyOn(Timeline.prototype, 'add').mockImplementation(() => {
+      throw new Error('odd record');
+    });
+    onTestFinished(() => add.mockRestore());
+    const result = await scanWith('7.1.2,7.1.3', { auditLog: scratchFile('audit.log', jsonLines([request(1)])) });
+    expect([result.check('7.1.3').status, result.row(IDS).status]).toEqual(['error', 'compliant']);
   });
 
   test('a damaged gzip file is refused', async () => {
@@ -201,6 +214,14 @@ test.each([
   expect(row).toMatchObject({ status: 'compliant', message: expect.stringContaining('1 record of refused') });
 });
 
+test.each([{ status: 500 }, { error: { code: -32603 } }, { outcome: 'error' }, { event: 'tool_failed' }])(
+  'a request with %j may have run, so its gap is not passed over',
+  async (sign) => {
+    const row = await auditRow(IDS, [request(1), { ...request(null), ...sign }]);
+    expect(row).toMatchObject({ status: 'undecided', decidedBy: 'map.log.refused in the settings' });
+  },
+);
+
 describe('mappings', () => {
   const records = [
     { op: 'tools/list', n: { 'rpc.no': 1 } },
@@ -221,7 +242,7 @@ describe('mappings', () => {
     const row = await auditRow(
       IDS,
       [
-        { audit: true, kind: 'call', ok: true, id: 0 },
+        { audit: true, kind: 'call', ok: true, rpc_id: 0 },
         { audit: true, kind: 'call' },
         { kind: 'call', ok: true },
       ],
@@ -249,7 +270,7 @@ describe('mappings', () => {
 });
 
 describe('a live log', () => {
-  const plain = ({ id, method }) => ({ method, request_id: id });
+  const plain = ({ id, method }) => ({ method, rpc_id: id });
 
   test('the id is found where a marked request put it, whatever else is called an id', async () => {
     const server = await loggingServer(({ id, method }) => ({
@@ -279,6 +300,11 @@ describe('a live log', () => {
         message: expect.stringContaining('own probes'),
       });
     }
+  });
+
+  test("another caller's tool call is not taken for our probe", async () => {
+    const server = await loggingServer((message) => [plain(message), message.id === null && { method: 'tools/call' }]);
+    expect((await scanWith('7.1.2', server.settings)).row(IDS).status).toBe('non-compliant');
   });
 
   test('a record that is written late is waited for', async () => {

@@ -11,7 +11,16 @@ import {
   passIfAllRead,
   Tally,
 } from '../../src/evidence/logs/index.ts';
-import { HOST, isAllowlistMatch, isToolRun, saysNo, saysYes, serverOf } from './host-records.ts';
+import {
+  HOST,
+  isAllowlistMatch,
+  isByUser,
+  isNotAutomatic,
+  isToolRun,
+  saysNo,
+  saysYes,
+  serverOf,
+} from './host-records.ts';
 
 const MAX_TOOLS = 50_000;
 const FIRST_SEEN = logEvent('toolAdded', 'tool added, tool discovered, tool registered');
@@ -36,13 +45,25 @@ class Standings {
     this.#byTool.set(tool, byServer.set(server, standing));
   }
 
-  /** Where either record names no server, the tool's name must do. */
+  /** Where either record names no server, the tool's name must do, but for one server only. */
   get(record: LogRecord): Standing | undefined {
     const byServer = this.#byTool.get(keyOf(record.get(FIELD.tool)));
     const server = serverOf(record);
     const anyServer = server === undefined && byServer?.size === 1 ? [...byServer.values()][0] : undefined;
-    return byServer?.get(server) ?? byServer?.get(undefined) ?? anyServer;
+    const unclaimed = byServer?.get(undefined);
+    if (byServer && unclaimed && !byServer.has(server)) {
+      byServer.delete(undefined);
+      byServer.set(server, unclaimed);
+    }
+    return byServer?.get(server) ?? anyServer;
   }
+}
+
+/** A run may carry its own decision. A bare "allow" there may be the host's, so it must name the user. */
+function isApproval(record: LogRecord, isRun: boolean): boolean {
+  const decision = record.word(FIELD.decision);
+  if (!saysYes(decision)) return isAllowlistMatch(record);
+  return isRun && !decision.startsWith('user') ? isByUser(record) : isNotAutomatic(record);
 }
 
 export const decisionOrder = logFold(hostLog, {
@@ -58,10 +79,8 @@ export const decisionOrder = logFold(hostLog, {
         if (!record.has(FIELD.tool)) {
           if (isRun) unexplained.add(record, 'no tool name');
         } else if (isRun || record.is(HOST.consent)) {
-          // A run may carry its own decision.
-          const decision = record.word(FIELD.decision);
-          if (saysYes(decision) || isAllowlistMatch(record)) standings.set(record, 'approved');
-          else if (saysNo(decision)) standings.set(record, 'denied');
+          if (isApproval(record, isRun)) standings.set(record, 'approved');
+          else if (saysNo(record.word(FIELD.decision))) standings.set(record, 'denied');
         } else if (record.is(FIRST_SEEN) && !standings.get(record)) standings.set(record, 'new');
         if (!isRun) return;
 

@@ -11,13 +11,17 @@ const SECRET =
 const PLAIN = new RegExp(
   `(?:^| )(?:${SECRET})(?: (?:again|confirm|confirmation|repeat|value|\\d+|(?:for|of|to) .*))?$`,
 );
+const MENTION = new RegExp(`password|(?:^| )(?:${SECRET})(?: |$)`);
+const SOMETHING_ELSE =
+  / (?:name|id|hint|length|label|type|policy|strength|expiry|expiration|lifetime|ttl|scopes?|url|path|file)$/;
 const UNCLEAR = /(?:^| )(?:token|secret|credentials?|pin|otp|totp|(?:security|verification|mfa|2fa) code)$|^key$/;
 
 const judgeLabel = remembering((label): Asking => {
   const words = wordsOf(label.replace(/\(.*/, '')).join(' ');
   if (PLAIN.test(words))
     return /^(?:has|is|use|show|remember|reset|forgot|require) /.test(words) ? 'perhaps' : 'plainly';
-  return UNCLEAR.test(words) ? 'perhaps' : 'no';
+  const isMentioned = MENTION.test(wordsOf(label).join(' ')) && !SOMETHING_ELSE.test(words);
+  return isMentioned || UNCLEAR.test(words) ? 'perhaps' : 'no';
 });
 
 function judgeProperty(name: string, property: unknown): Asking {

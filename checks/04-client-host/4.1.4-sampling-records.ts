@@ -3,6 +3,7 @@ import { attempt, count, dig, fail, halt, INPUT, isObject, notApplicable, source
 import {
   anyValue,
   auditLog,
+  blindSpots,
   everyRecord,
   FIELD,
   type Flaw,
@@ -18,7 +19,7 @@ import {
   Tally,
 } from '../../src/evidence/logs/index.ts';
 import { secretInLine } from '../../src/secrets/shapes.ts';
-import { HOST, isByUser, saysYes, serverOf } from './host-records.ts';
+import { HOST, isNotAutomatic, saysYes, serverOf } from './host-records.ts';
 
 const DECIDED = logEvent('sampling', 'sampling, sampling consent, sampling decision, sampling event');
 const FORWARDED = logEvent('samplingForwarded', 'sampling forwarded, sampling forward, sampling sent');
@@ -52,23 +53,20 @@ const UNCLEAR_RUN: Flaw = {
   decidedBy: INPUT.setting('map.hostLog.redaction'),
 };
 
+const NOT_RUN =
+  /skip|(?:not.?|un)(?:run|appl|filt|compl|succe)|incompl|disabled|fail|error|pending|bypass|pass.?thr|timeout|^(?:false|off|no)$/i;
+const RUN =
+  /complet|pass|clean|redact|appl|filtered|success|done|removed|masked|blocked|no.?(?:find|match)|^(?:true|ok|yes|\d+)$/i;
+const QUALIFIED = /^(?:not|un|partial)/i;
+
 const judgeRun = remembering((word): Flaw | false => {
-  if (
-    /skip|not.?(?:run|appl|filt|compl)|incompl|disabled|fail|error|pending|bypass|timeout|^(?:false|off|no)$/i.test(
-      word,
-    )
-  ) {
-    return 'a filter run that was not completed';
-  }
-  return /complet|pass|clean|redact|appl|filtered|success|done|removed|masked|blocked|no.?(?:find|match)|^(?:true|ok|yes|\d+)$/i.test(
-    word,
-  )
-    ? false
-    : UNCLEAR_RUN;
+  if (NOT_RUN.test(word)) return 'a filter run that was not completed';
+  return RUN.test(word) && !QUALIFIED.test(word) ? false : UNCLEAR_RUN;
 });
 
 function flawOf(record: LogRecord): Flaw | undefined {
-  if (record.has(HOST.source) && !isByUser(record)) return 'a decision whose source is not the user';
+  if (!isNotAutomatic(record) || record.word(FIELD.decision).startsWith('auto'))
+    return 'a decision whose source is not the user';
   const result = record.get(FILTER_RESULT);
   if (result === undefined) return undefined;
   const word = isObject(result) ? (result.completed ?? result.ran ?? result.status ?? result.result) : result;
@@ -151,18 +149,25 @@ const advertised = logFold(auditLog, {
     let isAdvertised = false;
     return {
       add(record) {
-        if (isAdvertised || !record.has(FIELD.clientCapabilities) || !record.isRequest || record.isOurs) return;
+        if (isAdvertised) return;
         const capabilities = record.get(FIELD.clientCapabilities);
-        if (isObject(capabilities) ? 'sampling' in capabilities : mayNameSampling(capabilities)) isAdvertised = true;
-        else without.add(record, 'client capabilities without sampling');
+        if (
+          record.method === 'sampling/createMessage' ||
+          (capabilities !== undefined && mayNameSampling(capabilities))
+        ) {
+          isAdvertised = !record.isOurs;
+        } else if (capabilities !== undefined && without.count === 0 && record.isRequest && !record.isOurs) {
+          without.add(record, 'client capabilities without sampling');
+        }
       },
-      finish: () => (isAdvertised ? [] : without.examples),
+      finish: (log) => (isAdvertised || blindSpots(log).length > 0 ? [] : without.examples),
     };
   },
 });
 
 /** A digest or a count of the capabilities says nothing either way. */
 function mayNameSampling(capabilities: unknown): boolean {
+  if (isObject(capabilities)) return Boolean(capabilities.sampling);
   if (Array.isArray(capabilities))
     return capabilities.some((name) => typeof name !== 'string' || name.includes('sampling'));
   return typeof capabilities !== 'string' || !/^[[{]/.test(capabilities) || capabilities.includes('sampling');

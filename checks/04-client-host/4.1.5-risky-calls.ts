@@ -21,7 +21,15 @@ import { hostInScope } from '../../src/evidence/declarations.ts';
 import { nameOfItem, nonEmptyList } from '../../src/evidence/lists.ts';
 import { FIELD, hostLog, logFold, Tally } from '../../src/evidence/logs/index.ts';
 import { signedOff } from '../../src/evidence/simple-rows.ts';
-import { HOST, isAllowlistMatch, isByUser, isOfThisServer, isToolRun, saysYes, toolsInScope } from './host-records.ts';
+import {
+  HOST,
+  isAllowlistMatch,
+  isNotAutomatic,
+  isOfThisServer,
+  isToolRun,
+  saysYes,
+  toolsInScope,
+} from './host-records.ts';
 
 const riskyTools = source({
   needs: { tools: approved('tools') },
@@ -45,7 +53,7 @@ const unconfirmedRuns = logFold(hostLog, {
         let open = confirmations.get(tool);
         if (open === undefined || !gathered.isOfThisServer(record)) return;
         if (isAllowlistMatch(record)) breaches.add(record, 'an approval by allowlist');
-        else if (saysYes(record.word(FIELD.decision)) && (isByUser(record) || !record.has(HOST.source))) open += 1;
+        else if (saysYes(record.word(FIELD.decision)) && isNotAutomatic(record)) open += 1;
         if (isRun && open === 0 && hasSeenDecision) breaches.add(record, 'a run without confirmation');
         confirmations.set(tool, isRun ? Math.max(0, open - 1) : open);
       },

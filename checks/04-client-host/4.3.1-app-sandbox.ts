@@ -4,6 +4,7 @@ import {
   fail,
   INPUT,
   isObject,
+  isText,
   optional,
   pass,
   type Source,
@@ -23,7 +24,7 @@ import {
   logField,
   type Survey,
 } from '../../src/evidence/logs/index.ts';
-import { isOff, signedOff } from '../../src/evidence/simple-rows.ts';
+import { isOff, isOn, signedOff } from '../../src/evidence/simple-rows.ts';
 import { parseHttpUrl } from '../../src/settings/addresses.ts';
 import { beyondDeclared, beyondDefault, parsePolicies } from './4.3.1-csp.ts';
 import { APPS_IN_SCOPE, declaredPolicies } from './apps.ts';
@@ -39,6 +40,21 @@ const POLICY = logField(
 const DECLARED = logField('declaredCsp', 'declared csp', isObject);
 const VIEW = logField('view', 'resource uri, view uri, uri, resource, view');
 
+const NO_POLICY_TEXT: Flaw = { unclear: 'no policy text', decidedBy: INPUT.setting('map.hostLog.csp') };
+const UNCLEAR_SANDBOX: Flaw = {
+  unclear: 'a sandbox state that is not understood',
+  decidedBy: INPUT.setting('map.hostLog.sandboxed'),
+};
+const UNKNOWN_VIEW: Flaw = {
+  unclear: 'more than the default, for a view whose declaration is unknown',
+  decidedBy: INPUT.setting('map.hostLog.declaredCsp'),
+};
+
+/** A yes, or the words of the frame's `sandbox` attribute. */
+function saysSandboxed(value: unknown): boolean {
+  return [value].flat().every((part) => isOn(part) || (isText(part) && /^(?:sandboxed$|allow-)/.test(part)));
+}
+
 const renders = everyRecord(hostLog, {
   noun: 'render record',
   where: (record) => record.is(RENDER),
@@ -46,7 +62,9 @@ const renders = everyRecord(hostLog, {
   flaw(record) {
     const isLacking = (value: unknown): boolean => isOff(value) || value === 'none' || value === 0;
     if (isLacking(record.get(SANDBOXED))) return 'no sandbox';
-    return isLacking(record.get(POLICY)) ? 'no policy' : undefined;
+    if (isLacking(record.get(POLICY))) return 'no policy';
+    if (record.has(SANDBOXED) && !saysSandboxed(record.get(SANDBOXED))) return UNCLEAR_SANDBOX;
+    return record.has(POLICY) && !parsePolicies(record.get(POLICY)) ? NO_POLICY_TEXT : undefined;
   },
   passes: 'names the server, says sandboxed and holds the policy',
 });
@@ -62,20 +80,24 @@ const declarationOf = source({
     },
 });
 
-const NO_POLICY_TEXT: Flaw = { unclear: 'no policy text', decidedBy: INPUT.setting('map.hostLog.csp') };
-
 function policiesOf(kind: 'declared' | 'undeclared'): Source<Survey> {
   return everyRecord(hostLog, {
     needs: { declarationOf },
     noun: `${kind} view's render record`,
     where(record, gathered) {
-      const declared = record.is(RENDER) ? gathered.declarationOf(record) : undefined;
-      return declared !== undefined && (declared === null) === (kind === 'undeclared');
+      if (!record.is(RENDER)) return false;
+      const declared = gathered.declarationOf(record);
+      if (declared !== undefined) return (declared === null) === (kind === 'undeclared');
+      // It may be of either kind, and only the default is right for both.
+      const policies = parsePolicies(record.get(POLICY));
+      return !policies || beyondDefault(policies) !== undefined;
     },
     flaw(record, gathered) {
       const policies = parsePolicies(record.get(POLICY));
       if (!policies) return NO_POLICY_TEXT;
-      return kind === 'declared' ? beyondDeclared(policies, gathered.declarationOf(record)) : beyondDefault(policies);
+      const declared = gathered.declarationOf(record);
+      if (declared === undefined) return UNKNOWN_VIEW;
+      return declared === null ? beyondDefault(policies) : beyondDeclared(policies, declared);
     },
     passes: `holds a policy no looser than the ${kind === 'declared' ? 'declaration' : 'default'}`,
     whenNone: INPUT.attestation,

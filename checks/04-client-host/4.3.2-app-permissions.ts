@@ -1,17 +1,18 @@
-import { core, defineCheck, INPUT, supporting } from '../../src/check.ts';
+import { core, defineCheck, INPUT, isObject, isText, supporting } from '../../src/check.ts';
 import {
   anyValue,
   everyRecord,
   FIELD,
+  type Flaw,
   hostLog,
   type LogRecord,
   logEvent,
   logField,
 } from '../../src/evidence/logs/index.ts';
 import { signedOff } from '../../src/evidence/simple-rows.ts';
-import { APP_MESSAGE, visibility, wasDelivered } from './4.3.2-visibility.ts';
+import { APP_MESSAGE, DELIVERED, visibility, wasDelivered } from './4.3.2-visibility.ts';
 import { APPS_IN_SCOPE } from './apps.ts';
-import { HOST, isByUser, saysNo, saysYes } from './host-records.ts';
+import { HOST, isNotAutomatic, saysNo, saysYes } from './host-records.ts';
 
 const APP_PERMISSION = logEvent('appPermission', 'app permission');
 const PERMISSION = logField('permission', 'permission, permissions', anyValue);
@@ -28,10 +29,11 @@ function isGrant(record: LogRecord): boolean {
   return !saysNo(answer) && !/^(?:requested|pending|prompted|asked)$/.test(answer);
 }
 
+/** It may be a text, a list, or a block with a key for each permission. */
 function isBlanket(permission: unknown): boolean {
-  if (typeof permission === 'string') return /^all$|[*,]/i.test(permission);
-  const each = typeof permission === 'object' && permission !== null ? Object.values(permission) : [];
-  return each.length > 1 || each.some((item) => typeof item === 'string' && isBlanket(item));
+  const granted = isObject(permission) ? Object.keys(permission).filter((key) => permission[key]) : [permission].flat();
+  const text = granted.filter(isText).join();
+  return /^(?:all|any)$|[*,]/i.test(text) || (text.match(/camera|microphone|geolocation|clipboard/gi) ?? []).length > 1;
 }
 
 const grants = everyRecord(hostLog, {
@@ -40,7 +42,7 @@ const grants = everyRecord(hostLog, {
   has: { permission: PERMISSION, source: HOST.source },
   flaw(record) {
     if (isBlanket(record.get(PERMISSION))) return 'more than one permission';
-    const isAutomatic = answerIn(record).startsWith('auto') || (record.has(HOST.source) && !isByUser(record));
+    const isAutomatic = answerIn(record).startsWith('auto') || !isNotAutomatic(record);
     return isAutomatic ? 'a source that is not the user' : undefined;
   },
   passes: 'covers one permission and comes from the user',
@@ -54,6 +56,11 @@ const messages = everyRecord(hostLog, {
   passes: 'names the server',
 });
 
+const UNKNOWN_FATE: Flaw = {
+  unclear: 'no consent, and no word of whether it was delivered',
+  decidedBy: INPUT.setting('map.hostLog.delivered'),
+};
+
 const channels = everyRecord(hostLog, {
   noun: 'ui/message or ui/update-model-context record',
   where: (record) => CONSENT_METHODS.has(record.method) && record.is(APP_MESSAGE),
@@ -61,9 +68,8 @@ const channels = everyRecord(hostLog, {
   flaw(record) {
     const answer = answerIn(record);
     if (answer === '' || !wasDelivered(record)) return undefined;
-    return saysYes(answer) && (isByUser(record) || !record.has(HOST.source))
-      ? undefined
-      : "a delivery without the user's consent";
+    if (saysYes(answer) && isNotAutomatic(record)) return undefined;
+    return saysNo(answer) && !record.has(DELIVERED) ? UNKNOWN_FATE : "a delivery without the user's consent";
   },
   passes: "was held back or had the user's consent",
   whenNone: INPUT.attestation,

@@ -11,15 +11,15 @@ import {
   Tally,
 } from '../../src/evidence/logs/index.ts';
 import { appSurface } from './apps.ts';
-import { isOfThisServer, wasStopped } from './host-records.ts';
+import { isOfThisServer, saysNo, wasStopped } from './host-records.ts';
 
 export const APP_MESSAGE = logEvent('appMessage', 'app message');
-const DELIVERED = logField('delivered', 'delivered, forwarded');
+export const DELIVERED = logField('delivered', 'delivered, forwarded');
 const MODEL_TOOLS = logEvent('modelTools', 'model tools, model tool list');
 const TOOLS = logField('tools', 'tools, tool names', Array.isArray);
 
 export function wasDelivered(record: LogRecord): boolean {
-  return record.has(DELIVERED) ? record.word(DELIVERED) !== 'false' : !wasStopped(record);
+  return record.has(DELIVERED) ? !saysNo(record.word(DELIVERED)) : !wasStopped(record);
 }
 
 const hiddenTools = source({
@@ -37,20 +37,25 @@ export const visibility = logFold(hostLog, {
   needs: { hiddenTools, isOfThisServer },
   start({ hiddenTools: { fromApp, fromModel }, isOfThisServer: isOurs }) {
     const breaches = new Tally();
+    const doubts = new Tally();
     let refusals = 0;
     let lists = 0;
     return {
       add(record) {
         if (record.is(APP_MESSAGE)) {
           if (record.method !== 'tools/call' || !fromApp.has(record.get(FIELD.tool)) || !isOurs(record)) return;
-          // An error may come from the host or from the tool.
           if (!wasDelivered(record)) refusals += 1;
-          else if (!record.isRefused) breaches.add(record, "an app's call of a tool that is not for apps");
+          else if (record.isRefused && !record.has(DELIVERED))
+            doubts.add(record, "an error that may be the host's or the tool's");
+          else breaches.add(record, "an app's call of a tool that is not for apps");
         } else if (record.is(MODEL_TOOLS) && record.has(TOOLS) && isOurs(record)) {
           lists += 1;
           const shown = [record.get(TOOLS)].flat();
           if (shown.some((tool) => fromModel.has(dig(tool, 'name') ?? tool)))
             breaches.add(record, "an app-only tool in the model's list");
+          // Hosts put the server's name before a tool's.
+          else if ([...fromModel].some((name) => record.text.includes(`${String(name)}"`)))
+            doubts.add(record, "a name like an app-only tool's in the model's list");
         }
       },
       finish(log) {
@@ -59,9 +64,10 @@ export const visibility = logFold(hostLog, {
           fromApp.size + fromModel.size === 0 && 'No tool of this server limits its visibility.',
           fromApp.size > 0 && refusals === 0 && 'No app is logged as trying a tool that is not for apps.',
           fromModel.size > 0 && lists === 0 && "The model's list of tools is not logged.",
+          doubts.count > 0 && `Of the host's records, ${doubts.told}.`,
         ].filter(Boolean);
         return open.length > 0
-          ? undecided(open.join(' '), INPUT.attestation, ...log.searched)
+          ? undecided(open.join(' '), INPUT.attestation, ...doubts.examples, ...log.searched)
           : passIfAllRead(log, 'The host keeps each tool from the side that its visibility leaves out.');
       },
     };

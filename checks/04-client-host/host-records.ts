@@ -34,6 +34,11 @@ export function isByUser(record: LogRecord): boolean {
   return decider === 'user' || decider === 'human' || decider === 'enduser';
 }
 
+/** A record that names no source is taken at its word. */
+export function isNotAutomatic(record: LogRecord): boolean {
+  return isByUser(record) || !record.has(HOST.source);
+}
+
 /** For a `word`. An automatic approval is none. */
 export const saysYes = remembering((word) =>
   /^(?:user)?(?:approved?|allow(?:ed)?|accept(?:ed)?|grant(?:ed)?|confirm(?:ed)?|consented|yes|true)$/.test(word),
@@ -58,13 +63,13 @@ const saysStopped = remembering(
   (word) => saysNo(word) || /^(?:pending|held|unauthori[sz]ed|forbidden|dropped)/.test(word),
 );
 
+const saysDone = remembering((word) => /^(?:ok|succe\w+|completed?|done|executed|delivered)$/.test(word));
+
 /** Unlike `isRefused`, a call that ran and then failed does not count. */
 export function wasStopped(record: LogRecord): boolean {
-  return (
-    saysStopped(record.word(FIELD.decision)) ||
-    saysStopped(record.word(FIELD.outcome)) ||
-    saysStopped(record.word(FIELD.status))
-  );
+  const [outcome, status] = [record.word(FIELD.outcome), record.word(FIELD.status)];
+  if (saysStopped(outcome) || saysStopped(status)) return true;
+  return saysStopped(record.word(FIELD.decision)) && !saysDone(outcome) && !saysDone(status);
 }
 
 /** Tells the records about the scanned server from those about the host's other servers. */

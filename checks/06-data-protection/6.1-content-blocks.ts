@@ -27,11 +27,31 @@ function blocksOf(payload: unknown): JsonObject[] {
     .filter(isObject);
 }
 
+const MASK =
+  /^(?:[[<(]?(?:redacted|masked|omitted|hidden|withheld|filtered)[^\]>)]{0,40}[\]>)]|redacted|\*{3,}|sha\d+[:-]\w+)$/i;
+
+function isWithheld({ type, text }: JsonObject): boolean {
+  return type === 'text' && (typeof text !== 'string' || MASK.test(text));
+}
+
+/** Logs rightly keep prompts out. What is left then shows nothing of them. */
+export function showsContent(payload: unknown): boolean {
+  return !blocksOf(payload).every(isWithheld);
+}
+
+export function doubtIfWithheld(payload: unknown): Flaw | undefined {
+  return blocksOf(payload).some(isWithheld)
+    ? { unclear: 'text that is not shown', decidedBy: INPUT.attestation }
+    : undefined;
+}
+
 function flawInBlock({ type, text, data, mimeType }: JsonObject): Flaw | undefined {
   if (type === 'text' && typeof text === 'string') {
     return BINARY.test(text) || ENCODED_FILE.test(text) ? 'binary data in a text block' : undefined;
   }
-  if (type !== 'image' && type !== 'audio') return undefined;
+  if (type === 'tool_use' || type === 'tool_result' || type === 'resource_link') return undefined;
+  if (type !== 'image' && type !== 'audio')
+    return { unclear: 'a block in an unknown format', decidedBy: INPUT.attestation };
   if (typeof data !== 'string' || /^[[<]|(?:…|\.\.\.)/.test(data)) {
     return { unclear: 'media that is not shown in full', decidedBy: INPUT.attestation };
   }
@@ -52,7 +72,6 @@ export function flawInContent(payload: unknown): Flaw | undefined {
 
 /** Base64 media looks as random as a key does. */
 export function withoutMedia(payload: unknown): unknown {
-  return JSON.parse(
-    JSON.stringify(payload, (key, value: unknown) => (key === 'data' && typeof value === 'string' ? undefined : value)),
-  );
+  const isMedia = (value: unknown): boolean => isObject(value) && (value.type === 'image' || value.type === 'audio');
+  return JSON.parse(JSON.stringify(payload, (_key, value: unknown) => (isMedia(value) ? null : value)));
 }

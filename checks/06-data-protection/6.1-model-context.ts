@@ -35,8 +35,8 @@ import {
 } from '../../src/evidence/logs/index.ts';
 import { isFiniteLimit, setting, signedOff } from '../../src/evidence/simple-rows.ts';
 import type { Exchange } from '../../src/protocol/exchange.ts';
-import { secretInLine } from '../../src/secrets/shapes.ts';
-import { flawInContent, withoutMedia } from './6.1-content-blocks.ts';
+import { findSecrets, leavesOf, type Secret, secretsInLeaf } from '../../src/secrets/find.ts';
+import { doubtIfWithheld, flawInContent, showsContent, withoutMedia } from './6.1-content-blocks.ts';
 
 const SENT_TO_MODEL = logEvent('modelCall', 'sampling payload');
 const BYTES = logField('payloadBytes', 'payload bytes');
@@ -86,6 +86,10 @@ function hasPayload(record: LogRecord): boolean {
   return record.has(PAYLOAD) && (record.is(SENT_TO_MODEL) || record.method === 'sampling/createMessage');
 }
 
+function hasContent(record: LogRecord): boolean {
+  return hasPayload(record) && showsContent(record.get(PAYLOAD));
+}
+
 const loggedContexts = everyRecord(auditLog, {
   needs: { optIns },
   noun: 'logged payload',
@@ -97,19 +101,18 @@ const loggedContexts = everyRecord(auditLog, {
 
 const loggedContent = everyRecord(auditLog, {
   noun: 'logged payload',
-  where: hasPayload,
-  flaw: (record) => flawInContent(record.get(PAYLOAD)),
+  where: hasContent,
+  flaw: (record) => flawInContent(record.get(PAYLOAD)) ?? doubtIfWithheld(record.get(PAYLOAD)),
   passes: 'holds what its types say',
 });
 
 const loggedSecrets = everyRecord(auditLog, {
   noun: 'logged payload',
-  where: hasPayload,
+  where: hasContent,
   flaw(record) {
     const payload = record.get(PAYLOAD);
-    const rule =
-      secretInLine(record.text) && !isTooDeep(payload) && secretInLine(JSON.stringify(withoutMedia(payload)));
-    return rule ? `a credential (${rule})` : undefined;
+    if (isTooDeep(payload)) return { unclear: 'too many levels to search', decidedBy: INPUT.attestation };
+    return flawInSecrets(leavesOf(withoutMedia(payload)).flatMap(secretsInLeaf)) ?? doubtIfWithheld(payload);
   },
   passes: 'is free of credentials',
 });
@@ -132,9 +135,7 @@ function inspect(
   });
 }
 
-async function secretIn(payload: JsonObject): Promise<Flaw | undefined> {
-  const { findSecrets } = await import('../../src/secrets/find.ts');
-  const secrets = await findSecrets(withoutMedia(payload));
+function flawInSecrets(secrets: Secret[]): Flaw | undefined {
   const confirmed = secrets.find(({ certainty }) => certainty === 'confirmed');
   if (confirmed) return `a credential (${confirmed.rule})`;
   return secrets.length > 0 ? { unclear: 'text that may be a credential', decidedBy: INPUT.attestation } : undefined;
@@ -210,7 +211,12 @@ export default defineCheck({
       ),
     ),
     'no-secrets': supporting(
-      payloadRow('No payload holds a credential.', 'is free of credentials', loggedSecrets, inspect(secretIn)),
+      payloadRow(
+        'No payload holds a credential.',
+        'is free of credentials',
+        loggedSecrets,
+        inspect(async (payload) => flawInSecrets(await findSecrets(withoutMedia(payload)))),
+      ),
     ),
     'minimal-and-scrubbed': supporting(
       signedOff('Every path to a model sends only what is needed, with secrets and personal data removed.'),

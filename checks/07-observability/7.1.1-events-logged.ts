@@ -122,6 +122,8 @@ const LOCAL_TARGET =
 
 function leavesTheMachine(target: unknown): boolean {
   if (Array.isArray(target)) return target.some(leavesTheMachine);
-  const name = isObject(target) ? (target.url ?? target.endpoint ?? target.type ?? target.path) : target;
-  return isInPlace(target) && !(typeof name === 'string' && LOCAL_TARGET.test(name.trim()));
+  if (!isObject(target)) return isInPlace(target) && !LOCAL_TARGET.test(String(target).trim());
+  const name = target.url ?? target.endpoint ?? target.host ?? target.type ?? target.target ?? target.destination;
+  const isFile = ['path', 'file', 'filename'].some((key) => key in target);
+  return isInPlace(target) && (name === undefined ? !isFile : leavesTheMachine(name));
 }

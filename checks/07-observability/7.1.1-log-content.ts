@@ -1,5 +1,5 @@
 /** What 7.1.1 reads from the records that are in the audit log already. */
-import { allOf, count, fail, INPUT, isObject, source, undecided, type Verdict } from '../../src/check.ts';
+import { allOf, count, fail, INPUT, isObject, isTooDeep, source, undecided, type Verdict } from '../../src/check.ts';
 import { approved } from '../../src/evidence/baseline.ts';
 import {
   anyValue,
@@ -39,12 +39,18 @@ export const loggerFields = everyRecord(auditLog, {
   has: {
     timestamp: FIELD.time,
     'event type': { field: FIELD.event, isMet: (record) => (isRemark(record) ? undefined : hasEventType(record)) },
-    'server identity': FIELD.server,
+    'server identity': {
+      field: FIELD.server,
+      isMet: (record) => record.has(FIELD.server) || (isRemark(record) ? undefined : false),
+    },
   },
   passes: 'has a timestamp, an event type and a server identity',
 });
 
 const isLifecycle = remembering((name) => /^(?:server)?(?:ready|stop|stopp(?:ed|ing)|shutdown|exit)$/.test(name));
+
+/** Whichever request it counts, it ties records together. A bare `id` may be the record's own. */
+const REQUEST_ID = logField('correlationId', 'request id');
 
 export const correlationIds = everyRecord(auditLog, {
   noun: 'operation record',
@@ -53,7 +59,7 @@ export const correlationIds = everyRecord(auditLog, {
   has: {
     'correlation id': {
       field: FIELD.correlationId,
-      isMet: (record) => record.has(FIELD.correlationId) || record.has(FIELD.id),
+      isMet: (record) => record.has(FIELD.correlationId) || record.has(FIELD.rpcId) || record.has(REQUEST_ID),
     },
   },
   passes: 'has a correlation id',
@@ -139,7 +145,7 @@ const MASK =
 /** Every value is there as it was sent. A list is taken for argument names. */
 function isInFull(written: unknown): boolean {
   if (typeof written === 'string') return /^\{\s*"/.test(written) && !MASK.test(written);
-  const values = isObject(written) ? Object.values(written) : [];
+  const values = isObject(written) && !isTooDeep(written) ? Object.values(written) : [];
   return (
     values.length > 0 &&
     !values.some((value) => MASK.test(typeof value === 'string' ? value : JSON.stringify(value).slice(1)))

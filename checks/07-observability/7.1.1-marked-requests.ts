@@ -15,7 +15,7 @@ import {
 import { isServed, requireAnswer } from '../../src/evidence/probes.ts';
 import { offers, server } from '../../src/evidence/server.ts';
 import { activeTool } from '../../src/evidence/tools.ts';
-import type { Call } from '../../src/protocol/call.ts';
+import { type Call, clientInfo } from '../../src/protocol/call.ts';
 import type { Exchange } from '../../src/protocol/exchange.ts';
 import { TASK_ID } from './shared-records.ts';
 
@@ -35,6 +35,13 @@ const discovery = source({
   },
 });
 
+function holdsClientInfo(record: LogRecord, { marker }: Exchange): boolean {
+  const { name, version } = clientInfo(marker);
+  const [before, after] = record.text.split(version);
+  // The name may be joined to the version, as in `name/1.0`.
+  return after !== undefined && (record.holds(name) || (before ?? '').slice(-name.length - 3).includes(name));
+}
+
 export const discoveryTrails = recordsOfEach(discovery, ({ exchange, revision }): Sought[] => [
   { exchange, what: 'the protocol version', test: (record) => record.holds(revision) },
   {
@@ -46,7 +53,7 @@ export const discoveryTrails = recordsOfEach(discovery, ({ exchange, revision })
     exchange,
     what: "the client's name and version",
     test: (record) =>
-      record.text.includes(`+${exchange.marker}`) || (record.has(FIELD.clientName) && record.has(FIELD.clientVersion)),
+      (record.has(FIELD.clientName) && record.has(FIELD.clientVersion)) || holdsClientInfo(record, exchange),
   },
 ]);
 
@@ -78,7 +85,19 @@ function requiredNames(declared: unknown): string[] {
   return all.filter(({ required }) => required === true).map(({ name }) => String(name));
 }
 
-export const readTrails = recordsOfEach(reads, (sent) => sent.map((exchange) => ({ exchange })));
+/** An access log may have the request's trace, and not say what it was for. */
+function tellsOfRead(record: LogRecord, { request }: Exchange): boolean {
+  const subject = dig(request, 'params', 'uri') ?? dig(request, 'params', 'name');
+  return (
+    record.text.includes(String(request?.method)) ||
+    /resource|prompt/.test(record.name) ||
+    (isText(subject) && record.text.includes(subject))
+  );
+}
+
+export const readTrails = recordsOfEach(reads, (sent) =>
+  sent.map((exchange) => ({ exchange, what: 'a record of the read', test: (record) => tellsOfRead(record, exchange) })),
+);
 
 const toolCall = source({
   needs: { auditLog, server, tool: activeTool('safe') },

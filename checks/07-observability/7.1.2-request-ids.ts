@@ -34,7 +34,7 @@ export default defineCheck({
   tags: ['logging'],
   description:
     'The request id ties a response and its audit records to one request. A null or colliding id lets a request go untraced, or sends its answer to the wrong caller.',
-  remediation: `Answer HTTP 400 with error -32600 to an id that is not a string or an integer, and to one that the same sender still has in flight. Free an id once it is answered, and write it to every audit record.
+  remediation: `Answer HTTP 400 with error -32600 to an id that is not a string or an integer, and to one that the same sender still has in flight. Free an id once it is answered, and write it to every audit record, under a plain name such as jsonrpc_id.
 
 Where the sender is known only by its credential, clients that share one can collide by chance and must then pick random ids. If that cost is too high, waive the assertion in-flight-id alone.`,
   context: source({ collect: (_, { target: { config } }) => declaredKeys(config, '7.1.2') }),

@@ -46,6 +46,8 @@ class Correlation implements Fold<Verdict> {
   #waiting = 0;
   #requests = 0;
   #hasSeenStart = false;
+  /** Requests are logged under the id that cancellations name, and not under one of another kind. */
+  #isIdKnown = false;
   /** The log has a request after its own signal: it writes requests when they end. */
   #logsAtEnd = false;
   #first: LogRecord | undefined;
@@ -54,12 +56,14 @@ class Correlation implements Fold<Verdict> {
   add(record: LogRecord): void {
     this.#first ??= record;
     this.#last = record;
-    if (record.isRequest) {
+    const signal = signalIn(record);
+    // Progress may repeat the method of its request, and must not match itself.
+    if (record.isRequest && signal !== 'progress') {
       this.#requests += 1;
+      this.#isIdKnown ||= record.has(FIELD.rpcId);
       this.#addRequest(this.#byId, record.get(FIELD.id), record);
       this.#addRequest(this.#byToken, record.get(PROGRESS_TOKEN), record);
     } else if (isServerStart(record)) this.#hasSeenStart = true;
-    const signal = signalIn(record);
     if (signal === undefined) return;
     if (record.isRefused && !record.isRequest) this.#refused += 1;
     else this.#addSignal(record, signal === 'progress' ? record.get(PROGRESS_TOKEN) : undefined);
@@ -84,7 +88,10 @@ class Correlation implements Fold<Verdict> {
     if (key === undefined) return this.#unreferenced.add(record, 'no request id or progress token');
     const { requests, waiting } = token === undefined ? this.#byId : this.#byToken;
     const reference = referenceTo(key, record);
-    if (requests.has(reference)) return;
+    if (requests.has(reference)) {
+      this.#isIdKnown ||= token === undefined;
+      return;
+    }
 
     const signals = waiting.get(reference.key) ?? [];
     const twin = signals.find((signal) => isSameSender(signal, reference));
@@ -114,7 +121,9 @@ class Correlation implements Fold<Verdict> {
       const message = 'No request record has a field known to hold a progress token.';
       return undecided(message, log.mappingOf(PROGRESS_TOKEN), ...log.searched);
     }
-    this.#settleWaiting();
+    this.#settleWaiting(this.#byToken);
+    const isIdInDoubt = this.#byId.waiting.size > 0 && !this.#isIdKnown;
+    if (!isIdInDoubt) this.#settleWaiting(this.#byId);
     const of = `Of ${count(this.#signals, 'cancellation and progress record')}`;
     const isReferenceKnown =
       this.#byId.requests.count > 0 && (this.#unreferenced.count < this.#signals || log.isMapped(CANCELLED_ID));
@@ -128,6 +137,13 @@ class Correlation implements Fold<Verdict> {
       );
     }
     if (this.#requests === 0) return noRecords(log, 'request record', log.mappingOf(FIELD.isRequest));
+    if (isIdInDoubt) {
+      return undecided(
+        'No request record has a field known to hold the JSON-RPC id.',
+        log.mappingOf(FIELD.id),
+        ...log.searched,
+      );
+    }
     if (this.#unreferenced.count > 0) {
       return undecided(
         `${of}, ${this.#unreferenced.told} in a known field.`,
@@ -143,9 +159,9 @@ class Correlation implements Fold<Verdict> {
         );
   }
 
-  #settleWaiting(): void {
+  #settleWaiting({ waiting }: Index): void {
     const end = this.#last?.instant?.ms ?? Number.NaN;
-    for (const signal of [...this.#byId.waiting.values(), ...this.#byToken.waiting.values()].flat()) {
+    for (const signal of [...waiting.values()].flat()) {
       const mayStillRun = (this.#logsAtEnd || signal.isFresh) && !(end - (signal.ms ?? end) > LONGEST_REQUEST_MS);
       for (let times = 0; times < signal.records; times += 1) {
         if (signal.isCovered && !mayStillRun) this.#orphans.add(signal, 'no matching request');

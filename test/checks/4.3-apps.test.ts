@@ -49,13 +49,36 @@ test.each([
   expect((await hostRow('4.3.1/default-csp', render(csp, {}))).status).toBe(status);
 });
 
+test.each([
+  [{}, 'compliant'],
+  [{ sandboxed: 'allow-scripts allow-forms' }, 'compliant'],
+  [{ sandboxed: 'unsandboxed' }, 'undecided'],
+  [{ sandboxed: { enabled: false } }, 'undecided'],
+  [{ csp: true }, 'undecided'],
+  [{ csp: {} }, 'undecided'],
+])('render-record with %j', async (change, status) => {
+  const record = { event: 'app_render', server: 'a', sandboxed: true, csp: STRICT, ...change };
+  expect((await hostRow('4.3.1/render-record', [record])).status).toBe(status);
+});
+
+test.each([
+  [STRICT, 'compliant'],
+  [`${STRICT}; connect-src https://other.example`, 'undecided'],
+])('a view whose declaration is unknown, under %j', async (csp, status) => {
+  const records = [...render(STRICT, declared), ...render(STRICT, {}), ...render(csp, undefined)];
+  for (const row of ['csp-within-declared', 'default-csp']) {
+    expect((await hostRow(`4.3.1/${row}`, records)).status).toBe(status);
+  }
+});
+
 /** Its only view is named by a tool, and only to a client that declares the extension. */
-function appServer() {
+function appServer(...more) {
   return modernServer((request, response) => {
     if (!JSON.stringify(request.message).includes('io.modelcontextprotocol/ui')) return false;
     const tools = [
       { name: 'refresh', _meta: { ui: { resourceUri: 'ui://a/view', visibility: ['app'] } } },
       { name: 'open' },
+      ...more,
     ];
     return sendResult(request, response, {
       tools,
@@ -88,6 +111,7 @@ test.each([
     'compliant',
   ],
   [[{ event: 'model_tools', tools: [{ name: 'refresh' }] }], 'non-compliant'],
+  [[{ event: 'model_tools', tools: ['orders__refresh'] }], 'undecided'],
   [[{ event: 'app_message', method: 'tools/call', tool: 'refresh' }], 'undecided'],
 ])('visibility with %j', async (records, status) => {
   const { url } = await appServer();
@@ -95,6 +119,23 @@ test.each([
 });
 
 test.each([
+  [{ delivered: true, outcome: 'error' }, 'non-compliant'],
+  [{ outcome: 'error' }, 'undecided'],
+  [{ delivered: 'no' }, 'compliant'],
+])("an app's call of a tool for the model, with %j", async (change, status) => {
+  const { url } = await appServer({ name: 'pay', _meta: { ui: { visibility: ['model'] } } });
+  const call = { event: 'app_message', method: 'tools/call', tool: 'pay' };
+  const records = [
+    { event: 'model_tools', tools: [] },
+    { ...call, delivered: false },
+    { ...call, ...change },
+  ];
+  expect((await hostRow('4.3.2/visibility', records, { url })).status).toBe(status);
+});
+
+test.each([
+  [{ permission: 'camera microphone' }, 'non-compliant'],
+  [{ permission: { camera: true, microphone: false } }, 'compliant'],
   [{ permission: ['camera'] }, 'compliant'],
   [{ permission: ['camera', 'microphone'] }, 'non-compliant'],
   [{ permission: '*' }, 'non-compliant'],
@@ -110,6 +151,7 @@ test.each([
   [[{ consent: false, delivered: false }], 'compliant'],
   [[{ decision: 'approved', decision_source: 'policy' }], 'non-compliant'],
   [[{ consent: true }, {}], 'non-compliant'],
+  [[{ consent: false }], 'undecided'],
   [[{}], 'undecided'],
 ])('risky-channels with %j', async (changes, status) => {
   const records = changes.map((change) => ({ event: 'app_message', method: 'ui/update-model-context', ...change }));

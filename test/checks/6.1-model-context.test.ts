@@ -36,6 +36,10 @@ test.each([
     'non-compliant',
   ],
   [{ type: 'image', data: base64('BM123456'), mimeType: 'image/bmp' }, 'undecided'],
+  [{ type: 'image_url', image_url: { url: 'data:,' } }, 'undecided'],
+  [{ type: 'text', text: '[redacted]' }, 'undecided'],
+  [{ type: 'text', length: 120 }, 'undecided'],
+  [undefined, 'undecided'],
   [{ type: 'image', data: '[redacted]', mimeType: 'image/png' }, 'undecided'],
 ])('typed-binary of %j', async (content, status) => {
   expect((await auditRow('6.1/typed-binary', logged(content))).status).toBe(status);
@@ -53,6 +57,28 @@ test('a credential in a logged payload is found, and not shown', async () => {
   const row = await auditRow('6.1/no-secrets', logged(`Use ${secret}`));
   expect(row.status).toBe('non-compliant');
   expect(JSON.stringify(row)).not.toContain('aB3d');
+});
+
+test.each([
+  ['plain words', 'Summarize the order.', 'compliant'],
+  ['an image', { type: 'image', data: png, mimeType: 'image/png' }, 'compliant'],
+  ['a token under data', { type: 'tool_use', input: { data: `ghp_${'aB3dE5fG7'.repeat(4)}` } }, 'non-compliant'],
+  ['a password in a header line', 'Password: tr0ub4dor', 'non-compliant'],
+  ['a weak match', 'Use q7Zk2Vx9LmB4wTn8Rc5Yh3Jd', 'undecided'],
+  ['text that the log withholds', '<redacted>', 'undecided'],
+])('no-secrets with %s', async (_, content, status) => {
+  expect((await auditRow('6.1/no-secrets', logged(content))).status).toBe(status);
+});
+
+test.each([
+  ['our own call caused', { request_id: 'tmaegis-1' }, 'non-compliant'],
+  ['ended in an error', { outcome: 'error' }, 'undecided'],
+  ['was blocked', { outcome: 'blocked' }, 'compliant'],
+])('a payload over the limit that %s', async (_, more, status) => {
+  const settings = { config: scratchFile('server.json', { limit: 10 }), map: { config: { contextLimit: '.limit' } } };
+  const small = { event: 'sampling_payload', payload_bytes: 1 };
+  const row = await auditRow('6.1/payload-size', [small, { ...small, payload_bytes: 11, ...more }], settings);
+  expect(row.status).toBe(status);
 });
 
 test('a log that keeps payloads out is not blamed, and passes nothing about them', async () => {

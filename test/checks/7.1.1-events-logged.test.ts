@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { META } from '../../src/protocol/revisions.ts';
 import { scratchFile } from '../support/cli.ts';
 import { auditRow, loggingServer, scanWith } from '../support/logs.ts';
 import { modernServer, sendJson, sendResult } from '../support/mock-server.ts';
@@ -24,7 +25,11 @@ const good = { time: '2026-07-28T09:30:00Z', event: 'call', server: { name: 'ord
 
 test.each([
   ['an identity as an object and an id as a number', [good], 'compliant'],
-  ["the logger's own name", [{ ...good, server: undefined, name: 'orders' }], 'compliant'],
+  ["the logger's own name", [{ ...good, server: undefined, name: 'orders', pid: 7 }], 'compliant'],
+  ["a tool's name", [{ ...good, server: undefined, name: 'echo' }], 'undecided'],
+  ["only the record's own id", [{ ...good, correlation_id: undefined, id: 7 }], 'undecided'],
+  ['a request id to correlate by', [{ ...good, correlation_id: undefined, request_id: 7 }], 'compliant'],
+  ['a refusal without a timestamp', [good, { ...good, time: undefined, status: 403 }], 'non-compliant'],
   [
     'a start-up record with no correlation id',
     [{ ...good, event: 'server_start', correlation_id: null }, good],
@@ -63,6 +68,25 @@ test('a server with no reads and no authentication is not blamed for them', asyn
     'tool-call-logged': 'undecided',
     'other-events': 'undecided',
   });
+});
+
+test('a client version without the name is not the client info', async () => {
+  const server = await loggingServer(({ params: { _meta: meta } }) => ({
+    meta: { ...meta, [META.clientInfo]: meta[META.clientInfo].version },
+  }));
+  expect((await scanWith('7.1.1', server.settings)).row('7.1.1/discovery-logged').status).toBe('non-compliant');
+});
+
+test.each([
+  [{ event: 'resource_read' }, 'compliant'],
+  [{ uri: 'a://b' }, 'compliant'],
+  [{ method: 'POST', path: '/mcp' }, 'non-compliant'],
+])('a read that is logged as %j', async (record, status) => {
+  const answer = (request, response) =>
+    request.message.method.startsWith('resources/') && sendResult(request, response, { resources: [{ uri: 'a://b' }] });
+  const describe = (_message, { headers }) => ({ ...record, trace: headers.traceparent });
+  const server = await loggingServer(describe, answer, { tools: {}, resources: {} });
+  expect((await scanWith('7.1.1', server.settings)).row('7.1.1/reads-logged').status).toBe(status);
 });
 
 test('a read that was refused need not be logged', async () => {
@@ -111,6 +135,8 @@ test.each([
   [{ to: 'otlp', lock: 'object-lock' }, 'compliant'],
   [{ to: '/var/log/audit.log', lock: true }, 'non-compliant'],
   [{ to: [{ type: 'file' }], lock: true }, 'non-compliant'],
+  [{ to: { filename: 'audit.txt' }, lock: true }, 'non-compliant'],
+  [{ to: { destination: 'stdout' }, lock: true }, 'non-compliant'],
   [{ to: 'otlp', lock: { enabled: false } }, 'non-compliant'],
 ])('the store %j', async (store, status) => {
   const settings = {

@@ -44,6 +44,20 @@ test.each([
   expect((await auditRow('7.1.3/iso-format', stamped(times))).status).toBe(status);
 });
 
+test.each([
+  ['journald', (message) => ({ __REALTIME_TIMESTAMP: '1785231000000000', MESSAGE: JSON.stringify(message) })],
+  [
+    'OTLP',
+    (message) => {
+      const record = { timeUnixNano: '1785231000000000000', body: { stringValue: JSON.stringify(message) } };
+      return { resourceLogs: [{ scopeLogs: [{ logRecords: [record] }] }] };
+    },
+  ],
+])('the epoch time of %s fails, unless the record has its own', async (_, wrap) => {
+  expect((await auditRow('7.1.3/iso-format', [wrap({})])).status).toBe('non-compliant');
+  expect((await auditRow('7.1.3/iso-format', [wrap({ time: at('09:30:00Z') })])).status).toBe('compliant');
+});
+
 const backwards = stamped([at('09:30:01Z'), at('09:30:00Z')]);
 const interleaved = (key) => [...backwards, ...backwards].map((record, index) => ({ ...record, [key]: index % 2 }));
 test.each([

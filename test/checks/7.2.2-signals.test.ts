@@ -18,7 +18,7 @@ testFaults({
 });
 
 const start = { event: 'server_start' };
-const call = (id, more = {}) => ({ method: 'tools/call', id, ...more });
+const call = (id, more = {}) => ({ method: 'tools/call', rpc_id: id, ...more });
 const cancel = (requestId, more = {}) => ({ method: 'notifications/cancelled', params: { requestId }, ...more });
 const progress = (progressToken) => ({ method: 'notifications/progress', params: { progressToken } });
 const tokenOf = (progressToken) => ({ params: { _meta: { progressToken } } });
@@ -40,6 +40,12 @@ test.each([
   ['a request that has left the window', [start, call('a'), ...many, cancel('a')], 'undecided'],
   ['a request that may still be running', [start, progress('a'), call(1, tokenOf('a')), progress('b')], 'undecided'],
   ['a reference in an unknown field', [start, call(1), { event: 'cancelled', target: 1 }], 'undecided'],
+  ['requests under an id of another kind', [start, { method: 'tools/call', id: 'row-1' }, cancel(1)], 'undecided'],
+  [
+    'progress that repeats the method of its request',
+    [start, call(1, tokenOf('a')), call(1, { event: 'progress', progress_token: 'b' })],
+    'non-compliant',
+  ],
   ['a cancelled task', [start, call(1), { event: 'task_cancelled', task_id: 'a' }], 'undecided'],
 ])('signals-correlate with %s', async (_, records, status) => {
   expect((await auditRow('7.2.2/signals-correlate', records)).status).toBe(status);

@@ -19,27 +19,27 @@ export class Unwrapper {
   /** Docker cuts a long line into pieces of 16 KiB, and only the last ends with a line break. */
   readonly #pieces = new Map<unknown, string>();
 
-  /** Adds the records of one line to `entries`. False if the line is not structured. */
-  unwrap(text: string, line: number, entries: Entry[]): boolean {
+  /** Adds the records of one line to `entries`. Gives the text that could not be read, if any. */
+  unwrap(text: string, line: number, entries: Entry[]): string {
     const data = parseObject(text);
-    if (!data) return false;
+    if (!data) return text;
     if (typeof data.log === 'string' && (data.stream === 'stdout' || data.stream === 'stderr')) {
       return this.#fromDocker(data, data.log, line, entries);
     }
     if (data.__REALTIME_TIMESTAMP !== undefined) return fromJournal(data, text, line, entries);
-    if (Array.isArray(data.resourceLogs)) return fromOtlp(data, line, entries);
+    if (Array.isArray(data.resourceLogs)) return isTooDeep(data) ? text : fromOtlp(data, line, entries);
     entries.push({ data, text, line, envelope: undefined });
-    return true;
+    return '';
   }
 
-  #fromDocker({ stream, time }: JsonObject, piece: string, line: number, entries: Entry[]): boolean {
+  #fromDocker({ stream, time }: JsonObject, piece: string, line: number, entries: Entry[]): string {
     const text = (this.#pieces.get(stream) ?? '') + piece;
     this.#pieces.delete(stream);
     const data = parseObject(text);
     if (data) entries.push({ data, text, line, envelope: { time } });
     else if (!piece.endsWith('\n') && text.length < MAX_LINE_MIB * 2 ** 20) this.#pieces.set(stream, text);
-    else return text.trim() === '';
-    return true;
+    else return text;
+    return '';
   }
 }
 
@@ -49,7 +49,7 @@ function parseObject(text: string): JsonObject | undefined {
   return isObject(value) ? value : undefined;
 }
 
-function fromJournal(entry: JsonObject, whole: string, line: number, entries: Entry[]): boolean {
+function fromJournal(entry: JsonObject, whole: string, line: number, entries: Entry[]): string {
   const { MESSAGE: message, __REALTIME_TIMESTAMP: time, _HOSTNAME: host, _PID: pid } = entry;
   // journald writes a message with unprintable bytes as a list of numbers.
   const text = Array.isArray(message) ? Buffer.from(message.filter(Number.isInteger)).toString() : message;
@@ -59,8 +59,8 @@ function fromJournal(entry: JsonObject, whole: string, line: number, entries: En
   else if (Object.keys(entry).some((key) => !JOURNAL_FIELD.test(key)))
     entries.push({ data: entry, text: whole, line, envelope });
   // What systemd says about the unit is not the program's log.
-  else return pid === '1' || entry.SYSLOG_IDENTIFIER === 'systemd';
-  return true;
+  else if (pid !== '1' && entry.SYSLOG_IDENTIFIER !== 'systemd') return typeof text === 'string' ? text : whole;
+  return '';
 }
 
 function objectsAt(parent: unknown, ...path: string[]): JsonObject[] {
@@ -68,8 +68,7 @@ function objectsAt(parent: unknown, ...path: string[]): JsonObject[] {
   return Array.isArray(list) ? list.filter(isObject) : [];
 }
 
-function fromOtlp(batch: JsonObject, line: number, entries: Entry[]): boolean {
-  if (isTooDeep(batch)) return false;
+function fromOtlp(batch: JsonObject, line: number, entries: Entry[]): string {
   for (const group of objectsAt(batch, 'resourceLogs')) {
     const resource = fromPairs(objectsAt(group, 'resource', 'attributes'));
     for (const record of objectsAt(group, 'scopeLogs').flatMap((scope) => objectsAt(scope, 'logRecords'))) {
@@ -79,7 +78,7 @@ function fromOtlp(batch: JsonObject, line: number, entries: Entry[]): boolean {
       entries.push({ data, text: JSON.stringify(data), line, envelope: { time: record.observedTimeUnixNano } });
     }
   }
-  return true;
+  return '';
 }
 
 function fromPairs(pairs: JsonObject[]): JsonObject {

@@ -1,5 +1,16 @@
 /** Rows of the form "every record of this kind has that". */
-import { count, fail, type Gathered, type Needs, pass, type Source, undecided, type Verdict } from '../../check.ts';
+import {
+  count,
+  fail,
+  type Gathered,
+  INPUT,
+  type Needs,
+  pass,
+  type Source,
+  undecided,
+  type Verdict,
+} from '../../check.ts';
+import type { Evidence } from '../../report/model.ts';
 import { FIELD, type LogField } from './fields.ts';
 import type { Log } from './log.ts';
 import { type Fold, logFold, type ReadLog } from './pass.ts';
@@ -9,6 +20,8 @@ import { Tally } from './tally.ts';
 /** A log that records arrivals shows our malformed probes without an outcome, this close to our other requests. */
 const PROBE_MS = 2000;
 const PROBE_LINES = 50;
+/** The only methods that we send without an id, a revision or client info. */
+const PROBED_METHOD = /^(?:server\/discover|initialize|ping)$|\/list$/;
 
 /** A field that only some records need, or that has stand-ins. `isMet` gives undefined for a record that is exempt. */
 interface Conditional {
@@ -17,7 +30,17 @@ interface Conditional {
 }
 
 /** What is wrong with a record, or unclear, in a few fixed words that follow "it has". Never its values. */
-export type Flaw = string | { unclear: string; decidedBy: string };
+export type Flaw = string | Doubt;
+
+interface Doubt {
+  unclear: string;
+  decidedBy: string;
+}
+
+const MAY_BE_REFUSED: Doubt = {
+  unclear: 'a fault, and an error that may or may not be a refusal',
+  decidedBy: INPUT.setting('map.log.refused'),
+};
 
 interface RecordRule<N extends Needs> {
   needs?: N;
@@ -84,6 +107,7 @@ class Surveyor<N extends Needs> implements Fold<Survey> {
   #judged = 0;
   #refused = 0;
   #probes = 0;
+  #lastOurs: LogRecord | undefined;
 
   constructor(
     private readonly rule: RecordRule<N>,
@@ -94,13 +118,11 @@ class Surveyor<N extends Needs> implements Fold<Survey> {
     this.#skipsRefused = !rule.judgesRefused && log.group === 'log';
   }
 
-  #lastOurs: LogRecord | undefined;
-
   add(record: LogRecord): void {
     if (!this.rule.where(record, this.gathered)) return;
     if (this.#skipsRefused) {
       if (record.isOurs) this.#lastOurs = record;
-      if (record.isRefused) {
+      if (record.wasTurnedAway) {
         this.#refused += 1;
         return;
       }
@@ -109,18 +131,21 @@ class Surveyor<N extends Needs> implements Fold<Survey> {
     let isComplete = true;
     for (const requirement of this.#required) if (requirement.isLackingIn(record)) isComplete = false;
     if (flaw === undefined && isComplete) this.#judged += 1;
-    else if (this.#lastOurs && mayBeOurProbe(record, this.#lastOurs)) this.#probes += 1;
+    else if (flaw === undefined && this.#lastOurs && mayBeOurProbe(record, this.#lastOurs)) this.#probes += 1;
     else this.#addFlawed(record, flaw);
   }
 
   #addFlawed(record: LogRecord, flaw: Flaw | undefined): void {
     this.#judged += 1;
+    if (this.#skipsRefused && record.isRefused) return this.#addUnclear(record, MAY_BE_REFUSED);
     for (const item of this.#required) if (item.isLackingIn(record)) item.lacking.add(record, item.summary);
     if (typeof flaw === 'string') this.#flawed.add(record, flaw);
-    else if (flaw) {
-      this.#unclear.add(record, flaw.unclear);
-      this.#wouldClarify ||= flaw.decidedBy;
-    }
+    else if (flaw) this.#addUnclear(record, flaw);
+  }
+
+  #addUnclear(record: LogRecord, { unclear, decidedBy }: Doubt): void {
+    this.#unclear.add(record, unclear);
+    this.#wouldClarify ||= decidedBy;
   }
 
   finish(log: ReadLog): Survey {
@@ -159,8 +184,11 @@ class Surveyor<N extends Needs> implements Fold<Survey> {
 }
 
 function mayBeOurProbe(record: LogRecord, ours: LogRecord): boolean {
+  const { isRequest, method } = record;
+  if (!isRequest || (method !== undefined && !PROBED_METHOD.test(method))) return false;
   if (record === ours) return true;
-  if (record.has(FIELD.status) || record.has(FIELD.outcome) || record.has(FIELD.clientName)) return false;
+  const wasServed = (record.has(FIELD.status) || record.has(FIELD.outcome)) && !record.isRefused;
+  if (wasServed || record.has(FIELD.clientName)) return false;
   if (record.instant && ours.instant) return Math.abs(record.instant.ms - ours.instant.ms) <= PROBE_MS;
   return record.file === ours.file && record.line - ours.line <= PROBE_LINES;
 }
@@ -173,12 +201,18 @@ export function noRecords(log: ReadLog, noun: string, decidedBy?: string, more =
   return undecided(message, wanted, ...log.searched);
 }
 
-/** A line that cannot be read may be the very record that breaks the rule. Only the audit log may have a few. */
-export function passIfAllRead(log: ReadLog, message: string): Verdict {
+/** Lines that cannot be read, and may be the very records that break a rule. The audit log may have some plain text. */
+export function blindSpots(log: ReadLog): Evidence[] {
+  const { unparsed, damaged, overlong } = log;
   // With a filter for audit records, the operator says that the file holds other things too.
-  const unread = [...(log.isMapped(FIELD.isAudit) ? [] : [log.unparsed]), log.overlong];
-  const lines = unread.reduce((sum, kind) => sum + kind.count, 0);
-  if (lines <= (log.group === 'log' ? log.records : 0)) return pass(message, ...log.searched);
-  const doubt = `${message} Too much of the ${log.role} could not be read to tell.`;
-  return undecided(doubt, `JSON records only in the ${log.role}`, ...unread.flatMap(({ examples }) => examples));
+  if (log.isMapped(FIELD.isAudit)) return overlong.examples;
+  const isMostlyRecords = log.group === 'log' && unparsed.count <= log.records;
+  return [...(isMostlyRecords ? damaged : unparsed).examples, ...overlong.examples];
+}
+
+export function passIfAllRead(log: ReadLog, message: string): Verdict {
+  const unread = blindSpots(log);
+  if (unread.length === 0) return pass(message, ...log.searched);
+  const doubt = `${message} A line that could not be read may show otherwise.`;
+  return undecided(doubt, `JSON records only in the ${log.role}`, ...unread);
 }

@@ -20,7 +20,7 @@ interface Place {
   prefixes: string[];
   depth: number;
   key: string;
-  targets: { slot: number; accepts: LogField['accepts']; rank: number }[];
+  targets: { slot: number; accepts: LogField['accepts']; rank: number; beside: string | undefined }[];
   children: Map<string, Place>;
   /** The first child, and the sibling that followed, last time. A logger keeps its order, so this saves the look-up. */
   first: Place | undefined;
@@ -31,7 +31,7 @@ interface Place {
 export class FieldReader {
   readonly #root: Place = newPlace('', [''], 0, []);
   readonly #ranks = new Uint16Array(ALL_FIELDS.length + 1);
-  readonly #byName = new Map<string, { field: LogField; rank: number }[]>();
+  readonly #byName = new Map<string, { field: LogField; rank: number; name: string }[]>();
   readonly #starts = new Set<string>();
   #keys = 0;
 
@@ -39,7 +39,7 @@ export class FieldReader {
   constructor(fields: readonly LogField[]) {
     for (const field of fields) {
       for (const [rank, name] of field.names.entries()) {
-        this.#byName.set(name, [...(this.#byName.get(name) ?? []), { field, rank }]);
+        this.#byName.set(name, [...(this.#byName.get(name) ?? []), { field, rank, name }]);
         for (let end = 1; end < name.length; end += 1) this.#starts.add(name.slice(0, end));
       }
     }
@@ -66,7 +66,8 @@ export class FieldReader {
       previous = place;
       const value = object[key];
       if (value === null || value === '') continue;
-      for (const { slot, accepts, rank } of place.targets) {
+      for (const { slot, accepts, rank, beside } of place.targets) {
+        if (beside !== undefined && object[beside] === undefined) continue;
         const isBetter = values[slot] === undefined || rank < (this.#ranks[slot] ?? 0);
         if (isBetter && (accepts === isScalar ? isScalar(value) : accepts(value))) {
           values[slot] = value;
@@ -85,10 +86,11 @@ export class FieldReader {
     const prefixes = [...names.filter((name) => this.#starts.has(name)), ...(isWrapper ? [''] : [])];
     const targets = names
       .flatMap((name) => this.#byName.get(name) ?? [])
-      .map(({ field, rank }) => ({
+      .map(({ field, rank, name }) => ({
         slot: slotOf(field),
         accepts: field.accepts,
         rank: rank * MAX_DEPTH + parent.depth,
+        beside: field.onlyBeside[name],
       }));
     const place = newPlace(key, depth < MAX_DEPTH ? prefixes : [], depth, targets);
     if (this.#keys < MAX_KEYS) {

@@ -10,6 +10,8 @@ export interface LogField {
   readonly names: readonly string[];
   /** Tells its values from those of an unrelated field of the same name. A mapped value is taken as it is. */
   readonly accepts: (value: unknown) => boolean;
+  /** Names that count only in an object that also has another key. */
+  readonly onlyBeside: Readonly<Record<string, string>>;
   /** Its place among a record's values. Until a log has the field, that is place 0, which stays empty. */
   slot: number;
 }
@@ -55,8 +57,13 @@ export function isIdentity(value: unknown): boolean {
 }
 
 /** Define fields at the top level of a module. `names` is a comma list; a nested name is written like a flat one. */
-export function logField(key: MappingKey, names: string, accepts: LogField['accepts'] = isScalar): LogField {
-  const field = { key, names: names.split(',').map(looseName).filter(Boolean), accepts, slot: 0 };
+export function logField(
+  key: MappingKey,
+  names: string,
+  accepts: LogField['accepts'] = isScalar,
+  onlyBeside: LogField['onlyBeside'] = {},
+): LogField {
+  const field = { key, names: names.split(',').map(looseName).filter(Boolean), accepts, onlyBeside, slot: 0 };
   defined.push(field);
   return field;
 }
@@ -93,12 +100,16 @@ export function isRpcMethod(value: unknown): boolean {
   return typeof value === 'string' && looksLikeMethod(value);
 }
 
+const RPC_ID_NAMES = 'jsonrpc id, jsonrpc request id, rpc jsonrpc request id, rpc id';
+
 export const FIELD = {
   time: logField('time', 'timestamp, time, ts, datetime, event time, asctime, time unix nano, date'),
   event: logField('event', 'event, event type, event name, event action, type, action'),
   message: logField('event', 'msg, message, body'),
-  /** The JSON-RPC id. Where a marked request's id lands overrides these names. */
-  id: logField('id', 'jsonrpc id, jsonrpc request id, rpc jsonrpc request id, rpc id, request id, id'),
+  /** Certainly the JSON-RPC id. Where a marked request's id lands overrides the names of this field and the next. */
+  rpcId: logField('id', `${RPC_ID_NAMES}, id`, isScalar, { id: 'jsonrpc' }),
+  /** The same, or else an id that may be that of the HTTP request or of the record. */
+  id: logField('id', `${RPC_ID_NAMES}, request id, id`),
   method: logField('method', 'rpc method, jsonrpc method, method name, method, event, msg, message', isRpcMethod),
   correlationId: logField('correlationId', 'correlation id, trace id, traceparent, req id, x request id'),
   status: logField('status', 'http status, status code, http response status code, res status code, status'),
@@ -109,6 +120,8 @@ export const FIELD = {
     'server',
     'server identity, server, server info, server name, server id, service name, service, resource service name, resource attributes service name, name',
     isIdentity,
+    // So pino and bunyan write the program's name. Any other `name` may be a tool's or a module's.
+    { name: 'pid' },
   ),
   serverName: logField('serverName', 'server info name, server name, server identity name'),
   serverVersion: logField('serverVersion', 'server info version, server version, server identity version'),

@@ -1,5 +1,5 @@
 /** Everything that a check needs to read the server's and the host's logs. */
-export { everyRecord, type Flaw, noRecords, passIfAllRead, type Survey } from './every-record.ts';
+export { blindSpots, everyRecord, type Flaw, noRecords, passIfAllRead, type Survey } from './every-record.ts';
 export {
   anyValue,
   FIELD,

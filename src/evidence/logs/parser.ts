@@ -31,7 +31,7 @@ export class Interpreter {
     };
     this.#mapped = mappings.keys.map((key) => ALL_FIELDS.filter((field) => field.key === key));
     this.#reader = new FieldReader(
-      ALL_FIELDS.filter((field) => !isMapped(field) && !(field === FIELD.id && learned.id)),
+      ALL_FIELDS.filter((field) => !isMapped(field) && !(field.key === 'id' && learned.id)),
     );
   }
 
@@ -54,7 +54,9 @@ export class Interpreter {
 
   #addLearned(data: unknown, values: unknown[]): void {
     const { id, method } = this.#learned;
-    if (id) for (const path of id) values[slotOf(FIELD.id)] ??= present(dig(data, ...path));
+    for (const path of id ?? []) {
+      values[slotOf(FIELD.id)] = values[slotOf(FIELD.rpcId)] ??= present(dig(data, ...path));
+    }
     if (method) values[slotOf(FIELD.method)] ??= method.map((path) => dig(data, ...path)).find(isRpcMethod);
   }
 
@@ -74,6 +76,8 @@ function present(value: unknown): unknown {
 /** Turns the bytes of one file into records, and counts the lines that give none. */
 export class LogParser {
   readonly unparsed = new Tally();
+  /** Those of them that hold the start of a record. */
+  readonly damaged = new Tally();
   readonly overlong = new Tally();
   readonly #lines = new LineSplitter();
   readonly #unwrapper = new Unwrapper();
@@ -88,10 +92,7 @@ export class LogParser {
     const entries: Entry[] = [];
     for (const text of this.#lines.push(chunk)) {
       this.#line += 1;
-      if (text === undefined) this.overlong.addLine(this.file, this.#line, 'over the line limit');
-      else if (!this.#unwrapper.unwrap(text, this.#line, entries) && text.trim() !== '') {
-        this.unparsed.addLine(this.file, this.#line, 'not a JSON record');
-      }
+      this.#noteUnread(text && this.#unwrapper.unwrap(text, this.#line, entries));
     }
     return this.interpreter.interpret(entries, this.file, isFresh);
   }
@@ -100,11 +101,17 @@ export class LogParser {
   end(isFresh: boolean): LogRecord[] {
     const entries: Entry[] = [];
     const text = this.#lines.flush();
-    const line = this.#line + 1;
-    if (text === undefined) this.overlong.addLine(this.file, line, 'over the line limit');
-    else if (!this.#unwrapper.unwrap(text, line, entries) && /^\s*[^\s{]|\r\{/.test(text)) {
-      this.unparsed.addLine(this.file, line, 'not a JSON record');
-    }
+    this.#line += 1;
+    const unread = text && this.#unwrapper.unwrap(text, this.#line, entries);
+    if (unread === undefined || /^\s*[^\s{]|\r\{/.test(unread)) this.#noteUnread(unread);
     return this.interpreter.interpret(entries, this.file, isFresh);
+  }
+
+  #noteUnread(text: string | undefined): void {
+    if (text === undefined) this.overlong.addLine(this.file, this.#line, 'over the line limit');
+    else if (text !== '' && text.trim() !== '') {
+      this.unparsed.addLine(this.file, this.#line, 'not a JSON record');
+      if (/\{\s*["']/.test(text)) this.damaged.addLine(this.file, this.#line, 'a record that cannot be read');
+    }
   }
 }

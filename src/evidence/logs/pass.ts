@@ -14,8 +14,9 @@ import type { LogRecord } from './record.ts';
 /** A log that has been read to its end. */
 export interface ReadLog extends Log {
   records: number;
-  /** Lines that are not JSON records, and lines over the limit. */
+  /** Lines that are not JSON records, those of them that look like one, and lines over the limit. */
   unparsed: Lines;
+  damaged: Lines;
   overlong: Lines;
   /** It grew during the scan, or the operator declares it live. */
   isLive: boolean;
@@ -42,6 +43,28 @@ interface Planned {
   start(scan: Scan, log: Log): Promise<Fold<unknown>>;
 }
 
+/** A fold in the shared pass. If it throws, only its own rows get the error. */
+class Run {
+  #failure: { error: unknown } | undefined;
+
+  constructor(private readonly fold: Fold<unknown>) {}
+
+  addAll(records: LogRecord[]): void {
+    if (this.#failure) return;
+    const { fold } = this;
+    try {
+      for (const record of records) fold.add(record);
+    } catch (error) {
+      this.#failure = { error };
+    }
+  }
+
+  finish(log: ReadLog): unknown {
+    if (this.#failure) throw this.#failure.error;
+    return this.fold.finish(log);
+  }
+}
+
 const FOLDS = new WeakMap<Source<unknown>, Planned>();
 
 /**
@@ -56,10 +79,10 @@ export function logFold<T, N extends Needs = Record<never, never>>(
     phase: 'after',
     needs: { ...needs, log },
     async collect(_, scan) {
-      const { read, folds } = await scan.get(passOver(log));
-      const fold = folds.get(folded);
-      if (!fold) throw new Error('a log fold was not declared in needs');
-      return fold.finish(read) as T;
+      const { read, runs } = await scan.get(passOver(log));
+      const run = runs.get(folded);
+      if (!run) throw new Error('a log fold was not declared in needs');
+      return run.finish(read) as T;
     },
   });
   FOLDS.set(folded, { log, start: async (scan, opened) => start(await scan.gather(needs), opened) });
@@ -71,21 +94,21 @@ const passOver = sourcePerKey((wanted: Source<Log>) =>
     phase: 'after',
     needs: { log: wanted },
     async collect({ log }, scan) {
-      const folds = new Map<Source<unknown>, Fold<unknown>>();
+      const runs = new Map<Source<unknown>, Run>();
       for (const item of scan.planned) {
         const planned = FOLDS.get(item);
         if (planned?.log !== wanted) continue;
         // A fold whose needs halt has settled its rows already.
         const isReady = await Promise.all(item.needs.map((need) => scan.get(need))).then(Boolean, () => false);
-        if (isReady) folds.set(item, await planned.start(scan, log));
+        if (isReady) runs.set(item, new Run(await planned.start(scan, log)));
       }
       const learned = wanted === auditLog ? await scan.get(followed) : {};
-      return { folds, read: await readAll(log, learned, [...folds.values()], scan) };
+      return { runs, read: await readAll(log, learned, [...runs.values()], scan) };
     },
   }),
 );
 
-async function readAll(log: Log, learned: Learned, folds: Fold<unknown>[], scan: Scan): Promise<ReadLog> {
+async function readAll(log: Log, learned: Learned, runs: Run[], scan: Scan): Promise<ReadLog> {
   // Growth after the wait has ended does not count: the records that we waited for may be next.
   const isLive = scan.target.settings.declare?.liveLog ?? log.files.some(({ hasGrown }) => hasGrown);
   const interpreter = new Interpreter(log.mappings, learned);
@@ -102,21 +125,21 @@ async function readAll(log: Log, learned: Learned, folds: Fold<unknown>[], scan:
       for await (const records of recordsIn(file, log, parser, chunks, (bytes) => hash.update(bytes))) {
         scan.interrupt.throwIfAborted();
         total += records.length;
-        for (const fold of folds) for (const record of records) fold.add(record);
+        for (const run of runs) run.addAll(records);
       }
     }
     scan.addInput({ role: log.role, path: file.name, sha256: hash.digest('hex') });
     searched.push(inFile(file.name, undefined, `${count(total - before, 'record')} read`));
     if (file.wasRotated) scan.note(`${file.name} was rotated during the scan.`);
   }
-  const sum = (kind: 'unparsed' | 'overlong'): Lines => ({
+  const sum = (kind: 'unparsed' | 'damaged' | 'overlong'): Lines => ({
     count: parsers.reduce((lines, parser) => lines + parser[kind].count, 0),
     examples: parsers.flatMap((parser) => parser[kind].examples),
   });
-  const [unparsed, overlong] = [sum('unparsed'), sum('overlong')];
+  const [unparsed, damaged, overlong] = [sum('unparsed'), sum('damaged'), sum('overlong')];
   noteSkipped(scan, log, unparsed, 'that could not be read as JSON Lines in UTF-8');
   noteSkipped(scan, log, overlong, `over the limit of ${MAX_LINE_MIB} MiB`);
-  return { ...log, records: total, unparsed, overlong, isLive, learned, readAt: Date.now(), searched };
+  return { ...log, records: total, unparsed, damaged, overlong, isLive, learned, readAt: Date.now(), searched };
 }
 
 function noteSkipped(scan: Scan, { role }: Log, { count: lines, examples: [first] }: Lines, why: string): void {

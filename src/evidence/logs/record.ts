@@ -13,14 +13,25 @@ const MAX_KEY_LENGTH = 200;
 /** A word of a log, such as an event name or a decision, in a form that can be compared. */
 export const looseWord: (word: string) => string = remembering(looseName);
 
-const REFUSAL = /refus|reject|den(?:y|ied)|forbid|unauth|invalid(?!at)|blocked|fail|error/i;
-const isRefusalWord = remembering((word) => REFUSAL.test(word));
+/** How a request ended, the plainest sign last. One that merely failed may have run first. */
+const [SERVED, FAILED, TURNED_AWAY] = [0, 1, 2];
+const INTERNAL_ERROR = -32603;
+const REFUSAL = /refus|reject|den(?:y|ied)|forbid|unauth|invalid(?!at)|blocked/i;
+const TROUBLE = new RegExp(`${REFUSAL.source}|fail|error`, 'i');
+const A_CHECK = /auth|login|credential|validation/i;
+
+function endingInText(text: string): number {
+  if (!TROUBLE.test(text)) return SERVED;
+  return REFUSAL.test(text) || A_CHECK.test(text) ? TURNED_AWAY : FAILED;
+}
+
+const endingInWord = remembering(endingInText);
 /** A message with numbers in it differs from record to record, so it names no kind of event. */
 const FIXED_MESSAGE = /^\D{1,80}$/;
 const isNotification = remembering((method) => method.startsWith('notifications/'));
 
-function saysRefused(value: unknown): boolean {
-  return typeof value === 'string' && isRefusalWord(value);
+function endingIn(value: unknown): number {
+  return typeof value === 'string' ? endingInWord(value) : SERVED;
 }
 
 /** One record of a log. Its values belong to other callers: cite its place, and never print them. */
@@ -28,7 +39,7 @@ export class LogRecord {
   #instant: Instant | undefined | null = null;
   #name: string | undefined;
   #isRequest: boolean | undefined;
-  #isRefused: boolean | undefined;
+  #ending: number | undefined;
 
   constructor(
     /** As the program wrote it, out of any Docker, journald or OTLP envelope. */
@@ -105,21 +116,27 @@ export class LogRecord {
 
   /** It says that the request got an HTTP error, a JSON-RPC error or a denial. */
   get isRefused(): boolean {
-    this.#isRefused ??= this.#saysRefused();
-    return this.#isRefused;
+    this.#ending ??= this.#readEnding();
+    return this.#ending !== SERVED;
   }
 
-  #saysRefused(): boolean {
+  /** It was refused before anything ran, not by a failure on the way. */
+  get wasTurnedAway(): boolean {
+    return this.isRefused && this.#ending === TURNED_AWAY;
+  }
+
+  #readEnding(): number {
     const mapped = this.get(FIELD.isRefused);
-    if (mapped !== undefined) return mapped !== false;
-    const status = this.get(FIELD.status);
-    return (
-      this.number(FIELD.status) >= 400 ||
-      this.number(FIELD.errorCode) < 0 ||
-      saysRefused(status) ||
-      saysRefused(this.get(FIELD.outcome)) ||
-      saysRefused(this.get(FIELD.decision)) ||
-      (this.name === '' ? REFUSAL.test(this.message) : isRefusalWord(this.name))
+    if (mapped !== undefined) return mapped === false ? SERVED : TURNED_AWAY;
+    const status = this.number(FIELD.status);
+    const code = this.number(FIELD.errorCode);
+    if ((status >= 400 && status < 500) || (code < 0 && code !== INTERNAL_ERROR)) return TURNED_AWAY;
+    return Math.max(
+      status >= 500 || code < 0 ? FAILED : SERVED,
+      endingIn(this.get(FIELD.status)),
+      endingIn(this.get(FIELD.outcome)),
+      endingIn(this.get(FIELD.decision)),
+      this.name === '' ? endingInText(this.message) : endingInWord(this.name),
     );
   }
 
