@@ -1,23 +1,15 @@
 /** The operator's jq filters under `map.log` and `map.hostLog`. */
 import { dig, isTooDeep, type JsonPath, MAX_JSON_DEPTH } from '../../json.ts';
 import { FilterError, type Jq, loadJq } from '../../settings/jq.ts';
+import { plainPath } from '../../settings/plain-path.ts';
 import type { Target } from '../../settings/target.ts';
 import { UsageError } from '../../usage-error.ts';
 import type { Entry } from './envelopes.ts';
 
 export type LogGroup = 'log' | 'hostLog';
 
-const STEP = /\.([A-Za-z_]\w*)|\."([^"\\]*)"|\.?\["([^"\\]*)"\]|\.?\[(\d+)\]/g;
 /** An escape that is half of a surrogate pair would end jq's run. Whole pairs and other escapes are passed over. */
 const ESCAPE = /\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)|\\./gi;
-
-/** Most filters only name a field, which needs no jq. */
-function plainPath(filter: string): JsonPath | undefined {
-  if (!filter.startsWith('.') || filter.replace(STEP, '') !== '') return undefined;
-  return [...filter.matchAll(STEP)].map(
-    ([, bare, quoted, bracketed, index]) => bare ?? quoted ?? bracketed ?? Number(index),
-  );
-}
 
 function safeForJq({ text, data }: Entry): string {
   if (text.length > MAX_JSON_DEPTH * 2 && isTooDeep(data)) return '{}';
