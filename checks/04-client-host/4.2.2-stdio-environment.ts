@@ -73,7 +73,7 @@ export default defineCheck({
     "A child process inherits its parent's environment, with every cloud key and token in it. The host builds each stdio server's environment from a written list instead.",
   remediation: [
     'List the variables that the server needs, and start it with those alone.',
-    '  "command": "env",\n  "args": ["-i", "PATH=/usr/bin", "HOME=/srv/orders", "/opt/orders/server"]',
+    '  "command": "env",\n  "args": ["-i", "PATH=/usr/bin", "HOME=/srv", "/opt/orders/server"]',
   ].join('\n\n'),
   applies: [hostInScope, runsOverStdio],
   assertions: {

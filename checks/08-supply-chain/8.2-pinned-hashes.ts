@@ -106,7 +106,7 @@ function judgeFetched(item: Component & Package, digests: string[] | undefined, 
   const by =
     item.version === undefined
       ? 'in whatever version is newest'
-      : `by the ${isExactVersion(item) ? 'version' : 'tag or range'} ${quote(item.version)} alone`;
+      : `by the ${isExactVersion(item) ? 'version' : 'tag or range'} ${quote(item.version)}`;
   return fail(`${label} is fetched at start with no hash, ${by}.`, item);
 }
 

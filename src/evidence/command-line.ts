@@ -32,17 +32,26 @@ export function isShell(word: string | undefined): boolean {
   return /^(?:(?:ba|z|da|a|fi)?sh|cmd|powershell|pwsh)$/.test(programOf(word));
 }
 
+const MAX_WRAPPERS = 20;
 const SECRET_RUNNERS = /^(?:op|doppler|infisical|aws-vault|chamber|envchain|bws|dotenvx?|envmcp)$/;
 
 /**
  * The command that runs in the end, past `cmd /c`, `sh -c`, `env`, `wsl` and the like. A shell line of several
  * commands stays as it is: what it runs cannot be read off.
  */
-export function unwrap(words: string[]): string[] {
+export function unwrap(words: string[], depth = 0): string[] {
   const [first, ...rest] = words;
   const program = programOf(first);
   let inner: string[] = [];
-  if (/^\w+=/.test(first ?? '') || program === 'exec') inner = rest;
+  const isAssignment = (word = ''): boolean => /^\w+=/.test(word);
+  if (isAssignment(first))
+    inner = words.slice(
+      Math.max(
+        1,
+        words.findIndex((word) => !isAssignment(word)),
+      ),
+    );
+  else if (program === 'exec') inner = rest;
   else if (/^(?:env|wsl|sudo|nohup)$/.test(program)) {
     inner = readOptions(rest, (flag) => /^(?:-[udC]|--(?:user|unset|distribution|cd))$/.test(flag))[1];
   } else if (SECRET_RUNNERS.test(program) && rest.includes('--')) inner = rest.slice(rest.indexOf('--') + 1);
@@ -52,7 +61,7 @@ export function unwrap(words: string[]): string[] {
     const split = [...splitWords(line[0] ?? ''), ...line.slice(1)];
     if (!split.some((word) => /^(?:&&?|\|\|?)$|;$|\n/.test(word)) && !line[0]?.trim().includes('\n')) inner = split;
   }
-  return inner.length > 0 ? unwrap(inner) : words;
+  return inner.length > 0 && depth < MAX_WRAPPERS ? unwrap(inner, depth + 1) : words;
 }
 
 /** Nearly every other option of `docker run` takes a value. */

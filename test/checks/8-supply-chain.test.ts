@@ -36,6 +36,10 @@ test.each([
   expect(originsOf(line.split(' '))).toMatchObject([origin]);
 });
 
+test('a command is read past any number of variables', () => {
+  expect(originsOf(['env', ...Array(20_000).fill('A=1'), 'npx', 'notes'])).toMatchObject([{ locator: 'notes' }]);
+});
+
 describe('the inventory', () => {
   const declare = { thirdPartyServers: false };
 
