@@ -18,7 +18,7 @@ describe('anonymous means anonymous', () => {
     ['a secret header', '', { headers: { 'x-api-key': KEY } }, 'compliant'],
     ['an auth header', '', { headers: { 'x-auth': KEY } }, 'compliant'],
     ['a secret-named query', `?api_key=${KEY}`, {}, 'compliant'],
-    ['a header of any name', '', { headers: { 'x-pass': KEY } }, 'undecided'],
+    ['a header of any name', '', { headers: { 'x-door': KEY } }, 'undecided'],
     ['a query of any name', `?k=${KEY}`, {}, 'undecided'],
     ['the path', `/${KEY}`, {}, 'undecided'],
   ])('a key in %s does not make the server look open', async (_, suffix, settings, status) => {
