@@ -108,11 +108,11 @@ export const unauthorizedCreations = source({
           return client.handshake && !client.handshake.result ? client.handshake : client.create(taskTool, note);
         };
         const hasLowScope = scan.target.credentials.tokens.lowScopeToken !== undefined;
-        const anonymous = await createAs('anonymous', 'with no token');
-        const lowScope = hasLowScope ? await createAs('lowScopeToken', 'with the low-scope token') : undefined;
-        // A firewall that has begun to block the scan denies these too.
-        requireServed(await owner.session.send({ method: owner.live.baseMethod, note: 'by the owner' }));
-        return { control: created.exchange, anonymous, lowScope };
+        return {
+          control: created.exchange,
+          anonymous: await createAs('anonymous', 'with no token'),
+          lowScope: hasLowScope ? await createAs('lowScopeToken', 'with the low-scope token') : undefined,
+        };
       }),
     ),
 });

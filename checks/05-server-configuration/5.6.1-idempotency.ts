@@ -25,13 +25,13 @@ import { declared, type Stated } from '../../src/evidence/declarations.ts';
 import { listDrift } from '../../src/evidence/drift.ts';
 import { nonEmptyList } from '../../src/evidence/lists.ts';
 import { workloads } from '../../src/evidence/manifests.ts';
-import { requireAnswer } from '../../src/evidence/probes.ts';
+import { isUnanswered, requireAnswer } from '../../src/evidence/probes.ts';
 import type { Exchange } from '../../src/protocol/exchange.ts';
 import { CODE } from '../../src/protocol/revisions.ts';
 import type { ConfigValue } from '../../src/settings/config.ts';
 import { borrowedKey, conflict, effectCounter, type Run, retry } from './5.6.1-retries.ts';
 import { durationOf } from './durations.ts';
-import { isRefusal, isThrottled, judgeRefusal, requireSuccess, succeeded, told, unclear } from './replies.ts';
+import { isRefusal, judgeRefusal, requireSuccess, succeeded, told, unclear } from './replies.ts';
 
 const DAY_MS = 86_400_000;
 const A_RUN_ID = INPUT.setting('map.reply.runId');
@@ -171,7 +171,7 @@ export default defineCheck({
 /** No code is defined for these refusals, and HTTP servers commonly give a bare status. */
 function isTurnedAway(exchange: Exchange): boolean {
   const isBare = [400, 409, 422, 428].includes(exchange.status ?? 0) && exchange.error?.code !== CODE.headerMismatch;
-  return isRefusal(exchange) || (isBare && !isThrottled(exchange));
+  return isRefusal(exchange) || (isBare && !isUnanswered(exchange));
 }
 
 /** A refusal says something about its key only if the same call then ran under a new one. */

@@ -8,11 +8,10 @@ import {
   requireServed,
 } from '../../src/evidence/probes.ts';
 import type { Exchange } from '../../src/protocol/exchange.ts';
+import { LIMITER_WORDS } from '../../src/protocol/rate-limit.ts';
 import { CODE } from '../../src/protocol/revisions.ts';
 
 const ABOUT_THE_ENVELOPE: unknown[] = [CODE.headerMismatch, CODE.missingCapability, CODE.unsupportedVersion];
-/** A limiter inside the server has no HTTP 429 to give, and may let the very next request through. */
-const RATE_LIMIT = /rate.limit(?:ed| exceeded| reached)|too many requests|throttled/i;
 
 /** A final result that is no tool error. A request for input and a task are not yet one. */
 export function succeeded({ result }: Exchange): boolean {
@@ -23,8 +22,9 @@ export function isToolError({ result }: Exchange): boolean {
   return result?.isError === true;
 }
 
+/** A limit on one tool comes as a tool error, and may let the very next call through. */
 export function isThrottled(exchange: Exchange): boolean {
-  return !succeeded(exchange) && RATE_LIMIT.test(complaintOf(exchange));
+  return isToolError(exchange) && LIMITER_WORDS.test(complaintOf(exchange));
 }
 
 /** A JSON-RPC error or a tool error that can be about what the request asked for. */
@@ -55,8 +55,8 @@ export function judgeRefusal({ control, probe }: Comparison, isTurnedAway = isRe
 }
 
 /**
- * A server that has lost our session, or begun to limit us, refuses everything. So after a refusal that does not name
- * the params as its cause, the control goes again, and must still succeed.
+ * A quota may have run out for this method or tool alone, which the base request would not show. So after a refusal
+ * that does not name the params as its cause, the control goes again, and must still succeed.
  */
 export async function confirmRefusals(
   probes: Exchange[],

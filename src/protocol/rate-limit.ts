@@ -3,7 +3,7 @@ import { LIMITS } from './limits.ts';
 import { CODE } from './revisions.ts';
 
 const FIRST_WAIT_MS = 200;
-const LIMITER_WORDS = /rate.?limit(?:ed| exceeded| reached)|too many requests|throttled/i;
+export const LIMITER_WORDS = /rate.?limit(?:ed| exceeded| reached)|too many requests|throttled/i;
 
 /** HTTP 429, or the error of a limiter inside the server, for which MCP has no code. */
 export function isRateLimited({ status, error }: Exchange): boolean {

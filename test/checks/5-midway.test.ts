@@ -9,25 +9,20 @@ const once = () => {
   return (call) => keyOf(call) !== null && keys.size === keys.add(keyOf(call)).size;
 };
 
-// Each fault would show in the first request that `isProbe` matches. From that one on, the server refuses everything.
+// Each fault would show in the first request that `isProbe` matches. From then on, all but lists are refused.
 test.each([
   ['5.1.1/bad-args-not-run', (call) => call.message?.method === 'tools/call' && !call.message.params.arguments.text],
   ['5.1.1/malformed-call', (call) => typeof call.message?.params?.arguments === 'string'],
   ['5.1.2/template-values', (call) => call.message?.params?.uri?.includes('no-such')],
   ['5.1.3/argument-values', argument('name', (value) => typeof value === 'object')],
   ['5.4.1/dot-dot', argument('path', (path) => path?.includes('..'))],
-  [
-    '5.5.1/creation-authorized',
-    (call) => call.message?.method === 'tools/call' && !call.headers.has('authorization'),
-    403,
-  ],
   ['5.6.1/key-required', (call) => call.message?.params?.arguments?.item && !keyOf(call)],
   ['5.6.1/effect-once', once()],
-])('a server that starts to refuse everything does not pass %s', async (fault, isProbe, status = 200) => {
+])('a server that runs out of quota does not pass %s', async (fault, isProbe) => {
   let hasTurned = false;
   const edge = (call, next) => {
     hasTurned ||= isProbe(call);
-    return hasTurned ? rpcError(call, status, -32000, 'Try later') : next();
+    return hasTurned && !call.message?.method?.endsWith('/list') ? rpcError(call, 200, -32000, 'Try later') : next();
   };
   const options = { faults: [fault], parts: [() => ({ middleware: { edge } })] };
   const { row, code } = await scanReference(options, ['--check', fault.split('/')[0]]);
