@@ -26,13 +26,14 @@ test.each([
   expect(requests.map(({ method }) => method)).not.toContain('DELETE');
 });
 
-test('GET and DELETE pin the revision, and DELETE goes last with no session id', async () => {
+test('GET and DELETE pin the revision, and DELETE follows the other probes, with no session id', async () => {
   const { check, requests } = await scanScripted('5.2.3', NO_TOOLS);
   const others = requests.filter(({ method }) => method !== 'POST');
   expect(others.map(({ headers }) => [headers['mcp-protocol-version'], headers['mcp-session-id']])).toEqual(
     Array(2).fill(['2026-07-28', undefined]),
   );
-  expect([requests.at(-1).method, check('5.2.3').status]).toEqual(['DELETE', 'compliant']);
+  // Only the closing base request comes after it.
+  expect([requests.at(-2).method, check('5.2.3').status]).toEqual(['DELETE', 'compliant']);
 });
 
 test('a replay of an earlier response fails, though the request is served', async () => {
