@@ -119,7 +119,7 @@ describe('a hostile list of tools', () => {
     ],
     [
       'a schema built to explode',
-      /limit|more than|too /,
+      /expand past/,
       () => ({
         tools: tools(1, { type: 'object', properties: wide, $ref: '#/$defs/d0', $defs: { ...doubling, d60: {} } }),
       }),
