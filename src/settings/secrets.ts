@@ -8,6 +8,7 @@ const SECRET_NAME =
 /** `secretName` and `tokenAudience` say something about a secret, and hold none. */
 const ABOUT_A_SECRET = /(?:name|ref|audience|issuer|lifetime|ttl)$/i;
 const MIN_GUESSED_LENGTH = 6;
+const MIN_ECHOED_LENGTH = 4;
 const WORD = /^[a-z]{1,10}$/;
 /** Words or a date, as in `?transport=streamable-http` or `?version=2026-07-28`. */
 const PLAIN_OPTION = /^(?:[a-z]{1,10}(?:[-_,.][a-z]{1,10})*|\d{4}-\d\d-\d\d)$/;
@@ -70,6 +71,7 @@ export class Secrets {
   readonly #short: string[] = [];
   /** Secrets that are hidden only after their own name. */
   readonly #afterName = new Map<string, RegExp>();
+  readonly #weak = new Set<string>();
   readonly #shown = new Map<string, string>();
 
   constructor(private readonly parent?: Secrets) {
@@ -87,9 +89,10 @@ export class Secrets {
     if (afterScheme) this.add(afterScheme);
   }
 
-  /** A credential found in a file. One that could pass for a word of our own is hidden only after its `name`. */
+  /** A credential found in a file. One that could pass for a word of our own is hidden after its `name`, and in echoes. */
   addFound(secret: string, name?: string): void {
     if (isDistinctive(secret)) return this.add(secret);
+    if (secret.length >= MIN_ECHOED_LENGTH) this.#weak.add(secret);
     if (!name || secret === '') return;
     const pattern = `(${escapeRegExp(name)}["']?(?:[=:] ?| )["']?)${escapeRegExp(secret)}(?!\\w)`;
     this.#afterName.set(pattern, new RegExp(pattern, 'g'));
@@ -160,6 +163,15 @@ export class Secrets {
     const known = this.#removeKnown(text);
     if (this.parent) return this.parent.redact(known);
     return SECRET_SHAPES.reduce((rest, [shape, replacement]) => rest.replace(shape, replacement), known);
+  }
+
+  /** For a server's own sentences. Nobody knows what they would have said, so a weak password can go too. */
+  redactEcho(text: string): string {
+    return this.redact(text).replace(/\w+/g, (word) => (this.#isWeak(word) ? HIDDEN : word));
+  }
+
+  #isWeak(word: string): boolean {
+    return this.#weak.has(word) || (this.parent !== undefined && this.parent.#isWeak(word));
   }
 
   #removeKnown(text: string): string {

@@ -48,6 +48,12 @@ test.each([
   }
 });
 
+test('a password that is a plain word is hidden when the server echoes it', async () => {
+  const { url } = await mockServer((request, response) => sendError(request, response, 400, -1, 'swordfish is wrong'));
+  const config = scratchFile('server.json', { url, database: { password: 'swordfish' } });
+  expect((await scan(['--config', config])).stdout).toMatch(/\(\[redacted\] is wrong\)/);
+});
+
 test('a usage error does not repeat a secret', async () => {
   const broken = scratchFile('server.json', `{ "password": "${canary('Config')}" oops }`);
   for (const args of [
