@@ -7,6 +7,8 @@ const INTERRUPTED = 130;
 export async function runInProcess(args: string[]): Promise<void> {
   // Otherwise Node lingers at exit while it optimises the HTTP parser's WebAssembly.
   setFlagsFromString('--liftoff-only');
+  // Otherwise garbage may grow to four times the live heap, as it does on a log with new keys on every line.
+  setFlagsFromString('--heap-growing-percent=100');
   const interrupt = new AbortController();
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
     // The first signal lets the scan close what it opened; a second one does not wait.

@@ -10,7 +10,7 @@ const WRAPPERS = new Set(
 const NAMESPACE = /^(?:iomodelcontextprotocol|mcp)(?=.)/;
 const MAX_DEPTH = 5;
 /** A log can have keys without end, such as ids. Past this many, they are worked out anew each time. */
-const MAX_KEYS = 20_000;
+const MAX_KEYS = 2000;
 /** A longer key counts as several. */
 const KEY_LENGTH = 100;
 

@@ -93,11 +93,11 @@ export function remembering<T>(compute: (word: string) => T): (word: string) => 
   };
 }
 
-const looksLikeMethod = remembering((word) => /^(?:initialize|ping|[a-z]\w*(?:\/[\w-]+)+)$/.test(word));
+const RPC_METHOD = /^(?:initialize|ping|[a-z]\w*(?:\/[\w-]+)+)$/;
 
 /** Access logs have a `method` too, which holds POST. */
 export function isRpcMethod(value: unknown): boolean {
-  return typeof value === 'string' && looksLikeMethod(value);
+  return typeof value === 'string' && RPC_METHOD.test(value);
 }
 
 const RPC_ID_NAMES = 'jsonrpc id, jsonrpc request id, rpc jsonrpc request id, rpc id';
