@@ -64,7 +64,8 @@ export default defineCheck({
     'Confirm that the prompt shows the name, title, description, input schema, any output schema and the annotations, not a summary.',
     "Change the tool's description and have the server announce it. The host must ask again, also if the tool was on its allowlist.",
     `Name the host's audit log as hostLog in the settings, and let the scanner read it and the client config:
-  tmaegis scan --settings "$SETTINGS" --client-config "$CLIENT_CONFIG" --check 4.1.1`,
+  tmaegis scan --settings "$SETTINGS" --check 4.1.1 \\
+    --client-config "$CLIENT_CONFIG"`,
   ],
   applies: [hostInScope, toolsInScope],
   assertions: {

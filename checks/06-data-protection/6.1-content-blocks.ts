@@ -70,8 +70,14 @@ export function flawInContent(payload: unknown): Flaw | undefined {
   return flaws.find((flaw) => typeof flaw === 'string') ?? flaws.find(Boolean);
 }
 
-/** Base64 media looks as random as a key does. */
-export function withoutMedia(payload: unknown): unknown {
-  const isMedia = (value: unknown): boolean => isObject(value) && (value.type === 'image' || value.type === 'audio');
-  return JSON.parse(JSON.stringify(payload, (_key, value: unknown) => (isMedia(value) ? null : value)));
+const PIECE_LENGTH = 2000;
+const PIECE = new RegExp(`[^]{1,${PIECE_LENGTH}}[^\\s,]{0,${PIECE_LENGTH}}`, 'g');
+
+/** What to search for secrets. Base64 media looks as random as a key, and the rules are slow on a long text. */
+export function textsOf(payload: unknown): unknown {
+  const simplify = (_key: string, value: unknown): unknown => {
+    if (typeof value === 'string') return value.length > 2 * PIECE_LENGTH ? value.match(PIECE) : value;
+    return isObject(value) && (value.type === 'image' || value.type === 'audio') ? null : value;
+  };
+  return JSON.parse(JSON.stringify(payload, simplify));
 }

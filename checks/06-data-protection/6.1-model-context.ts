@@ -36,7 +36,7 @@ import {
 import { isFiniteLimit, setting, signedOff } from '../../src/evidence/simple-rows.ts';
 import type { Exchange } from '../../src/protocol/exchange.ts';
 import { findSecrets, leavesOf, type Secret, secretsInLeaf } from '../../src/secrets/find.ts';
-import { doubtIfWithheld, flawInContent, showsContent, withoutMedia } from './6.1-content-blocks.ts';
+import { doubtIfWithheld, flawInContent, showsContent, textsOf } from './6.1-content-blocks.ts';
 
 const SENT_TO_MODEL = logEvent('modelCall', 'sampling payload');
 const BYTES = logField('payloadBytes', 'payload bytes');
@@ -112,7 +112,7 @@ const loggedSecrets = everyRecord(auditLog, {
   flaw(record) {
     const payload = record.get(PAYLOAD);
     if (isTooDeep(payload)) return { unclear: 'too many levels to search', decidedBy: INPUT.attestation };
-    return flawInSecrets(leavesOf(withoutMedia(payload)).flatMap(secretsInLeaf)) ?? doubtIfWithheld(payload);
+    return flawInSecrets(leavesOf(textsOf(payload)).flatMap(secretsInLeaf)) ?? doubtIfWithheld(payload);
   },
   passes: 'is free of credentials',
 });
@@ -184,7 +184,8 @@ export default defineCheck({
     'List every place where the server samples or calls a model provider. If there is none, set declare.callsModel to false.',
     'For each, confirm that it selects only the fields that it needs, removes secrets and personal data, and enforces the size limit before sending.',
     `Map that limit as map.config.contextLimit, and name a harmless tool that samples as tools.sampling. The scanner reads its request and never forwards it:
-  tmaegis scan --settings "$SETTINGS" --audit-log "$AUDIT_LOG" --check 6.1 --active`,
+  tmaegis scan --settings "$SETTINGS" --audit-log "$AUDIT_LOG" \\
+    --check 6.1 --active`,
   ],
   applies: [unlessRuledOut('callsModel', 'the server neither samples nor calls a model provider')],
   assertions: {
@@ -215,7 +216,7 @@ export default defineCheck({
         'No payload holds a credential.',
         'is free of credentials',
         loggedSecrets,
-        inspect(async (payload) => flawInSecrets(await findSecrets(withoutMedia(payload)))),
+        inspect(async (payload) => flawInSecrets(await findSecrets(textsOf(payload)))),
       ),
     ),
     'minimal-and-scrubbed': supporting(

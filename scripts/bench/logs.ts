@@ -21,7 +21,7 @@ function recordsOfCall(call: number, start: number): object[] {
     event,
     server: SERVER,
     correlation_id: `${unique}-7c1d-4b9e-a3f2-5d6e${unique}`,
-    request_id: call % 2 === 0 ? call : `request-${unique}`,
+    rpc_id: call % 2 === 0 ? call : `request-${unique}`,
     caller: `user-${call % 977}`,
     ...fields,
   });

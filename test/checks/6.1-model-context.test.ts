@@ -65,6 +65,11 @@ test.each([
   ['a token under data', { type: 'tool_use', input: { data: `ghp_${'aB3dE5fG7'.repeat(4)}` } }, 'non-compliant'],
   ['a password in a header line', 'Password: tr0ub4dor', 'non-compliant'],
   ['a weak match', 'Use q7Zk2Vx9LmB4wTn8Rc5Yh3Jd', 'undecided'],
+  [
+    'a token after many ids',
+    `${Array.from({ length: 20_000 }, (_, index) => `q7Zk2Vx9LmB4wTn8Rc5Y${index}`).join()} ghp_${'aB3dE5fG7'.repeat(4)}`,
+    'non-compliant',
+  ],
   ['text that the log withholds', '<redacted>', 'undecided'],
 ])('no-secrets with %s', async (_, content, status) => {
   expect((await auditRow('6.1/no-secrets', logged(content))).status).toBe(status);
