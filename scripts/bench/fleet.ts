@@ -8,7 +8,7 @@ import { type Answer, answerBySdk, type Sent, serve } from './sdk-server.ts';
 
 const SERVERS = 1000;
 const DELAY_MS = 20;
-const CONCURRENCY = 16;
+const CONCURRENCY = 32;
 const RANDOM_PART = /[\da-f]{8,}|127\.0\.0\.1:\d+/g;
 
 interface Reply {

@@ -55,7 +55,7 @@ export function addScanOptions(command: Command): Command {
         .argParser(nonEmpty)
         .conflicts(['url', 'config', 'pid', 'taskId', 'auditLog', 'clientConfig', 'manifest', 'login']),
     )
-    .option('--concurrency <n>', 'servers at once', positiveInteger, 16)
+    .option('--concurrency <n>', 'servers at once', positiveInteger, 32)
     .option('--host-concurrency <n>', 'servers at once on one host', positiveInteger, 4)
     .option('--shard <i/n>', 'scan one part of the inventory', shard);
   return addOutputOptions(command).option('-v, --verbose', 'trace every exchange on stderr, redacted');

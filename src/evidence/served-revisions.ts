@@ -45,7 +45,7 @@ async function answerToOffer(live: Server, revision: string): Promise<Exchange> 
 /** In a session of its own, which on stdio is a new process. */
 async function offer({ connector, transport }: Server, revision: string, call?: Partial<Call>): Promise<Exchange> {
   const session = await connector.open(transport);
-  const handshake = await session.initialize(revision, call);
+  const handshake = await session.offer(revision, call);
   void session.close();
   return handshake;
 }

@@ -40,12 +40,12 @@ async function greetOverHttp(connector: Connector): Promise<Greeting> {
   const [modern, legacy] = await Promise.all([connector.open('streamable-http'), connector.open('streamable-http')]);
   const [discover, initialize] = await Promise.all([
     modern.send({ method: 'server/discover', marked: true }),
-    legacy.initialize(NEWEST_LEGACY, { marked: true }),
+    legacy.offer(NEWEST_LEGACY, { marked: true }),
   ]);
   if (offersModern(discover)) return { session: modern, discover, initialize };
   // Without an answer to `server/discover`, a modern server would be graded as a legacy one.
   if (isUnanswered(discover)) return { discover, initialize };
-  if (agreedRevision(initialize)) return { session: legacy, discover, initialize };
+  if (agreedRevision(initialize)) return legacy.confirm().then(() => ({ session: legacy, discover, initialize }));
   if (initialize.error || ![400, 404, 405].includes(initialize.status ?? 0)) return { discover, initialize };
 
   const streamed = await connector.open('http+sse');

@@ -13,6 +13,9 @@ import { LIMITS } from './limits.ts';
 import { Trip } from './trip.ts';
 import type { Wire } from './wire.ts';
 
+/** Given no reason, undici builds an error and its stack for each connection that it closes. */
+const CLOSED = new Error('the scan has ended');
+
 /** Who asks: one of the operator's tokens, nobody, or a bearer value of our own making. */
 export type Identity = TokenKey | 'anonymous' | { bearer: string };
 
@@ -61,8 +64,10 @@ export class HttpClient {
   }
 
   async close(): Promise<void> {
-    await Promise.allSettled([...this.#dispatchers.values()].map(async (dispatcher) => (await dispatcher).destroy()));
-    this.#closed.abort();
+    await Promise.allSettled(
+      [...this.#dispatchers.values()].map(async (dispatcher) => (await dispatcher).destroy(CLOSED)),
+    );
+    this.#closed.abort(CLOSED);
   }
 
   async #dispatch(request: HttpRequest, url: URL, handler: Dispatcher.DispatchHandler): Promise<void> {

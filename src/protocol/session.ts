@@ -48,6 +48,13 @@ export class Session {
 
   /** Opens a legacy session. The session is usable if the exchange has a result. */
   async initialize(revision: string, call: Partial<Call> = {}): Promise<Exchange> {
+    const handshake = await this.offer(revision, call);
+    if (isText(handshake.result?.protocolVersion)) await this.confirm();
+    return handshake;
+  }
+
+  /** The first half of `initialize`: enough to learn what the server agrees to. */
+  async offer(revision: string, call: Partial<Call> = {}): Promise<Exchange> {
     this.era = 'legacy';
     this.revision = revision;
     const marker = call.marked ? randomHex(16) : undefined;
@@ -66,9 +73,12 @@ export class Session {
     if (isText(agreed)) {
       if (/^[\x21-\x7e]+$/.test(agreed)) this.revision = agreed;
       this.id = handshake.headers['mcp-session-id'];
-      await this.notify({ method: 'notifications/initialized' });
     }
     return handshake;
+  }
+
+  confirm(): Promise<Exchange> {
+    return this.notify({ method: 'notifications/initialized' });
   }
 
   send(call: Call): Promise<Exchange> {

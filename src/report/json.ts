@@ -7,7 +7,8 @@ export function* renderJson(report: Report): Iterable<string> {
   const [head, tail] = JSON.stringify({ ...report, servers: [] }, null, 2).split(SERVERS);
   yield `${head}${SERVERS}`;
   for (const [index, server] of report.servers.entries()) {
-    yield `${index === 0 ? '' : ','}\n    ${JSON.stringify(server, null, 2).replaceAll('\n', '\n    ')}`;
+    // Nested as deep as in the report, it is indented alike.
+    yield `${index === 0 ? '' : ','}${JSON.stringify([[server]], null, 2).slice('[\n  ['.length, -'\n  ]\n]'.length)}`;
   }
   yield `\n  ${tail}\n`;
 }

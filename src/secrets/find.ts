@@ -123,7 +123,9 @@ export function overlaps(a: string, b: string): boolean {
 
 function distinct<Found extends Secret>(secrets: Found[]): Found[] {
   const surestFirst = secrets.toSorted((a, b) => a.certainty.localeCompare(b.certainty));
-  return surestFirst.filter(({ value }, index) => surestFirst.findIndex((it) => overlaps(it.value, value)) === index);
+  // Past so many in one text, naming one twice matters less than comparing each with each.
+  const compared = surestFirst.slice(0, 200);
+  return surestFirst.filter(({ value }, index) => !compared.some((it, at) => at < index && overlaps(it.value, value)));
 }
 
 /** Every secret in a parsed document, a block of variables or the words of a command. */

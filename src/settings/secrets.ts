@@ -167,11 +167,11 @@ export class Secrets {
 
   /** For a server's own sentences. Nobody knows what they would have said, so a weak password can go too. */
   redactEcho(text: string): string {
-    return this.redact(text).replace(/\w+/g, (word) => (this.#isWeak(word) ? HIDDEN : word));
-  }
-
-  #isWeak(word: string): boolean {
-    return this.#weak.has(word) || (this.parent !== undefined && this.parent.#isWeak(word));
+    let rest = this.redact(text);
+    for (const secret of [...this.#weak, ...(this.parent ? this.parent.#weak : [])]) {
+      rest = rest.replace(new RegExp(`(?<!\\w)${escapeRegExp(secret)}(?!\\w)`, 'g'), HIDDEN);
+    }
+    return rest;
   }
 
   #removeKnown(text: string): string {
