@@ -1,9 +1,9 @@
 import { rmSync, writeFileSync } from 'node:fs';
 import { build } from 'esbuild';
 import { thirdPartyNotices } from './notices.mjs';
+import { oneScanChunk } from './one-scan-chunk.mjs';
 
-rmSync('dist', { recursive: true, force: true });
-const { metafile } = await build({
+const options = {
   entryPoints: ['src/cli/main.ts'],
   outdir: 'dist',
   bundle: true,
@@ -17,6 +17,10 @@ const { metafile } = await build({
     js: "import { createRequire as createBundleRequire } from 'node:module'; const require = createBundleRequire(import.meta.url);",
   },
   metafile: true,
+  minifyWhitespace: true,
   logLevel: 'warning',
-});
+};
+const { metafile: graph } = await build({ ...options, write: false });
+rmSync('dist', { recursive: true, force: true });
+const { metafile } = await build({ ...options, plugins: [oneScanChunk(graph.inputs)] });
 writeFileSync('dist/THIRD-PARTY-NOTICES.txt', thirdPartyNotices(metafile));

@@ -27,7 +27,7 @@ export const servedRevisions = source({
       ...offers.flatMap((offer) => [agreedRevision(offer)].filter(isText).map((agreed) => [agreed, offer] as const)),
     ];
     return {
-      served: new Map(shown.sort(([a], [b]) => b.localeCompare(a))),
+      served: new Map(shown.sort(([a], [b]) => Number(a < b) - Number(a > b))),
       exchanges: [live.discover, ...offers],
       doubts: offers.flatMap((offer) => doubtAbout(offer, live) ?? []),
     };
