@@ -61,7 +61,7 @@ const handshakes = source({
   async collect({ clientFacing: { url } }, scan) {
     if (url.protocol === 'http:') halt(undecided('The URL is plain HTTP, so there is no TLS to examine.', PUBLIC_URL));
     requireDirectPath(url);
-    const { secureContextFor } = await import('../../src/protocol/connections.ts');
+    const { secureContextFor } = await import('../../src/protocol/tls-trust.ts');
     const { ca, clientCertificate } = scan.target.credentials;
     const patience = { signal: scan.signal, timeoutMs: timeoutOf(scan.target) };
     const [normal, tls10, tls11] = await Promise.all([

@@ -12,6 +12,9 @@ const BENCHMARKS: Record<string, () => Promise<Figure[]>> = {
   logs: benchLogs,
 };
 
+// Mapping the stack of each error that the SDK server throws would slow it, and only when it is probed.
+process.setSourceMapsEnabled(false);
+
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS);
 console.log(`Node ${process.version}, ${cpus().length} x ${cpus()[0]?.model}`);
 for (const name of names) {

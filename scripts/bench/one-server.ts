@@ -28,7 +28,7 @@ export async function benchOneServer(): Promise<Figure[]> {
         exitCodes: [0],
       },
     },
-    11,
+    21,
   );
   await Promise.all([near.close(), far.close()]);
   return [

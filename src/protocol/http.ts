@@ -78,7 +78,8 @@ export class HttpClient {
       method: request.verb,
       headers: { ...this.#headersOf(request.as, url), ...request.headers },
       body: request.message && JSON.stringify(request.message),
-      servername: url.protocol === 'https:' && !isIP(host) ? host : undefined,
+      // Left out, it would follow a probe's foreign Host header.
+      servername: url.protocol === 'https:' && !isIP(host) ? host : '',
     };
     (await this.#dispatcherFor(url, request)).dispatch(options, handler);
   }

@@ -18,16 +18,17 @@ export function cellsOf(text: string): number {
 export function wrap(text: string, width: number): string[] {
   const lines: string[] = [];
   let line = '';
+  const cells = text.search(WIDE) < 0 ? ({ length }: string): number => length : cellsOf;
   for (const word of text.split(/\s+/).filter(Boolean)) {
     const longer = line === '' ? word : `${line} ${word}`;
-    if (cellsOf(longer) <= width) {
+    if (cells(longer) <= width) {
       line = longer;
       continue;
     }
     if (line !== '') lines.push(line);
     line = '';
-    for (const piece of cellsOf(word) <= width ? [word] : word) {
-      if (cellsOf(line + piece) > width) {
+    for (const piece of cells(word) <= width ? [word] : word) {
+      if (cells(line + piece) > width) {
         lines.push(line);
         line = '';
       }
