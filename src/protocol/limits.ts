@@ -13,7 +13,7 @@ export const LIMITS = {
   listBytes: 8 * 2 ** 20,
   redirects: 3,
   retriesWhenLimited: 5,
-  parallelRequests: 16,
+  parallelRequests: 8,
 } as const;
 
 export function mebibytes(bytes: number): string {
