@@ -105,9 +105,7 @@ export default defineCheck({
     'rate-limit': supporting(
       setting('elicitationRateLimit', isFiniteLimit, 'The host limits the rate of elicitations.'),
     ),
-    'url-same-user': supporting(
-      signedOff('The server checks that the user who finishes a URL flow is the one who began it.'),
-    ),
+    'url-same-user': supporting(signedOff('Only the user who started a URL flow can complete it.')),
     'prompt-controls': supporting(
       signedOff('The prompt names the server, lets the user review the answers, and offers decline and cancel.'),
     ),
