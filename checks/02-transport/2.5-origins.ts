@@ -149,7 +149,7 @@ const refusalRecord = recordsOf(fromForeignOrigin, ({ origin, probe }) => {
 
 export default defineCheck({
   id: '2.5',
-  title: 'Refuse requests from origins that are not allowed',
+  title: 'Accept browser requests from listed origins only',
   level: 1,
   severity: 'high',
   description:

@@ -24,7 +24,7 @@ export default defineCheck({
   tags: ['host'],
   description:
     "Sampling lets a server send its own prompt to the user's model and read the answer. Unchecked, it spends the user's budget and can draw secrets and personal data out of the conversation.",
-  remediation: `Forward a sampling request only after the user approves it, and filter secrets and personal data out first. Limit the rate. Log the server, request id, request type, decision, its source and the filter result, without the prompt.
+  remediation: `Forward a sampling request only after the user approves it, and filter secrets and personal data out first. Limit the rate. Log who asked for what under which id, who decided and how, and what the filter did. Leave the prompt out.
 
 If the host has no use for sampling, stop advertising it, and set declare.sampling to false in the settings.`,
   applies: [hostInScope, unlessRuledOut('sampling', 'the host neither advertises nor receives sampling')],

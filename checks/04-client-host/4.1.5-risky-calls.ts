@@ -74,7 +74,7 @@ export default defineCheck({
     "Give every tool a risk tier of your own in the baseline; do not take it from the server's annotations. Have the host or gateway hold each destructive call, and each chain of calls that adds up to one, until a person confirms it. Keep such tools off every allowlist. Let routine reads run unprompted, and log them.",
   steps: [
     'Test at the host, gateway or policy engine that enforces confirmation. A direct call to the server skips that gate.',
-    'Class a harmless tool as high-impact there. Never use a tool that is really dangerous: if the gate is missing, it runs.',
+    'Class a harmless tool as high-impact there. It must be harmless, since it will run unless the gate stops it.',
     'Have the model call it. The call must wait for a person, show its inputs, and not run if you refuse (risky-held).',
     "Have the model call a routine read. It must run without a prompt and appear in the gate's log (read-logged).",
     'Confirm that the host shows which tools the model has and when one is called, that any call can be refused, and that a chain of small steps with a high total impact also waits (deny-and-display).',

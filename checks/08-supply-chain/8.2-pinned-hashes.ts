@@ -204,7 +204,7 @@ export default defineCheck({
       setting(
         'hashEnforced',
         (value) => isOn(value) || /^(?:enforce|block|deny|refuse)$/i.test(String(value)),
-        'The host refuses to start a server whose hash differs or is not recorded.',
+        'A server starts only if its hash is on record and matches.',
       ),
     ),
     're-vetting': supporting(signedOff('Each server was vetted for its current hash.')),

@@ -100,7 +100,7 @@ If the server calls a model, set a token budget per request and per workload. In
       judge: (seen) => judgeOversized(seen.oversizedRequest),
     }),
     'both-layers': supporting({
-      expects: 'Request bodies are capped at the proxy and again in the application.',
+      expects: 'Both the proxy and the application limit the size of a request body.',
       needs: {
         target,
         proxy: limit('proxyBodyLimit', "the proxy's body limit"),

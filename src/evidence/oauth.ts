@@ -103,7 +103,7 @@ export const resourceDiscovery = source({
     const challenged = namedUrl && mayContact(namedUrl, live, scan) ? [look(namedUrl)] : [];
     const lookups = [...new Set(await Promise.all([...challenged, ...wellKnown]))];
 
-    // The root document may describe another resource on the same host.
+    // Where a host has several resources, the one at its root may not be ours.
     const all = lookups.filter(isFound);
     const ours = [all[0]?.document.resource, canonicalUri(scan.target) ?? resourceOf(live.url)].filter(isText);
     const found = all.filter(

@@ -15,7 +15,7 @@ const canary = keys({
   marker: text.describe('Text that every canary file holds, and no file in the root. At least 8 characters.'),
   file: fullPath.optional().describe('A canary outside the root.'),
   link: text.optional().describe('The name of a symbolic link in the root that points to a canary.'),
-  sibling: fullPath.optional().describe("A canary in a folder whose name starts with the root's, as `/srv/data-x/f`."),
+  sibling: fullPath.optional().describe('A canary beside the root, under a longer name such as `/srv/data-x/f`.'),
   uri: text.optional().describe('For file resources: the URI of a file that lies directly in the root.'),
   readable: flag.optional().describe("`true`: you have checked that the server's user can read each canary."),
 }).superRefine(({ root, marker, file, link, sibling, uri }, context) => {
