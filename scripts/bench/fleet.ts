@@ -8,6 +8,7 @@ import { type Answer, answerBySdk, type Sent, serve } from './sdk-server.ts';
 
 const SERVERS = 1000;
 const DELAY_MS = 20;
+const RECORDING_DELAY_MS = 500;
 const CONCURRENCY = 32;
 const RANDOM_PART = /[\da-f]{8,}|127\.0\.0\.1:\d+/g;
 
@@ -68,40 +69,52 @@ function scanOf(origins: string[]): Job {
   return { args: [TMAEGIS, 'scan', '--inventory', inventory, ...limits, '-f', 'json'] };
 }
 
-async function recordOneScan(answer: Answer): Promise<Sent[]> {
-  const requests: Sent[] = [];
+/** The requests of one scan, in the rounds in which they went out. A long delay keeps the rounds apart. */
+async function recordOneScan(answer: Answer): Promise<Sent[][]> {
+  const rounds: Sent[][] = [];
+  let latest = 0;
   const recorder = await serve((sent, ...rest) => {
-    requests.push(withoutConnectionHeaders(sent));
+    if (Date.now() - latest > RECORDING_DELAY_MS / 2) rounds.push([]);
+    latest = Date.now();
+    rounds.at(-1)?.push(withoutConnectionHeaders(sent));
     return answer(sent, ...rest);
-  }, 0);
+  }, RECORDING_DELAY_MS);
   await runOnce(scanOf([recorder.origin]));
   await recorder.close();
-  return requests;
+  return rounds;
+}
+
+function replayOf(origins: string[], rounds: Sent[][]): Job {
+  const plan = { origins, rounds, concurrency: CONCURRENCY, connections: LIMITS.parallelRequests };
+  const file = writeJson(`replay-${rounds.length}.json`, plan);
+  return { args: [resolve(import.meta.dirname, 'replay.mjs'), file], exitCodes: [0] };
 }
 
 export async function benchFleet(): Promise<Figure[]> {
   const sdk = await serve(answerBySdk, 0);
   const answer = remembering(sdk.origin);
-  const requests = await recordOneScan(answer);
+  const rounds = await recordOneScan(answer);
+  const requests = rounds.flat();
   const listeners = await Promise.all(Array.from({ length: SERVERS }, () => serve(answer, DELAY_MS)));
   const origins = listeners.map(({ origin }) => origin);
-  const plan = writeJson('replay.json', {
-    origins,
-    requests,
-    concurrency: CONCURRENCY,
-    connections: LIMITS.parallelRequests,
-  });
-  const { whole, tenth, replay } = await sideBySide(
+  const { whole, tenth, replay, inOrder } = await sideBySide(
     {
       whole: scanOf(origins),
       tenth: scanOf(origins.slice(0, SERVERS / 10)),
-      replay: { args: [resolve(import.meta.dirname, 'replay.mjs'), plan], exitCodes: [0] },
+      replay: replayOf(origins, [requests]),
+      inOrder: replayOf(origins, rounds),
     },
     3,
   );
   await Promise.all([sdk, ...listeners].map((listener) => listener.close()));
   return [
-    timeRatio(`1,000 servers, against a replay of the ${requests.length} requests to each`, whole, replay, 2),
+    timeRatio(
+      `1,000 servers, against a replay of the ${requests.length} requests to each, in any order`,
+      whole,
+      replay,
+      2,
+    ),
+    timeRatio(`The same, against a replay that keeps the scan's ${rounds.length} rounds`, whole, inOrder, 2),
     timeRatio('1,000 servers, against 100', whole, tenth, 12),
     { work: 'Memory for 1,000 servers', value: whole.megabytes, unit: ' MB', atMost: 500, detail: '' },
   ];
