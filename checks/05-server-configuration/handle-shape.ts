@@ -6,9 +6,11 @@ const ENOUGH_BITS = 128;
 /** Random handles share a few characters by chance. */
 const MIN_SHARED_PART = 4;
 const UUID_V4 = /^[\da-f]{8}-[\da-f]{4}-4[\da-f]{3}-[89ab][\da-f]{3}-[\da-f]{12}$/i;
-const LABEL = /^[a-z]{1,12}[-_:.]/i;
-/** Long runs, a Unix time in decimal, and ULIDs, half of which are a time. */
-const PATTERNS = [/(.)\1{6}/, /(?<![\da-f])1[6-9]\d{8,11}(?![\da-f])/i, /^01[\dA-HJKMNP-TV-Z]{24}$/];
+/** As in `task_…`. Random text may start like a short or mixed-case one. */
+const LABEL = /^(?:[a-z]{3,12}|[A-Z]{3,12}|[a-zA-Z]+(?=.(?:\d+|[\da-f-]{32,})$))[-_:.]/;
+const LONG_RUN = /(.)\1{7}/;
+/** A Unix time in decimal, and ULIDs, half of which are a time. */
+const TIMES = [/(?<![\da-f])1[6-9]\d{8,11}(?![\da-f])/i, /^01[\dA-HJKMNP-TV-Z]{24}$/];
 
 /** Each alphabet, its size, and how often random text in it changes between digits, lower and upper case at least. */
 const ALPHABETS: [RegExp, number, number][] = [
@@ -38,8 +40,10 @@ function bitsIn(text: string): number {
 }
 
 function looksRandom(text: string): boolean {
-  if (PATTERNS.some((pattern) => pattern.test(text)) || new Set(text).size < 8) return false;
+  if (LONG_RUN.test(text) || new Set(text).size < 8) return false;
+  // The last group of a random UUID looks like a time now and then.
   if (UUID_V4.test(text)) return true;
+  if (TIMES.some((time) => time.test(text))) return false;
   const [, , minChanges = Infinity] = ALPHABETS.find(([alphabet]) => alphabet.test(text)) ?? [];
   const changes = (text.match(/\d+|[a-z]+|[A-Z]+/g) ?? []).length - 1;
   return bitsIn(text) >= ENOUGH_BITS && changes >= minChanges * text.length;

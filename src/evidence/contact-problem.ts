@@ -32,7 +32,10 @@ function howToAuthenticate(exchange: Exchange, { credentials }: Target): string 
 function adviceFor(exchange: Exchange, target: Target): string {
   const { status = 0, failure, headers } = exchange;
   if (status === 401 || status === 403) return howToAuthenticate(exchange, target);
-  if (failure?.kind === 'timeout') return 'Check that the server is up, or raise --timeout.';
+  if (failure?.kind === 'timeout') {
+    const limit = failure.message.includes('deadline') ? 'deadline in the settings' : '--timeout';
+    return `Check that the server is up, or raise ${limit}.`;
+  }
   if (failure?.kind === 'limit') return 'The scanner reads no further than its limits.';
   if (target.endpoint?.kind === 'stdio') return 'Check that the command starts an MCP server on stdio.';
   if (failure?.code?.endsWith('CERTIFICATE_REQUIRED'))

@@ -16,7 +16,7 @@ const withTool = (task, more = {}) => ['--active', '--settings', scratchFile('s.
 
 test('the hardened server is compliant', async () => {
   const result = await scanReference({}, ['--check', '5.5.1']);
-  expect(Object.values(result.statuses('5.5.1'))).toEqual(Array(8).fill('compliant'));
+  expect(result.check('5.5.1').assertions).toMatchObject(Array.from({ length: 8 }, () => ({ status: 'compliant' })));
   expect(result.row('5.5.1/other-identity').message).toMatch(/was working.*was completed/);
   expect(result.code).toBe(0);
 });
@@ -221,6 +221,10 @@ test.each([
   [[`task_${HANDLE}`], 'compliant'],
   [['9f1c04e7b2d85a36c07e41f9d3b6a852'], 'compliant'],
   [['qZ3x-Lm8VtB1_kRw7YdN2A'], 'compliant'],
+  [['b775b445-96eb-46d7-96e2-198691685099'], 'compliant'],
+  [['g_MoyM9kiNUJ6HhjisTUVg'], 'compliant'],
+  [['qZxLmVtBkRwY-3dN2A8b1c'], 'compliant'],
+  [['t-1798675200000'], 'non-compliant'],
   [['42'], 'non-compliant'],
   [['task-1798675200000'], 'non-compliant'],
   [['9f1c04e7'], 'non-compliant'],
