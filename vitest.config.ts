@@ -9,7 +9,7 @@ export default defineConfig({
     maxWorkers: Math.max(3, availableParallelism()),
     projects: [
       { test: { ...shared, name: 'unit', include: ['test/**/*.test.ts'], exclude: ['test/system/**'] } },
-      // These need programs beyond Node and npm: nginx, Chromium, git, actionlint.
+      // These take minutes, or need programs beyond Node and npm: nginx, Chromium, git, actionlint.
       { test: { ...shared, name: 'system', include: ['test/system/**/*.test.ts'], testTimeout: 600_000 } },
     ],
   },

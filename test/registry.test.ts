@@ -2,6 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { expect, test } from 'vitest';
 import { CHECKS } from '../checks/index.ts';
+import { FAULTS } from './support/faults.ts';
 
 /** The benchmark's recommendations, each as id, level, and A for Automated or M for Manual. */
 const BENCHMARK = `
@@ -67,4 +68,13 @@ test('the coverage page has every check with every assertion, and no other', () 
   const [, ...sections] = readFileSync('docs/coverage.md', 'utf8').split(/^### /m);
   const documented = sections.map((text) => [text.split('\n')[0], ...text.match(/(?<=^\| `)[^`]+/gm)]);
   expect(documented).toEqual(CHECKS.map(({ ruleId, assertions }) => [ruleId, ...Object.keys(assertions)]));
+});
+
+test('each check that has faults is named by one call of testFaults', () => {
+  const calls = filesUnder('test/checks').flatMap(
+    (path) => readFileSync(path, 'utf8').match(/^testFaults\([^)]*/gm) ?? [],
+  );
+  const named: string[] = calls.flatMap((call) => call.match(/[\w.]+(?=')/g));
+  const withFaults = new Set(Object.keys(FAULTS).map((fault) => fault.split('/')[0]));
+  expect(named.sort()).toEqual([...withFaults].sort());
 });

@@ -12,16 +12,7 @@ test('the hardened server is compliant', async () => {
   expect(Object.values(result.statuses('1.1'))).toEqual(Array(8).fill('compliant'));
 });
 
-testFaults({
-  '1.1/allowlist-floor': [],
-  '1.1/allowlist-explicit': [],
-  '1.1/served-versions': [],
-  '1.1/unapproved-version': [],
-  '1.1/missing-header': ['2.4/missing-version-header'],
-  '1.1/missing-meta-version': [],
-  '1.1/version-mismatch': ['2.4/version-mismatch'],
-  '1.1/version-logged': [],
-});
+testFaults('1.1');
 
 test('revisions that server/discover leaves out are found, and an old one fails without a baseline', async () => {
   const result = await scanWith((await REAL_SERVERS['SDK 2.6']()).url, '1.1');

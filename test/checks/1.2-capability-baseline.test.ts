@@ -8,12 +8,7 @@ test('the hardened server is compliant', async () => {
   expect(Object.values(result.statuses('1.2'))).toEqual(Array(4).fill('compliant'));
 });
 
-testFaults({
-  '1.2/baseline-exists': [],
-  '1.2/baseline-approved': [],
-  '1.2/no-added-leaf': [],
-  '1.2/no-changed-leaf': [],
-});
+testFaults('1.2');
 
 test.each([
   [{ a: 1, b: 2 }, { b: 2, a: 1 }, ''],

@@ -10,12 +10,7 @@ test('the hardened server is compliant', async () => {
   expect(Object.values(result.statuses('1.3'))).toEqual(Array(4).fill('compliant'));
 });
 
-testFaults({
-  '1.3/staged-denied': [],
-  '1.3/change-record': [],
-  '1.3/additions-recorded': [],
-  '1.3/change-watch': [],
-});
+testFaults('1.3');
 
 const tools = { safe: { name: 'old' }, staged: { name: 'new' } };
 const inServer = { tools, declare: { capabilityGate: 'server' } };

@@ -12,14 +12,7 @@ test('the hardened server is compliant', async () => {
   expect(Object.values(result.statuses('1.4'))).toEqual(Array(6).fill('compliant'));
 });
 
-testFaults({
-  '1.4/server-identity-sent': [],
-  '1.4/server-identity-approved': ['1.4/logged-identities-approved'],
-  '1.4/client-identity-logged': [],
-  '1.4/server-identity-logged': [],
-  '1.4/logged-identities-approved': [],
-  '1.4/malformed-identity': [],
-});
+testFaults('1.4');
 
 const server = { name: 'orders', version: '1.0.0' };
 const client = { name: 'desk', version: '2.0' };

@@ -9,14 +9,7 @@ test('the hardened server is compliant', async () => {
   expect(Object.values(result.statuses('10.1'))).toEqual(Array(5).fill('compliant'));
 });
 
-testFaults({
-  '10.1/static-cached': [],
-  '10.1/dynamic-not-shared': [],
-  '10.1/cache-fields': [],
-  '10.1/per-user-private': [],
-  '10.1/no-cross-user-hit': [],
-  '10.1/invalidation': [],
-});
+testFaults('10.1');
 
 test.each([
   [200, ['Public', 'MAX-AGE=60'], 'compliant', 'non-compliant'],

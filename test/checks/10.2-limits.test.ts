@@ -11,14 +11,7 @@ test('the hardened server is compliant, and the load is announced', async () => 
   expect(result.stderr).toContain("use up the first identity's quota with at most 21 calls of the tool metered");
 });
 
-testFaults({
-  '10.2/request-cap': [],
-  '10.2/both-layers': [],
-  '10.2/response-caps': [],
-  '10.2/token-budgets': [],
-  '10.2/quotas-set': [],
-  '10.2/quota-enforced': [],
-});
+testFaults('10.2');
 
 test('a limit that all callers share is no quota', async () => {
   const result = await scanReference({ faults: ['10.2/shared-quota'] }, ['--check', '10.2']);

@@ -13,7 +13,7 @@ test('the hardened server is compliant', async () => {
   });
 });
 
-testFaults({ '2.1/transport-fits-use': [], '2.1/transport-recorded': [], '2.1/network-reason': [] });
+testFaults('2.1');
 
 test.each([
   [{}, 'undecided'],

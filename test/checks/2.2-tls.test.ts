@@ -33,13 +33,7 @@ test('the hardened server is compliant', async () => {
   expect(Object.values((await scanOverTls()).statuses('2.2'))).toEqual(Array(6).fill('compliant'));
 });
 
-testFaults({
-  '2.2/no-plaintext': [],
-  '2.2/no-tls-1-0': [],
-  '2.2/no-tls-1-1': [],
-  '2.2/modern-tls': ['2.2/no-tls-1-1'],
-  '2.2/cert-dates': [],
-});
+testFaults('2.2');
 
 test('a server that served nothing can fail, and passes nothing', async () => {
   const { url, caFile } = await referenceServer({ tls: true, faults: ['2.2/no-tls-1-0'] });

@@ -11,13 +11,7 @@ test('the hardened server is compliant', async () => {
   expect(Object.values(result.statuses('2.3'))).toEqual(Array(5).fill('compliant'));
 });
 
-testFaults({
-  '2.3/stream-needs-auth': ['2.3/no-cached-credential'],
-  '2.3/stream-with-auth': [],
-  '2.3/no-cached-credential': [],
-  '2.3/identity-reaches-backend': ['7.2.2/signals-correlate'],
-  '2.3/listen-needs-auth': [],
-});
+testFaults('2.3');
 
 const tools = { streaming: { name: 'count' } };
 const unauthorized = (response) => response.writeHead(401).end();

@@ -12,13 +12,7 @@ test('the hardened server is compliant', async () => {
   expect(result.rowsThatAre('not-applicable')).toEqual(['2.5/rebinding-shape', '2.5/local-bind']);
 });
 
-testFaults({
-  '2.5/foreign-origin': ['2.5/near-miss-origin'],
-  '2.5/allowed-origin': [],
-  '2.5/near-miss-origin': [],
-  '2.5/server-side-check': [],
-  '2.5/refusal-logged': [],
-});
+testFaults('2.5');
 
 test.each([
   [[], 'compliant'],

@@ -31,29 +31,7 @@ test('with only a URL and a token, no row about the host passes', async () => {
   expect(result.rowsThatAre('error')).toEqual([]);
 });
 
-testFaults({
-  '4.1.1/decision-record': [],
-  '4.1.1/decision-first': [],
-  '4.1.1/no-blanket-approval': ['4.1.5/risky-not-auto-approved'],
-  '4.1.1/changed-tool-held': [],
-  '4.1.1/full-definition-shown': [],
-  '4.1.3/event-record': [],
-  '4.1.3/no-form-secrets': [],
-  '4.1.3/live-form-secrets': [],
-  '4.1.3/rate-limit': [],
-  '4.1.3/url-same-user': [],
-  '4.1.3/prompt-controls': [],
-  '4.1.4/event-record': [],
-  '4.1.4/consent-first': [],
-  '4.1.4/filter-on': [],
-  '4.1.4/no-raw-prompts': [],
-  '4.1.4/rate-limit': [],
-  '4.1.5/classification': ['3.2.3/tools-classified'],
-  '4.1.5/risky-held': [],
-  '4.1.5/read-logged': [],
-  '4.1.5/risky-not-auto-approved': [],
-  '4.1.5/deny-and-display': [],
-});
+testFaults('4.1.1', '4.1.3', '4.1.4', '4.1.5');
 
 const consent = (more = {}) => ({
   event: 'tool_consent',

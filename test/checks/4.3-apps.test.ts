@@ -3,18 +3,7 @@ import { hostRow, scanWith } from '../support/logs.ts';
 import { modernServer, sendResult } from '../support/mock-server.ts';
 import { testFaults } from '../support/reference.ts';
 
-testFaults({
-  '4.3.1/render-record': [],
-  '4.3.1/csp-within-declared': [],
-  '4.3.1/default-csp': [],
-  '4.3.1/proxy-origin': [],
-  '4.3.1/fetch-blocked': [],
-  '4.3.2/grants-by-user': [],
-  '4.3.2/messages-attributed': [],
-  '4.3.2/risky-channels': [],
-  '4.3.2/visibility': [],
-  '4.3.2/log-complete': [],
-});
+testFaults('4.3.1', '4.3.2');
 
 const STRICT = "default-src 'none'; base-uri 'self'";
 const render = (csp, declared) => [{ event: 'app_render', csp, declared_csp: declared }];

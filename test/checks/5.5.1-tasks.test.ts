@@ -21,17 +21,7 @@ test('the hardened server is compliant', async () => {
   expect(result.code).toBe(0);
 });
 
-testFaults({
-  '5.5.1/other-identity': [],
-  '5.5.1/id-alone': [],
-  '5.5.1/stale-credential': [],
-  '5.5.1/creation-authorized': [],
-  '5.5.1/other-identity-cancel': [],
-  '5.5.1/id-random': [],
-  '5.5.1/finite-ttl': [],
-  '5.5.1/expired-task-gone': [],
-  '5.5.1/config-ttl': [],
-});
+testFaults('5.5.1');
 
 test('where a client certificate is the credential, a read without it is refused and is no error', async () => {
   const { ca, issue } = await sharedAuthority();

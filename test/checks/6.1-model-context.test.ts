@@ -8,14 +8,7 @@ test('the hardened server is compliant', async () => {
   expect(new Set(Object.values(result.statuses('6.1')))).toEqual(new Set(['compliant']));
 });
 
-testFaults({
-  '6.1/size-cap': [],
-  '6.1/payload-size': [],
-  '6.1/include-context': [],
-  '6.1/typed-binary': [],
-  '6.1/no-secrets': [],
-  '6.1/minimal-and-scrubbed': [],
-});
+testFaults('6.1');
 
 const logged = (content, more = {}) => [
   { event: 'sampling_payload', payload: { messages: [{ role: 'user', content }], ...more } },

@@ -9,13 +9,7 @@ test('the example deployment is compliant', async () => {
   expect(result.row('6.3/direct-blocked').attestation).toBeDefined();
 });
 
-testFaults({
-  '6.3/direct-blocked': [],
-  '6.3/egress-policy': ['9.1/egress-confined'],
-  '6.3/proxy-allowlist': [],
-  '6.3/resolvers-approved': [],
-  '6.3/attempts-logged': [],
-});
+testFaults('6.3');
 
 test('HTTPS_PROXY blocks nothing', async () => {
   const compose = 'services:\n  a:\n    image: a\n    environment: { HTTPS_PROXY: "http://proxy:3128" }\n';

@@ -10,16 +10,7 @@ test('the hardened server is compliant', async () => {
   expect(new Set(Object.values(result.statuses('7.1.1')))).toEqual(new Set(['compliant']));
 });
 
-testFaults({
-  '7.1.1/core-fields': [],
-  '7.1.1/discovery-logged': [],
-  '7.1.1/reads-logged': [],
-  '7.1.1/tool-call-logged': [],
-  '7.1.1/auth-logged': [],
-  '7.1.1/other-events': [],
-  '7.1.1/arguments-withheld': [],
-  '7.1.1/central-store': [],
-});
+testFaults('7.1.1');
 
 const good = { time: '2026-07-28T09:30:00Z', event: 'call', server: { name: 'orders' }, correlation_id: 7 };
 

@@ -13,16 +13,7 @@ test('the hardened server is compliant', async () => {
   expect(result.code).toBe(0);
 });
 
-testFaults({
-  '7.1.2/null-id': [],
-  '7.1.2/null-id-code': [],
-  '7.1.2/id-type': [],
-  '7.1.2/in-flight-id': [],
-  '7.1.2/id-reuse': [],
-  '7.1.2/id-logged': [],
-  '7.1.2/id-on-every-record': [],
-  '7.1.2/config-marker': [],
-});
+testFaults('7.1.2');
 
 const IN_FLIGHT = '7.1.2/in-flight-id';
 const TOKEN = { TMAEGIS_TOKEN: 'first-0a1b2c3d4e5f' };

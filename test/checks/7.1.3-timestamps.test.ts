@@ -9,12 +9,7 @@ test('the hardened server is compliant', async () => {
   expect((await scanReference({}, ['--check', '7.1.3'])).check('7.1.3').status).toBe('compliant');
 });
 
-testFaults({
-  '7.1.3/present': ['7.1.1/core-fields'],
-  '7.1.3/iso-format': [],
-  '7.1.3/ordered': [],
-  '7.1.3/current': [],
-});
+testFaults('7.1.3');
 
 const stamped = (times) => times.map((time) => ({ time }));
 const at = (clock: string) => `2026-07-28T${clock}`;

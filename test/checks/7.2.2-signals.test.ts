@@ -8,14 +8,7 @@ test('the hardened server is compliant', async () => {
   expect(new Set(Object.values(result.statuses('7.2.2')))).toEqual(new Set(['compliant']));
 });
 
-testFaults({
-  '7.2.2/signals-attributed': ['7.1.1/core-fields'],
-  '7.2.2/signals-correlate': [],
-  '7.2.2/cancel-logged': [],
-  '7.2.2/progress-logged': [],
-  '7.2.2/tasks-apart': [],
-  '7.2.2/baselines-and-rules': [],
-});
+testFaults('7.2.2');
 
 const start = { event: 'server_start' };
 const call = (id, more = {}) => ({ method: 'tools/call', rpc_id: id, ...more });

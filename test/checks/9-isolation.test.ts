@@ -16,25 +16,7 @@ test('the example deployment leaves no row open', async () => {
   expect(result.code).toBe(0);
 });
 
-testFaults({
-  '4.2.1/outside-denied': ['9.2/outside-denied', '9.2/mechanism'],
-  '4.2.1/default-deny': ['4.2.1/grants-in-scope'],
-  '4.2.1/grants-in-scope': ['4.2.1/default-deny'],
-  '4.2.1/scope-minimal': [],
-  '9.1/non-root': [],
-  '9.1/read-only-root': [],
-  '9.1/capabilities': [],
-  '9.1/no-new-privileges': [],
-  '9.1/kernel-profiles': [],
-  '9.1/gateway-only': ['5.2.3/no-gateway-bypass'],
-  '2.5/local-bind': ['9.1/gateway-only', '5.2.3/no-gateway-bypass'],
-  '9.1/gateway-controls': [],
-  '9.1/egress-confined': ['6.3/egress-policy'],
-  '9.2/outside-denied': ['4.2.1/outside-denied', '9.2/mechanism'],
-  '9.2/outside-denied-by-tool': [],
-  '9.2/mechanism': ['4.2.1/default-deny', '4.2.1/grants-in-scope'],
-  '9.2/denials-logged': [],
-});
+testFaults('4.2.1', '9.1', '9.2');
 
 test.each([
   ['a missing outside file is no denial', { outside: 'none' }, 'pass'],

@@ -17,41 +17,7 @@ test('the example deployment is compliant, with no row left open', async () => {
   expect(result.code).toBe(0);
 });
 
-testFaults({
-  '3.3.3/inventory-complete': [],
-  '3.3.3/identities-distinct': [],
-  '3.3.3/exceptions-valid': [],
-  '3.3.3/no-reused-secret': [],
-  '3.3.3/least-privilege': [],
-  '4.1.2/auto-trust-off': [],
-  '4.1.2/no-self-approval': [],
-  '4.1.2/approval-before-launch': [],
-  '4.1.2/decline-blocks': [],
-  '4.2.3/scheme-refused': [],
-  '4.2.3/destination-refused': [],
-  '4.2.3/policy-set': [],
-  '4.2.3/all-sources-covered': [],
-  '6.2/config-clean': [],
-  '6.2/artifacts-clean': [],
-  '6.2/manifests-by-reference': [],
-  '6.2/no-encrypted-embeds': [],
-  '6.2/managed-store': [],
-  '6.2/rotation': [],
-  '8.1/allowlist-present': [],
-  '8.1/entries-complete': [],
-  '8.1/inventory-listed': [],
-  '8.1/vetted': [],
-  '8.1/enforced': [],
-  '8.2/hashes-match': [],
-  '8.2/installs-approved': [],
-  '8.2/covers-dependencies': [],
-  '8.2/mismatch-blocks': [],
-  '8.2/re-vetting': [],
-  '8.3/npm-sources': [],
-  '8.3/lockfile-sources': [],
-  '8.3/public-blocked': [],
-  '8.3/mirror-curated': [],
-});
+testFaults('3.3.3', '4.1.2', '4.2.3', '6.2', '8.1', '8.2', '8.3');
 
 test.each(
   Object.entries({

@@ -3,6 +3,7 @@ import { DEPLOYMENT_PARTS } from '../../fixtures/deployment/index.ts';
 import { type ReferenceOptions, startReferenceServer } from '../../fixtures/reference-server/index.ts';
 import type { Fault, ScanInputs } from '../../fixtures/reference-server/types.ts';
 import { scan } from './cli.ts';
+import { FAULTS } from './faults.ts';
 
 /** A reference server that stops when the test ends. */
 export async function referenceServer(options: ReferenceOptions = {}) {
@@ -22,16 +23,30 @@ export async function scanReference(options: ReferenceOptions & { inputs?: ScanI
   return scan(['--settings', settings, '--include-manual', '--active', ...args]);
 }
 
-/**
- * One test per fault: in a scan of every check, it fails its own row, the rows listed with it, and nothing else.
- * `ONLY_CHECKS=2,7.1.2` narrows the scans for a quicker run.
- */
-export function testFaults(table: Record<Fault, Fault[]>) {
-  const only = process.env.ONLY_CHECKS;
-  test.each(Object.entries(table))('the fault %s fails its own row', async (fault: Fault, alsoFails) => {
-    const result = await scanReference({ faults: [fault] }, only ? ['--check', only] : []);
-    const scanned = alsoFails.filter((row) => !only || result.check(row.split('/')[0]));
-    expect(result.rowsThatAre('non-compliant').sort()).toEqual([fault, ...scanned].sort());
-    expect(result.code).not.toBe(0);
-  });
+export const checkOf = (assertion: string) => assertion.split('/')[0];
+
+/** Scans with one fault planted, and expects exactly the failures and errors of its entry. Default: every check. */
+export async function expectListedEffects(fault: Fault, checks?: string[]) {
+  const { fails = [], errors = [], blocksContact = false } = FAULTS[fault];
+  // The server logs at once, so a long wait for a record that a fault dropped is time lost.
+  const inputs = { settings: { probe: { logWait: 0.5 } } };
+  const result = await scanReference({ faults: [fault], inputs }, checks ? ['--check', checks.join()] : []);
+  const scanned = (names: Fault[]) => names.filter((name) => checks?.includes(checkOf(name)) ?? true).sort();
+
+  const messageOf = (name: string) => result.row(name).message;
+  const inError = result
+    .rowsThatAre('error')
+    .filter((name) => !(blocksContact && messageOf(name) === 'The server served no request.'));
+  expect(inError.sort(), inError.map(messageOf).join('\n')).toEqual(scanned(errors));
+  expect(result.server.contact === 'failed').toBe(blocksContact);
+  expect(result.rowsThatAre('non-compliant').sort()).toEqual(scanned([fault, ...fails]));
+  expect(result.code).toBe(blocksContact || inError.length > 0 ? 3 : 1);
+}
+
+/** One test for each fault of these checks, on its own check. The system tests scan each with every check. */
+export function testFaults(...checks: string[]) {
+  const faults = Object.keys(FAULTS).filter((fault) => checks.includes(checkOf(fault)));
+  test.for(faults)('the fault %s fails its assertion', (fault: Fault) =>
+    expectListedEffects(fault, [checkOf(fault), FAULTS[fault].showsWith].filter(Boolean)),
+  );
 }
