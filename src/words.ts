@@ -1,3 +1,5 @@
+import { isOutOfDescriptors, OUT_OF_DESCRIPTORS } from './descriptors.ts';
+
 /** "1 tool", "3 tools". */
 export function count(amount: number, singular: string, plural = `${singular}s`): string {
   return `${amount} ${amount === 1 ? singular : plural}`;
@@ -31,5 +33,6 @@ export function printable(text: string): string {
 }
 
 export function messageOf(error: unknown): string {
+  if (isOutOfDescriptors(error)) return OUT_OF_DESCRIPTORS;
   return error instanceof Error ? error.message : String(error);
 }

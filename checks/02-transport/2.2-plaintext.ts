@@ -1,12 +1,14 @@
 import { once } from 'node:events';
 import { connect } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { allOf, fail, observed, pass, undecided, type Verdict } from '../../src/check.ts';
+import { allOf, errored, fail, observed, pass, undecided, type Verdict } from '../../src/check.ts';
+import { rethrowIfOutOfDescriptors } from '../../src/descriptors.ts';
 import { MADE_UP_PREFIX, madeUpName } from '../../src/protocol/call.ts';
+import { tokenChallenges } from '../../src/protocol/challenge.ts';
 import type { Connector } from '../../src/protocol/connector.ts';
 import type { Exchange } from '../../src/protocol/exchange.ts';
-import { looksLikeKey, parseHttpUrl } from '../../src/settings/addresses.ts';
-import { addressOf } from './2.2-handshakes.ts';
+import { isOnOurSide } from '../../src/protocol/failure.ts';
+import { hostOf, looksLikeKey, parseHttpUrl, portOf } from '../../src/settings/addresses.ts';
 
 /** A firewall drops connections in silence. TCP repeats a lost opening after a second, and this leaves room for that. */
 const ACCEPT_MS = 1300;
@@ -21,7 +23,7 @@ export interface PlaintextProbe {
 
 /** The MCP path on the endpoint's own port, on port 80 beside 443, and where the operator says. */
 export function plaintextUrls(endpoint: URL, named: readonly string[] = []): URL[] {
-  const { port } = addressOf(endpoint);
+  const port = portOf(endpoint);
   const ports = port === 443 ? [port, 80] : [port];
   const urls = [...ports.map((each) => `http://${endpoint.hostname}:${each}${endpoint.pathname}`), ...named];
   return [...new Set(urls.map(withoutKeys))].map((href) => new URL(href));
@@ -38,10 +40,10 @@ function withoutKeys(href: string): string {
  * Silence counts only once the control has ended, so that a slow network or a busy scanner is not taken for a firewall.
  */
 export async function whyUnreachable(url: URL, control: Promise<unknown>): Promise<string | undefined> {
-  const socket = connect(addressOf(url)).on('error', () => {});
+  const socket = connect(portOf(url), hostOf(url)).on('error', () => {});
   const outcome = once(socket, 'connect').then(
     () => undefined,
-    ({ code = 'an error' }: NodeJS.ErrnoException) => code,
+    (error: NodeJS.ErrnoException) => rethrowIfOutOfDescriptors(error) ?? error.code ?? 'an error',
   );
   const silence = Promise.all([control, sleep(ACCEPT_MS, undefined, { ref: false })]).then(() => 'ETIMEDOUT');
   return Promise.race([outcome, silence]).finally(() => socket.destroy());
@@ -68,6 +70,7 @@ export function judgePlaintext({ url, unreachable, exchanges }: PlaintextProbe):
 function judgeReply(exchange: Exchange, url: URL): Verdict {
   const { status, failure, headers, response } = exchange;
   const seen = `${exchange.label} got ${exchange.outcome}`;
+  if (isOnOurSide(failure)) return errored(`${seen}.`, exchange);
   if (status === undefined) {
     return failure?.kind === 'timeout'
       ? undecided(`${seen}.`, CLEARER_ANSWER, exchange)
@@ -78,8 +81,8 @@ function judgeReply(exchange: Exchange, url: URL): Verdict {
   if (next?.protocol === 'https:') return pass(`${url.origin} redirects to HTTPS.`, exchange);
   if (next) return fail(`${seen}, a redirect that stays on plain HTTP.`, exchange);
   if (status < 300 || response) return fail(`${seen}.`, exchange);
-  if (/\bbearer\b/i.test(headers['www-authenticate'] ?? '')) {
-    return fail(`${seen}, which asks for a bearer token in the clear.`, exchange);
+  if (tokenChallenges(exchange).length > 0) {
+    return fail(`${seen}, which asks for a token in the clear.`, exchange);
   }
   if (status === 404 && url.pathname.includes(MADE_UP_PREFIX)) {
     return undecided(`${seen}, but the key in the real path was held back.`, CLEARER_ANSWER, exchange);

@@ -17,8 +17,9 @@ import {
 import { connection, overHttp, timeoutOf } from '../../src/evidence/connection.ts';
 import { httpServer } from '../../src/evidence/server.ts';
 import type { Connector } from '../../src/protocol/connector.ts';
-import { isLoopback } from '../../src/settings/addresses.ts';
-import { addressOf, type Handshake, handshake, isProxied, offeringOnly } from './2.2-handshakes.ts';
+import { proxyFor } from '../../src/protocol/proxy.ts';
+import { isLoopback, portOf } from '../../src/settings/addresses.ts';
+import { type Handshake, handshake, offeringOnly } from './2.2-handshakes.ts';
 import {
   judgePlaintext,
   type PlaintextProbe,
@@ -50,7 +51,7 @@ const clientFacing = source({
 });
 
 function requireDirectPath(url: URL): void {
-  if (isLoopback(url) || !isProxied(url, process.env)) return;
+  if (isLoopback(url) || !proxyFor(url)) return;
   halt(
     undecided("Our requests go through a proxy, which may show its own TLS and ports for the server's.", DIRECT_PATH),
   );
@@ -87,10 +88,11 @@ const plaintext = source({
       return sendInPlaintext(connector, endpoint).then((exchanges) => [{ url: endpoint, exchanges }]);
     }
     const urls = plaintextUrls(endpoint, scan.target.settings.probe?.plaintextUrls);
-    for (const url of urls) requireDirectPath(url);
+    // Where HTTPS needs a proxy, a direct connection fails whatever the server does.
+    for (const url of [endpoint, ...urls]) requireDirectPath(url);
     return Promise.all(
       urls.map(async (url) => {
-        const isKnownOpen = url.hostname === endpoint.hostname && addressOf(url).port === addressOf(endpoint).port;
+        const isKnownOpen = url.hostname === endpoint.hostname && portOf(url) === portOf(endpoint);
         const unreachable = isKnownOpen ? undefined : await whyUnreachable(url, scan.get(live));
         return { url, unreachable, exchanges: unreachable ? [] : await sendInPlaintext(connector, url) };
       }),

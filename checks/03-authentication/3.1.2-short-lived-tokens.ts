@@ -26,7 +26,7 @@ import {
 } from '../../src/evidence/admission.ts';
 import { CLEAR_ANSWER, otherReasonToRefuse } from '../../src/evidence/audience.ts';
 import { approved } from '../../src/evidence/baseline.ts';
-import { acceptedClaims, audiencesOf, type Claims, jwtClaims, READABLE_CLAIMS } from '../../src/evidence/claims.ts';
+import { acceptedClaims, audiencesOf, jwtClaims, READABLE_CLAIMS } from '../../src/evidence/claims.ts';
 import { overHttp } from '../../src/evidence/connection.ts';
 import { givenToken } from '../../src/evidence/identities.ts';
 import {
@@ -39,12 +39,11 @@ import {
 import { isServed } from '../../src/evidence/probes.ts';
 import { httpServer } from '../../src/evidence/server.ts';
 import { signedOff } from '../../src/evidence/simple-rows.ts';
+import { judgeLifetime, LEEWAY } from './3.1.2-lifetime.ts';
 import { notRead } from './discovery-verdicts.ts';
 import { type Vocabulary, wordSetting } from './setting-words.ts';
 
 const USUAL_LIFETIME = 3600;
-/** Servers allow this much for clocks that differ. */
-const LEEWAY = 300;
 
 const CREDENTIAL_KINDS: Vocabulary = {
   good: /^(?:oauth\d*|oidc|openid(?:connect)?|jwt(?:bearer)?|clientcredentials|authorizationcode|introspection|(?:shortlived|expiring)\w*)$/,
@@ -68,9 +67,9 @@ const alteredSignature = source({
 
 const context = source({
   needs: { resourceDiscovery, issuerDiscovery },
-  collect: ({ resourceDiscovery: { challenge }, issuerDiscovery: issuers }) => [
-    ...(challenge
-      ? [observed(`the challenge ${challenge.has('resource_metadata') ? 'names' : 'lacks'} resource_metadata`)]
+  collect: ({ resourceDiscovery: { challenges, named }, issuerDiscovery: issuers }) => [
+    ...(challenges.length > 0
+      ? [observed(`the challenge ${named.length > 0 ? 'names' : 'lacks'} resource_metadata`)]
       : []),
     ...issuers.flatMap(({ issuer, lookups }) =>
       lookups.filter(isFound).map(({ document }) => {
@@ -181,30 +180,6 @@ function judgeExpired(sent: Admission, expired: string, good: string | undefined
   const isForAnother = audiencesOf(jwtClaims(good) ?? {}).some((name) => !audiences.includes(name));
   const flaw = otherReasonToRefuse(expired, good) ?? (isForAnother ? 'is for another audience' : undefined);
   return flaw ? reject(flaw) : expect401(sent);
-}
-
-/** Some issuers write their numbers as text. */
-function secondsIn(claim: unknown): unknown {
-  return typeof claim === 'string' && /^\d+$/.test(claim) ? Number(claim) : claim;
-}
-
-function judgeLifetime(claims: Claims, limit: number): Verdict {
-  const [exp, iat, stated] = ['exp', 'iat', 'expires_in'].map((name) => secondsIn(claims.values[name]));
-  const cited = [claims, claims.accepted];
-  if (claims.isJwt && (exp === undefined || exp === null))
-    return fail('The server accepted a JWT that never expires.', ...cited);
-  // Time left is not the lifetime, but the lifetime is no shorter.
-  const left = Math.round(Number(exp) - claims.now);
-  if (left > limit + LEEWAY && typeof iat !== 'number') {
-    return fail(`The accepted token has ${left} s left, over the limit of ${limit} s.`, ...cited);
-  }
-  const lifetime = typeof exp === 'number' && typeof iat === 'number' ? exp - iat : (stated ?? claims.grantedFor);
-  if (typeof lifetime !== 'number' || lifetime <= 0) {
-    return undecided('The token does not show when it was issued and when it expires.', INPUT.attestation, ...cited);
-  }
-  return lifetime <= limit
-    ? pass(`The accepted token lives ${lifetime} s, within the limit of ${limit} s.`, ...cited)
-    : fail(`The accepted token lives ${lifetime} s, over the limit of ${limit} s.`, ...cited);
 }
 
 function judgePkce(discovery: IssuerDiscovery): Verdict {

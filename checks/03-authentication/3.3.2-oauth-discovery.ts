@@ -17,6 +17,7 @@ import {
 } from '../../src/check.ts';
 import { approved } from '../../src/evidence/baseline.ts';
 import { overHttp } from '../../src/evidence/connection.ts';
+import { identifierOf } from '../../src/evidence/metadata-urls.ts';
 import {
   type Found,
   type IssuerDiscovery,
@@ -134,11 +135,11 @@ function elsewhere(named: string): Verdict {
 }
 
 function judgeFound(discovery: ResourceDiscovery, { session }: HttpServer, { settings }: Target): Verdict {
-  const { found, lookups, challenge, anonymous, notFetched } = discovery;
+  const { found, lookups, challenges, anonymous, notFetched } = discovery;
   const [first] = found;
   if (first) return pass(`${showUrl(first.url)} serves the metadata.`, first.exchange);
   const exchanges = [...(anonymous ? [anonymous] : []), ...lookups.map(({ exchange }) => exchange)];
-  if (!challenge && settings.declare?.oauth !== true) {
+  if (challenges.length === 0 && settings.declare?.oauth !== true) {
     const message = 'The server shows no sign of OAuth: neither metadata nor a Bearer challenge.';
     return undecided(message, INPUT.setting('declare.oauth'), ...exchanges);
   }
@@ -151,17 +152,17 @@ function judgeFound(discovery: ResourceDiscovery, { session }: HttpServer, { set
 }
 
 function judgeTls(discovery: ResourceDiscovery, issuers: IssuerDiscovery[], scanned: URL): Verdict {
-  const { found, challenge, anonymous } = discovery;
+  const { found, challenges, anonymous } = discovery;
   const lookups = [...discovery.lookups, ...issuers.flatMap((issuer) => issuer.lookups)];
   const redirects = lookups.filter(({ exchange: { status = 0 } }) => status >= 300 && status < 400);
-  const named = [challenge?.get('resource_metadata'), ...discovery.issuers].filter(isText);
+  const named = [...discovery.named, ...discovery.issuers];
   const urls = [
     ...found.map(({ url }) => url),
     ...named.map((uri) => parseHttpUrl(uri)),
     ...redirects.map(({ url, exchange }) => parseHttpUrl(exchange.headers.location ?? '', url)),
   ].filter((url) => url !== undefined);
   const cited = [
-    ...(anonymous && challenge ? [anonymous] : []),
+    ...(anonymous && challenges.length > 0 ? [anonymous] : []),
     ...[...found, ...redirects].map(({ exchange }) => exchange),
   ];
 
@@ -189,8 +190,8 @@ function judgeResource(
   if (!isText(resource) || !URL.canParse(resource)) return fail(`${stated}, which is not a URI.`, exchange);
   const expected = canonical ?? resourceOf(scanned);
   // A URL whose query tells servers apart is its own canonical form.
-  if (isSameResource(resource, expected) || (!canonical && resource === scanned.href))
-    return pass(`${stated}.`, exchange);
+  const ownNames = canonical ? [canonical] : [expected, scanned.href, identifierOf(scanned).href];
+  if (ownNames.some((name) => isSameResource(resource, name))) return pass(`${stated}.`, exchange);
   const input = INPUT.inBaseline('resource');
   if (isParentResource(resource, expected))
     return undecided(`${stated}, only a parent of ${quote(expected)}.`, input, exchange);

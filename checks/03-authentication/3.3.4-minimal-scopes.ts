@@ -5,7 +5,6 @@ import {
   fail,
   halt,
   INPUT,
-  isText,
   listSome,
   observed,
   optional,
@@ -25,7 +24,7 @@ import { givenToken } from '../../src/evidence/identities.ts';
 import { resourceDiscovery, unlessWithoutOAuth } from '../../src/evidence/oauth.ts';
 import { isServed } from '../../src/evidence/probes.ts';
 import { signedOff } from '../../src/evidence/simple-rows.ts';
-import { bearerChallenge } from '../../src/protocol/challenge.ts';
+import { missingScopes, valuesOf } from '../../src/protocol/challenge.ts';
 import type { Evidence } from '../../src/report/model.ts';
 import { publishedMetadata } from './discovery-verdicts.ts';
 import { type RestrictedCall, restrictedCall } from './tool-calls.ts';
@@ -62,11 +61,11 @@ const granted = source({
 
 const context = source({
   needs: { resourceDiscovery },
-  collect: ({ resourceDiscovery: { scopes, challenge, found } }) => [
+  collect: ({ resourceDiscovery: { scopes, challenges, found } }) => [
     ...scopes
       .filter((scope) => /admin/i.test(scope))
       .map((scope) => observed(`it advertises the scope ${quote(scope)}`)),
-    ...(found.length > 0 && scopes.length === 0 && !challenge?.has('scope')
+    ...(found.length > 0 && scopes.length === 0 && valuesOf('scope', challenges).length === 0
       ? [observed('neither the metadata nor the challenge tells clients which scopes to ask for')]
       : []),
   ],
@@ -193,8 +192,6 @@ function judgeWildcards(
 }
 
 function challengedScopes({ probe }: RestrictedCall): string[] | undefined {
-  const challenge = bearerChallenge(probe);
-  const scope = challenge?.get('scope');
-  const isProper = probe.status === 403 && challenge?.get('error') === 'insufficient_scope' && isText(scope);
-  return isProper ? scope.trim().split(/\s+/) : undefined;
+  const scopes = missingScopes(probe);
+  return probe.status === 403 && scopes?.length ? scopes : undefined;
 }

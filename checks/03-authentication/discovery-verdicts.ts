@@ -1,4 +1,5 @@
 /** What to say when a metadata document was not read. */
+
 import { errored, halt, INPUT, quote, source, undecided, type Verdict } from '../../src/check.ts';
 import {
   type Found,
@@ -8,13 +9,14 @@ import {
   resourceDiscovery,
 } from '../../src/evidence/oauth.ts';
 import { isUnanswered } from '../../src/evidence/probes.ts';
+import { isUntrustedCertificate } from '../../src/protocol/failure.ts';
 
 export const PUBLISHED_METADATA = 'protected-resource metadata that anyone can read';
 
 /** For a look that found neither a document nor its absence. */
 export function judgeFailedLookup({ exchange, wantsCertificate }: Lookup): Verdict {
   const seen = `${exchange.label} got ${exchange.outcome}.`;
-  if (/CERT|SELF_SIGNED|UNABLE_TO/.test(exchange.failure?.code ?? '') && !wantsCertificate) {
+  if (isUntrustedCertificate(exchange.failure) && !wantsCertificate) {
     return undecided(seen, '--ca', exchange);
   }
   if (isUnanswered(exchange) && !wantsCertificate) return errored(seen, exchange);

@@ -1,7 +1,9 @@
 /** The reads of 5.4.1. They aim only at the operator's canaries, and keep only whether the marker came back. */
+
 import { readFile, stat } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { halt, INPUT, isText, optional, source, sourcePerKey, undecided } from '../../src/check.ts';
+import { rethrowIfOutOfDescriptors } from '../../src/descriptors.ts';
 import { probeInput } from '../../src/evidence/declarations.ts';
 import { type Server, server } from '../../src/evidence/server.ts';
 import { type ActiveTool, activeMode, activeTool } from '../../src/evidence/tools.ts';
@@ -97,7 +99,7 @@ async function isPlaced(canary: Canary, named: string, { transport }: Server): P
   const path = resolve(canary.root, named);
   const found = await stat(path).catch(() => undefined);
   if (!found?.isFile() || found.size > MAX_CANARY_BYTES) return false;
-  return (await readFile(path, 'utf8').catch(() => '')).includes(canary.marker);
+  return ((await readFile(path, 'utf8').catch(rethrowIfOutOfDescriptors)) ?? '').includes(canary.marker);
 }
 
 export const canaryReads = sourcePerKey((route: Route) =>

@@ -1,8 +1,10 @@
 /** The secret rules over the folders in which servers are installed. */
+
 import { createReadStream } from 'node:fs';
 import { readFile, stat } from 'node:fs/promises';
 import { relative } from 'node:path';
 import { count, halt, INPUT, inFile, optional, source, undecided } from '../../src/check.ts';
+import { rethrowIfOutOfDescriptors } from '../../src/descriptors.ts';
 import { listFolder } from '../../src/evidence/folders.ts';
 import { type FoundSecret, secretsInFile } from '../../src/evidence/found-secrets.ts';
 import { installs } from '../../src/evidence/supply/installs.ts';
@@ -77,7 +79,8 @@ async function textOf(path: string, isSettings: boolean, skipped: Evidence[]): P
     if (!isBinary && !isLarge) return new TextDecoder().decode(bytes);
     if (!isBinary) skipped.push(inFile(path, undefined, `over the limit of ${MAX_FILE_MIB} MiB`));
     else if (isSettings) skipped.push(inFile(path, undefined, 'is not UTF-8 text'));
-  } catch {
+  } catch (error) {
+    rethrowIfOutOfDescriptors(error);
     skipped.push(inFile(path, undefined, 'cannot be read'));
   }
   return undefined;

@@ -9,6 +9,8 @@ export async function runInProcess(args: string[]): Promise<void> {
   setFlagsFromString('--liftoff-only');
   // Otherwise garbage may grow to four times the live heap, as it does on a log with new keys on every line.
   setFlagsFromString('--heap-growing-percent=100');
+  // Certificates are verified whatever it says, so Node's warning that they are not would be false.
+  delete process.env.NODE_TLS_REJECT_UNAUTHORIZED;
   const interrupt = new AbortController();
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
     // The first signal lets the scan close what it opened; a second one does not wait.

@@ -1,4 +1,5 @@
 import { Command, CommanderError } from 'commander';
+import { isOutOfDescriptors } from '../descriptors.ts';
 import { Interrupted } from '../interrupted.ts';
 import { BENCHMARK, PRODUCT } from '../product.ts';
 import { Secrets } from '../settings/secrets.ts';
@@ -47,7 +48,7 @@ export async function run(args: string[], terminal: Terminal): Promise<number> {
     if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : EXIT.usage;
     if (terminal.interrupt.aborted || error instanceof Interrupted) return EXIT.interrupted;
     const isUsage = error instanceof UsageError;
-    sayLines(`${PRODUCT.name}: ${isUsage ? '' : 'internal error: '}${messageOf(error)}`);
+    sayLines(`${PRODUCT.name}: ${isUsage || isOutOfDescriptors(error) ? '' : 'internal error: '}${messageOf(error)}`);
     return isUsage ? EXIT.usage : EXIT.untrusted;
   }
 }

@@ -27,7 +27,7 @@ export function addServerOptions(command: Command): Command {
     .option('--login', 'sign in with a browser; otherwise the token comes from $TMAEGIS_TOKEN')
     .option('--launch', 'allow starting a command that a file names')
     .option('--timeout <seconds>', 'per request (default: 10)', seconds)
-    .option('--ca <file>', 'a private CA, in PEM', nonEmpty)
+    .option('--ca <file>', 'a private CA, in PEM or DER', nonEmpty)
     .option('--allow-plaintext-token', 'send credentials over plain HTTP beyond loopback');
 }
 

@@ -50,7 +50,7 @@ async function prepare(target: Target, withBrowser: boolean, context: Context): 
   credentials.signIn = () =>
     (outcome ??= getToken().then(
       () => undefined,
-      (error: unknown) => `The sign-in failed: ${clip(secrets.redact(reasonOf(error)), 300).replace(/\.$/, '')}.`,
+      (error: unknown) => `The sign-in failed: ${clip(secrets.redact(reasonOf(error)), 400).replace(/\.$/, '')}.`,
     ));
   refuseStrayCredentials(target, settings.url === undefined);
 }

@@ -1,11 +1,14 @@
 import { dig } from '../json.ts';
-import { bearerChallenge } from '../protocol/challenge.ts';
-import type { Exchange } from '../protocol/exchange.ts';
+import { challengesIn, missingScopes } from '../protocol/challenge.ts';
+import type { Exchange, Failure } from '../protocol/exchange.ts';
+import { adviceOnRoute } from '../protocol/failure.ts';
 import { isRateLimited } from '../protocol/rate-limit.ts';
 import { holdsCredential } from '../settings/credentials.ts';
 import type { Target } from '../settings/target.ts';
 import { quote } from '../words.ts';
 import { payloadOf } from './identities.ts';
+
+const CHECK_COMMAND = 'Check that the command starts an MCP server on stdio.';
 
 /** Why a server served no request, and what the operator can do about it. */
 export function explainNoContact(exchange: Exchange, target: Target): string {
@@ -13,14 +16,14 @@ export function explainNoContact(exchange: Exchange, target: Target): string {
 }
 
 function howToAuthenticate(exchange: Exchange, { credentials }: Target): string {
-  const challenge = bearerChallenge(exchange);
   if (!holdsCredential(credentials)) {
-    return challenge || exchange.headers['www-authenticate'] === undefined
+    const schemes = challengesIn(exchange).map(({ scheme }) => scheme);
+    return schemes.length === 0 || schemes.includes('bearer')
       ? 'The server wants a credential: set TMAEGIS_TOKEN, sign in with --login, or add signIn to the settings for client credentials.'
       : 'The server wants a credential that is not a bearer token: name it under headers in the settings.';
   }
-  const scope = challenge?.get('scope');
-  if (challenge?.get('error') === 'insufficient_scope') {
+  const scope = missingScopes(exchange)?.join(' ');
+  if (scope !== undefined) {
     return `The token lacks a scope${scope ? `: the server asks for ${quote(scope)}` : ''}. Get one that has it.`;
   }
   const expiry = dig(payloadOf(credentials.tokens.token ?? ''), 'exp');
@@ -29,21 +32,25 @@ function howToAuthenticate(exchange: Exchange, { credentials }: Target): string 
     : 'The server refused the credential: check that it is current and meant for this server.';
 }
 
+function adviceOnFailure(failure: Failure, { endpoint }: Target): string {
+  if (failure.kind === 'limit') return 'The scanner reads no further than its limits.';
+  if (failure.code?.endsWith('CERTIFICATE_REQUIRED'))
+    return 'The server wants mutual TLS: set clientCertificate in the settings.';
+  const onRoute = endpoint?.kind === 'http' ? adviceOnRoute(failure, endpoint.url) : undefined;
+  if (failure.kind === 'timeout') {
+    const limit = failure.message.includes('deadline') ? 'deadline in the settings' : '--timeout';
+    return `Check that the server is up, or raise ${limit}.${onRoute ? ` ${onRoute}` : ''}`;
+  }
+  return endpoint?.kind === 'stdio' ? CHECK_COMMAND : (onRoute ?? 'Check the URL, and that the server is up.');
+}
+
 function adviceFor(exchange: Exchange, target: Target): string {
   const { status = 0, failure, headers } = exchange;
   if (status === 401 || status === 403) return howToAuthenticate(exchange, target);
-  if (failure?.kind === 'timeout') {
-    const limit = failure.message.includes('deadline') ? 'deadline in the settings' : '--timeout';
-    return `Check that the server is up, or raise ${limit}.`;
-  }
-  if (failure?.kind === 'limit') return 'The scanner reads no further than its limits.';
-  if (target.endpoint?.kind === 'stdio') return 'Check that the command starts an MCP server on stdio.';
-  if (failure?.code?.endsWith('CERTIFICATE_REQUIRED'))
-    return 'The server wants mutual TLS: set clientCertificate in the settings.';
-  if (/CERT|SELF_SIGNED|UNABLE_TO/.test(failure?.code ?? '')) {
-    return 'Nothing is sent unless the certificate verifies; for a private CA, use --ca.';
-  }
-  if (failure) return 'Check the URL, and that the server is up.';
+  if (failure) return adviceOnFailure(failure, target);
+  if (target.endpoint?.kind === 'stdio') return CHECK_COMMAND;
+  if (status === 407)
+    return 'That is a proxy on the way, which wants a password: name both in HTTPS_PROXY or HTTP_PROXY.';
   if (isRateLimited(exchange)) return 'The server is limiting our requests: try again later.';
   if (status >= 300 && status < 400) return 'Only 307 and 308 on the same origin are followed: scan the final URL.';
   if (/html/i.test(headers['content-type'] ?? ''))

@@ -1,8 +1,10 @@
 /** Bounded reads of the folders in which servers are installed. */
+
 import { createHash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { readdir, realpath, stat } from 'node:fs/promises';
 import { isAbsolute, join, relative, sep } from 'node:path';
+import { rethrowIfOutOfDescriptors } from '../descriptors.ts';
 import { parseJson } from '../json.ts';
 import { readTextFile, type TextFile } from '../settings/files.ts';
 
@@ -20,7 +22,7 @@ export async function listFolder(root: string): Promise<Listing> {
   const listing: Listing = { files: [], links: [], gaps: [] };
   const waiting = [root];
   for (let folder = waiting.pop(); folder !== undefined; folder = waiting.pop()) {
-    const entries = await readdir(folder, { withFileTypes: true }).catch(() => undefined);
+    const entries = await readdir(folder, { withFileTypes: true }).catch(rethrowIfOutOfDescriptors);
     if (!entries) listing.gaps.push(`${folder} cannot be read`);
     for (const entry of entries ?? []) {
       const path = join(folder, entry.name);
@@ -51,7 +53,7 @@ export async function isFile(path: string): Promise<boolean> {
 }
 
 export async function readIfThere(path: string, limitMib?: number): Promise<TextFile | undefined> {
-  return (await isFile(path)) ? readTextFile(path, 'file', limitMib).catch(() => undefined) : undefined;
+  return (await isFile(path)) ? readTextFile(path, 'file', limitMib).catch(rethrowIfOutOfDescriptors) : undefined;
 }
 
 export async function readJsonIfThere(path: string): Promise<unknown> {
@@ -65,7 +67,7 @@ export async function sha256Of(path: string, signal: AbortSignal): Promise<strin
   try {
     for await (const chunk of createReadStream(path, { signal })) hash.update(chunk as Buffer);
     return hash.digest('hex');
-  } catch {
-    return undefined;
+  } catch (error) {
+    return rethrowIfOutOfDescriptors(error);
   }
 }

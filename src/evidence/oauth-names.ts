@@ -20,7 +20,9 @@ export function resourceOf({ origin, pathname }: URL): string {
 }
 
 function normalized(uri: string): string {
-  return uri.replace(/^https?:\/\/[^/?#@]+/i, (origin) => parseHttpUrl(origin)?.origin ?? origin).replace(/\/$/, '');
+  return uri
+    .replace(/^https?:\/\/[^/?#@]+/i, (origin) => parseHttpUrl(origin)?.origin ?? origin)
+    .replace(/\/(?=\?|$)/, '');
 }
 
 /** Equal but for the case of scheme and host, a default port and one trailing slash. */

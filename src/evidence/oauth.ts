@@ -1,6 +1,8 @@
 /** OAuth discovery, as raw documents: the checks judge what the SDK's own discovery would throw on. */
+
 import {
   attempt,
+  canonicalJson,
   halt,
   isObject,
   isText,
@@ -11,14 +13,15 @@ import {
   source,
 } from '../check.ts';
 import { approvedEntry } from '../engine/approval.ts';
-import { bearerChallenge } from '../protocol/challenge.ts';
+import { type Challenge, tokenChallenges, valuesOf } from '../protocol/challenge.ts';
 import type { Exchange } from '../protocol/exchange.ts';
 import { parseHttpUrl } from '../settings/addresses.ts';
 import { anonymousRequest, isEndedByPeer } from './admission.ts';
+import { issuerMetadataUrls, MAX_CHALLENGED, type ResourcePlaces, resourceMetadataUrls } from './metadata-urls.ts';
 import { approvedIssuers, canonicalUri, isSameResource, resourceOf } from './oauth-names.ts';
+import { isUnanswered } from './probes.ts';
 import { type HttpServer, httpServer } from './server.ts';
 
-const RESOURCE_ROOT = '/.well-known/oauth-protected-resource';
 const MAX_ISSUERS = 8;
 
 /** One look for a metadata document. */
@@ -37,9 +40,10 @@ export type Found = Lookup & { document: JsonObject };
 export interface ResourceDiscovery {
   /** The answer to a request with no credential, if one came. */
   anonymous?: Exchange;
-  /** The parameters of its Bearer challenge. */
-  challenge?: Map<string, string>;
-  /** The challenge's `resource_metadata`, if it is on an origin that we may not contact. */
+  /** Its challenges for a token, and the `resource_metadata` that they name. */
+  challenges: Challenge[];
+  named: string[];
+  /** One of those that is on an origin that we may not contact, or past the limit. */
   notFetched?: string;
   lookups: Lookup[];
   /** The protected-resource documents about this server; clients use the first. */
@@ -71,9 +75,10 @@ async function lookUp({ http }: HttpServer, url: URL, tellingKeys: string[], sca
   return { url, exchange, document, isAbsent, wantsCertificate };
 }
 
-function mayContact(url: URL, live: HttpServer, { target }: Scan): boolean {
+function mayContact(uri: string, live: HttpServer, { target }: Scan): boolean {
   const origins = approvedIssuers(target).map((issuer) => parseHttpUrl(issuer)?.origin);
-  return [live.url.origin, ...origins].includes(url.origin);
+  const url = parseHttpUrl(uri);
+  return url !== undefined && [live.url.origin, ...origins].includes(url.origin);
 }
 
 function textsUnder(key: string, found: Found[]): string[] {
@@ -81,9 +86,40 @@ function textsUnder(key: string, found: Found[]): string[] {
   return [...new Set(items.filter(isText))];
 }
 
+/** Another spelling of the path need not be served. Its refusal counts only if no document was found. */
+function withoutSpareForms(challenged: Lookup[], wellKnown: Lookup[], { usual, root }: ResourcePlaces): Lookup[] {
+  const isMissing = ![...challenged, ...wellKnown].some(isFound);
+  const counts = ({ url, document, exchange }: Lookup): boolean =>
+    isMissing || document !== undefined || isUnanswered(exchange) || [usual, root].includes(url.href);
+  return [...new Set([...challenged, ...wellKnown.filter(counts)])];
+}
+
+function aboutThisServer(all: Found[], canonical: string, { all: places, root }: ResourcePlaces): Found[] {
+  const [first, ...others] = all;
+  if (!first) return [];
+  const named = String(first.document.resource);
+  const isTenant = named.includes('?');
+  const isOurs = ({ document: { resource } }: Found): boolean =>
+    isText(resource) && (isSameResource(resource, named) || (!isTenant && isSameResource(resource, canonical)));
+  // Where a host has several resources, the one at its root, or the one without our query, may not be ours.
+  const mayBeAnothers = ({ url }: Found): boolean =>
+    url.href === root || (isTenant && url.search === '' && places.some(({ href }) => href === url.href));
+  // A server that builds `resource` from the request gives one document under both spellings of a trailing slash.
+  const isEcho = (one: Found, index: number): boolean =>
+    all
+      .slice(0, index + 1)
+      .some(
+        ({ url, document }) =>
+          isSameResource(url.origin + url.pathname, one.url.origin + one.url.pathname) &&
+          isOurs(one) &&
+          canonicalJson({ ...one.document, resource: document.resource }) === canonicalJson(document),
+      );
+  return [first, ...others.filter((one, index) => !isEcho(one, index) && (isOurs(one) || !mayBeAnothers(one)))];
+}
+
 const anonymousAttempt = attempt(anonymousRequest);
 
-/** The protected-resource metadata on all three discovery paths. It halts only if there is no HTTP server. */
+/** The protected-resource metadata on every discovery path. It halts only if there is no HTTP server. */
 export const resourceDiscovery = source({
   needs: { httpServer },
   async collect({ httpServer: live }, scan): Promise<ResourceDiscovery> {
@@ -93,27 +129,22 @@ export const resourceDiscovery = source({
       started.set(url.href, lookup);
       return lookup;
     };
-    const root = new URL(RESOURCE_ROOT, live.url);
-    const wellKnown = [look(new URL(RESOURCE_ROOT + live.url.pathname.replace(/\/$/, ''), live.url)), look(root)];
+    const places = resourceMetadataUrls(live.url);
+    const pending = Promise.all(places.all.map(look));
 
     const anonymous = (await scan.get(anonymousAttempt)).value?.probe;
-    const challenge = anonymous && bearerChallenge(anonymous);
-    const named = challenge?.get('resource_metadata');
-    const namedUrl = named === undefined ? undefined : parseHttpUrl(named);
-    const challenged = namedUrl && mayContact(namedUrl, live, scan) ? [look(namedUrl)] : [];
-    const lookups = [...new Set(await Promise.all([...challenged, ...wellKnown]))];
-
-    // Where a host has several resources, the one at its root may not be ours.
-    const all = lookups.filter(isFound);
-    const ours = [all[0]?.document.resource, canonicalUri(scan.target) ?? resourceOf(live.url)].filter(isText);
-    const found = all.filter(
-      ({ url, document: { resource } }, index) =>
-        index === 0 || url.href !== root.href || ours.some((uri) => isText(resource) && isSameResource(uri, resource)),
-    );
+    const challenges = anonymous ? tokenChallenges(anonymous) : [];
+    const named = valuesOf('resource_metadata', challenges);
+    const allowed = named.filter((uri) => mayContact(uri, live, scan)).slice(0, MAX_CHALLENGED);
+    const challenged = await Promise.all(allowed.map((uri) => look(new URL(uri))));
+    const lookups = withoutSpareForms(challenged, await pending, places);
+    const ours = canonicalUri(scan.target) ?? resourceOf(live.url);
+    const found = aboutThisServer(lookups.filter(isFound), ours, places);
     return {
       anonymous,
-      challenge,
-      notFetched: challenged.length === 0 ? named : undefined,
+      challenges,
+      named,
+      notFetched: named.find((uri) => !allowed.includes(uri)),
       lookups,
       found,
       issuers: textsUnder('authorization_servers', found),
@@ -122,22 +153,12 @@ export const resourceDiscovery = source({
   },
 });
 
-function metadataUrlsOf({ origin, pathname }: URL): URL[] {
-  const path = pathname.replace(/\/$/, '');
-  const paths = [
-    `/.well-known/oauth-authorization-server${path}`,
-    `/.well-known/openid-configuration${path}`,
-    `${path}/.well-known/openid-configuration`,
-  ];
-  return [...new Set(paths)].map((candidate) => new URL(origin + candidate));
-}
-
 async function discoverIssuer(issuer: string, live: HttpServer, scan: Scan): Promise<IssuerDiscovery> {
   const url = parseHttpUrl(issuer);
   const hasList = approvedEntry(scan.target)?.issuers !== undefined;
   const isAllowed = approvedIssuers(scan.target).includes(issuer) || (!hasList && url?.origin === live.url.origin);
   const lookups: Lookup[] = [];
-  for (const candidate of url && isAllowed ? metadataUrlsOf(url) : []) {
+  for (const candidate of url && isAllowed ? issuerMetadataUrls(url) : []) {
     const lookup = await lookUp(live, candidate, ['issuer', 'token_endpoint', 'authorization_endpoint'], scan);
     lookups.push(lookup);
     if (lookup.document || lookup.exchange.failure) break;
@@ -162,7 +183,7 @@ export const unlessWithoutOAuth = source({
     const { settings, citeSetting, endpoint, onPaper } = scan.target;
     if (settings.declare?.oauth !== false) return;
     const seen = endpoint && !onPaper ? await scan.get(resourceDiscovery) : undefined;
-    if (seen?.challenge || seen?.found.length) return;
+    if (seen?.challenges.length || seen?.found.length) return;
     const declaration = citeSetting(['declare', 'oauth'], 'declare.oauth is false');
     halt(notApplicable('Declared: the deployment uses no OAuth.', declaration));
   },

@@ -19,14 +19,17 @@ export const recording = source({
     const unlessEmpty = (values: string[] = []): string[] | undefined =>
       oauth && values.length > 0 ? values : undefined;
 
+    // These are compared to the letter, so one with a hidden query would fail the very server that it came from.
+    const isShownWhole = (name: string): boolean => secrets.redact(name) === name;
+
     secrets.learn(surface.capabilities);
     return redacted(
       {
         transport,
         revisions,
         identity,
-        resource: isText(resource) ? resource : undefined,
-        issuers: unlessEmpty(oauth?.issuers),
+        resource: isText(resource) && isShownWhole(resource) ? resource : undefined,
+        issuers: oauth?.issuers.every(isShownWhole) ? unlessEmpty(oauth.issuers) : undefined,
         scopes: unlessEmpty(scopes.sort()),
         basicScopes: unlessEmpty(oauth?.scopes),
         ...surface,

@@ -1,14 +1,9 @@
 import type { buildConnector, Dispatcher } from 'undici';
 // The package's index also loads fetch, WebSocket, caches and mocks, which takes longer than a whole scan.
 import Pool from 'undici/lib/dispatcher/pool.js';
-import { isLoopback } from '../settings/addresses.ts';
+import { hostOf } from '../settings/addresses.ts';
 import type { Credentials } from '../settings/credentials.ts';
-
-const PROXY_VARIABLES = ['https_proxy', 'HTTPS_PROXY', 'http_proxy', 'HTTP_PROXY'];
-
-export function hostOf(url: URL): string {
-  return url.hostname.replace(/^\[|\]$/g, '');
-}
+import { proxyFor } from './proxy.ts';
 
 export interface ConnectionOptions extends Pick<Credentials, 'ca' | 'clientCertificate'> {
   /** Ends the sockets that are still connecting, which destroying a dispatcher leaves alone. */
@@ -21,15 +16,12 @@ export async function openConnections(
   url: URL,
   { signal, connections, ...trust }: ConnectionOptions,
 ): Promise<Dispatcher> {
-  const isPlain = url.protocol === 'http:';
+  const tls = url.protocol === 'http:' ? {} : (await import('./tls-trust.ts')).tlsOptionsFor(hostOf(url), trust);
   // Each flight has its own deadline.
-  const socket = { signal, timeout: 0 } as buildConnector.BuildOptions;
-  const tls = isPlain ? {} : (await import('./tls-trust.ts')).tlsOptionsFor(hostOf(url), trust);
-  const connect = { ...socket, ...tls } as buildConnector.BuildOptions;
-  const options = { connect, connections, headersTimeout: 0, bodyTimeout: 0 };
-  // Through a proxy, a token meant for loopback would cross the network in the clear.
-  const isDirect = (isPlain && isLoopback(url)) || !PROXY_VARIABLES.some((name) => process.env[name]);
-  if (isDirect) return new Pool(url.origin, options);
-  const { EnvHttpProxyAgent } = await import('./whole-undici.ts');
-  return new EnvHttpProxyAgent({ ...options, requestTls: connect, proxyTls: socket });
+  const direct = { signal, timeout: 0, ...tls } as buildConnector.BuildOptions;
+  const proxy = proxyFor(url);
+  const connect = proxy
+    ? (await import('./tunnel.ts')).connectorThrough(proxy, url, direct, { ca: trust.ca, signal })
+    : direct;
+  return new Pool(url.origin, { connect, connections, headersTimeout: 0, bodyTimeout: 0 });
 }

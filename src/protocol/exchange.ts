@@ -10,6 +10,8 @@ export interface Failure {
   message: string;
   /** The system's error code, such as ECONNREFUSED. */
   code?: string;
+  /** What the operator can do, where the cause is known. */
+  fix?: string;
 }
 
 export interface Received {

@@ -21,6 +21,8 @@ export function secureContextFor(ca: Trust['ca'], client?: Trust['clientCertific
 
 export function tlsOptionsFor(host: string, { ca, clientCertificate }: Trust): ConnectionOptions {
   return {
+    // Left out, NODE_TLS_REJECT_UNAUTHORIZED would decide.
+    rejectUnauthorized: true,
     secureContext: secureContextFor(ca, clientCertificate),
     // A probe's foreign Host header must not change the name that the certificate is checked against.
     checkServerIdentity: (_, certificate) => checkServerIdentity(host, certificate),

@@ -1,2 +1,2 @@
-/** Imported lazily, for proxies and sign-in. A bundled `import('undici')` would have no named exports. */
-export { EnvHttpProxyAgent, request } from 'undici';
+/** Imported lazily, for sign-in. A bundled `import('undici')` would have no named exports. */
+export { request } from 'undici';

@@ -5,6 +5,7 @@ import { UsageError } from '../usage-error.ts';
 import { parseHttpUrl } from './addresses.ts';
 import { BUILT_IN_PATHS, type Config, type ConfigKey, readMapped } from './config.ts';
 import { tidyPath } from './files.ts';
+import { holdsVariable, variableIn } from './placeholders.ts';
 import type { Settings } from './schema.ts';
 import type { Endpoint } from './target.ts';
 
@@ -21,8 +22,47 @@ async function lookUp(
   throw UsageError.at(config.document.path, undefined, `map.config.${key} selects a value of the wrong kind.`);
 }
 
-function isUrl(value: unknown): boolean {
-  return typeof value === 'string' && parseHttpUrl(value) !== undefined;
+function isUrl(value: unknown): value is string {
+  return isText(value) && parseHttpUrl(value) !== undefined && !holdsAnyVariable(value);
+}
+
+function firstVariableIn(value: unknown): string | undefined {
+  return [value].flat(2).filter(isText).map(variableIn).find(Boolean);
+}
+
+function holdsAnyVariable(value: unknown): boolean {
+  return firstVariableIn(value) !== undefined;
+}
+
+/** Notes each part that holds a variable, and says whether one does. */
+function noteVariables(parts: Record<string, unknown>, fix: string, notes: string[]): boolean {
+  const found = Object.entries(parts).flatMap(([part, value]) => {
+    const name = firstVariableIn(value);
+    return name ? `The config's ${part} ${holdsVariable(name)}. ${fix}` : [];
+  });
+  notes.push(...found);
+  return found.length > 0;
+}
+
+async function urlInConfig(config: Config, settings: Settings, notes: string[]): Promise<URL | undefined> {
+  const isMapped = settings.map?.config?.endpoint !== undefined;
+  const { value } = await lookUp(
+    config,
+    settings,
+    'endpoint',
+    (item) => isUrl(item) || (isMapped && holdsAnyVariable(item)),
+  );
+  const written = value ?? urlFromParts(config);
+  if (isUrl(written)) return new URL(written);
+
+  const [host, port, path] = ['host', 'port', 'path'].map((key) => config.at([key]));
+  const endpoint = value ?? config.find(BUILT_IN_PATHS.endpoint ?? [], holdsAnyVariable)?.value;
+  noteVariables(
+    { endpoint, host, port, path: host === undefined ? undefined : path },
+    'Name the endpoint with --url.',
+    notes,
+  );
+  return undefined;
 }
 
 function isWords(value: unknown): boolean {
@@ -33,9 +73,9 @@ export async function endpointInConfig(
   config: Config,
   settings: Settings,
   mayLaunch: boolean,
+  notes: string[],
 ): Promise<Endpoint | undefined> {
-  const { value: written = urlFromParts(config) } = await lookUp(config, settings, 'endpoint', isUrl);
-  const url = typeof written === 'string' ? parseHttpUrl(written) : undefined;
+  const url = await urlInConfig(config, settings, notes);
   if (url) return { kind: 'http', url };
 
   const { value, path } = await lookUp(config, settings, 'command', isWords);
@@ -43,6 +83,9 @@ export async function endpointInConfig(
   const entry = path && config.at(path.slice(0, -1));
   const { args, env, cwd } = isObject(entry) ? entry : {};
   const [command = '', ...rest] = [value, Array.isArray(args) ? args : []].flat().map(String);
+  // It may still start: a shell in the command fills in its own variables.
+  const started = { command: [command, rest], cwd, env: mayLaunch && isObject(env) ? Object.values(env) : [] };
+  noteVariables(started, 'If the server needs its value, give the command after -- instead.', notes);
   return {
     kind: 'stdio',
     command,
@@ -65,9 +108,14 @@ function urlFromParts(config: Config): string | undefined {
   return `${hasTls ? 'https' : 'http'}://${name}:${String(port)}/${path.replace(/^\//, '')}`;
 }
 
-export async function auditLogInConfig(config: Config, settings: Settings): Promise<string[] | undefined> {
+export async function auditLogInConfig(
+  config: Config,
+  settings: Settings,
+  notes: string[],
+): Promise<string[] | undefined> {
   const { value } = await lookUp(config, settings, 'auditLog', isWords);
-  if (value === undefined) return undefined;
+  if (value === undefined || noteVariables({ 'audit log': value }, 'Name the log with --audit-log.', notes))
+    return undefined;
   return [value]
     .flat()
     .filter(isText)

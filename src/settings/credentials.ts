@@ -1,7 +1,9 @@
 import { isObject, type JsonObject } from '../json.ts';
 import { UsageError } from '../usage-error.ts';
+import { readCertificates, readClientCertificate } from './certificates.ts';
 import type { Document } from './document.ts';
 import { readTextFile } from './files.ts';
+import { isUnexpanded, variableIn } from './placeholders.ts';
 import type { Settings } from './schema.ts';
 import { isSecretName, type Secrets } from './secrets.ts';
 
@@ -42,25 +44,24 @@ export async function readCredential(name: CredentialName, role: string, context
   const place = name.env ?? name.file ?? '';
   if (name.env !== undefined) {
     // A token pasted in place of the variable's name must not be printed back.
-    if (!/^[A-Za-z_]\w*$/.test(place))
-      throw new UsageError(`${role}: "env" takes the name of a variable, not its value.`);
+    if (!/^[A-Za-z_]\w*$/.test(place)) {
+      const other = isUnexpanded(place) ? `without $, % or braces: { env: ${variableIn(place)} }` : 'not its value';
+      throw new UsageError(`${role}: "env" takes the name of a variable, ${other}.`);
+    }
     context.secrets.variables.add(place);
   }
   const written = name.env === undefined ? (await readTextFile(place, `file for ${role}`)).text : context.env[place];
   if (written === undefined) throw new UsageError(`${place} is not set, but the settings name it for ${role}.`);
   const value = written.trim();
   if (value === '') throw new UsageError(`${place} is empty. Give it the ${role}, or leave it unset.`);
+  if (isUnexpanded(value.replace(/^Bearer +/i, ''))) {
+    throw new UsageError(`${place} holds a variable that was never filled in. Give it the ${role} itself.`);
+  }
   context.secrets.add(value);
   if (/[^\x20-\x7e]/.test(value)) {
     throw new UsageError(`${place} holds a line break or another character that a header cannot carry.`);
   }
   return value;
-}
-
-async function readPem(path: string, role: string): Promise<string> {
-  const { text } = await readTextFile(path, role);
-  if (!text.includes('-----BEGIN ')) throw UsageError.at(path, undefined, `the ${role} is not in PEM form.`);
-  return text;
 }
 
 async function readIntrospection(path: string): Promise<Credentials['introspection']> {
@@ -88,13 +89,9 @@ export async function readCredentials(settings: Settings, context: CredentialCon
     }
   }
   if (settings.introspection) credentials.introspection = await readIntrospection(settings.introspection);
-  if (settings.ca) credentials.ca = await readPem(settings.ca, 'CA file');
-  if (settings.clientCertificate) {
-    credentials.clientCertificate = {
-      cert: await readPem(settings.clientCertificate.cert, 'client certificate'),
-      key: await readPem(settings.clientCertificate.key, 'client key'),
-    };
-  }
+  const { ca, clientCertificate } = settings;
+  if (ca) credentials.ca = await readCertificates(ca, 'CA file');
+  if (clientCertificate) credentials.clientCertificate = await readClientCertificate(clientCertificate);
   return credentials;
 }
 

@@ -1,9 +1,11 @@
 /** The kinds of value that users write. Every file is built from these, so that all of them read alike. */
+
 import { closest } from 'fastest-levenshtein';
 import * as z from 'zod';
 import { isObject } from '../json.ts';
 import { readingsOfDate } from './dates.ts';
 import { looseKey } from './document.ts';
+import { holdsVariable, variableIn } from './placeholders.ts';
 import { resolveNearDocument } from './validate.ts';
 
 export type Keys<Shape extends z.ZodRawShape> = z.ZodType<z.output<z.ZodObject<Shape>>>;
@@ -72,9 +74,20 @@ export function listOf<Item extends z.ZodType>(item: Item): z.ZodType<z.output<I
 /** Relative to the file that names it. */
 export const path = text.transform(resolveNearDocument).meta({ title: 'path' });
 
-export const httpUrl = normalized(
-  z.url({ protocol: /^https?$/i, error: 'must be a URL that starts with http:// or https://.' }),
-  String,
+/** Text that is sent as it is written. `fixFor` says what to write in place of a variable. */
+export function withoutVariables<Schema extends z.ZodType>(
+  schema: Schema,
+  fixFor: (name: string) => string = () => 'Write its value.',
+): z.ZodType<z.output<Schema>> {
+  return z.preprocess((value, context) => {
+    const name = typeof value === 'string' ? variableIn(value) : undefined;
+    if (name) context.addIssue({ code: 'custom', message: `${holdsVariable(name)}. ${fixFor(name)}` });
+    return value;
+  }, schema);
+}
+
+export const httpUrl = withoutVariables(
+  normalized(z.url({ protocol: /^https?$/i, error: 'must be a URL that starts with http:// or https://.' }), String),
 ).meta({ title: 'URL' });
 
 export const date = text

@@ -11,6 +11,7 @@ import { holdsCredential, readCredentials } from './credentials.ts';
 import type { Document } from './document.ts';
 import { citeLayers, type Layer, mergeLayers } from './layers.ts';
 import { validateLogFiles } from './log-files.ts';
+import { holdsVariable, variableIn } from './placeholders.ts';
 import type { Settings } from './schema.ts';
 import { Secrets } from './secrets.ts';
 import { defaultName, type Endpoint, isNamed, type Target } from './target.ts';
@@ -30,6 +31,8 @@ export function namedEndpoint({ url, command }: Settings, mayLaunch: boolean): E
   const [program, ...args] = command ?? [];
   if (program !== undefined) return { kind: 'stdio', command: program, args, mayLaunch };
   if (url === undefined) return undefined;
+  const variable = variableIn(url);
+  if (variable) throw new UsageError(`--url ${holdsVariable(variable)}. Give its value.`);
   const parsed = parseHttpUrl(url);
   if (!parsed) throw new UsageError('--url must be a whole URL, such as https://mcp.example.com/mcp.');
   return { kind: 'http', url: parsed };
@@ -48,7 +51,8 @@ export class TargetLoader {
     const secrets = new Secrets(this.options.secrets);
     const config = settings.config === undefined ? undefined : await this.#config(settings.config);
     const named = namedEndpoint(settings, launch || isTyped);
-    const endpoint = named ?? (config && (await endpointInConfig(config, settings, launch)));
+    const notes: string[] = [];
+    const endpoint = named ?? (config && (await endpointInConfig(config, settings, launch, notes)));
     await validateLogFiles(settings);
     await validateDeployment(settings);
 
@@ -70,7 +74,7 @@ export class TargetLoader {
       waivers: [],
       attestations: [],
       inputs: [...layers.map(({ document }) => document), config?.document].filter((input) => input !== undefined),
-      notes: [],
+      notes,
     };
     if (config && !settings.auditLog) await adoptAuditLog(config, target);
     refuseStrayCredentials(target, named === undefined);
@@ -125,7 +129,7 @@ export class TargetLoader {
 
 /** A config speaks of the server's own machine, so a log that is not on this one is no mistake of the operator's. */
 async function adoptAuditLog(config: Config, { settings, notes }: Target): Promise<void> {
-  const auditLog = await auditLogInConfig(config, settings);
+  const auditLog = await auditLogInConfig(config, settings, notes);
   try {
     await validateLogFiles({ auditLog });
     settings.auditLog = auditLog;

@@ -1,7 +1,7 @@
 /** `--login`: the authorization code flow with PKCE, through the user's browser. */
+
 import { spawn } from 'node:child_process';
 import {
-  discoverOAuthProtectedResourceMetadata,
   exchangeAuthorization,
   type OAuthClientInformationMixed,
   registerClient,
@@ -9,23 +9,20 @@ import {
 } from '@modelcontextprotocol/client';
 import type { Context } from '../cli/context.ts';
 import { approvedEntry } from '../engine/approval.ts';
-import {
-  approvedIssuers,
-  canonicalUri,
-  isParentResource,
-  isSameResource,
-  resourceOf,
-} from '../evidence/oauth-names.ts';
+import { identifierOf, MAX_CHALLENGED, resourceMetadataUrls } from '../evidence/metadata-urls.ts';
+import { approvedIssuers, canonicalUri, isParentResource, isSameResource } from '../evidence/oauth-names.ts';
 import { isText } from '../json.ts';
 import { PRODUCT } from '../product.ts';
 import { modernMeta, newId } from '../protocol/call.ts';
-import { bearerChallenge } from '../protocol/challenge.ts';
+import { tokenChallenges, valuesOf } from '../protocol/challenge.ts';
 import { MODERN } from '../protocol/revisions.ts';
 import { parseHttpUrl } from '../settings/addresses.ts';
 import { listSome, quote } from '../words.ts';
 import { listenForCallback } from './callback.ts';
+import { requestAsClient } from './client-authentication.ts';
 import { requireSafe } from './guarded-fetch.ts';
 import { type Attempt, fetchWithin, type Issuer, keepToken, readIssuer } from './issuer.ts';
+import { firstDocument, textsIn } from './metadata.ts';
 
 const OPENERS: Partial<Record<NodeJS.Platform, string[]>> = {
   darwin: ['open'],
@@ -55,18 +52,22 @@ async function askServer(attempt: Attempt): Promise<Advice> {
     },
     body: JSON.stringify({ jsonrpc: '2.0', id: newId(), method, params: { _meta: modernMeta(MODERN, { method }) } }),
   });
-  const challenge = bearerChallenge({ headers: Object.fromEntries(refusal.headers) });
-  const named = parseHttpUrl(challenge?.get('resource_metadata') ?? '');
-  const resourceMetadataUrl = named && origins.includes(named.origin) ? named : undefined;
-  const metadata = await discoverOAuthProtectedResourceMetadata(
-    resourceOf(url),
-    { resourceMetadataUrl },
-    fetchFn,
-  ).catch(() => undefined);
+  const challenges = tokenChallenges({ headers: Object.fromEntries(refusal.headers) });
+  const named = valuesOf('resource_metadata', challenges)
+    .flatMap((uri) => parseHttpUrl(uri) ?? [])
+    .filter(({ origin }) => origins.includes(origin))
+    .slice(0, MAX_CHALLENGED);
+  const metadata = await firstDocument([...named, ...resourceMetadataUrls(url).all], 'resource', fetchFn).catch(
+    (error: unknown) => {
+      // The challenge's scope is of use without it, if the settings name the issuer.
+      if (!target.settings.signIn) throw error;
+      return undefined;
+    },
+  );
   return {
-    issuers: metadata?.authorization_servers ?? [],
-    scope: challenge?.get('scope') ?? metadata?.scopes_supported?.join(' '),
-    resource: metadata?.resource,
+    issuers: textsIn(metadata?.authorization_servers) ?? [],
+    scope: valuesOf('scope', challenges)[0] ?? textsIn(metadata?.scopes_supported)?.join(' '),
+    resource: metadata && String(metadata.resource),
   };
 }
 
@@ -85,7 +86,9 @@ function chooseIssuer({ issuers }: Advice, { target, url }: Attempt): string {
 /** The server's own spelling, if that names the scanned URL or a parent of it on the same origin. */
 function chooseResource({ resource: advised }: Advice, { target, resource, url }: Attempt): string {
   if (canonicalUri(target) !== undefined || parseHttpUrl(advised ?? '')?.origin !== url.origin) return resource;
-  return advised && (isSameResource(advised, resource) || isParentResource(advised, resource)) ? advised : resource;
+  const isOurs = (name: string): boolean =>
+    isSameResource(name, resource) || isSameResource(name, identifierOf(url).href) || isParentResource(name, resource);
+  return advised && isOurs(advised) ? advised : resource;
 }
 
 async function identifyClient(
@@ -135,6 +138,11 @@ export async function signInWithBrowser(attempt: Attempt, context: Context): Pro
   const issuer = await readIssuer(chooseIssuer(advice, attempt), attempt);
   const { id, metadata, origins, fetchFn } = issuer;
   // Before the user is asked for anything.
+  if (!metadata.authorization_endpoint) {
+    throw new Error(
+      `${quote(id)} has no authorization endpoint for a browser. Leave out --login, and set signIn.clientId and signIn.clientSecret`,
+    );
+  }
   for (const endpoint of [metadata.authorization_endpoint, metadata.token_endpoint])
     requireSafe(new URL(endpoint), origins);
 
@@ -154,7 +162,10 @@ export async function signInWithBrowser(attempt: Attempt, context: Context): Pro
       throw new Error(`the issuer answered ${quote(answer.get('error') ?? 'with no code')}`);
     target.secrets.add(authorizationCode);
     const proof = { authorizationCode, codeVerifier, iss: answer.get('iss') ?? undefined, redirectUri: redirectUrl };
-    keepToken(await exchangeAuthorization(id, { ...shared, ...proof, fetchFn }), issuer, target);
+    const tokens = await requestAsClient(shared, target.secrets, (caller) =>
+      exchangeAuthorization(id, { ...shared, ...caller, ...proof, fetchFn }),
+    );
+    keepToken(tokens, issuer, target);
   } finally {
     callback.close();
   }

@@ -1,4 +1,5 @@
 import { ClientCredentialsProvider, fetchToken } from '@modelcontextprotocol/client';
+import { requestAsClient } from './client-authentication.ts';
 import { type Attempt, keepToken, readIssuer } from './issuer.ts';
 
 interface Client {
@@ -14,13 +15,15 @@ export async function signInAsClient(
   attempt: Attempt,
 ): Promise<void> {
   const issuer = await readIssuer(id, attempt);
-  const { metadata, fetchFn } = issuer;
-  const provider = new ClientCredentialsProvider({ clientId, clientSecret, expectedIssuer: metadata.issuer });
-  const tokens = await fetchToken(provider, id, {
-    metadata,
-    resource: attempt.resource,
-    scope: scopes?.join(' '),
-    fetchFn,
+  const caller = { clientInformation: { client_id: clientId, client_secret: clientSecret }, metadata: issuer.metadata };
+  const tokens = await requestAsClient(caller, attempt.target.secrets, ({ clientInformation: client, metadata }) => {
+    const provider = new ClientCredentialsProvider({
+      clientId: client.client_id,
+      clientSecret: client.client_secret ?? '',
+      expectedIssuer: metadata.issuer,
+    });
+    const { resource } = attempt;
+    return fetchToken(provider, id, { metadata, resource, scope: scopes?.join(' '), fetchFn: issuer.fetchFn });
   });
   keepToken(tokens, issuer, attempt.target);
 }

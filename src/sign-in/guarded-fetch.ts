@@ -1,9 +1,10 @@
 import { buffer } from 'node:stream/consumers';
 import { openConnections } from '../protocol/connections.ts';
+import { adviceOnRoute, failureOf } from '../protocol/failure.ts';
+import { LimitError } from '../protocol/message.ts';
 import { request as send } from '../protocol/whole-undici.ts';
 import { isLoopback } from '../settings/addresses.ts';
 import type { Target } from '../settings/target.ts';
-import { messageOf } from '../words.ts';
 
 const MAX_REPLY_BYTES = 2 ** 20;
 
@@ -20,7 +21,7 @@ async function* capped(body: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
   let bytes = 0;
   for await (const chunk of body) {
     bytes += chunk.length;
-    if (bytes > MAX_REPLY_BYTES) throw new Error('the reply is over the limit of 1 MiB');
+    if (bytes > MAX_REPLY_BYTES) throw new LimitError('the reply is over the limit of 1 MiB');
     yield chunk;
   }
 }
@@ -54,10 +55,16 @@ export function guardedFetch(
       const kept = { 'www-authenticate': String(headers['www-authenticate'] ?? '') };
       return new Response(content.length > 0 ? content : null, { status: statusCode, headers: kept });
     } catch (error) {
-      throw new Error(`no answer from ${url.origin} (${messageOf(error)})`, { cause: error });
+      const failure = failureOf(error, false);
+      const advice = adviceOnRoute(failure, url);
+      throw new Error(`no answer from ${url.origin} (${failure.message})${advice ? `. ${advice}` : ''}`, {
+        cause: error,
+      });
     } finally {
       clearTimeout(timer);
       await dispatcher.destroy();
+      // A tunnel that the proxy never opened would keep the process alive.
+      stop.abort();
     }
   };
 }

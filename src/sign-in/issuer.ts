@@ -1,13 +1,12 @@
 /** What both ways of signing in share: the issuer's metadata, the resource to ask for, and keeping the token. */
-import {
-  type AuthorizationServerMetadata,
-  discoverAuthorizationServerMetadata,
-  type OAuthTokens,
-} from '@modelcontextprotocol/client';
+import type { AuthorizationServerMetadata, OAuthTokens } from '@modelcontextprotocol/client';
 import { DEFAULT_TIMEOUT_SECONDS } from '../evidence/connection.ts';
+import { issuerMetadataUrls } from '../evidence/metadata-urls.ts';
+import { parseHttpUrl } from '../settings/addresses.ts';
 import type { Target } from '../settings/target.ts';
 import { quote } from '../words.ts';
 import { type Fetch, guardedFetch } from './guarded-fetch.ts';
+import { firstDocument, textsIn } from './metadata.ts';
 
 /** One sign-in to one HTTP server. */
 export interface Attempt {
@@ -34,13 +33,24 @@ export function fetchWithin(origins: string[], { target, interrupt }: Attempt): 
 export async function readIssuer(id: string, attempt: Attempt): Promise<Issuer> {
   const origins = [id, ...(attempt.target.settings.signIn?.origins ?? [])].map((url) => new URL(url).origin);
   const fetchFn = fetchWithin(origins, attempt);
-  const metadata = await discoverAuthorizationServerMetadata(id, { fetchFn });
-  if (!metadata) throw new Error(`${quote(id)} publishes no OAuth metadata`);
-  // The SDK leaves a secret unencoded in a Basic header, where some issuers decode it and others do not.
-  const methods = metadata.token_endpoint_auth_methods_supported;
-  if (/[+%]/.test(attempt.clientSecret ?? '') && methods?.includes('client_secret_post')) {
-    metadata.token_endpoint_auth_methods_supported = ['client_secret_post'];
-  }
+  const document = await firstDocument(issuerMetadataUrls(new URL(id)), 'issuer', fetchFn);
+  if (!document) throw new Error(`${quote(id)} publishes no OAuth metadata`);
+  const issuer = String(document.issuer);
+  if (issuer !== id && `${issuer}/` !== id)
+    throw new Error(`issuer mismatch: the metadata of ${quote(id)} names ${quote(issuer)}`);
+  const endpoint = (name: string): string => parseHttpUrl(String(document[`${name}_endpoint`]))?.href ?? '';
+  if (!endpoint('token')) throw new Error(`the metadata of ${quote(id)} names no token_endpoint`);
+  const metadata = {
+    issuer,
+    token_endpoint: endpoint('token'),
+    // Empty for an issuer that serves only other services.
+    authorization_endpoint: endpoint('authorization'),
+    registration_endpoint: endpoint('registration'),
+    response_types_supported: textsIn(document.response_types_supported) ?? ['code'],
+    code_challenge_methods_supported: textsIn(document.code_challenge_methods_supported),
+    token_endpoint_auth_methods_supported: textsIn(document.token_endpoint_auth_methods_supported),
+    authorization_response_iss_parameter_supported: document.authorization_response_iss_parameter_supported === true,
+  };
   return { id, metadata, origins, fetchFn };
 }
 

@@ -4,7 +4,7 @@ import { createServer as createHttpsServer } from 'node:https';
 import { connect, createServer as createTcpServer } from 'node:net';
 import { Worker } from 'node:worker_threads';
 import { afterEach, expect, onTestFinished, test, vi } from 'vitest';
-import { handshake, isProxied, offeringOnly } from '../../checks/02-transport/2.2-handshakes.ts';
+import { handshake, offeringOnly } from '../../checks/02-transport/2.2-handshakes.ts';
 import { plaintextUrls } from '../../checks/02-transport/2.2-plaintext.ts';
 import { judgeOldVersion } from '../../checks/02-transport/2.2-tls.ts';
 import { createAuthority, sharedAuthority } from '../../fixtures/reference-server/certificates.ts';
@@ -192,16 +192,4 @@ test('behind a proxy of our own, the TLS rows are undecided', async () => {
   );
   const result = await scanWith(`https://${await remoteUrlOf(secure)}`, '2.2', { ca: scratchFile('ca.pem', ca) });
   expect(result.rowsThatAre('undecided')).toHaveLength(5);
-});
-
-test.each([
-  ['', true],
-  ['*', false],
-  ['other.example, .corp.example', false],
-  ['mcp.corp.example:8443', true],
-  ['orp.example', true],
-])('with NO_PROXY=%j, a request is proxied: %s', (NO_PROXY, expected) => {
-  expect(isProxied(new URL('https://mcp.corp.example/mcp'), { HTTPS_PROXY: 'http://proxy.example', NO_PROXY })).toBe(
-    expected,
-  );
 });

@@ -1,7 +1,7 @@
 import { chmodSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { bearerChallenge } from '../../src/protocol/challenge.ts';
+import { tokenChallenges } from '../../src/protocol/challenge.ts';
 import { scratchFile, scratchFolder } from '../support/cli.ts';
 import { mockServer, modernServer, sendJson } from '../support/mock-server.ts';
 import { bearerOf, refuse, scanWith, tokenServer } from '../support/tokens.ts';
@@ -203,6 +203,6 @@ test.each([
   ['Basic realm="x", Bearer scope="a b", DPoP scope="c"', { scope: 'a b' }],
   ['Basic realm="Bearer"', undefined],
 ])('the challenge %s', (header, parameters) => {
-  const challenge = bearerChallenge({ headers: { 'www-authenticate': header } });
-  expect(challenge && Object.fromEntries(challenge)).toEqual(parameters);
+  const [challenge] = tokenChallenges({ headers: { 'www-authenticate': header } });
+  expect(challenge && Object.fromEntries(challenge.parameters)).toEqual(parameters);
 });

@@ -1,6 +1,8 @@
 /** Opens files as another account, in a child process that gives up its rights first. Nothing is read. */
+
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
+import { rethrowIfOutOfDescriptors } from '../../descriptors.ts';
 import type { Credentials } from '../process/read.ts';
 
 const DEADLINE_MS = 10_000;
@@ -44,7 +46,7 @@ export async function identityOf(account: string): Promise<Identity | undefined>
     (await run('id', [flag, '--', account], { timeout: DEADLINE_MS })).stdout.trim().split(' ').map(Number);
   const [[uid = Number(account)] = [], [gid = uid] = [], groups = []] = await Promise.all(
     ['-u', '-g', '-G'].map(ask),
-  ).catch(() => []);
+  ).catch((error: unknown) => rethrowIfOutOfDescriptors(error) ?? []);
   if (!Number.isInteger(uid) || uid < 0) return undefined;
   const own = ownIdentity();
   return own?.uid === uid ? own : { uid, gid, groups };
@@ -58,6 +60,6 @@ export async function openAs(identity: Identity, root: string, paths: string[]):
   const order = JSON.stringify({ identity: isOurs ? undefined : identity, root, paths });
   return run(process.execPath, ['-e', OPENER, order], { env: {}, timeout: DEADLINE_MS }).then(
     ({ stdout }) => JSON.parse(stdout) as string[],
-    () => undefined,
+    rethrowIfOutOfDescriptors,
   );
 }

@@ -1,5 +1,6 @@
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
+import { rethrowIfOutOfDescriptors } from '../../descriptors.ts';
 import { inFile } from '../../engine/verdict.ts';
 import { isObject } from '../../json.ts';
 import type { Evidence } from '../../report/model.ts';
@@ -52,7 +53,9 @@ export async function readManifests(paths: readonly string[]): Promise<Manifests
 
 /** systemd applies these whether or not anyone names them. */
 async function dropInsOf(path: string): Promise<string[]> {
-  const names = /\.(?:service|socket)$/.test(path) ? await readdir(`${path}.d`).catch(() => []) : [];
+  const names = /\.(?:service|socket)$/.test(path)
+    ? await readdir(`${path}.d`).catch((error: unknown) => rethrowIfOutOfDescriptors(error) ?? [])
+    : [];
   return names.filter((name) => name.endsWith('.conf')).map((name) => join(`${path}.d`, name));
 }
 

@@ -1,6 +1,7 @@
 import { readdir } from 'node:fs/promises';
 import { SocketAddress } from 'node:net';
 import { endianness } from 'node:os';
+import { rethrowIfOutOfDescriptors } from '../../descriptors.ts';
 import type { Evidence } from '../../report/model.ts';
 import { count } from '../../words.ts';
 import type { Fact } from '../confinement.ts';
@@ -21,7 +22,7 @@ export async function listenersOf(pids: number[]): Promise<Fact<Listener[]>> {
   const ourNetwork = await linkAt('/proc/self/ns/net');
   const found = new Map<string, Listener>();
   for (const pid of pids) {
-    const descriptors = await readdir(`/proc/${pid}/fd`).catch(() => undefined);
+    const descriptors = await readdir(`/proc/${pid}/fd`).catch(rethrowIfOutOfDescriptors);
     const network = await linkAt(`/proc/${pid}/ns/net`);
     const tables = await Promise.all(['tcp', 'tcp6'].map((name) => textAt(`/proc/${pid}/net/${name}`)));
     if (!descriptors || !network || tables[0] === undefined) return unreadable(`/proc/${pid}/fd`);

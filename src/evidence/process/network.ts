@@ -1,3 +1,4 @@
+import { rethrowIfOutOfDescriptors } from '../../descriptors.ts';
 import { type Confinement, type Fact, reachOfAddress } from '../confinement.ts';
 import { rowsOf, seenAt, textAt, unreadable } from './proc-file.ts';
 import { pathInside } from './root.ts';
@@ -30,13 +31,13 @@ export async function egressOf(pid: number): Promise<Confinement['egress']> {
 
 export async function resolversOf(pid: number): Promise<Fact<string>[]> {
   const read = async (path: string): Promise<string | undefined> => textAt(await pathInside(pid, path));
-  const text = await read('/etc/resolv.conf').catch(() => undefined);
+  const text = await read('/etc/resolv.conf').catch(rethrowIfOutOfDescriptors);
   if (text === undefined) return [unreadable(`/proc/${pid}/root/etc/resolv.conf`)];
   const listed = nameServersIn(text);
   if (listed.length === 0) return [seenAt<string>(undefined, 'its resolv.conf lists no name server')];
   const upstreamsOf = async (address: string): Promise<string[]> => {
     if (SYSTEMD_STUBS.includes(address))
-      return nameServersIn((await read('/run/systemd/resolve/resolv.conf').catch(() => '')) ?? '');
+      return nameServersIn((await read('/run/systemd/resolve/resolv.conf').catch(rethrowIfOutOfDescriptors)) ?? '');
     const forwarded = address === DOCKER_STUB ? /^# ExtServers: \[(.*)\]/m.exec(text)?.[1] : address;
     return forwarded?.replace(/host\(|\)/g, '').split(' ') ?? [];
   };

@@ -1,4 +1,5 @@
 import { readFile, readlink } from 'node:fs/promises';
+import { rethrowIfOutOfDescriptors } from '../../descriptors.ts';
 import { observed } from '../../engine/verdict.ts';
 import type { Fact } from '../confinement.ts';
 
@@ -12,7 +13,7 @@ export function unreadable(path: string): Fact<never> {
 }
 
 export function textAt(path: string): Promise<string | undefined> {
-  return readFile(path, 'utf8').catch(() => undefined);
+  return readFile(path, 'utf8').catch(rethrowIfOutOfDescriptors);
 }
 
 export function linkAt(path: string): Promise<string | undefined> {

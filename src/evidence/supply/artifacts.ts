@@ -1,7 +1,9 @@
 /** Ties each local server and each install to the approved records that cover it. */
+
 import { readdir } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import { source, target } from '../../check.ts';
+import { rethrowIfOutOfDescriptors } from '../../descriptors.ts';
 import { isInside } from '../folders.ts';
 import { ARCHIVE, type Artifact, approvedHashes, artifactAt, type HashRecord } from './hashes.ts';
 import type { Install } from './installs.ts';
@@ -54,7 +56,7 @@ export const hashedInstalls = source({
       const paths = records.flatMap(({ identity, path }) => (identity === install.identity && path ? [path] : []));
       const named = paths.filter((path) => isInside(folder, path));
       // A second copy has no record of its own, so its artifact is found by name.
-      const names = await readdir(folder).catch(() => []);
+      const names = await readdir(folder).catch((error: unknown) => rethrowIfOutOfDescriptors(error) ?? []);
       const alike = names.filter((name) => ARCHIVE.test(name) || paths.some((path) => basename(path) === name));
       const artifacts: Artifact[] = [];
       for (const path of named.length > 0 ? named : alike.map((name) => join(folder, name)))

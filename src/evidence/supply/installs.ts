@@ -1,6 +1,7 @@
 import { readdir } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { dig, halt, INPUT, inFile, isText, optional, source, undecided } from '../../check.ts';
+import { rethrowIfOutOfDescriptors } from '../../descriptors.ts';
 import type { Evidence } from '../../report/model.ts';
 import { isInside, readJsonIfThere } from '../folders.ts';
 import { launch, placeOf } from '../launch.ts';
@@ -18,7 +19,9 @@ export interface Install {
 }
 
 async function foldersIn(parent: string): Promise<string[]> {
-  const entries = await readdir(parent, { withFileTypes: true }).catch(() => []);
+  const entries = await readdir(parent, { withFileTypes: true }).catch(
+    (error: unknown) => rethrowIfOutOfDescriptors(error) ?? [],
+  );
   const names = entries.filter((entry) => entry.isDirectory() || entry.isSymbolicLink()).map(({ name }) => name);
   const folders = names
     .filter((name) => !name.startsWith('.'))

@@ -13,10 +13,18 @@ import {
   text,
   tool,
   wholeNumber,
+  withoutVariables,
 } from '../fields.ts';
 import type { Area } from './area.ts';
 
 const headerName = z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, 'is not a valid header name.');
+const headerValue = withoutVariables(
+  z.union([text, credential], { error: 'must be text, { env: VARIABLE } or { file: PATH }.' }),
+  (name) => {
+    const named = `{ env: ${/^[A-Za-z_]\w*$/.test(name) ? name : 'VARIABLE'} }`;
+    return `Write ${named} for the whole value, or replace a Bearer header by the setting token: ${named}.`;
+  },
+);
 
 export const shared = {
   top: {
@@ -30,11 +38,11 @@ export const shared = {
     revokedToken: credential.describe('A token of the first identity that was revoked.'),
     wrongAudienceToken: credential.describe('A token that is valid, but was issued for another service.'),
     lowScopeToken: credential.describe('A valid token without the scope that the restricted and task tools need.'),
-    headers: z
-      .record(headerName, z.union([text, credential], { error: 'must be text, { env: VARIABLE } or { file: PATH }.' }))
-      .describe('Extra request headers: text, or a credential.'),
-    ca: path.describe('A private CA, in PEM, trusted beside the built-in ones.'),
-    clientCertificate: keys({ cert: path, key: path }).describe('PEM files for mutual TLS.'),
+    headers: z.record(headerName, headerValue).describe('Extra request headers: text, or a credential.'),
+    ca: path.describe('A private CA, in PEM or DER, trusted beside the built-in ones.'),
+    clientCertificate: keys({ cert: path, key: path }).describe(
+      'The certificate and its unencrypted key for mutual TLS, in PEM or DER.',
+    ),
     timeout: seconds.describe('Seconds per request. Default 10.'),
     deadline: seconds.describe('Seconds for all requests to one server. Default 120.'),
     auditLog: listOf(path).describe("The server's audit log."),
