@@ -37,6 +37,11 @@ export class ServerProcess {
     const { command, args, cwd } = endpoint;
     this.child = spawn(command, args, { cwd, env: environmentFor(endpoint, secrets), detached: !isWindows });
     const { child } = this;
+    // Node makes no pipes when it has no descriptors for them. That is no failure of the server.
+    if (!child.stdin) {
+      child.on('error', () => {});
+      throw Object.assign(new Error('spawn'), { code: 'EMFILE' });
+    }
     if (child.pid !== undefined) running.add(child.pid);
     child.stdin.on('error', () => {});
     this.ended = new Promise((resolve) => {

@@ -3,6 +3,7 @@ import { constants, type Stats } from 'node:fs';
 import { access, chmod, realpath, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { getSystemErrorMap } from 'node:util';
+import { isOutOfDescriptors } from '../descriptors.ts';
 import { UsageError } from '../usage-error.ts';
 
 type Content = string | Iterable<string>;
@@ -12,7 +13,7 @@ const OPEN_DESCRIPTOR = /^\/(?:dev\/stderr|(?:dev|proc\/self)\/fd\/\d+)$/;
 
 function cannotWrite(path: string, error: unknown): unknown {
   const { code, errno } = error as NodeJS.ErrnoException;
-  if (errno === undefined) return error;
+  if (errno === undefined || isOutOfDescriptors(error)) return error;
   const cause = code === 'ENOENT' ? 'its folder does not exist' : getSystemErrorMap().get(errno)?.[1];
   return new UsageError(`cannot write ${path}: ${cause ?? code}. Choose another path.`);
 }
