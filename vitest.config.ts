@@ -1,7 +1,16 @@
 import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 
-const shared = { globalSetup: ['test/support/build.ts'], testTimeout: 60_000, hookTimeout: 60_000 };
+const shared = {
+  globalSetup: ['test/support/build.ts'],
+  testTimeout: 60_000,
+  hookTimeout: 60_000,
+  // Loading and warming up the scanner takes seconds, so a worker does it once for all its files.
+  isolate: false,
+  restoreMocks: true,
+  unstubEnvs: true,
+  unstubGlobals: true,
+};
 
 export default defineConfig({
   test: {
