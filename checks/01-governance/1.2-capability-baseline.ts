@@ -15,7 +15,7 @@ import {
 import { approved, baselineFile, baselineSignedOff } from '../../src/evidence/baseline.ts';
 import { type Difference, describeDrift, differences, showPath } from '../../src/evidence/drift.ts';
 import { server } from '../../src/evidence/server.ts';
-import { HIDDEN } from '../../src/settings/addresses.ts';
+import { HIDDEN } from '../../src/secrets/spans.ts';
 
 const drift = source({
   needs: { recorded: approved('capabilities'), server },

@@ -2,7 +2,7 @@
 import { attempt, fail, pass, source, target, undecided, type Verdict } from '../../src/check.ts';
 import { anonymousRequest, isEndedByPeer } from '../../src/evidence/admission.ts';
 import type { Comparison } from '../../src/evidence/probes.ts';
-import { isSecretName } from '../../src/settings/secrets.ts';
+import { isSecretName } from '../../src/secrets/literals.ts';
 import { told } from './replies.ts';
 
 /** Undefined if the probe neither got in nor was shut out. */

@@ -1,11 +1,25 @@
 import type { AssertionResult, Evidence, ServerReport } from '../report/model.ts';
 import type { Secrets } from '../settings/secrets.ts';
-import { clip } from '../words.ts';
+import { clip, printable } from '../words.ts';
 
 const MAX_TEXT_LENGTH = 1500;
 
+function pathsOf({ inputs, results }: ServerReport): Set<string> {
+  const paths = new Set(inputs.map(({ path }) => path));
+  for (const result of results) {
+    for (const { evidence = [] } of [result, ...result.assertions]) {
+      for (const { file } of evidence) if (file) paths.add(file);
+    }
+  }
+  return paths;
+}
+
 /** The one door to the reporters: all text from a server or a file loses its secrets and control characters here. */
 export function redactServer(server: ServerReport, secrets: Secrets): ServerReport {
+  // First, since the messages name these files too.
+  const paths = pathsOf(server);
+  for (const path of paths) secrets.spare(path);
+  const shownPaths = new Map([...paths].map((path) => [path, printable(secrets.redact(path, 'name'))]));
   const clean = (text: string): string => clip(secrets.show(text), MAX_TEXT_LENGTH);
   const cleanOptional = (text: string | undefined): string | undefined => text && clean(text);
   // Many rows cite the same exchange.
@@ -15,7 +29,7 @@ export function redactServer(server: ServerReport, secrets: Secrets): ServerRepo
     const result = cleaned.get(evidence) ?? {
       kind,
       summary: clean(summary),
-      file: cleanOptional(file),
+      file: file && shownPaths.get(file),
       line,
       at,
       requestId,
@@ -46,7 +60,7 @@ export function redactServer(server: ServerReport, secrets: Secrets): ServerRepo
     revisions: server.revisions.map(clean),
     software: cleanOptional(server.software),
     problem: cleanOptional(server.problem),
-    inputs: server.inputs.map((input) => ({ ...input, path: clean(input.path) })),
+    inputs: server.inputs.map((input) => ({ ...input, path: shownPaths.get(input.path) ?? '' })),
     notes: server.notes.map(clean),
     results: server.results.map((result) => ({
       ...result,

@@ -12,7 +12,8 @@ import {
 } from '../check.ts';
 import type { ListKind } from '../protocol/pagination.ts';
 import type { Evidence } from '../report/model.ts';
-import { HIDDEN } from '../settings/addresses.ts';
+import { holdsNamedSecret } from '../secrets/named-values.ts';
+import { HIDDEN, isHiddenFormOf } from '../secrets/spans.ts';
 import type { ApprovedItem } from '../settings/baseline.ts';
 import { digestOf } from '../settings/digest.ts';
 import { approved } from './baseline.ts';
@@ -43,9 +44,25 @@ function hasKeys(value: unknown): value is JsonObject {
 function differencesInside(approvedValue: JsonObject, live: JsonObject, path: JsonPath): Difference[] {
   // Maps, so that a key such as "constructor" is not found on the prototype.
   const [before, after] = [new Map(Object.entries(approvedValue)), new Map(Object.entries(live))];
-  return [...new Set([...after.keys(), ...before.keys()])].flatMap((key) =>
-    differences(before.get(key), after.get(key), [...path, key]),
-  );
+  const hiddenKeys = [...before.keys()].filter((key) => key.includes(HIDDEN) && !after.has(key));
+  const standsFor = new Set<string>();
+  return [...new Set([...after.keys(), ...before.keys()])].flatMap((key): Difference[] => {
+    const hidden = before.has(key) ? undefined : hiddenKeys.find((shown) => isHiddenFormOf(shown, key));
+    if (hidden === undefined) {
+      return standsFor.has(key) ? [] : differences(before.get(key), after.get(key), [...path, key]);
+    }
+    // The key may be the approved one, so it is not known to be new.
+    standsFor.add(hidden);
+    return [{ kind: 'changed', path: [...path, hidden], approved: hidden, live: key }];
+  });
+}
+
+/** Whether the two values may be the same, and differ only in what one of them hides. */
+function isOnlyHidden({ kind, approved: before, live }: Difference): boolean {
+  if (kind !== 'changed') return false;
+  // Without its quotes, since a number is hidden too.
+  const [from = '', to = ''] = [before, live].map((value) => canonicalJson(value).replaceAll(`"${HIDDEN}"`, HIDDEN));
+  return isHiddenFormOf(from, to) || isHiddenFormOf(to, from);
 }
 
 /** `capabilities.extensions["io.example/tasks"].ttl` */
@@ -63,8 +80,9 @@ export function describeDifference({ kind, path, approved: before, live }: Diffe
   if (kind === 'added') return `${showPath(path)} is new`;
   if (kind === 'withdrawn') return `${showPath(path)} is gone`;
   const [from, to] = [quote(before), quote(live)];
+  const isSecret = `${from}${to}`.includes(HIDDEN) || holdsNamedSecret(path, [before, live]);
   // Long values are cut short, perhaps before they differ.
-  const isTelling = from !== to && !`${from}${to}`.includes('…');
+  const isTelling = !isSecret && from !== to && !`${from}${to}`.includes('…');
   return `${showPath(path)} changed${isTelling ? ` from ${from} to ${to}` : ''}`;
 }
 
@@ -101,8 +119,10 @@ function pinOf({ digest, definition }: ApprovedItem): string | undefined {
 /** The reviewer read the definition, so it has to match too, unless a part of it is redacted. */
 export function isChanged(entry: ApprovedItem, live: ApprovedItem): boolean {
   if ((pinOf(entry) ?? live.digest) !== live.digest) return true;
-  const reviewed = entry.definition && canonicalJson(entry.definition);
-  return reviewed !== undefined && !reviewed.includes(HIDDEN) && reviewed !== canonicalJson(live.definition);
+  const reviewed = entry.definition;
+  if (reviewed === undefined || JSON.stringify(reviewed).includes(HIDDEN)) return false;
+  // By its digest, since a recording hides parts of the live definition.
+  return digestOf(reviewed) !== live.digest;
 }
 
 export function itemDifferences(
@@ -120,7 +140,8 @@ export function itemDifferences(
       const entry = entryOf(live);
       if (!entry) return [{ kind: 'added', name, path }];
       if (!isChanged(entry, live)) return [];
-      const inside = entry.definition ? differences(entry.definition, live.definition, path) : [];
+      const all = entry.definition ? differences(entry.definition, live.definition, path) : [];
+      const inside = all.filter((found) => !isOnlyHidden(found));
       return (inside.length > 0 ? inside : [{ kind: 'changed', path } as const]).map((found) => ({ ...found, name }));
     }),
     ...withdrawn.map(({ name }): ItemDifference => ({ kind: 'withdrawn', name, path: [kind, name] })),

@@ -13,7 +13,7 @@ import {
   type Verdict,
 } from '../check.ts';
 import type { Evidence } from '../report/model.ts';
-import { describeSecret, findSecrets, overlaps, type Secret, type SecretAt } from '../secrets/find.ts';
+import { describeSecret, findSecrets, type Secret, type SecretAt, SeenValues } from '../secrets/find.ts';
 import { findSecretsInText, type TextKind } from '../secrets/text.ts';
 import type { TextFile } from '../settings/files.ts';
 import { serverConfig } from './config.ts';
@@ -40,8 +40,9 @@ export async function secretsInFile(
   scan: Scan,
   besides: Pick<Secret, 'value'>[] = [],
 ): Promise<FoundSecret[]> {
+  const seen = new SeenValues(besides);
   return (await findSecretsInText(text, kind))
-    .filter(({ value }) => !besides.some((other) => overlaps(other.value, value)))
+    .filter(({ value }) => !seen.overlaps(value))
     .map((secret) => placed(secret, inFile(path, secret.line, ''), scan));
 }
 

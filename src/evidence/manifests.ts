@@ -52,6 +52,7 @@ export const manifests = source({
       // The name of a variable that stands for a password is no secret.
       if ((form === 'literal' || form === 'secret') && !isReference(value)) scan.secrets.learn(value, name);
     }
+    for (const { name, image } of read.workloads) scan.secrets.spare(`${name} ${image?.value ?? ''}`);
     for (const { value } of read.commands) scan.secrets.learn(value);
     return read;
   },

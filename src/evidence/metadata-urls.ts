@@ -1,5 +1,5 @@
 /** Where OAuth metadata may be, for the checks and the sign-in alike. */
-import { isSecretName } from '../settings/secrets.ts';
+import { isSecretName } from '../secrets/literals.ts';
 
 const RESOURCE_ROOT = '/.well-known/oauth-protected-resource';
 /** How many of the URLs that challenges name are fetched. */

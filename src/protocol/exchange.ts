@@ -83,7 +83,7 @@ export class Exchange {
     if (this.#evidence) return this.#evidence;
     const remark = this.error?.message ?? (this.result && listSome(Object.keys(this.result)));
     // Redacted before it is cut, or the cut could leave a piece of a secret that no longer matches.
-    const detail = remark ? ` (${clip(this.#secrets.redactEcho(remark.slice(0, 4096)), 140)})` : '';
+    const detail = remark ? ` (${clip(this.#secrets.redactEcho(clip(remark, 4096)), 140)})` : '';
     const evidence: Evidence = {
       kind: 'exchange',
       summary: `${this.label} → ${this.outcome}${detail}`,

@@ -1,7 +1,7 @@
 /** The full secret rules, over parsed values and command lines. */
 import { unescape } from 'node:querystring';
 import { isObject, type JsonPath, parseJson } from '../json.ts';
-import { fallbacksIn, isPlaceholder, kindOfName, looksRandom, wordsOf } from './literals.ts';
+import { fallbacksIn, isPlaceholder, kindOfName, looksRandom, NAME_CUE, wordsOf } from './literals.ts';
 import { matchSecretlint } from './secretlint.ts';
 import { type Certainty, certaintyUnder, matchShapes, NAMED_RULE, withoutScheme } from './shapes.ts';
 
@@ -47,26 +47,52 @@ export function leavesOf(value: unknown, path: JsonPath = [], name?: string): Le
   return isWritten ? [{ path, name, text: String(value) }] : [];
 }
 
-const ASSIGNMENT = /(?<![\w.$/{-])([\w.-]{2,100})=(?:"([^"]*)"|'([^']*)'|(\$\{[^}]*\}|<[^>]*>|[^\s&;,"']+))/g;
+const ASSIGNMENT = /(?<![\w.$/{-])([\w.-]{2,100})=(?:"([^"]*)"|'([^']*)'|(\$\{[^}]{0,256}\}|<[^<>]*>|[^\s&;,"']+))/g;
 const FLAG_IN_TEXT = /(?<=\s)(--[\w-]{2,100}) +(?:"([^"]*)"|'([^']*)'|([^\s"'-]\S*))/g;
 const HEADER = /(?:^|["'=])([\w-]{2,100}): ?([^"'\n]+)/g;
 const JSON_MEMBER = /"([\w.-]{2,100})\\?" ?: ?\\?"([^"\\]+)/g;
 
+export interface Pair {
+  name: string;
+  value: string;
+  /** Where the value starts in the text. */
+  index: number;
+}
+
 /** The leaf's own name and text, and each pair inside the text: `a=b`, `--a b`, `A: b`, a query, embedded JSON. */
-export function pairsIn({ name, text }: Pick<Leaf, 'name' | 'text'>): { name: string; value: string }[] {
+export function pairsIn({ name, text }: Pick<Leaf, 'name' | 'text'>): Pair[] {
   const inner = [ASSIGNMENT, FLAG_IN_TEXT, HEADER, JSON_MEMBER].flatMap((pattern) =>
-    [...text.matchAll(pattern)].map(([, key = '', ...values]) => ({ name: key, value: values.find(Boolean) ?? '' })),
+    Array.from(text.matchAll(pattern), (match): Pair => {
+      const [whole, key = '', ...values] = match;
+      const value = values.find(Boolean) ?? '';
+      return { name: key, value, index: match.index + whole.lastIndexOf(value) };
+    }),
   );
   // `--env=TOKEN=x` is one pair within another.
-  const nested = inner.flatMap(({ value }) => {
+  const nested = inner.flatMap(({ value, index }): Pair[] => {
     const [, key, rest = ''] = /^([\w.-]+)=([^=].*)$/.exec(value) ?? [];
-    return key ? [{ name: key, value: rest }] : [];
+    return key ? [{ name: key, value: rest, index: index + key.length + 1 }] : [];
   });
-  const pairs = [...(name === undefined ? [] : [{ name, value: text }]), ...inner, ...nested];
+  const pairs = [...(name === undefined ? [] : [{ name, value: text, index: 0 }]), ...inner, ...nested];
   return pairs.flatMap((pair) => [
     pair,
-    ...fallbacksIn(pair.value).map((fallback) => (kindOfName(pair.name) ? { ...fallback, name: pair.name } : fallback)),
+    ...fallbacksIn(pair.value).map((fallback) => ({
+      name: kindOfName(pair.name) ? pair.name : fallback.name,
+      value: fallback.value,
+      index: pair.index + fallback.index,
+    })),
   ]);
+}
+
+/** The literals that stand under a secret name. */
+export function namedSecretsIn(leaf: Pick<Leaf, 'name' | 'text'>): (Secret & Pair)[] {
+  if (!NAME_CUE.test(leaf.name ?? '') && !NAME_CUE.test(leaf.text)) return [];
+  return [...pairsIn(leaf), ...fallbacksIn(leaf.text)].flatMap(({ name, value: written, index }) => {
+    const certainty = certaintyUnder(name, written);
+    if (!certainty) return [];
+    const value = withoutScheme(written);
+    return [{ rule: NAMED_RULE, certainty, name, value, index: index + written.lastIndexOf(value) }];
+  });
 }
 
 const PUBLIC_VALUE =
@@ -81,22 +107,34 @@ export function randomWordsIn(text: string): string[] {
       ? [url[1] ?? '', ...(isSource ? [] : (url[2] ?? '').split('/'))]
       : [word.replace(/^[\w.-]+=(?=[^=])/, '')];
   });
-  return candidates.filter((word) => /^[\w+=-]{20,}$/.test(word) && looksRandom(word) && !isPlaceholder(word));
+  return candidates.filter(
+    (word) => word.length >= 20 && /^[\w+=-]+$/.test(word) && looksRandom(word) && !isPlaceholder(word),
+  );
+}
+
+/** An id or a hash looks random too, and its name says so. */
+export function namesPublicValue(name: string): boolean {
+  return wordsOf(name).some((word) => PUBLIC_VALUE.test(word));
 }
 
 function unnamedKeysIn(leaf: Leaf): string[] {
-  const named = pairsIn(leaf).filter(({ name }) => wordsOf(name).some((word) => PUBLIC_VALUE.test(word)));
-  return randomWordsIn(leaf.text).filter((word) => !named.some(({ value }) => value.includes(word)));
+  const words = randomWordsIn(leaf.text);
+  if (words.length === 0) return [];
+  const named = pairsIn(leaf).filter(({ name }) => namesPublicValue(name));
+  const publicValues = new SeenValues(named);
+  return words.filter((word) => !publicValues.holds(word));
 }
+
+/** Past so many tokens in one text, the name of each is not worth a search through all pairs. */
+const MAX_NAMED_SHAPES = 200;
 
 /** Our own rules, which need no library. */
 export function secretsInLeaf(leaf: Leaf): Secret[] {
-  const named = [...pairsIn(leaf), ...fallbacksIn(leaf.text)].flatMap(({ name, value }): Secret[] => {
-    const certainty = certaintyUnder(name, value);
-    return certainty ? [{ rule: NAMED_RULE, certainty, name, value: withoutScheme(value) }] : [];
-  });
-  const shaped = matchShapes(leaf.text).map(({ rule, value }): Secret => {
-    const name = named.findLast((secret) => secret.value.includes(value))?.name ?? leaf.name;
+  const pairs = namedSecretsIn(leaf);
+  const named = pairs.map(({ rule, certainty, name, value }): Secret => ({ rule, certainty, name, value }));
+  const shaped = matchShapes(leaf.text).map(({ rule, value, index }, at): Secret => {
+    const isAround = (pair: Pair): boolean => pair.index <= index && index < pair.index + pair.value.length;
+    const name = (at < MAX_NAMED_SHAPES ? pairs.findLast(isAround)?.name : undefined) ?? leaf.name;
     return { rule, certainty: 'confirmed', name, value };
   });
   const unnamed = unnamedKeysIn(leaf).map(
@@ -107,7 +145,7 @@ export function secretsInLeaf(leaf: Leaf): Secret[] {
 
 /** Some launchers and URLs take their settings as Base64 JSON. */
 function encodedSecretsIn({ name, text }: Leaf): Secret[] {
-  return (text.match(/(?<![\w.+/-])eyJ[\w+/%-]{16,}=*(?![\w.+/%-])/g) ?? []).flatMap((value): Secret[] => {
+  return (text.match(/(?<![\w.+/-])eyJ[\w+/%-]{16}[\w+/%-]*=*(?![\w.+/%-])/g) ?? []).flatMap((value): Secret[] => {
     const decoded = Buffer.from(unescape(value), 'base64').toString();
     const holdsSecret =
       isObject(parseJson(decoded)) &&
@@ -121,11 +159,50 @@ export function overlaps(a: string, b: string): boolean {
   return a === b || (Math.min(a.length, b.length) >= 6 && (a.includes(b) || b.includes(a)));
 }
 
+/**
+ * Tells whether a value overlaps one that was added. Past a budget only equal values count: naming a secret twice
+ * matters less than the time that comparing each with each would take.
+ */
+export class SeenValues {
+  readonly #values: Set<string>;
+  #charactersLeft = 20_000_000;
+
+  constructor(secrets: Pick<Secret, 'value'>[] = []) {
+    this.#values = new Set(secrets.map(({ value }) => value));
+  }
+
+  add(value: string): void {
+    this.#values.add(value);
+  }
+
+  overlaps(value: string): boolean {
+    return this.#values.has(value) || this.#some(value, overlaps);
+  }
+
+  /** Whether it is a part of one that was added. */
+  holds(value: string): boolean {
+    return this.#values.has(value) || this.#some(value, (seen) => seen.includes(value));
+  }
+
+  #some(value: string, matches: (seen: string, value: string) => boolean): boolean {
+    for (const seen of this.#values) {
+      if (this.#charactersLeft < 0) break;
+      this.#charactersLeft -= seen.length + value.length;
+      if (matches(seen, value)) return true;
+    }
+    return false;
+  }
+}
+
 function distinct<Found extends Secret>(secrets: Found[]): Found[] {
-  const surestFirst = secrets.toSorted((a, b) => a.certainty.localeCompare(b.certainty));
-  // Past so many in one text, naming one twice matters less than comparing each with each.
-  const compared = surestFirst.slice(0, 200);
-  return surestFirst.filter(({ value }, index) => !compared.some((it, at) => at < index && overlaps(it.value, value)));
+  if (secrets.length < 2) return secrets;
+  const seen = new SeenValues();
+  const confirmed = secrets.filter(({ certainty }) => certainty === 'confirmed');
+  return [...confirmed, ...secrets.filter(({ certainty }) => certainty === 'possible')].filter(({ value }) => {
+    const isNew = !seen.overlaps(value);
+    seen.add(value);
+    return isNew;
+  });
 }
 
 /** Every secret in a parsed document, a block of variables or the words of a command. */
@@ -133,12 +210,14 @@ export async function findSecrets(value: unknown, root: JsonPath = []): Promise<
   const leaves = leavesOf(value, root);
   if (leaves.length === 0) return [];
   const linted = await matchSecretlint(leaves.map(({ text }) => text).join('\n'));
-  let end = 0;
+  linted.sort((a, b) => a.index - b.index);
+  let [end, next] = [0, 0];
   return leaves.flatMap((leaf) => {
-    const start = end;
+    const first = next;
     end += leaf.text.length + 1;
+    while ((linted[next]?.index ?? end) < end) next += 1;
     const known = linted
-      .filter(({ index }) => index >= start && index < end)
+      .slice(first, next)
       .map(({ rule, value: found }): Secret => ({ rule, certainty: 'confirmed', name: leaf.name, value: found }));
     return distinct([...secretsInLeaf(leaf), ...known]).map((secret) => ({ ...secret, path: leaf.path }));
   });

@@ -14,10 +14,17 @@ const PATH =
 const STAND_IN_WORD =
   /(?:^|[^a-z])(?:your|my|example|sample|placeholder|dummy|fake|mock|insert|enter|paste|put|replace|change|here|todo|tbd|redacted|removed|hidden|masked|optional|required|unused|not[-_ ]?(?:needed|set|used))(?![a-z])/;
 const STAND_IN_RUN =
-  /your_?[a-z]*(?:key|token|secret|pass)|example|placeholder|change_?(?:me|it)|replace_?me|(?<![a-z\d])x{4}|x{6}|\*{3}|\.{3}|…|•|0{12}|abcdefgh|1234567890/i;
+  /your_?[a-z]{0,40}(?:key|token|secret|pass)|example|placeholder|change_?(?:me|it)|replace_?me|(?<![a-z\d])x{4}|x{6}|\*{3}|\.{3}|…|•|0{12}|abcdefgh|1234567890/i;
 /** A value made only of these words names the thing that belongs there. */
 const NAMING_WORD =
   /^(?:a|the|api|apikey|access|auth|app|bot|bearer|client|db|personal|private|user|secret|token|key|pat|pass|passwd|password|pwd|value|string|some|test|demo|sk|x+|none|null|nil|undefined|empty|true|false|yes|no|on|off|(?:en|dis)abled|n|0|1)$/;
+
+const SAMPLE_LENGTH = 8192;
+
+/** A very long value is judged by its two ends. Over megabytes, a pattern with a repeated group overflows the stack. */
+export function sampleOf(value: string): string {
+  return value.length > 2 * SAMPLE_LENGTH ? value.slice(0, SAMPLE_LENGTH) + value.slice(-SAMPLE_LENGTH) : value;
+}
 
 export function wordsOf(name: string): string[] {
   return name
@@ -32,8 +39,13 @@ export function variablesIn(text: string): string[] {
 }
 
 /** The text of `${VAR:-text}`, which is in the file although the rest is a reference. */
-export function fallbacksIn(text: string): { name: string; value: string }[] {
-  return [...text.matchAll(/\$\{(\w+):?[-=]([^{}]+)\}/g)].map(([, name = '', value = '']) => ({ name, value }));
+export function fallbacksIn(text: string): { name: string; value: string; index: number }[] {
+  if (!text.includes('${')) return [];
+  return [...text.matchAll(/\$\{(\w+):?[-=]([^{}]+)\}/g)].map(({ 0: whole, 1: name = '', 2: value = '', index }) => ({
+    name,
+    value,
+    index: index + whole.lastIndexOf(value),
+  }));
 }
 
 /** An address in a keychain or a managed secret store. */
@@ -47,7 +59,8 @@ export function isReference(value: string): boolean {
 }
 
 /** It stands where a user is to put the value. */
-export function isPlaceholder(value: string): boolean {
+export function isPlaceholder(written: string): boolean {
+  const value = sampleOf(written);
   if (STAND_IN_RUN.test(value) || /^[\w-]*[<[{(].*[>\]})]$/s.test(value) || /^[^a-z\d]*$/i.test(value)) return true;
   // A long key holds short words such as "my" by chance.
   if (looksRandom(value)) return false;
@@ -65,7 +78,8 @@ export function isPlaceholder(value: string): boolean {
 }
 
 /** Whether it holds a UUID, or a long run in which letters, capitals and digits alternate as they do in no word. */
-export function looksRandom(value: string): boolean {
+export function looksRandom(written: string): boolean {
+  const value = sampleOf(written);
   if (/[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}/i.test(value)) return true;
   return (value.match(/[\w+/-]{16,}/g) ?? []).some((run) => {
     const pieces = run.match(/[A-Z]?[a-z]+|[A-Z]+|\d+/g) ?? [];
@@ -73,6 +87,14 @@ export function looksRandom(value: string): boolean {
     const isMixedCase = /[a-z]/.test(run) && /[A-Z]/.test(run);
     return joints >= 4 && pieces.join('').length / pieces.length < (isMixedCase ? 3 : 4.2);
   });
+}
+
+/** Whether a person could have chosen it as the name of a folder, a service or a tool. */
+export function couldBeName(text: string): boolean {
+  const isWorded = (part: string): boolean =>
+    part.length <= 8 ||
+    (part.length <= 64 && /^[a-z]+\d{0,4}$/i.test(part) && wordsOf(part).every((word) => word.length <= 20));
+  return text.length <= 255 && text.split(/[\W_]+/).every(isWorded) && !looksRandom(text);
 }
 
 const PASSWORD = /^(?:[a-z]*(?:password|passwd|passphrase)|(?:require)?pass|pwd?)$/;
@@ -108,4 +130,27 @@ export function kindOfName(name: string): NameKind | undefined {
 export function namesCredential(name: string): boolean {
   const kind = kindOfName(name);
   return kind === 'hint' ? /[_-]KEY$|CREDENTIALS?$/.test(name) : kind !== undefined;
+}
+
+/** A name that every rule above knows holds one of these. One search for them rules most texts out. */
+export const NAME_CUE = /token|secret|pass|pw|key|auth|cred|cookie|bearer|jwt|pat(?![a-gi-su-z])/i;
+const SECRET_WORD = /token$|secret|passw|passphrase|pwd$|credential|cookie|bearer/;
+/** `secretName` and `tokenAudience` say something about a secret, and hold none. A Vault `secret_id` is one. */
+const DESCRIBES_A_SECRET = /^(?:audience|issuer|lifetime|ttl|expiry|length|count|limit|scopes?)$/;
+
+/** Wider than `namesCredential`, for where a miss would leak: `SECRET_KEY_BASE`, `apiKeys` and a bare `key` count. */
+export function isSecretName(name: string): boolean {
+  if (!NAME_CUE.test(name) || name.length > 100) return false;
+  if (namesCredential(name)) return true;
+  const words = wordsOf(name);
+  const [last = '', before = ''] = words.toReversed();
+  const isAbout = DESCRIBES_A_SECRET.test(last) || (ABOUT_A_CREDENTIAL.test(last) && last !== 'id');
+  if (isAbout || NOT_A_CREDENTIAL.test(before) || /^(?:OLD)?PWD$/.test(name)) return false;
+  const isKey = last === 'key' || /(?:api|access|private|signing)keys$/.test(before + last);
+  return isKey || words.some((word) => SECRET_WORD.test(word));
+}
+
+/** A header that an anonymous request must go without. */
+export function isCredentialHeader(name: string): boolean {
+  return isSecretName(name) || wordsOf(name).some((word) => /^(?:auth|authentication|jwt)$/.test(word));
 }

@@ -7,6 +7,15 @@ import type { Match } from './shapes.ts';
  */
 const LEFT_OUT = /filter-comments|basicauth|database-connection-string/;
 
+/**
+ * How the preset's formats start, where none of ours starts the same way. Hiding goes by these, since loading the
+ * preset would slow every scan's start.
+ */
+export const SECRETLINT_PREFIXES = ['xoxo-', 'xapp-', 'lin_api_', 'SG\\.', 'shp(?:pa|ca|at|ss)_', 'ops_'];
+
+/** A range may start at the name before a secret, and end too soon by as much. */
+const MAX_NAME_LENGTH = 1000;
+
 interface Finding {
   message: { data?: Record<string, string> };
   range: readonly [number, number];
@@ -24,9 +33,9 @@ export async function matchSecretlint(content: string): Promise<Match[]> {
       createTranslator: () => (_id: string, data: Finding['message']['data']) => ({ data }),
       // Some rules get the end of the range wrong, but each names the secret in its message's data.
       report({ message: { data = {} }, range: [start, end] }: Finding): void {
-        const value =
-          Object.values(data).findLast((text) => content.includes(text, start)) ?? content.slice(start, end);
-        const index = content.indexOf(value, start);
+        const near = content.slice(start, end + MAX_NAME_LENGTH);
+        const value = Object.values(data).findLast((text) => near.includes(text)) ?? content.slice(start, end);
+        const index = start + near.indexOf(value);
         matches.push({ rule: `secretlint ${rule.meta.id.replace(/^.*-rule-/, '')}`, value, index });
       },
     };

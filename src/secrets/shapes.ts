@@ -1,5 +1,5 @@
 /** Secrets that their own form gives away. Nothing here loads a library, and all of it runs in linear time. */
-import { isPlaceholder, isReference, kindOfName, looksRandom } from './literals.ts';
+import { isPlaceholder, isReference, kindOfName, looksRandom, sampleOf } from './literals.ts';
 
 export interface Match {
   rule: string;
@@ -15,16 +15,20 @@ interface Shape {
   /** The secret is the first group, or else the whole match. */
   pattern: RegExp;
   isReal?: (value: string) => boolean;
+  /** The cue is the start of the secret itself. */
+  isPrefixed?: boolean;
 }
 
 function token(rule: string, cue: string, rest: string, isReal?: Shape['isReal']): Shape {
-  return { rule, cue, pattern: new RegExp(`(?<![\\w-])(?:${cue})${rest}(?![A-Za-z\\d])`, 'g'), isReal };
+  const pattern = new RegExp(`(?<![\\w-])(?:${cue})${rest}(?![A-Za-z\\d])`, 'g');
+  return { rule, cue, pattern, isReal, isPrefixed: true };
 }
 
 function isWrittenOut(password: string): boolean {
   return !isReference(password) && !/^%[sdv]$/.test(password);
 }
 
+// Not `{60,}`: V8 keeps a stack entry for each character of such a run, and overflows on megabytes.
 const SHAPES: Shape[] = [
   token('GitHub token', 'gh[pousr]_', '[A-Za-z\\d]{36,255}'),
   token('GitHub token', 'github_pat_', '\\w{50,255}'),
@@ -43,18 +47,18 @@ const SHAPES: Shape[] = [
   {
     rule: 'private key',
     cue: 'PRIVATE KEY',
-    pattern: /-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[rn]){0,40}([A-Za-z\d+/]{60,})/g,
+    pattern: /-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[rn]){0,40}([A-Za-z\d+/]{60}[A-Za-z\d+/]*)/g,
   },
   {
     rule: 'bearer token',
     cue: 'earer ',
-    pattern: /\b[Bb]earer +([\w.~+/-]{16,}=*)/g,
+    pattern: /\b[Bb]earer +([\w.~+/-]{16}[\w.~+/-]*=*)/g,
     isReal: looksRandom,
   },
   {
     rule: 'Basic credential',
     cue: 'Basic ',
-    pattern: /\bBasic +([A-Za-z\d+/]{8,}=*)/g,
+    pattern: /\bBasic +([A-Za-z\d+/]{8}[A-Za-z\d+/]*=*)/g,
     isReal(value) {
       const password = /^[ -9;-~]*:([ -~]+)$/.exec(Buffer.from(value, 'base64').toString('latin1'))?.[1];
       return password !== undefined && !isPlaceholder(password);
@@ -74,6 +78,7 @@ const SHAPES: Shape[] = [
   },
 ];
 
+export const TOKEN_PREFIXES = SHAPES.filter(({ isPrefixed }) => isPrefixed).map(({ cue }) => cue);
 const ANY_CUE = new RegExp(SHAPES.map(({ cue }) => cue).join('|'));
 
 export function matchShapes(text: string): Match[] {
@@ -103,7 +108,7 @@ export type Certainty = 'confirmed' | 'possible';
 /** Whether a value is a secret, going by the name that it is stored under. */
 export function certaintyUnder(name: string, written: string): Certainty | undefined {
   const kind = kindOfName(name);
-  const value = withoutScheme(written);
+  const value = sampleOf(withoutScheme(written));
   if (!kind || isReference(value) || isPlaceholder(value) || /^[a-z][\w+.-]*:\/\//i.test(value)) return undefined;
   const isSentence = /^\S+(?: \S+){2,}$/.test(value) && !looksRandom(value);
   if (kind === 'password') return isSentence ? 'possible' : 'confirmed';
@@ -121,8 +126,9 @@ export function withoutScheme(value: string): string {
   return value.trim().replace(/^(?:bearer|basic|token|apikey)(?: +|$)/i, '');
 }
 
-const NAME_CUE = '(?:[Tt]oken|TOKEN|[Ss]ecret|SECRET|[Pp]assw(?:or)?d|PASSWORD|[Kk]ey|KEY|uthorization|ookie)\\\\?["=]';
-const LINE_CUE = new RegExp(`${ANY_CUE.source}|${NAME_CUE}`);
+const FIELD_CUE =
+  '(?:[Tt]oken|TOKEN|[Ss]ecret|SECRET|[Pp]assw(?:or)?d|PASSWORD|[Kk]ey|KEY|uthorization|ookie)\\\\?["=]';
+const LINE_CUE = new RegExp(`${ANY_CUE.source}|${FIELD_CUE}`);
 const NAMED_IN_LINE = /(?<![\w.-])([\w.-]{3,64})(?:\\?": ?\\?"([^"\\]{1,4000})|=([^\s"'\\&,;]{1,4000}))/g;
 
 /** The rule that finds a confirmed secret in a raw log line, if any. A line without a cue costs one search. */

@@ -46,8 +46,12 @@ export type TextKind = 'settings' | 'code' | 'library';
 
 const SEEN_IN_DOCS = /^(?:password in a URL|Basic credential|bearer token|JSON Web Token)$/;
 
+const MAX_COMMENT_LINE = 2000;
+
 function isInComment(text: string, index: number): boolean {
-  return /^\s*(?:\*|\/\/|#) /.test(text.slice(text.lastIndexOf('\n', index) + 1, index + 1));
+  // A longer line is minified code, and going back to its start for each match would take quadratic time.
+  const before = text.slice(Math.max(0, index - MAX_COMMENT_LINE), index + 1);
+  return /^\s*(?:\*|\/\/|#) /.test(before.slice(before.lastIndexOf('\n') + 1));
 }
 
 export async function findSecretsInText(text: string, kind: TextKind): Promise<SecretOnLine[]> {

@@ -1,6 +1,5 @@
 import { isIPv4 } from 'node:net';
-
-export const HIDDEN = '[redacted]';
+import { HIDDEN } from '../secrets/spans.ts';
 
 export function parseHttpUrl(text: string, base?: URL): URL | undefined {
   const url = URL.canParse(text, base?.href) ? new URL(text, base) : undefined;

@@ -1,11 +1,12 @@
 import { isObject, type JsonObject } from '../json.ts';
+import { isCredentialHeader } from '../secrets/literals.ts';
 import { UsageError } from '../usage-error.ts';
 import { readCertificates, readClientCertificate } from './certificates.ts';
 import type { Document } from './document.ts';
 import { readTextFile } from './files.ts';
 import { isUnexpanded, variableIn } from './placeholders.ts';
 import type { Settings } from './schema.ts';
-import { isSecretName, type Secrets } from './secrets.ts';
+import type { Secrets } from './secrets.ts';
 
 export const TOKEN_KEYS = [
   'token',
@@ -81,7 +82,7 @@ export async function readCredentials(settings: Settings, context: CredentialCon
     const header = written.toLowerCase();
     if (typeof value !== 'string') {
       credentials.secretHeaders[header] = await readCredential(value, `header ${written}`, context);
-    } else if (isSecretName(header) || /(?:^|-)(?:auth|authentication|jwt)(?:-|$)/.test(header)) {
+    } else if (isCredentialHeader(header)) {
       context.secrets.add(value);
       credentials.secretHeaders[header] = value;
     } else {

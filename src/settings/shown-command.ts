@@ -27,5 +27,5 @@ export function showCommand(program: string, args: string[]): string {
     return PATH.test(word) && !isUnderSecretName && !looksRandom(word) ? word : LEFT_OUT;
   });
   // Some clients take a whole command line where the program belongs.
-  return [program.replace(/\s+-.*/s, ` ${LEFT_OUT}`), ...shown].join(' ').replace(/( …)+/g, '$1');
+  return [program.replace(/(?<!\s)\s+-.*/s, ` ${LEFT_OUT}`), ...shown].join(' ').replace(/( …)+/g, '$1');
 }

@@ -2,7 +2,7 @@
 
 import { realpath } from 'node:fs/promises';
 import { allOf, fail, INPUT, optional, pass, source, undecided, type Verdict } from '../../check.ts';
-import { isSecretName } from '../../settings/secrets.ts';
+import { isSecretName } from '../../secrets/literals.ts';
 import { approved } from '../baseline.ts';
 import { readOptions, unwrap } from '../command-line.ts';
 import { type Confinement, type Fact, restated } from '../confinement.ts';

@@ -1,0 +1,58 @@
+/** The values of a parsed document, each with the name that says what it holds. */
+import { isObject, type JsonObject, type JsonPath } from '../json.ts';
+import { isPlaceholder, isReference, isSecretName, kindOfName } from './literals.ts';
+import { certaintyUnder } from './shapes.ts';
+
+/** Keys whose content belongs to what their object stands for: JSON Schema's, and the `value` beside a `name`. */
+const OWNED_KEY = /^(?:value|default|const|enum|examples?|items|prefixItems|anyOf|oneOf|allOf)$/;
+
+function ownerOf(object: JsonObject, name: string): string {
+  if (object.format === 'password') return 'password';
+  const labels = [object.name, object.id, object['x-mcp-header']];
+  return labels.find((label): label is string => typeof label === 'string' && kindOfName(label) !== undefined) ?? name;
+}
+
+export type Rewrite = (value: string | number, name: string) => unknown;
+
+/** A copy in which `rewrite` has seen every text and number, and `rename` every key. */
+export function mapValues(
+  value: unknown,
+  name: string,
+  rewrite: Rewrite,
+  rename = (key: string): string => key,
+): unknown {
+  if (typeof value === 'string' || typeof value === 'number') return rewrite(value, name);
+  if (Array.isArray(value)) {
+    return value.map((item: unknown, index) => {
+      const previous: unknown = value[index - 1];
+      const isAfterFlag = typeof previous === 'string' && /^-[\w.-]+$/.test(previous) && kindOfName(previous);
+      const isFlag = typeof item === 'string' && item.startsWith('--');
+      return mapValues(item, isAfterFlag && !isFlag ? previous : name, rewrite, rename);
+    });
+  }
+  if (!isObject(value)) return value;
+  const owner = ownerOf(value, name);
+  return Object.fromEntries(
+    Object.entries(value).map(([key, item]) => [
+      rename(key),
+      mapValues(item, OWNED_KEY.test(key) ? owner : key, rewrite, rename),
+    ]),
+  );
+}
+
+/** Whether its name makes a whole value secret. */
+export function isSecretUnder(name: string, value: string | number): boolean {
+  if (typeof value === 'number') return value > 999 && certaintyUnder(name, String(value)) !== undefined;
+  if (certaintyUnder(name, value)) return true;
+  const isAddress = isReference(value) || /^[$~/]|^\w{1,20}:\/\//.test(value);
+  // The finder takes a key that holds "example" or "1234567890" for a placeholder, but it may be a real one.
+  return isSecretName(name) && !isAddress && (/\d/.test(value) || !isPlaceholder(value));
+}
+
+/** Whether a value, which stands at this path of a document, holds one that its name makes secret. */
+export function holdsNamedSecret(path: JsonPath, value: unknown): boolean {
+  const owner = path.findLast((step) => typeof step === 'string' && !OWNED_KEY.test(step));
+  let holds = false;
+  mapValues(value, String(owner ?? ''), (item, name) => (holds ||= isSecretUnder(name, item)));
+  return holds;
+}
