@@ -4,7 +4,7 @@ import { Interrupted } from '../interrupted.ts';
 import { BENCHMARK, PRODUCT } from '../product.ts';
 import { Secrets } from '../settings/secrets.ts';
 import { UsageError } from '../usage-error.ts';
-import { messageOf, printable } from '../words.ts';
+import { messageOf, printableLine } from '../words.ts';
 import type { Context, DefineCommand, Terminal } from './context.ts';
 
 const EXIT = { usage: 2, untrusted: 3, interrupted: 130 };
@@ -26,7 +26,7 @@ export async function run(args: string[], terminal: Terminal): Promise<number> {
   const secrets = new Secrets();
   secrets.learn([args, { ...terminal.env }]);
   let exitCode = 0;
-  const say = (line: string): void => void terminal.stderr.write(`${printable(secrets.redact(line))}\n`);
+  const say = (line: string): void => void terminal.stderr.write(`${printableLine(secrets.redact(line))}\n`);
   const sayLines = (text: string): void => text.trimEnd().split('\n').forEach(say);
   const context: Context = { ...terminal, args, secrets, say, exitWith: (code) => (exitCode = code) };
 

@@ -1,4 +1,9 @@
-import { errored, halt, isObject, isText, optional, source } from '../check.ts';
+import { errored, halt, isText, optional, source } from '../check.ts';
+import type { ListKind } from '../protocol/pagination.ts';
+import type { Wording } from '../secrets/hide.ts';
+import { couldBeName } from '../secrets/literals.ts';
+import { isSecretUnder, mapValues, type Rewrite } from '../secrets/named-values.ts';
+import { HIDDEN } from '../secrets/spans.ts';
 import type { Secrets } from '../settings/secrets.ts';
 import type { Recording } from './baseline-update.ts';
 import { jwtClaims, scopesOf } from './claims.ts';
@@ -20,32 +25,48 @@ export const recording = source({
       oauth && values.length > 0 ? values : undefined;
 
     // These are compared to the letter, so one with a hidden query would fail the very server that it came from.
-    const isShownWhole = (name: string): boolean => secrets.redact(name) === name;
+    const isShownWhole = (name: string): boolean => secrets.redact(name, 'name') === name;
 
     secrets.learn(surface.capabilities);
-    return redacted(
-      {
-        transport,
-        revisions,
-        identity,
-        resource: isText(resource) && isShownWhole(resource) ? resource : undefined,
-        issuers: oauth?.issuers.every(isShownWhole) ? unlessEmpty(oauth.issuers) : undefined,
-        scopes: unlessEmpty(scopes.sort()),
-        basicScopes: unlessEmpty(oauth?.scopes),
-        ...surface,
-      },
-      secrets,
-    );
+    learnDefaults(surface, secrets);
+    const policies = {
+      resource: isText(resource) && isShownWhole(resource) ? resource : undefined,
+      issuers: oauth?.issuers.every(isShownWhole) ? unlessEmpty(oauth.issuers) : undefined,
+      scopes: unlessEmpty(scopes.sort()),
+      basicScopes: unlessEmpty(oauth?.scopes),
+    };
+    const redactedItems = (kind: ListKind): Recording[ListKind] =>
+      surface[kind].map(({ name, digest, definition }) => ({
+        name: secrets.redact(name),
+        // Taken from the whole definition, so it still pins what is hidden here.
+        digest,
+        definition: redacted(definition, 'description', secrets),
+      }));
+    return {
+      transport,
+      ...redacted({ revisions, identity }, 'message', secrets),
+      // Later scans compare these as they stand, and a scope such as `password:reset` is no secret.
+      ...redacted(policies, 'name', secrets),
+      capabilities: redacted(surface.capabilities, 'message', secrets),
+      tools: redactedItems('tools'),
+      prompts: redactedItems('prompts'),
+      resources: redactedItems('resources'),
+      resourceTemplates: redactedItems('resourceTemplates'),
+    };
   },
 });
 
-/** Digests are taken before this, so they still pin what is hidden here. */
-function redacted<Value>(value: Value, secrets: Secrets): Value {
-  const clean = (item: unknown): unknown => {
-    if (typeof item === 'string') return /^sha256:[\da-f]{64}$/.test(item) ? item : secrets.redact(item);
-    if (Array.isArray(item)) return item.map(clean);
-    if (!isObject(item)) return item;
-    return Object.fromEntries(Object.entries(item).map(([key, inner]) => [secrets.redact(key), clean(inner)]));
+/** A key that is an argument's default may stand in a description too. An example such as "main-account" is no key. */
+function learnDefaults(lists: unknown, secrets: Secrets): void {
+  mapValues(lists, '', (value, name) => {
+    if (isSecretUnder(name, value) && !couldBeName(String(value))) secrets.addFound(String(value));
+  });
+}
+
+function redacted<Value>(document: Value, wording: Wording, secrets: Secrets): Value {
+  const clean: Rewrite = (value, name) => {
+    if (isSecretUnder(name, value)) return HIDDEN;
+    return typeof value === 'string' ? secrets.redact(value, wording) : value;
   };
-  return clean(value) as Value;
+  return mapValues(document, '', clean, (key) => secrets.redact(key)) as Value;
 }

@@ -2,6 +2,7 @@
 import { applyEdits, modify } from 'jsonc-parser';
 import { isCollection, type Node, parseDocument, Scalar, visit, type Document as Yaml } from 'yaml';
 import { dig, isObject, type JsonPath } from '../json.ts';
+import { holdsCiCommand, withCiCommandsEscaped } from '../words.ts';
 import { type Document, looseKey } from './document.ts';
 
 export interface Edit {
@@ -18,7 +19,7 @@ export function editedText(document: Document, edits: readonly Edit[]): string {
   const { path, text, value } = document;
   const placed = edits.map((edit) => ({ ...edit, path: asWritten(value, edit.path) }));
   const isJson = value === null ? /\.jsonc?$/i.test(path) : !/\.ya?ml$/i.test(path) && /^\s*[{/]/.test(text);
-  const edited = (isJson ? editJson : editYaml)(text.replaceAll('\r\n', '\n'), placed);
+  const edited = withCiCommandsEscaped((isJson ? editJson : editYaml)(text.replaceAll('\r\n', '\n'), placed));
   return text.includes('\r\n') ? edited.replaceAll('\n', '\r\n') : edited;
 }
 
@@ -60,7 +61,8 @@ function editYaml(text: string, edits: readonly Edit[]): string {
   }
   visit(yaml, {
     Scalar(_, scalar) {
-      if (typeof scalar.value === 'string' && scalar.value.search(INVISIBLE) >= 0) scalar.type = Scalar.QUOTE_DOUBLE;
+      if (typeof scalar.value !== 'string') return;
+      if (scalar.value.search(INVISIBLE) >= 0 || holdsCiCommand(scalar.value)) scalar.type = Scalar.QUOTE_DOUBLE;
     },
   });
   return yaml.toString({ lineWidth: 0 }).replace(INVISIBLE, (character) => `\\U${hexOf(character, 8)}`);

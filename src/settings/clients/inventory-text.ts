@@ -1,6 +1,6 @@
 /** The inventory that `discover` writes. It names files and entries, and no endpoint: those stand in comments. */
 import { resolve } from 'node:path';
-import { printable } from '../../words.ts';
+import { printable, withCiCommandsEscaped } from '../../words.ts';
 import { showUrl } from '../addresses.ts';
 import type { Secrets } from '../secrets.ts';
 import { projectOf } from './catalog.ts';
@@ -13,10 +13,13 @@ const HEADER = `# The MCP servers that tmaegis discover found. Review them, then
 # As written, each is judged from its client's files: nothing is contacted or started.
 # To probe one as well, give it a url (and token: { env: VARIABLE }), or a command and scan with --launch.`;
 
-/** JSON is YAML, once the characters that YAML takes for line ends are escaped too. */
+/** JSON is YAML, once the characters that YAML takes for line ends, or that a reader would not see, are escaped too. */
 function scalar(value: string): string {
-  const escape = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  return JSON.stringify(value).replace(/[\x7f-\x9f\u2028\u2029\ufeff]/g, escape);
+  const escape = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  const written = JSON.stringify(value).replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, (found) =>
+    found.replace(/./gs, escape),
+  );
+  return withCiCommandsEscaped(written);
 }
 
 export function inventoryText(configs: ClientConfig[], problems: string[], secrets: Secrets): string {
