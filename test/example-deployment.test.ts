@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import { expect, test } from 'vitest';
 import { CHECKS } from '../checks/index.ts';
 import { inspect, scan } from './support/cli.ts';
-import { scanReference } from './support/reference.ts';
+import { checkOf, SHORT_LOG_WAIT, scanReference } from './support/reference.ts';
 
 const STDIO_SERVER = resolve(import.meta.dirname, '../fixtures/stdio-server.mjs');
 
@@ -19,8 +19,6 @@ const FAULTS = `
   9.2/outside-denied`
   .trim()
   .split(/\s+/);
-
-const checkOf = (fault: string) => fault.split('/')[0];
 
 test('the whole example passes --include-manual --active --strict', async () => {
   const { report, code, rowsThatAre, server } = await scanReference({}, ['--strict']);
@@ -40,7 +38,10 @@ test.each(FAULTS)('the fault %s fails its check with no attestation', async (fau
   const { report, code } =
     checkOf(fault) === '5.3.1'
       ? await scan([...only, '--', process.execPath, STDIO_SERVER, fault])
-      : await scanReference({ faults: [fault], inputs: { settings: { attestations: undefined } } }, only);
+      : await scanReference(
+          { faults: [fault], inputs: { settings: { ...SHORT_LOG_WAIT, attestations: undefined } } },
+          only,
+        );
   // A fault of a stdio entry lies in a second server of the client.
   const rows = report.servers.map((server) => inspect({ ...report, servers: [server] }).row(fault));
   expect(rows.map((row) => row?.status)).toContain('non-compliant');

@@ -3,6 +3,7 @@ import { basename, dirname, join, resolve } from 'node:path';
 import { expect, test } from 'vitest';
 import { CHECKS } from '../checks/index.ts';
 import { FAULTS } from './support/faults.ts';
+import { checkOf } from './support/reference.ts';
 
 /** The benchmark's recommendations, each as id, level, and A for Automated or M for Manual. */
 const BENCHMARK = `
@@ -75,6 +76,6 @@ test('each check that has faults is named by one call of testFaults', () => {
     (path) => readFileSync(path, 'utf8').match(/^testFaults\([^)]*/gm) ?? [],
   );
   const named: string[] = calls.flatMap((call) => call.match(/[\w.]+(?=')/g));
-  const withFaults = new Set(Object.keys(FAULTS).map((fault) => fault.split('/')[0]));
+  const withFaults = new Set(Object.keys(FAULTS).map(checkOf));
   expect(named.sort()).toEqual([...withFaults].sort());
 });

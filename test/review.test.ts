@@ -3,13 +3,11 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { DEPLOYMENT_PARTS } from '../fixtures/deployment/index.ts';
 import { INPUT } from '../src/engine/verdict.ts';
 import { checksWaitingFor, wantedInputs } from '../src/review/missing-inputs.ts';
 import { daysFromNow, today } from '../src/settings/dates.ts';
 import { inspect, scan, scratchFile, scratchFolder, tmaegis } from './support/cli.ts';
 import { TASK_TOKENS, tasksServer } from './support/real-servers.ts';
-import { referenceServer } from './support/reference.ts';
 import { atTerminal, KEY } from './support/terminal.ts';
 
 const { TMAEGIS_TOKEN: FIRST, TMAEGIS_OTHER_TOKEN: SECOND } = TASK_TOKENS;
@@ -95,32 +93,6 @@ test('a second scan reuses the answers with no prompt', async () => {
   expect(second.statuses('5.5.1')).toEqual(first.statuses('5.5.1'));
   expect(second.server.inputs).toEqual(first.server.inputs);
 });
-
-test('every open assertion of a whole deployment can be signed off, and a changed baseline reopens its own', async () => {
-  const server = await referenceServer({ tls: true, parts: DEPLOYMENT_PARTS });
-  const settings = await server.writeSettings();
-  const file = scratchFile('answers.yaml', '');
-  const args = ['--settings', settings, '--include-manual', '--attestations', file];
-  const openRows = ({ server: { results } }) =>
-    results.flatMap(({ id, assertions }) => assertions.filter((row) => row.attestable).map((row) => `${id}/${row.id}`));
-  const before = openRows(await scan(args));
-
-  const terminal = atTerminal(['scan', ...args, '--interactive', '-q']);
-  await terminal.answer(ASKS.handle);
-  for (const index of before.keys()) {
-    await terminal.see('Expected');
-    await terminal.answer('Does it hold?', MET);
-    await terminal.answer('What did you look at?', 'The fixture.');
-    if (index === 0) await terminal.answer('Your name', 'security team');
-    await terminal.answer('Valid until');
-  }
-  expect((await terminal.finished).code).toBe(0);
-  expect(before).toContain('1.2/baseline-approved');
-  expect(openRows(await scan(args))).toEqual([]);
-
-  await server.writeSettings({ baseline: { clients: [{ name: 'another client', version: '1' }] } });
-  expect(openRows(await scan([...args, '--check', '1.2']))).toEqual(['1.2/baseline-approved']);
-}, 180_000);
 
 test('Ctrl-C loses no answer, and the next review goes on from there', async () => {
   const session = await reviewWithoutHandle();

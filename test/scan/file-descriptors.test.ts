@@ -1,14 +1,13 @@
 import { execFile } from 'node:child_process';
-import { readdir } from 'node:fs/promises';
-import { expect, test, vi } from 'vitest';
+import fs from 'node:fs/promises';
+import { syncBuiltinESMExports } from 'node:module';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { judgePlaintext } from '../../checks/02-transport/2.2-plaintext.ts';
 import { Exchange } from '../../src/protocol/exchange.ts';
 import { failureOf } from '../../src/protocol/failure.ts';
 import { Secrets } from '../../src/settings/secrets.ts';
 import { BIN, scan, scratchFile, scratchFolder } from '../support/cli.ts';
 import { modernServer } from '../support/mock-server.ts';
-
-vi.mock('node:fs/promises', { spy: true });
 
 const FIX = /file descriptors.*ulimit -n.*--concurrency/;
 const exhausted = (code: string) => Object.assign(new Error(code), { code });
@@ -37,13 +36,14 @@ test.skipIf(process.platform === 'win32').each([
 
 test('a folder that could not be opened is not taken for an empty one', async () => {
   const settings = scratchFile('settings.json', { serversDir: scratchFolder() });
-  await vi.mocked(readdir).withImplementation(
-    () => Promise.reject(exhausted('ENFILE')),
-    async () => {
-      const { code, stdout } = await scan(['--settings', settings, '--check', '8', '--include-manual']);
-      expect([code, stdout]).toEqual([3, expect.stringMatching(FIX)]);
-    },
-  );
+  const readdir = vi.spyOn(fs, 'readdir').mockRejectedValue(exhausted('ENFILE'));
+  syncBuiltinESMExports();
+  onTestFinished(() => {
+    readdir.mockRestore();
+    syncBuiltinESMExports();
+  });
+  const { code, stdout } = await scan(['--settings', settings, '--check', '8', '--include-manual']);
+  expect([code, stdout]).toEqual([3, expect.stringMatching(FIX)]);
 });
 
 test('a plaintext probe that was never sent does not show a closed port', () => {

@@ -23,14 +23,17 @@ export async function scanReference(options: ReferenceOptions & { inputs?: ScanI
   return scan(['--settings', settings, '--include-manual', '--active', ...args]);
 }
 
+/** Settings for a scan with a planted fault. The server logs at once, and a record that the fault dropped never comes. */
+export const SHORT_LOG_WAIT = { probe: { logWait: 0.5 } };
+
 export const checkOf = (assertion: string) => assertion.split('/')[0];
 
 /** Scans with one fault planted, and expects exactly the failures and errors of its entry. Default: every check. */
 export async function expectListedEffects(fault: Fault, checks?: string[]) {
   const { fails = [], errors = [], blocksContact = false } = FAULTS[fault];
-  // The server logs at once, so a long wait for a record that a fault dropped is time lost.
-  const inputs = { settings: { probe: { logWait: 0.5 } } };
-  const result = await scanReference({ faults: [fault], inputs }, checks ? ['--check', checks.join()] : []);
+  const result = checks
+    ? await scanReference({ faults: [fault], inputs: { settings: SHORT_LOG_WAIT } }, ['--check', checks.join()])
+    : await scanReference({ faults: [fault] });
   const scanned = (names: Fault[]) => names.filter((name) => checks?.includes(checkOf(name)) ?? true).sort();
 
   const messageOf = (name: string) => result.row(name).message;
