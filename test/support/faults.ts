@@ -51,7 +51,8 @@ export const FAULTS: Record<Fault, Effects> = {
   '2.2/cert-dates': { blocksContact: true },
 
   '2.3/stream-needs-auth': { fails: ['2.3/no-cached-credential'] },
-  '2.3/stream-with-auth': {},
+  // The proxy drops the token of every streamed call, so these two lose their control.
+  '2.3/stream-with-auth': { errors: ['5.2.3/stream-isolation', '7.2.2/progress-logged'] },
   '2.3/no-cached-credential': {},
   '2.3/identity-reaches-backend': { fails: ['7.2.2/signals-correlate'] },
   '2.3/listen-needs-auth': {},
