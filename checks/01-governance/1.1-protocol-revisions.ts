@@ -19,6 +19,7 @@ import {
 import { approved } from '../../src/evidence/baseline.ts';
 import { mapped } from '../../src/evidence/config.ts';
 import type { Stated } from '../../src/evidence/declarations.ts';
+import { handshakeProbe } from '../../src/evidence/handshakes.ts';
 import { auditLog, everyRecord, FIELD, recordsOf } from '../../src/evidence/logs/index.ts';
 import {
   baseRequestWith,
@@ -30,8 +31,7 @@ import {
 import { type ServedRevisions, servedRevisions } from '../../src/evidence/served-revisions.ts';
 import { modernEra, server } from '../../src/evidence/server.ts';
 import { CLEARER_ANSWER, withMismatchedVersion, withoutVersionHeader } from '../../src/evidence/version-probes.ts';
-import { agreedRevision } from '../../src/protocol/greeting.ts';
-import { CODE, META } from '../../src/protocol/revisions.ts';
+import { agreedRevision, CODE, META } from '../../src/protocol/revisions.ts';
 
 const FLOOR = '2025-06-18';
 /** In the future, so that a server which only checks for a minimum lets it through. */
@@ -40,14 +40,12 @@ const MADE_UP_REVISION = '2099-01-01';
 const approvedRevisions = approved('revisions');
 
 const withMadeUpVersion = source({
-  needs: { server },
-  async collect({ server: live }): Promise<Comparison> {
-    const { era, transport, session, baseMethod, base, opening, connector } = live;
+  needs: { server, offer: handshakeProbe },
+  async collect({ server: live, offer }): Promise<Comparison> {
+    const { era, transport, session, baseMethod, base, opening } = live;
     if (era === 'legacy' && transport === 'stdio') {
       // The handshake is the only place where such a client names a revision.
-      const own = await connector.open(transport);
-      const probe = await own.initialize(MADE_UP_REVISION).finally(() => void own.close());
-      return { control: opening, probe };
+      return { control: opening, probe: await offer(MADE_UP_REVISION) };
     }
     const probe = await session.probe({
       method: baseMethod,

@@ -16,6 +16,7 @@ import {
   undecided,
 } from '../../src/check.ts';
 import { allLists } from '../../src/evidence/all-lists.ts';
+import { handshakeProbe } from '../../src/evidence/handshakes.ts';
 import { FIELD, type LogRecord, logField, recordsOfEach } from '../../src/evidence/logs/index.ts';
 import { type Comparison, isBesideThePoint, isServed, requireAnswer } from '../../src/evidence/probes.ts';
 import { server } from '../../src/evidence/server.ts';
@@ -50,17 +51,18 @@ const statedIdentities = source({
 });
 
 const withNumericName = source({
-  needs: { server },
-  async collect({ server: live }): Promise<Comparison> {
+  needs: { server, offer: handshakeProbe },
+  async collect({ server: live, offer }): Promise<Comparison> {
     const info = { ...clientInfo(), name: NUMERIC_NAME };
     const call = { marked: true, note: 'with a number for a client name' };
     if (live.era === 'modern') {
       const probe = await live.session.send({ ...call, method: live.baseMethod, meta: { [META.clientInfo]: info } });
       return { control: live.base, probe };
     }
-    const session = await live.connector.open(live.transport);
-    const handshake = session.initialize(live.session.revision, { ...call, params: { clientInfo: info } });
-    return { control: live.opening, probe: await handshake.finally(() => void session.close()) };
+    return {
+      control: live.opening,
+      probe: await offer(live.session.revision, { ...call, params: { clientInfo: info } }),
+    };
   },
 });
 

@@ -14,8 +14,7 @@ import {
 import { server } from '../../src/evidence/server.ts';
 import { type Software, softwareOf } from '../../src/evidence/snapshot.ts';
 import { clientInfo } from '../../src/protocol/call.ts';
-import { agreedRevision } from '../../src/protocol/greeting.ts';
-import { MODERN } from '../../src/protocol/revisions.ts';
+import { agreedRevision, MODERN } from '../../src/protocol/revisions.ts';
 
 /** The name in our malformed `clientInfo`. No real client has it, so its records are known in any later scan too. */
 export const NUMERIC_NAME = 14_000_014;

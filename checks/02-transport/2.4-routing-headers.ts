@@ -26,8 +26,7 @@ import { httpServer, modernEra, offers, revisionsIn, type Server, server } from 
 import { CLEARER_ANSWER, withMismatchedVersion, withoutVersionHeader } from '../../src/evidence/version-probes.ts';
 import { base64Sentinel, madeUpName } from '../../src/protocol/call.ts';
 import type { Exchange } from '../../src/protocol/exchange.ts';
-import { agreedRevision } from '../../src/protocol/greeting.ts';
-import { CODE, MODERN } from '../../src/protocol/revisions.ts';
+import { agreedRevision, CODE, MODERN } from '../../src/protocol/revisions.ts';
 
 const NAMED_METHODS = [
   { capability: 'tools', method: 'tools/call', param: 'name', prefix: '' },

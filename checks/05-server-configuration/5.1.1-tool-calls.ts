@@ -15,7 +15,7 @@ import type { Comparison } from '../../src/evidence/probes.ts';
 import { server } from '../../src/evidence/server.ts';
 import { type ActiveTool, activeTool } from '../../src/evidence/tools.ts';
 import { parameterHeaders } from '../../src/protocol/call.ts';
-import { confirmRefusals, requireSuccess } from './replies.ts';
+import { requireSuccess } from './replies.ts';
 
 const MAX_PROPERTIES_TRIED = 20;
 /** No lenient parser makes a string or a number of the first, nor an object of the second. */
@@ -85,22 +85,22 @@ async function badArgumentsFor(tool: ActiveTool): Promise<BadArguments[]> {
 export const badCalls = source({
   needs: { server, tool: safeTool, control: validCall },
   announce: ({ settings }) => settings.tools?.safe && `call ${settings.tools.safe.name} with invalid arguments (5.1.1)`,
-  async collect({ server: { session }, tool, control }): Promise<Comparison[]> {
+  async collect({ server: { session, confirmRefusals }, tool, control }): Promise<Comparison[]> {
     const calls = await badArgumentsFor(tool);
     if (calls.length === 0) {
       halt(undecided(`The schema of ${quote(tool.name)} forbids nothing that we can send.`, ANOTHER_TOOL, control));
     }
     const probes = await Promise.all(calls.map((bad) => session.send(tool.call(bad))));
-    await confirmRefusals(probes, (note) => session.send(tool.call({ note })));
+    await confirmRefusals(probes, tool.call());
     return probes.map((probe) => ({ control, probe }));
   },
 });
 
 export const malformedCall = source({
   needs: { server, tool: safeTool, control: validCall },
-  async collect({ server: { session }, tool, control }): Promise<Comparison> {
+  async collect({ server: { session, confirmRefusals }, tool, control }): Promise<Comparison> {
     const probe = await session.send(tool.call({ arguments: 'tmaegis', note: 'with text in place of the arguments' }));
-    await confirmRefusals([probe], (note) => session.send(tool.call({ note })));
+    await confirmRefusals([probe], tool.call());
     return { control, probe };
   },
 });

@@ -20,10 +20,10 @@ import { probeInput } from '../../src/evidence/declarations.ts';
 import { judgeItems, listSoFar, nameOfItem, nonEmptyList } from '../../src/evidence/lists.ts';
 import { type Comparison, requireAnswer, requireServed } from '../../src/evidence/probes.ts';
 import { offers, type Server, server } from '../../src/evidence/server.ts';
-import { madeUpName } from '../../src/protocol/call.ts';
+import { type Call, madeUpName } from '../../src/protocol/call.ts';
 import type { Exchange } from '../../src/protocol/exchange.ts';
 import { CODE } from '../../src/protocol/revisions.ts';
-import { confirmRefusals, isRefusal, succeeded, told, unclear } from './replies.ts';
+import { isRefusal, succeeded, told, unclear } from './replies.ts';
 
 /** "Not found" in the revisions that open with `initialize`. */
 const LEGACY_NOT_FOUND = -32002;
@@ -36,8 +36,12 @@ const offersResources = source({
   },
 });
 
+function readCall(uri: string): Call {
+  return { method: 'resources/read', params: { uri } };
+}
+
 function read({ session }: Server, uri: string, note: string): Promise<Exchange> {
-  return session.send({ method: 'resources/read', params: { uri }, note });
+  return session.send({ ...readCall(uri), note });
 }
 
 function hasContent({ result }: Exchange): boolean {
@@ -73,7 +77,7 @@ const missingResource = source({
     if (named) requireServed(control);
     else if (control.failure?.kind !== 'limit') requireAnswer(control);
     if (!succeeded(control)) halt(undecided(`The control, ${told(control)}.`, A_RESOURCE, control));
-    await confirmRefusals([probe], (note) => read(live, uri, note));
+    await live.confirmRefusals([probe], readCall(uri));
     return { uri, control, probe };
   },
 });
@@ -84,7 +88,7 @@ function readOf(uri: Source<string>, note: string): Source<Comparison> {
     needs: { templates: nonEmptyList('resourceTemplates'), uri, live: offersResources, missingResource },
     async collect({ uri: named, live, missingResource: { uri: real, control } }) {
       const probe = await read(live, named, note);
-      await confirmRefusals([probe], (again) => read(live, real, again));
+      await live.confirmRefusals([probe], readCall(real));
       return { control, probe };
     },
   });

@@ -16,7 +16,7 @@ import { type Comparison, requireAnswer, requireServed } from '../../src/evidenc
 import { server } from '../../src/evidence/server.ts';
 import { madeUpName } from '../../src/protocol/call.ts';
 import type { Exchange } from '../../src/protocol/exchange.ts';
-import { confirmRefusals, succeeded, told } from './replies.ts';
+import { succeeded, told } from './replies.ts';
 
 const MAX_PROMPTS_TRIED = 3;
 /** It passes for text, a number and an id alike. */
@@ -53,7 +53,7 @@ function candidatesIn({ items }: List): { name: string; arguments: JsonObject }[
 /** A prompt that the server served: the control of every row. */
 export const sample = source({
   needs: { server, prompts: listSoFar('prompts') },
-  async collect({ server: { session }, prompts }, { target }): Promise<Sample> {
+  async collect({ server: { session, confirmRefusals }, prompts }, { target }): Promise<Sample> {
     const named = target.settings.probe?.prompt;
     const refused: Exchange[] = [];
     for (const { name, arguments: values = {} } of named ? [named] : candidatesIn(prompts)) {
@@ -64,7 +64,7 @@ export const sample = source({
       if (succeeded(control)) {
         const compare: Sample['compare'] = async (params, note) => {
           const probe = await session.send({ ...call, params: { ...call.params, ...params }, note });
-          await confirmRefusals([probe], (again) => session.send({ ...call, note: again }));
+          await confirmRefusals([probe], call);
           return { control, probe };
         };
         return { name, values, control, compare, ...parametersOf(prompts.items.find((item) => item.name === name)) };

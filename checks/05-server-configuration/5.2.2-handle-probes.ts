@@ -10,7 +10,7 @@ import { activeTool } from '../../src/evidence/tools.ts';
 import type { Call } from '../../src/protocol/call.ts';
 import type { Exchange } from '../../src/protocol/exchange.ts';
 import type { Session } from '../../src/protocol/session.ts';
-import { confirmRefusals, requireSuccess, succeeded, told } from './replies.ts';
+import { requireSuccess, succeeded, told } from './replies.ts';
 
 const SAMPLES = 4;
 
@@ -43,8 +43,8 @@ const user = source({
   needs: { issuesHandles, tool: activeTool('useHandle') },
   collect:
     ({ tool }) =>
-    (session: Session, handle: Handle, changes: Partial<Call>): Promise<Exchange> =>
-      session.send(tool.call({ ...changes, arguments: { ...tool.arguments, [tool.handleArgument]: handle } })),
+    (handle: Handle, changes?: Partial<Call>): Call =>
+      tool.call({ ...changes, arguments: { ...tool.arguments, [tool.handleArgument]: handle } }),
 });
 
 /** Fresh handles of the first identity. The last is the one in use, since a new handle may end an earlier one. */
@@ -65,7 +65,7 @@ const ownUse = source({
   needs: { freshHandles, use: user, server },
   async collect({ freshHandles: fresh, use, server: { session } }) {
     const handle = fresh.at(-1)?.handle ?? '';
-    const control = await use(session, handle, { note: 'with our own handle' });
+    const control = await session.send(use(handle, { note: 'with our own handle' }));
     requireSuccess(control);
     return { handle, control };
   },
@@ -75,7 +75,7 @@ export const useWithoutToken = source({
   needs: { ownUse, use: user, server },
   collect: async ({ ownUse: { handle, control }, use, server: { session } }) => ({
     control,
-    probe: await use(session, handle, { as: 'anonymous', note: 'with the handle and no token' }),
+    probe: await session.send(use(handle, { as: 'anonymous', note: 'with the handle and no token' })),
   }),
 });
 
@@ -86,16 +86,16 @@ export const useByOther = source({
       live,
       async (other) => {
         const own = await create(other, 'by the second identity');
-        const probe = await use(other, handle, { note: "by the second identity, with the first's handle" });
+        const probe = await other.send(use(handle, { note: "by the second identity, with the first's handle" }));
         // After the probe, so that it also shows that this identity was still being served.
         const control =
           own.handle === undefined
             ? own.creation
-            : await use(other, own.handle, { note: 'by the second identity, with its own handle' });
+            : await other.send(use(own.handle, { note: 'by the second identity, with its own handle' }));
         requireAnswer(control);
         if (!succeeded(control))
           halt(undecided(`${told(control)}.`, `${INPUT.otherToken} of someone who may use these tools`, control));
-        return { control, probe, again: await use(live.session, handle, { note: 'by the owner again' }) };
+        return { control, probe, again: await live.session.send(use(handle, { note: 'by the owner again' })) };
       },
       { as: 'otherToken' },
     ),
@@ -103,11 +103,11 @@ export const useByOther = source({
 
 export const useOfExpired = source({
   needs: { issuesHandles, expired: probeInput('expiredHandle'), ownUse, use: user, server },
-  async collect({ expired, ownUse: { handle, control }, use, server: { session } }, { secrets }) {
+  async collect({ expired, ownUse: { handle, control }, use, server: { session, confirmRefusals } }, { secrets }) {
     secrets.shorten(expired);
     const lapsed = typeof handle === 'number' ? Number(expired) : expired;
-    const probe = await use(session, lapsed, { note: 'with a lapsed handle' });
-    await confirmRefusals([probe], (note) => use(session, handle, { note }));
+    const probe = await session.send(use(lapsed, { note: 'with a lapsed handle' }));
+    await confirmRefusals([probe], use(handle));
     return { control, probe };
   },
 });

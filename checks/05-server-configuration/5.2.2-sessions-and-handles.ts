@@ -21,10 +21,10 @@ import { overHttp } from '../../src/evidence/connection.ts';
 import { twoIdentities } from '../../src/evidence/identities.ts';
 import { type Comparison, isServed, requireAnswer, requireServed } from '../../src/evidence/probes.ts';
 import { type DenialTest, denialTest } from '../../src/evidence/reply-filters.ts';
-import { type HttpServer, httpServer } from '../../src/evidence/server.ts';
+import { type HttpServer, httpServer, requireKnownLegacySide } from '../../src/evidence/server.ts';
 import type { Exchange } from '../../src/protocol/exchange.ts';
-import { agreedRevision } from '../../src/protocol/greeting.ts';
 import type { Identity } from '../../src/protocol/http.ts';
+import { agreedRevision } from '../../src/protocol/revisions.ts';
 import type { Session } from '../../src/protocol/session.ts';
 import type { ConfigValue } from '../../src/settings/config.ts';
 import { freshHandles, issuesHandles, useByOther, useOfExpired, useWithoutToken } from './5.2.2-handle-probes.ts';
@@ -39,7 +39,7 @@ const issuesSessions = source({
   needs: { httpServer },
   collect({ httpServer: live }): HttpServer {
     if (live.transport === 'http+sse' || 'mcp-session-id' in live.initialize.headers) return live;
-    requireAnswer(live.initialize);
+    requireKnownLegacySide(live);
     return halt(notApplicable('The server issues no session id.', live.initialize));
   },
 });

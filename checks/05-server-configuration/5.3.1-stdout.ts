@@ -19,10 +19,12 @@ import {
 } from '../../src/check.ts';
 import { mapped } from '../../src/evidence/config.ts';
 import { overStdio } from '../../src/evidence/connection.ts';
+import { withProcess } from '../../src/evidence/own-session.ts';
 import { requireAnswer, requireServed } from '../../src/evidence/probes.ts';
 import { offers, type Server, server } from '../../src/evidence/server.ts';
 import { activeTool } from '../../src/evidence/tools.ts';
-import { madeUpName } from '../../src/protocol/call.ts';
+import { type Call, madeUpName } from '../../src/protocol/call.ts';
+import type { Loan } from '../../src/protocol/connector.ts';
 import type { Exchange } from '../../src/protocol/exchange.ts';
 import { LIST_METHODS } from '../../src/protocol/pagination.ts';
 import type { Session } from '../../src/protocol/session.ts';
@@ -30,13 +32,13 @@ import type { ConfigValue } from '../../src/settings/config.ts';
 import { Transcript } from './5.3.1-transcript.ts';
 import { requireSuccess } from './replies.ts';
 
-const SILENCE_MS = { least: 100, most: 5000 };
+const SILENCE_MS = { least: 100, atFirst: 5000 };
+const UNKNOWN_METHOD_MS = 100;
 const STDOUT =
   /\b(?:sys|system|process|os)\.(?:std)?out$|(?<![\w./\\-])stdout(?![\w.-])|\/dev\/stdout\b|\/(?:dev|proc\/\w+)\/fd\/1\b|^php:\/\/(?:stdout|output)$|^[-1]$/i;
 const ELSEWHERE = /stderr|system\.err|[\\/]|\.(?:log|jsonl?|txt)$|^(?:2|file|syslog|journald?)$/i;
 
 interface Run {
-  session: Session;
   transcript: Transcript;
   opening: Exchange;
   /** What it wrote before we sent anything. */
@@ -44,72 +46,69 @@ interface Run {
   silenceMs: number;
 }
 
-/** A process of its own, with the real command and environment, that is sent nothing for a while and then greeted. */
-async function launch(live: Server, silenceMs: number, signal: AbortSignal): Promise<Run> {
-  const transcript = new Transcript(live.era);
-  const session = await live.connector.open('stdio', { onLine: transcript.take });
-  await sleep(silenceMs, undefined, { signal }).catch(() => {});
-  const linesAtStart = transcript.lines;
-  const id = transcript.expect();
-  const opening = await (live.era === 'modern'
-    ? session.send({ method: 'server/discover', id })
-    : session.initialize(live.session.revision, { id }));
-  return { session, transcript, opening, linesAtStart, silenceMs };
+/**
+ * A process of its own, with the real command and environment, from launch to exit. It is sent nothing for a while,
+ * then greeted, and then handed to `talk`.
+ */
+function observe<T>(
+  live: Server,
+  silenceMs: number,
+  talk: (session: Session, transcript: Transcript) => Promise<T>,
+): Promise<Run & { outcome: T }> {
+  const transcript = new Transcript(live.era, live.session.revision);
+  const run = async ({ session, process }: Loan): Promise<Run & { outcome: T }> => {
+    try {
+      await sleep(silenceMs, undefined, { signal: live.connector.wire.signal }).catch(() => {});
+      const linesAtStart = transcript.lines;
+      const id = transcript.expect();
+      const opening = await (live.era === 'modern'
+        ? session.send({ method: 'server/discover', id })
+        : session.initialize(live.session.revision, { id }));
+      requireServed(opening);
+      return { transcript, opening, linesAtStart, silenceMs, outcome: await talk(session, transcript) };
+    } finally {
+      // Buffered prints come out only at exit.
+      await process.close();
+    }
+  };
+  return withProcess(live, 'new', run, { onLine: transcript.take });
 }
-
-const withinBounds = (ms: number): number => Math.min(Math.max(ms, SILENCE_MS.least), SILENCE_MS.most);
 
 const conversation = source({
   needs: { overStdio, server },
-  async collect({ server: live }, { signal }): Promise<Run> {
-    // As long as the server took to start the first time.
-    const run = await launch(live, withinBounds(live.base.sentAt - live.initialize.sentAt), signal);
-    const { session, transcript, opening } = run;
-    try {
-      requireServed(opening);
-      // Some servers never answer an unknown method, so nothing waits for this one.
-      session.hold({ method: madeUpName(), id: transcript.expect() });
+  collect({ server: live }): Promise<Run> {
+    const silenceMs = Math.min(Math.max(live.connector.startMs ?? 0, SILENCE_MS.least), SILENCE_MS.atFirst);
+    return observe(live, silenceMs, async (session, transcript) => {
+      const callOf = (method: string): Call => ({ method, id: transcript.expect(), needsNoControl: true });
       const lists = (['tools', 'prompts', 'resources'] as const).filter((kind) => offers(live, kind));
       const methods = new Set([live.baseMethod, ...lists.map((kind) => LIST_METHODS[kind])]);
-      requireAnswer(
-        ...(await Promise.all([...methods].map((method) => session.send({ method, id: transcript.expect() })))),
-      );
-    } finally {
-      // Buffered prints come out only at exit.
-      await session.close();
-    }
-    return run;
+      requireAnswer(...(await Promise.all([...methods].map((method) => session.send(callOf(method))))));
+      // Some servers never answer an unknown method, and some nothing after it.
+      await session.hold(callOf(madeUpName())).staysOpenFor(UNKNOWN_METHOD_MS);
+    });
   },
 });
 
 const startUp = source({
   needs: { server, first: conversation },
-  async collect({ server: live, first }, { signal }): Promise<Run> {
+  collect({ server: live, first }): Run | Promise<Run> {
     if (first.linesAtStart > 0 || first.transcript.linesBeforeAnswer === 0) return first;
     // Lines came between our request and its answer: from a slow start, or because of the request. A longer wait tells.
-    const second = await launch(live, withinBounds(2 * (Date.now() - first.opening.sentAt + first.silenceMs)), signal);
-    await second.session.close();
-    requireServed(second.opening);
-    return second;
+    return observe(live, 2 * (first.transcript.answeredAt - first.opening.sentAt + first.silenceMs), async () => {});
   },
 });
 
 const toolCall = source({
   needs: { overStdio, server, tool: activeTool('safe') },
-  async collect({ server: live, tool }, { signal }) {
-    const { session, transcript, opening } = await launch(live, 0, signal);
-    try {
-      requireServed(opening);
-      const earlier = transcript.foreign.length;
-      const call = await session.send(tool.call({ id: transcript.expect() }));
-      await session.close();
-      const foreign = transcript.foreign.slice(earlier);
-      // A print without a line end ruins the response that follows it.
-      if (foreign.length === 0) requireSuccess(call);
-      return { call, foreign };
-    } finally {
-      await session.close();
-    }
+  async collect({ server: live, tool }) {
+    const { transcript, outcome } = await observe(live, 0, async (session, soFar) => ({
+      earlier: soFar.foreign.length,
+      call: await session.send(tool.call({ id: soFar.expect(), needsNoControl: true })),
+    }));
+    const foreign = transcript.foreign.slice(outcome.earlier);
+    // A print without a line end ruins the response that follows it.
+    if (foreign.length === 0) requireSuccess(outcome.call);
+    return { call: outcome.call, foreign };
   },
 });
 

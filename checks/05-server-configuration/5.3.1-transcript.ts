@@ -4,18 +4,24 @@ import { newId } from '../../src/protocol/call.ts';
 import { errorOf, isServerMessage, isValidId, parseBounded } from '../../src/protocol/message.ts';
 import type { Era } from '../../src/protocol/revisions.ts';
 
+const BATCHING_REVISION = '2025-03-26';
+
 export class Transcript {
   lines = 0;
   /** How many lines came before the first answer to a request of ours. */
   linesBeforeAnswer = 0;
+  /** When that answer came, in milliseconds since the epoch; 0 until then. */
+  answeredAt = 0;
   /** Lines that are no JSON-RPC message. */
   readonly foreign: string[] = [];
   /** Messages that belong to no request of ours. */
   readonly stray: string[] = [];
   readonly #pending = new Set<unknown>();
-  #hasAnswered = false;
 
-  constructor(private readonly era: Era) {}
+  constructor(
+    private readonly era: Era,
+    private readonly revision: string,
+  ) {}
 
   /** The id for a request that is about to be sent. */
   expect(): string {
@@ -27,25 +33,30 @@ export class Transcript {
   readonly take = (line: string, isComplete: boolean): void => {
     this.lines += 1;
     const value = parseBounded(line);
+    const isBatch = this.revision === BATCHING_REVISION && Array.isArray(value) && value.length > 0;
+    const messages: unknown[] = isBatch ? value : [value];
     if (!isComplete) this.foreign.push(`line ${this.lines} has no line end`);
-    else if (!isMessage(value)) this.foreign.push(`line ${this.lines} is ${describe(line, value)}`);
+    else if (!messages.every(isMessage)) this.foreign.push(`line ${this.lines} is ${describe(line, value)}`);
     else {
-      const oddity = isServerMessage(value) ? this.#oddityOfMessage(value) : this.#oddityOfResponse(value);
+      const oddities = messages.map((one) =>
+        isServerMessage(one) ? this.#oddityOfMessage(one) : this.#oddityOfResponse(one),
+      );
+      const oddity = oddities.find(Boolean);
       if (oddity) this.stray.push(`line ${this.lines} is ${oddity}`);
     }
-    if (!this.#hasAnswered) this.linesBeforeAnswer += 1;
+    if (this.answeredAt === 0) this.linesBeforeAnswer += 1;
   };
 
   #oddityOfResponse({ id }: JsonObject): string | undefined {
     if (!this.#pending.delete(id)) return 'a response to no open request';
-    this.#hasAnswered = true;
+    this.answeredAt ||= Date.now();
     return undefined;
   }
 
   #oddityOfMessage({ method, id }: JsonObject & { method: string }): string | undefined {
     if (this.era === 'legacy') {
       // A legacy server may speak first once the handshake is done, and log or ping before that.
-      const isAllowed = this.#hasAnswered || method === 'ping' || method === 'notifications/message';
+      const isAllowed = this.answeredAt > 0 || method === 'ping' || method === 'notifications/message';
       return isAllowed ? undefined : `${quote(method)}, before the handshake`;
     }
     if (id !== undefined) return `the request ${quote(method)}, which a server may no longer send`;

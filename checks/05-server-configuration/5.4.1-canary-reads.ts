@@ -10,7 +10,7 @@ import { type ActiveTool, activeMode, activeTool } from '../../src/evidence/tool
 import type { Call } from '../../src/protocol/call.ts';
 import type { Exchange } from '../../src/protocol/exchange.ts';
 import { CANARY_KEYS, type Canary, type Route, spellingsOf } from './5.4.1-canary-paths.ts';
-import { confirmRefusals, requireSuccess } from './replies.ts';
+import { requireSuccess } from './replies.ts';
 
 const MAX_CANARY_BYTES = 2 ** 20;
 
@@ -118,9 +118,9 @@ export const canaryReads = sourcePerKey((route: Route) =>
           }),
         );
         if (!reads.some(({ hasMarker }) => hasMarker)) {
-          await confirmRefusals(
+          await live.confirmRefusals(
             reads.map(({ probe }) => probe),
-            (note) => live.session.send(reader.call(reader.inside, note)),
+            reader.call(reader.inside, 'as the control'),
           );
         }
         return reads;

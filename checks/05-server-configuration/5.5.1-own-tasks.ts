@@ -67,11 +67,14 @@ export interface OwnTasks {
   latest: Seen;
   /** By our clock, and so no earlier than by the server's. */
   createdBy: number;
+  /** Of the owner's session, at that time. */
+  reopenings: number;
 }
 
 async function studyOwnTasks(owner: TaskClient, taskTool: ActiveTool, scan: Scan): Promise<OwnTasks> {
   const created = await createTask(owner, taskTool);
   const createdBy = Date.now();
+  const { reopenings } = owner.session;
   const first = await readOwn(owner, created.task);
   const readings = [await readAsEveryone(owner, first.exchange, first.task, scan)];
   const others = await Promise.all([createTask(owner, taskTool), createTask(owner, taskTool)]);
@@ -79,7 +82,7 @@ async function studyOwnTasks(owner: TaskClient, taskTool: ActiveTool, scan: Scan
   if (latest.task.status !== first.task.status) {
     readings.push(await readAsEveryone(owner, latest.exchange, latest.task, scan));
   }
-  return { owner, creations: [created, ...others], readings, latest, createdBy };
+  return { owner, creations: [created, ...others], readings, latest, createdBy, reopenings };
 }
 
 export const ownTasks = source({
@@ -156,7 +159,7 @@ export const expiries = source({
   needs: { ownTasks },
   collect: ({ ownTasks: studies }, scan): Promise<Expiry[]> =>
     Promise.all(
-      studies.map(async ({ owner, createdBy, latest: { task, exchange: control } }) => {
+      studies.map(async ({ owner, createdBy, reopenings, latest: { task, exchange: control } }) => {
         const delayMs = (scan.target.settings.declare?.taskCleanup ?? 0) * 1000;
         const waitMs = typeof task.ttl === 'number' ? createdBy + task.ttl + delayMs - Date.now() : Infinity;
         if (waitMs > MAX_EXPIRY_WAIT_MS)
@@ -166,6 +169,9 @@ export const expiries = source({
         }
         await pause(Math.max(0, waitMs) + EXPIRY_SLACK_MS, scan);
         const probe = await owner.send(owner.isLegacy ? 'result' : 'get', task.handle, { note: 'after its expiry' });
+        if (!probe.result && owner.session.reopenings !== reopenings) {
+          halt(undecided('The task may have gone with its session, which ended meanwhile.', INPUT.attestation, probe));
+        }
         return { control, probe, hasResult: (owner.isLegacy ? probe.result : probe.result?.result) !== undefined };
       }),
     ),

@@ -1,12 +1,12 @@
 /** One way to speak to both kinds of task: the Tasks extension, and the tasks of revision 2025-11-25. */
 import { dig, halt, isObject, isText, type JsonObject, notApplicable, type Scan, source } from '../../src/check.ts';
-import { type Server, server } from '../../src/evidence/server.ts';
+import { requireKnownLegacySide, type Server, server } from '../../src/evidence/server.ts';
 import type { ActiveTool } from '../../src/evidence/tools.ts';
 import type { Call } from '../../src/protocol/call.ts';
 import type { Exchange } from '../../src/protocol/exchange.ts';
-import { agreedRevision } from '../../src/protocol/greeting.ts';
 import type { Identity } from '../../src/protocol/http.ts';
 import type { Era } from '../../src/protocol/revisions.ts';
+import { agreedRevision } from '../../src/protocol/revisions.ts';
 import type { Session } from '../../src/protocol/session.ts';
 
 const EXTENSION = 'io.modelcontextprotocol/tasks';
@@ -16,7 +16,9 @@ const CLEAN_UP = { outlivesScan: true, timeoutMs: 2000, note: 'of our own task' 
 /** The eras in which the server offers tasks. A dual-era server may offer them in both. */
 export const taskEras = source({
   needs: { server },
-  collect({ server: { era, capabilities, initialize, opening } }): Era[] {
+  collect({ server: live }): Era[] {
+    const { era, capabilities, initialize, opening } = live;
+    requireKnownLegacySide(live);
     const eras: Era[] = [];
     if (era === 'modern' && isObject(dig(capabilities, 'extensions', EXTENSION))) eras.push('modern');
     if (isObject(dig(initialize.result, 'capabilities', 'tasks'))) eras.push('legacy');

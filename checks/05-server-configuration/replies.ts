@@ -7,16 +7,14 @@ import {
   requireAnswer,
   requireServed,
 } from '../../src/evidence/probes.ts';
+import { succeeded } from '../../src/evidence/refusals.ts';
 import type { Exchange } from '../../src/protocol/exchange.ts';
 import { LIMITER_WORDS } from '../../src/protocol/rate-limit.ts';
 import { CODE } from '../../src/protocol/revisions.ts';
 
 const ABOUT_THE_ENVELOPE: unknown[] = [CODE.headerMismatch, CODE.missingCapability, CODE.unsupportedVersion];
 
-/** A final result that is no tool error. A request for input and a task are not yet one. */
-export function succeeded({ result }: Exchange): boolean {
-  return result !== undefined && result.isError !== true && (result.resultType ?? 'complete') === 'complete';
-}
+export { succeeded };
 
 export function isToolError({ result }: Exchange): boolean {
   return result?.isError === true;
@@ -52,21 +50,6 @@ export function unclear(probe: Exchange, ...others: Exchange[]): Verdict {
 export function judgeRefusal({ control, probe }: Comparison, isTurnedAway = isRefusal): Verdict {
   if (isTurnedAway(probe)) return pass(`${told(probe)}.`, control, probe);
   return succeeded(probe) ? fail(`${told(probe)}.`, control, probe) : unclear(probe, control);
-}
-
-/**
- * A quota may have run out for this method or tool alone, which the base request would not show. So after a refusal
- * that does not name the params as its cause, the control goes again, and must still succeed.
- */
-export async function confirmRefusals(
-  probes: Exchange[],
-  sendControl: (note: string) => Promise<Exchange>,
-): Promise<void> {
-  const isVague = (probe: Exchange): boolean =>
-    !succeeded(probe) && !isUnanswered(probe) && probe.error?.code !== CODE.invalidParams;
-  if (!probes.some(isVague)) return;
-  const again = await sendControl('as the control again');
-  if (!succeeded(again)) halt(errored(`${told(again)}: the server no longer serves what it did.`, again));
 }
 
 /** Halts unless a control that was built from the operator's input succeeded. */

@@ -90,8 +90,6 @@ const collisionWithListen = source({
 
 function collideWithTool(live: Server, tool: ActiveTool): Promise<Collision | undefined> {
   return inOwnSession(live, async (session) => {
-    // On stdio, this also waits for the new process to be up.
-    requireServed(await session.send({ method: live.baseMethod }));
     const flight = session.hold(tool.call({ note: 'held open' }));
     if (await flight.staysOpenFor(SETTLE_MS)) return collideWith(flight, live, session);
     requireServed(flight.exchange);

@@ -110,7 +110,11 @@ export const burst = source({
     const { session, baseMethod, openSession } = await scan.get(httpServer);
     // Not among the needs, or a stdio server would be started for nothing.
     const tool = await scan.get(optional(activeTool('metered')));
-    const call = (note: string): Call => ({ ...(tool?.call({ note }) ?? { method: baseMethod, note }), once: true });
+    const call = (note: string): Call => ({
+      ...(tool?.call({ note }) ?? { method: baseMethod, note }),
+      once: true,
+      needsNoControl: true,
+    });
     const other = await openSession({ as: 'otherToken' });
     const otherBefore = await other.session.send(call('as the second identity, before the burst'));
     if (!isCarriedOut(otherBefore)) {

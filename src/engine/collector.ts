@@ -30,6 +30,7 @@ export class Collector implements Scan, Settled {
   readonly secrets: Secrets;
   readonly interrupt: AbortSignal;
   readonly signal: AbortSignal;
+  readonly endsAt: number;
   planned: Plan['sources'] = new Set();
   readonly facts: Scan['facts'] = { transport: null, revisions: [], contact: 'not-tried' };
   readonly inputs: InputFile[] = [];
@@ -49,7 +50,9 @@ export class Collector implements Scan, Settled {
     this.secrets = target.secrets;
     this.interrupt = options.interrupt;
     this.#trace = options.trace;
-    this.signal = this.#startDeadline(target.settings.deadline ?? DEFAULT_DEADLINE_SECONDS);
+    const { deadline = DEFAULT_DEADLINE_SECONDS } = target.settings;
+    this.endsAt = Date.now() + deadline * 1000;
+    this.signal = this.#startDeadline(deadline);
     for (const input of target.inputs) this.addInput(input);
   }
 
@@ -61,6 +64,7 @@ export class Collector implements Scan, Settled {
     this.interrupt.addEventListener('abort', onInterrupt);
     this.onEnd(() => {
       clearTimeout(timer);
+      stop.abort('the scan has ended');
       this.interrupt.removeEventListener('abort', onInterrupt);
     });
     return stop.signal;
@@ -108,13 +112,13 @@ export class Collector implements Scan, Settled {
     this.planned = sources;
     for (const phase of PHASES) {
       if (phase !== 'start') this.#phase = phase;
-      if (ONE_AT_A_TIME.includes(phase)) {
-        for (const item of phases[phase]) await this.settle([item]);
-      } else {
-        await this.settle(phases[phase]);
+      for (const step of ONE_AT_A_TIME.includes(phase) ? phases[phase].map((item) => [item]) : [phases[phase]]) {
+        const pending = this.settle(step);
+        // The harmless probes may have ended before the run began.
+        if (!pending && phase !== 'probe') continue;
+        await pending;
+        for (const confirm of this.#confirmations) await confirm();
       }
-      const isConfirmed = phase === 'probe' || (this.target.active && (phase === 'active' || phase === 'disruptive'));
-      if (isConfirmed && !this.interrupt.aborted) for (const confirm of this.#confirmations) await confirm();
     }
   }
 

@@ -21,7 +21,7 @@ export async function scanServer(
   let results: CheckResult[];
   try {
     await scan.settle(planFor(checks).phases.start);
-    const exemptions = await Promise.all(checks.map((check) => exemptionOf(check, scan)));
+    const exemptions = await Promise.all(checks.map((check) => startUnlessExempt(check, scan)));
     await scan.run(planFor(checks.filter((_, index) => !exemptions[index])));
     results = checks.map((check, index) => resultOf(check, scan, exemptions[index]));
   } finally {
@@ -42,6 +42,13 @@ export async function scanServer(
     },
     target.secrets,
   );
+}
+
+/** No check's probes wait until it is known whether another check applies: on stdio, that can cost a process. */
+async function startUnlessExempt(check: Check, scan: Collector): Promise<Verdict | undefined> {
+  const exemption = await exemptionOf(check, scan);
+  if (!exemption) void scan.settle(planFor([check]).phases.probe);
+  return exemption;
 }
 
 function resultOf(check: Check, scan: Collector, exemption: Verdict | undefined): CheckResult {

@@ -21,6 +21,8 @@ export interface Scan {
   readonly secrets: Secrets;
   /** Aborts on Ctrl-C and at the server's deadline. */
   readonly signal: AbortSignal;
+  /** The server's deadline, in milliseconds since the epoch. */
+  readonly endsAt: number;
   /** Aborts on Ctrl-C alone, for work on files, which has no deadline. */
   readonly interrupt: AbortSignal;
   /** Every source that the selected checks declare, directly or through others. */
@@ -32,7 +34,7 @@ export interface Scan {
   gather<N extends Needs>(needs: N): Promise<Gathered<N>>;
   /** Runs when the scan ends, however it ends; the last one added runs first. */
   onEnd(cleanUp: () => unknown): void;
-  /** Runs after the harmless probes, and with `--active` also after each phase of active ones but the last. */
+  /** Runs after each phase, and after each source of a phase that takes them one at a time. */
   afterProbes(confirm: () => Promise<void>): void;
   /** A row that cites this gets the given verdict instead. */
   distrust(evidence: Evidence, verdict: Verdict): void;

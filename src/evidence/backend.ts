@@ -28,6 +28,7 @@ export const backend = source({
     if (era === 'legacy') requireServed(await session.initialize(front.revision, { note: AT_BACKEND }));
     const base = await session.send({ method: baseMethod, note: AT_BACKEND });
     requireServed(base);
+    session.control = { method: baseMethod };
     return { session, baseMethod, base };
   },
 });

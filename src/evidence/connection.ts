@@ -1,15 +1,20 @@
 import { errored, halt, INPUT, notApplicable, observed, source, target, undecided } from '../check.ts';
 import type { Scan } from '../engine/source.ts';
 import type { Connector } from '../protocol/connector.ts';
-import type { Exchange } from '../protocol/exchange.ts';
-import { Patience } from '../protocol/rate-limit.ts';
+import type { Exchange, Failure } from '../protocol/exchange.ts';
 import type { Endpoint, Target } from '../settings/target.ts';
+import { quoteStderr } from './contact-problem.ts';
+import { refusals, retries } from './refusals.ts';
 
 export const DEFAULT_TIMEOUT_SECONDS = 10;
 
 /** Milliseconds per request. */
 export function timeoutOf({ settings }: Target): number {
   return (settings.timeout ?? DEFAULT_TIMEOUT_SECONDS) * 1000;
+}
+
+function describeCrash({ message, stderr }: Failure): string {
+  return `A run of the server failed during the scan: ${message}.${quoteStderr(stderr)}`;
 }
 
 export interface Connection {
@@ -66,10 +71,11 @@ export async function connect(
   const exchanges: Exchange[] = [];
   // Loaded here, so that a scan of files alone does not pay for the HTTP client.
   const { Connector } = await import('../protocol/connector.ts');
+  const shared = await scan.gather({ retries, refusals });
   const connector = new Connector(endpoint, {
     timeoutMs: timeoutOf(scan.target),
     signal: scan.signal,
-    patience: new Patience(),
+    retries: shared.retries,
     credentials,
     secrets: scan.secrets,
     trustedOrigins: named.flatMap((url) => (url ? [new URL(url).origin] : [])),
@@ -77,6 +83,9 @@ export async function connect(
     callableTools: active ? Object.values(settings.tools ?? {}).map(({ name }) => name) : [],
     record(exchange) {
       exchanges.push(exchange);
+      shared.refusals.notice(exchange);
+      // Before contact is made, the same goes into the server's problem.
+      if (exchange.failure?.stderr && scan.facts.contact === 'answered') scan.note(describeCrash(exchange.failure));
       scan.trace(() => `${exchange.evidence.summary} in ${Date.now() - exchange.sentAt} ms`);
     },
   });

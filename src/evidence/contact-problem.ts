@@ -8,11 +8,16 @@ import type { Target } from '../settings/target.ts';
 import { quote } from '../words.ts';
 import { payloadOf } from './identities.ts';
 
-const CHECK_COMMAND = 'Check that the command starts an MCP server on stdio.';
+const CHECK_COMMAND = 'Check that the command starts an MCP server on stdio, and pass any variable that it needs with --env.';
 
 /** Why a server served no request, and what the operator can do about it. */
 export function explainNoContact(exchange: Exchange, target: Target): string {
-  return `${exchange.label} got ${exchange.outcome}. ${adviceFor(exchange, target)}`;
+  return `${exchange.label} got ${exchange.outcome}. ${adviceFor(exchange, target)}${quoteStderr(exchange.failure?.stderr)}`;
+}
+
+/** A sentence to append, or nothing. */
+export function quoteStderr(lines: string[] = []): string {
+  return lines.length > 0 ? ` Its stderr ended with: ${lines.map((line) => `"${line}"`).join(' ')}` : '';
 }
 
 function howToAuthenticate(exchange: Exchange, { credentials }: Target): string {

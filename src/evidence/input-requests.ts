@@ -27,7 +27,9 @@ function askedBy(role: 'eliciting' | 'sampling', method: string, capabilities: J
       const { session = live.session, handshake } = own ?? {};
       try {
         if (handshake) requireServed(handshake);
-        const flight = session.hold(tool.call({ capabilities, note: `declaring ${Object.keys(capabilities).join()}` }));
+        const flight = session.hold(
+          tool.call({ capabilities, leavesUnanswered: method, note: `declaring ${Object.keys(capabilities).join()}` }),
+        );
         const { exchange } = flight;
         const hasAsked = await flight.until(() => requestsIn(exchange).length > 0);
         if (!hasAsked) flight.end({ kind: 'timeout', message: 'it neither asked nor answered in time' });

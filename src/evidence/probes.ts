@@ -1,8 +1,7 @@
 import { errored, halt, type Needs, type Source, source } from '../check.ts';
 import type { Call } from '../protocol/call.ts';
 import type { Exchange } from '../protocol/exchange.ts';
-import { isUnanswered } from '../protocol/greeting.ts';
-import { CODE } from '../protocol/revisions.ts';
+import { isUnanswered } from '../protocol/unanswered.ts';
 import { type Server, server } from './server.ts';
 
 export { isUnanswered };
@@ -34,10 +33,6 @@ export function isBesideThePoint({ status = 0 }: Exchange): boolean {
   return status === 401 || status === 403 || status >= 500 || (status >= 300 && status < 400);
 }
 
-function namesTheDefect({ status, error }: Exchange): boolean {
-  return status === 401 || Object.values<number>(CODE).includes(error?.code ?? 0);
-}
-
 /**
  * The base request with one defect, beside the base request as its control. It is sent once, however many checks ask.
  * `conditions`, such as `httpServer` or `modernEra`, keep it from being sent where it makes no sense.
@@ -53,10 +48,6 @@ export function baseRequestWith(
       const changes = typeof defect === 'function' ? defect(live) : defect;
       const probe = await live.session.probe({ method: live.baseMethod, ...changes });
       requireAnswer(probe);
-      // Such a refusal could as well be a passing fault of the server, so the control is sent again.
-      if (!isServed(probe) && !namesTheDefect(probe)) {
-        requireServed(await live.session.probe({ method: live.baseMethod, note: 'after a refusal' }));
-      }
       return { control: live.base, probe };
     },
   });

@@ -1,8 +1,7 @@
 import { errored, isText, source, undecided, type Verdict } from '../check.ts';
-import type { Call } from '../protocol/call.ts';
 import type { Exchange } from '../protocol/exchange.ts';
-import { agreedRevision } from '../protocol/greeting.ts';
-import { CODE, LEGACY_REVISIONS } from '../protocol/revisions.ts';
+import { agreedRevision, CODE, LEGACY_REVISIONS } from '../protocol/revisions.ts';
+import { handshakeProbe, type Offer } from './handshakes.ts';
 import { isBesideThePoint, isUnanswered } from './probes.ts';
 import { type Server, server } from './server.ts';
 import { CLEARER_ANSWER } from './version-probes.ts';
@@ -17,44 +16,36 @@ export interface ServedRevisions {
 
 /** What `server/discover` lists, and what `initialize` agrees to: a dual-era server may leave the latter out. */
 export const servedRevisions = source({
-  needs: { server },
-  async collect({ server: live }): Promise<ServedRevisions> {
-    const offers = await Promise.all(LEGACY_REVISIONS.map((revision) => answerToOffer(live, revision)));
+  needs: { server, offer: handshakeProbe },
+  async collect({ server: live, offer }): Promise<ServedRevisions> {
+    const offers = await Promise.all(LEGACY_REVISIONS.map((revision) => answerToOffer(live, offer, revision)));
     const listed = [live.discover.result?.supportedVersions].flat().filter(isText);
     const shown = [
       ...listed.map((revision) => [revision, live.discover] as const),
       // A counter-offer shows that the countered revision is served, and ours is not.
-      ...offers.flatMap((offer) => [agreedRevision(offer)].filter(isText).map((agreed) => [agreed, offer] as const)),
+      ...offers.flatMap((answer) => [agreedRevision(answer)].filter(isText).map((agreed) => [agreed, answer] as const)),
     ];
     return {
       served: new Map(shown.sort(([a], [b]) => Number(a < b) - Number(a > b))),
       exchanges: [live.discover, ...offers],
-      doubts: offers.flatMap((offer) => doubtAbout(offer, live) ?? []),
+      doubts: offers.flatMap((answer) => doubtAbout(answer, live) ?? []),
     };
   },
 });
 
-async function answerToOffer(live: Server, revision: string): Promise<Exchange> {
-  const first = revision === LEGACY_REVISIONS[0] ? live.initialize : await offer(live, revision);
+async function answerToOffer(live: Server, offer: Offer, revision: string): Promise<Exchange> {
+  const first = revision === LEGACY_REVISIONS[0] ? live.initialize : await offer(revision);
   if (first.status !== 400 || first.response) return first;
   // A gateway that insists on the header would otherwise hide what the server behind it agrees to.
   const note = `offering ${revision}, also in the header`;
-  return offer(live, revision, { headers: { 'mcp-protocol-version': revision }, note });
-}
-
-/** In a session of its own, which on stdio is a new process. */
-async function offer({ connector, transport }: Server, revision: string, call?: Partial<Call>): Promise<Exchange> {
-  const session = await connector.open(transport);
-  const handshake = await session.offer(revision, call);
-  void session.close();
-  return handshake;
+  return offer(revision, { headers: { 'mcp-protocol-version': revision }, note });
 }
 
 function doubtAbout(handshake: Exchange, { transport, initialize }: Server): Verdict | undefined {
   const seen = `${handshake.label} got ${handshake.outcome}.`;
-  // Some stdio servers hold a lock or a port, and so cannot run twice at once.
+  // A stdio server may exit on a revision that it does not speak, or for any other reason.
   if (transport === 'stdio' && handshake.failure?.kind === 'broken') {
-    return undecided(seen, 'a server that can be started a second time', handshake);
+    return undecided(seen, 'a server that answers such an offer', handshake);
   }
   if (isUnanswered(handshake)) return errored(seen, handshake);
   if (agreedRevision(handshake)) return undefined;

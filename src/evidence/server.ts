@@ -1,16 +1,17 @@
-import { dig, halt, isObject, isText, type JsonObject, notApplicable, source } from '../check.ts';
+import { dig, errored, halt, isObject, isText, type JsonObject, notApplicable, source, undecided } from '../check.ts';
 import type { Call } from '../protocol/call.ts';
 import type { ConnectOptions, Connector } from '../protocol/connector.ts';
 import type { Exchange } from '../protocol/exchange.ts';
-import { agreedRevision, type Greeting, greet, isUnanswered } from '../protocol/greeting.ts';
+import { type Greeting, greet, leavesEraOpen } from '../protocol/greeting.ts';
 import type { HttpClient } from '../protocol/http.ts';
 import { LIST_METHODS } from '../protocol/pagination.ts';
-import { type Era, META } from '../protocol/revisions.ts';
+import { agreedRevision, type Era, META } from '../protocol/revisions.ts';
 import type { Session } from '../protocol/session.ts';
+import { isUnanswered } from '../protocol/unanswered.ts';
 import type { TransportName } from '../report/model.ts';
 import { connection, giveUp, overHttp } from './connection.ts';
 import { explainNoContact } from './contact-problem.ts';
-import { watchForLockout } from './lockout.ts';
+import { refusals } from './refusals.ts';
 
 const MAX_REVISIONS = 12;
 
@@ -31,6 +32,8 @@ export interface Server extends Omit<Greeting, 'session'> {
   /** The served base request: the control of any probe that changes one thing about it. */
   base: Exchange;
   connector: Connector;
+  /** Every refusal is followed by the base request. This also follows some with a closer control. */
+  confirmRefusals(this: void, probes: Exchange[], control: Call): Promise<void>;
   /** Another session in the same era; on stdio, a new process. A legacy one is usable if its handshake has a result. */
   openSession(this: void, options?: SessionOptions): Promise<{ session: Session; handshake?: Exchange }>;
 }
@@ -42,12 +45,13 @@ export function offers({ capabilities }: Pick<Server, 'capabilities'>, capabilit
 }
 
 export const server = source({
-  needs: { connection },
-  async collect({ connection: { connector, exchanges } }, scan): Promise<Server> {
+  needs: { connection, refusals },
+  async collect({ connection: { connector }, refusals: watcher }, scan): Promise<Server> {
     const { session, discover, initialize } = await greet(connector);
     if (!session) {
-      const telling = isUnanswered(discover) || [401, 403].includes(discover.status ?? 0) ? discover : initialize;
-      giveUp(scan, explainNoContact(telling, scan.target), discover, initialize);
+      const isDiscoverTelling =
+        connector.endpoint.kind === 'http' && (leavesEraOpen(discover) || [401, 403].includes(discover.status ?? 0));
+      giveUp(scan, explainNoContact(isDiscoverTelling ? discover : initialize, scan.target), discover, initialize);
     }
     const { era } = session;
     const opening = era === 'modern' ? discover : initialize;
@@ -56,7 +60,8 @@ export const server = source({
     const baseMethod = listed ? LIST_METHODS[listed] : era === 'modern' ? 'server/discover' : 'ping';
     const base = await session.probe({ method: baseMethod, marked: true });
     if (!base.result) giveUp(scan, explainNoContact(base, scan.target), opening, base);
-    watchForLockout(session, baseMethod, exchanges, scan);
+    session.control = { method: baseMethod };
+    watcher.watch(session);
 
     const identity = era === 'modern' ? dig(opening.result, '_meta', META.serverInfo) : opening.result?.serverInfo;
     const transport = session.transport.name;
@@ -66,8 +71,12 @@ export const server = source({
 
     const openSession: Server['openSession'] = async ({ capabilities: ours, marked, ...options } = {}) => {
       const opened = await connector.open(transport, options);
-      if (era === 'modern') return { session: opened };
-      return { session: opened, handshake: await opened.initialize(session.revision, { capabilities: ours, marked }) };
+      const handshake =
+        era === 'legacy' ? await opened.initialize(session.revision, { capabilities: ours, marked }) : undefined;
+      // What the server keeps for one session, it can lose for that one alone.
+      const hasState = opened.id !== undefined || transport !== 'streamable-http';
+      if (hasState && opened.identity === 'token' && (!handshake || handshake.result)) opened.control = session.control;
+      return { session: opened, handshake };
     };
     return {
       session,
@@ -81,6 +90,7 @@ export const server = source({
       baseMethod,
       base,
       connector,
+      confirmRefusals: (probes, control) => watcher.confirm(probes, session, control),
       openSession,
     };
   },
@@ -108,6 +118,21 @@ export const httpServer = source({
     return { ...live, url: endpoint.url, http };
   },
 });
+
+/** For concluding from the answer to `initialize` that a modern server lacks something on its legacy side. */
+export function requireKnownLegacySide({ initialize, transport }: Server): void {
+  // A stdio server that speaks only 2026-07-28 may well exit on it.
+  if (transport === 'stdio' || !leavesEraOpen(initialize)) return;
+  const seen = `${initialize.label} got ${initialize.outcome}`;
+  if (isUnanswered(initialize)) halt(errored(`${seen}.`, initialize));
+  halt(
+    undecided(
+      `${seen}, which does not show whether it has a legacy side.`,
+      'a plain refusal of initialize',
+      initialize,
+    ),
+  );
+}
 
 /** For rows about 2026-07-28 alone: not applicable to a legacy-only server. */
 export const modernEra = source({

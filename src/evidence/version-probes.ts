@@ -1,5 +1,4 @@
-import { agreedRevision } from '../protocol/greeting.ts';
-import { LEGACY_REVISIONS, META } from '../protocol/revisions.ts';
+import { agreedRevision, LEGACY_REVISIONS, META } from '../protocol/revisions.ts';
 import { baseRequestWith } from './probes.ts';
 import { httpServer, modernEra } from './server.ts';
 

@@ -11,7 +11,19 @@ export const MADE_UP_PREFIX = 'tmaegis-no-such-';
 
 /** A request, by how it differs from a correct one. In `headers` and `meta`, null removes an entry. */
 export interface Call
-  extends Pick<Outgoing, 'url' | 'timeoutMs' | 'keepItems' | 'once' | 'headersOnly' | 'claims' | 'outlivesScan'> {
+  extends Pick<
+    Outgoing,
+    | 'url'
+    | 'timeoutMs'
+    | 'maxWaitMs'
+    | 'keepItems'
+    | 'once'
+    | 'headersOnly'
+    | 'claims'
+    | 'outlivesScan'
+    | 'needsNoControl'
+    | 'leavesUnanswered'
+  > {
   method: string;
   params?: JsonObject;
   /** Any JSON value. Default: a random string. */
@@ -46,6 +58,15 @@ export function newId(): string {
 /** A name that no tool, prompt or resource has, so that nothing can run. */
 export function madeUpName(): string {
   return MADE_UP_PREFIX + randomHex(4);
+}
+
+export function isRealTool({ method, params }: Call): boolean {
+  return method === 'tools/call' && !String(params?.name).startsWith(MADE_UP_PREFIX);
+}
+
+/** Whether sending it twice could differ from sending it once. Cancelling our own task at the end cannot. */
+export function changesState(call: Call): boolean {
+  return isRealTool(call) || (['tasks/cancel', 'tasks/update'].includes(call.method) && !call.outlivesScan);
 }
 
 export function clientInfo(marker?: string): { name: string; version: string } {

@@ -1,8 +1,9 @@
 import { dig, type JsonObject } from '../json.ts';
 import type { Failure } from './exchange.ts';
 import type { Flight } from './flight.ts';
-import { isResponse, isSameId, isServerMessage, isValidId, parseBounded } from './message.ts';
-import { CODE, META } from './revisions.ts';
+import { LIMITS } from './limits.ts';
+import { answerTo, isResponse, isSameId, isServerMessage, isValidId, messagesIn } from './message.ts';
+import { META } from './revisions.ts';
 import type { Outgoing } from './transport.ts';
 
 interface Waiting {
@@ -14,30 +15,48 @@ interface Waiting {
 export class Channel {
   readonly #waiting = new Set<Waiting>();
   #failure: Failure | undefined;
+  /** A server must not be able to keep us writing answers to its requests. */
+  #answersLeft = 0;
 
   constructor(private readonly reply: (message: JsonObject) => void) {}
 
-  /** False if the request is already over, so that nothing is to be sent. */
-  add(flight: Flight, outgoing: Outgoing): boolean {
+  get hasFailed(): boolean {
+    return this.#failure !== undefined;
+  }
+
+  /** False if the request is already over, so that nothing is to be sent. Its clock starts after `graceMs`. */
+  add(flight: Flight, outgoing: Outgoing, graceMs = 0): boolean {
     if (this.#failure) flight.end(this.#failure);
-    if (!flight.start()) return false;
+    if (!flight.start(graceMs)) return false;
     const waiting = { flight, outgoing };
     if ('id' in outgoing.message) this.#waiting.add(waiting);
+    this.#answersLeft += LIMITS.answersPerRequest;
     flight.onEnd(() => this.#waiting.delete(waiting));
     return true;
   }
 
   /** Text that is no message is passed over: a stray log line must not stop the scan. */
   take(text: string): void {
-    const value = /^\s*\{/.test(text) ? parseBounded(text) : undefined;
-    if (isResponse(value)) {
-      const flight = this.#askerOf(value)?.flight;
-      if (flight) flight.exchange.bytes += Buffer.byteLength(text);
-      flight?.answer(value);
-    } else if (isServerMessage(value)) {
-      for (const { flight } of this.#listenersOf(value)) flight.receive(value, text.length);
-      if (isValidId(value.id)) this.reply(answerTo(value));
+    const messages = /^\s*[[{]/.test(text) ? messagesIn(text) : [];
+    const bytes = Math.ceil(Buffer.byteLength(text) / messages.length);
+    for (const message of messages) {
+      if (isResponse(message)) {
+        const flight = this.#askerOf(message)?.flight;
+        if (flight) flight.exchange.bytes += bytes;
+        flight?.answer(message);
+      } else if (isServerMessage(message)) {
+        const isLeftOpen = [...this.#waiting].some(({ outgoing }) => outgoing.leavesUnanswered === message.method);
+        for (const { flight } of this.#listenersOf(message)) flight.receive(message, bytes);
+        if (isValidId(message.id) && !isLeftOpen && this.#answersLeft > 0) {
+          this.#answersLeft -= 1;
+          this.reply(answerTo(message));
+        }
+      }
     }
+  }
+
+  restartClocks(): void {
+    for (const { flight } of this.#waiting) flight.restartClock();
   }
 
   fail(failure: Failure): void {
@@ -68,10 +87,4 @@ export class Channel {
       return dig(outgoing.message, 'params', '_meta', 'progressToken') === progressToken;
     });
   }
-}
-
-/** A legacy server may ask us things. It gets a pong or a refusal, so that it does not wait for ever. */
-function answerTo({ id, method }: JsonObject): JsonObject {
-  const refusal = { error: { code: CODE.methodNotFound, message: 'Method not found' } };
-  return { jsonrpc: '2.0', id, ...(method === 'ping' ? { result: {} } : refusal) };
 }

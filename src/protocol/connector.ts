@@ -2,58 +2,94 @@ import type { TransportName } from '../report/model.ts';
 import type { Endpoint } from '../settings/target.ts';
 import { EventStreamTransport } from './event-stream.ts';
 import { HttpClient, type Identity } from './http.ts';
+import { type ProcessNeed, ProcessQueue } from './process-queue.ts';
 import { Session } from './session.ts';
-import { type LineListener, StdioTransport } from './stdio.ts';
+import type { LineListener, StdioProcess } from './stdio.ts';
+import { StdioLink } from './stdio-link.ts';
+import { StreamableTransport } from './streamable.ts';
 import type { Transport } from './transport.ts';
 import type { Wire } from './wire.ts';
 
 export interface ConnectOptions {
   as?: Identity;
-  /** On stdio. */
+}
+
+export interface ProcessOptions {
+  /** For the need `opened`: the session that opened it. */
+  openedBy?: Session;
   onLine?: LineListener;
+}
+
+/** A session that has sent nothing yet, with the sole use of a process until it is closed. */
+export interface Loan {
+  session: Session;
+  process: StdioProcess;
+  isNew: boolean;
 }
 
 /** Opens sessions with one server, and closes all that are left. */
 export class Connector {
   readonly http: HttpClient;
   readonly #sessions: Session[] = [];
+  readonly #processes: ProcessQueue | undefined;
 
   constructor(
     readonly endpoint: Endpoint,
-    private readonly wire: Wire,
+    readonly wire: Wire,
   ) {
     this.http = new HttpClient(wire);
+    this.#processes = endpoint.kind === 'stdio' ? new ProcessQueue(endpoint, wire) : undefined;
   }
 
-  /** A session that has sent nothing yet; on stdio, a new process. It is modern until `initialize` is called. */
-  async open(transportName: TransportName, { as = 'token', onLine }: ConnectOptions = {}): Promise<Session> {
+  /** How long a stdio server took for its quickest start. */
+  get startMs(): number | undefined {
+    return this.#processes?.startMs;
+  }
+
+  /** A session that has sent nothing yet. It is modern until `initialize` is called. */
+  async open(transportName: TransportName, { as = 'token' }: ConnectOptions = {}): Promise<Session> {
     const { endpoint, http, wire } = this;
-    if (endpoint.kind === 'stdio') return this.#keep(new Session(new StdioTransport(endpoint, wire, onLine), as, wire));
-    const { url } = endpoint;
-    if (transportName === 'http+sse') {
-      const transport = new EventStreamTransport(url, as, http, wire);
-      const session = this.#keep(new Session(transport, as, wire));
-      if (!(await transport.isReady())) {
-        transport.stream.end({ kind: 'timeout', message: 'the event stream named no message endpoint' });
-        await transport.stream.done;
-      }
-      return session;
+    if (endpoint.kind === 'stdio') return this.#keep(new StdioLink(this.#queue, wire), as);
+    if (transportName !== 'http+sse') return this.#keep(new StreamableTransport(endpoint.url, as, http), as);
+    const transport = new EventStreamTransport(endpoint.url, as, http, wire);
+    const session = this.#keep(transport, as);
+    if (!(await transport.isReady())) {
+      transport.stream.end({ kind: 'timeout', message: 'the event stream named no message endpoint' });
+      await transport.stream.done;
     }
-    const transport: Transport = {
-      name: 'streamable-http',
-      open: (outgoing) => http.open({ ...outgoing, verb: 'POST', url: outgoing.url ?? url }),
-      close: async () => {},
-    };
-    return this.#keep(new Session(transport, as, wire, { url, http }));
+    return session;
   }
 
-  #keep(session: Session): Session {
+  /** No other session of a stdio server gets an answer while this one is open. Undefined once the scan is over. */
+  async borrowProcess(need: ProcessNeed, { openedBy, onLine }: ProcessOptions = {}): Promise<Loan | undefined> {
+    const turn = await this.#queue.take(need, openedBy?.transport);
+    if (!turn) return undefined;
+    const { process, isNew } = turn;
+    process.onLine = onLine;
+    const transport: Transport = {
+      name: 'stdio',
+      open: (outgoing) => process.open(outgoing),
+      async close() {
+        process.onLine = undefined;
+        turn.end();
+      },
+    };
+    return { session: this.#keep(transport, 'token'), process, isNew };
+  }
+
+  get #queue(): ProcessQueue {
+    if (!this.#processes) throw new Error('an HTTP server has no process');
+    return this.#processes;
+  }
+
+  #keep(transport: Transport, as: Identity): Session {
+    const session = new Session(transport, as, this.wire);
     this.#sessions.push(session);
     return session;
   }
 
   async close(): Promise<void> {
     await Promise.allSettled(this.#sessions.map((session) => session.close()));
-    await this.http.close();
+    await Promise.allSettled([this.#processes?.close(), this.http.close()]);
   }
 }

@@ -1,16 +1,13 @@
 import type { JsonObject } from '../json.ts';
 import { parseHttpUrl } from '../settings/addresses.ts';
 import { Channel } from './channel.ts';
-import { Exchange } from './exchange.ts';
-import { Flight } from './flight.ts';
+import type { Flight } from './flight.ts';
 import type { HttpClient, Identity } from './http.ts';
-import type { Outgoing, Transport } from './transport.ts';
+import { flightOf, type Outgoing, type Transport } from './transport.ts';
 import type { Wire } from './wire.ts';
 
 /** The stream lasts as long as the scan, whose own deadline ends it. */
 const STREAM_TIMEOUT_MS = 86_400_000;
-/** A server must not be able to keep us posting answers to its requests. */
-const MAX_REPLIES = 20;
 
 /** The HTTP+SSE transport of 2024-11-05: requests are posted, and all answers come on one GET stream. */
 export class EventStreamTransport implements Transport {
@@ -18,7 +15,6 @@ export class EventStreamTransport implements Transport {
   readonly stream: Flight;
   readonly #channel = new Channel((message) => this.#reply(message));
   #postUrl: URL | undefined;
-  #replies = 0;
 
   constructor(
     private readonly url: URL,
@@ -46,8 +42,7 @@ export class EventStreamTransport implements Transport {
   }
 
   open(outgoing: Outgoing): Flight {
-    const { label, message, marker } = outgoing;
-    const flight = new Flight(new Exchange(label, this.wire.secrets, message, marker), this.wire, outgoing);
+    const flight = flightOf(outgoing, this.wire);
     if (this.#channel.add(flight, outgoing)) void this.#post(outgoing, flight);
     return flight;
   }
@@ -70,10 +65,13 @@ export class EventStreamTransport implements Transport {
   async #post(outgoing: Outgoing, flight: Flight): Promise<void> {
     const url = this.#postUrl ?? this.url;
     const posting = this.http.open({ ...outgoing, verb: 'POST', url, label: `POST for ${outgoing.label}` });
+    // The post has a clock of its own, which allows for retries.
+    flight.restartClock(STREAM_TIMEOUT_MS);
+    flight.onEnd(() => flight.exchange.failure && posting.end());
     const { status = 0, headers, text, response, failure } = await posting.done;
     if (!flight.exchange.isOpen) return;
     // An accepted post says nothing yet: its answer comes on the stream.
-    if (status >= 200 && status < 300 && !response && 'id' in outgoing.message) return;
+    if (status >= 200 && status < 300 && !response && 'id' in outgoing.message) return flight.restartClock();
     Object.assign(flight.exchange, { status: status || undefined, headers, text });
     if (response) flight.answer(response);
     else flight.end(failure);
@@ -81,8 +79,6 @@ export class EventStreamTransport implements Transport {
 
   #reply(message: JsonObject): void {
     const headers = { 'content-type': 'application/json' };
-    if (this.#postUrl && ++this.#replies <= MAX_REPLIES) {
-      void this.http.send({ verb: 'POST', url: this.#postUrl, as: this.identity, headers, message });
-    }
+    if (this.#postUrl) void this.http.send({ verb: 'POST', url: this.#postUrl, as: this.identity, headers, message });
   }
 }

@@ -3,6 +3,7 @@ import type { Evidence } from '../report/model.ts';
 import type { Secrets } from '../settings/secrets.ts';
 import { clip, listSome } from '../words.ts';
 import type { RpcError } from './message.ts';
+import type { Session } from './session.ts';
 
 export interface Failure {
   /** `connect`: no connection was made. `broken`: it ended without an answer. `limit`: we stopped reading. */
@@ -12,6 +13,8 @@ export interface Failure {
   code?: string;
   /** What the operator can do, where the cause is known. */
   fix?: string;
+  /** The last lines that a started server wrote to stderr, redacted. */
+  stderr?: string[];
 }
 
 export interface Received {
@@ -19,6 +22,12 @@ export interface Received {
   message: JsonObject;
   /** Milliseconds since the epoch. */
   at: number;
+}
+
+export interface Origin {
+  session?: Session;
+  /** Sends the same request anew. Absent if that could change something. */
+  repeat?: () => Promise<Exchange>;
 }
 
 /** One request and all that came back for it. */
@@ -42,6 +51,10 @@ export class Exchange {
   bytes = 0;
   failure?: Failure;
   isOpen = true;
+  /** An earlier try met a hiccup. */
+  wasSentAgain = false;
+  /** Where it came from. Absent if its refusal needs no control: it is a control itself, or housekeeping. */
+  origin?: Origin;
 
   #evidence: Evidence | undefined;
   readonly #secrets: Secrets;

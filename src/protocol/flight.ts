@@ -2,6 +2,7 @@ import { isObject, type JsonObject } from '../json.ts';
 import type { Exchange, Failure } from './exchange.ts';
 import { LIMITS, mebibytes } from './limits.ts';
 import { errorOf } from './message.ts';
+import { isUnanswered } from './unanswered.ts';
 import type { Wire } from './wire.ts';
 
 export interface FlightOptions {
@@ -18,6 +19,8 @@ export class Flight {
   readonly #watchers = new Set<() => void>();
   readonly #onAbort = (): void => this.end({ kind: 'timeout', message: String(this.wire.signal.reason) });
   #timer: NodeJS.Timeout | undefined;
+  /** From when an answer is due. Undefined while the request waits for its turn. */
+  #dueFrom: number | undefined;
   #messageBytes = 0;
 
   constructor(
@@ -28,18 +31,36 @@ export class Flight {
     this.done = new Promise((resolve) => this.onEnd(() => resolve(exchange)));
   }
 
-  /** Starts the clock. False if the flight is already over, so that nothing is to be sent. */
-  start(): boolean {
-    const { timeoutMs = this.wire.timeoutMs, outlivesScan } = this.options;
+  /** Starts the clock, after `graceMs`. False if the flight is already over, so that nothing is to be sent. */
+  start(graceMs = 0): boolean {
+    const { outlivesScan } = this.options;
     if (this.wire.signal.aborted && !outlivesScan) this.#onAbort();
     if (!this.exchange.isOpen) return false;
     this.exchange.sentAt = Date.now();
-    this.#timer = setTimeout(
-      () => this.end({ kind: 'timeout', message: `timed out after ${timeoutMs / 1000} s` }),
-      timeoutMs,
-    );
+    this.restartClock(graceMs);
     if (!outlivesScan) this.wire.signal.addEventListener('abort', this.#onAbort);
     return true;
+  }
+
+  /** Gives the request its full time again, after `graceMs` in which no answer can come. */
+  restartClock(graceMs = 0): void {
+    const { timeoutMs = this.wire.timeoutMs } = this.options;
+    const message = `timed out after ${Math.round(graceMs + timeoutMs) / 1000} s`;
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => this.end({ kind: 'timeout', message }), graceMs + timeoutMs);
+    this.#dueFrom = Date.now() + graceMs;
+    this.changed();
+  }
+
+  /** Forgets a failed try. The next one goes out after `waitMs`. */
+  reset(waitMs: number): void {
+    const { exchange } = this;
+    Object.assign(exchange, { status: undefined, headers: {}, isStream: false, lastEventId: undefined, bytes: 0 });
+    exchange.sentAt = Date.now() + waitMs;
+    exchange.messages.length = 0;
+    exchange.wasSentAgain = true;
+    this.#messageBytes = 0;
+    this.restartClock(waitMs);
   }
 
   answer(response: JsonObject): void {
@@ -77,6 +98,7 @@ export class Flight {
     this.exchange.failure = failure;
     clearTimeout(this.#timer);
     this.wire.signal.removeEventListener('abort', this.#onAbort);
+    if (!isUnanswered(this.exchange)) this.wire.retries.noteAnswer();
     this.wire.record(this.exchange);
     this.changed();
     this.#watchers.clear();
@@ -88,18 +110,25 @@ export class Flight {
     });
   }
 
-  /** Waits until the condition holds, the flight ends or the time is up, and says whether it holds. */
+  /**
+   * Waits until the condition holds, the flight ends or the time is up, and says whether it holds. The time runs only
+   * while an answer is due.
+   */
   until(condition: (exchange: Exchange) => boolean, milliseconds = this.wire.timeoutMs): Promise<boolean> {
+    const askedAt = Date.now();
     return new Promise((resolve) => {
+      let timer: NodeJS.Timeout | undefined;
       const settle = (): void => {
         clearTimeout(timer);
         this.#watchers.delete(watcher);
         resolve(condition(this.exchange));
       };
       const watcher = (): void => {
-        if (condition(this.exchange) || !this.exchange.isOpen) settle();
+        if (condition(this.exchange) || !this.exchange.isOpen) return settle();
+        if (this.#dueFrom === undefined) return;
+        clearTimeout(timer);
+        timer = setTimeout(settle, Math.max(0, Math.max(askedAt, this.#dueFrom) + milliseconds - Date.now()));
       };
-      const timer = setTimeout(settle, milliseconds);
       this.#watchers.add(watcher);
       watcher();
     });

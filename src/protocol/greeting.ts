@@ -1,13 +1,11 @@
-import { isText } from '../json.ts';
 import type { Connector } from './connector.ts';
 import type { Exchange } from './exchange.ts';
-import { isRateLimited } from './rate-limit.ts';
-import { LEGACY_REVISIONS, MODERN } from './revisions.ts';
+import { agreedRevision, CODE, NEWEST_LEGACY, offersModern } from './revisions.ts';
 import type { Session } from './session.ts';
+import { greetOverStdio } from './stdio-greeting.ts';
+import { isUnanswered } from './unanswered.ts';
 
-const [NEWEST_LEGACY] = LEGACY_REVISIONS;
-/** Some legacy stdio servers never answer a method that they do not know. */
-const STDIO_PATIENCE_MS = 2000;
+const MODERN_CODES: unknown[] = [CODE.headerMismatch, CODE.missingCapability, CODE.unsupportedVersion];
 
 /** How a server answered the opening of each era. */
 export interface Greeting {
@@ -18,18 +16,9 @@ export interface Greeting {
   initialize: Exchange;
 }
 
-export function offersModern({ result }: Exchange): boolean {
-  return Array.isArray(result?.supportedVersions) && result.supportedVersions.includes(MODERN);
-}
-
-export function agreedRevision({ result }: Exchange): string | undefined {
-  return isText(result?.protocolVersion) ? result.protocolVersion : undefined;
-}
-
-/** No usable answer came: a timeout, a reset, a rate limit after retries, or a gateway that reached nothing. */
-export function isUnanswered(exchange: Exchange): boolean {
-  const { failure, status = 0 } = exchange;
-  return failure !== undefined || isRateLimited(exchange) || (status >= 502 && status <= 504);
+/** A reply that cannot tell whether the server speaks the revision that was tried. */
+export function leavesEraOpen(exchange: Exchange): boolean {
+  return isUnanswered(exchange) || (exchange.status ?? 0) >= 500;
 }
 
 export function greet(connector: Connector): Promise<Greeting> {
@@ -42,29 +31,24 @@ async function greetOverHttp(connector: Connector): Promise<Greeting> {
     modern.send({ method: 'server/discover', marked: true }),
     legacy.offer(NEWEST_LEGACY, { marked: true }),
   ]);
+  const noSession = { discover, initialize };
   if (offersModern(discover)) return { session: modern, discover, initialize };
-  // Without an answer to `server/discover`, a modern server would be graded as a legacy one.
-  if (isUnanswered(discover)) return { discover, initialize };
+  // A modern server must not be graded as a legacy one for want of an answer.
+  if (isUnanswered(discover) || (leavesEraOpen(discover) && !(await showsNoModernSide(modern)))) return noSession;
   if (agreedRevision(initialize)) return legacy.confirm().then(() => ({ session: legacy, discover, initialize }));
-  if (initialize.error || ![400, 404, 405].includes(initialize.status ?? 0)) return { discover, initialize };
+  const isModern = [discover, initialize].some(({ error }) => MODERN_CODES.includes(error?.code));
+  if (isModern || ![400, 404, 405].includes(initialize.status ?? 0)) return noSession;
 
   const streamed = await connector.open('http+sse');
   const handshake = await streamed.initialize(NEWEST_LEGACY, { marked: true });
-  return agreedRevision(handshake) ? { session: streamed, discover, initialize: handshake } : { discover, initialize };
+  return agreedRevision(handshake) ? { session: streamed, discover, initialize: handshake } : noSession;
 }
 
-async function greetOverStdio(connector: Connector): Promise<Greeting> {
-  const modern = await connector.open('stdio');
-  const discovery = modern.hold({ method: 'server/discover', marked: true });
-  const discover = discovery.exchange;
-  // A server that is only slow to start still answers `server/discover` before the second process is up.
-  if (!(await discovery.staysOpenFor(STDIO_PATIENCE_MS)) && !offersModern(discover)) await modern.close();
-
-  const legacy = await connector.open('stdio');
-  const initialize = await legacy.initialize(NEWEST_LEGACY, { marked: true });
-  if (!initialize.failure) await discovery.staysOpenFor(STDIO_PATIENCE_MS / 4);
-  discovery.end(initialize.failure);
-  const session = offersModern(discover) ? modern : agreedRevision(initialize) ? legacy : undefined;
-  for (const unused of [modern, legacy]) if (unused !== session) void unused.close();
-  return { session, discover, initialize };
+/** Some legacy servers crash on a method that they do not know, so this asks with one that they do. */
+async function showsNoModernSide(modern: Session): Promise<boolean> {
+  const listing = await modern.send({ method: 'tools/list', note: 'to tell the revision' });
+  const { result, error, status } = listing;
+  if (result) return !('resultType' in result);
+  const isModernRefusal = MODERN_CODES.includes(error?.code) || (status === 404 && error?.code === CODE.methodNotFound);
+  return !leavesEraOpen(listing) && !isModernRefusal;
 }

@@ -1,23 +1,40 @@
 import { createParser, type EventSourceMessage } from 'eventsource-parser';
-import { dig } from '../json.ts';
+import type { JsonObject } from '../json.ts';
+import type { Exchange } from './exchange.ts';
 import type { Flight } from './flight.ts';
 import { LIMITS, mebibytes } from './limits.ts';
-import { isResponse, isSameId, isServerMessage, isValidId, LimitError, parseBounded } from './message.ts';
+import { isResponse, isSameId, isServerMessage, isValidId, LimitError, messagesIn } from './message.ts';
 
 const MAX_KEPT_TEXT = 2 ** 20;
 const utf8 = new TextDecoder();
 
-export type EventListener = (event: EventSourceMessage) => void;
+/** Stands in `messages` for a response whose id is not the request's. */
+export const STRAY_RESPONSE = '(response to another request)';
+
+export interface StreamListeners {
+  /** Takes every event of a stream that many requests share, in place of the flight. */
+  onEvent?: (event: EventSourceMessage) => void;
+  /** The server asks something of us, and may hold back its response until we answer. */
+  onRequest?: (request: JsonObject, exchange: Exchange) => void;
+  /** The server says how long to wait before we reconnect. */
+  onRetry?: (milliseconds: number) => void;
+}
 
 /** Takes a body as it arrives. Either call may throw a `LimitError`. */
 export interface BodyReader {
   write(chunk: Uint8Array): void;
+  /** Ends the flight, unless the body was a stream that still owes the response. */
   end(): void;
 }
 
 function countBytes({ exchange }: Flight, chunk: Uint8Array, limit: number): void {
   exchange.bytes += chunk.length;
   if (exchange.bytes > limit) throw new LimitError(`the reply is over the limit of ${mebibytes(limit)}`);
+}
+
+/** A response to another request, replayed or misrouted, does not answer this one. */
+function isForAnother(response: JsonObject, { id }: Exchange): boolean {
+  return isValidId(id) && isValidId(response.id) && !isSameId(response.id, id);
 }
 
 export function wholeReader(flight: Flight): BodyReader {
@@ -29,8 +46,8 @@ export function wholeReader(flight: Flight): BodyReader {
     },
     end() {
       const body = Buffer.concat(chunks.splice(0));
-      const value = parseBounded(utf8.decode(body));
-      const response = (Array.isArray(value) ? value : [value]).find(isResponse);
+      const responses = messagesIn(utf8.decode(body)).filter(isResponse);
+      const response = responses.find((candidate) => !isForAnother(candidate, flight.exchange)) ?? responses[0];
       if (response) return flight.answer(response);
       flight.exchange.text = utf8.decode(body.subarray(0, MAX_KEPT_TEXT));
       flight.end();
@@ -38,12 +55,28 @@ export function wholeReader(flight: Flight): BodyReader {
   };
 }
 
-/** Reads events into the flight, or into the listener of a stream that many requests share. */
-export function eventReader(flight: Flight, listener?: EventListener): BodyReader {
+export function eventReader(flight: Flight, { onEvent, onRequest, onRetry }: StreamListeners): BodyReader {
+  const { exchange } = flight;
   const decoder = new TextDecoder();
+  const takeEvent = ({ id, data }: EventSourceMessage): void => {
+    if (!exchange.isOpen) return;
+    exchange.lastEventId = id ?? exchange.lastEventId;
+    const messages = messagesIn(data);
+    const bytes = data.length / messages.length;
+    for (const message of messages) {
+      if (isServerMessage(message)) {
+        flight.receive(message, bytes);
+        if (isValidId(message.id)) onRequest?.(message, exchange);
+      } else if (isResponse(message)) {
+        if (isForAnother(message, exchange)) flight.receive({ id: message.id, method: STRAY_RESPONSE }, bytes);
+        else flight.answer(message);
+      }
+    }
+  };
   const parser = createParser({
     maxBufferSize: LIMITS.replyBytes,
-    onEvent: listener ?? ((event) => takeEvent(event, flight)),
+    onEvent: onEvent ?? takeEvent,
+    onRetry,
     onError({ type }) {
       if (type !== 'max-buffer-size-exceeded') return;
       throw new LimitError(`an event is over the limit of ${mebibytes(LIMITS.replyBytes)}`);
@@ -51,29 +84,12 @@ export function eventReader(flight: Flight, listener?: EventListener): BodyReade
   });
   return {
     write(chunk) {
-      countBytes(flight, chunk, listener ? LIMITS.channelBytes : LIMITS.replyBytes);
+      countBytes(flight, chunk, onEvent ? LIMITS.channelBytes : LIMITS.replyBytes);
       parser.feed(decoder.decode(chunk, { stream: true }));
     },
     end() {
-      const { request, status = 0 } = flight.exchange;
-      const isAnswerOwed = request !== undefined && isValidId(request.id) && status < 300;
-      flight.end(isAnswerOwed ? { kind: 'broken', message: 'the stream ended before the response' } : undefined);
+      const { id, status = 0 } = exchange;
+      if (!isValidId(id) || status >= 300) flight.end();
     },
   };
 }
-
-function takeEvent({ id, data }: EventSourceMessage, flight: Flight): void {
-  const { exchange } = flight;
-  if (!exchange.isOpen) return;
-  exchange.lastEventId = id ?? exchange.lastEventId;
-  const value = parseBounded(data);
-  if (isServerMessage(value)) return flight.receive(value, data.length);
-  if (!isResponse(value)) return;
-  // A response to another request, replayed or misrouted, does not answer this one.
-  const isForAnother = isValidId(exchange.id) && isValidId(value.id) && !isSameId(value.id, exchange.id);
-  if (isForAnother) flight.receive({ id: dig(value, 'id'), method: STRAY_RESPONSE }, data.length);
-  else flight.answer(value);
-}
-
-/** Stands in `messages` for a response whose id is not the request's. */
-export const STRAY_RESPONSE = '(response to another request)';

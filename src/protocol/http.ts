@@ -8,9 +8,9 @@ import type { TokenKey } from '../settings/credentials.ts';
 import { openConnections } from './connections.ts';
 import { Exchange } from './exchange.ts';
 import { Flight, type FlightOptions } from './flight.ts';
-import type { EventListener } from './http-body.ts';
+import type { StreamListeners } from './http-body.ts';
 import { LIMITS } from './limits.ts';
-import { Trip } from './trip.ts';
+import { type Carrier, Trip } from './trip.ts';
 import type { Wire } from './wire.ts';
 
 /** Given no reason, undici builds an error and its stack for each connection that it closes. */
@@ -19,7 +19,7 @@ const CLOSED = new Error('the scan has ended');
 /** Who asks: one of the operator's tokens, nobody, or a bearer value of our own making. */
 export type Identity = TokenKey | 'anonymous' | { bearer: string };
 
-export interface HttpRequest extends FlightOptions {
+export interface HttpRequest extends FlightOptions, Omit<StreamListeners, 'onRetry'> {
   verb: 'GET' | 'POST' | 'DELETE';
   url: URL;
   as: Identity;
@@ -30,11 +30,18 @@ export interface HttpRequest extends FlightOptions {
   label?: string;
   /** Stop as soon as the status and headers are in. */
   headersOnly?: boolean;
-  /** Send exactly one request: no retry after a 429, no redirect. */
+  /** Send exactly one request: no retry, no redirect. */
   once?: boolean;
+  /** It may have had its effect although no answer came, so it is never repeated. */
+  changesState?: boolean;
+  /** Its refusal is no evidence, or is the very thing that a control would run into. */
+  needsNoControl?: boolean;
+  /** The longest that it waits for retries on its own account. Default: up to the server's deadline. */
+  maxWaitMs?: number;
+  /** On the revisions that can resume a stream: the headers of the GET that does so. */
+  resumeHeaders?: (exchange: Exchange) => Record<string, string>;
   /** A stream that stays open takes no place among the parallel requests. */
   isHeld?: boolean;
-  onEvent?: EventListener;
 }
 
 /** Raw HTTP with deadlines and size caps. It alone attaches credentials. */
@@ -42,6 +49,7 @@ export class HttpClient {
   readonly #dispatchers = new Map<string, Promise<Dispatcher>>();
   readonly #closed = new AbortController();
   readonly #inTurn = pLimit(LIMITS.parallelRequests);
+  readonly #carrier: Carrier = { dispatch: (request, handler) => this.#dispatch(request, handler), reached: new Set() };
 
   constructor(private readonly wire: Wire) {
     setMaxListeners(0, this.#closed.signal);
@@ -54,9 +62,11 @@ export class HttpClient {
   open(request: HttpRequest): Flight {
     const { verb, url, label = `${verb} ${showUrl(url)}`, message, marker } = request;
     const flight = new Flight(new Exchange(label, this.wire.secrets, message, marker), this.wire, request);
+    // A session sets the origin of its own messages.
+    if (!message && !request.needsNoControl)
+      flight.exchange.origin = { repeat: () => this.send({ ...request, needsNoControl: true }) };
     const fly = (): Promise<Exchange> => {
-      if (flight.start())
-        new Trip(request, flight, this.wire, (to, handler) => this.#dispatch(request, to, handler)).send(url);
+      if (flight.start()) new Trip(request, flight, this.wire, this.#carrier).send();
       return flight.done;
     };
     void (request.isHeld ? fly() : this.#inTurn(fly));
@@ -70,13 +80,15 @@ export class HttpClient {
     this.#closed.abort(CLOSED);
   }
 
-  async #dispatch(request: HttpRequest, url: URL, handler: Dispatcher.DispatchHandler): Promise<void> {
+  async #dispatch(request: HttpRequest, handler: Dispatcher.DispatchHandler): Promise<void> {
+    const { url } = request;
     const host = hostOf(url);
     const options = {
       origin: url.origin,
       path: url.pathname + url.search,
       method: request.verb,
-      headers: { ...this.#headersOf(request.as, url), ...request.headers },
+      // Without Accept-Encoding, a server may choose any coding.
+      headers: { ...this.#headersOf(request.as, url), 'accept-encoding': 'identity', ...request.headers },
       body: request.message && JSON.stringify(request.message),
       // Left out, it would follow a probe's foreign Host header.
       servername: url.protocol === 'https:' && !isIP(host) ? host : '',

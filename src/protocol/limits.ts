@@ -8,13 +8,19 @@ export const LIMITS = {
   /** Notifications and requests that may come before a response, and their size. */
   messagesPerReply: 1000,
   messageBytesPerReply: 2 ** 19,
-  listPages: 100,
   listItems: 10_000,
   listBytes: 8 * 2 ** 20,
+  emptyPagesInARow: 100,
   redirects: 3,
-  retriesWhenLimited: 5,
+  /** Answers to the server's own requests, for each request of ours. */
+  answersPerRequest: 20,
+  sessionsReopened: 16,
+  restartsAfterCrash: 4,
   parallelRequests: 8,
 } as const;
+
+/** For a request that cleans up after the scan. */
+export const CLEAN_UP_MS = 2000;
 
 export function mebibytes(bytes: number): string {
   return `${bytes / 2 ** 20} MiB`;

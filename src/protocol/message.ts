@@ -1,5 +1,6 @@
 import { isObject, isTooDeep, type JsonObject, MAX_JSON_DEPTH, parseJson } from '../json.ts';
 import { LIMITS } from './limits.ts';
+import { CODE } from './revisions.ts';
 
 export interface RpcError {
   code: number;
@@ -32,6 +33,12 @@ function countValues(text: string): number {
   return values;
 }
 
+/** The messages in a body, an event or a line. Revision 2025-03-26 lets a server send several as a batch. */
+export function messagesIn(text: string): unknown[] {
+  const value = parseBounded(text);
+  return Array.isArray(value) ? value : [value];
+}
+
 /** The error of a response. An OAuth error, whose `error` is a string, is none. */
 export function errorOf(message: JsonObject): RpcError | undefined {
   const { error } = message;
@@ -47,6 +54,12 @@ export function isResponse(value: unknown): value is JsonObject {
 /** A notification, or a request from the server. */
 export function isServerMessage(value: unknown): value is JsonObject & { method: string } {
   return isObject(value) && value.jsonrpc === '2.0' && typeof value.method === 'string';
+}
+
+/** A legacy server may ask us things. It gets a pong or a refusal, so that it does not wait for ever. */
+export function answerTo({ id, method }: JsonObject): JsonObject {
+  const refusal = { error: { code: CODE.methodNotFound, message: 'Method not found' } };
+  return { jsonrpc: '2.0', id, ...(method === 'ping' ? { result: {} } : refusal) };
 }
 
 export function isValidId(id: unknown): boolean {

@@ -3,6 +3,7 @@ import type { Call } from './call.ts';
 import type { Exchange } from './exchange.ts';
 import { LIMITS, mebibytes } from './limits.ts';
 import type { Session } from './session.ts';
+import { isUnanswered } from './unanswered.ts';
 
 export const LIST_METHODS = {
   tools: 'tools/list',
@@ -25,10 +26,13 @@ export interface Listing {
 export async function listAll(session: Session, key: string, call: Call): Promise<Listing> {
   const listing: Listing = { items: [], pages: [] };
   const cursors = new Set<unknown>();
+  const mayEndList = (cursor: unknown): boolean => cursor === '' && session.era === 'legacy';
   let bytes = 0;
+  let emptyPages = 0;
   for (let cursor: unknown; ; ) {
     const paging = cursor === undefined ? {} : { params: { cursor }, note: `page ${listing.pages.length + 1}` };
     const page = await session.send({ ...call, ...paging, keepItems: true });
+    if (mayEndList(cursor) && holdsNothingNew(page, key, listing)) return listing;
     listing.pages.push(page);
     const items = page.result?.[key];
     if (!Array.isArray(items))
@@ -38,13 +42,30 @@ export async function listAll(session: Session, key: string, call: Call): Promis
     }
     listing.items.push(...items.map((item) => (isObject(item) ? item : {})));
     bytes += page.bytes;
+    emptyPages = items.length === 0 ? emptyPages + 1 : 0;
 
     cursor = page.result?.nextCursor;
     if (cursor === undefined || cursor === null) return listing;
     if (cursors.has(JSON.stringify(cursor))) return { ...listing, problem: 'its cursor never advances' };
-    if (listing.pages.length >= LIMITS.listPages)
-      return { ...listing, problem: `it has more than ${LIMITS.listPages} pages` };
+    if (emptyPages > LIMITS.emptyPagesInARow) {
+      return { ...listing, problem: `it has more than ${LIMITS.emptyPagesInARow} empty pages in a row` };
+    }
     if (bytes > LIMITS.listBytes) return { ...listing, problem: `it is over ${mebibytes(LIMITS.listBytes)}` };
-    cursors.add(JSON.stringify(cursor));
+    if (!mayEndList(cursor)) cursors.add(JSON.stringify(cursor));
   }
+}
+
+/**
+ * Before 2026-07-28, many servers end a list with an empty cursor. It could also be a real one, so it is tried:
+ * at the end of a list it is refused, or leads back to the start.
+ */
+function holdsNothingNew(page: Exchange, key: string, { items }: Listing): boolean {
+  const given = page.result?.[key];
+  if (!Array.isArray(given)) return page.error !== undefined && !isUnanswered(page);
+  const seen = new Set(items.map(identityOf));
+  return given.length === 0 ? !page.result?.nextCursor : given.every((item) => seen.has(identityOf(item)));
+}
+
+function identityOf(item: unknown): string {
+  return JSON.stringify(isObject(item) ? [item.name, item.uri, item.uriTemplate, item.taskId] : []);
 }

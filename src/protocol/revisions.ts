@@ -1,6 +1,10 @@
+import { isText } from '../json.ts';
+import type { Exchange } from './exchange.ts';
+
 export const MODERN = '2026-07-28';
 /** The revisions that open with `initialize`, newest first. */
 export const LEGACY_REVISIONS = ['2025-11-25', '2025-06-18', '2025-03-26', '2024-11-05'] as const;
+export const [NEWEST_LEGACY] = LEGACY_REVISIONS;
 
 export type Era = 'modern' | 'legacy';
 
@@ -20,3 +24,16 @@ export const CODE = {
   missingCapability: -32021,
   unsupportedVersion: -32022,
 } as const;
+
+/** An error whose code says what was wrong with the request. */
+export function hasKnownCode({ error }: Exchange): boolean {
+  return Object.values<number>(CODE).includes(error?.code ?? 0);
+}
+
+export function agreedRevision({ result }: Exchange): string | undefined {
+  return isText(result?.protocolVersion) ? result.protocolVersion : undefined;
+}
+
+export function offersModern({ result }: Exchange): boolean {
+  return Array.isArray(result?.supportedVersions) && result.supportedVersions.includes(MODERN);
+}

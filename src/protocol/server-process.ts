@@ -1,5 +1,4 @@
 import { type ChildProcessWithoutNullStreams, spawn, spawnSync } from 'node:child_process';
-import type { Secrets } from '../settings/secrets.ts';
 import type { StdioEndpoint } from '../settings/target.ts';
 
 const EXIT_GRACE_MS = 1000;
@@ -20,22 +19,14 @@ function signalTree(pid: number, signal: NodeJS.Signals): void {
   }
 }
 
-function environmentFor(endpoint: StdioEndpoint, secrets: Secrets): NodeJS.ProcessEnv {
-  const inherited = Object.entries(process.env).filter(
-    ([name]) => !name.startsWith('TMAEGIS_') && !secrets.variables.has(name),
-  );
-  return { ...Object.fromEntries(inherited), ...endpoint.env };
-}
-
 /** A stdio server in a process group of its own, so that whatever it starts ends with it. */
 export class ServerProcess {
   readonly child: ChildProcessWithoutNullStreams;
   /** Says how it ended, once its output is read to the end. */
   readonly ended: Promise<string>;
 
-  constructor(endpoint: StdioEndpoint, secrets: Secrets) {
-    const { command, args, cwd } = endpoint;
-    this.child = spawn(command, args, { cwd, env: environmentFor(endpoint, secrets), detached: !isWindows });
+  constructor({ command, args, cwd, env = {} }: StdioEndpoint) {
+    this.child = spawn(command, args, { cwd, env, detached: !isWindows });
     const { child } = this;
     // Node makes no pipes when it has no descriptors for them. That is no failure of the server.
     if (!child.stdin) {

@@ -1,50 +1,46 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { canonicalJson, isText, type JsonObject } from '../json.ts';
-import { PRODUCT } from '../product.ts';
-import {
-  type Call,
-  clientInfo,
-  MADE_UP_PREFIX,
-  modernMeta,
-  newId,
-  randomHex,
-  routingHeaders,
-  withoutNulls,
-} from './call.ts';
-import type { Exchange } from './exchange.ts';
+import { canonicalJson, isText } from '../json.ts';
+import { type Call, changesState, clientInfo, isRealTool, randomHex } from './call.ts';
+import type { Exchange, Failure } from './exchange.ts';
 import type { Flight } from './flight.ts';
-import type { HttpClient, Identity } from './http.ts';
+import type { Identity } from './http.ts';
+import { CLEAN_UP_MS, LIMITS } from './limits.ts';
+import { type Manner, outgoingOf } from './outgoing.ts';
 import { isRateLimited } from './rate-limit.ts';
-import { type Era, LEGACY_REVISIONS, MODERN } from './revisions.ts';
-import type { Outgoing, Transport } from './transport.ts';
+import type { NextWait } from './retry.ts';
+import { CODE, type Era, MODERN } from './revisions.ts';
+import type { Transport } from './transport.ts';
 import type { Wire } from './wire.ts';
 
-const CLEAN_UP_MS = 2000;
 /** A held request must outlast the few that are sent while it is open. */
 const HOLD_TIMEOUTS = 4;
-const MAX_SESSION_IDS = 16;
+/** For a request that keeps meeting the end of its session. */
+const MAX_TRIES = 4;
 
-function isRealTool({ method, params }: Call): boolean {
-  return method === 'tools/call' && !String(params?.name).startsWith(MADE_UP_PREFIX);
-}
-
-/** Sends requests that are correct for the server's era, except where a call says otherwise. */
+/** Speaks to a server in one era, and opens itself anew where the server ends it or its process is replaced. */
 export class Session {
   era: Era = 'modern';
   revision: string = MODERN;
   /** The `Mcp-Session-Id` that the server gave us. */
   id?: string;
+  /** A request that must be served here for as long as a refusal here is to mean anything. */
+  control?: Call;
+  /** How often it was opened anew. Whatever the server held for it before, such as a task, may be gone. */
+  reopenings = 0;
   readonly #probes = new Map<string, Promise<Exchange>>();
-  /** Some servers open a session for any request that looks like a legacy one. */
-  readonly #givenIds = new Set<string>();
+  /** What its accepted handshake declared. */
+  #handshake: Pick<Call, 'capabilities'> | undefined;
+  #recovery: Promise<void> | undefined;
+  #keptOpenFor: Promise<unknown> | undefined;
   #closing: Promise<void> | undefined;
 
   constructor(
     readonly transport: Transport,
     readonly identity: Identity,
     private readonly wire: Wire,
-    private readonly endpoint?: { url: URL; http: HttpClient },
-  ) {}
+  ) {
+    transport.onRestart?.((process) => this.#reopen(process));
+  }
 
   /** Opens a legacy session. The session is usable if the exchange has a result. */
   async initialize(revision: string, call: Partial<Call> = {}): Promise<Exchange> {
@@ -57,14 +53,14 @@ export class Session {
   async offer(revision: string, call: Partial<Call> = {}): Promise<Exchange> {
     this.era = 'legacy';
     this.revision = revision;
+    const { capabilities = {} } = call;
     const marker = call.marked ? randomHex(16) : undefined;
-    const params = { protocolVersion: revision, capabilities: call.capabilities ?? {}, clientInfo: clientInfo(marker) };
     const handshake = await this.#send(
       {
         note: `offering ${revision}`,
         ...call,
         method: 'initialize',
-        params: { ...params, ...call.params },
+        params: { protocolVersion: revision, capabilities, clientInfo: clientInfo(marker), ...call.params },
         headers: { 'mcp-protocol-version': null, ...call.headers },
       },
       marker,
@@ -73,6 +69,7 @@ export class Session {
     if (isText(agreed)) {
       if (/^[\x21-\x7e]+$/.test(agreed)) this.revision = agreed;
       this.id = handshake.headers['mcp-session-id'];
+      this.#handshake = { capabilities };
     }
     return handshake;
   }
@@ -85,22 +82,50 @@ export class Session {
     return this.#send(call);
   }
 
-  /** Waits out a limiter that answers in JSON-RPC. HTTP 429 has been waited out already. */
+  /** Repeats a request after the hiccups that show only in MCP's own terms. The transport has dealt with the others. */
   async #send(call: Call, marker?: string): Promise<Exchange> {
-    const { patience, timeoutMs, signal } = this.wire;
-    const giveUpAt = Date.now() + (call.timeoutMs ?? timeoutMs);
-    // A real tool may have run before it met a limit of its own.
-    const mayRepeat = !call.once && !isRealTool(call);
-    for (let retries = 0; ; retries += 1) {
+    const { retries, signal } = this.wire;
+    const mayRepeat = !call.once && !changesState(call);
+    let nextWait: NextWait | undefined;
+    for (let tries = 1; ; ) {
+      const sentIn = this.id;
       const exchange = await this.#open(call, { marker }).done;
-      const given = exchange.headers['mcp-session-id'];
-      if (given !== undefined && this.#givenIds.size < MAX_SESSION_IDS && given !== call.headers?.['mcp-session-id']) {
-        this.#givenIds.add(given);
-      }
-      const isLimited = mayRepeat && exchange.status !== 429 && isRateLimited(exchange);
-      const waitMs = isLimited ? patience.waitFor(retries, giveUpAt) : undefined;
+      if (exchange.status === 404 && sentIn !== undefined && sentIn === this.id && !call.once) await this.#recover();
+      if (!mayRepeat) return exchange;
+      // A try that broke off may still hold the id on the server. A new request draws another.
+      const metOwnId = exchange.wasSentAgain && exchange.error?.code === CODE.invalidRequest && !('id' in call);
+      const metEnd = sentIn !== undefined && sentIn !== this.id && exchange.status === 404;
+      const metCrash = tries === 1 && exchange.failure?.kind === 'broken' && this.transport.onRestart !== undefined;
+      if ((metOwnId || metEnd || metCrash) && tries++ < MAX_TRIES) continue;
+      if (exchange.status === 429 || !isRateLimited(exchange)) return exchange;
+      const waitMs = (nextWait ??= retries.forRequest(call.maxWaitMs))('limiter');
       if (waitMs === undefined || !(await sleep(waitMs, true, { signal }).catch(() => false))) return exchange;
     }
+  }
+
+  /** A 404 may answer the request, or say that the session has ended. A ping tells which. */
+  #recover(): Promise<void> {
+    const recover = async (): Promise<void> => {
+      const ping = await this.#open({ method: 'ping', note: 'after HTTP 404', needsNoControl: true }).done;
+      const hasEnded = ping.status === 404 && ping.error?.code !== CODE.methodNotFound;
+      if (hasEnded && this.reopenings < LIMITS.sessionsReopened) await this.#reopen(this.transport);
+    };
+    this.#recovery ??= recover().finally(() => (this.#recovery = undefined));
+    return this.#recovery;
+  }
+
+  async #reopen(transport: Transport): Promise<Failure | undefined> {
+    const successor = new Session(transport, this.identity, this.wire);
+    const again = { note: 'to open the session again', needsNoControl: true };
+    const opening = this.#handshake
+      ? await successor.initialize(this.revision, { ...this.#handshake, ...again })
+      : this.control && (await successor.send({ ...this.control, ...again }));
+    if (opening && !opening.result)
+      return opening.failure ?? { kind: 'broken', message: `${opening.label} got ${opening.outcome}` };
+    this.id = successor.id;
+    this.reopenings += 1;
+    this.wire.retries.interruptions += 1;
+    return undefined;
   }
 
   /** As `send`, but checks that ask for the same request share one exchange. */
@@ -127,7 +152,7 @@ export class Session {
   }
 
   notify(call: Call): Promise<Exchange> {
-    return this.#open(call, { isNotification: true }).done;
+    return this.#open({ ...call, needsNoControl: true }, { isNotification: true }).done;
   }
 
   /** The headers that tie a request without a body, such as a GET, to this session. */
@@ -135,75 +160,30 @@ export class Session {
     return { 'mcp-protocol-version': this.revision, ...(this.id !== undefined && { 'mcp-session-id': this.id }) };
   }
 
+  /** `close` waits for this work, which still needs the session. */
+  keepOpenFor(work: Promise<unknown>): void {
+    this.#keptOpenFor = work;
+  }
+
   close(): Promise<void> {
-    this.#closing ??= this.#close();
+    this.#closing ??= Promise.allSettled([this.#keptOpenFor]).then(() => this.transport.close());
     return this.#closing;
   }
 
-  async #close(): Promise<void> {
-    const { endpoint } = this;
-    if (endpoint) {
-      const deleteSession = (id: string): Promise<Exchange> =>
-        endpoint.http.send({
-          verb: 'DELETE',
-          url: endpoint.url,
-          as: this.identity,
-          headers: {
-            'mcp-protocol-version': this.era === 'legacy' ? this.revision : LEGACY_REVISIONS[0],
-            'mcp-session-id': id,
-          },
-          label: 'DELETE of our own session',
-          outlivesScan: true,
-          isHeld: true,
-          timeoutMs: CLEAN_UP_MS,
-        });
-      await Promise.all([...this.#givenIds].map(deleteSession));
-    }
-    await this.transport.close();
+  get isClosing(): boolean {
+    return this.#closing !== undefined;
   }
 
-  #open(call: Call, how: { isHeld?: boolean; isNotification?: boolean; marker?: string } = {}): Flight {
-    this.#refuseUnnamedTool(call);
-    const marker = how.marker ?? (call.marked ? randomHex(16) : undefined);
-    const traceparent = marker && `00-${marker}-${randomHex(8)}-01`;
-    const meta = withoutNulls({
-      ...(this.era === 'modern' && modernMeta(this.revision, call, marker)),
-      // The specification's key is bare; the benchmark's audit looks for the prefixed one.
-      ...(traceparent && { traceparent, 'io.modelcontextprotocol/traceparent': traceparent }),
-      ...call.meta,
-    });
-    const message: JsonObject = {
-      jsonrpc: '2.0',
-      ...(!how.isNotification && { id: 'id' in call ? call.id : newId() }),
-      method: call.method,
-      params: { ...call.params, ...(Object.keys(meta).length > 0 && { _meta: meta }) },
-    };
-    const headers = withoutNulls({
-      'content-type': 'application/json',
-      accept: 'application/json, text/event-stream',
-      'user-agent': `${PRODUCT.name}/${PRODUCT.version}`,
-      ...this.headers,
-      ...routingHeaders(call),
-      ...(traceparent && { traceparent }),
-      ...call.headers,
-    });
-    const label = call.note ? `${call.method} ${call.note}` : call.method;
-    const outgoing: Outgoing = {
-      ...call,
-      as: call.as ?? this.identity,
-      message,
-      headers,
-      label,
-      marker,
-      isHeld: how.isHeld,
-    };
-    return this.transport.open(outgoing);
-  }
-
-  /** The last line of the read-only promise: no mistake in a check can run a tool that the operator did not name. */
-  #refuseUnnamedTool(call: Call): void {
+  #open(call: Call, manner: Manner = {}): Flight {
+    // The last line of the read-only promise: no mistake in a check can run a tool that the operator did not name.
     if (isRealTool(call) && !this.wire.callableTools.includes(String(call.params?.name))) {
       throw new Error('it tried to call a tool that the operator did not allow');
     }
+    const flight = this.transport.open(outgoingOf(call, this, manner));
+    if (!call.needsNoControl && !call.outlivesScan) {
+      const repeat = (): Promise<Exchange> => this.send({ ...call, needsNoControl: true });
+      flight.exchange.origin = { session: this, repeat: changesState(call) ? undefined : repeat };
+    }
+    return flight;
   }
 }

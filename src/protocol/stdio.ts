@@ -2,12 +2,14 @@ import type { JsonObject } from '../json.ts';
 import type { StdioEndpoint } from '../settings/target.ts';
 import { messageOf } from '../words.ts';
 import { Channel } from './channel.ts';
-import { Exchange } from './exchange.ts';
-import { Flight } from './flight.ts';
+import type { Exchange } from './exchange.ts';
+import type { Flight } from './flight.ts';
 import { LIMITS, mebibytes } from './limits.ts';
 import { LimitError } from './message.ts';
+import { agreedRevision } from './revisions.ts';
 import { ServerProcess } from './server-process.ts';
-import type { Outgoing, Transport } from './transport.ts';
+import { StderrTail } from './stderr-tail.ts';
+import { flightOf, type Outgoing, type Transport } from './transport.ts';
 import type { Wire } from './wire.ts';
 
 const MAX_LINES = 100_000;
@@ -16,40 +18,76 @@ const MAX_UNREAD_INPUT = 2 ** 20;
 /** Sees every line of stdout as it was written. Text left without a line end at exit is not `isComplete`. */
 export type LineListener = (line: string, isComplete: boolean) => void;
 
-export class StdioTransport implements Transport {
+/** One run of a stdio server. */
+export class StdioProcess implements Transport {
   readonly name = 'stdio';
+  onLine: LineListener | undefined;
+  /** From its launch to its first response. */
+  startMs: number | undefined;
+  /** It has given a result, so it may have settled on an era. */
+  hasServed = false;
+  /** Of the last handshake that it accepted. */
+  revision: string | undefined;
+  readonly #launchedAt = Date.now();
   readonly #process: ServerProcess;
   readonly #channel = new Channel((message) => this.#write(message));
+  readonly #stderr = new StderrTail();
   #unfinishedLine = '';
   #bytes = 0;
   #lines = 0;
+  #closing: Promise<void> | undefined;
 
+  /** No request times out in the `startLimitMs` before its first response. */
   constructor(
     endpoint: StdioEndpoint,
     private readonly wire: Wire,
-    private readonly onLine?: LineListener,
+    private readonly startLimitMs: number,
   ) {
-    this.#process = new ServerProcess(endpoint, wire.secrets);
+    this.#process = new ServerProcess(endpoint);
     const { stdout, stderr } = this.#process.child;
     stdout.setEncoding('utf8').on('data', (text: string) => this.#guard(text.length, () => this.#take(text)));
-    // stderr may hold anything, secrets too: it is drained, never kept.
-    stderr.on('data', (chunk: Buffer) => this.#guard(chunk.length, () => {}));
-    void this.#process.ended.then((message) => this.#channel.fail({ kind: 'broken', message }));
+    stderr.setEncoding('utf8').on('data', (text: string) => this.#guard(text.length, () => this.#stderr.add(text)));
+    void this.#process.ended.then((message) => {
+      if (!this.#closing) this.#channel.fail({ kind: 'broken', message, stderr: this.#stderr.lastLines(wire.secrets) });
+    });
+  }
+
+  get isUsable(): boolean {
+    return !this.#channel.hasFailed && !this.#closing;
   }
 
   open(outgoing: Outgoing): Flight {
-    const { label, message, marker } = outgoing;
-    const flight = new Flight(new Exchange(label, this.wire.secrets, message, marker), this.wire, outgoing);
-    if (this.#channel.add(flight, outgoing)) this.#write(message);
-    if (!('id' in message)) flight.end();
+    const flight = flightOf(outgoing, this.wire);
+    this.send(flight, outgoing);
     return flight;
   }
 
-  async close(): Promise<void> {
-    await this.#process.stop();
-    if (this.#unfinishedLine !== '') this.onLine?.(this.#unfinishedLine, false);
-    this.#unfinishedLine = '';
-    this.#channel.fail({ kind: 'broken', message: 'the process was stopped' });
+  send(flight: Flight, outgoing: Outgoing): void {
+    const { message, outlivesScan } = outgoing;
+    const isStarting = this.startMs === undefined && !outlivesScan;
+    flight.onEnd(() => this.#learnFrom(flight.exchange));
+    if (this.#channel.add(flight, outgoing, isStarting ? this.startLimitMs : 0)) this.#write(message);
+    if (!('id' in message)) flight.end();
+  }
+
+  #learnFrom(exchange: Exchange): void {
+    const { response, result, failure } = exchange;
+    if (this.startMs === undefined && response) {
+      this.startMs = Date.now() - this.#launchedAt;
+      this.#channel.restartClocks();
+    } else if (this.startMs === undefined && failure?.kind === 'timeout') {
+      failure.stderr = this.#stderr.lastLines(this.wire.secrets);
+    }
+    this.hasServed ||= result !== undefined;
+    this.revision = agreedRevision(exchange) ?? this.revision;
+  }
+
+  close(): Promise<void> {
+    this.#closing ??= this.#process.stop().then(() => {
+      if (this.#unfinishedLine !== '') this.onLine?.(this.#unfinishedLine, false);
+      this.#channel.fail({ kind: 'broken', message: 'the process was stopped' });
+    });
+    return this.#closing;
   }
 
   #write(message: JsonObject): void {

@@ -1,32 +1,47 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { Dispatcher } from 'undici';
 import { parseHttpUrl } from '../settings/addresses.ts';
+import type { Failure } from './exchange.ts';
 import { failureOf } from './failure.ts';
 import type { Flight } from './flight.ts';
 import type { HttpRequest } from './http.ts';
 import { type BodyReader, eventReader, wholeReader } from './http-body.ts';
 import { LIMITS } from './limits.ts';
 import { LimitError } from './message.ts';
+import { type Hiccup, hiccupOfStatus, type NextWait } from './retry.ts';
 import type { Wire } from './wire.ts';
 
 const DRAIN_MS = 250;
+/** Clean-up gets one quick retry, since it may hold up a Ctrl-C. */
+const CLEAN_UP_WAIT_MS = 1000;
+const RECONNECT_MS = { usual: 100, least: 10 };
 const STOPPED = new Error('we stopped listening');
+const CUT_SHORT: Failure = { kind: 'broken', message: 'the stream ended before the response' };
 
-type Dispatch = (url: URL, handler: Dispatcher.DispatchHandler) => Promise<void>;
+/** What a trip needs of the HTTP client. */
+export interface Carrier {
+  dispatch(request: HttpRequest, handler: Dispatcher.DispatchHandler): Promise<void>;
+  /** The origins that have answered in this scan. */
+  reached: Set<string>;
+}
 
-/** Carries one flight over HTTP. It follows 307 and 308 on the same origin, and waits out a short 429. */
+/**
+ * Carries one flight over HTTP, in as many HTTP requests as that takes. It follows 307 and 308 on the same origin,
+ * resumes a stream that ends early, and after a hiccup repeats a request that changes nothing.
+ */
 export class Trip {
   /** The HTTP requests whose bodies have not ended. */
   readonly #open = new Set<Dispatcher.DispatchController>();
+  #nextWait: NextWait | undefined;
   #redirects = 0;
-  #retries = 0;
+  #reconnectMs = RECONNECT_MS.usual;
   #timer: NodeJS.Timeout | undefined;
 
   constructor(
     private readonly request: HttpRequest,
     private readonly flight: Flight,
     private readonly wire: Wire,
-    private readonly dispatch: Dispatch,
+    private readonly carrier: Carrier,
   ) {
     flight.onEnd(() => {
       clearTimeout(this.#timer);
@@ -38,18 +53,22 @@ export class Trip {
     });
   }
 
-  send(url: URL): void {
+  /** `leg` is the request itself, the same at another URL, or the GET that resumes its stream. */
+  send(leg = this.request): void {
     const { exchange } = this.flight;
     let reader: BodyReader | undefined;
-    let isSuperseded = false;
-    const fail = (error: unknown): void => {
-      if (!isSuperseded) this.flight.end(failureOf(error, exchange.status !== undefined));
+    let isOver = false;
+    const fail = (failure: Failure): void => {
+      if (isOver || !exchange.isOpen) return;
+      isOver = true;
+      if (!this.#recovers(leg, failure)) this.flight.end(failure);
     };
+    const failWith = (error: unknown): void => fail(failureOf(error, reader !== undefined));
     const guarded = (read: () => void): void => {
       try {
-        if (exchange.isOpen) read();
+        if (exchange.isOpen && !isOver) read();
       } catch (error) {
-        fail(error);
+        failWith(error);
       }
     };
     const handler: Dispatcher.DispatchHandler = {
@@ -57,54 +76,106 @@ export class Trip {
       onResponseStart: (_, status, headers) =>
         guarded(() => {
           if (status < 200) return;
-          isSuperseded = !this.request.once && this.#sendsAgain(url, status, headers);
-          if (!isSuperseded) reader = this.#accept(status, headers);
+          this.carrier.reached.add(leg.url.origin);
+          isOver = this.#goesOn(leg, status, headers);
+          if (!isOver) reader = this.#accept(leg, status, headers);
         }),
-      onResponseData: (controller, chunk) =>
-        isSuperseded ? controller.abort(STOPPED) : guarded(() => reader?.write(chunk)),
+      onResponseData: (controller, chunk) => (isOver ? controller.abort(STOPPED) : guarded(() => reader?.write(chunk))),
       onResponseEnd: (controller) => {
         this.#open.delete(controller);
         guarded(() => reader?.end());
+        fail(CUT_SHORT);
       },
       onResponseError: (controller, error) => {
         this.#open.delete(controller);
-        fail(error);
+        if (!isOver && exchange.isOpen) failWith(error);
       },
     };
-    this.dispatch(url, handler).catch(fail);
+    this.carrier.dispatch(leg, handler).catch(failWith);
   }
 
   #stop(): void {
     for (const controller of this.#open) controller.abort(STOPPED);
   }
 
-  #sendsAgain(url: URL, status: number, headers: IncomingHttpHeaders): boolean {
-    const next = [307, 308].includes(status) && headers.location && parseHttpUrl(String(headers.location), url);
-    if (next && next.origin === url.origin) {
+  #isResumption(leg: HttpRequest): boolean {
+    return leg.verb !== this.request.verb;
+  }
+
+  /** Whether this reply is passed over, because another request takes its place or the flight has ended. */
+  #goesOn(leg: HttpRequest, status: number, headers: IncomingHttpHeaders): boolean {
+    if (leg.once) return false;
+    const next = [307, 308].includes(status) && headers.location && parseHttpUrl(String(headers.location), leg.url);
+    if (next && next.origin === leg.url.origin) {
       if (++this.#redirects > LIMITS.redirects) throw new LimitError(`more than ${LIMITS.redirects} redirects`);
-      this.send(next);
+      this.send({ ...leg, url: next });
       return true;
     }
-    if (status !== 429) return false;
-    const giveUpAt = this.flight.exchange.sentAt + (this.request.timeoutMs ?? this.wire.timeoutMs);
-    const waitMs = this.wire.patience.waitFor(this.#retries++, giveUpAt, headers['retry-after']?.toString());
-    if (waitMs === undefined) return false;
-    this.#timer = setTimeout(() => this.send(url), waitMs);
+    const hiccup = hiccupOfStatus(status);
+    if (hiccup && this.#retries(leg, hiccup, headers['retry-after']?.toString())) return true;
+    if (!this.#isResumption(leg) || (status === 200 && isEventStream(headers))) return false;
+    // The server will not resume, so only the request itself can still bring the response.
+    if (!this.#retries(this.request, 'reset')) this.flight.end(CUT_SHORT);
     return true;
   }
 
-  #accept(status: number, received: IncomingHttpHeaders): BodyReader {
+  #recovers(leg: HttpRequest, { kind, code }: Failure): boolean {
+    if (leg.once) return false;
+    if (kind === 'broken') return this.#resumes(leg) || this.#retries(leg, 'reset');
+    return code === 'ECONNREFUSED' && this.carrier.reached.has(leg.url.origin) && this.#retries(leg, 'outage');
+  }
+
+  /** Nothing runs a second time, so this also serves a tool call. The request's own timeout bounds the rounds. */
+  #resumes({ url }: HttpRequest): boolean {
+    const { as, resumeHeaders } = this.request;
+    const { exchange } = this.flight;
+    const { lastEventId = '' } = exchange;
+    if (!resumeHeaders || !/^[\x20-\x7e]{1,1024}$/.test(lastEventId)) return false;
+    const headers = { ...resumeHeaders(exchange), accept: 'text/event-stream', 'last-event-id': lastEventId };
+    this.#timer = setTimeout(() => this.send({ verb: 'GET', url, as, headers, isHeld: true }), this.#reconnectMs);
+    return true;
+  }
+
+  #retries(leg: HttpRequest, hiccup: Hiccup, retryAfter?: string): boolean {
     const { flight, request } = this;
     const { exchange } = flight;
-    exchange.status = status;
-    for (const name in received) exchange.headers[name] = String(received[name]);
-    exchange.isStream = /^text\/event-stream/i.test(exchange.headers['content-type'] ?? '');
-    this.wire.secrets.shorten(exchange.headers['mcp-session-id'] ?? '');
-    flight.changed();
+    // Whoever watches a held stream has acted on what it brought so far.
+    const isWatched = request.isHeld && exchange.isStream && exchange.bytes > 0;
+    const isResumption = this.#isResumption(leg);
+    if (!isResumption && (request.changesState || isWatched)) return false;
+    this.#nextWait ??= this.wire.retries.forRequest(request.maxWaitMs);
+    const waitMs = this.#nextWait(hiccup, retryAfter);
+    if (waitMs === undefined) return false;
+    if (request.outlivesScan && (exchange.wasSentAgain || waitMs > CLEAN_UP_WAIT_MS)) return false;
+    if (isResumption) flight.restartClock(waitMs);
+    else flight.reset(waitMs);
+    this.#redirects = 0;
+    this.#timer = setTimeout(() => this.send(leg), waitMs);
+    return true;
+  }
+
+  #accept(leg: HttpRequest, status: number, received: IncomingHttpHeaders): BodyReader {
+    const { flight, request } = this;
+    const { exchange } = flight;
+    if (!this.#isResumption(leg)) {
+      exchange.status = status;
+      for (const name in received) exchange.headers[name] = String(received[name]);
+      exchange.isStream = isEventStream(received);
+      this.wire.secrets.shorten(exchange.headers['mcp-session-id'] ?? '');
+      flight.changed();
+    }
     if (request.headersOnly) flight.end();
-    if (!/^(?:identity)?$/i.test(exchange.headers['content-encoding'] ?? '')) {
+    if (!/^(?:identity)?$/i.test(String(received['content-encoding'] ?? ''))) {
       throw new LimitError('the reply is compressed, which we did not ask for and do not unpack');
     }
-    return exchange.isStream ? eventReader(flight, request.onEvent) : wholeReader(flight);
+    if (!exchange.isStream) return wholeReader(flight);
+    const onRetry = (asked: number): void => {
+      this.#reconnectMs = Math.min(Math.max(asked, RECONNECT_MS.least), 2 ** 30);
+    };
+    return eventReader(flight, { onEvent: request.onEvent, onRequest: request.onRequest, onRetry });
   }
+}
+
+function isEventStream(headers: IncomingHttpHeaders): boolean {
+  return /^text\/event-stream/i.test(String(headers['content-type'] ?? ''));
 }

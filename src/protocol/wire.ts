@@ -1,13 +1,13 @@
 import type { Credentials } from '../settings/credentials.ts';
 import type { Secrets } from '../settings/secrets.ts';
 import type { Exchange } from './exchange.ts';
-import type { Patience } from './rate-limit.ts';
+import type { Retries } from './retry.ts';
 
 /** What every connection to one server shares. */
 export interface Wire {
   timeoutMs: number;
   signal: AbortSignal;
-  patience: Patience;
+  retries: Retries;
   credentials: Credentials;
   secrets: Secrets;
   /** The origins that the operator named. No other gets a credential or an extra header. */

@@ -1,0 +1,151 @@
+/**
+ * A token can expire, a session can be lost, a quota can run out and a firewall can shut us out in the middle of a
+ * scan. From then on every probe is refused, and none of those refusals says anything about its defect. So a refusal
+ * counts only if a request that was sent after it was served.
+ */
+import { errored, halt, type Scan, source, type Verdict } from '../check.ts';
+import type { Call } from '../protocol/call.ts';
+import type { Exchange } from '../protocol/exchange.ts';
+import { Retries } from '../protocol/retry.ts';
+import { CODE, hasKnownCode } from '../protocol/revisions.ts';
+import type { Session } from '../protocol/session.ts';
+import { isUnanswered } from '../protocol/unanswered.ts';
+
+/** A bare refusal followed by a longer wait is how a ban looks, and a scan does not sit that out. */
+const LONGEST_WAIT_AFTER_BARE_REFUSAL_MS = 20_000;
+
+interface Refusal {
+  exchange: Exchange;
+  endedAt: number;
+  /** `Retries.interruptions` when it came. */
+  interruptions: number;
+}
+
+/** A final result that is no tool error. A request for input and a task are not yet one. */
+export function succeeded({ result }: Exchange): boolean {
+  return result !== undefined && result.isError !== true && (result.resultType ?? 'complete') === 'complete';
+}
+
+function isRefusal(exchange: Exchange): boolean {
+  const { result, request, isStream, status = 0 } = exchange;
+  if (result) return result.isError === true;
+  const isOpenStream = !request && isStream && status < 300;
+  return !isUnanswered(exchange) && !isOpenStream;
+}
+
+export class Refusals {
+  /** The session of the base request, from the moment that it was served. */
+  #shared: Session | undefined;
+  /** By the session in which their control goes. */
+  readonly #unconfirmed = new Map<Session, Refusal[]>();
+  readonly #working = new Set<Promise<void>>();
+  /** Refused stdio handshakes. A control for each would take a start of the server, so any later result serves. */
+  #awaitingAnyResult: Refusal[] = [];
+
+  constructor(
+    private readonly scan: Scan,
+    private readonly retries: Retries,
+  ) {}
+
+  /** From here on, each refusal is followed by a control: its own session's, or else that of this one. */
+  watch(shared: Session): void {
+    this.#shared = shared;
+    this.scan.afterProbes(async () => {
+      for (const refusal of this.#awaitingAnyResult.splice(0)) this.#queue(refusal, shared);
+      while (this.#working.size > 0) await Promise.all(this.#working);
+    });
+  }
+
+  /** Sees every exchange as it ends. */
+  notice(exchange: Exchange): void {
+    if (!this.#shared) return;
+    if (exchange.result)
+      this.#awaitingAnyResult = this.#awaitingAnyResult.filter(({ endedAt }) => endedAt > exchange.sentAt);
+    if (!exchange.origin || !isRefusal(exchange)) return;
+    const { session } = exchange.origin;
+    const refusal = this.#refusalOf(exchange);
+    if (session?.control && !session.isClosing) this.#queue(refusal, session);
+    else if (session?.transport.name === 'stdio') this.#awaitingAnyResult.push(refusal);
+    else this.#queue(refusal, this.#shared);
+  }
+
+  /**
+   * For probes of one tool, prompt or resource, whose own quota the base request would not show. Unless each refusal
+   * names the params as its cause, the request without the defect goes again. Halts if that is no longer served.
+   */
+  async confirm(probes: Exchange[], session: Session, control: Call): Promise<void> {
+    const vague = probes.filter((probe) => isRefusal(probe) && probe.error?.code !== CODE.invalidParams);
+    if (vague.length === 0) return;
+    const doubt = await this.#follow(
+      vague.map((probe) => this.#refusalOf(probe)),
+      session,
+      control,
+    );
+    if (doubt) halt(doubt);
+  }
+
+  #refusalOf(exchange: Exchange): Refusal {
+    return { exchange, endedAt: Date.now(), interruptions: this.retries.interruptions };
+  }
+
+  /** One control at a time goes out in a session, and it speaks for all refusals before it. */
+  #queue(refusal: Refusal, session: Session): void {
+    const { control } = session;
+    const queued = this.#unconfirmed.get(session);
+    if (queued || !control) return void queued?.push(refusal);
+    const waiting = [refusal];
+    this.#unconfirmed.set(session, waiting);
+    const drain = async (): Promise<void> => {
+      while (waiting.length > 0) await this.#follow(waiting, session, control);
+      this.#unconfirmed.delete(session);
+      this.#working.delete(work);
+    };
+    const work = drain();
+    this.#working.add(work);
+    session.keepOpenFor(work);
+  }
+
+  /** Sends the control, takes the refusals that preceded it from `waiting`, and voids those that it does not bear out. */
+  async #follow(waiting: Refusal[], session: Session, control: Call): Promise<Verdict | undefined> {
+    const sendControl = (maxWaitMs?: number): Promise<Exchange> =>
+      session.send({ ...control, note: 'after a refusal', needsNoControl: true, maxWaitMs });
+    const known = waiting.length;
+    const isBare = waiting.every(({ exchange }) => !exchange.response);
+    const first = await sendControl(isBare ? LONGEST_WAIT_AFTER_BARE_REFUSAL_MS : undefined);
+    const refusals = waiting.splice(0, Math.max(known, waiting.filter(({ endedAt }) => endedAt < first.sentAt).length));
+    if (!succeeded(first)) return this.#void(refusals, stoppedServing(first));
+
+    // A ban may have begun and ended in the meantime. A refusal that does not name its cause must then come again.
+    const doubtful = refusals.filter(
+      ({ exchange, interruptions }) => interruptions !== this.retries.interruptions && !hasKnownCode(exchange),
+    );
+    if (doubtful.length === 0) return undefined;
+    const repeats = await Promise.all(doubtful.map(async ({ exchange }) => exchange.origin?.repeat?.()));
+    const second = await sendControl();
+    if (!succeeded(second)) return this.#void(doubtful, stoppedServing(second));
+    const doubts = doubtful.map((refusal, index) => {
+      const [{ exchange }, repeat] = [refusal, repeats[index]];
+      if (repeat?.outcome === exchange.outcome) return undefined;
+      const why = `${exchange.label} got ${exchange.outcome} just before the server held us off`;
+      return this.#void(
+        [refusal],
+        repeat ? errored(`${why}, and later ${repeat.outcome}.`, repeat) : errored(`${why}.`, first),
+      );
+    });
+    return doubts.find(Boolean);
+  }
+
+  #void(refusals: Refusal[], verdict: Verdict): Verdict {
+    for (const { exchange } of refusals) this.scan.distrust(exchange.evidence, verdict);
+    return verdict;
+  }
+}
+
+function stoppedServing(control: Exchange): Verdict {
+  const outcome = control.result?.isError ? 'a tool error' : control.outcome;
+  return errored(`The server stopped serving us during the scan: ${control.label} got ${outcome}.`, control);
+}
+
+/** One for all connections of a scan. */
+export const retries = source({ collect: (_, { endsAt }) => new Retries(endsAt) });
+export const refusals = source({ needs: { retries }, collect: (shared, scan) => new Refusals(scan, shared.retries) });

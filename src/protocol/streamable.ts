@@ -1,0 +1,75 @@
+import type { JsonObject } from '../json.ts';
+import type { Exchange } from './exchange.ts';
+import type { Flight } from './flight.ts';
+import type { HttpClient, Identity } from './http.ts';
+import { CLEAN_UP_MS, LIMITS } from './limits.ts';
+import { answerTo } from './message.ts';
+import { POST_HEADERS } from './outgoing.ts';
+import { LEGACY_REVISIONS, MODERN, NEWEST_LEGACY } from './revisions.ts';
+import type { Outgoing, Transport } from './transport.ts';
+
+const SESSION_HEADER = 'mcp-session-id';
+const VERSION_HEADER = 'mcp-protocol-version';
+const MAX_SESSION_IDS = 16 + LIMITS.sessionsReopened;
+
+/** The Streamable HTTP transport of one session. */
+export class StreamableTransport implements Transport {
+  readonly name = 'streamable-http';
+  /** Each session id that we were given, with its revision. Some servers open a session for any legacy request. */
+  readonly #givenIds = new Map<string, string>();
+
+  constructor(
+    private readonly url: URL,
+    private readonly identity: Identity,
+    private readonly http: HttpClient,
+  ) {}
+
+  open(outgoing: Outgoing): Flight {
+    const { url = this.url, sessionHeaders = {} } = outgoing;
+    const revision = sessionHeaders[VERSION_HEADER] ?? MODERN;
+    const duties = revision === MODERN ? undefined : this.#legacyDuties(outgoing, url);
+    const flight = this.http.open({ ...outgoing, ...duties, verb: 'POST', url });
+    flight.onEnd(() => {
+      const { headers, result } = flight.exchange;
+      const given = headers[SESSION_HEADER];
+      if (given === undefined || given === outgoing.headers?.[SESSION_HEADER]) return;
+      const agreed = LEGACY_REVISIONS.find((known) => known === (result?.protocolVersion ?? revision));
+      if (this.#givenIds.size < MAX_SESSION_IDS) this.#givenIds.set(given, agreed ?? NEWEST_LEGACY);
+    });
+    return flight;
+  }
+
+  /** Before 2026-07-28, a server may ask us things on the stream of a reply, and may have us resume that stream. */
+  #legacyDuties({ as, sessionHeaders, leavesUnanswered }: Outgoing, url: URL): Partial<Outgoing> {
+    // The reply to `initialize` names the session that its own stream belongs to.
+    const headersFor = ({ headers }: Exchange): Record<string, string> => ({
+      ...(headers[SESSION_HEADER] !== undefined && { [SESSION_HEADER]: headers[SESSION_HEADER] }),
+      ...sessionHeaders,
+    });
+    let answers = 0;
+    const onRequest = (request: JsonObject, exchange: Exchange): void => {
+      if (request.method === leavesUnanswered || ++answers > LIMITS.answersPerRequest) return;
+      const headers = { ...POST_HEADERS, ...headersFor(exchange) };
+      const label = "POST of our answer to the server's request";
+      // Held, or it would queue behind the very requests that wait for it.
+      void this.http.send({ verb: 'POST', url, as, headers, message: answerTo(request), label, isHeld: true });
+    };
+    return { onRequest, resumeHeaders: headersFor };
+  }
+
+  async close(): Promise<void> {
+    const deleteSession = ([id, revision]: [string, string]): Promise<Exchange> =>
+      this.http.send({
+        verb: 'DELETE',
+        url: this.url,
+        as: this.identity,
+        headers: { [VERSION_HEADER]: revision, [SESSION_HEADER]: id },
+        label: 'DELETE of our own session',
+        outlivesScan: true,
+        needsNoControl: true,
+        isHeld: true,
+        timeoutMs: CLEAN_UP_MS,
+      });
+    await Promise.all([...this.#givenIds].map(deleteSession));
+  }
+}
