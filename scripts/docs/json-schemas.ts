@@ -19,6 +19,12 @@ function matchReader({ zodSchema, jsonSchema }: { zodSchema: z.core.$ZodTypes; j
   // Unquoted, the check 2.4 is a number to an editor.
   if (jsonSchema.type === 'string' && jsonSchema.minLength === 1)
     Object.assign(jsonSchema, { type: ['string', 'number'] });
+  if (jsonSchema.title === 'variables') {
+    Object.assign(jsonSchema, { type: ['object', 'array', 'string'], items: { type: 'string' } });
+    jsonSchema.additionalProperties = {
+      anyOf: [{ type: ['number', 'boolean'] }, jsonSchema.additionalProperties as JsonSchema],
+    };
+  }
   if (jsonSchema.listOrItem && jsonSchema.items) {
     const { items } = jsonSchema as { items: JsonSchema };
     jsonSchema.anyOf = [{ type: 'array', items }, items];

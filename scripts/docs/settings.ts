@@ -40,6 +40,10 @@ ${table(
   [
     ['path', 'Relative to the file that names it. `~/` is the home folder.'],
     ['credential', '`{ env: VARIABLE }` or `{ file: PATH }`, never the value itself.'],
+    [
+      'variables',
+      'A list as `--env` takes them, such as `[API_KEY, MODE=test, APP_*]`. Or a map from each name to text, to a credential, or to nothing for passing it on.',
+    ],
     ['tool', '`{ name: echo, arguments: { text: hello } }`. The arguments are optional.'],
     ['jq filter', 'Such as `.request.id`.'],
     ['config filter', "A jq filter over the server's config, or `{ file: PATH, jq: FILTER }` for another file."],

@@ -2,13 +2,16 @@
 import type { Command } from 'commander';
 import { CHECKS } from '../../checks/index.ts';
 import type { Settings } from '../settings/schema.ts';
+import { splitVariable, VARIABLE_FORM, VARIABLE_NAME } from '../settings/server-environment.ts';
 import { type Fleet, type Inputs, loadTargets } from '../settings/targets.ts';
+import { UsageError } from '../usage-error.ts';
 import { commandAfterDashes } from './command-words.ts';
 import type { Context } from './context.ts';
-import { nonEmpty, seconds } from './option-values.ts';
+import { nonEmpty, repeated, seconds } from './option-values.ts';
 import { signIn } from './sign-in.ts';
 
 export interface ServerOptions extends Pick<Settings, 'url' | 'config' | 'timeout' | 'ca'> {
+  env?: string[];
   settings?: string;
   login?: boolean;
   launch?: boolean;
@@ -26,9 +29,17 @@ export function addServerOptions(command: Command): Command {
     .option('--settings <file>', "the scanner's own YAML (default: $TMAEGIS_SETTINGS)", nonEmpty)
     .option('--login', 'sign in with a browser; otherwise the token comes from $TMAEGIS_TOKEN')
     .option('--launch', 'allow starting a command that a file names')
+    .option('--env <name[=value]>', 'a variable for a started server, or a pattern such as APP_*; may repeat', repeated)
     .option('--timeout <seconds>', 'per request (default: 10)', seconds)
     .option('--ca <file>', 'a private CA, in PEM or DER', nonEmpty)
     .option('--allow-plaintext-token', 'send credentials over plain HTTP beyond loopback');
+}
+
+/** Not an option parser: its error would print the value, which may be a secret. */
+function variablesOf(written: string[] | undefined): Settings['env'] {
+  const entries = written?.map(splitVariable);
+  if (entries?.some(([name]) => !VARIABLE_NAME.test(name))) throw new UsageError(`--env takes ${VARIABLE_FORM}.`);
+  return entries && Object.fromEntries(entries);
 }
 
 /** Validates every input and signs in. `more` holds what the command's other options add. */
@@ -39,7 +50,8 @@ export async function loadFleet(
   more: Partial<Inputs> = {},
 ): Promise<Fleet> {
   const { url, config, timeout, ca, active = false, launch = false, allowPlaintextToken = false } = options;
-  const flags: Settings = { url, config, timeout, ca, command: commandAfterDashes(words, context.args), ...more.flags };
+  const [command, env] = [commandAfterDashes(words, context.args), variablesOf(options.env)];
+  const flags: Settings = { url, config, timeout, ca, command, env, ...more.flags };
   const fleet = await loadTargets(
     { ...more, flags, settingsFile: options.settings },
     { env: context.env, secrets: context.secrets, registry: CHECKS, active, launch, allowPlaintextToken },

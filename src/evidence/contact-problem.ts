@@ -8,7 +8,8 @@ import type { Target } from '../settings/target.ts';
 import { quote } from '../words.ts';
 import { payloadOf } from './identities.ts';
 
-const CHECK_COMMAND = 'Check that the command starts an MCP server on stdio, and pass any variable that it needs with --env.';
+const CHECK_COMMAND =
+  'Check that the command starts an MCP server on stdio, and pass any variable that it needs with --env.';
 
 /** Why a server served no request, and what the operator can do about it. */
 export function explainNoContact(exchange: Exchange, target: Target): string {

@@ -44,6 +44,7 @@ export class Flight {
 
   /** Gives the request its full time again, after `graceMs` in which no answer can come. */
   restartClock(graceMs = 0): void {
+    if (!this.exchange.isOpen) return;
     const { timeoutMs = this.wire.timeoutMs } = this.options;
     const message = `timed out after ${Math.round(graceMs + timeoutMs) / 1000} s`;
     clearTimeout(this.#timer);

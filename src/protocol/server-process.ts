@@ -25,7 +25,7 @@ export class ServerProcess {
   /** Says how it ended, once its output is read to the end. */
   readonly ended: Promise<string>;
 
-  constructor({ command, args, cwd, env = {} }: StdioEndpoint) {
+  constructor({ command, args, cwd, environment: env = {} }: StdioEndpoint) {
     this.child = spawn(command, args, { cwd, env, detached: !isWindows });
     const { child } = this;
     // Node makes no pipes when it has no descriptors for them. That is no failure of the server.

@@ -49,7 +49,6 @@ export async function readCredential(name: CredentialName, role: string, context
       const other = isUnexpanded(place) ? `without $, % or braces: { env: ${variableIn(place)} }` : 'not its value';
       throw new UsageError(`${role}: "env" takes the name of a variable, ${other}.`);
     }
-    context.secrets.variables.add(place);
   }
   const written = name.env === undefined ? (await readTextFile(place, `file for ${role}`)).text : context.env[place];
   if (written === undefined) throw new UsageError(`${place} is not set, but the settings name it for ${role}.`);

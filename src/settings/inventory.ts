@@ -5,6 +5,7 @@ import { withClientEntries } from './client-targets.ts';
 import { type Document, readDocument } from './document.ts';
 import { type Layer, mergeLayers } from './layers.ts';
 import { inventorySchema, type Settings } from './schema.ts';
+import { credentialVariablesIn } from './server-environment.ts';
 import { defaultName, type Endpoint, type Target } from './target.ts';
 import { namedEndpoint, type TargetLoader } from './target-loader.ts';
 import type { Fleet, Inputs } from './targets.ts';
@@ -42,7 +43,8 @@ function toEntry(layers: Layer[], line: number, taken: Set<string>): Entry {
   if (name === undefined) throw new UsageError('this server needs a name.');
   if (taken.has(name.toLowerCase())) throw new UsageError('an earlier server has the same name. Give each its own.');
   taken.add(name.toLowerCase());
-  if (/"env":"TMAEGIS_(?:OTHER_)?TOKEN"/.test(JSON.stringify(settings))) {
+  const variables = [...credentialVariablesIn(settings), ...Object.keys(settings.env ?? {})];
+  if (variables.some((variable) => /^TMAEGIS_(?:OTHER_)?TOKEN$/.test(variable))) {
     throw new UsageError(
       "TMAEGIS_TOKEN and TMAEGIS_OTHER_TOKEN never go to an inventory's servers. Name another variable.",
     );
@@ -68,6 +70,7 @@ export async function loadInventory(
     entries.push(await atLine(document, line, () => toEntry(layers, line, taken)));
   }
 
+  for (const { settings } of entries) loader.reserveCredentials(settings);
   // Only this shard's entries are loaded: a machine need not hold the credentials of the others.
   const targets: Target[] = [];
   for (const entry of entries.filter(({ name }) => !shard || shardOf(name, shard.total) === shard.index)) {

@@ -14,6 +14,7 @@ export interface Layer {
 
 /** Blocks that hold independent keys. Anything else, such as a credential or a tool, is replaced as a whole. */
 const BLOCKS = new Set([
+  'env',
   'headers',
   'tools',
   'declare',

@@ -14,6 +14,7 @@ import { validateLogFiles } from './log-files.ts';
 import { holdsVariable, variableIn } from './placeholders.ts';
 import type { Settings } from './schema.ts';
 import { Secrets } from './secrets.ts';
+import { credentialVariablesIn, serverEnvironment } from './server-environment.ts';
 import { defaultName, type Endpoint, isNamed, type Target } from './target.ts';
 
 export interface LoadOptions {
@@ -44,6 +45,11 @@ export class TargetLoader {
 
   constructor(private readonly options: LoadOptions) {}
 
+  /** Keeps the credentials that these settings name from every program that is started. */
+  reserveCredentials(settings: Settings): void {
+    for (const name of credentialVariablesIn(settings)) this.options.secrets.variables.add(name);
+  }
+
   /** `isTyped` says that the command stood on our own command line, which needs no `--launch`. */
   async load(layers: Layer[], isTyped = false): Promise<Target> {
     const { env, active, launch, allowPlaintextToken } = this.options;
@@ -57,6 +63,10 @@ export class TargetLoader {
     await validateDeployment(settings);
 
     const credentials = await readCredentials(settings, { env, secrets });
+    this.reserveCredentials(settings);
+    if (endpoint?.kind === 'stdio' && endpoint.mayLaunch) {
+      endpoint.environment = await serverEnvironment(settings.env, endpoint.env, { env, secrets });
+    }
     secrets.learn([config?.document.value, settings.url, settings.probe, settings.tools]);
     secrets.learn(endpoint?.kind === 'stdio' ? endpoint.args : endpoint?.url.href);
     secrets.shorten(settings.taskId ?? '');

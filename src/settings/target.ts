@@ -21,7 +21,10 @@ export interface StdioEndpoint {
   kind: 'stdio';
   command: string;
   args: string[];
+  /** What the server's config sets. */
   env?: Record<string, string>;
+  /** All that it gets when we start it. */
+  environment?: NodeJS.ProcessEnv;
   cwd?: string;
   /** False for a command found in a file, unless `--launch` allows it. */
   mayLaunch: boolean;

@@ -15,6 +15,7 @@ import {
   wholeNumber,
   withoutVariables,
 } from '../fields.ts';
+import { splitVariable, VARIABLE_FORM, VARIABLE_NAME } from '../server-environment.ts';
 import type { Area } from './area.ts';
 
 const headerName = z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, 'is not a valid header name.');
@@ -26,11 +27,33 @@ const headerValue = withoutVariables(
   },
 );
 
+const variableValue = z.preprocess(
+  (value) => (typeof value === 'number' || typeof value === 'boolean' ? String(value) : value),
+  withoutVariables(
+    z.union([z.string(), z.null(), credential], {
+      error: 'must be text, nothing, { env: VARIABLE } or { file: PATH }.',
+    }),
+    () => 'To pass a variable on, write its name alone, or NAME: { env: VARIABLE }.',
+  ),
+);
+const variables = z
+  .preprocess(
+    (value) => {
+      const items: unknown[] = [value].flat();
+      return items.every((item) => typeof item === 'string') ? Object.fromEntries(items.map(splitVariable)) : value;
+    },
+    z.record(z.string().regex(VARIABLE_NAME, `must be ${VARIABLE_FORM}.`), variableValue, {
+      error: ({ code }) => (code === 'invalid_type' ? `must be a map, or a list of ${VARIABLE_FORM}.` : undefined),
+    }),
+  )
+  .meta({ title: 'variables' });
+
 export const shared = {
   top: {
     name: text.describe("The server's name in reports, waivers, attestations and baselines."),
     url: httpUrl.describe('The HTTP endpoint.'),
     command: z.array(text).min(1).describe('A stdio server and its arguments. It starts only with `--launch`.'),
+    env: variables.describe('What a started server gets beyond the path, home, locale and temporary folder.'),
     config: path.describe("The server's own config."),
     token: credential.describe('The bearer token of the first identity.'),
     otherToken: credential.describe('The bearer token of a second, unrelated identity.'),
