@@ -6,7 +6,7 @@ import { Halt } from '../engine/verdict.ts';
 import type { Recording } from '../evidence/baseline-update.ts';
 import { recording } from '../evidence/recording.ts';
 import { ensureWritable, writeAtomically } from '../report/atomic-write.ts';
-import { refuseToOverwrite } from '../report/destinations.ts';
+import { isStdout, refuseToOverwrite } from '../report/destinations.ts';
 import { entriesOf } from '../settings/baseline.ts';
 import { type Document, parseDocument, readDocument } from '../settings/document.ts';
 import { isNamed, type Target } from '../settings/target.ts';
@@ -32,7 +32,8 @@ export const define: DefineCommand = (command, context) => {
     .optionsGroup('Output:')
     .option('-o, --output <file>', 'the baseline to create, or to update in place (default: stdout)', nonEmpty)
     .action(async (words: string[], options: BaselineOptions) => {
-      const { inventory, output } = options;
+      const { inventory } = options;
+      const output = options.output && !isStdout(options.output) ? options.output : undefined;
       if (inventory && words.length > 0) throw new UsageError('Name either an inventory or a command, not both.');
       entriesOf(await open(output));
       if (output) await ensureWritable(output);

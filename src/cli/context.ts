@@ -13,6 +13,8 @@ export interface Terminal {
   /** Progress and errors. */
   stderr: Output;
   interrupt: AbortSignal;
+  /** Rejects with an error that nothing caught. */
+  crash?: Promise<never>;
 }
 
 export interface Context extends Terminal {

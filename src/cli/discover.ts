@@ -1,7 +1,7 @@
 import { existsSync, realpathSync, statSync } from 'node:fs';
-import { writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
-import { ensureWritable } from '../report/atomic-write.ts';
+import { ensureWritable, neverOverwritten, writeNewFile } from '../report/atomic-write.ts';
+import { isStdout } from '../report/destinations.ts';
 import { type ClientConfig, readClientConfig } from '../settings/clients/config.ts';
 import { learnSecrets } from '../settings/clients/display.ts';
 import { describeFile, inventoryText } from '../settings/clients/inventory-text.ts';
@@ -29,9 +29,10 @@ async function discover(folders: string[], { output, home }: DiscoverOptions, co
   for (const folder of [...folders, ...(home ? [home] : [])]) {
     if (!existsSync(folder) || !statSync(folder).isDirectory()) throw new UsageError(`${folder} is not a folder.`);
   }
-  const isTaken = new UsageError(`${output} exists, and is never overwritten. Name another file with --output.`);
-  if (output !== '-' && existsSync(output)) throw isTaken;
-  if (output !== '-') await ensureWritable(output);
+  if (!isStdout(output)) {
+    if (existsSync(output)) throw neverOverwritten(output);
+    await ensureWritable(output);
+  }
 
   const homeFolder = home ?? (env.HOME || env.USERPROFILE || homedir());
   const places = [
@@ -51,13 +52,11 @@ async function discover(folders: string[], { output, home }: DiscoverOptions, co
   }
 
   const text = inventoryText(configs, problems, secrets);
-  if (output === '-') {
+  if (isStdout(output)) {
     context.stdout.write(text);
     return;
   }
-  await writeFile(output, text, { flag: 'wx' }).catch((error: NodeJS.ErrnoException) =>
-    Promise.reject(error.code === 'EEXIST' ? isTaken : error),
-  );
+  await writeNewFile(output, text);
   say(`Wrote ${output}. Review it, then run: tmaegis scan --inventory ${output} --include-manual`);
 }
 

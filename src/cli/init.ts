@@ -1,7 +1,7 @@
-import { writeFile } from 'node:fs/promises';
 import { dirname, isAbsolute, relative } from 'node:path';
 import { stringify } from 'yaml';
-import { ensureWritable } from '../report/atomic-write.ts';
+import { writeNewFile } from '../report/atomic-write.ts';
+import { isStdout } from '../report/destinations.ts';
 import { looksLikeKey, showUrl } from '../settings/addresses.ts';
 import type { Secrets } from '../settings/secrets.ts';
 import type { Endpoint } from '../settings/target.ts';
@@ -19,7 +19,7 @@ interface InitOptions {
   output: string;
 }
 
-export const define: DefineCommand = (command, { args, say, secrets }) => {
+export const define: DefineCommand = (command, { args, say, secrets, stdout }) => {
   command
     .usage('[options] [-- command args…]')
     .argument('[command...]', 'after --, a stdio server')
@@ -27,7 +27,7 @@ export const define: DefineCommand = (command, { args, say, secrets }) => {
     .option('--name <name>', "the server's name in reports", nonEmpty)
     .option('--config <file>', "the server's config", nonEmpty)
     .option('--audit-log <file>', "the server's audit log", nonEmpty)
-    .option('-o, --output <file>', 'the file to write; it must not exist', nonEmpty, 'tmaegis.yaml')
+    .option('-o, --output <file>', 'the file to create, or - for stdout', nonEmpty, 'tmaegis.yaml')
     .action(async (words: string[], options: InitOptions) => {
       const endpoint = namedEndpoint({ url: options.url, command: commandAfterDashes(words, args) }, false);
       if (!endpoint && !options.config) {
@@ -35,12 +35,15 @@ export const define: DefineCommand = (command, { args, say, secrets }) => {
       }
       if (/\.jsonc?$/i.test(options.output)) throw new UsageError('init writes YAML. Name a file that ends in .yaml.');
       const written = endpoint && !mayHoldCredential(endpoint, secrets) ? endpoint : undefined;
-      await writeNew(options.output, settingsText(written, endpoint?.kind === 'stdio', options));
+      const text = settingsText(written, endpoint?.kind === 'stdio', options);
+      if (isStdout(options.output)) stdout.write(text);
+      else await writeNewFile(options.output, text);
 
       const isStdio = endpoint?.kind === 'stdio';
       if (endpoint && !written) {
         say(`The ${isStdio ? 'command' : 'URL'} may hold a credential, so it was left out. Give it with each scan.`);
       }
+      if (isStdout(options.output)) return;
       const omitted = isStdio ? ' -- COMMAND' : ' --url URL';
       const rest = endpoint && !written ? omitted : isStdio ? ' --launch' : '';
       say(`Wrote ${options.output}. Next: tmaegis scan --settings ${options.output}${rest}`);
@@ -54,21 +57,14 @@ function mayHoldCredential(endpoint: Endpoint, secrets: Secrets): boolean {
   return secrets.redact(line) !== line || endpoint.args.some((word) => !word.includes('/') && looksLikeKey(word));
 }
 
-async function writeNew(path: string, text: string): Promise<void> {
-  await ensureWritable(path);
-  await writeFile(path, text, { flag: 'wx' }).catch((error: NodeJS.ErrnoException) => {
-    if (error.code !== 'EEXIST') throw error;
-    throw new UsageError(`${path} exists, and is never overwritten. Choose another file with -o.`);
-  });
-}
-
 function settingsText(endpoint: Endpoint | undefined, isStdio: boolean, options: InitOptions): string {
   const line = (key: string, value: unknown, example: string): string =>
     value === undefined
       ? `# ${key}: ${example}`
       : `${key}: ${stringify(value, { collectionStyle: 'flow', lineWidth: 0, blockQuote: false }).trimEnd()}`;
+  const folder = isStdout(options.output) ? '.' : dirname(options.output);
   const near = (path: string | undefined): string | undefined =>
-    path === undefined || isAbsolute(path) ? path : relative(dirname(options.output), path);
+    path === undefined || isAbsolute(path) ? path : relative(folder, path);
   const server = isStdio
     ? `# It starts only with --launch, from the folder in which the scan runs.
 ${line('command', endpoint?.kind === 'stdio' ? [endpoint.command, ...endpoint.args] : undefined, '[node, server.js]')}`

@@ -3,9 +3,14 @@ import { PRODUCT } from '../product.ts';
 
 const args = process.argv.slice(2);
 
-if (args.length === 1 && (args[0] === '--version' || args[0] === '-V')) {
-  process.stdout.write(`${PRODUCT.version}\n`);
-} else {
+/** A shortcut that loads nothing else. If stdout fails, the long way says why. */
+function printVersion(): Promise<boolean> {
+  const stdout = process.stdout.on('error', () => {});
+  return new Promise((resolve) => stdout.write(`${PRODUCT.version}\n`, (error) => resolve(!error)));
+}
+
+const wantsVersion = args.length === 1 && (args[0] === '--version' || args[0] === '-V');
+if (!wantsVersion || !(await printVersion())) {
   try {
     const { runInProcess } = await import('./process.ts');
     await runInProcess(args);

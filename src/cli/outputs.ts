@@ -1,13 +1,14 @@
 import type { Command } from 'commander';
-import { ensureWritable, writeAtomically } from '../report/atomic-write.ts';
-import { destinationsOf, refuseToOverwrite } from '../report/destinations.ts';
+import { print } from '../pipes.ts';
+import { ensureWritable, isStream, writeAtomically } from '../report/atomic-write.ts';
+import { type Destination, destinationsOf, refuseToOverwrite } from '../report/destinations.ts';
 import { FORMAT_NAMES, type Format, render } from '../report/formats.ts';
 import type { Report } from '../report/model.ts';
 import { wantsColor } from '../report/palette.ts';
 import { describeExit } from '../report/phrases.ts';
 import { columnsOf } from '../report/wrap.ts';
 import type { Target } from '../settings/target.ts';
-import type { Context, Output } from './context.ts';
+import type { Context } from './context.ts';
 import { oneOf, repeated } from './option-values.ts';
 
 export interface OutputOptions {
@@ -59,32 +60,34 @@ export async function prepareOutputs(
   );
   for (const { path } of files) await ensureWritable(path);
 
+  const isStreams = await Promise.all(files.map(({ path }) => isStream(path)));
+
   return async (report) => {
-    if (onStdout) {
-      const terminal = { env, quiet, columns: columnsOf(stdout), color: wantsColor(stdout, env) };
-      await print(await render(report, onStdout.format, terminal), stdout);
-    }
     // A scan finds some inputs only as it runs, such as rotated logs.
     const found = report.servers.flatMap((server) => server.inputs.map(({ path }) => path));
-    const written = await Promise.allSettled(
-      files.map(async ({ path, format }) => {
-        refuseToOverwrite([path], found);
-        await writeAtomically(
-          path,
-          await render(report, format, { env, quiet: false, columns: columnsOf({}), color: false }),
-        );
-        if (!quiet) context.say(`Wrote ${path}.`);
-      }),
-    );
-    // One full disk must not cost the other files.
-    for (const outcome of written) if (outcome.status === 'rejected') throw outcome.reason;
+    const write = async ({ path, format }: Required<Destination>): Promise<string> => {
+      refuseToOverwrite([path], found);
+      const plain = { env, quiet: false, columns: columnsOf({}), color: false };
+      await writeAtomically(path, await render(report, format, plain));
+      return path;
+    };
+    const show = async ({ format }: Destination): Promise<undefined> => {
+      const terminal = { env, quiet, columns: columnsOf(stdout), color: wantsColor(stdout, env) };
+      // `run` reports a failure of stdout, for every command.
+      await print(await render(report, format, terminal), stdout);
+    };
+    // Files on disk come first, since a reader can hold up the rest for ever. One that fails costs no other.
+    const outcomes = [
+      ...(await Promise.allSettled(files.filter((_, index) => !isStreams[index]).map(write))),
+      ...(await Promise.allSettled([
+        ...files.filter((_, index) => isStreams[index]).map(write),
+        ...(onStdout ? [show(onStdout)] : []),
+      ])),
+    ];
+    for (const outcome of outcomes) {
+      if (outcome.status === 'fulfilled' && outcome.value && !quiet) context.say(`Wrote ${outcome.value}.`);
+    }
+    for (const outcome of outcomes) if (outcome.status === 'rejected') throw outcome.reason;
     if (!onStdout && !quiet) context.say(describeExit(report));
   };
-}
-
-async function print(chunks: Iterable<string>, stream: Output): Promise<void> {
-  for (const chunk of chunks) {
-    const isReaderGone = await new Promise((resolve) => stream.write(chunk, resolve));
-    if (isReaderGone) return;
-  }
 }

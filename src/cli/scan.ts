@@ -37,6 +37,7 @@ async function scan(fleet: Fleet, selection: Selection, options: ScanOptions, co
       includeManual,
       active,
       strict,
+      isFleet: options.inventory !== undefined,
       interrupt: context.interrupt,
       trace: verbose ? context.say : undefined,
       onServerDone: progress?.onServerDone,

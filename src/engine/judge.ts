@@ -8,14 +8,21 @@ import { errored, Halt, judgePart, type Verdict } from './verdict.ts';
 
 const MAX_EVIDENCE_PER_ROW = 12;
 
-/** The reason why the whole check does not apply, if there is one. */
-export async function exemptionOf(check: Check, scan: Collector): Promise<Verdict | undefined> {
+/** A bad input ends the scan of a single server. In a fleet it must not cost the others their report. */
+export function verdictOnFailure(error: unknown, isFleet: boolean): Verdict {
+  if (!(error instanceof UsageError)) return errored(`The scanner failed here: ${messageOf(error)}.`);
+  if (!isFleet) throw error;
+  return errored(error.message);
+}
+
+/** What settles the whole check, if anything does: the reason why it does not apply, or a bad input. */
+export async function exemptionOf(check: Check, scan: Collector, isFleet = false): Promise<Verdict | undefined> {
   for (const condition of check.applies ?? []) {
     await scan.settle([condition]);
     const outcome = scan.outcomeOf(condition);
     if (!outcome.isFailed) continue;
     const { error } = outcome;
-    if (error instanceof UsageError) throw error;
+    if (error instanceof UsageError) return verdictOnFailure(error, isFleet);
     // Anything else leaves the question open, and each row then stands on its own evidence.
     if (error instanceof Halt && error.verdict.status === 'not-applicable') return error.verdict;
   }
@@ -33,6 +40,7 @@ export function judgeCheck(
   check: Check,
   scan: Collector,
   exemption?: Verdict,
+  isFleet = false,
 ): { rows: AssertionResult[]; cleared: string[] } {
   const rows: AssertionResult[] = [];
   const cleared: string[] = [];
@@ -45,8 +53,7 @@ export function judgeCheck(
         cleared.push(id);
       }
     } catch (error) {
-      if (error instanceof UsageError) throw error;
-      rows.push(toResult(id, assertion, check, errored(`The scanner failed here: ${messageOf(error)}.`)));
+      rows.push(toResult(id, assertion, check, verdictOnFailure(error, isFleet)));
     }
   }
   return { rows, cleared };

@@ -5,12 +5,11 @@ import type { GateOptions, Report, ServerReport } from '../report/model.ts';
 import type { Target } from '../settings/target.ts';
 import type { Fleet } from '../settings/targets.ts';
 import { printable } from '../words.ts';
-import type { CollectorOptions } from './collector.ts';
 import { applyGate } from './gate.ts';
-import { scanServer } from './scan-server.ts';
+import { type ServerOptions, scanServer } from './scan-server.ts';
 import type { Selection, SelectionOptions } from './selection.ts';
 
-export interface FleetOptions extends CollectorOptions, Omit<GateOptions, 'required'>, SelectionOptions {
+export interface FleetOptions extends ServerOptions, Omit<GateOptions, 'required'>, SelectionOptions {
   active: boolean;
   concurrency: number;
   /** Servers at once on one host, whatever their ports. */
@@ -28,7 +27,7 @@ export async function scanFleet(fleet: Fleet, selection: Selection, options: Fle
   const startedAt = new Date().toISOString();
   const inTurn = pLimit(options.concurrency);
   const byHost = new Map<string, LimitFunction>();
-  // A bad input found midway ends the whole scan, and the other servers' sessions must still be closed.
+  // Outside a fleet, a bad input found midway ends the scan, and the other servers' sessions must still be closed.
   const failure = new AbortController();
   const interrupt = AbortSignal.any([options.interrupt, failure.signal]);
   setMaxListeners(0, interrupt);

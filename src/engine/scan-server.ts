@@ -4,26 +4,35 @@ import { withoutSnapshotPass } from './approval.ts';
 import { attest } from './attestations.ts';
 import type { Check } from './check.ts';
 import { Collector, type CollectorOptions } from './collector.ts';
-import { contextOf, exemptionOf, judgeCheck } from './judge.ts';
+import { contextOf, exemptionOf, judgeCheck, verdictOnFailure } from './judge.ts';
 import { planFor } from './plan.ts';
 import { redactServer } from './redaction.ts';
 import { rollUp } from './roll-up.ts';
 import type { Verdict } from './verdict.ts';
 import { applyWaivers } from './waivers.ts';
 
+export interface ServerOptions extends CollectorOptions {
+  /** The servers come from an inventory, so whatever goes wrong with one is an `error` of that one alone. */
+  isFleet?: boolean;
+}
+
 /** One server, from its evidence to its redacted results. */
 export async function scanServer(
   target: Target,
   checks: readonly Check[],
-  options: CollectorOptions,
+  options: ServerOptions,
 ): Promise<ServerReport> {
   const scan = new Collector(target, options);
+  const { isFleet = false } = options;
   let results: CheckResult[];
   try {
     await scan.settle(planFor(checks).phases.start);
-    const exemptions = await Promise.all(checks.map((check) => startUnlessExempt(check, scan)));
+    const exemptions = await Promise.all(checks.map((check) => startUnlessExempt(check, scan, isFleet)));
     await scan.run(planFor(checks.filter((_, index) => !exemptions[index])));
-    results = checks.map((check, index) => resultOf(check, scan, exemptions[index]));
+    results = checks.map((check, index) => resultOf(check, scan, exemptions[index], isFleet));
+  } catch (error) {
+    if (!isFleet) throw error;
+    results = checks.map((check) => resultOf(check, scan, verdictOnFailure(error, isFleet), isFleet));
   } finally {
     await scan.end();
   }
@@ -45,14 +54,14 @@ export async function scanServer(
 }
 
 /** No check's probes wait until it is known whether another check applies: on stdio, that can cost a process. */
-async function startUnlessExempt(check: Check, scan: Collector): Promise<Verdict | undefined> {
-  const exemption = await exemptionOf(check, scan);
+async function startUnlessExempt(check: Check, scan: Collector, isFleet: boolean): Promise<Verdict | undefined> {
+  const exemption = await exemptionOf(check, scan, isFleet);
   if (!exemption) void scan.settle(planFor([check]).phases.probe);
   return exemption;
 }
 
-function resultOf(check: Check, scan: Collector, exemption: Verdict | undefined): CheckResult {
-  const { rows, cleared } = judgeCheck(check, scan, exemption);
+function resultOf(check: Check, scan: Collector, exemption: Verdict | undefined, isFleet: boolean): CheckResult {
+  const { rows, cleared } = judgeCheck(check, scan, exemption, isFleet);
   const assertions = rows.map((row) => attest(check.id, withoutSnapshotPass(check, row, scan.target), scan));
   const { id, ruleId, title, level, severity, manual, description, remediation, reference, tags, steps } = check;
   const status = rollUp(assertions, manual);

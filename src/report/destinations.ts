@@ -1,7 +1,8 @@
 /** Which format goes where, from `-f` and `-o`. */
-import { realpathSync, statSync } from 'node:fs';
-import { basename, dirname, join, resolve } from 'node:path';
+import { statSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { UsageError } from '../usage-error.ts';
+import { realPathOf } from './atomic-write.ts';
 import { FORMAT_NAMES, FORMATS, type Format } from './formats.ts';
 
 export interface Destination {
@@ -10,9 +11,13 @@ export interface Destination {
   path?: string;
 }
 
-const STDOUT = ['-', '/dev/stdout'];
 /** Files of several formats go by these, such as SARIF in `results.json`. */
 const LOOSE_EXTENSION = /\.(?:json|txt|xml)$/i;
+
+/** In every command that has `-o`. */
+export function isStdout(path: string): boolean {
+  return ['-', '/dev/stdout'].includes(path);
+}
 
 function formatByExtension(path: string): Format | undefined {
   const name = path.toLowerCase().replace(/\.sarif\.json$/, '.sarif');
@@ -35,7 +40,7 @@ function formatOfFile(path: string, asked: Format | undefined): Format {
       `-f ${asked} does not fit ${path}. For ${asked} on stdout and ${implied} in the file, use -o ${implied}=${path}.`,
     );
   }
-  const format = asked ?? implied ?? (STDOUT.includes(path) ? 'text' : undefined);
+  const format = asked ?? implied ?? (isStdout(path) ? 'text' : undefined);
   if (format) return format;
   throw new UsageError(
     `-o ${path}: the extension names no format. Use -o FORMAT=${path}, with one of ${FORMAT_NAMES.join(', ')}.`,
@@ -48,8 +53,8 @@ export function destinationsOf(asked: Format | undefined, outputs: readonly stri
   const isForFile = asked !== undefined && parsed.filter(({ format }) => !format).length === 1;
   const destinations = parsed.map(
     ({ format, path }): Destination => ({
-      format: format ?? formatOfFile(path, isForFile || STDOUT.includes(path) ? asked : undefined),
-      path: STDOUT.includes(path) ? undefined : path,
+      format: format ?? formatOfFile(path, isForFile || isStdout(path) ? asked : undefined),
+      path: isStdout(path) ? undefined : path,
     }),
   );
   if (!isForFile && destinations.every(({ path }) => path)) destinations.push({ format: asked ?? 'text' });
@@ -64,7 +69,7 @@ export function destinationsOf(asked: Format | undefined, outputs: readonly stri
 function identityOf(path: string): string {
   try {
     const found = statSync(path, { bigint: true, throwIfNoEntry: false });
-    return found?.isFile() ? `${found.dev}:${found.ino}` : join(realpathSync(dirname(path)), basename(path));
+    return found?.isFile() ? `${found.dev}:${found.ino}` : realPathOf(path);
   } catch {
     return resolve(path);
   }

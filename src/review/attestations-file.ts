@@ -4,7 +4,7 @@ import { applyEdits, modify } from 'jsonc-parser';
 import { isMap, isSeq, parseDocument as parseYaml, stringify } from 'yaml';
 import type { Check } from '../engine/check.ts';
 import { dig, isText } from '../json.ts';
-import { writeAtomically } from '../report/atomic-write.ts';
+import { updateFile } from '../report/locked-update.ts';
 import type { InputFile } from '../report/model.ts';
 import { type AttestationEntry, readAttestations } from '../settings/attestations.ts';
 import { type Document, isJson, looseKey, parseDocument, readDocument } from '../settings/document.ts';
@@ -39,18 +39,22 @@ export async function useAttestations(path: string, targets: Target[], registry:
   }
 }
 
-/** The file is read afresh, so an edit made during the review is kept. */
+/** The file is read afresh, so an edit made during the review is kept, and so are the answers of another review. */
 export async function appendAttestation(
   path: string,
   entry: AttestationEntry,
   registry: readonly Check[],
+  interrupt?: AbortSignal,
 ): Promise<void> {
-  const document = await read(path);
-  readAttestations(document, registry);
-  const text = withEntry(document, entry);
-  // Whatever the layout, never replace a valid file with one that a scan would refuse.
-  readAttestations(parseDocument({ ...document, text }), registry);
-  await writeAtomically(path, text);
+  const change = async (): Promise<{ text: string }> => {
+    const document = await read(path);
+    readAttestations(document, registry);
+    const text = withEntry(document, entry);
+    // Whatever the layout, never replace a valid file with one that a scan would refuse.
+    readAttestations(parseDocument({ ...document, text }), registry);
+    return { text };
+  };
+  await updateFile(path, change, interrupt);
 }
 
 function withEntry(document: Document, entry: AttestationEntry): string {

@@ -82,7 +82,7 @@ export class Review {
       }
       return outcome();
     } catch (error) {
-      if (!(error instanceof Interrupted)) throw error;
+      if (!(error instanceof Interrupted) && !this.context.interrupt.aborted) throw error;
       return { ...outcome(), exitCode: 130, exitReason: 'The review was interrupted.' };
     } finally {
       this.#sumUp();
@@ -156,7 +156,7 @@ export class Review {
     const redact = (text: string): string => target.secrets.redact(text);
     const signature = { by: redact(this.#signer), date: today(), expires: this.#expires, note: redact(note) };
     const entry = { check, assertion: row.id, server: redact(target.name), answer, ...signature, digest: row.digest };
-    await appendAttestation(fileOf(target), entry, this.registry);
+    await appendAttestation(fileOf(target), entry, this.registry, this.context.interrupt);
     this.#saved.push(fileOf(target));
   }
 

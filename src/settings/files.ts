@@ -1,11 +1,10 @@
 import { createHash } from 'node:crypto';
-import { createReadStream } from 'node:fs';
 import { isAbsolute, relative, resolve } from 'node:path';
-import { getSystemErrorMap } from 'node:util';
 import { rethrowIfOutOfDescriptors } from '../descriptors.ts';
+import { chunksOf } from '../pipes.ts';
 import type { InputFile } from '../report/model.ts';
+import { causeOf } from '../system-error.ts';
 import { UsageError } from '../usage-error.ts';
-import { messageOf } from '../words.ts';
 
 export const MAX_FILE_MIB = 8;
 
@@ -22,20 +21,25 @@ export function tidyPath(path: string): string {
 /** A file-system error as a message that names the file and its role, such as "settings file". */
 export function cannotRead(path: string, role: string, error: unknown): UsageError {
   rethrowIfOutOfDescriptors(error);
-  const { code, errno = 0 } = error as NodeJS.ErrnoException;
+  const { code } = error as NodeJS.ErrnoException;
   if (code === 'ENOENT') return new UsageError(`missing ${path} (the ${role}). Check the path.`);
-  const cause = getSystemErrorMap().get(errno)?.[1] ?? messageOf(error);
-  return UsageError.at(path, undefined, `cannot read the ${role}: ${cause}.`);
+  return UsageError.at(path, undefined, `cannot read the ${role}: ${causeOf(error)}.`);
 }
 
 export async function readBytes(path: string, role: string, limitMib = MAX_FILE_MIB): Promise<Buffer> {
-  const limit = limitMib * 2 ** 20;
-  const chunks: Buffer[] = await createReadStream(path, { end: limit })
-    .toArray()
-    .catch((error: unknown) => Promise.reject(cannotRead(path, role, error)));
-  const bytes = Buffer.concat(chunks);
-  if (bytes.length > limit) throw UsageError.at(path, undefined, `the ${role} is over the limit of ${limitMib} MiB.`);
-  return bytes;
+  const chunks: Buffer[] = [];
+  let room = limitMib * 2 ** 20;
+  try {
+    for await (const chunk of chunksOf(path)) {
+      chunks.push(chunk);
+      room -= chunk.length;
+      if (room < 0) break;
+    }
+  } catch (error) {
+    throw cannotRead(path, role, error);
+  }
+  if (room < 0) throw UsageError.at(path, undefined, `the ${role} is over the limit of ${limitMib} MiB.`);
+  return Buffer.concat(chunks);
 }
 
 export async function readTextFile(path: string, role: string, limitMib = MAX_FILE_MIB): Promise<TextFile> {

@@ -1,6 +1,7 @@
-import { createReadStream, readSync, type Stats } from 'node:fs';
+import { readSync, type Stats } from 'node:fs';
 import { type FileHandle, open, stat } from 'node:fs/promises';
 import { setImmediate } from 'node:timers/promises';
+import { chunksOf } from '../../pipes.ts';
 import { tidyPath } from '../../settings/files.ts';
 
 const CHUNK_BYTES = 2 ** 16;
@@ -102,7 +103,7 @@ export class LogFile {
 
   /** The bytes of each generation, as far as the last `refresh` saw them. */
   contents(): AsyncIterable<Chunk>[] {
-    if (this.isPipe) return [labelled(createReadStream(this.path), false)];
+    if (this.isPipe) return [labelled(chunksOf(this.path), false)];
     return this.generations.map(async function* ({ handle, freshFrom, size }) {
       yield* labelled(readRange(handle, 0, freshFrom), false);
       yield* labelled(readRange(handle, freshFrom, size), true);
