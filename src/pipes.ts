@@ -2,10 +2,11 @@
  * Pipes, whose other end may never open, write or read. `node:fs` waits for it in a thread that neither a signal nor
  * `process.exit` can stop, so they are opened without blocking and handed to the event loop.
  */
-import { constants, createReadStream, openSync, statSync } from 'node:fs';
+import { constants, createReadStream, openSync, type Stats, statSync } from 'node:fs';
 import { Socket } from 'node:net';
 import { addAbortSignal, PassThrough, pipeline, type Readable, type Writable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { isatty, ReadStream as TerminalInput } from 'node:tty';
 import { Interrupted, processInterrupt } from './interrupted.ts';
 
 const PATIENCE_AFTER_INTERRUPT_MS = 1000;
@@ -15,16 +16,21 @@ const WAIT_FOR_READER_MS = 20;
 export async function* chunksOf(path: string): AsyncGenerator<Buffer> {
   const found = statSync(path);
   if (found.isFile()) return yield* createReadStream(path);
-  // Elsewhere, the event loop is not told when a named pipe ends.
-  const source: Readable =
-    found.isFIFO() && process.platform === 'linux'
-      ? new Socket({ fd: openSync(path, constants.O_RDONLY | constants.O_NONBLOCK), writable: false })
-      : createReadStream(path);
   // An error reaches the loop that reads the last stream.
   yield* addAbortSignal(
     processInterrupt.signal,
-    pipeline(source, new PassThrough(), () => {}),
+    pipeline(openForReading(path, found), new PassThrough(), () => {}),
   );
+}
+
+function openForReading(path: string, found: Stats): Readable {
+  // Elsewhere, the event loop is not told when a named pipe ends.
+  if (found.isFIFO() && process.platform === 'linux') {
+    return new Socket({ fd: openSync(path, constants.O_RDONLY | constants.O_NONBLOCK), writable: false });
+  }
+  if (!found.isCharacterDevice()) return createReadStream(path);
+  const fd = openSync(path, constants.O_RDONLY);
+  return isatty(fd) ? new TerminalInput(fd) : createReadStream(path, { fd });
 }
 
 /** Waits for a reader, as the shell's `>` does. */

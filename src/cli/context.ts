@@ -7,7 +7,7 @@ export type Output = Writable & { isTTY?: boolean; columns?: number };
 /** The outside world, so that tests can run a command without a process. */
 export interface Terminal {
   env: NodeJS.ProcessEnv;
-  stdin: Readable & { isTTY?: boolean };
+  stdin: Readable & { isTTY?: boolean; setRawMode?(isRaw: boolean): unknown };
   /** Reports. */
   stdout: Output;
   /** Progress and errors. */

@@ -1,3 +1,4 @@
+import { PassThrough } from 'node:stream';
 import * as clack from '@clack/prompts';
 import type { Context } from '../cli/context.ts';
 import { Interrupted } from '../interrupted.ts';
@@ -13,12 +14,18 @@ interface TextQuestion {
   check?: (answer: string) => string | undefined;
 }
 
-/** Questions at the terminal, on stderr, so that stdout holds the report alone. Ctrl-C throws `Interrupted`. */
+/**
+ * Questions at the terminal, on stderr, so that stdout holds the report alone. Ctrl-C or a closed terminal
+ * throws `Interrupted`.
+ */
 export class Prompts {
+  readonly #closed = new AbortController();
+
   constructor(private readonly context: Context) {
     if (!context.stdin.isTTY || !context.stderr.isTTY) {
       throw new UsageError('--interactive needs a terminal. Without one, give the answers with --attestations.');
     }
+    for (const event of ['end', 'error']) context.stdin.on(event, () => this.#closed.abort());
   }
 
   show(draw: (page: Page) => void): void {
@@ -51,7 +58,14 @@ export class Prompts {
 
   async #ask(prompt: (streams: clack.CommonOptions) => Promise<string | symbol>): Promise<string> {
     const { stdin, stderr, interrupt } = this.context;
-    const answer = await prompt({ input: stdin, output: stderr, signal: interrupt });
+    const signal = AbortSignal.any([interrupt, this.#closed.signal]);
+    // The prompt would rethrow the errors of a closed terminal where nothing can catch them.
+    const input = Object.assign(new PassThrough(), {
+      isTTY: true,
+      setRawMode: (isRaw: boolean) => stdin.setRawMode?.(isRaw),
+    });
+    const answer = await prompt({ input: stdin.pipe(input, { end: false }), output: stderr, signal });
+    stdin.unpipe(input);
     if (typeof answer === 'symbol') throw new Interrupted();
     return answer;
   }
