@@ -23,7 +23,8 @@ export function loadJq(): Promise<Jq> {
 }
 
 async function create(): Promise<Jq> {
-  const engine = await (await import('jq-wasm/inline')).loadJq();
+  const { loadJq: loadEngine } = await import('jq-wasm/inline');
+  let engine = await loadEngine();
   // An endless filter blocks the thread, and only a script's timeout can stop that.
   const script = new Script('call()');
   const context = createContext({});
@@ -34,8 +35,8 @@ async function create(): Promise<Jq> {
       context.call = () => engine.raw(json, filter, ['-c', '--']);
       output = script.runInContext(context, { timeout: JQ_SECONDS * 1000 }) as typeof output;
     } catch {
-      // The instance is ruined now.
-      loading = undefined;
+      // The instance is ruined now, and the other servers of a fleet go on using this object.
+      void loadEngine().then((fresh) => (engine = fresh));
       throw new FilterError(`it ran out of memory or did not end within ${JQ_SECONDS} s`);
     }
     // jq exits 0 after an error in any input but the last, so only stderr tells.
