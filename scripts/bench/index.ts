@@ -4,12 +4,14 @@ import { benchFleet } from './fleet.ts';
 import { benchLogs } from './logs.ts';
 import type { Figure } from './measure.ts';
 import { benchOneServer, benchStartUp } from './one-server.ts';
+import { benchReports } from './reports.ts';
 
 const BENCHMARKS: Record<string, () => Promise<Figure[]>> = {
   start: benchStartUp,
   scan: benchOneServer,
   fleet: benchFleet,
   logs: benchLogs,
+  reports: benchReports,
 };
 
 // Mapping the stack of each error that the SDK server throws would slow it, and only when it is probed.

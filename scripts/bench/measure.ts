@@ -8,6 +8,8 @@ import { join, resolve } from 'node:path';
 export const TMAEGIS = resolve(import.meta.dirname, '../../bin/tmaegis.js');
 export const scratch = mkdtempSync(join(tmpdir(), 'tmaegis-bench-'));
 process.on('exit', () => rmSync(scratch, { recursive: true, force: true }));
+// A signal would otherwise skip that, and leave gigabytes behind.
+for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => process.exit(130));
 
 export interface Job {
   /** Arguments of `node`. */

@@ -1,25 +1,38 @@
-import { compareReports } from '../report/comparison.ts';
+import { print } from '../pipes.ts';
+import { type Comparison, compareReports, withoutEvidence } from '../report/comparison.ts';
+import { inChunks } from '../report/formats.ts';
+import { jsonPieces, LazyList } from '../report/json.ts';
 import { wantsColor } from '../report/palette.ts';
-import { readSavedReport } from '../report/saved.ts';
+import { ReportReader } from '../report/saved/index.ts';
 import { renderComparison } from '../report/text/comparison.ts';
 import { columnsOf } from '../report/wrap.ts';
 import type { DefineCommand } from './context.ts';
 import { nonEmpty, oneOf } from './option-values.ts';
 
-export const define: DefineCommand = (command, { stdout, env, exitWith }) => {
+function comparisonAsJson(comparison: Comparison): Iterable<string> {
+  return jsonPieces({
+    ...comparison,
+    new: new LazyList(comparison.new),
+    noLongerExamined: new LazyList(comparison.noLongerExamined),
+    fixed: new LazyList(comparison.fixed),
+  });
+}
+
+export const define: DefineCommand = (command, { stdout, env, interrupt, exitWith }) => {
   command
     .argument('<old>', 'the earlier JSON report', nonEmpty)
     .argument('<new>', 'the later one', nonEmpty)
     .option('-f, --format <format>', 'text or json', oneOf('text', 'json'), 'text')
     .action(async (oldPath: string, newPath: string, { format }: { format: string }) => {
-      const { report: older } = await readSavedReport(oldPath);
-      const { report: newer } = await readSavedReport(newPath);
+      const reader = new ReportReader(interrupt, withoutEvidence);
+      const { report: older } = await reader.read(oldPath);
+      const { report: newer } = await reader.read(newPath);
       const comparison = compareReports(older, newer);
-      stdout.write(
+      const pieces =
         format === 'json'
-          ? `${JSON.stringify(comparison, null, 2)}\n`
-          : renderComparison(comparison, older, newer, { columns: columnsOf(stdout), color: wantsColor(stdout, env) }),
-      );
+          ? comparisonAsJson(comparison)
+          : renderComparison(comparison, older, newer, { columns: columnsOf(stdout), color: wantsColor(stdout, env) });
+      await print(inChunks(pieces), stdout);
       exitWith(comparison.exitCode);
     });
 };

@@ -1,7 +1,7 @@
 import { mergeReports } from '../report/merge.ts';
 import { type GateOptions, SEVERITIES } from '../report/model.ts';
 import type { Group } from '../report/overview.ts';
-import { readSavedReport, type SavedReport } from '../report/saved.ts';
+import { ReportReader, type SavedReport } from '../report/saved/index.ts';
 import type { DefineCommand } from './context.ts';
 import { oneOf, repeated } from './option-values.ts';
 import { addOutputOptions, type OutputOptions, prepareOutputs } from './outputs.ts';
@@ -15,8 +15,9 @@ export const define: DefineCommand = (command, context) => {
     .option('--no-strict', 'do not fail on it, although the scan did');
   addOutputOptions(command).action(async (paths: Group<string>, options: OutputOptions & Partial<GateOptions>) => {
     const writeReport = await prepareOutputs(options, context, paths);
-    const saved: Group<SavedReport> = [await readSavedReport(paths[0])];
-    for (const path of paths.slice(1)) saved.push(await readSavedReport(path));
+    const reader = new ReportReader(context.interrupt);
+    const saved: Group<SavedReport> = [await reader.read(paths[0])];
+    for (const path of paths.slice(1)) saved.push(await reader.read(path));
     const report = mergeReports(saved, options);
     await writeReport(report);
     context.exitWith(report.exitCode);

@@ -24,16 +24,20 @@ export interface Comparison {
   exitReason: string;
 }
 
-type Kind = 'new' | 'noLongerExamined' | 'fixed' | 'unchanged';
+type ChangeKind = 'new' | 'noLongerExamined' | 'fixed';
+type Kind = ChangeKind | 'unchanged';
 
 /** One check of one server in one report; either may be absent. */
 interface Side {
   server?: ServerReport;
   result?: CheckResult;
+  assertions: Map<string, AssertionResult>;
 }
 
-function rowOf({ result }: Side, id: string): AssertionResult | undefined {
-  return result?.assertions.find((row) => row.id === id);
+function sideOf(server: ServerReport | undefined, check: string): Side {
+  const result = server?.results.find(({ id }) => id === check);
+  // Of two with one id, the first stands.
+  return { server, result, assertions: new Map(result?.assertions.toReversed().map((item) => [item.id, item])) };
 }
 
 function whyAbsent({ server, result }: Side): string {
@@ -42,7 +46,7 @@ function whyAbsent({ server, result }: Side): string {
 }
 
 function classify(id: string, before: Side, after: Side): [Kind, message: string] | undefined {
-  const [was, is] = [rowOf(before, id), rowOf(after, id)];
+  const [was, is] = [before.assertions.get(id), after.assertions.get(id)];
   const wasFinding = was?.status === 'non-compliant';
   if (is?.status === 'non-compliant') {
     if (!wasFinding) return ['new', is.message];
@@ -73,33 +77,44 @@ function* changesOf(older: ServerReport | undefined, newer: ServerReport | undef
   const results = [newer, older].flatMap((own) => own?.results ?? []);
   for (const versions of groupBy(results, ({ id }) => id)) {
     const [{ id: check, severity }] = versions;
-    const narrow = (own?: ServerReport): Side => ({ server: own, result: own?.results.find(({ id }) => id === check) });
-    const [before, after] = [narrow(older), narrow(newer)];
+    const [before, after] = [sideOf(older, check), sideOf(newer, check)];
     for (const assertion of new Set(versions.flatMap(({ assertions }) => assertions.map(({ id }) => id)))) {
       const [kind, message] = classify(assertion, before, after) ?? [];
       if (kind === undefined || message === undefined) continue;
-      const [was, is] = [rowOf(before, assertion), rowOf(after, assertion)];
-      const statuses = { before: was?.status ?? 'absent', after: is?.status ?? 'absent' } as const;
-      yield [kind, { server, check, assertion, severity, ...statuses, message, waiver: is?.waiver }];
+      const [was, is] = [before.assertions.get(assertion), after.assertions.get(assertion)];
+      const [from, to] = [was?.status ?? 'absent', is?.status ?? 'absent'] as const;
+      yield [kind, { server, check, assertion, severity, before: from, after: to, message, waiver: is?.waiver }];
     }
   }
 }
 
+/** Evidence is most of what sets one server apart from another, and no comparison reads it. */
+export function withoutEvidence(server: ServerReport): ServerReport {
+  const results = server.results.map((result) => ({
+    ...result,
+    evidence: undefined,
+    assertions: result.assertions.map((assertion) => ({ ...assertion, evidence: [] })),
+  }));
+  return { ...server, results };
+}
+
 export function compareReports(older: Report, newer: Report): Comparison {
-  const changes: Record<Kind, Change[]> = { new: [], noLongerExamined: [], fixed: [], unchanged: [] };
+  const changes: Record<ChangeKind, Change[]> = { new: [], noLongerExamined: [], fixed: [] };
+  let unchanged = 0;
   for (const [was, is] of pairServers(older, newer)) {
     for (const [kind, change] of changesOf(was, is)) {
-      changes[kind].push(change);
+      if (kind === 'unchanged') unchanged += 1;
+      else changes[kind].push(change);
     }
   }
-  const unwaived = (kind: Kind): number => changes[kind].filter(({ waiver }) => !waiver).length;
+  const unwaived = (kind: ChangeKind): number => changes[kind].filter(({ waiver }) => !waiver).length;
   const reasons = [
     unwaived('new') > 0 && count(unwaived('new'), 'new finding'),
     unwaived('noLongerExamined') > 0 && `${count(unwaived('noLongerExamined'), 'assertion')} no longer examined`,
   ].filter((reason) => reason !== false);
   return {
     ...changes,
-    unchanged: changes.unchanged.length,
+    unchanged,
     exitCode: reasons.length > 0 ? 1 : 0,
     exitReason: reasons.length > 0 ? `${reasons.join(' and ')}.` : 'Nothing got worse that is not waived.',
   };

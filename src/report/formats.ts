@@ -1,6 +1,8 @@
 import type { Report } from './model.ts';
 import type { TextOptions } from './text/index.ts';
 
+const CHUNK_LENGTH = 2 ** 16;
+
 interface RenderOptions extends TextOptions {
   env: NodeJS.ProcessEnv;
 }
@@ -24,5 +26,17 @@ export const FORMAT_NAMES = Object.keys(FORMATS) as Format[];
 export async function render(report: Report, format: Format, options: RenderOptions): Promise<Iterable<string>> {
   const renderer: Render = await FORMATS[format].load();
   const output = renderer(report, options);
-  return typeof output === 'string' ? [output] : output;
+  return typeof output === 'string' ? [output] : inChunks(output);
+}
+
+/** A write for each small piece would cost more than making it. */
+export function* inChunks(pieces: Iterable<string>): Iterable<string> {
+  let chunk = '';
+  for (const piece of pieces) {
+    chunk += piece;
+    if (chunk.length < CHUNK_LENGTH) continue;
+    yield chunk;
+    chunk = '';
+  }
+  if (chunk !== '') yield chunk;
 }

@@ -12,6 +12,7 @@ import {
   namesOf,
   nextInputs,
   notesOf,
+  openIn,
   rowIdsOf,
   type Sighting,
   signedFor,
@@ -159,7 +160,7 @@ class Summarizer {
   #notExamined(): string[] {
     const next = nextInputs(this.#checks).map((gain) => item(gain.input, describeGain(gain)));
     const rows = this.#checks
-      .map((check) => [check.rule.id, rowIdsOf(check.open).join(', '), describeNeeds(check)])
+      .map((check) => [check.rule.id, rowIdsOf(openIn(check)).join(', '), describeNeeds(check)])
       .filter(([, open]) => open !== '');
     return [
       ...(next.length > 0 ? ['These inputs would decide the most:', next.join('\n')] : []),

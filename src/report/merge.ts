@@ -5,7 +5,7 @@ import { UsageError } from '../usage-error.ts';
 import { listSome } from '../words.ts';
 import type { GateOptions, Report } from './model.ts';
 import type { Group } from './overview.ts';
-import type { SavedReport } from './saved.ts';
+import type { SavedReport } from './saved/index.ts';
 
 function requireSame([first, ...others]: Group<SavedReport>, read: (report: Report) => unknown, problem: string): void {
   const odd = others.find(({ report }) => canonicalJson(read(report)) !== canonicalJson(read(first.report)));

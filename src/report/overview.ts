@@ -8,7 +8,7 @@ import {
   type ServerReport,
   type Summary,
 } from './model.ts';
-import { compareIds, isWaived, sectionOf, summarize } from './results.ts';
+import { compareIds, isWaived, notExaminedOf, sectionOf, summarize } from './results.ts';
 
 export const WORST_FIRST = ['non-compliant', 'error', 'undecided', 'manual', 'compliant', 'not-applicable'] as const;
 
@@ -24,8 +24,8 @@ export interface CheckOverview {
   outcomes: Outcome[];
   summary: Summary;
   worst: CheckStatus;
-  /** The rows that were not examined. */
-  open: Sighting[];
+  /** How many assertions were not examined. */
+  open: number;
 }
 
 export interface Sighting extends Outcome {
@@ -55,7 +55,7 @@ export function byCheck(servers: readonly ServerReport[]): CheckOverview[] {
   return groupBy(all, ({ result }) => result.id)
     .map((outcomes) => {
       const summary = summarize(outcomes.map(({ result }) => result));
-      const open = sightingsOf([{ outcomes }], ({ status }) => status === 'undecided');
+      const open = outcomes.reduce((sum, { result }) => sum + notExaminedOf(result).length, 0);
       return { rule: outcomes[0].result, outcomes, summary, worst: worstOf(summary), open };
     })
     .sort((a, b) => compareIds(a.rule.id, b.rule.id));
@@ -96,10 +96,10 @@ export function byServer(servers: readonly ServerReport[]): { server: ServerRepo
 }
 
 export function sightingsOf(
-  checks: readonly Pick<CheckOverview, 'outcomes'>[],
+  checks: readonly CheckOverview[],
   isWanted: (row: AssertionResult) => unknown = () => true,
 ): Sighting[] {
-  // Plain loops: a large fleet has a quarter of a million rows.
+  // Plain loops: a large fleet has over a million assertions.
   const sightings: Sighting[] = [];
   for (const { outcomes } of checks) {
     for (const { server, result } of outcomes) {
@@ -107,6 +107,11 @@ export function sightingsOf(
     }
   }
   return sightings;
+}
+
+/** The assertions that were not examined. They are most of a fleet's, so they are listed for one check at a time. */
+export function openIn(check: CheckOverview): Sighting[] {
+  return sightingsOf([check], ({ status }) => status === 'undecided');
 }
 
 /** Sightings that say the same, whichever server they are about. Findings that nothing waives come first. */
@@ -168,22 +173,31 @@ export function isFleet({ servers, shard, unfinished }: Report): boolean {
 
 /** A Manual recommendation that a person still has to look into. */
 export function needsReview(check: CheckOverview): boolean {
-  return check.rule.manual && (check.summary.manual > 0 || check.open.length > 0);
+  return check.rule.manual && (check.summary.manual > 0 || check.open > 0);
 }
 
 // An option, a variable or a key. Other rows wait for something that no input supplies, such as a clearer answer.
 const NAMES_AN_INPUT = /(?:^|\s)--[a-z]|^TMAEGIS_|in the (?:settings|baseline)$/;
 const MAX_NEXT_INPUTS = 4;
 
+interface Gain {
+  input: string;
+  checks: number;
+  rows: number;
+}
+
 /** The few inputs for which the most checks wait. */
-export function nextInputs(checks: readonly CheckOverview[]): { input: string; checks: number; rows: number }[] {
-  const waiting = sightingsOf(checks, ({ decidedBy, waiver }) => decidedBy && !waiver);
-  return groupBy(waiting, ({ row }) => row.decidedBy ?? '')
-    .map((own) => ({
-      input: own[0].row.decidedBy ?? '',
-      checks: new Set(own.map(({ result }) => result.id)).size,
-      rows: own.length,
-    }))
+export function nextInputs(checks: readonly CheckOverview[]): Gain[] {
+  const gains = new Map<string, Gain>();
+  for (const check of checks) {
+    const waiting = sightingsOf([check], ({ decidedBy, waiver }) => decidedBy && !waiver);
+    for (const own of groupBy(waiting, ({ row }) => row.decidedBy ?? '')) {
+      const input = own[0].row.decidedBy ?? '';
+      const before = gains.get(input) ?? { checks: 0, rows: 0 };
+      gains.set(input, { input, checks: before.checks + 1, rows: before.rows + own.length });
+    }
+  }
+  return [...gains.values()]
     .filter(({ input }) => NAMES_AN_INPUT.test(input))
     .sort((a, b) => b.checks - a.checks || b.rows - a.rows)
     .slice(0, MAX_NEXT_INPUTS);

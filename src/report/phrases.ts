@@ -11,7 +11,7 @@ import type {
   Summary,
   WaiverRecord,
 } from './model.ts';
-import { type CheckOverview, groupBy, isFleet, type Sighting, WORST_FIRST } from './overview.ts';
+import { type CheckOverview, groupBy, isFleet, openIn, type Sighting, WORST_FIRST } from './overview.ts';
 import { allResults, isWaived, notExaminedOf } from './results.ts';
 
 export function placeOf({ file, line }: Evidence): string | undefined {
@@ -58,8 +58,9 @@ const KEY_IN_FILE = /^(?:(--[\w-]+) and )?([\w.]+)( in the \w+)$/;
 
 /** What a check's open rows wait for, its core rows first: "--baseline; --active; token, tools.safe in the settings". */
 export function describeNeeds(check: CheckOverview): string {
-  const core = check.open.filter(({ row }) => row.core);
-  const inputs = new Set([...core, ...check.open].map(({ row }) => row.decidedBy));
+  const open = openIn(check);
+  const core = open.filter(({ row }) => row.core);
+  const inputs = new Set([...core, ...open].map(({ row }) => row.decidedBy));
   const parts = [...inputs]
     .filter((input) => input !== undefined)
     .flatMap((input) => {

@@ -1,6 +1,7 @@
 /** SARIF 2.1.0 for code scanning, where every result opens an alert. So only unwaived findings are results. */
 import { createHash } from 'node:crypto';
 import { clip, listSome } from '../words.ts';
+import { jsonPieces, LazyList } from './json.ts';
 import type { CheckResult, Report, ServerReport, Severity } from './model.ts';
 import {
   byCheck,
@@ -9,6 +10,7 @@ import {
   isFleet,
   namesOf,
   notesOf,
+  openIn,
   type Sighting,
   sightingsOf,
   signedFor,
@@ -26,7 +28,7 @@ const RATINGS: Record<Severity, { level: string; score: string }> = {
 /** The inputs that stand for a server as a whole, best first. */
 const ANCHOR_ROLES = ['server config', 'inventory', 'settings file', 'client config', 'manifest'];
 
-export function renderSarif(report: Report, { env }: { env: NodeJS.ProcessEnv }): string {
+export function renderSarif(report: Report, { env }: { env: NodeJS.ProcessEnv }): Iterable<string> {
   const checks = byCheck(report.servers);
   const repository = findRepository(env);
   const findings = sightingsOf(checks, ({ status, waiver }) => status === 'non-compliant' && !waiver);
@@ -40,13 +42,13 @@ export function renderSarif(report: Report, { env }: { env: NodeJS.ProcessEnv })
         exitCodeDescription: report.exitReason,
         startTimeUtc: new Date(report.startedAt).toISOString(),
         endTimeUtc: new Date(report.finishedAt).toISOString(),
-        toolExecutionNotifications: notificationsOf(report, checks),
+        toolExecutionNotifications: new LazyList(notificationsOf(report, checks)),
       },
     ],
-    results: findings.map((finding) => toResult(finding, report, repository)),
+    results: new LazyList(findings, (finding) => toResult(finding, report, repository)),
     properties: { benchmark: report.benchmark, summary: report.summary, leftOut: report.selection.leftOut },
   };
-  return `${JSON.stringify({ $schema: SCHEMA, version: '2.1.0', runs: [run] }, null, 2)}\n`;
+  return jsonPieces({ $schema: SCHEMA, version: '2.1.0', runs: [run] });
 }
 
 /** Even in plain text, SARIF reads `[text](target)` as a link and `{0}` as a placeholder. GitHub also reads markup. */
@@ -109,27 +111,23 @@ function anchorOf({ server, row }: Sighting, repository: Repository): { path: st
 }
 
 /** All that a reader should know and that must open no alert. */
-function notificationsOf({ servers, unfinished }: Report, checks: CheckOverview[]): object[] {
+function* notificationsOf({ servers, unfinished }: Report, checks: CheckOverview[]): Iterable<object> {
   const on = (items: readonly { server: ServerReport }[]): string => `on ${listSome(namesOf(items))}`;
-  const texts = {
-    error: [
-      ...servers.flatMap(({ name, problem }) => (problem ? [`No request was served by ${name}: ${problem}`] : [])),
-      ...errorsByCause(checks).map(
-        (same) => `Error in ${listSome(rowNames(same))} ${on(same)}: ${same[0].row.message}`,
-      ),
-      ...(unfinished ? [`Not scanned: ${listSome(unfinished)}.`] : []),
-    ],
-    warning: notesOf(servers).map((same) => `Note ${on(same)}: ${same[0].note}`),
-    note: [
-      ...[...signedFor(checks, 'waiver'), ...signedFor(checks, 'attestation')].map(
-        (same) => `${rowNames(same).join(', ')} ${on(same)}. ${describeSignatures(same[0].row).join(' ')}`,
-      ),
-      ...checks.flatMap((check) => {
-        const open = check.open;
-        if (open.length === 0) return [];
-        return `Not examined: ${rowNames(open).join(', ')} ${on(open)}. Needs ${describeNeeds(check)}.`;
-      }),
-    ],
-  };
-  return Object.entries(texts).flatMap(([level, own]) => own.map((text) => ({ level, message: message(text) })));
+  const say = (level: string, text: string): object => ({ level, message: message(text) });
+  for (const { name, problem } of servers) {
+    if (problem) yield say('error', `No request was served by ${name}: ${problem}`);
+  }
+  for (const same of errorsByCause(checks)) {
+    yield say('error', `Error in ${listSome(rowNames(same))} ${on(same)}: ${same[0].row.message}`);
+  }
+  if (unfinished) yield say('error', `Not scanned: ${listSome(unfinished)}.`);
+  for (const same of notesOf(servers)) yield say('warning', `Note ${on(same)}: ${same[0].note}`);
+  for (const same of [...signedFor(checks, 'waiver'), ...signedFor(checks, 'attestation')]) {
+    yield say('note', `${rowNames(same).join(', ')} ${on(same)}. ${describeSignatures(same[0].row).join(' ')}`);
+  }
+  for (const check of checks) {
+    const open = openIn(check);
+    if (open.length === 0) continue;
+    yield say('note', `Not examined: ${rowNames(open).join(', ')} ${on(open)}. Needs ${describeNeeds(check)}.`);
+  }
 }

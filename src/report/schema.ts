@@ -69,7 +69,7 @@ const result = z.object({
   cleared: z.array(slug).optional().describe('Assertions that appear only with a breach, were examined and had none.'),
 });
 
-const server = z.object({
+export const serverSchema = z.object({
   name: line,
   endpoint: line.nullable(),
   transport: z.enum(['streamable-http', 'http+sse', 'stdio']).nullable(),
@@ -109,7 +109,7 @@ export const reportSchema = z.object({
     .refine(({ index, total }) => index <= total, 'its index is above its total.')
     .optional(),
   unfinished: z.array(line).optional().describe('After an interrupt: the servers whose scan did not finish.'),
-  servers: z.array(server),
+  servers: z.array(serverSchema),
   summary: z.record(status, z.int().nonnegative()).describe('Results by status, over all servers.'),
   exitCode: z.literal([0, 1, 3, 130]),
   exitReason: line,

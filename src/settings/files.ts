@@ -43,7 +43,10 @@ export async function readBytes(path: string, role: string, limitMib = MAX_FILE_
 }
 
 export async function readTextFile(path: string, role: string, limitMib = MAX_FILE_MIB): Promise<TextFile> {
-  const bytes = await readBytes(path, role, limitMib);
+  return textFileOf(await readBytes(path, role, limitMib), path, role);
+}
+
+export function textFileOf(bytes: Buffer, path: string, role: string): TextFile {
   try {
     const text = new TextDecoder('utf-8', { fatal: true }).decode(bytes);
     return { role, path: tidyPath(path), sha256: createHash('sha256').update(bytes).digest('hex'), text };

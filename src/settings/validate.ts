@@ -24,17 +24,33 @@ export function resolveNearDocument(path: string): string {
   return tidyPath(resolve(folderOfDocument, path.replace(/^~(?=[/\\])/, homedir())));
 }
 
+interface Checked extends Pick<Document, 'path' | 'value'> {
+  lineOf(path: JsonPath): number | undefined;
+}
+
+interface Options {
+  /** Where the value stands in its file, if it is only a part. */
+  root?: JsonPath;
+  /** Stop at the first value of the wrong kind. A list of every mistake in a large file would exhaust memory. */
+  stopsEarly?: boolean;
+}
+
 /** The document's value as the schema reads it, or a usage error with file, line and cause. It quotes no value. */
-export function validate<Schema extends z.ZodType>(document: Document, schema: Schema): z.output<Schema> {
+export function validate<Schema extends z.ZodType>(
+  document: Checked,
+  schema: Schema,
+  { root = [], stopsEarly = false }: Options = {},
+): z.output<Schema> {
   folderOfDocument = dirname(document.path);
-  const outcome = schema.safeParse(withoutSchemaLink(document.value ?? {}), { error: explain });
+  const context = { error: explain, abortEarly: stopsEarly };
+  const outcome = schema.safeParse(withoutSchemaLink(document.value ?? {}), context);
   if (outcome.success) return outcome.data;
   const problems = outcome.error.issues.flatMap(nearestBranch).slice(0, MAX_PROBLEMS_SHOWN);
   const lines = problems.map((issue) => {
-    const path = issue.path as JsonPath;
+    const path = [...root, ...(issue.path as JsonPath)];
     const line = document.lineOf(issue.code === 'unrecognized_keys' ? [...path, ...issue.keys.slice(0, 1)] : path);
     const place = path.length > 0 ? `${z.core.toDotPath(path)}: ` : '';
-    return `${document.path}:${line}: ${place}${issue.message}`;
+    return UsageError.at(document.path, line, place + issue.message).message;
   });
   throw new UsageError(lines.join('\n'));
 }

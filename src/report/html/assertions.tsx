@@ -4,6 +4,7 @@ import type { Evidence } from '../model.ts';
 import { alike, type Group, groupBy, namesOf, type Sighting } from '../overview.ts';
 import { describeSignatures, placeOf } from '../phrases.ts';
 import { Badge, Facts, ServerNames } from './parts.tsx';
+import { Each } from './pieces.tsx';
 
 /** In a fleet: how many servers' evidence stands under one observation, and how many kinds of pass are spelled out. */
 const MAX_WITNESSES = 3;
@@ -76,9 +77,7 @@ export function Assertions({ sightings, fleet }: { sightings: Sighting[]; fleet:
         const others = namesOf(versions.slice(limit).flat());
         return (
           <>
-            {versions.slice(0, limit).map((same) => (
-              <Observation same={same} fleet={fleet} />
-            ))}
+            <Each of={versions.slice(0, limit)} show={(same) => <Observation same={same} fleet={fleet} />} />
             {others.length > 0 && (
               <div class={`assertion ${status}`}>
                 <code>{id}</code> is also {status} on <ServerNames names={others} total={fleet ?? 1} />

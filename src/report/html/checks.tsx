@@ -8,6 +8,7 @@ import { sectionOf, statusLabel } from '../results.ts';
 import { joinCommands } from '../wrap.ts';
 import { Assertions, EvidenceList, type FleetSize } from './assertions.tsx';
 import { anchorOf, Badge, Facts, Prose, Section } from './parts.tsx';
+import { Each } from './pieces.tsx';
 
 interface CheckProps {
   check: CheckOverview;
@@ -129,9 +130,7 @@ export function Checks({ checks, fleet }: { checks: CheckOverview[]; fleet: Flee
       {groups.map((group) => (
         <div class="group">
           <h3>{group.title}</h3>
-          {group.checks.map((check) => (
-            <Check check={check} fleet={fleet} />
-          ))}
+          <Each of={group.checks} show={(check) => <Check check={check} fleet={fleet} />} />
         </div>
       ))}
     </Section>

@@ -8,6 +8,7 @@ import {
   namesOf,
   nextInputs,
   notesOf,
+  openIn,
   rowIdsOf,
   type Sighting,
   signedFor,
@@ -33,8 +34,8 @@ export function Exceptions({ report, checks }: { report: Report; checks: CheckOv
     return { ...about(same, same[0].result.id), Answer: answer, Note: note, By: by, ...dates };
   };
   const open = checks
-    .filter((check) => check.open.length > 0)
-    .map((check) => ({ ...about(check.open, check.rule.id), Needs: describeNeeds(check) }));
+    .filter((check) => check.open > 0)
+    .map((check) => ({ ...about(openIn(check), check.rule.id), Needs: describeNeeds(check) }));
   const notes = notesOf(report.servers).map((same) => ({ Note: same[0].note, Servers: serversOf(same) }));
   const next = nextInputs(checks).map((gain) => (
     <div>

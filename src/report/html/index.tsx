@@ -1,13 +1,13 @@
 /** One self-contained page. It has no script and loads nothing, and its policy keeps it so. */
 import { createHash } from 'node:crypto';
 import type { VNode } from 'preact';
-import { renderToString } from 'preact-render-to-string';
 import { count } from '../../words.ts';
 import type { Report } from '../model.ts';
 import { byCheck, isFleet } from '../overview.ts';
 import { Checks } from './checks.tsx';
 import { Exceptions } from './exceptions.tsx';
 import { Matrix } from './matrix.tsx';
+import { htmlPieces } from './pieces.tsx';
 import { Scope, showTime } from './scope.tsx';
 import { STYLES } from './styles.ts';
 import { Chart, Verdict } from './summary.tsx';
@@ -64,6 +64,8 @@ function Page({ report }: { report: Report }): VNode {
   );
 }
 
-export function renderHtml(report: Report): string {
-  return `<!doctype html>\n${renderToString(<Page report={report} />)}\n`;
+export function* renderHtml(report: Report): Iterable<string> {
+  yield '<!doctype html>\n';
+  yield* htmlPieces(<Page report={report} />);
+  yield '\n';
 }

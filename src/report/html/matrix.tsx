@@ -4,6 +4,7 @@ import type { CheckResult, ServerReport } from '../model.ts';
 import { byServer, type CheckOverview, WORST_FIRST } from '../overview.ts';
 import { isWaived } from '../results.ts';
 import { anchorOf, Section, SYMBOLS } from './parts.tsx';
+import { Each } from './pieces.tsx';
 
 const WAIVED = 'W';
 
@@ -32,14 +33,17 @@ export function Matrix({ servers, checks }: { servers: ServerReport[]; checks: C
             </tr>
           </thead>
           <tbody>
-            {byServer(servers).map(({ server, summary }) => (
-              <tr class={summary['non-compliant'] + summary.error === 0 ? 'untroubled' : undefined}>
-                <th scope="row">{server.name}</th>
-                {checks.map(({ rule }) => (
-                  <Cell result={server.results.find(({ id }) => id === rule.id)} />
-                ))}
-              </tr>
-            ))}
+            <Each
+              of={byServer(servers)}
+              show={({ server, summary }) => (
+                <tr class={summary['non-compliant'] + summary.error === 0 ? 'untroubled' : undefined}>
+                  <th scope="row">{server.name}</th>
+                  {checks.map(({ rule }) => (
+                    <Cell result={server.results.find(({ id }) => id === rule.id)} />
+                  ))}
+                </tr>
+              )}
+            />
           </tbody>
         </table>
       </div>

@@ -2,6 +2,7 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { count } from '../../words.ts';
 import type { CheckStatus } from '../model.ts';
+import { Each } from './pieces.tsx';
 
 const MAX_NAMES_INLINE = 6;
 
@@ -65,13 +66,16 @@ export function Table({ rows }: { rows: Record<string, ComponentChildren>[] }): 
         </tr>
       </thead>
       <tbody>
-        {rows.map((row) => (
-          <tr>
-            {titles.map((title) => (
-              <td data-title={title}>{row[title]}</td>
-            ))}
-          </tr>
-        ))}
+        <Each
+          of={rows}
+          show={(row) => (
+            <tr>
+              {titles.map((title) => (
+                <td data-title={title}>{row[title]}</td>
+              ))}
+            </tr>
+          )}
+        />
       </tbody>
     </table>
   );

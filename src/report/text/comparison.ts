@@ -15,9 +15,14 @@ function describeScan(report: Report): string {
   )}, at ${report.startedAt}`;
 }
 
-export function renderComparison(comparison: Comparison, older: Report, newer: Report, options: PageOptions): string {
+export function* renderComparison(
+  comparison: Comparison,
+  older: Report,
+  newer: Report,
+  options: PageOptions,
+): Iterable<string> {
   const page = new Page(options);
-  const show = (title: string, changes: Change[], paint: Paint): void => {
+  function* show(title: string, changes: Change[], paint: Paint): Iterable<string> {
     if (changes.length > 0) page.heading(title, paint);
     // A server that went down loses all its rows for one reason, and a fleet may share one finding.
     const causes = groupBy(changes, ({ before, after, message, waiver }) =>
@@ -36,14 +41,15 @@ export function renderComparison(comparison: Comparison, older: Report, newer: R
         page.field('Status', `${before} → ${after}`);
         page.field('Now', message);
         page.field('Waived', waiver && describeWaiver(waiver));
+        yield page.flush();
       }
     }
-  };
+  }
   page.field('Old', describeScan(older));
   page.field('New', describeScan(newer));
-  show('New findings', comparison.new, page.paint['non-compliant']);
-  show('No longer examined', comparison.noLongerExamined, page.paint.undecided);
-  show('Fixed', comparison.fixed, page.paint.compliant);
+  yield* show('New findings', comparison.new, page.paint['non-compliant']);
+  yield* show('No longer examined', comparison.noLongerExamined, page.paint.undecided);
+  yield* show('Fixed', comparison.fixed, page.paint.compliant);
 
   const { fixed, noLongerExamined, unchanged } = comparison;
   page.heading('Summary');
@@ -53,5 +59,5 @@ export function renderComparison(comparison: Comparison, older: Report, newer: R
     `${comparison.new.length} new, ${fixed.length} fixed, ${noLongerExamined.length} no longer examined, ${unchanged} still failing.`,
   );
   page.field('Gate', describeExit(comparison), page.paint.strong);
-  return page.toString();
+  yield page.flush();
 }

@@ -11,6 +11,7 @@ import {
   namesOf,
   needsReview,
   notesOf,
+  openIn,
   rowIdsOf,
   type Sighting,
   signedFor,
@@ -99,14 +100,14 @@ export class Details {
 
   notExamined(): void {
     const { page } = this;
-    const open = this.checks.filter((check) => check.open.length > 0);
+    const open = this.checks.filter((check) => check.open > 0);
     if (open.length === 0) return;
     page.heading('Not examined', page.paint.undecided);
     page.gap();
-    const isShort = open.reduce((sum, check) => sum + check.open.length, 0) <= MAX_OPEN_ROWS_EXPLAINED;
+    const isShort = open.reduce((sum, check) => sum + check.open, 0) <= MAX_OPEN_ROWS_EXPLAINED;
     for (const check of open) {
       const isExplained = !this.#isFleet && (isShort || this.report.gate.required.includes(check.rule.id));
-      page.field(check.rule.id, isExplained ? explain(check.open) : `Needs ${describeNeeds(check)}`);
+      page.field(check.rule.id, isExplained ? explain(openIn(check)) : `Needs ${describeNeeds(check)}`);
     }
     if (!isShort && !this.#isFleet) page.field('', 'Name a check in --check to see the reasons.', page.paint.faint);
   }

@@ -17,7 +17,8 @@ const MAX_NAMES_SHOWN = 8;
 export class Page {
   readonly columns: number;
   readonly paint: Palette;
-  readonly #lines: string[] = [];
+  #lines: string[] = [];
+  #isAfterText = false;
 
   constructor({ columns, color }: PageOptions) {
     this.columns = columns;
@@ -25,11 +26,14 @@ export class Page {
   }
 
   add(lines: readonly string[]): void {
-    for (const line of lines) this.#lines.push(line);
+    for (const line of lines) {
+      this.#lines.push(line);
+      this.#isAfterText = line !== '';
+    }
   }
 
   gap(): void {
-    if (this.#lines.at(-1)) this.#lines.push('');
+    if (this.#isAfterText) this.add(['']);
   }
 
   /** Our own words. */
@@ -59,8 +63,16 @@ export class Page {
     this.field(names.length === 1 ? 'Server' : 'Servers', listSome(names, MAX_NAMES_SHOWN));
   }
 
+  /** The lines so far, which the page then forgets. */
+  flush(): string {
+    const text = this.toString();
+    this.#lines = [];
+    return text;
+  }
+
   toString(): string {
+    const text = this.#lines.map((line) => `${line}\n`).join('');
     // In a saved report even a title or a step may have been edited.
-    return `${this.#lines.join('\n').replace(/^( *):(?=:)/gm, '$1\\:')}\n`;
+    return text.replace(/^( *):(?=:)/gm, '$1\\:');
   }
 }
