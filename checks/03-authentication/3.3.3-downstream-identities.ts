@@ -1,5 +1,4 @@
 import {
-  allOf,
   core,
   count,
   defineCheck,
@@ -24,7 +23,8 @@ import { list, nameOfItem } from '../../src/evidence/lists.ts';
 import { manifests, workloads } from '../../src/evidence/manifests.ts';
 import type { Baseline } from '../../src/settings/baseline.ts';
 import { today } from '../../src/settings/dates.ts';
-import { identityValuesIn, isExcepted, isSameServer, judgeWorkloads, sharing } from './3.3.3-sharing.ts';
+import { judgeReuse } from './3.3.3-reuse.ts';
+import { isExcepted, judgeWorkloads, sharing } from './3.3.3-sharing.ts';
 
 function exceptionFlaws({
   reason,
@@ -112,29 +112,7 @@ export default defineCheck({
     'no-reused-secret': core({
       expects: 'No key, client id or service account is written for two servers without an exception.',
       needs: { clients, config: optional(serverConfig), baseline: optional(baselineFile) },
-      judge({ clients: { entry, peers }, config, baseline }) {
-        const own = identityValuesIn([entry?.raw, config?.document.value]);
-        const others = peers
-          .filter((peer) => !isSameServer(entry, peer))
-          .map((peer) => ({ peer, values: identityValuesIn(peer.raw) }));
-        const compared = others.filter(({ values }) => values.length > 0);
-        const place = entry?.evidence ?? config?.cite([], "the server's config");
-        if (!place || own.length === 0 || compared.length === 0) {
-          return undecided(
-            'The files do not show an identity of this server beside one of another.',
-            INPUT.attestation,
-          );
-        }
-        const reuses = compared.flatMap(({ peer, values }) =>
-          own
-            .filter(({ name, value }) => values.some((other) => other.value === value) && !isExcepted(baseline, name))
-            .map(({ name }) =>
-              fail(`The server ${quote(peer.name)} has the same value as this one's ${name}.`, place, peer),
-            ),
-        );
-        const distinct = `Its values differ from those of ${count(compared.length, 'other server')}, but by exception.`;
-        return allOf([...reuses, pass(distinct, place, ...compared.map(({ peer }) => peer))]);
-      },
+      judge: ({ clients: view, config, baseline }) => judgeReuse(view, config, baseline),
     }),
     'no-shared-workload-identity': supporting({
       expects: 'No two servers run under one service account or receive one stored secret without an exception.',

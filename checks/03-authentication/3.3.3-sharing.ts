@@ -1,12 +1,11 @@
-/** Where the baseline, the configs and the manifests show one identity in two places. */
+/** Where the baseline and the manifests show one identity in two places. */
+
 import { fail, INPUT, judgeEach, listSome, pass, source, undecided, type Verdict } from '../../src/check.ts';
 import { approved, baselineFile } from '../../src/evidence/baseline.ts';
-import { isCalled, type Workload } from '../../src/evidence/manifests.ts';
+import { namesOf, type Workload } from '../../src/evidence/manifests.ts';
+import { indexBy, oncePer } from '../../src/lookup.ts';
 import type { Evidence } from '../../src/report/model.ts';
-import { leavesOf, pairsIn, secretsInLeaf } from '../../src/secrets/find.ts';
-import { isPlaceholder, isReference, wordsOf } from '../../src/secrets/literals.ts';
-import type { Baseline } from '../../src/settings/baseline.ts';
-import type { ClientEntry } from '../../src/settings/clients/config.ts';
+import type { Baseline, BaselineEntry } from '../../src/settings/baseline.ts';
 
 const same = (a: string, b: string): boolean => a.toLowerCase() === b.toLowerCase();
 
@@ -18,6 +17,10 @@ export function isExcepted(baseline: Baseline | undefined, identity: string): bo
   );
 }
 
+const usersAmong = oncePer((entries: readonly BaselineEntry[]) =>
+  indexBy(entries, ({ downstream = [] }) => downstream.map(({ identity }) => identity.toLowerCase())),
+);
+
 /** Each identity of this server that more than one tool or server uses, and who uses it. */
 export const sharing = source({
   needs: { inventory: approved('downstream'), baseline: baselineFile },
@@ -26,32 +29,26 @@ export const sharing = source({
     return identities
       .map((identity) => {
         const tools = inventory.value.filter((use) => same(use.identity, identity)).flatMap((use) => use.tools);
-        const servers = baseline
-          .others()
-          .filter(({ downstream }) => downstream?.some((use) => same(use.identity, identity)));
+        const servers = usersAmong(baseline.entries)(identity.toLowerCase()).filter(
+          (entry) => entry !== baseline.entry,
+        );
         return { identity, users: [...new Set(tools), ...servers.map(({ name }) => `the server ${name}`)] };
       })
       .filter(({ users }) => users.length > 1);
   },
 });
 
-/** The values that say who a server is downstream. They are compared in memory, so no digest of one is ever shown. */
-export function identityValuesIn(block: unknown): { name: string; value: string }[] {
-  return leavesOf(block).flatMap((leaf) => [
-    ...secretsInLeaf(leaf)
-      .filter(({ certainty }) => certainty === 'confirmed')
-      .map(({ name, rule, value }) => ({ name: name ?? rule, value })),
-    ...pairsIn(leaf).filter(
-      ({ name, value }) =>
-        /(?:client id|service account)$/.test(wordsOf(name).join(' ')) && !isReference(value) && !isPlaceholder(value),
-    ),
-  ]);
+function heldBy({ identity, secretReferences }: Workload): { value: string; evidence: Evidence }[] {
+  return [...(identity ? [identity] : []), ...secretReferences];
 }
 
-/** One server listed in two clients or projects is not two servers. */
-export function isSameServer(a: ClientEntry | undefined, b: ClientEntry): boolean {
-  return a !== undefined && (same(a.key, b.key) || String(a.words ?? a.url) === String(b.words ?? b.url));
-}
+const runningAmong = oncePer((all: Workload[]) => {
+  const running = all.filter(({ kind }) => kind !== 'dockerfile');
+  const holdersOf = indexBy(running, (workload) => heldBy(workload).map(({ value }) => value));
+  return { names: new Set(running.map(({ name }) => name)), holdersOf };
+});
+
+const byName = oncePer((entries: readonly BaselineEntry[]) => indexBy(entries, ({ name }) => [name]));
 
 export function judgeWorkloads(
   own: Workload[],
@@ -59,22 +56,19 @@ export function judgeWorkloads(
   baseline: Baseline | undefined,
   isUsedDownstream: boolean,
 ): Verdict {
-  const running = all.filter(({ kind }) => kind !== 'dockerfile');
-  const heldBy = ({ identity, secretReferences }: Workload): { value: string; evidence: Evidence }[] => [
-    ...(identity ? [identity] : []),
-    ...secretReferences,
-  ];
-  if (new Set(running.map(({ name }) => name)).size < 2 || own.flatMap(heldBy).length === 0) {
+  const { names, holdersOf } = runningAmong(all);
+  const isOtherServer = (workload: Workload): boolean =>
+    baseline !== undefined && byName(baseline.entries)(...namesOf(workload)).some((entry) => entry !== baseline.entry);
+  if (names.size < 2 || own.flatMap(heldBy).length === 0) {
     return undecided(
       "The manifests do not show this server's identity beside another server's.",
       `${INPUT.manifest} for each server`,
     );
   }
   return judgeEach(own, (workload) => {
-    const neighbours = running.filter(({ name }) => name !== workload.name);
-    const others = neighbours.flatMap(heldBy);
+    const isNeighbour = ({ name }: Workload): boolean => name !== workload.name;
     const shared = heldBy(workload).filter(
-      ({ value }) => others.some((other) => other.value === value) && !isExcepted(baseline, value),
+      ({ value }) => holdersOf(value).some(isNeighbour) && !isExcepted(baseline, value),
     );
     if (shared.length === 0)
       return pass(
@@ -84,9 +78,9 @@ export function judgeWorkloads(
       );
     const message = `${workload.label} shares ${listSome([...new Set(shared.map(({ value }) => value))])} with another workload`;
     // A server and its database hold the same password.
-    const ofServers = neighbours.filter((other) => baseline?.others().some(({ name }) => isCalled(other, name)));
     const breaches = shared.filter(
-      (held) => held === workload.identity || ofServers.flatMap(heldBy).some(({ value }) => value === held.value),
+      (held) =>
+        held === workload.identity || holdersOf(held.value).some((other) => isNeighbour(other) && isOtherServer(other)),
     );
     if (breaches.length === 0)
       return undecided(`${message}, which is no server of the baseline.`, INPUT.attestation, ...shared);

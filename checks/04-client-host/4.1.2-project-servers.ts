@@ -12,10 +12,12 @@ import {
   pass,
   source,
   undecided,
+  type Verdict,
 } from '../../src/check.ts';
 import { clients } from '../../src/evidence/client-configs.ts';
 import { hostInScope } from '../../src/evidence/declarations.ts';
 import { signedOff } from '../../src/evidence/simple-rows.ts';
+import { oncePer } from '../../src/lookup.ts';
 import { projectOf, type Scope } from '../../src/settings/clients/catalog.ts';
 import type { ClientConfig } from '../../src/settings/clients/config.ts';
 
@@ -62,6 +64,58 @@ const hasProjectServers = source({
   },
 });
 
+// These hold for every entry of the files alike.
+const judgeTrust = oncePer((configs: ClientConfig[]): Verdict => {
+  const relevant = configs.filter(({ client }) => client?.hasProjectServers !== false);
+  const breaches = relevant.flatMap((config) =>
+    blocksOf(config).flatMap((block) =>
+      TRUST_SWITCHES.filter(
+        ([path, trusts]) => config.at(...block, ...path) === trusts && !isOverridden(config, path, configs),
+      ).map(([path, trusts]) =>
+        fail(`${path.join('.')} is ${trusts}.`, config.cite([...block, ...path], `${path.join('.')} is ${trusts}`)),
+      ),
+    ),
+  );
+  // A list of servers says nothing of the settings that stand in another file.
+  const settings = relevant.filter(({ client, document }) => client && !document.path.endsWith('mcp.json'));
+  const unseen = relevant
+    .filter(({ client }) => !settings.some((file) => file.client === client))
+    .map(({ client, cite }) =>
+      client
+        ? undecided(
+            `No settings file of ${client.name} was given.`,
+            `${INPUT.clientConfig} for the client's settings`,
+            cite([], 'lists servers only'),
+          )
+        : undecided(
+            'The client is not one whose settings are known.',
+            INPUT.attestation,
+            cite([], 'a config of an unknown client'),
+          ),
+    );
+  return allOf([
+    ...breaches,
+    ...unseen,
+    pass('No automatic trust is set.', ...settings.map(({ cite }) => cite([], 'sets no automatic trust'))),
+  ]);
+});
+
+const judgeSelfApproval = oncePer((configs: ClientConfig[]): Verdict => {
+  const committed = configs.filter(({ client, scope }) => client?.name === 'Claude Code' && scope === 'project');
+  const managed = configs.filter(({ scope }) => scope === 'managed');
+  const approvals = committed.flatMap((config) =>
+    ['enableAllProjectMcpServers', 'enabledMcpjsonServers']
+      .filter((key) => [config.at(key)].flat().some(Boolean) && !managed.some(({ at }) => at(key) === false))
+      .map((key) =>
+        fail(
+          `The project approves its own servers with ${key}.`,
+          config.cite([key], `${key} in the project's settings`),
+        ),
+      ),
+  );
+  return allOf([...approvals, notApplicable('No committed file approves a server.')]);
+});
+
 export default defineCheck({
   id: '4.1.2',
   title: 'Make servers that a project declares wait for approval',
@@ -86,62 +140,12 @@ export default defineCheck({
     'auto-trust-off': core({
       expects: "No setting in force trusts a project's servers automatically.",
       needs: { clients },
-      judge({ clients: { configs } }) {
-        const relevant = configs.filter(({ client }) => client?.hasProjectServers !== false);
-        const breaches = relevant.flatMap((config) =>
-          blocksOf(config).flatMap((block) =>
-            TRUST_SWITCHES.filter(
-              ([path, trusts]) => config.at(...block, ...path) === trusts && !isOverridden(config, path, configs),
-            ).map(([path, trusts]) =>
-              fail(
-                `${path.join('.')} is ${trusts}.`,
-                config.cite([...block, ...path], `${path.join('.')} is ${trusts}`),
-              ),
-            ),
-          ),
-        );
-        // A list of servers says nothing of the settings that stand in another file.
-        const settings = relevant.filter(({ client, document }) => client && !document.path.endsWith('mcp.json'));
-        const unseen = relevant
-          .filter(({ client }) => !settings.some((file) => file.client === client))
-          .map(({ client, cite }) =>
-            client
-              ? undecided(
-                  `No settings file of ${client.name} was given.`,
-                  `${INPUT.clientConfig} for the client's settings`,
-                  cite([], 'lists servers only'),
-                )
-              : undecided(
-                  'The client is not one whose settings are known.',
-                  INPUT.attestation,
-                  cite([], 'a config of an unknown client'),
-                ),
-          );
-        return allOf([
-          ...breaches,
-          ...unseen,
-          pass('No automatic trust is set.', ...settings.map(({ cite }) => cite([], 'sets no automatic trust'))),
-        ]);
-      },
+      judge: ({ clients: { configs } }) => judgeTrust(configs),
     }),
     'no-self-approval': failOnly({
       expects: "A project's committed settings do not approve its own servers.",
       needs: { clients },
-      judge({ clients: { configs } }) {
-        const committed = configs.filter(({ client, scope }) => client?.name === 'Claude Code' && scope === 'project');
-        const managed = configs.filter(({ scope }) => scope === 'managed');
-        const approvals = committed.flatMap((config) =>
-          ['enableAllProjectMcpServers', 'enabledMcpjsonServers']
-            .filter((key) => [config.at(key)].flat().some(Boolean) && !managed.some(({ at }) => at(key) === false))
-            .map((key) =>
-              fail(
-                `The project approves its own servers with ${key}.`,
-                config.cite([key], `${key} in the project's settings`),
-              ),
-            ),
-        );
-        return allOf([...approvals, notApplicable('No committed file approves a server.')]);
-      },
+      judge: ({ clients: { configs } }) => judgeSelfApproval(configs),
     }),
     'approval-before-launch': core(signedOff("The client asks before it starts a project's server.")),
     'decline-blocks': core(signedOff('A server that the user declined does not start.')),

@@ -23,10 +23,11 @@ import { mapped } from '../../src/evidence/config.ts';
 import { describeDrift, listDrift } from '../../src/evidence/drift.ts';
 import { isInside } from '../../src/evidence/folders.ts';
 import { isOn, signedOff } from '../../src/evidence/simple-rows.ts';
-import { type Allowed, allowlist } from '../../src/evidence/supply/allowlist.ts';
+import { type Allowed, type Allowlist, allowlist } from '../../src/evidence/supply/allowlist.ts';
 import { hashedInstalls, verified } from '../../src/evidence/supply/artifacts.ts';
 import { hidden, inventory, THIRD_PARTY, targetIsThirdParty } from '../../src/evidence/supply/inventory.ts';
 import { isExactVersion } from '../../src/evidence/supply/packages.ts';
+import { oncePer } from '../../src/lookup.ts';
 import type { ClientConfig } from '../../src/settings/clients/config.ts';
 import { judgeInstall, judgeLocal, judgePackage } from './8.1-matching.ts';
 
@@ -42,8 +43,15 @@ function flawOf({ channel = 'npm', locator, version, digest, origin, hasWildcard
   return isExact ? undefined : 'names a range or a moving tag, not a version';
 }
 
+const judgeEntries = oncePer((list: Allowlist) =>
+  judgeEach(list.entries, (entry) => {
+    const flaw = flawOf(entry);
+    return flaw ? fail(`The entry ${quote(entry.name)} ${flaw}.`, entry) : pass('Every entry has its whole key.', list);
+  }),
+);
+
 /** The policy that a managed file of Claude Code sets, if it sets one. */
-function policyIn({ document, at, cite }: ClientConfig): Verdict[] {
+const policyIn = oncePer(({ document, at, cite }: ClientConfig): Verdict[] => {
   if (document.path.endsWith('managed-mcp.json'))
     return [pass('A managed file fixes the set of servers.', cite([], 'the only servers that the client loads'))];
   const rules = at('allowedMcpServers');
@@ -67,7 +75,7 @@ function policyIn({ document, at, cite }: ClientConfig): Verdict[] {
           place,
         ),
       ];
-}
+});
 
 const surface = source({
   needs: {
@@ -114,13 +122,7 @@ export default defineCheck({
     'entries-complete': supporting({
       expects: 'Each entry has a name, a locator, a version and a digest; or a name and an exact origin.',
       needs: { allowlist },
-      judge: ({ allowlist: list }) =>
-        judgeEach(list.entries, (entry) => {
-          const flaw = flawOf(entry);
-          return flaw
-            ? fail(`The entry ${quote(entry.name)} ${flaw}.`, entry)
-            : pass('Every entry has its whole key.', list);
-        }),
+      judge: ({ allowlist: list }) => judgeEntries(list),
     }),
     'inventory-listed': core({
       expects: 'Every third-party server in use matches an entry of the allowlist.',
@@ -141,7 +143,7 @@ export default defineCheck({
               if (item.kind === 'hidden') return hidden(item);
               if (item.kind === 'package') return judgePackage(item, list);
               if (item.kind === 'local') return judgeLocal(item, records, list);
-              const entry = list.entries.find(({ origin }) => origin === item.origin);
+              const [entry] = list.withOrigin(item.origin);
               return entry
                 ? pass(`${item.origin} is an allowed origin.`, item, entry)
                 : fail(`${item.origin} is not on the allowlist.`, item, list);

@@ -1,24 +1,19 @@
 import { fail, INPUT, pass, quote, undecided, type Verdict } from '../../src/check.ts';
-import { type Allowed } from '../../src/evidence/supply/allowlist.ts';
+import type { Allowed, Allowlist } from '../../src/evidence/supply/allowlist.ts';
 import { covers, type HashedInstall, type Verified } from '../../src/evidence/supply/artifacts.ts';
 import type { Install } from '../../src/evidence/supply/installs.ts';
 import { type Component, labelOf } from '../../src/evidence/supply/inventory.ts';
-import { isSameLocator, type Package } from '../../src/evidence/supply/packages.ts';
-import type { Evidence } from '../../src/report/model.ts';
+import type { Package } from '../../src/evidence/supply/packages.ts';
 
-type List = { entries: Allowed[]; evidence: Evidence };
-
-function entriesFor(wanted: Pick<Package, 'channel' | 'locator'>, { entries }: List): Allowed[] {
-  return entries.filter(
-    ({ channel, locator }) => locator && (!channel || channel === wanted.channel) && isSameLocator(wanted, locator),
-  );
+function entriesFor(wanted: Pick<Package, 'channel' | 'locator'>, list: Allowlist): Allowed[] {
+  return list.forPackage(wanted).filter(({ channel }) => !channel || channel === wanted.channel);
 }
 
 function isSameVersion(a: string | undefined, b: string | undefined): boolean {
   return a !== undefined && a.replace(/^v/, '') === b?.replace(/^v/, '');
 }
 
-export function judgePackage(item: Component & Package, list: List): Verdict {
+export function judgePackage(item: Component & Package, list: Allowlist): Verdict {
   const label = labelOf(item);
   const entries = entriesFor(item, list);
   if (entries.length === 0) return fail(`${label} is not on the allowlist.`, item, list);
@@ -37,7 +32,7 @@ export function judgePackage(item: Component & Package, list: List): Verdict {
   return pass(`${label} is allowed in this version.`, item, entry);
 }
 
-export function judgeInstall(install: Install, hashed: HashedInstall | undefined, list: List): Verdict {
+export function judgeInstall(install: Install, hashed: HashedInstall | undefined, list: Allowlist): Verdict {
   const { identity, channel = '', locator, version, folder } = install;
   if (!identity && !locator)
     return undecided(`Nothing in ${folder} says which server it is.`, 'a server.json in that folder', install);
@@ -71,7 +66,7 @@ export function judgeInstall(install: Install, hashed: HashedInstall | undefined
     : fail(`The installed ${quote(identity ?? locator)} does not have the allowed digest.`, install, ...fitting);
 }
 
-export function judgeLocal(item: Component, records: Verified[], list: List): Verdict {
+export function judgeLocal(item: Component, records: Verified[], list: Allowlist): Verdict {
   const digests = records.filter((record) => covers(record, item)).map(({ artifact }) => artifact?.sha256);
   if (digests.length === 0) {
     return undecided(
@@ -80,7 +75,7 @@ export function judgeLocal(item: Component, records: Verified[], list: List): Ve
       item,
     );
   }
-  const entry = list.entries.find(({ digest }) => digest && digests.includes(digest));
+  const [entry] = list.withDigest(...digests);
   return entry
     ? pass(`${labelOf(item)} has an allowed digest.`, item, entry)
     : fail(`The digest of ${labelOf(item)} is not on the allowlist.`, item, list);

@@ -36,7 +36,7 @@ import {
   labelOf,
   THIRD_PARTY,
 } from '../../src/evidence/supply/inventory.ts';
-import { isExactVersion, isSameLocator, type Package } from '../../src/evidence/supply/packages.ts';
+import { isExactVersion, type Package } from '../../src/evidence/supply/packages.ts';
 import type { Evidence } from '../../src/report/model.ts';
 import { coverage } from './8.2-dependencies.ts';
 
@@ -186,10 +186,8 @@ export default defineCheck({
             });
           }
           const digests = [
-            ...(hashes?.records.filter(({ image }) => image === item.locator).map(({ sha256 }) => sha256) ?? []),
-            ...(list?.entries.flatMap(({ locator = '', digest }) =>
-              digest && isSameLocator(item, locator) ? [digest] : [],
-            ) ?? []),
+            ...(hashes?.ofImage(item.locator).map(({ sha256 }) => sha256) ?? []),
+            ...(list?.forPackage(item).flatMap(({ digest }) => digest ?? []) ?? []),
           ];
           return [judgeFetched(item, (hashes ?? list) && digests, settings.declare?.hashGate === true)];
         });

@@ -219,7 +219,7 @@ export default defineCheck({
             const url = new URL(item.origin);
             const isGateway = server.settings.gateways?.includes(url.hostname) === true;
             if (isLoopback(url) && !isGateway) return [];
-            const entry = list?.entries.find(({ origin }) => origin === item.origin);
+            const entry = list?.withOrigin(item.origin)[0];
             if (!list)
               return [undecided(`Nothing says whether ${item.origin} is approved.`, INPUT.setting('allowlist'), item)];
             if (!entry) return [fail(`${item.origin} is not an approved origin.`, item, list)];

@@ -6,7 +6,7 @@ import { digestOf } from '../settings/digest.ts';
 import { type Document, looseKey, parseDocument } from '../settings/document.ts';
 import { type Edit, editedText } from '../settings/edit-document.ts';
 import { MAX_FILE_MIB } from '../settings/files.ts';
-import { isNamed, type Target } from '../settings/target.ts';
+import type { Target } from '../settings/target.ts';
 import { UsageError } from '../usage-error.ts';
 import { messageOf } from '../words.ts';
 
@@ -27,7 +27,7 @@ export function withRecordings(document: Document, recorded: Recorded[]): { text
   const before = entriesOf(document);
   const added: unknown[] = [];
   const plans = recorded.map(({ target, live }) => {
-    const found = indexOfEntry(before, (name) => isNamed(target, name), document);
+    const found = indexOfEntry(before, target, document);
     const update = before[found] && planFor(document, before[found], found, live);
     const index = update ? found : before.length + added.push({ name: target.name, recorded: today(), ...live }) - 1;
     return { name: target.name, live, index, update };

@@ -63,9 +63,8 @@ async function discover(folders: string[], { output, home }: DiscoverOptions, co
 /** A file that cannot be read is reported, and hides no other. */
 async function readAll(places: string[], home: string): Promise<{ configs: ClientConfig[]; problems: string[] }> {
   const files = places.filter((path) => existsSync(path) && statSync(path).isFile() && statSync(path).size > 0);
-  const distinct = files.filter(
-    (path, index) => files.findIndex((it) => realpathSync(it) === realpathSync(path)) === index,
-  );
+  const seen = new Set<string>();
+  const distinct = files.filter((path) => seen.size < seen.add(realpathSync(path)).size);
   const configs: ClientConfig[] = [];
   const problems: string[] = [];
   for (const path of distinct) {

@@ -29,16 +29,20 @@ export function addOutputOptions(command: Command): Command {
     .option('-q, --quiet', 'no progress, and only what is wrong and the summary as text');
 }
 
-function stringsIn(value: unknown): string[] {
+/** The targets share most of their settings, so each block is gone through once. */
+function stringsIn(value: unknown, seen: Set<object>): string[] {
   if (typeof value === 'string') return [value];
-  return typeof value === 'object' && value !== null ? Object.values(value).flatMap(stringsIn) : [];
+  if (typeof value !== 'object' || value === null || seen.has(value)) return [];
+  seen.add(value);
+  return Object.values(value).flatMap((member) => stringsIn(member, seen));
 }
 
 /** Every path that a scan may read. Any text in the settings counts, so that a new key needs no entry here. */
 export function filesReadBy(targets: readonly Target[]): string[] {
+  const seen = new Set<object>();
   return targets.flatMap(({ inputs, settings, endpoint }) => [
     ...inputs.map(({ path }) => path),
-    ...stringsIn(settings),
+    ...stringsIn(settings, seen),
     ...(endpoint?.kind === 'stdio' ? [endpoint.command, ...endpoint.args] : []),
   ]);
 }

@@ -1,14 +1,19 @@
+import { indexBy, oncePer } from '../lookup.ts';
 import type { AssertionResult } from '../report/model.ts';
 import type { Attestation } from '../settings/attestations.ts';
 import { today } from '../settings/dates.ts';
 import type { Target } from '../settings/target.ts';
-import { isAbout } from './server-names.ts';
+import { indexByServer } from './server-names.ts';
 import type { Scan } from './source.ts';
+
+const byAssertion = oncePer((attestations: Attestation[]) =>
+  indexBy(attestations, ({ check, assertion }) => [`${check}/${assertion}`]),
+);
+const byServer = oncePer(indexByServer<Attestation>);
 
 /** The newest answer stands, also when it has lapsed: an older "met" must not come back to life. */
 export function latestAttestation(target: Target, checkId: string, rowId: string): Attestation | undefined {
-  return target.attestations
-    .filter(({ check, assertion, server }) => check === checkId && assertion === rowId && isAbout(target, server))
+  return byServer(byAssertion(target.attestations)(`${checkId}/${rowId}`))(target)
     .sort((a, b) => a.date.localeCompare(b.date))
     .at(-1);
 }
@@ -16,10 +21,11 @@ export function latestAttestation(target: Target, checkId: string, rowId: string
 /** Lets a person's word decide a row that nothing observed. It never changes a row that was observed. */
 export function attest(checkId: string, row: AssertionResult, scan: Pick<Scan, 'target' | 'note'>): AssertionResult {
   const { target } = scan;
+  if (target.attestations.length === 0) return row;
   const latest = latestAttestation(target, checkId, row.id);
   if (!latest) {
-    const other = target.attestations.find((entry) => entry.check === checkId && entry.assertion === row.id);
-    if (other && row.attestable && !target.attestations.some(({ server }) => isAbout(target, server))) {
+    const [other] = byAssertion(target.attestations)(`${checkId}/${row.id}`);
+    if (other && row.attestable && byServer(target.attestations)(target).length === 0) {
       scan.note(`The attestations in ${other.file} are all for other servers, not for "${target.name}".`);
     }
     return row;

@@ -1,16 +1,19 @@
+import { oncePer } from '../lookup.ts';
 import type { CheckResult } from '../report/model.ts';
 import { today } from '../settings/dates.ts';
 import type { Target } from '../settings/target.ts';
 import type { Waiver } from '../settings/waivers.ts';
-import { isAbout, type Nameable } from './server-names.ts';
+import { indexByServer } from './server-names.ts';
+
+const waiversAmong = oncePer(indexByServer<Waiver>);
 
 /** Marks the rows that a current waiver covers, and returns a note for each waiver that lifts no finding. */
 export function applyWaivers(results: CheckResult[], target: Target): string[] {
   // Where several cover a row, the narrowest is the one shown.
-  const broadFirst = target.waivers.toSorted((a, b) => narrownessOf(a) - narrownessOf(b));
+  const broadFirst = waiversAmong(target.waivers)(target).toSorted((a, b) => narrownessOf(a) - narrownessOf(b));
   return broadFirst.flatMap((waiver) => {
     const result = results.find(({ id }) => id === waiver.check);
-    if (!result || (waiver.server !== undefined && !isAbout(target, waiver.server))) return [];
+    if (!result) return [];
     const remark = applyWaiver(waiver, result);
     return remark ? [`${describeWaiver(waiver)} ${remark}.`] : [];
   });
@@ -35,8 +38,8 @@ function applyWaiver({ assertion, reason, owner, expires }: Waiver, result: Chec
 }
 
 /** Points out, under this target, those of its waivers that name none of the servers. */
-export function noteStrayWaivers(target: Target, servers: readonly Nameable[]): void {
-  const strays = target.waivers.filter(({ server }) => server && !servers.some((other) => isAbout(other, server)));
+export function noteStrayWaivers(target: Target, isServer: (written: string) => boolean): void {
+  const strays = target.waivers.filter(({ server }) => server && !isServer(server));
   const notes = strays.map(
     (waiver) => `${describeWaiver(waiver)} is unused: no server here is named "${waiver.server}".`,
   );

@@ -1,4 +1,5 @@
 import { dig, halt, INPUT, isObject, isText, type JsonPath, source, undecided } from '../check.ts';
+import { indexBy, oncePer } from '../lookup.ts';
 import type { Evidence } from '../report/model.ts';
 import type { ClientConfig, ClientEntry } from '../settings/clients/config.ts';
 import type { Clients } from '../settings/target.ts';
@@ -58,14 +59,20 @@ const APPROVE_ALL: [JsonPath, unknown][] = [
   [['chat.tools.global.autoApprove'], true],
 ];
 
+const rulesIn = oncePer((config: ClientConfig) => {
+  const rules = [config.at('permissions', 'allow')].flat().flatMap((rule, index) => {
+    const [, server, tool] = /^mcp__(.+?)(?:__(.+))?$/.exec(isText(rule) ? rule : '') ?? [];
+    return server === undefined ? [] : [{ index, server, tool }];
+  });
+  return indexBy(rules, ({ server }) => [server]);
+});
+
 function approvalsInSettings(config: ClientConfig, entry: ClientEntry | undefined): AutoApproval[] {
   const switches = APPROVE_ALL.filter(([path, on]) => config.at(...path) === on).map(([path]) =>
     approval(config, path),
   );
-  const rules = [config.at('permissions', 'allow')].flat().flatMap((rule, index) => {
-    const [, server, tool] = /^mcp__(.+?)(?:__(.+))?$/.exec(isText(rule) ? rule : '') ?? [];
-    const isOurs = server === '*' || (server !== undefined && server === entry?.key.replace(/[^\w-]/g, '_'));
-    return isOurs ? [approval(config, ['permissions', 'allow', index], tool)] : [];
-  });
+  const rules = rulesIn(config)('*', entry?.key.replace(/[^\w-]/g, '_')).map(({ index, tool }) =>
+    approval(config, ['permissions', 'allow', index], tool),
+  );
   return [...switches, ...rules];
 }

@@ -2,6 +2,7 @@ import { fail, halt, INPUT, notApplicable, source, sourcePerKey, undecided } fro
 import type { Verdict } from '../engine/verdict.ts';
 import type { Evidence } from '../report/model.ts';
 import { BUILT_IN_PATHS, type Config, type ConfigKey, type ConfigValue, readMapped } from '../settings/config.ts';
+import type { Document } from '../settings/document.ts';
 
 export const serverConfig = source({
   collect: (_, { target }): Config => target.config ?? halt(undecided('No server config was given.', INPUT.config)),
@@ -16,10 +17,18 @@ export const mapped = sourcePerKey((key: ConfigKey) =>
         halt(undecided('The settings do not say where this is configured.', INPUT.setting(`map.config.${key}`)));
       }
       const config = typeof mapping === 'string' ? await scan.get(serverConfig) : undefined;
-      return readMapped(key, mapping, config, (document) => {
-        scan.addInput(document);
-        scan.secrets.learn(document.value);
+      const { shared } = scan.target;
+      // The file may be a client config, which each of its entries asks about.
+      const { value, documents } = await shared.once(['mapped', key, mapping, config?.document.path], async () => {
+        const read: Document[] = [];
+        const found = await readMapped(key, mapping, config, (document) => {
+          read.push(document);
+          shared.secrets.learn(document.value);
+        });
+        return { value: found, documents: read };
       });
+      for (const document of documents) scan.addInput(document);
+      return value;
     },
   }),
 );

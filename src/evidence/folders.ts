@@ -3,7 +3,7 @@
 import { createHash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { readdir, realpath, stat } from 'node:fs/promises';
-import { isAbsolute, join, relative, sep } from 'node:path';
+import { dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { rethrowIfOutOfDescriptors } from '../descriptors.ts';
 import { parseJson } from '../json.ts';
 import { readTextFile, type TextFile } from '../settings/files.ts';
@@ -40,6 +40,17 @@ export async function listFolder(root: string): Promise<Listing> {
 export function isInside(folder: string, path: string): boolean {
   const steps = relative(folder, path);
   return steps.split(sep)[0] !== '..' && !isAbsolute(steps);
+}
+
+/** For an index of folders. Some systems ignore letter case, so confirm a match with `isInside`. */
+export function folderKeyOf(folder: string): string {
+  return resolve(folder).toLowerCase();
+}
+
+/** The keys of the path itself and of every folder that it is inside. */
+export function folderKeysAround(path: string): string[] {
+  const key = folderKeyOf(path);
+  return dirname(key) === key ? [key] : [key, ...folderKeysAround(dirname(key))];
 }
 
 export async function leadsOutOf(folder: string, link: string): Promise<boolean> {

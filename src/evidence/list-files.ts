@@ -1,7 +1,9 @@
 /** The operator's plain lists: allowlists and approved hashes. */
+
 import { halt, INPUT, inFile, type Scan, undecided } from '../check.ts';
+import { oncePer } from '../lookup.ts';
 import type { Evidence } from '../report/model.ts';
-import { readTextFile } from '../settings/files.ts';
+import { readTextFile, type TextFile } from '../settings/files.ts';
 
 export interface ListLine {
   text: string;
@@ -14,14 +16,18 @@ export interface ListFile {
   lines: ListLine[];
 }
 
-/** Undecided when the setting that names the file is absent. */
+/** Undecided when the setting that names the file is absent. Servers with the same file get the very same list. */
 export async function readList(file: string | undefined, role: string, key: string, scan: Scan): Promise<ListFile> {
   if (file === undefined) halt(undecided(`No ${role} was given.`, INPUT.setting(key)));
-  const read = await readTextFile(file, role);
+  const read = await scan.target.shared.once(['list', role, file], () => readTextFile(file, role));
   scan.addInput(read);
+  return listIn(read);
+}
+
+const listIn = oncePer((read: TextFile): ListFile => {
   const lines = read.text.split(/\r\n?|\n/).map((line, index) => ({
     text: line.replace(/(?:^|\s)#.*/, '').trim(),
     cite: (summary: string) => inFile(read.path, index + 1, summary),
   }));
   return { path: read.path, lines: lines.filter(({ text }) => text !== '') };
-}
+});

@@ -30,8 +30,12 @@ export async function loadManifests({ manifest: paths, declare }: Settings): Pro
 }
 
 /** `orders`, `orders.service`, or `orders/server` for one container of a pod. */
-export function isCalled({ name, container }: Workload, written: string): boolean {
-  return [name, name.replace(/\.service$/, ''), `${name}/${container}`].includes(written);
+export function namesOf({ name, container }: Workload): string[] {
+  return [name, name.replace(/\.service$/, ''), `${name}/${container}`];
+}
+
+function isCalled(workload: Workload, written: string): boolean {
+  return namesOf(workload).includes(written);
 }
 
 /** Those that may be the server itself: no init container, and no sidecar if `names` leaves it out. */

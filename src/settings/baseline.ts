@@ -1,11 +1,13 @@
 import * as z from 'zod';
 import { type JsonPath } from '../json.ts';
+import { indexBy, oncePer } from '../lookup.ts';
 import { UsageError } from '../usage-error.ts';
 import { readingsOfDate } from './dates.ts';
 import { digestOf } from './digest.ts';
 import type { Document } from './document.ts';
 import { choice, date, flag, keys, listOf, optionalKeys, text } from './fields.ts';
 import { keysOf } from './keys/index.ts';
+import { isNamed, nameKeysOf, type Target } from './target.ts';
 import { validate } from './validate.ts';
 
 const software = keys({ name: text, version: text });
@@ -66,8 +68,8 @@ export interface Baseline {
   entry?: BaselineEntry;
   /** Of the entry's content, so that comments and layout can change without a new approval. */
   digest: string;
-  /** The entries of the other servers. */
-  others(): BaselineEntry[];
+  /** Those of all servers. */
+  entries: readonly BaselineEntry[];
   lineOf(this: void, path: JsonPath): number;
 }
 
@@ -77,25 +79,32 @@ export function entriesOf(document: Document): BaselineEntry[] {
   return validate(document, baselineSchema).servers ?? [];
 }
 
+type Server = Pick<Target, 'name' | 'endpoint'>;
+
+const placesByName = oncePer((servers: BaselineEntry[]) =>
+  indexBy([...servers.entries()], ([, { name }]) => [name.toLowerCase()]),
+);
+
 /** -1 if there is none. Of two entries for one server, nobody could tell which was the approved one. */
-export function indexOfEntry(servers: BaselineEntry[], isOurs: (name: string) => boolean, document: Document): number {
-  const [index = -1, second] = servers.flatMap(({ name }, at) => (isOurs(name) ? [at] : []));
+export function indexOfEntry(servers: BaselineEntry[], server: Server, document: Document): number {
+  const candidates = placesByName(servers)(...nameKeysOf(server));
+  const [index = -1, second] = candidates.flatMap(([at, { name }]) => (isNamed(server, name) ? [at] : []));
   if (second === undefined) return index;
   const problem = `a second entry for the server of line ${document.lineOf(['servers', index])}. Keep only one.`;
   throw UsageError.at(document.path, document.lineOf(['servers', second]), problem);
 }
 
 /** Validates the file, and returns the way to find a server's entry in it. */
-export function readBaselines(document: Document): (isOurs: (name: string) => boolean) => Baseline {
+export function readBaselines(document: Document): (server: Server) => Baseline {
   const servers = entriesOf(document);
-  return (isOurs) => {
-    const index = indexOfEntry(servers, isOurs, document);
+  return (server) => {
+    const index = indexOfEntry(servers, server, document);
     const entry = servers[index];
     return {
       file: document.path,
       entry,
       digest: digestOf(entry ?? null),
-      others: () => servers.filter((_, at) => at !== index),
+      entries: servers,
       lineOf: (path) => document.lineOf(['servers', index, ...path]),
     };
   };

@@ -1,29 +1,33 @@
 import { isObject } from '../json.ts';
+import type { InputFile } from '../report/model.ts';
 import { UsageError } from '../usage-error.ts';
 import type { ClientConfig, ClientEntry } from './clients/config.ts';
-import { endpointOf, learnSecrets, urlOf } from './clients/display.ts';
-import { uniqueName } from './clients/entries.ts';
+import { endpointOf, urlOf } from './clients/display.ts';
+import { ClientFiles } from './clients/files.ts';
 import { requireNamedFiles } from './clients/named-files.ts';
 import { tidyPath } from './files.ts';
 import type { Settings } from './schema.ts';
-import type { Clients, Target } from './target.ts';
+import type { Target } from './target.ts';
+import { UniqueNames } from './unique-names.ts';
 
 /** Evidence about one server. It stays with the target that it was given for. */
 const OWN_EVIDENCE = ['config', 'auditLog', 'manifest', 'pid', 'installDir'] as const;
 
-/** The target, followed by each server that its client configs name. `taken` holds the fleet's names, in lower case. */
-export async function withClientEntries(target: Target, taken = new Set<string>()): Promise<Target[]> {
-  await requireNamedFiles(target.settings);
+/** The target, followed by each server that its client configs name. `taken` holds the fleet's names. */
+export async function withClientEntries(target: Target, taken = new UniqueNames()): Promise<Target[]> {
+  await requireNamedFiles(target);
   const { clientConfig: paths = [], clientEntry: wanted } = target.settings;
   if (paths.length === 0) {
     if (wanted) throw new UsageError('clientEntry picks from a client config. Name the file with clientConfig.');
     return [target];
   }
-  const configs = await readConfigs(paths, target);
-  const entries = pickEntries(configs, target);
+  const files = await ClientFiles.read(paths, target.shared);
+  const { configs } = files;
+  for (const { document } of configs) target.inputs.push(document);
+  const entries = wanted?.map((name) => pickEntry(name, files, target)) ?? files.entries;
   const own = ownEntryOf(target, entries);
   const others = entries.filter((entry) => entry !== own);
-  const base: Target = { ...target, clients: viewOf(own, configs, !wanted?.length) };
+  const base: Target = { ...target, clients: files.viewOf(own, !wanted?.length) };
   if (own) adopt(base, own);
   else if (!target.endpoint && !target.config) {
     // It stands for the client itself.
@@ -31,35 +35,18 @@ export async function withClientEntries(target: Target, taken = new Set<string>(
     base.onPaper = OWN_EVIDENCE.every((key) => target.settings[key] === undefined);
   }
 
+  const left = new Set<unknown>([base.config?.document, ...configs.map(({ document }) => document)]);
+  const otherInputs = base.inputs.filter((input) => !left.has(input));
   const isNeeded = own !== undefined || others.length === 0 || hasMoreToJudge(base, configs);
-  if (isNeeded) taken.add(base.name.toLowerCase());
-  return [...(isNeeded ? [base] : []), ...others.map((entry) => onPaper(entry, base, configs, taken))];
+  if (isNeeded) taken.reserve(base.name);
+  return [...(isNeeded ? [base] : []), ...others.map((entry) => onPaper(entry, base, files, otherInputs, taken))];
 }
 
-async function readConfigs(paths: string[], target: Target): Promise<ClientConfig[]> {
-  const { readClientConfig } = await import('./clients/config.ts');
-  const configs: ClientConfig[] = [];
-  for (const path of paths) {
-    const config = await readClientConfig(path);
-    if (configs.some(({ document }) => document.path === config.document.path)) continue;
-    learnSecrets(config, target.secrets);
-    target.inputs.push(config.document);
-    configs.push(config);
-  }
-  return configs;
-}
-
-function pickEntries(configs: ClientConfig[], { settings, secrets }: Target): ClientEntry[] {
-  const entries = configs.flatMap((config) => config.entries);
-  return (
-    settings.clientEntry?.map((name) => {
-      const entry = entries.find((candidate) => [candidate.name, secrets.redact(candidate.name)].includes(name));
-      if (entry) return entry;
-      throw new UsageError(
-        `clientEntry: ${settings.clientConfig?.join(', ')} has no server "${name}". Check the name.`,
-      );
-    }) ?? entries
-  );
+function pickEntry(name: string, files: ClientFiles, { settings, secrets }: Target): ClientEntry {
+  // A secret that only this server's settings name may be hidden in it too.
+  const entry = files.named(name) ?? files.entries.find((candidate) => secrets.redact(candidate.name) === name);
+  if (entry) return entry;
+  throw new UsageError(`clientEntry: ${settings.clientConfig?.join(', ')} has no server "${name}". Check the name.`);
 }
 
 /** The entry that describes the target itself: the one picked, or with its endpoint, or its name, or the only one. */
@@ -109,13 +96,6 @@ function notesOn({ problem, isDisabled, url, evidence }: ClientEntry): string[] 
   ];
 }
 
-function viewOf(entry: ClientEntry | undefined, all: ClientConfig[], ownsFiles: boolean): Clients {
-  const client = entry?.config.client;
-  const configs = all.filter((config) => ownsFiles || config.client === client || !config.client || !client);
-  const peers = all.flatMap(({ entries }) => entries).filter((other) => other !== entry);
-  return { configs, entry, peers, ownsFiles };
-}
-
 const POLICY = [
   'baseline',
   'waivers',
@@ -156,11 +136,16 @@ function sharedSettings(settings: Settings, configs: ClientConfig[]): Settings {
   };
 }
 
-function onPaper(entry: ClientEntry, base: Target, all: ClientConfig[], taken: Set<string>): Target {
+function onPaper(
+  entry: ClientEntry,
+  base: Target,
+  all: ClientFiles,
+  otherInputs: InputFile[],
+  taken: UniqueNames,
+): Target {
   const { client, document } = entry.config;
-  const clients = viewOf(entry, all, false);
-  const name = uniqueName(base.secrets.redact(entry.name), client?.name, taken);
-  const left: unknown[] = [base.config?.document, ...all.map((config) => config.document)];
+  const clients = all.viewOf(entry, false);
+  const name = taken.take(base.secrets.redact(entry.name), client?.name);
   // Reports anchor a server to its first input.
   const files = [document, ...clients.configs.map((config) => config.document)];
   const target: Target = {
@@ -168,7 +153,7 @@ function onPaper(entry: ClientEntry, base: Target, all: ClientConfig[], taken: S
     endpoint: undefined,
     config: undefined,
     settings: { ...sharedSettings(base.settings, clients.configs), name },
-    inputs: [...new Set(files), ...base.inputs.filter((input) => !left.includes(input))],
+    inputs: [...new Set(files), ...otherInputs],
     notes: [],
     clients,
   };

@@ -1,5 +1,7 @@
 import { createHash } from 'node:crypto';
+import { indexOfServers } from '../engine/server-names.ts';
 import { noteStrayWaivers } from '../engine/waivers.ts';
+import { indexBy } from '../lookup.ts';
 import { UsageError } from '../usage-error.ts';
 import { withClientEntries } from './client-targets.ts';
 import { type Document, readDocument } from './document.ts';
@@ -9,6 +11,7 @@ import { credentialVariablesIn } from './server-environment.ts';
 import { defaultName, type Endpoint, type Target } from './target.ts';
 import { namedEndpoint, type TargetLoader } from './target-loader.ts';
 import type { Fleet, Inputs } from './targets.ts';
+import { UniqueNames } from './unique-names.ts';
 import { validate } from './validate.ts';
 
 interface Entry {
@@ -36,13 +39,12 @@ async function atLine<T>(document: Document, line: number, read: () => T | Promi
   }
 }
 
-function toEntry(layers: Layer[], line: number, taken: Set<string>): Entry {
+function toEntry(layers: Layer[], line: number, taken: UniqueNames): Entry {
   const settings = mergeLayers(layers);
   const endpoint = namedEndpoint(settings, false);
   const name = settings.name ?? (endpoint && defaultName(endpoint));
   if (name === undefined) throw new UsageError('this server needs a name.');
-  if (taken.has(name.toLowerCase())) throw new UsageError('an earlier server has the same name. Give each its own.');
-  taken.add(name.toLowerCase());
+  if (!taken.reserve(name)) throw new UsageError('an earlier server has the same name. Give each its own.');
   const variables = [...credentialVariablesIn(settings), ...Object.keys(settings.env ?? {})];
   if (variables.some((variable) => /^TMAEGIS_(?:OTHER_)?TOKEN$/.test(variable))) {
     throw new UsageError(
@@ -61,7 +63,7 @@ export async function loadInventory(
   const document = await readDocument(inventoryFile, 'inventory');
   const { defaults = {}, servers } = validate(document, inventorySchema);
   const common = [...fileLayers, { settings: defaults, document, root: ['defaults'] }];
-  const taken = new Set<string>();
+  const taken = new UniqueNames();
   const entries: Entry[] = [];
   for (const [index, settings] of servers.entries()) {
     const root = ['servers', index];
@@ -71,15 +73,18 @@ export async function loadInventory(
   }
 
   for (const { settings } of entries) loader.reserveCredentials(settings);
+  const isEntry = indexOfServers(entries);
+  const usersOfWaivers = indexBy(entries, ({ settings }) => [settings.waivers]);
   // Only this shard's entries are loaded: a machine need not hold the credentials of the others.
   const targets: Target[] = [];
   for (const entry of entries.filter(({ name }) => !shard || shardOf(name, shard.total) === shard.index)) {
     const loaded = await atLine(document, entry.line, async () =>
       withClientEntries(await loader.load(entry.layers), taken),
     );
-    const isFirstUser = entries.find(({ settings }) => settings.waivers === entry.settings.waivers) === entry;
-    if (isFirstUser && loaded[0]) noteStrayWaivers(loaded[0], [...entries, ...loaded]);
-    targets.push(...loaded);
+    const isFirstUser = usersOfWaivers(entry.settings.waivers)[0] === entry;
+    const isLoaded = indexOfServers(loaded);
+    if (isFirstUser && loaded[0]) noteStrayWaivers(loaded[0], (written) => isEntry(written) || isLoaded(written));
+    for (const target of loaded) targets.push(target);
   }
   // The order in which shards are merged.
   targets.sort((a, b) => (a.name < b.name ? -1 : 1));

@@ -15,6 +15,7 @@ import { holdsVariable, variableIn } from './placeholders.ts';
 import type { Settings } from './schema.ts';
 import { Secrets } from './secrets.ts';
 import { credentialVariablesIn, serverEnvironment } from './server-environment.ts';
+import { SharedInputs } from './shared-inputs.ts';
 import { defaultName, type Endpoint, isNamed, type Target } from './target.ts';
 
 export interface LoadOptions {
@@ -41,9 +42,11 @@ export function namedEndpoint({ url, command }: Settings, mayLaunch: boolean): E
 
 /** Turns settings into targets. A file that many servers name is read once. */
 export class TargetLoader {
-  readonly #read = new Map<string, Promise<unknown>>();
+  readonly #shared: SharedInputs;
 
-  constructor(private readonly options: LoadOptions) {}
+  constructor(private readonly options: LoadOptions) {
+    this.#shared = new SharedInputs(options.secrets);
+  }
 
   /** Keeps the credentials that these settings name from every program that is started. */
   reserveCredentials(settings: Settings): void {
@@ -60,6 +63,8 @@ export class TargetLoader {
     const notes: string[] = [];
     const endpoint = named ?? (config && (await endpointInConfig(config, settings, launch, notes)));
     await validateLogFiles(settings);
+    // Manifests are read once for each list of paths.
+    settings.manifest &&= this.#shared.once(['manifest', settings.manifest], () => settings.manifest);
     await validateDeployment(settings);
 
     const credentials = await readCredentials(settings, { env, secrets });
@@ -78,6 +83,7 @@ export class TargetLoader {
       citeSetting: (path, summary) => citeLayers(layers, path, summary),
       credentials,
       secrets,
+      shared: this.#shared,
       active,
       allowPlaintextToken,
       config,
@@ -93,20 +99,17 @@ export class TargetLoader {
     return target;
   }
 
-  #once<T>(key: string, read: () => Promise<T>): Promise<T> {
-    if (!this.#read.has(key)) this.#read.set(key, read());
-    return this.#read.get(key) as Promise<T>;
-  }
-
   #config(path: string): Promise<Config> {
     if (!existsSync(path)) {
       throw new UsageError(`missing ${path} (set MCP_CONFIG)\nTo scan a running server without its config, use --url.`);
     }
-    return this.#once(`config ${path}`, () => readConfig(path, 'server config'));
+    return this.#shared.once(['config', path], () => readConfig(path, 'server config'));
   }
 
   async #document(path: string, role: string, target: Target): Promise<Document> {
-    const document = await this.#once(path, async () => (await import('./document.ts')).readDocument(path, role));
+    const document = await this.#shared.once(['document', path], async () =>
+      (await import('./document.ts')).readDocument(path, role),
+    );
     target.inputs.push(document);
     return document;
   }
@@ -116,23 +119,23 @@ export class TargetLoader {
     const { registry } = this.options;
     if (waivers !== undefined) {
       const document = await this.#document(waivers, 'waivers file', target);
-      target.waivers = await this.#once(`waivers ${waivers}`, async () =>
+      target.waivers = await this.#shared.once(['waivers', waivers], async () =>
         (await import('./waivers.ts')).readWaivers(document, registry),
       );
     }
     if (attestations !== undefined) {
       const document = await this.#document(attestations, 'attestations file', target);
-      target.attestations = await this.#once(`attestations ${attestations}`, async () =>
+      target.attestations = await this.#shared.once(['attestations', attestations], async () =>
         (await import('./attestations.ts')).readAttestations(document, registry),
       );
     }
     if (baseline !== undefined) {
       const document = await this.#document(baseline, 'baseline', target);
-      const entryFor = await this.#once(`baseline ${baseline}`, async () =>
+      const baselineOf = await this.#shared.once(['baseline', baseline], async () =>
         (await import('./baseline.ts')).readBaselines(document),
       );
-      target.baselineOf = (server) => entryFor((name) => isNamed(server, name));
-      target.baseline = target.baselineOf(target);
+      target.baselineOf = baselineOf;
+      target.baseline = baselineOf(target);
     }
   }
 }

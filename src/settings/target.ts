@@ -9,6 +9,7 @@ import type { Config } from './config.ts';
 import type { Credentials } from './credentials.ts';
 import type { Settings } from './schema.ts';
 import type { Secrets } from './secrets.ts';
+import type { SharedInputs } from './shared-inputs.ts';
 import { showCommand } from './shown-command.ts';
 import type { Waiver } from './waivers.ts';
 
@@ -38,8 +39,8 @@ export interface Clients {
   configs: ClientConfig[];
   /** The entry that describes it. */
   entry?: ClientEntry;
-  /** The other entries of every file given, whatever the client. */
-  peers: ClientEntry[];
+  /** The entries of every file given, whatever the client. Targets with the same files have the very same lists. */
+  allEntries: readonly ClientEntry[];
   /** Whether it also answers for what the files hold outside their entries. */
   ownsFiles: boolean;
 }
@@ -59,6 +60,7 @@ export interface Target {
   citeSetting(this: void, path: JsonPath, summary: string): Evidence;
   credentials: Credentials;
   secrets: Secrets;
+  shared: SharedInputs;
   active: boolean;
   allowPlaintextToken: boolean;
   config?: Config;
@@ -79,6 +81,11 @@ export function describeEndpoint(endpoint: Endpoint): string {
 export function defaultName(endpoint: Endpoint): string {
   if (endpoint.kind === 'http') return showUrl(endpoint.url).replace(/^https?:\/\/|\/?(?:\?.*)?$/g, '');
   return showCommand(basename(endpoint.command), endpoint.args);
+}
+
+/** For an index: `isNamed` holds only for what is one of these in lower case. */
+export function nameKeysOf({ name, endpoint }: Pick<Target, 'name' | 'endpoint'>): string[] {
+  return [name, ...(endpoint ? [describeEndpoint(endpoint)] : [])].map((spelling) => spelling.toLowerCase());
 }
 
 /** Waivers, attestations and baselines refer to a server by its name or its endpoint. */

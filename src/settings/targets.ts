@@ -1,3 +1,4 @@
+import { indexOfServers } from '../engine/server-names.ts';
 import { noteStrayWaivers } from '../engine/waivers.ts';
 import type { Shard } from '../report/model.ts';
 import { withClientEntries } from './client-targets.ts';
@@ -68,6 +69,6 @@ export async function loadTargets(inputs: Inputs, options: LoadOptions): Promise
   const settings = mergeLayers(layers);
   if (SUBJECTS.every((key) => settings[key] === undefined)) layers.unshift({ settings: { config: DEFAULT_CONFIG } });
   const targets = await withClientEntries(await loader.load(layers, inputs.flags.command !== undefined));
-  if (targets[0]) noteStrayWaivers(targets[0], targets);
+  if (targets[0]) noteStrayWaivers(targets[0], indexOfServers(targets));
   return { targets };
 }

@@ -1,7 +1,9 @@
-import { halt, INPUT, inFile, source, undecided } from '../../check.ts';
+import { halt, INPUT, inFile, source, undecided, type Verdict } from '../../check.ts';
+import { indexBy, type Lookup, oncePer } from '../../lookup.ts';
 import type { Evidence } from '../../report/model.ts';
 import { parseHttpUrl } from '../../settings/addresses.ts';
-import { type ListLine, readList } from '../list-files.ts';
+import { type ListFile, type ListLine, readList } from '../list-files.ts';
+import { isSameLocator, loosestLocator, type Package } from './packages.ts';
 
 /** `NAME CHANNEL:LOCATOR VERSION sha256:DIGEST`, or `NAME ORIGIN` for a remote server. */
 export interface Allowed {
@@ -39,18 +41,39 @@ function readAllowed({ text, cite }: ListLine): Allowed {
   return { ...common, channel: channel?.toLowerCase(), locator, version, digest: common.digest ?? pinned };
 }
 
+export interface Allowlist {
+  entries: Allowed[];
+  evidence: Evidence;
+  /** Those that name this package, on whatever channel. */
+  forPackage(wanted: Pick<Package, 'channel' | 'locator'>): Allowed[];
+  withOrigin: Lookup<Allowed>;
+  withDigest: Lookup<Allowed>;
+}
+
+const allowlistIn = oncePer(({ path, lines }: ListFile): Allowlist | Verdict => {
+  const odd = lines.find(({ text }) => /^(?:[[{<-]|[\w-]+:(?:\s|$))/.test(text));
+  if (odd) {
+    const form = 'one server a line: NAME CHANNEL:LOCATOR VERSION sha256:DIGEST, or NAME ORIGIN';
+    return undecided('The allowlist is in a format that is not read.', form, odd.cite('not an entry'));
+  }
+  const entries = lines.filter(({ text }) => !/^"?name"?[\s,;|]+"?(?:locator|origin)/i.test(text)).map(readAllowed);
+  const evidence = inFile(path, undefined, 'the allowlist');
+  if (entries.length === 0) return undecided('The allowlist is empty.', INPUT.attestation, evidence);
+  const withLocator = indexBy(entries, ({ locator }) => (locator ? [loosestLocator(locator)] : []));
+  return {
+    entries,
+    evidence,
+    forPackage: (wanted) =>
+      withLocator(loosestLocator(wanted.locator)).filter(({ locator = '' }) => isSameLocator(wanted, locator)),
+    withOrigin: indexBy(entries, ({ origin }) => (origin ? [origin] : [])),
+    withDigest: indexBy(entries, ({ digest }) => (digest ? [digest] : [])),
+  };
+});
+
 /** Undecided when none is given, or it is empty or of another format. */
 export const allowlist = source({
-  async collect(_, scan): Promise<{ entries: Allowed[]; evidence: Evidence }> {
-    const { path, lines } = await readList(scan.target.settings.allowlist, 'allowlist', 'allowlist', scan);
-    const odd = lines.find(({ text }) => /^(?:[[{<-]|[\w-]+:(?:\s|$))/.test(text));
-    if (odd) {
-      const form = 'one server a line: NAME CHANNEL:LOCATOR VERSION sha256:DIGEST, or NAME ORIGIN';
-      halt(undecided('The allowlist is in a format that is not read.', form, odd.cite('not an entry')));
-    }
-    const entries = lines.filter(({ text }) => !/^"?name"?[\s,;|]+"?(?:locator|origin)/i.test(text)).map(readAllowed);
-    const evidence = inFile(path, undefined, 'the allowlist');
-    if (entries.length === 0) halt(undecided('The allowlist is empty.', INPUT.attestation, evidence));
-    return { entries, evidence };
+  async collect(_, scan): Promise<Allowlist> {
+    const list = allowlistIn(await readList(scan.target.settings.allowlist, 'allowlist', 'allowlist', scan));
+    return 'status' in list ? halt(list) : list;
   },
 });

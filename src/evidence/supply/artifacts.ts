@@ -19,14 +19,16 @@ export interface Verified {
 export const verified = source({
   needs: { approvedHashes, inventory, target },
   async collect(
-    { approvedHashes: { records }, inventory: { components }, target: { clients } },
+    { approvedHashes: { records, near }, inventory: { components }, target: { clients } },
     scan,
   ): Promise<Verified[]> {
     const isUsed = ({ path, image }: HashRecord): boolean =>
       components.some((item) =>
         item.kind === 'package' ? item.locator === image : item.place && path && isInside(dirname(path), item.place),
       );
-    const own = clients?.ownsFiles === false ? records.filter(isUsed) : records;
+    const images = components.flatMap((item) => (item.kind === 'package' ? item.locator : []));
+    const places = components.flatMap(({ place }) => place ?? []);
+    const own = clients?.ownsFiles === false ? near(images, places).filter(isUsed) : records;
     const all: Verified[] = [];
     for (const record of own)
       all.push({ record, artifact: record.path ? await scan.get(artifactAt(record.path)) : undefined });

@@ -1,10 +1,12 @@
 /** The approved hashes, and what the artifacts on disk hash to. */
+
 import { dirname, join, relative, resolve } from 'node:path';
 import { type Scan, source, sourcePerKey } from '../../check.ts';
+import { indexBy, type Lookup, oncePer } from '../../lookup.ts';
 import type { Evidence } from '../../report/model.ts';
 import { tidyPath } from '../../settings/files.ts';
-import { isInside, leadsOutOf, listFolder, readIfThere, sha256Of } from '../folders.ts';
-import { readList } from '../list-files.ts';
+import { folderKeyOf, folderKeysAround, isInside, leadsOutOf, listFolder, readIfThere, sha256Of } from '../folders.ts';
+import { type ListFile, readList } from '../list-files.ts';
 import { SHA256 } from './allowlist.ts';
 
 /** `SHA256 IDENTITY PATH`, or `SHA256 IDENTITY oci:IMAGE`. */
@@ -17,28 +19,39 @@ export interface HashRecord {
   evidence: Evidence;
 }
 
-export const approvedHashes = source({
-  async collect(_, scan): Promise<{ records: HashRecord[]; malformed: Evidence[] }> {
-    const { path: file, lines } = await readList(
-      scan.target.settings.approvedHashes,
-      'list of approved hashes',
-      'approvedHashes',
-      scan,
-    );
-    const [records, malformed]: [HashRecord[], Evidence[]] = [[], []];
-    for (const { text, cite } of lines) {
-      const [, written = '', identity = '', place] =
-        /^"?([^\s,;"]+)"?[\s,;]+"?([^\s,;"]+)"?[\s,;]+"?\*?(.+?)"?$/.exec(text) ?? [];
-      const sha256 = SHA256.exec(written)?.[1]?.toLowerCase();
-      if (sha256 && place) {
-        const artifact = place.startsWith('oci:') ? { image: place.slice(4) } : { path: resolve(dirname(file), place) };
-        records.push({ sha256, identity, ...artifact, evidence: cite(`approves ${identity}`) });
-      } else if (!/^"?(?:sha-?256|hash)"?[\s,;]+"?(?:identity|name)\b/i.test(text)) {
-        malformed.push(cite('not a SHA-256, an identity and a path'));
-      }
+interface ApprovedHashes {
+  records: HashRecord[];
+  malformed: Evidence[];
+  ofImage: Lookup<HashRecord>;
+  /** Those that may bear on these images and paths: their artifact lies in a folder around one of the paths. */
+  near(this: void, images: string[], paths: string[]): readonly HashRecord[];
+}
+
+const hashesIn = oncePer(({ path: file, lines }: ListFile): ApprovedHashes => {
+  const [records, malformed]: [HashRecord[], Evidence[]] = [[], []];
+  for (const { text, cite } of lines) {
+    const [, written = '', identity = '', place] =
+      /^"?([^\s,;"]+)"?[\s,;]+"?([^\s,;"]+)"?[\s,;]+"?\*?(.+?)"?$/.exec(text) ?? [];
+    const sha256 = SHA256.exec(written)?.[1]?.toLowerCase();
+    if (sha256 && place) {
+      const artifact = place.startsWith('oci:') ? { image: place.slice(4) } : { path: resolve(dirname(file), place) };
+      records.push({ sha256, identity, ...artifact, evidence: cite(`approves ${identity}`) });
+    } else if (!/^"?(?:sha-?256|hash)"?[\s,;]+"?(?:identity|name)\b/i.test(text)) {
+      malformed.push(cite('not a SHA-256, an identity and a path'));
     }
-    return { records, malformed };
-  },
+  }
+  const find = indexBy(records, ({ image, path }) => [path ? folderKeyOf(dirname(path)) : image]);
+  return {
+    records,
+    malformed,
+    ofImage: indexBy(records, ({ image }) => [image]),
+    near: (images, paths) => find(...images, ...paths.flatMap(folderKeysAround)),
+  };
+});
+
+export const approvedHashes = source({
+  collect: async (_, scan) =>
+    hashesIn(await readList(scan.target.settings.approvedHashes, 'list of approved hashes', 'approvedHashes', scan)),
 });
 
 /** A file of `sha256sum` lines that stands for its whole folder. Paths are relative to that folder. */

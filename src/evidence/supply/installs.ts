@@ -2,8 +2,9 @@ import { readdir } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { dig, halt, INPUT, inFile, isText, optional, source, undecided } from '../../check.ts';
 import { rethrowIfOutOfDescriptors } from '../../descriptors.ts';
+import { indexBy } from '../../lookup.ts';
 import type { Evidence } from '../../report/model.ts';
-import { isInside, readJsonIfThere } from '../folders.ts';
+import { folderKeyOf, folderKeysAround, isInside, readJsonIfThere } from '../folders.ts';
 import { launch, placeOf } from '../launch.ts';
 import { originsOf } from './packages.ts';
 
@@ -53,15 +54,20 @@ async function readInstall(folder: string): Promise<Install> {
 /** The copies in the folders of installed servers: all, or for one entry of a client config, the one that it starts. */
 export const installs = source({
   needs: { started: optional(launch) },
-  async collect({ started }, { target: { settings, clients } }): Promise<Install[]> {
+  async collect({ started }, { target: { settings, clients, shared } }): Promise<Install[]> {
     if (!settings.serversDir) halt(undecided('No folder of installed servers was named.', INPUT.setting('serversDir')));
-    const folders = (await Promise.all(settings.serversDir.map(foldersIn))).flat();
-    const isStarted = (folder: string): boolean =>
-      started !== undefined &&
-      originsOf(started.words).some((origin) => {
-        const place = origin.kind === 'local' ? placeOf(started, origin.path) : undefined;
-        return place !== undefined && isInside(folder, place);
-      });
-    return Promise.all(folders.filter((folder) => clients?.ownsFiles !== false || isStarted(folder)).map(readInstall));
+    const { serversDir } = settings;
+    const { all, find } = await shared.once(['installs', serversDir], async () => {
+      const folders = (await Promise.all(serversDir.map(foldersIn))).flat();
+      return { all: folders, find: indexBy(folders, (folder) => [folderKeyOf(folder)]) };
+    });
+    if (clients?.ownsFiles !== false) return Promise.all(all.map(readInstall));
+    const places = started
+      ? originsOf(started.words).flatMap((origin) => (origin.kind === 'local' && placeOf(started, origin.path)) || [])
+      : [];
+    const own = find(...places.flatMap(folderKeysAround)).filter((folder) =>
+      places.some((place) => isInside(folder, place)),
+    );
+    return Promise.all(own.map(readInstall));
   },
 });

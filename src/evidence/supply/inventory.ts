@@ -1,4 +1,5 @@
 /** The third-party servers that this target stands for: what it launches or connects to, and what is installed. */
+
 import {
   halt,
   INPUT,
@@ -11,6 +12,7 @@ import {
   undecided,
   type Verdict,
 } from '../../check.ts';
+import { oncePer } from '../../lookup.ts';
 import type { Evidence } from '../../report/model.ts';
 import { variablesIn } from '../../secrets/literals.ts';
 import { isLoopback } from '../../settings/addresses.ts';
@@ -68,9 +70,12 @@ function deployed({ image, command, environment }: Workload): Component[] {
   ];
 }
 
+const plain = (name: string): string => name.toLowerCase().replace(/\/$/, '');
+const plainNames = oncePer((names: string[]) => new Set(names.map(plain)));
+
 function isOwn({ settings }: Target, ...names: (string | undefined)[]): boolean {
-  const plain = (name: string): string => name.toLowerCase().replace(/\/$/, '');
-  return (settings.declare?.firstParty ?? []).some((own) => names.some((name) => name && plain(name) === plain(own)));
+  const own = settings.declare?.firstParty;
+  return own !== undefined && names.some((name) => name && plainNames(own).has(plain(name)));
 }
 
 const NOUNS: Record<string, string> = { oci: 'The image', url: 'The source' };

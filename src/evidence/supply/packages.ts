@@ -182,6 +182,11 @@ export function remoteAt(url: string): Origin {
 /** PyPI and NuGet names match whatever their case, and PyPI's whatever their separators. */
 export function isSameLocator({ channel, locator }: Pick<Package, 'channel' | 'locator'>, other: string): boolean {
   const plain = (name: string): string =>
-    channel === 'pypi' ? name.toLowerCase().replace(/[-_.]+/g, '-') : channel === 'nuget' ? name.toLowerCase() : name;
+    channel === 'pypi' ? loosestLocator(name) : channel === 'nuget' ? name.toLowerCase() : name;
   return plain(locator) === plain(other);
+}
+
+/** The same for all spellings that any channel takes for one package. */
+export function loosestLocator(name: string): string {
+  return name.toLowerCase().replace(/[-_.]+/g, '-');
 }

@@ -1,8 +1,9 @@
 import { homedir } from 'node:os';
 import { inFile } from '../../engine/verdict.ts';
 import { dig, isObject, type JsonPath } from '../../json.ts';
+import { indexBy } from '../../lookup.ts';
 import type { Evidence } from '../../report/model.ts';
-import { findSecrets, overlaps, type Secret } from '../../secrets/find.ts';
+import { findSecrets, overlaps } from '../../secrets/find.ts';
 import { findSecretsInText, type SecretOnLine } from '../../secrets/text.ts';
 import { UsageError } from '../../usage-error.ts';
 import { type Document, parseDocument } from '../document.ts';
@@ -50,28 +51,31 @@ export async function readClientConfig(path: string, home = homedir()): Promise<
     cite: (steps, summary) => inFile(document.path, document.lineOf(steps), summary),
   };
   const definitions = definitionsIn(document.value);
-  const secrets = await findSecrets(document.value);
-  const isIn = (root: JsonPath, { path: inner }: { path: JsonPath }): boolean =>
-    root.every((step, index) => step === inner[index]);
-  const placed = (secret: Secret & { path: JsonPath }): SecretOnLine => ({
-    ...secret,
-    line: document.lineOf(secret.path),
-  });
+  const found = await findSecrets(document.value);
+  const secrets = found.map((secret) => ({ ...secret, line: document.lineOf(secret.path) }));
+  const secretsUnder = indexBy(secrets, ({ path: inner }) =>
+    inner.map((_, end) => JSON.stringify(inner.slice(0, end + 1))),
+  );
   config.entries = definitions.map((definition) => ({
     ...definition,
     config,
     evidence: config.cite(definition.path, `the entry "${definition.name}"`),
-    secrets: secrets.filter((secret) => isIn(definition.path, secret)).map(placed),
+    secrets: [...secretsUnder(JSON.stringify(definition.path))],
   }));
+  const inEntries = new Set(config.entries.flatMap((entry) => entry.secrets));
   // Outside the entries a client keeps ids and hashes of all kinds, so looking random means nothing there.
-  const inSettings = secrets.filter(
-    (secret) => secret.certainty === 'confirmed' && !definitions.some(({ path: root }) => isIn(root, secret)),
-  );
-  const inComments = (await findSecretsInText(document.text, 'code')).filter(
-    ({ value }) => !secrets.some((secret) => overlaps(secret.value, value)),
-  );
-  config.straySecrets = [...inSettings.map(placed), ...inComments];
+  const inSettings = secrets.filter((secret) => secret.certainty === 'confirmed' && !inEntries.has(secret));
+  const inComments = withoutKnown(await findSecretsInText(document.text, 'code'), secrets);
+  config.straySecrets = [...inSettings, ...inComments];
   return config;
+}
+
+/** The text holds the secrets of the values too. Nearly all are found at once: spelled alike, or on the same line. */
+function withoutKnown(inText: SecretOnLine[], known: SecretOnLine[]): SecretOnLine[] {
+  const near = indexBy(known, ({ value, line }) => [value, line]);
+  return inText.filter(({ value, line }) =>
+    [near(value), near(line), known].every((secrets) => !secrets.some((secret) => overlaps(secret.value, value))),
+  );
 }
 
 function requireClientConfig(document: Document, client: Client | undefined): void {

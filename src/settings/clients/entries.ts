@@ -1,5 +1,7 @@
 /** Finds the servers in a client config, whichever client wrote it. */
+
 import { dig, isObject, isText, type JsonObject, type JsonPath } from '../../json.ts';
+import { UniqueNames } from '../unique-names.ts';
 
 /** One server as its client is told to reach it. Variables stay as written. */
 export interface ServerDefinition {
@@ -48,7 +50,7 @@ function urlOf(entry: unknown): string | undefined {
 }
 
 export function definitionsIn(value: unknown): ServerDefinition[] {
-  const taken = new Set<string>();
+  const taken = new UniqueNames();
   return rootsOf(value).flatMap((root) => {
     const block = dig(value, ...root);
     const items = Array.isArray(block) ? [...block.entries()] : Object.entries(isObject(block) ? block : {});
@@ -56,19 +58,10 @@ export function definitionsIn(value: unknown): ServerDefinition[] {
       .filter(([step, entry]: [string | number, unknown]) => isObject(entry) || !/^(?:\/\/|[_$#])/.test(String(step)))
       .map(([step, entry]: [string | number, unknown]) => {
         const key = [step, dig(entry, 'name')].find(isText)?.trim() ?? 'unnamed';
-        const name = uniqueName(key, root[0] === 'projects' ? String(root[1]) : undefined, taken);
+        const name = taken.take(key, root[0] === 'projects' ? String(root[1]) : undefined);
         return { name, key, path: [...root, step], ...readEntry(entry) };
       });
   });
-}
-
-/** The name itself if it is free; else with the qualifier, or a number, in brackets. */
-export function uniqueName(name: string, qualifier: string | undefined, taken: Set<string>): string {
-  let unique = name;
-  if (taken.has(unique.toLowerCase()) && qualifier !== undefined) unique = `${name} (${qualifier})`;
-  for (let number = 2; taken.has(unique.toLowerCase()); number += 1) unique = `${name} (${number})`;
-  taken.add(unique.toLowerCase());
-  return unique;
 }
 
 function asText(value: unknown): string {

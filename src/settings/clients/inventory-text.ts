@@ -1,12 +1,13 @@
 /** The inventory that `discover` writes. It names files and entries, and no endpoint: those stand in comments. */
 import { resolve } from 'node:path';
+import { indexBy } from '../../lookup.ts';
 import { printable, withCiCommandsEscaped } from '../../words.ts';
 import { showUrl } from '../addresses.ts';
 import type { Secrets } from '../secrets.ts';
+import { UniqueNames } from '../unique-names.ts';
 import { projectOf } from './catalog.ts';
 import type { ClientConfig, ClientEntry } from './config.ts';
 import { urlOf } from './display.ts';
-import { uniqueName } from './entries.ts';
 
 const HEADER = `# The MCP servers that tmaegis discover found. Review them, then run:
 #   tmaegis scan --inventory THIS_FILE --include-manual
@@ -23,7 +24,7 @@ function scalar(value: string): string {
 }
 
 export function inventoryText(configs: ClientConfig[], problems: string[], secrets: Secrets): string {
-  const taken = new Set<string>();
+  const taken = new UniqueNames();
   const comment = (text: string): string => `# ${printable(secrets.redact(text))}`;
   const item = (name: string, files: ClientConfig[], entry: string): string[] => [
     `  - name: ${scalar(name)}`,
@@ -31,18 +32,22 @@ export function inventoryText(configs: ClientConfig[], problems: string[], secre
     ...files.map(({ document }) => `      - ${scalar(resolve(document.path))}`),
     `    clientEntry: ${entry}`,
   ];
+  const byReach = indexBy(configs, (config) => [
+    reachOf(config, config.scope === 'project' || config.scope === 'local'),
+  ]);
   const blocks = configs.map((config) => {
     const { client, document, entries, straySecrets } = config;
-    const files = [config, ...configs.filter((other) => other !== config && bearsOn(other, config))];
+    // The same client's settings bear on a server, unless they are another project's.
+    const files = [...new Set([config, ...byReach(reachOf(config, false), reachOf(config, true))])];
     const servers = entries.flatMap((entry) => {
       const shown = secrets.redact(entry.name);
-      const name = uniqueName(shown.trim(), client?.name, taken);
+      const name = taken.take(shown.trim(), client?.name);
       return [...item(name, files, scalar(shown)), `    ${comment(hintFor(entry))}`];
     });
     // A secret outside the entries belongs to no server, and would otherwise go unreported.
     const hasOwnItem = straySecrets.length > 0 || entries.length === 0;
     const own = hasOwnItem
-      ? item(uniqueName(`${client?.name ?? 'client'} settings`, config.scope, taken), [config], '[]')
+      ? item(taken.take(`${client?.name ?? 'client'} settings`, config.scope), [config], '[]')
       : [];
     return [`  ${comment(describeFile(config) + resolve(document.path))}`, ...servers, ...own].join('\n');
   });
@@ -54,13 +59,8 @@ export function describeFile({ client, scope }: ClientConfig): string {
   return `${client?.name ?? 'Unknown client'}${scope ? ` (${scope})` : ''}: `;
 }
 
-/** The same client's settings bear on a server, unless they are another project's. */
-function bearsOn(other: ClientConfig, config: ClientConfig): boolean {
-  const isInProject = other.scope === 'project' || other.scope === 'local';
-  return (
-    other.client === config.client &&
-    (!isInProject || projectOf(other.document.path) === projectOf(config.document.path))
-  );
+function reachOf({ client, document }: ClientConfig, isInProject: boolean): string {
+  return JSON.stringify([client?.name, isInProject && projectOf(document.path)]);
 }
 
 /** Arguments and queries are where secrets hide, so a hint holds neither. */

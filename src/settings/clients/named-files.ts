@@ -4,6 +4,7 @@ import { basename } from 'node:path';
 import { UsageError } from '../../usage-error.ts';
 import { cannotRead, readTextFile } from '../files.ts';
 import type { Settings } from '../schema.ts';
+import type { Target } from '../target.ts';
 
 const KINDS = {
   installDir: 'folder',
@@ -15,7 +16,12 @@ const KINDS = {
 } as const;
 
 /** The checks read these later; a mistake in naming one must show before any request. */
-export async function requireNamedFiles(settings: Settings): Promise<void> {
+export function requireNamedFiles({ settings, shared }: Target): Promise<void> {
+  const named = Object.keys(KINDS).map((key) => settings[key as keyof typeof KINDS]);
+  return shared.once(['named files', named], () => requireFiles(settings));
+}
+
+async function requireFiles(settings: Settings): Promise<void> {
   for (const [key, kind] of Object.entries(KINDS)) {
     for (const path of [settings[key as keyof typeof KINDS] ?? []].flat()) {
       const role = `${kind} of ${key}`;
