@@ -1,5 +1,5 @@
 /** Whether each tool run in the host's log follows a decision for it. */
-import { count, fail, INPUT, target, undecided } from '../../src/check.ts';
+import { count, fail, INPUT, source, target, undecided, type Verdict } from '../../src/check.ts';
 import {
   FIELD,
   hostLog,
@@ -9,6 +9,7 @@ import {
   logFold,
   noRecords,
   passIfAllRead,
+  type ReadLog,
   Tally,
 } from '../../src/evidence/logs/index.ts';
 import {
@@ -66,18 +67,36 @@ function isApproval(record: LogRecord, isRun: boolean): boolean {
   return isRun && !decision.startsWith('user') ? isByUser(record) : isNotAutomatic(record);
 }
 
-export const decisionOrder = logFold(hostLog, {
-  needs: { target },
-  start({ target: { settings } }) {
+class Runs {
+  readonly breaches = new Tally();
+  readonly unexplained = new Tally();
+
+  judge(log: ReadLog, runs: number): Verdict {
+    const { breaches, unexplained } = this;
+    if (runs === 0) return noRecords(log, 'tool run', log.mappingOf(HOST.run.filter));
+    const of = `Of ${count(runs, 'tool run')}`;
+    if (breaches.count > 0) return fail(`${of}, ${breaches.told}.`, ...breaches.examples);
+    if (unexplained.count === 0) return passIfAllRead(log, `Each tool run follows an approval (${runs} judged).`);
+    const message = `${of}, ${unexplained.told}. The approval may be older than the log.`;
+    return undecided(
+      message,
+      `older files of the host log, or ${INPUT.setting('declare.wholeHostLog')}`,
+      ...unexplained.examples,
+    );
+  }
+}
+
+/** Both for a log that is declared whole and for one that is not, since servers that share it may differ in that. */
+const verdicts = logFold(hostLog, {
+  start() {
     const standings = new Standings();
-    const breaches = new Tally();
-    const unexplained = new Tally();
+    const [ifWhole, ifPartial] = [new Runs(), new Runs()];
     let runs = 0;
     return {
       add(record) {
         const isRun = isToolRun(record);
         if (!record.has(FIELD.tool)) {
-          if (isRun) unexplained.add(record, 'no tool name');
+          if (isRun) for (const { unexplained } of [ifWhole, ifPartial]) unexplained.add(record, 'no tool name');
         } else if (isRun || record.is(HOST.consent)) {
           if (isApproval(record, isRun)) standings.set(record, 'approved');
           else if (saysNo(record.word(FIELD.decision))) standings.set(record, 'denied');
@@ -86,24 +105,18 @@ export const decisionOrder = logFold(hostLog, {
 
         runs += 1;
         const standing = record.has(FIELD.tool) ? standings.get(record) : 'approved';
-        if (standing === 'denied') breaches.add(record, 'a denial that was not lifted');
-        else if (standing !== 'approved') {
-          const isCertain = standing === 'new' || (settings.declare?.wholeHostLog && !standings.isFull);
-          (isCertain ? breaches : unexplained).add(record, 'no approval before it');
-        }
+        if (standing === 'approved') return;
+        const flaw = standing === 'denied' ? 'a denial that was not lifted' : 'no approval before it';
+        (standing || !standings.isFull ? ifWhole.breaches : ifWhole.unexplained).add(record, flaw);
+        (standing ? ifPartial.breaches : ifPartial.unexplained).add(record, flaw);
       },
-      finish(log) {
-        if (runs === 0) return noRecords(log, 'tool run', log.mappingOf(HOST.run.filter));
-        const of = `Of ${count(runs, 'tool run')}`;
-        if (breaches.count > 0) return fail(`${of}, ${breaches.told}.`, ...breaches.examples);
-        if (unexplained.count === 0) return passIfAllRead(log, `Each tool run follows an approval (${runs} judged).`);
-        const message = `${of}, ${unexplained.told}. The approval may be older than the log.`;
-        return undecided(
-          message,
-          `older files of the host log, or ${INPUT.setting('declare.wholeHostLog')}`,
-          ...unexplained.examples,
-        );
-      },
+      finish: (log) => ({ ifWhole: ifWhole.judge(log, runs), ifPartial: ifPartial.judge(log, runs) }),
     };
   },
+});
+
+export const decisionOrder = source({
+  needs: { verdicts, target },
+  collect: ({ verdicts: { ifWhole, ifPartial }, target: { settings } }) =>
+    settings.declare?.wholeHostLog ? ifWhole : ifPartial,
 });

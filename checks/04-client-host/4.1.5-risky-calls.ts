@@ -19,15 +19,16 @@ import { approved } from '../../src/evidence/baseline.ts';
 import { autoApprovals } from '../../src/evidence/client-configs.ts';
 import { hostInScope } from '../../src/evidence/declarations.ts';
 import { nameOfItem, nonEmptyList } from '../../src/evidence/lists.ts';
-import { FIELD, hostLog, logFold, Tally } from '../../src/evidence/logs/index.ts';
+import { FIELD, hostLog, keyOf, logFold, Tally } from '../../src/evidence/logs/index.ts';
 import { signedOff } from '../../src/evidence/simple-rows.ts';
 import {
   HOST,
   isAllowlistMatch,
   isNotAutomatic,
-  isOfThisServer,
   isToolRun,
+  namesOfThisServer,
   saysYes,
+  serverOf,
   toolsInScope,
 } from './host-records.ts';
 
@@ -38,24 +39,35 @@ const riskyTools = source({
 
 /** Each run of a risky tool needs a confirmation of its own. */
 const unconfirmedRuns = logFold(hostLog, {
-  needs: { riskyTools, isOfThisServer },
+  needs: { riskyTools, names: namesOfThisServer },
+  pick(record) {
+    const isRun = isToolRun(record);
+    if (!isRun && !record.is(HOST.consent)) return undefined;
+    return {
+      file: record.file,
+      line: record.line,
+      server: serverOf(record),
+      tool: keyOf(record.get(FIELD.tool)),
+      isRun,
+      hasDecision: record.has(FIELD.decision),
+      isByAllowlist: isAllowlistMatch(record),
+      isConfirmed: saysYes(record.word(FIELD.decision)) && isNotAutomatic(record),
+    };
+  },
   start(gathered) {
-    const confirmations = new Map<unknown, number>(gathered.riskyTools.map((name) => [name, 0]));
+    const confirmations = new Map<unknown, number>(gathered.riskyTools.map((name) => [keyOf(name), 0]));
     const breaches = new Tally();
     let hasSeenDecision = false;
     return {
-      add(record) {
-        const isRun = isToolRun(record);
-        if (!isRun && !record.is(HOST.consent)) return;
+      add(event) {
         // Until the log has shown a decision, the one for this run may be older than the log.
-        hasSeenDecision ||= record.has(FIELD.decision);
-        const tool = record.get(FIELD.tool);
-        let open = confirmations.get(tool);
-        if (open === undefined || !gathered.isOfThisServer(record)) return;
-        if (isAllowlistMatch(record)) breaches.add(record, 'an approval by allowlist');
-        else if (saysYes(record.word(FIELD.decision)) && isNotAutomatic(record)) open += 1;
-        if (isRun && open === 0 && hasSeenDecision) breaches.add(record, 'a run without confirmation');
-        confirmations.set(tool, isRun ? Math.max(0, open - 1) : open);
+        hasSeenDecision ||= event.hasDecision;
+        let open = confirmations.get(event.tool);
+        if (open === undefined || !gathered.names.has(event.server)) return;
+        if (event.isByAllowlist) breaches.add(event, 'an approval by allowlist');
+        else if (event.isConfirmed) open += 1;
+        if (event.isRun && open === 0 && hasSeenDecision) breaches.add(event, 'a run without confirmation');
+        confirmations.set(event.tool, event.isRun ? Math.max(0, open - 1) : open);
       },
       finish: () => breaches,
     };

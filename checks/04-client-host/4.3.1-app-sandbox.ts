@@ -83,9 +83,9 @@ const declarationOf = source({
 function policiesOf(kind: 'declared' | 'undeclared'): Source<Survey> {
   return everyRecord(hostLog, {
     needs: { declarationOf },
+    pick: (record) => (record.is(RENDER) ? record : undefined),
     noun: `${kind} view's render record`,
     where(record, gathered) {
-      if (!record.is(RENDER)) return false;
       const declared = gathered.declarationOf(record);
       if (declared !== undefined) return (declared === null) === (kind === 'undeclared');
       // It may be of either kind, and only the default is right for both.

@@ -35,6 +35,8 @@ const hiddenTools = source({
 
 export const visibility = logFold(hostLog, {
   needs: { hiddenTools, isOfThisServer },
+  pick: (record) =>
+    (record.is(APP_MESSAGE) ? record.method === 'tools/call' : record.is(MODEL_TOOLS)) ? record : undefined,
   start({ hiddenTools: { fromApp, fromModel }, isOfThisServer: isOurs }) {
     const breaches = new Tally();
     const doubts = new Tally();
@@ -43,12 +45,12 @@ export const visibility = logFold(hostLog, {
     return {
       add(record) {
         if (record.is(APP_MESSAGE)) {
-          if (record.method !== 'tools/call' || !fromApp.has(record.get(FIELD.tool)) || !isOurs(record)) return;
+          if (!fromApp.has(record.get(FIELD.tool)) || !isOurs(record)) return;
           if (!wasDelivered(record)) refusals += 1;
           else if (record.isRefused && !record.has(DELIVERED))
             doubts.add(record, "an error that may be the host's or the tool's");
           else breaches.add(record, "an app's call of a tool that is not for apps");
-        } else if (record.is(MODEL_TOOLS) && record.has(TOOLS) && isOurs(record)) {
+        } else if (record.has(TOOLS) && isOurs(record)) {
           lists += 1;
           const shown = [record.get(TOOLS)].flat();
           if (shown.some((tool) => fromModel.has(dig(tool, 'name') ?? tool)))

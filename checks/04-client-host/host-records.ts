@@ -72,16 +72,24 @@ export function wasStopped(record: LogRecord): boolean {
   return saysStopped(record.word(FIELD.decision)) && !saysDone(outcome) && !saysDone(status);
 }
 
-/** Tells the records about the scanned server from those about the host's other servers. */
-export const isOfThisServer = source({
+/** What `serverOf` may give for a record about the scanned server. */
+export const namesOfThisServer = source({
   needs: { entry: optional(clientEntry), identity: optional(approved('identity')) },
   collect({ entry, identity }, { target }) {
     const { name, endpoint } = target;
     const url = endpoint?.kind === 'http' ? endpoint.url.href : undefined;
     const known = [name, url, entry?.name, ...(identity?.value.map((software) => software.name) ?? [])];
-    const names = new Set<unknown>([undefined, ...known.filter(isText)]);
-    return (record: LogRecord): boolean => names.has(serverOf(record));
+    return new Set<unknown>([undefined, ...known.filter(isText)]);
   },
+});
+
+/** Tells the records about the scanned server from those about the host's other servers. */
+export const isOfThisServer = source({
+  needs: { names: namesOfThisServer },
+  collect:
+    ({ names }) =>
+    (record: LogRecord): boolean =>
+      names.has(serverOf(record)),
 });
 
 /** For `applies`. A host log also tells of other servers' tools, so with one the check always applies. */

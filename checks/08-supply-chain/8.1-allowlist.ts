@@ -27,7 +27,7 @@ import { type Allowed, type Allowlist, allowlist } from '../../src/evidence/supp
 import { hashedInstalls, verified } from '../../src/evidence/supply/artifacts.ts';
 import { hidden, inventory, THIRD_PARTY, targetIsThirdParty } from '../../src/evidence/supply/inventory.ts';
 import { isExactVersion } from '../../src/evidence/supply/packages.ts';
-import { oncePer } from '../../src/lookup.ts';
+import { indexBy, oncePer } from '../../src/lookup.ts';
 import type { ClientConfig } from '../../src/settings/clients/config.ts';
 import { judgeInstall, judgeLocal, judgePackage } from './8.1-matching.ts';
 
@@ -127,16 +127,11 @@ export default defineCheck({
     'inventory-listed': core({
       expects: 'Every third-party server in use matches an entry of the allowlist.',
       needs: { inventory, allowlist, hashed: optional(hashedInstalls), records: optional(verified) },
-      judge: ({ inventory: { components, installs, gaps }, allowlist: list, hashed = [], records = [] }) =>
-        allOf([
+      judge({ inventory: { components, installs, gaps }, allowlist: list, hashed = [], records = [] }) {
+        const hashedIn = indexBy(hashed, ({ folder }) => [folder]);
+        return allOf([
           ...gaps,
-          ...installs.map((install) =>
-            judgeInstall(
-              install,
-              hashed.find(({ folder }) => folder === install.folder),
-              list,
-            ),
-          ),
+          ...installs.map((install) => judgeInstall(install, hashedIn(install.folder)[0], list)),
           ...components
             .filter(({ place }) => !place || !installs.some(({ folder }) => isInside(resolve(folder), place)))
             .map((item) => {
@@ -148,7 +143,8 @@ export default defineCheck({
                 ? pass(`${item.origin} is an allowed origin.`, item, entry)
                 : fail(`${item.origin} is not on the allowlist.`, item, list);
             }),
-        ]),
+        ]);
+      },
     }),
     vetted: core(signedOff('Each third-party server passed a code review and a security assessment in this version.')),
     'surface-approved': supporting({

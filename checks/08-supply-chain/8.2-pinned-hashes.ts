@@ -37,6 +37,7 @@ import {
   THIRD_PARTY,
 } from '../../src/evidence/supply/inventory.ts';
 import { isExactVersion, type Package } from '../../src/evidence/supply/packages.ts';
+import { indexBy, type Lookup, oncePer } from '../../src/lookup.ts';
 import type { Evidence } from '../../src/report/model.ts';
 import { coverage } from './8.2-dependencies.ts';
 
@@ -67,23 +68,31 @@ function judgeArtifact({ path, sha256, bundle }: Artifact, approved: HashRecord[
   return pass('Each artifact has its approved hash.', place);
 }
 
+const recordsAt = oncePer((all: Verified[]) =>
+  indexBy(
+    all.map(({ record }) => record),
+    ({ path }) => [path],
+  ),
+);
+
 function judgeRecord({ record, artifact }: Verified, all: Verified[]): Verdict {
   if (!artifact) return notApplicable('A container runtime checks the digest of an image itself.', record);
   // One identity may have several approved hashes, as during an update.
-  const alternatives = all
-    .map((other) => other.record)
-    .filter(({ identity, path }) => identity === record.identity && path === record.path);
+  const alternatives = recordsAt(all)(record.path).filter(({ identity }) => identity === record.identity);
   return judgeArtifact(artifact, alternatives, record.evidence);
 }
 
-function judgeInstall({ identity, folder, artifacts, evidence }: HashedInstall, records: HashRecord[]): Verdict {
+function judgeInstall(
+  { identity, folder, artifacts, evidence }: HashedInstall,
+  ofIdentity: Lookup<HashRecord>,
+): Verdict {
   if (!identity)
     return undecided(
       `Nothing in ${folder} gives its identity.`,
       'a name in its server.json, or mcpName in its package.json',
       evidence,
     );
-  const approved = records.filter((record) => record.identity === identity);
+  const approved = [...ofIdentity(identity)];
   if (approved.length === 0) return fail(`No hash is approved for the installed ${quote(identity)}.`, evidence);
   if (artifacts.length === 0) return undecided(`No artifact was found in ${folder}.`, A_RECORD, evidence);
   return judgeEach(artifacts, (artifact) => judgeArtifact(artifact, approved, evidence));
@@ -145,8 +154,8 @@ export default defineCheck({
     'installs-approved': core({
       expects: 'Every installed copy has a hash that is approved for its own identity.',
       needs: { approvedHashes, named: optional(installs), hashedInstalls, inventory },
-      judge({ approvedHashes: { records }, named, hashedInstalls: all, inventory: { components } }) {
-        if (all.length > 0) return judgeEach(all, (install) => judgeInstall(install, records));
+      judge({ approvedHashes: { ofIdentity }, named, hashedInstalls: all, inventory: { components } }) {
+        if (all.length > 0) return judgeEach(all, (install) => judgeInstall(install, ofIdentity));
         if (components.every((item) => item.kind === 'package' && item.channel === 'oci'))
           return notApplicable('The server runs from an image, so nothing is installed.', ...components);
         return undecided(

@@ -1,6 +1,7 @@
-import { findNodeAtLocation, getNodeValue, type ParseError, parseTree, printParseErrorCode } from 'jsonc-parser';
+import { getNodeValue, type Node, type ParseError, parseTree, printParseErrorCode } from 'jsonc-parser';
 import { isMap, isNode, isScalar, isSeq, LineCounter, parseAllDocuments, visit, type Document as Yaml } from 'yaml';
 import { isTooDeep, type JsonPath, MAX_JSON_DEPTH } from '../json.ts';
+import { indexBy, oncePer } from '../lookup.ts';
 import { UsageError } from '../usage-error.ts';
 import { readTextFile, type TextFile } from './files.ts';
 
@@ -59,7 +60,9 @@ function syntaxError({ path, text }: TextFile, line: number, problem: string): U
 }
 
 function parseJsonc(file: TextFile): Document {
-  const lineAt = (offset: number): number => file.text.slice(0, offset).split('\n').length;
+  const lineCounter = new LineCounter();
+  for (const { index } of `\n${file.text}`.matchAll(/\n/g)) lineCounter.addNewLine(index);
+  const lineAt = (offset: number): number => lineCounter.linePos(offset).line;
   const errors: ParseError[] = [];
   const root = parseTree(file.text, errors, { allowTrailingComma: true });
   const [error] = errors;
@@ -67,11 +70,20 @@ function parseJsonc(file: TextFile): Document {
     const cause = printParseErrorCode(error?.error ?? 4).replace(/\B[A-Z]/g, ' $&');
     throw syntaxError(file, lineAt(error?.offset ?? 0), `not valid JSON: ${cause.toLowerCase()}.`);
   }
-  const lineOf = (path: JsonPath): number => {
-    const node = findNodeAtLocation(root, [...path]);
-    return node ? lineAt(node.offset) : lineOf(path.slice(0, -1));
-  };
+  const lineOf = (path: JsonPath): number => lineAt(nearestNode(root, path).offset);
   return { ...file, value: structuredClone(getNodeValue(root)), lineOf };
+}
+
+const propertiesOf = oncePer(({ children = [] }: Node) =>
+  indexBy(children, (property) => [property.children?.[0]?.value]),
+);
+
+function nearestNode(node: Node, [step, ...rest]: JsonPath): Node {
+  const child =
+    node.type === 'object'
+      ? propertiesOf(node)(step)[0]?.children?.[1]
+      : typeof step === 'number' && node.children?.[step];
+  return child ? nearestNode(child, rest) : node;
 }
 
 function parseYaml(file: TextFile): Document[] {

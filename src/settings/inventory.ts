@@ -6,6 +6,7 @@ import { UsageError } from '../usage-error.ts';
 import { withClientEntries } from './client-targets.ts';
 import { type Document, readDocument } from './document.ts';
 import { type Layer, mergeLayers } from './layers.ts';
+import { markSharedHostLogs } from './log-files.ts';
 import { inventorySchema, type Settings } from './schema.ts';
 import { credentialVariablesIn } from './server-environment.ts';
 import { defaultName, type Endpoint, type Target } from './target.ts';
@@ -86,6 +87,7 @@ export async function loadInventory(
     if (isFirstUser && loaded[0]) noteStrayWaivers(loaded[0], (written) => isEntry(written) || isLoaded(written));
     for (const target of loaded) targets.push(target);
   }
+  markSharedHostLogs(targets);
   // The order in which shards are merged.
   targets.sort((a, b) => (a.name < b.name ? -1 : 1));
   const fleet = sha256(JSON.stringify(entries.map(({ name }) => name).sort()));

@@ -1,7 +1,11 @@
 import { access, constants, stat } from 'node:fs/promises';
+import { resolve } from 'node:path';
+import { canonicalJson } from '../json.ts';
+import { indexBy } from '../lookup.ts';
 import { UsageError } from '../usage-error.ts';
 import { cannotRead } from './files.ts';
 import type { Settings } from './schema.ts';
+import type { Target } from './target.ts';
 
 export const LOG_ROLES = { auditLog: 'audit log', hostLog: 'host log' } as const;
 
@@ -19,4 +23,12 @@ export async function validateLogFiles(settings: Pick<Settings, keyof typeof LOG
       }
     }
   }
+}
+
+export function markSharedHostLogs(targets: readonly Target[]): void {
+  const keyOf = ({ settings: { hostLog = [], map } }: Target): string =>
+    canonicalJson([hostLog.map((path) => resolve(path)), map?.hostLog ?? {}]);
+  const users = targets.filter(({ settings }) => settings.hostLog?.length);
+  const usersOf = indexBy(users, (target) => [keyOf(target)]);
+  for (const target of users) if (usersOf(keyOf(target)).length > 1) target.sharedHostLog = keyOf(target);
 }

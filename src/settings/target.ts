@@ -61,6 +61,8 @@ export interface Target {
   credentials: Credentials;
   secrets: Secrets;
   shared: SharedInputs;
+  /** The same for all servers that name the same host log and map it alike, if there are several. */
+  sharedHostLog?: string;
   active: boolean;
   allowPlaintextToken: boolean;
   config?: Config;

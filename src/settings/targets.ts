@@ -3,6 +3,7 @@ import { noteStrayWaivers } from '../engine/waivers.ts';
 import type { Shard } from '../report/model.ts';
 import { withClientEntries } from './client-targets.ts';
 import { type Layer, mergeLayers } from './layers.ts';
+import { markSharedHostLogs } from './log-files.ts';
 import type { Settings } from './schema.ts';
 import type { Target } from './target.ts';
 import { type LoadOptions, TargetLoader } from './target-loader.ts';
@@ -70,5 +71,6 @@ export async function loadTargets(inputs: Inputs, options: LoadOptions): Promise
   if (SUBJECTS.every((key) => settings[key] === undefined)) layers.unshift({ settings: { config: DEFAULT_CONFIG } });
   const targets = await withClientEntries(await loader.load(layers, inputs.flags.command !== undefined));
   if (targets[0]) noteStrayWaivers(targets[0], indexOfServers(targets));
+  markSharedHostLogs(targets);
   return { targets };
 }

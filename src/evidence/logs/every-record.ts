@@ -12,8 +12,10 @@ import {
 } from '../../check.ts';
 import type { Evidence } from '../../report/model.ts';
 import { FIELD, type LogField } from './fields.ts';
+import type { Fold, Picker } from './fold.ts';
 import type { Log } from './log.ts';
-import { type Fold, logFold, type ReadLog } from './pass.ts';
+import { logFold } from './pass.ts';
+import type { ReadLog } from './reading.ts';
 import type { LogRecord } from './record.ts';
 import { Tally } from './tally.ts';
 
@@ -44,6 +46,8 @@ const MAY_BE_REFUSED: Doubt = {
 
 interface RecordRule<N extends Needs> {
   needs?: N;
+  /** As for `logFold`. */
+  pick?: Picker<LogRecord>;
   /** The records that it judges, in the singular: "request record". */
   noun: string;
   where(this: void, record: LogRecord, gathered: Gathered<N>): boolean;
@@ -69,7 +73,11 @@ export function everyRecord<N extends Needs = Record<never, never>>(
   log: Source<Log>,
   rule: RecordRule<N>,
 ): Source<Survey> {
-  return logFold(log, { needs: rule.needs, start: (gathered, opened) => new Surveyor(rule, gathered, opened) });
+  return logFold(log, {
+    needs: rule.needs,
+    pick: rule.pick,
+    start: (gathered, opened) => new Surveyor(rule, gathered, opened),
+  });
 }
 
 class Requirement {

@@ -10,8 +10,10 @@ export {
   logField,
   remembering,
 } from './fields.ts';
+export type { Fold } from './fold.ts';
 export { auditLog, hostLog, type Log } from './log.ts';
-export { type Fold, logFold, type ReadLog } from './pass.ts';
+export { logFold } from './pass.ts';
+export type { ReadLog } from './reading.ts';
 export { keyOf, type LogRecord } from './record.ts';
 export type { Sought } from './search.ts';
 export { Tally } from './tally.ts';

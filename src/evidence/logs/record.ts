@@ -160,6 +160,11 @@ export class LogRecord {
     return search(this.data, []);
   }
 
+  /** For keeping. The text of a record as it was read is a slice, which holds on to a whole chunk of the file. */
+  copy(): LogRecord {
+    return new LogRecord(this.data, structuredClone(this.text), this.file, this.line, this.isFresh, this.values);
+  }
+
   /** Its place, with words of our own. */
   cite(summary: string): Evidence {
     return inFile(this.file, this.line, summary);

@@ -3,7 +3,8 @@ import { fail, INPUT, pass, type Source, source, target, undecided, type Verdict
 import type { Target } from '../../settings/target.ts';
 import { AWAITED } from './follow.ts';
 import { auditLog } from './log.ts';
-import { logFold, type ReadLog } from './pass.ts';
+import { logFold } from './pass.ts';
+import type { ReadLog } from './reading.ts';
 import type { LogRecord } from './record.ts';
 import { Search, type Sought } from './search.ts';
 

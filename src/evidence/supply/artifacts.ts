@@ -51,11 +51,11 @@ export interface HashedInstall extends Install {
 
 export const hashedInstalls = source({
   needs: { approvedHashes, inventory },
-  async collect({ approvedHashes: { records }, inventory: { installs } }, scan): Promise<HashedInstall[]> {
+  async collect({ approvedHashes: { ofIdentity }, inventory: { installs } }, scan): Promise<HashedInstall[]> {
     const all: HashedInstall[] = [];
     for (const install of installs) {
       const folder = resolve(install.folder);
-      const paths = records.flatMap(({ identity, path }) => (identity === install.identity && path ? [path] : []));
+      const paths = ofIdentity(install.identity).flatMap(({ path }) => path ?? []);
       const named = paths.filter((path) => isInside(folder, path));
       // A second copy has no record of its own, so its artifact is found by name.
       const names = await readdir(folder).catch((error: unknown) => rethrowIfOutOfDescriptors(error) ?? []);

@@ -23,6 +23,7 @@ interface ApprovedHashes {
   records: HashRecord[];
   malformed: Evidence[];
   ofImage: Lookup<HashRecord>;
+  ofIdentity: Lookup<HashRecord>;
   /** Those that may bear on these images and paths: their artifact lies in a folder around one of the paths. */
   near(this: void, images: string[], paths: string[]): readonly HashRecord[];
 }
@@ -45,6 +46,7 @@ const hashesIn = oncePer(({ path: file, lines }: ListFile): ApprovedHashes => {
     records,
     malformed,
     ofImage: indexBy(records, ({ image }) => [image]),
+    ofIdentity: indexBy(records, ({ identity }) => [identity]),
     near: (images, paths) => find(...images, ...paths.flatMap(folderKeysAround)),
   };
 });
