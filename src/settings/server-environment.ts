@@ -55,7 +55,7 @@ export async function serverEnvironment(
       if (passed === undefined)
         throw new UsageError(`${name} is not set, but it is named for the server's environment.`);
       // This is the way to pass a secret, whatever it is called.
-      if (!/^[~/.]/.test(passed)) secrets.addFound(passed, name);
+      if (!/^[~/.]/.test(passed)) secrets.addFound(passed);
       given[name] = passed;
     } else {
       given[name] = typeof value === 'string' ? value : await readCredential(value, `variable ${name}`, context);

@@ -16,7 +16,7 @@ import type { Settings } from './schema.ts';
 import { Secrets } from './secrets.ts';
 import { credentialVariablesIn, serverEnvironment } from './server-environment.ts';
 import { SharedInputs } from './shared-inputs.ts';
-import { defaultName, type Endpoint, isNamed, type Target } from './target.ts';
+import { defaultName, type Endpoint, type Target } from './target.ts';
 
 export interface LoadOptions {
   env: NodeJS.ProcessEnv;
