@@ -108,6 +108,26 @@ describe.each(WAYS)('with %s', (_, signIn) => {
   });
 });
 
+describe('a hiccup at the issuer', () => {
+  const HICCUPS = [
+    ['503', (response) => response.writeHead(503).end()],
+    ['reset', (response) => response.destroy()],
+  ] as const;
+
+  test.each(HICCUPS)('does not cost client credentials their token: one %s at each door', async (_, hiccup) => {
+    const site = await deployment();
+    site.intercept = ({ url }, response) => url !== '/mcp' && site.sentTo(url).length === 1 && hiccup(response);
+    expect((await scan(signInArgs(site))).server.contact).toBe('answered');
+    expect(site.sentTo('/token').map(({ headers }) => headers['accept-encoding'])).toEqual(['identity', 'identity']);
+  });
+
+  test.each(HICCUPS)('never makes --login use its code twice: a %s', async (_, hiccup) => {
+    const site = await deployment();
+    site.intercept = ({ url }, response) => url === '/token' && hiccup(response);
+    expect([(await login(signInArgs(site))).server.contact, site.sentTo('/token').length]).toEqual(['failed', 1]);
+  });
+});
+
 describe('an issuer with no authorization endpoint', () => {
   async function forServicesOnly() {
     const site = await deployment();

@@ -3,12 +3,13 @@ import { cpus } from 'node:os';
 import { benchFleet } from './fleet.ts';
 import { benchLogs } from './logs.ts';
 import type { Figure } from './measure.ts';
-import { benchOneServer, benchStartUp } from './one-server.ts';
+import { benchOneServer, benchStartUp, benchStdio } from './one-server.ts';
 import { benchReports } from './reports.ts';
 
 const BENCHMARKS: Record<string, () => Promise<Figure[]>> = {
   start: benchStartUp,
   scan: benchOneServer,
+  stdio: benchStdio,
   fleet: benchFleet,
   logs: benchLogs,
   reports: benchReports,

@@ -1,18 +1,30 @@
-/** One scan against the MCP inspector's listing of tools, and against itself over a slow link. */
+/** One scan against the MCP inspector's listing of tools, over HTTP and stdio, and against itself over a slow link. */
 import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { type Figure, type Job, scratch, sideBySide, TMAEGIS, timeRatio } from './measure.ts';
+import { join, resolve } from 'node:path';
+import { type Figure, type Job, runOnce, scratch, sideBySide, TMAEGIS, timeRatio } from './measure.ts';
 import { answerBySdk, serve } from './sdk-server.ts';
 
 const INSPECTOR = '@modelcontextprotocol/inspector';
 const DELAY_MS = 100;
+const EVERYTHING = resolve(
+  import.meta.dirname,
+  '../../node_modules/@modelcontextprotocol/server-everything/dist/index.js',
+);
 
 function installInspector(): string {
   execFileSync('npm', ['install', '--prefix', scratch, '--silent', '--ignore-scripts', `${INSPECTOR}@2.19.0`]);
   const folder = join(scratch, 'node_modules', INSPECTOR);
   const { bin } = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8')) as { bin: Record<string, string> };
   return join(folder, bin['mcp-inspector'] ?? '');
+}
+
+function listTools(...server: string[]): Job {
+  return {
+    args: [installInspector(), '--cli', ...server, '--method', 'tools/list'],
+    env: { MCP_INSPECTOR_SECRET_STORE: 'memory' },
+    exitCodes: [0],
+  };
 }
 
 export async function benchOneServer(): Promise<Figure[]> {
@@ -22,11 +34,7 @@ export async function benchOneServer(): Promise<Figure[]> {
     {
       scan: scanOf(near.origin),
       slowScan: scanOf(far.origin),
-      inspector: {
-        args: [installInspector(), '--cli', `${near.origin}/mcp`, '--method', 'tools/list'],
-        env: { MCP_INSPECTOR_SECRET_STORE: 'memory' },
-        exitCodes: [0],
-      },
+      inspector: listTools(`${near.origin}/mcp`),
     },
     21,
   );
@@ -47,6 +55,18 @@ export async function benchOneServer(): Promise<Figure[]> {
       atMost: 15,
       detail: `${Math.round(slowScan.milliseconds)} ms against ${Math.round(scan.milliseconds)} ms`,
     },
+  ];
+}
+
+export async function benchStdio(): Promise<Figure[]> {
+  const command = [process.execPath, EVERYTHING, 'stdio'];
+  const scanOf = (...words: string[]): Job => ({ args: [TMAEGIS, 'scan', '--include-manual', '--', ...words] });
+  const { scan, inspector } = await sideBySide({ scan: scanOf(...command), inspector: listTools(...command) }, 15);
+  const tally = join(scratch, 'starts');
+  await runOnce(scanOf('sh', '-c', 'printf x >> "$0" && exec "$@"', tally, ...command));
+  return [
+    timeRatio("A whole scan of server-everything over stdio, against the inspector's tools/list", scan, inspector, 1),
+    { work: 'Its starts of the server', value: readFileSync(tally).length, unit: '', atMost: 3, detail: '' },
   ];
 }
 

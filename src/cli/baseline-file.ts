@@ -5,7 +5,7 @@ import { today } from '../settings/dates.ts';
 import { digestOf } from '../settings/digest.ts';
 import { type Document, looseKey, parseDocument } from '../settings/document.ts';
 import { type Edit, editedText } from '../settings/edit-document.ts';
-import { MAX_FILE_MIB } from '../settings/files.ts';
+import { MAX_BASELINE_MIB } from '../settings/files.ts';
 import type { Target } from '../settings/target.ts';
 import { UsageError } from '../usage-error.ts';
 import { messageOf } from '../words.ts';
@@ -17,30 +17,41 @@ export interface Outcome extends Omit<Update, 'edits'> {
   digest: string;
 }
 
-interface Recorded {
+export interface Recorded {
   target: Target;
   live: Recording;
 }
 
-/** The text of the baseline with each server's entry added or brought up to date. */
+interface Plan {
+  name: string;
+  live: Recording;
+  /** Of its entry. */
+  index: number;
+  /** Undefined for a new entry. */
+  update?: Update;
+}
+
+export const MAX_BASELINE_BYTES = MAX_BASELINE_MIB * 2 ** 20;
+
+/** No baseline takes less room for this value. */
+export function leastBytesOf(value: unknown): number {
+  return Buffer.byteLength(JSON.stringify(value));
+}
+
+/**
+ * The text of the baseline with each server's entry added or brought up to date. If that would pass the limit, the
+ * last servers are left out, and have no outcome.
+ */
 export function withRecordings(document: Document, recorded: Recorded[]): { text: string; outcomes: Outcome[] } {
   const before = entriesOf(document);
-  const added: unknown[] = [];
-  const plans = recorded.map(({ target, live }) => {
+  let nextIndex = before.length;
+  const wanted = recorded.map(({ target, live }): Plan => {
     const found = indexOfEntry(before, target, document);
     const update = before[found] && planFor(document, before[found], found, live);
-    const index = update ? found : before.length + added.push({ name: target.name, recorded: today(), ...live }) - 1;
-    return { name: target.name, live, index, update };
+    return { name: target.name, live, index: update ? found : nextIndex++, update };
   });
-  const edits = plans.flatMap(({ index, update }): Edit[] => {
-    if (!update?.edits.length) return [];
-    const dated = [...update.edits, { path: ['recorded'], value: today() }];
-    return dated.map(({ path, value }) => ({ path: ['servers', index, ...path], value }));
-  });
-  if (before.length === 0) edits.push({ path: ['servers'], value: added });
-  else edits.push(...added.map((value, offset) => ({ path: ['servers', before.length + offset], value })));
-
-  const edited = edits.length === 0 ? document : apply(document, edits);
+  const { plans, text } = whatFits(document, wanted, before.length);
+  const edited = text === document.text ? document : parseDocument({ ...document, text });
   const after = entriesOf(edited);
   const touched = new Set(plans.map(({ index }) => index));
   const isRestIntact = before.every(
@@ -73,17 +84,34 @@ function memberOf(value: unknown, key: string): unknown {
     : undefined;
 }
 
-function apply(document: Document, edits: Edit[]): Document {
-  let text: string;
+function whatFits(document: Document, wanted: Plan[], entries: number): { plans: Plan[]; text: string } {
+  const weightOf = ({ update, live }: Plan): number => leastBytesOf(update?.edits ?? live);
+  for (const plans = [...wanted]; plans.length > 0; ) {
+    const text = apply(document, editsFor(plans, entries));
+    const size = Buffer.byteLength(text);
+    if (size <= MAX_BASELINE_BYTES) return { plans, text };
+    const shareTooMuch = (size - MAX_BASELINE_BYTES) / Math.max(1, size - Buffer.byteLength(document.text));
+    let excess = shareTooMuch * plans.reduce((sum, plan) => sum + weightOf(plan), 0);
+    while (excess > 0 && plans.length > 0) excess -= weightOf(plans.pop() as Plan);
+  }
+  throw notWritten(document, `it would be over the limit of ${MAX_BASELINE_MIB} MiB; use several files`);
+}
+
+function editsFor(plans: Plan[], entries: number): Edit[] {
+  const edits = plans.flatMap(({ name, live, index, update }): Edit[] => {
+    if (!update) return [{ path: ['servers', index], value: { name, recorded: today(), ...live } }];
+    const dated = update.edits.length > 0 ? [...update.edits, { path: ['recorded'], value: today() }] : [];
+    return dated.map(({ path, value }) => ({ path: ['servers', index, ...path], value }));
+  });
+  return entries > 0 ? edits : [{ path: ['servers'], value: edits.map(({ value }) => value) }];
+}
+
+function apply(document: Document, edits: Edit[]): string {
   try {
-    text = editedText(document, edits);
+    return edits.length === 0 ? document.text : editedText(document, edits);
   } catch (error) {
     throw notWritten(document, `a value to change is a YAML alias; write it out in full (${messageOf(error)})`);
   }
-  if (Buffer.byteLength(text) > MAX_FILE_MIB * 2 ** 20) {
-    throw notWritten(document, `it would be over the limit of ${MAX_FILE_MIB} MiB; use a file for each server`);
-  }
-  return parseDocument({ ...document, text });
 }
 
 function notWritten({ path }: Document, reason: string): UsageError {

@@ -3,16 +3,17 @@ import { devNull } from 'node:os';
 import pLimit from 'p-limit';
 import { Collector } from '../engine/collector.ts';
 import { Halt } from '../engine/verdict.ts';
-import type { Recording } from '../evidence/baseline-update.ts';
 import { recording } from '../evidence/recording.ts';
-import { ensureWritable, writeAtomically } from '../report/atomic-write.ts';
+import { ensureWritable, isStream, writeAtomically } from '../report/atomic-write.ts';
 import { isStdout, refuseToOverwrite } from '../report/destinations.ts';
+import { updateFile } from '../report/locked-update.ts';
 import { entriesOf } from '../settings/baseline.ts';
-import { type Document, parseDocument, readDocument } from '../settings/document.ts';
+import { type Document, parseDocument } from '../settings/document.ts';
+import { MAX_BASELINE_MIB, readTextFile } from '../settings/files.ts';
 import { isNamed, type Target } from '../settings/target.ts';
 import { UsageError } from '../usage-error.ts';
 import { count } from '../words.ts';
-import { type Outcome, withRecordings } from './baseline-file.ts';
+import { leastBytesOf, MAX_BASELINE_BYTES, type Outcome, type Recorded, withRecordings } from './baseline-file.ts';
 import type { Context, DefineCommand } from './context.ts';
 import { nonEmpty } from './option-values.ts';
 import { addServerOptions, loadFleet, type ServerOptions } from './server-options.ts';
@@ -35,7 +36,8 @@ export const define: DefineCommand = (command, context) => {
       const { inventory } = options;
       const output = options.output && !isStdout(options.output) ? options.output : undefined;
       if (inventory && words.length > 0) throw new UsageError('Name either an inventory or a command, not both.');
-      entriesOf(await open(output));
+      const earlier = await open(output);
+      entriesOf(earlier);
       if (output) await ensureWritable(output);
       // A baseline that the settings name is no input here, and need not exist yet.
       const inputs = { inventoryFile: inventory, flags: { baseline: devNull } };
@@ -47,24 +49,61 @@ export const define: DefineCommand = (command, context) => {
           targets.flatMap((target) => target.inputs.map(({ path }) => path)),
         );
 
-      const taken = await pLimit(SERVERS_AT_ONCE).map(targets, (target) => record(target, context));
-      context.interrupt.throwIfAborted();
-      const recorded = taken.filter((item) => item !== undefined);
-      if (recorded.length < targets.length) context.exitWith(NOT_RECORDED);
-      if (recorded.length === 0) return;
-
-      // Read again: someone may have edited it while the servers answered.
-      const before = await open(output);
-      const { text, outcomes } = withRecordings(before, recorded);
-      if (!output) context.stdout.write(text);
-      else if (text !== before.text) await writeAtomically(output, text);
+      const { recorded, unasked } = await recordAll(targets, context);
+      const outcomes = recorded.length > 0 ? await save(recorded, earlier, output, context) : [];
       report(outcomes, context);
+      const leftOut = [...recorded.slice(outcomes.length).map(({ target }) => target), ...unasked];
+      if (leftOut[0]) {
+        context.say(
+          `${count(leftOut.length, 'server')} not recorded, from ${leftOut[0].name} on: a baseline holds ${MAX_BASELINE_MIB} MiB at most. Give them an inventory and a baseline of their own.`,
+        );
+      }
+      if (outcomes.length < targets.length) context.exitWith(NOT_RECORDED);
     });
 };
 
-async function open(path: string | undefined): Promise<Document> {
-  if (path && existsSync(path)) return readDocument(path, 'baseline');
-  return parseDocument({ role: 'baseline', path: path ?? 'stdout', sha256: '', text: '' });
+/** `earlier` saves parsing the same text again. */
+async function open(path: string | undefined, earlier?: Document): Promise<Document> {
+  const isStored = path !== undefined && existsSync(path) && !(await isStream(path));
+  const file = isStored
+    ? await readTextFile(path, 'baseline', MAX_BASELINE_MIB)
+    : { role: 'baseline', path: path ?? 'stdout', sha256: '', text: '' };
+  return file.sha256 === earlier?.sha256 ? earlier : parseDocument(file);
+}
+
+/** No further server is contacted once the baseline is certain to be full. */
+async function recordAll(targets: Target[], context: Context): Promise<{ recorded: Recorded[]; unasked: Target[] }> {
+  const unasked: Target[] = [];
+  let bytes = 0;
+  const taken = await pLimit(SERVERS_AT_ONCE).map(targets, async (target) => {
+    if (bytes > MAX_BASELINE_BYTES) return void unasked.push(target);
+    const recorded = await record(target, context);
+    if (recorded) bytes += leastBytesOf(recorded.live);
+    return recorded;
+  });
+  context.interrupt.throwIfAborted();
+  return { recorded: taken.filter((item) => item !== undefined), unasked };
+}
+
+async function save(
+  recorded: Recorded[],
+  earlier: Document,
+  output: string | undefined,
+  { stdout, interrupt }: Context,
+): Promise<Outcome[]> {
+  if (output && !(await isStream(output))) {
+    const change = async (): Promise<{ text?: string; outcomes: Outcome[] }> => {
+      // A person or another run may have edited it while the servers answered.
+      const before = await open(output, earlier);
+      const { text, outcomes } = withRecordings(before, recorded);
+      return { text: text === before.text ? undefined : text, outcomes };
+    };
+    return (await updateFile(output, change, interrupt)).outcomes;
+  }
+  const { text, outcomes } = withRecordings(earlier, recorded);
+  if (output) await writeAtomically(output, text);
+  else stdout.write(text);
+  return outcomes;
 }
 
 function requireRecordable(target: Target): void {
@@ -78,7 +117,7 @@ function requireRecordable(target: Target): void {
   }
 }
 
-async function record(target: Target, context: Context): Promise<{ target: Target; live: Recording } | undefined> {
+async function record(target: Target, context: Context): Promise<Recorded | undefined> {
   const scan = new Collector(target, { interrupt: context.interrupt });
   try {
     return { target, live: await scan.get(recording) };

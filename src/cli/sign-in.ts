@@ -1,11 +1,14 @@
 import { canonicalUri, resourceOf } from '../evidence/oauth-names.ts';
 import { dig, isText } from '../json.ts';
+import { Retries } from '../protocol/retry.ts';
 import { readCredential } from '../settings/credentials.ts';
 import type { Target } from '../settings/target.ts';
 import { refuseStrayCredentials } from '../settings/target-loader.ts';
 import { UsageError } from '../usage-error.ts';
 import { clip, messageOf } from '../words.ts';
 import type { Context } from './context.ts';
+
+const RETRY_LOGIN_FOR_MS = 120_000;
 
 /**
  * Readies each server's sign-in, and refuses bad settings before anything is sent. Client credentials are used when
@@ -18,7 +21,7 @@ export async function signIn(targets: Target[], withBrowser: boolean, context: C
   }
   for (const target of live) await prepare(target, withBrowser, context);
   // A person needs the terminal, and more time than a scan's deadline.
-  if (withBrowser) for (const { credentials } of live) await credentials.signIn?.();
+  if (withBrowser) for (const { credentials } of live) await credentials.signIn?.(Date.now() + RETRY_LOGIN_FOR_MS);
 }
 
 async function prepare(target: Target, withBrowser: boolean, context: Context): Promise<void> {
@@ -35,9 +38,9 @@ async function prepare(target: Target, withBrowser: boolean, context: Context): 
   const clientSecret = secretName && (await readCredential(secretName, 'client secret', { env: context.env, secrets }));
   const { url } = endpoint;
   const resource = settings.signIn?.resource ?? canonicalUri(target) ?? resourceOf(url);
-  const attempt = { target, url, resource, clientSecret, interrupt: context.interrupt };
 
-  async function getToken(): Promise<void> {
+  async function getToken(endsAt: number): Promise<void> {
+    const attempt = { target, url, resource, clientSecret, interrupt: context.interrupt, retries: new Retries(endsAt) };
     if (!withBrowser && settings.signIn && clientId && clientSecret) {
       const { signInAsClient } = await import('../sign-in/client-credentials.ts');
       return signInAsClient({ ...settings.signIn, clientId, clientSecret }, attempt);
@@ -47,8 +50,8 @@ async function prepare(target: Target, withBrowser: boolean, context: Context): 
   }
 
   let outcome: Promise<string | undefined> | undefined;
-  credentials.signIn = () =>
-    (outcome ??= getToken().then(
+  credentials.signIn = (endsAt) =>
+    (outcome ??= getToken(endsAt).then(
       () => undefined,
       (error: unknown) => `The sign-in failed: ${clip(secrets.redact(reasonOf(error)), 400).replace(/\.$/, '')}.`,
     ));

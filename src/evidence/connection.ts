@@ -6,7 +6,7 @@ import type { Endpoint, Target } from '../settings/target.ts';
 import { quoteStderr } from './contact-problem.ts';
 import { refusals, retries } from './refusals.ts';
 
-export const DEFAULT_TIMEOUT_SECONDS = 10;
+const DEFAULT_TIMEOUT_SECONDS = 10;
 
 /** Milliseconds per request. */
 export function timeoutOf({ settings }: Target): number {
@@ -54,7 +54,7 @@ export const connection = source({
     if (endpoint.kind === 'stdio' && !endpoint.mayLaunch) {
       giveUp(scan, 'The server is a command found in a file, so it was not started. Review it, then add --launch.');
     }
-    const signInProblem = await scan.target.credentials.signIn?.();
+    const signInProblem = await scan.target.credentials.signIn?.(scan.endsAt);
     if (signInProblem) giveUp(scan, signInProblem);
     return connect(endpoint, scan);
   },

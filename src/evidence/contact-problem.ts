@@ -1,7 +1,8 @@
+import { isOutOfDescriptors } from '../descriptors.ts';
 import { dig } from '../json.ts';
 import { challengesIn, missingScopes } from '../protocol/challenge.ts';
 import type { Exchange, Failure } from '../protocol/exchange.ts';
-import { adviceOnRoute } from '../protocol/failure.ts';
+import { adviceOnRoute, NOT_THE_SERVER } from '../protocol/failure.ts';
 import { isRateLimited } from '../protocol/rate-limit.ts';
 import { holdsCredential } from '../settings/credentials.ts';
 import type { Target } from '../settings/target.ts';
@@ -40,6 +41,7 @@ function howToAuthenticate(exchange: Exchange, { credentials }: Target): string 
 
 function adviceOnFailure(failure: Failure, { endpoint }: Target): string {
   if (failure.kind === 'limit') return 'The scanner reads no further than its limits.';
+  if (isOutOfDescriptors(failure)) return NOT_THE_SERVER;
   if (failure.code?.endsWith('CERTIFICATE_REQUIRED'))
     return 'The server wants mutual TLS: set clientCertificate in the settings.';
   const onRoute = endpoint?.kind === 'http' ? adviceOnRoute(failure, endpoint.url) : undefined;

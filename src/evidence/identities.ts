@@ -13,8 +13,8 @@ const DESCRIPTIONS: Record<TokenKey, string> = {
 /** The operator's token of that kind; undecided if there is none. Send it with `as`, and never cite it. */
 export const givenToken = sourcePerKey((key: TokenKey) =>
   source({
-    async collect(_, { target }): Promise<string> {
-      await target.credentials.signIn?.();
+    async collect(_, { target, endsAt }): Promise<string> {
+      await target.credentials.signIn?.(endsAt);
       const input = key === 'token' || key === 'otherToken' ? INPUT[key] : INPUT.setting(key);
       return target.credentials.tokens[key] ?? halt(undecided(`No ${DESCRIPTIONS[key]} was given.`, input));
     },

@@ -15,6 +15,8 @@ const CAUSES: Record<string, string> = {
   EAI_AGAIN: 'host name not found',
 };
 
+export const NOT_THE_SERVER = 'That says nothing about the server.';
+
 /** The proxy opened no tunnel, so the server saw nothing. */
 export class ProxyError extends Error {
   constructor(
@@ -47,7 +49,7 @@ export function isUntrustedCertificate(failure: Failure | undefined): boolean {
 /** What to do where the cause may lie before the server: in our limits, our trust or our proxy. */
 export function adviceOnRoute(failure: Failure, url: URL): string | undefined {
   if (failure.fix) return failure.fix;
-  if (isOutOfDescriptors(failure)) return 'That says nothing about the server.';
+  if (isOutOfDescriptors(failure)) return NOT_THE_SERVER;
   if (isUntrustedCertificate(failure))
     return 'Nothing is sent unless the certificate verifies; for a private CA, use --ca.';
   const proxy = failure.kind === 'limit' ? undefined : proxyFor(url);

@@ -44,11 +44,11 @@ export class StdioProcess implements Transport {
     private readonly startLimitMs: number,
   ) {
     this.#process = new ServerProcess(endpoint);
-    const { stdout, stderr } = this.#process.child;
+    const { stdout, stderr } = this.#process;
     stdout.setEncoding('utf8').on('data', (text: string) => this.#guard(text.length, () => this.#take(text)));
     stderr.setEncoding('utf8').on('data', (text: string) => this.#guard(text.length, () => this.#stderr.add(text)));
-    void this.#process.ended.then((message) => {
-      if (!this.#closing) this.#channel.fail({ kind: 'broken', message, stderr: this.#stderr.lastLines(wire.secrets) });
+    void this.#process.ended.then((failure) => {
+      if (!this.#closing) this.#channel.fail({ ...failure, stderr: this.#stderr.lastLines(wire.secrets) });
     });
   }
 
@@ -91,7 +91,7 @@ export class StdioProcess implements Transport {
   }
 
   #write(message: JsonObject): void {
-    const { stdin } = this.#process.child;
+    const { stdin } = this.#process;
     if (stdin.writable && stdin.writableLength < MAX_UNREAD_INPUT) stdin.write(`${JSON.stringify(message)}\n`);
   }
 
@@ -104,8 +104,8 @@ export class StdioProcess implements Transport {
     } catch (error) {
       this.#channel.fail({ kind: 'limit', message: messageOf(error) });
       this.#unfinishedLine = '';
-      this.#process.child.stdout.destroy();
-      this.#process.child.stderr.destroy();
+      this.#process.stdout.destroy();
+      this.#process.stderr.destroy();
     }
   }
 

@@ -1,6 +1,5 @@
 /** Adds an answer to an attestations file, and leaves what people wrote in it as it is. */
 import { existsSync } from 'node:fs';
-import { applyEdits, modify } from 'jsonc-parser';
 import { isMap, isSeq, parseDocument as parseYaml, stringify } from 'yaml';
 import type { Check } from '../engine/check.ts';
 import { dig, isText } from '../json.ts';
@@ -8,6 +7,7 @@ import { updateFile } from '../report/locked-update.ts';
 import type { InputFile } from '../report/model.ts';
 import { type AttestationEntry, readAttestations } from '../settings/attestations.ts';
 import { type Document, isJson, looseKey, parseDocument, readDocument } from '../settings/document.ts';
+import { editedText } from '../settings/edit-document.ts';
 import type { Target } from '../settings/target.ts';
 
 const ROLE = 'attestations file';
@@ -60,11 +60,12 @@ export async function appendAttestation(
 function withEntry(document: Document, entry: AttestationEntry): string {
   const { path, text, value } = document;
   const key = Object.keys(value ?? {}).find((written) => looseKey(written) === KEY) ?? KEY;
-  const eol = text.includes('\r\n') ? '\r\n' : '\n';
   if (isJson(document) || (text.trim() === '' && /\.jsonc?$/i.test(path))) {
-    const [place, item] = Array.isArray(dig(value, key)) ? [[key, -1], entry] : [[key], [entry]];
-    return applyEdits(text, modify(text, place, item, { formattingOptions: { insertSpaces: true, tabSize: 2, eol } }));
+    const list = dig(value, key);
+    const edit = Array.isArray(list) ? { path: [key, list.length], value: entry } : { path: [key], value: [entry] };
+    return editedText(document, [edit]);
   }
+  const eol = text.includes('\r\n') ? '\r\n' : '\n';
   return withYamlEntry(text.replace(/\r\n?/g, '\n') || NEW_YAML, key, entry).replaceAll('\n', eol);
 }
 

@@ -32,7 +32,7 @@ export interface Credentials {
   /** What the issuer said of `tokens.token` at the sign-in. */
   grant?: { issuer: string; lifetime?: number; scope?: string };
   /** Gets `tokens.token` from an issuer, once. It resolves to the reason if that failed. */
-  signIn?(this: void): Promise<string | undefined>;
+  signIn?(this: void, endsAt: number): Promise<string | undefined>;
 }
 
 export interface CredentialContext {

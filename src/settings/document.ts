@@ -17,8 +17,8 @@ export function looseKey(key: string): string {
   return key.toLowerCase().replace(/[-_ ]/g, '');
 }
 
-export async function readDocument(path: string, role: string): Promise<Document> {
-  return parseDocument(await readTextFile(path, role));
+export async function readDocument(path: string, role: string, limitMib?: number): Promise<Document> {
+  return parseDocument(await readTextFile(path, role, limitMib));
 }
 
 export function parseDocument(file: TextFile): Document {
@@ -78,11 +78,14 @@ const propertiesOf = oncePer(({ children = [] }: Node) =>
   indexBy(children, (property) => [property.children?.[0]?.value]),
 );
 
+/** Of two properties with one name, the last one counts, as it does in the value. */
+export function childOf(node: Node, step: JsonPath[number] | undefined): Node | undefined {
+  if (node.type === 'object') return propertiesOf(node)(step).at(-1)?.children?.[1];
+  return typeof step === 'number' ? node.children?.[step] : undefined;
+}
+
 function nearestNode(node: Node, [step, ...rest]: JsonPath): Node {
-  const child =
-    node.type === 'object'
-      ? propertiesOf(node)(step)[0]?.children?.[1]
-      : typeof step === 'number' && node.children?.[step];
+  const child = childOf(node, step);
   return child ? nearestNode(child, rest) : node;
 }
 

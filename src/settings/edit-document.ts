@@ -1,15 +1,11 @@
 /** Changes single values of a JSON or YAML file, and leaves its comments and everything else as they are. */
-import { applyEdits, modify } from 'jsonc-parser';
 import { isCollection, type Node, parseDocument, Scalar, visit, type Document as Yaml } from 'yaml';
 import { dig, isObject, type JsonPath } from '../json.ts';
 import { holdsCiCommand, withCiCommandsEscaped } from '../words.ts';
 import { type Document, looseKey } from './document.ts';
+import { type Edit, editJson } from './edit-json.ts';
 
-export interface Edit {
-  path: JsonPath;
-  /** Undefined removes the key. */
-  value: unknown;
-}
+export type { Edit };
 
 // What a reviewer would not see: controls, format characters (tags and bidirectional overrides among them) and the like.
 const INVISIBLE =
@@ -19,7 +15,7 @@ export function editedText(document: Document, edits: readonly Edit[]): string {
   const { path, text, value } = document;
   const placed = edits.map((edit) => ({ ...edit, path: asWritten(value, edit.path) }));
   const isJson = value === null ? /\.jsonc?$/i.test(path) : !/\.ya?ml$/i.test(path) && /^\s*[{/]/.test(text);
-  const edited = withCiCommandsEscaped((isJson ? editJson : editYaml)(text.replaceAll('\r\n', '\n'), placed));
+  const edited = withCiCommandsEscaped((isJson ? editVisibleJson : editYaml)(text.replaceAll('\r\n', '\n'), placed));
   return text.includes('\r\n') ? edited.replaceAll('\n', '\r\n') : edited;
 }
 
@@ -36,16 +32,9 @@ function asWritten(root: unknown, path: JsonPath): JsonPath {
   return written;
 }
 
-function editJson(text: string, edits: readonly Edit[]): string {
-  const options = {
-    formattingOptions: { insertSpaces: !/^\t/m.test(text), tabSize: /^ +/m.exec(text)?.[0].length ?? 2 },
-  };
-  const edited = edits.reduce(
-    (soFar, { path, value }) => applyEdits(soFar, modify(soFar, [...path], value, options)),
-    text,
-  );
+function editVisibleJson(text: string, edits: readonly Edit[]): string {
   const escape = (character: string): string => character.replace(/./gs, (unit) => `\\u${hexOf(unit, 4)}`);
-  return `${edited.trimEnd().replace(INVISIBLE, escape)}\n`;
+  return `${editJson(text, edits).trimEnd().replace(INVISIBLE, escape)}\n`;
 }
 
 function editYaml(text: string, edits: readonly Edit[]): string {

@@ -9,6 +9,7 @@ import { type Config, readConfig } from './config.ts';
 import { auditLogInConfig, endpointInConfig } from './config-endpoint.ts';
 import { holdsCredential, readCredentials } from './credentials.ts';
 import type { Document } from './document.ts';
+import { MAX_BASELINE_MIB } from './files.ts';
 import { citeLayers, type Layer, mergeLayers } from './layers.ts';
 import { validateLogFiles } from './log-files.ts';
 import { holdsVariable, variableIn } from './placeholders.ts';
@@ -106,9 +107,9 @@ export class TargetLoader {
     return this.#shared.once(['config', path], () => readConfig(path, 'server config'));
   }
 
-  async #document(path: string, role: string, target: Target): Promise<Document> {
+  async #document(path: string, role: string, target: Target, limitMib?: number): Promise<Document> {
     const document = await this.#shared.once(['document', path], async () =>
-      (await import('./document.ts')).readDocument(path, role),
+      (await import('./document.ts')).readDocument(path, role, limitMib),
     );
     target.inputs.push(document);
     return document;
@@ -130,7 +131,7 @@ export class TargetLoader {
       );
     }
     if (baseline !== undefined) {
-      const document = await this.#document(baseline, 'baseline', target);
+      const document = await this.#document(baseline, 'baseline', target, MAX_BASELINE_MIB);
       const baselineOf = await this.#shared.once(['baseline', baseline], async () =>
         (await import('./baseline.ts')).readBaselines(document),
       );

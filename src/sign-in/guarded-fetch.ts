@@ -1,12 +1,15 @@
 import { buffer } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { openConnections } from '../protocol/connections.ts';
 import { adviceOnRoute, failureOf } from '../protocol/failure.ts';
 import { LimitError } from '../protocol/message.ts';
+import { hiccupOfStatus, type Retries } from '../protocol/retry.ts';
 import { request as send } from '../protocol/whole-undici.ts';
 import { isLoopback } from '../settings/addresses.ts';
 import type { Target } from '../settings/target.ts';
 
 const MAX_REPLY_BYTES = 2 ** 20;
+const KEPT_HEADERS = ['www-authenticate', 'retry-after'];
 
 export type Fetch = (url: string | URL, init?: RequestInit) => Promise<Response>;
 
@@ -46,13 +49,13 @@ export function guardedFetch(
       const { statusCode, headers, body } = await send(url, {
         dispatcher,
         method: request.method,
-        headers: Object.fromEntries(request.headers),
+        headers: { ...Object.fromEntries(request.headers), 'accept-encoding': 'identity' },
         body: (await request.text()) || undefined,
         signal,
       });
       const content = await buffer(capped(body));
       // With no Location, the SDK has no redirect to follow.
-      const kept = { 'www-authenticate': String(headers['www-authenticate'] ?? '') };
+      const kept = Object.fromEntries(KEPT_HEADERS.map((name) => [name, String(headers[name] ?? '')]));
       return new Response(content.length > 0 ? content : null, { status: statusCode, headers: kept });
     } catch (error) {
       const failure = failureOf(error, false);
@@ -65,6 +68,34 @@ export function guardedFetch(
       await dispatcher.destroy();
       // A tunnel that the proxy never opened would keep the process alive.
       stop.abort();
+    }
+  };
+}
+
+/** An authorization code works only once, and each registration leaves a client behind. */
+function mayRepeat({ method = 'GET', headers, body }: RequestInit = {}): boolean {
+  const isClientGrant = body instanceof URLSearchParams && body.get('grant_type') === 'client_credentials';
+  return method === 'GET' || isClientGrant || new Headers(headers).get('mcp-method') === 'server/discover';
+}
+
+/** Rides out hiccups as a scan does. */
+export function withRetries(fetchOnce: Fetch, retries: Retries, interrupt: AbortSignal): Fetch {
+  return async (address, init) => {
+    if (!mayRepeat(init)) return fetchOnce(address, init);
+    const nextWait = retries.forRequest();
+    for (;;) {
+      let waitMs: number | undefined;
+      try {
+        const response = await fetchOnce(address, init);
+        const hiccup = hiccupOfStatus(response.status);
+        waitMs = hiccup && nextWait(hiccup, response.headers.get('retry-after') || undefined);
+        if (waitMs === undefined) return response;
+      } catch (error) {
+        const { cause } = error as Error;
+        waitMs = cause && failureOf(cause, false).kind === 'broken' ? nextWait('reset') : undefined;
+        if (waitMs === undefined) throw error;
+      }
+      await sleep(waitMs, undefined, { signal: interrupt });
     }
   };
 }

@@ -1,11 +1,12 @@
 /** What both ways of signing in share: the issuer's metadata, the resource to ask for, and keeping the token. */
 import type { AuthorizationServerMetadata, OAuthTokens } from '@modelcontextprotocol/client';
-import { DEFAULT_TIMEOUT_SECONDS } from '../evidence/connection.ts';
+import { timeoutOf } from '../evidence/connection.ts';
 import { issuerMetadataUrls } from '../evidence/metadata-urls.ts';
+import type { Retries } from '../protocol/retry.ts';
 import { parseHttpUrl } from '../settings/addresses.ts';
 import type { Target } from '../settings/target.ts';
 import { quote } from '../words.ts';
-import { type Fetch, guardedFetch } from './guarded-fetch.ts';
+import { type Fetch, guardedFetch, withRetries } from './guarded-fetch.ts';
 import { firstDocument, textsIn } from './metadata.ts';
 
 /** One sign-in to one HTTP server. */
@@ -16,6 +17,7 @@ export interface Attempt {
   resource: string;
   clientSecret?: string;
   interrupt: AbortSignal;
+  retries: Retries;
 }
 
 export interface Issuer {
@@ -26,8 +28,8 @@ export interface Issuer {
   fetchFn: Fetch;
 }
 
-export function fetchWithin(origins: string[], { target, interrupt }: Attempt): Fetch {
-  return guardedFetch(target, origins, (target.settings.timeout ?? DEFAULT_TIMEOUT_SECONDS) * 1000, interrupt);
+export function fetchWithin(origins: string[], { target, interrupt, retries }: Attempt): Fetch {
+  return withRetries(guardedFetch(target, origins, timeoutOf(target), interrupt), retries, interrupt);
 }
 
 export async function readIssuer(id: string, attempt: Attempt): Promise<Issuer> {

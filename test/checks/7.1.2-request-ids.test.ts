@@ -129,7 +129,7 @@ describe('a collision on 2025 HTTP', () => {
     const call = requests.find(({ message }) => message.method === 'tools/call');
     const own = requests.filter(({ headers }) => headers['mcp-session-id'] === call.headers['mcp-session-id']);
     expect(own.some(({ headers }) => headers.traceparent)).toBe(false);
-    expect(own.slice(-2)).toMatchObject([
+    expect(own.filter(({ message }) => message.method !== 'tools/list').slice(-2)).toMatchObject([
       { message: { method: 'notifications/cancelled', params: { requestId: call.message.id } } },
       { method: 'DELETE' },
     ]);

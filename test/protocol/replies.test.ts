@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { Exchange } from '../../src/protocol/exchange.ts';
 import { Flight } from '../../src/protocol/flight.ts';
 import { eventReader, wholeReader } from '../../src/protocol/http-body.ts';
+import { Retries } from '../../src/protocol/retry.ts';
 import { Secrets } from '../../src/settings/secrets.ts';
 
 const SEEDED = { seed: 20_260_728, numRuns: 200 };
@@ -20,7 +21,8 @@ function receive(createReader, text, sizes = [1000]) {
     chunks.push(bytes.subarray(at, at + sizes[chunks.length % sizes.length]));
   }
   const exchange = Object.assign(new Exchange('ping', new Secrets(), { id: 'ours' }), { status: 200 });
-  const reader = createReader(new Flight(exchange, { signal: new AbortController().signal, record() {} }, {}));
+  const wire = { signal: new AbortController().signal, retries: new Retries(Infinity), record() {} };
+  const reader = createReader(new Flight(exchange, wire, {}), {});
   for (const chunk of chunks) reader.write(chunk);
   reader.end();
   return exchange;
@@ -54,7 +56,7 @@ test('so does an event stream, with LF or CRLF and whatever comes first', () => 
   );
 });
 
-test('text that is no JSON-RPC response ends the exchange, neither served nor refused', () => {
+test('text that is no JSON-RPC response is neither a result nor a refusal', () => {
   const garbage = fc.oneof(
     fc.string({ unit: 'binary' }),
     fc.json(),
@@ -63,9 +65,11 @@ test('text that is no JSON-RPC response ends the exchange, neither served nor re
   );
   fc.assert(
     fc.property(garbage, (text) => {
-      for (const exchange of [receive(wholeReader, text), receive(eventReader, `data: ${text}\n\n`)]) {
-        expect([exchange.isOpen, exchange.result, exchange.error]).toEqual([false, undefined, undefined]);
-      }
+      const [whole, streamed] = [receive(wholeReader, text), receive(eventReader, `data: ${text}\n\n`)];
+      for (const { result: served, error } of [whole, streamed])
+        expect([served, error]).toEqual([undefined, undefined]);
+      // A stream that still owes the response may be resumed.
+      expect([whole.isOpen, streamed.isOpen]).toEqual([false, true]);
     }),
     SEEDED,
   );

@@ -171,13 +171,14 @@ describe('on stdio', () => {
   }
 
   test.each([
-    ['silence', /timed out/, ''],
+    ['silence', /deadline/, ''],
     ['a flood of lines on stdout', /output passed/, `flood(process.stdout, 'noise\\n'.repeat(10000))`],
     ['an endless line on stdout', /a line is over/, `flood(process.stdout, 'x'.repeat(65536))`],
     ['a flood on stderr', /output passed/, `flood(process.stderr, 'x'.repeat(2 ** 20))`],
   ])('%s passes nothing and leaves no process', async (_, cause, script) => {
     const { command, started } = hostileCommand(script);
-    const result = await scanInSmallHeap([...timeoutFor(cause), ...command]);
+    const settings = scratchFile('settings.json', { deadline: script === '' ? 1.5 : 60 });
+    const result = await scanInSmallHeap(['--settings', settings, ...command]);
     expect(result.server.problem).toMatch(cause);
     expect([result.rowsThatAre('compliant'), result.code]).toEqual([[], 3]);
     await expectNoneLeft(started());

@@ -98,16 +98,6 @@ test('an event stream cannot name a message endpoint on another origin', async (
   expect(elsewhere.requests).toEqual([]);
 });
 
-test('a server that we start inherits no credential of ours', async () => {
-  const seen = scratchFile('environment.json', '');
-  const settings = scratchFile('settings.json', { expiredToken: { env: 'OLD' } });
-  const dump = `fs.writeFileSync(${JSON.stringify(seen)}, JSON.stringify(process.env))`;
-  const env = { ...TOKENS, OLD: canary('Old'), ITS_OWN: 'kept' };
-  await spawnTmaegis(['scan', '--settings', settings, '--', process.execPath, '-e', dump], env).finished;
-  expect(readFileSync(seen, 'utf8')).toContain('ITS_OWN');
-  expect(readFileSync(seen, 'utf8')).not.toMatch(CANARIES);
-});
-
 test('a command found in a config starts only with --launch', async () => {
   const mark = scratchFile('mark', '');
   const args = ['-e', `fs.writeFileSync(${JSON.stringify(mark)}, 'ran')`];

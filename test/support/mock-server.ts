@@ -12,7 +12,7 @@ export async function mockServer(
   const server = createServer((request, response) => {
     text(request)
       .then((body) => {
-        requests.push(Object.assign(request, { message: parseJson(body) ?? {} }));
+        requests.push(Object.assign(request, { body, message: parseJson(body) ?? {} }));
         return handle(requests.at(-1), response);
       })
       .catch(() => response.destroy());

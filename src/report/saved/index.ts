@@ -10,7 +10,7 @@ import type { Report, ServerReport } from '../model.ts';
 import { reportSchema, serverSchema } from '../schema.ts';
 import { BadJson, OverLimit, ReportParser } from './parser.ts';
 import { Pool } from './pool.ts';
-import { chunksOf, ReportSource } from './source.ts';
+import { inPieces, ReportSource } from './source.ts';
 
 /** The heap's limit includes the room for new objects, where nothing stays. The code and the pool's index need some too. */
 const UNUSABLE_BYTES = 80 * 2 ** 20;
@@ -51,7 +51,7 @@ export class ReportReader {
       const document = source.document();
       if (!document) throw UsageError.at(path, undefined, `not valid JSON: ${error.message}.`);
       const withoutComments = Buffer.from(JSON.stringify(document.value));
-      return this.#parse(chunksOf(withoutComments), origin);
+      return this.#parse(inPieces(withoutComments), origin);
     });
     return { path, report };
   }

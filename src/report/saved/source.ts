@@ -1,12 +1,12 @@
 /** The bytes of a saved report. A small one is also kept whole, for comments and for the lines of its mistakes. */
-import { createReadStream } from 'node:fs';
+import { chunksOf } from '../../pipes.ts';
 import { type Document, parseDocument } from '../../settings/document.ts';
 import { cannotRead, MAX_FILE_MIB, textFileOf } from '../../settings/files.ts';
 
 const ROLE = 'report';
 const CHUNK_BYTES = 2 ** 16;
 
-export function* chunksOf(bytes: Buffer): Iterable<Buffer> {
+export function* inPieces(bytes: Buffer): Iterable<Buffer> {
   for (let at = 0; at < bytes.length; at += CHUNK_BYTES) yield bytes.subarray(at, at + CHUNK_BYTES);
 }
 
@@ -18,9 +18,9 @@ export class ReportSource {
 
   constructor(
     private readonly path: string,
-    signal: AbortSignal,
+    private readonly interrupt: AbortSignal,
   ) {
-    this.#chunks = createReadStream(path, { signal, highWaterMark: CHUNK_BYTES })[Symbol.asyncIterator]();
+    this.#chunks = chunksOf(path);
   }
 
   get #isSmall(): boolean {
@@ -46,6 +46,7 @@ export class ReportSource {
   }
 
   async #next(): Promise<Buffer | undefined> {
+    this.interrupt.throwIfAborted();
     const next = await this.#chunks
       .next()
       .catch((error: unknown) => Promise.reject(cannotRead(this.path, ROLE, error)));

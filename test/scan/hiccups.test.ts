@@ -1,0 +1,133 @@
+/** One hiccup decides nothing, and nothing that changes state is sent twice. */
+import { describe, expect, test } from 'vitest';
+import { scan, scratchFile } from '../support/cli.ts';
+import { gatewayTo, verdictsOf } from '../support/gateway.ts';
+import { modernServer, sendError } from '../support/mock-server.ts';
+import { REAL_SERVERS } from '../support/real-servers.ts';
+
+const CHECKS = '1.1,2.4,2.5,5.1.1';
+const status =
+  (code: number, headers = {}) =>
+  (_, response) =>
+    response.writeHead(code, headers).end();
+const reset = (_, response) => response.socket.resetAndDestroy();
+const HICCUPS = [
+  ['500', status(500)],
+  ['500 with a JSON-RPC error', (request, response) => sendError(request, response, 500, -32603)],
+  ['503', status(503)],
+  ['429', status(429)],
+  ['reset', reset],
+  [
+    'cut body',
+    (_, response) => response.writeHead(200, { 'content-length': 9 }).write('{', () => response.destroy()) || true,
+  ],
+] as const;
+
+const scanWith = (url: string, checks: string, settings = {}, ...args: string[]) =>
+  scan([
+    '--settings',
+    scratchFile('settings.json', { url, ...settings }),
+    '--check',
+    checks,
+    '--include-manual',
+    ...args,
+  ]);
+
+describe.each(['SDK 2.6', 'SDK 1, stateful'])('%s', (name) => {
+  test.each(HICCUPS)('gets the same verdicts when each request first meets a %s', async (_, hiccup) => {
+    const server = await REAL_SERVERS[name]();
+    const seen = new Set<string>();
+    const { url } = await gatewayTo(server.url, (request, response) => {
+      const key = JSON.stringify([request.method, request.headers, request.body]);
+      return !seen.has(key) && seen.add(key) && hiccup(request, response);
+    });
+    const [flaky, clean] = await Promise.all([scanWith(url, CHECKS), scanWith(server.url, CHECKS)]);
+    expect(verdictsOf(flaky)).toEqual(verdictsOf(clean));
+  });
+});
+
+describe('a lasting 500 on server/discover', () => {
+  const scanBehind = async (name: string) => {
+    const { url } = await gatewayTo(
+      (await REAL_SERVERS[name]()).url,
+      (request, response) => request.message.method === 'server/discover' && status(500)(request, response),
+    );
+    return scanWith(url, '2.4');
+  };
+
+  test('does not make a legacy server of a modern one', async () => {
+    const { code, server, rowsThatAre } = await scanBehind('SDK 2.6');
+    expect([code, rowsThatAre('non-compliant'), server.problem]).toEqual([3, [], expect.stringContaining('HTTP 500')]);
+  });
+
+  test('does not keep a legacy server from being scanned', async () => {
+    expect((await scanBehind('SDK 1, stateful')).server.revisions).toEqual(['2025-11-25']);
+  });
+});
+
+describe('a rate window', () => {
+  const limited = async (refuse) => {
+    const server = await REAL_SERVERS['SDK 2.6']();
+    let [served, opensAt] = [0, 0];
+    return gatewayTo(server.url, (request, response) => {
+      if (++served === 5) opensAt = Date.now() + 1200;
+      return Date.now() < opensAt && refuse(request, response);
+    });
+  };
+
+  test.each([
+    ['with Retry-After', status(429, { 'retry-after': '2' })],
+    ['with no hint', status(429)],
+    ['as a JSON-RPC error', (request, response) => sendError(request, response, 200, -32000, 'Rate limit exceeded')],
+  ])('%s is waited out, although it outlasts the timeout', async (_, refuse) => {
+    const { code, check } = await scanWith((await limited(refuse)).url, '2.4', { timeout: 1 });
+    expect([code, check('2.4').status]).toEqual([0, 'compliant']);
+  });
+
+  test('that ends after the deadline is an error at once', async () => {
+    const { code, check } = await scanWith((await limited(status(429, { 'retry-after': '600' }))).url, '2.4');
+    expect([code, check('2.4').status]).toEqual([3, 'error']);
+  });
+});
+
+describe('a server that never looks at Origin, and shuts us out', () => {
+  /** From its first list on, `answer` gets the number of each request. */
+  const scanBanned = async (answer: (nth: number, request) => number | undefined) => {
+    let nth: number | undefined;
+    const { url } = await modernServer((request, response) => {
+      const code = nth === undefined ? undefined : answer(++nth, request);
+      if (request.message.method === 'tools/list') nth ??= 0;
+      return code && response.writeHead(code).end();
+    });
+    return (await scanWith(url, '2.5', { deadline: 1 })).row('2.5/foreign-origin').status;
+  };
+  const isProbe = ({ headers }) => 'origin' in headers || !headers.host.startsWith('127.');
+
+  test.each([429, 502, 401])('with 403 and then with %i passes nothing', async (later) => {
+    expect(await scanBanned((_, request) => (isProbe(request) ? 403 : later))).toBe('error');
+  });
+
+  test('for a while passes nothing, although it serves the request after the refusals', async () => {
+    let hasLimited = false;
+    const answer = (_, request) => {
+      if (hasLimited) return undefined;
+      hasLimited = !isProbe(request) && request.method === 'POST';
+      return hasLimited ? 429 : 403;
+    };
+    expect(await scanBanned(answer)).not.toBe('compliant');
+  });
+
+  test('differs from one that refuses only the probes', async () => {
+    expect(await scanBanned((_, request) => (isProbe(request) ? 403 : undefined))).toBe('compliant');
+  });
+});
+
+test.each(HICCUPS)('a tool runs once although its reply is a %s', async (_, hiccup) => {
+  const server = await REAL_SERVERS['SDK 2.6']();
+  const { url, requests } = await gatewayTo(
+    server.url,
+    (request, response) => request.message.params?.name === 'slow' && hiccup(request, response),
+  );
+  await scanWith(url, '5.1.1', { tools: { safe: { name: 'slow' } } }, '--active');
+  expect(requests.filter(({ message }) => message.params?.name === 'slow')).toHaveLength(1);
+});
