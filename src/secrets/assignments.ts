@@ -134,13 +134,14 @@ function isToBeHidden(value: string, isQuoted: boolean, { name, spelling, starts
   if (value.length > MAX_JUDGED) return spelling !== 'told' || isSecretName(name);
   if (HIDDEN.startsWith(value.replace(/…$/, '')) || (!isQuoted && value.startsWith('-') && spelling === 'flag'))
     return false;
+  const kind = kindOfName(name) ?? 'hint';
+  const isMentioned = spelling === 'told' || spelling === 'listed';
+  const isQuotedPassword = isEcho && isQuoted && kind === 'password' && spelling === 'told';
+  // First, since most of our own sentences about tokens end here.
+  if (isMentioned && !isQuotedPassword && !(/^\w\S{7}/.test(value) && looksLikePassword(value))) return false;
   const certainty = certaintyUnder(name, value);
   if (!certainty && (!isSecretName(name) || NO_VALUE.test(value) || isReference(value))) return false;
-  const kind = kindOfName(name) ?? 'hint';
-  if (spelling === 'told' || spelling === 'listed') {
-    if (isEcho && isQuoted && kind === 'password' && spelling === 'told') return true;
-    return /^\w\S{7}/.test(value) && looksLikePassword(value) && (isEcho || certainty === 'confirmed');
-  }
+  if (isMentioned) return isEcho || certainty === 'confirmed';
   if (kind === 'hint') {
     const isSetting = spelling === 'assigned' && !/^keys?$/i.test(name);
     return certainty !== undefined || looksLikePassword(value) || (isSetting && value.length >= 6);

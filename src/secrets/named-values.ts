@@ -1,6 +1,6 @@
 /** The values of a parsed document, each with the name that says what it holds. */
 import { isObject, type JsonObject, type JsonPath } from '../json.ts';
-import { isPlaceholder, isReference, isSecretName, kindOfName } from './literals.ts';
+import { isPlaceholder, isReference, isSecretName, kindOfName, NAME_CUE } from './literals.ts';
 import { certaintyUnder } from './shapes.ts';
 
 /** Keys whose content belongs to what their object stands for: JSON Schema's, and the `value` beside a `name`. */
@@ -42,6 +42,7 @@ export function mapValues(
 
 /** Whether its name makes a whole value secret. */
 export function isSecretUnder(name: string, value: string | number): boolean {
+  if (!NAME_CUE.test(name)) return false;
   if (typeof value === 'number') return value > 999 && certaintyUnder(name, String(value)) !== undefined;
   if (certaintyUnder(name, value)) return true;
   const isAddress = isReference(value) || /^[$~/]|^\w{1,20}:\/\//.test(value);
