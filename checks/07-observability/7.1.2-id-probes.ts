@@ -1,4 +1,4 @@
-/** The requests of 7.1.2. Each runs in a session or process of its own, since a bad id can wreck one. */
+/** The requests of 7.1.2. Each runs in a session that no other probe needs afterwards, since a bad id can wreck one. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { halt, INPUT, isObject, optional, source, undecided } from '../../src/check.ts';
 import { isAcknowledged, listen } from '../../src/evidence/listening.ts';

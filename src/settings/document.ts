@@ -111,13 +111,14 @@ const KEYS_OF_IDS = /^(?:check|version|name|server|task[-_]?id|client[-_]?id|com
 /** What goes to a server, or came from one, keeps its types. */
 const KEYS_OF_SERVER_JSON = /^(?:\w*arguments|input_?responses|capabilities|definition)$/i;
 
-/** Unquoted, the version `1.10`, the name `007` and a long handle would become other numbers. */
+/** Unquoted, the version `1.10`, the name `007`, a long handle and a variable's value would become other numbers. */
 function keepIdsAsWritten(yaml: Yaml): void {
   visit(yaml, {
     Pair(_, { key, value }) {
       const name = isScalar(key) ? String(key.value) : '';
       const ids = KEYS_OF_IDS.test(name) ? (isSeq(value) ? value.items : [value]) : [];
-      for (const id of ids) if (isScalar(id) && typeof id.value === 'number') id.value = id.source;
+      const variables = /^env$/i.test(name) && isMap(value) ? value.items.map((pair) => pair.value) : [];
+      for (const id of [...ids, ...variables]) if (isScalar(id) && typeof id.value === 'number') id.value = id.source;
       return KEYS_OF_SERVER_JSON.test(name) ? visit.SKIP : undefined;
     },
   });

@@ -49,13 +49,13 @@ describe.each(['scan', 'baseline'])('%s', (command) => {
 });
 
 test.each([
-  ['a list', 'env: [APP_MODE, PORT=8080]'],
-  ['a map', 'env:\n  APP_MODE:\n  PORT: 8080\n'],
-  ['a map with another source', 'env:\r\n  APP_MODE: { env: APP_MODE }\r\n  PORT: "8080"\r\n'],
+  ['a list', 'env: [APP_MODE, PORT=08080]'],
+  ['a map', 'env:\n  APP_MODE:\n  PORT: 08080\n'],
+  ['a map with another source', 'env:\r\n  APP_MODE: { env: APP_MODE }\r\n  PORT: "08080"\r\n'],
 ])('the settings name variables in %s, and --env adds to them', async (_, text) => {
   const server = witness();
   await tmaegis(['scan', ...settings(text), '--env', 'MORE=1', '--', ...server.command], JOB);
-  expect(server.extras()).toEqual({ APP_MODE: 'test', PORT: '8080', MORE: '1' });
+  expect(server.extras()).toEqual({ APP_MODE: 'test', PORT: '08080', MORE: '1' });
 });
 
 test("no pattern passes on one of the scanner's credentials", async () => {
