@@ -90,9 +90,17 @@ describe.each(WAYS)('with %s', (_, signIn) => {
   test.each([
     [undefined, (request) => basicOf(request) === `scanner:${client.secret}`],
     [['client_secret_basic', 'client_secret_post'], (request) => basicOf(request) === ''],
+    [['client_secret_basic', 'client_secret_post'], (request) => basicOf(request) === `scanner:${client.secret}`],
   ])('an issuer that does not decode them still signs in (methods: %j)', async (methods, isClient) => {
     const site = Object.assign(await deployment(), { isClient });
     Object.assign(site.issuerMetadata, { token_endpoint_auth_methods_supported: methods });
+    expect((await signIn(signInArgs(site, { secret: client.secret }))).server.contact).toBe('answered');
+  });
+
+  test.each(['unauthorized', 'access_denied'])('so does one that calls its refusal %s', async (error) => {
+    const site = await deployment();
+    site.intercept = (request, response) =>
+      request.url === '/token' && basicOf(request).includes('%2B') && sendJson(response, 401, { error });
     expect((await signIn(signInArgs(site, { secret: client.secret }))).server.contact).toBe('answered');
   });
 

@@ -1,4 +1,4 @@
-import { planUpdate, type Recording, type Update } from '../evidence/baseline-update.ts';
+import { planUpdate, type Recording, remarksOnHidden, type Update } from '../evidence/baseline-update.ts';
 import { canonicalJson, dig, isObject } from '../json.ts';
 import { type BaselineEntry, entriesOf, indexOfEntry } from '../settings/baseline.ts';
 import { today } from '../settings/dates.ts';
@@ -66,7 +66,7 @@ export function withRecordings(document: Document, recorded: Recorded[]): { text
       name,
       isNew: !update,
       changes: update?.changes ?? [],
-      remarks: update?.remarks ?? [],
+      remarks: [...(update?.remarks ?? []), ...remarksOnHidden(live)],
       digest: digestOf(entry),
     };
   });

@@ -2,6 +2,7 @@ import { canonicalUri, resourceOf } from '../evidence/oauth-names.ts';
 import { dig, isText } from '../json.ts';
 import { Retries } from '../protocol/retry.ts';
 import { readCredential } from '../settings/credentials.ts';
+import type { Secrets } from '../settings/secrets.ts';
 import type { Target } from '../settings/target.ts';
 import { refuseStrayCredentials } from '../settings/target-loader.ts';
 import { UsageError } from '../usage-error.ts';
@@ -53,15 +54,18 @@ async function prepare(target: Target, withBrowser: boolean, context: Context): 
   credentials.signIn = (endsAt) =>
     (outcome ??= getToken(endsAt).then(
       () => undefined,
-      (error: unknown) => `The sign-in failed: ${clip(secrets.redact(reasonOf(error)), 400).replace(/\.$/, '')}.`,
+      (error: unknown) =>
+        `The sign-in failed: ${clip(secrets.redact(reasonOf(error, secrets)), 400).replace(/\.$/, '')}.`,
     ));
   refuseStrayCredentials(target, settings.url === undefined);
 }
 
-function reasonOf(error: unknown): string {
+function reasonOf(error: unknown, secrets: Secrets): string {
   const [name, code] = [error instanceof Error ? error.name : '', dig(error, 'code')];
   if (name === 'ZodError' || name === 'SyntaxError') return "the issuer's answer is not valid OAuth";
   // The SDK would append the whole body of an answer that it cannot read.
   const message = messageOf(error).replace(/: Invalid OAuth error response.*/s, '');
-  return name === 'OAuthError' && isText(code) ? `the issuer answered ${code} (${message})` : message;
+  return name === 'OAuthError' && isText(code)
+    ? `the issuer answered ${code} (${secrets.redactEcho(message)})`
+    : message;
 }

@@ -1,6 +1,7 @@
 /** What it takes to bring a baseline entry up to a snapshot. It adds and changes, and never removes an approval. */
 import { canonicalJson, isObject, type JsonObject, type JsonPath, listSome, quote } from '../check.ts';
 import type { ListKind } from '../protocol/pagination.ts';
+import { HIDDEN } from '../secrets/spans.ts';
 import type { ApprovedItem, BaselineEntry } from '../settings/baseline.ts';
 import type { Edit } from '../settings/edit-document.ts';
 import { LIST_KINDS } from './all-lists.ts';
@@ -10,7 +11,9 @@ import type { Snapshot } from './snapshot.ts';
 /** Once written, these are the operator's policy: a server must not be able to widen them. */
 const POLICIES = ['transport', 'revisions', 'resource', 'issuers', 'scopes', 'basicScopes'] as const;
 
-export type Recording = Snapshot & Partial<Record<(typeof POLICIES)[number], string | string[]>>;
+export type Recording = Omit<Snapshot, 'identity'> &
+  Partial<Pick<Snapshot, 'identity'>> &
+  Partial<Record<(typeof POLICIES)[number], string | string[]>>;
 
 export interface Update {
   /** Paths start inside the entry. */
@@ -39,7 +42,12 @@ export function planUpdate(entry: BaselineEntry, written: (key: string) => unkno
   return update;
 }
 
-function addIdentity(update: Update, known: JsonObject[], isList: boolean, { identity: [software] }: Snapshot): void {
+function addIdentity(
+  update: Update,
+  known: JsonObject[],
+  isList: boolean,
+  { identity: [software] = [] }: Recording,
+): void {
   if (!software || known.some((pair) => canonicalJson(pair) === canonicalJson(software))) return;
   const edit = isList
     ? { path: ['identity', known.length], value: software }
@@ -66,6 +74,18 @@ function updateCapabilities(update: Update, before: JsonObject, live: JsonObject
   }
 }
 
+function holdsHidden(definition: JsonObject): boolean {
+  return JSON.stringify(definition).includes(HIDDEN);
+}
+
+/** The digest approves what is hidden too, so the reviewer has to know where that is. */
+export function remarksOnHidden(live: Recording): string[] {
+  const partly = LIST_KINDS.flatMap((kind) =>
+    live[kind].filter(({ definition }) => holdsHidden(definition)).map(({ name }) => showPath([kind, name])),
+  );
+  return partly.length > 0 ? [`parts of ${listSome(partly)} are hidden as secrets: review them on the server`] : [];
+}
+
 function updateItems(update: Update, kind: ListKind, entries: ApprovedItem[], liveItems: Snapshot[ListKind]): void {
   const entryOf = entryFinder(entries);
   // An entry that matches one live item must not be rewritten for another of the same name.
@@ -77,7 +97,13 @@ function updateItems(update: Update, kind: ListKind, entries: ApprovedItem[], li
   let length = entries.length;
   for (const live of liveItems) {
     const entry = entryOf(live);
-    if (entry && !isChanged(entry, live)) continue;
+    if (entry && !isChanged(entry, live)) {
+      if (entry.definition && holdsHidden(live.definition) && !holdsHidden(entry.definition))
+        update.remarks.push(
+          `${showPath([kind, live.name])} may hold a secret in the clear: delete it and record again`,
+        );
+      continue;
+    }
     if (!entry || taken.has(entry)) {
       update.edits.push({ path: [kind, length++], value: live });
       continue;

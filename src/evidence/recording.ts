@@ -2,7 +2,7 @@ import { errored, halt, isText, optional, source } from '../check.ts';
 import type { ListKind } from '../protocol/pagination.ts';
 import type { Wording } from '../secrets/hide.ts';
 import { couldBeName } from '../secrets/literals.ts';
-import { isSecretUnder, mapValues, type Rewrite } from '../secrets/named-values.ts';
+import { isKeyUnder, mapValues, type Rewrite } from '../secrets/named-values.ts';
 import { HIDDEN } from '../secrets/spans.ts';
 import type { Secrets } from '../settings/secrets.ts';
 import type { Recording } from './baseline-update.ts';
@@ -27,7 +27,6 @@ export const recording = source({
     // These are compared to the letter, so one with a hidden query would fail the very server that it came from.
     const isShownWhole = (name: string): boolean => secrets.redact(name, 'name') === name;
 
-    secrets.learn(surface.capabilities);
     learnDefaults(surface, secrets);
     const policies = {
       resource: isText(resource) && isShownWhole(resource) ? resource : undefined,
@@ -44,7 +43,10 @@ export const recording = source({
       }));
     return {
       transport,
-      ...redacted({ revisions, identity }, 'message', secrets),
+      revisions,
+      identity: identity.every(({ name, version }) => isShownWhole(name) && isShownWhole(version))
+        ? identity
+        : undefined,
       // Later scans compare these as they stand, and a scope such as `password:reset` is no secret.
       ...redacted(policies, 'name', secrets),
       capabilities: redacted(surface.capabilities, 'message', secrets),
@@ -59,13 +61,13 @@ export const recording = source({
 /** A key that is an argument's default may stand in a description too. An example such as "main-account" is no key. */
 function learnDefaults(lists: unknown, secrets: Secrets): void {
   mapValues(lists, '', (value, name) => {
-    if (isSecretUnder(name, value) && !couldBeName(String(value))) secrets.addFound(String(value));
+    if (isKeyUnder(name, value) && !couldBeName(String(value))) secrets.addFound(String(value));
   });
 }
 
 function redacted<Value>(document: Value, wording: Wording, secrets: Secrets): Value {
   const clean: Rewrite = (value, name) => {
-    if (isSecretUnder(name, value)) return HIDDEN;
+    if (isKeyUnder(name, value)) return HIDDEN;
     return typeof value === 'string' ? secrets.redact(value, wording) : value;
   };
   return mapValues(document, '', clean, (key) => secrets.redact(key)) as Value;

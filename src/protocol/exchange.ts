@@ -3,6 +3,7 @@ import type { Evidence } from '../report/model.ts';
 import type { Secrets } from '../settings/secrets.ts';
 import { clip, listSome } from '../words.ts';
 import type { RpcError } from './message.ts';
+import type { Hiccup } from './retry.ts';
 import type { Session } from './session.ts';
 
 export interface Failure {
@@ -13,6 +14,8 @@ export interface Failure {
   code?: string;
   /** What the operator can do, where the cause is known. */
   fix?: string;
+  /** For a proxy's failure that may pass. */
+  hiccup?: Hiccup;
   /** The last lines that a started server wrote to stderr, redacted. */
   stderr?: string[];
 }

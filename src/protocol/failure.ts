@@ -4,6 +4,7 @@ import { messageOf } from '../words.ts';
 import type { Failure } from './exchange.ts';
 import { LimitError } from './message.ts';
 import { describeProxy, proxyFor } from './proxy.ts';
+import type { Hiccup } from './retry.ts';
 
 const CAUSES: Record<string, string> = {
   ECONNREFUSED: 'connection refused',
@@ -22,6 +23,7 @@ export class ProxyError extends Error {
   constructor(
     message: string,
     readonly fix: string,
+    readonly hiccup?: Hiccup,
   ) {
     super(message);
   }
@@ -29,7 +31,8 @@ export class ProxyError extends Error {
 
 export function failureOf(error: unknown, hasStatus: boolean): Failure {
   if (error instanceof LimitError) return { kind: 'limit', message: error.message };
-  if (error instanceof ProxyError) return { kind: 'connect', message: error.message, code: 'PROXY', fix: error.fix };
+  if (error instanceof ProxyError)
+    return { kind: 'connect', message: error.message, code: 'PROXY', fix: error.fix, hiccup: error.hiccup };
   const { code: given, reason } = error as { code?: unknown; reason?: string };
   const code = typeof given === 'string' ? given : '';
   const message = CAUSES[code] ?? (code.startsWith('ERR_SSL') ? `TLS: ${reason}` : messageOf(error));

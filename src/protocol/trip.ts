@@ -119,8 +119,9 @@ export class Trip {
     return true;
   }
 
-  #recovers(leg: HttpRequest, { kind, code }: Failure): boolean {
+  #recovers(leg: HttpRequest, { kind, code, hiccup }: Failure): boolean {
     if (leg.once) return false;
+    if (hiccup) return this.#retries(leg, hiccup);
     if (kind === 'broken') return this.#resumes(leg) || this.#retries(leg, 'reset');
     return code === 'ECONNREFUSED' && this.carrier.reached.has(leg.url.origin) && this.#retries(leg, 'outage');
   }

@@ -13,6 +13,7 @@ import { isOutOfDescriptors } from '../descriptors.ts';
 import { hostOf, portOf } from '../settings/addresses.ts';
 import { failureOf, isUntrustedCertificate, ProxyError } from './failure.ts';
 import { describeProxy, type Proxy } from './proxy.ts';
+import { hiccupOfStatus } from './retry.ts';
 import { tlsOptionsFor } from './tls-trust.ts';
 
 interface TunnelOptions {
@@ -51,7 +52,7 @@ async function openTunnel(proxy: Proxy, target: URL, options: TunnelOptions): Pr
     const fix = isUntrustedCertificate(failure)
       ? "The proxy's own certificate must verify; for a private CA, use --ca."
       : `Check ${variable} and that the proxy is up, ${bypass}.`;
-    throw new ProxyError(`${name} failed: ${failure.message}`, fix);
+    throw new ProxyError(`${name} failed: ${failure.message}`, fix, failure.kind === 'broken' ? 'reset' : undefined);
   });
   if (statusCode >= 200 && statusCode < 300) return socket;
   socket.destroy();
@@ -59,7 +60,11 @@ async function openTunnel(proxy: Proxy, target: URL, options: TunnelOptions): Pr
     statusCode === 407
       ? `The proxy wants a valid user and password: put them, percent-encoded, before its host in ${variable}.`
       : `Check that the proxy may and can reach that host, ${bypass}.`;
-  throw new ProxyError(`${name} refused a tunnel to ${authority} with HTTP ${statusCode}`, fix);
+  throw new ProxyError(
+    `${name} refused a tunnel to ${authority} with HTTP ${statusCode}`,
+    fix,
+    hiccupOfStatus(statusCode) && 'fault',
+  );
 }
 
 async function askForTunnel(

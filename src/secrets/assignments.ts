@@ -1,5 +1,7 @@
 /** Values under a secret name in running text, in every spelling that programs print. */
-import { couldBeName, isReference, isSecretName, kindOfName, NAME_CUE } from './literals.ts';
+
+import type { Wording } from './hide.ts';
+import { couldBeName, isPlaceholder, isReference, isSecretName, isSentence, kindOfName, NAME_CUE } from './literals.ts';
 import { certaintyUnder } from './shapes.ts';
 import { HIDDEN, type Span } from './spans.ts';
 
@@ -12,7 +14,7 @@ import { HIDDEN, type Span } from './spans.ts';
  */
 type Spelling = 'assigned' | 'labelled' | 'flag' | 'listed' | 'told';
 
-const QUOTE = String.raw`(?:\\{0,7}["'\`]|&quot;|%22)`;
+const QUOTE = String.raw`(?:\\{0,7}["'\`]|&quot;|&#3[49];|%22|\\u002[27])`;
 const GAP = String.raw`(?:\s|\\[nrt]){0,40}`;
 const NEXT_LINE = String.raw`\r?\n[ \t]{1,40}`;
 /** What may stand between a name and its value. The first that fits counts. */
@@ -51,6 +53,7 @@ const STARTS_LINE = /(?:^|\n|\\n)[ \t]*(?:export |- |[<>] |\w+: )?$/;
 /** Anything longer is hidden unseen, so that no text is read over and over. */
 const MAX_JUDGED = 256;
 const NO_VALUE = /^(?:true|false|null|nil|none|undefined|[\W_]*|<[^<>]*>|[{[].*|https?:\/\/[^@]*)$/is;
+const VARIABLE_NAME = /^[A-Z][A-Z\d]*(?:_[A-Z][A-Z\d]*)+$/;
 const PLAIN_WORDS = /^\(?(?:[A-Za-z][a-z]{0,14}|[A-Z]{2,5}|\d{1,4})(?:[ /][a-z]{1,14}){0,40}$/;
 
 /** Words that a sentence could go on with. */
@@ -80,7 +83,7 @@ interface Assignment {
   startsLine: boolean;
   /** In a dump of variables or settings, a value runs to the end of its line. */
   isInDump: boolean;
-  isEcho: boolean;
+  wording: Wording;
 }
 
 /** In escaped JSON the quote is `\"`, and a quote within the value is `\\\"`. */
@@ -130,11 +133,25 @@ export function looksLikePassword(value: string): boolean {
   return value.length >= 6 && (isMixed || !couldBeName(value));
 }
 
-function isToBeHidden(value: string, isQuoted: boolean, { name, spelling, startsLine, isEcho }: Assignment): boolean {
+interface Written {
+  value: string;
+  isQuoted: boolean;
+  endsLine: boolean;
+}
+
+function isToBeHidden(
+  { value, isQuoted, endsLine }: Written,
+  { name, spelling, startsLine, wording }: Assignment,
+): boolean {
+  const isEcho = wording === 'echo';
+  const kind = kindOfName(name) ?? 'hint';
+  // An instruction to the model must not get past its reviewer by posing as a token.
+  if (wording === 'description' && kind !== 'password' && isSentence(value)) return false;
   if (value.length > MAX_JUDGED) return spelling !== 'told' || isSecretName(name);
+  // "Missing secret: STRIPE_KEY" names what the operator has to pass.
+  if (spelling !== 'assigned' && VARIABLE_NAME.test(value) && isPlaceholder(value)) return false;
   if (HIDDEN.startsWith(value.replace(/…$/, '')) || (!isQuoted && value.startsWith('-') && spelling === 'flag'))
     return false;
-  const kind = kindOfName(name) ?? 'hint';
   const isMentioned = spelling === 'told' || spelling === 'listed';
   const isQuotedPassword = isEcho && isQuoted && kind === 'password' && spelling === 'told';
   // First, since most of our own sentences about tokens end here.
@@ -147,6 +164,7 @@ function isToBeHidden(value: string, isQuoted: boolean, { name, spelling, starts
     return certainty !== undefined || looksLikePassword(value) || (isSetting && value.length >= 6);
   }
   if (spelling === 'assigned' || looksLikePassword(value)) return true;
+  if (wording === 'description' && endsLine && certainty === 'confirmed') return true;
   const isSetApart = isQuoted || spelling === 'flag';
   if (kind === 'password') return isEcho || isSetApart || !isPlain(value);
   return isPlain(value)
@@ -160,10 +178,10 @@ function isFileName(name: string, before: string): boolean {
 }
 
 /** In an echo, which is a server's own text, a plain word goes too. In our sentences it would be one of our words. */
-export function assignedSpans(text: string, isEcho: boolean): Span[] {
+export function assignedSpans(text: string, wording: Wording): Span[] {
   const spans: Span[] = [];
   if (!NAME_CUE.test(text)) return spans;
-  const hasLines = isEcho && text.includes('\n');
+  const hasLines = wording === 'echo' && text.includes('\n');
   const words = /(?:\\[nrt]|%[\dA-F]{2})?([\w.-]+)/g;
   for (let word = words.exec(text); word; word = words.exec(text)) {
     const written = (word[1] ?? '').slice(-100);
@@ -176,11 +194,11 @@ export function assignedSpans(text: string, isEcho: boolean): Span[] {
     const before = text.slice(Math.max(0, nameStart - 40), nameStart);
     if (joint.spelling !== 'assigned' && isFileName(name, before)) continue;
     const startsLine = STARTS_LINE.test(before);
-    const assignment = { name, spelling: joint.spelling, startsLine, isInDump: startsLine && hasLines, isEcho };
+    const assignment = { name, spelling: joint.spelling, startsLine, isInDump: startsLine && hasLines, wording };
     const span = valueAt(text, joint.end, assignment);
     const isQuoted = matchAt(OPENING_QUOTE, text, joint.end) !== null;
-    const isHidden = isToBeHidden(text.slice(span.start, span.end), isQuoted, assignment);
-    if (isHidden) spans.push(span);
+    const endsLine = /^[\r\n]?$/.test(text.charAt(span.end));
+    if (isToBeHidden({ value: text.slice(span.start, span.end), isQuoted, endsLine }, assignment)) spans.push(span);
     // The end of a value is read again, since it may be the next name.
     words.lastIndex = Math.max(words.lastIndex, span.end - MAX_JUDGED);
   }

@@ -47,19 +47,25 @@ const FORMS: Form[] = [
     isSecret: (value, following) => (value.length >= 12 || following === '…') && /[\d._~+/-]./.test(value),
   },
   // The user of a URL, and a password that holds a slash or is cut short.
-  { pattern: /:\/\/([^\s/"]+)(?=@)/g },
+  { pattern: /:\\?\/\\?\/([^\s/"]+)(?=@)/g },
+  { pattern: /%3A%2F%2F((?:(?!%2F|%40)[\w%.~!*-]){1,400})(?=%40)/gi },
   { pattern: /:\/\/([^\s/@:"]{0,200}:(?!\d+[/?#…])[^\s:@"]{1,200})(?=[@…])/g, isSecret: (value) => value[0] !== '[' },
   // Connection strings without a scheme: Go's, Oracle's, and a proxy's.
   { pattern: /\w:(?!\/\/)([^\s:"']{1,200})(?=@(?:tcp|unix)\()/g },
   { pattern: /:(?:thin|oci):[^\s/@:]{1,100}\/([^\s@]{1,200})(?=@)/g },
   { pattern: /\w:([^\s:/"']{1,200})(?=@(?!sha\d)[\w.-]{1,200}:\d{2,5}\b)/g },
   { pattern: /\w(?<!mailto):([^\s:/"']{1,200})(?=@[a-z][\w-]{0,62}\.[a-z])/gi, isSecret: looksLikePassword },
-  // The options of curl and mysql.
+  { pattern: /\/bot(\d{6,12}:[\w-]{20,})/g },
+  // The options of curl, mysql, redis-cli and docker, and SQL.
+  { pattern: /\b(?:redis-cli[^\n]{0,100}? -a|docker login[^\n]{0,100}? -p) ["']?([^\s"']+)/g },
+  { pattern: /\bIDENTIFIED BY '([^']+)/g },
   { pattern: /\s(?:-u ?|--user[ =])["']?[\w.@-]{1,100}:([^\s"']+)/g, isSecret: looksLikePassword },
   { pattern: /\bmysql[^\n]{0,100}? -p([^\s"']+)/g },
   { pattern: /[?&][\w.-]{1,64}=([^\s&"')]+)/g, isSecret: (value) => !value.startsWith(HIDDEN.slice(0, 4)) },
 ];
-const FORM_CUE = new RegExp(`${PREFIX}|[@?&]|://|[Bb](?:earer|asic|EARER|ASIC)|hooks\\.|-u|mysql`);
+const FORM_CUE = new RegExp(
+  `${PREFIX}|[@?&]|://|[Bb](?:earer|asic|EARER|ASIC)|hooks\\.|-u|mysql|%40|/bot|redis-cli|docker login|IDENTIFIED`,
+);
 
 function formSpans(text: string): Span[] {
   if (!FORM_CUE.test(text)) return [];
@@ -141,5 +147,5 @@ export function secretSpans(text: string, wording: Wording): Span[] {
     .filter(({ value, index }) => !value.includes(HIDDEN) && !text.startsWith('://', index - 1))
     .filter((secret) => isEcho || !couldBeOurs(secret, text));
   const random = wording === 'message' ? [] : randomSpans(text);
-  return [...byForm, ...found.map(spanOf), ...assignedSpans(text, isEcho), ...random];
+  return [...byForm, ...found.map(spanOf), ...assignedSpans(text, wording), ...random];
 }

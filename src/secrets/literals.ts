@@ -89,6 +89,10 @@ export function looksRandom(written: string): boolean {
   });
 }
 
+export function isSentence(value: string): boolean {
+  return /^\S+(?: \S+){2,}$/.test(sampleOf(value)) && !looksRandom(value);
+}
+
 /** Whether a person could have chosen it as the name of a folder, a service or a tool. */
 export function couldBeName(text: string): boolean {
   const isWorded = (part: string): boolean =>
@@ -97,7 +101,7 @@ export function couldBeName(text: string): boolean {
   return text.length <= 255 && text.split(/[\W_]+/).every(isWorded) && !looksRandom(text);
 }
 
-const PASSWORD = /^(?:[a-z]*(?:password|passwd|passphrase)|(?:require)?pass|pwd?)$/;
+const PASSWORD = /^(?:[a-z]*(?:password|passwd|passphrase)|(?:require|db|admin|root|user)?pass|pwd?)$/;
 const CREDENTIAL =
   /^(?:[a-z]*(?:token|secret|apikey|accesskey|secretkey|privatekey)|pat|authorization|cookie|bearer|jwt)$/;
 const KEY_KIND =

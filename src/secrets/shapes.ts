@@ -1,5 +1,5 @@
 /** Secrets that their own form gives away. Nothing here loads a library, and all of it runs in linear time. */
-import { isPlaceholder, isReference, kindOfName, looksRandom, sampleOf } from './literals.ts';
+import { isPlaceholder, isReference, isSentence, kindOfName, looksRandom, sampleOf } from './literals.ts';
 
 export interface Match {
   rule: string;
@@ -110,15 +110,14 @@ export function certaintyUnder(name: string, written: string): Certainty | undef
   const kind = kindOfName(name);
   const value = sampleOf(withoutScheme(written));
   if (!kind || isReference(value) || isPlaceholder(value) || /^[a-z][\w+.-]*:\/\//i.test(value)) return undefined;
-  const isSentence = /^\S+(?: \S+){2,}$/.test(value) && !looksRandom(value);
-  if (kind === 'password') return isSentence ? 'possible' : 'confirmed';
+  if (kind === 'password') return isSentence(value) ? 'possible' : 'confirmed';
   if (kind === 'hint') {
     if (/(?:auth|credentials?)$/i.test(name) && /^[\w.@-]+:(?=\S*\d)(?=\S*[a-z])[^\s/]{6,}$/i.test(value))
       return 'confirmed';
     if (looksRandom(value) && !/\s/.test(value)) return 'confirmed';
     return /keys?$/i.test(name) && /^(?=.*\d)(?=.*[a-z])[a-z\d]{10,}$/i.test(value) ? 'possible' : undefined;
   }
-  if (isSentence || /^\d{1,7}$/.test(value)) return undefined;
+  if (isSentence(value) || /^\d{1,7}$/.test(value)) return undefined;
   return value.length >= (/\d/.test(value) ? 6 : 12) ? 'confirmed' : 'possible';
 }
 

@@ -84,8 +84,15 @@ export async function endpointInConfig(
   const { args, env, cwd } = isObject(entry) ? entry : {};
   const [command = '', ...rest] = [value, Array.isArray(args) ? args : []].flat().map(String);
   // It may still start: a shell in the command fills in its own variables.
-  const started = { command: [command, rest], cwd, env: mayLaunch && isObject(env) ? Object.values(env) : [] };
-  noteVariables(started, 'If the server needs its value, give the command after -- instead.', notes);
+  noteVariables(
+    { command: [command, rest], cwd },
+    'If the server needs its value, give the command after -- instead.',
+    notes,
+  );
+  const unnamed = Object.entries(mayLaunch && isObject(env) ? env : {}).filter(
+    ([name]) => !(name in (settings.env ?? {})),
+  );
+  noteVariables({ env: unnamed.map(([, item]) => item) }, 'If the server needs its value, set it with --env.', notes);
   return {
     kind: 'stdio',
     command,

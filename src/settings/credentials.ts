@@ -40,8 +40,8 @@ export interface CredentialContext {
   secrets: Secrets;
 }
 
-/** Reads a credential and registers it for redaction. `role` names it in messages. */
-export async function readCredential(name: CredentialName, role: string, context: CredentialContext): Promise<string> {
+/** The text of the variable or the file that the settings name. `role` names it in messages. */
+export async function readNamedValue(name: CredentialName, role: string, env: NodeJS.ProcessEnv): Promise<string> {
   const place = name.env ?? name.file ?? '';
   if (name.env !== undefined) {
     // A token pasted in place of the variable's name must not be printed back.
@@ -50,9 +50,15 @@ export async function readCredential(name: CredentialName, role: string, context
       throw new UsageError(`${role}: "env" takes the name of a variable, ${other}.`);
     }
   }
-  const written = name.env === undefined ? (await readTextFile(place, `file for ${role}`)).text : context.env[place];
+  const written = name.env === undefined ? (await readTextFile(place, `file for ${role}`)).text : env[place];
   if (written === undefined) throw new UsageError(`${place} is not set, but the settings name it for ${role}.`);
-  const value = written.trim();
+  return name.env === undefined ? written.trim() : written;
+}
+
+/** Reads a credential and registers it for redaction. */
+export async function readCredential(name: CredentialName, role: string, context: CredentialContext): Promise<string> {
+  const place = name.env ?? name.file ?? '';
+  const value = (await readNamedValue(name, role, context.env)).trim();
   if (value === '') throw new UsageError(`${place} is empty. Give it the ${role}, or leave it unset.`);
   if (isUnexpanded(value.replace(/^Bearer +/i, ''))) {
     throw new UsageError(`${place} holds a variable that was never filled in. Give it the ${role} itself.`);

@@ -16,6 +16,7 @@ const WORD = /^[a-z]{1,10}$/;
 /** Words or a date, as in `?transport=streamable-http` or `?version=2026-07-28`. */
 const PLAIN_OPTION = /^(?:[a-z]{1,10}(?:[-_,.][a-z]{1,10}){0,20}|\d{4}-\d\d-\d\d)$/;
 const FILE_PATH = /^(?:~|\.\.?|[A-Za-z]:)?[/\\]|^[\w./\\ -]+\.[a-z]{2,7}$/;
+const COLOUR_CODE = new RegExp(String.raw`\x1b\[[\d;]{0,40}m`, 'g');
 const MAX_NAME = 255;
 const MAX_REMEMBERED = 5000;
 /** The server chooses a handle's length, and each piece of it takes memory. */
@@ -139,7 +140,9 @@ export class Secrets {
   }
 
   /** For a server's own sentences. Nobody knows what they would have said, so a weak password can go too. */
-  redactEcho(text: string): string {
+  redactEcho(written: string): string {
+    // A logger's colours would stand between a name and its value.
+    const text = written.replace(COLOUR_CODE, '');
     return withoutSpans(text, [...this.#knownSpans(text, true), ...secretSpans(text, 'echo')]);
   }
 

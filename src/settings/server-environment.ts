@@ -1,7 +1,9 @@
 /** The environment of a server that we start. It is not trusted, so it gets nothing that nobody named. */
 import { isObject } from '../json.ts';
+import { namesPublicValue } from '../secrets/find.ts';
+import { couldBeName, isSecretName, looksRandom, wordsOf } from '../secrets/literals.ts';
 import { UsageError } from '../usage-error.ts';
-import { type CredentialContext, readCredential } from './credentials.ts';
+import { type CredentialContext, readNamedValue } from './credentials.ts';
 import type { Settings } from './schema.ts';
 
 /** What any program needs to run, on Unix and on Windows. Proxy variables are left out: they may hold a password. */
@@ -34,13 +36,24 @@ function matching(pattern: string, env: NodeJS.ProcessEnv): string[] {
   return Object.keys(env).filter((name) => shape.test(name));
 }
 
+const ORDINARY_NAME = /^(?:env|environment|stage|mode|level|region|zone|host|hostname|port|user|username)$/;
+/** A path, a URL, a version or a count. Of a URL, `learn` takes the parts that are secret. */
+const ORDINARY_VALUE = /^(?:[~/.]|\w+:\/\/|v?\d+(?:\.\d+)+$|\d{0,5}$)/;
+
+/** Hiding such a value would blank the server's name, its version or the reason why it died. */
+function isOrdinary(name: string, value: string): boolean {
+  const last = wordsOf(name).at(-1) ?? '';
+  const isNamedSo = (ORDINARY_NAME.test(last) || namesPublicValue(last)) && couldBeName(value);
+  const isShapedSo = ORDINARY_VALUE.test(value) && !looksRandom(value);
+  return isSecretName(name) ? isShapedSo && /^[~/.]/.test(value) : isNamedSo || isShapedSo;
+}
+
 /** `fromConfig` is what the server's own config sets. No pattern passes on a credential of the scanner. */
 export async function serverEnvironment(
   named: Settings['env'] = {},
   fromConfig: Record<string, string> | undefined,
-  context: CredentialContext,
+  { env, secrets }: CredentialContext,
 ): Promise<NodeJS.ProcessEnv> {
-  const { env, secrets } = context;
   const ours = (names: string[]): NodeJS.ProcessEnv =>
     Object.fromEntries(names.filter((name) => env[name] !== undefined).map((name) => [name, env[name]]));
   const patterns = Object.keys(named).filter((name) => name.includes('*'));
@@ -50,15 +63,15 @@ export async function serverEnvironment(
   for (const [name, value] of Object.entries(named)) {
     if (patterns.includes(name)) {
       if (value !== null) throw new UsageError(`The pattern ${name} passes variables on, and takes no value.`);
-    } else if (value === null) {
-      const passed = env[name];
+    } else if (typeof value === 'string') {
+      given[name] = value;
+    } else {
+      const passed = value ? await readNamedValue(value, `the variable ${name}`, env) : env[name];
       if (passed === undefined)
         throw new UsageError(`${name} is not set, but it is named for the server's environment.`);
       // This is the way to pass a secret, whatever it is called.
-      if (!/^[~/.]/.test(passed)) secrets.addFound(passed);
+      if (!isOrdinary(name, passed)) secrets.addFound(passed);
       given[name] = passed;
-    } else {
-      given[name] = typeof value === 'string' ? value : await readCredential(value, `variable ${name}`, context);
     }
   }
   secrets.learn(given);

@@ -17,13 +17,17 @@ function formEncoded(text: string): string {
   return encodeURIComponent(text).replaceAll('%20', '+');
 }
 
+/** Issuers have many words for a client that they do not know, so this lists the errors that are about something else. */
+const ABOUT_THE_REQUEST =
+  /^(?:invalid_(?:grant|scope|target)|unsupported_grant_type|server_error|temporarily_unavailable)$/;
+
 function isClientRefused(error: unknown): boolean {
-  return error instanceof OAuthError && (error.code === 'invalid_client' || error.message.startsWith('HTTP 401'));
+  return error instanceof OAuthError && (!ABOUT_THE_REQUEST.test(error.code) || error.message.startsWith('HTTP 401'));
 }
 
 /**
  * RFC 6749 has the id and the secret form-encoded inside a Basic header, which the SDK leaves to us. Some issuers
- * never decode them, so one that refuses the encoded pair is asked once more: in the body if it takes that, else as is.
+ * never decode them, so one that refuses the encoded pair is asked again: as is, and in the body if it takes that.
  */
 export async function requestAsClient(
   { clientInformation, metadata }: Caller,
@@ -38,9 +42,12 @@ export async function requestAsClient(
     return request({ clientInformation, metadata });
 
   secrets.add(encoded.client_secret);
-  return request({ clientInformation: { ...clientInformation, ...encoded }, metadata }).catch((error: unknown) => {
-    if (!isClientRefused(error)) throw error;
-    const inBody = methods.filter((method) => method === 'client_secret_post');
-    return request({ clientInformation, metadata: { ...metadata, token_endpoint_auth_methods_supported: inBody } });
-  });
+  const orWith = (method: string) => (error: unknown) => {
+    const isOffered = method === 'client_secret_basic' || methods.includes(method);
+    if (!isClientRefused(error) || !isOffered) throw error;
+    return request({ clientInformation, metadata: { ...metadata, token_endpoint_auth_methods_supported: [method] } });
+  };
+  return request({ clientInformation: { ...clientInformation, ...encoded }, metadata })
+    .catch(orWith('client_secret_basic'))
+    .catch(orWith('client_secret_post'));
 }

@@ -92,7 +92,9 @@ export function withRetries(fetchOnce: Fetch, retries: Retries, interrupt: Abort
         if (waitMs === undefined) return response;
       } catch (error) {
         const { cause } = error as Error;
-        waitMs = cause && failureOf(cause, false).kind === 'broken' ? nextWait('reset') : undefined;
+        const failure = cause ? failureOf(cause, false) : undefined;
+        const hiccup = failure?.kind === 'broken' ? 'reset' : failure?.hiccup;
+        waitMs = hiccup && nextWait(hiccup);
         if (waitMs === undefined) throw error;
       }
       await sleep(waitMs, undefined, { signal: interrupt });

@@ -36,6 +36,16 @@ test('the proxy gets its password, and the server does not', async () => {
   expect(server.requests.filter(({ headers }) => headers['proxy-authorization'])).toEqual([]);
 });
 
+test.each([
+  ['a 503', refuseTunnel(503)],
+  ['a reset', (_request, client) => client.resetAndDestroy()],
+])('%s of the proxy is ridden out', async (_, hiccup) => {
+  const intercept = (request, client) => proxy.requests.length <= 2 && hiccup(request, client);
+  const proxy = await tunnelProxy((await modernServer()).origin, { intercept });
+  useProxy({ HTTP_PROXY: proxy.origin });
+  expect((await scan(['--url', `http://${REMOTE}`, '--check', '5.1.1'])).server.contact).toBe('answered');
+});
+
 describe('a failure of the proxy is named', () => {
   async function problemWith(variable: string, value: string, url: string, args: string[] = []) {
     useProxy({ [variable]: value });

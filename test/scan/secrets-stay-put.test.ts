@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { scan, scratchFile, spawnTmaegis, tmaegis } from '../support/cli.ts';
+import { scan, scratchFile, tmaegis } from '../support/cli.ts';
 import { mockServer, modernServer, sendError, sendResult } from '../support/mock-server.ts';
 
 const canary = (place) => `canary${place}Xq7Lm2Zt9Rw4`;

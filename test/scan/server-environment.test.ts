@@ -1,7 +1,7 @@
 /** A server that we start gets what any program needs, and what the operator names. */
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { scratchFile, tmaegis } from '../support/cli.ts';
+import { scan, scratchFile, tmaegis } from '../support/cli.ts';
 
 const BASICS = { PATH: '/usr/bin', HOME: '/home/ci', LANG: 'C.UTF-8', TMPDIR: '/tmp' };
 const JOB = {
@@ -56,6 +56,27 @@ test.each([
   const server = witness();
   await tmaegis(['scan', ...settings(text), '--env', 'MORE=1', '--', ...server.command], JOB);
   expect(server.extras()).toEqual({ APP_MODE: 'test', PORT: '08080', MORE: '1' });
+});
+
+test('a value from a file or a variable may hold what no header could', async () => {
+  const server = witness();
+  const env = { KEY: { file: scratchFile('key', 'first line\nsecond line\n') }, GREETING: { env: 'OURS' } };
+  await tmaegis(['scan', ...settings({ env }), '--', ...server.command], { ...JOB, OURS: 'Grüße' });
+  expect(server.extras()).toEqual({ KEY: 'first line\nsecond line', GREETING: 'Grüße' });
+});
+
+test.each([
+  ['SERVICE_NAME', 'orders-server', 'orders-server'],
+  ['APP_RELEASE', '2.14.0', '2.14.0'],
+  ['WORKERS', '1', '1'],
+  ['TOKEN_CACHE', '/var/cache/orders', '/var/cache/orders'],
+  ['DATABASE_URL', 'postgres://app:Tq4mZ81vk@db.internal:5432/orders', 'postgres://[redacted]@db.internal:5432/orders'],
+  ['UPSTREAM', 'made-up-words-7', '[redacted]'],
+  ['SERVICE_NAME', 'Tq4mZ81vkWn7pX26hd', '[redacted]'],
+])('passed by its name, %s=%s shows as %s', async (name, value, shown) => {
+  const script = scratchFile('server.cjs', `console.error('Got', process.env.${name}); process.exit(1)`);
+  const args = ['--env', name, '--check', '5.1.1', '--', process.execPath, script];
+  expect((await scan(args, { [name]: value })).server.problem).toContain(`"Got ${shown}"`);
 });
 
 test("no pattern passes on one of the scanner's credentials", async () => {

@@ -38,6 +38,12 @@ test.each([
   '-Ddb.password=§',
   'body was password%3D§',
   'the password is §.',
+  '{"dsn":"postgres:\\/\\/§@db"}',
+  'next=postgres%3A%2F%2F§%40db',
+  '{\\u0022password\\u0022:\\u0022§\\u0022}',
+  'DBPASS=§',
+  'redis-cli -h db -a §',
+  "CREATE USER app IDENTIFIED BY '§'",
 ])('%j loses its secret and nothing else', (template) => {
   const secrets = new Secrets();
   const [text, shown] = [WORD, '[redacted]'].map((value) => template.replace('§', value));
@@ -47,6 +53,7 @@ test.each([
 
 test.each([
   'Invalid token: expired',
+  'Missing secret: STRIPE_SECRET_KEY',
   'Bearer realm="mcp", error="invalid_token", error_description="The token expired"',
   '{"error":"invalid_token","token_type":"Bearer"}',
   'at verify (/srv/app/auth/token.js:12:5)\n    at Object.getToken (/srv/app/keys2/index.js:1:2)',
@@ -69,6 +76,10 @@ test.each([
   'tools/list without a token: HTTP 401',
 ])('our own %j stays as it is', (text) => {
   expect(new Secrets().redact(text)).toBe(text);
+});
+
+test("a logger's colours do not part a name from its value", () => {
+  expect(new Secrets().redactEcho(`\x1b[36mpassword\x1b[0m=\x1b[35m${WORD}`)).toBe('password=[redacted]');
 });
 
 test('a dump of variables loses whole values, spaces included', () => {
