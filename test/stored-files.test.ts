@@ -11,9 +11,12 @@ import { parse } from 'yaml';
 import { CHECKS } from '../checks/index.ts';
 import { updateFile } from '../src/report/locked-update.ts';
 import { appendAttestation } from '../src/review/attestations-file.ts';
+import { parseDocument } from '../src/settings/document.ts';
+import { editedText } from '../src/settings/edit-document.ts';
 import { editJson } from '../src/settings/edit-json.ts';
 import { scratchFile, scratchFolder, spawnTmaegis, tmaegis } from './support/cli.ts';
 import { changingServer } from './support/governance.ts';
+import { modernServer, sendResult } from './support/mock-server.ts';
 
 const read = (path: string) => readFileSync(path, 'utf8');
 const NAMES = ['a', 'b', 'c', 'd'];
@@ -82,6 +85,51 @@ test.skipIf(process.platform === 'win32')('a baseline can go to a pipe, which st
     readFile(pipe, 'utf8'),
   ]);
   expect([code, parse(written).servers.length, statSync(pipe).isFIFO()]).toEqual([0, 1, true]);
+});
+
+test.each(['baseline.yaml', 'baseline.json'])('any text reads back from %s as it was written', (path) => {
+  const unit = fc.constantFrom(
+    ' ',
+    '\n',
+    '\r',
+    '\t',
+    '\u200b',
+    '\u0085',
+    '\u00a0',
+    '#',
+    ':',
+    '-',
+    '"',
+    '\\',
+    'some words, and more',
+  );
+  const file = { role: 'baseline', path, sha256: '' };
+  fc.assert(
+    fc.property(fc.string({ unit, maxLength: 12 }), (text) => {
+      const value = [{ description: text, [text]: [text] }];
+      const written = editedText(parseDocument({ ...file, text: '' }), [{ path: ['servers'], value }]);
+      expect(parseDocument({ ...file, text: written }).value).toEqual({ servers: value });
+    }),
+    { seed: 9, numRuns: 500 },
+  );
+});
+
+test('a server that offers what no entry can hold costs the others nothing', async () => {
+  const odd = await modernServer(
+    (request, response) =>
+      request.message.method === 'server/discover' &&
+      sendResult(request, response, { supportedVersions: ['2026-07-28', '01/02/2025'], capabilities: {} }),
+  );
+  const servers = [
+    { name: 'odd', url: odd.url },
+    { name: 'plain', url: (await changingServer()).url },
+  ];
+  const { code, stdout, stderr } = await tmaegis(['baseline', '--inventory', scratchFile('fleet.json', { servers })]);
+  expect([code, parse(stdout).servers.length, stderr]).toEqual([
+    3,
+    1,
+    expect.stringMatching(/odd: not recorded.*revisions/),
+  ]);
 });
 
 describe('a JSON file', () => {

@@ -36,24 +36,29 @@ export function unlessOnlyTyped(all: Command[]): Verdict[] {
 /** Variables that are replaced before the start, and so put a credential in the process list. */
 function expansionsIn({ words, variable, evidence }: Command): FoundSecret[] {
   if (!variable) return [];
-  return leavesOf(words).flatMap((leaf) =>
-    (leaf.text.match(variable) ?? []).flatMap((written): FoundSecret[] => {
-      // A shell's `NAME=$OTHER command` sets a variable; the value does not become an argument.
-      if (
-        /^(?:export +)?\w+=/.test(leaf.text) &&
-        !containerRun(words) &&
-        leaf.text.split(/\s+(?!\w+=)/)[0]?.includes(written)
-      )
-        return [];
+  const isContainer = Boolean(containerRun(words));
+  return leavesOf(words).flatMap((leaf) => {
+    const variables = new Set(leaf.text.match(variable));
+    if (variables.size === 0) return [];
+    // A shell's `NAME=$OTHER command` sets a variable; the value does not become an argument.
+    const assignments = /^(?:export +)?\w+=/.test(leaf.text) && !isContainer ? leaf.text.split(/\s+(?!\w+=)/)[0] : '';
+    const assigned = new Set(assignments?.match(variable));
+    const held = pairsIn(leaf).filter(({ name }) => (kindOfName(name) ?? 'hint') !== 'hint');
+    const urlPasswords = [...leaf.text.matchAll(variable)].filter(
+      ({ 0: written, index }) => leaf.text[index - 1] === ':' && leaf.text[index + written.length] === '@',
+    );
+    const inSecretPlace = new Set([
+      ...held.map(({ value }) => value.replace(/^(?:bearer|basic) +/i, '')),
+      ...urlPasswords.map(([written]) => written),
+    ]);
+    return [...variables].flatMap((written): FoundSecret[] => {
       const name = written.replace(/^[$%({]+(?:\w+:(?!-))?|(?::-.*)?[%)}]$/g, '');
-      const isWhole = (value: string): boolean => value.replace(/^(?:bearer|basic) +/i, '') === written;
-      const holder = pairsIn(leaf).find((pair) => isWhole(pair.value) && (kindOfName(pair.name) ?? 'hint') !== 'hint');
-      const isUrlPassword = leaf.text.includes(`:${written}@`);
-      if (!holder && !isUrlPassword && !(/^[\w.-]+$/.test(name) && namesCredential(name))) return [];
-      const rule = `${/^[\w.-]+$/.test(name) ? `the variable ${name}` : 'a substitution'}, which expands into an argument`;
+      const isName = /^[\w.-]+$/.test(name);
+      if (assigned.has(written) || !(inSecretPlace.has(written) || (isName && namesCredential(name)))) return [];
+      const rule = `${isName ? `the variable ${name}` : 'a substitution'}, which expands into an argument`;
       return [{ rule, certainty: 'confirmed', evidence: { ...evidence, summary: rule } }];
-    }),
-  );
+    });
+  });
 }
 
 export const secretsInCommands = source({

@@ -80,10 +80,14 @@ const declarationOf = source({
     },
 });
 
+function pickRender(record: LogRecord): LogRecord | undefined {
+  return record.is(RENDER) ? record : undefined;
+}
+
 function policiesOf(kind: 'declared' | 'undeclared'): Source<Survey> {
   return everyRecord(hostLog, {
     needs: { declarationOf },
-    pick: (record) => (record.is(RENDER) ? record : undefined),
+    pick: pickRender,
     noun: `${kind} view's render record`,
     where(record, gathered) {
       const declared = gathered.declarationOf(record);

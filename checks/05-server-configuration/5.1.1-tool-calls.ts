@@ -1,4 +1,5 @@
 /** The calls of 5.1.1. They go to the operator's safe tool, and bad arguments are known to be bad before they go. */
+import pLimit from 'p-limit';
 import {
   canonicalJson,
   halt,
@@ -90,7 +91,8 @@ export const badCalls = source({
     if (calls.length === 0) {
       halt(undecided(`The schema of ${quote(tool.name)} forbids nothing that we can send.`, ANOTHER_TOOL, control));
     }
-    const probes = await Promise.all(calls.map((bad) => session.send(tool.call(bad))));
+    // One at a time, as the control went: a tool may refuse a call because another is running.
+    const probes = await pLimit(1).map(calls, (bad) => session.send(tool.call(bad)));
     await confirmRefusals(probes, tool.call());
     return probes.map((probe) => ({ control, probe }));
   },

@@ -27,7 +27,7 @@ import {
 } from '../../src/evidence/probes.ts';
 import { type HttpServer, httpServer } from '../../src/evidence/server.ts';
 import { madeUpName } from '../../src/protocol/call.ts';
-import type { EventStreamTransport } from '../../src/protocol/event-stream.ts';
+import type { EventStreamLink } from '../../src/protocol/event-stream-link.ts';
 import type { Exchange } from '../../src/protocol/exchange.ts';
 import { STRAY_RESPONSE } from '../../src/protocol/http-body.ts';
 import { META, MODERN } from '../../src/protocol/revisions.ts';
@@ -46,9 +46,7 @@ const getRequest = source({
   needs: { httpServer },
   // A second event stream could take the place of ours, or of another client's.
   collect: ({ httpServer: live }) =>
-    live.transport === 'http+sse'
-      ? (live.session.transport as EventStreamTransport).stream.exchange
-      : knock(live, 'GET'),
+    live.transport === 'http+sse' ? (live.session.transport as EventStreamLink).opening : knock(live, 'GET'),
 });
 
 const deleteRequest = source({

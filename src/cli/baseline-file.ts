@@ -1,11 +1,12 @@
 import { planUpdate, type Recording, remarksOnHidden, type Update } from '../evidence/baseline-update.ts';
+import { showPath } from '../evidence/drift.ts';
 import { canonicalJson, dig, isObject } from '../json.ts';
-import { type BaselineEntry, entriesOf, indexOfEntry } from '../settings/baseline.ts';
+import { type BaselineEntry, baselineSchema, entriesOf, indexOfEntry } from '../settings/baseline.ts';
 import { today } from '../settings/dates.ts';
 import { digestOf } from '../settings/digest.ts';
 import { type Document, looseKey, parseDocument } from '../settings/document.ts';
 import { type Edit, editedText } from '../settings/edit-document.ts';
-import { MAX_BASELINE_MIB } from '../settings/files.ts';
+import { maxBaselineMib } from '../settings/files.ts';
 import type { Target } from '../settings/target.ts';
 import { UsageError } from '../usage-error.ts';
 import { messageOf } from '../words.ts';
@@ -31,11 +32,15 @@ interface Plan {
   update?: Update;
 }
 
-export const MAX_BASELINE_BYTES = MAX_BASELINE_MIB * 2 ** 20;
+/** About the bytes that it takes in this baseline. */
+export function sizeIn({ path }: Document, value: unknown): number {
+  return Buffer.byteLength(JSON.stringify(value, null, /\.jsonc?$/i.test(path) ? 2 : 1));
+}
 
-/** No baseline takes less room for this value. */
-export function leastBytesOf(value: unknown): number {
-  return Buffer.byteLength(JSON.stringify(value));
+/** Why no baseline could hold this entry, if none could. */
+export function flawIn({ target, live }: Recorded): string | undefined {
+  const [issue] = baselineSchema.safeParse({ servers: [{ name: target.name, ...live }] }).error?.issues ?? [];
+  return issue && `In what it offers, ${showPath(issue.path.slice(2).map(String))} ${issue.message}`;
 }
 
 /**
@@ -85,16 +90,17 @@ function memberOf(value: unknown, key: string): unknown {
 }
 
 function whatFits(document: Document, wanted: Plan[], entries: number): { plans: Plan[]; text: string } {
-  const weightOf = ({ update, live }: Plan): number => leastBytesOf(update?.edits ?? live);
+  const limitMib = maxBaselineMib(document.path);
+  const weightOf = ({ update, live }: Plan): number => sizeIn(document, update?.edits ?? live);
   for (const plans = [...wanted]; plans.length > 0; ) {
     const text = apply(document, editsFor(plans, entries));
     const size = Buffer.byteLength(text);
-    if (size <= MAX_BASELINE_BYTES) return { plans, text };
-    const shareTooMuch = (size - MAX_BASELINE_BYTES) / Math.max(1, size - Buffer.byteLength(document.text));
+    if (size <= limitMib * 2 ** 20) return { plans, text };
+    const shareTooMuch = (size - limitMib * 2 ** 20) / Math.max(1, size - Buffer.byteLength(document.text));
     let excess = shareTooMuch * plans.reduce((sum, plan) => sum + weightOf(plan), 0);
     while (excess > 0 && plans.length > 0) excess -= weightOf(plans.pop() as Plan);
   }
-  throw notWritten(document, `it would be over the limit of ${MAX_BASELINE_MIB} MiB; use several files`);
+  throw notWritten(document, `it would be over the limit of ${limitMib} MiB; use several files`);
 }
 
 function editsFor(plans: Plan[], entries: number): Edit[] {

@@ -2,18 +2,18 @@ import { existsSync } from 'node:fs';
 import { devNull } from 'node:os';
 import pLimit from 'p-limit';
 import { Collector } from '../engine/collector.ts';
-import { Halt } from '../engine/verdict.ts';
+import { errored, Halt, halt } from '../engine/verdict.ts';
 import { recording } from '../evidence/recording.ts';
 import { ensureWritable, isStream, writeAtomically } from '../report/atomic-write.ts';
 import { isStdout, refuseToOverwrite } from '../report/destinations.ts';
 import { updateFile } from '../report/locked-update.ts';
 import { entriesOf } from '../settings/baseline.ts';
 import { type Document, parseDocument } from '../settings/document.ts';
-import { MAX_BASELINE_MIB, readTextFile } from '../settings/files.ts';
+import { maxBaselineMib, readTextFile } from '../settings/files.ts';
 import { isNamed, type Target } from '../settings/target.ts';
 import { UsageError } from '../usage-error.ts';
 import { count } from '../words.ts';
-import { leastBytesOf, MAX_BASELINE_BYTES, type Outcome, type Recorded, withRecordings } from './baseline-file.ts';
+import { flawIn, type Outcome, type Recorded, sizeIn, withRecordings } from './baseline-file.ts';
 import type { Context, DefineCommand } from './context.ts';
 import { nonEmpty } from './option-values.ts';
 import { addServerOptions, loadFleet, type ServerOptions } from './server-options.ts';
@@ -36,6 +36,7 @@ export const define: DefineCommand = (command, context) => {
       const { inventory } = options;
       const output = options.output && !isStdout(options.output) ? options.output : undefined;
       if (inventory && words.length > 0) throw new UsageError('Name either an inventory or a command, not both.');
+      if (/^\w+=-$/.test(output ?? '')) throw new UsageError('A baseline goes to stdout as YAML: write -o -.');
       const earlier = await open(output);
       entriesOf(earlier);
       if (output) await ensureWritable(output);
@@ -49,13 +50,13 @@ export const define: DefineCommand = (command, context) => {
           targets.flatMap((target) => target.inputs.map(({ path }) => path)),
         );
 
-      const { recorded, unasked } = await recordAll(targets, context);
+      const { recorded, unasked } = await recordAll(targets, earlier, context);
       const outcomes = recorded.length > 0 ? await save(recorded, earlier, output, context) : [];
       report(outcomes, context);
       const leftOut = [...recorded.slice(outcomes.length).map(({ target }) => target), ...unasked];
       if (leftOut[0]) {
         context.say(
-          `${count(leftOut.length, 'server')} not recorded, from ${leftOut[0].name} on: a baseline holds ${MAX_BASELINE_MIB} MiB at most. Give them an inventory and a baseline of their own.`,
+          `${count(leftOut.length, 'server')} not recorded, from ${leftOut[0].name} on: this baseline holds ${maxBaselineMib(earlier.path)} MiB at most. Give them an inventory and a baseline of their own.`,
         );
       }
       if (outcomes.length < targets.length) context.exitWith(NOT_RECORDED);
@@ -66,19 +67,23 @@ export const define: DefineCommand = (command, context) => {
 async function open(path: string | undefined, earlier?: Document): Promise<Document> {
   const isStored = path !== undefined && existsSync(path) && !(await isStream(path));
   const file = isStored
-    ? await readTextFile(path, 'baseline', MAX_BASELINE_MIB)
+    ? await readTextFile(path, 'baseline', maxBaselineMib(path))
     : { role: 'baseline', path: path ?? 'stdout', sha256: '', text: '' };
   return file.sha256 === earlier?.sha256 ? earlier : parseDocument(file);
 }
 
-/** No further server is contacted once the baseline is certain to be full. */
-async function recordAll(targets: Target[], context: Context): Promise<{ recorded: Recorded[]; unasked: Target[] }> {
+/** No further server is contacted once the baseline is full. */
+async function recordAll(
+  targets: Target[],
+  file: Document,
+  context: Context,
+): Promise<{ recorded: Recorded[]; unasked: Target[] }> {
   const unasked: Target[] = [];
   let bytes = 0;
   const taken = await pLimit(SERVERS_AT_ONCE).map(targets, async (target) => {
-    if (bytes > MAX_BASELINE_BYTES) return void unasked.push(target);
+    if (bytes > maxBaselineMib(file.path) * 2 ** 20) return void unasked.push(target);
     const recorded = await record(target, context);
-    if (recorded) bytes += leastBytesOf(recorded.live);
+    if (recorded) bytes += sizeIn(file, recorded.live);
     return recorded;
   });
   context.interrupt.throwIfAborted();
@@ -120,7 +125,9 @@ function requireRecordable(target: Target): void {
 async function record(target: Target, context: Context): Promise<Recorded | undefined> {
   const scan = new Collector(target, { interrupt: context.interrupt });
   try {
-    return { target, live: await scan.get(recording) };
+    const recorded = { target, live: await scan.get(recording) };
+    const flaw = flawIn(recorded);
+    return flaw ? halt(errored(flaw)) : recorded;
   } catch (error) {
     if (!(error instanceof Halt)) throw error;
     context.say(target.secrets.redact(`${target.name}: not recorded. ${scan.facts.problem ?? error.verdict.message}`));

@@ -33,7 +33,8 @@ export class Collector implements Scan, Settled {
   readonly endsAt: number;
   planned: Plan['sources'] = new Set();
   readonly facts: Scan['facts'] = { transport: null, revisions: [], contact: 'not-tried' };
-  readonly inputs: InputFile[] = [];
+  /** By path. */
+  readonly inputs = new Map<string, InputFile>();
   readonly notes = new Set<string>();
 
   readonly #outcomes = new Map<Source<unknown>, Outcome<unknown> | Promise<void>>();
@@ -148,7 +149,7 @@ export class Collector implements Scan, Settled {
   }
 
   addInput({ role, path, sha256 }: InputFile): void {
-    if (!this.inputs.some((input) => input.path === path)) this.inputs.push({ role, path, sha256 });
+    if (!this.inputs.has(path)) this.inputs.set(path, { role, path, sha256 });
   }
 
   note(text: string): void {

@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import { setImmediate } from 'node:timers/promises';
 import pLimit, { type LimitFunction } from 'p-limit';
 import { BENCHMARK, PRODUCT } from '../product.ts';
 import type { GateOptions, Report, ServerReport } from '../report/model.ts';
@@ -26,6 +27,7 @@ function hostOf({ endpoint, onPaper, name }: Target): string {
 export async function scanFleet(fleet: Fleet, selection: Selection, options: FleetOptions): Promise<Report> {
   const startedAt = new Date().toISOString();
   const inTurn = pLimit(options.concurrency);
+  const oneByOne = pLimit(1);
   const byHost = new Map<string, LimitFunction>();
   // Outside a fleet, a bad input found midway ends the scan, and the other servers' sessions must still be closed.
   const failure = new AbortController();
@@ -33,6 +35,8 @@ export async function scanFleet(fleet: Fleet, selection: Selection, options: Fle
   setMaxListeners(0, interrupt);
 
   const scanOne = async (target: Target): Promise<ServerReport | undefined> => {
+    // Servers that are judged from files never wait, so no signal would get through.
+    if (target.onPaper || !target.endpoint) await oneByOne(() => setImmediate());
     try {
       const server = interrupt.aborted
         ? undefined

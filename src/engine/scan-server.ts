@@ -45,7 +45,7 @@ export async function scanServer(
       ...scan.facts,
       onPaper: target.onPaper || undefined,
       transport: scan.facts.transport ?? (endpoint ? (endpoint.kind === 'stdio' ? 'stdio' : 'streamable-http') : null),
-      inputs: scan.inputs,
+      inputs: [...scan.inputs.values()],
       notes: [...target.notes, ...scan.notes, ...waiverNotes],
       results,
     },

@@ -2,7 +2,7 @@
 import { halt, listSome, type Scan, type Source, source, sourcePerKey, undecided } from '../check.ts';
 import { randomHex } from '../protocol/call.ts';
 import type { Connector } from '../protocol/connector.ts';
-import type { EventStreamTransport } from '../protocol/event-stream.ts';
+import type { EventStreamLink } from '../protocol/event-stream-link.ts';
 import type { Exchange } from '../protocol/exchange.ts';
 import type { Identity } from '../protocol/http.ts';
 import type { Session } from '../protocol/session.ts';
@@ -63,8 +63,8 @@ export async function sessionFor(
 ): Promise<{ session: Session; refusal?: Exchange }> {
   const session = await connector.open(live.transport, { as });
   if (session.transport.name === 'http+sse') {
-    const { exchange } = (session.transport as EventStreamTransport).stream;
-    if (!exchange.isOpen) return { session, refusal: exchange };
+    const { opening, isOpened } = session.transport as EventStreamLink;
+    if (!isOpened) return { session, refusal: opening };
   }
   if (!hasSessions(live))
     return { session: Object.assign(session, { era: live.era, revision: live.session.revision }) };

@@ -60,6 +60,7 @@ function adviceFor(exchange: Exchange, target: Target): string {
   if (status === 407)
     return 'That is a proxy on the way, which wants a password: name both in HTTPS_PROXY or HTTP_PROXY.';
   if (isRateLimited(exchange)) return 'The server is limiting our requests: try again later.';
+  if (status >= 500) return 'The server, or a gateway before it, is failing: see its log, and try again.';
   if (status >= 300 && status < 400) return 'Only 307 and 308 on the same origin are followed: scan the final URL.';
   if (/html/i.test(headers['content-type'] ?? ''))
     return 'That is a web page, perhaps a login: check the URL and the token.';

@@ -43,7 +43,7 @@ function overStdio(live: Server): Offer {
     const agreed = agreedRevision(answer);
     if (agreed && before && agreed !== before) negotiating.add(process);
     const isConclusive = agreed
-      ? agreed !== before
+      ? agreed !== before || negotiating.has(process) || (agreed === revision && !call?.params)
       : answer.error !== undefined && (!hasServed || negotiating.has(process));
     return isNew || isConclusive ? answer : undefined;
   };

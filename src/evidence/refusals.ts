@@ -6,6 +6,7 @@
 import { errored, halt, type Scan, source, type Verdict } from '../check.ts';
 import type { Call } from '../protocol/call.ts';
 import type { Exchange } from '../protocol/exchange.ts';
+import { isValidId } from '../protocol/message.ts';
 import { Retries } from '../protocol/retry.ts';
 import { CODE, hasKnownCode } from '../protocol/revisions.ts';
 import type { Session } from '../protocol/session.ts';
@@ -17,8 +18,6 @@ const LONGEST_WAIT_AFTER_BARE_REFUSAL_MS = 20_000;
 interface Refusal {
   exchange: Exchange;
   endedAt: number;
-  /** `Retries.interruptions` when it came. */
-  interruptions: number;
 }
 
 /** A final result that is no tool error. A request for input and a task are not yet one. */
@@ -27,9 +26,9 @@ export function succeeded({ result }: Exchange): boolean {
 }
 
 function isRefusal(exchange: Exchange): boolean {
-  const { result, request, isStream, status = 0 } = exchange;
+  const { result, request, response, isStream, status = 0 } = exchange;
   if (result) return result.isError === true;
-  const isOpenStream = !request && isStream && status < 300;
+  const isOpenStream = isStream && status < 300 && !response && (!request || isValidId(request.id));
   return !isUnanswered(exchange) && !isOpenStream;
 }
 
@@ -50,6 +49,10 @@ export class Refusals {
   /** From here on, each refusal is followed by a control: its own session's, or else that of this one. */
   watch(shared: Session): void {
     this.#shared = shared;
+    const { control } = shared;
+    // Held, or it would queue behind the very requests that wait for it.
+    const healthCheck = control && { ...control, note: 'after a failure', needsNoControl: true, isHealthCheck: true };
+    this.retries.checkHealth = healthCheck && (() => shared.hold(healthCheck).done);
     this.scan.afterProbes(async () => {
       for (const refusal of this.#awaitingAnyResult.splice(0)) this.#queue(refusal, shared);
       while (this.#working.size > 0) await Promise.all(this.#working);
@@ -63,7 +66,7 @@ export class Refusals {
       this.#awaitingAnyResult = this.#awaitingAnyResult.filter(({ endedAt }) => endedAt > exchange.sentAt);
     if (!exchange.origin || !isRefusal(exchange)) return;
     const { session } = exchange.origin;
-    const refusal = this.#refusalOf(exchange);
+    const refusal = { exchange, endedAt: Date.now() };
     if (session?.control && !session.isClosing) this.#queue(refusal, session);
     else if (session?.transport.name === 'stdio') this.#awaitingAnyResult.push(refusal);
     else this.#queue(refusal, this.#shared);
@@ -77,15 +80,11 @@ export class Refusals {
     const vague = probes.filter((probe) => isRefusal(probe) && probe.error?.code !== CODE.invalidParams);
     if (vague.length === 0) return;
     const doubt = await this.#follow(
-      vague.map((probe) => this.#refusalOf(probe)),
+      vague.map((exchange) => ({ exchange, endedAt: Date.now() })),
       session,
       control,
     );
     if (doubt) halt(doubt);
-  }
-
-  #refusalOf(exchange: Exchange): Refusal {
-    return { exchange, endedAt: Date.now(), interruptions: this.retries.interruptions };
   }
 
   /** One control at a time goes out in a session, and it speaks for all refusals before it. */
@@ -115,10 +114,7 @@ export class Refusals {
     const refusals = waiting.splice(0, Math.max(known, waiting.filter(({ endedAt }) => endedAt < first.sentAt).length));
     if (!succeeded(first)) return this.#void(refusals, stoppedServing(first));
 
-    // A ban may have begun and ended in the meantime. A refusal that does not name its cause must then come again.
-    const doubtful = refusals.filter(
-      ({ exchange, interruptions }) => interruptions !== this.retries.interruptions && !hasKnownCode(exchange),
-    );
+    const doubtful = refusals.filter(({ exchange }) => this.#mayOweToBan(exchange));
     if (doubtful.length === 0) return undefined;
     const repeats = await Promise.all(doubtful.map(async ({ exchange }) => exchange.origin?.repeat?.()));
     const second = await sendControl();
@@ -126,16 +122,27 @@ export class Refusals {
     const doubts = doubtful.map((refusal, index) => {
       const [{ exchange }, repeat] = [refusal, repeats[index]];
       if (repeat?.outcome === exchange.outcome) return undefined;
-      const why = `${exchange.label} got ${exchange.outcome} just before the server held us off`;
-      return this.#void(
-        [refusal],
-        repeat ? errored(`${why}, and later ${repeat.outcome}.`, repeat) : errored(`${why}.`, first),
-      );
+      const seen = `${exchange.label} got ${exchange.outcome}`;
+      const doubt = repeat
+        ? errored(`${seen}, and later ${repeat.outcome}.`, repeat)
+        : errored(`${seen} just before the server held us off.`, first);
+      return this.#void([refusal], doubt);
     });
     return doubts.find(Boolean);
   }
 
+  /** A ban may begin and end between two served requests, and so may a session. Such a refusal has to come again. */
+  #mayOweToBan(exchange: Exchange): boolean {
+    const { status, response, origin: { session, repeat } = {} } = exchange;
+    if (status === 404 && session && session.reopenedAt >= exchange.sentAt) return true;
+    if (this.retries.interruptedAt >= exchange.sentAt) return !hasKnownCode(exchange);
+    const isUsable = session?.transport.name === 'streamable-http' && (!session.isClosing || session.id === undefined);
+    // That is how a firewall answers.
+    return status === 403 && !response && repeat !== undefined && isUsable;
+  }
+
   #void(refusals: Refusal[], verdict: Verdict): Verdict {
+    this.retries.interruptedAt = Date.now();
     for (const { exchange } of refusals) this.scan.distrust(exchange.evidence, verdict);
     return verdict;
   }

@@ -16,6 +16,7 @@ export interface Call
     | 'url'
     | 'timeoutMs'
     | 'maxWaitMs'
+    | 'isHealthCheck'
     | 'keepItems'
     | 'once'
     | 'headersOnly'

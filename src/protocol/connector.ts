@@ -1,6 +1,6 @@
 import type { TransportName } from '../report/model.ts';
 import type { Endpoint } from '../settings/target.ts';
-import { EventStreamTransport } from './event-stream.ts';
+import { EventStreamLink } from './event-stream-link.ts';
 import { HttpClient, type Identity } from './http.ts';
 import { type ProcessNeed, ProcessQueue } from './process-queue.ts';
 import { Session } from './session.ts';
@@ -51,12 +51,9 @@ export class Connector {
     const { endpoint, http, wire } = this;
     if (endpoint.kind === 'stdio') return this.#keep(new StdioLink(this.#queue, wire), as);
     if (transportName !== 'http+sse') return this.#keep(new StreamableTransport(endpoint.url, as, http), as);
-    const transport = new EventStreamTransport(endpoint.url, as, http, wire);
+    const transport = new EventStreamLink(endpoint.url, as, http, wire);
     const session = this.#keep(transport, as);
-    if (!(await transport.isReady())) {
-      transport.stream.end({ kind: 'timeout', message: 'the event stream named no message endpoint' });
-      await transport.stream.done;
-    }
+    await transport.ready();
     return session;
   }
 

@@ -1,6 +1,7 @@
 import type { JsonObject } from '../json.ts';
 import { parseHttpUrl } from '../settings/addresses.ts';
 import { Channel } from './channel.ts';
+import type { Exchange } from './exchange.ts';
 import type { Flight } from './flight.ts';
 import type { HttpClient, Identity } from './http.ts';
 import { flightOf, type Outgoing, type Transport } from './transport.ts';
@@ -10,9 +11,9 @@ import type { Wire } from './wire.ts';
 const STREAM_TIMEOUT_MS = 86_400_000;
 
 /** The HTTP+SSE transport of 2024-11-05: requests are posted, and all answers come on one GET stream. */
-export class EventStreamTransport implements Transport {
+export class EventStream implements Transport {
   readonly name = 'http+sse';
-  readonly stream: Flight;
+  readonly #stream: Flight;
   readonly #channel = new Channel((message) => this.#reply(message));
   #postUrl: URL | undefined;
 
@@ -22,7 +23,7 @@ export class EventStreamTransport implements Transport {
     private readonly http: HttpClient,
     private readonly wire: Wire,
   ) {
-    this.stream = http.open({
+    this.#stream = http.open({
       verb: 'GET',
       url,
       as: identity,
@@ -31,35 +32,52 @@ export class EventStreamTransport implements Transport {
       timeoutMs: STREAM_TIMEOUT_MS,
       onEvent: ({ event, data }) => (event === 'endpoint' ? this.#takeEndpoint(data) : this.#channel.take(data)),
     });
-    void this.stream.done.then(({ failure }) =>
+    void this.#stream.done.then(({ failure }) =>
       this.#channel.fail(failure ?? { kind: 'broken', message: 'the event stream ended' }),
     );
   }
 
-  /** Whether the server named a place to post to. */
-  isReady(): Promise<boolean> {
-    return this.stream.until(() => this.#postUrl !== undefined);
+  /** Its GET. */
+  get exchange(): Exchange {
+    return this.#stream.exchange;
+  }
+
+  /** It was in use, and then the connection ended. */
+  get hasBroken(): boolean {
+    const { isOpen, failure } = this.exchange;
+    return this.#postUrl !== undefined && !isOpen && (failure?.kind ?? 'broken') === 'broken';
+  }
+
+  /** Waits until the server names a place to post to, and ends the stream if it does not. */
+  async ready(): Promise<void> {
+    if (await this.#stream.until(() => this.#postUrl !== undefined)) return;
+    this.#stream.end({ kind: 'timeout', message: 'the event stream named no message endpoint' });
+    await this.#stream.done;
   }
 
   open(outgoing: Outgoing): Flight {
     const flight = flightOf(outgoing, this.wire);
-    if (this.#channel.add(flight, outgoing)) void this.#post(outgoing, flight);
+    this.send(flight, outgoing);
     return flight;
   }
 
+  send(flight: Flight, outgoing: Outgoing): void {
+    if (this.#channel.add(flight, outgoing)) void this.#post(outgoing, flight);
+  }
+
   async close(): Promise<void> {
-    this.stream.end();
+    this.#stream.end();
   }
 
   #takeEndpoint(data: string): void {
     const url = parseHttpUrl(data, this.url);
     if (url?.origin !== this.url.origin) {
-      this.stream.end({ kind: 'broken', message: 'the server named a message endpoint on another origin' });
+      this.#stream.end({ kind: 'broken', message: 'the server named a message endpoint on another origin' });
       return;
     }
     for (const value of url.searchParams.values()) this.wire.secrets.shorten(value);
     this.#postUrl ??= url;
-    this.stream.changed();
+    this.#stream.changed();
   }
 
   async #post(outgoing: Outgoing, flight: Flight): Promise<void> {

@@ -1,6 +1,6 @@
 import type { Connector } from './connector.ts';
 import type { Exchange } from './exchange.ts';
-import { agreedRevision, CODE, NEWEST_LEGACY, offersModern } from './revisions.ts';
+import { agreedRevision, CODE, hasKnownCode, NEWEST_LEGACY, offersModern } from './revisions.ts';
 import type { Session } from './session.ts';
 import { greetOverStdio } from './stdio-greeting.ts';
 import { isUnanswered } from './unanswered.ts';
@@ -21,16 +21,23 @@ export function leavesEraOpen(exchange: Exchange): boolean {
   return isUnanswered(exchange) || (exchange.status ?? 0) >= 500;
 }
 
+/** No retry has been made for it, and it is not how legacy servers usually turn down `server/discover`. */
+function isVagueRefusal(discover: Exchange): boolean {
+  return !discover.result && !leavesEraOpen(discover) && discover.status !== 400 && !hasKnownCode(discover);
+}
+
 export function greet(connector: Connector): Promise<Greeting> {
   return connector.endpoint.kind === 'http' ? greetOverHttp(connector) : greetOverStdio(connector);
 }
 
 async function greetOverHttp(connector: Connector): Promise<Greeting> {
   const [modern, legacy] = await Promise.all([connector.open('streamable-http'), connector.open('streamable-http')]);
-  const [discover, initialize] = await Promise.all([
+  const [firstDiscover, initialize] = await Promise.all([
     modern.send({ method: 'server/discover', marked: true }),
     legacy.offer(NEWEST_LEGACY, { marked: true }),
   ]);
+  const isWorthRepeating = agreedRevision(initialize) !== undefined && isVagueRefusal(firstDiscover);
+  const discover = isWorthRepeating ? await modern.send({ method: 'server/discover', marked: true }) : firstDiscover;
   const noSession = { discover, initialize };
   if (offersModern(discover)) return { session: modern, discover, initialize };
   // A modern server must not be graded as a legacy one for want of an answer.

@@ -82,10 +82,14 @@ export function eventReader(flight: Flight, { onEvent, onRequest, onRetry }: Str
       throw new LimitError(`an event is over the limit of ${mebibytes(LIMITS.replyBytes)}`);
     },
   });
+  let lastCharacter = '\n';
   return {
     write(chunk) {
       countBytes(flight, chunk, onEvent ? LIMITS.channelBytes : LIMITS.replyBytes);
-      parser.feed(decoder.decode(chunk, { stream: true }));
+      const text = lastCharacter + decoder.decode(chunk, { stream: true });
+      lastCharacter = text.slice(-1);
+      // The parser drops an event that has an id and no data, but a stream may have to be resumed from it.
+      parser.feed((onEvent ? text : text.replace(/(?<=[\r\n])id:/g, 'data:\nid:')).slice(1));
     },
     end() {
       const { id, status = 0 } = exchange;

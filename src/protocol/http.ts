@@ -10,6 +10,7 @@ import { Exchange } from './exchange.ts';
 import { Flight, type FlightOptions } from './flight.ts';
 import type { StreamListeners } from './http-body.ts';
 import { LIMITS } from './limits.ts';
+import type { Patience } from './retry.ts';
 import { type Carrier, Trip } from './trip.ts';
 import type { Wire } from './wire.ts';
 
@@ -19,7 +20,7 @@ const CLOSED = new Error('the scan has ended');
 /** Who asks: one of the operator's tokens, nobody, or a bearer value of our own making. */
 export type Identity = TokenKey | 'anonymous' | { bearer: string };
 
-export interface HttpRequest extends FlightOptions, Omit<StreamListeners, 'onRetry'> {
+export interface HttpRequest extends FlightOptions, Patience, Omit<StreamListeners, 'onRetry'> {
   verb: 'GET' | 'POST' | 'DELETE';
   url: URL;
   as: Identity;
@@ -36,8 +37,6 @@ export interface HttpRequest extends FlightOptions, Omit<StreamListeners, 'onRet
   changesState?: boolean;
   /** Its refusal is no evidence, or is the very thing that a control would run into. */
   needsNoControl?: boolean;
-  /** The longest that it waits for retries on its own account. Default: up to the server's deadline. */
-  maxWaitMs?: number;
   /** On the revisions that can resume a stream: the headers of the GET that does so. */
   resumeHeaders?: (exchange: Exchange) => Record<string, string>;
   /** A stream that stays open takes no place among the parallel requests. */

@@ -2,8 +2,9 @@ import { isObject, type JsonObject } from '../json.ts';
 import type { Call } from './call.ts';
 import type { Exchange } from './exchange.ts';
 import { LIMITS, mebibytes } from './limits.ts';
+import { isRateLimited } from './rate-limit.ts';
+import { isGatewayError } from './retry.ts';
 import type { Session } from './session.ts';
-import { isUnanswered } from './unanswered.ts';
 
 export const LIST_METHODS = {
   tools: 'tools/list',
@@ -57,11 +58,11 @@ export async function listAll(session: Session, key: string, call: Call): Promis
 
 /**
  * Before 2026-07-28, many servers end a list with an empty cursor. It could also be a real one, so it is tried:
- * at the end of a list it is refused, or leads back to the start.
+ * at the end of a list it fails, or leads back to the start.
  */
 function holdsNothingNew(page: Exchange, key: string, { items }: Listing): boolean {
   const given = page.result?.[key];
-  if (!Array.isArray(given)) return page.error !== undefined && !isUnanswered(page);
+  if (!Array.isArray(given)) return !isRateLimited(page) && !isGatewayError(page.status ?? 0);
   const seen = new Set(items.map(identityOf));
   return given.length === 0 ? !page.result?.nextCursor : given.every((item) => seen.has(identityOf(item)));
 }

@@ -6,7 +6,7 @@ import type { Flight } from './flight.ts';
 import type { Identity } from './http.ts';
 import { CLEAN_UP_MS, LIMITS } from './limits.ts';
 import { type Manner, outgoingOf } from './outgoing.ts';
-import { isRateLimited } from './rate-limit.ts';
+import { isLimitedInWords } from './rate-limit.ts';
 import type { NextWait } from './retry.ts';
 import { CODE, type Era, MODERN } from './revisions.ts';
 import type { Transport } from './transport.ts';
@@ -17,7 +17,7 @@ const HOLD_TIMEOUTS = 4;
 /** For a request that keeps meeting the end of its session. */
 const MAX_TRIES = 4;
 
-/** Speaks to a server in one era, and opens itself anew where the server ends it or its process is replaced. */
+/** Speaks to a server in one era, and opens itself anew where the server ends it or its process or stream is replaced. */
 export class Session {
   era: Era = 'modern';
   revision: string = MODERN;
@@ -27,6 +27,7 @@ export class Session {
   control?: Call;
   /** How often it was opened anew. Whatever the server held for it before, such as a task, may be gone. */
   reopenings = 0;
+  reopenedAt = 0;
   readonly #probes = new Map<string, Promise<Exchange>>();
   /** What its accepted handshake declared. */
   #handshake: Pick<Call, 'capabilities'> | undefined;
@@ -39,7 +40,7 @@ export class Session {
     readonly identity: Identity,
     private readonly wire: Wire,
   ) {
-    transport.onRestart?.((process) => this.#reopen(process));
+    transport.onRestart?.((successor) => this.#reopen(successor));
   }
 
   /** Opens a legacy session. The session is usable if the exchange has a result. */
@@ -74,6 +75,11 @@ export class Session {
     return handshake;
   }
 
+  /** The server has accepted its handshake. */
+  get hasAgreed(): boolean {
+    return this.#handshake !== undefined;
+  }
+
   confirm(): Promise<Exchange> {
     return this.notify({ method: 'notifications/initialized' });
   }
@@ -91,15 +97,16 @@ export class Session {
       const sentIn = this.id;
       const exchange = await this.#open(call, { marker }).done;
       if (exchange.status === 404 && sentIn !== undefined && sentIn === this.id && !call.once) await this.#recover();
+      const metEnd = sentIn !== undefined && sentIn !== this.id && exchange.status === 404;
+      // Whatever its body says, it does not answer the request.
+      if (metEnd) exchange.failure = { kind: 'broken', message: 'the server had ended the session' };
       if (!mayRepeat) return exchange;
       // A try that broke off may still hold the id on the server. A new request draws another.
       const metOwnId = exchange.wasSentAgain && exchange.error?.code === CODE.invalidRequest && !('id' in call);
-      const metEnd = sentIn !== undefined && sentIn !== this.id && exchange.status === 404;
       const metCrash = tries === 1 && exchange.failure?.kind === 'broken' && this.transport.onRestart !== undefined;
       if ((metOwnId || metEnd || metCrash) && tries++ < MAX_TRIES) continue;
-      if (exchange.status === 429 || !isRateLimited(exchange)) return exchange;
-      const waitMs = (nextWait ??= retries.forRequest(call.maxWaitMs))('limiter');
-      if (waitMs === undefined || !(await sleep(waitMs, true, { signal }).catch(() => false))) return exchange;
+      const wait = isLimitedInWords(exchange) && (nextWait ??= retries.forRequest(call))('limiter');
+      if (!wait || !(await sleep(wait.milliseconds, true, { signal }).catch(() => false))) return exchange;
     }
   }
 
@@ -124,7 +131,7 @@ export class Session {
       return opening.failure ?? { kind: 'broken', message: `${opening.label} got ${opening.outcome}` };
     this.id = successor.id;
     this.reopenings += 1;
-    this.wire.retries.interruptions += 1;
+    this.reopenedAt = Date.now();
     return undefined;
   }
 

@@ -83,7 +83,7 @@ export class StdioProcess implements Transport {
   }
 
   close(): Promise<void> {
-    this.#closing ??= this.#process.stop().then(() => {
+    this.#closing ??= this.#process.stop(this.wire.signal).then(() => {
       if (this.#unfinishedLine !== '') this.onLine?.(this.#unfinishedLine, false);
       this.#channel.fail({ kind: 'broken', message: 'the process was stopped' });
     });

@@ -18,14 +18,14 @@ export interface Outgoing extends Omit<HttpRequest, 'verb' | 'url'> {
   leavesUnanswered?: string;
 }
 
-/** Brings a new process to where the last one stood. Resolves to the failure, if that did not work. */
-export type Reopen = (process: Transport) => Promise<Failure | undefined>;
+/** Brings a new process or event stream to where the last one stood. Resolves to the failure, if that did not work. */
+export type Reopen = (successor: Transport) => Promise<Failure | undefined>;
 
 export interface Transport {
   readonly name: TransportName;
   open(outgoing: Outgoing): Flight;
   close(): Promise<void>;
-  /** Where a new process can take the place of an earlier one. The session gives the means to open it. */
+  /** Where a new process or event stream can take the place of an earlier one. The session gives the means to open it. */
   onRestart?(reopen: Reopen): void;
 }
 

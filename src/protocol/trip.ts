@@ -8,7 +8,7 @@ import type { HttpRequest } from './http.ts';
 import { type BodyReader, eventReader, wholeReader } from './http-body.ts';
 import { LIMITS } from './limits.ts';
 import { LimitError } from './message.ts';
-import { type Hiccup, hiccupOfStatus, type NextWait } from './retry.ts';
+import { type Hiccup, hiccupOf, type NextWait } from './retry.ts';
 import type { Wire } from './wire.ts';
 
 const DRAIN_MS = 250;
@@ -111,7 +111,7 @@ export class Trip {
       this.send({ ...leg, url: next });
       return true;
     }
-    const hiccup = hiccupOfStatus(status);
+    const hiccup = hiccupOf(status, headers);
     if (hiccup && this.#retries(leg, hiccup, headers['retry-after']?.toString())) return true;
     if (!this.#isResumption(leg) || (status === 200 && isEventStream(headers))) return false;
     // The server will not resume, so only the request itself can still bring the response.
@@ -144,14 +144,22 @@ export class Trip {
     const isWatched = request.isHeld && exchange.isStream && exchange.bytes > 0;
     const isResumption = this.#isResumption(leg);
     if (!isResumption && (request.changesState || isWatched)) return false;
-    this.#nextWait ??= this.wire.retries.forRequest(request.maxWaitMs);
-    const waitMs = this.#nextWait(hiccup, retryAfter);
-    if (waitMs === undefined) return false;
-    if (request.outlivesScan && (exchange.wasSentAgain || waitMs > CLEAN_UP_WAIT_MS)) return false;
-    if (isResumption) flight.restartClock(waitMs);
-    else flight.reset(waitMs);
+    const { retries } = this.wire;
+    const wait = (this.#nextWait ??= retries.forRequest(request))(hiccup, retryAfter);
+    if (!wait || (request.outlivesScan && (exchange.wasSentAgain || wait.milliseconds > CLEAN_UP_WAIT_MS)))
+      return false;
+    const restart = (graceMs: number): void => (isResumption ? flight.restartClock(graceMs) : flight.reset(graceMs));
+    const sendWhenUp = async (): Promise<void> => {
+      restart(retries.endsAt - Date.now());
+      await retries.whenUp();
+      if (!exchange.isOpen) return;
+      restart(0);
+      this.send(leg);
+    };
+    const awaitsServer = wait.isLast && hiccup !== 'limiter' && !request.isHealthCheck && !request.outlivesScan;
+    restart(wait.milliseconds);
     this.#redirects = 0;
-    this.#timer = setTimeout(() => this.send(leg), waitMs);
+    this.#timer = setTimeout(() => (awaitsServer ? void sendWhenUp() : this.send(leg)), wait.milliseconds);
     return true;
   }
 

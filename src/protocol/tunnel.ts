@@ -13,7 +13,7 @@ import { isOutOfDescriptors } from '../descriptors.ts';
 import { hostOf, portOf } from '../settings/addresses.ts';
 import { failureOf, isUntrustedCertificate, ProxyError } from './failure.ts';
 import { describeProxy, type Proxy } from './proxy.ts';
-import { hiccupOfStatus } from './retry.ts';
+import { hiccupOf } from './retry.ts';
 import { tlsOptionsFor } from './tls-trust.ts';
 
 interface TunnelOptions {
@@ -63,7 +63,7 @@ async function openTunnel(proxy: Proxy, target: URL, options: TunnelOptions): Pr
   throw new ProxyError(
     `${name} refused a tunnel to ${authority} with HTTP ${statusCode}`,
     fix,
-    hiccupOfStatus(statusCode) && 'fault',
+    hiccupOf(statusCode) && 'fault',
   );
 }
 

@@ -11,6 +11,9 @@ export type { Edit };
 const INVISIBLE =
   /(?![\t\n\r])[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}\p{Noncharacter_Code_Point}]/gu;
 
+/** The YAML library would write such a text so that it reads back as another. */
+const MISWRITTEN_AS_BLOCK = /^\s*\n|^\s+$/;
+
 export function editedText(document: Document, edits: readonly Edit[]): string {
   const { path, text, value } = document;
   const placed = edits.map((edit) => ({ ...edit, path: asWritten(value, edit.path) }));
@@ -51,10 +54,13 @@ function editYaml(text: string, edits: readonly Edit[]): string {
   visit(yaml, {
     Scalar(_, scalar) {
       if (typeof scalar.value !== 'string') return;
-      if (scalar.value.search(INVISIBLE) >= 0 || holdsCiCommand(scalar.value)) scalar.type = Scalar.QUOTE_DOUBLE;
+      const needsEscapes = scalar.value.search(INVISIBLE) >= 0 || holdsCiCommand(scalar.value);
+      if (needsEscapes || MISWRITTEN_AS_BLOCK.test(scalar.value)) scalar.type = Scalar.QUOTE_DOUBLE;
     },
   });
-  return yaml.toString({ lineWidth: 0 }).replace(INVISIBLE, (character) => `\\U${hexOf(character, 8)}`);
+  return yaml
+    .toString({ lineWidth: 0, doubleQuotedMinMultiLineLength: Infinity })
+    .replace(INVISIBLE, (character) => `\\U${hexOf(character, 8)}`);
 }
 
 function nodeOf(value: unknown, yaml: Yaml): Node {

@@ -7,8 +7,11 @@ import { causeOf } from '../system-error.ts';
 import { UsageError } from '../usage-error.ts';
 
 export const MAX_FILE_MIB = 8;
-/** It holds every definition of a whole fleet. Reading this much YAML takes about 1.5 GB of memory. */
-export const MAX_BASELINE_MIB = 32;
+
+/** A baseline holds every definition of a whole fleet. Reading this much takes about 1.5 GB of memory. */
+export function maxBaselineMib(path: string): number {
+  return /\.jsonc?$/i.test(path) ? 64 : 32;
+}
 
 export interface TextFile extends InputFile {
   text: string;

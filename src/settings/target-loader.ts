@@ -9,7 +9,7 @@ import { type Config, readConfig } from './config.ts';
 import { auditLogInConfig, endpointInConfig } from './config-endpoint.ts';
 import { holdsCredential, readCredentials } from './credentials.ts';
 import type { Document } from './document.ts';
-import { MAX_BASELINE_MIB } from './files.ts';
+import { maxBaselineMib } from './files.ts';
 import { citeLayers, type Layer, mergeLayers } from './layers.ts';
 import { validateLogFiles } from './log-files.ts';
 import { holdsVariable, variableIn } from './placeholders.ts';
@@ -131,7 +131,7 @@ export class TargetLoader {
       );
     }
     if (baseline !== undefined) {
-      const document = await this.#document(baseline, 'baseline', target, MAX_BASELINE_MIB);
+      const document = await this.#document(baseline, 'baseline', target, maxBaselineMib(baseline));
       const baselineOf = await this.#shared.once(['baseline', baseline], async () =>
         (await import('./baseline.ts')).readBaselines(document),
       );

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { openConnections } from '../protocol/connections.ts';
 import { adviceOnRoute, failureOf } from '../protocol/failure.ts';
 import { LimitError } from '../protocol/message.ts';
-import { hiccupOfStatus, type Retries } from '../protocol/retry.ts';
+import { hiccupOf, type Retries, type Wait } from '../protocol/retry.ts';
 import { request as send } from '../protocol/whole-undici.ts';
 import { isLoopback } from '../settings/addresses.ts';
 import type { Target } from '../settings/target.ts';
@@ -84,20 +84,20 @@ export function withRetries(fetchOnce: Fetch, retries: Retries, interrupt: Abort
     if (!mayRepeat(init)) return fetchOnce(address, init);
     const nextWait = retries.forRequest();
     for (;;) {
-      let waitMs: number | undefined;
+      let wait: Wait | undefined;
       try {
         const response = await fetchOnce(address, init);
-        const hiccup = hiccupOfStatus(response.status);
-        waitMs = hiccup && nextWait(hiccup, response.headers.get('retry-after') || undefined);
-        if (waitMs === undefined) return response;
+        const hiccup = hiccupOf(response.status);
+        wait = hiccup && nextWait(hiccup, response.headers.get('retry-after') || undefined);
+        if (!wait) return response;
       } catch (error) {
         const { cause } = error as Error;
         const failure = cause ? failureOf(cause, false) : undefined;
         const hiccup = failure?.kind === 'broken' ? 'reset' : failure?.hiccup;
-        waitMs = hiccup && nextWait(hiccup);
-        if (waitMs === undefined) throw error;
+        wait = hiccup && nextWait(hiccup);
+        if (!wait) throw error;
       }
-      await sleep(waitMs, undefined, { signal: interrupt });
+      await sleep(wait.milliseconds, undefined, { signal: interrupt });
     }
   };
 }

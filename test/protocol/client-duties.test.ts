@@ -77,7 +77,7 @@ describe('a stream that ends before its response', () => {
       if (round === 'one') waits.push(Date.now() - lists.get(id).at);
       if (round === 'two') return openStream(response).end(event(listOf(lists.get(id).request)));
       if (round) return openStream(response).write(`id: ${id} two\ndata:\n\n`, () => response.destroy()) || true;
-      return openStream(response).end(`id: ${id} one\nretry: 250\ndata:\n\n`);
+      return openStream(response).end(`id: ${id} one\nretry: 250\n\n`);
     });
     expect(await schemasOf(server)).toMatchObject(COMPLIANT);
     expect([waits.length, waits.filter((waited) => waited < 240)]).toEqual([lists.size, []]);
@@ -138,6 +138,7 @@ describe('an empty cursor', () => {
       'compliant',
       (request, response) => sendResult(request, response, { tools: [TOOL], nextCursor: '' }),
     ],
+    ['gets a bare 400', 'compliant', (_request, response) => response.writeHead(400).end()],
     ['is refused', 'compliant', (request, response) => sendError(request, response, 200, -32602)],
     [
       'leads to a broken tool',

@@ -1,7 +1,10 @@
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
-import { type Hiccup, hiccupOfStatus, Retries } from '../../src/protocol/retry.ts';
+import { type Hiccup, hiccupOf, Retries } from '../../src/protocol/retry.ts';
 
-beforeEach(() => void vi.useFakeTimers({ now: Date.UTC(2030, 0, 1), toFake: ['Date'] }));
+beforeEach(() => {
+  vi.useFakeTimers({ now: Date.UTC(2030, 0, 1), toFake: ['Date'] });
+  vi.spyOn(Math, 'random').mockReturnValue(0);
+});
 afterEach(() => void vi.useRealTimers());
 
 const within = (seconds: number) => new Retries(Date.now() + seconds * 1000);
@@ -9,7 +12,7 @@ const within = (seconds: number) => new Retries(Date.now() + seconds * 1000);
 /** The waits of one request that meets the same hiccup every time. */
 function waitsFor(retries: Retries, hiccup: Hiccup, retryAfter?: string) {
   const [waits, nextWait] = [[], retries.forRequest()];
-  for (let wait; (wait = nextWait(hiccup, retryAfter)) !== undefined; vi.setSystemTime(Date.now() + wait))
+  for (let wait; (wait = nextWait(hiccup, retryAfter)?.milliseconds) !== undefined; vi.setSystemTime(Date.now() + wait))
     waits.push(wait);
   return waits;
 }
@@ -17,7 +20,7 @@ function waitsFor(retries: Retries, hiccup: Hiccup, retryAfter?: string) {
 test('only a status that may pass is a hiccup', () => {
   const statuses = [400, 404, 429, 500, 501, 502, 504, 505, 524];
   const kinds = [undefined, undefined, 'limiter', 'fault', undefined, 'outage', 'outage', undefined, 'outage'];
-  expect(statuses.map(hiccupOfStatus)).toEqual(kinds);
+  expect(statuses.map((status) => hiccupOf(status))).toEqual(kinds);
 });
 
 test('the waits double, and after one request has waited in vain the others try once', () => {

@@ -1,8 +1,10 @@
 /** One hiccup decides nothing, and nothing that changes state is sent twice. */
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { scan, scratchFile } from '../support/cli.ts';
 import { gatewayTo, verdictsOf } from '../support/gateway.ts';
-import { modernServer, sendError } from '../support/mock-server.ts';
+import { legacyServer } from '../support/legacy-server.ts';
+import { modernServer, sendError, sendResult } from '../support/mock-server.ts';
 import { REAL_SERVERS } from '../support/real-servers.ts';
 
 const CHECKS = '1.1,2.4,2.5,5.1.1';
@@ -16,6 +18,9 @@ const HICCUPS = [
   ['500 with a JSON-RPC error', (request, response) => sendError(request, response, 500, -32603)],
   ['503', status(503)],
   ['429', status(429)],
+  ['403 with Retry-After', status(403, { 'retry-after': '0' })],
+  ['403 that names a limit', (_, response) => response.writeHead(403).end('API rate limit exceeded')],
+  ['408', status(408)],
   ['reset', reset],
   [
     'cut body',
@@ -38,12 +43,52 @@ describe.each(['SDK 2.6', 'SDK 1, stateful'])('%s', (name) => {
     const server = await REAL_SERVERS[name]();
     const seen = new Set<string>();
     const { url } = await gatewayTo(server.url, (request, response) => {
-      const key = JSON.stringify([request.method, request.headers, request.body]);
+      const key = JSON.stringify([request.method, request.headers, request.body]).replace(/[\da-f]{16,}/g, '');
       return !seen.has(key) && seen.add(key) && hiccup(request, response);
     });
     const [flaky, clean] = await Promise.all([scanWith(url, CHECKS), scanWith(server.url, CHECKS)]);
     expect(verdictsOf(flaky)).toEqual(verdictsOf(clean));
   });
+});
+
+test.each([
+  ['404', status(404)],
+  ['internal error', (request, response) => sendError(request, response, 200, -32603)],
+])('one %s on server/discover does not make a legacy server of a modern one', async (_, hiccup) => {
+  let asked = 0;
+  const { url } = await gatewayTo(
+    (await REAL_SERVERS['SDK 2.6']()).url,
+    (request, response) => request.message.method === 'server/discover' && ++asked === 1 && hiccup(request, response),
+  );
+  expect((await scanWith(url, '2.4')).check('2.4').status).toBe('compliant');
+});
+
+test('an outage that outlasts the retries of a probe is waited out', async () => {
+  let [seen, endsAt] = [0, 0];
+  const { url } = await gatewayTo((await REAL_SERVERS['SDK 2.6']()).url, (request, response) => {
+    if (++seen === 5) endsAt = Date.now() + 1200;
+    return Date.now() < endsAt && status(500)(request, response);
+  });
+  expect((await scanWith(url, '2.4')).check('2.4').status).toBe('compliant');
+});
+
+test('a gateway that answers 503 to all but 40 requests a second lets the scan through', async () => {
+  let servedAt = 0;
+  const { url } = await gatewayTo((await REAL_SERVERS['SDK 2.6']()).url, (request, response) =>
+    Date.now() - servedAt < 25 ? status(503)(request, response) : void (servedAt = Date.now()),
+  );
+  expect((await scanWith(url, '2.4')).check('2.4').status).toBe('compliant');
+});
+
+test('a 2024 event stream that is reset is opened again', async () => {
+  const server = await REAL_SERVERS['server-everything, SSE']();
+  let [stream, posts] = [undefined, 0];
+  const { url } = await gatewayTo(server.url, (request, response) => {
+    if (request.method === 'GET') stream ??= response;
+    if (request.url.startsWith('/message') && ++posts === 4) stream.destroy();
+  });
+  const checks = '5.1.1,5.1.3,5.2.3';
+  expect(verdictsOf(await scanWith(url, checks))).toEqual(verdictsOf(await scanWith(server.url, checks)));
 });
 
 describe('a lasting 500 on server/discover', () => {
@@ -117,6 +162,13 @@ describe('a server that never looks at Origin, and shuts us out', () => {
     expect(await scanBanned(answer)).not.toBe('compliant');
   });
 
+  test('for one request passes nothing', async () => {
+    const seen = new Set();
+    const isFirstTry = ({ headers }) =>
+      !seen.has(headers.origin + headers.host) && seen.add(headers.origin + headers.host);
+    expect(await scanBanned((_, request) => (isProbe(request) && isFirstTry(request) ? 403 : undefined))).toBe('error');
+  });
+
   test('differs from one that refuses only the probes', async () => {
     expect(await scanBanned((_, request) => (isProbe(request) ? 403 : undefined))).toBe('compliant');
   });
@@ -130,4 +182,37 @@ test.each(HICCUPS)('a tool runs once although its reply is a %s', async (_, hicc
   );
   await scanWith(url, '5.1.1', { tools: { safe: { name: 'slow' } } }, '--active');
   expect(requests.filter(({ message }) => message.params?.name === 'slow')).toHaveLength(1);
+});
+
+describe('a tool that checks no argument', () => {
+  const tool = { name: 'echo', inputSchema: { properties: { text: { type: 'string' } }, required: ['text'] } };
+  const scanTool = async (onCall) => {
+    const server = await legacyServer((request, response) => {
+      const { method } = request.message;
+      if (method === 'tools/list') return sendResult(request, response, { tools: [tool] });
+      return method === 'tools/call' && onCall(request, response, server);
+    });
+    const safe = { name: 'echo', arguments: { text: 'hello' } };
+    return (await scanWith(server.url, '5.1.1', { tools: { safe } }, '--active')).row('5.1.1/bad-args-not-run').status;
+  };
+
+  test('does not pass because the session ends on each bad call', async () => {
+    const onCall = (request, response, { sessions }) => {
+      if (request.message.params.arguments.text === 'hello') return sendResult(request, response, { content: [] });
+      sessions.clear();
+      return sendError(request, response, 404, -32600, 'Session not found');
+    };
+    expect(await scanTool(onCall)).toBe('error');
+  });
+
+  test('does not pass because it runs one call at a time', async () => {
+    let running = 0;
+    const onCall = async (request, response) => {
+      const isError = ++running > 1 || request.message.params.arguments.text === undefined;
+      await sleep(30);
+      running -= 1;
+      return sendResult(request, response, { isError, content: [] });
+    };
+    expect(await scanTool(onCall)).toBe('non-compliant');
+  });
 });

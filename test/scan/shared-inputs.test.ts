@@ -1,8 +1,14 @@
 /** A file that many servers name is read once, and each server gets the results of a scan of its own. */
 import { execFileSync } from 'node:child_process';
 import { writeFile } from 'node:fs/promises';
+import { syncBuiltinESMExports } from 'node:module';
 import { join } from 'node:path';
+import { PassThrough, Readable } from 'node:stream';
+import { json } from 'node:stream/consumers';
+import v8 from 'node:v8';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { run as runCommand } from '../../src/cli/run.ts';
+import { Collector } from '../../src/engine/collector.ts';
 import { LogParser } from '../../src/evidence/logs/parser.ts';
 import { indexBy } from '../../src/lookup.ts';
 import { UniqueNames } from '../../src/settings/unique-names.ts';
@@ -87,7 +93,12 @@ describe('a shared host log', () => {
   });
 
   test('is read again when what the servers need of it does not fit in memory', async () => {
-    const bulky = { ...render, csp: "default-src 'none'", padding: 'x'.repeat(3 * 2 ** 20) };
+    const heap = vi
+      .spyOn(v8, 'getHeapStatistics')
+      .mockReturnValue({ ...v8.getHeapStatistics(), heap_size_limit: 2 ** 20 });
+    syncBuiltinESMExports();
+    onTestFinished(() => (heap.mockRestore(), syncBuiltinESMExports()));
+    const bulky = { ...render, csp: "default-src 'none'", padding: 'x'.repeat(2 ** 15) };
     const folder = folderWith({ ...HOST_FILES, 'host.log': jsonLines([...Array(6).fill(bulky), render]) });
     const readings = countReadings();
     const servers = await scanInventory(folder, [named('a'), named('b')], '4.3.1');
@@ -137,6 +148,35 @@ test('a reused key is found among many entries, and copies of one server are no 
   expect(reuse('s79')).toMatchObject({ status: 'non-compliant', message: expect.stringContaining('"last"') });
   expect(reuse('s0')).toMatchObject({ status: 'compliant', message: expect.stringContaining('120 other servers') });
   expect(reuse('copy0')).toMatchObject({ status: 'compliant', message: expect.stringContaining('81 other servers') });
+});
+
+test('a secret variable is found at the end of a class path of 20,000 others', async () => {
+  const classPath = Array.from({ length: 20_000 }, (_, index) => `\${HOME_${index}}/lib.jar`).join(':');
+  const mcpServers = { java: { command: 'java', args: ['-cp', `${classPath}:\${API_TOKEN}`] } };
+  const { of } = await scanFiles('3.1.1', { '.mcp.json': { mcpServers } }, { clientConfig: '.mcp.json' });
+  expect(JSON.stringify(of('java').check('3.1.1'))).toContain('the variable API_TOKEN, which expands');
+});
+
+test('an interrupt gets through between servers that are judged from files', async () => {
+  const mcpServers = Object.fromEntries(Array.from({ length: 100 }, (_, index) => [`s${index}`, command('node s.js')]));
+  const [stop, stdout] = [new AbortController(), new PassThrough()];
+  const { end } = Collector.prototype;
+  vi.spyOn(Collector.prototype, 'end').mockImplementation(function (this: Collector) {
+    // As a signal does, it waits for the event loop.
+    setImmediate(() => stop.abort());
+    return end.call(this);
+  });
+  const args = ['scan', '--client-config', scratchFile('.mcp.json', { mcpServers }), '--check', '2.1', '-f', 'json'];
+  const report = json(stdout);
+  await runCommand(args, {
+    env: {},
+    stdin: Readable.from([]),
+    stdout,
+    stderr: new PassThrough(),
+    interrupt: stop.signal,
+  });
+  stdout.end();
+  expect((await report).unfinished.length).toBeGreaterThan(90);
 });
 
 test('an index gives each item once, in the order of the list', () => {

@@ -1,8 +1,9 @@
 /** A stdio server runs one copy at a time, starts seldom, and gets to say why it died. */
 import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { describe, expect, test } from 'vitest';
-import { scan, scratchFile } from '../support/cli.ts';
+import { scan, scratchFile, scratchFolder } from '../support/cli.ts';
 import { githubToken } from '../support/clients.ts';
 import { EVERYTHING } from '../support/real-servers.ts';
 
@@ -73,9 +74,30 @@ test.each([
   expect(row('5.1.1/schemas-compile').status).toBe('compliant');
 });
 
+test('a slow answer to server/discover does not make a legacy server of a modern one', async () => {
+  const onMessage = `if (message.method === 'server/discover') {
+    const result = { supportedVersions: ['2026-07-28'], capabilities: { tools: {} } };
+    return setTimeout(() => console.log(JSON.stringify({ jsonrpc: '2.0', id: message.id, result })), 3000).unref();
+  }`;
+  expect((await scan(['--check', '5.1.1', ...plainServer({ onMessage })])).server.revisions).toContain('2026-07-28');
+});
+
+test('a server gets the time to give up its lock', async () => {
+  const lock = JSON.stringify(join(scratchFolder(), 'lock'));
+  const onStart = `const fs = require('fs');
+    fs.writeFileSync(${lock}, '', { flag: 'wx' });
+    process.on('SIGTERM', () => {}).stdin.on('end', () => setTimeout(() => fs.rmSync(${lock}), 1500));`;
+  const { row } = await scan(['--check', '5.3.1', ...plainServer({ onStart })]);
+  expect(row('5.3.1/quiet-start').status).toBe('compliant');
+});
+
 describe('when the server dies', () => {
   test.each([
     ['a line', "console.error('Set NOTES_HOME first.'); process.exit(2);"],
+    [
+      'a line before it leaves a helper behind',
+      "require('child_process').spawn(process.execPath, ['-e', 'setTimeout(() => {}, 1e5)'], { stdio: 'inherit' }); console.error('Set NOTES_HOME first.'); process.exit(2);",
+    ],
     ['an exception', "(function open() { throw new Error('Set NOTES_HOME first.'); })();"],
     [
       'a line after much noise',

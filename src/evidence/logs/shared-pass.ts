@@ -2,14 +2,16 @@
  * One reading of a host log for all the servers that name it. No probe leaves a record there, so it need not wait for
  * any. A fold that is the same for all of them runs once. For the others, what they pick is kept and played again.
  */
+import { getHeapStatistics } from 'node:v8';
 import type { Scan, Source } from '../../check.ts';
+import { oncePer } from '../../lookup.ts';
 import { type Picker, Run } from './fold.ts';
 import type { Log } from './log.ts';
 import { type Reading, type RecordTaker, readAll } from './reading.ts';
 import { LogRecord } from './record.ts';
 
-/** For all the logs of a run. A fold whose picks do not fit has the log read again for each server that needs it. */
-const MAX_KEPT_MIB = 128;
+/** Of the heap, for all the logs of a run. A fold whose picks do not fit has the log read again for each server that needs it. */
+const KEPT_SHARE = 1 / 4;
 /** What V8 takes, roughly. A record holds its text, its data and its fields. */
 const BYTES = { item: 200, record: 1500, character: 4 };
 
@@ -66,13 +68,16 @@ export function sharedPass(log: Log, folds: DeclaredFold[], scan: Scan): Promise
   const { shared, sharedHostLog } = scan.target;
   if (sharedHostLog === undefined) return undefined;
   return shared.once(['host log', sharedHostLog], async (): Promise<SharedPass> => {
-    const room = shared.once(['room for host logs'], () => ({ bytes: MAX_KEPT_MIB * 2 ** 20 }));
+    const room = shared.once(['room for host logs'], () => ({
+      bytes: getHeapStatistics().heap_size_limit * KEPT_SHARE,
+    }));
     const takers = new Map<DeclaredFold, Run | Picks>();
+    const picksOf = oncePer((pick: Picker) => new Picks(pick, room));
     for (const fold of folds) {
       if (fold.isSameForAll) takers.set(fold, await fold.start(scan, log));
-      else if (fold.pick) takers.set(fold, new Picks(fold.pick, room));
+      else if (fold.pick) takers.set(fold, picksOf(fold.pick));
     }
-    const reading = await readAll(log, {}, [...takers.values()], scan);
+    const reading = await readAll(log, {}, [...new Set(takers.values())], scan);
     return {
       reading,
       async finisherOf(fold, asking) {

@@ -69,7 +69,7 @@ const CLIENTS: Client[] = [
 ];
 
 /** For an unknown client, and for a shell: any of the usual spellings may be replaced. */
-export const ANY_VARIABLE = /\$\{[^}]+\}|\$(?:env:)?\w+|\$\([^()]*\)|%\w+%/g;
+export const ANY_VARIABLE = /\$\{[^}]{1,256}\}|\$(?:env:)?\w+|\$\([^()]*\)|%\w+%/g;
 
 function plainPath(path: string): string {
   return resolve(path).replaceAll('\\', '/').toLowerCase();
