@@ -14,8 +14,8 @@ const shared = {
 
 export default defineConfig({
   test: {
-    // Many tests wait for a timeout or a child process, so even two cores can carry three at once.
-    maxWorkers: Math.max(3, availableParallelism()),
+    // Many tests wait for a timeout or a child process, so even two cores can carry four at once.
+    maxWorkers: Math.max(4, availableParallelism()),
     projects: [
       { test: { ...shared, name: 'unit', include: ['test/**/*.test.ts'], exclude: ['test/system/**'] } },
       // These take minutes, or need programs beyond Node and npm: nginx, Chromium, git, actionlint.

@@ -2,10 +2,11 @@ import { isObject, type JsonObject } from '../json.ts';
 import type { Exchange, Failure } from './exchange.ts';
 import { LIMITS, mebibytes } from './limits.ts';
 import { errorOf } from './message.ts';
+import type { Patience } from './retry.ts';
 import { isUnanswered } from './unanswered.ts';
 import type { Wire } from './wire.ts';
 
-export interface FlightOptions {
+export interface FlightOptions extends Patience {
   timeoutMs?: number;
   /** Keep the items of a list result. Otherwise its arrays are emptied, since dozens of probes fetch the same list. */
   keepItems?: boolean;
@@ -99,7 +100,8 @@ export class Flight {
     this.exchange.failure = failure;
     clearTimeout(this.#timer);
     this.wire.signal.removeEventListener('abort', this.#onAbort);
-    if (!isUnanswered(this.exchange)) this.wire.retries.noteAnswer();
+    // A request that always fails would otherwise take its own health checks for a queue that moves.
+    if (!isUnanswered(this.exchange) && !this.options.isHealthCheck) this.wire.retries.noteAnswer();
     this.wire.record(this.exchange);
     this.changed();
     this.#watchers.clear();

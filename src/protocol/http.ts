@@ -10,7 +10,6 @@ import { Exchange } from './exchange.ts';
 import { Flight, type FlightOptions } from './flight.ts';
 import type { StreamListeners } from './http-body.ts';
 import { LIMITS } from './limits.ts';
-import type { Patience } from './retry.ts';
 import { type Carrier, Trip } from './trip.ts';
 import type { Wire } from './wire.ts';
 
@@ -20,7 +19,7 @@ const CLOSED = new Error('the scan has ended');
 /** Who asks: one of the operator's tokens, nobody, or a bearer value of our own making. */
 export type Identity = TokenKey | 'anonymous' | { bearer: string };
 
-export interface HttpRequest extends FlightOptions, Patience, Omit<StreamListeners, 'onRetry'> {
+export interface HttpRequest extends FlightOptions, Omit<StreamListeners, 'onRetry'> {
   verb: 'GET' | 'POST' | 'DELETE';
   url: URL;
   as: Identity;

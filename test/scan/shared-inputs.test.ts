@@ -160,12 +160,8 @@ test('a secret variable is found at the end of a class path of 20,000 others', a
 test('an interrupt gets through between servers that are judged from files', async () => {
   const mcpServers = Object.fromEntries(Array.from({ length: 100 }, (_, index) => [`s${index}`, command('node s.js')]));
   const [stop, stdout] = [new AbortController(), new PassThrough()];
-  const { end } = Collector.prototype;
-  vi.spyOn(Collector.prototype, 'end').mockImplementation(function (this: Collector) {
-    // As a signal does, it waits for the event loop.
-    setImmediate(() => stop.abort());
-    return end.call(this);
-  });
+  // As a signal does, it waits for the event loop.
+  vi.spyOn(Collector.prototype, 'addInput').mockImplementation(() => void setImmediate(() => stop.abort()));
   const args = ['scan', '--client-config', scratchFile('.mcp.json', { mcpServers }), '--check', '2.1', '-f', 'json'];
   const report = json(stdout);
   await runCommand(args, {
