@@ -7,13 +7,10 @@ import { errored, halt, type Scan, source, type Verdict } from '../check.ts';
 import type { Call } from '../protocol/call.ts';
 import type { Exchange } from '../protocol/exchange.ts';
 import { isValidId } from '../protocol/message.ts';
-import { Retries } from '../protocol/retry.ts';
+import { Retries, SHORTEST_BAN_MS } from '../protocol/retry.ts';
 import { CODE, hasKnownCode } from '../protocol/revisions.ts';
 import type { Session } from '../protocol/session.ts';
 import { isUnanswered } from '../protocol/unanswered.ts';
-
-/** A bare refusal followed by a longer wait is how a ban looks, and a scan does not sit that out. */
-const LONGEST_WAIT_AFTER_BARE_REFUSAL_MS = 20_000;
 
 interface Refusal {
   exchange: Exchange;
@@ -36,8 +33,7 @@ export class Refusals {
   /** The session of the base request, from the moment that it was served. */
   #shared: Session | undefined;
   /** By the session in which their control goes. */
-  readonly #unconfirmed = new Map<Session, Refusal[]>();
-  readonly #working = new Set<Promise<void>>();
+  readonly #unconfirmed = new Map<Session, { waiting: Refusal[]; work: Promise<void> }>();
   /** Refused stdio handshakes. A control for each would take a start of the server, so any later result serves. */
   #awaitingAnyResult: Refusal[] = [];
 
@@ -55,7 +51,7 @@ export class Refusals {
     this.retries.checkHealth = healthCheck && (() => shared.hold(healthCheck).done);
     this.scan.afterProbes(async () => {
       for (const refusal of this.#awaitingAnyResult.splice(0)) this.#queue(refusal, shared);
-      while (this.#working.size > 0) await Promise.all(this.#working);
+      while (this.#unconfirmed.size > 0) await Promise.all([...this.#unconfirmed.values()].map(({ work }) => work));
     });
   }
 
@@ -90,18 +86,18 @@ export class Refusals {
   /** One control at a time goes out in a session, and it speaks for all refusals before it. */
   #queue(refusal: Refusal, session: Session): void {
     const { control } = session;
-    const queued = this.#unconfirmed.get(session);
-    if (queued || !control) return void queued?.push(refusal);
-    const waiting = [refusal];
-    this.#unconfirmed.set(session, waiting);
-    const drain = async (): Promise<void> => {
+    if (!control) return;
+    const drain = async (waiting: Refusal[]): Promise<void> => {
       while (waiting.length > 0) await this.#follow(waiting, session, control);
       this.#unconfirmed.delete(session);
-      this.#working.delete(work);
     };
-    const work = drain();
-    this.#working.add(work);
-    session.keepOpenFor(work);
+    const queued = this.#unconfirmed.get(session);
+    const waiting = queued?.waiting ?? [];
+    waiting.push(refusal);
+    const work = queued?.work ?? drain(waiting);
+    this.#unconfirmed.set(session, { waiting, work });
+    // The refused request may have to go again.
+    for (const needed of [session, refusal.exchange.origin?.session]) needed?.keepOpenFor(work);
   }
 
   /** Sends the control, takes the refusals that preceded it from `waiting`, and voids those that it does not bear out. */
@@ -110,7 +106,7 @@ export class Refusals {
       session.send({ ...control, note: 'after a refusal', needsNoControl: true, maxWaitMs });
     const known = waiting.length;
     const isBare = waiting.every(({ exchange }) => !exchange.response);
-    const first = await sendControl(isBare ? LONGEST_WAIT_AFTER_BARE_REFUSAL_MS : undefined);
+    const first = await sendControl(isBare ? SHORTEST_BAN_MS : undefined);
     const refusals = waiting.splice(0, Math.max(known, waiting.filter(({ endedAt }) => endedAt < first.sentAt).length));
     if (!succeeded(first)) return this.#void(refusals, stoppedServing(first));
 
@@ -136,9 +132,8 @@ export class Refusals {
     const { status, response, origin: { session, repeat } = {} } = exchange;
     if (status === 404 && session && session.reopenedAt >= exchange.sentAt) return true;
     if (this.retries.interruptedAt >= exchange.sentAt) return !hasKnownCode(exchange);
-    const isUsable = session?.transport.name === 'streamable-http' && (!session.isClosing || session.id === undefined);
     // That is how a firewall answers.
-    return status === 403 && !response && repeat !== undefined && isUsable;
+    return status === 403 && !response && repeat !== undefined && session !== undefined;
   }
 
   #void(refusals: Refusal[], verdict: Verdict): Verdict {

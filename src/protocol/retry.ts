@@ -59,6 +59,13 @@ function askedWaitMs(retryAfter = ''): number | undefined {
   return Number.isNaN(asked) ? undefined : asked;
 }
 
+/** A refusal that says nothing of rates, and comes with a long wait or before one. A scan does not sit that out. */
+export const SHORTEST_BAN_MS = 20_000;
+
+export function isBan(status: number, retryAfter?: string): boolean {
+  return status === 403 && (askedWaitMs(retryAfter) ?? 0) > SHORTEST_BAN_MS;
+}
+
 /** Shared by all requests to one server. */
 export class Retries {
   /** When a limiter or a ban last turned us away. */

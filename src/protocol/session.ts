@@ -15,7 +15,7 @@ import type { Wire } from './wire.ts';
 /** A held request must outlast the few that are sent while it is open. */
 const HOLD_TIMEOUTS = 4;
 /** For a request that keeps meeting the end of its session. */
-const MAX_TRIES = 4;
+const MAX_TRIES = 8;
 
 /** Speaks to a server in one era, and opens itself anew where the server ends it or its process or stream is replaced. */
 export class Session {
@@ -32,7 +32,7 @@ export class Session {
   /** What its accepted handshake declared. */
   #handshake: Pick<Call, 'capabilities'> | undefined;
   #recovery: Promise<void> | undefined;
-  #keptOpenFor: Promise<unknown> | undefined;
+  readonly #keptOpenFor = new Set<Promise<unknown>>();
   #closing: Promise<void> | undefined;
 
   constructor(
@@ -169,11 +169,11 @@ export class Session {
 
   /** `close` waits for this work, which still needs the session. */
   keepOpenFor(work: Promise<unknown>): void {
-    this.#keptOpenFor = work;
+    this.#keptOpenFor.add(work);
   }
 
   close(): Promise<void> {
-    this.#closing ??= Promise.allSettled([this.#keptOpenFor]).then(() => this.transport.close());
+    this.#closing ??= Promise.allSettled(this.#keptOpenFor).then(() => this.transport.close());
     return this.#closing;
   }
 

@@ -8,7 +8,7 @@ import type { HttpRequest } from './http.ts';
 import { type BodyReader, eventReader, wholeReader } from './http-body.ts';
 import { LIMITS } from './limits.ts';
 import { LimitError } from './message.ts';
-import { type Hiccup, hiccupOf, type NextWait } from './retry.ts';
+import { type Hiccup, hiccupOf, isBan, type NextWait } from './retry.ts';
 import type { Wire } from './wire.ts';
 
 const DRAIN_MS = 250;
@@ -112,7 +112,8 @@ export class Trip {
       return true;
     }
     const hiccup = hiccupOf(status, headers);
-    if (hiccup && this.#retries(leg, hiccup, headers['retry-after']?.toString())) return true;
+    const retryAfter = headers['retry-after']?.toString();
+    if (hiccup && !isBan(status, retryAfter) && this.#retries(leg, hiccup, retryAfter)) return true;
     if (!this.#isResumption(leg) || (status === 200 && isEventStream(headers))) return false;
     // The server will not resume, so only the request itself can still bring the response.
     if (!this.#retries(this.request, 'reset')) this.flight.end(CUT_SHORT);
