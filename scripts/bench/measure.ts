@@ -4,6 +4,7 @@ import { once } from 'node:events';
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
+import { text } from 'node:stream/consumers';
 
 export const TMAEGIS = resolve(import.meta.dirname, '../../bin/tmaegis.js');
 export const scratch = mkdtempSync(join(tmpdir(), 'tmaegis-bench-'));
@@ -40,11 +41,12 @@ export async function runOnce({ args, env, exitCodes = [0, 1] }: Job): Promise<C
   const start = performance.now();
   const child = spawn(process.execPath, args, {
     env: { PATH: process.env.PATH, HOME: scratch, NODE_OPTIONS: preload, BENCH_MEMORY_FILE: memoryFile, ...env },
-    stdio: ['ignore', 'ignore', 'inherit'],
+    stdio: ['ignore', 'ignore', 'pipe'],
   });
+  const stderr = text(child.stderr);
   const [code] = (await once(child, 'exit')) as [number];
   const milliseconds = performance.now() - start;
-  if (!exitCodes.includes(code)) throw new Error(`node ${args.join(' ')} ended with ${code}`);
+  if (!exitCodes.includes(code)) throw new Error(`node ${args.join(' ')} ended with ${code}\n${await stderr}`);
   const kilobytes = readFileSync(memoryFile, 'utf8').split('\n').map(Number);
   return { milliseconds, megabytes: Math.max(...kilobytes) / 1024 };
 }
