@@ -162,6 +162,24 @@ describe('a server that never looks at Origin, and shuts us out', () => {
     expect(await scanBanned(answer)).not.toBe('compliant');
   });
 
+  test.each([
+    ['on each refusal', { 'retry-after': '90' }],
+    ['only after them', {}],
+  ])('with a long wait %s passes nothing, and is not waited for', async (_, headers) => {
+    let hasListed = false;
+    const refused: string[] = [];
+    const { url } = await modernServer((request, response) => {
+      const isBanned = hasListed;
+      hasListed ||= request.message.method === 'tools/list';
+      if (!isBanned) return undefined;
+      if (!isProbe(request)) return status(429, { 'retry-after': '90' })(request, response);
+      refused.push(request.message.id);
+      return status(403, headers)(request, response);
+    });
+    expect((await scanWith(url, '2.5')).row('2.5/foreign-origin').status).toBe('error');
+    expect(refused).toEqual([...new Set(refused)]);
+  });
+
   test('for one request passes nothing', async () => {
     const seen = new Set();
     const isFirstTry = ({ headers }) =>
