@@ -136,15 +136,18 @@ describe('a rate window', () => {
 });
 
 describe('a server that never looks at Origin, and shuts us out', () => {
-  /** From its first list on, `answer` gets the number of each request. */
-  const scanBanned = async (answer: (nth: number, request) => number | undefined) => {
+  /** From its first list on, `answer` gets the number of each request. `headers` are by status. */
+  const scanBanned = async (
+    answer: (nth: number, request) => number | undefined,
+    { deadline = 1, headers = {} } = {},
+  ) => {
     let nth: number | undefined;
     const { url } = await modernServer((request, response) => {
       const code = nth === undefined ? undefined : answer(++nth, request);
       if (request.message.method === 'tools/list') nth ??= 0;
-      return code && response.writeHead(code).end();
+      return code && response.writeHead(code, headers[code]).end();
     });
-    return (await scanWith(url, '2.5', { deadline: 1 })).row('2.5/foreign-origin').status;
+    return (await scanWith(url, '2.5', { deadline })).row('2.5/foreign-origin').status;
   };
   const isProbe = ({ headers }) => 'origin' in headers || !headers.host.startsWith('127.');
 
@@ -166,17 +169,15 @@ describe('a server that never looks at Origin, and shuts us out', () => {
     ['on each refusal', { 'retry-after': '90' }],
     ['only after them', {}],
   ])('with a long wait %s passes nothing, and is not waited for', async (_, headers) => {
-    let hasListed = false;
     const refused: string[] = [];
-    const { url } = await modernServer((request, response) => {
-      const isBanned = hasListed;
-      hasListed ||= request.message.method === 'tools/list';
-      if (!isBanned) return undefined;
-      if (!isProbe(request)) return status(429, { 'retry-after': '90' })(request, response);
+    const answer = (_, request) => {
+      if (!isProbe(request)) return 429;
       refused.push(request.message.id);
-      return status(403, headers)(request, response);
-    });
-    expect((await scanWith(url, '2.5')).row('2.5/foreign-origin').status).toBe('error');
+      return 403;
+    };
+    const ban = { deadline: 120, headers: { 403: headers, 429: { 'retry-after': '90' } } };
+    expect(await scanBanned(answer, ban)).toBe('error');
+    expect(refused).not.toEqual([]);
     expect(refused).toEqual([...new Set(refused)]);
   });
 
