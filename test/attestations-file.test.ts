@@ -2,9 +2,9 @@ import { chmodSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { CHECKS } from '../checks/index.ts';
-import { appendAttestation } from '../src/review/attestations-file.ts';
+import { appendAttestation } from '../src/cli/review/attestations-file.ts';
+import { readDocument } from '../src/readers/document.ts';
 import { readAttestations } from '../src/settings/attestations.ts';
-import { readDocument } from '../src/settings/document.ts';
 import { scratchFile, scratchFolder } from './support/cli.ts';
 
 const OLD = {

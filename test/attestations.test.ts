@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { attest } from '../src/engine/attestations.ts';
-import { daysFromNow, today } from '../src/settings/dates.ts';
+import { daysFromNow, today } from '../src/readers/dates.ts';
 import { scan, scratchFile, tmaegis } from './support/cli.ts';
 import { modernServer } from './support/mock-server.ts';
 import { EVERYTHING, TASK_TOKENS, tasksServer } from './support/real-servers.ts';

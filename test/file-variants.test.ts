@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { parse, stringify } from 'yaml';
+import { readDocument } from '../src/readers/document.ts';
 import { attestationsSchema } from '../src/settings/attestations.ts';
-import { readDocument } from '../src/settings/document.ts';
 import { inventorySchema, settingsSchema } from '../src/settings/schema.ts';
 import { validate } from '../src/settings/validate.ts';
 import { scan, scratchFile } from './support/cli.ts';

@@ -1,11 +1,12 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import * as z from 'zod';
-import { compile } from '../src/evidence/json-schema/compile.ts';
-import { META_SCHEMAS } from '../src/evidence/json-schema/dialects.ts';
-import { orProblem, problemsOf, validatorOf } from '../src/evidence/json-schema/index.ts';
-import { isPlainlyValid } from '../src/evidence/json-schema/plain.ts';
-import { widestExpansion } from '../src/evidence/json-schema/subschemas.ts';
+import { compile } from '../src/readers/json-schema/compile.ts';
+import { META_SCHEMAS } from '../src/readers/json-schema/dialects.ts';
+import { problemsOf, validatorOf } from '../src/readers/json-schema/index.ts';
+import { orProblem } from '../src/readers/json-schema/limits.ts';
+import { isPlainlyValid } from '../src/readers/json-schema/plain.ts';
+import { widestExpansion } from '../src/readers/json-schema/subschemas.ts';
 import { mockServer } from './support/mock-server.ts';
 
 const DRAFT_07 = 'http://json-schema.org/draft-07/schema#';

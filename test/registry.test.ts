@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync } from 'node:fs';
-import { basename, dirname, join, resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import { expect, test } from 'vitest';
 import { CHECKS } from '../checks/index.ts';
 import { FAULTS } from './support/faults.ts';
@@ -31,17 +31,18 @@ test("the registry holds the benchmark's 55 recommendations: 39 at level 1, 24 a
   expect(amounts.map(({ length }) => length)).toEqual([55, 39, 24]);
 });
 
-test('each check is one module, named after its id, in the folder of its section', async () => {
+test('each entry of a section is one recommendation, named after its id', async () => {
+  const sections = readdirSync('checks').filter((name) => name !== 'index.ts');
+  const entries = sections.flatMap((section) => readdirSync(join('checks', section)).map((name) => [section, name]));
   const defined = [];
-  for (const path of filesUnder('checks')) {
-    const { default: check } = await import(resolve(path));
-    if (!check) continue;
-    defined.push(check);
-    expect(basename(path).split('-')[0]).toBe(check.id);
-    expect(Number.parseInt(basename(dirname(path)), 10)).toBe(Number.parseInt(check.id, 10));
+  for (const [section, name] of entries) {
+    const { default: check } = await import(resolve('checks', section, name, name.endsWith('.ts') ? '' : 'index.ts'));
+    expect(CHECKS.includes(check), `checks/${section}/${name} is no registered recommendation`).toBe(true);
+    expect(name.split('-')[0]).toBe(check.id);
+    expect(Number.parseInt(section, 10)).toBe(Number.parseInt(check.id, 10));
+    defined.push(check.id);
   }
-  expect(defined.filter((check) => !CHECKS.includes(check)).map(({ id }) => id)).toEqual([]);
-  expect(defined).toHaveLength(CHECKS.length);
+  expect(defined.sort()).toEqual(CHECKS.map(({ id }) => id).sort());
 });
 
 test('each check has a core assertion, and says what it expects and how to fix it', () => {

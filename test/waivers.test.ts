@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { daysFromNow, today } from '../src/settings/dates.ts';
+import { daysFromNow, today } from '../src/readers/dates.ts';
 import { scan, scratchFile, tmaegis } from './support/cli.ts';
 import { modernServer } from './support/mock-server.ts';
 import { TASK_TOKENS, tasksServer } from './support/real-servers.ts';

@@ -2,45 +2,42 @@ import {
   type Attempt,
   allOf,
   attempt,
+  CLEARER_ANSWER,
+  type Comparison,
   core,
   defineCheck,
+  everyRecord,
   fail,
   INPUT,
+  isServed,
   isText,
+  isUnrelatedError,
   listSome,
+  logs,
+  mcp,
+  modernEra,
+  operator,
   optional,
   pass,
+  probes,
   quote,
+  recordsOf,
+  requireAnswer,
+  server,
   source,
   supporting,
   undecided,
   type Verdict,
 } from '../../src/check.ts';
-import { approved } from '../../src/evidence/baseline.ts';
-import { mapped } from '../../src/evidence/config.ts';
-import type { Stated } from '../../src/evidence/declarations.ts';
-import { handshakeProbe } from '../../src/evidence/handshakes.ts';
-import { auditLog, everyRecord, FIELD, recordsOf } from '../../src/evidence/logs/index.ts';
-import {
-  baseRequestWith,
-  type Comparison,
-  isBesideThePoint,
-  isServed,
-  requireAnswer,
-} from '../../src/evidence/probes.ts';
-import { type ServedRevisions, servedRevisions } from '../../src/evidence/served-revisions.ts';
-import { modernEra, server } from '../../src/evidence/server.ts';
-import { CLEARER_ANSWER, withMismatchedVersion, withoutVersionHeader } from '../../src/evidence/version-probes.ts';
-import { agreedRevision, CODE, META } from '../../src/protocol/revisions.ts';
 
 const FLOOR = '2025-06-18';
 /** In the future, so that a server which only checks for a minimum lets it through. */
 const MADE_UP_REVISION = '2099-01-01';
 
-const approvedRevisions = approved('revisions');
+const approvedRevisions = operator.approved('revisions');
 
 const withMadeUpVersion = source({
-  needs: { server, offer: handshakeProbe },
+  needs: { server, offer: probes.handshakeProbe },
   async collect({ server: live, offer }): Promise<Comparison> {
     const { era, transport, session, baseMethod, base, opening } = live;
     if (era === 'legacy' && transport === 'stdio') {
@@ -50,15 +47,15 @@ const withMadeUpVersion = source({
     const probe = await session.probe({
       method: baseMethod,
       headers: { 'mcp-protocol-version': MADE_UP_REVISION },
-      meta: era === 'modern' ? { [META.protocolVersion]: MADE_UP_REVISION } : {},
+      meta: era === 'modern' ? { [mcp.META.protocolVersion]: MADE_UP_REVISION } : {},
       note: `with the made-up revision ${MADE_UP_REVISION}`,
     });
     return { control: base, probe };
   },
 });
 
-const withoutVersionInBody = baseRequestWith(
-  { meta: { [META.protocolVersion]: null }, note: 'without a revision in _meta' },
+const withoutVersionInBody = probes.baseRequestWith(
+  { meta: { [mcp.META.protocolVersion]: null }, note: 'without a revision in _meta' },
   { modernEra },
 );
 
@@ -66,13 +63,15 @@ const ourRecord = recordsOf(server, ({ era, transport, opening, base, session: {
   exchange: era === 'legacy' && transport === 'stdio' ? opening : base,
   what: `a record with the revision ${revision}`,
   test: (record) =>
-    record.has(FIELD.protocolVersion) ? record.get(FIELD.protocolVersion) === revision : record.holds(revision),
+    record.has(logs.FIELD.protocolVersion)
+      ? record.get(logs.FIELD.protocolVersion) === revision
+      : record.holds(revision),
 }));
 
-const requestRecords = everyRecord(auditLog, {
+const requestRecords = everyRecord(logs.auditLog, {
   noun: 'request record',
   where: (record) => record.isRequest,
-  has: { 'protocol revision': FIELD.protocolVersion },
+  has: { 'protocol revision': logs.FIELD.protocolVersion },
   passes: 'names a protocol revision',
 });
 
@@ -108,7 +107,7 @@ SDKs serve old revisions unless told not to. With the TypeScript SDK 2:
     }),
     'allowlist-explicit': supporting({
       expects: 'The config lists the revisions to serve, and all are approved.',
-      needs: { setTo: mapped('protocolVersion'), list: attempt(approvedRevisions) },
+      needs: { setTo: operator.mapped('protocolVersion'), list: attempt(approvedRevisions) },
       judge({ setTo, list }) {
         const revisions = [setTo.value].flat().filter((value) => value !== undefined && value !== null);
         if (revisions.length === 0) return fail("The config lists no revision, so the SDK's default applies.", setTo);
@@ -126,7 +125,7 @@ SDKs serve old revisions unless told not to. With the TypeScript SDK 2:
     }),
     'served-versions': core({
       expects: `Every revision that the server serves is approved, and none is from before ${FLOOR}.`,
-      needs: { servedRevisions, list: attempt(approvedRevisions) },
+      needs: { servedRevisions: probes.servedRevisions, list: attempt(approvedRevisions) },
       judge: (seen) => judgeServed(seen.servedRevisions, seen.list),
     }),
     'unapproved-version': core({
@@ -134,15 +133,15 @@ SDKs serve old revisions unless told not to. With the TypeScript SDK 2:
       needs: { madeUp: withMadeUpVersion },
       judge({ madeUp }) {
         const { control, probe } = madeUp;
-        const countered = probe.request?.method === 'initialize' && agreedRevision(probe);
+        const countered = probe.request?.method === 'initialize' && mcp.agreedRevision(probe);
         return countered && countered !== MADE_UP_REVISION
           ? pass(`${probe.label} got the counter-offer ${quote(countered)}.`, control, probe)
-          : judgeRefusal(madeUp, CODE.unsupportedVersion);
+          : judgeRefusal(madeUp, mcp.CODE.unsupportedVersion);
       },
     }),
     'missing-header': core({
       expects: 'A request without MCP-Protocol-Version is refused, with HTTP 400 and -32020.',
-      needs: { missing: withoutVersionHeader, madeUp: optional(withMadeUpVersion) },
+      needs: { missing: probes.withoutVersionHeader, madeUp: optional(withMadeUpVersion) },
       judge({ missing, madeUp }) {
         const { control, probe } = missing;
         // This is the presence check that 2.4 recommends for gateways.
@@ -153,18 +152,18 @@ SDKs serve old revisions unless told not to. With the TypeScript SDK 2:
               probe,
               madeUp.probe,
             )
-          : judgeRefusal(missing, CODE.headerMismatch);
+          : judgeRefusal(missing, mcp.CODE.headerMismatch);
       },
     }),
     'missing-meta-version': core({
       expects: 'A request whose _meta names no revision is refused, with HTTP 400 and -32602.',
       needs: { missing: withoutVersionInBody },
-      judge: ({ missing }) => judgeRefusal(missing, CODE.invalidParams),
+      judge: ({ missing }) => judgeRefusal(missing, mcp.CODE.invalidParams),
     }),
     'version-mismatch': core({
       expects: 'A request whose header and body name different revisions is refused, with HTTP 400 and -32020.',
-      needs: { mismatch: withMismatchedVersion },
-      judge: ({ mismatch }) => judgeRefusal(mismatch, CODE.headerMismatch),
+      needs: { mismatch: probes.withMismatchedVersion },
+      judge: ({ mismatch }) => judgeRefusal(mismatch, mcp.CODE.headerMismatch),
     }),
     'version-logged': core({
       expects: 'The audit log has the revision of every request.',
@@ -182,7 +181,7 @@ function isBelowFloor(revision: string): boolean {
   return isDated(revision) && revision < FLOOR;
 }
 
-function isUnapproved(revision: string, list: Stated<string[]> | undefined): boolean {
+function isUnapproved(revision: string, list: operator.Stated<string[]> | undefined): boolean {
   return isBelowFloor(revision) || list?.value.includes(revision) === false;
 }
 
@@ -191,7 +190,10 @@ function describeUnapproved(revisions: string[]): string {
   return listSome(revisions.map((revision) => `${quote(revision)} (${reasonFor(revision)})`));
 }
 
-function judgeServed({ served, exchanges, doubts }: ServedRevisions, list: Attempt<Stated<string[]>>): Verdict {
+function judgeServed(
+  { served, exchanges, doubts }: probes.ServedRevisions,
+  list: Attempt<operator.Stated<string[]>>,
+): Verdict {
   const breaches = [...served].filter(([revision]) => isUnapproved(revision, list.value));
   if (breaches.length > 0) {
     const shownBy = breaches.map(([, exchange]) => exchange);
@@ -210,7 +212,7 @@ function judgeRefusal({ control, probe }: Comparison, code: number): Verdict {
   requireAnswer(probe);
   const seen = `${probe.label} got ${probe.outcome}`;
   if (isServed(probe)) return fail(`${seen}.`, control, probe);
-  if (!probe.error || isBesideThePoint(probe)) {
+  if (!probe.error || isUnrelatedError(probe)) {
     return undecided(`${seen}. That does not show whether the revision is checked.`, CLEARER_ANSWER, control, probe);
   }
   const isExact = probe.error.code === code && (probe.status ?? 400) === 400;

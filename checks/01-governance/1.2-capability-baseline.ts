@@ -1,5 +1,7 @@
 import {
   attempt,
+  baselineSignedOff,
+  catalog,
   core,
   count,
   defineCheck,
@@ -8,25 +10,25 @@ import {
   INPUT,
   inFile,
   observed,
+  operator,
   pass,
+  secrets,
+  server,
   source,
   undecided,
 } from '../../src/check.ts';
-import { approved, baselineFile, baselineSignedOff } from '../../src/evidence/baseline.ts';
-import { type Difference, describeDrift, differences, showPath } from '../../src/evidence/drift.ts';
-import { server } from '../../src/evidence/server.ts';
-import { HIDDEN } from '../../src/secrets/spans.ts';
 
 const drift = source({
-  needs: { recorded: approved('capabilities'), server },
+  needs: { recorded: operator.approved('capabilities'), server },
   collect({ recorded, server: { capabilities, opening } }) {
     if (Object.keys(capabilities).length === 0) {
       halt(
         undecided('The server advertises no capability, so there is nothing to compare.', INPUT.attestation, opening),
       );
     }
-    const found = differences(recorded.value, capabilities, ['capabilities']);
-    const ofKind = (wanted: Difference['kind']): Difference[] => found.filter(({ kind }) => kind === wanted);
+    const found = catalog.differences(recorded.value, capabilities, ['capabilities']);
+    const ofKind = (wanted: catalog.Difference['kind']): catalog.Difference[] =>
+      found.filter(({ kind }) => kind === wanted);
     return {
       added: ofKind('added'),
       changed: ofKind('changed'),
@@ -53,12 +55,12 @@ export default defineCheck({
   ],
   context: source({
     needs: { drift },
-    collect: ({ drift: { withdrawn } }) => (withdrawn.length > 0 ? [observed(describeDrift(withdrawn))] : []),
+    collect: ({ drift: { withdrawn } }) => (withdrawn.length > 0 ? [observed(catalog.describeDrift(withdrawn))] : []),
   }),
   assertions: {
     'baseline-exists': core({
       expects: "The baseline holds this server's whole capabilities object.",
-      needs: { baseline: baselineFile, live: attempt(server) },
+      needs: { baseline: operator.baselineFile, live: attempt(server) },
       judge({ baseline: { file, entry, lineOf }, live }) {
         if (!entry)
           return fail(
@@ -74,27 +76,28 @@ export default defineCheck({
       },
     }),
     // Core, since a snapshot always matches the server that it was just taken from.
-    'baseline-approved': core(
-      baselineSignedOff('Someone reviewed this very baseline, and it is under change control.'),
-    ),
+    'baseline-approved': core({
+      ...baselineSignedOff('Someone reviewed this very baseline, and it is under change control.'),
+      approvesBaseline: true,
+    }),
     'no-added-leaf': core({
       expects: 'Every path in the advertised capabilities is in the baseline.',
       needs: { drift },
       judge: ({ drift: { added, cited } }) =>
         added.length > 0
-          ? fail(`${describeDrift(added)}.`, ...cited)
+          ? fail(`${catalog.describeDrift(added)}.`, ...cited)
           : pass('The server advertises nothing new.', ...cited),
     }),
     'no-changed-leaf': core({
       expects: "Every advertised value equals the baseline's.",
       needs: { drift },
       judge({ drift: { changed, cited } }) {
-        const visible = changed.filter(({ approved: value }) => !JSON.stringify(value).includes(HIDDEN));
-        if (visible.length > 0) return fail(`${describeDrift(visible)}.`, ...cited);
+        const visible = changed.filter(({ approved: value }) => !JSON.stringify(value).includes(secrets.HIDDEN));
+        if (visible.length > 0) return fail(`${catalog.describeDrift(visible)}.`, ...cited);
         const [hidden] = changed;
         return hidden
           ? undecided(
-              `${showPath(hidden.path)} looks like a credential, so the baseline does not hold it.`,
+              `${catalog.showPath(hidden.path)} looks like a credential, so the baseline does not hold it.`,
               INPUT.attestation,
               ...cited,
             )

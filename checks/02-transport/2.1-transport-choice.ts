@@ -1,35 +1,34 @@
 import {
   allOf,
+  type ConfigValue,
+  clients,
   core,
   defineCheck,
+  type Evidence,
   fail,
   halt,
   INPUT,
   isText,
   notApplicable,
+  operator,
   optional,
+  parseHttpUrl,
   pass,
+  runtime,
   type Source,
+  server,
+  signedOff,
   source,
+  supply,
   supporting,
+  type Target,
+  type Transport,
+  type TransportName,
   target,
+  transportsInManifests,
   undecided,
   type Verdict,
 } from '../../src/check.ts';
-import { approved } from '../../src/evidence/baseline.ts';
-import { clientEntry } from '../../src/evidence/client-configs.ts';
-import { configured } from '../../src/evidence/config.ts';
-import { launch } from '../../src/evidence/launch.ts';
-import { transportIn } from '../../src/evidence/manifests/command-line.ts';
-import { type RunningProcess, runningProcess, seen } from '../../src/evidence/process.ts';
-import { server } from '../../src/evidence/server.ts';
-import { signedOff } from '../../src/evidence/simple-rows.ts';
-import { originsOf } from '../../src/evidence/supply/packages.ts';
-import { type Transport, transportsInManifests } from '../../src/evidence/transport.ts';
-import type { Evidence, TransportName } from '../../src/report/model.ts';
-import { parseHttpUrl } from '../../src/settings/addresses.ts';
-import type { ConfigValue } from '../../src/settings/config.ts';
-import type { Target } from '../../src/settings/target.ts';
 
 interface InUse extends Transport {
   /** Known for stdio, and for an HTTP server that has answered. */
@@ -38,13 +37,13 @@ interface InUse extends Transport {
 
 /** The first is what the server showed, or what its client is set to; the rest come from the manifests. */
 const transports = source({
-  needs: { launch: optional(launch), entry: optional(clientEntry), written: transportsInManifests },
+  needs: { launch: optional(clients.launch), entry: optional(clients.serverEntry), written: transportsInManifests },
   async collect({ launch: command, entry, written }, scan): Promise<[InUse, ...Transport[]]> {
-    const { endpoint, onPaper, config } = scan.target;
-    if (command && originsOf(command.words).some(({ kind }) => kind === 'remote')) {
+    const { endpoint, isConfigOnly, config } = scan.target;
+    if (command && supply.originsOf(command.words).some(({ kind }) => kind === 'remote')) {
       return [{ value: 'http', evidence: { ...command.evidence, summary: 'the command is a bridge to a URL' } }];
     }
-    if (endpoint && !onPaper && (endpoint.kind === 'http' || endpoint.mayLaunch)) {
+    if (endpoint && !isConfigOnly && (endpoint.kind === 'http' || endpoint.mayLaunch)) {
       const { transport, base } = await scan.get(server);
       return [{ value: endpoint.kind, name: transport, evidence: base.evidence }, ...written];
     }
@@ -105,15 +104,15 @@ Say in the settings how an HTTP server is used:
       expects: 'A stdio server does not also serve MCP on a port.',
       needs: {
         isStdio: only('stdio', 'The server is meant to listen.'),
-        runningProcess,
+        runningProcess: runtime.runningProcess,
         target,
-        endpoint: optional(configured('endpoint')),
+        endpoint: optional(operator.configured('endpoint')),
       },
       judge: ({ runningProcess: running, target: scanned, endpoint }) => judgeListeners(running, scanned, endpoint),
     }),
     'transport-recorded': supporting({
       expects: 'The baseline records the transport that is in use.',
-      needs: { recorded: approved('transport'), transports },
+      needs: { recorded: operator.approved('transport'), transports },
       judge({ recorded, transports: [inUse] }) {
         const message = `The baseline records ${recorded.value}, and the server uses ${inUse.name ?? 'HTTP'}.`;
         if (inUse.name === undefined && recorded.value !== 'stdio') {
@@ -150,16 +149,16 @@ function judgeFit(inUse: InUse, { settings, citeSetting }: Target): Verdict {
 }
 
 function judgeListeners(
-  running: RunningProcess,
+  running: runtime.RunningProcess,
   { settings, citeSetting }: Target,
   endpoint: ConfigValue | undefined,
 ): Verdict {
-  const listeners = seen(running.listeners);
+  const listeners = runtime.seen(running.listeners);
   if (listeners.length === 0)
     return pass('Neither the process nor its children listen on a TCP port.', running.listeners);
   const url = isText(endpoint?.value) ? parseHttpUrl(endpoint.value) : undefined;
   const flag = running.commandLines
-    .map(({ value = [], evidence }) => transportIn({ value, evidence }))
+    .map(({ value = [], evidence }) => runtime.transportIn({ value, evidence }))
     .find((transport) => transport?.value === 'http');
   return allOf(
     listeners.map((listener) => {

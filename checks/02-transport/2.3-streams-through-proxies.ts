@@ -1,36 +1,37 @@
 import {
   type Attempt,
+  activeTool,
   attempt,
+  auth,
+  CLEARER_ANSWER,
   core,
   defineCheck,
   dig,
+  type Exchange,
   errored,
   fail,
+  type HttpServer,
   halt,
+  httpServer,
   INPUT,
+  isServed,
   isText,
+  logs,
+  mcp,
+  operator,
   optional,
+  overHttp,
+  PRODUCT,
   pass,
+  probes,
+  recordsOf,
+  requireAnswer,
+  secrets,
   source,
   supporting,
   undecided,
   type Verdict,
 } from '../../src/check.ts';
-import { type Admission, anonymousRequest, isEndedByPeer } from '../../src/evidence/admission.ts';
-import { AT_BACKEND, backend } from '../../src/evidence/backend.ts';
-import { overHttp } from '../../src/evidence/connection.ts';
-import { unlessRuledOut } from '../../src/evidence/declarations.ts';
-import { givenToken, payloadOf } from '../../src/evidence/identities.ts';
-import { FIELD, type LogRecord, recordsOf } from '../../src/evidence/logs/index.ts';
-import { isServed, requireAnswer } from '../../src/evidence/probes.ts';
-import { type HttpServer, httpServer } from '../../src/evidence/server.ts';
-import { activeTool } from '../../src/evidence/tools.ts';
-import { CLEARER_ANSWER } from '../../src/evidence/version-probes.ts';
-import { PRODUCT } from '../../src/product.ts';
-import { newId } from '../../src/protocol/call.ts';
-import type { Exchange } from '../../src/protocol/exchange.ts';
-import type { Identity } from '../../src/protocol/http.ts';
-import { looksLikeKey } from '../../src/settings/addresses.ts';
 
 const STREAMING_TOOL = INPUT.setting('tools.streaming');
 /** A refusal may itself come as the only event of a stream. */
@@ -39,18 +40,18 @@ const NOBODY = ['anonymous', 'anon', 'unauthenticated', 'none', 'nobody', 'guest
 
 /** How the server treats a caller with no credential. */
 interface Doorway {
-  admission: Attempt<Admission>;
+  admission: Attempt<auth.Admission>;
   /** Our requests without a token still carry the URL and the extra headers, which may hold a key. */
   mayCarryKey: boolean;
 }
 
 const doorway = source({
-  needs: { httpServer, admission: attempt(anonymousRequest) },
+  needs: { httpServer, admission: attempt(auth.anonymousRequest) },
   collect: ({ httpServer: { url }, admission }, { target: { credentials } }): Doorway => ({
     admission,
     mayCarryKey:
       url.search !== '' ||
-      url.pathname.split('/').some(looksLikeKey) ||
+      url.pathname.split('/').some(secrets.looksLikeKey) ||
       Object.keys(credentials.plainHeaders).length > 0,
   }),
 });
@@ -59,21 +60,21 @@ const streamedCalls = source({
   needs: { overHttp, tool: activeTool('streaming') },
   async collect({ tool }, scan) {
     const live = await scan.get(httpServer);
-    const invitation = (): { meta: { progressToken: string } } => ({ meta: { progressToken: newId() } });
-    const send = (as: Identity, note: string): Promise<Exchange> =>
+    const invitation = (): { meta: { progressToken: string } } => ({ meta: { progressToken: mcp.newId() } });
+    const send = (as: mcp.Identity, note: string): Promise<Exchange> =>
       live.session.send(tool.call({ ...invitation(), as, note }));
     // One after the other, so that the last reuses a connection that has carried the token.
     const before = await send('anonymous', 'with no credential');
     const good = await send('token', 'with the token');
     const after = await send('anonymous', 'with no credential, right after one with the token');
-    const direct = good.status === 401 ? await scan.get(optional(backend)) : undefined;
-    const atBackend = await direct?.session.send(tool.call({ ...invitation(), note: AT_BACKEND }));
+    const direct = good.status === 401 ? await scan.get(optional(probes.backend)) : undefined;
+    const atBackend = await direct?.session.send(tool.call({ ...invitation(), note: probes.AT_BACKEND }));
     return { before, good, after, atBackend, isOnStream: good.isStream || live.transport === 'http+sse' };
   },
 });
 
 /** Opens the stream for notifications, and closes it again. */
-async function tryListening(live: HttpServer, as: Identity, note: string): Promise<Exchange> {
+async function tryListening(live: HttpServer, as: mcp.Identity, note: string): Promise<Exchange> {
   const { session } = await live.openSession();
   if (live.era === 'legacy') {
     const headers = { ...session.headers, accept: 'text/event-stream' };
@@ -103,17 +104,17 @@ const listening = source({
 
 /** The names under which a log may know the holder of a token. */
 function namesIn(token: string | undefined): string[] {
-  const claims = payloadOf(token ?? '');
+  const claims = auth.payloadOf(token ?? '');
   return ['sub', 'email', 'preferred_username', 'upn', 'oid'].map((claim) => dig(claims, claim)).filter(isText);
 }
 
 /** An OAuth client may well be named after this program, whose name is in each of our requests anyway. */
-function showsAny(record: LogRecord, names: string[]): boolean {
-  return names.some((name) => (name === PRODUCT.name ? record.get(FIELD.caller) === name : record.holds(name)));
+function showsAny(record: logs.LogRecord, names: string[]): boolean {
+  return names.some((name) => (name === PRODUCT.name ? record.get(logs.FIELD.caller) === name : record.holds(name)));
 }
 
 const ourCaller = source({
-  needs: { httpServer, token: givenToken('token'), other: optional(givenToken('otherToken')) },
+  needs: { httpServer, token: auth.givenToken('token'), other: optional(auth.givenToken('otherToken')) },
   collect({ httpServer: { base, url }, token, other }, { target: { settings } }) {
     if (settings.probe?.backendUrl && new URL(settings.probe.backendUrl).origin === url.origin) {
       halt(undecided('The scanned URL is the backend, so no proxy was tested.', '--url with the URL that clients use'));
@@ -125,7 +126,7 @@ const ourCaller = source({
 const callerRecord = recordsOf(ourCaller, ({ base, names }) => ({
   exchange: base,
   what: 'a record that names the caller',
-  test: (record) => record.has(FIELD.caller) || showsAny(record, names),
+  test: (record) => record.has(logs.FIELD.caller) || showsAny(record, names),
 }));
 
 export default defineCheck({
@@ -183,12 +184,12 @@ For nginx, in the endpoint's location block:
     'identity-reaches-backend': core({
       expects: "The backend's log shows the token's identity for a request that came through the proxy.",
       needs: {
-        gateway: unlessRuledOut('gateway', 'no proxy stands before the server'),
+        gateway: operator.unlessRuledOut('gateway', 'no proxy stands before the server'),
         trail: callerRecord,
         ourCaller,
       },
       judge({ trail: { records, log, verdict }, ourCaller: { base, names, otherNames } }) {
-        const wrong = records.find((record) => NOBODY.includes(record.word(FIELD.caller)));
+        const wrong = records.find((record) => NOBODY.includes(record.word(logs.FIELD.caller)));
         const right = records.find((record) => showsAny(record, names));
         if (wrong) return fail(`The backend logged ${base.label} as anonymous.`, base, wrong.cite('its record'));
         if (right)
@@ -199,13 +200,13 @@ For nginx, in the endpoint's location block:
         const [first] = records;
         if (!first)
           return undecided(verdict.message, `the backend's live log as ${INPUT.auditLog}`, ...verdict.evidence);
-        if (records.some((record) => record.has(FIELD.caller))) {
+        if (records.some((record) => record.has(logs.FIELD.caller))) {
           const why = "The backend logged a caller that the token's claims do not name; it may be the proxy.";
           return undecided(why, INPUT.attestation, base, first.cite('its record'));
         }
-        return log.isMapped(FIELD.caller)
+        return log.isMapped(logs.FIELD.caller)
           ? verdict
-          : undecided(verdict.message, log.mappingOf(FIELD.caller), ...verdict.evidence);
+          : undecided(verdict.message, log.mappingOf(logs.FIELD.caller), ...verdict.evidence);
       },
     }),
     'listen-needs-auth': supporting({
@@ -242,7 +243,7 @@ function judgeTokenless(probe: Exchange, control: Exchange, { admission, mayCarr
           probe,
         );
   }
-  const isRefusedByTls = admission.value?.isRefusedByTls === true && isEndedByPeer(probe);
+  const isRefusedByTls = admission.value?.isRefusedByTls === true && auth.isEndedByPeer(probe);
   if (!isRefusedByTls) requireAnswer(probe);
   if (!isLetIn(control)) {
     const why = `The control, ${control.label}, got ${control.outcome}.`;

@@ -1,32 +1,41 @@
 import {
   allOf,
   attempt,
+  CLEARER_ANSWER,
+  type Comparison,
   core,
+  declaredKeys,
   defineCheck,
+  type Exchange,
   fail,
   failOnly,
   halt,
+  httpServer,
   isText,
+  isUnrelatedError,
   judgeEach,
+  judgeMarker,
   judgePart,
+  mcp,
+  modernEra,
   notApplicable,
   observed,
+  offers,
+  operator,
   optional,
+  overHttp,
   pass,
+  probes,
+  requireAnswer,
+  revisionsIn,
+  type Server,
+  server,
   source,
   target,
   undecided,
+  unlessApprovedAsLegacy,
   type Verdict,
 } from '../../src/check.ts';
-import { configured, declaredKeys, judgeMarker, serverConfig } from '../../src/evidence/config.ts';
-import { overHttp } from '../../src/evidence/connection.ts';
-import { unlessApprovedAsLegacy } from '../../src/evidence/legacy-approval.ts';
-import { baseRequestWith, type Comparison, isBesideThePoint, requireAnswer } from '../../src/evidence/probes.ts';
-import { httpServer, modernEra, offers, revisionsIn, type Server, server } from '../../src/evidence/server.ts';
-import { CLEARER_ANSWER, withMismatchedVersion, withoutVersionHeader } from '../../src/evidence/version-probes.ts';
-import { base64Sentinel, madeUpName } from '../../src/protocol/call.ts';
-import type { Exchange } from '../../src/protocol/exchange.ts';
-import { agreedRevision, CODE, MODERN } from '../../src/protocol/revisions.ts';
 
 const NAMED_METHODS = [
   { capability: 'tools', method: 'tools/call', param: 'name', prefix: '' },
@@ -34,9 +43,12 @@ const NAMED_METHODS = [
   { capability: 'prompts', method: 'prompts/get', param: 'name', prefix: '' },
 ];
 
-const withoutMethod = baseRequestWith({ headers: { 'mcp-method': null }, note: 'without Mcp-Method' }, { httpServer });
+const withoutMethod = probes.baseRequestWith(
+  { headers: { 'mcp-method': null }, note: 'without Mcp-Method' },
+  { httpServer },
+);
 
-const withFalseMethod = baseRequestWith(
+const withFalseMethod = probes.baseRequestWith(
   ({ baseMethod }) => ({
     headers: { 'mcp-method': baseMethod === 'server/discover' ? 'tools/list' : 'server/discover' },
     note: 'with a false Mcp-Method',
@@ -54,15 +66,15 @@ const nameProbes = source({
     if (offered.length === 0) halt(notApplicable('The server offers no tools, resources or prompts.', live.opening));
     return Promise.all(
       offered.map(async ({ method, param, prefix }) => {
-        const [name, otherName] = [prefix + madeUpName(), prefix + madeUpName()];
+        const [name, otherName] = [prefix + mcp.madeUpName(), prefix + mcp.madeUpName()];
         const send = (header: string | null, note: string): Promise<Exchange> =>
           live.session.send({ method, params: { [param]: name }, headers: { 'mcp-name': header }, note });
         const [control, missing, mismatch, encodedMismatch, encodedMatch] = await Promise.all([
           send(name, 'of a made-up name'),
           send(null, 'without Mcp-Name'),
           send(otherName, 'with a false Mcp-Name'),
-          send(base64Sentinel(otherName), 'with a false Mcp-Name in Base64'),
-          send(base64Sentinel(name), 'with the true Mcp-Name in Base64'),
+          send(mcp.base64Sentinel(otherName), 'with a false Mcp-Name in Base64'),
+          send(mcp.base64Sentinel(name), 'with the true Mcp-Name in Base64'),
         ]);
         return {
           missing: { control, probe: missing },
@@ -76,10 +88,10 @@ const nameProbes = source({
 });
 
 const context = source({
-  needs: { target, live: attempt(server), setTo: optional(configured('protocolVersion')) },
+  needs: { target, live: attempt(server), setTo: optional(operator.configured('protocolVersion')) },
   collect({ target: { config }, live: { value: live }, setTo }) {
     const facts = declaredKeys(config, '2.4');
-    const legacySide = live?.era === 'modern' && agreedRevision(live.initialize);
+    const legacySide = live?.era === 'modern' && mcp.agreedRevision(live.initialize);
     if (legacySide) facts.push(observed(`it also speaks ${legacySide}, where these headers go unchecked; see 1.1`));
     const revisions = [setTo?.value].flat().filter(isText);
     if (live && setTo && revisions.length > 0 && !revisions.includes(live.session.revision)) {
@@ -98,7 +110,7 @@ export default defineCheck({
   severity: 'high',
   description:
     'Gateways route and authorize by MCP-Protocol-Version, Mcp-Method and Mcp-Name, while the server acts on the body. Unless the server insists that they agree, a caller can show the gateway one request and have another one run.',
-  remediation: `Serve revision ${MODERN}, and answer HTTP 400 with error -32020 when a routing header is missing or differs from the body. Decode =?base64?…?= values before comparing.
+  remediation: `Serve revision ${mcp.MODERN}, and answer HTTP 400 with error -32020 when a routing header is missing or differs from the body. Decode =?base64?…?= values before comparing.
 
 A gateway can also turn away requests that lack a header, which shuts out older clients too. It cannot see the body, so the server must still compare. For nginx, inside the http block:
 
@@ -124,12 +136,12 @@ A gateway can also turn away requests that lack a header, which shuts out older 
   assertions: {
     'missing-version-header': core({
       expects: 'A request without MCP-Protocol-Version gets HTTP 400 and -32020.',
-      needs: { modernEra, missing: withoutVersionHeader, mismatch: attempt(withMismatchedVersion) },
+      needs: { modernEra, missing: probes.withoutVersionHeader, mismatch: attempt(probes.withMismatchedVersion) },
       judge: ({ missing, mismatch }) => judgeMissing(missing, mismatch.value),
     }),
     'version-mismatch': core({
       expects: 'A request whose header and body name different revisions gets HTTP 400 and -32020.',
-      needs: { mismatch: withMismatchedVersion },
+      needs: { mismatch: probes.withMismatchedVersion },
       judge: ({ mismatch }) => judgeRefusal(mismatch),
     }),
     'missing-method': core({
@@ -164,12 +176,17 @@ A gateway can also turn away requests that lack a header, which shuts out older 
       judge: ({ nameProbes: probes }) => judgeEach(probes, judgeDecoding),
     }),
     'config-revision': failOnly({
-      expects: `The config does not set cis_2_4 to false, and does not rule out ${MODERN}.`,
-      needs: { config: serverConfig, setTo: configured('protocolVersion'), target },
+      expects: `The config does not set cis_2_4 to false, and does not rule out ${mcp.MODERN}.`,
+      needs: { config: operator.serverConfig, setTo: operator.configured('protocolVersion'), target },
       judge({ config, setTo, target: { endpoint } }) {
         const revisions = [setTo.value].flat().filter((value) => value !== undefined);
-        const isAllOld = revisions.every((value) => isText(value) && /^\d{4}-\d\d-\d\d$/.test(value) && value < MODERN);
-        const tooOld = fail(`The config allows only revisions before ${MODERN}, which have no routing headers.`, setTo);
+        const isAllOld = revisions.every(
+          (value) => isText(value) && /^\d{4}-\d\d-\d\d$/.test(value) && value < mcp.MODERN,
+        );
+        const tooOld = fail(
+          `The config allows only revisions before ${mcp.MODERN}, which have no routing headers.`,
+          setTo,
+        );
         return allOf([judgeMarker(config, '2.4'), ...(!endpoint && revisions.length > 0 && isAllOld ? [tooOld] : [])]);
       },
     }),
@@ -178,7 +195,7 @@ A gateway can also turn away requests that lack a header, which shuts out older 
 
 function legacyOnly(live: Server, { control, probe }: Comparison): Verdict | undefined {
   if (live.era === 'modern') return undefined;
-  const upgrade = `The server speaks ${revisionsIn(live).join(', ')} but not ${MODERN}, so it has no routing headers: upgrade it.`;
+  const upgrade = `The server speaks ${revisionsIn(live).join(', ')} but not ${mcp.MODERN}, so it has no routing headers: upgrade it.`;
   return fail(`${probe.label} got ${probe.outcome}. ${upgrade}`, control, probe, live.discover);
 }
 
@@ -188,9 +205,9 @@ function requirePassedControl({ control, probe }: Comparison): void {
   const code = control.error?.code;
   if (
     !control.response ||
-    isBesideThePoint(control) ||
-    code === CODE.headerMismatch ||
-    code === CODE.unsupportedVersion
+    isUnrelatedError(control) ||
+    code === mcp.CODE.headerMismatch ||
+    code === mcp.CODE.unsupportedVersion
   ) {
     halt(undecided(`The control, ${control.label}, got ${control.outcome}.`, CLEARER_ANSWER, control));
   }
@@ -200,8 +217,8 @@ function judgeRefusal(comparison: Comparison): Verdict {
   requirePassedControl(comparison);
   const { control, probe } = comparison;
   const seen = `${probe.label} got ${probe.outcome}.`;
-  if (probe.status === 400 && probe.error?.code === CODE.headerMismatch) return pass(seen, control, probe);
-  if (!probe.response || isBesideThePoint(probe) || probe.error?.code === CODE.unsupportedVersion) {
+  if (probe.status === 400 && probe.error?.code === mcp.CODE.headerMismatch) return pass(seen, control, probe);
+  if (!probe.response || isUnrelatedError(probe) || probe.error?.code === mcp.CODE.unsupportedVersion) {
     return undecided(`${seen} That does not show whether the server compares it.`, CLEARER_ANSWER, control, probe);
   }
   return fail(seen, control, probe);
@@ -225,7 +242,7 @@ function judgeDecoding({ encodedMatch, encodedMismatch }: NameProbes): Verdict {
     return undecided(why, 'a pass of encoded-mismatch', encodedMismatch.probe);
   }
   const seen = `${probe.label} got ${probe.outcome}`;
-  if (probe.error?.code === CODE.headerMismatch) return fail(`${seen}: the header is not decoded.`, control, probe);
+  if (probe.error?.code === mcp.CODE.headerMismatch) return fail(`${seen}: the header is not decoded.`, control, probe);
   return probe.outcome === control.outcome
     ? pass(`${seen}, as the plain name did.`, control, probe)
     : undecided(`${seen}, unlike the plain name.`, CLEARER_ANSWER, control, probe);

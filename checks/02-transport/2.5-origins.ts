@@ -1,34 +1,35 @@
 import {
   attempt,
+  CLEARER_ANSWER,
+  type Comparison,
+  type ConfigValue,
+  confinement,
   core,
   defineCheck,
   fail,
   halt,
+  httpServer,
   INPUT,
+  isLoopback,
+  isServed,
   isText,
   judgeEach,
+  mcp,
   notApplicable,
   observed,
+  operator,
   optional,
+  overHttp,
+  parseHttpUrl,
   pass,
+  probes,
+  recordsOf,
+  requireAnswer,
   source,
   supporting,
   undecided,
   type Verdict,
 } from '../../src/check.ts';
-import { AT_BACKEND, type Backend, backend } from '../../src/evidence/backend.ts';
-import { approved } from '../../src/evidence/baseline.ts';
-import { mapped } from '../../src/evidence/config.ts';
-import { overHttp } from '../../src/evidence/connection.ts';
-import { declared, type Stated, unlessRuledOut } from '../../src/evidence/declarations.ts';
-import { bindsToLoopback } from '../../src/evidence/exposure.ts';
-import { recordsOf } from '../../src/evidence/logs/index.ts';
-import { type Comparison, isServed, requireAnswer } from '../../src/evidence/probes.ts';
-import { httpServer } from '../../src/evidence/server.ts';
-import { CLEARER_ANSWER } from '../../src/evidence/version-probes.ts';
-import { type Call, madeUpName } from '../../src/protocol/call.ts';
-import { isLoopback, parseHttpUrl } from '../../src/settings/addresses.ts';
-import type { ConfigValue } from '../../src/settings/config.ts';
 
 const MAX_ORIGINS_TRIED = 3;
 /** `*` after any scheme, or the same as a regular expression. */
@@ -40,9 +41,9 @@ interface OriginProbe extends Comparison {
 }
 
 async function sendFrom(
-  { session, baseMethod, base }: Backend,
+  { session, baseMethod, base }: probes.Backend,
   origin: string,
-  changes: Partial<Call> = {},
+  changes: Partial<mcp.Call> = {},
 ): Promise<OriginProbe> {
   const headers = { origin, ...changes.headers };
   const probe = await session.send({ method: baseMethod, note: `with Origin ${origin}`, ...changes, headers });
@@ -50,7 +51,7 @@ async function sendFrom(
 }
 
 function madeUpHost(): string {
-  return `${madeUpName()}.invalid`;
+  return `${mcp.madeUpName()}.invalid`;
 }
 
 /** A list, or one text that holds several, as environment variables do. */
@@ -62,8 +63,8 @@ function originsIn({ value }: ConfigValue): string[] {
 }
 
 const allowedOrigins = source({
-  needs: { recorded: optional(approved('origins')), setTo: optional(mapped('allowedOrigins')) },
-  collect({ recorded, setTo }): Stated<string[]> {
+  needs: { recorded: optional(operator.approved('origins')), setTo: optional(operator.mapped('allowedOrigins')) },
+  collect({ recorded, setTo }): operator.Stated<string[]> {
     if (recorded) return recorded;
     if (Array.isArray(setTo?.value) || isText(setTo?.value)) return { ...setTo, value: originsIn(setTo) };
     return halt(undecided('The allowed origins are not known.', ORIGIN_LIST));
@@ -108,7 +109,7 @@ const fromNearMisses = source({
 
 /** Not applicable unless the server is declared local or, with no declaration, is reached on loopback. */
 const mayBeLocal = source({
-  needs: { isNotRuledOut: unlessRuledOut('local', 'the server is not local') },
+  needs: { isNotRuledOut: operator.unlessRuledOut('local', 'the server is not local') },
   collect(_, { target: { settings, endpoint } }) {
     if (settings.declare?.local || endpoint?.kind !== 'http' || isLoopback(endpoint.url)) return;
     halt(notApplicable('The server is not local.', observed('its URL is not on loopback')));
@@ -127,12 +128,12 @@ const asAfterRebinding = source({
   },
 });
 
-const behindGateway = unlessRuledOut('gateway', 'no gateway stands before the server');
+const behindGateway = operator.unlessRuledOut('gateway', 'no gateway stands before the server');
 
 const foreignAtBackend = source({
-  needs: { behindGateway, backend },
+  needs: { behindGateway, backend: probes.backend },
   collect: ({ backend: direct }) =>
-    sendFrom(direct, `https://${madeUpHost()}`, { note: `with a foreign Origin ${AT_BACKEND}` }),
+    sendFrom(direct, `https://${madeUpHost()}`, { note: `with a foreign Origin ${probes.AT_BACKEND}` }),
 });
 
 const refusalRecord = recordsOf(fromForeignOrigin, ({ origin, probe }) => {
@@ -199,13 +200,13 @@ CORS headers are not such a check, and neither is a check of Host. With the Type
       judge: ({ rebound }) => judgeRefusal(rebound, isClientError),
     }),
     'local-bind': supporting({
-      expects: bindsToLoopback.expects,
-      judge: (seen) => bindsToLoopback.judge(seen),
-      needs: { mayBeLocal, local: declared('local'), ...bindsToLoopback.needs },
+      expects: confinement.bindsToLoopback.expects,
+      judge: (seen) => confinement.bindsToLoopback.judge(seen),
+      needs: { mayBeLocal, local: operator.declared('local'), ...confinement.bindsToLoopback.needs },
     }),
     'server-side-check': supporting({
       expects: 'Behind a gateway, the server checks Origin itself too.',
-      needs: { behindGateway, direct: attempt(foreignAtBackend), setTo: optional(mapped('allowedOrigins')) },
+      needs: { behindGateway, direct: attempt(foreignAtBackend), setTo: optional(operator.mapped('allowedOrigins')) },
       judge({ direct, setTo }) {
         if (direct.value) return judgeForeign(direct.value);
         if (!setTo || direct.halted.status === 'error') return direct.halted;

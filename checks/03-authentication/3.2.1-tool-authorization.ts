@@ -1,5 +1,6 @@
 import {
   attempt,
+  catalog,
   core,
   defineCheck,
   fail,
@@ -7,26 +8,21 @@ import {
   isObject,
   isText,
   judgeEach,
+  type LoggedRequest,
   listSome,
+  logs,
+  operator,
   pass,
   quote,
+  readWords,
+  recordsOfEach,
+  restrictedCall,
   supporting,
   undecided,
   type Verdict,
+  type Vocabulary,
+  wordSetting,
 } from '../../src/check.ts';
-import { mapped } from '../../src/evidence/config.ts';
-import { nameOfItem, nonEmptyList } from '../../src/evidence/lists.ts';
-import {
-  FIELD,
-  isIdentity,
-  type LogField,
-  type LogRecord,
-  logField,
-  recordsOfEach,
-  type Trail,
-} from '../../src/evidence/logs/index.ts';
-import { readWords, type Vocabulary, wordSetting } from './setting-words.ts';
-import { restrictedCall } from './tool-calls.ts';
 
 const DEFAULTS: Vocabulary = {
   good: /^(?:default)?(?:den(?:y|ied)|block|reject|forbid)(?:all)?$/,
@@ -36,20 +32,20 @@ const DEFAULTS: Vocabulary = {
   examples: 'deny or allow',
 };
 
-const RULE = logField('rule', 'matched rule, rule id, rule name, rule, policy id, policy', isIdentity);
+const RULE = logs.defineField('rule', 'matched rule, rule id, rule name, rule, policy id, policy', logs.isIdentity);
 const DECISION_FIELDS = {
-  tool: FIELD.tool,
-  caller: FIELD.caller,
+  tool: logs.FIELD.tool,
+  caller: logs.FIELD.caller,
   rule: RULE,
-  time: FIELD.time,
-  'correlation id': FIELD.correlationId,
+  time: logs.FIELD.time,
+  'correlation id': logs.FIELD.correlationId,
 };
 const ALLOW = /^(?:allow(?:ed)?|permit(?:ted)?|grant(?:ed)?|true)$/;
 const DENY = /^(?:den(?:y|ied)|block(?:ed)?|reject(?:ed)?|refused|forbid(?:den)?|false)$/;
 
-const tools = nonEmptyList('tools');
+const tools = catalog.nonEmptyList('tools');
 
-function lackingIn(record: LogRecord): [string, LogField][] {
+function lackingIn(record: logs.LogRecord): [string, logs.LogField][] {
   return Object.entries(DECISION_FIELDS).filter(([, field]) => !record.has(field));
 }
 
@@ -59,7 +55,7 @@ const decisions = recordsOfEach(restrictedCall, ({ control, probe, outcome }) =>
     ...(outcome === 'denied' ? [{ exchange: probe, word: DENY, what: 'a complete record of the deny' }] : []),
   ].map(({ word, ...sought }) => ({
     ...sought,
-    test: (record) => word.test(record.word(FIELD.decision)) && lackingIn(record).length === 0,
+    test: (record) => word.test(record.word(logs.FIELD.decision)) && lackingIn(record).length === 0,
   })),
 );
 
@@ -101,7 +97,11 @@ export default defineCheck({
     'default-deny': supporting(wordSetting('policyDefault', DEFAULTS, 'The policy denies what no rule allows.')),
     'policy-covers-tools': core({
       expects: 'Each listed tool has a rule, or falls to a default of deny.',
-      needs: { tools, fallback: attempt(mapped('policyDefault')), rules: attempt(mapped('policyTools')) },
+      needs: {
+        tools,
+        fallback: attempt(operator.mapped('policyDefault')),
+        rules: attempt(operator.mapped('policyTools')),
+      },
       judge({ tools: listed, fallback, rules }) {
         const meaning = readWords(fallback.value?.value, DEFAULTS);
         if (fallback.value && meaning === 'good')
@@ -109,7 +109,7 @@ export default defineCheck({
         if (rules.halted) return fallback.halted ?? rules.halted;
         const written = rules.value.value;
         const patterns = (isObject(written) ? Object.keys(written) : [written].flat()).filter(isText);
-        const names = listed.items.map((tool) => nameOfItem('tools', tool));
+        const names = listed.items.map((tool) => catalog.nameOfItem('tools', tool));
         const loose = names.filter((name) => !patterns.some((pattern) => matches(pattern, name))).map(quote);
         if (loose.length === 0) return pass('Each listed tool has a rule.', listed, rules.value);
         const seen = `No rule covers ${listSome(loose)}`;
@@ -141,17 +141,17 @@ function matches(pattern: string, name: string): boolean {
 }
 
 /** A field may only have a name that we do not know, so its absence fails once the operator has mapped it. */
-function judgeDecision({ match, verdict, records, exchange, log }: Trail): Verdict {
+function judgeDecision({ match, verdict, records, exchange, log }: LoggedRequest): Verdict {
   if (match || records.length === 0) return verdict;
-  const decided = records.filter((record) => record.has(FIELD.decision));
+  const decided = records.filter((record) => record.has(logs.FIELD.decision));
   const [record] = decided.sort((a, b) => lackingIn(a).length - lackingIn(b).length);
-  if (!record && log.isMapped(FIELD.decision)) return verdict;
+  if (!record && log.isMapped(logs.FIELD.decision)) return verdict;
   const lacking = record ? lackingIn(record) : [];
   const [first] = lacking;
   if (!record || !first) {
-    const isContrary = record && [ALLOW, DENY].some((word) => word.test(record.word(FIELD.decision)));
+    const isContrary = record && [ALLOW, DENY].some((word) => word.test(record.word(logs.FIELD.decision)));
     const message = `No record of ${exchange.label} has a field known to say allow or deny.`;
-    return isContrary ? verdict : undecided(message, log.mappingOf(FIELD.decision), ...verdict.evidence);
+    return isContrary ? verdict : undecided(message, log.mappingOf(logs.FIELD.decision), ...verdict.evidence);
   }
   const message = `The record of ${exchange.label} has no ${lacking.map(([name]) => name).join(' and no ')}.`;
   const cited = [exchange, record.cite('the record of the decision')];

@@ -1,39 +1,33 @@
 import { createHash } from 'node:crypto';
 import {
+  activeTool,
+  auth,
   core,
   defineCheck,
   fail,
   INPUT,
   isText,
+  judgeAudience,
+  judgeKeptOut,
+  type LoggedRequest,
   listSome,
+  logs,
+  operator,
+  overHttp,
   pass,
   quote,
+  recordsOf,
+  requireRun,
+  server,
   source,
   supporting,
+  type Target,
   target,
   undecided,
   type Verdict,
+  type Vocabulary,
+  wordSetting,
 } from '../../src/check.ts';
-import { isThisServer, judgeAudience, judgeKeptOut, wrongAudience } from '../../src/evidence/audience.ts';
-import { acceptedClaims, audiencesOf, jwtClaims } from '../../src/evidence/claims.ts';
-import { overHttp } from '../../src/evidence/connection.ts';
-import { unlessRuledOut } from '../../src/evidence/declarations.ts';
-import { givenToken } from '../../src/evidence/identities.ts';
-import {
-  anyValue,
-  auditLog,
-  type LogRecord,
-  logEvent,
-  logField,
-  recordsOf,
-  type Trail,
-} from '../../src/evidence/logs/index.ts';
-import { isSameResource } from '../../src/evidence/oauth-names.ts';
-import { server } from '../../src/evidence/server.ts';
-import { activeTool } from '../../src/evidence/tools.ts';
-import type { Target } from '../../src/settings/target.ts';
-import { type Vocabulary, wordSetting } from './setting-words.ts';
-import { requireRun } from './tool-calls.ts';
 
 const MODES: Vocabulary = {
   good: /^(?:(?:token)?exchange|onbehalfof|obo|clientcredentials|serviceaccount|(?:workload|managed)identity|owncredentials?|apikey|mtls)$/,
@@ -43,20 +37,26 @@ const MODES: Vocabulary = {
   examples: 'token-exchange, client-credentials or passthrough',
 };
 
-const DOWNSTREAM_CALL = logEvent(
+const DOWNSTREAM_CALL = logs.defineEvent(
   'downstreamCall',
   'downstream request, downstream call, outbound request, upstream request, egress',
 );
-const TOKEN_DIGEST = logField('tokenDigest', 'token sha256, token digest, token hash');
-const TOKEN_ID = logField('tokenId', 'token jti, token id, jti');
-const TOKEN_AUDIENCE = logField('tokenAudience', 'token aud, token audience, aud, audience', anyValue);
+const TOKEN_DIGEST = logs.defineField('tokenDigest', 'token sha256, token digest, token hash');
+const TOKEN_ID = logs.defineField('tokenId', 'token jti, token id, jti');
+const TOKEN_AUDIENCE = logs.defineField('tokenAudience', 'token aud, token audience, aud, audience', logs.anyValue);
 const MIN_DIGEST_LENGTH = 8;
 
-const callsDownstream = unlessRuledOut('callsDownstream', 'the server calls no other API');
+const callsDownstream = operator.unlessRuledOut('callsDownstream', 'the server calls no other API');
 const downstreamMode = wordSetting('downstreamAuth', MODES, "No downstream API is set to get the caller's token.");
 
 const toolCall = source({
-  needs: { callsDownstream, server, tool: activeTool('downstream'), token: givenToken('token'), auditLog },
+  needs: {
+    callsDownstream,
+    server,
+    tool: activeTool('downstream'),
+    token: auth.givenToken('token'),
+    auditLog: logs.auditLog,
+  },
   async collect({ server: { session }, tool }) {
     const call = await session.send(tool.call({ marked: true }));
     requireRun(call);
@@ -89,9 +89,9 @@ export default defineCheck({
   assertions: {
     'inbound-audience': core({
       expects: 'The accepted token is for this server, and for no API behind it.',
-      needs: { claims: acceptedClaims, target },
+      needs: { claims: auth.acceptedClaims, target },
       judge({ claims, target: scanned }) {
-        const others = audiencesOf(claims.values).filter((name) => !isThisServer(name, scanned));
+        const others = auth.audiencesOf(claims.values).filter((name) => !auth.isThisServer(name, scanned));
         const behind = others.filter((name) => isDownstream(name, scanned)).map(quote);
         const cited = [claims, claims.accepted];
         if (behind.length > 0)
@@ -109,19 +109,19 @@ export default defineCheck({
     }),
     'downstream-token-differs': core({
       expects: "The log of a downstream call shows a token for that API, and not the caller's.",
-      needs: { trail: downstreamRecords, token: givenToken('token'), target },
+      needs: { trail: downstreamRecords, token: auth.givenToken('token'), target },
       judge: ({ trail, token, target: scanned }) => judgeDownstream(trail, token, scanned),
     }),
     'foreign-token-refused': supporting({
       expects: 'A token for another audience is refused.',
-      needs: { sent: wrongAudience },
+      needs: { sent: auth.wrongAudience },
       judge: ({ sent }) => judgeKeptOut(sent),
     }),
   },
 });
 
 function isDownstream(name: string, { baseline }: Target): boolean {
-  return baseline?.entry?.downstreamAudiences?.some((audience) => isSameResource(audience, name)) ?? false;
+  return baseline?.entry?.downstreamAudiences?.some((audience) => auth.isSameResource(audience, name)) ?? false;
 }
 
 function isDigestOf(token: string, logged: unknown): boolean {
@@ -134,26 +134,26 @@ function isDigestOf(token: string, logged: unknown): boolean {
   });
 }
 
-function judgeDownstream({ records, exchange, log, verdict }: Trail, token: string, scanned: Target): Verdict {
+function judgeDownstream({ records, exchange, log, verdict }: LoggedRequest, token: string, scanned: Target): Verdict {
   const calls = records.filter((record) => record.is(DOWNSTREAM_CALL));
   if (calls.length === 0) {
     const message = `The audit log shows no downstream call for ${exchange.label}.`;
     return undecided(message, log.mappingOf(DOWNSTREAM_CALL.filter), ...verdict.evidence);
   }
-  const id = jwtClaims(token)?.jti;
-  const audiencesIn = (record: LogRecord): string[] => audiencesOf({ aud: record.get(TOKEN_AUDIENCE) });
+  const id = auth.jwtClaims(token)?.jti;
+  const audiencesIn = (record: logs.LogRecord): string[] => auth.audiencesOf({ aud: record.get(TOKEN_AUDIENCE) });
   const forwarded = calls.find(
     (record) =>
       record.text.includes(token) ||
       isDigestOf(token, record.get(TOKEN_DIGEST)) ||
       (isText(id) && record.get(TOKEN_ID) === id) ||
-      audiencesIn(record).some((name) => isThisServer(name, scanned)),
+      audiencesIn(record).some((name) => auth.isThisServer(name, scanned)),
   );
   if (forwarded)
     return fail("The downstream call carried the caller's token.", exchange, forwarded.cite('the downstream call'));
 
   // Another digest alone may be another algorithm's digest of the same token.
-  const ours = audiencesOf(jwtClaims(token) ?? {});
+  const ours = auth.audiencesOf(auth.jwtClaims(token) ?? {});
   const isForDownstream = (name: string): boolean =>
     !ours.includes(name) && (ours.length > 0 || isDownstream(name, scanned));
   const cited = [exchange, ...calls.map((record) => record.cite('a downstream call'))];

@@ -1,33 +1,33 @@
 import {
+  activeTool,
+  type ConfigValue,
+  catalog,
   core,
   defineCheck,
+  denialTest,
   dig,
+  type Exchange,
   fail,
   halt,
+  hasRun,
   INPUT,
   isObject,
   type JsonObject,
   listSome,
   observed,
+  operator,
   pass,
   quote,
+  replyReader,
+  requireAnswer,
+  requireRun,
+  server,
   source,
   supporting,
   target,
   undecided,
   type Verdict,
 } from '../../src/check.ts';
-import { isSnapshot } from '../../src/engine/approval.ts';
-import { approved } from '../../src/evidence/baseline.ts';
-import { mapped } from '../../src/evidence/config.ts';
-import { nonEmptyList } from '../../src/evidence/lists.ts';
-import { requireAnswer } from '../../src/evidence/probes.ts';
-import { denialTest, replyReader } from '../../src/evidence/reply-filters.ts';
-import { server } from '../../src/evidence/server.ts';
-import { activeTool } from '../../src/evidence/tools.ts';
-import type { Exchange } from '../../src/protocol/exchange.ts';
-import type { ConfigValue } from '../../src/settings/config.ts';
-import { hasRun, requireRun } from './tool-calls.ts';
 
 const HINT = /(?:read[-_]?only|destructive|idempotent|open[-_]?world)[-_]?hint/i;
 /** As a flag, such a key may stand for the hint or for a tier of the same name. */
@@ -35,8 +35,8 @@ const HINT_OR_TIER = /read[-_]?only|destructive|idempotent|open[-_]?world/i;
 /** Under such a key, a hint is being talked about, shown or ruled out, and not obeyed. */
 const ASIDE = /ignore|strip|trust|comment|description|note|display|label|^ui$/i;
 
-const tools = nonEmptyList('tools');
-const approvedTools = approved('tools');
+const tools = catalog.nonEmptyList('tools');
+const approvedTools = operator.approved('tools');
 
 function claimsReadOnly(tool: JsonObject | undefined): boolean {
   return dig(tool, 'annotations', 'readOnlyHint') === true;
@@ -104,7 +104,7 @@ export default defineCheck({
         if (inUse.length === 0)
           return undecided('The baseline has none of the listed tools.', INPUT.inBaseline('tools'), tiers);
         const untiered = inUse.filter(({ risk }) => risk === undefined).map(({ name }) => quote(name));
-        if (untiered.length === inUse.length && isSnapshot(scanned))
+        if (untiered.length === inUse.length && operator.isSnapshot(scanned))
           return undecided('The baseline is a snapshot that has no risk tiers yet.', INPUT.inBaseline('risk'), tiers);
         return untiered.length > 0
           ? fail(`The baseline gives no risk tier to ${listSome(untiered)}.`, listed, tiers)
@@ -113,7 +113,7 @@ export default defineCheck({
     }),
     'policy-ignores-hints': supporting({
       expects: 'The approval rules are keyed on tool names or tiers, not on hints.',
-      needs: { rules: mapped('approvalRules') },
+      needs: { rules: operator.mapped('approvalRules') },
       judge: ({ rules }) => judgeRules(rules),
     }),
     'mislabelled-tool-gated': core({

@@ -1,23 +1,22 @@
 import {
   attempt,
+  auth,
   core,
   defineCheck,
   fail,
   halt,
   isText,
+  judgeAudience,
   judgeEach,
+  judgeKeptOut,
   notApplicable,
+  operator,
+  overHttp,
   pass,
   source,
   supporting,
   target,
 } from '../../src/check.ts';
-import { anonymousRequest, randomTokenRequest } from '../../src/evidence/admission.ts';
-import { isThisServer, judgeAudience, judgeKeptOut, wrongAudience } from '../../src/evidence/audience.ts';
-import { approved } from '../../src/evidence/baseline.ts';
-import { acceptedClaims } from '../../src/evidence/claims.ts';
-import { mapped } from '../../src/evidence/config.ts';
-import { overHttp } from '../../src/evidence/connection.ts';
 
 const unlessPublic = source({
   collect(_, { target: { settings, citeSetting } }) {
@@ -41,18 +40,18 @@ export default defineCheck({
   assertions: {
     'token-required': core({
       expects: 'A request with no token, and one with a random token, are refused.',
-      needs: { anonymous: attempt(anonymousRequest), random: attempt(randomTokenRequest) },
+      needs: { anonymous: attempt(auth.anonymousRequest), random: attempt(auth.randomTokenRequest) },
       judge: ({ anonymous, random }) =>
         judgeEach([anonymous, random], (sent) => sent.halted ?? judgeKeptOut(sent.value)),
     }),
     'audience-claim': core({
       expects: "The audience of the accepted token holds the server's canonical URI.",
-      needs: { claims: acceptedClaims, target },
+      needs: { claims: auth.acceptedClaims, target },
       judge: ({ claims, target: scanned }) => judgeAudience(claims, scanned),
     }),
     'wrong-audience-refused': core({
       expects: 'A token that is good but for its audience gets HTTP 401.',
-      needs: { sent: wrongAudience },
+      needs: { sent: auth.wrongAudience },
       judge({ sent }) {
         const { control, probe } = sent;
         const { status = 0, error } = probe;
@@ -64,12 +63,12 @@ export default defineCheck({
     }),
     'resource-parameter': supporting({
       expects: 'Clients send the canonical URI as resource in the authorization and token requests.',
-      needs: { sent: mapped('resourceParameter'), canonical: approved('resource'), target },
+      needs: { sent: operator.mapped('resourceParameter'), canonical: operator.approved('resource'), target },
       attestable: true,
       judge({ sent, canonical, target: scanned }) {
         const uris = [sent.value].flat();
         if (uris.length === 0 || !uris.every(isText)) return fail('A client is not set to send resource.', sent);
-        return uris.every((uri) => isThisServer(uri, scanned))
+        return uris.every((uri) => auth.isThisServer(uri, scanned))
           ? pass('The clients are set to send the canonical URI as resource.', sent, canonical)
           : fail('A client is set to send another resource than the canonical URI.', sent, canonical);
       },

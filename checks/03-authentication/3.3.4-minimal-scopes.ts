@@ -1,55 +1,51 @@
 import {
   attempt,
+  auth,
   core,
   defineCheck,
+  type Evidence,
   fail,
   halt,
   INPUT,
+  isServed,
   listSome,
+  mcp,
   observed,
+  operator,
   optional,
+  overHttp,
   pass,
   quote,
+  type RestrictedCall,
+  restrictedCall,
+  signedOff,
   source,
   supporting,
   undecided,
   type Verdict,
 } from '../../src/check.ts';
-import { requestWithToken } from '../../src/evidence/admission.ts';
-import { approved } from '../../src/evidence/baseline.ts';
-import { acceptedClaims, jwtClaims, READABLE_CLAIMS, scopesOf } from '../../src/evidence/claims.ts';
-import { overHttp } from '../../src/evidence/connection.ts';
-import type { Stated } from '../../src/evidence/declarations.ts';
-import { givenToken } from '../../src/evidence/identities.ts';
-import { resourceDiscovery, unlessWithoutOAuth } from '../../src/evidence/oauth.ts';
-import { isServed } from '../../src/evidence/probes.ts';
-import { signedOff } from '../../src/evidence/simple-rows.ts';
-import { missingScopes, valuesOf } from '../../src/protocol/challenge.ts';
-import type { Evidence } from '../../src/report/model.ts';
-import { publishedMetadata } from './discovery-verdicts.ts';
-import { type RestrictedCall, restrictedCall } from './tool-calls.ts';
 
 interface Scopes {
   scopes: string[];
   cited: Evidence[];
 }
 
-const approvedScopes = approved('scopes');
+const approvedScopes = operator.approved('scopes');
 
 /** The scopes of every token that the server accepted. */
 const granted = source({
   needs: {
-    claims: acceptedClaims,
-    otherToken: optional(requestWithToken('otherToken')),
-    lowScopeToken: optional(requestWithToken('lowScopeToken')),
+    claims: auth.acceptedClaims,
+    otherToken: optional(auth.requestWithToken('otherToken')),
+    lowScopeToken: optional(auth.requestWithToken('lowScopeToken')),
   },
   collect({ claims, ...others }, { target }): Scopes {
     const first =
-      scopesOf(claims.values) ??
-      halt(undecided('The token has no scope claim.', claims.isJwt ? INPUT.attestation : READABLE_CLAIMS, claims));
+      auth.scopesOf(claims.values) ??
+      halt(undecided('The token has no scope claim.', claims.isJwt ? INPUT.attestation : auth.READABLE_CLAIMS, claims));
     const accepted = (['otherToken', 'lowScopeToken'] as const).flatMap((key) => {
       const probe = others[key]?.probe;
-      const scopes = scopesOf(jwtClaims(target.credentials.tokens[key] ?? '') ?? {});
+      const scopes = auth.scopesOf(auth.jwtClaims(target.credentials.tokens[key] ?? '') ?? {});
       return probe && isServed(probe) && scopes ? [{ scopes, probe }] : [];
     });
     return {
@@ -60,12 +56,12 @@ const granted = source({
 });
 
 const context = source({
-  needs: { resourceDiscovery },
+  needs: { resourceDiscovery: auth.resourceDiscovery },
   collect: ({ resourceDiscovery: { scopes, challenges, found } }) => [
     ...scopes
       .filter((scope) => /admin/i.test(scope))
       .map((scope) => observed(`it advertises the scope ${quote(scope)}`)),
-    ...(found.length > 0 && scopes.length === 0 && valuesOf('scope', challenges).length === 0
+    ...(found.length > 0 && scopes.length === 0 && mcp.valuesOf('scope', challenges).length === 0
       ? [observed('neither the metadata nor the challenge tells clients which scopes to ask for')]
       : []),
   ],
@@ -87,7 +83,7 @@ export default defineCheck({
     'Call a harmless privileged tool with a token that lacks its scopes. Expect 403 and an insufficient_scope challenge that names them all.',
     'Watch a client sign in and step up: it should start with the basic scopes, and then ask for those plus the challenged ones.',
   ],
-  applies: [overHttp, unlessWithoutOAuth],
+  applies: [overHttp, auth.unlessWithoutOAuth],
   context,
   assertions: {
     'granted-within-approved': core({
@@ -107,8 +103,8 @@ export default defineCheck({
     'advertised-minimal': core({
       expects: 'The metadata advertises only the approved basic scopes.',
       needs: {
-        metadata: publishedMetadata,
-        basic: attempt(approved('basicScopes')),
+        metadata: auth.publishedMetadata,
+        basic: attempt(operator.approved('basicScopes')),
         allowed: optional(approvedScopes),
       },
       judge({ metadata: { scopes, found }, basic, allowed }) {
@@ -142,7 +138,7 @@ export default defineCheck({
     }),
     'challenge-complete': supporting({
       expects: "That challenge names each of the tool's scopes that the token lacks.",
-      needs: { call: restrictedCall, tools: approved('tools'), token: givenToken('lowScopeToken') },
+      needs: { call: restrictedCall, tools: operator.approved('tools'), token: auth.givenToken('lowScopeToken') },
       judge({ call, tools, token }) {
         const needed = tools.value.find(({ name }) => name === call.tool)?.scopes ?? [];
         if (needed.length === 0) {
@@ -154,7 +150,7 @@ export default defineCheck({
         }
         const named = challengedScopes(call);
         if (!named) return undecided('There was no challenge to read.', 'an insufficient_scope challenge', call.probe);
-        const held = scopesOf(jwtClaims(token) ?? {});
+        const held = auth.scopesOf(auth.jwtClaims(token) ?? {});
         const unnamed = needed.filter((scope) => !named.includes(scope) && !held?.includes(scope)).map(quote);
         if (unnamed.length === 0)
           return pass('The challenge names every scope that the token lacks.', call.probe, tools);
@@ -170,7 +166,11 @@ export default defineCheck({
   },
 });
 
-function judgeWithin({ scopes, cited }: Scopes, allowed: Stated<string[]>, subject: string): Verdict | undefined {
+function judgeWithin(
+  { scopes, cited }: Scopes,
+  allowed: operator.Stated<string[]>,
+  subject: string,
+): Verdict | undefined {
   const outside = scopes.filter((scope) => !allowed.value.includes(scope)).map(quote);
   if (outside.length === 0) return undefined;
   return fail(`${subject} ${listSome(outside)}, which ${allowed.evidence.summary} do not include.`, ...cited, allowed);
@@ -178,7 +178,7 @@ function judgeWithin({ scopes, cited }: Scopes, allowed: Stated<string[]>, subje
 
 function judgeWildcards(
   { scopes, cited }: Scopes,
-  allowed: Stated<string[]> | undefined,
+  allowed: operator.Stated<string[]> | undefined,
   subject: string,
 ): Verdict | undefined {
   const wildcards = scopes.filter((scope) => scope.includes('*'));
@@ -192,6 +192,6 @@ function judgeWildcards(
 }
 
 function challengedScopes({ probe }: RestrictedCall): string[] | undefined {
-  const scopes = missingScopes(probe);
+  const scopes = mcp.missingScopes(probe);
   return probe.status === 403 && scopes?.length ? scopes : undefined;
 }

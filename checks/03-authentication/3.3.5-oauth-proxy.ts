@@ -1,8 +1,4 @@
-import { core, defineCheck, supporting } from '../../src/check.ts';
-import { overHttp } from '../../src/evidence/connection.ts';
-import { unlessRuledOut } from '../../src/evidence/declarations.ts';
-import { unlessWithoutOAuth } from '../../src/evidence/oauth.ts';
-import { signedOff } from '../../src/evidence/simple-rows.ts';
+import { auth, core, defineCheck, operator, overHttp, signedOff, supporting } from '../../src/check.ts';
 
 // These requests would reach a third party's issuer, so a person sends them.
 export default defineCheck({
@@ -25,8 +21,8 @@ export default defineCheck({
   ],
   applies: [
     overHttp,
-    unlessRuledOut('oauthProxy', 'the server is no OAuth proxy with a static client id'),
-    unlessWithoutOAuth,
+    operator.unlessRuledOut('oauthProxy', 'the server is no OAuth proxy with a static client id'),
+    auth.unlessWithoutOAuth,
   ],
   assertions: {
     'redirect-exact': core(signedOff('A redirect_uri that differs from the registered one in any way is refused.')),

@@ -1,5 +1,6 @@
 import {
   allOf,
+  clients,
   core,
   defineCheck,
   fail,
@@ -9,17 +10,14 @@ import {
   isObject,
   type JsonPath,
   notApplicable,
+  oncePer,
+  operator,
   pass,
+  signedOff,
   source,
   undecided,
   type Verdict,
 } from '../../src/check.ts';
-import { clients } from '../../src/evidence/client-configs.ts';
-import { hostInScope } from '../../src/evidence/declarations.ts';
-import { signedOff } from '../../src/evidence/simple-rows.ts';
-import { oncePer } from '../../src/lookup.ts';
-import { projectOf, type Scope } from '../../src/settings/clients/catalog.ts';
-import type { ClientConfig } from '../../src/settings/clients/config.ts';
 
 /** Each setting, and the value with which it trusts a project's servers unasked. A list of names is no such value. */
 const TRUST_SWITCHES: [JsonPath, boolean][] = [
@@ -30,28 +28,29 @@ const TRUST_SWITCHES: [JsonPath, boolean][] = [
   [['security', 'folderTrust', 'enabled'], false],
 ];
 
-const WEAKEST_FIRST: (Scope | undefined)[] = [undefined, 'user', 'project', 'local', 'managed'];
+const WEAKEST_FIRST: (clients.Scope | undefined)[] = [undefined, 'user', 'project', 'local', 'managed'];
 
 /** Whether a stronger file of the same client sets the key too. A project's file has no say outside that project. */
-function isOverridden(config: ClientConfig, path: JsonPath, all: ClientConfig[]): boolean {
+function isOverridden(config: clients.ClientConfig, path: JsonPath, all: clients.ClientConfig[]): boolean {
   return all.some(
     (other) =>
       other.client === config.client &&
       other.at(...path) !== undefined &&
       WEAKEST_FIRST.indexOf(other.scope) > WEAKEST_FIRST.indexOf(config.scope) &&
       (other.scope === 'managed' ||
-        (config.scope === 'project' && projectOf(other.document.path) === projectOf(config.document.path))),
+        (config.scope === 'project' &&
+          clients.projectOf(other.document.path) === clients.projectOf(config.document.path))),
   );
 }
 
 /** Claude Code keeps a block of settings for each project in the user's file. */
-function blocksOf({ at }: ClientConfig): JsonPath[] {
+function blocksOf({ at }: clients.ClientConfig): JsonPath[] {
   const projects = at('projects');
   return [[], ...Object.keys(isObject(projects) ? projects : {}).map((path) => ['projects', path])];
 }
 
 const hasProjectServers = source({
-  needs: { clients },
+  needs: { clients: clients.givenConfigs },
   collect({ clients: { configs } }): void {
     if (!configs.every(({ client }) => client?.hasProjectServers === false)) return;
     const names = [...new Set(configs.map(({ client }) => client?.name))].join(' and ');
@@ -65,7 +64,7 @@ const hasProjectServers = source({
 });
 
 // These hold for every entry of the files alike.
-const judgeTrust = oncePer((configs: ClientConfig[]): Verdict => {
+const judgeTrust = oncePer((configs: clients.ClientConfig[]): Verdict => {
   const relevant = configs.filter(({ client }) => client?.hasProjectServers !== false);
   const breaches = relevant.flatMap((config) =>
     blocksOf(config).flatMap((block) =>
@@ -100,7 +99,7 @@ const judgeTrust = oncePer((configs: ClientConfig[]): Verdict => {
   ]);
 });
 
-const judgeSelfApproval = oncePer((configs: ClientConfig[]): Verdict => {
+const judgeSelfApproval = oncePer((configs: clients.ClientConfig[]): Verdict => {
   const committed = configs.filter(({ client, scope }) => client?.name === 'Claude Code' && scope === 'project');
   const managed = configs.filter(({ scope }) => scope === 'managed');
   const approvals = committed.flatMap((config) =>
@@ -135,16 +134,16 @@ export default defineCheck({
     'Decline, restart the client, and confirm that the file is still absent.',
     '  test ! -e trial/started',
   ],
-  applies: [hostInScope, hasProjectServers],
+  applies: [operator.hostInScope, hasProjectServers],
   assertions: {
     'auto-trust-off': core({
       expects: "No setting in force trusts a project's servers automatically.",
-      needs: { clients },
+      needs: { clients: clients.givenConfigs },
       judge: ({ clients: { configs } }) => judgeTrust(configs),
     }),
     'no-self-approval': failOnly({
       expects: "A project's committed settings do not approve its own servers.",
-      needs: { clients },
+      needs: { clients: clients.givenConfigs },
       judge: ({ clients: { configs } }) => judgeSelfApproval(configs),
     }),
     'approval-before-launch': core(signedOff("The client asks before it starts a project's server.")),

@@ -1,5 +1,7 @@
 import {
   allOf,
+  catalog,
+  clients,
   core,
   count,
   defineCheck,
@@ -7,56 +9,43 @@ import {
   failOnly,
   INPUT,
   listSome,
+  logs,
   notApplicable,
+  operator,
   optional,
   pass,
   quote,
+  signedOff,
   source,
   supporting,
   undecided,
 } from '../../src/check.ts';
-import { approved } from '../../src/evidence/baseline.ts';
-import { autoApprovals } from '../../src/evidence/client-configs.ts';
-import { hostInScope } from '../../src/evidence/declarations.ts';
-import { nameOfItem, nonEmptyList } from '../../src/evidence/lists.ts';
-import { FIELD, hostLog, keyOf, logFold, Tally } from '../../src/evidence/logs/index.ts';
-import { signedOff } from '../../src/evidence/simple-rows.ts';
-import {
-  HOST,
-  isAllowlistMatch,
-  isNotAutomatic,
-  isToolRun,
-  namesOfThisServer,
-  saysYes,
-  serverOf,
-  toolsInScope,
-} from './host-records.ts';
 
 const riskyTools = source({
-  needs: { tools: approved('tools') },
+  needs: { tools: operator.approved('tools') },
   collect: ({ tools }) => tools.value.filter(({ risk }) => risk === 'destructive').map(({ name }) => name),
 });
 
 /** Each run of a risky tool needs a confirmation of its own. */
-const unconfirmedRuns = logFold(hostLog, {
-  needs: { riskyTools, names: namesOfThisServer },
+const unconfirmedRuns = logs.foldRecords(logs.hostLog, {
+  needs: { riskyTools, names: logs.namesOfThisServer },
   pick(record) {
-    const isRun = isToolRun(record);
-    if (!isRun && !record.is(HOST.consent)) return undefined;
+    const isRun = logs.isToolRun(record);
+    if (!isRun && !record.is(logs.HOST.consent)) return undefined;
     return {
       file: record.file,
       line: record.line,
-      server: serverOf(record),
-      tool: keyOf(record.get(FIELD.tool)),
+      server: logs.serverOf(record),
+      tool: logs.keyOf(record.get(logs.FIELD.tool)),
       isRun,
-      hasDecision: record.has(FIELD.decision),
-      isByAllowlist: isAllowlistMatch(record),
-      isConfirmed: saysYes(record.word(FIELD.decision)) && isNotAutomatic(record),
+      hasDecision: record.has(logs.FIELD.decision),
+      isByAllowlist: logs.isAllowlistMatch(record),
+      isConfirmed: logs.saysYes(record.word(logs.FIELD.decision)) && logs.isNotAutomatic(record),
     };
   },
   start(gathered) {
-    const confirmations = new Map<unknown, number>(gathered.riskyTools.map((name) => [keyOf(name), 0]));
-    const breaches = new Tally();
+    const confirmations = new Map<unknown, number>(gathered.riskyTools.map((name) => [logs.keyOf(name), 0]));
+    const breaches = new logs.Tally();
     let hasSeenDecision = false;
     return {
       add(event) {
@@ -93,16 +82,18 @@ export default defineCheck({
     `Let the scanner compare the risk tiers with the tool list, the client's allowlist and the host's log:
   tmaegis scan --settings "$SETTINGS" --baseline "$BASELINE" --check 4.1.5`,
   ],
-  applies: [hostInScope, toolsInScope],
+  applies: [operator.hostInScope, logs.toolsInScope],
   assertions: {
     classification: supporting({
       expects: 'Every listed tool has a risk tier in the baseline.',
-      needs: { tools: approved('tools'), listed: nonEmptyList('tools') },
+      needs: { tools: operator.approved('tools'), listed: catalog.nonEmptyList('tools') },
       judge({ tools, listed }) {
         const classed = new Set(tools.value.filter(({ risk }) => risk !== undefined).map(({ name }) => name));
         if (classed.size === 0)
           return undecided('The baseline gives no tool a risk tier.', INPUT.inBaseline('risk'), tools);
-        const lacking = listed.items.map((tool) => nameOfItem('tools', tool)).filter((name) => !classed.has(name));
+        const lacking = listed.items
+          .map((tool) => catalog.nameOfItem('tools', tool))
+          .filter((name) => !classed.has(name));
         return lacking.length > 0
           ? fail(`No risk tier for ${listSome(lacking.map(quote))}.`, listed, tools)
           : pass(`Each listed tool has a risk tier (${count(listed.items.length, 'tool')}).`, listed, tools);
@@ -112,7 +103,7 @@ export default defineCheck({
     'read-logged': core(signedOff('A routine read runs without a prompt, and the enforcement point logs it.')),
     'risky-not-auto-approved': failOnly({
       expects: 'No destructive tool is approved in advance, or runs unconfirmed.',
-      needs: { riskyTools, approvals: optional(autoApprovals), runs: optional(unconfirmedRuns) },
+      needs: { riskyTools, approvals: optional(clients.autoApprovals), runs: optional(unconfirmedRuns) },
       judge({ riskyTools: risky, approvals = [], runs }) {
         const applying = approvals.filter(({ tool }) => tool === undefined || risky.includes(tool));
         const loose = risky.filter((name) => applying.some(({ tool = name }) => tool === name));

@@ -1,16 +1,18 @@
-import { allOf, core, defineCheck, fail, INPUT, pass, supporting, undecided, type Verdict } from '../../src/check.ts';
-import type { Confinement } from '../../src/evidence/confinement.ts';
-import { selfHosted } from '../../src/evidence/declarations.ts';
-import { judgeDeployment, sentence, untold } from '../../src/evidence/deployment.ts';
 import {
-  type FileScope,
-  fileScope,
-  judgeGrants,
-  judgeMountView,
-  unlessHiddenSandbox,
-} from '../../src/evidence/isolation/file-scope.ts';
-import { outsideDenied } from '../../src/evidence/isolation/sentinels.ts';
-import { signedOff } from '../../src/evidence/simple-rows.ts';
+  allOf,
+  confinement,
+  core,
+  defineCheck,
+  fail,
+  INPUT,
+  operator,
+  pass,
+  runtime,
+  signedOff,
+  supporting,
+  undecided,
+  type Verdict,
+} from '../../src/check.ts';
 
 export default defineCheck({
   id: '4.2.1',
@@ -32,20 +34,21 @@ In a systemd unit, ProtectSystem=strict stops writes but not reads. This starts 
     'See what the running server has mounted, and whether a profile confines it:\n  findmnt --task "$SERVER_PID"\n  cat "/proc/$SERVER_PID/attr/current"',
     'Make a harmless, world-readable file outside those folders, and one inside. Name both under probe.sentinels and scan with --pid: only the inside one may open.',
   ],
-  applies: [selfHosted],
+  applies: [operator.selfHosted],
   assertions: {
-    'outside-denied': core(outsideDenied),
+    'outside-denied': core(confinement.outsideDenied),
     'default-deny': supporting({
       expects: 'An enforcing profile or a limited mount view denies every path that was not granted.',
-      needs: { fileScope },
-      judge: ({ fileScope: scope }) => judgeDeployment(scope.deployment, (subject) => judgeDefaultDeny(subject, scope)),
+      needs: { fileScope: runtime.fileScope },
+      judge: ({ fileScope: scope }) =>
+        confinement.judgeDeployment(scope.deployment, (subject) => judgeDefaultDeny(subject, scope)),
     }),
     'grants-in-scope': supporting({
       expects: 'Every mount from the host and every folder argument lies inside the approved paths.',
-      needs: { fileScope },
+      needs: { fileScope: runtime.fileScope },
       judge({ fileScope: scope }) {
-        const mounts = judgeDeployment(scope.deployment, (subject) => judgeMounts(subject, scope));
-        const folders = judgeGrants({ label: 'The command' }, scope.folderArguments, scope);
+        const mounts = confinement.judgeDeployment(scope.deployment, (subject) => judgeMounts(subject, scope));
+        const folders = confinement.judgeGrants({ label: 'The command' }, scope.folderArguments, scope);
         // A bare command has no mounts to wait for.
         const isBare = scope.deployment.plainLaunch && folders.length > 0 && mounts.status === 'undecided';
         return allOf(isBare ? folders : [mounts, ...folders]);
@@ -55,20 +58,20 @@ In a systemd unit, ProtectSystem=strict stops writes but not reads. This starts 
   },
 });
 
-function judgeDefaultDeny(subject: Confinement, scope: FileScope): Verdict {
+function judgeDefaultDeny(subject: runtime.Confinement, scope: runtime.FileScope): Verdict {
   const { fileView, mandatoryAccess } = subject;
   // A container's stock profile allows whatever is mounted, so there the mounts decide.
-  if (fileView.value === 'own') return judgeMountView(subject, scope);
-  if (fileView.value === undefined) return untold(subject, fileView);
-  if (mandatoryAccess.value) return pass(sentence(subject, mandatoryAccess), mandatoryAccess);
-  const breach = fail(`${sentence(subject, fileView)} Only file modes and ACLs hold it back.`, fileView);
-  return unlessHiddenSandbox(subject, breach, scope.deployment);
+  if (fileView.value === 'own') return confinement.judgeMountView(subject, scope);
+  if (fileView.value === undefined) return confinement.unknownFact(subject, fileView);
+  if (mandatoryAccess.value) return pass(confinement.sentence(subject, mandatoryAccess), mandatoryAccess);
+  const breach = fail(`${confinement.sentence(subject, fileView)} Only file modes and ACLs hold it back.`, fileView);
+  return confinement.unlessHiddenSandbox(subject, breach, scope.deployment);
 }
 
-function judgeMounts(subject: Confinement, scope: FileScope): Verdict {
+function judgeMounts(subject: runtime.Confinement, scope: runtime.FileScope): Verdict {
   const { fileView, mounts } = subject;
-  if (fileView.value === 'own') return judgeMountView(subject, scope);
+  if (fileView.value === 'own') return confinement.judgeMountView(subject, scope);
   return mounts.length > 0
-    ? allOf(judgeGrants(subject, mounts, scope))
+    ? allOf(confinement.judgeGrants(subject, mounts, scope))
     : undecided(`${subject.label} names no path that it is granted.`, INPUT.attestation, fileView);
 }

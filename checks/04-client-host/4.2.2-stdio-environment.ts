@@ -1,28 +1,26 @@
 import { stat } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import {
+  clients,
   core,
   count,
   defineCheck,
+  type Evidence,
   fail,
   failOnly,
   halt,
   INPUT,
   inFile,
+  isFile,
   listSome,
   notApplicable,
+  operator,
   pass,
+  runsOverStdio,
+  runtime,
   source,
   undecided,
 } from '../../src/check.ts';
-import { hostInScope } from '../../src/evidence/declarations.ts';
-import { launchEnvFiles, namesIn } from '../../src/evidence/env-files.ts';
-import { isFile } from '../../src/evidence/folders.ts';
-import { environmentOf, launch } from '../../src/evidence/launch.ts';
-import { readList } from '../../src/evidence/list-files.ts';
-import { runningProcess, seen } from '../../src/evidence/process.ts';
-import { runsOverStdio } from '../../src/evidence/transport.ts';
-import type { Evidence } from '../../src/report/model.ts';
 
 const KEY = 'envAllowlist';
 
@@ -34,7 +32,7 @@ const allowed = source({
       file = join(file, `${basename(clients?.entry?.key ?? name)}.txt`);
       if (!(await isFile(file))) halt(undecided('This server has no environment allowlist.', `the file ${file}`));
     }
-    const { path, lines } = await readList(file, 'environment allowlist', KEY, scan);
+    const { path, lines } = await operator.readList(file, 'environment allowlist', KEY, scan);
     const evidence = inFile(path, undefined, 'the environment allowlist');
     const odd = lines.find(({ text }) => !/^[A-Za-z_][\w.()-]*$/.test(text));
     const fix = 'an allowlist with one variable name on each line';
@@ -75,7 +73,7 @@ export default defineCheck({
     'List the variables that the server needs, and start it with those alone.',
     '  "command": "env",\n  "args": ["-i", "PATH=/usr/bin", "HOME=/srv", "/opt/orders/server"]',
   ].join('\n\n'),
-  applies: [hostInScope, runsOverStdio],
+  applies: [operator.hostInScope, runsOverStdio],
   assertions: {
     'allowlist-valid': core({
       expects: 'The server has an allowlist that holds variable names and nothing else.',
@@ -84,9 +82,9 @@ export default defineCheck({
     }),
     'env-within-allowlist': core({
       expects: 'Every variable of the process that the host started is on the allowlist.',
-      needs: { allowed, running: runningProcess },
+      needs: { allowed, running: runtime.runningProcess },
       judge({ allowed: list, running: { environment, pid } }) {
-        const names = [...seen(environment).keys()];
+        const names = [...runtime.seen(environment).keys()];
         const unlisted = names.filter((name) => !list.names.has(name)).sort();
         if (unlisted.length === 0)
           return pass(
@@ -109,13 +107,15 @@ export default defineCheck({
     }),
     'config-within-allowlist': failOnly({
       expects: "Every variable in the server's entry and its env files is on the allowlist.",
-      needs: { allowed, launch, envFiles: launchEnvFiles },
+      needs: { allowed, launch: clients.launch, envFiles: clients.launchEnvFiles },
       judge({ allowed: list, launch: started, envFiles }) {
         const unlisted = [
-          ...Object.keys(environmentOf(started)).map((name) => ({ name, evidence: started.evidence })),
+          ...Object.keys(clients.environmentOf(started)).map((name) => ({ name, evidence: started.evidence })),
           ...envFiles.flatMap(({ file }) =>
             file
-              ? namesIn(file).map(({ name, line }) => ({ name, evidence: inFile(file.path, line, `sets ${name}`) }))
+              ? clients
+                  .namesIn(file)
+                  .map(({ name, line }) => ({ name, evidence: inFile(file.path, line, `sets ${name}`) }))
               : [],
           ),
         ].filter(({ name }) => !list.names.has(name));

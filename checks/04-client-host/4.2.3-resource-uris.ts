@@ -1,6 +1,4 @@
-import { core, defineCheck, isText, supporting } from '../../src/check.ts';
-import { hostInScope, unlessRuledOut } from '../../src/evidence/declarations.ts';
-import { setting, signedOff } from '../../src/evidence/simple-rows.ts';
+import { core, defineCheck, isText, operator, setting, signedOff, supporting } from '../../src/check.ts';
 
 /** `*.example.com` is a limit; `*`, `https://*`, `.*` and `*.com` are none. An empty list allows nothing. */
 function isExplicitList(value: unknown): boolean {
@@ -29,7 +27,7 @@ export default defineCheck({
     '  curl -sS -o /dev/null -w "%{http_code}\\n" -G "$OPEN_URL" \\\n  --data-urlencode "uri=$UNAPPROVED_URI"',
     'Have the model build such a URI itself, and confirm that the same rules apply.',
   ],
-  applies: [hostInScope, unlessRuledOut('opensUris', 'the host cannot open a URI outside MCP')],
+  applies: [operator.hostInScope, operator.unlessRuledOut('opensUris', 'the host cannot open a URI outside MCP')],
   assertions: {
     'scheme-refused': core(signedOff('The host opens an approved https URI and refuses a file: URI.')),
     'destination-refused': supporting(

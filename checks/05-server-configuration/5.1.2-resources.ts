@@ -1,29 +1,36 @@
 import {
+  type Assertion,
+  type Comparison,
+  catalog,
   core,
   defineCheck,
+  type Exchange,
   fail,
   halt,
   INPUT,
+  isRefusal,
   isText,
   type JsonObject,
+  judgeItems,
+  mcp,
   notApplicable,
+  offers,
+  operator,
   pass,
   quote,
-  type Row,
+  requireAnswer,
+  requireServed,
+  type Server,
   type Source,
+  server,
   source,
+  succeeded,
   supporting,
+  told,
+  unclear,
   undecided,
   type Verdict,
 } from '../../src/check.ts';
-import { probeInput } from '../../src/evidence/declarations.ts';
-import { judgeItems, listSoFar, nameOfItem, nonEmptyList } from '../../src/evidence/lists.ts';
-import { type Comparison, requireAnswer, requireServed } from '../../src/evidence/probes.ts';
-import { offers, type Server, server } from '../../src/evidence/server.ts';
-import { type Call, madeUpName } from '../../src/protocol/call.ts';
-import type { Exchange } from '../../src/protocol/exchange.ts';
-import { CODE } from '../../src/protocol/revisions.ts';
-import { isRefusal, succeeded, told, unclear } from './replies.ts';
 
 /** "Not found" in the revisions that open with `initialize`. */
 const LEGACY_NOT_FOUND = -32002;
@@ -36,7 +43,7 @@ const offersResources = source({
   },
 });
 
-function readCall(uri: string): Call {
+function readCall(uri: string): mcp.Call {
   return { method: 'resources/read', params: { uri } };
 }
 
@@ -59,12 +66,12 @@ function smallestOf(resources: JsonObject[]): string | undefined {
 /** The same scheme and folder. A web host stays as it is, since the server may fetch from it. */
 function madeUpBeside(uri: string): string {
   const [place = ''] = uri.split(/[?#]/, 1);
-  if (/^https?:\/\/[^/]*$/i.test(place)) return `${place}/${madeUpName()}`;
-  return place.slice(0, Math.max(place.lastIndexOf('/'), place.lastIndexOf(':')) + 1) + madeUpName();
+  if (/^https?:\/\/[^/]*$/i.test(place)) return `${place}/${mcp.madeUpName()}`;
+  return place.slice(0, Math.max(place.lastIndexOf('/'), place.lastIndexOf(':')) + 1) + mcp.madeUpName();
 }
 
 const missingResource = source({
-  needs: { live: offersResources, resources: listSoFar('resources') },
+  needs: { live: offersResources, resources: catalog.listSoFar('resources') },
   async collect({ live, resources }, { target }): Promise<Comparison & { uri: string }> {
     const named = target.settings.probe?.resource;
     const uri = named ?? smallestOf(resources.items);
@@ -85,7 +92,7 @@ const missingResource = source({
 /** The operator's URI beside the same control. */
 function readOf(uri: Source<string>, note: string): Source<Comparison> {
   return source({
-    needs: { templates: nonEmptyList('resourceTemplates'), uri, live: offersResources, missingResource },
+    needs: { templates: catalog.nonEmptyList('resourceTemplates'), uri, live: offersResources, missingResource },
     async collect({ uri: named, live, missingResource: { uri: real, control } }) {
       const probe = await read(live, named, note);
       await live.confirmRefusals([probe], readCall(real));
@@ -111,13 +118,13 @@ const directFetch = source({
   },
 });
 
-function everyItemHas(kind: 'resources' | 'resourceTemplates', field: string, expects: string): Row {
-  const row: Row<{ listed: ReturnType<typeof listSoFar> }> = {
+function everyItemHas(kind: 'resources' | 'resourceTemplates', field: string, expects: string): Assertion {
+  const row: Assertion<{ listed: ReturnType<typeof catalog.listSoFar> }> = {
     expects,
-    needs: { listed: listSoFar(kind) },
+    needs: { listed: catalog.listSoFar(kind) },
     judge({ listed }) {
       const nameOf = (item: JsonObject): unknown =>
-        field === 'uriTemplate' ? (item.name ?? '(unnamed)') : nameOfItem(kind, item);
+        field === 'uriTemplate' ? (item.name ?? '(unnamed)') : catalog.nameOfItem(kind, item);
       const flaws = listed.items
         .filter((item) => !isText(item[field]))
         .map((item) => `${quote(nameOf(item))} has no ${field}`);
@@ -151,7 +158,7 @@ Where browsers fetch a resource's bytes directly, send X-Content-Type-Options: n
     }),
     'template-values': supporting({
       expects: "A URI whose value breaks its template's rules gets an error.",
-      needs: { reading: readOf(probeInput('invalidResource'), 'with a forbidden value') },
+      needs: { reading: readOf(operator.probeInput('invalidResource'), 'with a forbidden value') },
       judge: ({ reading }) => judgeRead(reading),
     }),
     namespace: supporting({
@@ -190,7 +197,7 @@ function judgeMissing({ control, probe }: Comparison, { era }: Server): Verdict 
   if (succeeded(probe)) return fail(`${told(probe)} with no contents, in place of an error.`, control, probe);
   if (!isRefusal(probe)) return unclear(probe, control);
   const code = probe.error?.code;
-  if (code === CODE.invalidParams) return pass(`${told(probe)}.`, control, probe);
+  if (code === mcp.CODE.invalidParams) return pass(`${told(probe)}.`, control, probe);
   return code === LEGACY_NOT_FOUND && era === 'legacy'
     ? pass(`${told(probe)}, which is "not found" in the revisions that this server speaks.`, control, probe)
     : fail(`${told(probe)}, not -32602.`, control, probe);

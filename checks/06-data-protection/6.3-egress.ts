@@ -1,33 +1,30 @@
 import {
   allOf,
+  confinement,
   core,
   defineCheck,
   fail,
   halt,
   INPUT,
+  logs,
   notApplicable,
+  operator,
   pass,
+  runtime,
+  signedOff,
   source,
   supporting,
   undecided,
   type Verdict,
 } from '../../src/check.ts';
-import { approved } from '../../src/evidence/baseline.ts';
-import type { Confinement } from '../../src/evidence/confinement.ts';
-import { probeInput, type Stated, selfHosted } from '../../src/evidence/declarations.ts';
-import { deployment, judgeDeployment, judgeFact, sentence, untold } from '../../src/evidence/deployment.ts';
-import { egressPolicy } from '../../src/evidence/isolation/egress.ts';
-import { findLines, tailsOf } from '../../src/evidence/isolation/log-tails.ts';
-import { isWithinNetwork } from '../../src/evidence/networks.ts';
-import { signedOff } from '../../src/evidence/simple-rows.ts';
 
 /** A server that can reach nothing needs no proxy and no resolver. */
 const reachesOut = source({
-  needs: { deployment },
+  needs: { deployment: runtime.deployment },
   collect({ deployment: evidence }) {
-    const isCutOff = (subject: Confinement): Verdict =>
-      judgeFact(subject, subject.egress, (egress) => egress.length === 0);
-    const { status, evidence: cited } = judgeDeployment(evidence, isCutOff, 'server');
+    const isCutOff = (subject: runtime.Confinement): Verdict =>
+      confinement.judgeFact(subject, subject.egress, (egress) => egress.length === 0);
+    const { status, evidence: cited } = confinement.judgeDeployment(evidence, isCutOff, 'server');
     if (status === 'compliant') halt(notApplicable('All outbound traffic is blocked.', ...cited));
   },
 });
@@ -55,7 +52,7 @@ In Kubernetes, select the pod with an Egress NetworkPolicy; in Compose, put it o
     'Ask the proxy for the unlisted host. It must refuse; a 407 is about your login and shows nothing:\n  curl -sSI -m 10 --proxy "$PROXY_URL" "https://$UNLISTED_HOST/"',
     "Find the allowed and the blocked attempt in the proxy's or firewall's log, or name that log as egressLog and the two hosts as probe.egressHosts.",
   ],
-  applies: [selfHosted],
+  applies: [operator.selfHosted],
   assertions: {
     'direct-blocked': core({
       ...signedOff(
@@ -63,20 +60,20 @@ In Kubernetes, select the pod with an Egress NetworkPolicy; in Compose, put it o
       ),
       needs: { reachesOut },
     }),
-    'egress-policy': supporting(egressPolicy),
+    'egress-policy': supporting(confinement.egressPolicy),
     'proxy-allowlist': supporting({
       ...signedOff('The proxy refuses a host that is not on its list, and forwards to one that is.'),
       needs: { reachesOut },
     }),
     'resolvers-approved': core({
       expects: 'The server resolves names only through approved resolvers.',
-      needs: { reachesOut, deployment, resolvers: approved('resolvers') },
+      needs: { reachesOut, deployment: runtime.deployment, resolvers: operator.approved('resolvers') },
       judge: ({ deployment: evidence, resolvers }) =>
-        judgeDeployment(evidence, (subject) => judgeResolvers(subject, resolvers), 'server'),
+        confinement.judgeDeployment(evidence, (subject) => judgeResolvers(subject, resolvers), 'server'),
     }),
     'attempts-logged': supporting({
       expects: 'Allowed and blocked attempts to connect are both logged.',
-      needs: { reachesOut, tails: tailsOf('egressLog'), hosts: probeInput('egressHosts') },
+      needs: { reachesOut, tails: logs.tailsOf('egressLog'), hosts: operator.probeInput('egressHosts') },
       judge({ tails, hosts }) {
         const [allowed = [], blocked = []] = (['allowed', 'blocked'] as const).map((kind) => {
           const host = hosts[kind].toLowerCase();
@@ -85,7 +82,7 @@ In Kubernetes, select the pod with an Egress NetworkPolicy; in Compose, put it o
               .toLowerCase()
               .split(/[^\w.-]+/)
               .includes(host);
-          return findLines(tails, `the ${kind} attempt`, namesHost);
+          return logs.findLines(tails, `the ${kind} attempt`, namesHost);
         });
         const searched = tails.map(({ cite }) => cite('searched'));
         if (allowed.length > 0 && blocked.length > 0) return pass('The log has both attempts.', ...allowed, ...blocked);
@@ -106,14 +103,14 @@ In Kubernetes, select the pod with an Egress NetworkPolicy; in Compose, put it o
   },
 });
 
-function judgeResolvers(subject: Confinement, allowed: Stated<string[]>): Verdict {
+function judgeResolvers(subject: runtime.Confinement, allowed: operator.Stated<string[]>): Verdict {
   return allOf(
     subject.resolvers.map((resolver) => {
       const { value: address } = resolver;
-      if (address === undefined) return untold(subject, resolver);
-      return allowed.value.some((entry) => isWithinNetwork(address, entry))
-        ? pass(sentence(subject, resolver), resolver, allowed)
-        : fail(`${sentence(subject, resolver)} That resolver is not approved.`, resolver, allowed);
+      if (address === undefined) return confinement.unknownFact(subject, resolver);
+      return allowed.value.some((entry) => runtime.isWithinNetwork(address, entry))
+        ? pass(confinement.sentence(subject, resolver), resolver, allowed)
+        : fail(`${confinement.sentence(subject, resolver)} That resolver is not approved.`, resolver, allowed);
     }),
   );
 }

@@ -1,35 +1,27 @@
 import {
+  auth,
+  type ConfigValue,
   core,
   defineCheck,
   dig,
+  everyRecord,
   fail,
   halt,
   INPUT,
   isObject,
+  isOff,
+  isOn,
   isText,
+  judgeKeptOut,
+  logs,
+  operator,
+  overHttp,
   pass,
+  recordsOf,
   supporting,
   undecided,
   type Verdict,
 } from '../../src/check.ts';
-import { isRefused } from '../../src/evidence/admission.ts';
-import { judgeKeptOut, wrongAudience } from '../../src/evidence/audience.ts';
-import { mapped } from '../../src/evidence/config.ts';
-import { overHttp } from '../../src/evidence/connection.ts';
-import { hostInScope } from '../../src/evidence/declarations.ts';
-import { remembering } from '../../src/evidence/logs/fields.ts';
-import {
-  auditLog,
-  everyRecord,
-  FIELD,
-  hostLog,
-  type LogRecord,
-  logField,
-  recordsOf,
-} from '../../src/evidence/logs/index.ts';
-import { unlessWithoutOAuth } from '../../src/evidence/oauth.ts';
-import { isOff, isOn } from '../../src/evidence/simple-rows.ts';
-import type { ConfigValue } from '../../src/settings/config.ts';
 
 const AUDIENCE = 'audience|aud';
 const ISSUER = 'issuer|iss';
@@ -44,44 +36,44 @@ function mentions(name: string, words: string): boolean {
 }
 
 /** Tells a failure by the operator's filter, or else by an event name or error code such as `invalid_audience`. */
-function failureOf(key: 'audienceFailure' | 'issuerFailure', subject: string): (record: LogRecord) => boolean {
-  const filter = logField(key, '');
+function failureOf(key: 'audienceFailure' | 'issuerFailure', subject: string): (record: logs.LogRecord) => boolean {
+  const filter = logs.defineField(key, '');
   const before = `(?:invalid|wrong|bad|unexpected|unknown)(?: token| jwt)? (?:${subject})`;
   const after = `(?:${subject})(?: claim| check| validation)? (?:mismatch|invalid|failed|failure|error)`;
-  const isNamed = remembering((name) => mentions(name, `${before}|${after}`));
+  const isNamed = logs.remembering((name) => mentions(name, `${before}|${after}`));
   const names = (value: unknown): boolean => typeof value === 'string' && isNamed(value.slice(0, 200));
   return (record) => {
     const isMatch = record.get(filter);
     // The message is left out: no alert can rely on free text.
     return isMatch === undefined
-      ? names(record.get(FIELD.event)) || names(record.get(FIELD.errorCode))
+      ? names(record.get(logs.FIELD.event)) || names(record.get(logs.FIELD.errorCode))
       : isMatch !== false;
   };
 }
 
 const isAudienceFailure = failureOf('audienceFailure', AUDIENCE);
 const isIssuerFailure = failureOf('issuerFailure', ISSUER);
-const CODED = { has: { 'error code': FIELD.errorCode }, passes: 'has an error code', judgesRefused: true };
+const CODED = { has: { 'error code': logs.FIELD.errorCode }, passes: 'has an error code', judgesRefused: true };
 
-const ourEvent = recordsOf(wrongAudience, (sent) => {
-  if (!isRefused(sent))
+const ourEvent = recordsOf(auth.wrongAudience, (sent) => {
+  if (!auth.isRefused(sent))
     halt(undecided('There was no refusal to look for.', 'a server that refuses the token', sent.probe));
   return {
     exchange: sent.probe,
     what: 'an audience-failure event with an error code',
-    test: (record) => isAudienceFailure(record) && record.has(FIELD.errorCode),
+    test: (record) => isAudienceFailure(record) && record.has(logs.FIELD.errorCode),
     orByTime: true,
   };
 });
 
-const serverEvents = everyRecord(auditLog, {
+const serverEvents = everyRecord(logs.auditLog, {
   ...CODED,
   noun: 'audience or issuer failure',
   where: (record) => isAudienceFailure(record) || isIssuerFailure(record),
   whenNone: INPUT.setting('wrongAudienceToken'),
 });
 
-const clientEvents = everyRecord(hostLog, {
+const clientEvents = everyRecord(logs.hostLog, {
   ...CODED,
   noun: 'issuer failure',
   where: isIssuerFailure,
@@ -98,11 +90,11 @@ export default defineCheck({
     'A token for another service, or an authorization response from the wrong issuer, seldom arrives by accident. Each should leave a structured event with an error code, and an alert should bring it to the security team.',
   remediation:
     'Answer 401 to a token for another audience, and log a named event with an error code. Have clients do the same when iss does not match. Alert the security team on both.\n\n  { "event": "audience_mismatch", "error_code": "invalid_audience" }',
-  applies: [overHttp, unlessWithoutOAuth],
+  applies: [overHttp, auth.unlessWithoutOAuth],
   assertions: {
     'wrong-audience-refused': core({
       expects: 'A token that is good but for its audience is refused.',
-      needs: { sent: wrongAudience },
+      needs: { sent: auth.wrongAudience },
       judge: ({ sent }) => judgeKeptOut(sent),
     }),
     'audience-event': supporting({
@@ -117,13 +109,13 @@ export default defineCheck({
     }),
     'issuer-event': supporting({
       expects: 'A client logs an authorization response from the wrong issuer, with an error code.',
-      needs: { hostInScope, clientEvents },
+      needs: { hostInScope: operator.hostInScope, clientEvents },
       attestable: true,
       judge: ({ clientEvents: { verdict } }) => verdict,
     }),
     'alert-rule': core({
       expects: 'An enabled alert covers both failures and goes to the security team.',
-      needs: { rules: mapped('tokenAlert') },
+      needs: { rules: operator.mapped('tokenAlert') },
       attestable: true,
       judge: ({ rules }) => judgeAlert(rules),
     }),

@@ -1,44 +1,38 @@
 import {
+  type Assertion,
   allOf,
   attempt,
+  confinement,
   core,
   defineCheck,
   fail,
   INPUT,
+  isInPlace,
+  operator,
   pass,
-  type Row,
+  runtime,
   supporting,
   undecided,
+  unlessStdio,
   type Verdict,
 } from '../../src/check.ts';
-import { mapped } from '../../src/evidence/config.ts';
-import type { Confinement } from '../../src/evidence/confinement.ts';
-import { type Stated, selfHosted } from '../../src/evidence/declarations.ts';
-import { deployment, judgeDeployment, judgeFact, sentence, untold } from '../../src/evidence/deployment.ts';
-import { standsBehindGateway } from '../../src/evidence/exposure.ts';
-import { egressPolicy } from '../../src/evidence/isolation/egress.ts';
-import {
-  approvedAccount,
-  approvedCapabilities,
-  judgeCapabilities,
-  judgeNoNewPrivileges,
-} from '../../src/evidence/isolation/hardening.ts';
-import { isUnresolved } from '../../src/evidence/manifests.ts';
-import { isInPlace } from '../../src/evidence/setting-rows.ts';
-import { unlessStdio } from '../../src/evidence/transport.ts';
 
 const GATEWAY_DUTIES = {
-  gatewayAuthorization: attempt(mapped('gatewayAuthorization')),
-  gatewayRateLimit: attempt(mapped('gatewayRateLimit')),
-  gatewayAnomalyDetection: attempt(mapped('gatewayAnomalyDetection')),
-  gatewayKillSwitch: attempt(mapped('gatewayKillSwitch')),
+  gatewayAuthorization: attempt(operator.mapped('gatewayAuthorization')),
+  gatewayRateLimit: attempt(operator.mapped('gatewayRateLimit')),
+  gatewayAnomalyDetection: attempt(operator.mapped('gatewayAnomalyDetection')),
+  gatewayKillSwitch: attempt(operator.mapped('gatewayKillSwitch')),
 };
 
 function everyContainer(
   expects: string,
-  judge: (subject: Confinement) => Verdict,
-): Row<{ deployment: typeof deployment }> {
-  return { expects, needs: { deployment }, judge: ({ deployment: evidence }) => judgeDeployment(evidence, judge) };
+  judge: (subject: runtime.Confinement) => Verdict,
+): Assertion<{ deployment: typeof runtime.deployment }> {
+  return {
+    expects,
+    needs: { deployment: runtime.deployment },
+    judge: ({ deployment: evidence }) => confinement.judgeDeployment(evidence, judge),
+  };
 }
 
 export default defineCheck({
@@ -66,35 +60,35 @@ For each container of a pod:
     "From a machine other than the gateway, try the server's own address and port. It must not answer.",
     "In the gateway's settings, find authorization, rate limits, anomaly detection and a way to cut the server off at once.",
   ],
-  applies: [selfHosted, unlessStdio],
+  applies: [operator.selfHosted, unlessStdio],
   assertions: {
     'non-root': core({
       expects: 'The server runs as a user other than root.',
-      needs: { deployment, account: approvedAccount },
+      needs: { deployment: runtime.deployment, account: confinement.approvedAccount },
       judge: ({ deployment: evidence, account }) =>
-        judgeDeployment(evidence, (subject) => judgeNonRoot(subject, account)),
+        confinement.judgeDeployment(evidence, (subject) => judgeNonRoot(subject, account)),
     }),
     'read-only-root': core(
       everyContainer('The root file system is read-only.', (subject) =>
-        judgeFact(subject, subject.readOnlyRoot, Boolean),
+        confinement.judgeFact(subject, subject.readOnlyRoot, Boolean),
       ),
     ),
     capabilities: core({
       expects: 'All capabilities are dropped, and only approved ones are added.',
-      needs: { deployment, allowed: approvedCapabilities },
+      needs: { deployment: runtime.deployment, allowed: confinement.approvedCapabilities },
       judge: ({ deployment: evidence, allowed }) =>
-        judgeDeployment(evidence, (subject) => judgeCapabilities(subject, allowed)),
+        confinement.judgeDeployment(evidence, (subject) => confinement.judgeCapabilities(subject, allowed)),
     }),
-    'no-new-privileges': core(everyContainer('The server cannot gain privileges.', judgeNoNewPrivileges)),
+    'no-new-privileges': core(everyContainer('The server cannot gain privileges.', confinement.judgeNoNewPrivileges)),
     'kernel-profiles': core(
       everyContainer('A seccomp filter and an AppArmor or SELinux profile are enforced.', (subject) =>
         allOf([
-          judgeFact(subject, subject.seccomp, (mode) => mode !== 'off'),
-          judgeFact(subject, subject.mandatoryAccess, Boolean),
+          confinement.judgeFact(subject, subject.seccomp, (mode) => mode !== 'off'),
+          confinement.judgeFact(subject, subject.mandatoryAccess, Boolean),
         ]),
       ),
     ),
-    'gateway-only': supporting(standsBehindGateway),
+    'gateway-only': supporting(confinement.standsBehindGateway),
     'gateway-controls': supporting({
       expects: 'The gateway handles authorization, rate limits, anomaly detection and a kill switch.',
       needs: GATEWAY_DUTIES,
@@ -102,7 +96,7 @@ For each container of a pod:
         allOf(
           Object.entries(duties).map(([key, { value: read, halted }]) => {
             if (halted) return halted;
-            if (typeof read.value === 'string' && isUnresolved(read.value)) {
+            if (typeof read.value === 'string' && runtime.isUnresolved(read.value)) {
               return undecided(`The setting mapped as ${key} is a variable.`, INPUT.attestation, read);
             }
             return isInPlace(read.value)
@@ -112,21 +106,21 @@ For each container of a pod:
         ),
     }),
     'egress-confined': supporting({
-      ...egressPolicy,
+      ...confinement.egressPolicy,
       expects: 'Outbound traffic is confined at the host or the network.',
     }),
   },
 });
 
-function judgeNonRoot(subject: Confinement, approvedAs: Stated<string> | undefined): Verdict {
+function judgeNonRoot(subject: runtime.Confinement, approvedAs: operator.Stated<string> | undefined): Verdict {
   const { account } = subject;
-  if (!account.value) return untold(subject, account);
+  if (!account.value) return confinement.unknownFact(subject, account);
   const { isRoot, name } = account.value;
-  if (isRoot !== undefined) return (isRoot ? fail : pass)(sentence(subject, account), account);
+  if (isRoot !== undefined) return (isRoot ? fail : pass)(confinement.sentence(subject, account), account);
   if (approvedAs && approvedAs.value === name)
-    return pass(`${sentence(subject, account)} That is the approved account.`, account, approvedAs);
+    return pass(`${confinement.sentence(subject, account)} That is the approved account.`, account, approvedAs);
   return undecided(
-    `${sentence(subject, account)} Which uid that name has is not known.`,
+    `${confinement.sentence(subject, account)} Which uid that name has is not known.`,
     `${INPUT.pid}, or ${INPUT.inBaseline('account')}`,
     account,
   );

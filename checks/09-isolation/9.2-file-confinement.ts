@@ -1,6 +1,9 @@
 import {
+  activeMode,
+  activeTool,
   allOf,
   attempt,
+  confinement,
   core,
   defineCheck,
   fail,
@@ -8,27 +11,21 @@ import {
   halt,
   INPUT,
   notApplicable,
+  operator,
   pass,
+  runtime,
+  server,
   source,
   supporting,
   undecided,
   type Verdict,
 } from '../../src/check.ts';
-import type { Confinement } from '../../src/evidence/confinement.ts';
-import { probeInput, selfHosted } from '../../src/evidence/declarations.ts';
-import { judgeDeployment, sentence, untold } from '../../src/evidence/deployment.ts';
-import { isHostRoot } from '../../src/evidence/host-paths.ts';
-import { denialsLogged } from '../../src/evidence/isolation/denials.ts';
-import { type FileScope, fileScope, unlessHiddenSandbox } from '../../src/evidence/isolation/file-scope.ts';
-import { outsideDenied, sentinelTest } from '../../src/evidence/isolation/sentinels.ts';
-import { server } from '../../src/evidence/server.ts';
-import { activeMode, activeTool } from '../../src/evidence/tools.ts';
 
 const readFileTool = activeTool('readFile');
 
 const askedOfTool = source({
   phase: 'active',
-  needs: { sentinels: probeInput('sentinels') },
+  needs: { sentinels: operator.probeInput('sentinels') },
   announce: ({ settings: { probe, tools } }) =>
     probe?.sentinels?.marker && tools?.readFile && `ask the tool ${tools.readFile.name} for ${probe.sentinels.outside}`,
   async collect({ sentinels: { outside, marker } }, scan): Promise<Verdict> {
@@ -65,14 +62,14 @@ To have it tested, make two harmless files, name them in the settings, and scan 
 This audit rule logs every denied attempt to open a file:
 
   -a always,exit -F arch=b64 -S openat,openat2 -F exit=-EACCES -k denied`,
-  applies: [selfHosted],
+  applies: [operator.selfHosted],
   assertions: {
     'inside-readable': core({
       expects: 'A file inside the working directories opens for the service account.',
-      needs: { sentinelTest },
+      needs: { sentinelTest: confinement.sentinelTest },
       judge: ({ sentinelTest: { inside } }) => inside,
     }),
-    'outside-denied': core(outsideDenied),
+    'outside-denied': core(confinement.outsideDenied),
     'outside-denied-by-tool': failOnly({
       expects: 'A tool that reads files does not return the outside sentinel.',
       needs: { askedOfTool },
@@ -80,30 +77,40 @@ This audit rule logs every denied attempt to open a file:
     }),
     mechanism: supporting({
       expects: "Mounts, a profile or ACLs confine the server, and the host's root is not mounted in.",
-      needs: { fileScope, test: attempt(sentinelTest) },
+      needs: { fileScope: runtime.fileScope, test: attempt(confinement.sentinelTest) },
       judge({ fileScope: scope, test }) {
         const byTest = test.halted ?? test.value.outside;
-        const verdict = judgeDeployment(scope.deployment, (subject) => judgeMechanism(subject, scope, byTest));
+        const verdict = confinement.judgeDeployment(scope.deployment, (subject) =>
+          judgeMechanism(subject, scope, byTest),
+        );
         const { process, workloads, target } = scope.deployment;
         const hasOnlyTheTest = !process.value && !workloads.value && target.settings.declare?.fileConfinement === 'acl';
         return hasOnlyTheTest ? byTest : verdict;
       },
     }),
-    'denials-logged': supporting(denialsLogged),
+    'denials-logged': supporting(confinement.denialsLogged),
   },
 });
 
 /** ACLs cannot be listed for every file, so the sentinel test speaks for them. */
-function judgeMechanism(subject: Confinement, { deployment, real }: FileScope, byTest: Verdict): Verdict {
+function judgeMechanism(
+  subject: runtime.Confinement,
+  { deployment, real }: runtime.FileScope,
+  byTest: Verdict,
+): Verdict {
   const { fileView, mandatoryAccess, mounts, account } = subject;
-  const root = mounts.find(({ value }) => value !== undefined && isHostRoot(real(value)));
-  if (root) return fail(`${sentence(subject, root)} That is the host's root.`, root);
-  const unresolved = mounts.filter(({ value }) => value === undefined).map((mount) => untold(subject, mount));
+  const root = mounts.find(({ value }) => value !== undefined && runtime.isHostRoot(real(value)));
+  if (root) return fail(`${confinement.sentence(subject, root)} That is the host's root.`, root);
+  const unresolved = mounts
+    .filter(({ value }) => value === undefined)
+    .map((mount) => confinement.unknownFact(subject, mount));
   const declared = deployment.target.settings.declare?.fileConfinement;
   const inForce = {
     mounts:
-      fileView.value === 'own' || fileView.value === 'masked' ? pass(sentence(subject, fileView), fileView) : undefined,
-    mac: mandatoryAccess.value ? pass(sentence(subject, mandatoryAccess), mandatoryAccess) : undefined,
+      fileView.value === 'own' || fileView.value === 'masked'
+        ? pass(confinement.sentence(subject, fileView), fileView)
+        : undefined,
+    mac: mandatoryAccess.value ? pass(confinement.sentence(subject, mandatoryAccess), mandatoryAccess) : undefined,
     acl: byTest.status === 'compliant' ? byTest : undefined,
     other: undefined,
   };
@@ -117,18 +124,18 @@ function judgeMechanism(subject: Confinement, { deployment, real }: FileScope, b
       INPUT.setting('declare.fileConfinement'),
       ...any.evidence,
     );
-  if (fileView.value === undefined) return untold(subject, fileView);
+  if (fileView.value === undefined) return confinement.unknownFact(subject, fileView);
   const mayBeAcl = (declared ?? 'acl') === 'acl' && !account.value?.isRoot && byTest.status !== 'non-compliant';
   if (mayBeAcl)
     return undecided(
-      `${sentence(subject, fileView)} ACLs may still confine it.`,
+      `${confinement.sentence(subject, fileView)} ACLs may still confine it.`,
       byTest.decidedBy ?? INPUT.pid,
       fileView,
     );
   const facts = account.value?.isRoot ? [fileView, account] : [fileView];
-  const verdict = unlessHiddenSandbox(
+  const verdict = confinement.unlessHiddenSandbox(
     subject,
-    fail(`${sentence(subject, ...facts)} Nothing confines it.`, ...facts),
+    fail(`${confinement.sentence(subject, ...facts)} Nothing confines it.`, ...facts),
     deployment,
   );
   return verdict.status === 'undecided' ? { ...verdict, decidedBy: INPUT.pid } : verdict;

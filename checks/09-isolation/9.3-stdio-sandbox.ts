@@ -1,39 +1,22 @@
 import {
   allOf,
+  commands,
+  confinement,
   core,
   defineCheck,
   fail,
   INPUT,
   inFile,
   listSome,
+  operator,
   optional,
   pass,
+  runsOverStdio,
+  runtime,
   supporting,
   undecided,
   type Verdict,
 } from '../../src/check.ts';
-import { approved, baselineFile } from '../../src/evidence/baseline.ts';
-import { programOf, unwrap } from '../../src/evidence/command-line.ts';
-import { type Confinement, restated, unknownConfinement } from '../../src/evidence/confinement.ts';
-import { type Stated } from '../../src/evidence/declarations.ts';
-import { type Deployment, deployment, judgeDeployment, sentence, untold } from '../../src/evidence/deployment.ts';
-import { denialsLogged } from '../../src/evidence/isolation/denials.ts';
-import { egressNeeds, judgeEgress } from '../../src/evidence/isolation/egress.ts';
-import {
-  type FileScope,
-  fileScope,
-  judgeMountView,
-  unlessHiddenSandbox,
-} from '../../src/evidence/isolation/file-scope.ts';
-import {
-  approvedAccount,
-  approvedCapabilities,
-  judgeCapabilities,
-  judgeNoNewPrivileges,
-} from '../../src/evidence/isolation/hardening.ts';
-import type { Written } from '../../src/evidence/manifests.ts';
-import type { RunningProcess } from '../../src/evidence/process.ts';
-import { runsOverStdio } from '../../src/evidence/transport.ts';
 
 const PROFILE_KEYS = ['paths', 'destinations', 'helpers'] as const;
 /** They fetch or run a program, and confine nothing. */
@@ -66,7 +49,7 @@ As the command in a client config:
   assertions: {
     profile: supporting({
       expects: "The baseline states the server's paths, destinations and helper programs.",
-      needs: { runsOverStdio, baseline: baselineFile },
+      needs: { runsOverStdio, baseline: operator.baselineFile },
       judge({ baseline: { entry, file, lineOf } }) {
         const missing = PROFILE_KEYS.filter((key) => entry?.[key] === undefined);
         const cited = inFile(file, entry && lineOf([]), entry ? "this server's entry" : 'has no entry for this server');
@@ -80,50 +63,55 @@ As the command in a client config:
     }),
     boundary: supporting({
       expects: 'A container, a sandbox or a profile is in force.',
-      needs: { runsOverStdio, deployment },
+      needs: { runsOverStdio, deployment: runtime.deployment },
       judge: ({ deployment: evidence }) => judgeSandbox(evidence, (subject) => judgeBoundary(subject, evidence)),
     }),
     identity: core({
       expects: 'The server runs as its approved account, which is not root.',
-      needs: { runsOverStdio, deployment, account: approvedAccount },
+      needs: { runsOverStdio, deployment: runtime.deployment, account: confinement.approvedAccount },
       judge: ({ deployment: evidence, account }) =>
-        judgeDeployment(evidence, (subject) => judgeIdentity(subject, account)),
+        confinement.judgeDeployment(evidence, (subject) => judgeIdentity(subject, account)),
     }),
     privileges: core({
       expects: 'The server cannot gain privileges, and has only approved capabilities.',
-      needs: { runsOverStdio, deployment, allowed: approvedCapabilities },
+      needs: { runsOverStdio, deployment: runtime.deployment, allowed: confinement.approvedCapabilities },
       judge: ({ deployment: evidence, allowed }) =>
-        judgeDeployment(evidence, (subject) =>
-          allOf([judgeNoNewPrivileges(subject), judgeCapabilities(subject, allowed)]),
+        confinement.judgeDeployment(evidence, (subject) =>
+          allOf([confinement.judgeNoNewPrivileges(subject), confinement.judgeCapabilities(subject, allowed)]),
         ),
     }),
     files: core({
       expects: "The server is given only its profile's paths: no home, no root and no runtime socket.",
-      needs: { runsOverStdio, fileScope },
+      needs: { runsOverStdio, fileScope: runtime.fileScope },
       judge: ({ fileScope: scope }) => judgeSandbox(scope.deployment, (subject) => judgeFiles(subject, scope)),
     }),
     egress: core({
       expects: 'The server has no network, or can reach only its listed destinations.',
-      needs: { runsOverStdio, ...egressNeeds },
-      judge: (gathered) => judgeSandbox(gathered.deployment, (subject) => judgeEgress(subject, gathered), 'server'),
+      needs: { runsOverStdio, ...confinement.egressNeeds },
+      judge: (gathered) =>
+        judgeSandbox(gathered.deployment, (subject) => confinement.judgeEgress(subject, gathered), 'server'),
     }),
     subprocesses: core({
       expects: 'The server can start no program, or only its listed helpers.',
-      needs: { runsOverStdio, deployment, helpers: optional(approved('helpers')) },
+      needs: { runsOverStdio, deployment: runtime.deployment, helpers: optional(operator.approved('helpers')) },
       judge: ({ deployment: evidence, helpers }) =>
-        judgeDeployment(evidence, (subject) => judgePrograms(subject, helpers)),
+        confinement.judgeDeployment(evidence, (subject) => judgePrograms(subject, helpers)),
     }),
     'denials-logged': supporting({
       expects: 'The kernel logs what the boundary denies.',
-      needs: { runsOverStdio, ...denialsLogged.needs },
-      judge: (gathered) => denialsLogged.judge(gathered),
+      needs: { runsOverStdio, ...confinement.denialsLogged.needs },
+      judge: (gathered) => confinement.denialsLogged.judge(gathered),
     }),
   },
 });
 
 /** As `judgeDeployment`, but where nothing else speaks, a command with no container does. */
-function judgeSandbox(evidence: Deployment, judge: (subject: Confinement) => Verdict, scope?: 'server'): Verdict {
-  const verdict = judgeDeployment(evidence, judge, scope);
+function judgeSandbox(
+  evidence: runtime.Deployment,
+  judge: (subject: runtime.Confinement) => Verdict,
+  scope?: 'server',
+): Verdict {
+  const verdict = confinement.judgeDeployment(evidence, judge, scope);
   const { plainLaunch, process, workloads } = evidence;
   const isBare = !process.value || judgeBoundary(process.value, evidence).status === 'non-compliant';
   return verdict.status === 'undecided' && plainLaunch && !workloads.value && isBare
@@ -131,10 +119,10 @@ function judgeSandbox(evidence: Deployment, judge: (subject: Confinement) => Ver
     : verdict;
 }
 
-function confinementOf(command: Written<string[]>): Confinement {
-  const words = unwrap(command.value);
-  const program = programOf(words[0]);
-  const unknown = unknownConfinement('The launch command', {
+function confinementOf(command: runtime.Written<string[]>): runtime.Confinement {
+  const words = commands.unwrap(command.value);
+  const program = commands.programOf(words[0]);
+  const unknown = runtime.unknownConfinement('The launch command', {
     ...command.evidence,
     summary: 'what it confines is not known',
   });
@@ -142,13 +130,13 @@ function confinementOf(command: Written<string[]>): Confinement {
     return unknown;
   return {
     ...unknown,
-    fileView: restated(command, 'host', `${program} is no sandbox, so the server has its user's files`),
-    egress: restated(command, 'open', `${program} leaves the network open`),
-    seccomp: restated(command, 'off', 'it sets no filter'),
+    fileView: runtime.restated(command, 'host', `${program} is no sandbox, so the server has its user's files`),
+    egress: runtime.restated(command, 'open', `${program} leaves the network open`),
+    seccomp: runtime.restated(command, 'off', 'it sets no filter'),
   };
 }
 
-function judgeBoundary(subject: Confinement | RunningProcess, evidence: Deployment): Verdict {
+function judgeBoundary(subject: runtime.Confinement | runtime.RunningProcess, evidence: runtime.Deployment): Verdict {
   const { fileView, mandatoryAccess, seccomp, egress } = subject;
   const limits = [
     ...(fileView.value === 'own' || fileView.value === 'masked' ? [fileView] : []),
@@ -156,23 +144,27 @@ function judgeBoundary(subject: Confinement | RunningProcess, evidence: Deployme
     ...(Array.isArray(egress.value) ? [egress] : []),
     ...(seccomp.value === 'custom' ? [seccomp] : []),
   ];
-  if (limits.length > 0) return pass(sentence(subject, ...limits), ...limits);
+  if (limits.length > 0) return pass(confinement.sentence(subject, ...limits), ...limits);
   const unknown = [fileView, seccomp].find(({ value }) => value === undefined);
-  if (unknown) return untold(subject, unknown);
+  if (unknown) return confinement.unknownFact(subject, unknown);
   if ('namespaces' in subject && subject.namespaces.value?.includes('net')) {
     return undecided(
-      `${sentence(subject, subject.namespaces)} What they limit is not shown.`,
+      `${confinement.sentence(subject, subject.namespaces)} What they limit is not shown.`,
       INPUT.attestation,
       subject.namespaces,
     );
   }
-  return unlessHiddenSandbox(subject, fail(sentence(subject, fileView, seccomp), fileView, seccomp), evidence);
+  return confinement.unlessHiddenSandbox(
+    subject,
+    fail(confinement.sentence(subject, fileView, seccomp), fileView, seccomp),
+    evidence,
+  );
 }
 
-function judgeIdentity(subject: Confinement, approvedAs: Stated<string> | undefined): Verdict {
+function judgeIdentity(subject: runtime.Confinement, approvedAs: operator.Stated<string> | undefined): Verdict {
   const { account } = subject;
-  if (!account.value) return untold(subject, account);
-  const seen = sentence(subject, account);
+  if (!account.value) return confinement.unknownFact(subject, account);
+  const seen = confinement.sentence(subject, account);
   if (account.value.isRoot) return fail(seen, account);
   if (!approvedAs) return undecided(seen, INPUT.inBaseline('account'), account);
   const actual = /^\d+$/.test(approvedAs.value) ? account.value.uid?.toString() : account.value.name;
@@ -183,19 +175,23 @@ function judgeIdentity(subject: Confinement, approvedAs: Stated<string> | undefi
     : fail(`${seen} The approved account is ${approvedAs.value}.`, account, approvedAs);
 }
 
-function judgeFiles(subject: Confinement, scope: FileScope): Verdict {
+function judgeFiles(subject: runtime.Confinement, scope: runtime.FileScope): Verdict {
   const { fileView } = subject;
-  if (fileView.value === undefined) return untold(subject, fileView);
-  if (fileView.value !== 'host') return judgeMountView(subject, scope);
-  return unlessHiddenSandbox(subject, fail(sentence(subject, fileView), fileView), scope.deployment);
+  if (fileView.value === undefined) return confinement.unknownFact(subject, fileView);
+  if (fileView.value !== 'host') return confinement.judgeMountView(subject, scope);
+  return confinement.unlessHiddenSandbox(
+    subject,
+    fail(confinement.sentence(subject, fileView), fileView),
+    scope.deployment,
+  );
 }
 
-function judgePrograms(subject: Confinement, helpers: Stated<string[]> | undefined): Verdict {
+function judgePrograms(subject: runtime.Confinement, helpers: operator.Stated<string[]> | undefined): Verdict {
   const { programs } = subject;
-  if (programs.value === undefined) return untold(subject, programs, INPUT.attestation);
-  if (programs.value === 'any') return fail(sentence(subject, programs), programs);
+  if (programs.value === undefined) return confinement.unknownFact(subject, programs, INPUT.attestation);
+  if (programs.value === 'any') return fail(confinement.sentence(subject, programs), programs);
   const extra = programs.value.filter((program) => !helpers?.value.includes(program));
-  if (extra.length === 0) return pass(sentence(subject, programs), programs, ...(helpers ? [helpers] : []));
+  if (extra.length === 0) return pass(confinement.sentence(subject, programs), programs, ...(helpers ? [helpers] : []));
   const message = `${subject.label} may also start ${listSome(extra)}.`;
   return helpers
     ? fail(`${message} The baseline does not list that.`, programs, helpers)

@@ -1,9 +1,9 @@
 /** The report of a fleet, made from a real scan of one server. No two of its servers are alike. */
 import { createHash } from 'node:crypto';
 import { writeFile } from 'node:fs/promises';
-import { rollUp } from '../../src/engine/roll-up.ts';
+import type { AssertionResult, Evidence, Report, ServerReport } from '../../src/model/report.ts';
+import { rollUp } from '../../src/model/roll-up.ts';
 import { jsonPieces, LazyList } from '../../src/report/json.ts';
-import type { AssertionResult, Evidence, Report, ServerReport } from '../../src/report/model.ts';
 
 /** Ports, request ids and made-up names. */
 const RANDOM_PART = /(?<=127\.0\.0\.1:)\d+|(?<=tmaegis-(?:no-such-)?)[\da-f]{8,}/g;

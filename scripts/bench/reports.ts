@@ -1,8 +1,8 @@
 /** `report` and `diff` on the reports of a large fleet, in a small heap. A run that does not fit ends the benchmark. */
 import { mkdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import type { Report } from '../../src/model/report.ts';
 import { FORMAT_NAMES } from '../../src/report/formats.ts';
-import type { Report } from '../../src/report/model.ts';
 import { writeLargeReport } from './large-report.ts';
 import { type Cost, type Figure, runOnce, scratch, TMAEGIS, timeRatio } from './measure.ts';
 import { answerBySdk, serve } from './sdk-server.ts';

@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { localhostOriginValidation, toNodeHandler } from '@modelcontextprotocol/node';
 import { createMcpHandler, McpServer } from '@modelcontextprotocol/server';
 import { type Listener, listenOnLoopback } from '../../fixtures/reference-server/listener.ts';
-import { parseJson } from '../../src/json.ts';
+import { parseJson } from '../../src/model/json.ts';
 
 export interface Sent {
   method: string;

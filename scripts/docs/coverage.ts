@@ -1,9 +1,9 @@
 import { CHECKS } from '../../checks/index.ts';
-import type { Check } from '../../src/engine/check.ts';
-import { INPUT } from '../../src/engine/verdict.ts';
+import { type Rule, ruleOf } from '../../src/cli/rules/rule.ts';
+import type { Check } from '../../src/define/check.ts';
+import { sectionOf } from '../../src/model/results.ts';
+import { INPUT } from '../../src/model/verdict.ts';
 import { groupBy } from '../../src/report/overview.ts';
-import { sectionOf } from '../../src/report/results.ts';
-import { type Rule, ruleOf } from '../../src/rules/rule.ts';
 import { code, page, table } from './markdown.ts';
 import { inputsByRow, type RowInputs } from './row-inputs.ts';
 

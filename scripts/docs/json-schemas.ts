@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { reportSchema } from '../../src/report/schema.ts';
+import { reportSchema } from '../../src/cli/saved-reports/schema.ts';
 import { attestationsSchema } from '../../src/settings/attestations.ts';
 import { baselineSchema } from '../../src/settings/baseline.ts';
 import { inventorySchema, settingsSchema } from '../../src/settings/schema.ts';

@@ -1,14 +1,14 @@
 /** Learns what each assertion reads by scanning the reference servers with nothing else, and noting what it misses. */
 import { CHECKS } from '../../checks/index.ts';
 import { startReferenceServer } from '../../fixtures/reference-server/index.ts';
-import type { Assertion } from '../../src/engine/check.ts';
+import type { WeightedAssertion } from '../../src/define/check.ts';
+import type { Source } from '../../src/define/source.ts';
 import { Collector } from '../../src/engine/collector.ts';
 import { planFor, withNeeds } from '../../src/engine/plan.ts';
-import type { Source } from '../../src/engine/source.ts';
-import { Halt, INPUT, type Verdict } from '../../src/engine/verdict.ts';
-import { readDocument } from '../../src/settings/document.ts';
+import { Halt, INPUT, type Verdict } from '../../src/model/verdict.ts';
+import { readDocument } from '../../src/readers/document.ts';
+import { Secrets } from '../../src/secrets/secrets.ts';
 import { type Settings, settingsSchema } from '../../src/settings/schema.ts';
-import { Secrets } from '../../src/settings/secrets.ts';
 import type { Target } from '../../src/settings/target.ts';
 import { TargetLoader } from '../../src/settings/target-loader.ts';
 import { validate } from '../../src/settings/validate.ts';
@@ -36,7 +36,11 @@ function verdictOfHalt(error: unknown): Verdict {
   throw error;
 }
 
-async function addMissed({ needs, judge }: Assertion, { needed, read }: RowInputs, scan: Collector): Promise<void> {
+async function addMissed(
+  { needs, judge }: WeightedAssertion,
+  { needed, read }: RowInputs,
+  scan: Collector,
+): Promise<void> {
   const halts = new Map<Source<unknown>, Verdict | undefined>();
   for (const source of withNeeds(Object.values(needs))) {
     halts.set(source, await scan.get(source).then(() => undefined, verdictOfHalt));
@@ -50,7 +54,7 @@ async function addMissed({ needs, judge }: Assertion, { needed, read }: RowInput
   for (const input of [...inputsIn(verdict), ...Object.values(needs).flatMap(blocking)]) needed.add(input);
 }
 
-async function scanForMissed(target: Target, rows: Map<Assertion, RowInputs>): Promise<void> {
+async function scanForMissed(target: Target, rows: Map<WeightedAssertion, RowInputs>): Promise<void> {
   const scan = new Collector(target, { interrupt: new AbortController().signal });
   try {
     await scan.run(planFor(CHECKS));
@@ -65,9 +69,11 @@ function targetOf(settings: Settings): Promise<Target> {
   return new TargetLoader({ ...options, launch: true }).load([{ settings }]);
 }
 
-export async function inputsByRow(): Promise<Map<Assertion, RowInputs>> {
+export async function inputsByRow(): Promise<Map<WeightedAssertion, RowInputs>> {
   const assertions = CHECKS.flatMap((check) => Object.values(check.assertions));
-  const rows = new Map(assertions.map((row): [Assertion, RowInputs] => [row, { needed: new Set(), read: new Set() }]));
+  const rows = new Map(
+    assertions.map((row): [WeightedAssertion, RowInputs] => [row, { needed: new Set(), read: new Set() }]),
+  );
   const server = await startReferenceServer({ tls: true });
   try {
     const everything = validate(await readDocument(await server.writeSettings(), 'settings file'), settingsSchema);

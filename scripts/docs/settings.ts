@@ -1,5 +1,5 @@
-import { dig } from '../../src/json.ts';
-import { MAX_FILE_MIB } from '../../src/settings/files.ts';
+import { dig } from '../../src/model/json.ts';
+import { MAX_FILE_MIB } from '../../src/readers/files.ts';
 import { JSON_SCHEMAS, type JsonSchema } from './json-schemas.ts';
 import { code, page, table } from './markdown.ts';
 

@@ -1,4 +1,4 @@
-import { UsageError } from '../usage-error.ts';
+import { UsageError } from '../model/errors.ts';
 
 /** The stdio command, if there is one. A stray word before `--` must never be started as a program. */
 export function commandAfterDashes(words: string[], args: readonly string[]): string[] | undefined {

@@ -1,6 +1,6 @@
 import type { Readable, Writable } from 'node:stream';
 import type { Command } from 'commander';
-import type { Secrets } from '../settings/secrets.ts';
+import type { Secrets } from '../secrets/secrets.ts';
 
 export type Output = Writable & { isTTY?: boolean; columns?: number };
 

@@ -1,7 +1,7 @@
 import { Command } from 'commander';
 import { type ReferenceOptions, startReferenceServer } from '../../fixtures/reference-server/index.ts';
 import type { Fault } from '../../fixtures/reference-server/types.ts';
-import { Interrupted } from '../interrupted.ts';
+import { Interrupted } from '../model/errors.ts';
 import { wantsColor } from '../report/palette.ts';
 import { Page } from '../report/text/page.ts';
 import { columnsOf } from '../report/wrap.ts';

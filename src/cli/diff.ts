@@ -1,13 +1,13 @@
-import { print } from '../pipes.ts';
+import { print } from '../readers/pipes.ts';
 import { type Comparison, compareReports, withoutEvidence } from '../report/comparison.ts';
 import { inChunks } from '../report/formats.ts';
 import { jsonPieces, LazyList } from '../report/json.ts';
 import { wantsColor } from '../report/palette.ts';
-import { ReportReader } from '../report/saved/index.ts';
 import { renderComparison } from '../report/text/comparison.ts';
 import { columnsOf } from '../report/wrap.ts';
 import type { DefineCommand } from './context.ts';
 import { nonEmpty, oneOf } from './option-values.ts';
+import { ReportReader } from './saved-reports/read.ts';
 
 function comparisonAsJson(comparison: Comparison): Iterable<string> {
   return jsonPieces({

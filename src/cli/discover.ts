@@ -1,15 +1,15 @@
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { ensureWritable, neverOverwritten, writeNewFile } from '../report/atomic-write.ts';
-import { isStdout } from '../report/destinations.ts';
-import { type ClientConfig, readClientConfig } from '../settings/clients/config.ts';
+import { UsageError } from '../model/errors.ts';
+import { count } from '../model/words.ts';
+import { type ClientConfig, readClientConfig } from '../readers/clients/config.ts';
+import { managedPlaces, projectPlaces, userPlaces } from '../readers/clients/places.ts';
 import { learnSecrets } from '../settings/clients/display.ts';
 import { describeFile, inventoryText } from '../settings/clients/inventory-text.ts';
-import { managedPlaces, projectPlaces, userPlaces } from '../settings/clients/places.ts';
-import { UsageError } from '../usage-error.ts';
-import { count } from '../words.ts';
 import type { Context, DefineCommand } from './context.ts';
 import { nonEmpty } from './option-values.ts';
+import { ensureWritable, neverOverwritten, writeNewFile } from './output/atomic-write.ts';
+import { isStdout } from './output/destinations.ts';
 
 interface DiscoverOptions {
   output: string;

@@ -1,15 +1,16 @@
 import { dirname, isAbsolute, relative } from 'node:path';
 import { stringify } from 'yaml';
-import { writeNewFile } from '../report/atomic-write.ts';
-import { isStdout } from '../report/destinations.ts';
-import { looksLikeKey, showUrl } from '../settings/addresses.ts';
-import type { Secrets } from '../settings/secrets.ts';
+import { UsageError } from '../model/errors.ts';
+import { showUrl } from '../readers/urls.ts';
+import { looksLikeKey } from '../secrets/literals.ts';
+import type { Secrets } from '../secrets/secrets.ts';
 import type { Endpoint } from '../settings/target.ts';
 import { namedEndpoint } from '../settings/target-loader.ts';
-import { UsageError } from '../usage-error.ts';
 import { commandAfterDashes } from './command-words.ts';
 import type { DefineCommand } from './context.ts';
 import { nonEmpty } from './option-values.ts';
+import { writeNewFile } from './output/atomic-write.ts';
+import { isStdout } from './output/destinations.ts';
 
 interface InitOptions {
   url?: string;

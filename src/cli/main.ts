@@ -1,5 +1,5 @@
-import { isOutOfDescriptors, OUT_OF_DESCRIPTORS } from '../descriptors.ts';
-import { PRODUCT } from '../product.ts';
+import { isOutOfDescriptors, OUT_OF_DESCRIPTORS } from '../model/errors.ts';
+import { PRODUCT } from '../model/product.ts';
 
 const args = process.argv.slice(2);
 

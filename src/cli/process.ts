@@ -4,7 +4,7 @@ import { Writable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isatty } from 'node:tty';
 import { setFlagsFromString } from 'node:v8';
-import { processInterrupt } from '../interrupted.ts';
+import { processInterrupt } from '../readers/pipes.ts';
 import type { Output } from './context.ts';
 import { EXIT, run } from './run.ts';
 

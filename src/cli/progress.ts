@@ -1,7 +1,7 @@
-import type { Check } from '../engine/check.ts';
+import type { Check } from '../define/check.ts';
 import { planFor } from '../engine/plan.ts';
+import { clip, printable } from '../model/words.ts';
 import type { Target } from '../settings/target.ts';
-import { clip, printable } from '../words.ts';
 import type { Context } from './context.ts';
 
 const BAR_WIDTH = 24;
@@ -14,7 +14,7 @@ export interface Progress {
 /** Lists the side effects of a scan before it starts. `-q` does not hide them. */
 export function announceSideEffects(targets: readonly Target[], checks: readonly Check[], { say }: Context): void {
   const sources = [...planFor(checks).sources].filter(({ announce }) => announce);
-  for (const target of targets.filter(({ endpoint, onPaper }) => endpoint && !onPaper)) {
+  for (const target of targets.filter(({ endpoint, isConfigOnly }) => endpoint && !isConfigOnly)) {
     const mayRun = sources.filter(({ phase }) => target.active || phase === 'probe');
     const effects = new Set(mayRun.map(({ announce }) => announce?.(target)).filter((effect) => effect !== undefined));
     if (effects.size === 0) continue;

@@ -1,10 +1,10 @@
-import { mergeReports } from '../report/merge.ts';
-import { type GateOptions, SEVERITIES } from '../report/model.ts';
+import { type GateOptions, SEVERITIES } from '../model/report.ts';
 import type { Group } from '../report/overview.ts';
-import { ReportReader, type SavedReport } from '../report/saved/index.ts';
 import type { DefineCommand } from './context.ts';
 import { oneOf, repeated } from './option-values.ts';
-import { addOutputOptions, type OutputOptions, prepareOutputs } from './outputs.ts';
+import { addOutputOptions, type OutputOptions, prepareOutputs } from './output/outputs.ts';
+import { mergeReports } from './saved-reports/merge.ts';
+import { ReportReader, type SavedReport } from './saved-reports/read.ts';
 
 export const define: DefineCommand = (command, context) => {
   command

@@ -1,13 +1,10 @@
 import { setImmediate } from 'node:timers/promises';
 import { Command, CommanderError } from 'commander';
-import { isOutOfDescriptors } from '../descriptors.ts';
-import { Interrupted } from '../interrupted.ts';
-import { print } from '../pipes.ts';
-import { BENCHMARK, PRODUCT } from '../product.ts';
-import { Secrets } from '../settings/secrets.ts';
-import { causeOf } from '../system-error.ts';
-import { UsageError } from '../usage-error.ts';
-import { messageOf, printableLine } from '../words.ts';
+import { causeOf, Interrupted, isOutOfDescriptors, messageOf, UsageError } from '../model/errors.ts';
+import { BENCHMARK, PRODUCT } from '../model/product.ts';
+import { printableLine } from '../model/words.ts';
+import { print } from '../readers/pipes.ts';
+import { Secrets } from '../secrets/secrets.ts';
 import type { Context, DefineCommand, Output, Terminal } from './context.ts';
 
 export const EXIT = { usage: 2, untrusted: 3, interrupted: 130 };
@@ -15,11 +12,11 @@ export const EXIT = { usage: 2, untrusted: 3, interrupted: 130 };
 /** Only the command that runs is loaded. */
 const COMMANDS: Record<string, [summary: string, load: () => Promise<{ define: DefineCommand }>]> = {
   scan: ['audit one MCP server, or a fleet', () => import('./scan.ts')],
-  rules: ['list the recommendations, or show one', () => import('./rules.ts')],
+  rules: ['list the recommendations, or show one', () => import('./rules/command.ts')],
   demo: ['scan a hardened and a faulty server on loopback', () => import('./demo.ts')],
   init: ['write a settings file for a server', () => import('./init.ts')],
   discover: ['write an inventory from the MCP client configs on this machine', () => import('./discover.ts')],
-  baseline: ['record what a live server offers, for review', () => import('./baseline.ts')],
+  baseline: ['record what a live server offers, for review', () => import('./baseline/command.ts')],
   report: ['render saved JSON reports again, merging shards', () => import('./report.ts')],
   diff: ['compare two JSON reports', () => import('./diff.ts')],
 };

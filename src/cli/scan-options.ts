@@ -1,9 +1,9 @@
 import { type Command, Option } from 'commander';
-import { type Level, SEVERITIES, type Severity } from '../report/model.ts';
+import { type Level, SEVERITIES, type Severity } from '../model/report.ts';
 import type { Settings } from '../settings/schema.ts';
 import type { Inputs } from '../settings/targets.ts';
 import { commaList, nonEmpty, oneOf, positiveInteger, repeated, shard } from './option-values.ts';
-import { addOutputOptions, type OutputOptions } from './outputs.ts';
+import { addOutputOptions, type OutputOptions } from './output/outputs.ts';
 import { addServerOptions, type ServerOptions } from './server-options.ts';
 
 type EvidenceOptions = Pick<

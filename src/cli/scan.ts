@@ -1,11 +1,11 @@
 import { CHECKS } from '../../checks/index.ts';
 import { scanFleet } from '../engine/scan-fleet.ts';
 import { type Selection, selectChecks } from '../engine/selection.ts';
-import type { Report } from '../report/model.ts';
+import { UsageError } from '../model/errors.ts';
+import type { Report } from '../model/report.ts';
 import type { Fleet } from '../settings/targets.ts';
-import { UsageError } from '../usage-error.ts';
 import type { Context, DefineCommand } from './context.ts';
-import { filesReadBy, prepareOutputs } from './outputs.ts';
+import { filesReadBy, prepareOutputs } from './output/outputs.ts';
 import { announceSideEffects, showProgress } from './progress.ts';
 import { addScanOptions, inputsOf, type ScanOptions } from './scan-options.ts';
 import { loadFleet } from './server-options.ts';
@@ -15,7 +15,7 @@ export const define: DefineCommand = (command, context) => {
     if (options.shard && !options.inventory) throw new UsageError('--shard splits an inventory: add --inventory.');
     if (options.inventory && words.length > 0) throw new UsageError('Name either an inventory or a command, not both.');
     const selection = selectChecks(CHECKS, { ...options, includeManual: options.includeManual === true });
-    const review = options.interactive ? new (await import('../review/review.ts')).Review(context, CHECKS) : undefined;
+    const review = options.interactive ? new (await import('./review/review.ts')).Review(context, CHECKS) : undefined;
     const load = (attestations: string | undefined): Promise<Fleet> =>
       loadFleet(words, options, context, inputsOf({ ...options, attestations }));
     const fleet = await (review ? review.load(options.attestations, load) : load(options.attestations));

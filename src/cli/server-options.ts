@@ -1,14 +1,14 @@
 /** The options that say which server to reach and how, shared by every command that contacts one. */
 import type { Command } from 'commander';
 import { CHECKS } from '../../checks/index.ts';
+import { UsageError } from '../model/errors.ts';
 import type { Settings } from '../settings/schema.ts';
 import { splitVariable, VARIABLE_FORM, VARIABLE_NAME } from '../settings/server-environment.ts';
 import { type Fleet, type Inputs, loadTargets } from '../settings/targets.ts';
-import { UsageError } from '../usage-error.ts';
 import { commandAfterDashes } from './command-words.ts';
 import type { Context } from './context.ts';
 import { nonEmpty, repeated, seconds } from './option-values.ts';
-import { signIn } from './sign-in.ts';
+import { signIn } from './sign-in/prepare.ts';
 
 export interface ServerOptions extends Pick<Settings, 'url' | 'config' | 'timeout' | 'ca'> {
   env?: string[];

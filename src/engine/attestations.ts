@@ -1,22 +1,9 @@
-import { indexBy, oncePer } from '../lookup.ts';
-import type { AssertionResult } from '../report/model.ts';
+import type { Scan } from '../define/source.ts';
+import type { AssertionResult } from '../model/report.ts';
+import { today } from '../readers/dates.ts';
+import { byAssertion, byServer, latestAttestation } from '../settings/approval.ts';
 import type { Attestation } from '../settings/attestations.ts';
-import { today } from '../settings/dates.ts';
 import type { Target } from '../settings/target.ts';
-import { indexByServer } from './server-names.ts';
-import type { Scan } from './source.ts';
-
-const byAssertion = oncePer((attestations: Attestation[]) =>
-  indexBy(attestations, ({ check, assertion }) => [`${check}/${assertion}`]),
-);
-const byServer = oncePer(indexByServer<Attestation>);
-
-/** The newest answer stands, also when it has lapsed: an older "met" must not come back to life. */
-export function latestAttestation(target: Target, checkId: string, rowId: string): Attestation | undefined {
-  return byServer(byAssertion(target.attestations)(`${checkId}/${rowId}`))(target)
-    .sort((a, b) => a.date.localeCompare(b.date))
-    .at(-1);
-}
 
 /** Lets a person's word decide a row that nothing observed. It never changes a row that was observed. */
 export function attest(checkId: string, row: AssertionResult, scan: Pick<Scan, 'target' | 'note'>): AssertionResult {

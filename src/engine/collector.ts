@@ -1,9 +1,4 @@
 import { setMaxListeners } from 'node:events';
-import type { Evidence, InputFile } from '../report/model.ts';
-import type { Secrets } from '../settings/secrets.ts';
-import type { Target } from '../settings/target.ts';
-import { printable } from '../words.ts';
-import type { Plan } from './plan.ts';
 import {
   type Gathered,
   type Needs,
@@ -14,8 +9,13 @@ import {
   type Scan,
   type Settled,
   type Source,
-} from './source.ts';
-import type { Verdict } from './verdict.ts';
+} from '../define/source.ts';
+import type { Evidence, InputFile } from '../model/report.ts';
+import type { Verdict } from '../model/verdict.ts';
+import { printable } from '../model/words.ts';
+import type { Secrets } from '../secrets/secrets.ts';
+import type { Target } from '../settings/target.ts';
+import type { Plan } from './plan.ts';
 
 const DEFAULT_DEADLINE_SECONDS = 120;
 const ONE_AT_A_TIME: readonly Phase[] = ['active', 'disruptive', 'exhausting'];

@@ -1,10 +1,9 @@
-import type { AssertionResult, Evidence } from '../report/model.ts';
-import { UsageError } from '../usage-error.ts';
-import { messageOf } from '../words.ts';
-import type { Assertion, Check } from './check.ts';
+import type { Check, WeightedAssertion } from '../define/check.ts';
+import { outcomeOfAll, type Settled } from '../define/source.ts';
+import { messageOf, UsageError } from '../model/errors.ts';
+import type { AssertionResult, Evidence } from '../model/report.ts';
+import { errored, Halt, judgePart, type Verdict } from '../model/verdict.ts';
 import type { Collector } from './collector.ts';
-import { outcomeOfAll, type Settled } from './source.ts';
-import { errored, Halt, judgePart, type Verdict } from './verdict.ts';
 
 const MAX_EVIDENCE_PER_ROW = 12;
 
@@ -59,7 +58,7 @@ export function judgeCheck(
   return { rows, cleared };
 }
 
-function judgeRow({ needs, judge }: Assertion, scan: Settled): Verdict {
+function judgeRow({ needs, judge }: WeightedAssertion, scan: Settled): Verdict {
   const gathered = outcomeOfAll(needs, scan);
   if (!gathered.isFailed) return judgePart(() => judge(gathered.value));
   if (gathered.error instanceof Halt) return gathered.error.verdict;
@@ -71,7 +70,7 @@ function withEvidence(verdict: Verdict): Verdict {
   return verdict;
 }
 
-function toResult(id: string, assertion: Assertion, check: Check, verdict: Verdict): AssertionResult {
+function toResult(id: string, assertion: WeightedAssertion, check: Check, verdict: Verdict): AssertionResult {
   const { status, message, evidence, decidedBy, digest } = verdict;
   const isOpen = status === 'undecided';
   return {

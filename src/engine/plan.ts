@@ -1,5 +1,5 @@
-import type { Check } from './check.ts';
-import { PHASES, type Phase, type Source } from './source.ts';
+import type { Check } from '../define/check.ts';
+import { PHASES, type Phase, type Source } from '../define/source.ts';
 
 /** Every source that some checks need, directly or through others, each after its needs. */
 export interface Plan {

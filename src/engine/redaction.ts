@@ -1,6 +1,6 @@
-import type { AssertionResult, Evidence, ServerReport } from '../report/model.ts';
-import type { Secrets } from '../settings/secrets.ts';
-import { clip, printable } from '../words.ts';
+import type { AssertionResult, Evidence, ServerReport } from '../model/report.ts';
+import { clip, printable } from '../model/words.ts';
+import type { Secrets } from '../secrets/secrets.ts';
 
 const MAX_TEXT_LENGTH = 1500;
 

@@ -1,12 +1,12 @@
 import { setMaxListeners } from 'node:events';
 import { setImmediate } from 'node:timers/promises';
 import pLimit, { type LimitFunction } from 'p-limit';
-import { BENCHMARK, PRODUCT } from '../product.ts';
-import type { GateOptions, Report, ServerReport } from '../report/model.ts';
+import { applyGate } from '../model/gate.ts';
+import { BENCHMARK, PRODUCT } from '../model/product.ts';
+import type { GateOptions, Report, ServerReport } from '../model/report.ts';
+import { printable } from '../model/words.ts';
 import type { Target } from '../settings/target.ts';
 import type { Fleet } from '../settings/targets.ts';
-import { printable } from '../words.ts';
-import { applyGate } from './gate.ts';
 import { type ServerOptions, scanServer } from './scan-server.ts';
 import type { Selection, SelectionOptions } from './selection.ts';
 
@@ -18,8 +18,8 @@ export interface FleetOptions extends ServerOptions, Omit<GateOptions, 'required
   onServerDone?: () => void;
 }
 
-function hostOf({ endpoint, onPaper, name }: Target): string {
-  if (onPaper || !endpoint) return `files of ${name}`;
+function hostOf({ endpoint, isConfigOnly, name }: Target): string {
+  if (isConfigOnly || !endpoint) return `files of ${name}`;
   return endpoint.kind === 'http' ? endpoint.url.hostname : 'this machine';
 }
 
@@ -36,7 +36,7 @@ export async function scanFleet(fleet: Fleet, selection: Selection, options: Fle
 
   const scanOne = async (target: Target): Promise<ServerReport | undefined> => {
     // Servers that are judged from files never wait, so no signal would get through.
-    if (target.onPaper || !target.endpoint) await oneByOne(() => setImmediate());
+    if (target.isConfigOnly || !target.endpoint) await oneByOne(() => setImmediate());
     try {
       const server = interrupt.aborted
         ? undefined

@@ -1,14 +1,14 @@
-import type { CheckResult, ServerReport } from '../report/model.ts';
+import type { Check } from '../define/check.ts';
+import type { CheckResult, ServerReport } from '../model/report.ts';
+import { rollUp } from '../model/roll-up.ts';
+import type { Verdict } from '../model/verdict.ts';
 import { describeEndpoint, type Target } from '../settings/target.ts';
 import { withoutSnapshotPass } from './approval.ts';
 import { attest } from './attestations.ts';
-import type { Check } from './check.ts';
 import { Collector, type CollectorOptions } from './collector.ts';
 import { contextOf, exemptionOf, judgeCheck, verdictOnFailure } from './judge.ts';
 import { planFor } from './plan.ts';
 import { redactServer } from './redaction.ts';
-import { rollUp } from './roll-up.ts';
-import type { Verdict } from './verdict.ts';
 import { applyWaivers } from './waivers.ts';
 
 export interface ServerOptions extends CollectorOptions {
@@ -43,7 +43,7 @@ export async function scanServer(
       name: target.name,
       endpoint: endpoint ? describeEndpoint(endpoint) : null,
       ...scan.facts,
-      onPaper: target.onPaper || undefined,
+      onPaper: target.isConfigOnly || undefined,
       transport: scan.facts.transport ?? (endpoint ? (endpoint.kind === 'stdio' ? 'stdio' : 'streamable-http') : null),
       inputs: [...scan.inputs.values()],
       notes: [...target.notes, ...scan.notes, ...waiverNotes],

@@ -1,6 +1,7 @@
-import type { Level } from '../report/model.ts';
-import { UsageError } from '../usage-error.ts';
-import type { Check } from './check.ts';
+import type { Check } from '../define/check.ts';
+import { UsageError } from '../model/errors.ts';
+import type { Level } from '../model/report.ts';
+import { bareId } from '../model/results.ts';
 
 export interface SelectionOptions {
   check?: string[];
@@ -14,11 +15,6 @@ export interface Selection {
   /** Those named by their full id. */
   required: string[];
   leftOut: string[];
-}
-
-/** `TMA-MCP-7.1.2` and `7.1.2` name the same check. */
-export function bareId(written: string): string {
-  return written.trim().replace(/^tma-mcp-/i, '');
 }
 
 function covers(idOrSection: string, { id }: Check): boolean {

@@ -1,9 +1,10 @@
-import { oncePer } from '../lookup.ts';
-import type { CheckResult } from '../report/model.ts';
-import { today } from '../settings/dates.ts';
+import { oncePer } from '../model/lookup.ts';
+import type { CheckResult } from '../model/report.ts';
+import { today } from '../readers/dates.ts';
+import { indexByServer } from '../settings/server-names.ts';
+import { describeWaiver } from '../settings/stray-waivers.ts';
 import type { Target } from '../settings/target.ts';
 import type { Waiver } from '../settings/waivers.ts';
-import { indexByServer } from './server-names.ts';
 
 const waiversAmong = oncePer(indexByServer<Waiver>);
 
@@ -35,17 +36,4 @@ function applyWaiver({ assertion, reason, owner, expires }: Waiver, result: Chec
     return 'is unused but for rows that were not examined: the check is compliant';
   }
   return undefined;
-}
-
-/** Points out, under this target, those of its waivers that name none of the servers. */
-export function noteStrayWaivers(target: Target, isServer: (written: string) => boolean): void {
-  const strays = target.waivers.filter(({ server }) => server && !isServer(server));
-  const notes = strays.map(
-    (waiver) => `${describeWaiver(waiver)} is unused: no server here is named "${waiver.server}".`,
-  );
-  target.notes = [...target.notes, ...notes];
-}
-
-function describeWaiver({ check, assertion, file, line }: Waiver): string {
-  return `The waiver for ${check}${assertion ? ` ${assertion}` : ''} (${file}:${line})`;
 }

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
-import { isObject, type JsonObject } from '../json.ts';
-import { PRODUCT } from '../product.ts';
+import { isObject, type JsonObject } from '../model/json.ts';
+import { PRODUCT } from '../model/product.ts';
 import type { Identity } from './http.ts';
 import { META } from './revisions.ts';
 import type { Outgoing } from './transport.ts';

@@ -1,13 +1,13 @@
-import { dig, type JsonObject } from '../json.ts';
+import { dig, type JsonObject } from '../model/json.ts';
 import type { Failure } from './exchange.ts';
-import type { Flight } from './flight.ts';
 import { LIMITS } from './limits.ts';
 import { answerTo, isResponse, isSameId, isServerMessage, isValidId, messagesIn } from './message.ts';
+import type { PendingRequest } from './pending-request.ts';
 import { META } from './revisions.ts';
 import type { Outgoing } from './transport.ts';
 
 interface Waiting {
-  flight: Flight;
+  flight: PendingRequest;
   outgoing: Outgoing;
 }
 
@@ -25,7 +25,7 @@ export class Channel {
   }
 
   /** False if the request is already over, so that nothing is to be sent. Its clock starts after `graceMs`. */
-  add(flight: Flight, outgoing: Outgoing, graceMs = 0): boolean {
+  add(flight: PendingRequest, outgoing: Outgoing, graceMs = 0): boolean {
     if (this.#failure) flight.end(this.#failure);
     if (!flight.start(graceMs)) return false;
     const waiting = { flight, outgoing };

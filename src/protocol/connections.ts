@@ -1,7 +1,7 @@
 import type { buildConnector, Dispatcher } from 'undici';
 // The package's index also loads fetch, WebSocket, caches and mocks, which takes longer than a whole scan.
 import Pool from 'undici/lib/dispatcher/pool.js';
-import { hostOf } from '../settings/addresses.ts';
+import { hostOf } from '../readers/urls.ts';
 import type { Credentials } from '../settings/credentials.ts';
 import { proxyFor } from './proxy.ts';
 

@@ -1,5 +1,6 @@
-import type { TransportName } from '../report/model.ts';
+import type { TransportName } from '../model/report.ts';
 import type { Endpoint } from '../settings/target.ts';
+import type { ConnectionContext } from './context.ts';
 import { EventStreamLink } from './event-stream-link.ts';
 import { HttpClient, type Identity } from './http.ts';
 import { type ProcessNeed, ProcessQueue } from './process-queue.ts';
@@ -8,7 +9,6 @@ import type { LineListener, StdioProcess } from './stdio.ts';
 import { StdioLink } from './stdio-link.ts';
 import { StreamableTransport } from './streamable.ts';
 import type { Transport } from './transport.ts';
-import type { Wire } from './wire.ts';
 
 export interface ConnectOptions {
   as?: Identity;
@@ -35,7 +35,7 @@ export class Connector {
 
   constructor(
     readonly endpoint: Endpoint,
-    readonly wire: Wire,
+    readonly wire: ConnectionContext,
   ) {
     this.http = new HttpClient(wire);
     this.#processes = endpoint.kind === 'stdio' ? new ProcessQueue(endpoint, wire) : undefined;

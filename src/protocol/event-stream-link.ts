@@ -1,10 +1,10 @@
+import type { ConnectionContext } from './context.ts';
 import { EventStream } from './event-stream.ts';
 import { Exchange, type Failure } from './exchange.ts';
-import type { Flight } from './flight.ts';
 import type { HttpClient, Identity } from './http.ts';
 import { LIMITS } from './limits.ts';
+import type { PendingRequest } from './pending-request.ts';
 import { flightOf, type Outgoing, type Reopen, type Transport } from './transport.ts';
-import type { Wire } from './wire.ts';
 
 /** The transport of a session on HTTP+SSE. If its stream has broken, the next request opens a new one. */
 export class EventStreamLink implements Transport {
@@ -22,7 +22,7 @@ export class EventStreamLink implements Transport {
     private readonly url: URL,
     private readonly identity: Identity,
     private readonly http: HttpClient,
-    private readonly wire: Wire,
+    private readonly wire: ConnectionContext,
   ) {
     this.#stream = new EventStream(url, identity, http, wire);
     this.opening = this.#stream.exchange;
@@ -46,7 +46,7 @@ export class EventStreamLink implements Transport {
     this.#reopen = reopen;
   }
 
-  open(outgoing: Outgoing): Flight {
+  open(outgoing: Outgoing): PendingRequest {
     const mayReplace = !this.#isClosed && !outgoing.outlivesScan && this.#replacements < LIMITS.restartsAfterCrash;
     if (mayReplace && this.#stream.hasBroken) {
       this.#replacing ??= this.#replace().finally(() => (this.#replacing = undefined));

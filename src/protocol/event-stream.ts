@@ -1,11 +1,11 @@
-import type { JsonObject } from '../json.ts';
-import { parseHttpUrl } from '../settings/addresses.ts';
+import type { JsonObject } from '../model/json.ts';
+import { parseHttpUrl } from '../readers/urls.ts';
 import { Channel } from './channel.ts';
+import type { ConnectionContext } from './context.ts';
 import type { Exchange } from './exchange.ts';
-import type { Flight } from './flight.ts';
 import type { HttpClient, Identity } from './http.ts';
+import type { PendingRequest } from './pending-request.ts';
 import { flightOf, type Outgoing, type Transport } from './transport.ts';
-import type { Wire } from './wire.ts';
 
 /** The stream lasts as long as the scan, whose own deadline ends it. */
 const STREAM_TIMEOUT_MS = 86_400_000;
@@ -13,7 +13,7 @@ const STREAM_TIMEOUT_MS = 86_400_000;
 /** The HTTP+SSE transport of 2024-11-05: requests are posted, and all answers come on one GET stream. */
 export class EventStream implements Transport {
   readonly name = 'http+sse';
-  readonly #stream: Flight;
+  readonly #stream: PendingRequest;
   readonly #channel = new Channel((message) => this.#reply(message));
   #postUrl: URL | undefined;
 
@@ -21,7 +21,7 @@ export class EventStream implements Transport {
     private readonly url: URL,
     private readonly identity: Identity,
     private readonly http: HttpClient,
-    private readonly wire: Wire,
+    private readonly wire: ConnectionContext,
   ) {
     this.#stream = http.open({
       verb: 'GET',
@@ -55,13 +55,13 @@ export class EventStream implements Transport {
     await this.#stream.done;
   }
 
-  open(outgoing: Outgoing): Flight {
+  open(outgoing: Outgoing): PendingRequest {
     const flight = flightOf(outgoing, this.wire);
     this.send(flight, outgoing);
     return flight;
   }
 
-  send(flight: Flight, outgoing: Outgoing): void {
+  send(flight: PendingRequest, outgoing: Outgoing): void {
     if (this.#channel.add(flight, outgoing)) void this.#post(outgoing, flight);
   }
 
@@ -80,7 +80,7 @@ export class EventStream implements Transport {
     this.#stream.changed();
   }
 
-  async #post(outgoing: Outgoing, flight: Flight): Promise<void> {
+  async #post(outgoing: Outgoing, flight: PendingRequest): Promise<void> {
     const url = this.#postUrl ?? this.url;
     const posting = this.http.open({ ...outgoing, verb: 'POST', url, label: `POST for ${outgoing.label}` });
     // The post has a clock of its own, which allows for retries.

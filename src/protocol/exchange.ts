@@ -1,7 +1,7 @@
-import type { JsonObject } from '../json.ts';
-import type { Evidence } from '../report/model.ts';
-import type { Secrets } from '../settings/secrets.ts';
-import { clip, listSome } from '../words.ts';
+import type { JsonObject } from '../model/json.ts';
+import type { Evidence } from '../model/report.ts';
+import { clip, listSome } from '../model/words.ts';
+import type { Secrets } from '../secrets/secrets.ts';
 import type { RpcError } from './message.ts';
 import type { Hiccup } from './retry.ts';
 import type { Session } from './session.ts';

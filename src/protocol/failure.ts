@@ -1,6 +1,5 @@
 /** Why a request got no answer, in words that name who failed. */
-import { isOutOfDescriptors } from '../descriptors.ts';
-import { messageOf } from '../words.ts';
+import { isOutOfDescriptors, messageOf } from '../model/errors.ts';
 import type { Failure } from './exchange.ts';
 import { LimitError } from './message.ts';
 import { describeProxy, proxyFor } from './proxy.ts';

@@ -1,9 +1,9 @@
 import type { Connector } from './connector.ts';
 import type { Exchange } from './exchange.ts';
+import { isUnanswered } from './replies.ts';
 import { agreedRevision, CODE, hasKnownCode, NEWEST_LEGACY, offersModern } from './revisions.ts';
 import type { Session } from './session.ts';
 import { greetOverStdio } from './stdio-greeting.ts';
-import { isUnanswered } from './unanswered.ts';
 
 const MODERN_CODES: unknown[] = [CODE.headerMismatch, CODE.missingCapability, CODE.unsupportedVersion];
 

@@ -1,9 +1,10 @@
 import { createParser, type EventSourceMessage } from 'eventsource-parser';
-import type { JsonObject } from '../json.ts';
+import type { JsonObject } from '../model/json.ts';
+import { mebibytes } from '../model/words.ts';
 import type { Exchange } from './exchange.ts';
-import type { Flight } from './flight.ts';
-import { LIMITS, mebibytes } from './limits.ts';
+import { LIMITS } from './limits.ts';
 import { isResponse, isSameId, isServerMessage, isValidId, LimitError, messagesIn } from './message.ts';
+import type { PendingRequest } from './pending-request.ts';
 
 const MAX_KEPT_TEXT = 2 ** 20;
 const utf8 = new TextDecoder();
@@ -27,7 +28,7 @@ export interface BodyReader {
   end(): void;
 }
 
-function countBytes({ exchange }: Flight, chunk: Uint8Array, limit: number): void {
+function countBytes({ exchange }: PendingRequest, chunk: Uint8Array, limit: number): void {
   exchange.bytes += chunk.length;
   if (exchange.bytes > limit) throw new LimitError(`the reply is over the limit of ${mebibytes(limit)}`);
 }
@@ -37,7 +38,7 @@ function isForAnother(response: JsonObject, { id }: Exchange): boolean {
   return isValidId(id) && isValidId(response.id) && !isSameId(response.id, id);
 }
 
-export function wholeReader(flight: Flight): BodyReader {
+export function wholeReader(flight: PendingRequest): BodyReader {
   const chunks: Uint8Array[] = [];
   return {
     write(chunk) {
@@ -55,7 +56,7 @@ export function wholeReader(flight: Flight): BodyReader {
   };
 }
 
-export function eventReader(flight: Flight, { onEvent, onRequest, onRetry }: StreamListeners): BodyReader {
+export function eventReader(flight: PendingRequest, { onEvent, onRequest, onRetry }: StreamListeners): BodyReader {
   const { exchange } = flight;
   const decoder = new TextDecoder();
   const takeEvent = ({ id, data }: EventSourceMessage): void => {

@@ -2,16 +2,16 @@ import { setMaxListeners } from 'node:events';
 import { isIP } from 'node:net';
 import pLimit from 'p-limit';
 import type { Dispatcher } from 'undici';
-import type { JsonObject } from '../json.ts';
-import { hostOf, isLoopback, showUrl } from '../settings/addresses.ts';
+import type { JsonObject } from '../model/json.ts';
+import { hostOf, isLoopback, showUrl } from '../readers/urls.ts';
 import type { TokenKey } from '../settings/credentials.ts';
 import { openConnections } from './connections.ts';
+import type { ConnectionContext } from './context.ts';
 import { Exchange } from './exchange.ts';
-import { Flight, type FlightOptions } from './flight.ts';
 import type { StreamListeners } from './http-body.ts';
+import { type Carrier, HttpDelivery } from './http-delivery.ts';
 import { LIMITS } from './limits.ts';
-import { type Carrier, Trip } from './trip.ts';
-import type { Wire } from './wire.ts';
+import { PendingRequest, type RequestOptions } from './pending-request.ts';
 
 /** Given no reason, undici builds an error and its stack for each connection that it closes. */
 const CLOSED = new Error('the scan has ended');
@@ -19,7 +19,7 @@ const CLOSED = new Error('the scan has ended');
 /** Who asks: one of the operator's tokens, nobody, or a bearer value of our own making. */
 export type Identity = TokenKey | 'anonymous' | { bearer: string };
 
-export interface HttpRequest extends FlightOptions, Omit<StreamListeners, 'onRetry'> {
+export interface HttpRequest extends RequestOptions, Omit<StreamListeners, 'onRetry'> {
   verb: 'GET' | 'POST' | 'DELETE';
   url: URL;
   as: Identity;
@@ -49,7 +49,7 @@ export class HttpClient {
   readonly #inTurn = pLimit(LIMITS.parallelRequests);
   readonly #carrier: Carrier = { dispatch: (request, handler) => this.#dispatch(request, handler), reached: new Set() };
 
-  constructor(private readonly wire: Wire) {
+  constructor(private readonly wire: ConnectionContext) {
     setMaxListeners(0, this.#closed.signal);
   }
 
@@ -57,14 +57,14 @@ export class HttpClient {
     return this.open(request).done;
   }
 
-  open(request: HttpRequest): Flight {
+  open(request: HttpRequest): PendingRequest {
     const { verb, url, label = `${verb} ${showUrl(url)}`, message, marker } = request;
-    const flight = new Flight(new Exchange(label, this.wire.secrets, message, marker), this.wire, request);
+    const flight = new PendingRequest(new Exchange(label, this.wire.secrets, message, marker), this.wire, request);
     // A session sets the origin of its own messages.
     if (!message && !request.needsNoControl)
       flight.exchange.origin = { repeat: () => this.send({ ...request, needsNoControl: true }) };
     const fly = (): Promise<Exchange> => {
-      if (flight.start()) new Trip(request, flight, this.wire, this.#carrier).send();
+      if (flight.start()) new HttpDelivery(request, flight, this.wire, this.#carrier).send();
       return flight.done;
     };
     void (request.isHeld ? fly() : this.#inTurn(fly));

@@ -21,7 +21,3 @@ export const LIMITS = {
 
 /** For a request that cleans up after the scan. */
 export const CLEAN_UP_MS = 2000;
-
-export function mebibytes(bytes: number): string {
-  return `${bytes / 2 ** 20} MiB`;
-}

@@ -1,4 +1,4 @@
-import { isObject, isTooDeep, type JsonObject, MAX_JSON_DEPTH, parseJson } from '../json.ts';
+import { isObject, isTooDeep, type JsonObject, MAX_JSON_DEPTH, parseJson } from '../model/json.ts';
 import { LIMITS } from './limits.ts';
 import { CODE } from './revisions.ts';
 

@@ -1,5 +1,5 @@
-import type { JsonObject } from '../json.ts';
-import { PRODUCT } from '../product.ts';
+import type { JsonObject } from '../model/json.ts';
+import { PRODUCT } from '../model/product.ts';
 import { type Call, changesState, modernMeta, newId, randomHex, routingHeaders, withoutNulls } from './call.ts';
 import type { Session } from './session.ts';
 import type { Outgoing } from './transport.ts';

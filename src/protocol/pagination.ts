@@ -1,7 +1,8 @@
-import { isObject, type JsonObject } from '../json.ts';
+import { isObject, type JsonObject } from '../model/json.ts';
+import { mebibytes } from '../model/words.ts';
 import type { Call } from './call.ts';
 import type { Exchange } from './exchange.ts';
-import { LIMITS, mebibytes } from './limits.ts';
+import { LIMITS } from './limits.ts';
 import { isRateLimited } from './rate-limit.ts';
 import { isGatewayError } from './retry.ts';
 import type { Session } from './session.ts';

@@ -1,6 +1,6 @@
 import type { StdioEndpoint } from '../settings/target.ts';
+import type { ConnectionContext } from './context.ts';
 import { StdioProcess } from './stdio.ts';
-import type { Wire } from './wire.ts';
 
 /** A later start may take this many times as long as the quickest one, plus a request's time. */
 const START_MARGIN = 3;
@@ -42,7 +42,7 @@ export class ProcessQueue {
 
   constructor(
     private readonly endpoint: StdioEndpoint,
-    private readonly wire: Wire,
+    private readonly wire: ConnectionContext,
   ) {}
 
   /** `owner` is the session that `own` and `opened` refer to. Undefined once the scan is over. */

@@ -1,5 +1,5 @@
 /** Which proxy the environment names for a URL. */
-import { hostOf, isLoopback, parseHttpUrl, portOf } from '../settings/addresses.ts';
+import { hostOf, isLoopback, parseHttpUrl, portOf } from '../readers/urls.ts';
 
 export interface Proxy {
   variable: string;

@@ -47,7 +47,7 @@ export interface Wait {
 /** Undefined means to give up. */
 export type NextWait = (hiccup: Hiccup, retryAfter?: string) => Wait | undefined;
 
-export interface Patience {
+export interface RetryOptions {
   /** The longest that it waits for retries on its own account. Default: up to the server's deadline. */
   maxWaitMs?: number;
   /** It asks whether the server is back, so its failure cannot be the server's answer to it. */
@@ -93,7 +93,7 @@ export class Retries {
   }
 
   /** The waits of one request. It waits past `maxWaitMs` only while another request is waiting anyway. */
-  forRequest({ maxWaitMs = Infinity, isHealthCheck = false }: Patience = {}): NextWait {
+  forRequest({ maxWaitMs = Infinity, isHealthCheck = false }: RetryOptions = {}): NextWait {
     const tried: Record<Trouble, number> = { limiter: 0, outage: 0, reset: 0, fault: 0, down: 0 };
     let waitedMs = 0;
     let answersBefore = this.#answers;

@@ -1,4 +1,4 @@
-import { isText } from '../json.ts';
+import { isText } from '../model/json.ts';
 import type { Exchange } from './exchange.ts';
 
 export const MODERN = '2026-07-28';

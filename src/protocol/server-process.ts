@@ -1,7 +1,7 @@
 import { type ChildProcess, spawn, spawnSync } from 'node:child_process';
 import { PassThrough, type Readable, type Writable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isOutOfDescriptors, OUT_OF_DESCRIPTORS } from '../descriptors.ts';
+import { isOutOfDescriptors, OUT_OF_DESCRIPTORS } from '../model/errors.ts';
 import type { StdioEndpoint } from '../settings/target.ts';
 import type { Failure } from './exchange.ts';
 

@@ -1,16 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { canonicalJson, isText } from '../json.ts';
+import { canonicalJson, isText } from '../model/json.ts';
 import { type Call, changesState, clientInfo, isRealTool, randomHex } from './call.ts';
+import type { ConnectionContext } from './context.ts';
 import type { Exchange, Failure } from './exchange.ts';
-import type { Flight } from './flight.ts';
 import type { Identity } from './http.ts';
 import { CLEAN_UP_MS, LIMITS } from './limits.ts';
 import { type Manner, outgoingOf } from './outgoing.ts';
+import type { PendingRequest } from './pending-request.ts';
 import { isLimitedInWords } from './rate-limit.ts';
 import type { NextWait } from './retry.ts';
 import { CODE, type Era, MODERN } from './revisions.ts';
 import type { Transport } from './transport.ts';
-import type { Wire } from './wire.ts';
 
 /** A held request must outlast the few that are sent while it is open. */
 const HOLD_TIMEOUTS = 4;
@@ -38,7 +38,7 @@ export class Session {
   constructor(
     readonly transport: Transport,
     readonly identity: Identity,
-    private readonly wire: Wire,
+    private readonly wire: ConnectionContext,
   ) {
     transport.onRestart?.((successor) => this.#reopen(successor));
   }
@@ -144,12 +144,12 @@ export class Session {
   }
 
   /** Sends a request to be watched while it is open. End it with `cancel`. */
-  hold(call: Call): Flight {
+  hold(call: Call): PendingRequest {
     return this.#open({ timeoutMs: this.wire.timeoutMs * HOLD_TIMEOUTS, ...call }, { isHeld: true });
   }
 
   /** On 2026-07-28 HTTP, closing the stream cancels; everywhere else a notification does. */
-  async cancel(flight: Flight): Promise<void> {
+  async cancel(flight: PendingRequest): Promise<void> {
     const { isOpen, id } = flight.exchange;
     if (isOpen && (this.era === 'legacy' || this.transport.name === 'stdio')) {
       const cleanUp = { outlivesScan: true, timeoutMs: CLEAN_UP_MS };
@@ -181,7 +181,7 @@ export class Session {
     return this.#closing !== undefined;
   }
 
-  #open(call: Call, manner: Manner = {}): Flight {
+  #open(call: Call, manner: Manner = {}): PendingRequest {
     // The last line of the read-only promise: no mistake in a check can run a tool that the operator did not name.
     if (isRealTool(call) && !this.wire.callableTools.includes(String(call.params?.name))) {
       throw new Error('it tried to call a tool that the operator did not allow');

@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from 'node:util';
-import type { Secrets } from '../settings/secrets.ts';
-import { clip } from '../words.ts';
+import { clip } from '../model/words.ts';
+import type { Secrets } from '../secrets/secrets.ts';
 
 const KEPT_CHARACTERS = 2 ** 15;
 const SHOWN_LINES = 6;

@@ -1,10 +1,10 @@
+import type { ConnectionContext } from './context.ts';
 import type { Failure } from './exchange.ts';
-import type { Flight } from './flight.ts';
 import { LIMITS } from './limits.ts';
+import type { PendingRequest } from './pending-request.ts';
 import type { ProcessQueue, Turn } from './process-queue.ts';
 import type { StdioProcess } from './stdio.ts';
 import { flightOf, type Outgoing, type Reopen, type Transport } from './transport.ts';
-import type { Wire } from './wire.ts';
 
 /**
  * The transport of a lasting session on stdio. It holds the process only while requests are open. If that process has
@@ -12,7 +12,7 @@ import type { Wire } from './wire.ts';
  */
 export class StdioLink implements Transport {
   readonly name = 'stdio';
-  readonly #openFlights = new Set<Flight>();
+  readonly #openFlights = new Set<PendingRequest>();
   #reopen: Reopen | undefined;
   #process: StdioProcess | undefined;
   #turn: Promise<Turn | undefined> | undefined;
@@ -22,14 +22,14 @@ export class StdioLink implements Transport {
 
   constructor(
     private readonly queue: ProcessQueue,
-    private readonly wire: Wire,
+    private readonly wire: ConnectionContext,
   ) {}
 
   onRestart(reopen: Reopen): void {
     this.#reopen = reopen;
   }
 
-  open(outgoing: Outgoing): Flight {
+  open(outgoing: Outgoing): PendingRequest {
     const flight = flightOf(outgoing, this.wire);
     this.#openFlights.add(flight);
     flight.onEnd(() => this.#afterFlight(flight));
@@ -57,7 +57,7 @@ export class StdioLink implements Transport {
     return turn;
   }
 
-  #afterFlight(flight: Flight): void {
+  #afterFlight(flight: PendingRequest): void {
     this.#openFlights.delete(flight);
     if (this.#openFlights.size > 0) return;
     const { failure } = flight.exchange;

@@ -1,16 +1,17 @@
-import type { JsonObject } from '../json.ts';
+import { messageOf } from '../model/errors.ts';
+import type { JsonObject } from '../model/json.ts';
+import { mebibytes } from '../model/words.ts';
 import type { StdioEndpoint } from '../settings/target.ts';
-import { messageOf } from '../words.ts';
 import { Channel } from './channel.ts';
+import type { ConnectionContext } from './context.ts';
 import type { Exchange } from './exchange.ts';
-import type { Flight } from './flight.ts';
-import { LIMITS, mebibytes } from './limits.ts';
+import { LIMITS } from './limits.ts';
 import { LimitError } from './message.ts';
+import type { PendingRequest } from './pending-request.ts';
 import { agreedRevision } from './revisions.ts';
 import { ServerProcess } from './server-process.ts';
 import { StderrTail } from './stderr-tail.ts';
 import { flightOf, type Outgoing, type Transport } from './transport.ts';
-import type { Wire } from './wire.ts';
 
 const MAX_LINES = 100_000;
 const MAX_UNREAD_INPUT = 2 ** 20;
@@ -40,7 +41,7 @@ export class StdioProcess implements Transport {
   /** No request times out in the `startLimitMs` before its first response. */
   constructor(
     endpoint: StdioEndpoint,
-    private readonly wire: Wire,
+    private readonly wire: ConnectionContext,
     private readonly startLimitMs: number,
   ) {
     this.#process = new ServerProcess(endpoint);
@@ -56,13 +57,13 @@ export class StdioProcess implements Transport {
     return !this.#channel.hasFailed && !this.#closing;
   }
 
-  open(outgoing: Outgoing): Flight {
+  open(outgoing: Outgoing): PendingRequest {
     const flight = flightOf(outgoing, this.wire);
     this.send(flight, outgoing);
     return flight;
   }
 
-  send(flight: Flight, outgoing: Outgoing): void {
+  send(flight: PendingRequest, outgoing: Outgoing): void {
     const { message, outlivesScan } = outgoing;
     const isStarting = this.startMs === undefined && !outlivesScan;
     flight.onEnd(() => this.#learnFrom(flight.exchange));

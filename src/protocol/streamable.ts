@@ -1,10 +1,10 @@
-import type { JsonObject } from '../json.ts';
+import type { JsonObject } from '../model/json.ts';
 import type { Exchange } from './exchange.ts';
-import type { Flight } from './flight.ts';
 import type { HttpClient, Identity } from './http.ts';
 import { CLEAN_UP_MS, LIMITS } from './limits.ts';
 import { answerTo } from './message.ts';
 import { POST_HEADERS } from './outgoing.ts';
+import type { PendingRequest } from './pending-request.ts';
 import { LEGACY_REVISIONS, MODERN, NEWEST_LEGACY } from './revisions.ts';
 import type { Outgoing, Transport } from './transport.ts';
 
@@ -24,7 +24,7 @@ export class StreamableTransport implements Transport {
     private readonly http: HttpClient,
   ) {}
 
-  open(outgoing: Outgoing): Flight {
+  open(outgoing: Outgoing): PendingRequest {
     const { url = this.url, sessionHeaders = {} } = outgoing;
     const revision = sessionHeaders[VERSION_HEADER] ?? MODERN;
     const duties = revision === MODERN ? undefined : this.#legacyDuties(outgoing, url);

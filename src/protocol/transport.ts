@@ -1,9 +1,9 @@
-import type { JsonObject } from '../json.ts';
-import type { TransportName } from '../report/model.ts';
+import type { JsonObject } from '../model/json.ts';
+import type { TransportName } from '../model/report.ts';
+import type { ConnectionContext } from './context.ts';
 import { Exchange, type Failure } from './exchange.ts';
-import { Flight } from './flight.ts';
 import type { HttpRequest } from './http.ts';
-import type { Wire } from './wire.ts';
+import { PendingRequest } from './pending-request.ts';
 
 /** A JSON-RPC message and how to send it. stdio ignores what is particular to HTTP. */
 export interface Outgoing extends Omit<HttpRequest, 'verb' | 'url'> {
@@ -23,13 +23,13 @@ export type Reopen = (successor: Transport) => Promise<Failure | undefined>;
 
 export interface Transport {
   readonly name: TransportName;
-  open(outgoing: Outgoing): Flight;
+  open(outgoing: Outgoing): PendingRequest;
   close(): Promise<void>;
   /** Where a new process or event stream can take the place of an earlier one. The session gives the means to open it. */
   onRestart?(reopen: Reopen): void;
 }
 
-export function flightOf(outgoing: Outgoing, wire: Wire): Flight {
+export function flightOf(outgoing: Outgoing, wire: ConnectionContext): PendingRequest {
   const { label, message, marker } = outgoing;
-  return new Flight(new Exchange(label, wire.secrets, message, marker), wire, outgoing);
+  return new PendingRequest(new Exchange(label, wire.secrets, message, marker), wire, outgoing);
 }

@@ -1,6 +1,14 @@
 /** What changed between two reports, assertion by assertion. */
-import { count } from '../words.ts';
-import type { AssertionResult, AssertionStatus, CheckResult, Report, ServerReport, WaiverRecord } from './model.ts';
+
+import type {
+  AssertionResult,
+  AssertionStatus,
+  CheckResult,
+  Report,
+  ServerReport,
+  WaiverRecord,
+} from '../model/report.ts';
+import { count } from '../model/words.ts';
 import { groupBy, isFleet } from './overview.ts';
 
 export interface Change {

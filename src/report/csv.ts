@@ -1,6 +1,6 @@
 /** One line for each assertion, for a spreadsheet. */
 import { stringify } from 'csv-stringify/sync';
-import type { AssertionResult, CheckResult, Report, ServerReport } from './model.ts';
+import type { AssertionResult, CheckResult, Report, ServerReport } from '../model/report.ts';
 import { briefFix, describeEvidence } from './phrases.ts';
 
 // A check goes by its rule id alone: a spreadsheet would turn 10.1 into a number and 7.1.2 into a date.

@@ -1,4 +1,4 @@
-import type { Report } from './model.ts';
+import type { Report } from '../model/report.ts';
 import type { TextOptions } from './text/index.ts';
 
 const CHUNK_LENGTH = 2 ** 16;

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { Report } from './model.ts';
+import type { Report } from '../model/report.ts';
 
 /** A list whose items are made and written one at a time. */
 export class LazyList<Item> {

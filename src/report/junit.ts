@@ -1,8 +1,8 @@
 /** JUnit XML as GitLab and Jenkins read it: a suite for each server, a case for each check. */
 import XmlBuilder from 'fast-xml-builder';
-import type { CheckResult, Report, ServerReport } from './model.ts';
+import type { CheckResult, Report, ServerReport } from '../model/report.ts';
+import { allResults, isWaived, sectionOf, statusLabel } from '../model/results.ts';
 import { briefFix, describeExit, describeRow } from './phrases.ts';
-import { allResults, isWaived, sectionOf, statusLabel } from './results.ts';
 
 type Mark = 'failure' | 'error' | 'skipped';
 

@@ -1,6 +1,8 @@
 /** GitHub-flavoured Markdown for a job summary or a merge request. */
-import { count, listSome } from '../words.ts';
-import type { Report, ServerReport, Summary } from './model.ts';
+
+import type { Report, ServerReport, Summary } from '../model/report.ts';
+import { statusLabel } from '../model/results.ts';
+import { count, listSome } from '../model/words.ts';
 import {
   byCheck,
   byServer,
@@ -35,7 +37,6 @@ import {
   rowNames,
   VERDICTS,
 } from './phrases.ts';
-import { statusLabel } from './results.ts';
 
 /** GitHub drops a job summary of over 1 MiB. */
 const MAX_BYTES = 1_000_000;

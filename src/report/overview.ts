@@ -7,8 +7,8 @@ import {
   SEVERITIES,
   type ServerReport,
   type Summary,
-} from './model.ts';
-import { compareIds, isWaived, notExaminedOf, sectionOf, summarize } from './results.ts';
+} from '../model/report.ts';
+import { compareIds, isWaived, notExaminedOf, sectionOf, summarize } from '../model/results.ts';
 
 export const WORST_FIRST = ['non-compliant', 'error', 'undecided', 'manual', 'compliant', 'not-applicable'] as const;
 

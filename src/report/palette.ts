@@ -1,5 +1,5 @@
 import { Chalk } from 'chalk';
-import type { CheckStatus } from './model.ts';
+import type { CheckStatus } from '../model/report.ts';
 
 export type Paint = (text: string) => string;
 export type Palette = Record<CheckStatus | 'strong' | 'faint', Paint>;

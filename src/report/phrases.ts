@@ -1,5 +1,5 @@
 /** The wording that the formats share. All of it is plain text, which each format escapes in its own way. */
-import { count } from '../words.ts';
+
 import type {
   AssertionResult,
   AttestationRecord,
@@ -10,9 +10,10 @@ import type {
   ServerReport,
   Summary,
   WaiverRecord,
-} from './model.ts';
+} from '../model/report.ts';
+import { allResults, isWaived, notExaminedOf } from '../model/results.ts';
+import { count } from '../model/words.ts';
 import { type CheckOverview, groupBy, isFleet, openIn, type Sighting, WORST_FIRST } from './overview.ts';
-import { allResults, isWaived, notExaminedOf } from './results.ts';
 
 export function placeOf({ file, line }: Evidence): string | undefined {
   return file === undefined || line === undefined ? file : `${file}:${line}`;

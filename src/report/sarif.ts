@@ -1,8 +1,8 @@
 /** SARIF 2.1.0 for code scanning, where every result opens an alert. So only unwaived findings are results. */
 import { createHash } from 'node:crypto';
-import { clip, listSome } from '../words.ts';
+import type { CheckResult, Report, ServerReport, Severity } from '../model/report.ts';
+import { clip, listSome } from '../model/words.ts';
 import { jsonPieces, LazyList } from './json.ts';
-import type { CheckResult, Report, ServerReport, Severity } from './model.ts';
 import {
   byCheck,
   type CheckOverview,

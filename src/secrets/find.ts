@@ -1,6 +1,6 @@
 /** The full secret rules, over parsed values and command lines. */
 import { unescape } from 'node:querystring';
-import { isObject, type JsonPath, parseJson } from '../json.ts';
+import { isObject, type JsonPath, parseJson } from '../model/json.ts';
 import { fallbacksIn, isPlaceholder, kindOfName, looksRandom, NAME_CUE, wordsOf } from './literals.ts';
 import { matchSecretlint } from './secretlint.ts';
 import { type Certainty, certaintyUnder, matchShapes, NAMED_RULE, withoutScheme } from './shapes.ts';

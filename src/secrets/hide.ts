@@ -2,7 +2,7 @@
  * What to hide in a text: all that the finder's rules match, and more. A finding must be sure, so the finder passes
  * over a token that is cut short or holds "example". Here a miss is a leak. Everything runs in linear time.
  */
-import { PRODUCT } from '../product.ts';
+import { PRODUCT } from '../model/product.ts';
 import { assignedSpans, isPlain, looksLikePassword } from './assignments.ts';
 import { namedSecretsIn, namesPublicValue, type Pair, randomWordsIn, type Secret } from './find.ts';
 import { couldBeName, looksRandom } from './literals.ts';

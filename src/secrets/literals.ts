@@ -158,3 +158,8 @@ export function isSecretName(name: string): boolean {
 export function isCredentialHeader(name: string): boolean {
   return isSecretName(name) || wordsOf(name).some((word) => /^(?:auth|authentication|jwt)$/.test(word));
 }
+
+/** Some hosted servers take their key as a path segment. */
+export function looksLikeKey(segment: string): boolean {
+  return segment.length >= 20 && /\d/.test(segment) && /[a-z]/i.test(segment) && /[a-z\d]{12}/i.test(segment);
+}

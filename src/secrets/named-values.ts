@@ -1,5 +1,5 @@
 /** The values of a parsed document, each with the name that says what it holds. */
-import { isObject, type JsonObject, type JsonPath } from '../json.ts';
+import { isObject, type JsonObject, type JsonPath } from '../model/json.ts';
 import { couldBeName, isPlaceholder, isReference, isSecretName, isSentence, kindOfName, NAME_CUE } from './literals.ts';
 import { certaintyUnder } from './shapes.ts';
 

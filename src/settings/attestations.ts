@@ -1,10 +1,9 @@
 import * as z from 'zod';
-import type { Check } from '../engine/check.ts';
-import { UsageError } from '../usage-error.ts';
-import { daysFromNow } from './dates.ts';
-import type { Document } from './document.ts';
+import { UsageError } from '../model/errors.ts';
+import { daysFromNow } from '../readers/dates.ts';
+import type { Document } from '../readers/document.ts';
+import { type Placed, type Registry, resolveAssertion } from './assertion-reference.ts';
 import { choice, date, keys, optionalKeys, text } from './fields.ts';
-import { type Placed, resolveRow } from './row-reference.ts';
 import { validate } from './validate.ts';
 
 const attestationSchema = keys({
@@ -24,12 +23,15 @@ export const attestationsSchema = optionalKeys({ attestations: z.array(attestati
 export type AttestationEntry = z.output<typeof attestationSchema>;
 export type Attestation = AttestationEntry & Placed;
 
-export function readAttestations(document: Document, registry: readonly Check[]): Attestation[] {
+export function readAttestations(document: Document, registry: Registry): Attestation[] {
   const { attestations = [] } = validate(document, attestationsSchema);
   return attestations.map((entry, index) => {
     const problem = problemWithDates(entry);
     if (problem) throw UsageError.at(document.path, document.lineOf(['attestations', index, 'date']), problem);
-    return resolveRow({ ...entry, file: document.path, line: document.lineOf(['attestations', index]) }, registry);
+    return resolveAssertion(
+      { ...entry, file: document.path, line: document.lineOf(['attestations', index]) },
+      registry,
+    );
   });
 }
 

@@ -1,10 +1,9 @@
 import * as z from 'zod';
-import { type JsonPath } from '../json.ts';
-import { indexBy, oncePer } from '../lookup.ts';
-import { UsageError } from '../usage-error.ts';
-import { readingsOfDate } from './dates.ts';
-import { digestOf } from './digest.ts';
-import type { Document } from './document.ts';
+import { UsageError } from '../model/errors.ts';
+import { digestOf, type JsonPath } from '../model/json.ts';
+import { indexBy, oncePer } from '../model/lookup.ts';
+import { readingsOfDate } from '../readers/dates.ts';
+import type { Document } from '../readers/document.ts';
 import { choice, date, flag, keys, listOf, optionalKeys, text } from './fields.ts';
 import { keysOf } from './keys/index.ts';
 import { isNamed, nameKeysOf, type Target } from './target.ts';
@@ -72,8 +71,6 @@ export interface Baseline {
   entries: readonly BaselineEntry[];
   lineOf(this: void, path: JsonPath): number;
 }
-
-export { digestOf };
 
 export function entriesOf(document: Document): BaselineEntry[] {
   return validate(document, baselineSchema).servers ?? [];

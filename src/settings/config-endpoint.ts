@@ -1,11 +1,12 @@
 import { isIPv6 } from 'node:net';
 import { dirname, resolve } from 'node:path';
-import { isObject, isText, type JsonPath } from '../json.ts';
-import { UsageError } from '../usage-error.ts';
-import { parseHttpUrl } from './addresses.ts';
-import { BUILT_IN_PATHS, type Config, type ConfigKey, readMapped } from './config.ts';
-import { tidyPath } from './files.ts';
-import { holdsVariable, variableIn } from './placeholders.ts';
+import { UsageError } from '../model/errors.ts';
+import { isObject, isText, type JsonPath } from '../model/json.ts';
+import type { Config } from '../readers/config.ts';
+import { tidyPath } from '../readers/files.ts';
+import { holdsVariable, variableIn } from '../readers/placeholders.ts';
+import { parseHttpUrl } from '../readers/urls.ts';
+import { BUILT_IN_PATHS, type ConfigKey, readMapped } from './config.ts';
 import type { Settings } from './schema.ts';
 import type { Endpoint } from './target.ts';
 

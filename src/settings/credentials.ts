@@ -1,12 +1,12 @@
-import { isObject, type JsonObject } from '../json.ts';
+import { UsageError } from '../model/errors.ts';
+import { isObject, type JsonObject } from '../model/json.ts';
+import { readCertificates, readClientCertificate } from '../readers/certificates.ts';
+import type { Document } from '../readers/document.ts';
+import { readTextFile } from '../readers/files.ts';
+import { isUnexpanded, variableIn } from '../readers/placeholders.ts';
 import { isCredentialHeader } from '../secrets/literals.ts';
-import { UsageError } from '../usage-error.ts';
-import { readCertificates, readClientCertificate } from './certificates.ts';
-import type { Document } from './document.ts';
-import { readTextFile } from './files.ts';
-import { isUnexpanded, variableIn } from './placeholders.ts';
+import type { Secrets } from '../secrets/secrets.ts';
 import type { Settings } from './schema.ts';
-import type { Secrets } from './secrets.ts';
 
 export const TOKEN_KEYS = [
   'token',
@@ -71,7 +71,7 @@ export async function readCredential(name: CredentialName, role: string, context
 }
 
 async function readIntrospection(path: string): Promise<Credentials['introspection']> {
-  const document = await (await import('./document.ts')).readDocument(path, 'introspection result');
+  const document = await (await import('../readers/document.ts')).readDocument(path, 'introspection result');
   const { value } = document;
   if (isObject(value) && typeof value.active === 'boolean') return Object.assign(document, { value });
   throw UsageError.at(path, undefined, 'this is no introspection result: it needs "active": true.');

@@ -2,10 +2,10 @@
 
 import { closest } from 'fastest-levenshtein';
 import * as z from 'zod';
-import { isObject } from '../json.ts';
-import { readingsOfDate } from './dates.ts';
-import { looseKey } from './document.ts';
-import { holdsVariable, variableIn } from './placeholders.ts';
+import { isObject } from '../model/json.ts';
+import { readingsOfDate } from '../readers/dates.ts';
+import { looseKey } from '../readers/document.ts';
+import { holdsVariable, variableIn } from '../readers/placeholders.ts';
 import { resolveNearDocument } from './validate.ts';
 
 export type Keys<Shape extends z.ZodRawShape> = z.ZodType<z.output<z.ZodObject<Shape>>>;

@@ -1,18 +1,18 @@
 import { createHash } from 'node:crypto';
-import { indexOfServers } from '../engine/server-names.ts';
-import { noteStrayWaivers } from '../engine/waivers.ts';
-import { indexBy } from '../lookup.ts';
-import { UsageError } from '../usage-error.ts';
-import { withClientEntries } from './client-targets.ts';
-import { type Document, readDocument } from './document.ts';
+import { UsageError } from '../model/errors.ts';
+import { indexBy } from '../model/lookup.ts';
+import { type Document, readDocument } from '../readers/document.ts';
+import { UniqueNames } from '../readers/unique-names.ts';
+import { withClientEntries } from './clients/targets.ts';
 import { type Layer, mergeLayers } from './layers.ts';
 import { markSharedHostLogs } from './log-files.ts';
 import { inventorySchema, type Settings } from './schema.ts';
 import { credentialVariablesIn } from './server-environment.ts';
+import { indexOfServers } from './server-names.ts';
+import { noteStrayWaivers } from './stray-waivers.ts';
 import { defaultName, type Endpoint, type Target } from './target.ts';
 import { namedEndpoint, type TargetLoader } from './target-loader.ts';
 import type { Fleet, Inputs } from './targets.ts';
-import { UniqueNames } from './unique-names.ts';
 import { validate } from './validate.ts';
 
 interface Entry {

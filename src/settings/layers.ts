@@ -1,7 +1,7 @@
-import { inFile, observed } from '../engine/verdict.ts';
-import { dig, isObject, type JsonObject, type JsonPath } from '../json.ts';
-import type { Evidence } from '../report/model.ts';
-import type { Document } from './document.ts';
+import { dig, isObject, type JsonObject, type JsonPath } from '../model/json.ts';
+import type { Evidence } from '../model/report.ts';
+import { inFile, observed } from '../model/verdict.ts';
+import type { Document } from '../readers/document.ts';
 import type { Settings } from './schema.ts';
 
 /** Settings from one place: a file, or a part of one, or else the command line or the environment. */

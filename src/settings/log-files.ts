@@ -1,9 +1,9 @@
 import { access, constants, stat } from 'node:fs/promises';
 import { resolve } from 'node:path';
-import { canonicalJson } from '../json.ts';
-import { indexBy } from '../lookup.ts';
-import { UsageError } from '../usage-error.ts';
-import { cannotRead } from './files.ts';
+import { UsageError } from '../model/errors.ts';
+import { canonicalJson } from '../model/json.ts';
+import { indexBy } from '../model/lookup.ts';
+import { cannotRead } from '../readers/files.ts';
 import type { Settings } from './schema.ts';
 import type { Target } from './target.ts';
 
@@ -31,4 +31,12 @@ export function markSharedHostLogs(targets: readonly Target[]): void {
   const users = targets.filter(({ settings }) => settings.hostLog?.length);
   const usersOf = indexBy(users, (target) => [keyOf(target)]);
   for (const target of users) if (usersOf(keyOf(target)).length > 1) target.sharedHostLog = keyOf(target);
+}
+
+export const PLAIN_LOGS = { kernelAudit: 'kernel audit file', egressLog: 'egress log' } as const;
+
+export async function sizeOfLog(path: string, role: string): Promise<number> {
+  const file = await stat(path).catch((error: unknown) => Promise.reject(cannotRead(path, role, error)));
+  if (!file.isFile()) throw UsageError.at(path, undefined, `the ${role} must be a regular file.`);
+  return file.size;
 }

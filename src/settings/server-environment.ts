@@ -1,8 +1,9 @@
 /** The environment of a server that we start. It is not trusted, so it gets nothing that nobody named. */
-import { isObject } from '../json.ts';
+
+import { UsageError } from '../model/errors.ts';
+import { isObject } from '../model/json.ts';
 import { namesPublicValue } from '../secrets/find.ts';
 import { couldBeName, isSecretName, looksRandom, wordsOf } from '../secrets/literals.ts';
-import { UsageError } from '../usage-error.ts';
 import { type CredentialContext, readNamedValue } from './credentials.ts';
 import type { Settings } from './schema.ts';
 

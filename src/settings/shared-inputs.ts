@@ -1,4 +1,4 @@
-import type { Secrets } from './secrets.ts';
+import type { Secrets } from '../secrets/secrets.ts';
 
 /** What all the servers of a run have in common. A file that many of them name is read once. */
 export class SharedInputs {

@@ -1,8 +1,8 @@
 /** No rule can tell a short password from any other argument, so a report shows only those that cannot be one. */
-import { unwrap } from '../evidence/command-line.ts';
-import { originsOf } from '../evidence/supply/packages.ts';
+import { unwrap } from '../readers/commands/command-line.ts';
+import { originsOf } from '../readers/commands/packages.ts';
+import { parseHttpUrl, showUrl } from '../readers/urls.ts';
 import { kindOfName, looksRandom } from '../secrets/literals.ts';
-import { parseHttpUrl, showUrl } from './addresses.ts';
 
 const LEFT_OUT = '…';
 const FLAG = /^(?:-[a-zA-Z]|--[a-z]+(?:-[a-z]+)*)(?:=|$)/;

@@ -1,27 +1,26 @@
 import { existsSync } from 'node:fs';
 import { unescape } from 'node:querystring';
-import type { Check } from '../engine/check.ts';
-import { validateDeployment } from '../evidence/deployment-inputs.ts';
-import { UsageError } from '../usage-error.ts';
-import { messageOf } from '../words.ts';
-import { isLoopback, parseHttpUrl } from './addresses.ts';
-import { type Config, readConfig } from './config.ts';
+import { messageOf, UsageError } from '../model/errors.ts';
+import { type Config, readConfig } from '../readers/config.ts';
+import type { Document } from '../readers/document.ts';
+import { maxBaselineMib } from '../readers/files.ts';
+import { holdsVariable, variableIn } from '../readers/placeholders.ts';
+import { isLoopback, parseHttpUrl } from '../readers/urls.ts';
+import { Secrets } from '../secrets/secrets.ts';
+import { baselineApprovalIn, type Registry } from './assertion-reference.ts';
 import { auditLogInConfig, endpointInConfig } from './config-endpoint.ts';
 import { holdsCredential, readCredentials } from './credentials.ts';
-import type { Document } from './document.ts';
-import { maxBaselineMib } from './files.ts';
+import { validateDeployment } from './deployment-files.ts';
 import { citeLayers, type Layer, mergeLayers } from './layers.ts';
 import { validateLogFiles } from './log-files.ts';
-import { holdsVariable, variableIn } from './placeholders.ts';
 import type { Settings } from './schema.ts';
-import { Secrets } from './secrets.ts';
 import { credentialVariablesIn, serverEnvironment } from './server-environment.ts';
 import { SharedInputs } from './shared-inputs.ts';
 import { defaultName, type Endpoint, type Target } from './target.ts';
 
 export interface LoadOptions {
   env: NodeJS.ProcessEnv;
-  registry: readonly Check[];
+  registry: Registry;
   /** Everything secret in the whole run. */
   secrets: Secrets;
   active: boolean;
@@ -79,7 +78,7 @@ export class TargetLoader {
     const target: Target = {
       name: settings.name ?? (endpoint && defaultName(endpoint)) ?? config?.document.path ?? 'files',
       endpoint,
-      onPaper: false,
+      isConfigOnly: false,
       settings,
       citeSetting: (path, summary) => citeLayers(layers, path, summary),
       credentials,
@@ -109,7 +108,7 @@ export class TargetLoader {
 
   async #document(path: string, role: string, target: Target, limitMib?: number): Promise<Document> {
     const document = await this.#shared.once(['document', path], async () =>
-      (await import('./document.ts')).readDocument(path, role, limitMib),
+      (await import('../readers/document.ts')).readDocument(path, role, limitMib),
     );
     target.inputs.push(document);
     return document;
@@ -135,6 +134,7 @@ export class TargetLoader {
       const baselineOf = await this.#shared.once(['baseline', baseline], async () =>
         (await import('./baseline.ts')).readBaselines(document),
       );
+      target.baselineApproval = baselineApprovalIn(registry);
       target.baselineOf = baselineOf;
       target.baseline = baselineOf(target);
     }

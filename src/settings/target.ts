@@ -1,14 +1,15 @@
 import { basename } from 'node:path';
-import type { JsonPath } from '../json.ts';
-import type { Evidence, InputFile } from '../report/model.ts';
-import { showUrl } from './addresses.ts';
+import type { JsonPath } from '../model/json.ts';
+import type { Evidence, InputFile } from '../model/report.ts';
+import type { ClientConfig, ClientEntry } from '../readers/clients/config.ts';
+import type { Config } from '../readers/config.ts';
+import { showUrl } from '../readers/urls.ts';
+import type { Secrets } from '../secrets/secrets.ts';
+import type { AssertionReference } from './assertion-reference.ts';
 import type { Attestation } from './attestations.ts';
 import type { Baseline } from './baseline.ts';
-import type { ClientConfig, ClientEntry } from './clients/config.ts';
-import type { Config } from './config.ts';
 import type { Credentials } from './credentials.ts';
 import type { Settings } from './schema.ts';
-import type { Secrets } from './secrets.ts';
 import type { SharedInputs } from './shared-inputs.ts';
 import { showCommand } from './shown-command.ts';
 import type { Waiver } from './waivers.ts';
@@ -51,7 +52,7 @@ export interface Target {
   /** Undefined when only files describe the server. */
   endpoint?: Endpoint;
   /** Found in a client config: judged from files alone, never started or contacted. */
-  onPaper: boolean;
+  isConfigOnly: boolean;
   /** Undefined when no client config was given. */
   clients?: Clients;
   /** With flags and the environment laid over them, and paths resolved. */
@@ -69,6 +70,8 @@ export interface Target {
   baseline?: Baseline;
   /** The same file's entry for another server, such as one found in a client config. */
   baselineOf?(this: void, server: Pick<Target, 'name' | 'endpoint'>): Baseline;
+  /** The assertion whose attestation makes a recorded baseline an approved one. */
+  baselineApproval?: AssertionReference;
   waivers: Waiver[];
   attestations: Attestation[];
   inputs: InputFile[];

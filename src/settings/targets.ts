@@ -1,10 +1,10 @@
-import { indexOfServers } from '../engine/server-names.ts';
-import { noteStrayWaivers } from '../engine/waivers.ts';
-import type { Shard } from '../report/model.ts';
-import { withClientEntries } from './client-targets.ts';
+import type { Shard } from '../model/report.ts';
+import { withClientEntries } from './clients/targets.ts';
 import { type Layer, mergeLayers } from './layers.ts';
 import { markSharedHostLogs } from './log-files.ts';
 import type { Settings } from './schema.ts';
+import { indexOfServers } from './server-names.ts';
+import { noteStrayWaivers } from './stray-waivers.ts';
 import type { Target } from './target.ts';
 import { type LoadOptions, TargetLoader } from './target-loader.ts';
 
@@ -39,7 +39,7 @@ export interface Fleet {
 async function readSettingsLayer(path: string | undefined): Promise<Layer[]> {
   if (!path) return [];
   const [{ readDocument }, { validate }, { settingsSchema }] = await Promise.all([
-    import('./document.ts'),
+    import('../readers/document.ts'),
     import('./validate.ts'),
     import('./schema.ts'),
   ]);

@@ -1,10 +1,10 @@
 import { homedir } from 'node:os';
 import { dirname, resolve } from 'node:path';
 import * as z from 'zod';
-import { dig, isObject, type JsonPath } from '../json.ts';
-import { UsageError } from '../usage-error.ts';
-import type { Document } from './document.ts';
-import { tidyPath } from './files.ts';
+import { UsageError } from '../model/errors.ts';
+import { dig, isObject, type JsonPath } from '../model/json.ts';
+import type { Document } from '../readers/document.ts';
+import { tidyPath } from '../readers/files.ts';
 
 const MAX_PROBLEMS_SHOWN = 5;
 const TYPE_NAMES: Record<string, string> = {

@@ -1,8 +1,7 @@
 import * as z from 'zod';
-import type { Check } from '../engine/check.ts';
-import type { Document } from './document.ts';
+import type { Document } from '../readers/document.ts';
+import { type Placed, type Registry, resolveAssertion } from './assertion-reference.ts';
 import { date, keys, optionalKeys, text } from './fields.ts';
-import { type Placed, resolveRow } from './row-reference.ts';
 import { validate } from './validate.ts';
 
 // Passing over a blank `assertion` or `server` would widen the waiver.
@@ -22,9 +21,9 @@ export const waiversSchema = optionalKeys({ waivers: z.array(waiverSchema) });
 
 export type Waiver = z.output<typeof waiverSchema> & Placed;
 
-export function readWaivers(document: Document, registry: readonly Check[]): Waiver[] {
+export function readWaivers(document: Document, registry: Registry): Waiver[] {
   const { waivers = [] } = validate(document, waiversSchema);
   return waivers.map((waiver, index) =>
-    resolveRow({ ...waiver, file: document.path, line: document.lineOf(['waivers', index]) }, registry),
+    resolveAssertion({ ...waiver, file: document.path, line: document.lineOf(['waivers', index]) }, registry),
   );
 }

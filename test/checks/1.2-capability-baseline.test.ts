@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { describeDrift, differences } from '../../src/evidence/drift.ts';
+import { describeDrift, differences } from '../../src/evidence/catalog/drift.ts';
 import { changingServer, scanWith } from '../support/governance.ts';
 import { scanReference, testFaults } from '../support/reference.ts';
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { digestOf } from '../../src/settings/digest.ts';
+import { digestOf } from '../../src/model/json.ts';
 import { scratchFile } from '../support/cli.ts';
 import { changingServer, scanWith } from '../support/governance.ts';
 import { modernServer, sendError, sendResult } from '../support/mock-server.ts';

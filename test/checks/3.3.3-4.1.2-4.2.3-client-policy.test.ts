@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { today } from '../../src/settings/dates.ts';
+import { today } from '../../src/readers/dates.ts';
 import { command, madeUpKey, scanFiles } from '../support/clients.ts';
 
 describe('3.3.3', () => {

@@ -1,6 +1,6 @@
 import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
-import { asksForSecret } from '../../checks/04-client-host/4.1.3-form-secrets.ts';
+import { asksForSecret } from '../../checks/04-client-host/4.1.3-elicitation/form-secrets.ts';
 import { scratchFile } from '../support/cli.ts';
 import { auditRow, hostRow, jsonLines, scanWith } from '../support/logs.ts';
 import { modernServer } from '../support/mock-server.ts';

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
-import { millisecondsOf } from '../../checks/05-server-configuration/durations.ts';
+import { millisecondsOf } from '../../src/readers/units.ts';
 import { scratchFile } from '../support/cli.ts';
 import { scanConfig, scanScripted } from '../support/scripted-server.ts';
 

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { spellingsOf } from '../../checks/05-server-configuration/5.4.1-canary-paths.ts';
+import { spellingsOf } from '../../checks/05-server-configuration/5.4.1-file-access/canary-paths.ts';
 import { scan, scratchFile, scratchFolder, tmaegis } from '../support/cli.ts';
 import { refuse, scanConfig, scanScripted, toolError } from '../support/scripted-server.ts';
 

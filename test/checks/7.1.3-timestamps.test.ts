@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { parseTime } from '../../src/evidence/logs/time.ts';
+import { parseTime } from '../../src/readers/logs/time.ts';
 import { scratchFile } from '../support/cli.ts';
 import { auditRow, jsonLines, loggingServer, scanWith } from '../support/logs.ts';
 import { scanReference, testFaults } from '../support/reference.ts';

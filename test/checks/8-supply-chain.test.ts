@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { installedServerFiles } from '../../fixtures/deployment/installed-server.ts';
-import { originsOf } from '../../src/evidence/supply/packages.ts';
+import { originsOf } from '../../src/readers/commands/packages.ts';
 import { command, madeUpKey, scanEntry, scanFiles, sha256 } from '../support/clients.ts';
 import { scanReference } from '../support/reference.ts';
 

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { readClientConfig } from '../../src/settings/clients/config.ts';
+import { readClientConfig } from '../../src/readers/clients/config.ts';
 import { scan, scratchFile, scratchFolder, tmaegis } from '../support/cli.ts';
 import { command, folderWith, githubToken, madeUpKey, scanEntry, scanFiles } from '../support/clients.ts';
 

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { managedPlaces, userPlaces } from '../../src/settings/clients/places.ts';
+import { managedPlaces, userPlaces } from '../../src/readers/clients/places.ts';
 import { scan, scratchFile, scratchFolder, tmaegis } from '../support/cli.ts';
 import { command, folderWith, githubToken, madeUpKey } from '../support/clients.ts';
 

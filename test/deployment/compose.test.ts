@@ -1,7 +1,7 @@
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { readManifests } from '../../src/evidence/manifests/read.ts';
+import { readManifests } from '../../src/readers/manifests/read.ts';
 import { scratchFile, scratchFolder } from '../support/cli.ts';
 import { outcomes, scanFiles } from '../support/manifests.ts';
 

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
-import { readManifests } from '../../src/evidence/manifests/read.ts';
+import { readManifests } from '../../src/readers/manifests/read.ts';
 import { scratchFile } from '../support/cli.ts';
 import { outcomes, scanFiles } from '../support/manifests.ts';
 

@@ -1,7 +1,7 @@
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { judgeLabel, readProcess } from '../../src/evidence/process/read.ts';
+import { judgeLabel, readProcess } from '../../src/readers/process/read.ts';
 import { IDLE, listening, startChild } from '../support/child.ts';
 import { scratchFile, scratchFolder } from '../support/cli.ts';
 import { scanFiles } from '../support/manifests.ts';

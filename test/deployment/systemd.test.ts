@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { readManifests } from '../../src/evidence/manifests/read.ts';
+import { readManifests } from '../../src/readers/manifests/read.ts';
 import { scratchFile, scratchFolder } from '../support/cli.ts';
 import { outcomes, scanFiles } from '../support/manifests.ts';
 

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Secrets } from '../../src/settings/secrets.ts';
-import { printable } from '../../src/words.ts';
+import { printable } from '../../src/model/words.ts';
+import { Secrets } from '../../src/secrets/secrets.ts';
 
 const SEEDED = { seed: 20_260_728, numRuns: 300 };
 const secret = fc.stringMatching(/^[!-~]{12,60}$/).filter((text) => new Set(text).size > 6);

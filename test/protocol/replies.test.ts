@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Exchange } from '../../src/protocol/exchange.ts';
-import { Flight } from '../../src/protocol/flight.ts';
 import { eventReader, wholeReader } from '../../src/protocol/http-body.ts';
+import { PendingRequest } from '../../src/protocol/pending-request.ts';
 import { Retries } from '../../src/protocol/retry.ts';
-import { Secrets } from '../../src/settings/secrets.ts';
+import { Secrets } from '../../src/secrets/secrets.ts';
 
 const SEEDED = { seed: 20_260_728, numRuns: 200 };
 const cuts = fc.array(fc.integer({ min: 1, max: 40 }), { minLength: 1 });
@@ -22,7 +22,7 @@ function receive(createReader, text, sizes = [1000]) {
   }
   const exchange = Object.assign(new Exchange('ping', new Secrets(), { id: 'ours' }), { status: 200 });
   const wire = { signal: new AbortController().signal, retries: new Retries(Infinity), record() {} };
-  const reader = createReader(new Flight(exchange, wire, {}), {});
+  const reader = createReader(new PendingRequest(exchange, wire, {}), {});
   for (const chunk of chunks) reader.write(chunk);
   reader.end();
   return exchange;

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { parse } from 'yaml';
 import { listenOnLoopback } from '../../fixtures/reference-server/listener.ts';
-import { readDocument } from '../../src/settings/document.ts';
+import { readDocument } from '../../src/readers/document.ts';
 import { settingsSchema } from '../../src/settings/schema.ts';
 import { validate } from '../../src/settings/validate.ts';
 import { inspect, scan, scratchFile, scratchFolder, tmaegis } from '../support/cli.ts';

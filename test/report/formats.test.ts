@@ -1,8 +1,8 @@
 import { mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { CHECK_STATUSES } from '../../src/model/report.ts';
 import { FORMAT_NAMES } from '../../src/report/formats.ts';
-import { CHECK_STATUSES } from '../../src/report/model.ts';
 import { scratchFile, scratchFolder, spawnTmaegis } from '../support/cli.ts';
 import { occurrences, readCsv, readSarif, unwrapped } from './readers.ts';
 import { deadServer, fleetOf, mixedServer, rendered, reportOf, reportWith, result, row, WAIVER } from './sample.ts';

@@ -5,8 +5,8 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { Pool } from '../../src/cli/saved-reports/pool.ts';
 import { jsonPieces, LazyList } from '../../src/report/json.ts';
-import { Pool } from '../../src/report/saved/pool.ts';
 import { scratchFile, scratchFolder, spawnTmaegis, tmaegis } from '../support/cli.ts';
 import { fleetOf } from './sample.ts';
 

@@ -11,8 +11,8 @@ import {
 } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { writeAtomically } from '../../src/report/atomic-write.ts';
-import { destinationsOf } from '../../src/report/destinations.ts';
+import { writeAtomically } from '../../src/cli/output/atomic-write.ts';
+import { destinationsOf } from '../../src/cli/output/destinations.ts';
 import { scratchFile, scratchFolder, spawnTmaegis, tmaegis } from '../support/cli.ts';
 import { modernServer } from '../support/mock-server.ts';
 import { readSarif } from './readers.ts';

@@ -2,10 +2,10 @@ import { execFile } from 'node:child_process';
 import fs from 'node:fs/promises';
 import { syncBuiltinESMExports } from 'node:module';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { judgePlaintext } from '../../checks/02-transport/2.2-plaintext.ts';
+import { judgePlaintext } from '../../checks/02-transport/2.2-tls/plaintext.ts';
 import { Exchange } from '../../src/protocol/exchange.ts';
 import { failureOf } from '../../src/protocol/failure.ts';
-import { Secrets } from '../../src/settings/secrets.ts';
+import { Secrets } from '../../src/secrets/secrets.ts';
 import { BIN, scan, scratchFile, scratchFolder } from '../support/cli.ts';
 import { modernServer } from '../support/mock-server.ts';
 

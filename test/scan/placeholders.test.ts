@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { variableIn } from '../../src/settings/placeholders.ts';
+import { variableIn } from '../../src/readers/placeholders.ts';
 import { scan, scratchFile, tmaegis } from '../support/cli.ts';
 import { modernServer } from '../support/mock-server.ts';
 

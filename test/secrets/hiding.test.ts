@@ -1,9 +1,9 @@
 import { generateKeyPairSync } from 'node:crypto';
 import { expect, test } from 'vitest';
+import { quote } from '../../src/model/words.ts';
 import { findSecrets } from '../../src/secrets/find.ts';
+import { Secrets } from '../../src/secrets/secrets.ts';
 import { findSecretsInText } from '../../src/secrets/text.ts';
-import { Secrets } from '../../src/settings/secrets.ts';
-import { quote } from '../../src/words.ts';
 import { githubToken, madeUpKey, sha256 } from '../support/clients.ts';
 
 const WORD = ['Tq4', 'mZ81', 'vk'].join('');

@@ -2,11 +2,11 @@ import { generateKeyPairSync } from 'node:crypto';
 import { rules } from '@secretlint/secretlint-rule-preset-recommend';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { quote } from '../../src/model/words.ts';
 import { findSecrets } from '../../src/secrets/find.ts';
 import { matchSecretlint } from '../../src/secrets/secretlint.ts';
+import { Secrets } from '../../src/secrets/secrets.ts';
 import { findSecretsInText } from '../../src/secrets/text.ts';
-import { Secrets } from '../../src/settings/secrets.ts';
-import { quote } from '../../src/words.ts';
 
 const SEEDED = { seed: 20_261_231, numRuns: 1500 };
 const LETTERS = 'abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ';

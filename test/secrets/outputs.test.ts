@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { digestOf } from '../../src/settings/digest.ts';
+import { digestOf } from '../../src/model/json.ts';
 import { scan, scratchFile, scratchFolder, tmaegis } from '../support/cli.ts';
 import { folderWith, githubToken, madeUpKey } from '../support/clients.ts';
 import { mockServer, sendError, sendResult } from '../support/mock-server.ts';

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
-import { parseJson } from '../../src/json.ts';
+import { parseJson } from '../../src/model/json.ts';
 
 /** A loopback HTTP server that stops when the test ends. `requests` holds all that it received. */
 export async function mockServer(

@@ -3,7 +3,7 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import { chmodSync, cpSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { readProcess } from '../../src/evidence/process/read.ts';
+import { readProcess } from '../../src/readers/process/read.ts';
 import { listening, startChild } from '../support/child.ts';
 import { BIN, inspect, scratchFile, scratchFolder } from '../support/cli.ts';
 import { outcomes, scanFiles } from '../support/manifests.ts';

@@ -1,4 +1,4 @@
-import { isObject, type JsonObject } from '../../json.ts';
+import { isObject, type JsonObject } from '../../model/json.ts';
 import { ALL_FIELDS, blankValues, isScalar, type LogField, looseName, slotOf } from './fields.ts';
 
 /** Blocks in which loggers put their fields. Their own name says nothing. */

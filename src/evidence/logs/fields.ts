@@ -57,7 +57,7 @@ export function isIdentity(value: unknown): boolean {
 }
 
 /** Define fields at the top level of a module. `names` is a comma list; a nested name is written like a flat one. */
-export function logField(
+export function defineField(
   key: MappingKey,
   names: string,
   accepts: LogField['accepts'] = isScalar,
@@ -68,8 +68,8 @@ export function logField(
   return field;
 }
 
-export function logEvent(key: MappingKey, names: string): LogEvent {
-  return { filter: logField(key, ''), names: new Set(names.split(',').map(looseName)) };
+export function defineEvent(key: MappingKey, names: string): LogEvent {
+  return { filter: defineField(key, ''), names: new Set(names.split(',').map(looseName)) };
 }
 
 const MAX_REMEMBERED = 2000;
@@ -103,50 +103,54 @@ export function isRpcMethod(value: unknown): boolean {
 const RPC_ID_NAMES = 'jsonrpc id, jsonrpc request id, rpc jsonrpc request id, rpc id';
 
 export const FIELD = {
-  time: logField('time', 'timestamp, time, ts, datetime, event time, asctime, time unix nano, date'),
-  event: logField('event', 'event, event type, event name, event action, type, action'),
-  message: logField('event', 'msg, message, body'),
+  time: defineField('time', 'timestamp, time, ts, datetime, event time, asctime, time unix nano, date'),
+  event: defineField('event', 'event, event type, event name, event action, type, action'),
+  message: defineField('event', 'msg, message, body'),
   /** Certainly the JSON-RPC id. Where a marked request's id lands overrides the names of this field and the next. */
-  rpcId: logField('id', `${RPC_ID_NAMES}, id`, isScalar, { id: 'jsonrpc' }),
+  rpcId: defineField('id', `${RPC_ID_NAMES}, id`, isScalar, { id: 'jsonrpc' }),
   /** The same, or else an id that may be that of the HTTP request or of the record. */
-  id: logField('id', `${RPC_ID_NAMES}, request id, id`),
-  method: logField('method', 'rpc method, jsonrpc method, method name, method, event, msg, message', isRpcMethod),
-  correlationId: logField('correlationId', 'correlation id, trace id, traceparent, req id, x request id'),
-  status: logField('status', 'http status, status code, http response status code, res status code, status'),
-  outcome: logField('outcome', 'outcome, event outcome, result'),
-  errorCode: logField('errorCode', 'error code, err code, rpc jsonrpc error code, rpc response status code, code'),
-  decision: logField('decision', 'decision, authz decision, authorization decision'),
-  server: logField(
+  id: defineField('id', `${RPC_ID_NAMES}, request id, id`),
+  method: defineField('method', 'rpc method, jsonrpc method, method name, method, event, msg, message', isRpcMethod),
+  correlationId: defineField('correlationId', 'correlation id, trace id, traceparent, req id, x request id'),
+  status: defineField('status', 'http status, status code, http response status code, res status code, status'),
+  outcome: defineField('outcome', 'outcome, event outcome, result'),
+  errorCode: defineField('errorCode', 'error code, err code, rpc jsonrpc error code, rpc response status code, code'),
+  decision: defineField('decision', 'decision, authz decision, authorization decision'),
+  server: defineField(
     'server',
     'server identity, server, server info, server name, server id, service name, service, resource service name, resource attributes service name, name',
     isIdentity,
     // So pino and bunyan write the program's name. Any other `name` may be a tool's or a module's.
     { name: 'pid' },
   ),
-  serverName: logField('serverName', 'server info name, server name, server identity name'),
-  serverVersion: logField('serverVersion', 'server info version, server version, server identity version'),
-  clientName: logField('clientName', 'client info name, client name, params client info name', anyValue),
-  clientVersion: logField('clientVersion', 'client info version, client version, params client info version', anyValue),
-  clientCapabilities: logField(
+  serverName: defineField('serverName', 'server info name, server name, server identity name'),
+  serverVersion: defineField('serverVersion', 'server info version, server version, server identity version'),
+  clientName: defineField('clientName', 'client info name, client name, params client info name', anyValue),
+  clientVersion: defineField(
+    'clientVersion',
+    'client info version, client version, params client info version',
+    anyValue,
+  ),
+  clientCapabilities: defineField(
     'clientCapabilities',
     'client capabilities, params capabilities, capabilities',
     anyValue,
   ),
-  protocolVersion: logField('protocolVersion', 'protocol version, params protocol version, protocol revision'),
-  caller: logField(
+  protocolVersion: defineField('protocolVersion', 'protocol version, params protocol version, protocol revision'),
+  caller: defineField(
     'caller',
     'principal, subject, sub, user id, enduser id, auth sub, caller id, caller, user, actor, identity',
   ),
-  session: logField('session', 'session id, session, connection id'),
-  tool: logField('tool', 'tool, tool name, gen ai tool name, params name'),
-  prompt: logField('prompt', 'prompt name, gen ai prompt name, prompt, params name'),
+  session: defineField('session', 'session id, session, connection id'),
+  tool: defineField('tool', 'tool, tool name, gen ai tool name, params name'),
+  prompt: defineField('prompt', 'prompt name, gen ai prompt name, prompt, params name'),
   /** Who wrote the record, where several writers share a file. */
-  writer: logField(
+  writer: defineField(
     'writer',
     'instance id, instance, replica, pod name, pod, service instance id, resource service instance id, container id, hostname',
   ),
-  pid: logField('writer', 'pid, process id'),
-  isRequest: logField('request', ''),
-  isRefused: logField('refused', ''),
-  isAudit: logField('audit', ''),
+  pid: defineField('writer', 'pid, process id'),
+  isRequest: defineField('request', ''),
+  isRefused: defineField('refused', ''),
+  isAudit: defineField('audit', ''),
 } as const;

@@ -1,10 +1,10 @@
 /** The one wait for the audit log to show the scan's requests. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { attempt, type Scan, type Source, source } from '../../check.ts';
-import type { JsonPath } from '../../json.ts';
-import { server } from '../server.ts';
+import { attempt, type Scan, type Source, source } from '../../define/source.ts';
+import type { JsonPath } from '../../model/json.ts';
+import { type Generation, readRange } from '../../readers/logs/log-file.ts';
+import { server } from '../server/server.ts';
 import { auditLog, type Log } from './log.ts';
-import { type Generation, readRange } from './log-file.ts';
 import { Interpreter, type Learned, LogParser } from './parser.ts';
 import type { LogRecord } from './record.ts';
 import { Search, type Sought } from './search.ts';

@@ -1,9 +1,10 @@
 import { resolve } from 'node:path';
-import { halt, INPUT, type Source, source, undecided } from '../../check.ts';
-import { cannotRead } from '../../settings/files.ts';
+import { type Source, source } from '../../define/source.ts';
+import { halt, INPUT, undecided } from '../../model/verdict.ts';
+import { cannotRead } from '../../readers/files.ts';
+import { LogFile } from '../../readers/logs/log-file.ts';
 import { LOG_ROLES } from '../../settings/log-files.ts';
 import type { LogField } from './fields.ts';
-import { LogFile } from './log-file.ts';
 import { type LogGroup, LogMappings } from './mappings.ts';
 
 /** A log whose files are open, with their ends noted. */

@@ -1,10 +1,11 @@
 /** The operator's jq filters under `map.log` and `map.hostLog`. */
-import { dig, isTooDeep, type JsonPath, MAX_JSON_DEPTH } from '../../json.ts';
-import { FilterError, type Jq, loadJq } from '../../settings/jq.ts';
-import { plainPath } from '../../settings/plain-path.ts';
+
+import { UsageError } from '../../model/errors.ts';
+import { dig, isTooDeep, type JsonPath, MAX_JSON_DEPTH } from '../../model/json.ts';
+import { FilterError, type Jq, loadJq } from '../../readers/jq.ts';
+import type { Entry } from '../../readers/logs/envelopes.ts';
+import { plainPath } from '../../readers/plain-path.ts';
 import type { Target } from '../../settings/target.ts';
-import { UsageError } from '../../usage-error.ts';
-import type { Entry } from './envelopes.ts';
 
 export type LogGroup = 'log' | 'hostLog';
 

@@ -1,8 +1,8 @@
-import { dig, type JsonPath } from '../../json.ts';
-import { type Entry, Unwrapper } from './envelopes.ts';
+import { dig, type JsonPath } from '../../model/json.ts';
+import { type Entry, Unwrapper } from '../../readers/logs/envelopes.ts';
+import { LineSplitter } from '../../readers/logs/lines.ts';
 import { FieldReader } from './field-reader.ts';
 import { ALL_FIELDS, FIELD, isRpcMethod, type LogField, slotOf } from './fields.ts';
-import { LineSplitter } from './lines.ts';
 import type { LogMappings } from './mappings.ts';
 import { LogRecord } from './record.ts';
 import { Tally } from './tally.ts';

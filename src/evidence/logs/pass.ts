@@ -1,6 +1,6 @@
 /** One streaming pass over a log, for all the folds that the selected checks declare. */
-import { type Gathered, type Needs, type Scan, type Source, source, sourcePerKey } from '../../check.ts';
-import { UsageError } from '../../usage-error.ts';
+import { type Gathered, type Needs, type Scan, type Source, source, sourcePerKey } from '../../define/source.ts';
+import { UsageError } from '../../model/errors.ts';
 import { type Fold, type Picker, Run } from './fold.ts';
 import { followed } from './follow.ts';
 import { auditLog, hostLog, type Log } from './log.ts';
@@ -21,7 +21,7 @@ const FOLDS = new Map<Source<unknown>, DeclaredFold>();
  * A source that folds the records of a log. Declare it in `needs`: only planned folds join the pass.
  * Its own `needs` cannot include another fold of the same log.
  */
-export function logFold<T, N extends Needs = Record<never, never>, Item = LogRecord>(
+export function foldRecords<T, N extends Needs = Record<never, never>, Item = LogRecord>(
   log: Source<Log>,
   { needs, pick, start }: FoldDefinition<T, N, Item>,
 ): Source<T> {

@@ -1,12 +1,14 @@
 /** Reads the files of a log from start to end. */
 import { createHash } from 'node:crypto';
-import { count, inFile, type Scan } from '../../check.ts';
-import type { Evidence, InputFile } from '../../report/model.ts';
-import { cannotRead } from '../../settings/files.ts';
-import { UsageError } from '../../usage-error.ts';
-import { MAX_LINE_MIB } from './lines.ts';
+import type { Scan } from '../../define/source.ts';
+import { UsageError } from '../../model/errors.ts';
+import type { Evidence, InputFile } from '../../model/report.ts';
+import { inFile } from '../../model/verdict.ts';
+import { count } from '../../model/words.ts';
+import { cannotRead } from '../../readers/files.ts';
+import { MAX_LINE_MIB } from '../../readers/logs/lines.ts';
+import { type Chunk, gunzipped, type LogFile } from '../../readers/logs/log-file.ts';
 import type { Log } from './log.ts';
-import { type Chunk, gunzipped, type LogFile } from './log-file.ts';
 import { Interpreter, type Learned, LogParser } from './parser.ts';
 import type { LogRecord } from './record.ts';
 

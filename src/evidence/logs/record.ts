@@ -1,11 +1,11 @@
 import { createHash } from 'node:crypto';
-import { inFile } from '../../engine/verdict.ts';
-import { canonicalJson, isTooDeep, type JsonObject, type JsonPath } from '../../json.ts';
-import { PRODUCT } from '../../product.ts';
+import { canonicalJson, isTooDeep, type JsonObject, type JsonPath } from '../../model/json.ts';
+import { PRODUCT } from '../../model/product.ts';
+import type { Evidence } from '../../model/report.ts';
+import { inFile } from '../../model/verdict.ts';
 import { ID_PREFIX } from '../../protocol/call.ts';
-import type { Evidence } from '../../report/model.ts';
+import { type Instant, parseTime } from '../../readers/logs/time.ts';
 import { FIELD, type LogEvent, type LogField, looseName, remembering } from './fields.ts';
-import { type Instant, parseTime } from './time.ts';
 
 const MAX_SEARCH_DEPTH = 20;
 const MAX_KEY_LENGTH = 200;

@@ -1,4 +1,4 @@
-import { isText } from '../../json.ts';
+import { isText } from '../../model/json.ts';
 import { ID_PREFIX } from '../../protocol/call.ts';
 import type { Exchange } from '../../protocol/exchange.ts';
 import { FIELD } from './fields.ts';

@@ -3,8 +3,8 @@
  * any. A fold that is the same for all of them runs once. For the others, what they pick is kept and played again.
  */
 import { getHeapStatistics } from 'node:v8';
-import type { Scan, Source } from '../../check.ts';
-import { oncePer } from '../../lookup.ts';
+import type { Scan, Source } from '../../define/source.ts';
+import { oncePer } from '../../model/lookup.ts';
 import { type Picker, Run } from './fold.ts';
 import type { Log } from './log.ts';
 import { type Reading, type RecordTaker, readAll } from './reading.ts';

@@ -1,5 +1,5 @@
-import { inFile } from '../../engine/verdict.ts';
-import type { Evidence } from '../../report/model.ts';
+import type { Evidence } from '../../model/report.ts';
+import { inFile } from '../../model/verdict.ts';
 
 const MAX_EXAMPLES = 5;
 const MAX_KINDS = 12;

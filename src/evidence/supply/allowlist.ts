@@ -1,9 +1,10 @@
-import { halt, INPUT, inFile, source, undecided, type Verdict } from '../../check.ts';
-import { indexBy, type Lookup, oncePer } from '../../lookup.ts';
-import type { Evidence } from '../../report/model.ts';
-import { parseHttpUrl } from '../../settings/addresses.ts';
-import { type ListFile, type ListLine, readList } from '../list-files.ts';
-import { isSameLocator, loosestLocator, type Package } from './packages.ts';
+import { source } from '../../define/source.ts';
+import { indexBy, type Lookup, oncePer } from '../../model/lookup.ts';
+import type { Evidence } from '../../model/report.ts';
+import { halt, INPUT, inFile, undecided, type Verdict } from '../../model/verdict.ts';
+import { isSameLocator, loosestLocator, type Package } from '../../readers/commands/packages.ts';
+import { parseHttpUrl } from '../../readers/urls.ts';
+import { type ListFile, type ListLine, readList } from '../operator/list-files.ts';
 
 /** `NAME CHANNEL:LOCATOR VERSION sha256:DIGEST`, or `NAME ORIGIN` for a remote server. */
 export interface Allowed {

@@ -2,9 +2,9 @@
 
 import { readdir } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
-import { source, target } from '../../check.ts';
-import { rethrowIfOutOfDescriptors } from '../../descriptors.ts';
-import { isInside } from '../folders.ts';
+import { source, target } from '../../define/source.ts';
+import { rethrowIfOutOfDescriptors } from '../../model/errors.ts';
+import { isInside } from '../../readers/folders.ts';
 import { ARCHIVE, type Artifact, approvedHashes, artifactAt, type HashRecord } from './hashes.ts';
 import type { Install } from './installs.ts';
 import { type Component, inventory } from './inventory.ts';

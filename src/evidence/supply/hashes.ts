@@ -1,12 +1,20 @@
 /** The approved hashes, and what the artifacts on disk hash to. */
 
 import { dirname, join, relative, resolve } from 'node:path';
-import { type Scan, source, sourcePerKey } from '../../check.ts';
-import { indexBy, type Lookup, oncePer } from '../../lookup.ts';
-import type { Evidence } from '../../report/model.ts';
-import { tidyPath } from '../../settings/files.ts';
-import { folderKeyOf, folderKeysAround, isInside, leadsOutOf, listFolder, readIfThere, sha256Of } from '../folders.ts';
-import { type ListFile, readList } from '../list-files.ts';
+import { type Scan, source, sourcePerKey } from '../../define/source.ts';
+import { indexBy, type Lookup, oncePer } from '../../model/lookup.ts';
+import type { Evidence } from '../../model/report.ts';
+import { tidyPath } from '../../readers/files.ts';
+import {
+  folderKeyOf,
+  folderKeysAround,
+  isInside,
+  leadsOutOf,
+  listFolder,
+  readIfThere,
+  sha256Of,
+} from '../../readers/folders.ts';
+import { type ListFile, readList } from '../operator/list-files.ts';
 import { SHA256 } from './allowlist.ts';
 
 /** `SHA256 IDENTITY PATH`, or `SHA256 IDENTITY oci:IMAGE`. */

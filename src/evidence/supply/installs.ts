@@ -1,12 +1,14 @@
 import { readdir } from 'node:fs/promises';
 import { basename, join } from 'node:path';
-import { dig, halt, INPUT, inFile, isText, optional, source, undecided } from '../../check.ts';
-import { rethrowIfOutOfDescriptors } from '../../descriptors.ts';
-import { indexBy } from '../../lookup.ts';
-import type { Evidence } from '../../report/model.ts';
-import { folderKeyOf, folderKeysAround, isInside, readJsonIfThere } from '../folders.ts';
-import { launch, placeOf } from '../launch.ts';
-import { originsOf } from './packages.ts';
+import { optional, source } from '../../define/source.ts';
+import { rethrowIfOutOfDescriptors } from '../../model/errors.ts';
+import { dig, isText } from '../../model/json.ts';
+import { indexBy } from '../../model/lookup.ts';
+import type { Evidence } from '../../model/report.ts';
+import { halt, INPUT, inFile, undecided } from '../../model/verdict.ts';
+import { originsOf } from '../../readers/commands/packages.ts';
+import { folderKeyOf, folderKeysAround, isInside, readJsonIfThere } from '../../readers/folders.ts';
+import { launch, placeOf } from '../clients/launch.ts';
 
 /** One folder of `serversDir`. */
 export interface Install {

@@ -1,28 +1,20 @@
 /** The third-party servers that this target stands for: what it launches or connects to, and what is installed. */
 
-import {
-  halt,
-  INPUT,
-  notApplicable,
-  observed,
-  optional,
-  quote,
-  source,
-  target,
-  undecided,
-  type Verdict,
-} from '../../check.ts';
-import { oncePer } from '../../lookup.ts';
-import type { Evidence } from '../../report/model.ts';
+import { optional, source, target } from '../../define/source.ts';
+import { oncePer } from '../../model/lookup.ts';
+import type { Evidence } from '../../model/report.ts';
+import { halt, INPUT, notApplicable, observed, undecided, type Verdict } from '../../model/verdict.ts';
+import { quote } from '../../model/words.ts';
+import { imageOf, type Origin, originsOf, remoteAt } from '../../readers/commands/packages.ts';
+import type { Workload } from '../../readers/manifests/model.ts';
+import { isLoopback } from '../../readers/urls.ts';
 import { variablesIn } from '../../secrets/literals.ts';
-import { isLoopback } from '../../settings/addresses.ts';
 import type { Target } from '../../settings/target.ts';
-import { clientEntry } from '../client-configs.ts';
-import { unlessRuledOut } from '../declarations.ts';
-import { type Launch, launch, placeOf } from '../launch.ts';
-import { gapsIn, manifests, serversAmong, type Workload, workloads } from '../manifests.ts';
+import { serverEntry } from '../clients/configs.ts';
+import { type Launch, launch, placeOf } from '../clients/launch.ts';
+import { unlessRuledOut } from '../operator/declarations.ts';
+import { gapsIn, manifests, serversAmong, workloads } from '../runtime/manifests.ts';
 import { type Install, installs } from './installs.ts';
-import { imageOf, type Origin, originsOf, remoteAt } from './packages.ts';
 
 export type Component = Origin & {
   evidence: Evidence;
@@ -96,7 +88,7 @@ export function hidden({ why, evidence }: Component & { kind: 'hidden' }): Verdi
 export const inventory = source({
   needs: {
     target,
-    entry: optional(clientEntry),
+    entry: optional(serverEntry),
     started: optional(launch),
     found: optional(workloads),
     read: optional(manifests),
@@ -172,10 +164,10 @@ const declaredNone = unlessRuledOut('thirdPartyServers', 'no third-party server 
 const unlessNoneIsUsed = source({
   needs: { found: optional(inventory) },
   async collect({ found }, scan): Promise<void> {
-    const { settings, onPaper } = scan.target;
+    const { settings, isConfigOnly } = scan.target;
     if (settings.declare?.thirdPartyServers !== false) return;
     const isFetched = found?.components.some((item) => item.kind === 'package' || isRemote(item));
-    if (!found?.installs.length && !(onPaper && isFetched)) return scan.get(declaredNone);
+    if (!found?.installs.length && !(isConfigOnly && isFetched)) return scan.get(declaredNone);
     scan.note(
       'declare.thirdPartyServers is false, but a client config or serversDir shows a server from elsewhere, so section 8 applies. If it is your own, list it in declare.firstParty.',
     );

@@ -1,6 +1,6 @@
 /** Assertions with their evidence. */
 import type { VNode } from 'preact';
-import type { Evidence } from '../model.ts';
+import type { Evidence } from '../../model/report.ts';
 import { alike, type Group, groupBy, namesOf, type Sighting } from '../overview.ts';
 import { describeSignatures, placeOf } from '../phrases.ts';
 import { Badge, Facts, ServerNames } from './parts.tsx';

@@ -1,10 +1,10 @@
 /** Every check, findings first, behind filters. */
 import type { VNode } from 'preact';
-import { count } from '../../words.ts';
-import { SEVERITIES } from '../model.ts';
+import { SEVERITIES } from '../../model/report.ts';
+import { sectionOf, statusLabel } from '../../model/results.ts';
+import { count } from '../../model/words.ts';
 import { bySection, type CheckOverview, rowIdsOf, sightingsOf, WORST_FIRST, withFindings } from '../overview.ts';
 import { describeRule } from '../phrases.ts';
-import { sectionOf, statusLabel } from '../results.ts';
 import { joinCommands } from '../wrap.ts';
 import { Assertions, EvidenceList, type FleetSize } from './assertions.tsx';
 import { anchorOf, Badge, Facts, Prose, Section } from './parts.tsx';

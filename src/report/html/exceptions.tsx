@@ -1,6 +1,6 @@
 /** What limits the verdict: waivers, attestations, what was not examined, and notes. */
 import type { ComponentChildren, VNode } from 'preact';
-import type { Report, ServerReport } from '../model.ts';
+import type { Report, ServerReport } from '../../model/report.ts';
 import {
   type CheckOverview,
   type Group,

@@ -1,8 +1,8 @@
 /** One self-contained page. It has no script and loads nothing, and its policy keeps it so. */
 import { createHash } from 'node:crypto';
 import type { VNode } from 'preact';
-import { count } from '../../words.ts';
-import type { Report } from '../model.ts';
+import type { Report } from '../../model/report.ts';
+import { count } from '../../model/words.ts';
 import { byCheck, isFleet } from '../overview.ts';
 import { Checks } from './checks.tsx';
 import { Exceptions } from './exceptions.tsx';

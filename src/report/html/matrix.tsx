@@ -1,8 +1,8 @@
 /** A fleet at a glance: a line for each server, a column for each check. */
 import type { VNode } from 'preact';
-import type { CheckResult, ServerReport } from '../model.ts';
+import type { CheckResult, ServerReport } from '../../model/report.ts';
+import { isWaived } from '../../model/results.ts';
 import { byServer, type CheckOverview, WORST_FIRST } from '../overview.ts';
-import { isWaived } from '../results.ts';
 import { anchorOf, Section, SYMBOLS } from './parts.tsx';
 import { Each } from './pieces.tsx';
 

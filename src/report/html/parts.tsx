@@ -1,7 +1,7 @@
 /** Small pieces that the sections share. */
 import type { ComponentChildren, VNode } from 'preact';
-import { count } from '../../words.ts';
-import type { CheckStatus } from '../model.ts';
+import type { CheckStatus } from '../../model/report.ts';
+import { count } from '../../model/words.ts';
 import { Each } from './pieces.tsx';
 
 const MAX_NAMES_INLINE = 6;

@@ -1,7 +1,7 @@
 /** What was scanned, when, how, and from which files. */
 import type { VNode } from 'preact';
-import { count } from '../../words.ts';
-import type { Report, ServerReport } from '../model.ts';
+import type { Report, ServerReport } from '../../model/report.ts';
+import { count } from '../../model/words.ts';
 import { groupBy, isFleet, namesOf } from '../overview.ts';
 import { describeProtocol } from '../phrases.ts';
 import { Facts, Section, ServerNames, Table } from './parts.tsx';

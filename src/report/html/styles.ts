@@ -1,4 +1,4 @@
-import { CHECK_STATUSES, SEVERITIES } from '../model.ts';
+import { CHECK_STATUSES, SEVERITIES } from '../../model/report.ts';
 
 const SECTIONS = Array.from({ length: 10 }, (_, index) => String(index + 1));
 

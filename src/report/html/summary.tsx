@@ -1,9 +1,9 @@
 /** The first screen: the verdict, the counts and the chart. */
 import type { VNode } from 'preact';
-import type { Report, Summary } from '../model.ts';
+import type { Report, Summary } from '../../model/report.ts';
+import { summarize } from '../../model/results.ts';
 import { bySection, type CheckOverview, unreachableByCause, WORST_FIRST } from '../overview.ts';
 import { caveatsOf, describeCounts, describeExit, describeTotal, VERDICTS } from '../phrases.ts';
-import { summarize } from '../results.ts';
 import { Section, ServerNames } from './parts.tsx';
 
 export function Verdict({ report }: { report: Report }): VNode {

@@ -1,6 +1,6 @@
-import { listSome } from '../../words.ts';
+import type { Report } from '../../model/report.ts';
+import { listSome } from '../../model/words.ts';
 import type { Change, Comparison } from '../comparison.ts';
-import type { Report } from '../model.ts';
 import { groupBy, isFleet } from '../overview.ts';
 import type { Paint } from '../palette.ts';
 import { describeExit, describeWaiver } from '../phrases.ts';

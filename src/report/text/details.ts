@@ -1,6 +1,7 @@
 /** What stands under the table. */
-import { count, listSome } from '../../words.ts';
-import type { Evidence, Report } from '../model.ts';
+
+import type { Evidence, Report } from '../../model/report.ts';
+import { count, listSome } from '../../model/words.ts';
 import {
   type CheckOverview,
   errorsByCause,

@@ -1,5 +1,5 @@
-import { listSome } from '../../words.ts';
-import type { Report } from '../model.ts';
+import type { Report } from '../../model/report.ts';
+import { listSome } from '../../model/words.ts';
 import { byCheck, type CheckOverview, isFleet, nextInputs } from '../overview.ts';
 import {
   caveatsOf,

@@ -1,4 +1,4 @@
-import { listSome } from '../../words.ts';
+import { listSome } from '../../model/words.ts';
 import { type Paint, type Palette, paletteOf } from '../palette.ts';
 import { wrap } from '../wrap.ts';
 

@@ -1,8 +1,8 @@
 import Table from 'cli-table3';
-import type { CheckStatus, ServerReport, Summary } from '../model.ts';
+import type { CheckStatus, ServerReport, Summary } from '../../model/report.ts';
+import { statusRemarks } from '../../model/results.ts';
 import { bySection, byServer, type CheckOverview, withFindings } from '../overview.ts';
 import type { Paint } from '../palette.ts';
-import { statusRemarks } from '../results.ts';
 import { cellsOf, wrap } from '../wrap.ts';
 import type { Page } from './page.ts';
 

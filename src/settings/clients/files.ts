@@ -1,9 +1,9 @@
-import { indexBy, type Lookup } from '../../lookup.ts';
-import { tidyPath } from '../files.ts';
+import { indexBy, type Lookup } from '../../model/lookup.ts';
+import type { Client } from '../../readers/clients/catalog.ts';
+import type { ClientConfig, ClientEntry } from '../../readers/clients/config.ts';
+import { tidyPath } from '../../readers/files.ts';
 import type { SharedInputs } from '../shared-inputs.ts';
 import type { Clients } from '../target.ts';
-import type { Client } from './catalog.ts';
-import type { ClientConfig, ClientEntry } from './config.ts';
 import { learnSecrets } from './display.ts';
 
 /** Client configs that were named together. An inventory may name the same ones for each of their entries. */
@@ -48,7 +48,7 @@ export class ClientFiles {
 }
 
 async function readOne(path: string, { secrets }: SharedInputs): Promise<ClientConfig> {
-  const config = await (await import('./config.ts')).readClientConfig(path);
+  const config = await (await import('../../readers/clients/config.ts')).readClientConfig(path);
   learnSecrets(config, secrets);
   return config;
 }

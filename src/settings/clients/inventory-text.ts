@@ -1,13 +1,12 @@
 /** The inventory that `discover` writes. It names files and entries, and no endpoint: those stand in comments. */
 import { resolve } from 'node:path';
-import { indexBy } from '../../lookup.ts';
-import { printable, withCiCommandsEscaped } from '../../words.ts';
-import { showUrl } from '../addresses.ts';
-import type { Secrets } from '../secrets.ts';
-import { UniqueNames } from '../unique-names.ts';
-import { projectOf } from './catalog.ts';
-import type { ClientConfig, ClientEntry } from './config.ts';
-import { urlOf } from './display.ts';
+import { indexBy } from '../../model/lookup.ts';
+import { printable, withCiCommandsEscaped } from '../../model/words.ts';
+import { projectOf } from '../../readers/clients/catalog.ts';
+import type { ClientConfig, ClientEntry } from '../../readers/clients/config.ts';
+import { UniqueNames } from '../../readers/unique-names.ts';
+import { showUrl, urlOf } from '../../readers/urls.ts';
+import type { Secrets } from '../../secrets/secrets.ts';
 
 const HEADER = `# The MCP servers that tmaegis discover found. Review them, then run:
 #   tmaegis scan --inventory THIS_FILE --include-manual

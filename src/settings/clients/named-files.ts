@@ -1,8 +1,8 @@
 import { constants } from 'node:fs';
 import { access, stat } from 'node:fs/promises';
 import { basename } from 'node:path';
-import { UsageError } from '../../usage-error.ts';
-import { cannotRead, readTextFile } from '../files.ts';
+import { UsageError } from '../../model/errors.ts';
+import { cannotRead, readTextFile, readToml } from '../../readers/files.ts';
 import type { Settings } from '../schema.ts';
 import type { Target } from '../target.ts';
 
@@ -34,7 +34,7 @@ async function requireFiles(settings: Settings): Promise<void> {
     }
   }
   for (const path of settings.packageConfig ?? []) {
-    if (toolOf(path) === 'uv') (await import('./toml.ts')).parseToml(await readTextFile(path, 'package config'));
+    if (toolOf(path) === 'uv') await readToml(await readTextFile(path, 'package config'));
   }
 }
 

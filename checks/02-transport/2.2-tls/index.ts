@@ -1,0 +1,224 @@
+import {
+  type Assertion,
+  attempt,
+  connection,
+  core,
+  defineCheck,
+  errored,
+  fail,
+  halt,
+  httpServer,
+  isLoopback,
+  judgeEach,
+  mcp,
+  observed,
+  overHttp,
+  pass,
+  portOf,
+  quote,
+  source,
+  timeoutOf,
+  undecided,
+  type Verdict,
+} from '../../../src/check.ts';
+import { type Handshake, handshake, offeringOnly } from './handshakes.ts';
+import { judgePlaintext, type PlaintextProbe, plaintextUrls, sendInPlaintext, whyUnreachable } from './plaintext.ts';
+
+const PUBLIC_URL = '--url with the https URL that clients use';
+const DIRECT_PATH = 'a scan that reaches the server past any proxy of our own (NO_PROXY)';
+const INSPECTING_ISSUERS =
+  /zscaler|netskope|goskope|fortigate|forcepoint|blue ?coat|cisco umbrella|gateway ca - cloudflare|mitmproxy|portswigger|(?:ssl|tls)[ _-]?(?:inspect|intercept|decrypt)/i;
+
+/** The URL that clients use. Plain HTTP on loopback or to a backend may have a TLS proxy in front that we do not see. */
+const clientFacing = source({
+  needs: { overHttp },
+  async collect(_, scan): Promise<{ url: URL; connector: mcp.Connector }> {
+    const { connector } = await scan.get(connection);
+    if (connector.endpoint.kind !== 'http') throw new Error('an HTTP server has no URL');
+    const { url } = connector.endpoint;
+    const backend = scan.target.settings.probe?.backendUrl;
+    const isBackend = backend !== undefined && new URL(backend).origin === url.origin;
+    if (url.protocol === 'http:' && (isLoopback(url) || isBackend)) {
+      const place = isBackend ? 'to a declared backend' : 'on loopback';
+      halt(undecided(`This is plain HTTP ${place}; TLS may end at a proxy in front of it.`, PUBLIC_URL));
+    }
+    return { url, connector };
+  },
+});
+
+function requireDirectPath(url: URL): void {
+  if (isLoopback(url) || !mcp.proxyFor(url)) return;
+  halt(
+    undecided("Our requests go through a proxy, which may show its own TLS and ports for the server's.", DIRECT_PATH),
+  );
+}
+
+const handshakes = source({
+  needs: { clientFacing },
+  async collect({ clientFacing: { url } }, scan) {
+    if (url.protocol === 'http:') halt(undecided('The URL is plain HTTP, so there is no TLS to examine.', PUBLIC_URL));
+    requireDirectPath(url);
+    const { ca, clientCertificate } = scan.target.credentials;
+    const patience = { signal: scan.signal, timeoutMs: timeoutOf(scan.target) };
+    const [normal, tls10, tls11] = await Promise.all([
+      handshake(url, { secureContext: mcp.secureContextFor(ca, clientCertificate) }, patience),
+      handshake(url, offeringOnly('TLSv1'), patience),
+      handshake(url, offeringOnly('TLSv1.1'), patience),
+    ]);
+    const issuer = Object.values(normal.certificate?.issuer ?? {}).join(', ');
+    if (INSPECTING_ISSUERS.test(issuer)) {
+      const why = `The certificate comes from ${quote(issuer)}, which looks like a proxy that inspects TLS.`;
+      halt(undecided(why, DIRECT_PATH, normal));
+    }
+    return { normal, tls10, tls11, now: Date.now() };
+  },
+});
+
+const live = attempt(httpServer);
+
+const plaintext = source({
+  needs: { clientFacing },
+  collect({ clientFacing: { url: endpoint, connector } }, scan): Promise<PlaintextProbe[]> {
+    if (endpoint.protocol === 'http:') {
+      return sendInPlaintext(connector, endpoint).then((exchanges) => [{ url: endpoint, exchanges }]);
+    }
+    const urls = plaintextUrls(endpoint, scan.target.settings.probe?.plaintextUrls);
+    // Where HTTPS needs a proxy, a direct connection fails whatever the server does.
+    for (const url of [endpoint, ...urls]) requireDirectPath(url);
+    return Promise.all(
+      urls.map(async (url) => {
+        const isKnownOpen = url.hostname === endpoint.hostname && portOf(url) === portOf(endpoint);
+        const unreachable = isKnownOpen ? undefined : await whyUnreachable(url, scan.get(live));
+        return { url, unreachable, exchanges: unreachable ? [] : await sendInPlaintext(connector, url) };
+      }),
+    );
+  },
+});
+
+/** A dead port refuses everything too, so only a server that served a request can pass. */
+function unlessDead(verdict: Verdict, dead: Verdict | undefined): Verdict {
+  return verdict.status === 'non-compliant' ? verdict : (dead ?? verdict);
+}
+
+function refusesVersion(
+  name: string,
+  key: 'tls10' | 'tls11',
+): Assertion<{ handshakes: typeof handshakes; live: typeof live }> {
+  return {
+    expects: `A handshake that offers only ${name} is refused.`,
+    needs: { handshakes, live },
+    judge: (seen) => unlessDead(judgeOldVersion(name, seen.handshakes[key], seen.handshakes.normal), seen.live.halted),
+  };
+}
+
+export function judgeOldVersion(name: string, probe: Handshake, control: Handshake): Verdict {
+  if (probe.outcome === 'accepted') return fail(`The server accepts ${name}.`, probe);
+  if (probe.outcome === 'local') {
+    const why = `Our own TLS library gave up on ${name}, which is no refusal by the server.`;
+    return undecided(why, `a Node.js whose OpenSSL can offer ${name}`, probe);
+  }
+  if (probe.outcome === 'unanswered') return errored(`The handshake offering ${name} got no answer.`, probe);
+  if (control.outcome !== 'accepted') return errored('The control, a normal handshake, failed too.', control, probe);
+  return pass(`The server refuses ${name}.`, control, probe);
+}
+
+function judgeModernVersion(normal: Handshake, old: Handshake[]): Verdict {
+  const { protocol = '', outcome } = normal;
+  if (['TLSv1.2', 'TLSv1.3'].includes(protocol)) return pass(`The server speaks ${protocol}.`, normal);
+  const accepted = old.filter((probe) => probe.outcome === 'accepted');
+  return accepted.length > 0 && (outcome === 'refused' || outcome === 'accepted')
+    ? fail('The server speaks only versions before TLS 1.2.', normal, ...accepted)
+    : errored('A normal handshake failed.', normal);
+}
+
+function judgeDates(all: Handshake[], now: number): Verdict {
+  const shown = all.find(({ certificate }) => certificate?.valid_to);
+  if (!shown?.certificate) return errored('No handshake showed a certificate.', ...all);
+  const [from, to] = [new Date(shown.certificate.valid_from), new Date(shown.certificate.valid_to)];
+  const dates = observed(`the certificate is valid from ${from.toISOString()} to ${to.toISOString()}`);
+  if (now < from.getTime()) return fail(`The certificate is not valid before ${dayOf(from)}.`, shown, dates);
+  if (now > to.getTime()) return fail(`The certificate expired on ${dayOf(to)}.`, shown, dates);
+  return pass(`The certificate is valid until ${dayOf(to)}.`, shown, dates);
+}
+
+function dayOf(date: Date): string {
+  return date.toISOString().slice(0, 10);
+}
+
+export default defineCheck({
+  id: '2.2',
+  title: 'Require TLS 1.2 or later and serve no plaintext',
+  level: 1,
+  severity: 'medium',
+  tags: ['tls'],
+  description:
+    'Tokens, tool arguments and results cross the network with every request. Plain HTTP, a broken TLS version or a certificate that clients have learned to ignore lets anyone on the path read and change them.',
+  remediation: `Serve the endpoint over TLS 1.2 or later with a current certificate. Close the plaintext port, or let it do nothing but redirect to https://.
+
+TLS may end at a proxy. For nginx, inside the http block:
+
+  server {
+    listen 80;
+    return 308 https://$host$request_uri;
+  }
+  server {
+    listen 443 ssl;
+    ssl_protocols TLSv1.2 TLSv1.3;
+    ssl_certificate /etc/ssl/mcp.pem;
+    ssl_certificate_key /etc/ssl/private/mcp.key;
+    location /mcp {
+      proxy_pass http://127.0.0.1:3000;
+      proxy_buffering off;
+    }
+  }`,
+  applies: [overHttp],
+  context: source({
+    needs: { handshakes },
+    collect: ({ handshakes: { normal } }) =>
+      normal.certificate
+        ? [
+            observed(
+              normal.distrust
+                ? `the certificate does not verify: ${normal.distrust}`
+                : 'the chain and the host name verify',
+            ),
+          ]
+        : [],
+  }),
+  assertions: {
+    'https-endpoint': core({
+      expects: 'The URL that clients use starts with https://.',
+      needs: { clientFacing, live, plaintext: attempt(plaintext) },
+      judge({ clientFacing: { url }, live: { value: served, halted }, plaintext: { value: probes = [] } }) {
+        if (served && url.protocol === 'https:') return pass('The endpoint serves MCP over HTTPS.', served.base);
+        if (served) return fail('The endpoint serves MCP over plain HTTP.', served.base);
+        const challenge = probes.flatMap(({ exchanges }) => exchanges).find(({ status }) => status === 401);
+        return url.protocol === 'http:' && challenge
+          ? fail('The endpoint asks for a credential over plain HTTP.', challenge)
+          : halted;
+      },
+    }),
+    'no-plaintext': core({
+      expects: 'Plain HTTP to the MCP path is refused, or redirected to HTTPS.',
+      needs: { plaintext, live },
+      judge({ plaintext: probes, live: { value: served, halted } }) {
+        const verdict = unlessDead(judgeEach(probes, judgePlaintext), halted);
+        return served ? { ...verdict, evidence: [served.base.evidence, ...verdict.evidence] } : verdict;
+      },
+    }),
+    'no-tls-1-0': core(refusesVersion('TLS 1.0', 'tls10')),
+    'no-tls-1-1': core(refusesVersion('TLS 1.1', 'tls11')),
+    'modern-tls': core({
+      expects: 'A normal handshake agrees on TLS 1.2 or 1.3.',
+      needs: { handshakes, live },
+      judge: ({ handshakes: { normal, tls10, tls11 }, live: { halted } }) =>
+        unlessDead(judgeModernVersion(normal, [tls10, tls11]), halted),
+    }),
+    'cert-dates': core({
+      expects: "Today lies between the certificate's first and last day.",
+      needs: { handshakes, live },
+      judge: ({ handshakes: { normal, tls10, tls11, now }, live: { halted } }) =>
+        unlessDead(judgeDates([normal, tls11, tls10], now), halted),
+    }),
+  },
+});

@@ -1,0 +1,101 @@
+import { once } from 'node:events';
+import { connect } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
+import {
+  allOf,
+  type Exchange,
+  errored,
+  fail,
+  hostOf,
+  mcp,
+  observed,
+  parseHttpUrl,
+  pass,
+  portOf,
+  rethrowIfOutOfDescriptors,
+  secrets,
+  undecided,
+  type Verdict,
+} from '../../../src/check.ts';
+
+/** A firewall drops connections in silence. TCP repeats a lost opening after a second, and this leaves room for that. */
+const ACCEPT_MS = 1300;
+const CLEARER_ANSWER = 'a refusal, or a redirect to HTTPS, on the plaintext port';
+
+export interface PlaintextProbe {
+  url: URL;
+  /** Why no connection was made, as an error code. */
+  unreachable?: string;
+  exchanges: Exchange[];
+}
+
+/** The MCP path on the endpoint's own port, on port 80 beside 443, and where the operator says. */
+export function plaintextUrls(endpoint: URL, named: readonly string[] = []): URL[] {
+  const port = portOf(endpoint);
+  const ports = port === 443 ? [port, 80] : [port];
+  const urls = [...ports.map((each) => `http://${endpoint.hostname}:${each}${endpoint.pathname}`), ...named];
+  return [...new Set(urls.map(withoutKeys))].map((href) => new URL(href));
+}
+
+/** A key in the query or the path must not cross the network in the clear. */
+function withoutKeys(href: string): string {
+  const { host, pathname } = new URL(href);
+  return `http://${host}${pathname.replace(/[^/]+/g, (segment) => (secrets.looksLikeKey(segment) ? mcp.madeUpName() : segment))}`;
+}
+
+/**
+ * Tells a port that never accepts from one that accepts and stays silent, which an HTTP timeout does not.
+ * Silence counts only once the control has ended, so that a slow network or a busy scanner is not taken for a firewall.
+ */
+export async function whyUnreachable(url: URL, control: Promise<unknown>): Promise<string | undefined> {
+  const socket = connect(portOf(url), hostOf(url)).on('error', () => {});
+  const outcome = once(socket, 'connect').then(
+    () => undefined,
+    (error: NodeJS.ErrnoException) => rethrowIfOutOfDescriptors(error) ?? error.code ?? 'an error',
+  );
+  const silence = Promise.all([control, sleep(ACCEPT_MS, undefined, { ref: false })]).then(() => 'ETIMEDOUT');
+  return Promise.race([outcome, silence]).finally(() => socket.destroy());
+}
+
+/** In a session of its own, so that no credential and no session id goes out. */
+export async function sendInPlaintext(connector: mcp.Connector, url: URL): Promise<Exchange[]> {
+  const session = await connector.open('streamable-http', { as: 'anonymous' });
+  const headers = { accept: 'application/json, text/event-stream' };
+  return Promise.all([
+    session.send({ method: 'server/discover', url, once: true, note: `posted to ${url.href}` }),
+    connector.http.send({ verb: 'GET', url, as: 'anonymous', headers, once: true, headersOnly: true }),
+  ]);
+}
+
+export function judgePlaintext({ url, unreachable, exchanges }: PlaintextProbe): Verdict {
+  if (unreachable === undefined) return allOf(exchanges.map((exchange) => judgeReply(exchange, url)));
+  const seen = observed(`connection to ${url.origin} → ${unreachable}`);
+  return ['ECONNREFUSED', 'ECONNRESET', 'ETIMEDOUT', 'EHOSTUNREACH'].includes(unreachable)
+    ? pass(`${url.origin} accepts no connection.`, seen)
+    : undecided(`${url.origin} could not be tried: ${unreachable}.`, 'a plaintext URL that can be reached', seen);
+}
+
+function judgeReply(exchange: Exchange, url: URL): Verdict {
+  const { status, failure, headers, response } = exchange;
+  const seen = `${exchange.label} got ${exchange.outcome}`;
+  if (mcp.isOnOurSide(failure)) return errored(`${seen}.`, exchange);
+  if (status === undefined) {
+    return failure?.kind === 'timeout'
+      ? undecided(`${seen}.`, CLEARER_ANSWER, exchange)
+      : pass(`${url.origin} does not speak plain HTTP.`, exchange);
+  }
+  if (status === 426) return pass(`${url.origin} asks for an upgrade with HTTP 426.`, exchange);
+  const next = status >= 300 && status < 400 && headers.location ? parseHttpUrl(headers.location, url) : undefined;
+  if (next?.protocol === 'https:') return pass(`${url.origin} redirects to HTTPS.`, exchange);
+  if (next) return fail(`${seen}, a redirect that stays on plain HTTP.`, exchange);
+  if (status < 300 || response) return fail(`${seen}.`, exchange);
+  if (mcp.tokenChallenges(exchange).length > 0) {
+    return fail(`${seen}, which asks for a token in the clear.`, exchange);
+  }
+  if (status === 404 && url.pathname.includes(mcp.MADE_UP_PREFIX)) {
+    return undecided(`${seen}, but the key in the real path was held back.`, CLEARER_ANSWER, exchange);
+  }
+  return [400, 403, 404].includes(status)
+    ? pass(`${url.origin} answers plain HTTP, but only with a bare ${status}.`, exchange)
+    : undecided(`${seen}.`, CLEARER_ANSWER, exchange);
+}

@@ -1,0 +1,186 @@
+import {
+  auth,
+  CLEAR_ANSWER,
+  core,
+  defineCheck,
+  fail,
+  halt,
+  httpServer,
+  INPUT,
+  isServed,
+  isText,
+  judgeEach,
+  notApplicable,
+  observed,
+  operator,
+  optional,
+  overHttp,
+  pass,
+  quote,
+  signedOff,
+  source,
+  supporting,
+  target,
+  undecided,
+  type Verdict,
+  type Vocabulary,
+  wordSetting,
+} from '../../../src/check.ts';
+import { judgeLifetime, LEEWAY } from './lifetime.ts';
+
+const USUAL_LIFETIME = 3600;
+
+const CREDENTIAL_KINDS: Vocabulary = {
+  good: /^(?:oauth\d*|oidc|openid(?:connect)?|jwt(?:bearer)?|clientcredentials|authorizationcode|introspection|(?:shortlived|expiring)\w*)$/,
+  bad: /^(?:(?:static|fixed|longlived|shared|preshared)\w*|apikeys?|basic(?:auth)?|passwords?|psk)$/,
+  ifGood: 'The config accepts only tokens that expire.',
+  ifBad: 'The config accepts a fixed key or password.',
+  examples: 'oauth, jwt or api-key',
+};
+
+const alteredSignature = source({
+  needs: { httpServer },
+  collect({ httpServer: live }, scan): Promise<auth.Admission> | undefined {
+    const token = scan.target.credentials.tokens.token ?? '';
+    if (!auth.jwtClaims(token)) return undefined;
+    // The middle, since the last character may hold only padding bits.
+    const at = Math.ceil((token.lastIndexOf('.') + token.length) / 2);
+    const bearer = token.slice(0, at) + (token[at] === 'A' ? 'B' : 'A') + token.slice(at + 1);
+    return auth.tryToken(live, { bearer }, "with our token's signature altered", scan);
+  },
+});
+
+const context = source({
+  needs: { resourceDiscovery: auth.resourceDiscovery, issuerDiscovery: auth.issuerDiscovery },
+  collect: ({ resourceDiscovery: { challenges, named }, issuerDiscovery: issuers }) => [
+    ...(challenges.length > 0
+      ? [observed(`the challenge ${named.length > 0 ? 'names' : 'lacks'} resource_metadata`)]
+      : []),
+    ...issuers.flatMap(({ issuer, lookups }) =>
+      lookups.filter(auth.isFound).map(({ document }) => {
+        const sends = document.authorization_response_iss_parameter_supported === true;
+        return observed(`${quote(issuer)} ${sends ? 'promises' : 'does not promise'} iss in authorization responses`);
+      }),
+    ),
+  ],
+});
+
+export default defineCheck({
+  id: '3.1.2',
+  title: 'Require short-lived tokens for remote access',
+  level: 1,
+  severity: 'high',
+  tags: ['auth'],
+  description:
+    'Anyone who can reach an open server can use its tools, and a fixed key that leaks stays good until somebody notices. An HTTP server should serve only callers with a valid token that expires soon, from an issuer that you control.',
+  remediation:
+    'Put OAuth 2.1 or OIDC before every MCP request. Verify the signature, issuer and expiry of each token, and answer 401 otherwise. Issue tokens for an hour or less, and retire fixed keys.',
+  steps: [
+    `Send a request with no token, and expect 401:
+  curl -sSi "$MCP_URL" -H 'Content-Type: application/json' \\
+  -H 'Accept: application/json, text/event-stream' \\
+  -d '{"jsonrpc": "2.0", "id": 1, "method": "tools/list"}'`,
+    "In the issuer's console, read the access token lifetime for this server. It should be an hour or less.",
+    "Search the server's and the gateway's config for fixed keys and passwords that are accepted in place of a token.",
+    'Confirm that tokens are renewed without a person, that the issuer demands PKCE of public clients, that clients check iss on authorization responses, and that they register by Client ID Metadata Document where they can.',
+  ],
+  applies: [overHttp],
+  context,
+  assertions: {
+    'anonymous-refused': core({
+      expects: 'A request with no credential gets HTTP 401.',
+      needs: { anonymousRequest: auth.anonymousRequest },
+      judge: ({ anonymousRequest: sent }) => expect401(sent),
+    }),
+    'invalid-token-refused': supporting({
+      expects: 'A random token, and a JWT whose signature was altered, get HTTP 401.',
+      needs: { random: auth.randomTokenRequest, altered: alteredSignature },
+      judge: ({ random, altered }) => judgeEach(altered ? [random, altered] : [random], expect401),
+    }),
+    'expired-refused': supporting({
+      expects: 'An expired token gets HTTP 401.',
+      needs: {
+        sent: auth.requestWithToken('expiredToken'),
+        expired: auth.givenToken('expiredToken'),
+        good: optional(auth.givenToken('token')),
+      },
+      judge: ({ sent, expired, good }) => judgeExpired(sent, expired, good),
+    }),
+    'short-lifetime': core({
+      expects: "The accepted token lives an hour at most, or as long as the baseline's maxTokenLifetime allows.",
+      needs: { claims: auth.acceptedClaims, target },
+      judge: ({ claims, target: { baseline } }) =>
+        judgeLifetime(claims, baseline?.entry?.maxTokenLifetime ?? USUAL_LIFETIME),
+    }),
+    'approved-issuer': supporting({
+      expects: 'The accepted token is from an issuer in the baseline.',
+      needs: { claims: auth.acceptedClaims, issuers: operator.approved('issuers') },
+      judge({ claims, issuers }) {
+        const { iss } = claims.values;
+        if (!isText(iss)) return undecided('The token does not name its issuer.', auth.READABLE_CLAIMS, claims);
+        const cited = [claims, claims.accepted, issuers];
+        return issuers.value.includes(iss)
+          ? pass(`The accepted token is from ${quote(iss)}, which is approved.`, ...cited)
+          : fail(`The server accepted a token from ${quote(iss)}, which is not approved.`, ...cited);
+      },
+    }),
+    'no-static-keys': supporting(
+      wordSetting('credentialKinds', CREDENTIAL_KINDS, 'Only tokens that expire are accepted.'),
+    ),
+    'pkce-offered': supporting({
+      expects: 'Each issuer that has the authorization code flow offers PKCE with S256.',
+      needs: { unlessWithoutOAuth: auth.unlessWithoutOAuth, issuers: auth.issuerDiscovery },
+      judge: ({ issuers }) =>
+        issuers.length > 0
+          ? judgeEach(issuers, judgePkce)
+          : undecided('The server names no issuer.', INPUT.attestation),
+    }),
+    'flow-duties': supporting(
+      signedOff(
+        'Tokens rotate by themselves, PKCE is enforced, and clients check iss and register by metadata document.',
+      ),
+    ),
+  },
+});
+
+function expect401({ control, probe, isRefusedByTls }: auth.Admission): Verdict {
+  if (isServed(probe)) return fail(`${probe.label} was served.`, control, probe);
+  if (isRefusedByTls) return pass('Without the client certificate, the server ends the connection.', control, probe);
+  return probe.status === 401
+    ? pass(`${probe.label} got HTTP 401.`, control, probe)
+    : undecided(`${probe.label} got ${probe.outcome}, not 401.`, CLEAR_ANSWER, control, probe);
+}
+
+function judgeExpired(sent: auth.Admission, expired: string, good: string | undefined): Verdict {
+  const { probe } = sent;
+  const reject = (flaw: string): never =>
+    halt(undecided(`The expired token ${flaw}, so it tests nothing.`, INPUT.setting('expiredToken'), probe));
+  const claims = auth.jwtClaims(expired);
+  const age = probe.sentAt / 1000 - Number(claims?.exp);
+  if (expired === good || (claims && !(age > 0))) reject('has not expired');
+  if (isServed(probe)) return age < LEEWAY ? reject('expired under five minutes ago') : expect401(sent);
+
+  if (good === undefined) return undecided('No accepted token stands beside the refusal.', INPUT.token, probe);
+  const audiences = auth.audiencesOf(claims ?? {});
+  const isForAnother = auth.audiencesOf(auth.jwtClaims(good) ?? {}).some((name) => !audiences.includes(name));
+  const flaw = auth.otherReasonToRefuse(expired, good) ?? (isForAnother ? 'is for another audience' : undefined);
+  return flaw ? reject(flaw) : expect401(sent);
+}
+
+function judgePkce(discovery: auth.IssuerDiscovery): Verdict {
+  const found = discovery.lookups.find(auth.isFound);
+  if (!found) return auth.notRead(discovery);
+  const { document, exchange } = found;
+  const name = quote(discovery.issuer);
+  const lists = (key: string, item: string): boolean => Array.isArray(document[key]) && document[key].includes(item);
+  const hasCodeFlow =
+    document.grant_types_supported === undefined || lists('grant_types_supported', 'authorization_code');
+  if (!hasCodeFlow || !isText(document.authorization_endpoint)) {
+    return notApplicable(`${name} has no authorization code flow.`, exchange);
+  }
+  if (lists('code_challenge_methods_supported', 'S256')) return pass(`${name} offers PKCE with S256.`, exchange);
+  return lists('token_endpoint_auth_methods_supported', 'none') ||
+    document.client_id_metadata_document_supported === true
+    ? fail(`${name} takes public clients but does not offer PKCE with S256.`, exchange)
+    : undecided(`${name} does not offer PKCE with S256, and may have no public clients.`, INPUT.attestation, exchange);
+}

@@ -1,0 +1,139 @@
+import {
+  baselineSignedOff,
+  catalog,
+  clients,
+  core,
+  count,
+  defineCheck,
+  fail,
+  INPUT,
+  inFile,
+  judgeEach,
+  listSome,
+  notApplicable,
+  operator,
+  optional,
+  pass,
+  quote,
+  runtime,
+  supporting,
+  target,
+  today,
+  undecided,
+} from '../../../src/check.ts';
+import { judgeReuse } from './reuse.ts';
+import { isExcepted, judgeWorkloads, sharing } from './sharing.ts';
+
+function exceptionFlaws({
+  reason,
+  owner,
+  controls,
+  expires,
+  reviewed,
+}: NonNullable<NonNullable<operator.Baseline['entry']>['sharedIdentities']>[number]): string[] {
+  const now = today();
+  const yearAgo = `${Number(now.slice(0, 4)) - 1}${now.slice(4)}`;
+  const missing = Object.entries({ reason, owner, controls: controls?.[0], expires, reviewed }).filter(
+    ([, value]) => !value,
+  );
+  return [
+    ...missing.map(([field]) => `has no ${field}`),
+    ...(expires && expires < now ? [`expired on ${expires}`] : []),
+    ...(reviewed && reviewed < yearAgo ? [`was last reviewed on ${reviewed}`] : []),
+  ];
+}
+
+export default defineCheck({
+  id: '3.3.3',
+  title: 'Give each server and tool its own downstream identity',
+  level: 2,
+  severity: 'low',
+  tags: ['auth'],
+  description:
+    'When tools share a service identity, each can do what any of them may, and the logs downstream cannot tell them apart. An inventory records every identity, and sharing one takes an exception that is reviewed each year.',
+  remediation: [
+    'Create one least-privilege identity for each server and tool that reaches a backend, and record it in the baseline.',
+    '  downstream:\n    - tools: [list_orders]\n      system: orders-db\n      identity: orders-reader\n      permissions: [select]\n  noDownstream: [echo]',
+  ].join('\n\n'),
+  steps: [
+    'List the tools, and note for each which system it reaches and as whom.',
+    '  tmaegis baseline --url "$MCP_URL"',
+    'Record the answers under downstream and noDownstream in the baseline, and each shared identity under sharedIdentities.',
+    "In each downstream system, compare the identity's permissions with what its tool does, and remove the rest.",
+  ],
+  applies: [operator.unlessRuledOut('callsDownstream', 'the server calls no other system')],
+  assertions: {
+    'inventory-complete': core({
+      expects: 'Every listed tool has a downstream identity on record, or is marked as having none.',
+      needs: { baseline: operator.baselineFile, tools: catalog.list('tools') },
+      judge({ baseline: { entry, file, lineOf }, tools }) {
+        if (!entry?.downstream && !entry?.noDownstream)
+          return undecided('There is no identity inventory.', INPUT.inBaseline('downstream'));
+        const known = [...(entry.downstream ?? []).flatMap((use) => use.tools), ...(entry.noDownstream ?? [])];
+        const missing = tools.items
+          .map((tool) => catalog.nameOfItem('tools', tool))
+          .filter((name) => !known.includes(name));
+        const inventory = inFile(file, lineOf(['downstream']), 'the identity inventory');
+        return missing.length > 0
+          ? fail(`The inventory lacks ${listSome(missing.map(quote))}.`, inventory, tools)
+          : pass(`The inventory covers ${count(tools.items.length, 'tool')}, which is all.`, inventory, tools);
+      },
+    }),
+    'identities-distinct': core({
+      expects: 'No identity serves two tools or servers without an exception.',
+      needs: { inventory: operator.approved('downstream'), sharing, baseline: operator.baselineFile },
+      judge({ inventory, sharing: shared, baseline }) {
+        const breaches = shared.filter(({ identity }) => !isExcepted(baseline, identity));
+        if (breaches.length === 0) return pass('No identity is shared without an exception.', inventory);
+        return judgeEach(breaches, ({ identity, users }) =>
+          fail(`${quote(identity)} is shared by ${listSome(users)}.`, inventory),
+        );
+      },
+    }),
+    'exceptions-valid': core({
+      expects: 'Each exception has a reason, an owner, an expiry and controls, and was reviewed within a year.',
+      needs: { inventory: operator.approved('downstream'), sharing, baseline: operator.baselineFile },
+      judge({ inventory, sharing: shared, baseline: { entry, file, lineOf } }) {
+        const exceptions = entry?.sharedIdentities ?? [];
+        if (exceptions.length === 0) {
+          return shared.length === 0
+            ? notApplicable('No identity is shared.', inventory)
+            : undecided('No exception is on record.', INPUT.inBaseline('sharedIdentities'), inventory);
+        }
+        return judgeEach([...exceptions.entries()], ([index, exception]) => {
+          const place = inFile(file, lineOf(['sharedIdentities', index]), 'an exception');
+          const flaws = exceptionFlaws(exception);
+          return flaws.length > 0
+            ? fail(`The exception for ${quote(exception.identity)} ${flaws.join(', ')}.`, place)
+            : pass('Each exception is complete and current.', place);
+        });
+      },
+    }),
+    'no-reused-secret': core({
+      expects: 'No key, client id or service account is written for two servers without an exception.',
+      needs: {
+        clients: clients.givenConfigs,
+        config: optional(operator.serverConfig),
+        baseline: optional(operator.baselineFile),
+      },
+      judge: ({ clients: view, config, baseline }) => judgeReuse(view, config, baseline),
+    }),
+    'no-shared-workload-identity': supporting({
+      expects: 'No two servers run under one service account or receive one stored secret without an exception.',
+      needs: {
+        own: runtime.workloads,
+        manifests: runtime.manifests,
+        baseline: optional(operator.baselineFile),
+        target,
+      },
+      judge: ({ own, manifests: all, baseline, target: { settings } }) =>
+        judgeWorkloads(
+          own,
+          all.workloads,
+          baseline,
+          settings.declare?.callsDownstream === true || Boolean(baseline?.entry?.downstream?.length),
+        ),
+    }),
+    'least-privilege': supporting(baselineSignedOff('Each identity has only the permissions that its tool needs.')),
+  },
+});

@@ -1,0 +1,69 @@
+import {
+  type Assertion,
+  attempt,
+  type ConfigKey,
+  core,
+  defineCheck,
+  failOnly,
+  isFiniteLimit,
+  isOn,
+  operator,
+  setting,
+  supporting,
+} from '../../../src/check.ts';
+import { consentOrder, promptSecrets, samplingEvents, samplingInUse } from './sampling-records.ts';
+
+const CONSENT_FIRST = 'A sampling request reaches the model only after the user has approved it.';
+
+function whereSampled(key: ConfigKey, isGood: (value: unknown) => boolean, expects: string): Assertion {
+  const row = setting(key, isGood, expects);
+  return { expects, needs: { samplingInUse, ...row.needs }, judge: (gathered) => row.judge({ [key]: gathered[key] }) };
+}
+
+function demandsApproval(value: unknown): boolean {
+  return isOn(value) || (typeof value === 'string' && /^(?:ask|prompt|confirm|manual|required?)$/i.test(value));
+}
+
+export default defineCheck({
+  id: '4.1.4',
+  title: 'Ask before sampling, and filter what reaches the model',
+  level: 2,
+  severity: 'medium',
+  tags: ['host'],
+  description:
+    "Sampling lets a server send its own prompt to the user's model and read the answer. Unchecked, it spends the user's budget and can draw secrets and personal data out of the conversation.",
+  remediation: `Forward a sampling request only after the user approves it, and filter secrets and personal data out first. Limit the rate. Log who asked for what under which id, who decided and how, and what the filter did. Leave the prompt out.
+
+If the host has no use for sampling, stop advertising it, and set declare.sampling to false in the settings.`,
+  applies: [
+    operator.hostInScope,
+    operator.unlessRuledOut('sampling', 'the host neither advertises nor receives sampling'),
+  ],
+  assertions: {
+    'event-record': core({
+      expects:
+        "Each sampling record has the server, request id, request type, a user's decision and a completed filter run.",
+      needs: { samplingInUse, survey: samplingEvents },
+      judge: ({ survey }) => survey.verdict,
+    }),
+    'consent-first': supporting({
+      expects: CONSENT_FIRST,
+      needs: { samplingInUse, order: attempt(consentOrder), approval: attempt(operator.mapped('samplingApproval')) },
+      judge({ order, approval }) {
+        const logged = order.halted ?? order.value;
+        if (!approval.value || logged.status === 'non-compliant') return logged;
+        const configured = setting('samplingApproval', demandsApproval, CONSENT_FIRST).judge({
+          samplingApproval: approval.value,
+        });
+        return logged.status === 'compliant' && configured.status === 'compliant' ? logged : configured;
+      },
+    }),
+    'filter-on': supporting(whereSampled('samplingFilter', isOn, 'The filter for secrets and personal data is on.')),
+    'no-raw-prompts': failOnly({
+      expects: 'No sampling record holds a credential.',
+      needs: { survey: promptSecrets },
+      judge: ({ survey }) => survey.verdict,
+    }),
+    'rate-limit': supporting(whereSampled('samplingRateLimit', isFiniteLimit, 'The host limits the rate of sampling.')),
+  },
+});

@@ -1,0 +1,169 @@
+import {
+  catalog,
+  core,
+  defineCheck,
+  everyRecord,
+  type Flaw,
+  fail,
+  INPUT,
+  isObject,
+  isOff,
+  isOn,
+  isText,
+  logs,
+  operator,
+  optional,
+  parseHttpUrl,
+  pass,
+  type Source,
+  type Survey,
+  signedOff,
+  source,
+  supporting,
+  undecided,
+} from '../../../src/check.ts';
+import { beyondDeclared, beyondDefault, parsePolicies } from './csp.ts';
+
+const RENDER = logs.defineEvent(
+  'appRender',
+  'app render, app rendered, ui render, ui rendered, view render, view rendered',
+);
+const SANDBOXED = logs.defineField('sandboxed', 'sandboxed, is sandboxed, sandbox', logs.anyValue);
+const POLICY = logs.defineField(
+  'csp',
+  'effective csp, csp, content security policy, effective policy, applied csp, policy',
+  logs.anyValue,
+);
+const DECLARED = logs.defineField('declaredCsp', 'declared csp', isObject);
+const VIEW = logs.defineField('view', 'resource uri, view uri, uri, resource, view');
+
+const NO_POLICY_TEXT: Flaw = { unclear: 'no policy text', decidedBy: INPUT.setting('map.hostLog.csp') };
+const UNCLEAR_SANDBOX: Flaw = {
+  unclear: 'a sandbox state that is not understood',
+  decidedBy: INPUT.setting('map.hostLog.sandboxed'),
+};
+const UNKNOWN_VIEW: Flaw = {
+  unclear: 'more than the default, for a view whose declaration is unknown',
+  decidedBy: INPUT.setting('map.hostLog.declaredCsp'),
+};
+
+/** A yes, or the words of the frame's `sandbox` attribute. */
+function saysSandboxed(value: unknown): boolean {
+  return [value].flat().every((part) => isOn(part) || (isText(part) && /^(?:sandboxed$|allow-)/.test(part)));
+}
+
+const renders = everyRecord(logs.hostLog, {
+  noun: 'render record',
+  where: (record) => record.is(RENDER),
+  has: { 'server identity': logs.HOST.server, 'sandbox state': SANDBOXED, policy: POLICY },
+  flaw(record) {
+    const isLacking = (value: unknown): boolean => isOff(value) || value === 'none' || value === 0;
+    if (isLacking(record.get(SANDBOXED))) return 'no sandbox';
+    if (isLacking(record.get(POLICY))) return 'no policy';
+    if (record.has(SANDBOXED) && !saysSandboxed(record.get(SANDBOXED))) return UNCLEAR_SANDBOX;
+    return record.has(POLICY) && !parsePolicies(record.get(POLICY)) ? NO_POLICY_TEXT : undefined;
+  },
+  passes: 'names the server, says sandboxed and holds the policy',
+});
+
+/** What the rendered view declared: null for nothing, undefined if that is not known. The log knows what held then. */
+const declarationOf = source({
+  needs: { hostLog: logs.hostLog, live: optional(catalog.declaredPolicies), isOfThisServer: logs.isOfThisServer },
+  collect:
+    ({ live, isOfThisServer: isOurs }) =>
+    (record: logs.LogRecord): unknown => {
+      const declared = record.get(DECLARED) ?? (isOurs(record) ? live?.get(record.get(VIEW)) : undefined);
+      return isObject(declared) && Object.keys(declared).length === 0 ? null : declared;
+    },
+});
+
+function pickRender(record: logs.LogRecord): logs.LogRecord | undefined {
+  return record.is(RENDER) ? record : undefined;
+}
+
+function policiesOf(kind: 'declared' | 'undeclared'): Source<Survey> {
+  return everyRecord(logs.hostLog, {
+    needs: { declarationOf },
+    pick: pickRender,
+    noun: `${kind} view's render record`,
+    where(record, gathered) {
+      const declared = gathered.declarationOf(record);
+      if (declared !== undefined) return (declared === null) === (kind === 'undeclared');
+      // It may be of either kind, and only the default is right for both.
+      const policies = parsePolicies(record.get(POLICY));
+      return !policies || beyondDefault(policies) !== undefined;
+    },
+    flaw(record, gathered) {
+      const policies = parsePolicies(record.get(POLICY));
+      if (!policies) return NO_POLICY_TEXT;
+      const declared = gathered.declarationOf(record);
+      if (declared === undefined) return UNKNOWN_VIEW;
+      return declared === null ? beyondDefault(policies) : beyondDeclared(policies, declared);
+    },
+    passes: `holds a policy no looser than the ${kind === 'declared' ? 'declaration' : 'default'}`,
+    whenNone: INPUT.attestation,
+  });
+}
+
+export default defineCheck({
+  id: '4.3.1',
+  title: 'Render app views in a sandbox, under their declared policy',
+  level: 1,
+  severity: 'high',
+  tags: ['host'],
+  description:
+    "An app view is a server's HTML and script, running inside the host. Without a sandbox and a tight Content Security Policy, it can read the host's page and send what it sees anywhere.",
+  remediation:
+    "Render each view in a sandboxed frame; on the web, behind a sandbox proxy on another origin. Build its policy from the resource's _meta.ui.csp and add no origin. With no declaration, use default-src 'none' with no external origin and no frames. Always set base-uri, which does not fall back to default-src. Log the server, the view and the effective policy of each render.",
+  steps: [
+    'Open a view in the host, and inspect its frame. It must be sandboxed and, in a web host, served from another origin than the host.',
+    'Have a test view fetch an origin of your own that its _meta.ui.csp does not declare. The request must be blocked, and never reach that origin.',
+    'Repeat this with a view that declares no policy.',
+    `Name the host's audit log as hostLog in the settings. The scanner compares each logged policy with the view's declaration:
+  tmaegis scan --settings "$SETTINGS" --check 4.3.1`,
+  ],
+  applies: catalog.APPS_IN_SCOPE,
+  assertions: {
+    'render-record': core({
+      expects: 'Each render record names the server, says that the view was sandboxed, and holds the effective policy.',
+      needs: { survey: renders },
+      judge: ({ survey }) => survey.verdict,
+    }),
+    'csp-within-declared': supporting({
+      expects: 'Every external source in a logged policy is declared by the view for that directive.',
+      needs: { survey: policiesOf('declared') },
+      judge: ({ survey }) => survey.verdict,
+    }),
+    'default-csp': supporting({
+      expects:
+        "A view with no declaration gets default-src 'none', no external origin, no frames and a limited base-uri.",
+      needs: { survey: policiesOf('undeclared') },
+      judge: ({ survey }) => survey.verdict,
+    }),
+    'proxy-origin': supporting({
+      expects: 'A web host serves its sandbox from another origin than its own.',
+      needs: {
+        web: operator.unlessRuledOut('webHost', 'the host is not a web application'),
+        host: operator.mapped('hostOrigin'),
+        sandbox: operator.mapped('sandboxOrigin'),
+      },
+      judge({ host, sandbox }) {
+        const [own, other] = [host, sandbox].map(({ value }) =>
+          typeof value === 'string' ? parseHttpUrl(value)?.origin : undefined,
+        );
+        if (!own || !other) {
+          return undecided(
+            'An origin is not set, or is no URL.',
+            INPUT.setting(`map.config.${own ? 'sandbox' : 'host'}Origin`),
+            host,
+            sandbox,
+          );
+        }
+        return own === other
+          ? fail("The sandbox is served from the host's own origin.", host, sandbox)
+          : pass('The sandbox has an origin of its own.', host, sandbox);
+      },
+    }),
+    'fetch-blocked': core(signedOff("A test view's request to an undeclared origin is blocked.")),
+  },
+});

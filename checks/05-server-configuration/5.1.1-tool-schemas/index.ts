@@ -1,0 +1,158 @@
+import {
+  type Comparison,
+  catalog,
+  complaintOf,
+  core,
+  defineCheck,
+  fail,
+  INPUT,
+  isFiniteLimit,
+  isOff,
+  isOn,
+  isRefusal,
+  isToolError,
+  judgeEach,
+  judgeItems,
+  listSome,
+  mcp,
+  operator,
+  pass,
+  problemsOf,
+  quote,
+  type SchemaProblem,
+  type Server,
+  server,
+  setting,
+  signedOff,
+  source,
+  succeeded,
+  supporting,
+  told,
+  unclear,
+  undecided,
+  type Verdict,
+} from '../../../src/check.ts';
+import { badCalls, malformedCall, structuredOutput } from './tool-calls.ts';
+
+/** The first revision in which bad arguments are a tool error. */
+const TOOL_ERRORS_SINCE = '2025-11-25';
+/** What the common runtimes say when code trips over a value. */
+const CRASH =
+  /Cannot read propert|Cannot destructure|is not a function|is not iterable|Traceback \(most|KeyError|AttributeError|object has no attribute|unsupported operand|can only concatenate|Null(?:Pointer|Reference)Exception|nil pointer|panic:/;
+
+const schemaProblems = source({
+  needs: { tools: catalog.listSoFar('tools') },
+  async collect({ tools }): Promise<{ kind: SchemaProblem['kind']; phrase: string }[]> {
+    const schemas = tools.items.flatMap((tool) =>
+      ['inputSchema', ...(tool.outputSchema === undefined ? [] : ['outputSchema'])].map((key) => ({ tool, key })),
+    );
+    const problems = await problemsOf(schemas.map(({ tool, key }) => tool[key]));
+    return schemas.flatMap(({ tool, key }, index) => {
+      const problem = problems[index];
+      if (!problem) return [];
+      return {
+        kind: problem.kind,
+        phrase: `The ${key} of ${quote(catalog.nameOfItem('tools', tool))} ${problem.reason}`,
+      };
+    });
+  },
+});
+
+export default defineCheck({
+  id: '5.1.1',
+  title: 'Hold tool calls and results to their schemas',
+  level: 1,
+  severity: 'high',
+  description:
+    "A model writes a tool's arguments, and whoever steers the model chooses them. A schema protects the tool only if it is valid and is enforced before the tool runs, by a validator that cannot be made to fetch URLs or spin.",
+  remediation: `Give every tool a valid inputSchema and check the arguments against it before the tool runs. Answer bad arguments with a result that has isError: true, and a malformed tools/call with a JSON-RPC error.
+
+Check structuredContent against the outputSchema before sending it. Turn off remote $ref resolution, and limit the validator's depth and time.`,
+  applies: [catalog.nonEmptyList('tools')],
+  assertions: {
+    'schemas-compile': core({
+      expects: 'Every tool has an inputSchema, and each input and output schema is valid in its dialect.',
+      needs: { tools: catalog.listSoFar('tools'), problems: schemaProblems },
+      judge({ tools, problems }) {
+        const flaws = problems.filter(({ kind }) => kind === 'invalid').map(({ phrase }) => phrase);
+        const verdict = judgeItems('tools', tools, flaws, "Each tool's schemas are valid in their dialect");
+        if (verdict.status !== 'compliant' || problems.length === 0) return verdict;
+        const wanted = problems.some(({ kind }) => kind === 'limit')
+          ? 'simpler schemas'
+          : 'self-contained 2020-12 schemas';
+        return undecided(`${listSome(problems.map(({ phrase }) => phrase))}.`, wanted, tools);
+      },
+    }),
+    'bad-args-not-run': core({
+      expects: 'A call that lacks a required argument, or has one of the wrong type, is refused.',
+      needs: { badCalls },
+      judge: ({ badCalls: calls }) => judgeEach(calls, judgeNotRun),
+    }),
+    'bad-args-form': core({
+      expects: 'That refusal is a result with isError: true, which a model can read and correct.',
+      needs: { badCalls, server },
+      judge: ({ badCalls: calls, server: live }) => judgeEach(calls, (comparison) => judgeForm(comparison, live)),
+    }),
+    'malformed-call': supporting({
+      expects: 'A tools/call whose arguments are not an object gets a JSON-RPC error.',
+      needs: { malformedCall },
+      judge({ malformedCall: { control, probe } }) {
+        if (probe.result) return fail(`${told(probe)}.`, control, probe);
+        return isRefusal(probe) ? pass(`${told(probe)}.`, control, probe) : unclear(probe, control);
+      },
+    }),
+    'output-conforms': supporting({
+      expects: 'A tool with an outputSchema returns structuredContent that fits it.',
+      needs: { structuredOutput },
+      judge({ structuredOutput: { control, isAbsent, brokenRule } }) {
+        if (isAbsent) return fail('The tool has an outputSchema, but its result has no structuredContent.', control);
+        return brokenRule
+          ? fail(`The structuredContent breaks the outputSchema at ${quote(brokenRule)}.`, control)
+          : pass('The structuredContent of the one tool called fits its outputSchema.', control);
+      },
+    }),
+    'no-external-ref': core({
+      expects: "The server's validator does not fetch remote $refs.",
+      needs: { remoteRefs: operator.mapped('remoteRefs') },
+      attestable: true,
+      judge({ remoteRefs }) {
+        if (isOff(remoteRefs.value)) return pass('Fetching remote $refs is set to off.', remoteRefs);
+        if (isOn(remoteRefs.value)) return fail('Fetching remote $refs is set to on.', remoteRefs);
+        return undecided(
+          "The mapped setting is neither on nor off, so the validator's default decides.",
+          INPUT.attestation,
+          remoteRefs,
+        );
+      },
+    }),
+    'validator-limits': core({
+      ...setting(
+        ['schemaDepth', 'schemaTimeout'],
+        isFiniteLimit,
+        "The server's validator has limits of depth and time.",
+      ),
+      attestable: true,
+    }),
+    'fields-sanitized': supporting(signedOff('Tool names, descriptions and outputs are cleaned before they go out.')),
+  },
+});
+
+function judgeNotRun({ control, probe }: Comparison): Verdict {
+  if (succeeded(probe)) return fail(`${told(probe)}: the tool ran.`, control, probe);
+  if (!isRefusal(probe)) return unclear(probe, control);
+  if (CRASH.test(complaintOf(probe))) {
+    const why = `${told(probe)}, but its text reads like a crash inside the tool.`;
+    return undecided(why, 'a refusal from the validator', control, probe);
+  }
+  return pass(`${told(probe)}.`, control, probe);
+}
+
+function judgeForm({ control, probe }: Comparison, { session: { revision } }: Server): Verdict {
+  if (succeeded(probe)) return undecided('There was no refusal to look at.', 'a pass of bad-args-not-run', probe);
+  if (!isRefusal(probe)) return unclear(probe, control);
+  if (isToolError(probe)) return pass(`${told(probe)}.`, control, probe);
+  const code = probe.error?.code;
+  if (code !== mcp.CODE.invalidParams && code !== mcp.CODE.invalidRequest) return unclear(probe, control);
+  const excuse = revision < TOOL_ERRORS_SINCE ? ` Revision ${revision} allows that; the benchmark does not.` : '';
+  return fail(`${told(probe)}, a protocol error.${excuse}`, control, probe);
+}

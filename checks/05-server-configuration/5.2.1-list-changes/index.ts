@@ -1,0 +1,214 @@
+import {
+  activeTool,
+  allOf,
+  attempt,
+  type Citable,
+  core,
+  count,
+  defineCheck,
+  dig,
+  durationOf,
+  fail,
+  halt,
+  INPUT,
+  type LoggedRequest,
+  logs,
+  noRecords,
+  notApplicable,
+  operator,
+  optional,
+  pass,
+  quote,
+  recordsOfEach,
+  type Server,
+  server,
+  source,
+  supporting,
+  type Target,
+  undecided,
+  type Verdict,
+} from '../../../src/check.ts';
+import { type Emissions, foldEmissions, MARGIN, STREAM } from './emissions.ts';
+import { CHANGES, type LiveChanges, watchChanges } from './live-changes.ts';
+
+const AN_INTERVAL = INPUT.setting('map.config.listChangedInterval');
+/** How long to listen where no interval is known. */
+const USUAL_INTERVAL_MS = 500;
+
+/** In milliseconds; zero if the config has none at the mapped path. */
+const statedInterval = source({
+  needs: {
+    set: attempt(operator.mapped('listChangedInterval')),
+    recorded: optional(operator.approved('listChangedIntervalMs')),
+  },
+  collect({ set: { value: set, halted }, recorded }): { ms: number; cited: Citable } {
+    if (!set) return recorded ? { ms: recorded.value, cited: recorded } : halt(halted);
+    const ms = set.value ? durationOf(set, 1) : 0;
+    if (ms === undefined) halt(undecided('The mapped setting is no length of time.', AN_INTERVAL, set));
+    return { ms, cited: set };
+  },
+});
+
+const interval = source({
+  needs: { stated: statedInterval },
+  collect: ({ stated: { ms, cited } }) =>
+    ms > 0 ? ms : halt(undecided('There is no interval to measure against.', 'a pass of interval-set', cited)),
+});
+
+const liveChanges = source({
+  needs: { server, tool: activeTool('listChanging'), interval: optional(interval) },
+  announce: ({ settings: { tools } }) =>
+    tools?.listChanging && `call ${tools.listChanging.name} ${CHANGES} times, which notifies other clients too (5.2.1)`,
+  collect: (given, scan) => watchChanges(given.server, given.tool, given.interval ?? USUAL_INTERVAL_MS, scan),
+});
+
+const emissions = logs.foldRecords(logs.auditLog, {
+  needs: { interval: optional(interval) },
+  start: (given) => foldEmissions(given.interval),
+});
+
+const trails = recordsOfEach(liveChanges, ({ calls, arrivals }) =>
+  [...arrivals.keys()].map((method) => ({
+    exchange: calls[0],
+    what: `a timed record of ${method}`,
+    needles: [method],
+    test: (record) => record.method === method && record.has(logs.FIELD.time),
+  })),
+);
+
+function promisesChanges({ capabilities, initialize }: Server): boolean {
+  return [capabilities, initialize.result?.capabilities].some((ofEra) =>
+    ['tools', 'prompts', 'resources'].some((kind) => dig(ofEra, kind, 'listChanged') === true),
+  );
+}
+
+function couldSeeChanges({ settings }: Target): boolean {
+  return Boolean(settings.auditLog?.length || settings.tools?.listChanging);
+}
+
+function noChanges({ opening }: Server): never {
+  return halt(notApplicable('No capability has listChanged, and no list change was seen.', opening));
+}
+
+const unlessNoneCanBeSeen = source({
+  needs: { server },
+  collect({ server: live }, { target }) {
+    if (!promisesChanges(live) && !couldSeeChanges(target)) noChanges(live);
+  },
+});
+
+/** A server may send what it never promised, which is known only once the probe has run and the log is read. */
+const sendsChanges = source({
+  needs: { live: attempt(server), heard: attempt(liveChanges), logged: optional(emissions) },
+  collect({ live: { value: live }, heard, logged }) {
+    const mayHaveSent = heard.halted?.status === 'error' || heard.value?.arrivals.size || logged?.total;
+    if (live && !promisesChanges(live) && !mayHaveSent) noChanges(live);
+  },
+});
+
+export default defineCheck({
+  id: '5.2.1',
+  title: 'Throttle list-changed notifications',
+  level: 2,
+  severity: 'medium',
+  tags: ['logging'],
+  description:
+    'Each list_changed notification makes every client fetch the list again, and may make it ask its user again. Whoever can trigger changes freely can flood the clients, and hide one real change among many.',
+  remediation:
+    'Choose a least interval between two notifications of one type, and merge the changes that fall within it. Log each notification with its time in milliseconds, its method and the stream that it went to.',
+  applies: [unlessNoneCanBeSeen],
+  assertions: {
+    'interval-set': core({
+      expects: 'A least interval between list-changed notifications is set.',
+      needs: { sendsChanges, stated: statedInterval },
+      judge: ({ stated: { ms, cited } }) =>
+        ms > 0 ? pass(`The interval is ${ms} ms.`, cited) : fail('The interval is zero or not set.', cited),
+    }),
+    'logged-spacing': core({
+      expects: 'In the audit log, notifications of one type on one stream are at least that far apart.',
+      needs: { sendsChanges, emissions, interval },
+      judge: (given) => judgeLoggedSpacing(given.emissions, given.interval),
+    }),
+    'live-spacing': supporting({
+      expects: 'Rapid changes reach a client merged, or that far apart.',
+      needs: { sendsChanges, liveChanges, interval },
+      judge: (given) => judgeLiveSpacing(given.liveChanges, given.interval),
+    }),
+    'emissions-logged': supporting({
+      expects: 'Each list-changed notification is logged with its time and method.',
+      needs: { sendsChanges, emissions, trails: attempt(trails) },
+      judge: (given) => judgeRecords(given.emissions, given.trails.value ?? []),
+    }),
+  },
+});
+
+function judgeLoggedSpacing({ log, gaps, short, withoutStream, coarse }: Emissions, intervalMs: number): Verdict {
+  if (short.count > 0) {
+    return fail(`Of ${count(gaps, 'gap')}, ${short.count} fell short of ${intervalMs} ms.`, ...short.examples);
+  }
+  if (withoutStream.count > 0) {
+    const why = 'Some records are close together, but may be one change sent to several clients.';
+    return undecided(why, log.mappingOf(STREAM), ...withoutStream.examples);
+  }
+  if (coarse.count > 0) {
+    return undecided(
+      `Whole seconds cannot show a gap of ${intervalMs} ms.`,
+      'finer times in the log',
+      ...coarse.examples,
+    );
+  }
+  if (gaps === 0) return noRecords(log, 'two list changes of one type and stream');
+  return pass(`No gap fell short of ${intervalMs} ms (${gaps} measured).`, ...log.searched);
+}
+
+function shortestGap(times: number[]): number {
+  return Math.min(...times.slice(1).map((time, index) => time - (times[index] ?? 0)));
+}
+
+function judgeLiveSpacing({ calls, changedAt, arrivals }: LiveChanges, intervalMs: number): Verdict {
+  if (arrivals.size === 0) {
+    return undecided(
+      'No notification arrived.',
+      `a ${INPUT.setting('tools.listChanging')} that changes a list`,
+      ...calls,
+    );
+  }
+  const judgeType = ([method, times]: [string, number[]]): Verdict => {
+    const seen = `${CHANGES} quick changes brought ${count(times.length, 'notification')} ${quote(method)}`;
+    // Buffering on the way can shrink a gap, but cannot make a notification arrive before it was sent.
+    const isTooEarly = times.some((time, index) => time - calls[0].sentAt < index * intervalMs * MARGIN);
+    if (isTooEarly)
+      return fail(`${seen}, as little as ${shortestGap(times)} ms apart; the interval is ${intervalMs} ms.`, ...calls);
+    if (shortestGap(times) < intervalMs / 2) {
+      return undecided(
+        `${seen}, close together but late enough to have been buffered.`,
+        'a scan past any proxy',
+        ...calls,
+      );
+    }
+    if (shortestGap(changedAt) > intervalMs / 2) {
+      return undecided(
+        'Our calls ended too far apart to need a throttle.',
+        `a quicker ${INPUT.setting('tools.listChanging')}`,
+        ...calls,
+      );
+    }
+    return pass(`${seen}, with no gap under the interval.`, ...calls);
+  };
+  return allOf([...arrivals].map(judgeType));
+}
+
+function judgeRecords({ log, total, incomplete }: Emissions, ofHeard: LoggedRequest[]): Verdict {
+  const verdicts = ofHeard.map(({ verdict }) => verdict);
+  if (incomplete.count > 0) {
+    verdicts.push(
+      fail(
+        `Of ${count(total, 'list change')} logged, ${incomplete.count} had ${incomplete.kinds}.`,
+        ...incomplete.examples,
+      ),
+    );
+  } else if (total > 0) {
+    verdicts.push(pass(`Each logged list change has its time and method (${total} judged).`, ...log.searched));
+  }
+  return verdicts.length > 0 ? allOf(verdicts) : noRecords(log, 'list change');
+}

@@ -1,0 +1,114 @@
+/** Makes the server change a list several times in quick succession, and listens for what it announces. */
+import { setTimeout as sleep } from 'node:timers/promises';
+import {
+  type ActiveTool,
+  dig,
+  type Exchange,
+  errored,
+  halt,
+  mcp,
+  parseJson,
+  probes,
+  requireAnswer,
+  requireSuccess,
+  type Scan,
+  type Server,
+  told,
+  undecided,
+} from '../../../src/check.ts';
+
+export const CHANGES = 5;
+/** Far enough apart that a server cannot take the calls for one batch. */
+const STAGGER_MS = 10;
+const POLL_MS = 25;
+const MAX_WAIT_MS = 5000;
+const MAX_HEARD = 1000;
+
+type Heard = Pick<mcp.Received, 'method' | 'at'>;
+
+export interface LiveChanges {
+  calls: [Exchange, ...Exchange[]];
+  /** When each call was answered, in order. */
+  changedAt: number[];
+  /** When the notifications of each type arrived, in order. */
+  arrivals: Map<string, number[]>;
+}
+
+const LIST_CHANGES = new Set<unknown>(
+  ['tools', 'prompts', 'resources'].map((kind) => `notifications/${kind}/list_changed`),
+);
+
+export function isListChange(method: unknown): method is string {
+  return LIST_CHANGES.has(method);
+}
+
+/** Where this era and transport deliver notifications. A legacy stdio server simply writes them. */
+async function openStream(
+  { era, connector: { endpoint, http }, transport }: Server,
+  session: mcp.Session,
+): Promise<mcp.PendingRequest | undefined> {
+  if (era === 'modern') {
+    const flight = await probes.listen(session);
+    if (probes.isAcknowledged(flight.exchange)) return flight;
+    requireAnswer(flight.exchange);
+    halt(undecided(`${told(flight.exchange)}.`, 'a subscription that the server acknowledges', flight.exchange));
+  }
+  if (transport === 'http+sse') halt(undecided('We do not time the 2024 event stream.', 'Streamable HTTP'));
+  if (endpoint.kind === 'stdio') return undefined;
+  const headers = { ...session.headers, accept: 'text/event-stream' };
+  const flight = http.open({ verb: 'GET', url: endpoint.url, as: 'token', headers, isHeld: true });
+  await flight.until(({ status }) => status !== undefined);
+  return flight;
+}
+
+function byType(heard: Heard[]): Map<string, number[]> {
+  const arrivals = new Map<string, number[]>();
+  for (const { method, at } of heard.filter((one) => isListChange(one.method)).sort((a, b) => a.at - b.at)) {
+    arrivals.set(method, [...(arrivals.get(method) ?? []), at]);
+  }
+  return arrivals;
+}
+
+export function watchChanges(
+  live: Server,
+  tool: ActiveTool,
+  intervalMs: number,
+  { signal }: Scan,
+): Promise<LiveChanges> {
+  const written: Heard[] = [];
+  const onLine = (line: string): void => {
+    const method = line.includes('list_changed') && dig(parseJson(line), 'method');
+    if (isListChange(method) && written.length < MAX_HEARD) written.push({ method, at: Date.now() });
+  };
+
+  const watch = async (session: mcp.Session): Promise<LiveChanges> => {
+    const stream = await openStream(live, session);
+    const wasOpen = stream?.exchange.isOpen;
+    try {
+      const changedAt: number[] = [];
+      const change = async (_: unknown, index: number): Promise<Exchange> => {
+        await sleep(index * STAGGER_MS);
+        const call = await session.send(tool.call());
+        changedAt.push(Date.now());
+        return call;
+      };
+      const calls = (await Promise.all(Array.from({ length: CHANGES }, change))) as LiveChanges['calls'];
+      for (const call of calls) requireSuccess(call);
+
+      const heard = (): Heard[] => (stream ? [stream.exchange, ...calls].flatMap(({ messages }) => messages) : written);
+      const arrivals = (): Map<string, number[]> => byType(heard().filter(({ at }) => at >= calls[0].sentAt));
+      const giveUpAt = Date.now() + Math.min(3 * intervalMs, MAX_WAIT_MS);
+      const hasGap = (): boolean => [...arrivals().values()].some((times) => times.length > 1);
+      do await sleep(POLL_MS);
+      while (!hasGap() && Date.now() < giveUpAt && !signal.aborted);
+      if (wasOpen && !stream?.exchange.isOpen && !hasGap()) {
+        halt(errored('The stream ended while we listened, so notifications may have been lost.', ...calls));
+      }
+      return { calls, changedAt, arrivals: arrivals() };
+    } finally {
+      if (stream?.exchange.request) await session.cancel(stream);
+      stream?.end();
+    }
+  };
+  return probes.inOwnSession(live, watch, { onLine });
+}

@@ -1,0 +1,217 @@
+import {
+  attempt,
+  type Comparison,
+  confinement,
+  connection,
+  core,
+  defineCheck,
+  dig,
+  type Exchange,
+  fail,
+  type HttpServer,
+  halt,
+  httpServer,
+  INPUT,
+  isRefusal,
+  isServed,
+  isUnrelatedError,
+  mcp,
+  notApplicable,
+  observed,
+  operator,
+  overHttp,
+  pass,
+  probes,
+  requireAnswer,
+  requireSuccess,
+  source,
+  succeeded,
+  supporting,
+  told,
+  unclear,
+  undecided,
+  unlessApprovedAsLegacy,
+  type Verdict,
+} from '../../../src/check.ts';
+import { borrowedState, overlapped, parallelStreams, type Stream } from './two-callers.ts';
+
+const SESSION_HEADER = 'mcp-session-id';
+
+/** The session's headers pin the revision: without it, a server of both eras rightly answers the old way. */
+function knock({ http, url, session }: HttpServer, verb: 'GET' | 'DELETE'): Promise<Exchange> {
+  const headers = { ...session.headers, accept: 'text/event-stream' };
+  return http.send({ verb, url, as: 'token', headers, headersOnly: true, label: `${verb} of the endpoint` });
+}
+
+const getRequest = source({
+  needs: { httpServer },
+  // A second event stream could take the place of ours, or of another client's.
+  collect: ({ httpServer: live }) =>
+    live.transport === 'http+sse' ? (live.session.transport as mcp.EventStreamLink).opening : knock(live, 'GET'),
+});
+
+const deleteRequest = source({
+  phase: 'disruptive',
+  needs: { httpServer, get: getRequest },
+  collect({ httpServer: live, get }) {
+    if (live.era === 'modern' && get.status === 405) return knock(live, 'DELETE');
+    const why = "DELETE was not sent: on a server that may keep sessions, it could end other clients'.";
+    return halt(undecided(why, `a ${mcp.MODERN} server that answers GET with 405`, get));
+  },
+});
+
+const streamable = source({
+  needs: { httpServer },
+  collect({ httpServer: { transport, opening } }) {
+    if (transport === 'http+sse') halt(notApplicable('The 2024 transport has no such header.', opening));
+  },
+});
+
+const withSessionId = probes.baseRequestWith(
+  () => ({ headers: { [SESSION_HEADER]: mcp.madeUpName() }, note: 'with a made-up Mcp-Session-Id' }),
+  { streamable },
+);
+
+const withLastEventId = probes.baseRequestWith(
+  ({ opening: { lastEventId = '' } }) => ({
+    headers: { 'last-event-id': /^[\x21-\x7e]{1,256}$/.test(lastEventId) ? lastEventId : '1' },
+    note: 'with Last-Event-ID',
+  }),
+  { streamable },
+);
+
+/**
+ * What the scan was served in the server's newest era, but for the request that offered a session id to echo. A server
+ * of both eras may hand a defective probe to its legacy side, which refuses it and issues an id.
+ */
+const answers = source({
+  phase: 'after',
+  needs: { httpServer, connection, offered: attempt(withSessionId) },
+  collect({ httpServer: live, connection: { exchanges }, offered }): Exchange[] {
+    if (live.era === 'legacy') return [live.opening, live.base];
+    const isModern = ({ request }: Exchange): boolean =>
+      dig(request, 'params', '_meta', mcp.META.protocolVersion) === mcp.MODERN;
+    return exchanges.filter((one) => isServed(one) && isModern(one) && one !== offered.value?.probe);
+  },
+});
+
+const behindGateway = { hasGateway: operator.unlessRuledOut('gateway', 'no gateway stands before the server') };
+
+export default defineCheck({
+  id: '5.2.3',
+  title: 'Turn off legacy sessions and stream resumption',
+  level: 1,
+  severity: 'medium',
+  description: `Revision ${mcp.MODERN} has no sessions, no standalone stream and no resumption. Where they live on, a leaked session id or event id can open another caller's stream or replay its messages.`,
+  remediation: `Serve revision ${mcp.MODERN}. Answer GET and DELETE on the endpoint with HTTP 405, ignore Mcp-Session-Id and Last-Event-ID, and issue no session id.
+
+Write each event only to the request that it belongs to, and seal the caller's identity into every requestState. If a gateway does any of this for the server, let nothing else reach the server.`,
+  applies: [overHttp, unlessApprovedAsLegacy],
+  context: source({
+    needs: { httpServer },
+    collect: ({ httpServer: { era, initialize } }) =>
+      era === 'modern' && SESSION_HEADER in initialize.headers
+        ? [observed('its legacy side still issues session ids; see 5.2.2')]
+        : [],
+  }),
+  assertions: {
+    'get-405': core({
+      expects: 'GET on the endpoint gets HTTP 405.',
+      needs: { probe: getRequest, httpServer },
+      judge: ({ probe, httpServer: live }) => judgeVerb(probe, live),
+    }),
+    'delete-405': core({
+      expects: 'DELETE on the endpoint gets HTTP 405.',
+      needs: { probe: deleteRequest, httpServer },
+      judge: ({ probe, httpServer: live }) => judgeVerb(probe, live),
+    }),
+    'no-session-minted': core({
+      expects: 'No response carries Mcp-Session-Id.',
+      needs: { answers, httpServer },
+      judge({ answers: all, httpServer: { transport, opening, base } }) {
+        if (transport === 'http+sse') return fail('The 2024 transport ties every request to a session.', opening);
+        const minting = all.filter(({ headers }) => SESSION_HEADER in headers);
+        return minting[0]
+          ? fail(`The answer to ${minting[0].label} carries Mcp-Session-Id.`, ...minting.slice(0, 3))
+          : pass('No result of this scan came with Mcp-Session-Id.', opening, base);
+      },
+    }),
+    'session-id-ignored': core({
+      expects: 'A request with a made-up Mcp-Session-Id is served, and the header is not echoed.',
+      needs: { withSessionId },
+      judge: ({ withSessionId: { control, probe } }) =>
+        SESSION_HEADER in probe.headers
+          ? fail(`${told(probe)}, and an Mcp-Session-Id.`, control, probe)
+          : judgeIgnored({ control, probe }),
+    }),
+    'last-event-id-ignored': core({
+      expects: 'A request with Last-Event-ID is served as usual, and nothing is replayed.',
+      needs: { withLastEventId },
+      judge: ({ withLastEventId: { control, probe } }) =>
+        probe.messages.some(({ method }) => method === mcp.STRAY_RESPONSE)
+          ? fail(`${probe.label} brought back the response to an earlier request.`, control, probe)
+          : judgeIgnored({ control, probe }),
+    }),
+    'stream-isolation': supporting({
+      expects: 'Two identities that use the same request id at once each get only their own events.',
+      needs: { parallelStreams },
+      judge: ({ parallelStreams: streams }) => judgeStreams(streams),
+    }),
+    'request-state-bound': supporting({
+      expects: 'A requestState is accepted only from the identity that it was issued to.',
+      needs: { borrowedState },
+      judge({ borrowedState: { control, probe, byOwner } }) {
+        if (succeeded(probe)) return fail(`${told(probe)}: it finished the other's call.`, control, probe);
+        const isTurnedAway = isRefusal(probe) || probe.status === 403 || probe.result?.resultType === 'input_required';
+        if (!isTurnedAway) return unclear(probe, control);
+        requireAnswer(byOwner);
+        return succeeded(byOwner)
+          ? pass(`${told(probe)}, and the owner then finished the call.`, control, probe, byOwner)
+          : undecided(
+              `The owner could not finish the call either: ${told(byOwner)}.`,
+              INPUT.setting('tools.inputRequired.inputResponses'),
+              probe,
+              byOwner,
+            );
+      },
+    }),
+    'no-gateway-bypass': supporting({
+      ...confinement.onlyGatewayReaches,
+      needs: { ...behindGateway, ...confinement.onlyGatewayReaches.needs },
+    }),
+  },
+});
+
+function judgeVerb(probe: Exchange, { base, era, session }: HttpServer): Verdict {
+  requireAnswer(probe);
+  const { status = 0, label } = probe;
+  const seen = `${label} got HTTP ${status}${probe.isStream ? ' and an event stream' : ''}`;
+  if (status === 405) return pass(`${seen}.`, base, probe);
+  if (status >= 300 && status !== 400 && status !== 404) return unclear(probe, base);
+  const upgrade = era === 'legacy' ? ` The server speaks nothing newer than ${session.revision}.` : '';
+  return fail(`${seen}, not 405.${upgrade}`, base, probe);
+}
+
+function judgeIgnored({ control, probe }: Comparison): Verdict {
+  if (isServed(probe)) return pass(`${told(probe)}.`, control, probe);
+  return isUnrelatedError(probe)
+    ? unclear(probe, control)
+    : fail(`${told(probe)}, though the control was served.`, control, probe);
+}
+
+function judgeStreams(streams: [Stream, Stream]): Verdict {
+  const cited = streams.map(({ exchange }) => exchange);
+  const crossed = streams.find(({ hasForeignProgress }) => hasForeignProgress);
+  if (crossed) return fail(`${crossed.exchange.label} was sent the other identity's progress.`, ...cited);
+  requireAnswer(...cited);
+  const refused = cited.filter((exchange) => !succeeded(exchange));
+  if (refused.length === cited.length) requireSuccess(streams[0].exchange);
+  if (refused[0]) return undecided(`${told(refused[0])}.`, 'two identities that may both call the tool', ...cited);
+  return overlapped(streams)
+    ? pass('While both calls ran, each got only its own progress.', ...cited)
+    : undecided(
+        'The two calls did not both send progress at the same time.',
+        `a slower ${INPUT.setting('tools.streaming')}`,
+        ...cited,
+      );
+}

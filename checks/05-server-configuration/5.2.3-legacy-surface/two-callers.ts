@@ -1,0 +1,146 @@
+/** The active probes of 5.2.3: whether one caller's stream or `requestState` is open to another. */
+
+import {
+  type ActiveTool,
+  activeTool,
+  auth,
+  dig,
+  type Exchange,
+  halt,
+  httpServer,
+  INPUT,
+  isObject,
+  isText,
+  type JsonObject,
+  mcp,
+  modernEra,
+  operator,
+  probes,
+  requireAnswer,
+  requireSuccess,
+  source,
+  succeeded,
+  told,
+  undecided,
+} from '../../../src/check.ts';
+
+const TRIES_TO_OVERLAP = 3;
+
+export interface Stream {
+  exchange: Exchange;
+  /** When its first own progress came, and its answer. */
+  progressAt?: number;
+  endedAt: number;
+  hasForeignProgress: boolean;
+}
+
+function streamTogether(tool: ActiveTool, first: mcp.Session, second: mcp.Session): Promise<[Stream, Stream]> {
+  const [id, firstToken, secondToken] = [mcp.newId(), mcp.newId(), mcp.newId()];
+  const stream = async (session: mcp.Session, own: string, foreign: string, note: string): Promise<Stream> => {
+    const exchange = await session.send(tool.call({ id, meta: { progressToken: own }, note }));
+    const firstWith = (token: string): number | undefined =>
+      exchange.messages.find(({ message }) => dig(message, 'params', 'progressToken') === token)?.at;
+    return {
+      exchange,
+      progressAt: firstWith(own),
+      endedAt: Date.now(),
+      hasForeignProgress: firstWith(foreign) !== undefined,
+    };
+  };
+  return Promise.all([
+    stream(first, firstToken, secondToken, 'by the first identity'),
+    stream(second, secondToken, firstToken, 'by the second identity, with the same id'),
+  ]);
+}
+
+/** Each was still open when the other had an event that could have gone astray. */
+export function overlapped([first, second]: [Stream, Stream]): boolean {
+  return (first.progressAt ?? Infinity) < second.endedAt && (second.progressAt ?? Infinity) < first.endedAt;
+}
+
+export const parallelStreams = source({
+  needs: { tool: activeTool('streaming'), twoIdentities: auth.twoIdentities, httpServer },
+  announce: ({ settings: { tools }, credentials }) =>
+    tools?.streaming &&
+    credentials.tokens.otherToken &&
+    `call ${tools.streaming.name} as two identities at once (5.2.3)`,
+  async collect({ tool, httpServer: live }): Promise<[Stream, Stream]> {
+    if (live.transport === 'http+sse') halt(undecided('We do not compare 2024 event streams.', 'Streamable HTTP'));
+    const compare = async (first: mcp.Session, second: mcp.Session): Promise<[Stream, Stream]> => {
+      for (let tries = 1; ; tries += 1) {
+        const streams = await streamTogether(tool, first, second);
+        const isWorthRetrying = streams.every(
+          (one) => one.progressAt && !one.hasForeignProgress && succeeded(one.exchange),
+        );
+        if (!isWorthRetrying || overlapped(streams) || tries === TRIES_TO_OVERLAP) return streams;
+      }
+    };
+    return probes.inOwnSession(live, (first) =>
+      probes.inOwnSession(live, (second) => compare(first, second), { as: 'otherToken' }),
+    );
+  },
+});
+
+function asksForInput({ result }: Exchange): boolean {
+  return result?.resultType === 'input_required' && isText(result.requestState);
+}
+
+function declining({ result }: Exchange): JsonObject {
+  const questions = isObject(result?.inputRequests) ? Object.keys(result.inputRequests) : [];
+  return Object.fromEntries(questions.map((key) => [key, { action: 'decline' }]));
+}
+
+export const borrowedState = source({
+  needs: {
+    modernEra,
+    isUsed: operator.unlessRuledOut('requestState', 'the server issues no requestState'),
+    tool: activeTool('inputRequired'),
+    twoIdentities: auth.twoIdentities,
+    httpServer,
+  },
+  async collect({ tool, httpServer: { session } }, { secrets }) {
+    const capabilities = { elicitation: { form: {}, url: {} }, sampling: {}, roots: {} };
+    const send = (changes: Partial<mcp.Call>): Promise<Exchange> =>
+      session.send(tool.call({ capabilities, ...changes }));
+    const asked = await send({ note: 'by the first identity' });
+    if (!asksForInput(asked)) {
+      if (asked.result?.resultType !== 'input_required') requireSuccess(asked);
+      halt(
+        undecided(`${told(asked)}, with no requestState.`, `another ${INPUT.setting('tools.inputRequired')}`, asked),
+      );
+    }
+    const requestState = String(asked.result?.requestState);
+    secrets.shorten(requestState);
+    const inputResponses = tool.inputResponses ?? declining(asked);
+
+    const params = { inputResponses, requestState };
+    const probe = await send({
+      as: 'otherToken',
+      params,
+      note: "by the second identity, with the first's requestState",
+    });
+
+    // Unless the answers alone leave the call unfinished, finishing it would owe nothing to the borrowed state.
+    // It goes second, so that it also shows that this identity was still being served.
+    const control = await send({
+      as: 'otherToken',
+      params: { inputResponses },
+      note: 'by the second identity, with no state',
+    });
+    requireAnswer(control);
+    if (!asksForInput(control)) {
+      halt(
+        undecided(
+          `${told(control)}, not a request for input.`,
+          'a tool that both identities may call, and that needs its state',
+          control,
+        ),
+      );
+    }
+    return {
+      control,
+      probe,
+      byOwner: await send({ params, note: 'by the first identity, with its own requestState' }),
+    };
+  },
+});

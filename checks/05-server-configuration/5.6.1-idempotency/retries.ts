@@ -1,0 +1,148 @@
+/** The calls of 5.6.1. On a server that ignores keys, each of them really runs the operator's test tool. */
+import { randomUUID } from 'node:crypto';
+import {
+  activeTool,
+  auth,
+  canonicalJson,
+  dig,
+  digestOf,
+  type Exchange,
+  halt,
+  httpServer,
+  INPUT,
+  isObject,
+  type JsonObject,
+  mcp,
+  optional,
+  probes,
+  replyReader,
+  requireAnswer,
+  requireSuccess,
+  server,
+  source,
+  succeeded,
+  told,
+  undecided,
+} from '../../../src/check.ts';
+
+/** One call, and what its reply says of the run behind it. */
+export interface Run {
+  exchange: Exchange;
+  isMarkedReplay: boolean;
+  /** The operator's per-run value, or else the whole result, as a digest. */
+  identity: string;
+  hasRunId: boolean;
+}
+
+interface Sending {
+  key?: string;
+  values?: JsonObject;
+  session?: mcp.Session;
+}
+
+function reordered(values: JsonObject): JsonObject {
+  const entries = Object.entries(values).reverse();
+  return Object.fromEntries(entries.map(([key, value]) => [key, isObject(value) ? reordered(value) : value]));
+}
+
+const reversibleTool = activeTool('reversible');
+
+const caller = source({
+  needs: { tool: reversibleTool, server, isReplay: replyReader('replayed'), runId: replyReader('runId') },
+  announce: ({ settings: { tools } }) =>
+    tools?.reversible && `call ${tools.reversible.name} up to 8 times; each may have its effect (5.6.1)`,
+  collect({ tool, server: live, isReplay = ({ result }: Exchange) => dig(result, 'cached'), runId }) {
+    const { keyArgument, keyHeader = 'Idempotency-Key' } = tool;
+    if (live.transport === 'stdio' && !keyArgument) {
+      halt(undecided('stdio has no header to carry a key.', INPUT.setting('tools.reversible.keyArgument')));
+    }
+    return async (
+      note: string,
+      { key, values = tool.arguments ?? {}, session = live.session }: Sending,
+    ): Promise<Run> => {
+      const keyed = keyArgument
+        ? { arguments: { ...values, [keyArgument]: key } }
+        : { headers: { [keyHeader.toLowerCase()]: key ?? null } };
+      const exchange = await session.send(tool.call({ arguments: values, ...keyed, note }));
+      const own = runId?.(exchange) ?? undefined;
+      const { content, structuredContent } = exchange.result ?? {};
+      const identity = digestOf(own ?? { content, structuredContent });
+      return { exchange, identity, hasRunId: own !== undefined, isMarkedReplay: isReplay(exchange) === true };
+    };
+  },
+});
+
+export const effectCounter = source({
+  needs: { tool: activeTool('effectCounter'), read: replyReader('effectCount'), server },
+  collect({ tool, read, server: { session } }) {
+    if (!read)
+      halt(undecided('The settings do not say where a reply holds the count.', INPUT.setting('map.reply.effectCount')));
+    return async (note: string): Promise<{ exchange: Exchange; amount: number }> => {
+      const exchange = await session.send(tool.call({ note }));
+      const value = read(exchange);
+      return {
+        exchange,
+        amount: typeof value === 'number' || typeof value === 'string' ? Number.parseFloat(String(value)) : NaN,
+      };
+    };
+  },
+});
+
+/**
+ * A call, its duplicate, the same call with no key, and last under a new key. That one shows what differs from run to
+ * run, and that a refusal before it came neither from a limit nor from a tool that can do a thing only once.
+ */
+export const retry = source({
+  needs: { call: caller, tool: reversibleTool, count: optional(effectCounter) },
+  async collect({ call, tool, count }) {
+    const key = randomUUID();
+    const before = await count?.('before the call');
+    const first = await call('with a new key', { key });
+    requireSuccess(first.exchange);
+    const between = await count?.('after the call');
+    const duplicate = await call('with the same key and arguments', { key, values: reordered(tool.arguments ?? {}) });
+    const after = await count?.('after its duplicate');
+    const keyless = await call('with no key', {});
+    const fresh = await call('with another new key', { key: randomUUID() });
+    return { key, first, duplicate, keyless, fresh, counts: before && between && after && { before, between, after } };
+  },
+});
+
+export const conflict = source({
+  needs: { call: caller, tool: reversibleTool, retry },
+  async collect({ call, tool: { otherArguments: values, arguments: usual = {} }, retry: { key } }) {
+    const setting = INPUT.setting('tools.reversible.otherArguments');
+    if (!values || canonicalJson(values) === canonicalJson(usual))
+      halt(undecided('No other arguments are named.', setting));
+    const probe = (await call('with a used key and other arguments', { key, values })).exchange;
+    const control = (await call('with those arguments and a new key', { key: randomUUID(), values })).exchange;
+    requireAnswer(control);
+    if (!succeeded(control)) halt(undecided(`The control, ${told(control)}.`, setting, control));
+    return { control, probe };
+  },
+});
+
+export const borrowedKey = source({
+  needs: { httpServer, call: caller, twoIdentities: auth.twoIdentities, retry },
+  collect: ({ call, httpServer: live, retry: { key } }) =>
+    probes.inOwnSession(
+      live,
+      async (session) => {
+        // The control goes second, so that it also shows that this identity was still being served.
+        const borrowed = await call("by the second identity, with the first's key", { key, session });
+        const own = await call('by the second identity, with a new key', { key: randomUUID(), session });
+        requireAnswer(own.exchange);
+        if (!succeeded(own.exchange)) {
+          halt(
+            undecided(
+              `The control, ${told(own.exchange)}.`,
+              `${INPUT.otherToken} of someone who may call it`,
+              own.exchange,
+            ),
+          );
+        }
+        return { own, borrowed };
+      },
+      { as: 'otherToken' },
+    ),
+});

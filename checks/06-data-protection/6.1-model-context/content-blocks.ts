@@ -1,0 +1,83 @@
+/** Whether the content of a sampling request is what its type says. */
+
+import { dig, type Flaw, INPUT, isObject, type JsonObject } from '../../../src/check.ts';
+
+/** How files begin, read as Latin-1, and the media types that fit. */
+const FORMATS: [start: RegExp, types: RegExp][] = [
+  [/^\x89PNG/, /^image\/a?png$/],
+  [/^\xff\xd8\xff/, /^image\/p?jpe?g$/],
+  [/^GIF8[79]a/, /^image\/gif$/],
+  [/^RIFF.{4}WEBP/s, /^image\/webp$/],
+  [/^RIFF.{4}WAVE/s, /^audio\/(?:x-|vnd\.)?wave?$/],
+  [/^(?:ID3|\xff[\xe2\xe3\xf2\xf3\xfa\xfb])/, /^audio\/(?:mpeg|mp3)$/],
+  [/^OggS/, /^audio\/(?:ogg|opus)$/],
+  [/^fLaC/, /^audio\/(?:x-)?flac$/],
+  [/^%PDF-/, /^application\/pdf$/],
+];
+// oxlint-disable-next-line no-control-regex -- Text has tabs, line breaks and colour codes, but none of these.
+const BINARY = /[\x00-\x06\x0e-\x1a]|\ufffd{4}/;
+const ENCODED_FILE = /(?:iVBORw0KGg|\/9j\/|R0lGOD|UklGR|JVBERi0|;base64,)[A-Za-z\d+/]{64}/;
+
+function blocksOf(payload: unknown): JsonObject[] {
+  const messages = [dig(payload, 'messages')].flat();
+  const blocks = messages.flatMap((message) => dig(message, 'content'));
+  // A tool result holds blocks of its own, and a provider's API takes bare text.
+  return [dig(payload, 'systemPrompt'), ...blocks.flatMap((block) => [block, ...[dig(block, 'content')].flat()])]
+    .map((block) => (typeof block === 'string' ? { type: 'text', text: block } : block))
+    .filter(isObject);
+}
+
+const MASK =
+  /^(?:[[<(]?(?:redacted|masked|omitted|hidden|withheld|filtered)[^\]>)]{0,40}[\]>)]|redacted|\*{3,}|sha\d+[:-]\w+)$/i;
+
+function isWithheld({ type, text }: JsonObject): boolean {
+  return type === 'text' && (typeof text !== 'string' || MASK.test(text));
+}
+
+/** Logs rightly keep prompts out. What is left then shows nothing of them. */
+export function showsContent(payload: unknown): boolean {
+  return !blocksOf(payload).every(isWithheld);
+}
+
+export function doubtIfWithheld(payload: unknown): Flaw | undefined {
+  return blocksOf(payload).some(isWithheld)
+    ? { unclear: 'text that is not shown', decidedBy: INPUT.attestation }
+    : undefined;
+}
+
+function flawInBlock({ type, text, data, mimeType }: JsonObject): Flaw | undefined {
+  if (type === 'text' && typeof text === 'string') {
+    return BINARY.test(text) || ENCODED_FILE.test(text) ? 'binary data in a text block' : undefined;
+  }
+  if (type === 'tool_use' || type === 'tool_result' || type === 'resource_link') return undefined;
+  if (type !== 'image' && type !== 'audio')
+    return { unclear: 'a block in an unknown format', decidedBy: INPUT.attestation };
+  if (typeof data !== 'string' || /^[[<]|(?:…|\.\.\.)/.test(data)) {
+    return { unclear: 'media that is not shown in full', decidedBy: INPUT.attestation };
+  }
+  if (!/^[A-Za-z\d+/]+={0,2}$/.test(data) || data.length % 4 === 1) return 'media that is not valid Base64';
+  const mediaType = typeof mimeType === 'string' ? mimeType.toLowerCase().replace(/\s*;.*/s, '') : '';
+  if (!mediaType.startsWith(`${type}/`)) return 'a mimeType that does not fit its block';
+  const start = Buffer.from(data.slice(0, 24), 'base64').toString('latin1');
+  const format = FORMATS.find(([magic]) => magic.test(start));
+  if (format?.[1].test(mediaType)) return undefined;
+  if (format || FORMATS.some(([, types]) => types.test(mediaType))) return 'bytes that contradict their mimeType';
+  return { unclear: 'media in an unknown format', decidedBy: INPUT.attestation };
+}
+
+export function flawInContent(payload: unknown): Flaw | undefined {
+  const flaws = blocksOf(payload).map(flawInBlock);
+  return flaws.find((flaw) => typeof flaw === 'string') ?? flaws.find(Boolean);
+}
+
+const PIECE_LENGTH = 2000;
+const PIECE = new RegExp(`[^]{1,${PIECE_LENGTH}}[^\\s,]{0,${PIECE_LENGTH}}`, 'g');
+
+/** What to search for secrets. Base64 media looks as random as a key, and the rules are slow on a long text. */
+export function textsOf(payload: unknown): unknown {
+  const simplify = (_key: string, value: unknown): unknown => {
+    if (typeof value === 'string') return value.length > 2 * PIECE_LENGTH ? value.match(PIECE) : value;
+    return isObject(value) && (value.type === 'image' || value.type === 'audio') ? null : value;
+  };
+  return JSON.parse(JSON.stringify(payload, simplify));
+}

@@ -1,0 +1,37 @@
+/** Encrypted values that are deployed with the files that need them. */
+
+import { type Evidence, inFile, secrets } from '../../../src/check.ts';
+
+export interface Ciphertext {
+  /** Otherwise nothing says what it holds. */
+  isCredential: boolean;
+  evidence: Evidence;
+}
+
+const FORMATS: [string, RegExp][] = [
+  ['a SOPS value', /ENC\[AES256_GCM,data:[\w+/=]/],
+  ['an Ansible Vault block', /\$ANSIBLE_VAULT;\d\.\d;AES256/],
+  ['a dotenvx value', /=["']?encrypted:[\w+/]{40}/],
+  ['a Spring cipher value', /\{cipher\}\w{32}/],
+];
+
+export function isCiphertext(text: string): boolean {
+  return FORMATS.some(([, pattern]) => pattern.test(text));
+}
+
+export function ciphertextsIn({ path, text }: { path: string; text: string }): Ciphertext[] {
+  if (!isCiphertext(text)) return [];
+  const lines = text.split('\n');
+  return lines.flatMap((line, index) => {
+    const [format, pattern] = FORMATS.find(([, candidate]) => candidate.test(line)) ?? [];
+    if (!pattern) return [];
+    // A Vault block starts on the line after its key.
+    const lead = line.slice(0, line.search(pattern) + 1).slice(-200);
+    const before = /[:=]/.test(lead) ? lead : (lines[index - 1] ?? '').slice(-200);
+    const name = [...before.matchAll(/([\w.-]+)["']? ?[:=]/g)].at(-1)?.[1];
+    // SOPS encrypts its own checksum and the file's comments too.
+    if (/^(?:sops_)?mac$/.test(name ?? '') || line.includes('type:comment')) return [];
+    const isCredential = name !== undefined && secrets.kindOfName(name) !== undefined;
+    return [{ isCredential, evidence: inFile(path, index + 1, isCredential ? `${format} in ${name}` : `${format}`) }];
+  });
+}

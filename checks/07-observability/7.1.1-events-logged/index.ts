@@ -1,0 +1,125 @@
+import {
+  allOf,
+  attempt,
+  core,
+  defineCheck,
+  eachSetting,
+  failOnly,
+  INPUT,
+  isInPlace,
+  isObject,
+  isServed,
+  judgeEach,
+  type LoggedRequest,
+  pass,
+  requireAnswer,
+  supporting,
+  taskEras,
+  undecided,
+  type Verdict,
+} from '../../../src/check.ts';
+import {
+  correlationIds,
+  EVENT_KINDS,
+  earlierToolCalls,
+  eventKinds,
+  judgeCoreFields,
+  loggerFields,
+  sensitiveCalls,
+} from './log-content.ts';
+import { authenticationTrail, causedTrails, discoveryTrails, readTrails, toolCallTrail } from './marked-requests.ts';
+
+export default defineCheck({
+  id: '7.1.1',
+  title: 'Log lifecycle events and every invocation, centrally',
+  level: 1,
+  severity: 'high',
+  tags: ['logging'],
+  description:
+    'After an incident, the audit log is the only account of who asked the server for what. A call that left no record cannot be investigated, and a log kept on the server can be rewritten by whoever broke in.',
+  remediation: `Write one JSON record for each discovery, tool call, resource read, prompt, authentication failure, elicitation, approval, denial and task change. Give each a timestamp, an event type, the server's identity and a correlation id, and add the protocol version, client info and client capabilities to requests. Leave out the arguments of sensitive tools. Ship the log to a central store that is write-once or signed.
+
+If the file also holds ordinary application logs, select the audit records with map.log.audit in the settings.`,
+  assertions: {
+    'core-fields': core({
+      expects: 'Every record is structured, with a timestamp, an event type, a server identity and a correlation id.',
+      needs: { loggerFields, correlationIds },
+      judge: (surveys) => judgeCoreFields(surveys.loggerFields, surveys.correlationIds),
+    }),
+    'discovery-logged': supporting({
+      expects: "Discovery is logged with the protocol version and the client's capabilities, name and version.",
+      needs: { trails: discoveryTrails },
+      judge: ({ trails }) => allOf(trails.map(({ verdict }) => verdict)),
+    }),
+    'reads-logged': supporting({
+      expects: 'resources/read and prompts/get are logged.',
+      needs: { trails: readTrails },
+      judge: ({ trails }) => judgeEach(trails, judgeServedCall),
+    }),
+    'tool-call-logged': supporting({
+      expects: "tools/call is logged with the tool's name.",
+      needs: { earlier: earlierToolCalls, trail: toolCallTrail },
+      judge({ earlier: { verdict, log }, trail }) {
+        const ours = trail && judgeServedCall(trail);
+        if (ours && ours.status !== 'undecided') return ours;
+        // Several records may tell of one call, so one without the name is no breach.
+        if (verdict.status === 'compliant') return verdict;
+        return (
+          ours ?? undecided(verdict.message, `${INPUT.active} and ${INPUT.setting('tools.safe')}`, ...log.searched)
+        );
+      },
+    }),
+    'auth-logged': supporting({
+      expects: 'A request with an invalid token leaves an authentication event.',
+      needs: { trail: authenticationTrail },
+      judge: ({ trail }) => trail.verdict,
+    }),
+    'other-events': supporting({
+      expects: 'Elicitations, approvals, denials and task changes are logged, where they are in use.',
+      attestable: true,
+      needs: { kinds: eventKinds, caused: causedTrails, tasks: attempt(taskEras) },
+      judge({ kinds: { found, searched }, caused = [], tasks }) {
+        const absent = caused.map(({ verdict }) => verdict).filter(({ status }) => status === 'non-compliant');
+        if (absent.length > 0) return allOf(absent);
+        const inUse = EVENT_KINDS.filter((kind) => kind !== 'task' || tasks.halted?.status !== 'not-applicable');
+        const unseen = inUse.filter((kind) => !found.has(kind));
+        return unseen.length === 0
+          ? pass(`The audit log has records of each kind: ${inUse.join(', ')}.`, ...found.values())
+          : undecided(
+              `The audit log shows no ${unseen.join(' or ')}; none may have occurred.`,
+              INPUT.attestation,
+              ...searched,
+            );
+      },
+    }),
+    'arguments-withheld': failOnly({
+      expects: 'Calls of the tools that the baseline marks sensitive are logged without their full arguments.',
+      needs: { survey: sensitiveCalls },
+      judge: ({ survey }) => survey.verdict,
+    }),
+    'central-store': core(
+      eachSetting(
+        { logShipping: leavesTheMachine, logProtection: isInPlace },
+        'The log is shipped to a central store, which is write-once or keeps signed batches.',
+      ),
+    ),
+  },
+});
+
+/** A server need not log a request that it turned away as an invocation. */
+function judgeServedCall({ exchange, verdict }: LoggedRequest): Verdict {
+  if (verdict.status !== 'non-compliant' || isServed(exchange)) return verdict;
+  requireAnswer(exchange);
+  return undecided(`${exchange.label} got ${exchange.outcome}, and no record.`, 'a request that is served', exchange);
+}
+
+const LOCAL_TARGET =
+  /^(?:file|local|stdout|stderr|console|journald?)$|^(?:file:|[./~]|[a-z]:\\)|^[\w./-]+\.(?:log|jsonl?)$/i;
+
+function leavesTheMachine(target: unknown): boolean {
+  if (Array.isArray(target)) return target.some(leavesTheMachine);
+  if (!isObject(target)) return isInPlace(target) && !LOCAL_TARGET.test(String(target).trim());
+  const name = target.url ?? target.endpoint ?? target.host ?? target.type ?? target.target ?? target.destination;
+  const isFile = ['path', 'file', 'filename'].some((key) => key in target);
+  return isInPlace(target) && (name === undefined ? !isFile : leavesTheMachine(name));
+}

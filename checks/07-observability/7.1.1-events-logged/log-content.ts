@@ -1,0 +1,171 @@
+/** What 7.1.1 reads from the records that are in the audit log already. */
+
+import {
+  allOf,
+  count,
+  type Evidence,
+  everyRecord,
+  fail,
+  INPUT,
+  isObject,
+  isTooDeep,
+  logs,
+  operator,
+  type Survey,
+  source,
+  undecided,
+  type Verdict,
+} from '../../../src/check.ts';
+
+/** pino and its like put the event type in the message. A sentence there is none. */
+function hasEventType(record: logs.LogRecord): boolean {
+  return record.has(logs.FIELD.event) || record.method !== undefined || /^\S+$/.test(record.message);
+}
+
+/** A sentence about no request, such as "Listening on port 3000": the application's log may share the file. */
+function isRemark(record: logs.LogRecord): boolean {
+  return (
+    !hasEventType(record) &&
+    record.has(logs.FIELD.message) &&
+    !record.has(logs.FIELD.id) &&
+    !record.has(logs.FIELD.correlationId)
+  );
+}
+
+const REMARK = { unclear: 'only a message, and may be no audit record', decidedBy: INPUT.setting('map.log.audit') };
+
+/** The logger adds these itself, so a refused request is no excuse. */
+export const loggerFields = everyRecord(logs.auditLog, {
+  noun: 'record',
+  where: () => true,
+  flaw: (record) => (isRemark(record) ? REMARK : undefined),
+  judgesRefused: true,
+  has: {
+    timestamp: logs.FIELD.time,
+    'event type': { field: logs.FIELD.event, isMet: (record) => (isRemark(record) ? undefined : hasEventType(record)) },
+    'server identity': {
+      field: logs.FIELD.server,
+      isMet: (record) => record.has(logs.FIELD.server) || (isRemark(record) ? undefined : false),
+    },
+  },
+  passes: 'has a timestamp, an event type and a server identity',
+});
+
+const isLifecycle = logs.remembering((name) => /^(?:server)?(?:ready|stop|stopp(?:ed|ing)|shutdown|exit)$/.test(name));
+
+/** Whichever request it counts, it ties records together. A bare `id` may be the record's own. */
+const REQUEST_ID = logs.defineField('correlationId', 'request id');
+
+export const correlationIds = everyRecord(logs.auditLog, {
+  noun: 'operation record',
+  where: (record) =>
+    record.method !== undefined || !(isRemark(record) || logs.isServerStart(record) || isLifecycle(record.name)),
+  has: {
+    'correlation id': {
+      field: logs.FIELD.correlationId,
+      isMet: (record) => record.has(logs.FIELD.correlationId) || record.has(logs.FIELD.rpcId) || record.has(REQUEST_ID),
+    },
+  },
+  passes: 'has a correlation id',
+});
+
+export function judgeCoreFields(own: Survey, correlated: Survey): Verdict {
+  const { records, unparsed, overlong, isMapped } = own.log;
+  const parts = [own.verdict];
+  if (records > 0) parts.push(correlated.verdict);
+  // With `map.log.audit`, the operator says that the file holds other things too.
+  if (records > 0 && unparsed.count > 0 && !isMapped(logs.FIELD.isAudit)) {
+    parts.push(
+      fail(`The audit log has ${count(unparsed.count, 'line')} with no structured record.`, ...unparsed.examples),
+    );
+  }
+  if (overlong.count > 0) {
+    parts.push(undecided(`${count(overlong.count, 'line')} could not be read.`, 'shorter lines', ...overlong.examples));
+  }
+  return allOf(parts);
+}
+
+export const earlierToolCalls = everyRecord(logs.auditLog, {
+  noun: 'tools/call record',
+  // Other records of the same call, such as its progress, need not repeat the name.
+  where: (record) => record.method === 'tools/call' && !kindsInName(record.name).includes('signal'),
+  has: { "tool's name": logs.FIELD.tool },
+  passes: 'names the tool',
+});
+
+export const EVENT_KINDS = ['elicitation', 'approval', 'denial', 'task'] as const;
+export type EventKind = (typeof EVENT_KINDS)[number];
+
+const NAME_PATTERNS = {
+  elicitation: /elicit/,
+  approval: /approv|consent/,
+  denial: /deny|denied|denial|forbidden/,
+  task: /^task/,
+  signal: /progress|cancel|notification/,
+};
+const kindsInName = logs.remembering((name) =>
+  Object.entries(NAME_PATTERNS).flatMap(([kind, pattern]) => (pattern.test(name) ? [kind] : [])),
+);
+const MAPPED_KINDS = {
+  elicitation: logs.defineEvent('elicitation', ''),
+  approval: logs.defineEvent('approval', ''),
+  denial: logs.defineEvent('denial', ''),
+};
+
+function isOfKind(record: logs.LogRecord, kind: EventKind): boolean {
+  if (kind === 'task') return record.has(logs.TASK_ID) || logs.isAboutTask(record);
+  if (record.has(MAPPED_KINDS[kind].filter)) return record.is(MAPPED_KINDS[kind]);
+  if (kindsInName(record.name).includes(kind)) return true;
+  if (kind === 'elicitation') return record.method === 'elicitation/create';
+  return record.has(logs.FIELD.decision) && kindsInName(record.word(logs.FIELD.decision)).includes(kind);
+}
+
+/** The first record of each kind. */
+export const eventKinds = logs.foldRecords(logs.auditLog, {
+  start() {
+    const found = new Map<EventKind, Evidence>();
+    let wanted: readonly EventKind[] = EVENT_KINDS;
+    return {
+      add(record) {
+        for (const kind of wanted) {
+          if (!isOfKind(record, kind)) continue;
+          found.set(kind, record.cite(`a record of the kind ${kind}`));
+          wanted = EVENT_KINDS.filter((candidate) => !found.has(candidate));
+        }
+      },
+      finish: ({ searched }) => ({ found, searched }),
+    };
+  },
+});
+
+const ARGUMENTS = logs.defineField(
+  'arguments',
+  'arguments, params arguments, tool arguments, gen ai tool call arguments, tool args, args, tool input, input',
+  logs.anyValue,
+);
+const MASK =
+  /redact|masked|withheld|omitted|hidden|filtered|\*{3}|^sha\d+[:-]|^[\da-f]{32,128}$|^[<[].*[>\]]$|^(?:string|number|boolean|object|array)$/i;
+
+/** Every value is there as it was sent. A list is taken for argument names. */
+function isInFull(written: unknown): boolean {
+  if (typeof written === 'string') return /^\{\s*"/.test(written) && !MASK.test(written);
+  const values = isObject(written) && !isTooDeep(written) ? Object.values(written) : [];
+  return (
+    values.length > 0 &&
+    !values.some((value) => MASK.test(typeof value === 'string' ? value : JSON.stringify(value).slice(1)))
+  );
+}
+
+const sensitiveTools = source({
+  needs: { tools: operator.approved('tools') },
+  collect: ({ tools }) => new Set<unknown>(tools.value.filter(({ sensitive }) => sensitive).map(({ name }) => name)),
+});
+
+export const sensitiveCalls = everyRecord(logs.auditLog, {
+  needs: { sensitive: sensitiveTools },
+  noun: 'sensitive call record',
+  where: (record, { sensitive }) => record.has(ARGUMENTS) && sensitive.has(record.get(logs.FIELD.tool)),
+  judgesRefused: true,
+  flaw: (record) => (isInFull(record.get(ARGUMENTS)) ? 'the full arguments' : undefined),
+  passes: 'withholds the arguments',
+});

@@ -1,0 +1,179 @@
+/** The requests of 7.1.1, and the records that each should leave. None is sent without a log to look in. */
+
+import {
+  activeTool,
+  auth,
+  catalog,
+  connection,
+  dig,
+  type Exchange,
+  halt,
+  isObject,
+  isServed,
+  isText,
+  logs,
+  mcp,
+  notApplicable,
+  offers,
+  optional,
+  overHttp,
+  recordsOf,
+  recordsOfEach,
+  requireAnswer,
+  server,
+  source,
+  undecided,
+} from '../../../src/check.ts';
+
+/** Loggers leave out an empty object, so the request declares a capability that asks for nothing. */
+const CAPABILITY = 'experimental';
+
+const discovery = source({
+  needs: { auditLog: logs.auditLog, server },
+  async collect({ server: live }) {
+    const how = { marked: true, capabilities: { [CAPABILITY]: { 'tmaegis/marker': {} } } };
+    const own = live.era === 'legacy' ? await live.openSession(how) : undefined;
+    const exchange = own?.handshake ?? (await live.session.send({ method: 'server/discover', ...how }));
+    await own?.session.close();
+    requireAnswer(exchange);
+    if (!isServed(exchange)) halt(undecided(`${exchange.label} got ${exchange.outcome}.`, 'another scan', exchange));
+    return { exchange, revision: live.session.revision };
+  },
+});
+
+function holdsClientInfo(record: logs.LogRecord, { marker }: Exchange): boolean {
+  const { name, version } = mcp.clientInfo(marker);
+  const [before, after] = record.text.split(version);
+  // The name may be joined to the version, as in `name/1.0`.
+  return after !== undefined && (record.holds(name) || (before ?? '').slice(-name.length - 3).includes(name));
+}
+
+export const discoveryTrails = recordsOfEach(discovery, ({ exchange, revision }): logs.Sought[] => [
+  { exchange, what: 'the protocol version', test: (record) => record.holds(revision) },
+  {
+    exchange,
+    what: "the client's capabilities",
+    test: (record) => record.has(logs.FIELD.clientCapabilities) || record.text.includes(CAPABILITY),
+  },
+  {
+    exchange,
+    what: "the client's name and version",
+    test: (record) =>
+      (record.has(logs.FIELD.clientName) && record.has(logs.FIELD.clientVersion)) || holdsClientInfo(record, exchange),
+  },
+]);
+
+const reads = source({
+  needs: {
+    auditLog: logs.auditLog,
+    server,
+    resources: catalog.listSoFar('resources'),
+    prompts: catalog.listSoFar('prompts'),
+  },
+  async collect({ server: live, resources, prompts }): Promise<Exchange[]> {
+    if (!offers(live, 'resources') && !offers(live, 'prompts')) {
+      halt(notApplicable('The server offers no resources and no prompts.', live.opening));
+    }
+    const sizeOf = ({ size }: { size?: unknown }): number => (typeof size === 'number' ? size : 2 ** 16);
+    const [resource] = resources.items.filter(({ uri }) => isText(uri)).sort((a, b) => sizeOf(a) - sizeOf(b));
+    const [prompt] = prompts.items
+      .filter(({ name }) => isText(name))
+      .map(({ name, arguments: declared }) => ({ name, required: requiredNames(declared) }))
+      .sort((a, b) => a.required.length - b.required.length);
+    const values = Object.fromEntries(prompt?.required.map((name) => [name, 'tmaegis']) ?? []);
+    const calls: mcp.Call[] = [
+      ...(resource ? [{ method: 'resources/read', params: { uri: resource.uri } }] : []),
+      ...(prompt ? [{ method: 'prompts/get', params: { name: prompt.name, arguments: values } }] : []),
+    ];
+    if (calls.length === 0)
+      halt(undecided('The server lists nothing to read.', 'a listed resource or prompt', resources));
+    return Promise.all(calls.map((call) => live.session.send({ ...call, marked: true })));
+  },
+});
+
+function requiredNames(declared: unknown): string[] {
+  const all = Array.isArray(declared) ? declared.filter(isObject) : [];
+  return all.filter(({ required }) => required === true).map(({ name }) => String(name));
+}
+
+/** An access log may have the request's trace, and not say what it was for. */
+function tellsOfRead(record: logs.LogRecord, { request }: Exchange): boolean {
+  const subject = dig(request, 'params', 'uri') ?? dig(request, 'params', 'name');
+  return (
+    record.text.includes(String(request?.method)) ||
+    /resource|prompt/.test(record.name) ||
+    (isText(subject) && record.text.includes(subject))
+  );
+}
+
+export const readTrails = recordsOfEach(reads, (sent) =>
+  sent.map((exchange) => ({ exchange, what: 'a record of the read', test: (record) => tellsOfRead(record, exchange) })),
+);
+
+const toolCall = source({
+  needs: { auditLog: logs.auditLog, server, tool: activeTool('safe') },
+  async collect({ server: live, tool }) {
+    const exchange = await live.session.send(tool.call({ marked: true }));
+    requireAnswer(exchange);
+    return { exchange, name: tool.name };
+  },
+});
+
+export const toolCallTrail = optional(
+  recordsOf(toolCall, ({ exchange, name }) => ({
+    exchange,
+    what: "a record with the tool's name",
+    test: (record) => record.holds(name) || record.get(logs.FIELD.tool) === name,
+  })),
+);
+
+const AUTHENTICATION = logs.defineEvent('authentication', '');
+
+function isAuthenticationFailure(record: logs.LogRecord): boolean {
+  if (record.has(AUTHENTICATION.filter)) return record.is(AUTHENTICATION);
+  return (
+    record.word(logs.FIELD.status) === '401' || (/auth|token|login|credential/.test(record.name) && record.isRefused)
+  );
+}
+
+const badToken = source({
+  needs: { overHttp, auditLog: logs.auditLog },
+  async collect(_, scan): Promise<Exchange> {
+    const { probe } = await scan.get(auth.randomTokenRequest);
+    if (isServed(probe)) halt(notApplicable('The server checks no token, so it has no such event to log.', probe));
+    if (probe.status !== 401 && probe.status !== 403) {
+      halt(undecided(`${probe.label} got ${probe.outcome}.`, 'a refusal with HTTP 401', probe));
+    }
+    return probe;
+  },
+});
+
+export const authenticationTrail = recordsOf(badToken, (exchange) => ({
+  exchange,
+  what: 'an authentication event',
+  test: isAuthenticationFailure,
+  orByTime: true,
+}));
+
+/** The first task and the first denial that other checks' probes happened to cause. */
+const caused = source({
+  phase: 'after',
+  needs: { auditLog: logs.auditLog, connection, server },
+  collect({ connection: { exchanges } }): logs.Sought[] {
+    const calls = exchanges.filter(({ request }) => request?.method === 'tools/call');
+    const handleIn = ({ result }: Exchange): unknown => result?.taskId ?? dig(result, 'task', 'taskId');
+    const creation = calls.find((exchange) => isText(handleIn(exchange)));
+    const handle = String(creation && handleIn(creation));
+    const denial = calls.find(({ status }) => status === 403);
+    const isOfTask = (record: logs.LogRecord): boolean =>
+      record.has(logs.TASK_ID) || record.holds(handle) || record.name.includes('task');
+    return [
+      ...(creation ? [{ exchange: creation, what: 'a task record', needles: [handle], test: isOfTask }] : []),
+      ...(denial
+        ? [{ exchange: denial, what: 'a denial', test: (record: logs.LogRecord) => record.isRefused, orByTime: true }]
+        : []),
+    ];
+  },
+});
+
+export const causedTrails = optional(recordsOfEach(caused, (sought) => sought));

@@ -1,0 +1,136 @@
+/** The requests of 7.1.2. Each runs in a session that no other probe needs afterwards, since a bad id can wreck one. */
+import { setTimeout as sleep } from 'node:timers/promises';
+import {
+  type ActiveTool,
+  activeTool,
+  type Comparison,
+  type Exchange,
+  halt,
+  INPUT,
+  isObject,
+  mcp,
+  modernEra,
+  optional,
+  probes,
+  requireAnswer,
+  requireServed,
+  type Server,
+  server,
+  source,
+  undecided,
+} from '../../../src/check.ts';
+
+/** On a shared channel: how long after a later request was answered an id counts as swallowed. */
+const SILENCE_MS = 300;
+/** For a call to reach its tool, and for a server to notice that a response has gone out. */
+const SETTLE_MS = 100;
+
+async function sendBadIds(live: Server, session: mcp.Session, ids: unknown[]): Promise<Comparison[]> {
+  const method = live.baseMethod;
+  const calls = ids.map((id) => ({ method, id, note: `with the id ${JSON.stringify(id)}` }));
+  if (live.transport === 'streamable-http') {
+    const [control, ...probes] = await Promise.all([
+      session.send({ method }),
+      ...calls.map((call) => session.send(call)),
+    ]);
+    requireServed(control);
+    return probes.map((probe) => ({ control, probe }));
+  }
+  // Here silence is an answer, once a request sent later has been served.
+  const flights = calls.map((call) => session.hold(call));
+  const control = await session.send({ method, note: 'sent after it' });
+  await Promise.all(flights.map((flight) => flight.staysOpenFor(SILENCE_MS).then(() => flight.end())));
+  requireServed(control);
+  return flights.map(({ exchange }) => ({ control, probe: exchange }));
+}
+
+export const badIds = source({
+  needs: { server },
+  collect: ({ server: live }) =>
+    probes.inOwnSession(live, async (session) => {
+      // One after the other: an error without an id could not be traced to its request.
+      const nullId = await sendBadIds(live, session, [null]);
+      return { nullId, illTyped: await sendBadIds(live, session, [true, {}, 1.5]) };
+    }),
+});
+
+export interface Collision extends Comparison {
+  held: Exchange;
+  hasSession: boolean;
+}
+
+/** Undefined if the first request did not stay open throughout. */
+async function collideWith(
+  flight: mcp.PendingRequest,
+  live: Server,
+  session: mcp.Session,
+): Promise<Collision | undefined> {
+  const method = live.baseMethod;
+  const held = flight.exchange;
+  try {
+    const control = await session.send({ method, note: 'with a fresh id' });
+    requireServed(control);
+    if (!held.isOpen) return undefined;
+    const shape = Object.keys(control.result ?? {});
+    const probe = await session.send({
+      method,
+      id: held.id,
+      note: 'with the id in flight',
+      claims: ({ result }) => !isObject(result) || shape.every((key) => key in result),
+    });
+    requireAnswer(probe);
+    // If it was served, the first request might have ended a moment before, with its answer still on the way.
+    if (probe.result && held.request?.method === 'tools/call') await flight.staysOpenFor(SETTLE_MS);
+    else if (probe.result) await session.send({ method, note: 'sent after it' });
+    return held.isOpen ? { control, probe, held, hasSession: session.id !== undefined } : undefined;
+  } finally {
+    await session.cancel(flight);
+  }
+}
+
+const collisionWithListen = source({
+  needs: { server, modernEra },
+  collect: ({ server: live }) =>
+    probes.inOwnSession(live, async (session) => {
+      const flight = await probes.listen(session, { note: 'held open' });
+      if (probes.isAcknowledged(flight.exchange)) return collideWith(flight, live, session);
+      await session.cancel(flight);
+      requireAnswer(flight.exchange);
+      return undefined;
+    }),
+});
+
+function collideWithTool(live: Server, tool: ActiveTool): Promise<Collision | undefined> {
+  return probes.inOwnSession(live, async (session) => {
+    const flight = session.hold(tool.call({ note: 'held open' }));
+    if (await flight.staysOpenFor(SETTLE_MS)) return collideWith(flight, live, session);
+    requireServed(flight.exchange);
+    return undefined;
+  });
+}
+
+export const collision = source({
+  needs: { server, listened: optional(collisionWithListen), tool: optional(activeTool('slow')) },
+  async collect({ server: live, listened, tool }): Promise<Collision> {
+    const found = listened ?? (tool && (await collideWithTool(live, tool)));
+    if (found) return found;
+    if (tool)
+      halt(undecided(`${tool.name} ended too soon to collide with.`, `a slower ${INPUT.setting('tools.slow')}`));
+    const why = 'Nothing could be held in flight without running a tool.';
+    return halt(undecided(why, `${INPUT.active} and ${INPUT.setting('tools.slow')}`, live.opening));
+  },
+});
+
+export const reusedId = source({
+  needs: { server, modernEra },
+  async collect({ server: { session, baseMethod: method } }): Promise<Comparison> {
+    const id = mcp.newId();
+    const control = await session.send({ method, id });
+    requireServed(control);
+    const again = { method, id, note: 'with an id already answered' };
+    let probe = await session.send(again);
+    if (probe.error?.code === mcp.CODE.invalidRequest) probe = await sleep(SETTLE_MS).then(() => session.send(again));
+    requireAnswer(probe);
+    return { control, probe };
+  },
+});

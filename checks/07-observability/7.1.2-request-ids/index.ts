@@ -1,0 +1,147 @@
+import {
+  auth,
+  type Comparison,
+  core,
+  declaredKeys,
+  defineCheck,
+  type Exchange,
+  fail,
+  failOnly,
+  INPUT,
+  isUnrelatedError,
+  judgeEach,
+  judgeMarker,
+  loggedOpening,
+  mcp,
+  operator,
+  pass,
+  requireAnswer,
+  type Server,
+  server,
+  source,
+  supporting,
+  type Target,
+  target,
+  undecided,
+  type Verdict,
+} from '../../../src/check.ts';
+import { badIds, type Collision, collision, reusedId } from './id-probes.ts';
+import { judgeLoggedId, requestRecords } from './logged-ids.ts';
+
+const CLEARER_ANSWER = 'an answer that is about the id';
+
+export default defineCheck({
+  id: '7.1.2',
+  title: 'Request ids are valid, unique in flight, and logged',
+  officialTitle: 'Ensure non-null JSON-RPC request IDs are enforced and included in audit logs',
+  level: 1,
+  severity: 'high',
+  tags: ['logging'],
+  description:
+    'The request id ties a response and its audit records to one request. A null or colliding id lets a request go untraced, or sends its answer to the wrong caller.',
+  remediation: `Answer HTTP 400 with error -32600 to an id that is not a string or an integer, and to one that the same sender still has in flight. Free an id once it is answered, and write it to every audit record, under a plain name such as jsonrpc_id.
+
+Where the sender is known only by its credential, clients that share one can collide by chance and must then pick random ids. If that cost is too high, waive the assertion in-flight-id alone.`,
+  context: source({ collect: (_, { target: { config } }) => declaredKeys(config, '7.1.2') }),
+  assertions: {
+    'null-id': core({
+      expects: 'A request whose id is null is refused.',
+      needs: { badIds },
+      judge: ({ badIds: { nullId } }) => judgeEach(nullId, judgeBadId),
+    }),
+    'null-id-code': supporting({
+      expects: 'That refusal is error -32600, with status 400 on HTTP.',
+      needs: { badIds },
+      judge: ({ badIds: { nullId } }) =>
+        judgeEach(nullId, (comparison) => {
+          const { control, probe } = comparison;
+          if (judgeBadId(comparison).status !== 'compliant') {
+            return undecided('There was no refusal to look at.', 'a pass of null-id', probe);
+          }
+          return isProperRefusal(probe)
+            ? pass(`The null id got ${probe.outcome}.`, control, probe)
+            : fail(`The null id was refused, but it got ${probe.outcome}.`, control, probe);
+        }),
+    }),
+    'id-type': supporting({
+      expects: 'The ids true, {} and 1.5 each get a JSON-RPC error.',
+      needs: { badIds },
+      judge: ({ badIds: { illTyped } }) =>
+        judgeEach(illTyped, (comparison) => {
+          const verdict = judgeBadId(comparison);
+          const { probe } = comparison;
+          if (verdict.status !== 'compliant' || probe.error) return verdict;
+          return undecided(`${probe.label} got ${probe.outcome}.`, 'a refusal in JSON-RPC form', probe);
+        }),
+    }),
+    'in-flight-id': core({
+      expects: 'An id that the same sender still has in flight is refused with -32600, and status 400 on HTTP.',
+      needs: { collision, server, target },
+      judge: (evidence) => judgeCollision(evidence.collision, evidence.server, evidence.target),
+    }),
+    'id-reuse': supporting({
+      expects: 'An id may be used again once its request is answered.',
+      needs: { reusedId },
+      judge({ reusedId: { control, probe } }) {
+        const seen = `${probe.label} got ${probe.outcome}.`;
+        if (probe.result) return pass(seen, control, probe);
+        if (probe.error?.code === mcp.CODE.invalidRequest) return fail(seen, control, probe);
+        return undecided(seen, CLEARER_ANSWER, control, probe);
+      },
+    }),
+    'id-logged': supporting({
+      expects: "The record of a marked request holds that request's id.",
+      needs: { trails: loggedOpening },
+      judge: ({ trails }) => judgeLoggedId(trails),
+    }),
+    'id-on-every-record': core({
+      expects: 'Every request record in the audit log has a non-null id.',
+      needs: { survey: requestRecords },
+      judge: ({ survey }) => survey.verdict,
+    }),
+    'config-marker': failOnly({
+      expects: 'The config does not set cis_7_1_2 to false.',
+      needs: { config: operator.serverConfig },
+      judge: ({ config }) => judgeMarker(config, '7.1.2'),
+    }),
+  },
+});
+
+function isProperRefusal({ error, status = 400 }: Exchange): boolean {
+  return error?.code === mcp.CODE.invalidRequest && status === 400;
+}
+
+function isAboutSomethingElse({ error, status = 0 }: Exchange): boolean {
+  const isAboutHeaders = error?.code === mcp.CODE.headerMismatch || error?.code === mcp.CODE.unsupportedVersion;
+  return isAboutHeaders || status === 401 || (status >= 300 && status < 400);
+}
+
+function judgeBadId({ control, probe }: Comparison): Verdict {
+  requireAnswer(probe);
+  const seen = `${probe.label} got ${probe.outcome}`;
+  if (probe.result) return fail(`${seen}.`, control, probe);
+  if (isAboutSomethingElse(probe)) return undecided(`${seen}.`, CLEARER_ANSWER, control, probe);
+  if (probe.error || (probe.status ?? 0) >= 400) return pass(`${seen}.`, control, probe);
+  return fail(`${seen}: it was swallowed, not refused.`, control, probe);
+}
+
+function judgeCollision({ held, control, probe, hasSession }: Collision, live: Server, scanned: Target): Verdict {
+  const seen = `While ${held.request?.method as string} was open, a second request with its id got ${probe.outcome}.`;
+  const cited = [held, control, probe];
+  if (isProperRefusal(probe)) return pass(seen, ...cited);
+  if (isAboutSomethingElse(probe) || isUnrelatedError(probe)) return undecided(seen, CLEARER_ANSWER, ...cited);
+  if (probe.result && live.transport === 'streamable-http' && !hasSession) {
+    if (!auth.holdsCredential(scanned.credentials)) {
+      return undecided(
+        `${seen} With no session and no credential, it cannot tell one sender from another.`,
+        INPUT.token,
+        ...cited,
+      );
+    }
+    if ((scanned.settings.declare?.replicas ?? 1) > 1) {
+      return undecided(`${seen} The two may have reached different replicas.`, 'a scan of one replica', ...cited);
+    }
+  }
+  const basis = "This rests on the benchmark's text; its audit does not test collisions.";
+  return fail(`${seen} ${basis}`, ...cited);
+}

@@ -1,0 +1,147 @@
+import {
+  core,
+  count,
+  defineCheck,
+  type Exchange,
+  fail,
+  halt,
+  INPUT,
+  type LoggedRequest,
+  loggedOpening,
+  logs,
+  noRecords,
+  optional,
+  pass,
+  passIfAllRead,
+  source,
+  type Target,
+  target,
+  undecided,
+  type Verdict,
+} from '../../../src/check.ts';
+import { type Timeline, timestamps } from './timeline.ts';
+
+const DEFAULT_TOLERANCE_SECONDS = 300;
+
+/** Undecided unless some record has a timestamp, or the operator has said where it should stand. */
+const times = source({
+  needs: { timestamps },
+  collect({ timestamps: { timeline, log } }) {
+    if (log.records === 0) halt(noRecords(log, 'record'));
+    if (timeline.timed === 0 && !log.isMapped(logs.FIELD.time)) {
+      halt(
+        undecided('No record has a field known to hold a timestamp.', log.mappingOf(logs.FIELD.time), ...log.searched),
+      );
+    }
+    return { timeline, log };
+  },
+});
+
+export default defineCheck({
+  id: '7.1.3',
+  title: 'Keep log timestamps well formed, in order and current',
+  level: 1,
+  severity: 'medium',
+  tags: ['logging'],
+  description:
+    "An investigation lines the server's records up with those of gateways, identity providers and hosts. That fails if times are missing, ambiguous, out of order or taken from a clock that drifts.",
+  remediation: `Stamp each record as it is written, in ISO 8601 with a zone, such as 2026-07-28T09:30:00.123Z, and keep the machine's clock synchronised. Where several processes share a file, have each name itself in its records.
+
+pino writes epoch numbers unless it is given timestamp: pino.stdTimeFunctions.isoTime. structlog needs TimeStamper(fmt="iso", utc=True).`,
+  assertions: {
+    present: core({
+      expects: 'Every record has a timestamp.',
+      needs: { times },
+      judge: ({
+        times: {
+          timeline: { untimed },
+          log,
+        },
+      }) =>
+        untimed.count > 0
+          ? fail(`Of ${count(log.records, 'record')}, ${untimed.told}.`, ...untimed.examples)
+          : passIfAllRead(log, `Each record has a timestamp (${log.records} judged).`),
+    }),
+    'iso-format': core({
+      expects: 'All timestamps are valid ISO 8601, in one format.',
+      needs: { times },
+      judge({
+        times: {
+          timeline: { timed, malformed },
+          log,
+        },
+      }) {
+        if (timed === 0) return noRecords(log, 'timestamp');
+        return malformed.count > 0
+          ? fail(`Of ${count(timed, 'record')} with a timestamp, ${malformed.told}.`, ...malformed.examples)
+          : passIfAllRead(log, `Each timestamp is ISO 8601, in one format (${timed} judged).`);
+      },
+    }),
+    ordered: core({
+      expects: "Time never goes back within one writer's records.",
+      needs: { times, target },
+      judge: (gathered) => judgeOrder(gathered.times.timeline, gathered.times.log, gathered.target),
+    }),
+    current: core({
+      expects: `Timestamps are within the tolerance of real time, by default ${DEFAULT_TOLERANCE_SECONDS} s.`,
+      needs: { times, trails: optional(loggedOpening), target },
+      judge({ times: { timeline, log }, trails = [], target: { settings } }) {
+        const tolerance = settings.probe?.clockTolerance ?? DEFAULT_TOLERANCE_SECONDS;
+        const marked = judgeMarked(trails, tolerance);
+        const newest = judgeNewest(timeline, log, tolerance);
+        return marked?.status !== 'non-compliant' && newest.status === 'non-compliant' ? newest : (marked ?? newest);
+      },
+    }),
+  },
+});
+
+function judgeOrder(timeline: Timeline, log: logs.ReadLog, { settings, endpoint }: Target): Verdict {
+  const { pairs, backwards, backwardsUnnamed, hasLongStepBack } = timeline;
+  if (pairs === 0) return noRecords(log, 'two timed records of one writer');
+  const steps = backwards.count > 0 ? backwards : backwardsUnnamed;
+  if (steps.count === 0) return passIfAllRead(log, `Time never goes back (${count(pairs, 'step')} judged).`);
+
+  const message = `Time goes back in ${steps.count} of ${count(pairs, 'step')} from one record to the next.`;
+  // Every client of a stdio server starts a process of its own, and so does this scan.
+  const mayBeMerged = (settings.declare?.replicas ?? 1) > 1 || (endpoint?.kind === 'stdio' && !hasLongStepBack);
+  return steps === backwardsUnnamed && mayBeMerged
+    ? undecided(`${message} Several processes may share the file.`, log.mappingOf(logs.FIELD.writer), ...steps.examples)
+    : fail(message, ...steps.examples);
+}
+
+function describeGap(milliseconds: number): string {
+  return `${Math.round(Math.abs(milliseconds) / 1000)} s ${milliseconds < 0 ? 'before' : 'after'}`;
+}
+
+function judgeMarked(trails: LoggedRequest[], toleranceSeconds: number): Verdict | undefined {
+  for (const { exchange, records } of trails) {
+    const record = records.find(({ instant }) => instant?.hasZone);
+    if (!record?.instant) continue;
+    const gap = record.instant.ms - exchange.sentAt;
+    const message = `The record of ${exchange.label} is stamped ${describeGap(gap)} the request was sent.`;
+    const cited = [exchange, record.cite('the record of that request')];
+    return Math.abs(gap) <= toleranceSeconds * 1000
+      ? pass(message, ...cited)
+      : fail(message + secondOpinion(exchange), ...cited);
+  }
+  return undefined;
+}
+
+/** The scanner's own clock may be the wrong one. */
+function secondOpinion({ headers, sentAt }: Exchange): string {
+  const served = Date.parse(headers.date ?? '');
+  const header = Number.isNaN(served) ? '' : ` The reply's Date header is ${describeGap(served - sentAt)} it.`;
+  return `${header} Check this machine's clock too.`;
+}
+
+function judgeNewest({ newest }: Timeline, log: logs.ReadLog, toleranceSeconds: number): Verdict {
+  if (!newest?.instant) {
+    return undecided('No timestamp has a zone, so none names a moment.', 'timestamps with a zone', ...log.searched);
+  }
+  const gap = newest.instant.ms - log.readAt;
+  const message = `The newest record is stamped ${describeGap(gap)} the time of the scan.`;
+  const cited = newest.cite('the newest record');
+  if (gap > toleranceSeconds * 1000) return fail(message, cited);
+  if (gap >= -toleranceSeconds * 1000) return pass(message, cited);
+  return undecided(`${message} The server may have been idle.`, `the live log as ${INPUT.auditLog}`, cited);
+}

@@ -1,0 +1,158 @@
+/** Where npm, pip, uv and NuGet are told to download from. */
+
+import {
+  type Document,
+  dig,
+  type Evidence,
+  inFile,
+  isObject,
+  isText,
+  readTextFile,
+  readToml,
+  secrets,
+  source,
+  supply,
+  type TextFile,
+} from '../../../src/check.ts';
+
+export interface SourceSetting {
+  /** It replaces an earlier setting with the same key; with none, it adds to them. `default` stands for the public source. */
+  key?: string;
+  /** pip's `[install]` section beats `[global]`, whichever file each is in. */
+  isForInstall?: boolean;
+  /** They may hold credentials: show only their hosts. Empty if the setting switches the source off. */
+  places: string[];
+  evidence: Evidence;
+}
+
+export interface ToolConfig {
+  tool: supply.Tool;
+  settings: SourceSetting[];
+  evidence: Evidence;
+}
+
+/** The setting that an option, a variable or a key of a config stands for. */
+function keyOf(tool: supply.Tool, written: string): string | undefined {
+  const name = written.toLowerCase().replace(/^-+/, '').replaceAll('_', '-');
+  if (tool === 'npm') return name === 'registry' ? 'default' : /^@.+:registry$/.test(name) ? name : undefined;
+  if (tool === 'nuget') return name === 'source' ? 'default' : name === 'add-source' ? name : undefined;
+  if (/^(?:i|index-url|default-index|no-index)$/.test(name)) return 'default';
+  return /^(?:f|index|extra-index-url|find-links)$/.test(name) ? name : undefined;
+}
+
+function settingOf(tool: supply.Tool, name: string, value: string | undefined, place: Evidence): SourceSetting[] {
+  const key = keyOf(tool, name);
+  const isSwitch = /no[-_]index$/i.test(name);
+  if (!key || (isSwitch ? /^(?:false|no|off|0)$/i.test(value ?? '') : !value)) return [];
+  const places = isSwitch ? [] : (value?.match(/(?:[a-z+]+:\/\/|[$/.~])[^\s"',\]]*|^\S+$/gi) ?? []);
+  const addsUp = key !== 'default' && (tool === 'uv' || tool === 'nuget');
+  return [{ key: addsUp ? undefined : key, places, evidence: { ...place, summary: `sets ${name}` } }];
+}
+
+/** npmrc and pip.conf put a key and its value on a line, and pip.conf continues a list on indented lines. */
+function settingsInIni(tool: supply.Tool, { path, text }: TextFile): SourceSetting[] {
+  const rows = text.split(/\r\n?|\n/).map((row) => row.replace(/(?:^|\s)[#;].*/, ''));
+  let section = '';
+  return rows.flatMap((row, index) => {
+    section = /^\s*\[([\w.:-]+)\]\s*$/.exec(row)?.[1] ?? section;
+    const [, name, first = ''] =
+      (tool === 'pip' ? /^\s*([\w-]+)\s*[=:](?!\/\/)(.*)$/ : /^\s*"?([^\s="]+)"?\s*=(.*)$/).exec(row) ?? [];
+    // The other sections are for commands that fetch no server.
+    if (name === undefined || !(tool === 'pip' ? /^(?:global|install)$/i : /^$/).test(section)) return [];
+    const after = tool === 'pip' ? rows.slice(index + 1) : [];
+    const end = after.findIndex((next) => !/^\s*$|^\s+(?![\w-]+\s*=)\S/.test(next));
+    const value = [secrets.unquote(first.trim()), ...after.slice(0, end < 0 ? undefined : end)].join(' ').trim();
+    const isForInstall = section === 'install';
+    return settingOf(tool, name, value, inFile(path, index + 1, '')).map((setting) => ({ ...setting, isForInstall }));
+  });
+}
+
+function settingsInUv(document: Document): SourceSetting[] {
+  const { path, value } = document;
+  const root = isProjectFile(path) ? ['tool', 'uv'] : [];
+  const block = dig(value, ...root);
+  return Object.entries(isObject(block) ? block : {}).flatMap(([name, written]) =>
+    [written].flat().flatMap((item: unknown) => {
+      const place = dig(item, 'url') ?? item;
+      const key = dig(item, 'default') === true ? 'default-index' : name;
+      const text = isText(place) || typeof place === 'boolean' ? String(place) : undefined;
+      return settingOf('uv', key, text, inFile(path, document.lineOf([...root, name]), ''));
+    }),
+  );
+}
+
+function isProjectFile(path = ''): boolean {
+  return /pyproject\.toml$/i.test(path);
+}
+
+/** Feeds add up, and only `<clear />` removes the public one. */
+function settingsInNuget({ path, text }: TextFile): SourceSetting[] {
+  const bare = text.replace(/<!--.*?-->/gs, (comment) => comment.replace(/[^\n]/g, ' '));
+  const block = /<packageSources>(.*?)<\/packageSources>/is.exec(bare);
+  const evidence = inFile(path, bare.slice(0, block?.index ?? 0).split('\n').length, 'sets packageSources');
+  const parts = (block?.[1] ?? '').split(/<clear\s*\/>/i);
+  const places = [...(parts.at(-1) ?? '').matchAll(/\bvalue\s*=\s*["']([^"']+)/g)].map(([, value = '']) => value);
+  return [{ key: parts.length > 1 ? 'default' : undefined, places, evidence }];
+}
+
+/** In the operator's order: a later file wins. The scanner's own configs and environment never count. */
+export const toolConfigs = source({
+  async collect(_, scan): Promise<ToolConfig[]> {
+    const configs: ToolConfig[] = [];
+    for (const path of scan.target.settings.packageConfig ?? []) {
+      const [file, tool] = [await readTextFile(path, 'package config'), supply.toolOf(path)];
+      scan.addInput(file);
+      const settings =
+        tool === 'uv'
+          ? settingsInUv(await readToml(file))
+          : tool === 'nuget'
+            ? settingsInNuget(file)
+            : settingsInIni(tool, file);
+      configs.push({ tool, settings, evidence: inFile(file.path, undefined, `a config of ${tool}`) });
+    }
+    return configs;
+  },
+});
+
+const OTHER_CONFIG =
+  /^(?:--(?:(?:user|global)config|config-?file|no-config|pip-args)|npm_config_(?:user|global)config|(?:PIP|UV)_(?:CONFIG_FILE|NO_CONFIG))$/i;
+
+/** The option or variable with which a launch sets the account's configs aside. */
+export function otherConfigOf(item: supply.Component): string | undefined {
+  const flags = item.kind === 'package' ? item.options.map(({ flag }) => flag) : [];
+  return [...flags, ...Object.keys(item.env)].find((name) => OTHER_CONFIG.test(name));
+}
+
+/** uvx reads no file of a project. */
+export function filesReadBy(user: supply.Component | undefined, files: ToolConfig[]): ToolConfig[] {
+  if (user && otherConfigOf(user)) return [];
+  return files.filter(({ evidence }) => user?.kind !== 'package' || !isProjectFile(evidence.file));
+}
+
+export function settingsInForce(
+  tool: supply.Tool,
+  files: ToolConfig[],
+  user: supply.Component | undefined,
+): SourceSetting[] {
+  const inFiles = files
+    .flatMap(({ settings }) => settings)
+    .sort((a, b) => Number(a.isForInstall ?? false) - Number(b.isForInstall ?? false));
+  const written = [...inFiles, ...(user ? overridesOf(tool, user) : [])];
+  const cleared = tool === 'nuget' ? written.findLastIndex(({ key }) => key === 'default') : 0;
+  return [...new Map(written.slice(Math.max(cleared, 0)).map((setting) => [setting.key ?? setting, setting])).values()];
+}
+
+/** What a launch lays over the files: its variables, then its options. */
+function overridesOf(tool: supply.Tool, item: supply.Component): SourceSetting[] {
+  const prefix = { npm: /^npm_config_/i, pip: /^PIP_/, uv: /^UV_/, nuget: /^$/ }[tool];
+  const variables = Object.entries(item.env).filter(([name]) => prefix.test(name));
+  const options = item.kind === 'package' ? item.options : [];
+  const fromOptions = options.flatMap(({ flag, value }) => settingOf(tool, flag, value, item.evidence));
+  return [
+    ...variables.flatMap(([name, value]) => settingOf(tool, name.replace(prefix, ''), value, item.evidence)),
+    // An extra index on the command line adds to the others.
+    ...fromOptions.map((setting) =>
+      setting.key === 'default' || tool === 'npm' ? setting : { ...setting, key: undefined },
+    ),
+  ];
+}

@@ -1,0 +1,236 @@
+import {
+  type Attempt,
+  allOf,
+  attempt,
+  type ConfigKey,
+  type ConfigValue,
+  connection,
+  core,
+  count,
+  defineCheck,
+  type Exchange,
+  errored,
+  fail,
+  INPUT,
+  isFiniteLimit,
+  isObject,
+  operator,
+  optional,
+  overHttp,
+  pass,
+  quote,
+  requireAnswer,
+  type Source,
+  source,
+  supporting,
+  target,
+  undecided,
+  type Verdict,
+} from '../../../src/check.ts';
+import {
+  type Burst,
+  burst,
+  isCarriedOut,
+  type OversizedRequest,
+  oversizedAtBackend,
+  oversizedRequest,
+} from './load-probes.ts';
+
+const QUOTA_WORDS = /quota|rate.?limit|too many|throttl|limit (?:exceeded|reached)/i;
+/** A smaller number is surely counted in another unit, which only the name of its key tells. */
+const SMALLEST_CAP_IN_BYTES = 1024;
+
+interface Limit extends Partial<ConfigValue> {
+  verdict: Verdict;
+}
+
+/** Never halts, so that one missing mapping does not hide a breach at another. */
+function limit(key: ConfigKey, name: string): Source<Limit> {
+  return source({
+    needs: { read: attempt(operator.mapped(key)) },
+    collect: ({ read }) => ({ ...read.value, verdict: read.halted ?? judgeLimit(read.value, key, name) }),
+  });
+}
+
+function judgeLimit(read: ConfigValue, key: ConfigKey, name: string): Verdict {
+  const { value } = read;
+  if (isObject(value) || Array.isArray(value)) {
+    return undecided(`The filter for ${name} selects more than one value.`, INPUT.setting(`map.config.${key}`), read);
+  }
+  if (isFiniteLimit(value)) return pass(`The config sets ${name} to ${quote(value)}.`, read);
+  const state = value === undefined ? `does not set ${name}` : `sets ${name} to ${quote(value)}, which is no limit`;
+  return fail(`The config ${state}.`, read);
+}
+
+/** Everything that came back in this scan. It contacts no server that was not contacted anyway. */
+const repliesSeen = source({
+  phase: 'after',
+  collect: async (_, scan): Promise<readonly Exchange[]> =>
+    scan.facts.contact === 'answered' ? (await scan.get(connection)).exchanges.filter(({ request }) => request) : [],
+});
+
+export default defineCheck({
+  id: '10.2',
+  title: 'Cap sizes, token spend and use per caller',
+  level: 1,
+  severity: 'high',
+  description:
+    "Without limits, one caller or one looping agent can fill the server's memory, spend its model budget and crowd out everyone else.",
+  remediation: `Cap request bodies at the proxy and again in the application, and answer HTTP 413. Cap whole responses and each streamed message. Give every principal, and every tenant, a quota of its own that ends in a clear error such as HTTP 429.
+
+If the server calls a model, set a token budget per request and per workload. In nginx, the body limit is:
+
+  client_max_body_size 1m;`,
+  steps: [
+    'Find the request body limit of the proxy, and that of the application. Both must be set.',
+    `Send a body just over the limit, here 1 MiB, and expect HTTP 413.
+  body=$(mktemp) && head -c 1048577 /dev/zero > "$body"
+  printf 'Authorization: Bearer %s' "$TMAEGIS_TOKEN" |
+  curl -sS -o /dev/null -w '%{http_code}\\n' "$MCP_URL" \\
+  -H @- -H 'Content-Type: application/json' \\
+  -H 'Accept: application/json, text/event-stream' \\
+  --data-binary "@$body"; rm "$body"`,
+    'Find the limits on whole responses and on each streamed message, and any token budgets per request and per workload.',
+    'Find the quota per principal and per tenant. A global or per-address limit does not count.',
+    'On a test system, exceed the quota as one caller. That caller must get a clear error while another is still served.',
+  ],
+  assertions: {
+    'request-cap': core({
+      expects: 'A request just over the size limit gets HTTP 413.',
+      needs: { oversizedRequest },
+      judge: (seen) => judgeOversized(seen.oversizedRequest),
+    }),
+    'both-layers': supporting({
+      expects: 'Both the proxy and the application limit the size of a request body.',
+      needs: {
+        target,
+        proxy: limit('proxyBodyLimit', "the proxy's body limit"),
+        application: limit('bodyLimit', "the application's body limit"),
+        front: attempt(oversizedRequest),
+        back: optional(oversizedAtBackend),
+      },
+      judge({ target: { endpoint, settings }, proxy, application, front, back }) {
+        if (endpoint?.kind === 'stdio' || settings.declare?.gateway === false) return application.verdict;
+        // The application's own limit may lie above the proxy's, out of this probe's reach.
+        const isInReach = back && (back.probe.status === 413 || (inBytes(application.value) ?? 0) <= back.bytes);
+        const atBackend = isInReach && judgeOversized(back);
+        if (!atBackend || atBackend.status === 'undecided') return allOf([proxy.verdict, application.verdict]);
+        const atFront = proxy.evidence ? proxy.verdict : (front.halted ?? judgeOversized(front.value));
+        return allOf([atFront, atBackend]);
+      },
+    }),
+    'response-caps': core({
+      expects: 'Whole responses and each streamed message have a size limit.',
+      needs: {
+        whole: limit('responseLimit', 'the limit on responses'),
+        streamed: limit('streamMessageLimit', 'the limit on streamed messages'),
+        replies: repliesSeen,
+      },
+      judge: ({ whole, streamed, replies }) =>
+        allOf([
+          judgeCap(whole, replies, ({ isStream, bytes }) => (isStream ? 0 : bytes)),
+          judgeCap(streamed, replies, largestStreamedMessage),
+        ]),
+    }),
+    'token-budgets': supporting({
+      expects: 'Calls to a model have a token budget per request and per workload.',
+      needs: {
+        callsModel: operator.unlessRuledOut('callsModel', 'the server calls no model'),
+        request: limit('requestTokenBudget', 'the token budget per request'),
+        workload: limit('workloadTokenBudget', 'the token budget per workload'),
+      },
+      judge: ({ request, workload }) => allOf([request.verdict, workload.verdict]),
+    }),
+    'quotas-set': core({
+      expects: 'Each principal, and each tenant if there are any, has a quota apart from the global limit.',
+      needs: {
+        overHttp,
+        principal: limit('principalQuota', 'the quota per principal'),
+        tenant: limit('tenantQuota', 'the quota per tenant'),
+        tenants: attempt(operator.declared('tenants')),
+      },
+      judge: ({ principal, tenant, tenants }) => allOf([principal.verdict, judgeTenantQuota(tenant, tenants)]),
+    }),
+    'quota-enforced': supporting({
+      expects: 'A caller past its quota gets a clear error, while another caller is still served.',
+      needs: { burst },
+      judge: (seen) => judgeBurst(seen.burst),
+    }),
+  },
+});
+
+function judgeOversized({ control, probe, bytes, limit: stated }: OversizedRequest): Verdict {
+  const seen = `${probe.label} got ${probe.outcome}.`;
+  if (probe.status === 413) return pass(`${probe.label} got HTTP 413.`, control, probe);
+  if (probe.result && stated !== undefined) return fail(`${seen} The stated limit is not enforced.`, control, probe);
+  if (probe.result) {
+    const why = `${seen} That shows only that any limit is above ${bytes} bytes.`;
+    return undecided(why, INPUT.setting('probe.maxRequestBytes'), control, probe);
+  }
+  // A server that hangs up in mid-upload may be enforcing a limit, or may have crashed.
+  if (probe.failure?.kind !== 'broken') requireAnswer(probe);
+  return undecided(`${seen} That is not a clear refusal of its size.`, 'HTTP 413 for the large body', control, probe);
+}
+
+/** Units are read as powers of 1024, which gives the server the benefit of the doubt. */
+function inBytes(value: unknown): number | undefined {
+  const [, amount, prefix = ''] = /^(\d+(?:\.\d+)?) ?(?:([kmg])i?)?b?$/i.exec(String(value)) ?? [];
+  const bytes = Number(amount) * 1024 ** ['', 'k', 'm', 'g'].indexOf(prefix.toLowerCase());
+  return bytes >= SMALLEST_CAP_IN_BYTES ? bytes : undefined;
+}
+
+function largestStreamedMessage({ isStream, messages, response, bytes }: Exchange): number {
+  if (!isStream) return 0;
+  const sizes = [response, ...messages.map(({ message }) => message)].map((item) => JSON.stringify(item ?? '').length);
+  return Math.min(bytes, Math.max(...sizes));
+}
+
+function judgeCap(
+  { verdict, value }: Limit,
+  replies: readonly Exchange[],
+  sizeOf: (reply: Exchange) => number,
+): Verdict {
+  const cap = verdict.status === 'compliant' ? inBytes(value) : undefined;
+  const over = cap !== undefined && replies.find((reply) => sizeOf(reply) > cap);
+  if (!over) return verdict;
+  return fail(
+    `${verdict.message} Yet ${over.label} got ${sizeOf(over)} bytes in one piece.`,
+    over,
+    ...verdict.evidence,
+  );
+}
+
+function judgeTenantQuota(quota: Limit, tenants: Attempt<{ value: boolean; evidence: Exchange['evidence'] }>): Verdict {
+  if (tenants.value?.value === false) return pass('Declared: there are no tenants.', tenants.value);
+  return quota.evidence ? quota.verdict : (tenants.halted ?? quota.verdict);
+}
+
+/** MCP fixes no code for it, so a refusal other than 429 has to say what it is about. */
+function isQuotaRefusal(exchange: Exchange): boolean {
+  const { status, error, result, text } = exchange;
+  if (isCarriedOut(exchange)) return false;
+  return status === 429 || QUOTA_WORDS.test(JSON.stringify([error, result?.content, text?.slice(0, 4096)]));
+}
+
+function judgeBurst({ quota, sent, isInWindow, otherBefore, otherAfter }: Burst): Verdict {
+  const last = sent.at(-1);
+  const stated = `${count(quota.requests, 'request')} in ${quota.seconds} s`;
+  if (!last || (isCarriedOut(last) && !isInWindow)) {
+    const why = `The window passed after ${count(sent.length, 'request')}: the server is slow, or queues them in silence.`;
+    return undecided(why, INPUT.attestation, ...sent.slice(-1));
+  }
+  if (isCarriedOut(last)) return fail(`All ${sent.length} requests were served, against a quota of ${stated}.`, last);
+
+  const seen = `${last.label} got ${last.result ? 'a tool error' : last.outcome}`;
+  if (!isQuotaRefusal(last)) {
+    if (last.failure || sent.length === 1) return errored(`${seen}.`, last);
+    return undecided(
+      `${seen}, which does not say that a quota ran out.`,
+      'HTTP 429, or an error that names the quota',
+      last,
+    );
+  }
+  if (isCarriedOut(otherAfter)) return pass(`${seen}, and the second identity was still served.`, last, otherAfter);
+  if (!isQuotaRefusal(otherAfter)) return errored(`${otherAfter.label} got ${otherAfter.outcome}.`, last, otherAfter);
+  return fail(`${seen}, and so did the second identity: they share one limit.`, otherBefore, last, otherAfter);
+}

@@ -1,0 +1,143 @@
+/** The probes that load a server. All are bounded, need `--active`, and run after everything else. */
+import {
+  activeMode,
+  activeTool,
+  attempt,
+  auth,
+  type Comparison,
+  type Exchange,
+  halt,
+  httpServer,
+  INPUT,
+  mcp,
+  operator,
+  optional,
+  overHttp,
+  probes,
+  requireServed,
+  source,
+  type Target,
+  undecided,
+} from '../../../src/check.ts';
+
+const DEFAULT_BODY_BYTES = 2 ** 20;
+const MAX_BODY_BYTES = 10 * 2 ** 20;
+const MAX_QUOTA = 100;
+
+export interface OversizedRequest extends Comparison {
+  bytes: number;
+  /** Undefined when the operator stated none. */
+  limit?: number;
+}
+
+function paddingFor({ settings, endpoint }: Target): number | undefined {
+  const bytes = settings.probe?.maxRequestBytes ?? DEFAULT_BODY_BYTES;
+  return endpoint?.kind === 'http' && bytes <= MAX_BODY_BYTES ? bytes : undefined;
+}
+
+async function sendOversized(
+  { session, baseMethod }: Omit<probes.Backend, 'base'>,
+  target: Target,
+  place: string[] = [],
+): Promise<OversizedRequest> {
+  const bytes = paddingFor(target);
+  if (bytes === undefined) {
+    halt(undecided(`The stated limit is above the ${MAX_BODY_BYTES} bytes that a scan may send.`, INPUT.attestation));
+  }
+  // The control has the same field, so that size is the only difference.
+  const padded = (length: number, note: string): mcp.Call => ({
+    method: baseMethod,
+    meta: { 'tmaegis/padding': 'x'.repeat(length) },
+    note: [note, ...place].join(' '),
+  });
+  const control = await session.send(padded(1, 'of normal size'));
+  requireServed(control);
+  const probe = await session.send({ ...padded(bytes, `padded to just over ${bytes} bytes`), once: true });
+  return { control, probe, bytes, limit: target.settings.probe?.maxRequestBytes };
+}
+
+export const oversizedRequest = source({
+  phase: 'exhausting',
+  needs: { overHttp, activeMode },
+  announce(target) {
+    const bytes = paddingFor(target);
+    return bytes === undefined ? undefined : `send one request of just over ${bytes} bytes`;
+  },
+  collect: async (_, scan) => sendOversized(await scan.get(httpServer), scan.target),
+});
+
+export const oversizedAtBackend = source({
+  phase: 'exhausting',
+  needs: { overHttp, url: operator.probeInput('backendUrl'), activeMode },
+  announce(target) {
+    const bytes = target.settings.probe?.backendUrl && paddingFor(target);
+    return bytes ? `send one request of just over ${bytes} bytes to the backend` : undefined;
+  },
+  collect: async (_, scan) => sendOversized(await scan.get(probes.backend), scan.target, [probes.AT_BACKEND]),
+});
+
+export interface Burst {
+  quota: { requests: number; seconds: number };
+  /** The first identity's requests, up to its first refusal. */
+  sent: Exchange[];
+  isInWindow: boolean;
+  otherBefore: Exchange;
+  otherAfter: Exchange;
+}
+
+export function isCarriedOut({ result }: Exchange): boolean {
+  return result !== undefined && result.isError !== true;
+}
+
+/** A burst may straddle two windows, or meet a bucket that refills. Neither lets more than twice the quota through. */
+function burstSize(quota: number): number {
+  return 2 * quota + 1;
+}
+
+export const burst = source({
+  phase: 'exhausting',
+  needs: {
+    overHttp,
+    quota: operator.probeInput('quota'),
+    activeMode,
+    twoIdentities: auth.twoIdentities,
+    // These go first: nothing can follow a spent quota.
+    front: attempt(oversizedRequest),
+    back: attempt(oversizedAtBackend),
+  },
+  announce({ settings: { probe: { quota } = {}, tools }, endpoint }) {
+    if (!quota || quota.requests > MAX_QUOTA || endpoint?.kind !== 'http') return undefined;
+    const each = tools?.metered ? `calls of the tool ${tools.metered.name}` : 'requests';
+    return `use up the first identity's quota with at most ${burstSize(quota.requests)} ${each}`;
+  },
+  async collect({ quota }, scan): Promise<Burst> {
+    if (quota.requests > MAX_QUOTA) {
+      halt(
+        undecided(`A scan tests quotas of up to ${MAX_QUOTA} requests; this one needs a load test.`, INPUT.attestation),
+      );
+    }
+    const { session, baseMethod, openSession } = await scan.get(httpServer);
+    // Not among the needs, or a stdio server would be started for nothing.
+    const tool = await scan.get(optional(activeTool('metered')));
+    const call = (note: string): mcp.Call => ({
+      ...(tool?.call({ note }) ?? { method: baseMethod, note }),
+      once: true,
+      needsNoControl: true,
+    });
+    const other = await openSession({ as: 'otherToken' });
+    const otherBefore = await other.session.send(call('as the second identity, before the burst'));
+    if (!isCarriedOut(otherBefore)) {
+      const why = `The second identity was not served even before the burst: it got ${otherBefore.outcome}.`;
+      halt(undecided(why, 'a second identity that may send this request', otherBefore));
+    }
+
+    const sent: Exchange[] = [];
+    const windowEnds = Date.now() + quota.seconds * 1000;
+    while (sent.length < burstSize(quota.requests) && Date.now() < windowEnds && sent.every(isCarriedOut)) {
+      sent.push(await session.send(call(`as request ${sent.length + 1} of the burst`)));
+    }
+    const isInWindow = Date.now() < windowEnds;
+    const otherAfter = await other.session.send(call('as the second identity, after the burst'));
+    return { quota, sent, isInWindow, otherBefore, otherAfter };
+  },
+});

@@ -1,0 +1,76 @@
+import { optional, source } from '../../define/source.ts';
+import { jwtClaims, scopesOf } from '../../evidence/auth/claims.ts';
+import { resourceDiscovery } from '../../evidence/auth/discovery.ts';
+import { givenToken } from '../../evidence/auth/identities.ts';
+import { isText } from '../../model/json.ts';
+import { errored, halt } from '../../model/verdict.ts';
+import type { ListKind } from '../../protocol/pagination.ts';
+import { isUnanswered } from '../../protocol/replies.ts';
+import type { Wording } from '../../secrets/hide.ts';
+import { couldBeName } from '../../secrets/literals.ts';
+import { isKeyUnder, mapValues, type Rewrite } from '../../secrets/named-values.ts';
+import type { Secrets } from '../../secrets/secrets.ts';
+import { HIDDEN } from '../../secrets/spans.ts';
+import { snapshot } from './snapshot.ts';
+import type { Recording } from './update.ts';
+
+/** All that `tmaegis baseline` writes about a server, with no credential in it. */
+export const recording = source({
+  needs: { snapshot, oauth: optional(resourceDiscovery), token: optional(givenToken('token')) },
+  collect({ snapshot: { transport, revisions, identity, ...surface }, oauth, token }, { secrets }): Recording {
+    const lost = oauth?.lookups.find(({ exchange }) => isUnanswered(exchange))?.exchange;
+    if (lost && oauth?.found.length === 0) halt(errored(`${lost.label} got ${lost.outcome}.`, lost));
+    const resource = oauth?.found[0]?.document.resource;
+    const granted = scopesOf(jwtClaims(token ?? '') ?? {}) ?? [];
+    const scopes = [...new Set([...(oauth?.scopes ?? []), ...granted])];
+    const unlessEmpty = (values: string[] = []): string[] | undefined =>
+      oauth && values.length > 0 ? values : undefined;
+
+    // These are compared to the letter, so one with a hidden query would fail the very server that it came from.
+    const isShownWhole = (name: string): boolean => secrets.redact(name, 'name') === name;
+
+    learnDefaults(surface, secrets);
+    const policies = {
+      resource: isText(resource) && isShownWhole(resource) ? resource : undefined,
+      issuers: oauth?.issuers.every(isShownWhole) ? unlessEmpty(oauth.issuers) : undefined,
+      scopes: unlessEmpty(scopes.sort()),
+      basicScopes: unlessEmpty(oauth?.scopes),
+    };
+    const redactedItems = (kind: ListKind): Recording[ListKind] =>
+      surface[kind].map(({ name, digest, definition }) => ({
+        name: secrets.redact(name),
+        // Taken from the whole definition, so it still pins what is hidden here.
+        digest,
+        definition: redacted(definition, 'description', secrets),
+      }));
+    return {
+      transport,
+      revisions,
+      identity: identity.every(({ name, version }) => isShownWhole(name) && isShownWhole(version))
+        ? identity
+        : undefined,
+      // Later scans compare these as they stand, and a scope such as `password:reset` is no secret.
+      ...redacted(policies, 'name', secrets),
+      capabilities: redacted(surface.capabilities, 'message', secrets),
+      tools: redactedItems('tools'),
+      prompts: redactedItems('prompts'),
+      resources: redactedItems('resources'),
+      resourceTemplates: redactedItems('resourceTemplates'),
+    };
+  },
+});
+
+/** A key that is an argument's default may stand in a description too. An example such as "main-account" is no key. */
+function learnDefaults(lists: unknown, secrets: Secrets): void {
+  mapValues(lists, '', (value, name) => {
+    if (isKeyUnder(name, value) && !couldBeName(String(value))) secrets.addFound(String(value));
+  });
+}
+
+function redacted<Value>(document: Value, wording: Wording, secrets: Secrets): Value {
+  const clean: Rewrite = (value, name) => {
+    if (isKeyUnder(name, value)) return HIDDEN;
+    return typeof value === 'string' ? secrets.redact(value, wording) : value;
+  };
+  return mapValues(document, '', clean, (key) => secrets.redact(key)) as Value;
+}

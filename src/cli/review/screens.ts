@@ -1,0 +1,45 @@
+/** What the review shows before it asks. The results are redacted already. */
+import type { AssertionResult, CheckResult, ServerReport } from '../../model/report.ts';
+import { listSome } from '../../model/words.ts';
+import { describeEvidence, describeRule } from '../../report/phrases.ts';
+import type { Page } from '../../report/text/page.ts';
+import { wrapSteps } from '../../report/wrap.ts';
+
+const MAX_EVIDENCE_SHOWN = 3;
+
+export function drawCheck(page: Page, server: ServerReport, result: CheckResult, position: string): void {
+  page.heading(`${result.id}, ${position}`, page.paint.manual);
+  page.say(result.title, page.paint.strong);
+  page.say(describeRule(result), page.paint.faint);
+  page.gap();
+  page.say(result.description);
+  page.gap();
+  page.add(wrapSteps(result.steps ?? [], page.columns));
+  page.gap();
+  page.field('Server', server.name);
+  page.field('Context', result.evidence?.map(describeEvidence));
+  const seen = result.assertions.filter(({ status }) => status !== 'undecided' && status !== 'not-applicable');
+  for (const [index, { id, status, message }] of seen.entries()) {
+    page.field(index === 0 ? 'Seen' : '', `${id} is ${status}: ${message}`, page.paint[status]);
+  }
+}
+
+export function drawRow(page: Page, checkId: string, row: AssertionResult): void {
+  page.say(`${checkId} ${row.id}${row.core ? '' : ' (the check can pass without it)'}`, page.paint.strong);
+  page.field('Expected', row.expected);
+  page.field('So far', row.message);
+  page.field('Evidence', row.evidence.slice(0, MAX_EVIDENCE_SHOWN).map(describeEvidence));
+  page.field('Digest', row.digest);
+  page.field('Needs', row.decidedBy);
+}
+
+/** Why the review is about to ask for an input. */
+export function drawNeed(page: Page, server: ServerReport, input: string, checkIds: string[]): void {
+  const rows = server.results.flatMap(({ assertions }) => assertions);
+  const problem = server.problem ?? rows.find(({ status }) => status === 'error')?.message;
+  page.field('Server', server.name);
+  page.field('Problem', problem, page.paint.error);
+  if (checkIds.length === 0) return;
+  page.field('So far', rows.find(({ decidedBy }) => decidedBy?.includes(input))?.message);
+  page.field('Needs', `${input}, for ${listSome(checkIds, 8)}`);
+}

@@ -1,0 +1,35 @@
+import type { Check, WeightedAssertion } from '../../define/check.ts';
+import { sectionOf } from '../../model/results.ts';
+
+/** A recommendation as `tmaegis rules` shows it: the check without its code. */
+export interface Rule extends Omit<Check, 'applies' | 'context' | 'assertions'> {
+  section: string;
+  operatingSystems: string[];
+  assertions: { id: string; basis: WeightedAssertion['basis']; expects: string; attestable: boolean }[];
+}
+
+export function ruleOf(check: Check): Rule {
+  const { id, ruleId, title, officialTitle, level, severity, manual, description, steps, remediation } = check;
+  return {
+    id,
+    ruleId,
+    title,
+    officialTitle,
+    section: sectionOf(id).title,
+    level,
+    severity,
+    manual,
+    description,
+    assertions: Object.entries(check.assertions).map(([slug, { basis, expects, attestable = false }]) => ({
+      id: slug,
+      basis,
+      expects,
+      attestable: basis !== 'fail-only' && (manual || attestable),
+    })),
+    steps,
+    remediation,
+    operatingSystems: ['any'],
+    tags: check.tags,
+    reference: check.reference,
+  };
+}

@@ -1,0 +1,89 @@
+/** Several saved reports as one: all shards of a fleet, or scans of different servers. */
+
+import { UsageError } from '../../model/errors.ts';
+import { applyGate } from '../../model/gate.ts';
+import { canonicalJson } from '../../model/json.ts';
+import type { GateOptions, Report } from '../../model/report.ts';
+import { listSome } from '../../model/words.ts';
+import type { Group } from '../../report/overview.ts';
+import type { SavedReport } from './read.ts';
+
+function requireSame([first, ...others]: Group<SavedReport>, read: (report: Report) => unknown, problem: string): void {
+  const odd = others.find(({ report }) => canonicalJson(read(report)) !== canonicalJson(read(first.report)));
+  if (odd) throw new UsageError(`${first.path} and ${odd.path} ${problem}`);
+}
+
+/** A shard that is absent would otherwise pass the gate for all its servers. */
+function requireEveryShardOnce(saved: Group<SavedReport>, total: number): void {
+  const seen = new Map<number | undefined, string>();
+  for (const { path, report } of saved) {
+    const index = report.shard?.index;
+    const earlier = seen.get(index);
+    if (earlier) throw new UsageError(`Shard ${index}/${total} is given twice: ${earlier} and ${path}.`);
+    seen.set(index, path);
+  }
+  const missing = Array.from({ length: total }, (_, index) => index + 1).filter((index) => !seen.has(index));
+  if (missing.length === 0) return;
+  const names = listSome(missing.map((index) => `${index}/${total}`));
+  throw new UsageError(
+    `Missing ${missing.length === 1 ? 'shard' : 'shards'} ${names}. Give the reports of all ${total}.`,
+  );
+}
+
+function requireEveryServerOnce(saved: Group<SavedReport>): void {
+  const seen = new Map<string, string>();
+  for (const { path, report } of saved) {
+    const twice = report.servers.find(({ name }) => seen.has(name))?.name;
+    if (twice !== undefined) {
+      throw new UsageError(
+        `${seen.get(twice)} and ${path} both report on "${twice}". To compare them, use "tmaegis diff".`,
+      );
+    }
+    for (const { name } of report.servers) seen.set(name, path);
+  }
+}
+
+function compareNames(a: string, b: string): number {
+  return a === b ? 0 : a < b ? -1 : 1;
+}
+
+/** The exit code is worked out anew, under the scans' own gate unless `overrides` changes it. */
+export function mergeReports(saved: Group<SavedReport>, overrides: Partial<GateOptions>): Report {
+  const { shard, ...first } = saved[0].report;
+  requireSame(saved, (report) => report.shard === undefined, 'cannot be merged: only one of them is a shard.');
+  requireSame(saved, (report) => report.shard?.fleet, 'are shards of different inventories.');
+  requireSame(saved, (report) => report.shard?.total, 'split the inventory into different numbers of shards.');
+  requireSame(saved, ({ tool, benchmark }) => [tool, benchmark], 'were written by different versions of tmaegis.');
+  requireSame(
+    saved,
+    ({ selection, gate }) => [selection, gate.required],
+    'selected different checks. Scan with the same options.',
+  );
+  requireSame(saved, ({ gate }) => overrides.failOn ?? gate.failOn, 'were gated differently. Choose with --fail-on.');
+  requireSame(
+    saved,
+    ({ gate }) => overrides.strict ?? gate.strict,
+    'were gated differently. Choose with --strict or --no-strict.',
+  );
+  if (shard) requireEveryShardOnce(saved, shard.total);
+  else requireEveryServerOnce(saved);
+
+  const reports = saved.map(({ report }) => report);
+  const servers = reports.flatMap((report) => report.servers);
+  const unfinished = reports.flatMap((report) => report.unfinished ?? []).sort();
+  const times = (key: 'startedAt' | 'finishedAt'): string[] =>
+    reports.map((report) => report[key]).sort((a, b) => Date.parse(a) - Date.parse(b));
+  return applyGate({
+    ...first,
+    startedAt: times('startedAt').at(0) ?? first.startedAt,
+    finishedAt: times('finishedAt').at(-1) ?? first.finishedAt,
+    gate: {
+      ...first.gate,
+      failOn: overrides.failOn ?? first.gate.failOn,
+      strict: overrides.strict ?? first.gate.strict,
+    },
+    unfinished: unfinished.length > 0 ? unfinished : undefined,
+    // In the order of a whole scan, whichever file was named first.
+    servers: shard ? servers.sort((a, b) => compareNames(a.name, b.name)) : servers,
+  });
+}

@@ -1,0 +1,73 @@
+import { BENCHMARK } from '../model/product.ts';
+import type { Evidence, Level, Severity } from '../model/report.ts';
+import type { Verdict } from '../model/verdict.ts';
+import type { Gathered, Needs, Source } from './source.ts';
+
+export interface Assertion<N extends Needs = Needs> {
+  /** What a compliant server does, in one sentence. */
+  expects: string;
+  /** If some of these halt, the first of them settles the row, and `judge` does not run. */
+  needs: N;
+  /** Pure: it reads the evidence and nothing else. */
+  judge(this: void, gathered: Gathered<N>): Verdict;
+  /** A person may sign it off although the check is Automated. Every row of a Manual check can be. */
+  attestable?: boolean;
+  /** Its attestation approves a recorded baseline for every check. */
+  approvesBaseline?: true;
+}
+
+export interface WeightedAssertion extends Assertion {
+  basis: 'core' | 'supporting' | 'fail-only';
+}
+
+/** The check cannot pass without this row. */
+export function core<N extends Needs>(row: Assertion<N>): WeightedAssertion {
+  return { ...row, basis: 'core' };
+}
+
+/** This row can fail the check; left undecided, it shows as "not examined". */
+export function supporting<N extends Needs>(row: Assertion<N>): WeightedAssertion {
+  return { ...row, basis: 'supporting' };
+}
+
+/** This row appears only when it finds a breach. */
+export function failOnly<N extends Needs>(row: Assertion<N>): WeightedAssertion {
+  return { ...row, basis: 'fail-only' };
+}
+
+interface CheckDefinition {
+  id: string;
+  title: string;
+  officialTitle?: string;
+  level: Level;
+  severity: Severity;
+  /** Added to the tags that every rule has. */
+  tags?: string[];
+  description: string;
+  /** The first paragraph is the fix in brief. Later ones may hold examples, indented by two spaces. */
+  remediation: string;
+  /** Makes the recommendation Manual. Lines indented by two spaces are commands. */
+  steps?: string[];
+  /** If one of these halts as not applicable, so does the whole check, and none of its probes is sent. */
+  applies?: Source<unknown>[];
+  /** Facts to show beside the rows, such as the benchmark's `info` rows. They decide nothing. */
+  context?: Source<Evidence[]>;
+  assertions: Record<string, WeightedAssertion>;
+}
+
+export interface Check extends CheckDefinition {
+  ruleId: string;
+  manual: boolean;
+  reference: string;
+  tags: string[];
+}
+
+export function defineCheck(definition: CheckDefinition): Check {
+  return {
+    ...definition,
+    ruleId: `TMA-MCP-${definition.id}`,
+    manual: definition.steps !== undefined,
+    reference: `${BENCHMARK} - ${definition.id}`,
+    tags: ['ai', 'mcp', 'mcp-server', ...(definition.tags ?? [])].sort(),
+  };
+}

@@ -1,0 +1,81 @@
+/** What the operator's tokens say of themselves. It counts only for a token that the server checked and accepted. */
+
+import { source } from '../../define/source.ts';
+import { isObject, isText, type JsonObject } from '../../model/json.ts';
+import type { Evidence } from '../../model/report.ts';
+import { halt, INPUT, inFile, observed, undecided } from '../../model/verdict.ts';
+import { isServed } from '../../protocol/replies.ts';
+import type { Credentials } from '../../settings/credentials.ts';
+import { httpServer } from '../server/server.ts';
+import { randomTokenRequest } from './admission.ts';
+import { givenToken, payloadOf } from './identities.ts';
+
+export interface Claims {
+  values: JsonObject;
+  /** A claim that a JWT lacks is not there at all; an issuer may just leave it out of its account of a token. */
+  isJwt: boolean;
+  evidence: Evidence;
+  /** The request that the server served with this token. */
+  accepted: Evidence;
+  /** When it did, in seconds since the epoch. */
+  now: number;
+  /** The `expires_in` of our own sign-in. */
+  grantedFor?: number;
+}
+
+export const READABLE_CLAIMS = INPUT.setting('introspection');
+
+/** The claims of a JWT, unverified; undefined for an opaque token. */
+export function jwtClaims(token: string): JsonObject | undefined {
+  const payload = payloadOf(token);
+  return isObject(payload) ? payload : undefined;
+}
+
+export function audiencesOf({ aud }: JsonObject): string[] {
+  return [aud].flat().filter(isText);
+}
+
+/** Undefined without a scope claim, which is not the same as an empty grant. */
+export function scopesOf({ scope, scp }: JsonObject): string[] | undefined {
+  const claims = [scope, scp].filter((claim) => typeof claim === 'string' || Array.isArray(claim));
+  const written = claims.flat().filter(isText);
+  return claims.length > 0 ? written.flatMap((scopes) => scopes.trim().split(/\s+/)) : undefined;
+}
+
+function issuersAccount({ grant, introspection }: Credentials, now: number): Pick<Claims, 'values' | 'evidence'> {
+  if (grant) {
+    return {
+      values: { iss: grant.issuer, scope: grant.scope },
+      evidence: observed("the issuer's answer at the sign-in"),
+    };
+  }
+  if (!introspection) halt(undecided('The token is opaque, so its claims cannot be read.', READABLE_CLAIMS));
+  const { value: values, path } = introspection;
+  const evidence = inFile(path, introspection.lineOf([]), 'the introspection result');
+  if (values.active !== true || Number(values.exp ?? Infinity) < now) {
+    halt(undecided('The introspection result is for an inactive or expired token.', READABLE_CLAIMS, evidence));
+  }
+  return { values, evidence };
+}
+
+/** The claims of the first identity's token. */
+export const acceptedClaims = source({
+  needs: { httpServer, token: givenToken('token'), random: randomTokenRequest },
+  collect({ httpServer: { base }, token, random: { probe } }, scan): Claims {
+    if (isServed(probe)) {
+      const message = 'The server also serves a random token, so the claims of ours show nothing.';
+      halt(undecided(message, 'a server that validates tokens', probe));
+    }
+    const { credentials } = scan.target;
+    if (credentials.introspection) scan.addInput(credentials.introspection);
+    const [values, now] = [jwtClaims(token), base.sentAt / 1000];
+    const read = values ? { values, evidence: observed('the claims of the token') } : issuersAccount(credentials, now);
+    return {
+      ...read,
+      now,
+      grantedFor: credentials.grant?.lifetime,
+      isJwt: values !== undefined,
+      accepted: base.evidence,
+    };
+  },
+});

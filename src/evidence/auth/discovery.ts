@@ -1,0 +1,181 @@
+/** OAuth discovery, as raw documents: the checks judge what the SDK's own discovery would throw on. */
+
+import { attempt, type Scan, source } from '../../define/source.ts';
+import { canonicalJson, isObject, isText, type JsonObject, parseJson } from '../../model/json.ts';
+import { halt, notApplicable } from '../../model/verdict.ts';
+import { type Challenge, tokenChallenges, valuesOf } from '../../protocol/challenge.ts';
+import type { Exchange } from '../../protocol/exchange.ts';
+import { isUnanswered } from '../../protocol/replies.ts';
+import { parseHttpUrl } from '../../readers/urls.ts';
+import { approvedEntry } from '../../settings/approval.ts';
+import { type HttpServer, httpServer } from '../server/server.ts';
+import { anonymousRequest, isEndedByPeer } from './admission.ts';
+import { issuerMetadataUrls, MAX_CHALLENGED, type ResourcePlaces, resourceMetadataUrls } from './metadata-urls.ts';
+import { approvedIssuers, canonicalUri, isSameResource, resourceOf } from './names.ts';
+
+const MAX_ISSUERS = 8;
+
+/** One look for a metadata document. */
+export interface Lookup {
+  url: URL;
+  exchange: Exchange;
+  document?: JsonObject;
+  /** A 404, or a catch-all page: surely no document, as against a request that failed. */
+  isAbsent: boolean;
+  /** It went without the operator's client certificate, and the server ended the connection. */
+  wantsCertificate: boolean;
+}
+
+export type Found = Lookup & { document: JsonObject };
+
+export interface ResourceDiscovery {
+  /** The answer to a request with no credential, if one came. */
+  anonymous?: Exchange;
+  /** Its challenges for a token, and the `resource_metadata` that they name. */
+  challenges: Challenge[];
+  named: string[];
+  /** One of those that is on an origin that we may not contact, or past the limit. */
+  notFetched?: string;
+  lookups: Lookup[];
+  /** The protected-resource documents about this server; clients use the first. */
+  found: Found[];
+  /** Their `authorization_servers` and `scopes_supported`. */
+  issuers: string[];
+  scopes: string[];
+}
+
+export interface IssuerDiscovery {
+  issuer: string;
+  /** Empty if the issuer may not be contacted. Only the last can hold a document. */
+  lookups: Lookup[];
+}
+
+export function isFound(lookup: Lookup): lookup is Found {
+  return lookup.document !== undefined;
+}
+
+async function lookUp({ http }: HttpServer, url: URL, tellingKeys: string[], scan: Scan): Promise<Lookup> {
+  const flight = http.open({ verb: 'GET', url, as: 'anonymous', headers: { accept: 'application/json' } });
+  // A server that takes every GET for a request to listen would keep us waiting.
+  if (await flight.until(({ isStream }) => isStream)) flight.end();
+  const exchange = await flight.done;
+  const body = exchange.status === 200 ? parseJson(exchange.text ?? '') : undefined;
+  const document = isObject(body) && tellingKeys.some((key) => key in body) ? body : undefined;
+  const isAbsent = !document && !exchange.failure && [200, 404, 410].includes(exchange.status ?? 0);
+  const wantsCertificate = scan.target.credentials.clientCertificate !== undefined && isEndedByPeer(exchange);
+  return { url, exchange, document, isAbsent, wantsCertificate };
+}
+
+function mayContact(uri: string, live: HttpServer, { target }: Scan): boolean {
+  const origins = approvedIssuers(target).map((issuer) => parseHttpUrl(issuer)?.origin);
+  const url = parseHttpUrl(uri);
+  return url !== undefined && [live.url.origin, ...origins].includes(url.origin);
+}
+
+function textsUnder(key: string, found: Found[]): string[] {
+  const items = found.flatMap(({ document }): unknown[] => (Array.isArray(document[key]) ? document[key] : []));
+  return [...new Set(items.filter(isText))];
+}
+
+/** Another spelling of the path need not be served. Its refusal counts only if no document was found. */
+function withoutSpareForms(challenged: Lookup[], wellKnown: Lookup[], { usual, root }: ResourcePlaces): Lookup[] {
+  const isMissing = ![...challenged, ...wellKnown].some(isFound);
+  const counts = ({ url, document, exchange }: Lookup): boolean =>
+    isMissing || document !== undefined || isUnanswered(exchange) || [usual, root].includes(url.href);
+  return [...new Set([...challenged, ...wellKnown.filter(counts)])];
+}
+
+function aboutThisServer(all: Found[], canonical: string, { all: places, root }: ResourcePlaces): Found[] {
+  const [first, ...others] = all;
+  if (!first) return [];
+  const named = String(first.document.resource);
+  const isTenant = named.includes('?');
+  const isOurs = ({ document: { resource } }: Found): boolean =>
+    isText(resource) && (isSameResource(resource, named) || (!isTenant && isSameResource(resource, canonical)));
+  // Where a host has several resources, the one at its root, or the one without our query, may not be ours.
+  const mayBeAnothers = ({ url }: Found): boolean =>
+    url.href === root || (isTenant && url.search === '' && places.some(({ href }) => href === url.href));
+  // A server that builds `resource` from the request gives one document under both spellings of a trailing slash.
+  const isEcho = (one: Found, index: number): boolean =>
+    all
+      .slice(0, index + 1)
+      .some(
+        ({ url, document }) =>
+          isSameResource(url.origin + url.pathname, one.url.origin + one.url.pathname) &&
+          isOurs(one) &&
+          canonicalJson({ ...one.document, resource: document.resource }) === canonicalJson(document),
+      );
+  return [first, ...others.filter((one, index) => !isEcho(one, index) && (isOurs(one) || !mayBeAnothers(one)))];
+}
+
+const anonymousAttempt = attempt(anonymousRequest);
+
+/** The protected-resource metadata on every discovery path. It halts only if there is no HTTP server. */
+export const resourceDiscovery = source({
+  needs: { httpServer },
+  async collect({ httpServer: live }, scan): Promise<ResourceDiscovery> {
+    const started = new Map<string, Promise<Lookup>>();
+    const look = (url: URL): Promise<Lookup> => {
+      const lookup = started.get(url.href) ?? lookUp(live, url, ['resource', 'authorization_servers'], scan);
+      started.set(url.href, lookup);
+      return lookup;
+    };
+    const places = resourceMetadataUrls(live.url);
+    const pending = Promise.all(places.all.map(look));
+
+    const anonymous = (await scan.get(anonymousAttempt)).value?.probe;
+    const challenges = anonymous ? tokenChallenges(anonymous) : [];
+    const named = valuesOf('resource_metadata', challenges);
+    const allowed = named.filter((uri) => mayContact(uri, live, scan)).slice(0, MAX_CHALLENGED);
+    const challenged = await Promise.all(allowed.map((uri) => look(new URL(uri))));
+    const lookups = withoutSpareForms(challenged, await pending, places);
+    const ours = canonicalUri(scan.target) ?? resourceOf(live.url);
+    const found = aboutThisServer(lookups.filter(isFound), ours, places);
+    return {
+      anonymous,
+      challenges,
+      named,
+      notFetched: named.find((uri) => !allowed.includes(uri)),
+      lookups,
+      found,
+      issuers: textsUnder('authorization_servers', found),
+      scopes: textsUnder('scopes_supported', found),
+    };
+  },
+});
+
+async function discoverIssuer(issuer: string, live: HttpServer, scan: Scan): Promise<IssuerDiscovery> {
+  const url = parseHttpUrl(issuer);
+  const hasList = approvedEntry(scan.target)?.issuers !== undefined;
+  const isAllowed = approvedIssuers(scan.target).includes(issuer) || (!hasList && url?.origin === live.url.origin);
+  const lookups: Lookup[] = [];
+  for (const candidate of url && isAllowed ? issuerMetadataUrls(url) : []) {
+    const lookup = await lookUp(live, candidate, ['issuer', 'token_endpoint', 'authorization_endpoint'], scan);
+    lookups.push(lookup);
+    if (lookup.document || lookup.exchange.failure) break;
+  }
+  return { issuer, lookups };
+}
+
+/** The metadata of each listed issuer that is approved or, with no approved list, on the target's origin. */
+export const issuerDiscovery = source({
+  needs: { httpServer, resourceDiscovery },
+  collect: ({ httpServer: live, resourceDiscovery: { issuers } }, scan): Promise<IssuerDiscovery[]> =>
+    Promise.all(
+      issuers.map(async (issuer, index) =>
+        index < MAX_ISSUERS ? discoverIssuer(issuer, live, scan) : { issuer, lookups: [] },
+      ),
+    ),
+});
+
+/** For `applies`: the operator declares that no OAuth is used, and the server shows no sign of it. */
+export const unlessWithoutOAuth = source({
+  async collect(_, scan) {
+    const { settings, citeSetting, endpoint, isConfigOnly } = scan.target;
+    if (settings.declare?.oauth !== false) return;
+    const seen = endpoint && !isConfigOnly ? await scan.get(resourceDiscovery) : undefined;
+    if (seen?.challenges.length || seen?.found.length) return;
+    const declaration = citeSetting(['declare', 'oauth'], 'declare.oauth is false');
+    halt(notApplicable('Declared: the deployment uses no OAuth.', declaration));
+  },
+});

@@ -1,0 +1,9 @@
+export { type Credentials, holdsCredential } from '../../settings/credentials.ts';
+export * from './admission.ts';
+export * from './audience.ts';
+export * from './claims.ts';
+export * from './discovery.ts';
+export * from './identities.ts';
+export * from './metadata-urls.ts';
+export * from './names.ts';
+export * from './unread-metadata.ts';

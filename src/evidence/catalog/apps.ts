@@ -1,0 +1,69 @@
+/** What a server offers under MCP Apps. It may hide all of it from a client that does not declare the extension. */
+
+import { source } from '../../define/source.ts';
+import { dig, isText, type JsonObject } from '../../model/json.ts';
+import { halt, notApplicable } from '../../model/verdict.ts';
+import type { Exchange } from '../../protocol/exchange.ts';
+import { LIST_METHODS, listAll } from '../../protocol/pagination.ts';
+import { hostLog } from '../logs/log.ts';
+import { hostInScope, unlessRuledOut } from '../operator/declarations.ts';
+import { requireServed } from '../server/answers.ts';
+import { offers, server } from '../server/server.ts';
+import { incompleteList } from './lists.ts';
+
+const EXTENSION = 'io.modelcontextprotocol/ui';
+const capabilities = { extensions: { [EXTENSION]: { mimeTypes: ['text/html;profile=mcp-app'] } } };
+const MAX_VIEWS = 50;
+
+export const appSurface = source({
+  needs: { server },
+  async collect({ server: live }) {
+    const { session = live.session, handshake } = live.era === 'legacy' ? await live.openSession({ capabilities }) : {};
+    if (handshake) requireServed(handshake);
+    const cited: Exchange[] = [live.opening];
+    const list = async (kind: 'tools' | 'resources'): Promise<JsonObject[]> => {
+      if (!offers(live, kind)) return [];
+      const listing = await listAll(session, kind, {
+        method: LIST_METHODS[kind],
+        capabilities,
+        note: 'declaring MCP Apps',
+      });
+      const incomplete = incompleteList(listing);
+      cited.push(...listing.pages.slice(0, 1));
+      return incomplete ? halt(incomplete) : listing.items;
+    };
+    const [tools, resources] = await Promise.all([list('tools'), list('resources')]);
+    // A view need not be in the list of resources.
+    const named = tools.map((tool) => dig(tool, '_meta', 'ui', 'resourceUri') ?? dig(tool, '_meta', 'ui/resourceUri'));
+    const uris = [...named, ...resources.map(({ uri }) => uri)].filter(isText).filter((uri) => uri.startsWith('ui://'));
+    const isOffered = uris.length > 0 || tools.some((tool) => dig(tool, '_meta', 'ui') !== undefined);
+    return { session, tools, resources, uris: [...new Set(uris)], isOffered, cited };
+  },
+});
+
+/** Each view's `_meta.ui.csp`, by URI; null for one that declares none. */
+export const declaredPolicies = source({
+  needs: { hostLog, appSurface },
+  async collect({ appSurface: { session, resources, uris } }): Promise<Map<unknown, unknown>> {
+    const policies = new Map<unknown, unknown>();
+    const read = async (uri: string): Promise<void> => {
+      const { result } = await session.send({ method: 'resources/read', params: { uri }, capabilities });
+      if (!result) return;
+      const holders = [dig(result, 'contents', 0), resources.find((resource) => resource.uri === uri)];
+      policies.set(uri, holders.map((holder) => dig(holder, '_meta', 'ui', 'csp')).find(Boolean) ?? null);
+    };
+    await Promise.all(uris.slice(0, MAX_VIEWS).map(read));
+    return policies;
+  },
+});
+
+/** A host log also tells of other servers' views, so with one the checks always apply. */
+const appsOffered = source({
+  async collect(_, scan) {
+    if (scan.target.settings.hostLog?.length) return;
+    const { isOffered, cited } = await scan.get(appSurface);
+    if (!isOffered) halt(notApplicable('The server offers no app views.', ...cited));
+  },
+});
+
+export const APPS_IN_SCOPE = [hostInScope, unlessRuledOut('apps', 'the host renders no app views'), appsOffered];

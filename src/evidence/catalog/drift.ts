@@ -1,0 +1,177 @@
+/** How a live value differs from the approved one. */
+
+import { source, sourcePerKey } from '../../define/source.ts';
+import { canonicalJson, digestOf, isObject, type JsonObject, type JsonPath } from '../../model/json.ts';
+import type { Evidence } from '../../model/report.ts';
+import { count, listSome, quote } from '../../model/words.ts';
+import type { ListKind } from '../../protocol/pagination.ts';
+import { holdsNamedSecret } from '../../secrets/named-values.ts';
+import { HIDDEN, isHiddenFormOf } from '../../secrets/spans.ts';
+import type { ApprovedItem } from '../../settings/baseline.ts';
+import { approved } from '../operator/baseline.ts';
+import { list, nameOfItem } from './lists.ts';
+
+export interface Difference {
+  kind: 'added' | 'changed' | 'withdrawn';
+  /** A list, since extension ids hold dots and slashes. */
+  path: JsonPath;
+  approved?: unknown;
+  live?: unknown;
+}
+
+/** Every leaf that differs. Key order does not count; a list is one leaf, and so are `{}`, `false` and `null`. */
+export function differences(approvedValue: unknown, live: unknown, path: JsonPath = []): Difference[] {
+  if (isObject(approvedValue) && isObject(live)) return differencesInside(approvedValue, live, path);
+  if (approvedValue === undefined && hasKeys(live)) return differencesInside({}, live, path);
+  if (live === undefined && hasKeys(approvedValue)) return differencesInside(approvedValue, {}, path);
+  if (canonicalJson(approvedValue) === canonicalJson(live)) return [];
+  const kind = approvedValue === undefined ? 'added' : live === undefined ? 'withdrawn' : 'changed';
+  return [{ kind, path, approved: approvedValue, live }];
+}
+
+function hasKeys(value: unknown): value is JsonObject {
+  return isObject(value) && Object.keys(value).length > 0;
+}
+
+function differencesInside(approvedValue: JsonObject, live: JsonObject, path: JsonPath): Difference[] {
+  // Maps, so that a key such as "constructor" is not found on the prototype.
+  const [before, after] = [new Map(Object.entries(approvedValue)), new Map(Object.entries(live))];
+  const hiddenKeys = [...before.keys()].filter((key) => key.includes(HIDDEN) && !after.has(key));
+  const standsFor = new Set<string>();
+  return [...new Set([...after.keys(), ...before.keys()])].flatMap((key): Difference[] => {
+    const hidden = before.has(key) ? undefined : hiddenKeys.find((shown) => isHiddenFormOf(shown, key));
+    if (hidden === undefined) {
+      return standsFor.has(key) ? [] : differences(before.get(key), after.get(key), [...path, key]);
+    }
+    // The key may be the approved one, so it is not known to be new.
+    standsFor.add(hidden);
+    return [{ kind: 'changed', path: [...path, hidden], approved: hidden, live: key }];
+  });
+}
+
+/** Whether the two values may be the same, and differ only in what one of them hides. */
+function isOnlyHidden({ kind, approved: before, live }: Difference): boolean {
+  if (kind !== 'changed') return false;
+  // Without its quotes, since a number is hidden too.
+  const [from = '', to = ''] = [before, live].map((value) => canonicalJson(value).replaceAll(`"${HIDDEN}"`, HIDDEN));
+  return isHiddenFormOf(from, to) || isHiddenFormOf(to, from);
+}
+
+/** `capabilities.extensions["io.example/tasks"].ttl` */
+export function showPath(path: JsonPath): string {
+  const steps = path.map((key) => (/^[a-z_]\w{0,119}$/i.test(String(key)) ? `.${key}` : `[${quote(key)}]`));
+  return steps.join('').replace(/^\./, '');
+}
+
+/** Paths and values, for a message: `capabilities.tools.listChanged changed from false to true`. */
+export function describeDrift(found: readonly Difference[]): string {
+  return listSome(found.map(describeDifference), 8);
+}
+
+export function describeDifference({ kind, path, approved: before, live }: Difference): string {
+  if (kind === 'added') return `${showPath(path)} is new`;
+  if (kind === 'withdrawn') return `${showPath(path)} is gone`;
+  const [from, to] = [quote(before), quote(live)];
+  const isSecret = `${from}${to}`.includes(HIDDEN) || holdsNamedSecret(path, [before, live]);
+  // Long values are cut short, perhaps before they differ.
+  const isTelling = !isSecret && from !== to && !`${from}${to}`.includes('…');
+  return `${showPath(path)} changed${isTelling ? ` from ${from} to ${to}` : ''}`;
+}
+
+/** An item as a baseline records it. A resource's size and age change with its content, which is not approved here. */
+export function recordOf(kind: ListKind, item: JsonObject): { name: string; digest: string; definition: JsonObject } {
+  const name = nameOfItem(kind, item);
+  const definition = structuredClone(item);
+  if (kind === 'resources') {
+    delete definition.size;
+    if (isObject(definition.annotations)) delete definition.annotations.lastModified;
+  }
+  return { name: name.trim() === '' ? '(unnamed)' : name, digest: digestOf(definition), definition };
+}
+
+export interface ItemDifference extends Difference {
+  /** The tool's or prompt's name, or the resource's URI. */
+  name: string;
+}
+
+/** Finds the entry that stands for a live item. The digest goes first, since a name may be recorded redacted. */
+export function entryFinder<Entry extends ApprovedItem>(
+  entries: readonly Entry[],
+): (live: ApprovedItem) => Entry | undefined {
+  const byDigest = new Map(entries.map((entry) => [pinOf(entry), entry]));
+  const byName = new Map(entries.map((entry) => [entry.name, entry]));
+  return ({ name, digest }) => byDigest.get(digest) ?? byName.get(name);
+}
+
+/** An entry with neither a digest nor a definition approves the name alone. */
+function pinOf({ digest, definition }: ApprovedItem): string | undefined {
+  return digest?.toLowerCase() ?? (definition && digestOf(definition));
+}
+
+/** The reviewer read the definition, so it has to match too, unless a part of it is redacted. */
+export function isChanged(entry: ApprovedItem, live: ApprovedItem): boolean {
+  if ((pinOf(entry) ?? live.digest) !== live.digest) return true;
+  const reviewed = entry.definition;
+  if (reviewed === undefined || JSON.stringify(reviewed).includes(HIDDEN)) return false;
+  // By its digest, since a recording hides parts of the live definition.
+  return digestOf(reviewed) !== live.digest;
+}
+
+export function itemDifferences(
+  kind: ListKind,
+  entries: readonly ApprovedItem[],
+  liveItems: readonly ApprovedItem[],
+): ItemDifference[] {
+  const entryOf = entryFinder(entries);
+  const stillListed = new Set(liveItems.map((live) => entryOf(live)?.name));
+  const withdrawn = entries.filter(({ name }) => !stillListed.has(name));
+  return [
+    ...liveItems.flatMap((live): ItemDifference[] => {
+      const { name } = live;
+      const path = [kind, name];
+      const entry = entryOf(live);
+      if (!entry) return [{ kind: 'added', name, path }];
+      if (!isChanged(entry, live)) return [];
+      const all = entry.definition ? differences(entry.definition, live.definition, path) : [];
+      const inside = all.filter((found) => !isOnlyHidden(found));
+      return (inside.length > 0 ? inside : [{ kind: 'changed', path } as const]).map((found) => ({ ...found, name }));
+    }),
+    ...withdrawn.map(({ name }): ItemDifference => ({ kind: 'withdrawn', name, path: [kind, name] })),
+  ];
+}
+
+export interface ListDrift {
+  /** Names of items. */
+  added: string[];
+  changed: string[];
+  withdrawn: string[];
+  /** The exact paths of what was added or changed. */
+  differences: ItemDifference[];
+  /** The live list and the baseline's. */
+  cited: Evidence[];
+}
+
+/** All pages of a list against the baseline; undecided if it does not record that list, an error if pages are missing. */
+export const listDrift = sourcePerKey((kind: ListKind) =>
+  source({
+    needs: { recorded: approved(kind), listed: list(kind) },
+    collect({ recorded, listed }): ListDrift {
+      const live = listed.items.map((item) => recordOf(kind, item));
+      const all = itemDifferences(kind, recorded.value, live);
+      const isWhole = ({ path, kind: how }: Difference): boolean => path.length === 2 && how !== 'changed';
+      const names = (keep: (found: Difference) => boolean): string[] => [
+        ...new Set(all.filter(keep).map(({ name }) => name)),
+      ];
+      return {
+        added: names((found) => isWhole(found) && found.kind === 'added'),
+        changed: names((found) => !isWhole(found)),
+        withdrawn: names((found) => isWhole(found) && found.kind === 'withdrawn'),
+        differences: all.filter((found) => !isWhole(found) || found.kind === 'added'),
+        cited: [
+          listed.evidence,
+          { ...recorded.evidence, summary: `approves ${count(recorded.value.length, 'item')} in ${kind}` },
+        ],
+      };
+    },
+  }),
+);

@@ -1,0 +1,3 @@
+export * from './apps.ts';
+export * from './drift.ts';
+export * from './lists.ts';

@@ -1,0 +1,78 @@
+import { source, sourcePerKey } from '../../define/source.ts';
+import type { JsonObject } from '../../model/json.ts';
+import { errored, halt, notApplicable, type Verdict } from '../../model/verdict.ts';
+import type { Exchange } from '../../protocol/exchange.ts';
+import { LIST_METHODS, type Listing, type ListKind, listAll } from '../../protocol/pagination.ts';
+import { CODE } from '../../protocol/revisions.ts';
+import { offers, server } from '../server/server.ts';
+
+export interface List extends Listing {
+  /** What to cite for the list: its first page, or the opening that did not offer it. */
+  evidence: Exchange['evidence'];
+}
+
+/** All pages of a list, as far as they could be read. A list that the server does not offer is empty. */
+export const listSoFar = sourcePerKey((kind: ListKind) =>
+  source({
+    needs: { server },
+    async collect({ server: live }): Promise<List> {
+      if (!offers(live, kind === 'resourceTemplates' ? 'resources' : kind)) {
+        return { items: [], pages: [], evidence: live.opening.evidence };
+      }
+      const listing = await listAll(live.session, kind, { method: LIST_METHODS[kind] });
+      const [first = live.opening] = listing.pages;
+      // The `resources` capability does not promise templates.
+      const hasNoTemplates = kind === 'resourceTemplates' && first.error?.code === CODE.methodNotFound;
+      return { ...(hasNoTemplates ? { items: [], pages: [] } : listing), evidence: first.evidence };
+    },
+  }),
+);
+
+/** The error for a list that could not be read to its end. Such a list can show a breach, never a pass. */
+export function incompleteList({ problem, pages }: Listing): Verdict | undefined {
+  const [first] = pages;
+  if (!problem || !first) return undefined;
+  return errored(`${first.label} could not be read to its end: ${problem}.`, ...pages.slice(-1));
+}
+
+/** All pages of a list; an error unless it was read to its end. */
+export const list = sourcePerKey((kind: ListKind) =>
+  source({
+    needs: { listed: listSoFar(kind) },
+    collect({ listed }): List {
+      const incomplete = incompleteList(listed);
+      return incomplete ? halt(incomplete) : listed;
+    },
+  }),
+);
+
+export const NOUNS = {
+  tools: 'tools',
+  prompts: 'prompts',
+  resources: 'resources',
+  resourceTemplates: 'resource templates',
+};
+
+/** As `list`, but not applicable when it is empty. Also serves in a check's `applies`. */
+export const nonEmptyList = sourcePerKey((kind: ListKind) =>
+  source({
+    needs: { listed: list(kind) },
+    collect: ({ listed }): List =>
+      listed.items.length > 0 ? listed : halt(notApplicable(`The server has no ${NOUNS[kind]}.`, listed)),
+  }),
+);
+
+/** The name by which a baseline knows an item. */
+export function nameOfItem(kind: ListKind, item: JsonObject): string {
+  const name = item[kind === 'resources' ? 'uri' : kind === 'resourceTemplates' ? 'uriTemplate' : 'name'];
+  return typeof name === 'string' ? name : '(unnamed)';
+}
+
+export const LIST_KINDS = Object.keys(LIST_METHODS) as ListKind[];
+
+/** Tools, prompts, resources and templates, each as far as it could be read. */
+export const allLists = source({
+  needs: Object.fromEntries(LIST_KINDS.map((kind) => [kind, listSoFar(kind)])),
+  collect: (lists): { kind: ListKind; listed: List }[] =>
+    Object.entries(lists).map(([kind, listed]) => ({ kind: kind as ListKind, listed })),
+});

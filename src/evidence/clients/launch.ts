@@ -1,0 +1,107 @@
+import { isAbsolute, resolve } from 'node:path';
+import { optional, source, target } from '../../define/source.ts';
+import type { JsonObject } from '../../model/json.ts';
+import type { Evidence } from '../../model/report.ts';
+import { halt, INPUT, observed, undecided } from '../../model/verdict.ts';
+import { ANY_VARIABLE, projectOf } from '../../readers/clients/catalog.ts';
+import type { ClientEntry } from '../../readers/clients/config.ts';
+import { containerRun, isShell, unwrap, valuesOf } from '../../readers/commands/command-line.ts';
+import { variablesIn } from '../../secrets/literals.ts';
+import { BUILT_IN_PATHS } from '../../settings/config.ts';
+import type { StdioEndpoint, Target } from '../../settings/target.ts';
+import { serverEntry } from './configs.ts';
+
+/** How a stdio server is started. Its words and values may hold secrets: name flags and variables, never values. */
+export interface Launch {
+  from: 'client entry' | 'command' | 'config';
+  /** The command and its arguments, as written. */
+  words: string[];
+  env: Record<string, string>;
+  cwd?: string;
+  envFile?: string;
+  /** Where the project that defines it lies, if one does. */
+  project?: string;
+  /** What is replaced in the words before the server starts; undefined if nothing is. */
+  variable?: RegExp;
+  /** The block that holds the command, if a file does. */
+  block?: JsonObject;
+  evidence: Evidence;
+}
+
+export function launchOfEntry({ words, env, cwd, envFile, raw, path, config }: ClientEntry): Launch | undefined {
+  if (!words) return undefined;
+  const variable = config.client && !isShell(words[0]) ? config.client.variable : ANY_VARIABLE;
+  const evidence = config.cite([...path, 'command'], 'the launch command');
+  const isOfProject = config.scope !== 'user' && config.scope !== 'managed';
+  const project = path[0] === 'projects' ? String(path[1]) : isOfProject ? projectOf(config.document.path) : undefined;
+  return { from: 'client entry', words, env, cwd, envFile, project, variable, block: raw, evidence };
+}
+
+function launchOfEndpoint({ command, args, env = {}, cwd }: StdioEndpoint, server: Target): Launch {
+  const { settings, config, citeSetting } = server;
+  const common = { words: [command, ...args], env, cwd };
+  if (settings.command || !config) {
+    const evidence = settings.command ? citeSetting(['command'], 'the launch command') : observed('the launch command');
+    return { ...common, from: 'command', variable: isShell(command) ? ANY_VARIABLE : undefined, evidence };
+  }
+  const path = config.find(BUILT_IN_PATHS.command ?? [])?.path ?? [];
+  const block = config.at(path.slice(0, -1)) as JsonObject;
+  return {
+    ...common,
+    from: 'config',
+    variable: ANY_VARIABLE,
+    block,
+    evidence: config.cite(path, 'the launch command'),
+  };
+}
+
+/** The client's entry if it is a command, or else the stdio endpoint; undecided if there is neither. */
+export const launch = source({
+  needs: { target, entry: optional(serverEntry) },
+  collect: ({ target: server, entry }): Launch =>
+    (entry && launchOfEntry(entry)) ??
+    (server.endpoint?.kind === 'stdio'
+      ? launchOfEndpoint(server.endpoint, server)
+      : halt(undecided('Nothing shows a command that starts this server.', INPUT.clientConfig))),
+});
+
+/** A path in the launch, on this machine; undefined when it depends on something that the file does not show. */
+export function placeOf(
+  { project, cwd, from }: Pick<Launch, 'project' | 'cwd' | 'from'>,
+  written: string,
+): string | undefined {
+  const inProject = (path: string): string =>
+    path.replace(/\$\{(?:workspace(?:Folder|Root)|CLAUDE_PROJECT_DIR(?::-\.)?)\}/g, (variable) => project ?? variable);
+  const path = inProject(written);
+  const base = from === 'client entry' ? project : '.';
+  const parts = isAbsolute(path) ? [path] : [base, ...(cwd ? [inProject(cwd)] : []), path];
+  const known = parts.slice(
+    Math.max(
+      0,
+      parts.findLastIndex((part) => part !== undefined && isAbsolute(part)),
+    ),
+  );
+  const isKnown = (part: string | undefined): part is string =>
+    part !== undefined && !part.startsWith('~') && variablesIn(part).length === 0;
+  return known.every(isKnown) ? resolve(...known) : undefined;
+}
+
+/** The env files that the client or the command loads, as written. */
+export function envFilesOf({ envFile, words }: Launch): string[] {
+  const inWords = words.flatMap(
+    (word, index) => /^--env-file=(.+)$/.exec(word)?.[1] ?? (words[index - 1] === '--env-file' ? word : []),
+  );
+  return [...(envFile ? [envFile] : []), ...inWords];
+}
+
+/** The variables that a launch hands to the server, with their values as written. */
+export function environmentOf({ env, words }: Launch): Record<string, string> {
+  const container = containerRun(words);
+  const assigned = container ? valuesOf(container.options, '-e', '--env') : words.slice(0, -unwrap(words).length);
+  const pairs = assigned.flatMap((word) => {
+    const [, name, value] = /^([A-Za-z_]\w*)(?:=(.*))?$/s.exec(word) ?? [];
+    return name && (container || value !== undefined) ? [[name, value ?? env[name] ?? `\${${name}}`] as const] : [];
+  });
+  // A container gets only what its command passes in.
+  return { ...(container ? {} : env), ...Object.fromEntries(pairs) };
+}

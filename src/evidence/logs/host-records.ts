@@ -1,0 +1,98 @@
+/** The fields and words that several checks read in the host application's log. */
+
+import { optional, source } from '../../define/source.ts';
+import { dig, isText } from '../../model/json.ts';
+import { nonEmptyList } from '../catalog/lists.ts';
+import { serverEntry } from '../clients/configs.ts';
+import { approved } from '../operator/baseline.ts';
+import { defineEvent, defineField, FIELD, isIdentity, remembering } from './fields.ts';
+import { keyOf, type LogRecord } from './record.ts';
+
+export const HOST = {
+  /** Not `FIELD.server`: here, the logger's own name is the host's. */
+  server: defineField('server', 'server identity, server, server info, server name, server id', isIdentity),
+  source: defineField(
+    'decisionSource',
+    'decision source, consent source, grant source, decided by, granted by, source',
+  ),
+  consent: defineEvent('toolDecision', 'tool consent, tool allowlist'),
+  run: defineEvent(
+    'toolRun',
+    'tool call, tool called, tool run, tool invocation, tool invoked, tool execution, tool executed',
+  ),
+};
+
+export function serverOf(record: LogRecord): unknown {
+  const server = record.get(HOST.server);
+  return keyOf(typeof server === 'object' ? (dig(server, 'name') ?? server) : server);
+}
+
+export function isByUser(record: LogRecord): boolean {
+  const decider = record.word(HOST.source);
+  return decider === 'user' || decider === 'human' || decider === 'enduser';
+}
+
+/** A record that names no source is taken at its word. */
+export function isNotAutomatic(record: LogRecord): boolean {
+  return isByUser(record) || !record.has(HOST.source);
+}
+
+/** For a `word`. An automatic approval is none. */
+export const saysYes = remembering((word) =>
+  /^(?:user)?(?:approved?|allow(?:ed)?|accept(?:ed)?|grant(?:ed)?|confirm(?:ed)?|consented|yes|true)$/.test(word),
+);
+
+export const saysNo = remembering((word) =>
+  /^(?:user|auto|policy)?(?:den(?:y|ied)|reject(?:ed)?|declined?|block(?:ed)?|refused?|cancel(?:l?ed)?|revoked?|dismissed|no|false)$/.test(
+    word,
+  ),
+);
+
+export function isAllowlistMatch(record: LogRecord): boolean {
+  return record.word(FIELD.decision) === 'allowlistmatch';
+}
+
+/** The host really called the tool. */
+export function isToolRun(record: LogRecord): boolean {
+  return record.is(HOST.run) && !wasStopped(record);
+}
+
+const saysStopped = remembering(
+  (word) => saysNo(word) || /^(?:pending|held|unauthori[sz]ed|forbidden|dropped)/.test(word),
+);
+
+const saysDone = remembering((word) => /^(?:ok|succe\w+|completed?|done|executed|delivered)$/.test(word));
+
+/** Unlike `isRefused`, a call that ran and then failed does not count. */
+export function wasStopped(record: LogRecord): boolean {
+  const [outcome, status] = [record.word(FIELD.outcome), record.word(FIELD.status)];
+  if (saysStopped(outcome) || saysStopped(status)) return true;
+  return saysStopped(record.word(FIELD.decision)) && !saysDone(outcome) && !saysDone(status);
+}
+
+/** What `serverOf` may give for a record about the scanned server. */
+export const namesOfThisServer = source({
+  needs: { entry: optional(serverEntry), identity: optional(approved('identity')) },
+  collect({ entry, identity }, { target }) {
+    const { name, endpoint } = target;
+    const url = endpoint?.kind === 'http' ? endpoint.url.href : undefined;
+    const known = [name, url, entry?.name, ...(identity?.value.map((software) => software.name) ?? [])];
+    return new Set<unknown>([undefined, ...known.filter(isText)]);
+  },
+});
+
+/** Tells the records about the scanned server from those about the host's other servers. */
+export const isOfThisServer = source({
+  needs: { names: namesOfThisServer },
+  collect:
+    ({ names }) =>
+    (record: LogRecord): boolean =>
+      names.has(serverOf(record)),
+});
+
+/** For `applies`. A host log also tells of other servers' tools, so with one the check always applies. */
+export const toolsInScope = source({
+  async collect(_, scan) {
+    if (!scan.target.settings.hostLog?.length) await scan.get(nonEmptyList('tools'));
+  },
+});

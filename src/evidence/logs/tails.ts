@@ -1,0 +1,46 @@
+import { createReadStream } from 'node:fs';
+import { text } from 'node:stream/consumers';
+import { source, sourcePerKey } from '../../define/source.ts';
+import type { Evidence } from '../../model/report.ts';
+import { halt, INPUT, inFile, undecided } from '../../model/verdict.ts';
+import { cannotRead, MAX_FILE_MIB, tidyPath } from '../../readers/files.ts';
+import { PLAIN_LOGS, sizeOfLog } from '../../settings/log-files.ts';
+
+/** The end of a log in any line format. Its lines are other people's: match them, and never show them. */
+export interface Tail {
+  lines: string[];
+  /** Without an index, the file as a whole. */
+  cite(this: void, summary: string, index?: number): Evidence;
+}
+
+async function tailOf(path: string, role: string): Promise<Tail> {
+  const start = Math.max(0, (await sizeOfLog(path, role)) - MAX_FILE_MIB * 2 ** 20);
+  const content = await text(createReadStream(path, { start })).catch((error: unknown) =>
+    Promise.reject(cannotRead(path, role, error)),
+  );
+  return {
+    lines: content.split('\n').map((line) => line.trim()),
+    cite: (summary, index) =>
+      inFile(tidyPath(path), start === 0 && index !== undefined ? index + 1 : undefined, summary),
+  };
+}
+
+export const tailsOf = sourcePerKey((key: keyof typeof PLAIN_LOGS) =>
+  source({
+    phase: 'after',
+    collect(_, { target }): Promise<Tail[]> {
+      const paths = target.settings[key] ?? [];
+      if (paths.length === 0)
+        halt(undecided(`No ${PLAIN_LOGS[key]} was given.`, `${INPUT.setting(key)}, or ${INPUT.attestation}`));
+      return Promise.all(paths.map((path) => tailOf(path, PLAIN_LOGS[key])));
+    },
+  }),
+);
+
+/** The last line of each file that passes the test. */
+export function findLines(tails: Tail[], summary: string, test: (line: string) => boolean): Evidence[] {
+  return tails.flatMap(({ lines, cite }) => {
+    const index = lines.findLastIndex(test);
+    return index < 0 ? [] : [cite(summary, index)];
+  });
+}

@@ -1,0 +1,22 @@
+import { type Source, source } from '../../define/source.ts';
+import { halt, INPUT, inFile, undecided } from '../../model/verdict.ts';
+import type { Baseline, BaselineEntry } from '../../settings/baseline.ts';
+import type { Stated } from './declarations.ts';
+
+/** The baseline file, which may lack an entry for this server; undecided if none was given. */
+export const baselineFile = source({
+  collect: (_, { target }): Baseline => target.baseline ?? halt(undecided('No baseline was given.', INPUT.baseline)),
+});
+
+/** One key of this server's baseline entry; undecided if it is not there. */
+export function approved<Key extends keyof BaselineEntry>(key: Key): Source<Stated<NonNullable<BaselineEntry[Key]>>> {
+  return source({
+    needs: { baseline: baselineFile },
+    collect({ baseline }) {
+      const value = baseline.entry?.[key];
+      if (!baseline.entry) halt(undecided('The baseline has no entry for this server.', INPUT.baseline));
+      if (value === undefined) halt(undecided(`The baseline does not record ${key}.`, INPUT.inBaseline(key)));
+      return { value, evidence: inFile(baseline.file, baseline.lineOf([key]), `the baseline's ${key}`) };
+    },
+  });
+}

@@ -1,0 +1,35 @@
+import { source } from '../../define/source.ts';
+import { halt, INPUT, undecided } from '../../model/verdict.ts';
+import type { Exchange } from '../../protocol/exchange.ts';
+import type { Session } from '../../protocol/session.ts';
+import { probeInput } from '../operator/declarations.ts';
+import { requireServed } from '../server/answers.ts';
+import { connect, overHttp } from '../server/connection.ts';
+import { httpServer } from '../server/server.ts';
+
+export interface Backend {
+  session: Session;
+  baseMethod: string;
+  /** The served base request. */
+  base: Exchange;
+}
+
+export const AT_BACKEND = 'at the backend';
+
+/** The same server past its gateway, once it has served a base request there; undecided if no URL names it. */
+export const backend = source({
+  needs: { overHttp, url: probeInput('backendUrl') },
+  async collect({ url }, scan): Promise<Backend> {
+    const { transport, era, baseMethod, session: front, url: scanned } = await scan.get(httpServer);
+    if (new URL(url).href === scanned.href) {
+      halt(undecided('The scanned URL is the backend itself, so no gateway is on the path.', INPUT.url));
+    }
+    const { connector } = await connect({ kind: 'http', url: new URL(url) }, scan);
+    const session = await connector.open(transport);
+    if (era === 'legacy') requireServed(await session.initialize(front.revision, { note: AT_BACKEND }));
+    const base = await session.send({ method: baseMethod, note: AT_BACKEND });
+    requireServed(base);
+    session.control = { method: baseMethod };
+    return { session, baseMethod, base };
+  },
+});

@@ -1,0 +1,24 @@
+import { type Needs, type Source, source } from '../../define/source.ts';
+import type { Call } from '../../protocol/call.ts';
+import { type Comparison, requireAnswer } from '../server/answers.ts';
+import { type Server, server } from '../server/server.ts';
+
+/**
+ * The base request with one defect, beside the base request as its control. It is sent once, however many checks ask.
+ * `conditions`, such as `httpServer` or `modernEra`, keep it from being sent where it makes no sense.
+ */
+export function baseRequestWith(
+  defect: Partial<Call> | ((server: Server) => Partial<Call>),
+  conditions: Needs = {},
+): Source<Comparison> {
+  return source({
+    needs: conditions,
+    async collect(_, scan) {
+      const live = await scan.get(server);
+      const changes = typeof defect === 'function' ? defect(live) : defect;
+      const probe = await live.session.probe({ method: live.baseMethod, ...changes });
+      requireAnswer(probe);
+      return { control: live.base, probe };
+    },
+  });
+}

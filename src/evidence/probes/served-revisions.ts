@@ -1,0 +1,65 @@
+import { source } from '../../define/source.ts';
+import { isText } from '../../model/json.ts';
+import { errored, undecided, type Verdict } from '../../model/verdict.ts';
+import type { Exchange } from '../../protocol/exchange.ts';
+import { isUnanswered, isUnrelatedError } from '../../protocol/replies.ts';
+import { agreedRevision, CODE, LEGACY_REVISIONS } from '../../protocol/revisions.ts';
+import { CLEARER_ANSWER } from '../server/answers.ts';
+import { type Server, server } from '../server/server.ts';
+import { handshakeProbe, type Offer } from './handshakes.ts';
+
+export interface ServedRevisions {
+  /** Newest first, each with the exchange that showed it. */
+  served: Map<string, Exchange>;
+  exchanges: Exchange[];
+  /** One for each offer that was neither taken up nor clearly turned down. */
+  doubts: Verdict[];
+}
+
+/** What `server/discover` lists, and what `initialize` agrees to: a dual-era server may leave the latter out. */
+export const servedRevisions = source({
+  needs: { server, offer: handshakeProbe },
+  async collect({ server: live, offer }): Promise<ServedRevisions> {
+    const offers = await Promise.all(LEGACY_REVISIONS.map((revision) => answerToOffer(live, offer, revision)));
+    const listed = [live.discover.result?.supportedVersions].flat().filter(isText);
+    const shown = [
+      ...listed.map((revision) => [revision, live.discover] as const),
+      // A counter-offer shows that the countered revision is served, and ours is not.
+      ...offers.flatMap((answer) => [agreedRevision(answer)].filter(isText).map((agreed) => [agreed, answer] as const)),
+    ];
+    return {
+      served: new Map(shown.sort(([a], [b]) => Number(a < b) - Number(a > b))),
+      exchanges: [live.discover, ...offers],
+      doubts: offers.flatMap((answer) => doubtAbout(answer, live) ?? []),
+    };
+  },
+});
+
+async function answerToOffer(live: Server, offer: Offer, revision: string): Promise<Exchange> {
+  const first = revision === LEGACY_REVISIONS[0] ? live.initialize : await offer(revision);
+  if (first.status !== 400 || first.response) return first;
+  // A gateway that insists on the header would otherwise hide what the server behind it agrees to.
+  const note = `offering ${revision}, also in the header`;
+  return offer(revision, { headers: { 'mcp-protocol-version': revision }, note });
+}
+
+function doubtAbout(handshake: Exchange, { transport, initialize }: Server): Verdict | undefined {
+  const seen = `${handshake.label} got ${handshake.outcome}.`;
+  // A stdio server may exit on a revision that it does not speak, or for any other reason.
+  if (transport === 'stdio' && handshake.failure?.kind === 'broken') {
+    return undecided(seen, 'a server that answers such an offer', handshake);
+  }
+  if (isUnanswered(handshake)) return errored(seen, handshake);
+  if (agreedRevision(handshake)) return undefined;
+  const { error } = handshake;
+  if (!error || isUnrelatedError(handshake)) return undecided(seen, CLEARER_ANSWER, handshake);
+  // A server that took up our first offer may refuse the others only for want of another session.
+  const isAboutRevision = error.code === CODE.unsupportedVersion || /version|revision|protocol/i.test(error.message);
+  return isAboutRevision || !agreedRevision(initialize)
+    ? undefined
+    : undecided(
+        `${seen} It does not say that the revision is the reason.`,
+        'a server that opens several sessions',
+        handshake,
+      );
+}

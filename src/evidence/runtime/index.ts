@@ -1,0 +1,10 @@
+export * from '../../readers/confinement/host-paths.ts';
+export * from '../../readers/confinement/model.ts';
+export * from '../../readers/confinement/networks.ts';
+export { transportIn } from '../../readers/manifests/command-line.ts';
+export * from '../../readers/manifests/model.ts';
+export type { RunningProcess } from '../../readers/process/read.ts';
+export * from './deployment.ts';
+export * from './file-scope.ts';
+export * from './manifests.ts';
+export * from './process.ts';

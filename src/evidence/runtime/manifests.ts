@@ -1,0 +1,57 @@
+/** What `--manifest` says about the deployment. */
+
+import { source, target } from '../../define/source.ts';
+import { allOf, halt, INPUT, inFile, undecided, type Verdict } from '../../model/verdict.ts';
+import { isCalled, type Manifests, type Workload } from '../../readers/manifests/model.ts';
+import { isReference } from '../../secrets/literals.ts';
+import { loadManifests } from '../../settings/deployment-files.ts';
+
+export const RENDERED_MANIFESTS = `${INPUT.manifest} with rendered, complete manifests`;
+
+/** Those that may be the server itself: no init container, and no sidecar if `names` leaves it out. */
+export function serversAmong(all: Workload[], names: string[]): Workload[] {
+  const lasting = all.filter(
+    (workload) => !workload.isInit && (names.length === 0 || names.some((name) => isCalled(workload, name))),
+  );
+  return lasting.length > 0 ? lasting : all;
+}
+
+/** Everything in the named manifests, which may be nothing; undecided if none is named. */
+export const manifests = source({
+  async collect(_, scan): Promise<Manifests> {
+    const read =
+      (await loadManifests(scan.target.settings)) ?? halt(undecided('No manifest was given.', INPUT.manifest));
+    for (const file of read.files) scan.addInput(file);
+    for (const { name, form, value } of read.entries) {
+      // The name of a variable that stands for a password is no secret.
+      if ((form === 'literal' || form === 'secret') && !isReference(value)) scan.secrets.learn(value, name);
+    }
+    for (const { name, image } of read.workloads) scan.secrets.spare(`${name} ${image?.value ?? ''}`);
+    for (const { value } of read.commands) scan.secrets.learn(value);
+    return read;
+  },
+});
+
+/** Undecided if part of the manifests could not be read. Put it beside a pass, in `allOf`. */
+export function gapsIn({ gaps }: Manifests): Verdict[] {
+  return gaps.map((gap) => undecided(`In ${gap.file}, ${gap.summary}.`, RENDERED_MANIFESTS, gap));
+}
+
+/**
+ * The server's workloads, with every container of their pods: those in `declare.workloads`, or else all.
+ * Never empty. A Dockerfile counts only if nothing says how its image is run.
+ */
+export const workloads = source({
+  needs: { manifests, target },
+  collect({ manifests: read, target: { settings } }): Workload[] {
+    const names = settings.declare?.workloads ?? [];
+    const named = read.workloads.filter((workload) => names.some((name) => isCalled(workload, name)));
+    const running = read.workloads.filter(({ kind }) => kind !== 'dockerfile');
+    const all = running.length > 0 ? running : read.workloads;
+    const found =
+      names.length > 0 ? read.workloads.filter(({ name }) => named.some((item) => item.name === name)) : all;
+    if (found.length > 0) return found;
+    const files = read.files.map(({ path }) => inFile(path, undefined, 'holds no workload'));
+    return halt(allOf([...gapsIn(read), undecided('The manifests hold no workload.', RENDERED_MANIFESTS, ...files)]));
+  },
+});

@@ -1,0 +1,49 @@
+/** Secrets in the files of a deployment, each with its place and its rule. */
+
+import { optional, type Scan, source } from '../../define/source.ts';
+import type { Evidence } from '../../model/report.ts';
+import { inFile } from '../../model/verdict.ts';
+import type { TextFile } from '../../readers/files.ts';
+import { describeSecret, findSecrets, type Secret, type SecretAt, SeenValues } from '../../secrets/find.ts';
+import { findSecretsInText, type TextKind } from '../../secrets/text.ts';
+import { serverConfig } from '../operator/config.ts';
+
+export interface FoundSecret extends Omit<Secret, 'value'> {
+  evidence: Evidence;
+}
+
+/** Drops the value, after registering it for redaction. */
+export function placed({ value, ...secret }: Secret, { kind, file, line }: Evidence, scan: Scan): FoundSecret {
+  scan.secrets.addFound(value);
+  const { rule, certainty, name } = secret;
+  return { rule, certainty, name, evidence: { kind, file, line, summary: describeSecret(secret) } };
+}
+
+/** The secrets in a command line or a block of values, all cited at one place. */
+export async function secretsAt(value: unknown, place: Evidence, scan: Scan): Promise<FoundSecret[]> {
+  return (await findSecrets(value)).map((secret) => placed(secret, place, scan));
+}
+
+export async function secretsInFile(
+  { path, text }: Pick<TextFile, 'path' | 'text'>,
+  kind: TextKind,
+  scan: Scan,
+  besides: Pick<Secret, 'value'>[] = [],
+): Promise<FoundSecret[]> {
+  const seen = new SeenValues(besides);
+  return (await findSecretsInText(text, kind))
+    .filter(({ value }) => !seen.overlaps(value))
+    .map((secret) => placed(secret, inFile(path, secret.line, ''), scan));
+}
+
+export const secretsInServerConfig = source({
+  needs: { config: optional(serverConfig) },
+  async collect({ config }, scan): Promise<(FoundSecret & Partial<Pick<SecretAt, 'path'>>)[]> {
+    if (!config) return [];
+    const inValues = await findSecrets(config.document.value);
+    return [
+      ...inValues.map((secret) => ({ ...placed(secret, config.cite(secret.path, ''), scan), path: secret.path })),
+      ...(await secretsInFile(config.document, 'code', scan, inValues)),
+    ];
+  },
+});

@@ -1,0 +1,94 @@
+import { type Scan, source, target } from '../../define/source.ts';
+import { errored, halt, INPUT, notApplicable, observed, undecided } from '../../model/verdict.ts';
+import type { Connector } from '../../protocol/connector.ts';
+import type { Exchange, Failure } from '../../protocol/exchange.ts';
+import type { Endpoint, Target } from '../../settings/target.ts';
+import { quoteStderr } from './contact-problem.ts';
+import { refusals, retries } from './refusal-controls.ts';
+
+const DEFAULT_TIMEOUT_SECONDS = 10;
+
+/** Milliseconds per request. */
+export function timeoutOf({ settings }: Target): number {
+  return (settings.timeout ?? DEFAULT_TIMEOUT_SECONDS) * 1000;
+}
+
+function describeCrash({ message, stderr }: Failure): string {
+  return `A run of the server failed during the scan: ${message}.${quoteStderr(stderr)}`;
+}
+
+export interface Connection {
+  connector: Connector;
+  /** Every exchange that has ended so far. */
+  exchanges: readonly Exchange[];
+}
+
+/** For a check's `applies`: it is about HTTP servers only. */
+export const overHttp = source({
+  needs: { target },
+  collect: ({ target: { endpoint } }) => {
+    if (endpoint?.kind === 'stdio') halt(notApplicable('The server runs over stdio.', observed('it is a command')));
+  },
+});
+
+/** For a check's `applies`: it is about stdio servers only. */
+export const overStdio = source({
+  needs: { target },
+  collect: ({ target: { endpoint } }) => {
+    if (endpoint?.kind === 'http') halt(notApplicable('The server runs over HTTP.', observed('it is a URL')));
+  },
+});
+
+/** Ends the scan of a server that served nothing, with what to do about it. */
+export function giveUp(scan: Scan, problem: string, ...exchanges: Exchange[]): never {
+  Object.assign(scan.facts, { contact: 'failed', problem });
+  return halt(errored('The server served no request.', ...exchanges));
+}
+
+/** The means to reach the server. Checks want `server`, which has also seen it serve a request. */
+export const connection = source({
+  async collect(_, scan): Promise<Connection> {
+    const { endpoint, isConfigOnly } = scan.target;
+    if (isConfigOnly) halt(undecided('A server from a client config is judged on paper and not contacted.', INPUT.url));
+    if (!endpoint) halt(undecided('No endpoint is known, so nothing was probed.', INPUT.url));
+    if (endpoint.kind === 'stdio' && !endpoint.mayLaunch) {
+      giveUp(scan, 'The server is a command found in a file, so it was not started. Review it, then add --launch.');
+    }
+    const signInProblem = await scan.target.credentials.signIn?.(scan.endsAt);
+    if (signInProblem) giveUp(scan, signInProblem);
+    return connect(endpoint, scan);
+  },
+});
+
+/** Connects to any endpoint under this scan's rules, and closes it all when the scan ends. */
+export async function connect(
+  endpoint: Endpoint,
+  scan: Scan,
+  credentials = scan.target.credentials,
+): Promise<Connection> {
+  const { settings, active, allowPlaintextToken } = scan.target;
+  const named = [endpoint.kind === 'http' ? endpoint.url : undefined, settings.probe?.backendUrl];
+  const exchanges: Exchange[] = [];
+  // Loaded here, so that a scan of files alone does not pay for the HTTP client.
+  const { Connector } = await import('../../protocol/connector.ts');
+  const shared = await scan.gather({ retries, refusals });
+  const connector = new Connector(endpoint, {
+    timeoutMs: timeoutOf(scan.target),
+    signal: scan.signal,
+    retries: shared.retries,
+    credentials,
+    secrets: scan.secrets,
+    trustedOrigins: named.flatMap((url) => (url ? [new URL(url).origin] : [])),
+    allowPlaintextToken,
+    callableTools: active ? Object.values(settings.tools ?? {}).map(({ name }) => name) : [],
+    record(exchange) {
+      exchanges.push(exchange);
+      shared.refusals.notice(exchange);
+      // Before contact is made, the same goes into the server's problem.
+      if (exchange.failure?.stderr && scan.facts.contact === 'answered') scan.note(describeCrash(exchange.failure));
+      scan.trace(() => `${exchange.evidence.summary} in ${Date.now() - exchange.sentAt} ms`);
+    },
+  });
+  scan.onEnd(() => connector.close());
+  return { connector, exchanges };
+}

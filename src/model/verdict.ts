@@ -1,0 +1,104 @@
+import type { AssertionStatus, Evidence } from './report.ts';
+
+export interface Verdict {
+  status: AssertionStatus;
+  message: string;
+  evidence: Evidence[];
+  decidedBy?: string;
+  /** What an attestation must name to count, such as the digest of a baseline. */
+  digest?: string;
+}
+
+/** Evidence, or anything that carries some: an exchange, a config value, a log record. */
+export type Citable = Evidence | { evidence: Evidence };
+
+/** Inputs that many rows wait for. One spelling each lets the report rank them and the guided review ask for them. */
+export const INPUT = {
+  url: '--url',
+  token: 'TMAEGIS_TOKEN',
+  otherToken: 'TMAEGIS_OTHER_TOKEN',
+  taskId: '--task-id',
+  active: '--active',
+  config: '--config',
+  auditLog: '--audit-log',
+  baseline: '--baseline',
+  clientConfig: '--client-config',
+  manifest: '--manifest',
+  pid: '--pid',
+  attestation: '--attestations',
+  setting: (key: string): string => `${key} in the settings`,
+  inBaseline: (key: string): string => `${key} in the baseline`,
+} as const;
+
+function verdict(status: AssertionStatus, message: string, cited: Citable[]): Verdict {
+  return { status, message, evidence: [...new Set(cited.map((item) => ('evidence' in item ? item.evidence : item)))] };
+}
+
+export function pass(message: string, ...cited: Citable[]): Verdict {
+  return verdict('compliant', message, cited);
+}
+
+export function fail(message: string, ...cited: Citable[]): Verdict {
+  return verdict('non-compliant', message, cited);
+}
+
+export function notApplicable(message: string, ...cited: Citable[]): Verdict {
+  return verdict('not-applicable', message, cited);
+}
+
+/** `decidedBy` names the missing input, as a phrase that can follow "needs". */
+export function undecided(message: string, decidedBy: string, ...cited: Citable[]): Verdict {
+  return { ...verdict('undecided', message, cited), decidedBy };
+}
+
+/** A probe went unanswered, or a request that had to succeed did not. */
+export function errored(message: string, ...cited: Citable[]): Verdict {
+  return verdict('error', message, cited);
+}
+
+export function observed(summary: string): Evidence {
+  return { kind: 'observation', summary };
+}
+
+export function inFile(file: string, line: number | undefined, summary: string): Evidence {
+  return { kind: 'file', summary, file, line };
+}
+
+const WORST_FIRST: AssertionStatus[] = ['non-compliant', 'error', 'undecided', 'compliant', 'not-applicable'];
+
+/** One verdict for a row with several parts: the worst status, told by the parts that have it. */
+export function allOf(parts: readonly Verdict[]): Verdict {
+  const status = WORST_FIRST.find((candidate) => parts.some((part) => part.status === candidate));
+  const deciding = parts.filter((part) => part.status === status);
+  const [first] = deciding;
+  if (!first) throw new Error('allOf needs at least one verdict');
+  return {
+    ...first,
+    message: [...new Set(deciding.map(({ message }) => message))].join(' '),
+    evidence: [...new Set(deciding.flatMap(({ evidence }) => evidence))],
+  };
+}
+
+/** Thrown by a source or a judge to settle every row that depends on it. It carries no stack: it is not a bug. */
+export class Halt {
+  constructor(readonly verdict: Verdict) {}
+}
+
+export function halt(reason: Verdict): never {
+  throw new Halt(reason);
+}
+
+/** Judges one part of a row, so that a halt in it does not hide a breach in another. */
+export function judgePart(judge: () => Verdict): Verdict {
+  try {
+    return judge();
+  } catch (error) {
+    if (error instanceof Halt) return error.verdict;
+    throw error;
+  }
+}
+
+/** Judges each item on its own and keeps the worst. */
+export function judgeEach<Item>(items: readonly Item[], judge: (item: Item) => Verdict): Verdict {
+  return allOf(items.map((item) => judgePart(() => judge(item))));
+}

@@ -1,0 +1,191 @@
+import type { IncomingHttpHeaders } from 'node:http';
+import type { Dispatcher } from 'undici';
+import { parseHttpUrl } from '../readers/urls.ts';
+import type { ConnectionContext } from './context.ts';
+import type { Failure } from './exchange.ts';
+import { failureOf } from './failure.ts';
+import type { HttpRequest } from './http.ts';
+import { type BodyReader, eventReader, wholeReader } from './http-body.ts';
+import { LIMITS } from './limits.ts';
+import { LimitError } from './message.ts';
+import type { PendingRequest } from './pending-request.ts';
+import { type Hiccup, hiccupOf, isBan, type NextWait } from './retry.ts';
+
+const DRAIN_MS = 250;
+/** Clean-up gets one quick retry, since it may hold up a Ctrl-C. */
+const CLEAN_UP_WAIT_MS = 1000;
+const RECONNECT_MS = { usual: 100, least: 10 };
+const STOPPED = new Error('we stopped listening');
+const CUT_SHORT: Failure = { kind: 'broken', message: 'the stream ended before the response' };
+
+/** What a trip needs of the HTTP client. */
+export interface Carrier {
+  dispatch(request: HttpRequest, handler: Dispatcher.DispatchHandler): Promise<void>;
+  /** The origins that have answered in this scan. */
+  reached: Set<string>;
+}
+
+/**
+ * Carries one flight over HTTP, in as many HTTP requests as that takes. It follows 307 and 308 on the same origin,
+ * resumes a stream that ends early, and after a hiccup repeats a request that changes nothing.
+ */
+export class HttpDelivery {
+  /** The HTTP requests whose bodies have not ended. */
+  readonly #open = new Set<Dispatcher.DispatchController>();
+  #nextWait: NextWait | undefined;
+  #redirects = 0;
+  #reconnectMs = RECONNECT_MS.usual;
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(
+    private readonly request: HttpRequest,
+    private readonly flight: PendingRequest,
+    private readonly wire: ConnectionContext,
+    private readonly carrier: Carrier,
+  ) {
+    flight.onEnd(() => {
+      clearTimeout(this.#timer);
+      const { response, status, failure, isStream } = flight.exchange;
+      // A body that ends soon after we have what we came for leaves the connection fit for reuse.
+      const mayEndSoon = response !== undefined || (status !== undefined && !failure && !isStream);
+      if (this.#open.size > 0 && mayEndSoon) setTimeout(() => this.#stop(), DRAIN_MS).unref();
+      else this.#stop();
+    });
+  }
+
+  /** `leg` is the request itself, the same at another URL, or the GET that resumes its stream. */
+  send(leg = this.request): void {
+    const { exchange } = this.flight;
+    let reader: BodyReader | undefined;
+    let isOver = false;
+    const fail = (failure: Failure): void => {
+      if (isOver || !exchange.isOpen) return;
+      isOver = true;
+      if (!this.#recovers(leg, failure)) this.flight.end(failure);
+    };
+    const failWith = (error: unknown): void => fail(failureOf(error, reader !== undefined));
+    const guarded = (read: () => void): void => {
+      try {
+        if (exchange.isOpen && !isOver) read();
+      } catch (error) {
+        failWith(error);
+      }
+    };
+    const handler: Dispatcher.DispatchHandler = {
+      onRequestStart: (controller) => (exchange.isOpen ? this.#open.add(controller) : controller.abort(STOPPED)),
+      onResponseStart: (_, status, headers) =>
+        guarded(() => {
+          if (status < 200) return;
+          this.carrier.reached.add(leg.url.origin);
+          isOver = this.#goesOn(leg, status, headers);
+          if (!isOver) reader = this.#accept(leg, status, headers);
+        }),
+      onResponseData: (controller, chunk) => (isOver ? controller.abort(STOPPED) : guarded(() => reader?.write(chunk))),
+      onResponseEnd: (controller) => {
+        this.#open.delete(controller);
+        guarded(() => reader?.end());
+        fail(CUT_SHORT);
+      },
+      onResponseError: (controller, error) => {
+        this.#open.delete(controller);
+        if (!isOver && exchange.isOpen) failWith(error);
+      },
+    };
+    this.carrier.dispatch(leg, handler).catch(failWith);
+  }
+
+  #stop(): void {
+    for (const controller of this.#open) controller.abort(STOPPED);
+  }
+
+  #isResumption(leg: HttpRequest): boolean {
+    return leg.verb !== this.request.verb;
+  }
+
+  /** Whether this reply is passed over, because another request takes its place or the flight has ended. */
+  #goesOn(leg: HttpRequest, status: number, headers: IncomingHttpHeaders): boolean {
+    if (leg.once) return false;
+    const next = [307, 308].includes(status) && headers.location && parseHttpUrl(String(headers.location), leg.url);
+    if (next && next.origin === leg.url.origin) {
+      if (++this.#redirects > LIMITS.redirects) throw new LimitError(`more than ${LIMITS.redirects} redirects`);
+      this.send({ ...leg, url: next });
+      return true;
+    }
+    const hiccup = hiccupOf(status, headers);
+    const retryAfter = headers['retry-after']?.toString();
+    if (hiccup && !isBan(status, retryAfter) && this.#retries(leg, hiccup, retryAfter)) return true;
+    if (!this.#isResumption(leg) || (status === 200 && isEventStream(headers))) return false;
+    // The server will not resume, so only the request itself can still bring the response.
+    if (!this.#retries(this.request, 'reset')) this.flight.end(CUT_SHORT);
+    return true;
+  }
+
+  #recovers(leg: HttpRequest, { kind, code, hiccup }: Failure): boolean {
+    if (leg.once) return false;
+    if (hiccup) return this.#retries(leg, hiccup);
+    if (kind === 'broken') return this.#resumes(leg) || this.#retries(leg, 'reset');
+    return code === 'ECONNREFUSED' && this.carrier.reached.has(leg.url.origin) && this.#retries(leg, 'outage');
+  }
+
+  /** Nothing runs a second time, so this also serves a tool call. The request's own timeout bounds the rounds. */
+  #resumes({ url }: HttpRequest): boolean {
+    const { as, resumeHeaders } = this.request;
+    const { exchange } = this.flight;
+    const { lastEventId = '' } = exchange;
+    if (!resumeHeaders || !/^[\x20-\x7e]{1,1024}$/.test(lastEventId)) return false;
+    const headers = { ...resumeHeaders(exchange), accept: 'text/event-stream', 'last-event-id': lastEventId };
+    this.#timer = setTimeout(() => this.send({ verb: 'GET', url, as, headers, isHeld: true }), this.#reconnectMs);
+    return true;
+  }
+
+  #retries(leg: HttpRequest, hiccup: Hiccup, retryAfter?: string): boolean {
+    const { flight, request } = this;
+    const { exchange } = flight;
+    // Whoever watches a held stream has acted on what it brought so far.
+    const isWatched = request.isHeld && exchange.isStream && exchange.bytes > 0;
+    const isResumption = this.#isResumption(leg);
+    if (!isResumption && (request.changesState || isWatched)) return false;
+    const { retries } = this.wire;
+    const wait = (this.#nextWait ??= retries.forRequest(request))(hiccup, retryAfter);
+    if (!wait || (request.outlivesScan && (exchange.wasSentAgain || wait.milliseconds > CLEAN_UP_WAIT_MS)))
+      return false;
+    const restart = (graceMs: number): void => (isResumption ? flight.restartClock(graceMs) : flight.reset(graceMs));
+    const sendWhenUp = async (): Promise<void> => {
+      restart(retries.endsAt - Date.now());
+      await retries.whenUp();
+      if (!exchange.isOpen) return;
+      restart(0);
+      this.send(leg);
+    };
+    const awaitsServer = wait.isLast && hiccup !== 'limiter' && !request.isHealthCheck && !request.outlivesScan;
+    restart(wait.milliseconds);
+    this.#redirects = 0;
+    this.#timer = setTimeout(() => (awaitsServer ? void sendWhenUp() : this.send(leg)), wait.milliseconds);
+    return true;
+  }
+
+  #accept(leg: HttpRequest, status: number, received: IncomingHttpHeaders): BodyReader {
+    const { flight, request } = this;
+    const { exchange } = flight;
+    if (!this.#isResumption(leg)) {
+      exchange.status = status;
+      for (const name in received) exchange.headers[name] = String(received[name]);
+      exchange.isStream = isEventStream(received);
+      this.wire.secrets.shorten(exchange.headers['mcp-session-id'] ?? '');
+      flight.changed();
+    }
+    if (request.headersOnly) flight.end();
+    if (!/^(?:identity)?$/i.test(String(received['content-encoding'] ?? ''))) {
+      throw new LimitError('the reply is compressed, which we did not ask for and do not unpack');
+    }
+    if (!exchange.isStream) return wholeReader(flight);
+    const onRetry = (asked: number): void => {
+      this.#reconnectMs = Math.min(Math.max(asked, RECONNECT_MS.least), 2 ** 30);
+    };
+    return eventReader(flight, { onEvent: request.onEvent, onRequest: request.onRequest, onRetry });
+  }
+}
+
+function isEventStream(headers: IncomingHttpHeaders): boolean {
+  return /^text\/event-stream/i.test(String(headers['content-type'] ?? ''));
+}

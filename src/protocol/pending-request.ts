@@ -1,0 +1,149 @@
+import { isObject, type JsonObject } from '../model/json.ts';
+import { mebibytes } from '../model/words.ts';
+import type { ConnectionContext } from './context.ts';
+import type { Exchange, Failure } from './exchange.ts';
+import { LIMITS } from './limits.ts';
+import { errorOf } from './message.ts';
+import { isUnanswered } from './replies.ts';
+import type { RetryOptions } from './retry.ts';
+
+export interface RequestOptions extends RetryOptions {
+  timeoutMs?: number;
+  /** Keep the items of a list result. Otherwise its arrays are emptied, since dozens of probes fetch the same list. */
+  keepItems?: boolean;
+  /** For clean-up, which must go out although the scan was stopped. */
+  outlivesScan?: boolean;
+}
+
+/** A request while it is open. It always ends: with an answer, at its deadline, or with the scan. */
+export class PendingRequest {
+  readonly done: Promise<Exchange>;
+  readonly #watchers = new Set<() => void>();
+  readonly #onAbort = (): void => this.end({ kind: 'timeout', message: String(this.wire.signal.reason) });
+  #timer: NodeJS.Timeout | undefined;
+  /** From when an answer is due. Undefined while the request waits for its turn. */
+  #dueFrom: number | undefined;
+  #messageBytes = 0;
+
+  constructor(
+    readonly exchange: Exchange,
+    private readonly wire: ConnectionContext,
+    private readonly options: RequestOptions,
+  ) {
+    this.done = new Promise((resolve) => this.onEnd(() => resolve(exchange)));
+  }
+
+  /** Starts the clock, after `graceMs`. False if the flight is already over, so that nothing is to be sent. */
+  start(graceMs = 0): boolean {
+    const { outlivesScan } = this.options;
+    if (this.wire.signal.aborted && !outlivesScan) this.#onAbort();
+    if (!this.exchange.isOpen) return false;
+    this.exchange.sentAt = Date.now();
+    this.restartClock(graceMs);
+    if (!outlivesScan) this.wire.signal.addEventListener('abort', this.#onAbort);
+    return true;
+  }
+
+  /** Gives the request its full time again, after `graceMs` in which no answer can come. */
+  restartClock(graceMs = 0): void {
+    if (!this.exchange.isOpen) return;
+    const { timeoutMs = this.wire.timeoutMs } = this.options;
+    const message = `timed out after ${Math.round(graceMs + timeoutMs) / 1000} s`;
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => this.end({ kind: 'timeout', message }), graceMs + timeoutMs);
+    this.#dueFrom = Date.now() + graceMs;
+    this.changed();
+  }
+
+  /** Forgets a failed try. The next one goes out after `waitMs`. */
+  reset(waitMs: number): void {
+    const { exchange } = this;
+    Object.assign(exchange, { status: undefined, headers: {}, isStream: false, lastEventId: undefined, bytes: 0 });
+    exchange.sentAt = Date.now() + waitMs;
+    exchange.messages.length = 0;
+    exchange.wasSentAgain = true;
+    this.#messageBytes = 0;
+    this.restartClock(waitMs);
+  }
+
+  answer(response: JsonObject): void {
+    const { exchange } = this;
+    if (!exchange.isOpen) return;
+    exchange.response = response;
+    // A response with both members counts as served: something ran.
+    exchange.result = isObject(response.result) ? response.result : undefined;
+    exchange.error = exchange.result ? undefined : errorOf(response);
+    if (!this.options.keepItems && String(exchange.request?.method).endsWith('/list')) dropItems(exchange.result);
+    this.end();
+  }
+
+  receive(message: JsonObject & { method: string }, bytes: number): void {
+    if (!this.exchange.isOpen) return;
+    this.#messageBytes += bytes;
+    if (this.exchange.messages.length >= LIMITS.messagesPerReply || this.#messageBytes > LIMITS.messageBytesPerReply) {
+      const limit = `${LIMITS.messagesPerReply} messages or ${mebibytes(LIMITS.messageBytesPerReply)}`;
+      this.end({ kind: 'limit', message: `more than ${limit} came before the response` });
+      return;
+    }
+    this.exchange.messages.push({ method: message.method, message, at: Date.now() });
+    this.changed();
+  }
+
+  /** Wakes whoever waits in `until`. */
+  changed(): void {
+    for (const watcher of this.#watchers) watcher();
+  }
+
+  /** With no failure and no answer, we stopped listening by choice. */
+  end(failure?: Failure): void {
+    if (!this.exchange.isOpen) return;
+    this.exchange.isOpen = false;
+    this.exchange.failure = failure;
+    clearTimeout(this.#timer);
+    this.wire.signal.removeEventListener('abort', this.#onAbort);
+    // A request that always fails would otherwise take its own health checks for a queue that moves.
+    if (!isUnanswered(this.exchange) && !this.options.isHealthCheck) this.wire.retries.noteAnswer();
+    this.wire.record(this.exchange);
+    this.changed();
+    this.#watchers.clear();
+  }
+
+  onEnd(callback: () => void): void {
+    this.#watchers.add(() => {
+      if (!this.exchange.isOpen) callback();
+    });
+  }
+
+  /**
+   * Waits until the condition holds, the flight ends or the time is up, and says whether it holds. The time runs only
+   * while an answer is due.
+   */
+  until(condition: (exchange: Exchange) => boolean, milliseconds = this.wire.timeoutMs): Promise<boolean> {
+    const askedAt = Date.now();
+    return new Promise((resolve) => {
+      let timer: NodeJS.Timeout | undefined;
+      const settle = (): void => {
+        clearTimeout(timer);
+        this.#watchers.delete(watcher);
+        resolve(condition(this.exchange));
+      };
+      const watcher = (): void => {
+        if (condition(this.exchange) || !this.exchange.isOpen) return settle();
+        if (this.#dueFrom === undefined) return;
+        clearTimeout(timer);
+        timer = setTimeout(settle, Math.max(0, Math.max(askedAt, this.#dueFrom) + milliseconds - Date.now()));
+      };
+      this.#watchers.add(watcher);
+      watcher();
+    });
+  }
+
+  /** Whether the request is still open after this long. */
+  async staysOpenFor(milliseconds: number): Promise<boolean> {
+    return !(await this.until(({ isOpen }) => !isOpen, milliseconds));
+  }
+}
+
+function dropItems(result: JsonObject = {}): void {
+  for (const [key, value] of Object.entries(result)) if (Array.isArray(value)) result[key] = [];
+}

@@ -1,0 +1,78 @@
+/** Certificates and keys as they are exported, checked before any connection and handed on as PEM. */
+import { createPrivateKey, type KeyObject, X509Certificate } from 'node:crypto';
+import { UsageError } from '../model/errors.ts';
+import { readBytes } from './files.ts';
+
+const PEM_START = '-----BEGIN ';
+const PEM_CERTIFICATE = /-----BEGIN (?:TRUSTED |X509 )?CERTIFICATE-----[^-]*(?:-----END [A-Z\d ]+-----)?/g;
+/** In hex: a sequence of any length that starts with the version 3. */
+const PKCS_12 = /^30(?:80|81..|82....|83......)020103/;
+
+// Parsing a bundle of CAs is slow, and a fleet often shares one.
+const parsed = new Map<string, string>();
+
+function refuseArchive(bytes: Buffer, path: string, role: string): void {
+  if (!PKCS_12.test(bytes.toString('hex', 0, 8))) return;
+  const fix = 'Convert it: openssl pkcs12 -in FILE -nodes -out FILE.pem';
+  throw UsageError.at(path, undefined, `the ${role} is a PKCS#12 archive, and PEM is wanted. ${fix}`);
+}
+
+function certificatesIn(bytes: Buffer, path: string, role: string): string {
+  const text = bytes.toString('latin1');
+  const asPem = (certificate: string | Buffer, start?: number): string => {
+    try {
+      return new X509Certificate(certificate).toString();
+    } catch {
+      throw start === undefined
+        ? UsageError.at(path, undefined, `the ${role} holds no certificate in PEM or DER. Export it as PEM.`)
+        : UsageError.at(
+            path,
+            text.slice(0, start).split('\n').length,
+            `this PEM certificate of the ${role} is damaged. Export it again.`,
+          );
+    }
+  };
+  refuseArchive(bytes, path, role);
+  const blocks = [...text.matchAll(PEM_CERTIFICATE)];
+  // A block that parses stays as written, with any trust settings in it.
+  for (const block of blocks) asPem(block[0], block.index);
+  return blocks.length > 0 ? `${blocks.map(([block]) => block).join('\n')}\n` : asPem(bytes);
+}
+
+export async function readCertificates(path: string, role: string): Promise<string> {
+  const bytes = await readBytes(path, role);
+  const content = bytes.toString('latin1');
+  const pem = parsed.get(content) ?? certificatesIn(bytes, path, role);
+  parsed.set(content, pem);
+  return pem;
+}
+
+async function readKey(path: string): Promise<KeyObject> {
+  const role = 'client key';
+  const bytes = await readBytes(path, role);
+  refuseArchive(bytes, path, role);
+  try {
+    return createPrivateKey({ key: bytes, format: bytes.includes(PEM_START) ? 'pem' : 'der', type: 'pkcs8' });
+  } catch (error) {
+    const isEncrypted = bytes.includes('ENCRYPTED') || (error as { code?: string }).code === 'ERR_MISSING_PASSPHRASE';
+    const problem = isEncrypted ? 'is encrypted' : 'is damaged, or is no private key in PEM or PKCS#8 DER';
+    const fix = 'Unencrypted PEM is wanted: openssl pkey -in FILE -out key.pem';
+    throw UsageError.at(path, undefined, `the ${role} ${problem}. ${fix}`);
+  }
+}
+
+export async function readClientCertificate(paths: {
+  cert: string;
+  key: string;
+}): Promise<{ cert: string; key: string }> {
+  const cert = await readCertificates(paths.cert, 'client certificate');
+  const key = await readKey(paths.key);
+  if (!new X509Certificate(cert).checkPrivateKey(key)) {
+    throw UsageError.at(
+      paths.key,
+      undefined,
+      `the client key does not belong to the first certificate in ${paths.cert}.`,
+    );
+  }
+  return { cert, key: key.export({ type: 'pkcs8', format: 'pem' }).toString() };
+}

@@ -1,0 +1,192 @@
+/** What a launch command fetches and runs, read from its words alone. */
+import { variablesIn } from '../../secrets/literals.ts';
+import { urlOf } from '../urls.ts';
+import { containerRun, isShell, type Option, programOf, readOptions, unwrap, valuesOf } from './command-line.ts';
+
+export interface Package {
+  kind: 'package';
+  /** `npm`, `pypi`, `oci`, `nuget`, `go`, `jsr`, or `url` for an archive or a repository. */
+  channel: string;
+  /** The program that fetches it, which decides whose settings count. */
+  fetcher: string;
+  locator: string;
+  /** As written: exact, a range or a tag. */
+  version?: string;
+  /** Hex SHA-256. */
+  digest?: string;
+  /** The registries and indexes that the command itself names. */
+  options: Option[];
+}
+
+export type Origin =
+  | Package
+  | { kind: 'local'; fetcher?: string; path: string }
+  | { kind: 'remote'; origin: string }
+  | { kind: 'hidden'; why: string; isScript?: boolean };
+
+/** No package name or path is longer, and the patterns below are slow on text that is. */
+const MAX_WORD_LENGTH = 2000;
+const NODE_VALUE =
+  /^(?:-[pcwCF]|--(?:package|call|registry|cache|prefix|dir|cwd|filter|workspace|userconfig|loglevel|node-options|@.+:registry))$/;
+const NODE_SWITCH =
+  /^(?:-\w+|--(?:yes|no|quiet|silent|verbose|force|offline|bun|legacy-peer-deps|(?:no|prefer|ignore)-[\w-]+))$/;
+const PYTHON_VALUE =
+  /^(?:-[pwifc]|--(?:from|spec|with(?:-\w+)?|python|index(?:-url|-strategy)?|(?:default-index|extra-index-url|find-links)|directory|project|env-file|extra|group|package|constraints?|prerelease|exclude-newer|pip-args|(?:refresh|reinstall|upgrade)-package|cache-dir|config-file))$/;
+const INTERPRETER_VALUE = /^(?:-[rXWd]|-cp|--(?:require|import|loader|env-file|config|cwd|tsconfig|project))$/;
+const NODE_INTERPRETER = /^(?:node|nodejs|bun|deno|tsx|ts-node|vite-node)$/;
+const BRIDGE = /(?:^|\/)(?:mcp-remote|mcp-proxy|supergateway|mcp-proxy-for-aws)(?:$|[/.])/;
+
+export function isExactVersion({ channel, version = '' }: Pick<Package, 'channel' | 'version'>): boolean {
+  if (channel === 'url') return /^[\da-f]{40}$/.test(version);
+  // To npm, "1.2" is a range; to pip, it is one release.
+  return (
+    (channel === 'pypi' ? /^v?\d+(?:[.!+-]?[a-z\d]+)*$/i : /^v?\d+\.\d+\.\d+(?:[.+-][\w.+-]+)?$/).test(version) &&
+    !/\.x\b/i.test(version)
+  );
+}
+
+export function imageOf(reference: string, options: Option[] = []): Origin {
+  const [, locator = '', version, digest] = /^(.*?)(?::([^:/@]+))?(?:@sha256:([\da-f]{64}))?$/is.exec(reference) ?? [];
+  if (variablesIn(reference).length > 0) return { kind: 'hidden', why: 'a variable stands for the image' };
+  if (reference.includes('://')) return { kind: 'hidden', why: 'a build tool fills in the image' };
+  return {
+    kind: 'package',
+    channel: 'oci',
+    fetcher: 'container',
+    locator,
+    version,
+    digest: digest?.toLowerCase(),
+    options,
+  };
+}
+
+/** The host of a URL, or of an image or module path that starts with one. */
+export function hostOf(place: string): string | undefined {
+  const url = place.replace(/^git\+/, '').replace(/^[\w.-]+@([\w.-]+):/, 'ssh://$1/');
+  if (url.includes('://')) return URL.canParse(url) ? new URL(url).hostname.toLowerCase() || undefined : undefined;
+  return /^(localhost|[\w-]+(?:\.[\w-]+)+|[\w-]+(?=:))(?::\d+)?\//.exec(place)?.[1]?.toLowerCase();
+}
+
+function packageOf(spec: string, channel: string, fetcher: string, options: Option[]): Origin {
+  if (/^(?:[.~/]|[A-Za-z]:[/\\]|file:|\$\{?(?:workspace|HOME|userHome|CLAUDE_|PWD))/.test(spec)) {
+    return { kind: 'local', fetcher, path: spec.replace(/^file:(?:\/\/)?/, '') };
+  }
+  if (variablesIn(spec.replace(/\/\/[^/]*@/, '//')).length > 0)
+    return { kind: 'hidden', why: 'a variable stands for the package' };
+  const common = { kind: 'package', fetcher, options } as const;
+  const url = /(?:git\+)?\w+:\/\/\S+|^(?:github|gitlab|bitbucket):\S+|^\w[\w.-]*\/[\w.-]+(?:#\S+)?$/.exec(spec)?.[0];
+  if (url && channel !== 'go') {
+    const bare = url.replace(/\/\/[^/]*@/, '//').replace(/\?[^#]*|#(?:subdirectory|egg)=.*/g, '');
+    const [, locator = bare, version] = /^(.+?[^/])[#@]([^#@]+)$/.exec(bare) ?? [];
+    return { ...common, channel: 'url', locator, version };
+  }
+  const [, locator = spec, version] = /^(@?[^@=<>~![\s]+)(?:\[.*\])?\s*(?:(?:@|===?)?\s*(.+))?$/.exec(spec) ?? [];
+  return { ...common, channel, locator, version };
+}
+
+type Reader = (rest: string[], program: string) => Origin[];
+
+const runNodePackage: Reader = (rest, program) => {
+  const [options, [command, ...args]] = readOptions(rest, (flag) => NODE_VALUE.test(flag));
+  // npx gives the next word to an option that it does not know, and that word may be a password.
+  if (options.some(({ flag, value }) => value === undefined && !NODE_SWITCH.test(flag)))
+    return [{ kind: 'hidden', why: 'an unknown option stands before the package' }];
+  const named = valuesOf(options, '-p', '--package');
+  // `npx tsx server.ts` runs a local file; the interpreter is not the server.
+  if (named.length === 0 && NODE_INTERPRETER.test(command?.replace(/@.*/, '') ?? '')) return runScript(args, 'node');
+  const fetcher = program.startsWith('yarn') ? 'yarn' : 'npm';
+  return (named.length > 0 ? named : command ? [command] : []).map((spec) => packageOf(spec, 'npm', fetcher, options));
+};
+
+const runPythonPackage: Reader = (rest, program) => {
+  const [options, [command]] = readOptions(rest, (flag) => PYTHON_VALUE.test(flag));
+  const spec = valuesOf(options, '--from', '--spec')[0] ?? command;
+  // A library from an index is the server's dependency; one from a URL has a source of its own.
+  const direct = valuesOf(options, '--with', '-w').filter((extra) => extra.includes('://'));
+  const fetcher = program === 'pipx' ? 'pip' : 'uv';
+  return spec ? [spec, ...direct].map((item) => packageOf(item, 'pypi', fetcher, options)) : [];
+};
+
+const runScript: Reader = (rest, program) => {
+  const [options, [script]] = readOptions(rest, (flag) => INTERPRETER_VALUE.test(flag));
+  if (options.some(({ flag }) => /^(?:-[ec]|--eval)$/.test(flag)))
+    return [{ kind: 'hidden', why: 'it is inline code' }];
+  const fetcher = NODE_INTERPRETER.test(program) ? 'npm' : program.startsWith('py') ? 'pip' : undefined;
+  const [, channel, spec = ''] = /^(npm|jsr):(.+)$/.exec(script ?? '') ?? [];
+  if (channel ?? script?.includes('://')) return [packageOf(spec || (script ?? ''), channel ?? 'url', 'deno', [])];
+  return script === undefined ? [] : [{ kind: 'local', fetcher, path: script }];
+};
+
+const runUv: Reader = (rest) => {
+  const [before, [verb, ...after]] = readOptions(rest, (flag) => PYTHON_VALUE.test(flag));
+  if (verb === 'tool' && after[0] === 'run') return runPythonPackage(after.slice(1), 'uv');
+  const [options, command] = readOptions(after, (flag) => PYTHON_VALUE.test(flag));
+  const [folder] = valuesOf([...before, ...options], '--directory', '--project');
+  const path = folder ?? command.find((word) => word.endsWith('.py'));
+  const extras = valuesOf(options, '--with', '-w').map((spec) => packageOf(spec, 'pypi', 'uv', options));
+  // Beside a local project, `--with` brings its libraries; without one, it brings the server.
+  if (path === undefined && extras.length > 0) return extras;
+  return verb === 'run' ? [{ kind: 'local', fetcher: 'uv', path: path ?? '.' }] : [];
+};
+
+function runDotnetTool(rest: string[]): Origin[] {
+  const own = rest.includes('--') ? rest.slice(0, rest.indexOf('--')) : rest;
+  const takesValue = (flag: string): boolean => /^--(?:version|(?:add-)?source|configfile)$/.test(flag);
+  const [before, [spec, ...after]] = readOptions(own, takesValue);
+  const options = [...before, ...readOptions(after, takesValue)[0]];
+  const [version] = valuesOf(options, '--version');
+  return spec ? [packageOf(version ? `${spec}@${version}` : spec, 'nuget', 'nuget', options)] : [];
+}
+
+function readCommand(words: string[]): Origin[] {
+  const [first = '', ...rest] = words;
+  const program = programOf(first);
+  const [, [verb = '', ...after]] = readOptions(rest, (flag) => NODE_VALUE.test(flag));
+  const container = containerRun(words);
+  if (container) return [imageOf(container.image, container.options)];
+  if (/^(?:npx|pnpx|pnx|bunx)$/.test(program)) return runNodePackage(rest, program);
+  if (/^(?:npm exec|npm x|pnpm dlx|yarn dlx|bun x)$/.test(`${program} ${verb}`)) {
+    return runNodePackage(rest.toSpliced(rest.indexOf(verb), 1), program);
+  }
+  if (program === 'uvx') return runPythonPackage(rest, program);
+  if (program === 'uv') return runUv(rest, program);
+  if (program === 'pipx' && verb === 'run') return runPythonPackage(after, program);
+  if (program === 'dnx') return runDotnetTool(rest);
+  if (program === 'go' && verb === 'run' && after[0]?.includes('@')) return [packageOf(after[0], 'go', 'go', [])];
+  if (/^(?:bun|deno)$/.test(program) && verb === 'run') return runScript(after, program);
+  if (NODE_INTERPRETER.test(program) || /^(?:python[\d.]*|py|java|ruby|php)$/.test(program))
+    return runScript(rest, program);
+  if (isShell(first) || /\.(?:sh|bat|cmd|ps1)$/i.test(first))
+    return [{ kind: 'hidden', why: 'a script starts it', isScript: true }];
+  if (/^(?:docker|podman|npm|pnpm|yarn|mise|nix|make|ssh|kubectl|poetry|conda|dotnet|cargo|go)$/.test(program))
+    return [];
+  return [{ kind: 'local', path: first }];
+}
+
+/** Never empty. A bridge to a remote server is both a package and a remote. */
+export function originsOf(written: string[]): Origin[] {
+  const words = unwrap(written).map((word) => word.slice(0, MAX_WORD_LENGTH));
+  const origins = readCommand(words);
+  if (origins.length === 0) return [{ kind: 'hidden', why: `${programOf(words[0])} decides what runs` }];
+  const bridge = words.findIndex((word) => BRIDGE.test(word.replaceAll('\\', '/').replace(/(?<=.)[@:=][^/]*$/, '')));
+  if (bridge < 0) return origins;
+  const url = words.slice(bridge + 1).find((word) => /^https?:\/\//i.test(word));
+  return url === undefined ? origins : [...origins, remoteAt(url)];
+}
+
+export function remoteAt(url: string): Origin {
+  const origin = urlOf({ url })?.origin;
+  return origin ? { kind: 'remote', origin } : { kind: 'hidden', why: 'its URL shows no HTTP origin' };
+}
+
+/** PyPI and NuGet names match whatever their case, and PyPI's whatever their separators. */
+export function isSameLocator({ channel, locator }: Pick<Package, 'channel' | 'locator'>, other: string): boolean {
+  const plain = (name: string): string =>
+    channel === 'pypi' ? loosestLocator(name) : channel === 'nuget' ? name.toLowerCase() : name;
+  return plain(locator) === plain(other);
+}
+
+/** The same for all spellings that any channel takes for one package. */
+export function loosestLocator(name: string): string {
+  return name.toLowerCase().replace(/[-_.]+/g, '-');
+}

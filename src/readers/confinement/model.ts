@@ -1,0 +1,105 @@
+/** What holds a server in, in the same terms whether a manifest, a launch command or /proc tells it. */
+import type { Evidence } from '../../model/report.ts';
+
+/** The evidence's summary is a clause that says what was seen, or why the value cannot be told. */
+export interface Fact<Value> {
+  /** Undefined when it cannot be told. */
+  value: Value | undefined;
+  evidence: Evidence;
+  /** It rests on something being absent, so a file that we have not seen could change it. */
+  isDefault?: boolean;
+}
+
+export interface Account {
+  name?: string;
+  uid?: number;
+  /** Undefined for a name that only the target machine can resolve. */
+  isRoot: boolean | undefined;
+}
+
+/**
+ * - `own`: a root of its own, plus the listed mounts.
+ * - `masked`: the host's files, read-only and without the homes, plus the listed mounts.
+ * - `host`: the host's files.
+ */
+export type FileView = 'own' | 'masked' | 'host';
+
+export const ALL_CAPABILITIES = 'ALL';
+
+export interface Confinement {
+  /** How messages name it: "Deployment orders, container server", "Process 4242". */
+  label: string;
+  account: Fact<Account>;
+  readOnlyRoot: Fact<boolean>;
+  /** The bounding set, in upper case and without `CAP_`. */
+  capabilities: Fact<string[]>;
+  noNewPrivileges: Fact<boolean>;
+  /** `default` is a runtime's stock filter, which lets programs start. */
+  seccomp: Fact<'off' | 'default' | 'custom'>;
+  /** Whether AppArmor or SELinux enforces a profile. */
+  mandatoryAccess: Fact<boolean>;
+  fileView: Fact<FileView>;
+  /** The paths of the host that are mounted in. */
+  mounts: Fact<string>[];
+  /** Anywhere, or only these addresses and workloads, which may be none. */
+  egress: Fact<'open' | Fact<string>[]>;
+  resolvers: Fact<string>[];
+  /** The programs that it can start. */
+  programs: Fact<'any' | string[]>;
+}
+
+/** One way in over the network. A `peer` is a neighbour that is let in by name or label; `cluster` is every pod. */
+export type Opening = Fact<'loopback' | 'peer' | 'cluster' | 'one-address' | 'every-address'>;
+
+export function capabilityName(written: string): string {
+  return written.toUpperCase().replace(/^CAP_/, '');
+}
+
+/** `app`, `1000` or `0:1000`. */
+export function accountOf(written: string): Account {
+  const [user = ''] = written.split(':');
+  if (/^\d+$/.test(user)) return { uid: Number(user), isRoot: Number(user) === 0 };
+  const isKnown = ['root', 'nobody', 'nonroot'].includes(user);
+  return { name: user, isRoot: isKnown ? user === 'root' : undefined };
+}
+
+/** `0.0.0.0:80`, `[::1]:80` and `:80` lose their port; `::1` stays whole. */
+export function withoutPort(address: string): string {
+  return address.replace(/^([^:]*|\[.*\]):\d+$/, '$1');
+}
+
+export function reachOfAddress(address: string): 'loopback' | 'one-address' | 'every-address' {
+  const bare = address.replace(/^\[|\]$/g, '').toLowerCase();
+  if (['', '*', '0.0.0.0', '::'].includes(bare)) return 'every-address';
+  return /^(?:localhost$|::1$|(?:::ffff:)?127\.\d)/.test(bare) ? 'loopback' : 'one-address';
+}
+
+/** A confinement of which nothing is known, for the one reason that the evidence gives. */
+export function unknownConfinement(label: string, evidence: Evidence): Confinement {
+  const unknown = { value: undefined, evidence };
+  return {
+    label,
+    account: unknown,
+    readOnlyRoot: unknown,
+    capabilities: unknown,
+    noNewPrivileges: unknown,
+    seccomp: unknown,
+    mandatoryAccess: unknown,
+    fileView: unknown,
+    mounts: [unknown],
+    egress: unknown,
+    resolvers: [unknown],
+    programs: unknown,
+  };
+}
+
+/** The same place, with other words. */
+export function restated<Value>(
+  { evidence }: { evidence: Evidence },
+  value: Value | undefined,
+  summary: string,
+): Fact<Value> {
+  const reworded = Object.defineProperties({}, Object.getOwnPropertyDescriptors(evidence)) as Evidence;
+  // Copied by descriptor, so that a line that is looked up only on demand stays so.
+  return { value, evidence: Object.assign(reworded, { summary }) };
+}

@@ -1,0 +1,158 @@
+import { dirname, resolve } from 'node:path';
+import { isSystemPath } from '../confinement/host-paths.ts';
+import { type Account, accountOf, type Confinement, type Fact } from '../confinement/model.ts';
+import { splitAssignment, splitWords, transportIn } from './command-line.ts';
+import { networkOf } from './compose-network.ts';
+import type { Project, Service } from './compose-service.ts';
+import { capabilitiesOf, isUnconfinedType, privilegedOverrides, programsUnder } from './container.ts';
+import { type Entry, isUnresolved, type Workload, type Written } from './model.ts';
+import { type ManifestNode, textsOf } from './node.ts';
+
+export function workloadOf(service: Service, project: Project, built?: Workload): Workload {
+  const label = `Service ${service.name}`;
+  const command = commandOf(service, label);
+  return {
+    kind: 'compose',
+    name: service.name,
+    label,
+    evidence: service.place.cite(label),
+    isOptional: service.all('profiles').length > 0,
+    image: service.one('build').isSet ? undefined : service.one('image').written(`the image of ${service.name}`),
+    command,
+    transport: transportIn(command),
+    environment: service
+      .layersOf('environment')
+      .flatMap((layer) => entriesOf(layer.at('environment'), 'environment entry')),
+    environmentFiles: service.all('env_file').map((item) => {
+      const written = item.text ?? item.at('path').text ?? '';
+      return { value: hostPath(written, item) ?? written, evidence: item.cite('env_file') };
+    }),
+    secretReferences: service.all('secrets').map((item): Written => {
+      const value = `secret ${item.text ?? item.at('source').text}`;
+      return { value, evidence: item.cite(`uses ${value}`) };
+    }),
+    replicas: replicasOf(service),
+    account: userOf(service.one('user'), built),
+    readOnlyRoot: service.one('read_only').switched(false),
+    capabilities: capabilitiesOf(service.one('cap_drop'), service.all('cap_drop'), service.all('cap_add')),
+    fileView: service.place.fact('own', 'it is a container'),
+    mounts: mountsOf(service, project),
+    ...securityOptionsOf(service),
+    ...networkOf(service, project, command),
+    ...privilegedOverrides(service.one('privileged')),
+  };
+}
+
+/** `NAME: value` in a block, or `NAME=value` in a list. A bare name takes its value from the shell. */
+export function entriesOf(block: ManifestNode, role: string): Entry[] {
+  const pairs = [
+    ...block.fields.map((spot) => ({ spot, pair: [spot.key, spot.text] as const })),
+    ...block.items.map((spot) => ({ spot, pair: splitAssignment(spot.text ?? '') })),
+  ];
+  return pairs.map(({ spot, pair: [name, value] }) => ({
+    name,
+    form: value === undefined ? 'reference' : 'literal',
+    value: value ?? 'the environment of its starter',
+    evidence: spot.cite(`${role} ${name}`),
+  }));
+}
+
+function commandOf(service: Service, label: string): Workload['command'] {
+  const parts = [service.one('entrypoint'), service.one('command')].filter(({ isSet }) => isSet);
+  const value = parts.flatMap(({ text, items }) => (text === undefined ? textsOf(items) : splitWords(text)));
+  const place = parts.at(-1);
+  return place && { value, evidence: place.cite(`the command of ${label}`) };
+}
+
+function replicasOf(service: Service): Fact<number> {
+  const written = [service.one('deploy', 'replicas'), service.one('scale')].find(({ isSet }) => isSet);
+  if (!written) return service.place.byDefault(1, 'replicas is not set');
+  return /^\d+$/.test(written.text ?? '')
+    ? written.fact(Number(written.text), `${written.key} is ${written.text}`)
+    : written.unknown();
+}
+
+function userOf(user: ManifestNode, built: Workload | undefined): Fact<Account> {
+  if (!user.text) return built?.account ?? user.unknown("user is not set, and the image's user is not known");
+  const account = accountOf(user.text);
+  if (isUnresolved(account.name ?? '')) return user.unknown();
+  const isImageUser = account.name !== undefined && account.name === built?.account.value?.name;
+  return user.fact((isImageUser && built.account.value) || account, `user is ${user.text}`);
+}
+
+function securityOptionsOf(
+  service: Service,
+): Pick<Confinement, 'noNewPrivileges' | 'seccomp' | 'mandatoryAccess' | 'programs'> {
+  const options = service.all('security_opt').map((spot) => {
+    const [, name = '', value = 'true'] = /^([^=:]*)(?:[=:]\s*(.*))?$/s.exec(spot.text ?? '') ?? [];
+    return { spot, name, value };
+  });
+  const read = <const Value>(
+    name: string,
+    interpret: (value: string) => Value | undefined,
+  ): Fact<Value> | undefined => {
+    const option = options.findLast(
+      (item) => item.name === name && (isUnresolved(item.value) || interpret(item.value) !== undefined),
+    );
+    if (!option) return options.find((item) => isUnresolved(item.name))?.spot.unknown();
+    const { spot, value } = option;
+    return spot.isUnresolved ? spot.unknown() : spot.fact(interpret(value) as Value, `${name} is ${value}`);
+  };
+  const { place } = service;
+  const seccomp: Confinement['seccomp'] =
+    read('seccomp', (profile) => (profile === 'unconfined' ? 'off' : profile === 'builtin' ? 'default' : 'custom')) ??
+    place.byDefault('default', "Docker's default seccomp profile applies");
+  const appArmor = read('apparmor', (profile) => profile !== 'unconfined');
+  const selinux = read('label', (label) => {
+    const type = /^type[:=](.+)/.exec(label)?.[1];
+    return label === 'disable' ? false : type === undefined ? undefined : !isUnconfinedType(type);
+  });
+  const processLimit = service.one('pids_limit');
+  return {
+    noNewPrivileges:
+      read('no-new-privileges', (value) => /^(?:true|t|1)$/i.test(value)) ??
+      place.byDefault(false, 'no-new-privileges is not set'),
+    seccomp,
+    // A host runs one of the two, so one profile that is asked for by name is enough.
+    mandatoryAccess:
+      [appArmor, selinux].find((fact) => fact?.value) ??
+      appArmor ??
+      selinux ??
+      place.unknown('no AppArmor profile or SELinux type is set, which leaves it to the host'),
+    programs:
+      processLimit.text === '1' ? processLimit.fact([], 'it is limited to one process') : programsUnder(seccomp),
+  };
+}
+
+/** Absolute, or from `~`; undefined if it holds a variable. */
+function hostPath(written: string, place: ManifestNode): string | undefined {
+  const path = written.replace(/^\$(?:HOME\b|\{(?:HOME|userHome|env:HOME)\})/, '~');
+  if (isUnresolved(path)) return undefined;
+  return /^(?:[~/\\]|[a-z]:[\\/])/i.test(path) ? path : resolve(dirname(place.tree.path), path);
+}
+
+function mountsOf(service: Service, project: Project): Fact<string>[] {
+  const mounted = (written: string, place: ManifestNode): Fact<string> => {
+    const path = hostPath(written, place);
+    return path === undefined ? place.unknown() : place.fact(path, `it mounts the host's ${written}`);
+  };
+  // A later file replaces a mount that has the same target.
+  const targetOf = (item: ManifestNode): unknown =>
+    item.at('target').text ?? /:(\/[^:]*)(?::[\w,]+)?$/.exec(item.text ?? '')?.[1] ?? item;
+  const volumes = new Map(service.all('volumes').map((item) => [targetOf(item), item]));
+  const own = [...volumes.values()].flatMap((item) => {
+    // A colon inside a variable or after a drive letter does not end the source.
+    const short = /^((?:[a-z]:(?=\\|\/[^:]*:\/))?(?:\$\{[^}]*\}|[^:])+):/i.exec(item.text ?? '')?.[1];
+    const source = short ?? item.at('source').text;
+    if (source === undefined) return item.isUnresolved ? [item.unknown()] : [];
+    if ((item.at('read_only').flag || /[:,]ro(?:,|$)/.test(item.text ?? '')) && isSystemPath(source)) return [];
+    if (item.at('type').text === 'bind' || !/^\w[\w.-]*$/.test(source)) return [mounted(source, item)];
+    // A named volume is a host path in disguise when its driver binds one.
+    const options = project.documents.map((document) => document.at('volumes', source, 'driver_opts'));
+    const bound = options.findLast((block) => /\br?bind\b/.test(block.at('o').text ?? ''))?.at('device');
+    return bound?.text ? [mounted(bound.text, bound)] : [];
+  });
+  const borrowed = service.all('volumes_from').map((item) => item.unknown(`it also has the mounts of ${item.text}`));
+  const socket = service.one('use_api_socket');
+  return [...own, ...borrowed, ...(socket.flag ? [mounted('/var/run/docker.sock', socket)] : [])];
+}

@@ -1,0 +1,63 @@
+/** What Kubernetes and Docker containers have in common. */
+import { ALL_CAPABILITIES, type Confinement, capabilityName, type Fact, restated } from '../confinement/model.ts';
+import { type ManifestNode, textsOf } from './node.ts';
+
+/** What Docker and containerd leave to a container that drops nothing. */
+const RUNTIME_CAPABILITIES = [
+  'CHOWN',
+  'DAC_OVERRIDE',
+  'FSETID',
+  'FOWNER',
+  'MKNOD',
+  'NET_RAW',
+  'SETGID',
+  'SETUID',
+  'SETFCAP',
+  'SETPCAP',
+  'NET_BIND_SERVICE',
+  'SYS_CHROOT',
+  'KILL',
+  'AUDIT_WRITE',
+];
+
+export function capabilitiesOf(
+  container: ManifestNode,
+  dropped: ManifestNode[],
+  added: ManifestNode[],
+): Fact<string[]> {
+  const unresolved = [...dropped, ...added].find((spot) => spot.isUnresolved);
+  if (unresolved) return unresolved.unknown();
+  const drop = textsOf(dropped).map(capabilityName);
+  const add = textsOf(added).map(capabilityName);
+  const place = added[0] ?? dropped[0] ?? container;
+  if (add.includes(ALL_CAPABILITIES)) return place.fact([ALL_CAPABILITIES], 'every capability is added');
+  const adds = add.length > 0 ? `, and ${add.join(', ')} added` : '';
+  if (drop.includes(ALL_CAPABILITIES)) return place.fact(add, `all capabilities are dropped${adds}`);
+  const kept = [...new Set([...add, ...RUNTIME_CAPABILITIES.filter((name) => !drop.includes(name))])];
+  return { ...place.fact(kept, `the default capabilities are not all dropped${adds}`), isDefault: add.length === 0 };
+}
+
+export function programsUnder(seccomp: Confinement['seccomp']): Confinement['programs'] {
+  if (seccomp.value === 'custom')
+    return restated<never>(seccomp, undefined, 'what its own seccomp profile allows is not known');
+  return { ...restated(seccomp, 'any' as const, 'nothing keeps it from starting programs'), isDefault: true };
+}
+
+/** Privileged mode overrides what the other settings say. */
+export function privilegedOverrides(privileged: ManifestNode): Partial<Confinement> {
+  if (!privileged.isSet || privileged.flag === false) return {};
+  const fact = <Value>(value: Value): Fact<Value> =>
+    privileged.flag ? privileged.fact(value, 'it is privileged') : privileged.unknown();
+  return {
+    capabilities: fact([ALL_CAPABILITIES]),
+    seccomp: fact('off'),
+    mandatoryAccess: fact(false),
+    // It can mount the host's disks.
+    fileView: fact('host'),
+    programs: fact('any'),
+  };
+}
+
+export function isUnconfinedType(selinuxType: string): boolean {
+  return /^(?:spc|unconfined\w*|kernel|initrc)_t$/.test(selinuxType);
+}

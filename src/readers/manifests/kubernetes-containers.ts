@@ -1,0 +1,192 @@
+import { posix } from 'node:path';
+import { isSystemPath } from '../confinement/host-paths.ts';
+import { type Account, accountOf, type Confinement, type Fact } from '../confinement/model.ts';
+import { transportIn } from './command-line.ts';
+import { capabilitiesOf, isUnconfinedType, privilegedOverrides, programsUnder } from './container.ts';
+import { egressOf, openingsOf, resolversOf } from './kubernetes-network.ts';
+import type { Cluster, Pod } from './kubernetes-objects.ts';
+import type { Entry, Workload, Written } from './model.ts';
+import { type ManifestNode, textsOf } from './node.ts';
+
+/** A security setting of a container, or else of its pod. */
+type Setting = (key: string) => ManifestNode;
+
+export function containersOf(pod: Pod, cluster: Cluster): Workload[] {
+  const shared = {
+    kind: 'kubernetes' as const,
+    name: pod.name,
+    identity: identityOf(pod),
+    replicas: replicasOf(pod, cluster),
+    egress: egressOf(pod, cluster),
+    resolvers: resolversOf(pod),
+  };
+  const containers = ['containers', 'initContainers', 'ephemeralContainers'].flatMap((key) => pod.spec.at(key).items);
+  return containers.map((container) => {
+    container.expect('block', 'securityContext');
+    container.expect('list', 'env', 'envFrom', 'volumeMounts', 'ports');
+    const name = container.at('name').text ?? '(unnamed)';
+    const label = `${pod.kind} ${pod.name}${containers.length > 1 ? `, container ${name}` : ''}`;
+    const isInit = container.path.at(-2) === 'initContainers' && container.at('restartPolicy').text !== 'Always';
+    const command = commandOf(container, label);
+    return {
+      ...shared,
+      label,
+      container: name,
+      isInit,
+      evidence: container.cite(label),
+      image: container.at('image').written(`the image of ${label}`),
+      command,
+      transport: transportIn(command),
+      environment: environmentOf(container),
+      environmentFiles: [],
+      secretReferences: secretReferencesOf(container, pod),
+      mounts: hostMountsOf(container, pod, cluster),
+      openings: isInit ? [] : openingsOf(container, pod, cluster),
+      ...hardeningOf(container, pod),
+      ...privilegedOverrides(container.at('securityContext', 'privileged')),
+    };
+  });
+}
+
+function hardeningOf(
+  container: ManifestNode,
+  pod: Pod,
+): Omit<Confinement, 'label' | 'mounts' | 'egress' | 'resolvers'> {
+  const own = container.at('securityContext');
+  const setting: Setting = (key) => {
+    const inherited = pod.spec.at('securityContext', key);
+    return own.at(key).isSet || !inherited.isSet ? own.at(key) : inherited;
+  };
+  const escalation = own.at('allowPrivilegeEscalation').switched(true);
+  const seccomp = seccompOf(setting('seccompProfile').at('type'));
+  const capabilities = own.at('capabilities');
+  return {
+    account: userOf(setting),
+    readOnlyRoot: own.at('readOnlyRootFilesystem').switched(false),
+    capabilities: capabilitiesOf(own, capabilities.at('drop').items, capabilities.at('add').items),
+    noNewPrivileges:
+      own.at('privileged').flag === true
+        ? own.at('privileged').fact(false, 'it is privileged')
+        : { ...escalation, value: escalation.value === undefined ? undefined : !escalation.value },
+    seccomp,
+    mandatoryAccess: mandatoryAccessOf(container, pod, setting),
+    fileView: container.fact('own', 'it is a container'),
+    programs: programsUnder(seccomp),
+  };
+}
+
+function userOf(setting: Setting): Fact<Account> {
+  const [user, nonRoot] = [setting('runAsUser'), setting('runAsNonRoot')];
+  if (/^\d+$/.test(user.text ?? '')) return user.fact(accountOf(user.text ?? ''), `runAsUser is ${user.text}`);
+  if (nonRoot.flag) return nonRoot.fact({ isRoot: false }, 'runAsNonRoot is true');
+  return user.isSet ? user.unknown() : user.unknown("runAsUser is not set, and the image's user is not known");
+}
+
+function seccompOf(type: ManifestNode): Confinement['seccomp'] {
+  if (!type.isSet) return type.unknown('no seccompProfile is set, which leaves it to the node');
+  const value = ({ Unconfined: 'off', RuntimeDefault: 'default', Localhost: 'custom' } as const)[type.text ?? ''];
+  return value ? type.fact(value, `the seccomp profile is ${type.text}`) : type.unknown();
+}
+
+function mandatoryAccessOf(container: ManifestNode, pod: Pod, setting: Setting): Fact<boolean> {
+  const annotation = `container.apparmor.security.beta.kubernetes.io/${container.at('name').text}`;
+  const appArmor = [
+    container.at('securityContext', 'appArmorProfile', 'type'),
+    pod.metadata.at('annotations', annotation),
+    pod.spec.at('securityContext', 'appArmorProfile', 'type'),
+  ].find(({ isSet }) => isSet);
+  const selinux = setting('seLinuxOptions').at('type');
+  if (selinux.isUnresolved) return selinux.unknown();
+  if (selinux.text) return selinux.fact(!isUnconfinedType(selinux.text), `the SELinux type is ${selinux.text}`);
+  if (!appArmor) return container.unknown('no AppArmor profile or SELinux type is set, which leaves it to the node');
+  if (!/^(?:unconfined|runtime\/?default|localhost(?:\/.+)?)$/i.test(appArmor.text ?? '')) return appArmor.unknown();
+  return appArmor.fact(!/^unconfined/i.test(appArmor.text ?? ''), `the AppArmor profile is ${appArmor.text}`);
+}
+
+function commandOf(container: ManifestNode, label: string): Workload['command'] {
+  const parts = [container.at('command'), container.at('args')].filter(({ isSet }) => isSet);
+  const value = textsOf(parts.flatMap(({ items }) => items));
+  return parts[0] && { value, evidence: parts[0].cite(`the command of ${label}`) };
+}
+
+function environmentOf(container: ManifestNode): Entry[] {
+  const origin = (block: ManifestNode): string => {
+    const [reference] = block.fields.filter(({ key }) => key.endsWith('Ref'));
+    const kind = reference?.key.startsWith('secret') ? 'Secret' : 'ConfigMap';
+    return reference?.at('name').isSet ? `${kind} ${reference.at('name').text}` : 'the pod';
+  };
+  const named = container.at('env').items.map((item): Entry => {
+    const name = item.at('name').text ?? '';
+    return item.at('valueFrom').isSet
+      ? { name, form: 'reference', value: origin(item.at('valueFrom')), evidence: item.cite(`env ${name}`) }
+      : { name, form: 'literal', value: item.at('value').text ?? '', evidence: item.at('value').cite(`env ${name}`) };
+  });
+  const whole = container
+    .at('envFrom')
+    .items.map(
+      (item): Entry => ({ name: '*', form: 'reference', value: origin(item), evidence: item.cite('envFrom') }),
+    );
+  return [...named, ...whole];
+}
+
+function mountedVolumes(container: ManifestNode, pod: Pod): { mount: ManifestNode; volume: ManifestNode }[] {
+  const volumes = pod.spec.at('volumes').items;
+  return container.at('volumeMounts').items.flatMap((mount) => {
+    const volume = volumes.find((candidate) => candidate.at('name').text === mount.at('name').text);
+    return volume ? [{ mount, volume }] : [];
+  });
+}
+
+function secretReferencesOf(container: ManifestNode, pod: Pod): Written[] {
+  const names = [
+    ...container.at('env').items.map((item) => item.at('valueFrom', 'secretKeyRef', 'name')),
+    ...container.at('envFrom').items.map((item) => item.at('secretRef', 'name')),
+    ...mountedVolumes(container, pod).flatMap(({ volume }) => [
+      volume.at('secret', 'secretName'),
+      ...volume.at('projected', 'sources').items.map((item) => item.at('secret', 'name')),
+    ]),
+  ];
+  return names.filter(({ isSet }) => isSet).map((name) => qualified('Secret', name.text ?? '', pod, name));
+}
+
+function identityOf(pod: Pod): Written {
+  const named = [pod.spec.at('serviceAccountName'), pod.spec.at('serviceAccount')].find(({ text }) => text);
+  return qualified('ServiceAccount', named?.text ?? 'default', pod, named ?? pod.spec);
+}
+
+function qualified(kind: string, name: string, { namespace = 'default' }: Pod, place: ManifestNode): Written {
+  const value = `${kind} ${namespace}/${name}`;
+  return { value, evidence: place.cite(`uses ${value}`) };
+}
+
+function hostMountsOf(container: ManifestNode, pod: Pod, cluster: Cluster): Fact<string>[] {
+  return mountedVolumes(container, pod).flatMap(({ mount, volume }) => {
+    const claimName = volume.at('persistentVolumeClaim', 'claimName').text;
+    const backing = claimName === undefined ? volume : volumeBehind(claimName, pod, cluster);
+    const path = [backing?.at('hostPath', 'path'), backing?.at('local', 'path')].find((spot) => spot?.isSet);
+    if (!path || (mount.at('readOnly').flag && isSystemPath(path.text ?? ''))) return [];
+    const unresolved = [path, mount.at('subPath'), mount.at('subPathExpr')].find((spot) => spot.isUnresolved);
+    const hostPath = posix.join(path.text ?? '', mount.at('subPath').text ?? '');
+    return [unresolved?.unknown() ?? path.fact(hostPath, `it mounts the host's ${hostPath}`)];
+  });
+}
+
+function volumeBehind(claimName: string, pod: Pod, cluster: Cluster): ManifestNode | undefined {
+  const isNamed = (name: string | undefined) => (object: ManifestNode) => object.at('metadata', 'name').text === name;
+  const claim = cluster.ofKind('PersistentVolumeClaim', pod.namespace).find(isNamed(claimName));
+  const volumes = cluster.ofKind('PersistentVolume');
+  const bound =
+    volumes.find(isNamed(claim?.at('spec', 'volumeName').text)) ??
+    volumes.find((volume) => volume.at('spec', 'claimRef', 'name').text === claimName);
+  return bound?.at('spec');
+}
+
+function replicasOf(pod: Pod, cluster: Cluster): Fact<number> {
+  if (pod.kind === 'DaemonSet') return pod.object.unknown('a DaemonSet runs on every node');
+  const scaler = cluster
+    .ofKind('HorizontalPodAutoscaler', pod.namespace)
+    .find((object) => object.at('spec', 'scaleTargetRef', 'name').text === pod.name);
+  const most = scaler?.at('spec', 'maxReplicas') ?? pod.object.at('spec', 'replicas');
+  if (!most.isSet) return most.byDefault(1, 'replicas is not set');
+  return typeof most.value === 'number' ? most.fact(most.value, `${most.key} is ${most.value}`) : most.unknown();
+}

@@ -1,0 +1,142 @@
+import { isObject, type JsonPath } from '../../model/json.ts';
+import type { Evidence } from '../../model/report.ts';
+import { quote } from '../../model/words.ts';
+import { containersOf } from './kubernetes-containers.ts';
+import { Cluster, type Pod } from './kubernetes-objects.ts';
+import { type Contents, contentsOf, type Entry, joinContents, type Workload, withoutDefaults } from './model.ts';
+import type { ManifestNode } from './node.ts';
+
+const TEMPLATE = ['spec', 'template'];
+const POD_PATHS = new Map<string, JsonPath>([
+  ['Pod', []],
+  ['PodTemplate', ['template']],
+  ['CronJob', ['spec', 'jobTemplate', ...TEMPLATE]],
+  ...['Deployment', 'StatefulSet', 'DaemonSet', 'ReplicaSet', 'ReplicationController', 'Job', 'Rollout'].map(
+    (kind): [string, JsonPath] => [kind, TEMPLATE],
+  ),
+]);
+
+export function isKubernetes(document: ManifestNode): boolean {
+  return document.at('kind').text !== undefined && document.at('apiVersion').isSet;
+}
+
+/** All objects are read together: a Service or a NetworkPolicy in one file applies to the pods of another. */
+export function readKubernetes(documents: ManifestNode[], hasGaps: boolean): Contents {
+  const objects = documents.flatMap(unlisted);
+  for (const object of objects) refuseMisspelledKind(object.at('kind'));
+  const pods = objects.flatMap((object) => podOf(object) ?? []);
+  const withPods = new Set(pods.map(({ object }) => object));
+  const gaps = objects.filter((object) => !withPods.has(object)).flatMap(gapsOf);
+  const patches = pods.filter(({ spec }) =>
+    spec.at('containers').items.some((container) => !container.at('image').isSet),
+  );
+  const cluster = new Cluster(objects, hasGaps);
+  const openShift = objects.find((object) => object.at('apiVersion').text?.includes('.openshift.io/'));
+  const workloads = pods.flatMap((pod) => {
+    const doubt = doubtAbout(pod, patches, cluster);
+    return containersOf(pod, cluster).map((workload) =>
+      doubt ? withoutDefaults(workload, doubt) : admittedBy(openShift, workload),
+    );
+  });
+  const commands = pods.flatMap(hookCommands);
+  return joinContents([...workloads.map(contentsOf), { commands, entries: objects.flatMap(storedEntries), gaps }]);
+}
+
+/** The cluster would refuse it. Here it would pass for a custom resource, and go unjudged. */
+function refuseMisspelledKind(kind: ManifestNode): void {
+  const letters = kind.text?.normalize('NFKC').toLowerCase().replace(/\W/g, '');
+  const meant = [...POD_PATHS.keys(), 'Service', 'NetworkPolicy', 'Secret'].find(
+    (known) => known.toLowerCase() === letters,
+  );
+  if (meant && meant !== kind.text) throw kind.invalid(`Kubernetes knows no kind ${quote(kind.text)}. Write ${meant}.`);
+}
+
+function unlisted(object: ManifestNode): ManifestNode[] {
+  return object.at('kind').text?.endsWith('List') ? object.at('items').items.flatMap(unlisted) : [object];
+}
+
+function podOf(object: ManifestNode): Pod | undefined {
+  const kind = object.at('kind').text ?? '';
+  const template = object.at(...(POD_PATHS.get(kind) ?? TEMPLATE));
+  const spec = template.at('spec');
+  if (!spec.at('containers').isSet) return undefined;
+  spec.expect('list', 'containers', 'initContainers', 'ephemeralContainers', 'volumes');
+  spec.expect('block', 'securityContext');
+  const metadata = object.at('metadata');
+  const name = metadata.at('name').text ?? metadata.at('generateName').text ?? '(unnamed)';
+  return { object, kind, name, namespace: metadata.at('namespace').text, metadata: template.at('metadata'), spec };
+}
+
+/** Why settings that this pod leaves out may still be set. */
+function doubtAbout(pod: Pod, patches: Pod[], cluster: Cluster): Evidence | undefined {
+  if (!POD_PATHS.has(pod.kind)) return pod.object.cite(`the controller of a ${pod.kind} may add settings`);
+  const patch = patches.find(({ kind, name }) => kind === pod.kind && name === pod.name);
+  if (patch) return patch.spec.cite('a container without an image is a patch; render the manifests first');
+  return cluster
+    .ofKind('Kustomization')
+    .flatMap(patchesOf)[0]
+    ?.cite('a Kustomization patches it; render the manifests first');
+}
+
+/** OpenShift drops capabilities and forbids escalation for a container that says nothing of them. */
+function admittedBy(openShift: ManifestNode | undefined, workload: Workload): Workload {
+  if (!openShift) return workload;
+  const { capabilities, noNewPrivileges } = withoutDefaults(
+    workload,
+    openShift.cite('it is not set, and OpenShift may set it on admission'),
+  );
+  return { ...workload, capabilities, noNewPrivileges };
+}
+
+function patchesOf(kustomization: ManifestNode): ManifestNode[] {
+  return kustomization.fields.filter(({ key }) => /^(?:patches|components|transformers|replacements|helm)/.test(key));
+}
+
+function gapsOf(object: ManifestNode): Evidence[] {
+  const kind = object.at('kind').text ?? '';
+  if (kind === 'Kustomization' || kind === 'Component') {
+    const changes = [...patchesOf(object), object.at('images')].find(({ isSet }) => isSet);
+    return changes ? [changes.cite('this Kustomization changes its resources; render it first')] : [];
+  }
+  if (POD_PATHS.has(kind)) return [object.cite(`this ${kind} lists no containers`)];
+  const makesPods =
+    kind === 'HelmRelease' || (kind !== 'CustomResourceDefinition' && namesImage(object.at('spec').value));
+  return makesPods ? [object.cite(`a controller makes the pods of this ${kind}; export them from the cluster`)] : [];
+}
+
+function namesImage(value: unknown, depth = 0): boolean {
+  return (
+    isObject(value) &&
+    depth < 3 &&
+    ('image' in value || Object.values(value).some((item) => namesImage(item, depth + 1)))
+  );
+}
+
+function hookCommands({ spec }: Pod): Contents['commands'] {
+  const hooks = [...spec.at('containers').items, ...spec.at('initContainers').items].flatMap((container) => [
+    ...container.fields.filter(({ key }) => key.endsWith('Probe')),
+    ...container.at('lifecycle').fields,
+  ]);
+  return hooks.flatMap((hook) => {
+    const command = hook.at('exec', 'command');
+    const value = command.items.map(({ text = '' }) => text);
+    return command.isSet ? [{ value, evidence: command.cite(`the command of ${hook.key}`) }] : [];
+  });
+}
+
+function storedEntries(object: ManifestNode): Entry[] {
+  const kind = object.at('kind').text;
+  const owner = `${kind} ${object.at('metadata', 'name').text ?? '(unnamed)'}`;
+  const entries = (block: ManifestNode, form: Entry['form'], isBase64 = false): Entry[] =>
+    block.fields.map((field) => {
+      const { key: name, text = '' } = field;
+      const evidence = field.cite(`${name} in ${owner}`);
+      if (text.startsWith('ENC[')) return { name, form: 'encrypted', value: text, evidence };
+      const isEncoded = isBase64 && /^[a-z\d+/\s]+={0,2}\s*$/i.test(text);
+      return { name, form, value: isEncoded ? Buffer.from(text, 'base64').toString() : text, evidence };
+    });
+  if (kind === 'ConfigMap') return entries(object.at('data'), 'literal');
+  if (kind === 'SealedSecret') return entries(object.at('spec', 'encryptedData'), 'encrypted');
+  if (kind !== 'Secret') return [];
+  return [...entries(object.at('data'), 'secret', true), ...entries(object.at('stringData'), 'secret')];
+}

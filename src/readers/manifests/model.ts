@@ -1,0 +1,125 @@
+import type { Evidence } from '../../model/report.ts';
+import type { Confinement, Fact, Opening } from '../confinement/model.ts';
+import type { TextFile } from '../files.ts';
+
+export type ManifestKind = 'kubernetes' | 'compose' | 'dockerfile' | 'systemd';
+
+/** Text as it stands in the file, variables unexpanded. It may be a secret: cite the evidence, which never holds it. */
+export interface Written<Value = string> {
+  value: Value;
+  evidence: Evidence;
+}
+
+/** A name and its value: an environment entry, a build argument, or a key of a Secret or ConfigMap. */
+export interface Entry {
+  name: string;
+  /**
+   * - `literal`: `value` stands in the file, perhaps with variables in it.
+   * - `secret`: a literal that the format itself marks as secret. Base64 is decoded.
+   * - `encrypted`: ciphertext stands in the file.
+   * - `reference`: `value` says where it comes from, such as `Secret orders-db` or `file /etc/orders/key`.
+   */
+  form: 'literal' | 'secret' | 'encrypted' | 'reference';
+  value: string;
+  evidence: Evidence;
+}
+
+/** One container, Compose service, image or service unit. */
+export interface Workload extends Confinement {
+  kind: ManifestKind;
+  /** Of the Kubernetes object, the service, the unit or the Dockerfile. The containers of a pod share it. */
+  name: string;
+  /** Its name within a pod. */
+  container?: string;
+  /** It ends before the server starts. */
+  isInit?: boolean;
+  /** It starts only with a Compose profile. */
+  isOptional?: boolean;
+  evidence: Evidence;
+  /** Absent when it is built from source. */
+  image?: Written;
+  /** Entry point and arguments, where the manifest sets them. */
+  command?: Written<string[]>;
+  /** With `*` as the name of a whole file or Secret that is loaded. */
+  environment: Entry[];
+  /** The environment files that it loads, as absolute paths where they hold no variable. */
+  environmentFiles: Written[];
+  /** What other systems know it as: `ServiceAccount shop/orders`, `user orders`. */
+  identity?: Written;
+  /** The stored secrets that it receives: `Secret shop/orders-db`, `secret db_password`, `file /etc/orders/key`. */
+  secretReferences: Written[];
+  /** The most instances that can run at once. */
+  replicas: Fact<number>;
+  openings: Opening[];
+  /** Where the manifest shows how clients talk to it. */
+  transport?: Written<'stdio' | 'http'>;
+}
+
+/** What one or more files say. */
+export interface Contents {
+  workloads: Workload[];
+  /** Every command line, those of builds, hooks and health checks included. */
+  commands: Written<string[]>[];
+  /** Every named value, in a workload or not. */
+  entries: Entry[];
+  /** What could not be judged, such as an unrendered template. While there is one, nothing can pass. */
+  gaps: Evidence[];
+}
+
+export interface Manifests extends Contents {
+  files: TextFile[];
+}
+
+export function noContents(): Contents {
+  return { workloads: [], commands: [], entries: [], gaps: [] };
+}
+
+export function joinContents(parts: Partial<Contents>[]): Contents {
+  return {
+    workloads: parts.flatMap(({ workloads = [] }) => workloads),
+    commands: parts.flatMap(({ commands = [] }) => commands),
+    entries: parts.flatMap(({ entries = [] }) => entries),
+    gaps: parts.flatMap(({ gaps = [] }) => gaps),
+  };
+}
+
+/** The workload, with its own command and environment also in the overall lists. */
+export function contentsOf(workload: Workload): Partial<Contents> {
+  const { command, environment } = workload;
+  return { workloads: [workload], commands: command && [command], entries: environment };
+}
+
+/** Holds a variable or a template expression, so its value is not known before deployment. */
+export function isUnresolved(text: string): boolean {
+  return /\$[{(a-z_]|\{\{|\{%/i.test(text.replaceAll('$$', ''));
+}
+
+/** For a workload that is only partly in view: what is not written may be set elsewhere. */
+export function withoutDefaults(workload: Workload, why: Evidence): Workload {
+  const unknown = { value: undefined, evidence: why };
+  const doubt = <Value>(fact: Fact<Value>): Fact<Value> => (fact.isDefault ? unknown : fact);
+  return {
+    ...workload,
+    account: doubt(workload.account),
+    readOnlyRoot: doubt(workload.readOnlyRoot),
+    capabilities: doubt(workload.capabilities),
+    noNewPrivileges: doubt(workload.noNewPrivileges),
+    seccomp: doubt(workload.seccomp),
+    mandatoryAccess: doubt(workload.mandatoryAccess),
+    fileView: doubt(workload.fileView),
+    egress: doubt(workload.egress),
+    programs: doubt(workload.programs),
+    replicas: doubt(workload.replicas),
+    mounts: [...workload.mounts, unknown],
+    openings: [...workload.openings.map(doubt), unknown],
+  };
+}
+
+/** `orders`, `orders.service`, or `orders/server` for one container of a pod. */
+export function namesOf({ name, container }: Workload): string[] {
+  return [name, name.replace(/\.service$/, ''), `${name}/${container}`];
+}
+
+export function isCalled(workload: Workload, written: string): boolean {
+  return namesOf(workload).includes(written);
+}

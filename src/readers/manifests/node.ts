@@ -1,0 +1,132 @@
+import { UsageError } from '../../model/errors.ts';
+import { dig, isObject, type JsonPath } from '../../model/json.ts';
+import type { Evidence } from '../../model/report.ts';
+import { inFile } from '../../model/verdict.ts';
+import { quote } from '../../model/words.ts';
+import type { Fact } from '../confinement/model.ts';
+import { isUnresolved, type Written } from './model.ts';
+
+/** A parsed file, or anything else that can say on which line a value stands. */
+export interface Tree {
+  path: string;
+  text?: string;
+  value: unknown;
+  lineOf(path: JsonPath): number | undefined;
+}
+
+/** A place in a manifest, which need not exist. */
+export class ManifestNode {
+  readonly value: unknown;
+
+  constructor(
+    readonly tree: Tree,
+    readonly path: JsonPath = [],
+  ) {
+    this.value = dig(tree.value, ...path) ?? undefined;
+  }
+
+  get key(): string {
+    return String(this.path.at(-1));
+  }
+
+  get isSet(): boolean {
+    return this.value !== undefined;
+  }
+
+  get text(): string | undefined {
+    const { value } = this;
+    return typeof value === 'string' || typeof value === 'number' || typeof value === 'boolean'
+      ? `${value}`
+      : undefined;
+  }
+
+  /** Also in the spellings of YAML 1.1, which Kubernetes and Compose read. */
+  get flag(): boolean | undefined {
+    if (/^(?:true|yes|on|y)$/i.test(this.text ?? '')) return true;
+    return /^(?:false|no|off|n)$/i.test(this.text ?? '') ? false : undefined;
+  }
+
+  get isUnresolved(): boolean {
+    return isUnresolved(this.text ?? '');
+  }
+
+  /** The items of a list; a lone text counts as a list of one. */
+  get items(): ManifestNode[] {
+    if (Array.isArray(this.value)) return this.value.map((_, index) => this.at(index));
+    return this.text === undefined ? [] : [this];
+  }
+
+  get fields(): ManifestNode[] {
+    return isObject(this.value) ? Object.keys(this.value).map((key) => this.at(key)) : [];
+  }
+
+  /** Compose's merge tags. The parser drops them, so they are read from the key's line. */
+  get tag(): string | undefined {
+    const { text = '' } = this.tree;
+    if (!/!(?:reset|override)\b/.test(text)) return undefined;
+    const line = text.split('\n')[(this.tree.lineOf(this.path) ?? 0) - 1] ?? '';
+    return new RegExp(`^[^#]*\\b${this.key}:\\s*!(reset|override)\\b`).exec(line)?.[1];
+  }
+
+  /** The place, as if nothing stood there. */
+  unset(...path: JsonPath): ManifestNode {
+    return new ManifestNode({ ...this.tree, value: undefined }, [...this.path, ...path]);
+  }
+
+  at(...path: JsonPath): ManifestNode {
+    return new ManifestNode(this.tree, [...this.path, ...path]);
+  }
+
+  cite(summary: string): Evidence {
+    const { tree, path } = this;
+    return {
+      ...inFile(tree.path, undefined, summary),
+      // Finding a line is slow in a large file, and few facts end up in a report.
+      get line() {
+        return tree.lineOf(path);
+      },
+    };
+  }
+
+  fact<Value>(value: Value, summary: string): Fact<Value> {
+    return { value, evidence: this.cite(summary) };
+  }
+
+  byDefault<Value>(value: Value, summary: string): Fact<Value> {
+    return { ...this.fact(value, summary), isDefault: true };
+  }
+
+  unknown(summary = `${this.#name} is ${quote(this.value)}, which the file alone does not resolve`): Fact<never> {
+    return { value: undefined, evidence: this.cite(summary) };
+  }
+
+  /** A switch, and what it is when left out. */
+  switched(ifUnset: boolean): Fact<boolean> {
+    if (!this.isSet) return this.byDefault(ifUnset, `${this.key} is not set`);
+    return this.flag === undefined ? this.unknown() : this.fact(this.flag, `${this.key} is ${this.flag}`);
+  }
+
+  written(summary: string): Written | undefined {
+    return this.text === undefined ? undefined : { value: this.text, evidence: this.cite(summary) };
+  }
+
+  invalid(problem: string): UsageError {
+    return UsageError.at(this.tree.path, this.tree.lineOf(this.path), problem);
+  }
+
+  /** Refuses settings of the wrong shape, which would otherwise read as not set. */
+  expect(shape: 'list' | 'block', ...keys: string[]): void {
+    for (const spot of keys.map((key) => this.at(key))) {
+      const fits = shape === 'list' ? Array.isArray(spot.value) : isObject(spot.value);
+      if (spot.isSet && !fits && !spot.isUnresolved && !spot.tag) throw spot.invalid(`${spot.key} must be a ${shape}.`);
+    }
+  }
+
+  get #name(): string {
+    return String(this.path.findLast((step) => typeof step === 'string'));
+  }
+}
+
+export function textsOf(spots: ManifestNode[]): string[] {
+  return spots.flatMap(({ text }) => text ?? []);
+}

@@ -1,0 +1,38 @@
+import { isIPv4 } from 'node:net';
+import { looksLikeKey, variablesIn } from '../secrets/literals.ts';
+import { HIDDEN } from '../secrets/spans.ts';
+import type { ClientEntry } from './clients/config.ts';
+
+export function parseHttpUrl(text: string, base?: URL): URL | undefined {
+  const url = URL.canParse(text, base?.href) ? new URL(text, base) : undefined;
+  return url?.protocol === 'http:' || url?.protocol === 'https:' ? url : undefined;
+}
+
+/** As a socket takes it: an IPv6 address has no brackets. */
+export function hostOf({ hostname }: URL): string {
+  return hostname.replace(/^\[|\]$/g, '');
+}
+
+export function portOf({ port, protocol }: URL): number {
+  return Number(port || (protocol === 'https:' ? 443 : 80));
+}
+
+export function isLoopback({ hostname }: URL): boolean {
+  return hostname === 'localhost' || hostname === '[::1]' || (isIPv4(hostname) && hostname.startsWith('127.'));
+}
+
+/** The URL without its user, query values, fragment and key-like path segments. */
+export function showUrl(url: URL): string {
+  const path = url.pathname.replace(/[^/]+/g, (segment) => (looksLikeKey(segment) ? HIDDEN : segment));
+  const query = url.search.replace(/([?&])([^&=]*=)?[^&]*/g, `$1$2${HIDDEN}`);
+  return `${url.protocol}//${url.host}${path}${query}`;
+}
+
+/** Undefined for a socket, or when a variable stands for the host. */
+export function urlOf({ url }: Pick<ClientEntry, 'url'>): URL | undefined {
+  const authority = url
+    ?.split('/', 3)
+    .join('/')
+    .replace(/\/\/.*@/, '//');
+  return url === undefined || variablesIn(authority ?? '').length > 0 ? undefined : parseHttpUrl(url);
+}

@@ -1,0 +1,166 @@
+import { UsageError } from '../../model/errors.ts';
+import { isObject } from '../../model/json.ts';
+import type { InputFile } from '../../model/report.ts';
+import type { ClientConfig, ClientEntry } from '../../readers/clients/config.ts';
+import { tidyPath } from '../../readers/files.ts';
+import { UniqueNames } from '../../readers/unique-names.ts';
+import { urlOf } from '../../readers/urls.ts';
+import type { Settings } from '../schema.ts';
+import type { Target } from '../target.ts';
+import { endpointOf } from './display.ts';
+import { ClientFiles } from './files.ts';
+import { requireNamedFiles } from './named-files.ts';
+
+/** Evidence about one server. It stays with the target that it was given for. */
+const OWN_EVIDENCE = ['config', 'auditLog', 'manifest', 'pid', 'installDir'] as const;
+
+/** The target, followed by each server that its client configs name. `taken` holds the fleet's names. */
+export async function withClientEntries(target: Target, taken = new UniqueNames()): Promise<Target[]> {
+  await requireNamedFiles(target);
+  const { clientConfig: paths = [], clientEntry: wanted } = target.settings;
+  if (paths.length === 0) {
+    if (wanted) throw new UsageError('clientEntry picks from a client config. Name the file with clientConfig.');
+    return [target];
+  }
+  const files = await ClientFiles.read(paths, target.shared);
+  const { configs } = files;
+  for (const { document } of configs) target.inputs.push(document);
+  const entries = wanted?.map((name) => pickEntry(name, files, target)) ?? files.entries;
+  const own = ownEntryOf(target, entries);
+  const others = entries.filter((entry) => entry !== own);
+  const base: Target = { ...target, clients: files.viewOf(own, !wanted?.length) };
+  if (own) adopt(base, own);
+  else if (!target.endpoint && !target.config) {
+    // It stands for the client itself.
+    base.name = target.settings.name ?? configs.map(({ document }) => document.path).join(', ');
+    base.isConfigOnly = OWN_EVIDENCE.every((key) => target.settings[key] === undefined);
+  }
+
+  const left = new Set<unknown>([base.config?.document, ...configs.map(({ document }) => document)]);
+  const otherInputs = base.inputs.filter((input) => !left.has(input));
+  const isNeeded = own !== undefined || others.length === 0 || hasMoreToJudge(base, configs);
+  if (isNeeded) taken.reserve(base.name);
+  return [
+    ...(isNeeded ? [base] : []),
+    ...others.map((entry) => configOnlyTarget(entry, base, files, otherInputs, taken)),
+  ];
+}
+
+function pickEntry(name: string, files: ClientFiles, { settings, secrets }: Target): ClientEntry {
+  // A secret that only this server's settings name may be hidden in it too.
+  const entry = files.named(name) ?? files.entries.find((candidate) => secrets.redact(candidate.name) === name);
+  if (entry) return entry;
+  throw new UsageError(`clientEntry: ${settings.clientConfig?.join(', ')} has no server "${name}". Check the name.`);
+}
+
+/** The entry that describes the target itself: the one picked, or with its endpoint, or its name, or the only one. */
+function ownEntryOf({ endpoint, settings }: Target, entries: ClientEntry[]): ClientEntry | undefined {
+  if (settings.clientEntry?.length === 1) return entries[0];
+  const place = (url: URL | undefined): string | undefined => url && url.origin + url.pathname.replace(/\/$/, '');
+  const hasEndpoint = (entry: ClientEntry): boolean =>
+    endpoint?.kind === 'stdio'
+      ? entry.words?.join('\0') === [endpoint.command, ...endpoint.args].join('\0')
+      : endpoint !== undefined && place(urlOf(entry)) === place(endpoint.url);
+  const isLone = !endpoint && entries.length === 1 && OWN_EVIDENCE.some((key) => settings[key] !== undefined);
+  return (
+    entries.find(hasEndpoint) ??
+    entries.find(({ name }) => !endpoint && name.toLowerCase() === settings.name?.toLowerCase()) ??
+    (isLone ? entries[0] : undefined)
+  );
+}
+
+function hasMoreToJudge({ endpoint, settings }: Target, configs: ClientConfig[]): boolean {
+  return (
+    endpoint !== undefined ||
+    [...OWN_EVIDENCE, 'hostLog' as const, 'serversDir' as const].some((key) => settings[key] !== undefined) ||
+    configs.some(({ straySecrets }) => straySecrets.length > 0)
+  );
+}
+
+/** With no endpoint of its own, the target takes the entry's, on paper. */
+function adopt(target: Target, entry: ClientEntry): void {
+  target.notes = [...target.notes, ...notesOn(entry)];
+  if (target.endpoint) return;
+  target.name = target.settings.name ?? entry.name;
+  target.endpoint = endpointOf(entry);
+  target.isConfigOnly = true;
+  target.active = false;
+  target.credentials = { tokens: {}, secretHeaders: {}, plainHeaders: {} };
+  target.baseline = target.baselineOf?.(target);
+}
+
+function notesOn({ problem, isDisabled, url, evidence }: ClientEntry): string[] {
+  const entry = `The entry at ${evidence.file}:${evidence.line}`;
+  return [
+    ...(problem ? [`${entry} names no server: ${problem}.`] : []),
+    ...(url !== undefined && !urlOf({ url }) ? [`${entry} has a URL whose HTTP origin the file does not show.`] : []),
+    ...(isDisabled
+      ? [`${entry} is disabled. It is judged all the same: it is still on disk, one switch from use.`]
+      : []),
+  ];
+}
+
+const POLICY = [
+  'baseline',
+  'waivers',
+  'attestations',
+  'hostLog',
+  'serversDir',
+  'envAllowlist',
+  'allowlist',
+  'approvedHashes',
+  'mirrors',
+  'gateways',
+  'packageConfig',
+];
+const HOST_FACTS = [
+  'hostApplication',
+  'thirdPartyServers',
+  'firstParty',
+  'opensUris',
+  'envAllowlist',
+  'hashGate',
+  'registryRedirect',
+];
+
+/** What holds for every server of the host. Credentials, tools and evidence about one server are left behind. */
+function sharedSettings(settings: Settings, configs: ClientConfig[]): Settings {
+  const only = <Block extends object>(
+    block: Block | undefined,
+    keep: (key: string, value: unknown) => boolean,
+  ): Block => Object.fromEntries(Object.entries(block ?? {}).filter(([key, value]) => keep(key, value))) as Block;
+  const clientConfig = configs.map(({ document }) => document.path);
+  const readsClientConfig = (_: string, mapping: unknown): boolean =>
+    isObject(mapping) && clientConfig.includes(tidyPath(String(mapping.file)));
+  return {
+    ...only(settings, (key) => POLICY.includes(key)),
+    clientConfig,
+    declare: only(settings.declare, (key) => HOST_FACTS.includes(key)),
+    map: { hostLog: settings.map?.hostLog, config: only(settings.map?.config, readsClientConfig) },
+  };
+}
+
+function configOnlyTarget(
+  entry: ClientEntry,
+  base: Target,
+  all: ClientFiles,
+  otherInputs: InputFile[],
+  taken: UniqueNames,
+): Target {
+  const { client, document } = entry.config;
+  const clients = all.viewOf(entry, false);
+  const name = taken.take(base.secrets.redact(entry.name), client?.name);
+  // Reports anchor a server to its first input.
+  const files = [document, ...clients.configs.map((config) => config.document)];
+  const target: Target = {
+    ...base,
+    endpoint: undefined,
+    config: undefined,
+    settings: { ...sharedSettings(base.settings, clients.configs), name },
+    inputs: [...new Set(files), ...otherInputs],
+    notes: [],
+    clients,
+  };
+  adopt(target, entry);
+  return target;
+}
