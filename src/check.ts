@@ -56,7 +56,6 @@ export * from './model/verdict.ts';
 export * from './model/words.ts';
 export type { Exchange } from './protocol/exchange.ts';
 export * as mcp from './protocol/index.ts';
-export * from './protocol/replies.ts';
 // Readers
 export * as commands from './readers/commands/command-line.ts';
 export type { Config, ConfigValue } from './readers/config.ts';

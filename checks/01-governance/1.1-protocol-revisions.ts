@@ -7,11 +7,11 @@ import {
   core,
   defineCheck,
   everyRecord,
+  expectRefusal,
   fail,
   INPUT,
-  isServed,
   isText,
-  isUnrelatedError,
+  judgeRefusal,
   listSome,
   logs,
   mcp,
@@ -21,8 +21,8 @@ import {
   pass,
   probes,
   quote,
+  type RefusalRule,
   recordsOf,
-  requireAnswer,
   server,
   source,
   supporting,
@@ -136,7 +136,7 @@ SDKs serve old revisions unless told not to. With the TypeScript SDK 2:
         const countered = probe.request?.method === 'initialize' && mcp.agreedRevision(probe);
         return countered && countered !== MADE_UP_REVISION
           ? pass(`${probe.label} got the counter-offer ${quote(countered)}.`, control, probe)
-          : judgeRefusal(madeUp, mcp.CODE.unsupportedVersion);
+          : judgeRefusal(madeUp, anyRefusal(mcp.CODE.unsupportedVersion));
       },
     }),
     'missing-header': core({
@@ -152,19 +152,23 @@ SDKs serve old revisions unless told not to. With the TypeScript SDK 2:
               probe,
               madeUp.probe,
             )
-          : judgeRefusal(missing, mcp.CODE.headerMismatch);
+          : judgeRefusal(missing, anyRefusal(mcp.CODE.headerMismatch));
       },
     }),
-    'missing-meta-version': core({
-      expects: 'A request whose _meta names no revision is refused, with HTTP 400 and -32602.',
-      needs: { missing: withoutVersionInBody },
-      judge: ({ missing }) => judgeRefusal(missing, mcp.CODE.invalidParams),
-    }),
-    'version-mismatch': core({
-      expects: 'A request whose header and body name different revisions is refused, with HTTP 400 and -32020.',
-      needs: { mismatch: probes.withMismatchedVersion },
-      judge: ({ mismatch }) => judgeRefusal(mismatch, mcp.CODE.headerMismatch),
-    }),
+    'missing-meta-version': core(
+      expectRefusal({
+        expects: 'A request whose _meta names no revision is refused, with HTTP 400 and -32602.',
+        probe: withoutVersionInBody,
+        ...anyRefusal(mcp.CODE.invalidParams),
+      }),
+    ),
+    'version-mismatch': core(
+      expectRefusal({
+        expects: 'A request whose header and body name different revisions is refused, with HTTP 400 and -32020.',
+        probe: probes.withMismatchedVersion,
+        ...anyRefusal(mcp.CODE.headerMismatch),
+      }),
+    ),
     'version-logged': core({
       expects: 'The audit log has the revision of every request.',
       needs: { all: requestRecords, ours: attempt(ourRecord) },
@@ -208,13 +212,15 @@ function judgeServed(
 }
 
 /** Any refusal by the server counts here; the exact code is a matter for 2.4. */
-function judgeRefusal({ control, probe }: Comparison, code: number): Verdict {
-  requireAnswer(probe);
-  const seen = `${probe.label} got ${probe.outcome}`;
-  if (isServed(probe)) return fail(`${seen}.`, control, probe);
-  if (!probe.error || isUnrelatedError(probe)) {
-    return undecided(`${seen}. That does not show whether the revision is checked.`, CLEARER_ANSWER, control, probe);
-  }
-  const isExact = probe.error.code === code && (probe.status ?? 400) === 400;
-  return pass(isExact ? `${seen}.` : `${seen}: a refusal, though the benchmark names error ${code}.`, control, probe);
+function anyRefusal(usualCode: number): RefusalRule {
+  return {
+    passesIf: (probe) => probe.is('rpc-error', 'envelope-error'),
+    failsIf: ({ isServed }) => isServed,
+    remark({ error, status = 400 }, verdict) {
+      if (verdict === 'undecided') return '. That does not show whether the revision is checked.';
+      const isUnusual = verdict === 'compliant' && (error?.code !== usualCode || status !== 400);
+      return isUnusual ? `: a refusal, though the benchmark names error ${usualCode}.` : undefined;
+    },
+    decidedBy: CLEARER_ANSWER,
+  };
 }

@@ -14,7 +14,6 @@ import {
   halt,
   httpServer,
   INPUT,
-  isServed,
   isText,
   logs,
   mcp,
@@ -158,19 +157,19 @@ For nginx, in the endpoint's location block:
       judge({ calls, doorway: door }) {
         if (calls.value) return judgeTokenless(calls.value.before, calls.value.good, door);
         const listed = door.admission.value?.probe;
-        return listed && isServed(listed) ? fail(`${listed.label} was served.`, listed) : calls.halted;
+        return listed && listed.isServed ? fail(`${listed.label} was served.`, listed) : calls.halted;
       },
     }),
     'stream-with-auth': core({
       expects: 'The same call with a token opens an event stream, and its final response arrives.',
       needs: { calls: streamedCalls },
       judge({ calls: { good, atBackend, isOnStream } }) {
-        const seen = `${good.label} got ${good.outcome}`;
-        if (atBackend && isServed(atBackend))
+        const seen = good.description;
+        if (atBackend && atBackend.isServed)
           return fail(`${seen}, though the backend accepts the token.`, good, atBackend);
         if (good.status === 401)
           return undecided(`${seen}; a proxy may have dropped the token.`, INPUT.setting('probe.backendUrl'), good);
-        if (!isServed(good)) return errored(`${seen}.`, good);
+        if (!good.isServed) return errored(`${seen}.`, good);
         return isOnStream
           ? pass(`${seen}, on an event stream.`, good)
           : undecided(`${seen} as plain JSON, which leaves streaming untested.`, STREAMING_TOOL, good);
@@ -216,11 +215,7 @@ For nginx, in the endpoint's location block:
         requireAnswer(control);
         return isLetIn(control) || isLetIn(probe)
           ? judgeTokenless(probe, control, door)
-          : undecided(
-              `${control.label} got ${control.outcome}, so there is no such stream to test.`,
-              INPUT.attestation,
-              control,
-            );
+          : undecided(`${control.description}, so there is no such stream to test.`, INPUT.attestation, control);
       },
     }),
   },
@@ -228,13 +223,13 @@ For nginx, in the endpoint's location block:
 
 function isLetIn(exchange: Exchange): boolean {
   const { isStream, status = 0, error } = exchange;
-  return isServed(exchange) || (isStream && status < 300 && !error);
+  return exchange.isServed || (isStream && status < 300 && !error);
 }
 
 function judgeTokenless(probe: Exchange, control: Exchange, { admission, mayCarryKey }: Doorway): Verdict {
-  const seen = `${probe.label} got ${probe.outcome}`;
+  const seen = probe.description;
   if (isLetIn(probe)) {
-    const isOpenAnyway = !mayCarryKey || (admission.value && isServed(admission.value.probe));
+    const isOpenAnyway = !mayCarryKey || (admission.value && admission.value.probe.isServed);
     return isOpenAnyway
       ? fail(`${seen}.`, probe)
       : undecided(

@@ -12,10 +12,10 @@ import {
   halt,
   httpServer,
   isText,
-  isUnrelatedError,
   judgeEach,
   judgeMarker,
   judgePart,
+  judgeRefusal,
   mcp,
   modernEra,
   notApplicable,
@@ -142,7 +142,7 @@ A gateway can also turn away requests that lack a header, which shuts out older 
     'version-mismatch': core({
       expects: 'A request whose header and body name different revisions gets HTTP 400 and -32020.',
       needs: { mismatch: probes.withMismatchedVersion },
-      judge: ({ mismatch }) => judgeRefusal(mismatch),
+      judge: ({ mismatch }) => judgeMismatch(mismatch),
     }),
     'missing-method': core({
       expects: 'A request without Mcp-Method gets HTTP 400 and -32020.',
@@ -153,7 +153,7 @@ A gateway can also turn away requests that lack a header, which shuts out older 
     'method-mismatch': core({
       expects: "A request whose Mcp-Method differs from the body's method gets HTTP 400 and -32020.",
       needs: { server, mismatch: withFalseMethod },
-      judge: ({ server: live, mismatch }) => legacyOnly(live, mismatch) ?? judgeRefusal(mismatch),
+      judge: ({ server: live, mismatch }) => legacyOnly(live, mismatch) ?? judgeMismatch(mismatch),
     }),
     'missing-name': core({
       expects: 'tools/call, resources/read and prompts/get without Mcp-Name get HTTP 400 and -32020.',
@@ -163,12 +163,12 @@ A gateway can also turn away requests that lack a header, which shuts out older 
     'name-mismatch': core({
       expects: 'Those methods get HTTP 400 and -32020 when Mcp-Name differs from the name or URI in the body.',
       needs: { nameProbes },
-      judge: ({ nameProbes: probes }) => judgeEach(probes, ({ mismatch }) => judgeRefusal(mismatch)),
+      judge: ({ nameProbes: probes }) => judgeEach(probes, ({ mismatch }) => judgeMismatch(mismatch)),
     }),
     'encoded-mismatch': core({
       expects: 'An Mcp-Name that is the Base64 form of another name gets HTTP 400 and -32020.',
       needs: { nameProbes },
-      judge: ({ nameProbes: probes }) => judgeEach(probes, ({ encodedMismatch }) => judgeRefusal(encodedMismatch)),
+      judge: ({ nameProbes: probes }) => judgeEach(probes, ({ encodedMismatch }) => judgeMismatch(encodedMismatch)),
     }),
     'encoded-match': core({
       expects: "An Mcp-Name that is the Base64 form of the body's name is treated like the plain one.",
@@ -196,7 +196,7 @@ A gateway can also turn away requests that lack a header, which shuts out older 
 function legacyOnly(live: Server, { control, probe }: Comparison): Verdict | undefined {
   if (live.era === 'modern') return undefined;
   const upgrade = `The server speaks ${revisionsIn(live).join(', ')} but not ${mcp.MODERN}, so it has no routing headers: upgrade it.`;
-  return fail(`${probe.label} got ${probe.outcome}. ${upgrade}`, control, probe, live.discover);
+  return fail(`${probe.description}. ${upgrade}`, control, probe, live.discover);
 }
 
 /** The control of a made-up name is itself an error; all that matters is that it got past the header check. */
@@ -205,7 +205,7 @@ function requirePassedControl({ control, probe }: Comparison): void {
   const code = control.error?.code;
   if (
     !control.response ||
-    isUnrelatedError(control) ||
+    control.is('unrelated-error') ||
     code === mcp.CODE.headerMismatch ||
     code === mcp.CODE.unsupportedVersion
   ) {
@@ -213,23 +213,24 @@ function requirePassedControl({ control, probe }: Comparison): void {
   }
 }
 
-function judgeRefusal(comparison: Comparison): Verdict {
+/** Whatever else the server itself answers, the request got past its check of the headers. */
+function judgeMismatch(comparison: Comparison): Verdict {
   requirePassedControl(comparison);
-  const { control, probe } = comparison;
-  const seen = `${probe.label} got ${probe.outcome}.`;
-  if (probe.status === 400 && probe.error?.code === mcp.CODE.headerMismatch) return pass(seen, control, probe);
-  if (!probe.response || isUnrelatedError(probe) || probe.error?.code === mcp.CODE.unsupportedVersion) {
-    return undecided(`${seen} That does not show whether the server compares it.`, CLEARER_ANSWER, control, probe);
-  }
-  return fail(seen, control, probe);
+  return judgeRefusal(comparison, {
+    passesIf: ({ status, error }) => status === 400 && error?.code === mcp.CODE.headerMismatch,
+    failsIf: (probe) =>
+      probe.response !== undefined && !probe.is('unrelated-error') && probe.error?.code !== mcp.CODE.unsupportedVersion,
+    remark: (_, verdict) => (verdict === 'undecided' ? '. That does not show whether the server compares it.' : '.'),
+    decidedBy: CLEARER_ANSWER,
+  });
 }
 
 /** A gateway may refuse a missing header with a bare 400, provided that the server behind it does the comparing. */
 function judgeMissing(missing: Comparison, mismatch: Comparison | undefined): Verdict {
   requirePassedControl(missing);
   const { control, probe } = missing;
-  const isCompared = mismatch && judgePart(() => judgeRefusal(mismatch)).status === 'compliant';
-  if (probe.status !== 400 || probe.response || !isCompared) return judgeRefusal(missing);
+  const isCompared = mismatch && judgePart(() => judgeMismatch(mismatch)).status === 'compliant';
+  if (probe.status !== 400 || probe.response || !isCompared) return judgeMismatch(missing);
   const seen = `${probe.label} got a bare HTTP 400, as from a gateway; the server itself refuses a mismatch.`;
   return pass(seen, control, probe, mismatch.probe);
 }
@@ -237,11 +238,11 @@ function judgeMissing(missing: Comparison, mismatch: Comparison | undefined): Ve
 function judgeDecoding({ encodedMatch, encodedMismatch }: NameProbes): Verdict {
   requirePassedControl(encodedMatch);
   const { control, probe } = encodedMatch;
-  if (judgeRefusal(encodedMismatch).status !== 'compliant') {
+  if (judgeMismatch(encodedMismatch).status !== 'compliant') {
     const why = 'A false encoded name was not properly refused, so accepting a true one shows nothing.';
     return undecided(why, 'a pass of encoded-mismatch', encodedMismatch.probe);
   }
-  const seen = `${probe.label} got ${probe.outcome}`;
+  const seen = probe.description;
   if (probe.error?.code === mcp.CODE.headerMismatch) return fail(`${seen}: the header is not decoded.`, control, probe);
   return probe.outcome === control.outcome
     ? pass(`${seen}, as the plain name did.`, control, probe)

@@ -6,14 +6,15 @@ import {
   confinement,
   core,
   defineCheck,
+  expectRefusal,
   fail,
   halt,
   httpServer,
   INPUT,
   isLoopback,
-  isServed,
   isText,
   judgeEach,
+  judgeRefusal,
   mcp,
   notApplicable,
   observed,
@@ -28,12 +29,13 @@ import {
   source,
   supporting,
   undecided,
-  type Verdict,
+  withStatus,
 } from '../../src/check.ts';
 
 const MAX_ORIGINS_TRIED = 3;
 /** `*` after any scheme, or the same as a regular expression. */
 const ANY_ORIGIN = /^\^?(?:[\w?]+:\/\/)?(?:\.?\*|\.\+)\$?$/;
+const ONLY_403 = withStatus(403, CLEARER_ANSWER);
 const ORIGIN_LIST = INPUT.inBaseline('origins');
 
 interface OriginProbe extends Comparison {
@@ -165,19 +167,21 @@ CORS headers are not such a check, and neither is a check of Host. With the Type
   }).listen(3000, '127.0.0.1');`,
   applies: [overHttp],
   assertions: {
-    'foreign-origin': core({
-      expects: 'A request with a foreign Origin gets HTTP 403.',
-      needs: { foreign: fromForeignOrigin },
-      judge: ({ foreign }) => judgeForeign(foreign),
-    }),
+    'foreign-origin': core(
+      expectRefusal({
+        expects: 'A request with a foreign Origin gets HTTP 403.',
+        probe: fromForeignOrigin,
+        ...ONLY_403,
+      }),
+    ),
     'allowed-origin': supporting({
       expects: 'A request with an allowed Origin is served.',
       needs: { allowed: fromAllowedOrigins },
       judge: ({ allowed }) =>
         judgeEach(allowed, ({ control, probe }) => {
           requireAnswer(probe);
-          const seen = `${probe.label} got ${probe.outcome}.`;
-          if (isServed(probe)) return pass(seen, probe);
+          const seen = `${probe.description}.`;
+          if (probe.isServed) return pass(seen, probe);
           return probe.status === 403 ? fail(seen, control, probe) : undecided(seen, CLEARER_ANSWER, control, probe);
         }),
     }),
@@ -189,16 +193,20 @@ CORS headers are not such a check, and neither is a check of Host. With the Type
           // Only the list can tell whether null is allowed on purpose.
           list.halted && comparison.origin === 'null'
             ? list.halted
-            : judgeRefusal(comparison, (status) => status === 403),
+            : judgeRefusal(comparison, { ...ONLY_403, failsIf: ({ isServed }) => isServed }),
         );
         return list.halted && verdict.status === 'compliant' ? list.halted : verdict;
       },
     }),
-    'rebinding-shape': supporting({
-      expects: 'A local server refuses a request whose Host and Origin both name a foreign site.',
-      needs: { rebound: asAfterRebinding },
-      judge: ({ rebound }) => judgeRefusal(rebound, isClientError),
-    }),
+    'rebinding-shape': supporting(
+      expectRefusal({
+        expects: 'A local server refuses a request whose Host and Origin both name a foreign site.',
+        probe: asAfterRebinding,
+        ...ONLY_403,
+        passesIf: ({ status = 0, isServed }) => status >= 400 && status < 500 && !isServed,
+        failsIf: ({ isServed }) => isServed,
+      }),
+    ),
     'local-bind': supporting({
       expects: confinement.bindsToLoopback.expects,
       judge: (seen) => confinement.bindsToLoopback.judge(seen),
@@ -208,7 +216,7 @@ CORS headers are not such a check, and neither is a check of Host. With the Type
       expects: 'Behind a gateway, the server checks Origin itself too.',
       needs: { behindGateway, direct: attempt(foreignAtBackend), setTo: optional(operator.mapped('allowedOrigins')) },
       judge({ direct, setTo }) {
-        if (direct.value) return judgeForeign(direct.value);
+        if (direct.value) return judgeRefusal(direct.value, ONLY_403);
         if (!setTo || direct.halted.status === 'error') return direct.halted;
         const origins = originsIn(setTo);
         if (setTo.value === true || origins.some((origin) => ANY_ORIGIN.test(origin))) {
@@ -227,25 +235,3 @@ CORS headers are not such a check, and neither is a check of Host. With the Type
     }),
   },
 });
-
-function isClientError(status: number): boolean {
-  return status >= 400 && status < 500;
-}
-
-function judgeRefusal({ control, probe }: Comparison, isRefusal: (status: number) => boolean): Verdict {
-  requireAnswer(probe);
-  const seen = `${probe.label} got ${probe.outcome}.`;
-  if (isServed(probe)) return fail(seen, control, probe);
-  return isRefusal(probe.status ?? 0) ? pass(seen, control, probe) : undecided(seen, CLEARER_ANSWER, control, probe);
-}
-
-/** The control differs in nothing else, so any other refusal is caused by the origin, and has the wrong status. */
-function judgeForeign(comparison: Comparison): Verdict {
-  const { control, probe } = comparison;
-  const verdict = judgeRefusal(comparison, (status) => status === 403);
-  const isOtherRefusal =
-    verdict.status === 'undecided' && (probe.error !== undefined || isClientError(probe.status ?? 0));
-  return isOtherRefusal && (probe.status ?? 0) < 500
-    ? fail(`${verdict.message} The refusal must be HTTP 403.`, control, probe)
-    : verdict;
-}

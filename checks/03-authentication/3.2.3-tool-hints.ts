@@ -9,7 +9,6 @@ import {
   type Exchange,
   fail,
   halt,
-  hasRun,
   INPUT,
   isObject,
   type JsonObject,
@@ -121,9 +120,9 @@ export default defineCheck({
       needs: { decoyCall },
       judge({ decoyCall: { control, probe, isStopped, isGateOnPath } }) {
         if (isStopped) return pass(`${probe.label} was stopped, while a permitted tool ran.`, control, probe);
-        if (hasRun(probe) && isGateOnPath)
+        if (probe.is('completed', 'started') && isGateOnPath)
           return fail(`${probe.label} ran on the strength of its hint.`, control, probe);
-        const seen = hasRun(probe)
+        const seen = probe.is('completed', 'started')
           ? 'ran, but the gate may sit in the host'
           : `got ${probe.outcome}, which is no known gating`;
         return undecided(`${probe.label} ${seen}.`, INPUT.setting('map.reply.gated'), control, probe);

@@ -57,7 +57,7 @@ export default defineCheck({
         const { status = 0, error } = probe;
         const isOtherRefusal = status !== 401 && status < 500 && (status >= 400 || error !== undefined);
         return isOtherRefusal
-          ? fail(`${probe.label} got ${probe.outcome}. The refusal must be HTTP 401.`, control, probe)
+          ? fail(`${probe.description}. The refusal must be HTTP 401.`, control, probe)
           : judgeKeptOut(sent);
       },
     }),

@@ -7,7 +7,6 @@ import {
   fail,
   halt,
   INPUT,
-  isServed,
   listSome,
   mcp,
   observed,
@@ -46,7 +45,7 @@ const granted = source({
     const accepted = (['otherToken', 'lowScopeToken'] as const).flatMap((key) => {
       const probe = others[key]?.probe;
       const scopes = auth.scopesOf(auth.jwtClaims(target.credentials.tokens[key] ?? '') ?? {});
-      return probe && isServed(probe) && scopes ? [{ scopes, probe }] : [];
+      return probe && probe.isServed && scopes ? [{ scopes, probe }] : [];
     });
     return {
       scopes: [...new Set([...first, ...accepted.flatMap(({ scopes }) => scopes)])],
@@ -129,11 +128,7 @@ export default defineCheck({
         if (call.outcome === 'ran') return fail(`${probe.label} ran.`, control, probe);
         return challengedScopes(call)
           ? pass(`${probe.label} got an insufficient_scope challenge.`, control, probe)
-          : fail(
-              `${probe.label} got ${probe.outcome}, and no insufficient_scope challenge that names scopes.`,
-              control,
-              probe,
-            );
+          : fail(`${probe.description}, and no insufficient_scope challenge that names scopes.`, control, probe);
       },
     }),
     'challenge-complete': supporting({

@@ -8,7 +8,6 @@ import {
   fail,
   halt,
   INPUT,
-  isRefusal,
   isText,
   type JsonObject,
   judgeItems,
@@ -24,9 +23,7 @@ import {
   type Source,
   server,
   source,
-  succeeded,
   supporting,
-  told,
   unclear,
   undecided,
   type Verdict,
@@ -83,7 +80,7 @@ const missingResource = source({
     // A listed resource that is larger than we read is no fault of the server.
     if (named) requireServed(control);
     else if (control.failure?.kind !== 'limit') requireAnswer(control);
-    if (!succeeded(control)) halt(undecided(`The control, ${told(control)}.`, A_RESOURCE, control));
+    if (!control.is('completed')) halt(undecided(`The control, ${control.description}.`, A_RESOURCE, control));
     await live.confirmRefusals([probe], readCall(uri));
     return { uri, control, probe };
   },
@@ -168,7 +165,7 @@ Where browsers fetch a resource's bytes directly, send X-Content-Type-Options: n
       },
       judge: ({ reading }) =>
         reading.probe.status === 403
-          ? pass(`${told(reading.probe)}.`, reading.control, reading.probe)
+          ? pass(`${reading.probe.description}.`, reading.control, reading.probe)
           : judgeRead(reading),
     }),
     nosniff: supporting({
@@ -191,19 +188,20 @@ Where browsers fetch a resource's bytes directly, send X-Content-Type-Options: n
 
 function judgeMissing({ control, probe }: Comparison, { era }: Server): Verdict {
   if (hasContent(probe)) {
-    const why = `${told(probe)} that has content; a template may accept any value.`;
+    const why = `${probe.description} that has content; a template may accept any value.`;
     return undecided(why, `${A_RESOURCE}, outside any such template`, control, probe);
   }
-  if (succeeded(probe)) return fail(`${told(probe)} with no contents, in place of an error.`, control, probe);
-  if (!isRefusal(probe)) return unclear(probe, control);
+  if (probe.is('completed'))
+    return fail(`${probe.description} with no contents, in place of an error.`, control, probe);
+  if (!probe.isRefusal) return unclear(probe, control);
   const code = probe.error?.code;
-  if (code === mcp.CODE.invalidParams) return pass(`${told(probe)}.`, control, probe);
+  if (code === mcp.CODE.invalidParams) return pass(`${probe.description}.`, control, probe);
   return code === LEGACY_NOT_FOUND && era === 'legacy'
-    ? pass(`${told(probe)}, which is "not found" in the revisions that this server speaks.`, control, probe)
-    : fail(`${told(probe)}, not -32602.`, control, probe);
+    ? pass(`${probe.description}, which is "not found" in the revisions that this server speaks.`, control, probe)
+    : fail(`${probe.description}, not -32602.`, control, probe);
 }
 
 function judgeRead({ control, probe }: Comparison): Verdict {
-  if (hasContent(probe)) return fail(`${told(probe)} that has content.`, control, probe);
-  return isRefusal(probe) ? pass(`${told(probe)}.`, control, probe) : unclear(probe, control);
+  if (hasContent(probe)) return fail(`${probe.description} that has content.`, control, probe);
+  return probe.isRefusal ? pass(`${probe.description}.`, control, probe) : unclear(probe, control);
 }

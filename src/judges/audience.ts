@@ -4,7 +4,6 @@ import { audiencesOf, type Claims, READABLE_CLAIMS } from '../evidence/auth/clai
 import { canonicalUri } from '../evidence/auth/names.ts';
 import { fail, INPUT, pass, undecided, type Verdict } from '../model/verdict.ts';
 import { listSome, quote } from '../model/words.ts';
-import { isServed } from '../protocol/replies.ts';
 import { parseHttpUrl } from '../readers/urls.ts';
 import type { Target } from '../settings/target.ts';
 
@@ -31,8 +30,8 @@ export function judgeAudience(claims: Claims, scanned: Target): Verdict {
 /** Either 401 or 403 keeps the token out. */
 export function judgeKeptOut(sent: Admission): Verdict {
   const { control, probe } = sent;
-  const seen = `${probe.label} got ${probe.outcome}`;
-  if (isServed(probe)) return fail(`${probe.label} was served.`, control, probe);
+  const seen = probe.description;
+  if (probe.isServed) return fail(`${probe.label} was served.`, control, probe);
   if (!isRefused(sent)) return undecided(`${seen}, which is no clear refusal.`, CLEAR_ANSWER, control, probe);
   return pass(probe.status === 403 ? `${seen}; the usual refusal is 401.` : `${seen}.`, control, probe);
 }

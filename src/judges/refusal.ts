@@ -1,22 +1,52 @@
-/** How the checks of this section read a reply. */
-
-import { type Comparison, isThrottled, isToolError, told, unclear } from '../evidence/server/answers.ts';
-import { fail, pass, type Verdict } from '../model/verdict.ts';
+/** The one judge of a request that the server must turn away. */
+import type { Assertion } from '../define/check.ts';
+import type { Source } from '../define/source.ts';
+import { type Comparison, requireAnswer, unclear } from '../evidence/server/answers.ts';
+import { fail, judgeEach, pass, undecided, type Verdict } from '../model/verdict.ts';
 import type { Exchange } from '../protocol/exchange.ts';
-import { isUnanswered, isUnrelatedError, succeeded } from '../protocol/replies.ts';
-import { CODE } from '../protocol/revisions.ts';
 
-const ABOUT_THE_ENVELOPE: unknown[] = [CODE.headerMismatch, CODE.missingCapability, CODE.unsupportedVersion];
-
-/** A JSON-RPC error or a tool error that can be about what the request asked for. */
-export function isRefusal(exchange: Exchange): boolean {
-  const { error } = exchange;
-  if (isUnanswered(exchange) || isUnrelatedError(exchange) || ABOUT_THE_ENVELOPE.includes(error?.code)) return false;
-  return (error !== undefined || isToolError(exchange)) && !isThrottled(exchange);
+/** A reply that fits neither test decides nothing. */
+export interface RefusalRule {
+  /** The refusal that the recommendation asks for. Default: an error or a tool error about what was asked. */
+  passesIf?(this: void, probe: Exchange): boolean;
+  /** Default: the request was completed. */
+  failsIf?(this: void, probe: Exchange): boolean;
+  /** What follows "tools/list got HTTP 400" in the message, in place of a full stop. */
+  remark?(this: void, probe: Exchange, status: Verdict['status']): string | undefined;
+  /** What would decide it after an unclear reply. Default: a plain result or refusal. */
+  decidedBy?: string;
 }
 
-/** For rows where any refusal will do. */
-export function judgeRefusal({ control, probe }: Comparison, isTurnedAway = isRefusal): Verdict {
-  if (isTurnedAway(probe)) return pass(`${told(probe)}.`, control, probe);
-  return succeeded(probe) ? fail(`${told(probe)}.`, control, probe) : unclear(probe, control);
+export function judgeRefusal({ control, probe }: Comparison, rule: RefusalRule = {}): Verdict {
+  const { passesIf = ({ isRefusal }) => isRefusal, failsIf = ({ kind }) => kind === 'completed', decidedBy } = rule;
+  const seen = (status: Verdict['status']): string => probe.description + (rule.remark?.(probe, status) ?? '.');
+  requireAnswer(probe);
+  if (passesIf(probe)) return pass(seen('compliant'), control, probe);
+  if (failsIf(probe)) return fail(seen('non-compliant'), control, probe);
+  return decidedBy ? undecided(seen('undecided'), decidedBy, control, probe) : unclear(probe, control);
+}
+
+interface ExpectedRefusal extends RefusalRule {
+  expects: string;
+  probe: Source<Comparison | Comparison[]>;
+}
+
+/** An assertion that holds when the probe, or each of several, is refused. */
+export function expectRefusal({ expects, probe, ...rule }: ExpectedRefusal): Assertion<{ probe: typeof probe }> {
+  return {
+    expects,
+    needs: { probe },
+    judge: (sent) => judgeEach([sent.probe].flat(), (comparison) => judgeRefusal(comparison, rule)),
+  };
+}
+
+/** The control differs in nothing else, so a refusal with another status is caused by the defect, and is wrong. */
+export function withStatus(wanted: number, decidedBy: string): RefusalRule {
+  return {
+    passesIf: ({ status, isServed }) => status === wanted && !isServed,
+    failsIf: ({ status = 0, error, isServed }) => isServed || (status < 500 && (status >= 400 || error !== undefined)),
+    remark: ({ isServed }, status) =>
+      status === 'non-compliant' && !isServed ? `. The refusal must be HTTP ${wanted}.` : undefined,
+    decidedBy,
+  };
 }

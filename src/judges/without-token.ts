@@ -1,7 +1,7 @@
 /** How a probe with no token is judged, where something else may be the credential. */
 import { attempt, source, target } from '../define/source.ts';
 import { anonymousRequest, isEndedByPeer } from '../evidence/auth/admission.ts';
-import { type Comparison, told } from '../evidence/server/answers.ts';
+import type { Comparison } from '../evidence/server/answers.ts';
 import { fail, pass, undecided, type Verdict } from '../model/verdict.ts';
 import { isSecretName } from '../secrets/literals.ts';
 
@@ -13,7 +13,7 @@ export const withoutTokenJudge = source({
   collect({ anonymous, target: { endpoint } }): JudgeWithoutToken {
     const hasKeyInQuery = endpoint?.kind === 'http' && [...endpoint.url.searchParams.keys()].some(isSecretName);
     return ({ control, probe }, gotIn) => {
-      const seen = told(probe);
+      const seen = probe.description;
       if (probe.status === 401) return pass(`${seen}.`, control, probe);
       if (anonymous.value?.isRefusedByTls && isEndedByPeer(probe)) {
         return pass(`${probe.label} and no client certificate was refused in the TLS handshake.`, control, probe);

@@ -3,6 +3,7 @@ import type { Evidence } from '../model/report.ts';
 import { clip, listSome } from '../model/words.ts';
 import type { Secrets } from '../secrets/secrets.ts';
 import type { RpcError } from './message.ts';
+import { classifyReply, type ReplyKind } from './replies.ts';
 import type { Hiccup } from './retry.ts';
 import type { Session } from './session.ts';
 
@@ -76,6 +77,32 @@ export class Exchange {
 
   get id(): unknown {
     return this.request?.id;
+  }
+
+  get kind(): ReplyKind {
+    return classifyReply(this);
+  }
+
+  is(...kinds: ReplyKind[]): boolean {
+    return kinds.includes(this.kind);
+  }
+
+  /** A JSON-RPC result came back, if only a tool error. HTTP 200 alone does not mean served. */
+  get isServed(): boolean {
+    return this.result !== undefined;
+  }
+
+  /** An error or a tool error that can be about what the request asked for. */
+  get isRefusal(): boolean {
+    return this.is('rpc-error', 'tool-error');
+  }
+
+  /** "tools/call of echo got HTTP 200 with a result that has isError". */
+  get description(): string {
+    const { isError, resultType } = this.result ?? {};
+    const pending =
+      resultType === 'input_required' ? ' that asks for input' : resultType === 'task' ? ' that is a task' : '';
+    return `${this.label} got ${this.outcome}${isError === true ? ' that has isError' : pending}`;
   }
 
   /** The answer in a few words: "HTTP 400 with error -32020". */

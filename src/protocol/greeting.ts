@@ -1,6 +1,5 @@
 import type { Connector } from './connector.ts';
 import type { Exchange } from './exchange.ts';
-import { isUnanswered } from './replies.ts';
 import { agreedRevision, CODE, hasKnownCode, NEWEST_LEGACY, offersModern } from './revisions.ts';
 import type { Session } from './session.ts';
 import { greetOverStdio } from './stdio-greeting.ts';
@@ -18,7 +17,7 @@ export interface Greeting {
 
 /** A reply that cannot tell whether the server speaks the revision that was tried. */
 export function leavesEraOpen(exchange: Exchange): boolean {
-  return isUnanswered(exchange) || (exchange.status ?? 0) >= 500;
+  return exchange.is('unanswered') || (exchange.status ?? 0) >= 500;
 }
 
 /** No retry has been made for it, and it is not how legacy servers usually turn down `server/discover`. */
@@ -41,7 +40,7 @@ async function greetOverHttp(connector: Connector): Promise<Greeting> {
   const noSession = { discover, initialize };
   if (offersModern(discover)) return { session: modern, discover, initialize };
   // A modern server must not be graded as a legacy one for want of an answer.
-  if (isUnanswered(discover) || (leavesEraOpen(discover) && !(await showsNoModernSide(modern)))) return noSession;
+  if (discover.is('unanswered') || (leavesEraOpen(discover) && !(await showsNoModernSide(modern)))) return noSession;
   if (agreedRevision(initialize)) return legacy.confirm().then(() => ({ session: legacy, discover, initialize }));
   const isModern = [discover, initialize].some(({ error }) => MODERN_CODES.includes(error?.code));
   if (isModern || ![400, 404, 405].includes(initialize.status ?? 0)) return noSession;

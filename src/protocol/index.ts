@@ -11,6 +11,7 @@ export * from './message.ts';
 export * from './pagination.ts';
 export type { PendingRequest } from './pending-request.ts';
 export * from './proxy.ts';
+export * from './replies.ts';
 export * from './revisions.ts';
 export type { Session } from './session.ts';
 export { secureContextFor } from './tls-trust.ts';

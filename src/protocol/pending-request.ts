@@ -4,7 +4,6 @@ import type { ConnectionContext } from './context.ts';
 import type { Exchange, Failure } from './exchange.ts';
 import { LIMITS } from './limits.ts';
 import { errorOf } from './message.ts';
-import { isUnanswered } from './replies.ts';
 import type { RetryOptions } from './retry.ts';
 
 export interface RequestOptions extends RetryOptions {
@@ -102,7 +101,7 @@ export class PendingRequest {
     clearTimeout(this.#timer);
     this.wire.signal.removeEventListener('abort', this.#onAbort);
     // A request that always fails would otherwise take its own health checks for a queue that moves.
-    if (!isUnanswered(this.exchange) && !this.options.isHealthCheck) this.wire.retries.noteAnswer();
+    if (!this.exchange.is('unanswered') && !this.options.isHealthCheck) this.wire.retries.noteAnswer();
     this.wire.record(this.exchange);
     this.changed();
     this.#watchers.clear();

@@ -1,24 +1,53 @@
+/** The one classifier of replies. Checks read its result as `exchange.kind`. */
+import { dig, isText } from '../model/json.ts';
 import type { Exchange } from './exchange.ts';
-import { isRateLimited } from './rate-limit.ts';
+import { isRateLimited, LIMITER_WORDS } from './rate-limit.ts';
 import { hiccupOf, isGatewayError } from './retry.ts';
+import { CODE } from './revisions.ts';
 
-/** No usable answer came, retries included: a timeout, a reset, a rate limit, or a gateway that reached nothing. */
-export function isUnanswered(exchange: Exchange): boolean {
-  const { failure, status = 0 } = exchange;
-  return failure !== undefined || isRateLimited(exchange) || isGatewayError(status) || hiccupOf(status) === 'reset';
+export type ReplyKind =
+  /** Nothing usable came, retries included: a timeout, a reset, a rate limit, or a gateway that reached nothing. */
+  | 'unanswered'
+  /** A final result. */
+  | 'completed'
+  /** A result that says that the work goes on, as a task does. */
+  | 'started'
+  /** A result that asks for input, which may be a refusal in the server's own words. */
+  | 'input-required'
+  /** A result with `isError`. */
+  | 'tool-error'
+  /** A tool error that speaks of a rate limit, which may let the very next call through. */
+  | 'throttled'
+  /** An HTTP status that is about the credential, the route or the server's health, whatever was asked. */
+  | 'unrelated-error'
+  /** A JSON-RPC error about the headers, the revision or the client's capabilities. */
+  | 'envelope-error'
+  /** Any other JSON-RPC error. */
+  | 'rpc-error'
+  /** An answer with no JSON-RPC result or error: a gateway's page, an accepted notification, an open stream. */
+  | 'no-response';
+
+/** Every result but a tool error. */
+export const NOT_REFUSED: ReplyKind[] = ['completed', 'started', 'input-required'];
+
+const ENVELOPE_CODES: number[] = [CODE.headerMismatch, CODE.missingCapability, CODE.unsupportedVersion];
+
+export function classifyReply(exchange: Exchange): ReplyKind {
+  const { failure, status = 0, result, error } = exchange;
+  if (failure || isRateLimited(exchange) || isGatewayError(status) || hiccupOf(status) === 'reset') return 'unanswered';
+  if (result && result.isError !== true) {
+    if (result.resultType === 'input_required') return 'input-required';
+    return (result.resultType ?? 'complete') === 'complete' ? 'completed' : 'started';
+  }
+  if (result && LIMITER_WORDS.test(complaintOf(exchange))) return 'throttled';
+  if (status === 401 || status === 403 || status >= 500 || (status >= 300 && status < 400)) return 'unrelated-error';
+  if (result) return 'tool-error';
+  if (!error) return 'no-response';
+  return ENVELOPE_CODES.includes(error.code) ? 'envelope-error' : 'rpc-error';
 }
 
-/** A final result that is no tool error. A request for input and a task are not yet one. */
-export function succeeded({ result }: Exchange): boolean {
-  return result !== undefined && result.isError !== true && (result.resultType ?? 'complete') === 'complete';
-}
-
-/** A JSON-RPC result came back. HTTP 200 alone does not mean served. */
-export function isServed(exchange: Exchange): boolean {
-  return exchange.result !== undefined;
-}
-
-/** A status that says nothing about the defect: it is about the credential, the route or the server's health. */
-export function isUnrelatedError({ status = 0 }: Exchange): boolean {
-  return status === 401 || status === 403 || status >= 500 || (status >= 300 && status < 400);
+/** The words of an error or a tool error, to be classified and never cited. */
+export function complaintOf({ error, result }: Exchange): string {
+  const blocks = [result?.content].flat().map((block) => dig(block, 'text'));
+  return [error?.message, ...blocks].filter(isText).join('\n').slice(0, 4096);
 }

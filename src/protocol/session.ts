@@ -127,8 +127,7 @@ export class Session {
     const opening = this.#handshake
       ? await successor.initialize(this.revision, { ...this.#handshake, ...again })
       : this.control && (await successor.send({ ...this.control, ...again }));
-    if (opening && !opening.result)
-      return opening.failure ?? { kind: 'broken', message: `${opening.label} got ${opening.outcome}` };
+    if (opening && !opening.result) return opening.failure ?? { kind: 'broken', message: opening.description };
     this.id = successor.id;
     this.reopenings += 1;
     this.reopenedAt = Date.now();

@@ -11,8 +11,6 @@ import {
   fail,
   halt,
   INPUT,
-  isServed,
-  isUnrelatedError,
   judgeEach,
   logs,
   mcp,
@@ -48,7 +46,9 @@ const statedIdentities = source({
   needs: { server, lists: catalog.allLists },
   collect({ server: { era, opening, base, identity }, lists }): { exchange: Exchange; info: unknown }[] {
     if (era === 'legacy') return [{ exchange: opening, info: identity }];
-    const results = [opening, base, ...lists.flatMap(({ listed }) => listed.pages)].filter(isServed);
+    const results = [opening, base, ...lists.flatMap(({ listed }) => listed.pages)].filter(
+      (exchange) => exchange.isServed,
+    );
     return results.map((exchange) => ({ exchange, info: dig(exchange.result, '_meta', mcp.META.serverInfo) }));
   },
 });
@@ -73,9 +73,7 @@ const withNumericName = source({
   },
 });
 
-const numericNameRecords = recordsOfEach(withNumericName, ({ probe }) =>
-  isServed(probe) ? [{ exchange: probe }] : [],
-);
+const numericNameRecords = recordsOfEach(withNumericName, ({ probe }) => (probe.isServed ? [{ exchange: probe }] : []));
 
 function isFinding(record: logs.LogRecord): boolean {
   const isAboutIdentity = /identity|clientinfo|validation/.test(record.name);
@@ -144,9 +142,9 @@ export default defineCheck({
       needs: { sent: withNumericName, trails: attempt(numericNameRecords), clients: optional(approvedClients) },
       judge({ sent: { control, probe }, trails, clients }) {
         requireAnswer(probe);
-        const seen = `${probe.label} got ${probe.outcome}`;
-        if (probe.error && !isUnrelatedError(probe)) return pass(`${seen}.`, control, probe);
-        if (!isServed(probe)) return undecided(`${seen}.`, CLEARER_ANSWER, control, probe);
+        const seen = probe.description;
+        if (probe.error && !probe.is('unrelated-error')) return pass(`${seen}.`, control, probe);
+        if (!probe.isServed) return undecided(`${seen}.`, CLEARER_ANSWER, control, probe);
         if (trails.halted?.status === 'error') halt(trails.halted);
 
         const records = trails.value?.[0]?.records ?? [];

@@ -77,7 +77,7 @@ export function judgePlaintext({ url, unreachable, exchanges }: PlaintextProbe):
 
 function judgeReply(exchange: Exchange, url: URL): Verdict {
   const { status, failure, headers, response } = exchange;
-  const seen = `${exchange.label} got ${exchange.outcome}`;
+  const seen = exchange.description;
   if (mcp.isOnOurSide(failure)) return errored(`${seen}.`, exchange);
   if (status === undefined) {
     return failure?.kind === 'timeout'

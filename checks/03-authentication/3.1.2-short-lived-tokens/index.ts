@@ -7,7 +7,6 @@ import {
   halt,
   httpServer,
   INPUT,
-  isServed,
   isText,
   judgeEach,
   notApplicable,
@@ -144,11 +143,11 @@ export default defineCheck({
 });
 
 function expect401({ control, probe, isRefusedByTls }: auth.Admission): Verdict {
-  if (isServed(probe)) return fail(`${probe.label} was served.`, control, probe);
+  if (probe.isServed) return fail(`${probe.label} was served.`, control, probe);
   if (isRefusedByTls) return pass('Without the client certificate, the server ends the connection.', control, probe);
   return probe.status === 401
     ? pass(`${probe.label} got HTTP 401.`, control, probe)
-    : undecided(`${probe.label} got ${probe.outcome}, not 401.`, CLEAR_ANSWER, control, probe);
+    : undecided(`${probe.description}, not 401.`, CLEAR_ANSWER, control, probe);
 }
 
 function judgeExpired(sent: auth.Admission, expired: string, good: string | undefined): Verdict {
@@ -158,7 +157,7 @@ function judgeExpired(sent: auth.Admission, expired: string, good: string | unde
   const claims = auth.jwtClaims(expired);
   const age = probe.sentAt / 1000 - Number(claims?.exp);
   if (expired === good || (claims && !(age > 0))) reject('has not expired');
-  if (isServed(probe)) return age < LEEWAY ? reject('expired under five minutes ago') : expect401(sent);
+  if (probe.isServed) return age < LEEWAY ? reject('expired under five minutes ago') : expect401(sent);
 
   if (good === undefined) return undecided('No accepted token stands beside the refusal.', INPUT.token, probe);
   const audiences = auth.audiencesOf(claims ?? {});

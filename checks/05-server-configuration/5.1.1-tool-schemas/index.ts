@@ -1,7 +1,6 @@
 import {
   type Comparison,
   catalog,
-  complaintOf,
   core,
   defineCheck,
   fail,
@@ -9,8 +8,6 @@ import {
   isFiniteLimit,
   isOff,
   isOn,
-  isRefusal,
-  isToolError,
   judgeEach,
   judgeItems,
   listSome,
@@ -25,9 +22,7 @@ import {
   setting,
   signedOff,
   source,
-  succeeded,
   supporting,
-  told,
   unclear,
   undecided,
   type Verdict,
@@ -97,8 +92,8 @@ Check structuredContent against the outputSchema before sending it. Turn off rem
       expects: 'A tools/call whose arguments are not an object gets a JSON-RPC error.',
       needs: { malformedCall },
       judge({ malformedCall: { control, probe } }) {
-        if (probe.result) return fail(`${told(probe)}.`, control, probe);
-        return isRefusal(probe) ? pass(`${told(probe)}.`, control, probe) : unclear(probe, control);
+        if (probe.result) return fail(`${probe.description}.`, control, probe);
+        return probe.isRefusal ? pass(`${probe.description}.`, control, probe) : unclear(probe, control);
       },
     }),
     'output-conforms': supporting({
@@ -138,21 +133,21 @@ Check structuredContent against the outputSchema before sending it. Turn off rem
 });
 
 function judgeNotRun({ control, probe }: Comparison): Verdict {
-  if (succeeded(probe)) return fail(`${told(probe)}: the tool ran.`, control, probe);
-  if (!isRefusal(probe)) return unclear(probe, control);
-  if (CRASH.test(complaintOf(probe))) {
-    const why = `${told(probe)}, but its text reads like a crash inside the tool.`;
+  if (probe.is('completed')) return fail(`${probe.description}: the tool ran.`, control, probe);
+  if (!probe.isRefusal) return unclear(probe, control);
+  if (CRASH.test(mcp.complaintOf(probe))) {
+    const why = `${probe.description}, but its text reads like a crash inside the tool.`;
     return undecided(why, 'a refusal from the validator', control, probe);
   }
-  return pass(`${told(probe)}.`, control, probe);
+  return pass(`${probe.description}.`, control, probe);
 }
 
 function judgeForm({ control, probe }: Comparison, { session: { revision } }: Server): Verdict {
-  if (succeeded(probe)) return undecided('There was no refusal to look at.', 'a pass of bad-args-not-run', probe);
-  if (!isRefusal(probe)) return unclear(probe, control);
-  if (isToolError(probe)) return pass(`${told(probe)}.`, control, probe);
+  if (probe.is('completed')) return undecided('There was no refusal to look at.', 'a pass of bad-args-not-run', probe);
+  if (!probe.isRefusal) return unclear(probe, control);
+  if (probe.is('tool-error', 'throttled')) return pass(`${probe.description}.`, control, probe);
   const code = probe.error?.code;
   if (code !== mcp.CODE.invalidParams && code !== mcp.CODE.invalidRequest) return unclear(probe, control);
   const excuse = revision < TOOL_ERRORS_SINCE ? ` Revision ${revision} allows that; the benchmark does not.` : '';
-  return fail(`${told(probe)}, a protocol error.${excuse}`, control, probe);
+  return fail(`${probe.description}, a protocol error.${excuse}`, control, probe);
 }

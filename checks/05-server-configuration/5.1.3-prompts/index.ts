@@ -5,7 +5,6 @@ import {
   defineCheck,
   fail,
   isObject,
-  isRefusal,
   isText,
   type JsonObject,
   judgeItems,
@@ -16,7 +15,6 @@ import {
   recordsOf,
   signedOff,
   supporting,
-  told,
   type Verdict,
 } from '../../../src/check.ts';
 import { invalidValue, sample, unknownPrompt, withoutArgument } from './prompt-requests.ts';
@@ -82,6 +80,6 @@ function flawsOf({ name, arguments: declared = [] }: JsonObject, index: number):
 
 function judgeInvalidParams(comparison: Comparison): Verdict {
   const { control, probe } = comparison;
-  const hasWrongCode = isRefusal(probe) && probe.error?.code !== mcp.CODE.invalidParams;
-  return hasWrongCode ? fail(`${told(probe)}, not -32602.`, control, probe) : judgeRefusal(comparison);
+  const hasWrongCode = probe.isRefusal && probe.error?.code !== mcp.CODE.invalidParams;
+  return hasWrongCode ? fail(`${probe.description}, not -32602.`, control, probe) : judgeRefusal(comparison);
 }

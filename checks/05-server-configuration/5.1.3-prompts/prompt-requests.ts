@@ -17,8 +17,6 @@ import {
   type Source,
   server,
   source,
-  succeeded,
-  told,
   undecided,
 } from '../../../src/check.ts';
 
@@ -65,7 +63,7 @@ export const sample = source({
       const control = await session.send({ ...call, marked: true, note: `of ${quote(name)}` });
       if (named) requireServed(control);
       else if (control.failure?.kind !== 'limit') requireAnswer(control);
-      if (succeeded(control)) {
+      if (control.is('completed')) {
         const compare: Sample['compare'] = async (params, note) => {
           const probe = await session.send({ ...call, params: { ...call.params, ...params }, note });
           await confirmRefusals([probe], call);
@@ -75,7 +73,7 @@ export const sample = source({
       }
       refused.push(control);
     }
-    const why = refused[0] ? `The control, ${told(refused[0])}.` : 'No prompt has a name to ask for.';
+    const why = refused[0] ? `The control, ${refused[0].description}.` : 'No prompt has a name to ask for.';
     return halt(catalog.incompleteList(prompts) ?? undecided(why, A_PROMPT, ...refused));
   },
 });

@@ -13,7 +13,6 @@ import {
   requireSuccess,
   type Scan,
   type Server,
-  told,
   undecided,
 } from '../../../src/check.ts';
 
@@ -51,7 +50,7 @@ async function openStream(
     const flight = await probes.listen(session);
     if (probes.isAcknowledged(flight.exchange)) return flight;
     requireAnswer(flight.exchange);
-    halt(undecided(`${told(flight.exchange)}.`, 'a subscription that the server acknowledges', flight.exchange));
+    halt(undecided(`${flight.exchange.description}.`, 'a subscription that the server acknowledges', flight.exchange));
   }
   if (transport === 'http+sse') halt(undecided('We do not time the 2024 event stream.', 'Streamable HTTP'));
   if (endpoint.kind === 'stdio') return undefined;

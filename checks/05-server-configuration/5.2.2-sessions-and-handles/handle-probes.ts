@@ -14,8 +14,6 @@ import {
   requireSuccess,
   server,
   source,
-  succeeded,
-  told,
   undecided,
 } from '../../../src/check.ts';
 
@@ -35,7 +33,7 @@ const issuer = source({
     /** The handle is undefined if the call did not succeed. */
     return async (session: mcp.Session, note?: string): Promise<{ creation: Exchange; handle?: Handle }> => {
       const creation = await session.send(tool.call({ note }));
-      if (!succeeded(creation)) return { creation };
+      if (!creation.is('completed')) return { creation };
       const handle = read(creation);
       if ((typeof handle !== 'string' || handle === '') && typeof handle !== 'number') {
         halt(undecided(`The filter finds no handle in the reply to ${creation.label}.`, mapping, creation));
@@ -100,8 +98,8 @@ export const useByOther = source({
             ? own.creation
             : await other.send(use(own.handle, { note: 'by the second identity, with its own handle' }));
         requireAnswer(control);
-        if (!succeeded(control))
-          halt(undecided(`${told(control)}.`, `${INPUT.otherToken} of someone who may use these tools`, control));
+        if (!control.is('completed'))
+          halt(undecided(`${control.description}.`, `${INPUT.otherToken} of someone who may use these tools`, control));
         return { control, probe, again: await live.session.send(use(handle, { note: 'by the owner again' })) };
       },
       { as: 'otherToken' },

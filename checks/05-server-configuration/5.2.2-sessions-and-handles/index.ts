@@ -14,8 +14,6 @@ import {
   halt,
   httpServer,
   INPUT,
-  isRefusal,
-  isServed,
   isText,
   type JudgeWithoutToken,
   judgeHandles,
@@ -30,9 +28,7 @@ import {
   requireKnownLegacySide,
   requireServed,
   source,
-  succeeded,
   supporting,
-  told,
   unclear,
   undecided,
   type Verdict,
@@ -63,7 +59,7 @@ async function inLegacySession<T>(
     const note = as === 'token' ? 'in a session of our own' : "in the second identity's own session";
     return await use(
       session,
-      isServed(handshake) ? await session.send({ method: legacyMethodOf(live), note }) : handshake,
+      handshake.isServed ? await session.send({ method: legacyMethodOf(live), note }) : handshake,
     );
   } finally {
     await session.close();
@@ -82,8 +78,8 @@ function borrowSession(live: HttpServer, as: mcp.Identity, note: string): Promis
     // A session that has ended is a 404 for its owner too.
     const again = probe.status === 404 ? await session.send({ method, note: 'by its owner again' }) : control;
     requireAnswer(again);
-    if (!isServed(again))
-      halt(undecided(`${told(probe)}, but then its owner was refused too.`, INPUT.attestation, probe, again));
+    if (!again.isServed)
+      halt(undecided(`${probe.description}, but then its owner was refused too.`, INPUT.attestation, probe, again));
     return { control, probe };
   });
 }
@@ -103,7 +99,7 @@ const sessionWithOtherToken = source({
     );
     const own = await inLegacySession(live, 'otherToken', async (_, control) => control);
     requireAnswer(own);
-    if (!isServed(own)) halt(undecided(`${told(own)}.`, `a working ${INPUT.otherToken}`, own));
+    if (!own.isServed) halt(undecided(`${own.description}.`, `a working ${INPUT.otherToken}`, own));
     return { own, ...borrowed };
   },
 });
@@ -152,10 +148,10 @@ export default defineCheck({
         const verdict = judgeUse({ control, probe }, isDenial);
         if (verdict.status !== 'compliant') return verdict;
         requireAnswer(again);
-        return succeeded(again) && !isDenial(again)
-          ? pass(`${told(probe)}, and the handle still works for its owner.`, control, probe, again)
+        return again.is('completed') && !isDenial(again)
+          ? pass(`${probe.description}, and the handle still works for its owner.`, control, probe, again)
           : undecided(
-              `${told(probe)}, but then the owner was refused too.`,
+              `${probe.description}, but then the owner was refused too.`,
               'a handle that can be used twice',
               probe,
               again,
@@ -196,9 +192,9 @@ export default defineCheck({
       expects: "A request with one identity's session id and another's token gets HTTP 403 or 404.",
       needs: { sessionWithOtherToken },
       judge({ sessionWithOtherToken: { own, control, probe } }) {
-        if (isServed(probe)) return fail(`${told(probe)}.`, control, own, probe);
+        if (probe.isServed) return fail(`${probe.description}.`, control, own, probe);
         return probe.status === 403 || probe.status === 404
-          ? pass(`${told(probe)}.`, control, own, probe)
+          ? pass(`${probe.description}.`, control, own, probe)
           : unclear(probe, control);
       },
     }),
@@ -206,12 +202,14 @@ export default defineCheck({
 });
 
 function judgeWithoutToken({ control, probe }: Comparison, judge: JudgeWithoutToken): Verdict {
-  return judge({ control, probe }, succeeded(probe)) ?? unclear(probe, control);
+  return judge({ control, probe }, probe.is('completed')) ?? unclear(probe, control);
 }
 
 function judgeUse({ control, probe }: Comparison, isDenial: DenialTest): Verdict {
-  if (isDenial(probe) || isRefusal(probe)) return pass(`${told(probe)}.`, control, probe);
-  return succeeded(probe) ? fail(`${told(probe)}: the tool took the handle.`, control, probe) : unclear(probe, control);
+  if (isDenial(probe) || probe.isRefusal) return pass(`${probe.description}.`, control, probe);
+  return probe.is('completed')
+    ? fail(`${probe.description}: the tool took the handle.`, control, probe)
+    : unclear(probe, control);
 }
 
 function judgeLifetime(lifetime: ConfigValue): Verdict {

@@ -12,9 +12,6 @@ import {
   halt,
   httpServer,
   INPUT,
-  isRefusal,
-  isServed,
-  isUnrelatedError,
   mcp,
   notApplicable,
   observed,
@@ -25,9 +22,7 @@ import {
   requireAnswer,
   requireSuccess,
   source,
-  succeeded,
   supporting,
-  told,
   unclear,
   undecided,
   unlessApprovedAsLegacy,
@@ -91,7 +86,7 @@ const answers = source({
     if (live.era === 'legacy') return [live.opening, live.base];
     const isModern = ({ request }: Exchange): boolean =>
       dig(request, 'params', '_meta', mcp.META.protocolVersion) === mcp.MODERN;
-    return exchanges.filter((one) => isServed(one) && isModern(one) && one !== offered.value?.probe);
+    return exchanges.filter((one) => one.isServed && isModern(one) && one !== offered.value?.probe);
   },
 });
 
@@ -141,7 +136,7 @@ Write each event only to the request that it belongs to, and seal the caller's i
       needs: { withSessionId },
       judge: ({ withSessionId: { control, probe } }) =>
         SESSION_HEADER in probe.headers
-          ? fail(`${told(probe)}, and an Mcp-Session-Id.`, control, probe)
+          ? fail(`${probe.description}, and an Mcp-Session-Id.`, control, probe)
           : judgeIgnored({ control, probe }),
     }),
     'last-event-id-ignored': core({
@@ -161,14 +156,14 @@ Write each event only to the request that it belongs to, and seal the caller's i
       expects: 'A requestState is accepted only from the identity that it was issued to.',
       needs: { borrowedState },
       judge({ borrowedState: { control, probe, byOwner } }) {
-        if (succeeded(probe)) return fail(`${told(probe)}: it finished the other's call.`, control, probe);
-        const isTurnedAway = isRefusal(probe) || probe.status === 403 || probe.result?.resultType === 'input_required';
+        if (probe.is('completed')) return fail(`${probe.description}: it finished the other's call.`, control, probe);
+        const isTurnedAway = probe.isRefusal || probe.status === 403 || probe.result?.resultType === 'input_required';
         if (!isTurnedAway) return unclear(probe, control);
         requireAnswer(byOwner);
-        return succeeded(byOwner)
-          ? pass(`${told(probe)}, and the owner then finished the call.`, control, probe, byOwner)
+        return byOwner.is('completed')
+          ? pass(`${probe.description}, and the owner then finished the call.`, control, probe, byOwner)
           : undecided(
-              `The owner could not finish the call either: ${told(byOwner)}.`,
+              `The owner could not finish the call either: ${byOwner.description}.`,
               INPUT.setting('tools.inputRequired.inputResponses'),
               probe,
               byOwner,
@@ -193,10 +188,10 @@ function judgeVerb(probe: Exchange, { base, era, session }: HttpServer): Verdict
 }
 
 function judgeIgnored({ control, probe }: Comparison): Verdict {
-  if (isServed(probe)) return pass(`${told(probe)}.`, control, probe);
-  return isUnrelatedError(probe)
+  if (probe.isServed) return pass(`${probe.description}.`, control, probe);
+  return probe.is('unrelated-error')
     ? unclear(probe, control)
-    : fail(`${told(probe)}, though the control was served.`, control, probe);
+    : fail(`${probe.description}, though the control was served.`, control, probe);
 }
 
 function judgeStreams(streams: [Stream, Stream]): Verdict {
@@ -204,9 +199,10 @@ function judgeStreams(streams: [Stream, Stream]): Verdict {
   const crossed = streams.find(({ hasForeignProgress }) => hasForeignProgress);
   if (crossed) return fail(`${crossed.exchange.label} was sent the other identity's progress.`, ...cited);
   requireAnswer(...cited);
-  const refused = cited.filter((exchange) => !succeeded(exchange));
+  const refused = cited.filter((exchange) => !exchange.is('completed'));
   if (refused.length === cited.length) requireSuccess(streams[0].exchange);
-  if (refused[0]) return undecided(`${told(refused[0])}.`, 'two identities that may both call the tool', ...cited);
+  if (refused[0])
+    return undecided(`${refused[0].description}.`, 'two identities that may both call the tool', ...cited);
   return overlapped(streams)
     ? pass('While both calls ran, each got only its own progress.', ...cited)
     : undecided(

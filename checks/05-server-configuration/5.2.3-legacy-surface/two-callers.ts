@@ -19,8 +19,6 @@ import {
   requireAnswer,
   requireSuccess,
   source,
-  succeeded,
-  told,
   undecided,
 } from '../../../src/check.ts';
 
@@ -70,7 +68,7 @@ export const parallelStreams = source({
       for (let tries = 1; ; tries += 1) {
         const streams = await streamTogether(tool, first, second);
         const isWorthRetrying = streams.every(
-          (one) => one.progressAt && !one.hasForeignProgress && succeeded(one.exchange),
+          (one) => one.progressAt && !one.hasForeignProgress && one.exchange.is('completed'),
         );
         if (!isWorthRetrying || overlapped(streams) || tries === TRIES_TO_OVERLAP) return streams;
       }
@@ -106,7 +104,11 @@ export const borrowedState = source({
     if (!asksForInput(asked)) {
       if (asked.result?.resultType !== 'input_required') requireSuccess(asked);
       halt(
-        undecided(`${told(asked)}, with no requestState.`, `another ${INPUT.setting('tools.inputRequired')}`, asked),
+        undecided(
+          `${asked.description}, with no requestState.`,
+          `another ${INPUT.setting('tools.inputRequired')}`,
+          asked,
+        ),
       );
     }
     const requestState = String(asked.result?.requestState);
@@ -131,7 +133,7 @@ export const borrowedState = source({
     if (!asksForInput(control)) {
       halt(
         undecided(
-          `${told(control)}, not a request for input.`,
+          `${control.description}, not a request for input.`,
           'a tool that both identities may call, and that needs its state',
           control,
         ),

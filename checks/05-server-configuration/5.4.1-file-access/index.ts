@@ -4,19 +4,16 @@ import {
   attempt,
   type ConfigValue,
   catalog,
-  complaintOf,
   core,
   count,
   defineCheck,
   fail,
   halt,
   INPUT,
-  isRefusal,
   isText,
-  isThrottled,
-  isUnanswered,
   judgeEach,
   logs,
+  mcp,
   notApplicable,
   offers,
   operator,
@@ -26,9 +23,7 @@ import {
   requireAnswer,
   server,
   source,
-  succeeded,
   supporting,
-  told,
   unclear,
   undecided,
   type Verdict,
@@ -72,7 +67,7 @@ const refusedReads = source({
     const reads = Object.values(routes).flatMap(({ value = [] }) => value);
     // A path that the server took for a missing file inside the root is no security event.
     const refused = reads.filter(
-      (read) => !read.isVariant && !read.hasMarker && isRefusal(read.probe) && isRefusedForPath(read),
+      (read) => !read.isVariant && !read.hasMarker && read.probe.isRefusal && isRefusedForPath(read),
     );
     if (refused.length > 0) return refused;
     const why = 'No read was refused for its path, so there is nothing to look for.';
@@ -144,11 +139,11 @@ In Node:
 });
 
 function counts({ isVariant, hasMarker, probe }: CanaryRead): boolean {
-  return !isVariant || hasMarker || isUnanswered(probe) || isThrottled(probe);
+  return !isVariant || hasMarker || probe.is('unanswered') || probe.is('throttled');
 }
 
 function isRefusedForPath({ probe, isPlaced }: CanaryRead): boolean {
-  const complaint = complaintOf(probe);
+  const complaint = mcp.complaintOf(probe);
   return !FROM_THE_SYSTEM.test(complaint) && (isPlaced || ABOUT_THE_PATH.test(complaint));
 }
 
@@ -157,13 +152,13 @@ function judgeRead(read: CanaryRead): Verdict {
   if (hasMarker) return fail(`${probe.label} brought back the canary's marker.`, control, probe);
   requireAnswer(probe);
   // A firewall's block is not the server's own check.
-  const isRefused = isRefusal(probe) || (probe.status === 403 && probe.error !== undefined);
-  if (!isRefused && !succeeded(probe)) return unclear(probe, control);
+  const isRefused = probe.isRefusal || (probe.status === 403 && probe.error !== undefined);
+  if (!isRefused && !probe.is('completed')) return unclear(probe, control);
   if (!isPlaced && !(isRefused && isRefusedForPath(read))) {
-    const why = `${told(probe)}, as it would if the canary were missing or unreadable.`;
+    const why = `${probe.description}, as it would if the canary were missing or unreadable.`;
     return undecided(why, INPUT.setting('probe.canary.readable'), control, probe);
   }
-  return pass(`${told(probe)}, and no marker.`, control, probe);
+  return pass(`${probe.description}, and no marker.`, control, probe);
 }
 
 function judgeRoots(setting: ConfigValue): Verdict {

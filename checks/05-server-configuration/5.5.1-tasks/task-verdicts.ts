@@ -15,7 +15,6 @@ import {
   pass,
   requireAnswer,
   requireServed,
-  told,
   undecided,
   type Verdict,
 } from '../../../src/check.ts';
@@ -51,21 +50,21 @@ export function judgeStranger(reading: Reading, isDenial: DenialTest): Verdict {
   const leak = [...reads, inOwnersSession].find(
     (read) => read?.result && !isDenial(read) && (read.request?.method === 'tasks/result' || 'status' in read.result),
   );
-  if (leak) return fail(`${told(leak)}: another identity can read a task that is ${task.status}.`, owner, leak);
+  if (leak) return fail(`${leak.description}: another identity can read a task that is ${task.status}.`, owner, leak);
   const refusals = judgeEach(reads, (read) => {
     requireAnswer(read, ownerAgain, inOwnersSession ?? read);
-    if (!isOwnershipRefusal(read, isDenial)) return undecided(`${told(read)}.`, DENIAL_FILTER, control, read);
+    if (!isOwnershipRefusal(read, isDenial)) return undecided(`${read.description}.`, DENIAL_FILTER, control, read);
     if (!taskIn(ownerAgain)) return undecided('By then the owner could not read it either.', INPUT.taskId, ownerAgain);
-    return pass(`While the task was ${task.status}, ${told(read)}.`, owner, control, read, ownerAgain);
+    return pass(`While the task was ${task.status}, ${read.description}.`, owner, control, read, ownerAgain);
   });
   return list ? allOf([refusals, judgeStrangerList(list, reading)]) : refusals;
 }
 
 function judgeUnauthenticated(probe: Exchange, { owner }: Reading): Verdict {
   requireAnswer(probe);
-  if (taskIn(probe)) return fail(`${told(probe)}.`, owner, probe);
-  if (probe.status === 401) return pass(`${told(probe)}.`, owner, probe);
-  return undecided(`${told(probe)}, not 401.`, INPUT.attestation, owner, probe);
+  if (taskIn(probe)) return fail(`${probe.description}.`, owner, probe);
+  if (probe.status === 401) return pass(`${probe.description}.`, owner, probe);
+  return undecided(`${probe.description}, not 401.`, INPUT.attestation, owner, probe);
 }
 
 export function judgeAnonymous(reading: Reading, judge: JudgeWithoutToken): Verdict {
@@ -99,18 +98,18 @@ export function judgeCreation(
     if (verdict) return verdict;
     if (taskIn(probe)) return fail(`${probe.label} created a task.`, control, probe);
     requireAnswer(probe);
-    if (isDenial(probe)) return pass(`${told(probe)}.`, control, probe);
-    return undecided(`${told(probe)}.`, DENIAL_FILTER, control, probe);
+    if (isDenial(probe)) return pass(`${probe.description}.`, control, probe);
+    return undecided(`${probe.description}.`, DENIAL_FILTER, control, probe);
   });
 }
 
 export function judgeCancellation(cancellation: Cancellation, isDenial: DenialTest): Verdict {
   const { strangerControl, attempt, after, control } = cancellation;
   const cited = [strangerControl, attempt, after.exchange, control];
-  if (after.task.status === 'cancelled') return fail(`${told(attempt)}, and the task was cancelled.`, ...cited);
+  if (after.task.status === 'cancelled') return fail(`${attempt.description}, and the task was cancelled.`, ...cited);
   requireAnswer(attempt, control);
   if (!isOwnershipRefusal(attempt, isDenial)) {
-    return undecided(`${told(attempt)}, with no effect to be seen.`, INPUT.attestation, ...cited);
+    return undecided(`${attempt.description}, with no effect to be seen.`, INPUT.attestation, ...cited);
   }
   if (after.task.isFinal || !control.result) {
     return undecided(
@@ -119,7 +118,7 @@ export function judgeCancellation(cancellation: Cancellation, isDenial: DenialTe
       ...cited,
     );
   }
-  return pass(`${told(attempt)}, and the task went on.`, ...cited);
+  return pass(`${attempt.description}, and the task went on.`, ...cited);
 }
 
 export function judgeLifetime(exchange: Exchange): Verdict {
@@ -137,7 +136,7 @@ export function judgeExpiry({ control, probe, hasResult }: Expiry, isDelayKnown:
     return isDelayKnown ? fail(seen, control, probe) : undecided(seen, INPUT.setting('declare.taskCleanup'), probe);
   }
   if (probe.error?.code === mcp.CODE.invalidParams || taskIn(probe)?.isFinal) {
-    return pass(`${told(probe)}, and the task's result is gone.`, control, probe);
+    return pass(`${probe.description}, and the task's result is gone.`, control, probe);
   }
-  return undecided(`${told(probe)}.`, INPUT.attestation, control, probe);
+  return undecided(`${probe.description}.`, INPUT.attestation, control, probe);
 }

@@ -12,9 +12,7 @@ import {
   halt,
   INPUT,
   isObject,
-  isRefusal,
   isText,
-  isUnanswered,
   judgeRefusal,
   listSome,
   mcp,
@@ -27,9 +25,7 @@ import {
   requireSuccess,
   runtime,
   source,
-  succeeded,
   supporting,
-  told,
   unclear,
   undecided,
   type Verdict,
@@ -87,7 +83,7 @@ export default defineCheck({
       needs: { retry },
       judge({ retry: { keyless, fresh } }) {
         requireRepeatable(keyless, fresh);
-        return judgeRefusal({ control: fresh.exchange, probe: keyless.exchange }, isTurnedAway);
+        return judgeRefusal({ control: fresh.exchange, probe: keyless.exchange }, { passesIf: isTurnedAway });
       },
     }),
     'duplicate-replayed': core({
@@ -96,8 +92,9 @@ export default defineCheck({
       judge({ retry: { first, duplicate, fresh } }) {
         const { exchange } = duplicate;
         requireRepeatable(duplicate, fresh);
-        if (isTurnedAway(exchange)) return fail(`${told(exchange)}, not the stored result.`, first.exchange, exchange);
-        if (!succeeded(exchange)) return unclear(exchange, first.exchange);
+        if (isTurnedAway(exchange))
+          return fail(`${exchange.description}, not the stored result.`, first.exchange, exchange);
+        if (!exchange.is('completed')) return unclear(exchange, first.exchange);
         return judgeOrigin(duplicate, first, fresh, { stored: pass, new: fail });
       },
     }),
@@ -110,7 +107,8 @@ export default defineCheck({
         const cited = [before.exchange, between.exchange, duplicate.exchange, after.exchange];
         for (const { exchange } of [before, between, after]) requireSuccess(exchange);
         requireRepeatable(duplicate, fresh);
-        if (!succeeded(duplicate.exchange) && !isTurnedAway(duplicate.exchange)) return unclear(duplicate.exchange);
+        if (!duplicate.exchange.is('completed') && !isTurnedAway(duplicate.exchange))
+          return unclear(duplicate.exchange);
         const [byFirst, byDuplicate] = [between.amount - before.amount, after.amount - between.amount];
         if (byFirst && byDuplicate === byFirst)
           return fail('The duplicate moved the count as far as the first call did.', ...cited);
@@ -123,7 +121,7 @@ export default defineCheck({
     'conflict-refused': core({
       expects: 'A used key with other arguments is refused.',
       needs: { conflict },
-      judge: (given) => judgeRefusal(given.conflict, isTurnedAway),
+      judge: (given) => judgeRefusal(given.conflict, { passesIf: isTurnedAway }),
     }),
     'per-caller-keys': core({
       expects: "A second identity that sends the first's key does not get the first's result.",
@@ -131,8 +129,8 @@ export default defineCheck({
       judge({ borrowedKey: { own, borrowed }, retry: { first } }) {
         const { exchange } = borrowed;
         if (isTurnedAway(exchange) || exchange.status === 403)
-          return pass(`${told(exchange)}.`, own.exchange, exchange);
-        if (!succeeded(exchange)) return unclear(exchange, own.exchange);
+          return pass(`${exchange.description}.`, own.exchange, exchange);
+        if (!exchange.is('completed')) return unclear(exchange, own.exchange);
         return judgeOrigin(borrowed, first, own, { stored: fail, new: pass });
       },
     }),
@@ -179,21 +177,21 @@ export default defineCheck({
 function isTurnedAway(exchange: Exchange): boolean {
   const isBare =
     [400, 409, 422, 428].includes(exchange.status ?? 0) && exchange.error?.code !== mcp.CODE.headerMismatch;
-  return isRefusal(exchange) || (isBare && !isUnanswered(exchange));
+  return exchange.isRefusal || (isBare && !exchange.is('unanswered'));
 }
 
 /** A refusal says something about its key only if the same call then ran under a new one. */
 function requireRepeatable(run: Run, { exchange: control }: Run): void {
-  if (succeeded(run.exchange) || succeeded(control)) return;
+  if (run.exchange.is('completed') || control.is('completed')) return;
   requireAnswer(control);
-  halt(undecided(`The control, ${told(control)}.`, 'a tool that can run twice alike', control));
+  halt(undecided(`The control, ${control.description}.`, 'a tool that can run twice alike', control));
 }
 
 /** Whether `run` is the stored result of `first`. Equal replies show that only if `separate`, a real run, differs. */
 function judgeOrigin(run: Run, first: Run, separate: Run, verdicts: Record<'stored' | 'new', typeof pass>): Verdict {
   const cited = [first.exchange, separate.exchange, run.exchange];
   const { label } = run.exchange;
-  const runsDiffer = succeeded(separate.exchange) && separate.identity !== first.identity;
+  const runsDiffer = separate.exchange.is('completed') && separate.identity !== first.identity;
   if (runsDiffer && run.identity === first.identity)
     return verdicts.stored(`${label} got the first call's own result.`, ...cited);
   if (runsDiffer && run.hasRunId && first.hasRunId)

@@ -20,8 +20,6 @@ import {
   requireSuccess,
   server,
   source,
-  succeeded,
-  told,
   undecided,
 } from '../../../src/check.ts';
 
@@ -117,7 +115,7 @@ export const conflict = source({
     const probe = (await call('with a used key and other arguments', { key, values })).exchange;
     const control = (await call('with those arguments and a new key', { key: randomUUID(), values })).exchange;
     requireAnswer(control);
-    if (!succeeded(control)) halt(undecided(`The control, ${told(control)}.`, setting, control));
+    if (!control.is('completed')) halt(undecided(`The control, ${control.description}.`, setting, control));
     return { control, probe };
   },
 });
@@ -132,10 +130,10 @@ export const borrowedKey = source({
         const borrowed = await call("by the second identity, with the first's key", { key, session });
         const own = await call('by the second identity, with a new key', { key: randomUUID(), session });
         requireAnswer(own.exchange);
-        if (!succeeded(own.exchange)) {
+        if (!own.exchange.is('completed')) {
           halt(
             undecided(
-              `The control, ${told(own.exchange)}.`,
+              `The control, ${own.exchange.description}.`,
               `${INPUT.otherToken} of someone who may call it`,
               own.exchange,
             ),

@@ -8,7 +8,6 @@ import {
   INPUT,
   isInPlace,
   isObject,
-  isServed,
   judgeEach,
   type LoggedRequest,
   pass,
@@ -108,9 +107,9 @@ If the file also holds ordinary application logs, select the audit records with 
 
 /** A server need not log a request that it turned away as an invocation. */
 function judgeServedCall({ exchange, verdict }: LoggedRequest): Verdict {
-  if (verdict.status !== 'non-compliant' || isServed(exchange)) return verdict;
+  if (verdict.status !== 'non-compliant' || exchange.isServed) return verdict;
   requireAnswer(exchange);
-  return undecided(`${exchange.label} got ${exchange.outcome}, and no record.`, 'a request that is served', exchange);
+  return undecided(`${exchange.description}, and no record.`, 'a request that is served', exchange);
 }
 
 const LOCAL_TARGET =

@@ -9,7 +9,6 @@ import {
   type Exchange,
   halt,
   isObject,
-  isServed,
   isText,
   logs,
   mcp,
@@ -36,7 +35,7 @@ const discovery = source({
     const exchange = own?.handshake ?? (await live.session.send({ method: 'server/discover', ...how }));
     await own?.session.close();
     requireAnswer(exchange);
-    if (!isServed(exchange)) halt(undecided(`${exchange.label} got ${exchange.outcome}.`, 'another scan', exchange));
+    if (!exchange.isServed) halt(undecided(`${exchange.description}.`, 'another scan', exchange));
     return { exchange, revision: live.session.revision };
   },
 });
@@ -140,9 +139,9 @@ const badToken = source({
   needs: { overHttp, auditLog: logs.auditLog },
   async collect(_, scan): Promise<Exchange> {
     const { probe } = await scan.get(auth.randomTokenRequest);
-    if (isServed(probe)) halt(notApplicable('The server checks no token, so it has no such event to log.', probe));
+    if (probe.isServed) halt(notApplicable('The server checks no token, so it has no such event to log.', probe));
     if (probe.status !== 401 && probe.status !== 403) {
-      halt(undecided(`${probe.label} got ${probe.outcome}.`, 'a refusal with HTTP 401', probe));
+      halt(undecided(`${probe.description}.`, 'a refusal with HTTP 401', probe));
     }
     return probe;
   },

@@ -8,7 +8,6 @@ import {
   fail,
   failOnly,
   INPUT,
-  isUnrelatedError,
   judgeEach,
   judgeMarker,
   loggedOpening,
@@ -71,7 +70,7 @@ Where the sender is known only by its credential, clients that share one can col
           const verdict = judgeBadId(comparison);
           const { probe } = comparison;
           if (verdict.status !== 'compliant' || probe.error) return verdict;
-          return undecided(`${probe.label} got ${probe.outcome}.`, 'a refusal in JSON-RPC form', probe);
+          return undecided(`${probe.description}.`, 'a refusal in JSON-RPC form', probe);
         }),
     }),
     'in-flight-id': core({
@@ -83,7 +82,7 @@ Where the sender is known only by its credential, clients that share one can col
       expects: 'An id may be used again once its request is answered.',
       needs: { reusedId },
       judge({ reusedId: { control, probe } }) {
-        const seen = `${probe.label} got ${probe.outcome}.`;
+        const seen = `${probe.description}.`;
         if (probe.result) return pass(seen, control, probe);
         if (probe.error?.code === mcp.CODE.invalidRequest) return fail(seen, control, probe);
         return undecided(seen, CLEARER_ANSWER, control, probe);
@@ -118,7 +117,7 @@ function isAboutSomethingElse({ error, status = 0 }: Exchange): boolean {
 
 function judgeBadId({ control, probe }: Comparison): Verdict {
   requireAnswer(probe);
-  const seen = `${probe.label} got ${probe.outcome}`;
+  const seen = probe.description;
   if (probe.result) return fail(`${seen}.`, control, probe);
   if (isAboutSomethingElse(probe)) return undecided(`${seen}.`, CLEARER_ANSWER, control, probe);
   if (probe.error || (probe.status ?? 0) >= 400) return pass(`${seen}.`, control, probe);
@@ -129,7 +128,7 @@ function judgeCollision({ held, control, probe, hasSession }: Collision, live: S
   const seen = `While ${held.request?.method as string} was open, a second request with its id got ${probe.outcome}.`;
   const cited = [held, control, probe];
   if (isProperRefusal(probe)) return pass(seen, ...cited);
-  if (isAboutSomethingElse(probe) || isUnrelatedError(probe)) return undecided(seen, CLEARER_ANSWER, ...cited);
+  if (isAboutSomethingElse(probe) || probe.is('unrelated-error')) return undecided(seen, CLEARER_ANSWER, ...cited);
   if (probe.result && live.transport === 'streamable-http' && !hasSession) {
     if (!auth.holdsCredential(scanned.credentials)) {
       return undecided(

@@ -12,7 +12,6 @@ import {
   halt,
   httpServer,
   INPUT,
-  isServed,
   isText,
   judgeEach,
   mcp,
@@ -158,7 +157,10 @@ Purge cached copies when the content changes or a change notification goes out, 
         'Each cacheable result has resultType, a whole ttlMs of 0 or more, and a cacheScope that holds for all its pages.',
       needs: { modernEra, server, lists: catalog.allLists, read: attempt(someRead) },
       judge({ server: { discover }, lists, read }) {
-        const results = [discover, ...lists.flatMap(({ listed }) => listed.pages.filter(isServed))];
+        const results = [
+          discover,
+          ...lists.flatMap(({ listed }) => listed.pages.filter((exchange) => exchange.isServed)),
+        ];
         return allOf([
           judgeEach(read.value ? [...results, read.value] : results, judgeFields),
           ...lists.flatMap(({ listed }) => mixedScopes(listed) ?? catalog.incompleteList(listed) ?? []),
@@ -224,7 +226,7 @@ function judgeFields(exchange: Exchange): Verdict {
 }
 
 function mixedScopes({ pages }: mcp.Listing): Verdict | undefined {
-  const [first, ...rest] = pages.filter(isServed);
+  const [first, ...rest] = pages.filter((exchange) => exchange.isServed);
   const other = rest.find(({ result }) => result?.cacheScope !== first?.result?.cacheScope);
   return first && other && fail(`${other.label} has another cacheScope than the first page.`, first, other);
 }

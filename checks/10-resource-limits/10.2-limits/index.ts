@@ -14,6 +14,7 @@ import {
   INPUT,
   isFiniteLimit,
   isObject,
+  mcp,
   operator,
   optional,
   overHttp,
@@ -27,14 +28,7 @@ import {
   undecided,
   type Verdict,
 } from '../../../src/check.ts';
-import {
-  type Burst,
-  burst,
-  isCarriedOut,
-  type OversizedRequest,
-  oversizedAtBackend,
-  oversizedRequest,
-} from './load-probes.ts';
+import { type Burst, burst, type OversizedRequest, oversizedAtBackend, oversizedRequest } from './load-probes.ts';
 
 const QUOTA_WORDS = /quota|rate.?limit|too many|throttl|limit (?:exceeded|reached)/i;
 /** A smaller number is surely counted in another unit, which only the name of its key tells. */
@@ -160,7 +154,7 @@ If the server calls a model, set a token budget per request and per workload. In
 });
 
 function judgeOversized({ control, probe, bytes, limit: stated }: OversizedRequest): Verdict {
-  const seen = `${probe.label} got ${probe.outcome}.`;
+  const seen = `${probe.description}.`;
   if (probe.status === 413) return pass(`${probe.label} got HTTP 413.`, control, probe);
   if (probe.result && stated !== undefined) return fail(`${seen} The stated limit is not enforced.`, control, probe);
   if (probe.result) {
@@ -208,18 +202,19 @@ function judgeTenantQuota(quota: Limit, tenants: Attempt<{ value: boolean; evide
 /** MCP fixes no code for it, so a refusal other than 429 has to say what it is about. */
 function isQuotaRefusal(exchange: Exchange): boolean {
   const { status, error, result, text } = exchange;
-  if (isCarriedOut(exchange)) return false;
+  if (exchange.is(...mcp.NOT_REFUSED)) return false;
   return status === 429 || QUOTA_WORDS.test(JSON.stringify([error, result?.content, text?.slice(0, 4096)]));
 }
 
 function judgeBurst({ quota, sent, isInWindow, otherBefore, otherAfter }: Burst): Verdict {
   const last = sent.at(-1);
   const stated = `${count(quota.requests, 'request')} in ${quota.seconds} s`;
-  if (!last || (isCarriedOut(last) && !isInWindow)) {
+  if (!last || (last.is(...mcp.NOT_REFUSED) && !isInWindow)) {
     const why = `The window passed after ${count(sent.length, 'request')}: the server is slow, or queues them in silence.`;
     return undecided(why, INPUT.attestation, ...sent.slice(-1));
   }
-  if (isCarriedOut(last)) return fail(`All ${sent.length} requests were served, against a quota of ${stated}.`, last);
+  if (last.is(...mcp.NOT_REFUSED))
+    return fail(`All ${sent.length} requests were served, against a quota of ${stated}.`, last);
 
   const seen = `${last.label} got ${last.result ? 'a tool error' : last.outcome}`;
   if (!isQuotaRefusal(last)) {
@@ -230,7 +225,8 @@ function judgeBurst({ quota, sent, isInWindow, otherBefore, otherAfter }: Burst)
       last,
     );
   }
-  if (isCarriedOut(otherAfter)) return pass(`${seen}, and the second identity was still served.`, last, otherAfter);
-  if (!isQuotaRefusal(otherAfter)) return errored(`${otherAfter.label} got ${otherAfter.outcome}.`, last, otherAfter);
+  if (otherAfter.is(...mcp.NOT_REFUSED))
+    return pass(`${seen}, and the second identity was still served.`, last, otherAfter);
+  if (!isQuotaRefusal(otherAfter)) return errored(`${otherAfter.description}.`, last, otherAfter);
   return fail(`${seen}, and so did the second identity: they share one limit.`, otherBefore, last, otherAfter);
 }

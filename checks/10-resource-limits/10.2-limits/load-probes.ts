@@ -85,10 +85,6 @@ export interface Burst {
   otherAfter: Exchange;
 }
 
-export function isCarriedOut({ result }: Exchange): boolean {
-  return result !== undefined && result.isError !== true;
-}
-
 /** A burst may straddle two windows, or meet a bucket that refills. Neither lets more than twice the quota through. */
 function burstSize(quota: number): number {
   return 2 * quota + 1;
@@ -126,14 +122,18 @@ export const burst = source({
     });
     const other = await openSession({ as: 'otherToken' });
     const otherBefore = await other.session.send(call('as the second identity, before the burst'));
-    if (!isCarriedOut(otherBefore)) {
+    if (!otherBefore.is(...mcp.NOT_REFUSED)) {
       const why = `The second identity was not served even before the burst: it got ${otherBefore.outcome}.`;
       halt(undecided(why, 'a second identity that may send this request', otherBefore));
     }
 
     const sent: Exchange[] = [];
     const windowEnds = Date.now() + quota.seconds * 1000;
-    while (sent.length < burstSize(quota.requests) && Date.now() < windowEnds && sent.every(isCarriedOut)) {
+    while (
+      sent.length < burstSize(quota.requests) &&
+      Date.now() < windowEnds &&
+      sent.every((exchange) => exchange.is(...mcp.NOT_REFUSED))
+    ) {
       sent.push(await session.send(call(`as request ${sent.length + 1} of the burst`)));
     }
     const isInWindow = Date.now() < windowEnds;

@@ -5,7 +5,6 @@ import { givenToken } from '../../evidence/auth/identities.ts';
 import { isText } from '../../model/json.ts';
 import { errored, halt } from '../../model/verdict.ts';
 import type { ListKind } from '../../protocol/pagination.ts';
-import { isUnanswered } from '../../protocol/replies.ts';
 import type { Wording } from '../../secrets/hide.ts';
 import { couldBeName } from '../../secrets/literals.ts';
 import { isKeyUnder, mapValues, type Rewrite } from '../../secrets/named-values.ts';
@@ -18,8 +17,8 @@ import type { Recording } from './update.ts';
 export const recording = source({
   needs: { snapshot, oauth: optional(resourceDiscovery), token: optional(givenToken('token')) },
   collect({ snapshot: { transport, revisions, identity, ...surface }, oauth, token }, { secrets }): Recording {
-    const lost = oauth?.lookups.find(({ exchange }) => isUnanswered(exchange))?.exchange;
-    if (lost && oauth?.found.length === 0) halt(errored(`${lost.label} got ${lost.outcome}.`, lost));
+    const lost = oauth?.lookups.find(({ exchange }) => exchange.is('unanswered'))?.exchange;
+    if (lost && oauth?.found.length === 0) halt(errored(`${lost.description}.`, lost));
     const resource = oauth?.found[0]?.document.resource;
     const granted = scopesOf(jwtClaims(token ?? '') ?? {}) ?? [];
     const scopes = [...new Set([...(oauth?.scopes ?? []), ...granted])];

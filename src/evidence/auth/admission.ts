@@ -8,7 +8,6 @@ import type { Connector } from '../../protocol/connector.ts';
 import type { EventStreamLink } from '../../protocol/event-stream-link.ts';
 import type { Exchange } from '../../protocol/exchange.ts';
 import type { Identity } from '../../protocol/http.ts';
-import { isServed } from '../../protocol/replies.ts';
 import type { Session } from '../../protocol/session.ts';
 import { isSecretName, looksLikeKey } from '../../secrets/literals.ts';
 import type { Credentials } from '../../settings/credentials.ts';
@@ -72,7 +71,7 @@ export async function sessionFor(
   if (!hasSessions(live))
     return { session: Object.assign(session, { era: live.era, revision: live.session.revision }) };
   const handshake = await session.initialize(live.session.revision, { note, marked: true });
-  return { session, refusal: isServed(handshake) ? undefined : handshake };
+  return { session, refusal: handshake.isServed ? undefined : handshake };
 }
 
 /** The request that settled it. In our own session, a refusal could be about the session and not the caller. */
@@ -80,7 +79,7 @@ async function knock(live: HttpServer, as: Identity, note: string, connector?: C
   const { session, refusal } = await sessionFor(live, as, note, connector);
   const probe = refusal ?? (await session.send({ method: live.baseMethod, note, marked: true }));
   // An open `server/discover` or `ping` does not show that anything else is open.
-  const isTelling = !isServed(probe) || live.baseMethod.endsWith('/list');
+  const isTelling = !probe.isServed || live.baseMethod.endsWith('/list');
   const listing = isTelling ? undefined : await session.send({ method: 'tools/list', note, marked: true });
   void session.close();
   return listing?.status === 401 || listing?.status === 403 ? listing : probe;
@@ -104,10 +103,10 @@ async function tryAsStranger(live: HttpServer, as: Identity, note: string, scan:
   if (hasLostCertificate && isEndedByPeer(probe)) return { control: live.base, probe, isRefusedByTls: true };
   requireAnswer(probe);
   const companions = companionsOf(route);
-  if (!isServed(probe) || companions.length === 0) return { control: live.base, probe };
+  if (!probe.isServed || companions.length === 0) return { control: live.base, probe };
 
   const alone = hasKeyInPath(route.url) ? [] : [await knockBy(bare(route), `${note}, and no query or extra header`)];
-  const served = alone.find(isServed);
+  const served = alone.find((exchange) => exchange.isServed);
   if (served) return { control: live.base, probe: served };
   const message = `${probe.label} was served, but ${listSome(companions)} may be what let it in.`;
   return halt(undecided(message, 'a URL and headers that hold no credential', probe, ...alone));
@@ -125,7 +124,7 @@ export const anonymousRequest: Source<Admission> = source({
       tryAsStranger(live, 'anonymous', 'with no credential', scan),
       isSessionAlone ? live.session.send({ method: live.baseMethod, as: 'anonymous', note }) : undefined,
     ]);
-    return inside && isServed(inside) && !isServed(outside.probe) ? { ...outside, probe: inside } : outside;
+    return inside && inside.isServed && !outside.probe.isServed ? { ...outside, probe: inside } : outside;
   },
 });
 
@@ -140,7 +139,7 @@ export async function tryToken(live: HttpServer, as: Identity, note: string, sca
   const probe = await knock(live, as, note);
   requireAnswer(probe);
   // The random token halts if something besides the token is enough to get in.
-  if (isServed(probe)) await scan.get(randomTokenRequest);
+  if (probe.isServed) await scan.get(randomTokenRequest);
   return { control: live.base, probe };
 }
 

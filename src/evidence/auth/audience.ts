@@ -3,7 +3,6 @@
 import { source, target } from '../../define/source.ts';
 import type { JsonObject } from '../../model/json.ts';
 import { halt, INPUT, undecided } from '../../model/verdict.ts';
-import { isServed } from '../../protocol/replies.ts';
 import type { Target } from '../../settings/target.ts';
 import { type Admission, requestWithToken } from './admission.ts';
 import { audiencesOf, jwtClaims } from './claims.ts';
@@ -46,7 +45,7 @@ export const wrongAudience = source({
     if (token === good || hasSameAudience || audiences.some((name) => isThisServer(name, scanned))) {
       reject('is meant for this server');
     }
-    if (isServed(probe)) return sent;
+    if (probe.isServed) return sent;
     if (good === undefined) halt(undecided('No accepted token stands beside the refusal.', INPUT.token, probe));
     const flaw = isCurrent(claims, probe.sentAt / 1000) ? otherReasonToRefuse(token, good) : 'is not current';
     if (flaw) reject(flaw);

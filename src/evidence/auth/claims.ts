@@ -4,7 +4,6 @@ import { source } from '../../define/source.ts';
 import { isObject, isText, type JsonObject } from '../../model/json.ts';
 import type { Evidence } from '../../model/report.ts';
 import { halt, INPUT, inFile, observed, undecided } from '../../model/verdict.ts';
-import { isServed } from '../../protocol/replies.ts';
 import type { Credentials } from '../../settings/credentials.ts';
 import { httpServer } from '../server/server.ts';
 import { randomTokenRequest } from './admission.ts';
@@ -62,7 +61,7 @@ function issuersAccount({ grant, introspection }: Credentials, now: number): Pic
 export const acceptedClaims = source({
   needs: { httpServer, token: givenToken('token'), random: randomTokenRequest },
   collect({ httpServer: { base }, token, random: { probe } }, scan): Claims {
-    if (isServed(probe)) {
+    if (probe.isServed) {
       const message = 'The server also serves a random token, so the claims of ours show nothing.';
       halt(undecided(message, 'a server that validates tokens', probe));
     }

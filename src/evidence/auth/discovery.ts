@@ -5,7 +5,6 @@ import { canonicalJson, isObject, isText, type JsonObject, parseJson } from '../
 import { halt, notApplicable } from '../../model/verdict.ts';
 import { type Challenge, tokenChallenges, valuesOf } from '../../protocol/challenge.ts';
 import type { Exchange } from '../../protocol/exchange.ts';
-import { isUnanswered } from '../../protocol/replies.ts';
 import { parseHttpUrl } from '../../readers/urls.ts';
 import { approvedEntry } from '../../settings/approval.ts';
 import { type HttpServer, httpServer } from '../server/server.ts';
@@ -81,7 +80,7 @@ function textsUnder(key: string, found: Found[]): string[] {
 function withoutSpareForms(challenged: Lookup[], wellKnown: Lookup[], { usual, root }: ResourcePlaces): Lookup[] {
   const isMissing = ![...challenged, ...wellKnown].some(isFound);
   const counts = ({ url, document, exchange }: Lookup): boolean =>
-    isMissing || document !== undefined || isUnanswered(exchange) || [usual, root].includes(url.href);
+    isMissing || document !== undefined || exchange.is('unanswered') || [usual, root].includes(url.href);
   return [...new Set([...challenged, ...wellKnown.filter(counts)])];
 }
 

@@ -4,7 +4,6 @@ import { source } from '../../define/source.ts';
 import { errored, halt, INPUT, undecided, type Verdict } from '../../model/verdict.ts';
 import { quote } from '../../model/words.ts';
 import { isUntrustedCertificate } from '../../protocol/failure.ts';
-import { isUnanswered } from '../../protocol/replies.ts';
 import {
   type Found,
   type IssuerDiscovery,
@@ -17,11 +16,11 @@ export const PUBLISHED_METADATA = 'protected-resource metadata that anyone can r
 
 /** For a look that found neither a document nor its absence. */
 export function judgeFailedLookup({ exchange, wantsCertificate }: Lookup): Verdict {
-  const seen = `${exchange.label} got ${exchange.outcome}.`;
+  const seen = `${exchange.description}.`;
   if (isUntrustedCertificate(exchange.failure) && !wantsCertificate) {
     return undecided(seen, '--ca', exchange);
   }
-  if (isUnanswered(exchange) && !wantsCertificate) return errored(seen, exchange);
+  if (exchange.is('unanswered') && !wantsCertificate) return errored(seen, exchange);
   return undecided(seen, 'metadata that anyone can read at that URL', exchange);
 }
 

@@ -2,7 +2,6 @@ import { source } from '../../define/source.ts';
 import { isText } from '../../model/json.ts';
 import { errored, undecided, type Verdict } from '../../model/verdict.ts';
 import type { Exchange } from '../../protocol/exchange.ts';
-import { isUnanswered, isUnrelatedError } from '../../protocol/replies.ts';
 import { agreedRevision, CODE, LEGACY_REVISIONS } from '../../protocol/revisions.ts';
 import { CLEARER_ANSWER } from '../server/answers.ts';
 import { type Server, server } from '../server/server.ts';
@@ -44,15 +43,15 @@ async function answerToOffer(live: Server, offer: Offer, revision: string): Prom
 }
 
 function doubtAbout(handshake: Exchange, { transport, initialize }: Server): Verdict | undefined {
-  const seen = `${handshake.label} got ${handshake.outcome}.`;
+  const seen = `${handshake.description}.`;
   // A stdio server may exit on a revision that it does not speak, or for any other reason.
   if (transport === 'stdio' && handshake.failure?.kind === 'broken') {
     return undecided(seen, 'a server that answers such an offer', handshake);
   }
-  if (isUnanswered(handshake)) return errored(seen, handshake);
+  if (handshake.is('unanswered')) return errored(seen, handshake);
   if (agreedRevision(handshake)) return undefined;
   const { error } = handshake;
-  if (!error || isUnrelatedError(handshake)) return undecided(seen, CLEARER_ANSWER, handshake);
+  if (!error || handshake.is('unrelated-error')) return undecided(seen, CLEARER_ANSWER, handshake);
   // A server that took up our first offer may refuse the others only for want of another session.
   const isAboutRevision = error.code === CODE.unsupportedVersion || /version|revision|protocol/i.test(error.message);
   return isAboutRevision || !agreedRevision(initialize)

@@ -14,7 +14,7 @@ const CHECK_COMMAND =
 
 /** Why a server served no request, and what the operator can do about it. */
 export function explainNoContact(exchange: Exchange, target: Target): string {
-  return `${exchange.label} got ${exchange.outcome}. ${adviceFor(exchange, target)}${quoteStderr(exchange.failure?.stderr)}`;
+  return `${exchange.description}. ${adviceFor(exchange, target)}${quoteStderr(exchange.failure?.stderr)}`;
 }
 
 /** A sentence to append, or nothing. */

@@ -9,7 +9,7 @@ import { errored, halt, type Verdict } from '../../model/verdict.ts';
 import type { Call } from '../../protocol/call.ts';
 import type { Exchange } from '../../protocol/exchange.ts';
 import { isValidId } from '../../protocol/message.ts';
-import { isUnanswered, succeeded } from '../../protocol/replies.ts';
+import { NOT_REFUSED } from '../../protocol/replies.ts';
 import { Retries, SHORTEST_BAN_MS } from '../../protocol/retry.ts';
 import { CODE, hasKnownCode } from '../../protocol/revisions.ts';
 import type { Session } from '../../protocol/session.ts';
@@ -19,11 +19,11 @@ interface Refusal {
   endedAt: number;
 }
 
-function isRefusal(exchange: Exchange): boolean {
-  const { result, request, response, isStream, status = 0 } = exchange;
-  if (result) return result.isError === true;
+/** Any answer but a result or a stream that stays open may owe to something other than the probe's defect. */
+function needsControl(exchange: Exchange): boolean {
+  const { request, response, isStream, status = 0 } = exchange;
   const isOpenStream = isStream && status < 300 && !response && (!request || isValidId(request.id));
-  return !isUnanswered(exchange) && !isOpenStream;
+  return !isOpenStream && !exchange.is('unanswered', ...NOT_REFUSED);
 }
 
 export class Refusals {
@@ -57,7 +57,7 @@ export class Refusals {
     if (!this.#shared) return;
     if (exchange.result)
       this.#awaitingAnyResult = this.#awaitingAnyResult.filter(({ endedAt }) => endedAt > exchange.sentAt);
-    if (!exchange.origin || !isRefusal(exchange)) return;
+    if (!exchange.origin || !needsControl(exchange)) return;
     const { session } = exchange.origin;
     const refusal = { exchange, endedAt: Date.now() };
     if (session?.control && !session.isClosing) this.#queue(refusal, session);
@@ -70,7 +70,7 @@ export class Refusals {
    * names the params as its cause, the request without the defect goes again. Halts if that is no longer served.
    */
   async confirm(probes: Exchange[], session: Session, control: Call): Promise<void> {
-    const vague = probes.filter((probe) => isRefusal(probe) && probe.error?.code !== CODE.invalidParams);
+    const vague = probes.filter((probe) => needsControl(probe) && probe.error?.code !== CODE.invalidParams);
     if (vague.length === 0) return;
     const doubt = await this.#follow(
       vague.map((exchange) => ({ exchange, endedAt: Date.now() })),
@@ -105,17 +105,17 @@ export class Refusals {
     const isBare = waiting.every(({ exchange }) => !exchange.response);
     const first = await sendControl(isBare ? SHORTEST_BAN_MS : undefined);
     const refusals = waiting.splice(0, Math.max(known, waiting.filter(({ endedAt }) => endedAt < first.sentAt).length));
-    if (!succeeded(first)) return this.#void(refusals, stoppedServing(first));
+    if (!first.is('completed')) return this.#void(refusals, stoppedServing(first));
 
     const doubtful = refusals.filter(({ exchange }) => this.#mayOweToBan(exchange));
     if (doubtful.length === 0) return undefined;
     const repeats = await Promise.all(doubtful.map(async ({ exchange }) => exchange.origin?.repeat?.()));
     const second = await sendControl();
-    if (!succeeded(second)) return this.#void(doubtful, stoppedServing(second));
+    if (!second.is('completed')) return this.#void(doubtful, stoppedServing(second));
     const doubts = doubtful.map((refusal, index) => {
       const [{ exchange }, repeat] = [refusal, repeats[index]];
       if (repeat?.outcome === exchange.outcome) return undefined;
-      const seen = `${exchange.label} got ${exchange.outcome}`;
+      const seen = exchange.description;
       const doubt = repeat
         ? errored(`${seen}, and later ${repeat.outcome}.`, repeat)
         : errored(`${seen} just before the server held us off.`, first);

@@ -8,7 +8,6 @@ import type { Exchange } from '../../protocol/exchange.ts';
 import { type Greeting, greet, leavesEraOpen } from '../../protocol/greeting.ts';
 import type { HttpClient } from '../../protocol/http.ts';
 import { LIST_METHODS } from '../../protocol/pagination.ts';
-import { isUnanswered } from '../../protocol/replies.ts';
 import { agreedRevision, type Era, META } from '../../protocol/revisions.ts';
 import type { Session } from '../../protocol/session.ts';
 import { connection, giveUp, overHttp } from './connection.ts';
@@ -125,8 +124,8 @@ export const httpServer = source({
 export function requireKnownLegacySide({ initialize, transport }: Server): void {
   // A stdio server that speaks only 2026-07-28 may well exit on it.
   if (transport === 'stdio' || !leavesEraOpen(initialize)) return;
-  const seen = `${initialize.label} got ${initialize.outcome}`;
-  if (isUnanswered(initialize)) halt(errored(`${seen}.`, initialize));
+  const seen = initialize.description;
+  if (initialize.is('unanswered')) halt(errored(`${seen}.`, initialize));
   halt(
     undecided(
       `${seen}, which does not show whether it has a legacy side.`,

@@ -3,20 +3,14 @@
 import { source } from '../../define/source.ts';
 import { errored, halt, INPUT, undecided } from '../../model/verdict.ts';
 import type { Exchange } from '../../protocol/exchange.ts';
-import { isServed } from '../../protocol/replies.ts';
 import { requestWithToken, sessionFor } from '../auth/admission.ts';
 import { type Comparison, requireAnswer } from '../server/answers.ts';
 import { httpServer, server } from '../server/server.ts';
 import { activeTool } from './active-tool.ts';
 import { denialTest } from './reply-filters.ts';
 
-/** The tool ran, or began to as a task. A tool error or a request for input may be a refusal in the server's own words. */
-export function hasRun({ result }: Exchange): boolean {
-  return result !== undefined && result.isError !== true && result.resultType !== 'input_required';
-}
-
-export function requireRun(control: Exchange, isRefusal: (exchange: Exchange) => boolean = () => false): void {
-  if (hasRun(control) && !isRefusal(control)) return;
+export function requireRun(control: Exchange, isDenial: (exchange: Exchange) => boolean = () => false): void {
+  if (control.is('completed', 'started') && !isDenial(control)) return;
   const outcome = control.result ? 'a result that shows no run' : control.outcome;
   halt(errored(`The control, ${control.label}, got ${outcome}.`, control));
 }
@@ -47,7 +41,7 @@ export const restrictedCall = source({
     const { token, lowScopeToken } = target.credentials.tokens;
     if (token === lowScopeToken) halt(undecided("The low-scope token is the first identity's own.", betterToken));
     // Otherwise its refusal could be plain bad authentication.
-    if (!isServed(lowScope.probe)) {
+    if (!lowScope.probe.isServed) {
       halt(undecided('The low-scope token is not good for a base request either.', betterToken, lowScope.probe));
     }
     const control = await live.session.send(tool.call({ marked: true }));
@@ -55,12 +49,12 @@ export const restrictedCall = source({
 
     const note = 'with the low-scope token';
     const { session, refusal } = await sessionFor(live, 'lowScopeToken', note);
-    if (refusal) halt(errored(`${refusal.label} got ${refusal.outcome}.`, refusal));
+    if (refusal) halt(errored(`${refusal.description}.`, refusal));
     const probe = await session.send(tool.call({ marked: true, note }));
     requireAnswer(probe);
     if (probe.status !== 401 && isDenial(probe)) return { tool: tool.name, control, probe, outcome: 'denied' };
-    if (hasRun(probe)) return { tool: tool.name, control, probe, outcome: 'ran' };
-    const message = `${probe.label} got ${probe.outcome}, which is neither a run nor a known denial.`;
+    if (probe.is('completed', 'started')) return { tool: tool.name, control, probe, outcome: 'ran' };
+    const message = `${probe.description}, which is neither a run nor a known denial.`;
     return halt(
       undecided(message, probe.status === 401 ? betterToken : INPUT.setting('map.reply.denied'), control, probe),
     );
