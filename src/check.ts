@@ -45,7 +45,7 @@ export * from './judges/logged-request.ts';
 export * from './judges/refusal.ts';
 export * from './judges/secrets.ts';
 export * from './judges/setting.ts';
-export * from './judges/setting-words.ts';
+export * from './judges/setting-values.ts';
 export * from './judges/without-token.ts';
 export { isOutOfDescriptors, rethrowIfOutOfDescriptors } from './model/errors.ts';
 export * from './model/json.ts';

@@ -3,34 +3,33 @@ import {
   catalog,
   core,
   defineCheck,
+  expectSettings,
   fail,
   INPUT,
   isObject,
   isText,
   judgeEach,
+  knownWords,
   type LoggedRequest,
   listSome,
   logs,
   operator,
   pass,
   quote,
-  readWords,
   recordsOfEach,
   restrictedCall,
   supporting,
   undecided,
   type Verdict,
-  type Vocabulary,
-  wordSetting,
 } from '../../src/check.ts';
 
-const DEFAULTS: Vocabulary = {
+const DEFAULTS = knownWords({
   good: /^(?:default)?(?:den(?:y|ied)|block|reject|forbid)(?:all)?$/,
   bad: /^(?:default)?(?:allow(?:ed)?|permit|accept|grant)(?:all)?$/,
   ifGood: 'The policy denies a call that no rule allows.',
   ifBad: 'The policy allows a call that no rule matches.',
   examples: 'deny or allow',
-};
+});
 
 const RULE = logs.defineField('rule', 'matched rule, rule id, rule name, rule, policy id, policy', logs.isIdentity);
 const DECISION_FIELDS = {
@@ -94,7 +93,9 @@ export default defineCheck({
           : verdict;
       },
     }),
-    'default-deny': supporting(wordSetting('policyDefault', DEFAULTS, 'The policy denies what no rule allows.')),
+    'default-deny': supporting(
+      expectSettings({ expects: 'The policy denies what no rule allows.', keys: ['policyDefault'], ...DEFAULTS }),
+    ),
     'policy-covers-tools': core({
       expects: 'Each listed tool has a rule, or falls to a default of deny.',
       needs: {
@@ -103,8 +104,8 @@ export default defineCheck({
         rules: attempt(operator.mapped('policyTools')),
       },
       judge({ tools: listed, fallback, rules }) {
-        const meaning = readWords(fallback.value?.value, DEFAULTS);
-        if (fallback.value && meaning === 'good')
+        const deniesByDefault = DEFAULTS.isGood(fallback.value?.value, 'policyDefault');
+        if (fallback.value && deniesByDefault)
           return pass('A tool without a rule falls to deny.', listed, fallback.value);
         if (rules.halted) return fallback.halted ?? rules.halted;
         const written = rules.value.value;
@@ -113,7 +114,7 @@ export default defineCheck({
         const loose = names.filter((name) => !patterns.some((pattern) => matches(pattern, name))).map(quote);
         if (loose.length === 0) return pass('Each listed tool has a rule.', listed, rules.value);
         const seen = `No rule covers ${listSome(loose)}`;
-        return fallback.value && meaning === 'bad'
+        return fallback.value && deniesByDefault === false
           ? fail(`${seen}, and the default is allow.`, listed, rules.value, fallback.value)
           : undecided(
               `${seen}, and the default is not known.`,

@@ -4,11 +4,13 @@ import {
   auth,
   core,
   defineCheck,
+  expectSettings,
   fail,
   INPUT,
   isText,
   judgeAudience,
   judgeKeptOut,
+  knownWords,
   type LoggedRequest,
   listSome,
   logs,
@@ -25,17 +27,15 @@ import {
   target,
   undecided,
   type Verdict,
-  type Vocabulary,
-  wordSetting,
 } from '../../src/check.ts';
 
-const MODES: Vocabulary = {
+const MODES = knownWords({
   good: /^(?:(?:token)?exchange|onbehalfof|obo|clientcredentials|serviceaccount|(?:workload|managed)identity|owncredentials?|apikey|mtls)$/,
   bad: /^(?:token|header)?(?:pass(?:through|thru)|forward(?:ed|ing)?|relay|propagat(?:e|ion))(?:token|header|authorization)?$/,
   ifGood: "Each downstream API gets an exchanged token or the server's own credential.",
   ifBad: "The config forwards the caller's token to a downstream API.",
   examples: 'token-exchange, client-credentials or passthrough',
-};
+});
 
 const DOWNSTREAM_CALL = logs.defineEvent(
   'downstreamCall',
@@ -47,7 +47,6 @@ const TOKEN_AUDIENCE = logs.defineField('tokenAudience', 'token aud, token audie
 const MIN_DIGEST_LENGTH = 8;
 
 const callsDownstream = operator.unlessRuledOut('callsDownstream', 'the server calls no other API');
-const downstreamMode = wordSetting('downstreamAuth', MODES, "No downstream API is set to get the caller's token.");
 
 const toolCall = source({
   needs: {
@@ -102,11 +101,14 @@ export default defineCheck({
         return undecided(message, INPUT.inBaseline('downstreamAudiences or resourceAliases'), ...cited);
       },
     }),
-    'downstream-auth-mode': core({
-      expects: downstreamMode.expects,
-      needs: { callsDownstream, ...downstreamMode.needs },
-      judge: ({ read }) => downstreamMode.judge({ read }),
-    }),
+    'downstream-auth-mode': core(
+      expectSettings({
+        expects: "No downstream API is set to get the caller's token.",
+        needs: { callsDownstream },
+        keys: ['downstreamAuth'],
+        ...MODES,
+      }),
+    ),
     'downstream-token-differs': core({
       expects: "The log of a downstream call shows a token for that API, and not the caller's.",
       needs: { trail: downstreamRecords, token: auth.givenToken('token'), target },

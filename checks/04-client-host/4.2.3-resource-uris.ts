@@ -1,4 +1,4 @@
-import { core, defineCheck, isText, operator, setting, signedOff, supporting } from '../../src/check.ts';
+import { core, defineCheck, expectSettings, isText, operator, signedOff, supporting } from '../../src/check.ts';
 
 /** `*.example.com` is a limit; `*`, `https://*`, `.*` and `*.com` are none. An empty list allows nothing. */
 function isExplicitList(value: unknown): boolean {
@@ -34,11 +34,11 @@ export default defineCheck({
       signedOff('The host refuses an https URI that is not approved, or asks the user.'),
     ),
     'policy-set': supporting(
-      setting(
-        ['uriSchemes', 'uriDestinations'],
-        isExplicitList,
-        'The allowed schemes and destinations are explicit lists.',
-      ),
+      expectSettings({
+        expects: 'The allowed schemes and destinations are explicit lists.',
+        keys: ['uriSchemes', 'uriDestinations'],
+        isGood: isExplicitList,
+      }),
     ),
     'all-sources-covered': supporting(
       signedOff(

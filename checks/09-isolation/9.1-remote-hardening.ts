@@ -1,10 +1,10 @@
 import {
   type Assertion,
   allOf,
-  attempt,
   confinement,
   core,
   defineCheck,
+  expectSettings,
   fail,
   INPUT,
   isInPlace,
@@ -16,13 +16,6 @@ import {
   unlessStdio,
   type Verdict,
 } from '../../src/check.ts';
-
-const GATEWAY_DUTIES = {
-  gatewayAuthorization: attempt(operator.mapped('gatewayAuthorization')),
-  gatewayRateLimit: attempt(operator.mapped('gatewayRateLimit')),
-  gatewayAnomalyDetection: attempt(operator.mapped('gatewayAnomalyDetection')),
-  gatewayKillSwitch: attempt(operator.mapped('gatewayKillSwitch')),
-};
 
 function everyContainer(
   expects: string,
@@ -89,22 +82,17 @@ For each container of a pod:
       ),
     ),
     'gateway-only': supporting(confinement.standsBehindGateway),
-    'gateway-controls': supporting({
-      expects: 'The gateway handles authorization, rate limits, anomaly detection and a kill switch.',
-      needs: GATEWAY_DUTIES,
-      judge: (duties) =>
-        allOf(
-          Object.entries(duties).map(([key, { value: read, halted }]) => {
-            if (halted) return halted;
-            if (typeof read.value === 'string' && runtime.isUnresolved(read.value)) {
-              return undecided(`The setting mapped as ${key} is a variable.`, INPUT.attestation, read);
-            }
-            return isInPlace(read.value)
-              ? pass(`The setting mapped as ${key} is there.`, read)
-              : fail(`The setting mapped as ${key} is missing or off.`, read);
-          }),
-        ),
-    }),
+    'gateway-controls': supporting(
+      expectSettings({
+        expects: 'The gateway handles authorization, rate limits, anomaly detection and a kill switch.',
+        keys: ['gatewayAuthorization', 'gatewayRateLimit', 'gatewayAnomalyDetection', 'gatewayKillSwitch'],
+        isGood: (value) => (typeof value === 'string' && runtime.isUnresolved(value) ? undefined : isInPlace(value)),
+        ifGood: (key) => `The setting mapped as ${key} is there.`,
+        ifBad: (key) => `The setting mapped as ${key} is missing or off.`,
+        ifUnreadable: (key) => `The setting mapped as ${key} is a variable.`,
+        decidedBy: INPUT.attestation,
+      }),
+    ),
     'egress-confined': supporting({
       ...confinement.egressPolicy,
       expects: 'Outbound traffic is confined at the host or the network.',

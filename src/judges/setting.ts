@@ -1,79 +1,56 @@
-/** Rows that only read a mapped setting or wait for a person. */
-
+/** The one builder of assertions about settings that the operator mapped under `map.config`. */
 import type { Assertion } from '../define/check.ts';
-import { type Attempt, attempt } from '../define/source.ts';
+import { type Attempt, attempt, type Needs } from '../define/source.ts';
 import { mapped } from '../evidence/operator/config.ts';
 import { isObject } from '../model/json.ts';
-import { fail, judgeEach, pass } from '../model/verdict.ts';
+import { fail, INPUT, judgeEach, pass, undecided, type Verdict } from '../model/verdict.ts';
 import { quote } from '../model/words.ts';
 import type { ConfigValue } from '../readers/config.ts';
 import type { ConfigKey } from '../settings/config.ts';
 
-/** A row that holds when every one of the mapped settings passes the test. */
-export function setting(
-  keys: ConfigKey | ConfigKey[],
-  isGood: (value: unknown) => boolean,
-  expects: string,
-): Assertion {
-  return {
-    expects,
-    needs: Object.fromEntries([keys].flat().map((key) => [key, mapped(key)])),
-    judge(gathered) {
-      const settings = Object.entries(gathered as Record<string, ConfigValue>);
-      const bad = settings.filter(([, { value }]) => !isGood(value));
-      const shown = bad.length > 0 ? bad : settings;
-      const message = `${shown.map(([key, { value }]) => `The setting mapped as ${key} is ${describe(value)}`).join('. ')}.`;
-      return (bad.length > 0 ? fail : pass)(message, ...shown.map(([, read]) => read));
-    },
-  };
+type Wording = string | ((key: string, value: unknown) => string);
+
+export interface SettingRule {
+  /** Undefined for a value that it cannot read, which decides nothing. */
+  isGood(this: void, value: unknown, key: string): boolean | undefined;
+  /** Each defaults to a sentence with the key and its value. */
+  ifGood?: Wording;
+  ifBad?: Wording;
+  ifUnreadable?: Wording;
+  /** What would decide an unreadable value. Default: another mapping. */
+  decidedBy?: string;
+  /** Default: undecided, with a request for the mapping. */
+  ifUnmapped?(this: void, key: string): Verdict;
+}
+
+export function judgeSetting(key: ConfigKey, read: Attempt<ConfigValue>, rule: SettingRule): Verdict {
+  if (read.halted) return rule.ifUnmapped?.(key) ?? read.halted;
+  const setting = read.value;
+  const say = (wording: Wording = keyAndValue): string =>
+    typeof wording === 'string' ? wording : wording(key, setting.value);
+  const isGood = rule.isGood(setting.value, key);
+  if (isGood !== undefined) return isGood ? pass(say(rule.ifGood), setting) : fail(say(rule.ifBad), setting);
+  return undecided(say(rule.ifUnreadable), rule.decidedBy ?? INPUT.setting(`map.config.${key}`), setting);
 }
 
 /** A mapped block may hold credentials, so only simple values are shown. */
-function describe(value: unknown): string {
-  if (value === undefined) return 'not set';
-  if (Array.isArray(value)) return `a list of ${value.length}`;
-  return isObject(value) ? 'a block' : quote(value);
+function keyAndValue(key: string, value: unknown): string {
+  const shown = Array.isArray(value) ? `a list of ${value.length}` : isObject(value) ? 'a block' : quote(value);
+  return `The setting mapped as ${key} is ${value === undefined ? 'not set' : shown}.`;
 }
 
-/** A positive number, also with a unit, as in "10mb" or "30s". */
-export function isFiniteLimit(value: unknown): boolean {
-  if (typeof value === 'number') return Number.isFinite(value) && value > 0;
-  return (
-    typeof value === 'string' &&
-    /^\d+(?:\.\d+)? ?(?:[a-z]{1,12})?(?:\/\d*[a-z]+)?$/i.test(value) &&
-    Number.parseFloat(value) > 0
-  );
+interface ExpectedSettings extends SettingRule, Pick<Assertion, 'expects' | 'attestable'> {
+  keys: ConfigKey[];
+  /** Conditions, which settle the assertion if they halt. */
+  needs?: Needs;
 }
 
-export function isOn(value: unknown): boolean {
-  return value === true || (typeof value === 'string' && /^(?:true|on|yes|enabled)$/i.test(value));
-}
-
-/** Set to off. An absent setting is not off: its default is unknown. */
-export function isOff(value: unknown): boolean {
-  return value === false || (typeof value === 'string' && /^(?:false|off|no|disabled)$/i.test(value));
-}
-
-type Test = (value: unknown) => boolean;
-
-/** Unlike `setting`, a key that is not mapped does not hide a breach in one that is. A person may sign it off. */
-export function eachSetting(tests: Partial<Record<ConfigKey, Test>>, expects: string): Assertion {
-  const entries = Object.entries(tests) as [ConfigKey, Test][];
+/** An assertion that holds when every key is good. A key that is not mapped hides no breach in another. */
+export function expectSettings({ expects, attestable, keys, needs, ...rule }: ExpectedSettings): Assertion {
   return {
     expects,
-    attestable: true,
-    needs: Object.fromEntries(entries.map(([key]) => [key, attempt(mapped(key))])),
-    judge: (gathered) =>
-      judgeEach(entries, ([key, test]) => {
-        const { value, halted } = gathered[key] as Attempt<ConfigValue>;
-        return halted ?? setting(key, test, expects).judge({ [key]: value });
-      }),
+    attestable,
+    needs: { ...needs, ...Object.fromEntries(keys.map((key) => [key, attempt(mapped(key))])) },
+    judge: (gathered) => judgeEach(keys, (key) => judgeSetting(key, gathered[key] as Attempt<ConfigValue>, rule)),
   };
-}
-
-/** Something stands there, and it is not empty or switched off. */
-export function isInPlace(value: unknown): boolean {
-  if (Array.isArray(value)) return value.some(isInPlace);
-  if (isObject(value)) return Object.keys(value).length > 0 && !isOff(value.enabled) && value.disabled !== true;
-  return Boolean(value) && !isOff(value) && !/^\s*(?:none|null|)\s*$/i.test(String(value));
 }

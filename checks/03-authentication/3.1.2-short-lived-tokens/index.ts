@@ -3,12 +3,14 @@ import {
   CLEAR_ANSWER,
   core,
   defineCheck,
+  expectSettings,
   fail,
   halt,
   httpServer,
   INPUT,
   isText,
   judgeEach,
+  knownWords,
   notApplicable,
   observed,
   operator,
@@ -22,20 +24,18 @@ import {
   target,
   undecided,
   type Verdict,
-  type Vocabulary,
-  wordSetting,
 } from '../../../src/check.ts';
 import { judgeLifetime, LEEWAY } from './lifetime.ts';
 
 const USUAL_LIFETIME = 3600;
 
-const CREDENTIAL_KINDS: Vocabulary = {
+const CREDENTIAL_KINDS = knownWords({
   good: /^(?:oauth\d*|oidc|openid(?:connect)?|jwt(?:bearer)?|clientcredentials|authorizationcode|introspection|(?:shortlived|expiring)\w*)$/,
   bad: /^(?:(?:static|fixed|longlived|shared|preshared)\w*|apikeys?|basic(?:auth)?|passwords?|psk)$/,
   ifGood: 'The config accepts only tokens that expire.',
   ifBad: 'The config accepts a fixed key or password.',
   examples: 'oauth, jwt or api-key',
-};
+});
 
 const alteredSignature = source({
   needs: { httpServer },
@@ -124,7 +124,11 @@ export default defineCheck({
       },
     }),
     'no-static-keys': supporting(
-      wordSetting('credentialKinds', CREDENTIAL_KINDS, 'Only tokens that expire are accepted.'),
+      expectSettings({
+        expects: 'Only tokens that expire are accepted.',
+        keys: ['credentialKinds'],
+        ...CREDENTIAL_KINDS,
+      }),
     ),
     'pkce-offered': supporting({
       expects: 'Each issuer that has the authorization code flow offers PKCE with S256.',

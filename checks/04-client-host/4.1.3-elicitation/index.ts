@@ -3,6 +3,7 @@ import {
   defineCheck,
   elicited,
   everyRecord,
+  expectSettings,
   type Flaw,
   fail,
   failOnly,
@@ -12,7 +13,6 @@ import {
   notApplicable,
   operator,
   quote,
-  setting,
   signedOff,
   supporting,
 } from '../../../src/check.ts';
@@ -109,7 +109,11 @@ export default defineCheck({
       },
     }),
     'rate-limit': supporting(
-      setting('elicitationRateLimit', isFiniteLimit, 'The host limits the rate of elicitations.'),
+      expectSettings({
+        expects: 'The host limits the rate of elicitations.',
+        keys: ['elicitationRateLimit'],
+        isGood: isFiniteLimit,
+      }),
     ),
     'url-same-user': supporting(signedOff('Only the user who started a URL flow can complete it.')),
     'prompt-controls': supporting(

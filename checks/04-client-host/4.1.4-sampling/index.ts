@@ -1,24 +1,16 @@
 import {
-  type Assertion,
   attempt,
-  type ConfigKey,
   core,
   defineCheck,
+  expectSettings,
   failOnly,
   isFiniteLimit,
   isOn,
+  judgeSetting,
   operator,
-  setting,
   supporting,
 } from '../../../src/check.ts';
 import { consentOrder, promptSecrets, samplingEvents, samplingInUse } from './sampling-records.ts';
-
-const CONSENT_FIRST = 'A sampling request reaches the model only after the user has approved it.';
-
-function whereSampled(key: ConfigKey, isGood: (value: unknown) => boolean, expects: string): Assertion {
-  const row = setting(key, isGood, expects);
-  return { expects, needs: { samplingInUse, ...row.needs }, judge: (gathered) => row.judge({ [key]: gathered[key] }) };
-}
 
 function demandsApproval(value: unknown): boolean {
   return isOn(value) || (typeof value === 'string' && /^(?:ask|prompt|confirm|manual|required?)$/i.test(value));
@@ -47,23 +39,35 @@ If the host has no use for sampling, stop advertising it, and set declare.sampli
       judge: ({ survey }) => survey.verdict,
     }),
     'consent-first': supporting({
-      expects: CONSENT_FIRST,
+      expects: 'A sampling request reaches the model only after the user has approved it.',
       needs: { samplingInUse, order: attempt(consentOrder), approval: attempt(operator.mapped('samplingApproval')) },
       judge({ order, approval }) {
         const logged = order.halted ?? order.value;
         if (!approval.value || logged.status === 'non-compliant') return logged;
-        const configured = setting('samplingApproval', demandsApproval, CONSENT_FIRST).judge({
-          samplingApproval: approval.value,
-        });
+        const configured = judgeSetting('samplingApproval', approval, { isGood: demandsApproval });
         return logged.status === 'compliant' && configured.status === 'compliant' ? logged : configured;
       },
     }),
-    'filter-on': supporting(whereSampled('samplingFilter', isOn, 'The filter for secrets and personal data is on.')),
+    'filter-on': supporting(
+      expectSettings({
+        expects: 'The filter for secrets and personal data is on.',
+        needs: { samplingInUse },
+        keys: ['samplingFilter'],
+        isGood: isOn,
+      }),
+    ),
     'no-raw-prompts': failOnly({
       expects: 'No sampling record holds a credential.',
       needs: { survey: promptSecrets },
       judge: ({ survey }) => survey.verdict,
     }),
-    'rate-limit': supporting(whereSampled('samplingRateLimit', isFiniteLimit, 'The host limits the rate of sampling.')),
+    'rate-limit': supporting(
+      expectSettings({
+        expects: 'The host limits the rate of sampling.',
+        needs: { samplingInUse },
+        keys: ['samplingRateLimit'],
+        isGood: isFiniteLimit,
+      }),
+    ),
   },
 });

@@ -3,6 +3,7 @@ import {
   catalog,
   core,
   defineCheck,
+  expectSettings,
   fail,
   INPUT,
   isFiniteLimit,
@@ -12,14 +13,12 @@ import {
   judgeItems,
   listSome,
   mcp,
-  operator,
   pass,
   problemsOf,
   quote,
   type SchemaProblem,
   type Server,
   server,
-  setting,
   signedOff,
   source,
   supporting,
@@ -106,28 +105,26 @@ Check structuredContent against the outputSchema before sending it. Turn off rem
           : pass('The structuredContent of the one tool called fits its outputSchema.', control);
       },
     }),
-    'no-external-ref': core({
-      expects: "The server's validator does not fetch remote $refs.",
-      needs: { remoteRefs: operator.mapped('remoteRefs') },
-      attestable: true,
-      judge({ remoteRefs }) {
-        if (isOff(remoteRefs.value)) return pass('Fetching remote $refs is set to off.', remoteRefs);
-        if (isOn(remoteRefs.value)) return fail('Fetching remote $refs is set to on.', remoteRefs);
-        return undecided(
-          "The mapped setting is neither on nor off, so the validator's default decides.",
-          INPUT.attestation,
-          remoteRefs,
-        );
-      },
-    }),
-    'validator-limits': core({
-      ...setting(
-        ['schemaDepth', 'schemaTimeout'],
-        isFiniteLimit,
-        "The server's validator has limits of depth and time.",
-      ),
-      attestable: true,
-    }),
+    'no-external-ref': core(
+      expectSettings({
+        expects: "The server's validator does not fetch remote $refs.",
+        attestable: true,
+        keys: ['remoteRefs'],
+        isGood: (value) => (isOn(value) ? false : isOff(value) || undefined),
+        ifGood: 'Fetching remote $refs is set to off.',
+        ifBad: 'Fetching remote $refs is set to on.',
+        ifUnreadable: "The mapped setting is neither on nor off, so the validator's default decides.",
+        decidedBy: INPUT.attestation,
+      }),
+    ),
+    'validator-limits': core(
+      expectSettings({
+        expects: "The server's validator has limits of depth and time.",
+        attestable: true,
+        keys: ['schemaDepth', 'schemaTimeout'],
+        isGood: isFiniteLimit,
+      }),
+    ),
     'fields-sanitized': supporting(signedOff('Tool names, descriptions and outputs are cleaned before they go out.')),
   },
 });

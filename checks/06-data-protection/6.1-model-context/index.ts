@@ -7,6 +7,7 @@ import {
   dig,
   type Exchange,
   everyRecord,
+  expectSettings,
   type Flaw,
   fail,
   halt,
@@ -24,7 +25,6 @@ import {
   type Survey,
   sampled,
   secrets,
-  setting,
   signedOff,
   source,
   supporting,
@@ -188,7 +188,13 @@ export default defineCheck({
   ],
   applies: [operator.unlessRuledOut('callsModel', 'the server neither samples nor calls a model provider')],
   assertions: {
-    'size-cap': supporting(setting('contextLimit', isFiniteLimit, 'What is sent to a model has a finite size limit.')),
+    'size-cap': supporting(
+      expectSettings({
+        expects: 'What is sent to a model has a finite size limit.',
+        keys: ['contextLimit'],
+        isGood: isFiniteLimit,
+      }),
+    ),
     'payload-size': core({
       expects: 'Every logged payload is within that limit.',
       needs: { survey: sizes },

@@ -4,6 +4,7 @@ import {
   core,
   count,
   defineCheck,
+  expectSettings,
   fail,
   halt,
   INPUT,
@@ -57,6 +58,8 @@ function unread(files: clients.EnvFile[]): Verdict[] {
       undecided(`The env file ${named.written} cannot be read from here.`, 'a scan where that file is', named),
     );
 }
+
+const SAFEGUARDS: Record<string, string> = { secretRotation: 'rotation job', secretExpiryAlert: 'expiry alert' };
 
 export default defineCheck({
   id: '6.2',
@@ -180,21 +183,17 @@ export default defineCheck({
           : undecided('The files do not show where each credential is kept.', INPUT.attestation);
       },
     }),
-    rotation: supporting({
-      expects: 'Credentials are rotated automatically, and an alert comes before one expires.',
-      needs: {
-        hasCredentials,
-        job: optional(operator.mapped('secretRotation')),
-        alert: optional(operator.mapped('secretExpiryAlert')),
-      },
-      attestable: true,
-      judge: ({ job, alert }) =>
-        judgeEach(Object.entries({ 'rotation job': job, 'expiry alert': alert }), ([what, found]) => {
-          if (!found) return undecided(`Nothing shows the ${what}.`, INPUT.attestation);
-          const { value } = found;
-          const isMissing = !isInPlace(value) || value === 'never';
-          return isMissing ? fail(`The ${what} is missing or off.`, found) : pass(`The ${what} is set.`, found);
-        }),
-    }),
+    rotation: supporting(
+      expectSettings({
+        expects: 'Credentials are rotated automatically, and an alert comes before one expires.',
+        attestable: true,
+        needs: { hasCredentials },
+        keys: ['secretRotation', 'secretExpiryAlert'],
+        isGood: (value) => isInPlace(value) && value !== 'never',
+        ifGood: (key) => `The ${SAFEGUARDS[key]} is set.`,
+        ifBad: (key) => `The ${SAFEGUARDS[key]} is missing or off.`,
+        ifUnmapped: (key) => undecided(`Nothing shows the ${SAFEGUARDS[key]}.`, INPUT.attestation),
+      }),
+    ),
   },
 });

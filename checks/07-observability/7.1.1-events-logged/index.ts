@@ -3,7 +3,7 @@ import {
   attempt,
   core,
   defineCheck,
-  eachSetting,
+  expectSettings,
   failOnly,
   INPUT,
   isInPlace,
@@ -97,10 +97,12 @@ If the file also holds ordinary application logs, select the audit records with 
       judge: ({ survey }) => survey.verdict,
     }),
     'central-store': core(
-      eachSetting(
-        { logShipping: leavesTheMachine, logProtection: isInPlace },
-        'The log is shipped to a central store, which is write-once or keeps signed batches.',
-      ),
+      expectSettings({
+        expects: 'The log is shipped to a central store, which is write-once or keeps signed batches.',
+        attestable: true,
+        keys: ['logShipping', 'logProtection'],
+        isGood: (value, key) => (key === 'logShipping' ? leavesTheMachine(value) : isInPlace(value)),
+      }),
     ),
   },
 });

@@ -3,8 +3,8 @@ import {
   attempt,
   core,
   defineCheck,
-  eachSetting,
   everyRecord,
+  expectSettings,
   isInPlace,
   logs,
   supporting,
@@ -69,17 +69,20 @@ export default defineCheck({
       },
     }),
     'baselines-and-rules': core(
-      eachSetting(
-        {
-          signalBaselines: isInPlace,
-          cancellationAlert: isInPlace,
-          progressAlert: isInPlace,
-          orphanAlert: isInPlace,
-          signalAlertRoute: isInPlace,
-          resendExclusion: isInPlace,
-        },
-        'Each server has baselines; alerts on cancellation, progress and orphan signals reach the security team and leave out resent requests.',
-      ),
+      expectSettings({
+        expects:
+          'Each server has baselines; alerts on cancellation, progress and orphan signals reach the security team and leave out resent requests.',
+        attestable: true,
+        keys: [
+          'signalBaselines',
+          'cancellationAlert',
+          'progressAlert',
+          'orphanAlert',
+          'signalAlertRoute',
+          'resendExclusion',
+        ],
+        isGood: isInPlace,
+      }),
     ),
   },
 });

@@ -15,6 +15,7 @@ import {
   isOn,
   isText,
   judgeEach,
+  judgeSetting,
   oncePer,
   operator,
   optional,
@@ -98,6 +99,8 @@ const surface = source({
     }),
 });
 
+const ENFORCEMENT = { isGood: isOn, ifGood: 'Enforcement is on.', ifBad: 'Enforcement is off or not set.' };
+
 export default defineCheck({
   id: '8.1',
   title: 'Let only vetted, allowlisted third-party servers connect',
@@ -164,12 +167,9 @@ export default defineCheck({
     }),
     enforced: core({
       expects: 'The host refuses every unlisted server, on all channels and for remote URLs.',
-      needs: { setting: optional(operator.mapped('allowlistEnforced')), view: optional(clients.givenConfigs) },
+      needs: { setting: attempt(operator.mapped('allowlistEnforced')), view: optional(clients.givenConfigs) },
       judge({ setting, view }) {
-        if (setting)
-          return isOn(setting.value)
-            ? pass('Enforcement is on.', setting)
-            : fail('Enforcement is off or not set.', setting);
+        if (setting.value) return judgeSetting('allowlistEnforced', setting, ENFORCEMENT);
         const configs = view?.configs ?? [];
         const policies = configs.filter(({ scope }) => scope === 'managed').flatMap(policyIn);
         const isOnlyClient = configs.every(({ client }) => client?.name === 'Claude Code');

@@ -3,6 +3,7 @@ import {
   core,
   defineCheck,
   type Evidence,
+  expectSettings,
   fail,
   halt,
   INPUT,
@@ -16,7 +17,6 @@ import {
   optional,
   pass,
   quote,
-  setting,
   signedOff,
   source,
   supply,
@@ -207,11 +207,11 @@ export default defineCheck({
       },
     }),
     'mismatch-blocks': supporting(
-      setting(
-        'hashEnforced',
-        (value) => isOn(value) || /^(?:enforce|block|deny|refuse)$/i.test(String(value)),
-        'A server starts only if its hash is on record and matches.',
-      ),
+      expectSettings({
+        expects: 'A server starts only if its hash is on record and matches.',
+        keys: ['hashEnforced'],
+        isGood: (value) => isOn(value) || /^(?:enforce|block|deny|refuse)$/i.test(String(value)),
+      }),
     ),
     're-vetting': supporting(signedOff('Each server was vetted for its current hash.')),
   },

@@ -14,6 +14,7 @@ import {
   INPUT,
   isFiniteLimit,
   isObject,
+  judgeSetting,
   mcp,
   operator,
   optional,
@@ -21,6 +22,7 @@ import {
   pass,
   quote,
   requireAnswer,
+  type SettingRule,
   type Source,
   source,
   supporting,
@@ -42,18 +44,18 @@ interface Limit extends Partial<ConfigValue> {
 function limit(key: ConfigKey, name: string): Source<Limit> {
   return source({
     needs: { read: attempt(operator.mapped(key)) },
-    collect: ({ read }) => ({ ...read.value, verdict: read.halted ?? judgeLimit(read.value, key, name) }),
+    collect: ({ read }) => ({ ...read.value, verdict: judgeSetting(key, read, finiteLimit(name)) }),
   });
 }
 
-function judgeLimit(read: ConfigValue, key: ConfigKey, name: string): Verdict {
-  const { value } = read;
-  if (isObject(value) || Array.isArray(value)) {
-    return undecided(`The filter for ${name} selects more than one value.`, INPUT.setting(`map.config.${key}`), read);
-  }
-  if (isFiniteLimit(value)) return pass(`The config sets ${name} to ${quote(value)}.`, read);
-  const state = value === undefined ? `does not set ${name}` : `sets ${name} to ${quote(value)}, which is no limit`;
-  return fail(`The config ${state}.`, read);
+function finiteLimit(name: string): SettingRule {
+  return {
+    isGood: (value) => (isObject(value) || Array.isArray(value) ? undefined : isFiniteLimit(value)),
+    ifGood: (_, value) => `The config sets ${name} to ${quote(value)}.`,
+    ifBad: (_, value) =>
+      `The config ${value === undefined ? `does not set ${name}` : `sets ${name} to ${quote(value)}, which is no limit`}.`,
+    ifUnreadable: `The filter for ${name} selects more than one value.`,
+  };
 }
 
 /** Everything that came back in this scan. It contacts no server that was not contacted anyway. */
