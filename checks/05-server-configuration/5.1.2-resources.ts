@@ -10,7 +10,7 @@ import {
   INPUT,
   isText,
   type JsonObject,
-  judgeItems,
+  judgeList,
   mcp,
   notApplicable,
   offers,
@@ -125,7 +125,7 @@ function everyItemHas(kind: 'resources' | 'resourceTemplates', field: string, ex
       const flaws = listed.items
         .filter((item) => !isText(item[field]))
         .map((item) => `${quote(nameOf(item))} has no ${field}`);
-      return judgeItems(kind, listed, flaws, `Each has a ${field}`);
+      return judgeList(kind, listed, flaws, `Each has a ${field}`);
     },
   };
   return row;

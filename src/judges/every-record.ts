@@ -11,6 +11,7 @@ import { Tally } from '../evidence/logs/tally.ts';
 import type { Evidence } from '../model/report.ts';
 import { fail, INPUT, pass, undecided, type Verdict } from '../model/verdict.ts';
 import { count } from '../model/words.ts';
+import { judgeSet } from './items.ts';
 
 /** A log that records arrivals shows our malformed probes without an outcome, this close to our other requests. */
 const PROBE_MS = 2000;
@@ -212,8 +213,8 @@ export function blindSpots(log: ReadLog): Evidence[] {
 }
 
 export function passIfAllRead(log: ReadLog, message: string): Verdict {
-  const unread = blindSpots(log);
-  if (unread.length === 0) return pass(message, ...log.searched);
+  const lines = blindSpots(log);
   const doubt = `${message} A line that could not be read may show otherwise.`;
-  return undecided(doubt, `JSON records only in the ${log.role}`, ...unread);
+  const unread = lines.length > 0 ? [undecided(doubt, `JSON records only in the ${log.role}`, ...lines)] : [];
+  return judgeSet({ verdicts: [pass(message, ...log.searched)], unread });
 }

@@ -2,8 +2,9 @@
 import type { Assertion } from '../define/check.ts';
 import type { Source } from '../define/source.ts';
 import { type Comparison, requireAnswer, unclear } from '../evidence/server/answers.ts';
-import { fail, judgeEach, pass, undecided, type Verdict } from '../model/verdict.ts';
+import { fail, pass, undecided, type Verdict } from '../model/verdict.ts';
 import type { Exchange } from '../protocol/exchange.ts';
+import { judgeEach } from './items.ts';
 
 /** A reply that fits neither test decides nothing. */
 export interface RefusalRule {

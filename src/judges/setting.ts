@@ -3,10 +3,11 @@ import type { Assertion } from '../define/check.ts';
 import { type Attempt, attempt, type Needs } from '../define/source.ts';
 import { mapped } from '../evidence/operator/config.ts';
 import { isObject } from '../model/json.ts';
-import { fail, INPUT, judgeEach, pass, undecided, type Verdict } from '../model/verdict.ts';
+import { fail, INPUT, pass, undecided, type Verdict } from '../model/verdict.ts';
 import { quote } from '../model/words.ts';
 import type { ConfigValue } from '../readers/config.ts';
 import type { ConfigKey } from '../settings/config.ts';
+import { judgeEach } from './items.ts';
 
 type Wording = string | ((key: string, value: unknown) => string);
 

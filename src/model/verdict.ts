@@ -89,16 +89,11 @@ export function halt(reason: Verdict): never {
 }
 
 /** Judges one part of a row, so that a halt in it does not hide a breach in another. */
-export function judgePart(judge: () => Verdict): Verdict {
+export function judgePart<Result = Verdict>(judge: () => Result): Result | Verdict {
   try {
     return judge();
   } catch (error) {
     if (error instanceof Halt) return error.verdict;
     throw error;
   }
-}
-
-/** Judges each item on its own and keeps the worst. */
-export function judgeEach<Item>(items: readonly Item[], judge: (item: Item) => Verdict): Verdict {
-  return allOf(items.map((item) => judgePart(() => judge(item))));
 }

@@ -10,7 +10,7 @@ import {
   isOff,
   isOn,
   judgeEach,
-  judgeItems,
+  judgeList,
   listSome,
   mcp,
   pass,
@@ -69,7 +69,7 @@ Check structuredContent against the outputSchema before sending it. Turn off rem
       needs: { tools: catalog.listSoFar('tools'), problems: schemaProblems },
       judge({ tools, problems }) {
         const flaws = problems.filter(({ kind }) => kind === 'invalid').map(({ phrase }) => phrase);
-        const verdict = judgeItems('tools', tools, flaws, "Each tool's schemas are valid in their dialect");
+        const verdict = judgeList('tools', tools, flaws, "Each tool's schemas are valid in their dialect");
         if (verdict.status !== 'compliant' || problems.length === 0) return verdict;
         const wanted = problems.some(({ kind }) => kind === 'limit')
           ? 'simpler schemas'

@@ -7,7 +7,7 @@ import {
   isObject,
   isText,
   type JsonObject,
-  judgeItems,
+  judgeList,
   judgeRefusal,
   logs,
   mcp,
@@ -40,7 +40,7 @@ export default defineCheck({
       expects: 'Every prompt and each of its arguments has a name, and required is a boolean wherever it is given.',
       needs: { prompts: catalog.listSoFar('prompts') },
       judge: ({ prompts }) =>
-        judgeItems('prompts', prompts, prompts.items.flatMap(flawsOf), 'Each prompt declares its arguments properly'),
+        judgeList('prompts', prompts, prompts.items.flatMap(flawsOf), 'Each prompt declares its arguments properly'),
     }),
     'missing-argument': core({
       expects: 'prompts/get without a required argument gets error -32602.',

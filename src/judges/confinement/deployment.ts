@@ -6,6 +6,7 @@ import { allOf, fail, INPUT, judgePart, pass, undecided, type Verdict } from '..
 import type { Confinement, Fact } from '../../readers/confinement/model.ts';
 import type { Workload } from '../../readers/manifests/model.ts';
 import type { Target } from '../../settings/target.ts';
+import { judgeSet } from '../items.ts';
 
 const PROCESS_OR_MANIFEST = `${INPUT.pid} or ${INPUT.manifest}`;
 const CLEARER_SOURCE = `${INPUT.pid}, or a manifest that states it`;
@@ -44,15 +45,8 @@ export function asDeployed(
   );
 }
 
+/** A message need not have a sentence for each of fifty containers. */
 const MAX_NAMED = 4;
-
-/** As `allOf`, without a sentence for each of fifty containers. */
-export function worstOf(verdicts: Verdict[]): Verdict {
-  const worst = allOf(verdicts);
-  const messages = [...new Set(verdicts.filter(({ status }) => status === worst.status).map(({ message }) => message))];
-  const more = messages.length - MAX_NAMED;
-  return more > 0 ? { ...worst, message: `${messages.slice(0, MAX_NAMED).join(' ')} And ${more} more.` } : worst;
-}
 
 /**
  * The verdict on the server alone, for what a gateway or a proxy beside it rightly does: publish a port, reach out.
@@ -65,7 +59,7 @@ export function judgeServerWorkload(
 ): Verdict {
   const names = settings.declare?.workloads ?? [];
   const verdicts = serversAmong(all, names).map((workload) => judgePart(() => judge(workload)));
-  const worst = worstOf(verdicts);
+  const worst = judgeSet({ verdicts, maxNamed: MAX_NAMED });
   if (names.length > 0 || worst.status !== 'non-compliant' || verdicts.every(({ status }) => status === worst.status))
     return worst;
   return undecided(
@@ -113,7 +107,10 @@ export function judgeDeployment(
       evidence,
     ),
   );
-  const written = scope === 'server' ? judgeServerWorkload(found, evidence.target, judge) : worstOf(verdicts);
+  const written =
+    scope === 'server'
+      ? judgeServerWorkload(found, evidence.target, judge)
+      : judgeSet({ verdicts, maxNamed: MAX_NAMED });
   if (!live || live.status === 'undecided') return asDeployed(written, evidence);
   if (live.status !== 'compliant' || written.status !== 'non-compliant') return live;
 
