@@ -23,7 +23,7 @@ export * as runtime from './evidence/runtime/index.ts';
 export * as secrets from './evidence/secrets/index.ts';
 // The live server
 export * from './evidence/server/answers.ts';
-export { connection, overHttp, overStdio, timeoutOf } from './evidence/server/connection.ts';
+export { connection, timeoutOf } from './evidence/server/connection.ts';
 export * from './evidence/server/legacy-approval.ts';
 export * from './evidence/server/server.ts';
 export * from './evidence/server/tasks.ts';

@@ -34,7 +34,7 @@ test("the registry holds the benchmark's 55 recommendations: 39 at level 1, 24 a
 test('each entry of a section is one recommendation, named after its id', async () => {
   const sections = readdirSync('checks').filter((name) => name !== 'index.ts');
   const entries = sections.flatMap((section) => readdirSync(join('checks', section)).map((name) => [section, name]));
-  const defined = [];
+  const defined: string[] = [];
   for (const [section, name] of entries) {
     const { default: check } = await import(resolve('checks', section, name, name.endsWith('.ts') ? '' : 'index.ts'));
     expect(CHECKS.includes(check), `checks/${section}/${name} is no registered recommendation`).toBe(true);

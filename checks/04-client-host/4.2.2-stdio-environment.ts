@@ -16,9 +16,9 @@ import {
   notApplicable,
   operator,
   pass,
-  runsOverStdio,
   runtime,
   source,
+  surelyOverStdio,
   undecided,
 } from '../../src/check.ts';
 
@@ -73,7 +73,7 @@ export default defineCheck({
     'List the variables that the server needs, and start it with those alone.',
     '  "command": "env",\n  "args": ["-i", "PATH=/usr/bin", "HOME=/srv", "/opt/orders/server"]',
   ].join('\n\n'),
-  applies: [operator.hostInScope, runsOverStdio],
+  applies: [operator.hostInScope, surelyOverStdio],
   assertions: {
     'allowlist-valid': core({
       expects: 'The server has an allowlist that holds variable names and nothing else.',

@@ -9,11 +9,11 @@ import {
   INPUT,
   isInPlace,
   operator,
+  overHttp,
   pass,
   runtime,
   supporting,
   undecided,
-  unlessStdio,
   type Verdict,
 } from '../../src/check.ts';
 
@@ -53,7 +53,7 @@ For each container of a pod:
     "From a machine other than the gateway, try the server's own address and port. It must not answer.",
     "In the gateway's settings, find authorization, rate limits, anomaly detection and a way to cut the server off at once.",
   ],
-  applies: [operator.selfHosted, unlessStdio],
+  applies: [operator.selfHosted, overHttp],
   assertions: {
     'non-root': core({
       expects: 'The server runs as a user other than root.',

@@ -11,9 +11,9 @@ import {
   operator,
   optional,
   pass,
-  runsOverStdio,
   runtime,
   supporting,
+  surelyOverStdio,
   undecided,
   type Verdict,
 } from '../../src/check.ts';
@@ -45,11 +45,11 @@ As the command in a client config:
     'For a systemd unit, first see that it is loaded and active, since defaults are printed for a unit that does not exist:\n  systemctl show "$UNIT" -p LoadState,ActiveState,User \\\n  -p NoNewPrivileges,CapabilityBoundingSet,ProtectSystem,ProtectHome \\\n  -p IPAddressDeny,IPAddressAllow,SystemCallFilter',
     "Compare the sandbox's files, destinations and programs with the server's profile. Have it attempt one thing outside the profile, and find the denial in the log.",
   ],
-  applies: [runsOverStdio],
+  applies: [surelyOverStdio],
   assertions: {
     profile: supporting({
       expects: "The baseline states the server's paths, destinations and helper programs.",
-      needs: { runsOverStdio, baseline: operator.baselineFile },
+      needs: { surelyOverStdio, baseline: operator.baselineFile },
       judge({ baseline: { entry, file, lineOf } }) {
         const missing = PROFILE_KEYS.filter((key) => entry?.[key] === undefined);
         const cited = inFile(file, entry && lineOf([]), entry ? "this server's entry" : 'has no entry for this server');
@@ -63,18 +63,18 @@ As the command in a client config:
     }),
     boundary: supporting({
       expects: 'A container, a sandbox or a profile is in force.',
-      needs: { runsOverStdio, deployment: runtime.deployment },
+      needs: { surelyOverStdio, deployment: runtime.deployment },
       judge: ({ deployment: evidence }) => judgeSandbox(evidence, (subject) => judgeBoundary(subject, evidence)),
     }),
     identity: core({
       expects: 'The server runs as its approved account, which is not root.',
-      needs: { runsOverStdio, deployment: runtime.deployment, account: confinement.approvedAccount },
+      needs: { surelyOverStdio, deployment: runtime.deployment, account: confinement.approvedAccount },
       judge: ({ deployment: evidence, account }) =>
         confinement.judgeDeployment(evidence, (subject) => judgeIdentity(subject, account)),
     }),
     privileges: core({
       expects: 'The server cannot gain privileges, and has only approved capabilities.',
-      needs: { runsOverStdio, deployment: runtime.deployment, allowed: confinement.approvedCapabilities },
+      needs: { surelyOverStdio, deployment: runtime.deployment, allowed: confinement.approvedCapabilities },
       judge: ({ deployment: evidence, allowed }) =>
         confinement.judgeDeployment(evidence, (subject) =>
           allOf([confinement.judgeNoNewPrivileges(subject), confinement.judgeCapabilities(subject, allowed)]),
@@ -82,24 +82,24 @@ As the command in a client config:
     }),
     files: core({
       expects: "The server is given only its profile's paths: no home, no root and no runtime socket.",
-      needs: { runsOverStdio, fileScope: runtime.fileScope },
+      needs: { surelyOverStdio, fileScope: runtime.fileScope },
       judge: ({ fileScope: scope }) => judgeSandbox(scope.deployment, (subject) => judgeFiles(subject, scope)),
     }),
     egress: core({
       expects: 'The server has no network, or can reach only its listed destinations.',
-      needs: { runsOverStdio, ...confinement.egressNeeds },
+      needs: { surelyOverStdio, ...confinement.egressNeeds },
       judge: (gathered) =>
         judgeSandbox(gathered.deployment, (subject) => confinement.judgeEgress(subject, gathered), 'server'),
     }),
     subprocesses: core({
       expects: 'The server can start no program, or only its listed helpers.',
-      needs: { runsOverStdio, deployment: runtime.deployment, helpers: optional(operator.approved('helpers')) },
+      needs: { surelyOverStdio, deployment: runtime.deployment, helpers: optional(operator.approved('helpers')) },
       judge: ({ deployment: evidence, helpers }) =>
         confinement.judgeDeployment(evidence, (subject) => judgePrograms(subject, helpers)),
     }),
     'denials-logged': supporting({
       expects: 'The kernel logs what the boundary denies.',
-      needs: { runsOverStdio, ...confinement.denialsLogged.needs },
+      needs: { surelyOverStdio, ...confinement.denialsLogged.needs },
       judge: (gathered) => confinement.denialsLogged.judge(gathered),
     }),
   },

@@ -6,10 +6,10 @@ import {
   halt,
   INPUT,
   optional,
-  runsOverStdio,
   runtime,
   secrets,
   source,
+  surelyOverStdio,
   undecided,
   type Verdict,
 } from '../../../src/check.ts';
@@ -18,7 +18,7 @@ type Command = Pick<clients.Launch, 'words' | 'variable' | 'evidence'>;
 
 /** Every definition of how the server starts: the client's, and the manifests'. */
 export const launchCommands = source({
-  needs: { runsOverStdio, started: attempt(clients.launch), found: optional(runtime.workloads) },
+  needs: { surelyOverStdio, started: attempt(clients.launch), found: optional(runtime.workloads) },
   collect({ started, found = [] }): Command[] {
     const written = found.flatMap(({ command }) => command ?? []);
     const all = [

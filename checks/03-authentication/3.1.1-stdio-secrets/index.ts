@@ -13,10 +13,10 @@ import {
   operator,
   optional,
   pass,
-  runsOverStdio,
   runtime,
   secrets,
   supply,
+  surelyOverStdio,
   target,
   undecided,
 } from '../../../src/check.ts';
@@ -37,7 +37,7 @@ export default defineCheck({
     'Take credentials out of the arguments, pass them in the environment, and replace each one that was exposed.',
     '  "args": ["run", "-i", "-e", "ORDERS_TOKEN", "IMAGE"],\n  "env": { "ORDERS_TOKEN": "${env:ORDERS_TOKEN}" }',
   ].join('\n\n'),
-  applies: [runsOverStdio],
+  applies: [surelyOverStdio],
   assertions: {
     'no-secret-in-launch': core({
       expects: 'The launch command holds no secret, and no variable that expands into one.',
@@ -62,7 +62,7 @@ export default defineCheck({
     }),
     'no-secret-in-process': core({
       expects: 'The command lines of the running server and its launchers hold no secret.',
-      needs: { runsOverStdio, running: runtime.runningProcess, found: secretsInProcess },
+      needs: { surelyOverStdio, running: runtime.runningProcess, found: secretsInProcess },
       judge({ running: { commandLines }, found }) {
         if (found.length === 0) commandLines.forEach(runtime.seen);
         return judgeSecrets(

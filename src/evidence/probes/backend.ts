@@ -4,8 +4,9 @@ import type { Exchange } from '../../protocol/exchange.ts';
 import type { Session } from '../../protocol/session.ts';
 import { probeInput } from '../operator/declarations.ts';
 import { requireServed } from '../server/answers.ts';
-import { connect, overHttp } from '../server/connection.ts';
+import { connect } from '../server/connection.ts';
 import { httpServer } from '../server/server.ts';
+import { overHttp } from '../server/transport.ts';
 
 export interface Backend {
   session: Session;

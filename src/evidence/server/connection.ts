@@ -1,5 +1,5 @@
-import { type Scan, source, target } from '../../define/source.ts';
-import { errored, halt, INPUT, notApplicable, observed, undecided } from '../../model/verdict.ts';
+import { type Scan, source } from '../../define/source.ts';
+import { errored, halt, INPUT, undecided } from '../../model/verdict.ts';
 import type { Connector } from '../../protocol/connector.ts';
 import type { Exchange, Failure } from '../../protocol/exchange.ts';
 import type { Endpoint, Target } from '../../settings/target.ts';
@@ -22,22 +22,6 @@ export interface Connection {
   /** Every exchange that has ended so far. */
   exchanges: readonly Exchange[];
 }
-
-/** For a check's `applies`: it is about HTTP servers only. */
-export const overHttp = source({
-  needs: { target },
-  collect: ({ target: { endpoint } }) => {
-    if (endpoint?.kind === 'stdio') halt(notApplicable('The server runs over stdio.', observed('it is a command')));
-  },
-});
-
-/** For a check's `applies`: it is about stdio servers only. */
-export const overStdio = source({
-  needs: { target },
-  collect: ({ target: { endpoint } }) => {
-    if (endpoint?.kind === 'http') halt(notApplicable('The server runs over HTTP.', observed('it is a URL')));
-  },
-});
 
 /** Ends the scan of a server that served nothing, with what to do about it. */
 export function giveUp(scan: Scan, problem: string, ...exchanges: Exchange[]): never {

@@ -10,9 +10,10 @@ import type { HttpClient } from '../../protocol/http.ts';
 import { LIST_METHODS } from '../../protocol/pagination.ts';
 import { agreedRevision, type Era, META } from '../../protocol/revisions.ts';
 import type { Session } from '../../protocol/session.ts';
-import { connection, giveUp, overHttp } from './connection.ts';
+import { connection, giveUp } from './connection.ts';
 import { explainNoContact } from './contact-problem.ts';
 import { refusals } from './refusal-controls.ts';
+import { overHttp } from './transport.ts';
 
 const MAX_REVISIONS = 12;
 
