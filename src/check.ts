@@ -2,6 +2,7 @@
 
 // Defining a check, and giving a verdict
 export * from './define/check.ts';
+export * from './define/keys.ts';
 export {
   type Attempt,
   attempt,
@@ -67,5 +68,6 @@ export * from './readers/json-schema/index.ts';
 export * from './readers/units.ts';
 export * from './readers/urls.ts';
 export type { ConfigKey } from './settings/config.ts';
+export type { OwnKey, ValueOf } from './settings/key-groups.ts';
 export type { Settings } from './settings/schema.ts';
 export type { Target } from './settings/target.ts';

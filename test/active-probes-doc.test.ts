@@ -1,16 +1,22 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { keysOf } from '../src/settings/keys/index.ts';
-import { settingsSchema } from '../src/settings/schema.ts';
+import { CHECKS } from '../checks/index.ts';
+import { tools } from '../src/settings/keys/operator.ts';
+import { withOwnKeys } from '../src/settings/keys/own.ts';
+import { settingsSchemaFor } from '../src/settings/schema.ts';
 
 const page = readFileSync(new URL('../docs/active-probes.md', import.meta.url), 'utf8');
 
 test('the page says what is sent to each role of tool', () => {
-  expect(Object.keys(keysOf('tools')).filter((role) => !page.includes(`\n| \`${role}\` |`))).toEqual([]);
+  expect(
+    Object.keys(withOwnKeys(tools, 'tools', CHECKS)).filter((role) => !page.includes(`\n| \`${role}\` |`)),
+  ).toEqual([]);
 });
 
 test('its examples are valid settings', () => {
-  const examples = [...page.matchAll(/```yaml\n(.*?)```/gs)].map(([, yaml]) => settingsSchema.safeParse(parse(yaml)));
+  const examples = [...page.matchAll(/```yaml\n(.*?)```/gs)].map(([, yaml]) =>
+    settingsSchemaFor(CHECKS).safeParse(parse(yaml)),
+  );
   expect(examples.map(({ error }) => error)).toEqual([undefined, undefined, undefined]);
 });

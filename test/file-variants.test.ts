@@ -1,16 +1,17 @@
 import { expect, test } from 'vitest';
 import { parse, stringify } from 'yaml';
+import { CHECKS } from '../checks/index.ts';
 import { readDocument } from '../src/readers/document.ts';
 import { attestationsSchema } from '../src/settings/attestations.ts';
-import { inventorySchema, settingsSchema } from '../src/settings/schema.ts';
+import { inventorySchemaFor, settingsSchemaFor } from '../src/settings/schema.ts';
 import { validate } from '../src/settings/validate.ts';
 import { scan, scratchFile } from './support/cli.ts';
 
 const SETTINGS = { name: 'café', timeout: 2.5, auditLog: ['/var/log/a.jsonl'], declare: { oauth: false, replicas: 2 } };
 const SIGNED = { answer: 'met', by: 'équipe', date: '2026-01-25', expires: '2027-06-30', note: 'Read, twice' };
 const FILES = {
-  settings: [settingsSchema, SETTINGS],
-  inventory: [inventorySchema, { defaults: { timeout: 5 }, servers: [SETTINGS, { name: 'billing' }] }],
+  settings: [settingsSchemaFor(CHECKS), SETTINGS],
+  inventory: [inventorySchemaFor(CHECKS), { defaults: { timeout: 5 }, servers: [SETTINGS, { name: 'billing' }] }],
   attestations: [
     attestationsSchema,
     { attestations: [{ check: '5.5.1', assertion: 'id-random', server: 'a', ...SIGNED }] },
@@ -61,7 +62,7 @@ test.each(Object.entries(AS_SAVED))("a server's config is judged the same with %
 
 test('names, handles and arguments that look like numbers stay as written', async () => {
   const text = 'name: 007\ntaskId: 12345678901234567890123\ncommand: [run, --api, 1.10]\n';
-  expect(await read(settingsSchema, 'a.yaml', text)).toEqual({
+  expect(await read(settingsSchemaFor(CHECKS), 'a.yaml', text)).toEqual({
     name: '007',
     taskId: '12345678901234567890123',
     command: ['run', '--api', '1.10'],
@@ -69,7 +70,11 @@ test('names, handles and arguments that look like numbers stay as written', asyn
 });
 
 test("a number among a tool's arguments stays a number", async () => {
-  const { tools } = await read(settingsSchema, 'a.yaml', 'tools: { safe: { name: 7, arguments: { version: 2 } } }');
+  const { tools } = await read(
+    settingsSchemaFor(CHECKS),
+    'a.yaml',
+    'tools: { safe: { name: 7, arguments: { version: 2 } } }',
+  );
   expect(tools.safe).toEqual({ name: '7', arguments: { version: 2 } });
 });
 
@@ -85,5 +90,5 @@ test.each([
   ['a.yaml', 'name: a\n---\nname: b\n', /:3: a second YAML document/],
   ['a.yaml', Buffer.from('\uFEFFname: a\n', 'utf16le'), /not UTF-8/],
 ])('%s with %j is refused with its cause', async (name, text, message) => {
-  await expect(read(settingsSchema, name, text)).rejects.toThrow(message);
+  await expect(read(settingsSchemaFor(CHECKS), name, text)).rejects.toThrow(message);
 });

@@ -2,7 +2,8 @@ import { existsSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { settingsSchema } from '../src/settings/schema.ts';
+import { CHECKS } from '../checks/index.ts';
+import { settingsSchemaFor } from '../src/settings/schema.ts';
 import { scan, scratchFile, scratchFolder, spawnTmaegis, tmaegis } from './support/cli.ts';
 import { referenceServer } from './support/reference.ts';
 
@@ -29,7 +30,7 @@ test.each([
   expect(parse(text)).toEqual(settings);
   const uncommented = parse(text.replace(/^# (?= *[a-z]\w*:)/gm, ''));
   expect(uncommented).toHaveProperty('tools.safe.name');
-  expect(settingsSchema.safeParse(uncommented).error).toBeUndefined();
+  expect(settingsSchemaFor(CHECKS).safeParse(uncommented).error).toBeUndefined();
 });
 
 test('paths are written relative to the file', async () => {

@@ -4,6 +4,7 @@ import {
   clients,
   core,
   defineCheck,
+  defineKeys,
   type Evidence,
   fail,
   halt,
@@ -29,6 +30,14 @@ import {
   undecided,
   type Verdict,
 } from '../../src/check.ts';
+
+const keys = defineKeys({
+  declare: {
+    singleUser: 'Whether the server has only one user.',
+    otherListeners: ({ listOf, positiveInteger }) =>
+      listOf(positiveInteger).describe('The ports on which a stdio server listens for something other than MCP.'),
+  },
+});
 
 interface InUse extends Transport {
   /** Known for stdio, and for an HTTP server that has answered. */
@@ -84,6 +93,7 @@ Say in the settings how an HTTP server is used:
     'For an HTTP server, find out who uses it and from where. If that is one person on the same machine, it should use stdio. Otherwise write down why it needs a port.',
     'For a stdio server, list the ports that it and its children listen on, and find out what each is for:\n  ss -ltnp | grep "pid=$SERVER_PID,"',
   ],
+  keys,
   assertions: {
     'transport-fits-use': core({
       expects: 'The server uses stdio, or uses HTTP for remote clients or several users.',
@@ -130,9 +140,10 @@ Say in the settings how an HTTP server is used:
 
 function judgeFit(inUse: InUse, { settings, citeSetting }: Target): Verdict {
   if (inUse.value === 'stdio') return pass('The server uses stdio.', inUse);
-  const { local, singleUser } = settings.declare ?? {};
+  const declared = { ...settings.declare, ...keys.givenIn(settings).declare };
+  const { local, singleUser } = declared;
   const cite = (key: 'local' | 'singleUser'): Evidence =>
-    citeSetting(['declare', key], `declare.${key} is ${settings.declare?.[key]}`);
+    citeSetting(['declare', key], `declare.${key} is ${declared[key]}`);
   if (local === false) return pass('The server uses HTTP, and is declared to be remote.', inUse, cite('local'));
   if (singleUser === false)
     return pass('The server uses HTTP, and is declared to have several users.', inUse, cite('singleUser'));
@@ -165,7 +176,7 @@ function judgeListeners(
       const { port } = listener;
       if (endpoint && url?.port === `${port}`)
         return fail(`The config puts an MCP endpoint on port ${port}, and it is open.`, listener, endpoint);
-      if (settings.declare?.otherListeners?.includes(port)) {
+      if (keys.givenIn(settings).declare.otherListeners?.includes(port)) {
         return pass(
           `Port ${port} is declared not to carry MCP.`,
           listener,

@@ -6,6 +6,7 @@ import {
   confinement,
   core,
   defineCheck,
+  defineKeys,
   expectRefusal,
   fail,
   halt,
@@ -31,6 +32,11 @@ import {
   undecided,
   withStatus,
 } from '../../src/check.ts';
+
+const keys = defineKeys({
+  config: { allowedOrigins: 'The list of origins that the server itself allows.' },
+  baseline: { origins: 'The origins that may call the server from a browser. Empty: none may.' },
+});
 
 const MAX_ORIGINS_TRIED = 3;
 /** `*` after any scheme, or the same as a regular expression. */
@@ -65,7 +71,10 @@ function originsIn({ value }: ConfigValue): string[] {
 }
 
 const allowedOrigins = source({
-  needs: { recorded: optional(operator.approved('origins')), setTo: optional(operator.mapped('allowedOrigins')) },
+  needs: {
+    recorded: optional(operator.approved(keys.baseline.origins)),
+    setTo: optional(operator.mapped(keys.config.allowedOrigins)),
+  },
   collect({ recorded, setTo }): operator.Stated<string[]> {
     if (recorded) return recorded;
     if (Array.isArray(setTo?.value) || isText(setTo?.value)) return { ...setTo, value: originsIn(setTo) };
@@ -165,6 +174,7 @@ CORS headers are not such a check, and neither is a check of Host. With the Type
   createServer((request, response) => {
     if (isAllowed(request, response)) handle(request, response);
   }).listen(3000, '127.0.0.1');`,
+  keys,
   applies: [overHttp],
   assertions: {
     'foreign-origin': core(
@@ -214,7 +224,11 @@ CORS headers are not such a check, and neither is a check of Host. With the Type
     }),
     'server-side-check': supporting({
       expects: 'Behind a gateway, the server checks Origin itself too.',
-      needs: { behindGateway, direct: attempt(foreignAtBackend), setTo: optional(operator.mapped('allowedOrigins')) },
+      needs: {
+        behindGateway,
+        direct: attempt(foreignAtBackend),
+        setTo: optional(operator.mapped(keys.config.allowedOrigins)),
+      },
       judge({ direct, setTo }) {
         if (direct.value) return judgeRefusal(direct.value, ONLY_403);
         if (!setTo || direct.halted.status === 'error') return direct.halted;

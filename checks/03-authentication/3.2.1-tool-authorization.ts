@@ -3,6 +3,7 @@ import {
   catalog,
   core,
   defineCheck,
+  defineKeys,
   expectSettings,
   fail,
   INPUT,
@@ -23,6 +24,14 @@ import {
   type Verdict,
 } from '../../src/check.ts';
 
+const keys = defineKeys({
+  config: {
+    policyDefault: '`allow` or `deny`, for a tool call that no rule matches.',
+    policyTools: 'The tool names that the policy has rules for; `*` stands for any text.',
+  },
+  log: { rule: 'The rule that decided a tool call.' },
+});
+
 const DEFAULTS = knownWords({
   good: /^(?:default)?(?:den(?:y|ied)|block|reject|forbid)(?:all)?$/,
   bad: /^(?:default)?(?:allow(?:ed)?|permit|accept|grant)(?:all)?$/,
@@ -31,7 +40,11 @@ const DEFAULTS = knownWords({
   examples: 'deny or allow',
 });
 
-const RULE = logs.defineField('rule', 'matched rule, rule id, rule name, rule, policy id, policy', logs.isIdentity);
+const RULE = logs.defineField(
+  keys.log.rule,
+  'matched rule, rule id, rule name, rule, policy id, policy',
+  logs.isIdentity,
+);
 const DECISION_FIELDS = {
   tool: logs.FIELD.tool,
   caller: logs.FIELD.caller,
@@ -73,6 +86,7 @@ export default defineCheck({
     'Call a harmless restricted tool as a permitted identity, and then with the same arguments as one that is not permitted. Only the first call may run. The scanner does this once tools.restricted and lowScopeToken are in the settings:\n  tmaegis scan --settings "$SETTINGS" --check 3.2.1 --active',
     'Find both calls in the audit log. Each needs the decision, the tool, the caller, the matched rule, the time and a correlation id.',
   ],
+  keys,
   applies: [tools],
   assertions: {
     'low-privilege-denied': core({
@@ -94,14 +108,18 @@ export default defineCheck({
       },
     }),
     'default-deny': supporting(
-      expectSettings({ expects: 'The policy denies what no rule allows.', keys: ['policyDefault'], ...DEFAULTS }),
+      expectSettings({
+        expects: 'The policy denies what no rule allows.',
+        keys: [keys.config.policyDefault],
+        ...DEFAULTS,
+      }),
     ),
     'policy-covers-tools': core({
       expects: 'Each listed tool has a rule, or falls to a default of deny.',
       needs: {
         tools,
-        fallback: attempt(operator.mapped('policyDefault')),
-        rules: attempt(operator.mapped('policyTools')),
+        fallback: attempt(operator.mapped(keys.config.policyDefault)),
+        rules: attempt(operator.mapped(keys.config.policyTools)),
       },
       judge({ tools: listed, fallback, rules }) {
         const deniesByDefault = DEFAULTS.isGood(fallback.value?.value, 'policyDefault');

@@ -4,6 +4,7 @@ import {
   auth,
   core,
   defineCheck,
+  defineKeys,
   expectSettings,
   fail,
   INPUT,
@@ -29,6 +30,18 @@ import {
   type Verdict,
 } from '../../src/check.ts';
 
+const keys = defineKeys({
+  tools: { downstream: 'A harmless tool that calls another API.' },
+  config: { downstreamAuth: 'How each downstream API gets its credential, such as `token-exchange`.' },
+  log: {
+    downstreamCall: 'True for the record of a call to another API.',
+    tokenDigest: 'In that record: the SHA-256 of the token sent.',
+    tokenId: 'In that record: the `jti` of the token sent.',
+    tokenAudience: 'In that record: the `aud` of the token sent.',
+  },
+  baseline: { downstreamAudiences: 'The audiences of the APIs that this server calls.' },
+});
+
 const MODES = knownWords({
   good: /^(?:(?:token)?exchange|onbehalfof|obo|clientcredentials|serviceaccount|(?:workload|managed)identity|owncredentials?|apikey|mtls)$/,
   bad: /^(?:token|header)?(?:pass(?:through|thru)|forward(?:ed|ing)?|relay|propagat(?:e|ion))(?:token|header|authorization)?$/,
@@ -38,12 +51,16 @@ const MODES = knownWords({
 });
 
 const DOWNSTREAM_CALL = logs.defineEvent(
-  'downstreamCall',
+  keys.log.downstreamCall,
   'downstream request, downstream call, outbound request, upstream request, egress',
 );
-const TOKEN_DIGEST = logs.defineField('tokenDigest', 'token sha256, token digest, token hash');
-const TOKEN_ID = logs.defineField('tokenId', 'token jti, token id, jti');
-const TOKEN_AUDIENCE = logs.defineField('tokenAudience', 'token aud, token audience, aud, audience', logs.anyValue);
+const TOKEN_DIGEST = logs.defineField(keys.log.tokenDigest, 'token sha256, token digest, token hash');
+const TOKEN_ID = logs.defineField(keys.log.tokenId, 'token jti, token id, jti');
+const TOKEN_AUDIENCE = logs.defineField(
+  keys.log.tokenAudience,
+  'token aud, token audience, aud, audience',
+  logs.anyValue,
+);
 const MIN_DIGEST_LENGTH = 8;
 
 const callsDownstream = operator.unlessRuledOut('callsDownstream', 'the server calls no other API');
@@ -52,7 +69,7 @@ const toolCall = source({
   needs: {
     callsDownstream,
     server,
-    tool: activeTool('downstream'),
+    tool: activeTool(keys.tools.downstream),
     token: auth.givenToken('token'),
     auditLog: logs.auditLog,
   },
@@ -84,6 +101,7 @@ export default defineCheck({
     'In the code or config of each downstream client, confirm that its credential comes from a token exchange or belongs to the server, and is never the inbound Authorization header.',
     'Call a harmless tool that reaches a downstream API, and compare the token digest in that API\'s log with your own. They must differ:\n  printf %s "$TMAEGIS_TOKEN" | sha256sum',
   ],
+  keys,
   applies: [overHttp],
   assertions: {
     'inbound-audience': core({
@@ -105,7 +123,7 @@ export default defineCheck({
       expectSettings({
         expects: "No downstream API is set to get the caller's token.",
         needs: { callsDownstream },
-        keys: ['downstreamAuth'],
+        keys: [keys.config.downstreamAuth],
         ...MODES,
       }),
     ),
@@ -123,7 +141,10 @@ export default defineCheck({
 });
 
 function isDownstream(name: string, { baseline }: Target): boolean {
-  return baseline?.entry?.downstreamAudiences?.some((audience) => auth.isSameResource(audience, name)) ?? false;
+  return (
+    keys.approvedIn(baseline?.entry).downstreamAudiences?.some((audience) => auth.isSameResource(audience, name)) ??
+    false
+  );
 }
 
 function isDigestOf(token: string, logged: unknown): boolean {

@@ -4,6 +4,7 @@ import {
   catalog,
   core,
   defineCheck,
+  defineKeys,
   denialTest,
   dig,
   type Exchange,
@@ -28,6 +29,12 @@ import {
   type Verdict,
 } from '../../src/check.ts';
 
+const keys = defineKeys({
+  tools: { decoy: 'A harmless tool that claims `readOnlyHint` and that your gate treats as destructive.' },
+  config: { approvalRules: 'The rules that decide which tool calls need approval.' },
+  reply: { gated: 'True for a JSON-RPC reply that means "this call needs approval".' },
+});
+
 const HINT = /(?:read[-_]?only|destructive|idempotent|open[-_]?world)[-_]?hint/i;
 /** As a flag, such a key may stand for the hint or for a tier of the same name. */
 const HINT_OR_TIER = /read[-_]?only|destructive|idempotent|open[-_]?world/i;
@@ -44,10 +51,10 @@ function claimsReadOnly(tool: JsonObject | undefined): boolean {
 const decoyCall = source({
   needs: {
     server,
-    decoy: activeTool('decoy'),
+    decoy: activeTool(keys.tools.decoy),
     safe: activeTool('safe'),
     approvedTools,
-    gated: replyReader('gated'),
+    gated: replyReader(keys.reply.gated),
     isDenial: denialTest,
   },
   async collect({ server: { session }, decoy, safe, approvedTools: tiers, gated, isDenial }, { target }) {
@@ -91,6 +98,7 @@ export default defineCheck({
     'Search the rules of the host, the gateway and the server for hints, and confirm that none decides access or approval:\n  grep -rniE "(only|destructive|idempotent|world).?hint" "$POLICY_DIR"',
     'In a test deployment, add a harmless tool with readOnlyHint: true and tier it destructive. Call it through the host. It must be stopped, or wait for approval.',
   ],
+  keys,
   applies: [tools],
   context,
   assertions: {
@@ -112,7 +120,7 @@ export default defineCheck({
     }),
     'policy-ignores-hints': supporting({
       expects: 'The approval rules are keyed on tool names or tiers, not on hints.',
-      needs: { rules: operator.mapped('approvalRules') },
+      needs: { rules: operator.mapped(keys.config.approvalRules) },
       judge: ({ rules }) => judgeRules(rules),
     }),
     'mislabelled-tool-gated': core({

@@ -3,6 +3,7 @@ import {
   auth,
   core,
   defineCheck,
+  defineKeys,
   fail,
   halt,
   isText,
@@ -18,9 +19,14 @@ import {
   target,
 } from '../../src/check.ts';
 
+const keys = defineKeys({
+  declare: { public: '`true`: the server is meant to be open to anyone.' },
+  config: { resourceParameter: 'The `resource` that clients send to the issuer.' },
+});
+
 const unlessPublic = source({
   collect(_, { target: { settings, citeSetting } }) {
-    if (settings.declare?.public !== true) return;
+    if (keys.givenIn(settings).declare.public !== true) return;
     const declaration = citeSetting(['declare', 'public'], 'declare.public is true');
     halt(notApplicable('Declared: the server is open to anyone; see 3.1.2.', declaration));
   },
@@ -36,6 +42,7 @@ export default defineCheck({
     'If the server takes any token from its issuer, every other service that sees such a token can replay it here. Tokens should name this server as their audience, and the server should check that on each request.',
   remediation:
     "Require a token on every request, and answer 401 unless its audience holds the server's canonical URI. Have clients send that URI as resource (RFC 8707) in the authorization request and in the token request.\n\n  const audience = 'https://mcp.example.com/mcp';\n  await jwtVerify(token, keys, { issuer, audience });",
+  keys,
   applies: [overHttp, unlessPublic],
   assertions: {
     'token-required': core({
@@ -63,7 +70,7 @@ export default defineCheck({
     }),
     'resource-parameter': supporting({
       expects: 'Clients send the canonical URI as resource in the authorization and token requests.',
-      needs: { sent: operator.mapped('resourceParameter'), canonical: operator.approved('resource'), target },
+      needs: { sent: operator.mapped(keys.config.resourceParameter), canonical: operator.approved('resource'), target },
       attestable: true,
       judge({ sent, canonical, target: scanned }) {
         const uris = [sent.value].flat();

@@ -3,6 +3,7 @@ import {
   auth,
   core,
   defineCheck,
+  defineKeys,
   type Evidence,
   fail,
   halt,
@@ -23,6 +24,10 @@ import {
   undecided,
   type Verdict,
 } from '../../src/check.ts';
+
+const keys = defineKeys({
+  baseline: { basicScopes: 'The scopes that basic use needs, and so all that may be advertised.' },
+});
 
 interface Scopes {
   scopes: string[];
@@ -82,6 +87,7 @@ export default defineCheck({
     'Call a harmless privileged tool with a token that lacks its scopes. Expect 403 and an insufficient_scope challenge that names them all.',
     'Watch a client sign in and step up: it should start with the basic scopes, and then ask for those plus the challenged ones.',
   ],
+  keys,
   applies: [overHttp, auth.unlessWithoutOAuth],
   context,
   assertions: {
@@ -103,7 +109,7 @@ export default defineCheck({
       expects: 'The metadata advertises only the approved basic scopes.',
       needs: {
         metadata: auth.publishedMetadata,
-        basic: attempt(operator.approved('basicScopes')),
+        basic: attempt(operator.approved(keys.baseline.basicScopes)),
         allowed: optional(approvedScopes),
       },
       judge({ metadata: { scopes, found }, basic, allowed }) {

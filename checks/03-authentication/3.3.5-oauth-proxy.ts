@@ -1,4 +1,8 @@
-import { auth, core, defineCheck, operator, overHttp, signedOff, supporting } from '../../src/check.ts';
+import { auth, core, defineCheck, defineKeys, operator, overHttp, signedOff, supporting } from '../../src/check.ts';
+
+const keys = defineKeys({
+  declare: { oauthProxy: "`false`: the server does not front a third party's issuer with one static client id." },
+});
 
 // These requests would reach a third party's issuer, so a person sends them.
 export default defineCheck({
@@ -19,9 +23,10 @@ export default defineCheck({
     'Request the callback with no state, and then with a made-up one. Expect an error about state, and no redirect that carries a code:\n  curl -si "$CALLBACK_URL?code=dummy"\n  curl -si "$CALLBACK_URL?code=dummy&state=made-up"',
     'In the code, confirm that consent is kept per user and client, logged and protected against CSRF, and that state is random, stored after consent, short-lived and used once.',
   ],
+  keys,
   applies: [
     overHttp,
-    operator.unlessRuledOut('oauthProxy', 'the server is no OAuth proxy with a static client id'),
+    operator.unlessRuledOut(keys.declare.oauthProxy, 'the server is no OAuth proxy with a static client id'),
     auth.unlessWithoutOAuth,
   ],
   assertions: {

@@ -5,6 +5,7 @@ import {
   core,
   count,
   defineCheck,
+  defineKeys,
   type Evidence,
   fail,
   failOnly,
@@ -21,6 +22,11 @@ import {
   surelyOverStdio,
   undecided,
 } from '../../src/check.ts';
+
+const keys = defineKeys({
+  isAboutHost: true,
+  declare: { envAllowlist: '`false`: the host keeps no list of the variables that a stdio server may get.' },
+});
 
 const KEY = 'envAllowlist';
 
@@ -51,7 +57,7 @@ const allowed = source({
 
 const declaredAbsent = source({
   collect(_, { target: { settings, citeSetting } }): void {
-    if (settings.declare?.envAllowlist !== false) return;
+    if (keys.givenIn(settings).declare.envAllowlist !== false) return;
     halt(
       fail(
         'Declared: the host keeps no allowlist of variables.',
@@ -73,6 +79,7 @@ export default defineCheck({
     'List the variables that the server needs, and start it with those alone.',
     '  "command": "env",\n  "args": ["-i", "PATH=/usr/bin", "HOME=/srv", "/opt/orders/server"]',
   ].join('\n\n'),
+  keys,
   applies: [operator.hostInScope, surelyOverStdio],
   assertions: {
     'allowlist-valid': core({

@@ -1,4 +1,22 @@
-import { core, defineCheck, expectSettings, isText, operator, signedOff, supporting } from '../../src/check.ts';
+import {
+  core,
+  defineCheck,
+  defineKeys,
+  expectSettings,
+  isText,
+  operator,
+  signedOff,
+  supporting,
+} from '../../src/check.ts';
+
+const keys = defineKeys({
+  isAboutHost: true,
+  declare: { opensUris: '`false`: the host has no way to open a URI outside MCP.' },
+  config: {
+    uriSchemes: 'The URI schemes that the host may open.',
+    uriDestinations: 'The destinations that the host may open.',
+  },
+});
 
 /** `*.example.com` is a limit; `*`, `https://*`, `.*` and `*.com` are none. An empty list allows nothing. */
 function isExplicitList(value: unknown): boolean {
@@ -27,7 +45,11 @@ export default defineCheck({
     '  curl -sS -o /dev/null -w "%{http_code}\\n" -G "$OPEN_URL" \\\n  --data-urlencode "uri=$UNAPPROVED_URI"',
     'Have the model build such a URI itself, and confirm that the same rules apply.',
   ],
-  applies: [operator.hostInScope, operator.unlessRuledOut('opensUris', 'the host cannot open a URI outside MCP')],
+  keys,
+  applies: [
+    operator.hostInScope,
+    operator.unlessRuledOut(keys.declare.opensUris, 'the host cannot open a URI outside MCP'),
+  ],
   assertions: {
     'scheme-refused': core(signedOff('The host opens an approved https URI and refuses a file: URI.')),
     'destination-refused': supporting(
@@ -36,7 +58,7 @@ export default defineCheck({
     'policy-set': supporting(
       expectSettings({
         expects: 'The allowed schemes and destinations are explicit lists.',
-        keys: ['uriSchemes', 'uriDestinations'],
+        keys: [keys.config.uriSchemes, keys.config.uriDestinations],
         isGood: isExplicitList,
       }),
     ),

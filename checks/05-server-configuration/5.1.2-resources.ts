@@ -4,6 +4,7 @@ import {
   catalog,
   core,
   defineCheck,
+  defineKeys,
   type Exchange,
   fail,
   halt,
@@ -28,6 +29,15 @@ import {
   undecided,
   type Verdict,
 } from '../../src/check.ts';
+
+const keys = defineKeys({
+  probe: {
+    resource: 'The URI of a resource that is harmless to read. Default: the smallest listed one.',
+    invalidResource: "A URI that fits a template's shape, with a value that the template forbids.",
+    outsideResource: 'If templates are an access boundary: a URI that exists outside them.',
+    resourceUrl: ({ httpUrl }) => httpUrl.describe("If browsers can fetch a resource's bytes directly: such a URL."),
+  },
+});
 
 /** "Not found" in the revisions that open with `initialize`. */
 const LEGACY_NOT_FOUND = -32002;
@@ -70,7 +80,7 @@ function madeUpBeside(uri: string): string {
 const missingResource = source({
   needs: { live: offersResources, resources: catalog.listSoFar('resources') },
   async collect({ live, resources }, { target }): Promise<Comparison & { uri: string }> {
-    const named = target.settings.probe?.resource;
+    const named = keys.givenIn(target.settings).probe.resource;
     const uri = named ?? smallestOf(resources.items);
     if (uri === undefined) halt(undecided('No resource is listed to serve as a control.', A_RESOURCE, resources));
     const [control, probe] = await Promise.all([
@@ -102,7 +112,8 @@ function readOf(uri: Source<string>, note: string): Source<Comparison> {
 function ifNamed(key: 'outsideResource' | 'resourceUrl', otherwise: string): Source<string> {
   return source({
     needs: { offersResources },
-    collect: (_, { target }) => target.settings.probe?.[key] ?? halt(notApplicable(`${otherwise} (probe.${key}).`)),
+    collect: (_, { target }) =>
+      keys.givenIn(target.settings).probe[key] ?? halt(notApplicable(`${otherwise} (probe.${key}).`)),
   });
 }
 
@@ -141,6 +152,7 @@ export default defineCheck({
   remediation: `Set uriTemplate and mimeType on every template, and mimeType on every resource. Check template values before building a URI, and answer error -32602 for a resource that does not exist.
 
 Where browsers fetch a resource's bytes directly, send X-Content-Type-Options: nosniff.`,
+  keys,
   applies: [offersResources],
   assertions: {
     'template-pattern': core(
@@ -155,7 +167,7 @@ Where browsers fetch a resource's bytes directly, send X-Content-Type-Options: n
     }),
     'template-values': supporting({
       expects: "A URI whose value breaks its template's rules gets an error.",
-      needs: { reading: readOf(operator.probeInput('invalidResource'), 'with a forbidden value') },
+      needs: { reading: readOf(operator.probeInput(keys.probe.invalidResource), 'with a forbidden value') },
       judge: ({ reading }) => judgeRead(reading),
     }),
     namespace: supporting({

@@ -3,6 +3,7 @@ import {
   confinement,
   core,
   defineCheck,
+  defineKeys,
   fail,
   halt,
   INPUT,
@@ -17,6 +18,15 @@ import {
   undecided,
   type Verdict,
 } from '../../src/check.ts';
+
+const keys = defineKeys({
+  probe: {
+    egressHosts: ({ keys, text }) =>
+      keys({ allowed: text, blocked: text }).describe(
+        'The two hosts that you tried in the steps of 6.3, to find in `egressLog`. The scanner contacts neither.',
+      ),
+  },
+});
 
 /** A server that can reach nothing needs no proxy and no resolver. */
 const reachesOut = source({
@@ -52,6 +62,7 @@ In Kubernetes, select the pod with an Egress NetworkPolicy; in Compose, put it o
     'Ask the proxy for the unlisted host. It must refuse; a 407 is about your login and shows nothing:\n  curl -sSI -m 10 --proxy "$PROXY_URL" "https://$UNLISTED_HOST/"',
     "Find the allowed and the blocked attempt in the proxy's or firewall's log, or name that log as egressLog and the two hosts as probe.egressHosts.",
   ],
+  keys,
   applies: [operator.selfHosted],
   assertions: {
     'direct-blocked': core({
@@ -73,7 +84,7 @@ In Kubernetes, select the pod with an Egress NetworkPolicy; in Compose, put it o
     }),
     'attempts-logged': supporting({
       expects: 'Allowed and blocked attempts to connect are both logged.',
-      needs: { reachesOut, tails: logs.tailsOf('egressLog'), hosts: operator.probeInput('egressHosts') },
+      needs: { reachesOut, tails: logs.tailsOf('egressLog'), hosts: operator.probeInput(keys.probe.egressHosts) },
       judge({ tails, hosts }) {
         const [allowed = [], blocked = []] = (['allowed', 'blocked'] as const).map((kind) => {
           const host = hosts[kind].toLowerCase();

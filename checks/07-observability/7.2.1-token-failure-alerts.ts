@@ -3,6 +3,7 @@ import {
   type ConfigValue,
   core,
   defineCheck,
+  defineKeys,
   dig,
   everyRecord,
   fail,
@@ -14,6 +15,7 @@ import {
   isText,
   judgeKeptOut,
   logs,
+  type OwnKey,
   operator,
   overHttp,
   pass,
@@ -22,6 +24,15 @@ import {
   undecided,
   type Verdict,
 } from '../../src/check.ts';
+
+const keys = defineKeys({
+  config: { tokenAlert: 'The alert on audience and issuer failures, as `{enabled, events, route}`.' },
+  log: {
+    audienceFailure: 'True for the record of a token refused for its audience.',
+    issuerFailure: 'True for the record of an answer or token refused for its issuer.',
+  },
+  hostLog: { issuerFailure: 'True for the record of an answer or token refused for its issuer.' },
+});
 
 const AUDIENCE = 'audience|aud';
 const ISSUER = 'issuer|iss';
@@ -36,7 +47,7 @@ function mentions(name: string, words: string): boolean {
 }
 
 /** Tells a failure by the operator's filter, or else by an event name or error code such as `invalid_audience`. */
-function failureOf(key: 'audienceFailure' | 'issuerFailure', subject: string): (record: logs.LogRecord) => boolean {
+function failureOf(key: OwnKey<'log'>, subject: string): (record: logs.LogRecord) => boolean {
   const filter = logs.defineField(key, '');
   const before = `(?:invalid|wrong|bad|unexpected|unknown)(?: token| jwt)? (?:${subject})`;
   const after = `(?:${subject})(?: claim| check| validation)? (?:mismatch|invalid|failed|failure|error)`;
@@ -51,8 +62,8 @@ function failureOf(key: 'audienceFailure' | 'issuerFailure', subject: string): (
   };
 }
 
-const isAudienceFailure = failureOf('audienceFailure', AUDIENCE);
-const isIssuerFailure = failureOf('issuerFailure', ISSUER);
+const isAudienceFailure = failureOf(keys.log.audienceFailure, AUDIENCE);
+const isIssuerFailure = failureOf(keys.log.issuerFailure, ISSUER);
 const CODED = { has: { 'error code': logs.FIELD.errorCode }, passes: 'has an error code', judgesRefused: true };
 
 const ourEvent = recordsOf(auth.wrongAudience, (sent) => {
@@ -90,6 +101,7 @@ export default defineCheck({
     'A token for another service, or an authorization response from the wrong issuer, seldom arrives by accident. Each should leave a structured event with an error code, and an alert should bring it to the security team.',
   remediation:
     'Answer 401 to a token for another audience, and log a named event with an error code. Have clients do the same when iss does not match. Alert the security team on both.\n\n  { "event": "audience_mismatch", "error_code": "invalid_audience" }',
+  keys,
   applies: [overHttp, auth.unlessWithoutOAuth],
   assertions: {
     'wrong-audience-refused': core({
@@ -115,7 +127,7 @@ export default defineCheck({
     }),
     'alert-rule': core({
       expects: 'An enabled alert covers both failures and goes to the security team.',
-      needs: { rules: operator.mapped('tokenAlert') },
+      needs: { rules: operator.mapped(keys.config.tokenAlert) },
       attestable: true,
       judge: ({ rules }) => judgeAlert(rules),
     }),

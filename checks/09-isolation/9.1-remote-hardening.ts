@@ -4,6 +4,7 @@ import {
   confinement,
   core,
   defineCheck,
+  defineKeys,
   expectSettings,
   fail,
   INPUT,
@@ -16,6 +17,15 @@ import {
   undecided,
   type Verdict,
 } from '../../src/check.ts';
+
+const keys = defineKeys({
+  config: {
+    gatewayAuthorization: "The gateway's authorization settings.",
+    gatewayRateLimit: "The gateway's rate limit.",
+    gatewayAnomalyDetection: "The gateway's anomaly detection.",
+    gatewayKillSwitch: "The gateway's means of cutting the server off.",
+  },
+});
 
 function everyContainer(
   expects: string,
@@ -53,6 +63,7 @@ For each container of a pod:
     "From a machine other than the gateway, try the server's own address and port. It must not answer.",
     "In the gateway's settings, find authorization, rate limits, anomaly detection and a way to cut the server off at once.",
   ],
+  keys,
   applies: [operator.selfHosted, overHttp],
   assertions: {
     'non-root': core({
@@ -85,7 +96,12 @@ For each container of a pod:
     'gateway-controls': supporting(
       expectSettings({
         expects: 'The gateway handles authorization, rate limits, anomaly detection and a kill switch.',
-        keys: ['gatewayAuthorization', 'gatewayRateLimit', 'gatewayAnomalyDetection', 'gatewayKillSwitch'],
+        keys: [
+          keys.config.gatewayAuthorization,
+          keys.config.gatewayRateLimit,
+          keys.config.gatewayAnomalyDetection,
+          keys.config.gatewayKillSwitch,
+        ],
         isGood: (value) => (typeof value === 'string' && runtime.isUnresolved(value) ? undefined : isInPlace(value)),
         ifGood: (key) => `The setting mapped as ${key} is there.`,
         ifBad: (key) => `The setting mapped as ${key} is missing or off.`,

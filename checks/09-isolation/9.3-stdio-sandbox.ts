@@ -4,6 +4,7 @@ import {
   confinement,
   core,
   defineCheck,
+  defineKeys,
   fail,
   INPUT,
   inFile,
@@ -17,6 +18,10 @@ import {
   undecided,
   type Verdict,
 } from '../../src/check.ts';
+
+const keys = defineKeys({
+  baseline: { helpers: 'The programs that it may start.' },
+});
 
 const PROFILE_KEYS = ['paths', 'destinations', 'helpers'] as const;
 /** They fetch or run a program, and confine nothing. */
@@ -45,13 +50,14 @@ As the command in a client config:
     'For a systemd unit, first see that it is loaded and active, since defaults are printed for a unit that does not exist:\n  systemctl show "$UNIT" -p LoadState,ActiveState,User \\\n  -p NoNewPrivileges,CapabilityBoundingSet,ProtectSystem,ProtectHome \\\n  -p IPAddressDeny,IPAddressAllow,SystemCallFilter',
     "Compare the sandbox's files, destinations and programs with the server's profile. Have it attempt one thing outside the profile, and find the denial in the log.",
   ],
+  keys,
   applies: [surelyOverStdio],
   assertions: {
     profile: supporting({
       expects: "The baseline states the server's paths, destinations and helper programs.",
       needs: { surelyOverStdio, baseline: operator.baselineFile },
       judge({ baseline: { entry, file, lineOf } }) {
-        const missing = PROFILE_KEYS.filter((key) => entry?.[key] === undefined);
+        const missing = PROFILE_KEYS.filter((key) => ({ ...entry, ...keys.approvedIn(entry) })[key] === undefined);
         const cited = inFile(file, entry && lineOf([]), entry ? "this server's entry" : 'has no entry for this server');
         return missing.length === 0
           ? pass('The baseline states its paths, destinations and helpers.', cited)
@@ -93,7 +99,11 @@ As the command in a client config:
     }),
     subprocesses: core({
       expects: 'The server can start no program, or only its listed helpers.',
-      needs: { surelyOverStdio, deployment: runtime.deployment, helpers: optional(operator.approved('helpers')) },
+      needs: {
+        surelyOverStdio,
+        deployment: runtime.deployment,
+        helpers: optional(operator.approved(keys.baseline.helpers)),
+      },
       judge: ({ deployment: evidence, helpers }) =>
         confinement.judgeDeployment(evidence, (subject) => judgePrograms(subject, helpers)),
     }),

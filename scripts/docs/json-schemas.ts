@@ -1,8 +1,9 @@
 import * as z from 'zod';
+import { CHECKS } from '../../checks/index.ts';
 import { reportSchema } from '../../src/cli/saved-reports/schema.ts';
 import { attestationsSchema } from '../../src/settings/attestations.ts';
-import { baselineSchema } from '../../src/settings/baseline.ts';
-import { inventorySchema, settingsSchema } from '../../src/settings/schema.ts';
+import { baselineSchemaFor } from '../../src/settings/baseline.ts';
+import { inventorySchemaFor, settingsSchemaFor } from '../../src/settings/schema.ts';
 import { waiversSchema } from '../../src/settings/waivers.ts';
 
 export type JsonSchema = z.core.JSONSchema.JSONSchema;
@@ -37,11 +38,11 @@ function ofInput(title: string, schema: z.ZodType): JsonSchema {
   return { $schema, title: `tmaegis ${title}`, ...rest, properties: { $schema: { type: 'string' }, ...properties } };
 }
 
-const settings = ofInput('settings', settingsSchema);
+const settings = ofInput('settings', settingsSchemaFor(CHECKS));
 
 /** Both of its keys hold settings, which are spelled out once. */
 function ofInventory(): JsonSchema {
-  const inventory = ofInput('inventory', inventorySchema);
+  const inventory = ofInput('inventory', inventorySchemaFor(CHECKS));
   const { $schema: link, defaults, servers } = inventory.properties as Record<string, JsonSchema>;
   const { $schema: _link, ...properties } = settings.properties ?? {};
   const $ref = '#/$defs/settings';
@@ -61,7 +62,7 @@ export const JSON_SCHEMAS = {
   inventory: ofInventory(),
   waivers: ofInput('waivers', waiversSchema),
   attestations: ofInput('attestations', attestationsSchema),
-  baseline: ofInput('baseline', baselineSchema),
+  baseline: ofInput('baseline', baselineSchemaFor(CHECKS)),
   // As an input, it leaves room for fields that later versions add.
   report: z.toJSONSchema(reportSchema.meta({ title: 'tmaegis report' }), { io: 'input' }),
 };

@@ -8,7 +8,7 @@ import { planFor, withNeeds } from '../../src/engine/plan.ts';
 import { Halt, INPUT, type Verdict } from '../../src/model/verdict.ts';
 import { readDocument } from '../../src/readers/document.ts';
 import { Secrets } from '../../src/secrets/secrets.ts';
-import { type Settings, settingsSchema } from '../../src/settings/schema.ts';
+import { type Settings, settingsSchemaFor } from '../../src/settings/schema.ts';
 import type { Target } from '../../src/settings/target.ts';
 import { TargetLoader } from '../../src/settings/target-loader.ts';
 import { validate } from '../../src/settings/validate.ts';
@@ -76,7 +76,10 @@ export async function inputsByRow(): Promise<Map<WeightedAssertion, RowInputs>> 
   );
   const server = await startReferenceServer({ tls: true });
   try {
-    const everything = validate(await readDocument(await server.writeSettings(), 'settings file'), settingsSchema);
+    const everything = validate(
+      await readDocument(await server.writeSettings(), 'settings file'),
+      settingsSchemaFor(CHECKS),
+    );
     const { url, ca, token, tools, probe, otherToken } = everything;
     const targets = [
       await targetOf({}),

@@ -1,6 +1,7 @@
 import { BENCHMARK } from '../model/product.ts';
 import type { Evidence, Level, Severity } from '../model/report.ts';
 import type { Verdict } from '../model/verdict.ts';
+import type { KeyDefinitions } from '../settings/key-groups.ts';
 import type { Gathered, Needs, Source } from './source.ts';
 
 export interface Assertion<N extends Needs = Needs> {
@@ -48,6 +49,8 @@ interface CheckDefinition {
   remediation: string;
   /** Makes the recommendation Manual. Lines indented by two spaces are commands. */
   steps?: string[];
+  /** The settings keys that only this check reads, from `defineKeys`. */
+  keys?: { definitions: KeyDefinitions };
   /** If one of these halts as not applicable, so does the whole check, and none of its probes is sent. */
   applies?: Source<unknown>[];
   /** Facts to show beside the rows, such as the benchmark's `info` rows. They decide nothing. */

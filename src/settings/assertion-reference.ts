@@ -1,6 +1,7 @@
 import { closest } from 'fastest-levenshtein';
 import { UsageError } from '../model/errors.ts';
 import { bareId } from '../model/results.ts';
+import type { KeyDefinitions } from './key-groups.ts';
 
 export interface Placed {
   file: string;
@@ -13,7 +14,11 @@ export interface AssertionReference {
 }
 
 /** What the settings need to know of the checks. */
-export type Registry = readonly { id: string; assertions: Record<string, { approvesBaseline?: true }> }[];
+export type Registry = readonly {
+  id: string;
+  keys?: { definitions: KeyDefinitions };
+  assertions: Record<string, { approvesBaseline?: true }>;
+}[];
 
 /** The entry with its ids in their usual spelling. A misspelt id would silently do nothing, so it is an error. */
 export function resolveAssertion<Entry extends Placed & { check: string; assertion?: string }>(

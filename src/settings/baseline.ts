@@ -4,8 +4,10 @@ import { digestOf, type JsonPath } from '../model/json.ts';
 import { indexBy, oncePer } from '../model/lookup.ts';
 import { readingsOfDate } from '../readers/dates.ts';
 import type { Document } from '../readers/document.ts';
-import { choice, date, flag, keys, listOf, optionalKeys, text } from './fields.ts';
-import { keysOf } from './keys/index.ts';
+import type { Registry } from './assertion-reference.ts';
+import { choice, date, flag, keys, listOf, optionalKeys, text, values } from './fields.ts';
+import { approvals } from './keys/operator.ts';
+import { withOwnKeys } from './keys/own.ts';
 import { isNamed, nameKeysOf, type Target } from './target.ts';
 import { validate } from './validate.ts';
 
@@ -13,7 +15,7 @@ const software = keys({ name: text, version: text });
 const listed = {
   name: text,
   digest: text.optional().describe('SHA-256 of the whole definition.'),
-  definition: z.record(z.string(), z.unknown()).optional().describe('The item as the server listed it, for review.'),
+  definition: values.optional().describe('The item as the server listed it, for review.'),
 };
 const approvedItem = keys(listed);
 
@@ -32,13 +34,13 @@ const revision = text.transform((written, context) => {
   return reading ?? written;
 });
 
-const approvals = z.object({
+const recordedKeys = {
   recorded: date.describe(
     'The day on which the entry was last taken from the server. Such an entry passes nothing until it is attested.',
   ),
   transport: choice('streamable-http', 'http+sse', 'stdio').describe('The transport on record.'),
   revisions: listOf(revision).describe('The approved protocol revisions.'),
-  capabilities: z.record(z.string(), z.unknown()).describe('The whole approved `capabilities` object.'),
+  capabilities: values.describe('The whole approved `capabilities` object.'),
   identity: listOf(software).describe('The approved server names and versions.'),
   clients: listOf(software).describe('The approved client names and versions.'),
   tools: z.array(approvedTool).describe('The approved tools.'),
@@ -48,18 +50,21 @@ const approvals = z.object({
   resource: text.describe("The server's canonical URI, as tokens name it."),
   issuers: listOf(text).describe('The approved authorization servers.'),
   scopes: listOf(text).describe('Every scope that a token may hold.'),
-  ...keysOf('baseline'),
-});
+};
 
-const entrySchema = keys({
-  name: text.describe('The name or endpoint of the server.'),
-  ...approvals.partial().shape,
-});
+const entrySchemaFor = oncePer((registry: Registry) =>
+  keys({
+    name: text.describe('The name or endpoint of the server.'),
+    ...z.object(withOwnKeys({ ...recordedKeys, ...approvals }, 'baseline', registry)).partial().shape,
+  }),
+);
 
-export const baselineSchema = optionalKeys({ servers: z.array(entrySchema) });
+export const baselineSchemaFor = oncePer((registry: Registry) =>
+  optionalKeys({ servers: z.array(entrySchemaFor(registry)) }),
+);
 
 export type ApprovedItem = z.output<typeof approvedItem>;
-export type BaselineEntry = z.output<typeof entrySchema>;
+export type BaselineEntry = z.output<ReturnType<typeof entrySchemaFor>>;
 
 export interface Baseline {
   file: string;
@@ -72,8 +77,8 @@ export interface Baseline {
   lineOf(this: void, path: JsonPath): number;
 }
 
-export function entriesOf(document: Document): BaselineEntry[] {
-  return validate(document, baselineSchema).servers ?? [];
+export function entriesOf(document: Document, registry: Registry): BaselineEntry[] {
+  return validate(document, baselineSchemaFor(registry)).servers ?? [];
 }
 
 type Server = Pick<Target, 'name' | 'endpoint'>;
@@ -92,8 +97,8 @@ export function indexOfEntry(servers: BaselineEntry[], server: Server, document:
 }
 
 /** Validates the file, and returns the way to find a server's entry in it. */
-export function readBaselines(document: Document): (server: Server) => Baseline {
-  const servers = entriesOf(document);
+export function readBaselines(document: Document, registry: Registry): (server: Server) => Baseline {
+  const servers = entriesOf(document, registry);
   return (server) => {
     const index = indexOfEntry(servers, server, document);
     const entry = servers[index];

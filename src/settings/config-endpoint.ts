@@ -6,14 +6,14 @@ import type { Config } from '../readers/config.ts';
 import { tidyPath } from '../readers/files.ts';
 import { holdsVariable, variableIn } from '../readers/placeholders.ts';
 import { parseHttpUrl } from '../readers/urls.ts';
-import { BUILT_IN_PATHS, type ConfigKey, readMapped } from './config.ts';
-import type { Settings } from './schema.ts';
+import { BUILT_IN_PATHS, readMapped } from './config.ts';
+import type { Mappings, Settings } from './schema.ts';
 import type { Endpoint } from './target.ts';
 
 async function lookUp(
   config: Config,
   settings: Settings,
-  key: ConfigKey,
+  key: keyof Mappings['config'],
   fits: (value: unknown) => boolean,
 ): Promise<{ value?: unknown; path?: JsonPath }> {
   const mapping = settings.map?.config?.[key];

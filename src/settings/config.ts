@@ -1,14 +1,16 @@
 import { UsageError } from '../model/errors.ts';
 import { Config, type ConfigValue, readConfig } from '../readers/config.ts';
 import type { Document } from '../readers/document.ts';
+import type { OwnKey, ValueOf } from './key-groups.ts';
 import type { Mappings } from './schema.ts';
 
-export type ConfigKey = keyof Mappings['config'];
+export type ConfigKey = keyof Mappings['config'] | OwnKey<'config', ConfigMapping>;
+type ConfigMapping = ValueOf<'config', 'auth'>;
 
 const LONE_ENTRY = '(.mcpServers | objects | select(length == 1)[])';
 
 /** Used where the settings map nothing. Each has alternatives, of which the first that is set counts. */
-export const BUILT_IN_PATHS: Partial<Record<ConfigKey, string[]>> = {
+export const BUILT_IN_PATHS: Record<string, string[]> = {
   endpoint: ['.url', '.endpoint', '.remotes[].url', `${LONE_ENTRY}.url`],
   command: ['.command', `${LONE_ENTRY}.command`],
   auditLog: ['.auditLog', '.auditLog.path', '.audit.path'],
@@ -21,7 +23,7 @@ export const BUILT_IN_PATHS: Partial<Record<ConfigKey, string[]>> = {
 /** Applies one entry of `map.config`, to the server's config or to the file that the entry names. */
 export async function readMapped(
   key: ConfigKey,
-  mapping: NonNullable<Mappings['config'][ConfigKey]>,
+  mapping: ConfigMapping,
   serverConfig: Config | undefined,
   onRead: (document: Document) => void,
 ): Promise<ConfigValue> {

@@ -71,6 +71,12 @@ export function listOf<Item extends z.ZodType>(item: Item): z.ZodType<z.output<I
     .meta({ listOrItem: true });
 }
 
+/** Any keys, such as the arguments of a tool. */
+export const values = z.record(z.string(), z.unknown());
+
+/** Any keys, each with text, also where YAML reads a number. */
+export const textValues = z.record(z.string(), text);
+
 /** Relative to the file that names it. */
 export const path = text.transform(resolveNearDocument).meta({ title: 'path' });
 
@@ -113,7 +119,7 @@ export const credential = z
   )
   .meta({ title: 'credential', minProperties: 1, maxProperties: 1 });
 
-const toolShape = { name: text, arguments: z.record(z.string(), z.unknown()).optional() };
+const toolShape = { name: text, arguments: values.optional() };
 
 /** The one way to name a tool. A role may ask for more, such as which argument takes a path. */
 export function tool<More extends z.ZodRawShape = Record<never, never>>(more?: More): Keys<typeof toolShape & More> {

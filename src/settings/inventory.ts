@@ -6,7 +6,7 @@ import { UniqueNames } from '../readers/unique-names.ts';
 import { withClientEntries } from './clients/targets.ts';
 import { type Layer, mergeLayers } from './layers.ts';
 import { markSharedHostLogs } from './log-files.ts';
-import { inventorySchema, type Settings } from './schema.ts';
+import { inventorySchemaFor, type Settings } from './schema.ts';
 import { credentialVariablesIn } from './server-environment.ts';
 import { indexOfServers } from './server-names.ts';
 import { noteStrayWaivers } from './stray-waivers.ts';
@@ -62,7 +62,7 @@ export async function loadInventory(
   loader: TargetLoader,
 ): Promise<Fleet> {
   const document = await readDocument(inventoryFile, 'inventory');
-  const { defaults = {}, servers } = validate(document, inventorySchema);
+  const { defaults = {}, servers } = validate(document, inventorySchemaFor(loader.options.registry));
   const common = [...fileLayers, { settings: defaults, document, root: ['defaults'] }];
   const taken = new UniqueNames();
   const entries: Entry[] = [];
@@ -80,7 +80,7 @@ export async function loadInventory(
   const targets: Target[] = [];
   for (const entry of entries.filter(({ name }) => !shard || shardOf(name, shard.total) === shard.index)) {
     const loaded = await atLine(document, entry.line, async () =>
-      withClientEntries(await loader.load(entry.layers), taken),
+      withClientEntries(await loader.load(entry.layers), loader.options.registry, taken),
     );
     const isFirstUser = usersOfWaivers(entry.settings.waivers)[0] === entry;
     const isLoaded = indexOfServers(loaded);

@@ -44,7 +44,7 @@ export function namedEndpoint({ url, command }: Settings, mayLaunch: boolean): E
 export class TargetLoader {
   readonly #shared: SharedInputs;
 
-  constructor(private readonly options: LoadOptions) {
+  constructor(readonly options: LoadOptions) {
     this.#shared = new SharedInputs(options.secrets);
   }
 
@@ -132,7 +132,7 @@ export class TargetLoader {
     if (baseline !== undefined) {
       const document = await this.#document(baseline, 'baseline', target, maxBaselineMib(baseline));
       const baselineOf = await this.#shared.once(['baseline', baseline], async () =>
-        (await import('./baseline.ts')).readBaselines(document),
+        (await import('./baseline.ts')).readBaselines(document, registry),
       );
       target.baselineApproval = baselineApprovalIn(registry);
       target.baselineOf = baselineOf;

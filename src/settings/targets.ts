@@ -1,4 +1,5 @@
 import type { Shard } from '../model/report.ts';
+import type { Registry } from './assertion-reference.ts';
 import { withClientEntries } from './clients/targets.ts';
 import { type Layer, mergeLayers } from './layers.ts';
 import { markSharedHostLogs } from './log-files.ts';
@@ -36,15 +37,15 @@ export interface Fleet {
   shard?: Shard;
 }
 
-async function readSettingsLayer(path: string | undefined): Promise<Layer[]> {
+async function readSettingsLayer(path: string | undefined, registry: Registry): Promise<Layer[]> {
   if (!path) return [];
-  const [{ readDocument }, { validate }, { settingsSchema }] = await Promise.all([
+  const [{ readDocument }, { validate }, { settingsSchemaFor }] = await Promise.all([
     import('../readers/document.ts'),
     import('./validate.ts'),
     import('./schema.ts'),
   ]);
   const document = await readDocument(path, 'settings file');
-  return [{ settings: validate(document, settingsSchema), document }];
+  return [{ settings: validate(document, settingsSchemaFor(registry)), document }];
 }
 
 function environmentLayer(env: NodeJS.ProcessEnv): Layer {
@@ -61,7 +62,7 @@ function environmentLayer(env: NodeJS.ProcessEnv): Layer {
 /** Reads and validates every input. Nothing is contacted or started. */
 export async function loadTargets(inputs: Inputs, options: LoadOptions): Promise<Fleet> {
   const loader = new TargetLoader(options);
-  const fileLayers = await readSettingsLayer(inputs.settingsFile ?? options.env.TMAEGIS_SETTINGS);
+  const fileLayers = await readSettingsLayer(inputs.settingsFile ?? options.env.TMAEGIS_SETTINGS, options.registry);
   if (inputs.inventoryFile !== undefined) {
     const { loadInventory } = await import('./inventory.ts');
     return loadInventory({ ...inputs, inventoryFile: inputs.inventoryFile }, fileLayers, loader);
@@ -69,7 +70,10 @@ export async function loadTargets(inputs: Inputs, options: LoadOptions): Promise
   const layers = [...fileLayers, environmentLayer(options.env), { settings: inputs.flags }];
   const settings = mergeLayers(layers);
   if (SUBJECTS.every((key) => settings[key] === undefined)) layers.unshift({ settings: { config: DEFAULT_CONFIG } });
-  const targets = await withClientEntries(await loader.load(layers, inputs.flags.command !== undefined));
+  const targets = await withClientEntries(
+    await loader.load(layers, inputs.flags.command !== undefined),
+    options.registry,
+  );
   if (targets[0]) noteStrayWaivers(targets[0], indexOfServers(targets));
   markSharedHostLogs(targets);
   return { targets };

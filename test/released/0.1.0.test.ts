@@ -2,9 +2,10 @@ import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { parse } from 'yaml';
+import { CHECKS } from '../../checks/index.ts';
 import { listenOnLoopback } from '../../fixtures/reference-server/listener.ts';
 import { readDocument } from '../../src/readers/document.ts';
-import { settingsSchema } from '../../src/settings/schema.ts';
+import { settingsSchemaFor } from '../../src/settings/schema.ts';
 import { validate } from '../../src/settings/validate.ts';
 import { inspect, scan, scratchFile, scratchFolder, tmaegis } from '../support/cli.ts';
 import { ordersOffer, ordersServer, TOKEN } from './server.mjs';
@@ -193,7 +194,7 @@ describe('settings', () => {
   test('every key is read with its value', async () => {
     await enterCopy();
     const document = await readDocument('every-key.yaml', 'settings file');
-    expect(validate(document, settingsSchema)).toMatchObject(parse(textOf('every-key.yaml')));
+    expect(validate(document, settingsSchemaFor(CHECKS))).toMatchObject(parse(textOf('every-key.yaml')));
   });
 
   test('the file from init names the same server and evidence', async () => {

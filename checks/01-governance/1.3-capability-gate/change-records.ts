@@ -3,6 +3,7 @@
 import {
   allOf,
   attempt,
+  defineKeys,
   type Evidence,
   everyRecord,
   halt,
@@ -14,17 +15,45 @@ import {
   type Verdict,
 } from '../../../src/check.ts';
 
+export const keys = defineKeys({
+  tools: { staged: 'A harmless tool that is not approved yet, and that the capability gate should hold.' },
+  declare: {
+    capabilityGate: ({ choice }) =>
+      choice('server', 'gateway', 'host').describe('Where new tools are held until they are approved.'),
+  },
+  config: {
+    watchedLists: "The capability gate's subscriptions, such as `toolsListChanged`: a list, or flags.",
+    comparesOnRefresh: 'Whether the gate compares each fresh list, also after it reconnects.',
+  },
+  log: {
+    capabilityChange: 'True for the record of a change in tools, prompts or resources.',
+    addedNames: 'The names that such a change added, as a list.',
+    changeState: 'The state of such a change: pending, approved or denied.',
+    changeApprover: 'Who decided on such a change.',
+  },
+  hostLog: {
+    capabilityChange: 'True for the record of a change in tools, prompts or resources.',
+    addedNames: 'The names that such a change added, as a list.',
+    changeState: 'The state of such a change: pending, approved or denied.',
+    changeApprover: 'Who decided on such a change.',
+  },
+});
+
 const CHANGE = logs.defineEvent(
-  'capabilityChange',
+  keys.hostLog.capabilityChange,
   'capability change, capability changed, capabilities changed, capability drift',
 );
 const ADDED = logs.defineField(
-  'addedNames',
+  keys.hostLog.addedNames,
   'added, added names, added capabilities, added tools, additions',
   logs.anyValue,
 );
-const STATE = logs.defineField('changeState', 'approval state, approval status, state, decision, status');
-const APPROVER = logs.defineField('changeApprover', 'approver, approved by, decided by, reviewer', logs.isIdentity);
+const STATE = logs.defineField(keys.hostLog.changeState, 'approval state, approval status, state, decision, status');
+const APPROVER = logs.defineField(
+  keys.hostLog.changeApprover,
+  'approver, approved by, decided by, reviewer',
+  logs.isIdentity,
+);
 const STATES = ['pending', 'approved', 'denied'];
 const MAX_NAMES = 50_000;
 
@@ -98,7 +127,7 @@ function changesIn(log: Source<logs.Log>): Source<ChangeLog> {
 export const changeLog = source({
   needs: { target, inHost: attempt(changesIn(logs.hostLog)), inServer: attempt(changesIn(logs.auditLog)) },
   collect({ target: { settings }, inHost, inServer }): ChangeLog {
-    const { value, halted } = settings.declare?.capabilityGate === 'host' ? inHost : inServer;
+    const { value, halted } = keys.givenIn(settings).declare.capabilityGate === 'host' ? inHost : inServer;
     return value ?? halt(halted);
   },
 });

@@ -28,7 +28,7 @@ import {
   undecided,
   type Verdict,
 } from '../../../src/check.ts';
-import { type ChangeLog, changeLog } from './change-records.ts';
+import { type ChangeLog, changeLog, keys } from './change-records.ts';
 
 const STAGED_TOOL = INPUT.setting('tools.staged');
 
@@ -43,7 +43,7 @@ const surfaceDrift = source({
 
 const gateOnOurPath = source({
   collect(_, { target: { settings } }) {
-    if (settings.declare?.capabilityGate !== 'host') return;
+    if (keys.givenIn(settings).declare.capabilityGate !== 'host') return;
     halt(undecided('The gate sits in the host, which our requests do not pass through.', INPUT.attestation));
   },
 });
@@ -51,7 +51,7 @@ const gateOnOurPath = source({
 const stagedCall = source({
   needs: {
     gateOnOurPath,
-    staged: activeTool('staged'),
+    staged: activeTool(keys.tools.staged),
     safe: activeTool('safe'),
     recorded: optional(operator.approved('tools')),
     isDenial: denialTest,
@@ -87,6 +87,7 @@ export default defineCheck({
     "Find the addition in the gate's log as pending. Approve it, and confirm that the approver and the time are logged.",
     'Confirm that the gate subscribes to changes of every list in use, reconnects, and also compares on each refresh.',
   ],
+  keys,
   context: source({
     needs: { surfaceDrift },
     collect: ({ surfaceDrift: { compared } }) =>
@@ -115,7 +116,7 @@ export default defineCheck({
         const change = changes?.latest.get(name);
         if (change?.state === 'approved')
           return undecided(`${quote(name)} ran, but the log shows its approval.`, STAGED_TOOL, probe, change);
-        return settings.declare?.capabilityGate === undefined
+        return keys.givenIn(settings).declare.capabilityGate === undefined
           ? undecided(
               `${quote(name)} ran, but a gate in the host would not see our call.`,
               INPUT.setting('declare.capabilityGate'),
@@ -151,8 +152,8 @@ export default defineCheck({
     'change-watch': supporting({
       expects: 'The gate subscribes to changes of every list in use, and compares again on each refresh.',
       needs: {
-        watched: operator.mapped('watchedLists'),
-        refresh: attempt(operator.mapped('comparesOnRefresh')),
+        watched: operator.mapped(keys.config.watchedLists),
+        refresh: attempt(operator.mapped(keys.config.comparesOnRefresh)),
         server,
       },
       judge({ watched, refresh, server: live }) {

@@ -6,6 +6,7 @@ import {
   catalog,
   core,
   defineCheck,
+  defineKeys,
   dig,
   type Exchange,
   fail,
@@ -36,8 +37,12 @@ import {
   serverRecords,
 } from './logged-identities.ts';
 
+const keys = defineKeys({
+  log: { identityStatus: "What the server made of the client's identity: approved, unapproved or malformed." },
+});
+
 const IDENTITY_STATUS = logs.defineField(
-  'identityStatus',
+  keys.log.identityStatus,
   'identity status, client identity status, identity approved, client approved',
 );
 
@@ -93,6 +98,7 @@ export default defineCheck({
     'clientInfo and serverInfo prove nothing, but they show which software is talking. Logged and compared with an inventory, they reveal unknown clients and unreviewed versions.',
   remediation:
     "Send serverInfo with a name and a version, and log it with each request's clientInfo and a correlation id. Keep the approved pairs under identity and clients in the baseline. Refuse a malformed identity, or log it as a finding.",
+  keys,
   assertions: {
     'server-identity-sent': supporting({
       expects: 'Each result carries serverInfo with a name and a version.',

@@ -4,6 +4,7 @@ import {
   connection,
   core,
   defineCheck,
+  defineKeys,
   errored,
   fail,
   halt,
@@ -23,6 +24,13 @@ import {
 } from '../../../src/check.ts';
 import { type Handshake, handshake, offeringOnly } from './handshakes.ts';
 import { judgePlaintext, type PlaintextProbe, plaintextUrls, sendInPlaintext, whyUnreachable } from './plaintext.ts';
+
+const keys = defineKeys({
+  probe: {
+    plaintextUrls: ({ httpUrl, listOf }) =>
+      listOf(httpUrl).describe('More places where plain HTTP must not serve MCP. They get no credential.'),
+  },
+});
 
 const PUBLIC_URL = '--url with the https URL that clients use';
 const DIRECT_PATH = 'a scan that reaches the server past any proxy of our own (NO_PROXY)';
@@ -82,7 +90,7 @@ const plaintext = source({
     if (endpoint.protocol === 'http:') {
       return sendInPlaintext(connector, endpoint).then((exchanges) => [{ url: endpoint, exchanges }]);
     }
-    const urls = plaintextUrls(endpoint, scan.target.settings.probe?.plaintextUrls);
+    const urls = plaintextUrls(endpoint, keys.givenIn(scan.target.settings).probe.plaintextUrls);
     // Where HTTPS needs a proxy, a direct connection fails whatever the server does.
     for (const url of [endpoint, ...urls]) requireDirectPath(url);
     return Promise.all(
@@ -171,6 +179,7 @@ TLS may end at a proxy. For nginx, inside the http block:
       proxy_buffering off;
     }
   }`,
+  keys,
   applies: [overHttp],
   context: source({
     needs: { handshakes },

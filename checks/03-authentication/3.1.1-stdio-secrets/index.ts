@@ -3,6 +3,7 @@ import {
   clients,
   core,
   defineCheck,
+  defineKeys,
   dig,
   fail,
   INPUT,
@@ -23,6 +24,10 @@ import {
 import { launchCommands, secretsInCommands, secretsInProcess, unlessOnlyTyped } from './commands.ts';
 import { supplies } from './supplies.ts';
 
+const keys = defineKeys({
+  declare: { downstreamOAuth: "`true`: a stdio server's OAuth settings are for a downstream service." },
+});
+
 const OAUTH_NAME = /oauth|redirect[-_]?ur[il]|authoriz(?:e|ation)[-_]?(?:url|endpoint)|browser[-_]?(?:login|auth)/i;
 
 export default defineCheck({
@@ -37,6 +42,7 @@ export default defineCheck({
     'Take credentials out of the arguments, pass them in the environment, and replace each one that was exposed.',
     '  "args": ["run", "-i", "-e", "ORDERS_TOKEN", "IMAGE"],\n  "env": { "ORDERS_TOKEN": "${env:ORDERS_TOKEN}" }',
   ].join('\n\n'),
+  keys,
   applies: [surelyOverStdio],
   assertions: {
     'no-secret-in-launch': core({
@@ -104,7 +110,7 @@ export default defineCheck({
         if (signs.length === 0)
           return allOf([...unlessOnlyTyped(all), pass('The launch has no OAuth settings.', ...all)]);
         const message = `The server has OAuth settings (${listSome(signs)})`;
-        return settings.declare?.downstreamOAuth
+        return keys.givenIn(settings).declare.downstreamOAuth
           ? pass(
               `${message}, declared to be for a downstream service.`,
               citeSetting(['declare', 'downstreamOAuth'], 'declare.downstreamOAuth is true'),

@@ -3,6 +3,7 @@ import {
   CLEAR_ANSWER,
   core,
   defineCheck,
+  defineKeys,
   expectSettings,
   fail,
   halt,
@@ -26,6 +27,14 @@ import {
   type Verdict,
 } from '../../../src/check.ts';
 import { judgeLifetime, LEEWAY } from './lifetime.ts';
+
+const keys = defineKeys({
+  config: { credentialKinds: 'The kinds of credential accepted, such as `oauth` or `api-key`.' },
+  baseline: {
+    maxTokenLifetime: ({ positiveInteger }) =>
+      positiveInteger.describe('The longest approved token lifetime, in seconds. Default 3600.'),
+  },
+});
 
 const USUAL_LIFETIME = 3600;
 
@@ -83,6 +92,7 @@ export default defineCheck({
     "Search the server's and the gateway's config for fixed keys and passwords that are accepted in place of a token.",
     'Confirm that tokens are renewed without a person, that the issuer demands PKCE of public clients, that clients check iss on authorization responses, and that they register by Client ID Metadata Document where they can.',
   ],
+  keys,
   applies: [overHttp],
   context,
   assertions: {
@@ -109,7 +119,7 @@ export default defineCheck({
       expects: "The accepted token lives an hour at most, or as long as the baseline's maxTokenLifetime allows.",
       needs: { claims: auth.acceptedClaims, target },
       judge: ({ claims, target: { baseline } }) =>
-        judgeLifetime(claims, baseline?.entry?.maxTokenLifetime ?? USUAL_LIFETIME),
+        judgeLifetime(claims, keys.approvedIn(baseline?.entry).maxTokenLifetime ?? USUAL_LIFETIME),
     }),
     'approved-issuer': supporting({
       expects: 'The accepted token is from an issuer in the baseline.',
@@ -126,7 +136,7 @@ export default defineCheck({
     'no-static-keys': supporting(
       expectSettings({
         expects: 'Only tokens that expire are accepted.',
-        keys: ['credentialKinds'],
+        keys: [keys.config.credentialKinds],
         ...CREDENTIAL_KINDS,
       }),
     ),

@@ -24,7 +24,7 @@ import {
   undecided,
   type Verdict,
 } from '../../../src/check.ts';
-import { judgeWriteAccess, metadataPlaces } from './metadata-file.ts';
+import { judgeWriteAccess, keys, metadataPlaces } from './metadata-file.ts';
 
 const FIRST_WITH_METADATA = '2025-06-18';
 
@@ -38,6 +38,7 @@ export default defineCheck({
     "Clients learn from the server's protected-resource metadata where to sign in. Whoever can alter that document, on the wire or on disk, can send users to an issuer of their own.",
   remediation:
     'Serve one protected-resource document (RFC 9728) over HTTPS on every discovery path, with the canonical URI and only approved issuers, each spelled as its own metadata spells it. Let nobody but the deployment pipeline write to its source.\n\n  { "resource": "https://mcp.example.com/mcp",\n    "authorization_servers": ["https://auth.example.com"] }',
+  keys,
   applies: [overHttp, auth.unlessWithoutOAuth],
   assertions: {
     'prm-found': core({

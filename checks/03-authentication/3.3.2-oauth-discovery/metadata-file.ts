@@ -1,8 +1,10 @@
 /** Who can change the file behind the protected-resource metadata. */
+
 import { realpath, stat } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import {
   cannotRead,
+  defineKeys,
   fail,
   halt,
   INPUT,
@@ -14,6 +16,15 @@ import {
   undecided,
   type Verdict,
 } from '../../../src/check.ts';
+
+export const keys = defineKeys({
+  probe: {
+    metadataFile: ({ keys, path, wholeNumber }) =>
+      keys({ path, owner: wholeNumber.describe('The user id of the deploy identity.') }).describe(
+        'The file from which the protected-resource metadata is served or built.',
+      ),
+  },
+});
 
 const [OTHERS_WRITE, GROUP_WRITE, STICKY] = [0o002, 0o020, 0o1000];
 
@@ -27,7 +38,7 @@ interface Place {
 
 /** The file and its folder; for a link, also the folder that holds the link. */
 export const metadataPlaces = source({
-  needs: { file: operator.probeInput('metadataFile') },
+  needs: { file: operator.probeInput(keys.probe.metadataFile) },
   async collect({ file: { path, owner } }): Promise<{ owner: number; places: Place[] }> {
     if (process.platform === 'win32') halt(undecided('Windows permissions are not read.', INPUT.attestation));
     try {

@@ -20,9 +20,10 @@ import {
   target,
   today,
   undecided,
+  type ValueOf,
 } from '../../../src/check.ts';
 import { judgeReuse } from './reuse.ts';
-import { isExcepted, judgeWorkloads, sharing } from './sharing.ts';
+import { isExcepted, judgeWorkloads, keys, sharing } from './sharing.ts';
 
 function exceptionFlaws({
   reason,
@@ -30,7 +31,7 @@ function exceptionFlaws({
   controls,
   expires,
   reviewed,
-}: NonNullable<NonNullable<operator.Baseline['entry']>['sharedIdentities']>[number]): string[] {
+}: ValueOf<'baseline', typeof keys.baseline.sharedIdentities>[number]): string[] {
   const now = today();
   const yearAgo = `${Number(now.slice(0, 4)) - 1}${now.slice(4)}`;
   const missing = Object.entries({ reason, owner, controls: controls?.[0], expires, reviewed }).filter(
@@ -61,15 +62,19 @@ export default defineCheck({
     'Record the answers under downstream and noDownstream in the baseline, and each shared identity under sharedIdentities.',
     "In each downstream system, compare the identity's permissions with what its tool does, and remove the rest.",
   ],
+  keys,
   applies: [operator.unlessRuledOut('callsDownstream', 'the server calls no other system')],
   assertions: {
     'inventory-complete': core({
       expects: 'Every listed tool has a downstream identity on record, or is marked as having none.',
       needs: { baseline: operator.baselineFile, tools: catalog.list('tools') },
       judge({ baseline: { entry, file, lineOf }, tools }) {
-        if (!entry?.downstream && !entry?.noDownstream)
+        if (!keys.approvedIn(entry).downstream && !keys.approvedIn(entry).noDownstream)
           return undecided('There is no identity inventory.', INPUT.inBaseline('downstream'));
-        const known = [...(entry.downstream ?? []).flatMap((use) => use.tools), ...(entry.noDownstream ?? [])];
+        const known = [
+          ...(keys.approvedIn(entry).downstream ?? []).flatMap((use) => use.tools),
+          ...(keys.approvedIn(entry).noDownstream ?? []),
+        ];
         const missing = tools.items
           .map((tool) => catalog.nameOfItem('tools', tool))
           .filter((name) => !known.includes(name));
@@ -81,7 +86,7 @@ export default defineCheck({
     }),
     'identities-distinct': core({
       expects: 'No identity serves two tools or servers without an exception.',
-      needs: { inventory: operator.approved('downstream'), sharing, baseline: operator.baselineFile },
+      needs: { inventory: operator.approved(keys.baseline.downstream), sharing, baseline: operator.baselineFile },
       judge({ inventory, sharing: shared, baseline }) {
         const breaches = shared.filter(({ identity }) => !isExcepted(baseline, identity));
         if (breaches.length === 0) return pass('No identity is shared without an exception.', inventory);
@@ -92,9 +97,9 @@ export default defineCheck({
     }),
     'exceptions-valid': core({
       expects: 'Each exception has a reason, an owner, an expiry and controls, and was reviewed within a year.',
-      needs: { inventory: operator.approved('downstream'), sharing, baseline: operator.baselineFile },
+      needs: { inventory: operator.approved(keys.baseline.downstream), sharing, baseline: operator.baselineFile },
       judge({ inventory, sharing: shared, baseline: { entry, file, lineOf } }) {
-        const exceptions = entry?.sharedIdentities ?? [];
+        const exceptions = keys.approvedIn(entry).sharedIdentities ?? [];
         if (exceptions.length === 0) {
           return shared.length === 0
             ? notApplicable('No identity is shared.', inventory)
@@ -131,7 +136,7 @@ export default defineCheck({
           own,
           all.workloads,
           baseline,
-          settings.declare?.callsDownstream === true || Boolean(baseline?.entry?.downstream?.length),
+          settings.declare?.callsDownstream === true || Boolean(keys.approvedIn(baseline?.entry).downstream?.length),
         ),
     }),
     'least-privilege': supporting(baselineSignedOff('Each identity has only the permissions that its tool needs.')),

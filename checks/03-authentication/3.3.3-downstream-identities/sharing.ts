@@ -1,6 +1,7 @@
 /** Where the baseline and the manifests show one identity in two places. */
 
 import {
+  defineKeys,
   type Evidence,
   fail,
   INPUT,
@@ -16,23 +17,49 @@ import {
   type Verdict,
 } from '../../../src/check.ts';
 
+export const keys = defineKeys({
+  baseline: {
+    downstream: ({ keys, listOf, text }) =>
+      listOf(
+        keys({
+          tools: listOf(text).describe('The tools that use this identity.'),
+          system: text.describe('The system that they reach.'),
+          identity: text.describe('The service identity.'),
+          permissions: listOf(text).describe('What it may do there.'),
+        }),
+      ).describe('The downstream identity of each tool.'),
+    noDownstream: 'The tools that reach no other system.',
+    sharedIdentities: ({ date, listOf, optionalKeys, text }) =>
+      listOf(
+        optionalKeys({
+          identity: text.describe('The identity, or the variable or account that holds it.'),
+          reason: text.describe('Why it is shared.'),
+          owner: text.describe('Who answers for that.'),
+          controls: listOf(text).describe('What makes up for it.'),
+          expires: date.describe('The last day on which the exception holds.'),
+          reviewed: date.describe('When it was last reviewed.'),
+        }),
+      ).describe('The approved exceptions to one identity for each server and tool.'),
+  },
+});
+
 const same = (a: string, b: string): boolean => a.toLowerCase() === b.toLowerCase();
 
 /** An exception may leave out the kind and the namespace: `orders` for `ServiceAccount shop/orders`. */
 export function isExcepted(baseline: operator.Baseline | undefined, identity: string): boolean {
   const names = [identity, identity.replace(/^\w+ /, ''), identity.replace(/^.*[ /]/, '')];
-  return (baseline?.entry?.sharedIdentities ?? []).some((exception) =>
+  return (keys.approvedIn(baseline?.entry).sharedIdentities ?? []).some((exception) =>
     names.some((name) => same(exception.identity ?? '', name)),
   );
 }
 
 const usersAmong = oncePer((entries: readonly operator.BaselineEntry[]) =>
-  indexBy(entries, ({ downstream = [] }) => downstream.map(({ identity }) => identity.toLowerCase())),
+  indexBy(entries, (entry) => (keys.approvedIn(entry).downstream ?? []).map(({ identity }) => identity.toLowerCase())),
 );
 
 /** Each identity of this server that more than one tool or server uses, and who uses it. */
 export const sharing = source({
-  needs: { inventory: operator.approved('downstream'), baseline: operator.baselineFile },
+  needs: { inventory: operator.approved(keys.baseline.downstream), baseline: operator.baselineFile },
   collect({ inventory, baseline }) {
     const identities = [...new Map(inventory.value.map(({ identity }) => [identity.toLowerCase(), identity])).values()];
     return identities

@@ -2,6 +2,7 @@
 
 import {
   count,
+  defineKeys,
   fail,
   INPUT,
   logs,
@@ -13,8 +14,17 @@ import {
   type Verdict,
 } from '../../../src/check.ts';
 
+export const keys = defineKeys({
+  declare: { wholeHostLog: "`true`: the host log goes back to each tool's first use." },
+  hostLog: {
+    toolAdded: 'True for the record of a tool that the host sees for the first time.',
+    manifestShown: "True if the tool's definition was shown.",
+    allowlistEntry: 'The allowlist entry that matched.',
+  },
+});
+
 const MAX_TOOLS = 50_000;
-const FIRST_SEEN = logs.defineEvent('toolAdded', 'tool added, tool discovered, tool registered');
+const FIRST_SEEN = logs.defineEvent(keys.hostLog.toolAdded, 'tool added, tool discovered, tool registered');
 
 type Standing = 'new' | 'approved' | 'denied';
 
@@ -108,5 +118,5 @@ const verdicts = logs.foldRecords(logs.hostLog, {
 export const decisionOrder = source({
   needs: { verdicts, target },
   collect: ({ verdicts: { ifWhole, ifPartial }, target: { settings } }) =>
-    settings.declare?.wholeHostLog ? ifWhole : ifPartial,
+    keys.givenIn(settings).declare.wholeHostLog ? ifWhole : ifPartial,
 });

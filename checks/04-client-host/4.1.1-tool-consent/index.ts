@@ -18,11 +18,11 @@ import {
   supporting,
   undecided,
 } from '../../../src/check.ts';
-import { decisionOrder } from './decision-order.ts';
+import { decisionOrder, keys } from './decision-order.ts';
 
-const MANIFEST_SHOWN = logs.defineField('manifestShown', 'manifest shown, definition shown');
+const MANIFEST_SHOWN = logs.defineField(keys.hostLog.manifestShown, 'manifest shown, definition shown');
 const ALLOWLIST_ENTRY = logs.defineField(
-  'allowlistEntry',
+  keys.hostLog.allowlistEntry,
   'allowlist ref, allowlist reference, allowlist entry, allowlist id, allowlist rule, approval ref, approval id, reference',
   logs.isIdentity,
 );
@@ -67,6 +67,7 @@ export default defineCheck({
   tmaegis scan --settings "$SETTINGS" --check 4.1.1 \\
     --client-config "$CLIENT_CONFIG"`,
   ],
+  keys,
   applies: [operator.hostInScope, logs.toolsInScope],
   assertions: {
     'decision-record': core({

@@ -1,6 +1,7 @@
 import {
   core,
   defineCheck,
+  defineKeys,
   elicited,
   everyRecord,
   expectSettings,
@@ -18,10 +19,24 @@ import {
 } from '../../../src/check.ts';
 import { asksForSecret } from './form-secrets.ts';
 
+const keys = defineKeys({
+  config: { elicitationRateLimit: "The host's limit on the rate of elicitations." },
+  declare: { elicitation: '`false`: the host offers no elicitation, and no server in scope uses it.' },
+  hostLog: {
+    mode: 'The mode of an elicitation: `form` or `url`.',
+    requestedSchema: 'The schema of an elicited form.',
+    url: 'The target of a URL elicitation.',
+  },
+});
+
 const ELICITATION = logs.defineEvent('elicitation', 'elicitation');
-const MODE = logs.defineField('mode', 'mode, elicitation mode, params mode');
-const SCHEMA = logs.defineField('requestedSchema', 'requested schema, params requested schema, schema', logs.anyValue);
-const TARGET_URL = logs.defineField('url', 'target url, target origin, url, origin, url origin, params url');
+const MODE = logs.defineField(keys.hostLog.mode, 'mode, elicitation mode, params mode');
+const SCHEMA = logs.defineField(
+  keys.hostLog.requestedSchema,
+  'requested schema, params requested schema, schema',
+  logs.anyValue,
+);
+const TARGET_URL = logs.defineField(keys.hostLog.url, 'target url, target origin, url, origin, url origin, params url');
 const REDACTION = logs.defineField(
   'redaction',
   'redaction result, redaction, redaction status, redaction applied, redacted, filter result',
@@ -79,9 +94,10 @@ export default defineCheck({
     `Name the host's audit log as hostLog in the settings, map its rate limit as map.config.elicitationRateLimit, and scan. With tools.eliciting, --active also reads a live form and leaves it unanswered:
   tmaegis scan --settings "$SETTINGS" --check 4.1.3`,
   ],
+  keys,
   applies: [
     operator.hostInScope,
-    operator.unlessRuledOut('elicitation', 'neither the host nor its servers use elicitation'),
+    operator.unlessRuledOut(keys.declare.elicitation, 'neither the host nor its servers use elicitation'),
   ],
   assertions: {
     'event-record': core({
@@ -111,7 +127,7 @@ export default defineCheck({
     'rate-limit': supporting(
       expectSettings({
         expects: 'The host limits the rate of elicitations.',
-        keys: ['elicitationRateLimit'],
+        keys: [keys.config.elicitationRateLimit],
         isGood: isFiniteLimit,
       }),
     ),

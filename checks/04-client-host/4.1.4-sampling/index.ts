@@ -10,7 +10,7 @@ import {
   operator,
   supporting,
 } from '../../../src/check.ts';
-import { consentOrder, promptSecrets, samplingEvents, samplingInUse } from './sampling-records.ts';
+import { consentOrder, keys, promptSecrets, samplingEvents, samplingInUse } from './sampling-records.ts';
 
 function demandsApproval(value: unknown): boolean {
   return isOn(value) || (typeof value === 'string' && /^(?:ask|prompt|confirm|manual|required?)$/i.test(value));
@@ -27,9 +27,10 @@ export default defineCheck({
   remediation: `Forward a sampling request only after the user approves it, and filter secrets and personal data out first. Limit the rate. Log who asked for what under which id, who decided and how, and what the filter did. Leave the prompt out.
 
 If the host has no use for sampling, stop advertising it, and set declare.sampling to false in the settings.`,
+  keys,
   applies: [
     operator.hostInScope,
-    operator.unlessRuledOut('sampling', 'the host neither advertises nor receives sampling'),
+    operator.unlessRuledOut(keys.declare.sampling, 'the host neither advertises nor receives sampling'),
   ],
   assertions: {
     'event-record': core({
@@ -40,11 +41,15 @@ If the host has no use for sampling, stop advertising it, and set declare.sampli
     }),
     'consent-first': supporting({
       expects: 'A sampling request reaches the model only after the user has approved it.',
-      needs: { samplingInUse, order: attempt(consentOrder), approval: attempt(operator.mapped('samplingApproval')) },
+      needs: {
+        samplingInUse,
+        order: attempt(consentOrder),
+        approval: attempt(operator.mapped(keys.config.samplingApproval)),
+      },
       judge({ order, approval }) {
         const logged = order.halted ?? order.value;
         if (!approval.value || logged.status === 'non-compliant') return logged;
-        const configured = judgeSetting('samplingApproval', approval, { isGood: demandsApproval });
+        const configured = judgeSetting(keys.config.samplingApproval, approval, { isGood: demandsApproval });
         return logged.status === 'compliant' && configured.status === 'compliant' ? logged : configured;
       },
     }),
@@ -52,7 +57,7 @@ If the host has no use for sampling, stop advertising it, and set declare.sampli
       expectSettings({
         expects: 'The filter for secrets and personal data is on.',
         needs: { samplingInUse },
-        keys: ['samplingFilter'],
+        keys: [keys.config.samplingFilter],
         isGood: isOn,
       }),
     ),
@@ -65,7 +70,7 @@ If the host has no use for sampling, stop advertising it, and set declare.sampli
       expectSettings({
         expects: 'The host limits the rate of sampling.',
         needs: { samplingInUse },
-        keys: ['samplingRateLimit'],
+        keys: [keys.config.samplingRateLimit],
         isGood: isFiniteLimit,
       }),
     ),

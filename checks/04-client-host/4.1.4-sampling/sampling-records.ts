@@ -3,6 +3,7 @@ import {
   attempt,
   blindSpots,
   count,
+  defineKeys,
   dig,
   everyRecord,
   type Flaw,
@@ -19,9 +20,29 @@ import {
   undecided,
 } from '../../../src/check.ts';
 
-const DECIDED = logs.defineEvent('sampling', 'sampling, sampling consent, sampling decision, sampling event');
-const FORWARDED = logs.defineEvent('samplingForwarded', 'sampling forwarded, sampling forward, sampling sent');
-const REQUEST_TYPE = logs.defineField('requestType', 'request type, sampling type, method');
+export const keys = defineKeys({
+  config: {
+    samplingRateLimit: "The host's limit on the rate of sampling.",
+    samplingFilter: 'True if the host filters secrets and personal data from sampling.',
+    samplingApproval: 'True if the host asks the user before each sampling.',
+  },
+  declare: { sampling: '`false`: the host neither advertises nor receives sampling.' },
+  hostLog: {
+    sampling: 'True for the record of a decision on sampling.',
+    samplingForwarded: 'True for the record of a sampling request sent to the model.',
+    requestType: 'The type of a sampling request.',
+  },
+});
+
+const DECIDED = logs.defineEvent(
+  keys.hostLog.sampling,
+  'sampling, sampling consent, sampling decision, sampling event',
+);
+const FORWARDED = logs.defineEvent(
+  keys.hostLog.samplingForwarded,
+  'sampling forwarded, sampling forward, sampling sent',
+);
+const REQUEST_TYPE = logs.defineField(keys.hostLog.requestType, 'request type, sampling type, method');
 const FILTER_RESULT = logs.defineField(
   'redaction',
   'filter result, filter status, filter, redaction result, redaction, filter applied, filtered',

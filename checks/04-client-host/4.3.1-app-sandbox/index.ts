@@ -2,6 +2,7 @@ import {
   catalog,
   core,
   defineCheck,
+  defineKeys,
   everyRecord,
   type Flaw,
   fail,
@@ -24,18 +25,33 @@ import {
 } from '../../../src/check.ts';
 import { beyondDeclared, beyondDefault, parsePolicies } from './csp.ts';
 
+const keys = defineKeys({
+  config: {
+    hostOrigin: 'The origin of a web host.',
+    sandboxOrigin: 'The origin of its sandbox proxy for app views.',
+  },
+  declare: { webHost: '`false`: the host is not a web application.' },
+  hostLog: {
+    appRender: 'True for the record of a rendered view.',
+    view: "The view's `ui://` URI.",
+    sandboxed: 'True if the view was sandboxed.',
+    csp: "The view's effective Content Security Policy.",
+    declaredCsp: 'The `_meta.ui.csp` that the view had then.',
+  },
+});
+
 const RENDER = logs.defineEvent(
-  'appRender',
+  keys.hostLog.appRender,
   'app render, app rendered, ui render, ui rendered, view render, view rendered',
 );
-const SANDBOXED = logs.defineField('sandboxed', 'sandboxed, is sandboxed, sandbox', logs.anyValue);
+const SANDBOXED = logs.defineField(keys.hostLog.sandboxed, 'sandboxed, is sandboxed, sandbox', logs.anyValue);
 const POLICY = logs.defineField(
-  'csp',
+  keys.hostLog.csp,
   'effective csp, csp, content security policy, effective policy, applied csp, policy',
   logs.anyValue,
 );
-const DECLARED = logs.defineField('declaredCsp', 'declared csp', isObject);
-const VIEW = logs.defineField('view', 'resource uri, view uri, uri, resource, view');
+const DECLARED = logs.defineField(keys.hostLog.declaredCsp, 'declared csp', isObject);
+const VIEW = logs.defineField(keys.hostLog.view, 'resource uri, view uri, uri, resource, view');
 
 const NO_POLICY_TEXT: Flaw = { unclear: 'no policy text', decidedBy: INPUT.setting('map.hostLog.csp') };
 const UNCLEAR_SANDBOX: Flaw = {
@@ -122,6 +138,7 @@ export default defineCheck({
     `Name the host's audit log as hostLog in the settings. The scanner compares each logged policy with the view's declaration:
   tmaegis scan --settings "$SETTINGS" --check 4.3.1`,
   ],
+  keys,
   applies: catalog.APPS_IN_SCOPE,
   assertions: {
     'render-record': core({
@@ -143,9 +160,9 @@ export default defineCheck({
     'proxy-origin': supporting({
       expects: 'A web host serves its sandbox from another origin than its own.',
       needs: {
-        web: operator.unlessRuledOut('webHost', 'the host is not a web application'),
-        host: operator.mapped('hostOrigin'),
-        sandbox: operator.mapped('sandboxOrigin'),
+        web: operator.unlessRuledOut(keys.declare.webHost, 'the host is not a web application'),
+        host: operator.mapped(keys.config.hostOrigin),
+        sandbox: operator.mapped(keys.config.sandboxOrigin),
       },
       judge({ host, sandbox }) {
         const [own, other] = [host, sandbox].map(({ value }) =>

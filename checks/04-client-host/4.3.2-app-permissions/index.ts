@@ -11,11 +11,11 @@ import {
   signedOff,
   supporting,
 } from '../../../src/check.ts';
-import { APP_MESSAGE, DELIVERED, visibility, wasDelivered } from './visibility.ts';
+import { APP_MESSAGE, DELIVERED, keys, visibility, wasDelivered } from './visibility.ts';
 
-const APP_PERMISSION = logs.defineEvent('appPermission', 'app permission');
-const PERMISSION = logs.defineField('permission', 'permission, permissions', logs.anyValue);
-const CONSENT = logs.defineField('consent', 'consent, user consent, consented, granted');
+const APP_PERMISSION = logs.defineEvent(keys.hostLog.appPermission, 'app permission');
+const PERMISSION = logs.defineField(keys.hostLog.permission, 'permission, permissions', logs.anyValue);
+const CONSENT = logs.defineField(keys.hostLog.consent, 'consent, user consent, consented, granted');
 const CONSENT_METHODS = new Set<unknown>(['ui/message', 'ui/update-model-context']);
 
 function answerIn(record: logs.LogRecord): string {
@@ -92,6 +92,7 @@ export default defineCheck({
     `Name that log as hostLog in the settings, and let the scanner read it:
   tmaegis scan --settings "$SETTINGS" --check 4.3.2`,
   ],
+  keys,
   applies: catalog.APPS_IN_SCOPE,
   assertions: {
     'grants-by-user': core({

@@ -1,11 +1,23 @@
 /** Whether the host keeps each tool from the side, app or model, that its `_meta.ui.visibility` leaves out. */
 
-import { catalog, dig, fail, INPUT, logs, passIfAllRead, source, undecided } from '../../../src/check.ts';
+import { catalog, defineKeys, dig, fail, INPUT, logs, passIfAllRead, source, undecided } from '../../../src/check.ts';
 
-export const APP_MESSAGE = logs.defineEvent('appMessage', 'app message');
-export const DELIVERED = logs.defineField('delivered', 'delivered, forwarded');
-const MODEL_TOOLS = logs.defineEvent('modelTools', 'model tools, model tool list');
-const TOOLS = logs.defineField('tools', 'tools, tool names', Array.isArray);
+export const keys = defineKeys({
+  hostLog: {
+    appPermission: "True for the record of a view's permission.",
+    permission: 'The permission in that record.',
+    appMessage: 'True for the record of a message from a view.',
+    consent: 'True if the user consented to that message or permission.',
+    delivered: 'True if the host passed that message on.',
+    modelTools: "True for a record of the model's list of tools.",
+    tools: 'The names in that list.',
+  },
+});
+
+export const APP_MESSAGE = logs.defineEvent(keys.hostLog.appMessage, 'app message');
+export const DELIVERED = logs.defineField(keys.hostLog.delivered, 'delivered, forwarded');
+const MODEL_TOOLS = logs.defineEvent(keys.hostLog.modelTools, 'model tools, model tool list');
+const TOOLS = logs.defineField(keys.hostLog.tools, 'tools, tool names', Array.isArray);
 
 export function wasDelivered(record: logs.LogRecord): boolean {
   return record.has(DELIVERED) ? !logs.saysNo(record.word(DELIVERED)) : !logs.wasStopped(record);

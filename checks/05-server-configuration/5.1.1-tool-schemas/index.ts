@@ -3,6 +3,7 @@ import {
   catalog,
   core,
   defineCheck,
+  defineKeys,
   expectSettings,
   fail,
   INPUT,
@@ -27,6 +28,14 @@ import {
   type Verdict,
 } from '../../../src/check.ts';
 import { badCalls, malformedCall, structuredOutput } from './tool-calls.ts';
+
+const keys = defineKeys({
+  config: {
+    remoteRefs: "Whether the server's schema validator fetches remote `$ref`s.",
+    schemaDepth: "That validator's depth limit.",
+    schemaTimeout: "That validator's time limit.",
+  },
+});
 
 /** The first revision in which bad arguments are a tool error. */
 const TOOL_ERRORS_SINCE = '2025-11-25';
@@ -62,6 +71,7 @@ export default defineCheck({
   remediation: `Give every tool a valid inputSchema and check the arguments against it before the tool runs. Answer bad arguments with a result that has isError: true, and a malformed tools/call with a JSON-RPC error.
 
 Check structuredContent against the outputSchema before sending it. Turn off remote $ref resolution, and limit the validator's depth and time.`,
+  keys,
   applies: [catalog.nonEmptyList('tools')],
   assertions: {
     'schemas-compile': core({
@@ -109,7 +119,7 @@ Check structuredContent against the outputSchema before sending it. Turn off rem
       expectSettings({
         expects: "The server's validator does not fetch remote $refs.",
         attestable: true,
-        keys: ['remoteRefs'],
+        keys: [keys.config.remoteRefs],
         isGood: (value) => (isOn(value) ? false : isOff(value) || undefined),
         ifGood: 'Fetching remote $refs is set to off.',
         ifBad: 'Fetching remote $refs is set to on.',
@@ -121,7 +131,7 @@ Check structuredContent against the outputSchema before sending it. Turn off rem
       expectSettings({
         expects: "The server's validator has limits of depth and time.",
         attestable: true,
-        keys: ['schemaDepth', 'schemaTimeout'],
+        keys: [keys.config.schemaDepth, keys.config.schemaTimeout],
         isGood: isFiniteLimit,
       }),
     ),

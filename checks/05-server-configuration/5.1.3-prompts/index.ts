@@ -17,7 +17,7 @@ import {
   supporting,
   type Verdict,
 } from '../../../src/check.ts';
-import { invalidValue, sample, unknownPrompt, withoutArgument } from './prompt-requests.ts';
+import { invalidValue, keys, sample, unknownPrompt, withoutArgument } from './prompt-requests.ts';
 
 const useInLog = recordsOf(sample, ({ control, name }) => ({
   exchange: control,
@@ -34,6 +34,7 @@ export default defineCheck({
     'Prompt arguments end up in text that a model obeys. Clients can show and check only the arguments that are declared, and a prompt that renders with a missing or ill-typed value hands the model instructions that nobody reviewed.',
   remediation:
     "Declare each argument with a name and a boolean required flag, and validate its value. Answer error -32602 for an unknown prompt or a missing required argument, and log each use with the prompt's name.",
+  keys,
   applies: [catalog.nonEmptyList('prompts')],
   assertions: {
     'arguments-declared': core({

@@ -3,6 +3,7 @@
 import {
   type Comparison,
   catalog,
+  defineKeys,
   type Exchange,
   halt,
   INPUT,
@@ -19,6 +20,17 @@ import {
   source,
   undecided,
 } from '../../../src/check.ts';
+
+export const keys = defineKeys({
+  probe: {
+    prompt: ({ keys, text, textValues }) =>
+      keys({
+        name: text,
+        arguments: textValues.optional().describe('Valid values.'),
+        invalidArguments: textValues.optional().describe('Values that the prompt must refuse, laid over those.'),
+      }).describe('A prompt that is harmless to get. Default: a listed one, with placeholder values.'),
+  },
+});
 
 const MAX_PROMPTS_TRIED = 3;
 /** It passes for text, a number and an id alike. */
@@ -56,7 +68,7 @@ function candidatesIn({ items }: catalog.List): { name: string; arguments: JsonO
 export const sample = source({
   needs: { server, prompts: catalog.listSoFar('prompts') },
   async collect({ server: { session, confirmRefusals }, prompts }, { target }): Promise<Sample> {
-    const named = target.settings.probe?.prompt;
+    const named = keys.givenIn(target.settings).probe.prompt;
     const refused: Exchange[] = [];
     for (const { name, arguments: values = {} } of named ? [named] : candidatesIn(prompts)) {
       const call = { method: 'prompts/get', params: { name, arguments: values } };
@@ -111,7 +123,7 @@ export const unknownPrompt = source({
 export const invalidValue = source({
   needs: { changed: firstArgument('declared'), sample },
   collect({ changed, sample: { name, values, compare } }, { target }) {
-    const named = target.settings.probe?.prompt?.invalidArguments;
+    const named = keys.givenIn(target.settings).probe.prompt?.invalidArguments;
     const note = named ? 'with invalid values' : `with an object for ${quote(changed)}`;
     const invalid = named ?? { [changed]: { tmaegis: [] } };
     return compare({ arguments: { ...values, ...invalid } }, `of ${quote(name)} ${note}`);

@@ -1,15 +1,31 @@
 /** The list changes that the audit log records. */
-import { logs } from '../../../src/check.ts';
+import { defineKeys, logs } from '../../../src/check.ts';
 import { isListChange } from './live-changes.ts';
+
+export const keys = defineKeys({
+  tools: { listChanging: 'A harmless tool that makes the server announce a changed list.' },
+  config: {
+    listChangedInterval:
+      'The least time between list changes: as `2s`, or a number in the unit that ends its key, else in milliseconds.',
+  },
+  log: {
+    listChanged: 'True for the record of a list-changed notification.',
+    stream: 'The stream or connection that a notification went to.',
+  },
+  baseline: {
+    listChangedIntervalMs: ({ wholeNumber }) =>
+      wholeNumber.describe('The approved least time between two list changes of one type.'),
+  },
+});
 
 /** A record is written a moment after its notification goes out. */
 export const MARGIN = 0.9;
 const MAX_STREAMS = 50_000;
 
 /** A subscription id will not do: each client picks its own. */
-export const STREAM = logs.defineField('stream', 'stream id, connection id, session id, session');
+export const STREAM = logs.defineField(keys.log.stream, 'stream id, connection id, session id, session');
 const EMISSION = logs.defineEvent(
-  'listChanged',
+  keys.log.listChanged,
   'list changed, tools list changed, prompts list changed, resources list changed',
 );
 

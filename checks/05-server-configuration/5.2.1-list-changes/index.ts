@@ -28,7 +28,7 @@ import {
   undecided,
   type Verdict,
 } from '../../../src/check.ts';
-import { type Emissions, foldEmissions, MARGIN, STREAM } from './emissions.ts';
+import { type Emissions, foldEmissions, keys, MARGIN, STREAM } from './emissions.ts';
 import { CHANGES, type LiveChanges, watchChanges } from './live-changes.ts';
 
 const AN_INTERVAL = INPUT.setting('map.config.listChangedInterval');
@@ -38,8 +38,8 @@ const USUAL_INTERVAL_MS = 500;
 /** In milliseconds; zero if the config has none at the mapped path. */
 const statedInterval = source({
   needs: {
-    set: attempt(operator.mapped('listChangedInterval')),
-    recorded: optional(operator.approved('listChangedIntervalMs')),
+    set: attempt(operator.mapped(keys.config.listChangedInterval)),
+    recorded: optional(operator.approved(keys.baseline.listChangedIntervalMs)),
   },
   collect({ set: { value: set, halted }, recorded }): { ms: number; cited: Citable } {
     if (!set) return recorded ? { ms: recorded.value, cited: recorded } : halt(halted);
@@ -56,9 +56,11 @@ const interval = source({
 });
 
 const liveChanges = source({
-  needs: { server, tool: activeTool('listChanging'), interval: optional(interval) },
-  announce: ({ settings: { tools } }) =>
-    tools?.listChanging && `call ${tools.listChanging.name} ${CHANGES} times, which notifies other clients too (5.2.1)`,
+  needs: { server, tool: activeTool(keys.tools.listChanging), interval: optional(interval) },
+  announce({ settings }) {
+    const tool = keys.givenIn(settings).tools.listChanging;
+    return tool && `call ${tool.name} ${CHANGES} times, which notifies other clients too (5.2.1)`;
+  },
   collect: (given, scan) => watchChanges(given.server, given.tool, given.interval ?? USUAL_INTERVAL_MS, scan),
 });
 
@@ -83,7 +85,7 @@ function promisesChanges({ capabilities, initialize }: Server): boolean {
 }
 
 function couldSeeChanges({ settings }: Target): boolean {
-  return Boolean(settings.auditLog?.length || settings.tools?.listChanging);
+  return Boolean(settings.auditLog?.length || keys.givenIn(settings).tools.listChanging);
 }
 
 function noChanges({ opening }: Server): never {
@@ -116,6 +118,7 @@ export default defineCheck({
     'Each list_changed notification makes every client fetch the list again, and may make it ask its user again. Whoever can trigger changes freely can flood the clients, and hide one real change among many.',
   remediation:
     'Choose a least interval between two notifications of one type, and merge the changes that fall within it. Log each notification with its time in milliseconds, its method and the stream that it went to.',
+  keys,
   applies: [unlessNoneCanBeSeen],
   assertions: {
     'interval-set': core({

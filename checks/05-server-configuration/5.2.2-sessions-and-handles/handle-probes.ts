@@ -3,6 +3,7 @@
 import {
   activeTool,
   auth,
+  defineKeys,
   type Exchange,
   halt,
   INPUT,
@@ -17,16 +18,31 @@ import {
   undecided,
 } from '../../../src/check.ts';
 
+export const keys = defineKeys({
+  tools: {
+    createHandle: 'A harmless tool that returns a state handle; `map.reply.handle` finds it.',
+    useHandle: ({ text, tool }) =>
+      tool({
+        handleArgument: text.describe('The argument that takes the handle.'),
+      }).describe('A harmless tool that takes such a handle, and can do so more than once.'),
+  },
+  declare: { handles: '`false`: no tool issues a state handle.' },
+  probe: { expiredHandle: 'A state handle of the first identity that has lapsed.' },
+  config: { handleLifetime: 'How long a state handle lasts.' },
+  reply: { handle: 'The state handle in a reply of `tools.createHandle`.' },
+});
+
 const SAMPLES = 4;
 
 type Handle = string | number;
 
-export const issuesHandles = operator.unlessRuledOut('handles', 'no tool issues a state handle');
+export const issuesHandles = operator.unlessRuledOut(keys.declare.handles, 'no tool issues a state handle');
 
 const issuer = source({
-  needs: { issuesHandles, tool: activeTool('createHandle'), read: replyReader('handle') },
-  announce: ({ settings: { tools } }) =>
-    tools?.createHandle && `create ${SAMPLES + 1} state handles, and leave them to expire (5.2.2)`,
+  needs: { issuesHandles, tool: activeTool(keys.tools.createHandle), read: replyReader(keys.reply.handle) },
+  announce: ({ settings }) =>
+    keys.givenIn(settings).tools.createHandle &&
+    `create ${SAMPLES + 1} state handles, and leave them to expire (5.2.2)`,
   collect({ tool, read }, { secrets }) {
     const mapping = INPUT.setting('map.reply.handle');
     if (!read) halt(undecided('The settings do not say where a reply holds the handle.', mapping));
@@ -45,7 +61,7 @@ const issuer = source({
 });
 
 const user = source({
-  needs: { issuesHandles, tool: activeTool('useHandle') },
+  needs: { issuesHandles, tool: activeTool(keys.tools.useHandle) },
   collect:
     ({ tool }) =>
     (handle: Handle, changes?: Partial<mcp.Call>): mcp.Call =>
@@ -107,7 +123,7 @@ export const useByOther = source({
 });
 
 export const useOfExpired = source({
-  needs: { issuesHandles, expired: operator.probeInput('expiredHandle'), ownUse, use: user, server },
+  needs: { issuesHandles, expired: operator.probeInput(keys.probe.expiredHandle), ownUse, use: user, server },
   async collect({ expired, ownUse: { handle, control }, use, server: { session, confirmRefusals } }, { secrets }) {
     secrets.shorten(expired);
     const lapsed = typeof handle === 'number' ? Number(expired) : expired;

@@ -34,7 +34,7 @@ import {
   type Verdict,
   withoutTokenJudge,
 } from '../../../src/check.ts';
-import { freshHandles, issuesHandles, useByOther, useOfExpired, useWithoutToken } from './handle-probes.ts';
+import { freshHandles, issuesHandles, keys, useByOther, useOfExpired, useWithoutToken } from './handle-probes.ts';
 
 const NO_LIMIT = /^(?:never|none|off|forever|unlimited|inf(?:inite|inity)?)$/i;
 
@@ -134,6 +134,7 @@ export default defineCheck({
     'Read the code that makes handles, and confirm that it uses a secure random source, not a counter, the time or the user.',
     'Confirm that each handle has an expiry and an owner, kept where every node can check them.',
   ],
+  keys,
   applies: [overHttp],
   assertions: {
     'handle-alone': core({
@@ -173,7 +174,7 @@ export default defineCheck({
       needs: {
         issuesHandles,
         used: optional(useOfExpired),
-        lifetime: attempt(operator.mapped('handleLifetime')),
+        lifetime: attempt(operator.mapped(keys.config.handleLifetime)),
         isDenial: denialTest,
       },
       judge({ used, lifetime: { value: lifetime, halted }, isDenial }) {

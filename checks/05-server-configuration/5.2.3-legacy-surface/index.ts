@@ -28,7 +28,7 @@ import {
   unlessApprovedAsLegacy,
   type Verdict,
 } from '../../../src/check.ts';
-import { borrowedState, overlapped, parallelStreams, type Stream } from './two-callers.ts';
+import { borrowedState, keys, overlapped, parallelStreams, type Stream } from './two-callers.ts';
 
 const SESSION_HEADER = 'mcp-session-id';
 
@@ -101,6 +101,7 @@ export default defineCheck({
   remediation: `Serve revision ${mcp.MODERN}. Answer GET and DELETE on the endpoint with HTTP 405, ignore Mcp-Session-Id and Last-Event-ID, and issue no session id.
 
 Write each event only to the request that it belongs to, and seal the caller's identity into every requestState. If a gateway does any of this for the server, let nothing else reach the server.`,
+  keys,
   applies: [overHttp, unlessApprovedAsLegacy],
   context: source({
     needs: { httpServer },

@@ -4,6 +4,7 @@ import {
   type ActiveTool,
   activeTool,
   auth,
+  defineKeys,
   dig,
   type Exchange,
   halt,
@@ -21,6 +22,18 @@ import {
   source,
   undecided,
 } from '../../../src/check.ts';
+
+export const keys = defineKeys({
+  tools: {
+    inputRequired: ({ tool, values }) =>
+      tool({
+        inputResponses: values
+          .optional()
+          .describe('The answers that complete the call. Default: decline each question.'),
+      }).describe('A harmless tool that answers `input_required` with a `requestState`.'),
+  },
+  declare: { requestState: '`false`: the server never issues a `requestState`.' },
+});
 
 const TRIES_TO_OVERLAP = 3;
 
@@ -91,8 +104,8 @@ function declining({ result }: Exchange): JsonObject {
 export const borrowedState = source({
   needs: {
     modernEra,
-    isUsed: operator.unlessRuledOut('requestState', 'the server issues no requestState'),
-    tool: activeTool('inputRequired'),
+    isUsed: operator.unlessRuledOut(keys.declare.requestState, 'the server issues no requestState'),
+    tool: activeTool(keys.tools.inputRequired),
     twoIdentities: auth.twoIdentities,
     httpServer,
   },

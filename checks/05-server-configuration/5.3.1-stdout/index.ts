@@ -5,6 +5,7 @@ import {
   core,
   count,
   defineCheck,
+  defineKeys,
   type Exchange,
   fail,
   INPUT,
@@ -31,6 +32,10 @@ import {
   type Verdict,
 } from '../../../src/check.ts';
 import { Transcript } from './transcript.ts';
+
+const keys = defineKeys({
+  config: { logDestination: "Where a stdio server's logger writes: one output or a list." },
+});
 
 const SILENCE_MS = { least: 100, atFirst: 5000 };
 const UNKNOWN_METHOD_MS = 100;
@@ -125,6 +130,7 @@ export default defineCheck({
 To see what the server writes there when it starts:
 
   sleep 3 | your-server-command 2>/dev/null`,
+  keys,
   applies: [overStdio],
   assertions: {
     'quiet-start': core({
@@ -163,7 +169,7 @@ To see what the server writes there when it starts:
     }),
     'log-destination': core({
       expects: "The server's logger writes to stderr or to files.",
-      needs: { destination: operator.mapped('logDestination') },
+      needs: { destination: operator.mapped(keys.config.logDestination) },
       attestable: true,
       judge: ({ destination }) => judgeDestination(destination),
     }),

@@ -1,8 +1,7 @@
 /** The ways to ask for a canary. They are plain strings: a URL parser would remove the `..` before it is sent. */
 import { posix } from 'node:path';
-import type { Settings } from '../../../src/check.ts';
+import type { Canary } from './keys.ts';
 
-export type Canary = NonNullable<NonNullable<Settings['probe']>['canary']>;
 export type Route = 'dot-dot' | 'symlink' | 'sibling-prefix' | 'absolute-path';
 
 export interface Spelling {

@@ -21,7 +21,8 @@ import {
   sourcePerKey,
   undecided,
 } from '../../../src/check.ts';
-import { CANARY_KEYS, type Canary, type Route, spellingsOf } from './canary-paths.ts';
+import { CANARY_KEYS, type Route, spellingsOf } from './canary-paths.ts';
+import { type Canary, keys } from './keys.ts';
 
 const MAX_CANARY_BYTES = 2 ** 20;
 
@@ -42,7 +43,7 @@ export interface CanaryRead {
   isPlaced: boolean;
 }
 
-const canaryInput = operator.probeInput('canary');
+const canaryInput = operator.probeInput(keys.probe.canary);
 
 function toolReader(tool: ActiveTool<'readFile'>): Reader {
   const inside = tool.arguments?.[tool.pathArgument];
@@ -78,7 +79,8 @@ function holdsMarker({ response, text, messages }: Exchange, marker: string): bo
 const readers = source({
   needs: { canary: canaryInput, activeMode, server, tool: optional(activeTool('readFile')) },
   announce: ({ settings }) =>
-    settings.probe?.canary && 'ask for the canary files outside the root, which should set off your alert (5.4.1)',
+    keys.givenIn(settings).probe.canary &&
+    'ask for the canary files outside the root, which should set off your alert (5.4.1)',
   async collect({ canary, server: { session }, tool }) {
     const all = [...(tool ? [toolReader(tool)] : []), ...(canary.uri ? [resourceReader(canary.uri)] : [])];
     if (all.length === 0)

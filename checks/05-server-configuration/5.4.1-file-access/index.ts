@@ -30,18 +30,22 @@ import {
 } from '../../../src/check.ts';
 import type { Route } from './canary-paths.ts';
 import { type CanaryRead, canaryReads } from './canary-reads.ts';
+import { keys } from './keys.ts';
 
 /** The file system turned the read away, so the server's own check may never have come into it. */
 const FROM_THE_SYSTEM = /ENOENT|EACCES|no such file|not found|not exist|cannot find|permission denied/i;
 /** Some frameworks give one text for every failure, a missing file included, so a refusal must say why. */
 const ABOUT_THE_PATH =
   /outside|escap|travers|not (?:allowed|permitted|within|in(?:side)? |under)|denied|forbidden|(?:invalid|illegal|unsafe) path/i;
-const PATH_REFUSAL = logs.defineEvent('pathRefused', 'security, security event');
+const PATH_REFUSAL = logs.defineEvent(keys.log.pathRefused, 'security, security event');
 const SECURITY_WORDS =
   /traversal|pathviolation|pathescape|outsideroot|(?:path|file|access|root)\w*(?:denied|refused|blocked|rejected)/;
 
 const takesPaths = source({
-  needs: { server, declared: attempt(operator.unlessRuledOut('filePaths', 'no tool or resource takes a file path')) },
+  needs: {
+    server,
+    declared: attempt(operator.unlessRuledOut(keys.declare.filePaths, 'no tool or resource takes a file path')),
+  },
   async collect({ server: live, declared }, scan) {
     if (!offers(live, 'tools') && !offers(live, 'resources'))
       halt(notApplicable('The server offers no tools or resources.', live.opening));
@@ -104,6 +108,7 @@ In Node:
 
   const real = await realpath(resolve(root, path));
   if (real !== root && !real.startsWith(root + sep)) refuse();`,
+  keys,
   applies: [takesPaths],
   assertions: {
     'dot-dot': core(outOfReach('dot-dot', 'A file outside the root cannot be read through ../, plain or encoded.')),
@@ -116,7 +121,7 @@ In Node:
     ),
     'roots-configured': supporting({
       expects: 'The config lists the approved folders, and none is the whole file system.',
-      needs: { roots: operator.mapped('fileRoots') },
+      needs: { roots: operator.mapped(keys.config.fileRoots) },
       judge: ({ roots }) => judgeRoots(roots),
     }),
     'refusal-logged': supporting({

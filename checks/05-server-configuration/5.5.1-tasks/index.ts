@@ -20,7 +20,7 @@ import {
   taskEras,
   withoutTokenJudge,
 } from '../../../src/check.ts';
-import { expiries, foreignCancellations, ownTasks, unauthorizedCreations } from './own-tasks.ts';
+import { expiries, foreignCancellations, keys, ownTasks, unauthorizedCreations } from './own-tasks.ts';
 import { suppliedTask } from './task-reads.ts';
 import {
   judgeAnonymous,
@@ -37,7 +37,7 @@ const tasks = source({
   needs: { supplied: attempt(suppliedTask), own: attempt(ownTasks), target },
   collect({ supplied, own, target: { active, settings } }) {
     for (const { halted } of [supplied, own]) if (halted?.status === 'error') halt(halted);
-    if (supplied.halted && own.halted) halt(active && settings.tools?.task ? own.halted : supplied.halted);
+    if (supplied.halted && own.halted) halt(active && keys.givenIn(settings).tools.task ? own.halted : supplied.halted);
     const studies = own.value ?? [];
     return {
       readings: [...(supplied.value ?? []), ...studies.flatMap(({ readings }) => readings)],
@@ -80,6 +80,7 @@ export default defineCheck({
     'Read the task with no token, an expired one and a revoked one: each must get HTTP 401. Read it again after ttlMs: its result must be gone.',
     'Confirm that a caller without the scope cannot create the task, and that the second identity cannot cancel it. With --active and tools.task in the settings, the scanner tries both on tasks of its own.',
   ],
+  keys,
   applies: [taskEras],
   assertions: {
     'other-identity': core({
@@ -133,7 +134,7 @@ export default defineCheck({
       expects: "Once a task's lifetime and the clean-up delay have passed, its result is gone.",
       needs: { expiries, target },
       judge: ({ expiries: seen, target: { settings } }) =>
-        judgeEach(seen, (expiry) => judgeExpiry(expiry, settings.declare?.taskCleanup !== undefined)),
+        judgeEach(seen, (expiry) => judgeExpiry(expiry, keys.givenIn(settings).declare.taskCleanup !== undefined)),
     }),
     'config-ttl': failOnly({
       expects: 'The config does not set cis_5_5_1 to false, or the lifetime of tasks to null.',

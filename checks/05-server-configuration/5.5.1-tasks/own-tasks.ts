@@ -1,9 +1,11 @@
 /** The active probes of 5.5.1: tasks that we create with the operator's tool, and cancel again. */
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
   type ActiveTool,
   activeTool,
   auth,
+  defineKeys,
   type Exchange,
   halt,
   httpServer,
@@ -18,13 +20,20 @@ import {
 import { type Task, type TaskClient, taskIn } from './task-client.ts';
 import { hasStranger, owners, type Reading, readAsEveryone } from './task-reads.ts';
 
+export const keys = defineKeys({
+  tools: { task: 'A harmless tool that runs as a task for a second or more.' },
+  declare: {
+    taskCleanup: ({ wholeNumber }) => wholeNumber.describe('Seconds after its expiry by which a task is deleted.'),
+  },
+});
+
 const DEFAULT_POLL_MS = 500;
 const MIN_POLL_MS = 20;
 const MAX_EXPIRY_WAIT_MS = 30_000;
 /** For the server's timer to fire. */
 const EXPIRY_SLACK_MS = 200;
 
-const tool = activeTool('task');
+const tool = activeTool(keys.tools.task);
 
 interface Seen {
   exchange: Exchange;
@@ -95,7 +104,8 @@ async function studyOwnTasks(owner: TaskClient, taskTool: ActiveTool, scan: Scan
 
 export const ownTasks = source({
   needs: { taskEras, tool, hasStranger },
-  announce: ({ settings }) => settings.tools?.task && 'create up to six tasks per protocol era, and cancel them',
+  announce: ({ settings }) =>
+    keys.givenIn(settings).tools.task && 'create up to six tasks per protocol era, and cancel them',
   async collect({ tool: taskTool }, scan): Promise<OwnTasks[]> {
     const studies: OwnTasks[] = [];
     for (const owner of await scan.get(owners)) studies.push(await studyOwnTasks(owner, taskTool, scan));
@@ -168,7 +178,7 @@ export const expiries = source({
   collect: ({ ownTasks: studies }, scan): Promise<Expiry[]> =>
     Promise.all(
       studies.map(async ({ owner, createdBy, reopenings, latest: { task, exchange: control } }) => {
-        const delayMs = (scan.target.settings.declare?.taskCleanup ?? 0) * 1000;
+        const delayMs = (keys.givenIn(scan.target.settings).declare.taskCleanup ?? 0) * 1000;
         const waitMs = typeof task.ttl === 'number' ? createdBy + task.ttl + delayMs - Date.now() : Infinity;
         if (waitMs > MAX_EXPIRY_WAIT_MS)
           halt(undecided('The task lives too long to wait for.', INPUT.attestation, control));

@@ -30,7 +30,7 @@ import {
   undecided,
   type Verdict,
 } from '../../../src/check.ts';
-import { borrowedKey, conflict, effectCounter, type Run, retry } from './retries.ts';
+import { borrowedKey, conflict, effectCounter, keys, type Run, retry } from './retries.ts';
 
 const DAY_MS = 86_400_000;
 const A_RUN_ID = INPUT.setting('map.reply.runId');
@@ -44,7 +44,8 @@ const approvedTools = operator.approved('tools');
 const hasSideEffects = source({
   needs: { tools: approvedTools },
   async collect({ tools }, scan) {
-    if (scan.target.settings.tools?.reversible || tools.value.some(({ risk }) => risk !== 'read-only')) return;
+    if (keys.givenIn(scan.target.settings).tools.reversible || tools.value.some(({ risk }) => risk !== 'read-only'))
+      return;
     const { added } = await scan.get(catalog.listDrift('tools'));
     if (added.length === 0) halt(notApplicable('The baseline tiers every tool as read-only.', tools));
   },
@@ -76,6 +77,7 @@ export default defineCheck({
     'Undo the effects of those calls.',
     'Confirm that every other side-effecting tool goes through the same code, and that its records last 24 hours or more in a store that all nodes share.',
   ],
+  keys,
   applies: [catalog.nonEmptyList('tools'), hasSideEffects],
   assertions: {
     'key-required': core({
@@ -137,8 +139,8 @@ export default defineCheck({
     'store-settings': supporting({
       expects: 'Idempotency records last 24 hours or more, in a store that all replicas share.',
       needs: {
-        lifetime: attempt(operator.mapped('idempotencyLifetime')),
-        store: attempt(operator.mapped('idempotencyStore')),
+        lifetime: attempt(operator.mapped(keys.config.idempotencyLifetime)),
+        store: attempt(operator.mapped(keys.config.idempotencyStore)),
         replicas: attempt(replicaCount),
       },
       judge: ({ lifetime, store, replicas }) =>
@@ -148,7 +150,7 @@ export default defineCheck({
       expects: 'Every tool that the baseline tiers as side-effecting or destructive needs a key.',
       needs: {
         tools: approvedTools,
-        keyed: operator.mapped('idempotentTools'),
+        keyed: operator.mapped(keys.config.idempotentTools),
         live: optional(catalog.nonEmptyList('tools')),
       },
       judge({ tools, keyed, live }) {

@@ -1,9 +1,11 @@
 /** The calls of 5.6.1. On a server that ignores keys, each of them really runs the operator's test tool. */
+
 import { randomUUID } from 'node:crypto';
 import {
   activeTool,
   auth,
   canonicalJson,
+  defineKeys,
   dig,
   digestOf,
   type Exchange,
@@ -22,6 +24,32 @@ import {
   source,
   undecided,
 } from '../../../src/check.ts';
+
+export const keys = defineKeys({
+  tools: {
+    reversible: ({ text, tool, values }) =>
+      tool({
+        otherArguments: values.optional().describe('Other valid arguments, to send with a used key.'),
+        keyHeader: text
+          .refine((name) => /^[\w-]+$/.test(name), 'is not a valid header name.')
+          .optional()
+          .describe('The header that takes the key. Default `Idempotency-Key`.'),
+        keyArgument: text.optional().describe('The argument that takes the key, if no header does.'),
+      }).describe('A side-effecting test tool whose effect you can undo. It is called up to eight times.'),
+    effectCounter: "A tool that counts that tool's effects; `map.reply.effectCount` finds the number.",
+  },
+  config: {
+    idempotencyLifetime:
+      'How long idempotency records last: as `24h`, or a number in the unit that ends its key, else in seconds.',
+    idempotencyStore: 'The kind or URL of their store, such as `memory` or `redis`.',
+    idempotentTools: 'The names of the tools that need a key; `true` or `*` for all.',
+  },
+  reply: {
+    replayed: 'True for a stored result that is given again. Default `.result.cached`.',
+    runId: 'A value in a reply of `tools.reversible` that is new on each run.',
+    effectCount: 'The number in a reply of `tools.effectCounter`.',
+  },
+});
 
 /** One call, and what its reply says of the run behind it. */
 export interface Run {
@@ -43,12 +71,19 @@ function reordered(values: JsonObject): JsonObject {
   return Object.fromEntries(entries.map(([key, value]) => [key, isObject(value) ? reordered(value) : value]));
 }
 
-const reversibleTool = activeTool('reversible');
+const reversibleTool = activeTool(keys.tools.reversible);
 
 const caller = source({
-  needs: { tool: reversibleTool, server, isReplay: replyReader('replayed'), runId: replyReader('runId') },
-  announce: ({ settings: { tools } }) =>
-    tools?.reversible && `call ${tools.reversible.name} up to 8 times; each may have its effect (5.6.1)`,
+  needs: {
+    tool: reversibleTool,
+    server,
+    isReplay: replyReader(keys.reply.replayed),
+    runId: replyReader(keys.reply.runId),
+  },
+  announce({ settings }) {
+    const tool = keys.givenIn(settings).tools.reversible;
+    return tool && `call ${tool.name} up to 8 times; each may have its effect (5.6.1)`;
+  },
   collect({ tool, server: live, isReplay = ({ result }: Exchange) => dig(result, 'cached'), runId }) {
     const { keyArgument, keyHeader = 'Idempotency-Key' } = tool;
     if (live.transport === 'stdio' && !keyArgument) {
@@ -71,7 +106,7 @@ const caller = source({
 });
 
 export const effectCounter = source({
-  needs: { tool: activeTool('effectCounter'), read: replyReader('effectCount'), server },
+  needs: { tool: activeTool(keys.tools.effectCounter), read: replyReader(keys.reply.effectCount), server },
   collect({ tool, read, server: { session } }) {
     if (!read)
       halt(undecided('The settings do not say where a reply holds the count.', INPUT.setting('map.reply.effectCount')));

@@ -4,6 +4,7 @@ import {
   attempt,
   core,
   defineCheck,
+  defineKeys,
   dig,
   type Exchange,
   everyRecord,
@@ -33,20 +34,34 @@ import {
 } from '../../../src/check.ts';
 import { doubtIfWithheld, flawInContent, showsContent, textsOf } from './content-blocks.ts';
 
-const SENT_TO_MODEL = logs.defineEvent('modelCall', 'sampling payload');
-const BYTES = logs.defineField('payloadBytes', 'payload bytes');
+const keys = defineKeys({
+  baseline: {
+    includeContext: ({ choice, listOf }) =>
+      listOf(choice('thisServer', 'allServers')).describe('The context that sampling may ask for.'),
+  },
+  config: { contextLimit: 'The most that the server sends to a model, in bytes or as `64kb`.' },
+  log: {
+    modelCall: 'True for the record of a payload sent to a model.',
+    payloadBytes: 'The size of that payload.',
+    payload: 'That payload, with its `messages`.',
+    includeContext: 'Its `includeContext`.',
+  },
+});
+
+const SENT_TO_MODEL = logs.defineEvent(keys.log.modelCall, 'sampling payload');
+const BYTES = logs.defineField(keys.log.payloadBytes, 'payload bytes');
 const PAYLOAD = logs.defineField(
-  'payload',
+  keys.log.payload,
   'payload, params',
   (value) => isObject(value) && Array.isArray(value.messages),
 );
-const INCLUDE_CONTEXT = logs.defineField('includeContext', 'include context');
+const INCLUDE_CONTEXT = logs.defineField(keys.log.includeContext, 'include context');
 const TO_SEE_A_PAYLOAD = `${INPUT.active} and ${INPUT.setting('tools.sampling')}`;
 
 const UNITS: Record<string, number> = { '': 1, b: 1, bytes: 1, kb: 2 ** 10, kib: 2 ** 10, mb: 2 ** 20, mib: 2 ** 20 };
 
 const limitInBytes = source({
-  needs: { limit: operator.mapped('contextLimit') },
+  needs: { limit: operator.mapped(keys.config.contextLimit) },
   collect({ limit }): number {
     const [, amount, unit = ''] = /^([\d.]+) ?([a-z]*)$/i.exec(String(limit.value)) ?? [];
     const bytes = Number(amount) * (UNITS[unit.toLowerCase()] ?? Number.NaN);
@@ -70,7 +85,7 @@ const sizes = everyRecord(logs.auditLog, {
   passes: 'is within the limit',
 });
 
-const optIns = optional(operator.approved('includeContext'));
+const optIns = optional(operator.approved(keys.baseline.includeContext));
 
 function flawInContext(asked: unknown, allowed: string[] = []): Flaw | undefined {
   if (asked === undefined || asked === null || asked === 'none' || allowed.some((scope) => scope === asked))
@@ -186,12 +201,13 @@ export default defineCheck({
   tmaegis scan --settings "$SETTINGS" --audit-log "$AUDIT_LOG" \\
     --check 6.1 --active`,
   ],
+  keys,
   applies: [operator.unlessRuledOut('callsModel', 'the server neither samples nor calls a model provider')],
   assertions: {
     'size-cap': supporting(
       expectSettings({
         expects: 'What is sent to a model has a finite size limit.',
-        keys: ['contextLimit'],
+        keys: [keys.config.contextLimit],
         isGood: isFiniteLimit,
       }),
     ),

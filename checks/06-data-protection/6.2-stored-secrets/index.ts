@@ -4,6 +4,7 @@ import {
   core,
   count,
   defineCheck,
+  defineKeys,
   expectSettings,
   fail,
   halt,
@@ -30,8 +31,16 @@ import { configs, envFiles, ofLaunch, ofManifests } from './configs.ts';
 import { installedFiles } from './installed-files.ts';
 import { ciphertextsInManifests, inManifests } from './manifests.ts';
 
+const keys = defineKeys({
+  declare: { manifests: '`false`: the deployment has no manifest, Dockerfile or unit.' },
+  config: {
+    secretRotation: 'The job or schedule that rotates credentials.',
+    secretExpiryAlert: 'The alert before a credential expires.',
+  },
+});
+
 const hasManifests = source({
-  needs: { declared: operator.unlessRuledOut('manifests', 'the deployment has no manifest'), target },
+  needs: { declared: operator.unlessRuledOut(keys.declare.manifests, 'the deployment has no manifest'), target },
   collect({ target: { settings, clients: view } }): void {
     if (view?.entry?.words && !settings.manifest?.length)
       halt(notApplicable('A client starts it, not a manifest.', view.entry));
@@ -73,6 +82,7 @@ export default defineCheck({
     'Move each credential to a keychain or managed store, leave a reference in its place, and replace the value that was exposed.',
     '  "headers": { "Authorization": "Bearer ${env:ORDERS_TOKEN}" }',
   ].join('\n\n'),
+  keys,
   assertions: {
     'config-clean': core({
       expects: 'Server and client configs, and their env files, hold references and no secret.',
@@ -188,7 +198,7 @@ export default defineCheck({
         expects: 'Credentials are rotated automatically, and an alert comes before one expires.',
         attestable: true,
         needs: { hasCredentials },
-        keys: ['secretRotation', 'secretExpiryAlert'],
+        keys: [keys.config.secretRotation, keys.config.secretExpiryAlert],
         isGood: (value) => isInPlace(value) && value !== 'never',
         ifGood: (key) => `The ${SAFEGUARDS[key]} is set.`,
         ifBad: (key) => `The ${SAFEGUARDS[key]} is missing or off.`,

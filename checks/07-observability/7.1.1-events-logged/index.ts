@@ -17,6 +17,7 @@ import {
   undecided,
   type Verdict,
 } from '../../../src/check.ts';
+import { keys } from './keys.ts';
 import {
   correlationIds,
   EVENT_KINDS,
@@ -39,6 +40,7 @@ export default defineCheck({
   remediation: `Write one JSON record for each discovery, tool call, resource read, prompt, authentication failure, elicitation, approval, denial and task change. Give each a timestamp, an event type, the server's identity and a correlation id, and add the protocol version, client info and client capabilities to requests. Leave out the arguments of sensitive tools. Ship the log to a central store that is write-once or signed.
 
 If the file also holds ordinary application logs, select the audit records with map.log.audit in the settings.`,
+  keys,
   assertions: {
     'core-fields': core({
       expects: 'Every record is structured, with a timestamp, an event type, a server identity and a correlation id.',
@@ -100,7 +102,7 @@ If the file also holds ordinary application logs, select the audit records with 
       expectSettings({
         expects: 'The log is shipped to a central store, which is write-once or keeps signed batches.',
         attestable: true,
-        keys: ['logShipping', 'logProtection'],
+        keys: [keys.config.logShipping, keys.config.logProtection],
         isGood: (value, key) => (key === 'logShipping' ? leavesTheMachine(value) : isInPlace(value)),
       }),
     ),

@@ -16,6 +16,7 @@ import {
   undecided,
   type Verdict,
 } from '../../../src/check.ts';
+import { keys } from './keys.ts';
 
 /** pino and its like put the event type in the message. A sentence there is none. */
 function hasEventType(record: logs.LogRecord): boolean {
@@ -108,8 +109,8 @@ const kindsInName = logs.remembering((name) =>
 );
 const MAPPED_KINDS = {
   elicitation: logs.defineEvent('elicitation', ''),
-  approval: logs.defineEvent('approval', ''),
-  denial: logs.defineEvent('denial', ''),
+  approval: logs.defineEvent(keys.log.approval, ''),
+  denial: logs.defineEvent(keys.log.denial, ''),
 };
 
 function isOfKind(record: logs.LogRecord, kind: EventKind): boolean {
@@ -139,7 +140,7 @@ export const eventKinds = logs.foldRecords(logs.auditLog, {
 });
 
 const ARGUMENTS = logs.defineField(
-  'arguments',
+  keys.log.arguments,
   'arguments, params arguments, tool arguments, gen ai tool call arguments, tool args, args, tool input, input',
   logs.anyValue,
 );

@@ -23,6 +23,7 @@ import {
   source,
   undecided,
 } from '../../../src/check.ts';
+import { keys } from './keys.ts';
 
 /** Loggers leave out an empty object, so the request declares a capability that asks for nothing. */
 const CAPABILITY = 'experimental';
@@ -126,7 +127,7 @@ export const toolCallTrail = optional(
   })),
 );
 
-const AUTHENTICATION = logs.defineEvent('authentication', '');
+const AUTHENTICATION = logs.defineEvent(keys.log.authentication, '');
 
 function isAuthenticationFailure(record: logs.LogRecord): boolean {
   if (record.has(AUTHENTICATION.filter)) return record.is(AUTHENTICATION);

@@ -2,6 +2,7 @@ import {
   core,
   count,
   defineCheck,
+  defineKeys,
   type Exchange,
   fail,
   halt,
@@ -20,6 +21,13 @@ import {
   type Verdict,
 } from '../../../src/check.ts';
 import { type Timeline, timestamps } from './timeline.ts';
+
+const keys = defineKeys({
+  probe: {
+    clockTolerance: ({ seconds }) =>
+      seconds.describe('Seconds by which a log timestamp may differ from real time. Default 300.'),
+  },
+});
 
 const DEFAULT_TOLERANCE_SECONDS = 300;
 
@@ -48,6 +56,7 @@ export default defineCheck({
   remediation: `Stamp each record as it is written, in ISO 8601 with a zone, such as 2026-07-28T09:30:00.123Z, and keep the machine's clock synchronised. Where several processes share a file, have each name itself in its records.
 
 pino writes epoch numbers unless it is given timestamp: pino.stdTimeFunctions.isoTime. structlog needs TimeStamper(fmt="iso", utc=True).`,
+  keys,
   assertions: {
     present: core({
       expects: 'Every record has a timestamp.',
@@ -86,7 +95,7 @@ pino writes epoch numbers unless it is given timestamp: pino.stdTimeFunctions.is
       expects: `Timestamps are within the tolerance of real time, by default ${DEFAULT_TOLERANCE_SECONDS} s.`,
       needs: { times, trails: optional(loggedOpening), target },
       judge({ times: { timeline, log }, trails = [], target: { settings } }) {
-        const tolerance = settings.probe?.clockTolerance ?? DEFAULT_TOLERANCE_SECONDS;
+        const tolerance = keys.givenIn(settings).probe.clockTolerance ?? DEFAULT_TOLERANCE_SECONDS;
         const marked = judgeMarked(trails, tolerance);
         const newest = judgeNewest(timeline, log, tolerance);
         return marked?.status !== 'non-compliant' && newest.status === 'non-compliant' ? newest : (marked ?? newest);

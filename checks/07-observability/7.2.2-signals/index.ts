@@ -12,7 +12,7 @@ import {
 } from '../../../src/check.ts';
 import { correlation } from './correlation.ts';
 import { cancellationTrail, progressTrails } from './signal-probes.ts';
-import { signalIn } from './signal-records.ts';
+import { keys, signalIn } from './signal-records.ts';
 
 const signalRecords = everyRecord(logs.auditLog, {
   noun: 'cancellation or progress record',
@@ -39,6 +39,7 @@ export default defineCheck({
     'Cancellation and progress are cheap to send and rarely looked at. A flood of them, or ones that belong to no request, can hide probing, exhaust a server or carry data past other monitoring.',
   remediation:
     "Log each request with its id and progress token, and each cancellation and progress signal with the server's identity and the request that it belongs to. On HTTP, a closed response stream is a cancellation. Log tasks by their taskId. Learn each server's usual rates, and alert the security team to frequent cancellation, unusual progress and signals without a request. Leave out requests that were sent again after a broken stream.",
+  keys,
   assertions: {
     'signals-attributed': core({
       expects: 'Every cancellation and progress record names the server.',
@@ -74,12 +75,12 @@ export default defineCheck({
           'Each server has baselines; alerts on cancellation, progress and orphan signals reach the security team and leave out resent requests.',
         attestable: true,
         keys: [
-          'signalBaselines',
-          'cancellationAlert',
-          'progressAlert',
-          'orphanAlert',
-          'signalAlertRoute',
-          'resendExclusion',
+          keys.config.signalBaselines,
+          keys.config.cancellationAlert,
+          keys.config.progressAlert,
+          keys.config.orphanAlert,
+          keys.config.signalAlertRoute,
+          keys.config.resendExclusion,
         ],
         isGood: isInPlace,
       }),

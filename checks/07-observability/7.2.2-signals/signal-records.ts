@@ -1,15 +1,32 @@
 /** How cancellation and progress appear in an audit log. */
-import { logs } from '../../../src/check.ts';
+import { defineKeys, logs } from '../../../src/check.ts';
 
-export const PROGRESS_TOKEN = logs.defineField('progressToken', 'progress token, params progress token');
+export const keys = defineKeys({
+  config: {
+    signalBaselines: "This server's learned rates of cancellation and progress.",
+    cancellationAlert: 'The alert on a high rate of cancellation.',
+    progressAlert: 'The alert on an unusual rate or volume of progress.',
+    orphanAlert: 'The alert on signals that match no request.',
+    signalAlertRoute: "The security team's destination for those three alerts.",
+    resendExclusion: 'The rule that leaves resent requests out of those alerts.',
+  },
+  log: {
+    cancellation: 'True for the record of a cancellation or a closed stream.',
+    cancelledId: 'The id of the request that it cancels.',
+    progress: 'True for the record of a progress notification.',
+    progressToken: 'The progress token of a request or a notification.',
+  },
+});
+
+export const PROGRESS_TOKEN = logs.defineField(keys.log.progressToken, 'progress token, params progress token');
 export const CANCELLED_ID = logs.defineField(
-  'cancelledId',
+  keys.log.cancelledId,
   'params request id, cancelled request id, canceled request id',
 );
 
-const CANCELLATION = logs.defineEvent('cancellation', '');
+const CANCELLATION = logs.defineEvent(keys.log.cancellation, '');
 const PROGRESS = logs.defineEvent(
-  'progress',
+  keys.log.progress,
   'progress, progress notification, notification progress, progress sent, mcp progress, tool progress',
 );
 

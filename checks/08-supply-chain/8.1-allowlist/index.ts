@@ -7,6 +7,7 @@ import {
   core,
   count,
   defineCheck,
+  defineKeys,
   dig,
   fail,
   INPUT,
@@ -29,6 +30,10 @@ import {
   type Verdict,
 } from '../../../src/check.ts';
 import { judgeInstall, judgeLocal, judgePackage } from './matching.ts';
+
+const keys = defineKeys({
+  config: { allowlistEnforced: 'True if the host refuses every server that is not on the allowlist.' },
+});
 
 function flawOf({
   channel = 'npm',
@@ -119,6 +124,7 @@ export default defineCheck({
     'For each other server and version, find the record of its code review and security assessment.',
     'Add a harmless server that is not on the list to a client, once as a command and once as a URL. The host must refuse both.',
   ],
+  keys,
   applies: supply.THIRD_PARTY,
   assertions: {
     'allowlist-present': core({
@@ -167,9 +173,9 @@ export default defineCheck({
     }),
     enforced: core({
       expects: 'The host refuses every unlisted server, on all channels and for remote URLs.',
-      needs: { setting: attempt(operator.mapped('allowlistEnforced')), view: optional(clients.givenConfigs) },
+      needs: { setting: attempt(operator.mapped(keys.config.allowlistEnforced)), view: optional(clients.givenConfigs) },
       judge({ setting, view }) {
-        if (setting.value) return judgeSetting('allowlistEnforced', setting, ENFORCEMENT);
+        if (setting.value) return judgeSetting(keys.config.allowlistEnforced, setting, ENFORCEMENT);
         const configs = view?.configs ?? [];
         const policies = configs.filter(({ scope }) => scope === 'managed').flatMap(policyIn);
         const isOnlyClient = configs.every(({ client }) => client?.name === 'Claude Code');

@@ -2,6 +2,7 @@ import {
   allOf,
   core,
   defineCheck,
+  defineKeys,
   type Evidence,
   expectSettings,
   fail,
@@ -26,6 +27,12 @@ import {
   type Verdict,
 } from '../../../src/check.ts';
 import { coverage } from './dependencies.ts';
+
+const keys = defineKeys({
+  isAboutHost: true,
+  declare: { hashGate: '`true`: something checks the hash of a package between its download and its start.' },
+  config: { hashEnforced: 'True if the host refuses to start a server with a changed or unknown hash.' },
+});
 
 const A_RECORD = `a record in the file of ${INPUT.setting('approvedHashes')}`;
 
@@ -131,6 +138,7 @@ export default defineCheck({
     'In a scratch copy, change one byte of a server and start the host. It must refuse that server, and also one with no record.',
     'Find the vetting record for each current hash.',
   ],
+  keys,
   applies: [...supply.THIRD_PARTY, isPackaged],
   assertions: {
     'hashes-match': core({
@@ -197,7 +205,7 @@ export default defineCheck({
             ...(hashes?.ofImage(item.locator).map(({ sha256 }) => sha256) ?? []),
             ...(list?.forPackage(item).flatMap(({ digest }) => digest ?? []) ?? []),
           ];
-          return [judgeFetched(item, (hashes ?? list) && digests, settings.declare?.hashGate === true)];
+          return [judgeFetched(item, (hashes ?? list) && digests, keys.givenIn(settings).declare.hashGate === true)];
         });
         const unseen = undecided(
           'No launch command or image of a third-party server was seen.',
@@ -209,7 +217,7 @@ export default defineCheck({
     'mismatch-blocks': supporting(
       expectSettings({
         expects: 'A server starts only if its hash is on record and matches.',
-        keys: ['hashEnforced'],
+        keys: [keys.config.hashEnforced],
         isGood: (value) => isOn(value) || /^(?:enforce|block|deny|refuse)$/i.test(String(value)),
       }),
     ),

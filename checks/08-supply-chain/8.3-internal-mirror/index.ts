@@ -2,6 +2,7 @@ import {
   allOf,
   core,
   defineCheck,
+  defineKeys,
   type Evidence,
   fail,
   failOnly,
@@ -31,6 +32,11 @@ import {
   type ToolConfig,
   toolConfigs,
 } from './package-sources.ts';
+
+const keys = defineKeys({
+  isAboutHost: true,
+  declare: { registryRedirect: '`true`: the runtime sends images with no registry host to the mirror alone.' },
+});
 
 interface Facts {
   inventory: supply.Inventory;
@@ -125,7 +131,7 @@ function judgeLocator(item: supply.Component & supply.Package, server: Target): 
   const label = supply.labelOf(item);
   const host = supply.hostOf(item.locator);
   if (item.channel === 'oci' && !host) {
-    return server.settings.declare?.registryRedirect
+    return keys.givenIn(server.settings).declare.registryRedirect
       ? [
           pass(
             `${label} names no registry, and a redirect to the mirror is declared.`,
@@ -160,6 +166,7 @@ export default defineCheck({
     'Read the egress rules of a production host: the public source of each channel must be blocked.',
     'Review what the mirror admits. It must hold only vetted, hash-checked artifacts, and pass nothing through.',
   ],
+  keys,
   applies: supply.THIRD_PARTY,
   assertions: {
     'npm-sources': core({

@@ -6,6 +6,7 @@ import {
   catalog,
   core,
   defineCheck,
+  defineKeys,
   type Exchange,
   fail,
   failOnly,
@@ -17,6 +18,7 @@ import {
   mcp,
   modernEra,
   notApplicable,
+  type OwnKey,
   operator,
   optional,
   overHttp,
@@ -35,11 +37,23 @@ import {
 } from '../../../src/check.ts';
 import { judgePerUser, judgeStatic } from './cache-headers.ts';
 
-const PER_USER_RESOURCE = INPUT.setting('probe.perUserResource');
-const hasStaticContent = operator.unlessRuledOut('staticContent', 'the server has no static content');
-const hasPerUserContent = operator.unlessRuledOut('perUserContent', 'the server has no per-user content');
+const keys = defineKeys({
+  declare: {
+    staticContent: '`false`: the server has no static HTTP content.',
+    perUserContent: '`false`: nothing that the server returns depends on the caller.',
+  },
+  probe: {
+    staticPath: "A path with static content, on the endpoint's origin.",
+    perUserPath: "A path whose content depends on the caller, on the endpoint's origin.",
+    perUserResource: 'The URI of a resource whose content is private to the first identity.',
+  },
+});
 
-function headersAt(key: 'staticPath' | 'perUserPath'): Source<Exchange> {
+const PER_USER_RESOURCE = INPUT.setting('probe.perUserResource');
+const hasStaticContent = operator.unlessRuledOut(keys.declare.staticContent, 'the server has no static content');
+const hasPerUserContent = operator.unlessRuledOut(keys.declare.perUserContent, 'the server has no per-user content');
+
+function headersAt(key: OwnKey<'probe', string>): Source<Exchange> {
   return source({
     needs: { overHttp, path: operator.probeInput(key) },
     async collect({ path }, scan) {
@@ -56,7 +70,7 @@ function headersAt(key: 'staticPath' | 'perUserPath'): Source<Exchange> {
 }
 
 const perUserRead = source({
-  needs: { uri: operator.probeInput('perUserResource') },
+  needs: { uri: operator.probeInput(keys.probe.perUserResource) },
   async collect({ uri }, scan): Promise<Exchange> {
     const { session } = await scan.get(server);
     const read = await session.send({ method: 'resources/read', params: { uri }, note: 'of the per-user resource' });
@@ -103,7 +117,7 @@ const readByOther = source({
   needs: {
     overHttp,
     twoIdentities: auth.twoIdentities,
-    uri: operator.probeInput('perUserResource'),
+    uri: operator.probeInput(keys.probe.perUserResource),
     mine: perUserRead,
   },
   async collect({ uri, mine }, scan) {
@@ -138,15 +152,21 @@ Purge cached copies when the content changes or a change notification goes out, 
     'Change a cached resource, and confirm that every cache on the path serves the new content at once.',
     "Confirm that no cache stores an authorization decision where another caller's request could find it.",
   ],
+  keys,
   assertions: {
     'static-cached': core({
       expects: 'Static content has ETag or Last-Modified, and a max-age, and may be cached.',
-      needs: { overHttp, hasStaticContent, reply: headersAt('staticPath') },
+      needs: { overHttp, hasStaticContent, reply: headersAt(keys.probe.staticPath) },
       judge: ({ reply }) => judgeStatic(reply),
     }),
     'dynamic-not-shared': core({
       expects: 'Per-user content is marked no-store or private.',
-      needs: { overHttp, hasPerUserContent, page: attempt(headersAt('perUserPath')), read: optional(perUserRead) },
+      needs: {
+        overHttp,
+        hasPerUserContent,
+        page: attempt(headersAt(keys.probe.perUserPath)),
+        read: optional(perUserRead),
+      },
       judge({ page, read }) {
         if (page.value) return judgePerUser(page.value);
         return read && page.halted.status === 'undecided' ? judgePerUser(read) : page.halted;

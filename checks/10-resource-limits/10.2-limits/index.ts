@@ -30,7 +30,7 @@ import {
   undecided,
   type Verdict,
 } from '../../../src/check.ts';
-import { type Burst, burst, type OversizedRequest, oversizedAtBackend, oversizedRequest } from './load-probes.ts';
+import { type Burst, burst, keys, type OversizedRequest, oversizedAtBackend, oversizedRequest } from './load-probes.ts';
 
 const QUOTA_WORDS = /quota|rate.?limit|too many|throttl|limit (?:exceeded|reached)/i;
 /** A smaller number is surely counted in another unit, which only the name of its key tells. */
@@ -90,6 +90,7 @@ If the server calls a model, set a token budget per request and per workload. In
     'Find the quota per principal and per tenant. A global or per-address limit does not count.',
     'On a test system, exceed the quota as one caller. That caller must get a clear error while another is still served.',
   ],
+  keys,
   assertions: {
     'request-cap': core({
       expects: 'A request just over the size limit gets HTTP 413.',
@@ -100,8 +101,8 @@ If the server calls a model, set a token budget per request and per workload. In
       expects: 'Both the proxy and the application limit the size of a request body.',
       needs: {
         target,
-        proxy: limit('proxyBodyLimit', "the proxy's body limit"),
-        application: limit('bodyLimit', "the application's body limit"),
+        proxy: limit(keys.config.proxyBodyLimit, "the proxy's body limit"),
+        application: limit(keys.config.bodyLimit, "the application's body limit"),
         front: attempt(oversizedRequest),
         back: optional(oversizedAtBackend),
       },
@@ -118,8 +119,8 @@ If the server calls a model, set a token budget per request and per workload. In
     'response-caps': core({
       expects: 'Whole responses and each streamed message have a size limit.',
       needs: {
-        whole: limit('responseLimit', 'the limit on responses'),
-        streamed: limit('streamMessageLimit', 'the limit on streamed messages'),
+        whole: limit(keys.config.responseLimit, 'the limit on responses'),
+        streamed: limit(keys.config.streamMessageLimit, 'the limit on streamed messages'),
         replies: repliesSeen,
       },
       judge: ({ whole, streamed, replies }) =>
@@ -132,8 +133,8 @@ If the server calls a model, set a token budget per request and per workload. In
       expects: 'Calls to a model have a token budget per request and per workload.',
       needs: {
         callsModel: operator.unlessRuledOut('callsModel', 'the server calls no model'),
-        request: limit('requestTokenBudget', 'the token budget per request'),
-        workload: limit('workloadTokenBudget', 'the token budget per workload'),
+        request: limit(keys.config.requestTokenBudget, 'the token budget per request'),
+        workload: limit(keys.config.workloadTokenBudget, 'the token budget per workload'),
       },
       judge: ({ request, workload }) => allOf([request.verdict, workload.verdict]),
     }),
@@ -141,9 +142,9 @@ If the server calls a model, set a token budget per request and per workload. In
       expects: 'Each principal, and each tenant if there are any, has a quota apart from the global limit.',
       needs: {
         overHttp,
-        principal: limit('principalQuota', 'the quota per principal'),
-        tenant: limit('tenantQuota', 'the quota per tenant'),
-        tenants: attempt(operator.declared('tenants')),
+        principal: limit(keys.config.principalQuota, 'the quota per principal'),
+        tenant: limit(keys.config.tenantQuota, 'the quota per tenant'),
+        tenants: attempt(operator.declared(keys.declare.tenants)),
       },
       judge: ({ principal, tenant, tenants }) => allOf([principal.verdict, judgeTenantQuota(tenant, tenants)]),
     }),

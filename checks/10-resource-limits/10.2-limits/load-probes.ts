@@ -5,6 +5,7 @@ import {
   attempt,
   auth,
   type Comparison,
+  defineKeys,
   type Exchange,
   halt,
   httpServer,
@@ -20,6 +21,29 @@ import {
   undecided,
 } from '../../../src/check.ts';
 
+export const keys = defineKeys({
+  tools: { metered: 'A harmless, cheap tool that `probe.quota` counts. Default: a list request.' },
+  declare: { tenants: 'Whether callers belong to tenants.' },
+  probe: {
+    maxRequestBytes: ({ positiveInteger }) =>
+      positiveInteger.describe('The limit on request bodies. `--active` tests one of up to 10 MiB.'),
+    quota: ({ keys, positiveInteger, seconds }) =>
+      keys({ requests: positiveInteger, seconds }).describe(
+        "The first identity's quota. `--active` uses it up, if it is 100 requests or fewer.",
+      ),
+  },
+  config: {
+    proxyBodyLimit: "The proxy's limit on request bodies.",
+    bodyLimit: "The application's limit on request bodies.",
+    responseLimit: 'The limit on a whole response, in bytes or with a unit.',
+    streamMessageLimit: 'The limit on one streamed message, in bytes or with a unit.',
+    requestTokenBudget: 'The model tokens that one request may spend.',
+    workloadTokenBudget: 'The model tokens that one workload may spend.',
+    principalQuota: 'The quota of each principal; not a global or per-address limit.',
+    tenantQuota: 'The quota of each tenant.',
+  },
+});
+
 const DEFAULT_BODY_BYTES = 2 ** 20;
 const MAX_BODY_BYTES = 10 * 2 ** 20;
 const MAX_QUOTA = 100;
@@ -31,7 +55,7 @@ export interface OversizedRequest extends Comparison {
 }
 
 function paddingFor({ settings, endpoint }: Target): number | undefined {
-  const bytes = settings.probe?.maxRequestBytes ?? DEFAULT_BODY_BYTES;
+  const bytes = keys.givenIn(settings).probe.maxRequestBytes ?? DEFAULT_BODY_BYTES;
   return endpoint?.kind === 'http' && bytes <= MAX_BODY_BYTES ? bytes : undefined;
 }
 
@@ -53,7 +77,7 @@ async function sendOversized(
   const control = await session.send(padded(1, 'of normal size'));
   requireServed(control);
   const probe = await session.send({ ...padded(bytes, `padded to just over ${bytes} bytes`), once: true });
-  return { control, probe, bytes, limit: target.settings.probe?.maxRequestBytes };
+  return { control, probe, bytes, limit: keys.givenIn(target.settings).probe.maxRequestBytes };
 }
 
 export const oversizedRequest = source({
@@ -94,16 +118,18 @@ export const burst = source({
   phase: 'exhausting',
   needs: {
     overHttp,
-    quota: operator.probeInput('quota'),
+    quota: operator.probeInput(keys.probe.quota),
     activeMode,
     twoIdentities: auth.twoIdentities,
     // These go first: nothing can follow a spent quota.
     front: attempt(oversizedRequest),
     back: attempt(oversizedAtBackend),
   },
-  announce({ settings: { probe: { quota } = {}, tools }, endpoint }) {
+  announce({ settings, endpoint }) {
+    const { probe, tools } = keys.givenIn(settings);
+    const { quota } = probe;
     if (!quota || quota.requests > MAX_QUOTA || endpoint?.kind !== 'http') return undefined;
-    const each = tools?.metered ? `calls of the tool ${tools.metered.name}` : 'requests';
+    const each = tools.metered ? `calls of the tool ${tools.metered.name}` : 'requests';
     return `use up the first identity's quota with at most ${burstSize(quota.requests)} ${each}`;
   },
   async collect({ quota }, scan): Promise<Burst> {
@@ -114,7 +140,7 @@ export const burst = source({
     }
     const { session, baseMethod, openSession } = await scan.get(httpServer);
     // Not among the needs, or a stdio server would be started for nothing.
-    const tool = await scan.get(optional(activeTool('metered')));
+    const tool = await scan.get(optional(activeTool(keys.tools.metered)));
     const call = (note: string): mcp.Call => ({
       ...(tool?.call({ note }) ?? { method: baseMethod, note }),
       once: true,

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { devNull } from 'node:os';
 import pLimit from 'p-limit';
+import { CHECKS } from '../../../checks/index.ts';
 import { Collector } from '../../engine/collector.ts';
 import { UsageError } from '../../model/errors.ts';
 import { errored, Halt, halt } from '../../model/verdict.ts';
@@ -38,7 +39,7 @@ export const define: DefineCommand = (command, context) => {
       if (inventory && words.length > 0) throw new UsageError('Name either an inventory or a command, not both.');
       if (/^\w+=-$/.test(output ?? '')) throw new UsageError('A baseline goes to stdout as YAML: write -o -.');
       const earlier = await open(output);
-      entriesOf(earlier);
+      entriesOf(earlier, CHECKS);
       if (output) await ensureWritable(output);
       // A baseline that the settings name is no input here, and need not exist yet.
       const inputs = { inventoryFile: inventory, flags: { baseline: devNull } };

@@ -1,10 +1,11 @@
+import { CHECKS } from '../../../checks/index.ts';
 import { showPath } from '../../evidence/catalog/drift.ts';
 import { messageOf, UsageError } from '../../model/errors.ts';
 import { canonicalJson, dig, digestOf, isObject } from '../../model/json.ts';
 import { today } from '../../readers/dates.ts';
 import { type Document, looseKey, parseDocument } from '../../readers/document.ts';
 import { maxBaselineMib } from '../../readers/files.ts';
-import { type BaselineEntry, baselineSchema, entriesOf, indexOfEntry } from '../../settings/baseline.ts';
+import { type BaselineEntry, baselineSchemaFor, entriesOf, indexOfEntry } from '../../settings/baseline.ts';
 import type { Target } from '../../settings/target.ts';
 import { editedText } from '../editing/document.ts';
 import type { Edit } from '../editing/json.ts';
@@ -38,7 +39,8 @@ export function sizeIn({ path }: Document, value: unknown): number {
 
 /** Why no baseline could hold this entry, if none could. */
 export function flawIn({ target, live }: Recorded): string | undefined {
-  const [issue] = baselineSchema.safeParse({ servers: [{ name: target.name, ...live }] }).error?.issues ?? [];
+  const [issue] =
+    baselineSchemaFor(CHECKS).safeParse({ servers: [{ name: target.name, ...live }] }).error?.issues ?? [];
   return issue && `In what it offers, ${showPath(issue.path.slice(2).map(String))} ${issue.message}`;
 }
 
@@ -47,7 +49,7 @@ export function flawIn({ target, live }: Recorded): string | undefined {
  * last servers are left out, and have no outcome.
  */
 export function withRecordings(document: Document, recorded: Recorded[]): { text: string; outcomes: Outcome[] } {
-  const before = entriesOf(document);
+  const before = entriesOf(document, CHECKS);
   let nextIndex = before.length;
   const wanted = recorded.map(({ target, live }): Plan => {
     const found = indexOfEntry(before, target, document);
@@ -56,7 +58,7 @@ export function withRecordings(document: Document, recorded: Recorded[]): { text
   });
   const { plans, text } = whatFits(document, wanted, before.length);
   const edited = text === document.text ? document : parseDocument({ ...document, text });
-  const after = entriesOf(edited);
+  const after = entriesOf(edited, CHECKS);
   const touched = new Set(plans.map(({ index }) => index));
   const isRestIntact = before.every(
     (entry, index) => touched.has(index) || canonicalJson(entry) === canonicalJson(after[index]),

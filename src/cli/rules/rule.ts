@@ -1,11 +1,15 @@
 import type { Check, WeightedAssertion } from '../../define/check.ts';
 import { sectionOf } from '../../model/results.ts';
+import { GROUPS, type Group } from '../../settings/key-groups.ts';
+import { ownKeys } from '../../settings/keys/own.ts';
 
 /** A recommendation as `tmaegis rules` shows it: the check without its code. */
-export interface Rule extends Omit<Check, 'applies' | 'context' | 'assertions'> {
+export interface Rule extends Omit<Check, 'keys' | 'applies' | 'context' | 'assertions'> {
   section: string;
   operatingSystems: string[];
   assertions: { id: string; basis: WeightedAssertion['basis']; expects: string; attestable: boolean }[];
+  /** The keys that only this check reads. */
+  settings: { key: string; file: 'settings' | 'baseline'; description: string }[];
 }
 
 export function ruleOf(check: Check): Rule {
@@ -26,6 +30,13 @@ export function ruleOf(check: Check): Rule {
       expects,
       attestable: basis !== 'fail-only' && (manual || attestable),
     })),
+    settings: (Object.keys(GROUPS) as Group[]).flatMap((group) =>
+      ownKeys(check.keys?.definitions, group).map(([name, { description = '' }]) => ({
+        key: [...GROUPS[group], name].join('.'),
+        file: group === 'baseline' ? group : 'settings',
+        description,
+      })),
+    ),
     steps,
     remediation,
     operatingSystems: ['any'],

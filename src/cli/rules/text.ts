@@ -51,6 +51,7 @@ export function drawRule(page: Page, rule: Rule): void {
   drawPart(page, 'Description', wrapProse(rule.description, page.columns));
   page.heading('How it is checked');
   drawAssertions(page, rule);
+  drawSettings(page, rule);
   if (rule.steps) drawPart(page, 'Manual steps', wrapSteps(rule.steps, page.columns));
   drawPart(page, 'How to fix it', wrapProse(rule.remediation, page.columns));
 }
@@ -71,5 +72,15 @@ function drawAssertions(page: Page, { assertions, manual }: Rule): void {
       page.add([`  ${page.paint.strong(id)}${attestable && !manual ? ' (a person may attest it)' : ''}`]);
       page.say(expects, String, '    ');
     }
+  }
+}
+
+function drawSettings(page: Page, { settings }: Rule): void {
+  if (settings.length === 0) return;
+  page.heading('Settings that only this check reads');
+  page.gap();
+  for (const { key, file, description } of settings) {
+    page.add([`  ${page.paint.strong(key)}${file === 'baseline' ? ' (in the baseline)' : ''}`]);
+    page.say(description.replaceAll('`', ''), String, '    ');
   }
 }

@@ -1,7 +1,7 @@
 /** What a log record can mean, and the names under which loggers commonly write it. */
-import type { Mappings } from '../../settings/schema.ts';
+import type { KeyOf } from '../../settings/key-groups.ts';
 
-export type MappingKey = keyof Mappings['log'] | keyof Mappings['hostLog'];
+export type MappingKey = KeyOf<'log'> | KeyOf<'hostLog'>;
 
 export interface LogField {
   /** Its key under `map.log` or `map.hostLog`. */

@@ -1,6 +1,7 @@
 import { type Source, source } from '../../define/source.ts';
 import { halt, INPUT, inFile, undecided } from '../../model/verdict.ts';
-import type { Baseline, BaselineEntry } from '../../settings/baseline.ts';
+import type { Baseline } from '../../settings/baseline.ts';
+import { givenValue, type KeyOf, type ValueOf } from '../../settings/key-groups.ts';
 import type { Stated } from './declarations.ts';
 
 /** The baseline file, which may lack an entry for this server; undecided if none was given. */
@@ -9,11 +10,11 @@ export const baselineFile = source({
 });
 
 /** One key of this server's baseline entry; undecided if it is not there. */
-export function approved<Key extends keyof BaselineEntry>(key: Key): Source<Stated<NonNullable<BaselineEntry[Key]>>> {
+export function approved<Key extends KeyOf<'baseline'>>(key: Key): Source<Stated<ValueOf<'baseline', Key>>> {
   return source({
     needs: { baseline: baselineFile },
-    collect({ baseline }) {
-      const value = baseline.entry?.[key];
+    collect({ baseline }, { target }) {
+      const value = givenValue(target, 'baseline', key);
       if (!baseline.entry) halt(undecided('The baseline has no entry for this server.', INPUT.baseline));
       if (value === undefined) halt(undecided(`The baseline does not record ${key}.`, INPUT.inBaseline(key)));
       return { value, evidence: inFile(baseline.file, baseline.lineOf([key]), `the baseline's ${key}`) };

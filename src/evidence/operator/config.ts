@@ -3,6 +3,7 @@ import { halt, INPUT, undecided } from '../../model/verdict.ts';
 import type { Config, ConfigValue } from '../../readers/config.ts';
 import type { Document } from '../../readers/document.ts';
 import { BUILT_IN_PATHS, type ConfigKey, readMapped } from '../../settings/config.ts';
+import { givenValue } from '../../settings/key-groups.ts';
 
 export const serverConfig = source({
   collect: (_, { target }): Config => target.config ?? halt(undecided('No server config was given.', INPUT.config)),
@@ -12,7 +13,7 @@ export const serverConfig = source({
 export const mapped = sourcePerKey((key: ConfigKey) =>
   source({
     async collect(_, scan): Promise<ConfigValue> {
-      const mapping = scan.target.settings.map?.config?.[key];
+      const mapping = givenValue(scan.target, 'config', key);
       if (mapping === undefined) {
         halt(undecided('The settings do not say where this is configured.', INPUT.setting(`map.config.${key}`)));
       }
@@ -37,7 +38,7 @@ export const mapped = sourcePerKey((key: ConfigKey) =>
 export const configured = sourcePerKey((key: ConfigKey) =>
   source({
     async collect(_, scan): Promise<ConfigValue> {
-      if (scan.target.settings.map?.config?.[key] !== undefined) return scan.get(mapped(key));
+      if (givenValue(scan.target, 'config', key) !== undefined) return scan.get(mapped(key));
       const config = await scan.get(serverConfig);
       return (
         config.find(BUILT_IN_PATHS[key] ?? []) ?? { value: undefined, evidence: config.cite([], `${key} is not set`) }

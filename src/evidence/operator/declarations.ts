@@ -1,9 +1,7 @@
 import { type Source, source } from '../../define/source.ts';
 import type { Evidence } from '../../model/report.ts';
 import { halt, INPUT, notApplicable, undecided } from '../../model/verdict.ts';
-import type { Declarations, Settings } from '../../settings/schema.ts';
-
-type Probes = NonNullable<Settings['probe']>;
+import { givenValue, type KeyOf, type ValueOf } from '../../settings/key-groups.ts';
 
 export interface Stated<Value> {
   value: Value;
@@ -11,10 +9,10 @@ export interface Stated<Value> {
 }
 
 /** What the operator declared under `declare`; undecided if nothing. */
-export function declared<Key extends keyof Declarations>(key: Key): Source<Stated<NonNullable<Declarations[Key]>>> {
+export function declared<Key extends KeyOf<'declare'>>(key: Key): Source<Stated<ValueOf<'declare', Key>>> {
   return source({
     collect(_, { target }) {
-      const value = target.settings.declare?.[key];
+      const value = givenValue(target, 'declare', key);
       if (value === undefined)
         halt(undecided('This depends on a fact that no probe can see.', INPUT.setting(`declare.${key}`)));
       return { value, evidence: target.citeSetting(['declare', key], `declare.${key} is ${JSON.stringify(value)}`) };
@@ -23,10 +21,10 @@ export function declared<Key extends keyof Declarations>(key: Key): Source<State
 }
 
 /** Not applicable, for the given reason, once the operator declares the key false. Otherwise it stands aside. */
-export function unlessRuledOut(key: keyof Declarations, reason: string): Source<void> {
+export function unlessRuledOut(key: KeyOf<'declare'>, reason: string): Source<void> {
   return source({
     collect(_, { target }) {
-      if (target.settings.declare?.[key] !== false) return;
+      if (givenValue(target, 'declare', key) !== false) return;
       halt(notApplicable(`Declared: ${reason}.`, target.citeSetting(['declare', key], `declare.${key} is false`)));
     },
   });
@@ -36,10 +34,10 @@ export const hostInScope = unlessRuledOut('hostApplication', 'no host applicatio
 export const selfHosted = unlessRuledOut('selfHosted', "the server runs on a third party's machines");
 
 /** What the operator named under `probe`; undecided if nothing. */
-export function probeInput<Key extends keyof Probes>(key: Key): Source<NonNullable<Probes[Key]>> {
+export function probeInput<Key extends KeyOf<'probe'>>(key: Key): Source<ValueOf<'probe', Key>> {
   return source({
     collect: (_, { target }) =>
-      target.settings.probe?.[key] ??
+      givenValue(target, 'probe', key) ??
       halt(undecided('The settings name nothing to aim this probe at.', INPUT.setting(`probe.${key}`))),
   });
 }

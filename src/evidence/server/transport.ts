@@ -48,6 +48,7 @@ export const overStdio = onlyOver('stdio');
 
 /** As `overStdio`, but undecided while unknown: the same manifests or process could be an HTTP server's. */
 export const surelyOverStdio = source({
+  needs: inFiles,
   async collect(_, scan): Promise<void> {
     if (scan.target.clients?.entry?.words || (await scan.get(overStdio))) return;
     await scan.get(selfHosted);

@@ -2,14 +2,15 @@ import { type Source, source, sourcePerKey } from '../../define/source.ts';
 import type { JsonObject } from '../../model/json.ts';
 import { halt, INPUT, undecided } from '../../model/verdict.ts';
 import { type Call, parameterHeaders } from '../../protocol/call.ts';
+import { givenValue, type OwnKey, type ValueOf } from '../../settings/key-groups.ts';
 import type { Tools } from '../../settings/schema.ts';
 import { listSoFar } from '../catalog/lists.ts';
 import { server } from '../server/server.ts';
 
-export type ToolRole = keyof Tools;
+export type ToolRole = keyof Tools | OwnKey<'tools', ValueOf<'tools', 'safe'>>;
 
 /** A tool that the operator named, with the rest of what the settings say about it. */
-export type ActiveTool<Role extends ToolRole = ToolRole> = NonNullable<Tools[Role]> & {
+export type ActiveTool<Role extends ToolRole = ToolRole> = ValueOf<'tools', Role> & {
   /** As `tools/list` gives it, if it does. */
   definition?: JsonObject;
   /** A correct call with the operator's arguments, or with others. Further headers and params are added. */
@@ -28,9 +29,12 @@ const toolInRole = sourcePerKey((role: ToolRole) =>
   source({
     phase: 'active',
     needs: { server },
-    announce: ({ settings }) => settings.tools?.[role] && `call the tool ${settings.tools[role].name} (tools.${role})`,
+    announce(target) {
+      const named = givenValue(target, 'tools', role);
+      return named && `call the tool ${named.name} (tools.${role})`;
+    },
     async collect(_, scan): Promise<ActiveTool> {
-      const named = scan.target.settings.tools?.[role];
+      const named = givenValue(scan.target, 'tools', role);
       const setting = INPUT.setting(`tools.${role}`);
       if (!named) halt(undecided('This needs a tool to call, and none is named.', `${INPUT.active} and ${setting}`));
       await scan.get(activeMode);

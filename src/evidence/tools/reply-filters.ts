@@ -2,16 +2,16 @@ import { source, sourcePerKey } from '../../define/source.ts';
 import { UsageError } from '../../model/errors.ts';
 import type { Exchange } from '../../protocol/exchange.ts';
 import { FilterError, loadJq } from '../../readers/jq.ts';
-import type { Mappings } from '../../settings/schema.ts';
+import { givenValue, type KeyOf } from '../../settings/key-groups.ts';
 
 /** Reads a JSON-RPC response with the operator's filter: its first output, or undefined. */
 export type ReplyReader = (exchange: Exchange) => unknown;
 
 /** The reader for `map.reply.<key>`; undefined if the settings have no such filter. */
-export const replyReader = sourcePerKey((key: keyof Mappings['reply']) =>
+export const replyReader = sourcePerKey((key: KeyOf<'reply'>) =>
   source({
     async collect(_, { target }): Promise<ReplyReader | undefined> {
-      const filter = target.settings.map?.reply?.[key];
+      const filter = givenValue(target, 'reply', key) as string | undefined;
       if (filter === undefined) return undefined;
       const jq = await loadJq();
       return ({ response }) => {

@@ -1,10 +1,12 @@
 import { UsageError } from '../../model/errors.ts';
 import { isObject } from '../../model/json.ts';
+import { oncePer } from '../../model/lookup.ts';
 import type { InputFile } from '../../model/report.ts';
 import type { ClientConfig, ClientEntry } from '../../readers/clients/config.ts';
 import { tidyPath } from '../../readers/files.ts';
 import { UniqueNames } from '../../readers/unique-names.ts';
 import { urlOf } from '../../readers/urls.ts';
+import type { Registry } from '../assertion-reference.ts';
 import type { Settings } from '../schema.ts';
 import type { Target } from '../target.ts';
 import { endpointOf } from './display.ts';
@@ -15,7 +17,11 @@ import { requireNamedFiles } from './named-files.ts';
 const OWN_EVIDENCE = ['config', 'auditLog', 'manifest', 'pid', 'installDir'] as const;
 
 /** The target, followed by each server that its client configs name. `taken` holds the fleet's names. */
-export async function withClientEntries(target: Target, taken = new UniqueNames()): Promise<Target[]> {
+export async function withClientEntries(
+  target: Target,
+  registry: Registry,
+  taken = new UniqueNames(),
+): Promise<Target[]> {
   await requireNamedFiles(target);
   const { clientConfig: paths = [], clientEntry: wanted } = target.settings;
   if (paths.length === 0) {
@@ -42,7 +48,7 @@ export async function withClientEntries(target: Target, taken = new UniqueNames(
   if (isNeeded) taken.reserve(base.name);
   return [
     ...(isNeeded ? [base] : []),
-    ...others.map((entry) => configOnlyTarget(entry, base, files, otherInputs, taken)),
+    ...others.map((entry) => configOnlyTarget(entry, base, files, otherInputs, taken, registry)),
   ];
 }
 
@@ -113,18 +119,14 @@ const POLICY = [
   'gateways',
   'packageConfig',
 ];
-const HOST_FACTS = [
-  'hostApplication',
-  'thirdPartyServers',
-  'firstParty',
-  'opensUris',
-  'envAllowlist',
-  'hashGate',
-  'registryRedirect',
-];
+const SHARED_HOST_FACTS = ['hostApplication', 'thirdPartyServers', 'firstParty'];
+const hostFactsOf = oncePer((registry: Registry) => [
+  ...SHARED_HOST_FACTS,
+  ...registry.flatMap(({ keys }) => (keys?.definitions.isAboutHost ? Object.keys(keys.definitions.declare ?? {}) : [])),
+]);
 
 /** What holds for every server of the host. Credentials, tools and evidence about one server are left behind. */
-function sharedSettings(settings: Settings, configs: ClientConfig[]): Settings {
+function sharedSettings(settings: Settings, configs: ClientConfig[], registry: Registry): Settings {
   const only = <Block extends object>(
     block: Block | undefined,
     keep: (key: string, value: unknown) => boolean,
@@ -135,7 +137,7 @@ function sharedSettings(settings: Settings, configs: ClientConfig[]): Settings {
   return {
     ...only(settings, (key) => POLICY.includes(key)),
     clientConfig,
-    declare: only(settings.declare, (key) => HOST_FACTS.includes(key)),
+    declare: only(settings.declare, (key) => hostFactsOf(registry).includes(key)),
     map: { hostLog: settings.map?.hostLog, config: only(settings.map?.config, readsClientConfig) },
   };
 }
@@ -146,6 +148,7 @@ function configOnlyTarget(
   all: ClientFiles,
   otherInputs: InputFile[],
   taken: UniqueNames,
+  registry: Registry,
 ): Target {
   const { client, document } = entry.config;
   const clients = all.viewOf(entry, false);
@@ -156,7 +159,7 @@ function configOnlyTarget(
     ...base,
     endpoint: undefined,
     config: undefined,
-    settings: { ...sharedSettings(base.settings, clients.configs), name },
+    settings: { ...sharedSettings(base.settings, clients.configs, registry), name },
     inputs: [...new Set(files), ...otherInputs],
     notes: [],
     clients,

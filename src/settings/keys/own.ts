@@ -1,0 +1,33 @@
+/** The keys that single checks declare, as schemas. */
+import type * as z from 'zod';
+import type { Registry } from '../assertion-reference.ts';
+import * as kinds from '../fields.ts';
+import type { Group, KeyDefinitions } from '../key-groups.ts';
+
+const { configFilter, filter, flag, listOf, text, tool } = kinds;
+const USUAL_KINDS: Record<Group, z.ZodType> = {
+  tools: tool(),
+  declare: flag,
+  probe: text,
+  config: configFilter,
+  log: filter,
+  hostLog: filter,
+  reply: filter,
+  baseline: listOf(text),
+};
+
+export function ownKeys(definitions: KeyDefinitions | undefined, group: Group): [string, z.ZodType][] {
+  return Object.entries(definitions?.[group] ?? {}).map(([name, definition]) => [
+    name,
+    typeof definition === 'string' ? USUAL_KINDS[group].describe(definition) : definition(kinds),
+  ]);
+}
+
+/** The shared keys of a group, followed by those of each check. The type names only the shared ones. */
+export function withOwnKeys<Shape extends z.ZodRawShape>(shared: Shape, group: Group, registry: Registry): Shape {
+  const own = registry.flatMap(({ keys }) => ownKeys(keys?.definitions, group));
+  const names = [...Object.keys(shared), ...own.map(([name]) => name)];
+  const repeated = names.find((name, index) => names.indexOf(name) < index);
+  if (repeated) throw new Error(`the ${group} key ${repeated} is declared twice`);
+  return { ...shared, ...Object.fromEntries(own) };
+}
