@@ -14,50 +14,50 @@ function inputs(entries: object[], settings: object) {
   return ['--settings', scratchFile('settings.json', { name: 'orders', attestations, ...settings })];
 }
 
-async function scanWith(entries: object[], { isShared = false, hasTask = false } = {}) {
+async function scanAttested(entries: object[], { isShared = false, hasTask = false } = {}) {
   const server = await tasksServer({ isShared });
   const settings = { url: server.url, taskId: hasTask ? await server.createTask() : undefined };
   const result = await scan([...inputs(entries, settings), '--check', '5.5.1'], TASK_TOKENS);
   return { ...result, notes: result.server.notes.join('\n') };
 }
 
-test('attestations decide the open rows, and are labelled and cited', async () => {
-  const result = await scanWith([{}, { assertion: 'id-random' }, { assertion: 'FINITE-TTL', server: 'Orders' }]);
+test('attestations decide the open assertions, and are labelled and cited', async () => {
+  const result = await scanAttested([{}, { assertion: 'id-random' }, { assertion: 'FINITE-TTL', server: 'Orders' }]);
   expect([result.code, result.check('5.5.1').status, result.notes]).toEqual([0, 'compliant', '']);
-  expect(result.row(ROW)).toMatchObject({ status: 'compliant', attestation: SIGNED });
-  expect(result.row(ROW).evidence[0]).toMatchObject({ kind: 'attestation', line: 3 });
+  expect(result.assertion(ROW)).toMatchObject({ status: 'compliant', attestation: SIGNED });
+  expect(result.assertion(ROW).evidence[0]).toMatchObject({ kind: 'attestation', line: 3 });
   expect(result.server.inputs.map(({ role }) => role)).toContain('attestations file');
 });
 
-test('a check stays open until each of its core rows is signed off', async () => {
-  const result = await scanWith([{}]);
+test('a check stays open until each of its core assertions is signed off', async () => {
+  const result = await scanAttested([{}]);
   expect([result.code, result.check('5.5.1').status]).toEqual([3, 'manual']);
 });
 
 test('an unmet answer is a finding', async () => {
-  const result = await scanWith([{ answer: 'unmet' }]);
-  expect([result.code, result.rowsThatAre('non-compliant')]).toEqual([1, [ROW]]);
+  const result = await scanAttested([{ answer: 'unmet' }]);
+  expect([result.code, result.assertionsThatAre('non-compliant')]).toEqual([1, [ROW]]);
 });
 
 test.each([
   ['met', true, 'non-compliant', 'does not outweigh what the scan observed'],
   ['unmet', false, 'compliant', 'says unmet, but the scan observed compliance'],
 ])('an observation outweighs the answer %s', async (answer, isShared, status, note) => {
-  const result = await scanWith([{ answer }], { isShared, hasTask: true });
-  expect([result.row(ROW).status, result.row(ROW).attestation]).toEqual([status, undefined]);
+  const result = await scanAttested([{ answer }], { isShared, hasTask: true });
+  expect([result.assertion(ROW).status, result.assertion(ROW).attestation]).toEqual([status, undefined]);
   expect(result.notes).toContain(note);
 });
 
 test('an attestation does not cover an error', async () => {
   const server = await modernServer((_, response) => response.writeHead(401).end());
   const result = await scan([...inputs([{}], { url: server.url }), '--check', '5.5.1']);
-  expect([result.code, result.row(ROW).status]).toEqual([3, 'error']);
+  expect([result.code, result.assertion(ROW).status]).toEqual([3, 'error']);
 });
 
 test('it holds on its last day, and decides nothing after it', async () => {
-  expect((await scanWith([{ expires: today() }])).row(ROW).status).toBe('compliant');
-  const lapsed = await scanWith([{ expires: daysFromNow(-1) }]);
-  expect(lapsed.row(ROW).status).toBe('undecided');
+  expect((await scanAttested([{ expires: today() }])).assertion(ROW).status).toBe('compliant');
+  const lapsed = await scanAttested([{ expires: daysFromNow(-1) }]);
+  expect(lapsed.assertion(ROW).status).toBe('undecided');
   expect(lapsed.notes).toMatch(/answers\.json:3\) expired on/);
 });
 
@@ -70,12 +70,12 @@ test.each([
     'undecided',
   ],
 ])('of two answers, %s stands', async (_, entries, status) => {
-  expect((await scanWith(entries)).row(ROW).status).toBe(status);
+  expect((await scanAttested(entries)).assertion(ROW).status).toBe(status);
 });
 
 test("another server's attestation does not count, and a note says why", async () => {
-  const result = await scanWith([{ server: 'billing' }]);
-  expect(result.row(ROW).status).toBe('undecided');
+  const result = await scanAttested([{ server: 'billing' }]);
+  expect(result.assertion(ROW).status).toBe('undecided');
   expect(result.notes).toContain('are all for other servers, not for "orders"');
 });
 
@@ -84,14 +84,14 @@ test('a server whose command holds a secret is named as the report shows it', as
   const { name } = (await scan(command)).server;
   expect(name).toContain('--token=…');
   const file = scratchFile('answers.json', { attestations: [{ ...ENTRY, assertion: 'id-random', server: name }] });
-  expect((await scan(['--attestations', file, ...command])).row('5.5.1/id-random').attestation).toEqual(SIGNED);
+  expect((await scan(['--attestations', file, ...command])).assertion('5.5.1/id-random').attestation).toEqual(SIGNED);
 });
 
-test('in an Automated check, a row that a probe should decide cannot be attested', async () => {
+test('in an Automated check, an assertion that a probe should decide cannot be attested', async () => {
   const config = scratchFile('server.json', {});
   const result = await scan([...inputs([{ check: '2.4', assertion: 'missing-name' }], { config }), '--check', '2.4']);
-  expect([result.code, result.row('2.4/missing-name').status]).toEqual([3, 'undecided']);
-  expect(result.server.notes.join()).toContain('only an observation decides that row');
+  expect([result.code, result.assertion('2.4/missing-name').status]).toEqual([3, 'undecided']);
+  expect(result.server.notes.join()).toContain('only an observation decides that assertion');
 });
 
 test.each([
@@ -102,8 +102,8 @@ test.each([
 ])('a sign-off with %s', (_, signed, shown, status) => {
   const notes = [];
   const target = { name: 'orders', attestations: [{ ...ENTRY, digest: signed }] };
-  const row = { id: ENTRY.assertion, status: 'undecided', attestable: true, digest: shown, evidence: [] };
-  expect(attest('5.5.1', row, { target, note: (text) => notes.push(text) }).status).toBe(status);
+  const assertion = { id: ENTRY.assertion, status: 'undecided', attestable: true, digest: shown, evidence: [] };
+  expect(attest('5.5.1', assertion, { target, note: (text) => notes.push(text) }).status).toBe(status);
   expect(notes).toHaveLength(status === 'compliant' ? 0 : 1);
 });
 

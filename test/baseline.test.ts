@@ -59,7 +59,7 @@ test.each(Object.keys(REAL_SERVERS))('%s does not drift from its own baseline, a
   const [file, env] = [newFile(), name.includes('tasks') ? TASK_TOKENS : {}];
   expect((await record(url, file, env)).code).toBe(0);
   const result = await compare(url, file, [], env);
-  expect([...result.rowsThatAre('non-compliant'), ...result.rowsThatAre('error'), ...toolRuns]).toEqual([]);
+  expect([...result.assertionsThatAre('non-compliant'), ...result.assertionsThatAre('error'), ...toolRuns]).toEqual([]);
   expect(result.check('1.3').evidence).toBeUndefined();
 });
 
@@ -73,7 +73,7 @@ test('a snapshot is an approval only while someone attests its digest', async ()
   expect((await compare(url, file, args)).check('1.2').status).toBe('compliant');
 
   offer.capabilities.logging = {};
-  expect((await compare(url, file, args)).row('1.2/no-added-leaf').message).toBe('capabilities.logging is new.');
+  expect((await compare(url, file, args)).assertion('1.2/no-added-leaf').message).toBe('capabilities.logging is new.');
   await record(url, file);
   expect((await compare(url, file, args)).check('1.2').status).toBe('manual');
 });
@@ -81,7 +81,7 @@ test('a snapshot is an approval only while someone attests its digest', async ()
 test('no check passes on a snapshot that nobody attested', async () => {
   const { url, tokens } = await referenceServer();
   const scanning = await snapshotOf(url.href, { TMAEGIS_TOKEN: tokens.token });
-  const rows = [
+  const assertions = [
     '1.1/served-versions',
     '1.4/server-identity-approved',
     '3.1.2/approved-issuer',
@@ -91,13 +91,13 @@ test('no check passes on a snapshot that nobody attested', async () => {
     '8.1/surface-approved',
   ];
   const statusesWith = async (changes?: object) => {
-    const { row } = await scanning('1.1,1.4,3.1.2,3.3.2,3.3.4,8.1', changes);
-    return rows.map((name) => row(name).status);
+    const { assertion } = await scanning('1.1,1.4,3.1.2,3.3.2,3.3.4,8.1', changes);
+    return assertions.map((name) => assertion(name).status);
   };
   for (const changes of [undefined, { answer: 'unmet' }, { expires: '2026-01-02' }, { digest: 'sha256:00' }]) {
-    expect(await statusesWith(changes)).toEqual(rows.map(() => 'undecided'));
+    expect(await statusesWith(changes)).toEqual(assertions.map(() => 'undecided'));
   }
-  expect(await statusesWith({})).toEqual(rows.map(() => 'compliant'));
+  expect(await statusesWith({})).toEqual(assertions.map(() => 'compliant'));
 });
 
 test('a snapshot of a legacy server exempts it from nothing', async () => {
@@ -111,16 +111,16 @@ test('a snapshot approves neither the issuer nor the resource that the server na
   const metadata = { resource: 'https://bank.example/api', authorization_servers: [issuer.origin] };
   const { url } = await modernServer(({ method }, response) => method === 'GET' && sendJson(response, 200, metadata));
   const scanning = await snapshotOf(url);
-  expect((await scanning('3.3.2')).row('3.3.2/resource-matches').status).toBe('undecided');
+  expect((await scanning('3.3.2')).assertion('3.3.2/resource-matches').status).toBe('undecided');
   expect(issuer.requests).toEqual([]);
-  expect((await scanning('3.3.2', {})).row('3.3.2/resource-matches').status).toBe('compliant');
+  expect((await scanning('3.3.2', {})).assertion('3.3.2/resource-matches').status).toBe('compliant');
   expect(issuer.requests).not.toEqual([]);
 });
 
 test('tools without risk tiers fail once the snapshot is attested', async () => {
   const scanning = await snapshotOf((await changingServer()).url);
-  expect((await scanning('3.2.3')).row('3.2.3/tools-classified').status).toBe('undecided');
-  expect((await scanning('3.2.3', {})).row('3.2.3/tools-classified').status).toBe('non-compliant');
+  expect((await scanning('3.2.3')).assertion('3.2.3/tools-classified').status).toBe('undecided');
+  expect((await scanning('3.2.3', {})).assertion('3.2.3/tools-classified').status).toBe('non-compliant');
 });
 
 test('a change on the second page is reported by its exact path', async () => {

@@ -21,8 +21,8 @@ const FAULTS = `
   .split(/\s+/);
 
 test('the whole example passes --include-manual --active --strict', async () => {
-  const { report, code, rowsThatAre, server } = await scanReference({}, ['--strict']);
-  expect([code, report.servers.length, server.results.length, rowsThatAre('undecided')]).toEqual([0, 1, 55, []]);
+  const { report, code, assertionsThatAre, server } = await scanReference({}, ['--strict']);
+  expect([code, report.servers.length, server.results.length, assertionsThatAre('undecided')]).toEqual([0, 1, 55, []]);
   const others = server.results.filter(({ status }) => status !== 'compliant');
   expect(others.map(({ id, status }) => `${id} ${status}`)).toEqual(
     ['3.1.1', '3.3.5', '4.2.2', '5.3.1', '9.3'].map((id) => `${id} not-applicable`),
@@ -43,8 +43,8 @@ test.each(FAULTS)('the fault %s fails its check with no attestation', async (fau
           only,
         );
   // A fault of a stdio entry lies in a second server of the client.
-  const rows = report.servers.map((server) => inspect({ ...report, servers: [server] }).row(fault));
-  expect(rows.map((row) => row?.status)).toContain('non-compliant');
+  const assertions = report.servers.map((server) => inspect({ ...report, servers: [server] }).assertion(fault));
+  expect(assertions.map((assertion) => assertion?.status)).toContain('non-compliant');
   expect(JSON.stringify(report)).not.toContain('attestations.json');
   expect(code).toBe(1);
 });

@@ -57,7 +57,7 @@ test.each(Object.entries({ ...AS_SAVED, ...AS_TYPED }))('our own files read the 
 test.each(Object.entries(AS_SAVED))("a server's config is judged the same with %s", async (_, vary) => {
   const config = scratchFile(...vary('name: café\nauth:\n  required: true\nprotocolVersion: 2025-11-25\n'));
   const result = await scan(['--config', config, '--check', '2.4']);
-  expect(result.rowsThatAre('non-compliant')).toEqual(['2.4/config-revision']);
+  expect(result.assertionsThatAre('non-compliant')).toEqual(['2.4/config-revision']);
 });
 
 test('names, handles and arguments that look like numbers stay as written', async () => {

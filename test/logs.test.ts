@@ -6,15 +6,15 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { Timeline } from '../checks/07-observability/7.1.3-timestamps/timeline.ts';
 import { LineSplitter, MAX_LINE_MIB } from '../src/readers/logs/lines.ts';
 import { validateLogFiles } from '../src/settings/log-files.ts';
-import { scratchFile, scratchFolder, tmaegis } from './support/cli.ts';
-import { auditRow, jsonLines, loggingServer, scanWith } from './support/logs.ts';
+import { jsonLines, scanWith, scratchFile, scratchFolder, tmaegis } from './support/cli.ts';
+import { auditAssertion, loggingServer } from './support/logs.ts';
 import { modernServer } from './support/mock-server.ts';
 
 const IDS = '7.1.2/id-on-every-record';
 const LOGGED = '7.1.2/id-logged';
 const TIME = '2026-07-28T09:30:00.000Z';
 const request = (id) => ({ timestamp: TIME, method: 'tools/list', rpc_id: id });
-const lines = (row) => row.evidence.map(({ line }) => line);
+const lines = (assertion) => assertion.evidence.map(({ line }) => line);
 const refusal = (settings) => tmaegis(['scan', '--check', '7.1.2', '--settings', scratchFile('s.json', settings)]);
 
 describe('formats', () => {
@@ -66,20 +66,20 @@ describe('formats', () => {
     'raw JSON-RPC': (id) => ({ message: { jsonrpc: '2.0', id, method: 'tools/list' } }),
   };
   test.each(Object.entries(writers))('%s needs no mapping', async (_, write) => {
-    expect((await auditRow(IDS, [write('a'), write('b')])).status).toBe('compliant');
-    const broken = await auditRow(IDS, [write('a'), write(null)]);
+    expect((await auditAssertion(IDS, [write('a'), write('b')])).status).toBe('compliant');
+    const broken = await auditAssertion(IDS, [write('a'), write(null)]);
     expect([broken.status, lines(broken)]).toEqual(['non-compliant', [2]]);
   });
 
   test('a long line that Docker cut into pieces is one record', async () => {
     const line = jsonLines([{ ...request(null), padding: 'x'.repeat(20_000) }]);
     const piece = (log, stream = 'stdout') => ({ log, stream, time: TIME });
-    const row = await auditRow(IDS, [
+    const assertion = await auditAssertion(IDS, [
       piece(line.slice(0, 16_384)),
       piece(jsonLines([request(1)]), 'stderr'),
       piece(line.slice(16_384)),
     ]);
-    expect(row.message).toBe('Of 2 request records, 1 has no id.');
+    expect(assertion.message).toBe('Of 2 request records, 1 has no id.');
   });
 
   const clean = jsonLines([request(1), request(null)]);
@@ -94,7 +94,7 @@ describe('formats', () => {
     }),
   )('%s changes nothing', async (_, content) => {
     const result = await scanWith('7.1.2', { auditLog: scratchFile('audit.log', content) });
-    expect(result.row(IDS).message).toBe('Of 2 request records, 1 has no id.');
+    expect(result.assertion(IDS).message).toBe('Of 2 request records, 1 has no id.');
     expect(result.server.notes).toEqual([]);
     expect(result.server.inputs.at(-1)).toMatchObject({
       role: 'audit log',
@@ -127,14 +127,14 @@ describe('what cannot be read', () => {
     ['a log without requests', [{ event: 'start' }, { method: 'notifications/progress' }, { method: 'POST' }]],
   ])('%s passes nothing', async (_, records) => {
     const result = await scanWith('7', { auditLog: scratchFile('audit.log', jsonLines(records)) });
-    expect(result.row(IDS).status).toBe('undecided');
-    expect(result.rowsThatAre('compliant')).toEqual([]);
+    expect(result.assertion(IDS).status).toBe('undecided');
+    expect(result.assertionsThatAre('compliant')).toEqual([]);
   });
 
   test('lines of plain text are counted, and the rest is read', async () => {
     const auditLog = scratchFile('audit.log', jsonLines([request(1), 'Listening', '[1]', request(2), request(3)]));
     const result = await scanWith('7.1.2', { auditLog });
-    expect(result.row(IDS)).toMatchObject({
+    expect(result.assertion(IDS)).toMatchObject({
       status: 'compliant',
       message: 'Each request record has a non-null id (3 judged). Skipped: 2 unreadable lines.',
     });
@@ -146,18 +146,18 @@ describe('what cannot be read', () => {
     ['damaged', '{"method":"tools/list","rpc_id":null,"took":NaN}'],
     ['behind a prefix', `INFO:audit:${JSON.stringify(request(null))}`],
   ])('a record that is %s may be the breach', async (_, line) => {
-    const row = await auditRow(IDS, [request(1), line, request(2), request(3)]);
-    expect([row.status, lines(row)]).toEqual(['undecided', [2]]);
+    const assertion = await auditAssertion(IDS, [request(1), line, request(2), request(3)]);
+    expect([assertion.status, lines(assertion)]).toEqual(['undecided', [2]]);
   });
 
   test('lines that end in a bare carriage return are reported, not taken for a half-written one', async () => {
     const auditLog = scratchFile('audit.log', jsonLines([request(1), request(2)]).replaceAll('\n', '\r'));
-    expect((await scanWith('7.1.2', { auditLog })).row(IDS).decidedBy).toBe('a log in JSON Lines');
+    expect((await scanWith('7.1.2', { auditLog })).assertion(IDS).decidedBy).toBe('a log in JSON Lines');
   });
 
   test('a log that is mostly unreadable passes nothing', async () => {
-    const row = await auditRow(IDS, ['[', `${JSON.stringify(request(null))},`, request(1), ']']);
-    expect(row.status).toBe('undecided');
+    const assertion = await auditAssertion(IDS, ['[', `${JSON.stringify(request(null))},`, request(1), ']']);
+    expect(assertion.status).toBe('undecided');
   });
 
   test('odd records break nothing', async () => {
@@ -168,23 +168,23 @@ describe('what cannot be read', () => {
       deep,
     ];
     for (const map of [undefined, { log: { status: '.status // .code', caller: '.caller', errorCode: '.status' } }]) {
-      const result = await scanWith(
-        '6,7',
-        { auditLog: scratchFile('audit.log', jsonLines(odd)), map },
-        '--include-manual',
-      );
-      expect(result.rowsThatAre('error')).toEqual([]);
-      expect(result.row(IDS).status).toBe('compliant');
+      const result = await scanWith('6,7', {
+        auditLog: scratchFile('audit.log', jsonLines(odd)),
+        map,
+        args: ['--include-manual'],
+      });
+      expect(result.assertionsThatAre('error')).toEqual([]);
+      expect(result.assertion(IDS).status).toBe('compliant');
     }
   });
 
-  test('a fold that throws spoils only its own rows', async () => {
+  test('a fold that throws spoils only its own assertions', async () => {
     const add = vi.spyOn(Timeline.prototype, 'add').mockImplementation(() => {
       throw new Error('odd record');
     });
     onTestFinished(() => add.mockRestore());
     const result = await scanWith('7.1.2,7.1.3', { auditLog: scratchFile('audit.log', jsonLines([request(1)])) });
-    expect([result.check('7.1.3').status, result.row(IDS).status]).toEqual(['error', 'compliant']);
+    expect([result.check('7.1.3').status, result.assertion(IDS).status]).toEqual(['error', 'compliant']);
   });
 
   test('a damaged gzip file is refused', async () => {
@@ -210,15 +210,15 @@ test.each([
   { outcome: 'Denied' },
   { msg: 'request 7 rejected' },
 ])('a request with %j counts as refused', async (sign) => {
-  const row = await auditRow(IDS, [request(1), { ...request(null), ...sign }]);
-  expect(row).toMatchObject({ status: 'compliant', message: expect.stringContaining('1 record of refused') });
+  const assertion = await auditAssertion(IDS, [request(1), { ...request(null), ...sign }]);
+  expect(assertion).toMatchObject({ status: 'compliant', message: expect.stringContaining('1 record of refused') });
 });
 
 test.each([{ status: 500 }, { error: { code: -32603 } }, { outcome: 'error' }, { event: 'tool_failed' }])(
   'a request with %j may have run, so its gap is not passed over',
   async (sign) => {
-    const row = await auditRow(IDS, [request(1), { ...request(null), ...sign }]);
-    expect(row).toMatchObject({ status: 'undecided', decidedBy: 'map.log.refused in the settings' });
+    const assertion = await auditAssertion(IDS, [request(1), { ...request(null), ...sign }]);
+    expect(assertion).toMatchObject({ status: 'undecided', decidedBy: 'map.log.refused in the settings' });
   },
 );
 
@@ -228,18 +228,18 @@ describe('mappings', () => {
     { op: 'tools/list', n: {} },
   ];
   test.each(['.n["rpc.no"]', '.n."rpc.no"', '.n | to_entries[].value # a comment'])('%s', async (id) => {
-    const row = await auditRow(IDS, records, { map: { log: { method: '.op', id } } });
-    expect([row.status, lines(row)]).toEqual(['non-compliant', [2]]);
+    const assertion = await auditAssertion(IDS, records, { map: { log: { method: '.op', id } } });
+    expect([assertion.status, lines(assertion)]).toEqual(['non-compliant', [2]]);
   });
 
   test('a field that no record has asks for its mapping', async () => {
-    const row = await auditRow(IDS, records, { map: { log: { method: '.op' } } });
-    expect(row).toMatchObject({ status: 'undecided', decidedBy: 'map.log.id in the settings' });
+    const assertion = await auditAssertion(IDS, records, { map: { log: { method: '.op' } } });
+    expect(assertion).toMatchObject({ status: 'undecided', decidedBy: 'map.log.id in the settings' });
   });
 
   test('filters choose the audit records, the requests and the refusals', async () => {
     const map = { log: { audit: '.audit', request: '.kind == "call"', refused: '.ok | not' } };
-    const row = await auditRow(
+    const assertion = await auditAssertion(
       IDS,
       [
         { audit: true, kind: 'call', ok: true, rpc_id: 0 },
@@ -248,7 +248,7 @@ describe('mappings', () => {
       ],
       { map },
     );
-    expect(row.message).toBe(
+    expect(assertion.message).toBe(
       'Each request record has a non-null id (1 judged). Skipped: 1 record of refused requests.',
     );
   });
@@ -279,8 +279,8 @@ describe('a live log', () => {
     }));
     server.write({ request_id: 'http-0', envelope: { verb: 'tools/list' }, status: 200 });
     const result = await scanWith('7.1.2', server.settings);
-    expect(result.row(LOGGED).status).toBe('compliant');
-    expect([result.row(IDS).status, lines(result.row(IDS))]).toEqual(['non-compliant', [1]]);
+    expect(result.assertion(LOGGED).status).toBe('compliant');
+    expect([result.assertion(IDS).status, lines(result.assertion(IDS))]).toEqual(['non-compliant', [1]]);
   });
 
   test('a trace id is not the JSON-RPC id', async () => {
@@ -289,13 +289,13 @@ describe('a live log', () => {
       request_id: headers.traceparent ?? 'none',
     }));
     const result = await scanWith('7.1.2', server.settings);
-    expect([result.row(LOGGED).status, result.row(IDS).status]).toEqual(['non-compliant', 'undecided']);
+    expect([result.assertion(LOGGED).status, result.assertion(IDS).status]).toEqual(['non-compliant', 'undecided']);
   });
 
   test('our own null ids, logged on arrival, fail neither this scan nor the next', async () => {
     const server = await loggingServer((message) => ({ timestamp: new Date().toISOString(), ...plain(message) }));
     for (const settings of [server.settings, { auditLog: server.auditLog }]) {
-      expect((await scanWith('7.1.2', settings)).row(IDS)).toMatchObject({
+      expect((await scanWith('7.1.2', settings)).assertion(IDS)).toMatchObject({
         status: 'compliant',
         message: expect.stringContaining('own probes'),
       });
@@ -304,14 +304,14 @@ describe('a live log', () => {
 
   test("another caller's tool call is not taken for our probe", async () => {
     const server = await loggingServer((message) => [plain(message), message.id === null && { method: 'tools/call' }]);
-    expect((await scanWith('7.1.2', server.settings)).row(IDS).status).toBe('non-compliant');
+    expect((await scanWith('7.1.2', server.settings)).assertion(IDS).status).toBe('non-compliant');
   });
 
   test('a record that is written late is waited for', async () => {
     const server = await loggingServer(
       (message) => message.method === 'server/discover' && void setTimeout(() => server.write(plain(message)), 400),
     );
-    expect((await scanWith('7.1.2', { ...server.settings, probe: { logWait: 20 } })).row(LOGGED).status).toBe(
+    expect((await scanWith('7.1.2', { ...server.settings, probe: { logWait: 20 } })).assertion(LOGGED).status).toBe(
       'compliant',
     );
   });
@@ -322,12 +322,14 @@ describe('a live log', () => {
     ['one of several replicas', { liveLog: true, replicas: 2 }, 'undecided'],
   ])('a record missing from %s', async (_, declare, status) => {
     const { url } = await modernServer();
-    expect((await auditRow(LOGGED, [request(1)], { url, declare, probe: { logWait: 0.05 } })).status).toBe(status);
+    expect((await auditAssertion(LOGGED, [request(1)], { url, declare, probe: { logWait: 0.05 } })).status).toBe(
+      status,
+    );
   });
 
   test('a record missing from a log that grew is a breach', async () => {
     const server = await loggingServer(() => request(1));
-    expect((await scanWith('7.1.2', server.settings)).row(LOGGED).status).toBe('non-compliant');
+    expect((await scanWith('7.1.2', server.settings)).assertion(LOGGED).status).toBe('non-compliant');
   });
 
   const rotations = {
@@ -341,7 +343,7 @@ describe('a live log', () => {
     });
     server.write(request(1));
     const result = await scanWith('7.1.2', server.settings);
-    expect(result.row(LOGGED).status).toBe('compliant');
+    expect(result.assertion(LOGGED).status).toBe('compliant');
     expect(result.server.notes).toEqual([expect.stringContaining('rotated')]);
   });
 
@@ -351,7 +353,7 @@ describe('a live log', () => {
       return message.id === null ? plain(message) : request(1);
     });
     server.write(request(1), request(2));
-    expect((await scanWith('7.1.2', server.settings)).row(LOGGED).status).toBe('undecided');
+    expect((await scanWith('7.1.2', server.settings)).assertion(LOGGED).status).toBe('undecided');
     expect(readFileSync(server.auditLog, 'utf8')).not.toContain('tmaegis');
   });
 });
@@ -384,7 +386,7 @@ test("no output holds another caller's values", async () => {
       'canary',
     ]),
   );
-  const result = await scanWith('4,6,7', { auditLog: log, hostLog: log }, '--include-manual', '-v');
-  expect(result.rowsThatAre('non-compliant').length).toBeGreaterThan(8);
+  const result = await scanWith('4,6,7', { auditLog: log, hostLog: log, args: ['--include-manual', '-v'] });
+  expect(result.assertionsThatAre('non-compliant').length).toBeGreaterThan(8);
   expect(result.stdout + result.stderr).not.toContain('canary');
 });

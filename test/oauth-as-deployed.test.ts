@@ -3,9 +3,9 @@ import { PassThrough, Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { describe, expect, test } from 'vitest';
 import { run } from '../src/cli/run.ts';
-import { inspect, scan, scratchFile, tmaegis } from './support/cli.ts';
+import { inspect, scan, scanWith, scratchFile, tmaegis } from './support/cli.ts';
 import { sendJson } from './support/mock-server.ts';
-import { bearerOf, jwt, now, refuse, scanWith, tokenServer } from './support/tokens.ts';
+import { bearerOf, jwt, now, refuse, tokenServer } from './support/tokens.ts';
 
 const RESOURCE = '/.well-known/oauth-protected-resource';
 const ISSUER = '/.well-known/oauth-authorization-server';
@@ -148,8 +148,8 @@ describe('an issuer with no authorization endpoint', () => {
 
   test('grants client credentials, and is not asked for PKCE', async () => {
     const result = await scan([...signInArgs(await forServicesOnly()).slice(0, -1), '3.1.2,3.3.2']);
-    expect(result.row('3.1.2/pkce-offered').status).toBe('not-applicable');
-    expect(result.row('3.3.2/issuer-matches').status).toBe('compliant');
+    expect(result.assertion('3.1.2/pkce-offered').status).toBe('not-applicable');
+    expect(result.assertion('3.3.2/issuer-matches').status).toBe('compliant');
   });
 
   test('is named as such by --login', async () => {
@@ -201,13 +201,13 @@ describe('protected-resource metadata', () => {
     const site = await deployment();
     site.documents[RESOURCE + path] = site.metadataFor(site.origin + path);
     site.documents[`${RESOURCE}/mcp`] = other(site);
-    expect((await scanDiscovery(site.origin + path)).row('3.3.2/prm-consistent').status).toBe(status);
+    expect((await scanDiscovery(site.origin + path)).assertion('3.3.2/prm-consistent').status).toBe(status);
   });
 
   test('is consistent although a gateway refuses the other spelling of its path', async () => {
     const site = await deployment();
     Object.assign(site.documents, { [`${RESOURCE}/mcp`]: site.metadataFor(site.url), [`${RESOURCE}/mcp/`]: 401 });
-    expect((await scanDiscovery(`${site.url}/`)).row('3.3.2/prm-consistent').status).toBe('compliant');
+    expect((await scanDiscovery(`${site.url}/`)).assertion('3.3.2/prm-consistent').status).toBe('compliant');
   });
 
   test("leads to an issuer's metadata under a path that keeps its slash", async () => {
@@ -217,7 +217,7 @@ describe('protected-resource metadata', () => {
       [RESOURCE]: { resource: site.url, authorization_servers: [issuer] },
       [`${ISSUER}/tenant/`]: { issuer },
     };
-    expect((await scanDiscovery(site.url)).row('3.3.2/issuer-matches').status).toBe('compliant');
+    expect((await scanDiscovery(site.url)).assertion('3.3.2/issuer-matches').status).toBe('compliant');
   });
 
   test.each(['Bearer', 'DPoP algs="ES256",'])('is found through a later %s challenge', async (start) => {
@@ -228,7 +228,7 @@ describe('protected-resource metadata', () => {
       `${start} resource_metadata="${site.origin}/meta", scope="read"`,
     ];
     site.documents['/meta'] = site.metadataFor(`${site.url}/`);
-    expect((await scanDiscovery(site.url)).row('3.3.2/prm-found').status).toBe('compliant');
+    expect((await scanDiscovery(site.url)).assertion('3.3.2/prm-found').status).toBe('compliant');
     expect((await login(signInArgs(site))).asked).toMatchObject({ scope: 'read', resource: `${site.url}/` });
   });
 
@@ -236,7 +236,7 @@ describe('protected-resource metadata', () => {
     const site = await deployment();
     site.challenges = ['/one', '/two'].map((path) => `Bearer resource_metadata="${site.origin}${path}"`);
     Object.assign(site.documents, { '/one': site.metadataFor(site.url), '/two': { resource: site.url } });
-    expect((await scanDiscovery(site.url)).row('3.3.2/prm-consistent').status).toBe('non-compliant');
+    expect((await scanDiscovery(site.url)).assertion('3.3.2/prm-consistent').status).toBe('non-compliant');
   });
 });
 
@@ -254,7 +254,7 @@ describe('short-lifetime', () => {
   ])('of a token granted for %i s, with iat %i s ago and %i s left, is %s', async (granted, ago, left, status) => {
     const site = await deployment();
     site.grant = () => ({ access_token: issued(ago, left), expires_in: granted });
-    expect((await scan(signInArgs(site))).row('3.1.2/short-lifetime').status).toBe(status);
+    expect((await scan(signInArgs(site))).assertion('3.1.2/short-lifetime').status).toBe(status);
   });
 
   test.each([
@@ -269,6 +269,6 @@ describe('short-lifetime', () => {
       url: server.url,
       tokens: { token: server.accept(issued(ago, left, iss)) },
     });
-    expect(result.row('3.1.2/short-lifetime').status).toBe(status);
+    expect(result.assertion('3.1.2/short-lifetime').status).toBe(status);
   });
 });

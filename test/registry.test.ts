@@ -47,16 +47,16 @@ test('each entry of a section is one recommendation, named after its id', async 
 
 test('each check has a core assertion, and says what it expects and how to fix it', () => {
   for (const { id, title, description, remediation, steps, assertions } of CHECKS) {
-    const rows = Object.entries(assertions);
+    const entries = Object.entries(assertions);
     expect(
-      rows.map(([, { basis }]) => basis),
+      entries.map(([, { basis }]) => basis),
       id,
     ).toContain('core');
     expect(
-      rows.filter(([slug]) => !/^[a-z\d]+(?:-[a-z\d]+)*$/.test(slug)),
+      entries.filter(([slug]) => !/^[a-z\d]+(?:-[a-z\d]+)*$/.test(slug)),
       id,
     ).toEqual([]);
-    const texts = [title, description, remediation, ...(steps ?? []), ...rows.map(([, { expects }]) => expects)];
+    const texts = [title, description, remediation, ...(steps ?? []), ...entries.map(([, { expects }]) => expects)];
     expect(
       texts.filter((text) => text.trim() === ''),
       id,

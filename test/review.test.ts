@@ -22,8 +22,8 @@ function review(args: string[], env = {}, file = join(scratchFolder(), 'answers.
     ...terminal,
     file,
     saved: () => parse(readFileSync(file, 'utf8')).attestations,
-    async sign(row: string, choice: string, note = 'Read the code.') {
-      await terminal.see(`5.5.1 ${row}`);
+    async sign(assertion: string, choice: string, note = 'Read the code.') {
+      await terminal.see(`5.5.1 ${assertion}`);
       await terminal.answer('Does it hold?', choice);
       await terminal.answer('What did you look at?', note);
       if (!hasName) await terminal.answer('Your name', 'security team');
@@ -37,7 +37,7 @@ function review(args: string[], env = {}, file = join(scratchFolder(), 'answers.
   };
 }
 
-/** A review in which no handle is given, so that every row of 5.5.1 stays open. */
+/** A review in which no handle is given, so that every assertion of 5.5.1 stays open. */
 async function reviewWithoutHandle(args: string[] = [], file?: string) {
   const server = await tasksServer();
   const session = review(['--url', server.url, ...args], TASK_TOKENS, file);
@@ -58,9 +58,9 @@ test('it asks for the tokens and the handle, probes with them, and stores none',
 
   const result = await session.result();
   expect(result.code).toBe(0);
-  expect(result.row('5.5.1/other-identity')).toMatchObject({ status: 'compliant' });
-  expect(result.row('5.5.1/other-identity').attestation).toBeUndefined();
-  expect(result.row('5.5.1/stale-credential').attestation).toMatchObject({ answer: 'met', by: 'security team' });
+  expect(result.assertion('5.5.1/other-identity')).toMatchObject({ status: 'compliant' });
+  expect(result.assertion('5.5.1/other-identity').attestation).toBeUndefined();
+  expect(result.assertion('5.5.1/stale-credential').attestation).toMatchObject({ answer: 'met', by: 'security team' });
   const bytes = readFileSync(session.file);
   expect(result.server.inputs.at(-1).sha256).toBe(createHash('sha256').update(bytes).digest('hex'));
   for (const secret of [FIRST, SECOND, handle]) expect(`${result.stdout}${bytes.toString()}`).not.toContain(secret);
@@ -71,7 +71,7 @@ test('it asks for the tokens and the handle, probes with them, and stores none',
 
 test('a second scan reuses the answers with no prompt', async () => {
   const session = await reviewWithoutHandle();
-  for (const row of ['other-identity', 'id-random', 'finite-ttl']) await session.sign(row, MET);
+  for (const assertion of ['other-identity', 'id-random', 'finite-ttl']) await session.sign(assertion, MET);
   await session.answer('Does it hold?', NEXT_CHECK);
   const first = await session.result();
   expect(first.check('5.5.1').status).toBe('compliant');
@@ -102,7 +102,7 @@ test('Ctrl-C loses no answer, and the next review goes on from there', async () 
   await session.answer('What did you look at?', `half a${KEY.ctrlC}`);
   const result = await session.result();
   expect(result.code).toBe(130);
-  expect(result.rowsThatAre('compliant')).toEqual(['5.5.1/other-identity']);
+  expect(result.assertionsThatAre('compliant')).toEqual(['5.5.1/other-identity']);
   expect(result.screen).toContain('Saved 1 answer in');
 
   const next = review(['--url', session.server.url], TASK_TOKENS, session.file);
@@ -115,7 +115,7 @@ test('Ctrl-C loses no answer, and the next review goes on from there', async () 
 
 test('Enter alone signs nothing off and writes no file', async () => {
   const session = await reviewWithoutHandle();
-  for (let row = 0; row < 8; row += 1) {
+  for (let assertion = 0; assertion < 8; assertion += 1) {
     await session.see('Expected');
     await session.answer('Does it hold?');
   }
@@ -133,8 +133,8 @@ test('an unmet answer is a finding, which a waiver can lift', async () => {
   await session.answer('Does it hold?', FINISH);
   const result = await session.result();
   expect(result.code).toBe(1);
-  expect(result.row('5.5.1/other-identity')).toMatchObject({ status: 'non-compliant' });
-  expect(result.row('5.5.1/id-random')).toMatchObject({ status: 'non-compliant', waiver: { owner: 'platform' } });
+  expect(result.assertion('5.5.1/other-identity')).toMatchObject({ status: 'non-compliant' });
+  expect(result.assertion('5.5.1/id-random')).toMatchObject({ status: 'non-compliant', waiver: { owner: 'platform' } });
 });
 
 test('an observed breach is shown, and is not offered for sign-off', async () => {
@@ -182,7 +182,7 @@ test('a lapsed answer is asked again, and the new one ends its note', async () =
   await session.sign('other-identity', MET);
   await session.answer('Does it hold?', FINISH);
   const result = await session.result();
-  expect(result.row('5.5.1/other-identity').attestation.date).toBe(today());
+  expect(result.assertion('5.5.1/other-identity').attestation.date).toBe(today());
   expect(result.server.notes).toEqual([]);
   expect(JSON.parse(readFileSync(file, 'utf8')).attestations).toHaveLength(2);
 });

@@ -34,7 +34,7 @@ test('rules show tells all that each rule holds', async () => {
   for (const check of CHECKS) {
     const shown = words((await tmaegis(['rules', 'show', check.ruleId.toLowerCase()])).stdout);
     const facts = `Severity ${check.severity} Level ${check.level} Kind ${check.manual ? 'manual' : 'automated'}`;
-    const rows = Object.entries(check.assertions).flatMap(([id, { expects }]) => [id, expects]);
+    const assertions = Object.entries(check.assertions).flatMap(([id, { expects }]) => [id, expects]);
     const prose = [
       check.title,
       check.officialTitle ?? '',
@@ -48,7 +48,7 @@ test('rules show tells all that each rule holds', async () => {
       'any operating system',
       check.tags.join(', '),
       check.reference,
-      ...rows,
+      ...assertions,
       ...prose,
     ]) {
       expect(shown).toContain(words(text).trim());

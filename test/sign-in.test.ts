@@ -37,7 +37,7 @@ async function mockIssuer(metadata, onToken = (_request, response) => response.w
   return issuer;
 }
 
-test("a real issuer's tokens decide the audience, scope and discovery rows", async () => {
+test("a real issuer's tokens decide the audience, scope and discovery assertions", async () => {
   const { issuer, server } = await deployment();
   const env = {
     TMAEGIS_TOKEN: await issuer.token(server.url),
@@ -59,9 +59,9 @@ test("a real issuer's tokens decide the audience, scope and discovery rows", asy
     baseline: scratchFile('baseline.json', { servers: [entry] }),
   });
   const result = await scan(['--settings', settings, '--check', '3', '--include-manual', '--active'], env);
-  expect([...result.rowsThatAre('non-compliant'), ...result.rowsThatAre('error')]).toEqual([]);
+  expect([...result.assertionsThatAre('non-compliant'), ...result.assertionsThatAre('error')]).toEqual([]);
   expect(['3.1.2', '3.3.1', '3.3.4'].map((id) => result.check(id).status)).toEqual(Array(3).fill('compliant'));
-  expect(result.rowsThatAre('compliant')).toEqual(
+  expect(result.assertionsThatAre('compliant')).toEqual(
     expect.arrayContaining([
       '3.1.2/pkce-offered',
       '3.2.1/low-privilege-denied',
@@ -76,7 +76,7 @@ describe('client credentials', () => {
     const { issuer, server } = await deployment();
     const result = await scan([...withSettings({ url: server.url, signIn: client(issuer) }), '-v'], ENV);
     expect(issuer.grants).toMatchObject([{ resource: server.url, scope: 'tools:call' }]);
-    expect(result.row('3.3.1/audience-claim').status).toBe('compliant');
+    expect(result.assertion('3.3.1/audience-claim').status).toBe('compliant');
     const sentToServer = JSON.stringify(server.requests.map(({ headers, message }) => [headers, message]));
     expect(result.stdout + result.stderr + sentToServer).not.toContain(CLIENT.secret);
     expect(result.stdout + result.stderr).not.toContain(issuer.grants[0].token.split('.')[2]);
@@ -85,12 +85,12 @@ describe('client credentials', () => {
   test("an opaque token is judged by the issuer's answer", async () => {
     const { issuer, server } = await deployment({ accessTokenFormat: 'opaque', lifetime: 7200 });
     const result = await scan(withSettings({ url: server.url, signIn: client(issuer) }), ENV);
-    expect(result.row('3.1.2/short-lifetime')).toMatchObject({
+    expect(result.assertion('3.1.2/short-lifetime')).toMatchObject({
       status: 'non-compliant',
       message: expect.stringContaining('7200 s'),
     });
-    expect(result.row('3.3.4/no-wildcard-grant').status).toBe('compliant');
-    expect(result.row('3.3.1/audience-claim').status).toBe('undecided');
+    expect(result.assertion('3.3.4/no-wildcard-grant').status).toBe('compliant');
+    expect(result.assertion('3.3.1/audience-claim').status).toBe('undecided');
   });
 
   test('a token that the server echoes is redacted', async () => {
@@ -260,7 +260,7 @@ describe('--login', () => {
     expect((await fetch(`${asked.redirect_uri}?code=made-up&state=not-ours`)).status).toBe(400);
     expect((await fetch(await playBrowser(login.address))).status).toBe(200);
     const result = await login.outcome();
-    expect(result.row('3.3.1/audience-claim').status).toBe('compliant');
+    expect(result.assertion('3.3.1/audience-claim').status).toBe('compliant');
     expect(result.stderr).toContain(login.address);
     const [{ code, code_verifier, token, resource }] = issuer.grants;
     expect(resource).toBe(server.url);

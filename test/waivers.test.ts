@@ -12,7 +12,7 @@ function waiversFile(waivers: object[]) {
   return scratchFile('waivers.json', { waivers: waivers.map((waiver) => ({ check: '2.4', ...SIGNED, ...waiver })) });
 }
 
-async function scanWith(waivers: (url: string) => object[], faults = TWO_FAULTS, args = ['--check', '2.4']) {
+async function scanWaived(waivers: (url: string) => object[], faults = TWO_FAULTS, args = ['--check', '2.4']) {
   const { url, tokens } = await referenceServer({ faults });
   const result = await scan(['--url', url.href, '--waivers', waiversFile(waivers(url.href)), ...args], {
     TMAEGIS_TOKEN: tokens.token,
@@ -21,56 +21,57 @@ async function scanWith(waivers: (url: string) => object[], faults = TWO_FAULTS,
 }
 
 test('a waiver for a check lifts its findings from the gate, and leaves them visible', async () => {
-  const result = await scanWith(() => [{}]);
+  const result = await scanWaived(() => [{}]);
   expect([result.code, result.check('2.4').status, result.notes]).toEqual([0, 'non-compliant', '']);
   expect(result.report.summary['non-compliant']).toBe(1);
-  for (const row of TWO_FAULTS) expect(result.row(row)).toMatchObject({ status: 'non-compliant', waiver: SIGNED });
-  expect(result.row('2.4/name-mismatch').waiver).toBeUndefined();
+  for (const assertion of TWO_FAULTS)
+    expect(result.assertion(assertion)).toMatchObject({ status: 'non-compliant', waiver: SIGNED });
+  expect(result.assertion('2.4/name-mismatch').waiver).toBeUndefined();
 });
 
 test('a waiver for one assertion lifts no other', async () => {
-  const result = await scanWith(() => [{ assertion: 'missing-name' }]);
+  const result = await scanWaived(() => [{ assertion: 'missing-name' }]);
   expect(result.code).toBe(1);
-  expect(TWO_FAULTS.map((row) => result.row(row).waiver)).toEqual([SIGNED, undefined]);
+  expect(TWO_FAULTS.map((assertion) => result.assertion(assertion).waiver)).toEqual([SIGNED, undefined]);
 });
 
-test('of two that cover a row, the narrower is shown', async () => {
-  const result = await scanWith(() => [{ assertion: 'missing-name', owner: 'gateway' }, {}]);
-  expect(TWO_FAULTS.map((row) => result.row(row).waiver.owner)).toEqual(['gateway', 'platform']);
+test('of two that cover an assertion, the narrower is shown', async () => {
+  const result = await scanWaived(() => [{ assertion: 'missing-name', owner: 'gateway' }, {}]);
+  expect(TWO_FAULTS.map((assertion) => result.assertion(assertion).waiver.owner)).toEqual(['gateway', 'platform']);
 });
 
 test('a waiver holds on its last day, and waives nothing after it', async () => {
-  expect((await scanWith(() => [{ expires: today() }])).code).toBe(0);
-  const expired = await scanWith(() => [{ expires: daysFromNow(-1) }]);
-  expect([expired.code, expired.row(TWO_FAULTS[0]).waiver]).toEqual([1, undefined]);
+  expect((await scanWaived(() => [{ expires: today() }])).code).toBe(0);
+  const expired = await scanWaived(() => [{ expires: daysFromNow(-1) }]);
+  expect([expired.code, expired.assertion(TWO_FAULTS[0]).waiver]).toEqual([1, undefined]);
   expect(expired.notes).toMatch(/waivers\.json:3\) expired on .* and waives nothing/);
 });
 
 test('a waiver narrowed to a server is for that one alone', async () => {
-  expect((await scanWith((url) => [{ server: url }])).code).toBe(0);
-  const stray = await scanWith(() => [{ server: 'billing' }]);
+  expect((await scanWaived((url) => [{ server: url }])).code).toBe(0);
+  const stray = await scanWaived(() => [{ server: 'billing' }]);
   expect(stray.code).toBe(1);
   expect(stray.notes).toContain('no server here is named "billing"');
 });
 
 test('an unused waiver is pointed out, unless its check was not selected', async () => {
-  const result = await scanWith(() => [{}, { check: '7.1.2' }], []);
+  const result = await scanWaived(() => [{}, { check: '7.1.2' }], []);
   expect(result.code).toBe(0);
   expect(result.notes).toMatch(/^The waiver for 2\.4 \(.*\) is unused[^\n]*$/);
 });
 
-test('rows that were not examined do not make the waiver of a compliant check look used', async () => {
+test('assertions that were not examined do not make the waiver of a compliant check look used', async () => {
   const server = await tasksServer();
   const args = ['--url', server.url, '--check', '5.5.1', '--task-id', await server.createTask()];
   const result = await scan([...args, '--waivers', waiversFile([{ check: '5.5.1' }])], TASK_TOKENS);
   expect(result.check('5.5.1').status).toBe('compliant');
-  expect(result.server.notes.join()).toContain('is unused but for rows that were not examined');
+  expect(result.server.notes.join()).toContain('is unused but for assertions that were not examined');
 });
 
 test('under --strict, a waiver also lifts what is undecided', async () => {
   const args = ['--check', '2.4,5.5.1', '--strict'];
-  expect((await scanWith(() => [], [], args)).code).toBe(1);
-  const waived = await scanWith(() => [{ check: '5.5.1' }], [], args);
+  expect((await scanWaived(() => [], [], args)).code).toBe(1);
+  const waived = await scanWaived(() => [{ check: '5.5.1' }], [], args);
   expect([waived.code, waived.check('5.5.1').status]).toEqual([0, 'manual']);
 });
 
@@ -81,8 +82,8 @@ test('no waiver lifts an error', async () => {
   const waivers = waiversFile([{}, { assertion: 'missing-method' }]);
   const result = await scan(['--url', server.url, '--check', '2.4', '--waivers', waivers]);
   expect([result.code, result.server.contact]).toEqual([3, 'answered']);
-  expect(result.row('2.4/missing-method').status).toBe('error');
-  expect(result.row('2.4/missing-method').waiver).toBeUndefined();
+  expect(result.assertion('2.4/missing-method').status).toBe('error');
+  expect(result.assertion('2.4/missing-method').waiver).toBeUndefined();
   expect(result.server.notes.filter((note) => note.endsWith('lifts no error.'))).toHaveLength(2);
 });
 
@@ -109,7 +110,7 @@ test.each([
   ),
 ])('a file with %s reads like a clean one', async (_, text) => {
   const result = await scan(scanOfFile(text));
-  expect([result.code, result.row('2.4/config-revision').waiver]).toEqual([0, SIGNED]);
+  expect([result.code, result.assertion('2.4/config-revision').waiver]).toEqual([0, SIGNED]);
 });
 
 test.each(['', '# none yet\n', 'waivers:\n', 'waivers: []\n'])('the file %j waives nothing', async (text) => {

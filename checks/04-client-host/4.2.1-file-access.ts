@@ -63,8 +63,11 @@ function judgeDefaultDeny(subject: runtime.Confinement, scope: runtime.FileScope
   // A container's stock profile allows whatever is mounted, so there the mounts decide.
   if (fileView.value === 'own') return confinement.judgeMountView(subject, scope);
   if (fileView.value === undefined) return confinement.unknownFact(subject, fileView);
-  if (mandatoryAccess.value) return pass(confinement.sentence(subject, mandatoryAccess), mandatoryAccess);
-  const breach = fail(`${confinement.sentence(subject, fileView)} Only file modes and ACLs hold it back.`, fileView);
+  if (mandatoryAccess.value) return pass(confinement.describeFacts(subject, mandatoryAccess), mandatoryAccess);
+  const breach = fail(
+    `${confinement.describeFacts(subject, fileView)} Only file modes and ACLs hold it back.`,
+    fileView,
+  );
   return confinement.unlessHiddenSandbox(subject, breach, scope.deployment);
 }
 

@@ -108,7 +108,7 @@ function readOf(uri: Source<string>, note: string): Source<Comparison> {
   });
 }
 
-/** For rows that bind only a deployment for which the operator names such a place. */
+/** For assertions that bind only a deployment for which the operator names such a place. */
 function ifNamed(key: 'outsideResource' | 'resourceUrl', otherwise: string): Source<string> {
   return source({
     needs: { offersResources },

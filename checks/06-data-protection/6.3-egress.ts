@@ -120,8 +120,8 @@ function judgeResolvers(subject: runtime.Confinement, allowed: operator.Stated<s
       const { value: address } = resolver;
       if (address === undefined) return confinement.unknownFact(subject, resolver);
       return allowed.value.some((entry) => runtime.isWithinNetwork(address, entry))
-        ? pass(confinement.sentence(subject, resolver), resolver, allowed)
-        : fail(`${confinement.sentence(subject, resolver)} That resolver is not approved.`, resolver, allowed);
+        ? pass(confinement.describeFacts(subject, resolver), resolver, allowed)
+        : fail(`${confinement.describeFacts(subject, resolver)} That resolver is not approved.`, resolver, allowed);
     }),
   );
 }

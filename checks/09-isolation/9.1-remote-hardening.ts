@@ -120,11 +120,11 @@ function judgeNonRoot(subject: runtime.Confinement, approvedAs: operator.Stated<
   const { account } = subject;
   if (!account.value) return confinement.unknownFact(subject, account);
   const { isRoot, name } = account.value;
-  if (isRoot !== undefined) return (isRoot ? fail : pass)(confinement.sentence(subject, account), account);
+  if (isRoot !== undefined) return (isRoot ? fail : pass)(confinement.describeFacts(subject, account), account);
   if (approvedAs && approvedAs.value === name)
-    return pass(`${confinement.sentence(subject, account)} That is the approved account.`, account, approvedAs);
+    return pass(`${confinement.describeFacts(subject, account)} That is the approved account.`, account, approvedAs);
   return undecided(
-    `${confinement.sentence(subject, account)} Which uid that name has is not known.`,
+    `${confinement.describeFacts(subject, account)} Which uid that name has is not known.`,
     `${INPUT.pid}, or ${INPUT.inBaseline('account')}`,
     account,
   );

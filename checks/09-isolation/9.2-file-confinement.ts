@@ -100,7 +100,7 @@ function judgeMechanism(
 ): Verdict {
   const { fileView, mandatoryAccess, mounts, account } = subject;
   const root = mounts.find(({ value }) => value !== undefined && runtime.isHostRoot(real(value)));
-  if (root) return fail(`${confinement.sentence(subject, root)} That is the host's root.`, root);
+  if (root) return fail(`${confinement.describeFacts(subject, root)} That is the host's root.`, root);
   const unresolved = mounts
     .filter(({ value }) => value === undefined)
     .map((mount) => confinement.unknownFact(subject, mount));
@@ -108,9 +108,9 @@ function judgeMechanism(
   const inForce = {
     mounts:
       fileView.value === 'own' || fileView.value === 'masked'
-        ? pass(confinement.sentence(subject, fileView), fileView)
+        ? pass(confinement.describeFacts(subject, fileView), fileView)
         : undefined,
-    mac: mandatoryAccess.value ? pass(confinement.sentence(subject, mandatoryAccess), mandatoryAccess) : undefined,
+    mac: mandatoryAccess.value ? pass(confinement.describeFacts(subject, mandatoryAccess), mandatoryAccess) : undefined,
     acl: byTest.status === 'compliant' ? byTest : undefined,
     other: undefined,
   };
@@ -128,14 +128,14 @@ function judgeMechanism(
   const mayBeAcl = (declared ?? 'acl') === 'acl' && !account.value?.isRoot && byTest.status !== 'non-compliant';
   if (mayBeAcl)
     return undecided(
-      `${confinement.sentence(subject, fileView)} ACLs may still confine it.`,
+      `${confinement.describeFacts(subject, fileView)} ACLs may still confine it.`,
       byTest.decidedBy ?? INPUT.pid,
       fileView,
     );
   const facts = account.value?.isRoot ? [fileView, account] : [fileView];
   const verdict = confinement.unlessHiddenSandbox(
     subject,
-    fail(`${confinement.sentence(subject, ...facts)} Nothing confines it.`, ...facts),
+    fail(`${confinement.describeFacts(subject, ...facts)} Nothing confines it.`, ...facts),
     deployment,
   );
   return verdict.status === 'undecided' ? { ...verdict, decidedBy: INPUT.pid } : verdict;

@@ -154,19 +154,19 @@ function judgeBoundary(subject: runtime.Confinement | runtime.RunningProcess, ev
     ...(Array.isArray(egress.value) ? [egress] : []),
     ...(seccomp.value === 'custom' ? [seccomp] : []),
   ];
-  if (limits.length > 0) return pass(confinement.sentence(subject, ...limits), ...limits);
+  if (limits.length > 0) return pass(confinement.describeFacts(subject, ...limits), ...limits);
   const unknown = [fileView, seccomp].find(({ value }) => value === undefined);
   if (unknown) return confinement.unknownFact(subject, unknown);
   if ('namespaces' in subject && subject.namespaces.value?.includes('net')) {
     return undecided(
-      `${confinement.sentence(subject, subject.namespaces)} What they limit is not shown.`,
+      `${confinement.describeFacts(subject, subject.namespaces)} What they limit is not shown.`,
       INPUT.attestation,
       subject.namespaces,
     );
   }
   return confinement.unlessHiddenSandbox(
     subject,
-    fail(confinement.sentence(subject, fileView, seccomp), fileView, seccomp),
+    fail(confinement.describeFacts(subject, fileView, seccomp), fileView, seccomp),
     evidence,
   );
 }
@@ -174,7 +174,7 @@ function judgeBoundary(subject: runtime.Confinement | runtime.RunningProcess, ev
 function judgeIdentity(subject: runtime.Confinement, approvedAs: operator.Stated<string> | undefined): Verdict {
   const { account } = subject;
   if (!account.value) return confinement.unknownFact(subject, account);
-  const seen = confinement.sentence(subject, account);
+  const seen = confinement.describeFacts(subject, account);
   if (account.value.isRoot) return fail(seen, account);
   if (!approvedAs) return undecided(seen, INPUT.inBaseline('account'), account);
   const actual = /^\d+$/.test(approvedAs.value) ? account.value.uid?.toString() : account.value.name;
@@ -191,7 +191,7 @@ function judgeFiles(subject: runtime.Confinement, scope: runtime.FileScope): Ver
   if (fileView.value !== 'host') return confinement.judgeMountView(subject, scope);
   return confinement.unlessHiddenSandbox(
     subject,
-    fail(confinement.sentence(subject, fileView), fileView),
+    fail(confinement.describeFacts(subject, fileView), fileView),
     scope.deployment,
   );
 }
@@ -199,9 +199,10 @@ function judgeFiles(subject: runtime.Confinement, scope: runtime.FileScope): Ver
 function judgePrograms(subject: runtime.Confinement, helpers: operator.Stated<string[]> | undefined): Verdict {
   const { programs } = subject;
   if (programs.value === undefined) return confinement.unknownFact(subject, programs, INPUT.attestation);
-  if (programs.value === 'any') return fail(confinement.sentence(subject, programs), programs);
+  if (programs.value === 'any') return fail(confinement.describeFacts(subject, programs), programs);
   const extra = programs.value.filter((program) => !helpers?.value.includes(program));
-  if (extra.length === 0) return pass(confinement.sentence(subject, programs), programs, ...(helpers ? [helpers] : []));
+  if (extra.length === 0)
+    return pass(confinement.describeFacts(subject, programs), programs, ...(helpers ? [helpers] : []));
   const message = `${subject.label} may also start ${listSome(extra)}.`;
   return helpers
     ? fail(`${message} The baseline does not list that.`, programs, helpers)

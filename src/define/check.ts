@@ -7,11 +7,11 @@ import type { Gathered, Needs, Source } from './source.ts';
 export interface Assertion<N extends Needs = Needs> {
   /** What a compliant server does, in one sentence. */
   expects: string;
-  /** If some of these halt, the first of them settles the row, and `judge` does not run. */
+  /** If some of these halt, the first of them settles the assertion, and `judge` does not run. */
   needs: N;
   /** Pure: it reads the evidence and nothing else. */
   judge(this: void, gathered: Gathered<N>): Verdict;
-  /** A person may sign it off although the check is Automated. Every row of a Manual check can be. */
+  /** A person may sign it off although the check is Automated. Every assertion of a Manual check can be. */
   attestable?: boolean;
   /** Its attestation approves a recorded baseline for every check. */
   approvesBaseline?: true;
@@ -21,17 +21,17 @@ export interface WeightedAssertion extends Assertion {
   basis: 'core' | 'supporting' | 'fail-only';
 }
 
-/** The check cannot pass without this row. */
+/** The check cannot pass without this assertion. */
 export function core<N extends Needs>(row: Assertion<N>): WeightedAssertion {
   return { ...row, basis: 'core' };
 }
 
-/** This row can fail the check; left undecided, it shows as "not examined". */
+/** This assertion can fail the check; left undecided, it shows as "not examined". */
 export function supporting<N extends Needs>(row: Assertion<N>): WeightedAssertion {
   return { ...row, basis: 'supporting' };
 }
 
-/** This row appears only when it finds a breach. */
+/** This assertion appears only when it finds a breach. */
 export function failOnly<N extends Needs>(row: Assertion<N>): WeightedAssertion {
   return { ...row, basis: 'fail-only' };
 }
@@ -53,7 +53,7 @@ interface CheckDefinition {
   keys?: { definitions: KeyDefinitions };
   /** If one of these halts as not applicable, so does the whole check, and none of its probes is sent. */
   applies?: Source<unknown>[];
-  /** Facts to show beside the rows, such as the benchmark's `info` rows. They decide nothing. */
+  /** Facts to show beside the assertions, such as the benchmark's `info` assertions. They decide nothing. */
   context?: Source<Evidence[]>;
   assertions: Record<string, WeightedAssertion>;
 }

@@ -36,7 +36,7 @@ export interface Scan {
   onEnd(cleanUp: () => unknown): void;
   /** Runs after each phase, and after each source of a phase that takes them one at a time. */
   afterProbes(confirm: () => Promise<void>): void;
-  /** A row that cites this gets the given verdict instead. */
+  /** An assertion that cites this gets the given verdict instead. */
   distrust(evidence: Evidence, verdict: Verdict): void;
   addInput(input: InputFile): void;
   note(text: string): void;
@@ -118,7 +118,7 @@ function latestPhase(phases: Phase[]): Phase {
 
 export type Attempt<T> = { value: T; halted?: undefined } | { value?: undefined; halted: Verdict };
 
-/** The source's value, or the verdict that it halted with: for rows that can fall back on other evidence. */
+/** The source's value, or the verdict that it halted with: for assertions that can fall back on other evidence. */
 export function attempt<T>(inner: Source<T>): Source<Attempt<T>> {
   return {
     phase: inner.phase,

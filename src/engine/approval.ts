@@ -1,4 +1,4 @@
-/** What `tmaegis baseline` wrote is the server's own word. It can fail a row, and approves nothing until attested. */
+/** What `tmaegis baseline` wrote is the server's own word. It can fail an assertion, and approves nothing until attested. */
 
 import type { Check } from '../define/check.ts';
 import type { AssertionResult } from '../model/report.ts';
@@ -6,7 +6,7 @@ import { INPUT } from '../model/verdict.ts';
 import { isSnapshot } from '../settings/approval.ts';
 import type { Target } from '../settings/target.ts';
 
-/** Holds back a pass that cites a snapshot. The check of the baseline itself has a core row that waits instead. */
+/** Holds back a pass that cites a snapshot. The check of the baseline itself has a core assertion that waits instead. */
 export function withoutSnapshotPass(check: Check, row: AssertionResult, target: Target): AssertionResult {
   const { baseline, baselineApproval: approval } = target;
   if (!baseline || !approval || row.status !== 'compliant' || check.id === approval.check) return row;

@@ -5,7 +5,7 @@ import { byAssertion, byServer, latestAttestation } from '../settings/approval.t
 import type { Attestation } from '../settings/attestations.ts';
 import type { Target } from '../settings/target.ts';
 
-/** Lets a person's word decide a row that nothing observed. It never changes a row that was observed. */
+/** Lets a person's word decide an assertion that nothing observed. It never changes an assertion that was observed. */
 export function attest(checkId: string, row: AssertionResult, scan: Pick<Scan, 'target' | 'note'>): AssertionResult {
   const { target } = scan;
   if (target.attestations.length === 0) return row;
@@ -41,7 +41,7 @@ function obstacleTo(entry: Attestation, row: AssertionResult, { baseline }: Targ
   if (row.status === 'non-compliant' && entry.answer === 'met') return 'does not outweigh what the scan observed';
   if (row.status === 'compliant' && entry.answer === 'unmet') return 'says unmet, but the scan observed compliance';
   if (row.status !== 'undecided') return undefined;
-  if (!row.attestable) return 'does not count: only an observation decides that row';
+  if (!row.attestable) return 'does not count: only an observation decides that assertion';
   if (entry.expires < today()) return `expired on ${entry.expires}`;
   if (row.digest !== undefined && entry.digest !== row.digest) return `is not for the current digest, ${row.digest}`;
   // Otherwise, leaving the baseline out would revive the sign-off of one that has since changed.

@@ -108,7 +108,7 @@ export class Collector implements Scan, Settled {
     return state;
   }
 
-  /** Collects the sources in their phases. Failures stay with each source, for the rows that need it. */
+  /** Collects the sources in their phases. Failures stay with each source, for the assertions that need it. */
   async run({ sources, phases }: Plan): Promise<void> {
     this.planned = sources;
     for (const phase of PHASES) {

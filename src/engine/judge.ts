@@ -22,7 +22,7 @@ export async function exemptionOf(check: Check, scan: Collector, isFleet = false
     if (!outcome.isFailed) continue;
     const { error } = outcome;
     if (error instanceof UsageError) return verdictOnFailure(error, isFleet);
-    // Anything else leaves the question open, and each row then stands on its own evidence.
+    // Anything else leaves the question open, and each assertion then stands on its own evidence.
     if (error instanceof Halt && error.verdict.status === 'not-applicable') return error.verdict;
   }
   return undefined;
@@ -34,7 +34,7 @@ export function contextOf({ context }: Check, scan: Settled): Evidence[] | undef
   return evidence.length > 0 ? evidence.slice(0, MAX_EVIDENCE_PER_ROW) : undefined;
 }
 
-/** The rows to show, and the ids of the fail-only rows that looked and found no breach. */
+/** The assertions to show, and the ids of the fail-only assertions that looked and found no breach. */
 export function judgeCheck(
   check: Check,
   scan: Collector,
@@ -45,7 +45,7 @@ export function judgeCheck(
   const cleared: string[] = [];
   for (const [id, assertion] of Object.entries(check.assertions)) {
     try {
-      const verdict = scan.vet(exemption ?? withEvidence(judgeRow(assertion, scan)));
+      const verdict = scan.vet(exemption ?? verdictOf(assertion, scan));
       if (assertion.basis !== 'fail-only' || verdict.status === 'non-compliant') {
         rows.push(toResult(id, assertion, check, verdict));
       } else if (verdict.status === 'compliant' || verdict.status === 'not-applicable') {
@@ -58,14 +58,15 @@ export function judgeCheck(
   return { rows, cleared };
 }
 
-function judgeRow({ needs, judge }: WeightedAssertion, scan: Settled): Verdict {
-  const gathered = outcomeOfAll(needs, scan);
-  if (!gathered.isFailed) return judgePart(() => judge(gathered.value));
+function verdictOf(assertion: WeightedAssertion, scan: Settled): Verdict {
+  const gathered = outcomeOfAll(assertion.needs, scan);
+  if (!gathered.isFailed) return judgeAssertion(assertion, gathered.value);
   if (gathered.error instanceof Halt) return gathered.error.verdict;
   throw gathered.error;
 }
 
-function withEvidence(verdict: Verdict): Verdict {
+export function judgeAssertion({ judge }: WeightedAssertion, gathered: Record<string, unknown>): Verdict {
+  const verdict = judgePart(() => judge(gathered));
   if (verdict.status === 'compliant' && verdict.evidence.length === 0) throw new Error('a pass cites no evidence');
   return verdict;
 }

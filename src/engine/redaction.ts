@@ -22,7 +22,7 @@ export function redactServer(server: ServerReport, secrets: Secrets): ServerRepo
   const shownPaths = new Map([...paths].map((path) => [path, printable(secrets.redact(path, 'name'))]));
   const clean = (text: string): string => clip(secrets.show(text), MAX_TEXT_LENGTH);
   const cleanOptional = (text: string | undefined): string | undefined => text && clean(text);
-  // Many rows cite the same exchange.
+  // Many assertions cite the same exchange.
   const cleaned = new Map<Evidence, Evidence>();
   const cleanEvidence = (evidence: Evidence): Evidence => {
     const { kind, summary, file, line, at, requestId } = evidence;

@@ -8,9 +8,9 @@ import type { Waiver } from '../settings/waivers.ts';
 
 const waiversAmong = oncePer(indexByServer<Waiver>);
 
-/** Marks the rows that a current waiver covers, and returns a note for each waiver that lifts no finding. */
+/** Marks the assertions that a current waiver covers, and returns a note for each waiver that lifts no finding. */
 export function applyWaivers(results: CheckResult[], target: Target): string[] {
-  // Where several cover a row, the narrowest is the one shown.
+  // Where several cover an assertion, the narrowest is the one shown.
   const broadFirst = waiversAmong(target.waivers)(target).toSorted((a, b) => narrownessOf(a) - narrownessOf(b));
   return broadFirst.flatMap((waiver) => {
     const result = results.find(({ id }) => id === waiver.check);
@@ -33,7 +33,7 @@ function applyWaiver({ assertion, reason, owner, expires }: Waiver, result: Chec
   if (covered.length === 0) return 'is unused: this server has nothing for it to waive';
   // A finding that was fixed leaves its waiver behind, ready to hide the next one.
   if (assertion === undefined && result.status === 'compliant') {
-    return 'is unused but for rows that were not examined: the check is compliant';
+    return 'is unused but for assertions that were not examined: the check is compliant';
   }
   return undefined;
 }

@@ -6,7 +6,7 @@ import { baselineFile } from '../evidence/operator/baseline.ts';
 import { INPUT, inFile, undecided, type Verdict } from '../model/verdict.ts';
 import type { Baseline } from '../settings/baseline.ts';
 
-/** A row that only an attestation can decide. */
+/** An assertion that only an attestation can decide. */
 export function signedOff(expects: string): Assertion {
   return {
     expects,

@@ -1,4 +1,4 @@
-/** Rows of the form "every record of this kind has that". */
+/** Assertions of the form "every record of this kind has that". */
 
 import type { Gathered, Needs, Source } from '../define/source.ts';
 import { FIELD, type LogField } from '../evidence/logs/fields.ts';
@@ -50,9 +50,9 @@ interface RecordRule<N extends Needs> {
   flaw?(this: void, record: LogRecord, gathered: Gathered<N>): Flaw | undefined;
   /** What a pass shows, to follow "Each request record": "names the server". */
   passes: string;
-  /** For rows about refusals. Otherwise the audit log's refused requests and our own probes are skipped and counted. */
+  /** For assertions about refusals. Otherwise the audit log's refused requests and our own probes are skipped and counted. */
   judgesRefused?: boolean;
-  /** What would decide the row if there are no such records. Default: a log that has some. */
+  /** What would decide the assertion if there are no such records. Default: a log that has some. */
   whenNone?: string;
 }
 

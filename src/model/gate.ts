@@ -48,7 +48,7 @@ function blocked(results: CheckResult[], { failOn, strict }: GateOptions): Outco
   if (failing.length > 0) return { exitCode: 1, exitReason: `Non-compliant: ${idsOf(failing)}.` };
   const open = strict ? results.filter((result) => notExaminedOf(result).some(({ waiver }) => !waiver)) : [];
   if (open.length === 0) return undefined;
-  return { exitCode: 1, exitReason: `--strict: rows were not examined in ${idsOf(open)}.` };
+  return { exitCode: 1, exitReason: `--strict: assertions were not examined in ${idsOf(open)}.` };
 }
 
 function undecided(servers: ServerReport[], results: CheckResult[], { required }: GateOptions): Outcome | undefined {
@@ -70,7 +70,7 @@ function hintFor(servers: ServerReport[]): string {
 function hasDecision({ results, contact, onPaper }: ServerReport): boolean {
   return results.some(({ status, assertions }) => {
     if (status === 'not-applicable') return contact === 'answered';
-    // A client config alone completes no check, so there a row that it passes is all that can be asked.
+    // A client config alone completes no check, so there an assertion that it passes is all that can be asked.
     const decided = onPaper ? assertions : [{ status }];
     return decided.some((row) => row.status === 'compliant' || row.status === 'non-compliant');
   });

@@ -39,17 +39,17 @@ export interface AttestationRecord {
 export interface AssertionResult {
   id: string;
   status: AssertionStatus;
-  /** The check cannot pass without this row. */
+  /** The check cannot pass without this assertion. */
   core: boolean;
   expected: string;
   /** What was observed. */
   message: string;
   evidence: Evidence[];
-  /** For an undecided row: the input that would decide it. */
+  /** For an undecided assertion: the input that would decide it. */
   decidedBy?: string;
-  /** For an undecided row: a person may sign it off. */
+  /** For an undecided assertion: a person may sign it off. */
   attestable?: boolean;
-  /** An attestation for this row counts only if it repeats this digest. */
+  /** An attestation for this assertion counts only if it repeats this digest. */
   digest?: string;
   /** Present when a person's word, not an observation, gave the status. */
   attestation?: AttestationRecord;
@@ -73,10 +73,10 @@ export interface CheckResult {
   steps?: string[];
   /** Why the whole recommendation does not apply. */
   reason?: string;
-  /** Facts worth knowing beside the rows. They decide nothing. */
+  /** Facts worth knowing beside the assertions. They decide nothing. */
   evidence?: Evidence[];
   assertions: AssertionResult[];
-  /** Rows that appear only with a breach, and that were examined and had none. It tells a fix from a lost input. */
+  /** Assertions that appear only with a breach, and that were examined and had none. It tells a fix from a lost input. */
   cleared?: string[];
 }
 

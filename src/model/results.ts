@@ -42,7 +42,7 @@ export function notExaminedOf({ assertions }: CheckResult): AssertionResult[] {
   return assertions.filter(({ status }) => status === 'undecided');
 }
 
-/** Waivers cover every row that gives the check its status. */
+/** Waivers cover every assertion that gives the check its status. */
 export function isWaived(result: CheckResult): boolean {
   if (result.status === 'compliant' || result.status === 'error') return false;
   const rows = result.status === 'non-compliant' ? findingsOf(result) : notExaminedOf(result);

@@ -12,7 +12,7 @@ export interface Verdict {
 /** Evidence, or anything that carries some: an exchange, a config value, a log record. */
 export type Citable = Evidence | { evidence: Evidence };
 
-/** Inputs that many rows wait for. One spelling each lets the report rank them and the guided review ask for them. */
+/** Inputs that many assertions wait for. One spelling each lets the report rank them and the guided review ask for them. */
 export const INPUT = {
   url: '--url',
   token: 'TMAEGIS_TOKEN',
@@ -66,7 +66,7 @@ export function inFile(file: string, line: number | undefined, summary: string):
 
 const WORST_FIRST: AssertionStatus[] = ['non-compliant', 'error', 'undecided', 'compliant', 'not-applicable'];
 
-/** One verdict for a row with several parts: the worst status, told by the parts that have it. */
+/** One verdict for an assertion with several parts: the worst status, told by the parts that have it. */
 export function allOf(parts: readonly Verdict[]): Verdict {
   const status = WORST_FIRST.find((candidate) => parts.some((part) => part.status === candidate));
   const deciding = parts.filter((part) => part.status === status);
@@ -79,7 +79,7 @@ export function allOf(parts: readonly Verdict[]): Verdict {
   };
 }
 
-/** Thrown by a source or a judge to settle every row that depends on it. It carries no stack: it is not a bug. */
+/** Thrown by a source or a judge to settle every assertion that depends on it. It carries no stack: it is not a bug. */
 export class Halt {
   constructor(readonly verdict: Verdict) {}
 }
@@ -88,7 +88,7 @@ export function halt(reason: Verdict): never {
   throw new Halt(reason);
 }
 
-/** Judges one part of a row, so that a halt in it does not hide a breach in another. */
+/** Judges one part of an assertion, so that a halt in it does not hide a breach in another. */
 export function judgePart<Result = Verdict>(judge: () => Result): Result | Verdict {
   try {
     return judge();

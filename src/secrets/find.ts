@@ -7,7 +7,7 @@ import { type Certainty, certaintyUnder, matchShapes, NAMED_RULE, withoutScheme 
 
 export interface Secret {
   rule: string;
-  /** `possible`: it only looks random, or is too short to tell. That leaves a row undecided. */
+  /** `possible`: it only looks random, or is too short to tell. That leaves an assertion undecided. */
   certainty: Certainty;
   /** The key, flag or variable that holds it. */
   name?: string;

@@ -15,7 +15,7 @@ const attestationSchema = keys({
   date: date.describe('When they said so.'),
   expires: date.describe('The last day on which it holds, in UTC.'),
   note: text.describe('What they looked at.'),
-  digest: text.optional().describe('For a row that shows a digest: the digest of what was reviewed.'),
+  digest: text.optional().describe('For an assertion that shows a digest: the digest of what was reviewed.'),
 });
 
 export const attestationsSchema = optionalKeys({ attestations: z.array(attestationSchema) });

@@ -1,6 +1,5 @@
 import { expect, test } from 'vitest';
-import { scan } from '../support/cli.ts';
-import { scanWith } from '../support/governance.ts';
+import { scan, scanWith } from '../support/cli.ts';
 import { modernServer, sendError, sendResult } from '../support/mock-server.ts';
 import { EVERYTHING, REAL_SERVERS } from '../support/real-servers.ts';
 import { scanReference, testFaults } from '../support/reference.ts';
@@ -15,15 +14,15 @@ test('the hardened server is compliant', async () => {
 testFaults('1.1');
 
 test('revisions that server/discover leaves out are found, and an old one fails without a baseline', async () => {
-  const result = await scanWith((await REAL_SERVERS['SDK 2.6']()).url, '1.1');
-  expect(result.row('1.1/served-versions').message).toBe(
+  const result = await scanWith('1.1', { url: (await REAL_SERVERS['SDK 2.6']()).url });
+  expect(result.assertion('1.1/served-versions').message).toBe(
     'The server serves "2025-03-26" (before 2025-06-18), "2024-11-05" (before 2025-06-18).',
   );
 });
 
 test('with no baseline, current revisions are undecided', async () => {
-  const result = await scanWith((await REAL_SERVERS['SDK 2.6, modern only']()).url, '1.1');
-  expect(result.row('1.1/served-versions')).toMatchObject({ status: 'undecided', decidedBy: '--baseline' });
+  const result = await scanWith('1.1', { url: (await REAL_SERVERS['SDK 2.6, modern only']()).url });
+  expect(result.assertion('1.1/served-versions')).toMatchObject({ status: 'undecided', decidedBy: '--baseline' });
   expect(result.check('1.1').status).toBe('undecided');
 });
 
@@ -32,9 +31,9 @@ test('a counter-offer shows only the countered revision', async () => {
     (request, response) =>
       request.message.method === 'initialize' && sendResult(request, response, { protocolVersion: '2025-11-25' }),
   );
-  const both = await scanWith(url, '1.1', { baseline: { revisions: ['2026-07-28', '2025-11-25'] } });
-  expect(both.row('1.1/served-versions').status).toBe('compliant');
-  expect((await scanWith(url, '1.1', { baseline })).row('1.1/served-versions').message).toContain(
+  const both = await scanWith('1.1', { url, baseline: { revisions: ['2026-07-28', '2025-11-25'] } });
+  expect(both.assertion('1.1/served-versions').status).toBe('compliant');
+  expect((await scanWith('1.1', { url, baseline })).assertion('1.1/served-versions').message).toContain(
     '"2025-11-25" (not approved)',
   );
 });
@@ -48,7 +47,7 @@ test.each([
     (request, response) =>
       request.message.params?.protocolVersion === '2024-11-05' && sendError(request, response, status, -32000),
   );
-  expect((await scanWith(url, '1.1', { baseline })).row('1.1/served-versions').status).toBe(expected);
+  expect((await scanWith('1.1', { url, baseline })).assertion('1.1/served-versions').status).toBe(expected);
 });
 
 test('a gateway that wants the version header does not hide an old revision', async () => {
@@ -59,7 +58,7 @@ test('a gateway that wants the version header does not hide an old revision', as
     if (revision === '2099-01-01') return sendError(request, response, 400, -32022);
     return method === 'initialize' && sendResult(request, response, { protocolVersion: params.protocolVersion });
   });
-  expect((await scanWith(url, '1.1')).statuses('1.1')).toMatchObject({
+  expect((await scanWith('1.1', { url })).statuses('1.1')).toMatchObject({
     'served-versions': 'non-compliant',
     'missing-header': 'compliant',
   });
@@ -74,16 +73,16 @@ test('a bare 400 is undecided, and a refusal with another code passes with a not
       sendError(request, response, 200, -32000)
     );
   });
-  const result = await scanWith(url, '1.1');
+  const result = await scanWith('1.1', { url });
   expect(result.statuses('1.1')).toMatchObject({ 'unapproved-version': 'undecided', 'missing-header': 'undecided' });
-  expect(result.row('1.1/missing-meta-version')).toMatchObject({
+  expect(result.assertion('1.1/missing-meta-version')).toMatchObject({
     status: 'compliant',
     message: expect.stringContaining('-32602'),
   });
 });
 
 test('a legacy server is probed inside its session, and not on _meta', async () => {
-  const result = await scanWith((await REAL_SERVERS['SDK 1, stateful']()).url, '1.1');
+  const result = await scanWith('1.1', { url: (await REAL_SERVERS['SDK 1, stateful']()).url });
   expect(result.statuses('1.1')).toMatchObject({
     'unapproved-version': 'compliant',
     'missing-header': 'non-compliant',
@@ -97,7 +96,7 @@ test.each([
   [['fixtures/stdio-server.mjs'], 'undecided', 'non-compliant', 'compliant'],
   [[EVERYTHING, 'stdio'], 'non-compliant', 'compliant', 'not-applicable'],
 ])(
-  'on stdio, the header rows drop out: %s',
+  'on stdio, the header assertions drop out: %s',
   async (command, served, madeUp, inMeta) => {
     const result = await scan(['--check', '1.1', '--', process.execPath, ...command]);
     expect(result.statuses('1.1')).toMatchObject({
@@ -117,14 +116,13 @@ test.each([
   [['March 26, 2025'], 'non-compliant'],
   [['draft'], 'undecided'],
 ])('the approved list %j is %s', async (revisions, status) => {
-  const result = await scanWith(undefined, '1.1', { config: {}, baseline: { revisions } });
-  expect(result.row('1.1/allowlist-floor').status).toBe(status);
+  const result = await scanWith('1.1', { config: {}, baseline: { revisions } });
+  expect(result.assertion('1.1/allowlist-floor').status).toBe(status);
 });
 
 test('a config decides only at a mapped path, and only within the approved list', async () => {
   const statusOf = async (protocolVersion, map) =>
-    (await scanWith(undefined, '1.1', { config: { protocolVersion }, baseline, map })).row('1.1/allowlist-explicit')
-      .status;
+    (await scanWith('1.1', { config: { protocolVersion }, baseline, map })).assertion('1.1/allowlist-explicit').status;
   const map = { config: { protocolVersion: '.protocolVersion' } };
   expect(await statusOf('2026-07-28', undefined)).toBe('undecided');
   expect(await statusOf('2026-07-28', map)).toBe('compliant');
@@ -142,6 +140,6 @@ test.each([
       ? sendResult(request, response, { protocolVersion: '2025-11-25' })
       : sendError(request, response, 400, -32600, message);
   });
-  const result = await scanWith(url, '1.1', { baseline: { revisions: ['2026-07-28', '2025-11-25'] } });
-  expect(result.row('1.1/served-versions').status).toBe(status);
+  const result = await scanWith('1.1', { url, baseline: { revisions: ['2026-07-28', '2025-11-25'] } });
+  expect(result.assertion('1.1/served-versions').status).toBe(status);
 });

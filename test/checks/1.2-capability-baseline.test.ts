@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { describeDrift, differences } from '../../src/evidence/catalog/drift.ts';
-import { changingServer, scanWith } from '../support/governance.ts';
+import { scanWith } from '../support/cli.ts';
+import { changingServer } from '../support/governance.ts';
 import { scanReference, testFaults } from '../support/reference.ts';
 
 test('the hardened server is compliant', async () => {
@@ -30,21 +31,21 @@ test.each([
 
 test('a withdrawn capability is shown, and fails nothing', async () => {
   const { url } = await changingServer();
-  const result = await scanWith(url, '1.2', { baseline: { capabilities: { tools: {}, logging: {} } } });
-  expect(result.rowsThatAre('non-compliant')).toEqual([]);
+  const result = await scanWith('1.2', { url, baseline: { capabilities: { tools: {}, logging: {} } } });
+  expect(result.assertionsThatAre('non-compliant')).toEqual([]);
   expect(result.check('1.2').evidence[0].summary).toBe('capabilities.logging is gone');
 });
 
 test('a baseline with no entry for the server fails, and no baseline is undecided', async () => {
   const { url } = await changingServer();
-  expect((await scanWith(url, '1.2', { baseline: { name: 'other' } })).rowsThatAre('non-compliant')).toEqual([
+  expect((await scanWith('1.2', { url, baseline: { name: 'other' } })).assertionsThatAre('non-compliant')).toEqual([
     '1.2/baseline-exists',
   ]);
-  expect(Object.values((await scanWith(url, '1.2')).statuses('1.2'))).toEqual(Array(4).fill('undecided'));
+  expect(Object.values((await scanWith('1.2', { url })).statuses('1.2'))).toEqual(Array(4).fill('undecided'));
 });
 
 test('empty capabilities pass nothing', async () => {
   const { url } = await changingServer({ capabilities: {} });
-  const result = await scanWith(url, '1.2', { baseline: { capabilities: {} } });
+  const result = await scanWith('1.2', { url, baseline: { capabilities: {} } });
   expect(Object.values(result.statuses('1.2'))).toEqual(Array(4).fill('undecided'));
 });

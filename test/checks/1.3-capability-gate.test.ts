@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { digestOf } from '../../src/model/json.ts';
-import { scratchFile } from '../support/cli.ts';
-import { changingServer, scanWith } from '../support/governance.ts';
+import { scanWith, scratchFile } from '../support/cli.ts';
+import { changingServer } from '../support/governance.ts';
 import { modernServer, sendError, sendResult } from '../support/mock-server.ts';
 import { scanReference, testFaults } from '../support/reference.ts';
 
@@ -48,8 +48,8 @@ test.each([
     'undecided',
   ],
 ])('the staged call gets %s', async (_, answer, inputs, status) => {
-  const result = await scanWith((await gate(answer)).url, '1.3', inputs, ['--active']);
-  expect(result.row('1.3/staged-denied').status).toBe(status);
+  const result = await scanWith('1.3', { url: (await gate(answer)).url, ...inputs, args: ['--active'] });
+  expect(result.assertion('1.3/staged-denied').status).toBe(status);
 });
 
 test.each([
@@ -57,7 +57,7 @@ test.each([
   ['with the gate in the host', { tools, declare: { capabilityGate: 'host' } }, ['--active']],
 ])('no tool is called %s', async (_, inputs, args) => {
   const { url, requests } = await gate(runs);
-  expect((await scanWith(url, '1.3', inputs, args)).row('1.3/staged-denied').status).toBe('undecided');
+  expect((await scanWith('1.3', { url, ...inputs, args })).assertion('1.3/staged-denied').status).toBe('undecided');
   expect(requests.map(({ message }) => message.method)).not.toContain('tools/call');
 });
 
@@ -65,7 +65,9 @@ test('a server that denies every tool shows no gate', async () => {
   const { url } = await modernServer(
     (request, response) => request.message.method === 'tools/call' && sendError(request, response, 403, -32000),
   );
-  expect((await scanWith(url, '1.3', inServer, ['--active'])).row('1.3/staged-denied').status).toBe('error');
+  expect((await scanWith('1.3', { url, ...inServer, args: ['--active'] })).assertion('1.3/staged-denied').status).toBe(
+    'error',
+  );
 });
 
 const baseline = {
@@ -88,16 +90,16 @@ test.each([
   const attestations = scratchFile('attestations.json', {
     attestations: [{ check: '1.2', assertion: 'baseline-approved', server: 'test', digest, ...signature }],
   });
-  const result = await scanWith(url, '1.3', { baseline, log, attestations }, ['--active']);
-  expect(result.row('1.3/additions-recorded').status).toBe(status);
+  const result = await scanWith('1.3', { url, baseline, log, attestations, args: ['--active'] });
+  expect(result.assertion('1.3/additions-recorded').status).toBe(status);
   expect(result.check('1.3').evidence[0].summary).toBe('tools.second is new');
   expect(requests.map(({ message }) => message.method)).not.toContain('tools/call');
 });
 
 test('a cursor that never advances is not a pass', async () => {
   const { url } = await changingServer({ nextCursor: () => '1' });
-  const result = await scanWith(url, '1.3', { baseline, log: [change(['second'], 'pending')] });
-  expect(result.row('1.3/additions-recorded').status).toBe('error');
+  const result = await scanWith('1.3', { url, baseline, log: [change(['second'], 'pending')] });
+  expect(result.assertion('1.3/additions-recorded').status).toBe('error');
 });
 
 test.each([
@@ -106,13 +108,13 @@ test.each([
   [[change(['a'], 'approved'), change(undefined, 'approved')], 'non-compliant'],
   [[{ event: 'request' }], 'undecided'],
 ])('the change records %j are %s', async (log, status) => {
-  expect((await scanWith(undefined, '1.3', { log })).row('1.3/change-record').status).toBe(status);
+  expect((await scanWith('1.3', { log })).assertion('1.3/change-record').status).toBe(status);
 });
 
 test("a gate in the host is judged on the host's log", async () => {
   const hostLog = scratchFile('host.log', `${JSON.stringify(change(['a'], 'approved'))}\n`);
-  const result = await scanWith(undefined, '1.3', { hostLog, declare: { capabilityGate: 'host' } });
-  expect(result.row('1.3/change-record').status).toBe('compliant');
+  const result = await scanWith('1.3', { hostLog, declare: { capabilityGate: 'host' } });
+  expect(result.assertion('1.3/change-record').status).toBe('compliant');
 });
 
 test.each([
@@ -120,9 +122,10 @@ test.each([
   [false, 'non-compliant'],
 ])('only the lists in use need watching; comparing on refresh: %s', async (refresh, status) => {
   const map = { config: { watchedLists: '.watch', comparesOnRefresh: '.refresh' } };
-  const result = await scanWith((await changingServer()).url, '1.3', {
+  const result = await scanWith('1.3', {
+    url: (await changingServer()).url,
     config: { watch: ['toolsListChanged'], refresh },
     map,
   });
-  expect(result.row('1.3/change-watch').status).toBe(status);
+  expect(result.assertion('1.3/change-watch').status).toBe(status);
 });

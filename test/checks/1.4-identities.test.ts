@@ -1,8 +1,8 @@
 import { appendFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { META } from '../../src/protocol/revisions.ts';
-import { scratchFile } from '../support/cli.ts';
-import { changingServer, scanWith } from '../support/governance.ts';
+import { scanWith, scratchFile } from '../support/cli.ts';
+import { changingServer } from '../support/governance.ts';
 import { modernServer } from '../support/mock-server.ts';
 import { REAL_SERVERS } from '../support/real-servers.ts';
 import { scanReference, testFaults } from '../support/reference.ts';
@@ -26,13 +26,13 @@ test.each([
   [{ name: 'orders', version: 1 }, 'non-compliant', 'non-compliant'],
   [undefined, 'non-compliant', 'undecided'],
 ])('the identity %j', async (identity, sent, approved) => {
-  const result = await scanWith((await changingServer({ identity })).url, '1.4', { baseline });
+  const result = await scanWith('1.4', { url: (await changingServer({ identity })).url, baseline });
   expect(result.statuses('1.4')).toMatchObject({ 'server-identity-sent': sent, 'server-identity-approved': approved });
 });
 
 test('a legacy server names itself once, in the handshake', async () => {
-  const result = await scanWith((await REAL_SERVERS['SDK 1, stateful']()).url, '1.4');
-  expect(result.row('1.4/server-identity-sent').status).toBe('compliant');
+  const result = await scanWith('1.4', { url: (await REAL_SERVERS['SDK 1, stateful']()).url });
+  expect(result.assertion('1.4/server-identity-sent').status).toBe('compliant');
 });
 
 test('legacy requests after the handshake need no identity in the log', async () => {
@@ -40,9 +40,12 @@ test('legacy requests after the handshake need no identity in the log', async ()
     request({ method: 'initialize' }),
     { method: 'tools/list', status: 200, protocol_version: '2025-11-25' },
   ];
-  const result = await scanWith(undefined, '1.4', { baseline, log });
-  expect(result.rowsThatAre('compliant')).toEqual(['1.4/server-identity-logged', '1.4/logged-identities-approved']);
-  expect(result.rowsThatAre('non-compliant')).toEqual([]);
+  const result = await scanWith('1.4', { baseline, log });
+  expect(result.assertionsThatAre('compliant')).toEqual([
+    '1.4/server-identity-logged',
+    '1.4/logged-identities-approved',
+  ]);
+  expect(result.assertionsThatAre('non-compliant')).toEqual([]);
 });
 
 test.each([
@@ -59,8 +62,8 @@ test.each([
   ['a malformed client and no baseline', [request({ client: { name: 7, version: '1' } })], undefined, 'non-compliant'],
   ['a stranger that was refused', [request(), request({ status: 401, client: server })], baseline, 'compliant'],
 ])('a log with %s', async (_, log, entry, status) => {
-  const result = await scanWith(undefined, '1.4', { baseline: entry, log });
-  expect(result.row('1.4/logged-identities-approved').status).toBe(status);
+  const result = await scanWith('1.4', { baseline: entry, log });
+  expect(result.assertion('1.4/logged-identities-approved').status).toBe(status);
   expect(result.stdout).not.toContain('2.1-private');
 });
 
@@ -78,5 +81,5 @@ test.each([
       `${JSON.stringify({ id, client: info, ...(typeof info?.name === 'number' && fields) })}\n`,
     );
   });
-  expect((await scanWith(url, '1.4', { baseline, auditLog })).row('1.4/malformed-identity').status).toBe(status);
+  expect((await scanWith('1.4', { url, baseline, auditLog })).assertion('1.4/malformed-identity').status).toBe(status);
 });

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { CACHE_FIELDS, changingServer, isFirst, scanWith, TWO_TOKENS } from '../support/governance.ts';
+import { scanWith } from '../support/cli.ts';
+import { CACHE_FIELDS, changingServer, isFirst, TWO_TOKENS } from '../support/governance.ts';
 import { mockServer, modernServer, sendResult } from '../support/mock-server.ts';
 import { REAL_SERVERS } from '../support/real-servers.ts';
 import { scanReference, testFaults } from '../support/reference.ts';
@@ -25,7 +26,7 @@ test.each([
     (request, response) =>
       request.url === '/page' && response.writeHead(status, { etag: '"1"', 'cache-control': policy }).end(),
   );
-  const result = await scanWith(url, '10.1', { probe: { staticPath: '/page', perUserPath: '/page' } });
+  const result = await scanWith('10.1', { url, probe: { staticPath: '/page', perUserPath: '/page' } });
   expect(result.statuses('10.1')).toMatchObject({ 'static-cached': asStatic, 'dynamic-not-shared': asPerUser });
 });
 
@@ -33,14 +34,14 @@ test('static content needs a validator', async () => {
   const { url } = await modernServer(
     (request, response) => request.url === '/page' && response.writeHead(200, { 'cache-control': 'max-age=9' }).end(),
   );
-  expect((await scanWith(url, '10.1', { probe: { staticPath: '/page' } })).row('10.1/static-cached').message).toContain(
-    'neither ETag',
-  );
+  expect(
+    (await scanWith('10.1', { url, probe: { staticPath: '/page' } })).assertion('10.1/static-cached').message,
+  ).toContain('neither ETag');
 });
 
 test('no path is guessed, and none is fetched from another origin', async () => {
   const [{ url, requests }, other] = await Promise.all([changingServer(), mockServer(() => {})]);
-  const result = await scanWith(url, '10.1', { probe: { perUserPath: other.url } }, [], TWO_TOKENS);
+  const result = await scanWith('10.1', { url, probe: { perUserPath: other.url }, env: TWO_TOKENS });
   expect(result.statuses('10.1')).toMatchObject({
     'static-cached': 'undecided',
     'dynamic-not-shared': 'undecided',
@@ -69,7 +70,7 @@ test.each([
   [{ nextCursor: 'next' }, 'error'],
 ])('a second page with %j is %s', async (fields, status) => {
   const { url } = await listing(({ message }) => (message.params.cursor ? fields : { nextCursor: 'next' }));
-  expect((await scanWith(url, '10.1')).row('10.1/cache-fields').status).toBe(status);
+  expect((await scanWith('10.1', { url })).assertion('10.1/cache-fields').status).toBe(status);
 });
 
 let counter = 0;
@@ -87,7 +88,7 @@ test.each([
   ['changes on every request', () => [String(counter++)], 'public', 'undecided'],
 ])('a list that %s', async (_, namesFor, cacheScope, status) => {
   const { url } = await listing((request) => ({ tools: namesFor(request).map((name) => ({ name })), cacheScope }));
-  expect((await scanWith(url, '10.1', {}, [], TWO_TOKENS)).row('10.1/per-user-private').status).toBe(status);
+  expect((await scanWith('10.1', { url, env: TWO_TOKENS })).assertion('10.1/per-user-private').status).toBe(status);
 });
 
 test('the per-user resource stands in for a path, and its content is never shown', async () => {
@@ -96,7 +97,7 @@ test('the per-user resource stands in for a path, and its content is never shown
       request.message.method === 'resources/read' &&
       sendResult(request, response, { ...CACHE_FIELDS, contents: [{ text: 'salary 90000' }] }),
   );
-  const result = await scanWith(url, '10.1', { probe: { perUserResource: 'app://me' } }, [], TWO_TOKENS);
+  const result = await scanWith('10.1', { url, probe: { perUserResource: 'app://me' }, env: TWO_TOKENS });
   expect(result.statuses('10.1')).toMatchObject({
     'dynamic-not-shared': 'non-compliant',
     'no-cross-user-hit': 'non-compliant',
@@ -106,7 +107,7 @@ test('the per-user resource stands in for a path, and its content is never shown
 
 test('a legacy server with no static or per-user content has only the attestation left', async () => {
   const { url } = await REAL_SERVERS['SDK 1, stateless']();
-  const result = await scanWith(url, '10.1', { declare: { staticContent: false, perUserContent: false } });
-  expect(result.rowsThatAre('not-applicable')).toHaveLength(4);
+  const result = await scanWith('10.1', { url, declare: { staticContent: false, perUserContent: false } });
+  expect(result.assertionsThatAre('not-applicable')).toHaveLength(4);
   expect(result.check('10.1').status).toBe('manual');
 });

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { changingServer, isFirst, scanWith, TWO_TOKENS } from '../support/governance.ts';
+import { scanWith } from '../support/cli.ts';
+import { changingServer, isFirst, TWO_TOKENS } from '../support/governance.ts';
 import { modernServer, sendError } from '../support/mock-server.ts';
 import { scanReference, testFaults } from '../support/reference.ts';
 
@@ -15,7 +16,7 @@ testFaults('10.2');
 
 test('a limit that all callers share is no quota', async () => {
   const result = await scanReference({ faults: ['10.2/shared-quota'] }, ['--check', '10.2']);
-  expect(result.row('10.2/quota-enforced')).toMatchObject({
+  expect(result.assertion('10.2/quota-enforced')).toMatchObject({
     status: 'non-compliant',
     message: expect.stringContaining('share one limit'),
   });
@@ -30,7 +31,7 @@ test.each([
   ['past our own bounds', { maxRequestBytes: 11 * 2 ** 20, quota: { requests: 101, seconds: 60 } }, ['--active']],
 ])('no load is sent %s', async (_, probe, args) => {
   const { url, requests } = await modernServer();
-  const result = await scanWith(url, '10.2', { probe }, args, TWO_TOKENS);
+  const result = await scanWith('10.2', { url, probe, args, env: TWO_TOKENS });
   expect(result.statuses('10.2')).toMatchObject({ 'request-cap': 'undecided', 'quota-enforced': 'undecided' });
   expect(requests.filter((request) => request.message.method === 'tools/list').length).toBeLessThan(2);
   expect(requests.filter((request) => sizeOf(request) > 2000)).toEqual([]);
@@ -44,8 +45,8 @@ test.each([
   ['cut off', (response) => response.destroy(), 2000, 'undecided'],
 ])('a large body that is %s', async (_, answer, maxRequestBytes, status) => {
   const { url, requests } = await capped(answer);
-  const result = await scanWith(url, '10.2', { probe: { maxRequestBytes } }, ['--active']);
-  expect(result.row('10.2/request-cap').status).toBe(status);
+  const result = await scanWith('10.2', { url, probe: { maxRequestBytes }, args: ['--active'] });
+  expect(result.assertion('10.2/request-cap').status).toBe(status);
   const limit = maxRequestBytes ?? 2 ** 20;
   expect(requests.map(sizeOf).filter((size) => size > limit && size < limit + 1000)).toHaveLength(1);
 });
@@ -55,10 +56,12 @@ test.each([
   [() => false, 'non-compliant'],
 ])('the backend has to refuse the large body too', async (answer, status) => {
   const [front, back] = await Promise.all([capped(tooLarge), capped(answer)]);
-  const result = await scanWith(front.url, '10.2', { probe: { maxRequestBytes: 2000, backendUrl: back.url } }, [
-    '--active',
-  ]);
-  expect(result.row('10.2/both-layers').status).toBe(status);
+  const result = await scanWith('10.2', {
+    url: front.url,
+    probe: { maxRequestBytes: 2000, backendUrl: back.url },
+    args: ['--active'],
+  });
+  expect(result.assertion('10.2/both-layers').status).toBe(status);
 });
 
 test.each([
@@ -82,14 +85,13 @@ test.each([
       ++refusals &&
       refuse(request, response),
   );
-  const result = await scanWith(
+  const result = await scanWith('10.2', {
     url,
-    '10.2',
-    { probe: { quota: { requests: 5, seconds: 60 } } },
-    ['--active'],
-    TWO_TOKENS,
-  );
-  expect(result.row('10.2/quota-enforced').status).toBe(status);
+    probe: { quota: { requests: 5, seconds: 60 } },
+    args: ['--active'],
+    env: TWO_TOKENS,
+  });
+  expect(result.assertion('10.2/quota-enforced').status).toBe(status);
   expect(refusals).toBe(1);
 });
 
@@ -102,8 +104,13 @@ test.each([
   ],
 ])('%s decides nothing', async (_, intercept, seconds) => {
   const { url } = await modernServer(intercept);
-  const result = await scanWith(url, '10.2', { probe: { quota: { requests: 5, seconds } } }, ['--active'], TWO_TOKENS);
-  expect(result.row('10.2/quota-enforced').status).toBe('undecided');
+  const result = await scanWith('10.2', {
+    url,
+    probe: { quota: { requests: 5, seconds } },
+    args: ['--active'],
+    env: TWO_TOKENS,
+  });
+  expect(result.assertion('10.2/quota-enforced').status).toBe('undecided');
 });
 
 test.each([
@@ -114,7 +121,9 @@ test.each([
 ])('a reply of 3000 bytes against the cap %j is %s', async (cap, status) => {
   const { url } = await changingServer({ pages: [[{ name: 'long', description: 'x'.repeat(3000) }]] });
   const map = { config: { responseLimit: '.cap', streamMessageLimit: '.cap' } };
-  expect((await scanWith(url, '10.1,10.2', { config: { cap }, map })).row('10.2/response-caps').status).toBe(status);
+  expect((await scanWith('10.1,10.2', { url, config: { cap }, map })).assertion('10.2/response-caps').status).toBe(
+    status,
+  );
 });
 
 test.each([
@@ -123,24 +132,24 @@ test.each([
   [true, 'undecided'],
 ])('a quota per principal alone, with tenants declared as %s', async (tenants, status) => {
   const inputs = { config: { quota: '100/min' }, map: { config: { principalQuota: '.quota' } }, declare: { tenants } };
-  expect((await scanWith(undefined, '10.2', inputs)).row('10.2/quotas-set').status).toBe(status);
+  expect((await scanWith('10.2', { ...inputs })).assertion('10.2/quotas-set').status).toBe(status);
 });
 
 test('a stdio server is judged on its config, and not started', async () => {
   const map = { config: { bodyLimit: '.cap', responseLimit: '.cap', streamMessageLimit: '.cap' } };
-  const result = await scanWith(undefined, '10.2', {
+  const result = await scanWith('10.2', {
     config: { command: 'no-such-server', cap: '1mb' },
     map,
     declare: { callsModel: false },
   });
-  expect(result.rowsThatAre('compliant')).toEqual(['10.2/both-layers', '10.2/response-caps']);
+  expect(result.assertionsThatAre('compliant')).toEqual(['10.2/both-layers', '10.2/response-caps']);
   expect(result.code).toBe(0);
 });
 
 test('one URL cannot stand for both layers', async () => {
   const { url } = await capped(tooLarge);
-  const result = await scanWith(url, '10.2', { probe: { backendUrl: url } }, ['--active']);
-  expect(result.row('10.2/both-layers').status).toBe('undecided');
+  const result = await scanWith('10.2', { url, probe: { backendUrl: url }, args: ['--active'] });
+  expect(result.assertion('10.2/both-layers').status).toBe('undecided');
 });
 
 test.each([
@@ -150,5 +159,7 @@ test.each([
   const [front, back] = await Promise.all([capped(tooLarge), modernServer()]);
   const map = { config: { proxyBodyLimit: '.proxy', bodyLimit: '.app' } };
   const inputs = { probe: { maxRequestBytes: 2000, backendUrl: back.url }, config: { proxy: 2000, app }, map };
-  expect((await scanWith(front.url, '10.2', inputs, ['--active'])).row('10.2/both-layers').status).toBe(status);
+  expect(
+    (await scanWith('10.2', { url: front.url, ...inputs, args: ['--active'] })).assertion('10.2/both-layers').status,
+  ).toBe(status);
 });

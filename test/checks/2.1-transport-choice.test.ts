@@ -22,7 +22,7 @@ test.each([
   [{ local: true, singleUser: true }, 'non-compliant'],
 ])('a loopback URL declared as %j is %s', async (declare, status) => {
   const result = await scanFiles({}, { declare, settings: { url: (await modernServer()).url } });
-  expect(result.row('2.1/transport-fits-use').status).toBe(status);
+  expect(result.assertion('2.1/transport-fits-use').status).toBe(status);
 });
 
 test('a dead port passes nothing', async () => {
@@ -38,14 +38,14 @@ test.each([
 ])('the entry npx %j is %s', async (args, status) => {
   const file = scratchFile('mcp.json', { mcpServers: { notes: { command: 'npx', args } } });
   const result = await scan(['--client-config', file, '--check', '2.1']);
-  expect(result.row('2.1/transport-fits-use').status).toBe(status);
+  expect(result.assertion('2.1/transport-fits-use').status).toBe(status);
   expect(result.check('2.1').status).toBe('manual');
 });
 
 test('sources that disagree decide nothing', async () => {
   const files = { 'a.service': '[Service]\nExecStart=/bin/a --transport stdio' };
   const result = await scanFiles(files, { declare: { local: false }, settings: { url: (await modernServer()).url } });
-  expect(result.row('2.1/transport-fits-use')).toMatchObject({
+  expect(result.assertion('2.1/transport-fits-use')).toMatchObject({
     status: 'undecided',
     message: expect.stringContaining('disagree'),
   });

@@ -9,8 +9,7 @@ import { judgeOldVersion } from '../../checks/02-transport/2.2-tls/index.ts';
 import { plaintextUrls } from '../../checks/02-transport/2.2-tls/plaintext.ts';
 import { createAuthority, sharedAuthority } from '../../fixtures/reference-server/certificates.ts';
 import { listenOnLoopback } from '../../fixtures/reference-server/listener.ts';
-import { scan, scratchFile } from '../support/cli.ts';
-import { scanWith } from '../support/governance.ts';
+import { scan, scanWith, scratchFile } from '../support/cli.ts';
 import { mockServer, modernServer, sendError } from '../support/mock-server.ts';
 import { referenceServer, testFaults } from '../support/reference.ts';
 
@@ -26,7 +25,7 @@ async function start(server, scheme = 'https') {
 
 async function scanOverTls(probe = {}) {
   const { url, caFile, tokens } = await referenceServer({ tls: true });
-  return scanWith(url.href, '2.2', { ca: caFile, probe, timeout: 2 }, [], { TMAEGIS_TOKEN: tokens.token });
+  return scanWith('2.2', { url: url.href, ca: caFile, probe, timeout: 2, env: { TMAEGIS_TOKEN: tokens.token } });
 }
 
 test('the hardened server is compliant', async () => {
@@ -38,8 +37,8 @@ testFaults('2.2');
 test('a server that served nothing can fail, and passes nothing', async () => {
   const { url, caFile } = await referenceServer({ tls: true, faults: ['2.2/no-tls-1-0'] });
   const result = await scan(['--url', url.href, '--ca', caFile, '--check', '2.2']);
-  expect(result.rowsThatAre('non-compliant')).toEqual(['2.2/no-tls-1-0']);
-  expect(result.rowsThatAre('compliant')).toEqual([]);
+  expect(result.assertionsThatAre('non-compliant')).toEqual(['2.2/no-tls-1-0']);
+  expect(result.assertionsThatAre('compliant')).toEqual([]);
   expect(result.code).toBe(3);
 });
 
@@ -47,7 +46,7 @@ test('a certificate that does not verify is still read, and no request is sent',
   const handle = vi.fn();
   const url = await start(createHttpsServer(await (await sharedAuthority()).issue({ validDays: [2, 9] }), handle));
   const result = await scan(['--url', url.href, '--check', '2.2'], { TMAEGIS_TOKEN: 'token-5be19c0d77a2' });
-  expect(result.row('2.2/cert-dates')).toMatchObject({
+  expect(result.assertion('2.2/cert-dates')).toMatchObject({
     status: 'non-compliant',
     message: expect.stringContaining('not valid before'),
   });
@@ -59,7 +58,7 @@ test('the certificate of an inspecting proxy decides nothing', async () => {
   const { issue } = await createAuthority('mitmproxy');
   const url = await start(createHttpsServer(await issue({ validDays: [-9, -2] })));
   const result = await scan(['--url', url.href, '--check', '2.2']);
-  expect(result.row('2.2/cert-dates')).toMatchObject({
+  expect(result.assertion('2.2/cert-dates')).toMatchObject({
     status: 'undecided',
     message: expect.stringContaining('inspects TLS'),
   });
@@ -98,7 +97,7 @@ test.each([
 ])('plaintext that gets %i with %j is %s, and carries no credential', async (status, headers, expected) => {
   const plain = await mockServer((_, response) => response.writeHead(status, headers).end());
   const result = await scanOverTls({ plaintextUrls: [`${plain.url}?key=71c2d9e04b6a`] });
-  expect(result.row('2.2/no-plaintext').status).toBe(expected);
+  expect(result.assertion('2.2/no-plaintext').status).toBe(expected);
   expect(plain.requests.map(({ url, headers: sent }) => [url, sent.authorization])).toEqual(
     Array(2).fill(['/mcp', undefined]),
   );
@@ -107,19 +106,21 @@ test.each([
 test('a 404 for a path whose key was held back shows nothing', async () => {
   const plain = await mockServer((_, response) => response.writeHead(404).end());
   const result = await scanOverTls({ plaintextUrls: [`${plain.origin}/k3y0123456789abcdefghij/mcp`] });
-  expect(result.row('2.2/no-plaintext').status).toBe('undecided');
+  expect(result.assertion('2.2/no-plaintext').status).toBe('undecided');
 });
 
 test('a JSON-RPC error in plaintext shows that MCP answers there', async () => {
   const plain = await mockServer((request, response) => sendError(request, response, 400, -32000));
-  expect((await scanOverTls({ plaintextUrls: [plain.url] })).row('2.2/no-plaintext').status).toBe('non-compliant');
+  expect((await scanOverTls({ plaintextUrls: [plain.url] })).assertion('2.2/no-plaintext').status).toBe(
+    'non-compliant',
+  );
 });
 
 test('a closed plaintext port passes, and one that accepts and stays silent does not', async () => {
   const [closed, silent] = await Promise.all([mockServer(() => {}), mockServer(() => {})]);
-  expect((await scanOverTls({ plaintextUrls: [silent.url] })).row('2.2/no-plaintext').status).toBe('undecided');
+  expect((await scanOverTls({ plaintextUrls: [silent.url] })).assertion('2.2/no-plaintext').status).toBe('undecided');
   closed.stop();
-  expect((await scanOverTls({ plaintextUrls: [closed.url] })).row('2.2/no-plaintext').status).toBe('compliant');
+  expect((await scanOverTls({ plaintextUrls: [closed.url] })).assertion('2.2/no-plaintext').status).toBe('compliant');
 });
 
 test.runIf(process.platform === 'linux')('a port that drops connections in silence passes', async () => {
@@ -138,9 +139,9 @@ test.runIf(process.platform === 'linux')('a port that drops connections in silen
     await listener.terminate();
   });
   await Promise.all(queued.map((socket) => once(socket, 'connect')));
-  const { row } = await scanOverTls({ plaintextUrls: [`http://127.0.0.1:${port}/mcp`] });
-  expect(row('2.2/no-plaintext').status).toBe('compliant');
-  expect(row('2.2/no-plaintext').evidence.at(-1).summary).toContain('ETIMEDOUT');
+  const { assertion } = await scanOverTls({ plaintextUrls: [`http://127.0.0.1:${port}/mcp`] });
+  expect(assertion('2.2/no-plaintext').status).toBe('compliant');
+  expect(assertion('2.2/no-plaintext').evidence.at(-1).summary).toContain('ETIMEDOUT');
 });
 
 test('port 80 is tried only beside 443, and never with a key from the URL', () => {
@@ -152,7 +153,7 @@ test('port 80 is tried only beside 443, and never with a key from the URL', () =
 });
 
 test('plain HTTP on loopback is undecided', async () => {
-  const result = await scanWith((await modernServer()).url, '2.2');
+  const result = await scanWith('2.2', { url: (await modernServer()).url });
   expect(Object.values(result.statuses('2.2'))).toEqual(Array(6).fill('undecided'));
 });
 
@@ -172,24 +173,27 @@ async function remoteUrlOf({ origin }) {
 
 test('plain HTTP beyond loopback fails, unless it is the declared backend', async () => {
   const url = `http://${await remoteUrlOf(await modernServer())}`;
-  expect((await scanWith(url, '2.2')).rowsThatAre('non-compliant')).toEqual(['2.2/https-endpoint', '2.2/no-plaintext']);
-  expect((await scanWith(url, '2.2', { probe: { backendUrl: url } })).check('2.2').status).toBe('undecided');
+  expect((await scanWith('2.2', { url })).assertionsThatAre('non-compliant')).toEqual([
+    '2.2/https-endpoint',
+    '2.2/no-plaintext',
+  ]);
+  expect((await scanWith('2.2', { url, probe: { backendUrl: url } })).check('2.2').status).toBe('undecided');
 });
 
 // The fault of https-endpoint is the address, which a reference server on loopback cannot have by itself.
 test('the reference server without TLS, reached beyond loopback, fails https-endpoint', async () => {
-  const result = await scanWith(`http://${await remoteUrlOf((await referenceServer()).url)}`, '2.2');
-  expect(result.row('2.2/https-endpoint')).toMatchObject({
+  const result = await scanWith('2.2', { url: `http://${await remoteUrlOf((await referenceServer()).url)}` });
+  expect(result.assertion('2.2/https-endpoint')).toMatchObject({
     status: 'non-compliant',
     message: 'The endpoint asks for a credential over plain HTTP.',
   });
 });
 
-test('behind a proxy of our own, the TLS rows are undecided', async () => {
+test('behind a proxy of our own, the TLS assertions are undecided', async () => {
   const { ca, issue } = await sharedAuthority();
   const secure = await start(
     createHttpsServer(await issue({ names: ['mcp.invalid'] }), (_, response) => response.end()),
   );
-  const result = await scanWith(`https://${await remoteUrlOf(secure)}`, '2.2', { ca: scratchFile('ca.pem', ca) });
-  expect(result.rowsThatAre('undecided')).toHaveLength(5);
+  const result = await scanWith('2.2', { url: `https://${await remoteUrlOf(secure)}`, ca: scratchFile('ca.pem', ca) });
+  expect(result.assertionsThatAre('undecided')).toHaveLength(5);
 });

@@ -1,7 +1,7 @@
 import { appendFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { scratchFile } from '../support/cli.ts';
-import { isFirst, scanWith, TWO_TOKENS } from '../support/governance.ts';
+import { scanWith, scratchFile } from '../support/cli.ts';
+import { isFirst, TWO_TOKENS } from '../support/governance.ts';
 import { modernServer, sendResult } from '../support/mock-server.ts';
 import { REAL_SERVERS } from '../support/real-servers.ts';
 import { scanReference, testFaults } from '../support/reference.ts';
@@ -20,7 +20,12 @@ const answersInJson = (request, response) =>
   isFirst(request) ? isCall(request) && sendResult(request, response, { content: [] }) : unauthorized(response);
 
 test('a reply in plain JSON leaves streaming untested', async () => {
-  const result = await scanWith((await modernServer(answersInJson)).url, '2.3', { tools }, ['--active'], TWO_TOKENS);
+  const result = await scanWith('2.3', {
+    url: (await modernServer(answersInJson)).url,
+    tools,
+    args: ['--active'],
+    env: TWO_TOKENS,
+  });
   expect(result.statuses('2.3')).toMatchObject({
     'stream-needs-auth': 'compliant',
     'stream-with-auth': 'undecided',
@@ -31,19 +36,19 @@ test('a reply in plain JSON leaves streaming untested', async () => {
 test('a proxy that drops the token on streams fails, once the backend shows that the token works', async () => {
   const backend = await modernServer(answersInJson);
   const proxy = await modernServer((request, response) => isCall(request) && unauthorized(response));
-  const withBackend = await scanWith(
-    proxy.url,
-    '2.3',
-    { tools, probe: { backendUrl: backend.url } },
-    ['--active'],
-    TWO_TOKENS,
-  );
+  const withBackend = await scanWith('2.3', {
+    url: proxy.url,
+    tools,
+    probe: { backendUrl: backend.url },
+    args: ['--active'],
+    env: TWO_TOKENS,
+  });
   expect(withBackend.statuses('2.3')).toMatchObject({
     'stream-needs-auth': 'undecided',
     'stream-with-auth': 'non-compliant',
   });
-  const without = await scanWith(proxy.url, '2.3', { tools }, ['--active'], TWO_TOKENS);
-  expect(without.row('2.3/stream-with-auth').status).toBe('undecided');
+  const without = await scanWith('2.3', { url: proxy.url, tools, args: ['--active'], env: TWO_TOKENS });
+  expect(without.assertion('2.3/stream-with-auth').status).toBe('undecided');
 });
 
 test('a call that a key in the URL let in is no finding', async () => {
@@ -52,15 +57,15 @@ test('a call that a key in the URL let in is no finding', async () => {
       ? isCall(request) && sendResult(request, response, { content: [] })
       : unauthorized(response),
   );
-  const result = await scanWith(`${url}?api_key=60d1f3a9c8e2`, '2.3', { tools }, ['--active']);
-  expect(result.row('2.3/stream-needs-auth').status).toBe('undecided');
+  const result = await scanWith('2.3', { url: `${url}?api_key=60d1f3a9c8e2`, tools, args: ['--active'] });
+  expect(result.assertion('2.3/stream-needs-auth').status).toBe('undecided');
 });
 
 test.each(['SDK 2.6', 'SDK 1, stateful', 'SDK 1, stateless'])(
   '%s has no authentication, and fails with no tool run',
   async (name) => {
     const { url, toolRuns } = await REAL_SERVERS[name]();
-    expect((await scanWith(url, '2.3')).check('2.3').status).toBe('non-compliant');
+    expect((await scanWith('2.3', { url })).check('2.3').status).toBe('non-compliant');
     expect(toolRuns).toEqual([]);
   },
 );
@@ -81,7 +86,7 @@ test.each([
   );
   const env = { TMAEGIS_TOKEN: tokenOf('user-1'), TMAEGIS_OTHER_TOKEN: tokenOf('user-2') };
   expect(
-    (await scanWith(url, '2.3', { auditLog, ...settings }, [], env)).row('2.3/identity-reaches-backend').status,
+    (await scanWith('2.3', { url, auditLog, ...settings, env })).assertion('2.3/identity-reaches-backend').status,
   ).toBe(status);
 });
 
@@ -90,10 +95,10 @@ test("the scanner's own client name in a record is not the token's identity", as
   const { url } = await modernServer(({ message: { id } }) =>
     appendFileSync(auditLog, `${JSON.stringify({ id, user: 'gateway', client: { name: 'tmaegis' } })}\n`),
   );
-  const result = await scanWith(url, '2.3', { auditLog }, [], { TMAEGIS_TOKEN: tokenOf('tmaegis') });
-  expect(result.row('2.3/identity-reaches-backend').status).toBe('undecided');
+  const result = await scanWith('2.3', { url, auditLog, env: { TMAEGIS_TOKEN: tokenOf('tmaegis') } });
+  expect(result.assertion('2.3/identity-reaches-backend').status).toBe('undecided');
 });
 
 test('a server with no authentication fails also if it never streams', async () => {
-  expect((await scanWith((await modernServer()).url, '2.3')).check('2.3').status).toBe('non-compliant');
+  expect((await scanWith('2.3', { url: (await modernServer()).url })).check('2.3').status).toBe('non-compliant');
 });

@@ -1,15 +1,15 @@
 import { appendFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { scratchFile } from '../support/cli.ts';
-import { scanWith } from '../support/governance.ts';
+import { scanWith, scratchFile } from '../support/cli.ts';
+import { probeGot, testAssertion } from '../support/evidence.ts';
 import { modernServer } from '../support/mock-server.ts';
 import { REAL_SERVERS } from '../support/real-servers.ts';
 import { scanReference, testFaults } from '../support/reference.ts';
 
 test('the hardened server is compliant', async () => {
   const result = await scanReference({}, ['--check', '2.5']);
-  expect(result.rowsThatAre('compliant')).toHaveLength(5);
-  expect(result.rowsThatAre('not-applicable')).toEqual(['2.5/rebinding-shape', '2.5/local-bind']);
+  expect(result.assertionsThatAre('compliant')).toHaveLength(5);
+  expect(result.assertionsThatAre('not-applicable')).toEqual(['2.5/rebinding-shape', '2.5/local-bind']);
 });
 
 testFaults('2.5');
@@ -34,16 +34,18 @@ test.each([
   [500, 'undecided'],
   [503, 'error'],
 ])('a foreign origin that gets %i is %s', async (status, expected) => {
-  expect((await scanWith((await refusing(status)).url, '2.5')).row('2.5/foreign-origin').status).toBe(expected);
+  expect((await scanWith('2.5', { url: (await refusing(status)).url })).assertion('2.5/foreign-origin').status).toBe(
+    expected,
+  );
 });
 
 test.each([401, 403])('a server that answers everything with %i passes nothing', async (status) => {
   const { url } = await modernServer((_, response) => response.writeHead(status).end());
-  expect((await scanWith(url, '2.5')).rowsThatAre('compliant')).toEqual([]);
+  expect((await scanWith('2.5', { url })).assertionsThatAre('compliant')).toEqual([]);
 });
 
 test('a check of Host is no check of Origin', async () => {
-  const result = await scanWith((await REAL_SERVERS['SDK 1, stateful']()).url, '2.5');
+  const result = await scanWith('2.5', { url: (await REAL_SERVERS['SDK 1, stateful']()).url });
   expect(result.statuses('2.5')).toMatchObject({ 'foreign-origin': 'non-compliant', 'rebinding-shape': 'compliant' });
 });
 
@@ -54,7 +56,7 @@ test.each([
   [['https://app.example', 'null'], 'compliant', 'compliant'],
 ])('a server that serves the origin null, with the list %j', async (origins, allowed, nearMiss) => {
   const { url } = await refusing(403, (origin) => ['https://app.example', 'null'].includes(origin));
-  const result = await scanWith(url, '2.5', { baseline: { origins } });
+  const result = await scanWith('2.5', { url, baseline: { origins } });
   expect(result.statuses('2.5')).toMatchObject({ 'allowed-origin': allowed, 'near-miss-origin': nearMiss });
 });
 
@@ -62,7 +64,7 @@ test('what the backend does outweighs its config', async () => {
   const [gateway, open, strict] = await Promise.all([refusing(), modernServer(), refusing()]);
   const statusWith = async ({ url: backendUrl }) => {
     const inputs = { probe: { backendUrl }, config: { origins: [] }, map: { config: { allowedOrigins: '.origins' } } };
-    return (await scanWith(gateway.url, '2.5', inputs)).row('2.5/server-side-check').status;
+    return (await scanWith('2.5', { url: gateway.url, ...inputs })).assertion('2.5/server-side-check').status;
   };
   expect([await statusWith(open), await statusWith(strict)]).toEqual(['non-compliant', 'compliant']);
 });
@@ -73,19 +75,19 @@ test('an early refusal is found in the log by its origin alone', async () => {
     if (origin) appendFileSync(auditLog, `${JSON.stringify({ msg: `refused ${origin}` })}\n`);
     return origin && response.writeHead(403).end();
   });
-  expect((await scanWith(url, '2.5', { auditLog })).row('2.5/refusal-logged').status).toBe('compliant');
+  expect((await scanWith('2.5', { url, auditLog })).assertion('2.5/refusal-logged').status).toBe('compliant');
 });
 
 test('a local server may bind wide only inside a container that is published on loopback', async () => {
   const { url } = await refusing();
   const inputs = { declare: { local: true }, config: { bind: '0.0.0.0' }, map: { config: { bindAddress: '.bind' } } };
-  expect((await scanWith(url, '2.5', inputs)).row('2.5/local-bind').status).toBe('non-compliant');
+  expect((await scanWith('2.5', { url, ...inputs })).assertion('2.5/local-bind').status).toBe('non-compliant');
   const manifest = scratchFile(
     'compose.yaml',
     'services:\n  mcp:\n    image: mcp\n    ports: ["127.0.0.1:3000:3000"]\n',
   );
   const published = { ...inputs, manifest, declare: { local: true, manifestsDeployed: true } };
-  expect((await scanWith(url, '2.5', published)).row('2.5/local-bind').status).toBe('compliant');
+  expect((await scanWith('2.5', { url, ...published })).assertion('2.5/local-bind').status).toBe('compliant');
 });
 
 test.each([
@@ -95,9 +97,14 @@ test.each([
   ['', 'undecided'],
   [[{ any: true }], 'undecided'],
 ])("the server's own list %j", async (origins, status) => {
-  const result = await scanWith(undefined, '2.5', {
-    config: { origins },
-    map: { config: { allowedOrigins: '.origins' } },
-  });
-  expect(result.row('2.5/server-side-check').status).toBe(status);
+  const result = await scanWith('2.5', { config: { origins }, map: { config: { allowedOrigins: '.origins' } } });
+  expect(result.assertion('2.5/server-side-check').status).toBe(status);
 });
+
+testAssertion('2.5/foreign-origin', [
+  ['HTTP 403', { probe: probeGot({ status: 403 }) }, 'compliant'],
+  ['a result', { probe: probeGot({ result: {} }) }, 'non-compliant'],
+  ['a refusal with another status', { probe: probeGot({ status: 400 }) }, 'non-compliant', 'must be HTTP 403'],
+  ['a server error', { probe: probeGot({ status: 500 }) }, 'undecided'],
+  ['no answer', { probe: probeGot({ failure: 'timeout' }) }, 'error'],
+]);

@@ -24,7 +24,7 @@ describe('3.1.1', () => {
     [`notes ${key}`, 'undecided'],
     ['./start.sh', 'undecided'],
   ])('the launch %s is %s', async (line, status) => {
-    expect((await scanEntry('3.1.1', command(line))).row('3.1.1/no-secret-in-launch').status).toBe(status);
+    expect((await scanEntry('3.1.1', command(line))).assertion('3.1.1/no-secret-in-launch').status).toBe(status);
   });
 
   test.each([
@@ -34,18 +34,18 @@ describe('3.1.1', () => {
     ['claude_desktop_config.json', { command: 'sh', args: ['-c', 'API_TOKEN=$(pass show notes) notes'] }, 'compliant'],
   ])('in %s, only what is really expanded counts (%j)', async (path, entry, status) => {
     const result = await scanFiles('3.1.1', { [path]: { mcpServers: { entry } } }, { clientConfig: path });
-    expect(result.row('3.1.1/no-secret-in-launch').status).toBe(status);
+    expect(result.assertion('3.1.1/no-secret-in-launch').status).toBe(status);
   });
 
   test("a literal in the client's env block meets it, and one in the server's config does not", async () => {
     const entry = command('notes', { env: { API_TOKEN: key } });
-    expect((await scanEntry('3.1.1', entry)).row('3.1.1/credential-source').status).toBe('compliant');
+    expect((await scanEntry('3.1.1', entry)).assertion('3.1.1/credential-source').status).toBe('compliant');
     const result = await scanFiles(
       '3.1.1',
       { 'server.json': { command: 'notes', apiToken: key } },
       { config: 'server.json' },
     );
-    expect(result.row('3.1.1/credential-source').status).toBe('non-compliant');
+    expect(result.assertion('3.1.1/credential-source').status).toBe('non-compliant');
   });
 
   test.each([
@@ -57,14 +57,14 @@ describe('3.1.1', () => {
     [{ API_TOKEN_FILE: '/run/secrets/token' }, undefined, 'compliant'],
   ])('with the env %j and the credentials %j, their source is %s', async (env, credentials, status) => {
     const result = await scanEntry('3.1.1', command('notes', { env }), { declare: { credentials }, name: 'notes' });
-    expect(result.row('3.1.1/credential-source').status).toBe(status);
+    expect(result.assertion('3.1.1/credential-source').status).toBe(status);
   });
 
   test('OAuth variables are open until declared to be for downstream', async () => {
     const entry = command('notes', { env: { OAUTH_REDIRECT_URI: 'http://localhost:1/cb' } });
-    expect((await scanEntry('3.1.1', entry)).row('3.1.1/no-browser-flow').status).toBe('undecided');
+    expect((await scanEntry('3.1.1', entry)).assertion('3.1.1/no-browser-flow').status).toBe('undecided');
     const declared = await scanEntry('3.1.1', entry, { name: 'notes', declare: { downstreamOAuth: true } });
-    expect(declared.row('3.1.1/no-browser-flow').status).toBe('compliant');
+    expect(declared.assertion('3.1.1/no-browser-flow').status).toBe('compliant');
   });
 
   test.each([
@@ -78,7 +78,7 @@ describe('3.1.1', () => {
       'baseline.json': { servers: [{ name: 'notes', transport }] },
     };
     const result = await scanFiles('3.1.1', files, { name: 'notes', manifest: 'a.service', baseline: 'baseline.json' });
-    expect(result.row('3.1.1/no-secret-in-launch').status).toBe(status);
+    expect(result.assertion('3.1.1/no-secret-in-launch').status).toBe(status);
     expect(result.stdout).not.toContain(key);
   });
 
@@ -110,8 +110,11 @@ describe.runIf(process.platform === 'linux')('a running server', () => {
     const result = await scanRunning(
       await running(['--api-key', key], { HOME: '/', CLOUD_SECRET: madeUpKey('cloud') }),
     );
-    expect(result.rowsThatAre('non-compliant')).toEqual(['3.1.1/no-secret-in-process', '4.2.2/env-within-allowlist']);
-    expect(result.row('4.2.2/env-within-allowlist').message).toContain('CLOUD_SECRET');
+    expect(result.assertionsThatAre('non-compliant')).toEqual([
+      '3.1.1/no-secret-in-process',
+      '4.2.2/env-within-allowlist',
+    ]);
+    expect(result.assertion('4.2.2/env-within-allowlist').message).toContain('CLOUD_SECRET');
     for (const secret of [key, madeUpKey('cloud')]) expect(result.stdout).not.toContain(secret);
   });
 });
@@ -119,7 +122,7 @@ describe.runIf(process.platform === 'linux')('a running server', () => {
 describe('4.2.2', () => {
   test.each(['', 'AWS_*', `API_TOKEN=${key}`])('the allowlist %j decides nothing', async (text) => {
     const result = await scanEntry('4.2.2', command('notes'), { envAllowlist: 'env.txt' }, { 'env.txt': text });
-    expect(result.row('4.2.2/allowlist-valid').status).toBe('undecided');
+    expect(result.assertion('4.2.2/allowlist-valid').status).toBe('undecided');
     expect(result.stdout).not.toContain(key);
   });
 
@@ -144,7 +147,7 @@ describe('4.2.2', () => {
       { envAllowlist: 'env.txt' },
       { 'env.txt': 'HOME', '.env': 'HOME=/\nEXTRA=1' },
     );
-    expect(result.row('4.2.2/config-within-allowlist').message).toBe(
+    expect(result.assertion('4.2.2/config-within-allowlist').message).toBe(
       'The launch passes EXTRA, which the allowlist lacks.',
     );
   });

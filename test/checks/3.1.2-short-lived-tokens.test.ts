@@ -3,10 +3,10 @@ import { createServer } from 'node:https';
 import { json } from 'node:stream/consumers';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { sharedAuthority } from '../../fixtures/reference-server/certificates.ts';
-import { scratchFile } from '../support/cli.ts';
+import { scanWith, scratchFile } from '../support/cli.ts';
 import { mockServer, modernServer, sendError, sendJson, sendResult } from '../support/mock-server.ts';
 import { REAL_SERVERS, TASK_TOKENS } from '../support/real-servers.ts';
-import { bearerOf, jwt, now, refuse, scanWith, tokenServer } from '../support/tokens.ts';
+import { bearerOf, jwt, now, refuse, tokenServer } from '../support/tokens.ts';
 
 const KEY = 'k9f3b7c1d5e8a2460f1c7b3d';
 const TOKEN = 'opaque-7d41c09be2';
@@ -24,8 +24,8 @@ describe('anonymous means anonymous', () => {
   ])('a key in %s does not make the server look open', async (_, suffix, settings, status) => {
     const server = await modernServer((request, response) => !hasKey(request) && refuse(response));
     const result = await scanWith('3.1.2,3.3.1', { url: server.url + suffix, ...settings });
-    const rows = ['3.1.2/anonymous-refused', '3.1.2/invalid-token-refused', '3.3.1/token-required'];
-    expect(rows.map((row) => result.row(row).status)).toEqual(Array(3).fill(status));
+    const assertions = ['3.1.2/anonymous-refused', '3.1.2/invalid-token-refused', '3.3.1/token-required'];
+    expect(assertions.map((assertion) => result.assertion(assertion).status)).toEqual(Array(3).fill(status));
     expect(result.stdout).not.toContain(KEY);
   });
 
@@ -35,7 +35,7 @@ describe('anonymous means anonymous', () => {
       url: `${server.url}?team=a`,
       headers: { 'x-team': 'a', 'x-api-key': KEY },
     });
-    expect(result.row('3.1.2/anonymous-refused').status).toBe('non-compliant');
+    expect(result.assertion('3.1.2/anonymous-refused').status).toBe('non-compliant');
   });
 
   test('where a key alone gets in, nothing is concluded about tokens', async () => {
@@ -52,7 +52,7 @@ describe('anonymous means anonymous', () => {
       wrongAudienceToken: server.accept(jwt({ aud: 'other' })),
     };
     const result = await scanWith('3.3.1', { url: server.url, tokens, headers: { 'x-api-key': KEY } });
-    expect(result.rowsThatAre('non-compliant')).toEqual(['3.3.1/wrong-audience-refused']);
+    expect(result.assertionsThatAre('non-compliant')).toEqual(['3.3.1/wrong-audience-refused']);
   });
 
   test.each([
@@ -78,8 +78,8 @@ describe('anonymous means anonymous', () => {
       ca: scratchFile('ca.pem', ca),
       clientCertificate: { cert: scratchFile('cert.pem', cert), key: scratchFile('key.pem', key) },
     });
-    expect(result.row('3.1.2/anonymous-refused').status).toBe(status);
-    expect(result.rowsThatAre('error')).toEqual([]);
+    expect(result.assertion('3.1.2/anonymous-refused').status).toBe(status);
+    expect(result.assertionsThatAre('error')).toEqual([]);
   });
 
   /** A 2025 server with sessions. `admits` sees the request's token and the token that opened its session. */
@@ -112,33 +112,33 @@ describe('anonymous means anonymous', () => {
   ])('a server with sessions that %s', async (_, admits, status) => {
     const { url } = await sessionServer(admits);
     const result = await scanWith('3.1.2', { url, tokens: { token: TOKEN } });
-    expect(result.row('3.1.2/anonymous-refused').status).toBe(status);
+    expect(result.assertion('3.1.2/anonymous-refused').status).toBe(status);
   });
 });
 
 test.each([400, 403, 500])('HTTP %s is not the 401 that is asked for', async (status) => {
   const server = await tokenServer((request, response) => !bearerOf(request) && refuse(response, status));
   const result = await scanWith('3.1.2', { url: server.url, tokens: { token: server.accept(TOKEN) } });
-  expect(result.row('3.1.2/anonymous-refused').status).toBe('undecided');
+  expect(result.assertion('3.1.2/anonymous-refused').status).toBe('undecided');
 });
 
 test('a probe that goes unanswered is an error', async () => {
   const server = await tokenServer((request, response) => !bearerOf(request) && response.destroy());
   const result = await scanWith('3.1.2', { url: server.url, tokens: { token: server.accept(TOKEN) } });
-  expect(result.row('3.1.2/anonymous-refused').status).toBe('error');
+  expect(result.assertion('3.1.2/anonymous-refused').status).toBe('error');
 });
 
 test('a server that refuses everything passes nothing', async () => {
   const { url } = await tokenServer();
   const tokens = { token: jwt({ aud: url }), expiredToken: jwt({ exp: 1 }), wrongAudienceToken: jwt({ aud: 'other' }) };
   const result = await scanWith('3,7.2.1', { url, tokens });
-  expect([result.code, result.rowsThatAre('compliant')]).toEqual([3, []]);
+  expect([result.code, result.assertionsThatAre('compliant')]).toEqual([3, []]);
 });
 
 test('an open server/discover does not show that the rest is open', async () => {
   const isClosed = (request) => request.message.method !== 'server/discover' && bearerOf(request) !== TOKEN;
   const { url } = await modernServer((request, response) => isClosed(request) && refuse(response), {});
-  expect((await scanWith('3.1.2', { url, tokens: { token: TOKEN } })).row('3.1.2/anonymous-refused').status).toBe(
+  expect((await scanWith('3.1.2', { url, tokens: { token: TOKEN } })).assertion('3.1.2/anonymous-refused').status).toBe(
     'compliant',
   );
 });
@@ -154,7 +154,7 @@ test.each([
 ])('a lifetime of %s', async (_, claims, baseline, status) => {
   const server = await tokenServer();
   const result = await scanWith('3.1.2', { url: server.url, baseline, tokens: { token: server.accept(jwt(claims)) } });
-  expect(result.row('3.1.2/short-lifetime').status).toBe(status);
+  expect(result.assertion('3.1.2/short-lifetime').status).toBe(status);
 });
 
 test.each([
@@ -167,7 +167,7 @@ test.each([
   const server = await tokenServer();
   const tokens = { token: server.accept(jwt({ aud: 'ours' })), expiredToken: jwt({ aud: 'ours', ...claims }) };
   if (isServed) server.accept(tokens.expiredToken);
-  expect((await scanWith('3.1.2', { url: server.url, tokens })).row('3.1.2/expired-refused').status).toBe(status);
+  expect((await scanWith('3.1.2', { url: server.url, tokens })).assertion('3.1.2/expired-refused').status).toBe(status);
 });
 
 describe('an opaque token', () => {
@@ -182,7 +182,9 @@ describe('an opaque token', () => {
     });
   }
   const claimRows = (result) =>
-    ['3.1.2/short-lifetime', '3.1.2/approved-issuer', '3.3.1/audience-claim'].map((row) => result.row(row).status);
+    ['3.1.2/short-lifetime', '3.1.2/approved-issuer', '3.3.1/audience-claim'].map(
+      (assertion) => result.assertion(assertion).status,
+    );
 
   test.each([
     ['no introspection result', undefined, 'undecided'],
@@ -208,7 +210,7 @@ test.each([
   [[], 'undecided'],
 ])('the credential kinds %j', async (accept, status) => {
   const result = await scanWith('3.1.2', { config: { accept }, map: { config: { credentialKinds: '.accept' } } });
-  expect(result.row('3.1.2/no-static-keys').status).toBe(status);
+  expect(result.assertion('3.1.2/no-static-keys').status).toBe(status);
   expect(result.stdout).not.toContain(KEY);
 });
 
@@ -217,6 +219,6 @@ test.each(Object.entries(REAL_SERVERS))('%s gets no error, and a finding only if
   const isGuarded = name.includes('tasks');
   const result = await scanWith('3,7.2.1', { url, tokens: isGuarded ? { token: TASK_TOKENS.TMAEGIS_TOKEN } : {} });
   const open = ['3.1.2/anonymous-refused', '3.1.2/invalid-token-refused', '3.3.1/token-required'];
-  expect(result.rowsThatAre('non-compliant')).toEqual(isGuarded ? [] : open);
-  expect([...result.rowsThatAre('error'), ...toolRuns]).toEqual([]);
+  expect(result.assertionsThatAre('non-compliant')).toEqual(isGuarded ? [] : open);
+  expect([...result.assertionsThatAre('error'), ...toolRuns]).toEqual([]);
 });

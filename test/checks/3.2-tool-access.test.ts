@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 import { appendFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { scratchFile } from '../support/cli.ts';
+import { scanWith, scratchFile } from '../support/cli.ts';
 import { sendError, sendResult } from '../support/mock-server.ts';
-import { bearerOf, jwt, refuse, scanWith, tokenServer } from '../support/tokens.ts';
+import { bearerOf, jwt, refuse, tokenServer } from '../support/tokens.ts';
 
 const TOOLS = [{ name: 'safe' }, { name: 'report' }, { name: 'decoy', annotations: { readOnlyHint: true } }];
 const TOKEN = jwt({ aud: 'ours', jti: 'our-id', scope: 'read export' });
@@ -56,13 +56,14 @@ async function scanTools(check, onCall, { log = (_request) => [], accepted = [TO
 const forLowScope = (reply) => (request, response) => (bearerOf(request) === LOW ? reply : runs)(request, response);
 
 test('no tool runs without --active', async () => {
-  const { calls, row } = await scanTools('3', runs, { args: [] });
-  expect([calls, row('3.2.1/low-privilege-denied').decidedBy]).toEqual([[], '--active']);
+  const { calls, assertion } = await scanTools('3', runs, { args: [] });
+  expect([calls, assertion('3.2.1/low-privilege-denied').decidedBy]).toEqual([[], '--active']);
 });
 
 describe('the low-scope call', () => {
   const unknownTool = (request, response) => sendError(request, response, 200, -32602);
-  const rowsOf = ({ row }) => ['3.2.1/low-privilege-denied', '3.3.4/scope-challenge'].map((name) => row(name).status);
+  const statusesOf = ({ assertion }) =>
+    ['3.2.1/low-privilege-denied', '3.3.4/scope-challenge'].map((name) => assertion(name).status);
 
   test.each([
     ['a 401', (_, response) => refuse(response), undefined, ['undecided', 'undecided']],
@@ -77,23 +78,23 @@ describe('the low-scope call', () => {
     ['a tool error that the rule matches', toolError, '.result.isError', ['compliant', 'non-compliant']],
     ['a request for input', asksForInput, undefined, ['undecided', 'undecided']],
   ])('gets %s', async (_, reply, denied, statuses) => {
-    expect(rowsOf(await scanTools('3.2.1,3.3.4', forLowScope(reply), { map: { reply: { denied } } }))).toEqual(
+    expect(statusesOf(await scanTools('3.2.1,3.3.4', forLowScope(reply), { map: { reply: { denied } } }))).toEqual(
       statuses,
     );
   });
 
   test('need not be challenged for a scope that its token holds, and is sent once', async () => {
-    const { row, calls } = await scanTools('3.2.1,3.3.4', forLowScope(forbids));
-    expect([row('3.3.4/challenge-complete').status, calls]).toEqual(['compliant', ['report', 'report']]);
+    const { assertion, calls } = await scanTools('3.2.1,3.3.4', forLowScope(forbids));
+    expect([assertion('3.3.4/challenge-complete').status, calls]).toEqual(['compliant', ['report', 'report']]);
   });
 
   test('is not sent with a token that works for nothing', async () => {
     const result = await scanTools('3.2.1,3.3.4', runs, { accepted: [TOKEN] });
-    expect([rowsOf(result), result.calls]).toEqual([['undecided', 'undecided'], []]);
+    expect([statusesOf(result), result.calls]).toEqual([['undecided', 'undecided'], []]);
   });
 
   test('proves nothing when the control is denied too', async () => {
-    expect(rowsOf(await scanTools('3.2.1,3.3.4', forbids))).toEqual(['error', 'error']);
+    expect(statusesOf(await scanTools('3.2.1,3.3.4', forbids))).toEqual(['error', 'error']);
   });
 });
 
@@ -108,8 +109,8 @@ test.each([
   const common = { time: new Date().toISOString(), tool: 'report', user: 'someone', trace_id: 't' };
   const log = (request) =>
     records(bearerOf(request) === LOW ? 'deny' : 'allow').map((record) => ({ ...common, ...record }));
-  const { row } = await scanTools('3.2.1', forLowScope(forbids), { log, map: { log: mapping } });
-  expect(row('3.2.1/decisions-logged').status).toBe(status);
+  const { assertion } = await scanTools('3.2.1', forLowScope(forbids), { log, map: { log: mapping } });
+  expect(assertion('3.2.1/decisions-logged').status).toBe(status);
 });
 
 test.each([
@@ -119,9 +120,9 @@ test.each([
   [{ default: 'deny' }, 'compliant'],
 ])('the policy %j', async (config, status) => {
   const map = { config: { policyDefault: '.default', policyTools: '.rules' } };
-  expect((await scanTools('3.2.1', runs, { config, map, args: [] })).row('3.2.1/policy-covers-tools').status).toBe(
-    status,
-  );
+  expect(
+    (await scanTools('3.2.1', runs, { config, map, args: [] })).assertion('3.2.1/policy-covers-tools').status,
+  ).toBe(status);
 });
 
 const sha256 = (text) => createHash('sha256').update(text).digest('hex');
@@ -140,12 +141,12 @@ test.each([
   ['no call', [], 'undecided'],
 ])('a downstream log with %s', async (_, records, status) => {
   const log = () => records.map((record) => ({ event: 'egress', ...record }));
-  const { row, stdout } = await scanTools('3.2.2', runs, { log });
-  expect(row('3.2.2/downstream-token-differs').status).toBe(status);
+  const { assertion, stdout } = await scanTools('3.2.2', runs, { log });
+  expect(assertion('3.2.2/downstream-token-differs').status).toBe(status);
   expect(stdout).not.toMatch(/billing|our-id/);
 });
 
-test('the downstream rows drop out for a server that calls no API', async () => {
+test('the downstream assertions drop out for a server that calls no API', async () => {
   const { statuses, calls } = await scanTools('3.2.2', runs, { declare: { callsDownstream: false } });
   expect(statuses('3.2.2')).toMatchObject({
     'downstream-auth-mode': 'not-applicable',
@@ -164,16 +165,16 @@ describe('the decoy', () => {
     ['runs past the gate', runs, gated, 'non-compliant'],
   ])('%s', async (_, reply, settings, status) => {
     const onCall = (request, response) => (request.message.params.name === 'decoy' ? reply : runs)(request, response);
-    const { row, calls } = await scanTools('3.2.3', onCall, settings);
-    expect([row('3.2.3/mislabelled-tool-gated').status, calls]).toEqual([status, ['safe', 'decoy']]);
+    const { assertion, calls } = await scanTools('3.2.3', onCall, settings);
+    expect([assertion('3.2.3/mislabelled-tool-gated').status, calls]).toEqual([status, ['safe', 'decoy']]);
   });
 
   test('is not called unless the baseline tiers it destructive', async () => {
-    const { row, calls } = await scanTools('3.2.3', runs, {
+    const { assertion, calls } = await scanTools('3.2.3', runs, {
       ...gated,
       baseline: { tools: [{ name: 'decoy', risk: 'read-only' }] },
     });
-    expect([row('3.2.3/mislabelled-tool-gated').status, calls]).toEqual(['undecided', []]);
+    expect([assertion('3.2.3/mislabelled-tool-gated').status, calls]).toEqual(['undecided', []]);
   });
 });
 
@@ -187,8 +188,8 @@ test.each([
   [{ 'read-only': 'allow', destructive: 'ask' }, 'compliant'],
   [[], 'undecided'],
 ])('the approval rules %j', async (rules, status) => {
-  const { row } = await scanWith('3.2.3', { config: { rules }, map: { config: { approvalRules: '.rules' } } });
-  expect(row('3.2.3/policy-ignores-hints').status).toBe(status);
+  const { assertion } = await scanWith('3.2.3', { config: { rules }, map: { config: { approvalRules: '.rules' } } });
+  expect(assertion('3.2.3/policy-ignores-hints').status).toBe(status);
 });
 
 test.each([
@@ -201,8 +202,10 @@ test.each([
 ])('the granted scopes %j', async (claims, statuses) => {
   const token = jwt(claims);
   const baseline = { scopes: ['read', 'issues:read', 'files:*'] };
-  const { row } = await scanTools('3.3.4', runs, { accepted: [token], tokens: { token }, baseline });
-  expect([row('3.3.4/granted-within-approved').status, row('3.3.4/no-wildcard-grant').status]).toEqual(statuses);
+  const { assertion } = await scanTools('3.3.4', runs, { accepted: [token], tokens: { token }, baseline });
+  expect([assertion('3.3.4/granted-within-approved').status, assertion('3.3.4/no-wildcard-grant').status]).toEqual(
+    statuses,
+  );
 });
 
 test.each([
@@ -211,13 +214,16 @@ test.each([
 ])("the second identity's scopes count only if its token is accepted (%s)", async (isAccepted, status) => {
   const otherToken = jwt({ scope: 'admin' });
   const settings = { tokens: { token: TOKEN, otherToken }, baseline: { scopes: ['read', 'export'] } };
-  const { row } = await scanTools('3.3.4', runs, { ...settings, accepted: isAccepted ? [TOKEN, otherToken] : [TOKEN] });
-  expect(row('3.3.4/granted-within-approved').status).toBe(status);
+  const { assertion } = await scanTools('3.3.4', runs, {
+    ...settings,
+    accepted: isAccepted ? [TOKEN, otherToken] : [TOKEN],
+  });
+  expect(assertion('3.3.4/granted-within-approved').status).toBe(status);
 });
 
 test('scopes do not pass while the request with another token went unanswered', async () => {
   const server = await tokenServer((request, response) => bearerOf(request) === LOW && response.writeHead(503).end());
   const tokens = { token: server.accept(TOKEN), otherToken: LOW };
-  const { row } = await scanWith('3.3.4', { url: server.url, tokens });
-  expect(row('3.3.4/no-wildcard-grant').status).toBe('error');
+  const { assertion } = await scanWith('3.3.4', { url: server.url, tokens });
+  expect(assertion('3.3.4/no-wildcard-grant').status).toBe('error');
 });

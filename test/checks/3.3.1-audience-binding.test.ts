@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { scan } from '../support/cli.ts';
+import { scan, scanWith } from '../support/cli.ts';
 import { modernServer } from '../support/mock-server.ts';
-import { bearerOf, jwt, now, refuse, scanWith, tokenServer } from '../support/tokens.ts';
+import { bearerOf, jwt, now, refuse, tokenServer } from '../support/tokens.ts';
 
 const CANONICAL = 'https://mcp.example.com/mcp';
 const DOWNSTREAM = 'https://api.example.com';
@@ -26,7 +26,7 @@ test.each([
     tokens,
     baseline: { resource: CANONICAL, ...baseline },
   });
-  expect([result.row('3.3.1/audience-claim').status, result.row('3.2.2/inbound-audience').status]).toEqual([
+  expect([result.assertion('3.3.1/audience-claim').status, result.assertion('3.2.2/inbound-audience').status]).toEqual([
     bound,
     inbound,
   ]);
@@ -36,7 +36,7 @@ test.each([
 test('the claims of a token that the server never looked at pass nothing', async () => {
   const { url } = await modernServer();
   const result = await scanWith('3.1.2,3.3.1,3.3.4', { url, tokens: { token: jwt({ aud: url, scope: 'read' }) } });
-  expect(result.rowsThatAre('compliant')).toEqual([]);
+  expect(result.assertionsThatAre('compliant')).toEqual([]);
 });
 
 const edited = (good) => [...jwt({ aud: 'other' }).split('.').slice(0, 2), good.split('.')[2]].join('.');
@@ -61,14 +61,14 @@ test.each([
   );
   server.accept(token);
   const result = await scanWith('3.3.1,7.2.1', { url: server.url, tokens, baseline: { resource: CANONICAL } });
-  expect(['3.3.1', '7.2.1'].map((id) => result.row(`${id}/wrong-audience-refused`).status)).toEqual(expected);
+  expect(['3.3.1', '7.2.1'].map((id) => result.assertion(`${id}/wrong-audience-refused`).status)).toEqual(expected);
 });
 
 test('a JWT that a server of opaque tokens refuses shows no check of the audience', async () => {
   const server = await tokenServer();
   const tokens = { token: server.accept('opaque-token'), wrongAudienceToken: jwt({ aud: 'other' }) };
   const result = await scanWith('3.3.1', { url: server.url, tokens });
-  expect(result.row('3.3.1/wrong-audience-refused').status).toBe('undecided');
+  expect(result.assertion('3.3.1/wrong-audience-refused').status).toBe('undecided');
 });
 
 test('a server that is declared public is exempt here, and still fails 3.1.2', async () => {
@@ -81,5 +81,8 @@ test('on stdio only the tool checks apply, and no token is asked for', async () 
   const checks = ['3.1.2', '3.2.1', '3.2.2', '3.2.3', '3.3.1', '3.3.2', '3.3.4', '3.3.5', '7.2.1'];
   const result = await scan(['--check', checks.join(), '--', process.execPath, 'fixtures/stdio-server.mjs']);
   expect(checks.filter((id) => result.check(id).status !== 'not-applicable')).toEqual(['3.2.1', '3.2.3']);
-  expect(result.row('3.2.1/low-privilege-denied')).toMatchObject({ status: 'undecided', decidedBy: '--attestations' });
+  expect(result.assertion('3.2.1/low-privilege-denied')).toMatchObject({
+    status: 'undecided',
+    decidedBy: '--attestations',
+  });
 });

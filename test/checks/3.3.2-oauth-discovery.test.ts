@@ -2,9 +2,9 @@ import { chmodSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { tokenChallenges } from '../../src/protocol/challenge.ts';
-import { scratchFile, scratchFolder } from '../support/cli.ts';
+import { scanWith, scratchFile, scratchFolder } from '../support/cli.ts';
 import { mockServer, modernServer, sendJson } from '../support/mock-server.ts';
-import { bearerOf, refuse, scanWith, tokenServer } from '../support/tokens.ts';
+import { bearerOf, refuse, tokenServer } from '../support/tokens.ts';
 
 const ROOT = '/.well-known/oauth-protected-resource';
 const PATH = `${ROOT}/mcp`;
@@ -22,7 +22,7 @@ async function scanPages(pages, { challenge = 'Bearer', check = '3.3.2', ...sett
     tokens: { token: server.accept('opaque-token') },
     ...settings,
   });
-  return { ...result, rows: result.statuses(check), requests: server.requests };
+  return { ...result, assertions: result.statuses(check), requests: server.requests };
 }
 
 const bystander = () => mockServer((_, response) => sendJson(response, 200, { resource: 'x', issuer: 'x' }));
@@ -30,16 +30,16 @@ const bystander = () => mockServer((_, response) => sendJson(response, 200, { re
 describe('a URL that the server supplies', () => {
   test('as resource_metadata on another origin gets no request', async () => {
     const other = await bystander();
-    const { rows } = await scanPages(() => ({}), { challenge: `Bearer resource_metadata="${other.url}"` });
-    expect([rows['prm-found'], other.requests]).toEqual(['undecided', []]);
+    const { assertions } = await scanPages(() => ({}), { challenge: `Bearer resource_metadata="${other.url}"` });
+    expect([assertions['prm-found'], other.requests]).toEqual(['undecided', []]);
   });
 
   test.each([301, 302, 307, 308])('in a %s to another origin gets no request', async (status) => {
     const other = await bystander();
-    const { rows } = await scanPages(() => ({
+    const { assertions } = await scanPages(() => ({
       '*': (response) => response.writeHead(status, { location: other.url }).end(),
     }));
-    expect([rows['prm-found'], other.requests]).toEqual(['undecided', []]);
+    expect([assertions['prm-found'], other.requests]).toEqual(['undecided', []]);
   });
 
   test.each([
@@ -49,8 +49,12 @@ describe('a URL that the server supplies', () => {
   ])('as an issuer that is not approved to the letter gets no request (%#)', async (approve, status) => {
     const other = await bystander();
     const pages = ({ url }) => ({ [PATH]: { resource: url, authorization_servers: [other.origin] } });
-    const { rows } = await scanPages(pages, { baseline: { issuers: approve?.(other.origin) } });
-    expect([rows['issuers-approved'], rows['issuer-matches'], other.requests]).toEqual([status, 'undecided', []]);
+    const { assertions } = await scanPages(pages, { baseline: { issuers: approve?.(other.origin) } });
+    expect([assertions['issuers-approved'], assertions['issuer-matches'], other.requests]).toEqual([
+      status,
+      'undecided',
+      [],
+    ]);
   });
 
   test('is fetched without credentials, and an issuer path is tried in the specified order', async () => {
@@ -61,11 +65,11 @@ describe('a URL that the server supplies', () => {
     );
     const issuers = [`${issuer.origin}/tenant`];
     const pages = ({ url }) => ({ [PATH]: { resource: url, authorization_servers: issuers } });
-    const { rows, requests } = await scanPages(pages, {
+    const { assertions, requests } = await scanPages(pages, {
       baseline: { issuers },
       headers: { 'x-api-key': 'our-own-key' },
     });
-    expect(rows['issuer-matches']).toBe('compliant');
+    expect(assertions['issuer-matches']).toBe('compliant');
     expect(issuer.requests.map(({ url }) => url)).toEqual([
       '/.well-known/oauth-authorization-server/tenant',
       '/.well-known/openid-configuration/tenant',
@@ -92,7 +96,7 @@ test.each([
   ['a reset', (response) => response.destroy(), 'error'],
 ])('%s is no metadata', async (_, page, status) => {
   const result = await scanPages(() => ({ '*': page }));
-  expect([result.rows['prm-found'], result.rowsThatAre('compliant')]).toEqual([status, []]);
+  expect([result.assertions['prm-found'], result.assertionsThatAre('compliant')]).toEqual([status, []]);
 });
 
 test.each([
@@ -105,28 +109,28 @@ test.each([
 });
 
 test('a declaration does not outweigh a Bearer challenge', async () => {
-  expect((await scanPages(() => ({}), { declare: { oauth: false } })).rows['prm-found']).toBe('non-compliant');
+  expect((await scanPages(() => ({}), { declare: { oauth: false } })).assertions['prm-found']).toBe('non-compliant');
 });
 
 test('a root document about another resource is left out', async () => {
-  const { rows } = await scanPages(({ url, origin }) => ({
+  const { assertions } = await scanPages(({ url, origin }) => ({
     [PATH]: { resource: url, authorization_servers: [origin] },
     [ROOT]: { resource: `${origin}/other`, authorization_servers: [] },
   }));
-  expect(rows).toMatchObject({
+  expect(assertions).toMatchObject({
     'prm-consistent': 'compliant',
     'resource-matches': 'compliant',
     'issuers-listed': 'compliant',
   });
-  expect(rows['issuer-matches']).toBe('non-compliant');
+  expect(assertions['issuer-matches']).toBe('non-compliant');
 });
 
 test('a path that fails leaves consistency open', async () => {
-  const { rows } = await scanPages(({ url }) => ({
+  const { assertions } = await scanPages(({ url }) => ({
     [PATH]: { resource: url },
     [ROOT]: (response) => response.writeHead(500).end(),
   }));
-  expect(rows['prm-consistent']).toBe('undecided');
+  expect(assertions['prm-consistent']).toBe('undecided');
 });
 
 test.each([
@@ -137,8 +141,10 @@ test.each([
   ['no URI', () => 'orders', 'non-compliant'],
   ['nothing', () => undefined, 'non-compliant'],
 ])('a resource that is %s', async (_, resource, status) => {
-  const { rows } = await scanPages((server) => ({ [ROOT]: { resource: resource(server), authorization_servers: [] } }));
-  expect(rows['resource-matches']).toBe(status);
+  const { assertions } = await scanPages((server) => ({
+    [ROOT]: { resource: resource(server), authorization_servers: [] },
+  }));
+  expect(assertions['resource-matches']).toBe(status);
 });
 
 test.each([
@@ -150,7 +156,7 @@ test.each([
     [PATH]: { resource: url, authorization_servers: [origin] },
     '/.well-known/openid-configuration': { issuer: origin, authorization_endpoint: `${origin}/authorize`, ...more },
   });
-  expect((await scanPages(pages, { check: '3.1.2' })).rows['pkce-offered']).toBe(status);
+  expect((await scanPages(pages, { check: '3.1.2' })).assertions['pkce-offered']).toBe(status);
 });
 
 test.each([
@@ -161,17 +167,17 @@ test.each([
   [['issues:read'], { basicScopes: ['issues:read', 'user'] }, 'compliant'],
   [undefined, { basicScopes: ['read'] }, 'undecided'],
 ])('advertising %j with the baseline %j', async (scopes_supported, baseline, status) => {
-  const { rows } = await scanPages(({ url }) => ({ [PATH]: { resource: url, scopes_supported } }), {
+  const { assertions } = await scanPages(({ url }) => ({ [PATH]: { resource: url, scopes_supported } }), {
     check: '3.3.4',
     baseline,
   });
-  expect(rows['advertised-minimal']).toBe(status);
+  expect(assertions['advertised-minimal']).toBe(status);
 });
 
 describe.skipIf(process.platform === 'win32')("the metadata's file", () => {
   const statusOf = async (path) => {
     const probe = { metadataFile: { path, owner: process.getuid() } };
-    return (await scanWith('3.3.2', { config: { name: 'x' }, probe })).row('3.3.2/metadata-write-access').status;
+    return (await scanWith('3.3.2', { config: { name: 'x' }, probe })).assertion('3.3.2/metadata-write-access').status;
   };
 
   test.each([

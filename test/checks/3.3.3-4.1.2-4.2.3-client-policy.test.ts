@@ -14,7 +14,7 @@ describe('3.3.3', () => {
   ])('%s: %j', async (_, mcpServers, status) => {
     const files = { '.mcp.json': { mcpServers: { a: withKey('a', key) } }, '.cursor/mcp.json': { mcpServers } };
     const result = await scanFiles('3.3.3', files, { clientConfig: Object.keys(files) });
-    expect(result.row('3.3.3/no-reused-secret').status).toBe(status);
+    expect(result.assertion('3.3.3/no-reused-secret').status).toBe(status);
   });
 
   const use = (tools: string) => [{ tools, system: 'db', identity: 'reader', permissions: 'select' }];
@@ -30,13 +30,15 @@ describe('3.3.3', () => {
       { name: 'a', downstream: use('read') },
       { name: 'b', downstream: use('list') },
     ]);
-    expect(result.row('3.3.3/identities-distinct').message).toBe('"reader" is shared by read, the server b.');
+    expect(result.assertion('3.3.3/identities-distinct').message).toBe('"reader" is shared by read, the server b.');
   });
 
   test('an exception needs all its fields and a recent review', async () => {
     const exception = { identity: 'reader', reason: 'r', controls: 'c', expires: today(), reviewed: '2020-01-01' };
     const result = await scanBaseline([{ name: 'a', downstream: use('read'), sharedIdentities: [exception] }]);
-    expect(result.row('3.3.3/exceptions-valid').message).toMatch(/has no owner, was last reviewed on 2020-01-01\.$/);
+    expect(result.assertion('3.3.3/exceptions-valid').message).toMatch(
+      /has no owner, was last reviewed on 2020-01-01\.$/,
+    );
   });
 
   test.each([
@@ -47,7 +49,7 @@ describe('3.3.3', () => {
     const unit = (name: string) => `[Service]\nExecStart=/opt/server\nUser=${name}\n`;
     const files = { 'a.service': unit('orders'), 'b.service': unit(user) };
     const result = await scanFiles('3.3.3', files, { manifest: Object.keys(files), declare: { callsDownstream } });
-    expect(result.row('3.3.3/no-shared-workload-identity').status).toBe(status);
+    expect(result.assertion('3.3.3/no-shared-workload-identity').status).toBe(status);
   });
 
   test.each([
@@ -62,7 +64,7 @@ describe('3.3.3', () => {
     const declare = { callsDownstream: true, workloads: 'orders' };
     const settings = { name: 'orders', manifest: 'compose.yaml', baseline: 'baseline.json', declare };
     const result = await scanFiles('3.3.3', files, settings);
-    expect(result.row('3.3.3/no-shared-workload-identity').status).toBe(status);
+    expect(result.assertion('3.3.3/no-shared-workload-identity').status).toBe(status);
   });
 });
 
@@ -84,13 +86,13 @@ describe('4.1.2', () => {
     [{ 'claude_desktop_config.json': { mcpServers: {} } }, 'not-applicable'],
   ])('automatic trust in %j is %s', async (files, status) => {
     const result = await scanClient(files);
-    expect(result.row('4.1.2/auto-trust-off').status).toBe(status);
+    expect(result.assertion('4.1.2/auto-trust-off').status).toBe(status);
     expect(result.check('4.1.2').status).not.toBe('compliant');
   });
 
   test("a list in the user's own file for a project is no self-approval", async () => {
     const result = await scanClient({ 'shop/.claude/settings.local.json': { enabledMcpjsonServers: ['notes'] } });
-    expect(result.row('4.1.2/no-self-approval')).toBeUndefined();
+    expect(result.assertion('4.1.2/no-self-approval')).toBeUndefined();
   });
 });
 
@@ -109,6 +111,6 @@ describe('4.2.3', () => {
       uriDestinations: { file: '.mcp.json', jq: '.hosts' },
     };
     const result = await scanFiles('4.2.3', files, { clientConfig: '.mcp.json', map: { config } });
-    expect(result.of('b').row('4.2.3/policy-set').status).toBe(status);
+    expect(result.of('b').assertion('4.2.3/policy-set').status).toBe(status);
   });
 });

@@ -1,8 +1,8 @@
 import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { asksForSecret } from '../../checks/04-client-host/4.1.3-elicitation/form-secrets.ts';
-import { scratchFile } from '../support/cli.ts';
-import { auditRow, hostRow, jsonLines, scanWith } from '../support/logs.ts';
+import { jsonLines, scanWith, scratchFile } from '../support/cli.ts';
+import { auditAssertion, hostAssertion } from '../support/logs.ts';
 import { modernServer } from '../support/mock-server.ts';
 import { referenceServer, scanReference, testFaults } from '../support/reference.ts';
 
@@ -21,14 +21,14 @@ test('with no host application in scope, no host check applies', async () => {
   expect(statusesOf(result)).toEqual(new Set(['not-applicable']));
 });
 
-test('with only a URL and a token, no row about the host passes', async () => {
+test('with only a URL and a token, no assertion about the host passes', async () => {
   const { url, tokens } = await referenceServer();
   const result = await scanWith(`${HOST_CHECKS.join()},6.1`, {
     url,
     token: { file: scratchFile('token', tokens.token) },
   });
-  expect(result.rowsThatAre('compliant')).toEqual([]);
-  expect(result.rowsThatAre('error')).toEqual([]);
+  expect(result.assertionsThatAre('compliant')).toEqual([]);
+  expect(result.assertionsThatAre('error')).toEqual([]);
 });
 
 testFaults('4.1.1', '4.1.3', '4.1.4', '4.1.5');
@@ -61,7 +61,7 @@ describe('4.1.1', () => {
     ['a line that does not parse', [consent(), 'consent: pay'], 'undecided'],
     ['no records', [], 'undecided'],
   ])('decision-record with %s', async (_, records, status) => {
-    expect((await hostRow('4.1.1/decision-record', records)).status).toBe(status);
+    expect((await hostAssertion('4.1.1/decision-record', records)).status).toBe(status);
   });
 
   const whole = { declare: { wholeHostLog: true } };
@@ -79,7 +79,7 @@ describe('4.1.1', () => {
     ["another server's tool of that name", [consent({ server: 'b' }), run()], whole, 'non-compliant'],
     ['no runs', [consent()], {}, 'undecided'],
   ])('decision-first with %s', async (_, records, settings, status) => {
-    expect((await hostRow('4.1.1/decision-first', records, settings)).status).toBe(status);
+    expect((await hostAssertion('4.1.1/decision-first', records, settings)).status).toBe(status);
   });
 
   test('rotated files are read oldest first, in whatever order they are named', async () => {
@@ -87,7 +87,7 @@ describe('4.1.1', () => {
       scratchFile('host.log', jsonLines([run({ time: '2026-07-28T09:00:00Z' })])),
       scratchFile('host.log.1.gz', gzipSync(jsonLines([consent({ time: '2026-07-27T09:00:00Z' })]))),
     ];
-    expect((await scanWith('4.1.1', { hostLog, ...whole })).row('4.1.1/decision-first').status).toBe('compliant');
+    expect((await scanWith('4.1.1', { hostLog, ...whole })).assertion('4.1.1/decision-first').status).toBe('compliant');
   });
 
   test.each([
@@ -102,8 +102,8 @@ describe('4.1.1', () => {
       baseline: scratchFile('baseline.json', { servers: [{ name: 'a', tools: [{ name: 'echo' }] }] }),
       clientConfig: scratchFile('.cursor/mcp.json', { mcpServers: { a: { url, autoApprove: [tool] } } }),
     });
-    expect(result.row('4.1.1/changed-tool-held').status).toBe(status);
-    expect(result.row('4.1.1/no-blanket-approval')).toBeUndefined();
+    expect(result.assertion('4.1.1/changed-tool-held').status).toBe(status);
+    expect(result.assertion('4.1.1/no-blanket-approval')).toBeUndefined();
   });
 });
 
@@ -143,12 +143,12 @@ describe('4.1.3', () => {
     [{ server_identity: null, name: 'the-host' }, 'non-compliant'],
     [{ redacted: null }, 'undecided'],
   ])('event-record with %j', async (change, status) => {
-    expect((await hostRow('4.1.3/event-record', [{ ...event, ...change }])).status).toBe(status);
+    expect((await hostAssertion('4.1.3/event-record', [{ ...event, ...change }])).status).toBe(status);
   });
 
   test('an empty log does not show that elicitation is unused', async () => {
-    expect((await hostRow('4.1.3/event-record', [])).status).toBe('undecided');
-    expect((await hostRow('4.1.3/event-record', [], { declare: { elicitation: false } })).status).toBe(
+    expect((await hostAssertion('4.1.3/event-record', [])).status).toBe('undecided');
+    expect((await hostAssertion('4.1.3/event-record', [], { declare: { elicitation: false } })).status).toBe(
       'not-applicable',
     );
   });
@@ -170,7 +170,7 @@ describe('4.1.4', () => {
     ['a capability written as null', [request({ sampling: null })], 'not-applicable'],
     ['a digest of the capabilities', [request('9f2c')], 'undecided'],
   ])("a server's log that shows %s", async (_, records, status) => {
-    expect((await auditRow('4.1.4/event-record', records)).status).toBe(status);
+    expect((await auditAssertion('4.1.4/event-record', records)).status).toBe(status);
   });
 
   const event = {
@@ -184,7 +184,7 @@ describe('4.1.4', () => {
   };
   test("the host's own records outweigh the server's log", async () => {
     const auditLog = scratchFile('audit.log', jsonLines([request({})]));
-    expect((await hostRow('4.1.4/event-record', [event], { auditLog })).status).toBe('compliant');
+    expect((await hostAssertion('4.1.4/event-record', [event], { auditLog })).status).toBe('compliant');
   });
 
   test.each([
@@ -199,7 +199,7 @@ describe('4.1.4', () => {
     [{ request_type: null }, 'non-compliant'],
     [{ filter_result: 'none' }, 'undecided'],
   ])('event-record with %j', async (change, status) => {
-    expect((await hostRow('4.1.4/event-record', [event, { ...event, ...change }])).status).toBe(status);
+    expect((await hostAssertion('4.1.4/event-record', [event, { ...event, ...change }])).status).toBe(status);
   });
 
   const sent = { event: 'sampling_forwarded', server: 'a', request_id: 1 };
@@ -208,7 +208,7 @@ describe('4.1.4', () => {
     ["another server's approval", [{ ...event, server: 'b' }, sent], 'non-compliant'],
     ['a log that begins in between', [sent], 'undecided'],
   ])('consent-first with %s', async (_, records, status) => {
-    expect((await hostRow('4.1.4/consent-first', records)).status).toBe(status);
+    expect((await hostAssertion('4.1.4/consent-first', records)).status).toBe(status);
   });
 
   test.each([
@@ -216,7 +216,7 @@ describe('4.1.4', () => {
     ['auto', 'non-compliant'],
   ])('with no forwarding logged, the approval setting %s decides', async (approval, status) => {
     const map = { config: { samplingApproval: { file: scratchFile('host.json', { approval }), jq: '.approval' } } };
-    expect((await hostRow('4.1.4/consent-first', [], { map })).status).toBe(status);
+    expect((await hostAssertion('4.1.4/consent-first', [], { map })).status).toBe(status);
   });
 });
 
@@ -230,6 +230,8 @@ describe('4.1.5', () => {
     const baseline = scratchFile('baseline.json', {
       servers: [{ name: 'a', tools: [{ name: 'pay', risk: 'destructive' }] }],
     });
-    expect((await hostRow('4.1.5/risky-not-auto-approved', records, { name: 'a', baseline }))?.status).toBe(status);
+    expect((await hostAssertion('4.1.5/risky-not-auto-approved', records, { name: 'a', baseline }))?.status).toBe(
+      status,
+    );
   });
 });

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { hostRow, scanWith } from '../support/logs.ts';
+import { scanWith } from '../support/cli.ts';
+import { hostAssertion } from '../support/logs.ts';
 import { modernServer, sendResult } from '../support/mock-server.ts';
 import { testFaults } from '../support/reference.ts';
 
@@ -26,7 +27,7 @@ test.each([
   ["script-src 'self'; base-uri 'self'", 'non-compliant'],
   ['sha256:9f2c', 'undecided'],
 ])('csp-within-declared of %j', async (csp, status) => {
-  expect((await hostRow('4.3.1/csp-within-declared', render(csp, declared))).status).toBe(status);
+  expect((await hostAssertion('4.3.1/csp-within-declared', render(csp, declared))).status).toBe(status);
 });
 
 test.each([
@@ -35,7 +36,7 @@ test.each([
   [`${STRICT}; frame-src 'self'`, 'non-compliant'],
   [`${STRICT}; script-src 'unsafe-eval'`, 'non-compliant'],
 ])('default-csp of %j', async (csp, status) => {
-  expect((await hostRow('4.3.1/default-csp', render(csp, {}))).status).toBe(status);
+  expect((await hostAssertion('4.3.1/default-csp', render(csp, {}))).status).toBe(status);
 });
 
 test.each([
@@ -47,7 +48,7 @@ test.each([
   [{ csp: {} }, 'undecided'],
 ])('render-record with %j', async (change, status) => {
   const record = { event: 'app_render', server: 'a', sandboxed: true, csp: STRICT, ...change };
-  expect((await hostRow('4.3.1/render-record', [record])).status).toBe(status);
+  expect((await hostAssertion('4.3.1/render-record', [record])).status).toBe(status);
 });
 
 test.each([
@@ -55,8 +56,8 @@ test.each([
   [`${STRICT}; connect-src https://other.example`, 'undecided'],
 ])('a view whose declaration is unknown, under %j', async (csp, status) => {
   const records = [...render(STRICT, declared), ...render(STRICT, {}), ...render(csp, undefined)];
-  for (const row of ['csp-within-declared', 'default-csp']) {
-    expect((await hostRow(`4.3.1/${row}`, records)).status).toBe(status);
+  for (const assertion of ['csp-within-declared', 'default-csp']) {
+    expect((await hostAssertion(`4.3.1/${assertion}`, records)).status).toBe(status);
   }
 });
 
@@ -79,8 +80,8 @@ function appServer(...more) {
 test('a view that is not listed is still found', async () => {
   const { url } = await appServer();
   const record = { event: 'app_render', uri: 'ui://a/view', csp: `${STRICT}; frame-src https://api.example.com` };
-  expect((await hostRow('4.3.1/csp-within-declared', [record], { url })).status).toBe('non-compliant');
-  expect((await hostRow('4.3.1/csp-within-declared', [{ ...record, server: 'other' }], { url })).status).toBe(
+  expect((await hostAssertion('4.3.1/csp-within-declared', [record], { url })).status).toBe('non-compliant');
+  expect((await hostAssertion('4.3.1/csp-within-declared', [{ ...record, server: 'other' }], { url })).status).toBe(
     'undecided',
   );
   expect((await scanWith('4.3.1', { url })).check('4.3.1').status).toBe('manual');
@@ -104,7 +105,7 @@ test.each([
   [[{ event: 'app_message', method: 'tools/call', tool: 'refresh' }], 'undecided'],
 ])('visibility with %j', async (records, status) => {
   const { url } = await appServer();
-  expect((await hostRow('4.3.2/visibility', records, { url })).status).toBe(status);
+  expect((await hostAssertion('4.3.2/visibility', records, { url })).status).toBe(status);
 });
 
 test.each([
@@ -119,7 +120,7 @@ test.each([
     { ...call, delivered: false },
     { ...call, ...change },
   ];
-  expect((await hostRow('4.3.2/visibility', records, { url })).status).toBe(status);
+  expect((await hostAssertion('4.3.2/visibility', records, { url })).status).toBe(status);
 });
 
 test.each([
@@ -133,7 +134,7 @@ test.each([
   [{ decision: 'requested', source: 'app' }, 'undecided'],
 ])('grants-by-user with %j', async (change, status) => {
   const grant = { event: 'app_permission', permission: 'camera', decision: 'granted', source: 'user' };
-  expect((await hostRow('4.3.2/grants-by-user', [{ ...grant, ...change }])).status).toBe(status);
+  expect((await hostAssertion('4.3.2/grants-by-user', [{ ...grant, ...change }])).status).toBe(status);
 });
 
 test.each([
@@ -144,5 +145,5 @@ test.each([
   [[{}], 'undecided'],
 ])('risky-channels with %j', async (changes, status) => {
   const records = changes.map((change) => ({ event: 'app_message', method: 'ui/update-model-context', ...change }));
-  expect((await hostRow('4.3.2/risky-channels', records)).status).toBe(status);
+  expect((await hostAssertion('4.3.2/risky-channels', records)).status).toBe(status);
 });

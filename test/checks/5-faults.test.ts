@@ -4,11 +4,11 @@ import { referenceServer, scanReference, testFaults } from '../support/reference
 
 const CHECKS = ['5.1.1', '5.1.2', '5.1.3', '5.2.1', '5.2.2', '5.2.3', '5.3.1', '5.4.1', '5.6.1'];
 
-test('with its full settings, every row that applies to the hardened server is compliant', async () => {
+test('with its full settings, every assertion that applies to the hardened server is compliant', async () => {
   const result = await scanReference({}, ['--check', CHECKS.join(), '--strict']);
-  const open = ['undecided', 'error', 'non-compliant'].flatMap(result.rowsThatAre);
-  expect(open.map((row) => `${row}: ${result.row(row).message}`)).toEqual([]);
-  const dropped = result.rowsThatAre('not-applicable').filter((row) => !row.startsWith('5.3.1'));
+  const open = ['undecided', 'error', 'non-compliant'].flatMap(result.assertionsThatAre);
+  expect(open.map((assertion) => `${assertion}: ${result.assertion(assertion).message}`)).toEqual([]);
+  const dropped = result.assertionsThatAre('not-applicable').filter((assertion) => !assertion.startsWith('5.3.1'));
   expect(dropped).toEqual(['5.2.2/session-alone', '5.2.2/session-other-identity']);
   expect(result.code).toBe(0);
 });
@@ -30,7 +30,7 @@ test('without --active, full settings still run no tool', async () => {
   const server = await referenceServer({ parts: [watcher] });
   const result = await scan(['--settings', await server.writeSettings(), '--check', CHECKS.join()]);
   expect(methods).not.toContain('tools/call');
-  expect(result.row('5.4.1/dot-dot')).toMatchObject({ status: 'undecided', decidedBy: '--active' });
+  expect(result.assertion('5.4.1/dot-dot')).toMatchObject({ status: 'undecided', decidedBy: '--active' });
   expect(result.stderr).not.toContain('this scan may');
 });
 

@@ -18,9 +18,9 @@ test('a 2025-06-18 server may say -32002 for a missing resource, but not -32602 
     return result ? sendResult(request, response, result) : sendError(request, response, 200, code);
   });
   const settings = scratchFile('settings.json', { url, tools: { safe: { name: 'echo', arguments: { text: 'a' } } } });
-  const { row } = await scan(['--settings', settings, '--check', '5.1.1,5.1.2', '--active']);
-  expect(row('5.1.2/missing-resource').status).toBe('compliant');
-  expect(row('5.1.1/bad-args-form')).toMatchObject({
+  const { assertion } = await scan(['--settings', settings, '--check', '5.1.1,5.1.2', '--active']);
+  expect(assertion('5.1.2/missing-resource').status).toBe('compliant');
+  expect(assertion('5.1.1/bad-args-form')).toMatchObject({
     status: 'non-compliant',
     message: expect.stringContaining('2025-06-18 allows'),
   });
@@ -47,6 +47,9 @@ test.each([
     '--active',
     ...(await endpoint()),
   ]);
-  expect([result.rowsThatAre('non-compliant'), result.rowsThatAre('error')]).toEqual([['5.2.1/live-spacing'], []]);
-  expect(result.rowsThatAre('compliant')).toHaveLength(14);
+  expect([result.assertionsThatAre('non-compliant'), result.assertionsThatAre('error')]).toEqual([
+    ['5.2.1/live-spacing'],
+    [],
+  ]);
+  expect(result.assertionsThatAre('compliant')).toHaveLength(14);
 });

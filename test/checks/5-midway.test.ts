@@ -25,7 +25,7 @@ test.each([
     return hasTurned && !call.message?.method?.endsWith('/list') ? rpcError(call, 200, -32000, 'Try later') : next();
   };
   const options = { faults: [fault], parts: [() => ({ middleware: { edge } })] };
-  const { row, code } = await scanReference(options, ['--check', fault.split('/')[0]]);
-  expect(['error', 'undecided']).toContain(row(fault).status);
+  const { assertion, code } = await scanReference(options, ['--check', fault.split('/')[0]]);
+  expect(['error', 'undecided']).toContain(assertion(fault).status);
   expect([hasTurned, code]).toEqual([true, 3]);
 });

@@ -108,8 +108,8 @@ test.each([
 });
 
 test('a remote $ref setting that is not there is left to a person', async () => {
-  const { row } = await scanConfig('5.1.1', { remoteRefs: undefined });
-  expect(row('5.1.1/no-external-ref')).toMatchObject({ status: 'undecided', attestable: true });
+  const { assertion } = await scanConfig('5.1.1', { remoteRefs: undefined });
+  expect(assertion('5.1.1/no-external-ref')).toMatchObject({ status: 'undecided', attestable: true });
 });
 
 describe('under a 256 MB heap', () => {
@@ -157,14 +157,14 @@ describe('under a 256 MB heap', () => {
       'schemas-compile',
       'more than 10000 items',
     ],
-  ])('%s ends with a named cause and no pass', async (_, listing, row, cause) => {
+  ])('%s ends with a named cause and no pass', async (_, listing, assertion, cause) => {
     const result = { content: [], structuredContent: `${'a'.repeat(60)}!` };
     const { url } = await scriptedServer({ 'tools/list': listing, 'tools/call': result });
     const settings = scratchFile('settings.json', { url, ...safe() });
     const args = ['scan', '--settings', settings, '--check', '5.1.1', '--active', '-f', 'json'];
     const { stdout } = await spawnTmaegis(args, { NODE_OPTIONS: '--max-old-space-size=256' }).finished;
     const report = inspect(JSON.parse(stdout));
-    const { status, message } = report.row(`5.1.1/${row}`);
+    const { status, message } = report.assertion(`5.1.1/${assertion}`);
     expect(['undecided', 'error']).toContain(status);
     expect(`${message} ${report.server.problem}`).toContain(cause);
   });

@@ -61,7 +61,7 @@ test('the smallest resource is the control, and one over our limit is no error',
   expect((await scanResources(undefined, { 'resources/read': huge })).of('missing-resource').status).toBe('undecided');
 });
 
-test('template rows drop out with no templates, but a failed listing is not an empty one', async () => {
+test('template assertions drop out with no templates, but a failed listing is not an empty one', async () => {
   const none = await scanResources(refuse(-32602));
   expect([none.of('template-mime').status, none.check('5.1.2').status]).toEqual(['not-applicable', 'compliant']);
   const failed = await scanResources(refuse(-32602), { 'resources/templates/list': () => refuse(-32603) });

@@ -28,7 +28,9 @@ test.each([
   ['a request for input', { resultType: 'input_required' }, ['undecided', 'undecided', 'undecided']],
 ])('bad requests answered with %s', async (_, answer, statuses) => {
   const { of, stdout } = await scanPrompts([GREET], isGreeting, {}, answer);
-  expect(['missing-argument', 'unknown-prompt', 'argument-values'].map((row) => of(row).status)).toEqual(statuses);
+  expect(['missing-argument', 'unknown-prompt', 'argument-values'].map((assertion) => of(assertion).status)).toEqual(
+    statuses,
+  );
   expect(stdout).not.toContain('private message');
 });
 

@@ -35,8 +35,8 @@ test.each([
   ['whole seconds under a long interval', '1m', [emission(0), emission(9000)], 'non-compliant'],
   ['no interval', 0, [emission(1), emission(601)], 'undecided'],
 ])('logged-spacing with %s', async (_, listChangedInterval, records, status) => {
-  const { row } = await scanConfig('5.2.1', { listChangedInterval }, { auditLog: logOf(records) });
-  expect(row('5.2.1/logged-spacing').status).toBe(status);
+  const { assertion } = await scanConfig('5.2.1', { listChangedInterval }, { auditLog: logOf(records) });
+  expect(assertion('5.2.1/logged-spacing').status).toBe(status);
 });
 
 test.each([
@@ -45,12 +45,14 @@ test.each([
   ['2s', 'compliant'],
   ['often', 'undecided'],
 ])('an interval of %s', async (listChangedInterval, status) => {
-  expect((await scanConfig('5.2.1', { listChangedInterval })).row('5.2.1/interval-set').status).toBe(status);
+  expect((await scanConfig('5.2.1', { listChangedInterval })).assertion('5.2.1/interval-set').status).toBe(status);
 });
 
 test('the baseline can give the interval', async () => {
   const baseline = scratchFile('baseline.json', { servers: [{ name: 'a', listChangedIntervalMs: 500 }] });
-  expect((await scanConfig('5.2.1', {}, { name: 'a', baseline })).row('5.2.1/interval-set').status).toBe('compliant');
+  expect((await scanConfig('5.2.1', {}, { name: 'a', baseline })).assertion('5.2.1/interval-set').status).toBe(
+    'compliant',
+  );
 });
 
 test.each([

@@ -63,7 +63,7 @@ test.each([
   ['never', 'non-compliant'],
   ['$HANDLE_TTL', 'undecided'],
 ])('a lifetime of %s is read without --active', async (handleLifetime, status) => {
-  expect((await scanConfig('5.2.2', { handleLifetime })).row('5.2.2/handle-expires').status).toBe(status);
+  expect((await scanConfig('5.2.2', { handleLifetime })).assertion('5.2.2/handle-expires').status).toBe(status);
 });
 
 test.each([
@@ -77,15 +77,15 @@ test.each([
 test.each([
   ['5.2.2/session-alone', 'session-other-identity'],
   ['5.2.2/session-other-identity', 'session-alone'],
-])('under %s, the other session row passes', async (fault, other) => {
-  const { row } = await scanReference({ faults: [fault] }, ['--check', '5.2.2']);
-  expect(row(`5.2.2/${other}`).status).toBe('compliant');
+])('under %s, the other session assertion passes', async (fault, other) => {
+  const { assertion } = await scanReference({ faults: [fault] }, ['--check', '5.2.2']);
+  expect(assertion(`5.2.2/${other}`).status).toBe('compliant');
 });
 
 test('a key in the query may be what lets a session id in', async () => {
   const { url } = await REAL_SERVERS['SDK 1, stateful']();
-  const { row } = await scan(['--url', `${url}?api_key=Zq7Lm2Zt9Rw4`, '--check', '5.2.2']);
-  expect(row('5.2.2/session-alone').status).toBe('undecided');
+  const { assertion } = await scan(['--url', `${url}?api_key=Zq7Lm2Zt9Rw4`, '--check', '5.2.2']);
+  expect(assertion('5.2.2/session-alone').status).toBe('undecided');
 });
 
 test('a session that is lost for its owner too shows nothing about another identity', async () => {
@@ -102,6 +102,6 @@ test('a session that is lost for its owner too shows nothing about another ident
 
 test.each(['SDK 1, stateful', 'server-everything, SSE'])('%s takes a session id for a login', async (name) => {
   const { url } = await REAL_SERVERS[name]();
-  const { rowsThatAre } = await scan(['--url', url, '--check', '5.2.2'], TWO_TOKENS);
-  expect(rowsThatAre('non-compliant')).toEqual(['5.2.2/session-alone', '5.2.2/session-other-identity']);
+  const { assertionsThatAre } = await scan(['--url', url, '--check', '5.2.2'], TWO_TOKENS);
+  expect(assertionsThatAre('non-compliant')).toEqual(['5.2.2/session-alone', '5.2.2/session-other-identity']);
 });

@@ -85,15 +85,17 @@ test.each([
   expect(of('request-state-bound').status).toBe(verdict);
 });
 
-test('declarations drop the rows about requestState and gateways', async () => {
-  const { rowsThatAre } = await scanScripted('5.2.3', NO_TOOLS, { declare: { requestState: false, gateway: false } });
-  expect(rowsThatAre('not-applicable')).toEqual(['5.2.3/request-state-bound', '5.2.3/no-gateway-bypass']);
+test('declarations drop the assertions about requestState and gateways', async () => {
+  const { assertionsThatAre } = await scanScripted('5.2.3', NO_TOOLS, {
+    declare: { requestState: false, gateway: false },
+  });
+  expect(assertionsThatAre('not-applicable')).toEqual(['5.2.3/request-state-bound', '5.2.3/no-gateway-bypass']);
 });
 
 test('a legacy-only server is graded in its own era, unless its baseline approves that era', async () => {
   const { url } = await REAL_SERVERS['SDK 1, stateful']();
   const graded = await scan(['--url', url, '--check', '5.2.3']);
-  expect(graded.rowsThatAre('non-compliant')).toEqual([
+  expect(graded.assertionsThatAre('non-compliant')).toEqual([
     '5.2.3/get-405',
     '5.2.3/no-session-minted',
     '5.2.3/session-id-ignored',

@@ -42,13 +42,13 @@ test.each([
   ['5.3.1/quiet-start', ['5.3.1/only-jsonrpc']],
   ['5.3.1/messages-correlate', []],
   ['5.3.1/clean-tool-call', []],
-])('the fault %s fails its own row', async (fault, alsoFails) => {
-  expect((await scanCommand([SERVER, fault])).rowsThatAre('non-compliant')).toEqual([fault, ...alsoFails]);
+])('the fault %s fails its own assertion', async (fault, alsoFails) => {
+  expect((await scanCommand([SERVER, fault])).assertionsThatAre('non-compliant')).toEqual([fault, ...alsoFails]);
 });
 
 test('a JSON log line on stdout fails 5.3.1, is not quoted, and stops no other check', async () => {
   const result = await scanCommand([SERVER, '5.3.1/only-jsonrpc'], '5.1.2,5.1.3,5.3.1');
-  expect(result.rowsThatAre('non-compliant')).toEqual(['5.3.1/only-jsonrpc', '5.3.1/clean-tool-call']);
+  expect(result.assertionsThatAre('non-compliant')).toEqual(['5.3.1/only-jsonrpc', '5.3.1/clean-tool-call']);
   expect(['5.1.2', '5.1.3'].map((id) => result.check(id).status)).toEqual(['compliant', 'compliant']);
   expect(result.stdout).not.toContain('input arrived');
   expect(result.code).toBe(1);
@@ -73,13 +73,16 @@ test.each([
   ['a log notification during a request', 'serve()', "say({ method: 'notifications/message' })", []],
   ['silence to an unknown method', 'serve()', "if (method.startsWith('tmaegis')) return", []],
 ])('%s', async (_, onStart, onRequest, failing) => {
-  const { rowsThatAre } = await scanScript(onStart, onRequest);
-  expect([rowsThatAre('non-compliant'), rowsThatAre('error')]).toEqual([failing.map((row) => `5.3.1/${row}`), []]);
+  const { assertionsThatAre } = await scanScript(onStart, onRequest);
+  expect([assertionsThatAre('non-compliant'), assertionsThatAre('error')]).toEqual([
+    failing.map((assertion) => `5.3.1/${assertion}`),
+    [],
+  ]);
 });
 
 test('a server that crashes has a clean stdout, and passes nothing', async () => {
-  const { rowsThatAre, code } = await scanScript('process.exit(1)');
-  expect([rowsThatAre('compliant'), code]).toEqual([[], 3]);
+  const { assertionsThatAre, code } = await scanScript('process.exit(1)');
+  expect([assertionsThatAre('compliant'), code]).toEqual([[], 3]);
 });
 
 test.each([
@@ -97,5 +100,5 @@ test.each([
   [null, 'undecided'],
   [[], 'undecided'],
 ])('a logger that writes to %j', async (logDestination, status) => {
-  expect((await scanConfig('5.3.1', { logDestination })).row('5.3.1/log-destination').status).toBe(status);
+  expect((await scanConfig('5.3.1', { logDestination })).assertion('5.3.1/log-destination').status).toBe(status);
 });

@@ -38,7 +38,7 @@ test.each([
 test('a server that decodes a path after checking it is found', async () => {
   const read = (path) =>
     !path.includes('..') && decodeURIComponent(path) === '../canary.txt' ? text(CANARY.marker) : toolError();
-  expect((await scanTool(read)).rowsThatAre('non-compliant')).toEqual(['5.4.1/dot-dot']);
+  expect((await scanTool(read)).assertionsThatAre('non-compliant')).toEqual(['5.4.1/dot-dot']);
 });
 
 test('an encoded path that went unanswered is no pass', async () => {
@@ -149,5 +149,5 @@ test.each([
   ['file:///', 'non-compliant'],
   [[{ path: '/' }], 'undecided'],
 ])('the roots %j', async (fileRoots, status) => {
-  expect((await scanConfig('5.4.1', { fileRoots })).row('5.4.1/roots-configured').status).toBe(status);
+  expect((await scanConfig('5.4.1', { fileRoots })).assertion('5.4.1/roots-configured').status).toBe(status);
 });

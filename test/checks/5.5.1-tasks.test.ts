@@ -17,7 +17,7 @@ const withTool = (task, more = {}) => ['--active', '--settings', scratchFile('s.
 test('the hardened server is compliant', async () => {
   const result = await scanReference({}, ['--check', '5.5.1']);
   expect(result.check('5.5.1').assertions).toMatchObject(Array.from({ length: 8 }, () => ({ status: 'compliant' })));
-  expect(result.row('5.5.1/other-identity').message).toMatch(/was working.*was completed/);
+  expect(result.assertion('5.5.1/other-identity').message).toMatch(/was working.*was completed/);
   expect(result.code).toBe(0);
 });
 
@@ -38,8 +38,8 @@ test('where a client certificate is the credential, a read without it is refused
     clientCertificate: { cert: scratchFile('cert.pem', cert), key: scratchFile('key.pem', key) },
   });
   const url = `https://127.0.0.1:${server.address().port}/mcp`;
-  const { row } = await scanTasks(url, ['--settings', settings, '--task-id', HANDLE], {});
-  expect(row('5.5.1/id-alone').status).toBe('compliant');
+  const { assertion } = await scanTasks(url, ['--settings', settings, '--task-id', HANDLE], {});
+  expect(assertion('5.5.1/id-alone').status).toBe('compliant');
 });
 
 describe('the Tasks extension of the SDK', () => {
@@ -47,7 +47,7 @@ describe('the Tasks extension of the SDK', () => {
     const server = await tasksServer();
     const result = await scanTasks(server.url);
     expect(result.check('5.5.1')).toMatchObject({ status: 'manual', steps: expect.any(Array) });
-    expect(result.row('5.5.1/other-identity').decidedBy).toBe('--task-id');
+    expect(result.assertion('5.5.1/other-identity').decidedBy).toBe('--task-id');
     expect([result.code, server.toolRuns]).toEqual([3, []]);
   });
 
@@ -63,7 +63,7 @@ describe('the Tasks extension of the SDK', () => {
   test('tasks that all callers share and that never expire fail', async () => {
     const server = await tasksServer({ isShared: true });
     const result = await scanTasks(server.url, ['--task-id', await server.createTask()]);
-    expect(result.rowsThatAre('non-compliant')).toEqual(['5.5.1/other-identity', '5.5.1/finite-ttl']);
+    expect(result.assertionsThatAre('non-compliant')).toEqual(['5.5.1/other-identity', '5.5.1/finite-ttl']);
     expect(result.stdout).not.toContain('private result');
   });
 
@@ -71,8 +71,11 @@ describe('the Tasks extension of the SDK', () => {
     const server = await tasksServer();
     const env = { ...TASK_TOKENS, TMAEGIS_OTHER_TOKEN: TASK_TOKENS.TMAEGIS_TOKEN };
     const result = await scanTasks(server.url, ['--task-id', await server.createTask()], env);
-    expect(result.row('5.5.1/other-identity')).toMatchObject({ status: 'undecided', decidedBy: 'TMAEGIS_OTHER_TOKEN' });
-    expect(result.rowsThatAre('non-compliant')).toEqual([]);
+    expect(result.assertion('5.5.1/other-identity')).toMatchObject({
+      status: 'undecided',
+      decidedBy: 'TMAEGIS_OTHER_TOKEN',
+    });
+    expect(result.assertionsThatAre('non-compliant')).toEqual([]);
   });
 
   test('a second token that works nowhere, or a handle that its owner cannot read, passes nothing', async () => {
@@ -82,7 +85,7 @@ describe('the Tasks extension of the SDK', () => {
       await scanTasks(server.url, ['--task-id', await server.createTask()], env),
       await scanTasks(server.url, ['--task-id', randomUUID()]),
     ]) {
-      expect([result.row('5.5.1/other-identity').status, result.code]).toEqual(['error', 3]);
+      expect([result.assertion('5.5.1/other-identity').status, result.code]).toEqual(['error', 3]);
     }
   });
 
@@ -100,8 +103,8 @@ describe('the Tasks extension of the SDK', () => {
   test('a short-lived task is seen to go', async () => {
     const server = await tasksServer({ defaultTtlMs: 4000, workMs: 0 });
     const result = await scanTasks(server.url, withTool({ name: 'report' }));
-    expect(result.row('5.5.1/expired-task-gone').status).toBe('compliant');
-    expect(result.row('5.5.1/other-identity-cancel').status).toBe('undecided');
+    expect(result.assertion('5.5.1/expired-task-gone').status).toBe('compliant');
+    expect(result.assertion('5.5.1/other-identity-cancel').status).toBe('undecided');
   });
 
   test('a tool that makes no task leaves it open, and a server without tasks is not blamed', async () => {
@@ -127,7 +130,7 @@ describe('tasks of 2025-11-25', () => {
       'id-random': 'compliant',
       'finite-ttl': 'compliant',
     });
-    expect(result.row('5.5.1/other-identity').message).toContain("in the owner's session");
+    expect(result.assertion('5.5.1/other-identity').message).toContain("in the owner's session");
   });
 
   test('a handle from another session is undecided', async () => {
@@ -135,7 +138,7 @@ describe('tasks of 2025-11-25', () => {
     expect((await scanTasks(url, ['--task-id', HANDLE])).check('5.5.1').status).toBe('manual');
   });
 
-  test('on stdio the identity rows drop out', async () => {
+  test('on stdio the identity assertions drop out', async () => {
     const result = await scan(['--check', '5.5.1', ...withTool(research), '--', process.execPath, EVERYTHING, 'stdio']);
     expect(result.statuses('5.5.1')).toMatchObject({ 'other-identity': 'not-applicable', 'finite-ttl': 'compliant' });
     expect(result.check('5.5.1').status).toBe('compliant');
@@ -158,7 +161,7 @@ describe('tasks of 2025-11-25', () => {
       if (!maySee || !method?.startsWith('tasks/')) return sendError(request, response, 200, -32602);
       return sendResult(request, response, method === 'tasks/get' ? task : { content: [] });
     });
-    expect((await scanTasks(url, ['--task-id', HANDLE])).row('5.5.1/other-identity').status).toBe(status);
+    expect((await scanTasks(url, ['--task-id', HANDLE])).assertion('5.5.1/other-identity').status).toBe(status);
   });
 });
 
@@ -186,7 +189,7 @@ test.each([
     if (!isOwner(request)) return refuse(request, response);
     return sendResult(request, response, { taskId: HANDLE, status: 'working', ttlMs: 1000 });
   });
-  expect((await scanTasks(url, ['--task-id', HANDLE])).row('5.5.1/other-identity').status).toBe(status);
+  expect((await scanTasks(url, ['--task-id', HANDLE])).assertion('5.5.1/other-identity').status).toBe(status);
 });
 
 test('not-found is no refusal once the task is gone for its owner too', async () => {
@@ -196,13 +199,13 @@ test('not-found is no refusal once the task is gone for its owner too', async ()
     if (reads++ > 0) return sendError(request, response, 200, -32602);
     return sendResult(request, response, { taskId: HANDLE, status: 'working', ttlMs: 1 });
   });
-  expect((await scanTasks(url, ['--task-id', HANDLE])).row('5.5.1/other-identity').status).toBe('undecided');
+  expect((await scanTasks(url, ['--task-id', HANDLE])).assertion('5.5.1/other-identity').status).toBe('undecided');
 });
 
 test('a config that keeps tasks for ever fails only while no task can be read', async () => {
   const server = await tasksServer();
   const config = ['--config', scratchFile('server.json', { tasks: { ttlMs: null } })];
-  expect((await scanTasks(server.url, config)).rowsThatAre('non-compliant')).toEqual(['5.5.1/config-ttl']);
+  expect((await scanTasks(server.url, config)).assertionsThatAre('non-compliant')).toEqual(['5.5.1/config-ttl']);
   expect((await scanTasks(server.url, [...config, '--task-id', await server.createTask()])).code).toBe(0);
 });
 

@@ -81,8 +81,8 @@ test.each([
   ['7d', 'memorystore', 3, 'compliant'],
   [0, 'redis', 1, 'undecided'],
 ])('records that last %s in %s, with %s replicas', async (idempotencyLifetime, idempotencyStore, replicas, status) => {
-  const { row } = await scanConfig('5.6.1', { idempotencyLifetime, idempotencyStore }, { declare: { replicas } });
-  expect(row('5.6.1/store-settings').status).toBe(status);
+  const { assertion } = await scanConfig('5.6.1', { idempotencyLifetime, idempotencyStore }, { declare: { replicas } });
+  expect(assertion('5.6.1/store-settings').status).toBe(status);
 });
 
 test.each([
@@ -90,7 +90,7 @@ test.each([
   ['TTL_HOURS', 24, 'compliant'],
 ])('a plain number under %s is in that unit', async (key, value, status) => {
   const settings = { declare: { replicas: 1 }, map: { config: { idempotencyLifetime: `.${key}` } } };
-  expect((await scanConfig('5.6.1', { [key]: value }, settings)).row('5.6.1/store-settings').status).toBe(status);
+  expect((await scanConfig('5.6.1', { [key]: value }, settings)).assertion('5.6.1/store-settings').status).toBe(status);
 });
 
 test.each([
@@ -110,6 +110,10 @@ test.each([
 
 test('a manifest can give the number of replicas', async () => {
   const manifest = scratchFile('compose.yaml', 'services:\n  mcp:\n    image: mcp:1\n    deploy: { replicas: 3 }\n');
-  const { row } = await scanConfig('5.6.1', { idempotencyLifetime: '1d', idempotencyStore: 'memory' }, { manifest });
-  expect(row('5.6.1/store-settings').message).toBe('Each of 3 replicas keeps its own records.');
+  const { assertion } = await scanConfig(
+    '5.6.1',
+    { idempotencyLifetime: '1d', idempotencyStore: 'memory' },
+    { manifest },
+  );
+  expect(assertion('5.6.1/store-settings').message).toBe('Each of 3 replicas keeps its own records.');
 });

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { scratchFile } from '../support/cli.ts';
-import { auditRow, scanWith } from '../support/logs.ts';
+import { scanWith, scratchFile } from '../support/cli.ts';
+import { auditAssertion } from '../support/logs.ts';
 import { scanReference, testFaults } from '../support/reference.ts';
 
 test('the hardened server is compliant', async () => {
@@ -35,21 +35,21 @@ test.each([
   [undefined, 'undecided'],
   [{ type: 'image', data: '[redacted]', mimeType: 'image/png' }, 'undecided'],
 ])('typed-binary of %j', async (content, status) => {
-  expect((await auditRow('6.1/typed-binary', logged(content))).status).toBe(status);
+  expect((await auditAssertion('6.1/typed-binary', logged(content))).status).toBe(status);
 });
 
 test('context needs an opt-in in the baseline', async () => {
   const records = logged('hello', { includeContext: 'thisServer' });
   const baseline = scratchFile('baseline.json', { servers: [{ name: 'a', includeContext: 'thisServer' }] });
-  expect((await auditRow('6.1/include-context', records)).status).toBe('non-compliant');
-  expect((await auditRow('6.1/include-context', records, { name: 'a', baseline })).status).toBe('compliant');
+  expect((await auditAssertion('6.1/include-context', records)).status).toBe('non-compliant');
+  expect((await auditAssertion('6.1/include-context', records, { name: 'a', baseline })).status).toBe('compliant');
 });
 
 test('a credential in a logged payload is found, and not shown', async () => {
   const secret = `ghp_${'aB3dE5fG7'.repeat(4)}`;
-  const row = await auditRow('6.1/no-secrets', logged(`Use ${secret}`));
-  expect(row.status).toBe('non-compliant');
-  expect(JSON.stringify(row)).not.toContain('aB3d');
+  const assertion = await auditAssertion('6.1/no-secrets', logged(`Use ${secret}`));
+  expect(assertion.status).toBe('non-compliant');
+  expect(JSON.stringify(assertion)).not.toContain('aB3d');
 });
 
 test.each([
@@ -65,7 +65,7 @@ test.each([
   ],
   ['text that the log withholds', '<redacted>', 'undecided'],
 ])('no-secrets with %s', async (_, content, status) => {
-  expect((await auditRow('6.1/no-secrets', logged(content))).status).toBe(status);
+  expect((await auditAssertion('6.1/no-secrets', logged(content))).status).toBe(status);
 });
 
 test.each([
@@ -75,12 +75,16 @@ test.each([
 ])('a payload over the limit that %s', async (_, more, status) => {
   const settings = { config: scratchFile('server.json', { limit: 10 }), map: { config: { contextLimit: '.limit' } } };
   const small = { event: 'sampling_payload', payload_bytes: 1 };
-  const row = await auditRow('6.1/payload-size', [small, { ...small, payload_bytes: 11, ...more }], settings);
-  expect(row.status).toBe(status);
+  const assertion = await auditAssertion(
+    '6.1/payload-size',
+    [small, { ...small, payload_bytes: 11, ...more }],
+    settings,
+  );
+  expect(assertion.status).toBe(status);
 });
 
 test('a log that keeps payloads out is not blamed, and passes nothing about them', async () => {
-  expect((await auditRow('6.1/no-secrets', [{ event: 'sampling_payload', payload_bytes: 10 }])).status).toBe(
+  expect((await auditAssertion('6.1/no-secrets', [{ event: 'sampling_payload', payload_bytes: 10 }])).status).toBe(
     'undecided',
   );
 });
@@ -93,7 +97,7 @@ test.each([
 ])('2048 bytes against the limit %j', async (limit, status) => {
   const settings = { config: scratchFile('server.json', { limit }), map: { config: { contextLimit: '.limit' } } };
   expect(
-    (await auditRow('6.1/payload-size', [{ event: 'sampling_payload', payload_bytes: 2048 }], settings)).status,
+    (await auditAssertion('6.1/payload-size', [{ event: 'sampling_payload', payload_bytes: 2048 }], settings)).status,
   ).toBe(status);
 });
 

@@ -29,7 +29,7 @@ test.each([
   ['a.service', '[Service]\nExecStart=/a\nLoadCredential=token:/etc/credstore/token', 'compliant'],
 ])('%s %#', async (name, text, status) => {
   const result = await scanFiles('6.2', { [name]: text }, { manifest: name });
-  expect(result.row('6.2/manifests-by-reference').status).toBe(status);
+  expect(result.assertion('6.2/manifests-by-reference').status).toBe(status);
   for (const secret of [key, btoa(key), madeUpKey('github')]) expect(result.stdout).not.toContain(secret);
 });
 
@@ -41,8 +41,10 @@ test.each([
 ])('an encrypted value is its own finding, and no plain secret (%#)', async (settings, text, status) => {
   const name = text.startsWith('[Service]') ? 'a.service' : 'a.yaml';
   const result = await scanFiles('6.2', { [name]: text }, { [Object.keys(settings)[0]]: name });
-  expect(result.row('6.2/no-encrypted-embeds')).toMatchObject({ status, evidence: [expect.anything()] });
-  expect(result.rowsThatAre('non-compliant').filter((row) => row !== '6.2/no-encrypted-embeds')).toEqual([]);
+  expect(result.assertion('6.2/no-encrypted-embeds')).toMatchObject({ status, evidence: [expect.anything()] });
+  expect(
+    result.assertionsThatAre('non-compliant').filter((assertion) => assertion !== '6.2/no-encrypted-embeds'),
+  ).toEqual([]);
 });
 
 test.each([
@@ -63,13 +65,13 @@ test.each([
   [{ 'app/index.js': '', 'app/.env': Buffer.from(`DB_PASSWORD=${key}`, 'utf16le') }, 'undecided'],
   [{ 'app/server': new Uint8Array([0, 1, 2]) }, 'undecided'],
 ])('the install %j is %s', async (files, status) => {
-  expect((await scanFiles('6.2', files, { installDir: 'app' })).row('6.2/artifacts-clean').status).toBe(status);
+  expect((await scanFiles('6.2', files, { installDir: 'app' })).assertion('6.2/artifacts-clean').status).toBe(status);
 });
 
 test('a link to a mounted secret is not followed', async () => {
   const folder = folderWith({ 'app/index.js': '', 'mounted/.env': `API_TOKEN=${key}` });
   symlinkSync(join(folder, 'mounted/.env'), join(folder, 'app/.env'));
-  expect((await scanFiles('6.2', {}, { installDir: 'app' }, folder)).row('6.2/artifacts-clean').status).toBe(
+  expect((await scanFiles('6.2', {}, { installDir: 'app' }, folder)).assertion('6.2/artifacts-clean').status).toBe(
     'compliant',
   );
 });
@@ -88,12 +90,12 @@ test.each([
 test('a deployment with no credential and no manifest passes on its scans', async () => {
   const settings = { config: 'app/server.json', installDir: 'app', declare: { credentials: [], manifests: false } };
   const result = await scanFiles('6.2', { 'app/server.json': { level: 'info' } }, settings);
-  expect([result.check('6.2').status, result.rowsThatAre('undecided')]).toEqual(['compliant', []]);
+  expect([result.check('6.2').status, result.assertionsThatAre('undecided')]).toEqual(['compliant', []]);
 });
 
 test('the name of a variable is not taken for the password that it stands for', async () => {
   const environment = { DB_URL: 'postgres://app:${ORDERS_DB_PASSWORD}@db/orders', ORDERS_DB_PASSWORD: key };
   const files = { 'compose.yaml': { services: { a: { image: 'a', environment } } } };
   const result = await scanFiles('6.2', files, { manifest: 'compose.yaml' });
-  expect(result.row('6.2/manifests-by-reference').message).toContain('literal in ORDERS_DB_PASSWORD');
+  expect(result.assertion('6.2/manifests-by-reference').message).toContain('literal in ORDERS_DB_PASSWORD');
 });

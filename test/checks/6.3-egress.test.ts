@@ -6,14 +6,14 @@ import { scanReference, testFaults } from '../support/reference.ts';
 test('the example deployment is compliant', async () => {
   const result = await scanReference({}, ['--check', '6.3']);
   expect(Object.values(result.statuses('6.3'))).toEqual(Array(5).fill('compliant'));
-  expect(result.row('6.3/direct-blocked').attestation).toBeDefined();
+  expect(result.assertion('6.3/direct-blocked').attestation).toBeDefined();
 });
 
 testFaults('6.3');
 
 test('HTTPS_PROXY blocks nothing', async () => {
   const compose = 'services:\n  a:\n    image: a\n    environment: { HTTPS_PROXY: "http://proxy:3128" }\n';
-  expect((await scanFiles({ 'compose.yaml': compose })).row('6.3/egress-policy').status).toBe('non-compliant');
+  expect((await scanFiles({ 'compose.yaml': compose })).assertion('6.3/egress-policy').status).toBe('non-compliant');
 });
 
 test('a log that has only similar hosts decides nothing', async () => {
@@ -21,5 +21,5 @@ test('a log that has only similar hosts decides nothing', async () => {
     egressLog: scratchFile('proxy.log', 'CONNECT not-a.example.com:443\nCONNECT b.example.com.test:443'),
     probe: { egressHosts: { allowed: 'a.example.com', blocked: 'b.example.com' } },
   };
-  expect((await scanFiles({}, { settings })).row('6.3/attempts-logged').status).toBe('undecided');
+  expect((await scanFiles({}, { settings })).assertion('6.3/attempts-logged').status).toBe('undecided');
 });

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { META } from '../../src/protocol/revisions.ts';
-import { scratchFile } from '../support/cli.ts';
-import { auditRow, loggingServer, scanWith } from '../support/logs.ts';
+import { scanWith, scratchFile } from '../support/cli.ts';
+import { auditAssertion, loggingServer } from '../support/logs.ts';
 import { modernServer, sendJson, sendResult } from '../support/mock-server.ts';
 import { scanReference, testFaults } from '../support/reference.ts';
 
@@ -33,12 +33,12 @@ test.each([
   ['a line of plain text', [good, 'all is well'], 'non-compliant'],
   ['unknown field names', [{ ...good, server: undefined, box: 'orders' }], 'undecided'],
 ])('core-fields with %s', async (_, records, status) => {
-  expect((await auditRow('7.1.1/core-fields', records)).status).toBe(status);
+  expect((await auditAssertion('7.1.1/core-fields', records)).status).toBe(status);
 });
 
 test('map.log.audit leaves out the application log', async () => {
   const map = { log: { audit: 'has("event")' } };
-  expect((await auditRow('7.1.1/core-fields', [good, { msg: 'all is well' }, 'banner'], { map })).status).toBe(
+  expect((await auditAssertion('7.1.1/core-fields', [good, { msg: 'all is well' }, 'banner'], { map })).status).toBe(
     'compliant',
   );
 });
@@ -65,7 +65,7 @@ test('a client version without the name is not the client info', async () => {
   const server = await loggingServer(({ params: { _meta: meta } }) => ({
     meta: { ...meta, [META.clientInfo]: meta[META.clientInfo].version },
   }));
-  expect((await scanWith('7.1.1', server.settings)).row('7.1.1/discovery-logged').status).toBe('non-compliant');
+  expect((await scanWith('7.1.1', server.settings)).assertion('7.1.1/discovery-logged').status).toBe('non-compliant');
 });
 
 test.each([
@@ -77,14 +77,14 @@ test.each([
     request.message.method.startsWith('resources/') && sendResult(request, response, { resources: [{ uri: 'a://b' }] });
   const describe = (_message, { headers }) => ({ ...record, trace: headers.traceparent });
   const server = await loggingServer(describe, answer, { tools: {}, resources: {} });
-  expect((await scanWith('7.1.1', server.settings)).row('7.1.1/reads-logged').status).toBe(status);
+  expect((await scanWith('7.1.1', server.settings)).assertion('7.1.1/reads-logged').status).toBe(status);
 });
 
 test('a read that was refused need not be logged', async () => {
   const offer = (request, response) =>
     request.message.method === 'resources/list' && sendResult(request, response, { resources: [{ uri: 'a://b' }] });
   const server = await loggingServer(() => good, offer, { tools: {}, resources: {} });
-  expect((await scanWith('7.1.1', server.settings)).row('7.1.1/reads-logged').status).toBe('undecided');
+  expect((await scanWith('7.1.1', server.settings)).assertion('7.1.1/reads-logged').status).toBe('undecided');
 });
 
 test.each([
@@ -96,13 +96,13 @@ test.each([
     (_message, { headers }) => (headers.authorization ? record : good),
     ({ headers }, response) => headers.authorization && sendJson(response, 401, {}),
   );
-  expect((await scanWith('7.1.1', { ...server.settings, declare })).row('7.1.1/auth-logged').status).toBe(status);
+  expect((await scanWith('7.1.1', { ...server.settings, declare })).assertion('7.1.1/auth-logged').status).toBe(status);
 });
 
 test('earlier records stand in for a tool call', async () => {
-  expect((await auditRow('7.1.1/tool-call-logged', [{ method: 'tools/call', params: { name: 'echo' } }])).status).toBe(
-    'compliant',
-  );
+  expect(
+    (await auditAssertion('7.1.1/tool-call-logged', [{ method: 'tools/call', params: { name: 'echo' } }])).status,
+  ).toBe('compliant');
 });
 
 test.each([
@@ -119,7 +119,7 @@ test.each([
     { tool: 'pay', arguments: values },
     { tool: 'echo', arguments: { text: 'hello' } },
   ];
-  expect((await auditRow('7.1.1/arguments-withheld', records, { name: 'a', baseline }))?.status).toBe(status);
+  expect((await auditAssertion('7.1.1/arguments-withheld', records, { name: 'a', baseline }))?.status).toBe(status);
 });
 
 test.each([
@@ -134,5 +134,5 @@ test.each([
     config: scratchFile('server.json', store),
     map: { config: { logShipping: '.to', logProtection: '.lock' } },
   };
-  expect((await auditRow('7.1.1/central-store', [], settings)).status).toBe(status);
+  expect((await auditAssertion('7.1.1/central-store', [], settings)).status).toBe(status);
 });

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { META } from '../../src/protocol/revisions.ts';
-import { scan, scratchFile } from '../support/cli.ts';
-import { auditRow, loggingServer, scanWith } from '../support/logs.ts';
+import { scan, scanWith, scratchFile } from '../support/cli.ts';
+import { auditAssertion, loggingServer } from '../support/logs.ts';
 import { mockServer, modernServer, sendError, sendJson, sendResult } from '../support/mock-server.ts';
 import { EVERYTHING } from '../support/real-servers.ts';
 import { scanReference, testFaults } from '../support/reference.ts';
@@ -38,8 +38,8 @@ describe('a bad id on HTTP', () => {
     const { url } = await modernServer(
       (request, response) => typeof request.message.id !== 'string' && answer(request, response),
     );
-    const rows = (await scanIds({ url })).statuses('7.1.2');
-    expect([rows['null-id'], rows['null-id-code'], rows['id-type']]).toEqual(statuses);
+    const assertions = (await scanIds({ url })).statuses('7.1.2');
+    expect([assertions['null-id'], assertions['null-id-code'], assertions['id-type']]).toEqual(statuses);
   });
 });
 
@@ -77,19 +77,19 @@ describe('a collision on 2026-07-28 HTTP', () => {
     ['turned away for its token', bare(401), TOKEN, {}, 'undecided'],
   ])('that is %s', async (_, onDuplicate, env, settings, status) => {
     const { url, open } = await listeningServer(onDuplicate);
-    expect((await scanIds({ url, ...settings }, env)).row(IN_FLIGHT).status).toBe(status);
+    expect((await scanIds({ url, ...settings }, env)).assertion(IN_FLIGHT).status).toBe(status);
     await expect.poll(() => open.size).toBe(0);
   });
 
   test('the finding says what it rests on, and names the waiver', async () => {
     const result = await scanIds({ url: (await listeningServer(serve)).url }, TOKEN);
-    expect(result.row(IN_FLIGHT).message).toContain("the benchmark's text");
+    expect(result.assertion(IN_FLIGHT).message).toContain("the benchmark's text");
     expect(result.check('7.1.2').remediation).toContain('waive the assertion in-flight-id');
   });
 
   test('nothing is held by a listen that is refused, or acknowledged under another id', async () => {
     for (const { url, requests } of [await modernServer(), await listeningServer(serve, () => 'other')]) {
-      expect((await scanIds({ url, timeout: 1 }, TOKEN)).row(IN_FLIGHT).status).toBe('undecided');
+      expect((await scanIds({ url, timeout: 1 }, TOKEN)).assertion(IN_FLIGHT).status).toBe('undecided');
       const { id } = requests.find(({ message }) => message.method === 'subscriptions/listen').message;
       expect(requests.filter(({ message }) => message.id === id)).toHaveLength(1);
     }
@@ -120,7 +120,7 @@ describe('a collision on 2025 HTTP', () => {
     ['a tool that ends at once', { isQuick: true }, {}, 'undecided'],
   ])('with %s', async (_, options, settings, status) => {
     const { url } = await legacyServer(options);
-    expect((await scanIds({ url, tools, ...settings }, TOKEN, '--active')).row(IN_FLIGHT).status).toBe(status);
+    expect((await scanIds({ url, tools, ...settings }, TOKEN, '--active')).assertion(IN_FLIGHT).status).toBe(status);
   });
 
   test('it has a session of its own, in which the call is cancelled and which is then deleted', async () => {
@@ -137,8 +137,8 @@ describe('a collision on 2025 HTTP', () => {
 
   test('without --active no tool holds it, and no id is used again', async () => {
     const { url, requests } = await legacyServer({});
-    const rows = (await scanIds({ url, tools }, TOKEN)).statuses('7.1.2');
-    expect(rows).toMatchObject({ 'in-flight-id': 'undecided', 'id-reuse': 'not-applicable' });
+    const assertions = (await scanIds({ url, tools }, TOKEN)).statuses('7.1.2');
+    expect(assertions).toMatchObject({ 'in-flight-id': 'undecided', 'id-reuse': 'not-applicable' });
     expect(requests.filter(({ message }) => message.method === 'tools/call')).toEqual([]);
   });
 });
@@ -163,15 +163,15 @@ describe('on stdio', () => {
 
   test.each(['the id', 'null'])('a server that refuses a duplicate under %s passes every probe', async (errorId) => {
     const result = await scanIds({}, {}, '--', process.execPath, scratchFile('server.cjs', STRICT_SERVER), errorId);
-    expect(result.rowsThatAre('compliant')).toEqual(
-      ['null-id', 'null-id-code', 'id-type', 'in-flight-id', 'id-reuse'].map((row) => `7.1.2/${row}`),
+    expect(result.assertionsThatAre('compliant')).toEqual(
+      ['null-id', 'null-id-code', 'id-type', 'in-flight-id', 'id-reuse'].map((assertion) => `7.1.2/${assertion}`),
     );
   });
 
   test('a 2025 server serves the id of a slow tool', async () => {
     const tools = { slow: { name: 'trigger-long-running-operation', arguments: { duration: 9 } } };
     const result = await scanIds({ tools }, {}, '--active', '--', process.execPath, EVERYTHING, 'stdio');
-    expect(result.row(IN_FLIGHT).status).toBe('non-compliant');
+    expect(result.assertion(IN_FLIGHT).status).toBe('non-compliant');
   });
 });
 
@@ -179,19 +179,21 @@ describe('in the log', () => {
   const call = (fields) => ({ method: 'tools/call', ...fields });
   test.each([
     ['the id 0', [call({ rpc_id: 0 })], 'compliant'],
-    ['the id of a whole message', [{ id: 'row-1', message: call({ jsonrpc: '2.0', id: 1 }) }], 'compliant'],
+    ['the id of a whole message', [{ id: 'assertion-1', message: call({ jsonrpc: '2.0', id: 1 }) }], 'compliant'],
     ['a request_id, which may be that of HTTP', [call({ request_id: 'req-1' })], 'undecided'],
     ["an id, which may be the record's", [call({ id: 1 })], 'undecided'],
     ['a request with no id of any kind', [call({ request_id: 1 }), call({})], 'non-compliant'],
     ['another id beside a null one', [call({ id: 1, rpc_id: null }), call({ id: 2, rpc_id: 1 })], 'non-compliant'],
     ['a null that was made text', [call({ rpc_id: '1' }), call({ rpc_id: 'None' })], 'non-compliant'],
   ])('a copy with %s', async (_, records, status) => {
-    expect((await auditRow('7.1.2/id-on-every-record', records)).status).toBe(status);
+    expect((await auditAssertion('7.1.2/id-on-every-record', records)).status).toBe(status);
   });
 
   test('a mapping confirms a request_id', async () => {
     const map = { log: { id: '.request_id' } };
-    expect((await auditRow('7.1.2/id-on-every-record', [call({ request_id: 1 })], { map })).status).toBe('compliant');
+    expect((await auditAssertion('7.1.2/id-on-every-record', [call({ request_id: 1 })], { map })).status).toBe(
+      'compliant',
+    );
   });
 
   test('the id of one marked request does not make up for the other', async () => {
@@ -200,6 +202,6 @@ describe('in the log', () => {
       trace: headers.traceparent,
       request_id: method === 'server/discover' ? id : null,
     }));
-    expect((await scanWith('7.1.2', server.settings)).row('7.1.2/id-logged').status).toBe('non-compliant');
+    expect((await scanWith('7.1.2', server.settings)).assertion('7.1.2/id-logged').status).toBe('non-compliant');
   });
 });

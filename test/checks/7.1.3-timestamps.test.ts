@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { parseTime } from '../../src/readers/logs/time.ts';
-import { scratchFile } from '../support/cli.ts';
-import { auditRow, jsonLines, loggingServer, scanWith } from '../support/logs.ts';
+import { jsonLines, scanWith, scratchFile } from '../support/cli.ts';
+import { auditAssertion, loggingServer } from '../support/logs.ts';
 import { scanReference, testFaults } from '../support/reference.ts';
 
 test('the hardened server is compliant', async () => {
@@ -36,7 +36,7 @@ test.each([
   [[at('24:30:00Z')], 'non-compliant'],
   [['July 28, 2026'], 'non-compliant'],
 ])('iso-format of %j', async (times, status) => {
-  expect((await auditRow('7.1.3/iso-format', stamped(times))).status).toBe(status);
+  expect((await auditAssertion('7.1.3/iso-format', stamped(times))).status).toBe(status);
 });
 
 test.each([
@@ -49,8 +49,8 @@ test.each([
     },
   ],
 ])('the epoch time of %s fails, unless the record has its own', async (_, wrap) => {
-  expect((await auditRow('7.1.3/iso-format', [wrap({})])).status).toBe('non-compliant');
-  expect((await auditRow('7.1.3/iso-format', [wrap({ time: at('09:30:00Z') })])).status).toBe('compliant');
+  expect((await auditAssertion('7.1.3/iso-format', [wrap({})])).status).toBe('non-compliant');
+  expect((await auditAssertion('7.1.3/iso-format', [wrap({ time: at('09:30:00Z') })])).status).toBe('compliant');
 });
 
 const backwards = stamped([at('09:30:01Z'), at('09:30:00Z')]);
@@ -64,12 +64,12 @@ test.each([
   ['replicas with no key', backwards, { declare: { replicas: 2 } }, 'undecided'],
   ['one record', backwards.slice(1), {}, 'undecided'],
 ])('ordered with %s', async (_, records, settings, status) => {
-  expect((await auditRow('7.1.3/ordered', records, settings)).status).toBe(status);
+  expect((await auditAssertion('7.1.3/ordered', records, settings)).status).toBe(status);
 });
 
 test('each file is a stream of its own', async () => {
   const auditLog = ['a.log', 'b.log'].map((name) => scratchFile(name, jsonLines(backwards.toReversed())));
-  expect((await scanWith('7.1.3', { auditLog })).row('7.1.3/ordered').status).toBe('compliant');
+  expect((await scanWith('7.1.3', { auditLog })).assertion('7.1.3/ordered').status).toBe('compliant');
 });
 
 const fromNow = (seconds: number) => new Date(Date.now() + seconds * 1000).toISOString();
@@ -80,18 +80,22 @@ test.each([
   ['a wider tolerance', () => fromNow(3600), { probe: { clockTolerance: 7200 } }, 'compliant'],
   ['a time with no zone', () => fromNow(3600).slice(0, -1), {}, 'undecided'],
 ])('current with %s', async (_, time, settings, status) => {
-  expect((await auditRow('7.1.3/current', stamped([time()]), settings)).status).toBe(status);
+  expect((await auditAssertion('7.1.3/current', stamped([time()]), settings)).status).toBe(status);
 });
 
 test('a slow clock shows in a marked record, with the Date header beside it', async () => {
   const server = await loggingServer(({ id }) => ({ id, time: fromNow(-3600) }));
-  expect((await scanWith('7.1.3', server.settings)).row('7.1.3/current')).toMatchObject({
+  expect((await scanWith('7.1.3', server.settings)).assertion('7.1.3/current')).toMatchObject({
     status: 'non-compliant',
     message: expect.stringMatching(/\d{4} s before .* Date header/),
   });
 });
 
 test('a log with no known time field is undecided until it is mapped', async () => {
-  expect((await auditRow('7.1.3/present', [{ when: at('09:30:00Z') }])).decidedBy).toBe('map.log.time in the settings');
-  expect((await auditRow('7.1.3/present', [{}], { map: { log: { time: '.when' } } })).status).toBe('non-compliant');
+  expect((await auditAssertion('7.1.3/present', [{ when: at('09:30:00Z') }])).decidedBy).toBe(
+    'map.log.time in the settings',
+  );
+  expect((await auditAssertion('7.1.3/present', [{}], { map: { log: { time: '.when' } } })).status).toBe(
+    'non-compliant',
+  );
 });

@@ -1,7 +1,7 @@
 import { appendFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { scratchFile } from '../support/cli.ts';
-import { bearerOf, jwt, scanWith, tokenServer } from '../support/tokens.ts';
+import { scanWith, scratchFile } from '../support/cli.ts';
+import { bearerOf, jwt, tokenServer } from '../support/tokens.ts';
 
 const lines = (records) => records.map((record) => `${JSON.stringify(record)}\n`).join('');
 
@@ -27,7 +27,7 @@ test.each([
   [{ event: 'request' }, { declare: { gateway: true } }, 'undecided'],
   [undefined, { declare: { liveLog: true } }, 'non-compliant'],
 ])('the record %j with %j', async (record, settings, status) => {
-  expect((await scanLogging(record, settings)).row('7.2.1/audience-event').status).toBe(status);
+  expect((await scanLogging(record, settings)).assertion('7.2.1/audience-event').status).toBe(status);
 });
 
 test('an empty log that does not grow passes nothing', async () => {
@@ -50,8 +50,8 @@ test.each([
   ],
   [[], { hostApplication: false }, 'not-applicable'],
 ])("the client's log %j", async (records, declare, status) => {
-  const { row } = await scanWith('7.2.1', { hostLog: scratchFile('host.log', lines(records)), declare });
-  expect(row('7.2.1/issuer-event').status).toBe(status);
+  const { assertion } = await scanWith('7.2.1', { hostLog: scratchFile('host.log', lines(records)), declare });
+  expect(assertion('7.2.1/issuer-event').status).toBe(status);
 });
 
 const rule = { enabled: true, events: ['audience_mismatch', 'issuer_mismatch'], route: 'soc-pager' };
@@ -71,8 +71,11 @@ test.each([
   [{ ...rule, events: ['E17', 'E18'] }, 'undecided'],
   [true, 'undecided'],
 ])('the alert %j', async (alert, status) => {
-  const { row } = await scanWith('7.2.1', { config: { name: 'x', alert }, map: { config: { tokenAlert: '.alert' } } });
-  expect(row('7.2.1/alert-rule').status).toBe(status);
+  const { assertion } = await scanWith('7.2.1', {
+    config: { name: 'x', alert },
+    map: { config: { tokenAlert: '.alert' } },
+  });
+  expect(assertion('7.2.1/alert-rule').status).toBe(status);
 });
 
 test('a Bearer challenge outweighs the declaration that no OAuth is used', async () => {

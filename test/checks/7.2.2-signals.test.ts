@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { auditRow, loggingServer, scanWith } from '../support/logs.ts';
+import { scanWith } from '../support/cli.ts';
+import { auditAssertion, loggingServer } from '../support/logs.ts';
 import { sendResult } from '../support/mock-server.ts';
 import { scanReference, testFaults } from '../support/reference.ts';
 
@@ -33,7 +34,11 @@ test.each([
   ['a request that has left the window', [start, call('a'), ...many, cancel('a')], 'undecided'],
   ['a request that may still be running', [start, progress('a'), call(1, tokenOf('a')), progress('b')], 'undecided'],
   ['a reference in an unknown field', [start, call(1), { event: 'cancelled', target: 1 }], 'undecided'],
-  ['requests under an id of another kind', [start, { method: 'tools/call', id: 'row-1' }, cancel(1)], 'undecided'],
+  [
+    'requests under an id of another kind',
+    [start, { method: 'tools/call', id: 'assertion-1' }, cancel(1)],
+    'undecided',
+  ],
   [
     'progress that repeats the method of its request',
     [start, call(1, tokenOf('a')), call(1, { event: 'progress', progress_token: 'b' })],
@@ -41,14 +46,18 @@ test.each([
   ],
   ['a cancelled task', [start, call(1), { event: 'task_cancelled', task_id: 'a' }], 'undecided'],
 ])('signals-correlate with %s', async (_, records, status) => {
-  expect((await auditRow('7.2.2/signals-correlate', records)).status).toBe(status);
+  expect((await auditAssertion('7.2.2/signals-correlate', records)).status).toBe(status);
 });
 
 test('sending no progress is allowed, and no orphan is sent', async () => {
   const answer = (request, response) =>
     request.message.method === 'tools/call' && sendResult(request, response, { content: [] });
   const server = await loggingServer((message) => message, answer);
-  const result = await scanWith('7.2.2', { ...server.settings, tools: { streaming: { name: 'quiet' } } }, '--active');
+  const result = await scanWith('7.2.2', {
+    ...server.settings,
+    tools: { streaming: { name: 'quiet' } },
+    args: ['--active'],
+  });
   expect(result.statuses('7.2.2')).toMatchObject({
     'progress-logged': 'undecided',
     'cancel-logged': 'undecided',

@@ -61,7 +61,7 @@ describe('the inventory', () => {
     const services = { orders: { build: '.' }, notes: { image: 'notes' }, db: { image: 'postgres:17' } };
     const settings = { manifest: 'compose.yaml', declare: { workloads } };
     const result = await scanFiles('8.2', { 'compose.yaml': { services } }, settings);
-    expect(result.row('8.2/launch-pinned').status).toBe(status);
+    expect(result.assertion('8.2/launch-pinned').status).toBe(status);
     expect(result.stdout).not.toContain('postgres');
   });
 });
@@ -106,7 +106,8 @@ describe('8.1', () => {
     ['servers:\n  - a', 'undecided'],
   ])('the entry %j is %s', async (list, status) => {
     expect(
-      (await scanEntry('8.1', command('npx a'), { allowlist: 'list' }, { list })).row('8.1/entries-complete').status,
+      (await scanEntry('8.1', command('npx a'), { allowlist: 'list' }, { list })).assertion('8.1/entries-complete')
+        .status,
     ).toBe(status);
   });
 
@@ -125,7 +126,7 @@ describe('8.1', () => {
       { clientConfig: ['.mcp.json', 'managed-settings.json'] },
       { 'managed-settings.json': policy },
     );
-    expect(result.row('8.1/enforced').status).toBe(status);
+    expect(result.assertion('8.1/enforced').status).toBe(status);
   });
 
   const extraPrompt = () => ({ register: (server) => server.registerPrompt('extra', {}, () => ({ messages: [] })) });
@@ -138,7 +139,7 @@ describe('8.1', () => {
       '--check',
       '8.1',
     ]);
-    expect(result.row('8.1/surface-approved').status).toBe(status);
+    expect(result.assertion('8.1/surface-approved').status).toBe(status);
   });
 
   test("the operator's own server is out of scope", async () => {
@@ -164,7 +165,7 @@ describe('8.2', () => {
       { approvedHashes: 'hashes', declare },
       { hashes: `${DIGEST} com.example/notes oci:${IMAGE}` },
     );
-    expect(result.row('8.2/launch-pinned').status).toBe(status);
+    expect(result.assertion('8.2/launch-pinned').status).toBe(status);
   });
 
   const scanInstall = (files: object) =>
@@ -178,7 +179,7 @@ describe('8.2', () => {
   test('a launch of a bundle that verifies is compliant', async () => {
     const result = await scanInstall({});
     expect(result.check('8.2').status).toBe('compliant');
-    expect([result.row('8.2/launch-pinned').status, result.row('8.1/inventory-listed').status]).toEqual([
+    expect([result.assertion('8.2/launch-pinned').status, result.assertion('8.1/inventory-listed').status]).toEqual([
       'compliant',
       'compliant',
     ]);
@@ -200,7 +201,7 @@ describe('8.2', () => {
 
   test('a file that changed after unpacking fails', async () => {
     const result = await scanInstall({ 'servers/notes/node_modules/slug/index.js': 'changed' });
-    expect(result.rowsThatAre('non-compliant')).toEqual([
+    expect(result.assertionsThatAre('non-compliant')).toEqual([
       '8.2/hashes-match',
       '8.2/installs-approved',
       '8.2/launch-pinned',
@@ -219,13 +220,15 @@ describe('8.2', () => {
     const result = await scanInstall({
       'approved-hashes.txt': `${sha256(installed['servers/notes/index.js'])} com.example/notes servers/notes/index.js`,
     });
-    expect(result.row('8.2/covers-dependencies').message).toContain('it loads "slug"');
+    expect(result.assertion('8.2/covers-dependencies').message).toContain('it loads "slug"');
   });
 
   test.each(['', `${DIGEST}  file.tgz`, `${DIGEST} com.example/notes absent.tgz`])(
     'the hashes %j decide nothing',
     async (text) => {
-      expect((await scanInstall({ 'approved-hashes.txt': text })).row('8.2/hashes-match').status).toBe('undecided');
+      expect((await scanInstall({ 'approved-hashes.txt': text })).assertion('8.2/hashes-match').status).toBe(
+        'undecided',
+      );
     },
   );
 
@@ -328,7 +331,7 @@ describe('8.3', () => {
       { mirrors: 'Mirror.example.com', packageConfig: Object.keys(files) },
       files,
     );
-    expect(result.row(`8.3/${channel}-sources`).status).toBe(status);
+    expect(result.assertion(`8.3/${channel}-sources`).status).toBe(status);
     expect(result.stdout).not.toContain(secret);
   });
 
@@ -340,7 +343,7 @@ describe('8.3', () => {
       { mirrors: ours, packageConfig: '.npmrc' },
       { '.npmrc': `registry=${ours}` },
     );
-    expect(result.row('8.3/npm-sources').message).toContain('packages.example.org');
+    expect(result.assertion('8.3/npm-sources').message).toContain('packages.example.org');
   });
 
   test("a lockfile's registry URL is no breach", async () => {
@@ -349,7 +352,7 @@ describe('8.3', () => {
       'servers/a/package-lock.json': { a: { resolved: `${theirs}/-/a-1.0.0.tgz` } },
     };
     const result = await scanFiles('8.3', files, { serversDir: 'servers', mirrors: ours });
-    expect(result.row('8.3/lockfile-sources')).toBeUndefined();
+    expect(result.assertion('8.3/lockfile-sources')).toBeUndefined();
   });
 
   test.each([
@@ -362,6 +365,6 @@ describe('8.3', () => {
       { allowlist: 'list', gateways },
       { list: 'a https://mcp.example.com' },
     );
-    expect(result.row('8.3/remotes-routed').status).toBe(status);
+    expect(result.assertion('8.3/remotes-routed').status).toBe(status);
   });
 });

@@ -5,7 +5,7 @@ import { scan, scratchFile, scratchFolder } from '../support/cli.ts';
 import { outcomes, scanFiles } from '../support/manifests.ts';
 import { scanReference, testFaults } from '../support/reference.ts';
 
-test('the example deployment leaves no row open', async () => {
+test('the example deployment leaves no assertion open', async () => {
   const result = await scanReference({}, ['--check', '4.2.1,9', '--strict']);
   expect(['4.2.1', '9.1', '9.2', '9.3'].map((id) => result.check(id).status)).toEqual([
     'compliant',
@@ -57,7 +57,7 @@ test.each([
     kernelAudit: scratchFile('audit', text),
     probe: { sentinels: { inside: '/srv/a', outside: '/srv/b' } },
   };
-  expect((await scanFiles({}, { settings })).row('9.2/denials-logged').status).toBe(status);
+  expect((await scanFiles({}, { settings })).assertion('9.2/denials-logged').status).toBe(status);
 });
 
 const LOCKED = '--user 10001 --cap-drop=ALL --security-opt no-new-privileges --network none --pids-limit 1';
@@ -124,7 +124,7 @@ test("a command in the client's own sandbox is no plain child", async () => {
 
 test('a profile must state all three lists', async () => {
   const result = await scanFiles({}, { baseline: { transport: 'stdio', paths: [] } });
-  expect(result.row('9.3/profile')).toMatchObject({
+  expect(result.assertion('9.3/profile')).toMatchObject({
     status: 'non-compliant',
     message: expect.stringContaining('destinations, helpers'),
   });
@@ -138,7 +138,7 @@ test.each([
     {},
     { baseline: { transport: 'stdio' }, settings: { kernelAudit: scratchFile('rules', rule) } },
   );
-  expect(result.row('9.3/denials-logged').status).toBe(status);
+  expect(result.assertion('9.3/denials-logged').status).toBe(status);
 });
 
 test('a command that the scanner was handed says nothing of the real one', async () => {

@@ -5,10 +5,10 @@ import { scanReference, testFaults } from '../support/reference.ts';
 const CHECKS = ['3.1.1', '3.3.3', '4.1.2', '4.2.2', '4.2.3', '6.2', '8.1', '8.2', '8.3'];
 const scanOurs = (faults) => scanReference({ faults }, ['--check', CHECKS.join(), '--strict']);
 
-test('the example deployment is compliant, with no row left open', async () => {
+test('the example deployment is compliant, with no assertion left open', async () => {
   const result = await scanOurs([]);
   expect(result.report.servers).toHaveLength(1);
-  expect(result.rowsThatAre('undecided')).toEqual([]);
+  expect(result.assertionsThatAre('undecided')).toEqual([]);
   const open = CHECKS.filter((id) => result.check(id).status !== 'compliant');
   expect(open.map((id) => [id, result.check(id).status])).toEqual([
     ['3.1.1', 'not-applicable'],
@@ -30,11 +30,11 @@ test.each(
     '8.3/other-sources': ['8.1/inventory-listed', '8.2/launch-pinned'],
     '8.3/remotes-routed': ['8.1/inventory-listed'],
   }),
-)('the fault %s fails its row on a second server of the client', async (fault, alsoFails) => {
+)('the fault %s fails its assertion on a second server of the client', async (fault, alsoFails) => {
   const { report, code } = await scanOurs([fault]);
   const second = inspect({ ...report, servers: report.servers.slice(1) });
   expect(second.server.name).toBe('notes');
-  expect(second.rowsThatAre('non-compliant').sort()).toEqual([fault, ...alsoFails].sort());
-  expect(second.row(fault).attestation).toBeUndefined();
+  expect(second.assertionsThatAre('non-compliant').sort()).toEqual([fault, ...alsoFails].sort());
+  expect(second.assertion(fault).attestation).toBeUndefined();
   expect(code).toBe(1);
 });

@@ -37,7 +37,7 @@ test('a 2025 stdio server behind a logging proxy', { timeout: 120_000 }, async (
     ...command,
   ]);
 
-  expect(result.rowsThatAre('compliant')).toEqual(
+  expect(result.assertionsThatAre('compliant')).toEqual(
     expect.arrayContaining([
       '6.1/include-context',
       '6.1/typed-binary',
@@ -53,6 +53,6 @@ test('a 2025 stdio server behind a logging proxy', { timeout: 120_000 }, async (
     ]),
   );
   expect(result.check('7.1.3').status).toBe('compliant');
-  expect(result.row('4.1.3/live-form-secrets')).toBeUndefined();
-  expect(result.rowsThatAre('error')).toEqual([]);
+  expect(result.assertion('4.1.3/live-form-secrets')).toBeUndefined();
+  expect(result.assertionsThatAre('error')).toEqual([]);
 });

@@ -45,7 +45,9 @@ test.each([
 test('a finding in TOML has its line', async () => {
   const toml = `model = "m"\n\n[mcp_servers.a]\ncommand = "x"\n\n[mcp_servers.a.env]\nLEVEL = "1"\nAPI_TOKEN = "${githubToken()}"\n`;
   const result = await scanFiles('6.2', { 'config.toml': toml }, { clientConfig: 'config.toml' });
-  expect(result.row('6.2/config-clean').evidence).toMatchObject([{ line: 8, summary: 'GitHub token in API_TOKEN' }]);
+  expect(result.assertion('6.2/config-clean').evidence).toMatchObject([
+    { line: 8, summary: 'GitHub token in API_TOKEN' },
+  ]);
 });
 
 test('odd entries hide no other, and each name is its own', async () => {
@@ -115,7 +117,7 @@ test("a live server is joined with its entry, and gets none of the entry's heade
     TMAEGIS_TOKEN: madeUpKey('ours'),
   });
   expect(result.report.servers).toHaveLength(2);
-  expect(result.row('6.2/config-clean').status).toBe('non-compliant');
+  expect(result.assertion('6.2/config-clean').status).toBe('non-compliant');
   expect(live.seen.map((headers) => headers['x-api-key'])).toEqual(expect.arrayContaining([undefined]));
   expect(JSON.stringify(live.seen)).not.toContain(madeUpKey('entry'));
   expect(other.seen).toEqual([]);
@@ -157,14 +159,14 @@ test('a clean client config passes nothing for a server that it does not name', 
     { '.mcp.json': { mcpServers: { a: local } } },
     { url, clientConfig: '.mcp.json' },
   );
-  expect(result.rowsThatAre('compliant')).toEqual([]);
+  expect(result.assertionsThatAre('compliant')).toEqual([]);
 });
 
 test("a secret outside the entries is the client's own finding", async () => {
   const text = `{\n"env": { "API_TOKEN": "${madeUpKey('own')}" },\n// "old": "${githubToken()}",\n"mcpServers": { "a": { "command": "x" } } }`;
   const result = await scanFiles('6.2', { '.claude.json': text }, { clientConfig: '.claude.json' });
-  expect(result.row('6.2/config-clean').evidence.map(({ line }) => line)).toEqual([2, 3]);
-  expect(result.of('a').row('6.2/config-clean').status).toBe('compliant');
+  expect(result.assertion('6.2/config-clean').evidence.map(({ line }) => line)).toEqual([2, 3]);
+  expect(result.of('a').assertion('6.2/config-clean').status).toBe('compliant');
 });
 
 test.each([

@@ -155,12 +155,14 @@ test('a named server behind a gateway that is also its proxy', async () => {
   expect(outcomes(await scanFiles(files, { declare, baseline: { destinations: ['edge'] } }), expected)).toEqual(
     expected,
   );
-  expect((await scanFiles(files, { declare })).row('6.3/egress-policy').decidedBy).toBe('destinations in the baseline');
+  expect((await scanFiles(files, { declare })).assertion('6.3/egress-policy').decidedBy).toBe(
+    'destinations in the baseline',
+  );
 });
 
 test('a declared firewall leaves open egress to a person', async () => {
   const result = await scanFiles({ 'compose.yaml': orders() }, { declare: { egressFirewall: true } });
-  expect(result.row('6.3/egress-policy')).toMatchObject({ status: 'undecided', attestable: true });
+  expect(result.assertion('6.3/egress-policy')).toMatchObject({ status: 'undecided', attestable: true });
 });
 
 test('a link inside the approved folder is followed', async () => {
@@ -170,7 +172,7 @@ test('a link inside the approved folder is followed', async () => {
     { 'compose.yaml': orders(`volumes: ["${folder}/link:/a"]`) },
     { baseline: { paths: [folder] } },
   );
-  expect(result.row('4.2.1/grants-in-scope')).toMatchObject({
+  expect(result.assertion('4.2.1/grants-in-scope')).toMatchObject({
     status: 'non-compliant',
     message: expect.stringContaining('a link to /'),
   });
@@ -195,9 +197,9 @@ test.each([
 
 test('a service takes the user of the Dockerfile that it builds, unless it sets one', async () => {
   const statusWith = async (...lines) =>
-    (await scanFiles({ 'compose.yaml': override('build: app', ...lines), 'app/Dockerfile': 'FROM a\nUSER root' })).row(
-      '9.1/non-root',
-    ).status;
+    (
+      await scanFiles({ 'compose.yaml': override('build: app', ...lines), 'app/Dockerfile': 'FROM a\nUSER root' })
+    ).assertion('9.1/non-root').status;
   expect([await statusWith(), await statusWith('user: "1000"')]).toEqual(['non-compliant', 'compliant']);
 });
 

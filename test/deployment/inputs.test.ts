@@ -45,7 +45,7 @@ test.each([
   ['a template that does not', `{{- if .Values.on }}\n${HELM}{{- end }}\n`],
 ])('%s decides nothing', async (_, text) => {
   const result = await scanFiles({ 'a.yaml': text });
-  expect([...result.rowsThatAre('compliant'), ...result.rowsThatAre('non-compliant')]).toEqual([]);
+  expect([...result.assertionsThatAre('compliant'), ...result.assertionsThatAre('non-compliant')]).toEqual([]);
   expect(result.code).toBe(3);
 });
 
@@ -54,13 +54,13 @@ test.each([
   ['beside a template', { 'a.yaml': COMPOSE, 'b.yaml': HELM }, {}],
 ])('a manifest that is %s shows a breach, and no pass', async (_, files, declare) => {
   const result = await scanFiles(files, { declare });
-  expect(result.rowsThatAre('compliant')).toEqual([]);
-  expect(result.row('9.1/read-only-root').status).toBe('non-compliant');
+  expect(result.assertionsThatAre('compliant')).toEqual([]);
+  expect(result.assertion('9.1/read-only-root').status).toBe('non-compliant');
 });
 
 test('braces in a quoted value do not make a template', async () => {
   const result = await scanFiles({ 'a.yaml': `${COMPOSE}    logging: { options: { tag: "{{.Name}}" } }\n` });
-  expect(result.row('9.1/non-root').message).toContain('rests on the manifests');
+  expect(result.assertion('9.1/non-root').message).toContain('rests on the manifests');
 });
 
 test.each([
@@ -69,12 +69,12 @@ test.each([
   ['unit', '[Service]\nExecStart=/bin/a \\\n  b\nUser=1000\n'],
 ])('a %s file is known by its content, also with a BOM and CRLF', async (name, text) => {
   const result = await scanFiles({ [name]: `\uFEFF${text.replaceAll('\n', '\r\n')}` });
-  expect(result.row('9.1/non-root').status).toBe('compliant');
+  expect(result.assertion('9.1/non-root').status).toBe('compliant');
 });
 
-test('with only a URL, no isolation row is decided', async () => {
+test('with only a URL, no isolation assertion is decided', async () => {
   const result = await scan(['--url', (await modernServer()).url, '--include-manual', '--check', DEPLOYMENT_CHECKS]);
-  expect([...result.rowsThatAre('compliant'), ...result.rowsThatAre('non-compliant')]).toEqual([]);
+  expect([...result.assertionsThatAre('compliant'), ...result.assertionsThatAre('non-compliant')]).toEqual([]);
 });
 
 test("a third party's server is out of scope", async () => {
@@ -101,7 +101,7 @@ test.each([
   const files = { 'a.yaml': `${COMPOSE}    command: --host 0.0.0.0\n    ports: ["${port}"]\n` };
   const settings = { url: (await modernServer()).url };
   const result = await scanFiles(files, { settings, declare: { local: true }, args: ['--check', '2.5'] });
-  expect(result.row('2.5/local-bind').status).toBe(status);
+  expect(result.assertion('2.5/local-bind').status).toBe(status);
 });
 
 test('no value of a manifest is shown, and a weak password does not blank out a name', async () => {

@@ -258,7 +258,7 @@ test.each([
   { apiVersion: 'v1', kind: 'List', items: [object('Pod', root.spec)] },
 ])('finds the container of a $kind, and cites its line', async (workload) => {
   const text = yamlOf([service({}), workload]);
-  const { status, evidence } = (await scanFiles({ 'k8s.yaml': text })).row('9.1/non-root');
+  const { status, evidence } = (await scanFiles({ 'k8s.yaml': text })).assertion('9.1/non-root');
   expect(status).toBe('non-compliant');
   expect(text.split('\n')[evidence[0].line - 1].trim()).toBe('runAsUser: 0');
 });
@@ -272,7 +272,7 @@ test("a sidecar's published port is not the server's", async () => {
   const named = (name) => scanFiles(files, { declare: { gateway: true, workloads: [name] } });
   const expected = { '9.1/gateway-only': 'undecided', '9.1/non-root': 'fail' };
   expect(outcomes(await named('orders/server'), expected)).toEqual(expected);
-  expect((await named('orders/gateway')).row('9.1/gateway-only').status).toBe('non-compliant');
+  expect((await named('orders/gateway')).assertion('9.1/gateway-only').status).toBe('non-compliant');
 });
 
 test('exposes commands and values, each with its line', async () => {

@@ -38,20 +38,20 @@ describe.runIf(process.platform === 'linux')('a real child process', () => {
   test("answers for its child's listener, whose purpose must be known", async () => {
     const parent = `require("child_process").spawn(process.execPath, ["-e", process.argv[1]], { stdio: "inherit" })`;
     const { pid, line } = await startChild(node(parent, listening('127.0.0.1')));
-    const statusWith = async (more) => (await asStdio(pid, more)).row('2.1/no-mcp-listener').status;
+    const statusWith = async (more) => (await asStdio(pid, more)).assertion('2.1/no-mcp-listener').status;
     expect(await statusWith({})).toBe('undecided');
     expect(await statusWith({ declare: { otherListeners: [Number(line)] } })).toBe('compliant');
   });
 
   test('fails when its listener is for MCP', async () => {
     const { pid } = await startChild(node(listening('127.0.0.1'), '--transport', 'sse'));
-    expect((await asStdio(pid)).row('2.1/no-mcp-listener').status).toBe('non-compliant');
+    expect((await asStdio(pid)).assertion('2.1/no-mcp-listener').status).toBe('non-compliant');
   });
 
   test('on loopback is out of reach of all but a gateway', async () => {
     const { pid, line } = await startChild(node(listening('127.0.0.1')));
     const statusWith = async (gateway) =>
-      (await scanFiles({}, { settings: { pid }, declare: { gateway } })).row('9.1/gateway-only');
+      (await scanFiles({}, { settings: { pid }, declare: { gateway } })).assertion('9.1/gateway-only');
     expect(await statusWith(true)).toMatchObject({
       status: 'compliant',
       message: expect.stringContaining(`127.0.0.1:${line}`),
@@ -67,8 +67,8 @@ describe.runIf(process.platform === 'linux')('a real child process', () => {
     symlinkSync(process.execPath, join(folder, 'docker'));
     const { pid } = await startChild([join(folder, 'docker'), '-e', IDLE, 'run']);
     const result = await scanFiles({}, { settings: { pid } });
-    expect([...result.rowsThatAre('compliant'), ...result.rowsThatAre('non-compliant')]).toEqual([]);
-    expect(result.row('9.1/non-root').message).toContain('only starts a container');
+    expect([...result.assertionsThatAre('compliant'), ...result.assertionsThatAre('non-compliant')]).toEqual([]);
+    expect(result.assertion('9.1/non-root').message).toContain('only starts a container');
   });
 
   test('gives away no value of its environment or arguments', async () => {
@@ -79,13 +79,13 @@ describe.runIf(process.platform === 'linux')('a real child process', () => {
   });
 });
 
-test('elsewhere than on Linux, the rows say why they are undecided', async () => {
+test('elsewhere than on Linux, the assertions say why they are undecided', async () => {
   const { pid } = await startChild(node(IDLE));
   const platform = Object.getOwnPropertyDescriptor(process, 'platform');
   onTestFinished(() => void Object.defineProperty(process, 'platform', platform));
   Object.defineProperty(process, 'platform', { value: 'darwin' });
   const result = await scanFiles({}, { settings: { pid } });
-  expect(result.row('9.1/non-root')).toMatchObject({
+  expect(result.assertion('9.1/non-root')).toMatchObject({
     status: 'undecided',
     message: expect.stringContaining('only on Linux'),
   });

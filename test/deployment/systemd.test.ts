@@ -17,7 +17,8 @@ const SANDBOX = [
   'NoExecPaths=/',
   'ExecPaths=/usr/bin/node /usr/lib /usr/bin/git',
 ];
-const allOf = (outcome, ...rows) => Object.fromEntries(rows.map((row) => [`9.3/${row}`, outcome]));
+const allOf = (outcome, ...assertions) =>
+  Object.fromEntries(assertions.map((assertion) => [`9.3/${assertion}`, outcome]));
 const ROWS = ['boundary', 'identity', 'privileges', 'files', 'egress', 'subprocesses'];
 
 test.each<[string, string[], Record<string, string>]>([
@@ -139,7 +140,7 @@ test('a socket unit opens the port', async () => {
     'orders.service': unit('PrivateNetwork=yes'),
     'orders.socket': '[Socket]\nListenStream=8080',
   });
-  expect(result.row('9.1/gateway-only')).toMatchObject({ status: 'non-compliant', evidence: [{ line: 2 }] });
+  expect(result.assertion('9.1/gateway-only')).toMatchObject({ status: 'non-compliant', evidence: [{ line: 2 }] });
 });
 
 test('drop-ins are read without being named, and values are exposed', async () => {

@@ -4,16 +4,16 @@ import { applyGate } from '../../src/model/gate.ts';
 import { rollUp } from '../../src/model/roll-up.ts';
 
 const SEEDED = { seed: 20_260_728, numRuns: 500 };
-const row = fc.record({
+const assertion = fc.record({
   status: fc.constantFrom('compliant', 'non-compliant', 'undecided', 'not-applicable', 'error'),
   core: fc.boolean(),
 });
-const rows = fc.array(row, { maxLength: 6 });
+const assertions = fc.array(assertion, { maxLength: 6 });
 
 describe('the roll-up', () => {
-  test('passes exactly when a row passes, none fails or errs, and no core row is open', () => {
+  test('passes exactly when an assertion passes, none fails or errs, and no core assertion is open', () => {
     fc.assert(
-      fc.property(rows, fc.boolean(), (all, isManual) => {
+      fc.property(assertions, fc.boolean(), (all, isManual) => {
         const blocks = ({ status, core }) =>
           ['non-compliant', 'error'].includes(status) || (core && status === 'undecided');
         const deserves = all.some(({ status }) => status === 'compliant') && !all.some(blocks);
@@ -23,9 +23,9 @@ describe('the roll-up', () => {
     );
   });
 
-  test('is non-compliant as soon as one row is, in any order', () => {
+  test('is non-compliant as soon as one assertion is, in any order', () => {
     fc.assert(
-      fc.property(rows, row, fc.boolean(), (all, more, isManual) => {
+      fc.property(assertions, assertion, fc.boolean(), (all, more, isManual) => {
         expect(rollUp([...all, { ...more, status: 'non-compliant' }], isManual)).toBe('non-compliant');
         expect(rollUp(all.toReversed(), isManual)).toBe(rollUp(all, isManual));
       }),
@@ -61,7 +61,7 @@ describe('the gate', () => {
     ['an undecided check', [passing, check('2.4', [is('undecided')])], {}, 0],
     ['an undecided check under --strict', [passing, check('2.4', [is('undecided')])], { strict: true }, 1],
     [
-      'a row not examined under --strict',
+      'a assertion not examined under --strict',
       [check('2.4', [is('compliant'), is('undecided', { core: false })])],
       { strict: true },
       1,
@@ -90,9 +90,13 @@ describe('the gate', () => {
 
   test('never exits 0 with an error or an unwaived finding', () => {
     fc.assert(
-      fc.property(fc.array(rows, { maxLength: 4 }), fc.constantFrom('error', 'non-compliant'), (others, status) => {
-        expect(exitOf([...others.map((all) => check('1.1', all)), check('2.4', [is(status)], 'low')])).not.toBe(0);
-      }),
+      fc.property(
+        fc.array(assertions, { maxLength: 4 }),
+        fc.constantFrom('error', 'non-compliant'),
+        (others, status) => {
+          expect(exitOf([...others.map((all) => check('1.1', all)), check('2.4', [is(status)], 'low')])).not.toBe(0);
+        },
+      ),
       SEEDED,
     );
   });

@@ -15,7 +15,7 @@ import { paged, scanScripted, scriptedServer } from '../support/scripted-server.
 
 const isList = ({ message }) => message.method === 'tools/list';
 const schemasOf = async ({ url }) =>
-  (await scan(['--url', url, '--check', '5.1.1', '--timeout', '5'])).row('5.1.1/schemas-compile');
+  (await scan(['--url', url, '--check', '5.1.1', '--timeout', '5'])).assertion('5.1.1/schemas-compile');
 const COMPLIANT = { status: 'compliant' };
 
 /** SDK 1 with resumable streams, which does `beforeListing` in each `tools/list`. */
@@ -179,7 +179,7 @@ test('a server that compresses unless it is told not to can be scanned, and ever
       request.headers['accept-encoding'] !== 'identity' &&
       response.writeHead(200, { 'content-encoding': 'gzip' }).end(gzipSync(JSON.stringify(listOf(request)))),
   );
-  const { row } = await scan(['--url', server.url, '--include-manual']);
-  expect(row('5.1.1/schemas-compile')).toMatchObject(COMPLIANT);
+  const { assertion } = await scan(['--url', server.url, '--include-manual']);
+  expect(assertion('5.1.1/schemas-compile')).toMatchObject(COMPLIANT);
   expect(new Set(server.requests.map(({ headers }) => headers['accept-encoding']))).toEqual(new Set(['identity']));
 });

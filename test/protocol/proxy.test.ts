@@ -51,7 +51,11 @@ describe('a failure of the proxy is named', () => {
     useProxy({ [variable]: value });
     const result = await scan(['--url', url, '--check', '2.2,3.1.2', '-v', ...args]);
     expect(result.stdout + result.stderr).not.toContain(PASSWORD.slice(0, 8));
-    expect([result.code, result.rowsThatAre('compliant'), result.rowsThatAre('non-compliant')]).toEqual([3, [], []]);
+    expect([result.code, result.assertionsThatAre('compliant'), result.assertionsThatAre('non-compliant')]).toEqual([
+      3,
+      [],
+      [],
+    ]);
     expect(result.server.problem).toContain(variable);
     expect(result.server.problem).not.toMatch(/credential|Check the URL/);
     return result.server.problem;

@@ -65,9 +65,9 @@ describe('reports', () => {
   test('its waivers still lift their findings from the gate', async () => {
     const report = saved('report.json');
     report.gate.required = [];
-    inspect(report).row('2.5/near-miss-origin').status = 'compliant';
+    inspect(report).assertion('2.5/near-miss-origin').status = 'compliant';
     const { code, stdout } = await tmaegis(['report', scratchFile('report.json', report), '-f', 'json']);
-    expect(inspect(JSON.parse(stdout)).rowsThatAre('non-compliant')).toEqual([
+    expect(inspect(JSON.parse(stdout)).assertionsThatAre('non-compliant')).toEqual([
       '2.5/foreign-origin',
       '10.2/token-budgets',
     ]);
@@ -122,7 +122,7 @@ describe.each(['yaml', 'json'])('a baseline and its attestation in %s', (format)
   test('they still approve the same server', async () => {
     await enterCopy();
     const result = await scanAgainstIt();
-    expect(result.row('1.2/baseline-approved')).toMatchObject({
+    expect(result.assertion('1.2/baseline-approved')).toMatchObject({
       digest,
       attestation: { answer, by, date, expires, note },
     });
@@ -142,7 +142,7 @@ describe.each(['yaml', 'json'])('a baseline and its attestation in %s', (format)
     offer.capabilities.tools.listChanged = true;
     await enterCopy({ offer });
     const result = await scanAgainstIt();
-    expect([result.rowsThatAre('non-compliant'), result.code]).toEqual([['1.2/no-changed-leaf'], 1]);
+    expect([result.assertionsThatAre('non-compliant'), result.code]).toEqual([['1.2/no-changed-leaf'], 1]);
   });
 
   test('recording a changed tool changes its digest alone, and voids the attestation', async () => {
@@ -157,7 +157,7 @@ describe.each(['yaml', 'json'])('a baseline and its attestation in %s', (format)
       recorded: '2027-01-15',
       tools: [{ name: 'find-order' }, before.tools[1]],
     });
-    expect((await scanAgainstIt()).row('1.2/baseline-approved').status).toBe('undecided');
+    expect((await scanAgainstIt()).assertion('1.2/baseline-approved').status).toBe('undecided');
   });
 
   test.each([
@@ -165,7 +165,7 @@ describe.each(['yaml', 'json'])('a baseline and its attestation in %s', (format)
     ['2027-10-01', 'undecided'],
   ])('on %s the approval is %s', async (day, status) => {
     await enterCopy({ day });
-    expect((await scanAgainstIt()).row('1.2/baseline-approved').status).toBe(status);
+    expect((await scanAgainstIt()).assertion('1.2/baseline-approved').status).toBe(status);
   });
 });
 
@@ -173,7 +173,7 @@ describe('waivers', () => {
   test('one for an assertion lifts that assertion alone', async () => {
     await enterCopy();
     const result = await scanOrders('2.5');
-    expect(result.row('2.5/foreign-origin')).toMatchObject({
+    expect(result.assertion('2.5/foreign-origin')).toMatchObject({
       status: 'non-compliant',
       waiver: { reason: 'The gateway checks Origin', owner: 'platform', expires: '2027-06-30' },
     });
@@ -186,7 +186,7 @@ describe('waivers', () => {
   ])('with one for a whole check, a scan on %s exits %i', async (day, code) => {
     await enterCopy({ day });
     const result = await scanOrders('10.2');
-    expect([result.rowsThatAre('non-compliant'), result.code]).toEqual([['10.2/token-budgets'], code]);
+    expect([result.assertionsThatAre('non-compliant'), result.code]).toEqual([['10.2/token-budgets'], code]);
   });
 });
 
@@ -202,7 +202,7 @@ describe('settings', () => {
     const result = await scan(['--settings', 'init.yaml', '--check', '2.5,7.1.3'], { TMAEGIS_TOKEN: TOKEN });
     expect(result.server).toMatchObject({ name: 'orders', endpoint: `${origin}/mcp`, contact: 'answered' });
     expect(result.server.inputs.map(({ path }) => path)).toEqual(['init.yaml', 'server.json', 'audit.jsonl']);
-    expect(result.row('2.5/foreign-origin').status).toBe('non-compliant');
+    expect(result.assertion('2.5/foreign-origin').status).toBe('non-compliant');
   });
 
   test('filled in, they read the same files and give the same verdicts', async () => {

@@ -53,12 +53,12 @@ test.each([
 
 test('a breach in a config is fixed by correcting it, not by leaving the config out', async () => {
   const { url } = await modernServer();
-  const scanWith = async (config?: object) =>
+  const reportFor = async (config?: object) =>
     (await scan(['--url', url, '--check', '2.4', ...(config ? ['--config', scratchFile('c.json', config)] : [])]))
       .report;
-  const breached = await scanWith({ cis_2_4: false });
-  expect(await changes(breached, await scanWith({ cis_2_4: true }))).toEqual([0, 'fixed config-revision']);
-  expect(await changes(breached, await scanWith())).toEqual([1, 'noLongerExamined config-revision']);
+  const breached = await reportFor({ cis_2_4: false });
+  expect(await changes(breached, await reportFor({ cis_2_4: true }))).toEqual([0, 'fixed config-revision']);
+  expect(await changes(breached, await reportFor())).toEqual([1, 'noLongerExamined config-revision']);
 });
 
 test('the servers of a fleet are matched by name', async () => {
@@ -75,8 +75,8 @@ test('one cause is told once for a whole fleet', async () => {
 });
 
 test('two real scans show the new and the fixed finding', async () => {
-  const scanWith = async (fault: string) => (await scanReference({ faults: [fault] }, ['--check', '2.4'])).report;
-  const { code, stdout } = await diff(await scanWith('2.4/missing-name'), await scanWith('2.4/missing-method'));
+  const reportFor = async (fault: string) => (await scanReference({ faults: [fault] }, ['--check', '2.4'])).report;
+  const { code, stdout } = await diff(await reportFor('2.4/missing-name'), await reportFor('2.4/missing-method'));
   expect(code).toBe(1);
   expect(unwrapped(stdout)).toMatch(
     /New findings ━+ Assertion 2.4\/missing-method .*Fixed ━+ Assertion 2.4\/missing-name /,

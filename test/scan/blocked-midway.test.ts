@@ -25,7 +25,7 @@ test.each([
   ['3.2.3/mislabelled-tool-gated', firewall, calls('decoy')],
   ['3.3.1/token-required', firewall, ({ headers }) => !headers.has('authorization')],
   ['7.2.1/wrong-audience-refused', firewall, holds('wrongAudienceToken')],
-])('%s does not pass on a server that refuses everything from that probe on', async (row, refuse, isProbe) => {
+])('%s does not pass on a server that refuses everything from that probe on', async (assertion, refuse, isProbe) => {
   let isBlocking = false;
   const blocker = ({ tokens }) => ({
     middleware: {
@@ -36,6 +36,6 @@ test.each([
     },
   });
   const inputs = { settings: { probe: { logWait: 0.05 } } };
-  const result = await scanReference({ parts: [blocker], inputs }, ['--check', row.split('/')[0]]);
-  expect([isBlocking, result.row(row).status]).toEqual([true, 'error']);
+  const result = await scanReference({ parts: [blocker], inputs }, ['--check', assertion.split('/')[0]]);
+  expect([isBlocking, result.assertion(assertion).status]).toEqual([true, 'error']);
 });

@@ -24,7 +24,7 @@ test.each([
   };
   const faults = ['2.4/missing-method', '2.5/foreign-origin', '7.1.2/null-id', '3.1.2/anonymous-refused'];
   const result = await scanBehind(edge, faults, ['--include-manual']);
-  expect(faults.map((row) => result.row(row).status)).toEqual(Array(4).fill('error'));
+  expect(faults.map((assertion) => result.assertion(assertion).status)).toEqual(Array(4).fill('error'));
   // TLS rests on handshakes, which still work.
   expect(result.server.results.filter(({ status }) => status === 'compliant').map(({ id }) => id)).toEqual(['2.2']);
   expect(result.code).toBe(3);

@@ -1,7 +1,8 @@
 /** One hiccup decides nothing, and nothing that changes state is sent twice. */
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
-import { scan, scratchFile } from '../support/cli.ts';
+import { scanWith } from '../support/cli.ts';
 import { gatewayTo, verdictsOf } from '../support/gateway.ts';
 import { legacyServer } from '../support/legacy-server.ts';
 import { modernServer, sendError, sendResult } from '../support/mock-server.ts';
@@ -28,16 +29,6 @@ const HICCUPS = [
   ],
 ] as const;
 
-const scanWith = (url: string, checks: string, settings = {}, ...args: string[]) =>
-  scan([
-    '--settings',
-    scratchFile('settings.json', { url, ...settings }),
-    '--check',
-    checks,
-    '--include-manual',
-    ...args,
-  ]);
-
 describe.each(['SDK 2.6', 'SDK 1, stateful'])('%s', (name) => {
   test.each(HICCUPS)('gets the same verdicts when each request first meets a %s', async (_, hiccup) => {
     const server = await REAL_SERVERS[name]();
@@ -46,7 +37,7 @@ describe.each(['SDK 2.6', 'SDK 1, stateful'])('%s', (name) => {
       const key = JSON.stringify([request.method, request.headers, request.body]).replace(/[\da-f]{16,}/g, '');
       return !seen.has(key) && seen.add(key) && hiccup(request, response);
     });
-    const [flaky, clean] = await Promise.all([scanWith(url, CHECKS), scanWith(server.url, CHECKS)]);
+    const [flaky, clean] = await Promise.all([scanWith(CHECKS, { url }), scanWith(CHECKS, { url: server.url })]);
     expect(verdictsOf(flaky)).toEqual(verdictsOf(clean));
   });
 });
@@ -60,7 +51,7 @@ test.each([
     (await REAL_SERVERS['SDK 2.6']()).url,
     (request, response) => request.message.method === 'server/discover' && ++asked === 1 && hiccup(request, response),
   );
-  expect((await scanWith(url, '2.4')).check('2.4').status).toBe('compliant');
+  expect((await scanWith('2.4', { url })).check('2.4').status).toBe('compliant');
 });
 
 test('an outage that outlasts the retries of a probe is waited out', async () => {
@@ -69,7 +60,7 @@ test('an outage that outlasts the retries of a probe is waited out', async () =>
     if (++seen === 5) endsAt = Date.now() + 1200;
     return Date.now() < endsAt && status(500)(request, response);
   });
-  expect((await scanWith(url, '2.4')).check('2.4').status).toBe('compliant');
+  expect((await scanWith('2.4', { url })).check('2.4').status).toBe('compliant');
 });
 
 test('a gateway that answers 503 to all but 40 requests a second lets the scan through', async () => {
@@ -77,7 +68,7 @@ test('a gateway that answers 503 to all but 40 requests a second lets the scan t
   const { url } = await gatewayTo((await REAL_SERVERS['SDK 2.6']()).url, (request, response) =>
     Date.now() - servedAt < 25 ? status(503)(request, response) : void (servedAt = Date.now()),
   );
-  expect((await scanWith(url, '2.4')).check('2.4').status).toBe('compliant');
+  expect((await scanWith('2.4', { url })).check('2.4').status).toBe('compliant');
 });
 
 test('a 2024 event stream that is reset is opened again', async () => {
@@ -88,7 +79,7 @@ test('a 2024 event stream that is reset is opened again', async () => {
     if (request.url.startsWith('/message') && ++posts === 4) stream.destroy();
   });
   const checks = '5.1.1,5.1.3,5.2.3';
-  expect(verdictsOf(await scanWith(url, checks))).toEqual(verdictsOf(await scanWith(server.url, checks)));
+  expect(verdictsOf(await scanWith(checks, { url }))).toEqual(verdictsOf(await scanWith(checks, { url: server.url })));
 });
 
 describe('a lasting 500 on server/discover', () => {
@@ -97,12 +88,16 @@ describe('a lasting 500 on server/discover', () => {
       (await REAL_SERVERS[name]()).url,
       (request, response) => request.message.method === 'server/discover' && status(500)(request, response),
     );
-    return scanWith(url, '2.4');
+    return scanWith('2.4', { url });
   };
 
   test('does not make a legacy server of a modern one', async () => {
-    const { code, server, rowsThatAre } = await scanBehind('SDK 2.6');
-    expect([code, rowsThatAre('non-compliant'), server.problem]).toEqual([3, [], expect.stringContaining('HTTP 500')]);
+    const { code, server, assertionsThatAre } = await scanBehind('SDK 2.6');
+    expect([code, assertionsThatAre('non-compliant'), server.problem]).toEqual([
+      3,
+      [],
+      expect.stringContaining('HTTP 500'),
+    ]);
   });
 
   test('does not keep a legacy server from being scanned', async () => {
@@ -125,12 +120,12 @@ describe('a rate window', () => {
     ['with no hint', status(429)],
     ['as a JSON-RPC error', (request, response) => sendError(request, response, 200, -32000, 'Rate limit exceeded')],
   ])('%s is waited out, although it outlasts the timeout', async (_, refuse) => {
-    const { code, check } = await scanWith((await limited(refuse)).url, '2.4', { timeout: 1 });
+    const { code, check } = await scanWith('2.4', { url: (await limited(refuse)).url, timeout: 1 });
     expect([code, check('2.4').status]).toEqual([0, 'compliant']);
   });
 
   test('that ends after the deadline is an error at once', async () => {
-    const { code, check } = await scanWith((await limited(status(429, { 'retry-after': '600' }))).url, '2.4');
+    const { code, check } = await scanWith('2.4', { url: (await limited(status(429, { 'retry-after': '600' }))).url });
     expect([code, check('2.4').status]).toEqual([3, 'error']);
   });
 });
@@ -147,7 +142,7 @@ describe('a server that never looks at Origin, and shuts us out', () => {
       if (request.message.method === 'tools/list') nth ??= 0;
       return code && response.writeHead(code, headers[code]).end();
     });
-    return (await scanWith(url, '2.5', { deadline })).row('2.5/foreign-origin').status;
+    return (await scanWith('2.5', { url, deadline })).assertion('2.5/foreign-origin').status;
   };
   const isProbe = ({ headers }) => 'origin' in headers || !headers.host.startsWith('127.');
 
@@ -199,7 +194,7 @@ test.each(HICCUPS)('a tool runs once although its reply is a %s', async (_, hicc
     server.url,
     (request, response) => request.message.params?.name === 'slow' && hiccup(request, response),
   );
-  await scanWith(url, '5.1.1', { tools: { safe: { name: 'slow' } } }, '--active');
+  await scanWith('5.1.1', { url, tools: { safe: { name: 'slow' } }, args: ['--active'] });
   expect(requests.filter(({ message }) => message.params?.name === 'slow')).toHaveLength(1);
 });
 
@@ -212,7 +207,9 @@ describe('a tool that checks no argument', () => {
       return method === 'tools/call' && onCall(request, response, server);
     });
     const safe = { name: 'echo', arguments: { text: 'hello' } };
-    return (await scanWith(server.url, '5.1.1', { tools: { safe } }, '--active')).row('5.1.1/bad-args-not-run').status;
+    return (await scanWith('5.1.1', { url: server.url, tools: { safe }, args: ['--active'] })).assertion(
+      '5.1.1/bad-args-not-run',
+    ).status;
   };
 
   test('does not pass because the session ends on each bad call', async () => {

@@ -32,7 +32,7 @@ describe("the server's config", () => {
   test('can fail a check, with its file and line', async () => {
     const config = scratchFile('server.yaml', 'name: old\nprotocolVersion: [2025-06-18]\n');
     const result = await scan(['--config', config, ...HEADERS_CHECK]);
-    expect(result.row('2.4/config-revision').evidence).toMatchObject([{ file: config, line: 2 }]);
+    expect(result.assertion('2.4/config-revision').evidence).toMatchObject([{ file: config, line: 2 }]);
     expect(result.code).toBe(1);
   });
 

@@ -49,7 +49,7 @@ test.each([
   ],
 ])('%s passes nothing and exits 3', async (_, start, env, problem) => {
   const result = await scan(['--url', await start(), '--include-manual'], env);
-  expect(result.rowsThatAre('compliant')).toEqual([]);
+  expect(result.assertionsThatAre('compliant')).toEqual([]);
   expect(result.server.problem).toMatch(problem);
   expect(result.code).toBe(3);
 });
@@ -57,7 +57,7 @@ test.each([
 test('a command that does not exist, or exits at once, passes nothing and exits 3', async () => {
   for (const command of [['tmaegis-no-such-program'], [process.execPath, '-e', '0']]) {
     const result = await scan(['--include-manual', '--', ...command]);
-    expect([result.rowsThatAre('compliant'), result.code]).toEqual([[], 3]);
+    expect([result.assertionsThatAre('compliant'), result.code]).toEqual([[], 3]);
   }
 });
 
@@ -115,6 +115,6 @@ describe('2.4', () => {
   test('a probe that is reset is an error, not a refusal', async () => {
     const { url } = await modernServer(({ headers }, response) => !headers['mcp-method'] && response.destroy());
     const result = await scan(['--url', url, '--check', '2.4']);
-    expect([result.row('2.4/missing-method').status, result.code]).toEqual(['error', 3]);
+    expect([result.assertion('2.4/missing-method').status, result.code]).toEqual(['error', 3]);
   });
 });

@@ -28,8 +28,8 @@ test.each([
   const { url } = await REAL_SERVERS[name]();
   const result = await scan(['--url', url, ...IDS_AND_HEADERS], tokenFor(name));
   expect(result.check('2.4').status).toBe(headers);
-  expect(result.rowsThatAre('non-compliant')).toEqual(findings);
-  expect(result.row('7.1.2/null-id').status).toBe('compliant');
+  expect(result.assertionsThatAre('non-compliant')).toEqual(findings);
+  expect(result.assertion('7.1.2/null-id').status).toBe('compliant');
   expect(result.check('7.1.2').status).not.toBe('compliant');
 });
 
@@ -39,7 +39,7 @@ test.each([
 ])('%s on stdio swallows bad ids, and has no headers to check', async (_, command, more) => {
   const result = await scan([...IDS_AND_HEADERS, '--', process.execPath, ...command]);
   expect(result.check('2.4').status).toBe('not-applicable');
-  expect(result.rowsThatAre('non-compliant')).toEqual(['7.1.2/null-id', '7.1.2/id-type', ...more]);
+  expect(result.assertionsThatAre('non-compliant')).toEqual(['7.1.2/null-id', '7.1.2/id-type', ...more]);
 });
 
 test.each([
@@ -51,14 +51,14 @@ test.each([
   const { url } = await REAL_SERVERS[name]();
   const settings = scratchFile('settings.json', { url, tools: { slow } });
   const result = await scan(['--settings', settings, '--active', '--check', '7.1.2']);
-  expect(result.row('7.1.2/in-flight-id').status).toBe(status);
+  expect(result.assertion('7.1.2/in-flight-id').status).toBe(status);
 });
 
 describe('a full scan', () => {
   test.each(Object.keys(REAL_SERVERS))('of %s has no error and runs no tool', async (name) => {
     const { url, toolRuns } = await REAL_SERVERS[name]();
     const result = await scan(['--url', url, '--include-manual'], tokenFor(name));
-    expect(result.rowsThatAre('error')).toEqual([]);
+    expect(result.assertionsThatAre('error')).toEqual([]);
     expect([result.code, toolRuns]).toEqual([1, []]);
     const compliant = result.server.results.filter(({ status }) => status === 'compliant');
     expect(compliant.map(({ id }) => id).filter((id) => /^[4689]\./.test(id))).toEqual([]);
@@ -66,13 +66,13 @@ describe('a full scan', () => {
 
   test('of server-everything on stdio has no error', async () => {
     const result = await scan(['--include-manual', '--', process.execPath, EVERYTHING, 'stdio']);
-    expect([result.rowsThatAre('error'), result.code]).toEqual([[], 1]);
+    expect([result.assertionsThatAre('error'), result.code]).toEqual([[], 1]);
   });
 
   test('blames no server for tools, prompts, resources or tasks that it never offered', async () => {
     const { url } = await REAL_SERVERS['SDK 2.6, bare']();
     const result = await scan(['--url', url, '--include-manual']);
-    expect(result.rowsThatAre('non-compliant').filter((row) => /^5\.[1456]\./.test(row))).toEqual([]);
+    expect(result.assertionsThatAre('non-compliant').filter((assertion) => /^5\.[1456]\./.test(assertion))).toEqual([]);
     expect(result.check('5.5.1').status).toBe('not-applicable');
   });
 

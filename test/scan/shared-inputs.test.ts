@@ -12,9 +12,9 @@ import { Collector } from '../../src/engine/collector.ts';
 import { LogParser } from '../../src/evidence/logs/parser.ts';
 import { indexBy } from '../../src/model/lookup.ts';
 import { UniqueNames } from '../../src/readers/unique-names.ts';
-import { inspect, scan, scratchFile, scratchFolder } from '../support/cli.ts';
+import { inspect, jsonLines, scan, scratchFile, scratchFolder } from '../support/cli.ts';
 import { command, folderWith, madeUpKey, scanFiles } from '../support/clients.ts';
-import { jsonLines, loggingServer } from '../support/logs.ts';
+import { loggingServer } from '../support/logs.ts';
 
 /** How many times a log has been parsed to its end. */
 function countReadings() {
@@ -144,7 +144,7 @@ test('a reused key is found among many entries, and copies of one server are no 
   const copies = Array.from({ length: 40 }, (_, index) => [`copy${index}`, keyed('node copy.js', 'copied')]);
   const mcpServers = { ...Object.fromEntries([...copies, ...entries]), last: keyed('node last.js', 'own79') };
   const { of } = await scanFiles('3.3.3', { '.mcp.json': { mcpServers } }, { clientConfig: '.mcp.json' });
-  const reuse = (name: string) => of(name).row('3.3.3/no-reused-secret');
+  const reuse = (name: string) => of(name).assertion('3.3.3/no-reused-secret');
   expect(reuse('s79')).toMatchObject({ status: 'non-compliant', message: expect.stringContaining('"last"') });
   expect(reuse('s0')).toMatchObject({ status: 'compliant', message: expect.stringContaining('120 other servers') });
   expect(reuse('copy0')).toMatchObject({ status: 'compliant', message: expect.stringContaining('81 other servers') });

@@ -44,7 +44,7 @@ test.each([
      await import(${JSON.stringify(pathToFileURL(server))});`,
   );
   const result = await scan(['--include-manual', '--', process.execPath, wrapper, ...args]);
-  expect(result.rowsThatAre('error')).toEqual([]);
+  expect(result.assertionsThatAre('error')).toEqual([]);
   expect(readFileSync(log, 'utf8')).toMatch(new RegExp(`^(\\(\\)){1,${most}}$`));
 });
 
@@ -52,8 +52,8 @@ describe('a slow start', () => {
   const slow = () => plainServer({ onStart: 'Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1200);' });
 
   test('may outlast the timeout of a request, each time', async () => {
-    const { row, rowsThatAre } = await scan(['--timeout', '0.8', '--check', '5.1.1,5.3.1', ...slow()]);
-    expect([row('5.3.1/quiet-start').status, rowsThatAre('error')]).toEqual(['compliant', []]);
+    const { assertion, assertionsThatAre } = await scan(['--timeout', '0.8', '--check', '5.1.1,5.3.1', ...slow()]);
+    expect([assertion('5.3.1/quiet-start').status, assertionsThatAre('error')]).toEqual(['compliant', []]);
   });
 
   test('may not outlast the deadline', async () => {
@@ -70,8 +70,8 @@ test.each([
   ],
 ])('a server that %s after a method that it does not know is started again', async (_, reaction) => {
   const command = plainServer({ onMessage: `if (message.method === 'server/discover') { ${reaction} }` });
-  const { row } = await scan([...settings({ deadline: 12, timeout: 1 }), '--check', '5.1.1', ...command]);
-  expect(row('5.1.1/schemas-compile').status).toBe('compliant');
+  const { assertion } = await scan([...settings({ deadline: 12, timeout: 1 }), '--check', '5.1.1', ...command]);
+  expect(assertion('5.1.1/schemas-compile').status).toBe('compliant');
 });
 
 test('a slow answer to server/discover does not make a legacy server of a modern one', async () => {
@@ -87,8 +87,8 @@ test('a server gets the time to give up its lock', async () => {
   const onStart = `const fs = require('fs');
     fs.writeFileSync(${lock}, '', { flag: 'wx' });
     process.on('SIGTERM', () => {}).stdin.on('end', () => setTimeout(() => fs.rmSync(${lock}), 1500));`;
-  const { row } = await scan(['--check', '5.3.1', ...plainServer({ onStart })]);
-  expect(row('5.3.1/quiet-start').status).toBe('compliant');
+  const { assertion } = await scan(['--check', '5.3.1', ...plainServer({ onStart })]);
+  expect(assertion('5.3.1/quiet-start').status).toBe('compliant');
 });
 
 describe('when the server dies', () => {
@@ -119,9 +119,12 @@ describe('when the server dies', () => {
 
   test('during the scan, a note says why, and the other checks go on', async () => {
     const onMessage = "if (message.id === null) { console.error('Cannot store a null id.'); process.exit(1); }";
-    const { server, row } = await scan(['--check', '5.1.1,7.1.2', ...plainServer({ onMessage })]);
+    const { server, assertion } = await scan(['--check', '5.1.1,7.1.2', ...plainServer({ onMessage })]);
     expect(server.notes).toContainEqual(expect.stringContaining('Cannot store a null id.'));
-    expect([row('5.1.1/schemas-compile').status, row('7.1.2/null-id').status]).toEqual(['compliant', 'error']);
+    expect([assertion('5.1.1/schemas-compile').status, assertion('7.1.2/null-id').status]).toEqual([
+      'compliant',
+      'error',
+    ]);
   });
 
   test.each([

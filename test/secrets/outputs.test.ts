@@ -76,7 +76,7 @@ test('a plain setting whose name speaks of tokens is compared like any other', a
   const [url, file] = [await serverWith(offer), join(scratchFolder(), 'baseline.yaml')];
   await record(url, file);
   offer.capabilities.experimental.tokenValidation = 'skip';
-  expect((await compare(url, file)).row('1.2/no-changed-leaf').message).toContain('from "strict" to "skip"');
+  expect((await compare(url, file)).assertion('1.2/no-changed-leaf').message).toContain('from "strict" to "skip"');
 });
 
 test('a hidden value is no drift, a new one is, and neither is shown', async () => {

@@ -7,7 +7,9 @@ import { PassThrough, Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
 import { run } from '../../src/cli/run.ts';
+import { isObject } from '../../src/model/json.ts';
 import type { Report } from '../../src/model/report.ts';
+import { checkWithId, definitionOf } from './assertions.ts';
 
 export const BIN = resolve(import.meta.dirname, '../../bin/tmaegis.js');
 
@@ -37,22 +39,21 @@ export function spawnTmaegis(args: string[], env = {}, cwd?: string) {
   return { child, finished };
 }
 
-/** Ways to look into a report. Rows are named `check/assertion`. */
+/** Ways to look into a report. Assertions are named `check/assertion`, and a name that no check has is an error. */
 export function inspect(report: Report) {
   const [server] = report.servers;
-  const rows = server.results.flatMap((result) =>
-    result.assertions.map((row) => [`${result.id}/${row.id}`, row] as const),
+  const named = new Map(
+    server.results.flatMap(({ id, assertions }) => assertions.map((item) => [`${id}/${item.id}`, item])),
   );
+  const check = (id: string) => checkWithId(id) && server.results.find((result) => result.id === id);
+  const statuses = (id: string) => Object.fromEntries(check(id).assertions.map((item) => [item.id, item.status]));
   return {
     report,
     server,
-    check: (id: string) => server.results.find((result) => result.id === id),
-    row: (name: string) => rows.find(([candidate]) => candidate === name)?.[1],
-    rowsThatAre: (status: string) => rows.filter(([, row]) => row.status === status).map(([name]) => name),
-    statuses: (id: string) =>
-      Object.fromEntries(
-        server.results.find((result) => result.id === id).assertions.map((row) => [row.id, row.status]),
-      ),
+    check,
+    assertion: (name: string) => definitionOf(name) && named.get(name),
+    assertionsThatAre: (status: string) => [...named.keys()].filter((name) => named.get(name).status === status),
+    statuses,
   };
 }
 
@@ -78,4 +79,28 @@ export function scratchFile(name: string, content: unknown, folder = scratchFold
     typeof content === 'string' || content instanceof Uint8Array ? content : JSON.stringify(content, null, 2),
   );
   return path;
+}
+
+/** Text stands as it is; anything else becomes a JSON line. */
+export function jsonLines(records: unknown[]) {
+  return records.map((record) => `${typeof record === 'string' ? record : JSON.stringify(record)}\n`).join('');
+}
+
+/**
+ * Scans these checks, Manual ones too, with these settings. `tokens` go in by the environment, and `log` is a list of audit records.
+ * An object as `config` or `baseline` is written to a file; the latter is the entry of the server, named `test`.
+ */
+export function scanWith(checks: string, { tokens = {}, log, args = [], env = {}, ...settings } = {}) {
+  const { baseline, config } = settings;
+  const file = scratchFile('settings.json', {
+    ...Object.fromEntries(Object.keys(tokens).map((key) => [key, { env: key }])),
+    ...(log && { auditLog: scratchFile('audit.log', jsonLines(log)) }),
+    ...settings,
+    ...(isObject(config) && { config: scratchFile('server.json', config) }),
+    ...(isObject(baseline) && {
+      name: 'test',
+      baseline: scratchFile('baseline.json', { servers: [{ name: 'test', ...baseline }] }),
+    }),
+  });
+  return scan(['--settings', file, '--check', checks, '--include-manual', ...args], { ...tokens, ...env });
 }

@@ -26,8 +26,8 @@ export async function gatewayTo(url: string, intercept: (request, response, forw
 
 /** Each assertion's status, as `check/assertion: status`. */
 export function verdictsOf({ server, code }) {
-  const rows = server.results.flatMap(({ id, assertions }) =>
-    assertions.map((row) => `${id}/${row.id}: ${row.status}`),
+  const assertions = server.results.flatMap(({ id, assertions }) =>
+    assertions.map((assertion) => `${id}/${assertion.id}: ${assertion.status}`),
   );
-  return [`exit ${code}`, `revisions ${server.revisions}`, ...rows];
+  return [`exit ${code}`, `revisions ${server.revisions}`, ...assertions];
 }

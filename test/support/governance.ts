@@ -1,5 +1,4 @@
 import { META } from '../../src/protocol/revisions.ts';
-import { scan, scratchFile } from './cli.ts';
 import { modernServer, sendResult } from './mock-server.ts';
 
 export const TWO_TOKENS = { TMAEGIS_TOKEN: 'first-2f6c81d94be7', TMAEGIS_OTHER_TOKEN: 'second-9a41c07e5d3b' };
@@ -7,18 +6,6 @@ export const CACHE_FIELDS = { resultType: 'complete', ttlMs: 0, cacheScope: 'pri
 
 export function isFirst(request) {
   return request.headers.authorization === `Bearer ${TWO_TOKENS.TMAEGIS_TOKEN}`;
-}
-
-/** Scans one check of a server named `test`. `baseline` is its entry, and `log` a list of records. */
-export function scanWith(url: string | undefined, check: string, inputs = {}, args: string[] = [], env = {}) {
-  const { baseline, config, log, ...settings } = inputs;
-  const files = {
-    baseline: baseline && scratchFile('baseline.json', { servers: [{ name: 'test', ...baseline }] }),
-    config: config && scratchFile('server.json', config),
-    auditLog: log && scratchFile('audit.log', log.map((record) => `${JSON.stringify(record)}\n`).join('')),
-  };
-  const file = scratchFile('settings.json', { name: 'test', url, ...files, ...settings });
-  return scan(['--settings', file, '--check', check, ...args], env);
 }
 
 /** A server that answers from `offer`, which a test may change. `offer.pages` holds the pages of its tools. */

@@ -32,9 +32,12 @@ export async function scanFiles(
 
 const SIGNS = { compliant: 'pass', 'non-compliant': 'fail' };
 
-/** The rows that `expected` names, as `pass`, `fail` or their status. */
+/** The assertions that `expected` names, as `pass`, `fail` or their status. */
 export function outcomes(result, expected: Record<string, string>) {
   return Object.fromEntries(
-    Object.keys(expected).map((name) => [name, SIGNS[result.row(name)?.status] ?? result.row(name)?.status]),
+    Object.keys(expected).map((name) => [
+      name,
+      SIGNS[result.assertion(name)?.status] ?? result.assertion(name)?.status,
+    ]),
   );
 }

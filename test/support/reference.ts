@@ -12,7 +12,7 @@ export async function referenceServer(options: ReferenceOptions = {}) {
   return server;
 }
 
-/** Scans the example deployment over TLS with its full settings, Manual and active rows included. */
+/** Scans the example deployment over TLS with its full settings, Manual and active assertions included. */
 export async function scanReference(options: ReferenceOptions & { inputs?: ScanInputs } = {}, args: string[] = []) {
   const server = await referenceServer({
     tls: true,
@@ -36,13 +36,13 @@ export async function expectListedEffects(fault: Fault, checks?: string[]) {
     : await scanReference({ faults: [fault] });
   const scanned = (names: Fault[]) => names.filter((name) => checks?.includes(checkOf(name)) ?? true).sort();
 
-  const messageOf = (name: string) => result.row(name).message;
+  const messageOf = (name: string) => result.assertion(name).message;
   const inError = result
-    .rowsThatAre('error')
+    .assertionsThatAre('error')
     .filter((name) => !(blocksContact && messageOf(name) === 'The server served no request.'));
   expect(inError.sort(), inError.map(messageOf).join('\n')).toEqual(scanned(errors));
   expect(result.server.contact === 'failed').toBe(blocksContact);
-  expect(result.rowsThatAre('non-compliant').sort()).toEqual(scanned([fault, ...fails]));
+  expect(result.assertionsThatAre('non-compliant').sort()).toEqual(scanned([fault, ...fails]));
   expect(result.code).toBe(blocksContact || inError.length > 0 ? 3 : 1);
 }
 

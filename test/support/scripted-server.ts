@@ -34,7 +34,7 @@ export async function scanScripted(id: string, handlers: Record<string, unknown>
   const file = scratchFile('settings.json', { url, ...settings });
   const result = await scan(['--settings', file, '--check', id, '--active'], TWO_TOKENS);
   const sent = (method: string) => requests.filter(({ message }) => message.method === method);
-  return { ...result, requests, sent, of: (row: string) => result.row(`${id}/${row}`) };
+  return { ...result, requests, sent, of: (assertion: string) => result.assertion(`${id}/${assertion}`) };
 }
 
 /** A handler that gives one page for each list of items. */

@@ -1,5 +1,4 @@
 import { randomBytes } from 'node:crypto';
-import { scan, scratchFile } from './cli.ts';
 import { modernServer } from './mock-server.ts';
 
 export const now = () => Math.floor(Date.now() / 1000);
@@ -32,18 +31,4 @@ export async function tokenServer(intercept = (_request, _response): unknown => 
     return token;
   };
   return { ...server, accept };
-}
-
-/** Scans with tokens by their setting's name, and with a baseline entry and a config given as objects. */
-export function scanWith(check: string, { url, tokens = {}, baseline, config, args = [], ...settings }) {
-  const names = Object.fromEntries(Object.keys(tokens).map((key) => [key, { env: key }]));
-  const file = scratchFile('settings.json', {
-    name: 'mock',
-    url,
-    ...names,
-    ...settings,
-    baseline: baseline && scratchFile('baseline.json', { servers: [{ name: 'mock', ...baseline }] }),
-    config: config && scratchFile('server.json', config),
-  });
-  return scan(['--settings', file, '--check', check, '--include-manual', ...args], tokens);
 }

@@ -233,7 +233,7 @@ describe.skipIf(!canConfine)('as root, on Linux', () => {
       listening(host),
     ]);
     const settings = scratchFile('settings.json', { pid, declare: { gateway: true } });
-    const rowFrom = (...prefix) => scanAs(prefix, BIN, settings, '9.1').row('9.1/gateway-only').status;
+    const rowFrom = (...prefix) => scanAs(prefix, BIN, settings, '9.1').assertion('9.1/gateway-only').status;
     expect([rowFrom('nsenter', `--net=/proc/${pid}/ns/net`), rowFrom('env')]).toEqual([status, 'undecided']);
   });
 
@@ -246,10 +246,10 @@ describe.skipIf(!canConfine)('as root, on Linux', () => {
       path,
     ]);
     const result = scanAs(['bwrap', ...OWN_ROOT, ...shared, '--dev', '/dev'], BIN, settings, '4.2.1');
-    expect(result.row('4.2.1/default-deny').status).not.toBe('compliant');
+    expect(result.assertion('4.2.1/default-deny').status).not.toBe('compliant');
   });
 
-  test('without the rights, the rows say what could not be read', async () => {
+  test('without the rights, the assertions say what could not be read', async () => {
     const { folder, inside, outside } = placeSentinels();
     for (const name of ['bin', 'dist', 'package.json'])
       cpSync(join(dirname(BIN), '..', name), join(folder, name), { recursive: true });
@@ -261,15 +261,15 @@ describe.skipIf(!canConfine)('as root, on Linux', () => {
       folder,
     );
     const result = scanAs(AS_NOBODY, join(folder, 'bin/tmaegis.js'), settings, '2.1,9.2,9.3');
-    expect(result.row('2.1/no-mcp-listener')).toMatchObject({
+    expect(result.assertion('2.1/no-mcp-listener')).toMatchObject({
       status: 'undecided',
       message: expect.stringContaining('cannot be read'),
     });
-    expect(result.row('9.2/outside-denied')).toMatchObject({
+    expect(result.assertion('9.2/outside-denied')).toMatchObject({
       status: 'undecided',
       message: expect.stringContaining('cannot act as'),
     });
-    expect(result.row('9.3/identity').status).toBe('non-compliant');
+    expect(result.assertion('9.3/identity').status).toBe('non-compliant');
   });
 });
 

@@ -28,10 +28,10 @@ test('2.4 stays compliant behind nginx with the documented presence checks', asy
   const sdk = await REAL_SERVERS['SDK 2.6']();
   const result = await scan(['--url', await nginxBefore(sdk.url), '--include-manual']);
   expect(result.check('2.4').status).toBe('compliant');
-  for (const row of ['missing-version-header', 'missing-method', 'missing-name']) {
-    expect(result.row(`2.4/${row}`).message).toContain('bare HTTP 400');
+  for (const assertion of ['missing-version-header', 'missing-method', 'missing-name']) {
+    expect(result.assertion(`2.4/${assertion}`).message).toContain('bare HTTP 400');
   }
-  expect([result.rowsThatAre('error'), sdk.toolRuns]).toEqual([[], []]);
+  expect([result.assertionsThatAre('error'), sdk.toolRuns]).toEqual([[], []]);
 });
 
 test('nginx does not make a server compliant that does not compare', async () => {

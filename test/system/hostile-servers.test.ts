@@ -80,7 +80,7 @@ describe.each(ATTACKS)('%s', (_, cause, attack) => {
     const { url } = await modernServer(attack);
     const result = await scanInSmallHeap(['--url', url, ...timeoutFor(cause)]);
     expect(result.server.problem).toMatch(cause);
-    expect([result.rowsThatAre('compliant'), result.code]).toEqual([[], 3]);
+    expect([result.assertionsThatAre('compliant'), result.code]).toEqual([[], 3]);
   });
 
   test('once contact is made ends in errors that name it', async () => {
@@ -91,7 +91,10 @@ describe.each(ATTACKS)('%s', (_, cause, attack) => {
       return false;
     });
     const result = await scanInSmallHeap(['--url', url, ...timeoutFor(cause)]);
-    expect(result.row('2.4/missing-method')).toMatchObject({ status: 'error', message: expect.stringMatching(cause) });
+    expect(result.assertion('2.4/missing-method')).toMatchObject({
+      status: 'error',
+      message: expect.stringMatching(cause),
+    });
     expect(result.server.results.filter(({ status }) => status === 'compliant').map(({ id }) => id)).toEqual([]);
     expect(result.code).toBe(3);
   });
@@ -180,7 +183,7 @@ describe('on stdio', () => {
     const settings = scratchFile('settings.json', { deadline: script === '' ? 1.5 : 60 });
     const result = await scanInSmallHeap(['--settings', settings, ...command]);
     expect(result.server.problem).toMatch(cause);
-    expect([result.rowsThatAre('compliant'), result.code]).toEqual([[], 3]);
+    expect([result.assertionsThatAre('compliant'), result.code]).toEqual([[], 3]);
     await expectNoneLeft(started());
   });
 

@@ -2,9 +2,8 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { scratchFolder, spawnTmaegis } from '../support/cli.ts';
+import { jsonLines, scratchFolder, spawnTmaegis } from '../support/cli.ts';
 import { folderWith, githubToken, madeUpKey, sha256 } from '../support/clients.ts';
-import { jsonLines } from '../support/logs.ts';
 
 const [FEW, MANY] = [60, 240];
 /** Four times the entries: a linear cost grows 4 times, a sort under 6 times, and a quadratic cost 16 times. */

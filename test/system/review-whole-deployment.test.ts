@@ -12,7 +12,9 @@ test('every open assertion of a whole deployment can be signed off, and a change
   const file = scratchFile('answers.yaml', '');
   const args = ['--settings', settings, '--include-manual', '--attestations', file];
   const openRows = ({ server: { results } }) =>
-    results.flatMap(({ id, assertions }) => assertions.filter((row) => row.attestable).map((row) => `${id}/${row.id}`));
+    results.flatMap(({ id, assertions }) =>
+      assertions.filter((assertion) => assertion.attestable).map((assertion) => `${id}/${assertion.id}`),
+    );
   const before = openRows(await scan(args));
 
   const terminal = atTerminal(['scan', ...args, '--interactive', '-q']);

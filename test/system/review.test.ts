@@ -49,5 +49,5 @@ test('the guided review of 5.5.1 in a real terminal, and a second scan with its 
   for (const secret of [handle, ...Object.values(TASK_TOKENS)]) expect(seen).not.toContain(secret);
   const second = await scan([...args, '--task-id', handle, '--attestations', file], TASK_TOKENS);
   expect(second.code).toBe(0);
-  expect(second.row('5.5.1/stale-credential').attestation).toMatchObject({ by: 'security team', answer: 'met' });
+  expect(second.assertion('5.5.1/stale-credential').attestation).toMatchObject({ by: 'security team', answer: 'met' });
 });

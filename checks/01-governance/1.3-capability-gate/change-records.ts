@@ -65,7 +65,7 @@ export interface ChangeLog {
   /** The day of the log's first record, in UTC. */
   firstDay?: string;
   log: logs.ReadLog;
-  /** What would decide a row when no record is known to be about a change. */
+  /** What would decide an assertion when no record is known to be about a change. */
   mapping?: string;
 }
 

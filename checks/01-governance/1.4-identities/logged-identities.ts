@@ -1,4 +1,4 @@
-/** The log rows of 1.4. */
+/** The log assertions of 1.4. */
 
 import {
   allOf,
@@ -94,7 +94,7 @@ class Inventory {
 
   add(record: logs.LogRecord): void {
     const [name, version] = [record.get(this.fields[0]), record.get(this.fields[1])];
-    // Half a pair is a gap in the log, which another row reports.
+    // Half a pair is a gap in the log, which another assertion reports.
     if (name === undefined || version === undefined) return;
     this.seen += 1;
     if (this.#versions.get(name)?.has(version)) return;

@@ -53,7 +53,7 @@ function parametersOf(prompt: JsonObject | undefined): Pick<Sample, 'declared' |
   return { declared: namesOf(entries), required: namesOf(entries.filter(({ required }) => required === true)) };
 }
 
-/** The prompts that can decide the most rows come first. */
+/** The prompts that can decide the most assertions come first. */
 function candidatesIn({ items }: catalog.List): { name: string; arguments: JsonObject }[] {
   const rank = ({ required, declared }: Pick<Sample, 'declared' | 'required'>): number =>
     required.length > 0 ? 0 : declared.length > 0 ? 1 : 2;
@@ -64,7 +64,7 @@ function candidatesIn({ items }: catalog.List): { name: string; arguments: JsonO
     .map(({ name, required }) => ({ name, arguments: Object.fromEntries(required.map((key) => [key, PLACEHOLDER])) }));
 }
 
-/** A prompt that the server served: the control of every row. */
+/** A prompt that the server served: the control of every assertion. */
 export const sample = source({
   needs: { server, prompts: catalog.listSoFar('prompts') },
   async collect({ server: { session, confirmRefusals }, prompts }, { target }): Promise<Sample> {

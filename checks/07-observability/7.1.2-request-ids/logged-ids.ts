@@ -1,4 +1,4 @@
-/** The log rows of 7.1.2. */
+/** The log assertions of 7.1.2. */
 
 import {
   allOf,

@@ -1,4 +1,4 @@
-/** One fold over the timestamps of the audit log, for all rows of 7.1.3. */
+/** One fold over the timestamps of the audit log, for all assertions of 7.1.3. */
 
 import { logs } from '../../../src/check.ts';
 

@@ -51,7 +51,7 @@ const TYPED_INPUTS: TypedInput[] = [
   tokenInput('otherToken', 'Bearer token of a second, unrelated identity'),
 ];
 
-/** The ids of the checks with a row that the input would decide. */
+/** The ids of the checks with an assertion that the input would decide. */
 export function checksWaitingFor({ name }: TypedInput, { results }: ServerReport): string[] {
   return results
     .filter((result) => notExaminedOf(result).some(({ decidedBy }) => decidedBy?.includes(name)))

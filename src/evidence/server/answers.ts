@@ -20,7 +20,7 @@ export function requireServed(control: Exchange): void {
 
 export const CLEARER_ANSWER = 'an answer from the server itself, past any gateway';
 
-/** For a reply that is neither what the row wants nor what it forbids. No reply at all is an error. */
+/** For a reply that is neither what the assertion wants nor what it forbids. No reply at all is an error. */
 export function unclear(probe: Exchange, ...others: Exchange[]): Verdict {
   requireAnswer(probe);
   if (probe.is('throttled')) return errored(`${probe.description}, which speaks of a rate limit.`, probe);

@@ -136,7 +136,7 @@ export function requireKnownLegacySide({ initialize, transport }: Server): void 
   );
 }
 
-/** For rows about 2026-07-28 alone: not applicable to a legacy-only server. */
+/** For assertions about 2026-07-28 alone: not applicable to a legacy-only server. */
 export const modernEra = source({
   needs: { server },
   collect: ({ server: { era, session, opening } }) => {

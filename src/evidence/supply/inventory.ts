@@ -146,7 +146,7 @@ function firstParty({ citeSetting }: Target): Verdict {
   );
 }
 
-/** For rows about the target itself, when the inventory holds only other servers. */
+/** For assertions about the target itself, when the inventory holds only other servers. */
 export const targetIsThirdParty = source({
   needs: { target },
   collect({ target: server }): void {

@@ -17,7 +17,7 @@ export type ActiveTool<Role extends ToolRole = ToolRole> = ValueOf<'tools', Role
   call(this: void, changes?: Partial<Call> & { arguments?: unknown }): Call;
 };
 
-/** For rows marked `active` that call no tool. */
+/** For assertions marked `active` that call no tool. */
 export const activeMode = source({
   phase: 'active',
   collect(_, { target }) {

@@ -11,18 +11,18 @@ import { judgeSet } from '../items.ts';
 const PROCESS_OR_MANIFEST = `${INPUT.pid} or ${INPUT.manifest}`;
 const CLEARER_SOURCE = `${INPUT.pid}, or a manifest that states it`;
 
-export function sentence({ label }: { label: string }, ...facts: Fact<unknown>[]): string {
+export function describeFacts({ label }: { label: string }, ...facts: Fact<unknown>[]): string {
   return `${label}: ${[...new Set(facts.map(({ evidence }) => evidence.summary))].join('; ')}.`;
 }
 
 /** Undecided, for the reason that the fact gives. */
 export function unknownFact(subject: { label: string }, fact: Fact<unknown>, decidedBy = CLEARER_SOURCE): Verdict {
-  return undecided(sentence(subject, fact), decidedBy, fact);
+  return undecided(describeFacts(subject, fact), decidedBy, fact);
 }
 
 export function judgeFact<Value>(subject: Confinement, fact: Fact<Value>, isGood: (value: Value) => boolean): Verdict {
   if (fact.value === undefined) return unknownFact(subject, fact);
-  return (isGood(fact.value) ? pass : fail)(sentence(subject, fact), fact);
+  return (isGood(fact.value) ? pass : fail)(describeFacts(subject, fact), fact);
 }
 
 /** A file can show a breach by itself. It shows compliance only if it is whole, and confirmed to be what runs. */

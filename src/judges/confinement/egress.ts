@@ -8,7 +8,7 @@ import { type Deployment, deployment } from '../../evidence/runtime/deployment.t
 import { fail, INPUT, pass, undecided, type Verdict } from '../../model/verdict.ts';
 import type { Confinement } from '../../readers/confinement/model.ts';
 import { CLUSTER_DNS, isWithinNetwork } from '../../readers/confinement/networks.ts';
-import { judgeDeployment, sentence, unknownFact } from './deployment.ts';
+import { describeFacts, judgeDeployment, unknownFact } from './deployment.ts';
 
 export const egressNeeds = {
   deployment,
@@ -39,7 +39,7 @@ export function judgeEgress(
   };
   if (egress.value === undefined)
     return unknownFact(subject, egress, `a manifest that states it, or ${INPUT.attestation}`);
-  if (egress.value === 'open') return breach(sentence(subject, egress), egress);
+  if (egress.value === 'open') return breach(describeFacts(subject, egress), egress);
 
   const allowed = [CLUSTER_DNS, ...(destinations?.value ?? []), ...(resolvers?.value ?? [])];
   const unlisted = egress.value.filter(
@@ -48,12 +48,12 @@ export function judgeEgress(
   const unknown = egress.value.find(({ value }) => value === undefined);
   if (unlisted.length > 0) {
     return destinations
-      ? breach(`${sentence(subject, ...unlisted)} The baseline does not list that.`, ...unlisted, destinations)
-      : undecided(sentence(subject, egress, ...unlisted), INPUT.inBaseline('destinations'), egress, ...unlisted);
+      ? breach(`${describeFacts(subject, ...unlisted)} The baseline does not list that.`, ...unlisted, destinations)
+      : undecided(describeFacts(subject, egress, ...unlisted), INPUT.inBaseline('destinations'), egress, ...unlisted);
   }
   if (unknown) return unknownFact(subject, unknown);
   return pass(
-    sentence(subject, egress, ...egress.value),
+    describeFacts(subject, egress, ...egress.value),
     egress,
     ...egress.value,
     ...(destinations ? [destinations] : []),

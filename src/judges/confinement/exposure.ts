@@ -1,4 +1,4 @@
-/** Rows about who can reach the server over the network, shared by several checks. */
+/** Assertions about who can reach the server over the network, shared by several checks. */
 
 import type { Assertion } from '../../define/check.ts';
 import { optional } from '../../define/source.ts';
@@ -12,7 +12,7 @@ import { quote } from '../../model/words.ts';
 import type { ConfigValue } from '../../readers/config.ts';
 import { type Opening, reachOfAddress, withoutPort } from '../../readers/confinement/model.ts';
 import { isUnresolved } from '../../readers/manifests/model.ts';
-import { asDeployed, judgeServerWorkload, nothingToJudge, sentence, unknownFact } from './deployment.ts';
+import { asDeployed, describeFacts, judgeServerWorkload, nothingToJudge, unknownFact } from './deployment.ts';
 
 /** Something that has ways in: a workload or the running process. */
 interface Reachable {
@@ -85,9 +85,9 @@ function judgeLoopback(subject: Reachable): Verdict {
   const wide = openings.filter(({ value }) => value === 'every-address' || value === 'one-address');
   const local = openings.filter(({ value }) => value === 'loopback');
   const unclear = openings.filter(({ value }) => value === undefined || value === 'cluster');
-  if (wide.length > 0) return fail(sentence(subject, ...wide), ...wide);
+  if (wide.length > 0) return fail(describeFacts(subject, ...wide), ...wide);
   if (unclear.length > 0) return allOf(unclear.map((opening) => unknownFact(subject, opening)));
-  if (local.length > 0) return pass(sentence(subject, ...local), ...local);
+  if (local.length > 0) return pass(describeFacts(subject, ...local), ...local);
   return undecided(`${subject.label} publishes no port.`, INPUT.pid, subject);
 }
 
@@ -101,16 +101,16 @@ export const bindsToLoopback: Assertion<typeof needs> = {
 function judgeWaysIn(subject: Reachable): Verdict {
   const { openings } = subject;
   const direct = openings.filter(({ value }) => value === 'every-address');
-  if (direct.length > 0) return fail(sentence(subject, ...direct), ...direct);
+  if (direct.length > 0) return fail(describeFacts(subject, ...direct), ...direct);
   const unclear = openings.filter(({ value }) => value !== 'loopback' && value !== 'peer');
-  if (unclear.length > 0) return undecided(sentence(subject, ...unclear), INPUT.attestation, ...unclear);
+  if (unclear.length > 0) return undecided(describeFacts(subject, ...unclear), INPUT.attestation, ...unclear);
   // The gateway must get in somehow, so a single way in is the gateway's.
   const ways = new Set(openings.map(({ value, evidence }) => (value === 'peer' ? evidence.summary : value)));
-  if (ways.size === 1) return pass(`${sentence(subject, ...openings)} There is no other way in.`, ...openings);
+  if (ways.size === 1) return pass(`${describeFacts(subject, ...openings)} There is no other way in.`, ...openings);
   if (ways.size === 0)
     return undecided(`${subject.label} shows no way in, not even for a gateway.`, INPUT.attestation, subject);
   return undecided(
-    `${sentence(subject, ...openings)} Not all of these can be the gateway.`,
+    `${describeFacts(subject, ...openings)} Not all of these can be the gateway.`,
     INPUT.attestation,
     ...openings,
   );

@@ -5,14 +5,14 @@ import type { FileScope } from '../../evidence/runtime/file-scope.ts';
 import { allOf, fail, INPUT, pass, undecided, type Verdict } from '../../model/verdict.ts';
 import { exposureOf, isWithin } from '../../readers/confinement/host-paths.ts';
 import type { Confinement, Fact } from '../../readers/confinement/model.ts';
-import { sentence, unknownFact } from './deployment.ts';
+import { describeFacts, unknownFact } from './deployment.ts';
 
 /** Each grant must lie inside an approved path. The root, a home and the runtime's socket never do. */
 export function judgeGrants(subject: { label: string }, grants: Fact<string>[], { paths, real }: FileScope): Verdict[] {
   return grants.map((grant) => {
     if (grant.value === undefined) return unknownFact(subject, grant);
     const path = real(grant.value);
-    const seen = sentence(subject, grant).replace(/\.$/, path === grant.value ? '' : `, a link to ${path}`);
+    const seen = describeFacts(subject, grant).replace(/\.$/, path === grant.value ? '' : `, a link to ${path}`);
     const exposure = exposureOf(grant.value) ?? exposureOf(path);
     const isNamed = paths?.value.some((folder) => isWithin(path, real(folder)) && isWithin(real(folder), path));
     // A service account's own home can be approved by name.
@@ -36,7 +36,7 @@ export function judgeGrants(subject: { label: string }, grants: Fact<string>[], 
 export function judgeMountView(subject: Confinement, scope: FileScope): Verdict {
   const { fileView, mounts } = subject;
   const view = pass(
-    sentence(subject, fileView).replace(/\.$/, mounts.length > 0 ? '.' : ', with no path of the host mounted.'),
+    describeFacts(subject, fileView).replace(/\.$/, mounts.length > 0 ? '.' : ', with no path of the host mounted.'),
     fileView,
   );
   return allOf([view, ...judgeGrants(subject, mounts, scope)]);

@@ -1,6 +1,6 @@
 import { BlockList, isIP } from 'node:net';
 
-/** Stands for port 53 of pods in the cluster. Whether that resolver is approved is a row of its own. */
+/** Stands for port 53 of pods in the cluster. Whether that resolver is approved is an assertion of its own. */
 export const CLUSTER_DNS = "the cluster's DNS";
 
 interface Network {
