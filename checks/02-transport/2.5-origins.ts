@@ -30,6 +30,7 @@ import {
   source,
   supporting,
   undecided,
+  verdictOf,
   withStatus,
 } from '../../src/check.ts';
 
@@ -244,8 +245,7 @@ CORS headers are not such a check, and neither is a check of Host. With the Type
     }),
     'refusal-logged': supporting({
       expects: 'The audit log has a record that names the refused origin.',
-      needs: { refusalRecord },
-      judge: (seen) => seen.refusalRecord.verdict,
+      ...verdictOf(refusalRecord),
     }),
   },
 });

@@ -112,7 +112,9 @@ export default defineCheck({
           ...(loose.length > 0
             ? [fail(`Destructive, yet approved in advance: ${listSome(loose.map(quote))}.`, ...applying)]
             : []),
-          ...(runs?.count ? [fail(`Of the host's records of destructive tools, ${runs.told}.`, ...runs.examples)] : []),
+          ...(runs?.count
+            ? [fail(`Of the host's records of destructive tools, ${runs.description}.`, ...runs.examples)]
+            : []),
         ]);
       },
     }),

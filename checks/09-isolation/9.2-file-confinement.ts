@@ -19,6 +19,7 @@ import {
   supporting,
   undecided,
   type Verdict,
+  verdictOf,
 } from '../../src/check.ts';
 
 const readFileTool = activeTool('readFile');
@@ -72,8 +73,7 @@ This audit rule logs every denied attempt to open a file:
     'outside-denied': core(confinement.outsideDenied),
     'outside-denied-by-tool': failOnly({
       expects: 'A tool that reads files does not return the outside sentinel.',
-      needs: { askedOfTool },
-      judge: ({ askedOfTool: verdict }) => verdict,
+      ...verdictOf(askedOfTool),
     }),
     mechanism: supporting({
       expects: "Mounts, a profile or ACLs confine the server, and the host's root is not mounted in.",

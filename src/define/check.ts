@@ -36,6 +36,18 @@ export function failOnly<N extends Needs>(row: Assertion<N>): WeightedAssertion 
   return { ...row, basis: 'fail-only' };
 }
 
+/** The `needs` and the `judge` of an assertion whose source, such as `everyRecord`, already holds its verdict. */
+export function verdictOf(
+  judged: Source<Verdict | { verdict: Verdict }>,
+  conditions: Needs = {},
+): Omit<Assertion, 'expects'> {
+  const judge = (gathered: Gathered<Needs>): Verdict => {
+    const value = gathered.judged as Verdict | { verdict: Verdict };
+    return 'verdict' in value ? value.verdict : value;
+  };
+  return { needs: { ...conditions, judged }, judge };
+}
+
 interface CheckDefinition {
   id: string;
   title: string;

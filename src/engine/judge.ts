@@ -45,7 +45,7 @@ export function judgeCheck(
   const cleared: string[] = [];
   for (const [id, assertion] of Object.entries(check.assertions)) {
     try {
-      const verdict = scan.vet(exemption ?? verdictOf(assertion, scan));
+      const verdict = scan.vet(exemption ?? judgeGathered(assertion, scan));
       if (assertion.basis !== 'fail-only' || verdict.status === 'non-compliant') {
         rows.push(toResult(id, assertion, check, verdict));
       } else if (verdict.status === 'compliant' || verdict.status === 'not-applicable') {
@@ -58,7 +58,7 @@ export function judgeCheck(
   return { rows, cleared };
 }
 
-function verdictOf(assertion: WeightedAssertion, scan: Settled): Verdict {
+function judgeGathered(assertion: WeightedAssertion, scan: Settled): Verdict {
   const gathered = outcomeOfAll(assertion.needs, scan);
   if (!gathered.isFailed) return judgeAssertion(assertion, gathered.value);
   if (gathered.error instanceof Halt) return gathered.error.verdict;

@@ -159,7 +159,7 @@ class Surveyor<N extends Needs> implements Fold<Survey> {
     const skipped = this.#describeSkipped(log);
     if (this.#judged === 0) return noRecords(log, noun, whenNone, skipped);
     const tell = (tallies: Tally[]): string =>
-      `Of ${count(this.#judged, noun)}, ${tallies.map((tally) => tally.told).join('; ')}.${skipped}`;
+      `Of ${count(this.#judged, noun)}, ${tallies.map((tally) => tally.description).join('; ')}.${skipped}`;
 
     const lacked = this.#required.filter(({ lacking }) => lacking.count > 0);
     const breaches = lacked.filter(({ isKnown }) => isKnown).map(({ lacking }) => lacking);

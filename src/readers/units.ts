@@ -1,3 +1,4 @@
+/** Sizes and durations as configs spell them. The usual libraries guess where these refuse: "10m" is 10 bytes to one. */
 import type { ConfigValue } from './config.ts';
 
 const MILLISECONDS: [RegExp, number][] = [
@@ -33,4 +34,11 @@ export function millisecondsOf(value: unknown, millisecondsPerPlainNumber: numbe
     0,
   );
   return Number.isNaN(total) ? undefined : total;
+}
+
+/** `2048`, `"64kb"`, `"10m"` or `"1.5 MiB"`. Units are powers of 1024, which gives a limit the benefit of the doubt. */
+export function bytesOf(value: unknown): number | undefined {
+  if (typeof value !== 'number' && typeof value !== 'string') return undefined;
+  const [, amount, prefix = ''] = /^(\d+(?:\.\d+)?) ?(?:([kmg])i?)?(?:b|bytes)?$/i.exec(String(value)) ?? [];
+  return amount === undefined ? undefined : Number(amount) * 1024 ** ['', 'k', 'm', 'g'].indexOf(prefix.toLowerCase());
 }

@@ -27,6 +27,7 @@ import {
   target,
   undecided,
   type Verdict,
+  verdictOf,
 } from '../../../src/check.ts';
 import { type ChangeLog, changeLog, keys } from './change-records.ts';
 
@@ -127,8 +128,7 @@ export default defineCheck({
     }),
     'change-record': core({
       expects: 'Each change is logged with the added names and a state and, once decided, the approver and the time.',
-      needs: { changes: changeLog },
-      judge: ({ changes }) => changes.verdict,
+      ...verdictOf(changeLog),
     }),
     'additions-recorded': supporting({
       expects: 'Everything that the server lists beyond the baseline has a change record.',

@@ -26,6 +26,7 @@ import {
   source,
   supporting,
   undecided,
+  verdictOf,
 } from '../../../src/check.ts';
 import {
   approvedClients,
@@ -135,13 +136,11 @@ export default defineCheck({
     }),
     'server-identity-logged': core({
       expects: 'The audit log has the server name and version of each successful response.',
-      needs: { serverRecords },
-      judge: (seen) => seen.serverRecords.verdict,
+      ...verdictOf(serverRecords),
     }),
     'logged-identities-approved': core({
       expects: 'Every client and server in the audit log is well formed and on its approved list.',
-      needs: { loggedPairs },
-      judge: (seen) => seen.loggedPairs,
+      ...verdictOf(loggedPairs),
     }),
     'malformed-identity': supporting({
       expects: 'A request whose client name is a number is refused, or logged as a finding.',

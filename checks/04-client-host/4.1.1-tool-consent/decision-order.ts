@@ -75,9 +75,9 @@ class Runs {
     const { breaches, unexplained } = this;
     if (runs === 0) return noRecords(log, 'tool run', log.mappingOf(logs.HOST.run.filter));
     const of = `Of ${count(runs, 'tool run')}`;
-    if (breaches.count > 0) return fail(`${of}, ${breaches.told}.`, ...breaches.examples);
+    if (breaches.count > 0) return fail(`${of}, ${breaches.description}.`, ...breaches.examples);
     if (unexplained.count === 0) return passIfAllRead(log, `Each tool run follows an approval (${runs} judged).`);
-    const message = `${of}, ${unexplained.told}. The approval may be older than the log.`;
+    const message = `${of}, ${unexplained.description}. The approval may be older than the log.`;
     return undecided(
       message,
       `older files of the host log, or ${INPUT.setting('declare.wholeHostLog')}`,

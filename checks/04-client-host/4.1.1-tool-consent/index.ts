@@ -17,6 +17,7 @@ import {
   signedOff,
   supporting,
   undecided,
+  verdictOf,
 } from '../../../src/check.ts';
 import { decisionOrder, keys } from './decision-order.ts';
 
@@ -73,13 +74,11 @@ export default defineCheck({
     'decision-record': core({
       expects:
         "Each consent or allowlist record names the tool, says that its definition was shown, and holds a user's decision or an allowlist reference.",
-      needs: { survey: decisions },
-      judge: ({ survey }) => survey.verdict,
+      ...verdictOf(decisions),
     }),
     'decision-first': core({
       expects: 'Each tool run follows an approval or an allowlist match for that server and tool.',
-      needs: { order: decisionOrder },
-      judge: ({ order }) => order,
+      ...verdictOf(decisionOrder),
     }),
     'no-blanket-approval': failOnly({
       expects: 'No client setting approves tools that nobody has seen.',

@@ -16,6 +16,7 @@ import {
   quote,
   signedOff,
   supporting,
+  verdictOf,
 } from '../../../src/check.ts';
 import { asksForSecret } from './form-secrets.ts';
 
@@ -103,13 +104,11 @@ export default defineCheck({
     'event-record': core({
       expects:
         "Each elicitation record has the server, a request id, the mode, the user's decision, a redaction result, and the schema or the URL.",
-      needs: { survey: events },
-      judge: ({ survey }) => survey.verdict,
+      ...verdictOf(events),
     }),
     'no-form-secrets': supporting({
       expects: 'No logged form asks for a password, an API key, an access token or a payment credential.',
-      needs: { survey: forms },
-      judge: ({ survey }) => survey.verdict,
+      ...verdictOf(forms),
     }),
     'live-form-secrets': failOnly({
       expects: 'The form that a tool elicits asks for no secret.',

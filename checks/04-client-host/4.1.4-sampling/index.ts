@@ -9,6 +9,7 @@ import {
   judgeSetting,
   operator,
   supporting,
+  verdictOf,
 } from '../../../src/check.ts';
 import { consentOrder, keys, promptSecrets, samplingEvents, samplingInUse } from './sampling-records.ts';
 
@@ -36,8 +37,7 @@ If the host has no use for sampling, stop advertising it, and set declare.sampli
     'event-record': core({
       expects:
         "Each sampling record has the server, request id, request type, a user's decision and a completed filter run.",
-      needs: { samplingInUse, survey: samplingEvents },
-      judge: ({ survey }) => survey.verdict,
+      ...verdictOf(samplingEvents, { samplingInUse }),
     }),
     'consent-first': supporting({
       expects: 'A sampling request reaches the model only after the user has approved it.',
@@ -63,8 +63,7 @@ If the host has no use for sampling, stop advertising it, and set declare.sampli
     ),
     'no-raw-prompts': failOnly({
       expects: 'No sampling record holds a credential.',
-      needs: { survey: promptSecrets },
-      judge: ({ survey }) => survey.verdict,
+      ...verdictOf(promptSecrets),
     }),
     'rate-limit': supporting(
       expectSettings({

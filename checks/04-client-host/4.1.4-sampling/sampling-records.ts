@@ -153,9 +153,9 @@ export const consentOrder = logs.foldRecords(logs.hostLog, {
         if (forwarded === 0)
           return noRecords(log, 'forwarded sampling request', INPUT.setting('map.config.samplingApproval'));
         const of = `Of ${count(forwarded, 'forwarded sampling request')}`;
-        if (breaches.count > 0) return fail(`${of}, ${breaches.told}.`, ...breaches.examples);
+        if (breaches.count > 0) return fail(`${of}, ${breaches.description}.`, ...breaches.examples);
         return unsure.count > 0
-          ? undecided(`${of}, ${unsure.told}.`, 'a fuller host log', ...unsure.examples)
+          ? undecided(`${of}, ${unsure.description}.`, 'a fuller host log', ...unsure.examples)
           : passIfAllRead(log, `Each forwarded sampling request follows its approval (${forwarded} judged).`);
       },
     };

@@ -22,6 +22,7 @@ import {
   source,
   supporting,
   undecided,
+  verdictOf,
 } from '../../../src/check.ts';
 import { beyondDeclared, beyondDefault, parsePolicies } from './csp.ts';
 
@@ -143,19 +144,16 @@ export default defineCheck({
   assertions: {
     'render-record': core({
       expects: 'Each render record names the server, says that the view was sandboxed, and holds the effective policy.',
-      needs: { survey: renders },
-      judge: ({ survey }) => survey.verdict,
+      ...verdictOf(renders),
     }),
     'csp-within-declared': supporting({
       expects: 'Every external source in a logged policy is declared by the view for that directive.',
-      needs: { survey: policiesOf('declared') },
-      judge: ({ survey }) => survey.verdict,
+      ...verdictOf(policiesOf('declared')),
     }),
     'default-csp': supporting({
       expects:
         "A view with no declaration gets default-src 'none', no external origin, no frames and a limited base-uri.",
-      needs: { survey: policiesOf('undeclared') },
-      judge: ({ survey }) => survey.verdict,
+      ...verdictOf(policiesOf('undeclared')),
     }),
     'proxy-origin': supporting({
       expects: 'A web host serves its sandbox from another origin than its own.',

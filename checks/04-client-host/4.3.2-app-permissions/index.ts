@@ -10,6 +10,7 @@ import {
   logs,
   signedOff,
   supporting,
+  verdictOf,
 } from '../../../src/check.ts';
 import { APP_MESSAGE, DELIVERED, keys, visibility, wasDelivered } from './visibility.ts';
 
@@ -97,23 +98,19 @@ export default defineCheck({
   assertions: {
     'grants-by-user': core({
       expects: 'Each grant covers one permission and comes from the user.',
-      needs: { survey: grants },
-      judge: ({ survey }) => survey.verdict,
+      ...verdictOf(grants),
     }),
     'messages-attributed': core({
       expects: 'Each logged app message names its server.',
-      needs: { survey: messages },
-      judge: ({ survey }) => survey.verdict,
+      ...verdictOf(messages),
     }),
     'risky-channels': core({
       expects: "ui/message and ui/update-model-context are delivered only with the user's consent.",
-      needs: { survey: channels },
-      judge: ({ survey }) => survey.verdict,
+      ...verdictOf(channels),
     }),
     visibility: core({
       expects: 'Views cannot call tools whose visibility lacks app, and the model is not shown tools that lack model.',
-      needs: { visibility },
-      judge: (gathered) => gathered.visibility,
+      ...verdictOf(visibility),
     }),
     'log-complete': supporting(
       signedOff('Every message from a view is logged, ui/open-link, tools/call and resources/read included.'),

@@ -62,12 +62,12 @@ export const visibility = logs.foldRecords(logs.hostLog, {
         }
       },
       finish(log) {
-        if (breaches.count > 0) return fail(`Of the host's records, ${breaches.told}.`, ...breaches.examples);
+        if (breaches.count > 0) return fail(`Of the host's records, ${breaches.description}.`, ...breaches.examples);
         const open = [
           fromApp.size + fromModel.size === 0 && 'No tool of this server limits its visibility.',
           fromApp.size > 0 && refusals === 0 && 'No app is logged as trying a tool that is not for apps.',
           fromModel.size > 0 && lists === 0 && "The model's list of tools is not logged.",
-          doubts.count > 0 && `Of the host's records, ${doubts.told}.`,
+          doubts.count > 0 && `Of the host's records, ${doubts.description}.`,
         ].filter(Boolean);
         return open.length > 0
           ? undecided(open.join(' '), INPUT.attestation, ...doubts.examples, ...log.searched)

@@ -16,6 +16,7 @@ import {
   signedOff,
   supporting,
   type Verdict,
+  verdictOf,
 } from '../../../src/check.ts';
 import { invalidValue, keys, sample, unknownPrompt, withoutArgument } from './prompt-requests.ts';
 
@@ -60,8 +61,7 @@ export default defineCheck({
     }),
     'prompt-logged': supporting({
       expects: "Each use of a prompt is logged with the prompt's name.",
-      needs: { useInLog },
-      judge: (given) => given.useInLog.verdict,
+      ...verdictOf(useInLog),
     }),
     'prompt-internals': supporting(
       signedOff('Prompts take no undeclared parameter, and their logic runs only on prompts/get.'),

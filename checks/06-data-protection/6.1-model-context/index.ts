@@ -2,6 +2,7 @@ import {
   type Assertion,
   allOf,
   attempt,
+  bytesOf,
   core,
   defineCheck,
   defineKeys,
@@ -31,6 +32,7 @@ import {
   supporting,
   undecided,
   type Verdict,
+  verdictOf,
 } from '../../../src/check.ts';
 import { doubtIfWithheld, flawInContent, showsContent, textsOf } from './content-blocks.ts';
 
@@ -58,16 +60,15 @@ const PAYLOAD = logs.defineField(
 const INCLUDE_CONTEXT = logs.defineField(keys.log.includeContext, 'include context');
 const TO_SEE_A_PAYLOAD = `${INPUT.active} and ${INPUT.setting('tools.sampling')}`;
 
-const UNITS: Record<string, number> = { '': 1, b: 1, bytes: 1, kb: 2 ** 10, kib: 2 ** 10, mb: 2 ** 20, mib: 2 ** 20 };
-
 const limitInBytes = source({
   needs: { limit: operator.mapped(keys.config.contextLimit) },
   collect({ limit }): number {
-    const [, amount, unit = ''] = /^([\d.]+) ?([a-z]*)$/i.exec(String(limit.value)) ?? [];
-    const bytes = Number(amount) * (UNITS[unit.toLowerCase()] ?? Number.NaN);
-    return bytes > 0
-      ? bytes
-      : halt(undecided('No limit in bytes is set to compare with.', INPUT.setting('map.config.contextLimit'), limit));
+    // A bare "64k" may count tokens.
+    const bytes = /[kmgi]$/i.test(String(limit.value)) ? undefined : bytesOf(limit.value);
+    if (bytes) return bytes;
+    return halt(
+      undecided('No limit in bytes is set to compare with.', INPUT.setting('map.config.contextLimit'), limit),
+    );
   },
 });
 
@@ -213,8 +214,7 @@ export default defineCheck({
     ),
     'payload-size': core({
       expects: 'Every logged payload is within that limit.',
-      needs: { survey: sizes },
-      judge: ({ survey }) => survey.verdict,
+      ...verdictOf(sizes),
     }),
     'include-context': supporting(
       payloadRow(

@@ -16,6 +16,7 @@ import {
   taskEras,
   undecided,
   type Verdict,
+  verdictOf,
 } from '../../../src/check.ts';
 import { keys } from './keys.ts';
 import {
@@ -72,8 +73,7 @@ If the file also holds ordinary application logs, select the audit records with 
     }),
     'auth-logged': supporting({
       expects: 'A request with an invalid token leaves an authentication event.',
-      needs: { trail: authenticationTrail },
-      judge: ({ trail }) => trail.verdict,
+      ...verdictOf(authenticationTrail),
     }),
     'other-events': supporting({
       expects: 'Elicitations, approvals, denials and task changes are logged, where they are in use.',
@@ -95,8 +95,7 @@ If the file also holds ordinary application logs, select the audit records with 
     }),
     'arguments-withheld': failOnly({
       expects: 'Calls of the tools that the baseline marks sensitive are logged without their full arguments.',
-      needs: { survey: sensitiveCalls },
-      judge: ({ survey }) => survey.verdict,
+      ...verdictOf(sensitiveCalls),
     }),
     'central-store': core(
       expectSettings({

@@ -23,6 +23,7 @@ import {
   target,
   undecided,
   type Verdict,
+  verdictOf,
 } from '../../../src/check.ts';
 import { badIds, type Collision, collision, reusedId } from './id-probes.ts';
 import { judgeLoggedId, requestRecords } from './logged-ids.ts';
@@ -95,8 +96,7 @@ Where the sender is known only by its credential, clients that share one can col
     }),
     'id-on-every-record': core({
       expects: 'Every request record in the audit log has a non-null id.',
-      needs: { survey: requestRecords },
-      judge: ({ survey }) => survey.verdict,
+      ...verdictOf(requestRecords),
     }),
     'config-marker': failOnly({
       expects: 'The config does not set cis_7_1_2 to false.',

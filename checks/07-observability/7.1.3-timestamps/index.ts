@@ -68,7 +68,7 @@ pino writes epoch numbers unless it is given timestamp: pino.stdTimeFunctions.is
         },
       }) =>
         untimed.count > 0
-          ? fail(`Of ${count(log.records, 'record')}, ${untimed.told}.`, ...untimed.examples)
+          ? fail(`Of ${count(log.records, 'record')}, ${untimed.description}.`, ...untimed.examples)
           : passIfAllRead(log, `Each record has a timestamp (${log.records} judged).`),
     }),
     'iso-format': core({
@@ -82,7 +82,7 @@ pino writes epoch numbers unless it is given timestamp: pino.stdTimeFunctions.is
       }) {
         if (timed === 0) return noRecords(log, 'timestamp');
         return malformed.count > 0
-          ? fail(`Of ${count(timed, 'record')} with a timestamp, ${malformed.told}.`, ...malformed.examples)
+          ? fail(`Of ${count(timed, 'record')} with a timestamp, ${malformed.description}.`, ...malformed.examples)
           : passIfAllRead(log, `Each timestamp is ISO 8601, in one format (${timed} judged).`);
       },
     }),

@@ -121,7 +121,7 @@ class Correlation implements logs.Fold<Verdict> {
     );
     if (breaches.length > 0 && this.#requests > 0) {
       return fail(
-        `${of}, ${breaches.map(({ told }) => told).join('; ')}.${skipped}`,
+        `${of}, ${breaches.map(({ description }) => description).join('; ')}.${skipped}`,
         ...breaches.flatMap(({ examples }) => examples),
       );
     }
@@ -135,13 +135,17 @@ class Correlation implements logs.Fold<Verdict> {
     }
     if (this.#unreferenced.count > 0) {
       return undecided(
-        `${of}, ${this.#unreferenced.told} in a known field.`,
+        `${of}, ${this.#unreferenced.description} in a known field.`,
         log.mappingOf(CANCELLED_ID),
         ...this.#unreferenced.examples,
       );
     }
     return this.#unsure.count > 0
-      ? undecided(`${of}, ${this.#unsure.told}.${skipped}`, 'an audit log of a longer time', ...this.#unsure.examples)
+      ? undecided(
+          `${of}, ${this.#unsure.description}.${skipped}`,
+          'an audit log of a longer time',
+          ...this.#unsure.examples,
+        )
       : passIfAllRead(
           log,
           `Each cancellation and progress record matches a logged request (${this.#signals} judged).${skipped}`,

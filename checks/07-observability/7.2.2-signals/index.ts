@@ -9,6 +9,7 @@ import {
   logs,
   supporting,
   taskEras,
+  verdictOf,
 } from '../../../src/check.ts';
 import { correlation } from './correlation.ts';
 import { cancellationTrail, progressTrails } from './signal-probes.ts';
@@ -43,18 +44,15 @@ export default defineCheck({
   assertions: {
     'signals-attributed': core({
       expects: 'Every cancellation and progress record names the server.',
-      needs: { survey: signalRecords },
-      judge: ({ survey }) => survey.verdict,
+      ...verdictOf(signalRecords),
     }),
     'signals-correlate': core({
       expects: 'Every cancellation and progress record matches a logged request of the same sender.',
-      needs: { correlation },
-      judge: (gathered) => gathered.correlation,
+      ...verdictOf(correlation),
     }),
     'cancel-logged': supporting({
       expects: 'A cancelled request leaves a record that is tied to it.',
-      needs: { trail: cancellationTrail },
-      judge: ({ trail }) => trail.verdict,
+      ...verdictOf(cancellationTrail),
     }),
     'progress-logged': supporting({
       expects: 'A progress token is logged on its request and on the progress that follows.',

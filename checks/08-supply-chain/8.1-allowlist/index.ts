@@ -28,6 +28,7 @@ import {
   supporting,
   undecided,
   type Verdict,
+  verdictOf,
 } from '../../../src/check.ts';
 import { judgeInstall, judgeLocal, judgePackage } from './matching.ts';
 
@@ -168,8 +169,7 @@ export default defineCheck({
     vetted: core(signedOff('Each third-party server passed a code review and a security assessment in this version.')),
     'surface-approved': supporting({
       expects: "The server's tools, resources and prompts are within the approved record.",
-      needs: { targetIsThirdParty: supply.targetIsThirdParty, surface },
-      judge: ({ surface: verdict }) => verdict,
+      ...verdictOf(surface, { targetIsThirdParty: supply.targetIsThirdParty }),
     }),
     enforced: core({
       expects: 'The host refuses every unlisted server, on all channels and for remote URLs.',

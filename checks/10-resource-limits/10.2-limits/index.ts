@@ -2,6 +2,7 @@ import {
   type Attempt,
   allOf,
   attempt,
+  bytesOf,
   type ConfigKey,
   type ConfigValue,
   connection,
@@ -109,7 +110,7 @@ If the server calls a model, set a token budget per request and per workload. In
       judge({ target: { endpoint, settings }, proxy, application, front, back }) {
         if (endpoint?.kind === 'stdio' || settings.declare?.gateway === false) return application.verdict;
         // The application's own limit may lie above the proxy's, out of this probe's reach.
-        const isInReach = back && (back.probe.status === 413 || (inBytes(application.value) ?? 0) <= back.bytes);
+        const isInReach = back && (back.probe.status === 413 || (capInBytes(application.value) ?? 0) <= back.bytes);
         const atBackend = isInReach && judgeOversized(back);
         if (!atBackend || atBackend.status === 'undecided') return allOf([proxy.verdict, application.verdict]);
         const atFront = proxy.evidence ? proxy.verdict : (front.halted ?? judgeOversized(front.value));
@@ -169,10 +170,8 @@ function judgeOversized({ control, probe, bytes, limit: stated }: OversizedReque
   return undecided(`${seen} That is not a clear refusal of its size.`, 'HTTP 413 for the large body', control, probe);
 }
 
-/** Units are read as powers of 1024, which gives the server the benefit of the doubt. */
-function inBytes(value: unknown): number | undefined {
-  const [, amount, prefix = ''] = /^(\d+(?:\.\d+)?) ?(?:([kmg])i?)?b?$/i.exec(String(value)) ?? [];
-  const bytes = Number(amount) * 1024 ** ['', 'k', 'm', 'g'].indexOf(prefix.toLowerCase());
+function capInBytes(value: unknown): number | undefined {
+  const bytes = bytesOf(value) ?? 0;
   return bytes >= SMALLEST_CAP_IN_BYTES ? bytes : undefined;
 }
 
@@ -187,7 +186,7 @@ function judgeCap(
   replies: readonly Exchange[],
   sizeOf: (reply: Exchange) => number,
 ): Verdict {
-  const cap = verdict.status === 'compliant' ? inBytes(value) : undefined;
+  const cap = verdict.status === 'compliant' ? capInBytes(value) : undefined;
   const over = cap !== undefined && replies.find((reply) => sizeOf(reply) > cap);
   if (!over) return verdict;
   return fail(

@@ -24,7 +24,7 @@ export class Tally {
   }
 
   /** "2 have no time". */
-  get told(): string {
+  get description(): string {
     return `${this.count} ${this.count === 1 ? 'has' : 'have'} ${this.kinds}`;
   }
 

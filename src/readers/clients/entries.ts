@@ -1,6 +1,7 @@
 /** Finds the servers in a client config, whichever client wrote it. */
 
 import { dig, isObject, isText, type JsonObject, type JsonPath } from '../../model/json.ts';
+import { splitWords } from '../commands/shell-words.ts';
 import { UniqueNames } from '../unique-names.ts';
 
 /** One server as its client is told to reach it. Variables stay as written. */
@@ -91,13 +92,9 @@ function readEntry(entry: unknown): Omit<ServerDefinition, 'name' | 'key' | 'pat
 /** Cursor also takes a whole command line as `command`; a path with a space in it stays one word. */
 function wordsOf({ command, args }: JsonObject): string[] | undefined {
   const isLine = isText(command) && /^[\w.-]+\s/.test(command.trim());
-  const first: unknown[] = isLine ? splitWords(command) : [command].flat();
+  const first: unknown[] = isLine ? splitWords(command, { mayBeWindows: true }) : [command].flat();
   if (!isText(first[0])) return undefined;
-  return [...first, ...(typeof args === 'string' ? splitWords(args) : [args ?? []].flat())].map(asText);
-}
-
-/** Splits at white space outside quotes, and drops the quotes. */
-export function splitWords(line: string): string[] {
-  const words = line.match(/(?:"[^"]*"|'[^']*'|\$\([^()]*\)|\S)+/g) ?? [];
-  return words.map((word) => word.replace(/"([^"]*)"|'([^']*)'/g, '$1$2'));
+  return [...first, ...(typeof args === 'string' ? splitWords(args, { mayBeWindows: true }) : [args ?? []].flat())].map(
+    asText,
+  );
 }

@@ -1,5 +1,5 @@
 /** Reads a launch command without running it. */
-import { splitWords } from '../clients/entries.ts';
+import { splitWords } from './shell-words.ts';
 
 export interface Option {
   flag: string;
@@ -58,7 +58,7 @@ export function unwrap(words: string[], depth = 0): string[] {
   else if (isShell(first)) {
     const start = rest.findIndex((word) => /^(?:-[a-z]?c|\/[ck]|-command)$/i.test(word));
     const line = start < 0 ? [] : rest.slice(start + 1);
-    const split = [...splitWords(line[0] ?? ''), ...line.slice(1)];
+    const split = [...splitWords(line[0] ?? '', { mayBeWindows: true }), ...line.slice(1)];
     if (!split.some((word) => /^(?:&&?|\|\|?)$|;$|\n/.test(word)) && !line[0]?.trim().includes('\n')) inner = split;
   }
   return inner.length > 0 && depth < MAX_WRAPPERS ? unwrap(inner, depth + 1) : words;

@@ -2,18 +2,6 @@ import { programOf, unwrap } from '../commands/command-line.ts';
 import { type Opening, reachOfAddress, restated, withoutPort } from '../confinement/model.ts';
 import { isUnresolved, type Workload, type Written } from './model.ts';
 
-/** Splits at spaces outside quotes, as a shell, systemd and Docker all do. Nothing is expanded. */
-export function splitWords(line: string): string[] {
-  const words = line.match(/(?:"(?:\\.|[^"\\])*"|'[^']*'|\\.|\S)+/gs) ?? [];
-  return words.map((word) =>
-    word.replace(
-      /"((?:\\.|[^"\\])*)"|'([^']*)'|\\([\s"'\\])/gs,
-      (_, double?: string, single?: string, escaped?: string) =>
-        double?.replace(/\\(["\\])/g, '$1') ?? single ?? escaped ?? '',
-    ),
-  );
-}
-
 export function splitAssignment(text: string): [name: string, value: string | undefined] {
   const at = text.indexOf('=');
   return at < 0 ? [text, undefined] : [text.slice(0, at), text.slice(at + 1)];

@@ -1,7 +1,8 @@
 import { dirname, resolve } from 'node:path';
+import { splitWords } from '../commands/shell-words.ts';
 import { isSystemPath } from '../confinement/host-paths.ts';
 import { type Account, accountOf, type Confinement, type Fact } from '../confinement/model.ts';
-import { splitAssignment, splitWords, transportIn } from './command-line.ts';
+import { splitAssignment, transportIn } from './command-line.ts';
 import { networkOf } from './compose-network.ts';
 import type { Project, Service } from './compose-service.ts';
 import { capabilitiesOf, isUnconfinedType, privilegedOverrides, programsUnder } from './container.ts';

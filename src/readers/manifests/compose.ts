@@ -1,6 +1,6 @@
 import { basename, dirname, resolve } from 'node:path';
 import { isObject } from '../../model/json.ts';
-import { splitWords } from './command-line.ts';
+import { splitWords } from '../commands/shell-words.ts';
 import { type Project, Service } from './compose-service.ts';
 import { entriesOf, workloadOf } from './compose-workload.ts';
 import { type Contents, contentsOf, type Entry, joinContents, type Workload, withoutDefaults } from './model.ts';

@@ -3,9 +3,10 @@ import { UsageError } from '../../model/errors.ts';
 import { parseJson } from '../../model/json.ts';
 import type { Evidence } from '../../model/report.ts';
 import { inFile } from '../../model/verdict.ts';
+import { splitWords } from '../commands/shell-words.ts';
 import { type Account, accountOf, type Fact, unknownConfinement } from '../confinement/model.ts';
 import type { TextFile } from '../files.ts';
-import { splitAssignment, splitWords, transportIn } from './command-line.ts';
+import { splitAssignment, transportIn } from './command-line.ts';
 import { type Contents, type Entry, isUnresolved, noContents, type Workload, type Written } from './model.ts';
 
 const KEYWORDS =

@@ -1,9 +1,9 @@
 import { UsageError } from '../../model/errors.ts';
 import { inFile } from '../../model/verdict.ts';
 import { quote } from '../../model/words.ts';
+import { splitWords } from '../commands/shell-words.ts';
 import type { Fact } from '../confinement/model.ts';
 import type { TextFile } from '../files.ts';
-import { splitWords } from './command-line.ts';
 import { isUnresolved } from './model.ts';
 
 /** One `Key=value` of a unit. */
