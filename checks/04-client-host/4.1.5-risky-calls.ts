@@ -1,5 +1,4 @@
 import {
-  allOf,
   catalog,
   clients,
   core,
@@ -8,6 +7,7 @@ import {
   fail,
   failOnly,
   INPUT,
+  judgeSet,
   listSome,
   logs,
   notApplicable,
@@ -91,12 +91,11 @@ export default defineCheck({
         const classed = new Set(tools.value.filter(({ risk }) => risk !== undefined).map(({ name }) => name));
         if (classed.size === 0)
           return undecided('The baseline gives no tool a risk tier.', INPUT.inBaseline('risk'), tools);
-        const lacking = listed.items
-          .map((tool) => catalog.nameOfItem('tools', tool))
-          .filter((name) => !classed.has(name));
+        const names = listed.items.map((tool) => catalog.nameOfItem('tools', tool));
+        const lacking = names.filter((name) => !classed.has(name));
         return lacking.length > 0
           ? fail(`No risk tier for ${listSome(lacking.map(quote))}.`, listed, tools)
-          : pass(`Each listed tool has a risk tier (${count(listed.items.length, 'tool')}).`, listed, tools);
+          : pass(`Each listed tool has a risk tier (${count(names.length, 'tool')}).`, listed, tools);
       },
     }),
     'risky-held': core(signedOff('A call of a high-impact tool waits for a person to confirm it.')),
@@ -107,15 +106,11 @@ export default defineCheck({
       judge({ riskyTools: risky, approvals = [], runs }) {
         const applying = approvals.filter(({ tool }) => tool === undefined || risky.includes(tool));
         const loose = risky.filter((name) => applying.some(({ tool = name }) => tool === name));
-        return allOf([
-          notApplicable('No destructive tool escapes confirmation.'),
-          ...(loose.length > 0
-            ? [fail(`Destructive, yet approved in advance: ${listSome(loose.map(quote))}.`, ...applying)]
-            : []),
-          ...(runs?.count
-            ? [fail(`Of the host's records of destructive tools, ${runs.description}.`, ...runs.examples)]
-            : []),
-        ]);
+        const verdicts = [
+          loose.length > 0 && fail(`Destructive, yet approved in advance: ${listSome(loose.map(quote))}.`, ...applying),
+          runs?.count && fail(`Of the host's records of destructive tools, ${runs.description}.`, ...runs.examples),
+        ].flatMap((verdict) => verdict || []);
+        return judgeSet({ verdicts, ifNone: notApplicable('No destructive tool escapes confirmation.') });
       },
     }),
     'deny-and-display': supporting(

@@ -1,10 +1,10 @@
-/** Assertions of the form "every record of this kind has that". */
-
+/** The one judge over the records of a log, and assertions of the form "every record of this kind has that". */
+import { type Assertion, verdictOf } from '../define/check.ts';
 import type { Gathered, Needs, Source } from '../define/source.ts';
 import { FIELD, type LogField } from '../evidence/logs/fields.ts';
-import type { Fold, Picker } from '../evidence/logs/fold.ts';
+import { type Fold, foldRecords } from '../evidence/logs/folds.ts';
 import type { Log } from '../evidence/logs/log.ts';
-import { foldRecords } from '../evidence/logs/pass.ts';
+import type { Picker } from '../evidence/logs/picks.ts';
 import type { ReadLog } from '../evidence/logs/reading.ts';
 import type { LogRecord } from '../evidence/logs/record.ts';
 import { Tally } from '../evidence/logs/tally.ts';
@@ -19,180 +19,44 @@ const PROBE_LINES = 50;
 /** The only methods that we send without an id, a revision or client info. */
 const PROBED_METHOD = /^(?:server\/discover|initialize|ping)$|\/list$/;
 
-/** A field that only some records need, or that has stand-ins. `isMet` gives undefined for a record that is exempt. */
-interface Conditional {
-  field: LogField;
-  isMet(this: void, record: LogRecord): boolean | undefined;
-}
-
-/** What is wrong with a record, or unclear, in a few fixed words that follow "it has". Never its values. */
-export type Flaw = string | Doubt;
-
-interface Doubt {
-  unclear: string;
-  decidedBy: string;
-}
-
-const MAY_BE_REFUSED: Doubt = {
-  unclear: 'a fault, and an error that may or may not be a refusal',
-  decidedBy: INPUT.setting('map.log.refused'),
-};
-
-interface RecordRule<N extends Needs> {
-  needs?: N;
-  /** As for `logFold`. */
-  pick?: Picker<LogRecord>;
-  /** The records that it judges, in the singular: "request record". */
+interface RecordSet {
+  /** The records that were judged, in the singular: "request record". */
   noun: string;
-  where(this: void, record: LogRecord, gathered: Gathered<N>): boolean;
-  /** Fields that each must have, by what to call them. One that no record has is undecided until it is mapped. */
-  has?: Record<string, LogField | Conditional>;
-  flaw?(this: void, record: LogRecord, gathered: Gathered<N>): Flaw | undefined;
-  /** What a pass shows, to follow "Each request record": "names the server". */
-  passes: string;
-  /** For assertions about refusals. Otherwise the audit log's refused requests and our own probes are skipped and counted. */
-  judgesRefused?: boolean;
-  /** What would decide the assertion if there are no such records. Default: a log that has some. */
+  judged: number;
+  /** What follows "Of" in a finding. Default: "3 request records". */
+  among?: string;
+  /** Only the first of these three that holds something is reported. */
+  breaches?: Tally[];
+  finding?: Verdict;
+  unclear?: { records: Tally; decidedBy: string; remark?: string };
+  /** The message of a pass. */
+  ifClean: string;
+  /** A sentence, after a space, about the records that were left out. */
+  skipped?: string;
+  /** What would decide it if there are no such records. Default: a log that has some. */
   whenNone?: string;
 }
 
-export interface Survey {
-  verdict: Verdict;
-  /** How many records were judged. */
-  judged: number;
-  log: ReadLog;
-}
-
-export function everyRecord<N extends Needs = Record<never, never>>(
-  log: Source<Log>,
-  rule: RecordRule<N>,
-): Source<Survey> {
-  return foldRecords(log, {
-    needs: rule.needs,
-    pick: rule.pick,
-    start: (gathered, opened) => new Surveyor(rule, gathered, opened),
+export function judgeRecords(log: ReadLog, set: RecordSet): Verdict {
+  const { noun, judged, among = count(judged, noun), unclear, skipped = '' } = set;
+  const describe = (tallies: Tally[], remark = ''): string =>
+    `Of ${among}, ${tallies.map(({ description }) => description).join('; ')}.${remark}${skipped}`;
+  const breaches = set.breaches?.filter((tally) => tally.count > 0) ?? [];
+  const examples = breaches.flatMap((tally) => tally.examples);
+  let finding = breaches.length > 0 ? fail(describe(breaches), ...examples) : set.finding;
+  if (unclear?.records.count) {
+    finding ??= undecided(describe([unclear.records], unclear.remark), unclear.decidedBy, ...unclear.records.examples);
+  }
+  const clean = set.ifClean + skipped;
+  // Unread lines matter only where they hold back a pass.
+  const lines = finding || judged === 0 ? [] : unreadLines(log);
+  const caveat = `${clean} A line that could not be read may show otherwise.`;
+  return judgeSet({
+    verdicts: finding ? [finding] : [],
+    counted: { judged, ifClean: pass(clean, ...log.searched) },
+    unread: lines.length > 0 ? [undecided(caveat, `JSON records only in the ${log.role}`, ...lines)] : [],
+    ifNone: noRecords(log, noun, set.whenNone, skipped),
   });
-}
-
-class Requirement {
-  readonly lacking = new Tally();
-  readonly field: LogField;
-  readonly summary: string;
-  readonly #isMet: Conditional['isMet'] | undefined;
-  /** It is mapped, or some record has it. */
-  isKnown: boolean;
-
-  constructor(
-    readonly name: string,
-    wanted: LogField | Conditional,
-    log: Log,
-  ) {
-    this.field = 'isMet' in wanted ? wanted.field : wanted;
-    this.#isMet = 'isMet' in wanted ? wanted.isMet : undefined;
-    this.summary = `no ${name}`;
-    this.isKnown = log.isMapped(this.field);
-  }
-
-  isLackingIn(record: LogRecord): boolean {
-    const isMet = this.#isMet ? this.#isMet(record) : record.has(this.field);
-    if (isMet) this.isKnown = true;
-    return isMet === false;
-  }
-}
-
-class Surveyor<N extends Needs> implements Fold<Survey> {
-  readonly #required: Requirement[];
-  readonly #skipsRefused: boolean;
-  readonly #flawed = new Tally();
-  readonly #unclear = new Tally();
-  #wouldClarify = '';
-  #judged = 0;
-  #refused = 0;
-  #probes = 0;
-  #lastOurs: LogRecord | undefined;
-
-  constructor(
-    private readonly rule: RecordRule<N>,
-    private readonly gathered: Gathered<N>,
-    log: Log,
-  ) {
-    this.#required = Object.entries(rule.has ?? {}).map(([name, wanted]) => new Requirement(name, wanted, log));
-    this.#skipsRefused = !rule.judgesRefused && log.group === 'log';
-  }
-
-  add(record: LogRecord): void {
-    if (!this.rule.where(record, this.gathered)) return;
-    if (this.#skipsRefused) {
-      if (record.isOurs) this.#lastOurs = record;
-      if (record.wasTurnedAway) {
-        this.#refused += 1;
-        return;
-      }
-    }
-    const flaw = this.rule.flaw?.(record, this.gathered);
-    let isComplete = true;
-    for (const requirement of this.#required) if (requirement.isLackingIn(record)) isComplete = false;
-    if (flaw === undefined && isComplete) this.#judged += 1;
-    else if (flaw === undefined && this.#lastOurs && mayBeOurProbe(record, this.#lastOurs)) this.#probes += 1;
-    else this.#addFlawed(record, flaw);
-  }
-
-  #addFlawed(record: LogRecord, flaw: Flaw | undefined): void {
-    this.#judged += 1;
-    if (this.#skipsRefused && record.isRefused) return this.#addUnclear(record, MAY_BE_REFUSED);
-    for (const item of this.#required) if (item.isLackingIn(record)) item.lacking.add(record, item.summary);
-    if (typeof flaw === 'string') this.#flawed.add(record, flaw);
-    else if (flaw) this.#addUnclear(record, flaw);
-  }
-
-  #addUnclear(record: LogRecord, { unclear, decidedBy }: Doubt): void {
-    this.#unclear.add(record, unclear);
-    this.#wouldClarify ||= decidedBy;
-  }
-
-  finish(log: ReadLog): Survey {
-    return { log, judged: this.#judged, verdict: this.#judge(log) };
-  }
-
-  #judge(log: ReadLog): Verdict {
-    const { noun, passes, whenNone } = this.rule;
-    const skipped = this.#describeSkipped(log);
-    if (this.#judged === 0) return noRecords(log, noun, whenNone, skipped);
-    const tell = (tallies: Tally[]): string =>
-      `Of ${count(this.#judged, noun)}, ${tallies.map((tally) => tally.description).join('; ')}.${skipped}`;
-
-    const lacked = this.#required.filter(({ lacking }) => lacking.count > 0);
-    const breaches = lacked.filter(({ isKnown }) => isKnown).map(({ lacking }) => lacking);
-    if (this.#flawed.count > 0) breaches.push(this.#flawed);
-    if (breaches.length > 0) return fail(tell(breaches), ...breaches.flatMap(({ examples }) => examples));
-    const [unknown] = lacked;
-    if (unknown) {
-      const message = `No ${noun} has a field known to hold the ${lacked.map(({ name }) => name).join(' or the ')}.`;
-      return undecided(message + skipped, log.mappingOf(unknown.field), ...unknown.lacking.examples.slice(0, 1));
-    }
-    if (this.#unclear.count > 0) return undecided(tell([this.#unclear]), this.#wouldClarify, ...this.#unclear.examples);
-    return passIfAllRead(log, `Each ${noun} ${passes} (${this.#judged} judged).${skipped}`);
-  }
-
-  #describeSkipped({ unparsed, overlong }: ReadLog): string {
-    const unread = unparsed.count + overlong.count;
-    const skipped = [
-      this.#refused > 0 && `${count(this.#refused, 'record')} of refused requests`,
-      this.#probes > 0 && `${count(this.#probes, 'record')} of the scanner's own probes`,
-      unread > 0 && count(unread, 'unreadable line'),
-    ].filter(Boolean);
-    return skipped.length > 0 ? ` Skipped: ${skipped.join(', ')}.` : '';
-  }
-}
-
-function mayBeOurProbe(record: LogRecord, ours: LogRecord): boolean {
-  const { isRequest, method } = record;
-  if (!isRequest || (method !== undefined && !PROBED_METHOD.test(method))) return false;
-  if (record === ours) return true;
-  const wasServed = (record.has(FIELD.status) || record.has(FIELD.outcome)) && !record.isRefused;
-  if (wasServed || record.has(FIELD.clientName)) return false;
-  if (record.instant && ours.instant) return Math.abs(record.instant.ms - ours.instant.ms) <= PROBE_MS;
-  return record.file === ours.file && record.line - ours.line <= PROBE_LINES;
 }
 
 /** An empty log, or one without the records in question, passes nothing. */
@@ -203,8 +67,8 @@ export function noRecords(log: ReadLog, noun: string, decidedBy?: string, more =
   return undecided(message, wanted, ...log.searched);
 }
 
-/** Lines that cannot be read, and may be the very records that break a rule. The audit log may have some plain text. */
-export function blindSpots(log: ReadLog): Evidence[] {
+/** Lines that cannot be read and may be records that break a rule. The audit log may have some plain text. */
+export function unreadLines(log: ReadLog): Evidence[] {
   const { unparsed, damaged, overlong } = log;
   // With a filter for audit records, the operator says that the file holds other things too.
   if (log.isMapped(FIELD.isAudit)) return overlong.examples;
@@ -212,9 +76,130 @@ export function blindSpots(log: ReadLog): Evidence[] {
   return [...(isMostlyRecords ? damaged : unparsed).examples, ...overlong.examples];
 }
 
-export function passIfAllRead(log: ReadLog, message: string): Verdict {
-  const lines = blindSpots(log);
-  const doubt = `${message} A line that could not be read may show otherwise.`;
-  const unread = lines.length > 0 ? [undecided(doubt, `JSON records only in the ${log.role}`, ...lines)] : [];
-  return judgeSet({ verdicts: [pass(message, ...log.searched)], unread });
+/** What is wrong with a record, or unclear, in a few fixed words that follow "it has". Never its values. */
+export type Flaw = string | { unclear: string; decidedBy: string };
+
+/** What may be a flaw. The setting would decide it, or else a person must. */
+export function doubtful(unclear: string, setting?: string): Flaw {
+  return { unclear, decidedBy: setting ? INPUT.setting(setting) : INPUT.attestation };
+}
+
+const MAY_BE_REFUSED = doubtful('a fault, and an error that may or may not be a refusal', 'map.log.refused');
+
+/** A field that only some records need, or that has stand-ins. `isMet` gives undefined for a record that is exempt. */
+interface Conditional {
+  field: LogField;
+  isMet(this: void, record: LogRecord): boolean | undefined;
+}
+
+interface RecordRule<N extends Needs> extends Pick<RecordSet, 'noun' | 'whenNone'> {
+  needs?: N;
+  /** As for `foldRecords`. */
+  pick?: Picker<LogRecord>;
+  where(this: void, record: LogRecord, gathered: Gathered<N>): boolean;
+  /** Fields that each must have, by what to call them. One that no record has is undecided until it is mapped. */
+  has?: Record<string, LogField | Conditional>;
+  flaw?(this: void, record: LogRecord, gathered: Gathered<N>): Flaw | undefined;
+  /** What a pass shows, to follow "Each request record": "names the server". */
+  passes: string;
+  /** Without it, the audit log's refused requests and our own probes are skipped and counted. */
+  judgesRefused?: boolean;
+}
+
+export interface Survey {
+  verdict: Verdict;
+  /** How many records were judged. */
+  judged: number;
+  log: ReadLog;
+}
+
+export function everyRecord<N extends Needs>(log: Source<Log>, rule: RecordRule<N>): Source<Survey> {
+  const { needs, pick } = rule;
+  return foldRecords(log, { needs, pick, start: (gathered, opened) => survey(rule, gathered, opened) });
+}
+
+/** An assertion that holds when the log has records of this kind, and none has a flaw. */
+export function expectRecords<N extends Needs>(log: Source<Log>, rule: RecordRule<N> & { expects: string }): Assertion {
+  return { expects: rule.expects, ...verdictOf(everyRecord(log, rule)) };
+}
+
+function survey<N extends Needs>(rule: RecordRule<N>, gathered: Gathered<N>, opened: Log): Fold<Survey> {
+  const required = Object.entries(rule.has ?? {}).map(([name, wanted]) => {
+    const { field, isMet } = 'isMet' in wanted ? wanted : { field: wanted, isMet: undefined };
+    // A field is known once it is mapped, or some record has it.
+    return { name, field, isMet, summary: `no ${name}`, isKnown: opened.isMapped(field), lacking: new Tally() };
+  });
+  const skipsRefused = !rule.judgesRefused && opened.group === 'log';
+  const flawed = new Tally();
+  const unclear = { records: new Tally(), decidedBy: '' };
+  const counts = { judged: 0, refused: 0, probes: 0 };
+  let lastOurs: LogRecord | undefined;
+
+  function lacks(record: LogRecord, requirement: (typeof required)[number]): boolean {
+    const isMet = requirement.isMet ? requirement.isMet(record) : record.has(requirement.field);
+    if (isMet) requirement.isKnown = true;
+    return isMet === false;
+  }
+
+  function addFlawed(record: LogRecord, flaw: Flaw | undefined): void {
+    counts.judged += 1;
+    if (skipsRefused && record.isRefused) flaw = MAY_BE_REFUSED;
+    else for (const item of required) if (lacks(record, item)) item.lacking.add(record, item.summary);
+    if (typeof flaw === 'string') flawed.add(record, flaw);
+    else if (flaw) {
+      unclear.records.add(record, flaw.unclear);
+      unclear.decidedBy ||= flaw.decidedBy;
+    }
+  }
+
+  function add(record: LogRecord): void {
+    if (!rule.where(record, gathered)) return;
+    if (skipsRefused && record.isOurs) lastOurs = record;
+    if (skipsRefused && record.wasTurnedAway) {
+      counts.refused += 1;
+      return;
+    }
+    const flaw = rule.flaw?.(record, gathered);
+    let isComplete = true;
+    for (const requirement of required) if (lacks(record, requirement)) isComplete = false;
+    if (flaw === undefined && isComplete) counts.judged += 1;
+    else if (flaw === undefined && lastOurs && mayBeOurProbe(record, lastOurs)) counts.probes += 1;
+    else addFlawed(record, flaw);
+  }
+
+  function finish(log: ReadLog): Survey {
+    const { noun, passes, whenNone } = rule;
+    const { judged } = counts;
+    const skipped = describeSkipped(counts.refused, counts.probes, log.unparsed.count + log.overlong.count);
+    const breaches = [...required.filter(({ isKnown }) => isKnown).map(({ lacking }) => lacking), flawed];
+    const unknown = required.filter(({ isKnown, lacking }) => !isKnown && lacking.count > 0);
+    const [first] = unknown;
+    const message = `No ${noun} has a field known to hold the ${unknown.map(({ name }) => name).join(' or the ')}.`;
+    const finding =
+      first && undecided(message + skipped, log.mappingOf(first.field), ...first.lacking.examples.slice(0, 1));
+    const ifClean = `Each ${noun} ${passes} (${judged} judged).`;
+    const verdict = judgeRecords(log, { noun, judged, breaches, finding, unclear, ifClean, skipped, whenNone });
+    return { log, judged, verdict };
+  }
+
+  return { add, finish };
+}
+
+function describeSkipped(refused: number, probes: number, unread: number): string {
+  const skipped = [
+    refused > 0 && `${count(refused, 'record')} of refused requests`,
+    probes > 0 && `${count(probes, 'record')} of the scanner's own probes`,
+    unread > 0 && count(unread, 'unreadable line'),
+  ].filter(Boolean);
+  return skipped.length > 0 ? ` Skipped: ${skipped.join(', ')}.` : '';
+}
+
+function mayBeOurProbe(record: LogRecord, ours: LogRecord): boolean {
+  const { isRequest, method } = record;
+  if (!isRequest || (method !== undefined && !PROBED_METHOD.test(method))) return false;
+  if (record === ours) return true;
+  const wasServed = (record.has(FIELD.status) || record.has(FIELD.outcome)) && !record.isRefused;
+  if (wasServed || record.has(FIELD.clientName)) return false;
+  if (record.instant && ours.instant) return Math.abs(record.instant.ms - ours.instant.ms) <= PROBE_MS;
+  return record.file === ours.file && record.line - ours.line <= PROBE_LINES;
 }

@@ -1,9 +1,9 @@
 /** What the scan's own requests left in the audit log. */
 
 import { type Source, source, target } from '../define/source.ts';
+import { foldRecords } from '../evidence/logs/folds.ts';
 import { AWAITED } from '../evidence/logs/follow.ts';
 import { auditLog } from '../evidence/logs/log.ts';
-import { foldRecords } from '../evidence/logs/pass.ts';
 import type { ReadLog } from '../evidence/logs/reading.ts';
 import type { LogRecord } from '../evidence/logs/record.ts';
 import { Search, type Sought } from '../evidence/logs/search.ts';
@@ -46,8 +46,8 @@ export function recordsOfEach<T>(probe: Source<T>, seek: (sent: T) => Sought[]):
 /** As `recordsOfEach`, for one exchange. */
 export function recordsOf<T>(probe: Source<T>, seek: (sent: T) => Sought): Source<LoggedRequest> {
   return source({
-    needs: { trails: recordsOfEach(probe, (sent) => [seek(sent)]) },
-    collect: ({ trails }) => trails[0] as LoggedRequest,
+    needs: { requests: recordsOfEach(probe, (sent) => [seek(sent)]) },
+    collect: ({ requests }) => requests[0] as LoggedRequest,
   });
 }
 

@@ -4,10 +4,12 @@ import {
   core,
   count,
   defineCheck,
-  everyRecord,
+  defineKeys,
+  expectRecords,
   fail,
   failOnly,
   INPUT,
+  judgeRecords,
   listSome,
   logs,
   notApplicable,
@@ -16,11 +18,21 @@ import {
   quote,
   signedOff,
   supporting,
+  target,
   undecided,
-  verdictOf,
 } from '../../../src/check.ts';
-import { decisionOrder, keys } from './decision-order.ts';
 
+const keys = defineKeys({
+  declare: { wholeHostLog: "`true`: the host log goes back to each tool's first use." },
+  hostLog: {
+    toolAdded: 'True for the record of a tool that the host sees for the first time.',
+    manifestShown: "True if the tool's definition was shown.",
+    allowlistEntry: 'The allowlist entry that matched.',
+  },
+});
+
+const MAX_TOOLS = 50_000;
+const FIRST_SEEN = logs.defineEvent(keys.hostLog.toolAdded, 'tool added, tool discovered, tool registered');
 const MANIFEST_SHOWN = logs.defineField(keys.hostLog.manifestShown, 'manifest shown, definition shown');
 const ALLOWLIST_ENTRY = logs.defineField(
   keys.hostLog.allowlistEntry,
@@ -37,17 +49,77 @@ function flawOf(record: logs.LogRecord): string | undefined {
   return logs.isByUser(record) ? undefined : 'a decision whose source is not the user';
 }
 
-const decisions = everyRecord(logs.hostLog, {
-  noun: 'consent or allowlist record',
-  where: (record) => record.is(logs.HOST.consent),
-  has: {
-    'allowlist reference': {
-      field: ALLOWLIST_ENTRY,
-      isMet: (record) => (logs.isAllowlistMatch(record) ? record.has(ALLOWLIST_ENTRY) : undefined),
-    },
+type Standing = 'new' | 'approved' | 'denied';
+
+/** The latest decision on each tool. Two servers can share a tool name. */
+class Standings {
+  isFull = false;
+  readonly #byTool = new Map<unknown, Map<unknown, Standing>>();
+  #size = 0;
+
+  set(record: logs.LogRecord, standing: Standing): void {
+    const tool = logs.keyOf(record.get(logs.FIELD.tool));
+    const byServer = this.#byTool.get(tool) ?? new Map<unknown, Standing>();
+    const server = logs.serverOf(record);
+    if (!byServer.has(server)) {
+      this.isFull = this.#size >= MAX_TOOLS;
+      if (this.isFull) return;
+      this.#size += 1;
+    }
+    this.#byTool.set(tool, byServer.set(server, standing));
+  }
+
+  /** Where either record names no server, the tool's name must do, but for one server only. */
+  get(record: logs.LogRecord): Standing | undefined {
+    const byServer = this.#byTool.get(logs.keyOf(record.get(logs.FIELD.tool)));
+    const server = logs.serverOf(record);
+    const anyServer = server === undefined && byServer?.size === 1 ? [...byServer.values()][0] : undefined;
+    const unclaimed = byServer?.get(undefined);
+    if (byServer && unclaimed && !byServer.has(server)) {
+      byServer.delete(undefined);
+      byServer.set(server, unclaimed);
+    }
+    return byServer?.get(server) ?? anyServer;
+  }
+}
+
+/** A run may carry its own decision. A bare "allow" there may be the host's, so it must name the user. */
+function isApproval(record: logs.LogRecord, isRun: boolean): boolean {
+  const decision = record.word(logs.FIELD.decision);
+  if (!logs.saysYes(decision)) return logs.isAllowlistMatch(record);
+  return isRun && !decision.startsWith('user') ? logs.isByUser(record) : logs.isNotAutomatic(record);
+}
+
+/** Counts both for a log that is declared whole and for one that is not: servers that share it may differ in that. */
+const toolRuns = logs.foldRecords(logs.hostLog, {
+  start() {
+    const standings = new Standings();
+    const ifWhole = { breaches: new logs.Tally(), unexplained: new logs.Tally() };
+    const ifPartial = { breaches: new logs.Tally(), unexplained: new logs.Tally() };
+    let judged = 0;
+    return {
+      add(record) {
+        const isRun = logs.isToolRun(record);
+        if (isRun) judged += 1;
+        if (!record.has(logs.FIELD.tool)) {
+          if (isRun) for (const { unexplained } of [ifWhole, ifPartial]) unexplained.add(record, 'no tool name');
+          return;
+        }
+        if (isRun || record.is(logs.HOST.consent)) {
+          if (isApproval(record, isRun)) standings.set(record, 'approved');
+          else if (logs.saysNo(record.word(logs.FIELD.decision))) standings.set(record, 'denied');
+        } else if (record.is(FIRST_SEEN) && !standings.get(record)) standings.set(record, 'new');
+        if (!isRun) return;
+
+        const standing = standings.get(record);
+        if (standing === 'approved') return;
+        const flaw = standing === 'denied' ? 'a denial that was not lifted' : 'no approval before it';
+        (standing || !standings.isFull ? ifWhole.breaches : ifWhole.unexplained).add(record, flaw);
+        (standing ? ifPartial.breaches : ifPartial.unexplained).add(record, flaw);
+      },
+      finish: (log) => ({ log, judged, ifWhole, ifPartial }),
+    };
   },
-  flaw: flawOf,
-  passes: "names its tool, and holds a user's decision or an allowlist match",
 });
 
 export default defineCheck({
@@ -71,14 +143,37 @@ export default defineCheck({
   keys,
   applies: [operator.hostInScope, logs.toolsInScope],
   assertions: {
-    'decision-record': core({
-      expects:
-        "Each consent or allowlist record names the tool, says that its definition was shown, and holds a user's decision or an allowlist reference.",
-      ...verdictOf(decisions),
-    }),
+    'decision-record': core(
+      expectRecords(logs.hostLog, {
+        expects:
+          "Each consent or allowlist record names the tool, says that its definition was shown, and holds a user's decision or an allowlist reference.",
+        noun: 'consent or allowlist record',
+        where: (record) => record.is(logs.HOST.consent),
+        has: {
+          'allowlist reference': {
+            field: ALLOWLIST_ENTRY,
+            isMet: (record) => (logs.isAllowlistMatch(record) ? record.has(ALLOWLIST_ENTRY) : undefined),
+          },
+        },
+        flaw: flawOf,
+        passes: "names its tool, and holds a user's decision or an allowlist match",
+      }),
+    ),
     'decision-first': core({
       expects: 'Each tool run follows an approval or an allowlist match for that server and tool.',
-      ...verdictOf(decisionOrder),
+      needs: { toolRuns, target },
+      judge({ toolRuns: { log, judged, ifWhole, ifPartial }, target: { settings } }) {
+        const { breaches, unexplained } = keys.givenIn(settings).declare.wholeHostLog ? ifWhole : ifPartial;
+        const decidedBy = `older files of the host log, or ${INPUT.setting('declare.wholeHostLog')}`;
+        return judgeRecords(log, {
+          noun: 'tool run',
+          judged,
+          breaches: [breaches],
+          unclear: { records: unexplained, decidedBy, remark: ' The approval may be older than the log.' },
+          ifClean: `Each tool run follows an approval (${judged} judged).`,
+          whenNone: log.mappingOf(logs.HOST.run.filter),
+        });
+      },
     }),
     'no-blanket-approval': failOnly({
       expects: 'No client setting approves tools that nobody has seen.',
@@ -102,14 +197,9 @@ export default defineCheck({
         if (loose.length > 0) {
           return fail(`New or changed, yet approved in advance: ${listSome(loose.map(quote))}.`, ...applying, ...cited);
         }
-        if (!entry.config.client) {
-          return undecided(
-            'The client is not a known one, so its allowlist may stand elsewhere.',
-            INPUT.attestation,
-            entry,
-          );
-        }
-        return pass(`The allowlist has none of the ${count(names.length, 'new or changed tool')}.`, entry, ...cited);
+        return entry.config.client
+          ? pass(`The allowlist has none of the ${count(names.length, 'new or changed tool')}.`, entry, ...cited)
+          : undecided('The client is not a known one, so its allowlist may stand elsewhere.', INPUT.attestation, entry);
       },
     }),
     'full-definition-shown': supporting(

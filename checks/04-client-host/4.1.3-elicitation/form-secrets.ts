@@ -2,7 +2,7 @@
 
 import { dig, isObject, isText, logs, parseJson, secrets } from '../../../src/check.ts';
 
-export type Asking = 'plainly' | 'perhaps' | 'no';
+type Asking = 'plainly' | 'perhaps' | 'no';
 
 const SECRET =
   'pass ?(?:word|phrase|code)|passwd|pwd|(?:api|secret|private|access) ?key|(?:access|auth|api|bearer|refresh|session|oauth|github|bot) ?token|(?:client|api|app|shared) secret|(?:credit|debit|payment) card(?: number)?|card (?:number|pin)|cv[vc]2?|(?:seed|recovery) phrase';
@@ -15,7 +15,7 @@ const SOMETHING_ELSE =
   / (?:name|id|hint|length|label|type|policy|strength|expiry|expiration|lifetime|ttl|scopes?|url|path|file)$/;
 const UNCLEAR = /(?:^| )(?:token|secret|credentials?|pin|otp|totp|(?:security|verification|mfa|2fa) code)$|^key$/;
 
-const judgeLabel = logs.remembering((label): Asking => {
+const askedBy = logs.remembering((label): Asking => {
   const words = secrets.wordsOf(label.replace(/\(.*/, '')).join(' ');
   if (PLAIN.test(words))
     return /^(?:has|is|use|show|remember|reset|forgot|require) /.test(words) ? 'perhaps' : 'plainly';
@@ -23,12 +23,13 @@ const judgeLabel = logs.remembering((label): Asking => {
   return isMentioned || UNCLEAR.test(words) ? 'perhaps' : 'no';
 });
 
-function judgeProperty(name: string, property: unknown): Asking {
+function askingInProperty(name: string, property: unknown): Asking {
   // A choice among given values cannot take a secret.
   if (dig(property, 'type') === 'boolean' || dig(property, 'enum') || dig(property, 'oneOf')) return 'no';
   if (dig(property, 'format') === 'password') return 'plainly';
   const title = dig(property, 'title');
-  const [byName, byTitle] = [judgeLabel(name.slice(0, 200)), isText(title) ? judgeLabel(title.slice(0, 200)) : 'no'];
+  const byName = askedBy(name.slice(0, 200));
+  const byTitle = isText(title) ? askedBy(title.slice(0, 200)) : 'no';
   return byName === 'plainly' || byTitle === 'no' ? byName : byTitle;
 }
 
@@ -38,7 +39,7 @@ export function asksForSecret(written: unknown): { asking: Asking; property?: st
   if (!isObject(properties)) return undefined;
   let unclear: string | undefined;
   for (const name in properties) {
-    const asking = judgeProperty(name, properties[name]);
+    const asking = askingInProperty(name, properties[name]);
     if (asking === 'plainly') return { asking, property: name };
     if (asking === 'perhaps') unclear = name;
   }

@@ -2,13 +2,13 @@ import {
   core,
   defineCheck,
   defineKeys,
+  doubtful,
   elicited,
-  everyRecord,
+  expectRecords,
   expectSettings,
   type Flaw,
   fail,
   failOnly,
-  INPUT,
   isFiniteLimit,
   logs,
   notApplicable,
@@ -16,7 +16,6 @@ import {
   quote,
   signedOff,
   supporting,
-  verdictOf,
 } from '../../../src/check.ts';
 import { asksForSecret } from './form-secrets.ts';
 
@@ -44,7 +43,7 @@ const REDACTION = logs.defineField(
   logs.anyValue,
 );
 
-/** The wire spells them without the past tense. */
+/** The protocol spells them without the past tense. */
 const DECISIONS = new Set(['accepted', 'declined', 'cancelled', 'canceled', 'accept', 'decline', 'cancel']);
 
 function flawOf(record: logs.LogRecord): string | undefined {
@@ -57,26 +56,11 @@ function flawOf(record: logs.LogRecord): string | undefined {
   return record.has(TARGET_URL) ? undefined : 'no target URL or origin';
 }
 
-const events = everyRecord(logs.hostLog, {
-  noun: 'elicitation record',
-  where: (record) => record.is(ELICITATION),
-  has: { 'request id': logs.FIELD.id, 'decision source': logs.HOST.source, 'redaction result': REDACTION },
-  flaw: flawOf,
-  passes: "is complete, with a user's decision",
-});
-
 const FORM_FLAWS: Record<string, Flaw | undefined> = {
   plainly: 'a field that asks for a secret',
-  perhaps: { unclear: 'a field that may ask for a secret', decidedBy: INPUT.attestation },
-  unreadable: { unclear: 'a schema that cannot be read', decidedBy: INPUT.attestation },
+  perhaps: doubtful('a field that may ask for a secret'),
+  unreadable: doubtful('a schema that cannot be read'),
 };
-
-const forms = everyRecord(logs.hostLog, {
-  noun: 'logged form',
-  where: (record) => record.is(ELICITATION) && record.has(SCHEMA) && record.word(MODE) !== 'url',
-  flaw: (record) => FORM_FLAWS[asksForSecret(record.get(SCHEMA))?.asking ?? 'unreadable'],
-  passes: 'asks for no secret',
-});
 
 export default defineCheck({
   id: '4.1.3',
@@ -101,15 +85,26 @@ export default defineCheck({
     operator.unlessRuledOut(keys.declare.elicitation, 'neither the host nor its servers use elicitation'),
   ],
   assertions: {
-    'event-record': core({
-      expects:
-        "Each elicitation record has the server, a request id, the mode, the user's decision, a redaction result, and the schema or the URL.",
-      ...verdictOf(events),
-    }),
-    'no-form-secrets': supporting({
-      expects: 'No logged form asks for a password, an API key, an access token or a payment credential.',
-      ...verdictOf(forms),
-    }),
+    'event-record': core(
+      expectRecords(logs.hostLog, {
+        expects:
+          "Each elicitation record has the server, a request id, the mode, the user's decision, a redaction result, and the schema or the URL.",
+        noun: 'elicitation record',
+        where: (record) => record.is(ELICITATION),
+        has: { 'request id': logs.FIELD.id, 'decision source': logs.HOST.source, 'redaction result': REDACTION },
+        flaw: flawOf,
+        passes: "is complete, with a user's decision",
+      }),
+    ),
+    'no-form-secrets': supporting(
+      expectRecords(logs.hostLog, {
+        expects: 'No logged form asks for a password, an API key, an access token or a payment credential.',
+        noun: 'logged form',
+        where: (record) => record.is(ELICITATION) && record.has(SCHEMA) && record.word(MODE) !== 'url',
+        flaw: (record) => FORM_FLAWS[asksForSecret(record.get(SCHEMA))?.asking ?? 'unreadable'],
+        passes: 'asks for no secret',
+      }),
+    ),
     'live-form-secrets': failOnly({
       expects: 'The form that a tool elicits asks for no secret.',
       needs: { elicited },

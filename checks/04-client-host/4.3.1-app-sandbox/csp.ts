@@ -82,8 +82,7 @@ export function beyondDefault(policies: Policy[]): string | undefined {
     policies.some((policy) => sourcesOf(policy, names)?.every((source) => source === "'none'"));
   if (!forbidsAll('default-src')) return "no default-src 'none'";
   if (!forbidsAll('frame-src', 'child-src', 'default-src')) return 'frames allowed';
-  const allowsEval = policies.every(
-    (policy) => sourcesOf(policy, ['script-src', 'default-src'])?.includes("'unsafe-eval'") ?? true,
-  );
+  const scriptSources = policies.map((policy) => sourcesOf(policy, ['script-src', 'default-src']));
+  const allowsEval = scriptSources.every((sources) => sources?.includes("'unsafe-eval'") ?? true);
   return allowsEval ? "'unsafe-eval' allowed" : beyondDeclared(policies, undefined);
 }

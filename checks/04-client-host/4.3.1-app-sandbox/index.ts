@@ -1,10 +1,11 @@
 import {
+  type Assertion,
   catalog,
   core,
   defineCheck,
   defineKeys,
-  everyRecord,
-  type Flaw,
+  doubtful,
+  expectRecords,
   fail,
   INPUT,
   isObject,
@@ -16,13 +17,9 @@ import {
   optional,
   parseHttpUrl,
   pass,
-  type Source,
-  type Survey,
   signedOff,
-  source,
   supporting,
   undecided,
-  verdictOf,
 } from '../../../src/check.ts';
 import { beyondDeclared, beyondDefault, parsePolicies } from './csp.ts';
 
@@ -54,66 +51,46 @@ const POLICY = logs.defineField(
 const DECLARED = logs.defineField(keys.hostLog.declaredCsp, 'declared csp', isObject);
 const VIEW = logs.defineField(keys.hostLog.view, 'resource uri, view uri, uri, resource, view');
 
-const NO_POLICY_TEXT: Flaw = { unclear: 'no policy text', decidedBy: INPUT.setting('map.hostLog.csp') };
-const UNCLEAR_SANDBOX: Flaw = {
-  unclear: 'a sandbox state that is not understood',
-  decidedBy: INPUT.setting('map.hostLog.sandboxed'),
-};
-const UNKNOWN_VIEW: Flaw = {
-  unclear: 'more than the default, for a view whose declaration is unknown',
-  decidedBy: INPUT.setting('map.hostLog.declaredCsp'),
-};
+const NO_POLICY_TEXT = doubtful('no policy text', 'map.hostLog.csp');
+const UNCLEAR_SANDBOX = doubtful('a sandbox state that is not understood', 'map.hostLog.sandboxed');
+const UNKNOWN_VIEW = doubtful(
+  'more than the default, for a view whose declaration is unknown',
+  'map.hostLog.declaredCsp',
+);
 
 /** A yes, or the words of the frame's `sandbox` attribute. */
 function saysSandboxed(value: unknown): boolean {
   return [value].flat().every((part) => isOn(part) || (isText(part) && /^(?:sandboxed$|allow-)/.test(part)));
 }
 
-const renders = everyRecord(logs.hostLog, {
-  noun: 'render record',
-  where: (record) => record.is(RENDER),
-  has: { 'server identity': logs.HOST.server, 'sandbox state': SANDBOXED, policy: POLICY },
-  flaw(record) {
-    const isLacking = (value: unknown): boolean => isOff(value) || value === 'none' || value === 0;
-    if (isLacking(record.get(SANDBOXED))) return 'no sandbox';
-    if (isLacking(record.get(POLICY))) return 'no policy';
-    if (record.has(SANDBOXED) && !saysSandboxed(record.get(SANDBOXED))) return UNCLEAR_SANDBOX;
-    return record.has(POLICY) && !parsePolicies(record.get(POLICY)) ? NO_POLICY_TEXT : undefined;
-  },
-  passes: 'names the server, says sandboxed and holds the policy',
-});
-
 /** What the rendered view declared: null for nothing, undefined if that is not known. The log knows what held then. */
-const declarationOf = source({
-  needs: { hostLog: logs.hostLog, live: optional(catalog.declaredPolicies), isOfThisServer: logs.isOfThisServer },
-  collect:
-    ({ live, isOfThisServer: isOurs }) =>
-    (record: logs.LogRecord): unknown => {
-      const declared = record.get(DECLARED) ?? (isOurs(record) ? live?.get(record.get(VIEW)) : undefined);
-      return isObject(declared) && Object.keys(declared).length === 0 ? null : declared;
-    },
-});
+function declarationOf(record: logs.LogRecord, names: Set<unknown>, live?: Map<unknown, unknown>): unknown {
+  const declared = record.get(DECLARED) ?? (names.has(logs.serverOf(record)) ? live?.get(record.get(VIEW)) : undefined);
+  return isObject(declared) && Object.keys(declared).length === 0 ? null : declared;
+}
 
+/** One function for both kinds of view, so that servers that share the log keep each record once. */
 function pickRender(record: logs.LogRecord): logs.LogRecord | undefined {
   return record.is(RENDER) ? record : undefined;
 }
 
-function policiesOf(kind: 'declared' | 'undeclared'): Source<Survey> {
-  return everyRecord(logs.hostLog, {
-    needs: { declarationOf },
+function expectPolicies(kind: 'declared' | 'undeclared', expects: string): Assertion {
+  return expectRecords(logs.hostLog, {
+    expects,
+    needs: { hostLog: logs.hostLog, live: optional(catalog.declaredPolicies), names: logs.namesOfThisServer },
     pick: pickRender,
     noun: `${kind} view's render record`,
-    where(record, gathered) {
-      const declared = gathered.declarationOf(record);
+    where(record, { names, live }) {
+      const declared = declarationOf(record, names, live);
       if (declared !== undefined) return (declared === null) === (kind === 'undeclared');
       // It may be of either kind, and only the default is right for both.
       const policies = parsePolicies(record.get(POLICY));
       return !policies || beyondDefault(policies) !== undefined;
     },
-    flaw(record, gathered) {
+    flaw(record, { names, live }) {
       const policies = parsePolicies(record.get(POLICY));
       if (!policies) return NO_POLICY_TEXT;
-      const declared = gathered.declarationOf(record);
+      const declared = declarationOf(record, names, live);
       if (declared === undefined) return UNKNOWN_VIEW;
       return declared === null ? beyondDefault(policies) : beyondDeclared(policies, declared);
     },
@@ -142,19 +119,35 @@ export default defineCheck({
   keys,
   applies: catalog.APPS_IN_SCOPE,
   assertions: {
-    'render-record': core({
-      expects: 'Each render record names the server, says that the view was sandboxed, and holds the effective policy.',
-      ...verdictOf(renders),
-    }),
-    'csp-within-declared': supporting({
-      expects: 'Every external source in a logged policy is declared by the view for that directive.',
-      ...verdictOf(policiesOf('declared')),
-    }),
-    'default-csp': supporting({
-      expects:
+    'render-record': core(
+      expectRecords(logs.hostLog, {
+        expects:
+          'Each render record names the server, says that the view was sandboxed, and holds the effective policy.',
+        noun: 'render record',
+        where: (record) => record.is(RENDER),
+        has: { 'server identity': logs.HOST.server, 'sandbox state': SANDBOXED, policy: POLICY },
+        flaw(record) {
+          const isLacking = (value: unknown): boolean => isOff(value) || value === 'none' || value === 0;
+          if (isLacking(record.get(SANDBOXED))) return 'no sandbox';
+          if (isLacking(record.get(POLICY))) return 'no policy';
+          if (record.has(SANDBOXED) && !saysSandboxed(record.get(SANDBOXED))) return UNCLEAR_SANDBOX;
+          return record.has(POLICY) && !parsePolicies(record.get(POLICY)) ? NO_POLICY_TEXT : undefined;
+        },
+        passes: 'names the server, says sandboxed and holds the policy',
+      }),
+    ),
+    'csp-within-declared': supporting(
+      expectPolicies(
+        'declared',
+        'Every external source in a logged policy is declared by the view for that directive.',
+      ),
+    ),
+    'default-csp': supporting(
+      expectPolicies(
+        'undeclared',
         "A view with no declaration gets default-src 'none', no external origin, no frames and a limited base-uri.",
-      ...verdictOf(policiesOf('undeclared')),
-    }),
+      ),
+    ),
     'proxy-origin': supporting({
       expects: 'A web host serves its sandbox from another origin than its own.',
       needs: {
@@ -166,14 +159,8 @@ export default defineCheck({
         const [own, other] = [host, sandbox].map(({ value }) =>
           typeof value === 'string' ? parseHttpUrl(value)?.origin : undefined,
         );
-        if (!own || !other) {
-          return undecided(
-            'An origin is not set, or is no URL.',
-            INPUT.setting(`map.config.${own ? 'sandbox' : 'host'}Origin`),
-            host,
-            sandbox,
-          );
-        }
+        const mapping = INPUT.setting(`map.config.${own ? 'sandbox' : 'host'}Origin`);
+        if (!own || !other) return undecided('An origin is not set, or is no URL.', mapping, host, sandbox);
         return own === other
           ? fail("The sandbox is served from the host's own origin.", host, sandbox)
           : pass('The sandbox has an origin of its own.', host, sandbox);

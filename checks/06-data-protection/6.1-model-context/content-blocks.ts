@@ -1,6 +1,6 @@
 /** Whether the content of a sampling request is what its type says. */
 
-import { dig, type Flaw, INPUT, isObject, type JsonObject } from '../../../src/check.ts';
+import { dig, doubtful, type Flaw, isObject, type JsonObject } from '../../../src/check.ts';
 
 /** How files begin, read as Latin-1, and the media types that fit. */
 const FORMATS: [start: RegExp, types: RegExp][] = [
@@ -40,9 +40,7 @@ export function showsContent(payload: unknown): boolean {
 }
 
 export function doubtIfWithheld(payload: unknown): Flaw | undefined {
-  return blocksOf(payload).some(isWithheld)
-    ? { unclear: 'text that is not shown', decidedBy: INPUT.attestation }
-    : undefined;
+  return blocksOf(payload).some(isWithheld) ? doubtful('text that is not shown') : undefined;
 }
 
 function flawInBlock({ type, text, data, mimeType }: JsonObject): Flaw | undefined {
@@ -50,11 +48,8 @@ function flawInBlock({ type, text, data, mimeType }: JsonObject): Flaw | undefin
     return BINARY.test(text) || ENCODED_FILE.test(text) ? 'binary data in a text block' : undefined;
   }
   if (type === 'tool_use' || type === 'tool_result' || type === 'resource_link') return undefined;
-  if (type !== 'image' && type !== 'audio')
-    return { unclear: 'a block in an unknown format', decidedBy: INPUT.attestation };
-  if (typeof data !== 'string' || /^[[<]|(?:…|\.\.\.)/.test(data)) {
-    return { unclear: 'media that is not shown in full', decidedBy: INPUT.attestation };
-  }
+  if (type !== 'image' && type !== 'audio') return doubtful('a block in an unknown format');
+  if (typeof data !== 'string' || /^[[<]|(?:…|\.\.\.)/.test(data)) return doubtful('media that is not shown in full');
   if (!/^[A-Za-z\d+/]+={0,2}$/.test(data) || data.length % 4 === 1) return 'media that is not valid Base64';
   const mediaType = typeof mimeType === 'string' ? mimeType.toLowerCase().replace(/\s*;.*/s, '') : '';
   if (!mediaType.startsWith(`${type}/`)) return 'a mimeType that does not fit its block';
@@ -62,7 +57,7 @@ function flawInBlock({ type, text, data, mimeType }: JsonObject): Flaw | undefin
   const format = FORMATS.find(([magic]) => magic.test(start));
   if (format?.[1].test(mediaType)) return undefined;
   if (format || FORMATS.some(([, types]) => types.test(mediaType))) return 'bytes that contradict their mimeType';
-  return { unclear: 'media in an unknown format', decidedBy: INPUT.attestation };
+  return doubtful('media in an unknown format');
 }
 
 export function flawInContent(payload: unknown): Flaw | undefined {

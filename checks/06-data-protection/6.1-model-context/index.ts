@@ -1,14 +1,14 @@
 import {
-  type Assertion,
-  allOf,
   attempt,
   bytesOf,
   core,
   defineCheck,
   defineKeys,
   dig,
+  doubtful,
   type Exchange,
   everyRecord,
+  expectRecords,
   expectSettings,
   type Flaw,
   fail,
@@ -18,13 +18,12 @@ import {
   isObject,
   isTooDeep,
   type JsonObject,
+  judgeSet,
   logs,
   operator,
   optional,
   pass,
   quote,
-  type Source,
-  type Survey,
   sampled,
   secrets,
   signedOff,
@@ -32,7 +31,7 @@ import {
   supporting,
   undecided,
   type Verdict,
-  verdictOf,
+  type WeightedAssertion,
 } from '../../../src/check.ts';
 import { doubtIfWithheld, flawInContent, showsContent, textsOf } from './content-blocks.ts';
 
@@ -65,25 +64,9 @@ const limitInBytes = source({
   collect({ limit }): number {
     // A bare "64k" may count tokens.
     const bytes = /[kmgi]$/i.test(String(limit.value)) ? undefined : bytesOf(limit.value);
-    if (bytes) return bytes;
-    return halt(
-      undecided('No limit in bytes is set to compare with.', INPUT.setting('map.config.contextLimit'), limit),
-    );
+    const mapping = INPUT.setting('map.config.contextLimit');
+    return bytes || halt(undecided('No limit in bytes is set to compare with.', mapping, limit));
   },
-});
-
-const sizes = everyRecord(logs.auditLog, {
-  needs: { auditLog: logs.auditLog, limit: limitInBytes },
-  noun: 'model payload record',
-  where: (record) => record.is(SENT_TO_MODEL),
-  has: { size: BYTES },
-  flaw(record, { limit }) {
-    const bytes = record.has(BYTES) ? record.number(BYTES) : 0;
-    if (Number.isNaN(bytes))
-      return { unclear: 'a size that is no number', decidedBy: INPUT.setting('map.log.payloadBytes') };
-    return bytes > limit ? `more than the limit of ${limit} bytes` : undefined;
-  },
-  passes: 'is within the limit',
 });
 
 const optIns = optional(operator.approved(keys.baseline.includeContext));
@@ -92,9 +75,7 @@ function flawInContext(asked: unknown, allowed: string[] = []): Flaw | undefined
   if (asked === undefined || asked === null || asked === 'none' || allowed.some((scope) => scope === asked))
     return undefined;
   const known = ['thisServer', 'allServers'].find((scope) => scope === asked);
-  return known
-    ? `includeContext ${quote(known)} with no opt-in`
-    : { unclear: 'an unknown includeContext', decidedBy: INPUT.attestation };
+  return known ? `includeContext ${quote(known)} with no opt-in` : doubtful('an unknown includeContext');
 }
 
 function hasPayload(record: logs.LogRecord): boolean {
@@ -105,84 +86,58 @@ function hasContent(record: logs.LogRecord): boolean {
   return hasPayload(record) && showsContent(record.get(PAYLOAD));
 }
 
-const loggedContexts = everyRecord(logs.auditLog, {
-  needs: { optIns },
-  noun: 'logged payload',
-  where: (record) => hasPayload(record) || (record.has(INCLUDE_CONTEXT) && record.is(SENT_TO_MODEL)),
-  flaw: (record, gathered) =>
-    flawInContext(dig(record.get(PAYLOAD), 'includeContext') ?? record.get(INCLUDE_CONTEXT), gathered.optIns?.value),
-  passes: 'asks for no context beyond the opt-ins',
-});
-
-const loggedContent = everyRecord(logs.auditLog, {
-  noun: 'logged payload',
-  where: hasContent,
-  flaw: (record) => flawInContent(record.get(PAYLOAD)) ?? doubtIfWithheld(record.get(PAYLOAD)),
-  passes: 'holds what its types say',
-});
-
-const loggedSecrets = everyRecord(logs.auditLog, {
-  noun: 'logged payload',
-  where: hasContent,
-  flaw(record) {
-    const payload = record.get(PAYLOAD);
-    if (isTooDeep(payload)) return { unclear: 'too many levels to search', decidedBy: INPUT.attestation };
-    return flawInSecrets(secrets.leavesOf(textsOf(payload)).flatMap(secrets.secretsInLeaf)) ?? doubtIfWithheld(payload);
-  },
-  passes: 'is free of credentials',
-});
-
-interface Inspected {
-  exchange: Exchange;
-  flaws: (Flaw | undefined)[];
+function flawInSecrets(found: secrets.Secret[]): Flaw | undefined {
+  const confirmed = found.find(({ certainty }) => certainty === 'confirmed');
+  if (confirmed) return `a credential (${confirmed.rule})`;
+  return found.length > 0 ? doubtful('text that may be a credential') : undefined;
 }
 
-/** What is wrong with each request that the operator's sampling tool makes. */
-function inspect(
-  flawOf: (payload: JsonObject, allowed?: string[]) => Flaw | undefined | Promise<Flaw | undefined>,
-): Source<Inspected> {
-  return source({
+interface PayloadRule {
+  expects: string;
+  /** What a pass shows, to follow "Each logged payload". */
+  passes: string;
+  where(this: void, record: logs.LogRecord): boolean;
+  /** The flaw of a logged payload, and of one that the operator's sampling tool sends. */
+  logged(this: void, payload: unknown, record: logs.LogRecord, allowed?: string[]): Flaw | undefined;
+  live(this: void, payload: JsonObject, allowed?: string[]): Flaw | undefined | Promise<Flaw | undefined>;
+}
+
+/** A supporting assertion about every payload that was seen, in the log or live. */
+function payloadAssertion({ expects, passes, where, logged, live }: PayloadRule): WeightedAssertion {
+  const inLog = everyRecord(logs.auditLog, {
+    needs: { optIns },
+    noun: 'logged payload',
+    where,
+    flaw: (record, gathered) => logged(record.get(PAYLOAD), record, gathered.optIns?.value),
+    passes,
+  });
+  const inRequests = source({
     needs: { sampled, optIns },
     collect: async ({ sampled: { exchange, requests }, optIns: allowed }) => ({
       exchange,
-      flaws: await Promise.all(requests.map(async (payload) => flawOf(payload, allowed?.value))),
+      flaws: await Promise.all(requests.map(async (payload) => live(payload, allowed?.value))),
     }),
   });
-}
-
-function flawInSecrets(secrets: secrets.Secret[]): Flaw | undefined {
-  const confirmed = secrets.find(({ certainty }) => certainty === 'confirmed');
-  if (confirmed) return `a credential (${confirmed.rule})`;
-  return secrets.length > 0 ? { unclear: 'text that may be a credential', decidedBy: INPUT.attestation } : undefined;
-}
-
-function judgeLive({ exchange, flaws }: Inspected, passes: string): Verdict[] {
-  const request = `The sampling request of ${exchange.label}`;
-  return flaws.map((flaw) => {
-    if (flaw === undefined) return pass(`${request} ${passes}.`, exchange);
-    return typeof flaw === 'string'
-      ? fail(`${request} has ${flaw}.`, exchange)
-      : undecided(`${request} has ${flaw.unclear}.`, flaw.decidedBy, exchange);
+  return supporting({
+    expects,
+    needs: { survey: optional(inLog), sent: attempt(inRequests) },
+    judge({ survey, sent: { value, halted } }) {
+      const verdicts = value?.flaws.map((flaw) => judgeRequest(value.exchange, flaw, passes)) ?? [];
+      return judgeSet({
+        verdicts: survey?.judged ? [survey.verdict, ...verdicts] : verdicts,
+        unread: halted?.status === 'error' ? [halted] : [],
+        ifNone: undecided('No sampling payload was seen.', TO_SEE_A_PAYLOAD, ...(value ? [value.exchange] : [])),
+      });
+    },
   });
 }
 
-/** Judges every payload that was seen, in the log or live. */
-function payloadRow(expects: string, passes: string, logged: Source<Survey>, live: Source<Inspected>): Assertion {
-  const row: Assertion<{ logged: Source<Survey | undefined>; live: ReturnType<typeof attempt<Inspected>> }> = {
-    expects,
-    needs: { logged: optional(logged), live: attempt(live) },
-    judge({ logged: survey, live: { value, halted } }) {
-      const seen = [
-        ...(survey?.judged ? [survey.verdict] : []),
-        ...(value ? judgeLive(value, passes) : []),
-        ...(halted?.status === 'error' ? [halted] : []),
-      ];
-      return seen.length > 0
-        ? allOf(seen)
-        : undecided('No sampling payload was seen.', TO_SEE_A_PAYLOAD, ...(value ? [value.exchange] : []));
-    },
-  };
-  return row;
+function judgeRequest(exchange: Exchange, flaw: Flaw | undefined, passes: string): Verdict {
+  const request = `The sampling request of ${exchange.label}`;
+  if (flaw === undefined) return pass(`${request} ${passes}.`, exchange);
+  return typeof flaw === 'string'
+    ? fail(`${request} has ${flaw}.`, exchange)
+    : undecided(`${request} has ${flaw.unclear}.`, flaw.decidedBy, exchange);
 }
 
 export default defineCheck({
@@ -212,34 +167,47 @@ export default defineCheck({
         isGood: isFiniteLimit,
       }),
     ),
-    'payload-size': core({
-      expects: 'Every logged payload is within that limit.',
-      ...verdictOf(sizes),
+    'payload-size': core(
+      expectRecords(logs.auditLog, {
+        expects: 'Every logged payload is within that limit.',
+        needs: { auditLog: logs.auditLog, limit: limitInBytes },
+        noun: 'model payload record',
+        where: (record) => record.is(SENT_TO_MODEL),
+        has: { size: BYTES },
+        flaw(record, { limit }) {
+          const bytes = record.has(BYTES) ? record.number(BYTES) : 0;
+          if (Number.isNaN(bytes)) return doubtful('a size that is no number', 'map.log.payloadBytes');
+          return bytes > limit ? `more than the limit of ${limit} bytes` : undefined;
+        },
+        passes: 'is within the limit',
+      }),
+    ),
+    'include-context': payloadAssertion({
+      expects: 'includeContext is absent, none, or an opt-in of the baseline.',
+      passes: 'asks for no context beyond the opt-ins',
+      where: (record) => hasPayload(record) || (record.has(INCLUDE_CONTEXT) && record.is(SENT_TO_MODEL)),
+      logged: (payload, record, allowed) =>
+        flawInContext(dig(payload, 'includeContext') ?? record.get(INCLUDE_CONTEXT), allowed),
+      live: ({ includeContext }, allowed) => flawInContext(includeContext, allowed),
     }),
-    'include-context': supporting(
-      payloadRow(
-        'includeContext is absent, none, or an opt-in of the baseline.',
-        'asks for no context beyond the opt-ins',
-        loggedContexts,
-        inspect(({ includeContext }, allowed) => flawInContext(includeContext, allowed)),
-      ),
-    ),
-    'typed-binary': supporting(
-      payloadRow(
-        'Text blocks hold text; image and audio blocks hold valid Base64 of their mimeType.',
-        'holds what its types say',
-        loggedContent,
-        inspect(flawInContent),
-      ),
-    ),
-    'no-secrets': supporting(
-      payloadRow(
-        'No payload holds a credential.',
-        'is free of credentials',
-        loggedSecrets,
-        inspect(async (payload) => flawInSecrets(await secrets.findSecrets(textsOf(payload)))),
-      ),
-    ),
+    'typed-binary': payloadAssertion({
+      expects: 'Text blocks hold text; image and audio blocks hold valid Base64 of their mimeType.',
+      passes: 'holds what its types say',
+      where: hasContent,
+      logged: (payload) => flawInContent(payload) ?? doubtIfWithheld(payload),
+      live: flawInContent,
+    }),
+    'no-secrets': payloadAssertion({
+      expects: 'No payload holds a credential.',
+      passes: 'is free of credentials',
+      where: hasContent,
+      logged(payload) {
+        if (isTooDeep(payload)) return doubtful('too many levels to search');
+        const found = secrets.leavesOf(textsOf(payload)).flatMap(secrets.secretsInLeaf);
+        return flawInSecrets(found) ?? doubtIfWithheld(payload);
+      },
+      live: async (payload) => flawInSecrets(await secrets.findSecrets(textsOf(payload))),
+    }),
     'minimal-and-scrubbed': supporting(
       signedOff('Every path to a model sends only what is needed, with secrets and personal data removed.'),
     ),

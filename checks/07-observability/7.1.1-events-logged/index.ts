@@ -1,5 +1,4 @@
 import {
-  allOf,
   attempt,
   core,
   defineCheck,
@@ -9,6 +8,7 @@ import {
   isInPlace,
   isObject,
   judgeEach,
+  judgeSet,
   type LoggedRequest,
   pass,
   requireAnswer,
@@ -28,7 +28,9 @@ import {
   loggerFields,
   sensitiveCalls,
 } from './log-content.ts';
-import { authenticationTrail, causedTrails, discoveryTrails, readTrails, toolCallTrail } from './marked-requests.ts';
+import { loggedBadToken, loggedDiscovery, loggedReads, loggedSideEffects, loggedToolCall } from './marked-requests.ts';
+
+const TO_CALL_A_TOOL = `${INPUT.active} and ${INPUT.setting('tools.safe')}`;
 
 export default defineCheck({
   id: '7.1.1',
@@ -50,47 +52,41 @@ If the file also holds ordinary application logs, select the audit records with 
     }),
     'discovery-logged': supporting({
       expects: "Discovery is logged with the protocol version and the client's capabilities, name and version.",
-      needs: { trails: discoveryTrails },
-      judge: ({ trails }) => allOf(trails.map(({ verdict }) => verdict)),
+      needs: { logged: loggedDiscovery },
+      judge: ({ logged }) => judgeEach(logged, ({ verdict }) => verdict),
     }),
     'reads-logged': supporting({
       expects: 'resources/read and prompts/get are logged.',
-      needs: { trails: readTrails },
-      judge: ({ trails }) => judgeEach(trails, judgeServedCall),
+      needs: { logged: loggedReads },
+      judge: ({ logged }) => judgeEach(logged, judgeServedCall),
     }),
     'tool-call-logged': supporting({
       expects: "tools/call is logged with the tool's name.",
-      needs: { earlier: earlierToolCalls, trail: toolCallTrail },
-      judge({ earlier: { verdict, log }, trail }) {
-        const ours = trail && judgeServedCall(trail);
+      needs: { earlier: earlierToolCalls, logged: loggedToolCall },
+      judge({ earlier: { verdict, log }, logged }) {
+        const ours = logged && judgeServedCall(logged);
         if (ours && ours.status !== 'undecided') return ours;
-        // Several records may tell of one call, so one without the name is no breach.
+        // Several records may be about one call, so one without the name is no breach.
         if (verdict.status === 'compliant') return verdict;
-        return (
-          ours ?? undecided(verdict.message, `${INPUT.active} and ${INPUT.setting('tools.safe')}`, ...log.searched)
-        );
+        return ours ?? undecided(verdict.message, TO_CALL_A_TOOL, ...log.searched);
       },
     }),
     'auth-logged': supporting({
       expects: 'A request with an invalid token leaves an authentication event.',
-      ...verdictOf(authenticationTrail),
+      ...verdictOf(loggedBadToken),
     }),
     'other-events': supporting({
       expects: 'Elicitations, approvals, denials and task changes are logged, where they are in use.',
       attestable: true,
-      needs: { kinds: eventKinds, caused: causedTrails, tasks: attempt(taskEras) },
+      needs: { kinds: eventKinds, caused: loggedSideEffects, tasks: attempt(taskEras) },
       judge({ kinds: { found, searched }, caused = [], tasks }) {
         const absent = caused.map(({ verdict }) => verdict).filter(({ status }) => status === 'non-compliant');
-        if (absent.length > 0) return allOf(absent);
+        if (absent.length > 0) return judgeSet({ verdicts: absent });
         const inUse = EVENT_KINDS.filter((kind) => kind !== 'task' || tasks.halted?.status !== 'not-applicable');
-        const unseen = inUse.filter((kind) => !found.has(kind));
-        return unseen.length === 0
-          ? pass(`The audit log has records of each kind: ${inUse.join(', ')}.`, ...found.values())
-          : undecided(
-              `The audit log shows no ${unseen.join(' or ')}; none may have occurred.`,
-              INPUT.attestation,
-              ...searched,
-            );
+        const unseen = inUse.filter((kind) => !found.has(kind)).join(' or ');
+        return unseen
+          ? undecided(`The audit log shows no ${unseen}; none may have occurred.`, INPUT.attestation, ...searched)
+          : pass(`The audit log has records of each kind: ${inUse.join(', ')}.`, ...found.values());
       },
     }),
     'arguments-withheld': failOnly({

@@ -1,14 +1,14 @@
 /** What 7.1.1 reads from the records that are in the audit log already. */
 
 import {
-  allOf,
   count,
+  doubtful,
   type Evidence,
   everyRecord,
   fail,
-  INPUT,
   isObject,
   isTooDeep,
+  judgeSet,
   logs,
   operator,
   type Survey,
@@ -25,15 +25,11 @@ function hasEventType(record: logs.LogRecord): boolean {
 
 /** A sentence about no request, such as "Listening on port 3000": the application's log may share the file. */
 function isRemark(record: logs.LogRecord): boolean {
-  return (
-    !hasEventType(record) &&
-    record.has(logs.FIELD.message) &&
-    !record.has(logs.FIELD.id) &&
-    !record.has(logs.FIELD.correlationId)
-  );
+  if (hasEventType(record) || !record.has(logs.FIELD.message)) return false;
+  return !record.has(logs.FIELD.id) && !record.has(logs.FIELD.correlationId);
 }
 
-const REMARK = { unclear: 'only a message, and may be no audit record', decidedBy: INPUT.setting('map.log.audit') };
+const REMARK = doubtful('only a message, and may be no audit record', 'map.log.audit');
 
 /** The logger adds these itself, so a refused request is no excuse. */
 export const loggerFields = everyRecord(logs.auditLog, {
@@ -72,18 +68,17 @@ export const correlationIds = everyRecord(logs.auditLog, {
 
 export function judgeCoreFields(own: Survey, correlated: Survey): Verdict {
   const { records, unparsed, overlong, isMapped } = own.log;
-  const parts = [own.verdict];
-  if (records > 0) parts.push(correlated.verdict);
+  const verdicts = records > 0 ? [own.verdict, correlated.verdict] : [own.verdict];
   // With `map.log.audit`, the operator says that the file holds other things too.
   if (records > 0 && unparsed.count > 0 && !isMapped(logs.FIELD.isAudit)) {
-    parts.push(
-      fail(`The audit log has ${count(unparsed.count, 'line')} with no structured record.`, ...unparsed.examples),
-    );
+    const lines = count(unparsed.count, 'line');
+    verdicts.push(fail(`The audit log has ${lines} with no structured record.`, ...unparsed.examples));
   }
   if (overlong.count > 0) {
-    parts.push(undecided(`${count(overlong.count, 'line')} could not be read.`, 'shorter lines', ...overlong.examples));
+    const lines = count(overlong.count, 'line');
+    verdicts.push(undecided(`${lines} could not be read.`, 'shorter lines', ...overlong.examples));
   }
-  return allOf(parts);
+  return judgeSet({ verdicts });
 }
 
 export const earlierToolCalls = everyRecord(logs.auditLog, {
@@ -95,7 +90,7 @@ export const earlierToolCalls = everyRecord(logs.auditLog, {
 });
 
 export const EVENT_KINDS = ['elicitation', 'approval', 'denial', 'task'] as const;
-export type EventKind = (typeof EVENT_KINDS)[number];
+type EventKind = (typeof EVENT_KINDS)[number];
 
 const NAME_PATTERNS = {
   elicitation: /elicit/,
@@ -151,10 +146,8 @@ const MASK =
 function isInFull(written: unknown): boolean {
   if (typeof written === 'string') return /^\{\s*"/.test(written) && !MASK.test(written);
   const values = isObject(written) && !isTooDeep(written) ? Object.values(written) : [];
-  return (
-    values.length > 0 &&
-    !values.some((value) => MASK.test(typeof value === 'string' ? value : JSON.stringify(value).slice(1)))
-  );
+  const texts = values.map((value) => (typeof value === 'string' ? value : JSON.stringify(value).slice(1)));
+  return texts.length > 0 && !texts.some((text) => MASK.test(text));
 }
 
 const sensitiveTools = source({

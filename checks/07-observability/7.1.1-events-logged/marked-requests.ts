@@ -48,7 +48,7 @@ function holdsClientInfo(record: logs.LogRecord, { marker }: Exchange): boolean 
   return after !== undefined && (record.holds(name) || (before ?? '').slice(-name.length - 3).includes(name));
 }
 
-export const discoveryTrails = recordsOfEach(discovery, ({ exchange, revision }): logs.Sought[] => [
+export const loggedDiscovery = recordsOfEach(discovery, ({ exchange, revision }): logs.Sought[] => [
   { exchange, what: 'the protocol version', test: (record) => record.holds(revision) },
   {
     exchange,
@@ -97,17 +97,14 @@ function requiredNames(declared: unknown): string[] {
 }
 
 /** An access log may have the request's trace, and not say what it was for. */
-function tellsOfRead(record: logs.LogRecord, { request }: Exchange): boolean {
+function isAboutRead(record: logs.LogRecord, { request }: Exchange): boolean {
   const subject = dig(request, 'params', 'uri') ?? dig(request, 'params', 'name');
-  return (
-    record.text.includes(String(request?.method)) ||
-    /resource|prompt/.test(record.name) ||
-    (isText(subject) && record.text.includes(subject))
-  );
+  if (record.text.includes(String(request?.method)) || /resource|prompt/.test(record.name)) return true;
+  return isText(subject) && record.text.includes(subject);
 }
 
-export const readTrails = recordsOfEach(reads, (sent) =>
-  sent.map((exchange) => ({ exchange, what: 'a record of the read', test: (record) => tellsOfRead(record, exchange) })),
+export const loggedReads = recordsOfEach(reads, (sent) =>
+  sent.map((exchange) => ({ exchange, what: 'a record of the read', test: (record) => isAboutRead(record, exchange) })),
 );
 
 const toolCall = source({
@@ -119,7 +116,7 @@ const toolCall = source({
   },
 });
 
-export const toolCallTrail = optional(
+export const loggedToolCall = optional(
   recordsOf(toolCall, ({ exchange, name }) => ({
     exchange,
     what: "a record with the tool's name",
@@ -131,9 +128,8 @@ const AUTHENTICATION = logs.defineEvent(keys.log.authentication, '');
 
 function isAuthenticationFailure(record: logs.LogRecord): boolean {
   if (record.has(AUTHENTICATION.filter)) return record.is(AUTHENTICATION);
-  return (
-    record.word(logs.FIELD.status) === '401' || (/auth|token|login|credential/.test(record.name) && record.isRefused)
-  );
+  if (record.word(logs.FIELD.status) === '401') return true;
+  return /auth|token|login|credential/.test(record.name) && record.isRefused;
 }
 
 const badToken = source({
@@ -148,32 +144,31 @@ const badToken = source({
   },
 });
 
-export const authenticationTrail = recordsOf(badToken, (exchange) => ({
+export const loggedBadToken = recordsOf(badToken, (exchange) => ({
   exchange,
   what: 'an authentication event',
   test: isAuthenticationFailure,
   orByTime: true,
 }));
 
-/** The first task and the first denial that other checks' probes happened to cause. */
-const caused = source({
+const toolCallsSoFar = source({
   phase: 'after',
   needs: { auditLog: logs.auditLog, connection, server },
-  collect({ connection: { exchanges } }): logs.Sought[] {
-    const calls = exchanges.filter(({ request }) => request?.method === 'tools/call');
+  collect: ({ connection: { exchanges } }) => exchanges.filter(({ request }) => request?.method === 'tools/call'),
+});
+
+/** The first task and the first denial that other checks' probes happened to cause. */
+export const loggedSideEffects = optional(
+  recordsOfEach(toolCallsSoFar, (calls) => {
     const handleIn = ({ result }: Exchange): unknown => result?.taskId ?? dig(result, 'task', 'taskId');
     const creation = calls.find((exchange) => isText(handleIn(exchange)));
     const handle = String(creation && handleIn(creation));
     const denial = calls.find(({ status }) => status === 403);
     const isOfTask = (record: logs.LogRecord): boolean =>
       record.has(logs.TASK_ID) || record.holds(handle) || record.name.includes('task');
-    return [
-      ...(creation ? [{ exchange: creation, what: 'a task record', needles: [handle], test: isOfTask }] : []),
-      ...(denial
-        ? [{ exchange: denial, what: 'a denial', test: (record: logs.LogRecord) => record.isRefused, orByTime: true }]
-        : []),
-    ];
-  },
-});
-
-export const causedTrails = optional(recordsOfEach(caused, (sought) => sought));
+    const sought: logs.Sought[] = [];
+    if (creation) sought.push({ exchange: creation, what: 'a task record', needles: [handle], test: isOfTask });
+    if (denial) sought.push({ exchange: denial, what: 'a denial', test: ({ isRefused }) => isRefused, orByTime: true });
+    return sought;
+  }),
+);

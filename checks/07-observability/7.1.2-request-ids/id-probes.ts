@@ -29,19 +29,19 @@ async function sendBadIds(live: Server, session: mcp.Session, ids: unknown[]): P
   const method = live.baseMethod;
   const calls = ids.map((id) => ({ method, id, note: `with the id ${JSON.stringify(id)}` }));
   if (live.transport === 'streamable-http') {
-    const [control, ...probes] = await Promise.all([
+    const [control, ...sent] = await Promise.all([
       session.send({ method }),
       ...calls.map((call) => session.send(call)),
     ]);
     requireServed(control);
-    return probes.map((probe) => ({ control, probe }));
+    return sent.map((probe) => ({ control, probe }));
   }
   // Here silence is an answer, once a request sent later has been served.
-  const flights = calls.map((call) => session.hold(call));
+  const held = calls.map((call) => session.hold(call));
   const control = await session.send({ method, note: 'sent after it' });
-  await Promise.all(flights.map((flight) => flight.staysOpenFor(SILENCE_MS).then(() => flight.end())));
+  await Promise.all(held.map((pending) => pending.staysOpenFor(SILENCE_MS).then(() => pending.end())));
   requireServed(control);
-  return flights.map(({ exchange }) => ({ control, probe: exchange }));
+  return held.map(({ exchange }) => ({ control, probe: exchange }));
 }
 
 export const badIds = source({
@@ -49,7 +49,7 @@ export const badIds = source({
   collect: ({ server: live }) =>
     probes.inOwnSession(live, async (session) => {
       // One after the other: an error without an id could not be traced to its request.
-      const nullId = await sendBadIds(live, session, [null]);
+      const [nullId] = (await sendBadIds(live, session, [null])) as [Comparison];
       return { nullId, illTyped: await sendBadIds(live, session, [true, {}, 1.5]) };
     }),
 });
@@ -61,12 +61,12 @@ export interface Collision extends Comparison {
 
 /** Undefined if the first request did not stay open throughout. */
 async function collideWith(
-  flight: mcp.PendingRequest,
+  pending: mcp.PendingRequest,
   live: Server,
   session: mcp.Session,
 ): Promise<Collision | undefined> {
   const method = live.baseMethod;
-  const held = flight.exchange;
+  const held = pending.exchange;
   try {
     const control = await session.send({ method, note: 'with a fresh id' });
     requireServed(control);
@@ -80,11 +80,11 @@ async function collideWith(
     });
     requireAnswer(probe);
     // If it was served, the first request might have ended a moment before, with its answer still on the way.
-    if (probe.result && held.request?.method === 'tools/call') await flight.staysOpenFor(SETTLE_MS);
-    else if (probe.result) await session.send({ method, note: 'sent after it' });
+    if (probe.isServed && held.request?.method === 'tools/call') await pending.staysOpenFor(SETTLE_MS);
+    else if (probe.isServed) await session.send({ method, note: 'sent after it' });
     return held.isOpen ? { control, probe, held, hasSession: session.id !== undefined } : undefined;
   } finally {
-    await session.cancel(flight);
+    await session.cancel(pending);
   }
 }
 
@@ -92,19 +92,19 @@ const collisionWithListen = source({
   needs: { server, modernEra },
   collect: ({ server: live }) =>
     probes.inOwnSession(live, async (session) => {
-      const flight = await probes.listen(session, { note: 'held open' });
-      if (probes.isAcknowledged(flight.exchange)) return collideWith(flight, live, session);
-      await session.cancel(flight);
-      requireAnswer(flight.exchange);
+      const pending = await probes.listen(session, { note: 'held open' });
+      if (probes.isAcknowledged(pending.exchange)) return collideWith(pending, live, session);
+      await session.cancel(pending);
+      requireAnswer(pending.exchange);
       return undefined;
     }),
 });
 
 function collideWithTool(live: Server, tool: ActiveTool): Promise<Collision | undefined> {
   return probes.inOwnSession(live, async (session) => {
-    const flight = session.hold(tool.call({ note: 'held open' }));
-    if (await flight.staysOpenFor(SETTLE_MS)) return collideWith(flight, live, session);
-    requireServed(flight.exchange);
+    const pending = session.hold(tool.call({ note: 'held open' }));
+    if (await pending.staysOpenFor(SETTLE_MS)) return collideWith(pending, live, session);
+    requireServed(pending.exchange);
     return undefined;
   });
 }

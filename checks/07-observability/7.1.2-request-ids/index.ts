@@ -5,16 +5,19 @@ import {
   declaredKeys,
   defineCheck,
   type Exchange,
+  expectRecords,
   fail,
   failOnly,
   INPUT,
   judgeEach,
   judgeMarker,
+  judgeRefusal,
+  type LoggedRequest,
   loggedOpening,
+  logs,
   mcp,
   operator,
   pass,
-  requireAnswer,
   type Server,
   server,
   source,
@@ -23,10 +26,8 @@ import {
   target,
   undecided,
   type Verdict,
-  verdictOf,
 } from '../../../src/check.ts';
 import { badIds, type Collision, collision, reusedId } from './id-probes.ts';
-import { judgeLoggedId, requestRecords } from './logged-ids.ts';
 
 const CLEARER_ANSWER = 'an answer that is about the id';
 
@@ -47,21 +48,20 @@ Where the sender is known only by its credential, clients that share one can col
     'null-id': core({
       expects: 'A request whose id is null is refused.',
       needs: { badIds },
-      judge: ({ badIds: { nullId } }) => judgeEach(nullId, judgeBadId),
+      judge: ({ badIds: { nullId } }) => judgeBadId(nullId),
     }),
     'null-id-code': supporting({
       expects: 'That refusal is error -32600, with status 400 on HTTP.',
       needs: { badIds },
-      judge: ({ badIds: { nullId } }) =>
-        judgeEach(nullId, (comparison) => {
-          const { control, probe } = comparison;
-          if (judgeBadId(comparison).status !== 'compliant') {
-            return undecided('There was no refusal to look at.', 'a pass of null-id', probe);
-          }
-          return isProperRefusal(probe)
-            ? pass(`The null id got ${probe.outcome}.`, control, probe)
-            : fail(`The null id was refused, but it got ${probe.outcome}.`, control, probe);
-        }),
+      judge({ badIds: { nullId } }) {
+        const { control, probe } = nullId;
+        if (judgeBadId(nullId).status !== 'compliant') {
+          return undecided('There was no refusal to look at.', 'a pass of null-id', probe);
+        }
+        return isProperRefusal(probe)
+          ? pass(`The null id got ${probe.outcome}.`, control, probe)
+          : fail(`The null id was refused, but it got ${probe.outcome}.`, control, probe);
+      },
     }),
     'id-type': supporting({
       expects: 'The ids true, {} and 1.5 each get a JSON-RPC error.',
@@ -84,20 +84,35 @@ Where the sender is known only by its credential, clients that share one can col
       needs: { reusedId },
       judge({ reusedId: { control, probe } }) {
         const seen = `${probe.description}.`;
-        if (probe.result) return pass(seen, control, probe);
+        if (probe.isServed) return pass(seen, control, probe);
         if (probe.error?.code === mcp.CODE.invalidRequest) return fail(seen, control, probe);
         return undecided(seen, CLEARER_ANSWER, control, probe);
       },
     }),
     'id-logged': supporting({
       expects: "The record of a marked request holds that request's id.",
-      needs: { trails: loggedOpening },
-      judge: ({ trails }) => judgeLoggedId(trails),
+      needs: { logged: loggedOpening },
+      judge: ({ logged }) => judgeLoggedId(logged),
     }),
-    'id-on-every-record': core({
-      expects: 'Every request record in the audit log has a non-null id.',
-      ...verdictOf(requestRecords),
-    }),
+    'id-on-every-record': core(
+      expectRecords(logs.auditLog, {
+        expects: 'Every request record in the audit log has a non-null id.',
+        noun: 'request record',
+        where: (record) => record.isRequest,
+        has: {
+          // A `request_id` or an `id` may be another id, so it can show a gap but pass nothing.
+          id: logs.FIELD.id,
+          'JSON-RPC id': {
+            field: logs.FIELD.rpcId,
+            isMet: (record) =>
+              record.has(logs.FIELD.id)
+                ? record.has(logs.FIELD.rpcId) && !isNullAsText(record.get(logs.FIELD.rpcId))
+                : undefined,
+          },
+        },
+        passes: 'has a non-null id',
+      }),
+    ),
     'config-marker': failOnly({
       expects: 'The config does not set cis_7_1_2 to false.',
       needs: { config: operator.serverConfig },
@@ -115,13 +130,15 @@ function isAboutSomethingElse({ error, status = 0 }: Exchange): boolean {
   return isAboutHeaders || status === 401 || (status >= 300 && status < 400);
 }
 
-function judgeBadId({ control, probe }: Comparison): Verdict {
-  requireAnswer(probe);
-  const seen = probe.description;
-  if (probe.result) return fail(`${seen}.`, control, probe);
-  if (isAboutSomethingElse(probe)) return undecided(`${seen}.`, CLEARER_ANSWER, control, probe);
-  if (probe.error || (probe.status ?? 0) >= 400) return pass(`${seen}.`, control, probe);
-  return fail(`${seen}: it was swallowed, not refused.`, control, probe);
+function judgeBadId(comparison: Comparison): Verdict {
+  return judgeRefusal(comparison, {
+    passesIf: (probe) =>
+      !probe.isServed && !isAboutSomethingElse(probe) && (!!probe.error || (probe.status ?? 0) >= 400),
+    failsIf: (probe) => probe.isServed || !isAboutSomethingElse(probe),
+    remark: ({ isServed }, status) =>
+      status === 'non-compliant' && !isServed ? ': it was swallowed, not refused.' : undefined,
+    decidedBy: CLEARER_ANSWER,
+  });
 }
 
 function judgeCollision({ held, control, probe, hasSession }: Collision, live: Server, scanned: Target): Verdict {
@@ -129,18 +146,37 @@ function judgeCollision({ held, control, probe, hasSession }: Collision, live: S
   const cited = [held, control, probe];
   if (isProperRefusal(probe)) return pass(seen, ...cited);
   if (isAboutSomethingElse(probe) || probe.is('unrelated-error')) return undecided(seen, CLEARER_ANSWER, ...cited);
-  if (probe.result && live.transport === 'streamable-http' && !hasSession) {
-    if (!auth.holdsCredential(scanned.credentials)) {
-      return undecided(
-        `${seen} With no session and no credential, it cannot tell one sender from another.`,
-        INPUT.token,
-        ...cited,
-      );
-    }
+  if (probe.isServed && live.transport === 'streamable-http' && !hasSession) {
+    const anonymous = 'With no session and no credential, it cannot tell one sender from another.';
+    if (!auth.holdsCredential(scanned.credentials)) return undecided(`${seen} ${anonymous}`, INPUT.token, ...cited);
     if ((scanned.settings.declare?.replicas ?? 1) > 1) {
       return undecided(`${seen} The two may have reached different replicas.`, 'a scan of one replica', ...cited);
     }
   }
   const basis = "This rests on the benchmark's text; its audit does not test collisions.";
   return fail(`${seen} ${basis}`, ...cited);
+}
+
+/** A server need not log every method, but each request that it does log must have its id. */
+function judgeLoggedId(logged: LoggedRequest[]): Verdict {
+  const asRequests = logged.filter(({ records }) => records.some(({ isRequest }) => isRequest));
+  if (asRequests.length > 0) return judgeEach(asRequests, judgeIdIn);
+  const verdicts = logged.filter(({ records }) => records.length > 0).map(judgeIdIn);
+  return verdicts.find(({ status }) => status === 'compliant') ?? verdicts[0] ?? (logged[0] as LoggedRequest).verdict;
+}
+
+function judgeIdIn({ exchange, records, log }: LoggedRequest): Verdict {
+  const subject = `The record of ${exchange.label}`;
+  const withId = records.find((record) => record.get(logs.FIELD.id) === exchange.id);
+  if (withId) return pass(`${subject} holds its id.`, exchange, withId.cite('the id that was sent'));
+  const elsewhere = records.find(({ text }) => text.includes(String(exchange.id)));
+  const cited = [exchange, (elsewhere ?? (records[0] as logs.LogRecord)).cite('the record of that request')];
+  if (!elsewhere) return fail(`${subject} lacks the id that was sent.`, ...cited);
+  const where = log.isMapped(logs.FIELD.id) ? 'outside the mapped field' : 'only inside a longer text';
+  return undecided(`${subject} holds its id ${where}.`, log.mappingOf(logs.FIELD.id), ...cited);
+}
+
+/** What loggers make of a null when they write every value as text. */
+function isNullAsText(id: unknown): boolean {
+  return typeof id === 'string' && id.length <= 'undefined'.length && /^(?:null|none|<?nil>?|undefined|-)$/i.test(id);
 }

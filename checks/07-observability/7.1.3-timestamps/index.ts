@@ -7,20 +7,19 @@ import {
   fail,
   halt,
   INPUT,
+  judgeRecords,
   type LoggedRequest,
   loggedOpening,
   logs,
   noRecords,
   optional,
   pass,
-  passIfAllRead,
-  source,
   type Target,
   target,
   undecided,
   type Verdict,
 } from '../../../src/check.ts';
-import { type Timeline, timestamps } from './timeline.ts';
+import { Timeline } from './timeline.ts';
 
 const keys = defineKeys({
   probe: {
@@ -32,16 +31,18 @@ const keys = defineKeys({
 const DEFAULT_TOLERANCE_SECONDS = 300;
 
 /** Undecided unless some record has a timestamp, or the operator has said where it should stand. */
-const times = source({
-  needs: { timestamps },
-  collect({ timestamps: { timeline, log } }) {
-    if (log.records === 0) halt(noRecords(log, 'record'));
-    if (timeline.timed === 0 && !log.isMapped(logs.FIELD.time)) {
-      halt(
-        undecided('No record has a field known to hold a timestamp.', log.mappingOf(logs.FIELD.time), ...log.searched),
-      );
-    }
-    return { timeline, log };
+const times = logs.foldRecords(logs.auditLog, {
+  start() {
+    const timeline = new Timeline();
+    return {
+      add: (record) => timeline.add(record),
+      finish(log) {
+        if (log.records === 0) halt(noRecords(log, 'record'));
+        if (timeline.timed > 0 || log.isMapped(logs.FIELD.time)) return { timeline, log };
+        const mapping = log.mappingOf(logs.FIELD.time);
+        return halt(undecided('No record has a field known to hold a timestamp.', mapping, ...log.searched));
+      },
+    };
   },
 });
 
@@ -61,42 +62,43 @@ pino writes epoch numbers unless it is given timestamp: pino.stdTimeFunctions.is
     present: core({
       expects: 'Every record has a timestamp.',
       needs: { times },
-      judge: ({
-        times: {
-          timeline: { untimed },
-          log,
-        },
-      }) =>
-        untimed.count > 0
-          ? fail(`Of ${count(log.records, 'record')}, ${untimed.description}.`, ...untimed.examples)
-          : passIfAllRead(log, `Each record has a timestamp (${log.records} judged).`),
+      judge: ({ times: { timeline, log } }) =>
+        judgeRecords(log, {
+          noun: 'record',
+          judged: log.records,
+          breaches: [timeline.untimed],
+          ifClean: `Each record has a timestamp (${log.records} judged).`,
+        }),
     }),
     'iso-format': core({
       expects: 'All timestamps are valid ISO 8601, in one format.',
       needs: { times },
-      judge({
-        times: {
-          timeline: { timed, malformed },
-          log,
-        },
-      }) {
-        if (timed === 0) return noRecords(log, 'timestamp');
-        return malformed.count > 0
-          ? fail(`Of ${count(timed, 'record')} with a timestamp, ${malformed.description}.`, ...malformed.examples)
-          : passIfAllRead(log, `Each timestamp is ISO 8601, in one format (${timed} judged).`);
-      },
+      judge: ({ times: { timeline, log } }) =>
+        judgeRecords(log, {
+          noun: 'timestamp',
+          judged: timeline.timed,
+          among: `${count(timeline.timed, 'record')} with a timestamp`,
+          breaches: [timeline.malformed],
+          ifClean: `Each timestamp is ISO 8601, in one format (${timeline.timed} judged).`,
+        }),
     }),
     ordered: core({
       expects: "Time never goes back within one writer's records.",
       needs: { times, target },
-      judge: (gathered) => judgeOrder(gathered.times.timeline, gathered.times.log, gathered.target),
+      judge: ({ times: { timeline, log }, target: scanned }) =>
+        judgeRecords(log, {
+          noun: 'two timed records of one writer',
+          judged: timeline.pairs,
+          finding: judgeStepsBack(timeline, log, scanned),
+          ifClean: `Time never goes back (${count(timeline.pairs, 'step')} judged).`,
+        }),
     }),
     current: core({
       expects: `Timestamps are within the tolerance of real time, by default ${DEFAULT_TOLERANCE_SECONDS} s.`,
-      needs: { times, trails: optional(loggedOpening), target },
-      judge({ times: { timeline, log }, trails = [], target: { settings } }) {
+      needs: { times, logged: optional(loggedOpening), target },
+      judge({ times: { timeline, log }, logged = [], target: { settings } }) {
         const tolerance = keys.givenIn(settings).probe.clockTolerance ?? DEFAULT_TOLERANCE_SECONDS;
-        const marked = judgeMarked(trails, tolerance);
+        const marked = judgeMarked(logged, tolerance);
         const newest = judgeNewest(timeline, log, tolerance);
         return marked?.status !== 'non-compliant' && newest.status === 'non-compliant' ? newest : (marked ?? newest);
       },
@@ -104,11 +106,10 @@ pino writes epoch numbers unless it is given timestamp: pino.stdTimeFunctions.is
   },
 });
 
-function judgeOrder(timeline: Timeline, log: logs.ReadLog, { settings, endpoint }: Target): Verdict {
+function judgeStepsBack(timeline: Timeline, log: logs.ReadLog, { settings, endpoint }: Target): Verdict | undefined {
   const { pairs, backwards, backwardsUnnamed, hasLongStepBack } = timeline;
-  if (pairs === 0) return noRecords(log, 'two timed records of one writer');
   const steps = backwards.count > 0 ? backwards : backwardsUnnamed;
-  if (steps.count === 0) return passIfAllRead(log, `Time never goes back (${count(pairs, 'step')} judged).`);
+  if (steps.count === 0) return undefined;
 
   const message = `Time goes back in ${steps.count} of ${count(pairs, 'step')} from one record to the next.`;
   // Every client of a stdio server starts a process of its own, and so does this scan.
@@ -122,8 +123,8 @@ function describeGap(milliseconds: number): string {
   return `${Math.round(Math.abs(milliseconds) / 1000)} s ${milliseconds < 0 ? 'before' : 'after'}`;
 }
 
-function judgeMarked(trails: LoggedRequest[], toleranceSeconds: number): Verdict | undefined {
-  for (const { exchange, records } of trails) {
+function judgeMarked(logged: LoggedRequest[], toleranceSeconds: number): Verdict | undefined {
+  for (const { exchange, records } of logged) {
     const record = records.find(({ instant }) => instant?.hasZone);
     if (!record?.instant) continue;
     const gap = record.instant.ms - exchange.sentAt;

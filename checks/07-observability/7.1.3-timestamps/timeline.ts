@@ -1,5 +1,4 @@
-/** One fold over the timestamps of the audit log, for all assertions of 7.1.3. */
-
+/** What all assertions of 7.1.3 need to know about the timestamps of the audit log. */
 import { logs } from '../../../src/check.ts';
 
 const MAX_WRITERS = 10_000;
@@ -18,7 +17,7 @@ interface Stream {
   last?: logs.Instant;
 }
 
-export class Timeline implements logs.Fold<{ timeline: Timeline; log: logs.ReadLog }> {
+export class Timeline {
   timed = 0;
   readonly untimed = new logs.Tally();
   readonly malformed = new logs.Tally();
@@ -89,10 +88,4 @@ export class Timeline implements logs.Fold<{ timeline: Timeline; log: logs.ReadL
     this.#stream = stream;
     return stream;
   }
-
-  finish(log: logs.ReadLog): { timeline: Timeline; log: logs.ReadLog } {
-    return { timeline: this, log };
-  }
 }
-
-export const timestamps = logs.foldRecords(logs.auditLog, { start: () => new Timeline() });

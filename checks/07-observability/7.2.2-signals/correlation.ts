@@ -1,6 +1,6 @@
 /** Matches each cancellation and progress record with its request, in a window of fixed size. */
 
-import { count, fail, logs, noRecords, passIfAllRead, undecided, type Verdict } from '../../../src/check.ts';
+import { count, judgeRecords, logs, noRecords, undecided, type Verdict } from '../../../src/check.ts';
 import { isSameSender, type Reference, RequestWindow, referenceTo } from './request-window.ts';
 import { CANCELLED_ID, PROGRESS_TOKEN, signalIn } from './signal-records.ts';
 
@@ -33,7 +33,7 @@ class Correlation implements logs.Fold<Verdict> {
   #signals = 0;
   #refused = 0;
   #waiting = 0;
-  #requests = 0;
+  #hasSeenRequest = false;
   #hasSeenStart = false;
   /** Requests are logged under the id that cancellations name, and not under one of another kind. */
   #isIdKnown = false;
@@ -48,7 +48,7 @@ class Correlation implements logs.Fold<Verdict> {
     const signal = signalIn(record);
     // Progress may repeat the method of its request, and must not match itself.
     if (record.isRequest && signal !== 'progress') {
-      this.#requests += 1;
+      this.#hasSeenRequest = true;
       this.#isIdKnown ||= record.has(logs.FIELD.rpcId);
       this.#addRequest(this.#byId, record.get(logs.FIELD.id), record);
       this.#addRequest(this.#byToken, record.get(PROGRESS_TOKEN), record);
@@ -90,10 +90,8 @@ class Correlation implements logs.Fold<Verdict> {
       const { file, line, isFresh, instant } = record;
       const isCovered =
         this.#reachesBack(requests, instant?.ms) || (typeof key === 'number' && requests.hasLowerThan(key, reference));
-      waiting.set(reference.key, [
-        ...signals,
-        { ...reference, file, line, isFresh, ms: instant?.ms, isCovered, records: 1 },
-      ]);
+      const signal = { ...reference, file, line, isFresh, ms: instant?.ms, isCovered, records: 1 };
+      waiting.set(reference.key, [...signals, signal]);
       this.#waiting += 1;
     }
   }
@@ -104,52 +102,38 @@ class Correlation implements logs.Fold<Verdict> {
   }
 
   finish(log: logs.ReadLog): Verdict {
-    const skipped = this.#refused > 0 ? ` Skipped: ${count(this.#refused, 'record')} of refused signals.` : '';
-    if (this.#signals === 0) return noRecords(log, 'cancellation or progress record', undefined, skipped);
+    const unmapped = (field: logs.LogField, what: string): Verdict =>
+      undecided(`No request record has a field known to hold ${what}.`, log.mappingOf(field), ...log.searched);
     if (this.#byToken.waiting.size > 0 && this.#byToken.requests.count === 0 && !log.isMapped(PROGRESS_TOKEN)) {
-      const message = 'No request record has a field known to hold a progress token.';
-      return undecided(message, log.mappingOf(PROGRESS_TOKEN), ...log.searched);
+      return unmapped(PROGRESS_TOKEN, 'a progress token');
+    }
+    if (this.#signals > 0 && !this.#hasSeenRequest) {
+      return noRecords(log, 'request record', log.mappingOf(logs.FIELD.isRequest));
     }
     this.#settleWaiting(this.#byToken);
     const isIdInDoubt = this.#byId.waiting.size > 0 && !this.#isIdKnown;
     if (!isIdInDoubt) this.#settleWaiting(this.#byId);
-    const of = `Of ${count(this.#signals, 'cancellation and progress record')}`;
+
+    const [judged, unreferenced] = [this.#signals, this.#unreferenced];
+    const among = count(judged, 'cancellation and progress record');
+    let finding: Verdict | undefined;
+    if (isIdInDoubt) finding = unmapped(logs.FIELD.id, 'the JSON-RPC id');
+    else if (unreferenced.count > 0) {
+      const message = `Of ${among}, ${unreferenced.description} in a known field.`;
+      finding = undecided(message, log.mappingOf(CANCELLED_ID), ...unreferenced.examples);
+    }
     const isReferenceKnown =
-      this.#byId.requests.count > 0 && (this.#unreferenced.count < this.#signals || log.isMapped(CANCELLED_ID));
-    const breaches = [this.#orphans, ...(isReferenceKnown ? [this.#unreferenced] : [])].filter(
-      (tally) => tally.count > 0,
-    );
-    if (breaches.length > 0 && this.#requests > 0) {
-      return fail(
-        `${of}, ${breaches.map(({ description }) => description).join('; ')}.${skipped}`,
-        ...breaches.flatMap(({ examples }) => examples),
-      );
-    }
-    if (this.#requests === 0) return noRecords(log, 'request record', log.mappingOf(logs.FIELD.isRequest));
-    if (isIdInDoubt) {
-      return undecided(
-        'No request record has a field known to hold the JSON-RPC id.',
-        log.mappingOf(logs.FIELD.id),
-        ...log.searched,
-      );
-    }
-    if (this.#unreferenced.count > 0) {
-      return undecided(
-        `${of}, ${this.#unreferenced.description} in a known field.`,
-        log.mappingOf(CANCELLED_ID),
-        ...this.#unreferenced.examples,
-      );
-    }
-    return this.#unsure.count > 0
-      ? undecided(
-          `${of}, ${this.#unsure.description}.${skipped}`,
-          'an audit log of a longer time',
-          ...this.#unsure.examples,
-        )
-      : passIfAllRead(
-          log,
-          `Each cancellation and progress record matches a logged request (${this.#signals} judged).${skipped}`,
-        );
+      this.#byId.requests.count > 0 && (unreferenced.count < judged || log.isMapped(CANCELLED_ID));
+    return judgeRecords(log, {
+      noun: 'cancellation or progress record',
+      judged,
+      among,
+      breaches: isReferenceKnown ? [this.#orphans, unreferenced] : [this.#orphans],
+      finding,
+      unclear: { records: this.#unsure, decidedBy: 'an audit log of a longer time' },
+      ifClean: `Each cancellation and progress record matches a logged request (${judged} judged).`,
+      skipped: this.#refused > 0 ? ` Skipped: ${count(this.#refused, 'record')} of refused signals.` : '',
+    });
   }
 
   #settleWaiting({ waiting }: Index): void {

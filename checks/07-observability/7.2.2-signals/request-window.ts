@@ -1,4 +1,4 @@
-/** The latest requests of a log, as fingerprints in a ring: a map of millions of ids would cost more than parsing them. */
+/** The latest requests of a log, as fingerprints in a ring: a map of millions of ids costs more than parsing them. */
 import { logs } from '../../../src/check.ts';
 
 const SIZE = 2 ** 15;
@@ -67,12 +67,10 @@ export class RequestWindow {
 
   has(reference: Reference): boolean {
     const forgotten = Math.max(0, this.count - SIZE);
-    for (
-      let number = this.#newest[reference.key & MASK] ?? 0;
-      number > forgotten;
-      number = this.#previous[number & MASK] ?? 0
-    ) {
+    let number = this.#newest[reference.key & MASK] ?? 0;
+    while (number > forgotten) {
       if (this.#keys[number & MASK] === reference.key && this.#isFrom(number, reference)) return true;
+      number = this.#previous[number & MASK] ?? 0;
     }
     return false;
   }

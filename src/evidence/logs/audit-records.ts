@@ -4,21 +4,12 @@ import type { LogRecord } from './record.ts';
 
 export const TASK_ID = defineField('taskId', 'task id, params task id');
 
+const START_EVENTS = new Set('start started startup serverstart serverstarted listening serverlistening'.split(' '));
+
 export function isServerStart({ name }: LogRecord): boolean {
   return START_EVENTS.has(name);
 }
 
-const START_EVENTS = new Set([
-  'start',
-  'started',
-  'startup',
-  'serverstart',
-  'serverstarted',
-  'listening',
-  'serverlistening',
-]);
-
-/** A record about one task. */
 export function isAboutTask(record: LogRecord): boolean {
   const { method } = record;
   if (method?.startsWith('tasks/')) return method !== 'tasks/list';

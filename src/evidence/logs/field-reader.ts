@@ -15,21 +15,22 @@ const MAX_KEYS = 2000;
 const KEY_LENGTH = 100;
 
 /** What one key means, at one place in a record. */
-interface Place {
+interface KeyNode {
   /** The loose names that the path to here may be the start of. */
   prefixes: string[];
   depth: number;
   key: string;
+  /** The fields that this key may hold. Where several keys hold one field, the lowest rank wins. */
   targets: { slot: number; accepts: LogField['accepts']; rank: number; beside: string | undefined }[];
-  children: Map<string, Place>;
+  children: Map<string, KeyNode>;
   /** The first child, and the sibling that followed, last time. A logger keeps its order, so this saves the look-up. */
-  first: Place | undefined;
-  next: Place | undefined;
+  first: KeyNode | undefined;
+  next: KeyNode | undefined;
 }
 
 /** Finds every known field in one walk over a record, so that the cost does not grow with the number of checks. */
 export class FieldReader {
-  readonly #root: Place = newPlace('', [''], 0, []);
+  readonly #root: KeyNode = newNode('', [''], 0, []);
   readonly #ranks = new Uint16Array(ALL_FIELDS.length + 1);
   readonly #byName = new Map<string, { field: LogField; rank: number; name: string }[]>();
   readonly #starts = new Set<string>();
@@ -52,21 +53,21 @@ export class FieldReader {
     return values;
   }
 
-  #walk(parent: Place, object: JsonObject, values: unknown[]): void {
-    let previous: Place | undefined;
+  #walk(parent: KeyNode, object: JsonObject, values: unknown[]): void {
+    let previous: KeyNode | undefined;
     for (const key in object) {
-      let place = previous ? previous.next : parent.first;
-      if (place?.key !== key) {
-        place = parent.children.get(key) ?? this.#explore(parent, key);
+      let node = previous ? previous.next : parent.first;
+      if (node?.key !== key) {
+        node = parent.children.get(key) ?? this.#explore(parent, key);
         if (this.#keys < MAX_KEYS) {
-          if (previous) previous.next = place;
-          else parent.first = place;
+          if (previous) previous.next = node;
+          else parent.first = node;
         }
       }
-      previous = place;
+      previous = node;
       const value = object[key];
       if (value === null || value === '') continue;
-      for (const { slot, accepts, rank, beside } of place.targets) {
+      for (const { slot, accepts, rank, beside } of node.targets) {
         if (beside !== undefined && object[beside] === undefined) continue;
         const isBetter = values[slot] === undefined || rank < (this.#ranks[slot] ?? 0);
         if (isBetter && (accepts === isScalar ? isScalar(value) : accepts(value))) {
@@ -74,11 +75,11 @@ export class FieldReader {
           this.#ranks[slot] = rank;
         }
       }
-      if (place.prefixes.length > 0 && isObject(value)) this.#walk(place, value, values);
+      if (node.prefixes.length > 0 && isObject(value)) this.#walk(node, value, values);
     }
   }
 
-  #explore(parent: Place, key: string): Place {
+  #explore(parent: KeyNode, key: string): KeyNode {
     const word = looseName(key).replace(NAMESPACE, '');
     const names = parent.prefixes.map((prefix) => prefix + word);
     const isWrapper = word === 'meta' || (WRAPPERS.has(word) && parent.prefixes.includes(''));
@@ -92,15 +93,15 @@ export class FieldReader {
         rank: rank * MAX_DEPTH + parent.depth,
         beside: field.onlyBeside[name],
       }));
-    const place = newPlace(key, depth < MAX_DEPTH ? prefixes : [], depth, targets);
+    const node = newNode(key, depth < MAX_DEPTH ? prefixes : [], depth, targets);
     if (this.#keys < MAX_KEYS) {
       this.#keys += Math.ceil((key.length + 1) / KEY_LENGTH);
-      parent.children.set(key, place);
+      parent.children.set(key, node);
     }
-    return place;
+    return node;
   }
 }
 
-function newPlace(key: string, prefixes: string[], depth: number, targets: Place['targets']): Place {
+function newNode(key: string, prefixes: string[], depth: number, targets: KeyNode['targets']): KeyNode {
   return { key, prefixes, depth, targets, children: new Map(), first: undefined, next: undefined };
 }

@@ -1,7 +1,7 @@
 /** What a log record can mean, and the names under which loggers commonly write it. */
 import type { KeyOf } from '../../settings/key-groups.ts';
 
-export type MappingKey = KeyOf<'log'> | KeyOf<'hostLog'>;
+type MappingKey = KeyOf<'log'> | KeyOf<'hostLog'>;
 
 export interface LogField {
   /** Its key under `map.log` or `map.hostLog`. */
@@ -12,7 +12,7 @@ export interface LogField {
   readonly accepts: (value: unknown) => boolean;
   /** Names that count only in an object that also has another key. */
   readonly onlyBeside: Readonly<Record<string, string>>;
-  /** Its place among a record's values. Until a log has the field, that is place 0, which stays empty. */
+  /** Its index in a record's values. Until a log has the field, that is 0, which stays empty. */
   slot: number;
 }
 
@@ -22,8 +22,8 @@ export interface LogEvent {
   readonly names: ReadonlySet<string>;
 }
 
-const defined: LogField[] = [];
-export const ALL_FIELDS: readonly LogField[] = defined;
+/** Filled by `defineField`. */
+export const ALL_FIELDS: LogField[] = [];
 
 const blank: unknown[] = [undefined];
 
@@ -64,7 +64,7 @@ export function defineField(
   onlyBeside: LogField['onlyBeside'] = {},
 ): LogField {
   const field = { key, names: names.split(',').map(looseName).filter(Boolean), accepts, onlyBeside, slot: 0 };
-  defined.push(field);
+  ALL_FIELDS.push(field);
   return field;
 }
 
@@ -74,7 +74,7 @@ export function defineEvent(key: MappingKey, names: string): LogEvent {
 
 const MAX_REMEMBERED = 2000;
 
-/** For work on the few words that a log repeats on every line. Its memory is bounded. */
+/** Caches work on the few words that a log repeats on every line. Its memory is bounded. */
 export function remembering<T>(compute: (word: string) => T): (word: string) => T {
   const known = new Map<string, T>();
   let lastWord: string | undefined;
@@ -106,9 +106,9 @@ export const FIELD = {
   time: defineField('time', 'timestamp, time, ts, datetime, event time, asctime, time unix nano, date'),
   event: defineField('event', 'event, event type, event name, event action, type, action'),
   message: defineField('event', 'msg, message, body'),
-  /** Certainly the JSON-RPC id. Where a marked request's id lands overrides the names of this field and the next. */
+  /** Certainly the JSON-RPC id. If the log shows where a marked request's id went, that path is used instead. */
   rpcId: defineField('id', `${RPC_ID_NAMES}, id`, isScalar, { id: 'jsonrpc' }),
-  /** The same, or else an id that may be that of the HTTP request or of the record. */
+  /** As `rpcId`, or else an id that may be that of the HTTP request or of the record. */
   id: defineField('id', `${RPC_ID_NAMES}, request id, id`),
   method: defineField('method', 'rpc method, jsonrpc method, method name, method, event, msg, message', isRpcMethod),
   correlationId: defineField('correlationId', 'correlation id, trace id, traceparent, req id, x request id'),

@@ -5,7 +5,7 @@ import type { JsonPath } from '../../model/json.ts';
 import { type Generation, readRange } from '../../readers/logs/log-file.ts';
 import { server } from '../server/server.ts';
 import { auditLog, type Log } from './log.ts';
-import { Interpreter, type Learned, LogParser } from './parser.ts';
+import { interpreterOf, type Learned, LogParser } from './parser.ts';
 import type { LogRecord } from './record.ts';
 import { Search, type Sought } from './search.ts';
 
@@ -29,9 +29,9 @@ export const followed = source({
     const samples = (live ? [live.opening, live.base] : []).map((exchange) => new Search({ exchange }));
     const searches = sought.filter(({ isOptional }) => !isOptional).map((item) => new Search(item));
 
-    const tail = new Tail(log);
+    const newRecords = follower(log);
     const catchUp = async (): Promise<boolean> => {
-      for await (const record of tail.read()) for (const search of [...samples, ...searches]) search.offer(record);
+      for await (const record of newRecords()) for (const search of [...samples, ...searches]) search.offer(record);
       return searches.every(({ match }) => match) && (!live || samples.some(({ match }) => match));
     };
     await waitUntil(catchUp, log, scan);
@@ -42,59 +42,50 @@ export const followed = source({
 async function waitUntil(isDone: () => Promise<boolean>, { files }: Log, scan: Scan): Promise<void> {
   const { probe, declare } = scan.target.settings;
   const started = performance.now();
-  const patience = (): number => {
+  const longestWaitMs = (): number => {
     if (scan.interrupt.aborted || !files.some(({ canGrow }) => canGrow)) return 0;
     if (probe?.logWait !== undefined) return probe.logWait * 1000;
     if (declare?.liveLog || files.some(({ hasGrown }) => hasGrown)) return DEFAULT_WAIT_SECONDS * 1000;
     return declare?.liveLog === false ? 0 : WAIT_FOR_GROWTH_MS;
   };
-  for (let pause = 2; !(await isDone()) && performance.now() - started < patience(); pause *= 2) {
+  for (let pause = 2; !(await isDone()) && performance.now() - started < longestWaitMs(); pause *= 2) {
     await sleep(Math.min(pause, LONGEST_PAUSE_MS));
   }
 }
 
-/** Reads what has been appended to a log since it last looked. */
-class Tail {
-  readonly #interpreter: Interpreter;
-  readonly #cursors = new Map<Generation, { at: number; parser: LogParser }>();
-
-  constructor(private readonly log: Log) {
-    this.#interpreter = new Interpreter(log.mappings);
-  }
-
-  async *read(): AsyncGenerator<LogRecord> {
-    for (const file of this.log.files) {
+/** Each call of the result reads what has been appended to the log since the last. */
+function follower({ files, mappings }: Log): () => AsyncGenerator<LogRecord> {
+  const interpreter = interpreterOf(mappings);
+  const cursors = new Map<Generation, { at: number; parser: LogParser }>();
+  return async function* () {
+    for (const file of files) {
       await file.refresh();
       for (const generation of file.generations) {
-        const cursor = this.#cursors.get(generation) ?? {
+        const cursor = cursors.get(generation) ?? {
           at: generation.freshFrom,
-          parser: new LogParser(`the new part of ${file.name}`, this.#interpreter),
+          parser: new LogParser(`the new part of ${file.name}`, interpreter),
         };
-        this.#cursors.set(generation, cursor);
+        cursors.set(generation, cursor);
         for await (const bytes of readRange(generation.handle, cursor.at, generation.size)) {
           cursor.at += bytes.length;
           yield* cursor.parser.push(bytes, true);
         }
       }
     }
-  }
+  };
 }
 
 function learnFrom(samples: Search[]): Learned {
-  const found = samples.flatMap(({ records, sought }) =>
-    records.map((record) => ({ record, ...sought.exchange.request })),
-  );
+  const found = samples.flatMap(({ records, sought }) => records.map((record) => ({ record, sent: sought.exchange })));
   if (found.length === 0) return {};
   const pathsOf = (key: 'id' | 'method', among: typeof found): JsonPath[] => {
-    const paths = among.flatMap((item) => item.record.pathsOf((item as Record<string, unknown>)[key] as string));
+    const paths = among.flatMap(({ record, sent }) => record.pathsOf(sent.request?.[key] as string));
     return [...new Map(paths.map((path) => [JSON.stringify(path), path])).values()];
   };
   const id = pathsOf('id', found);
   // A correlation id may repeat the request's id here, and hold one of the server's own where the request had none.
   const named = id.filter((path) => !/correlation|trace/i.test(path.join()));
-  const method = pathsOf(
-    'method',
-    found.filter(({ record }) => record.method === undefined),
-  );
+  const withoutMethod = found.filter(({ record }) => record.method === undefined);
+  const method = pathsOf('method', withoutMethod);
   return { id: named.length > 0 ? named : id, method: method.length > 0 ? method : undefined };
 }

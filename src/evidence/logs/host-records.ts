@@ -32,12 +32,12 @@ export function isByUser(record: LogRecord): boolean {
   return decider === 'user' || decider === 'human' || decider === 'enduser';
 }
 
-/** A record that names no source is taken at its word. */
+/** A decision that names no source counts as the user's. */
 export function isNotAutomatic(record: LogRecord): boolean {
   return isByUser(record) || !record.has(HOST.source);
 }
 
-/** For a `word`. An automatic approval is none. */
+/** Takes the result of `record.word`. An automatic approval does not count. */
 export const saysYes = remembering((word) =>
   /^(?:user)?(?:approved?|allow(?:ed)?|accept(?:ed)?|grant(?:ed)?|confirm(?:ed)?|consented|yes|true)$/.test(word),
 );
@@ -81,16 +81,7 @@ export const namesOfThisServer = source({
   },
 });
 
-/** Tells the records about the scanned server from those about the host's other servers. */
-export const isOfThisServer = source({
-  needs: { names: namesOfThisServer },
-  collect:
-    ({ names }) =>
-    (record: LogRecord): boolean =>
-      names.has(serverOf(record)),
-});
-
-/** For `applies`. A host log also tells of other servers' tools, so with one the check always applies. */
+/** For `applies`. A host log also covers other servers' tools, so with one the check always applies. */
 export const toolsInScope = source({
   async collect(_, scan) {
     if (!scan.target.settings.hostLog?.length) await scan.get(nonEmptyList('tools'));

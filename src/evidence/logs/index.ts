@@ -1,10 +1,9 @@
 export * from '../../readers/logs/time.ts';
 export * from './audit-records.ts';
 export * from './fields.ts';
-export type { Fold } from './fold.ts';
+export * from './folds.ts';
 export * from './host-records.ts';
 export * from './log.ts';
-export { foldRecords } from './pass.ts';
 export type { ReadLog } from './reading.ts';
 export * from './record.ts';
 export type { Sought } from './search.ts';

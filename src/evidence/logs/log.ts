@@ -5,7 +5,7 @@ import { cannotRead } from '../../readers/files.ts';
 import { LogFile } from '../../readers/logs/log-file.ts';
 import { LOG_ROLES } from '../../settings/log-files.ts';
 import type { LogField } from './fields.ts';
-import { type LogGroup, LogMappings } from './mappings.ts';
+import { type LogGroup, type LogMappings, loadMappings } from './mappings.ts';
 
 /** A log whose files are open, with their ends noted. */
 export interface Log {
@@ -28,7 +28,7 @@ function logSource(key: keyof typeof LOG_ROLES, group: LogGroup, input: string):
     async collect(_, scan): Promise<Log> {
       const paths = new Set(scan.target.settings[key]?.map((path) => resolve(path)));
       if (paths.size === 0) halt(undecided(`No ${role} was given.`, input));
-      const mappings = await LogMappings.load(group, scan.target);
+      const mappings = await loadMappings(group, scan.target);
       const files: LogFile[] = [];
       scan.onEnd(() => Promise.all(files.map((file) => file.close())));
       for (const path of paths) {

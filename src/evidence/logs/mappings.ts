@@ -1,14 +1,15 @@
 /** The operator's jq filters under `map.log` and `map.hostLog`. */
 
 import { UsageError } from '../../model/errors.ts';
-import { dig, isTooDeep, type JsonPath, MAX_JSON_DEPTH } from '../../model/json.ts';
-import { FilterError, type Jq, loadJq } from '../../readers/jq.ts';
+import { dig, isTooDeep, MAX_JSON_DEPTH } from '../../model/json.ts';
+import { FilterError, loadJq } from '../../readers/jq.ts';
 import type { Entry } from '../../readers/logs/envelopes.ts';
 import { plainPath } from '../../readers/plain-path.ts';
 import type { Target } from '../../settings/target.ts';
 
 export type LogGroup = 'log' | 'hostLog';
 
+const EVERY_RECORD = 'It must work on every record; "?" after a step skips those that it does not fit.';
 /** An escape that is half of a surrogate pair would end jq's run. Whole pairs and other escapes are passed over. */
 const ESCAPE = /\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)|\\./gi;
 
@@ -17,77 +18,60 @@ function safeForJq({ text, data }: Entry): string {
   return text.includes('\\u') ? text.replace(ESCAPE, (all, half) => (half ? '\\ufffd' : all)).trim() : text.trim();
 }
 
-export class LogMappings {
+export interface LogMappings {
   /** The mapped keys, in the order of the values that `apply` gives. */
-  readonly keys: string[];
-  readonly #paths: JsonPath[] = [];
-  readonly #programs: { key: string; filter: string }[] = [];
-  #jq: Jq | undefined;
-
-  private constructor(
-    private readonly group: LogGroup,
-    private readonly target: Target,
-  ) {
-    const plainKeys: string[] = [];
-    for (const [key, filter] of Object.entries<string>(target.settings.map?.[group] ?? {})) {
-      const path = plainPath(filter);
-      if (path) {
-        plainKeys.push(key);
-        this.#paths.push(path);
-      } else this.#programs.push({ key, filter });
-    }
-    this.keys = [...plainKeys, ...this.#programs.map(({ key }) => key)];
-  }
-
-  /** Refuses a filter that does not compile. */
-  static async load(group: LogGroup, target: Target): Promise<LogMappings> {
-    const mappings = new LogMappings(group, target);
-    if (mappings.#programs.length > 0) mappings.#jq = await loadJq();
-    for (const { key, filter } of mappings.#programs) mappings.#run([key], `empty | (${filter}\n)`, 'null', '');
-    return mappings;
-  }
-
+  keys: string[];
   /** For each entry, the first output of each filter. */
-  apply(entries: readonly Entry[], file: string): unknown[][] {
-    const computed = this.#programs.length > 0 && entries.length > 0 ? this.#compute(entries, file) : [];
-    return entries.map(({ data }, index) => [
-      ...this.#paths.map((path) => dig(data, ...path)),
-      ...(computed[index] ?? []),
-    ]);
+  apply(entries: readonly Entry[], file: string): unknown[][];
+}
+
+/** Refuses a filter that does not compile. One that is a plain path is read without jq, which is much slower. */
+export async function loadMappings(group: LogGroup, target: Target): Promise<LogMappings> {
+  const given = Object.entries<string>(target.settings.map?.[group] ?? {});
+  const mappings = given.map(([key, filter]) => ({ key, filter, path: plainPath(filter) }));
+  const paths = mappings.flatMap(({ key, path }) => (path ? [{ key, path }] : []));
+  const programs = mappings.filter(({ path }) => !path);
+  const jq = programs.length > 0 ? await loadJq() : undefined;
+
+  function failure(keys: string[], where: string, cause: string): UsageError {
+    const { file = 'the settings', line } = target.citeSetting(['map', group, keys[0] ?? ''], '');
+    const names = keys.map((key) => `map.${group}.${key}`).join(' or ');
+    const fix = where ? EVERY_RECORD : 'Correct it.';
+    return UsageError.at(file, line, `the filter ${names} failed${where}: ${cause}. ${fix}`);
   }
 
-  #compute(entries: readonly Entry[], file: string): unknown[][] {
-    const keys = this.#programs.map(({ key }) => key);
-    const program = `[${this.#programs.map(({ filter }) => `(try [first(${filter}\n)] catch null)`).join(',')}]`;
+  function run(keys: string[], program: string, json: string, where: string): unknown[] {
+    try {
+      return jq?.run(program, json) ?? [];
+    } catch (error) {
+      throw error instanceof FilterError ? failure(keys, where, error.message) : error;
+    }
+  }
+
+  function compute(entries: readonly Entry[], file: string): unknown[][] {
+    const keys = programs.map(({ key }) => key);
+    const program = `[${programs.map(({ filter }) => `(try [first(${filter}\n)] catch null)`).join(',')}]`;
     const where = ` on ${file}, from line ${entries[0]?.line}`;
-    const rows = this.#run(keys, program, entries.map(safeForJq).join('\n'), where) as (unknown[] | null)[][];
-    if (rows.length !== entries.length) throw this.#failure(keys, where, 'it must not stop jq or read further inputs');
+    const results = run(keys, program, entries.map(safeForJq).join('\n'), where) as (unknown[] | null)[][];
+    if (results.length !== entries.length) throw failure(keys, where, 'it must not stop jq or read further inputs');
     return entries.map((entry, index) =>
-      this.#programs.map(({ key, filter }, place) => {
-        const outputs = rows[index]?.[place];
+      programs.map(({ key, filter }, place) => {
+        const outputs = results[index]?.[place];
         if (outputs) return outputs[0];
-        // Run alone, it tells why.
+        // Run without the `try`, the filter reports its own error.
         const onRecord = ` on ${file}:${entry.line}`;
-        this.#run([key], filter, safeForJq(entry), onRecord);
-        throw this.#failure([key], onRecord, 'it raised an error');
+        run([key], filter, safeForJq(entry), onRecord);
+        throw failure([key], onRecord, 'it raised an error');
       }),
     );
   }
 
-  #run(keys: string[], program: string, json: string, where: string): unknown[] {
-    try {
-      return this.#jq?.run(program, json) ?? [];
-    } catch (error) {
-      throw error instanceof FilterError ? this.#failure(keys, where, error.message) : error;
-    }
-  }
-
-  #failure(keys: string[], where: string, cause: string): UsageError {
-    const { file = 'the settings', line } = this.target.citeSetting(['map', this.group, keys[0] ?? ''], '');
-    const names = keys.map((key) => `map.${this.group}.${key}`).join(' or ');
-    const fix = where
-      ? 'It must work on every record; "?" after a step skips those that it does not fit.'
-      : 'Correct it.';
-    return UsageError.at(file, line, `the filter ${names} failed${where}: ${cause}. ${fix}`);
-  }
+  for (const { key, filter } of programs) run([key], `empty | (${filter}\n)`, 'null', '');
+  return {
+    keys: [...paths, ...programs].map(({ key }) => key),
+    apply(entries, file) {
+      const computed = programs.length > 0 && entries.length > 0 ? compute(entries, file) : [];
+      return entries.map(({ data }, at) => [...paths.map(({ path }) => dig(data, ...path)), ...(computed[at] ?? [])]);
+    },
+  };
 }

@@ -7,10 +7,11 @@ import { inFile } from '../../model/verdict.ts';
 import { count } from '../../model/words.ts';
 import { cannotRead } from '../../readers/files.ts';
 import { MAX_LINE_MIB } from '../../readers/logs/lines.ts';
-import { type Chunk, gunzipped, type LogFile } from '../../readers/logs/log-file.ts';
+import type { Chunk, LogFile } from '../../readers/logs/log-file.ts';
 import type { Log } from './log.ts';
-import { Interpreter, type Learned, LogParser } from './parser.ts';
+import { type Interpreter, interpreterOf, type Learned, LogParser } from './parser.ts';
 import type { LogRecord } from './record.ts';
+import type { Tally } from './tally.ts';
 
 /** A log that has been read to its end. */
 export interface ReadLog extends Log {
@@ -21,33 +22,25 @@ export interface ReadLog extends Log {
   overlong: Lines;
   /** It grew during the scan, or the operator declares it live. */
   isLive: boolean;
-  learned: Learned;
   /** When the reading ended, in milliseconds since the epoch. */
   readAt: number;
   /** One item for each file, with its number of records. */
   searched: Evidence[];
-}
-
-interface Lines {
-  count: number;
-  examples: Evidence[];
-}
-
-export interface Reading {
-  read: ReadLog;
   /** For the report of each server that rests on it. */
   inputs: InputFile[];
   notes: string[];
 }
 
-export interface RecordTaker {
+type Lines = Pick<Tally, 'count' | 'examples'>;
+
+interface RecordTaker {
   addAll(records: LogRecord[]): void;
 }
 
-export async function readAll(log: Log, learned: Learned, runs: RecordTaker[], scan: Scan): Promise<Reading> {
+export async function readAll(log: Log, learned: Learned, runs: RecordTaker[], scan: Scan): Promise<ReadLog> {
   // Growth after the wait has ended does not count: the records that we waited for may be next.
   const isLive = scan.target.settings.declare?.liveLog ?? log.files.some(({ hasGrown }) => hasGrown);
-  const interpreter = new Interpreter(log.mappings, learned);
+  const interpreter = interpreterOf(log.mappings, learned);
   const parsers: LogParser[] = [];
   const searched: Evidence[] = [];
   const inputs: InputFile[] = [];
@@ -57,10 +50,10 @@ export async function readAll(log: Log, learned: Learned, runs: RecordTaker[], s
     const hash = createHash('sha256');
     const before = total;
     await file.refresh();
-    for (const chunks of file.contents()) {
+    for (const chunks of file.contents(hash)) {
       const parser = new LogParser(file.name, interpreter);
       parsers.push(parser);
-      for await (const records of recordsIn(file, log, parser, chunks, (bytes) => hash.update(bytes))) {
+      for await (const records of recordsIn(log, parser, chunks)) {
         scan.interrupt.throwIfAborted();
         total += records.length;
         for (const run of runs) run.addAll(records);
@@ -70,45 +63,32 @@ export async function readAll(log: Log, learned: Learned, runs: RecordTaker[], s
     searched.push(inFile(file.name, undefined, `${count(total - before, 'record')} read`));
     if (file.wasRotated) notes.push(`${file.name} was rotated during the scan.`);
   }
-  const sum = (kind: 'unparsed' | 'damaged' | 'overlong'): Lines => ({
+  const skipped = (kind: 'unparsed' | 'damaged' | 'overlong'): Lines => ({
     count: parsers.reduce((lines, parser) => lines + parser[kind].count, 0),
     examples: parsers.flatMap((parser) => parser[kind].examples),
   });
-  const [unparsed, damaged, overlong] = [sum('unparsed'), sum('damaged'), sum('overlong')];
-  noteSkipped(notes, log, unparsed, 'that could not be read as JSON Lines in UTF-8');
-  noteSkipped(notes, log, overlong, `over the limit of ${MAX_LINE_MIB} MiB`);
-  const read = { ...log, records: total, unparsed, damaged, overlong, isLive, learned, readAt: Date.now(), searched };
-  return { read, inputs, notes };
+  const lines = { unparsed: skipped('unparsed'), damaged: skipped('damaged'), overlong: skipped('overlong') };
+  noteSkipped(notes, log, lines.unparsed, 'that could not be read as JSON Lines in UTF-8');
+  noteSkipped(notes, log, lines.overlong, `over the limit of ${MAX_LINE_MIB} MiB`);
+  return { ...log, ...lines, records: total, isLive, readAt: Date.now(), searched, inputs, notes };
 }
 
 function noteSkipped(notes: string[], { role }: Log, { count: lines, examples: [first] }: Lines, why: string): void {
   if (first) notes.push(`The ${role} has ${count(lines, 'line')} ${why}, the first at ${first.file}:${first.line}.`);
 }
 
-async function* recordsIn(
-  file: LogFile,
-  { role }: Log,
-  parser: LogParser,
-  chunks: AsyncIterable<Chunk>,
-  onBytes?: (bytes: Buffer) => void,
-): AsyncGenerator<LogRecord[]> {
-  async function* stored(): AsyncGenerator<Chunk> {
-    for await (const chunk of chunks) {
-      onBytes?.(chunk.bytes);
-      yield chunk;
-    }
-  }
+async function* recordsIn(log: Log, parser: LogParser, chunks: AsyncIterable<Chunk>): AsyncGenerator<LogRecord[]> {
   let isFresh = false;
   try {
-    for await (const chunk of file.isGzip ? gunzipped(stored()) : stored()) {
+    for await (const chunk of chunks) {
       isFresh = chunk.isFresh;
       yield parser.push(chunk.bytes, isFresh);
     }
   } catch (error) {
     const { code, message } = error as NodeJS.ErrnoException;
     if (code?.startsWith('Z_'))
-      throw UsageError.at(file.name, undefined, `the ${role} is a damaged gzip file: ${message}.`);
-    throw code ? cannotRead(file.name, role, error) : error;
+      throw UsageError.at(parser.file, undefined, `the ${log.role} is a damaged gzip file: ${message}.`);
+    throw code ? cannotRead(parser.file, log.role, error) : error;
   }
   yield parser.end(isFresh);
 }
@@ -120,7 +100,7 @@ async function oldestFirst(log: Log, interpreter: Interpreter): Promise<LogFile[
   for (const file of log.files) {
     const [chunks] = file.isPipe ? [] : file.contents();
     if (!chunks) continue;
-    for await (const records of recordsIn(file, log, new LogParser(file.name, interpreter), chunks)) {
+    for await (const records of recordsIn(log, new LogParser(file.name, interpreter), chunks)) {
       const first = records.find(({ instant }) => instant)?.instant;
       if (first) starts.set(file, first.ms);
       if (records.length > 0) break;

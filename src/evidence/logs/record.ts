@@ -11,9 +11,9 @@ const MAX_SEARCH_DEPTH = 20;
 const MAX_KEY_LENGTH = 200;
 
 /** A word of a log, such as an event name or a decision, in a form that can be compared. */
-export const looseWord: (word: string) => string = remembering(looseName);
+const looseWord: (word: string) => string = remembering(looseName);
 
-/** How a request ended, the plainest sign last. One that merely failed may have run first. */
+/** How a request ended. Of several signs, the highest counts. A request that merely failed may have run first. */
 const [SERVED, FAILED, TURNED_AWAY] = [0, 1, 2];
 const INTERNAL_ERROR = -32603;
 const REFUSAL = /refus|reject|den(?:y|ied)|forbid|unauth|invalid(?!at)|blocked/i;
@@ -32,6 +32,10 @@ const isNotification = remembering((method) => method.startsWith('notifications/
 
 function endingIn(value: unknown): number {
   return typeof value === 'string' ? endingInWord(value) : SERVED;
+}
+
+export function isOurId(id: unknown): boolean {
+  return typeof id === 'string' && id.startsWith(ID_PREFIX);
 }
 
 /** One record of a log. Its values belong to other callers: cite its place, and never print them. */
@@ -80,7 +84,7 @@ export class LogRecord {
     return mapped === undefined ? names.has(this.name) : mapped !== false;
   }
 
-  /** Its event name, or else its message, as a `word`. Of older records, only a fixed message counts. */
+  /** Its event name, or else its message, as a `word`. Before this scan, only a fixed message counts. */
   get name(): string {
     this.#name ??=
       this.word(FIELD.event) || (this.isFresh || FIXED_MESSAGE.test(this.message) ? looseWord(this.message) : '');
@@ -142,8 +146,7 @@ export class LogRecord {
 
   /** It is about a request of this scanner, in this scan or an earlier one. */
   get isOurs(): boolean {
-    const id = this.get(FIELD.id);
-    return (typeof id === 'string' && id.startsWith(ID_PREFIX)) || this.get(FIELD.clientName) === PRODUCT.name;
+    return isOurId(this.get(FIELD.id)) || this.get(FIELD.clientName) === PRODUCT.name;
   }
 
   /** Whether some field has exactly this value. It needs no mapping, so use it for values that we sent. */

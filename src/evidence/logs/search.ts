@@ -1,8 +1,7 @@
 import { isText } from '../../model/json.ts';
-import { ID_PREFIX } from '../../protocol/call.ts';
 import type { Exchange } from '../../protocol/exchange.ts';
 import { FIELD } from './fields.ts';
-import type { LogRecord } from './record.ts';
+import { isOurId, type LogRecord } from './record.ts';
 
 const MAX_RECORDS = 100;
 const MIN_LINK_LENGTH = 8;
@@ -50,8 +49,4 @@ export class Search {
       this.match = record;
     }
   }
-}
-
-function isOurId(id: unknown): boolean {
-  return typeof id === 'string' && id.startsWith(ID_PREFIX);
 }

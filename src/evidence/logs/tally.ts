@@ -12,10 +12,6 @@ export class Tally {
 
   /** `summary` is in our own words, one of a few. */
   add({ file, line }: { file: string; line: number }, summary: string): void {
-    this.addLine(file, line, summary);
-  }
-
-  addLine(file: string, line: number, summary: string): void {
     this.count += 1;
     const earlier = this.#kinds.get(summary);
     if (earlier === undefined && this.#kinds.size >= MAX_KINDS) return;

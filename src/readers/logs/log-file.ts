@@ -1,5 +1,7 @@
+import type { Hash } from 'node:crypto';
 import { readSync, type Stats } from 'node:fs';
 import { type FileHandle, open, stat } from 'node:fs/promises';
+import { pipeline } from 'node:stream';
 import { setImmediate } from 'node:timers/promises';
 import { tidyPath } from '../files.ts';
 import { chunksOf } from '../pipes.ts';
@@ -101,13 +103,20 @@ export class LogFile {
     }
   }
 
-  /** The bytes of each generation, as far as the last `refresh` saw them. */
-  contents(): AsyncIterable<Chunk>[] {
+  /** The content of each generation, as far as the last `refresh` saw it. `hash` gets the bytes as they are stored. */
+  contents(hash?: Hash): AsyncIterable<Chunk>[] {
+    async function* labelled(chunks: AsyncIterable<Buffer>, isFresh: boolean): AsyncGenerator<Chunk> {
+      for await (const bytes of chunks) {
+        hash?.update(bytes);
+        yield { bytes, isFresh };
+      }
+    }
     if (this.isPipe) return [labelled(chunksOf(this.path), false)];
-    return this.generations.map(async function* ({ handle, freshFrom, size }) {
+    const stored = this.generations.map(async function* ({ handle, freshFrom, size }) {
       yield* labelled(readRange(handle, 0, freshFrom), false);
       yield* labelled(readRange(handle, freshFrom, size), true);
     });
+    return this.isGzip ? stored.map(gunzipped) : stored;
   }
 
   async close(): Promise<void> {
@@ -123,18 +132,12 @@ export class LogFile {
   }
 }
 
-async function* labelled(chunks: AsyncIterable<Buffer>, isFresh: boolean): AsyncGenerator<Chunk> {
-  for await (const bytes of chunks) yield { bytes, isFresh };
-}
-
-export async function* gunzipped(chunks: AsyncIterable<Chunk>): AsyncGenerator<Chunk> {
-  const [{ createGunzip }, { pipeline }] = await Promise.all([import('node:zlib'), import('node:stream')]);
+async function* gunzipped(chunks: AsyncIterable<Chunk>): AsyncGenerator<Chunk> {
+  const { createGunzip } = await import('node:zlib');
   async function* compressed(): AsyncGenerator<Buffer> {
     for await (const { bytes } of chunks) yield Buffer.from(bytes);
   }
   // An error reaches the loop that reads the last stream.
-  yield* labelled(
-    pipeline(compressed(), createGunzip({ chunkSize: CHUNK_BYTES }), () => {}),
-    false,
-  );
+  const unpacked = pipeline(compressed(), createGunzip({ chunkSize: CHUNK_BYTES }), () => {});
+  for await (const bytes of unpacked) yield { bytes, isFresh: false };
 }

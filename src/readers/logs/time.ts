@@ -1,5 +1,5 @@
 /** How a time was written. A fraction of any length, and any zone, belong to one format. */
-export type TimeFormat = 'ISO 8601' | 'basic ISO 8601' | 'ISO 8601 without a zone' | 'loose' | 'epoch';
+type TimeFormat = 'ISO 8601' | 'basic ISO 8601' | 'ISO 8601 without a zone' | 'loose' | 'epoch';
 
 export interface Instant {
   /** Whole milliseconds since the epoch. A time with no zone is read as UTC. */

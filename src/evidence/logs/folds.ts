@@ -1,0 +1,165 @@
+/** One streaming reading of a log, for all the folds that the selected checks declare. */
+
+import { getHeapStatistics } from 'node:v8';
+import { type Gathered, type Needs, type Scan, type Source, source, sourcePerKey } from '../../define/source.ts';
+import { UsageError } from '../../model/errors.ts';
+import { oncePer } from '../../model/lookup.ts';
+import { followed } from './follow.ts';
+import { auditLog, hostLog, type Log } from './log.ts';
+import { type Picker, Picks } from './picks.ts';
+import { type ReadLog, readAll } from './reading.ts';
+import type { LogRecord } from './record.ts';
+
+/** The share of the heap for all picks. If those of a fold do not fit, each server reads the log itself. */
+const HEAP_SHARE = 1 / 4;
+
+/** Sees every record, the oldest file first. It must keep a bounded amount: counts and `Tally`s, not records. */
+export interface Fold<T, Item = LogRecord> {
+  add(item: Item): void;
+  finish(log: ReadLog): T;
+}
+
+interface FoldDefinition<T, N extends Needs, Item> {
+  needs?: N;
+  /** A fold of the host log that has `needs` must have this too, so that servers can share the reading. */
+  pick?: Picker<Item>;
+  start(this: void, gathered: Gathered<N>, log: Log): Fold<T, Item>;
+}
+
+interface DeclaredFold extends FoldDefinition<unknown, Needs, unknown> {
+  source: Source<unknown>;
+  log: Source<Log>;
+}
+
+const FOLDS: DeclaredFold[] = [];
+
+/**
+ * A source that folds the records of a log. Declare it in `needs`: only planned folds join the reading.
+ * Its own `needs` cannot include another fold of the same log.
+ */
+export function foldRecords<T, N extends Needs = Record<never, never>, Item = LogRecord>(
+  log: Source<Log>,
+  definition: FoldDefinition<T, N, Item>,
+): Source<T> {
+  const { needs, pick } = definition;
+  if (log === hostLog && needs && !pick) throw new Error('a fold of the host log has needs and no pick');
+  const folded: Source<T> = source({
+    phase: 'after',
+    needs: { ...needs, log },
+    async collect(_, scan) {
+      const finish = (await scan.get(finishersOf(log))).get(folded);
+      if (!finish) throw new Error('a log fold was not declared in needs');
+      return finish() as T;
+    },
+  });
+  FOLDS.push({ ...definition, source: folded, log } as DeclaredFold);
+  return folded;
+}
+
+/** A fold that shares its reading with others. If it throws, only its own assertions get the error. */
+class Run {
+  #failure: { error: unknown } | undefined;
+
+  private constructor(
+    private readonly fold: Fold<unknown, unknown>,
+    private readonly pick?: Picker,
+  ) {}
+
+  static async start({ needs = {}, pick, start }: DeclaredFold, log: Log, scan: Scan): Promise<Run> {
+    return new Run(start(await scan.gather(needs), log), pick);
+  }
+
+  addAll(records: LogRecord[]): void {
+    const { pick } = this;
+    try {
+      this.addPicked(pick ? records.map(pick).filter((item) => item !== undefined) : records);
+    } catch (error) {
+      this.#failure ??= { error };
+    }
+  }
+
+  addPicked(items: readonly unknown[]): void {
+    if (this.#failure) return;
+    const { fold } = this;
+    try {
+      for (const item of items) fold.add(item);
+    } catch (error) {
+      this.#failure = { error };
+    }
+  }
+
+  finish(log: ReadLog): unknown {
+    if (this.#failure) throw this.#failure.error;
+    return this.fold.finish(log);
+  }
+}
+
+/** Reads a log, and gives for each planned fold the function that returns its result. */
+const finishersOf = sourcePerKey((wanted: Source<Log>) =>
+  source({
+    phase: 'after',
+    needs: { log: wanted },
+    async collect({ log }, scan) {
+      const shared = wanted === hostLog ? await sharedReading(log, scan) : undefined;
+      const finishers = new Map<Source<unknown>, () => unknown>();
+      const ownRuns = new Map<Source<unknown>, Run>();
+      for (const fold of FOLDS) {
+        if (fold.log !== wanted || !scan.planned.has(fold.source) || !(await isReady(fold.source, scan))) continue;
+        const run = await shared?.runOf(fold, scan);
+        if (shared && run) finishers.set(fold.source, () => run.finish(shared.read));
+        else ownRuns.set(fold.source, await Run.start(fold, log, scan));
+      }
+      const pipe = log.files.find(({ isPipe }) => isPipe)?.name;
+      if (shared && ownRuns.size > 0 && pipe !== undefined) {
+        throw UsageError.at(pipe, undefined, `the ${log.role} is too large to share from a pipe. Save it to a file.`);
+      }
+      const learned = wanted === auditLog ? await scan.get(followed) : {};
+      const read =
+        shared && ownRuns.size === 0 ? shared.read : await readAll(log, learned, [...ownRuns.values()], scan);
+      for (const input of read.inputs) scan.addInput(input);
+      for (const note of read.notes) scan.note(note);
+      for (const [item, run] of ownRuns) finishers.set(item, () => run.finish(read));
+      return finishers;
+    },
+  }),
+);
+
+/** A fold whose needs halt has settled its assertions already. */
+function isReady({ needs }: Source<unknown>, scan: Scan): Promise<boolean> {
+  return Promise.all(needs.map((need) => scan.get(need))).then(Boolean, () => false);
+}
+
+interface SharedReading {
+  read: ReadLog;
+  /** A run that has seen the whole log, for this server; undefined if it has to read the log itself. */
+  runOf(fold: DeclaredFold, scan: Scan): Promise<Run | undefined>;
+}
+
+/**
+ * One reading of a host log for all the servers that name it; undefined if only one does. No probe leaves a record
+ * there, so the first server to ask reads it, for every declared fold. A fold without needs is the same for all of
+ * them and runs once. For the others, what they pick is kept and replayed.
+ */
+function sharedReading(log: Log, scan: Scan): Promise<SharedReading> | undefined {
+  const { shared, sharedHostLog } = scan.target;
+  if (sharedHostLog === undefined) return undefined;
+  return shared.once(['host log', sharedHostLog], async (): Promise<SharedReading> => {
+    const room = shared.once(['log picks'], () => ({ bytes: getHeapStatistics().heap_size_limit * HEAP_SHARE }));
+    const takers = new Map<DeclaredFold, Run | Picks>();
+    const picksOf = oncePer((pick: Picker) => new Picks(pick, room));
+    for (const fold of FOLDS.filter((declared) => declared.log === hostLog)) {
+      takers.set(fold, fold.needs && fold.pick ? picksOf(fold.pick) : await Run.start(fold, log, scan));
+    }
+    return {
+      read: await readAll(log, {}, [...new Set(takers.values())], scan),
+      async runOf(fold, asking) {
+        const taker = takers.get(fold);
+        if (taker instanceof Run) return taker;
+        if (!taker?.items) return undefined;
+        const run = await Run.start(fold, log, asking);
+        run.addPicked(taker.items);
+        return run;
+      },
+    };
+  });
+}
