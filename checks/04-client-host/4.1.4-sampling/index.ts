@@ -44,6 +44,8 @@ const keys = defineKeys({
 const DECIDED = logs.defineEvent(
   keys.hostLog.sampling,
   'sampling, sampling consent, sampling decision, sampling event',
+  // `sampling_request` is either the whole event or only its arrival.
+  (record) => record.name === 'samplingrequest' && record.has(logs.FIELD.decision),
 );
 const FORWARDED = logs.defineEvent(
   keys.hostLog.samplingForwarded,
@@ -56,12 +58,6 @@ const FILTER_RESULT = logs.defineField(
   logs.anyValue,
 );
 const MAX_PENDING = 20_000;
-
-/** `sampling_request` is either the whole event or only its arrival. */
-function isDecision(record: logs.LogRecord): boolean {
-  if (record.is(DECIDED)) return true;
-  return !record.has(DECIDED.filter) && record.name === 'samplingrequest' && record.has(logs.FIELD.decision);
-}
 
 function isAboutSampling(record: logs.LogRecord): boolean {
   const isNamed = record.name.startsWith('sampling') || record.method === 'sampling/createMessage';
@@ -91,7 +87,7 @@ function flawOf(record: logs.LogRecord): Flaw | undefined {
 
 const samplingEvents = everyRecord(logs.hostLog, {
   noun: 'sampling record',
-  where: isDecision,
+  where: (record) => record.is(DECIDED),
   has: {
     'server identity': logs.HOST.server,
     'request id': logs.FIELD.id,
@@ -128,14 +124,14 @@ const consentOrder = logs.foldRecords(logs.hostLog, {
       JSON.stringify([logs.serverOf(record), logs.keyOf(record.get(logs.FIELD.id))]);
     return {
       add(record) {
-        if (isDecision(record)) {
+        if (record.is(DECIDED)) {
           if (pending.size >= MAX_PENDING) {
             pending.clear();
             hasForgotten = true;
           }
           pending.set(requestOf(record), logs.saysYes(record.word(logs.FIELD.decision)));
         }
-        if (record.is(FORWARDED) || (isDecision(record) && dig(record.data, 'forwarded') === true)) {
+        if (record.is(FORWARDED) || (record.is(DECIDED) && dig(record.data, 'forwarded') === true)) {
           forwarded += 1;
           const request = requestOf(record);
           const isApproved = pending.get(request);

@@ -124,13 +124,10 @@ export const loggedToolCall = optional(
   })),
 );
 
-const AUTHENTICATION = logs.defineEvent(keys.log.authentication, '');
-
-function isAuthenticationFailure(record: logs.LogRecord): boolean {
-  if (record.has(AUTHENTICATION.filter)) return record.is(AUTHENTICATION);
+const AUTHENTICATION_FAILURE = logs.defineEvent(keys.log.authentication, '', (record) => {
   if (record.word(logs.FIELD.status) === '401') return true;
   return /auth|token|login|credential/.test(record.name) && record.isRefused;
-}
+});
 
 const badToken = source({
   needs: { overHttp, auditLog: logs.auditLog },
@@ -147,7 +144,7 @@ const badToken = source({
 export const loggedBadToken = recordsOf(badToken, (exchange) => ({
   exchange,
   what: 'an authentication event',
-  test: isAuthenticationFailure,
+  test: (record) => record.is(AUTHENTICATION_FAILURE),
   orByTime: true,
 }));
 

@@ -24,10 +24,10 @@ export const CANCELLED_ID = logs.defineField(
   'params request id, cancelled request id, canceled request id',
 );
 
-const CANCELLATION = logs.defineEvent(keys.log.cancellation, '');
 const PROGRESS = logs.defineEvent(
   keys.log.progress,
   'progress, progress notification, notification progress, progress sent, mcp progress, tool progress',
+  ({ method }) => method === 'notifications/progress',
 );
 
 const saysCancelled = logs.remembering(
@@ -39,17 +39,12 @@ const saysCancelled = logs.remembering(
     ),
 );
 
-function isCancellation(record: logs.LogRecord): boolean {
-  if (record.has(CANCELLATION.filter)) return record.is(CANCELLATION);
+const CANCELLATION = logs.defineEvent(keys.log.cancellation, '', (record) => {
   if (record.method === 'notifications/cancelled' || saysCancelled(record.name)) return true;
   return record.isRequest && saysCancelled(record.word(logs.FIELD.outcome)) && !record.method?.startsWith('tasks/');
-}
-
-function isProgress(record: logs.LogRecord): boolean {
-  return record.is(PROGRESS) || (record.method === 'notifications/progress' && !record.has(PROGRESS.filter));
-}
+});
 
 export function signalIn(record: logs.LogRecord): 'cancellation' | 'progress' | undefined {
-  if (isProgress(record)) return 'progress';
-  return isCancellation(record) ? 'cancellation' : undefined;
+  if (record.is(PROGRESS)) return 'progress';
+  return record.is(CANCELLATION) ? 'cancellation' : undefined;
 }

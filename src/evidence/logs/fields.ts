@@ -1,7 +1,7 @@
 /** What a log record can mean, and the names under which loggers commonly write it. */
 import type { KeyOf } from '../../settings/key-groups.ts';
 
-type MappingKey = KeyOf<'log'> | KeyOf<'hostLog'>;
+export type MappingKey = KeyOf<'log'> | KeyOf<'hostLog'>;
 
 export interface LogField {
   /** Its key under `map.log` or `map.hostLog`. */
@@ -14,12 +14,6 @@ export interface LogField {
   readonly onlyBeside: Readonly<Record<string, string>>;
   /** Its index in a record's values. Until a log has the field, that is 0, which stays empty. */
   slot: number;
-}
-
-/** A kind of record, known by its event name or by a filter that is true for it. */
-export interface LogEvent {
-  readonly filter: LogField;
-  readonly names: ReadonlySet<string>;
 }
 
 /** Filled by `defineField`. */
@@ -66,10 +60,6 @@ export function defineField(
   const field = { key, names: names.split(',').map(looseName).filter(Boolean), accepts, onlyBeside, slot: 0 };
   ALL_FIELDS.push(field);
   return field;
-}
-
-export function defineEvent(key: MappingKey, names: string): LogEvent {
-  return { filter: defineField(key, ''), names: new Set(names.split(',').map(looseName)) };
 }
 
 const MAX_REMEMBERED = 2000;

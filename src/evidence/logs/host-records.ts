@@ -5,8 +5,8 @@ import { dig, isText } from '../../model/json.ts';
 import { nonEmptyList } from '../catalog/lists.ts';
 import { serverEntry } from '../clients/configs.ts';
 import { approved } from '../operator/baseline.ts';
-import { defineEvent, defineField, FIELD, isIdentity, remembering } from './fields.ts';
-import { keyOf, type LogRecord } from './record.ts';
+import { defineField, FIELD, isIdentity, remembering } from './fields.ts';
+import { defineEvent, keyOf, type LogRecord } from './record.ts';
 
 export const HOST = {
   /** Not `FIELD.server`: here, the logger's own name is the host's. */

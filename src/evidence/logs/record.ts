@@ -5,7 +5,7 @@ import type { Evidence } from '../../model/report.ts';
 import { inFile } from '../../model/verdict.ts';
 import { ID_PREFIX } from '../../protocol/call.ts';
 import { type Instant, parseTime } from '../../readers/logs/time.ts';
-import { FIELD, type LogEvent, type LogField, looseName, remembering } from './fields.ts';
+import { defineField, FIELD, type LogField, looseName, type MappingKey, remembering } from './fields.ts';
 
 const MAX_SEARCH_DEPTH = 20;
 const MAX_KEY_LENGTH = 200;
@@ -32,6 +32,17 @@ const isNotification = remembering((method) => method.startsWith('notifications/
 
 function endingIn(value: unknown): number {
   return typeof value === 'string' ? endingInWord(value) : SERVED;
+}
+
+/** A kind of record. The operator's filter decides, if there is one; else its event name, or another sign. */
+interface LogEvent {
+  readonly filter: LogField;
+  readonly names: ReadonlySet<string>;
+  readonly hasSign?: (record: LogRecord) => boolean;
+}
+
+export function defineEvent(key: MappingKey, names: string, hasSign?: LogEvent['hasSign']): LogEvent {
+  return { filter: defineField(key, ''), names: new Set(names ? names.split(',').map(looseName) : []), hasSign };
 }
 
 export function isOurId(id: unknown): boolean {
@@ -79,9 +90,9 @@ export class LogRecord {
     return typeof value === 'number' ? value : typeof value === 'string' ? Number(value) : Number.NaN;
   }
 
-  is({ filter, names }: LogEvent): boolean {
+  is({ filter, names, hasSign }: LogEvent): boolean {
     const mapped = this.get(filter);
-    return mapped === undefined ? names.has(this.name) : mapped !== false;
+    return mapped === undefined ? names.has(this.name) || hasSign?.(this) === true : mapped !== false;
   }
 
   /** Its event name, or else its message, as a `word`. Before this scan, only a fixed message counts. */
