@@ -4,10 +4,12 @@ import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { Timeline } from '../checks/07-observability/7.1.3-timestamps/timeline.ts';
+import { judgeRecords } from '../src/judges/every-record.ts';
+import { undecided } from '../src/model/verdict.ts';
 import { LineSplitter, MAX_LINE_MIB } from '../src/readers/logs/lines.ts';
 import { validateLogFiles } from '../src/settings/log-files.ts';
 import { jsonLines, scanWith, scratchFile, scratchFolder, tmaegis } from './support/cli.ts';
-import { auditAssertion, loggingServer } from './support/logs.ts';
+import { auditAssertion, loggingServer, readLog, tallyOf } from './support/logs.ts';
 import { modernServer } from './support/mock-server.ts';
 
 const IDS = '7.1.2/id-on-every-record';
@@ -389,4 +391,23 @@ test("no output holds another caller's values", async () => {
   const result = await scanWith('4,6,7', { auditLog: log, hostLog: log, args: ['--include-manual', '-v'] });
   expect(result.assertionsThatAre('non-compliant').length).toBeGreaterThan(8);
   expect(result.stdout + result.stderr).not.toContain('canary');
+});
+
+describe('a set of records', () => {
+  const unread = readLog({ overlong: tallyOf('over the line limit') });
+  const breaches = [tallyOf(), tallyOf('no id')];
+  const finding = undecided('No field is known.', 'a mapping');
+  const unclear = { records: tallyOf('an odd id', 'an odd id'), decidedBy: 'a person' };
+  test.each([
+    ['no flaw', readLog(), {}, 'compliant', 'All is well.'],
+    ['an unread line', unread, {}, 'undecided', 'All is well. A line that could not be read may show otherwise.'],
+    ['no record', readLog(), { judged: 0 }, 'undecided', 'The audit log has no call.'],
+    ['no record and an unread line', unread, { judged: 0 }, 'undecided', 'The audit log has no call.'],
+    ['an unclear record', unread, { unclear }, 'undecided', 'Of 3 calls, 2 have an odd id.'],
+    ['a finding and an unclear record', unread, { finding, unclear }, 'undecided', 'No field is known.'],
+    ['a breach and all else', unread, { breaches, finding, unclear }, 'non-compliant', 'Of 3 calls, 1 has no id.'],
+  ])('with %s', (_, log, found, status, message) => {
+    const set = { noun: 'call', judged: 3, ifClean: 'All is well.', ...found };
+    expect(judgeRecords(log, set)).toMatchObject({ status, message });
+  });
 });

@@ -2,7 +2,8 @@ import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { asksForSecret } from '../../checks/04-client-host/4.1.3-elicitation/form-secrets.ts';
 import { jsonLines, scanWith, scratchFile } from '../support/cli.ts';
-import { auditAssertion, hostAssertion } from '../support/logs.ts';
+import { stated, testAssertion } from '../support/evidence.ts';
+import { auditAssertion, hostAssertion, readLog, tallyOf } from '../support/logs.ts';
 import { modernServer } from '../support/mock-server.ts';
 import { referenceServer, scanReference, testFaults } from '../support/reference.ts';
 
@@ -235,3 +236,32 @@ describe('4.1.5', () => {
     );
   });
 });
+
+const runsWith = (judged: number, flaws: string[], wholeHostLog = false) => ({
+  toolRuns: {
+    log: readLog(),
+    judged,
+    ifWhole: { breaches: tallyOf(...flaws), unexplained: tallyOf() },
+    ifPartial: { breaches: tallyOf(), unexplained: tallyOf(...flaws) },
+  },
+  target: { settings: { declare: { wholeHostLog } } },
+});
+
+testAssertion('4.1.1/decision-first', [
+  ['approved runs', runsWith(2, []), 'compliant'],
+  ['no approval in a whole log', runsWith(2, ['no approval'], true), 'non-compliant'],
+  ['no approval in part of a log', runsWith(2, ['no approval']), 'undecided', 'older than the log'],
+  ['no run', runsWith(0, []), 'undecided', 'no tool run'],
+]);
+
+const riskyWith = (tool: string | undefined, runs?) => ({
+  riskyTools: ['drop'],
+  approvals: [{ ...stated(true), tool }],
+  runs,
+});
+
+testAssertion('4.1.5/risky-not-auto-approved', [
+  ['another tool is approved', riskyWith('read', tallyOf()), 'not-applicable'],
+  ['every tool is approved', riskyWith(undefined), 'non-compliant', '"drop"'],
+  ['an approval and a run', riskyWith('drop', tallyOf('no confirmation')), 'non-compliant', /advance.*no confirmation/],
+]);

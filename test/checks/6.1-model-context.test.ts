@@ -1,5 +1,8 @@
 import { expect, test } from 'vitest';
+import { doubtful } from '../../src/judges/every-record.ts';
+import { errored, observed, pass } from '../../src/model/verdict.ts';
 import { scanWith, scratchFile } from '../support/cli.ts';
+import { found, MISSING, reply, testAssertion } from '../support/evidence.ts';
 import { auditAssertion } from '../support/logs.ts';
 import { scanReference, testFaults } from '../support/reference.ts';
 
@@ -100,6 +103,30 @@ test.each([
     (await auditAssertion('6.1/payload-size', [{ event: 'sampling_payload', payload_bytes: 2048 }], settings)).status,
   ).toBe(status);
 });
+
+test.each([
+  ['1gb', 2 ** 30, 'compliant'],
+  ['1gb', 2 ** 30 + 1, 'non-compliant'],
+  // It may count tokens, so it neither passes nor fails a size in bytes.
+  ['64k', 1, 'undecided'],
+  ['64k', 2 ** 30, 'undecided'],
+])('the limit %j against %i bytes is %s', async (limit, bytes, status) => {
+  const settings = { config: { limit }, map: { config: { contextLimit: '.limit' } } };
+  const records = [{ event: 'sampling_payload', payload_bytes: bytes }];
+  expect((await auditAssertion('6.1/payload-size', records, settings)).status).toBe(status);
+});
+
+const sentWith = (...flaws) => found({ exchange: reply({ result: {} }), flaws });
+const cleanLog = { judged: 1, verdict: pass('Each payload is clean.', observed('one payload')) };
+
+testAssertion('6.1/no-secrets', [
+  ['a clean log alone', { survey: cleanLog, sent: MISSING }, 'compliant'],
+  ['a clean request alone', { survey: undefined, sent: sentWith(undefined) }, 'compliant'],
+  ['a flaw in one request', { survey: cleanLog, sent: sentWith(undefined, 'a credential') }, 'non-compliant'],
+  ['an unclear request', { survey: cleanLog, sent: sentWith(doubtful('odd text')) }, 'undecided', 'has odd text'],
+  ['a call that was lost', { survey: cleanLog, sent: { halted: errored('No answer.') } }, 'error'],
+  ['no payload anywhere', { survey: { judged: 0 }, sent: sentWith() }, 'undecided', 'No sampling payload'],
+]);
 
 test('only a declaration rules it out', async () => {
   const auditLog = scratchFile('audit.log', '{"event":"start"}\n');

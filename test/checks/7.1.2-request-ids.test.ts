@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { META } from '../../src/protocol/revisions.ts';
 import { scan, scanWith, scratchFile } from '../support/cli.ts';
+import { probeGot, testAssertion } from '../support/evidence.ts';
 import { auditAssertion, loggingServer } from '../support/logs.ts';
 import { mockServer, modernServer, sendError, sendJson, sendResult } from '../support/mock-server.ts';
 import { EVERYTHING } from '../support/real-servers.ts';
@@ -205,3 +206,30 @@ describe('in the log', () => {
     expect((await scanWith('7.1.2', server.settings)).assertion('7.1.2/id-logged').status).toBe('non-compliant');
   });
 });
+
+const badIdGot = (answer) => ({ badIds: { nullId: probeGot(answer), illTyped: [probeGot(answer)] } });
+
+testAssertion('7.1.2/null-id', [
+  ['an error', badIdGot({ status: 400, error: -32600 }), 'compliant'],
+  ['a bare HTTP 400', badIdGot({ status: 400 }), 'compliant'],
+  ['a result', badIdGot({ result: {} }), 'non-compliant', /with a result\.$/],
+  ['a result under HTTP 401', badIdGot({ status: 401, result: {} }), 'non-compliant'],
+  ['silence', badIdGot({ status: 202 }), 'non-compliant', 'swallowed'],
+  ['HTTP 401', badIdGot({ status: 401 }), 'undecided'],
+  ['a redirect', badIdGot({ status: 307 }), 'undecided'],
+  ['an error about the headers', badIdGot({ status: 400, error: -32020 }), 'undecided'],
+  ['no answer', badIdGot({ failure: 'timeout' }), 'error'],
+]);
+
+testAssertion('7.1.2/null-id-code', [
+  ['the right code and status', badIdGot({ status: 400, error: -32600 }), 'compliant'],
+  ['another code', badIdGot({ status: 400, error: -32700 }), 'non-compliant'],
+  ['no refusal', badIdGot({ result: {} }), 'undecided'],
+  ['no answer', badIdGot({ failure: 'timeout' }), 'error'],
+]);
+
+testAssertion('7.1.2/id-type', [
+  ['an error', badIdGot({ error: -32600 }), 'compliant'],
+  ['a result', badIdGot({ result: {} }), 'non-compliant'],
+  ['a refusal that is not JSON-RPC', badIdGot({ status: 400 }), 'undecided'],
+]);

@@ -2,7 +2,8 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { parseTime } from '../../src/readers/logs/time.ts';
 import { jsonLines, scanWith, scratchFile } from '../support/cli.ts';
-import { auditAssertion, loggingServer } from '../support/logs.ts';
+import { testAssertion } from '../support/evidence.ts';
+import { auditAssertion, loggingServer, readLog, tallyOf } from '../support/logs.ts';
 import { scanReference, testFaults } from '../support/reference.ts';
 
 test('the hardened server is compliant', async () => {
@@ -99,3 +100,18 @@ test('a log with no known time field is undecided until it is mapped', async () 
     'non-compliant',
   );
 });
+
+const stepsOf = (changes, declare = {}, log = readLog()) => ({
+  times: { timeline: { pairs: 2, backwards: tallyOf(), backwardsUnnamed: tallyOf(), ...changes }, log },
+  target: { settings: { declare } },
+});
+const back = tallyOf('an earlier time');
+
+testAssertion('7.1.3/ordered', [
+  ['no step back', stepsOf({}), 'compliant'],
+  ['a step back by a named replica', stepsOf({ backwards: back }, { replicas: 2 }), 'non-compliant'],
+  ['a step back by the only writer', stepsOf({ backwardsUnnamed: back }), 'non-compliant'],
+  ['a step back among unnamed replicas', stepsOf({ backwardsUnnamed: back }, { replicas: 2 }), 'undecided'],
+  ['nothing to compare', stepsOf({ pairs: 0 }), 'undecided', 'no two timed records'],
+  ['a damaged line', stepsOf({}, {}, readLog({ damaged: tallyOf('damaged') })), 'undecided', 'could not be read'],
+]);

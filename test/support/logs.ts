@@ -1,4 +1,6 @@
 import { appendFileSync } from 'node:fs';
+import { Tally } from '../../src/evidence/logs/tally.ts';
+import { inFile } from '../../src/model/verdict.ts';
 import { jsonLines, scanWith, scratchFile } from './cli.ts';
 import { modernServer } from './mock-server.ts';
 
@@ -22,4 +24,27 @@ export async function loggingServer(describe: (message, request) => unknown, int
     return intercept?.(request, response);
   }, capabilities);
   return { ...server, auditLog, write, settings: { url: server.url, auditLog, probe: { logWait: 0.2 } } };
+}
+
+/** A record on each of the first lines, with these flaws. */
+export function tallyOf(...flaws: string[]) {
+  const tally = new Tally();
+  for (const [index, flaw] of flaws.entries()) tally.add({ file: 'any.log', line: index + 1 }, flaw);
+  return tally;
+}
+
+/** An audit log of three records that has been read to its end, as plain evidence. */
+export function readLog(changes = {}) {
+  return {
+    role: 'audit log',
+    group: 'log',
+    records: 3,
+    unparsed: tallyOf(),
+    damaged: tallyOf(),
+    overlong: tallyOf(),
+    searched: [inFile('any.log', undefined, '3 records read')],
+    isMapped: () => false,
+    mappingOf: ({ key }) => `map.log.${key}`,
+    ...changes,
+  };
 }
