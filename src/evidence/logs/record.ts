@@ -95,7 +95,7 @@ export class LogRecord {
     return mapped === undefined ? names.has(this.name) || hasSign?.(this) === true : mapped !== false;
   }
 
-  /** Its event name, or else its message, as a `word`. Before this scan, only a fixed message counts. */
+  /** Its event name, or else its message, as a `word`. In a record older than the scan, only a fixed message counts. */
   get name(): string {
     this.#name ??=
       this.word(FIELD.event) || (this.isFresh || FIXED_MESSAGE.test(this.message) ? looseWord(this.message) : '');
