@@ -1,4 +1,4 @@
-/** Sizes and durations as configs spell them. The usual libraries guess where these refuse: "10m" is 10 bytes to one. */
+/** Sizes and durations as configs spell them. The usual libraries guess, and one reads "10m" as 10 bytes. */
 import type { ConfigValue } from './config.ts';
 
 const MILLISECONDS: [RegExp, number][] = [

@@ -9,6 +9,9 @@ export const refuse =
 
 export const toolError = (text = 'refused') => ({ isError: true, content: [{ type: 'text', text }] });
 
+/** For `reply`: how some rate limiters answer. It is no denial. */
+export const LIMITER_403 = { status: 403, headers: { 'retry-after': '1' } };
+
 export const TWO_TOKENS = { TMAEGIS_TOKEN: 'first-0a1b2c3d4e5f', TMAEGIS_OTHER_TOKEN: 'second-5f4e3d2c1b0a' };
 
 /**

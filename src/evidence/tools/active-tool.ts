@@ -7,7 +7,7 @@ import type { Tools } from '../../settings/schema.ts';
 import { listSoFar } from '../catalog/lists.ts';
 import { server } from '../server/server.ts';
 
-export type ToolRole = keyof Tools | OwnKey<'tools', ValueOf<'tools', 'safe'>>;
+type ToolRole = keyof Tools | OwnKey<'tools', ValueOf<'tools', 'safe'>>;
 
 /** A tool that the operator named, with the rest of what the settings say about it. */
 export type ActiveTool<Role extends ToolRole = ToolRole> = ValueOf<'tools', Role> & {
@@ -17,7 +17,7 @@ export type ActiveTool<Role extends ToolRole = ToolRole> = ValueOf<'tools', Role
   call(this: void, changes?: Partial<Call> & { arguments?: unknown }): Call;
 };
 
-/** For assertions marked `active` that call no tool. */
+/** For probes that need `--active` and call no tool. */
 export const activeMode = source({
   phase: 'active',
   collect(_, { target }) {

@@ -1,5 +1,4 @@
 /** What a tool asks of its client: an elicitation or a sampling. We read the question and never answer it. */
-
 import { type Source, source } from '../../define/source.ts';
 import { dig, isObject, type JsonObject } from '../../model/json.ts';
 import type { Exchange } from '../../protocol/exchange.ts';
@@ -29,13 +28,12 @@ function askedBy(role: 'eliciting' | 'sampling', method: string, capabilities: J
       const { session = live.session, handshake } = own ?? {};
       try {
         if (handshake) requireServed(handshake);
-        const flight = session.hold(
-          tool.call({ capabilities, leavesUnanswered: method, note: `declaring ${Object.keys(capabilities).join()}` }),
-        );
-        const { exchange } = flight;
-        const hasAsked = await flight.until(() => requestsIn(exchange).length > 0);
-        if (!hasAsked) flight.end({ kind: 'timeout', message: 'it neither asked nor answered in time' });
-        await session.cancel(flight);
+        const note = `declaring ${Object.keys(capabilities).join()}`;
+        const pending = session.hold(tool.call({ capabilities, leavesUnanswered: method, note }));
+        const { exchange } = pending;
+        const hasAsked = await pending.until(() => requestsIn(exchange).length > 0);
+        if (!hasAsked) pending.end({ kind: 'timeout', message: 'it neither asked nor answered in time' });
+        await session.cancel(pending);
         if (!hasAsked) requireServed(exchange);
         return { exchange, requests: requestsIn(exchange) };
       } finally {

@@ -5,7 +5,7 @@ import { FilterError, loadJq } from '../../readers/jq.ts';
 import { givenValue, type KeyOf } from '../../settings/key-groups.ts';
 
 /** Reads a JSON-RPC response with the operator's filter: its first output, or undefined. */
-export type ReplyReader = (exchange: Exchange) => unknown;
+type ReplyReader = (exchange: Exchange) => unknown;
 
 /** The reader for `map.reply.<key>`; undefined if the settings have no such filter. */
 export const replyReader = sourcePerKey((key: KeyOf<'reply'>) =>
@@ -29,11 +29,10 @@ export const replyReader = sourcePerKey((key: KeyOf<'reply'>) =>
 
 export type DenialTest = (exchange: Exchange) => boolean;
 
-/** Tells a denial: HTTP 403, or a reply that `map.reply.denied` matches. MCP has no error code for one. */
+/** Recognises a denial: HTTP 403, or a reply that `map.reply.denied` matches. MCP has no error code for one. */
 export const denialTest = source({
   needs: { read: replyReader('denied') },
-  collect:
-    ({ read }) =>
-    (exchange: Exchange): boolean =>
-      exchange.status === 403 || read?.(exchange) === true,
+  collect({ read }): DenialTest {
+    return (exchange) => exchange.status === 403 || read?.(exchange) === true;
+  },
 });

@@ -1,18 +1,25 @@
 /** Calls of the operator's harmless tools that show who may run what. */
-
 import { source } from '../../define/source.ts';
 import { errored, halt, INPUT, undecided } from '../../model/verdict.ts';
 import type { Exchange } from '../../protocol/exchange.ts';
+import type { Session } from '../../protocol/session.ts';
 import { requestWithToken, sessionFor } from '../auth/admission.ts';
+import { inOwnSession } from '../probes/own-session.ts';
 import { type Comparison, requireAnswer } from '../server/answers.ts';
-import { httpServer, server } from '../server/server.ts';
+import { httpServer, type Server, server } from '../server/server.ts';
 import { activeTool } from './active-tool.ts';
 import { denialTest } from './reply-filters.ts';
 
+/** Halts with an error unless a control ran its tool. */
 export function requireRun(control: Exchange, isDenial: (exchange: Exchange) => boolean = () => false): void {
   if (control.is('completed', 'started') && !isDenial(control)) return;
   const outcome = control.result ? 'a result that shows no run' : control.outcome;
   halt(errored(`The control, ${control.label}, got ${outcome}.`, control));
+}
+
+/** Does some work in a session of the second identity's own, and then closes it. */
+export function asSecondIdentity<T>(live: Server, use: (session: Session) => Promise<T>): Promise<T> {
+  return inOwnSession(live, use, { as: 'otherToken' });
 }
 
 const withCallers = source({
@@ -55,8 +62,7 @@ export const restrictedCall = source({
     if (probe.status !== 401 && isDenial(probe)) return { tool: tool.name, control, probe, outcome: 'denied' };
     if (probe.is('completed', 'started')) return { tool: tool.name, control, probe, outcome: 'ran' };
     const message = `${probe.description}, which is neither a run nor a known denial.`;
-    return halt(
-      undecided(message, probe.status === 401 ? betterToken : INPUT.setting('map.reply.denied'), control, probe),
-    );
+    const decidedBy = probe.status === 401 ? betterToken : INPUT.setting('map.reply.denied');
+    return halt(undecided(message, decidedBy, control, probe));
   },
 });
