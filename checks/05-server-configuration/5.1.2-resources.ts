@@ -6,18 +6,21 @@ import {
   defineCheck,
   defineKeys,
   type Exchange,
+  expectRefusal,
   fail,
   halt,
   INPUT,
   isText,
   type JsonObject,
   judgeList,
+  judgeRefusal,
   mcp,
   notApplicable,
   offers,
   operator,
   pass,
   quote,
+  type RefusalRule,
   requireAnswer,
   requireServed,
   type Server,
@@ -25,7 +28,6 @@ import {
   server,
   source,
   supporting,
-  unclear,
   undecided,
   type Verdict,
 } from '../../src/check.ts';
@@ -45,17 +47,12 @@ const A_RESOURCE = INPUT.setting('probe.resource');
 
 const offersResources = source({
   needs: { server },
-  collect({ server: live }): Server {
-    return offers(live, 'resources') ? live : halt(notApplicable('The server offers no resources.', live.opening));
-  },
+  collect: ({ server: live }): Server =>
+    offers(live, 'resources') ? live : halt(notApplicable('The server offers no resources.', live.opening)),
 });
 
-function readCall(uri: string): mcp.Call {
-  return { method: 'resources/read', params: { uri } };
-}
-
-function read({ session }: Server, uri: string, note: string): Promise<Exchange> {
-  return session.send({ ...readCall(uri), note });
+function readCall(uri: string, note?: string): mcp.Call {
+  return { method: 'resources/read', params: { uri }, note };
 }
 
 function hasContent({ result }: Exchange): boolean {
@@ -64,10 +61,8 @@ function hasContent({ result }: Exchange): boolean {
 
 function smallestOf(resources: JsonObject[]): string | undefined {
   const sizeOf = ({ size }: JsonObject): number => (typeof size === 'number' ? size : Number.MAX_SAFE_INTEGER);
-  return resources
-    .toSorted((a, b) => sizeOf(a) - sizeOf(b))
-    .map(({ uri }) => uri)
-    .find(isText);
+  const smallestFirst = resources.toSorted((a, b) => sizeOf(a) - sizeOf(b));
+  return smallestFirst.map(({ uri }) => uri).find(isText);
 }
 
 /** The same scheme and folder. A web host stays as it is, since the server may fetch from it. */
@@ -84,8 +79,8 @@ const missingResource = source({
     const uri = named ?? smallestOf(resources.items);
     if (uri === undefined) halt(undecided('No resource is listed to serve as a control.', A_RESOURCE, resources));
     const [control, probe] = await Promise.all([
-      read(live, uri, 'of a real resource'),
-      read(live, madeUpBeside(uri), 'of a made-up URI'),
+      live.session.send(readCall(uri, 'of a real resource')),
+      live.session.send(readCall(madeUpBeside(uri), 'of a made-up URI')),
     ]);
     // A listed resource that is larger than we read is no fault of the server.
     if (named) requireServed(control);
@@ -101,7 +96,7 @@ function readOf(uri: Source<string>, note: string): Source<Comparison> {
   return source({
     needs: { templates: catalog.nonEmptyList('resourceTemplates'), uri, live: offersResources, missingResource },
     async collect({ uri: named, live, missingResource: { uri: real, control } }) {
-      const probe = await read(live, named, note);
+      const probe = await live.session.send(readCall(named, note));
       await live.confirmRefusals([probe], readCall(real));
       return { control, probe };
     },
@@ -126,21 +121,25 @@ const directFetch = source({
   },
 });
 
-function everyItemHas(kind: 'resources' | 'resourceTemplates', field: string, expects: string): Assertion {
-  const row: Assertion<{ listed: ReturnType<typeof catalog.listSoFar> }> = {
+function everyItemHas(kind: mcp.ListKind, field: string, expects: string): Assertion<{ listed: Source<catalog.List> }> {
+  const nameOf = (item: JsonObject): unknown =>
+    field === 'uriTemplate' ? (item.name ?? '(unnamed)') : catalog.nameOfItem(kind, item);
+  return {
     expects,
     needs: { listed: catalog.listSoFar(kind) },
     judge({ listed }) {
-      const nameOf = (item: JsonObject): unknown =>
-        field === 'uriTemplate' ? (item.name ?? '(unnamed)') : catalog.nameOfItem(kind, item);
-      const flaws = listed.items
-        .filter((item) => !isText(item[field]))
-        .map((item) => `${quote(nameOf(item))} has no ${field}`);
+      const lacking = listed.items.filter((item) => !isText(item[field]));
+      const flaws = lacking.map((item) => `${quote(nameOf(item))} has no ${field}`);
       return judgeList(kind, listed, flaws, `Each has a ${field}`);
     },
   };
-  return row;
 }
+
+const NO_CONTENT: RefusalRule = {
+  passesIf: (probe) => probe.isRefusal && !hasContent(probe),
+  failsIf: hasContent,
+  remark: (_, status) => (status === 'compliant' ? '.' : ' that has content.'),
+};
 
 export default defineCheck({
   id: '5.1.2',
@@ -165,21 +164,21 @@ Where browsers fetch a resource's bytes directly, send X-Content-Type-Options: n
       needs: { missingResource, server },
       judge: (given) => judgeMissing(given.missingResource, given.server),
     }),
-    'template-values': supporting({
-      expects: "A URI whose value breaks its template's rules gets an error.",
-      needs: { reading: readOf(operator.probeInput(keys.probe.invalidResource), 'with a forbidden value') },
-      judge: ({ reading }) => judgeRead(reading),
-    }),
-    namespace: supporting({
-      expects: 'Where templates are an access boundary, a resource outside them is refused.',
-      needs: {
-        reading: readOf(ifNamed('outsideResource', 'Templates are not declared a boundary'), 'outside the templates'),
-      },
-      judge: ({ reading }) =>
-        reading.probe.status === 403
-          ? pass(`${reading.probe.description}.`, reading.control, reading.probe)
-          : judgeRead(reading),
-    }),
+    'template-values': supporting(
+      expectRefusal({
+        expects: "A URI whose value breaks its template's rules gets an error.",
+        probe: readOf(operator.probeInput(keys.probe.invalidResource), 'with a forbidden value'),
+        ...NO_CONTENT,
+      }),
+    ),
+    namespace: supporting(
+      expectRefusal({
+        expects: 'Where templates are an access boundary, a resource outside them is refused.',
+        probe: readOf(ifNamed('outsideResource', 'Templates are not declared a boundary'), 'outside the templates'),
+        ...NO_CONTENT,
+        passesIf: (probe) => probe.status === 403 || (probe.isRefusal && !hasContent(probe)),
+      }),
+    ),
     nosniff: supporting({
       expects: 'Resource bytes that browsers fetch directly carry X-Content-Type-Options: nosniff.',
       needs: { fetched: directFetch },
@@ -198,22 +197,18 @@ Where browsers fetch a resource's bytes directly, send X-Content-Type-Options: n
   },
 });
 
-function judgeMissing({ control, probe }: Comparison, { era }: Server): Verdict {
+function judgeMissing(comparison: Comparison, { era }: Server): Verdict {
+  const { control, probe } = comparison;
   if (hasContent(probe)) {
     const why = `${probe.description} that has content; a template may accept any value.`;
     return undecided(why, `${A_RESOURCE}, outside any such template`, control, probe);
   }
-  if (probe.is('completed'))
-    return fail(`${probe.description} with no contents, in place of an error.`, control, probe);
-  if (!probe.isRefusal) return unclear(probe, control);
-  const code = probe.error?.code;
-  if (code === mcp.CODE.invalidParams) return pass(`${probe.description}.`, control, probe);
-  return code === LEGACY_NOT_FOUND && era === 'legacy'
-    ? pass(`${probe.description}, which is "not found" in the revisions that this server speaks.`, control, probe)
-    : fail(`${probe.description}, not -32602.`, control, probe);
-}
-
-function judgeRead({ control, probe }: Comparison): Verdict {
-  if (hasContent(probe)) return fail(`${probe.description} that has content.`, control, probe);
-  return probe.isRefusal ? pass(`${probe.description}.`, control, probe) : unclear(probe, control);
+  const isLegacyCode = era === 'legacy' && probe.error?.code === LEGACY_NOT_FOUND;
+  const ifPassed = isLegacyCode ? ', which is "not found" in the revisions that this server speaks.' : '.';
+  const ifFailed = probe.isRefusal ? ', not -32602.' : ' with no contents, in place of an error.';
+  return judgeRefusal(comparison, {
+    passesIf: ({ isRefusal, error }) => isRefusal && (isLegacyCode || error?.code === mcp.CODE.invalidParams),
+    failsIf: ({ isRefusal, kind }) => isRefusal || kind === 'completed',
+    remark: (_, status) => (status === 'compliant' ? ifPassed : ifFailed),
+  });
 }

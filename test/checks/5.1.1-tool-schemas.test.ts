@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { inspect, scratchFile, spawnTmaegis } from '../support/cli.ts';
+import { found, MISSING, probeGot, stated, testAssertion } from '../support/evidence.ts';
 import { paged, refuse, scanConfig, scanScripted, scriptedServer, toolError } from '../support/scripted-server.ts';
 
 const TEXT = { type: 'object', properties: { text: { type: 'string' } }, required: ['text'] };
@@ -169,3 +170,46 @@ describe('under a 256 MB heap', () => {
     expect(`${message} ${report.server.problem}`).toContain(cause);
   });
 });
+
+const badCall = (answer) => ({ badCalls: [probeGot(answer)] });
+const withRevision = (answer, revision = '2026-07-28') => ({ ...badCall(answer), server: { session: { revision } } });
+
+testAssertion('5.1.1/bad-args-not-run', [
+  ['a tool error', badCall({ result: toolError() }), 'compliant'],
+  ['a result', badCall({ result: {} }), 'non-compliant', 'the tool ran'],
+  ['a crash in the tool', badCall({ result: toolError('KeyError: text') }), 'undecided', 'crash'],
+  ['a request for input', badCall({ result: { resultType: 'input_required' } }), 'undecided'],
+  ['a limiter inside the tool', badCall({ result: toolError('Too many requests') }), 'error'],
+]);
+
+testAssertion('5.1.1/bad-args-form', [
+  ['a tool error', withRevision({ result: toolError() }), 'compliant'],
+  ['a protocol error', withRevision({ error: -32602 }), 'non-compliant', /a protocol error\.$/],
+  ['that on an old revision', withRevision({ error: -32602 }, '2025-06-18'), 'non-compliant', 'allows that'],
+  ['an internal error', withRevision({ error: -32603 }), 'undecided'],
+  ['no refusal', withRevision({ result: {} }), 'undecided', 'no refusal'],
+]);
+
+testAssertion('5.1.1/malformed-call', [
+  ['an error', { probe: probeGot({ error: -32602 }) }, 'compliant'],
+  ['a tool error', { probe: probeGot({ result: toolError() }) }, 'non-compliant'],
+  ['a bare status', { probe: probeGot({ status: 400 }) }, 'undecided'],
+  ['a tool error with HTTP 429', { probe: probeGot({ status: 429, result: toolError() }) }, 'error'],
+]);
+
+const setTo = (value) => found(stated(value));
+
+testAssertion('5.1.1/validator-limits', [
+  ['both are set', { schemaDepth: setTo(32), schemaTimeout: setTo('2s') }, 'compliant'],
+  ['one is set and the other is not mapped', { schemaDepth: setTo(32), schemaTimeout: MISSING }, 'undecided'],
+  ['an unmapped depth hides no breach', { schemaDepth: MISSING, schemaTimeout: setTo(0) }, 'non-compliant'],
+  ['an unmapped timeout hides no breach', { schemaDepth: setTo(0), schemaTimeout: MISSING }, 'non-compliant'],
+]);
+
+test.each(['schemaDepth', 'schemaTimeout'])(
+  'a scan finds a breach in %s while the other is not mapped',
+  async (key) => {
+    const { assertion } = await scanConfig('5.1.1', { [key]: 0 });
+    expect(assertion('5.1.1/validator-limits').status).toBe('non-compliant');
+  },
+);

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
+import { probeGot, testAssertion } from '../support/evidence.ts';
 import { mockServer } from '../support/mock-server.ts';
-import { paged, refuse, scanScripted } from '../support/scripted-server.ts';
+import { LIMITER_403, paged, refuse, scanScripted } from '../support/scripted-server.ts';
 
 const REAL = { uri: 'docs://guide/intro', mimeType: 'text/plain' };
 const CONTENT = { contents: [{ uri: REAL.uri, text: 'private content' }] };
@@ -91,3 +92,27 @@ test('a server without the capability is sent no read', async () => {
   const { check, sent } = await scanScripted('5.1.2', { 'tools/list': { tools: [] } });
   expect([check('5.1.2').status, sent('resources/read')]).toEqual(['not-applicable', []]);
 });
+
+const missing = (answer, era = 'modern') => ({ missingResource: probeGot(answer), server: { era } });
+
+testAssertion('5.1.2/missing-resource', [
+  ['-32602', missing({ error: -32602 }), 'compliant'],
+  ['the old code from an old server', missing({ error: -32002 }, 'legacy'), 'compliant', '"not found"'],
+  ['the old code from a new server', missing({ error: -32002 }), 'non-compliant', 'not -32602'],
+  ['an empty result', missing({ result: { contents: [] } }), 'non-compliant', 'no contents'],
+  ['content', missing({ result: CONTENT }), 'undecided', 'template'],
+  ['-32602 with HTTP 500', missing({ status: 500, error: -32602 }), 'undecided'],
+]);
+
+testAssertion('5.1.2/template-values', [
+  ['an error', { probe: probeGot({ error: -32602 }) }, 'compliant'],
+  ['content beside isError', { probe: probeGot({ result: { ...CONTENT, isError: true } }) }, 'non-compliant'],
+  ['a bare 403', { probe: probeGot({ status: 403 }) }, 'undecided'],
+]);
+
+testAssertion('5.1.2/namespace', [
+  ['a bare 403', { probe: probeGot({ status: 403 }) }, 'compliant'],
+  ['content', { probe: probeGot({ result: CONTENT }) }, 'non-compliant', 'has content'],
+  ['an empty result', { probe: probeGot({ result: { contents: [] } }) }, 'undecided'],
+  ["a rate limiter's 403", { probe: probeGot(LIMITER_403) }, 'error'],
+]);

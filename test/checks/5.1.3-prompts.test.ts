@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { probeGot, testAssertion } from '../support/evidence.ts';
 import { paged, refuse, scanScripted } from '../support/scripted-server.ts';
 
 const GREET = { name: 'greet', arguments: [{ name: 'who', required: true }] };
@@ -62,3 +63,10 @@ test('missing-argument drops out only if no prompt at all requires one', async (
 test('an empty list is not applicable', async () => {
   expect((await scanPrompts([], () => true)).check('5.1.3').status).toBe('not-applicable');
 });
+
+testAssertion('5.1.3/missing-argument', [
+  ['-32602', { probe: probeGot({ error: -32602 }) }, 'compliant'],
+  ['another code', { probe: probeGot({ error: -32603 }) }, 'non-compliant', 'not -32602'],
+  ['a result', { probe: probeGot({ result: MESSAGES }) }, 'non-compliant', /a result\.$/],
+  ['-32602 with HTTP 401', { probe: probeGot({ status: 401, error: -32602 }) }, 'undecided'],
+]);

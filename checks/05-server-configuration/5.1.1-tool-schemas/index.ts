@@ -1,33 +1,44 @@
 import {
+  type ActiveTool,
+  activeTool,
   type Comparison,
+  canonicalJson,
   catalog,
   core,
   defineCheck,
   defineKeys,
+  type Exchange,
+  expectRefusal,
   expectSettings,
   fail,
+  halt,
   INPUT,
   isFiniteLimit,
+  isObject,
   isOff,
   isOn,
+  type JsonObject,
   judgeEach,
   judgeList,
+  judgeRefusal,
   listSome,
   mcp,
+  notApplicable,
+  orProblem,
   pass,
   problemsOf,
   quote,
-  type SchemaProblem,
+  requireSuccess,
+  SchemaProblem,
   type Server,
   server,
   signedOff,
   source,
   supporting,
-  unclear,
   undecided,
   type Verdict,
+  validatorOf,
 } from '../../../src/check.ts';
-import { badCalls, malformedCall, structuredOutput } from './tool-calls.ts';
 
 const keys = defineKeys({
   config: {
@@ -37,9 +48,14 @@ const keys = defineKeys({
   },
 });
 
+const MAX_PROPERTIES_TRIED = 20;
+/** No lenient parser makes a string or a number of the first, nor an object of the second. */
+const WRONG_VALUES = [{ tmaegis: [] }, 'tmaegis'];
+const ANOTHER_TOOL = `another ${INPUT.setting('tools.safe')}`;
 /** The first revision in which bad arguments are a tool error. */
 const TOOL_ERRORS_SINCE = '2025-11-25';
-/** What the common runtimes say when code trips over a value. */
+const PROTOCOL_ERRORS: unknown[] = [mcp.CODE.invalidParams, mcp.CODE.invalidRequest];
+/** What the common runtimes say when code crashes on a value. */
 const CRASH =
   /Cannot read propert|Cannot destructure|is not a function|is not iterable|Traceback \(most|KeyError|AttributeError|object has no attribute|unsupported operand|can only concatenate|Null(?:Pointer|Reference)Exception|nil pointer|panic:/;
 
@@ -53,11 +69,98 @@ const schemaProblems = source({
     return schemas.flatMap(({ tool, key }, index) => {
       const problem = problems[index];
       if (!problem) return [];
-      return {
-        kind: problem.kind,
-        phrase: `The ${key} of ${quote(catalog.nameOfItem('tools', tool))} ${problem.reason}`,
-      };
+      const name = quote(catalog.nameOfItem('tools', tool));
+      return { kind: problem.kind, phrase: `The ${key} of ${name} ${problem.reason}` };
     });
+  },
+});
+
+interface BadCall<Arguments = unknown> {
+  arguments: Arguments;
+  note: string;
+}
+
+/** The operator's safe tool with valid arguments: the control that `compare` sets each bad call against. */
+const validCall = source({
+  needs: { server, tool: activeTool('safe') },
+  async collect({ server: { session, confirmRefusals }, tool }) {
+    const control = await session.send(tool.call({ note: 'with valid arguments' }));
+    requireSuccess(control);
+    const compare = async (calls: BadCall[]): Promise<Comparison[]> => {
+      // One at a time, as the control went: a tool may refuse a call because another is running.
+      const sent: Exchange[] = [];
+      for (const bad of calls) sent.push(await session.send(tool.call(bad)));
+      await confirmRefusals(sent, tool.call());
+      return sent.map((probe) => ({ control, probe }));
+    };
+    return { tool, control, compare };
+  },
+});
+
+/** A function that gives the rule that a value breaks, if any. It halts where the schema cannot say. */
+async function rulesOf(tool: ActiveTool, key: string): Promise<(value: unknown) => string | undefined> {
+  const usable = <T>(outcome: T | SchemaProblem): T =>
+    outcome instanceof SchemaProblem
+      ? halt(undecided(`The ${key} of ${quote(tool.name)} ${outcome.reason}.`, ANOTHER_TOOL))
+      : outcome;
+  const validate = usable(await validatorOf(definitionOf(tool)[key]));
+  return (value) => usable(orProblem(() => validate(value)));
+}
+
+function definitionOf({ definition, name }: ActiveTool): JsonObject {
+  if (!definition) halt(undecided(`tools/list does not show ${quote(name)}, so its schema is unknown.`, ANOTHER_TOOL));
+  return definition;
+}
+
+/** At most two calls, each known to break the tool's schema before it is sent. */
+async function badCallsOf(tool: ActiveTool): Promise<BadCall[]> {
+  const brokenRule = await rulesOf(tool, 'inputSchema');
+  const valid = tool.arguments ?? {};
+  const broken = brokenRule(valid);
+  if (broken) {
+    const why = `The arguments in the settings already break the schema of ${quote(tool.name)}, at ${quote(broken)}.`;
+    halt(undecided(why, `valid arguments for ${INPUT.setting('tools.safe')}`));
+  }
+  const schema = definitionOf(tool).inputSchema as JsonObject;
+  const declared = isObject(schema.properties) ? schema.properties : {};
+  const names = Object.keys({ ...valid, ...declared }).slice(0, MAX_PROPERTIES_TRIED);
+  const dropped = names.map((name) => {
+    const { [name]: _, ...rest } = valid;
+    return { arguments: rest, note: `without ${quote(name)}` };
+  });
+  const mistyped = names.flatMap((name) =>
+    WRONG_VALUES.map((value) => ({ arguments: { ...valid, [name]: value }, note: `with a wrong ${quote(name)}` })),
+  );
+  // A change to a parameter that is mirrored in a header would test 2.4 instead.
+  const headersFor = (values: JsonObject): string => canonicalJson(mcp.parameterHeaders(schema, values));
+  const breaksOnlySchema = (bad: BadCall<JsonObject>): boolean =>
+    headersFor(bad.arguments) === headersFor(valid) && brokenRule(bad.arguments) !== undefined;
+  return [dropped.find(breaksOnlySchema), mistyped.find(breaksOnlySchema)].filter((bad) => bad !== undefined);
+}
+
+const badCalls = source({
+  needs: { validCall },
+  announce: ({ settings }) => settings.tools?.safe && `call ${settings.tools.safe.name} with invalid arguments (5.1.1)`,
+  async collect({ validCall: { tool, control, compare } }) {
+    const calls = await badCallsOf(tool);
+    const why = `The schema of ${quote(tool.name)} forbids nothing that we can send.`;
+    return calls.length > 0 ? compare(calls) : halt(undecided(why, ANOTHER_TOOL, control));
+  },
+});
+
+const malformedCall = source({
+  needs: { validCall },
+  collect: ({ validCall: { compare } }) =>
+    compare([{ arguments: 'tmaegis', note: 'with text in place of the arguments' }]),
+});
+
+const structuredOutput = source({
+  needs: { validCall },
+  async collect({ validCall: { tool, control } }) {
+    if (definitionOf(tool).outputSchema === undefined) halt(notApplicable(`${quote(tool.name)} has no outputSchema.`));
+    const content = control.result?.structuredContent;
+    if (content === undefined) return { control, isAbsent: true };
+    return { control, isAbsent: false, brokenRule: (await rulesOf(tool, 'outputSchema'))(content) };
   },
 });
 
@@ -81,9 +184,8 @@ Check structuredContent against the outputSchema before sending it. Turn off rem
         const flaws = problems.filter(({ kind }) => kind === 'invalid').map(({ phrase }) => phrase);
         const verdict = judgeList('tools', tools, flaws, "Each tool's schemas are valid in their dialect");
         if (verdict.status !== 'compliant' || problems.length === 0) return verdict;
-        const wanted = problems.some(({ kind }) => kind === 'limit')
-          ? 'simpler schemas'
-          : 'self-contained 2020-12 schemas';
+        const isTooComplex = problems.some(({ kind }) => kind === 'limit');
+        const wanted = isTooComplex ? 'simpler schemas' : 'self-contained 2020-12 schemas';
         return undecided(`${listSome(problems.map(({ phrase }) => phrase))}.`, wanted, tools);
       },
     }),
@@ -97,14 +199,14 @@ Check structuredContent against the outputSchema before sending it. Turn off rem
       needs: { badCalls, server },
       judge: ({ badCalls: calls, server: live }) => judgeEach(calls, (comparison) => judgeForm(comparison, live)),
     }),
-    'malformed-call': supporting({
-      expects: 'A tools/call whose arguments are not an object gets a JSON-RPC error.',
-      needs: { malformedCall },
-      judge({ malformedCall: { control, probe } }) {
-        if (probe.result) return fail(`${probe.description}.`, control, probe);
-        return probe.isRefusal ? pass(`${probe.description}.`, control, probe) : unclear(probe, control);
-      },
-    }),
+    'malformed-call': supporting(
+      expectRefusal({
+        expects: 'A tools/call whose arguments are not an object gets a JSON-RPC error.',
+        probe: malformedCall,
+        passesIf: ({ isRefusal, isServed }) => isRefusal && !isServed,
+        failsIf: ({ isServed }) => isServed,
+      }),
+    ),
     'output-conforms': supporting({
       expects: 'A tool with an outputSchema returns structuredContent that fits it.',
       needs: { structuredOutput },
@@ -140,21 +242,20 @@ Check structuredContent against the outputSchema before sending it. Turn off rem
 });
 
 function judgeNotRun({ control, probe }: Comparison): Verdict {
-  if (probe.is('completed')) return fail(`${probe.description}: the tool ran.`, control, probe);
-  if (!probe.isRefusal) return unclear(probe, control);
-  if (CRASH.test(mcp.complaintOf(probe))) {
+  if (probe.isRefusal && CRASH.test(mcp.complaintOf(probe))) {
     const why = `${probe.description}, but its text reads like a crash inside the tool.`;
     return undecided(why, 'a refusal from the validator', control, probe);
   }
-  return pass(`${probe.description}.`, control, probe);
+  return judgeRefusal({ control, probe }, { remark: ({ isRefusal }) => (isRefusal ? '.' : ': the tool ran.') });
 }
 
-function judgeForm({ control, probe }: Comparison, { session: { revision } }: Server): Verdict {
+function judgeForm(comparison: Comparison, { session: { revision } }: Server): Verdict {
+  const { probe } = comparison;
   if (probe.is('completed')) return undecided('There was no refusal to look at.', 'a pass of bad-args-not-run', probe);
-  if (!probe.isRefusal) return unclear(probe, control);
-  if (probe.is('tool-error', 'throttled')) return pass(`${probe.description}.`, control, probe);
-  const code = probe.error?.code;
-  if (code !== mcp.CODE.invalidParams && code !== mcp.CODE.invalidRequest) return unclear(probe, control);
   const excuse = revision < TOOL_ERRORS_SINCE ? ` Revision ${revision} allows that; the benchmark does not.` : '';
-  return fail(`${probe.description}, a protocol error.${excuse}`, control, probe);
+  return judgeRefusal(comparison, {
+    passesIf: ({ kind }) => kind === 'tool-error',
+    failsIf: ({ isRefusal, error }) => isRefusal && PROTOCOL_ERRORS.includes(error?.code),
+    remark: (_, status) => (status === 'compliant' ? '.' : `, a protocol error.${excuse}`),
+  });
 }
