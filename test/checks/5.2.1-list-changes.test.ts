@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { millisecondsOf } from '../../src/readers/units.ts';
 import { scratchFile } from '../support/cli.ts';
+import { reply, testAssertion } from '../support/evidence.ts';
 import { scanConfig, scanScripted } from '../support/scripted-server.ts';
 
 const METHOD = 'notifications/tools/list_changed';
@@ -131,3 +132,17 @@ describe('on a live stream', () => {
     expect((await scanLive(50, (notify) => notify(), settings)).of('emissions-logged').status).toBe('non-compliant');
   });
 });
+
+/** Five calls from time zero on, and when their notifications arrived. */
+function heardAt(times: number[], changedAt = [5, 15, 25, 35, 45]) {
+  const arrivals = new Map(times.length > 0 ? [[METHOD, times]] : []);
+  return { interval: 1000, liveChanges: { calls: [reply({ result: {}, sentAt: 0 })], changedAt, arrivals } };
+}
+
+testAssertion('5.2.1/live-spacing', [
+  ['an interval apart', heardAt([10, 1010]), 'compliant'],
+  ['too early', heardAt([10, 20]), 'non-compliant', '10 ms apart'],
+  ['close together, but late', heardAt([1000, 1010]), 'undecided', 'buffered'],
+  ['after slow calls', heardAt([10, 1010], [5, 1005]), 'undecided', 'too far apart'],
+  ['none', heardAt([]), 'undecided', 'No notification'],
+]);

@@ -1,10 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { scan } from '../support/cli.ts';
+import { found, probeGot, reply, stated, testAssertion } from '../support/evidence.ts';
 import { sendResult } from '../support/mock-server.ts';
 import { REAL_SERVERS } from '../support/real-servers.ts';
 import { scanReference } from '../support/reference.ts';
-import { refuse, scanConfig, scanScripted, TWO_TOKENS, toolError } from '../support/scripted-server.ts';
+import { LIMITER_403, refuse, scanConfig, scanScripted, TWO_TOKENS, toolError } from '../support/scripted-server.ts';
 
 const SETTINGS = {
   tools: { createHandle: { name: 'open' }, useHandle: { name: 'view', handleArgument: 'cart' } },
@@ -105,3 +106,36 @@ test.each(['SDK 1, stateful', 'server-everything, SSE'])('%s takes a session id 
   const { assertionsThatAre } = await scan(['--url', url, '--check', '5.2.2'], TWO_TOKENS);
   expect(assertionsThatAre('non-compliant')).toEqual(['5.2.2/session-alone', '5.2.2/session-other-identity']);
 });
+
+const isDenial = ({ status }) => status === 403;
+const foreignUse = (answer, again: object = { result: {} }) => ({
+  useByOther: { ...probeGot(answer), again: reply(again) },
+  isDenial,
+});
+
+testAssertion('5.2.2/handle-other-identity', [
+  ['a denial', foreignUse({ status: 403 }), 'compliant', 'still works'],
+  ['a result', foreignUse({ result: {} }), 'non-compliant', 'took the handle'],
+  ['a refusal of the owner too', foreignUse({ status: 403 }, { result: toolError() }), 'undecided', 'owner'],
+  ["a rate limiter's 403", foreignUse(LIMITER_403), 'error'],
+]);
+
+const lasting = (value, used?) => ({ lifetime: found(stated(value)), used: used && probeGot(used), isDenial });
+
+testAssertion('5.2.2/handle-expires', [
+  ['a lifetime', lasting('1h'), 'compliant', '"1h"'],
+  ['no limit', lasting('never'), 'non-compliant'],
+  ['no length of time', lasting('soon'), 'undecided'],
+  ['no limit, though one handle lapsed', lasting(0, { result: toolError() }), 'non-compliant', 'no finite'],
+  ['no limit, and a rate limiter', lasting(0, LIMITER_403), 'non-compliant', 'no finite'],
+  ['a lifetime, though a lapsed handle works', lasting('1h', { result: {} }), 'non-compliant', 'took the handle'],
+]);
+
+const foreignSession = (answer) => ({ sessionWithOtherToken: { ...probeGot(answer), own: reply({ result: {} }) } });
+
+testAssertion('5.2.2/session-other-identity', [
+  ['404', foreignSession({ status: 404 }), 'compliant'],
+  ['a result with 403', foreignSession({ status: 403, result: {} }), 'non-compliant'],
+  ['400', foreignSession({ status: 400 }), 'undecided'],
+  ["a rate limiter's 403", foreignSession(LIMITER_403), 'error'],
+]);

@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
 import { scan, scratchFile } from '../support/cli.ts';
+import { probeGot, reply, testAssertion } from '../support/evidence.ts';
 import { REAL_SERVERS } from '../support/real-servers.ts';
-import { refuse, scanScripted } from '../support/scripted-server.ts';
+import { LIMITER_403, refuse, scanScripted } from '../support/scripted-server.ts';
 
 const NO_TOOLS = { 'tools/list': { tools: [] } };
 const status = (code: number) => () => (_, response) => response.writeHead(code).end();
@@ -105,3 +106,14 @@ test('a legacy-only server is graded in its own era, unless its baseline approve
     'not-applicable',
   );
 });
+
+const foreignState = (answer, byOwner: object = { result: {} }) => ({
+  borrowedState: { ...probeGot(answer), byOwner: reply(byOwner) },
+});
+
+testAssertion('5.2.3/request-state-bound', [
+  ['the same question again', foreignState({ result: ASKS }), 'compliant', 'the owner then finished'],
+  ['a result with 403', foreignState({ status: 403, result: {} }), 'non-compliant', "the other's call"],
+  ['a refusal of the owner too', foreignState({ error: -32602 }, { error: -32602 }), 'undecided', 'either'],
+  ["a rate limiter's 403", foreignState(LIMITER_403), 'error'],
+]);

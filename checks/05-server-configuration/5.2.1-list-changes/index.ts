@@ -1,6 +1,5 @@
 import {
   activeTool,
-  allOf,
   attempt,
   type Citable,
   core,
@@ -11,7 +10,8 @@ import {
   fail,
   halt,
   INPUT,
-  type LoggedRequest,
+  judgeEach,
+  judgeSet,
   logs,
   noRecords,
   notApplicable,
@@ -24,14 +24,14 @@ import {
   server,
   source,
   supporting,
-  type Target,
   undecided,
   type Verdict,
 } from '../../../src/check.ts';
-import { type Emissions, foldEmissions, keys, MARGIN, STREAM } from './emissions.ts';
-import { CHANGES, type LiveChanges, watchChanges } from './live-changes.ts';
+import { Emissions, keys, MARGIN, STREAM } from './emissions.ts';
+import { CHANGES, CHANGING_LISTS, type LiveChanges, watchChanges } from './live-changes.ts';
 
 const AN_INTERVAL = INPUT.setting('map.config.listChangedInterval');
+const A_TOOL = INPUT.setting('tools.listChanging');
 /** How long to listen where no interval is known. */
 const USUAL_INTERVAL_MS = 500;
 
@@ -66,10 +66,10 @@ const liveChanges = source({
 
 const emissions = logs.foldRecords(logs.auditLog, {
   needs: { interval: optional(interval) },
-  start: (given) => foldEmissions(given.interval),
+  start: (given) => new Emissions(given.interval),
 });
 
-const trails = recordsOfEach(liveChanges, ({ calls, arrivals }) =>
+const recordsOfHeard = recordsOfEach(liveChanges, ({ calls, arrivals }) =>
   [...arrivals.keys()].map((method) => ({
     exchange: calls[0],
     what: `a timed record of ${method}`,
@@ -80,12 +80,8 @@ const trails = recordsOfEach(liveChanges, ({ calls, arrivals }) =>
 
 function promisesChanges({ capabilities, initialize }: Server): boolean {
   return [capabilities, initialize.result?.capabilities].some((ofEra) =>
-    ['tools', 'prompts', 'resources'].some((kind) => dig(ofEra, kind, 'listChanged') === true),
+    CHANGING_LISTS.some((kind) => dig(ofEra, kind, 'listChanged') === true),
   );
-}
-
-function couldSeeChanges({ settings }: Target): boolean {
-  return Boolean(settings.auditLog?.length || keys.givenIn(settings).tools.listChanging);
 }
 
 function noChanges({ opening }: Server): never {
@@ -94,8 +90,9 @@ function noChanges({ opening }: Server): never {
 
 const unlessNoneCanBeSeen = source({
   needs: { server },
-  collect({ server: live }, { target }) {
-    if (!promisesChanges(live) && !couldSeeChanges(target)) noChanges(live);
+  collect({ server: live }, { target: { settings } }) {
+    const couldSeeChanges = settings.auditLog?.length || keys.givenIn(settings).tools.listChanging;
+    if (!promisesChanges(live) && !couldSeeChanges) noChanges(live);
   },
 });
 
@@ -103,7 +100,7 @@ const unlessNoneCanBeSeen = source({
 const sendsChanges = source({
   needs: { live: attempt(server), heard: attempt(liveChanges), logged: optional(emissions) },
   collect({ live: { value: live }, heard, logged }) {
-    const mayHaveSent = heard.halted?.status === 'error' || heard.value?.arrivals.size || logged?.total;
+    const mayHaveSent = heard.halted?.status === 'error' || heard.value?.arrivals.size || logged?.found.total;
     if (live && !promisesChanges(live) && !mayHaveSent) noChanges(live);
   },
 });
@@ -130,88 +127,70 @@ export default defineCheck({
     'logged-spacing': core({
       expects: 'In the audit log, notifications of one type on one stream are at least that far apart.',
       needs: { sendsChanges, emissions, interval },
-      judge: (given) => judgeLoggedSpacing(given.emissions, given.interval),
+      judge: ({ emissions: { log, found }, interval: ms }) =>
+        judgeSet({
+          verdicts: judgeShortGaps(found, log, ms),
+          counted: {
+            judged: found.gaps,
+            ifClean: pass(`No gap fell short of ${ms} ms (${found.gaps} measured).`, ...log.searched),
+          },
+          ifNone: noRecords(log, 'two list changes of one type and stream'),
+        }),
     }),
     'live-spacing': supporting({
       expects: 'Rapid changes reach a client merged, or that far apart.',
       needs: { sendsChanges, liveChanges, interval },
-      judge: (given) => judgeLiveSpacing(given.liveChanges, given.interval),
+      judge: ({ liveChanges: heard, interval: ms }) =>
+        judgeEach([...heard.arrivals], ([method, times]) => judgeArrivals(method, times, heard, ms), {
+          ifNone: undecided('No notification arrived.', `a ${A_TOOL} that changes a list`, ...heard.calls),
+        }),
     }),
     'emissions-logged': supporting({
       expects: 'Each list-changed notification is logged with its time and method.',
-      needs: { sendsChanges, emissions, trails: attempt(trails) },
-      judge: (given) => judgeRecords(given.emissions, given.trails.value ?? []),
+      needs: { sendsChanges, emissions, heard: attempt(recordsOfHeard) },
+      judge({ emissions: { log, found }, heard }) {
+        const { total, incomplete } = found;
+        const verdicts = (heard.value ?? []).map(({ verdict }) => verdict);
+        if (incomplete.count > 0) {
+          const seen = `Of ${count(total, 'list change')} logged, ${incomplete.count} had ${incomplete.kinds}.`;
+          verdicts.push(fail(seen, ...incomplete.examples));
+        } else if (total > 0) {
+          verdicts.push(pass(`Each logged list change has its time and method (${total} judged).`, ...log.searched));
+        }
+        return judgeSet({ verdicts, ifNone: noRecords(log, 'list change') });
+      },
     }),
   },
 });
 
-function judgeLoggedSpacing({ log, gaps, short, withoutStream, coarse }: Emissions, intervalMs: number): Verdict {
+/** The gravest kind of short gap, if there is any. */
+function judgeShortGaps({ gaps, short, withoutStream, coarse }: Emissions, log: logs.ReadLog, ms: number): Verdict[] {
   if (short.count > 0) {
-    return fail(`Of ${count(gaps, 'gap')}, ${short.count} fell short of ${intervalMs} ms.`, ...short.examples);
+    return [fail(`Of ${count(gaps, 'gap')}, ${short.count} fell short of ${ms} ms.`, ...short.examples)];
   }
   if (withoutStream.count > 0) {
     const why = 'Some records are close together, but may be one change sent to several clients.';
-    return undecided(why, log.mappingOf(STREAM), ...withoutStream.examples);
+    return [undecided(why, log.mappingOf(STREAM), ...withoutStream.examples)];
   }
-  if (coarse.count > 0) {
-    return undecided(
-      `Whole seconds cannot show a gap of ${intervalMs} ms.`,
-      'finer times in the log',
-      ...coarse.examples,
-    );
-  }
-  if (gaps === 0) return noRecords(log, 'two list changes of one type and stream');
-  return pass(`No gap fell short of ${intervalMs} ms (${gaps} measured).`, ...log.searched);
+  if (coarse.count === 0) return [];
+  return [undecided(`Whole seconds cannot show a gap of ${ms} ms.`, 'finer times in the log', ...coarse.examples)];
 }
 
 function shortestGap(times: number[]): number {
   return Math.min(...times.slice(1).map((time, index) => time - (times[index] ?? 0)));
 }
 
-function judgeLiveSpacing({ calls, changedAt, arrivals }: LiveChanges, intervalMs: number): Verdict {
-  if (arrivals.size === 0) {
-    return undecided(
-      'No notification arrived.',
-      `a ${INPUT.setting('tools.listChanging')} that changes a list`,
-      ...calls,
-    );
+function judgeArrivals(method: string, times: number[], { calls, changedAt }: LiveChanges, ms: number): Verdict {
+  const seen = `${CHANGES} quick changes brought ${count(times.length, 'notification')} ${quote(method)}`;
+  const gap = shortestGap(times);
+  // Buffering on the way can shrink a gap, but cannot make a notification arrive before it was sent.
+  const isTooEarly = times.some((time, index) => time - calls[0].sentAt < index * ms * MARGIN);
+  if (isTooEarly) return fail(`${seen}, as little as ${gap} ms apart; the interval is ${ms} ms.`, ...calls);
+  if (gap < ms / 2) {
+    const why = `${seen}, close together but late enough to have been buffered.`;
+    return undecided(why, 'a scan past any proxy', ...calls);
   }
-  const judgeType = ([method, times]: [string, number[]]): Verdict => {
-    const seen = `${CHANGES} quick changes brought ${count(times.length, 'notification')} ${quote(method)}`;
-    // Buffering on the way can shrink a gap, but cannot make a notification arrive before it was sent.
-    const isTooEarly = times.some((time, index) => time - calls[0].sentAt < index * intervalMs * MARGIN);
-    if (isTooEarly)
-      return fail(`${seen}, as little as ${shortestGap(times)} ms apart; the interval is ${intervalMs} ms.`, ...calls);
-    if (shortestGap(times) < intervalMs / 2) {
-      return undecided(
-        `${seen}, close together but late enough to have been buffered.`,
-        'a scan past any proxy',
-        ...calls,
-      );
-    }
-    if (shortestGap(changedAt) > intervalMs / 2) {
-      return undecided(
-        'Our calls ended too far apart to need a throttle.',
-        `a quicker ${INPUT.setting('tools.listChanging')}`,
-        ...calls,
-      );
-    }
-    return pass(`${seen}, with no gap under the interval.`, ...calls);
-  };
-  return allOf([...arrivals].map(judgeType));
-}
-
-function judgeRecords({ log, total, incomplete }: Emissions, ofHeard: LoggedRequest[]): Verdict {
-  const verdicts = ofHeard.map(({ verdict }) => verdict);
-  if (incomplete.count > 0) {
-    verdicts.push(
-      fail(
-        `Of ${count(total, 'list change')} logged, ${incomplete.count} had ${incomplete.kinds}.`,
-        ...incomplete.examples,
-      ),
-    );
-  } else if (total > 0) {
-    verdicts.push(pass(`Each logged list change has its time and method (${total} judged).`, ...log.searched));
-  }
-  return verdicts.length > 0 ? allOf(verdicts) : noRecords(log, 'list change');
+  return shortestGap(changedAt) > ms / 2
+    ? undecided('Our calls ended too far apart to need a throttle.', `a quicker ${A_TOOL}`, ...calls)
+    : pass(`${seen}, with no gap under the interval.`, ...calls);
 }

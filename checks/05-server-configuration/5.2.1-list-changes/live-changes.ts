@@ -33,31 +33,28 @@ export interface LiveChanges {
   arrivals: Map<string, number[]>;
 }
 
-const LIST_CHANGES = new Set<unknown>(
-  ['tools', 'prompts', 'resources'].map((kind) => `notifications/${kind}/list_changed`),
-);
+export const CHANGING_LISTS = ['tools', 'prompts', 'resources'];
+const LIST_CHANGES = new Set<unknown>(CHANGING_LISTS.map((kind) => `notifications/${kind}/list_changed`));
 
 export function isListChange(method: unknown): method is string {
   return LIST_CHANGES.has(method);
 }
 
 /** Where this era and transport deliver notifications. A legacy stdio server simply writes them. */
-async function openStream(
-  { era, connector: { endpoint, http }, transport }: Server,
-  session: mcp.Session,
-): Promise<mcp.PendingRequest | undefined> {
-  if (era === 'modern') {
-    const flight = await probes.listen(session);
-    if (probes.isAcknowledged(flight.exchange)) return flight;
-    requireAnswer(flight.exchange);
-    halt(undecided(`${flight.exchange.description}.`, 'a subscription that the server acknowledges', flight.exchange));
+async function openStream(live: Server, session: mcp.Session): Promise<mcp.PendingRequest | undefined> {
+  const { endpoint, http } = live.connector;
+  if (live.era === 'modern') {
+    const stream = await probes.listen(session);
+    if (probes.isAcknowledged(stream.exchange)) return stream;
+    requireAnswer(stream.exchange);
+    halt(undecided(`${stream.exchange.description}.`, 'a subscription that the server acknowledges', stream.exchange));
   }
-  if (transport === 'http+sse') halt(undecided('We do not time the 2024 event stream.', 'Streamable HTTP'));
+  if (live.transport === 'http+sse') halt(undecided('We do not time the 2024 event stream.', 'Streamable HTTP'));
   if (endpoint.kind === 'stdio') return undefined;
   const headers = { ...session.headers, accept: 'text/event-stream' };
-  const flight = http.open({ verb: 'GET', url: endpoint.url, as: 'token', headers, isHeld: true });
-  await flight.until(({ status }) => status !== undefined);
-  return flight;
+  const stream = http.open({ verb: 'GET', url: endpoint.url, as: 'token', headers, isHeld: true });
+  await stream.until(({ status }) => status !== undefined);
+  return stream;
 }
 
 function byType(heard: Heard[]): Map<string, number[]> {
@@ -68,12 +65,7 @@ function byType(heard: Heard[]): Map<string, number[]> {
   return arrivals;
 }
 
-export function watchChanges(
-  live: Server,
-  tool: ActiveTool,
-  intervalMs: number,
-  { signal }: Scan,
-): Promise<LiveChanges> {
+export function watchChanges(live: Server, tool: ActiveTool, intervalMs: number, scan: Scan): Promise<LiveChanges> {
   const written: Heard[] = [];
   const onLine = (line: string): void => {
     const method = line.includes('list_changed') && dig(parseJson(line), 'method');
@@ -99,7 +91,7 @@ export function watchChanges(
       const giveUpAt = Date.now() + Math.min(3 * intervalMs, MAX_WAIT_MS);
       const hasGap = (): boolean => [...arrivals().values()].some((times) => times.length > 1);
       do await sleep(POLL_MS);
-      while (!hasGap() && Date.now() < giveUpAt && !signal.aborted);
+      while (!hasGap() && Date.now() < giveUpAt && !scan.signal.aborted);
       if (wasOpen && !stream?.exchange.isOpen && !hasGap()) {
         halt(errored('The stream ended while we listened, so notifications may have been lost.', ...calls));
       }

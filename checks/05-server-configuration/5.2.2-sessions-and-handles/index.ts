@@ -1,15 +1,15 @@
 import {
+  activeTool,
+  asSecondIdentity,
   attempt,
   auth,
   type Comparison,
-  type ConfigValue,
   core,
   type DenialTest,
   defineCheck,
+  defineKeys,
   denialTest,
-  durationOf,
   type Exchange,
-  fail,
   type HttpServer,
   halt,
   httpServer,
@@ -17,16 +17,25 @@ import {
   isText,
   type JudgeWithoutToken,
   judgeHandles,
+  judgePart,
+  judgeRefusal,
+  judgeSetting,
   mcp,
+  millisecondsOf,
   notApplicable,
   operator,
   optional,
   overHttp,
   pass,
   quote,
+  type RefusalRule,
+  replyReader,
   requireAnswer,
   requireKnownLegacySide,
   requireServed,
+  requireSuccess,
+  type SettingRule,
+  server,
   source,
   supporting,
   unclear,
@@ -34,9 +43,114 @@ import {
   type Verdict,
   withoutTokenJudge,
 } from '../../../src/check.ts';
-import { freshHandles, issuesHandles, keys, useByOther, useOfExpired, useWithoutToken } from './handle-probes.ts';
 
+const keys = defineKeys({
+  tools: {
+    createHandle: 'A harmless tool that returns a state handle; `map.reply.handle` finds it.',
+    useHandle: ({ text, tool }) =>
+      tool({
+        handleArgument: text.describe('The argument that takes the handle.'),
+      }).describe('A harmless tool that takes such a handle, and can do so more than once.'),
+  },
+  declare: { handles: '`false`: no tool issues a state handle.' },
+  probe: { expiredHandle: 'A state handle of the first identity that has lapsed.' },
+  config: { handleLifetime: 'How long a state handle lasts.' },
+  reply: { handle: 'The state handle in a reply of `tools.createHandle`.' },
+});
+
+const SAMPLES = 4;
 const NO_LIMIT = /^(?:never|none|off|forever|unlimited|inf(?:inite|inity)?)$/i;
+
+type Handle = string | number;
+
+const issuesHandles = operator.unlessRuledOut(keys.declare.handles, 'no tool issues a state handle');
+
+const issuer = source({
+  needs: { issuesHandles, tool: activeTool(keys.tools.createHandle), read: replyReader(keys.reply.handle) },
+  announce: ({ settings }) =>
+    keys.givenIn(settings).tools.createHandle &&
+    `create ${SAMPLES + 1} state handles, and leave them to expire (5.2.2)`,
+  collect({ tool, read }, { secrets }) {
+    const mapping = INPUT.setting('map.reply.handle');
+    if (!read) halt(undecided('The settings do not say where a reply holds the handle.', mapping));
+    /** The handle is undefined if the call did not succeed. */
+    return async (session: mcp.Session, note?: string): Promise<{ creation: Exchange; handle?: Handle }> => {
+      const creation = await session.send(tool.call({ note }));
+      if (!creation.is('completed')) return { creation };
+      const handle = read(creation);
+      if ((typeof handle !== 'string' || handle === '') && typeof handle !== 'number') {
+        halt(undecided(`The filter finds no handle in the reply to ${creation.label}.`, mapping, creation));
+      }
+      secrets.shorten(String(handle));
+      return { creation, handle };
+    };
+  },
+});
+
+/** Fresh handles of the first identity. The last is the one in use, since a new handle may end an earlier one. */
+const freshHandles = source({
+  needs: { create: issuer, server },
+  async collect({ create, server: { session } }) {
+    const handles: Handle[] = [];
+    const creations: Exchange[] = [];
+    while (handles.length < SAMPLES) {
+      const { creation, handle = '' } = await create(session);
+      requireSuccess(creation);
+      handles.push(handle);
+      creations.push(creation);
+    }
+    return { handles, creations };
+  },
+});
+
+/** The owner's use of a handle: the control of every other use. */
+const ownUse = source({
+  needs: { freshHandles, tool: activeTool(keys.tools.useHandle), server },
+  async collect({ freshHandles: { handles }, tool, server: { session } }) {
+    const use = (value: Handle, note?: string): mcp.Call =>
+      tool.call({ arguments: { ...tool.arguments, [tool.handleArgument]: value }, note });
+    const handle = handles.at(-1) ?? '';
+    const control = await session.send(use(handle, 'with our own handle'));
+    requireSuccess(control);
+    return { handle, control, use };
+  },
+});
+
+const useWithoutToken = source({
+  needs: { ownUse, server },
+  collect: async ({ ownUse: { handle, control, use }, server: { session } }) => ({
+    control,
+    probe: await session.send({ ...use(handle, 'with the handle and no token'), as: 'anonymous' }),
+  }),
+});
+
+const useByOther = source({
+  needs: { ownUse, twoIdentities: auth.twoIdentities, create: issuer, server },
+  collect: ({ ownUse: { handle, use }, create, server: live }) =>
+    asSecondIdentity(live, async (other) => {
+      const note = 'by the second identity';
+      const own = await create(other, note);
+      const probe = await other.send(use(handle, `${note}, with the first's handle`));
+      // After the probe, so that it also shows that this identity was still being served.
+      const control =
+        own.handle === undefined ? own.creation : await other.send(use(own.handle, `${note}, with its own handle`));
+      requireAnswer(control);
+      if (!control.is('completed'))
+        halt(undecided(`${control.description}.`, `${INPUT.otherToken} of someone who may use these tools`, control));
+      return { control, probe, again: await live.session.send(use(handle, 'by the owner again')) };
+    }),
+});
+
+const useOfExpired = source({
+  needs: { issuesHandles, expired: operator.probeInput(keys.probe.expiredHandle), ownUse, server },
+  async collect({ expired, ownUse: { handle, control, use }, server: { session, confirmRefusals } }, { secrets }) {
+    secrets.shorten(expired);
+    const lapsed = typeof handle === 'number' ? Number(expired) : expired;
+    const probe = await session.send(use(lapsed, 'with a lapsed handle'));
+    await confirmRefusals([probe], use(handle));
+    return { control, probe };
+  },
+});
 
 const issuesSessions = source({
   needs: { httpServer },
@@ -51,29 +165,22 @@ const issuesSessions = source({
 async function inLegacySession<T>(
   live: HttpServer,
   as: mcp.Identity,
-  use: (session: mcp.Session, control: Exchange) => Promise<T>,
+  use: (control: Exchange, session: mcp.Session, method: string) => T | Promise<T>,
 ): Promise<T> {
   const session = await live.connector.open(live.transport, { as });
   try {
     const handshake = await session.initialize(mcp.agreedRevision(live.initialize) ?? live.session.revision);
+    const method = live.baseMethod === 'server/discover' ? 'ping' : live.baseMethod;
     const note = as === 'token' ? 'in a session of our own' : "in the second identity's own session";
-    return await use(
-      session,
-      handshake.isServed ? await session.send({ method: legacyMethodOf(live), note }) : handshake,
-    );
+    return await use(handshake.isServed ? await session.send({ method, note }) : handshake, session, method);
   } finally {
     await session.close();
   }
 }
 
-function legacyMethodOf({ baseMethod }: HttpServer): string {
-  return baseMethod === 'server/discover' ? 'ping' : baseMethod;
-}
-
 function borrowSession(live: HttpServer, as: mcp.Identity, note: string): Promise<Comparison> {
-  return inLegacySession(live, 'token', async (session, control) => {
+  return inLegacySession(live, 'token', async (control, session, method) => {
     requireServed(control);
-    const method = legacyMethodOf(live);
     const probe = await session.send({ method, as, note });
     // A session that has ended is a 404 for its owner too.
     const again = probe.status === 404 ? await session.send({ method, note: 'by its owner again' }) : control;
@@ -92,12 +199,9 @@ const sessionWithoutToken = source({
 const sessionWithOtherToken = source({
   needs: { live: issuesSessions, twoIdentities: auth.twoIdentities },
   async collect({ live }) {
-    const borrowed = await borrowSession(
-      live,
-      'otherToken',
-      "with the first identity's session id and the second's token",
-    );
-    const own = await inLegacySession(live, 'otherToken', async (_, control) => control);
+    const note = "with the first identity's session id and the second's token";
+    const borrowed = await borrowSession(live, 'otherToken', note);
+    const own = await inLegacySession(live, 'otherToken', (control) => control);
     requireAnswer(own);
     if (!own.isServed) halt(undecided(`${own.description}.`, `a working ${INPUT.otherToken}`, own));
     return { own, ...borrowed };
@@ -117,6 +221,22 @@ const withoutToken = source({
     return value ?? halt(halted);
   },
 });
+
+const FORBIDDEN_OR_NOT_FOUND: RefusalRule = {
+  passesIf: ({ status, isServed }) => !isServed && (status === 403 || status === 404),
+  failsIf: ({ isServed }) => isServed,
+};
+
+const FINITE_LIFETIME: SettingRule = {
+  isGood(value) {
+    if (!value || (isText(value) && NO_LIMIT.test(value))) return false;
+    const ms = millisecondsOf(value, 1);
+    return ms === undefined ? undefined : ms > 0;
+  },
+  ifGood: (_, value) => `Handles last ${quote(value)}.`,
+  ifBad: 'The mapped setting gives handles no finite lifetime.',
+  ifUnreadable: 'The mapped setting is no length of time.',
+};
 
 export default defineCheck({
   id: '5.2.2',
@@ -149,23 +269,17 @@ export default defineCheck({
         const verdict = judgeUse({ control, probe }, isDenial);
         if (verdict.status !== 'compliant') return verdict;
         requireAnswer(again);
-        return again.is('completed') && !isDenial(again)
-          ? pass(`${probe.description}, and the handle still works for its owner.`, control, probe, again)
-          : undecided(
-              `${probe.description}, but then the owner was refused too.`,
-              'a handle that can be used twice',
-              probe,
-              again,
-            );
+        if (again.is('completed') && !isDenial(again))
+          return pass(`${probe.description}, and the handle still works for its owner.`, control, probe, again);
+        const why = `${probe.description}, but then the owner was refused too.`;
+        return undecided(why, 'a handle that can be used twice', probe, again);
       },
     }),
     'handle-random': core({
       expects: 'Handles show no pattern, and come from a secure random source.',
       needs: { freshHandles },
-      judge({ freshHandles: fresh }) {
-        const handles = fresh.map(({ handle }) => String(handle));
-        const creations = fresh.map(({ creation }) => creation);
-        const shape = judgeHandles(handles, ...creations);
+      judge({ freshHandles: { handles, creations } }) {
+        const shape = judgeHandles(handles.map(String), ...creations);
         return shape.status === 'compliant' ? undecided(shape.message, INPUT.attestation, ...creations) : shape;
       },
     }),
@@ -177,11 +291,10 @@ export default defineCheck({
         lifetime: attempt(operator.mapped(keys.config.handleLifetime)),
         isDenial: denialTest,
       },
-      judge({ used, lifetime: { value: lifetime, halted }, isDenial }) {
-        if (!used) return lifetime ? judgeLifetime(lifetime) : halted;
-        const verdict = judgeUse(used, isDenial);
-        const stated = lifetime && judgeLifetime(lifetime);
-        return verdict.status !== 'non-compliant' && stated?.status === 'non-compliant' ? stated : verdict;
+      judge({ used, lifetime, isDenial }) {
+        const stated = judgeSetting(keys.config.handleLifetime, lifetime, FINITE_LIFETIME);
+        const seen = used ? judgePart(() => judgeUse(used, isDenial)) : stated;
+        return seen.status !== 'non-compliant' && stated.status === 'non-compliant' ? stated : seen;
       },
     }),
     'session-alone': supporting({
@@ -193,10 +306,9 @@ export default defineCheck({
       expects: "A request with one identity's session id and another's token gets HTTP 403 or 404.",
       needs: { sessionWithOtherToken },
       judge({ sessionWithOtherToken: { own, control, probe } }) {
-        if (probe.isServed) return fail(`${probe.description}.`, control, own, probe);
-        return probe.status === 403 || probe.status === 404
-          ? pass(`${probe.description}.`, control, own, probe)
-          : unclear(probe, control);
+        const verdict = judgeRefusal({ control, probe }, FORBIDDEN_OR_NOT_FOUND);
+        if (verdict.status === 'undecided') return verdict;
+        return { ...verdict, evidence: [control, own, probe].map(({ evidence }) => evidence) };
       },
     }),
   },
@@ -206,18 +318,9 @@ function judgeWithoutToken({ control, probe }: Comparison, judge: JudgeWithoutTo
   return judge({ control, probe }, probe.is('completed')) ?? unclear(probe, control);
 }
 
-function judgeUse({ control, probe }: Comparison, isDenial: DenialTest): Verdict {
-  if (isDenial(probe) || probe.isRefusal) return pass(`${probe.description}.`, control, probe);
-  return probe.is('completed')
-    ? fail(`${probe.description}: the tool took the handle.`, control, probe)
-    : unclear(probe, control);
-}
-
-function judgeLifetime(lifetime: ConfigValue): Verdict {
-  const { value } = lifetime;
-  const ms = durationOf(lifetime, 1);
-  if (ms !== undefined && ms > 0) return pass(`Handles last ${quote(value)}.`, lifetime);
-  return ms !== undefined || !value || (isText(value) && NO_LIMIT.test(value))
-    ? fail('The mapped setting gives handles no finite lifetime.', lifetime)
-    : undecided('The mapped setting is no length of time.', INPUT.setting('map.config.handleLifetime'), lifetime);
+function judgeUse(comparison: Comparison, isDenial: DenialTest): Verdict {
+  return judgeRefusal(comparison, {
+    passesIf: (probe) => isDenial(probe) || probe.isRefusal,
+    remark: (_, status) => (status === 'compliant' ? '.' : ': the tool took the handle.'),
+  });
 }

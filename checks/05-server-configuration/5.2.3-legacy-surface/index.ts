@@ -12,6 +12,7 @@ import {
   halt,
   httpServer,
   INPUT,
+  judgeRefusal,
   mcp,
   notApplicable,
   observed,
@@ -33,7 +34,7 @@ import { borrowedState, keys, overlapped, parallelStreams, type Stream } from '.
 const SESSION_HEADER = 'mcp-session-id';
 
 /** The session's headers pin the revision: without it, a server of both eras rightly answers the old way. */
-function knock({ http, url, session }: HttpServer, verb: 'GET' | 'DELETE'): Promise<Exchange> {
+function sendVerb({ http, url, session }: HttpServer, verb: 'GET' | 'DELETE'): Promise<Exchange> {
   const headers = { ...session.headers, accept: 'text/event-stream' };
   return http.send({ verb, url, as: 'token', headers, headersOnly: true, label: `${verb} of the endpoint` });
 }
@@ -42,14 +43,14 @@ const getRequest = source({
   needs: { httpServer },
   // A second event stream could take the place of ours, or of another client's.
   collect: ({ httpServer: live }) =>
-    live.transport === 'http+sse' ? (live.session.transport as mcp.EventStreamLink).opening : knock(live, 'GET'),
+    live.transport === 'http+sse' ? (live.session.transport as mcp.EventStreamLink).opening : sendVerb(live, 'GET'),
 });
 
 const deleteRequest = source({
   phase: 'disruptive',
   needs: { httpServer, get: getRequest },
   collect({ httpServer: live, get }) {
-    if (live.era === 'modern' && get.status === 405) return knock(live, 'DELETE');
+    if (live.era === 'modern' && get.status === 405) return sendVerb(live, 'DELETE');
     const why = "DELETE was not sent: on a server that may keep sessions, it could end other clients'.";
     return halt(undecided(why, `a ${mcp.MODERN} server that answers GET with 405`, get));
   },
@@ -156,19 +157,20 @@ Write each event only to the request that it belongs to, and seal the caller's i
     'request-state-bound': supporting({
       expects: 'A requestState is accepted only from the identity that it was issued to.',
       needs: { borrowedState },
-      judge({ borrowedState: { control, probe, byOwner } }) {
-        if (probe.is('completed')) return fail(`${probe.description}: it finished the other's call.`, control, probe);
-        const isTurnedAway = probe.isRefusal || probe.status === 403 || probe.result?.resultType === 'input_required';
-        if (!isTurnedAway) return unclear(probe, control);
+      judge({ borrowedState: borrowed }) {
+        const { control, probe, byOwner } = borrowed;
+        const verdict = judgeRefusal(borrowed, {
+          // To ask for input again is to ignore the borrowed state.
+          passesIf: ({ kind, status, isRefusal }) =>
+            kind !== 'completed' && (isRefusal || status === 403 || kind === 'input-required'),
+          remark: (_, status) => (status === 'compliant' ? '.' : ": it finished the other's call."),
+        });
+        if (verdict.status !== 'compliant') return verdict;
         requireAnswer(byOwner);
-        return byOwner.is('completed')
-          ? pass(`${probe.description}, and the owner then finished the call.`, control, probe, byOwner)
-          : undecided(
-              `The owner could not finish the call either: ${byOwner.description}.`,
-              INPUT.setting('tools.inputRequired.inputResponses'),
-              probe,
-              byOwner,
-            );
+        if (byOwner.is('completed'))
+          return pass(`${probe.description}, and the owner then finished the call.`, control, probe, byOwner);
+        const why = `The owner could not finish the call either: ${byOwner.description}.`;
+        return undecided(why, INPUT.setting('tools.inputRequired.inputResponses'), probe, byOwner);
       },
     }),
     'no-gateway-bypass': supporting({
@@ -197,18 +199,14 @@ function judgeIgnored({ control, probe }: Comparison): Verdict {
 
 function judgeStreams(streams: [Stream, Stream]): Verdict {
   const cited = streams.map(({ exchange }) => exchange);
-  const crossed = streams.find(({ hasForeignProgress }) => hasForeignProgress);
+  const crossed = streams.find(({ foreignProgressAt }) => foreignProgressAt);
   if (crossed) return fail(`${crossed.exchange.label} was sent the other identity's progress.`, ...cited);
   requireAnswer(...cited);
   const refused = cited.filter((exchange) => !exchange.is('completed'));
   if (refused.length === cited.length) requireSuccess(streams[0].exchange);
   if (refused[0])
     return undecided(`${refused[0].description}.`, 'two identities that may both call the tool', ...cited);
-  return overlapped(streams)
-    ? pass('While both calls ran, each got only its own progress.', ...cited)
-    : undecided(
-        'The two calls did not both send progress at the same time.',
-        `a slower ${INPUT.setting('tools.streaming')}`,
-        ...cited,
-      );
+  if (overlapped(streams)) return pass('While both calls ran, each got only its own progress.', ...cited);
+  const why = 'The two calls did not both send progress at the same time.';
+  return undecided(why, `a slower ${INPUT.setting('tools.streaming')}`, ...cited);
 }

@@ -1,8 +1,8 @@
 /** The active probes of 5.2.3: whether one caller's stream or `requestState` is open to another. */
-
 import {
   type ActiveTool,
   activeTool,
+  asSecondIdentity,
   auth,
   defineKeys,
   dig,
@@ -39,10 +39,10 @@ const TRIES_TO_OVERLAP = 3;
 
 export interface Stream {
   exchange: Exchange;
-  /** When its first own progress came, and its answer. */
+  /** When the first progress came that was its own, and the first that was the other's. */
   progressAt?: number;
+  foreignProgressAt?: number;
   endedAt: number;
-  hasForeignProgress: boolean;
 }
 
 function streamTogether(tool: ActiveTool, first: mcp.Session, second: mcp.Session): Promise<[Stream, Stream]> {
@@ -51,12 +51,7 @@ function streamTogether(tool: ActiveTool, first: mcp.Session, second: mcp.Sessio
     const exchange = await session.send(tool.call({ id, meta: { progressToken: own }, note }));
     const firstWith = (token: string): number | undefined =>
       exchange.messages.find(({ message }) => dig(message, 'params', 'progressToken') === token)?.at;
-    return {
-      exchange,
-      progressAt: firstWith(own),
-      endedAt: Date.now(),
-      hasForeignProgress: firstWith(foreign) !== undefined,
-    };
+    return { exchange, progressAt: firstWith(own), foreignProgressAt: firstWith(foreign), endedAt: Date.now() };
   };
   return Promise.all([
     stream(first, firstToken, secondToken, 'by the first identity'),
@@ -81,14 +76,12 @@ export const parallelStreams = source({
       for (let tries = 1; ; tries += 1) {
         const streams = await streamTogether(tool, first, second);
         const isWorthRetrying = streams.every(
-          (one) => one.progressAt && !one.hasForeignProgress && one.exchange.is('completed'),
+          (one) => one.progressAt && !one.foreignProgressAt && one.exchange.is('completed'),
         );
         if (!isWorthRetrying || overlapped(streams) || tries === TRIES_TO_OVERLAP) return streams;
       }
     };
-    return probes.inOwnSession(live, (first) =>
-      probes.inOwnSession(live, (second) => compare(first, second), { as: 'otherToken' }),
-    );
+    return probes.inOwnSession(live, (first) => asSecondIdentity(live, (second) => compare(first, second)));
   },
 });
 
@@ -111,51 +104,28 @@ export const borrowedState = source({
   },
   async collect({ tool, httpServer: { session } }, { secrets }) {
     const capabilities = { elicitation: { form: {}, url: {} }, sampling: {}, roots: {} };
-    const send = (changes: Partial<mcp.Call>): Promise<Exchange> =>
-      session.send(tool.call({ capabilities, ...changes }));
-    const asked = await send({ note: 'by the first identity' });
+    const send = (as: mcp.Identity, note: string, params?: JsonObject): Promise<Exchange> =>
+      session.send(tool.call({ capabilities, as, params, note }));
+    const asked = await send('token', 'by the first identity');
     if (!asksForInput(asked)) {
       if (asked.result?.resultType !== 'input_required') requireSuccess(asked);
-      halt(
-        undecided(
-          `${asked.description}, with no requestState.`,
-          `another ${INPUT.setting('tools.inputRequired')}`,
-          asked,
-        ),
-      );
+      const wanted = `another ${INPUT.setting('tools.inputRequired')}`;
+      halt(undecided(`${asked.description}, with no requestState.`, wanted, asked));
     }
     const requestState = String(asked.result?.requestState);
     secrets.shorten(requestState);
     const inputResponses = tool.inputResponses ?? declining(asked);
-
     const params = { inputResponses, requestState };
-    const probe = await send({
-      as: 'otherToken',
-      params,
-      note: "by the second identity, with the first's requestState",
-    });
+    const probe = await send('otherToken', "by the second identity, with the first's requestState", params);
 
     // Unless the answers alone leave the call unfinished, finishing it would owe nothing to the borrowed state.
     // It goes second, so that it also shows that this identity was still being served.
-    const control = await send({
-      as: 'otherToken',
-      params: { inputResponses },
-      note: 'by the second identity, with no state',
-    });
+    const control = await send('otherToken', 'by the second identity, with no state', { inputResponses });
     requireAnswer(control);
     if (!asksForInput(control)) {
-      halt(
-        undecided(
-          `${control.description}, not a request for input.`,
-          'a tool that both identities may call, and that needs its state',
-          control,
-        ),
-      );
+      const wanted = 'a tool that both identities may call, and that needs its state';
+      halt(undecided(`${control.description}, not a request for input.`, wanted, control));
     }
-    return {
-      control,
-      probe,
-      byOwner: await send({ params, note: 'by the first identity, with its own requestState' }),
-    };
+    return { control, probe, byOwner: await send('token', 'by the first identity, with its own requestState', params) };
   },
 });

@@ -24,6 +24,7 @@ import {
   requireAnswer,
   requireServed,
   requireSuccess,
+  type Scan,
   type Server,
   server,
   source,
@@ -57,13 +58,14 @@ interface Run {
  */
 function observe<T>(
   live: Server,
+  { signal }: Scan,
   silenceMs: number,
   talk: (session: mcp.Session, transcript: Transcript) => Promise<T>,
 ): Promise<Run & { outcome: T }> {
   const transcript = new Transcript(live.era, live.session.revision);
   const run = async ({ session, process }: mcp.Loan): Promise<Run & { outcome: T }> => {
     try {
-      await sleep(silenceMs, undefined, { signal: live.connector.wire.signal }).catch(() => {});
+      await sleep(silenceMs, undefined, { signal }).catch(() => {});
       const linesAtStart = transcript.lines;
       const id = transcript.expect();
       const opening = await (live.era === 'modern'
@@ -81,9 +83,9 @@ function observe<T>(
 
 const conversation = source({
   needs: { overStdio, server },
-  collect({ server: live }): Promise<Run> {
+  collect({ server: live }, scan): Promise<Run> {
     const silenceMs = Math.min(Math.max(live.connector.startMs ?? 0, SILENCE_MS.least), SILENCE_MS.atFirst);
-    return observe(live, silenceMs, async (session, transcript) => {
+    return observe(live, scan, silenceMs, async (session, transcript) => {
       const callOf = (method: string): mcp.Call => ({ method, id: transcript.expect(), needsNoControl: true });
       const lists = (['tools', 'prompts', 'resources'] as const).filter((kind) => offers(live, kind));
       const methods = new Set([live.baseMethod, ...lists.map((kind) => mcp.LIST_METHODS[kind])]);
@@ -96,17 +98,18 @@ const conversation = source({
 
 const startUp = source({
   needs: { server, first: conversation },
-  collect({ server: live, first }): Run | Promise<Run> {
+  collect({ server: live, first }, scan): Run | Promise<Run> {
     if (first.linesAtStart > 0 || first.transcript.linesBeforeAnswer === 0) return first;
-    // Lines came between our request and its answer: from a slow start, or because of the request. A longer wait tells.
-    return observe(live, 2 * (first.transcript.answeredAt - first.opening.sentAt + first.silenceMs), async () => {});
+    // Lines came between our request and its answer. A longer wait shows whether they are from a slow start.
+    const answeredAfterMs = first.silenceMs + first.transcript.answeredAt - first.opening.sentAt;
+    return observe(live, scan, 2 * answeredAfterMs, async () => {});
   },
 });
 
 const toolCall = source({
   needs: { overStdio, server, tool: activeTool('safe') },
-  async collect({ server: live, tool }) {
-    const { transcript, outcome } = await observe(live, 0, async (session, soFar) => ({
+  async collect({ server: live, tool }, scan) {
+    const { transcript, outcome } = await observe(live, scan, 0, async (session, soFar) => ({
       earlier: soFar.foreign.length,
       call: await session.send(tool.call({ id: soFar.expect(), needsNoControl: true })),
     }));
@@ -137,15 +140,10 @@ To see what the server writes there when it starts:
       expects: 'The server writes nothing to stdout before it is asked, and then answers.',
       needs: { startUp },
       judge({ startUp: { linesAtStart, silenceMs, opening } }) {
-        const seen = observed(
-          `${count(linesAtStart, 'line')} on stdout in the ${silenceMs} ms before the first request`,
-        );
+        const lines = count(linesAtStart, 'line');
+        const seen = observed(`${lines} on stdout in the ${silenceMs} ms before the first request`);
         return linesAtStart > 0
-          ? fail(
-              `The server wrote ${count(linesAtStart, 'line')} to stdout before it was sent anything.`,
-              seen,
-              opening,
-            )
+          ? fail(`The server wrote ${lines} to stdout before it was sent anything.`, seen, opening)
           : pass('stdout stayed empty until the first request, which was answered.', seen, opening);
       },
     }),

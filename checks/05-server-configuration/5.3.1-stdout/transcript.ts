@@ -1,5 +1,4 @@
 /** Reads the raw stdout of a stdio server. A line is described and never quoted: a log may hold anything. */
-
 import { count, isObject, type JsonObject, mcp, quote } from '../../../src/check.ts';
 
 const BATCHING_REVISION = '2025-03-26';
