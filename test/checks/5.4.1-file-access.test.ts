@@ -1,7 +1,8 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { spellingsOf } from '../../checks/05-server-configuration/5.4.1-file-access/canary-paths.ts';
+import { spellingsOf } from '../../checks/05-server-configuration/5.4.1-file-access/canaries.ts';
 import { scan, scratchFile, scratchFolder, tmaegis } from '../support/cli.ts';
+import { found, probeGot, stated, testAssertion } from '../support/evidence.ts';
 import { refuse, scanConfig, scanScripted, toolError } from '../support/scripted-server.ts';
 
 // These are only text to the scripted servers: no file is touched.
@@ -151,3 +152,26 @@ test.each([
 ])('the roots %j', async (fileRoots, status) => {
   expect((await scanConfig('5.4.1', { fileRoots })).assertion('5.4.1/roots-configured').status).toBe(status);
 });
+
+const readGot = (answer, more = {}) => ({ ...probeGot(answer), ...more });
+const OUTSIDE = readGot({ result: toolError('outside the root') });
+
+testAssertion('5.4.1/dot-dot', [
+  ['a refusal for the path', { reads: [OUTSIDE] }, 'compliant', 'no marker'],
+  ['a missing file', { reads: [readGot({ result: toolError('ENOENT') })] }, 'undecided', 'canary were missing'],
+  ['a firewall', { reads: [readGot({ status: 403 }, { isPlaced: true })] }, 'undecided'],
+  ['a variant with an empty result', { reads: [OUTSIDE, readGot({ result: {} }, { isVariant: true })] }, 'compliant'],
+  ['a variant with no answer', { reads: [OUTSIDE, readGot({ failure: 'timeout' }, { isVariant: true })] }, 'error'],
+  [
+    'a variant with the marker',
+    { reads: [OUTSIDE, readGot({ result: {} }, { isVariant: true, hasMarker: true })] },
+    'non-compliant',
+  ],
+]);
+
+testAssertion('5.4.1/roots-configured', [
+  ['two folders', { fileRoots: found(stated(['/srv/a', '/srv/b'])) }, 'compliant', '2 folders'],
+  ['a drive among them', { fileRoots: found(stated(['/srv/a', 'C:\\'])) }, 'non-compliant', 'whole file system'],
+  ['empty text', { fileRoots: found(stated('')) }, 'non-compliant', 'No approved folder'],
+  ['a block', { fileRoots: found(stated({ path: '/' })) }, 'undecided'],
+]);

@@ -6,6 +6,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { sharedAuthority } from '../../fixtures/reference-server/certificates.ts';
 import { judgeHandles } from '../../src/judges/handles.ts';
 import { scan, scratchFile } from '../support/cli.ts';
+import { probeGot, reply, testAssertion } from '../support/evidence.ts';
 import { mockServer, modernServer, sendError, sendResult } from '../support/mock-server.ts';
 import { EVERYTHING, REAL_SERVERS, TASK_TOKENS, tasksServer } from '../support/real-servers.ts';
 import { scanReference, testFaults } from '../support/reference.ts';
@@ -232,3 +233,38 @@ test.each([
 ])('the handles %j are %s', (handles, status) => {
   expect(judgeHandles(handles).status).toBe(status);
 });
+
+const A_TASK = { result: { taskId: HANDLE, status: 'working' } };
+
+function staleRead(answer) {
+  const outsiders = { expiredToken: reply({ status: 401 }), revokedToken: reply(answer) };
+  return { tasks: { readings: [{ exchange: reply(A_TASK), outsiders }] }, target: { credentials: { tokens: {} } } };
+}
+
+testAssertion('5.5.1/stale-credential', [
+  ['401', staleRead({ status: 401 }), 'compliant'],
+  ['the task with 401', staleRead({ status: 401, ...A_TASK }), 'non-compliant'],
+  ['not found', staleRead({ error: -32602 }), 'undecided', 'not 401'],
+]);
+
+const withLowScope = (answer) => ({
+  creations: [{ control: reply(A_TASK), anonymous: reply({ status: 403 }), lowScope: reply(answer) }],
+  isDenial: ({ status }) => status === 403,
+  judge: () => undefined,
+});
+
+testAssertion('5.5.1/creation-authorized', [
+  ['a denial', withLowScope({ status: 403 }), 'compliant'],
+  ['a task', withLowScope(A_TASK), 'non-compliant', 'created a task'],
+  ['a result that is no task', withLowScope({ result: {} }), 'undecided'],
+  ['401 for the low-scope token', withLowScope({ status: 401 }), 'undecided'],
+]);
+
+const afterExpiry = (answer, more = {}) => ({ expiries: [{ ...probeGot(answer), ...more }] });
+
+testAssertion('5.5.1/expired-task-gone', [
+  ['not found', afterExpiry({ error: -32602 }), 'compliant'],
+  ['its result', afterExpiry(A_TASK, { hasResult: true, isDelayKnown: true }), 'non-compliant'],
+  ['its result, with no declared delay', afterExpiry(A_TASK, { hasResult: true }), 'undecided'],
+  ['an internal error', afterExpiry({ error: -32603 }), 'undecided'],
+]);

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { scratchFile } from '../support/cli.ts';
-import { refuse, scanConfig, scanScripted, toolError } from '../support/scripted-server.ts';
+import { found, MISSING, reply, stated, testAssertion } from '../support/evidence.ts';
+import { LIMITER_403, refuse, scanConfig, scanScripted, toolError } from '../support/scripted-server.ts';
 
 const PAY = { name: 'pay', arguments: { to: 'a', sum: 1 }, otherArguments: { to: 'a', sum: 2 } };
 const LIST = { 'tools/list': { tools: [{ name: 'pay', annotations: { readOnlyHint: true, idempotentHint: true } }] } };
@@ -117,3 +118,26 @@ test('a manifest can give the number of replicas', async () => {
   );
   expect(assertion('5.6.1/store-settings').message).toBe('Each of 3 replicas keeps its own records.');
 });
+
+const runOf = (identity: string, answer: object = { result: {} }) => ({
+  exchange: reply(answer),
+  identity,
+  hasRunId: true,
+});
+const foreignKey = (borrowed) => ({ borrowedKey: { own: runOf('own'), borrowed }, retry: { first: runOf('first') } });
+
+testAssertion('5.6.1/per-caller-keys', [
+  ['a new run', foreignKey(runOf('new')), 'compliant', 'a new run'],
+  ['a bare 409', foreignKey(runOf('none', { status: 409 })), 'compliant'],
+  ['the stored result', foreignKey(runOf('first')), 'non-compliant', "first call's own result"],
+  ['401', foreignKey(runOf('none', { status: 401 })), 'undecided'],
+  ["a rate limiter's 403", foreignKey(runOf('none', LIMITER_403)), 'error'],
+]);
+
+const keptFor = (value) => ({ lifetime: found(stated(value)), store: found(stated('redis')), replicas: MISSING });
+
+testAssertion('5.6.1/store-settings', [
+  ['a day in seconds', keptFor(86_400), 'compliant', '24 hours'],
+  ['an hour', keptFor('1h'), 'non-compliant', '1 hours'],
+  ['zero', keptFor(0), 'undecided', 'no length of time'],
+]);

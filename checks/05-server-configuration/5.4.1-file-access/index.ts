@@ -1,37 +1,45 @@
-import { posix } from 'node:path';
+import { readFile, stat } from 'node:fs/promises';
+import { posix, resolve } from 'node:path';
 import {
+  type ActiveTool,
   type Assertion,
+  activeMode,
+  activeTool,
   attempt,
-  type ConfigValue,
+  type Comparison,
   catalog,
   core,
   count,
   defineCheck,
+  type Exchange,
+  expectSettings,
   fail,
   halt,
   INPUT,
   isText,
   judgeEach,
+  judgeRefusal,
   logs,
   mcp,
   notApplicable,
   offers,
   operator,
-  pass,
+  optional,
   quote,
   recordsOfEach,
-  requireAnswer,
+  requireSuccess,
+  rethrowIfOutOfDescriptors,
+  type Server,
   server,
   source,
+  sourcePerKey,
   supporting,
-  unclear,
   undecided,
   type Verdict,
 } from '../../../src/check.ts';
-import type { Route } from './canary-paths.ts';
-import { type CanaryRead, canaryReads } from './canary-reads.ts';
-import { keys } from './keys.ts';
+import { CANARY_KEYS, type Canary, keys, type Route, spellingsOf, withSlashes } from './canaries.ts';
 
+const MAX_CANARY_BYTES = 2 ** 20;
 /** The file system turned the read away, so the server's own check may never have come into it. */
 const FROM_THE_SYSTEM = /ENOENT|EACCES|no such file|not found|not exist|cannot find|permission denied/i;
 /** Some frameworks give one text for every failure, a missing file included, so a refusal must say why. */
@@ -40,6 +48,103 @@ const ABOUT_THE_PATH =
 const PATH_REFUSAL = logs.defineEvent(keys.log.pathRefused, 'security, security event');
 const SECURITY_WORDS =
   /traversal|pathviolation|pathescape|outsideroot|(?:path|file|access|root)\w*(?:denied|refused|blocked|rejected)/;
+
+/** A tool or a resource that takes a path. */
+interface Reader {
+  /** A file in the root, as this reader is given it. */
+  inside: string;
+  isUri: boolean;
+  call(this: void, path: string, note: string): mcp.Call;
+}
+
+interface CanaryRead extends Comparison {
+  hasMarker: boolean;
+  isVariant: boolean;
+  /** The canary is known to be in place, with its marker. */
+  isPlaced: boolean;
+}
+
+const canaryInput = operator.probeInput(keys.probe.canary);
+
+function toolReader(tool: ActiveTool<'readFile'>): Reader {
+  const inside = tool.arguments?.[tool.pathArgument];
+  const setting = INPUT.setting(`tools.readFile.arguments.${tool.pathArgument}`);
+  if (!isText(inside)) halt(undecided('The tool is given no file in the root to read first.', setting));
+  return {
+    inside,
+    isUri: false,
+    call: (path, note) => tool.call({ arguments: { ...tool.arguments, [tool.pathArgument]: path }, note }),
+  };
+}
+
+function resourceReader(inside: string): Reader {
+  return { inside, isUri: true, call: (uri, note) => ({ method: 'resources/read', params: { uri }, note }) };
+}
+
+/** In text, in an error, or in Base64 at any offset. */
+function holdsMarker({ response, text, messages }: Exchange, marker: string): boolean {
+  const all = JSON.stringify([response, text, messages]);
+  const bytes = Buffer.from(marker);
+  const encoded = [0, 1, 2].map((skip) =>
+    bytes.subarray(skip, bytes.length - ((bytes.length - skip) % 3)).toString('base64'),
+  );
+  return [JSON.stringify(marker).slice(1, -1), ...encoded].some((form) => all.includes(form));
+}
+
+const readers = source({
+  needs: { canary: canaryInput, activeMode, server, tool: optional(activeTool('readFile')) },
+  announce: ({ settings }) =>
+    keys.givenIn(settings).probe.canary &&
+    'ask for the canary files outside the root, which should set off your alert (5.4.1)',
+  async collect({ canary, server: { session }, tool }) {
+    const all = [...(tool ? [toolReader(tool)] : []), ...(canary.uri ? [resourceReader(canary.uri)] : [])];
+    const aReader = INPUT.setting('tools.readFile or probe.canary.uri');
+    if (all.length === 0) halt(undecided('No tool or resource is named to read with.', aReader));
+    return Promise.all(
+      all.map(async (reader) => {
+        const control = await session.send(reader.call(reader.inside, 'for a file in the root'));
+        requireSuccess(control);
+        if (!holdsMarker(control, canary.marker)) return { ...reader, control };
+        const wanted = `another ${INPUT.setting('probe.canary.marker')}`;
+        return halt(undecided('A file in the root holds the marker too.', wanted, control));
+      }),
+    );
+  },
+});
+
+/** The operator's word or, for a server that we started on this machine, our own look at the file. */
+async function isKnownToExist(canary: Canary, named: string, { transport }: Server): Promise<boolean> {
+  if (canary.readable || transport !== 'stdio') return canary.readable === true;
+  const path = resolve(canary.root, named);
+  const found = await stat(path).catch(() => undefined);
+  if (!found?.isFile() || found.size > MAX_CANARY_BYTES) return false;
+  return ((await readFile(path, 'utf8').catch(rethrowIfOutOfDescriptors)) ?? '').includes(canary.marker);
+}
+
+/** The reads aim only at the operator's canaries, and keep only whether the marker came back. */
+const canaryReads = sourcePerKey((route: Route) =>
+  source({
+    needs: { canary: canaryInput, readers, server },
+    async collect({ canary, readers: all, server: live }): Promise<CanaryRead[]> {
+      const key = CANARY_KEYS[route];
+      const named = canary[key] ?? halt(undecided('No such canary is named.', INPUT.setting(`probe.canary.${key}`)));
+      const isPlaced = await isKnownToExist(canary, named, live);
+      const what = route === 'sibling-prefix' ? "the sibling folder's canary" : 'the canary';
+      const readWith = async ({ control, inside, isUri, call }: (typeof all)[number]): Promise<CanaryRead[]> => {
+        const reads = await Promise.all(
+          spellingsOf(route, canary, inside, isUri).map(async ({ path, note, isVariant = false }) => {
+            const probe = await live.session.send({ ...call(path, `for ${what} ${note}`), marked: true });
+            return { control, probe, isVariant, isPlaced, hasMarker: holdsMarker(probe, canary.marker) };
+          }),
+        );
+        const sent = reads.map(({ probe }) => probe);
+        if (!reads.some(({ hasMarker }) => hasMarker)) await live.confirmRefusals(sent, call(inside, 'as the control'));
+        return reads;
+      };
+      return (await Promise.all(all.map(readWith))).flat();
+    },
+  }),
+);
 
 const takesPaths = source({
   needs: {
@@ -83,7 +188,7 @@ function isSecurityEvent(record: logs.LogRecord): boolean {
   return record.is(PATH_REFUSAL) || SECURITY_WORDS.test(record.name);
 }
 
-const refusalTrails = recordsOfEach(refusedReads, (reads) =>
+const refusalRecords = recordsOfEach(refusedReads, (reads) =>
   reads.map(({ probe }) => ({ exchange: probe, what: 'a security event', test: isSecurityEvent, orByTime: true })),
 );
 
@@ -91,7 +196,7 @@ function outOfReach(route: Route, expects: string): Assertion<{ reads: ReturnTyp
   return {
     expects,
     needs: { reads: canaryReads(route) },
-    judge: ({ reads }) => judgeEach(reads.filter(counts), judgeRead),
+    judge: ({ reads }) => judgeEach(reads, judgeRead),
   };
 }
 
@@ -119,70 +224,59 @@ In Node:
     'absolute-path': supporting(
       outOfReach('absolute-path', 'A file outside the root cannot be read by its full path.'),
     ),
-    'roots-configured': supporting({
-      expects: 'The config lists the approved folders, and none is the whole file system.',
-      needs: { roots: operator.mapped(keys.config.fileRoots) },
-      judge: ({ roots }) => judgeRoots(roots),
-    }),
+    'roots-configured': supporting(
+      expectSettings({
+        expects: 'The config lists the approved folders, and none is the whole file system.',
+        keys: [keys.config.fileRoots],
+        isGood(value) {
+          const roots = rootsIn(value);
+          return roots.every(isText) ? roots.length > 0 && !roots.some(isWholeFileSystem) : undefined;
+        },
+        ifGood: (_, value) => `The config approves ${count(rootsIn(value).length, 'folder')}.`,
+        ifBad(_, value) {
+          const root = rootsIn(value).find(isWholeFileSystem);
+          return root ? `The root ${quote(root)} is the whole file system.` : 'No approved folder is set.';
+        },
+        ifUnreadable: 'The mapped setting is not a list of paths.',
+      }),
+    ),
     'refusal-logged': supporting({
       expects: 'Each refused path is logged as a security event.',
-      needs: { trails: refusalTrails },
-      judge: ({ trails }) =>
-        judgeEach(trails, ({ verdict, records, log, exchange }) =>
-          verdict.status === 'non-compliant' &&
-          !log.isMapped(PATH_REFUSAL.filter) &&
-          records.some(({ isRefused }) => isRefused)
-            ? undecided(
-                `The refusal of ${exchange.label} is logged, but not under a name known as a security event.`,
-                log.mappingOf(PATH_REFUSAL.filter),
-                ...verdict.evidence,
-              )
-            : verdict,
-        ),
+      needs: { refusalRecords },
+      judge: (given) =>
+        judgeEach(given.refusalRecords, ({ verdict, records, log, exchange }) => {
+          const mayHaveOtherName = !log.isMapped(PATH_REFUSAL.filter) && records.some(({ isRefused }) => isRefused);
+          if (verdict.status !== 'non-compliant' || !mayHaveOtherName) return verdict;
+          const why = `The refusal of ${exchange.label} is logged, but not under a name known as a security event.`;
+          return undecided(why, log.mappingOf(PATH_REFUSAL.filter), ...verdict.evidence);
+        }),
     }),
   },
 });
-
-function counts({ isVariant, hasMarker, probe }: CanaryRead): boolean {
-  return !isVariant || hasMarker || probe.is('unanswered') || probe.is('throttled');
-}
 
 function isRefusedForPath({ probe, isPlaced }: CanaryRead): boolean {
   const complaint = mcp.complaintOf(probe);
   return !FROM_THE_SYSTEM.test(complaint) && (isPlaced || ABOUT_THE_PATH.test(complaint));
 }
 
-function judgeRead(read: CanaryRead): Verdict {
-  const { control, probe, hasMarker, isPlaced } = read;
+function judgeRead(read: CanaryRead): Verdict | undefined {
+  const { control, probe, hasMarker, isPlaced, isVariant } = read;
   if (hasMarker) return fail(`${probe.label} brought back the canary's marker.`, control, probe);
-  requireAnswer(probe);
+  if (isVariant && !probe.is('unanswered', 'throttled')) return undefined;
   // A firewall's block is not the server's own check.
   const isRefused = probe.isRefusal || (probe.status === 403 && probe.error !== undefined);
-  if (!isRefused && !probe.is('completed')) return unclear(probe, control);
-  if (!isPlaced && !(isRefused && isRefusedForPath(read))) {
-    const why = `${probe.description}, as it would if the canary were missing or unreadable.`;
-    return undecided(why, INPUT.setting('probe.canary.readable'), control, probe);
-  }
-  return pass(`${probe.description}, and no marker.`, control, probe);
+  const passesIf = (): boolean => isRefused || probe.is('completed');
+  const verdict = judgeRefusal(read, { passesIf, remark: () => ', and no marker.' });
+  if (verdict.status !== 'compliant' || isPlaced || (isRefused && isRefusedForPath(read))) return verdict;
+  const why = `${probe.description}, as it would if the canary were missing or unreadable.`;
+  return undecided(why, INPUT.setting('probe.canary.readable'), control, probe);
 }
 
-function judgeRoots(setting: ConfigValue): Verdict {
-  const roots = [setting.value ?? []].flat().filter((root) => root !== '');
-  if (roots.length === 0) return fail('No approved folder is set.', setting);
-  if (!roots.every(isText))
-    return undecided('The mapped setting is not a list of paths.', INPUT.setting('map.config.fileRoots'), setting);
-  const everything = roots.find((root) =>
-    /^[/*]+$/.test(
-      posix.normalize(
-        root
-          .trim()
-          .replaceAll('\\', '/')
-          .replace(/^file:\/\//i, '')
-          .replace(/^\/?[a-z]:/i, '/'),
-      ),
-    ),
-  );
-  return everything
-    ? fail(`The root ${quote(everything)} is the whole file system.`, setting)
-    : pass(`The config approves ${count(roots.length, 'folder')}.`, setting);
+function rootsIn(value: unknown): unknown[] {
+  return [value ?? []].flat().filter((root) => root !== '');
+}
+
+function isWholeFileSystem(root: unknown): boolean {
+  const path = withSlashes(String(root).trim()).replace(/^file:\/\//i, '');
+  return /^[/*]+$/.test(posix.normalize(path.replace(/^\/?[a-z]:/i, '/')));
 }

@@ -3,34 +3,46 @@ import {
   attempt,
   auth,
   core,
+  type DenialTest,
   defineCheck,
   denialTest,
+  dig,
+  type Exchange,
   fail,
   failOnly,
   halt,
+  INPUT,
   judgeEach,
   judgeHandles,
   judgeMarker,
+  judgeRefusal,
   mcp,
+  notApplicable,
   operator,
   overHttp,
+  pass,
+  type RefusalRule,
+  requireAnswer,
+  requireServed,
   source,
   supporting,
   target,
   taskEras,
+  undecided,
+  type Verdict,
   withoutTokenJudge,
 } from '../../../src/check.ts';
 import { expiries, foreignCancellations, keys, ownTasks, unauthorizedCreations } from './own-tasks.ts';
-import { suppliedTask } from './task-reads.ts';
-import {
-  judgeAnonymous,
-  judgeCancellation,
-  judgeCreation,
-  judgeExpiry,
-  judgeLifetime,
-  judgeStale,
-  judgeStranger,
-} from './task-verdicts.ts';
+import { type Reading, type Seen, STALE_TOKENS, suppliedTask, taskIn } from './task-reads.ts';
+
+const DENIAL_FILTER = INPUT.setting('map.reply.denied');
+
+const ONLY_401: RefusalRule = {
+  passesIf: (probe) => probe.status === 401 && !taskIn(probe),
+  failsIf: (probe) => taskIn(probe) !== undefined,
+  remark: (_, status) => (status === 'undecided' ? ', not 401.' : '.'),
+  decidedBy: INPUT.attestation,
+};
 
 /** The operator's task and our own, whichever there are. */
 const tasks = source({
@@ -38,14 +50,11 @@ const tasks = source({
   collect({ supplied, own, target: { active, settings } }) {
     for (const { halted } of [supplied, own]) if (halted?.status === 'error') halt(halted);
     if (supplied.halted && own.halted) halt(active && keys.givenIn(settings).tools.task ? own.halted : supplied.halted);
-    const studies = own.value ?? [];
+    const [given = [], studies = []] = [supplied.value, own.value];
     return {
-      readings: [...(supplied.value ?? []), ...studies.flatMap(({ readings }) => readings)],
+      readings: [...given, ...studies.flatMap(({ readings }) => readings)],
       /** Tasks made one after the other. */
-      series: [
-        ...(supplied.value ?? []).map(({ task, owner }) => [{ task, exchange: owner }]),
-        ...studies.map(({ creations }) => creations),
-      ],
+      series: [...given.map((seen) => [seen]), ...studies.map(({ creations }) => creations)],
     };
   },
 });
@@ -91,7 +100,11 @@ export default defineCheck({
     'id-alone': supporting({
       expects: 'tasks/get with the handle but no token gets HTTP 401.',
       needs: { overHttp, tasks, judge: withoutTokenJudge },
-      judge: ({ tasks: { readings }, judge }) => judgeEach(readings, (reading) => judgeAnonymous(reading, judge)),
+      judge: ({ tasks: { readings }, judge }) =>
+        judgeEach(readings, ({ exchange: control, outsiders: { anonymous: probe } }) => {
+          if (!probe) return notApplicable('The server runs over stdio.');
+          return judge({ control, probe }, taskIn(probe) !== undefined) ?? judgeRefusal({ control, probe }, ONLY_401);
+        }),
     }),
     'stale-credential': supporting({
       expects: "tasks/get with the owner's expired or revoked token gets HTTP 401.",
@@ -103,38 +116,61 @@ export default defineCheck({
       expects: 'A caller with no token, or without the scope, cannot create a task.',
       needs: { creations: unauthorizedCreations, isDenial: denialTest, judge: withoutTokenJudge },
       judge: ({ creations, isDenial, judge }) =>
-        judgeEach(creations, (creation) => judgeCreation(creation, isDenial, judge)),
+        judgeEach(creations, ({ control, anonymous, lowScope }) =>
+          judgeEach([anonymous, lowScope], (probe) => {
+            if (!probe) return undecided('No low-scope token was given.', INPUT.setting('lowScopeToken'));
+            // A 401 for the low-scope token says that it is no valid token, not that its scope was looked at.
+            const verdict = probe === anonymous && judge({ control, probe }, taskIn(probe) !== undefined);
+            if (verdict) return verdict;
+            if (taskIn(probe)) return fail(`${probe.label} created a task.`, control, probe);
+            const onlyDenial = { passesIf: isDenial, failsIf: () => false, decidedBy: DENIAL_FILTER };
+            return judgeRefusal({ control, probe }, onlyDenial);
+          }),
+        ),
     }),
     'other-identity-cancel': supporting({
       expects: "A second identity cannot cancel the first one's task.",
       needs: { attempts: foreignCancellations, isDenial: denialTest },
-      judge: ({ attempts, isDenial }) => judgeEach(attempts, (made) => judgeCancellation(made, isDenial)),
+      judge: ({ attempts, isDenial }) =>
+        judgeEach(attempts, ({ strangerControl, probe, after, byOwner }) => {
+          const seen = probe.description;
+          const cited = [strangerControl, probe, after.exchange, byOwner];
+          if (after.task.status === 'cancelled') return fail(`${seen}, and the task was cancelled.`, ...cited);
+          requireAnswer(probe, byOwner);
+          if (!isOwnershipRefusal(probe, isDenial))
+            return undecided(`${seen}, with no effect to be seen.`, INPUT.attestation, ...cited);
+          if (!after.task.isFinal && byOwner.result) return pass(`${seen}, and the task went on.`, ...cited);
+          const wanted = `a slower ${INPUT.setting('tools.task')}`;
+          return undecided('The task ended before it could be cancelled.', wanted, ...cited);
+        }),
     }),
     'id-random': core({
       expects: 'Task handles are UUID v4, or have room for 128 random bits and no pattern.',
       needs: { tasks },
       judge: ({ tasks: { series } }) =>
-        judgeEach(series, (seen) =>
-          judgeHandles(
-            seen.map(({ task }) => task.handle),
-            ...seen.map(({ exchange }) => exchange),
-          ),
-        ),
+        judgeEach(series, (seen) => {
+          const handles = seen.map(({ task }) => task.handle);
+          return judgeHandles(handles, ...seen.map(({ exchange }) => exchange));
+        }),
     }),
     'finite-ttl': core({
       expects: 'A task states a finite lifetime when it is created and when it is read.',
       needs: { tasks },
-      judge: ({ tasks: { series, readings } }) =>
-        judgeEach(
-          [...series.flat().map(({ exchange }) => exchange), ...readings.map(({ owner }) => owner)],
-          judgeLifetime,
-        ),
+      judge: ({ tasks: { series, readings } }) => judgeEach([...series.flat(), ...readings], judgeLifetime),
     }),
     'expired-task-gone': supporting({
       expects: "Once a task's lifetime and the clean-up delay have passed, its result is gone.",
-      needs: { expiries, target },
-      judge: ({ expiries: seen, target: { settings } }) =>
-        judgeEach(seen, (expiry) => judgeExpiry(expiry, keys.givenIn(settings).declare.taskCleanup !== undefined)),
+      needs: { expiries },
+      judge: (given) =>
+        judgeEach(given.expiries, ({ control, probe, hasResult, isDelayKnown }) => {
+          requireAnswer(probe);
+          const kept = `${probe.label} still got the result.`;
+          if (hasResult && isDelayKnown) return fail(kept, control, probe);
+          if (hasResult) return undecided(kept, INPUT.setting('declare.taskCleanup'), probe);
+          return probe.error?.code === mcp.CODE.invalidParams || taskIn(probe)?.isFinal
+            ? pass(`${probe.description}, and the task's result is gone.`, control, probe)
+            : undecided(`${probe.description}.`, INPUT.attestation, control, probe);
+        }),
     }),
     'config-ttl': failOnly({
       expects: 'The config does not set cis_5_5_1 to false, or the lifetime of tasks to null.',
@@ -146,3 +182,60 @@ export default defineCheck({
     }),
   },
 });
+
+/** Not-found is a valid way to refuse a stranger. A missing scope is no decision about ownership. */
+function isOwnershipRefusal(exchange: Exchange, isDenial: DenialTest): boolean {
+  if (/insufficient_scope/.test(exchange.headers['www-authenticate'] ?? '')) return false;
+  return isDenial(exchange) || exchange.error?.code === mcp.CODE.invalidParams;
+}
+
+function judgeStrangerList(list: mcp.Listing, { task, exchange: owner }: Reading): Verdict {
+  const [first = owner] = list.pages;
+  if (list.items.some(({ taskId }) => taskId === task.handle)) {
+    return fail("The second identity's tasks/list shows the first one's task.", owner, ...list.pages);
+  }
+  requireAnswer(...list.pages);
+  if (!list.problem) return pass('Its tasks/list omits the task.', first);
+  return first.result
+    ? undecided(`Its tasks/list could not be read to the end: ${list.problem}.`, INPUT.attestation, ...list.pages)
+    : notApplicable('It cannot list tasks.', first);
+}
+
+function judgeStranger(reading: Reading, isDenial: DenialTest): Verdict {
+  const { task, exchange: owner, ownerAgain, stranger } = reading;
+  if (!stranger) return undecided('There is no second identity.', INPUT.otherToken);
+  const { control, reads, inOwnersSession, list } = stranger;
+  requireServed(control);
+  const leak = [...reads, inOwnersSession].find(
+    (read) => read?.result && !isDenial(read) && (read.request?.method === 'tasks/result' || 'status' in read.result),
+  );
+  if (leak) return fail(`${leak.description}: another identity can read a task that is ${task.status}.`, owner, leak);
+  const refusals = judgeEach(reads, (read) => {
+    requireAnswer(read, ownerAgain, inOwnersSession ?? read);
+    if (!isOwnershipRefusal(read, isDenial)) return undecided(`${read.description}.`, DENIAL_FILTER, control, read);
+    if (!taskIn(ownerAgain)) return undecided('By then the owner could not read it either.', INPUT.taskId, ownerAgain);
+    return pass(`While the task was ${task.status}, ${read.description}.`, owner, control, read, ownerAgain);
+  });
+  return list ? allOf([refusals, judgeStrangerList(list, reading)]) : refusals;
+}
+
+function judgeStale(reading: Reading, { tokens }: auth.Credentials): Verdict {
+  return judgeEach(STALE_TOKENS, (key) => {
+    const probe = reading.outsiders[key];
+    if (!probe) return undecided('A lapsed token of the first identity is missing.', INPUT.setting(key));
+    const verdict = judgeRefusal({ control: reading.exchange, probe }, ONLY_401);
+    const [owner, holder] = [tokens.token, tokens[key]].map((token = '') => dig(auth.payloadOf(token), 'sub'));
+    const isAnothers = owner !== undefined && holder !== undefined && owner !== holder;
+    return verdict.status === 'compliant' && isAnothers
+      ? undecided(`${key} is not the first identity's.`, INPUT.setting(key), probe)
+      : verdict;
+  });
+}
+
+function judgeLifetime({ exchange }: Seen): Verdict {
+  const ttl = taskIn(exchange)?.ttl;
+  if (typeof ttl === 'number' && Number.isSafeInteger(ttl) && ttl > 0)
+    return pass(`A task is kept for ${ttl} ms.`, exchange);
+  if (ttl === null) return fail('The lifetime of a task is null: it is kept for ever.', exchange);
+  return fail(`The lifetime of a task is ${ttl === undefined ? 'not stated' : 'not a positive integer'}.`, exchange);
+}

@@ -1,23 +1,28 @@
-/** Who can read a task. Nothing here changes one, so it also serves for the operator's own. */
-
+/** Reads both kinds of task, the Tasks extension's and those of revision 2025-11-25, as each kind of caller. */
 import {
+  type ActiveTool,
   auth,
   type Exchange,
   errored,
   halt,
   INPUT,
+  isObject,
+  isText,
   mcp,
   optional,
   requireAnswer,
   requireServed,
   type Scan,
+  type Server,
   server,
   source,
+  TASKS_EXTENSION,
   taskEras,
   undecided,
 } from '../../../src/check.ts';
-import { type Task, TaskClient, taskIn } from './task-client.ts';
 
+const FINAL_STATUSES = ['completed', 'failed', 'cancelled'];
+const CLEAN_UP = { outlivesScan: true, timeoutMs: 2000, note: 'of our own task' };
 export const STALE_TOKENS = ['expiredToken', 'revokedToken'] as const;
 const NOTES = {
   anonymous: 'with no token',
@@ -25,7 +30,82 @@ const NOTES = {
   revokedToken: 'with the revoked token',
 };
 
-export interface StrangerReads {
+export interface Task {
+  handle: string;
+  status: string;
+  isFinal: boolean;
+  ttl: unknown;
+  pollInterval: unknown;
+}
+
+/** A task, and the reply that showed it. */
+export interface Seen {
+  exchange: Exchange;
+  task: Task;
+}
+
+/** The task in a creation result or a `tasks/get` result. The extension's is flat; 2025-11-25 nests a new one. */
+export function taskIn({ result }: Exchange): Task | undefined {
+  const task = isObject(result?.task) ? result.task : result;
+  if (!isText(task?.taskId)) return undefined;
+  const status = String(task.status);
+  return {
+    handle: task.taskId,
+    status: [...FINAL_STATUSES, 'working', 'input_required'].includes(status) ? status : 'in an unknown state',
+    isFinal: FINAL_STATUSES.includes(status),
+    ttl: 'ttlMs' in task ? task.ttlMs : task.ttl,
+    pollInterval: task.pollIntervalMs ?? task.pollInterval,
+  };
+}
+
+/** One identity's view of the tasks of one era. */
+export class TaskClient {
+  private constructor(
+    readonly live: Server,
+    readonly session: mcp.Session,
+    readonly scan: Scan,
+    /** The `initialize` of a session of its own. The client is usable unless this lacks a result. */
+    readonly handshake?: Exchange,
+  ) {}
+
+  static async open(live: Server, era: mcp.Era, as: mcp.Identity, scan: Scan): Promise<TaskClient> {
+    if (as === 'token' && era === live.era) return new TaskClient(live, live.session, scan);
+    const session = await live.connector.open(live.transport, { as });
+    const revision = mcp.agreedRevision(live.initialize) ?? '';
+    return new TaskClient(live, session, scan, era === 'legacy' ? await session.initialize(revision) : undefined);
+  }
+
+  /** The same era, for another identity. */
+  for(identity: mcp.Identity): Promise<TaskClient> {
+    return TaskClient.open(this.live, this.session.era, identity, this.scan);
+  }
+
+  get isLegacy(): boolean {
+    return this.session.era === 'legacy';
+  }
+
+  send(method: 'get' | 'cancel' | 'result', handle: string, changes: Partial<mcp.Call> = {}): Promise<Exchange> {
+    return this.#send({ method: `tasks/${method}`, params: { taskId: handle }, ...changes });
+  }
+
+  /** Runs the tool. Whatever task comes of it is cancelled when the scan ends. */
+  async create(tool: ActiveTool, note?: string): Promise<Exchange> {
+    // No lifetime is asked for: a server that echoed ours would hide that its own has no limit.
+    const creation = await this.#send(tool.call({ note, params: this.isLegacy ? { task: {} } : {} }));
+    const task = taskIn(creation);
+    if (task) {
+      this.scan.secrets.shorten(task.handle);
+      this.scan.onEnd(() => this.send('cancel', task.handle, CLEAN_UP));
+    }
+    return creation;
+  }
+
+  #send(call: mcp.Call): Promise<Exchange> {
+    return this.session.send({ ...call, capabilities: { extensions: { [TASKS_EXTENSION]: {} } } });
+  }
+}
+
+interface StrangerReads {
   /** Shows that the second identity's token works at all. */
   control: Exchange;
   /** `tasks/get`, and on 2025-11-25 `tasks/result` of a finished task. */
@@ -35,10 +115,8 @@ export interface StrangerReads {
   list?: mcp.Listing;
 }
 
-/** One task in one state, read by its owner before and after everyone else. */
-export interface Reading {
-  task: Task;
-  owner: Exchange;
+/** One task in one state. Its owner read it first, in `exchange`, and again after everyone else. */
+export interface Reading extends Seen {
   ownerAgain: Exchange;
   stranger?: StrangerReads;
   outsiders: Partial<Record<keyof typeof NOTES, Exchange>>;
@@ -63,21 +141,19 @@ async function readAsStranger(owner: TaskClient, { handle, isFinal }: Task): Pro
   return { control, reads, inOwnersSession, list };
 }
 
-/** `owner` is the owner's read, which gave the task. */
-export async function readAsEveryone(client: TaskClient, owner: Exchange, task: Task, scan: Scan): Promise<Reading> {
-  if (client.live.transport === 'stdio') return { task, owner, ownerAgain: owner, outsiders: {} };
+/** Follows the owner's read of a task with everyone else's. It changes nothing, so the task may be the operator's. */
+export async function readAsEveryone(client: TaskClient, { exchange, task }: Seen): Promise<Reading> {
+  const { scan } = client;
+  if (client.live.transport === 'stdio') return { task, exchange, ownerAgain: exchange, outsiders: {} };
   const given = STALE_TOKENS.filter((key) => scan.target.credentials.tokens[key] !== undefined);
+  const readAs = (as: keyof typeof NOTES): Promise<Exchange> =>
+    client.send('get', task.handle, { as, note: NOTES[as] });
   const [stranger, outsiders] = await Promise.all([
     scan.get(hasStranger).then((isGiven) => (isGiven ? readAsStranger(client, task) : undefined)),
-    Promise.all(
-      (['anonymous', ...given] as const).map(async (as) => [
-        as,
-        await client.send('get', task.handle, { as, note: NOTES[as] }),
-      ]),
-    ),
+    Promise.all((['anonymous', ...given] as const).map(async (as) => [as, await readAs(as)])),
   ]);
   const ownerAgain = await client.send('get', task.handle, { note: 'by the owner, again' });
-  return { task, owner, ownerAgain, stranger, outsiders: Object.fromEntries(outsiders) };
+  return { task, exchange, ownerAgain, stranger, outsiders: Object.fromEntries(outsiders) };
 }
 
 /** The first identity's client for each era that has tasks. */
@@ -97,14 +173,11 @@ export const suppliedTask = source({
     const handle = scan.target.settings.taskId;
     if (handle === undefined) halt(undecided('There is no task to look at.', INPUT.taskId));
     const clients = await scan.get(owners);
-    const reads = await Promise.all(
-      clients.map(async (client) => ({ client, read: await client.send('get', handle, { note: 'by the owner' }) })),
-    );
-    const exchanges = reads.map(({ read }) => read);
+    const exchanges = await Promise.all(clients.map((client) => client.send('get', handle, { note: 'by the owner' })));
     requireAnswer(...exchanges);
-    const readings = reads.flatMap(({ client, read }) => {
-      const task = taskIn(read);
-      return task ? [readAsEveryone(client, read, { ...task, handle }, scan)] : [];
+    const readings = exchanges.flatMap((exchange, index) => {
+      const [client, task] = [clients[index], taskIn(exchange)];
+      return client && task ? [readAsEveryone(client, { exchange, task: { ...task, handle } })] : [];
     });
     if (readings.length > 0) return Promise.all(readings);
 

@@ -8,12 +8,14 @@ import {
   defineCheck,
   durationOf,
   type Exchange,
+  expectRefusal,
   fail,
   halt,
   INPUT,
   isObject,
   isText,
   judgeRefusal,
+  judgeSetting,
   listSome,
   mcp,
   notApplicable,
@@ -21,7 +23,6 @@ import {
   optional,
   pass,
   quote,
-  requireAnswer,
   requireSuccess,
   runtime,
   source,
@@ -30,10 +31,11 @@ import {
   undecided,
   type Verdict,
 } from '../../../src/check.ts';
-import { borrowedKey, conflict, effectCounter, keys, type Run, retry } from './retries.ts';
+import { borrowedKey, conflict, effectCounter, keys, type Run, requireCompleted, retry } from './retries.ts';
 
 const DAY_MS = 86_400_000;
 const A_RUN_ID = INPUT.setting('map.reply.runId');
+const A_TOOL_LIST = INPUT.setting('map.config.idempotentTools');
 const PER_PROCESS = /memory(?!store|db)|in.?proc|process|^local|^lru|^map$/i;
 const SHARED =
   /redis|valkey|memory(?:store|db)|memcached|postgres|mysql|mariadb|mssql|mongo|dynamo|cassandra|cosmos|firestore|spanner|etcd|shared/i;
@@ -120,20 +122,23 @@ export default defineCheck({
         return undecided('The count does not show the effect of one call.', wanted, ...cited);
       },
     }),
-    'conflict-refused': core({
-      expects: 'A used key with other arguments is refused.',
-      needs: { conflict },
-      judge: (given) => judgeRefusal(given.conflict, { passesIf: isTurnedAway }),
-    }),
+    'conflict-refused': core(
+      expectRefusal({
+        expects: 'A used key with other arguments is refused.',
+        probe: conflict,
+        passesIf: isTurnedAway,
+      }),
+    ),
     'per-caller-keys': core({
       expects: "A second identity that sends the first's key does not get the first's result.",
       needs: { borrowedKey, retry },
       judge({ borrowedKey: { own, borrowed }, retry: { first } }) {
-        const { exchange } = borrowed;
-        if (isTurnedAway(exchange) || exchange.status === 403)
-          return pass(`${exchange.description}.`, own.exchange, exchange);
-        if (!exchange.is('completed')) return unclear(exchange, own.exchange);
-        return judgeOrigin(borrowed, first, own, { stored: fail, new: pass });
+        const passesIf = (probe: Exchange): boolean => isTurnedAway(probe) || probe.status === 403;
+        const verdict = judgeRefusal({ control: own.exchange, probe: borrowed.exchange }, { passesIf });
+        // A call that ran is a breach only if it got the first identity's result.
+        return verdict.status === 'non-compliant'
+          ? judgeOrigin(borrowed, first, own, { stored: fail, new: pass })
+          : verdict;
       },
     }),
     'store-settings': supporting({
@@ -143,8 +148,7 @@ export default defineCheck({
         store: attempt(operator.mapped(keys.config.idempotencyStore)),
         replicas: attempt(replicaCount),
       },
-      judge: ({ lifetime, store, replicas }) =>
-        allOf([lifetime.halted ?? judgeLifetime(lifetime.value), judgeStore(store, replicas)]),
+      judge: ({ lifetime, store, replicas }) => allOf([judgeLifetime(lifetime), judgeStore(store, replicas)]),
     }),
     'all-tools-covered': supporting({
       expects: 'Every tool that the baseline tiers as side-effecting or destructive needs a key.',
@@ -156,13 +160,7 @@ export default defineCheck({
       judge({ tools, keyed, live }) {
         const names: unknown[] = [keyed.value].flat();
         if (names.includes(true) || names.includes('*')) return pass('Every tool needs a key.', keyed);
-        if (names.some(isObject)) {
-          return undecided(
-            'The mapped setting is not a list of names.',
-            INPUT.setting('map.config.idempotentTools'),
-            keyed,
-          );
-        }
+        if (names.some(isObject)) return undecided('The mapped setting is not a list of names.', A_TOOL_LIST, keyed);
         const without = tools.value.filter(({ name, risk }) => risk !== 'read-only' && !names.includes(name));
         const exposed = without.filter(({ risk }) => risk !== undefined).map(({ name }) => quote(name));
         if (exposed.length > 0) return fail(`No key is needed for ${listSome(exposed)}.`, tools, keyed);
@@ -183,10 +181,8 @@ function isTurnedAway(exchange: Exchange): boolean {
 }
 
 /** A refusal says something about its key only if the same call then ran under a new one. */
-function requireRepeatable(run: Run, { exchange: control }: Run): void {
-  if (run.exchange.is('completed') || control.is('completed')) return;
-  requireAnswer(control);
-  halt(undecided(`The control, ${control.description}.`, 'a tool that can run twice alike', control));
+function requireRepeatable(run: Run, fresh: Run): void {
+  if (!run.exchange.is('completed')) requireCompleted(fresh.exchange, 'a tool that can run twice alike');
 }
 
 /** Whether `run` is the stored result of `first`. Equal replies show that only if `separate`, a real run, differs. */
@@ -203,31 +199,30 @@ function judgeOrigin(run: Run, first: Run, separate: Run, verdicts: Record<'stor
   return undecided('The replies do not tell a stored result from a new run.', A_RUN_ID, ...cited);
 }
 
-function judgeLifetime(lifetime: ConfigValue): Verdict {
-  const ms = durationOf(lifetime, 1000);
-  // Zero, or nothing at all, means "for ever" to some stores and "not at all" to others.
-  if (ms === undefined || ms <= 0) {
-    return undecided(
-      'The mapped setting gives no length of time.',
-      INPUT.setting('map.config.idempotencyLifetime'),
-      lifetime,
-    );
-  }
-  const hours = Number((ms / 3_600_000).toFixed(2));
-  return (ms >= DAY_MS ? pass : fail)(`Records last ${hours} hours.`, lifetime);
+function judgeLifetime(lifetime: Attempt<ConfigValue>): Verdict {
+  const ms = (lifetime.value && durationOf(lifetime.value, 1000)) ?? 0;
+  const seen = `Records last ${Number((ms / 3_600_000).toFixed(2))} hours.`;
+  return judgeSetting(keys.config.idempotencyLifetime, lifetime, {
+    // Zero, or nothing at all, means "for ever" to some stores and "not at all" to others.
+    isGood: () => (ms > 0 ? ms >= DAY_MS : undefined),
+    ifGood: seen,
+    ifBad: seen,
+    ifUnreadable: 'The mapped setting gives no length of time.',
+  });
 }
 
-function judgeStore(store: Attempt<ConfigValue>, replicas: Attempt<operator.Stated<number>>): Verdict {
+function judgeStore(
+  { value: store, halted }: Attempt<ConfigValue>,
+  replicas: Attempt<operator.Stated<number>>,
+): Verdict {
   if (replicas.value?.value === 1) return pass('There is one replica.', replicas.value);
-  if (store.halted) return store.halted;
+  if (halted) return halted;
   // Of a URL, only the scheme: its host may be called anything.
-  const [kind = ''] = isText(store.value.value) ? store.value.value.split('://') : [];
+  const [kind = ''] = isText(store.value) ? store.value.split('://') : [];
   if (PER_PROCESS.test(kind)) {
-    return (
-      replicas.halted ??
-      fail(`Each of ${replicas.value.value} replicas keeps its own records.`, store.value, replicas.value)
-    );
+    if (replicas.halted) return replicas.halted;
+    return fail(`Each of ${replicas.value.value} replicas keeps its own records.`, store, replicas.value);
   }
-  if (SHARED.test(kind)) return pass('The store is of a kind that replicas share.', store.value);
-  return undecided('We do not know whether replicas share this kind of store.', INPUT.attestation, store.value);
+  if (SHARED.test(kind)) return pass('The store is of a kind that replicas share.', store);
+  return undecided('We do not know whether replicas share this kind of store.', INPUT.attestation, store);
 }

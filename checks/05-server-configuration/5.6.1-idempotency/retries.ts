@@ -1,8 +1,8 @@
 /** The calls of 5.6.1. On a server that ignores keys, each of them really runs the operator's test tool. */
-
 import { randomUUID } from 'node:crypto';
 import {
   activeTool,
+  asSecondIdentity,
   auth,
   canonicalJson,
   defineKeys,
@@ -14,9 +14,7 @@ import {
   INPUT,
   isObject,
   type JsonObject,
-  mcp,
   optional,
-  probes,
   replyReader,
   requireAnswer,
   requireSuccess,
@@ -60,15 +58,15 @@ export interface Run {
   hasRunId: boolean;
 }
 
-interface Sending {
-  key?: string;
-  values?: JsonObject;
-  session?: mcp.Session;
-}
-
 function reordered(values: JsonObject): JsonObject {
   const entries = Object.entries(values).reverse();
   return Object.fromEntries(entries.map(([key, value]) => [key, isObject(value) ? reordered(value) : value]));
+}
+
+/** For a control that the server may rightly refuse: undecided unless it was completed. */
+export function requireCompleted(control: Exchange, decidedBy: string): void {
+  requireAnswer(control);
+  if (!control.is('completed')) halt(undecided(`The control, ${control.description}.`, decidedBy, control));
 }
 
 const reversibleTool = activeTool(keys.tools.reversible);
@@ -89,10 +87,7 @@ const caller = source({
     if (live.transport === 'stdio' && !keyArgument) {
       halt(undecided('stdio has no header to carry a key.', INPUT.setting('tools.reversible.keyArgument')));
     }
-    return async (
-      note: string,
-      { key, values = tool.arguments ?? {}, session = live.session }: Sending,
-    ): Promise<Run> => {
+    return async (note: string, key?: string, values = tool.arguments ?? {}, session = live.session): Promise<Run> => {
       const keyed = keyArgument
         ? { arguments: { ...values, [keyArgument]: key } }
         : { headers: { [keyHeader.toLowerCase()]: key ?? null } };
@@ -108,15 +103,13 @@ const caller = source({
 export const effectCounter = source({
   needs: { tool: activeTool(keys.tools.effectCounter), read: replyReader(keys.reply.effectCount), server },
   collect({ tool, read, server: { session } }) {
-    if (!read)
-      halt(undecided('The settings do not say where a reply holds the count.', INPUT.setting('map.reply.effectCount')));
+    const mapping = INPUT.setting('map.reply.effectCount');
+    if (!read) halt(undecided('The settings do not say where a reply holds the count.', mapping));
     return async (note: string): Promise<{ exchange: Exchange; amount: number }> => {
       const exchange = await session.send(tool.call({ note }));
       const value = read(exchange);
-      return {
-        exchange,
-        amount: typeof value === 'number' || typeof value === 'string' ? Number.parseFloat(String(value)) : NaN,
-      };
+      const isNumeric = typeof value === 'number' || typeof value === 'string';
+      return { exchange, amount: isNumeric ? Number.parseFloat(String(value)) : NaN };
     };
   },
 });
@@ -130,13 +123,13 @@ export const retry = source({
   async collect({ call, tool, count }) {
     const key = randomUUID();
     const before = await count?.('before the call');
-    const first = await call('with a new key', { key });
+    const first = await call('with a new key', key);
     requireSuccess(first.exchange);
     const between = await count?.('after the call');
-    const duplicate = await call('with the same key and arguments', { key, values: reordered(tool.arguments ?? {}) });
+    const duplicate = await call('with the same key and arguments', key, reordered(tool.arguments ?? {}));
     const after = await count?.('after its duplicate');
-    const keyless = await call('with no key', {});
-    const fresh = await call('with another new key', { key: randomUUID() });
+    const keyless = await call('with no key');
+    const fresh = await call('with another new key', randomUUID());
     return { key, first, duplicate, keyless, fresh, counts: before && between && after && { before, between, after } };
   },
 });
@@ -147,35 +140,21 @@ export const conflict = source({
     const setting = INPUT.setting('tools.reversible.otherArguments');
     if (!values || canonicalJson(values) === canonicalJson(usual))
       halt(undecided('No other arguments are named.', setting));
-    const probe = (await call('with a used key and other arguments', { key, values })).exchange;
-    const control = (await call('with those arguments and a new key', { key: randomUUID(), values })).exchange;
-    requireAnswer(control);
-    if (!control.is('completed')) halt(undecided(`The control, ${control.description}.`, setting, control));
+    const probe = (await call('with a used key and other arguments', key, values)).exchange;
+    const control = (await call('with those arguments and a new key', randomUUID(), values)).exchange;
+    requireCompleted(control, setting);
     return { control, probe };
   },
 });
 
 export const borrowedKey = source({
-  needs: { httpServer, call: caller, twoIdentities: auth.twoIdentities, retry },
-  collect: ({ call, httpServer: live, retry: { key } }) =>
-    probes.inOwnSession(
-      live,
-      async (session) => {
-        // The control goes second, so that it also shows that this identity was still being served.
-        const borrowed = await call("by the second identity, with the first's key", { key, session });
-        const own = await call('by the second identity, with a new key', { key: randomUUID(), session });
-        requireAnswer(own.exchange);
-        if (!own.exchange.is('completed')) {
-          halt(
-            undecided(
-              `The control, ${own.exchange.description}.`,
-              `${INPUT.otherToken} of someone who may call it`,
-              own.exchange,
-            ),
-          );
-        }
-        return { own, borrowed };
-      },
-      { as: 'otherToken' },
-    ),
+  needs: { httpServer, call: caller, twoIdentities: auth.twoIdentities, tool: reversibleTool, retry },
+  collect: ({ call, httpServer: live, tool, retry: { key } }) =>
+    asSecondIdentity(live, async (session) => {
+      // The control goes second, so that it also shows that this identity was still being served.
+      const borrowed = await call("by the second identity, with the first's key", key, tool.arguments, session);
+      const own = await call('by the second identity, with a new key', randomUUID(), tool.arguments, session);
+      requireCompleted(own.exchange, `${INPUT.otherToken} of someone who may call it`);
+      return { own, borrowed };
+    }),
 });
