@@ -1,5 +1,7 @@
 import { expect, test } from 'vitest';
+import { errored } from '../../src/model/verdict.ts';
 import { scanWith } from '../support/cli.ts';
+import { found, MISSING, reply, testAssertion } from '../support/evidence.ts';
 import { CACHE_FIELDS, changingServer, isFirst, TWO_TOKENS } from '../support/governance.ts';
 import { mockServer, modernServer, sendResult } from '../support/mock-server.ts';
 import { REAL_SERVERS } from '../support/real-servers.ts';
@@ -111,3 +113,21 @@ test('a legacy server with no static or per-user content has only the attestatio
   expect(result.assertionsThatAre('not-applicable')).toHaveLength(4);
   expect(result.check('10.1').status).toBe('manual');
 });
+
+const scoped = (cacheScope) => found(reply({ result: { cacheScope } }));
+const LOST = { halted: errored('No answer came.') };
+
+testAssertion('10.1/per-user-private', [
+  ['private', { read: scoped('private'), pages: MISSING, ruledOut: {} }, 'compliant'],
+  ['private, but a list was lost', { read: scoped('private'), pages: LOST, ruledOut: {} }, 'error'],
+  ['public, though a list was lost', { read: scoped('public'), pages: LOST, ruledOut: {} }, 'non-compliant'],
+  ['nothing personal was found', { read: MISSING, pages: found([]), ruledOut: {} }, 'undecided'],
+]);
+
+const CACHEABLE = { etag: '"1"', 'cache-control': 'max-age=60' };
+
+testAssertion('10.1/static-cached', [
+  ['a validator and an age', { reply: reply({ headers: CACHEABLE }) }, 'compliant'],
+  ['neither', { reply: reply() }, 'non-compliant', 'no max-age'],
+  ['those on a redirect', { reply: reply({ status: 302, headers: CACHEABLE }) }, 'undecided'],
+]);

@@ -1,5 +1,4 @@
 import {
-  allOf,
   attempt,
   auth,
   canonicalJson,
@@ -15,6 +14,7 @@ import {
   INPUT,
   isText,
   judgeEach,
+  judgeSet,
   mcp,
   modernEra,
   notApplicable,
@@ -35,7 +35,6 @@ import {
   undecided,
   type Verdict,
 } from '../../../src/check.ts';
-import { judgePerUser, judgeStatic } from './cache-headers.ts';
 
 const keys = defineKeys({
   declare: {
@@ -50,6 +49,7 @@ const keys = defineKeys({
 });
 
 const PER_USER_RESOURCE = INPUT.setting('probe.perUserResource');
+const perUserResource = operator.probeInput(keys.probe.perUserResource);
 const hasStaticContent = operator.unlessRuledOut(keys.declare.staticContent, 'the server has no static content');
 const hasPerUserContent = operator.unlessRuledOut(keys.declare.perUserContent, 'the server has no per-user content');
 
@@ -59,21 +59,22 @@ function headersAt(key: OwnKey<'probe', string>): Source<Exchange> {
     async collect({ path }, scan) {
       const { url: endpoint, http } = await scan.get(httpServer);
       const url = parseHttpUrl(path, endpoint);
-      if (url?.origin !== endpoint.origin) {
-        halt(
-          undecided(`probe.${key} is not on ${endpoint.origin}, so it was not fetched.`, INPUT.setting(`probe.${key}`)),
-        );
-      }
-      return http.send({ verb: 'GET', url, as: 'token', headersOnly: true });
+      if (url?.origin === endpoint.origin) return http.send({ verb: 'GET', url, as: 'token', headersOnly: true });
+      const why = `probe.${key} is not on ${endpoint.origin}, so it was not fetched.`;
+      return halt(undecided(why, INPUT.setting(`probe.${key}`)));
     },
   });
 }
 
+function readResource(session: mcp.Session, uri: unknown, note?: string): Promise<Exchange> {
+  return session.send({ method: 'resources/read', params: { uri }, note });
+}
+
 const perUserRead = source({
-  needs: { uri: operator.probeInput(keys.probe.perUserResource) },
+  needs: { uri: perUserResource },
   async collect({ uri }, scan): Promise<Exchange> {
     const { session } = await scan.get(server);
-    const read = await session.send({ method: 'resources/read', params: { uri }, note: 'of the per-user resource' });
+    const read = await readResource(session, uri, 'of the per-user resource');
     requireServed(read);
     return read;
   },
@@ -85,49 +86,34 @@ const someRead = source({
   async collect({ server: { session }, named, resources }): Promise<Exchange | undefined> {
     const sizeOf = ({ size }: { size?: unknown }): number => (typeof size === 'number' ? size : 2 ** 16);
     const [smallest] = resources.items.filter(({ uri }) => isText(uri)).sort((a, b) => sizeOf(a) - sizeOf(b));
-    return named ?? (smallest && session.send({ method: 'resources/read', params: { uri: smallest.uri } }));
+    return named ?? (smallest && readResource(session, smallest.uri));
   },
 });
 
-interface PersonalList {
-  mine: mcp.Listing;
-  theirs: mcp.Listing;
-}
-
-/** The lists that stay the same for one caller and differ for another. One that merely keeps changing is not among them. */
-const personalLists = source({
+/** The pages of the lists that stay the same for one caller and differ for another, not those that keep changing. */
+const personalPages = source({
   needs: { overHttp, modernEra, twoIdentities: auth.twoIdentities, server, lists: catalog.allLists },
-  async collect({ server: { session }, lists }): Promise<PersonalList[]> {
+  async collect({ server: { session }, lists }): Promise<Exchange[]> {
     const contentOf = ({ items }: mcp.Listing): string => items.map(canonicalJson).sort().join();
     const compared = lists
       .filter(({ listed }) => listed.pages.length > 0 && !listed.problem)
-      .map(async ({ kind, listed: mine }): Promise<PersonalList[]> => {
+      .map(async ({ kind, listed: mine }): Promise<Exchange[]> => {
         const method = mcp.LIST_METHODS[kind];
         const theirs = await mcp.listAll(session, kind, { method, as: 'otherToken', note: 'as the second identity' });
         requireAnswer(...theirs.pages);
         if (theirs.problem || contentOf(theirs) === contentOf(mine)) return [];
         const again = await mcp.listAll(session, kind, { method, note: 'as the first identity again' });
-        return !again.problem && contentOf(again) === contentOf(mine) ? [{ mine, theirs }] : [];
+        return !again.problem && contentOf(again) === contentOf(mine) ? [...mine.pages, ...theirs.pages] : [];
       });
     return (await Promise.all(compared)).flat();
   },
 });
 
 const readByOther = source({
-  needs: {
-    overHttp,
-    twoIdentities: auth.twoIdentities,
-    uri: operator.probeInput(keys.probe.perUserResource),
-    mine: perUserRead,
-  },
+  needs: { overHttp, twoIdentities: auth.twoIdentities, uri: perUserResource, mine: perUserRead },
   async collect({ uri, mine }, scan) {
     const { session } = await (await scan.get(server)).openSession({ as: 'otherToken' });
-    const theirs = await session.send({
-      method: 'resources/read',
-      params: { uri },
-      note: 'of it as the second identity',
-    });
-    return { mine, theirs };
+    return { mine, theirs: await readResource(session, uri, 'of it as the second identity') };
   },
 });
 
@@ -177,15 +163,13 @@ Purge cached copies when the content changes or a change notification goes out, 
         'Each cacheable result has resultType, a whole ttlMs of 0 or more, and a cacheScope that holds for all its pages.',
       needs: { modernEra, server, lists: catalog.allLists, read: attempt(someRead) },
       judge({ server: { discover }, lists, read }) {
-        const results = [
-          discover,
-          ...lists.flatMap(({ listed }) => listed.pages.filter((exchange) => exchange.isServed)),
-        ];
-        return allOf([
-          judgeEach(read.value ? [...results, read.value] : results, judgeFields),
-          ...lists.flatMap(({ listed }) => mixedScopes(listed) ?? catalog.incompleteList(listed) ?? []),
-          ...(read.halted ? [read.halted] : []),
-        ]);
+        const listings = lists.map(({ listed }) => listed);
+        const served = listings.flatMap(({ pages }) => pages).filter(({ isServed }) => isServed);
+        const results = [discover, ...served, ...(read.value ? [read.value] : [])];
+        return judgeSet({
+          verdicts: [judgeEach(results, judgeFields), ...listings.flatMap(mixedScopes)],
+          unread: [...listings.map(catalog.incompleteList), read.halted].filter((gap) => gap !== undefined),
+        });
       },
     }),
     'per-user-private': supporting({
@@ -194,18 +178,17 @@ Purge cached copies when the content changes or a change notification goes out, 
         modernEra,
         ruledOut: attempt(hasPerUserContent),
         read: attempt(perUserRead),
-        lists: attempt(personalLists),
+        pages: attempt(personalPages),
       },
-      judge({ ruledOut, read, lists }) {
-        const pages = (lists.value ?? []).flatMap(({ mine, theirs }) => [...mine.pages, ...theirs.pages]);
-        const verdicts = [
-          ...(read.value ? [judgeScope(read.value, 'is per-user')] : []),
-          ...pages.map((page) => judgeScope(page, 'differs between the two identities')),
-          ...[read.halted, lists.halted].filter((halted): halted is Verdict => halted?.status === 'error'),
-        ];
-        if (verdicts.length > 0) return allOf(verdicts);
-        return ruledOut.halted ?? undecided('No result is known to depend on the caller.', PER_USER_RESOURCE);
-      },
+      judge: ({ ruledOut, read, pages }) =>
+        judgeSet({
+          verdicts: [
+            ...(read.value ? [judgeScope(read.value, 'is per-user')] : []),
+            ...(pages.value ?? []).map((page) => judgeScope(page, 'differs between the two identities')),
+          ],
+          unread: [read.halted, pages.halted].filter((halted): halted is Verdict => halted?.status === 'error'),
+          ifNone: ruledOut.halted ?? undecided('No result is known to depend on the caller.', PER_USER_RESOURCE),
+        }),
     }),
     'no-cross-user-hit': failOnly({
       expects: "A second identity never gets the first one's private resource.",
@@ -228,11 +211,8 @@ function judgeFields(exchange: Exchange): Verdict {
   const { label, result, failure, outcome } = exchange;
   if (failure?.kind !== 'limit') requireAnswer(exchange);
   if (!result || result.resultType === 'input_required') {
-    return undecided(
-      `${label} got ${result ? 'a request for input' : outcome}, which is not cached.`,
-      PER_USER_RESOURCE,
-      exchange,
-    );
+    const why = `${label} got ${result ? 'a request for input' : outcome}, which is not cached.`;
+    return undecided(why, PER_USER_RESOURCE, exchange);
   }
   const { resultType, ttlMs, cacheScope } = result;
   const wrong = [
@@ -241,14 +221,14 @@ function judgeFields(exchange: Exchange): Verdict {
     cacheScope !== 'public' && cacheScope !== 'private' && 'cacheScope',
   ].filter((field) => field !== false);
   if (wrong.length === 0) return pass('Every cacheable result that was read has valid cache fields.', exchange);
-  const told = wrong.map((field) => (result[field] === undefined ? `no ${field}` : `${field} ${quote(result[field])}`));
-  return fail(`${label} has ${told.join(' and ')}.`, exchange);
+  const seen = wrong.map((field) => (result[field] === undefined ? `no ${field}` : `${field} ${quote(result[field])}`));
+  return fail(`${label} has ${seen.join(' and ')}.`, exchange);
 }
 
-function mixedScopes({ pages }: mcp.Listing): Verdict | undefined {
+function mixedScopes({ pages }: mcp.Listing): Verdict[] {
   const [first, ...rest] = pages.filter((exchange) => exchange.isServed);
   const other = rest.find(({ result }) => result?.cacheScope !== first?.result?.cacheScope);
-  return first && other && fail(`${other.label} has another cacheScope than the first page.`, first, other);
+  return first && other ? [fail(`${other.label} has another cacheScope than the first page.`, first, other)] : [];
 }
 
 function judgeScope(exchange: Exchange, why: string): Verdict {
@@ -257,4 +237,48 @@ function judgeScope(exchange: Exchange, why: string): Verdict {
   if (scope === 'private') return pass(`${seen} cacheScope "private".`, exchange);
   if (scope === 'public') return fail(`${seen} cacheScope "public".`, exchange);
   return undecided(`${seen} no valid cacheScope.`, 'a pass of cache-fields', exchange);
+}
+
+/** Whole directives in lower case. A quoted argument may hold commas, and words that look like directives. */
+function directivesOf({ headers }: Exchange): string[] {
+  const directives = headers['cache-control']?.match(/(?:[^,"]|"[^"]*")+/g) ?? [];
+  return directives.map((directive) => directive.trim().toLowerCase());
+}
+
+/** `private="field"` covers that field alone, and `no-cache` still lets a shared cache store the reply. */
+function isKeptFromSharedCaches(exchange: Exchange): boolean {
+  return directivesOf(exchange).some((directive) => directive === 'no-store' || directive === 'private');
+}
+
+function describeCaching({ label, headers }: Exchange): string {
+  const header = headers['cache-control'];
+  return `${label} has ${header === undefined ? 'no Cache-Control' : `Cache-Control ${quote(header)}`}`;
+}
+
+/** A login redirect or an error page has cache headers of its own. */
+function requireContent(exchange: Exchange, key: string): void {
+  requireAnswer(exchange);
+  const { status = 0, label } = exchange;
+  if (status < 300 || status === 304) return;
+  halt(undecided(`${label} got HTTP ${status}, which is not the content itself.`, INPUT.setting(key), exchange));
+}
+
+function judgeStatic(exchange: Exchange): Verdict {
+  requireContent(exchange, 'probe.staticPath');
+  const validator = ['ETag', 'Last-Modified'].find((name) => exchange.headers[name.toLowerCase()]);
+  const gaps = [
+    !validator && 'neither ETag nor Last-Modified',
+    !directivesOf(exchange).some((directive) => /^max-age=\d+$/.test(directive)) && 'no max-age',
+    isKeptFromSharedCaches(exchange) && 'a ban on shared caching',
+  ].filter((gap) => gap !== false);
+  return gaps.length > 0
+    ? fail(`${describeCaching(exchange)}, with ${gaps.join(' and ')}.`, exchange)
+    : pass(`${describeCaching(exchange)}, and ${validator}.`, exchange);
+}
+
+function judgePerUser(exchange: Exchange): Verdict {
+  requireContent(exchange, 'probe.perUserPath');
+  return isKeptFromSharedCaches(exchange)
+    ? pass(`${describeCaching(exchange)}.`, exchange)
+    : fail(`${describeCaching(exchange)}; per-user content needs no-store or private.`, exchange);
 }

@@ -1,5 +1,4 @@
 import {
-  type Attempt,
   allOf,
   attempt,
   bytesOf,
@@ -16,7 +15,6 @@ import {
   isFiniteLimit,
   isObject,
   judgeSetting,
-  mcp,
   operator,
   optional,
   overHttp,
@@ -31,7 +29,15 @@ import {
   undecided,
   type Verdict,
 } from '../../../src/check.ts';
-import { type Burst, burst, keys, type OversizedRequest, oversizedAtBackend, oversizedRequest } from './load-probes.ts';
+import {
+  type Burst,
+  burst,
+  isAccepted,
+  keys,
+  type OversizedRequest,
+  oversizedAtBackend,
+  oversizedRequest,
+} from './load-probes.ts';
 
 const QUOTA_WORDS = /quota|rate.?limit|too many|throttl|limit (?:exceeded|reached)/i;
 /** A smaller number is surely counted in another unit, which only the name of its key tells. */
@@ -43,20 +49,17 @@ interface Limit extends Partial<ConfigValue> {
 
 /** Never halts, so that one missing mapping does not hide a breach at another. */
 function limit(key: ConfigKey, name: string): Source<Limit> {
-  return source({
-    needs: { read: attempt(operator.mapped(key)) },
-    collect: ({ read }) => ({ ...read.value, verdict: judgeSetting(key, read, finiteLimit(name)) }),
-  });
-}
-
-function finiteLimit(name: string): SettingRule {
-  return {
+  const rule: SettingRule = {
     isGood: (value) => (isObject(value) || Array.isArray(value) ? undefined : isFiniteLimit(value)),
     ifGood: (_, value) => `The config sets ${name} to ${quote(value)}.`,
     ifBad: (_, value) =>
       `The config ${value === undefined ? `does not set ${name}` : `sets ${name} to ${quote(value)}, which is no limit`}.`,
     ifUnreadable: `The filter for ${name} selects more than one value.`,
   };
+  return source({
+    needs: { read: attempt(operator.mapped(key)) },
+    collect: ({ read }) => ({ ...read.value, verdict: judgeSetting(key, read, rule) }),
+  });
 }
 
 /** Everything that came back in this scan. It contacts no server that was not contacted anyway. */
@@ -147,7 +150,11 @@ If the server calls a model, set a token budget per request and per workload. In
         tenant: limit(keys.config.tenantQuota, 'the quota per tenant'),
         tenants: attempt(operator.declared(keys.declare.tenants)),
       },
-      judge: ({ principal, tenant, tenants }) => allOf([principal.verdict, judgeTenantQuota(tenant, tenants)]),
+      judge({ principal, tenant, tenants }) {
+        if (tenants.value?.value === false)
+          return allOf([principal.verdict, pass('Declared: there are no tenants.', tenants.value)]);
+        return allOf([principal.verdict, tenant.evidence ? tenant.verdict : (tenants.halted ?? tenant.verdict)]);
+      },
     }),
     'quota-enforced': supporting({
       expects: 'A caller past its quota gets a clear error, while another caller is still served.',
@@ -181,54 +188,37 @@ function largestStreamedMessage({ isStream, messages, response, bytes }: Exchang
   return Math.min(bytes, Math.max(...sizes));
 }
 
-function judgeCap(
-  { verdict, value }: Limit,
-  replies: readonly Exchange[],
-  sizeOf: (reply: Exchange) => number,
-): Verdict {
+function judgeCap({ verdict, value }: Limit, seen: readonly Exchange[], sizeOf: (reply: Exchange) => number): Verdict {
   const cap = verdict.status === 'compliant' ? capInBytes(value) : undefined;
-  const over = cap !== undefined && replies.find((reply) => sizeOf(reply) > cap);
+  const over = cap !== undefined && seen.find((reply) => sizeOf(reply) > cap);
   if (!over) return verdict;
-  return fail(
-    `${verdict.message} Yet ${over.label} got ${sizeOf(over)} bytes in one piece.`,
-    over,
-    ...verdict.evidence,
-  );
-}
-
-function judgeTenantQuota(quota: Limit, tenants: Attempt<{ value: boolean; evidence: Exchange['evidence'] }>): Verdict {
-  if (tenants.value?.value === false) return pass('Declared: there are no tenants.', tenants.value);
-  return quota.evidence ? quota.verdict : (tenants.halted ?? quota.verdict);
+  const message = `${verdict.message} Yet ${over.label} got ${sizeOf(over)} bytes in one piece.`;
+  return fail(message, over, ...verdict.evidence);
 }
 
 /** MCP fixes no code for it, so a refusal other than 429 has to say what it is about. */
 function isQuotaRefusal(exchange: Exchange): boolean {
   const { status, error, result, text } = exchange;
-  if (exchange.is(...mcp.NOT_REFUSED)) return false;
+  if (isAccepted(exchange)) return false;
   return status === 429 || QUOTA_WORDS.test(JSON.stringify([error, result?.content, text?.slice(0, 4096)]));
 }
 
 function judgeBurst({ quota, sent, isInWindow, otherBefore, otherAfter }: Burst): Verdict {
   const last = sent.at(-1);
   const stated = `${count(quota.requests, 'request')} in ${quota.seconds} s`;
-  if (!last || (last.is(...mcp.NOT_REFUSED) && !isInWindow)) {
+  if (!last || (isAccepted(last) && !isInWindow)) {
     const why = `The window passed after ${count(sent.length, 'request')}: the server is slow, or queues them in silence.`;
     return undecided(why, INPUT.attestation, ...sent.slice(-1));
   }
-  if (last.is(...mcp.NOT_REFUSED))
-    return fail(`All ${sent.length} requests were served, against a quota of ${stated}.`, last);
+  if (isAccepted(last)) return fail(`All ${sent.length} requests were served, against a quota of ${stated}.`, last);
 
   const seen = `${last.label} got ${last.result ? 'a tool error' : last.outcome}`;
   if (!isQuotaRefusal(last)) {
     if (last.failure || sent.length === 1) return errored(`${seen}.`, last);
-    return undecided(
-      `${seen}, which does not say that a quota ran out.`,
-      'HTTP 429, or an error that names the quota',
-      last,
-    );
+    const why = `${seen}, which does not say that a quota ran out.`;
+    return undecided(why, 'HTTP 429, or an error that names the quota', last);
   }
-  if (otherAfter.is(...mcp.NOT_REFUSED))
-    return pass(`${seen}, and the second identity was still served.`, last, otherAfter);
+  if (isAccepted(otherAfter)) return pass(`${seen}, and the second identity was still served.`, last, otherAfter);
   if (!isQuotaRefusal(otherAfter)) return errored(`${otherAfter.description}.`, last, otherAfter);
   return fail(`${seen}, and so did the second identity: they share one limit.`, otherBefore, last, otherAfter);
 }

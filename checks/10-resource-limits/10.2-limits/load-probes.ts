@@ -109,6 +109,10 @@ export interface Burst {
   otherAfter: Exchange;
 }
 
+export function isAccepted(exchange: Exchange): boolean {
+  return exchange.is(...mcp.NOT_REFUSED);
+}
+
 /** A burst may straddle two windows, or meet a bucket that refills. Neither lets more than twice the quota through. */
 function burstSize(quota: number): number {
   return 2 * quota + 1;
@@ -134,9 +138,8 @@ export const burst = source({
   },
   async collect({ quota }, scan): Promise<Burst> {
     if (quota.requests > MAX_QUOTA) {
-      halt(
-        undecided(`A scan tests quotas of up to ${MAX_QUOTA} requests; this one needs a load test.`, INPUT.attestation),
-      );
+      const why = `A scan tests quotas of up to ${MAX_QUOTA} requests; this one needs a load test.`;
+      halt(undecided(why, INPUT.attestation));
     }
     const { session, baseMethod, openSession } = await scan.get(httpServer);
     // Not among the needs, or a stdio server would be started for nothing.
@@ -148,18 +151,14 @@ export const burst = source({
     });
     const other = await openSession({ as: 'otherToken' });
     const otherBefore = await other.session.send(call('as the second identity, before the burst'));
-    if (!otherBefore.is(...mcp.NOT_REFUSED)) {
+    if (!isAccepted(otherBefore)) {
       const why = `The second identity was not served even before the burst: it got ${otherBefore.outcome}.`;
       halt(undecided(why, 'a second identity that may send this request', otherBefore));
     }
 
     const sent: Exchange[] = [];
     const windowEnds = Date.now() + quota.seconds * 1000;
-    while (
-      sent.length < burstSize(quota.requests) &&
-      Date.now() < windowEnds &&
-      sent.every((exchange) => exchange.is(...mcp.NOT_REFUSED))
-    ) {
+    while (sent.length < burstSize(quota.requests) && Date.now() < windowEnds && sent.every(isAccepted)) {
       sent.push(await session.send(call(`as request ${sent.length + 1} of the burst`)));
     }
     const isInWindow = Date.now() < windowEnds;
