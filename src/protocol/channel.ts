@@ -7,7 +7,7 @@ import { META } from './revisions.ts';
 import type { Outgoing } from './transport.ts';
 
 interface Waiting {
-  flight: PendingRequest;
+  pending: PendingRequest;
   outgoing: Outgoing;
 }
 
@@ -25,13 +25,13 @@ export class Channel {
   }
 
   /** False if the request is already over, so that nothing is to be sent. Its clock starts after `graceMs`. */
-  add(flight: PendingRequest, outgoing: Outgoing, graceMs = 0): boolean {
-    if (this.#failure) flight.end(this.#failure);
-    if (!flight.start(graceMs)) return false;
-    const waiting = { flight, outgoing };
+  add(pending: PendingRequest, outgoing: Outgoing, graceMs = 0): boolean {
+    if (this.#failure) pending.end(this.#failure);
+    if (!pending.start(graceMs)) return false;
+    const waiting = { pending, outgoing };
     if ('id' in outgoing.message) this.#waiting.add(waiting);
     this.#answersLeft += LIMITS.answersPerRequest;
-    flight.onEnd(() => this.#waiting.delete(waiting));
+    pending.onEnd(() => this.#waiting.delete(waiting));
     return true;
   }
 
@@ -41,12 +41,12 @@ export class Channel {
     const bytes = Math.ceil(Buffer.byteLength(text) / messages.length);
     for (const message of messages) {
       if (isResponse(message)) {
-        const flight = this.#askerOf(message)?.flight;
-        if (flight) flight.exchange.bytes += bytes;
-        flight?.answer(message);
+        const pending = this.#askerOf(message)?.pending;
+        if (pending) pending.exchange.bytes += bytes;
+        pending?.answer(message);
       } else if (isServerMessage(message)) {
         const isLeftOpen = [...this.#waiting].some(({ outgoing }) => outgoing.leavesUnanswered === message.method);
-        for (const { flight } of this.#listenersOf(message)) flight.receive(message, bytes);
+        for (const { pending } of this.#listenersOf(message)) pending.receive(message, bytes);
         if (isValidId(message.id) && !isLeftOpen && this.#answersLeft > 0) {
           this.#answersLeft -= 1;
           this.reply(answerTo(message));
@@ -56,12 +56,12 @@ export class Channel {
   }
 
   restartClocks(): void {
-    for (const { flight } of this.#waiting) flight.restartClock();
+    for (const { pending } of this.#waiting) pending.restartClock();
   }
 
   fail(failure: Failure): void {
     this.#failure ??= failure;
-    for (const { flight } of this.#waiting) flight.end(this.#failure);
+    for (const { pending } of this.#waiting) pending.end(this.#failure);
   }
 
   #askerOf(response: JsonObject): Waiting | undefined {

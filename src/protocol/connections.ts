@@ -17,7 +17,7 @@ export async function openConnections(
   { signal, connections, ...trust }: ConnectionOptions,
 ): Promise<Dispatcher> {
   const tls = url.protocol === 'http:' ? {} : (await import('./tls-trust.ts')).tlsOptionsFor(hostOf(url), trust);
-  // Each flight has its own deadline.
+  // Each request has its own deadline.
   const direct = { signal, timeout: 0, ...tls } as buildConnector.BuildOptions;
   const proxy = proxyFor(url);
   const connect = proxy

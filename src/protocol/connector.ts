@@ -1,6 +1,6 @@
 import type { TransportName } from '../model/report.ts';
 import type { Endpoint } from '../settings/target.ts';
-import type { ConnectionContext } from './context.ts';
+import type { Call } from './call.ts';
 import { EventStreamLink } from './event-stream-link.ts';
 import { HttpClient, type Identity } from './http.ts';
 import { type ProcessNeed, ProcessQueue } from './process-queue.ts';
@@ -8,11 +8,7 @@ import { Session } from './session.ts';
 import type { LineListener, StdioProcess } from './stdio.ts';
 import { StdioLink } from './stdio-link.ts';
 import { StreamableTransport } from './streamable.ts';
-import type { Transport } from './transport.ts';
-
-export interface ConnectOptions {
-  as?: Identity;
-}
+import type { ConnectionContext, Transport } from './transport.ts';
 
 export interface ProcessOptions {
   /** For the need `opened`: the session that opened it. */
@@ -47,7 +43,7 @@ export class Connector {
   }
 
   /** A session that has sent nothing yet. It is modern until `initialize` is called. */
-  async open(transportName: TransportName, { as = 'token' }: ConnectOptions = {}): Promise<Session> {
+  async open(transportName: TransportName, { as = 'token' }: Pick<Call, 'as'> = {}): Promise<Session> {
     const { endpoint, http, wire } = this;
     if (endpoint.kind === 'stdio') return this.#keep(new StdioLink(this.#queue, wire), as);
     if (transportName !== 'http+sse') return this.#keep(new StreamableTransport(endpoint.url, as, http), as);
@@ -65,7 +61,7 @@ export class Connector {
     process.onLine = onLine;
     const transport: Transport = {
       name: 'stdio',
-      open: (outgoing) => process.open(outgoing),
+      send: (pending, outgoing) => process.send(pending, outgoing),
       async close() {
         process.onLine = undefined;
         turn.end();

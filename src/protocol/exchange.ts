@@ -28,12 +28,6 @@ export interface Received {
   at: number;
 }
 
-export interface Origin {
-  session?: Session;
-  /** Sends the same request anew. Absent if that could change something. */
-  repeat?: () => Promise<Exchange>;
-}
-
 /** One request and all that came back for it. */
 export class Exchange {
   /** Milliseconds since the epoch. */
@@ -58,7 +52,11 @@ export class Exchange {
   /** An earlier try met a hiccup. */
   wasSentAgain = false;
   /** Where it came from. Absent if its refusal needs no control: it is a control itself, or housekeeping. */
-  origin?: Origin;
+  origin?: {
+    session?: Session;
+    /** Sends the same request anew. Absent if that could change something. */
+    repeat?: () => Promise<Exchange>;
+  };
 
   #evidence: Evidence | undefined;
   readonly #secrets: Secrets;

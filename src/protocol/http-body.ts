@@ -13,7 +13,7 @@ const utf8 = new TextDecoder();
 export const STRAY_RESPONSE = '(response to another request)';
 
 export interface StreamListeners {
-  /** Takes every event of a stream that many requests share, in place of the flight. */
+  /** Takes every event of a stream that many requests share, in place of the pending request. */
   onEvent?: (event: EventSourceMessage) => void;
   /** The server asks something of us, and may hold back its response until we answer. */
   onRequest?: (request: JsonObject, exchange: Exchange) => void;
@@ -24,7 +24,7 @@ export interface StreamListeners {
 /** Takes a body as it arrives. Either call may throw a `LimitError`. */
 export interface BodyReader {
   write(chunk: Uint8Array): void;
-  /** Ends the flight, unless the body was a stream that still owes the response. */
+  /** Ends the request, unless the body was a stream that still owes the response. */
   end(): void;
 }
 
@@ -38,26 +38,26 @@ function isForAnother(response: JsonObject, { id }: Exchange): boolean {
   return isValidId(id) && isValidId(response.id) && !isSameId(response.id, id);
 }
 
-export function wholeReader(flight: PendingRequest): BodyReader {
+export function wholeReader(pending: PendingRequest): BodyReader {
   const chunks: Uint8Array[] = [];
   return {
     write(chunk) {
-      countBytes(flight, chunk, LIMITS.replyBytes);
+      countBytes(pending, chunk, LIMITS.replyBytes);
       chunks.push(chunk);
     },
     end() {
       const body = Buffer.concat(chunks.splice(0));
       const responses = messagesIn(utf8.decode(body)).filter(isResponse);
-      const response = responses.find((candidate) => !isForAnother(candidate, flight.exchange)) ?? responses[0];
-      if (response) return flight.answer(response);
-      flight.exchange.text = utf8.decode(body.subarray(0, MAX_KEPT_TEXT));
-      flight.end();
+      const response = responses.find((candidate) => !isForAnother(candidate, pending.exchange)) ?? responses[0];
+      if (response) return pending.answer(response);
+      pending.exchange.text = utf8.decode(body.subarray(0, MAX_KEPT_TEXT));
+      pending.end();
     },
   };
 }
 
-export function eventReader(flight: PendingRequest, { onEvent, onRequest, onRetry }: StreamListeners): BodyReader {
-  const { exchange } = flight;
+export function eventReader(pending: PendingRequest, { onEvent, onRequest, onRetry }: StreamListeners): BodyReader {
+  const { exchange } = pending;
   const decoder = new TextDecoder();
   const takeEvent = ({ id, data }: EventSourceMessage): void => {
     if (!exchange.isOpen) return;
@@ -66,11 +66,11 @@ export function eventReader(flight: PendingRequest, { onEvent, onRequest, onRetr
     const bytes = data.length / messages.length;
     for (const message of messages) {
       if (isServerMessage(message)) {
-        flight.receive(message, bytes);
+        pending.receive(message, bytes);
         if (isValidId(message.id)) onRequest?.(message, exchange);
       } else if (isResponse(message)) {
-        if (isForAnother(message, exchange)) flight.receive({ id: message.id, method: STRAY_RESPONSE }, bytes);
-        else flight.answer(message);
+        if (isForAnother(message, exchange)) pending.receive({ id: message.id, method: STRAY_RESPONSE }, bytes);
+        else pending.answer(message);
       }
     }
   };
@@ -86,7 +86,7 @@ export function eventReader(flight: PendingRequest, { onEvent, onRequest, onRetr
   let lastCharacter = '\n';
   return {
     write(chunk) {
-      countBytes(flight, chunk, onEvent ? LIMITS.channelBytes : LIMITS.replyBytes);
+      countBytes(pending, chunk, onEvent ? LIMITS.channelBytes : LIMITS.replyBytes);
       const text = lastCharacter + decoder.decode(chunk, { stream: true });
       lastCharacter = text.slice(-1);
       // The parser drops an event that has an id and no data, but a stream may have to be resumed from it.
@@ -94,7 +94,7 @@ export function eventReader(flight: PendingRequest, { onEvent, onRequest, onRetr
     },
     end() {
       const { id, status = 0 } = exchange;
-      if (!isValidId(id) || status >= 300) flight.end();
+      if (!isValidId(id) || status >= 300) pending.end();
     },
   };
 }

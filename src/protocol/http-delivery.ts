@@ -1,15 +1,15 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { Dispatcher } from 'undici';
 import { parseHttpUrl } from '../readers/urls.ts';
-import type { ConnectionContext } from './context.ts';
 import type { Failure } from './exchange.ts';
 import { failureOf } from './failure.ts';
-import type { HttpRequest } from './http.ts';
+import type { HttpClient, HttpRequest } from './http.ts';
 import { type BodyReader, eventReader, wholeReader } from './http-body.ts';
 import { LIMITS } from './limits.ts';
 import { LimitError } from './message.ts';
 import type { PendingRequest } from './pending-request.ts';
 import { type Hiccup, hiccupOf, isBan, type NextWait } from './retry.ts';
+import type { ConnectionContext } from './transport.ts';
 
 const DRAIN_MS = 250;
 /** Clean-up gets one quick retry, since it may hold up a Ctrl-C. */
@@ -18,16 +18,9 @@ const RECONNECT_MS = { usual: 100, least: 10 };
 const STOPPED = new Error('we stopped listening');
 const CUT_SHORT: Failure = { kind: 'broken', message: 'the stream ended before the response' };
 
-/** What a trip needs of the HTTP client. */
-export interface Carrier {
-  dispatch(request: HttpRequest, handler: Dispatcher.DispatchHandler): Promise<void>;
-  /** The origins that have answered in this scan. */
-  reached: Set<string>;
-}
-
 /**
- * Carries one flight over HTTP, in as many HTTP requests as that takes. It follows 307 and 308 on the same origin,
- * resumes a stream that ends early, and after a hiccup repeats a request that changes nothing.
+ * Gets the answer to one pending request, in as many HTTP requests as that takes. It follows 307 and 308 on the same
+ * origin, resumes a stream that ends early, and after a hiccup repeats a request that changes nothing.
  */
 export class HttpDelivery {
   /** The HTTP requests whose bodies have not ended. */
@@ -39,13 +32,13 @@ export class HttpDelivery {
 
   constructor(
     private readonly request: HttpRequest,
-    private readonly flight: PendingRequest,
-    private readonly wire: ConnectionContext,
-    private readonly carrier: Carrier,
+    private readonly pending: PendingRequest,
+    private readonly context: ConnectionContext,
+    private readonly client: HttpClient,
   ) {
-    flight.onEnd(() => {
+    pending.onEnd(() => {
       clearTimeout(this.#timer);
-      const { response, status, failure, isStream } = flight.exchange;
+      const { response, status, failure, isStream } = pending.exchange;
       // A body that ends soon after we have what we came for leaves the connection fit for reuse.
       const mayEndSoon = response !== undefined || (status !== undefined && !failure && !isStream);
       if (this.#open.size > 0 && mayEndSoon) setTimeout(() => this.#stop(), DRAIN_MS).unref();
@@ -55,13 +48,13 @@ export class HttpDelivery {
 
   /** `leg` is the request itself, the same at another URL, or the GET that resumes its stream. */
   send(leg = this.request): void {
-    const { exchange } = this.flight;
+    const { exchange } = this.pending;
     let reader: BodyReader | undefined;
     let isOver = false;
     const fail = (failure: Failure): void => {
       if (isOver || !exchange.isOpen) return;
       isOver = true;
-      if (!this.#recovers(leg, failure)) this.flight.end(failure);
+      if (!this.#recovers(leg, failure)) this.pending.end(failure);
     };
     const failWith = (error: unknown): void => fail(failureOf(error, reader !== undefined));
     const guarded = (read: () => void): void => {
@@ -76,8 +69,8 @@ export class HttpDelivery {
       onResponseStart: (_, status, headers) =>
         guarded(() => {
           if (status < 200) return;
-          this.carrier.reached.add(leg.url.origin);
-          isOver = this.#goesOn(leg, status, headers);
+          this.client.reached.add(leg.url.origin);
+          isOver = this.#passesOver(leg, status, headers);
           if (!isOver) reader = this.#accept(leg, status, headers);
         }),
       onResponseData: (controller, chunk) => (isOver ? controller.abort(STOPPED) : guarded(() => reader?.write(chunk))),
@@ -91,7 +84,7 @@ export class HttpDelivery {
         if (!isOver && exchange.isOpen) failWith(error);
       },
     };
-    this.carrier.dispatch(leg, handler).catch(failWith);
+    this.client.dispatch(leg, handler).catch(failWith);
   }
 
   #stop(): void {
@@ -102,8 +95,8 @@ export class HttpDelivery {
     return leg.verb !== this.request.verb;
   }
 
-  /** Whether this reply is passed over, because another request takes its place or the flight has ended. */
-  #goesOn(leg: HttpRequest, status: number, headers: IncomingHttpHeaders): boolean {
+  /** Whether this reply is passed over, because another HTTP request takes its place or we have given up. */
+  #passesOver(leg: HttpRequest, status: number, headers: IncomingHttpHeaders): boolean {
     if (leg.once) return false;
     const next = [307, 308].includes(status) && headers.location && parseHttpUrl(String(headers.location), leg.url);
     if (next && next.origin === leg.url.origin) {
@@ -116,7 +109,7 @@ export class HttpDelivery {
     if (hiccup && !isBan(status, retryAfter) && this.#retries(leg, hiccup, retryAfter)) return true;
     if (!this.#isResumption(leg) || (status === 200 && isEventStream(headers))) return false;
     // The server will not resume, so only the request itself can still bring the response.
-    if (!this.#retries(this.request, 'reset')) this.flight.end(CUT_SHORT);
+    if (!this.#retries(this.request, 'reset')) this.pending.end(CUT_SHORT);
     return true;
   }
 
@@ -124,13 +117,13 @@ export class HttpDelivery {
     if (leg.once) return false;
     if (hiccup) return this.#retries(leg, hiccup);
     if (kind === 'broken') return this.#resumes(leg) || this.#retries(leg, 'reset');
-    return code === 'ECONNREFUSED' && this.carrier.reached.has(leg.url.origin) && this.#retries(leg, 'outage');
+    return code === 'ECONNREFUSED' && this.client.reached.has(leg.url.origin) && this.#retries(leg, 'outage');
   }
 
   /** Nothing runs a second time, so this also serves a tool call. The request's own timeout bounds the rounds. */
   #resumes({ url }: HttpRequest): boolean {
     const { as, resumeHeaders } = this.request;
-    const { exchange } = this.flight;
+    const { exchange } = this.pending;
     const { lastEventId = '' } = exchange;
     if (!resumeHeaders || !/^[\x20-\x7e]{1,1024}$/.test(lastEventId)) return false;
     const headers = { ...resumeHeaders(exchange), accept: 'text/event-stream', 'last-event-id': lastEventId };
@@ -139,17 +132,17 @@ export class HttpDelivery {
   }
 
   #retries(leg: HttpRequest, hiccup: Hiccup, retryAfter?: string): boolean {
-    const { flight, request } = this;
-    const { exchange } = flight;
+    const { pending, request } = this;
+    const { exchange } = pending;
     // Whoever watches a held stream has acted on what it brought so far.
     const isWatched = request.isHeld && exchange.isStream && exchange.bytes > 0;
     const isResumption = this.#isResumption(leg);
     if (!isResumption && (request.changesState || isWatched)) return false;
-    const { retries } = this.wire;
+    const { retries } = this.context;
     const wait = (this.#nextWait ??= retries.forRequest(request))(hiccup, retryAfter);
     if (!wait || (request.outlivesScan && (exchange.wasSentAgain || wait.milliseconds > CLEAN_UP_WAIT_MS)))
       return false;
-    const restart = (graceMs: number): void => (isResumption ? flight.restartClock(graceMs) : flight.reset(graceMs));
+    const restart = (graceMs: number): void => (isResumption ? pending.restartClock(graceMs) : pending.reset(graceMs));
     const sendWhenUp = async (): Promise<void> => {
       restart(retries.endsAt - Date.now());
       await retries.whenUp();
@@ -165,24 +158,24 @@ export class HttpDelivery {
   }
 
   #accept(leg: HttpRequest, status: number, received: IncomingHttpHeaders): BodyReader {
-    const { flight, request } = this;
-    const { exchange } = flight;
+    const { pending, request } = this;
+    const { exchange } = pending;
     if (!this.#isResumption(leg)) {
       exchange.status = status;
       for (const name in received) exchange.headers[name] = String(received[name]);
       exchange.isStream = isEventStream(received);
-      this.wire.secrets.shorten(exchange.headers['mcp-session-id'] ?? '');
-      flight.changed();
+      this.context.secrets.shorten(exchange.headers['mcp-session-id'] ?? '');
+      pending.changed();
     }
-    if (request.headersOnly) flight.end();
+    if (request.headersOnly) pending.end();
     if (!/^(?:identity)?$/i.test(String(received['content-encoding'] ?? ''))) {
       throw new LimitError('the reply is compressed, which we did not ask for and do not unpack');
     }
-    if (!exchange.isStream) return wholeReader(flight);
+    if (!exchange.isStream) return wholeReader(pending);
     const onRetry = (asked: number): void => {
       this.#reconnectMs = Math.min(Math.max(asked, RECONNECT_MS.least), 2 ** 30);
     };
-    return eventReader(flight, { onEvent: request.onEvent, onRequest: request.onRequest, onRetry });
+    return eventReader(pending, { onEvent: request.onEvent, onRequest: request.onRequest, onRetry });
   }
 }
 

@@ -6,12 +6,12 @@ import type { JsonObject } from '../model/json.ts';
 import { hostOf, isLoopback, showUrl } from '../readers/urls.ts';
 import type { TokenKey } from '../settings/credentials.ts';
 import { openConnections } from './connections.ts';
-import type { ConnectionContext } from './context.ts';
-import { Exchange } from './exchange.ts';
+import type { Exchange } from './exchange.ts';
 import type { StreamListeners } from './http-body.ts';
-import { type Carrier, HttpDelivery } from './http-delivery.ts';
+import { HttpDelivery } from './http-delivery.ts';
 import { LIMITS } from './limits.ts';
 import { PendingRequest, type RequestOptions } from './pending-request.ts';
+import type { ConnectionContext } from './transport.ts';
 
 /** Given no reason, undici builds an error and its stack for each connection that it closes. */
 const CLOSED = new Error('the scan has ended');
@@ -28,14 +28,8 @@ export interface HttpRequest extends RequestOptions, Omit<StreamListeners, 'onRe
   message?: JsonObject;
   marker?: string;
   label?: string;
-  /** Stop as soon as the status and headers are in. */
-  headersOnly?: boolean;
-  /** Send exactly one request: no retry, no redirect. */
-  once?: boolean;
   /** It may have had its effect although no answer came, so it is never repeated. */
   changesState?: boolean;
-  /** Its refusal is no evidence, or is the very thing that a control would run into. */
-  needsNoControl?: boolean;
   /** On the revisions that can resume a stream: the headers of the GET that does so. */
   resumeHeaders?: (exchange: Exchange) => Record<string, string>;
   /** A stream that stays open takes no place among the parallel requests. */
@@ -44,12 +38,13 @@ export interface HttpRequest extends RequestOptions, Omit<StreamListeners, 'onRe
 
 /** Raw HTTP with deadlines and size caps. It alone attaches credentials. */
 export class HttpClient {
+  /** The origins that have answered in this scan. */
+  readonly reached = new Set<string>();
   readonly #dispatchers = new Map<string, Promise<Dispatcher>>();
   readonly #closed = new AbortController();
   readonly #inTurn = pLimit(LIMITS.parallelRequests);
-  readonly #carrier: Carrier = { dispatch: (request, handler) => this.#dispatch(request, handler), reached: new Set() };
 
-  constructor(private readonly wire: ConnectionContext) {
+  constructor(private readonly context: ConnectionContext) {
     setMaxListeners(0, this.#closed.signal);
   }
 
@@ -58,17 +53,21 @@ export class HttpClient {
   }
 
   open(request: HttpRequest): PendingRequest {
-    const { verb, url, label = `${verb} ${showUrl(url)}`, message, marker } = request;
-    const flight = new PendingRequest(new Exchange(label, this.wire.secrets, message, marker), this.wire, request);
+    const { verb, url, label = `${verb} ${showUrl(url)}` } = request;
+    const pending = new PendingRequest({ ...request, label }, this.context);
     // A session sets the origin of its own messages.
-    if (!message && !request.needsNoControl)
-      flight.exchange.origin = { repeat: () => this.send({ ...request, needsNoControl: true }) };
-    const fly = (): Promise<Exchange> => {
-      if (flight.start()) new HttpDelivery(request, flight, this.wire, this.#carrier).send();
-      return flight.done;
+    if (!request.message && !request.needsNoControl)
+      pending.exchange.origin = { repeat: () => this.send({ ...request, needsNoControl: true }) };
+    this.deliver(pending, request);
+    return pending;
+  }
+
+  deliver(pending: PendingRequest, request: HttpRequest): void {
+    const start = (): Promise<Exchange> => {
+      if (pending.start()) new HttpDelivery(request, pending, this.context, this).send();
+      return pending.done;
     };
-    void (request.isHeld ? fly() : this.#inTurn(fly));
-    return flight;
+    void (request.isHeld ? start() : this.#inTurn(start));
   }
 
   async close(): Promise<void> {
@@ -78,7 +77,8 @@ export class HttpClient {
     this.#closed.abort(CLOSED);
   }
 
-  async #dispatch(request: HttpRequest, handler: Dispatcher.DispatchHandler): Promise<void> {
+  /** One HTTP request, for `HttpDelivery`, which alone bounds it. */
+  async dispatch(request: HttpRequest, handler: Dispatcher.DispatchHandler): Promise<void> {
     const { url } = request;
     const host = hostOf(url);
     const options = {
@@ -95,7 +95,7 @@ export class HttpClient {
   }
 
   #headersOf(identity: Identity, url: URL): Record<string, string> {
-    const { credentials, trustedOrigins, allowPlaintextToken } = this.wire;
+    const { credentials, trustedOrigins, allowPlaintextToken } = this.context;
     const isTrusted = trustedOrigins.includes(url.origin);
     if (identity === 'anonymous') return isTrusted ? credentials.plainHeaders : {};
     const token = typeof identity === 'string' ? credentials.tokens[identity] : identity.bearer;
@@ -109,9 +109,9 @@ export class HttpClient {
   }
 
   #dispatcherFor(url: URL, { as: identity, isHeld = false }: HttpRequest): Promise<Dispatcher> {
-    const { ca, clientCertificate } = this.wire.credentials;
+    const { ca, clientCertificate } = this.context.credentials;
     const client =
-      identity !== 'anonymous' && this.wire.trustedOrigins.includes(url.origin) ? clientCertificate : undefined;
+      identity !== 'anonymous' && this.context.trustedOrigins.includes(url.origin) ? clientCertificate : undefined;
     const key = `${url.origin} ${Boolean(client)} ${isHeld}`;
     // Unless it is capped, a pool opens a new connection rather than wait a tick for one that has just been freed.
     const connections = isHeld ? undefined : LIMITS.parallelRequests;

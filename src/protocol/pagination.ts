@@ -3,7 +3,7 @@ import { mebibytes } from '../model/words.ts';
 import type { Call } from './call.ts';
 import type { Exchange } from './exchange.ts';
 import { LIMITS } from './limits.ts';
-import { isRateLimited } from './rate-limit.ts';
+import { isRateLimited } from './replies.ts';
 import { isGatewayError } from './retry.ts';
 import type { Session } from './session.ts';
 
@@ -29,6 +29,7 @@ export async function listAll(session: Session, key: string, call: Call): Promis
   const listing: Listing = { items: [], pages: [] };
   const cursors = new Set<unknown>();
   const mayEndList = (cursor: unknown): boolean => cursor === '' && session.era === 'legacy';
+  const cutShort = (problem: string): Listing => ({ ...listing, problem });
   let bytes = 0;
   let emptyPages = 0;
   for (let cursor: unknown; ; ) {
@@ -37,22 +38,19 @@ export async function listAll(session: Session, key: string, call: Call): Promis
     if (mayEndList(cursor) && holdsNothingNew(page, key, listing)) return listing;
     listing.pages.push(page);
     const items = page.result?.[key];
-    if (!Array.isArray(items))
-      return { ...listing, problem: page.result ? `a page has no "${key}" list` : `it got ${page.outcome}` };
-    if (listing.items.length + items.length > LIMITS.listItems) {
-      return { ...listing, problem: `it holds more than ${LIMITS.listItems} items` };
-    }
+    if (!Array.isArray(items)) return cutShort(page.result ? `a page has no "${key}" list` : `it got ${page.outcome}`);
+    if (listing.items.length + items.length > LIMITS.listItems)
+      return cutShort(`it holds more than ${LIMITS.listItems} items`);
     listing.items.push(...items.map((item) => (isObject(item) ? item : {})));
     bytes += page.bytes;
     emptyPages = items.length === 0 ? emptyPages + 1 : 0;
 
     cursor = page.result?.nextCursor;
     if (cursor === undefined || cursor === null) return listing;
-    if (cursors.has(JSON.stringify(cursor))) return { ...listing, problem: 'its cursor never advances' };
-    if (emptyPages > LIMITS.emptyPagesInARow) {
-      return { ...listing, problem: `it has more than ${LIMITS.emptyPagesInARow} empty pages in a row` };
-    }
-    if (bytes > LIMITS.listBytes) return { ...listing, problem: `it is over ${mebibytes(LIMITS.listBytes)}` };
+    if (cursors.has(JSON.stringify(cursor))) return cutShort('its cursor never advances');
+    if (emptyPages > LIMITS.emptyPagesInARow)
+      return cutShort(`it has more than ${LIMITS.emptyPagesInARow} empty pages in a row`);
+    if (bytes > LIMITS.listBytes) return cutShort(`it is over ${mebibytes(LIMITS.listBytes)}`);
     if (!mayEndList(cursor)) cursors.add(JSON.stringify(cursor));
   }
 }

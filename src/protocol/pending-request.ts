@@ -1,52 +1,65 @@
 import { isObject, type JsonObject } from '../model/json.ts';
 import { mebibytes } from '../model/words.ts';
-import type { ConnectionContext } from './context.ts';
-import type { Exchange, Failure } from './exchange.ts';
+import { Exchange, type Failure } from './exchange.ts';
 import { LIMITS } from './limits.ts';
 import { errorOf } from './message.ts';
 import type { RetryOptions } from './retry.ts';
+import type { ConnectionContext } from './transport.ts';
 
+/** How to send a request. stdio ignores what is particular to HTTP. */
 export interface RequestOptions extends RetryOptions {
+  url?: URL;
   timeoutMs?: number;
   /** Keep the items of a list result. Otherwise its arrays are emptied, since dozens of probes fetch the same list. */
   keepItems?: boolean;
   /** For clean-up, which must go out although the scan was stopped. */
   outlivesScan?: boolean;
+  /** Stop as soon as the status and headers are in. */
+  headersOnly?: boolean;
+  /** Send exactly one request: no retry, no redirect. */
+  once?: boolean;
+  /** Its refusal is no evidence, or is the very thing that a control would run into. */
+  needsNoControl?: boolean;
+  /** Where requests share a channel and two of them share an id: whether a response is this request's. */
+  claims?: (response: JsonObject) => boolean;
+  /** A question of the server that we want to read. Even a refusal could let its tool go on. */
+  leavesUnanswered?: string;
 }
 
 /** A request while it is open. It always ends: with an answer, at its deadline, or with the scan. */
 export class PendingRequest {
+  readonly exchange: Exchange;
   readonly done: Promise<Exchange>;
   readonly #watchers = new Set<() => void>();
-  readonly #onAbort = (): void => this.end({ kind: 'timeout', message: String(this.wire.signal.reason) });
+  readonly #onAbort = (): void => this.end({ kind: 'timeout', message: String(this.context.signal.reason) });
   #timer: NodeJS.Timeout | undefined;
   /** From when an answer is due. Undefined while the request waits for its turn. */
   #dueFrom: number | undefined;
   #messageBytes = 0;
 
   constructor(
-    readonly exchange: Exchange,
-    private readonly wire: ConnectionContext,
-    private readonly options: RequestOptions,
+    private readonly options: RequestOptions & { label: string; message?: JsonObject; marker?: string },
+    private readonly context: ConnectionContext,
   ) {
-    this.done = new Promise((resolve) => this.onEnd(() => resolve(exchange)));
+    this.exchange = new Exchange(options.label, context.secrets, options.message, options.marker);
+    this.done = new Promise((resolve) => this.onEnd(() => resolve(this.exchange)));
   }
 
-  /** Starts the clock, after `graceMs`. False if the flight is already over, so that nothing is to be sent. */
+  /** Starts the clock, after `graceMs`. False if the request is already over, so that nothing is to be sent. */
   start(graceMs = 0): boolean {
     const { outlivesScan } = this.options;
-    if (this.wire.signal.aborted && !outlivesScan) this.#onAbort();
+    if (this.context.signal.aborted && !outlivesScan) this.#onAbort();
     if (!this.exchange.isOpen) return false;
     this.exchange.sentAt = Date.now();
     this.restartClock(graceMs);
-    if (!outlivesScan) this.wire.signal.addEventListener('abort', this.#onAbort);
+    if (!outlivesScan) this.context.signal.addEventListener('abort', this.#onAbort);
     return true;
   }
 
   /** Gives the request its full time again, after `graceMs` in which no answer can come. */
   restartClock(graceMs = 0): void {
     if (!this.exchange.isOpen) return;
-    const { timeoutMs = this.wire.timeoutMs } = this.options;
+    const { timeoutMs = this.context.timeoutMs } = this.options;
     const message = `timed out after ${Math.round(graceMs + timeoutMs) / 1000} s`;
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => this.end({ kind: 'timeout', message }), graceMs + timeoutMs);
@@ -99,10 +112,10 @@ export class PendingRequest {
     this.exchange.isOpen = false;
     this.exchange.failure = failure;
     clearTimeout(this.#timer);
-    this.wire.signal.removeEventListener('abort', this.#onAbort);
+    this.context.signal.removeEventListener('abort', this.#onAbort);
     // A request that always fails would otherwise take its own health checks for a queue that moves.
-    if (!this.exchange.is('unanswered') && !this.options.isHealthCheck) this.wire.retries.noteAnswer();
-    this.wire.record(this.exchange);
+    if (!this.exchange.is('unanswered') && !this.options.isHealthCheck) this.context.retries.noteAnswer();
+    this.context.record(this.exchange);
     this.changed();
     this.#watchers.clear();
   }
@@ -114,10 +127,10 @@ export class PendingRequest {
   }
 
   /**
-   * Waits until the condition holds, the flight ends or the time is up, and says whether it holds. The time runs only
+   * Waits until the condition holds, the request ends or the time is up, and says whether it holds. The time runs only
    * while an answer is due.
    */
-  until(condition: (exchange: Exchange) => boolean, milliseconds = this.wire.timeoutMs): Promise<boolean> {
+  until(condition: (exchange: Exchange) => boolean, milliseconds = this.context.timeoutMs): Promise<boolean> {
     const askedAt = Date.now();
     return new Promise((resolve) => {
       let timer: NodeJS.Timeout | undefined;

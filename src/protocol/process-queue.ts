@@ -1,6 +1,6 @@
 import type { StdioEndpoint } from '../settings/target.ts';
-import type { ConnectionContext } from './context.ts';
 import { StdioProcess } from './stdio.ts';
+import type { ConnectionContext } from './transport.ts';
 
 /** A later start may take this many times as long as the quickest one, plus a request's time. */
 const START_MARGIN = 3;
@@ -42,7 +42,7 @@ export class ProcessQueue {
 
   constructor(
     private readonly endpoint: StdioEndpoint,
-    private readonly wire: ConnectionContext,
+    private readonly context: ConnectionContext,
   ) {}
 
   /** `owner` is the session that `own` and `opened` refer to. Undefined once the scan is over. */
@@ -91,11 +91,11 @@ export class ProcessQueue {
   }
 
   async #replace(): Promise<StdioProcess | undefined> {
-    const { endpoint, wire, startMs } = this;
+    const { endpoint, context, startMs } = this;
     await this.#running?.process.close();
-    if (this.#isClosed || wire.signal.aborted) return undefined;
+    if (this.#isClosed || context.signal.aborted) return undefined;
     // A first start may download a package or an image, so only the server's deadline bounds it.
-    const limitMs = startMs === undefined ? wire.retries.endsAt - Date.now() : START_MARGIN * startMs;
-    return new StdioProcess(endpoint, wire, limitMs);
+    const limitMs = startMs === undefined ? context.retries.endsAt - Date.now() : START_MARGIN * startMs;
+    return new StdioProcess(endpoint, context, limitMs);
   }
 }

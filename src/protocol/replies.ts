@@ -1,9 +1,9 @@
 /** The one classifier of replies. Checks read its result as `exchange.kind`. */
+
 import { dig, isText } from '../model/json.ts';
 import type { Exchange } from './exchange.ts';
-import { isRateLimited, LIMITER_WORDS } from './rate-limit.ts';
 import { hiccupOf, isGatewayError } from './retry.ts';
-import { CODE } from './revisions.ts';
+import { hasKnownCode, hasModernCode } from './revisions.ts';
 
 export type ReplyKind =
   /** Nothing usable came, retries included: a timeout, a reset, a rate limit, or a gateway that reached nothing. */
@@ -30,7 +30,7 @@ export type ReplyKind =
 /** Every result but a tool error. */
 export const NOT_REFUSED: ReplyKind[] = ['completed', 'started', 'input-required'];
 
-const ENVELOPE_CODES: number[] = [CODE.headerMismatch, CODE.missingCapability, CODE.unsupportedVersion];
+const LIMITER_WORDS = /rate.?limit(?:ed| exceeded| reached)|too many requests|throttled/i;
 
 export function classifyReply(exchange: Exchange): ReplyKind {
   const { failure, status = 0, result, error } = exchange;
@@ -43,11 +43,22 @@ export function classifyReply(exchange: Exchange): ReplyKind {
   if (status === 401 || status === 403 || status >= 500 || (status >= 300 && status < 400)) return 'unrelated-error';
   if (result) return 'tool-error';
   if (!error) return 'no-response';
-  return ENVELOPE_CODES.includes(error.code) ? 'envelope-error' : 'rpc-error';
+  return hasModernCode(exchange) ? 'envelope-error' : 'rpc-error';
 }
 
 /** The words of an error or a tool error, to be classified and never cited. */
 export function complaintOf({ error, result }: Exchange): string {
   const blocks = [result?.content].flat().map((block) => dig(block, 'text'));
   return [error?.message, ...blocks].filter(isText).join('\n').slice(0, 4096);
+}
+
+export function isRateLimited(exchange: Exchange): boolean {
+  return hiccupOf(exchange.status, exchange.headers) === 'limiter' || isLimitedInWords(exchange);
+}
+
+/** Only its body tells: a 403, or the error of a limiter inside the server, for which MCP has no code. */
+export function isLimitedInWords(exchange: Exchange): boolean {
+  const { status, headers, error, text } = exchange;
+  if (hiccupOf(status, headers) === 'limiter' || hasKnownCode(exchange)) return false;
+  return LIMITER_WORDS.test((error?.message ?? (status === 403 ? text : undefined) ?? '').slice(0, 1024));
 }

@@ -20,7 +20,7 @@ const FIRST_WAIT_MS = 100;
 const LONGEST_OWN_WAIT_MS = 5000;
 /** Requests that were turned away together must not all come back together. */
 const JITTER = 0.25;
-/** Retry-After counts whole seconds, so two requests in the same window may be told different ends. */
+/** Retry-After counts whole seconds, so two requests in the same window may be given different ends. */
 const SAME_WINDOW_MS = 2000;
 
 /** 520 to 530 are what Cloudflare answers in place of 502 to 504. */

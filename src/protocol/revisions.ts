@@ -30,6 +30,11 @@ export function hasKnownCode({ error }: Exchange): boolean {
   return Object.values<number>(CODE).includes(error?.code ?? 0);
 }
 
+/** An error that 2026-07-28 introduced: about the headers, the revision or the client's capabilities. */
+export function hasModernCode({ error }: Exchange): boolean {
+  return [CODE.headerMismatch, CODE.missingCapability, CODE.unsupportedVersion].some((code) => code === error?.code);
+}
+
 export function agreedRevision({ result }: Exchange): string | undefined {
   return isText(result?.protocolVersion) ? result.protocolVersion : undefined;
 }

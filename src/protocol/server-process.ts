@@ -30,12 +30,8 @@ function endedWith(code: number | null, signal: NodeJS.Signals | null): Failure 
 }
 
 function notStarted(error: NodeJS.ErrnoException): Failure {
-  const { code } = error;
-  return {
-    kind: 'connect',
-    message: `the command could not be started: ${isOutOfDescriptors(error) ? OUT_OF_DESCRIPTORS : code}`,
-    code,
-  };
+  const cause = isOutOfDescriptors(error) ? OUT_OF_DESCRIPTORS : error.code;
+  return { kind: 'connect', message: `the command could not be started: ${cause}`, code: error.code };
 }
 
 /** A stdio server in a process group of its own, so that whatever it starts ends with it. */
@@ -58,10 +54,9 @@ export class ServerProcess {
     }).catch(notStarted);
     // A helper of a dead server may keep the pipes open. A launcher that exits with 0 may have handed them on.
     const failed = new Promise<Failure>((resolve) => {
-      child?.once(
-        'exit',
-        (code, signal) => code !== 0 && setTimeout(resolve, DRAIN_MS, endedWith(code, signal)).unref(),
-      );
+      child?.once('exit', (code, signal) => {
+        if (code !== 0) setTimeout(resolve, DRAIN_MS, endedWith(code, signal)).unref();
+      });
     });
     this.ended = Promise.race([this.#closed, failed]);
     this.#pid = child?.pid;

@@ -1,23 +1,21 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { canonicalJson, isText } from '../model/json.ts';
-import { type Call, changesState, clientInfo, isRealTool, randomHex } from './call.ts';
-import type { ConnectionContext } from './context.ts';
+import { canonicalJson } from '../model/json.ts';
+import { type Call, changesState, clientInfo, isRealTool, outgoingOf, randomHex, type SendMode } from './call.ts';
 import type { Exchange, Failure } from './exchange.ts';
 import type { Identity } from './http.ts';
 import { CLEAN_UP_MS, LIMITS } from './limits.ts';
-import { type Manner, outgoingOf } from './outgoing.ts';
-import type { PendingRequest } from './pending-request.ts';
-import { isLimitedInWords } from './rate-limit.ts';
+import { PendingRequest } from './pending-request.ts';
+import { isLimitedInWords } from './replies.ts';
 import type { NextWait } from './retry.ts';
-import { CODE, type Era, MODERN } from './revisions.ts';
-import type { Transport } from './transport.ts';
+import { agreedRevision, CODE, type Era, MODERN } from './revisions.ts';
+import type { ConnectionContext, Transport } from './transport.ts';
 
 /** A held request must outlast the few that are sent while it is open. */
 const HOLD_TIMEOUTS = 4;
 /** For a request that keeps meeting the end of its session. */
 const MAX_TRIES = 8;
 
-/** Speaks to a server in one era, and opens itself anew where the server ends it or its process or stream is replaced. */
+/** Speaks to a server in one era. It reopens itself if the server ends it, or its process or stream is replaced. */
 export class Session {
   era: Era = 'modern';
   revision: string = MODERN;
@@ -38,7 +36,7 @@ export class Session {
   constructor(
     readonly transport: Transport,
     readonly identity: Identity,
-    private readonly wire: ConnectionContext,
+    private readonly context: ConnectionContext,
   ) {
     transport.onRestart?.((successor) => this.#reopen(successor));
   }
@@ -46,7 +44,7 @@ export class Session {
   /** Opens a legacy session. The session is usable if the exchange has a result. */
   async initialize(revision: string, call: Partial<Call> = {}): Promise<Exchange> {
     const handshake = await this.offer(revision, call);
-    if (isText(handshake.result?.protocolVersion)) await this.confirm();
+    if (agreedRevision(handshake)) await this.confirm();
     return handshake;
   }
 
@@ -56,18 +54,12 @@ export class Session {
     this.revision = revision;
     const { capabilities = {} } = call;
     const marker = call.marked ? randomHex(16) : undefined;
-    const handshake = await this.#send(
-      {
-        note: `offering ${revision}`,
-        ...call,
-        method: 'initialize',
-        params: { protocolVersion: revision, capabilities, clientInfo: clientInfo(marker), ...call.params },
-        headers: { 'mcp-protocol-version': null, ...call.headers },
-      },
-      marker,
-    );
-    const agreed = handshake.result?.protocolVersion;
-    if (isText(agreed)) {
+    const params = { protocolVersion: revision, capabilities, clientInfo: clientInfo(marker), ...call.params };
+    const headers = { 'mcp-protocol-version': null, ...call.headers };
+    const request = { note: `offering ${revision}`, ...call, method: 'initialize', params, headers };
+    const handshake = await this.send(request, marker);
+    const agreed = agreedRevision(handshake);
+    if (agreed) {
       if (/^[\x21-\x7e]+$/.test(agreed)) this.revision = agreed;
       this.id = handshake.headers['mcp-session-id'];
       this.#handshake = { capabilities };
@@ -84,13 +76,9 @@ export class Session {
     return this.notify({ method: 'notifications/initialized' });
   }
 
-  send(call: Call): Promise<Exchange> {
-    return this.#send(call);
-  }
-
-  /** Repeats a request after the hiccups that show only in MCP's own terms. The transport has dealt with the others. */
-  async #send(call: Call, marker?: string): Promise<Exchange> {
-    const { retries, signal } = this.wire;
+  /** Repeats a request after the hiccups that show only in MCP's own terms. The transport deals with the others. */
+  async send(call: Call, marker?: string): Promise<Exchange> {
+    const { retries, signal } = this.context;
     const mayRepeat = !call.once && !changesState(call);
     let nextWait: NextWait | undefined;
     for (let tries = 1; ; ) {
@@ -122,7 +110,7 @@ export class Session {
   }
 
   async #reopen(transport: Transport): Promise<Failure | undefined> {
-    const successor = new Session(transport, this.identity, this.wire);
+    const successor = new Session(transport, this.identity, this.context);
     const again = { note: 'to open the session again', needsNoControl: true };
     const opening = this.#handshake
       ? await successor.initialize(this.revision, { ...this.#handshake, ...again })
@@ -144,17 +132,17 @@ export class Session {
 
   /** Sends a request to be watched while it is open. End it with `cancel`. */
   hold(call: Call): PendingRequest {
-    return this.#open({ timeoutMs: this.wire.timeoutMs * HOLD_TIMEOUTS, ...call }, { isHeld: true });
+    return this.#open({ timeoutMs: this.context.timeoutMs * HOLD_TIMEOUTS, ...call }, { isHeld: true });
   }
 
   /** On 2026-07-28 HTTP, closing the stream cancels; everywhere else a notification does. */
-  async cancel(flight: PendingRequest): Promise<void> {
-    const { isOpen, id } = flight.exchange;
+  async cancel(pending: PendingRequest): Promise<void> {
+    const { isOpen, id } = pending.exchange;
     if (isOpen && (this.era === 'legacy' || this.transport.name === 'stdio')) {
       const cleanUp = { outlivesScan: true, timeoutMs: CLEAN_UP_MS };
       await this.notify({ method: 'notifications/cancelled', params: { requestId: id }, ...cleanUp });
     }
-    flight.end();
+    pending.end();
   }
 
   notify(call: Call): Promise<Exchange> {
@@ -180,16 +168,18 @@ export class Session {
     return this.#closing !== undefined;
   }
 
-  #open(call: Call, manner: Manner = {}): PendingRequest {
+  #open(call: Call, mode: SendMode = {}): PendingRequest {
     // The last line of the read-only promise: no mistake in a check can run a tool that the operator did not name.
-    if (isRealTool(call) && !this.wire.callableTools.includes(String(call.params?.name))) {
+    if (isRealTool(call) && !this.context.callableTools.includes(String(call.params?.name))) {
       throw new Error('it tried to call a tool that the operator did not allow');
     }
-    const flight = this.transport.open(outgoingOf(call, this, manner));
+    const outgoing = outgoingOf(call, this, mode);
+    const pending = new PendingRequest(outgoing, this.context);
+    this.transport.send(pending, outgoing);
     if (!call.needsNoControl && !call.outlivesScan) {
       const repeat = (): Promise<Exchange> => this.send({ ...call, needsNoControl: true });
-      flight.exchange.origin = { session: this, repeat: changesState(call) ? undefined : repeat };
+      pending.exchange.origin = { session: this, repeat: changesState(call) ? undefined : repeat };
     }
-    return flight;
+    return pending;
   }
 }

@@ -1,10 +1,9 @@
-import type { ConnectionContext } from './context.ts';
 import type { Failure } from './exchange.ts';
 import { LIMITS } from './limits.ts';
 import type { PendingRequest } from './pending-request.ts';
 import type { ProcessQueue, Turn } from './process-queue.ts';
 import type { StdioProcess } from './stdio.ts';
-import { flightOf, type Outgoing, type Reopen, type Transport } from './transport.ts';
+import type { ConnectionContext, Outgoing, Reopen, Transport } from './transport.ts';
 
 /**
  * The transport of a lasting session on stdio. It holds the process only while requests are open. If that process has
@@ -12,7 +11,7 @@ import { flightOf, type Outgoing, type Reopen, type Transport } from './transpor
  */
 export class StdioLink implements Transport {
   readonly name = 'stdio';
-  readonly #openFlights = new Set<PendingRequest>();
+  readonly #pending = new Set<PendingRequest>();
   #reopen: Reopen | undefined;
   #process: StdioProcess | undefined;
   #turn: Promise<Turn | undefined> | undefined;
@@ -22,32 +21,28 @@ export class StdioLink implements Transport {
 
   constructor(
     private readonly queue: ProcessQueue,
-    private readonly wire: ConnectionContext,
+    private readonly context: ConnectionContext,
   ) {}
 
   onRestart(reopen: Reopen): void {
     this.#reopen = reopen;
   }
 
-  open(outgoing: Outgoing): PendingRequest {
-    const flight = flightOf(outgoing, this.wire);
-    this.#openFlights.add(flight);
-    flight.onEnd(() => this.#afterFlight(flight));
+  send(pending: PendingRequest, outgoing: Outgoing): void {
+    this.#pending.add(pending);
+    pending.onEnd(() => this.#afterRequest(pending));
     this.#turn ??= this.#takeTurn();
-    void this.#turn.then((turn) =>
-      turn && !this.#failure
-        ? turn.process.send(flight, outgoing)
-        : flight.end(
-            this.#failure ?? { kind: 'timeout', message: String(this.wire.signal.reason ?? 'the scan has ended') },
-          ),
-    );
-    return flight;
+    void this.#turn.then((turn) => {
+      if (this.#failure) pending.end(this.#failure);
+      else if (turn) turn.process.send(pending, outgoing);
+      else pending.end({ kind: 'timeout', message: String(this.context.signal.reason ?? 'the scan has ended') });
+    });
   }
 
   /** The queue stops the process when it needs the room, or when the scan ends. */
   async close(): Promise<void> {
     this.#failure ??= { kind: 'broken', message: 'the session was closed' };
-    for (const flight of this.#openFlights) flight.end(this.#failure);
+    for (const pending of this.#pending) pending.end(this.#failure);
   }
 
   async #takeTurn(): Promise<Turn | undefined> {
@@ -57,10 +52,10 @@ export class StdioLink implements Transport {
     return turn;
   }
 
-  #afterFlight(flight: PendingRequest): void {
-    this.#openFlights.delete(flight);
-    if (this.#openFlights.size > 0) return;
-    const { failure } = flight.exchange;
+  #afterRequest(pending: PendingRequest): void {
+    this.#pending.delete(pending);
+    if (this.#pending.size > 0) return;
+    const { failure } = pending.exchange;
     const hasCrashed = failure && this.#process?.isUsable === false;
     if (hasCrashed && (failure.kind === 'limit' || ++this.#crashes > LIMITS.restartsAfterCrash))
       this.#failure ??= failure;

@@ -1,20 +1,49 @@
+import { stripVTControlCharacters } from 'node:util';
 import { messageOf } from '../model/errors.ts';
 import type { JsonObject } from '../model/json.ts';
-import { mebibytes } from '../model/words.ts';
+import { clip, mebibytes } from '../model/words.ts';
+import type { Secrets } from '../secrets/secrets.ts';
 import type { StdioEndpoint } from '../settings/target.ts';
 import { Channel } from './channel.ts';
-import type { ConnectionContext } from './context.ts';
 import type { Exchange } from './exchange.ts';
 import { LIMITS } from './limits.ts';
 import { LimitError } from './message.ts';
 import type { PendingRequest } from './pending-request.ts';
 import { agreedRevision } from './revisions.ts';
 import { ServerProcess } from './server-process.ts';
-import { StderrTail } from './stderr-tail.ts';
-import { flightOf, type Outgoing, type Transport } from './transport.ts';
+import type { ConnectionContext, Outgoing, Transport } from './transport.ts';
 
 const MAX_LINES = 100_000;
 const MAX_UNREAD_INPUT = 2 ** 20;
+const KEPT_CHARACTERS = 2 ** 15;
+const SHOWN_LINES = 6;
+const SHOWN_LINE_LENGTH = 200;
+/** What Node prints around an error would push the error itself out of view. */
+const NODE_FILLER = /^\s+at |^Node\.js v\d|^[\s^{}[\],]*$/;
+
+/** The end of what a started server wrote to stderr, which is where it says why it cannot run. */
+class StderrTail {
+  #text = '';
+  #isCut = false;
+
+  add(text: string): void {
+    this.#text += text;
+    if (this.#text.length <= 2 * KEPT_CHARACTERS) return;
+    this.#text = this.#text.slice(-KEPT_CHARACTERS);
+    this.#isCut = true;
+  }
+
+  lastLines(secrets: Secrets): string[] {
+    // A cut line may start in the middle of a secret. The rest is redacted whole, since a key spans many lines.
+    const whole = this.#isCut ? this.#text.replace(/^[^\n]*/, '') : this.#text;
+    return secrets
+      .redactEcho(stripVTControlCharacters(whole))
+      .split(/[\r\n]+/)
+      .filter((line) => !NODE_FILLER.test(line))
+      .slice(-SHOWN_LINES)
+      .map((line) => clip(line.trim(), SHOWN_LINE_LENGTH));
+  }
+}
 
 /** Sees every line of stdout as it was written. Text left without a line end at exit is not `isComplete`. */
 export type LineListener = (line: string, isComplete: boolean) => void;
@@ -41,7 +70,7 @@ export class StdioProcess implements Transport {
   /** No request times out in the `startLimitMs` before its first response. */
   constructor(
     endpoint: StdioEndpoint,
-    private readonly wire: ConnectionContext,
+    private readonly context: ConnectionContext,
     private readonly startLimitMs: number,
   ) {
     this.#process = new ServerProcess(endpoint);
@@ -49,7 +78,7 @@ export class StdioProcess implements Transport {
     stdout.setEncoding('utf8').on('data', (text: string) => this.#guard(text.length, () => this.#take(text)));
     stderr.setEncoding('utf8').on('data', (text: string) => this.#guard(text.length, () => this.#stderr.add(text)));
     void this.#process.ended.then((failure) => {
-      if (!this.#closing) this.#channel.fail({ ...failure, stderr: this.#stderr.lastLines(wire.secrets) });
+      if (!this.#closing) this.#channel.fail({ ...failure, stderr: this.#stderr.lastLines(context.secrets) });
     });
   }
 
@@ -57,18 +86,12 @@ export class StdioProcess implements Transport {
     return !this.#channel.hasFailed && !this.#closing;
   }
 
-  open(outgoing: Outgoing): PendingRequest {
-    const flight = flightOf(outgoing, this.wire);
-    this.send(flight, outgoing);
-    return flight;
-  }
-
-  send(flight: PendingRequest, outgoing: Outgoing): void {
+  send(pending: PendingRequest, outgoing: Outgoing): void {
     const { message, outlivesScan } = outgoing;
     const isStarting = this.startMs === undefined && !outlivesScan;
-    flight.onEnd(() => this.#learnFrom(flight.exchange));
-    if (this.#channel.add(flight, outgoing, isStarting ? this.startLimitMs : 0)) this.#write(message);
-    if (!('id' in message)) flight.end();
+    pending.onEnd(() => this.#learnFrom(pending.exchange));
+    if (this.#channel.add(pending, outgoing, isStarting ? this.startLimitMs : 0)) this.#write(message);
+    if (!('id' in message)) pending.end();
   }
 
   #learnFrom(exchange: Exchange): void {
@@ -77,14 +100,14 @@ export class StdioProcess implements Transport {
       this.startMs = Date.now() - this.#launchedAt;
       this.#channel.restartClocks();
     } else if (this.startMs === undefined && failure?.kind === 'timeout') {
-      failure.stderr = this.#stderr.lastLines(this.wire.secrets);
+      failure.stderr = this.#stderr.lastLines(this.context.secrets);
     }
     this.hasServed ||= result !== undefined;
     this.revision = agreedRevision(exchange) ?? this.revision;
   }
 
   close(): Promise<void> {
-    this.#closing ??= this.#process.stop(this.wire.signal).then(() => {
+    this.#closing ??= this.#process.stop(this.context.signal).then(() => {
       if (this.#unfinishedLine !== '') this.onLine?.(this.#unfinishedLine, false);
       this.#channel.fail({ kind: 'broken', message: 'the process was stopped' });
     });

@@ -1,9 +1,9 @@
 import type { JsonObject } from '../model/json.ts';
+import { POST_HEADERS } from './call.ts';
 import type { Exchange } from './exchange.ts';
 import type { HttpClient, Identity } from './http.ts';
 import { CLEAN_UP_MS, LIMITS } from './limits.ts';
 import { answerTo } from './message.ts';
-import { POST_HEADERS } from './outgoing.ts';
 import type { PendingRequest } from './pending-request.ts';
 import { LEGACY_REVISIONS, MODERN, NEWEST_LEGACY } from './revisions.ts';
 import type { Outgoing, Transport } from './transport.ts';
@@ -24,19 +24,18 @@ export class StreamableTransport implements Transport {
     private readonly http: HttpClient,
   ) {}
 
-  open(outgoing: Outgoing): PendingRequest {
-    const { url = this.url, sessionHeaders = {} } = outgoing;
+  send(pending: PendingRequest, outgoing: Outgoing): void {
+    const { url = this.url, sessionHeaders } = outgoing;
     const revision = sessionHeaders[VERSION_HEADER] ?? MODERN;
     const duties = revision === MODERN ? undefined : this.#legacyDuties(outgoing, url);
-    const flight = this.http.open({ ...outgoing, ...duties, verb: 'POST', url });
-    flight.onEnd(() => {
-      const { headers, result } = flight.exchange;
+    this.http.deliver(pending, { ...outgoing, ...duties, verb: 'POST', url });
+    pending.onEnd(() => {
+      const { headers, result } = pending.exchange;
       const given = headers[SESSION_HEADER];
       if (given === undefined || given === outgoing.headers?.[SESSION_HEADER]) return;
       const agreed = LEGACY_REVISIONS.find((known) => known === (result?.protocolVersion ?? revision));
       if (this.#givenIds.size < MAX_SESSION_IDS) this.#givenIds.set(given, agreed ?? NEWEST_LEGACY);
     });
-    return flight;
   }
 
   /** Before 2026-07-28, a server may ask us things on the stream of a reply, and may have us resume that stream. */

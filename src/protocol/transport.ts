@@ -1,21 +1,35 @@
 import type { JsonObject } from '../model/json.ts';
 import type { TransportName } from '../model/report.ts';
-import type { ConnectionContext } from './context.ts';
-import { Exchange, type Failure } from './exchange.ts';
+import type { Secrets } from '../secrets/secrets.ts';
+import type { Credentials } from '../settings/credentials.ts';
+import type { Exchange, Failure } from './exchange.ts';
 import type { HttpRequest } from './http.ts';
-import { PendingRequest } from './pending-request.ts';
+import type { PendingRequest } from './pending-request.ts';
+import type { Retries } from './retry.ts';
 
-/** A JSON-RPC message and how to send it. stdio ignores what is particular to HTTP. */
+/** What every connection to one server shares. */
+export interface ConnectionContext {
+  timeoutMs: number;
+  signal: AbortSignal;
+  retries: Retries;
+  credentials: Credentials;
+  secrets: Secrets;
+  /** The origins that the operator named. No other gets a credential or an extra header. */
+  trustedOrigins: readonly string[];
+  allowPlaintextToken: boolean;
+  /** The tools that the operator allowed. Any other must have a made-up name. */
+  callableTools: readonly string[];
+  /** Called for each exchange when it ends. */
+  record(exchange: Exchange): void;
+}
+
+/** A JSON-RPC message and how to send it. */
 export interface Outgoing extends Omit<HttpRequest, 'verb' | 'url'> {
   message: JsonObject;
   label: string;
   url?: URL;
   /** The revision and id of the session, whatever a probe has made of them in `headers`. */
-  sessionHeaders?: Record<string, string>;
-  /** Where requests share a channel and two of them share an id: whether a response is this request's. */
-  claims?: (response: JsonObject) => boolean;
-  /** A question of the server that we want to read. Even a refusal could let its tool go on. */
-  leavesUnanswered?: string;
+  sessionHeaders: Record<string, string>;
 }
 
 /** Brings a new process or event stream to where the last one stood. Resolves to the failure, if that did not work. */
@@ -23,13 +37,9 @@ export type Reopen = (successor: Transport) => Promise<Failure | undefined>;
 
 export interface Transport {
   readonly name: TransportName;
-  open(outgoing: Outgoing): PendingRequest;
+  /** Puts whatever comes back into `pending`. */
+  send(pending: PendingRequest, outgoing: Outgoing): void;
   close(): Promise<void>;
-  /** Where a new process or event stream can take the place of an earlier one. The session gives the means to open it. */
+  /** Where a new process or event stream can replace an earlier one. The session gives the means to open it. */
   onRestart?(reopen: Reopen): void;
-}
-
-export function flightOf(outgoing: Outgoing, wire: ConnectionContext): PendingRequest {
-  const { label, message, marker } = outgoing;
-  return new PendingRequest(new Exchange(label, wire.secrets, message, marker), wire, outgoing);
 }

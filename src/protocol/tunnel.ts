@@ -11,15 +11,13 @@ import type { buildConnector } from 'undici';
 import connectorWith from 'undici/lib/core/connect.js';
 import { isOutOfDescriptors } from '../model/errors.ts';
 import { hostOf, portOf } from '../readers/urls.ts';
+import type { ConnectionOptions } from './connections.ts';
 import { failureOf, isUntrustedCertificate, ProxyError } from './failure.ts';
 import { describeProxy, type Proxy } from './proxy.ts';
 import { hiccupOf } from './retry.ts';
 import { tlsOptionsFor } from './tls-trust.ts';
 
-interface TunnelOptions {
-  ca?: string;
-  signal?: AbortSignal;
-}
+type TunnelOptions = Pick<ConnectionOptions, 'ca' | 'signal'>;
 
 /** `toTarget` holds the options of a direct connection, which apply inside the tunnel. */
 export function connectorThrough(
@@ -60,11 +58,8 @@ async function openTunnel(proxy: Proxy, target: URL, options: TunnelOptions): Pr
     statusCode === 407
       ? `The proxy wants a valid user and password: put them, percent-encoded, before its host in ${variable}.`
       : `Check that the proxy may and can reach that host, ${bypass}.`;
-  throw new ProxyError(
-    `${name} refused a tunnel to ${authority} with HTTP ${statusCode}`,
-    fix,
-    hiccupOf(statusCode) && 'fault',
-  );
+  const refusal = `${name} refused a tunnel to ${authority} with HTTP ${statusCode}`;
+  throw new ProxyError(refusal, fix, hiccupOf(statusCode) && 'fault');
 }
 
 async function askForTunnel(

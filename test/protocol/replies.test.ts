@@ -1,10 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Exchange } from '../../src/protocol/exchange.ts';
 import { eventReader, wholeReader } from '../../src/protocol/http-body.ts';
 import { PendingRequest } from '../../src/protocol/pending-request.ts';
 import { Retries } from '../../src/protocol/retry.ts';
-import { Secrets } from '../../src/secrets/secrets.ts';
 
 const SEEDED = { seed: 20_260_728, numRuns: 200 };
 const cuts = fc.array(fc.integer({ min: 1, max: 40 }), { minLength: 1 });
@@ -20,9 +18,10 @@ function receive(createReader, text, sizes = [1000]) {
   for (let at = 0; at < bytes.length; at += chunks.at(-1).length) {
     chunks.push(bytes.subarray(at, at + sizes[chunks.length % sizes.length]));
   }
-  const exchange = Object.assign(new Exchange('ping', new Secrets(), { id: 'ours' }), { status: 200 });
-  const wire = { signal: new AbortController().signal, retries: new Retries(Infinity), record() {} };
-  const reader = createReader(new PendingRequest(exchange, wire, {}), {});
+  const context = { signal: new AbortController().signal, retries: new Retries(Infinity), record() {} };
+  const pending = new PendingRequest({ label: 'ping', message: { id: 'ours' } }, context);
+  const exchange = Object.assign(pending.exchange, { status: 200 });
+  const reader = createReader(pending, {});
   for (const chunk of chunks) reader.write(chunk);
   reader.end();
   return exchange;

@@ -1,5 +1,6 @@
 import { errored, halt } from '../../model/verdict.ts';
-import type { ConnectOptions, Loan, ProcessOptions } from '../../protocol/connector.ts';
+import type { Call } from '../../protocol/call.ts';
+import type { Loan, ProcessOptions } from '../../protocol/connector.ts';
 import type { ProcessNeed } from '../../protocol/process-queue.ts';
 import type { Session } from '../../protocol/session.ts';
 import { requireServed } from '../server/answers.ts';
@@ -28,7 +29,7 @@ export async function withProcess<T>(
 export async function inOwnSession<T>(
   live: Server,
   use: (session: Session) => Promise<T>,
-  { as, onLine }: ConnectOptions & Pick<ProcessOptions, 'onLine'> = {},
+  { as, onLine }: Pick<Call, 'as'> & Pick<ProcessOptions, 'onLine'> = {},
 ): Promise<T> {
   if (live.transport === 'stdio') {
     const { era, revision, control } = live.session;

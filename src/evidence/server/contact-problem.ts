@@ -4,7 +4,7 @@ import { quote } from '../../model/words.ts';
 import { challengesIn, missingScopes } from '../../protocol/challenge.ts';
 import type { Exchange, Failure } from '../../protocol/exchange.ts';
 import { adviceOnRoute, NOT_THE_SERVER } from '../../protocol/failure.ts';
-import { isRateLimited } from '../../protocol/rate-limit.ts';
+import { isRateLimited } from '../../protocol/replies.ts';
 import { holdsCredential } from '../../settings/credentials.ts';
 import type { Target } from '../../settings/target.ts';
 import { payloadOf } from '../auth/identities.ts';

@@ -3,7 +3,7 @@ import { dig, isObject, isText, type JsonObject } from '../../model/json.ts';
 import type { TransportName } from '../../model/report.ts';
 import { errored, halt, notApplicable, undecided } from '../../model/verdict.ts';
 import type { Call } from '../../protocol/call.ts';
-import type { ConnectOptions, Connector } from '../../protocol/connector.ts';
+import type { Connector } from '../../protocol/connector.ts';
 import type { Exchange } from '../../protocol/exchange.ts';
 import { type Greeting, greet, leavesEraOpen } from '../../protocol/greeting.ts';
 import type { HttpClient } from '../../protocol/http.ts';
@@ -40,7 +40,7 @@ export interface Server extends Omit<Greeting, 'session'> {
   openSession(this: void, options?: SessionOptions): Promise<{ session: Session; handshake?: Exchange }>;
 }
 
-type SessionOptions = ConnectOptions & Pick<Call, 'capabilities' | 'marked'>;
+type SessionOptions = Pick<Call, 'as' | 'capabilities' | 'marked'>;
 
 export function offers({ capabilities }: Pick<Server, 'capabilities'>, capability: string): boolean {
   return isObject(capabilities[capability]);
