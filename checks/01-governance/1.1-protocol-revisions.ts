@@ -1,5 +1,4 @@
 import {
-  type Attempt,
   allOf,
   attempt,
   CLEARER_ANSWER,
@@ -12,6 +11,8 @@ import {
   INPUT,
   isText,
   judgeRefusal,
+  judgeSet,
+  judgeSetting,
   listSome,
   logs,
   mcp,
@@ -27,12 +28,12 @@ import {
   source,
   supporting,
   undecided,
-  type Verdict,
 } from '../../src/check.ts';
 
 const FLOOR = '2025-06-18';
 /** In the future, so that a server which only checks for a minimum lets it through. */
 const MADE_UP_REVISION = '2099-01-01';
+const NONE_LISTED = "The config lists no revision, so the SDK's default applies.";
 
 const approvedRevisions = operator.approved('revisions');
 
@@ -93,40 +94,46 @@ SDKs serve old revisions unless told not to. With the TypeScript SDK 2:
       needs: { list: approvedRevisions },
       judge({ list }) {
         if (list.value.length === 0) return fail('The baseline approves no revision.', list);
-        const old = list.value.filter(isBelowFloor);
+        const old = list.value.filter((revision) => mcp.isBefore(revision, FLOOR));
         if (old.length > 0) return fail(`The baseline approves ${listSome(old)}, from before ${FLOOR}.`, list);
-        const odd = list.value.find((revision) => !isDated(revision));
-        return odd === undefined
-          ? pass(`The baseline approves ${listSome(list.value)}.`, list)
-          : undecided(
-              `The baseline approves ${quote(odd)}, which is no date.`,
-              INPUT.inBaseline('dated revisions'),
-              list,
-            );
+        const odd = list.value.find((revision) => !mcp.isDated(revision));
+        if (odd === undefined) return pass(`The baseline approves ${listSome(list.value)}.`, list);
+        const why = `The baseline approves ${quote(odd)}, which is no date.`;
+        return undecided(why, INPUT.inBaseline('dated revisions'), list);
       },
     }),
     'allowlist-explicit': supporting({
       expects: 'The config lists the revisions to serve, and all are approved.',
-      needs: { setTo: operator.mapped('protocolVersion'), list: attempt(approvedRevisions) },
+      needs: { setTo: attempt(operator.mapped('protocolVersion')), list: attempt(approvedRevisions) },
       judge({ setTo, list }) {
-        const revisions = [setTo.value].flat().filter((value) => value !== undefined && value !== null);
-        if (revisions.length === 0) return fail("The config lists no revision, so the SDK's default applies.", setTo);
-        if (!revisions.every(isText)) {
-          return undecided(
-            'The filter selects something other than revisions.',
-            INPUT.setting('map.config.protocolVersion'),
-            setTo,
-          );
-        }
-        const outside = revisions.filter((revision) => isUnapproved(revision, list.value));
-        if (outside.length > 0) return fail(`The config allows ${describeUnapproved(outside)}.`, setTo);
-        return list.halted ?? pass(`The config allows only ${listSome(revisions)}.`, setTo, list.value);
+        const revisions = [setTo.value?.value].flat().filter((value) => value !== undefined && value !== null);
+        const named = revisions.filter(isText);
+        const outside = named.filter((revision) => isUnapproved(revision, list.value));
+        const verdict = judgeSetting('protocolVersion', setTo, {
+          isGood: () => (named.length < revisions.length ? undefined : named.length > 0 && outside.length === 0),
+          ifGood: `The config allows only ${listSome(named)}.`,
+          ifBad: named.length > 0 ? `The config allows ${describeUnapproved(outside)}.` : NONE_LISTED,
+          ifUnreadable: 'The filter selects something other than revisions.',
+        });
+        if (verdict.status !== 'compliant') return verdict;
+        return list.halted ?? pass(verdict.message, ...verdict.evidence, list.value);
       },
     }),
     'served-versions': core({
       expects: `Every revision that the server serves is approved, and none is from before ${FLOOR}.`,
-      needs: { servedRevisions: probes.servedRevisions, list: attempt(approvedRevisions) },
-      judge: (seen) => judgeServed(seen.servedRevisions, seen.list),
+      needs: { revisions: probes.servedRevisions, list: attempt(approvedRevisions) },
+      judge({ revisions: { served, exchanges, doubts }, list }) {
+        const outside = [...served.keys()].filter((revision) => isUnapproved(revision, list.value));
+        if (outside.length > 0) {
+          const cited = [...outside.map((revision) => served.get(revision)), list.value].flatMap((item) => item ?? []);
+          return fail(`The server serves ${describeUnapproved(outside)}.`, ...cited);
+        }
+        const seen = `The server serves ${listSome([...served.keys()].map(quote))}`;
+        const verdict = list.halted
+          ? undecided(`${seen}. ${list.halted.message}`, list.halted.decidedBy ?? INPUT.baseline, ...exchanges)
+          : pass(`${seen}, as approved.`, list.value, ...exchanges);
+        return judgeSet({ verdicts: [verdict], unread: doubts });
+      },
     }),
     'unapproved-version': core({
       expects: 'A request with a made-up revision is refused, with HTTP 400 and -32022.',
@@ -145,14 +152,10 @@ SDKs serve old revisions unless told not to. With the TypeScript SDK 2:
       judge({ missing, madeUp }) {
         const { control, probe } = missing;
         // This is the presence check that 2.4 recommends for gateways.
-        return probe.status === 400 && !probe.response && madeUp?.probe.error
-          ? pass(
-              `${probe.label} got a bare HTTP 400, as from a gateway; the server itself refuses a false revision.`,
-              control,
-              probe,
-              madeUp.probe,
-            )
-          : judgeRefusal(missing, anyRefusal(mcp.CODE.headerMismatch));
+        if (probe.status !== 400 || probe.response || !madeUp?.probe.error)
+          return judgeRefusal(missing, anyRefusal(mcp.CODE.headerMismatch));
+        const seen = `${probe.label} got a bare HTTP 400, as from a gateway; the server itself refuses a false revision.`;
+        return pass(seen, control, probe, madeUp.probe);
       },
     }),
     'missing-meta-version': core(
@@ -177,38 +180,13 @@ SDKs serve old revisions unless told not to. With the TypeScript SDK 2:
   },
 });
 
-function isDated(revision: string): boolean {
-  return /^\d{4}-\d\d-\d\d$/.test(revision);
-}
-
-function isBelowFloor(revision: string): boolean {
-  return isDated(revision) && revision < FLOOR;
-}
-
 function isUnapproved(revision: string, list: operator.Stated<string[]> | undefined): boolean {
-  return isBelowFloor(revision) || list?.value.includes(revision) === false;
+  return mcp.isBefore(revision, FLOOR) || list?.value.includes(revision) === false;
 }
 
 function describeUnapproved(revisions: string[]): string {
-  const reasonFor = (revision: string): string => (isBelowFloor(revision) ? `before ${FLOOR}` : 'not approved');
+  const reasonFor = (revision: string): string => (mcp.isBefore(revision, FLOOR) ? `before ${FLOOR}` : 'not approved');
   return listSome(revisions.map((revision) => `${quote(revision)} (${reasonFor(revision)})`));
-}
-
-function judgeServed(
-  { served, exchanges, doubts }: probes.ServedRevisions,
-  list: Attempt<operator.Stated<string[]>>,
-): Verdict {
-  const breaches = [...served].filter(([revision]) => isUnapproved(revision, list.value));
-  if (breaches.length > 0) {
-    const shownBy = breaches.map(([, exchange]) => exchange);
-    const message = `The server serves ${describeUnapproved(breaches.map(([revision]) => revision))}.`;
-    return fail(message, ...shownBy, ...(list.value ? [list.value] : []));
-  }
-  const seen = `The server serves ${listSome([...served.keys()].map(quote))}`;
-  const verdict = list.halted
-    ? undecided(`${seen}. ${list.halted.message}`, list.halted.decidedBy ?? INPUT.baseline, ...exchanges)
-    : pass(`${seen}, as approved.`, list.value, ...exchanges);
-  return allOf([...doubts, verdict]);
 }
 
 /** Any refusal by the server counts here; the exact code is a matter for 2.4. */

@@ -21,20 +21,12 @@ import {
 const drift = source({
   needs: { recorded: operator.approved('capabilities'), server },
   collect({ recorded, server: { capabilities, opening } }) {
-    if (Object.keys(capabilities).length === 0) {
-      halt(
-        undecided('The server advertises no capability, so there is nothing to compare.', INPUT.attestation, opening),
-      );
-    }
+    const why = 'The server advertises no capability, so there is nothing to compare.';
+    if (Object.keys(capabilities).length === 0) halt(undecided(why, INPUT.attestation, opening));
     const found = catalog.differences(recorded.value, capabilities, ['capabilities']);
-    const ofKind = (wanted: catalog.Difference['kind']): catalog.Difference[] =>
-      found.filter(({ kind }) => kind === wanted);
-    return {
-      added: ofKind('added'),
-      changed: ofKind('changed'),
-      withdrawn: ofKind('withdrawn'),
-      cited: [opening, recorded],
-    };
+    const ofKind = (wanted: string): catalog.Difference[] => found.filter(({ kind }) => kind === wanted);
+    const cited = [opening, recorded];
+    return { added: ofKind('added'), changed: ofKind('changed'), withdrawn: ofKind('withdrawn'), cited };
   },
 });
 
@@ -62,11 +54,10 @@ export default defineCheck({
       expects: "The baseline holds this server's whole capabilities object.",
       needs: { baseline: operator.baselineFile, live: attempt(server) },
       judge({ baseline: { file, entry, lineOf }, live }) {
-        if (!entry)
-          return fail(
-            'The baseline has no entry for this server.',
-            inFile(file, undefined, 'no entry has its name or endpoint'),
-          );
+        if (!entry) {
+          const searched = inFile(file, undefined, 'no entry has its name or endpoint');
+          return fail('The baseline has no entry for this server.', searched);
+        }
         const place = inFile(file, lineOf(['capabilities']), "this server's entry");
         const size = Object.keys(entry.capabilities ?? {}).length;
         if (size > 0) return pass(`The baseline records ${count(size, 'capability', 'capabilities')}.`, place);
@@ -95,13 +86,9 @@ export default defineCheck({
         const visible = changed.filter(({ approved: value }) => !JSON.stringify(value).includes(secrets.HIDDEN));
         if (visible.length > 0) return fail(`${catalog.describeDrift(visible)}.`, ...cited);
         const [hidden] = changed;
-        return hidden
-          ? undecided(
-              `${catalog.showPath(hidden.path)} looks like a credential, so the baseline does not hold it.`,
-              INPUT.attestation,
-              ...cited,
-            )
-          : pass('Every value that both have is the same.', ...cited);
+        if (!hidden) return pass('Every value that both have is the same.', ...cited);
+        const why = `${catalog.showPath(hidden.path)} looks like a credential, so the baseline does not hold it.`;
+        return undecided(why, INPUT.attestation, ...cited);
       },
     }),
   },

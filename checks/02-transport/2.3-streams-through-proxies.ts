@@ -1,11 +1,11 @@
 import {
-  type Attempt,
   activeTool,
   attempt,
   auth,
   CLEARER_ANSWER,
   core,
   defineCheck,
+  describeControl,
   dig,
   type Exchange,
   errored,
@@ -37,37 +37,32 @@ const STREAMING_TOOL = INPUT.setting('tools.streaming');
 const FIRST_EVENT_MS = 500;
 const NOBODY = ['anonymous', 'anon', 'unauthenticated', 'none', 'nobody', 'guest', 'null'];
 
-/** How the server treats a caller with no credential. */
-interface Doorway {
-  admission: Attempt<auth.Admission>;
+/** How the server treats a request with no credential. */
+interface Tokenless extends Partial<auth.Admission> {
   /** Our requests without a token still carry the URL and the extra headers, which may hold a key. */
   mayCarryKey: boolean;
 }
 
-const doorway = source({
+const tokenless = source({
   needs: { httpServer, admission: attempt(auth.anonymousRequest) },
-  collect: ({ httpServer: { url }, admission }, { target: { credentials } }): Doorway => ({
-    admission,
-    mayCarryKey:
-      url.search !== '' ||
-      url.pathname.split('/').some(secrets.looksLikeKey) ||
-      Object.keys(credentials.plainHeaders).length > 0,
-  }),
+  collect({ httpServer: { url }, admission }, { target: { credentials } }): Tokenless {
+    const urlMayHoldKey = url.search !== '' || url.pathname.split('/').some(secrets.looksLikeKey);
+    return { ...admission.value, mayCarryKey: urlMayHoldKey || Object.keys(credentials.plainHeaders).length > 0 };
+  },
 });
 
 const streamedCalls = source({
   needs: { overHttp, tool: activeTool('streaming') },
   async collect({ tool }, scan) {
     const live = await scan.get(httpServer);
-    const invitation = (): { meta: { progressToken: string } } => ({ meta: { progressToken: mcp.newId() } });
-    const send = (as: mcp.Identity, note: string): Promise<Exchange> =>
-      live.session.send(tool.call({ ...invitation(), as, note }));
+    const send = (as: mcp.Identity, note: string, session = live.session): Promise<Exchange> =>
+      session.send(tool.call({ meta: { progressToken: mcp.newId() }, as, note }));
     // One after the other, so that the last reuses a connection that has carried the token.
     const before = await send('anonymous', 'with no credential');
     const good = await send('token', 'with the token');
     const after = await send('anonymous', 'with no credential, right after one with the token');
     const direct = good.status === 401 ? await scan.get(optional(probes.backend)) : undefined;
-    const atBackend = await direct?.session.send(tool.call({ ...invitation(), note: probes.AT_BACKEND }));
+    const atBackend = direct && (await send('token', probes.AT_BACKEND, direct.session));
     return { before, good, after, atBackend, isOnStream: good.isStream || live.transport === 'http+sse' };
   },
 });
@@ -82,12 +77,11 @@ async function tryListening(live: HttpServer, as: mcp.Identity, note: string): P
       .send({ verb: 'GET', url: live.url, as, headers, label, headersOnly: true })
       .finally(() => void session.close());
   }
-  const notifications = { toolsListChanged: true, promptsListChanged: true, resourcesListChanged: true };
-  const flight = session.hold({ method: 'subscriptions/listen', params: { notifications }, as, note });
-  const hasOpened = await flight.until(({ isStream }) => isStream);
-  if (hasOpened) await flight.until(({ messages }) => messages.length > 0, FIRST_EVENT_MS);
-  flight.end(hasOpened ? undefined : { kind: 'timeout', message: 'timed out' });
-  return flight.exchange;
+  const pending = session.hold({ ...probes.LISTEN, as, note });
+  const hasOpened = await pending.until(({ isStream }) => isStream);
+  if (hasOpened) await pending.until(({ messages }) => messages.length > 0, FIRST_EVENT_MS);
+  pending.end(hasOpened ? undefined : { kind: 'timeout', message: 'timed out' });
+  return pending.exchange;
 }
 
 const listening = source({
@@ -153,11 +147,11 @@ For nginx, in the endpoint's location block:
   assertions: {
     'stream-needs-auth': core({
       expects: 'A streaming call with no credential gets HTTP 401 or 403, and no stream.',
-      needs: { calls: attempt(streamedCalls), doorway },
-      judge({ calls, doorway: door }) {
-        if (calls.value) return judgeTokenless(calls.value.before, calls.value.good, door);
-        const listed = door.admission.value?.probe;
-        return listed && listed.isServed ? fail(`${listed.label} was served.`, listed) : calls.halted;
+      needs: { calls: attempt(streamedCalls), tokenless },
+      judge({ calls, tokenless: usual }) {
+        if (calls.value) return judgeTokenless(calls.value.before, calls.value.good, usual);
+        const listed = usual.probe;
+        return listed?.isServed ? fail(`${listed.label} was served.`, listed) : calls.halted;
       },
     }),
     'stream-with-auth': core({
@@ -165,8 +159,7 @@ For nginx, in the endpoint's location block:
       needs: { calls: streamedCalls },
       judge({ calls: { good, atBackend, isOnStream } }) {
         const seen = good.description;
-        if (atBackend && atBackend.isServed)
-          return fail(`${seen}, though the backend accepts the token.`, good, atBackend);
+        if (atBackend?.isServed) return fail(`${seen}, though the backend accepts the token.`, good, atBackend);
         if (good.status === 401)
           return undecided(`${seen}; a proxy may have dropped the token.`, INPUT.setting('probe.backendUrl'), good);
         if (!good.isServed) return errored(`${seen}.`, good);
@@ -177,25 +170,24 @@ For nginx, in the endpoint's location block:
     }),
     'no-cached-credential': supporting({
       expects: 'A call with no credential is refused also right after one with a token.',
-      needs: { calls: streamedCalls, doorway },
-      judge: ({ calls, doorway: door }) => judgeTokenless(calls.after, calls.good, door),
+      needs: { calls: streamedCalls, tokenless },
+      judge: ({ calls, tokenless: usual }) => judgeTokenless(calls.after, calls.good, usual),
     }),
     'identity-reaches-backend': core({
       expects: "The backend's log shows the token's identity for a request that came through the proxy.",
       needs: {
         gateway: operator.unlessRuledOut('gateway', 'no proxy stands before the server'),
-        trail: callerRecord,
+        logged: callerRecord,
         ourCaller,
       },
-      judge({ trail: { records, log, verdict }, ourCaller: { base, names, otherNames } }) {
+      judge({ logged: { records, log, verdict }, ourCaller: { base, names, otherNames } }) {
+        const loggedIt = (how: string): string => `The backend logged ${base.label} ${how}.`;
         const wrong = records.find((record) => NOBODY.includes(record.word(logs.FIELD.caller)));
+        if (wrong) return fail(loggedIt('as anonymous'), base, wrong.cite('its record'));
         const right = records.find((record) => showsAny(record, names));
-        if (wrong) return fail(`The backend logged ${base.label} as anonymous.`, base, wrong.cite('its record'));
-        if (right)
-          return pass(`The backend logged ${base.label} under the token's identity.`, base, right.cite('its record'));
+        if (right) return pass(loggedIt("under the token's identity"), base, right.cite('its record'));
         const other = records.find((record) => showsAny(record, otherNames));
-        if (other)
-          return fail(`The backend logged ${base.label} under the second identity.`, base, other.cite('its record'));
+        if (other) return fail(loggedIt('under the second identity'), base, other.cite('its record'));
         const [first] = records;
         if (!first)
           return undecided(verdict.message, `the backend's live log as ${INPUT.auditLog}`, ...verdict.evidence);
@@ -210,41 +202,35 @@ For nginx, in the endpoint's location block:
     }),
     'listen-needs-auth': supporting({
       expects: 'The stream for notifications opens only with a credential.',
-      needs: { listening, doorway },
-      judge({ listening: { probe, control }, doorway: door }) {
+      needs: { listening, tokenless },
+      judge({ listening: { probe, control }, tokenless: usual }) {
         requireAnswer(control);
         return isLetIn(control) || isLetIn(probe)
-          ? judgeTokenless(probe, control, door)
+          ? judgeTokenless(probe, control, usual)
           : undecided(`${control.description}, so there is no such stream to test.`, INPUT.attestation, control);
       },
     }),
   },
 });
 
-function isLetIn(exchange: Exchange): boolean {
-  const { isStream, status = 0, error } = exchange;
-  return exchange.isServed || (isStream && status < 300 && !error);
+function isLetIn({ isServed, isStream, status = 0, error }: Exchange): boolean {
+  return isServed || (isStream && status < 300 && !error);
 }
 
-function judgeTokenless(probe: Exchange, control: Exchange, { admission, mayCarryKey }: Doorway): Verdict {
+function judgeTokenless(probe: Exchange, control: Exchange, usual: Tokenless): Verdict {
   const seen = probe.description;
   if (isLetIn(probe)) {
-    const isOpenAnyway = !mayCarryKey || (admission.value && admission.value.probe.isServed);
-    return isOpenAnyway
-      ? fail(`${seen}.`, probe)
-      : undecided(
-          `${seen}, but the URL or a header may be what let it in.`,
-          'a URL and headers that hold no credential',
-          probe,
-        );
+    if (!usual.mayCarryKey || usual.probe?.isServed) return fail(`${seen}.`, probe);
+    const why = `${seen}, but the URL or a header may be what let it in.`;
+    return undecided(why, 'a URL and headers that hold no credential', probe);
   }
-  const isRefusedByTls = admission.value?.isRefusedByTls === true && auth.isEndedByPeer(probe);
+  const isRefusedByTls = usual.isRefusedByTls === true && auth.isEndedByPeer(probe);
   if (!isRefusedByTls) requireAnswer(probe);
   if (!isLetIn(control)) {
-    const why = `The control, ${control.label}, got ${control.outcome}.`;
+    const why = describeControl(control);
     return control.status === 401 ? undecided(why, 'a pass of stream-with-auth', control) : errored(why, control);
   }
-  return isRefusedByTls || probe.status === 401 || probe.status === 403
+  return auth.isRefused({ control, probe, isRefusedByTls })
     ? pass(`${seen}.`, control, probe)
     : undecided(`${seen}, which is not a demand for a credential.`, CLEARER_ANSWER, control, probe);
 }

@@ -6,6 +6,7 @@ import {
   core,
   declaredKeys,
   defineCheck,
+  describeControl,
   type Exchange,
   fail,
   failOnly,
@@ -27,7 +28,6 @@ import {
   pass,
   probes,
   requireAnswer,
-  revisionsIn,
   type Server,
   server,
   source,
@@ -35,6 +35,7 @@ import {
   undecided,
   unlessApprovedAsLegacy,
   type Verdict,
+  type WeightedAssertion,
 } from '../../src/check.ts';
 
 const NAMED_METHODS = [
@@ -56,7 +57,7 @@ const withFalseMethod = probes.baseRequestWith(
   { httpServer },
 );
 
-type NameProbes = Record<'missing' | 'mismatch' | 'encodedMismatch' | 'encodedMatch', Comparison>;
+type NameProbes = Record<'control' | 'missing' | 'mismatch' | 'encodedMismatch' | 'encodedMatch', Exchange>;
 
 // Headers are checked before a name is looked up, so made-up names are enough and nothing can run.
 const nameProbes = source({
@@ -76,12 +77,7 @@ const nameProbes = source({
           send(mcp.base64Sentinel(otherName), 'with a false Mcp-Name in Base64'),
           send(mcp.base64Sentinel(name), 'with the true Mcp-Name in Base64'),
         ]);
-        return {
-          missing: { control, probe: missing },
-          mismatch: { control, probe: mismatch },
-          encodedMismatch: { control, probe: encodedMismatch },
-          encodedMatch: { control, probe: encodedMatch },
-        };
+        return { control, missing, mismatch, encodedMismatch, encodedMatch };
       }),
     );
   },
@@ -155,71 +151,64 @@ A gateway can also turn away requests that lack a header, which shuts out older 
       needs: { server, mismatch: withFalseMethod },
       judge: ({ server: live, mismatch }) => legacyOnly(live, mismatch) ?? judgeMismatch(mismatch),
     }),
-    'missing-name': core({
-      expects: 'tools/call, resources/read and prompts/get without Mcp-Name get HTTP 400 and -32020.',
-      needs: { nameProbes },
-      judge: ({ nameProbes: probes }) => judgeEach(probes, ({ missing, mismatch }) => judgeMissing(missing, mismatch)),
-    }),
-    'name-mismatch': core({
-      expects: 'Those methods get HTTP 400 and -32020 when Mcp-Name differs from the name or URI in the body.',
-      needs: { nameProbes },
-      judge: ({ nameProbes: probes }) => judgeEach(probes, ({ mismatch }) => judgeMismatch(mismatch)),
-    }),
-    'encoded-mismatch': core({
-      expects: 'An Mcp-Name that is the Base64 form of another name gets HTTP 400 and -32020.',
-      needs: { nameProbes },
-      judge: ({ nameProbes: probes }) => judgeEach(probes, ({ encodedMismatch }) => judgeMismatch(encodedMismatch)),
-    }),
-    'encoded-match': core({
-      expects: "An Mcp-Name that is the Base64 form of the body's name is treated like the plain one.",
-      needs: { nameProbes },
-      judge: ({ nameProbes: probes }) => judgeEach(probes, judgeDecoding),
-    }),
+    'missing-name': forEachNamedMethod(
+      'tools/call, resources/read and prompts/get without Mcp-Name get HTTP 400 and -32020.',
+      ({ control, missing, mismatch }) => judgeMissing({ control, probe: missing }, { control, probe: mismatch }),
+    ),
+    'name-mismatch': forEachNamedMethod(
+      'Those methods get HTTP 400 and -32020 when Mcp-Name differs from the name or URI in the body.',
+      ({ control, mismatch }) => judgeMismatch({ control, probe: mismatch }),
+    ),
+    'encoded-mismatch': forEachNamedMethod(
+      'An Mcp-Name that is the Base64 form of another name gets HTTP 400 and -32020.',
+      ({ control, encodedMismatch }) => judgeMismatch({ control, probe: encodedMismatch }),
+    ),
+    'encoded-match': forEachNamedMethod(
+      "An Mcp-Name that is the Base64 form of the body's name is treated like the plain one.",
+      judgeDecoding,
+    ),
     'config-revision': failOnly({
       expects: `The config does not set cis_2_4 to false, and does not rule out ${mcp.MODERN}.`,
       needs: { config: operator.serverConfig, setTo: operator.configured('protocolVersion'), target },
       judge({ config, setTo, target: { endpoint } }) {
         const revisions = [setTo.value].flat().filter((value) => value !== undefined);
-        const isAllOld = revisions.every(
-          (value) => isText(value) && /^\d{4}-\d\d-\d\d$/.test(value) && value < mcp.MODERN,
-        );
-        const tooOld = fail(
-          `The config allows only revisions before ${mcp.MODERN}, which have no routing headers.`,
-          setTo,
-        );
-        return allOf([judgeMarker(config, '2.4'), ...(!endpoint && revisions.length > 0 && isAllOld ? [tooOld] : [])]);
+        const marker = judgeMarker(config, '2.4');
+        if (endpoint || revisions.length === 0 || !revisions.every((it) => mcp.isBefore(it, mcp.MODERN))) return marker;
+        const tooOld = `The config allows only revisions before ${mcp.MODERN}, which have no routing headers.`;
+        return allOf([marker, fail(tooOld, setTo)]);
       },
     }),
   },
 });
 
+function forEachNamedMethod(expects: string, judge: (sent: NameProbes) => Verdict): WeightedAssertion {
+  return core({ expects, needs: { nameProbes }, judge: (seen) => judgeEach(seen.nameProbes, judge) });
+}
+
 function legacyOnly(live: Server, { control, probe }: Comparison): Verdict | undefined {
   if (live.era === 'modern') return undefined;
-  const upgrade = `The server speaks ${revisionsIn(live).join(', ')} but not ${mcp.MODERN}, so it has no routing headers: upgrade it.`;
+  const upgrade = `The server speaks ${live.revisions.join(', ')} but not ${mcp.MODERN}, so it has no routing headers: upgrade it.`;
   return fail(`${probe.description}. ${upgrade}`, control, probe, live.discover);
+}
+
+/** The server itself answered, and not about the revision, so the request reached its check of the headers. */
+function reachedHeaderCheck(reply: Exchange): boolean {
+  const isOwnAnswer = reply.response !== undefined && !reply.is('unrelated-error');
+  return isOwnAnswer && reply.error?.code !== mcp.CODE.unsupportedVersion;
 }
 
 /** The control of a made-up name is itself an error; all that matters is that it got past the header check. */
 function requirePassedControl({ control, probe }: Comparison): void {
   requireAnswer(control, probe);
-  const code = control.error?.code;
-  if (
-    !control.response ||
-    control.is('unrelated-error') ||
-    code === mcp.CODE.headerMismatch ||
-    code === mcp.CODE.unsupportedVersion
-  ) {
-    halt(undecided(`The control, ${control.label}, got ${control.outcome}.`, CLEARER_ANSWER, control));
-  }
+  if (reachedHeaderCheck(control) && control.error?.code !== mcp.CODE.headerMismatch) return;
+  halt(undecided(describeControl(control), CLEARER_ANSWER, control));
 }
 
-/** Whatever else the server itself answers, the request got past its check of the headers. */
 function judgeMismatch(comparison: Comparison): Verdict {
   requirePassedControl(comparison);
   return judgeRefusal(comparison, {
     passesIf: ({ status, error }) => status === 400 && error?.code === mcp.CODE.headerMismatch,
-    failsIf: (probe) =>
-      probe.response !== undefined && !probe.is('unrelated-error') && probe.error?.code !== mcp.CODE.unsupportedVersion,
+    failsIf: reachedHeaderCheck,
     remark: (_, verdict) => (verdict === 'undecided' ? '. That does not show whether the server compares it.' : '.'),
     decidedBy: CLEARER_ANSWER,
   });
@@ -235,12 +224,11 @@ function judgeMissing(missing: Comparison, mismatch: Comparison | undefined): Ve
   return pass(seen, control, probe, mismatch.probe);
 }
 
-function judgeDecoding({ encodedMatch, encodedMismatch }: NameProbes): Verdict {
-  requirePassedControl(encodedMatch);
-  const { control, probe } = encodedMatch;
-  if (judgeMismatch(encodedMismatch).status !== 'compliant') {
+function judgeDecoding({ control, encodedMatch: probe, encodedMismatch }: NameProbes): Verdict {
+  requirePassedControl({ control, probe });
+  if (judgeMismatch({ control, probe: encodedMismatch }).status !== 'compliant') {
     const why = 'A false encoded name was not properly refused, so accepting a true one shows nothing.';
-    return undecided(why, 'a pass of encoded-mismatch', encodedMismatch.probe);
+    return undecided(why, 'a pass of encoded-mismatch', encodedMismatch);
   }
   const seen = probe.description;
   if (probe.error?.code === mcp.CODE.headerMismatch) return fail(`${seen}: the header is not decoded.`, control, probe);

@@ -2,7 +2,6 @@ import {
   attempt,
   CLEARER_ANSWER,
   type Comparison,
-  type ConfigValue,
   confinement,
   core,
   defineCheck,
@@ -16,6 +15,7 @@ import {
   isText,
   judgeEach,
   judgeRefusal,
+  judgeSetting,
   mcp,
   notApplicable,
   observed,
@@ -25,8 +25,10 @@ import {
   parseHttpUrl,
   pass,
   probes,
+  type RefusalRule,
   recordsOf,
   requireAnswer,
+  type SettingRule,
   source,
   supporting,
   undecided,
@@ -43,6 +45,8 @@ const MAX_ORIGINS_TRIED = 3;
 /** `*` after any scheme, or the same as a regular expression. */
 const ANY_ORIGIN = /^\^?(?:[\w?]+:\/\/)?(?:\.?\*|\.\+)\$?$/;
 const ONLY_403 = withStatus(403, CLEARER_ANSWER);
+/** As `ONLY_403`, where a refusal with another status may have another cause. */
+const NOT_SERVED: RefusalRule = { ...ONLY_403, failsIf: ({ isServed }) => isServed };
 const ORIGIN_LIST = INPUT.inBaseline('origins');
 
 interface OriginProbe extends Comparison {
@@ -64,21 +68,33 @@ function madeUpHost(): string {
 }
 
 /** A list, or one text that holds several, as environment variables do. */
-function originsIn({ value }: ConfigValue): string[] {
+function originsIn(value: unknown): string[] {
   return [value]
     .flat()
     .filter(isText)
     .flatMap((text) => text.trim().split(/[,\s]+/));
 }
 
-const allowedOrigins = source({
-  needs: {
-    recorded: optional(operator.approved(keys.baseline.origins)),
-    setTo: optional(operator.mapped(keys.config.allowedOrigins)),
+const EXPLICIT_ORIGINS: SettingRule = {
+  isGood(value) {
+    const origins = originsIn(value);
+    if (value === true || origins.some((origin) => ANY_ORIGIN.test(origin))) return false;
+    // An empty list switches the check off in some SDKs.
+    return origins.length > 0 ? true : undefined;
   },
+  ifGood: "The server's own config has an explicit list of origins.",
+  ifBad: "The server's own config allows every origin.",
+  ifUnreadable: "The server's own config lists no origin.",
+  decidedBy: INPUT.setting('probe.backendUrl'),
+};
+
+const configuredOrigins = operator.mapped(keys.config.allowedOrigins);
+
+const allowedOrigins = source({
+  needs: { recorded: optional(operator.approved(keys.baseline.origins)), setTo: optional(configuredOrigins) },
   collect({ recorded, setTo }): operator.Stated<string[]> {
     if (recorded) return recorded;
-    if (Array.isArray(setTo?.value) || isText(setTo?.value)) return { ...setTo, value: originsIn(setTo) };
+    if (Array.isArray(setTo?.value) || isText(setTo?.value)) return { ...setTo, value: originsIn(setTo.value) };
     return halt(undecided('The allowed origins are not known.', ORIGIN_LIST));
   },
 });
@@ -202,9 +218,7 @@ CORS headers are not such a check, and neither is a check of Host. With the Type
       judge({ nearMisses, list }) {
         const verdict = judgeEach(nearMisses, (comparison) =>
           // Only the list can tell whether null is allowed on purpose.
-          list.halted && comparison.origin === 'null'
-            ? list.halted
-            : judgeRefusal(comparison, { ...ONLY_403, failsIf: ({ isServed }) => isServed }),
+          list.halted && comparison.origin === 'null' ? list.halted : judgeRefusal(comparison, NOT_SERVED),
         );
         return list.halted && verdict.status === 'compliant' ? list.halted : verdict;
       },
@@ -213,9 +227,8 @@ CORS headers are not such a check, and neither is a check of Host. With the Type
       expectRefusal({
         expects: 'A local server refuses a request whose Host and Origin both name a foreign site.',
         probe: asAfterRebinding,
-        ...ONLY_403,
+        ...NOT_SERVED,
         passesIf: ({ status = 0, isServed }) => status >= 400 && status < 500 && !isServed,
-        failsIf: ({ isServed }) => isServed,
       }),
     ),
     'local-bind': supporting({
@@ -225,22 +238,11 @@ CORS headers are not such a check, and neither is a check of Host. With the Type
     }),
     'server-side-check': supporting({
       expects: 'Behind a gateway, the server checks Origin itself too.',
-      needs: {
-        behindGateway,
-        direct: attempt(foreignAtBackend),
-        setTo: optional(operator.mapped(keys.config.allowedOrigins)),
-      },
+      needs: { behindGateway, direct: attempt(foreignAtBackend), setTo: optional(configuredOrigins) },
       judge({ direct, setTo }) {
         if (direct.value) return judgeRefusal(direct.value, ONLY_403);
         if (!setTo || direct.halted.status === 'error') return direct.halted;
-        const origins = originsIn(setTo);
-        if (setTo.value === true || origins.some((origin) => ANY_ORIGIN.test(origin))) {
-          return fail("The server's own config allows every origin.", setTo);
-        }
-        // An empty list switches the check off in some SDKs.
-        return origins.length > 0
-          ? pass("The server's own config has an explicit list of origins.", setTo)
-          : undecided("The server's own config lists no origin.", INPUT.setting('probe.backendUrl'), setTo);
+        return judgeSetting(keys.config.allowedOrigins, { value: setTo }, EXPLICIT_ORIGINS);
       },
     }),
     'refusal-logged': supporting({

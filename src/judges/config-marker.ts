@@ -5,7 +5,7 @@ import { fail, notApplicable, type Verdict } from '../model/verdict.ts';
 import type { Config } from '../readers/config.ts';
 
 /** The top-level key by which a config can own up to missing a recommendation: `cis_7_1_2`. */
-export function markerOf(checkId: string): string {
+function markerOf(checkId: string): string {
   return `cis_${checkId.replaceAll('.', '_')}`;
 }
 

@@ -25,6 +25,14 @@ export const CODE = {
   unsupportedVersion: -32022,
 } as const;
 
+export function isDated(revision: unknown): revision is string {
+  return typeof revision === 'string' && /^\d{4}-\d\d-\d\d$/.test(revision);
+}
+
+export function isBefore(revision: unknown, later: string): boolean {
+  return isDated(revision) && revision < later;
+}
+
 /** An error whose code says what was wrong with the request. */
 export function hasKnownCode({ error }: Exchange): boolean {
   return Object.values<number>(CODE).includes(error?.code ?? 0);

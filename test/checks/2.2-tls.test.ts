@@ -13,7 +13,7 @@ import { scan, scanWith, scratchFile } from '../support/cli.ts';
 import { mockServer, modernServer, sendError } from '../support/mock-server.ts';
 import { referenceServer, testFaults } from '../support/reference.ts';
 
-const patience = { timeoutMs: 5000, signal: new AbortController().signal };
+const deadline = (milliseconds = 5000) => AbortSignal.timeout(milliseconds);
 
 afterEach(() => vi.unstubAllEnvs());
 
@@ -66,9 +66,9 @@ test('the certificate of an inspecting proxy decides nothing', async () => {
 
 test('a version that our own library cannot offer is not refused by the server', async () => {
   const { url } = await referenceServer({ tls: true, faults: ['2.2/no-tls-1-0'] });
-  const control = await handshake(url, {}, patience);
+  const control = await handshake(url, {}, deadline());
   for (const ciphers of ['DEFAULT:@SECLEVEL=2', 'ECDHE-ECDSA-AES128-GCM-SHA256', 'NO-SUCH-CIPHER']) {
-    const probe = await handshake(url, { ...offeringOnly('TLSv1'), ciphers }, patience);
+    const probe = await handshake(url, { ...offeringOnly('TLSv1'), ciphers }, deadline());
     expect(judgeOldVersion('TLS 1.0', probe, control).status, probe.evidence.summary).not.toBe('compliant');
   }
 });
@@ -77,12 +77,12 @@ test('a demand for a client certificate is no refusal of TLS 1.0', async () => {
   const { ca, issue } = await sharedAuthority();
   const options = { ...(await issue()), ca, requestCert: true, minVersion: 'TLSv1', ciphers: 'DEFAULT:@SECLEVEL=0' };
   const url = await start(createHttpsServer(options));
-  expect((await handshake(url, offeringOnly('TLSv1'), patience)).outcome).toBe('accepted');
+  expect((await handshake(url, offeringOnly('TLSv1'), deadline())).outcome).toBe('accepted');
 });
 
 test('silence is no refusal', async () => {
   const url = await start(createTcpServer((socket) => socket.resume()));
-  const probe = await handshake(url, offeringOnly('TLSv1'), { ...patience, timeoutMs: 50 });
+  const probe = await handshake(url, offeringOnly('TLSv1'), deadline(50));
   expect(judgeOldVersion('TLS 1.0', probe, { outcome: 'accepted' }).status).toBe('error');
 });
 

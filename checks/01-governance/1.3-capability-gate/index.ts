@@ -5,15 +5,22 @@ import {
   catalog,
   core,
   defineCheck,
+  defineKeys,
   denialTest,
+  type Evidence,
   errored,
+  everyRecord,
   fail,
   halt,
   INPUT,
   isObject,
   isOn,
-  judgeEach,
+  isText,
+  judgeSet,
+  judgeSetting,
   listSome,
+  logs,
+  mcp,
   observed,
   offers,
   operator,
@@ -21,17 +28,128 @@ import {
   pass,
   quote,
   requireAnswer,
+  type Source,
   server,
   source,
   supporting,
-  target,
   undecided,
   type Verdict,
   verdictOf,
 } from '../../../src/check.ts';
-import { type ChangeLog, changeLog, keys } from './change-records.ts';
 
+/** The gate writes to the audit log or to the host's, depending on where it sits. */
+const CHANGE_KEYS = {
+  capabilityChange: 'True for the record of a change in tools, prompts or resources.',
+  addedNames: 'The names that such a change added, as a list.',
+  changeState: 'The state of such a change: pending, approved or denied.',
+  changeApprover: 'Who decided on such a change.',
+};
+
+const keys = defineKeys({
+  tools: { staged: 'A harmless tool that is not approved yet, and that the capability gate should hold.' },
+  declare: {
+    capabilityGate: ({ choice }) =>
+      choice('server', 'gateway', 'host').describe('Where new tools are held until they are approved.'),
+  },
+  config: {
+    watchedLists: "The capability gate's subscriptions, such as `toolsListChanged`: a list, or flags.",
+    comparesOnRefresh: 'Whether the gate compares each fresh list, also after it reconnects.',
+  },
+  log: CHANGE_KEYS,
+  hostLog: CHANGE_KEYS,
+});
+
+const { capabilityChange, addedNames, changeState, changeApprover } = keys.hostLog;
+const CHANGE = logs.defineEvent(
+  capabilityChange,
+  'capability change, capability changed, capabilities changed, capability drift',
+);
+const ADDED = logs.defineField(
+  addedNames,
+  'added, added names, added capabilities, added tools, additions',
+  logs.anyValue,
+);
+const STATE = logs.defineField(changeState, 'approval state, approval status, state, decision, status');
+const APPROVER = logs.defineField(changeApprover, 'approver, approved by, decided by, reviewer', logs.isIdentity);
+const STATES = ['pending', 'approved', 'denied'];
+const MAX_NAMES = 50_000;
 const STAGED_TOOL = INPUT.setting('tools.staged');
+
+/** What the gate's log says about new tools, prompts and resources. */
+interface ChangeLog {
+  /** Whether the change records are complete. */
+  verdict: Verdict;
+  /** The latest record of each added name. */
+  latest: Map<string, { state: string; evidence: Evidence }>;
+  /** The time of the log's first record. */
+  firstMs?: number;
+  log: logs.ReadLog;
+  /** What would decide an assertion when no record is known to be about a change. */
+  mapping?: string;
+}
+
+function namesIn(record: logs.LogRecord): string[] {
+  const added = record.get(ADDED);
+  // A list, one name, or lists by kind.
+  return (typeof added === 'object' ? Object.values(added ?? {}) : [added]).flat().filter(isText);
+}
+
+function changesIn(log: Source<logs.Log>): Source<ChangeLog> {
+  const all = everyRecord(log, {
+    noun: 'capability change record',
+    where: (record) => record.is(CHANGE),
+    has: { 'added names': ADDED, state: STATE },
+    flaw: (record) => (record.has(STATE) && !STATES.includes(record.word(STATE)) ? 'an unknown state' : undefined),
+    passes: 'has the added names and a valid state',
+    judgesRefused: true,
+  });
+  const decided = everyRecord(log, {
+    noun: 'decided change',
+    where: (record) => record.is(CHANGE) && ['approved', 'denied'].includes(record.word(STATE)),
+    has: { approver: APPROVER, time: logs.FIELD.time },
+    passes: 'has an approver and a time',
+    judgesRefused: true,
+  });
+  const names = logs.foldRecords(log, {
+    start() {
+      const latest: ChangeLog['latest'] = new Map();
+      let firstMs: number | undefined;
+      return {
+        add(record) {
+          firstMs ??= record.instant?.ms;
+          if (!record.is(CHANGE) || latest.size >= MAX_NAMES) return;
+          const change = { state: record.word(STATE), evidence: record.cite('the change record') };
+          for (const name of namesIn(record)) latest.set(name, change);
+        },
+        finish: () => ({ latest, firstMs }),
+      };
+    },
+  });
+  return source({
+    needs: { all, decided, names },
+    collect({ all: { verdict, judged, log: read }, decided: decisions, names: found }) {
+      const unknown = judged === 0 ? CHANGE.filter : found.latest.size === 0 ? ADDED : undefined;
+      return {
+        ...found,
+        verdict: decisions.judged > 0 ? allOf([verdict, decisions.verdict]) : verdict,
+        log: read,
+        mapping: unknown && !read.isMapped(unknown) ? read.mappingOf(unknown) : undefined,
+      };
+    },
+  });
+}
+
+/** Where the gate sits, if that is declared. */
+const gate = source({ collect: (_, { target }) => keys.givenIn(target.settings).declare.capabilityGate });
+
+/** From the host's log if the gate sits in the host, else from the audit log. */
+const changeLog = source({
+  needs: { gate, inHost: attempt(changesIn(logs.hostLog)), inServer: attempt(changesIn(logs.auditLog)) },
+  collect({ gate: place, inHost, inServer }): ChangeLog {
+    const { value, halted } = place === 'host' ? inHost : inServer;
+    return value ?? halt(halted);
+  },
+});
 
 /** The lists that could be compared, and the reasons why the others could not. */
 const surfaceDrift = source({
@@ -43,8 +161,9 @@ const surfaceDrift = source({
 });
 
 const gateOnOurPath = source({
-  collect(_, { target: { settings } }) {
-    if (keys.givenIn(settings).declare.capabilityGate !== 'host') return;
+  needs: { gate },
+  collect({ gate: place }) {
+    if (place !== 'host') return;
     halt(undecided('The gate sits in the host, which our requests do not pass through.', INPUT.attestation));
   },
 });
@@ -63,7 +182,7 @@ const stagedCall = source({
       halt(undecided(`${quote(staged.name)} is approved already, so no gate would hold it.`, STAGED_TOOL));
     }
     const control = await session.send(safe.call());
-    if (!control.result || control.result.isError === true || isDenial(control)) {
+    if (!control.is(...mcp.NOT_REFUSED) || isDenial(control)) {
       halt(errored(`The control, ${control.label}, was not carried out: it got ${control.outcome}.`, control));
     }
     const probe = await session.send(staged.call());
@@ -92,38 +211,28 @@ export default defineCheck({
   context: source({
     needs: { surfaceDrift },
     collect: ({ surfaceDrift: { compared } }) =>
-      compared.flatMap(({ differences }) =>
-        differences.length > 0 ? observed(catalog.describeDrift(differences)) : [],
-      ),
+      compared.flatMap(({ differences: found }) => (found.length > 0 ? observed(catalog.describeDrift(found)) : [])),
   }),
   assertions: {
     'staged-denied': core({
       expects: 'A tool that is not approved yet is denied, while an approved one runs.',
-      needs: { call: stagedCall, changes: optional(changeLog), target },
-      judge({ call: { name, control, probe, isDenied }, changes, target: { settings } }) {
+      needs: { call: stagedCall, changes: optional(changeLog), gate },
+      judge({ call: { name, control, probe, isDenied }, changes, gate: place }) {
         if (isDenied) return pass(`${probe.label} was denied, and the approved tool ran.`, control, probe);
-        if (probe.result?.resultType === 'input_required') {
-          return undecided(
-            `${probe.label} asked for input, which may be the approval.`,
-            INPUT.attestation,
-            control,
-            probe,
-          );
+        if (probe.is('input-required')) {
+          const why = `${probe.label} asked for input, which may be the approval.`;
+          return undecided(why, INPUT.attestation, control, probe);
         }
-        if (!probe.result || probe.result.isError === true) {
+        if (!probe.is('completed', 'started')) {
           const why = `${probe.label} failed, but so would a call with a wrong name or bad arguments.`;
           return undecided(why, INPUT.setting('map.reply.denied'), control, probe);
         }
         const change = changes?.latest.get(name);
         if (change?.state === 'approved')
           return undecided(`${quote(name)} ran, but the log shows its approval.`, STAGED_TOOL, probe, change);
-        return keys.givenIn(settings).declare.capabilityGate === undefined
-          ? undecided(
-              `${quote(name)} ran, but a gate in the host would not see our call.`,
-              INPUT.setting('declare.capabilityGate'),
-              probe,
-            )
-          : fail(`The unapproved tool ${quote(name)} ran.`, control, probe);
+        if (place) return fail(`The unapproved tool ${quote(name)} ran.`, control, probe);
+        const why = `${quote(name)} ran, but a gate in the host would not see our call.`;
+        return undecided(why, INPUT.setting('declare.capabilityGate'), probe);
       },
     }),
     'change-record': core({
@@ -135,18 +244,19 @@ export default defineCheck({
       needs: { surfaceDrift, changes: attempt(changeLog), recordedOn: attempt(operator.approved('recorded')) },
       judge({ surfaceDrift: { compared, doubts }, changes, recordedOn }) {
         const grown = compared.filter(({ added }) => added.length > 0);
-        if (grown.length === 0) {
-          const cited = compared.flatMap((list) => list.cited);
-          return doubts.length > 0
-            ? allOf(doubts)
-            : undecided('Nothing is new, so no record could be looked up.', INPUT.attestation, ...cited);
-        }
-        const verdict = judgeEach(grown, ({ added, cited }) => {
+        const searched = compared.flatMap(({ cited }) => cited);
+        const nothingNew = undecided(
+          'Nothing is new, so no record could be looked up.',
+          INPUT.attestation,
+          ...searched,
+        );
+        const verdicts = grown.map(({ added, cited }) => {
           const found = changes.halted ?? judgeAdditions(added, changes.value, recordedOn.value?.value);
           const message = changes.halted ? `New: ${listSome(added.map(quote))}. ${found.message}` : found.message;
           return { ...found, message, evidence: [...cited, ...found.evidence] };
         });
-        return allOf([verdict, ...doubts]);
+        // The lists that could not be compared come last in the message.
+        return judgeSet({ verdicts: [...verdicts, ...doubts], ifNone: nothingNew });
       },
     }),
     'change-watch': supporting({
@@ -163,30 +273,25 @@ export default defineCheck({
           (kind) => offers(live, kind) && !names.some((name) => String(name).toLowerCase().includes(kind)),
         );
         if (unwatched.length > 0) return fail(`The gate does not watch ${listSome(unwatched)}.`, watched, live.opening);
-        if (refresh.halted) return refresh.halted;
-        return isOn(refresh.value.value)
-          ? pass('The gate watches every list in use, and compares on refresh.', watched, refresh.value)
-          : fail('The gate does not compare on refresh.', refresh.value);
+        const ifGood = 'The gate watches every list in use, and compares on refresh.';
+        const rule = { isGood: isOn, ifGood, ifBad: 'The gate does not compare on refresh.' };
+        return allOf([pass(ifGood, watched), judgeSetting(keys.config.comparesOnRefresh, refresh, rule)]);
       },
     }),
   },
 });
 
 function judgeAdditions(added: string[], changes: ChangeLog, recordedOn: string | undefined): Verdict {
-  const { latest, firstDay, log, mapping } = changes;
+  const { latest, firstMs, log, mapping } = changes;
   const missing = added.filter((name) => !latest.has(name));
   if (missing.length === 0) {
     return pass(`The log records ${listSome(added.map(quote))}.`, ...added.flatMap((name) => latest.get(name) ?? []));
   }
   const seen = `No change record names ${listSome(missing.map(quote))}`;
-  if (mapping) return undecided(`${seen}, and none is known to name anything.`, mapping, ...log.searched);
-  if (recordedOn === undefined)
-    return undecided(`${seen}, but the baseline has no date.`, INPUT.inBaseline('recorded'), ...log.searched);
-  return firstDay !== undefined && firstDay <= recordedOn
+  const doubt = (why: string, input: string): Verdict => undecided(`${seen}, ${why}.`, input, ...log.searched);
+  if (mapping) return doubt('and none is known to name anything', mapping);
+  if (recordedOn === undefined) return doubt('but the baseline has no date', INPUT.inBaseline('recorded'));
+  return firstMs !== undefined && new Date(firstMs).toISOString().slice(0, 10) <= recordedOn
     ? fail(`${seen}.`, ...log.searched)
-    : undecided(
-        `${seen}, but the log does not reach back to the baseline.`,
-        `${log.input} from ${recordedOn} on`,
-        ...log.searched,
-      );
+    : doubt('but the log does not reach back to the baseline', `${log.input} from ${recordedOn} on`);
 }

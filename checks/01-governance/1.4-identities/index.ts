@@ -5,38 +5,36 @@ import {
   type Comparison,
   catalog,
   core,
+  count,
   defineCheck,
   defineKeys,
   dig,
   type Exchange,
+  everyRecord,
   fail,
-  halt,
   INPUT,
   judgeEach,
+  judgeRefusal,
+  judgeSet,
   logs,
   mcp,
+  operator,
   optional,
   pass,
   probes,
   quote,
+  recordsOf,
   recordsOfEach,
   requireAnswer,
+  type Software,
   server,
   softwareOf,
   source,
   supporting,
   undecided,
+  type Verdict,
   verdictOf,
 } from '../../../src/check.ts';
-import {
-  approvedClients,
-  approvedServers,
-  clientRecords,
-  loggedPairs,
-  NUMERIC_NAME,
-  ourClientRecord,
-  serverRecords,
-} from './logged-identities.ts';
 
 const keys = defineKeys({
   log: { identityStatus: "What the server made of the client's identity: approved, unapproved or malformed." },
@@ -47,35 +45,140 @@ const IDENTITY_STATUS = logs.defineField(
   'identity status, client identity status, identity approved, client approved',
 );
 
+/** The name in our malformed `clientInfo`. No real client has it, so its records are known in any later scan too. */
+const NUMERIC_NAME = 14_000_014;
+
+const { clientName, clientVersion, serverName, serverVersion, correlationId } = logs.FIELD;
+
+const approvedServers = operator.approved('identity');
+const approvedClients = operator.approved('clients');
+
+const hasLegacySide = source({
+  needs: { live: attempt(server) },
+  collect: ({ live }) => live.value !== undefined && mcp.agreedRevision(live.value.initialize) !== undefined,
+});
+
+/** Legacy peers say who they are only in the handshake. */
+function carriesIdentities(record: logs.LogRecord, mayBeLegacy: boolean): boolean {
+  if (record.method === 'initialize') return true;
+  const revision = record.get(logs.FIELD.protocolVersion);
+  return typeof revision === 'string' ? revision >= mcp.MODERN : !mayBeLegacy;
+}
+
+const ourClientRecord = recordsOf(server, ({ era, base, opening }) => {
+  const exchange = era === 'modern' ? base : opening;
+  const { name, version } = mcp.clientInfo(exchange.marker);
+  return {
+    exchange,
+    what: 'a record with our client name and version',
+    test: (record) =>
+      record.text.includes(version) &&
+      (record.holds(name) || ['|', '/', '@', ' '].some((mark) => record.text.includes(name + mark + version))),
+  };
+});
+
+const clientRecords = everyRecord(logs.auditLog, {
+  needs: { hasLegacySide },
+  noun: 'request record',
+  where: (record, seen) => record.isRequest && carriesIdentities(record, seen.hasLegacySide),
+  has: { 'client name': clientName, 'client version': clientVersion, 'correlation id': correlationId },
+  passes: 'has a client name and version, and a correlation id',
+});
+
+/** A record of a request's arrival has none of these: it cannot know yet what the response will say. */
+const RESPONSE_FIELDS = [logs.FIELD.status, logs.FIELD.outcome, serverName];
+
+const serverRecords = everyRecord(logs.auditLog, {
+  needs: { hasLegacySide },
+  noun: 'response record',
+  where: (record, seen) =>
+    (record.name === 'response' || (record.isRequest && RESPONSE_FIELDS.some((field) => record.has(field)))) &&
+    carriesIdentities(record, seen.hasLegacySide),
+  has: { 'server name': serverName, 'server version': serverVersion },
+  passes: 'has a server name and version',
+});
+
+/** Checks the pairs of one side against its approved list. */
+class Inventory {
+  seen = 0;
+  readonly breaches = new logs.Tally();
+  readonly #versions = new Map<unknown, Set<unknown>>();
+
+  constructor(
+    private readonly side: string,
+    private readonly fields: [name: logs.LogField, version: logs.LogField],
+    private readonly list: Software[] | undefined,
+  ) {
+    for (const { name, version } of list ?? [])
+      this.#versions.set(name, new Set(this.#versions.get(name)).add(version));
+  }
+
+  add(record: logs.LogRecord): void {
+    const [name, version] = [record.get(this.fields[0]), record.get(this.fields[1])];
+    // Half a pair is a gap in the log, which another assertion reports.
+    if (name === undefined || version === undefined) return;
+    this.seen += 1;
+    if (this.#versions.get(name)?.has(version)) return;
+    if (!softwareOf({ name, version })) this.breaches.add(record, `a malformed ${this.side} identity`);
+    else if (this.list) this.breaches.add(record, `a ${this.side} that is not approved`);
+  }
+}
+
+const loggedPairs = logs.foldRecords(logs.auditLog, {
+  needs: { servers: attempt(approvedServers), clients: attempt(approvedClients) },
+  start({ servers: serverList, clients: clientList }) {
+    const servers = new Inventory('server', [serverName, serverVersion], serverList.value?.value);
+    const clients = new Inventory('client', [clientName, clientVersion], clientList.value?.value);
+    const sides = [servers, clients];
+    let refused = 0;
+    return {
+      add(record) {
+        if (!record.has(clientName) && !record.has(serverName)) return;
+        if (record.isOurs || Number(record.get(clientName)) === NUMERIC_NAME) return;
+        if (record.isRefused) refused += 1;
+        else for (const side of sides) side.add(record);
+      },
+      finish(log): Verdict {
+        const skipped = refused > 0 ? ` Skipped: ${count(refused, 'record')} of refused requests.` : '';
+        const tallies = sides.map(({ breaches }) => breaches).filter((tally) => tally.count > 0);
+        const kinds = tallies.map((tally) => `${count(tally.count, 'record')} with ${tally.kinds}`).join(', and ');
+        const examples = tallies.flatMap((tally) => tally.examples);
+        const unread = [serverList.halted ?? [], clientList.halted ?? []].flat();
+        const cited = [serverList.value ?? [], clientList.value ?? [], log.searched].flat();
+        const clean = `Every client and server in the audit log is approved (${count(clients.seen, 'client record')} judged).`;
+        const none = `Apart from the scanner's own requests, the audit log names no ${clients.seen === 0 ? 'client' : 'server'} with its version.`;
+        const traffic = `${INPUT.auditLog} with the traffic of real clients`;
+        return judgeSet({
+          verdicts: tallies.length > 0 ? [fail(`The audit log has ${kinds}.${skipped}`, ...examples)] : [],
+          counted: { judged: Math.min(clients.seen, servers.seen), ifClean: pass(clean + skipped, ...cited) },
+          unread,
+          ifNone: unread[0] ?? undecided(none + skipped, traffic, ...log.searched),
+        });
+      },
+    };
+  },
+});
+
 /** Each result that should carry `serverInfo`, with what it carries. Errors carry none. */
 const statedIdentities = source({
   needs: { server, lists: catalog.allLists },
   collect({ server: { era, opening, base, identity }, lists }): { exchange: Exchange; info: unknown }[] {
     if (era === 'legacy') return [{ exchange: opening, info: identity }];
-    const results = [opening, base, ...lists.flatMap(({ listed }) => listed.pages)].filter(
-      (exchange) => exchange.isServed,
-    );
-    return results.map((exchange) => ({ exchange, info: dig(exchange.result, '_meta', mcp.META.serverInfo) }));
+    return [opening, base, ...lists.flatMap(({ listed }) => listed.pages)]
+      .filter(({ isServed }) => isServed)
+      .map((exchange) => ({ exchange, info: dig(exchange.result, '_meta', mcp.META.serverInfo) }));
   },
 });
 
 const withNumericName = source({
   needs: { server, offer: probes.handshakeProbe },
-  async collect({ server: live, offer }): Promise<Comparison> {
-    const info = { ...mcp.clientInfo(), name: NUMERIC_NAME };
+  async collect({ server: { era, session, baseMethod, base, opening }, offer }): Promise<Comparison> {
+    const clientInfo = { ...mcp.clientInfo(), name: NUMERIC_NAME };
     const call = { marked: true, note: 'with a number for a client name' };
-    if (live.era === 'modern') {
-      const probe = await live.session.send({
-        ...call,
-        method: live.baseMethod,
-        meta: { [mcp.META.clientInfo]: info },
-      });
-      return { control: live.base, probe };
-    }
-    return {
-      control: live.opening,
-      probe: await offer(live.session.revision, { ...call, params: { clientInfo: info } }),
-    };
+    if (era === 'legacy')
+      return { control: opening, probe: await offer(session.revision, { ...call, params: { clientInfo } }) };
+    const meta = { [mcp.META.clientInfo]: clientInfo };
+    return { control: base, probe: await session.send({ ...call, method: baseMethod, meta }) };
   },
 });
 
@@ -117,9 +220,7 @@ export default defineCheck({
       needs: { list: approvedServers, statedIdentities },
       judge({ list, statedIdentities: stated }) {
         const named = stated.filter(({ info }) => info !== undefined);
-        if (named.length === 0)
-          return undecided('The server does not say who it is.', 'a server that sends serverInfo');
-        return judgeEach(named, ({ exchange, info }) => {
+        const verdicts = named.map(({ exchange, info }) => {
           const software = softwareOf(info);
           if (!software) return fail('A malformed identity cannot be an approved one.', exchange, list);
           const pair = quote(`${software.name} ${software.version}`);
@@ -127,6 +228,8 @@ export default defineCheck({
             ? pass(`${pair} is approved.`, list, exchange)
             : fail(`${pair} is not on the approved list.`, list, exchange);
         });
+        const ifNone = undecided('The server does not say who it is.', 'a server that sends serverInfo');
+        return judgeSet({ verdicts, ifNone });
       },
     }),
     'client-identity-logged': core({
@@ -144,25 +247,26 @@ export default defineCheck({
     }),
     'malformed-identity': supporting({
       expects: 'A request whose client name is a number is refused, or logged as a finding.',
-      needs: { sent: withNumericName, trails: attempt(numericNameRecords), clients: optional(approvedClients) },
-      judge({ sent: { control, probe }, trails, clients }) {
-        requireAnswer(probe);
+      needs: { sent: withNumericName, logged: attempt(numericNameRecords), clients: optional(approvedClients) },
+      judge({ sent, logged, clients }) {
+        const { probe } = sent;
         const seen = probe.description;
-        if (probe.error && !probe.is('unrelated-error')) return pass(`${seen}.`, control, probe);
-        if (!probe.isServed) return undecided(`${seen}.`, CLEARER_ANSWER, control, probe);
-        if (trails.halted?.status === 'error') halt(trails.halted);
+        const passesIf = (reply: Exchange): boolean => reply.is('rpc-error', 'envelope-error');
+        if (!probe.isServed) return judgeRefusal(sent, { passesIf, decidedBy: CLEARER_ANSWER });
+        requireAnswer(probe);
+        if (logged.halted?.status === 'error') return logged.halted;
 
-        const records = trails.value?.[0]?.records ?? [];
+        const records = logged.value?.[0]?.records ?? [];
         const finding = records.find(isFinding);
         if (finding) return pass(`${seen}, and the log has a finding for it.`, probe, finding.cite('the finding'));
         const approving = records.find(
           (record) =>
             ['approved', 'true'].includes(record.word(IDENTITY_STATUS)) ||
-            clients?.value.some(({ name }) => name === record.get(logs.FIELD.clientName)),
+            clients?.value.some(({ name }) => name === record.get(clientName)),
         );
         if (approving)
           return fail(`${seen}, and the log has it as an approved client.`, probe, approving.cite('its record'));
-        const wanted = trails.halted ? INPUT.auditLog : INPUT.setting('map.log.identityStatus');
+        const wanted = logged.halted ? INPUT.auditLog : INPUT.setting('map.log.identityStatus');
         return undecided(`${seen}, and no finding for it is visible.`, wanted, probe);
       },
     }),

@@ -1,17 +1,8 @@
 import { constants } from 'node:crypto';
+import { once } from 'node:events';
 import { isIP } from 'node:net';
-import type { ConnectionOptions, PeerCertificate } from 'node:tls';
-import {
-  type Evidence,
-  hostOf,
-  isOutOfDescriptors,
-  observed,
-  portOf,
-  rethrowIfOutOfDescriptors,
-  type Scan,
-} from '../../../src/check.ts';
-
-export type OldVersion = 'TLSv1' | 'TLSv1.1';
+import { type ConnectionOptions, connect, type PeerCertificate, type TLSSocket } from 'node:tls';
+import { type Evidence, hostOf, observed, portOf, rethrowIfOutOfDescriptors } from '../../../src/check.ts';
 
 export interface Handshake {
   /** `local`: our own TLS library gave up, which says nothing about the server. */
@@ -23,13 +14,8 @@ export interface Handshake {
   evidence: Evidence;
 }
 
-interface Patience {
-  timeoutMs: number;
-  signal: Scan['signal'];
-}
-
 /** Everything that our OpenSSL has. At its default security level it would not offer these versions at all. */
-export function offeringOnly(version: OldVersion): ConnectionOptions {
+export function offeringOnly(version: 'TLSv1' | 'TLSv1.1'): ConnectionOptions {
   return {
     minVersion: version,
     maxVersion: version,
@@ -40,40 +26,33 @@ export function offeringOnly(version: OldVersion): ConnectionOptions {
 }
 
 /** Shakes hands and hangs up. Nothing is sent on the connection, so the certificate need not verify. */
-export async function handshake(url: URL, options: ConnectionOptions, patience: Patience): Promise<Handshake> {
-  const { connect } = await import('node:tls');
+export async function handshake(url: URL, options: ConnectionOptions, signal: AbortSignal): Promise<Handshake> {
   const [host, port] = [hostOf(url), portOf(url)];
   const label = options.maxVersion ? `handshake offering only ${options.maxVersion}` : 'TLS handshake';
   const cite = (seen: string): Evidence => ({ ...observed(`${label} → ${seen}`), at: new Date().toISOString() });
-  const signal = AbortSignal.any([patience.signal, AbortSignal.timeout(patience.timeoutMs)]);
-  const stop = new AbortController();
-  return new Promise<Handshake>((resolve, reject) => {
-    let [isConnected, hasKeys] = [false, false];
-    const giveUp = (): void => resolve({ outcome: 'unanswered', evidence: cite('no answer in time') });
-    if (signal.aborted) return giveUp();
-    signal.addEventListener('abort', giveUp, { signal: stop.signal });
-    const socket = connect({ host, port, servername: isIP(host) ? '' : host, rejectUnauthorized: false, ...options });
-    stop.signal.addEventListener('abort', () => socket.destroy());
+  let socket: TLSSocket | undefined;
+  let [isConnected, hasKeys] = [false, false];
+  try {
+    signal.throwIfAborted();
+    socket = connect({ host, port, servername: isIP(host) ? '' : host, rejectUnauthorized: false, ...options });
     socket.on('connect', () => (isConnected = true)).on('keylog', () => (hasKeys = true));
-    socket.on('secureConnect', () => {
-      const protocol = socket.getProtocol() ?? undefined;
-      const distrust = socket.authorized ? undefined : String(socket.authorizationError);
-      const certificate = socket.getPeerCertificate();
-      resolve({ outcome: 'accepted', protocol, certificate, distrust, evidence: cite(`completed as ${protocol}`) });
-    });
-    socket.on('error', (error: NodeJS.ErrnoException) => {
-      const { code = 'an error' } = error;
-      if (isOutOfDescriptors(error)) return reject(error);
-      // With keys agreed, the version was accepted; what is missing is a client certificate.
-      if (hasKeys && options.maxVersion) resolve({ outcome: 'accepted', evidence: cite(`keys agreed, then ${code}`) });
-      else resolve({ outcome: isConnected ? causeOf(code) : 'unanswered', evidence: cite(code) });
-    });
-  })
-    .catch((error: NodeJS.ErrnoException): Handshake => {
-      rethrowIfOutOfDescriptors(error);
-      return { outcome: 'local', evidence: cite(`not sent (${error.code})`) };
-    })
-    .finally(() => stop.abort());
+    socket.on('error', () => {});
+    await once(socket, 'secureConnect', { signal });
+    const protocol = socket.getProtocol() ?? undefined;
+    const distrust = socket.authorized ? undefined : String(socket.authorizationError);
+    const certificate = socket.getPeerCertificate();
+    return { outcome: 'accepted', protocol, certificate, distrust, evidence: cite(`completed as ${protocol}`) };
+  } catch (error) {
+    if (signal.aborted) return { outcome: 'unanswered', evidence: cite('no answer in time') };
+    rethrowIfOutOfDescriptors(error);
+    const { code = 'an error' } = error as NodeJS.ErrnoException;
+    if (!socket) return { outcome: 'local', evidence: cite(`not sent (${code})`) };
+    // With keys agreed, the version was accepted; what is missing is a client certificate.
+    if (hasKeys && options.maxVersion) return { outcome: 'accepted', evidence: cite(`keys agreed, then ${code}`) };
+    return { outcome: isConnected ? causeOf(code) : 'unanswered', evidence: cite(code) };
+  } finally {
+    socket?.destroy();
+  }
 }
 
 /** An alert, a reset, or a hello in another version came from the server. Any other error may be our own. */

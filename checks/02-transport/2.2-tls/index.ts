@@ -1,5 +1,4 @@
 import {
-  type Assertion,
   attempt,
   connection,
   core,
@@ -21,6 +20,7 @@ import {
   timeoutOf,
   undecided,
   type Verdict,
+  type WeightedAssertion,
 } from '../../../src/check.ts';
 import { type Handshake, handshake, offeringOnly } from './handshakes.ts';
 import { judgePlaintext, type PlaintextProbe, plaintextUrls, sendInPlaintext, whyUnreachable } from './plaintext.ts';
@@ -56,22 +56,23 @@ const clientFacing = source({
 
 function requireDirectPath(url: URL): void {
   if (isLoopback(url) || !mcp.proxyFor(url)) return;
-  halt(
-    undecided("Our requests go through a proxy, which may show its own TLS and ports for the server's.", DIRECT_PATH),
-  );
+  const why = "Our requests go through a proxy, which may show its own TLS and ports for the server's.";
+  halt(undecided(why, DIRECT_PATH));
 }
+
+type Handshakes = Record<'normal' | 'tls10' | 'tls11', Handshake> & { now: number };
 
 const handshakes = source({
   needs: { clientFacing },
-  async collect({ clientFacing: { url } }, scan) {
+  async collect({ clientFacing: { url } }, scan): Promise<Handshakes> {
     if (url.protocol === 'http:') halt(undecided('The URL is plain HTTP, so there is no TLS to examine.', PUBLIC_URL));
     requireDirectPath(url);
     const { ca, clientCertificate } = scan.target.credentials;
-    const patience = { signal: scan.signal, timeoutMs: timeoutOf(scan.target) };
+    const deadline = (): AbortSignal => AbortSignal.any([scan.signal, AbortSignal.timeout(timeoutOf(scan.target))]);
     const [normal, tls10, tls11] = await Promise.all([
-      handshake(url, { secureContext: mcp.secureContextFor(ca, clientCertificate) }, patience),
-      handshake(url, offeringOnly('TLSv1'), patience),
-      handshake(url, offeringOnly('TLSv1.1'), patience),
+      handshake(url, { secureContext: mcp.secureContextFor(ca, clientCertificate) }, deadline()),
+      handshake(url, offeringOnly('TLSv1'), deadline()),
+      handshake(url, offeringOnly('TLSv1.1'), deadline()),
     ]);
     const issuer = Object.values(normal.certificate?.issuer ?? {}).join(', ');
     if (INSPECTING_ISSUERS.test(issuer)) {
@@ -108,15 +109,17 @@ function unlessDead(verdict: Verdict, dead: Verdict | undefined): Verdict {
   return verdict.status === 'non-compliant' ? verdict : (dead ?? verdict);
 }
 
-function refusesVersion(
-  name: string,
-  key: 'tls10' | 'tls11',
-): Assertion<{ handshakes: typeof handshakes; live: typeof live }> {
-  return {
-    expects: `A handshake that offers only ${name} is refused.`,
+function expectOfTls(expects: string, judge: (seen: Handshakes) => Verdict): WeightedAssertion {
+  return core({
+    expects,
     needs: { handshakes, live },
-    judge: (seen) => unlessDead(judgeOldVersion(name, seen.handshakes[key], seen.handshakes.normal), seen.live.halted),
-  };
+    judge: (seen) => unlessDead(judge(seen.handshakes), seen.live.halted),
+  });
+}
+
+function refusesVersion(name: string, key: 'tls10' | 'tls11'): WeightedAssertion {
+  const expects = `A handshake that offers only ${name} is refused.`;
+  return expectOfTls(expects, (seen) => judgeOldVersion(name, seen[key], seen.normal));
 }
 
 export function judgeOldVersion(name: string, probe: Handshake, control: Handshake): Verdict {
@@ -130,27 +133,25 @@ export function judgeOldVersion(name: string, probe: Handshake, control: Handsha
   return pass(`The server refuses ${name}.`, control, probe);
 }
 
-function judgeModernVersion(normal: Handshake, old: Handshake[]): Verdict {
+function judgeModernVersion({ normal, tls10, tls11 }: Handshakes): Verdict {
   const { protocol = '', outcome } = normal;
   if (['TLSv1.2', 'TLSv1.3'].includes(protocol)) return pass(`The server speaks ${protocol}.`, normal);
-  const accepted = old.filter((probe) => probe.outcome === 'accepted');
+  const accepted = [tls10, tls11].filter((probe) => probe.outcome === 'accepted');
   return accepted.length > 0 && (outcome === 'refused' || outcome === 'accepted')
     ? fail('The server speaks only versions before TLS 1.2.', normal, ...accepted)
     : errored('A normal handshake failed.', normal);
 }
 
-function judgeDates(all: Handshake[], now: number): Verdict {
+function judgeDates({ normal, tls10, tls11, now }: Handshakes): Verdict {
+  const all = [normal, tls11, tls10];
   const shown = all.find(({ certificate }) => certificate?.valid_to);
   if (!shown?.certificate) return errored('No handshake showed a certificate.', ...all);
   const [from, to] = [new Date(shown.certificate.valid_from), new Date(shown.certificate.valid_to)];
   const dates = observed(`the certificate is valid from ${from.toISOString()} to ${to.toISOString()}`);
-  if (now < from.getTime()) return fail(`The certificate is not valid before ${dayOf(from)}.`, shown, dates);
-  if (now > to.getTime()) return fail(`The certificate expired on ${dayOf(to)}.`, shown, dates);
-  return pass(`The certificate is valid until ${dayOf(to)}.`, shown, dates);
-}
-
-function dayOf(date: Date): string {
-  return date.toISOString().slice(0, 10);
+  const [firstDay, lastDay] = [from, to].map((date) => date.toISOString().slice(0, 10));
+  if (now < from.getTime()) return fail(`The certificate is not valid before ${firstDay}.`, shown, dates);
+  if (now > to.getTime()) return fail(`The certificate expired on ${lastDay}.`, shown, dates);
+  return pass(`The certificate is valid until ${lastDay}.`, shown, dates);
 }
 
 export default defineCheck({
@@ -183,16 +184,11 @@ TLS may end at a proxy. For nginx, inside the http block:
   applies: [overHttp],
   context: source({
     needs: { handshakes },
-    collect: ({ handshakes: { normal } }) =>
-      normal.certificate
-        ? [
-            observed(
-              normal.distrust
-                ? `the certificate does not verify: ${normal.distrust}`
-                : 'the chain and the host name verify',
-            ),
-          ]
-        : [],
+    collect({ handshakes: { normal } }) {
+      if (!normal.certificate) return [];
+      if (normal.distrust) return [observed(`the certificate does not verify: ${normal.distrust}`)];
+      return [observed('the chain and the host name verify')];
+    },
   }),
   assertions: {
     'https-endpoint': core({
@@ -215,19 +211,9 @@ TLS may end at a proxy. For nginx, inside the http block:
         return served ? { ...verdict, evidence: [served.base.evidence, ...verdict.evidence] } : verdict;
       },
     }),
-    'no-tls-1-0': core(refusesVersion('TLS 1.0', 'tls10')),
-    'no-tls-1-1': core(refusesVersion('TLS 1.1', 'tls11')),
-    'modern-tls': core({
-      expects: 'A normal handshake agrees on TLS 1.2 or 1.3.',
-      needs: { handshakes, live },
-      judge: ({ handshakes: { normal, tls10, tls11 }, live: { halted } }) =>
-        unlessDead(judgeModernVersion(normal, [tls10, tls11]), halted),
-    }),
-    'cert-dates': core({
-      expects: "Today lies between the certificate's first and last day.",
-      needs: { handshakes, live },
-      judge: ({ handshakes: { normal, tls10, tls11, now }, live: { halted } }) =>
-        unlessDead(judgeDates([normal, tls11, tls10], now), halted),
-    }),
+    'no-tls-1-0': refusesVersion('TLS 1.0', 'tls10'),
+    'no-tls-1-1': refusesVersion('TLS 1.1', 'tls11'),
+    'modern-tls': expectOfTls('A normal handshake agrees on TLS 1.2 or 1.3.', judgeModernVersion),
+    'cert-dates': expectOfTls("Today lies between the certificate's first and last day.", judgeDates),
   },
 });

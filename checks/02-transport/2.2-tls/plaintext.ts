@@ -2,11 +2,11 @@ import { once } from 'node:events';
 import { connect } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
-  allOf,
   type Exchange,
   errored,
   fail,
   hostOf,
+  judgeEach,
   mcp,
   observed,
   parseHttpUrl,
@@ -18,9 +18,9 @@ import {
   type Verdict,
 } from '../../../src/check.ts';
 
-/** A firewall drops connections in silence. TCP repeats a lost opening after a second, and this leaves room for that. */
+/** A firewall drops connections in silence. This leaves room for TCP to repeat a lost opening after a second. */
 const ACCEPT_MS = 1300;
-const CLEARER_ANSWER = 'a refusal, or a redirect to HTTPS, on the plaintext port';
+const PLAIN_REFUSAL = 'a refusal, or a redirect to HTTPS, on the plaintext port';
 
 export interface PlaintextProbe {
   url: URL;
@@ -68,7 +68,7 @@ export async function sendInPlaintext(connector: mcp.Connector, url: URL): Promi
 }
 
 export function judgePlaintext({ url, unreachable, exchanges }: PlaintextProbe): Verdict {
-  if (unreachable === undefined) return allOf(exchanges.map((exchange) => judgeReply(exchange, url)));
+  if (unreachable === undefined) return judgeEach(exchanges, (exchange) => judgeReply(exchange, url));
   const seen = observed(`connection to ${url.origin} → ${unreachable}`);
   return ['ECONNREFUSED', 'ECONNRESET', 'ETIMEDOUT', 'EHOSTUNREACH'].includes(unreachable)
     ? pass(`${url.origin} accepts no connection.`, seen)
@@ -81,7 +81,7 @@ function judgeReply(exchange: Exchange, url: URL): Verdict {
   if (mcp.isOnOurSide(failure)) return errored(`${seen}.`, exchange);
   if (status === undefined) {
     return failure?.kind === 'timeout'
-      ? undecided(`${seen}.`, CLEARER_ANSWER, exchange)
+      ? undecided(`${seen}.`, PLAIN_REFUSAL, exchange)
       : pass(`${url.origin} does not speak plain HTTP.`, exchange);
   }
   if (status === 426) return pass(`${url.origin} asks for an upgrade with HTTP 426.`, exchange);
@@ -89,13 +89,11 @@ function judgeReply(exchange: Exchange, url: URL): Verdict {
   if (next?.protocol === 'https:') return pass(`${url.origin} redirects to HTTPS.`, exchange);
   if (next) return fail(`${seen}, a redirect that stays on plain HTTP.`, exchange);
   if (status < 300 || response) return fail(`${seen}.`, exchange);
-  if (mcp.tokenChallenges(exchange).length > 0) {
-    return fail(`${seen}, which asks for a token in the clear.`, exchange);
-  }
+  if (mcp.tokenChallenges(exchange).length > 0) return fail(`${seen}, which asks for a token in the clear.`, exchange);
   if (status === 404 && url.pathname.includes(mcp.MADE_UP_PREFIX)) {
-    return undecided(`${seen}, but the key in the real path was held back.`, CLEARER_ANSWER, exchange);
+    return undecided(`${seen}, but the key in the real path was held back.`, PLAIN_REFUSAL, exchange);
   }
   return [400, 403, 404].includes(status)
     ? pass(`${url.origin} answers plain HTTP, but only with a bare ${status}.`, exchange)
-    : undecided(`${seen}.`, CLEARER_ANSWER, exchange);
+    : undecided(`${seen}.`, PLAIN_REFUSAL, exchange);
 }

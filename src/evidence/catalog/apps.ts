@@ -9,7 +9,7 @@ import { hostLog } from '../logs/log.ts';
 import { hostInScope, unlessRuledOut } from '../operator/declarations.ts';
 import { requireServed } from '../server/answers.ts';
 import { offers, server } from '../server/server.ts';
-import { incompleteList } from './lists.ts';
+import { requireWhole } from './lists.ts';
 
 const EXTENSION = 'io.modelcontextprotocol/ui';
 const capabilities = { extensions: { [EXTENSION]: { mimeTypes: ['text/html;profile=mcp-app'] } } };
@@ -23,14 +23,10 @@ export const appSurface = source({
     const cited: Exchange[] = [live.opening];
     const list = async (kind: 'tools' | 'resources'): Promise<JsonObject[]> => {
       if (!offers(live, kind)) return [];
-      const listing = await listAll(session, kind, {
-        method: LIST_METHODS[kind],
-        capabilities,
-        note: 'declaring MCP Apps',
-      });
-      const incomplete = incompleteList(listing);
-      cited.push(...listing.pages.slice(0, 1));
-      return incomplete ? halt(incomplete) : listing.items;
+      const call = { method: LIST_METHODS[kind], capabilities, note: 'declaring MCP Apps' };
+      const { items, pages } = requireWhole(await listAll(session, kind, call));
+      cited.push(...pages.slice(0, 1));
+      return items;
     };
     const [tools, resources] = await Promise.all([list('tools'), list('resources')]);
     // A view need not be in the list of resources.

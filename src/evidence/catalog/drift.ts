@@ -74,8 +74,8 @@ export function describeDifference({ kind, path, approved: before, live }: Diffe
   const [from, to] = [quote(before), quote(live)];
   const isSecret = `${from}${to}`.includes(HIDDEN) || holdsNamedSecret(path, [before, live]);
   // Long values are cut short, perhaps before they differ.
-  const isTelling = !isSecret && from !== to && !`${from}${to}`.includes('…');
-  return `${showPath(path)} changed${isTelling ? ` from ${from} to ${to}` : ''}`;
+  const showsChange = !isSecret && from !== to && !`${from}${to}`.includes('…');
+  return `${showPath(path)} changed${showsChange ? ` from ${from} to ${to}` : ''}`;
 }
 
 /** An item as a baseline records it. A resource's size and age change with its content, which is not approved here. */
@@ -144,33 +144,27 @@ export interface ListDrift {
   /** Names of items. */
   added: string[];
   changed: string[];
-  withdrawn: string[];
   /** The exact paths of what was added or changed. */
   differences: ItemDifference[];
   /** The live list and the baseline's. */
   cited: Evidence[];
 }
 
-/** All pages of a list against the baseline; undecided if it does not record that list, an error if pages are missing. */
+/** All pages of a list against the baseline; undecided if that lacks the list, an error if pages are missing. */
 export const listDrift = sourcePerKey((kind: ListKind) =>
   source({
     needs: { recorded: approved(kind), listed: list(kind) },
     collect({ recorded, listed }): ListDrift {
       const live = listed.items.map((item) => recordOf(kind, item));
-      const all = itemDifferences(kind, recorded.value, live);
-      const isWhole = ({ path, kind: how }: Difference): boolean => path.length === 2 && how !== 'changed';
-      const names = (keep: (found: Difference) => boolean): string[] => [
-        ...new Set(all.filter(keep).map(({ name }) => name)),
-      ];
+      const isWholeItem = ({ path, kind: how }: Difference): boolean => path.length === 2 && how !== 'changed';
+      const found = itemDifferences(kind, recorded.value, live).filter((it) => !isWholeItem(it) || it.kind === 'added');
+      const namesOf = (some: ItemDifference[]): string[] => [...new Set(some.map(({ name }) => name))];
+      const summary = `approves ${count(recorded.value.length, 'item')} in ${kind}`;
       return {
-        added: names((found) => isWhole(found) && found.kind === 'added'),
-        changed: names((found) => !isWhole(found)),
-        withdrawn: names((found) => isWhole(found) && found.kind === 'withdrawn'),
-        differences: all.filter((found) => !isWhole(found) || found.kind === 'added'),
-        cited: [
-          listed.evidence,
-          { ...recorded.evidence, summary: `approves ${count(recorded.value.length, 'item')} in ${kind}` },
-        ],
+        added: namesOf(found.filter(isWholeItem)),
+        changed: namesOf(found.filter((it) => !isWholeItem(it))),
+        differences: found,
+        cited: [listed.evidence, { ...recorded.evidence, summary }],
       };
     },
   }),

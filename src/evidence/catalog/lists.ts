@@ -1,14 +1,14 @@
 import { source, sourcePerKey } from '../../define/source.ts';
 import type { JsonObject } from '../../model/json.ts';
+import type { Evidence } from '../../model/report.ts';
 import { errored, halt, notApplicable, type Verdict } from '../../model/verdict.ts';
-import type { Exchange } from '../../protocol/exchange.ts';
 import { LIST_METHODS, type Listing, type ListKind, listAll } from '../../protocol/pagination.ts';
 import { CODE } from '../../protocol/revisions.ts';
 import { offers, server } from '../server/server.ts';
 
 export interface List extends Listing {
   /** What to cite for the list: its first page, or the opening that did not offer it. */
-  evidence: Exchange['evidence'];
+  evidence: Evidence;
 }
 
 /** All pages of a list, as far as they could be read. A list that the server does not offer is empty. */
@@ -35,15 +35,14 @@ export function incompleteList({ problem, pages }: Listing): Verdict | undefined
   return errored(`${first.label} could not be read to its end: ${problem}.`, ...pages.slice(-1));
 }
 
+export function requireWhole<Listed extends Listing>(listed: Listed): Listed {
+  const incomplete = incompleteList(listed);
+  return incomplete ? halt(incomplete) : listed;
+}
+
 /** All pages of a list; an error unless it was read to its end. */
 export const list = sourcePerKey((kind: ListKind) =>
-  source({
-    needs: { listed: listSoFar(kind) },
-    collect({ listed }): List {
-      const incomplete = incompleteList(listed);
-      return incomplete ? halt(incomplete) : listed;
-    },
-  }),
+  source({ needs: { listed: listSoFar(kind) }, collect: ({ listed }): List => requireWhole(listed) }),
 );
 
 export const NOUNS = {

@@ -1,19 +1,12 @@
 import { source } from '../../define/source.ts';
 import { halt, INPUT, undecided } from '../../model/verdict.ts';
-import type { Exchange } from '../../protocol/exchange.ts';
-import type { Session } from '../../protocol/session.ts';
 import { probeInput } from '../operator/declarations.ts';
 import { requireServed } from '../server/answers.ts';
 import { connect } from '../server/connection.ts';
-import { httpServer } from '../server/server.ts';
+import { httpServer, type Server } from '../server/server.ts';
 import { overHttp } from '../server/transport.ts';
 
-export interface Backend {
-  session: Session;
-  baseMethod: string;
-  /** The served base request. */
-  base: Exchange;
-}
+export type Backend = Pick<Server, 'session' | 'baseMethod' | 'base'>;
 
 export const AT_BACKEND = 'at the backend';
 

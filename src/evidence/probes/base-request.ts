@@ -1,7 +1,8 @@
 import { type Needs, type Source, source } from '../../define/source.ts';
 import type { Call } from '../../protocol/call.ts';
+import { agreedRevision, LEGACY_REVISIONS, META } from '../../protocol/revisions.ts';
 import { type Comparison, requireAnswer } from '../server/answers.ts';
-import { type Server, server } from '../server/server.ts';
+import { httpServer, modernEra, type Server, server } from '../server/server.ts';
 
 /**
  * The base request with one defect, beside the base request as its control. It is sent once, however many checks ask.
@@ -22,3 +23,18 @@ export function baseRequestWith(
     },
   });
 }
+
+/** `_meta` stays, or a dual-era server would rightly take the request for a legacy one. */
+export const withoutVersionHeader = baseRequestWith(
+  { headers: { 'mcp-protocol-version': null }, note: 'without MCP-Protocol-Version' },
+  { httpServer },
+);
+
+/** A revision that the server does serve leaves the mismatch as the only thing to refuse. */
+export const withMismatchedVersion = baseRequestWith(
+  ({ initialize }) => ({
+    meta: { [META.protocolVersion]: agreedRevision(initialize) ?? LEGACY_REVISIONS[0] },
+    note: 'with different revisions in header and body',
+  }),
+  { httpServer, modernEra },
+);

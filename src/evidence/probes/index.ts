@@ -1,7 +1,5 @@
 export * from './backend.ts';
 export * from './base-request.ts';
-export * from './handshakes.ts';
 export * from './listening.ts';
 export * from './own-session.ts';
 export * from './served-revisions.ts';
-export * from './versions.ts';

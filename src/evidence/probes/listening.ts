@@ -5,6 +5,11 @@ import type { PendingRequest } from '../../protocol/pending-request.ts';
 import { META } from '../../protocol/revisions.ts';
 import type { Session } from '../../protocol/session.ts';
 
+export const LISTEN: Call = {
+  method: 'subscriptions/listen',
+  params: { notifications: { toolsListChanged: true, promptsListChanged: true, resourcesListChanged: true } },
+};
+
 export function isAcknowledged({ id, messages }: Exchange): boolean {
   return messages.some(
     ({ method, message }) =>
@@ -18,8 +23,7 @@ export function isAcknowledged({ id, messages }: Exchange): boolean {
  * without running anything, provided that the exchange is then acknowledged and still open. End it with `cancel`.
  */
 export async function listen(session: Session, changes: Partial<Call> = {}): Promise<PendingRequest> {
-  const notifications = { toolsListChanged: true, promptsListChanged: true, resourcesListChanged: true };
-  const flight = session.hold({ method: 'subscriptions/listen', params: { notifications }, ...changes });
-  await flight.until(isAcknowledged);
-  return flight;
+  const pending = session.hold({ ...LISTEN, ...changes });
+  await pending.until(isAcknowledged);
+  return pending;
 }

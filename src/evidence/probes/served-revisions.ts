@@ -5,7 +5,7 @@ import type { Exchange } from '../../protocol/exchange.ts';
 import { agreedRevision, CODE, LEGACY_REVISIONS } from '../../protocol/revisions.ts';
 import { CLEARER_ANSWER } from '../server/answers.ts';
 import { type Server, server } from '../server/server.ts';
-import { handshakeProbe, type Offer } from './handshakes.ts';
+import { handshakeProbe, type Offer } from './own-session.ts';
 
 export interface ServedRevisions {
   /** Newest first, each with the exchange that showed it. */
@@ -54,11 +54,7 @@ function doubtAbout(handshake: Exchange, { transport, initialize }: Server): Ver
   if (!error || handshake.is('unrelated-error')) return undecided(seen, CLEARER_ANSWER, handshake);
   // A server that took up our first offer may refuse the others only for want of another session.
   const isAboutRevision = error.code === CODE.unsupportedVersion || /version|revision|protocol/i.test(error.message);
-  return isAboutRevision || !agreedRevision(initialize)
-    ? undefined
-    : undecided(
-        `${seen} It does not say that the revision is the reason.`,
-        'a server that opens several sessions',
-        handshake,
-      );
+  if (isAboutRevision || !agreedRevision(initialize)) return undefined;
+  const why = `${seen} It does not say that the revision is the reason.`;
+  return undecided(why, 'a server that opens several sessions', handshake);
 }

@@ -15,7 +15,11 @@ export function requireAnswer(...exchanges: Exchange[]): void {
 
 /** Halts with an error unless a base request, or a control built from the operator's input, was served. */
 export function requireServed(control: Exchange): void {
-  if (!control.isServed) halt(errored(`The control, ${control.label}, got ${control.outcome}.`, control));
+  if (!control.isServed) halt(errored(describeControl(control), control));
+}
+
+export function describeControl({ label, outcome }: Exchange): string {
+  return `The control, ${label}, got ${outcome}.`;
 }
 
 export const CLEARER_ANSWER = 'an answer from the server itself, past any gateway';

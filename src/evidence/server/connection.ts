@@ -1,20 +1,16 @@
 import { type Scan, source } from '../../define/source.ts';
 import { errored, halt, INPUT, undecided } from '../../model/verdict.ts';
 import type { Connector } from '../../protocol/connector.ts';
-import type { Exchange, Failure } from '../../protocol/exchange.ts';
+import type { Exchange } from '../../protocol/exchange.ts';
 import type { Endpoint, Target } from '../../settings/target.ts';
 import { quoteStderr } from './contact-problem.ts';
-import { refusals, retries } from './refusal-controls.ts';
+import { refusals } from './refusal-controls.ts';
 
 const DEFAULT_TIMEOUT_SECONDS = 10;
 
 /** Milliseconds per request. */
 export function timeoutOf({ settings }: Target): number {
   return (settings.timeout ?? DEFAULT_TIMEOUT_SECONDS) * 1000;
-}
-
-function describeCrash({ message, stderr }: Failure): string {
-  return `A run of the server failed during the scan: ${message}.${quoteStderr(stderr)}`;
 }
 
 export interface Connection {
@@ -55,11 +51,11 @@ export async function connect(
   const exchanges: Exchange[] = [];
   // Loaded here, so that a scan of files alone does not pay for the HTTP client.
   const { Connector } = await import('../../protocol/connector.ts');
-  const shared = await scan.gather({ retries, refusals });
+  const watcher = await scan.get(refusals);
   const connector = new Connector(endpoint, {
     timeoutMs: timeoutOf(scan.target),
     signal: scan.signal,
-    retries: shared.retries,
+    retries: watcher.retries,
     credentials,
     secrets: scan.secrets,
     trustedOrigins: named.flatMap((url) => (url ? [new URL(url).origin] : [])),
@@ -67,9 +63,11 @@ export async function connect(
     callableTools: active ? Object.values(settings.tools ?? {}).map(({ name }) => name) : [],
     record(exchange) {
       exchanges.push(exchange);
-      shared.refusals.notice(exchange);
+      watcher.notice(exchange);
+      const { failure } = exchange;
       // Before contact is made, the same goes into the server's problem.
-      if (exchange.failure?.stderr && scan.facts.contact === 'answered') scan.note(describeCrash(exchange.failure));
+      if (failure?.stderr && scan.facts.contact === 'answered')
+        scan.note(`A run of the server failed during the scan: ${failure.message}.${quoteStderr(failure.stderr)}`);
       scan.trace(() => `${exchange.evidence.summary} in ${Date.now() - exchange.sentAt} ms`);
     },
   });

@@ -26,7 +26,7 @@ function needsControl(exchange: Exchange): boolean {
   return !isOpenStream && !exchange.is('unanswered', ...NOT_REFUSED);
 }
 
-export class Refusals {
+class Refusals {
   /** The session of the base request, from the moment that it was served. */
   #shared: Session | undefined;
   /** By the session in which their control goes. */
@@ -36,7 +36,7 @@ export class Refusals {
 
   constructor(
     private readonly scan: Scan,
-    private readonly retries: Retries,
+    readonly retries: Retries,
   ) {}
 
   /** From here on, each refusal is followed by a control: its own session's, or else that of this one. */
@@ -72,11 +72,8 @@ export class Refusals {
   async confirm(probes: Exchange[], session: Session, control: Call): Promise<void> {
     const vague = probes.filter((probe) => needsControl(probe) && probe.error?.code !== CODE.invalidParams);
     if (vague.length === 0) return;
-    const doubt = await this.#follow(
-      vague.map((exchange) => ({ exchange, endedAt: Date.now() })),
-      session,
-      control,
-    );
+    const waiting = vague.map((exchange) => ({ exchange, endedAt: Date.now() }));
+    const doubt = await this.#follow(waiting, session, control);
     if (doubt) halt(doubt);
   }
 
@@ -97,7 +94,7 @@ export class Refusals {
     for (const needed of [session, refusal.exchange.origin?.session]) needed?.keepOpenFor(work);
   }
 
-  /** Sends the control, takes the refusals that preceded it from `waiting`, and voids those that it does not bear out. */
+  /** Sends the control, takes the refusals before it from `waiting`, and voids those that it does not bear out. */
   async #follow(waiting: Refusal[], session: Session, control: Call): Promise<Verdict | undefined> {
     const sendControl = (maxWaitMs?: number): Promise<Exchange> =>
       session.send({ ...control, note: 'after a refusal', needsNoControl: true, maxWaitMs });
@@ -146,5 +143,4 @@ function stoppedServing(control: Exchange): Verdict {
 }
 
 /** One for all connections of a scan. */
-export const retries = source({ collect: (_, { endsAt }) => new Retries(endsAt) });
-export const refusals = source({ needs: { retries }, collect: (shared, scan) => new Refusals(scan, shared.retries) });
+export const refusals = source({ collect: (_, scan) => new Refusals(scan, new Retries(scan.endsAt)) });

@@ -1,7 +1,7 @@
 import { source } from '../../define/source.ts';
 import { dig, isObject, isText, type JsonObject } from '../../model/json.ts';
 import type { TransportName } from '../../model/report.ts';
-import { errored, halt, notApplicable, undecided } from '../../model/verdict.ts';
+import { halt, notApplicable, undecided } from '../../model/verdict.ts';
 import type { Call } from '../../protocol/call.ts';
 import type { Connector } from '../../protocol/connector.ts';
 import type { Exchange } from '../../protocol/exchange.ts';
@@ -10,6 +10,7 @@ import type { HttpClient } from '../../protocol/http.ts';
 import { LIST_METHODS } from '../../protocol/pagination.ts';
 import { agreedRevision, type Era, META } from '../../protocol/revisions.ts';
 import type { Session } from '../../protocol/session.ts';
+import { requireAnswer } from './answers.ts';
 import { connection, giveUp } from './connection.ts';
 import { explainNoContact } from './contact-problem.ts';
 import { refusals } from './refusal-controls.ts';
@@ -17,12 +18,14 @@ import { overHttp } from './transport.ts';
 
 const MAX_REVISIONS = 12;
 
-/** A server that has served a base request. Every verdict about the wire starts here. */
+/** A server that has served a base request. Every verdict about its behaviour starts here. */
 export interface Server extends Omit<Greeting, 'session'> {
   /** Shared by all checks. Probes that could upset a session use `openSession`. */
   session: Session;
   /** Its newest era; `initialize` tells whether a modern server also has a legacy side. */
   era: Era;
+  /** Those that the two openings showed, newest first. */
+  revisions: string[];
   transport: TransportName;
   /** The exchange that opened `session`: `discover` or `initialize`. */
   opening: Exchange;
@@ -51,9 +54,9 @@ export const server = source({
   async collect({ connection: { connector }, refusals: watcher }, scan): Promise<Server> {
     const { session, discover, initialize } = await greet(connector);
     if (!session) {
-      const isDiscoverTelling =
+      const doesDiscoverExplain =
         connector.endpoint.kind === 'http' && (leavesEraOpen(discover) || [401, 403].includes(discover.status ?? 0));
-      giveUp(scan, explainNoContact(isDiscoverTelling ? discover : initialize, scan.target), discover, initialize);
+      giveUp(scan, explainNoContact(doesDiscoverExplain ? discover : initialize, scan.target), discover, initialize);
     }
     const { era } = session;
     const opening = era === 'modern' ? discover : initialize;
@@ -68,7 +71,8 @@ export const server = source({
     const identity = era === 'modern' ? dig(opening.result, '_meta', META.serverInfo) : opening.result?.serverInfo;
     const transport = session.transport.name;
     const software = [dig(identity, 'name'), dig(identity, 'version')].filter(isText).join(' ') || undefined;
-    const revisions = revisionsIn({ discover, initialize });
+    const shown = [discover.result?.supportedVersions, agreedRevision(initialize)].flat().filter(isText);
+    const revisions = [...new Set(shown)].sort().reverse().slice(0, MAX_REVISIONS);
     Object.assign(scan.facts, { contact: 'answered', transport, software, revisions });
 
     const openSession: Server['openSession'] = async ({ capabilities: ours, marked, ...options } = {}) => {
@@ -83,6 +87,7 @@ export const server = source({
     return {
       session,
       era,
+      revisions,
       transport,
       discover,
       initialize,
@@ -97,12 +102,6 @@ export const server = source({
     };
   },
 });
-
-/** The revisions that the two openings showed, newest first. */
-export function revisionsIn({ discover, initialize }: Pick<Greeting, 'discover' | 'initialize'>): string[] {
-  const shown = [discover.result?.supportedVersions, agreedRevision(initialize)].flat().filter(isText);
-  return [...new Set(shown)].sort().reverse().slice(0, MAX_REVISIONS);
-}
 
 export interface HttpServer extends Server {
   url: URL;
@@ -125,15 +124,9 @@ export const httpServer = source({
 export function requireKnownLegacySide({ initialize, transport }: Server): void {
   // A stdio server that speaks only 2026-07-28 may well exit on it.
   if (transport === 'stdio' || !leavesEraOpen(initialize)) return;
-  const seen = initialize.description;
-  if (initialize.is('unanswered')) halt(errored(`${seen}.`, initialize));
-  halt(
-    undecided(
-      `${seen}, which does not show whether it has a legacy side.`,
-      'a plain refusal of initialize',
-      initialize,
-    ),
-  );
+  requireAnswer(initialize);
+  const why = `${initialize.description}, which does not show whether it has a legacy side.`;
+  halt(undecided(why, 'a plain refusal of initialize', initialize));
 }
 
 /** For assertions about 2026-07-28 alone: not applicable to a legacy-only server. */
