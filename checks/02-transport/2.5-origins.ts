@@ -45,8 +45,8 @@ const MAX_ORIGINS_TRIED = 3;
 /** `*` after any scheme, or the same as a regular expression. */
 const ANY_ORIGIN = /^\^?(?:[\w?]+:\/\/)?(?:\.?\*|\.\+)\$?$/;
 const ONLY_403 = withStatus(403, CLEARER_ANSWER);
-/** As `ONLY_403`, where a refusal with another status may have another cause. */
-const NOT_SERVED: RefusalRule = { ...ONLY_403, failsIf: ({ isServed }) => isServed };
+/** Where a refusal with a status other than 403 is no breach. */
+const FAILS_IF_SERVED: RefusalRule = { ...ONLY_403, failsIf: ({ isServed }) => isServed };
 const ORIGIN_LIST = INPUT.inBaseline('origins');
 
 interface OriginProbe extends Comparison {
@@ -218,7 +218,7 @@ CORS headers are not such a check, and neither is a check of Host. With the Type
       judge({ nearMisses, list }) {
         const verdict = judgeEach(nearMisses, (comparison) =>
           // Only the list can tell whether null is allowed on purpose.
-          list.halted && comparison.origin === 'null' ? list.halted : judgeRefusal(comparison, NOT_SERVED),
+          list.halted && comparison.origin === 'null' ? list.halted : judgeRefusal(comparison, FAILS_IF_SERVED),
         );
         return list.halted && verdict.status === 'compliant' ? list.halted : verdict;
       },
@@ -227,7 +227,7 @@ CORS headers are not such a check, and neither is a check of Host. With the Type
       expectRefusal({
         expects: 'A local server refuses a request whose Host and Origin both name a foreign site.',
         probe: asAfterRebinding,
-        ...NOT_SERVED,
+        ...FAILS_IF_SERVED,
         passesIf: ({ status = 0, isServed }) => status >= 400 && status < 500 && !isServed,
       }),
     ),

@@ -47,7 +47,7 @@ export class Connector {
     const { endpoint, http, wire } = this;
     if (endpoint.kind === 'stdio') return this.#keep(new StdioLink(this.#queue, wire), as);
     if (transportName !== 'http+sse') return this.#keep(new StreamableTransport(endpoint.url, as, http), as);
-    const transport = new EventStreamLink(endpoint.url, as, http, wire);
+    const transport = new EventStreamLink(endpoint.url, as, http);
     const session = this.#keep(transport, as);
     await transport.ready();
     return session;

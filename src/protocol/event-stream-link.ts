@@ -5,7 +5,7 @@ import { Exchange, type Failure } from './exchange.ts';
 import type { HttpClient, Identity } from './http.ts';
 import { LIMITS } from './limits.ts';
 import type { PendingRequest } from './pending-request.ts';
-import type { ConnectionContext, Outgoing, Reopen, Transport } from './transport.ts';
+import type { Outgoing, Reopen, Transport } from './transport.ts';
 
 /** The stream lasts as long as the scan, whose own deadline ends it. */
 const STREAM_TIMEOUT_MS = 86_400_000;
@@ -21,7 +21,6 @@ class EventStream implements Transport {
     private readonly url: URL,
     private readonly identity: Identity,
     private readonly http: HttpClient,
-    private readonly context: ConnectionContext,
   ) {
     this.#stream = http.open({
       verb: 'GET',
@@ -69,7 +68,7 @@ class EventStream implements Transport {
       this.#stream.end({ kind: 'broken', message: 'the server named a message endpoint on another origin' });
       return;
     }
-    for (const value of url.searchParams.values()) this.context.secrets.shorten(value);
+    for (const value of url.searchParams.values()) this.http.context.secrets.shorten(value);
     this.#postUrl ??= url;
     this.#stream.changed();
   }
@@ -111,9 +110,8 @@ export class EventStreamLink implements Transport {
     private readonly url: URL,
     private readonly identity: Identity,
     private readonly http: HttpClient,
-    private readonly context: ConnectionContext,
   ) {
-    this.#stream = new EventStream(url, identity, http, context);
+    this.#stream = new EventStream(url, identity, http);
     this.opening = this.#stream.exchange;
   }
 
@@ -123,7 +121,7 @@ export class EventStreamLink implements Transport {
     this.isOpened = isOpen;
     if (!isOpen) return;
     const asItStood = { sentAt, status, headers, isStream, isOpen: false };
-    this.opening = Object.assign(new Exchange(label, this.context.secrets), asItStood);
+    this.opening = Object.assign(new Exchange(label, this.http.context.secrets), asItStood);
   }
 
   onRestart(reopen: Reopen): void {
@@ -146,7 +144,7 @@ export class EventStreamLink implements Transport {
 
   async #replace(): Promise<Failure | undefined> {
     this.#replacements += 1;
-    this.#stream = new EventStream(this.url, this.identity, this.http, this.context);
+    this.#stream = new EventStream(this.url, this.identity, this.http);
     await this.#stream.ready();
     return this.#reopen?.(this.#stream);
   }

@@ -32,6 +32,7 @@ export interface Received {
 export class Exchange {
   /** Milliseconds since the epoch. */
   sentAt = Date.now();
+  endedAt = Infinity;
   /** Absent on stdio. */
   status?: number;
   /** Names in lower case; repeated headers are joined with commas. */

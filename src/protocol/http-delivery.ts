@@ -9,7 +9,6 @@ import { LIMITS } from './limits.ts';
 import { LimitError } from './message.ts';
 import type { PendingRequest } from './pending-request.ts';
 import { type Hiccup, hiccupOf, isBan, type NextWait } from './retry.ts';
-import type { ConnectionContext } from './transport.ts';
 
 const DRAIN_MS = 250;
 /** Clean-up gets one quick retry, since it may hold up a Ctrl-C. */
@@ -33,7 +32,6 @@ export class HttpDelivery {
   constructor(
     private readonly request: HttpRequest,
     private readonly pending: PendingRequest,
-    private readonly context: ConnectionContext,
     private readonly client: HttpClient,
   ) {
     pending.onEnd(() => {
@@ -138,7 +136,7 @@ export class HttpDelivery {
     const isWatched = request.isHeld && exchange.isStream && exchange.bytes > 0;
     const isResumption = this.#isResumption(leg);
     if (!isResumption && (request.changesState || isWatched)) return false;
-    const { retries } = this.context;
+    const { retries } = this.client.context;
     const wait = (this.#nextWait ??= retries.forRequest(request))(hiccup, retryAfter);
     if (!wait || (request.outlivesScan && (exchange.wasSentAgain || wait.milliseconds > CLEAN_UP_WAIT_MS)))
       return false;
@@ -164,7 +162,7 @@ export class HttpDelivery {
       exchange.status = status;
       for (const name in received) exchange.headers[name] = String(received[name]);
       exchange.isStream = isEventStream(received);
-      this.context.secrets.shorten(exchange.headers['mcp-session-id'] ?? '');
+      this.client.context.secrets.shorten(exchange.headers['mcp-session-id'] ?? '');
       pending.changed();
     }
     if (request.headersOnly) pending.end();

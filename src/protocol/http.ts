@@ -44,7 +44,7 @@ export class HttpClient {
   readonly #closed = new AbortController();
   readonly #inTurn = pLimit(LIMITS.parallelRequests);
 
-  constructor(private readonly context: ConnectionContext) {
+  constructor(readonly context: ConnectionContext) {
     setMaxListeners(0, this.#closed.signal);
   }
 
@@ -64,7 +64,7 @@ export class HttpClient {
 
   deliver(pending: PendingRequest, request: HttpRequest): void {
     const start = (): Promise<Exchange> => {
-      if (pending.start()) new HttpDelivery(request, pending, this.context, this).send();
+      if (pending.start()) new HttpDelivery(request, pending, this).send();
       return pending.done;
     };
     void (request.isHeld ? start() : this.#inTurn(start));

@@ -1,4 +1,4 @@
-/** What checks use of the protocol. The connector is loaded only when a server is contacted, so it is here as a type. */
+/** What checks use of the protocol. The connector is loaded only to contact a server, so it is here as a type. */
 export * from './call.ts';
 export * from './challenge.ts';
 export type { Connector, Loan } from './connector.ts';

@@ -110,6 +110,7 @@ export class PendingRequest {
   end(failure?: Failure): void {
     if (!this.exchange.isOpen) return;
     this.exchange.isOpen = false;
+    this.exchange.endedAt = Date.now();
     this.exchange.failure = failure;
     clearTimeout(this.#timer);
     this.context.signal.removeEventListener('abort', this.#onAbort);

@@ -244,19 +244,15 @@ export default defineCheck({
       needs: { surfaceDrift, changes: attempt(changeLog), recordedOn: attempt(operator.approved('recorded')) },
       judge({ surfaceDrift: { compared, doubts }, changes, recordedOn }) {
         const grown = compared.filter(({ added }) => added.length > 0);
-        const searched = compared.flatMap(({ cited }) => cited);
-        const nothingNew = undecided(
-          'Nothing is new, so no record could be looked up.',
-          INPUT.attestation,
-          ...searched,
-        );
+        const why = 'Nothing is new, so no record could be looked up.';
+        const ifNone = undecided(why, INPUT.attestation, ...compared.flatMap(({ cited }) => cited));
         const verdicts = grown.map(({ added, cited }) => {
           const found = changes.halted ?? judgeAdditions(added, changes.value, recordedOn.value?.value);
           const message = changes.halted ? `New: ${listSome(added.map(quote))}. ${found.message}` : found.message;
           return { ...found, message, evidence: [...cited, ...found.evidence] };
         });
         // The lists that could not be compared come last in the message.
-        return judgeSet({ verdicts: [...verdicts, ...doubts], ifNone: nothingNew });
+        return judgeSet({ verdicts: [...verdicts, ...doubts], ifNone });
       },
     }),
     'change-watch': supporting({

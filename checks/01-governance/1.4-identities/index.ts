@@ -143,8 +143,9 @@ const loggedPairs = logs.foldRecords(logs.auditLog, {
         const tallies = sides.map(({ breaches }) => breaches).filter((tally) => tally.count > 0);
         const kinds = tallies.map((tally) => `${count(tally.count, 'record')} with ${tally.kinds}`).join(', and ');
         const examples = tallies.flatMap((tally) => tally.examples);
-        const unread = [serverList.halted ?? [], clientList.halted ?? []].flat();
-        const cited = [serverList.value ?? [], clientList.value ?? [], log.searched].flat();
+        const lists = [serverList, clientList];
+        const unread = lists.flatMap(({ halted }) => halted ?? []);
+        const cited = [...lists.flatMap(({ value }) => value ?? []), ...log.searched];
         const clean = `Every client and server in the audit log is approved (${count(clients.seen, 'client record')} judged).`;
         const none = `Apart from the scanner's own requests, the audit log names no ${clients.seen === 0 ? 'client' : 'server'} with its version.`;
         const traffic = `${INPUT.auditLog} with the traffic of real clients`;
@@ -152,6 +153,7 @@ const loggedPairs = logs.foldRecords(logs.auditLog, {
           verdicts: tallies.length > 0 ? [fail(`The audit log has ${kinds}.${skipped}`, ...examples)] : [],
           counted: { judged: Math.min(clients.seen, servers.seen), ifClean: pass(clean + skipped, ...cited) },
           unread,
+          // A missing list is asked for first.
           ifNone: unread[0] ?? undecided(none + skipped, traffic, ...log.searched),
         });
       },

@@ -37,7 +37,7 @@ const DIRECT_PATH = 'a scan that reaches the server past any proxy of our own (N
 const INSPECTING_ISSUERS =
   /zscaler|netskope|goskope|fortigate|forcepoint|blue ?coat|cisco umbrella|gateway ca - cloudflare|mitmproxy|portswigger|(?:ssl|tls)[ _-]?(?:inspect|intercept|decrypt)/i;
 
-/** The URL that clients use. Plain HTTP on loopback or to a backend may have a TLS proxy in front that we do not see. */
+/** The URL that clients use. Plain HTTP on loopback or to a backend may have an unseen TLS proxy in front. */
 const clientFacing = source({
   needs: { overHttp },
   async collect(_, scan): Promise<{ url: URL; connector: mcp.Connector }> {

@@ -14,11 +14,6 @@ import { Retries, SHORTEST_BAN_MS } from '../../protocol/retry.ts';
 import { CODE, hasKnownCode } from '../../protocol/revisions.ts';
 import type { Session } from '../../protocol/session.ts';
 
-interface Refusal {
-  exchange: Exchange;
-  endedAt: number;
-}
-
 /** Any answer but a result or a stream that stays open may owe to something other than the probe's defect. */
 function needsControl(exchange: Exchange): boolean {
   const { request, response, isStream, status = 0 } = exchange;
@@ -30,9 +25,9 @@ class Refusals {
   /** The session of the base request, from the moment that it was served. */
   #shared: Session | undefined;
   /** By the session in which their control goes. */
-  readonly #unconfirmed = new Map<Session, { waiting: Refusal[]; work: Promise<void> }>();
+  readonly #unconfirmed = new Map<Session, { waiting: Exchange[]; work: Promise<void> }>();
   /** Refused stdio handshakes. A control for each would take a start of the server, so any later result serves. */
-  #awaitingAnyResult: Refusal[] = [];
+  #awaitingAnyResult: Exchange[] = [];
 
   constructor(
     private readonly scan: Scan,
@@ -59,10 +54,9 @@ class Refusals {
       this.#awaitingAnyResult = this.#awaitingAnyResult.filter(({ endedAt }) => endedAt > exchange.sentAt);
     if (!exchange.origin || !needsControl(exchange)) return;
     const { session } = exchange.origin;
-    const refusal = { exchange, endedAt: Date.now() };
-    if (session?.control && !session.isClosing) this.#queue(refusal, session);
-    else if (session?.transport.name === 'stdio') this.#awaitingAnyResult.push(refusal);
-    else this.#queue(refusal, this.#shared);
+    if (session?.control && !session.isClosing) this.#queue(exchange, session);
+    else if (session?.transport.name === 'stdio') this.#awaitingAnyResult.push(exchange);
+    else this.#queue(exchange, this.#shared);
   }
 
   /**
@@ -72,16 +66,15 @@ class Refusals {
   async confirm(probes: Exchange[], session: Session, control: Call): Promise<void> {
     const vague = probes.filter((probe) => needsControl(probe) && probe.error?.code !== CODE.invalidParams);
     if (vague.length === 0) return;
-    const waiting = vague.map((exchange) => ({ exchange, endedAt: Date.now() }));
-    const doubt = await this.#follow(waiting, session, control);
+    const doubt = await this.#follow(vague, session, control);
     if (doubt) halt(doubt);
   }
 
   /** One control at a time goes out in a session, and it speaks for all refusals before it. */
-  #queue(refusal: Refusal, session: Session): void {
+  #queue(refusal: Exchange, session: Session): void {
     const { control } = session;
     if (!control) return;
-    const drain = async (waiting: Refusal[]): Promise<void> => {
+    const drain = async (waiting: Exchange[]): Promise<void> => {
       while (waiting.length > 0) await this.#follow(waiting, session, control);
       this.#unconfirmed.delete(session);
     };
@@ -91,31 +84,30 @@ class Refusals {
     const work = queued?.work ?? drain(waiting);
     this.#unconfirmed.set(session, { waiting, work });
     // The refused request may have to go again.
-    for (const needed of [session, refusal.exchange.origin?.session]) needed?.keepOpenFor(work);
+    for (const needed of [session, refusal.origin?.session]) needed?.keepOpenFor(work);
   }
 
   /** Sends the control, takes the refusals before it from `waiting`, and voids those that it does not bear out. */
-  async #follow(waiting: Refusal[], session: Session, control: Call): Promise<Verdict | undefined> {
+  async #follow(waiting: Exchange[], session: Session, control: Call): Promise<Verdict | undefined> {
     const sendControl = (maxWaitMs?: number): Promise<Exchange> =>
       session.send({ ...control, note: 'after a refusal', needsNoControl: true, maxWaitMs });
     const known = waiting.length;
-    const isBare = waiting.every(({ exchange }) => !exchange.response);
+    const isBare = waiting.every(({ response }) => !response);
     const first = await sendControl(isBare ? SHORTEST_BAN_MS : undefined);
     const refusals = waiting.splice(0, Math.max(known, waiting.filter(({ endedAt }) => endedAt < first.sentAt).length));
     if (!first.is('completed')) return this.#void(refusals, stoppedServing(first));
 
-    const doubtful = refusals.filter(({ exchange }) => this.#mayOweToBan(exchange));
+    const doubtful = refusals.filter((refusal) => this.#mayOweToBan(refusal));
     if (doubtful.length === 0) return undefined;
-    const repeats = await Promise.all(doubtful.map(async ({ exchange }) => exchange.origin?.repeat?.()));
+    const repeats = await Promise.all(doubtful.map(async ({ origin }) => origin?.repeat?.()));
     const second = await sendControl();
     if (!second.is('completed')) return this.#void(doubtful, stoppedServing(second));
     const doubts = doubtful.map((refusal, index) => {
-      const [{ exchange }, repeat] = [refusal, repeats[index]];
-      if (repeat?.outcome === exchange.outcome) return undefined;
-      const seen = exchange.description;
+      const repeat = repeats[index];
+      if (repeat?.outcome === refusal.outcome) return undefined;
       const doubt = repeat
-        ? errored(`${seen}, and later ${repeat.outcome}.`, repeat)
-        : errored(`${seen} just before the server held us off.`, first);
+        ? errored(`${refusal.description}, and later ${repeat.outcome}.`, repeat)
+        : errored(`${refusal.description} just before the server held us off.`, first);
       return this.#void([refusal], doubt);
     });
     return doubts.find(Boolean);
@@ -130,9 +122,9 @@ class Refusals {
     return status === 403 && !response && repeat !== undefined && session !== undefined;
   }
 
-  #void(refusals: Refusal[], verdict: Verdict): Verdict {
+  #void(refusals: Exchange[], verdict: Verdict): Verdict {
     this.retries.interruptedAt = Date.now();
-    for (const { exchange } of refusals) this.scan.distrust(exchange.evidence, verdict);
+    for (const { evidence } of refusals) this.scan.distrust(evidence, verdict);
     return verdict;
   }
 }
