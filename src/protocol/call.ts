@@ -4,7 +4,7 @@ import { PRODUCT } from '../model/product.ts';
 import type { Identity } from './http.ts';
 import type { RequestOptions } from './pending-request.ts';
 import { META } from './revisions.ts';
-import { Session } from './session.ts';
+import type { Session } from './session.ts';
 import type { Outgoing } from './transport.ts';
 
 /** Starts every id that we send, so that the scanner's own requests stand out in a log. */
