@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { scan, scanWith } from '../support/cli.ts';
+import { found, MISSING, probeGot, reply, stated, testAssertion } from '../support/evidence.ts';
 import { modernServer, sendError, sendResult } from '../support/mock-server.ts';
 import { EVERYTHING, REAL_SERVERS } from '../support/real-servers.ts';
 import { scanReference, testFaults } from '../support/reference.ts';
@@ -143,3 +144,40 @@ test.each([
   const result = await scanWith('1.1', { url, baseline: { revisions: ['2026-07-28', '2025-11-25'] } });
   expect(result.assertion('1.1/served-versions').status).toBe(status);
 });
+
+const approved = found(stated(['2026-07-28']));
+const setTo = (value) => found(stated(value));
+
+testAssertion('1.1/allowlist-floor', [
+  ['the floor itself', { list: stated(['2025-06-18']) }, 'compliant'],
+  ['an older revision beside a word', { list: stated(['draft', '2025-03-26']) }, 'non-compliant', '2025-03-26'],
+  ['a word', { list: stated(['1-draft']) }, 'undecided', 'no date'],
+]);
+
+testAssertion('1.1/allowlist-explicit', [
+  ['an approved revision', { setTo: setTo('2026-07-28'), list: approved }, 'compliant'],
+  ['one that is not approved', { setTo: setTo(['2025-11-25']), list: approved }, 'non-compliant', 'not approved'],
+  ['null', { setTo: setTo(null), list: approved }, 'non-compliant', 'lists no revision'],
+  ['an old one, with no baseline', { setTo: setTo(['2024-11-05']), list: MISSING }, 'non-compliant', 'before'],
+  ['a new one, with no baseline', { setTo: setTo(['2026-07-28']), list: MISSING }, 'undecided', 'not given'],
+  ['a number among them', { setTo: setTo(['2024-11-05', 7]), list: approved }, 'undecided', 'something other'],
+  ['no mapping', { setTo: MISSING, list: approved }, 'undecided', 'not given'],
+]);
+
+const serving = (revision, ...doubts) => ({ served: new Map([[revision, reply()]]), exchanges: [reply()], doubts });
+
+testAssertion('1.1/served-versions', [
+  ['an approved revision', { revisions: serving('2026-07-28'), list: approved }, 'compliant'],
+  ['an unclear offer', { revisions: serving('2026-07-28', MISSING.halted), list: approved }, 'undecided'],
+  ['a breach beside it', { revisions: serving('2024-11-05', MISSING.halted), list: MISSING }, 'non-compliant'],
+]);
+
+const madeUp = probeGot({ status: 400, error: -32022 });
+
+testAssertion('1.1/missing-header', [
+  ['any JSON-RPC error', { missing: probeGot({ error: -32600 }), madeUp }, 'compliant', 'names error -32020'],
+  ["a gateway's 400, before a strict server", { missing: probeGot({ status: 400 }), madeUp }, 'compliant', 'bare'],
+  ["a gateway's 400 alone", { missing: probeGot({ status: 400 }), madeUp: undefined }, 'undecided'],
+  ['a 401', { missing: probeGot({ status: 401, error: -32020 }), madeUp }, 'undecided'],
+  ['a tool error', { missing: probeGot({ result: { isError: true } }), madeUp }, 'non-compliant'],
+]);

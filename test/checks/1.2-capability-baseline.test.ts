@@ -1,6 +1,8 @@
 import { expect, test } from 'vitest';
 import { describeDrift, differences } from '../../src/evidence/catalog/drift.ts';
+import { HIDDEN } from '../../src/secrets/spans.ts';
 import { scanWith } from '../support/cli.ts';
+import { stated, testAssertion } from '../support/evidence.ts';
 import { changingServer } from '../support/governance.ts';
 import { scanReference, testFaults } from '../support/reference.ts';
 
@@ -25,8 +27,8 @@ test.each([
   ],
   [{ a: null }, { a: { b: 1 } }, 'a changed from null to {"b":1}'],
   [{ a: ['x'] }, { a: ['x', 'y'] }, 'a changed from ["x"] to ["x","y"]'],
-])('%j against %j', (approved, live, told) => {
-  expect(describeDrift(differences(approved, live))).toBe(told);
+])('%j against %j', (approved, live, described) => {
+  expect(describeDrift(differences(approved, live))).toBe(described);
 });
 
 test('a withdrawn capability is shown, and fails nothing', async () => {
@@ -49,3 +51,11 @@ test('empty capabilities pass nothing', async () => {
   const result = await scanWith('1.2', { url, baseline: { capabilities: {} } });
   expect(Object.values(result.statuses('1.2'))).toEqual(Array(4).fill('undecided'));
 });
+
+const changed = (before, live) => ({ drift: { changed: differences(before, live), cited: [stated(before)] } });
+
+testAssertion('1.2/no-changed-leaf', [
+  ['equal values', changed({ ttl: 1 }, { ttl: 1 }), 'compliant'],
+  ['a hidden value', changed({ key: HIDDEN }, { key: 'a' }), 'undecided', 'looks like a credential'],
+  ['a change beside it', changed({ key: HIDDEN, ttl: 1 }, { key: 'a', ttl: 2 }), 'non-compliant', 'from 1 to 2'],
+]);

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { digestOf } from '../../src/model/json.ts';
 import { scanWith, scratchFile } from '../support/cli.ts';
+import { found, MISSING, probeGot, reply, stated, testAssertion } from '../support/evidence.ts';
 import { changingServer } from '../support/governance.ts';
 import { modernServer, sendError, sendResult } from '../support/mock-server.ts';
 import { scanReference, testFaults } from '../support/reference.ts';
@@ -129,3 +130,62 @@ test.each([
   });
   expect(result.assertion('1.3/change-watch').status).toBe(status);
 });
+
+const stagedCallGot = (answer, { isDenied = false, gate = 'server' } = {}) => ({
+  call: { name: 'export', ...probeGot(answer), isDenied },
+  changes: undefined,
+  gate,
+});
+
+testAssertion('1.3/staged-denied', [
+  ['a denial', stagedCallGot({ status: 403 }, { isDenied: true }), 'compliant'],
+  ['a result', stagedCallGot({ result: {} }), 'non-compliant'],
+  ['a task', stagedCallGot({ result: { resultType: 'task' } }), 'non-compliant'],
+  ['a result, with no gate declared', { ...stagedCallGot({ result: {} }), gate: undefined }, 'undecided', 'the host'],
+  ['a question', stagedCallGot({ result: { resultType: 'input_required' } }), 'undecided', 'asked for input'],
+  ['a tool error', stagedCallGot({ result: { isError: true } }), 'undecided', 'wrong name'],
+  [
+    'a tool error that also asks for input',
+    stagedCallGot({ result: { isError: true, resultType: 'input_required' } }),
+    'undecided',
+    'wrong name',
+  ],
+  ['an error', stagedCallGot({ error: -32602 }), 'undecided', 'wrong name'],
+]);
+
+const additions = (added, { logged = [], since = '2026-01-01', doubts = [] } = {}) => ({
+  surfaceDrift: { compared: [{ added, cited: [reply().evidence] }], doubts },
+  changes: found({
+    latest: new Map(logged.map((name) => [name, stated('pending')])),
+    firstMs: Date.parse(since),
+    log: { searched: [], input: '--audit-log' },
+  }),
+  recordedOn: found(stated('2026-01-01')),
+});
+
+testAssertion('1.3/additions-recorded', [
+  ['a logged addition', additions(['a'], { logged: ['a'] }), 'compliant'],
+  ['one beside an unread list', additions(['a'], { logged: ['a'], doubts: [MISSING.halted] }), 'undecided'],
+  ['an unlogged one beside an unread list', additions(['a'], { doubts: [MISSING.halted] }), 'non-compliant'],
+  ['a log that starts too late', additions(['a'], { since: '2026-01-02' }), 'undecided', 'does not reach back'],
+  ['nothing new', additions([]), 'undecided', 'Nothing is new'],
+  [
+    'nothing new beside an unread list',
+    additions([], { doubts: [MISSING.halted] }),
+    'undecided',
+    /^It was not given.$/,
+  ],
+]);
+
+const watching = (lists, refresh) => ({
+  watched: stated(lists),
+  refresh,
+  server: { capabilities: { tools: {} }, opening: reply() },
+});
+
+testAssertion('1.3/change-watch', [
+  ['both', watching(['toolsListChanged'], found(stated(true))), 'compliant', /^The gate watches [^.]+\.$/],
+  ['a list that is switched off', watching({ tools: false }, MISSING), 'non-compliant', 'does not watch tools'],
+  ['no comparison', watching('tools', found(stated(false))), 'non-compliant', 'does not compare'],
+  ['no mapping for the comparison', watching('tools', MISSING), 'undecided'],
+]);

@@ -2,6 +2,7 @@ import { appendFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { META } from '../../src/protocol/revisions.ts';
 import { scanWith, scratchFile } from '../support/cli.ts';
+import { MISSING, probeGot, reply, stated, testAssertion } from '../support/evidence.ts';
 import { changingServer } from '../support/governance.ts';
 import { modernServer } from '../support/mock-server.ts';
 import { REAL_SERVERS } from '../support/real-servers.ts';
@@ -83,3 +84,26 @@ test.each([
   });
   expect((await scanWith('1.4', { url, baseline, auditLog })).assertion('1.4/malformed-identity').status).toBe(status);
 });
+
+const stating = (...infos) => ({
+  list: stated([{ name: 'orders', version: '1' }]),
+  statedIdentities: infos.map((info) => ({ exchange: reply(), info })),
+});
+
+testAssertion('1.4/server-identity-approved', [
+  ['an approved pair, and a result without one', stating({ name: 'orders', version: '1' }, undefined), 'compliant'],
+  ['a second version', stating({ name: 'orders', version: '1' }, { name: 'orders', version: '2' }), 'non-compliant'],
+  ['a malformed pair', stating({ name: 'orders', version: 1 }), 'non-compliant', 'malformed'],
+  ['no identity', stating(undefined), 'undecided'],
+]);
+
+const numericNameGot = (answer) => ({ sent: probeGot(answer), logged: MISSING, clients: undefined });
+
+testAssertion('1.4/malformed-identity', [
+  ['an error', numericNameGot({ status: 400, error: -32602 }), 'compliant'],
+  ['an error about the envelope', numericNameGot({ status: 400, error: -32020 }), 'compliant'],
+  ['a crash', numericNameGot({ status: 500, error: -32603 }), 'undecided'],
+  ["a gateway's 400", numericNameGot({ status: 400 }), 'undecided'],
+  ['a tool error', numericNameGot({ result: { isError: true } }), 'undecided', 'no finding'],
+  ['a rate limit', numericNameGot({ status: 429, error: -32602 }), 'error'],
+]);

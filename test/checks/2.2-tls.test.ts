@@ -10,6 +10,7 @@ import { plaintextUrls } from '../../checks/02-transport/2.2-tls/plaintext.ts';
 import { createAuthority, sharedAuthority } from '../../fixtures/reference-server/certificates.ts';
 import { listenOnLoopback } from '../../fixtures/reference-server/listener.ts';
 import { scan, scanWith, scratchFile } from '../support/cli.ts';
+import { found, MISSING, stated, testAssertion } from '../support/evidence.ts';
 import { mockServer, modernServer, sendError } from '../support/mock-server.ts';
 import { referenceServer, testFaults } from '../support/reference.ts';
 
@@ -197,3 +198,36 @@ test('behind a proxy of our own, the TLS assertions are undecided', async () => 
   const result = await scanWith('2.2', { url: `https://${await remoteUrlOf(secure)}`, ca: scratchFile('ca.pem', ca) });
   expect(result.assertionsThatAre('undecided')).toHaveLength(5);
 });
+
+const shaken = (outcome, fields = {}) => ({ outcome, evidence: stated(outcome).evidence, ...fields });
+const CERTIFICATE = { valid_from: 'Jan  1 00:00:00 2026 GMT', valid_to: 'Feb  1 00:00:00 2026 GMT' };
+const tlsWith = (changes, live = found({})) => ({
+  handshakes: {
+    normal: shaken('accepted', { protocol: 'TLSv1.3', certificate: CERTIFICATE }),
+    tls10: shaken('refused'),
+    tls11: shaken('refused'),
+    now: Date.parse('2026-01-15'),
+    ...changes,
+  },
+  live,
+});
+
+testAssertion('2.2/no-tls-1-1', [
+  ['a refusal', tlsWith({}), 'compliant'],
+  ['a refusal by a server that served nothing', tlsWith({}, MISSING), 'undecided'],
+  ['acceptance by such a server', tlsWith({ tls11: shaken('accepted') }, MISSING), 'non-compliant'],
+  ['a refusal of every handshake', tlsWith({ normal: shaken('refused') }), 'error'],
+]);
+
+testAssertion('2.2/modern-tls', [
+  ['TLS 1.3', tlsWith({}), 'compliant'],
+  ['old versions alone', tlsWith({ normal: shaken('refused'), tls10: shaken('accepted') }), 'non-compliant'],
+  ['silence', tlsWith({ normal: shaken('unanswered'), tls10: shaken('accepted') }), 'error'],
+]);
+
+testAssertion('2.2/cert-dates', [
+  ['a day between them', tlsWith({}), 'compliant', 'until 2026-02-01'],
+  ['a day too early', tlsWith({ now: Date.parse('2025-12-31') }), 'non-compliant', 'before 2026-01-01'],
+  ['a day too late', tlsWith({ now: Date.parse('2026-02-02') }), 'non-compliant', 'expired on 2026-02-01'],
+  ['no certificate', tlsWith({ normal: shaken('refused') }), 'error'],
+]);

@@ -1,6 +1,7 @@
 import { appendFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { scanWith, scratchFile } from '../support/cli.ts';
+import { MISSING, reply, testAssertion } from '../support/evidence.ts';
 import { isFirst, TWO_TOKENS } from '../support/governance.ts';
 import { modernServer, sendResult } from '../support/mock-server.ts';
 import { REAL_SERVERS } from '../support/real-servers.ts';
@@ -102,3 +103,28 @@ test("the scanner's own client name in a record is not the token's identity", as
 test('a server with no authentication fails also if it never streams', async () => {
   expect((await scanWith('2.3', { url: (await modernServer()).url })).check('2.3').status).toBe('non-compliant');
 });
+
+const callAfterToken = (answer, tokenless = {}, good = { result: {} }) => ({
+  calls: { after: reply(answer), good: reply(good) },
+  tokenless,
+});
+
+testAssertion('2.3/no-cached-credential', [
+  ['a 401', callAfterToken({ status: 401 }), 'compliant'],
+  ['a TLS handshake that it ended', callAfterToken({ failure: 'broken' }, { isRefusedByTls: true }), 'compliant'],
+  ['any other reset', callAfterToken({ failure: 'broken' }), 'error'],
+  ['an open stream', callAfterToken({ isStream: true }), 'non-compliant'],
+  ['a result that a key in the URL may explain', callAfterToken({ result: {} }, { mayCarryKey: true }), 'undecided'],
+  [
+    'a result from a server that is open without the key',
+    callAfterToken({ result: {} }, { mayCarryKey: true, probe: reply({ result: {} }) }),
+    'non-compliant',
+  ],
+  ['a 400', callAfterToken({ status: 400 }), 'undecided', 'not a demand'],
+  ['a 401 that the token got too', callAfterToken({ status: 401 }, {}, { status: 401 }), 'undecided', 'The control'],
+]);
+
+testAssertion('2.3/stream-needs-auth', [
+  ['no tool, and an open list', { calls: MISSING, tokenless: { probe: reply({ result: {} }) } }, 'non-compliant'],
+  ['no tool, and a closed list', { calls: MISSING, tokenless: { probe: reply({ status: 401 }) } }, 'undecided'],
+]);

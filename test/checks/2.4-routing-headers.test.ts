@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { reply, stated, testAssertion } from '../support/evidence.ts';
 import { scanReference, testFaults } from '../support/reference.ts';
 
 test('the hardened server is compliant', async () => {
@@ -8,3 +9,45 @@ test('the hardened server is compliant', async () => {
 });
 
 testFaults('2.4');
+
+const MISMATCH = { status: 400, error: -32020 };
+const UNKNOWN_NAME = { error: -32602 };
+
+/** The probes of one method, which a strict server answers as usual unless `changes` says otherwise. */
+function nameProbes(changes = {}) {
+  const strict = { missing: MISMATCH, mismatch: MISMATCH, encodedMismatch: MISMATCH };
+  const answers = { control: UNKNOWN_NAME, encodedMatch: UNKNOWN_NAME, ...strict, ...changes };
+  return { nameProbes: [Object.fromEntries(Object.entries(answers).map(([name, answer]) => [name, reply(answer)]))] };
+}
+
+testAssertion('2.4/name-mismatch', [
+  ['the named refusal', nameProbes(), 'compliant'],
+  ['its code with HTTP 200', nameProbes({ mismatch: { error: -32020 } }), 'non-compliant'],
+  ['a lookup of the name', nameProbes({ mismatch: UNKNOWN_NAME }), 'non-compliant'],
+  ['an error about the revision', nameProbes({ mismatch: { status: 400, error: -32022 } }), 'undecided'],
+  ["a gateway's 400", nameProbes({ mismatch: { status: 400 } }), 'undecided'],
+  ['a control that is refused alike', nameProbes({ control: MISMATCH }), 'undecided', 'The control'],
+  ['a control that is denied', nameProbes({ control: { status: 403, error: -32602 } }), 'undecided', 'The control'],
+  ['a timeout', nameProbes({ mismatch: { failure: 'timeout' } }), 'error'],
+]);
+
+testAssertion('2.4/missing-name', [
+  ["a gateway's 400, before a strict server", nameProbes({ missing: { status: 400 } }), 'compliant', 'bare'],
+  ["a gateway's 400, before a lax one", nameProbes({ missing: { status: 400 }, mismatch: UNKNOWN_NAME }), 'undecided'],
+  ['a lookup of the name', nameProbes({ missing: UNKNOWN_NAME }), 'non-compliant'],
+]);
+
+testAssertion('2.4/encoded-match', [
+  ['the same answer', nameProbes(), 'compliant'],
+  ['a mismatch', nameProbes({ encodedMatch: MISMATCH }), 'non-compliant', 'not decoded'],
+  ['a server that compares nothing', nameProbes({ encodedMismatch: UNKNOWN_NAME }), 'undecided'],
+]);
+
+const allowing = (value, endpoint) => ({ config: { at() {} }, setTo: stated(value), target: { endpoint } });
+
+testAssertion('2.4/config-revision', [
+  ['old revisions alone', allowing(['2025-06-18', '2025-11-25']), 'non-compliant'],
+  ['the same, where the server is probed', allowing('2025-11-25', { kind: 'http' }), 'not-applicable'],
+  ['an old revision beside a number', allowing(['2025-11-25', 2]), 'not-applicable'],
+  ['no revision', allowing(undefined), 'not-applicable'],
+]);

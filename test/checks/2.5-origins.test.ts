@@ -1,7 +1,7 @@
 import { appendFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { scanWith, scratchFile } from '../support/cli.ts';
-import { probeGot, testAssertion } from '../support/evidence.ts';
+import { found, MISSING, probeGot, stated, testAssertion } from '../support/evidence.ts';
 import { modernServer } from '../support/mock-server.ts';
 import { REAL_SERVERS } from '../support/real-servers.ts';
 import { scanReference, testFaults } from '../support/reference.ts';
@@ -107,4 +107,28 @@ testAssertion('2.5/foreign-origin', [
   ['a refusal with another status', { probe: probeGot({ status: 400 }) }, 'non-compliant', 'must be HTTP 403'],
   ['a server error', { probe: probeGot({ status: 500 }) }, 'undecided'],
   ['no answer', { probe: probeGot({ failure: 'timeout' }) }, 'error'],
+]);
+
+testAssertion('2.5/foreign-origin', [
+  ['a 403', { probe: probeGot({ status: 403 }) }, 'compliant'],
+  ['a 403 with a result', { probe: probeGot({ status: 403, result: {} }) }, 'non-compliant'],
+  ['a 400', { probe: probeGot({ status: 400 }) }, 'non-compliant', 'must be HTTP 403'],
+  ['a 500', { probe: probeGot({ status: 500 }) }, 'undecided'],
+  ["a limiter's 403", { probe: probeGot({ status: 403, headers: { 'retry-after': '1' } }) }, 'error'],
+]);
+
+testAssertion('2.5/rebinding-shape', [
+  ['a 421', { probe: probeGot({ status: 421 }) }, 'compliant'],
+  ['a result', { probe: probeGot({ result: {} }) }, 'non-compliant'],
+  ['an error with HTTP 200', { probe: probeGot({ error: -32600 }) }, 'undecided'],
+]);
+
+const serverAllows = (value) => ({ direct: MISSING, setTo: stated(value) });
+
+testAssertion('2.5/server-side-check', [
+  ['a list', serverAllows('https://a.example, https://b.example'), 'compliant'],
+  ['a wildcard in it', serverAllows(['https://a.example', 'https://*']), 'non-compliant'],
+  ['true', serverAllows(true), 'non-compliant'],
+  ['an empty list', serverAllows([]), 'undecided'],
+  ['a backend that belies it', { ...serverAllows(['a']), direct: found(probeGot({ result: {} })) }, 'non-compliant'],
 ]);
