@@ -2,9 +2,8 @@ import { print } from '../readers/pipes.ts';
 import { type Comparison, compareReports, withoutEvidence } from '../report/comparison.ts';
 import { inChunks } from '../report/formats.ts';
 import { jsonPieces, LazyList } from '../report/json.ts';
-import { wantsColor } from '../report/palette.ts';
 import { renderComparison } from '../report/text/comparison.ts';
-import { columnsOf } from '../report/wrap.ts';
+import { pageOptionsFor } from '../report/text/page.ts';
 import type { DefineCommand } from './context.ts';
 import { nonEmpty, oneOf } from './option-values.ts';
 import { ReportReader } from './saved-reports/read.ts';
@@ -31,7 +30,7 @@ export const define: DefineCommand = (command, { stdout, env, interrupt, exitWit
       const pieces =
         format === 'json'
           ? comparisonAsJson(comparison)
-          : renderComparison(comparison, older, newer, { columns: columnsOf(stdout), color: wantsColor(stdout, env) });
+          : renderComparison(comparison, older, newer, pageOptionsFor(stdout, env));
       await print(inChunks(pieces), stdout);
       exitWith(comparison.exitCode);
     });

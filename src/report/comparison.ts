@@ -1,11 +1,10 @@
 /** What changed between two reports, assertion by assertion. */
-
 import type {
   AssertionResult,
   AssertionStatus,
-  CheckResult,
   Report,
   ServerReport,
+  Severity,
   WaiverRecord,
 } from '../model/report.ts';
 import { count } from '../model/words.ts';
@@ -15,46 +14,40 @@ export interface Change {
   server: string;
   check: string;
   assertion: string;
-  severity: CheckResult['severity'];
+  severity: Severity;
   before: AssertionStatus | 'absent';
   after: AssertionStatus | 'absent';
   message: string;
   waiver?: WaiverRecord;
 }
 
-export interface Comparison {
-  new: Change[];
-  noLongerExamined: Change[];
-  fixed: Change[];
+type ChangeKind = 'new' | 'noLongerExamined' | 'fixed';
+type Kind = ChangeKind | 'unchanged';
+
+export interface Comparison extends Record<ChangeKind, Change[]> {
   /** Findings that both reports have. */
   unchanged: number;
   exitCode: 0 | 1;
   exitReason: string;
 }
 
-type ChangeKind = 'new' | 'noLongerExamined' | 'fixed';
-type Kind = ChangeKind | 'unchanged';
+type Pair = [older: ServerReport | undefined, newer: ServerReport | undefined];
 
-/** One check of one server in one report; either may be absent. */
-interface Side {
-  server?: ServerReport;
-  result?: CheckResult;
-  assertions: Map<string, AssertionResult>;
-}
-
-function sideOf(server: ServerReport | undefined, check: string): Side {
-  const result = server?.results.find(({ id }) => id === check);
+function assertionsOf(server: ServerReport | undefined, check: string): Map<string, AssertionResult> {
+  const assertions = server?.results.find(({ id }) => id === check)?.assertions;
   // Of two with one id, the first stands.
-  return { server, result, assertions: new Map(result?.assertions.toReversed().map((item) => [item.id, item])) };
+  return new Map(assertions?.toReversed().map((assertion) => [assertion.id, assertion]));
 }
 
-function whyAbsent({ server, result }: Side): string {
+/** Why the new report lacks an assertion. Undefined if it was examined, and appears only with a breach. */
+function whyAbsent(server: ServerReport | undefined, check: string, assertion: string): string | undefined {
   if (!server) return 'The server is not in the new report.';
-  return result ? 'The new scan did not examine it.' : 'The check was not selected.';
+  const result = server.results.find(({ id }) => id === check);
+  if (!result) return 'The check was not selected.';
+  return result.cleared?.includes(assertion) ? undefined : 'The new scan did not examine it.';
 }
 
-function classify(id: string, before: Side, after: Side): [Kind, message: string] | undefined {
-  const [was, is] = [before.assertions.get(id), after.assertions.get(id)];
+function classify(was?: AssertionResult, is?: AssertionResult, absence?: string): [Kind, message: string] | undefined {
   const wasFinding = was?.status === 'non-compliant';
   if (is?.status === 'non-compliant') {
     if (!wasFinding) return ['new', is.message];
@@ -64,34 +57,30 @@ function classify(id: string, before: Side, after: Side): [Kind, message: string
   if (is?.status === 'undecided' || is?.status === 'error') {
     return ['noLongerExamined', is.decidedBy ? `${is.message} Needs ${is.decidedBy}.` : is.message];
   }
-  if (!is && !after.result?.cleared?.includes(id)) return ['noLongerExamined', whyAbsent(after)];
+  if (absence) return ['noLongerExamined', absence];
   return wasFinding ? ['fixed', is?.message ?? 'The breach is gone.'] : undefined;
 }
 
 /** By name. Two reports of one server each are compared whatever its names, as when its port changes. */
-function pairServers(older: Report, newer: Report): [ServerReport | undefined, ServerReport | undefined][] {
+function pairServers(older: Report, newer: Report): Pair[] {
   if (!isFleet(older) && !isFleet(newer)) return [[older.servers[0], newer.servers[0]]];
   const namesakes = groupBy(older.servers, ({ name }) => name);
   const unpaired = new Map<string, ServerReport[]>(namesakes.map((same) => [same[0].name, same]));
-  const pairs = newer.servers.map((server): [ServerReport | undefined, ServerReport] => [
-    unpaired.get(server.name)?.shift(),
-    server,
-  ]);
-  return [...pairs, ...[...unpaired.values()].flat().map((server): [ServerReport, undefined] => [server, undefined])];
+  const pairs = newer.servers.map((server): Pair => [unpaired.get(server.name)?.shift(), server]);
+  return [...pairs, ...[...unpaired.values()].flat().map((server): Pair => [server, undefined])];
 }
 
-function* changesOf(older: ServerReport | undefined, newer: ServerReport | undefined): Iterable<[Kind, Change]> {
+function* changesOf([older, newer]: Pair): Iterable<[Kind, Change]> {
   const server = (newer ?? older)?.name ?? '';
   const results = [newer, older].flatMap((own) => own?.results ?? []);
   for (const versions of groupBy(results, ({ id }) => id)) {
     const [{ id: check, severity }] = versions;
-    const [before, after] = [sideOf(older, check), sideOf(newer, check)];
+    const [earlier, later] = [assertionsOf(older, check), assertionsOf(newer, check)];
     for (const assertion of new Set(versions.flatMap(({ assertions }) => assertions.map(({ id }) => id)))) {
-      const [kind, message] = classify(assertion, before, after) ?? [];
-      if (kind === undefined || message === undefined) continue;
-      const [was, is] = [before.assertions.get(assertion), after.assertions.get(assertion)];
-      const [from, to] = [was?.status ?? 'absent', is?.status ?? 'absent'] as const;
-      yield [kind, { server, check, assertion, severity, before: from, after: to, message, waiver: is?.waiver }];
+      const [was, is] = [earlier.get(assertion), later.get(assertion)];
+      const [kind, message = ''] = classify(was, is, is ? undefined : whyAbsent(newer, check, assertion)) ?? [];
+      const [before, after] = [was?.status ?? 'absent', is?.status ?? 'absent'] as const;
+      if (kind) yield [kind, { server, check, assertion, severity, before, after, message, waiver: is?.waiver }];
     }
   }
 }
@@ -109,8 +98,8 @@ export function withoutEvidence(server: ServerReport): ServerReport {
 export function compareReports(older: Report, newer: Report): Comparison {
   const changes: Record<ChangeKind, Change[]> = { new: [], noLongerExamined: [], fixed: [] };
   let unchanged = 0;
-  for (const [was, is] of pairServers(older, newer)) {
-    for (const [kind, change] of changesOf(was, is)) {
+  for (const pair of pairServers(older, newer)) {
+    for (const [kind, change] of changesOf(pair)) {
       if (kind === 'unchanged') unchanged += 1;
       else changes[kind].push(change);
     }

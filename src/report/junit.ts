@@ -2,7 +2,7 @@
 import XmlBuilder from 'fast-xml-builder';
 import type { CheckResult, Report, ServerReport } from '../model/report.ts';
 import { allResults, isWaived, sectionOf, statusLabel } from '../model/results.ts';
-import { briefFix, describeExit, describeRow } from './phrases.ts';
+import { briefFix, describeAssertion, describeExit } from './phrases.ts';
 
 type Mark = 'failure' | 'error' | 'skipped';
 
@@ -35,17 +35,17 @@ function detailsOf(result: CheckResult, { problem }: ServerReport): string {
   const head = `Status: ${statusLabel(result)}`;
   if (result.status === 'not-applicable') return `${head}\nReason: ${result.reason ?? ''}`;
   if (result.status === 'error' && problem) return `${head}\nProblem: ${problem}`;
-  const rows = result.assertions
+  const assertions = result.assertions
     .filter(({ status, attestation }) => attestation ?? (status !== 'compliant' && status !== 'not-applicable'))
-    .map((row) => [`Assertion ${row.id}: ${row.status}`, ...describeRow(row)].join('\n'));
-  return [head, ...rows, ...(result.status === 'non-compliant' ? [`Fix: ${briefFix(result)}`] : [])].join('\n\n');
+    .map((assertion) => `Assertion ${assertion.id}: ${assertion.status}\n${describeAssertion(assertion)}`);
+  return [head, ...assertions, ...(result.status === 'non-compliant' ? [`Fix: ${briefFix(result)}`] : [])].join('\n\n');
 }
 
 /** Jenkins shows this line in its lists; GitLab reads only the element's text. */
 function headlineOf(result: CheckResult, { problem }: ServerReport): string {
   const status = result.status === 'manual' ? 'undecided' : result.status;
-  const row = result.assertions.find((candidate) => candidate.status === status);
-  return `${statusLabel(result)}: ${(status === 'error' ? problem : undefined) ?? row?.message ?? result.title}`;
+  const message = result.assertions.find((assertion) => assertion.status === status)?.message;
+  return `${statusLabel(result)}: ${(status === 'error' ? problem : undefined) ?? message ?? result.title}`;
 }
 
 function toCase(result: CheckResult, server: ServerReport): object {
@@ -71,11 +71,8 @@ function toSuite(server: ServerReport, report: Report): object {
 
 function unfinishedSuite(name: string): object {
   const text = 'The scan was interrupted before it finished this server.';
-  const testcase = {
-    '@classname': 'tmaegis.Scan',
-    '@name': `Finish (${name})`,
-    error: { '@message': text, '#text': text },
-  };
+  const error = { '@message': text, '#text': text };
+  const testcase = { '@classname': 'tmaegis.Scan', '@name': `Finish (${name})`, error };
   return { '@name': name, ...countsOf(['error']), testcase };
 }
 

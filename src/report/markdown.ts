@@ -1,40 +1,19 @@
 /** GitHub-flavoured Markdown for a job summary or a merge request. */
-
-import type { Report, ServerReport, Summary } from '../model/report.ts';
+import type { Report, Summary } from '../model/report.ts';
 import { statusLabel } from '../model/results.ts';
 import { count, listSome } from '../model/words.ts';
-import {
-  byCheck,
-  byServer,
-  type CheckOverview,
-  errorsByCause,
-  findingsIn,
-  type Group,
-  isFleet,
-  namesOf,
-  nextInputs,
-  notesOf,
-  openIn,
-  rowIdsOf,
-  type Sighting,
-  signedFor,
-  unreachableByCause,
-  WORST_FIRST,
-  withFindings,
-} from './overview.ts';
+import { type CheckOverview, fullIdsOf, idsOf, type OnServer, Overview, serversOf, WORST_FIRST } from './overview.ts';
 import {
   briefFix,
   caveatsOf,
   describeCounts,
   describeEvidence,
   describeExit,
-  describeGain,
   describeNeeds,
   describeProtocol,
   describeRule,
   describeSignatures,
   describeTotal,
-  rowNames,
   VERDICTS,
 } from './phrases.ts';
 
@@ -45,6 +24,94 @@ const MAX_ENTRIES_SHOWN = 50;
 const MAX_EVIDENCE_SHOWN = 4;
 const ENTITIES: Record<string, string> = { '&': '&amp;', '<': '&lt;', '>': '&gt;', '@': '@&#8288;' };
 
+export function renderMarkdown(report: Report): string {
+  const blocks = blocksOf(new Overview(report));
+  let bytes = 0;
+  const fitting = blocks.filter((block) => (bytes += Buffer.byteLength(block) + 2) <= MAX_BYTES);
+  if (fitting.length < blocks.length) fitting.push('The rest does not fit a job summary: see the HTML or JSON report.');
+  return `${fitting.join('\n\n')}\n`;
+}
+
+function blocksOf(overview: Overview): string[] {
+  const list = <Entry>(title: string, entries: Entry[], show: (entry: Entry) => string): string[] =>
+    entries.length === 0 ? [] : [`## ${title}`, some(entries, overview.isFleet ? MAX_ENTRIES_SHOWN : Infinity, show)];
+  const signed = (title: string, record: 'waiver' | 'attestation'): string[] =>
+    list(title, overview.signed(record), (same) =>
+      item(fullIdsOf(same).join(', ') + on(same, overview), describeSignatures(same[0].assertion).join(' ')),
+    );
+  const findings = overview.failing().flatMap((check) => finding(check, overview));
+  return [
+    ...head(overview),
+    ...list('No request was served', overview.unreachable(), (same) =>
+      item(`Problem${on(same, overview)}`, same[0].server.problem ?? ''),
+    ),
+    ...section('Findings', findings),
+    ...list('Errors', overview.errors(), (same) =>
+      item(listSome(fullIdsOf(same)) + on(same, overview), same[0].assertion.message),
+    ),
+    ...signed('Waivers', 'waiver'),
+    ...list('Notes', overview.notes(), (same) => item(`Note${on(same, overview)}`, same[0].note)),
+    ...section('Results', results(overview)),
+    ...section('Not examined', notExamined(overview)),
+    ...signed('Attestations', 'attestation'),
+  ];
+}
+
+function head({ report, server }: Overview): string[] {
+  const scope = [
+    server && item('Server', server.name),
+    server?.endpoint && item('Endpoint', `${server.endpoint} (${describeProtocol(server)})`),
+    item('Results', [`${describeTotal(report)}: ${describeCounts(report.summary)}.`, ...caveatsOf(report)].join(' ')),
+    report.unfinished && item('Unfinished', listSome(report.unfinished)),
+    item('Gate', describeExit(report)),
+    item('Scan', `${report.tool.name} ${report.tool.version}, ${report.benchmark}, ${report.startedAt}`),
+  ];
+  return [`# MCP compliance: ${VERDICTS[report.exitCode].title.toLowerCase()}`, scope.filter(Boolean).join('\n')];
+}
+
+function finding(check: CheckOverview, overview: Overview): string[] {
+  const { rule } = check;
+  const items = check.findings().flatMap(({ assertion, versions }) => {
+    const observed = some(versions, MAX_VERSIONS_SHOWN, (same) => {
+      const { message, evidence, waiver } = same[0].assertion;
+      const cited = evidence.slice(0, MAX_EVIDENCE_SHOWN).map((one) => nested(item('Evidence', describeEvidence(one))));
+      return [item(`Observed${on(same, overview)}${waiver ? ' (waived)' : ''}`, message), ...cited].join('\n');
+    });
+    return [item(assertion.id, assertion.expected), nested(observed)];
+  });
+  return [
+    `### ${plain(`${rule.id} ${rule.title}`)}`,
+    plain(`${rule.ruleId}, ${describeRule(rule)}.`),
+    items.join('\n'),
+    `**Fix:** ${plain(briefFix(rule))}`,
+  ];
+}
+
+function results(overview: Overview): string[] {
+  if (!overview.isFleet) {
+    const rows = overview.checks.map(({ rule }) => [rule.id, rule.title, rule.severity, statusLabel(rule)]);
+    return table(['Check', 'Recommendation', 'Severity', 'Status'], rows);
+  }
+  const countsOf = (summary: Summary): string[] => WORST_FIRST.map((status) => String(summary[status]));
+  const servers = overview.serversWorstFirst().map(({ server, summary }) => [server.name, ...countsOf(summary)]);
+  const rows = overview.checks.map(({ rule, summary }) => [rule.id, rule.title, ...countsOf(summary)]);
+  return [
+    ...table(['Check', 'Recommendation', ...WORST_FIRST], rows),
+    ...folded(`${count(servers.length, 'server')}, worst first`, table(['Server', ...WORST_FIRST], servers)),
+  ];
+}
+
+function notExamined(overview: Overview): string[] {
+  const next = overview.nextInputs().map(({ input, gain }) => item(input, gain));
+  const rows = overview
+    .incomplete()
+    .map((check) => [check.rule.id, idsOf(check.open()).join(', '), describeNeeds(check)]);
+  return [
+    ...(next.length > 0 ? ['These inputs would decide the most:', next.join('\n')] : []),
+    ...folded('What each check needs', table(['Check', 'Assertions', 'Needs'], rows)),
+  ];
+}
+
 /** No markup, link, bare URL, mention, emoji, formula or table cell survives this. A word joiner defuses `@`. */
 function plain(text: string): string {
   return text
@@ -53,15 +120,27 @@ function plain(text: string): string {
     .replace(/[&<>@]/g, (character) => ENTITIES[character] ?? '');
 }
 
-function table(head: string[], rows: (string | number)[][]): string[] {
-  if (rows.length === 0) return [];
-  const line = (cells: (string | number)[]): string => `| ${cells.map((cell) => plain(String(cell))).join(' | ')} |`;
-  return [[line(head), `|${'---|'.repeat(head.length)}`, ...rows.map(line)].join('\n')];
+function table(titles: string[], rows: string[][]): string[] {
+  const line = (cells: string[]): string => `| ${cells.map(plain).join(' | ')} |`;
+  return rows.length === 0 ? [] : [[line(titles), `|${'---|'.repeat(titles.length)}`, ...rows.map(line)].join('\n')];
 }
 
 /** The label comes first, so that no text from a server stands where a block could start. */
-function item(label: string, text: string, indent = ''): string {
-  return `${indent}- **${plain(label)}:** ${plain(text)}`;
+function item(label: string, text: string): string {
+  return `- **${plain(label)}:** ${plain(text)}`;
+}
+
+function nested(items: string): string {
+  return items.replace(/^/gm, '  ');
+}
+
+function some<Entry>(entries: Entry[], limit: number, show: (entry: Entry) => string): string {
+  const rest = entries.length > limit ? [`- and ${count(entries.length - limit, 'other')}`] : [];
+  return [...entries.slice(0, limit).map(show), ...rest].join('\n');
+}
+
+function on(items: OnServer[], { isFleet }: Overview): string {
+  return isFleet ? ` on ${listSome(serversOf(items), 8)}` : '';
 }
 
 function section(title: string, blocks: string[]): string[] {
@@ -70,124 +149,4 @@ function section(title: string, blocks: string[]): string[] {
 
 function folded(title: string, blocks: string[]): string[] {
   return blocks.map((block) => `<details><summary>${title}</summary>\n\n${block}\n\n</details>`);
-}
-
-function countsOf(summary: Summary): number[] {
-  return WORST_FIRST.map((status) => summary[status]);
-}
-
-class Summarizer {
-  readonly #checks: CheckOverview[];
-  readonly #isFleet: boolean;
-
-  constructor(private readonly report: Report) {
-    this.#checks = byCheck(report.servers);
-    this.#isFleet = isFleet(report);
-  }
-
-  blocks(): string[] {
-    const checks = this.#checks;
-    const { servers } = this.report;
-    const signed = (same: Group<Sighting>): string =>
-      item(rowNames(same).join(', ') + this.#on(same), describeSignatures(same[0].row).join(' '));
-    return [
-      ...this.#head(),
-      ...this.#list('No request was served', unreachableByCause(servers), (same) =>
-        item(`Problem${this.#on(same.map((server) => ({ server })))}`, same[0].problem ?? ''),
-      ),
-      ...section(
-        'Findings',
-        withFindings(checks).flatMap((check) => this.#finding(check)),
-      ),
-      ...this.#list('Errors', errorsByCause(checks), (same) =>
-        item(listSome(rowNames(same)) + this.#on(same), same[0].row.message),
-      ),
-      ...this.#list('Waivers', signedFor(checks, 'waiver'), signed),
-      ...this.#list('Notes', notesOf(servers), (same) => item(`Note${this.#on(same)}`, same[0].note)),
-      ...section('Results', this.#results()),
-      ...section('Not examined', this.#notExamined()),
-      ...this.#list('Attestations', signedFor(checks, 'attestation'), signed),
-    ];
-  }
-
-  #head(): string[] {
-    const { report } = this;
-    const [server] = this.#isFleet ? [] : report.servers;
-    const scope = [
-      server && item('Server', server.name),
-      server?.endpoint && item('Endpoint', `${server.endpoint} (${describeProtocol(server)})`),
-      item('Results', [`${describeTotal(report)}: ${describeCounts(report.summary)}.`, ...caveatsOf(report)].join(' ')),
-      report.unfinished && item('Unfinished', listSome(report.unfinished)),
-      item('Gate', describeExit(report)),
-      item('Scan', `${report.tool.name} ${report.tool.version}, ${report.benchmark}, ${report.startedAt}`),
-    ];
-    return [`# MCP compliance: ${VERDICTS[report.exitCode].title.toLowerCase()}`, scope.filter(Boolean).join('\n')];
-  }
-
-  #finding(check: CheckOverview): string[] {
-    const { rule } = check;
-    const rows = findingsIn(check).flatMap(({ row, versions }) => [
-      item(row.id, row.expected),
-      ...some(versions, MAX_VERSIONS_SHOWN, '  ', (same) => {
-        const { message, evidence, waiver } = same[0].row;
-        return [
-          item(`Observed${this.#on(same)}${waiver ? ' (waived)' : ''}`, message, '  '),
-          ...evidence.slice(0, MAX_EVIDENCE_SHOWN).map((cited) => item('Evidence', describeEvidence(cited), '    ')),
-        ].join('\n');
-      }),
-    ]);
-    return [
-      `### ${plain(`${rule.id} ${rule.title}`)}`,
-      plain(`${rule.ruleId}, ${describeRule(rule)}.`),
-      rows.join('\n'),
-      `**Fix:** ${plain(briefFix(rule))}`,
-    ];
-  }
-
-  #results(): string[] {
-    const checks = this.#checks;
-    if (!this.#isFleet) {
-      const rows = checks.map(({ rule }) => [rule.id, rule.title, rule.severity, statusLabel(rule)]);
-      return table(['Check', 'Recommendation', 'Severity', 'Status'], rows);
-    }
-    const servers = byServer(this.report.servers).map(({ server, summary }) => [server.name, ...countsOf(summary)]);
-    const rows = checks.map(({ rule, summary }) => [rule.id, rule.title, ...countsOf(summary)]);
-    return [
-      ...table(['Check', 'Recommendation', ...WORST_FIRST], rows),
-      ...folded(`${count(servers.length, 'server')}, worst first`, table(['Server', ...WORST_FIRST], servers)),
-    ];
-  }
-
-  #notExamined(): string[] {
-    const next = nextInputs(this.#checks).map((gain) => item(gain.input, describeGain(gain)));
-    const rows = this.#checks
-      .map((check) => [check.rule.id, rowIdsOf(openIn(check)).join(', '), describeNeeds(check)])
-      .filter(([, open]) => open !== '');
-    return [
-      ...(next.length > 0 ? ['These inputs would decide the most:', next.join('\n')] : []),
-      ...folded('What each check needs', table(['Check', 'Assertions', 'Needs'], rows)),
-    ];
-  }
-
-  #list<Entry>(title: string, entries: Entry[], show: (entry: Entry) => string): string[] {
-    const lines = some(entries, this.#isFleet ? MAX_ENTRIES_SHOWN : Infinity, '', show);
-    return section(title, lines.length > 0 ? [lines.join('\n')] : []);
-  }
-
-  #on(items: readonly { server: ServerReport }[]): string {
-    return this.#isFleet ? ` on ${listSome(namesOf(items), 8)}` : '';
-  }
-}
-
-function some<Entry>(entries: Entry[], limit: number, indent: string, show: (entry: Entry) => string): string[] {
-  const rest = entries.length > limit ? [`${indent}- and ${count(entries.length - limit, 'other')}`] : [];
-  return [...entries.slice(0, limit).map(show), ...rest];
-}
-
-export function renderMarkdown(report: Report): string {
-  const blocks = new Summarizer(report).blocks();
-  let bytes = 0;
-  const fitting = blocks.filter((block) => (bytes += Buffer.byteLength(block) + 2) <= MAX_BYTES);
-  if (fitting.length < blocks.length) fitting.push('The rest does not fit a job summary: see the HTML or JSON report.');
-  return `${fitting.join('\n\n')}\n`;
 }

@@ -9,30 +9,31 @@ import {
   type Summary,
 } from '../model/report.ts';
 import { compareIds, isWaived, notExaminedOf, sectionOf, summarize } from '../model/results.ts';
+import { count } from '../model/words.ts';
 
 export const WORST_FIRST = ['non-compliant', 'error', 'undecided', 'manual', 'compliant', 'not-applicable'] as const;
 
-export interface Outcome {
+// An option, a variable or a key. Other assertions wait for what no input supplies, such as a clearer answer.
+const NAMES_AN_INPUT = /(?:^|\s)--[a-z]|^TMAEGIS_|in the (?:settings|baseline)$/;
+const MAX_NEXT_INPUTS = 4;
+
+export interface OnServer {
   server: ServerReport;
+}
+
+/** One assertion on one server. */
+export interface Occurrence extends OnServer {
   result: CheckResult;
+  assertion: AssertionResult;
 }
 
-/** One recommendation over all servers. */
-export interface CheckOverview {
-  /** The first server's result, for what all of them share: the title, the severity, the fix. */
-  rule: CheckResult;
-  outcomes: Outcome[];
-  summary: Summary;
-  worst: CheckStatus;
-  /** How many assertions were not examined. */
-  open: number;
+export interface Section {
+  number: string;
+  title: string;
+  checks: CheckOverview[];
 }
 
-export interface Sighting extends Outcome {
-  row: AssertionResult;
-}
-
-export type Group<Item> = [first: Item, ...others: Item[]];
+export type Group<Item = Occurrence> = [first: Item, ...others: Item[]];
 
 /** In the order in which each key first occurs. */
 export function groupBy<Item>(items: Iterable<Item>, keyOf: (item: Item) => string): Group<Item>[] {
@@ -46,159 +47,170 @@ export function groupBy<Item>(items: Iterable<Item>, keyOf: (item: Item) => stri
   return [...groups.values()];
 }
 
-function worstOf(summary: Summary): CheckStatus {
-  return WORST_FIRST.find((status) => summary[status] > 0) ?? 'undecided';
-}
+export class Overview {
+  readonly checks: CheckOverview[];
+  /** Undefined for a fleet. */
+  readonly server: ServerReport | undefined;
+  readonly isFleet: boolean;
 
-export function byCheck(servers: readonly ServerReport[]): CheckOverview[] {
-  const all = servers.flatMap((server) => server.results.map((result) => ({ server, result })));
-  return groupBy(all, ({ result }) => result.id)
-    .map((outcomes) => {
-      const summary = summarize(outcomes.map(({ result }) => result));
-      const open = outcomes.reduce((sum, { result }) => sum + notExaminedOf(result).length, 0);
-      return { rule: outcomes[0].result, outcomes, summary, worst: worstOf(summary), open };
-    })
-    .sort((a, b) => compareIds(a.rule.id, b.rule.id));
-}
-
-/** The checks with a finding, the most severe first and the waived ones last. */
-export function withFindings(checks: readonly CheckOverview[]): CheckOverview[] {
-  const rank = ({ rule, outcomes }: CheckOverview): number => {
-    const isLive = outcomes.some(({ result }) => result.status === 'non-compliant' && !isWaived(result));
-    return SEVERITIES.indexOf(rule.severity) + (isLive ? SEVERITIES.length : 0);
-  };
-  return checks.filter(({ worst }) => worst === 'non-compliant').sort((a, b) => rank(b) - rank(a));
-}
-
-export interface Section {
-  number: string;
-  title: string;
-  checks: CheckOverview[];
-}
-
-export function bySection(checks: readonly CheckOverview[]): Section[] {
-  return groupBy(checks, ({ rule }) => sectionOf(rule.id).number).map((own) => ({
-    ...sectionOf(own[0].rule.id),
-    checks: own,
-  }));
-}
-
-/** Each server with its counts: the unreachable ones first, then those with the most findings and errors. */
-export function byServer(servers: readonly ServerReport[]): { server: ServerReport; summary: Summary }[] {
-  return servers
-    .map((server) => ({ server, summary: summarize(server.results) }))
-    .sort(
-      (a, b) =>
-        Number(b.server.contact === 'failed') - Number(a.server.contact === 'failed') ||
-        b.summary['non-compliant'] - a.summary['non-compliant'] ||
-        b.summary.error - a.summary.error,
-    );
-}
-
-export function sightingsOf(
-  checks: readonly CheckOverview[],
-  isWanted: (row: AssertionResult) => unknown = () => true,
-): Sighting[] {
-  // Plain loops: a large fleet has over a million assertions.
-  const sightings: Sighting[] = [];
-  for (const { outcomes } of checks) {
-    for (const { server, result } of outcomes) {
-      for (const row of result.assertions) if (isWanted(row)) sightings.push({ server, result, row });
-    }
+  constructor(readonly report: Report) {
+    const outcomes = report.servers.flatMap((server) => server.results.map((result) => ({ server, result })));
+    this.checks = groupBy(outcomes, ({ result }) => result.id)
+      .map((own) => new CheckOverview(own))
+      .sort((a, b) => compareIds(a.rule.id, b.rule.id));
+    this.isFleet = isFleet(report);
+    this.server = this.isFleet ? undefined : report.servers[0];
   }
-  return sightings;
+
+  /** The checks with a finding, the most severe first and the waived ones last. */
+  failing(): CheckOverview[] {
+    const rank = ({ rule, outcomes }: CheckOverview): number => {
+      const isLive = outcomes.some(({ result }) => result.status === 'non-compliant' && !isWaived(result));
+      return SEVERITIES.indexOf(rule.severity) + (isLive ? SEVERITIES.length : 0);
+    };
+    return this.checks.filter(({ worst }) => worst === 'non-compliant').sort((a, b) => rank(b) - rank(a));
+  }
+
+  /** The failing checks in a section without a number, then the rest in their own. */
+  findingsFirst(omitted: CheckOverview[] = []): Section[] {
+    const rest = this.checks.filter((check) => check.worst !== 'non-compliant' && !omitted.includes(check));
+    const findings = { number: '', title: 'Findings', checks: this.failing() };
+    return [findings, ...bySection(rest)].filter(({ checks }) => checks.length > 0);
+  }
+
+  /** The checks with an assertion that was not examined. */
+  incomplete(): CheckOverview[] {
+    return this.checks.filter(({ openCount }) => openCount > 0);
+  }
+
+  /** Each server with its counts: the unreachable ones first, then those with the most findings and errors. */
+  serversWorstFirst(): { server: ServerReport; summary: Summary }[] {
+    return this.report.servers
+      .map((server) => ({ server, summary: summarize(server.results) }))
+      .sort(
+        (a, b) =>
+          Number(b.server.contact === 'failed') - Number(a.server.contact === 'failed') ||
+          b.summary['non-compliant'] - a.summary['non-compliant'] ||
+          b.summary.error - a.summary.error,
+      );
+  }
+
+  /** By their cause. Those of a server that served nothing are left to its one `problem`. */
+  errors(): Group[] {
+    const errors = this.checks.flatMap((check) => check.occurrences(({ status }) => status === 'error'));
+    const onLiveServers = errors.filter(({ server }) => server.contact !== 'failed');
+    return groupBy(onLiveServers, ({ assertion }) => assertion.message);
+  }
+
+  /** Each waiver or attestation of a check once, with all the assertions and servers that it covers. */
+  signed(record: 'waiver' | 'attestation'): Group[] {
+    const signed = this.checks.flatMap((check) => check.occurrences((assertion) => assertion[record]));
+    return groupBy(signed, ({ result, assertion }) => `${result.id} ${JSON.stringify(assertion[record])}`);
+  }
+
+  /** By their problem. */
+  unreachable(): Group<OnServer>[] {
+    const failed = this.report.servers.filter(({ contact }) => contact === 'failed').map((server) => ({ server }));
+    return groupBy(failed, ({ server }) => server.problem ?? '');
+  }
+
+  notes(): Group<OnServer & { note: string }>[] {
+    const notes = this.report.servers.flatMap((server) => server.notes.map((note) => ({ server, note })));
+    return groupBy(notes, ({ note }) => note);
+  }
+
+  /** The few inputs for which the most checks wait, and what each would decide. */
+  nextInputs(): { input: string; gain: string }[] {
+    const gains = new Map<string, { checks: number; assertions: number }>();
+    for (const check of this.checks) {
+      const waiting = check.occurrences(({ decidedBy, waiver }) => decidedBy && !waiver);
+      for (const own of groupBy(waiting, ({ assertion }) => assertion.decidedBy ?? '')) {
+        const input = own[0].assertion.decidedBy ?? '';
+        const { checks = 0, assertions = 0 } = gains.get(input) ?? {};
+        gains.set(input, { checks: checks + 1, assertions: assertions + own.length });
+      }
+    }
+    return [...gains]
+      .filter(([input]) => NAMES_AN_INPUT.test(input))
+      .sort(([, a], [, b]) => b.checks - a.checks || b.assertions - a.assertions)
+      .slice(0, MAX_NEXT_INPUTS)
+      .map(([input, sum]) => ({
+        input,
+        gain: `${count(sum.assertions, 'assertion')} in ${count(sum.checks, 'check')}`,
+      }));
+  }
 }
 
-/** The assertions that were not examined. They are most of a fleet's, so they are listed for one check at a time. */
-export function openIn(check: CheckOverview): Sighting[] {
-  return sightingsOf([check], ({ status }) => status === 'undecided');
+/** One recommendation over all servers. */
+export class CheckOverview {
+  /** The first server's result, for what all of them share: the title, the severity, the fix. */
+  readonly rule: CheckResult;
+  readonly summary: Summary;
+  readonly worst: CheckStatus;
+  /** How many assertions were not examined. */
+  readonly openCount: number;
+
+  constructor(readonly outcomes: Group<Omit<Occurrence, 'assertion'>>) {
+    this.rule = outcomes[0].result;
+    this.summary = summarize(outcomes.map(({ result }) => result));
+    this.worst = statusesIn(this.summary)[0] ?? 'undecided';
+    this.openCount = outcomes.reduce((sum, { result }) => sum + notExaminedOf(result).length, 0);
+  }
+
+  occurrences(isWanted: (assertion: AssertionResult) => unknown = () => true): Occurrence[] {
+    // Plain loops: a large fleet has over a million assertions.
+    const found: Occurrence[] = [];
+    for (const { server, result } of this.outcomes) {
+      for (const assertion of result.assertions) if (isWanted(assertion)) found.push({ server, result, assertion });
+    }
+    return found;
+  }
+
+  /** The assertions that were not examined. They are most of a fleet's, so they are listed for one check at a time. */
+  open(): Occurrence[] {
+    return this.occurrences(({ status }) => status === 'undecided');
+  }
+
+  /** Each failed assertion, with every version of it that the servers showed. */
+  findings(): { assertion: AssertionResult; versions: Group[] }[] {
+    const failed = this.occurrences(({ status }) => status === 'non-compliant');
+    const byId = groupBy(failed, ({ assertion }) => assertion.id);
+    return byId.map((own) => ({ assertion: own[0].assertion, versions: alike(own) }));
+  }
 }
 
-/** Sightings that say the same, whichever server they are about. Findings that nothing waives come first. */
-export function alike(sightings: readonly Sighting[]): Group<Sighting>[] {
-  const rank = ([{ row }]: Group<Sighting>): number => WORST_FIRST.indexOf(row.status) * 2 + (row.waiver ? 1 : 0);
-  return groupBy(sightings, ({ result, row: { id, status, message, decidedBy, waiver, attestation } }) =>
+/** Those that occur, worst first. */
+export function statusesIn(summary: Summary): CheckStatus[] {
+  return WORST_FIRST.filter((status) => summary[status] > 0);
+}
+
+export function bySection(checks: CheckOverview[]): Section[] {
+  const sections = groupBy(checks, ({ rule }) => sectionOf(rule.id).number);
+  return sections.map((own) => ({ ...sectionOf(own[0].rule.id), checks: own }));
+}
+
+/** Occurrences that say the same, whichever server they are about. Findings that nothing waives come first. */
+export function alike(occurrences: Occurrence[]): Group[] {
+  const rank = ([{ assertion }]: Group): number =>
+    WORST_FIRST.indexOf(assertion.status) * 2 + (assertion.waiver ? 1 : 0);
+  return groupBy(occurrences, ({ result, assertion: { id, status, message, decidedBy, waiver, attestation } }) =>
     [result.id, id, status, message, decidedBy, JSON.stringify(waiver), JSON.stringify(attestation)].join('\n'),
   ).sort((a, b) => rank(a) - rank(b));
 }
 
-/** A check's findings: each failed assertion, with every version of it that the servers showed. */
-export function findingsIn(check: CheckOverview): { row: AssertionResult; versions: Group<Sighting>[] }[] {
-  const findings = sightingsOf([check], ({ status }) => status === 'non-compliant');
-  return groupBy(findings, ({ row }) => row.id).map((own) => ({ row: own[0].row, versions: alike(own) }));
-}
-
-/** Errors by their cause. Those of a server that served nothing are left to its one `problem`. */
-export function errorsByCause(checks: readonly CheckOverview[]): Group<Sighting>[] {
-  const errors = sightingsOf(checks, ({ status }) => status === 'error');
-  return groupBy(
-    errors.filter(({ server }) => server.contact !== 'failed'),
-    ({ row }) => row.message,
-  );
-}
-
-/** Each waiver or attestation of a check once, with all the rows and servers that it covers. */
-export function signedFor(checks: readonly CheckOverview[], record: 'waiver' | 'attestation'): Group<Sighting>[] {
-  return groupBy(
-    sightingsOf(checks, (row) => row[record]),
-    ({ result, row }) => `${result.id} ${JSON.stringify(row[record])}`,
-  );
-}
-
-export function unreachableByCause(servers: readonly ServerReport[]): Group<ServerReport>[] {
-  return groupBy(
-    servers.filter(({ contact }) => contact === 'failed'),
-    ({ problem = '' }) => problem,
-  );
-}
-
-export function notesOf(servers: readonly ServerReport[]): Group<{ server: ServerReport; note: string }>[] {
-  return groupBy(
-    servers.flatMap((server) => server.notes.map((note) => ({ server, note }))),
-    ({ note }) => note,
-  );
-}
-
-export function namesOf(items: readonly { server: ServerReport }[]): string[] {
+export function serversOf(items: OnServer[]): string[] {
   return [...new Set(items.map(({ server }) => server.name))];
 }
 
-export function rowIdsOf(sightings: readonly Sighting[]): string[] {
-  return [...new Set(sightings.map(({ row }) => row.id))];
+export function idsOf(occurrences: Occurrence[]): string[] {
+  return [...new Set(occurrences.map(({ assertion }) => assertion.id))];
+}
+
+/** "7.1.2/null-id", once each. */
+export function fullIdsOf(occurrences: Occurrence[]): string[] {
+  return [...new Set(occurrences.map(({ result, assertion }) => `${result.id}/${assertion.id}`))];
 }
 
 export function isFleet({ servers, shard, unfinished }: Report): boolean {
   return servers.length !== 1 || shard !== undefined || unfinished !== undefined;
-}
-
-/** A Manual recommendation that a person still has to look into. */
-export function needsReview(check: CheckOverview): boolean {
-  return check.rule.manual && (check.summary.manual > 0 || check.open > 0);
-}
-
-// An option, a variable or a key. Other rows wait for something that no input supplies, such as a clearer answer.
-const NAMES_AN_INPUT = /(?:^|\s)--[a-z]|^TMAEGIS_|in the (?:settings|baseline)$/;
-const MAX_NEXT_INPUTS = 4;
-
-interface Gain {
-  input: string;
-  checks: number;
-  rows: number;
-}
-
-/** The few inputs for which the most checks wait. */
-export function nextInputs(checks: readonly CheckOverview[]): Gain[] {
-  const gains = new Map<string, Gain>();
-  for (const check of checks) {
-    const waiting = sightingsOf([check], ({ decidedBy, waiver }) => decidedBy && !waiver);
-    for (const own of groupBy(waiting, ({ row }) => row.decidedBy ?? '')) {
-      const input = own[0].row.decidedBy ?? '';
-      const before = gains.get(input) ?? { checks: 0, rows: 0 };
-      gains.set(input, { input, checks: before.checks + 1, rows: before.rows + own.length });
-    }
-  }
-  return [...gains.values()]
-    .filter(({ input }) => NAMES_AN_INPUT.test(input))
-    .sort((a, b) => b.checks - a.checks || b.rows - a.rows)
-    .slice(0, MAX_NEXT_INPUTS);
 }

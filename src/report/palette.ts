@@ -1,4 +1,4 @@
-import { Chalk } from 'chalk';
+import { styleText } from 'node:util';
 import type { CheckStatus } from '../model/report.ts';
 
 export type Paint = (text: string) => string;
@@ -12,15 +12,17 @@ export function wantsColor(stream: { isTTY?: boolean }, env: NodeJS.ProcessEnv):
 }
 
 export function paletteOf(hasColor: boolean): Palette {
-  const chalk = new Chalk({ level: hasColor ? 1 : 0 });
+  // The stream is not always stdout, so `wantsColor` decides and Node does not.
+  const style = (format: Parameters<typeof styleText>[0]): Paint =>
+    hasColor ? (text) => text && styleText(format, text, { validateStream: false }) : String;
   return {
-    compliant: chalk.green,
-    'non-compliant': chalk.red,
-    undecided: chalk.yellow,
-    manual: chalk.cyan,
-    'not-applicable': chalk.dim,
-    error: chalk.magenta,
-    strong: chalk.bold,
-    faint: chalk.dim,
+    compliant: style('green'),
+    'non-compliant': style('red'),
+    undecided: style('yellow'),
+    manual: style('cyan'),
+    'not-applicable': style('dim'),
+    error: style('magenta'),
+    strong: style('bold'),
+    faint: style('dim'),
   };
 }

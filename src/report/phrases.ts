@@ -1,8 +1,6 @@
 /** The wording that the formats share. All of it is plain text, which each format escapes in its own way. */
-
 import type {
   AssertionResult,
-  AttestationRecord,
   CheckResult,
   CheckStatus,
   Evidence,
@@ -13,7 +11,7 @@ import type {
 } from '../model/report.ts';
 import { allResults, isWaived, notExaminedOf } from '../model/results.ts';
 import { count } from '../model/words.ts';
-import { type CheckOverview, groupBy, isFleet, openIn, type Sighting, WORST_FIRST } from './overview.ts';
+import { type CheckOverview, groupBy, isFleet, statusesIn } from './overview.ts';
 
 export function placeOf({ file, line }: Evidence): string | undefined {
   return file === undefined || line === undefined ? file : `${file}:${line}`;
@@ -28,14 +26,11 @@ export function describeWaiver({ owner, expires, reason }: WaiverRecord): string
   return `by ${owner} until ${expires}: ${reason}`;
 }
 
-function describeAttestation({ answer, by, date, expires, note }: AttestationRecord): string {
-  return `Attested as ${answer} by ${by} on ${date}, valid until ${expires}: ${note}`;
-}
-
-/** What people have put their names to on this row. */
+/** What people have put their names to on this assertion. */
 export function describeSignatures({ attestation, waiver }: AssertionResult): string[] {
+  const { answer, by, date, expires, note } = attestation ?? {};
   return [
-    ...(attestation ? [describeAttestation(attestation)] : []),
+    ...(attestation ? [`Attested as ${answer} by ${by} on ${date}, valid until ${expires}: ${note}`] : []),
     ...(waiver ? [`Waived ${describeWaiver(waiver)}`] : []),
   ];
 }
@@ -57,11 +52,11 @@ export function briefFix({ id, remediation }: CheckResult): string {
 
 const KEY_IN_FILE = /^(?:(--[\w-]+) and )?([\w.]+)( in the \w+)$/;
 
-/** What a check's open rows wait for, its core rows first: "--baseline; --active; token, tools.safe in the settings". */
+/** What a check's open assertions wait for, core ones first: "--active; token, tools.safe in the settings". */
 export function describeNeeds(check: CheckOverview): string {
-  const open = openIn(check);
-  const core = open.filter(({ row }) => row.core);
-  const inputs = new Set([...core, ...open].map(({ row }) => row.decidedBy));
+  const open = check.open();
+  const core = open.filter(({ assertion }) => assertion.core);
+  const inputs = new Set([...core, ...open].map(({ assertion }) => assertion.decidedBy));
   const parts = [...inputs]
     .filter((input) => input !== undefined)
     .flatMap((input) => {
@@ -74,8 +69,8 @@ export function describeNeeds(check: CheckOverview): string {
 }
 
 export function describeCounts(summary: Summary): string {
-  const present = WORST_FIRST.filter((status) => summary[status] > 0);
-  return present.map((status) => `${summary[status]} ${status}`).join(', ') || 'none';
+  const counts = statusesIn(summary).map((status) => `${summary[status]} ${status}`);
+  return counts.join(', ') || 'none';
 }
 
 /** "24 checks", or "240 results on 10 servers". */
@@ -86,12 +81,11 @@ export function describeTotal(report: Report): string {
     : count(total, 'check');
 }
 
-/** What the counts alone would hide: waivers, rows not examined, and recommendations that were not selected. */
-export function caveatsOf({ servers, selection, shard }: Report): string[] {
+/** What the counts alone would hide: waivers, assertions not examined, and recommendations that were not selected. */
+export function caveatsOf({ servers, selection: { leftOut, includeManual }, shard }: Report): string[] {
   const results = allResults(servers);
   const waived = results.filter(isWaived).length;
   const open = results.reduce((sum, result) => sum + notExaminedOf(result).length, 0);
-  const { leftOut, includeManual } = selection;
   const manualHint = includeManual ? '' : ' (--include-manual adds the Manual ones)';
   return [
     shard && `This is shard ${shard.index} of ${shard.total}.`,
@@ -105,10 +99,6 @@ export function describeExit({ exitCode, exitReason }: Pick<Report, 'exitCode' |
   return `Exit ${exitCode}. ${exitReason}`;
 }
 
-export function describeGain({ checks, rows }: { checks: number; rows: number }): string {
-  return `${count(rows, 'assertion')} in ${count(checks, 'check')}`;
-}
-
 export const VERDICTS: Record<Report['exitCode'], { title: string; tone: CheckStatus }> = {
   0: { title: 'The gate passed', tone: 'compliant' },
   1: { title: 'The gate failed', tone: 'non-compliant' },
@@ -116,18 +106,13 @@ export const VERDICTS: Record<Report['exitCode'], { title: string; tone: CheckSt
   130: { title: 'The scan was interrupted', tone: 'error' },
 };
 
-/** All that is known of one row, as labelled lines. None of them starts with text from a server. */
-export function describeRow(row: AssertionResult): string[] {
+/** All that is known of one assertion, as labelled lines. None of them starts with text from a server. */
+export function describeAssertion(assertion: AssertionResult): string {
   return [
-    `Expected: ${row.expected}`,
-    `Observed: ${row.message}`,
-    ...row.evidence.map((evidence) => `Evidence: ${describeEvidence(evidence)}`),
-    ...(row.decidedBy ? [`Needs: ${row.decidedBy}`] : []),
-    ...describeSignatures(row),
-  ];
-}
-
-/** "7.1.2/null-id", once each. */
-export function rowNames(sightings: readonly Sighting[]): string[] {
-  return [...new Set(sightings.map(({ result, row }) => `${result.id}/${row.id}`))];
+    `Expected: ${assertion.expected}`,
+    `Observed: ${assertion.message}`,
+    ...assertion.evidence.map((evidence) => `Evidence: ${describeEvidence(evidence)}`),
+    ...(assertion.decidedBy ? [`Needs: ${assertion.decidedBy}`] : []),
+    ...describeSignatures(assertion),
+  ].join('\n');
 }

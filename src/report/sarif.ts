@@ -1,22 +1,12 @@
 /** SARIF 2.1.0 for code scanning, where every result opens an alert. So only unwaived findings are results. */
 import { createHash } from 'node:crypto';
-import type { CheckResult, Report, ServerReport, Severity } from '../model/report.ts';
+import { existsSync, realpathSync } from 'node:fs';
+import { dirname, isAbsolute, join, relative, sep } from 'node:path';
+import type { CheckResult, Report, Severity } from '../model/report.ts';
 import { clip, listSome } from '../model/words.ts';
 import { jsonPieces, LazyList } from './json.ts';
-import {
-  byCheck,
-  type CheckOverview,
-  errorsByCause,
-  isFleet,
-  namesOf,
-  notesOf,
-  openIn,
-  type Sighting,
-  sightingsOf,
-  signedFor,
-} from './overview.ts';
-import { describeNeeds, describeRow, describeSignatures, rowNames } from './phrases.ts';
-import { findRepository, type Repository } from './repository.ts';
+import { fullIdsOf, isFleet, type Occurrence, type OnServer, Overview, serversOf } from './overview.ts';
+import { describeAssertion, describeNeeds, describeSignatures } from './phrases.ts';
 
 const SCHEMA = 'https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json';
 const MAX_DESCRIPTION_LENGTH = 1024;
@@ -27,13 +17,22 @@ const RATINGS: Record<Severity, { level: string; score: string }> = {
 };
 /** The inputs that stand for a server as a whole, best first. */
 const ANCHOR_ROLES = ['server config', 'inventory', 'settings file', 'client config', 'manifest'];
+/** Where findings go when the scan read no file of the repository. */
+const STAND_INS = ['README.md', 'package.json', 'pyproject.toml', 'go.mod', '.gitignore'] as const;
+
+type Anchor = { path: string; line?: number };
 
 export function renderSarif(report: Report, { env }: { env: NodeJS.ProcessEnv }): Iterable<string> {
-  const checks = byCheck(report.servers);
-  const repository = findRepository(env);
-  const findings = sightingsOf(checks, ({ status, waiver }) => status === 'non-compliant' && !waiver);
+  const overview = new Overview(report);
+  const here = realpathSync('.');
+  const root = gitRootAbove(here) ?? here;
+  const workflow = /\.github\/workflows\/[^@/]+/.exec(env.GITHUB_WORKFLOW_REF ?? '')?.[0];
+  const standIn = { path: workflow ?? STAND_INS.find((name) => existsSync(join(root, name))) ?? STAND_INS[0] };
+  const findings = overview.checks.flatMap((check) =>
+    check.occurrences(({ status, waiver }) => status === 'non-compliant' && !waiver),
+  );
   const run = {
-    tool: { driver: { ...report.tool, rules: checks.map(({ rule }) => toRule(rule)) } },
+    tool: { driver: { ...report.tool, rules: overview.checks.map(({ rule }) => toRule(rule)) } },
     invocations: [
       {
         // A scan that saw nothing has no results either, which must not read as "all fixed".
@@ -42,10 +41,10 @@ export function renderSarif(report: Report, { env }: { env: NodeJS.ProcessEnv })
         exitCodeDescription: report.exitReason,
         startTimeUtc: new Date(report.startedAt).toISOString(),
         endTimeUtc: new Date(report.finishedAt).toISOString(),
-        toolExecutionNotifications: new LazyList(notificationsOf(report, checks)),
+        toolExecutionNotifications: new LazyList(notificationsOf(overview)),
       },
     ],
-    results: new LazyList(findings, (finding) => toResult(finding, report, repository)),
+    results: new LazyList(findings, (finding) => toResult(finding, anchorOf(finding, root) ?? standIn, report)),
     properties: { benchmark: report.benchmark, summary: report.summary, leftOut: report.selection.leftOut },
   };
   return jsonPieces({ $schema: SCHEMA, version: '2.1.0', runs: [run] });
@@ -72,19 +71,17 @@ function toRule({ ruleId, title, description, remediation, reference, severity, 
   };
 }
 
-function toResult(finding: Sighting, report: Report, repository: Repository): object {
-  const { server, result, row } = finding;
-  const { path, line = 1 } = anchorOf(finding, repository);
+function toResult({ server, result, assertion }: Occurrence, { path, line = 1 }: Anchor, report: Report): object {
   const startLine = Math.max(line, 1);
   // A server started for one CI run gets a new port each time, and is still the same server.
   const name = isFleet(report) ? server.name : server.name.replace(/^(127\.0\.0\.1|localhost|\[::1\]):\d+/, '$1');
   const fingerprint = createHash('sha256')
-    .update(JSON.stringify([name, result.id, row.id]))
+    .update(JSON.stringify([name, result.id, assertion.id]))
     .digest('hex');
   return {
     ruleId: result.ruleId,
     level: RATINGS[result.severity].level,
-    message: message([`${result.id} ${row.id} fails on ${server.name}.`, ...describeRow(row)].join('\n')),
+    message: message(`${result.id} ${assertion.id} fails on ${server.name}.\n${describeAssertion(assertion)}`),
     locations: [
       {
         physicalLocation: {
@@ -94,40 +91,50 @@ function toResult(finding: Sighting, report: Report, repository: Repository): ob
       },
     ],
     partialFingerprints: { primaryLocationLineHash: `${fingerprint.slice(0, 32)}:1` },
-    properties: { server: server.name, endpoint: server.endpoint, check: result.id, assertion: row.id },
+    properties: { server: server.name, endpoint: server.endpoint, check: result.id, assertion: assertion.id },
   };
 }
 
-/** The file that the finding cites, or else one that describes its server. Logs rotate, so they anchor nothing. */
-function anchorOf({ server, row }: Sighting, repository: Repository): { path: string; line?: number } {
+/**
+ * The file that the finding cites, or else one that describes its server. Logs rotate, so they anchor nothing. Code
+ * scanning shows a finding only at a file of the repository, and rejects a whole upload for one URL.
+ */
+function anchorOf({ server, assertion }: Occurrence, root: string): Anchor | undefined {
   const logs = server.inputs.filter(({ role }) => /\blog\b/.test(role)).map(({ path }) => path);
-  const cited = row.evidence.filter(({ file = '' }) => !logs.includes(file));
+  const cited = assertion.evidence.filter(({ file = '' }) => !logs.includes(file));
   const describing = ANCHOR_ROLES.flatMap((wanted) => server.inputs.filter(({ role }) => role === wanted));
   for (const { file, line } of [...cited, ...describing.map(({ path }) => ({ file: path, line: 1 }))]) {
-    const path = file && repository.locate(file);
-    if (path) return { path, line };
+    if (!file) continue;
+    const steps = relative(root, existsSync(file) ? realpathSync(file) : file).split(sep);
+    const path = steps.join('/');
+    if (path !== '' && steps[0] !== '..' && !isAbsolute(path)) return { path, line };
   }
-  return { path: repository.standIn };
+  return undefined;
+}
+
+function gitRootAbove(folder: string): string | undefined {
+  if (existsSync(join(folder, '.git'))) return folder;
+  return dirname(folder) === folder ? undefined : gitRootAbove(dirname(folder));
 }
 
 /** All that a reader should know and that must open no alert. */
-function* notificationsOf({ servers, unfinished }: Report, checks: CheckOverview[]): Iterable<object> {
-  const on = (items: readonly { server: ServerReport }[]): string => `on ${listSome(namesOf(items))}`;
+function* notificationsOf(overview: Overview): Iterable<object> {
+  const { servers, unfinished } = overview.report;
+  const on = (items: OnServer[]): string => `on ${listSome(serversOf(items))}`;
   const say = (level: string, text: string): object => ({ level, message: message(text) });
   for (const { name, problem } of servers) {
     if (problem) yield say('error', `No request was served by ${name}: ${problem}`);
   }
-  for (const same of errorsByCause(checks)) {
-    yield say('error', `Error in ${listSome(rowNames(same))} ${on(same)}: ${same[0].row.message}`);
+  for (const same of overview.errors()) {
+    yield say('error', `Error in ${listSome(fullIdsOf(same))} ${on(same)}: ${same[0].assertion.message}`);
   }
   if (unfinished) yield say('error', `Not scanned: ${listSome(unfinished)}.`);
-  for (const same of notesOf(servers)) yield say('warning', `Note ${on(same)}: ${same[0].note}`);
-  for (const same of [...signedFor(checks, 'waiver'), ...signedFor(checks, 'attestation')]) {
-    yield say('note', `${rowNames(same).join(', ')} ${on(same)}. ${describeSignatures(same[0].row).join(' ')}`);
+  for (const same of overview.notes()) yield say('warning', `Note ${on(same)}: ${same[0].note}`);
+  for (const same of [...overview.signed('waiver'), ...overview.signed('attestation')]) {
+    yield say('note', `${fullIdsOf(same).join(', ')} ${on(same)}. ${describeSignatures(same[0].assertion).join(' ')}`);
   }
-  for (const check of checks) {
-    const open = openIn(check);
-    if (open.length === 0) continue;
-    yield say('note', `Not examined: ${rowNames(open).join(', ')} ${on(open)}. Needs ${describeNeeds(check)}.`);
+  for (const check of overview.incomplete()) {
+    const open = check.open();
+    yield say('note', `Not examined: ${fullIdsOf(open).join(', ')} ${on(open)}. Needs ${describeNeeds(check)}.`);
   }
 }

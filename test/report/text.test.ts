@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { byCheck } from '../../src/report/overview.ts';
+import { Overview } from '../../src/report/overview.ts';
 import { wantsColor } from '../../src/report/palette.ts';
 import { describeNeeds } from '../../src/report/phrases.ts';
 import { renderText } from '../../src/report/text/index.ts';
@@ -61,8 +61,8 @@ test('with many open rows, each check takes one line', async () => {
 
 test('the keys that a check needs of one file are listed together', () => {
   const inputs = ['--active and tools.safe in the settings', '--baseline', 'token in the settings', '--active'];
-  const { servers } = reportWith(inputs.map((decidedBy, index) => row(`r${index}`, 'undecided', { decidedBy })));
-  expect(describeNeeds(byCheck(servers)[0])).toBe('--active; tools.safe, token in the settings; --baseline');
+  const report = reportWith(inputs.map((decidedBy, index) => row(`r${index}`, 'undecided', { decidedBy })));
+  expect(describeNeeds(new Overview(report).checks[0])).toBe('--active; tools.safe, token in the settings; --baseline');
 });
 
 test("a Manual check's command stands on one line, with nothing to strip before pasting", async () => {

@@ -1,9 +1,7 @@
 import { PassThrough } from 'node:stream';
 import * as clack from '@clack/prompts';
 import { Interrupted, UsageError } from '../../model/errors.ts';
-import { wantsColor } from '../../report/palette.ts';
-import { Page } from '../../report/text/page.ts';
-import { columnsOf } from '../../report/wrap.ts';
+import { Page, pageOptionsFor } from '../../report/text/page.ts';
 import type { Context } from '../context.ts';
 
 interface TextQuestion {
@@ -29,7 +27,7 @@ export class Prompts {
 
   show(draw: (page: Page) => void): void {
     const { stderr, env } = this.context;
-    const page = new Page({ columns: columnsOf(stderr), color: wantsColor(stderr, env) });
+    const page = new Page(pageOptionsFor(stderr, env));
     draw(page);
     stderr.write(`\n${page.toString()}`);
   }

@@ -2,9 +2,7 @@ import { closest } from 'fastest-levenshtein';
 import { CHECKS } from '../../../checks/index.ts';
 import { UsageError } from '../../model/errors.ts';
 import { bareId } from '../../model/results.ts';
-import { wantsColor } from '../../report/palette.ts';
-import { Page } from '../../report/text/page.ts';
-import { columnsOf } from '../../report/wrap.ts';
+import { Page, pageOptionsFor } from '../../report/text/page.ts';
 import type { DefineCommand } from '../context.ts';
 import { oneOf } from '../option-values.ts';
 import { type Rule, ruleOf } from './rule.ts';
@@ -16,7 +14,7 @@ interface Options {
 
 export const define: DefineCommand = (command, { stdout, env }) => {
   const print = <Shown>(shown: Shown, { format }: Options, draw: (page: Page, shown: Shown) => void): void => {
-    const page = new Page({ columns: columnsOf(stdout), color: wantsColor(stdout, env) });
+    const page = new Page(pageOptionsFor(stdout, env));
     if (format !== 'json') draw(page, shown);
     stdout.write(format === 'json' ? `${JSON.stringify(shown, null, 2)}\n` : page.toString());
   };

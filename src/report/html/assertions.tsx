@@ -1,17 +1,14 @@
 /** Assertions with their evidence. */
 import type { VNode } from 'preact';
 import type { Evidence } from '../../model/report.ts';
-import { alike, type Group, groupBy, namesOf, type Sighting } from '../overview.ts';
+import { alike, type Group, groupBy, type Occurrence, serversOf } from '../overview.ts';
 import { describeSignatures, placeOf } from '../phrases.ts';
-import { Badge, Facts, ServerNames } from './parts.tsx';
+import { Badge, Facts, fleetServers, type OverviewProps, ServerNames } from './parts.tsx';
 import { Each } from './pieces.tsx';
 
-/** In a fleet: how many servers' evidence stands under one observation, and how many kinds of pass are spelled out. */
-const MAX_WITNESSES = 3;
-const MAX_UNEVENTFUL_VERSIONS = 5;
-
-/** The number of servers, or undefined for the report of a single one. */
-export type FleetSize = number | undefined;
+/** In a fleet: how many servers' evidence stands under one observation, and how many versions of a pass are shown. */
+const MAX_SERVERS_CITED = 3;
+const MAX_VERSIONS_SHOWN = 5;
 
 export function EvidenceList({ evidence }: { evidence: Evidence[] }): VNode {
   return (
@@ -29,14 +26,14 @@ export function EvidenceList({ evidence }: { evidence: Evidence[] }): VNode {
   );
 }
 
-function Witnesses({ same }: { same: Group<Sighting> }): VNode {
-  const shown = same.slice(0, same.length > MAX_WITNESSES ? 1 : MAX_WITNESSES);
+function EvidenceByServer({ same }: { same: Group }): VNode {
+  const shown = same.slice(0, same.length > MAX_SERVERS_CITED ? 1 : MAX_SERVERS_CITED);
   return (
     <>
-      {shown.map(({ server, row }) => (
+      {shown.map(({ server, assertion }) => (
         <>
           {same.length > 1 && <small>From {server.name}</small>}
-          <EvidenceList evidence={row.evidence} />
+          <EvidenceList evidence={assertion.evidence} />
         </>
       ))}
       {shown.length < same.length && <small>The JSON and CSV reports hold the evidence of each server.</small>}
@@ -44,22 +41,22 @@ function Witnesses({ same }: { same: Group<Sighting> }): VNode {
   );
 }
 
-function Observation({ same, fleet }: { same: Group<Sighting>; fleet: FleetSize }): VNode {
-  const [{ row }] = same;
+function Observation({ same, overview }: { same: Group } & OverviewProps): VNode {
+  const [{ assertion }] = same;
   return (
-    <div class={`assertion ${row.status}`}>
+    <div class={`assertion ${assertion.status}`}>
       <h4>
-        <code>{row.id}</code> <Badge status={row.status} /> {!row.core && <small>supporting</small>}
+        <code>{assertion.id}</code> <Badge status={assertion.status} /> {!assertion.core && <small>supporting</small>}
       </h4>
       <Facts
         facts={{
-          Servers: fleet && <ServerNames names={namesOf(same)} total={fleet} />,
-          Expected: row.expected,
-          Observed: row.message,
-          Needs: row.decidedBy,
-          Digest: row.digest && <code class="digest">{row.digest}</code>,
-          Signed: describeSignatures(row).join(' '),
-          Evidence: row.evidence.length > 0 && <Witnesses same={same} />,
+          Servers: fleetServers(same, overview),
+          Expected: assertion.expected,
+          Observed: assertion.message,
+          Needs: assertion.decidedBy,
+          Digest: assertion.digest && <code class="digest">{assertion.digest}</code>,
+          Signed: describeSignatures(assertion).join(' '),
+          Evidence: assertion.evidence.length > 0 && <EvidenceByServer same={same} />,
         }}
       />
     </div>
@@ -67,20 +64,20 @@ function Observation({ same, fleet }: { same: Group<Sighting>; fleet: FleetSize 
 }
 
 /** Hundreds of servers may each pass in words of their own. Findings and errors are all shown. */
-export function Assertions({ sightings, fleet }: { sightings: Sighting[]; fleet: FleetSize }): VNode {
-  const kinds = groupBy(alike(sightings), ([{ row }]) => `${row.id} ${row.status}`);
+export function Assertions({ occurrences, overview }: { occurrences: Occurrence[] } & OverviewProps): VNode {
+  const kinds = groupBy(alike(occurrences), ([{ assertion }]) => `${assertion.id} ${assertion.status}`);
   return (
     <>
       {kinds.map((versions) => {
-        const { id, status } = versions[0][0].row;
-        const limit = status === 'non-compliant' || status === 'error' ? Infinity : MAX_UNEVENTFUL_VERSIONS;
-        const others = namesOf(versions.slice(limit).flat());
+        const { id, status } = versions[0][0].assertion;
+        const limit = status === 'non-compliant' || status === 'error' ? Infinity : MAX_VERSIONS_SHOWN;
+        const others = serversOf(versions.slice(limit).flat());
         return (
           <>
-            <Each of={versions.slice(0, limit)} show={(same) => <Observation same={same} fleet={fleet} />} />
+            <Each of={versions.slice(0, limit)} show={(same) => <Observation same={same} overview={overview} />} />
             {others.length > 0 && (
               <div class={`assertion ${status}`}>
-                <code>{id}</code> is also {status} on <ServerNames names={others} total={fleet ?? 1} />
+                <code>{id}</code> is also {status} on <ServerNames names={others} overview={overview} />
               </div>
             )}
           </>

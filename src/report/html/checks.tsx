@@ -3,17 +3,14 @@ import type { VNode } from 'preact';
 import { SEVERITIES } from '../../model/report.ts';
 import { sectionOf, statusLabel } from '../../model/results.ts';
 import { count } from '../../model/words.ts';
-import { bySection, type CheckOverview, rowIdsOf, sightingsOf, WORST_FIRST, withFindings } from '../overview.ts';
+import { bySection, type CheckOverview, idsOf, statusesIn, WORST_FIRST } from '../overview.ts';
 import { describeRule } from '../phrases.ts';
 import { joinCommands } from '../wrap.ts';
-import { Assertions, EvidenceList, type FleetSize } from './assertions.tsx';
-import { anchorOf, Badge, Facts, Prose, Section } from './parts.tsx';
+import { Assertions, EvidenceList } from './assertions.tsx';
+import { Badge, Facts, type OverviewProps, Prose, Section } from './parts.tsx';
 import { Each } from './pieces.tsx';
 
-interface CheckProps {
-  check: CheckOverview;
-  fleet: FleetSize;
-}
+type CheckProps = OverviewProps & { check: CheckOverview };
 
 function Steps({ steps }: { steps: string[] }): VNode {
   return (
@@ -31,45 +28,45 @@ function Steps({ steps }: { steps: string[] }): VNode {
 }
 
 /** The fix stands right under what failed, and the other assertions are folded away. */
-function Finding({ check, fleet }: CheckProps): VNode {
-  const failed = sightingsOf([check], ({ status }) => status === 'non-compliant');
-  const others = sightingsOf([check], ({ status }) => status !== 'non-compliant');
+function Finding({ check, overview }: CheckProps): VNode {
+  const failed = check.occurrences(({ status }) => status === 'non-compliant');
+  const others = check.occurrences(({ status }) => status !== 'non-compliant');
   return (
     <>
-      <Assertions sightings={failed} fleet={fleet} />
+      <Assertions occurrences={failed} overview={overview} />
       <div class="advice">
         <h4>Fix</h4>
         <Prose text={check.rule.remediation} />
       </div>
       {others.length > 0 && (
         <details>
-          <summary>{fleet ? 'Other results' : count(rowIdsOf(others).length, 'other assertion')}</summary>
-          <Assertions sightings={others} fleet={fleet} />
+          <summary>{overview.isFleet ? 'Other results' : count(idsOf(others).length, 'other assertion')}</summary>
+          <Assertions occurrences={others} overview={overview} />
         </details>
       )}
     </>
   );
 }
 
-function Results({ check, fleet }: CheckProps): VNode {
-  if (check.worst === 'non-compliant') return <Finding check={check} fleet={fleet} />;
-  const sightings = sightingsOf([check]);
-  const [first] = sightings;
+function Results({ check, overview }: CheckProps): VNode {
+  if (check.worst === 'non-compliant') return <Finding check={check} overview={overview} />;
+  const occurrences = check.occurrences();
+  const first = occurrences[0]?.assertion;
   const hasOneReason =
-    check.worst === 'not-applicable' && sightings.every(({ row }) => row.message === first?.row.message);
-  if (!first || !hasOneReason) return <Assertions sightings={sightings} fleet={fleet} />;
-  const { message, evidence } = first.row;
+    check.worst === 'not-applicable' && occurrences.every(({ assertion }) => assertion.message === first?.message);
+  if (!first || !hasOneReason) return <Assertions occurrences={occurrences} overview={overview} />;
+  const { message, evidence } = first;
   return <Facts facts={{ Reason: message, Evidence: evidence.length > 0 && <EvidenceList evidence={evidence} /> }} />;
 }
 
-function Check({ check, fleet }: CheckProps): VNode {
+function Check({ check, overview }: CheckProps): VNode {
   const { rule, summary, worst } = check;
-  const present = WORST_FIRST.filter((status) => summary[status] > 0);
+  const present = statusesIn(summary);
   return (
     <details
-      id={anchorOf(rule.id)}
+      id={`check-${rule.id}`}
       class={`check ${worst}`}
-      open={!fleet && worst === 'non-compliant'}
+      open={!overview.isFleet && worst === 'non-compliant'}
       data-status={present.join(' ')}
       data-severity={rule.severity}
       data-section={sectionOf(rule.id).number}
@@ -80,15 +77,15 @@ function Check({ check, fleet }: CheckProps): VNode {
         <span class="badges">
           <small>{rule.severity}</small>
           {present.map((status) => (
-            <Badge status={status} label={fleet ? `${summary[status]} ${status}` : statusLabel(rule)} />
+            <Badge status={status} label={overview.isFleet ? `${summary[status]} ${status}` : statusLabel(rule)} />
           ))}
         </span>
       </summary>
       <div class="body">
         <p>{rule.description}</p>
         <small>{`${rule.ruleId}, ${describeRule(rule)}. ${rule.reference}`}</small>
-        <Results check={check} fleet={fleet} />
-        {!fleet && rule.evidence && <Facts facts={{ Context: <EvidenceList evidence={rule.evidence} /> }} />}
+        <Results check={check} overview={overview} />
+        {!overview.isFleet && rule.evidence && <Facts facts={{ Context: <EvidenceList evidence={rule.evidence} /> }} />}
         {rule.steps && worst !== 'not-applicable' && <Steps steps={rule.steps} />}
       </div>
     </details>
@@ -110,16 +107,9 @@ function Filter({ name, options }: { name: string; options: [value: string, labe
   );
 }
 
-export function Checks({ checks, fleet }: { checks: CheckOverview[]; fleet: FleetSize }): VNode {
+export function Checks({ overview }: OverviewProps): VNode {
+  const { checks } = overview;
   const statuses = WORST_FIRST.filter((status) => checks.some(({ summary }) => summary[status] > 0));
-  const findings = withFindings(checks);
-  const groups = [
-    { title: `Findings: ${count(findings.length, 'check')}`, checks: findings },
-    ...bySection(checks.filter((check) => !findings.includes(check))).map((section) => ({
-      ...section,
-      title: `${section.number} ${section.title}`,
-    })),
-  ].filter((group) => group.checks.length > 0);
   return (
     <Section id="checks" title="Checks">
       <p class="filters">
@@ -127,10 +117,10 @@ export function Checks({ checks, fleet }: { checks: CheckOverview[]; fleet: Flee
         <Filter name="severity" options={SEVERITIES.toReversed().map((severity) => [severity, severity])} />
         <Filter name="section" options={bySection(checks).map(({ number, title }) => [number, `${number} ${title}`])} />
       </p>
-      {groups.map((group) => (
+      {overview.findingsFirst().map(({ number, title, checks: own }) => (
         <div class="group">
-          <h3>{group.title}</h3>
-          <Each of={group.checks} show={(check) => <Check check={check} fleet={fleet} />} />
+          <h3>{number ? `${number} ${title}` : `${title}: ${count(own.length, 'check')}`}</h3>
+          <Each of={own} show={(check) => <Check check={check} overview={overview} />} />
         </div>
       ))}
     </Section>

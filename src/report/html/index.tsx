@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import type { VNode } from 'preact';
 import type { Report } from '../../model/report.ts';
 import { count } from '../../model/words.ts';
-import { byCheck, isFleet } from '../overview.ts';
+import { Overview } from '../overview.ts';
 import { Checks } from './checks.tsx';
 import { Exceptions } from './exceptions.tsx';
 import { Matrix } from './matrix.tsx';
@@ -17,9 +17,8 @@ const POLICY = `default-src 'none'; style-src 'sha256-${STYLES_HASH}'; base-uri 
 
 function Page({ report }: { report: Report }): VNode {
   const { servers, tool, benchmark } = report;
-  const checks = byCheck(servers);
-  const fleet = isFleet(report) ? servers.length : undefined;
-  const subject = fleet === undefined ? servers[0]?.name : count(fleet, 'server');
+  const overview = new Overview(report);
+  const subject = overview.server?.name ?? count(servers.length, 'server');
   return (
     <html lang="en">
       <head>
@@ -35,7 +34,7 @@ function Page({ report }: { report: Report }): VNode {
           <h1>{subject}</h1>
           <p>{`${benchmark} · ${showTime(report.startedAt)}`}</p>
           <nav>
-            {fleet !== undefined && <a href="#matrix">Servers</a>}
+            {overview.isFleet && <a href="#matrix">Servers</a>}
             <a href="#checks">Checks</a>
             <a href="#not-examined">Not examined</a>
             <a href="#waivers">Waivers</a>
@@ -44,12 +43,12 @@ function Page({ report }: { report: Report }): VNode {
           </nav>
         </header>
         <main>
-          <Verdict report={report} />
-          <Chart checks={checks} />
-          {fleet !== undefined && <Matrix servers={servers} checks={checks} />}
-          <Checks checks={checks} fleet={fleet} />
-          <Exceptions report={report} checks={checks} />
-          <Scope report={report} />
+          <Verdict overview={overview} />
+          <Chart overview={overview} />
+          {overview.isFleet && <Matrix overview={overview} />}
+          <Checks overview={overview} />
+          <Exceptions overview={overview} />
+          <Scope overview={overview} />
         </main>
         <footer>
           <p>

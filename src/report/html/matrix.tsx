@@ -1,9 +1,9 @@
 /** A fleet at a glance: a line for each server, a column for each check. */
 import type { VNode } from 'preact';
-import type { CheckResult, ServerReport } from '../../model/report.ts';
+import type { CheckResult } from '../../model/report.ts';
 import { isWaived } from '../../model/results.ts';
-import { byServer, type CheckOverview, WORST_FIRST } from '../overview.ts';
-import { anchorOf, Section, SYMBOLS } from './parts.tsx';
+import { WORST_FIRST } from '../overview.ts';
+import { CheckLink, type OverviewProps, Section, SYMBOLS } from './parts.tsx';
 import { Each } from './pieces.tsx';
 
 const WAIVED = 'W';
@@ -12,7 +12,7 @@ function Cell({ result }: { result: CheckResult | undefined }): VNode {
   return <td class={result?.status}>{result && (isWaived(result) ? WAIVED : SYMBOLS[result.status])}</td>;
 }
 
-export function Matrix({ servers, checks }: { servers: ServerReport[]; checks: CheckOverview[] }): VNode {
+export function Matrix({ overview }: OverviewProps): VNode {
   return (
     <Section id="matrix" title="Servers by check">
       <p class="filters">
@@ -25,20 +25,20 @@ export function Matrix({ servers, checks }: { servers: ServerReport[]; checks: C
           <thead>
             <tr>
               <th scope="col">Server, worst first</th>
-              {checks.map(({ rule }) => (
+              {overview.checks.map(({ rule }) => (
                 <th scope="col" title={rule.title}>
-                  <a href={`#${anchorOf(rule.id)}`}>{rule.id}</a>
+                  <CheckLink id={rule.id} />
                 </th>
               ))}
             </tr>
           </thead>
           <tbody>
             <Each
-              of={byServer(servers)}
+              of={overview.serversWorstFirst()}
               show={({ server, summary }) => (
                 <tr class={summary['non-compliant'] + summary.error === 0 ? 'untroubled' : undefined}>
                   <th scope="row">{server.name}</th>
-                  {checks.map(({ rule }) => (
+                  {overview.checks.map(({ rule }) => (
                     <Cell result={server.results.find(({ id }) => id === rule.id)} />
                   ))}
                 </tr>

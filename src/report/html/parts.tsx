@@ -2,6 +2,7 @@
 import type { ComponentChildren, VNode } from 'preact';
 import type { CheckStatus } from '../../model/report.ts';
 import { count } from '../../model/words.ts';
+import { type OnServer, type Overview, serversOf } from '../overview.ts';
 import { Each } from './pieces.tsx';
 
 const MAX_NAMES_INLINE = 6;
@@ -16,16 +17,18 @@ export const SYMBOLS: Record<CheckStatus, string> = {
   'not-applicable': '–',
 };
 
-export function anchorOf(checkId: string): string {
-  return `check-${checkId}`;
+export interface OverviewProps {
+  overview: Overview;
 }
+
+export type Values = Record<string, ComponentChildren>;
 
 export function Badge({ status, label = status }: { status: CheckStatus; label?: string }): VNode {
   return <span class={`badge ${status}`}>{label}</span>;
 }
 
 export function CheckLink({ id }: { id: string }): VNode {
-  return <a href={`#${anchorOf(id)}`}>{id}</a>;
+  return <a href={`#check-${id}`}>{id}</a>;
 }
 
 export function Section({ id, title, children }: { id: string; title: string; children: ComponentChildren }): VNode {
@@ -38,7 +41,7 @@ export function Section({ id, title, children }: { id: string; title: string; ch
 }
 
 /** Labels and values. A fact with no value is left out. */
-export function Facts({ facts }: { facts: Record<string, ComponentChildren> }): VNode {
+export function Facts({ facts }: { facts: Values }): VNode {
   return (
     <dl class="facts">
       {Object.entries(facts)
@@ -54,7 +57,8 @@ export function Facts({ facts }: { facts: Record<string, ComponentChildren> }): 
 }
 
 /** The keys of a row are the column titles. A column without values is left out. On a phone, each row is a card. */
-export function Table({ rows }: { rows: Record<string, ComponentChildren>[] }): VNode {
+export function Table({ rows, none }: { rows: Values[]; none?: string }): VNode {
+  if (none && rows.length === 0) return <p>{none}</p>;
   const titles = Object.keys(rows[0] ?? {}).filter((title) => rows.some((row) => row[title]));
   return (
     <table class="list">
@@ -81,15 +85,20 @@ export function Table({ rows }: { rows: Record<string, ComponentChildren>[] }): 
   );
 }
 
-export function ServerNames({ names, total }: { names: string[]; total: number }): VNode {
+export function ServerNames({ names, overview }: { names: string[] } & OverviewProps): VNode {
   if (names.length <= MAX_NAMES_INLINE) return <>{names.join(', ')}</>;
-  if (names.length === total) return <>all {total} servers</>;
+  if (names.length === overview.report.servers.length) return <>all {names.length} servers</>;
   return (
     <details>
       <summary>{count(names.length, 'server')}</summary>
       {names.join(', ')}
     </details>
   );
+}
+
+/** The value of a fact or a column that only a fleet's report has. */
+export function fleetServers(items: OnServer[], overview: Overview): ComponentChildren {
+  return overview.isFleet && <ServerNames names={serversOf(items)} overview={overview} />;
 }
 
 /** A rule's own text: lines indented by two spaces are commands or examples. */

@@ -1,10 +1,10 @@
 /** What was scanned, when, how, and from which files. */
 import type { VNode } from 'preact';
-import type { Report, ServerReport } from '../../model/report.ts';
+import type { ServerReport } from '../../model/report.ts';
 import { count } from '../../model/words.ts';
-import { groupBy, isFleet, namesOf } from '../overview.ts';
+import { groupBy } from '../overview.ts';
 import { describeProtocol } from '../phrases.ts';
-import { Facts, Section, ServerNames, Table } from './parts.tsx';
+import { Facts, fleetServers, type OverviewProps, Section, Table, type Values } from './parts.tsx';
 
 const CONTACT: Record<ServerReport['contact'], string> = {
   answered: 'answered',
@@ -16,7 +16,7 @@ export function showTime(moment: string): string {
   return `${new Date(moment).toISOString().slice(0, 19).replace('T', ' ')} UTC`;
 }
 
-function factsOf(server: ServerReport): Record<string, string | null | undefined> {
+function factsOf(server: ServerReport): Values {
   return {
     Server: server.name,
     Endpoint: server.endpoint,
@@ -26,29 +26,25 @@ function factsOf(server: ServerReport): Record<string, string | null | undefined
   };
 }
 
-function Inputs({ report }: { report: Report }): VNode {
-  const inputs = groupBy(
-    report.servers.flatMap((server) => server.inputs.map((input) => ({ server, input }))),
-    ({ input }) => `${input.sha256} ${input.path}`,
-  );
-  if (inputs.length === 0) return <p>No file served as evidence.</p>;
-  const rows = inputs.map((same) => ({
-    File: same[0].input.path,
-    Role: same[0].input.role,
-    Servers: isFleet(report) && <ServerNames names={namesOf(same)} total={report.servers.length} />,
-    'SHA-256': <code class="digest">{same[0].input.sha256}</code>,
-  }));
+function FoldedTable({ rows, noun }: { rows: Values[]; noun: string }): VNode {
   return (
     <details open={rows.length <= 12}>
-      <summary>{count(rows.length, 'input file')}</summary>
+      <summary>{count(rows.length, noun)}</summary>
       <Table rows={rows} />
     </details>
   );
 }
 
-export function Scope({ report }: { report: Report }): VNode {
+export function Scope({ overview }: OverviewProps): VNode {
+  const { report, server: only } = overview;
   const { tool, selection, gate, servers, unfinished } = report;
-  const [only] = isFleet(report) ? [] : servers;
+  const inputs = servers.flatMap((server) => server.inputs.map((input) => ({ server, input })));
+  const files = groupBy(inputs, ({ input }) => `${input.sha256} ${input.path}`).map((same) => ({
+    File: same[0].input.path,
+    Role: same[0].input.role,
+    Servers: fleetServers(same, overview),
+    'SHA-256': <code class="digest">{same[0].input.sha256}</code>,
+  }));
   const kinds = selection.includeManual ? 'automated and manual' : 'automated';
   return (
     <Section id="scope" title="Scope">
@@ -64,13 +60,8 @@ export function Scope({ report }: { report: Report }): VNode {
           Scanner: `${tool.name} ${tool.version}`,
         }}
       />
-      {!only && (
-        <details open={servers.length <= 12}>
-          <summary>{count(servers.length, 'server')}</summary>
-          <Table rows={servers.map(factsOf)} />
-        </details>
-      )}
-      <Inputs report={report} />
+      {!only && <FoldedTable rows={servers.map(factsOf)} noun="server" />}
+      {files.length > 0 ? <FoldedTable rows={files} noun="input file" /> : <p>No file served as evidence.</p>}
     </Section>
   );
 }

@@ -1,14 +1,14 @@
 /** The first screen: the verdict, the counts and the chart. */
 import type { VNode } from 'preact';
-import type { Report, Summary } from '../../model/report.ts';
+import type { Summary } from '../../model/report.ts';
 import { summarize } from '../../model/results.ts';
-import { bySection, type CheckOverview, unreachableByCause, WORST_FIRST } from '../overview.ts';
+import { bySection, statusesIn, WORST_FIRST } from '../overview.ts';
 import { caveatsOf, describeCounts, describeExit, describeTotal, VERDICTS } from '../phrases.ts';
-import { Section, ServerNames } from './parts.tsx';
+import { type OverviewProps, Section, ServerNames } from './parts.tsx';
 
-export function Verdict({ report }: { report: Report }): VNode {
+export function Verdict({ overview }: OverviewProps): VNode {
+  const { report } = overview;
   const { title, tone } = VERDICTS[report.exitCode];
-  const total = report.servers.length;
   return (
     <>
       <div class={`verdict ${tone}`}>
@@ -23,19 +23,15 @@ export function Verdict({ report }: { report: Report }): VNode {
           </li>
         ))}
       </ul>
-      {unreachableByCause(report.servers).map((same) => (
+      {overview.unreachable().map((same) => (
         <div class="verdict error problem">
           <b>No request was served by </b>
-          <ServerNames names={same.map(({ name }) => name)} total={total} />
-          <p>{same[0].problem}</p>
+          <ServerNames names={same.map(({ server }) => server.name)} overview={overview} />
+          <p>{same[0].server.problem}</p>
         </div>
       ))}
     </>
   );
-}
-
-function totalOf(summary: Summary): number {
-  return WORST_FIRST.reduce((sum, status) => sum + summary[status], 0);
 }
 
 /** SVG, because the content security policy allows no style attribute. */
@@ -44,7 +40,7 @@ function Bar({ summary, scale }: { summary: Summary; scale: number }): VNode {
   let end = 0;
   return (
     <svg role="img" aria-label={describeCounts(summary)}>
-      {WORST_FIRST.filter((status) => summary[status] > 0).map((status) => {
+      {statusesIn(summary).map((status) => {
         const amount = summary[status];
         end += amount;
         return (
@@ -63,21 +59,21 @@ function Bar({ summary, scale }: { summary: Summary; scale: number }): VNode {
   );
 }
 
-export function Chart({ checks }: { checks: CheckOverview[] }): VNode {
-  const sections = bySection(checks).map((section) => ({
+export function Chart({ overview }: OverviewProps): VNode {
+  const sections = bySection(overview.checks).map((section) => ({
     ...section,
-    summary: summarize(section.checks.flatMap(({ outcomes }) => outcomes.map(({ result }) => result))),
+    results: section.checks.flatMap(({ outcomes }) => outcomes.map(({ result }) => result)),
   }));
-  const scale = Math.max(...sections.map(({ summary }) => totalOf(summary)));
+  const scale = Math.max(...sections.map(({ results }) => results.length));
   return (
     <Section id="sections" title="Results by section">
       <div class="chart">
-        {sections.map(({ number, title, summary }) => (
+        {sections.map(({ number, title, results }) => (
           <>
             <span>
               <b>{number}</b> {title}
             </span>
-            <Bar summary={summary} scale={scale} />
+            <Bar summary={summarize(results)} scale={scale} />
           </>
         ))}
       </div>

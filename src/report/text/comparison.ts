@@ -6,13 +6,15 @@ import type { Paint } from '../palette.ts';
 import { describeExit, describeWaiver } from '../phrases.ts';
 import { Page, type PageOptions } from './page.ts';
 
-const MAX_ROWS_NAMED = 12;
+const MAX_ASSERTIONS_NAMED = 12;
 
-function describeScan(report: Report): string {
-  return `${listSome(
-    report.servers.map(({ name }) => name),
-    3,
-  )}, at ${report.startedAt}`;
+function describeScan({ servers, startedAt }: Report): string {
+  const names = servers.map(({ name }) => name);
+  return `${listSome(names, 3)}, at ${startedAt}`;
+}
+
+function assertionsOf(changes: Change[]): string[] {
+  return changes.map(({ check, assertion }) => `${check}/${assertion}`);
 }
 
 export function* renderComparison(
@@ -24,19 +26,16 @@ export function* renderComparison(
   const page = new Page(options);
   function* show(title: string, changes: Change[], paint: Paint): Iterable<string> {
     if (changes.length > 0) page.heading(title, paint);
-    // A server that went down loses all its rows for one reason, and a fleet may share one finding.
+    // A server that went down loses all its assertions for one reason, and a fleet may share one finding.
     const causes = groupBy(changes, ({ before, after, message, waiver }) =>
       JSON.stringify([before, after, message, waiver]),
     );
     for (const cause of causes) {
       const [{ before, after, message, waiver }] = cause;
-      const rowsOf = (own: Change[]): string[] => own.map(({ check, assertion }) => `${check}/${assertion}`);
-      for (const servers of groupBy(
-        groupBy(cause, ({ server }) => server),
-        (own) => rowsOf(own).join(),
-      )) {
+      const byServer = groupBy(cause, ({ server }) => server);
+      for (const servers of groupBy(byServer, (own) => assertionsOf(own).join())) {
         page.gap();
-        page.field('Assertion', listSome(rowsOf(servers[0]), MAX_ROWS_NAMED), page.paint.strong);
+        page.field('Assertion', listSome(assertionsOf(servers[0]), MAX_ASSERTIONS_NAMED), page.paint.strong);
         if (isFleet(older) || isFleet(newer)) page.servers(servers.map(([{ server }]) => server));
         page.field('Status', `${before} → ${after}`);
         page.field('Now', message);
@@ -51,13 +50,10 @@ export function* renderComparison(
   yield* show('No longer examined', comparison.noLongerExamined, page.paint.undecided);
   yield* show('Fixed', comparison.fixed, page.paint.compliant);
 
-  const { fixed, noLongerExamined, unchanged } = comparison;
-  page.heading('Summary');
-  page.gap();
-  page.field(
-    'Changes',
-    `${comparison.new.length} new, ${fixed.length} fixed, ${noLongerExamined.length} no longer examined, ${unchanged} still failing.`,
-  );
+  const { new: added, fixed, noLongerExamined, unchanged } = comparison;
+  const changed = `${added.length} new, ${fixed.length} fixed, ${noLongerExamined.length} no longer examined`;
+  page.section('Summary');
+  page.field('Changes', `${changed}, ${unchanged} still failing.`);
   page.field('Gate', describeExit(comparison), page.paint.strong);
   yield page.flush();
 }

@@ -1,10 +1,14 @@
 import { listSome } from '../../model/words.ts';
-import { type Paint, type Palette, paletteOf } from '../palette.ts';
-import { wrap } from '../wrap.ts';
+import { type Paint, type Palette, paletteOf, wantsColor } from '../palette.ts';
+import { columnsOf, wrap } from '../wrap.ts';
 
 export interface PageOptions {
   columns: number;
   color: boolean;
+}
+
+export function pageOptionsFor(stream: { columns?: number; isTTY?: boolean }, env: NodeJS.ProcessEnv): PageOptions {
+  return { columns: columnsOf(stream), color: wantsColor(stream, env) };
 }
 
 const LABEL_WIDTH = 10;
@@ -44,6 +48,11 @@ export class Page {
   heading(title: string, paint: Paint = String): void {
     this.gap();
     this.add([this.paint.strong(paint(`━━ ${title} `.padEnd(this.columns, '━')))]);
+  }
+
+  section(title: string, paint?: Paint): void {
+    this.heading(title, paint);
+    this.gap();
   }
 
   /** A label, and beside it one paragraph for each text. */

@@ -1,7 +1,6 @@
-import Table from 'cli-table3';
-import type { CheckStatus, ServerReport, Summary } from '../../model/report.ts';
+import type { CheckStatus, Summary } from '../../model/report.ts';
 import { statusRemarks } from '../../model/results.ts';
-import { bySection, byServer, type CheckOverview, withFindings } from '../overview.ts';
+import type { CheckOverview, Overview, Section } from '../overview.ts';
 import type { Paint } from '../palette.ts';
 import { cellsOf, wrap } from '../wrap.ts';
 import type { Page } from './page.ts';
@@ -24,24 +23,15 @@ const COUNTED: [title: string, statuses: [CheckStatus, ...CheckStatus[]]][] = [
   ['N/A', ['not-applicable']],
 ];
 
-/**
- * The library draws the head and the rules. It measures each cell again for every character that the cell holds, which
- * for 55 checks takes longer than the scan, so the lines between the rules are laid out here.
- */
+/** A rule stands above each group of rows. */
 function drawTable(page: Page, columns: Column[], groups: Cell[][][]): void {
   const taken = columns.reduce((sum, { width = 0 }) => sum + width + 3, 1);
   const sized = columns.map((column) => ({ ...column, width: column.width ?? Math.max(page.columns - taken, 8) }));
-  const frame = new Table({
-    head: sized.map(({ title }) => title),
-    colWidths: sized.map(({ width }) => width + 2),
-    colAligns: sized.map(({ align }) => align ?? 'left'),
-    style: { head: [], border: [] },
-  });
-  frame.push(sized.map(() => ''));
-  const [top = '', head = '', rule = '', , bottom = ''] = frame.toString().split('\n');
-  const body = groups.flatMap((rows) => [rule, ...rows.flatMap((row) => linesOf(row, sized))]);
+  const rule = (joint: string): string => sized.map(({ width }) => '─'.repeat(width + 2)).join(joint);
+  const titles = columns.map(({ title }): Cell => [title]);
+  const body = groups.flatMap((rows) => [`├${rule('┼')}┤`, ...rows.flatMap((row) => linesOf(row, sized))]);
   page.gap();
-  page.add([top, head, ...body, bottom]);
+  page.add([`┌${rule('┬')}┐`, ...linesOf(titles, sized), ...body, `└${rule('┴')}┘`]);
 }
 
 function linesOf(row: Cell[], columns: (Column & { width: number })[]): string[] {
@@ -54,43 +44,26 @@ function linesOf(row: Cell[], columns: (Column & { width: number })[]): string[]
     };
     return { lines, fill };
   });
-  const height = Math.max(...cells.map(({ lines }) => lines.length));
-  return Array.from(
-    { length: height },
-    (_, at) => `│ ${cells.map(({ lines, fill }) => fill(lines[at])).join(' │ ')} │`,
-  );
+  const lineAt = (at: number): string => `│ ${cells.map(({ lines, fill }) => fill(lines[at])).join(' │ ')} │`;
+  return Array.from({ length: Math.max(...cells.map(({ lines }) => lines.length)) }, (_, at) => lineAt(at));
 }
 
-/** Findings first, then the rest by section. */
-function drawChecks(
-  page: Page,
-  checks: CheckOverview[],
-  columns: Column[],
-  resultsOf: (check: CheckOverview) => Cell[],
-): void {
-  const groups = [
-    { number: '', title: 'Findings', checks: withFindings(checks) },
-    ...bySection(checks.filter(({ worst }) => worst !== 'non-compliant')),
-  ].filter((group) => group.checks.length > 0);
-  const { strong } = page.paint;
-  drawTable(
-    page,
-    [{ title: 'Check', width: 5 }, { title: 'Recommendation' }, ...columns],
-    groups.map(({ number, title, checks: own }): Cell[][] => [
-      [
-        [number, strong],
-        [title.toUpperCase(), strong],
-      ],
-      ...own.map((check): Cell[] => [[check.rule.id], [check.rule.title], ...resultsOf(check)]),
-    ]),
-  );
+function drawChecks(page: Page, sections: Section[], columns: Column[], cellsFor: (of: CheckOverview) => Cell[]): void {
+  const groups = sections.map(({ number, title, checks }) => [
+    [number, title.toUpperCase()].map((text): Cell => [text, page.paint.strong]),
+    ...checks.map((check): Cell[] => [[check.rule.id], [check.rule.title], ...cellsFor(check)]),
+  ]);
+  drawTable(page, [{ title: 'Check', width: 5 }, { title: 'Recommendation' }, ...columns], groups);
 }
 
-export function drawStatuses(page: Page, checks: CheckOverview[]): void {
-  drawChecks(page, checks, [{ title: 'Status', width: 16 }], ({ rule }) => {
+export function drawStatuses(page: Page, overview: Overview): void {
+  const unscanned = overview.checks.filter(({ worst }) => overview.server?.contact === 'failed' && worst === 'error');
+  drawChecks(page, overview.findingsFirst(unscanned), [{ title: 'Status', width: 16 }], ({ rule }) => {
     const remarks = statusRemarks(rule).map((remark) => `(${remark})`);
     return [[[rule.status, ...remarks].join('\n'), page.paint[rule.status]]];
   });
+  if (unscanned.length === 0) return;
+  page.say(`In error, as no request was served: ${unscanned.map(({ rule }) => rule.id).join(', ')}.`, page.paint.error);
 }
 
 function countColumns(largest: number): Column[] {
@@ -104,13 +77,14 @@ function countCells(page: Page, summary: Summary): Cell[] {
   });
 }
 
-export function drawFleet(page: Page, servers: ServerReport[], checks: CheckOverview[]): void {
-  const shown = byServer(servers).slice(0, MAX_SERVERS_SHOWN);
+export function drawFleet(page: Page, overview: Overview): void {
+  const servers = overview.serversWorstFirst();
+  const shown = servers.slice(0, MAX_SERVERS_SHOWN);
   const rows = shown.map(({ server, summary }): Cell[] => [[server.name], ...countCells(page, summary)]);
-  drawTable(page, [{ title: 'Server' }, ...countColumns(checks.length)], [rows]);
+  drawTable(page, [{ title: 'Server' }, ...countColumns(overview.checks.length)], [rows]);
   if (shown.length < servers.length) {
     page.say(`These are the worst ${shown.length} of ${servers.length} servers. The HTML report lists them all.`);
   }
-  drawChecks(page, checks, countColumns(servers.length), ({ summary }) => countCells(page, summary));
+  drawChecks(page, overview.findingsFirst(), countColumns(servers.length), ({ summary }) => countCells(page, summary));
   page.say('Fail: non-compliant. Open: undecided or manual. Pass: compliant.', page.paint.faint);
 }
