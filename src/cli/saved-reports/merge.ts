@@ -1,5 +1,4 @@
 /** Several saved reports as one: all shards of a fleet, or scans of different servers. */
-
 import { UsageError } from '../../model/errors.ts';
 import { applyGate } from '../../model/gate.ts';
 import { canonicalJson } from '../../model/json.ts';
@@ -7,11 +6,6 @@ import type { GateOptions, Report } from '../../model/report.ts';
 import { listSome } from '../../model/words.ts';
 import type { Group } from '../../report/overview.ts';
 import type { SavedReport } from './read.ts';
-
-function requireSame([first, ...others]: Group<SavedReport>, read: (report: Report) => unknown, problem: string): void {
-  const odd = others.find(({ report }) => canonicalJson(read(report)) !== canonicalJson(read(first.report)));
-  if (odd) throw new UsageError(`${first.path} and ${odd.path} ${problem}`);
-}
 
 /** A shard that is absent would otherwise pass the gate for all its servers. */
 function requireEveryShardOnce(saved: Group<SavedReport>, total: number): void {
@@ -25,9 +19,8 @@ function requireEveryShardOnce(saved: Group<SavedReport>, total: number): void {
   const missing = Array.from({ length: total }, (_, index) => index + 1).filter((index) => !seen.has(index));
   if (missing.length === 0) return;
   const names = listSome(missing.map((index) => `${index}/${total}`));
-  throw new UsageError(
-    `Missing ${missing.length === 1 ? 'shard' : 'shards'} ${names}. Give the reports of all ${total}.`,
-  );
+  const noun = missing.length === 1 ? 'shard' : 'shards';
+  throw new UsageError(`Missing ${noun} ${names}. Give the reports of all ${total}.`);
 }
 
 function requireEveryServerOnce(saved: Group<SavedReport>): void {
@@ -35,36 +28,35 @@ function requireEveryServerOnce(saved: Group<SavedReport>): void {
   for (const { path, report } of saved) {
     const twice = report.servers.find(({ name }) => seen.has(name))?.name;
     if (twice !== undefined) {
-      throw new UsageError(
-        `${seen.get(twice)} and ${path} both report on "${twice}". To compare them, use "tmaegis diff".`,
-      );
+      const both = `${seen.get(twice)} and ${path}`;
+      throw new UsageError(`${both} both report on "${twice}". To compare them, use "tmaegis diff".`);
     }
     for (const { name } of report.servers) seen.set(name, path);
   }
 }
 
-function compareNames(a: string, b: string): number {
-  return a === b ? 0 : a < b ? -1 : 1;
-}
-
 /** The exit code is worked out anew, under the scans' own gate unless `overrides` changes it. */
 export function mergeReports(saved: Group<SavedReport>, overrides: Partial<GateOptions>): Report {
   const { shard, ...first } = saved[0].report;
-  requireSame(saved, (report) => report.shard === undefined, 'cannot be merged: only one of them is a shard.');
-  requireSame(saved, (report) => report.shard?.fleet, 'are shards of different inventories.');
-  requireSame(saved, (report) => report.shard?.total, 'split the inventory into different numbers of shards.');
-  requireSame(saved, ({ tool, benchmark }) => [tool, benchmark], 'were written by different versions of tmaegis.');
+  const gateOf = ({ gate }: Report): GateOptions => ({
+    ...gate,
+    failOn: overrides.failOn ?? gate.failOn,
+    strict: overrides.strict ?? gate.strict,
+  });
+  const requireSame = (read: (report: Report) => unknown, problem: string): void => {
+    const odd = saved.find(({ report }) => canonicalJson(read(report)) !== canonicalJson(read(saved[0].report)));
+    if (odd) throw new UsageError(`${saved[0].path} and ${odd.path} ${problem}`);
+  };
+  requireSame((report) => report.shard === undefined, 'cannot be merged: only one of them is a shard.');
+  requireSame((report) => report.shard?.fleet, 'are shards of different inventories.');
+  requireSame((report) => report.shard?.total, 'split the inventory into different numbers of shards.');
+  requireSame(({ tool, benchmark }) => [tool, benchmark], 'were written by different versions of tmaegis.');
   requireSame(
-    saved,
     ({ selection, gate }) => [selection, gate.required],
     'selected different checks. Scan with the same options.',
   );
-  requireSame(saved, ({ gate }) => overrides.failOn ?? gate.failOn, 'were gated differently. Choose with --fail-on.');
-  requireSame(
-    saved,
-    ({ gate }) => overrides.strict ?? gate.strict,
-    'were gated differently. Choose with --strict or --no-strict.',
-  );
+  requireSame((report) => gateOf(report).failOn, 'were gated differently. Choose with --fail-on.');
+  requireSame((report) => gateOf(report).strict, 'were gated differently. Choose with --strict or --no-strict.');
   if (shard) requireEveryShardOnce(saved, shard.total);
   else requireEveryServerOnce(saved);
 
@@ -77,13 +69,9 @@ export function mergeReports(saved: Group<SavedReport>, overrides: Partial<GateO
     ...first,
     startedAt: times('startedAt').at(0) ?? first.startedAt,
     finishedAt: times('finishedAt').at(-1) ?? first.finishedAt,
-    gate: {
-      ...first.gate,
-      failOn: overrides.failOn ?? first.gate.failOn,
-      strict: overrides.strict ?? first.gate.strict,
-    },
+    gate: gateOf(first),
     unfinished: unfinished.length > 0 ? unfinished : undefined,
     // In the order of a whole scan, whichever file was named first.
-    servers: shard ? servers.sort((a, b) => compareNames(a.name, b.name)) : servers,
+    servers: shard ? servers.sort((a, b) => Number(a.name > b.name) - Number(a.name < b.name)) : servers,
   });
 }

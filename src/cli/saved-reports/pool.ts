@@ -1,4 +1,5 @@
 /** The servers of a fleet say much the same, so what they have in common is kept in memory once. */
+import type { JsonObject } from '../../model/json.ts';
 
 /** A value is forgotten after this many others, and twice as many at most, unless it comes up again. */
 const GENERATION = 50_000;
@@ -6,8 +7,6 @@ const GENERATION = 50_000;
 /** What V8 takes, roughly. */
 const BYTES = { string: 24, object: 48, slot: 10 };
 const WIDE_CHARACTER = /[\u0100-\uffff]/;
-
-type Container = Record<string, unknown>;
 
 interface Known {
   value: unknown;
@@ -37,7 +36,7 @@ export class Pool {
       return known.value;
     };
     if (isList) for (let index = 0; index < value.length; index += 1) value[index] = shared(value[index]);
-    else for (const key in value) (value as Container)[key] = shared((value as Container)[key]);
+    else for (const key in value) (value as JsonObject)[key] = shared((value as JsonObject)[key]);
     return this.#find(hash >> 1, value);
   }
 
@@ -66,7 +65,7 @@ function isEqual(known: unknown, value: unknown): boolean {
   const [keys, otherKeys] = [Object.keys(known), Object.keys(value)];
   return (
     keys.length === otherKeys.length &&
-    keys.every((key, index) => key === otherKeys[index] && (known as Container)[key] === (value as Container)[key])
+    keys.every((key, index) => key === otherKeys[index] && (known as JsonObject)[key] === (value as JsonObject)[key])
   );
 }
 

@@ -5,14 +5,13 @@ import { dig, type JsonPath } from '../../model/json.ts';
 import type { Report, ServerReport } from '../../model/report.ts';
 import { rollUp } from '../../model/roll-up.ts';
 import { count } from '../../model/words.ts';
-import { tidyPath } from '../../readers/files.ts';
 import { validate } from '../../settings/validate.ts';
-import { BadJson, OverLimit, ReportParser } from './parser.ts';
+import { BadJson, parseReport } from './parser.ts';
 import { Pool } from './pool.ts';
 import { reportSchema, serverSchema } from './schema.ts';
 import { inPieces, ReportSource } from './source.ts';
 
-/** The heap's limit includes the room for new objects, where nothing stays. The code and the pool's index need some too. */
+/** The heap's limit includes the room for new objects, where nothing stays. Code and the pool's index need some too. */
 const UNUSABLE_BYTES = 80 * 2 ** 20;
 /** The rest is for rendering. */
 const USABLE_SHARE = 0.75;
@@ -22,11 +21,6 @@ const LISTING_BYTES = { server: 1000, result: 80, assertion: 16 };
 export interface SavedReport {
   path: string;
   report: Report;
-}
-
-interface Origin {
-  path: string;
-  lineOf(this: void, at: JsonPath): number | undefined;
 }
 
 /** Reads the reports of one command, which share its memory. */
@@ -43,45 +37,39 @@ export class ReportReader {
   ) {}
 
   async read(written: string): Promise<SavedReport> {
-    const path = tidyPath(written);
-    const source = new ReportSource(written, this.interrupt);
-    const origin: Origin = { path, lineOf: (at) => source.document()?.lineOf(at) };
-    const report = await this.#parse(source.read(), origin).catch((error: unknown) => {
+    const source = new ReportSource(written);
+    const report = await this.#parse(source.read(this.interrupt), source).catch((error: unknown) => {
       if (!(error instanceof BadJson)) throw error;
       const document = source.document();
-      if (!document) throw UsageError.at(path, undefined, `not valid JSON: ${error.message}.`);
+      if (!document) throw new UsageError(`${source.path}: not valid JSON: ${error.message}.`);
       const withoutComments = Buffer.from(JSON.stringify(document.value));
-      return this.#parse(inPieces(withoutComments), origin);
+      return this.#parse(inPieces(withoutComments), source);
     });
-    return { path, report };
+    return { path: source.path, report };
   }
 
-  async #parse(chunks: Iterable<Buffer> | AsyncIterable<Buffer>, origin: Origin): Promise<Report> {
+  async #parse(chunks: Iterable<Buffer> | AsyncIterable<Buffer>, source: ReportSource): Promise<Report> {
+    const { path, lineOf } = source;
     const servers: ServerReport[] = [];
     // The version may follow the servers, and a wrong one is the better explanation.
     let mistake: UsageError | undefined;
-    const parser = new ReportParser(origin.path, (value) => {
+    const { outline, overLimit } = await parseReport(chunks, path, (value) => {
       if (mistake) return false;
-      const server = validServer(value, ['servers', servers.length], origin);
+      const server = validServer(value, ['servers', servers.length], source);
       if (server instanceof UsageError) mistake = server;
-      else servers.push(this.#keep(server, origin));
+      else servers.push(this.#keep(server, path));
       return !mistake;
     });
-    try {
-      for await (const chunk of chunks) parser.write(chunk);
-      parser.end();
-    } catch (error) {
-      if (!(error instanceof OverLimit)) throw error;
-      mistake ??= error;
-      if (servers.length > 0 && dig(parser.outline, 'schemaVersion') === undefined) throw mistake;
-    }
-    requireKnownVersion(parser.outline, origin);
+    // If reading stopped among the servers, the version may be in the part that was not read.
+    const isVersionUnread = overLimit && servers.length > 0 && dig(outline, 'schemaVersion') === undefined;
+    if (!isVersionUnread) requireKnownVersion(outline, source);
+    mistake ??= overLimit;
     if (mistake) throw mistake;
-    const outline = validate({ ...origin, value: parser.outline }, reportSchema, { stopsEarly: true });
-    return { ...this.#pool.share(outline), servers };
+    const report = validate({ path, lineOf, value: outline }, reportSchema, { stopsEarly: true });
+    return { ...this.#pool.share(report), servers };
   }
 
-  #keep(server: ServerReport, { path }: Origin): ServerReport {
+  #keep(server: ServerReport, path: string): ServerReport {
     const kept = this.#pool.share(this.trim(server));
     this.#servers += 1;
     this.#listingBytes += kept.results.reduce(
@@ -91,33 +79,24 @@ export class ReportReader {
     if (this.#pool.bytes + this.#listingBytes <= this.#room) return kept;
     const more = Math.round(getHeapStatistics().heap_size_limit / 2 ** 20) * 2;
     const fix = `Allow more, as with NODE_OPTIONS=--max-old-space-size=${more}.`;
-    throw UsageError.at(
-      path,
-      undefined,
-      `Node's memory limit is reached after ${count(this.#servers, 'server')}. ${fix}`,
-    );
+    throw new UsageError(`${path}: Node's memory limit is reached after ${count(this.#servers, 'server')}. ${fix}`);
   }
 }
 
-function requireKnownVersion(outline: unknown, { path, lineOf }: Origin): void {
+function requireKnownVersion(outline: unknown, { path, lineOf }: ReportSource): void {
   const version = dig(outline, 'schemaVersion');
   if (version === undefined) {
     throw UsageError.at(path, 1, 'not a JSON report of tmaegis. Write one with "tmaegis scan -o FILE.json".');
   }
-  if (version !== 1) {
-    throw UsageError.at(
-      path,
-      lineOf(['schemaVersion']),
-      'schemaVersion must be the number 1. This tmaegis reads no other.',
-    );
-  }
+  const problem = 'schemaVersion must be the number 1. This tmaegis reads no other.';
+  if (version !== 1) throw UsageError.at(path, lineOf(['schemaVersion']), problem);
 }
 
-function validServer(value: unknown, root: JsonPath, origin: Origin): ServerReport | UsageError {
+function validServer(value: unknown, root: JsonPath, { path, lineOf }: ReportSource): ServerReport | UsageError {
   try {
-    const server = validate({ ...origin, value }, serverSchema, { root, stopsEarly: true });
+    const server = validate({ path, lineOf, value }, serverSchema, { root, stopsEarly: true });
     const refuse = (at: JsonPath, cause: string): UsageError =>
-      UsageError.at(origin.path, origin.lineOf([...root, 'results', ...at]), `on "${server.name}", ${cause}`);
+      UsageError.at(path, lineOf([...root, 'results', ...at]), `on "${server.name}", ${cause}`);
     const seen = new Set<string>();
     for (const [index, { id, status, assertions, manual }] of server.results.entries()) {
       const due = rollUp(assertions, manual);

@@ -1,7 +1,7 @@
 /** The bytes of a saved report. A small one is also kept whole, for comments and for the lines of its mistakes. */
-
+import type { JsonPath } from '../../model/json.ts';
 import { type Document, parseDocument } from '../../readers/document.ts';
-import { cannotRead, MAX_FILE_MIB, textFileOf } from '../../readers/files.ts';
+import { cannotRead, MAX_FILE_MIB, textFileOf, tidyPath } from '../../readers/files.ts';
 import { chunksOf } from '../../readers/pipes.ts';
 
 const ROLE = 'report';
@@ -12,16 +12,13 @@ export function* inPieces(bytes: Buffer): Iterable<Buffer> {
 }
 
 export class ReportSource {
-  #size = 0;
-  readonly #chunks: AsyncIterator<Buffer>;
+  readonly path: string;
   readonly #start: Buffer[] = [];
+  #size = 0;
   #document: Document | undefined;
 
-  constructor(
-    private readonly path: string,
-    private readonly interrupt: AbortSignal,
-  ) {
-    this.#chunks = chunksOf(path);
+  constructor(private readonly written: string) {
+    this.path = tidyPath(written);
   }
 
   get #isSmall(): boolean {
@@ -29,30 +26,30 @@ export class ReportSource {
   }
 
   /** Reads enough to know whether the report is small, and then yields all of it. */
-  async *read(): AsyncIterable<Buffer> {
+  async *read(interrupt: AbortSignal): AsyncIterable<Buffer> {
     try {
-      for (let chunk; this.#isSmall && (chunk = await this.#next()); ) this.#start.push(chunk);
-      yield* this.#start;
-      for (let chunk; (chunk = await this.#next()); ) yield chunk;
-    } finally {
-      await this.#chunks.return?.();
+      for await (const chunk of chunksOf(this.written)) {
+        interrupt.throwIfAborted();
+        if (!this.#isSmall) {
+          yield chunk;
+          continue;
+        }
+        this.#start.push(chunk);
+        this.#size += chunk.length;
+        if (!this.#isSmall) yield* this.#start;
+      }
+    } catch (error) {
+      throw cannotRead(this.written, ROLE, error);
     }
+    if (this.#isSmall) yield* this.#start;
   }
 
   /** The parser that knows lines and comments is too slow for a fleet's report, so it runs only when it is needed. */
   document(): Pick<Document, 'value' | 'lineOf'> | undefined {
-    const file = this.#isSmall ? textFileOf(Buffer.concat(this.#start), this.path, ROLE) : undefined;
+    const file = this.#isSmall ? textFileOf(Buffer.concat(this.#start), this.written, ROLE) : undefined;
     if (!/^\s*(?:\{|\/[/*])/.test(file?.text ?? String(this.#start[0]))) return { value: null, lineOf: () => 1 };
     return file && (this.#document ??= parseDocument(file));
   }
 
-  async #next(): Promise<Buffer | undefined> {
-    this.interrupt.throwIfAborted();
-    const next = await this.#chunks
-      .next()
-      .catch((error: unknown) => Promise.reject(cannotRead(this.path, ROLE, error)));
-    if (next.done) return undefined;
-    this.#size += next.value.length;
-    return next.value;
-  }
+  readonly lineOf = (at: JsonPath): number | undefined => this.document()?.lineOf(at);
 }
