@@ -3,12 +3,13 @@ import { devNull } from 'node:os';
 import pLimit from 'p-limit';
 import { CHECKS } from '../../../checks/index.ts';
 import { Collector } from '../../engine/collector.ts';
+import { showPath } from '../../evidence/catalog/drift.ts';
 import { UsageError } from '../../model/errors.ts';
 import { errored, Halt, halt } from '../../model/verdict.ts';
 import { count } from '../../model/words.ts';
 import { type Document, parseDocument } from '../../readers/document.ts';
 import { maxBaselineMib, readTextFile } from '../../readers/files.ts';
-import { entriesOf } from '../../settings/baseline.ts';
+import { baselineSchemaFor, entriesOf } from '../../settings/baseline.ts';
 import { isNamed, type Target } from '../../settings/target.ts';
 import type { Context, DefineCommand } from '../context.ts';
 import { nonEmpty } from '../option-values.ts';
@@ -16,7 +17,7 @@ import { ensureWritable, isStream, writeAtomically } from '../output/atomic-writ
 import { isStdout, refuseToOverwrite } from '../output/destinations.ts';
 import { updateFile } from '../output/locked-update.ts';
 import { addServerOptions, loadFleet, type ServerOptions } from '../server-options.ts';
-import { flawIn, type Outcome, type Recorded, sizeIn, withRecordings } from './file.ts';
+import { type Outcome, type Recorded, sizeIn, withRecordings } from './file.ts';
 import { recording } from './recording.ts';
 
 const SERVERS_AT_ONCE = 8;
@@ -45,11 +46,8 @@ export const define: DefineCommand = (command, context) => {
       const inputs = { inventoryFile: inventory, flags: { baseline: devNull } };
       const { targets } = await loadFleet(words, options, context, inputs);
       for (const target of targets) requireRecordable(target);
-      if (output)
-        refuseToOverwrite(
-          [output],
-          targets.flatMap((target) => target.inputs.map(({ path }) => path)),
-        );
+      const read = targets.flatMap((target) => target.inputs.map(({ path }) => path));
+      if (output) refuseToOverwrite([output], read);
 
       const { recorded, unasked } = await recordAll(targets, earlier, context);
       const outcomes = recorded.length > 0 ? await save(recorded, earlier, output, context) : [];
@@ -126,9 +124,12 @@ function requireRecordable(target: Target): void {
 async function record(target: Target, context: Context): Promise<Recorded | undefined> {
   const scan = new Collector(target, { interrupt: context.interrupt });
   try {
-    const recorded = { target, live: await scan.get(recording) };
-    const flaw = flawIn(recorded);
-    return flaw ? halt(errored(flaw)) : recorded;
+    const live = await scan.get(recording);
+    // No baseline could hold an entry that its schema refuses.
+    const parsed = baselineSchemaFor(CHECKS).safeParse({ servers: [{ name: target.name, ...live }] });
+    const flaw = parsed.error?.issues[0];
+    if (flaw) halt(errored(`In what it offers, ${showPath(flaw.path.slice(2).map(String))} ${flaw.message}`));
+    return { target, live };
   } catch (error) {
     if (!(error instanceof Halt)) throw error;
     context.say(target.secrets.redact(`${target.name}: not recorded. ${scan.facts.problem ?? error.verdict.message}`));

@@ -1,13 +1,12 @@
 import { CHECKS } from '../../../checks/index.ts';
-import { showPath } from '../../evidence/catalog/drift.ts';
 import { messageOf, UsageError } from '../../model/errors.ts';
-import { canonicalJson, dig, digestOf, isObject } from '../../model/json.ts';
+import { canonicalJson, dig, digestOf } from '../../model/json.ts';
 import { today } from '../../readers/dates.ts';
-import { type Document, looseKey, parseDocument } from '../../readers/document.ts';
+import { type Document, parseDocument } from '../../readers/document.ts';
 import { maxBaselineMib } from '../../readers/files.ts';
-import { type BaselineEntry, baselineSchemaFor, entriesOf, indexOfEntry } from '../../settings/baseline.ts';
+import { type BaselineEntry, entriesOf, indexOfEntry } from '../../settings/baseline.ts';
 import type { Target } from '../../settings/target.ts';
-import { editedText } from '../editing/document.ts';
+import { editedText, keyAsWritten } from '../editing/document.ts';
 import type { Edit } from '../editing/json.ts';
 import { planUpdate, type Recording, remarksOnHidden, type Update } from './update.ts';
 
@@ -23,9 +22,7 @@ export interface Recorded {
   live: Recording;
 }
 
-interface Plan {
-  name: string;
-  live: Recording;
+interface Plan extends Recorded {
   /** Of its entry. */
   index: number;
   /** Undefined for a new entry. */
@@ -35,13 +32,6 @@ interface Plan {
 /** About the bytes that it takes in this baseline. */
 export function sizeIn({ path }: Document, value: unknown): number {
   return Buffer.byteLength(JSON.stringify(value, null, /\.jsonc?$/i.test(path) ? 2 : 1));
-}
-
-/** Why no baseline could hold this entry, if none could. */
-export function flawIn({ target, live }: Recorded): string | undefined {
-  const [issue] =
-    baselineSchemaFor(CHECKS).safeParse({ servers: [{ name: target.name, ...live }] }).error?.issues ?? [];
-  return issue && `In what it offers, ${showPath(issue.path.slice(2).map(String))} ${issue.message}`;
 }
 
 /**
@@ -54,7 +44,7 @@ export function withRecordings(document: Document, recorded: Recorded[]): { text
   const wanted = recorded.map(({ target, live }): Plan => {
     const found = indexOfEntry(before, target, document);
     const update = before[found] && planFor(document, before[found], found, live);
-    return { name: target.name, live, index: update ? found : nextIndex++, update };
+    return { target, live, index: update ? found : nextIndex++, update };
   });
   const { plans, text } = whatFits(document, wanted, before.length);
   const edited = text === document.text ? document : parseDocument({ ...document, text });
@@ -64,30 +54,19 @@ export function withRecordings(document: Document, recorded: Recorded[]): { text
     (entry, index) => touched.has(index) || canonicalJson(entry) === canonicalJson(after[index]),
   );
   if (!isRestIntact) throw notWritten(document, "a YAML anchor would carry the change into another server's entry");
-  const outcomes = plans.map(({ name, live, index, update }): Outcome => {
+  const outcomes = plans.map(({ target: { name }, live, index, update }): Outcome => {
     const entry = after[index];
     const [unsaved] = entry ? planFor(edited, entry, index, live).changes : ['the entry'];
     if (unsaved) throw notWritten(document, `it would not read back as it was recorded (${unsaved})`);
-    return {
-      name,
-      isNew: !update,
-      changes: update?.changes ?? [],
-      remarks: [...(update?.remarks ?? []), ...remarksOnHidden(live)],
-      digest: digestOf(entry),
-    };
+    const { changes = [], remarks = [] } = update ?? {};
+    return { name, isNew: !update, changes, remarks: [...remarks, ...remarksOnHidden(live)], digest: digestOf(entry) };
   });
   return { text: edited.text, outcomes };
 }
 
 function planFor(document: Document, entry: BaselineEntry, index: number, live: Recording): Update {
-  const written = dig(memberOf(document.value, 'servers'), index);
-  return planUpdate(entry, (key) => memberOf(written, key), live);
-}
-
-function memberOf(value: unknown, key: string): unknown {
-  return isObject(value)
-    ? Object.entries(value).find(([written]) => looseKey(written) === looseKey(key))?.[1]
-    : undefined;
+  const written = dig(document.value, keyAsWritten(document.value, 'servers'), index);
+  return planUpdate(entry, live, Array.isArray(dig(written, keyAsWritten(written, 'identity'))));
 }
 
 function whatFits(document: Document, wanted: Plan[], entries: number): { plans: Plan[]; text: string } {
@@ -105,7 +84,7 @@ function whatFits(document: Document, wanted: Plan[], entries: number): { plans:
 }
 
 function editsFor(plans: Plan[], entries: number): Edit[] {
-  const edits = plans.flatMap(({ name, live, index, update }): Edit[] => {
+  const edits = plans.flatMap(({ target: { name }, live, index, update }): Edit[] => {
     if (!update) return [{ path: ['servers', index], value: { name, recorded: today(), ...live } }];
     const dated = update.edits.length > 0 ? [...update.edits, { path: ['recorded'], value: today() }] : [];
     return dated.map(({ path, value }) => ({ path: ['servers', index, ...path], value }));

@@ -10,7 +10,7 @@ import { couldBeName } from '../../secrets/literals.ts';
 import { isKeyUnder, mapValues, type Rewrite } from '../../secrets/named-values.ts';
 import type { Secrets } from '../../secrets/secrets.ts';
 import { HIDDEN } from '../../secrets/spans.ts';
-import { snapshot } from './snapshot.ts';
+import { perList, snapshot } from './snapshot.ts';
 import type { Recording } from './update.ts';
 
 /** All that `tmaegis baseline` writes about a server, with no credential in it. */
@@ -45,16 +45,11 @@ export const recording = source({
     return {
       transport,
       revisions,
-      identity: identity.every(({ name, version }) => isShownWhole(name) && isShownWhole(version))
-        ? identity
-        : undefined,
+      identity: identity.every(({ name, version }) => [name, version].every(isShownWhole)) ? identity : undefined,
       // Later scans compare these as they stand, and a scope such as `password:reset` is no secret.
       ...redacted(policies, 'name', secrets),
       capabilities: redacted(surface.capabilities, 'message', secrets),
-      tools: redactedItems('tools'),
-      prompts: redactedItems('prompts'),
-      resources: redactedItems('resources'),
-      resourceTemplates: redactedItems('resourceTemplates'),
+      ...perList(redactedItems),
     };
   },
 });

@@ -1,6 +1,6 @@
 import { source } from '../../define/source.ts';
 import { recordOf } from '../../evidence/catalog/drift.ts';
-import { list } from '../../evidence/catalog/lists.ts';
+import { LIST_KINDS, list } from '../../evidence/catalog/lists.ts';
 import { servedRevisions } from '../../evidence/probes/served-revisions.ts';
 import { type Software, server, softwareOf } from '../../evidence/server/server.ts';
 import type { JsonObject } from '../../model/json.ts';
@@ -15,16 +15,13 @@ export interface Snapshot extends Record<ListKind, ReturnType<typeof recordOf>[]
   identity: Software[];
 }
 
+export function perList<Value>(valueFor: (kind: ListKind) => Value): Record<ListKind, Value> {
+  return Object.fromEntries(LIST_KINDS.map((kind) => [kind, valueFor(kind)])) as Record<ListKind, Value>;
+}
+
 /** What a server offers now, in the shape of a baseline entry. It halts rather than hold an incomplete list. */
 export const snapshot = source({
-  needs: {
-    server,
-    servedRevisions,
-    tools: list('tools'),
-    prompts: list('prompts'),
-    resources: list('resources'),
-    resourceTemplates: list('resourceTemplates'),
-  },
+  needs: { server, servedRevisions, ...perList(list) },
   collect({ server: live, servedRevisions: { served, doubts }, ...lists }): Snapshot {
     const unanswered = doubts.find(({ status }) => status === 'error');
     if (unanswered) halt(unanswered);
@@ -35,10 +32,7 @@ export const snapshot = source({
       revisions: [...served.keys()],
       identity: [softwareOf(live.identity)].filter((software) => software !== undefined),
       capabilities: live.capabilities,
-      tools: recordsOf('tools'),
-      prompts: recordsOf('prompts'),
-      resources: recordsOf('resources'),
-      resourceTemplates: recordsOf('resourceTemplates'),
+      ...perList(recordsOf),
     };
   },
 });

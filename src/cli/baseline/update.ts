@@ -9,6 +9,7 @@ import {
   showPath,
 } from '../../evidence/catalog/drift.ts';
 import { LIST_KINDS } from '../../evidence/catalog/lists.ts';
+import type { Software } from '../../evidence/server/server.ts';
 import { canonicalJson, isObject, type JsonObject, type JsonPath } from '../../model/json.ts';
 import { listSome, quote } from '../../model/words.ts';
 import type { ListKind } from '../../protocol/pagination.ts';
@@ -32,8 +33,8 @@ export interface Update {
   remarks: string[];
 }
 
-/** `written` is the entry as it stands in the file, where a list of one may be written as its item. */
-export function planUpdate(entry: BaselineEntry, written: (key: string) => unknown, live: Recording): Update {
+/** In the file, a list of one identity may be written as its item. */
+export function planUpdate(entry: BaselineEntry, live: Recording, isIdentityList: boolean): Update {
   const update: Update = { edits: [], changes: [], remarks: [] };
   for (const [key, value] of Object.entries(live)) {
     if (value === undefined || key in entry) continue;
@@ -45,18 +46,13 @@ export function planUpdate(entry: BaselineEntry, written: (key: string) => unkno
     const outside = [live[key] ?? []].flat().filter((value) => !approvedValues.includes(value));
     if (outside.length > 0) update.remarks.push(`${key} is left as it is, without ${listSome(outside.map(quote))}`);
   }
-  if (entry.identity) addIdentity(update, entry.identity, Array.isArray(written('identity')), live);
+  if (entry.identity) addIdentity(update, entry.identity, live.identity?.[0], isIdentityList);
   if (entry.capabilities) updateCapabilities(update, entry.capabilities, live.capabilities);
   for (const kind of LIST_KINDS) if (entry[kind]) updateItems(update, kind, entry[kind], live[kind]);
   return update;
 }
 
-function addIdentity(
-  update: Update,
-  known: JsonObject[],
-  isList: boolean,
-  { identity: [software] = [] }: Recording,
-): void {
+function addIdentity(update: Update, known: Software[], software: Software | undefined, isList: boolean): void {
   if (!software || known.some((pair) => canonicalJson(pair) === canonicalJson(software))) return;
   const edit = isList
     ? { path: ['identity', known.length], value: software }
@@ -98,11 +94,11 @@ export function remarksOnHidden(live: Recording): string[] {
 function updateItems(update: Update, kind: ListKind, entries: ApprovedItem[], liveItems: Snapshot[ListKind]): void {
   const entryOf = entryFinder(entries);
   // An entry that matches one live item must not be rewritten for another of the same name.
-  const taken = new Set(
-    liveItems
-      .map((live) => [entryOf(live), live] as const)
-      .flatMap(([entry, live]) => (entry && !isChanged(entry, live) ? [entry] : [])),
-  );
+  const taken = new Set<ApprovedItem>();
+  for (const live of liveItems) {
+    const entry = entryOf(live);
+    if (entry && !isChanged(entry, live)) taken.add(entry);
+  }
   let length = entries.length;
   for (const live of liveItems) {
     const entry = entryOf(live);

@@ -5,9 +5,7 @@ import { holdsCiCommand, withCiCommandsEscaped } from '../../model/words.ts';
 import { type Document, looseKey } from '../../readers/document.ts';
 import { type Edit, editJson } from './json.ts';
 
-export type { Edit };
-
-// What a reviewer would not see: controls, format characters (tags and bidirectional overrides among them) and the like.
+// What a reviewer would not see: controls, format characters (tags and bidirectional overrides too) and the like.
 const INVISIBLE =
   /(?![\t\n\r])[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}\p{Noncharacter_Code_Point}]/gu;
 
@@ -22,15 +20,17 @@ export function editedText(document: Document, edits: readonly Edit[]): string {
   return text.includes('\r\n') ? edited.replaceAll('\n', '\r\n') : edited;
 }
 
-/** Our own keys may be written in any letter case. Those deeper down, inside a server's JSON, are exact. */
+/** One of our own keys as this object spells it, which may be in any letter case. */
+export function keyAsWritten(parent: unknown, key: string): string {
+  return Object.keys(isObject(parent) ? parent : {}).find((written) => looseKey(written) === looseKey(key)) ?? key;
+}
+
+/** Keys deeper down, inside a server's JSON, are exact. */
 function asWritten(root: unknown, path: JsonPath): JsonPath {
   const written: (string | number)[] = [];
   for (const step of path) {
-    const parent = dig(root, ...written);
     const isOurs = !written.some((key) => ['capabilities', 'definition'].includes(looseKey(String(key))));
-    const found =
-      isOurs && isObject(parent) && Object.keys(parent).find((key) => looseKey(key) === looseKey(String(step)));
-    written.push(found || step);
+    written.push(isOurs && typeof step === 'string' ? keyAsWritten(dig(root, ...written), step) : step);
   }
   return written;
 }

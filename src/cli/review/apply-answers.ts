@@ -13,7 +13,7 @@ export function applyAnswers(server: ServerReport, target: Target): ServerReport
   const notes = [...target.notes, ...server.notes.filter((note) => !REVIEWED_FILE_NOTE.test(note))];
   const scan = { target, note: (text: string) => void notes.push(text) };
   const results = server.results.map((result) => {
-    const assertions = result.assertions.map((row) => ({ ...attest(result.id, row, scan) }));
+    const assertions = result.assertions.map((assertion) => ({ ...attest(result.id, assertion, scan) }));
     return { ...result, assertions, status: rollUp(assertions, result.manual) };
   });
   notes.push(...applyWaivers(results, target));

@@ -1,17 +1,17 @@
 /** Adds an answer to an attestations file, and leaves what people wrote in it as it is. */
+
 import { existsSync } from 'node:fs';
 import { isMap, isSeq, parseDocument as parseYaml, stringify } from 'yaml';
 import type { Check } from '../../define/check.ts';
 import { dig, isText } from '../../model/json.ts';
 import type { InputFile } from '../../model/report.ts';
-import { type Document, isJson, looseKey, parseDocument, readDocument } from '../../readers/document.ts';
+import { type Document, isJson, parseDocument, readDocument } from '../../readers/document.ts';
 import { type AttestationEntry, readAttestations } from '../../settings/attestations.ts';
 import type { Target } from '../../settings/target.ts';
-import { editedText } from '../editing/document.ts';
+import { editedText, keyAsWritten } from '../editing/document.ts';
 import { updateFile } from '../output/locked-update.ts';
 
 const ROLE = 'attestations file';
-const KEY = 'attestations';
 const NEW_YAML = '# Signed-off answers. Give this file to "tmaegis scan --attestations".\n';
 // Long notes stay on one line, and dates are quoted for the YAML readers that would turn them into timestamps.
 const YAML_STYLE = { lineWidth: 0, compat: 'yaml-1.1' } as const;
@@ -32,10 +32,8 @@ export async function useAttestations(path: string, targets: Target[], registry:
   for (const target of targets) {
     target.settings.attestations = path;
     target.attestations = attestations;
-    target.inputs = [
-      ...target.inputs.filter((input) => !isAttestationsFile(input)),
-      ...(existsSync(path) ? [document] : []),
-    ];
+    target.inputs = target.inputs.filter((input) => !isAttestationsFile(input));
+    if (existsSync(path)) target.inputs.push(document);
   }
 }
 
@@ -59,7 +57,7 @@ export async function appendAttestation(
 
 function withEntry(document: Document, entry: AttestationEntry): string {
   const { path, text, value } = document;
-  const key = Object.keys(value ?? {}).find((written) => looseKey(written) === KEY) ?? KEY;
+  const key = keyAsWritten(value, 'attestations');
   if (isJson(document) || (text.trim() === '' && /\.jsonc?$/i.test(path))) {
     const list = dig(value, key);
     const edit = Array.isArray(list) ? { path: [key, list.length], value: entry } : { path: [key], value: [entry] };

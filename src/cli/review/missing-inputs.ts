@@ -1,5 +1,4 @@
 /** The inputs that a person can type in. They are masked, and live in memory only. */
-
 import { UsageError } from '../../model/errors.ts';
 import type { ServerReport } from '../../model/report.ts';
 import { notExaminedOf } from '../../model/results.ts';
@@ -58,13 +57,12 @@ export function checksWaitingFor({ name }: TypedInput, { results }: ServerReport
     .map(({ id }) => id);
 }
 
-/** What the server's results ask for. After a scan that went wrong, also what was just typed, which may be the cause. */
+/** What the results ask for. After a scan that went wrong, also what was just typed, which may be the cause. */
 export function wantedInputs(server: ServerReport, justTyped: readonly TypedInput[]): TypedInput[] {
   const hasError = server.results.some(({ assertions }) => assertions.some(({ status }) => status === 'error'));
   return TYPED_INPUTS.filter((input) => {
     if (hasError && justTyped.includes(input)) return true;
-    return server.contact === 'failed'
-      ? server.problem?.includes(input.name)
-      : checksWaitingFor(input, server).length > 0;
+    if (server.contact === 'failed') return server.problem?.includes(input.name);
+    return checksWaitingFor(input, server).length > 0;
   });
 }

@@ -13,7 +13,7 @@ import { applyAnswers } from './apply-answers.ts';
 import { appendAttestation, useAttestations } from './attestations-file.ts';
 import { checksWaitingFor, type TypedInput, wantedInputs } from './missing-inputs.ts';
 import { Prompts } from './prompts.ts';
-import { drawCheck, drawNeed, drawRow } from './screens.ts';
+import { drawAssertion, drawCheck, drawNeed } from './screens.ts';
 
 const DEFAULT_FILE = 'attestations.yaml';
 const DEFAULT_DAYS_VALID = 90;
@@ -37,7 +37,8 @@ interface Subject {
 /** `--interactive`: asks for missing inputs and scans again, then records a person's word on what is still open. */
 export class Review {
   readonly #prompts: Prompts;
-  readonly #saved: string[] = [];
+  /** How many answers went into each file. */
+  readonly #saved = new Map<string, number>();
   #signer: string | undefined;
   #expires = daysFromNow(DEFAULT_DAYS_VALID);
   #isFinished = false;
@@ -77,7 +78,7 @@ export class Review {
     try {
       for (const subject of subjects) {
         await this.#completeInputs(subject, scan);
-        await this.#walk(subject, fleet);
+        await this.#reviewServer(subject, fleet);
         if (this.#isFinished) break;
       }
       return outcome();
@@ -121,33 +122,38 @@ export class Review {
     return value !== undefined;
   }
 
-  async #walk(subject: Subject, fleet: Fleet): Promise<void> {
+  async #reviewServer(subject: Subject, fleet: Fleet): Promise<void> {
     const { server } = subject;
     // With no scan to go by, a person would be signing off blind.
     if (server.contact === 'failed') return;
     const open = server.results.filter(({ assertions }) => assertions.some(({ attestable }) => attestable));
     for (const [index, result] of open.entries()) {
       this.#prompts.show((page) => drawCheck(page, server, result, `${index + 1} of ${open.length}`));
-      await this.#walkRows(result, subject, fleet);
+      await this.#reviewCheck(result, subject, fleet);
       if (this.#isFinished) return;
     }
   }
 
-  async #walkRows(result: CheckResult, { target }: Subject, fleet: Fleet): Promise<void> {
+  async #reviewCheck(result: CheckResult, { target }: Subject, fleet: Fleet): Promise<void> {
     const open = result.assertions.filter(({ attestable }) => attestable);
-    for (const row of open.toSorted((a, b) => Number(b.core) - Number(a.core))) {
-      this.#prompts.show((page) => drawRow(page, result.id, row));
+    for (const assertion of open.toSorted((a, b) => Number(b.core) - Number(a.core))) {
+      this.#prompts.show((page) => drawAssertion(page, result.id, assertion));
       const choice = await this.#prompts.choose('Does it hold?', CHOICES);
       this.#isFinished = choice === 'finish';
       if (choice === 'finish' || choice === 'nextCheck') return;
       if (choice === 'open') continue;
-      await this.#record(choice, result.id, row, target);
+      await this.#record(choice, result.id, assertion, target);
       const sharing = fleet.targets.filter((other) => fileOf(other) === fileOf(target));
       await useAttestations(fileOf(target), sharing, this.registry);
     }
   }
 
-  async #record(answer: 'met' | 'unmet', check: string, row: AssertionResult, target: Target): Promise<void> {
+  async #record(
+    answer: 'met' | 'unmet',
+    check: string,
+    { id, digest }: AssertionResult,
+    target: Target,
+  ): Promise<void> {
     const note = await this.#prompts.text('What did you look at?');
     this.#signer ??= await this.#prompts.text('Your name');
     const written = await this.#prompts.text('Valid until', { suggestion: this.#expires, check: problemWithExpiry });
@@ -155,15 +161,13 @@ export class Review {
     // A note may quote the command that was run, token and all.
     const redact = (text: string): string => target.secrets.redact(text);
     const signature = { by: redact(this.#signer), date: today(), expires: this.#expires, note: redact(note) };
-    const entry = { check, assertion: row.id, server: redact(target.name), answer, ...signature, digest: row.digest };
+    const entry = { check, assertion: id, server: redact(target.name), answer, ...signature, digest };
     await appendAttestation(fileOf(target), entry, this.registry, this.context.interrupt);
-    this.#saved.push(fileOf(target));
+    this.#saved.set(fileOf(target), (this.#saved.get(fileOf(target)) ?? 0) + 1);
   }
 
   #sumUp(): void {
-    const saved = [...new Set(this.#saved)].map(
-      (path) => `${count(this.#saved.filter((other) => other === path).length, 'answer')} in ${path}`,
-    );
+    const saved = [...this.#saved].map(([path, answers]) => `${count(answers, 'answer')} in ${path}`);
     const reuse = 'Later scans read them with --attestations.';
     this.context.say(saved.length > 0 ? `Saved ${saved.join(', ')}. ${reuse}` : 'No answer was recorded.');
   }

@@ -24,22 +24,22 @@ export function drawCheck(page: Page, server: ServerReport, result: CheckResult,
   }
 }
 
-export function drawRow(page: Page, checkId: string, row: AssertionResult): void {
-  page.say(`${checkId} ${row.id}${row.core ? '' : ' (the check can pass without it)'}`, page.paint.strong);
-  page.field('Expected', row.expected);
-  page.field('So far', row.message);
-  page.field('Evidence', row.evidence.slice(0, MAX_EVIDENCE_SHOWN).map(describeEvidence));
-  page.field('Digest', row.digest);
-  page.field('Needs', row.decidedBy);
+export function drawAssertion(page: Page, checkId: string, assertion: AssertionResult): void {
+  page.say(`${checkId} ${assertion.id}${assertion.core ? '' : ' (the check can pass without it)'}`, page.paint.strong);
+  page.field('Expected', assertion.expected);
+  page.field('So far', assertion.message);
+  page.field('Evidence', assertion.evidence.slice(0, MAX_EVIDENCE_SHOWN).map(describeEvidence));
+  page.field('Digest', assertion.digest);
+  page.field('Needs', assertion.decidedBy);
 }
 
 /** Why the review is about to ask for an input. */
 export function drawNeed(page: Page, server: ServerReport, input: string, checkIds: string[]): void {
-  const rows = server.results.flatMap(({ assertions }) => assertions);
-  const problem = server.problem ?? rows.find(({ status }) => status === 'error')?.message;
+  const all = server.results.flatMap(({ assertions }) => assertions);
+  const problem = server.problem ?? all.find(({ status }) => status === 'error')?.message;
   page.field('Server', server.name);
   page.field('Problem', problem, page.paint.error);
   if (checkIds.length === 0) return;
-  page.field('So far', rows.find(({ decidedBy }) => decidedBy?.includes(input))?.message);
+  page.field('So far', all.find(({ decidedBy }) => decidedBy?.includes(input))?.message);
   page.field('Needs', `${input}, for ${listSome(checkIds, 8)}`);
 }
