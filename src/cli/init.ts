@@ -35,19 +35,17 @@ export const define: DefineCommand = (command, { args, say, secrets, stdout }) =
         throw new UsageError('Name the server with --url or --config, or put its command after --.');
       }
       if (/\.jsonc?$/i.test(options.output)) throw new UsageError('init writes YAML. Name a file that ends in .yaml.');
-      const written = endpoint && !mayHoldCredential(endpoint, secrets) ? endpoint : undefined;
-      const text = settingsText(written, endpoint?.kind === 'stdio', options);
+      const isStdio = endpoint?.kind === 'stdio';
+      const isWithheld = endpoint !== undefined && mayHoldCredential(endpoint, secrets);
+      const text = settingsText(isWithheld ? undefined : endpoint, isStdio, options);
       if (isStdout(options.output)) stdout.write(text);
       else await writeNewFile(options.output, text);
 
-      const isStdio = endpoint?.kind === 'stdio';
-      if (endpoint && !written) {
-        say(`The ${isStdio ? 'command' : 'URL'} may hold a credential, so it was left out. Give it with each scan.`);
-      }
+      const [what, argument] = isStdio ? ['command', ' -- COMMAND'] : ['URL', ' --url URL'];
+      if (isWithheld) say(`The ${what} may hold a credential, so it was left out. Give it with each scan.`);
       if (isStdout(options.output)) return;
-      const omitted = isStdio ? ' -- COMMAND' : ' --url URL';
-      const rest = endpoint && !written ? omitted : isStdio ? ' --launch' : '';
-      say(`Wrote ${options.output}. Next: tmaegis scan --settings ${options.output}${rest}`);
+      const launch = isStdio ? ' --launch' : '';
+      say(`Wrote ${options.output}. Next: tmaegis scan --settings ${options.output}${isWithheld ? argument : launch}`);
     });
 };
 

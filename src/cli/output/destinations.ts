@@ -13,6 +13,7 @@ export interface Destination {
 
 /** Files of several formats go by these, such as SARIF in `results.json`. */
 const LOOSE_EXTENSION = /\.(?:json|txt|xml)$/i;
+const CHOICES = FORMAT_NAMES.join(', ');
 
 /** In every command that has `-o`. */
 export function isStdout(path: string): boolean {
@@ -28,7 +29,7 @@ function parseOutput(written: string): { format?: Format; path: string } {
   const [, prefix, path = ''] = /^([a-z]+)=(.*)$/is.exec(written) ?? [];
   if (prefix === undefined) return { path: written };
   const format = FORMAT_NAMES.find((name) => name === prefix.toLowerCase());
-  if (!format) throw new UsageError(`-o ${written}: "${prefix}" is no format. Use one of ${FORMAT_NAMES.join(', ')}.`);
+  if (!format) throw new UsageError(`-o ${written}: "${prefix}" is no format. Use one of ${CHOICES}.`);
   if (path.trim() === '') throw new UsageError(`-o ${written}: the path is empty.`);
   return { format, path };
 }
@@ -42,9 +43,7 @@ function formatOfFile(path: string, asked: Format | undefined): Format {
   }
   const format = asked ?? implied ?? (isStdout(path) ? 'text' : undefined);
   if (format) return format;
-  throw new UsageError(
-    `-o ${path}: the extension names no format. Use -o FORMAT=${path}, with one of ${FORMAT_NAMES.join(', ')}.`,
-  );
+  throw new UsageError(`-o ${path}: the extension names no format. Use -o FORMAT=${path}, with one of ${CHOICES}.`);
 }
 
 /** With one plain `-o FILE`, `-f` is the format of that file. Otherwise it is the format of stdout. */

@@ -14,7 +14,7 @@ import { cannotWrite, realPathOf, replaceWithDraft } from './atomic-write.ts';
 import { createTemporaryFile, removeTemporary } from './temporary.ts';
 
 /** How long one holder is waited for, if nothing shows that it is dead. */
-const PATIENCE_MS = 30_000;
+const LONGEST_WAIT_MS = 30_000;
 const LONGEST_PAUSE_MS = 100;
 
 /** `change` reads the file itself, and returns its new text, or none to leave it alone. It may be called again. */
@@ -41,7 +41,7 @@ export async function updateFile<Change extends { text?: string }>(
   }
 }
 
-/** A run whose lock was broken grows more patient itself, so that two slow runs cannot undo each other for ever. */
+/** A run whose lock was broken waits longer the next time, so that two slow runs cannot undo each other for ever. */
 async function lock(file: string, attempt: number, interrupt?: AbortSignal): Promise<string> {
   const folder = dirname(file);
   const ofFile = `.tmaegis-${shortHash(basename(file).toLowerCase())}.`;
@@ -53,7 +53,7 @@ async function lock(file: string, attempt: number, interrupt?: AbortSignal): Pro
   const isAbandoned = (name: string): boolean => {
     const since = firstSeen.get(name) ?? performance.now();
     firstSeen.set(name, since);
-    if (performance.now() - since > PATIENCE_MS * 2 ** attempt) return true;
+    if (performance.now() - since > LONGEST_WAIT_MS * 2 ** attempt) return true;
     // Two containers can share a host name and not see each other's processes, hence only on the first attempt.
     return attempt === 0 && name.startsWith(ofThisHost) && hasEnded(Number.parseInt(name.slice(ofThisHost.length)));
   };

@@ -2,14 +2,15 @@ import type { Command } from 'commander';
 import type { Report } from '../../model/report.ts';
 import { print } from '../../readers/pipes.ts';
 import { FORMAT_NAMES, type Format, render } from '../../report/formats.ts';
-import { wantsColor } from '../../report/palette.ts';
 import { describeExit } from '../../report/phrases.ts';
-import { columnsOf } from '../../report/wrap.ts';
+import { pageOptionsFor } from '../../report/text/page.ts';
 import type { Target } from '../../settings/target.ts';
 import type { Context } from '../context.ts';
 import { oneOf, repeated } from '../option-values.ts';
 import { ensureWritable, isStream, writeAtomically } from './atomic-write.ts';
 import { type Destination, destinationsOf, refuseToOverwrite } from './destinations.ts';
+
+const PLAIN_PAGE = pageOptionsFor({ isTTY: false }, {});
 
 export interface OutputOptions {
   format?: Format;
@@ -56,42 +57,36 @@ export async function prepareOutputs(
   const { env, stdout } = context;
   const quiet = options.quiet === true;
   const destinations = destinationsOf(options.format, options.output ?? []);
-  const files = destinations.flatMap(({ path, format }) => (path ? [{ path, format }] : []));
-  const onStdout = destinations.find(({ path }) => !path);
-  refuseToOverwrite(
-    files.map(({ path }) => path),
-    inputs,
-  );
-  for (const { path } of files) await ensureWritable(path);
-
-  const isStreams = await Promise.all(files.map(({ path }) => isStream(path)));
+  const files = destinations.flatMap(({ path }) => path ?? []);
+  refuseToOverwrite(files, inputs);
+  const onDisk: Destination[] = [];
+  const streams: Destination[] = [];
+  for (const destination of destinations) {
+    const { path } = destination;
+    if (path) await ensureWritable(path);
+    (path && !(await isStream(path)) ? onDisk : streams).push(destination);
+  }
 
   return async (report) => {
     // A scan finds some inputs only as it runs, such as rotated logs.
     const found = report.servers.flatMap((server) => server.inputs.map(({ path }) => path));
-    const write = async ({ path, format }: Required<Destination>): Promise<string> => {
-      refuseToOverwrite([path], found);
-      const plain = { env, quiet: false, columns: columnsOf({}), color: false };
-      await writeAtomically(path, await render(report, format, plain));
+    const write = async ({ path, format }: Destination): Promise<string | undefined> => {
+      if (path) {
+        refuseToOverwrite([path], found);
+        await writeAtomically(path, await render(report, format, { env, quiet: false, ...PLAIN_PAGE }));
+      } else {
+        // `run` reports a failure of stdout, for every command.
+        await print(await render(report, format, { env, quiet, ...pageOptionsFor(stdout, env) }), stdout);
+      }
       return path;
     };
-    const show = async ({ format }: Destination): Promise<undefined> => {
-      const terminal = { env, quiet, columns: columnsOf(stdout), color: wantsColor(stdout, env) };
-      // `run` reports a failure of stdout, for every command.
-      await print(await render(report, format, terminal), stdout);
-    };
     // Files on disk come first, since a reader can hold up the rest for ever. One that fails costs no other.
-    const outcomes = [
-      ...(await Promise.allSettled(files.filter((_, index) => !isStreams[index]).map(write))),
-      ...(await Promise.allSettled([
-        ...files.filter((_, index) => isStreams[index]).map(write),
-        ...(onStdout ? [show(onStdout)] : []),
-      ])),
-    ];
+    const outcomes = await Promise.allSettled(onDisk.map(write));
+    outcomes.push(...(await Promise.allSettled(streams.map(write))));
     for (const outcome of outcomes) {
       if (outcome.status === 'fulfilled' && outcome.value && !quiet) context.say(`Wrote ${outcome.value}.`);
     }
     for (const outcome of outcomes) if (outcome.status === 'rejected') throw outcome.reason;
-    if (!onStdout && !quiet) context.say(describeExit(report));
+    if (files.length === destinations.length && !quiet) context.say(describeExit(report));
   };
 }

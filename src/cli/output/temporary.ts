@@ -19,8 +19,8 @@ process.on('exit', () => {
 });
 
 /** An empty file. Open it with `r+`, which never creates it again. */
-export function createTemporaryFile(path: string, mode?: number): void {
-  writeFileSync(path, '', { flag: 'wx', mode });
+export function createTemporaryFile(path: string): void {
+  writeFileSync(path, '', { flag: 'wx' });
   existing.add(path);
 }
 

@@ -1,3 +1,4 @@
+import { Option, type OptionValues } from 'commander';
 import { closest } from 'fastest-levenshtein';
 import { CHECKS } from '../../../checks/index.ts';
 import { UsageError } from '../../model/errors.ts';
@@ -8,27 +9,25 @@ import { oneOf } from '../option-values.ts';
 import { type Rule, ruleOf } from './rule.ts';
 import { drawRule, drawRuleList } from './text.ts';
 
-interface Options {
-  format?: 'text' | 'json';
-}
-
 export const define: DefineCommand = (command, { stdout, env }) => {
-  const print = <Shown>(shown: Shown, { format }: Options, draw: (page: Page, shown: Shown) => void): void => {
+  const print = <Shown>(shown: Shown, { format }: OptionValues, draw: (page: Page, shown: Shown) => void): void => {
+    if (format === 'json') return void stdout.write(`${JSON.stringify(shown, null, 2)}\n`);
     const page = new Page(pageOptionsFor(stdout, env));
-    if (format !== 'json') draw(page, shown);
-    stdout.write(format === 'json' ? `${JSON.stringify(shown, null, 2)}\n` : page.toString());
+    draw(page, shown);
+    stdout.write(page.toString());
   };
-  const list = command
+  const format = new Option('-f, --format <format>', 'text (default) or json').argParser(oneOf('text', 'json'));
+  command
     .command('list')
     .description('list the recommendations')
-    .action((options: Options) => print(CHECKS.map(ruleOf), options, drawRuleList));
-  const show = command
+    .addOption(format)
+    .action((options) => print(CHECKS.map(ruleOf), options, drawRuleList));
+  command
     .command('show')
     .description('show how one is checked, and how to fix it')
     .argument('<id>', 'such as 7.1.2 or TMA-MCP-7.1.2')
-    .action((id: string, options: Options) => print(findRule(id), options, drawRule));
-  for (const each of [list, show])
-    each.option('-f, --format <format>', 'text (default) or json', oneOf('text', 'json'));
+    .addOption(format)
+    .action((id: string, options) => print(findRule(id), options, drawRule));
 };
 
 function findRule(written: string): Rule {

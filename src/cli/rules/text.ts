@@ -48,39 +48,33 @@ export function drawRule(page: Page, rule: Rule): void {
   page.field('Tags', rule.tags.join(', '));
   page.field('Reference', rule.reference);
   page.field('CIS title', rule.officialTitle);
-  drawPart(page, 'Description', wrapProse(rule.description, page.columns));
+  page.section('Description');
+  page.add(wrapProse(rule.description, page.columns));
   page.heading('How it is checked');
   drawAssertions(page, rule);
-  drawSettings(page, rule);
-  if (rule.steps) drawPart(page, 'Manual steps', wrapSteps(rule.steps, page.columns));
-  drawPart(page, 'How to fix it', wrapProse(rule.remediation, page.columns));
-}
-
-function drawPart(page: Page, title: string, lines: string[]): void {
-  page.heading(title);
-  page.gap();
-  page.add(lines);
+  if (rule.settings.length > 0) page.section('Settings that only this check reads');
+  for (const { key, file, description } of rule.settings) {
+    drawTerm(page, key, file === 'baseline' ? ' (in the baseline)' : '', description.replaceAll('`', ''));
+  }
+  if (rule.steps) page.section('Manual steps');
+  page.add(wrapSteps(rule.steps ?? [], page.columns));
+  page.section('How to fix it');
+  page.add(wrapProse(rule.remediation, page.columns));
 }
 
 function drawAssertions(page: Page, { assertions, manual }: Rule): void {
   for (const [basis, introduction] of Object.entries(BASES)) {
-    const rows = assertions.filter((row) => row.basis === basis);
-    if (rows.length === 0) continue;
+    const own = assertions.filter((assertion) => assertion.basis === basis);
+    if (own.length === 0) continue;
     page.gap();
     page.say(introduction);
-    for (const { id, expects, attestable } of rows) {
-      page.add([`  ${page.paint.strong(id)}${attestable && !manual ? ' (a person may attest it)' : ''}`]);
-      page.say(expects, String, '    ');
+    for (const { id, expects, attestable } of own) {
+      drawTerm(page, id, attestable && !manual ? ' (a person may attest it)' : '', expects);
     }
   }
 }
 
-function drawSettings(page: Page, { settings }: Rule): void {
-  if (settings.length === 0) return;
-  page.heading('Settings that only this check reads');
-  page.gap();
-  for (const { key, file, description } of settings) {
-    page.add([`  ${page.paint.strong(key)}${file === 'baseline' ? ' (in the baseline)' : ''}`]);
-    page.say(description.replaceAll('`', ''), String, '    ');
-  }
+function drawTerm(page: Page, term: string, remark: string, meaning: string): void {
+  page.add([`  ${page.paint.strong(term)}${remark}`]);
+  page.say(meaning, String, '    ');
 }

@@ -1,6 +1,5 @@
 /** One self-contained page. It has no script and loads nothing, and its policy keeps it so. */
 import { createHash } from 'node:crypto';
-import type { VNode } from 'preact';
 import type { Report } from '../../model/report.ts';
 import { count } from '../../model/words.ts';
 import { Overview } from '../overview.ts';
@@ -15,11 +14,11 @@ import { Chart, Verdict } from './summary.tsx';
 const STYLES_HASH = createHash('sha256').update(STYLES).digest('base64');
 const POLICY = `default-src 'none'; style-src 'sha256-${STYLES_HASH}'; base-uri 'none'; form-action 'none'`;
 
-function Page({ report }: { report: Report }): VNode {
+export function* renderHtml(report: Report): Iterable<string> {
   const { servers, tool, benchmark } = report;
   const overview = new Overview(report);
   const subject = overview.server?.name ?? count(servers.length, 'server');
-  return (
+  const page = (
     <html lang="en">
       <head>
         <meta charset="utf-8" />
@@ -61,10 +60,7 @@ function Page({ report }: { report: Report }): VNode {
       </body>
     </html>
   );
-}
-
-export function* renderHtml(report: Report): Iterable<string> {
   yield '<!doctype html>\n';
-  yield* htmlPieces(<Page report={report} />);
+  yield* htmlPieces(page);
   yield '\n';
 }
