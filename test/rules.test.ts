@@ -56,6 +56,26 @@ test('rules show tells all that each rule holds', async () => {
   }
 });
 
+test('rules show lists the settings that only that check reads', async () => {
+  const { settings } = JSON.parse((await tmaegis(['rules', 'show', '2.5', '-f', 'json'])).stdout);
+  const description = 'The origins that may call the server from a browser. Empty: none may.';
+  expect(settings).toContainEqual({ key: 'origins', file: 'baseline', description });
+  const shown = words((await tmaegis(['rules', 'show', '2.5'])).stdout);
+  expect(shown.split('Settings that only this check reads')[1]).toContain(`origins (in the baseline) ${description}`);
+});
+
+test('a key of the settings file goes by its whole path, and a check without keys has no such section', async () => {
+  const rules = JSON.parse((await tmaegis(['rules', 'list', '-f', 'json'])).stdout);
+  const mapped = rules.find(({ settings }) => settings.some(({ key }) => key.startsWith('map.config.')));
+  const shown = words((await tmaegis(['rules', 'show', mapped.id])).stdout);
+  for (const { key, description } of mapped.settings.filter(({ file }) => file === 'settings')) {
+    expect(key).toMatch(/^(?:tools|declare|probe|map\.\w+)\.\w+$/);
+    expect(shown).toContain(`${key} ${words(description.replaceAll('`', ''))}`);
+  }
+  const bare = rules.find(({ settings }) => settings.length === 0);
+  expect((await tmaegis(['rules', 'show', bare.id])).stdout).not.toContain('Settings that only');
+});
+
 test('an example is printed as it is, to be pasted', async () => {
   const example = CHECKS.find(({ id }) => id === '2.4')
     .remediation.match(/^ {2}.*/gm)

@@ -3,7 +3,7 @@ import { scan, scratchFile, tmaegis } from '../support/cli.ts';
 import { modernServer } from '../support/mock-server.ts';
 import { scanReference } from '../support/reference.ts';
 import { occurrences, unwrapped } from './readers.ts';
-import { fleetOf, reportOf, result, row, server, WAIVER } from './sample.ts';
+import { assertion, fleetOf, reportOf, result, server, WAIVER } from './sample.ts';
 
 function diff(older: object, newer: object, ...args: string[]) {
   return tmaegis(['diff', scratchFile('old.json', older), scratchFile('new.json', newer), ...args]);
@@ -20,11 +20,11 @@ async function changes(older: object, newer: object) {
 }
 
 function beside(state: string) {
-  const rows = { waived: [row('a', 'non-compliant', { waiver: WAIVER })], absent: [], cleared: [] }[state] ?? [
-    row('a', state),
-  ];
+  const assertions = { waived: [assertion('a', 'non-compliant', { waiver: WAIVER })], absent: [], cleared: [] }[
+    state
+  ] ?? [assertion('a', state)];
   const cleared = state === 'cleared' ? ['a'] : [];
-  return reportOf([server('orders', [result('2.4', [row('steady', 'compliant'), ...rows], { cleared })])]);
+  return reportOf([server('orders', [result('2.4', [assertion('steady', 'compliant'), ...assertions], { cleared })])]);
 }
 
 test.each([
@@ -62,7 +62,7 @@ test('a breach in a config is fixed by correcting it, not by leaving the config 
 });
 
 test('the servers of a fleet are matched by name', async () => {
-  const one = (name: string, status: string) => server(name, [result('2.4', [row(`of-${name}`, status)])]);
+  const one = (name: string, status: string) => server(name, [result('2.4', [assertion(`of-${name}`, status)])]);
   const older = reportOf([one('kept', 'non-compliant'), one('gone', 'compliant')]);
   const newer = reportOf([one('added', 'non-compliant'), one('kept', 'non-compliant')]);
   expect(await changes(older, newer)).toEqual([1, 'new of-added', 'noLongerExamined of-gone']);

@@ -5,10 +5,20 @@ import { CHECK_STATUSES } from '../../src/model/report.ts';
 import { FORMAT_NAMES } from '../../src/report/formats.ts';
 import { scratchFile, scratchFolder, spawnTmaegis } from '../support/cli.ts';
 import { occurrences, readCsv, readSarif, unwrapped } from './readers.ts';
-import { deadServer, fleetOf, mixedServer, rendered, reportOf, reportWith, result, row, WAIVER } from './sample.ts';
+import {
+  assertion,
+  deadServer,
+  fleetOf,
+  mixedServer,
+  rendered,
+  reportOf,
+  reportWith,
+  result,
+  WAIVER,
+} from './sample.ts';
 
 const mixed = reportOf([mixedServer()]);
-const withError = reportOf([mixedServer('orders', [result('10.2', [row('burst', 'error')])])]);
+const withError = reportOf([mixedServer('orders', [result('10.2', [assertion('burst', 'error')])])]);
 
 function tally(statuses: string[]) {
   return Object.fromEntries(CHECK_STATUSES.map((status) => [status, statuses.filter((own) => own === status).length]));
@@ -95,7 +105,8 @@ describe('SARIF', () => {
 
   test('a fingerprint depends on the server and the assertion, not on the wording or a loopback port', async () => {
     const printOf = async (name: string, id: string, message: string) =>
-      (await sarifOf(reportWith([row(id, 'non-compliant', { message })], { name }))).results[0].partialFingerprints;
+      (await sarifOf(reportWith([assertion(id, 'non-compliant', { message })], { name }))).results[0]
+        .partialFingerprints;
     const first = await printOf('127.0.0.1:4001/mcp', 'a', 'One.');
     expect(await printOf('127.0.0.1:4002/mcp', 'a', 'Another.')).toEqual(first);
     expect(await printOf('127.0.0.1:4001/mcp', 'b', 'One.')).not.toEqual(first);
@@ -116,10 +127,14 @@ describe('SARIF', () => {
       scratchFile(name, '', root);
     symlinkSync('my pod.yaml', join(root, 'deploy/link.yaml'));
     const citing = (id: string, file: string) =>
-      row(id, 'non-compliant', { evidence: [{ kind: 'file', summary: 's', file, line: 7 }] });
-    const rows = [citing('a', 'link.yaml'), citing('b', scratchFile('outside.json', '')), citing('c', 'audit.log')];
+      assertion(id, 'non-compliant', { evidence: [{ kind: 'file', summary: 's', file, line: 7 }] });
+    const assertions = [
+      citing('a', 'link.yaml'),
+      citing('b', scratchFile('outside.json', '')),
+      citing('c', 'audit.log'),
+    ];
     const placesWith = async (inputs: string[][]) => {
-      const report = reportWith(rows, { inputs: inputs.map(([role, path]) => ({ role, path, sha256: '0' })) });
+      const report = reportWith(assertions, { inputs: inputs.map(([role, path]) => ({ role, path, sha256: '0' })) });
       const { finished } = spawnTmaegis(
         ['report', scratchFile('r.json', report), '-f', 'sarif'],
         {},
@@ -151,16 +166,16 @@ describe('JUnit', () => {
   });
 
   test('a waiver does not hide an error beside it', async () => {
-    const report = reportWith([row('a', 'non-compliant', { waiver: WAIVER }), row('b', 'error')]);
+    const report = reportWith([assertion('a', 'non-compliant', { waiver: WAIVER }), assertion('b', 'error')]);
     expect(await rendered(report, 'junit')).toContain('failures="0" errors="1" skipped="0"');
   });
 });
 
 test('Markdown stays within the limit of a job summary', async () => {
-  const rows = Array.from({ length: 20 }, (_, index) =>
-    row(`r${index}`, 'non-compliant', { message: 'long '.repeat(300) }),
+  const assertions = Array.from({ length: 20 }, (_, index) =>
+    assertion(`r${index}`, 'non-compliant', { message: 'long '.repeat(300) }),
   );
-  const results = Array.from({ length: 50 }, (_, index) => result(`4.${index}`, rows));
+  const results = Array.from({ length: 50 }, (_, index) => result(`4.${index}`, assertions));
   const text = await rendered(reportOf([mixedServer('orders', results)]), 'md');
   expect(Buffer.byteLength(text)).toBeLessThan(2 ** 20);
   expect(text).toMatch(/Exit 1.*does not fit a job summary/s);

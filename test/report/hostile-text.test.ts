@@ -3,7 +3,7 @@ import { FORMAT_NAMES } from '../../src/report/formats.ts';
 import { scratchFile, tmaegis } from '../support/cli.ts';
 import { PAYLOADS, scanHostileServer, TOKEN } from './hostile.ts';
 import { readCsv, readSarif } from './readers.ts';
-import { rendered, reportOf, reportWith, result, row, server } from './sample.ts';
+import { assertion, rendered, reportOf, reportWith, result, server } from './sample.ts';
 
 function stringsIn(value: unknown): string[] {
   return typeof value === 'object' && value ? Object.values(value).flatMap(stringsIn) : [String(value)];
@@ -63,18 +63,18 @@ function editedReport() {
   const servers = PAYLOADS.map((text) => {
     const evidence = [{ kind: 'file', summary: text, file: text, at: text, requestId: text }];
     const said = { expected: text, message: text, evidence, digest: text };
-    const rows = [
-      row('found', 'non-compliant', said),
-      row('waived', 'non-compliant', { ...said, waiver: { reason: text, owner: text, expires: text } }),
-      row('open', 'undecided', { ...said, decidedBy: `--${text}` }),
-      row('broken', 'error', said),
-      row('signed', 'compliant', {
+    const assertions = [
+      assertion('found', 'non-compliant', said),
+      assertion('waived', 'non-compliant', { ...said, waiver: { reason: text, owner: text, expires: text } }),
+      assertion('open', 'undecided', { ...said, decidedBy: `--${text}` }),
+      assertion('broken', 'error', said),
+      assertion('signed', 'compliant', {
         ...said,
         attestation: { answer: 'met', by: text, date: text, expires: text, note: text },
       }),
     ];
     const rule = { title: text, description: text, remediation: text, reference: text, tags: [text], evidence };
-    const results = [result('2.4', rows, { ...rule, manual: true, steps: [text, `  ${text}`] })];
+    const results = [result('2.4', assertions, { ...rule, manual: true, steps: [text, `  ${text}`] })];
     const inputs = [{ role: text, path: text, sha256: text }];
     return server(text, results, { endpoint: text, software: text, revisions: [text], notes: [text], inputs });
   });
@@ -86,7 +86,7 @@ test.each(FORMAT_NAMES)('a saved report that was edited is as inert in %s', asyn
 });
 
 test('and so is its difference from another', async () => {
-  const older = scratchFile('old.json', reportWith([row('found', 'compliant')]));
+  const older = scratchFile('old.json', reportWith([assertion('found', 'compliant')]));
   for (const report of editedReport()) {
     const { stdout } = await tmaegis(['diff', older, scratchFile('new.json', report)]);
     expect(stdout).toContain('New findings');

@@ -7,7 +7,7 @@ import { scratchFile, tmaegis } from '../support/cli.ts';
 export const WAIVER = { reason: 'Clients share a credential', owner: 'platform', expires: '2999-06-30' };
 export const COMMAND = `curl -sS "$MCP_URL" -H "Authorization: Bearer $TMAEGIS_OTHER_TOKEN" -d '{"jsonrpc":"2.0","id":1}'`;
 
-export function row(id: string, status: string, more = {}) {
+export function assertion(id: string, status: string, more = {}) {
   const evidence = [{ kind: 'exchange', summary: `probe of ${id} → HTTP 200` }];
   return { id, status, core: true, expected: `Expectation of ${id}.`, message: `Seen at ${id}.`, evidence, ...more };
 }
@@ -50,27 +50,27 @@ export function reportOf(servers: object[], more = {}): Report {
 }
 
 /** A report of one server with one check. */
-export function reportWith(rows: object[], more = {}) {
-  return reportOf([server('orders', [result('2.4', rows)], more)]);
+export function reportWith(assertions: object[], more = {}) {
+  return reportOf([server('orders', [result('2.4', assertions)], more)]);
 }
 
 /** Every status but `error`, a waiver, an attestation and a note. */
 export function mixedServer(name = 'orders', extra: object[] = []) {
   const attestation = { answer: 'met', by: 'security', date: '2027-01-02', expires: '2999-01-01', note: 'Reviewed' };
-  const open = (id: string, decidedBy: string, more = {}) => row(id, 'undecided', { decidedBy, ...more });
+  const open = (id: string, decidedBy: string, more = {}) => assertion(id, 'undecided', { decidedBy, ...more });
   const results = [
-    result('1.1', [row('served', 'compliant'), open('logged', '--audit-log', { core: false })]),
+    result('1.1', [assertion('served', 'compliant'), open('logged', '--audit-log', { core: false })]),
     result('1.2', [open('drift', '--baseline')]),
-    result('2.1', [row('stdio', 'not-applicable')], { reason: 'It runs over HTTP.' }),
-    result('2.2', [row('old-tls', 'non-compliant')], { severity: 'low' }),
-    result('3.1.2', [row('reviewed', 'compliant', { attestation })]),
+    result('2.1', [assertion('stdio', 'not-applicable')], { reason: 'It runs over HTTP.' }),
+    result('2.2', [assertion('old-tls', 'non-compliant')], { severity: 'low' }),
+    result('3.1.2', [assertion('reviewed', 'compliant', { attestation })]),
     result('5.5.1', [open('other-identity', '--task-id')], {
       manual: true,
       steps: [`Read the task:\n  ${COMMAND}`, 'Judge.'],
     }),
-    result('7.1.2', [row('in-flight-id', 'non-compliant', { waiver: WAIVER })]),
+    result('7.1.2', [assertion('in-flight-id', 'non-compliant', { waiver: WAIVER })]),
     result('7.1.3', [open('fields', '--audit-log')]),
-    result('10.1', [row('cache-scope', 'non-compliant'), row('cache-ttl', 'non-compliant')]),
+    result('10.1', [assertion('cache-scope', 'non-compliant'), assertion('cache-ttl', 'non-compliant')]),
     ...extra,
   ];
   return server(name, results, {
@@ -81,13 +81,13 @@ export function mixedServer(name = 'orders', extra: object[] = []) {
 
 export function deadServer(name: string) {
   const results = ['1.1', '2.2', '10.1'].map((id) =>
-    result(id, [row('probe', 'error', { message: 'Nothing was served.' })]),
+    result(id, [assertion('probe', 'error', { message: 'Nothing was served.' })]),
   );
   return server(name, results, { contact: 'failed', problem: 'The connection was refused.' });
 }
 
 export function fleetOf(size: number) {
-  const healthy = (name: string) => server(name, [result('2.2', [row('old-tls', 'compliant')])]);
+  const healthy = (name: string) => server(name, [result('2.2', [assertion('old-tls', 'compliant')])]);
   const kinds = [mixedServer, healthy, healthy];
   return reportOf([
     ...Array.from({ length: size - 1 }, (_, index) => kinds[index % 3](`s${index}`)),

@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { scan, scratchFile, scratchFolder, tmaegis } from '../support/cli.ts';
 import { modernServer } from '../support/mock-server.ts';
 import { referenceServer, scanReference } from '../support/reference.ts';
-import { mixedServer, rendered, reportOf, reportWith, result, row, server } from './sample.ts';
+import { assertion, mixedServer, rendered, reportOf, reportWith, result, server } from './sample.ts';
 
 const mixed = reportOf([mixedServer()]);
 const clean = JSON.stringify(mixed, null, 2);
@@ -57,8 +57,8 @@ test('a report is not overwritten by its own rendering', async () => {
 
 test("the gate is the scan's, unless an option changes it", async () => {
   const results = [
-    result('2.2', [row('a', 'non-compliant')], { severity: 'low' }),
-    result('2.4', [row('b', 'undecided')]),
+    result('2.2', [assertion('a', 'non-compliant')], { severity: 'low' }),
+    result('2.4', [assertion('b', 'undecided')]),
   ];
   const lenient = reportOf([server('orders', results)], { gate: { failOn: 'high', strict: false, required: [] } });
   const strict = { ...lenient, gate: { ...lenient.gate, strict: true } };
@@ -96,7 +96,7 @@ describe('merging', () => {
     expect([merged.code, whole.code]).toEqual([1, 1]);
   });
 
-  const passing = (name: string) => server(name, [result('2.4', [row('a', 'compliant')])]);
+  const passing = (name: string) => server(name, [result('2.4', [assertion('a', 'compliant')])]);
   const shard = (index: number, more = {}, total = 2, fleet = 'f') =>
     reportOf([passing(`s${index}`)], { shard: { index, total, fleet }, ...more });
   const { selection, gate } = mixed;
@@ -125,7 +125,7 @@ describe('merging', () => {
   });
 
   test('scans of different servers make a fleet, from the first start to the last finish', async () => {
-    const later = { ...reportWith([row('a', 'non-compliant')]), finishedAt: '2027-01-05T00:00:00.000Z' };
+    const later = { ...reportWith([assertion('a', 'non-compliant')]), finishedAt: '2027-01-05T00:00:00.000Z' };
     const { stdout } = await report([reportOf([passing('billing')]), later], ['-f', 'json']);
     expect(JSON.parse(stdout)).toMatchObject({
       servers: [{ name: 'billing' }, { name: 'orders' }],

@@ -7,6 +7,7 @@ import { renderText } from '../../src/report/text/index.ts';
 import { columnsOf, wrap, wrapSteps } from '../../src/report/wrap.ts';
 import { occurrences, unwrapped } from './readers.ts';
 import {
+  assertion,
   COMMAND,
   deadServer,
   fleetOf,
@@ -15,14 +16,13 @@ import {
   reportOf,
   reportWith,
   result,
-  row,
   server,
 } from './sample.ts';
 
 const mixed = reportOf([mixedServer()]);
 
 test.each([80, 60])('every line but a command fits %i columns', (columns) => {
-  const long = reportWith([row('long', 'non-compliant', { message: `https://example.com/${'x'.repeat(300)}` })]);
+  const long = reportWith([assertion('long', 'non-compliant', { message: `https://example.com/${'x'.repeat(300)}` })]);
   for (const report of [mixed, long, fleetOf(1200)]) {
     const lines = renderText(report, { columns, color: false, quiet: false }).split('\n');
     expect(lines.filter((line) => line.length > columns && line.trim() !== COMMAND)).toEqual([]);
@@ -52,7 +52,8 @@ test('open checks name their input, and the summary ranks the inputs', async () 
 });
 
 test('with many open rows, each check takes one line', async () => {
-  const open = (id: string) => row(id, 'undecided', { decidedBy: id === 'c' ? 'a clearer answer' : '--manifest' });
+  const open = (id: string) =>
+    assertion(id, 'undecided', { decidedBy: id === 'c' ? 'a clearer answer' : '--manifest' });
   const results = ['1.1', '1.2', '1.3'].map((id) => result(id, ['a', 'b', 'c'].map(open)));
   const text = await rendered(reportOf([server('orders', results)]), 'text');
   expect(occurrences(text, '│ Needs --manifest; a clearer answer\n')).toBe(3);
@@ -61,7 +62,7 @@ test('with many open rows, each check takes one line', async () => {
 
 test('the keys that a check needs of one file are listed together', () => {
   const inputs = ['--active and tools.safe in the settings', '--baseline', 'token in the settings', '--active'];
-  const report = reportWith(inputs.map((decidedBy, index) => row(`r${index}`, 'undecided', { decidedBy })));
+  const report = reportWith(inputs.map((decidedBy, index) => assertion(`r${index}`, 'undecided', { decidedBy })));
   expect(describeNeeds(new Overview(report).checks[0])).toBe('--active; tools.safe, token in the settings; --baseline');
 });
 
@@ -79,15 +80,15 @@ test('a server that served nothing has its problem shown once, and no table of e
 
 test('what files decided is still shown when the server is down', async () => {
   const down = deadServer('down');
-  down.results.push(result('9.2', [row('root', 'non-compliant')]));
+  down.results.push(result('9.2', [assertion('root', 'non-compliant')]));
   const text = await rendered(reportOf([down]), 'text');
   expect(text).toMatch(/^│ 9\.2 .* non-compliant/m);
   expect(text).toContain('In error, as no request was served: 1.1, 2.2, 10.1.');
 });
 
 test('errors with one cause are told once', async () => {
-  const rows = ['a', 'b'].map((id) => row(id, 'error', { message: 'It timed out.' }));
-  const text = await rendered(reportWith(rows), 'text');
+  const assertions = ['a', 'b'].map((id) => assertion(id, 'error', { message: 'It timed out.' }));
+  const text = await rendered(reportWith(assertions), 'text');
   expect(occurrences(text, 'It timed out.')).toBe(1);
   expect(text).toContain('2.4/a, 2.4/b');
 });

@@ -11,11 +11,11 @@ test('every open assertion of a whole deployment can be signed off, and a change
   const settings = await server.writeSettings();
   const file = scratchFile('answers.yaml', '');
   const args = ['--settings', settings, '--include-manual', '--attestations', file];
-  const openRows = ({ server: { results } }) =>
+  const openAssertions = ({ server: { results } }) =>
     results.flatMap(({ id, assertions }) =>
       assertions.filter((assertion) => assertion.attestable).map((assertion) => `${id}/${assertion.id}`),
     );
-  const before = openRows(await scan(args));
+  const before = openAssertions(await scan(args));
 
   const terminal = atTerminal(['scan', ...args, '--interactive', '-q']);
   await terminal.answer('Handle of a task');
@@ -28,8 +28,8 @@ test('every open assertion of a whole deployment can be signed off, and a change
   }
   expect((await terminal.finished).code).toBe(0);
   expect(before).toContain('1.2/baseline-approved');
-  expect(openRows(await scan(args))).toEqual([]);
+  expect(openAssertions(await scan(args))).toEqual([]);
 
   await server.writeSettings({ baseline: { clients: [{ name: 'another client', version: '1' }] } });
-  expect(openRows(await scan([...args, '--check', '1.2']))).toEqual(['1.2/baseline-approved']);
+  expect(openAssertions(await scan([...args, '--check', '1.2']))).toEqual(['1.2/baseline-approved']);
 });
