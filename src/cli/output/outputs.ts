@@ -64,7 +64,8 @@ export async function prepareOutputs(
   for (const destination of destinations) {
     const { path } = destination;
     if (path) await ensureWritable(path);
-    (path && !(await isStream(path)) ? onDisk : streams).push(destination);
+    if (path && !(await isStream(path))) onDisk.push(destination);
+    else streams.push(destination);
   }
 
   return async (report) => {

@@ -148,12 +148,7 @@ export class Review {
     }
   }
 
-  async #record(
-    answer: 'met' | 'unmet',
-    check: string,
-    { id, digest }: AssertionResult,
-    target: Target,
-  ): Promise<void> {
+  async #record(answer: 'met' | 'unmet', check: string, open: AssertionResult, target: Target): Promise<void> {
     const note = await this.#prompts.text('What did you look at?');
     this.#signer ??= await this.#prompts.text('Your name');
     const written = await this.#prompts.text('Valid until', { suggestion: this.#expires, check: problemWithExpiry });
@@ -161,7 +156,7 @@ export class Review {
     // A note may quote the command that was run, token and all.
     const redact = (text: string): string => target.secrets.redact(text);
     const signature = { by: redact(this.#signer), date: today(), expires: this.#expires, note: redact(note) };
-    const entry = { check, assertion: id, server: redact(target.name), answer, ...signature, digest };
+    const entry = { check, assertion: open.id, server: redact(target.name), answer, ...signature, digest: open.digest };
     await appendAttestation(fileOf(target), entry, this.registry, this.context.interrupt);
     this.#saved.set(fileOf(target), (this.#saved.get(fileOf(target)) ?? 0) + 1);
   }

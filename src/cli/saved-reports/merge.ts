@@ -28,8 +28,8 @@ function requireEveryServerOnce(saved: Group<SavedReport>): void {
   for (const { path, report } of saved) {
     const twice = report.servers.find(({ name }) => seen.has(name))?.name;
     if (twice !== undefined) {
-      const both = `${seen.get(twice)} and ${path}`;
-      throw new UsageError(`${both} both report on "${twice}". To compare them, use "tmaegis diff".`);
+      const files = `${seen.get(twice)} and ${path}`;
+      throw new UsageError(`${files} both report on "${twice}". To compare them, use "tmaegis diff".`);
     }
     for (const { name } of report.servers) seen.set(name, path);
   }
