@@ -1,5 +1,6 @@
 import type { CheckStatus, Summary } from '../../model/report.ts';
 import { statusRemarks } from '../../model/results.ts';
+import { clip } from '../../model/words.ts';
 import type { CheckOverview, Overview, Section } from '../overview.ts';
 import type { Paint } from '../palette.ts';
 import { cellsOf, wrap } from '../wrap.ts';
@@ -28,7 +29,7 @@ function drawTable(page: Page, columns: Column[], groups: Cell[][][]): void {
   const taken = columns.reduce((sum, { width = 0 }) => sum + width + 3, 1);
   const sized = columns.map((column) => ({ ...column, width: column.width ?? Math.max(page.columns - taken, 8) }));
   const rule = (joint: string): string => sized.map(({ width }) => '─'.repeat(width + 2)).join(joint);
-  const titles = columns.map(({ title }): Cell => [title]);
+  const titles = sized.map(({ title, width }): Cell => [clip(title, width)]);
   const body = groups.flatMap((rows) => [`├${rule('┼')}┤`, ...rows.flatMap((row) => linesOf(row, sized))]);
   page.gap();
   page.add([`┌${rule('┬')}┐`, ...linesOf(titles, sized), ...body, `└${rule('┴')}┘`]);
