@@ -24,7 +24,8 @@ const drift = source({
     const why = 'The server advertises no capability, so there is nothing to compare.';
     if (Object.keys(capabilities).length === 0) halt(undecided(why, INPUT.attestation, opening));
     const found = catalog.differences(recorded.value, capabilities, ['capabilities']);
-    const ofKind = (wanted: string): catalog.Difference[] => found.filter(({ kind }) => kind === wanted);
+    const ofKind = (wanted: catalog.Difference['kind']): catalog.Difference[] =>
+      found.filter(({ kind }) => kind === wanted);
     const cited = [opening, recorded];
     return { added: ofKind('added'), changed: ofKind('changed'), withdrawn: ofKind('withdrawn'), cited };
   },

@@ -31,10 +31,10 @@ export class Connector {
 
   constructor(
     readonly endpoint: Endpoint,
-    readonly wire: ConnectionContext,
+    readonly context: ConnectionContext,
   ) {
-    this.http = new HttpClient(wire);
-    this.#processes = endpoint.kind === 'stdio' ? new ProcessQueue(endpoint, wire) : undefined;
+    this.http = new HttpClient(context);
+    this.#processes = endpoint.kind === 'stdio' ? new ProcessQueue(endpoint, context) : undefined;
   }
 
   /** How long a stdio server took for its quickest start. */
@@ -44,8 +44,8 @@ export class Connector {
 
   /** A session that has sent nothing yet. It is modern until `initialize` is called. */
   async open(transportName: TransportName, { as = 'token' }: Pick<Call, 'as'> = {}): Promise<Session> {
-    const { endpoint, http, wire } = this;
-    if (endpoint.kind === 'stdio') return this.#keep(new StdioLink(this.#queue, wire), as);
+    const { endpoint, http, context } = this;
+    if (endpoint.kind === 'stdio') return this.#keep(new StdioLink(this.#queue, context), as);
     if (transportName !== 'http+sse') return this.#keep(new StreamableTransport(endpoint.url, as, http), as);
     const transport = new EventStreamLink(endpoint.url, as, http);
     const session = this.#keep(transport, as);
@@ -76,7 +76,7 @@ export class Connector {
   }
 
   #keep(transport: Transport, as: Identity): Session {
-    const session = new Session(transport, as, this.wire);
+    const session = new Session(transport, as, this.context);
     this.#sessions.push(session);
     return session;
   }

@@ -71,7 +71,7 @@ async function greetOverStdio(connector: Connector): Promise<Greeting> {
     return session;
   };
 
-  const { timeoutMs, retries } = connector.wire;
+  const { timeoutMs, retries } = connector.context;
   const giveUpMs = Math.max(timeoutMs, (retries.endsAt - Date.now()) * SHARE_FOR_BOTH);
   let both = await askBothWays(session, giveUpMs);
   let initialize = both.initialize ?? (await (await openAnew()).offer(NEWEST_LEGACY, OPENING));

@@ -24,7 +24,7 @@ export async function withProcess<T>(
   options?: ProcessOptions,
 ): Promise<T> {
   const loan = await connector.borrowProcess(need, options);
-  if (!loan) halt(errored(`The server was not started again: ${String(connector.wire.signal.reason)}.`));
+  if (!loan) halt(errored(`The server was not started again: ${String(connector.context.signal.reason)}.`));
   try {
     return await use(loan);
   } finally {
