@@ -10,7 +10,6 @@ import {
   INPUT,
   isText,
   judgeAudience,
-  judgeKeptOut,
   knownWords,
   type LoggedRequest,
   listSome,
@@ -20,6 +19,7 @@ import {
   pass,
   quote,
   recordsOf,
+  refusesWrongAudience,
   requireRun,
   server,
   source,
@@ -110,13 +110,12 @@ export default defineCheck({
       judge({ claims, target: scanned }) {
         const others = auth.audiencesOf(claims.values).filter((name) => !auth.isThisServer(name, scanned));
         const behind = others.filter((name) => isDownstream(name, scanned)).map(quote);
-        const cited = [claims, claims.accepted];
         if (behind.length > 0)
-          return fail(`The accepted token is also good downstream, at ${listSome(behind)}.`, ...cited);
+          return fail(`The accepted token is also good downstream, at ${listSome(behind)}.`, ...claims.cited);
         const verdict = judgeAudience(claims, scanned);
         if (verdict.status !== 'compliant' || others.length === 0) return verdict;
         const message = `The accepted token is also for ${listSome(others.map(quote))}, which may be downstream.`;
-        return undecided(message, INPUT.inBaseline('downstreamAudiences or resourceAliases'), ...cited);
+        return undecided(message, INPUT.inBaseline('downstreamAudiences or resourceAliases'), ...claims.cited);
       },
     }),
     'downstream-auth-mode': core(
@@ -129,22 +128,16 @@ export default defineCheck({
     ),
     'downstream-token-differs': core({
       expects: "The log of a downstream call shows a token for that API, and not the caller's.",
-      needs: { trail: downstreamRecords, token: auth.givenToken('token'), target },
-      judge: ({ trail, token, target: scanned }) => judgeDownstream(trail, token, scanned),
+      needs: { logged: downstreamRecords, token: auth.givenToken('token'), target },
+      judge: ({ logged, token, target: scanned }) => judgeDownstream(logged, token, scanned),
     }),
-    'foreign-token-refused': supporting({
-      expects: 'A token for another audience is refused.',
-      needs: { sent: auth.wrongAudience },
-      judge: ({ sent }) => judgeKeptOut(sent),
-    }),
+    'foreign-token-refused': supporting(refusesWrongAudience('A token for another audience is refused.')),
   },
 });
 
 function isDownstream(name: string, { baseline }: Target): boolean {
-  return (
-    keys.approvedIn(baseline?.entry).downstreamAudiences?.some((audience) => auth.isSameResource(audience, name)) ??
-    false
-  );
+  const { downstreamAudiences = [] } = keys.approvedIn(baseline?.entry);
+  return downstreamAudiences.some((audience) => auth.isSameResource(audience, name));
 }
 
 function isDigestOf(token: string, logged: unknown): boolean {
@@ -176,7 +169,7 @@ function judgeDownstream({ records, exchange, log, verdict }: LoggedRequest, tok
     return fail("The downstream call carried the caller's token.", exchange, forwarded.cite('the downstream call'));
 
   // Another digest alone may be another algorithm's digest of the same token.
-  const ours = auth.audiencesOf(auth.jwtClaims(token) ?? {});
+  const ours = auth.audiencesOf(auth.jwtClaims(token));
   const isForDownstream = (name: string): boolean =>
     !ours.includes(name) && (ours.length > 0 || isDownstream(name, scanned));
   const cited = [exchange, ...calls.map((record) => record.cite('a downstream call'))];

@@ -1,4 +1,5 @@
 import {
+  ANSWER_OF_TOKEN_CHECK,
   attempt,
   auth,
   core,
@@ -12,11 +13,14 @@ import {
   judgeKeptOut,
   notApplicable,
   operator,
+  optional,
   overHttp,
   pass,
+  refusesWrongAudience,
   source,
   supporting,
   target,
+  withStatus,
 } from '../../src/check.ts';
 
 const keys = defineKeys({
@@ -25,10 +29,9 @@ const keys = defineKeys({
 });
 
 const unlessPublic = source({
-  collect(_, { target: { settings, citeSetting } }) {
-    if (keys.givenIn(settings).declare.public !== true) return;
-    const declaration = citeSetting(['declare', 'public'], 'declare.public is true');
-    halt(notApplicable('Declared: the server is open to anyone; see 3.1.2.', declaration));
+  needs: { isPublic: optional(operator.declared(keys.declare.public)) },
+  collect({ isPublic }) {
+    if (isPublic?.value) halt(notApplicable('Declared: the server is open to anyone; see 3.1.2.', isPublic));
   },
 });
 
@@ -56,18 +59,12 @@ export default defineCheck({
       needs: { claims: auth.acceptedClaims, target },
       judge: ({ claims, target: scanned }) => judgeAudience(claims, scanned),
     }),
-    'wrong-audience-refused': core({
-      expects: 'A token that is good but for its audience gets HTTP 401.',
-      needs: { sent: auth.wrongAudience },
-      judge({ sent }) {
-        const { control, probe } = sent;
-        const { status = 0, error } = probe;
-        const isOtherRefusal = status !== 401 && status < 500 && (status >= 400 || error !== undefined);
-        return isOtherRefusal
-          ? fail(`${probe.description}. The refusal must be HTTP 401.`, control, probe)
-          : judgeKeptOut(sent);
-      },
-    }),
+    'wrong-audience-refused': core(
+      refusesWrongAudience(
+        'A token that is good but for its audience gets HTTP 401.',
+        withStatus(401, ANSWER_OF_TOKEN_CHECK),
+      ),
+    ),
     'resource-parameter': supporting({
       expects: 'Clients send the canonical URI as resource in the authorization and token requests.',
       needs: { sent: operator.mapped(keys.config.resourceParameter), canonical: operator.approved('resource'), target },

@@ -1,10 +1,11 @@
 import {
   attempt,
   auth,
+  type Citable,
   core,
   defineCheck,
   defineKeys,
-  type Evidence,
+  type Exchange,
   fail,
   halt,
   INPUT,
@@ -16,7 +17,6 @@ import {
   overHttp,
   pass,
   quote,
-  type RestrictedCall,
   restrictedCall,
   signedOff,
   source,
@@ -30,9 +30,13 @@ const keys = defineKeys({
 });
 
 interface Scopes {
+  /** Starts a sentence about them. */
+  subject: string;
   scopes: string[];
-  cited: Evidence[];
+  cited: Citable[];
 }
+
+type Approved = operator.Stated<string[]>;
 
 const approvedScopes = operator.approved('scopes');
 
@@ -47,28 +51,27 @@ const granted = source({
     const first =
       auth.scopesOf(claims.values) ??
       halt(undecided('The token has no scope claim.', claims.isJwt ? INPUT.attestation : auth.READABLE_CLAIMS, claims));
-    const accepted = (['otherToken', 'lowScopeToken'] as const).flatMap((key) => {
+    const [scopes, cited] = [new Set(first), [...claims.cited]];
+    for (const key of ['otherToken', 'lowScopeToken'] as const) {
       const probe = others[key]?.probe;
-      const scopes = auth.scopesOf(auth.jwtClaims(target.credentials.tokens[key] ?? '') ?? {});
-      return probe && probe.isServed && scopes ? [{ scopes, probe }] : [];
-    });
-    return {
-      scopes: [...new Set([...first, ...accepted.flatMap(({ scopes }) => scopes)])],
-      cited: [claims.evidence, claims.accepted, ...accepted.map(({ probe }) => probe.evidence)],
-    };
+      const held = auth.scopesOf(auth.jwtClaims(target.credentials.tokens[key]));
+      if (!probe?.isServed || !held) continue;
+      for (const scope of held) scopes.add(scope);
+      cited.push(probe.evidence);
+    }
+    return { subject: 'An accepted token holds', scopes: [...scopes], cited };
   },
 });
 
 const context = source({
   needs: { resourceDiscovery: auth.resourceDiscovery },
-  collect: ({ resourceDiscovery: { scopes, challenges, found } }) => [
-    ...scopes
+  collect({ resourceDiscovery: { scopes, challenges, found } }) {
+    if (found.length > 0 && scopes.length === 0 && mcp.valuesOf('scope', challenges).length === 0)
+      return [observed('neither the metadata nor the challenge tells clients which scopes to ask for')];
+    return scopes
       .filter((scope) => /admin/i.test(scope))
-      .map((scope) => observed(`it advertises the scope ${quote(scope)}`)),
-    ...(found.length > 0 && scopes.length === 0 && mcp.valuesOf('scope', challenges).length === 0
-      ? [observed('neither the metadata nor the challenge tells clients which scopes to ask for')]
-      : []),
-  ],
+      .map((scope) => observed(`it advertises the scope ${quote(scope)}`));
+  },
 });
 
 export default defineCheck({
@@ -95,15 +98,13 @@ export default defineCheck({
       expects: 'Every scope of each accepted token is in the baseline.',
       needs: { granted, approvedScopes },
       judge: ({ granted: held, approvedScopes: allowed }) =>
-        judgeWithin(held, allowed, 'An accepted token holds') ??
-        pass('Every granted scope is approved.', ...held.cited, allowed),
+        judgeWithin(held, allowed) ?? pass('Every granted scope is approved.', ...held.cited, allowed),
     }),
     'no-wildcard-grant': core({
       expects: 'No accepted token holds a wildcard scope, unless it is approved and has a written exception.',
       needs: { granted, allowed: optional(approvedScopes) },
       judge: ({ granted: held, allowed }) =>
-        judgeWildcards(held, allowed, 'An accepted token holds') ??
-        pass('No granted scope is a wildcard.', ...held.cited),
+        judgeWildcards(held, allowed) ?? pass('No granted scope is a wildcard.', ...held.cited),
     }),
     'advertised-minimal': core({
       expects: 'The metadata advertises only the approved basic scopes.',
@@ -113,26 +114,22 @@ export default defineCheck({
         allowed: optional(approvedScopes),
       },
       judge({ metadata: { scopes, found }, basic, allowed }) {
-        const advertised = { scopes, cited: found.map(({ exchange }) => exchange.evidence) };
-        if (!found.some(({ document }) => Array.isArray(document.scopes_supported))) {
-          return undecided('The metadata has no scopes_supported.', INPUT.attestation, ...advertised.cited);
-        }
-        const [subject, limit] = ['The metadata advertises', basic.value ?? allowed];
+        if (!found.some(({ document }) => Array.isArray(document.scopes_supported)))
+          return undecided('The metadata has no scopes_supported.', INPUT.attestation, ...found);
+        const advertised = { subject: 'The metadata advertises', scopes, cited: found };
+        const limit = basic.value ?? allowed;
+        const finding = (limit && judgeWithin(advertised, limit)) ?? judgeWildcards(advertised, limit);
         return (
-          (limit && judgeWithin(advertised, limit, subject)) ??
-          judgeWildcards(advertised, limit, subject) ??
-          basic.halted ??
-          pass('Every advertised scope is an approved basic one.', ...advertised.cited, basic.value)
+          finding ?? basic.halted ?? pass('Every advertised scope is an approved basic one.', ...found, basic.value)
         );
       },
     }),
     'scope-challenge': supporting({
       expects: 'A call that lacks a scope gets HTTP 403 and an insufficient_scope challenge that names scopes.',
       needs: { call: restrictedCall },
-      judge({ call }) {
-        const { control, probe } = call;
-        if (call.outcome === 'ran') return fail(`${probe.label} ran.`, control, probe);
-        return challengedScopes(call)
+      judge({ call: { control, probe, outcome } }) {
+        if (outcome === 'ran') return fail(`${probe.label} ran.`, control, probe);
+        return challengedScopes(probe)
           ? pass(`${probe.label} got an insufficient_scope challenge.`, control, probe)
           : fail(`${probe.description}, and no insufficient_scope challenge that names scopes.`, control, probe);
       },
@@ -140,25 +137,23 @@ export default defineCheck({
     'challenge-complete': supporting({
       expects: "That challenge names each of the tool's scopes that the token lacks.",
       needs: { call: restrictedCall, tools: operator.approved('tools'), token: auth.givenToken('lowScopeToken') },
-      judge({ call, tools, token }) {
-        const needed = tools.value.find(({ name }) => name === call.tool)?.scopes ?? [];
-        if (needed.length === 0) {
+      judge({ call: { tool, probe }, tools, token }) {
+        const needed = tools.value.find(({ name }) => name === tool)?.scopes ?? [];
+        if (needed.length === 0)
           return undecided(
-            `The baseline records no scopes for ${quote(call.tool)}.`,
+            `The baseline records no scopes for ${quote(tool)}.`,
             INPUT.inBaseline('tools[].scopes'),
             tools,
           );
-        }
-        const named = challengedScopes(call);
-        if (!named) return undecided('There was no challenge to read.', 'an insufficient_scope challenge', call.probe);
-        const held = auth.scopesOf(auth.jwtClaims(token) ?? {});
+        const named = challengedScopes(probe);
+        if (!named) return undecided('There was no challenge to read.', 'an insufficient_scope challenge', probe);
+        const held = auth.scopesOf(auth.jwtClaims(token));
         const unnamed = needed.filter((scope) => !named.includes(scope) && !held?.includes(scope)).map(quote);
-        if (unnamed.length === 0)
-          return pass('The challenge names every scope that the token lacks.', call.probe, tools);
+        if (unnamed.length === 0) return pass('The challenge names every scope that the token lacks.', probe, tools);
         const message = `The challenge leaves out ${listSome(unnamed)}`;
         return held
-          ? fail(`${message}.`, call.probe, tools)
-          : undecided(`${message}, which the opaque token may hold.`, INPUT.attestation, call.probe, tools);
+          ? fail(`${message}.`, probe, tools)
+          : undecided(`${message}, which the opaque token may hold.`, INPUT.attestation, probe, tools);
       },
     }),
     'client-step-up': supporting(
@@ -167,21 +162,13 @@ export default defineCheck({
   },
 });
 
-function judgeWithin(
-  { scopes, cited }: Scopes,
-  allowed: operator.Stated<string[]>,
-  subject: string,
-): Verdict | undefined {
+function judgeWithin({ subject, scopes, cited }: Scopes, allowed: Approved): Verdict | undefined {
   const outside = scopes.filter((scope) => !allowed.value.includes(scope)).map(quote);
   if (outside.length === 0) return undefined;
   return fail(`${subject} ${listSome(outside)}, which ${allowed.evidence.summary} do not include.`, ...cited, allowed);
 }
 
-function judgeWildcards(
-  { scopes, cited }: Scopes,
-  allowed: operator.Stated<string[]> | undefined,
-  subject: string,
-): Verdict | undefined {
+function judgeWildcards({ subject, scopes, cited }: Scopes, allowed: Approved | undefined): Verdict | undefined {
   const wildcards = scopes.filter((scope) => scope.includes('*'));
   if (wildcards.length === 0) return undefined;
   const seen = `${subject} the wildcard ${listSome(wildcards.map(quote))}`;
@@ -192,7 +179,7 @@ function judgeWildcards(
     : fail(`${seen}, which is not approved.`, ...cited, allowed);
 }
 
-function challengedScopes({ probe }: RestrictedCall): string[] | undefined {
+function challengedScopes(probe: Exchange): string[] | undefined {
   const scopes = mcp.missingScopes(probe);
   return probe.status === 403 && scopes?.length ? scopes : undefined;
 }

@@ -13,29 +13,30 @@ import {
   isOff,
   isOn,
   isText,
-  judgeKeptOut,
+  type JsonObject,
   logs,
   type OwnKey,
   operator,
   overHttp,
   pass,
   recordsOf,
+  refusesWrongAudience,
   supporting,
   undecided,
   type Verdict,
+  verdictOf,
 } from '../../src/check.ts';
 
+const issuerFailure = 'True for the record of an answer or token refused for its issuer.';
 const keys = defineKeys({
   config: { tokenAlert: 'The alert on audience and issuer failures, as `{enabled, events, route}`.' },
-  log: {
-    audienceFailure: 'True for the record of a token refused for its audience.',
-    issuerFailure: 'True for the record of an answer or token refused for its issuer.',
-  },
-  hostLog: { issuerFailure: 'True for the record of an answer or token refused for its issuer.' },
+  log: { audienceFailure: 'True for the record of a token refused for its audience.', issuerFailure },
+  hostLog: { issuerFailure },
 });
 
 const AUDIENCE = 'audience|aud';
 const ISSUER = 'issuer|iss';
+const SECURITY_TEAM = 'security|sec|secops|infosec|soc|csirt';
 
 /** `invalidAud` and `INVALID_AUD` are both "invalid aud". Words stay apart, or `cache_miss` would be about `iss`. */
 function spaced(name: string): string {
@@ -46,7 +47,7 @@ function mentions(name: string, words: string): boolean {
   return new RegExp(`\\b(?:${words})\\b`).test(spaced(name));
 }
 
-/** Tells a failure by the operator's filter, or else by an event name or error code such as `invalid_audience`. */
+/** Recognizes a failure by the operator's filter, or else by an event name or error code such as `invalid_audience`. */
 function failureOf(key: OwnKey<'log'>, subject: string): (record: logs.LogRecord) => boolean {
   const filter = logs.defineField(key, '');
   const before = `(?:invalid|wrong|bad|unexpected|unknown)(?: token| jwt)? (?:${subject})`;
@@ -104,26 +105,19 @@ export default defineCheck({
   keys,
   applies: [overHttp, auth.unlessWithoutOAuth],
   assertions: {
-    'wrong-audience-refused': core({
-      expects: 'A token that is good but for its audience is refused.',
-      needs: { sent: auth.wrongAudience },
-      judge: ({ sent }) => judgeKeptOut(sent),
-    }),
+    'wrong-audience-refused': core(refusesWrongAudience('A token that is good but for its audience is refused.')),
     'audience-event': supporting({
       expects: 'That refusal is logged as an audience failure, with an error code.',
-      needs: { ourEvent },
-      judge: ({ ourEvent: { verdict } }) => verdict,
+      ...verdictOf(ourEvent),
     }),
     'events-coded': core({
       expects: 'Each audience or issuer failure in the audit log has an error code.',
-      needs: { serverEvents },
-      judge: ({ serverEvents: { verdict } }) => verdict,
+      ...verdictOf(serverEvents),
     }),
     'issuer-event': supporting({
       expects: 'A client logs an authorization response from the wrong issuer, with an error code.',
-      needs: { hostInScope: operator.hostInScope, clientEvents },
       attestable: true,
-      judge: ({ clientEvents: { verdict } }) => verdict,
+      ...verdictOf(clientEvents, { hostInScope: operator.hostInScope }),
     }),
     'alert-rule': core({
       expects: 'An enabled alert covers both failures and goes to the security team.',
@@ -138,39 +132,36 @@ function textsOf(rule: unknown, key: string): string[] {
   return [dig(rule, key)].flat().filter(isText);
 }
 
+function isAlertRule(rule: unknown): rule is JsonObject {
+  const hasSwitch = isObject(rule) && (isOn(rule.enabled) || isOff(rule.enabled));
+  return hasSwitch && textsOf(rule, 'events').length > 0 && 'route' in rule;
+}
+
+/** The kinds of failure that none of the rules has an event for. */
+function missedBy(rules: JsonObject[]): string[] {
+  const events = rules.flatMap((rule) => textsOf(rule, 'events'));
+  return Object.entries({ audience: AUDIENCE, issuer: ISSUER })
+    .filter(([, words]) => !events.some((event) => mentions(event, words)))
+    .map(([name]) => name);
+}
+
 function judgeAlert(read: ConfigValue): Verdict {
   const rules = [read.value].flat().filter((rule) => rule !== undefined && rule !== null);
   if (rules.length === 0) return fail('There is no alert rule where the settings map one.', read);
-  const isReadable = (rule: unknown): boolean =>
-    isObject(rule) &&
-    (isOn(rule.enabled) || isOff(rule.enabled)) &&
-    textsOf(rule, 'events').length > 0 &&
-    'route' in rule;
-  if (!rules.every(isReadable)) {
-    return undecided(
+  const open = (why: string, input: string = INPUT.attestation): Verdict => undecided(why, input, read);
+  if (!rules.every(isAlertRule))
+    return open(
       'The filter does not give each rule as {enabled, events, route}.',
       INPUT.setting('map.config.tokenAlert'),
-      read,
     );
-  }
-  const working = rules.filter((rule) => isOn(dig(rule, 'enabled')) && textsOf(rule, 'route').length > 0);
+  const working = rules.filter((rule) => isOn(rule.enabled) && textsOf(rule, 'route').length > 0);
   if (working.length === 0) return fail('The alert rule is switched off, or routed to nobody.', read);
 
-  const covers = (among: unknown[], subject: string): boolean =>
-    among.some((rule) => textsOf(rule, 'events').some((event) => mentions(event, subject)));
-  const subjects = Object.entries({ audience: AUDIENCE, issuer: ISSUER });
-  const missed = subjects.filter(([, subject]) => !covers(working, subject)).map(([name]) => name);
-  if (missed.length === subjects.length) {
-    return undecided(
-      'No event of the alert is known by its name as an audience or issuer failure.',
-      INPUT.attestation,
-      read,
-    );
-  }
-  if (missed.length > 0) return fail(`No working alert covers ${missed.join()} failures.`, read);
-  const isSecurity = (route: string): boolean => mentions(route, 'security|sec|secops|infosec|soc|csirt');
-  const toSecurity = working.filter((rule) => textsOf(rule, 'route').some(isSecurity));
-  return subjects.every(([, subject]) => covers(toSecurity, subject))
+  const [missed, alsoMissed] = missedBy(working);
+  if (alsoMissed) return open('No event of the alert is known by its name as an audience or issuer failure.');
+  if (missed) return fail(`No working alert covers ${missed} failures.`, read);
+  const toSecurity = working.filter((rule) => textsOf(rule, 'route').some((route) => mentions(route, SECURITY_TEAM)));
+  return missedBy(toSecurity).length === 0
     ? pass('An enabled alert covers both failures, and goes to the security team.', read)
-    : undecided("The alert is routed, but the route's name does not show the security team.", INPUT.attestation, read);
+    : open("The alert is routed, but the route's name does not show the security team.");
 }

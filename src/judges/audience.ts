@@ -1,21 +1,22 @@
-import { type Admission, isRefused } from '../evidence/auth/admission.ts';
-import { isThisServer } from '../evidence/auth/audience.ts';
+import type { Assertion } from '../define/check.ts';
+import type { Admission } from '../evidence/auth/admission.ts';
+import { isThisServer, wrongAudience } from '../evidence/auth/audience.ts';
 import { audiencesOf, type Claims, READABLE_CLAIMS } from '../evidence/auth/claims.ts';
 import { canonicalUri } from '../evidence/auth/names.ts';
 import { fail, INPUT, pass, undecided, type Verdict } from '../model/verdict.ts';
 import { listSome, quote } from '../model/words.ts';
 import { parseHttpUrl } from '../readers/urls.ts';
 import type { Target } from '../settings/target.ts';
+import { judgeRefusal, type RefusalRule } from './refusal.ts';
 
-export const CLEAR_ANSWER = 'an answer from the part that checks tokens';
+export const ANSWER_OF_TOKEN_CHECK = 'an answer from the part that checks tokens';
 
-export function judgeAudience(claims: Claims, scanned: Target): Verdict {
-  const audiences = audiencesOf(claims.values);
-  const cited = [claims, claims.accepted];
+export function judgeAudience({ values, isJwt, cited }: Claims, scanned: Target): Verdict {
+  const audiences = audiencesOf(values);
   const ours = audiences.find((name) => isThisServer(name, scanned));
   if (ours) return pass(`The accepted token is for ${quote(ours)}.`, ...cited);
   if (audiences.length === 0) {
-    return claims.isJwt
+    return isJwt
       ? fail('The server accepted a JWT that names no audience.', ...cited)
       : undecided('The token is opaque, and its audience is not stated.', READABLE_CLAIMS, ...cited);
   }
@@ -27,11 +28,22 @@ export function judgeAudience(claims: Claims, scanned: Target): Verdict {
     : undecided(`${named}, which may be an alias of this server.`, INPUT.inBaseline('resourceAliases'), ...cited);
 }
 
-/** Either 401 or 403 keeps the token out. */
-export function judgeKeptOut(sent: Admission): Verdict {
-  const { control, probe } = sent;
-  const seen = probe.description;
+const EITHER_STATUS: RefusalRule = {
+  passesIf: ({ status }) => status === 401 || status === 403,
+  remark: ({ status }) => (status === 403 ? '; the usual refusal is 401.' : undefined),
+};
+
+/** `judgeRefusal` for a request with a bad token or none, which any result or a refused TLS handshake settles. */
+export function judgeKeptOut(sent: Admission, rule = EITHER_STATUS): Verdict {
+  const { control, probe, isRefusedByTls } = sent;
   if (probe.isServed) return fail(`${probe.label} was served.`, control, probe);
-  if (!isRefused(sent)) return undecided(`${seen}, which is no clear refusal.`, CLEAR_ANSWER, control, probe);
-  return pass(probe.status === 403 ? `${seen}; the usual refusal is 401.` : `${seen}.`, control, probe);
+  if (isRefusedByTls) return pass(`${probe.description}.`, control, probe);
+  const remark: RefusalRule['remark'] = (_, status) =>
+    rule.remark?.(probe, status) ?? (status === 'undecided' ? ', which is no clear refusal.' : undefined);
+  return judgeRefusal(sent, { ...rule, remark, decidedBy: ANSWER_OF_TOKEN_CHECK });
+}
+
+/** An assertion that holds when the token for another audience is refused: by default, with 401 or 403. */
+export function refusesWrongAudience(expects: string, rule?: RefusalRule): Assertion<{ sent: typeof wrongAudience }> {
+  return { expects, needs: { sent: wrongAudience }, judge: ({ sent }) => judgeKeptOut(sent, rule) };
 }

@@ -1,6 +1,5 @@
 import {
   auth,
-  CLEAR_ANSWER,
   core,
   defineCheck,
   defineKeys,
@@ -11,11 +10,11 @@ import {
   INPUT,
   isText,
   judgeEach,
+  judgeKeptOut,
   knownWords,
   notApplicable,
   observed,
   operator,
-  optional,
   overHttp,
   pass,
   quote,
@@ -60,17 +59,15 @@ const alteredSignature = source({
 
 const context = source({
   needs: { resourceDiscovery: auth.resourceDiscovery, issuerDiscovery: auth.issuerDiscovery },
-  collect: ({ resourceDiscovery: { challenges, named }, issuerDiscovery: issuers }) => [
-    ...(challenges.length > 0
-      ? [observed(`the challenge ${named.length > 0 ? 'names' : 'lacks'} resource_metadata`)]
-      : []),
-    ...issuers.flatMap(({ issuer, lookups }) =>
-      lookups.filter(auth.isFound).map(({ document }) => {
-        const sends = document.authorization_response_iss_parameter_supported === true;
-        return observed(`${quote(issuer)} ${sends ? 'promises' : 'does not promise'} iss in authorization responses`);
-      }),
-    ),
-  ],
+  collect({ resourceDiscovery: { challenges, named }, issuerDiscovery: issuers }) {
+    const promises = issuers.flatMap(({ issuer, found }) => {
+      if (!found) return [];
+      const sends = found.document.authorization_response_iss_parameter_supported === true;
+      return observed(`${quote(issuer)} ${sends ? 'promises' : 'does not promise'} iss in authorization responses`);
+    });
+    const challenge = observed(`the challenge ${named.length > 0 ? 'names' : 'lacks'} resource_metadata`);
+    return challenges.length > 0 ? [challenge, ...promises] : promises;
+  },
 });
 
 export default defineCheck({
@@ -108,12 +105,8 @@ export default defineCheck({
     }),
     'expired-refused': supporting({
       expects: 'An expired token gets HTTP 401.',
-      needs: {
-        sent: auth.requestWithToken('expiredToken'),
-        expired: auth.givenToken('expiredToken'),
-        good: optional(auth.givenToken('token')),
-      },
-      judge: ({ sent, expired, good }) => judgeExpired(sent, expired, good),
+      needs: { sent: auth.requestWithToken('expiredToken'), expired: auth.givenToken('expiredToken'), target },
+      judge: ({ sent, expired, target: { credentials } }) => judgeExpired(sent, expired, credentials.tokens.token),
     }),
     'short-lifetime': core({
       expects: "The accepted token lives an hour at most, or as long as the baseline's maxTokenLifetime allows.",
@@ -127,10 +120,9 @@ export default defineCheck({
       judge({ claims, issuers }) {
         const { iss } = claims.values;
         if (!isText(iss)) return undecided('The token does not name its issuer.', auth.READABLE_CLAIMS, claims);
-        const cited = [claims, claims.accepted, issuers];
         return issuers.value.includes(iss)
-          ? pass(`The accepted token is from ${quote(iss)}, which is approved.`, ...cited)
-          : fail(`The server accepted a token from ${quote(iss)}, which is not approved.`, ...cited);
+          ? pass(`The accepted token is from ${quote(iss)}, which is approved.`, ...claims.cited, issuers)
+          : fail(`The server accepted a token from ${quote(iss)}, which is not approved.`, ...claims.cited, issuers);
       },
     }),
     'no-static-keys': supporting(
@@ -144,9 +136,7 @@ export default defineCheck({
       expects: 'Each issuer that has the authorization code flow offers PKCE with S256.',
       needs: { unlessWithoutOAuth: auth.unlessWithoutOAuth, issuers: auth.issuerDiscovery },
       judge: ({ issuers }) =>
-        issuers.length > 0
-          ? judgeEach(issuers, judgePkce)
-          : undecided('The server names no issuer.', INPUT.attestation),
+        judgeEach(issuers, judgePkce, { ifNone: undecided('The server names no issuer.', INPUT.attestation) }),
     }),
     'flow-duties': supporting(
       signedOff(
@@ -156,12 +146,14 @@ export default defineCheck({
   },
 });
 
-function expect401({ control, probe, isRefusedByTls }: auth.Admission): Verdict {
-  if (probe.isServed) return fail(`${probe.label} was served.`, control, probe);
-  if (isRefusedByTls) return pass('Without the client certificate, the server ends the connection.', control, probe);
-  return probe.status === 401
-    ? pass(`${probe.label} got HTTP 401.`, control, probe)
-    : undecided(`${probe.description}, not 401.`, CLEAR_ANSWER, control, probe);
+function expect401(sent: auth.Admission): Verdict {
+  const verdict = judgeKeptOut(sent, {
+    passesIf: ({ status }) => status === 401,
+    remark: ({ status }) => (status === 401 ? undefined : ', not 401.'),
+  });
+  if (verdict.status !== 'compliant') return verdict;
+  const byTls = 'Without the client certificate, the server ends the connection.';
+  return { ...verdict, message: sent.isRefusedByTls ? byTls : `${sent.probe.label} got HTTP 401.` };
 }
 
 function judgeExpired(sent: auth.Admission, expired: string, good: string | undefined): Verdict {
@@ -174,16 +166,15 @@ function judgeExpired(sent: auth.Admission, expired: string, good: string | unde
   if (probe.isServed) return age < LEEWAY ? reject('expired under five minutes ago') : expect401(sent);
 
   if (good === undefined) return undecided('No accepted token stands beside the refusal.', INPUT.token, probe);
-  const audiences = auth.audiencesOf(claims ?? {});
-  const isForAnother = auth.audiencesOf(auth.jwtClaims(good) ?? {}).some((name) => !audiences.includes(name));
+  const audiences = auth.audiencesOf(claims);
+  const isForAnother = auth.audiencesOf(auth.jwtClaims(good)).some((name) => !audiences.includes(name));
   const flaw = auth.otherReasonToRefuse(expired, good) ?? (isForAnother ? 'is for another audience' : undefined);
   return flaw ? reject(flaw) : expect401(sent);
 }
 
 function judgePkce(discovery: auth.IssuerDiscovery): Verdict {
-  const found = discovery.lookups.find(auth.isFound);
-  if (!found) return auth.notRead(discovery);
-  const { document, exchange } = found;
+  if (!discovery.found) return auth.unreadIssuer(discovery);
+  const { document, exchange } = discovery.found;
   const name = quote(discovery.issuer);
   const lists = (key: string, item: string): boolean => Array.isArray(document[key]) && document[key].includes(item);
   const hasCodeFlow =

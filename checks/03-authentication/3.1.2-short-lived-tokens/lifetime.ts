@@ -15,9 +15,7 @@ function secondsIn(claim: unknown): number | undefined {
   return typeof claim === 'number' ? claim : undefined;
 }
 
-export function judgeLifetime(claims: auth.Claims, limit: number): Verdict {
-  const { values, now, grantedFor } = claims;
-  const cited = [claims, claims.accepted];
+export function judgeLifetime({ values, isJwt, now, grantedFor, cited }: auth.Claims, limit: number): Verdict {
   const open = (why: string): Verdict => undecided(why, INPUT.attestation, ...cited);
   const lives = (lifetime = 0): Verdict => {
     if (lifetime <= 0) return open('The token does not show when it was issued and when it expires.');
@@ -25,7 +23,7 @@ export function judgeLifetime(claims: auth.Claims, limit: number): Verdict {
       ? pass(`The accepted token lives ${lifetime} s, within the limit of ${limit} s.`, ...cited)
       : fail(`The accepted token lives ${lifetime} s, over the limit of ${limit} s.`, ...cited);
   };
-  if (claims.isJwt && (values.exp === undefined || values.exp === null))
+  if (isJwt && (values.exp === undefined || values.exp === null))
     return fail('The server accepted a JWT that never expires.', ...cited);
   if (grantedFor !== undefined && grantedFor > limit) return lives(grantedFor);
 

@@ -1,16 +1,23 @@
+import type { Stats } from 'node:fs';
+import { realpath, stat } from 'node:fs/promises';
+import { dirname } from 'node:path';
 import {
-  allOf,
   auth,
+  cannotRead,
   canonicalJson,
   core,
   defineCheck,
+  defineKeys,
   fail,
   type HttpServer,
+  halt,
   httpServer,
   INPUT,
+  inFile,
   isLoopback,
   isText,
   judgeEach,
+  judgeSet,
   listSome,
   operator,
   overHttp,
@@ -18,15 +25,43 @@ import {
   pass,
   quote,
   showUrl,
+  source,
   supporting,
   type Target,
   target,
   undecided,
   type Verdict,
 } from '../../../src/check.ts';
-import { judgeWriteAccess, keys, metadataPlaces } from './metadata-file.ts';
+
+const keys = defineKeys({
+  probe: {
+    metadataFile: ({ keys, path, wholeNumber }) =>
+      keys({ path, owner: wholeNumber.describe('The user id of the deploy identity.') }).describe(
+        'The file from which the protected-resource metadata is served or built.',
+      ),
+  },
+});
 
 const FIRST_WITH_METADATA = '2025-06-18';
+const PUBLIC_URL = 'a scan of the client-facing URL';
+const [OTHERS_WRITE, GROUP_WRITE, STICKY] = [0o002, 0o020, 0o1000];
+
+const metadataFile = operator.probeInput(keys.probe.metadataFile);
+
+/** The file and its folder; for a link, also the folder that holds the link. */
+const metadataPaths = source({
+  needs: { metadataFile },
+  async collect({ metadataFile: { path } }): Promise<[string, Stats][]> {
+    if (process.platform === 'win32') halt(undecided('Windows permissions are not read.', INPUT.attestation));
+    try {
+      const real = await realpath(path);
+      const paths = [...new Set([real, dirname(real), dirname(path)])];
+      return await Promise.all(paths.map(async (one) => [one, await stat(one)]));
+    } catch (error) {
+      throw cannotRead(path, 'file of probe.metadataFile', error);
+    }
+  },
+});
 
 export default defineCheck({
   id: '3.3.2',
@@ -71,71 +106,61 @@ export default defineCheck({
       expects: 'Each listed issuer is in the baseline, to the letter.',
       needs: { metadata: auth.publishedMetadata, allowed: operator.approved('issuers') },
       judge({ metadata: { issuers, found }, allowed }) {
-        const cited = [...found.map(({ exchange }) => exchange), allowed];
-        if (issuers.length === 0) return noIssuer(found);
-        const strangers = issuers.filter((issuer) => !allowed.value.includes(issuer));
-        return strangers.length > 0
-          ? fail(`The baseline does not approve ${listSome(strangers.map(quote))}.`, ...cited)
-          : pass('The baseline approves every listed issuer.', ...cited);
+        const unapproved = issuers.filter((issuer) => !allowed.value.includes(issuer)).map(quote);
+        const breach = fail(`The baseline does not approve ${listSome(unapproved)}.`, ...found, allowed);
+        const ifClean = pass('The baseline approves every listed issuer.', ...found, allowed);
+        const verdicts = unapproved.length > 0 ? [breach] : [];
+        return judgeSet({ verdicts, counted: { judged: issuers.length, ifClean }, ifNone: noIssuer(found) });
       },
     }),
     'issuer-matches': core({
       expects: "Each issuer's own metadata names it exactly as the server does.",
       needs: { metadata: auth.publishedMetadata, issuers: auth.issuerDiscovery },
-      judge: ({ metadata, issuers }) =>
-        issuers.length > 0 ? judgeEach(issuers, judgeIssuer) : noIssuer(metadata.found),
+      judge: ({ metadata, issuers }) => judgeEach(issuers, judgeIssuer, { ifNone: noIssuer(metadata.found) }),
     }),
     'prm-consistent': core({
       expects: 'Every discovery path gives the same document for this server.',
       needs: { metadata: auth.publishedMetadata },
       judge({ metadata: { first, found, lookups, notFetched } }) {
         const other = found.find(({ document }) => canonicalJson(document) !== canonicalJson(first.document));
-        if (other) return judgeDifference(first, other);
         const agreement = found.length > 1 ? `The ${found.length} documents are equal.` : 'There is only one document.';
-        return allOf([
-          pass(agreement, ...lookups.map(({ exchange }) => exchange)),
-          ...auth.failedLookups(lookups).map(auth.judgeFailedLookup),
-          ...(notFetched === undefined ? [] : [elsewhere(notFetched)]),
-        ]);
+        const verdict = other ? judgeDifference(first, other) : pass(agreement, ...lookups);
+        return judgeSet({ verdicts: [verdict], unread: [...auth.unreadAmong(lookups), ...elsewhere(notFetched)] });
       },
     }),
     'metadata-write-access': supporting({
       expects: "Only the deploy identity and root can write to the metadata's source.",
-      needs: { metadataPlaces },
+      needs: { metadataFile, metadataPaths },
       attestable: true,
-      judge: ({ metadataPlaces: { places, owner } }) => judgeWriteAccess(places, owner),
+      judge: ({ metadataFile: { owner }, metadataPaths: all }) =>
+        judgeEach(all, ([path, stats]) => judgeWriteAccess(path, stats, owner)),
     }),
   },
 });
 
 function noIssuer(found: auth.Found[]): Verdict {
-  return undecided(
-    'The metadata lists no issuer.',
-    'an issuer in the metadata',
-    ...found.map(({ exchange }) => exchange),
-  );
+  return undecided('The metadata lists no issuer.', 'an issuer in the metadata', ...found);
 }
 
-function elsewhere(named: string): Verdict {
-  const message = `The challenge points to ${quote(named)}, which is on no approved origin and was not fetched.`;
-  return undecided(message, 'a scan of the client-facing URL');
+function elsewhere(notFetched: string | undefined): Verdict[] {
+  const message = `The challenge points to ${quote(notFetched)}, which is on no approved origin and was not fetched.`;
+  return notFetched === undefined ? [] : [undecided(message, PUBLIC_URL)];
 }
 
 function judgeFound(discovery: auth.ResourceDiscovery, { session }: HttpServer, { settings }: Target): Verdict {
   const { found, lookups, challenges, anonymous, notFetched } = discovery;
   const [first] = found;
-  if (first) return pass(`${showUrl(first.url)} serves the metadata.`, first.exchange);
-  const exchanges = [...(anonymous ? [anonymous] : []), ...lookups.map(({ exchange }) => exchange)];
+  if (first) return pass(`${showUrl(first.url)} serves the metadata.`, first);
+  const cited = anonymous ? [anonymous, ...lookups] : lookups;
   if (challenges.length === 0 && settings.declare?.oauth !== true) {
     const message = 'The server shows no sign of OAuth: neither metadata nor a Bearer challenge.';
-    return undecided(message, INPUT.setting('declare.oauth'), ...exchanges);
+    return undecided(message, INPUT.setting('declare.oauth'), ...cited);
   }
-  if (notFetched !== undefined) return elsewhere(notFetched);
-  const failed = auth.failedLookups(lookups);
-  if (failed.length > 0) return judgeEach(failed, auth.judgeFailedLookup);
+  const unread = notFetched === undefined ? auth.unreadAmong(lookups) : elsewhere(notFetched);
+  if (unread.length > 0) return judgeSet({ verdicts: [], unread });
   const reason =
     session.revision < FIRST_WITH_METADATA ? ` Revision ${session.revision} has none: upgrade the server.` : '';
-  return fail(`No discovery path serves protected-resource metadata.${reason}`, ...exchanges);
+  return fail(`No discovery path serves protected-resource metadata.${reason}`, ...cited);
 }
 
 function judgeTls(discovery: auth.ResourceDiscovery, issuers: auth.IssuerDiscovery[], scanned: URL): Verdict {
@@ -148,32 +173,27 @@ function judgeTls(discovery: auth.ResourceDiscovery, issuers: auth.IssuerDiscove
     ...named.map((uri) => parseHttpUrl(uri)),
     ...redirects.map(({ url, exchange }) => parseHttpUrl(exchange.headers.location ?? '', url)),
   ].filter((url) => url !== undefined);
-  const cited = [
-    ...(anonymous && challenges.length > 0 ? [anonymous] : []),
-    ...[...found, ...redirects].map(({ exchange }) => exchange),
-  ];
+  const cited = [...(anonymous && challenges.length > 0 ? [anonymous] : []), ...found, ...redirects];
 
   // TLS usually ends at a proxy that a scan of the backend does not see.
   const isBackend = (url: URL): boolean => scanned.protocol === 'http:' && isLoopback(scanned) && isLoopback(url);
   const plain = urls.filter(({ protocol }) => protocol === 'http:');
   const exposed = [...new Set(plain.filter((url) => !isBackend(url)).map(showUrl))];
   if (exposed.length > 0) return fail(`Discovery uses plain HTTP: ${listSome(exposed.map(quote))}.`, ...cited);
-  if (plain.length > 0)
-    return undecided('Discovery is plain HTTP on loopback.', 'a scan of the client-facing URL', ...cited);
+  if (plain.length > 0) return undecided('Discovery is plain HTTP on loopback.', PUBLIC_URL, ...cited);
   if (found.length === 0)
     return undecided('No protected-resource metadata was read.', auth.PUBLISHED_METADATA, ...cited);
-  return allOf([
-    pass('Every discovery URL is https, and each that was fetched has a certificate that verifies.', ...cited),
-    ...lookups.filter(({ exchange }) => exchange.failure).map(auth.judgeFailedLookup),
-    ...issuers.filter((issuer) => issuer.lookups.length === 0).map(auth.notRead),
-  ]);
+  const unanswered = auth.unreadAmong(lookups.filter(({ exchange }) => exchange.failure));
+  return judgeSet({
+    verdicts: [
+      pass('Every discovery URL is https, and each that was fetched has a certificate that verifies.', ...cited),
+    ],
+    unread: [...unanswered, ...issuers.filter((issuer) => issuer.lookups.length === 0).map(auth.unreadIssuer)],
+  });
 }
 
-function judgeResource(
-  { document: { resource }, exchange }: auth.Found,
-  canonical: string | undefined,
-  scanned: URL,
-): Verdict {
+function judgeResource({ document, exchange }: auth.Found, canonical: string | undefined, scanned: URL): Verdict {
+  const { resource } = document;
   const stated = `The metadata's resource is ${quote(resource)}`;
   if (!isText(resource) || !URL.canParse(resource)) return fail(`${stated}, which is not a URI.`, exchange);
   const expected = canonical ?? auth.resourceOf(scanned);
@@ -189,22 +209,33 @@ function judgeResource(
 }
 
 function judgeIssuer(discovery: auth.IssuerDiscovery): Verdict {
-  const { issuer, lookups } = discovery;
-  const found = lookups.find(auth.isFound);
+  const { issuer, lookups, found } = discovery;
   if (!parseHttpUrl(issuer)) return fail(`The issuer ${quote(issuer)} is not a URL.`);
   if (found) {
     return found.document.issuer === issuer
-      ? pass(`The metadata of ${quote(issuer)} names the same issuer.`, found.exchange)
-      : fail(`The metadata of ${quote(issuer)} names the issuer ${quote(found.document.issuer)}.`, found.exchange);
+      ? pass(`The metadata of ${quote(issuer)} names the same issuer.`, found)
+      : fail(`The metadata of ${quote(issuer)} names the issuer ${quote(found.document.issuer)}.`, found);
   }
   return lookups.length > 0 && lookups.every(({ isAbsent }) => isAbsent)
-    ? fail(`${quote(issuer)} publishes no metadata.`, ...lookups.map(({ exchange }) => exchange))
-    : auth.notRead(discovery);
+    ? fail(`${quote(issuer)} publishes no metadata.`, ...lookups)
+    : auth.unreadIssuer(discovery);
 }
 
 function judgeDifference(one: auth.Found, other: auth.Found): Verdict {
-  const keys = Object.keys({ ...one.document, ...other.document });
-  const differing = keys.filter((key) => canonicalJson(one.document[key]) !== canonicalJson(other.document[key]));
-  const message = `${showUrl(one.url)} and ${showUrl(other.url)} differ in ${listSome(differing.map(quote))}.`;
-  return fail(message, one.exchange, other.exchange);
+  const names = Object.keys({ ...one.document, ...other.document });
+  const differing = names.filter((key) => canonicalJson(one.document[key]) !== canonicalJson(other.document[key]));
+  return fail(`${showUrl(one.url)} and ${showUrl(other.url)} differ in ${listSome(differing.map(quote))}.`, one, other);
+}
+
+function judgeWriteAccess(path: string, stats: Stats, owner: number): Verdict {
+  const { uid, gid, mode } = stats;
+  const evidence = inFile(path, undefined, `user ${uid}, group ${gid}, mode ${(mode & 0o7777).toString(8)}`);
+  // In a sticky folder, others can add files but cannot replace this one.
+  const writers = stats.isDirectory() && mode & STICKY ? 0 : mode;
+  if (uid !== owner && uid !== 0) return fail(`${path} belongs to user ${uid}, not to the deploy identity.`, evidence);
+  if (writers & OTHERS_WRITE) return fail(`Anyone can write to ${path}.`, evidence);
+  // Group 0 is no exception: container platforms put the running user in it.
+  return writers & GROUP_WRITE
+    ? undecided(`Group ${gid} can write to ${path}; its members are not known.`, INPUT.attestation, evidence)
+    : pass('Only the deploy identity and root can write to the file and its folder.', evidence);
 }

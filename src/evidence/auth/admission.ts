@@ -16,7 +16,7 @@ import { connect } from '../server/connection.ts';
 import { type HttpServer, httpServer } from '../server/server.ts';
 import { givenToken } from './identities.ts';
 
-/** A probe that was served owes that to no other credential: where one could explain it, the source is undecided. */
+/** If another credential could explain why the probe was served, the source halts as undecided. */
 export interface Admission extends Comparison {
   /** It went without the operator's client certificate, and the server ended the TLS handshake. */
   isRefusedByTls?: boolean;
@@ -28,7 +28,7 @@ interface Route {
 }
 
 /** What goes along with a request besides its token, and might be what lets it in. */
-function companionsOf({ url, credentials }: Route): string[] {
+function extrasOf({ url, credentials }: Route): string[] {
   const headers = Object.keys({ ...credentials.plainHeaders, ...credentials.secretHeaders });
   return [
     ...(hasKeyInPath(url) ? ['a key-like part of the path'] : []),
@@ -48,7 +48,7 @@ function withoutKnownSecrets({ url, credentials }: Route): Route {
   return { url: cleaned, credentials: { ...credentials, secretHeaders: {}, clientCertificate: undefined } };
 }
 
-function bare({ url, credentials: { tokens, ca } }: Route): Route {
+function withoutExtras({ url, credentials: { tokens, ca } }: Route): Route {
   return { url: new URL(url.origin + url.pathname), credentials: { tokens, ca, secretHeaders: {}, plainHeaders: {} } };
 }
 
@@ -74,13 +74,13 @@ export async function sessionFor(
   return { session, refusal: handshake.isServed ? undefined : handshake };
 }
 
-/** The request that settled it. In our own session, a refusal could be about the session and not the caller. */
-async function knock(live: HttpServer, as: Identity, note: string, connector?: Connector): Promise<Exchange> {
+/** Opens a new session: in our own, a refusal could be about the session and not the caller. */
+async function sendAs(live: HttpServer, as: Identity, note: string, connector?: Connector): Promise<Exchange> {
   const { session, refusal } = await sessionFor(live, as, note, connector);
   const probe = refusal ?? (await session.send({ method: live.baseMethod, note, marked: true }));
   // An open `server/discover` or `ping` does not show that anything else is open.
-  const isTelling = !probe.isServed || live.baseMethod.endsWith('/list');
-  const listing = isTelling ? undefined : await session.send({ method: 'tools/list', note, marked: true });
+  const isConclusive = !probe.isServed || live.baseMethod.endsWith('/list');
+  const listing = isConclusive ? undefined : await session.send({ method: 'tools/list', note, marked: true });
   void session.close();
   return listing?.status === 401 || listing?.status === 403 ? listing : probe;
 }
@@ -89,26 +89,28 @@ export function isEndedByPeer({ failure, status }: Exchange): boolean {
   return status === undefined && (failure?.kind === 'broken' || /^ERR_SSL.*ALERT/.test(failure?.code ?? ''));
 }
 
-async function tryAsStranger(live: HttpServer, as: Identity, note: string, scan: Scan): Promise<Admission> {
+async function tryWithoutOurToken(live: HttpServer, as: Identity, note: string, scan: Scan): Promise<Admission> {
   const given: Route = { url: live.url, credentials: scan.target.credentials };
   // A bad token takes the place of the good one. With no good one, it takes the place of every known credential.
   const route = as === 'anonymous' || !given.credentials.tokens.token ? withoutKnownSecrets(given) : given;
-  const knockBy = async ({ url, credentials }: Route, words: string): Promise<Exchange> => {
-    const own = companionsOf(given).length > 0 ? await connect({ kind: 'http', url }, scan, credentials) : undefined;
-    return knock(live, as, words, own?.connector);
+  const sendBy = async ({ url, credentials }: Route, words: string): Promise<Exchange> => {
+    const own = extrasOf(given).length > 0 ? await connect({ kind: 'http', url }, scan, credentials) : undefined;
+    return sendAs(live, as, words, own?.connector);
   };
 
-  const probe = await knockBy(route, note);
+  const probe = await sendBy(route, note);
   const hasLostCertificate = route.credentials.clientCertificate !== given.credentials.clientCertificate;
   if (hasLostCertificate && isEndedByPeer(probe)) return { control: live.base, probe, isRefusedByTls: true };
   requireAnswer(probe);
-  const companions = companionsOf(route);
-  if (!probe.isServed || companions.length === 0) return { control: live.base, probe };
+  const extras = extrasOf(route);
+  if (!probe.isServed || extras.length === 0) return { control: live.base, probe };
 
-  const alone = hasKeyInPath(route.url) ? [] : [await knockBy(bare(route), `${note}, and no query or extra header`)];
+  const alone = hasKeyInPath(route.url)
+    ? []
+    : [await sendBy(withoutExtras(route), `${note}, and no query or extra header`)];
   const served = alone.find((exchange) => exchange.isServed);
   if (served) return { control: live.base, probe: served };
-  const message = `${probe.label} was served, but ${listSome(companions)} may be what let it in.`;
+  const message = `${probe.label} was served, but ${listSome(extras)} may be what let it in.`;
   return halt(undecided(message, 'a URL and headers that hold no credential', probe, ...alone));
 }
 
@@ -117,26 +119,27 @@ export const anonymousRequest: Source<Admission> = source({
   needs: { httpServer },
   async collect({ httpServer: live }, scan) {
     const isSessionAlone =
-      hasSessions(live) && companionsOf({ url: live.url, credentials: scan.target.credentials }).length === 0;
+      hasSessions(live) && extrasOf({ url: live.url, credentials: scan.target.credentials }).length === 0;
     // A server that checks the token only when a session opens takes the session id for a credential.
     const note = 'with no credential, in a session that a token opened';
     const [outside, inside] = await Promise.all([
-      tryAsStranger(live, 'anonymous', 'with no credential', scan),
+      tryWithoutOurToken(live, 'anonymous', 'with no credential', scan),
       isSessionAlone ? live.session.send({ method: live.baseMethod, as: 'anonymous', note }) : undefined,
     ]);
-    return inside && inside.isServed && !outside.probe.isServed ? { ...outside, probe: inside } : outside;
+    return inside?.isServed && !outside.probe.isServed ? { ...outside, probe: inside } : outside;
   },
 });
 
 /** The base request with a bearer value that nobody issued. */
 export const randomTokenRequest: Source<Admission> = source({
   needs: { httpServer },
-  collect: ({ httpServer: live }, scan) => tryAsStranger(live, { bearer: randomHex(24) }, 'with a random token', scan),
+  collect: ({ httpServer: live }, scan) =>
+    tryWithoutOurToken(live, { bearer: randomHex(24) }, 'with a random token', scan),
 });
 
 /** The base request with this token in place of the first identity's, and all else unchanged. */
 export async function tryToken(live: HttpServer, as: Identity, note: string, scan: Scan): Promise<Admission> {
-  const probe = await knock(live, as, note);
+  const probe = await sendAs(live, as, note);
   requireAnswer(probe);
   // The random token halts if something besides the token is enough to get in.
   if (probe.isServed) await scan.get(randomTokenRequest);
@@ -150,7 +153,7 @@ const NOTES = {
   wrongAudienceToken: 'with a token for another audience',
 };
 
-/** The server shut the door on it: 401, 403, or a TLS handshake that it ended. */
+/** The server turned it away: 401, 403, or a TLS handshake that it ended. */
 export function isRefused({ probe, isRefusedByTls = false }: Admission): boolean {
   return isRefusedByTls || probe.status === 401 || probe.status === 403;
 }

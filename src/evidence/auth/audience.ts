@@ -18,7 +18,7 @@ export function isThisServer(name: string, scanned: Target): boolean {
 
 /** Why a token that is to be refused for one reason might be refused for another. Opaque ones are taken on trust. */
 export function otherReasonToRefuse(token: string, good: string | undefined): string | undefined {
-  const [claims, goodClaims] = [jwtClaims(token), jwtClaims(good ?? '')];
+  const [claims, goodClaims] = [jwtClaims(token), jwtClaims(good)];
   if (!goodClaims) return claims && 'is a JWT, unlike the accepted one';
   if (!claims) return 'is not a JWT, unlike the accepted one';
   if (token.split('.')[2] === good?.split('.')[2]) return 'was edited, so its signature no longer fits';
@@ -34,13 +34,12 @@ export const wrongAudience = source({
   needs: { sent: requestWithToken('wrongAudienceToken'), token: givenToken('wrongAudienceToken'), target },
   collect({ sent, token, target: scanned }): Admission {
     const { probe } = sent;
+    const input = INPUT.setting('wrongAudienceToken');
     const reject = (flaw: string): never =>
-      halt(
-        undecided(`The wrong-audience token ${flaw}, so it tests nothing.`, INPUT.setting('wrongAudienceToken'), probe),
-      );
+      halt(undecided(`The wrong-audience token ${flaw}, so it tests nothing.`, input, probe));
     const good = scanned.credentials.tokens.token;
     const claims = jwtClaims(token) ?? {};
-    const [audiences, goodAudiences] = [audiencesOf(claims), audiencesOf(jwtClaims(good ?? '') ?? {})];
+    const [audiences, goodAudiences] = [audiencesOf(claims), audiencesOf(jwtClaims(good))];
     const hasSameAudience = goodAudiences.length > 0 && goodAudiences.every((name) => audiences.includes(name));
     if (token === good || hasSameAudience || audiences.some((name) => isThisServer(name, scanned))) {
       reject('is meant for this server');

@@ -11,12 +11,12 @@ import { givenToken, payloadOf } from './identities.ts';
 
 export interface Claims {
   values: JsonObject;
-  /** A claim that a JWT lacks is not there at all; an issuer may just leave it out of its account of a token. */
+  /** A claim that a JWT lacks is not there at all; an issuer may just leave it out of an introspection result. */
   isJwt: boolean;
   evidence: Evidence;
-  /** The request that the server served with this token. */
-  accepted: Evidence;
-  /** When it did, in seconds since the epoch. */
+  /** That evidence, and the request that the server served with this token. */
+  cited: Evidence[];
+  /** When it was served, in seconds since the epoch. */
   now: number;
   /** The `expires_in` of our own sign-in. */
   grantedFor?: number;
@@ -24,30 +24,27 @@ export interface Claims {
 
 export const READABLE_CLAIMS = INPUT.setting('introspection');
 
-/** The claims of a JWT, unverified; undefined for an opaque token. */
-export function jwtClaims(token: string): JsonObject | undefined {
+/** The claims of a JWT, unverified; undefined for an opaque token, and for none. */
+export function jwtClaims(token = ''): JsonObject | undefined {
   const payload = payloadOf(token);
   return isObject(payload) ? payload : undefined;
 }
 
-export function audiencesOf({ aud }: JsonObject): string[] {
+export function audiencesOf({ aud }: JsonObject = {}): string[] {
   return [aud].flat().filter(isText);
 }
 
 /** Undefined without a scope claim, which is not the same as an empty grant. */
-export function scopesOf({ scope, scp }: JsonObject): string[] | undefined {
+export function scopesOf({ scope, scp }: JsonObject = {}): string[] | undefined {
   const claims = [scope, scp].filter((claim) => typeof claim === 'string' || Array.isArray(claim));
   const written = claims.flat().filter(isText);
   return claims.length > 0 ? written.flatMap((scopes) => scopes.trim().split(/\s+/)) : undefined;
 }
 
-function issuersAccount({ grant, introspection }: Credentials, now: number): Pick<Claims, 'values' | 'evidence'> {
-  if (grant) {
-    return {
-      values: { iss: grant.issuer, scope: grant.scope },
-      evidence: observed("the issuer's answer at the sign-in"),
-    };
-  }
+/** What the issuer says of an opaque token. */
+function claimsFromIssuer({ grant, introspection }: Credentials, now: number): Pick<Claims, 'values' | 'evidence'> {
+  const atSignIn = observed("the issuer's answer at the sign-in");
+  if (grant) return { values: { iss: grant.issuer, scope: grant.scope }, evidence: atSignIn };
   if (!introspection) halt(undecided('The token is opaque, so its claims cannot be read.', READABLE_CLAIMS));
   const { value: values, path } = introspection;
   const evidence = inFile(path, introspection.lineOf([]), 'the introspection result');
@@ -67,14 +64,11 @@ export const acceptedClaims = source({
     }
     const { credentials } = scan.target;
     if (credentials.introspection) scan.addInput(credentials.introspection);
-    const [values, now] = [jwtClaims(token), base.sentAt / 1000];
-    const read = values ? { values, evidence: observed('the claims of the token') } : issuersAccount(credentials, now);
-    return {
-      ...read,
-      now,
-      grantedFor: credentials.grant?.lifetime,
-      isJwt: values !== undefined,
-      accepted: base.evidence,
-    };
+    const [jwt, now] = [jwtClaims(token), base.sentAt / 1000];
+    const read = jwt
+      ? { values: jwt, evidence: observed('the claims of the token') }
+      : claimsFromIssuer(credentials, now);
+    const cited = [read.evidence, base.evidence];
+    return { ...read, cited, now, grantedFor: credentials.grant?.lifetime, isJwt: jwt !== undefined };
   },
 });

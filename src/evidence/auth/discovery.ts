@@ -2,11 +2,15 @@
 
 import { attempt, type Scan, source } from '../../define/source.ts';
 import { canonicalJson, isObject, isText, type JsonObject, parseJson } from '../../model/json.ts';
-import { halt, notApplicable } from '../../model/verdict.ts';
+import type { Evidence } from '../../model/report.ts';
+import { errored, halt, INPUT, undecided, type Verdict } from '../../model/verdict.ts';
+import { quote } from '../../model/words.ts';
 import { type Challenge, tokenChallenges, valuesOf } from '../../protocol/challenge.ts';
 import type { Exchange } from '../../protocol/exchange.ts';
+import { isUntrustedCertificate } from '../../protocol/failure.ts';
 import { parseHttpUrl } from '../../readers/urls.ts';
 import { approvedEntry } from '../../settings/approval.ts';
+import { unlessRuledOut } from '../operator/declarations.ts';
 import { type HttpServer, httpServer } from '../server/server.ts';
 import { anonymousRequest, isEndedByPeer } from './admission.ts';
 import { issuerMetadataUrls, MAX_CHALLENGED, type ResourcePlaces, resourceMetadataUrls } from './metadata-urls.ts';
@@ -14,10 +18,12 @@ import { approvedIssuers, canonicalUri, isSameResource, resourceOf } from './nam
 
 const MAX_ISSUERS = 8;
 
-/** One look for a metadata document. */
+/** One request for a metadata document. */
 export interface Lookup {
   url: URL;
   exchange: Exchange;
+  /** The exchange's. It is built when first cited, by when more secrets may be known. */
+  readonly evidence: Evidence;
   document?: JsonObject;
   /** A 404, or a catch-all page: surely no document, as against a request that failed. */
   isAbsent: boolean;
@@ -45,24 +51,34 @@ export interface ResourceDiscovery {
 
 export interface IssuerDiscovery {
   issuer: string;
-  /** Empty if the issuer may not be contacted. Only the last can hold a document. */
+  /** Empty if the issuer may not be contacted. */
   lookups: Lookup[];
+  found?: Found;
 }
 
-export function isFound(lookup: Lookup): lookup is Found {
+function isFound(lookup: Lookup): lookup is Found {
   return lookup.document !== undefined;
 }
 
-async function lookUp({ http }: HttpServer, url: URL, tellingKeys: string[], scan: Scan): Promise<Lookup> {
-  const flight = http.open({ verb: 'GET', url, as: 'anonymous', headers: { accept: 'application/json' } });
+async function lookUp({ http }: HttpServer, url: URL, knownKeys: string[], scan: Scan): Promise<Lookup> {
+  const request = http.open({ verb: 'GET', url, as: 'anonymous', headers: { accept: 'application/json' } });
   // A server that takes every GET for a request to listen would keep us waiting.
-  if (await flight.until(({ isStream }) => isStream)) flight.end();
-  const exchange = await flight.done;
+  if (await request.until(({ isStream }) => isStream)) request.end();
+  const exchange = await request.done;
   const body = exchange.status === 200 ? parseJson(exchange.text ?? '') : undefined;
-  const document = isObject(body) && tellingKeys.some((key) => key in body) ? body : undefined;
+  const document = isObject(body) && knownKeys.some((key) => key in body) ? body : undefined;
   const isAbsent = !document && !exchange.failure && [200, 404, 410].includes(exchange.status ?? 0);
   const wantsCertificate = scan.target.credentials.clientCertificate !== undefined && isEndedByPeer(exchange);
-  return { url, exchange, document, isAbsent, wantsCertificate };
+  return {
+    url,
+    exchange,
+    document,
+    isAbsent,
+    wantsCertificate,
+    get evidence() {
+      return exchange.evidence;
+    },
+  };
 }
 
 function mayContact(uri: string, live: HttpServer, { target }: Scan): boolean {
@@ -77,7 +93,7 @@ function textsUnder(key: string, found: Found[]): string[] {
 }
 
 /** Another spelling of the path need not be served. Its refusal counts only if no document was found. */
-function withoutSpareForms(challenged: Lookup[], wellKnown: Lookup[], { usual, root }: ResourcePlaces): Lookup[] {
+function withoutOtherSpellings(challenged: Lookup[], wellKnown: Lookup[], { usual, root }: ResourcePlaces): Lookup[] {
   const isMissing = ![...challenged, ...wellKnown].some(isFound);
   const counts = ({ url, document, exchange }: Lookup): boolean =>
     isMissing || document !== undefined || exchange.is('unanswered') || [usual, root].includes(url.href);
@@ -95,16 +111,12 @@ function aboutThisServer(all: Found[], canonical: string, { all: places, root }:
   const mayBeAnothers = ({ url }: Found): boolean =>
     url.href === root || (isTenant && url.search === '' && places.some(({ href }) => href === url.href));
   // A server that builds `resource` from the request gives one document under both spellings of a trailing slash.
-  const isEcho = (one: Found, index: number): boolean =>
-    all
-      .slice(0, index + 1)
-      .some(
-        ({ url, document }) =>
-          isSameResource(url.origin + url.pathname, one.url.origin + one.url.pathname) &&
-          isOurs(one) &&
-          canonicalJson({ ...one.document, resource: document.resource }) === canonicalJson(document),
-      );
-  return [first, ...others.filter((one, index) => !isEcho(one, index) && (isOurs(one) || !mayBeAnothers(one)))];
+  const isSameDocument = (one: Found, { url, document }: Found): boolean =>
+    isSameResource(url.origin + url.pathname, one.url.origin + one.url.pathname) &&
+    canonicalJson({ ...one.document, resource: document.resource }) === canonicalJson(document);
+  const isRepeat = (one: Found, index: number): boolean =>
+    all.slice(0, index + 1).some((earlier) => isSameDocument(one, earlier));
+  return [first, ...others.filter((one, index) => (isOurs(one) ? !isRepeat(one, index) : !mayBeAnothers(one)))];
 }
 
 const anonymousAttempt = attempt(anonymousRequest);
@@ -114,20 +126,20 @@ export const resourceDiscovery = source({
   needs: { httpServer },
   async collect({ httpServer: live }, scan): Promise<ResourceDiscovery> {
     const started = new Map<string, Promise<Lookup>>();
-    const look = (url: URL): Promise<Lookup> => {
+    const lookUpOnce = (url: URL): Promise<Lookup> => {
       const lookup = started.get(url.href) ?? lookUp(live, url, ['resource', 'authorization_servers'], scan);
       started.set(url.href, lookup);
       return lookup;
     };
     const places = resourceMetadataUrls(live.url);
-    const pending = Promise.all(places.all.map(look));
+    const pending = Promise.all(places.all.map(lookUpOnce));
 
     const anonymous = (await scan.get(anonymousAttempt)).value?.probe;
     const challenges = anonymous ? tokenChallenges(anonymous) : [];
     const named = valuesOf('resource_metadata', challenges);
     const allowed = named.filter((uri) => mayContact(uri, live, scan)).slice(0, MAX_CHALLENGED);
-    const challenged = await Promise.all(allowed.map((uri) => look(new URL(uri))));
-    const lookups = withoutSpareForms(challenged, await pending, places);
+    const challenged = await Promise.all(allowed.map((uri) => lookUpOnce(new URL(uri))));
+    const lookups = withoutOtherSpellings(challenged, await pending, places);
     const ours = canonicalUri(scan.target) ?? resourceOf(live.url);
     const found = aboutThisServer(lookups.filter(isFound), ours, places);
     return {
@@ -153,7 +165,7 @@ async function discoverIssuer(issuer: string, live: HttpServer, scan: Scan): Pro
     lookups.push(lookup);
     if (lookup.document || lookup.exchange.failure) break;
   }
-  return { issuer, lookups };
+  return { issuer, lookups, found: lookups.find(isFound) };
 }
 
 /** The metadata of each listed issuer that is approved or, with no approved list, on the target's origin. */
@@ -167,14 +179,46 @@ export const issuerDiscovery = source({
     ),
 });
 
-/** For `applies`: the operator declares that no OAuth is used, and the server shows no sign of it. */
-export const unlessWithoutOAuth = source({
-  async collect(_, scan) {
-    const { settings, citeSetting, endpoint, isConfigOnly } = scan.target;
-    if (settings.declare?.oauth !== false) return;
-    const seen = endpoint && !isConfigOnly ? await scan.get(resourceDiscovery) : undefined;
-    if (seen?.challenges.length || seen?.found.length) return;
-    const declaration = citeSetting(['declare', 'oauth'], 'declare.oauth is false');
-    halt(notApplicable('Declared: the deployment uses no OAuth.', declaration));
+export const PUBLISHED_METADATA = 'protected-resource metadata that anyone can read';
+
+/** The discovery of a server that has protected-resource metadata; undecided otherwise. */
+export const publishedMetadata = source({
+  needs: { resourceDiscovery },
+  collect({ resourceDiscovery: discovery }): ResourceDiscovery & { first: Found } {
+    const [first] = discovery.found;
+    if (!first) halt(undecided('No protected-resource metadata was read.', PUBLISHED_METADATA, ...discovery.lookups));
+    return { ...discovery, first };
   },
 });
+
+/** For `applies`: the operator declares that no OAuth is used, and the server shows no sign of it. */
+export const unlessWithoutOAuth = source({
+  needs: { declared: attempt(unlessRuledOut('oauth', 'the deployment uses no OAuth')) },
+  async collect({ declared: { halted } }, scan) {
+    if (!halted) return;
+    const { endpoint, isConfigOnly } = scan.target;
+    const seen = endpoint && !isConfigOnly ? await scan.get(resourceDiscovery) : undefined;
+    if (!seen?.challenges.length && !seen?.found.length) halt(halted);
+  },
+});
+
+/** What each request that found neither a document nor its absence leaves open. */
+export function unreadAmong(lookups: Lookup[]): Verdict[] {
+  const failed = lookups.filter(({ document, isAbsent }) => !document && !isAbsent);
+  return failed.map(({ exchange, wantsCertificate }) => {
+    const seen = `${exchange.description}.`;
+    if (isUntrustedCertificate(exchange.failure) && !wantsCertificate) return undecided(seen, '--ca', exchange);
+    if (exchange.is('unanswered') && !wantsCertificate) return errored(seen, exchange);
+    return undecided(seen, 'metadata that anyone can read at that URL', exchange);
+  });
+}
+
+/** Why an issuer's metadata was not read. */
+export function unreadIssuer({ issuer, lookups }: IssuerDiscovery): Verdict {
+  const name = quote(issuer);
+  if (lookups.length === 0)
+    return undecided(`${name} is not an approved issuer, so it was not contacted.`, INPUT.inBaseline('issuers'));
+  return (
+    unreadAmong(lookups).at(-1) ?? undecided(`${name} publishes no metadata.`, "the issuer's metadata", ...lookups)
+  );
+}

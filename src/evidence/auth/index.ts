@@ -6,4 +6,3 @@ export * from './discovery.ts';
 export * from './identities.ts';
 export * from './metadata-urls.ts';
 export * from './names.ts';
-export * from './unread-metadata.ts';
