@@ -10,6 +10,7 @@ import {
   isObject,
   isText,
   judgeEach,
+  judgeSetting,
   knownWords,
   type LoggedRequest,
   listSome,
@@ -19,6 +20,7 @@ import {
   quote,
   recordsOfEach,
   restrictedCall,
+  secrets,
   supporting,
   undecided,
   type Verdict,
@@ -40,15 +42,11 @@ const DEFAULTS = knownWords({
   examples: 'deny or allow',
 });
 
-const RULE = logs.defineField(
-  keys.log.rule,
-  'matched rule, rule id, rule name, rule, policy id, policy',
-  logs.isIdentity,
-);
+const RULE_NAMES = 'matched rule, rule id, rule name, rule, policy id, policy';
 const DECISION_FIELDS = {
   tool: logs.FIELD.tool,
   caller: logs.FIELD.caller,
-  rule: RULE,
+  rule: logs.defineField(keys.log.rule, RULE_NAMES, logs.isIdentity),
   time: logs.FIELD.time,
   'correlation id': logs.FIELD.correlationId,
 };
@@ -100,9 +98,9 @@ export default defineCheck({
     'decisions-logged': core({
       expects: 'The allow and the deny are logged with the tool, the caller, the rule, the time and a correlation id.',
       needs: { decisions },
-      judge({ decisions: trails }) {
-        const verdict = judgeEach(trails, judgeDecision);
-        return verdict.status === 'compliant' && trails.length < 2
+      judge({ decisions: logged }) {
+        const verdict = judgeEach(logged, judgeDecision);
+        return verdict.status === 'compliant' && logged.length < 2
           ? undecided('There was no denial to look for.', 'a call that the server denies', ...verdict.evidence)
           : verdict;
       },
@@ -122,42 +120,25 @@ export default defineCheck({
         rules: attempt(operator.mapped(keys.config.policyTools)),
       },
       judge({ tools: listed, fallback, rules }) {
-        const deniesByDefault = DEFAULTS.isGood(fallback.value?.value, 'policyDefault');
-        if (fallback.value && deniesByDefault)
-          return pass('A tool without a rule falls to deny.', listed, fallback.value);
+        const { status, evidence } = judgeSetting(keys.config.policyDefault, fallback, DEFAULTS);
+        if (status === 'compliant') return pass('A tool without a rule falls to deny.', listed, ...evidence);
         if (rules.halted) return fallback.halted ?? rules.halted;
         const written = rules.value.value;
         const patterns = (isObject(written) ? Object.keys(written) : [written].flat()).filter(isText);
         const names = listed.items.map((tool) => catalog.nameOfItem('tools', tool));
-        const loose = names.filter((name) => !patterns.some((pattern) => matches(pattern, name))).map(quote);
+        const loose = names
+          .filter((name) => !patterns.some((pattern) => secrets.fitsPattern(name, pattern, '*')))
+          .map(quote);
         if (loose.length === 0) return pass('Each listed tool has a rule.', listed, rules.value);
         const seen = `No rule covers ${listSome(loose)}`;
-        return fallback.value && deniesByDefault === false
-          ? fail(`${seen}, and the default is allow.`, listed, rules.value, fallback.value)
-          : undecided(
-              `${seen}, and the default is not known.`,
-              INPUT.setting('map.config.policyDefault'),
-              listed,
-              rules.value,
-            );
+        const cited = [listed, rules.value];
+        return status === 'non-compliant'
+          ? fail(`${seen}, and the default is allow.`, ...cited, ...evidence)
+          : undecided(`${seen}, and the default is not known.`, INPUT.setting('map.config.policyDefault'), ...cited);
       },
     }),
   },
 });
-
-/** `*` stands for any text. The name is the server's, so no regular expression runs on it. */
-function matches(pattern: string, name: string): boolean {
-  const [first = '', ...parts] = pattern.split('*');
-  const last = parts.pop();
-  if (last === undefined) return name === first;
-  let at = first.length;
-  for (const part of parts) {
-    const found = name.indexOf(part, at);
-    if (found < 0) return false;
-    at = found + part.length;
-  }
-  return name.startsWith(first) && name.endsWith(last) && at <= name.length - last.length;
-}
 
 /** A field may only have a name that we do not know, so its absence fails once the operator has mapped it. */
 function judgeDecision({ match, verdict, records, exchange, log }: LoggedRequest): Verdict {

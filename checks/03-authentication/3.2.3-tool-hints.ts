@@ -1,5 +1,7 @@
 import {
+  type Attempt,
   activeTool,
+  attempt,
   type ConfigValue,
   catalog,
   core,
@@ -13,6 +15,7 @@ import {
   INPUT,
   isObject,
   type JsonObject,
+  judgeSetting,
   listSome,
   observed,
   operator,
@@ -120,7 +123,7 @@ export default defineCheck({
     }),
     'policy-ignores-hints': supporting({
       expects: 'The approval rules are keyed on tool names or tiers, not on hints.',
-      needs: { rules: operator.mapped(keys.config.approvalRules) },
+      needs: { rules: attempt(operator.mapped(keys.config.approvalRules)) },
       judge: ({ rules }) => judgeRules(rules),
     }),
     'mislabelled-tool-gated': core({
@@ -128,9 +131,9 @@ export default defineCheck({
       needs: { decoyCall },
       judge({ decoyCall: { control, probe, isStopped, isGateOnPath } }) {
         if (isStopped) return pass(`${probe.label} was stopped, while a permitted tool ran.`, control, probe);
-        if (probe.is('completed', 'started') && isGateOnPath)
-          return fail(`${probe.label} ran on the strength of its hint.`, control, probe);
-        const seen = probe.is('completed', 'started')
+        const hasRun = probe.is('completed', 'started');
+        if (hasRun && isGateOnPath) return fail(`${probe.label} ran on the strength of its hint.`, control, probe);
+        const seen = hasRun
           ? 'ran, but the gate may sit in the host'
           : `got ${probe.outcome}, which is no known gating`;
         return undecided(`${probe.label} ${seen}.`, INPUT.setting('map.reply.gated'), control, probe);
@@ -155,18 +158,17 @@ function mentionsIn(value: unknown, isAside = false): ('condition' | 'unclear')[
   return [isExpression && !isAside ? 'condition' : 'unclear'];
 }
 
-function judgeRules(rules: ConfigValue): Verdict {
-  const { value } = rules;
-  const mentions = mentionsIn(value);
-  if (mentions.includes('condition')) return fail("An approval rule branches on a tool's hint.", rules);
-  if (mentions.length > 0)
-    return undecided('The rules mention what may be a hint, in a role that is not clear.', INPUT.attestation, rules);
-  const hasRules = typeof value === 'object' && value !== null && Object.keys(value).length > 0;
-  return hasRules
-    ? pass('No approval rule mentions a hint.', rules)
-    : undecided(
-        'The setting mapped as approvalRules holds no rules.',
-        INPUT.setting('map.config.approvalRules'),
-        rules,
-      );
+function judgeRules(rules: Attempt<ConfigValue>): Verdict {
+  const mentions = mentionsIn(rules.value?.value);
+  const unclear = 'The rules mention what may be a hint, in a role that is not clear.';
+  return judgeSetting(keys.config.approvalRules, rules, {
+    isGood(value) {
+      if (mentions.length > 0) return mentions.includes('condition') ? false : undefined;
+      return typeof value === 'object' && value !== null && Object.keys(value).length > 0 ? true : undefined;
+    },
+    ifGood: 'No approval rule mentions a hint.',
+    ifBad: "An approval rule branches on a tool's hint.",
+    ifUnreadable: mentions.length > 0 ? unclear : 'The setting mapped as approvalRules holds no rules.',
+    decidedBy: mentions.length > 0 ? INPUT.attestation : undefined,
+  });
 }

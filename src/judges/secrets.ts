@@ -1,27 +1,30 @@
 import type { FoundSecret } from '../evidence/secrets/found.ts';
-import type { Evidence } from '../model/report.ts';
-import { allOf, fail, pass, undecided, type Verdict } from '../model/verdict.ts';
+import { type Citable, fail, pass, undecided, type Verdict } from '../model/verdict.ts';
 import { count, listSome } from '../model/words.ts';
-import { describeSecret } from '../secrets/find.ts';
+import { describeSecret, isConfirmed } from '../secrets/find.ts';
+import { judgeSet } from './items.ts';
 
-/** `where` completes "2 secrets in …". A pass cites what was searched, so there must be something. */
-export function judgeSecrets(
-  found: FoundSecret[],
-  where: string,
-  searched: Evidence[],
-  doubts: Verdict[] = [],
-): Verdict {
+export interface SecretSearch {
+  found: FoundSecret[];
+  /** What a pass cites. */
+  searched?: Citable[];
+  unread?: Verdict[];
+}
+
+/** `where` completes "2 secrets in …". */
+export function judgeSecrets(searches: SecretSearch[], where: string): Verdict {
+  const found = searches.flatMap((search) => search.found);
+  const searched = searches.flatMap((search) => search.searched ?? []);
+  const unread = searches.flatMap((search) => search.unread ?? []);
   const distinct = [...new Map(found.map((secret) => [JSON.stringify(secret.evidence), secret])).values()];
-  const confirmed = distinct.filter(({ certainty }) => certainty === 'confirmed');
+  const confirmed = distinct.filter(isConfirmed);
   const list = (secrets: FoundSecret[]): string => listSome([...new Set(secrets.map(describeSecret))]);
-  if (confirmed.length > 0)
-    return fail(`${count(confirmed.length, 'secret')} in ${where}: ${list(confirmed)}.`, ...confirmed);
+  const breach = fail(`${count(confirmed.length, 'secret')} in ${where}: ${list(confirmed)}.`, ...confirmed);
   const unsure = `${count(distinct.length, 'value')} in ${where} may be secret: ${list(distinct)}.`;
-  return allOf([
-    ...(distinct.length > 0
-      ? [undecided(unsure, 'a reference in its place, or a waiver if it is no secret', ...distinct)]
-      : []),
-    ...doubts,
-    pass(`No secret stands in ${where}.`, ...searched),
-  ]);
+  const doubt = undecided(unsure, 'a reference in its place, or a waiver if it is no secret', ...distinct);
+  return judgeSet({
+    verdicts: confirmed.length > 0 ? [breach] : [],
+    counted: { judged: searched.length, ifClean: pass(`No secret stands in ${where}.`, ...searched) },
+    unread: distinct.length > 0 ? [doubt, ...unread] : unread,
+  });
 }

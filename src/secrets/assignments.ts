@@ -10,9 +10,9 @@ import { HIDDEN, type Span } from './spans.ts';
  * - `labelled`: `a: b`, as in YAML and headers, but also in any sentence.
  * - `flag`: `--a b`, `'--a', 'b'`.
  * - `listed`: `('a', 'b')`, which may also be a list of names.
- * - `told`: `a b`, `a is b`.
+ * - `prose`: `a b`, `a is b`.
  */
-type Spelling = 'assigned' | 'labelled' | 'flag' | 'listed' | 'told';
+type Spelling = 'assigned' | 'labelled' | 'flag' | 'listed' | 'prose';
 
 const QUOTE = String.raw`(?:\\{0,7}["'\`]|&quot;|&#3[49];|%22|\\u002[27])`;
 const GAP = String.raw`(?:\s|\\[nrt]){0,40}`;
@@ -29,7 +29,7 @@ const JOINTS: [Spelling, RegExp][] = (
       'labelled',
       String.raw`[ \t]{0,40}:(?!\/\/)[ \t]{0,40}(?:[|>][+-]?${NEXT_LINE}|${NEXT_LINE}(?![\s-]|\S{1,100}:))?`,
     ],
-    ['told', String.raw`(?:[ \t]{1,40}(?:is|was|provided|given|used):?)?[ \t]{1,40}`],
+    ['prose', String.raw`(?:[ \t]{1,40}(?:is|was|provided|given|used):?)?[ \t]{1,40}`],
   ] as const
 ).map(([spelling, source]) => [spelling, new RegExp(source, 'y')]);
 
@@ -70,7 +70,7 @@ function jointAt(text: string, index: number, name: string): { spelling: Spellin
   for (const [spelling, pattern] of JOINTS) {
     const joint = matchAt(pattern, text, index)?.[0];
     if (joint === undefined) continue;
-    const isFlag = name.startsWith('-') && (spelling === 'told' || spelling === 'listed');
+    const isFlag = name.startsWith('-') && (spelling === 'prose' || spelling === 'listed');
     return { spelling: isFlag ? 'flag' : spelling, end: index + joint.length };
   }
   return undefined;
@@ -109,10 +109,10 @@ function valueAt(text: string, at: number, { name, spelling, isInDump }: Assignm
   if (opening) return { start, end: endOfQuoted(text, start, opening[1] ?? '') };
   if (/(?:[^=]>|CDATA\[)$/.test(text.slice(Math.max(0, at - 6), at))) return until(END_OF_ELEMENT);
   if (text.startsWith(HIDDEN.slice(0, 4), start)) return { start, end: start };
-  if (text[start] === '[' && spelling !== 'flag' && spelling !== 'told') return until(END_OF_LIST, start + 1);
+  if (text[start] === '[' && spelling !== 'flag' && spelling !== 'prose') return until(END_OF_LIST, start + 1);
   if (/^=\{[^{"'\s]/.test(text.slice(start - 1, start + 2))) return until(END_OF_BRACES, start + 1);
   if (/cookie$/i.test(name)) return until(END_OF_COOKIES);
-  if (/authorization$/i.test(name) && spelling !== 'told') {
+  if (/authorization$/i.test(name) && spelling !== 'prose') {
     if (matchAt(SIGNED_CREDENTIAL, text, at)) return until(LINE_BREAK, at);
     const scheme = matchAt(OTHER_SCHEME, text, start)?.[0];
     if (scheme) return until(END_OF_BARE, start + scheme.length);
@@ -147,13 +147,13 @@ function isToBeHidden(
   const kind = kindOfName(name) ?? 'hint';
   // An instruction to the model must not get past its reviewer by posing as a token.
   if (wording === 'description' && kind !== 'password' && isSentence(value)) return false;
-  if (value.length > MAX_JUDGED) return spelling !== 'told' || isSecretName(name);
+  if (value.length > MAX_JUDGED) return spelling !== 'prose' || isSecretName(name);
   // "Missing secret: STRIPE_KEY" names what the operator has to pass.
   if (spelling !== 'assigned' && VARIABLE_NAME.test(value) && isPlaceholder(value)) return false;
   if (HIDDEN.startsWith(value.replace(/…$/, '')) || (!isQuoted && value.startsWith('-') && spelling === 'flag'))
     return false;
-  const isMentioned = spelling === 'told' || spelling === 'listed';
-  const isQuotedPassword = isEcho && isQuoted && kind === 'password' && spelling === 'told';
+  const isMentioned = spelling === 'prose' || spelling === 'listed';
+  const isQuotedPassword = isEcho && isQuoted && kind === 'password' && spelling === 'prose';
   // First, since most of our own sentences about tokens end here.
   if (isMentioned && !isQuotedPassword && !(/^\w\S{7}/.test(value) && looksLikePassword(value))) return false;
   const certainty = certaintyUnder(name, value);

@@ -15,6 +15,10 @@ export interface Secret {
   value: string;
 }
 
+export function isConfirmed({ certainty }: Pick<Secret, 'certainty'>): boolean {
+  return certainty === 'confirmed';
+}
+
 export interface SecretAt extends Secret {
   path: JsonPath;
 }
@@ -197,8 +201,8 @@ export class SeenValues {
 function distinct<Found extends Secret>(secrets: Found[]): Found[] {
   if (secrets.length < 2) return secrets;
   const seen = new SeenValues();
-  const confirmed = secrets.filter(({ certainty }) => certainty === 'confirmed');
-  return [...confirmed, ...secrets.filter(({ certainty }) => certainty === 'possible')].filter(({ value }) => {
+  const confirmedFirst = [...secrets.filter(isConfirmed), ...secrets.filter((secret) => !isConfirmed(secret))];
+  return confirmedFirst.filter(({ value }) => {
     const isNew = !seen.overlaps(value);
     seen.add(value);
     return isNew;

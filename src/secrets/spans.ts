@@ -31,9 +31,15 @@ export function withoutSpans(text: string, spans: Span[]): string {
 
 /** Whether `shown` is what hiding parts of `text` could have left of it. */
 export function isHiddenFormOf(shown: string, text: string): boolean {
-  const [first = '', ...parts] = shown.split(HIDDEN);
+  return shown.includes(HIDDEN) && fitsPattern(text, shown, HIDDEN);
+}
+
+/** The wildcard stands for any text. A server may have chosen the text, so no regular expression runs on it. */
+export function fitsPattern(text: string, pattern: string, wildcard: string): boolean {
+  const [first = '', ...parts] = pattern.split(wildcard);
   const last = parts.pop();
-  if (last === undefined || !text.startsWith(first)) return false;
+  if (last === undefined) return text === first;
+  if (!text.startsWith(first)) return false;
   let end = first.length;
   for (const part of parts) {
     const start = text.indexOf(part, end);

@@ -1,34 +1,146 @@
 import {
-  allOf,
+  attempt,
   clients,
+  commands,
   core,
   defineCheck,
   defineKeys,
-  dig,
+  type Evidence,
   fail,
+  halt,
   INPUT,
   isObject,
+  judgeEach,
   judgeSecrets,
+  judgeSet,
   listSome,
   notApplicable,
   operator,
   optional,
   pass,
   runtime,
+  type SecretSearch,
   secrets,
+  source,
   supply,
   surelyOverStdio,
   target,
   undecided,
+  type Verdict,
 } from '../../../src/check.ts';
-import { launchCommands, secretsInCommands, secretsInProcess, unlessOnlyTyped } from './commands.ts';
-import { supplies } from './supplies.ts';
 
 const keys = defineKeys({
   declare: { downstreamOAuth: "`true`: a stdio server's OAuth settings are for a downstream service." },
 });
 
 const OAUTH_NAME = /oauth|redirect[-_]?ur[il]|authoriz(?:e|ation)[-_]?(?:url|endpoint)|browser[-_]?(?:login|auth)/i;
+
+interface Command extends operator.Stated<string[]> {
+  variable?: clients.Launch['variable'];
+}
+
+/** Every definition of how the server starts: the client's, and the manifests'. */
+const launch = source({
+  needs: { surelyOverStdio, attempted: attempt(clients.launch), workloads: optional(runtime.workloads) },
+  collect({ attempted: { value: started, halted }, workloads = [] }) {
+    const written = workloads.flatMap(({ command }) => (command ? { ...command, variable: clients.ANY_VARIABLE } : []));
+    if (halted && written.length === 0) halt(halted);
+    const all: Command[] = started ? [{ ...started, value: started.words }, ...written] : written;
+    // A typed command can show a breach, but is not what the host starts.
+    const typed = 'The command was typed for this scan; the host may start the server otherwise.';
+    const unread = all.some(({ evidence }) => evidence.kind === 'file') ? [] : [undecided(typed, INPUT.clientConfig)];
+    return { all, started, unread, variables: workloads.flatMap(({ environment }) => environment) };
+  },
+});
+
+/** Variables that are replaced before the start, and so put a credential in the process list. */
+function expansionsIn({ value: words, variable, evidence }: Command): secrets.FoundSecret[] {
+  if (!variable) return [];
+  const isContainer = Boolean(commands.containerRun(words));
+  return secrets.leavesOf(words).flatMap((leaf) => {
+    const variables = new Set(leaf.text.match(variable));
+    if (variables.size === 0) return [];
+    // A shell's `NAME=$OTHER command` sets a variable; the value does not become an argument.
+    const assignments = /^(?:export +)?\w+=/.test(leaf.text) && !isContainer ? leaf.text.split(/\s+(?!\w+=)/)[0] : '';
+    const assigned = new Set(assignments?.match(variable));
+    const held = secrets.pairsIn(leaf).filter(({ name }) => (secrets.kindOfName(name) ?? 'hint') !== 'hint');
+    const urlPasswords = [...leaf.text.matchAll(variable)].filter(
+      ({ 0: written, index }) => leaf.text[index - 1] === ':' && leaf.text[index + written.length] === '@',
+    );
+    const inSecretPlace = new Set([
+      ...held.map(({ value }) => value.replace(/^(?:bearer|basic) +/i, '')),
+      ...urlPasswords.map(([written]) => written),
+    ]);
+    return [...variables].flatMap((written): secrets.FoundSecret[] => {
+      const name = written.replace(/^[$%({]+(?:\w+:(?!-))?|(?::-.*)?[%)}]$/g, '');
+      const isName = /^[\w.-]+$/.test(name);
+      const isSecret = inSecretPlace.has(written) || (isName && secrets.namesCredential(name));
+      if (assigned.has(written) || !isSecret) return [];
+      const rule = `${isName ? `the variable ${name}` : 'a substitution'}, which expands into an argument`;
+      return [{ rule, certainty: 'confirmed', evidence: { ...evidence, summary: rule } }];
+    });
+  });
+}
+
+const inLaunch = source({
+  needs: { launch },
+  async collect({ launch: { all, unread } }, scan): Promise<SecretSearch> {
+    const found = [...(await secrets.secretsInCommands(all, scan)), ...all.flatMap(expansionsIn)];
+    const hidden = 'A script starts the server and hides its real arguments.';
+    const scripts = all
+      .filter(({ value }) => supply.originsOf(value).some((origin) => origin.kind === 'hidden' && origin.isScript))
+      .map((command) => undecided(hidden, 'the real command in the launch definition', command));
+    return { found, searched: all, unread: [...scripts, ...unread] };
+  },
+});
+
+const inProcess = source({
+  needs: { running: runtime.runningProcess },
+  async collect({ running: { commandLines } }, scan): Promise<SecretSearch> {
+    const found = (await secrets.secretsInCommands(commandLines, scan)).filter(secrets.isConfirmed);
+    if (found.length === 0) commandLines.forEach(runtime.seen);
+    return { found, searched: commandLines };
+  },
+});
+
+/** A variable that the server gets. */
+interface Supply {
+  name: string;
+  evidence: Evidence;
+  /** Set if it only names a file of unknown origin. */
+  doubt?: Verdict;
+}
+
+function suppliesOf(started: clients.Launch): Supply[] {
+  const { evidence } = started;
+  const variables = Object.entries(clients.environmentOf(started));
+  const inOwnFile = variables.flatMap(([variable, value]) => {
+    const name = variable.replace(/_(?:FILE|PATH)$/, '');
+    const isPath = name !== variable || name.endsWith('_CREDENTIALS');
+    if (!isPath || !secrets.namesCredential(name) || clients.isMountedSecret(value)) return [];
+    const why = `${variable} names a file, and nothing shows that a secret store provides it.`;
+    return {
+      name,
+      evidence,
+      doubt: undecided(why, 'a file that a secret store mounts, as under /run/secrets', evidence),
+    };
+  });
+  return [...inOwnFile, ...variables.map(([name]) => ({ name: name.replace(/_FILE$/, ''), evidence }))];
+}
+
+const supplies = source({
+  needs: { launch, running: optional(runtime.runningProcess), envFiles: clients.launchEnvFiles },
+  collect: ({ launch: { started, variables }, running, envFiles }): Supply[] => [
+    ...(started ? suppliesOf(started) : []),
+    ...envFiles.flatMap(({ file, evidence }) =>
+      file ? clients.namesIn(file).map(({ name }) => ({ name, evidence })) : [],
+    ),
+    ...variables,
+    ...(running ? [running.environment] : []).flatMap(({ value, evidence }) =>
+      [...(value?.keys() ?? [])].map((name) => ({ name, evidence })),
+    ),
+  ],
+});
 
 export default defineCheck({
   id: '3.1.1',
@@ -47,109 +159,78 @@ export default defineCheck({
   assertions: {
     'no-secret-in-launch': core({
       expects: 'The launch command holds no secret, and no variable that expands into one.',
-      needs: { commands: launchCommands, found: secretsInCommands },
-      judge({ commands: all, found }) {
-        const wrappers = all
-          .filter(({ words }) => supply.originsOf(words).some((origin) => origin.kind === 'hidden' && origin.isScript))
-          .map((command) =>
-            undecided(
-              'A script starts the server and hides its real arguments.',
-              'the real command in the launch definition',
-              command,
-            ),
-          );
-        return judgeSecrets(
-          found,
-          'the launch command',
-          all.map(({ evidence }) => evidence),
-          [...wrappers, ...unlessOnlyTyped(all)],
-        );
-      },
+      needs: { inLaunch },
+      judge: ({ inLaunch: search }) => judgeSecrets([search], 'the launch command'),
     }),
     'no-secret-in-process': core({
       expects: 'The command lines of the running server and its launchers hold no secret.',
-      needs: { surelyOverStdio, running: runtime.runningProcess, found: secretsInProcess },
-      judge({ running: { commandLines }, found }) {
-        if (found.length === 0) commandLines.forEach(runtime.seen);
-        return judgeSecrets(
-          found,
-          'the process list',
-          commandLines.map(({ evidence }) => evidence),
-        );
-      },
+      needs: { surelyOverStdio, inProcess },
+      judge: ({ inProcess: search }) => judgeSecrets([search], 'the process list'),
     }),
     'no-browser-flow': core({
       expects: 'No OAuth or browser sign-in is set up for the stdio link itself.',
       needs: {
-        commands: launchCommands,
-        started: optional(clients.launch),
+        launch,
         config: optional(operator.serverConfig),
-        found: optional(runtime.workloads),
-        target,
+        isDownstream: optional(operator.declared(keys.declare.downstreamOAuth)),
       },
-      judge({ commands: all, started, config, found = [], target: { settings, citeSetting } }) {
-        const block = started?.from === 'client entry' ? started.block : undefined;
-        const link = dig(block, 'oauth') ?? dig(block, 'auth');
-        const isLinkOn =
-          link === true ||
-          (isObject(link) &&
-            link.enabled !== false &&
-            (block?.oauth !== undefined || /oauth|client_?id/i.test(JSON.stringify(link))));
-        if (started && isLinkOn)
+      judge({ launch: { all, started, variables, unread }, config, isDownstream }) {
+        if (started && signsInWithOAuth(started))
           return fail('The entry tells the client to sign in with OAuth to a stdio server.', started);
-
         const names = [
-          ...all.flatMap(({ words }) => words.flatMap((word) => /^--[\w-]+/.exec(word) ?? [])),
+          ...all.flatMap(({ value }) => value.flatMap((word) => /^--[\w-]+/.exec(word) ?? [])),
           ...Object.keys(started ? clients.environmentOf(started) : {}),
-          ...found.flatMap(({ environment }) => environment.map(({ name }) => name)),
+          ...variables.map(({ name }) => name),
           ...secrets
             .leavesOf(config?.document.value)
             .flatMap(({ path, text }) => [...path.map(String), ...(/^oauth[\d.]*$/i.test(text) ? [text] : [])]),
         ];
         const signs = [...new Set(names.filter((name) => OAUTH_NAME.test(name)))];
         if (signs.length === 0)
-          return allOf([...unlessOnlyTyped(all), pass('The launch has no OAuth settings.', ...all)]);
+          return judgeSet({ verdicts: [pass('The launch has no OAuth settings.', ...all)], unread });
         const message = `The server has OAuth settings (${listSome(signs)})`;
-        return keys.givenIn(settings).declare.downstreamOAuth
-          ? pass(
-              `${message}, declared to be for a downstream service.`,
-              citeSetting(['declare', 'downstreamOAuth'], 'declare.downstreamOAuth is true'),
-              ...all,
-            )
+        return isDownstream?.value
+          ? pass(`${message}, declared to be for a downstream service.`, isDownstream, ...all)
           : undecided(`${message}, of unknown purpose.`, INPUT.setting('declare.downstreamOAuth'), ...all);
       },
     }),
     'credential-source': core({
       expects: 'Each credential comes from the environment, a secret store or injected credentials.',
-      needs: { commands: launchCommands, supplies, target },
-      judge({ supplies: all, target: { settings, citeSetting } }) {
-        const breaches = all.filter(({ verdict }) => verdict.status === 'non-compliant');
-        if (breaches.length > 0) return allOf(breaches.map(({ verdict }) => verdict));
+      needs: { supplies, inLaunch, inConfig: secrets.secretsInServerConfig, target },
+      judge({ supplies: all, inLaunch: { found }, inConfig, target: { settings, citeSetting } }) {
+        // The `env` block of a config that defines the command is the server's environment.
+        const literals = inConfig.filter(({ path }) => !path?.includes('env'));
+        const breaches = [
+          ...misplaced(found, 'an argument'),
+          ...misplaced(literals, "a literal in the server's config"),
+        ];
+        if (breaches.length > 0) return judgeSet({ verdicts: breaches });
         const declared = settings.declare?.credentials;
         if (declared?.length === 0) {
-          return notApplicable(
-            'Declared: the server needs no credential.',
-            citeSetting(['declare', 'credentials'], 'declare.credentials is empty'),
-          );
+          const declaration = citeSetting(['declare', 'credentials'], 'declare.credentials is empty');
+          return notApplicable('Declared: the server needs no credential.', declaration);
         }
         const names = declared ?? [...new Set(all.map(({ name }) => name).filter(secrets.namesCredential))];
-        if (names.length === 0)
-          return undecided('No credential was named, and none was found.', INPUT.setting('declare.credentials'));
-        const plain = (name: string): string => secrets.wordsOf(name).join('');
-        const verdict = allOf(
-          names.map(
-            (name) =>
-              all.find((supply) => plain(supply.name) === plain(name))?.verdict ??
-              undecided(
-                `Nothing shows where ${name} comes from.`,
-                `${INPUT.pid}, or a launch definition that passes it`,
-              ),
-          ),
-        );
-        return verdict.status === 'compliant'
-          ? pass(`The environment supplies ${listSome(names)}.`, ...verdict.evidence)
-          : verdict;
+        const ifNone = undecided('No credential was named, and none was found.', INPUT.setting('declare.credentials'));
+        return judgeEach(names, (name) => judgeSupply(name, all, names), { ifNone });
       },
     }),
   },
 });
+
+function signsInWithOAuth({ from, block }: clients.Launch): boolean {
+  const link = from === 'client entry' ? (block?.oauth ?? block?.auth) : undefined;
+  if (!isObject(link)) return link === true;
+  return link.enabled !== false && (block?.oauth !== undefined || /oauth|client_?id/i.test(JSON.stringify(link)));
+}
+
+function misplaced(found: secrets.FoundSecret[], how: string): Verdict[] {
+  return found.filter(secrets.isConfirmed).map((secret) => fail(`A credential is ${how}.`, secret));
+}
+
+function judgeSupply(name: string, all: Supply[], names: string[]): Verdict {
+  const plain = (written: string): string => secrets.wordsOf(written).join('');
+  const given = all.find((one) => plain(one.name) === plain(name));
+  if (given) return given.doubt ?? pass(`The environment supplies ${listSome(names)}.`, given);
+  return undecided(`Nothing shows where ${name} comes from.`, `${INPUT.pid}, or a launch definition that passes it`);
+}

@@ -9,6 +9,7 @@ import {
   INPUT,
   inFile,
   judgeEach,
+  judgeSet,
   listSome,
   notApplicable,
   operator,
@@ -22,23 +23,18 @@ import {
   undecided,
   type ValueOf,
 } from '../../../src/check.ts';
-import { judgeReuse } from './reuse.ts';
-import { isExcepted, judgeWorkloads, keys, sharing } from './sharing.ts';
+import { judgeReuse, judgeWorkloads, keys, sharing } from './sharing.ts';
 
-function exceptionFlaws({
-  reason,
-  owner,
-  controls,
-  expires,
-  reviewed,
-}: ValueOf<'baseline', typeof keys.baseline.sharedIdentities>[number]): string[] {
+const anyBaseline = optional(operator.baselineFile);
+
+type Exception = ValueOf<'baseline', typeof keys.baseline.sharedIdentities>[number];
+
+function exceptionFlaws({ reason, owner, controls, expires, reviewed }: Exception): string[] {
   const now = today();
   const yearAgo = `${Number(now.slice(0, 4)) - 1}${now.slice(4)}`;
-  const missing = Object.entries({ reason, owner, controls: controls?.[0], expires, reviewed }).filter(
-    ([, value]) => !value,
-  );
+  const fields = Object.entries({ reason, owner, controls: controls?.[0], expires, reviewed });
   return [
-    ...missing.map(([field]) => `has no ${field}`),
+    ...fields.filter(([, value]) => !value).map(([field]) => `has no ${field}`),
     ...(expires && expires < now ? [`expired on ${expires}`] : []),
     ...(reviewed && reviewed < yearAgo ? [`was last reviewed on ${reviewed}`] : []),
   ];
@@ -69,15 +65,12 @@ export default defineCheck({
       expects: 'Every listed tool has a downstream identity on record, or is marked as having none.',
       needs: { baseline: operator.baselineFile, tools: catalog.list('tools') },
       judge({ baseline: { entry, file, lineOf }, tools }) {
-        if (!keys.approvedIn(entry).downstream && !keys.approvedIn(entry).noDownstream)
+        const { downstream, noDownstream } = keys.approvedIn(entry);
+        if (!downstream && !noDownstream)
           return undecided('There is no identity inventory.', INPUT.inBaseline('downstream'));
-        const known = [
-          ...(keys.approvedIn(entry).downstream ?? []).flatMap((use) => use.tools),
-          ...(keys.approvedIn(entry).noDownstream ?? []),
-        ];
-        const missing = tools.items
-          .map((tool) => catalog.nameOfItem('tools', tool))
-          .filter((name) => !known.includes(name));
+        const known = [...(downstream ?? []).flatMap((use) => use.tools), ...(noDownstream ?? [])];
+        const names = tools.items.map((tool) => catalog.nameOfItem('tools', tool));
+        const missing = names.filter((name) => !known.includes(name));
         const inventory = inFile(file, lineOf(['downstream']), 'the identity inventory');
         return missing.length > 0
           ? fail(`The inventory lacks ${listSome(missing.map(quote))}.`, inventory, tools)
@@ -86,9 +79,9 @@ export default defineCheck({
     }),
     'identities-distinct': core({
       expects: 'No identity serves two tools or servers without an exception.',
-      needs: { inventory: operator.approved(keys.baseline.downstream), sharing, baseline: operator.baselineFile },
-      judge({ inventory, sharing: shared, baseline }) {
-        const breaches = shared.filter(({ identity }) => !isExcepted(baseline, identity));
+      needs: { sharing },
+      judge({ sharing: { shared, inventory } }) {
+        const breaches = shared.filter(({ isExcepted }) => !isExcepted);
         if (breaches.length === 0) return pass('No identity is shared without an exception.', inventory);
         return judgeEach(breaches, ({ identity, users }) =>
           fail(`${quote(identity)} is shared by ${listSome(users)}.`, inventory),
@@ -97,47 +90,33 @@ export default defineCheck({
     }),
     'exceptions-valid': core({
       expects: 'Each exception has a reason, an owner, an expiry and controls, and was reviewed within a year.',
-      needs: { inventory: operator.approved(keys.baseline.downstream), sharing, baseline: operator.baselineFile },
-      judge({ inventory, sharing: shared, baseline: { entry, file, lineOf } }) {
-        const exceptions = keys.approvedIn(entry).sharedIdentities ?? [];
-        if (exceptions.length === 0) {
-          return shared.length === 0
-            ? notApplicable('No identity is shared.', inventory)
-            : undecided('No exception is on record.', INPUT.inBaseline('sharedIdentities'), inventory);
-        }
-        return judgeEach([...exceptions.entries()], ([index, exception]) => {
+      needs: { sharing, baseline: operator.baselineFile },
+      judge({ sharing: { shared, inventory }, baseline: { entry, file, lineOf } }) {
+        const verdicts = (keys.approvedIn(entry).sharedIdentities ?? []).map((exception, index) => {
           const place = inFile(file, lineOf(['sharedIdentities', index]), 'an exception');
           const flaws = exceptionFlaws(exception);
           return flaws.length > 0
             ? fail(`The exception for ${quote(exception.identity)} ${flaws.join(', ')}.`, place)
             : pass('Each exception is complete and current.', place);
         });
+        const missing = undecided('No exception is on record.', INPUT.inBaseline('sharedIdentities'), inventory);
+        const ifNone = shared.length > 0 ? missing : notApplicable('No identity is shared.', inventory);
+        return judgeSet({ verdicts, ifNone });
       },
     }),
     'no-reused-secret': core({
       expects: 'No key, client id or service account is written for two servers without an exception.',
-      needs: {
-        clients: clients.givenConfigs,
-        config: optional(operator.serverConfig),
-        baseline: optional(operator.baselineFile),
-      },
-      judge: ({ clients: view, config, baseline }) => judgeReuse(view, config, baseline),
+      needs: { view: clients.givenConfigs, config: optional(operator.serverConfig), baseline: anyBaseline },
+      judge: ({ view, config, baseline }) => judgeReuse(view, config, baseline),
     }),
     'no-shared-workload-identity': supporting({
       expects: 'No two servers run under one service account or receive one stored secret without an exception.',
-      needs: {
-        own: runtime.workloads,
-        manifests: runtime.manifests,
-        baseline: optional(operator.baselineFile),
-        target,
+      needs: { own: runtime.workloads, all: runtime.manifests, baseline: anyBaseline, target },
+      judge({ own, all, baseline, target: { settings } }) {
+        const { downstream = [] } = keys.approvedIn(baseline?.entry);
+        const isUsedDownstream = settings.declare?.callsDownstream === true || downstream.length > 0;
+        return judgeWorkloads(own, all.workloads, baseline, isUsedDownstream);
       },
-      judge: ({ own, manifests: all, baseline, target: { settings } }) =>
-        judgeWorkloads(
-          own,
-          all.workloads,
-          baseline,
-          settings.declare?.callsDownstream === true || Boolean(keys.approvedIn(baseline?.entry).downstream?.length),
-        ),
     }),
     'least-privilege': supporting(baselineSignedOff('Each identity has only the permissions that its tool needs.')),
   },

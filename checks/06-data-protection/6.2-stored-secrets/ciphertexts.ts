@@ -1,11 +1,15 @@
 /** Encrypted values that are deployed with the files that need them. */
 
-import { type Evidence, inFile, secrets } from '../../../src/check.ts';
+import { type Evidence, inFile, type SecretSearch, secrets } from '../../../src/check.ts';
 
 export interface Ciphertext {
   /** Otherwise nothing says what it holds. */
   isCredential: boolean;
   evidence: Evidence;
+}
+
+export interface FileSearch extends Required<SecretSearch> {
+  ciphertexts: Ciphertext[];
 }
 
 const FORMATS: [string, RegExp][] = [
@@ -15,15 +19,11 @@ const FORMATS: [string, RegExp][] = [
   ['a Spring cipher value', /\{cipher\}\w{32}/],
 ];
 
-export function isCiphertext(text: string): boolean {
-  return FORMATS.some(([, pattern]) => pattern.test(text));
-}
-
 export function ciphertextsIn({ path, text }: { path: string; text: string }): Ciphertext[] {
-  if (!isCiphertext(text)) return [];
+  if (!FORMATS.some(([, pattern]) => pattern.test(text))) return [];
   const lines = text.split('\n');
   return lines.flatMap((line, index) => {
-    const [format, pattern] = FORMATS.find(([, candidate]) => candidate.test(line)) ?? [];
+    const [format = '', pattern] = FORMATS.find(([, candidate]) => candidate.test(line)) ?? [];
     if (!pattern) return [];
     // A Vault block starts on the line after its key.
     const lead = line.slice(0, line.search(pattern) + 1).slice(-200);
@@ -32,6 +32,6 @@ export function ciphertextsIn({ path, text }: { path: string; text: string }): C
     // SOPS encrypts its own checksum and the file's comments too.
     if (/^(?:sops_)?mac$/.test(name ?? '') || line.includes('type:comment')) return [];
     const isCredential = name !== undefined && secrets.kindOfName(name) !== undefined;
-    return [{ isCredential, evidence: inFile(path, index + 1, isCredential ? `${format} in ${name}` : `${format}`) }];
+    return [{ isCredential, evidence: inFile(path, index + 1, isCredential ? `${format} in ${name}` : format) }];
   });
 }

@@ -1,43 +1,48 @@
-/** The secret rules over configs and env files. */
+/** The secret rules over configs, manifests and their env files. */
 
 import {
   clients,
+  type Evidence,
   halt,
   INPUT,
   inFile,
   operator,
   optional,
+  runtime,
+  type Scan,
   type Source,
   secrets,
   source,
   undecided,
+  type Verdict,
 } from '../../../src/check.ts';
-import { ciphertextsIn } from './ciphertexts.ts';
+import { type Ciphertext, ciphertextsIn, type FileSearch } from './ciphertexts.ts';
 
-type SearchedEnvFile = clients.EnvFile & { secrets: secrets.FoundSecret[] };
+/** A Secret also holds what is not secret, such as a user name or a certificate. */
+const OPEN_VALUE = /(?:user(?:name)?|host|port|name|database|db|region|url|uri|id|\.crt|\.pub)$/i;
 
-function withSecrets(named: Source<clients.EnvFile[]>): Source<SearchedEnvFile[]> {
+type SearchedEnvFile = clients.EnvFile & Omit<FileSearch, 'searched'>;
+
+async function searchEnvFile(named: clients.EnvFile, scan: Scan): Promise<SearchedEnvFile> {
+  const { file, isMounted, written } = named;
+  const lost = undecided(`The env file ${written} cannot be read from here.`, 'a scan where that file is', named);
+  if (!file) return { ...named, found: [], ciphertexts: [], unread: isMounted ? [] : [lost] };
+  const found = await secrets.secretsInFile(file, 'settings', scan);
+  return { ...named, found, ciphertexts: ciphertextsIn(file), unread: [] };
+}
+
+function searchEnvFiles(named: Source<clients.EnvFile[]>): Source<SearchedEnvFile[]> {
   return source({
     needs: { named },
-    collect: ({ named: files }, scan) =>
-      Promise.all(
-        files.map(async (item) => ({
-          ...item,
-          secrets: item.file ? await secrets.secretsInFile(item.file, 'settings', scan) : [],
-        })),
-      ),
+    collect: ({ named: files }, scan) => Promise.all(files.map((file) => searchEnvFile(file, scan))),
   });
 }
 
-export const ofLaunch = withSecrets(clients.launchEnvFiles);
-export const ofManifests = withSecrets(clients.manifestEnvFiles);
-export const envFiles = source({
-  needs: { ofLaunch, ofManifests },
-  collect: (files) => [...files.ofLaunch, ...files.ofManifests],
-});
+export const ofLaunch = searchEnvFiles(clients.launchEnvFiles);
+export const ofManifests = searchEnvFiles(clients.manifestEnvFiles);
 
 /** The server's config, its part of the client configs, and a command in the settings. */
-export const configs = source({
+export const inConfigs = source({
   needs: {
     config: optional(operator.serverConfig),
     inConfig: secrets.secretsInServerConfig,
@@ -65,7 +70,7 @@ export const configs = source({
       ...inConfig,
       ...(entry ? onLine(entry.config.document.path, entry.secrets) : []),
       ...owned.flatMap(({ document, straySecrets }) => onLine(document.path, straySecrets)),
-      ...(command ? await secrets.secretsAt(command.words, command.evidence, scan) : []),
+      ...(command ? await secrets.secretsInCommands([{ ...command, value: command.words }], scan) : []),
     ];
     const inEntry = entry ? secrets.leavesOf(entry.raw, entry.path) : [];
     const ciphertexts = [
@@ -77,6 +82,66 @@ export const configs = source({
         })),
       ),
     ];
-    return { secrets: found, searched, ciphertexts, leaves: [...secrets.leavesOf(config?.document.value), ...inEntry] };
+    const leaves = [...secrets.leavesOf(config?.document.value), ...inEntry];
+    return { found, searched, ciphertexts, leaves };
+  },
+});
+
+async function secretsInEntry({ name, form, value }: runtime.Entry): Promise<secrets.Secret[]> {
+  if (form !== 'literal' && form !== 'secret') return [];
+  const text = value.trim();
+  const isFile = text.includes('\n');
+  const found = await (isFile ? secrets.findSecretsInText(value, 'settings') : secrets.findSecrets({ [name]: text }));
+  const isStored =
+    form === 'secret' && !secrets.isPlaceholder(text) && !secrets.isReference(text) && !OPEN_VALUE.test(name);
+  if (!isStored || found.some(secrets.isConfirmed)) return found;
+  const certainty = secrets.kindOfName(name) || found.length > 0 ? 'confirmed' : 'possible';
+  return [{ rule: 'inline secret data', certainty, name, value }];
+}
+
+async function secretsInManifests(
+  { entries, commands, files }: runtime.Manifests,
+  scan: Scan,
+): Promise<secrets.FoundSecret[]> {
+  const found: [secrets.Secret, Evidence][] = [];
+  for (const entry of entries) for (const secret of await secretsInEntry(entry)) found.push([secret, entry.evidence]);
+  for (const { value, evidence } of commands) {
+    // Builds and hooks are full of hashes and ids, so looking random means nothing there.
+    for (const secret of (await secrets.findSecrets(value)).filter(secrets.isConfirmed)) found.push([secret, evidence]);
+  }
+  // The raw text adds comments and annotations. What was judged as an entry is not reported again.
+  const known = [...found.map(([secret]) => secret), ...entries.filter(({ form }) => form === 'encrypted')];
+  const seen = [...known, ...known.map(({ value }) => ({ value: Buffer.from(value).toString('base64') }))];
+  const elsewhere = await Promise.all(files.map((file) => secrets.secretsInFile(file, 'code', scan, seen)));
+  return [...found.map(([secret, evidence]) => secrets.placed(secret, evidence, scan)), ...elsewhere.flat()];
+}
+
+function ciphertextsInManifests({ entries, files }: runtime.Manifests): Ciphertext[] {
+  const stored = entries
+    .filter(({ form }) => form === 'encrypted')
+    .map(({ name, evidence }) => ({ isCredential: !OPEN_VALUE.test(name), evidence }));
+  const isKnown = ({ evidence }: Ciphertext): boolean =>
+    stored.some((other) => other.evidence.file === evidence.file && other.evidence.line === evidence.line);
+  return [...stored, ...files.flatMap(ciphertextsIn).filter((found) => !isKnown(found))];
+}
+
+export const inManifests = source({
+  needs: { manifests: runtime.manifests },
+  async collect({ manifests }, scan): Promise<FileSearch & { gaps: Verdict[] }> {
+    const { entries, files, workloads } = manifests;
+    const doubts = entries
+      .filter(({ name, form }) => form === 'secret' || (form !== 'reference' && secrets.namesCredential(name)))
+      .filter(({ value }) => /\{\{|\{%/.test(value))
+      .map((entry) => undecided(`A template fills in ${entry.name}.`, runtime.RENDERED_MANIFESTS, entry));
+    if (workloads.length + entries.length === 0)
+      doubts.push(undecided('The manifests hold no workload and no value.', runtime.RENDERED_MANIFESTS));
+    const gaps = runtime.gapsIn(manifests);
+    return {
+      found: await secretsInManifests(manifests, scan),
+      ciphertexts: ciphertextsInManifests(manifests),
+      searched: files.map(({ path }) => inFile(path, undefined, 'a manifest')),
+      unread: [...gaps, ...doubts],
+      gaps,
+    };
   },
 });

@@ -1,6 +1,4 @@
 import {
-  allOf,
-  clients,
   core,
   count,
   defineCheck,
@@ -9,10 +7,10 @@ import {
   fail,
   halt,
   INPUT,
-  inFile,
   isInPlace,
   judgeEach,
   judgeSecrets,
+  judgeSet,
   listSome,
   notApplicable,
   operator,
@@ -22,14 +20,10 @@ import {
   secrets,
   source,
   supporting,
-  target,
   undecided,
-  type Verdict,
 } from '../../../src/check.ts';
-import { ciphertextsIn } from './ciphertexts.ts';
-import { configs, envFiles, ofLaunch, ofManifests } from './configs.ts';
-import { installedFiles } from './installed-files.ts';
-import { ciphertextsInManifests, inManifests } from './manifests.ts';
+import { inConfigs, inManifests, ofLaunch, ofManifests } from './configs.ts';
+import { inInstalledFiles } from './installed-files.ts';
 
 const keys = defineKeys({
   declare: { manifests: '`false`: the deployment has no manifest, Dockerfile or unit.' },
@@ -40,33 +34,25 @@ const keys = defineKeys({
 });
 
 const hasManifests = source({
-  needs: { declared: operator.unlessRuledOut(keys.declare.manifests, 'the deployment has no manifest'), target },
-  collect({ target: { settings, clients: view } }): void {
-    if (view?.entry?.words && !settings.manifest?.length)
-      halt(notApplicable('A client starts it, not a manifest.', view.entry));
+  needs: { declared: operator.unlessRuledOut(keys.declare.manifests, 'the deployment has no manifest') },
+  collect(_, { target: { settings, clients } }): void {
+    if (clients?.entry?.words && !settings.manifest?.length)
+      halt(notApplicable('A client starts it, not a manifest.', clients.entry));
   },
 });
 
 const hasCredentials = source({
-  needs: { target },
-  collect({ target: { settings, citeSetting } }): void {
+  collect(_, { target: { settings, citeSetting } }): void {
     if (settings.declare?.credentials?.length !== 0) return;
-    halt(
-      notApplicable(
-        'Declared: the deployment has no credential.',
-        citeSetting(['declare', 'credentials'], 'declare.credentials is empty'),
-      ),
-    );
+    const declaration = citeSetting(['declare', 'credentials'], 'declare.credentials is empty');
+    halt(notApplicable('Declared: the deployment has no credential.', declaration));
   },
 });
 
-function unread(files: clients.EnvFile[]): Verdict[] {
-  return files
-    .filter(({ file, isMounted }) => !file && !isMounted)
-    .map((named) =>
-      undecided(`The env file ${named.written} cannot be read from here.`, 'a scan where that file is', named),
-    );
-}
+const envFiles = source({
+  needs: { ofLaunch, ofManifests },
+  collect: (files) => [...files.ofLaunch, ...files.ofManifests],
+});
 
 const SAFEGUARDS: Record<string, string> = { secretRotation: 'rotation job', secretExpiryAlert: 'expiry alert' };
 
@@ -86,111 +72,59 @@ export default defineCheck({
   assertions: {
     'config-clean': core({
       expects: 'Server and client configs, and their env files, hold references and no secret.',
-      needs: { configs, files: ofLaunch },
-      judge: ({ configs: { secrets, searched }, files }) =>
-        judgeSecrets([...secrets, ...files.flatMap((file) => file.secrets)], 'the config', searched, unread(files)),
+      needs: { search: inConfigs, files: ofLaunch },
+      judge: ({ search, files }) => judgeSecrets([search, ...files], 'the config'),
     }),
     'artifacts-clean': core({
       expects: 'No installed file holds a secret.',
-      needs: { selfHosted: operator.selfHosted, installedFiles },
-      judge({ installedFiles: { secrets, searched, skipped } }) {
-        const gaps = skipped.map((gap) =>
-          undecided('Part of the install could not be searched.', 'an install folder that can be read in full', gap),
-        );
-        return judgeSecrets(secrets, 'the installed files', searched, gaps);
-      },
+      needs: { selfHosted: operator.selfHosted, search: inInstalledFiles },
+      judge: ({ search }) => judgeSecrets([search], 'the installed files'),
     }),
     'manifests-by-reference': core({
       expects: 'Manifests, Dockerfiles and units take secrets from a store, and write none inline.',
-      needs: {
-        selfHosted: operator.selfHosted,
-        hasManifests,
-        manifests: runtime.manifests,
-        inManifests,
-        files: ofManifests,
-      },
-      judge({ manifests: read, inManifests: found, files }) {
-        const templated = read.entries
-          .filter(
-            ({ name, form, value }) =>
-              form !== 'reference' && (form === 'secret' || secrets.namesCredential(name)) && /\{\{|\{%/.test(value),
-          )
-          .map((entry) => undecided(`A template fills in ${entry.name}.`, runtime.RENDERED_MANIFESTS, entry));
-        const isEmpty = read.workloads.length + read.entries.length === 0;
-        const doubts = [
-          ...runtime.gapsIn(read),
-          ...templated,
-          ...unread(files),
-          ...(isEmpty ? [undecided('The manifests hold no workload and no value.', runtime.RENDERED_MANIFESTS)] : []),
-        ];
-        const inFiles = files.flatMap(({ secrets }) => secrets);
-        return judgeSecrets(
-          [...found, ...inFiles],
-          'the manifests',
-          read.files.map(({ path }) => inFile(path, undefined, 'a manifest')),
-          doubts,
-        );
-      },
+      needs: { selfHosted: operator.selfHosted, hasManifests, search: inManifests, files: ofManifests },
+      judge: ({ search, files }) => judgeSecrets([search, ...files], 'the manifests'),
     }),
     'no-encrypted-embeds': supporting({
       expects: 'No deployed file holds an encrypted credential.',
       needs: {
-        configs: optional(configs),
-        installed: optional(installedFiles),
-        read: optional(runtime.manifests),
+        configs: optional(inConfigs),
+        installed: optional(inInstalledFiles),
+        manifests: optional(inManifests),
         envFiles,
       },
-      judge({ configs: given, installed, read, envFiles: files }) {
-        const searched = [
-          ...(given?.searched ?? []),
-          ...(installed?.searched ?? []),
-          ...(read?.files.map(({ path }) => inFile(path, undefined, 'a manifest')) ?? []),
-        ];
+      judge({ configs, installed, manifests, envFiles: files }) {
+        const searches = [configs, installed, manifests].filter((search) => search !== undefined);
+        const searched = searches.flatMap((search) => search.searched);
         if (searched.length === 0)
           return undecided('No deployed file was given.', `${INPUT.config} or ${INPUT.manifest}`);
-        const found = [
-          ...(given?.ciphertexts ?? []),
-          ...(installed?.ciphertexts ?? []),
-          ...(read ? ciphertextsInManifests(read.entries, read.files) : []),
-          ...files.flatMap(({ file }) => (file ? ciphertextsIn(file) : [])),
-        ];
+        const found = [...searches, ...files].flatMap(({ ciphertexts }) => ciphertexts);
         const credentials = found.filter(({ isCredential }) => isCredential);
-        if (credentials.length > 0) {
-          return fail(
-            `${count(credentials.length, 'encrypted credential')} in deployed files: ${listSome(credentials.map(({ evidence }) => evidence.summary))}.`,
-            ...credentials,
-          );
-        }
-        if (found.length > 0)
-          return undecided(
-            `${count(found.length, 'encrypted value')} of unknown content in deployed files.`,
-            'a waiver, if none is a credential',
-            ...found,
-          );
-        return allOf([
-          ...(read ? runtime.gapsIn(read) : []),
-          pass('The files given hold no encrypted value.', ...searched),
-        ]);
+        const named = listSome(credentials.map(({ evidence }) => evidence.summary));
+        const breach = `${count(credentials.length, 'encrypted credential')} in deployed files: ${named}.`;
+        const unknown = `${count(found.length, 'encrypted value')} of unknown content in deployed files.`;
+        return judgeSet({
+          verdicts: credentials.length > 0 ? [fail(breach, ...credentials)] : [],
+          counted: { judged: searched.length, ifClean: pass('The files given hold no encrypted value.', ...searched) },
+          unread:
+            found.length > 0 ? [undecided(unknown, 'a waiver, if none is a credential', ...found)] : manifests?.gaps,
+        });
       },
     }),
     'managed-store': supporting({
       expects: 'Every reference leads to a keychain or a managed secret store.',
-      needs: { hasCredentials, configs: optional(configs), read: optional(runtime.manifests), envFiles },
+      needs: { hasCredentials, configs: optional(inConfigs), manifests: optional(runtime.manifests), envFiles },
       attestable: true,
-      judge({ configs: given, read, envFiles: files }) {
-        const plain = files.filter(({ secrets }) => secrets.some(({ certainty }) => certainty === 'confirmed'));
+      judge({ configs, manifests, envFiles: files }) {
+        const plain = files.filter(({ found }) => found.some(secrets.isConfirmed));
         if (plain.length > 0)
           return judgeEach(plain, (file) => fail(`Credentials are kept in the plain file ${file.written}.`, file));
-        const values = (given?.leaves ?? []).filter(
-          ({ name = '', text }) => secrets.namesCredential(name) || secrets.isStoreAddress(text),
-        );
-        const hasOtherRoutes = files.length > 0 || read !== undefined || given?.secrets.length !== 0;
-        return given && values.length > 0 && !hasOtherRoutes && values.every(({ text }) => secrets.isStoreAddress(text))
-          ? pass(
-              `${count(values.length, 'credential')} in the config, each an address in a secret store.`,
-              ...given.searched,
-            )
-          : undecided('The files do not show where each credential is kept.', INPUT.attestation);
+        const unknown = undecided('The files do not show where each credential is kept.', INPUT.attestation);
+        if (!configs || configs.found.length > 0 || files.length > 0 || manifests) return unknown;
+        const isInStore = ({ text }: secrets.Leaf): boolean => secrets.isStoreAddress(text);
+        const values = configs.leaves.filter((leaf) => secrets.namesCredential(leaf.name ?? '') || isInStore(leaf));
+        const message = `${count(values.length, 'credential')} in the config, each an address in a secret store.`;
+        return values.length > 0 && values.every(isInStore) ? pass(message, ...configs.searched) : unknown;
       },
     }),
     rotation: supporting(

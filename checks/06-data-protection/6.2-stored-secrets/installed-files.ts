@@ -5,7 +5,6 @@ import { readFile, stat } from 'node:fs/promises';
 import { relative } from 'node:path';
 import {
   count,
-  type Evidence,
   halt,
   INPUT,
   inFile,
@@ -17,7 +16,7 @@ import {
   supply,
   undecided,
 } from '../../../src/check.ts';
-import { type Ciphertext, ciphertextsIn } from './ciphertexts.ts';
+import { ciphertextsIn, type FileSearch } from './ciphertexts.ts';
 
 const MAX_FILE_MIB = 32;
 const SAMPLES =
@@ -30,66 +29,62 @@ const SETTINGS =
 const NOT_SETTINGS =
   /(?:^|\/)(?:locales?|i18n|lang|translations)\/|(?:^|\/)(?:package(?:-lock)?|npm-shrinkwrap|pnpm-lock|[^/]*(?:schema|openapi|swagger)[^/]*)\.\w+$/i;
 
-export interface InstalledFiles {
-  secrets: secrets.FoundSecret[];
-  ciphertexts: Ciphertext[];
-  searched: Evidence[];
-  /** What could not be searched. */
-  skipped: Evidence[];
-}
+type Skip = (path: string, why: string) => void;
 
-export const installedFiles = source({
+export const inInstalledFiles = source({
   needs: { installed: optional(supply.installs) },
-  async collect({ installed = [] }, scan): Promise<InstalledFiles> {
+  async collect({ installed = [] }, scan): Promise<FileSearch> {
     const { installDir = [], serversDir = [] } = scan.target.settings;
     const isOneEntry = scan.target.clients?.ownsFiles === false;
     const folders = [...new Set([...installDir, ...(isOneEntry ? installed.map(({ folder }) => folder) : serversDir)])];
     if (folders.length === 0) halt(undecided('No install folder was named.', INPUT.setting('installDir')));
-    const found: InstalledFiles = { secrets: [], ciphertexts: [], searched: [], skipped: [] };
+    const search: FileSearch = { found: [], ciphertexts: [], searched: [], unread: [] };
+    const skip: Skip = (path, why) => {
+      const message = 'Part of the install could not be searched.';
+      search.unread.push(
+        undecided(message, 'an install folder that can be read in full', inFile(path, undefined, why)),
+      );
+    };
     for (const folder of folders) {
       const { files, gaps } = await listFolder(folder);
-      found.skipped.push(...gaps.map((gap) => inFile(folder, undefined, gap)));
+      for (const gap of gaps) skip(folder, gap);
       let searched = 0;
       for (const path of files) {
         scan.interrupt.throwIfAborted();
-        const inner = relative(folder, path).replaceAll('\\', '/');
-        const isDependency = DEPENDENCY.test(inner);
-        const isSettings = SETTINGS.test(inner) && !NOT_SETTINGS.test(inner) && !isDependency;
-        const text =
-          SAMPLES.test(inner) || DEPENDENCY_DOCS.test(inner)
-            ? undefined
-            : await textOf(path, isSettings, found.skipped);
-        if (text === undefined) continue;
+        const kind = kindOf(relative(folder, path).replaceAll('\\', '/'));
+        const text = kind && (await textOf(path, kind, skip));
+        if (!kind || text === undefined) continue;
         searched += 1;
-        const inText = await secrets.secretsInFile(
-          { path, text },
-          isSettings ? 'settings' : isDependency ? 'library' : 'code',
-          scan,
-        );
-        found.secrets.push(...inText.filter(({ certainty }) => certainty === 'confirmed'));
-        if (!isDependency) found.ciphertexts.push(...ciphertextsIn({ path, text }));
+        search.found.push(...(await secrets.secretsInFile({ path, text }, kind, scan)).filter(secrets.isConfirmed));
+        if (kind !== 'library') search.ciphertexts.push(...ciphertextsIn({ path, text }));
       }
       const summary = `${count(searched, 'text file')} searched; ${files.length - searched} binary, test or example files were not`;
-      (searched > 0 ? found.searched : found.skipped).push(
-        inFile(folder, undefined, searched > 0 ? summary : 'holds no text file'),
-      );
+      if (searched > 0) search.searched.push(inFile(folder, undefined, summary));
+      else skip(folder, 'holds no text file');
     }
-    return found;
+    return search;
   },
 });
 
-/** Undefined for a binary file, and for one that is added to `skipped`. */
-async function textOf(path: string, isSettings: boolean, skipped: Evidence[]): Promise<string | undefined> {
+/** Undefined for a file that is exempt. */
+function kindOf(path: string): secrets.TextKind | undefined {
+  if (SAMPLES.test(path) || DEPENDENCY_DOCS.test(path)) return undefined;
+  if (DEPENDENCY.test(path)) return 'library';
+  return SETTINGS.test(path) && !NOT_SETTINGS.test(path) ? 'settings' : 'code';
+}
+
+/** Undefined for a binary file, and for one that it skips. */
+async function textOf(path: string, kind: secrets.TextKind, skip: Skip): Promise<string | undefined> {
   try {
     const isLarge = (await stat(path)).size > MAX_FILE_MIB * 2 ** 20;
     const bytes = isLarge ? Buffer.concat(await createReadStream(path, { end: 8192 }).toArray()) : await readFile(path);
     const isBinary = bytes.subarray(0, 8192).includes(0);
     if (!isBinary && !isLarge) return new TextDecoder().decode(bytes);
-    if (!isBinary) skipped.push(inFile(path, undefined, `over the limit of ${MAX_FILE_MIB} MiB`));
-    else if (isSettings) skipped.push(inFile(path, undefined, 'is not UTF-8 text'));
+    if (!isBinary) skip(path, `over the limit of ${MAX_FILE_MIB} MiB`);
+    else if (kind === 'settings') skip(path, 'is not UTF-8 text');
   } catch (error) {
     rethrowIfOutOfDescriptors(error);
-    skipped.push(inFile(path, undefined, 'cannot be read'));
+    skip(path, 'cannot be read');
   }
   return undefined;
 }

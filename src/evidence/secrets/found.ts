@@ -7,6 +7,7 @@ import type { TextFile } from '../../readers/files.ts';
 import { describeSecret, findSecrets, type Secret, type SecretAt, SeenValues } from '../../secrets/find.ts';
 import { findSecretsInText, type TextKind } from '../../secrets/text.ts';
 import { serverConfig } from '../operator/config.ts';
+import type { Stated } from '../operator/declarations.ts';
 
 export interface FoundSecret extends Omit<Secret, 'value'> {
   evidence: Evidence;
@@ -19,9 +20,12 @@ export function placed({ value, ...secret }: Secret, { kind, file, line }: Evide
   return { rule, certainty, name, evidence: { kind, file, line, summary: describeSecret(secret) } };
 }
 
-/** The secrets in a command line or a block of values, all cited at one place. */
-export async function secretsAt(value: unknown, place: Evidence, scan: Scan): Promise<FoundSecret[]> {
-  return (await findSecrets(value)).map((secret) => placed(secret, place, scan));
+/** The secrets in command lines, each cited where its command stands. */
+export async function secretsInCommands(commands: Stated<unknown>[], scan: Scan): Promise<FoundSecret[]> {
+  const found = commands.map(async ({ value, evidence }) =>
+    (await findSecrets(value)).map((secret) => placed(secret, evidence, scan)),
+  );
+  return (await Promise.all(found)).flat();
 }
 
 export async function secretsInFile(
