@@ -42,14 +42,6 @@ const keys = defineKeys({
   baseline: { downstreamAudiences: 'The audiences of the APIs that this server calls.' },
 });
 
-const MODES = knownWords({
-  good: /^(?:(?:token)?exchange|onbehalfof|obo|clientcredentials|serviceaccount|(?:workload|managed)identity|owncredentials?|apikey|mtls)$/,
-  bad: /^(?:token|header)?(?:pass(?:through|thru)|forward(?:ed|ing)?|relay|propagat(?:e|ion))(?:token|header|authorization)?$/,
-  ifGood: "Each downstream API gets an exchanged token or the server's own credential.",
-  ifBad: "The config forwards the caller's token to a downstream API.",
-  examples: 'token-exchange, client-credentials or passthrough',
-});
-
 const DOWNSTREAM_CALL = logs.defineEvent(
   keys.log.downstreamCall,
   'downstream request, downstream call, outbound request, upstream request, egress',
@@ -123,7 +115,13 @@ export default defineCheck({
         expects: "No downstream API is set to get the caller's token.",
         needs: { callsDownstream },
         keys: [keys.config.downstreamAuth],
-        ...MODES,
+        ...knownWords({
+          good: /^(?:(?:token)?exchange|onbehalfof|obo|clientcredentials|serviceaccount|(?:workload|managed)identity|owncredentials?|apikey|mtls)$/,
+          bad: /^(?:token|header)?(?:pass(?:through|thru)|forward(?:ed|ing)?|relay|propagat(?:e|ion))(?:token|header|authorization)?$/,
+          ifGood: "Each downstream API gets an exchanged token or the server's own credential.",
+          ifBad: "The config forwards the caller's token to a downstream API.",
+          examples: 'token-exchange, client-credentials or passthrough',
+        }),
       }),
     ),
     'downstream-token-differs': core({

@@ -15,6 +15,7 @@ import {
   INPUT,
   isObject,
   type JsonObject,
+  judgeSet,
   judgeSetting,
   listSome,
   observed,
@@ -111,14 +112,15 @@ export default defineCheck({
       judge({ tools: listed, approvedTools: tiers, target: scanned }) {
         const names = new Set(listed.items.map(({ name }) => name));
         const inUse = tiers.value.filter(({ name }) => names.has(name));
-        if (inUse.length === 0)
-          return undecided('The baseline has none of the listed tools.', INPUT.inBaseline('tools'), tiers);
         const untiered = inUse.filter(({ risk }) => risk === undefined).map(({ name }) => quote(name));
-        if (untiered.length === inUse.length && operator.isSnapshot(scanned))
-          return undecided('The baseline is a snapshot that has no risk tiers yet.', INPUT.inBaseline('risk'), tiers);
-        return untiered.length > 0
-          ? fail(`The baseline gives no risk tier to ${listSome(untiered)}.`, listed, tiers)
-          : pass('Each approved tool that is listed has a risk tier.', listed, tiers);
+        const finding =
+          untiered.length === inUse.length && operator.isSnapshot(scanned)
+            ? undecided('The baseline is a snapshot that has no risk tiers yet.', INPUT.inBaseline('risk'), tiers)
+            : fail(`The baseline gives no risk tier to ${listSome(untiered)}.`, listed, tiers);
+        const ifClean = pass('Each approved tool that is listed has a risk tier.', listed, tiers);
+        const ifNone = undecided('The baseline has none of the listed tools.', INPUT.inBaseline('tools'), tiers);
+        const verdicts = untiered.length > 0 ? [finding] : [];
+        return judgeSet({ verdicts, counted: { judged: inUse.length, ifClean }, ifNone });
       },
     }),
     'policy-ignores-hints': supporting({

@@ -119,9 +119,8 @@ export default defineCheck({
         const advertised = { subject: 'The metadata advertises', scopes, cited: found };
         const limit = basic.value ?? allowed;
         const finding = (limit && judgeWithin(advertised, limit)) ?? judgeWildcards(advertised, limit);
-        return (
-          finding ?? basic.halted ?? pass('Every advertised scope is an approved basic one.', ...found, basic.value)
-        );
+        const message = 'Every advertised scope is an approved basic one.';
+        return finding ?? basic.halted ?? pass(message, ...found, basic.value);
       },
     }),
     'scope-challenge': supporting({
@@ -139,12 +138,8 @@ export default defineCheck({
       needs: { call: restrictedCall, tools: operator.approved('tools'), token: auth.givenToken('lowScopeToken') },
       judge({ call: { tool, probe }, tools, token }) {
         const needed = tools.value.find(({ name }) => name === tool)?.scopes ?? [];
-        if (needed.length === 0)
-          return undecided(
-            `The baseline records no scopes for ${quote(tool)}.`,
-            INPUT.inBaseline('tools[].scopes'),
-            tools,
-          );
+        const input = INPUT.inBaseline('tools[].scopes');
+        if (needed.length === 0) return undecided(`The baseline records no scopes for ${quote(tool)}.`, input, tools);
         const named = challengedScopes(probe);
         if (!named) return undecided('There was no challenge to read.', 'an insufficient_scope challenge', probe);
         const held = auth.scopesOf(auth.jwtClaims(token));

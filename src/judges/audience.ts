@@ -1,8 +1,7 @@
 import type { Assertion } from '../define/check.ts';
 import type { Admission } from '../evidence/auth/admission.ts';
-import { isThisServer, wrongAudience } from '../evidence/auth/audience.ts';
-import { audiencesOf, type Claims, READABLE_CLAIMS } from '../evidence/auth/claims.ts';
-import { canonicalUri } from '../evidence/auth/names.ts';
+import { audiencesOf, type Claims, READABLE_CLAIMS, wrongAudience } from '../evidence/auth/claims.ts';
+import { canonicalUri, isThisServer } from '../evidence/auth/names.ts';
 import { fail, INPUT, pass, undecided, type Verdict } from '../model/verdict.ts';
 import { listSome, quote } from '../model/words.ts';
 import { parseHttpUrl } from '../readers/urls.ts';

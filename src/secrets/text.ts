@@ -40,7 +40,7 @@ function literalsIn(text: string): Found[] {
 /**
  * - `settings`: lines of names and values.
  * - `code`: any other text of the operator's.
- * - `library`: someone else's, whose comments and docs are full of made-up credentials. Only token formats in code count.
+ * - `library`: someone else's, with made-up credentials in its comments and docs. Only token formats in code count.
  */
 export type TextKind = 'settings' | 'code' | 'library';
 

@@ -119,27 +119,22 @@ function suppliesOf(started: clients.Launch): Supply[] {
     const isPath = name !== variable || name.endsWith('_CREDENTIALS');
     if (!isPath || !secrets.namesCredential(name) || clients.isMountedSecret(value)) return [];
     const why = `${variable} names a file, and nothing shows that a secret store provides it.`;
-    return {
-      name,
-      evidence,
-      doubt: undecided(why, 'a file that a secret store mounts, as under /run/secrets', evidence),
-    };
+    const doubt = undecided(why, 'a file that a secret store mounts, as under /run/secrets', evidence);
+    return { name, evidence, doubt };
   });
   return [...inOwnFile, ...variables.map(([name]) => ({ name: name.replace(/_FILE$/, ''), evidence }))];
 }
 
 const supplies = source({
   needs: { launch, running: optional(runtime.runningProcess), envFiles: clients.launchEnvFiles },
-  collect: ({ launch: { started, variables }, running, envFiles }): Supply[] => [
-    ...(started ? suppliesOf(started) : []),
-    ...envFiles.flatMap(({ file, evidence }) =>
+  collect({ launch: { started, variables }, running, envFiles }): Supply[] {
+    const inEnvFiles = envFiles.flatMap(({ file, evidence }) =>
       file ? clients.namesIn(file).map(({ name }) => ({ name, evidence })) : [],
-    ),
-    ...variables,
-    ...(running ? [running.environment] : []).flatMap(({ value, evidence }) =>
-      [...(value?.keys() ?? [])].map((name) => ({ name, evidence })),
-    ),
-  ],
+    );
+    const live = running?.environment;
+    const inLive = live?.value ? [...live.value.keys()].map((name) => ({ name, evidence: live.evidence })) : [];
+    return [...(started ? suppliesOf(started) : []), ...inEnvFiles, ...variables, ...inLive];
+  },
 });
 
 export default defineCheck({
@@ -169,12 +164,8 @@ export default defineCheck({
     }),
     'no-browser-flow': core({
       expects: 'No OAuth or browser sign-in is set up for the stdio link itself.',
-      needs: {
-        launch,
-        config: optional(operator.serverConfig),
-        isDownstream: optional(operator.declared(keys.declare.downstreamOAuth)),
-      },
-      judge({ launch: { all, started, variables, unread }, config, isDownstream }) {
+      needs: { launch, isDownstream: optional(operator.declared(keys.declare.downstreamOAuth)), target },
+      judge({ launch: { all, started, variables, unread }, isDownstream, target: { config } }) {
         if (started && signsInWithOAuth(started))
           return fail('The entry tells the client to sign in with OAuth to a stdio server.', started);
         const names = [

@@ -181,15 +181,11 @@ function judgeTls(discovery: auth.ResourceDiscovery, issuers: auth.IssuerDiscove
   const exposed = [...new Set(plain.filter((url) => !isBackend(url)).map(showUrl))];
   if (exposed.length > 0) return fail(`Discovery uses plain HTTP: ${listSome(exposed.map(quote))}.`, ...cited);
   if (plain.length > 0) return undecided('Discovery is plain HTTP on loopback.', PUBLIC_URL, ...cited);
-  if (found.length === 0)
-    return undecided('No protected-resource metadata was read.', auth.PUBLISHED_METADATA, ...cited);
+  if (found.length === 0) return auth.noMetadata(cited);
   const unanswered = auth.unreadAmong(lookups.filter(({ exchange }) => exchange.failure));
-  return judgeSet({
-    verdicts: [
-      pass('Every discovery URL is https, and each that was fetched has a certificate that verifies.', ...cited),
-    ],
-    unread: [...unanswered, ...issuers.filter((issuer) => issuer.lookups.length === 0).map(auth.unreadIssuer)],
-  });
+  const uncontacted = issuers.filter((issuer) => issuer.lookups.length === 0).map(auth.unreadIssuer);
+  const message = 'Every discovery URL is https, and each that was fetched has a certificate that verifies.';
+  return judgeSet({ verdicts: [pass(message, ...cited)], unread: [...unanswered, ...uncontacted] });
 }
 
 function judgeResource({ document, exchange }: auth.Found, canonical: string | undefined, scanned: URL): Verdict {

@@ -5,28 +5,90 @@ import {
   core,
   count,
   defineCheck,
+  defineKeys,
   fail,
   INPUT,
+  indexBy,
   inFile,
   judgeEach,
   judgeSet,
   listSome,
   notApplicable,
+  oncePer,
   operator,
-  optional,
   pass,
   quote,
   runtime,
+  secrets,
+  source,
   supporting,
+  type Target,
   target,
   today,
   undecided,
   type ValueOf,
+  type Verdict,
 } from '../../../src/check.ts';
-import { judgeReuse, judgeWorkloads, keys, sharing } from './sharing.ts';
 
-const anyBaseline = optional(operator.baselineFile);
+const keys = defineKeys({
+  baseline: {
+    downstream: ({ keys, listOf, text }) =>
+      listOf(
+        keys({
+          tools: listOf(text).describe('The tools that use this identity.'),
+          system: text.describe('The system that they reach.'),
+          identity: text.describe('The service identity.'),
+          permissions: listOf(text).describe('What it may do there.'),
+        }),
+      ).describe('The downstream identity of each tool.'),
+    noDownstream: 'The tools that reach no other system.',
+    sharedIdentities: ({ date, listOf, optionalKeys, text }) =>
+      listOf(
+        optionalKeys({
+          identity: text.describe('The identity, or the variable or account that holds it.'),
+          reason: text.describe('Why it is shared.'),
+          owner: text.describe('Who answers for that.'),
+          controls: listOf(text).describe('What makes up for it.'),
+          expires: date.describe('The last day on which the exception holds.'),
+          reviewed: date.describe('When it was last reviewed.'),
+        }),
+      ).describe('The approved exceptions to one identity for each server and tool.'),
+  },
+});
 
+/** More than a message has room for. */
+const MAX_NAMED = 30;
+
+const same = (a: string, b: string): boolean => a.toLowerCase() === b.toLowerCase();
+
+/** An exception may leave out the kind and the namespace: `orders` for `ServiceAccount shop/orders`. */
+function isExcepted(baseline: operator.Baseline | undefined, identity: string): boolean {
+  const names = [identity, identity.replace(/^\w+ /, ''), identity.replace(/^.*[ /]/, '')];
+  return (keys.approvedIn(baseline?.entry).sharedIdentities ?? []).some((exception) =>
+    names.some((name) => same(exception.identity ?? '', name)),
+  );
+}
+
+const usersAmong = oncePer((entries: readonly operator.BaselineEntry[]) =>
+  indexBy(entries, (entry) => (keys.approvedIn(entry).downstream ?? []).map(({ identity }) => identity.toLowerCase())),
+);
+
+/** Each identity of this server that more than one tool or server uses, and who uses it. */
+const sharing = source({
+  needs: { inventory: operator.approved(keys.baseline.downstream), baseline: operator.baselineFile },
+  collect({ inventory, baseline }) {
+    const identities = new Map(inventory.value.map(({ identity }) => [identity.toLowerCase(), identity]));
+    const shared = [...identities].flatMap(([key, identity]) => {
+      const tools = inventory.value.filter((use) => same(use.identity, identity)).flatMap((use) => use.tools);
+      const servers = usersAmong(baseline.entries)(key).filter((entry) => entry !== baseline.entry);
+      const users = [...new Set(tools), ...servers.map(({ name }) => `the server ${name}`)];
+      return users.length > 1 ? { identity, users, isExcepted: isExcepted(baseline, identity) } : [];
+    });
+    return { shared, inventory };
+  },
+});
+
+type Entry = clients.ClientEntry;
 type Exception = ValueOf<'baseline', typeof keys.baseline.sharedIdentities>[number];
 
 function exceptionFlaws({ reason, owner, controls, expires, reviewed }: Exception): string[] {
@@ -72,20 +134,21 @@ export default defineCheck({
         const names = tools.items.map((tool) => catalog.nameOfItem('tools', tool));
         const missing = names.filter((name) => !known.includes(name));
         const inventory = inFile(file, lineOf(['downstream']), 'the identity inventory');
-        return missing.length > 0
-          ? fail(`The inventory lacks ${listSome(missing.map(quote))}.`, inventory, tools)
-          : pass(`The inventory covers ${count(tools.items.length, 'tool')}, which is all.`, inventory, tools);
+        const lacking = fail(`The inventory lacks ${listSome(missing.map(quote))}.`, inventory, tools);
+        const ifClean = pass(`The inventory covers ${count(names.length, 'tool')}, which is all.`, inventory, tools);
+        const verdicts = missing.length > 0 ? [lacking] : [];
+        return judgeSet({ verdicts, counted: { judged: names.length, ifClean }, ifNone: ifClean });
       },
     }),
     'identities-distinct': core({
       expects: 'No identity serves two tools or servers without an exception.',
       needs: { sharing },
       judge({ sharing: { shared, inventory } }) {
-        const breaches = shared.filter(({ isExcepted }) => !isExcepted);
-        if (breaches.length === 0) return pass('No identity is shared without an exception.', inventory);
-        return judgeEach(breaches, ({ identity, users }) =>
-          fail(`${quote(identity)} is shared by ${listSome(users)}.`, inventory),
-        );
+        const verdicts = shared
+          .filter((one) => !one.isExcepted)
+          .map(({ identity, users }) => fail(`${quote(identity)} is shared by ${listSome(users)}.`, inventory));
+        const ifClean = pass('No identity is shared without an exception.', inventory);
+        return judgeSet({ verdicts, counted: { judged: inventory.value.length, ifClean }, ifNone: ifClean });
       },
     }),
     'exceptions-valid': core({
@@ -106,18 +169,118 @@ export default defineCheck({
     }),
     'no-reused-secret': core({
       expects: 'No key, client id or service account is written for two servers without an exception.',
-      needs: { view: clients.givenConfigs, config: optional(operator.serverConfig), baseline: anyBaseline },
-      judge: ({ view, config, baseline }) => judgeReuse(view, config, baseline),
+      needs: { view: clients.givenConfigs, target },
+      judge: ({ view, target: scanned }) => judgeReuse(view, scanned),
     }),
     'no-shared-workload-identity': supporting({
       expects: 'No two servers run under one service account or receive one stored secret without an exception.',
-      needs: { own: runtime.workloads, all: runtime.manifests, baseline: anyBaseline, target },
-      judge({ own, all, baseline, target: { settings } }) {
-        const { downstream = [] } = keys.approvedIn(baseline?.entry);
-        const isUsedDownstream = settings.declare?.callsDownstream === true || downstream.length > 0;
-        return judgeWorkloads(own, all.workloads, baseline, isUsedDownstream);
-      },
+      needs: { own: runtime.workloads, all: runtime.manifests, target },
+      judge: ({ own, all, target: scanned }) => judgeWorkloads(own, all.workloads, scanned),
     }),
     'least-privilege': supporting(baselineSignedOff('Each identity has only the permissions that its tool needs.')),
   },
 });
+
+function heldBy({ identity, secretReferences }: runtime.Workload): operator.Stated<string>[] {
+  return [...(identity ? [identity] : []), ...secretReferences];
+}
+
+const runningAmong = oncePer((all: runtime.Workload[]) => {
+  const running = all.filter(({ kind }) => kind !== 'dockerfile');
+  const holdersOf = indexBy(running, (workload) => heldBy(workload).map(({ value }) => value));
+  return { names: new Set(running.map(({ name }) => name)), holdersOf };
+});
+
+const byName = oncePer((entries: readonly operator.BaselineEntry[]) => indexBy(entries, ({ name }) => [name]));
+
+function judgeWorkloads(own: runtime.Workload[], all: runtime.Workload[], { baseline, settings }: Target): Verdict {
+  const { downstream = [] } = keys.approvedIn(baseline?.entry);
+  const isUsedDownstream = settings.declare?.callsDownstream === true || downstream.length > 0;
+  const { names, holdersOf } = runningAmong(all);
+  const isOtherServer = (workload: runtime.Workload): boolean =>
+    baseline !== undefined &&
+    byName(baseline.entries)(...runtime.namesOf(workload)).some((entry) => entry !== baseline.entry);
+  if (names.size < 2 || own.flatMap(heldBy).length === 0) {
+    const message = "The manifests do not show this server's identity beside another server's.";
+    return undecided(message, `${INPUT.manifest} for each server`);
+  }
+  return judgeEach(own, (workload) => {
+    const held = heldBy(workload);
+    const isNeighbour = ({ name }: runtime.Workload): boolean => name !== workload.name;
+    const shared = held.filter(({ value }) => holdersOf(value).some(isNeighbour) && !isExcepted(baseline, value));
+    if (shared.length === 0)
+      return pass('No account or stored secret is shared with another workload, but by exception.', workload, ...held);
+    const seen = `${workload.label} shares ${listSome([...new Set(shared.map(({ value }) => value))])} with another workload`;
+    // A server and its database hold the same password.
+    const isPeer = (other: runtime.Workload): boolean => isNeighbour(other) && isOtherServer(other);
+    const breaches = shared.filter((one) => one === workload.identity || holdersOf(one.value).some(isPeer));
+    if (breaches.length === 0)
+      return undecided(`${seen}, which is no server of the baseline.`, INPUT.attestation, ...shared);
+    // A pod's default account is bound to nothing unless someone binds it.
+    if (isUsedDownstream && breaches.some(({ value }) => !/[ /]default$/.test(value)))
+      return fail(`${seen}, with no exception.`, ...shared);
+    const input = INPUT.setting('declare.callsDownstream');
+    return undecided(`${seen}; whether it is used downstream is not known.`, input, ...shared);
+  });
+}
+
+function isAccount({ name, value }: secrets.Pair): boolean {
+  const isNamedSo = /(?:client id|service account)$/.test(secrets.wordsOf(name).join(' '));
+  return isNamedSo && !secrets.isReference(value) && !secrets.isPlaceholder(value);
+}
+
+/** The values that say who a server is downstream. They are compared in memory, so no digest of one is ever shown. */
+function identityValuesIn(block: unknown): { name: string; value: string }[] {
+  return secrets.leavesOf(block).flatMap((leaf) => {
+    const found = secrets.secretsInLeaf(leaf).filter(secrets.isConfirmed);
+    const named = found.map(({ name, rule, value }) => ({ name: name ?? rule, value }));
+    return [...named, ...secrets.pairsIn(leaf).filter(isAccount)];
+  });
+}
+
+/** One server listed in two clients or projects is not two servers: it has the same key, endpoint, or both. */
+const marksOf = oncePer(({ key, words, url }: Entry) => {
+  const [name, endpoint] = [`name ${key.toLowerCase()}`, `endpoint ${String(words ?? url)}`];
+  return [name, endpoint, JSON.stringify([name, endpoint])];
+});
+
+const byMark = oncePer((entries: readonly Entry[]) => indexBy(entries, marksOf));
+
+/** How many of the entries are other servers than ours, and the first of them, without going through a whole fleet. */
+function othersAmong(entries: readonly Entry[], own: Entry | undefined): { total: number; first: Entry[] } {
+  const ours = own ? marksOf(own) : [];
+  const [sameName = 0, sameEndpoint = 0, sameBoth = 0] = ours.map((mark) => byMark(entries)(mark).length);
+  const total = entries.length - sameName - sameEndpoint + sameBoth;
+  const first: Entry[] = [];
+  for (const entry of entries) {
+    if (first.length === Math.min(total, MAX_NAMED)) break;
+    if (!marksOf(entry).some((mark) => ours.includes(mark))) first.push(entry);
+  }
+  return { total, first };
+}
+
+const valuesOf = oncePer(({ raw }: Entry) => identityValuesIn(raw));
+
+const identitiesAmong = oncePer((entries: readonly Entry[]) => {
+  const holders = entries.filter((entry) => valuesOf(entry).length > 0);
+  return { holders, holdersOf: indexBy(holders, (entry) => valuesOf(entry).map(({ value }) => value)) };
+});
+
+function judgeReuse({ entry, allEntries }: clients.Clients, { config, baseline }: Target): Verdict {
+  const own = [...(entry ? valuesOf(entry) : []), ...identityValuesIn(config?.document.value)];
+  const { holders, holdersOf } = identitiesAmong(allEntries);
+  const compared = othersAmong(holders, entry);
+  const place = entry?.evidence ?? config?.cite([], "the server's config");
+  if (!place || own.length === 0 || compared.total === 0)
+    return undecided('The files do not show an identity of this server beside one of another.', INPUT.attestation);
+  const reuses = own
+    .filter(({ name }) => !isExcepted(baseline, name))
+    .flatMap(({ name, value }) =>
+      othersAmong(holdersOf(value), entry).first.map((peer) =>
+        fail(`The server ${quote(peer.name)} has the same value as this one's ${name}.`, place, peer),
+      ),
+    );
+  const distinct = `Its values differ from those of ${count(compared.total, 'other server')}, but by exception.`;
+  const ifClean = pass(distinct, place, ...compared.first);
+  return judgeSet({ verdicts: reuses, counted: { judged: compared.total, ifClean } });
+}

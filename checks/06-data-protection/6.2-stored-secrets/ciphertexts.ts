@@ -8,7 +8,7 @@ export interface Ciphertext {
   evidence: Evidence;
 }
 
-export interface FileSearch extends Required<SecretSearch> {
+export interface FileSearch extends SecretSearch {
   ciphertexts: Ciphertext[];
 }
 

@@ -6,7 +6,6 @@ import {
   halt,
   INPUT,
   inFile,
-  operator,
   optional,
   runtime,
   type Scan,
@@ -21,14 +20,13 @@ import { type Ciphertext, ciphertextsIn, type FileSearch } from './ciphertexts.t
 /** A Secret also holds what is not secret, such as a user name or a certificate. */
 const OPEN_VALUE = /(?:user(?:name)?|host|port|name|database|db|region|url|uri|id|\.crt|\.pub)$/i;
 
-type SearchedEnvFile = clients.EnvFile & Omit<FileSearch, 'searched'>;
+type SearchedEnvFile = clients.EnvFile & FileSearch;
 
 async function searchEnvFile(named: clients.EnvFile, scan: Scan): Promise<SearchedEnvFile> {
   const { file, isMounted, written } = named;
   const lost = undecided(`The env file ${written} cannot be read from here.`, 'a scan where that file is', named);
   if (!file) return { ...named, found: [], ciphertexts: [], unread: isMounted ? [] : [lost] };
-  const found = await secrets.secretsInFile(file, 'settings', scan);
-  return { ...named, found, ciphertexts: ciphertextsIn(file), unread: [] };
+  return { ...named, found: await secrets.secretsInFile(file, 'settings', scan), ciphertexts: ciphertextsIn(file) };
 }
 
 function searchEnvFiles(named: Source<clients.EnvFile[]>): Source<SearchedEnvFile[]> {
@@ -43,20 +41,16 @@ export const ofManifests = searchEnvFiles(clients.manifestEnvFiles);
 
 /** The server's config, its part of the client configs, and a command in the settings. */
 export const inConfigs = source({
-  needs: {
-    config: optional(operator.serverConfig),
-    inConfig: secrets.secretsInServerConfig,
-    view: optional(clients.givenConfigs),
-    started: optional(clients.launch),
-  },
-  async collect({ config, inConfig, view, started }, scan) {
+  needs: { inConfig: secrets.secretsInServerConfig, started: optional(clients.launch) },
+  async collect({ inConfig, started }, scan) {
+    const { config, endpoint, clients: view } = scan.target;
     const { entry, ownsFiles } = view ?? {};
     // A client's clean settings say nothing of a server that they do not mention.
-    const isAboutClient = entry !== undefined || !scan.target.endpoint;
+    const isAboutClient = entry !== undefined || !endpoint;
     const owned = (view?.configs ?? []).filter(
       ({ straySecrets }) => ownsFiles && (isAboutClient || straySecrets.length > 0),
     );
-    const onLine = (file: string, found: (secrets.Secret & { line: number })[]): secrets.FoundSecret[] =>
+    const onLine = (file: string, found: secrets.SecretOnLine[]): secrets.FoundSecret[] =>
       found.map((secret) => secrets.placed(secret, inFile(file, secret.line, ''), scan));
     const command = started?.from === 'command' && started.evidence.file !== undefined ? started : undefined;
     const searched = [
@@ -73,15 +67,11 @@ export const inConfigs = source({
       ...(command ? await secrets.secretsInCommands([{ ...command, value: command.words }], scan) : []),
     ];
     const inEntry = entry ? secrets.leavesOf(entry.raw, entry.path) : [];
-    const ciphertexts = [
-      ...(config ? ciphertextsIn(config.document) : []),
-      ...inEntry.flatMap(({ name = '', text, path }) =>
-        ciphertextsIn({ path: '', text: `${name}=${text}` }).map((ciphertext) => ({
-          ...ciphertext,
-          evidence: entry?.config.cite(path, ciphertext.evidence.summary) ?? ciphertext.evidence,
-        })),
-      ),
-    ];
+    const ciphertexts = config ? ciphertextsIn(config.document) : [];
+    for (const { name = '', text, path } of inEntry) {
+      for (const { isCredential, evidence } of ciphertextsIn({ path: '', text: `${name}=${text}` }))
+        ciphertexts.push({ isCredential, evidence: entry?.config.cite(path, evidence.summary) ?? evidence });
+    }
     const leaves = [...secrets.leavesOf(config?.document.value), ...inEntry];
     return { found, searched, ciphertexts, leaves };
   },
@@ -99,10 +89,8 @@ async function secretsInEntry({ name, form, value }: runtime.Entry): Promise<sec
   return [{ rule: 'inline secret data', certainty, name, value }];
 }
 
-async function secretsInManifests(
-  { entries, commands, files }: runtime.Manifests,
-  scan: Scan,
-): Promise<secrets.FoundSecret[]> {
+async function secretsInManifests(manifests: runtime.Manifests, scan: Scan): Promise<secrets.FoundSecret[]> {
+  const { entries, commands, files } = manifests;
   const found: [secrets.Secret, Evidence][] = [];
   for (const entry of entries) for (const secret of await secretsInEntry(entry)) found.push([secret, entry.evidence]);
   for (const { value, evidence } of commands) {

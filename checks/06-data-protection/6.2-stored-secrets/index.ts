@@ -95,7 +95,7 @@ export default defineCheck({
       },
       judge({ configs, installed, manifests, envFiles: files }) {
         const searches = [configs, installed, manifests].filter((search) => search !== undefined);
-        const searched = searches.flatMap((search) => search.searched);
+        const searched = searches.flatMap((search) => search.searched ?? []);
         if (searched.length === 0)
           return undecided('No deployed file was given.', `${INPUT.config} or ${INPUT.manifest}`);
         const found = [...searches, ...files].flatMap(({ ciphertexts }) => ciphertexts);

@@ -38,7 +38,7 @@ export const inInstalledFiles = source({
     const isOneEntry = scan.target.clients?.ownsFiles === false;
     const folders = [...new Set([...installDir, ...(isOneEntry ? installed.map(({ folder }) => folder) : serversDir)])];
     if (folders.length === 0) halt(undecided('No install folder was named.', INPUT.setting('installDir')));
-    const search: FileSearch = { found: [], ciphertexts: [], searched: [], unread: [] };
+    const search: Required<FileSearch> = { found: [], ciphertexts: [], searched: [], unread: [] };
     const skip: Skip = (path, why) => {
       const message = 'Part of the install could not be searched.';
       search.unread.push(

@@ -1,13 +1,14 @@
-/** What the operator's tokens say of themselves. It counts only for a token that the server checked and accepted. */
+/** What the operator's tokens say of themselves, and whether that makes the server's answer to them count. */
 
-import { source } from '../../define/source.ts';
+import { source, target } from '../../define/source.ts';
 import { isObject, isText, type JsonObject } from '../../model/json.ts';
 import type { Evidence } from '../../model/report.ts';
 import { halt, INPUT, inFile, observed, undecided } from '../../model/verdict.ts';
 import type { Credentials } from '../../settings/credentials.ts';
 import { httpServer } from '../server/server.ts';
-import { randomTokenRequest } from './admission.ts';
+import { type Admission, randomTokenRequest, requestWithToken } from './admission.ts';
 import { givenToken, payloadOf } from './identities.ts';
+import { isThisServer } from './names.ts';
 
 export interface Claims {
   values: JsonObject;
@@ -54,7 +55,7 @@ function claimsFromIssuer({ grant, introspection }: Credentials, now: number): P
   return { values, evidence };
 }
 
-/** The claims of the first identity's token. */
+/** The claims of the first identity's token. They count only if the server checked the token and accepted it. */
 export const acceptedClaims = source({
   needs: { httpServer, token: givenToken('token'), random: randomTokenRequest },
   collect({ httpServer: { base }, token, random: { probe } }, scan): Claims {
@@ -70,5 +71,41 @@ export const acceptedClaims = source({
       : claimsFromIssuer(credentials, now);
     const cited = [read.evidence, base.evidence];
     return { ...read, cited, now, grantedFor: credentials.grant?.lifetime, isJwt: jwt !== undefined };
+  },
+});
+
+/** Why a token that is to be refused for one reason might be refused for another. Opaque ones are taken on trust. */
+export function otherReasonToRefuse(token: string, good: string | undefined): string | undefined {
+  const [claims, goodClaims] = [jwtClaims(token), jwtClaims(good)];
+  if (!goodClaims) return claims && 'is a JWT, unlike the accepted one';
+  if (!claims) return 'is not a JWT, unlike the accepted one';
+  if (token.split('.')[2] === good?.split('.')[2]) return 'was edited, so its signature no longer fits';
+  return claims.iss === goodClaims.iss ? undefined : 'is from another issuer than the accepted one';
+}
+
+function isCurrent({ exp, nbf }: JsonObject, now: number): boolean {
+  return !(typeof exp === 'number' && exp <= now) && !(typeof nbf === 'number' && nbf > now);
+}
+
+/** The base request with the wrong-audience token: served, or refused for its audience. All else is undecided. */
+export const wrongAudience = source({
+  needs: { sent: requestWithToken('wrongAudienceToken'), token: givenToken('wrongAudienceToken'), target },
+  collect({ sent, token, target: scanned }): Admission {
+    const { probe } = sent;
+    const input = INPUT.setting('wrongAudienceToken');
+    const reject = (flaw: string): never =>
+      halt(undecided(`The wrong-audience token ${flaw}, so it tests nothing.`, input, probe));
+    const good = scanned.credentials.tokens.token;
+    const claims = jwtClaims(token) ?? {};
+    const [audiences, goodAudiences] = [audiencesOf(claims), audiencesOf(jwtClaims(good))];
+    const hasSameAudience = goodAudiences.length > 0 && goodAudiences.every((name) => audiences.includes(name));
+    if (token === good || hasSameAudience || audiences.some((name) => isThisServer(name, scanned))) {
+      reject('is meant for this server');
+    }
+    if (probe.isServed) return sent;
+    if (good === undefined) halt(undecided('No accepted token stands beside the refusal.', INPUT.token, probe));
+    const flaw = isCurrent(claims, probe.sentAt / 1000) ? otherReasonToRefuse(token, good) : 'is not current';
+    if (flaw) reject(flaw);
+    return sent;
   },
 });

@@ -3,7 +3,7 @@
 import { attempt, type Scan, source } from '../../define/source.ts';
 import { canonicalJson, isObject, isText, type JsonObject, parseJson } from '../../model/json.ts';
 import type { Evidence } from '../../model/report.ts';
-import { errored, halt, INPUT, undecided, type Verdict } from '../../model/verdict.ts';
+import { type Citable, errored, halt, INPUT, undecided, type Verdict } from '../../model/verdict.ts';
 import { quote } from '../../model/words.ts';
 import { type Challenge, tokenChallenges, valuesOf } from '../../protocol/challenge.ts';
 import type { Exchange } from '../../protocol/exchange.ts';
@@ -22,7 +22,7 @@ const MAX_ISSUERS = 8;
 export interface Lookup {
   url: URL;
   exchange: Exchange;
-  /** The exchange's. It is built when first cited, by when more secrets may be known. */
+  /** Read only when it is cited, so that secrets found until then are hidden in it. */
   readonly evidence: Evidence;
   document?: JsonObject;
   /** A 404, or a catch-all page: surely no document, as against a request that failed. */
@@ -119,8 +119,6 @@ function aboutThisServer(all: Found[], canonical: string, { all: places, root }:
   return [first, ...others.filter((one, index) => (isOurs(one) ? !isRepeat(one, index) : !mayBeAnothers(one)))];
 }
 
-const anonymousAttempt = attempt(anonymousRequest);
-
 /** The protected-resource metadata on every discovery path. It halts only if there is no HTTP server. */
 export const resourceDiscovery = source({
   needs: { httpServer },
@@ -134,7 +132,7 @@ export const resourceDiscovery = source({
     const places = resourceMetadataUrls(live.url);
     const pending = Promise.all(places.all.map(lookUpOnce));
 
-    const anonymous = (await scan.get(anonymousAttempt)).value?.probe;
+    const anonymous = (await scan.get(attempt(anonymousRequest))).value?.probe;
     const challenges = anonymous ? tokenChallenges(anonymous) : [];
     const named = valuesOf('resource_metadata', challenges);
     const allowed = named.filter((uri) => mayContact(uri, live, scan)).slice(0, MAX_CHALLENGED);
@@ -155,12 +153,12 @@ export const resourceDiscovery = source({
   },
 });
 
-async function discoverIssuer(issuer: string, live: HttpServer, scan: Scan): Promise<IssuerDiscovery> {
+async function discoverIssuer(issuer: string, rank: number, live: HttpServer, scan: Scan): Promise<IssuerDiscovery> {
   const url = parseHttpUrl(issuer);
   const hasList = approvedEntry(scan.target)?.issuers !== undefined;
   const isAllowed = approvedIssuers(scan.target).includes(issuer) || (!hasList && url?.origin === live.url.origin);
   const lookups: Lookup[] = [];
-  for (const candidate of url && isAllowed ? issuerMetadataUrls(url) : []) {
+  for (const candidate of url && isAllowed && rank < MAX_ISSUERS ? issuerMetadataUrls(url) : []) {
     const lookup = await lookUp(live, candidate, ['issuer', 'token_endpoint', 'authorization_endpoint'], scan);
     lookups.push(lookup);
     if (lookup.document || lookup.exchange.failure) break;
@@ -172,22 +170,20 @@ async function discoverIssuer(issuer: string, live: HttpServer, scan: Scan): Pro
 export const issuerDiscovery = source({
   needs: { httpServer, resourceDiscovery },
   collect: ({ httpServer: live, resourceDiscovery: { issuers } }, scan): Promise<IssuerDiscovery[]> =>
-    Promise.all(
-      issuers.map(async (issuer, index) =>
-        index < MAX_ISSUERS ? discoverIssuer(issuer, live, scan) : { issuer, lookups: [] },
-      ),
-    ),
+    Promise.all(issuers.map((issuer, index) => discoverIssuer(issuer, index, live, scan))),
 });
 
-export const PUBLISHED_METADATA = 'protected-resource metadata that anyone can read';
+export function noMetadata(cited: Citable[]): Verdict {
+  const input = 'protected-resource metadata that anyone can read';
+  return undecided('No protected-resource metadata was read.', input, ...cited);
+}
 
 /** The discovery of a server that has protected-resource metadata; undecided otherwise. */
 export const publishedMetadata = source({
   needs: { resourceDiscovery },
   collect({ resourceDiscovery: discovery }): ResourceDiscovery & { first: Found } {
     const [first] = discovery.found;
-    if (!first) halt(undecided('No protected-resource metadata was read.', PUBLISHED_METADATA, ...discovery.lookups));
-    return { ...discovery, first };
+    return first ? { ...discovery, first } : halt(noMetadata(discovery.lookups));
   },
 });
 
@@ -218,7 +214,6 @@ export function unreadIssuer({ issuer, lookups }: IssuerDiscovery): Verdict {
   const name = quote(issuer);
   if (lookups.length === 0)
     return undecided(`${name} is not an approved issuer, so it was not contacted.`, INPUT.inBaseline('issuers'));
-  return (
-    unreadAmong(lookups).at(-1) ?? undecided(`${name} publishes no metadata.`, "the issuer's metadata", ...lookups)
-  );
+  const failed = unreadAmong(lookups).at(-1);
+  return failed ?? undecided(`${name} publishes no metadata.`, "the issuer's metadata", ...lookups);
 }

@@ -1,6 +1,5 @@
 export { type Credentials, holdsCredential } from '../../settings/credentials.ts';
 export * from './admission.ts';
-export * from './audience.ts';
 export * from './claims.ts';
 export * from './discovery.ts';
 export * from './identities.ts';

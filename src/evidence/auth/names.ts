@@ -34,3 +34,10 @@ export function isSameResource(one: string, other: string): boolean {
 export function isParentResource(parent: string, child: string): boolean {
   return normalized(child).startsWith(`${normalized(parent)}/`);
 }
+
+/** The canonical URI and its aliases. Until the operator states one, the scanned URL stands in. */
+export function isThisServer(name: string, scanned: Target): boolean {
+  const { endpoint, baseline } = scanned;
+  const canonical = canonicalUri(scanned) ?? (endpoint?.kind === 'http' ? resourceOf(endpoint.url) : '');
+  return [canonical, ...(baseline?.entry?.resourceAliases ?? [])].some((ours) => isSameResource(ours, name));
+}

@@ -1,12 +1,12 @@
 /** Secrets in the files of a deployment, each with its place and its rule. */
 
-import { optional, type Scan, source } from '../../define/source.ts';
+import { type Scan, source } from '../../define/source.ts';
+import type { JsonPath } from '../../model/json.ts';
 import type { Evidence } from '../../model/report.ts';
 import { inFile } from '../../model/verdict.ts';
 import type { TextFile } from '../../readers/files.ts';
-import { describeSecret, findSecrets, type Secret, type SecretAt, SeenValues } from '../../secrets/find.ts';
+import { describeSecret, findSecrets, type Secret, SeenValues } from '../../secrets/find.ts';
 import { findSecretsInText, type TextKind } from '../../secrets/text.ts';
-import { serverConfig } from '../operator/config.ts';
 import type { Stated } from '../operator/declarations.ts';
 
 export interface FoundSecret extends Omit<Secret, 'value'> {
@@ -14,9 +14,9 @@ export interface FoundSecret extends Omit<Secret, 'value'> {
 }
 
 /** Drops the value, after registering it for redaction. */
-export function placed({ value, ...secret }: Secret, { kind, file, line }: Evidence, scan: Scan): FoundSecret {
+export function placed(secret: Secret, { kind, file, line }: Evidence, scan: Scan): FoundSecret {
+  const { value, rule, certainty, name } = secret;
   scan.secrets.addFound(value);
-  const { rule, certainty, name } = secret;
   return { rule, certainty, name, evidence: { kind, file, line, summary: describeSecret(secret) } };
 }
 
@@ -41,8 +41,8 @@ export async function secretsInFile(
 }
 
 export const secretsInServerConfig = source({
-  needs: { config: optional(serverConfig) },
-  async collect({ config }, scan): Promise<(FoundSecret & Partial<Pick<SecretAt, 'path'>>)[]> {
+  async collect(_, scan): Promise<(FoundSecret & { path?: JsonPath })[]> {
+    const { config } = scan.target;
     if (!config) return [];
     const inValues = await findSecrets(config.document.value);
     return [
