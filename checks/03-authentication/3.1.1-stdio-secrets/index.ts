@@ -33,6 +33,8 @@ const keys = defineKeys({
   declare: { downstreamOAuth: "`true`: a stdio server's OAuth settings are for a downstream service." },
 });
 
+const downstreamOAuth = operator.declared(keys.declare.downstreamOAuth);
+
 const OAUTH_NAME = /oauth|redirect[-_]?ur[il]|authoriz(?:e|ation)[-_]?(?:url|endpoint)|browser[-_]?(?:login|auth)/i;
 
 interface Command extends operator.Stated<string[]> {
@@ -164,8 +166,8 @@ export default defineCheck({
     }),
     'no-browser-flow': core({
       expects: 'No OAuth or browser sign-in is set up for the stdio link itself.',
-      needs: { launch, isDownstream: optional(operator.declared(keys.declare.downstreamOAuth)), target },
-      judge({ launch: { all, started, variables, unread }, isDownstream, target: { config } }) {
+      needs: { launch, config: optional(operator.serverConfig), isDownstream: optional(downstreamOAuth) },
+      judge({ launch: { all, started, variables, unread }, config, isDownstream }) {
         if (started && signsInWithOAuth(started))
           return fail('The entry tells the client to sign in with OAuth to a stdio server.', started);
         const names = [

@@ -1,5 +1,6 @@
 import {
   baselineSignedOff,
+  type Config,
   catalog,
   clients,
   core,
@@ -16,19 +17,23 @@ import {
   notApplicable,
   oncePer,
   operator,
+  optional,
   pass,
   quote,
   runtime,
   secrets,
   source,
   supporting,
-  type Target,
   target,
   today,
   undecided,
   type ValueOf,
   type Verdict,
 } from '../../../src/check.ts';
+
+type Baseline = operator.Baseline;
+type Entry = clients.ClientEntry;
+type Workload = runtime.Workload;
 
 const keys = defineKeys({
   baseline: {
@@ -59,10 +64,12 @@ const keys = defineKeys({
 /** More than a message has room for. */
 const MAX_NAMED = 30;
 
+const anyBaseline = optional(operator.baselineFile);
+
 const same = (a: string, b: string): boolean => a.toLowerCase() === b.toLowerCase();
 
 /** An exception may leave out the kind and the namespace: `orders` for `ServiceAccount shop/orders`. */
-function isExcepted(baseline: operator.Baseline | undefined, identity: string): boolean {
+function isExcepted(baseline: Baseline | undefined, identity: string): boolean {
   const names = [identity, identity.replace(/^\w+ /, ''), identity.replace(/^.*[ /]/, '')];
   return (keys.approvedIn(baseline?.entry).sharedIdentities ?? []).some((exception) =>
     names.some((name) => same(exception.identity ?? '', name)),
@@ -88,7 +95,6 @@ const sharing = source({
   },
 });
 
-type Entry = clients.ClientEntry;
 type Exception = ValueOf<'baseline', typeof keys.baseline.sharedIdentities>[number];
 
 function exceptionFlaws({ reason, owner, controls, expires, reviewed }: Exception): string[] {
@@ -169,23 +175,27 @@ export default defineCheck({
     }),
     'no-reused-secret': core({
       expects: 'No key, client id or service account is written for two servers without an exception.',
-      needs: { view: clients.givenConfigs, target },
-      judge: ({ view, target: scanned }) => judgeReuse(view, scanned),
+      needs: { view: clients.givenConfigs, config: optional(operator.serverConfig), baseline: anyBaseline },
+      judge: ({ view, config, baseline }) => judgeReuse(view, config, baseline),
     }),
     'no-shared-workload-identity': supporting({
       expects: 'No two servers run under one service account or receive one stored secret without an exception.',
-      needs: { own: runtime.workloads, all: runtime.manifests, target },
-      judge: ({ own, all, target: scanned }) => judgeWorkloads(own, all.workloads, scanned),
+      needs: { own: runtime.workloads, all: runtime.manifests, baseline: anyBaseline, target },
+      judge({ own, all, baseline, target: { settings } }) {
+        const { downstream = [] } = keys.approvedIn(baseline?.entry);
+        const isUsedDownstream = settings.declare?.callsDownstream === true || downstream.length > 0;
+        return judgeWorkloads(own, all.workloads, isUsedDownstream, baseline);
+      },
     }),
     'least-privilege': supporting(baselineSignedOff('Each identity has only the permissions that its tool needs.')),
   },
 });
 
-function heldBy({ identity, secretReferences }: runtime.Workload): operator.Stated<string>[] {
+function heldBy({ identity, secretReferences }: Workload): operator.Stated<string>[] {
   return [...(identity ? [identity] : []), ...secretReferences];
 }
 
-const runningAmong = oncePer((all: runtime.Workload[]) => {
+const runningAmong = oncePer((all: Workload[]) => {
   const running = all.filter(({ kind }) => kind !== 'dockerfile');
   const holdersOf = indexBy(running, (workload) => heldBy(workload).map(({ value }) => value));
   return { names: new Set(running.map(({ name }) => name)), holdersOf };
@@ -193,11 +203,9 @@ const runningAmong = oncePer((all: runtime.Workload[]) => {
 
 const byName = oncePer((entries: readonly operator.BaselineEntry[]) => indexBy(entries, ({ name }) => [name]));
 
-function judgeWorkloads(own: runtime.Workload[], all: runtime.Workload[], { baseline, settings }: Target): Verdict {
-  const { downstream = [] } = keys.approvedIn(baseline?.entry);
-  const isUsedDownstream = settings.declare?.callsDownstream === true || downstream.length > 0;
+function judgeWorkloads(own: Workload[], all: Workload[], isUsedDownstream: boolean, baseline?: Baseline): Verdict {
   const { names, holdersOf } = runningAmong(all);
-  const isOtherServer = (workload: runtime.Workload): boolean =>
+  const isOtherServer = (workload: Workload): boolean =>
     baseline !== undefined &&
     byName(baseline.entries)(...runtime.namesOf(workload)).some((entry) => entry !== baseline.entry);
   if (names.size < 2 || own.flatMap(heldBy).length === 0) {
@@ -206,13 +214,13 @@ function judgeWorkloads(own: runtime.Workload[], all: runtime.Workload[], { base
   }
   return judgeEach(own, (workload) => {
     const held = heldBy(workload);
-    const isNeighbour = ({ name }: runtime.Workload): boolean => name !== workload.name;
+    const isNeighbour = ({ name }: Workload): boolean => name !== workload.name;
     const shared = held.filter(({ value }) => holdersOf(value).some(isNeighbour) && !isExcepted(baseline, value));
     if (shared.length === 0)
       return pass('No account or stored secret is shared with another workload, but by exception.', workload, ...held);
     const seen = `${workload.label} shares ${listSome([...new Set(shared.map(({ value }) => value))])} with another workload`;
     // A server and its database hold the same password.
-    const isPeer = (other: runtime.Workload): boolean => isNeighbour(other) && isOtherServer(other);
+    const isPeer = (other: Workload): boolean => isNeighbour(other) && isOtherServer(other);
     const breaches = shared.filter((one) => one === workload.identity || holdersOf(one.value).some(isPeer));
     if (breaches.length === 0)
       return undecided(`${seen}, which is no server of the baseline.`, INPUT.attestation, ...shared);
@@ -266,7 +274,7 @@ const identitiesAmong = oncePer((entries: readonly Entry[]) => {
   return { holders, holdersOf: indexBy(holders, (entry) => valuesOf(entry).map(({ value }) => value)) };
 });
 
-function judgeReuse({ entry, allEntries }: clients.Clients, { config, baseline }: Target): Verdict {
+function judgeReuse({ entry, allEntries }: clients.Clients, config?: Config, baseline?: Baseline): Verdict {
   const own = [...(entry ? valuesOf(entry) : []), ...identityValuesIn(config?.document.value)];
   const { holders, holdersOf } = identitiesAmong(allEntries);
   const compared = othersAmong(holders, entry);

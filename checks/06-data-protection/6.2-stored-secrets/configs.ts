@@ -6,6 +6,7 @@ import {
   halt,
   INPUT,
   inFile,
+  operator,
   optional,
   runtime,
   type Scan,
@@ -41,12 +42,16 @@ export const ofManifests = searchEnvFiles(clients.manifestEnvFiles);
 
 /** The server's config, its part of the client configs, and a command in the settings. */
 export const inConfigs = source({
-  needs: { inConfig: secrets.secretsInServerConfig, started: optional(clients.launch) },
-  async collect({ inConfig, started }, scan) {
-    const { config, endpoint, clients: view } = scan.target;
+  needs: {
+    config: optional(operator.serverConfig),
+    inConfig: secrets.secretsInServerConfig,
+    view: optional(clients.givenConfigs),
+    started: optional(clients.launch),
+  },
+  async collect({ config, inConfig, view, started }, scan) {
     const { entry, ownsFiles } = view ?? {};
     // A client's clean settings say nothing of a server that they do not mention.
-    const isAboutClient = entry !== undefined || !endpoint;
+    const isAboutClient = entry !== undefined || !scan.target.endpoint;
     const owned = (view?.configs ?? []).filter(
       ({ straySecrets }) => ownsFiles && (isAboutClient || straySecrets.length > 0),
     );
