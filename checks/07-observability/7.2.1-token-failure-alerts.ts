@@ -67,11 +67,11 @@ const isAudienceFailure = failureOf(keys.log.audienceFailure, AUDIENCE);
 const isIssuerFailure = failureOf(keys.log.issuerFailure, ISSUER);
 const CODED = { has: { 'error code': logs.FIELD.errorCode }, passes: 'has an error code', judgesRefused: true };
 
-const ourEvent = recordsOf(auth.wrongAudience, ({ probe }) => {
-  if (probe.status !== 401 && probe.status !== 403)
-    halt(undecided('There was no refusal to look for.', 'a server that refuses the token', probe));
+const ourEvent = recordsOf(auth.wrongAudience, (sent) => {
+  if (!auth.isRefused(sent))
+    halt(undecided('There was no refusal to look for.', 'a server that refuses the token', sent.probe));
   return {
-    exchange: probe,
+    exchange: sent.probe,
     what: 'an audience-failure event with an error code',
     test: (record) => isAudienceFailure(record) && record.has(logs.FIELD.errorCode),
     orByTime: true,

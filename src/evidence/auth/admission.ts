@@ -153,6 +153,11 @@ const NOTES = {
   wrongAudienceToken: 'with a token for another audience',
 };
 
+/** The server turned it away: 401, 403, or a TLS handshake that it ended. */
+export function isRefused({ probe, isRefusedByTls = false }: Admission): boolean {
+  return isRefusedByTls || probe.status === 401 || probe.status === 403;
+}
+
 /** The base request with another of the operator's tokens. */
 export const requestWithToken = sourcePerKey((key: keyof typeof NOTES) =>
   source({
