@@ -1,5 +1,4 @@
 import {
-  allOf,
   clients,
   core,
   defineCheck,
@@ -9,6 +8,8 @@ import {
   INPUT,
   isObject,
   type JsonPath,
+  judgeEach,
+  judgeSet,
   notApplicable,
   oncePer,
   operator,
@@ -32,87 +33,73 @@ const WEAKEST_FIRST: (clients.Scope | undefined)[] = [undefined, 'user', 'projec
 
 /** Whether a stronger file of the same client sets the key too. A project's file has no say outside that project. */
 function isOverridden(config: clients.ClientConfig, path: JsonPath, all: clients.ClientConfig[]): boolean {
+  const project = config.scope === 'project' && clients.projectOf(config.document.path);
   return all.some(
-    (other) =>
-      other.client === config.client &&
-      other.at(...path) !== undefined &&
-      WEAKEST_FIRST.indexOf(other.scope) > WEAKEST_FIRST.indexOf(config.scope) &&
-      (other.scope === 'managed' ||
-        (config.scope === 'project' &&
-          clients.projectOf(other.document.path) === clients.projectOf(config.document.path))),
+    ({ client, scope, document, at }) =>
+      client === config.client &&
+      at(...path) !== undefined &&
+      WEAKEST_FIRST.indexOf(scope) > WEAKEST_FIRST.indexOf(config.scope) &&
+      (scope === 'managed' || clients.projectOf(document.path) === project),
   );
 }
 
-/** Claude Code keeps a block of settings for each project in the user's file. */
-function blocksOf({ at }: clients.ClientConfig): JsonPath[] {
-  const projects = at('projects');
-  return [[], ...Object.keys(isObject(projects) ? projects : {}).map((path) => ['projects', path])];
+function automaticTrustIn(config: clients.ClientConfig, all: clients.ClientConfig[]): Verdict[] {
+  // Claude Code keeps a block of settings for each project in the user's file.
+  const projects = config.at('projects');
+  const blocks = [[], ...Object.keys(isObject(projects) ? projects : {}).map((path) => ['projects', path])];
+  return blocks.flatMap((block) =>
+    TRUST_SWITCHES.flatMap(([path, trusts]) => {
+      if (config.at(...block, ...path) !== trusts || isOverridden(config, path, all)) return [];
+      const setting = `${path.join('.')} is ${trusts}`;
+      return fail(`${setting}.`, config.cite([...block, ...path], setting));
+    }),
+  );
+}
+
+function settingsUnseen({ client, cite }: clients.ClientConfig): Verdict {
+  if (!client) {
+    const file = cite([], 'a config of an unknown client');
+    return undecided('The client is not one whose settings are known.', INPUT.attestation, file);
+  }
+  const decidedBy = `${INPUT.clientConfig} for the client's settings`;
+  return undecided(`No settings file of ${client.name} was given.`, decidedBy, cite([], 'lists servers only'));
 }
 
 const hasProjectServers = source({
-  needs: { clients: clients.givenConfigs },
-  collect({ clients: { configs } }): void {
+  needs: { view: clients.givenConfigs },
+  collect({ view: { configs } }): void {
     if (!configs.every(({ client }) => client?.hasProjectServers === false)) return;
     const names = [...new Set(configs.map(({ client }) => client?.name))].join(' and ');
-    halt(
-      notApplicable(
-        `Projects cannot define servers for ${names}.`,
-        ...configs.map(({ cite }) => cite([], 'a client config')),
-      ),
-    );
+    const files = configs.map(({ cite }) => cite([], 'a client config'));
+    halt(notApplicable(`Projects cannot define servers for ${names}.`, ...files));
   },
 });
 
-// These hold for every entry of the files alike.
+// Both verdicts hold for every entry of the files alike, so each is reached once.
 const judgeTrust = oncePer((configs: clients.ClientConfig[]): Verdict => {
   const relevant = configs.filter(({ client }) => client?.hasProjectServers !== false);
-  const breaches = relevant.flatMap((config) =>
-    blocksOf(config).flatMap((block) =>
-      TRUST_SWITCHES.filter(
-        ([path, trusts]) => config.at(...block, ...path) === trusts && !isOverridden(config, path, configs),
-      ).map(([path, trusts]) =>
-        fail(`${path.join('.')} is ${trusts}.`, config.cite([...block, ...path], `${path.join('.')} is ${trusts}`)),
-      ),
-    ),
-  );
   // A list of servers says nothing of the settings that stand in another file.
   const settings = relevant.filter(({ client, document }) => client && !document.path.endsWith('mcp.json'));
-  const unseen = relevant
-    .filter(({ client }) => !settings.some((file) => file.client === client))
-    .map(({ client, cite }) =>
-      client
-        ? undecided(
-            `No settings file of ${client.name} was given.`,
-            `${INPUT.clientConfig} for the client's settings`,
-            cite([], 'lists servers only'),
-          )
-        : undecided(
-            'The client is not one whose settings are known.',
-            INPUT.attestation,
-            cite([], 'a config of an unknown client'),
-          ),
-    );
-  return allOf([
-    ...breaches,
-    ...unseen,
-    pass('No automatic trust is set.', ...settings.map(({ cite }) => cite([], 'sets no automatic trust'))),
-  ]);
+  const cited = settings.map(({ cite }) => cite([], 'sets no automatic trust'));
+  return judgeSet({
+    verdicts: relevant.flatMap((config) => automaticTrustIn(config, configs)),
+    counted: { judged: settings.length, ifClean: pass('No automatic trust is set.', ...cited) },
+    unread: relevant.filter(({ client }) => !settings.some((file) => file.client === client)).map(settingsUnseen),
+  });
 });
 
 const judgeSelfApproval = oncePer((configs: clients.ClientConfig[]): Verdict => {
   const committed = configs.filter(({ client, scope }) => client?.name === 'Claude Code' && scope === 'project');
-  const managed = configs.filter(({ scope }) => scope === 'managed');
-  const approvals = committed.flatMap((config) =>
-    ['enableAllProjectMcpServers', 'enabledMcpjsonServers']
-      .filter((key) => [config.at(key)].flat().some(Boolean) && !managed.some(({ at }) => at(key) === false))
-      .map((key) =>
-        fail(
-          `The project approves its own servers with ${key}.`,
-          config.cite([key], `${key} in the project's settings`),
-        ),
-      ),
+  const notOverruled = ['enableAllProjectMcpServers', 'enabledMcpjsonServers'].filter(
+    (key) => !configs.some(({ scope, at }) => scope === 'managed' && at(key) === false),
   );
-  return allOf([...approvals, notApplicable('No committed file approves a server.')]);
+  const approvalsIn = ({ at, cite }: clients.ClientConfig): Verdict[] =>
+    notOverruled
+      .filter((key) => [at(key)].flat().some(Boolean))
+      .map((key) =>
+        fail(`The project approves its own servers with ${key}.`, cite([key], `${key} in the project's settings`)),
+      );
+  return judgeEach(committed, approvalsIn, { ifNone: notApplicable('No committed file approves a server.') });
 });
 
 export default defineCheck({
@@ -138,13 +125,13 @@ export default defineCheck({
   assertions: {
     'auto-trust-off': core({
       expects: "No setting in force trusts a project's servers automatically.",
-      needs: { clients: clients.givenConfigs },
-      judge: ({ clients: { configs } }) => judgeTrust(configs),
+      needs: { view: clients.givenConfigs },
+      judge: ({ view }) => judgeTrust(view.configs),
     }),
     'no-self-approval': failOnly({
       expects: "A project's committed settings do not approve its own servers.",
-      needs: { clients: clients.givenConfigs },
-      judge: ({ clients: { configs } }) => judgeSelfApproval(configs),
+      needs: { view: clients.givenConfigs },
+      judge: ({ view }) => judgeSelfApproval(view.configs),
     }),
     'approval-before-launch': core(signedOff("The client asks before it starts a project's server.")),
     'decline-blocks': core(signedOff('A server that the user declined does not start.')),

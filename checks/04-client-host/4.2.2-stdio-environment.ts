@@ -28,7 +28,9 @@ const keys = defineKeys({
   declare: { envAllowlist: '`false`: the host keeps no list of the variables that a stdio server may get.' },
 });
 
-const KEY = 'envAllowlist';
+const MAX_NAMED = 12;
+/** What a package runner adds on the way down, which is not the host's doing. */
+const OF_PACKAGE_RUNNER = /^(?:npm_|(?:INIT_CWD|NODE|COLOR|EDITOR|PWD|SHLVL|_)$)/;
 
 const allowed = source({
   async collect(_, scan): Promise<{ names: Set<string>; evidence: Evidence }> {
@@ -38,32 +40,22 @@ const allowed = source({
       file = join(file, `${basename(clients?.entry?.key ?? name)}.txt`);
       if (!(await isFile(file))) halt(undecided('This server has no environment allowlist.', `the file ${file}`));
     }
-    const { path, lines } = await operator.readList(file, 'environment allowlist', KEY, scan);
+    const { path, lines } = await operator.readList(file, 'environment allowlist', 'envAllowlist', scan);
     const evidence = inFile(path, undefined, 'the environment allowlist');
-    const odd = lines.find(({ text }) => !/^[A-Za-z_][\w.()-]*$/.test(text));
     const fix = 'an allowlist with one variable name on each line';
-    if (odd)
-      halt(
-        undecided(
-          'A line of the allowlist is not a plain name: it has a value, a wildcard or a space.',
-          fix,
-          odd.cite('not a name'),
-        ),
-      );
     if (lines.length === 0) halt(undecided('The allowlist is empty.', fix, evidence));
-    return { names: new Set(lines.map(({ text }) => text)), evidence };
+    const odd = lines.find(({ text }) => !/^[A-Za-z_][\w.()-]*$/.test(text));
+    if (!odd) return { names: new Set(lines.map(({ text }) => text)), evidence };
+    const message = 'A line of the allowlist is not a plain name: it has a value, a wildcard or a space.';
+    return halt(undecided(message, fix, odd.cite('not a name')));
   },
 });
 
 const declaredAbsent = source({
   collect(_, { target: { settings, citeSetting } }): void {
     if (keys.givenIn(settings).declare.envAllowlist !== false) return;
-    halt(
-      fail(
-        'Declared: the host keeps no allowlist of variables.',
-        citeSetting(['declare', KEY], `declare.${KEY} is false`),
-      ),
-    );
+    const declaration = citeSetting(['declare', 'envAllowlist'], 'declare.envAllowlist is false');
+    halt(fail('Declared: the host keeps no allowlist of variables.', declaration));
   },
 });
 
@@ -84,58 +76,39 @@ export default defineCheck({
   assertions: {
     'allowlist-valid': core({
       expects: 'The server has an allowlist that holds variable names and nothing else.',
-      needs: { declaredAbsent, allowed },
-      judge: ({ allowed: list }) => pass(`The allowlist holds ${count(list.names.size, 'name')}.`, list),
+      needs: { declaredAbsent, list: allowed },
+      judge: ({ list }) => pass(`The allowlist holds ${count(list.names.size, 'name')}.`, list),
     }),
     'env-within-allowlist': core({
       expects: 'Every variable of the process that the host started is on the allowlist.',
-      needs: { allowed, running: runtime.runningProcess },
-      judge({ allowed: list, running: { environment, pid } }) {
+      needs: { list: allowed, running: runtime.runningProcess },
+      judge({ list, running: { environment, pid } }) {
         const names = [...runtime.seen(environment).keys()];
         const unlisted = names.filter((name) => !list.names.has(name)).sort();
+        const cited = [environment, list];
         if (unlisted.length === 0)
-          return pass(
-            `Process ${pid} has ${count(names.length, 'variable')}, and none is unlisted.`,
-            environment,
-            list,
-          );
-        const message = `Process ${pid} has ${count(unlisted.length, 'unlisted variable')}: ${listSome(unlisted, 12)}.`;
-        // What a package runner adds on the way down is not the host's doing.
-        return names.includes('npm_execpath') &&
-          unlisted.every((name) => /^(?:npm_|(?:INIT_CWD|NODE|COLOR|EDITOR|PWD|SHLVL|_)$)/.test(name))
-          ? undecided(
-              `${message} A package runner added them.`,
-              `${INPUT.pid} of the host's direct child`,
-              environment,
-              list,
-            )
-          : fail(message, environment, list);
+          return pass(`Process ${pid} has ${count(names.length, 'variable')}, and none is unlisted.`, ...cited);
+        const message = `Process ${pid} has ${count(unlisted.length, 'unlisted variable')}: ${listSome(unlisted, MAX_NAMED)}.`;
+        return names.includes('npm_execpath') && unlisted.every((name) => OF_PACKAGE_RUNNER.test(name))
+          ? undecided(`${message} A package runner added them.`, `${INPUT.pid} of the host's direct child`, ...cited)
+          : fail(message, ...cited);
       },
     }),
     'config-within-allowlist': failOnly({
       expects: "Every variable in the server's entry and its env files is on the allowlist.",
-      needs: { allowed, launch: clients.launch, envFiles: clients.launchEnvFiles },
-      judge({ allowed: list, launch: started, envFiles }) {
-        const unlisted = [
-          ...Object.keys(clients.environmentOf(started)).map((name) => ({ name, evidence: started.evidence })),
-          ...envFiles.flatMap(({ file }) =>
-            file
-              ? clients
-                  .namesIn(file)
-                  .map(({ name, line }) => ({ name, evidence: inFile(file.path, line, `sets ${name}`) }))
-              : [],
-          ),
-        ].filter(({ name }) => !list.names.has(name));
-        return unlisted.length > 0
-          ? fail(
-              `The launch passes ${listSome(
-                unlisted.map(({ name }) => name),
-                12,
-              )}, which the allowlist lacks.`,
-              ...unlisted,
-              list,
-            )
-          : notApplicable('The launch passes only listed variables.');
+      needs: { list: allowed, started: clients.launch, envFiles: clients.launchEnvFiles },
+      judge({ list, started, envFiles }) {
+        const passed = Object.keys(clients.environmentOf(started)).map((name) => ({
+          name,
+          evidence: started.evidence,
+        }));
+        for (const file of envFiles.flatMap((named) => named.file ?? []))
+          for (const { name, line } of clients.namesIn(file))
+            passed.push({ name, evidence: inFile(file.path, line, `sets ${name}`) });
+        const unlisted = passed.filter(({ name }) => !list.names.has(name));
+        if (unlisted.length === 0) return notApplicable('The launch passes only listed variables.');
+        const names = unlisted.map(({ name }) => name);
+        return fail(`The launch passes ${listSome(names, MAX_NAMED)}, which the allowlist lacks.`, ...unlisted, list);
       },
     }),
   },

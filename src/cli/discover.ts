@@ -1,11 +1,15 @@
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
+import { resolve } from 'node:path';
 import { UsageError } from '../model/errors.ts';
-import { count } from '../model/words.ts';
-import { type ClientConfig, readClientConfig } from '../readers/clients/config.ts';
-import { managedPlaces, projectPlaces, userPlaces } from '../readers/clients/places.ts';
-import { learnSecrets } from '../settings/clients/display.ts';
-import { describeFile, inventoryText } from '../settings/clients/inventory-text.ts';
+import { indexBy } from '../model/lookup.ts';
+import { count, printable, withCiCommandsEscaped } from '../model/words.ts';
+import { projectOf } from '../readers/clients/catalog.ts';
+import { type ClientConfig, type ClientEntry, readClientConfig } from '../readers/clients/config.ts';
+import { UniqueNames } from '../readers/unique-names.ts';
+import { parseWrittenUrl, showUrl } from '../readers/urls.ts';
+import type { Secrets } from '../secrets/secrets.ts';
+import { managedPlaces, projectPlaces, userPlaces } from './client-places.ts';
 import type { Context, DefineCommand } from './context.ts';
 import { nonEmpty } from './option-values.ts';
 import { ensureWritable, neverOverwritten, writeNewFile } from './output/atomic-write.ts';
@@ -36,14 +40,13 @@ async function discover(folders: string[], { output, home }: DiscoverOptions, co
 
   const homeFolder = home ?? (env.HOME || env.USERPROFILE || homedir());
   const places = [
-    ...userPlaces({ home: homeFolder, env: home ? {} : env }),
-    ...(home ? [] : managedPlaces({ platform: process.platform, env })),
+    ...userPlaces(homeFolder, home ? {} : env),
+    ...(home ? [] : managedPlaces(process.platform, env)),
     ...(folders.length > 0 ? folders : ['.']).flatMap(projectPlaces),
   ];
-  const { configs, problems } = await readAll(places, homeFolder);
-  for (const config of configs) learnSecrets(config, secrets);
+  const { configs, problems } = await readAll(places, homeFolder, secrets);
   for (const config of configs)
-    say(`${describeFile(config)}${config.document.path}, ${count(config.entries.length, 'server')}`);
+    say(`${ownerOf(config)}: ${config.document.path}, ${count(config.entries.length, 'server')}`);
   for (const problem of problems) say(`Not read: ${problem}`);
   if (configs.length === 0) {
     say('Found no MCP client config, so nothing was written. Name project folders to search them too.');
@@ -60,8 +63,10 @@ async function discover(folders: string[], { output, home }: DiscoverOptions, co
   say(`Wrote ${output}. Review it, then run: tmaegis scan --inventory ${output} --include-manual`);
 }
 
+type Found = { configs: ClientConfig[]; problems: string[] };
+
 /** A file that cannot be read is reported, and hides no other. */
-async function readAll(places: string[], home: string): Promise<{ configs: ClientConfig[]; problems: string[] }> {
+async function readAll(places: string[], home: string, secrets: Secrets): Promise<Found> {
   const files = places.filter((path) => existsSync(path) && statSync(path).isFile() && statSync(path).size > 0);
   const seen = new Set<string>();
   const distinct = files.filter((path) => seen.size < seen.add(realpathSync(path)).size);
@@ -69,19 +74,75 @@ async function readAll(places: string[], home: string): Promise<{ configs: Clien
   const problems: string[] = [];
   for (const path of distinct) {
     try {
-      const config = await readClientConfig(path, home);
-      // Most editors' settings files have nothing to do with MCP.
-      if (
-        config.entries.length > 0 ||
-        /mcp|autoApprove|bypassPermissions/i.test(config.document.text) ||
-        config.straySecrets.length > 0
-      ) {
-        configs.push(config);
-      }
+      configs.push(await readClientConfig(path, secrets, home));
     } catch (error) {
       if (!(error instanceof UsageError)) throw error;
       problems.push(error.message);
     }
   }
-  return { configs, problems };
+  return { configs: configs.filter(bearsOnMcp), problems };
+}
+
+/** Most editors' settings files have nothing to do with MCP. */
+function bearsOnMcp({ entries, straySecrets, document }: ClientConfig): boolean {
+  return entries.length + straySecrets.length > 0 || /mcp|autoApprove|bypassPermissions/i.test(document.text);
+}
+
+const HEADER = `# The MCP servers that tmaegis discover found. Review them, then run:
+#   tmaegis scan --inventory THIS_FILE --include-manual
+# As written, each is judged from its client's files: nothing is contacted or started.
+# To probe one as well, give it a url (and token: { env: VARIABLE }), or a command and scan with --launch.`;
+
+/** JSON is YAML, once the characters that YAML takes for line ends, or that a reader would not see, are escaped too. */
+function scalar(value: string): string {
+  const escape = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  const unsafe = /[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu;
+  return withCiCommandsEscaped(JSON.stringify(value).replace(unsafe, (found) => found.replace(/./gs, escape)));
+}
+
+/** It names files and entries, and no endpoint: those stand in comments. */
+function inventoryText(configs: ClientConfig[], problems: string[], secrets: Secrets): string {
+  const taken = new UniqueNames();
+  const comment = (text: string): string => `# ${printable(secrets.redact(text))}`;
+  const item = (name: string, files: ClientConfig[], entry: string): string[] => [
+    `  - name: ${scalar(name)}`,
+    '    clientConfig:',
+    ...files.map(({ document }) => `      - ${scalar(resolve(document.path))}`),
+    `    clientEntry: ${entry}`,
+  ];
+  const byReach = indexBy(configs, (config) => [
+    reachOf(config, config.scope === 'project' || config.scope === 'local'),
+  ]);
+  const blocks = configs.map((config) => {
+    const { client, scope, document, entries, straySecrets } = config;
+    // The same client's settings bear on a server, unless they are another project's.
+    const files = [...new Set([config, ...byReach(reachOf(config, false), reachOf(config, true))])];
+    const lines = entries.flatMap((entry) => {
+      const shown = secrets.redact(entry.name);
+      const name = taken.take(shown.trim(), client?.name);
+      return [...item(name, files, scalar(shown)), `    ${comment(hintFor(entry))}`];
+    });
+    // A secret outside the entries belongs to no server, and would otherwise go unreported.
+    if (straySecrets.length > 0 || entries.length === 0)
+      lines.push(...item(taken.take(`${client?.name ?? 'client'} settings`, scope), [config], '[]'));
+    return [`  ${comment(`${ownerOf(config)}: ${resolve(document.path)}`)}`, ...lines].join('\n');
+  });
+  const unread = problems.map((problem) => comment(`Not read: ${problem}`));
+  return `${[HEADER, ...unread, 'servers:'].join('\n')}\n${blocks.join('\n\n')}\n`;
+}
+
+function ownerOf({ client, scope }: ClientConfig): string {
+  return `${client?.name ?? 'Unknown client'}${scope ? ` (${scope})` : ''}`;
+}
+
+function reachOf({ client, document }: ClientConfig, isInProject: boolean): string {
+  return JSON.stringify([client?.name, isInProject && projectOf(document.path)]);
+}
+
+/** Arguments and queries are where secrets hide, so a hint holds neither. */
+function hintFor(entry: ClientEntry): string {
+  const url = parseWrittenUrl(entry.url);
+  const place = `line ${entry.evidence.line}${entry.isDisabled ? ', disabled' : ''}`;
+  if (url) return `url: ${showUrl(new URL(url.pathname, url.origin))}`;
+  return entry.words ? `A stdio command (${place}).` : `Its endpoint cannot be read off (${place}).`;
 }

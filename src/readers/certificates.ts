@@ -17,26 +17,26 @@ function refuseArchive(bytes: Buffer, path: string, role: string): void {
   throw UsageError.at(path, undefined, `the ${role} is a PKCS#12 archive, and PEM is wanted. ${fix}`);
 }
 
+function asPem(certificate: string | Buffer): string | undefined {
+  try {
+    return new X509Certificate(certificate).toString();
+  } catch {
+    return undefined;
+  }
+}
+
 function certificatesIn(bytes: Buffer, path: string, role: string): string {
-  const text = bytes.toString('latin1');
-  const asPem = (certificate: string | Buffer, start?: number): string => {
-    try {
-      return new X509Certificate(certificate).toString();
-    } catch {
-      throw start === undefined
-        ? UsageError.at(path, undefined, `the ${role} holds no certificate in PEM or DER. Export it as PEM.`)
-        : UsageError.at(
-            path,
-            text.slice(0, start).split('\n').length,
-            `this PEM certificate of the ${role} is damaged. Export it again.`,
-          );
-    }
-  };
   refuseArchive(bytes, path, role);
-  const blocks = [...text.matchAll(PEM_CERTIFICATE)];
+  const blocks = [...bytes.toString('latin1').matchAll(PEM_CERTIFICATE)];
+  const damaged = blocks.find(([block]) => !asPem(block));
+  if (damaged) {
+    const line = bytes.toString('latin1', 0, damaged.index).split('\n').length;
+    throw UsageError.at(path, line, `this PEM certificate of the ${role} is damaged. Export it again.`);
+  }
   // A block that parses stays as written, with any trust settings in it.
-  for (const block of blocks) asPem(block[0], block.index);
-  return blocks.length > 0 ? `${blocks.map(([block]) => block).join('\n')}\n` : asPem(bytes);
+  const pem = blocks.length > 0 ? `${blocks.map(([block]) => block).join('\n')}\n` : asPem(bytes);
+  if (!pem) throw UsageError.at(path, undefined, `the ${role} holds no certificate in PEM or DER. Export it as PEM.`);
+  return pem;
 }
 
 export async function readCertificates(path: string, role: string): Promise<string> {
@@ -61,18 +61,14 @@ async function readKey(path: string): Promise<KeyObject> {
   }
 }
 
-export async function readClientCertificate(paths: {
-  cert: string;
-  key: string;
-}): Promise<{ cert: string; key: string }> {
+type KeyPair = Record<'cert' | 'key', string>;
+
+export async function readClientCertificate(paths: KeyPair): Promise<KeyPair> {
   const cert = await readCertificates(paths.cert, 'client certificate');
   const key = await readKey(paths.key);
   if (!new X509Certificate(cert).checkPrivateKey(key)) {
-    throw UsageError.at(
-      paths.key,
-      undefined,
-      `the client key does not belong to the first certificate in ${paths.cert}.`,
-    );
+    const problem = `the client key does not belong to the first certificate in ${paths.cert}.`;
+    throw UsageError.at(paths.key, undefined, problem);
   }
   return { cert, key: key.export({ type: 'pkcs8', format: 'pem' }).toString() };
 }

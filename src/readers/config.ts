@@ -33,14 +33,12 @@ export class Config {
       return { value: this.at(plain), key: String(plain.at(-1)), evidence: this.cite(plain, `${filter} is set`) };
     try {
       const values = this.jq.run(filter, this.#json);
-      const path = this.jq.pathOf(filter, this.#json);
+      // A filter that computes its value has no path. The line break ends a comment in it.
+      const path = this.jq.run(`first(try path(${filter}\n))`, this.#json)[0] as JsonPath | undefined;
       const isAbsent = values.length === 0 || (values[0] === null && path !== undefined && !this.#has(path));
-      const value = isAbsent ? undefined : values.length === 1 ? values[0] : values;
-      return {
-        value,
-        key: path?.at(-1)?.toString(),
-        evidence: this.cite(path ?? [], `${filter} ${isAbsent ? 'is not set' : 'is set'}`),
-      };
+      const value = values.length === 1 ? values[0] : values;
+      const evidence = this.cite(path ?? [], `${filter} ${isAbsent ? 'is not set' : 'is set'}`);
+      return { value: isAbsent ? undefined : value, key: path?.at(-1)?.toString(), evidence };
     } catch (error) {
       if (!(error instanceof FilterError)) throw error;
       throw UsageError.at(this.document.path, undefined, `the filter ${setting} failed: ${error.message}.`);
@@ -48,10 +46,7 @@ export class Config {
   }
 
   /** The first built-in alternative that is set to a fitting value. */
-  find(
-    alternatives: string[],
-    fits: (value: unknown) => boolean = () => true,
-  ): (ConfigValue & { path: JsonPath }) | undefined {
+  find(alternatives: string[], fits = (_: unknown): boolean => true): (ConfigValue & { path: JsonPath }) | undefined {
     const filter = alternatives.map((path) => `(try path(${path}))`).join(', ');
     const paths = this.jq.run(filter, this.#json) as JsonPath[];
     const path = paths.find((candidate) => this.#has(candidate) && fits(this.at(candidate)));

@@ -27,11 +27,10 @@ export function readingsOfDate(written: string): string[] {
     .replace(/(?<=\d)(?:st|nd|rd|th)\b/, '')
     .replace(/^(\d{4})(\d\d)(\d\d)$/, '$1-$2-$3');
   const [first = '', second = '', third = '', extra] = text.split(/[-/., ]+/);
-  if (extra) return [];
-  const readings = /^\d{4}$/.test(first)
+  const isYearFirst = /^\d{4}$/.test(first);
+  if (extra || !(isYearFirst || /^\d{4}$/.test(third))) return [];
+  const readings = isYearFirst
     ? [isoDay(first, second, third)]
-    : /^\d{4}$/.test(third)
-      ? [isoDay(third, second, first), isoDay(third, first, second)]
-      : [];
+    : [isoDay(third, second, first), isoDay(third, first, second)];
   return [...new Set(readings.filter((day) => day !== undefined))];
 }

@@ -1,5 +1,4 @@
 /** Bounded reads of the folders in which servers are installed. */
-
 import { createHash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { readdir, realpath, stat } from 'node:fs/promises';
@@ -8,9 +7,9 @@ import { rethrowIfOutOfDescriptors } from '../model/errors.ts';
 import { parseJson } from '../model/json.ts';
 import { readTextFile, type TextFile } from './files.ts';
 
-export const MAX_FILES = 100_000;
+const MAX_FILES = 100_000;
 
-export interface Listing {
+interface Listing {
   files: string[];
   /** Links are not followed: they may lead out of the folder, to a mounted secret or round in a circle. */
   links: string[];

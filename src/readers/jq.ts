@@ -1,8 +1,7 @@
 import { createContext, Script } from 'node:vm';
-import type { JsonPath } from '../model/json.ts';
 import { clip } from '../model/words.ts';
 
-export const JQ_SECONDS = 5;
+const JQ_SECONDS = 5;
 
 /** Its message says what went wrong with the filter, and never quotes the input. */
 export class FilterError extends Error {}
@@ -10,8 +9,6 @@ export class FilterError extends Error {}
 export interface Jq {
   /** Every output of the filter for JSON text, which may hold many values. */
   run(filter: string, json: string): unknown[];
-  /** Where the filter's first output stands, if the filter is a plain path. */
-  pathOf(filter: string, json: string): JsonPath | undefined;
 }
 
 let loading: Promise<Jq> | undefined;
@@ -47,9 +44,7 @@ async function create(): Promise<Jq> {
       .map((line): unknown => JSON.parse(line));
   }
 
-  const pathOf = (filter: string, json: string): JsonPath | undefined =>
-    run(`first(try path(${filter}\n))`, json)[0] as JsonPath | undefined;
-  return { run, pathOf };
+  return { run };
 }
 
 /** jq's own words for what went wrong. The rest of a run-time message is data, and so is all that `error` raises. */

@@ -1,7 +1,6 @@
 import { isIPv4 } from 'node:net';
 import { looksLikeKey, variablesIn } from '../secrets/literals.ts';
 import { HIDDEN } from '../secrets/spans.ts';
-import type { ClientEntry } from './clients/config.ts';
 
 export function parseHttpUrl(text: string, base?: URL): URL | undefined {
   const url = URL.canParse(text, base?.href) ? new URL(text, base) : undefined;
@@ -28,11 +27,13 @@ export function showUrl(url: URL): string {
   return `${url.protocol}//${url.host}${path}${query}`;
 }
 
-/** Undefined for a socket, or when a variable stands for the host. */
-export function urlOf({ url }: Pick<ClientEntry, 'url'>): URL | undefined {
-  const authority = url
-    ?.split('/', 3)
-    .join('/')
-    .replace(/\/\/.*@/, '//');
-  return url === undefined || variablesIn(authority ?? '').length > 0 ? undefined : parseHttpUrl(url);
+/** A variable in the user, the password or the path leaves the host known. */
+export function hasVariableHost(url: string): boolean {
+  const start = url.split('/', 3).join('/');
+  return variablesIn(start.replace(/\/\/.*@/, '//')).length > 0;
+}
+
+/** A URL as a config writes it. Undefined for a socket, or when a variable stands for the host. */
+export function parseWrittenUrl(url = ''): URL | undefined {
+  return hasVariableHost(url) ? undefined : parseHttpUrl(url);
 }

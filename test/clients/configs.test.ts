@@ -3,6 +3,7 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { readClientConfig } from '../../src/readers/clients/config.ts';
+import { Secrets } from '../../src/secrets/secrets.ts';
 import { scan, scratchFile, scratchFolder, tmaegis } from '../support/cli.ts';
 import { command, folderWith, githubToken, madeUpKey, scanEntry, scanFiles } from '../support/clients.ts';
 
@@ -35,7 +36,7 @@ test.each([
   ['copy.json', { servers: { a: { url: URL_ } } }, 'VS Code', undefined],
   ['copy.json', { mcpServers: { a: local } }, undefined, undefined],
 ])('%s is read', async (path, content, client, scope) => {
-  const config = await readClientConfig(scratchFile(path, content), '/nowhere');
+  const config = await readClientConfig(scratchFile(path, content), new Secrets(), '/nowhere');
   expect([config.client?.name, config.scope]).toEqual([client, scope]);
   expect(config.entries.map(({ name, words, url }) => [name, words?.join('|') ?? url])).toEqual([
     ['a', expect.toBeOneOf(['node|server.js', URL_])],

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { managedPlaces, userPlaces } from '../../src/readers/clients/places.ts';
+import { managedPlaces, userPlaces } from '../../src/cli/client-places.ts';
 import { scan, scratchFile, scratchFolder, tmaegis } from '../support/cli.ts';
 import { command, folderWith, githubToken, madeUpKey } from '../support/clients.ts';
 
@@ -84,11 +84,9 @@ test('with nothing to find, it writes nothing', async () => {
 });
 
 test('variables move the places, and each system has its managed ones', () => {
-  const places = userPlaces({ home: '/h', env: { CLAUDE_CONFIG_DIR: '/c', CODEX_HOME: '/x', APPDATA: '/a' } });
+  const places = userPlaces('/h', { CLAUDE_CONFIG_DIR: '/c', CODEX_HOME: '/x', APPDATA: '/a' });
   expect(places).toEqual(
     expect.arrayContaining(['/c/.claude.json', '/x/config.toml', '/a/Claude/claude_desktop_config.json']),
   );
-  expect(managedPlaces({ platform: 'darwin', env: {} })).toContain(
-    '/Library/Application Support/ClaudeCode/managed-mcp.json',
-  );
+  expect(managedPlaces('darwin', {})).toContain('/Library/Application Support/ClaudeCode/managed-mcp.json');
 });

@@ -1,4 +1,3 @@
-import { resolve } from 'node:path';
 import {
   allOf,
   attempt,
@@ -11,11 +10,11 @@ import {
   dig,
   fail,
   INPUT,
-  indexBy,
   isInside,
   isOn,
   isText,
   judgeEach,
+  judgeSet,
   judgeSetting,
   oncePer,
   operator,
@@ -23,29 +22,22 @@ import {
   pass,
   quote,
   signedOff,
-  source,
   supply,
   supporting,
   undecided,
   type Verdict,
-  verdictOf,
 } from '../../../src/check.ts';
-import { judgeInstall, judgeLocal, judgePackage } from './matching.ts';
 
 const keys = defineKeys({
   config: { allowlistEnforced: 'True if the host refuses every server that is not on the allowlist.' },
 });
 
-function flawOf({
-  channel = 'npm',
-  locator,
-  version,
-  digest,
-  origin,
-  hasWildcard,
-}: supply.Allowed): string | undefined {
-  if (hasWildcard) return 'has a wildcard';
-  if (origin) return undefined;
+const APPROVED_HASHES = INPUT.setting('approvedHashes');
+
+function flawOf(entry: supply.Allowed): string | undefined {
+  const { channel = 'npm', locator, version, digest } = entry;
+  if (entry.hasWildcard) return 'has a wildcard';
+  if (entry.origin) return undefined;
   const missing = Object.entries({ locator, version, digest }).filter(([, value]) => value === undefined);
   if (missing.length > 0) return `has no ${missing.map(([field]) => field).join(', ')}`;
   // An image's tag or a commit can be any word; its digest is what binds it.
@@ -62,50 +54,96 @@ const judgeEntries = oncePer((list: supply.Allowlist) =>
   }),
 );
 
+function entriesFor(channel: string, locator: string, list: supply.Allowlist): supply.Allowed[] {
+  return list.forPackage(channel, locator).filter((entry) => !entry.channel || entry.channel === channel);
+}
+
+function isSameVersion(a: string | undefined, b: string | undefined): boolean {
+  return a !== undefined && a.replace(/^v/, '') === b?.replace(/^v/, '');
+}
+
+function judgePackage(item: supply.Fetched, list: supply.Allowlist): Verdict {
+  const { channel, locator, version, digest } = item;
+  const label = supply.labelOf(item);
+  const entries = entriesFor(channel, locator, list);
+  if (entries.length === 0) return fail(`${label} is not on the allowlist.`, item, list);
+  const entry = entries.find((other) => (digest ? other.digest === digest : isSameVersion(other.version, version)));
+  // Nothing is fetched, so the content behind a version is 8.2's question.
+  if (entry) return pass(`${label} is allowed in this version.`, item, entry);
+  const used = version ? `the version ${quote(version)}` : 'whatever version is newest';
+  return fail(`${label} runs with ${digest ? 'another digest' : used}, not the allowed one.`, item, ...entries);
+}
+
+function judgeLocal(item: supply.Component, records: supply.Verified[], list: supply.Allowlist): Verdict {
+  const label = supply.labelOf(item);
+  const digests = records.filter((record) => supply.covers(record, item)).map(({ artifact }) => artifact?.sha256);
+  if (digests.length === 0)
+    return undecided(`Nothing says which server ${label} is.`, `${APPROVED_HASHES}, or declare.firstParty`, item);
+  const [entry] = list.withDigest(...digests);
+  return entry
+    ? pass(`${label} has an allowed digest.`, item, entry)
+    : fail(`The digest of ${label} is not on the allowlist.`, item, list);
+}
+
+function judgeComponent(item: supply.Component, records: supply.Verified[], list: supply.Allowlist): Verdict {
+  if (item.kind === 'hidden') return supply.hidden(item);
+  if (item.kind === 'package') return judgePackage(item, list);
+  if (item.kind === 'local') return judgeLocal(item, records, list);
+  const [entry] = list.withOrigin(item.origin);
+  return entry
+    ? pass(`${item.origin} is an allowed origin.`, item, entry)
+    : fail(`${item.origin} is not on the allowlist.`, item, list);
+}
+
+function judgeInstall(install: supply.HashedInstall, list: supply.Allowlist): Verdict {
+  const { identity, channel = '', locator, version, folder, artifacts = [] } = install;
+  if (!identity && !locator)
+    return undecided(`Nothing in ${folder} says which server it is.`, 'a server.json in that folder', install);
+  const label = `The installed ${quote(identity ?? locator)}`;
+  const byLocator = locator ? entriesFor(channel, locator, list) : list.entries;
+  const entries = byLocator.filter(({ name }) => identity === undefined || name === identity);
+  if (entries.length === 0) return fail(`${label} is not on the allowlist under that name and package.`, install, list);
+  if (!version)
+    return undecided(`Nothing in ${folder} says which version it is.`, 'a version in its server.json', install);
+  const fitting = entries.filter((entry) => isSameVersion(entry.version, version));
+  if (fitting.length === 0)
+    return fail(`${label} has the version ${quote(version)}, not the allowed one.`, install, ...entries);
+  if (artifacts.length === 0)
+    return undecided(`No artifact in ${folder} can be compared with the allowed digest.`, APPROVED_HASHES, install);
+  const entry = fitting.find(({ digest }) => artifacts.some(({ sha256 }) => sha256 === digest));
+  return entry
+    ? pass('Each installed server has an allowed name, package, version and digest.', install, entry)
+    : fail(`${label} does not have the allowed digest.`, install, ...fitting);
+}
+
 /** The policy that a managed file of Claude Code sets, if it sets one. */
-const policyIn = oncePer(({ document, at, cite }: clients.ClientConfig): Verdict[] => {
+const policyIn = oncePer(({ document, at, cite }: clients.ClientConfig): Verdict | undefined => {
   if (document.path.endsWith('managed-mcp.json'))
-    return [pass('A managed file fixes the set of servers.', cite([], 'the only servers that the client loads'))];
+    return pass('A managed file fixes the set of servers.', cite([], 'the only servers that the client loads'));
   const rules = at('allowedMcpServers');
-  if (!Array.isArray(rules)) return [];
+  if (!Array.isArray(rules)) return undefined;
   const place = cite(['allowedMcpServers'], 'allowedMcpServers');
-  if (rules.some((rule) => dig(rule, 'serverName') !== undefined)) {
-    const isBound = (key: string): boolean => rules.some((rule) => dig(rule, key) !== undefined);
-    // A name counts only for a transport that no command or URL rule covers.
-    if (!isBound('serverCommand') || !isBound('serverUrl'))
-      return [fail('The policy admits a server by its label, which anyone can choose.', place)];
-  }
+  const hasRule = (key: string): boolean => rules.some((rule) => dig(rule, key) !== undefined);
+  // A name counts only for a transport that no command or URL rule covers.
+  if (hasRule('serverName') && !(hasRule('serverCommand') && hasRule('serverUrl')))
+    return fail('The policy admits a server by its label, which anyone can choose.', place);
   const urls = rules.map((rule) => dig(rule, 'serverUrl')).filter(isText);
   if (urls.some((url) => !/^https?:\/\/[^/*]+(?:\/|$)/.test(url)))
-    return [fail('The policy admits remote servers by a wildcard, not by exact origin.', place)];
-  return at('allowManagedMcpServersOnly') === true
-    ? [pass('A managed policy admits only listed commands and origins.', place)]
-    : [
-        undecided(
-          'Users may be able to add to the managed list: allowManagedMcpServersOnly is not true.',
-          INPUT.attestation,
-          place,
-        ),
-      ];
+    return fail('The policy admits remote servers by a wildcard, not by exact origin.', place);
+  if (at('allowManagedMcpServersOnly') === true)
+    return pass('A managed policy admits only listed commands and origins.', place);
+  const message = 'Users may be able to add to the managed list: allowManagedMcpServersOnly is not true.';
+  return undecided(message, INPUT.attestation, place);
 });
 
-const surface = source({
-  needs: {
-    tools: attempt(catalog.listDrift('tools')),
-    prompts: attempt(catalog.listDrift('prompts')),
-    resources: attempt(catalog.listDrift('resources')),
-    resourceTemplates: attempt(catalog.listDrift('resourceTemplates')),
-  },
-  collect: (drifts): Verdict =>
-    judgeEach(Object.values(drifts), ({ value, halted }) => {
-      if (!value) return halted;
-      return value.differences.length > 0
-        ? fail(`The server offers more than is on record: ${catalog.describeDrift(value.differences)}.`, ...value.cited)
-        : pass('Its tools, prompts and resources are within the record.', ...value.cited);
-    }),
-});
-
-const ENFORCEMENT = { isGood: isOn, ifGood: 'Enforcement is on.', ifBad: 'Enforcement is off or not set.' };
+function judgePolicies(configs: clients.ClientConfig[]): Verdict {
+  const policies = configs.flatMap((config) => (config.scope === 'managed' && policyIn(config)) || []);
+  const message = "Nothing shows that the host refuses unlisted servers: a client's own list of servers is no policy.";
+  const unseen = undecided(message, INPUT.attestation);
+  // Such a policy binds no other client.
+  if (configs.some(({ client }) => client?.name !== 'Claude Code')) return allOf([...policies, unseen]);
+  return policies.find(({ status }) => status === 'compliant') ?? judgeSet({ verdicts: policies, ifNone: unseen });
+}
 
 export default defineCheck({
   id: '8.1',
@@ -130,64 +168,60 @@ export default defineCheck({
   assertions: {
     'allowlist-present': core({
       expects: 'An allowlist of third-party servers exists and has entries.',
-      needs: { allowlist: supply.allowlist },
-      judge: ({ allowlist: list }) =>
-        pass(`The allowlist has ${count(list.entries.length, 'entry', 'entries')}.`, list),
+      needs: { list: supply.allowlist },
+      judge: ({ list }) => pass(`The allowlist has ${count(list.entries.length, 'entry', 'entries')}.`, list),
     }),
     'entries-complete': supporting({
       expects: 'Each entry has a name, a locator, a version and a digest; or a name and an exact origin.',
-      needs: { allowlist: supply.allowlist },
-      judge: ({ allowlist: list }) => judgeEntries(list),
+      needs: { list: supply.allowlist },
+      judge: ({ list }) => judgeEntries(list),
     }),
     'inventory-listed': core({
       expects: 'Every third-party server in use matches an entry of the allowlist.',
       needs: {
         inventory: supply.inventory,
-        allowlist: supply.allowlist,
+        list: supply.allowlist,
         hashed: optional(supply.hashedInstalls),
         records: optional(supply.verified),
       },
-      judge({ inventory: { components, installs, gaps }, allowlist: list, hashed = [], records = [] }) {
-        const hashedIn = indexBy(hashed, ({ folder }) => [folder]);
-        return allOf([
-          ...gaps,
-          ...installs.map((install) => judgeInstall(install, hashedIn(install.folder)[0], list)),
-          ...components
-            .filter(({ place }) => !place || !installs.some(({ folder }) => isInside(resolve(folder), place)))
-            .map((item) => {
-              if (item.kind === 'hidden') return supply.hidden(item);
-              if (item.kind === 'package') return judgePackage(item, list);
-              if (item.kind === 'local') return judgeLocal(item, records, list);
-              const [entry] = list.withOrigin(item.origin);
-              return entry
-                ? pass(`${item.origin} is an allowed origin.`, item, entry)
-                : fail(`${item.origin} is not on the allowlist.`, item, list);
-            }),
-        ]);
+      judge({ inventory: { components, installs, gaps }, list, hashed = installs, records = [] }) {
+        const others = components.filter(
+          ({ place }) => !place || !installs.some(({ folder }) => isInside(folder, place)),
+        );
+        const judge = (item: supply.HashedInstall | supply.Component): Verdict =>
+          'folder' in item ? judgeInstall(item, list) : judgeComponent(item, records, list);
+        return judgeEach([...hashed, ...others], judge, { unread: gaps });
       },
     }),
     vetted: core(signedOff('Each third-party server passed a code review and a security assessment in this version.')),
     'surface-approved': supporting({
       expects: "The server's tools, resources and prompts are within the approved record.",
-      ...verdictOf(surface, { targetIsThirdParty: supply.targetIsThirdParty }),
+      needs: {
+        isThirdParty: supply.targetIsThirdParty,
+        tools: attempt(catalog.listDrift('tools')),
+        prompts: attempt(catalog.listDrift('prompts')),
+        resources: attempt(catalog.listDrift('resources')),
+        templates: attempt(catalog.listDrift('resourceTemplates')),
+      },
+      judge: ({ tools, prompts, resources, templates }) =>
+        judgeEach([tools, prompts, resources, templates], ({ value, halted }) => {
+          if (!value) return halted;
+          const { differences, cited } = value;
+          return differences.length > 0
+            ? fail(`The server offers more than is on record: ${catalog.describeDrift(differences)}.`, ...cited)
+            : pass('Its tools, prompts and resources are within the record.', ...cited);
+        }),
     }),
     enforced: core({
       expects: 'The host refuses every unlisted server, on all channels and for remote URLs.',
       needs: { setting: attempt(operator.mapped(keys.config.allowlistEnforced)), view: optional(clients.givenConfigs) },
-      judge({ setting, view }) {
-        if (setting.value) return judgeSetting(keys.config.allowlistEnforced, setting, ENFORCEMENT);
-        const configs = view?.configs ?? [];
-        const policies = configs.filter(({ scope }) => scope === 'managed').flatMap(policyIn);
-        const isOnlyClient = configs.every(({ client }) => client?.name === 'Claude Code');
-        const unseen = undecided(
-          "Nothing shows that the host refuses unlisted servers: a client's own list of servers is no policy.",
-          INPUT.attestation,
-        );
-        return (
-          policies.find(({ status }) => status === 'compliant' && isOnlyClient) ??
-          allOf([...policies, ...(policies.length > 0 && isOnlyClient ? [] : [unseen])])
-        );
-      },
+      judge: ({ setting, view }) =>
+        judgeSetting(keys.config.allowlistEnforced, setting, {
+          isGood: isOn,
+          ifGood: 'Enforcement is on.',
+          ifBad: 'Enforcement is off or not set.',
+          ifUnmapped: () => judgePolicies(view?.configs ?? []),
+        }),
     }),
   },
 });

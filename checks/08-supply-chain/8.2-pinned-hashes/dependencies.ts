@@ -20,14 +20,13 @@ import {
 } from '../../../src/check.ts';
 
 const CODE = /\.(?:[cm]?[jt]s|json|pyc?|pth|node|wasm|so|dll|dylib|sh|jar)$|(?:^|\/)[^./]+$/;
+const NOT_CODE = /(?:^|[/\\])(?:LICEN[CS]E|NOTICE|README)$|__pycache__/;
 const IMPORT = /(?:\bfrom|\bimport|\brequire)\s*\(?\s*["']([^"'\s]{1,200})["']/g;
 const PYTHON_IMPORT = /^\s*(?:from|import)\s+\.?(\w+)/gm;
 
 function isInstalledAbove(folder: string, name: string): boolean {
-  return (
-    existsSync(join(folder, 'node_modules', name)) ||
-    (dirname(folder) !== folder && isInstalledAbove(dirname(folder), name))
-  );
+  if (existsSync(join(folder, 'node_modules', name))) return true;
+  return dirname(folder) !== folder && isInstalledAbove(dirname(folder), name);
 }
 
 /** Only what is found on disk counts: a bundler leaves the names of inlined modules in strings and comments. */
@@ -43,49 +42,35 @@ async function loadedBy(path: string): Promise<string[]> {
   );
 }
 
-async function judgeBundle({ record }: supply.Verified, { folder, unlisted }: supply.Bundle): Promise<Verdict> {
-  const code = unlisted.filter(
-    (path) =>
-      CODE.test(path.replaceAll('\\', '/')) && !/(?:^|[/\\])(?:LICEN[CS]E|NOTICE|README)$|__pycache__/.test(path),
-  );
-  if (code.length > 0)
-    return fail(
-      `The bundle manifest of ${record.identity} leaves out ${count(code.length, 'file')}: ${listSome(code, 3)}.`,
-      record,
-    );
+async function judgeBundle(record: supply.Verified, { folder, unlisted }: supply.Bundle): Promise<Verdict> {
+  const { identity } = record;
+  const holds = (...path: string[]): boolean => existsSync(join(folder, ...path));
+  const code = unlisted.filter((path) => CODE.test(path.replaceAll('\\', '/')) && !NOT_CODE.test(path));
+  const omitted = `${count(code.length, 'file')}: ${listSome(code, 3)}`;
+  if (code.length > 0) return fail(`The bundle manifest of ${identity} leaves out ${omitted}.`, record);
   const declared = dig(await readJsonIfThere(join(folder, 'package.json')), 'dependencies');
-  const outside = Object.keys(isObject(declared) ? declared : {}).filter(
-    (name) => !existsSync(join(folder, 'node_modules', name)),
-  );
+  const outside = Object.keys(isObject(declared) ? declared : {}).filter((name) => !holds('node_modules', name));
   if (outside.length > 0)
-    return undecided(
-      `${record.identity} depends on ${listSome(outside, 3)}, outside its bundle.`,
-      INPUT.attestation,
-      record,
-    );
-  const hasPythonNeeds = ['requirements.txt', 'pyproject.toml'].some((name) => existsSync(join(folder, name)));
-  return hasPythonNeeds && !['.venv', 'venv', 'site-packages'].some((name) => existsSync(join(folder, name)))
-    ? undecided(`The Python dependencies of ${record.identity} are not in its bundle.`, INPUT.attestation, record)
+    return undecided(`${identity} depends on ${listSome(outside, 3)}, outside its bundle.`, INPUT.attestation, record);
+  const hasPythonNeeds = holds('requirements.txt') || holds('pyproject.toml');
+  return hasPythonNeeds && !['.venv', 'venv', 'site-packages'].some((name) => holds(name))
+    ? undecided(`The Python dependencies of ${identity} are not in its bundle.`, INPUT.attestation, record)
     : pass('Each bundle manifest lists all the code in its folder.', record);
 }
 
-async function judgeCoverage(item: supply.Verified): Promise<Verdict> {
-  const { record, artifact } = item;
-  if (!artifact) return pass("An image's digest covers all its layers.", record);
-  if (artifact.sha256 === undefined)
-    return undecided(`${artifact.path} cannot be read.`, 'a scan where the artifacts are', record);
-  if (artifact.bundle) return judgeBundle(item, artifact.bundle);
-  if (/\.(?:mcpb|dxt)$/i.test(artifact.path)) return pass('An mcpb file holds its dependencies.', record);
-  const loaded = await loadedBy(artifact.path);
+async function judgeCoverage(record: supply.Verified): Promise<Verdict> {
+  if (!record.artifact) return pass("An image's digest covers all its layers.", record);
+  const { path, sha256, bundle } = record.artifact;
+  if (sha256 === undefined) return undecided(`${path} cannot be read.`, 'a scan where the artifacts are', record);
+  if (bundle) return judgeBundle(record, bundle);
+  if (/\.(?:mcpb|dxt)$/i.test(path)) return pass('An mcpb file holds its dependencies.', record);
+  const loaded = (await loadedBy(path)).map(quote);
   return loaded.length > 0
-    ? fail(
-        `Only the entry file of ${record.identity} is hashed, and it loads ${listSome(loaded.map(quote), 3)}.`,
-        record,
-      )
-    : undecided(`Nothing shows whether ${artifact.path} holds its dependencies.`, INPUT.attestation, record);
+    ? fail(`Only the entry file of ${record.identity} is hashed, and it loads ${listSome(loaded, 3)}.`, record)
+    : undecided(`Nothing shows whether ${path} holds its dependencies.`, INPUT.attestation, record);
 }
 
 export const coverage = source({
-  needs: { verified: supply.verified },
-  collect: ({ verified: all }): Promise<Verdict[]> => Promise.all(all.map(judgeCoverage)),
+  needs: { records: supply.verified },
+  collect: ({ records }): Promise<Verdict[]> => Promise.all(records.map(judgeCoverage)),
 });

@@ -1,23 +1,21 @@
 import {
-  allOf,
+  type Citable,
   core,
   defineCheck,
   defineKeys,
-  type Evidence,
   expectSettings,
   fail,
   halt,
   INPUT,
-  indexBy,
   isOn,
   judgeEach,
-  type Lookup,
+  judgeSet,
   listSome,
   notApplicable,
-  oncePer,
   optional,
   pass,
   quote,
+  type Settings,
   signedOff,
   source,
   supply,
@@ -35,89 +33,75 @@ const keys = defineKeys({
 });
 
 const A_RECORD = `a record in the file of ${INPUT.setting('approvedHashes')}`;
+const UNCOVERED = undecided('No approved hash covers this server.', A_RECORD);
 
-/** A URL alone does not say whose machine the server is on, but a client's entry for a remote server installs nothing. */
+/** A URL alone does not say whose machine the server is on, but a client's entry for a remote one installs nothing. */
 const isPackaged = source({
-  needs: { inventory: supply.inventory, target },
-  collect({ inventory: found, target: { isConfigOnly } }): void {
-    if (isConfigOnly && found.installs.length === 0 && found.components.every(supply.isRemote)) {
-      halt(notApplicable('The server is remote, so there is no artifact to hash.', ...found.components));
-    }
+  needs: { inventory: supply.inventory },
+  collect({ inventory: { installs, components } }, { target: { isConfigOnly } }): void {
+    if (isConfigOnly && installs.length === 0 && components.every(supply.isRemote))
+      halt(notApplicable('The server is remote, so there is no artifact to hash.', ...components));
   },
 });
 
-function judgeArtifact(
-  { path, sha256, bundle }: supply.Artifact,
-  approved: supply.HashRecord[],
-  place: Evidence,
-): Verdict {
+function judgeArtifact(artifact: supply.Artifact, approved: readonly supply.HashRecord[], place: Citable): Verdict {
+  const { path, sha256, bundle } = artifact;
   if (sha256 === undefined) return undecided(`${path} cannot be read.`, 'a scan where the artifacts are', place);
   if (!approved.some((record) => record.sha256 === sha256))
     return fail(`${path} hashes to ${sha256}, which is not approved for it.`, place);
   if (bundle?.changed.length)
     return fail(`Files differ from the bundle manifest ${path}: ${listSome(bundle.changed, 3)}.`, place);
-  if (bundle?.unread.length)
-    return undecided(
-      `Not all of the bundle ${path} can be read: ${listSome(bundle.unread, 3)}.`,
-      'a scan with the right to read it',
-      place,
-    );
-  return pass('Each artifact has its approved hash.', place);
+  if (!bundle?.unread.length) return pass('Each artifact has its approved hash.', place);
+  const message = `Not all of the bundle ${path} can be read: ${listSome(bundle.unread, 3)}.`;
+  return undecided(message, 'a scan with the right to read it', place);
 }
 
-const recordsAt = oncePer((all: supply.Verified[]) =>
-  indexBy(
-    all.map(({ record }) => record),
-    ({ path }) => [path],
-  ),
-);
-
-function judgeRecord({ record, artifact }: supply.Verified, all: supply.Verified[]): Verdict {
-  if (!artifact) return notApplicable('A container runtime checks the digest of an image itself.', record);
-  // One identity may have several approved hashes, as during an update.
-  const alternatives = recordsAt(all)(record.path).filter(({ identity }) => identity === record.identity);
-  return judgeArtifact(artifact, alternatives, record.evidence);
+function judgeRecord(record: supply.Verified): Verdict {
+  if (!record.artifact) return notApplicable('A container runtime checks the digest of an image itself.', record);
+  return judgeArtifact(record.artifact, record.alternatives, record);
 }
 
-function judgeInstall(
-  { identity, folder, artifacts, evidence }: supply.HashedInstall,
-  ofIdentity: Lookup<supply.HashRecord>,
-): Verdict {
-  if (!identity)
-    return undecided(
-      `Nothing in ${folder} gives its identity.`,
-      'a name in its server.json, or mcpName in its package.json',
-      evidence,
-    );
-  const approved = [...ofIdentity(identity)];
-  if (approved.length === 0) return fail(`No hash is approved for the installed ${quote(identity)}.`, evidence);
-  if (artifacts.length === 0) return undecided(`No artifact was found in ${folder}.`, A_RECORD, evidence);
-  return judgeEach(artifacts, (artifact) => judgeArtifact(artifact, approved, evidence));
+function judgeInstall(install: supply.HashedInstall, { ofIdentity }: supply.ApprovedHashes): Verdict {
+  const { identity, folder, artifacts = [] } = install;
+  const aName = 'a name in its server.json, or mcpName in its package.json';
+  if (!identity) return undecided(`Nothing in ${folder} gives its identity.`, aName, install);
+  const approved = ofIdentity(identity);
+  if (approved.length === 0) return fail(`No hash is approved for the installed ${quote(identity)}.`, install);
+  const ifNone = undecided(`No artifact was found in ${folder}.`, A_RECORD, install);
+  return judgeEach(artifacts, (artifact) => judgeArtifact(artifact, approved, install), { ifNone });
 }
 
-function judgeFetched(
-  item: supply.Component & supply.Package,
-  digests: string[] | undefined,
-  hasGate: boolean,
-): Verdict {
+function judgeLocal(item: supply.Component, records: supply.Verified[]): Verdict[] {
   const label = supply.labelOf(item);
-  if (item.digest) {
-    if (!digests)
-      return undecided(`${label} is pinned by digest, but nothing says which digests are approved.`, A_RECORD, item);
-    return digests.includes(item.digest)
-      ? pass(`${label} is pinned to an approved digest.`, item)
-      : fail(`${label} is pinned to a digest that is not approved.`, item);
-  }
+  const covering = records.filter((record) => supply.covers(record, item));
+  if (covering.length === 0) return [undecided(`No approved hash covers ${label} as it lies on disk.`, A_RECORD, item)];
+  return covering.map((record) => {
+    const verdict = judgeRecord(record);
+    return verdict.status === 'compliant' ? pass(`${label} is a verified local artifact.`, item, record) : verdict;
+  });
+}
+
+function judgeDigest(item: supply.Fetched, hashes?: supply.ApprovedHashes, list?: supply.Allowlist): Verdict {
+  const { channel, locator, digest } = item;
+  const label = supply.labelOf(item);
+  if (!hashes && !list)
+    return undecided(`${label} is pinned by digest, but nothing says which digests are approved.`, A_RECORD, item);
+  const hasRecord = hashes?.ofImage(locator).some(({ sha256 }) => sha256 === digest);
+  return hasRecord || list?.forPackage(channel, locator).some((entry) => entry.digest === digest)
+    ? pass(`${label} is pinned to an approved digest.`, item)
+    : fail(`${label} is pinned to a digest that is not approved.`, item);
+}
+
+function judgeUnpinned(item: supply.Fetched, settings: Settings): Verdict {
+  const label = supply.labelOf(item);
   const isOffline = item.options.some(
     ({ flag, value }) => /^--(?:offline|no|no-install)$/.test(flag) || (flag === '--pull' && value === 'never'),
   );
-  if (hasGate || isOffline)
+  if (isOffline || keys.givenIn(settings).declare.hashGate)
     return undecided(`${label} has no hash in its launch; a check elsewhere may cover it.`, INPUT.attestation, item);
-  const by =
-    item.version === undefined
-      ? 'in whatever version is newest'
-      : `by the ${supply.isExactVersion(item) ? 'version' : 'tag or range'} ${quote(item.version)}`;
-  return fail(`${label} is fetched at start with no hash, ${by}.`, item);
+  const named = `by the ${supply.isExactVersion(item) ? 'version' : 'tag or range'} ${quote(item.version)}`;
+  const how = item.version === undefined ? 'in whatever version is newest' : named;
+  return fail(`${label} is fetched at start with no hash, ${how}.`, item);
 }
 
 export default defineCheck({
@@ -143,75 +127,54 @@ export default defineCheck({
   assertions: {
     'hashes-match': core({
       expects: 'Every approved artifact still has its recorded SHA-256.',
-      needs: { approvedHashes: supply.approvedHashes, verified: supply.verified },
-      judge: ({ approvedHashes: { malformed }, verified: all }) =>
-        allOf([
-          ...malformed.map((line) =>
-            undecided('A line of the approved hashes cannot be read.', 'lines of the form SHA256 IDENTITY PATH', line),
-          ),
-          ...all.map((item) => judgeRecord(item, all)),
-          ...(all.length === 0 ? [undecided('No approved hash covers this server.', A_RECORD)] : []),
-        ]),
+      needs: { hashes: supply.approvedHashes, records: supply.verified },
+      judge({ hashes, records }) {
+        const unread = hashes.malformed.map((line) =>
+          undecided('A line of the approved hashes cannot be read.', 'lines of the form SHA256 IDENTITY PATH', line),
+        );
+        return judgeEach(records, judgeRecord, { unread, ifNone: UNCOVERED });
+      },
     }),
     'installs-approved': core({
       expects: 'Every installed copy has a hash that is approved for its own identity.',
       needs: {
-        approvedHashes: supply.approvedHashes,
+        hashes: supply.approvedHashes,
         named: optional(supply.installs),
-        hashedInstalls: supply.hashedInstalls,
+        installs: supply.hashedInstalls,
         inventory: supply.inventory,
       },
-      judge({ approvedHashes: { ofIdentity }, named, hashedInstalls: all, inventory: { components } }) {
-        if (all.length > 0) return judgeEach(all, (install) => judgeInstall(install, ofIdentity));
-        if (components.every((item) => item.kind === 'package' && item.channel === 'oci'))
-          return notApplicable('The server runs from an image, so nothing is installed.', ...components);
-        return undecided(
-          named ? 'No third-party install was found.' : 'No folder of installed servers was named.',
-          INPUT.setting('serversDir'),
-        );
+      judge({ hashes, named, installs, inventory: { components } }) {
+        const why = named ? 'No third-party install was found.' : 'No folder of installed servers was named.';
+        const ifNone = components.every((item) => item.kind === 'package' && item.channel === 'oci')
+          ? notApplicable('The server runs from an image, so nothing is installed.', ...components)
+          : undecided(why, INPUT.setting('serversDir'));
+        return judgeEach(installs, (install) => judgeInstall(install, hashes), { ifNone });
       },
     }),
     'covers-dependencies': supporting({
       expects: 'Each hash covers the dependencies of its server.',
-      needs: { coverage },
-      judge: ({ coverage: verdicts }) =>
-        verdicts.length > 0 ? allOf(verdicts) : undecided('No approved hash covers this server.', A_RECORD),
+      needs: { verdicts: coverage },
+      judge: ({ verdicts }) => judgeSet({ verdicts, ifNone: UNCOVERED }),
     }),
     'launch-pinned': supporting({
       expects: 'Each launch runs a verified local artifact, or an image by an approved digest.',
       needs: {
         inventory: supply.inventory,
         hashes: optional(supply.approvedHashes),
-        all: optional(supply.verified),
+        records: optional(supply.verified),
         list: optional(supply.allowlist),
         target,
       },
-      judge({ inventory: { components, gaps }, hashes, all = [], list, target: { settings } }) {
-        const verdicts = components.flatMap((item): Verdict[] => {
-          if (item.kind === 'remote') return [];
-          if (item.kind === 'hidden') return [supply.hidden(item)];
-          if (item.kind === 'local') {
-            const covering = all.filter((record) => supply.covers(record, item));
-            if (covering.length === 0)
-              return [undecided(`No approved hash covers ${supply.labelOf(item)} as it lies on disk.`, A_RECORD, item)];
-            return covering.map((record) => {
-              const verdict = judgeRecord(record, all);
-              return verdict.status === 'compliant'
-                ? pass(`${supply.labelOf(item)} is a verified local artifact.`, item, record.record)
-                : verdict;
-            });
-          }
-          const digests = [
-            ...(hashes?.ofImage(item.locator).map(({ sha256 }) => sha256) ?? []),
-            ...(list?.forPackage(item).flatMap(({ digest }) => digest ?? []) ?? []),
-          ];
-          return [judgeFetched(item, (hashes ?? list) && digests, keys.givenIn(settings).declare.hashGate === true)];
-        });
-        const unseen = undecided(
-          'No launch command or image of a third-party server was seen.',
-          `${INPUT.clientConfig} or ${INPUT.manifest}`,
-        );
-        return allOf([...gaps, ...verdicts, ...(verdicts.length === 0 ? [unseen] : [])]);
+      judge({ inventory: { components, gaps }, hashes, records = [], list, target: { settings } }) {
+        const judge = (item: supply.Component): Verdict | Verdict[] | undefined => {
+          if (item.kind === 'remote') return undefined;
+          if (item.kind === 'hidden') return supply.hidden(item);
+          if (item.kind === 'local') return judgeLocal(item, records);
+          return item.digest ? judgeDigest(item, hashes, list) : judgeUnpinned(item, settings);
+        };
+        const message = 'No launch command or image of a third-party server was seen.';
+        const ifNone = undecided(message, `${INPUT.clientConfig} or ${INPUT.manifest}`);
+        return judgeEach(components, judge, { unread: gaps, ifNone });
       },
     }),
     'mismatch-blocks': supporting(

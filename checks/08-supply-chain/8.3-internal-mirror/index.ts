@@ -6,16 +6,15 @@ import {
   type Evidence,
   fail,
   failOnly,
+  hasVariableHost,
   INPUT,
-  isLoopback,
   judgeEach,
+  judgeSet,
   listSome,
   notApplicable,
   optional,
   pass,
-  secrets,
   signedOff,
-  source,
   supply,
   supporting,
   type Target,
@@ -24,30 +23,18 @@ import {
   type Verdict,
 } from '../../../src/check.ts';
 import { directDownloads } from './lockfiles.ts';
-import {
-  filesReadBy,
-  otherConfigOf,
-  type SourceSetting,
-  settingsInForce,
-  type ToolConfig,
-  toolConfigs,
-} from './package-sources.ts';
+import { otherConfigOf, type SourceSetting, settingsInForce, type ToolConfig, toolConfigs } from './package-sources.ts';
 
 const keys = defineKeys({
   isAboutHost: true,
   declare: { registryRedirect: '`true`: the runtime sends images with no registry host to the mirror alone.' },
 });
 
-interface Facts {
-  inventory: supply.Inventory;
-  configs: ToolConfig[];
-  target: Target;
-}
+const FACTS = { inventory: supply.inventory, configs: toolConfigs, target };
+type Facts = { inventory: supply.Inventory; configs: ToolConfig[]; target: Target };
 
-const facts = source({
-  needs: { inventory: supply.inventory, configs: toolConfigs, target },
-  collect: (gathered): Facts => gathered,
-});
+const CHANNELS: Record<supply.Tool, string> = { npm: 'npm', pip: 'pypi', uv: 'pypi', nuget: 'nuget' };
+const PACKAGE_CONFIG = INPUT.setting('packageConfig');
 
 /** Which hosts are public is not ours to know: whatever is not on the operator's list is elsewhere. */
 function judgeHost(what: string, host: string, { settings: { mirrors } }: Target, place: Evidence): Verdict {
@@ -58,94 +45,88 @@ function judgeHost(what: string, host: string, { settings: { mirrors } }: Target
     : fail(`${what} ${host}, which is no approved mirror.`, place);
 }
 
-function judgeSetting(tool: supply.Tool, { places, evidence }: SourceSetting, server: Target): Verdict[] {
+function judgeSource(tool: supply.Tool, { places, evidence }: SourceSetting, server: Target): Verdict[] {
   if (places.length === 0) return [pass(`${tool} uses no index.`, evidence)];
   return places.map((place) => {
-    if (
-      secrets.variablesIn(
-        place
-          .replace(/\/\/[^/]*@/, '//')
-          .split('/', 3)
-          .join('/'),
-      ).length > 0
-    ) {
+    if (hasVariableHost(place))
       return undecided(`A variable stands for a source of ${tool}.`, 'the source written out', evidence);
-    }
     const host = place.includes('://') ? supply.hostOf(place) : undefined;
-    return host
-      ? judgeHost(`${tool} downloads from`, host, server, evidence)
-      : pass(`${tool} reads a local folder.`, evidence);
+    if (!host) return pass(`${tool} reads a local folder.`, evidence);
+    return judgeHost(`${tool} downloads from`, host, server, evidence);
   });
 }
 
-function judgeTool(
-  tool: supply.Tool,
-  { inventory: { components, installs, gaps }, configs, target: server }: Facts,
-): Verdict {
+/** Whether nothing shows which tool, if any, installs it. */
+function isInstallerUnknown(item: supply.Component, { isConfigOnly }: Target): boolean {
+  if (item.kind === 'remote') return !isConfigOnly;
+  return item.kind === 'hidden' || !item.fetcher;
+}
+
+function judgeTool(tool: supply.Tool, { inventory, configs, target: server }: Facts): Verdict {
+  const { components, installs, gaps } = inventory;
   const files = configs.filter((config) => config.tool === tool);
   const users = components.filter((item) => 'fetcher' in item && item.fetcher === tool);
-  const channel = { npm: 'npm', pip: 'pypi', uv: 'pypi', nuget: 'nuget' }[tool];
+  const channel = CHANNELS[tool];
   // An install does not say whether pip or uv made it, so the one whose config was given counts.
   const isPythonTool = files.length > 0 || (tool === 'pip' && !configs.some((config) => config.tool === 'uv'));
   const installed = installs.filter((install) => install.channel === channel && (channel !== 'pypi' || isPythonTool));
   if (users.length + installed.length === 0) {
     const unclear = [
-      ...components.filter(
-        (item) =>
-          item.kind === 'hidden' ||
-          (item.kind === 'local' && !item.fetcher) ||
-          (item.kind === 'remote' && !server.isConfigOnly),
-      ),
+      ...components.filter((item) => isInstallerUnknown(item, server)),
       ...installs.filter((install) => !install.channel),
     ];
     if (unclear.length + gaps.length === 0)
       return notApplicable(`No server comes through ${tool}.`, ...components, ...installs);
     if (files.length === 0)
-      return undecided(
-        `It is not known whether ${tool} installs this server.`,
-        INPUT.setting('packageConfig'),
-        ...unclear,
-      );
+      return undecided(`It is not known whether ${tool} installs this server.`, PACKAGE_CONFIG, ...unclear);
   }
   return judgeEach(users.length > 0 ? users : [undefined], (user) => {
-    const read = filesReadBy(user, files);
-    const inForce = settingsInForce(tool, read, user);
-    const verdicts = inForce.flatMap((setting) => judgeSetting(tool, setting, server));
+    const { read, inForce } = settingsInForce(tool, files, user);
+    const verdicts = inForce.flatMap((setting) => judgeSource(tool, setting, server));
     const redirect = user && otherConfigOf(user);
     if (redirect) {
       const message = `With ${redirect}, the launch takes settings of ${tool} from elsewhere.`;
-      return allOf([...verdicts, undecided(message, INPUT.attestation, user)]);
-    }
-    if (read.length === 0) {
+      verdicts.push(undecided(message, INPUT.attestation, user));
+    } else if (read.length === 0) {
       const message = `The ${tool} config of the account that installs was not given.`;
-      return allOf([...verdicts, undecided(message, INPUT.setting('packageConfig'), ...users, ...installed)]);
+      verdicts.push(undecided(message, PACKAGE_CONFIG, ...users, ...installed));
+    } else if (!inForce.some(({ key }) => key === 'default')) {
+      verdicts.push(fail(`Nothing replaces the public source that ${tool} uses by default.`, ...read));
     }
-    const isReplaced = inForce.some(({ key }) => key === 'default');
-    const unset = fail(`Nothing replaces the public source that ${tool} uses by default.`, ...read);
-    return allOf(isReplaced ? verdicts : [...verdicts, unset]);
+    return allOf(verdicts);
   });
 }
 
-/** Images, archives and repositories name their source themselves. */
-function judgeLocator(item: supply.Component & supply.Package, server: Target): Verdict[] {
+/** Images, archives and repositories name their source themselves. Undefined for what `judgeTool` covers. */
+function judgeLocator(item: supply.Component, server: Target): Verdict | undefined {
+  if (item.kind === 'hidden') return supply.hidden(item);
+  if (item.kind !== 'package') return undefined;
+  if (item.channel !== 'oci' && item.channel !== 'url') {
+    if (item.fetcher in CHANNELS) return undefined;
+    return undecided(`The settings of ${item.fetcher} are not read.`, INPUT.attestation, item);
+  }
   const label = supply.labelOf(item);
   const host = supply.hostOf(item.locator);
-  if (item.channel === 'oci' && !host) {
-    return keys.givenIn(server.settings).declare.registryRedirect
-      ? [
-          pass(
-            `${label} names no registry, and a redirect to the mirror is declared.`,
-            item,
-            server.citeSetting(['declare', 'registryRedirect'], 'declare.registryRedirect is true'),
-          ),
-        ]
-      : [fail(`${label} names no registry, so a pull goes to the runtime's public default.`, item)];
-  }
-  if (item.channel === 'url' && !host) return [fail(`${label} comes straight from a public code host.`, item)];
-  if (host && (item.channel === 'oci' || item.channel === 'url'))
-    return [judgeHost(`${label} comes from`, host, server, item.evidence)];
-  const isKnown = ['npm', 'pip', 'uv', 'nuget'].includes(item.fetcher);
-  return isKnown ? [] : [undecided(`The settings of ${item.fetcher} are not read.`, INPUT.attestation, item)];
+  if (host) return judgeHost(`${label} comes from`, host, server, item.evidence);
+  if (item.channel === 'url') return fail(`${label} comes straight from a public code host.`, item);
+  if (!keys.givenIn(server.settings).declare.registryRedirect)
+    return fail(`${label} names no registry, so a pull goes to the runtime's public default.`, item);
+  const declaration = server.citeSetting(['declare', 'registryRedirect'], 'declare.registryRedirect is true');
+  return pass(`${label} names no registry, and a redirect to the mirror is declared.`, item, declaration);
+}
+
+function judgeRoute(item: supply.Component, { settings }: Target, list?: supply.Allowlist): Verdict | undefined {
+  if (item.kind === 'hidden') return supply.hidden(item);
+  if (item.kind !== 'remote') return undefined;
+  const { origin } = item;
+  const isGateway = settings.gateways?.includes(new URL(origin).hostname);
+  if (!supply.isRemote(item) && !isGateway) return undefined;
+  if (!list) return undecided(`Nothing says whether ${origin} is approved.`, INPUT.setting('allowlist'), item);
+  const [entry] = list.withOrigin(origin);
+  if (!entry) return fail(`${origin} is not an approved origin.`, item, list);
+  return isGateway
+    ? pass(`${origin} is approved, and is a gateway of yours.`, item, entry)
+    : undecided(`${origin} is approved, but its route is not known.`, INPUT.attestation, item, entry);
 }
 
 export default defineCheck({
@@ -171,71 +152,43 @@ export default defineCheck({
   assertions: {
     'npm-sources': core({
       expects: "npm's registry, and that of every scope, is an approved mirror.",
-      needs: { facts },
-      judge: ({ facts: all }) => judgeTool('npm', all),
+      needs: FACTS,
+      judge: (facts) => judgeTool('npm', facts),
     }),
     'pip-sources': core({
       expects: "pip's index, extra indexes and links are on an approved mirror.",
-      needs: { facts },
-      judge: ({ facts: all }) => judgeTool('pip', all),
+      needs: FACTS,
+      judge: (facts) => judgeTool('pip', facts),
     }),
     'other-sources': supporting({
       expects: 'Images, uv indexes, NuGet feeds and archive URLs are on an approved mirror.',
-      needs: { facts },
-      judge: ({ facts: all }) =>
-        allOf([
-          ...all.inventory.gaps,
-          ...all.inventory.components.flatMap((item) =>
-            item.kind === 'hidden'
-              ? [supply.hidden(item)]
-              : item.kind === 'package'
-                ? judgeLocator(item, all.target)
-                : [],
-          ),
-          ...[judgeTool('uv', all), judgeTool('nuget', all)].filter(({ status }) => status !== 'not-applicable'),
-          notApplicable('No server comes through another channel.'),
-        ]),
+      needs: FACTS,
+      judge(facts) {
+        const { components, gaps } = facts.inventory;
+        const locators = components.flatMap((item) => judgeLocator(item, facts.target) ?? []);
+        const tools = [judgeTool('uv', facts), judgeTool('nuget', facts)];
+        const verdicts = [...locators, ...tools.filter(({ status }) => status !== 'not-applicable')];
+        return judgeSet({ verdicts, unread: gaps, ifNone: notApplicable('No server comes through another channel.') });
+      },
     }),
     'lockfile-sources': failOnly({
       expects: 'No lockfile takes a dependency from a repository or archive past the mirror.',
-      needs: { directDownloads, target },
-      judge({
-        directDownloads: all,
-        target: {
-          settings: { mirrors },
-        },
-      }) {
-        const past = all.filter(({ host }) => mirrors?.includes(host) === false);
-        return past.length > 0
-          ? fail(
-              `Lockfiles download from ${listSome([...new Set(past.map(({ host }) => host))])}, past the mirror.`,
-              ...past,
-            )
-          : notApplicable('No lockfile bypasses the mirror.');
+      needs: { downloads: directDownloads, target },
+      judge({ downloads, target: { settings } }) {
+        const past = downloads.filter(({ host }) => settings.mirrors?.includes(host) === false);
+        if (past.length === 0) return notApplicable('No lockfile bypasses the mirror.');
+        const hosts = new Set(past.map(({ host }) => host));
+        return fail(`Lockfiles download from ${listSome([...hosts])}, past the mirror.`, ...past);
       },
     }),
     'public-blocked': supporting(signedOff('Production hosts cannot reach the public source of any channel.')),
     'remotes-routed': supporting({
       expects: 'Each remote server has an approved origin, and is reached through an approved gateway.',
       needs: { inventory: supply.inventory, list: optional(supply.allowlist), target },
-      judge: ({ inventory: { components }, list, target: server }) =>
-        allOf([
-          ...components.flatMap((item): Verdict[] => {
-            if (item.kind === 'hidden') return [supply.hidden(item)];
-            if (item.kind !== 'remote') return [];
-            const url = new URL(item.origin);
-            const isGateway = server.settings.gateways?.includes(url.hostname) === true;
-            if (isLoopback(url) && !isGateway) return [];
-            const entry = list?.withOrigin(item.origin)[0];
-            if (!list)
-              return [undecided(`Nothing says whether ${item.origin} is approved.`, INPUT.setting('allowlist'), item)];
-            if (!entry) return [fail(`${item.origin} is not an approved origin.`, item, list)];
-            return isGateway
-              ? [pass(`${item.origin} is approved, and is a gateway of yours.`, item, entry)]
-              : [undecided(`${item.origin} is approved, but its route is not known.`, INPUT.attestation, item, entry)];
-          }),
-          notApplicable('No remote third-party server is used.'),
-        ]),
+      judge: ({ inventory, list, target: server }) =>
+        judgeEach(inventory.components, (item) => judgeRoute(item, server, list), {
+          ifNone: notApplicable('No remote third-party server is used.'),
+        }),
     }),
     'mirror-curated': supporting(signedOff('The mirror admits only vetted, hash-checked artifacts.')),
   },

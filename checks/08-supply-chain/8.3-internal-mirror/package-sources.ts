@@ -1,5 +1,4 @@
-/** Where npm, pip, uv and NuGet are told to download from. */
-
+/** Where the settings of npm, pip, uv and NuGet make them download from. */
 import {
   type Document,
   dig,
@@ -16,7 +15,7 @@ import {
 } from '../../../src/check.ts';
 
 export interface SourceSetting {
-  /** It replaces an earlier setting with the same key; with none, it adds to them. `default` stands for the public source. */
+  /** It replaces an earlier setting with the same key; with none, it adds to them. `default` is the public source. */
   key?: string;
   /** pip's `[install]` section beats `[global]`, whichever file each is in. */
   isForInstall?: boolean;
@@ -31,19 +30,27 @@ export interface ToolConfig {
   evidence: Evidence;
 }
 
-/** The setting that an option, a variable or a key of a config stands for. */
-function keyOf(tool: supply.Tool, written: string): string | undefined {
-  const name = written.toLowerCase().replace(/^-+/, '').replaceAll('_', '-');
-  if (tool === 'npm') return name === 'registry' ? 'default' : /^@.+:registry$/.test(name) ? name : undefined;
-  if (tool === 'nuget') return name === 'source' ? 'default' : name === 'add-source' ? name : undefined;
-  if (/^(?:i|index-url|default-index|no-index)$/.test(name)) return 'default';
-  return /^(?:f|index|extra-index-url|find-links)$/.test(name) ? name : undefined;
-}
+const OF_PYTHON = {
+  replaces: /^(?:i|index-url|default-index|no-index)$/,
+  adds: /^(?:f|index|extra-index-url|find-links)$/,
+};
 
+/** The names that replace the public source and those that add another, and how the tool's variables start. */
+const SOURCE_NAMES = {
+  npm: { replaces: /^registry$/, adds: /^@.+:registry$/, prefix: /^npm_config_/i },
+  pip: { ...OF_PYTHON, prefix: /^PIP_/ },
+  uv: { ...OF_PYTHON, prefix: /^UV_/ },
+  nuget: { replaces: /^source$/, adds: /^add-source$/, prefix: /^$/ },
+};
+
+/** The setting that an option, a variable or a key of a config stands for, if it names a source. */
 function settingOf(tool: supply.Tool, name: string, value: string | undefined, place: Evidence): SourceSetting[] {
-  const key = keyOf(tool, name);
-  const isSwitch = /no[-_]index$/i.test(name);
-  if (!key || (isSwitch ? /^(?:false|no|off|0)$/i.test(value ?? '') : !value)) return [];
+  const plain = name.toLowerCase().replace(/^-+/, '').replaceAll('_', '-');
+  const { replaces, adds } = SOURCE_NAMES[tool];
+  if (!replaces.test(plain) && !adds.test(plain)) return [];
+  const key = replaces.test(plain) ? 'default' : plain;
+  const isSwitch = plain === 'no-index';
+  if (isSwitch ? /^(?:false|no|off|0)$/i.test(value ?? '') : !value) return [];
   const places = isSwitch ? [] : (value?.match(/(?:[a-z+]+:\/\/|[$/.~])[^\s"',\]]*|^\S+$/gi) ?? []);
   const addsUp = key !== 'default' && (tool === 'uv' || tool === 'nuget');
   return [{ key: addsUp ? undefined : key, places, evidence: { ...place, summary: `sets ${name}` } }];
@@ -51,15 +58,15 @@ function settingOf(tool: supply.Tool, name: string, value: string | undefined, p
 
 /** npmrc and pip.conf put a key and its value on a line, and pip.conf continues a list on indented lines. */
 function settingsInIni(tool: supply.Tool, { path, text }: TextFile): SourceSetting[] {
-  const rows = text.split(/\r\n?|\n/).map((row) => row.replace(/(?:^|\s)[#;].*/, ''));
+  const lines = text.split(/\r\n?|\n/).map((line) => line.replace(/(?:^|\s)[#;].*/, ''));
   let section = '';
-  return rows.flatMap((row, index) => {
-    section = /^\s*\[([\w.:-]+)\]\s*$/.exec(row)?.[1] ?? section;
+  return lines.flatMap((line, index) => {
+    section = /^\s*\[([\w.:-]+)\]\s*$/.exec(line)?.[1] ?? section;
     const [, name, first = ''] =
-      (tool === 'pip' ? /^\s*([\w-]+)\s*[=:](?!\/\/)(.*)$/ : /^\s*"?([^\s="]+)"?\s*=(.*)$/).exec(row) ?? [];
+      (tool === 'pip' ? /^\s*([\w-]+)\s*[=:](?!\/\/)(.*)$/ : /^\s*"?([^\s="]+)"?\s*=(.*)$/).exec(line) ?? [];
     // The other sections are for commands that fetch no server.
     if (name === undefined || !(tool === 'pip' ? /^(?:global|install)$/i : /^$/).test(section)) return [];
-    const after = tool === 'pip' ? rows.slice(index + 1) : [];
+    const after = tool === 'pip' ? lines.slice(index + 1) : [];
     const end = after.findIndex((next) => !/^\s*$|^\s+(?![\w-]+\s*=)\S/.test(next));
     const value = [secrets.unquote(first.trim()), ...after.slice(0, end < 0 ? undefined : end)].join(' ').trim();
     const isForInstall = section === 'install';
@@ -95,6 +102,11 @@ function settingsInNuget({ path, text }: TextFile): SourceSetting[] {
   return [{ key: parts.length > 1 ? 'default' : undefined, places, evidence }];
 }
 
+async function settingsIn(tool: supply.Tool, file: TextFile): Promise<SourceSetting[]> {
+  if (tool === 'uv') return settingsInUv(await readToml(file));
+  return tool === 'nuget' ? settingsInNuget(file) : settingsInIni(tool, file);
+}
+
 /** In the operator's order: a later file wins. The scanner's own configs and environment never count. */
 export const toolConfigs = source({
   async collect(_, scan): Promise<ToolConfig[]> {
@@ -102,13 +114,8 @@ export const toolConfigs = source({
     for (const path of scan.target.settings.packageConfig ?? []) {
       const [file, tool] = [await readTextFile(path, 'package config'), supply.toolOf(path)];
       scan.addInput(file);
-      const settings =
-        tool === 'uv'
-          ? settingsInUv(await readToml(file))
-          : tool === 'nuget'
-            ? settingsInNuget(file)
-            : settingsInIni(tool, file);
-      configs.push({ tool, settings, evidence: inFile(file.path, undefined, `a config of ${tool}`) });
+      const evidence = inFile(file.path, undefined, `a config of ${tool}`);
+      configs.push({ tool, settings: await settingsIn(tool, file), evidence });
     }
     return configs;
   },
@@ -123,28 +130,26 @@ export function otherConfigOf(item: supply.Component): string | undefined {
   return [...flags, ...Object.keys(item.env)].find((name) => OTHER_CONFIG.test(name));
 }
 
-/** uvx reads no file of a project. */
-export function filesReadBy(user: supply.Component | undefined, files: ToolConfig[]): ToolConfig[] {
-  if (user && otherConfigOf(user)) return [];
-  return files.filter(({ evidence }) => user?.kind !== 'package' || !isProjectFile(evidence.file));
-}
-
+/** The files that a launch reads, and the settings that hold for it. With no launch, those of the files alone. */
 export function settingsInForce(
   tool: supply.Tool,
   files: ToolConfig[],
-  user: supply.Component | undefined,
-): SourceSetting[] {
-  const inFiles = files
-    .flatMap(({ settings }) => settings)
-    .sort((a, b) => Number(a.isForInstall ?? false) - Number(b.isForInstall ?? false));
+  user?: supply.Component,
+): { read: ToolConfig[]; inForce: SourceSetting[] } {
+  // uvx reads no file of a project.
+  const isRead = ({ evidence }: ToolConfig): boolean => user?.kind !== 'package' || !isProjectFile(evidence.file);
+  const read = user && otherConfigOf(user) ? [] : files.filter(isRead);
+  const inFiles = read.flatMap(({ settings }) => settings);
+  inFiles.sort((a, b) => Number(a.isForInstall ?? false) - Number(b.isForInstall ?? false));
   const written = [...inFiles, ...(user ? overridesOf(tool, user) : [])];
   const cleared = tool === 'nuget' ? written.findLastIndex(({ key }) => key === 'default') : 0;
-  return [...new Map(written.slice(Math.max(cleared, 0)).map((setting) => [setting.key ?? setting, setting])).values()];
+  const latest = new Map(written.slice(Math.max(cleared, 0)).map((setting) => [setting.key ?? setting, setting]));
+  return { read, inForce: [...latest.values()] };
 }
 
 /** What a launch lays over the files: its variables, then its options. */
 function overridesOf(tool: supply.Tool, item: supply.Component): SourceSetting[] {
-  const prefix = { npm: /^npm_config_/i, pip: /^PIP_/, uv: /^UV_/, nuget: /^$/ }[tool];
+  const { prefix } = SOURCE_NAMES[tool];
   const variables = Object.entries(item.env).filter(([name]) => prefix.test(name));
   const options = item.kind === 'package' ? item.options : [];
   const fromOptions = options.flatMap(({ flag, value }) => settingOf(tool, flag, value, item.evidence));

@@ -70,11 +70,10 @@ const rulesIn = oncePer((config: ClientConfig) => {
 });
 
 function approvalsInSettings(config: ClientConfig, entry: ClientEntry | undefined): AutoApproval[] {
-  const switches = APPROVE_ALL.filter(([path, on]) => config.at(...path) === on).map(([path]) =>
-    approval(config, path),
-  );
-  const rules = rulesIn(config)('*', entry?.key.replace(/[^\w-]/g, '_')).map(({ index, tool }) =>
-    approval(config, ['permissions', 'allow', index], tool),
-  );
-  return [...switches, ...rules];
+  const switches = APPROVE_ALL.filter(([path, on]) => config.at(...path) === on);
+  const rules = rulesIn(config)('*', entry?.key.replace(/[^\w-]/g, '_'));
+  return [
+    ...switches.map(([path]) => approval(config, path)),
+    ...rules.map(({ index, tool }) => approval(config, ['permissions', 'allow', index], tool)),
+  ];
 }

@@ -3,7 +3,7 @@ import type { Evidence } from '../../model/report.ts';
 import type { TextFile } from '../../readers/files.ts';
 import { readIfThere } from '../../readers/folders.ts';
 import { manifests } from '../runtime/manifests.ts';
-import { envFilesOf, launch, placeOf } from './launch.ts';
+import { launch, placeOf } from './launch.ts';
 
 export interface EnvFile {
   /** As the launch or the manifest writes it. */
@@ -25,10 +25,18 @@ async function read(written: string, path: string | undefined, evidence: Evidenc
   return { written, evidence, isMounted, file: path === undefined || isMounted ? undefined : await readIfThere(path) };
 }
 
+/** The env files that the client or the command loads. */
 export const launchEnvFiles = source({
   needs: { started: optional(launch) },
-  collect: ({ started }): Promise<EnvFile[]> =>
-    Promise.all(started ? envFilesOf(started).map((file) => read(file, placeOf(started, file), started.evidence)) : []),
+  async collect({ started }): Promise<EnvFile[]> {
+    if (!started) return [];
+    const { envFile, words, evidence } = started;
+    const inWords = words.flatMap(
+      (word, index) => /^--env-file=(.+)$/.exec(word)?.[1] ?? (words[index - 1] === '--env-file' ? word : []),
+    );
+    const named = envFile ? [envFile, ...inWords] : inWords;
+    return Promise.all(named.map((file) => read(file, placeOf(started, file), evidence)));
+  },
 });
 
 export const manifestEnvFiles = source({
@@ -41,8 +49,8 @@ export const manifestEnvFiles = source({
 
 /** The names that the file sets, or passes on, each with its line. */
 export function namesIn({ text }: TextFile): { name: string; line: number }[] {
-  return text.split('\n').flatMap((row, index) => {
-    const name = /^\s*(?:export\s+)?([A-Za-z_]\w*)\s*(?:=(?!=?\s*["']$)|$)/.exec(row)?.[1];
+  return text.split('\n').flatMap((line, index) => {
+    const name = /^\s*(?:export\s+)?([A-Za-z_]\w*)\s*(?:=(?!=?\s*["']$)|$)/.exec(line)?.[1];
     return name === undefined || name.length > 60 ? [] : [{ name, line: index + 1 }];
   });
 }

@@ -1,5 +1,5 @@
 import { isAbsolute, resolve } from 'node:path';
-import { optional, source, target } from '../../define/source.ts';
+import { optional, source } from '../../define/source.ts';
 import type { JsonObject } from '../../model/json.ts';
 import type { Evidence } from '../../model/report.ts';
 import { halt, INPUT, observed, undecided } from '../../model/verdict.ts';
@@ -8,7 +8,7 @@ import type { ClientEntry } from '../../readers/clients/config.ts';
 import { containerRun, isShell, unwrap, valuesOf } from '../../readers/commands/command-line.ts';
 import { variablesIn } from '../../secrets/literals.ts';
 import { BUILT_IN_PATHS } from '../../settings/config.ts';
-import type { StdioEndpoint, Target } from '../../settings/target.ts';
+import type { Target } from '../../settings/target.ts';
 import { serverEntry } from './configs.ts';
 
 /** How a stdio server is started. Its words and values may hold secrets: name flags and variables, never values. */
@@ -28,70 +28,50 @@ export interface Launch {
   evidence: Evidence;
 }
 
-export function launchOfEntry({ words, env, cwd, envFile, raw, path, config }: ClientEntry): Launch | undefined {
-  if (!words) return undefined;
+const SUMMARY = 'the launch command';
+
+function launchOfEntry(entry: ClientEntry | undefined): Launch | undefined {
+  if (!entry?.words) return undefined;
+  const { words, env, cwd, envFile, raw, path, config } = entry;
   const variable = config.client && !isShell(words[0]) ? config.client.variable : ANY_VARIABLE;
-  const evidence = config.cite([...path, 'command'], 'the launch command');
-  const isOfProject = config.scope !== 'user' && config.scope !== 'managed';
-  const project = path[0] === 'projects' ? String(path[1]) : isOfProject ? projectOf(config.document.path) : undefined;
+  const evidence = config.cite([...path, 'command'], SUMMARY);
+  const ofFile = config.scope === 'user' || config.scope === 'managed' ? undefined : projectOf(config.document.path);
+  const project = path[0] === 'projects' ? String(path[1]) : ofFile;
   return { from: 'client entry', words, env, cwd, envFile, project, variable, block: raw, evidence };
 }
 
-function launchOfEndpoint({ command, args, env = {}, cwd }: StdioEndpoint, server: Target): Launch {
-  const { settings, config, citeSetting } = server;
+function launchOfEndpoint({ endpoint, settings, config, citeSetting }: Target): Launch | undefined {
+  if (endpoint?.kind !== 'stdio') return undefined;
+  const { command, args, env = {}, cwd } = endpoint;
   const common = { words: [command, ...args], env, cwd };
   if (settings.command || !config) {
-    const evidence = settings.command ? citeSetting(['command'], 'the launch command') : observed('the launch command');
+    const evidence = settings.command ? citeSetting(['command'], SUMMARY) : observed(SUMMARY);
     return { ...common, from: 'command', variable: isShell(command) ? ANY_VARIABLE : undefined, evidence };
   }
   const path = config.find(BUILT_IN_PATHS.command ?? [])?.path ?? [];
   const block = config.at(path.slice(0, -1)) as JsonObject;
-  return {
-    ...common,
-    from: 'config',
-    variable: ANY_VARIABLE,
-    block,
-    evidence: config.cite(path, 'the launch command'),
-  };
+  return { ...common, from: 'config', variable: ANY_VARIABLE, block, evidence: config.cite(path, SUMMARY) };
 }
 
 /** The client's entry if it is a command, or else the stdio endpoint; undecided if there is neither. */
 export const launch = source({
-  needs: { target, entry: optional(serverEntry) },
-  collect: ({ target: server, entry }): Launch =>
-    (entry && launchOfEntry(entry)) ??
-    (server.endpoint?.kind === 'stdio'
-      ? launchOfEndpoint(server.endpoint, server)
-      : halt(undecided('Nothing shows a command that starts this server.', INPUT.clientConfig))),
+  needs: { entry: optional(serverEntry) },
+  collect: ({ entry }, { target }): Launch =>
+    launchOfEntry(entry) ??
+    launchOfEndpoint(target) ??
+    halt(undecided('Nothing shows a command that starts this server.', INPUT.clientConfig)),
 });
 
 /** A path in the launch, on this machine; undefined when it depends on something that the file does not show. */
-export function placeOf(
-  { project, cwd, from }: Pick<Launch, 'project' | 'cwd' | 'from'>,
-  written: string,
-): string | undefined {
+export function placeOf({ project, cwd = '.', from }: Launch, written: string): string | undefined {
   const inProject = (path: string): string =>
     path.replace(/\$\{(?:workspace(?:Folder|Root)|CLAUDE_PROJECT_DIR(?::-\.)?)\}/g, (variable) => project ?? variable);
-  const path = inProject(written);
-  const base = from === 'client entry' ? project : '.';
-  const parts = isAbsolute(path) ? [path] : [base, ...(cwd ? [inProject(cwd)] : []), path];
-  const known = parts.slice(
-    Math.max(
-      0,
-      parts.findLastIndex((part) => part !== undefined && isAbsolute(part)),
-    ),
-  );
+  const parts = [from === 'client entry' ? project : '.', inProject(cwd), inProject(written)];
+  const lastAbsolute = parts.findLastIndex((part) => part !== undefined && isAbsolute(part));
+  const needed = parts.slice(Math.max(lastAbsolute, 0));
   const isKnown = (part: string | undefined): part is string =>
     part !== undefined && !part.startsWith('~') && variablesIn(part).length === 0;
-  return known.every(isKnown) ? resolve(...known) : undefined;
-}
-
-/** The env files that the client or the command loads, as written. */
-export function envFilesOf({ envFile, words }: Launch): string[] {
-  const inWords = words.flatMap(
-    (word, index) => /^--env-file=(.+)$/.exec(word)?.[1] ?? (words[index - 1] === '--env-file' ? word : []),
-  );
-  return [...(envFile ? [envFile] : []), ...inWords];
+  return needed.every(isKnown) ? resolve(...needed) : undefined;
 }
 
 /** The variables that a launch hands to the server, with their values as written. */

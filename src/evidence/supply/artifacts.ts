@@ -1,54 +1,100 @@
-/** Ties each local server and each install to the approved records that cover it. */
-
+/** What the artifacts on disk hash to, and the approved records that cover each local server and each install. */
 import { readdir } from 'node:fs/promises';
-import { basename, dirname, join, resolve } from 'node:path';
-import { source, target } from '../../define/source.ts';
+import { basename, dirname, join, relative, resolve } from 'node:path';
+import { type Scan, source, sourcePerKey } from '../../define/source.ts';
 import { rethrowIfOutOfDescriptors } from '../../model/errors.ts';
-import { isInside } from '../../readers/folders.ts';
-import { ARCHIVE, type Artifact, approvedHashes, artifactAt, type HashRecord } from './hashes.ts';
+import { tidyPath } from '../../readers/files.ts';
+import { isInside, leadsOutOf, listFolder, readIfThere, sha256Of } from '../../readers/folders.ts';
 import type { Install } from './installs.ts';
 import { type Component, inventory } from './inventory.ts';
+import { approvedHashes, type HashRecord } from './lists.ts';
 
-export interface Verified {
-  record: HashRecord;
-  /** Undefined for an image. */
-  artifact?: Artifact;
+/** A file of `sha256sum` lines that stands for its whole folder. Paths are relative to that folder. */
+export interface Bundle {
+  folder: string;
+  changed: string[];
+  /** In the folder, and not in the list. */
+  unlisted: string[];
+  /** Listed files that cannot be read, and parts of the folder that cannot be listed. */
+  unread: string[];
 }
 
-/** The approved records that bear on this target, recomputed. One server of a client config answers only for its own. */
+export interface Artifact {
+  path: string;
+  /** Undefined if it cannot be read. */
+  sha256?: string;
+  bundle?: Bundle;
+}
+
+const SUM_LINE = /^([\da-f]{64}) [ *]?(.+)$/i;
+const ARCHIVE = /\.(?:tgz|tar(?:\.\w+)?|zip|whl|nupkg|mcpb|dxt|jar)$/i;
+
+async function readBundle(path: string, { interrupt }: Scan): Promise<Bundle | undefined> {
+  const text = ARCHIVE.test(path) ? undefined : (await readIfThere(path, 32))?.text;
+  const lines = text?.split(/\r?\n/).filter((line) => !/^\s*(?:#|$)/.test(line)) ?? [];
+  if (lines.length === 0 || !lines.every((line) => SUM_LINE.test(line))) return undefined;
+  const folder = dirname(path);
+  const { files, links, gaps } = await listFolder(folder);
+  const bundle: Bundle = { folder, changed: [], unlisted: [], unread: gaps };
+  const listed = new Set([path]);
+  for (const line of lines) {
+    const [, expected = '', name = ''] = SUM_LINE.exec(line) ?? [];
+    const file = join(folder, name);
+    listed.add(file);
+    const actual = isInside(folder, file) ? await sha256Of(file, interrupt) : undefined;
+    if (actual !== expected.toLowerCase()) (actual === undefined ? bundle.unread : bundle.changed).push(name);
+  }
+  // A link within the folder leads to a file that is judged itself.
+  for (const link of links) if (await leadsOutOf(folder, link)) files.push(link);
+  bundle.unlisted = files.filter((file) => !listed.has(file)).map((file) => relative(folder, file));
+  return bundle;
+}
+
+/** Each file is hashed once in a scan. */
+const artifactAt = sourcePerKey((path: string) =>
+  source({
+    async collect(_, scan): Promise<Artifact> {
+      const sha256 = await sha256Of(path, scan.interrupt);
+      return { path: tidyPath(path), sha256, bundle: sha256 === undefined ? undefined : await readBundle(path, scan) };
+    },
+  }),
+);
+
+export interface Verified extends HashRecord {
+  /** Undefined for an image. */
+  artifact?: Artifact;
+  /** The records of its identity and its path. During an update there may be several. */
+  alternatives: HashRecord[];
+}
+
+/** The approved records that bear on this target, recomputed. An entry of a client config answers only for its own. */
 export const verified = source({
-  needs: { approvedHashes, inventory, target },
-  async collect(
-    { approvedHashes: { records, near }, inventory: { components }, target: { clients } },
-    scan,
-  ): Promise<Verified[]> {
-    const isUsed = ({ path, image }: HashRecord): boolean =>
-      components.some((item) =>
-        item.kind === 'package' ? item.locator === image : item.place && path && isInside(dirname(path), item.place),
-      );
+  needs: { approvedHashes, inventory },
+  async collect({ approvedHashes: { records, near, ofPath }, inventory: { components } }, scan): Promise<Verified[]> {
     const images = components.flatMap((item) => (item.kind === 'package' ? item.locator : []));
     const places = components.flatMap(({ place }) => place ?? []);
-    const own = clients?.ownsFiles === false ? near(images, places).filter(isUsed) : records;
+    const isUsed = ({ path, image = '' }: HashRecord): boolean =>
+      path ? places.some((place) => isInside(dirname(path), place)) : images.includes(image);
+    const own = scan.target.clients?.ownsFiles === false ? near(images, places).filter(isUsed) : records;
     const all: Verified[] = [];
-    for (const record of own)
-      all.push({ record, artifact: record.path ? await scan.get(artifactAt(record.path)) : undefined });
+    for (const record of own) {
+      const { path, identity } = record;
+      const alternatives = path ? ofPath(path).filter((other) => other.identity === identity) : [];
+      all.push({ ...record, alternatives, artifact: path ? await scan.get(artifactAt(path)) : undefined });
+    }
     return all;
   },
 });
 
 /** Whether the file is the hashed artifact itself, or lies in the folder that a bundle manifest stands for. */
-export function covers({ record, artifact }: Verified, { place }: Component): boolean {
-  return (
-    place !== undefined &&
-    (record.path === place || (artifact?.bundle !== undefined && isInside(artifact.bundle.folder, place)))
-  );
+export function covers({ path, artifact }: Verified, { place }: Component): boolean {
+  if (place === undefined) return false;
+  return path === place || (artifact?.bundle !== undefined && isInside(artifact.bundle.folder, place));
 }
 
-export interface HashedInstall extends Install {
-  /** The files of this very copy that a record for its identity could stand for. */
-  artifacts: Artifact[];
-}
+export type HashedInstall = Install & { artifacts?: Artifact[] };
 
+/** Each install, with the files of this very copy that a record for its identity could stand for. */
 export const hashedInstalls = source({
   needs: { approvedHashes, inventory },
   async collect({ approvedHashes: { ofIdentity }, inventory: { installs } }, scan): Promise<HashedInstall[]> {
@@ -58,7 +104,7 @@ export const hashedInstalls = source({
       const paths = ofIdentity(install.identity).flatMap(({ path }) => path ?? []);
       const named = paths.filter((path) => isInside(folder, path));
       // A second copy has no record of its own, so its artifact is found by name.
-      const names = await readdir(folder).catch((error: unknown) => rethrowIfOutOfDescriptors(error) ?? []);
+      const names = (await readdir(folder).catch(rethrowIfOutOfDescriptors)) ?? [];
       const alike = names.filter((name) => ARCHIVE.test(name) || paths.some((path) => basename(path) === name));
       const artifacts: Artifact[] = [];
       for (const path of named.length > 0 ? named : alike.map((name) => join(folder, name)))

@@ -1,7 +1,6 @@
 export * from '../../readers/commands/packages.ts';
 export { type Tool, toolOf } from '../../settings/clients/named-files.ts';
-export * from './allowlist.ts';
 export * from './artifacts.ts';
-export * from './hashes.ts';
 export * from './installs.ts';
 export * from './inventory.ts';
+export * from './lists.ts';

@@ -1,5 +1,5 @@
 import { readdir } from 'node:fs/promises';
-import { basename, join } from 'node:path';
+import { join } from 'node:path';
 import { optional, source } from '../../define/source.ts';
 import { rethrowIfOutOfDescriptors } from '../../model/errors.ts';
 import { dig, isText } from '../../model/json.ts';
@@ -21,19 +21,16 @@ export interface Install {
   evidence: Evidence;
 }
 
+/** npm keeps the packages of a scope one level down. */
 async function foldersIn(parent: string): Promise<string[]> {
-  const entries = await readdir(parent, { withFileTypes: true }).catch(
-    (error: unknown) => rethrowIfOutOfDescriptors(error) ?? [],
-  );
+  const entries = (await readdir(parent, { withFileTypes: true }).catch(rethrowIfOutOfDescriptors)) ?? [];
   const names = entries.filter((entry) => entry.isDirectory() || entry.isSymbolicLink()).map(({ name }) => name);
-  const folders = names
-    .filter((name) => !name.startsWith('.'))
-    .sort()
-    .map((name) => join(parent, name));
-  const scoped = await Promise.all(
-    folders.map(async (folder) => (basename(folder).startsWith('@') ? foldersIn(folder) : [folder])),
-  );
-  return scoped.flat();
+  const folders: string[] = [];
+  for (const name of names.sort()) {
+    if (name.startsWith('@')) folders.push(...(await foldersIn(join(parent, name))));
+    else if (!name.startsWith('.')) folders.push(join(parent, name));
+  }
+  return folders;
 }
 
 async function readInstall(folder: string): Promise<Install> {
@@ -42,11 +39,10 @@ async function readInstall(folder: string): Promise<Install> {
   );
   const first = (...values: unknown[]): string | undefined => values.find(isText);
   const published = dig(server, 'packages', 0);
-  const isNpm = isText(dig(npm, 'name'));
   return {
     folder,
     identity: first(dig(server, 'name'), dig(npm, 'mcpName')),
-    channel: isNpm ? 'npm' : first(dig(published, 'registryType')),
+    channel: isText(dig(npm, 'name')) ? 'npm' : first(dig(published, 'registryType')),
     locator: first(dig(npm, 'name'), dig(published, 'identifier')),
     version: first(dig(npm, 'version'), dig(published, 'version'), dig(server, 'version')),
     evidence: inFile(folder, undefined, 'an installed server'),
@@ -57,19 +53,18 @@ async function readInstall(folder: string): Promise<Install> {
 export const installs = source({
   needs: { started: optional(launch) },
   async collect({ started }, { target: { settings, clients, shared } }): Promise<Install[]> {
-    if (!settings.serversDir) halt(undecided('No folder of installed servers was named.', INPUT.setting('serversDir')));
     const { serversDir } = settings;
+    if (!serversDir) halt(undecided('No folder of installed servers was named.', INPUT.setting('serversDir')));
     const { all, find } = await shared.once(['installs', serversDir], async () => {
       const folders = (await Promise.all(serversDir.map(foldersIn))).flat();
       return { all: folders, find: indexBy(folders, (folder) => [folderKeyOf(folder)]) };
     });
     if (clients?.ownsFiles !== false) return Promise.all(all.map(readInstall));
-    const places = started
-      ? originsOf(started.words).flatMap((origin) => (origin.kind === 'local' && placeOf(started, origin.path)) || [])
-      : [];
-    const own = find(...places.flatMap(folderKeysAround)).filter((folder) =>
-      places.some((place) => isInside(folder, place)),
-    );
-    return Promise.all(own.map(readInstall));
+    if (!started) return [];
+    const paths = originsOf(started.words).flatMap((origin) => (origin.kind === 'local' ? origin.path : []));
+    const places = paths.flatMap((path) => placeOf(started, path) ?? []);
+    const isStarted = (folder: string): boolean => places.some((place) => isInside(folder, place));
+    const near = find(...places.flatMap(folderKeysAround));
+    return Promise.all(near.filter(isStarted).map(readInstall));
   },
 });

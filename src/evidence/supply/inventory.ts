@@ -1,6 +1,5 @@
 /** The third-party servers that this target stands for: what it launches or connects to, and what is installed. */
-
-import { optional, source, target } from '../../define/source.ts';
+import { optional, source } from '../../define/source.ts';
 import { oncePer } from '../../model/lookup.ts';
 import type { Evidence } from '../../model/report.ts';
 import { halt, INPUT, notApplicable, observed, undecided, type Verdict } from '../../model/verdict.ts';
@@ -24,30 +23,27 @@ export type Component = Origin & {
   place?: string;
 };
 
+export type Fetched = Component & { kind: 'package' };
+
 export interface Inventory {
   components: Component[];
   installs: Install[];
-  /** Why it may be incomplete. Put these beside any pass. */
+  /** Why it may be incomplete. They are the `unread` of a verdict on it. */
   gaps: Verdict[];
 }
 
 function launched(started: Launch): Component[] {
-  return originsOf(started.words).map((origin) => ({
-    ...origin,
-    evidence: started.evidence,
-    env: started.env,
+  return originsOf(started.words).map((origin) => {
     // A bare program name is looked up in PATH.
-    place:
-      origin.kind === 'local' && (origin.fetcher ?? /[/\\]/.test(origin.path))
-        ? placeOf(started, origin.path)
-        : undefined,
-  }));
+    const isPath = origin.kind === 'local' && (origin.fetcher !== undefined || /[/\\]/.test(origin.path));
+    const place = isPath ? placeOf(started, origin.path) : undefined;
+    return { ...origin, evidence: started.evidence, env: started.env, place };
+  });
 }
 
 function deployed({ image, command, environment }: Workload): Component[] {
-  const env = Object.fromEntries(
-    environment.filter(({ form }) => form === 'literal').map(({ name, value }) => [name, value]),
-  );
+  const literals = environment.filter(({ form }) => form === 'literal');
+  const env = Object.fromEntries(literals.map(({ name, value }) => [name, value]));
   const inCommand = command
     ? originsOf(command.value).map((origin): Component => {
         const isPlain = origin.kind === 'local' && origin.path.startsWith('/') && variablesIn(origin.path).length === 0;
@@ -56,10 +52,8 @@ function deployed({ image, command, environment }: Workload): Component[] {
     : [];
   if (!image) return inCommand;
   // What lies in an image is covered by the image; what its command fetches is not.
-  return [
-    { ...imageOf(image.value), evidence: image.evidence, env },
-    ...inCommand.filter(({ kind }) => kind === 'package' || kind === 'remote'),
-  ];
+  const fetched = inCommand.filter(({ kind }) => kind === 'package' || kind === 'remote');
+  return [{ ...imageOf(image.value), evidence: image.evidence, env }, ...fetched];
 }
 
 const plain = (name: string): string => name.toLowerCase().replace(/\/$/, '');
@@ -70,87 +64,72 @@ function isOwn({ settings }: Target, ...names: (string | undefined)[]): boolean 
   return own !== undefined && names.some((name) => name && plainNames(own).has(plain(name)));
 }
 
+function nameOf(item: Origin): string | undefined {
+  if (item.kind === 'package') return item.locator;
+  return item.kind === 'remote' ? item.origin : undefined;
+}
+
 const NOUNS: Record<string, string> = { oci: 'The image', url: 'The source' };
 
 export function labelOf(component: Origin): string {
   if (component.kind === 'remote') return component.origin;
   if (component.kind === 'hidden') return 'the server';
-  return component.kind === 'local'
-    ? quote(component.path)
-    : `${NOUNS[component.channel] ?? `The ${component.channel} package`} ${quote(component.locator)}`;
+  if (component.kind === 'local') return quote(component.path);
+  return `${NOUNS[component.channel] ?? `The ${component.channel} package`} ${quote(component.locator)}`;
 }
 
 export function hidden({ why, evidence }: Component & { kind: 'hidden' }): Verdict {
   return undecided(`What runs cannot be read off: ${why}.`, INPUT.attestation, evidence);
 }
 
+function firstParty({ citeSetting }: Target): Verdict {
+  const declaration = citeSetting(['declare', 'firstParty'], 'declare.firstParty');
+  return notApplicable('Declared: this server is first-party.', declaration);
+}
+
+const WHICH_WORKLOADS = undecided(
+  'Nothing says which workloads of the manifests are MCP servers.',
+  INPUT.setting('declare.workloads'),
+);
+
 /** Undecided when it is empty, and not applicable when all that was found is the operator's own. */
 export const inventory = source({
   needs: {
-    target,
     entry: optional(serverEntry),
     started: optional(launch),
     found: optional(workloads),
     read: optional(manifests),
     installed: optional(installs),
   },
-  collect({ target: server, entry, started, found = [], read, installed = [] }): Inventory {
-    const { endpoint } = server;
-    const url =
-      entry?.url ?? (endpoint?.kind === 'http' && !entry && found.length === 0 ? endpoint.url.href : undefined);
-    const direct: Component[] = [
-      ...(started ? launched(started) : []),
-      ...(url === undefined
-        ? []
-        : [{ ...remoteAt(url), evidence: entry?.evidence ?? observed('the scanned endpoint'), env: {} }]),
-    ];
-    const isForeign = (item: Component): boolean =>
-      !isOwn(
-        server,
-        server.name,
-        entry?.key,
-        item.kind === 'package' ? item.locator : item.kind === 'remote' ? item.origin : undefined,
-      );
-    const names = server.settings.declare?.workloads ?? [];
-    const candidates = serversAmong(found, names);
-    const written = candidates.flatMap(deployed);
+  collect({ entry, started, found = [], read, installed = [] }, { target }): Inventory {
+    const { name, endpoint, settings } = target;
+    const direct = started ? launched(started) : [];
+    if (entry?.url !== undefined) direct.push({ ...remoteAt(entry.url), evidence: entry.evidence, env: {} });
+    if (!entry && endpoint?.kind === 'http' && found.length === 0)
+      direct.push({ ...remoteAt(endpoint.url.href), evidence: observed('the scanned endpoint'), env: {} });
+
+    const isForeign = (item: Component): boolean => !isOwn(target, name, entry?.key, nameOf(item));
+    const named = settings.declare?.workloads ?? [];
+    const candidates = serversAmong(found, named);
+    const inManifests = candidates.flatMap(deployed);
     // A database or a proxy beside the server is no MCP server.
-    const unclear =
-      names.length === 0 && candidates.length > 1 && written.some(isForeign)
-        ? undecided(
-            'Nothing says which workloads of the manifests are MCP servers.',
-            INPUT.setting('declare.workloads'),
-          )
-        : undefined;
-    const components = [...direct, ...(unclear ? [] : written)].filter(isForeign);
-    const foreign = installed.filter(({ identity, locator }) => !isOwn(server, identity, locator));
-    const gaps = [...(unclear ? [unclear] : []), ...(read && !isOwn(server, server.name) ? gapsIn(read) : [])];
+    const isUnclear = named.length === 0 && candidates.length > 1 && inManifests.some(isForeign);
+    const components = [...direct, ...(isUnclear ? [] : inManifests)].filter(isForeign);
+    const foreign = installed.filter(({ identity, locator }) => !isOwn(target, identity, locator));
+    const gaps = [...(isUnclear ? [WHICH_WORKLOADS] : []), ...(read && !isOwn(target, name) ? gapsIn(read) : [])];
     if (components.length + foreign.length > 0) return { components, installs: foreign, gaps };
-    if (unclear) halt(unclear);
-    if (direct.length + written.length + installed.length === 0) {
-      halt(
-        undecided(
-          'No server was found in a client config, a manifest or an install folder.',
-          `${INPUT.clientConfig} or ${INPUT.manifest}`,
-        ),
-      );
-    }
-    return halt(firstParty(server));
+
+    if (isUnclear) halt(WHICH_WORKLOADS);
+    if (direct.length + inManifests.length + installed.length > 0) halt(firstParty(target));
+    const message = 'No server was found in a client config, a manifest or an install folder.';
+    return halt(undecided(message, `${INPUT.clientConfig} or ${INPUT.manifest}`));
   },
 });
 
-function firstParty({ citeSetting }: Target): Verdict {
-  return notApplicable(
-    'Declared: this server is first-party.',
-    citeSetting(['declare', 'firstParty'], 'declare.firstParty'),
-  );
-}
-
 /** For assertions about the target itself, when the inventory holds only other servers. */
 export const targetIsThirdParty = source({
-  needs: { target },
-  collect({ target: server }): void {
-    if (isOwn(server, server.name, server.clients?.entry?.key)) halt(firstParty(server));
+  collect(_, { target }): void {
+    if (isOwn(target, target.name, target.clients?.entry?.key)) halt(firstParty(target));
   },
 });
 

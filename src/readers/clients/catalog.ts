@@ -1,8 +1,8 @@
-/** The MCP clients whose configs we know, and how each is told from the others. */
+/** The MCP clients whose configs we know, and how to recognise each. */
 import { dirname, resolve } from 'node:path';
 import { dig, isObject } from '../../model/json.ts';
 
-export type ClientName = 'Claude Desktop' | 'Claude Code' | 'Cursor' | 'VS Code' | 'Windsurf' | 'Gemini CLI' | 'Codex';
+type ClientName = 'Claude Desktop' | 'Claude Code' | 'Cursor' | 'VS Code' | 'Windsurf' | 'Gemini CLI' | 'Codex';
 
 /** Whose file it is. `local` lies in a project but is not committed. */
 export type Scope = 'managed' | 'user' | 'project' | 'local';
@@ -86,7 +86,7 @@ export function identifyClient(path: string, value: unknown): Client | undefined
   );
 }
 
-/** Undefined when the path does not tell, as with a copy of the file. */
+/** Undefined when the path does not show it, as with a copy of the file. */
 export function scopeOf(path: string, home: string): Scope | undefined {
   const plain = plainPath(path);
   if (/\/managed[-_][^/]+$|^\/etc\/(?:codex|gemini-cli)\/|\/(?:claude-?code|gemini-?cli)\/[^/]+$/.test(plain)) {

@@ -4,7 +4,8 @@ import { dig, isObject, type JsonPath } from '../../model/json.ts';
 import { indexBy } from '../../model/lookup.ts';
 import type { Evidence } from '../../model/report.ts';
 import { inFile } from '../../model/verdict.ts';
-import { findSecrets, overlaps } from '../../secrets/find.ts';
+import { findSecrets, overlaps, secretsInLeaf } from '../../secrets/find.ts';
+import type { Secrets } from '../../secrets/secrets.ts';
 import { findSecretsInText, type SecretOnLine } from '../../secrets/text.ts';
 import { type Document, parseDocument } from '../document.ts';
 import { readTextFile, readToml } from '../files.ts';
@@ -23,7 +24,7 @@ export interface ClientEntry extends ServerDefinition {
 
 export interface ClientConfig {
   document: Document;
-  /** Undefined when neither the path nor the keys tell. */
+  /** Undefined when neither the path nor the keys show it. */
   client?: Client;
   scope?: Scope;
   entries: ClientEntry[];
@@ -34,7 +35,8 @@ export interface ClientConfig {
   cite(this: void, path: JsonPath, summary: string): Evidence;
 }
 
-export async function readClientConfig(path: string, home = homedir()): Promise<ClientConfig> {
+/** The secrets in the file are added to `hidden`, which keeps them out of all output. */
+export async function readClientConfig(path: string, hidden: Secrets, home = homedir()): Promise<ClientConfig> {
   const file = await readTextFile(path, ROLE, MAX_CLIENT_CONFIG_MIB);
   const isToml = /\.toml$/i.test(path) || /^[ \t]*\[mcp_servers\b/m.test(file.text);
   const document = isToml ? await readToml(file) : parseDocument(file);
@@ -50,13 +52,12 @@ export async function readClientConfig(path: string, home = homedir()): Promise<
     at: (...steps) => dig(document.value, ...steps) ?? dig(document.value, steps.join('.')),
     cite: (steps, summary) => inFile(document.path, document.lineOf(steps), summary),
   };
-  const definitions = definitionsIn(document.value);
   const found = await findSecrets(document.value);
   const secrets = found.map((secret) => ({ ...secret, line: document.lineOf(secret.path) }));
   const secretsUnder = indexBy(secrets, ({ path: inner }) =>
     inner.map((_, end) => JSON.stringify(inner.slice(0, end + 1))),
   );
-  config.entries = definitions.map((definition) => ({
+  config.entries = definitionsIn(document.value).map((definition) => ({
     ...definition,
     config,
     evidence: config.cite(definition.path, `the entry "${definition.name}"`),
@@ -67,6 +68,8 @@ export async function readClientConfig(path: string, home = homedir()): Promise<
   const inSettings = secrets.filter((secret) => secret.certainty === 'confirmed' && !inEntries.has(secret));
   const inComments = withoutKnown(await findSecretsInText(document.text, 'code'), secrets);
   config.straySecrets = [...inSettings, ...inComments];
+  const inNames = config.entries.flatMap(({ name }) => secretsInLeaf({ path: [], text: name }));
+  for (const { value } of [...inEntries, ...config.straySecrets, ...inNames]) hidden.addFound(value);
   return config;
 }
 

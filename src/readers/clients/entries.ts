@@ -1,10 +1,9 @@
 /** Finds the servers in a client config, whichever client wrote it. */
-
 import { dig, isObject, isText, type JsonObject, type JsonPath } from '../../model/json.ts';
 import { splitWords } from '../commands/shell-words.ts';
 import { UniqueNames } from '../unique-names.ts';
 
-/** One server as its client is told to reach it. Variables stay as written. */
+/** How a client reaches one server. Variables stay as written. */
 export interface ServerDefinition {
   /** Unique within its file. */
   name: string;
@@ -93,8 +92,6 @@ function readEntry(entry: unknown): Omit<ServerDefinition, 'name' | 'key' | 'pat
 function wordsOf({ command, args }: JsonObject): string[] | undefined {
   const isLine = isText(command) && /^[\w.-]+\s/.test(command.trim());
   const first: unknown[] = isLine ? splitWords(command, { mayBeWindows: true }) : [command].flat();
-  if (!isText(first[0])) return undefined;
-  return [...first, ...(typeof args === 'string' ? splitWords(args, { mayBeWindows: true }) : [args ?? []].flat())].map(
-    asText,
-  );
+  const rest: unknown[] = typeof args === 'string' ? splitWords(args, { mayBeWindows: true }) : [args ?? []].flat();
+  return isText(first[0]) ? [...first, ...rest].map(asText) : undefined;
 }

@@ -33,34 +33,31 @@ export function isShell(word: string | undefined): boolean {
 }
 
 const MAX_WRAPPERS = 20;
+const ASSIGNMENT = /^\w+=/;
 const SECRET_RUNNERS = /^(?:op|doppler|infisical|aws-vault|chamber|envchain|bws|dotenvx?|envmcp)$/;
 
-/**
- * The command that runs in the end, past `cmd /c`, `sh -c`, `env`, `wsl` and the like. A shell line of several
- * commands stays as it is: what it runs cannot be read off.
- */
-export function unwrap(words: string[], depth = 0): string[] {
-  const [first, ...rest] = words;
+/** The command that a wrapper runs. Empty for any other, and for a shell line of several commands. */
+function wrappedBy(words: string[]): string[] {
+  const [first = '', ...rest] = words;
   const program = programOf(first);
-  let inner: string[] = [];
-  const isAssignment = (word = ''): boolean => /^\w+=/.test(word);
-  if (isAssignment(first))
-    inner = words.slice(
-      Math.max(
-        1,
-        words.findIndex((word) => !isAssignment(word)),
-      ),
-    );
-  else if (program === 'exec') inner = rest;
-  else if (/^(?:env|wsl|sudo|nohup)$/.test(program)) {
-    inner = readOptions(rest, (flag) => /^(?:-[udC]|--(?:user|unset|distribution|cd))$/.test(flag))[1];
-  } else if (SECRET_RUNNERS.test(program) && rest.includes('--')) inner = rest.slice(rest.indexOf('--') + 1);
-  else if (isShell(first)) {
-    const start = rest.findIndex((word) => /^(?:-[a-z]?c|\/[ck]|-command)$/i.test(word));
-    const line = start < 0 ? [] : rest.slice(start + 1);
-    const split = [...splitWords(line[0] ?? '', { mayBeWindows: true }), ...line.slice(1)];
-    if (!split.some((word) => /^(?:&&?|\|\|?)$|;$|\n/.test(word)) && !line[0]?.trim().includes('\n')) inner = split;
+  if (ASSIGNMENT.test(first)) {
+    const start = words.findIndex((word) => !ASSIGNMENT.test(word));
+    return start < 0 ? rest : words.slice(start);
   }
+  if (program === 'exec') return rest;
+  if (/^(?:env|wsl|sudo|nohup)$/.test(program))
+    return readOptions(rest, (flag) => /^(?:-[udC]|--(?:user|unset|distribution|cd))$/.test(flag))[1];
+  if (SECRET_RUNNERS.test(program) && rest.includes('--')) return rest.slice(rest.indexOf('--') + 1);
+  const start = rest.findIndex((word) => /^(?:-[a-z]?c|\/[ck]|-command)$/i.test(word));
+  const [line, ...args] = isShell(first) && start >= 0 ? rest.slice(start + 1) : [];
+  if (line === undefined || line.trim().includes('\n')) return [];
+  const split = [...splitWords(line, { mayBeWindows: true }), ...args];
+  return split.some((word) => /^(?:&&?|\|\|?)$|;$|\n/.test(word)) ? [] : split;
+}
+
+/** The command that runs in the end, past `cmd /c`, `sh -c`, `env`, `wsl` and the like. */
+export function unwrap(words: string[], depth = 0): string[] {
+  const inner = wrappedBy(words);
   return inner.length > 0 && depth < MAX_WRAPPERS ? unwrap(inner, depth + 1) : words;
 }
 
@@ -81,9 +78,7 @@ export function containerRun(words: string[]): ContainerRun | undefined {
   const [, subcommand] = readOptions(rest, (flag) => /^(?:-[Hcl]|--(?:host|context|config|log-level))$/.test(flag));
   const [verb, ...after] = subcommand[0] === 'container' ? subcommand.slice(1) : subcommand;
   if (verb !== 'run') return undefined;
-  const [options, [image, ...args]] = readOptions(
-    after,
-    (flag) => /^(?:-\w|--.+)$/.test(flag) && !CONTAINER_SWITCH.test(flag),
-  );
+  const takesValue = (flag: string): boolean => /^(?:-\w|--.+)$/.test(flag) && !CONTAINER_SWITCH.test(flag);
+  const [options, [image, ...args]] = readOptions(after, takesValue);
   return image === undefined ? undefined : { options, image, args };
 }

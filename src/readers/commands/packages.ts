@@ -1,9 +1,9 @@
 /** What a launch command fetches and runs, read from its words alone. */
 import { variablesIn } from '../../secrets/literals.ts';
-import { urlOf } from '../urls.ts';
+import { parseWrittenUrl } from '../urls.ts';
 import { containerRun, isShell, type Option, programOf, readOptions, unwrap, valuesOf } from './command-line.ts';
 
-export interface Package {
+interface Package {
   kind: 'package';
   /** `npm`, `pypi`, `oci`, `nuget`, `go`, `jsr`, or `url` for an archive or a repository. */
   channel: string;
@@ -39,25 +39,20 @@ const BRIDGE = /(?:^|\/)(?:mcp-remote|mcp-proxy|supergateway|mcp-proxy-for-aws)(
 export function isExactVersion({ channel, version = '' }: Pick<Package, 'channel' | 'version'>): boolean {
   if (channel === 'url') return /^[\da-f]{40}$/.test(version);
   // To npm, "1.2" is a range; to pip, it is one release.
-  return (
-    (channel === 'pypi' ? /^v?\d+(?:[.!+-]?[a-z\d]+)*$/i : /^v?\d+\.\d+\.\d+(?:[.+-][\w.+-]+)?$/).test(version) &&
-    !/\.x\b/i.test(version)
-  );
+  const release = channel === 'pypi' ? /^v?\d+(?:[.!+-]?[a-z\d]+)*$/i : /^v?\d+\.\d+\.\d+(?:[.+-][\w.+-]+)?$/;
+  return release.test(version) && !/\.x\b/i.test(version);
+}
+
+function hidden(why: string): Origin {
+  return { kind: 'hidden', why };
 }
 
 export function imageOf(reference: string, options: Option[] = []): Origin {
-  const [, locator = '', version, digest] = /^(.*?)(?::([^:/@]+))?(?:@sha256:([\da-f]{64}))?$/is.exec(reference) ?? [];
-  if (variablesIn(reference).length > 0) return { kind: 'hidden', why: 'a variable stands for the image' };
-  if (reference.includes('://')) return { kind: 'hidden', why: 'a build tool fills in the image' };
-  return {
-    kind: 'package',
-    channel: 'oci',
-    fetcher: 'container',
-    locator,
-    version,
-    digest: digest?.toLowerCase(),
-    options,
-  };
+  if (variablesIn(reference).length > 0) return hidden('a variable stands for the image');
+  if (reference.includes('://')) return hidden('a build tool fills in the image');
+  const [, locator = '', version, hex] = /^(.*?)(?::([^:/@]+))?(?:@sha256:([\da-f]{64}))?$/is.exec(reference) ?? [];
+  const digest = hex?.toLowerCase();
+  return { kind: 'package', channel: 'oci', fetcher: 'container', locator, version, digest, options };
 }
 
 /** The host of a URL, or of an image or module path that starts with one. */
@@ -71,8 +66,7 @@ function packageOf(spec: string, channel: string, fetcher: string, options: Opti
   if (/^(?:[.~/]|[A-Za-z]:[/\\]|file:|\$\{?(?:workspace|HOME|userHome|CLAUDE_|PWD))/.test(spec)) {
     return { kind: 'local', fetcher, path: spec.replace(/^file:(?:\/\/)?/, '') };
   }
-  if (variablesIn(spec.replace(/\/\/[^/]*@/, '//')).length > 0)
-    return { kind: 'hidden', why: 'a variable stands for the package' };
+  if (variablesIn(spec.replace(/\/\/[^/]*@/, '//')).length > 0) return hidden('a variable stands for the package');
   const common = { kind: 'package', fetcher, options } as const;
   const url = /(?:git\+)?\w+:\/\/\S+|^(?:github|gitlab|bitbucket):\S+|^\w[\w.-]*\/[\w.-]+(?:#\S+)?$/.exec(spec)?.[0];
   if (url && channel !== 'go') {
@@ -84,40 +78,39 @@ function packageOf(spec: string, channel: string, fetcher: string, options: Opti
   return { ...common, channel, locator, version };
 }
 
-type Reader = (rest: string[], program: string) => Origin[];
-
-const runNodePackage: Reader = (rest, program) => {
+function runNodePackage(rest: string[], program: string): Origin[] {
   const [options, [command, ...args]] = readOptions(rest, (flag) => NODE_VALUE.test(flag));
   // npx gives the next word to an option that it does not know, and that word may be a password.
   if (options.some(({ flag, value }) => value === undefined && !NODE_SWITCH.test(flag)))
-    return [{ kind: 'hidden', why: 'an unknown option stands before the package' }];
+    return [hidden('an unknown option stands before the package')];
   const named = valuesOf(options, '-p', '--package');
   // `npx tsx server.ts` runs a local file; the interpreter is not the server.
   if (named.length === 0 && NODE_INTERPRETER.test(command?.replace(/@.*/, '') ?? '')) return runScript(args, 'node');
   const fetcher = program.startsWith('yarn') ? 'yarn' : 'npm';
-  return (named.length > 0 ? named : command ? [command] : []).map((spec) => packageOf(spec, 'npm', fetcher, options));
-};
+  const specs = named.length === 0 && command ? [command] : named;
+  return specs.map((spec) => packageOf(spec, 'npm', fetcher, options));
+}
 
-const runPythonPackage: Reader = (rest, program) => {
+function runPythonPackage(rest: string[], program: string): Origin[] {
   const [options, [command]] = readOptions(rest, (flag) => PYTHON_VALUE.test(flag));
   const spec = valuesOf(options, '--from', '--spec')[0] ?? command;
   // A library from an index is the server's dependency; one from a URL has a source of its own.
   const direct = valuesOf(options, '--with', '-w').filter((extra) => extra.includes('://'));
   const fetcher = program === 'pipx' ? 'pip' : 'uv';
   return spec ? [spec, ...direct].map((item) => packageOf(item, 'pypi', fetcher, options)) : [];
-};
+}
 
-const runScript: Reader = (rest, program) => {
+function runScript(rest: string[], program: string): Origin[] {
   const [options, [script]] = readOptions(rest, (flag) => INTERPRETER_VALUE.test(flag));
-  if (options.some(({ flag }) => /^(?:-[ec]|--eval)$/.test(flag)))
-    return [{ kind: 'hidden', why: 'it is inline code' }];
-  const fetcher = NODE_INTERPRETER.test(program) ? 'npm' : program.startsWith('py') ? 'pip' : undefined;
-  const [, channel, spec = ''] = /^(npm|jsr):(.+)$/.exec(script ?? '') ?? [];
-  if (channel ?? script?.includes('://')) return [packageOf(spec || (script ?? ''), channel ?? 'url', 'deno', [])];
-  return script === undefined ? [] : [{ kind: 'local', fetcher, path: script }];
-};
+  if (options.some(({ flag }) => /^(?:-[ec]|--eval)$/.test(flag))) return [hidden('it is inline code')];
+  if (script === undefined) return [];
+  const [, channel, spec = script] = /^(npm|jsr):(.+)$/.exec(script) ?? [];
+  if (channel ?? script.includes('://')) return [packageOf(spec, channel ?? 'url', 'deno', [])];
+  if (NODE_INTERPRETER.test(program)) return [{ kind: 'local', fetcher: 'npm', path: script }];
+  return [{ kind: 'local', fetcher: program.startsWith('py') ? 'pip' : undefined, path: script }];
+}
 
-const runUv: Reader = (rest) => {
+function runUv(rest: string[]): Origin[] {
   const [before, [verb, ...after]] = readOptions(rest, (flag) => PYTHON_VALUE.test(flag));
   if (verb === 'tool' && after[0] === 'run') return runPythonPackage(after.slice(1), 'uv');
   const [options, command] = readOptions(after, (flag) => PYTHON_VALUE.test(flag));
@@ -127,7 +120,7 @@ const runUv: Reader = (rest) => {
   // Beside a local project, `--with` brings its libraries; without one, it brings the server.
   if (path === undefined && extras.length > 0) return extras;
   return verb === 'run' ? [{ kind: 'local', fetcher: 'uv', path: path ?? '.' }] : [];
-};
+}
 
 function runDotnetTool(rest: string[]): Origin[] {
   const own = rest.includes('--') ? rest.slice(0, rest.indexOf('--')) : rest;
@@ -149,7 +142,7 @@ function readCommand(words: string[]): Origin[] {
     return runNodePackage(rest.toSpliced(rest.indexOf(verb), 1), program);
   }
   if (program === 'uvx') return runPythonPackage(rest, program);
-  if (program === 'uv') return runUv(rest, program);
+  if (program === 'uv') return runUv(rest);
   if (program === 'pipx' && verb === 'run') return runPythonPackage(after, program);
   if (program === 'dnx') return runDotnetTool(rest);
   if (program === 'go' && verb === 'run' && after[0]?.includes('@')) return [packageOf(after[0], 'go', 'go', [])];
@@ -167,7 +160,7 @@ function readCommand(words: string[]): Origin[] {
 export function originsOf(written: string[]): Origin[] {
   const words = unwrap(written).map((word) => word.slice(0, MAX_WORD_LENGTH));
   const origins = readCommand(words);
-  if (origins.length === 0) return [{ kind: 'hidden', why: `${programOf(words[0])} decides what runs` }];
+  if (origins.length === 0) return [hidden(`${programOf(words[0])} decides what runs`)];
   const bridge = words.findIndex((word) => BRIDGE.test(word.replaceAll('\\', '/').replace(/(?<=.)[@:=][^/]*$/, '')));
   if (bridge < 0) return origins;
   const url = words.slice(bridge + 1).find((word) => /^https?:\/\//i.test(word));
@@ -175,18 +168,6 @@ export function originsOf(written: string[]): Origin[] {
 }
 
 export function remoteAt(url: string): Origin {
-  const origin = urlOf({ url })?.origin;
-  return origin ? { kind: 'remote', origin } : { kind: 'hidden', why: 'its URL shows no HTTP origin' };
-}
-
-/** PyPI and NuGet names match whatever their case, and PyPI's whatever their separators. */
-export function isSameLocator({ channel, locator }: Pick<Package, 'channel' | 'locator'>, other: string): boolean {
-  const plain = (name: string): string =>
-    channel === 'pypi' ? loosestLocator(name) : channel === 'nuget' ? name.toLowerCase() : name;
-  return plain(locator) === plain(other);
-}
-
-/** The same for all spellings that any channel takes for one package. */
-export function loosestLocator(name: string): string {
-  return name.toLowerCase().replace(/[-_.]+/g, '-');
+  const origin = parseWrittenUrl(url)?.origin;
+  return origin ? { kind: 'remote', origin } : hidden('its URL shows no HTTP origin');
 }

@@ -28,9 +28,9 @@ async function requireFiles(settings: Settings): Promise<void> {
       const found = await access(path, constants.R_OK)
         .then(() => stat(path))
         .catch((error: unknown) => Promise.reject(cannotRead(path, role, error)));
-      const actual = found.isDirectory() ? 'folder' : found.isFile() ? 'file' : 'device';
-      if (!kind.includes(actual)) throw UsageError.at(path, undefined, `${key} must name a ${kind}.`);
-      if (actual === 'file') await readTextFile(path, role);
+      if (found.isFile() && kind.includes('file')) await readTextFile(path, role);
+      else if (!(found.isDirectory() && kind.includes('folder')))
+        throw UsageError.at(path, undefined, `${key} must name a ${kind}.`);
     }
   }
   for (const path of settings.packageConfig ?? []) {
@@ -46,9 +46,6 @@ export function toolOf(path: string): Tool {
   if (name.includes('nuget')) return 'nuget';
   if (name.endsWith('.toml')) return 'uv';
   if (/pip.*\.(?:conf|ini)$/.test(name)) return 'pip';
-  throw UsageError.at(
-    path,
-    undefined,
-    'packageConfig takes files named .npmrc, pip.conf, pip.ini, uv.toml, pyproject.toml or NuGet.Config.',
-  );
+  const names = '.npmrc, pip.conf, pip.ini, uv.toml, pyproject.toml or NuGet.Config';
+  throw UsageError.at(path, undefined, `packageConfig takes files named ${names}.`);
 }

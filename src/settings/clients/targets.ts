@@ -1,20 +1,49 @@
+/** Makes a target of each server that a client config names. */
 import { UsageError } from '../../model/errors.ts';
 import { isObject } from '../../model/json.ts';
-import { oncePer } from '../../model/lookup.ts';
-import type { InputFile } from '../../model/report.ts';
+import { indexBy, type Lookup, oncePer } from '../../model/lookup.ts';
+import type { Client } from '../../readers/clients/catalog.ts';
 import type { ClientConfig, ClientEntry } from '../../readers/clients/config.ts';
 import { tidyPath } from '../../readers/files.ts';
 import { UniqueNames } from '../../readers/unique-names.ts';
-import { urlOf } from '../../readers/urls.ts';
+import { parseWrittenUrl } from '../../readers/urls.ts';
 import type { Registry } from '../assertion-reference.ts';
 import type { Settings } from '../schema.ts';
-import type { Target } from '../target.ts';
-import { endpointOf } from './display.ts';
-import { ClientFiles } from './files.ts';
+import type { SharedInputs } from '../shared-inputs.ts';
+import type { Clients, Endpoint, Target } from '../target.ts';
 import { requireNamedFiles } from './named-files.ts';
 
 /** Evidence about one server. It stays with the target that it was given for. */
 const OWN_EVIDENCE = ['config', 'auditLog', 'manifest', 'pid', 'installDir'] as const;
+
+/** Client configs that were named together. An inventory may name the same ones for each of their entries. */
+interface ClientFiles {
+  configs: ClientConfig[];
+  entries: ClientEntry[];
+  /** By name, as the file or a report spells it. */
+  named: Lookup<ClientEntry>;
+  /** Its own files, and those whose client is unknown. */
+  configsOf(client: Client): ClientConfig[];
+}
+
+async function readFiles(paths: string[], shared: SharedInputs): Promise<ClientFiles> {
+  const { readClientConfig } = await import('../../readers/clients/config.ts');
+  const configs: ClientConfig[] = [];
+  for (const path of paths) {
+    const config = await shared.once(['client config', tidyPath(path)], () => readClientConfig(path, shared.secrets));
+    if (!configs.includes(config)) configs.push(config);
+  }
+  const entries = configs.flatMap((config) => config.entries);
+  const named = indexBy(entries, ({ name }) => [name, shared.secrets.redact(name)]);
+  const configsOf = oncePer((client: Client) => configs.filter((config) => (config.client ?? client) === client));
+  return { configs, entries, named, configsOf };
+}
+
+function viewOf(files: ClientFiles, entry: ClientEntry | undefined, ownsFiles: boolean): Clients {
+  const client = entry?.config.client;
+  const configs = ownsFiles || !client ? files.configs : files.configsOf(client);
+  return { configs, entry, allEntries: files.entries, ownsFiles };
+}
 
 /** The target, followed by each server that its client configs name. `taken` holds the fleet's names. */
 export async function withClientEntries(
@@ -28,13 +57,13 @@ export async function withClientEntries(
     if (wanted) throw new UsageError('clientEntry picks from a client config. Name the file with clientConfig.');
     return [target];
   }
-  const files = await ClientFiles.read(paths, target.shared);
+  const files = await target.shared.once(['client configs', paths], () => readFiles(paths, target.shared));
   const { configs } = files;
   for (const { document } of configs) target.inputs.push(document);
   const entries = wanted?.map((name) => pickEntry(name, files, target)) ?? files.entries;
   const own = ownEntryOf(target, entries);
   const others = entries.filter((entry) => entry !== own);
-  const base: Target = { ...target, clients: files.viewOf(own, !wanted?.length) };
+  const base: Target = { ...target, clients: viewOf(files, own, !wanted?.length) };
   if (own) adopt(base, own);
   else if (!target.endpoint && !target.config) {
     // It stands for the client itself.
@@ -42,19 +71,14 @@ export async function withClientEntries(
     base.isConfigOnly = OWN_EVIDENCE.every((key) => target.settings[key] === undefined);
   }
 
-  const left = new Set<unknown>([base.config?.document, ...configs.map(({ document }) => document)]);
-  const otherInputs = base.inputs.filter((input) => !left.has(input));
   const isNeeded = own !== undefined || others.length === 0 || hasMoreToJudge(base, configs);
   if (isNeeded) taken.reserve(base.name);
-  return [
-    ...(isNeeded ? [base] : []),
-    ...others.map((entry) => configOnlyTarget(entry, base, files, otherInputs, taken, registry)),
-  ];
+  return [...(isNeeded ? [base] : []), ...configOnlyTargets(others, base, files, taken, registry)];
 }
 
 function pickEntry(name: string, files: ClientFiles, { settings, secrets }: Target): ClientEntry {
   // A secret that only this server's settings name may be hidden in it too.
-  const entry = files.named(name) ?? files.entries.find((candidate) => secrets.redact(candidate.name) === name);
+  const entry = files.named(name)[0] ?? files.entries.find((candidate) => secrets.redact(candidate.name) === name);
   if (entry) return entry;
   throw new UsageError(`clientEntry: ${settings.clientConfig?.join(', ')} has no server "${name}". Check the name.`);
 }
@@ -66,7 +90,7 @@ function ownEntryOf({ endpoint, settings }: Target, entries: ClientEntry[]): Cli
   const hasEndpoint = (entry: ClientEntry): boolean =>
     endpoint?.kind === 'stdio'
       ? entry.words?.join('\0') === [endpoint.command, ...endpoint.args].join('\0')
-      : endpoint !== undefined && place(urlOf(entry)) === place(endpoint.url);
+      : endpoint !== undefined && place(parseWrittenUrl(entry.url)) === place(endpoint.url);
   const isLone = !endpoint && entries.length === 1 && OWN_EVIDENCE.some((key) => settings[key] !== undefined);
   return (
     entries.find(hasEndpoint) ??
@@ -83,7 +107,7 @@ function hasMoreToJudge({ endpoint, settings }: Target, configs: ClientConfig[])
   );
 }
 
-/** With no endpoint of its own, the target takes the entry's, on paper. */
+/** With no endpoint of its own, the target takes the entry's, and is judged from files alone. */
 function adopt(target: Target, entry: ClientEntry): void {
   target.notes = [...target.notes, ...notesOn(entry)];
   if (target.endpoint) return;
@@ -95,15 +119,21 @@ function adopt(target: Target, entry: ClientEntry): void {
   target.baseline = target.baselineOf?.(target);
 }
 
+/** An endpoint to show. It is never started or contacted. */
+function endpointOf({ words = [], url: written }: ClientEntry): Endpoint | undefined {
+  const [command, ...args] = words;
+  if (command !== undefined) return { kind: 'stdio', command, args, mayLaunch: false };
+  const url = parseWrittenUrl(written);
+  if (url) url.username = url.password = '';
+  return url && { kind: 'http', url };
+}
+
 function notesOn({ problem, isDisabled, url, evidence }: ClientEntry): string[] {
-  const entry = `The entry at ${evidence.file}:${evidence.line}`;
-  return [
-    ...(problem ? [`${entry} names no server: ${problem}.`] : []),
-    ...(url !== undefined && !urlOf({ url }) ? [`${entry} has a URL whose HTTP origin the file does not show.`] : []),
-    ...(isDisabled
-      ? [`${entry} is disabled. It is judged all the same: it is still on disk, one switch from use.`]
-      : []),
-  ];
+  const notes: string[] = [];
+  if (problem) notes.push(`names no server: ${problem}.`);
+  if (url !== undefined && !parseWrittenUrl(url)) notes.push('has a URL whose HTTP origin the file does not show.');
+  if (isDisabled) notes.push('is disabled. It is judged all the same: it is still on disk, one switch from use.');
+  return notes.map((note) => `The entry at ${evidence.file}:${evidence.line} ${note}`);
 }
 
 const POLICY = [
@@ -125,12 +155,12 @@ const hostFactsOf = oncePer((registry: Registry) => [
   ...registry.flatMap(({ keys }) => (keys?.definitions.isAboutHost ? Object.keys(keys.definitions.declare ?? {}) : [])),
 ]);
 
+function only<Block extends object>(block: Block | undefined, keep: (key: string, value: unknown) => boolean): Block {
+  return Object.fromEntries(Object.entries(block ?? {}).filter(([key, value]) => keep(key, value))) as Block;
+}
+
 /** What holds for every server of the host. Credentials, tools and evidence about one server are left behind. */
 function sharedSettings(settings: Settings, configs: ClientConfig[], registry: Registry): Settings {
-  const only = <Block extends object>(
-    block: Block | undefined,
-    keep: (key: string, value: unknown) => boolean,
-  ): Block => Object.fromEntries(Object.entries(block ?? {}).filter(([key, value]) => keep(key, value))) as Block;
   const clientConfig = configs.map(({ document }) => document.path);
   const readsClientConfig = (_: string, mapping: unknown): boolean =>
     isObject(mapping) && clientConfig.includes(tidyPath(String(mapping.file)));
@@ -142,28 +172,24 @@ function sharedSettings(settings: Settings, configs: ClientConfig[], registry: R
   };
 }
 
-function configOnlyTarget(
-  entry: ClientEntry,
+function configOnlyTargets(
+  entries: ClientEntry[],
   base: Target,
-  all: ClientFiles,
-  otherInputs: InputFile[],
+  files: ClientFiles,
   taken: UniqueNames,
   registry: Registry,
-): Target {
-  const { client, document } = entry.config;
-  const clients = all.viewOf(entry, false);
-  const name = taken.take(base.secrets.redact(entry.name), client?.name);
-  // Reports anchor a server to its first input.
-  const files = [document, ...clients.configs.map((config) => config.document)];
-  const target: Target = {
-    ...base,
-    endpoint: undefined,
-    config: undefined,
-    settings: { ...sharedSettings(base.settings, clients.configs, registry), name },
-    inputs: [...new Set(files), ...otherInputs],
-    notes: [],
-    clients,
-  };
-  adopt(target, entry);
-  return target;
+): Target[] {
+  const leftBehind = new Set<unknown>([base.config?.document, ...files.configs.map(({ document }) => document)]);
+  const otherInputs = base.inputs.filter((input) => !leftBehind.has(input));
+  return entries.map((entry) => {
+    const clients = viewOf(files, entry, false);
+    const name = taken.take(base.secrets.redact(entry.name), entry.config.client?.name);
+    const settings = { ...sharedSettings(base.settings, clients.configs, registry), name };
+    // Reports anchor a server to its first input.
+    const documents = new Set([entry.config, ...clients.configs].map(({ document }) => document));
+    const inputs = [...documents, ...otherInputs];
+    const target: Target = { ...base, endpoint: undefined, config: undefined, settings, inputs, notes: [], clients };
+    adopt(target, entry);
+    return target;
+  });
 }

@@ -1,19 +1,13 @@
 /** Where the clients keep their configs. */
 import { join } from 'node:path';
 
-export interface Machine {
-  home: string;
-  platform: NodeJS.Platform;
-  env: NodeJS.ProcessEnv;
-}
-
 const APP_FILES = [
   'Claude/claude_desktop_config.json',
   ...['Code', 'Code - Insiders'].flatMap((app) => [`${app}/User/mcp.json`, `${app}/User/settings.json`]),
 ];
 
 /** The folders of every system are tried, so that a home folder from another machine can be searched too. */
-export function userPlaces({ home, env }: Omit<Machine, 'platform'>): string[] {
+export function userPlaces(home: string, env: NodeJS.ProcessEnv): string[] {
   const appFolders = [
     env.XDG_CONFIG_HOME || join(home, '.config'),
     join(home, 'Library/Application Support'),
@@ -30,15 +24,12 @@ export function userPlaces({ home, env }: Omit<Machine, 'platform'>): string[] {
   ];
 }
 
-export function managedPlaces({ platform, env }: Omit<Machine, 'home'>): string[] {
-  const claudeCode =
-    platform === 'win32'
-      ? join(env.ProgramFiles ?? 'C:\\Program Files', 'ClaudeCode')
-      : platform === 'darwin'
-        ? '/Library/Application Support/ClaudeCode'
-        : '/etc/claude-code';
-  const codex = platform === 'win32' ? [] : ['/etc/codex/config.toml'];
-  return [join(claudeCode, 'managed-mcp.json'), join(claudeCode, 'managed-settings.json'), ...codex];
+export function managedPlaces(platform: NodeJS.Platform, env: NodeJS.ProcessEnv): string[] {
+  const claudeCodeIn = (folder: string): string[] =>
+    ['managed-mcp.json', 'managed-settings.json'].map((file) => join(folder, file));
+  if (platform === 'win32') return claudeCodeIn(join(env.ProgramFiles ?? 'C:\\Program Files', 'ClaudeCode'));
+  const folder = platform === 'darwin' ? '/Library/Application Support/ClaudeCode' : '/etc/claude-code';
+  return [...claudeCodeIn(folder), '/etc/codex/config.toml'];
 }
 
 export function projectPlaces(folder: string): string[] {

@@ -1,0 +1,132 @@
+/** The operator's two lists of what may run: the allowlist and the approved hashes. */
+import { dirname, resolve } from 'node:path';
+import { source } from '../../define/source.ts';
+import { indexBy, type Lookup, oncePer } from '../../model/lookup.ts';
+import type { Evidence } from '../../model/report.ts';
+import { halt, INPUT, inFile, undecided, type Verdict } from '../../model/verdict.ts';
+import { folderKeyOf, folderKeysAround } from '../../readers/folders.ts';
+import { parseHttpUrl } from '../../readers/urls.ts';
+import { type ListFile, type ListLine, readList } from '../operator/list-files.ts';
+
+/** `NAME CHANNEL:LOCATOR VERSION sha256:DIGEST`, or `NAME ORIGIN` for a remote server. */
+export interface Allowed {
+  name: string;
+  channel?: string;
+  locator?: string;
+  version?: string;
+  digest?: string;
+  origin?: string;
+  hasWildcard: boolean;
+  evidence: Evidence;
+}
+
+function asSha256(field = ''): string | undefined {
+  return /^(?:sha256[:-])?([\da-f]{64})$/i.exec(field)?.[1]?.toLowerCase();
+}
+
+function readAllowed({ text, cite }: ListLine): Allowed {
+  const fields = text.split(/[\s,;|]+/).flatMap((field) => field.replace(/^"(.*)"$/, '$1') || []);
+  const digest = fields.map(asSha256).find(Boolean);
+  const [name = '', place = '', ...rest] = fields.filter((field) => !asSha256(field));
+  const common = { name, hasWildcard: text.includes('*'), evidence: cite(`allows ${name}`) };
+  const url = parseHttpUrl(place);
+  if (url && !digest && rest.length === 0) return { ...common, origin: url.origin };
+  const [, channel, locator, suffix] = /^(?:([a-z]+):(?!\/\/|\d+\/))?(.+?)(?:(?:@|==)([^@/]+))?$/i.exec(place) ?? [];
+  const version = rest.join(' ') || (asSha256(suffix) ? undefined : suffix);
+  return { ...common, channel: channel?.toLowerCase(), locator, version, digest: digest ?? asSha256(suffix) };
+}
+
+/** PyPI and NuGet names match whatever their case, and PyPI's whatever their separators. */
+function plainLocator(channel: string, locator: string): string {
+  if (channel === 'pypi') return locator.toLowerCase().replace(/[-_.]+/g, '-');
+  return channel === 'nuget' ? locator.toLowerCase() : locator;
+}
+
+export interface Allowlist {
+  entries: Allowed[];
+  evidence: Evidence;
+  /** Those that name this package, on whatever channel. */
+  forPackage(channel: string, locator: string): Allowed[];
+  withOrigin: Lookup<Allowed>;
+  withDigest: Lookup<Allowed>;
+}
+
+const allowlistIn = oncePer(({ path, lines }: ListFile): Allowlist | Verdict => {
+  const odd = lines.find(({ text }) => /^(?:[[{<-]|[\w-]+:(?:\s|$))/.test(text));
+  if (odd) {
+    const form = 'one server a line: NAME CHANNEL:LOCATOR VERSION sha256:DIGEST, or NAME ORIGIN';
+    return undecided('The allowlist is in a format that is not read.', form, odd.cite('not an entry'));
+  }
+  const entries = lines.filter(({ text }) => !/^"?name"?[\s,;|]+"?(?:locator|origin)/i.test(text)).map(readAllowed);
+  const evidence = inFile(path, undefined, 'the allowlist');
+  if (entries.length === 0) return undecided('The allowlist is empty.', INPUT.attestation, evidence);
+  // PyPI's rule is the loosest, so this finds every spelling that any channel takes.
+  const alike = indexBy(entries, ({ locator }) => (locator ? [plainLocator('pypi', locator)] : []));
+  return {
+    entries,
+    evidence,
+    forPackage: (channel, wanted) =>
+      alike(plainLocator('pypi', wanted)).filter(
+        ({ locator = '' }) => plainLocator(channel, locator) === plainLocator(channel, wanted),
+      ),
+    withOrigin: indexBy(entries, ({ origin }) => (origin ? [origin] : [])),
+    withDigest: indexBy(entries, ({ digest }) => (digest ? [digest] : [])),
+  };
+});
+
+/** Undecided when none is given, or it is empty or of another format. */
+export const allowlist = source({
+  async collect(_, scan): Promise<Allowlist> {
+    const list = allowlistIn(await readList(scan.target.settings.allowlist, 'allowlist', 'allowlist', scan));
+    return 'status' in list ? halt(list) : list;
+  },
+});
+
+/** `SHA256 IDENTITY PATH`, or `SHA256 IDENTITY oci:IMAGE`. */
+export interface HashRecord {
+  sha256: string;
+  identity: string;
+  /** Absolute. */
+  path?: string;
+  image?: string;
+  evidence: Evidence;
+}
+
+export interface ApprovedHashes {
+  records: HashRecord[];
+  malformed: Evidence[];
+  ofImage: Lookup<HashRecord>;
+  ofPath: Lookup<HashRecord>;
+  ofIdentity: Lookup<HashRecord>;
+  /** Those that may bear on these images and paths: their artifact lies in a folder around one of the paths. */
+  near(this: void, images: string[], paths: string[]): readonly HashRecord[];
+}
+
+const hashesIn = oncePer(({ path: file, lines }: ListFile): ApprovedHashes => {
+  const [records, malformed]: [HashRecord[], Evidence[]] = [[], []];
+  for (const { text, cite } of lines) {
+    const [, written, identity = '', place] =
+      /^"?([^\s,;"]+)"?[\s,;]+"?([^\s,;"]+)"?[\s,;]+"?\*?(.+?)"?$/.exec(text) ?? [];
+    const sha256 = asSha256(written);
+    if (sha256 && place) {
+      const artifact = place.startsWith('oci:') ? { image: place.slice(4) } : { path: resolve(dirname(file), place) };
+      records.push({ sha256, identity, ...artifact, evidence: cite(`approves ${identity}`) });
+    } else if (!/^"?(?:sha-?256|hash)"?[\s,;]+"?(?:identity|name)\b/i.test(text)) {
+      malformed.push(cite('not a SHA-256, an identity and a path'));
+    }
+  }
+  const find = indexBy(records, ({ image, path }) => [path ? folderKeyOf(dirname(path)) : image]);
+  return {
+    records,
+    malformed,
+    ofImage: indexBy(records, ({ image }) => [image]),
+    ofPath: indexBy(records, ({ path }) => [path]),
+    ofIdentity: indexBy(records, ({ identity }) => [identity]),
+    near: (images, paths) => find(...images, ...paths.flatMap(folderKeysAround)),
+  };
+});
+
+export const approvedHashes = source({
+  collect: async (_, scan) =>
+    hashesIn(await readList(scan.target.settings.approvedHashes, 'list of approved hashes', 'approvedHashes', scan)),
+});
