@@ -46,10 +46,10 @@ export class Config {
   }
 
   /** The first built-in alternative that is set to a fitting value. */
-  find(alternatives: string[], fits = (_: unknown): boolean => true): (ConfigValue & { path: JsonPath }) | undefined {
+  find(alternatives: string[], fits?: (value: unknown) => boolean): (ConfigValue & { path: JsonPath }) | undefined {
     const filter = alternatives.map((path) => `(try path(${path}))`).join(', ');
     const paths = this.jq.run(filter, this.#json) as JsonPath[];
-    const path = paths.find((candidate) => this.#has(candidate) && fits(this.at(candidate)));
+    const path = paths.find((candidate) => this.#has(candidate) && (!fits || fits(this.at(candidate))));
     return path && { path, value: this.at(path), evidence: this.cite(path, `.${path.join('.')} is set`) };
   }
 

@@ -2,8 +2,9 @@ import { createHash } from 'node:crypto';
 import { isAbsolute, relative, resolve } from 'node:path';
 import { causeOf, rethrowIfOutOfDescriptors, UsageError } from '../model/errors.ts';
 import type { InputFile } from '../model/report.ts';
-import type { Document } from './document.ts';
 import { chunksOf } from './pipes.ts';
+
+export { readToml } from './toml.ts';
 
 export const MAX_FILE_MIB = 8;
 
@@ -57,9 +58,4 @@ export function textFileOf(bytes: Buffer, path: string, role: string): TextFile 
   } catch {
     throw UsageError.at(path, undefined, `the ${role} is not UTF-8 text. Save it as UTF-8.`);
   }
-}
-
-/** The parser is loaded on first use. */
-export async function readToml(file: TextFile): Promise<Document> {
-  return (await import('./toml.ts')).parseToml(file);
 }

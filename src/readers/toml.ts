@@ -1,4 +1,3 @@
-import { parse, TomlError } from 'smol-toml';
 import { UsageError } from '../model/errors.ts';
 import { isTooDeep, type JsonPath, MAX_JSON_DEPTH } from '../model/json.ts';
 import type { Document } from './document.ts';
@@ -6,7 +5,8 @@ import type { TextFile } from './files.ts';
 
 const KEY_PART = /"([^"]*)"|'([^']*)'|([\w-]+)/g;
 
-export function parseToml(file: TextFile): Document {
+export async function readToml(file: TextFile): Promise<Document> {
+  const { parse, TomlError } = await import('smol-toml');
   let value: unknown;
   try {
     value = parse(file.text, { integersAsBigInt: false });

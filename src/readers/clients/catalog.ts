@@ -12,7 +12,7 @@ export interface Client {
   /** Its files, by path with forward slashes. */
   path: RegExp;
   /** Top-level keys, or keys of an entry, that no other client has. */
-  ownKeys: RegExp;
+  ownKeys?: RegExp;
   /** What it replaces in a command's arguments before starting it. Undefined if nothing. */
   variable?: RegExp;
   hasProjectServers: boolean;
@@ -28,7 +28,6 @@ const CLIENTS: Client[] = [
   {
     name: 'Cursor',
     path: /\/\.cursor\/[^/]+$/,
-    ownKeys: /^$/,
     variable: /\$\{env:[^}]+\}/g,
     hasProjectServers: true,
   },
@@ -79,10 +78,10 @@ function plainPath(path: string): string {
 export function identifyClient(path: string, value: unknown): Client | undefined {
   const entries = dig(value, 'mcpServers');
   const blocks = [value, ...(isObject(entries) ? Object.values(entries) : [])];
-  const keys = blocks.filter(isObject).flatMap((block) => Object.keys(block).filter(Boolean));
+  const keys = blocks.filter(isObject).flatMap(Object.keys);
   return (
     CLIENTS.find((client) => client.path.test(plainPath(path))) ??
-    CLIENTS.find(({ ownKeys }) => keys.some((key) => ownKeys.test(key)))
+    CLIENTS.find(({ ownKeys }) => keys.some((key) => ownKeys?.test(key)))
   );
 }
 

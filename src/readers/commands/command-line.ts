@@ -65,14 +65,8 @@ export function unwrap(words: string[], depth = 0): string[] {
 const CONTAINER_SWITCH =
   /^(?:-[ditPq]+|--(?:rm|init|interactive|tty|detach|privileged|read-only|publish-all|quiet|no-healthcheck|oom-kill-disable|sig-proxy|replace|disable-content-trust|use-api-socket))$/;
 
-export interface ContainerRun {
-  options: Option[];
-  image: string;
-  args: string[];
-}
-
 /** The parts of `docker run`, `podman run` or `nerdctl run`; undefined for any other command. */
-export function containerRun(words: string[]): ContainerRun | undefined {
+export function containerRun(words: string[]): { options: Option[]; image: string; args: string[] } | undefined {
   const [first, ...rest] = unwrap(words);
   if (!/^(?:docker|podman|nerdctl|finch)$/.test(programOf(first))) return undefined;
   const [, subcommand] = readOptions(rest, (flag) => /^(?:-[Hcl]|--(?:host|context|config|log-level))$/.test(flag));
