@@ -155,6 +155,7 @@ describe('8.3', () => {
     ['the mirror', facts(npx, npmrc('https://mirror.example.com/')), 'compliant'],
     ['a variable for the password', facts(npx, npmrc('https://me:${PASSWORD}@mirror.example.com/')), 'compliant'],
     ['a variable for the host', facts(npx, npmrc('https://${HOST}/')), 'undecided'],
+    ['a variable before a line break', facts(npx, npmrc('https://${A}\n@mirror.example.com/')), 'undecided'],
     ['another host', facts(npx, npmrc('https://other.example.com/')), 'non-compliant'],
     ['no config', facts(npx), 'undecided'],
     ['a script', facts(launching(['sh start.sh'])), 'undecided'],
