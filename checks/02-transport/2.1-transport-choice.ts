@@ -1,6 +1,4 @@
 import {
-  allOf,
-  type ConfigValue,
   clients,
   core,
   defineCheck,
@@ -10,6 +8,7 @@ import {
   halt,
   INPUT,
   isText,
+  judgeEach,
   notApplicable,
   operator,
   optional,
@@ -100,25 +99,41 @@ Say in the settings how an HTTP server is used:
       needs: { transports, target },
       judge: ({ transports: [inUse, ...others], target: scanned }) => {
         const dissent = others.filter(({ value }) => value !== inUse.value);
-        return dissent.length > 0
-          ? undecided(
-              'The sources disagree on whether the server uses stdio or HTTP.',
-              INPUT.attestation,
-              inUse,
-              ...dissent,
-            )
-          : judgeFit(inUse, scanned);
+        if (dissent.length === 0) return judgeFit(inUse, scanned);
+        const message = 'The sources disagree on whether the server uses stdio or HTTP.';
+        return undecided(message, INPUT.attestation, inUse, ...dissent);
       },
     }),
     'no-mcp-listener': core({
       expects: 'A stdio server does not also serve MCP on a port.',
       needs: {
         isStdio: only('stdio', 'The server is meant to listen.'),
-        runningProcess: runtime.runningProcess,
+        running: runtime.runningProcess,
         target,
         endpoint: optional(operator.configured('endpoint')),
       },
-      judge: ({ runningProcess: running, target: scanned, endpoint }) => judgeListeners(running, scanned, endpoint),
+      judge({ running, target: { settings, citeSetting }, endpoint }) {
+        const listeners = runtime.seen(running.listeners);
+        if (listeners.length === 0) {
+          return pass('Neither the process nor its children listen on a TCP port.', running.listeners);
+        }
+        const url = isText(endpoint?.value) ? parseHttpUrl(endpoint.value) : undefined;
+        const flag = running.commandLines
+          .map(({ value = [], evidence }) => runtime.transportIn({ value, evidence }))
+          .find((transport) => transport?.value === 'http');
+        return judgeEach(listeners, ({ port, evidence }) => {
+          if (endpoint && url?.port === `${port}`) {
+            return fail(`The config puts an MCP endpoint on port ${port}, and it is open.`, evidence, endpoint);
+          }
+          if (keys.givenIn(settings).declare.otherListeners?.includes(port)) {
+            const declared = citeSetting(['declare', 'otherListeners'], `lists ${port}`);
+            return pass(`Port ${port} is declared not to carry MCP.`, evidence, declared);
+          }
+          if (flag) return fail(`Port ${port} is open, and ${flag.evidence.summary}.`, evidence, flag);
+          const setting = INPUT.setting('declare.otherListeners');
+          return undecided(`Port ${port} is open, for a purpose that is not known.`, setting, evidence);
+        });
+      },
     }),
     'transport-recorded': supporting({
       expects: 'The baseline records the transport that is in use.',
@@ -147,49 +162,8 @@ function judgeFit(inUse: InUse, { settings, citeSetting }: Target): Verdict {
   if (local === false) return pass('The server uses HTTP, and is declared to be remote.', inUse, cite('local'));
   if (singleUser === false)
     return pass('The server uses HTTP, and is declared to have several users.', inUse, cite('singleUser'));
-  if (local && singleUser) {
-    return fail(
-      'The server uses HTTP, though it is declared local with a single user.',
-      inUse,
-      cite('local'),
-      cite('singleUser'),
-    );
-  }
+  const breach = 'The server uses HTTP, though it is declared local with a single user.';
+  if (local && singleUser) return fail(breach, inUse, cite('local'), cite('singleUser'));
   const missing = INPUT.setting(local ? 'declare.singleUser' : 'declare.local');
   return undecided('The server uses HTTP, and nothing says who uses it from where.', missing, inUse);
-}
-
-function judgeListeners(
-  running: runtime.RunningProcess,
-  { settings, citeSetting }: Target,
-  endpoint: ConfigValue | undefined,
-): Verdict {
-  const listeners = runtime.seen(running.listeners);
-  if (listeners.length === 0)
-    return pass('Neither the process nor its children listen on a TCP port.', running.listeners);
-  const url = isText(endpoint?.value) ? parseHttpUrl(endpoint.value) : undefined;
-  const flag = running.commandLines
-    .map(({ value = [], evidence }) => runtime.transportIn({ value, evidence }))
-    .find((transport) => transport?.value === 'http');
-  return allOf(
-    listeners.map((listener) => {
-      const { port } = listener;
-      if (endpoint && url?.port === `${port}`)
-        return fail(`The config puts an MCP endpoint on port ${port}, and it is open.`, listener, endpoint);
-      if (keys.givenIn(settings).declare.otherListeners?.includes(port)) {
-        return pass(
-          `Port ${port} is declared not to carry MCP.`,
-          listener,
-          citeSetting(['declare', 'otherListeners'], `lists ${port}`),
-        );
-      }
-      return flag
-        ? fail(`Port ${port} is open, and ${flag.evidence.summary}.`, listener, flag)
-        : undecided(
-            `Port ${port} is open, for a purpose that is not known.`,
-            INPUT.setting('declare.otherListeners'),
-            listener,
-          );
-    }),
-  );
 }

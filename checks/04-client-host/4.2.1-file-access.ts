@@ -5,14 +5,16 @@ import {
   defineCheck,
   fail,
   INPUT,
+  judgeEach,
   operator,
-  pass,
   runtime,
   signedOff,
   supporting,
   undecided,
   type Verdict,
 } from '../../src/check.ts';
+
+const COMMAND = { label: 'The command' };
 
 export default defineCheck({
   id: '4.2.1',
@@ -39,16 +41,22 @@ In a systemd unit, ProtectSystem=strict stops writes but not reads. This starts 
     'outside-denied': core(confinement.outsideDenied),
     'default-deny': supporting({
       expects: 'An enforcing profile or a limited mount view denies every path that was not granted.',
-      needs: { fileScope: runtime.fileScope },
-      judge: ({ fileScope: scope }) =>
-        confinement.judgeDeployment(scope.deployment, (subject) => judgeDefaultDeny(subject, scope)),
+      ...confinement.perContainer({ scope: runtime.fileScope }, (subject, { scope }) => {
+        const { fileView, mandatoryAccess } = subject;
+        // A container's stock profile allows whatever is mounted, so there the mounts decide.
+        if (fileView.value === 'own') return confinement.judgeMountView(subject, scope);
+        if (fileView.value === undefined) return confinement.undecidedOn(subject, fileView);
+        if (mandatoryAccess.value) return confinement.passOn(subject, mandatoryAccess);
+        const message = `${confinement.describeFacts(subject, fileView)} Only file modes and ACLs hold it back.`;
+        return confinement.unlessHiddenSandbox(subject, fail(message, fileView), scope.deployment);
+      }),
     }),
     'grants-in-scope': supporting({
       expects: 'Every mount from the host and every folder argument lies inside the approved paths.',
-      needs: { fileScope: runtime.fileScope },
-      judge({ fileScope: scope }) {
+      needs: { scope: runtime.fileScope },
+      judge({ scope }) {
         const mounts = confinement.judgeDeployment(scope.deployment, (subject) => judgeMounts(subject, scope));
-        const folders = confinement.judgeGrants({ label: 'The command' }, scope.folderArguments, scope);
+        const folders = scope.folderArguments.map((path) => confinement.judgeGrant(COMMAND, path, scope));
         // A bare command has no mounts to wait for.
         const isBare = scope.deployment.plainLaunch && folders.length > 0 && mounts.status === 'undecided';
         return allOf(isBare ? folders : [mounts, ...folders]);
@@ -58,23 +66,9 @@ In a systemd unit, ProtectSystem=strict stops writes but not reads. This starts 
   },
 });
 
-function judgeDefaultDeny(subject: runtime.Confinement, scope: runtime.FileScope): Verdict {
-  const { fileView, mandatoryAccess } = subject;
-  // A container's stock profile allows whatever is mounted, so there the mounts decide.
-  if (fileView.value === 'own') return confinement.judgeMountView(subject, scope);
-  if (fileView.value === undefined) return confinement.unknownFact(subject, fileView);
-  if (mandatoryAccess.value) return pass(confinement.describeFacts(subject, mandatoryAccess), mandatoryAccess);
-  const breach = fail(
-    `${confinement.describeFacts(subject, fileView)} Only file modes and ACLs hold it back.`,
-    fileView,
-  );
-  return confinement.unlessHiddenSandbox(subject, breach, scope.deployment);
-}
-
 function judgeMounts(subject: runtime.Confinement, scope: runtime.FileScope): Verdict {
   const { fileView, mounts } = subject;
   if (fileView.value === 'own') return confinement.judgeMountView(subject, scope);
-  return mounts.length > 0
-    ? allOf(confinement.judgeGrants(subject, mounts, scope))
-    : undecided(`${subject.label} names no path that it is granted.`, INPUT.attestation, fileView);
+  const ifNone = undecided(`${subject.label} names no path that it is granted.`, INPUT.attestation, fileView);
+  return judgeEach(mounts, (mount) => confinement.judgeGrant(subject, mount, scope), { ifNone });
 }

@@ -1,12 +1,13 @@
 import {
-  allOf,
   confinement,
   core,
   defineCheck,
   defineKeys,
+  type Evidence,
   fail,
   halt,
   INPUT,
+  judgeEach,
   logs,
   notApplicable,
   operator,
@@ -78,50 +79,37 @@ In Kubernetes, select the pod with an Egress NetworkPolicy; in Compose, put it o
     }),
     'resolvers-approved': core({
       expects: 'The server resolves names only through approved resolvers.',
-      needs: { reachesOut, deployment: runtime.deployment, resolvers: operator.approved('resolvers') },
-      judge: ({ deployment: evidence, resolvers }) =>
-        confinement.judgeDeployment(evidence, (subject) => judgeResolvers(subject, resolvers), 'server'),
+      ...confinement.perContainer({ reachesOut, approved: operator.approved('resolvers') }, judgeResolvers, 'server'),
     }),
     'attempts-logged': supporting({
       expects: 'Allowed and blocked attempts to connect are both logged.',
       needs: { reachesOut, tails: logs.tailsOf('egressLog'), hosts: operator.probeInput(keys.probe.egressHosts) },
       judge({ tails, hosts }) {
-        const [allowed = [], blocked = []] = (['allowed', 'blocked'] as const).map((kind) => {
-          const host = hosts[kind].toLowerCase();
-          const namesHost = (line: string): boolean =>
-            line
-              .toLowerCase()
-              .split(/[^\w.-]+/)
-              .includes(host);
-          return logs.findLines(tails, `the ${kind} attempt`, namesHost);
-        });
-        const searched = tails.map(({ cite }) => cite('searched'));
+        const linesFor = (kind: keyof typeof hosts): Evidence[] =>
+          logs.findLines(tails, `the ${kind} attempt`, (line) => namesHost(line, hosts[kind]));
+        const [allowed, blocked] = [linesFor('allowed'), linesFor('blocked')];
         if (allowed.length > 0 && blocked.length > 0) return pass('The log has both attempts.', ...allowed, ...blocked);
         // One attempt shows that this log covers the time of the test.
-        return allowed.length + blocked.length > 0
-          ? fail(
-              `The log lacks the ${allowed.length > 0 ? 'blocked' : 'allowed'} attempt, but has the other.`,
-              ...allowed,
-              ...blocked,
-            )
-          : undecided(
-              'The log has neither attempt, so it may be the wrong one or too old.',
-              INPUT.setting('egressLog'),
-              ...searched,
-            );
+        if (allowed.length > 0) return fail('The log lacks the blocked attempt, but has the other.', ...allowed);
+        if (blocked.length > 0) return fail('The log lacks the allowed attempt, but has the other.', ...blocked);
+        const message = 'The log has neither attempt, so it may be the wrong one or too old.';
+        return undecided(message, INPUT.setting('egressLog'), ...tails.map(({ cite }) => cite('searched')));
       },
     }),
   },
 });
 
-function judgeResolvers(subject: runtime.Confinement, allowed: operator.Stated<string[]>): Verdict {
-  return allOf(
-    subject.resolvers.map((resolver) => {
-      const { value: address } = resolver;
-      if (address === undefined) return confinement.unknownFact(subject, resolver);
-      return allowed.value.some((entry) => runtime.isWithinNetwork(address, entry))
-        ? pass(confinement.describeFacts(subject, resolver), resolver, allowed)
-        : fail(`${confinement.describeFacts(subject, resolver)} That resolver is not approved.`, resolver, allowed);
-    }),
-  );
+function namesHost(line: string, host: string): boolean {
+  const words = line.toLowerCase().split(/[^\w.-]+/);
+  return words.includes(host.toLowerCase());
+}
+
+function judgeResolvers(subject: runtime.Confinement, { approved }: { approved: operator.Stated<string[]> }): Verdict {
+  return judgeEach(subject.resolvers, (resolver) => {
+    const { value: address } = resolver;
+    if (address === undefined) return confinement.undecidedOn(subject, resolver);
+    const seen = confinement.describeFacts(subject, resolver);
+    if (approved.value.some((entry) => runtime.isWithinNetwork(address, entry))) return pass(seen, resolver, approved);
+    return fail(`${seen} That resolver is not approved.`, resolver, approved);
+  });
 }

@@ -1,12 +1,10 @@
 import {
-  type Assertion,
   allOf,
   confinement,
   core,
   defineCheck,
   defineKeys,
   expectSettings,
-  fail,
   INPUT,
   isInPlace,
   operator,
@@ -27,16 +25,7 @@ const keys = defineKeys({
   },
 });
 
-function everyContainer(
-  expects: string,
-  judge: (subject: runtime.Confinement) => Verdict,
-): Assertion<{ deployment: typeof runtime.deployment }> {
-  return {
-    expects,
-    needs: { deployment: runtime.deployment },
-    judge: ({ deployment: evidence }) => confinement.judgeDeployment(evidence, judge),
-  };
-}
+const { judgeFact, perContainer } = confinement;
 
 export default defineCheck({
   id: '9.1',
@@ -68,40 +57,34 @@ For each container of a pod:
   assertions: {
     'non-root': core({
       expects: 'The server runs as a user other than root.',
-      needs: { deployment: runtime.deployment, account: confinement.approvedAccount },
-      judge: ({ deployment: evidence, account }) =>
-        confinement.judgeDeployment(evidence, (subject) => judgeNonRoot(subject, account)),
+      ...perContainer({ approved: confinement.approvedAccount }, judgeNonRoot),
     }),
-    'read-only-root': core(
-      everyContainer('The root file system is read-only.', (subject) =>
-        confinement.judgeFact(subject, subject.readOnlyRoot, Boolean),
-      ),
-    ),
+    'read-only-root': core({
+      expects: 'The root file system is read-only.',
+      ...perContainer({}, (subject) => judgeFact(subject, subject.readOnlyRoot, Boolean)),
+    }),
     capabilities: core({
       expects: 'All capabilities are dropped, and only approved ones are added.',
-      needs: { deployment: runtime.deployment, allowed: confinement.approvedCapabilities },
-      judge: ({ deployment: evidence, allowed }) =>
-        confinement.judgeDeployment(evidence, (subject) => confinement.judgeCapabilities(subject, allowed)),
+      ...perContainer({ allowed: confinement.approvedCapabilities }, confinement.judgeCapabilities),
     }),
-    'no-new-privileges': core(everyContainer('The server cannot gain privileges.', confinement.judgeNoNewPrivileges)),
-    'kernel-profiles': core(
-      everyContainer('A seccomp filter and an AppArmor or SELinux profile are enforced.', (subject) =>
+    'no-new-privileges': core({
+      expects: 'The server cannot gain privileges.',
+      ...perContainer({}, (subject) => judgeFact(subject, subject.noNewPrivileges, Boolean)),
+    }),
+    'kernel-profiles': core({
+      expects: 'A seccomp filter and an AppArmor or SELinux profile are enforced.',
+      ...perContainer({}, (subject) =>
         allOf([
-          confinement.judgeFact(subject, subject.seccomp, (mode) => mode !== 'off'),
-          confinement.judgeFact(subject, subject.mandatoryAccess, Boolean),
+          judgeFact(subject, subject.seccomp, (mode) => mode !== 'off'),
+          judgeFact(subject, subject.mandatoryAccess, Boolean),
         ]),
       ),
-    ),
+    }),
     'gateway-only': supporting(confinement.standsBehindGateway),
     'gateway-controls': supporting(
       expectSettings({
         expects: 'The gateway handles authorization, rate limits, anomaly detection and a kill switch.',
-        keys: [
-          keys.config.gatewayAuthorization,
-          keys.config.gatewayRateLimit,
-          keys.config.gatewayAnomalyDetection,
-          keys.config.gatewayKillSwitch,
-        ],
+        keys: Object.values(keys.config),
         isGood: (value) => (typeof value === 'string' && runtime.isUnresolved(value) ? undefined : isInPlace(value)),
         ifGood: (key) => `The setting mapped as ${key} is there.`,
         ifBad: (key) => `The setting mapped as ${key} is missing or off.`,
@@ -116,16 +99,14 @@ For each container of a pod:
   },
 });
 
-function judgeNonRoot(subject: runtime.Confinement, approvedAs: operator.Stated<string> | undefined): Verdict {
+function judgeNonRoot(subject: runtime.Confinement, { approved }: { approved?: operator.Stated<string> }): Verdict {
   const { account } = subject;
-  if (!account.value) return confinement.unknownFact(subject, account);
-  const { isRoot, name } = account.value;
-  if (isRoot !== undefined) return (isRoot ? fail : pass)(confinement.describeFacts(subject, account), account);
-  if (approvedAs && approvedAs.value === name)
-    return pass(`${confinement.describeFacts(subject, account)} That is the approved account.`, account, approvedAs);
-  return undecided(
-    `${confinement.describeFacts(subject, account)} Which uid that name has is not known.`,
-    `${INPUT.pid}, or ${INPUT.inBaseline('account')}`,
-    account,
-  );
+  const isOnlyNamed = account.value && account.value.isRoot === undefined;
+  if (!isOnlyNamed) return judgeFact(subject, account, ({ isRoot }) => !isRoot);
+  const seen = confinement.describeFacts(subject, account);
+  if (approved && approved.value === account.value?.name) {
+    return pass(`${seen} That is the approved account.`, account, approved);
+  }
+  const decidedBy = `${INPUT.pid}, or ${INPUT.inBaseline('account')}`;
+  return undecided(`${seen} Which uid that name has is not known.`, decidedBy, account);
 }

@@ -1,7 +1,6 @@
 import {
   activeMode,
   activeTool,
-  allOf,
   attempt,
   confinement,
   core,
@@ -10,9 +9,9 @@ import {
   failOnly,
   halt,
   INPUT,
+  judgeSet,
   notApplicable,
   operator,
-  pass,
   runtime,
   server,
   source,
@@ -22,6 +21,7 @@ import {
   verdictOf,
 } from '../../src/check.ts';
 
+const DECLARED_MEANS = INPUT.setting('declare.fileConfinement');
 const readFileTool = activeTool('readFile');
 
 const askedOfTool = source({
@@ -67,8 +67,8 @@ This audit rule logs every denied attempt to open a file:
   assertions: {
     'inside-readable': core({
       expects: 'A file inside the working directories opens for the service account.',
-      needs: { sentinelTest: confinement.sentinelTest },
-      judge: ({ sentinelTest: { inside } }) => inside,
+      needs: { test: runtime.sentinelTest },
+      judge: ({ test }) => confinement.judgeInside(test),
     }),
     'outside-denied': core(confinement.outsideDenied),
     'outside-denied-by-tool': failOnly({
@@ -77,15 +77,12 @@ This audit rule logs every denied attempt to open a file:
     }),
     mechanism: supporting({
       expects: "Mounts, a profile or ACLs confine the server, and the host's root is not mounted in.",
-      needs: { fileScope: runtime.fileScope, test: attempt(confinement.sentinelTest) },
-      judge({ fileScope: scope, test }) {
-        const byTest = test.halted ?? test.value.outside;
-        const verdict = confinement.judgeDeployment(scope.deployment, (subject) =>
-          judgeMechanism(subject, scope, byTest),
-        );
+      needs: { scope: runtime.fileScope, test: attempt(runtime.sentinelTest) },
+      judge({ scope, test }) {
+        const byTest = test.halted ?? confinement.judgeOutside(test.value);
         const { process, workloads, target } = scope.deployment;
-        const hasOnlyTheTest = !process.value && !workloads.value && target.settings.declare?.fileConfinement === 'acl';
-        return hasOnlyTheTest ? byTest : verdict;
+        if (!process.value && !workloads.value && target.settings.declare?.fileConfinement === 'acl') return byTest;
+        return confinement.judgeDeployment(scope.deployment, (subject) => judgeMechanism(subject, scope, byTest));
       },
     }),
     'denials-logged': supporting(confinement.denialsLogged),
@@ -93,50 +90,30 @@ This audit rule logs every denied attempt to open a file:
 });
 
 /** ACLs cannot be listed for every file, so the sentinel test speaks for them. */
-function judgeMechanism(
-  subject: runtime.Confinement,
-  { deployment, real }: runtime.FileScope,
-  byTest: Verdict,
-): Verdict {
+function judgeMechanism(subject: runtime.Confinement, scope: runtime.FileScope, byTest: Verdict): Verdict {
   const { fileView, mandatoryAccess, mounts, account } = subject;
-  const root = mounts.find(({ value }) => value !== undefined && runtime.isHostRoot(real(value)));
+  const root = mounts.find(({ value }) => value !== undefined && runtime.isHostRoot(scope.real(value)));
   if (root) return fail(`${confinement.describeFacts(subject, root)} That is the host's root.`, root);
-  const unresolved = mounts
-    .filter(({ value }) => value === undefined)
-    .map((mount) => confinement.unknownFact(subject, mount));
-  const declared = deployment.target.settings.declare?.fileConfinement;
+  const declared = scope.deployment.target.settings.declare?.fileConfinement;
   const inForce = {
-    mounts:
-      fileView.value === 'own' || fileView.value === 'masked'
-        ? pass(confinement.describeFacts(subject, fileView), fileView)
-        : undefined,
-    mac: mandatoryAccess.value ? pass(confinement.describeFacts(subject, mandatoryAccess), mandatoryAccess) : undefined,
+    mounts: fileView.value === 'own' || fileView.value === 'masked' ? confinement.passOn(subject, fileView) : undefined,
+    mac: mandatoryAccess.value ? confinement.passOn(subject, mandatoryAccess) : undefined,
     acl: byTest.status === 'compliant' ? byTest : undefined,
     other: undefined,
   };
   const any = inForce.mounts ?? inForce.mac ?? inForce.acl;
   const means = declared ? inForce[declared] : any;
-  if (means) return allOf([means, ...unresolved]);
+  const unread = mounts
+    .filter(({ value }) => value === undefined)
+    .map((mount) => confinement.undecidedOn(subject, mount));
+  if (means) return judgeSet({ verdicts: [means], unread });
   if (declared === 'acl' && byTest.status === 'non-compliant') return byTest;
-  if (any)
-    return undecided(
-      `${any.message} But the declared means, ${declared}, is not seen.`,
-      INPUT.setting('declare.fileConfinement'),
-      ...any.evidence,
-    );
-  if (fileView.value === undefined) return confinement.unknownFact(subject, fileView);
-  const mayBeAcl = (declared ?? 'acl') === 'acl' && !account.value?.isRoot && byTest.status !== 'non-compliant';
-  if (mayBeAcl)
-    return undecided(
-      `${confinement.describeFacts(subject, fileView)} ACLs may still confine it.`,
-      byTest.decidedBy ?? INPUT.pid,
-      fileView,
-    );
+  if (any) return confinement.inDoubt(any, `But the declared means, ${declared}, is not seen.`, DECLARED_MEANS);
+  if (fileView.value === undefined) return confinement.undecidedOn(subject, fileView);
   const facts = account.value?.isRoot ? [fileView, account] : [fileView];
-  const verdict = confinement.unlessHiddenSandbox(
-    subject,
-    fail(`${confinement.describeFacts(subject, ...facts)} Nothing confines it.`, ...facts),
-    deployment,
-  );
-  return verdict.status === 'undecided' ? { ...verdict, decidedBy: INPUT.pid } : verdict;
+  const seen = confinement.describeFacts(subject, ...facts);
+  const mayBeAcl = (declared ?? 'acl') === 'acl' && !account.value?.isRoot && byTest.status !== 'non-compliant';
+  if (mayBeAcl) return undecided(`${seen} ACLs may still confine it.`, byTest.decidedBy ?? INPUT.pid, fileView);
+  const breach = fail(`${seen} Nothing confines it.`, ...facts);
+  return confinement.unlessHiddenSandbox(subject, breach, scope.deployment, INPUT.pid);
 }

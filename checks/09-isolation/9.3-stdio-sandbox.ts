@@ -23,6 +23,8 @@ const keys = defineKeys({
   baseline: { helpers: 'The programs that it may start.' },
 });
 
+const approvedHelpers = optional(operator.approved(keys.baseline.helpers));
+
 const PROFILE_KEYS = ['paths', 'destinations', 'helpers'] as const;
 /** They fetch or run a program, and confine nothing. */
 const BARE_LAUNCHERS =
@@ -59,12 +61,9 @@ As the command in a client config:
       judge({ baseline: { entry, file, lineOf } }) {
         const missing = PROFILE_KEYS.filter((key) => ({ ...entry, ...keys.approvedIn(entry) })[key] === undefined);
         const cited = inFile(file, entry && lineOf([]), entry ? "this server's entry" : 'has no entry for this server');
-        return missing.length === 0
-          ? pass('The baseline states its paths, destinations and helpers.', cited)
-          : fail(
-              `The baseline does not state its ${missing.join(', ')}. An empty list says that it needs none.`,
-              cited,
-            );
+        if (missing.length === 0) return pass('The baseline states its paths, destinations and helpers.', cited);
+        const message = `The baseline does not state its ${missing.join(', ')}. An empty list says that it needs none.`;
+        return fail(message, cited);
       },
     }),
     boundary: supporting({
@@ -74,22 +73,21 @@ As the command in a client config:
     }),
     identity: core({
       expects: 'The server runs as its approved account, which is not root.',
-      needs: { surelyOverStdio, deployment: runtime.deployment, account: confinement.approvedAccount },
-      judge: ({ deployment: evidence, account }) =>
-        confinement.judgeDeployment(evidence, (subject) => judgeIdentity(subject, account)),
+      ...confinement.perContainer({ surelyOverStdio, approved: confinement.approvedAccount }, judgeIdentity),
     }),
     privileges: core({
       expects: 'The server cannot gain privileges, and has only approved capabilities.',
-      needs: { surelyOverStdio, deployment: runtime.deployment, allowed: confinement.approvedCapabilities },
-      judge: ({ deployment: evidence, allowed }) =>
-        confinement.judgeDeployment(evidence, (subject) =>
-          allOf([confinement.judgeNoNewPrivileges(subject), confinement.judgeCapabilities(subject, allowed)]),
-        ),
+      ...confinement.perContainer({ surelyOverStdio, allowed: confinement.approvedCapabilities }, (subject, gathered) =>
+        allOf([
+          confinement.judgeFact(subject, subject.noNewPrivileges, Boolean),
+          confinement.judgeCapabilities(subject, gathered),
+        ]),
+      ),
     }),
     files: core({
       expects: "The server is given only its profile's paths: no home, no root and no runtime socket.",
-      needs: { surelyOverStdio, fileScope: runtime.fileScope },
-      judge: ({ fileScope: scope }) => judgeSandbox(scope.deployment, (subject) => judgeFiles(subject, scope)),
+      needs: { surelyOverStdio, scope: runtime.fileScope },
+      judge: ({ scope }) => judgeSandbox(scope.deployment, (subject) => judgeFiles(subject, scope)),
     }),
     egress: core({
       expects: 'The server has no network, or can reach only its listed destinations.',
@@ -99,13 +97,7 @@ As the command in a client config:
     }),
     subprocesses: core({
       expects: 'The server can start no program, or only its listed helpers.',
-      needs: {
-        surelyOverStdio,
-        deployment: runtime.deployment,
-        helpers: optional(operator.approved(keys.baseline.helpers)),
-      },
-      judge: ({ deployment: evidence, helpers }) =>
-        confinement.judgeDeployment(evidence, (subject) => judgePrograms(subject, helpers)),
+      ...confinement.perContainer({ surelyOverStdio, helpers: approvedHelpers }, judgePrograms),
     }),
     'denials-logged': supporting({
       expects: 'The kernel logs what the boundary denies.',
@@ -116,11 +108,7 @@ As the command in a client config:
 });
 
 /** As `judgeDeployment`, but where nothing else speaks, a command with no container does. */
-function judgeSandbox(
-  evidence: runtime.Deployment,
-  judge: (subject: runtime.Confinement) => Verdict,
-  scope?: 'server',
-): Verdict {
+function judgeSandbox(evidence: runtime.Deployment, judge: confinement.Judge, scope?: 'server'): Verdict {
   const verdict = confinement.judgeDeployment(evidence, judge, scope);
   const { plainLaunch, process, workloads } = evidence;
   const isBare = !process.value || judgeBoundary(process.value, evidence).status === 'non-compliant';
@@ -132,10 +120,8 @@ function judgeSandbox(
 function confinementOf(command: runtime.Written<string[]>): runtime.Confinement {
   const words = commands.unwrap(command.value);
   const program = commands.programOf(words[0]);
-  const unknown = runtime.unknownConfinement('The launch command', {
-    ...command.evidence,
-    summary: 'what it confines is not known',
-  });
+  const why = { ...command.evidence, summary: 'what it confines is not known' };
+  const unknown = runtime.unknownConfinement('The launch command', why);
   if (!BARE_LAUNCHERS.test(program) || words.some((word) => /sandbox|^--(?:experimental-)?permission$/i.test(word)))
     return unknown;
   return {
@@ -154,57 +140,43 @@ function judgeBoundary(subject: runtime.Confinement | runtime.RunningProcess, ev
     ...(Array.isArray(egress.value) ? [egress] : []),
     ...(seccomp.value === 'custom' ? [seccomp] : []),
   ];
-  if (limits.length > 0) return pass(confinement.describeFacts(subject, ...limits), ...limits);
+  if (limits.length > 0) return confinement.passOn(subject, ...limits);
   const unknown = [fileView, seccomp].find(({ value }) => value === undefined);
-  if (unknown) return confinement.unknownFact(subject, unknown);
+  if (unknown) return confinement.undecidedOn(subject, unknown);
   if ('namespaces' in subject && subject.namespaces.value?.includes('net')) {
-    return undecided(
-      `${confinement.describeFacts(subject, subject.namespaces)} What they limit is not shown.`,
-      INPUT.attestation,
-      subject.namespaces,
-    );
+    const message = `${confinement.describeFacts(subject, subject.namespaces)} What they limit is not shown.`;
+    return undecided(message, INPUT.attestation, subject.namespaces);
   }
-  return confinement.unlessHiddenSandbox(
-    subject,
-    fail(confinement.describeFacts(subject, fileView, seccomp), fileView, seccomp),
-    evidence,
-  );
+  return confinement.unlessHiddenSandbox(subject, confinement.failOn(subject, fileView, seccomp), evidence);
 }
 
-function judgeIdentity(subject: runtime.Confinement, approvedAs: operator.Stated<string> | undefined): Verdict {
+function judgeIdentity(subject: runtime.Confinement, { approved }: { approved?: operator.Stated<string> }): Verdict {
   const { account } = subject;
-  if (!account.value) return confinement.unknownFact(subject, account);
+  if (!account.value) return confinement.undecidedOn(subject, account);
   const seen = confinement.describeFacts(subject, account);
   if (account.value.isRoot) return fail(seen, account);
-  if (!approvedAs) return undecided(seen, INPUT.inBaseline('account'), account);
-  const actual = /^\d+$/.test(approvedAs.value) ? account.value.uid?.toString() : account.value.name;
-  if (actual === undefined)
-    return undecided(`${seen} It is not known whether that is ${approvedAs.value}.`, INPUT.pid, account, approvedAs);
-  return actual === approvedAs.value
-    ? pass(`${seen} That is the approved account.`, account, approvedAs)
-    : fail(`${seen} The approved account is ${approvedAs.value}.`, account, approvedAs);
+  if (!approved) return undecided(seen, INPUT.inBaseline('account'), account);
+  const actual = /^\d+$/.test(approved.value) ? account.value.uid?.toString() : account.value.name;
+  if (actual === approved.value) return pass(`${seen} That is the approved account.`, account, approved);
+  if (actual !== undefined) return fail(`${seen} The approved account is ${approved.value}.`, account, approved);
+  return undecided(`${seen} It is not known whether that is ${approved.value}.`, INPUT.pid, account, approved);
 }
 
 function judgeFiles(subject: runtime.Confinement, scope: runtime.FileScope): Verdict {
   const { fileView } = subject;
-  if (fileView.value === undefined) return confinement.unknownFact(subject, fileView);
+  if (fileView.value === undefined) return confinement.undecidedOn(subject, fileView);
   if (fileView.value !== 'host') return confinement.judgeMountView(subject, scope);
-  return confinement.unlessHiddenSandbox(
-    subject,
-    fail(confinement.describeFacts(subject, fileView), fileView),
-    scope.deployment,
-  );
+  return confinement.unlessHiddenSandbox(subject, confinement.failOn(subject, fileView), scope.deployment);
 }
 
-function judgePrograms(subject: runtime.Confinement, helpers: operator.Stated<string[]> | undefined): Verdict {
+function judgePrograms(subject: runtime.Confinement, { helpers }: { helpers?: operator.Stated<string[]> }): Verdict {
   const { programs } = subject;
-  if (programs.value === undefined) return confinement.unknownFact(subject, programs, INPUT.attestation);
-  if (programs.value === 'any') return fail(confinement.describeFacts(subject, programs), programs);
+  if (programs.value === undefined) return confinement.undecidedOn(subject, programs, INPUT.attestation);
+  if (programs.value === 'any') return confinement.failOn(subject, programs);
   const extra = programs.value.filter((program) => !helpers?.value.includes(program));
-  if (extra.length === 0)
-    return pass(confinement.describeFacts(subject, programs), programs, ...(helpers ? [helpers] : []));
+  const cited = helpers ? [programs, helpers] : [programs];
+  if (extra.length === 0) return pass(confinement.describeFacts(subject, programs), ...cited);
   const message = `${subject.label} may also start ${listSome(extra)}.`;
-  return helpers
-    ? fail(`${message} The baseline does not list that.`, programs, helpers)
-    : undecided(message, INPUT.inBaseline('helpers'), programs);
+  if (!helpers) return undecided(message, INPUT.inBaseline('helpers'), ...cited);
+  return fail(`${message} The baseline does not list that.`, ...cited);
 }

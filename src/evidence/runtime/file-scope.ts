@@ -3,7 +3,7 @@
 import { realpath } from 'node:fs/promises';
 import { optional, source } from '../../define/source.ts';
 import { readOptions, unwrap } from '../../readers/commands/command-line.ts';
-import { exposureOf } from '../../readers/confinement/host-paths.ts';
+import { exposureOf, withHomeAsTilde } from '../../readers/confinement/host-paths.ts';
 import { type Fact, restated } from '../../readers/confinement/model.ts';
 import type { Written } from '../../readers/manifests/model.ts';
 import { isSecretName } from '../../secrets/literals.ts';
@@ -14,7 +14,7 @@ import { type Deployment, deployment } from './deployment.ts';
 export interface FileScope {
   deployment: Deployment;
   paths?: Stated<string[]>;
-  /** The folders that a server outside a container is told to serve. */
+  /** The folders that a server outside a container is asked to serve. */
   folderArguments: Fact<string>[];
   /** Where a path leads on this machine, if it exists here. */
   real(this: void, path: string): string;
@@ -29,16 +29,15 @@ function folderArgumentsIn(command: Written<string[]>): Fact<string>[] {
   return words.flatMap((word, index) => {
     const [[option]] = readOptions([word], () => false);
     const flag = option?.flag ?? words[index - 1] ?? '';
-    const path = (option ? (option.value ?? '') : word).replace(/^\$(?:HOME\b|\{(?:HOME|userHome|env:HOME)\})/, '~');
+    const path = withHomeAsTilde(option ? (option.value ?? '') : word);
     const isPath = /^(?:\/(?!\/)|~(?:$|[\\/])|[a-z]:[\\/])/i.test(path) && !path.includes('$');
     // A name with an extension is a script or a settings file; `/mcp` after --path is a route.
     const isFolder =
       exposureOf(path) !== undefined ||
       (!/[^\\/]\.\w+$/.test(path) && !/^\/(?:mcp|sse|api|messages?|health)\b|[\\/]bin[\\/]/.test(path));
     const isRoute = /url|uri|endpoint|route|base-?path/i.test(flag.startsWith('-') ? flag : '');
-    return isPath && isFolder && !isRoute && !OWN_FOLDER.test(flag) && !isSecretName(flag)
-      ? [restated(command, path, `an argument names ${path}`)]
-      : [];
+    if (!isPath || !isFolder || isRoute || OWN_FOLDER.test(flag) || isSecretName(flag)) return [];
+    return [restated(command, path, `an argument names ${path}`)];
   });
 }
 

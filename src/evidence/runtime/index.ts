@@ -8,3 +8,4 @@ export * from './deployment.ts';
 export * from './file-scope.ts';
 export * from './manifests.ts';
 export * from './process.ts';
+export * from './sentinels.ts';

@@ -32,7 +32,7 @@ export const manifests = source({
   },
 });
 
-/** Undecided if part of the manifests could not be read. Put it beside a pass, in `allOf`. */
+/** Undecided if part of the manifests could not be read. Give it to `judgeEach` or `judgeSet` as `unread`. */
 export function gapsIn({ gaps }: Manifests): Verdict[] {
   return gaps.map((gap) => undecided(`In ${gap.file}, ${gap.summary}.`, RENDERED_MANIFESTS, gap));
 }

@@ -15,13 +15,8 @@ export const runningProcess = source({
     const { pid } = scan.target.settings;
     if (pid === undefined) halt(undecided('No running process was named.', INPUT.pid));
     if (process.platform !== 'linux') {
-      halt(
-        undecided(
-          'A running process can be inspected only on Linux.',
-          `${INPUT.pid} on Linux`,
-          observed(`this is ${process.platform}`),
-        ),
-      );
+      const platform = observed(`this is ${process.platform}`);
+      halt(undecided('A running process can be inspected only on Linux.', `${INPUT.pid} on Linux`, platform));
     }
     const found = await (await import('../../readers/process/read.ts')).readProcess(pid);
     if (typeof found === 'string') halt(undecided(`Process ${pid} ${found}.`, PROCESS_RIGHTS));

@@ -1,6 +1,6 @@
 import type { Assertion } from '../../define/check.ts';
 import { target } from '../../define/source.ts';
-import { findLines, tailsOf } from '../../evidence/logs/tails.ts';
+import { findLines, type Tail, tailsOf } from '../../evidence/logs/tails.ts';
 import { fail, INPUT, pass, undecided } from '../../model/verdict.ts';
 
 const needs = { tails: tailsOf('kernelAudit'), target };
@@ -18,6 +18,15 @@ function recordsFailedOpens(rule: string): boolean {
   );
 }
 
+/** A profile logs a denial in one line. An audit rule logs the call and its path in two, which share an id. */
+function isDenialOf(path: string | undefined, tails: Tail[]): (line: string) => boolean {
+  const failedCall = /audit\(([\d.:]+)\).* success=no exit=-(?:13|1) /;
+  const failed = new Set(tails.flatMap(({ lines }) => lines.flatMap((line) => failedCall.exec(line)?.[1] ?? [])));
+  return (line) =>
+    (line.includes(`"${path}"`) && /apparmor="DENIED"|avc:\s+denied.*permissive=0/.test(line)) ||
+    (line.includes(`name="${path}"`) && failed.has(/audit\(([\d.:]+)\)/.exec(line)?.[1] ?? ''));
+}
+
 export const denialsLogged: Assertion<typeof needs> = {
   expects: "The kernel logs the server's denied attempts to reach files.",
   needs,
@@ -26,20 +35,7 @@ export const denialsLogged: Assertion<typeof needs> = {
     const off = findLines(tails, 'turns auditing off', (line) => TURNS_OFF.test(line));
     if (off.length > 0) return fail('The audit rules turn auditing off.', ...off);
     const sentinel = settings.probe?.sentinels?.outside;
-    const isDenial = (line: string): boolean =>
-      line.includes(`"${sentinel}"`) && /apparmor="DENIED"|avc:\s+denied.*permissive=0/.test(line);
-    const failedCalls = new Set(
-      tails.flatMap(({ lines }) =>
-        lines.flatMap((line) => /audit\(([\d.:]+)\).* success=no exit=-(?:13|1) /.exec(line)?.[1] ?? []),
-      ),
-    );
-    const isFailedOpen = (line: string): boolean =>
-      line.includes(`name="${sentinel}"`) && failedCalls.has(/audit\(([\d.:]+)\)/.exec(line)?.[1] ?? '');
-    const records = findLines(
-      tails,
-      'a denial of the outside sentinel',
-      (line) => isDenial(line) || isFailedOpen(line),
-    );
+    const records = findLines(tails, 'a denial of the outside sentinel', isDenialOf(sentinel, tails));
     if (records.length > 0) return pass('The kernel logged a denial of the outside sentinel.', ...records);
     const rules = findLines(tails, 'a rule that records failed opens', recordsFailedOpens);
     if (rules.length > 0) return pass('An audit rule records every denied attempt to open a file.', ...rules);

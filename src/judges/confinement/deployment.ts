@@ -1,129 +1,95 @@
 /** Judges a requirement over the running process and the manifests together. */
 
-import type { Deployment } from '../../evidence/runtime/deployment.ts';
-import { gapsIn, serversAmong } from '../../evidence/runtime/manifests.ts';
-import { allOf, fail, INPUT, judgePart, pass, undecided, type Verdict } from '../../model/verdict.ts';
-import type { Confinement, Fact } from '../../readers/confinement/model.ts';
+import type { Assertion } from '../../define/check.ts';
+import type { Gathered, Needs } from '../../define/source.ts';
+import { type Deployment, deployment } from '../../evidence/runtime/deployment.ts';
+import { serversAmong } from '../../evidence/runtime/manifests.ts';
+import { INPUT, judgePart, pass, undecided, type Verdict } from '../../model/verdict.ts';
+import type { Confinement } from '../../readers/confinement/model.ts';
 import type { Workload } from '../../readers/manifests/model.ts';
-import type { Target } from '../../settings/target.ts';
-import { judgeSet } from '../items.ts';
-
-const PROCESS_OR_MANIFEST = `${INPUT.pid} or ${INPUT.manifest}`;
-const CLEARER_SOURCE = `${INPUT.pid}, or a manifest that states it`;
-
-export function describeFacts({ label }: { label: string }, ...facts: Fact<unknown>[]): string {
-  return `${label}: ${[...new Set(facts.map(({ evidence }) => evidence.summary))].join('; ')}.`;
-}
-
-/** Undecided, for the reason that the fact gives. */
-export function unknownFact(subject: { label: string }, fact: Fact<unknown>, decidedBy = CLEARER_SOURCE): Verdict {
-  return undecided(describeFacts(subject, fact), decidedBy, fact);
-}
-
-export function judgeFact<Value>(subject: Confinement, fact: Fact<Value>, isGood: (value: Value) => boolean): Verdict {
-  if (fact.value === undefined) return unknownFact(subject, fact);
-  return (isGood(fact.value) ? pass : fail)(describeFacts(subject, fact), fact);
-}
-
-/** A file can show a breach by itself. It shows compliance only if it is whole, and confirmed to be what runs. */
-export function asDeployed(
-  verdict: Verdict,
-  { target: { settings, citeSetting }, manifests: read, isLaunched }: Deployment,
-): Verdict {
-  if (verdict.status !== 'compliant' || isLaunched) return verdict;
-  const gaps = read.value ? gapsIn(read.value) : [];
-  if (gaps.length > 0) return allOf(gaps);
-  if (!settings.declare?.manifestsDeployed) {
-    const message = `${verdict.message} Nothing confirms that these manifests are what runs.`;
-    return undecided(message, INPUT.setting('declare.manifestsDeployed'), ...verdict.evidence);
-  }
-  const confirmation = citeSetting(['declare', 'manifestsDeployed'], 'the manifests are declared to be what runs');
-  return pass(
-    `${verdict.message} This rests on the manifests, declared to be what runs.`,
-    confirmation,
-    ...verdict.evidence,
-  );
-}
+import { judgeEach, judgeSet } from '../items.ts';
+import { inDoubt } from './facts.ts';
 
 /** A message need not have a sentence for each of fifty containers. */
 const MAX_NAMED = 4;
+
+export type Judge<Subject = Confinement> = (subject: Subject) => Verdict;
+
+/** A file can show a breach by itself. It shows compliance only if it is whole, and confirmed to be what runs. */
+export function asDeployed(written: Verdict, { target, gaps, isLaunched }: Deployment): Verdict {
+  if (written.status !== 'compliant' || isLaunched) return written;
+  const verdict = judgeSet({ verdicts: [written], unread: gaps });
+  if (verdict.status !== 'compliant') return verdict;
+  if (!target.settings.declare?.manifestsDeployed) {
+    const setting = INPUT.setting('declare.manifestsDeployed');
+    return inDoubt(verdict, 'Nothing confirms that these manifests are what runs.', setting);
+  }
+  const declared = target.citeSetting(['declare', 'manifestsDeployed'], 'the manifests are declared to be what runs');
+  const message = `${verdict.message} This rests on the manifests, declared to be what runs.`;
+  return pass(message, declared, ...verdict.evidence);
+}
 
 /**
  * The verdict on the server alone, for what a gateway or a proxy beside it rightly does: publish a port, reach out.
  * Unless the settings say which workload is the server, it holds only if it holds for all.
  */
-export function judgeServerWorkload(
-  all: Workload[],
-  { settings }: Target,
-  judge: (workload: Workload) => Verdict,
-): Verdict {
-  const names = settings.declare?.workloads ?? [];
+export function judgeServerWorkload(all: Workload[], { target }: Deployment, judge: Judge<Workload>): Verdict {
+  const names = target.settings.declare?.workloads ?? [];
   const verdicts = serversAmong(all, names).map((workload) => judgePart(() => judge(workload)));
   const worst = judgeSet({ verdicts, maxNamed: MAX_NAMED });
-  if (names.length > 0 || worst.status !== 'non-compliant' || verdicts.every(({ status }) => status === worst.status))
-    return worst;
-  return undecided(
-    `${worst.message} It is not known which workload is the server.`,
-    INPUT.setting('declare.workloads'),
-    ...worst.evidence,
-  );
+  const isMixed = worst.status === 'non-compliant' && verdicts.some(({ status }) => status !== worst.status);
+  if (names.length > 0 || !isMixed) return worst;
+  return inDoubt(worst, 'It is not known which workload is the server.', INPUT.setting('declare.workloads'));
 }
 
 /** A service behind a Compose profile may never start, so its breach stands only once the operator names it. */
-function unlessOptional(
-  workload: Workload,
-  verdict: Verdict,
-  { target: { settings }, workloads: found }: Deployment,
-): Verdict {
-  const isInDoubt =
-    workload.isOptional && !settings.declare?.workloads?.length && found.value?.some(({ isOptional }) => !isOptional);
-  if (!isInDoubt || verdict.status !== 'non-compliant') return verdict;
-  return undecided(
-    `${verdict.message} It starts only with a profile.`,
-    INPUT.setting('declare.workloads'),
-    ...verdict.evidence,
-  );
+function unlessOptional(workload: Workload, verdict: Verdict, { target, workloads }: Deployment): Verdict {
+  if (!workload.isOptional || verdict.status !== 'non-compliant') return verdict;
+  const stands = target.settings.declare?.workloads?.length || workloads.value?.every(({ isOptional }) => isOptional);
+  return stands ? verdict : inDoubt(verdict, 'It starts only with a profile.', INPUT.setting('declare.workloads'));
 }
 
-export function nothingToJudge({ target: { settings }, process, workloads: found }: Deployment): Verdict {
-  const reason =
-    (settings.pid === undefined ? undefined : process.halted) ?? (settings.manifest?.length ? found.halted : undefined);
-  return reason ?? undecided('Neither a running process nor a manifest was given.', PROCESS_OR_MANIFEST);
+export function nothingToJudge({ target: { settings }, process, workloads }: Deployment): Verdict {
+  if (settings.pid !== undefined && process.halted) return process.halted;
+  if (settings.manifest?.length && workloads.halted) return workloads.halted;
+  return undecided('Neither a running process nor a manifest was given.', `${INPUT.pid} or ${INPUT.manifest}`);
 }
 
-/** What the running process shows outranks the manifests. `scope` says whether every container counts. */
-export function judgeDeployment(
-  evidence: Deployment,
-  judge: (subject: Confinement) => Verdict,
-  scope: 'every-container' | 'server' = 'every-container',
-): Verdict {
+/** What the running process shows outranks the manifests. Every container counts, unless `scope` is the server. */
+export function judgeDeployment(evidence: Deployment, judge: Judge, scope?: 'server'): Verdict {
   const [running, found] = [evidence.process.value, evidence.workloads.value];
   const live = running && judgePart(() => judge(running));
   if (!found) return live ?? nothingToJudge(evidence);
-  const verdicts = found.map((workload) =>
-    unlessOptional(
-      workload,
-      judgePart(() => judge(workload)),
-      evidence,
-    ),
-  );
+  const judgeOne = (workload: Workload): Verdict => unlessOptional(workload, judge(workload), evidence);
   const written =
     scope === 'server'
-      ? judgeServerWorkload(found, evidence.target, judge)
-      : judgeSet({ verdicts, maxNamed: MAX_NAMED });
+      ? judgeServerWorkload(found, evidence, judge)
+      : judgeEach(found, judgeOne, { maxNamed: MAX_NAMED });
   if (!live || live.status === 'undecided') return asDeployed(written, evidence);
   if (live.status !== 'compliant' || written.status !== 'non-compliant') return live;
 
-  // The process is one container at most, and cannot speak for the others.
-  const breaches = verdicts.filter(({ status }) => status === 'non-compliant').length;
   if (scope === 'server' || found.length === 1) {
-    return pass(
-      `${live.message} The manifests say otherwise, but the running process counts.`,
-      ...live.evidence,
-      ...written.evidence,
-    );
+    const message = `${live.message} The manifests say otherwise, but the running process counts.`;
+    return pass(message, ...live.evidence, ...written.evidence);
   }
-  if (breaches > 1) return written;
-  const message = `${written.message} Process ${running?.pid} complies, but may be another container.`;
-  return undecided(message, 'manifests that agree with the process', ...written.evidence, ...live.evidence);
+  // The process is one container at most, and cannot speak for the others.
+  const breaches = found.filter((workload) => judgePart(() => judgeOne(workload)).status === 'non-compliant');
+  if (breaches.length > 1) return written;
+  const why = `Process ${running?.pid} complies, but may be another container.`;
+  return inDoubt(written, why, 'manifests that agree with the process', ...live.evidence);
+}
+
+/** The `needs` and the `judge` of an assertion that `judgeDeployment` decides. */
+export function perContainer<N extends Needs>(
+  needs: N,
+  judge: (subject: Confinement, gathered: Gathered<N> & { deployment: Deployment }) => Verdict,
+  scope?: 'server',
+): Omit<Assertion, 'expects'> {
+  return {
+    needs: { ...needs, deployment },
+    judge(all) {
+      const gathered = all as Gathered<N> & { deployment: Deployment };
+      return judgeDeployment(gathered.deployment, (subject) => judge(subject, gathered), scope);
+    },
+  };
 }

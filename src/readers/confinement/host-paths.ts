@@ -20,6 +20,11 @@ function normalized(path: string): string {
   return posix.normalize(path.replaceAll('\\', '/')).replace(/(?<=.)\/$/, '');
 }
 
+/** Writes `$HOME`, and the clients' variables for it, as `~`. */
+export function withHomeAsTilde(path: string): string {
+  return path.replace(/^\$(?:HOME\b|\{(?:HOME|userHome|env:HOME)\})/, '~');
+}
+
 export function isWithin(inner: string, outer: string): boolean {
   const [path, folder] = [normalized(inner), normalized(outer)];
   return path === folder || (folder === '/' ? !path.startsWith('..') : path.startsWith(`${folder}/`));

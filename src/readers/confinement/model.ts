@@ -1,9 +1,9 @@
-/** What holds a server in, in the same terms whether a manifest, a launch command or /proc tells it. */
+/** What confines a server, in the same terms whether a manifest, a launch command or /proc shows it. */
 import type { Evidence } from '../../model/report.ts';
 
-/** The evidence's summary is a clause that says what was seen, or why the value cannot be told. */
+/** The evidence's summary is a clause that says what was seen, or why the value is not known. */
 export interface Fact<Value> {
-  /** Undefined when it cannot be told. */
+  /** Undefined when it is not known. */
   value: Value | undefined;
   evidence: Evidence;
   /** It rests on something being absent, so a file that we have not seen could change it. */
@@ -16,13 +16,6 @@ export interface Account {
   /** Undefined for a name that only the target machine can resolve. */
   isRoot: boolean | undefined;
 }
-
-/**
- * - `own`: a root of its own, plus the listed mounts.
- * - `masked`: the host's files, read-only and without the homes, plus the listed mounts.
- * - `host`: the host's files.
- */
-export type FileView = 'own' | 'masked' | 'host';
 
 export const ALL_CAPABILITIES = 'ALL';
 
@@ -38,7 +31,12 @@ export interface Confinement {
   seccomp: Fact<'off' | 'default' | 'custom'>;
   /** Whether AppArmor or SELinux enforces a profile. */
   mandatoryAccess: Fact<boolean>;
-  fileView: Fact<FileView>;
+  /**
+   * - `own`: a root of its own, plus the listed mounts.
+   * - `masked`: the host's files, read-only and without the homes, plus the listed mounts.
+   * - `host`: the host's files.
+   */
+  fileView: Fact<'own' | 'masked' | 'host'>;
   /** The paths of the host that are mounted in. */
   mounts: Fact<string>[];
   /** Anywhere, or only these addresses and workloads, which may be none. */
@@ -53,6 +51,10 @@ export type Opening = Fact<'loopback' | 'peer' | 'cluster' | 'one-address' | 'ev
 
 export function capabilityName(written: string): string {
   return written.toUpperCase().replace(/^CAP_/, '');
+}
+
+export function isUnconfinedType(selinuxType: string): boolean {
+  return /^(?:spc|unconfined\w*|kernel|initrc)_t$/.test(selinuxType);
 }
 
 /** `app`, `1000` or `0:1000`. */
@@ -93,12 +95,19 @@ export function unknownConfinement(label: string, evidence: Evidence): Confineme
   };
 }
 
+/** What a privileged process has, whatever its other settings say. It can mount the host's disks. */
+export function unconfined(fact: <Value>(value: Value) => Fact<Value>): Partial<Confinement> {
+  return {
+    capabilities: fact([ALL_CAPABILITIES]),
+    seccomp: fact('off'),
+    mandatoryAccess: fact(false),
+    fileView: fact('host'),
+    programs: fact('any'),
+  };
+}
+
 /** The same place, with other words. */
-export function restated<Value>(
-  { evidence }: { evidence: Evidence },
-  value: Value | undefined,
-  summary: string,
-): Fact<Value> {
+export function restated<Value>({ evidence }: Fact<unknown>, value: Value | undefined, summary: string): Fact<Value> {
   const reworded = Object.defineProperties({}, Object.getOwnPropertyDescriptors(evidence)) as Evidence;
   // Copied by descriptor, so that a line that is looked up only on demand stays so.
   return { value, evidence: Object.assign(reworded, { summary }) };

@@ -32,8 +32,8 @@ export function transportIn(command: Written<string[]> | undefined): Workload['t
 /** Where a server on the host's own network listens, if its command says so. */
 export function bindIn(command: Written<string[]> | undefined): Opening | undefined {
   const named = flagValue(command?.value ?? [], /^--(?:host|bind|listen)(?:-addr(?:ess)?)?$/) ?? '';
-  const address = withoutPort(named);
+  const reach = reachOfAddress(withoutPort(named));
   // Any other name may be a service that the server calls.
-  if (!command || named === '' || isUnresolved(named) || reachOfAddress(address) === 'one-address') return undefined;
-  return restated(command, reachOfAddress(address), `the command binds to ${named}`);
+  if (!command || named === '' || isUnresolved(named) || reach === 'one-address') return undefined;
+  return restated(command, reach, `the command binds to ${named}`);
 }

@@ -1,49 +1,57 @@
-import { type Fact, type Opening, reachOfAddress } from '../confinement/model.ts';
+import { type Opening, reachOfAddress } from '../confinement/model.ts';
 import { bindIn } from './command-line.ts';
 import type { Project, Service } from './compose-service.ts';
+import { resolverAt } from './container.ts';
 import { isUnresolved, type Workload } from './model.ts';
-import { type ManifestNode, textsOf } from './node.ts';
+import type { ManifestNode } from './node.ts';
 
-type Network = Pick<Workload, 'egress' | 'openings' | 'resolvers'>;
+type Network = Pick<Workload, 'egress' | 'openings'>;
 
 export function networkOf(service: Service, project: Project, command: Workload['command']): Network {
-  const named = service
-    .all('dns')
-    .map((item) =>
-      item.isUnresolved ? item.unknown() : item.fact(item.text ?? '', `it resolves names at ${item.text}`),
-    );
-  const resolvers =
-    named.length > 0 ? named : [service.place.unknown("it uses the host's resolvers, which are not known")];
   const mode = service.one('network_mode');
-  if (mode.text === 'none') return { resolvers, egress: mode.fact([], 'it has no network'), openings: [] };
+  const published = service.all('ports').map(publishedBy);
+  if (mode.text === 'none') return { egress: mode.fact([], 'it has no network'), openings: [] };
   if (mode.text === 'host') {
     const summary = "it uses the host's network";
-    return { resolvers, egress: mode.fact('open', summary), openings: [bindIn(command) ?? mode.unknown(summary)] };
+    return { egress: mode.fact('open', summary), openings: [bindIn(command) ?? mode.unknown(summary)] };
   }
-  if (mode.isSet && mode.text !== 'bridge' && mode.text !== 'default') {
-    return { resolvers, egress: mode.unknown(), openings: [mode.unknown()] };
+  if (mode.text === 'bridge' || mode.text === 'default') {
+    const egress = mode.fact('open' as const, "it can reach any address from Docker's default bridge");
+    return { egress, openings: published };
   }
+  if (mode.isSet) return { egress: mode.unknown(), openings: [mode.unknown()] };
 
-  const joined = networksOf(service);
+  const [joined, place] = [networksOf(service), service.one('networks')];
   const neighbours = project.services.filter(
-    (other) => other !== service && !mode.isSet && networksOf(other).some((name) => joined.includes(name)),
+    (other) => other !== service && networksOf(other).some((name) => joined.includes(name)),
   );
+  const peers = neighbours.map((other): Opening => other.place.fact('peer', `it shares a network with ${other.name}`));
   const foreign = joined
     .filter((name) => kindOf(project, name) === undefined)
-    .map((name) => service.one('networks').unknown(`the network ${name} is set up elsewhere`));
-  const openings = [
-    ...service.all('ports').map(publishedBy),
-    ...neighbours.map(({ name, place }): Opening => place.fact('peer', `it shares a network with ${name}`)),
-    ...foreign,
-  ];
-  return { resolvers, openings, egress: egressOf(service, project, neighbours, foreign[0]) };
+    .map((name) => place.unknown(`the network ${name} is set up elsewhere`));
+  const openings = [...published, ...peers, ...foreign];
+  const open = joined.find((name) => kindOf(project, name) === 'open');
+  if (open !== undefined) {
+    const summary = `it can reach any address, since the network "${open}" is not internal`;
+    return { openings, egress: place.byDefault('open', summary) };
+  }
+  // A neighbour that is also on an outer network is a way out.
+  const waysOut = neighbours
+    .filter((other) => networksOf(other).some((name) => kindOf(project, name) !== 'internal'))
+    .map((other) => other.place.fact(other.name, `it may connect to ${other.name}`));
+  return { openings, egress: foreign[0] ?? place.fact(waysOut, 'all its networks are internal') };
+}
+
+export function resolversOf(service: Service): Workload['resolvers'] {
+  const named = service.all('dns').map(resolverAt);
+  return named.length > 0 ? named : [service.place.unknown("it uses the host's resolvers, which are not known")];
 }
 
 function networksOf(service: Service): string[] {
   if (service.one('network_mode').isSet) return [];
   const names = service
     .layersOf('networks')
-    .flatMap((layer) => [...textsOf(layer.at('networks').items), ...layer.at('networks').fields.map(({ key }) => key)]);
+    .flatMap((layer) => [...layer.at('networks').texts, ...layer.at('networks').fields.map(({ key }) => key)]);
   return names.length > 0 ? names : ['default'];
 }
 
@@ -52,27 +60,10 @@ function kindOf({ documents }: Project, network: string): 'internal' | 'open' | 
   const setting = (key: string): ManifestNode | undefined =>
     documents.map((document) => document.at('networks', network, key)).findLast(({ isSet }) => isSet);
   const [external, internal] = [setting('external'), setting('internal')];
-  const isDefined =
-    network === 'default' ||
-    documents.some((document) => document.at('networks').fields.some(({ key }) => key === network));
+  const defined = documents.flatMap((document) => document.at('networks').fields);
+  const isDefined = network === 'default' || defined.some(({ key }) => key === network);
   if (!isDefined || (external && external.flag !== false) || internal?.isUnresolved) return undefined;
   return internal?.flag ? 'internal' : 'open';
-}
-
-function egressOf(service: Service, project: Project, neighbours: Service[], foreign?: Fact<never>): Network['egress'] {
-  const joined = networksOf(service);
-  const open = joined.find((name) => kindOf(project, name) === 'open');
-  const place = service.one('networks');
-  if (joined.length === 0)
-    return service.one('network_mode').fact('open', "it can reach any address from Docker's default bridge");
-  if (open !== undefined)
-    return place.byDefault('open', `it can reach any address, since the network "${open}" is not internal`);
-  if (foreign) return foreign;
-  // A neighbour that is also on an outer network is a way out.
-  const waysOut = neighbours
-    .filter((other) => networksOf(other).some((name) => kindOf(project, name) !== 'internal'))
-    .map(({ name, place: block }) => block.fact(name, `it may connect to ${name}`));
-  return place.fact(waysOut, 'all its networks are internal');
 }
 
 function publishedBy(port: ManifestNode): Opening {

@@ -1,17 +1,18 @@
 import { dirname, resolve } from 'node:path';
+import { isObject } from '../../model/json.ts';
 import { splitWords } from '../commands/shell-words.ts';
-import { isSystemPath } from '../confinement/host-paths.ts';
-import { type Account, accountOf, type Confinement, type Fact } from '../confinement/model.ts';
+import { isSystemPath, withHomeAsTilde } from '../confinement/host-paths.ts';
+import { type Account, accountOf, type Confinement, type Fact, isUnconfinedType } from '../confinement/model.ts';
 import { splitAssignment, transportIn } from './command-line.ts';
-import { networkOf } from './compose-network.ts';
+import { networkOf, resolversOf } from './compose-network.ts';
 import type { Project, Service } from './compose-service.ts';
-import { capabilitiesOf, isUnconfinedType, privilegedOverrides, programsUnder } from './container.ts';
+import { capabilitiesOf, privilegedOverrides, programsUnder } from './container.ts';
 import { type Entry, isUnresolved, type Workload, type Written } from './model.ts';
-import { type ManifestNode, textsOf } from './node.ts';
+import type { ManifestNode } from './node.ts';
 
 export function workloadOf(service: Service, project: Project, built?: Workload): Workload {
   const label = `Service ${service.name}`;
-  const command = commandOf(service, label);
+  const command = commandOf([service.one('entrypoint'), service.one('command')], `the command of ${label}`);
   return {
     kind: 'compose',
     name: service.name,
@@ -21,9 +22,7 @@ export function workloadOf(service: Service, project: Project, built?: Workload)
     image: service.one('build').isSet ? undefined : service.one('image').written(`the image of ${service.name}`),
     command,
     transport: transportIn(command),
-    environment: service
-      .layersOf('environment')
-      .flatMap((layer) => entriesOf(layer.at('environment'), 'environment entry')),
+    environment: service.layersOf('environment').flatMap((layer) => entriesOf(layer.at('environment'))),
     environmentFiles: service.all('env_file').map((item) => {
       const written = item.text ?? item.at('path').text ?? '';
       return { value: hostPath(written, item) ?? written, evidence: item.cite('env_file') };
@@ -38,6 +37,7 @@ export function workloadOf(service: Service, project: Project, built?: Workload)
     capabilities: capabilitiesOf(service.one('cap_drop'), service.all('cap_drop'), service.all('cap_add')),
     fileView: service.place.fact('own', 'it is a container'),
     mounts: mountsOf(service, project),
+    resolvers: resolversOf(service),
     ...securityOptionsOf(service),
     ...networkOf(service, project, command),
     ...privilegedOverrides(service.one('privileged')),
@@ -45,32 +45,26 @@ export function workloadOf(service: Service, project: Project, built?: Workload)
 }
 
 /** `NAME: value` in a block, or `NAME=value` in a list. A bare name takes its value from the shell. */
-export function entriesOf(block: ManifestNode, role: string): Entry[] {
-  const pairs = [
-    ...block.fields.map((spot) => ({ spot, pair: [spot.key, spot.text] as const })),
-    ...block.items.map((spot) => ({ spot, pair: splitAssignment(spot.text ?? '') })),
-  ];
-  return pairs.map(({ spot, pair: [name, value] }) => ({
-    name,
-    form: value === undefined ? 'reference' : 'literal',
-    value: value ?? 'the environment of its starter',
-    evidence: spot.cite(`${role} ${name}`),
-  }));
+export function entriesOf(block: ManifestNode, role = 'environment entry'): Entry[] {
+  return [...block.fields, ...block.items].map((node) => {
+    const [name, value] = isObject(block.value) ? [node.key, node.text] : splitAssignment(node.text ?? '');
+    const form = value === undefined ? 'reference' : 'literal';
+    return { name, form, value: value ?? 'the environment of its starter', evidence: node.cite(`${role} ${name}`) };
+  });
 }
 
-function commandOf(service: Service, label: string): Workload['command'] {
-  const parts = [service.one('entrypoint'), service.one('command')].filter(({ isSet }) => isSet);
-  const value = parts.flatMap(({ text, items }) => (text === undefined ? textsOf(items) : splitWords(text)));
-  const place = parts.at(-1);
-  return place && { value, evidence: place.cite(`the command of ${label}`) };
+/** Each part is a list of words, or one line. Undefined if none is set. */
+export function commandOf(parts: ManifestNode[], summary: string): Workload['command'] {
+  const value = parts.flatMap(({ text, texts }) => (text === undefined ? texts : splitWords(text)));
+  const place = parts.findLast(({ isSet }) => isSet);
+  return place && { value, evidence: place.cite(summary) };
 }
 
 function replicasOf(service: Service): Fact<number> {
   const written = [service.one('deploy', 'replicas'), service.one('scale')].find(({ isSet }) => isSet);
   if (!written) return service.place.byDefault(1, 'replicas is not set');
-  return /^\d+$/.test(written.text ?? '')
-    ? written.fact(Number(written.text), `${written.key} is ${written.text}`)
-    : written.unknown();
+  const { key, text = '' } = written;
+  return /^\d+$/.test(text) ? written.fact(Number(text), `${key} is ${text}`) : written.unknown();
 }
 
 function userOf(user: ManifestNode, built: Workload | undefined): Fact<Account> {
@@ -81,23 +75,19 @@ function userOf(user: ManifestNode, built: Workload | undefined): Fact<Account> 
   return user.fact((isImageUser && built.account.value) || account, `user is ${user.text}`);
 }
 
-function securityOptionsOf(
-  service: Service,
-): Pick<Confinement, 'noNewPrivileges' | 'seccomp' | 'mandatoryAccess' | 'programs'> {
-  const options = service.all('security_opt').map((spot) => {
-    const [, name = '', value = 'true'] = /^([^=:]*)(?:[=:]\s*(.*))?$/s.exec(spot.text ?? '') ?? [];
-    return { spot, name, value };
+type SecurityOptions = Pick<Confinement, 'noNewPrivileges' | 'seccomp' | 'mandatoryAccess' | 'programs'>;
+
+function securityOptionsOf(service: Service): SecurityOptions {
+  const options = service.all('security_opt').map((node) => {
+    const [, name = '', value = 'true'] = /^([^=:]*)(?:[=:]\s*(.*))?$/s.exec(node.text ?? '') ?? [];
+    return { node, name, value };
   });
-  const read = <const Value>(
-    name: string,
-    interpret: (value: string) => Value | undefined,
-  ): Fact<Value> | undefined => {
+  const read = <const Value>(key: string, meaning: (value: string) => Value | undefined): Fact<Value> | undefined => {
     const option = options.findLast(
-      (item) => item.name === name && (isUnresolved(item.value) || interpret(item.value) !== undefined),
+      ({ name, value }) => name === key && (isUnresolved(value) || meaning(value) !== undefined),
     );
-    if (!option) return options.find((item) => isUnresolved(item.name))?.spot.unknown();
-    const { spot, value } = option;
-    return spot.isUnresolved ? spot.unknown() : spot.fact(interpret(value) as Value, `${name} is ${value}`);
+    if (!option) return options.find(({ name }) => isUnresolved(name))?.node.unknown();
+    return option.node.ifResolved(meaning(option.value) as Value, `${key} is ${option.value}`);
   };
   const { place } = service;
   const seccomp: Confinement['seccomp'] =
@@ -127,7 +117,7 @@ function securityOptionsOf(
 
 /** Absolute, or from `~`; undefined if it holds a variable. */
 function hostPath(written: string, place: ManifestNode): string | undefined {
-  const path = written.replace(/^\$(?:HOME\b|\{(?:HOME|userHome|env:HOME)\})/, '~');
+  const path = withHomeAsTilde(written);
   if (isUnresolved(path)) return undefined;
   return /^(?:[~/\\]|[a-z]:[\\/])/i.test(path) ? path : resolve(dirname(place.tree.path), path);
 }

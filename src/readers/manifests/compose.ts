@@ -1,15 +1,15 @@
 import { basename, dirname, resolve } from 'node:path';
 import { isObject } from '../../model/json.ts';
-import { splitWords } from '../commands/shell-words.ts';
 import { type Project, Service } from './compose-service.ts';
-import { entriesOf, workloadOf } from './compose-workload.ts';
+import { commandOf, entriesOf, workloadOf } from './compose-workload.ts';
 import { type Contents, contentsOf, type Entry, joinContents, type Workload, withoutDefaults } from './model.ts';
-import { type ManifestNode, textsOf } from './node.ts';
+import type { ManifestNode } from './node.ts';
+
+const ADVICE = 'use the output of docker compose config';
 
 export function isCompose(document: ManifestNode): boolean {
-  return (
-    isObject(document.at('services').value) || (document.at('include').isSet && /compose/i.test(document.tree.path))
-  );
+  const includesOthers = document.at('include').isSet && /compose/i.test(document.tree.path);
+  return includesOthers || isObject(document.at('services').value);
 }
 
 /** `images` are the Dockerfiles among the manifests: a service that builds one inherits its user. */
@@ -46,12 +46,9 @@ function projectsOf(documents: ManifestNode[]): Project[] {
     project.documents.push(document);
     for (const block of blocks) addService(project, block, document);
   }
-  for (const {
-    documents: [first],
-    services,
-  } of projects) {
+  for (const { documents: files, services } of projects) {
     // Without the file below it, even a service that names its image may have more settings there.
-    const isLoose = first !== undefined && isOverride(first);
+    const isLoose = files.every(isOverride);
     for (const service of services.filter(({ layers }) => isLoose || !layers.some(isWhole))) {
       service.doubt ??= service.place.cite('this file overrides another, which was not given');
     }
@@ -66,9 +63,7 @@ function addService(project: Project, block: ManifestNode, document: ManifestNod
     const extended = document.at('services', parent.text ?? parent.at('service').text ?? '');
     const isRepeated = added.layers.some(({ key }) => key === extended.key);
     if (parent.at('file').isSet || !extended.isSet || isRepeated) {
-      added.doubt = parent.cite(
-        'it extends a service that is not in this file; use the output of docker compose config',
-      );
+      added.doubt = parent.cite(`it extends a service that is not in this file; ${ADVICE}`);
     } else added.layers.unshift(extended);
   }
   const earlier = project.services.find(({ name }) => name === block.key);
@@ -89,12 +84,8 @@ function imageBuiltBy(service: Service, images: Workload[]): Workload | undefine
 }
 
 function besideTheWorkload(service: Service): Partial<Contents> {
-  const test = service.one('healthcheck', 'test');
-  const value = test.text === undefined ? textsOf(test.items) : splitWords(test.text);
-  return {
-    entries: entriesOf(service.one('build', 'args'), 'build argument'),
-    commands: test.isSet ? [{ value, evidence: test.cite(`the health check of ${service.name}`) }] : [],
-  };
+  const test = commandOf([service.one('healthcheck', 'test')], `the health check of ${service.name}`);
+  return { entries: entriesOf(service.one('build', 'args'), 'build argument'), commands: test && [test] };
 }
 
 function besideTheServices(document: ManifestNode): Partial<Contents> {
@@ -103,6 +94,6 @@ function besideTheServices(document: ManifestNode): Partial<Contents> {
     return content ? [{ name: config.key, form: 'literal', ...content }] : [];
   });
   const include = document.at('include');
-  const gaps = include.isSet ? [include.cite('it includes other files; use the output of docker compose config')] : [];
+  const gaps = include.isSet ? [include.cite(`it includes other files; ${ADVICE}`)] : [];
   return { entries, gaps };
 }

@@ -43,12 +43,12 @@ export function containerStartedBy(words: string[], label: string, place: Eviden
     environment: all('-e', '--env'),
     env_file: all('--env-file'),
   };
-  const spot = new ManifestNode({ path: place.file ?? '', value: block, lineOf: () => place.line });
-  const service = new Service(label, [spot]);
+  const node = new ManifestNode({ path: place.file ?? '', value: block, lineOf: () => place.line });
+  const service = new Service(label, [node]);
   const workload = { ...workloadOf(service, { documents: [], services: [service] }), label };
   // A variable where the image belongs may also hold flags.
-  const doubt = /^\$(?:\w+|\{[^}]+\})$/.test(run.image);
-  return doubt ? withoutDefaults(workload, spot.cite('a variable may add flags to the command')) : workload;
+  const isVariable = /^\$(?:\w+|\{[^}]+\})$/.test(run.image);
+  return isVariable ? withoutDefaults(workload, node.cite('a variable may add flags to the command')) : workload;
 }
 
 function mountOf(written: string): JsonObject {

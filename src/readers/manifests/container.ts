@@ -1,5 +1,12 @@
 /** What Kubernetes and Docker containers have in common. */
-import { ALL_CAPABILITIES, type Confinement, capabilityName, type Fact, restated } from '../confinement/model.ts';
+import {
+  ALL_CAPABILITIES,
+  type Confinement,
+  capabilityName,
+  type Fact,
+  restated,
+  unconfined,
+} from '../confinement/model.ts';
 import { type ManifestNode, textsOf } from './node.ts';
 
 /** What Docker and containerd leave to a container that drops nothing. */
@@ -20,16 +27,12 @@ const RUNTIME_CAPABILITIES = [
   'AUDIT_WRITE',
 ];
 
-export function capabilitiesOf(
-  container: ManifestNode,
-  dropped: ManifestNode[],
-  added: ManifestNode[],
-): Fact<string[]> {
-  const unresolved = [...dropped, ...added].find((spot) => spot.isUnresolved);
+export function capabilitiesOf(block: ManifestNode, dropped: ManifestNode[], added: ManifestNode[]): Fact<string[]> {
+  const unresolved = [...dropped, ...added].find((node) => node.isUnresolved);
   if (unresolved) return unresolved.unknown();
   const drop = textsOf(dropped).map(capabilityName);
   const add = textsOf(added).map(capabilityName);
-  const place = added[0] ?? dropped[0] ?? container;
+  const place = added[0] ?? dropped[0] ?? block;
   if (add.includes(ALL_CAPABILITIES)) return place.fact([ALL_CAPABILITIES], 'every capability is added');
   const adds = add.length > 0 ? `, and ${add.join(', ')} added` : '';
   if (drop.includes(ALL_CAPABILITIES)) return place.fact(add, `all capabilities are dropped${adds}`);
@@ -46,18 +49,9 @@ export function programsUnder(seccomp: Confinement['seccomp']): Confinement['pro
 /** Privileged mode overrides what the other settings say. */
 export function privilegedOverrides(privileged: ManifestNode): Partial<Confinement> {
   if (!privileged.isSet || privileged.flag === false) return {};
-  const fact = <Value>(value: Value): Fact<Value> =>
-    privileged.flag ? privileged.fact(value, 'it is privileged') : privileged.unknown();
-  return {
-    capabilities: fact([ALL_CAPABILITIES]),
-    seccomp: fact('off'),
-    mandatoryAccess: fact(false),
-    // It can mount the host's disks.
-    fileView: fact('host'),
-    programs: fact('any'),
-  };
+  return unconfined((value) => (privileged.flag ? privileged.fact(value, 'it is privileged') : privileged.unknown()));
 }
 
-export function isUnconfinedType(selinuxType: string): boolean {
-  return /^(?:spc|unconfined\w*|kernel|initrc)_t$/.test(selinuxType);
+export function resolverAt(address: ManifestNode): Fact<string> {
+  return address.ifResolved(address.text ?? '', `it resolves names at ${address.text}`);
 }

@@ -1,26 +1,19 @@
 import { basename } from 'node:path';
 import { UsageError } from '../../model/errors.ts';
 import { parseJson } from '../../model/json.ts';
-import type { Evidence } from '../../model/report.ts';
-import { inFile } from '../../model/verdict.ts';
 import { splitWords } from '../commands/shell-words.ts';
 import { type Account, accountOf, type Fact, unknownConfinement } from '../confinement/model.ts';
 import type { TextFile } from '../files.ts';
 import { splitAssignment, transportIn } from './command-line.ts';
-import { type Contents, type Entry, isUnresolved, noContents, type Workload, type Written } from './model.ts';
+import { Directive } from './directives.ts';
+import { type Contents, type Entry, isUnresolved, type Workload, type Written } from './model.ts';
 
 const KEYWORDS =
   /^(?:ADD|ARG|CMD|COPY|ENTRYPOINT|ENV|EXPOSE|FROM|HEALTHCHECK|LABEL|MAINTAINER|ONBUILD|RUN|SHELL|STOPSIGNAL|USER|VOLUME|WORKDIR)$/;
 
-interface Instruction {
-  keyword: string;
-  rest: string;
-  line: number;
-}
-
 interface Stage {
   alias?: string;
-  from: Evidence;
+  from: Directive;
   account: Fact<Account>;
   /** The accounts that its RUN lines add, and whether each has uid 0. */
   created: Map<string, boolean | undefined>;
@@ -36,96 +29,84 @@ export function isDockerfile({ path, text }: TextFile): boolean {
 }
 
 /** The last stage is the workload. An image sets a user; the rest of its confinement is up to whatever runs it. */
-export function readDockerfile(file: TextFile): Contents {
-  const contents = noContents();
+export function readDockerfile(file: TextFile): Partial<Contents> {
+  const commands: Written<string[]>[] = [];
+  const entries: Entry[] = [];
   const stages: Stage[] = [];
-  const stageNamed = (name: string): Stage | undefined =>
-    stages.find(({ alias }, index) => alias === name.toLowerCase() || `${index}` === name);
-  for (const { keyword, rest, line } of instructionsOf(file)) {
-    const cite = (summary: string): Evidence => inFile(file.path, line, summary);
-    const words = splitWords(rest);
+  for (const instruction of instructionsOf(file)) {
+    const { key, value } = instruction;
     const stage = stages.at(-1);
-    if (keyword === 'FROM') {
-      const image = words.find((word) => !word.startsWith('--'));
-      const alias = /\sAS\s+(\S+)$/i.exec(rest)?.[1]?.toLowerCase();
-      stages.push({ ...startOf(image, stageNamed(image ?? ''), cite), alias, from: cite('the last stage') });
-    } else if (keyword === 'ARG' || keyword === 'ENV') {
-      const entries = entriesOf(keyword, words, cite);
-      contents.entries.push(...entries);
-      if (keyword === 'ENV') stage?.environment.push(...entries);
+    if (key === 'FROM') {
+      stages.push(stageFrom(instruction, stages));
+    } else if (key === 'ARG' || key === 'ENV') {
+      const named = entriesOf(instruction);
+      entries.push(...named);
+      if (key === 'ENV') stage?.environment.push(...named);
     } else if (!stage) {
-      throw UsageError.at(file.path, line, `${keyword} comes before FROM, so this is not a valid Dockerfile.`);
-    } else if (keyword === 'USER') {
-      stage.account = userOf(words[0] ?? '', stage, cite);
-    } else if (['RUN', 'CMD', 'ENTRYPOINT', 'HEALTHCHECK', 'ADD'].includes(keyword)) {
-      const list = parseJson(rest);
-      const command = {
-        value: Array.isArray(list) ? list.map(String) : words,
-        evidence: cite(`the command of ${keyword}`),
-      };
-      contents.commands.push(command);
-      if (keyword === 'RUN') noteCreatedAccounts(rest, stage);
-      if (keyword === 'CMD') stage.command = command;
-      if (keyword === 'ENTRYPOINT') stage.entryPoint = command;
+      throw instruction.invalid(`${key} comes before FROM, so this is not a valid Dockerfile.`);
+    } else if (key === 'USER') {
+      stage.account = userOf(instruction, stage);
+    } else if (['RUN', 'CMD', 'ENTRYPOINT', 'HEALTHCHECK', 'ADD'].includes(key)) {
+      const list = parseJson(value);
+      const words = Array.isArray(list) ? list.map(String) : instruction.words;
+      const command = instruction.fact(words, `the command of ${key}`);
+      commands.push(command);
+      if (key === 'RUN') noteCreatedAccounts(value, stage);
+      if (key === 'CMD') stage.command = command;
+      if (key === 'ENTRYPOINT') stage.entryPoint = command;
     }
   }
-  const last = stages.at(-1);
-  return { ...contents, workloads: last ? [workloadOf(last, file.path)] : [] };
+  return { commands, entries, workloads: stages.slice(-1).map(workloadOf) };
 }
 
-function instructionsOf({ path, text }: TextFile): Instruction[] {
+function instructionsOf({ path, text }: TextFile): Directive[] {
   const continuation = /^(?:#.*\n)*?#\s*escape\s*=\s*`/i.test(text.replaceAll('\r', '')) ? '`' : '\\';
-  const instructions: Instruction[] = [];
-  let open: Instruction | undefined;
+  const instructions: { key: string; value: string; line: number }[] = [];
+  let isContinued = false;
   let hereDocuments: string[] = [];
-  for (const [index, line] of text
-    .split(/\r\n?|\n/)
-    .map((raw) => raw.trim())
-    .entries()) {
+  const lines = text.split(/\r\n?|\n/).map((raw) => raw.trim());
+  for (const [index, line] of lines.entries()) {
     const last = instructions.at(-1);
     if (last && hereDocuments.length > 0) {
       if (line === hereDocuments[0]) hereDocuments.shift();
-      else last.rest += `\n${line}`;
+      else last.value += `\n${line}`;
     } else if (line !== '' && !line.startsWith('#')) {
-      const goesOn = line.endsWith(continuation);
-      const body = goesOn ? line.slice(0, -1) : line;
-      const [, keyword = '', rest = ''] = /^(\S*)\s*(.*)$/s.exec(body) ?? [];
-      const current = open ?? { keyword: keyword.toUpperCase(), rest, line: index + 1 };
-      if (open) open.rest += ` ${body}`;
+      const body = line.endsWith(continuation) ? line.slice(0, -1) : line;
+      const [, keyword = '', value = ''] = /^(\S*)\s*(.*)$/s.exec(body) ?? [];
+      const current = last && isContinued ? last : { key: keyword.toUpperCase(), value, line: index + 1 };
+      if (current === last) current.value += ` ${body}`;
       else instructions.push(current);
-      if (!KEYWORDS.test(current.keyword))
-        throw UsageError.at(path, current.line, 'this is not a Dockerfile instruction.');
-      open = goesOn ? current : undefined;
-      if (!goesOn && /^(?:RUN|COPY|ADD)$/.test(current.keyword)) {
-        hereDocuments = splitWords(current.rest).flatMap((word) => /^\d*<<-?([a-z_][\w.-]*)$/i.exec(word)?.[1] ?? []);
+      if (!KEYWORDS.test(current.key)) throw UsageError.at(path, current.line, 'this is not a Dockerfile instruction.');
+      isContinued = body !== line;
+      if (!isContinued && /^(?:RUN|COPY|ADD)$/.test(current.key)) {
+        hereDocuments = splitWords(current.value).flatMap((word) => /^\d*<<-?([a-z_][\w.-]*)$/i.exec(word)?.[1] ?? []);
       }
     }
   }
-  return instructions;
+  return instructions.map(({ key, value, line }) => new Directive(key, value, path, line));
 }
 
-function startOf(
-  image: string | undefined,
-  parent: Stage | undefined,
-  cite: (summary: string) => Evidence,
-): Omit<Stage, 'from'> {
-  if (parent) return { ...parent, created: new Map(parent.created), environment: [...parent.environment] };
+function stageFrom(from: Directive, earlier: Stage[]): Stage {
+  const image = from.words.find((word) => !word.startsWith('--')) ?? '';
+  const parent = earlier.find(({ alias }, index) => alias === image.toLowerCase() || `${index}` === image);
   const account =
     image === 'scratch'
-      ? { value: accountOf('0'), evidence: cite('an image from scratch with no USER runs as root') }
-      : { value: undefined, evidence: cite("there is no USER, and the base image's user is not known") };
-  return { account, created: new Map(), environment: [] };
+      ? from.fact(accountOf('0'), 'an image from scratch with no USER runs as root')
+      : from.unknown("there is no USER, and the base image's user is not known");
+  const alias = /\sAS\s+(\S+)$/i.exec(from.value)?.[1]?.toLowerCase();
+  const environment = [...(parent?.environment ?? [])];
+  return { account, ...parent, alias, from, environment, created: new Map(parent?.created) };
 }
 
-function entriesOf(keyword: string, words: string[], cite: (summary: string) => Evidence): Entry[] {
+function entriesOf(instruction: Directive): Entry[] {
+  const { key, words } = instruction;
   const [first = '', ...others] = words;
-  const isOldForm = keyword === 'ENV' && !first.includes('=');
+  const isOldForm = key === 'ENV' && !first.includes('=');
   const pairs = isOldForm ? [[first, others.join(' ')] as const] : words.map(splitAssignment);
   return pairs.map(([name, value]) => ({
     name,
     form: value === undefined ? 'reference' : 'literal',
-    value: value ?? 'a build argument',
-    evidence: cite(`${keyword} ${name}`),
+    ...instruction.fact(value ?? 'a build argument', `${key} ${name}`),
   }));
 }
 
@@ -138,27 +119,24 @@ function noteCreatedAccounts(script: string, { created }: Stage): void {
   }
 }
 
-function userOf(written: string, { created }: Stage, cite: (summary: string) => Evidence): Fact<Account> {
+function userOf(user: Directive, { created }: Stage): Fact<Account> {
+  const [written = ''] = user.words;
   const account = accountOf(written);
-  if (isUnresolved(account.name ?? '')) {
-    return { value: undefined, evidence: cite(`USER is ${written}, which the file alone does not resolve`) };
-  }
-  return {
-    value: { ...account, isRoot: account.isRoot ?? created.get(account.name ?? '') },
-    evidence: cite(`USER is ${written}`),
-  };
+  const { name = '', isRoot = created.get(name) } = account;
+  if (isUnresolved(name)) return user.unknown(`USER is ${written}, which the file alone does not resolve`);
+  return user.fact({ ...account, isRoot }, `USER is ${written}`);
 }
 
-function workloadOf({ from, account, environment, entryPoint, command: last }: Stage, path: string): Workload {
-  const unknown = { value: undefined, evidence: { ...from, summary: 'an image does not say how it is run' } };
-  const value = [...(entryPoint?.value ?? []), ...(last?.value ?? [])];
+function workloadOf({ from, account, environment, entryPoint, command: last }: Stage): Workload {
+  const name = basename(from.file);
+  const unknown = from.unknown('an image does not say how it is run');
   const place = last ?? entryPoint;
-  const command = place && { value, evidence: place.evidence };
+  const command = place && { ...place, value: [...(entryPoint?.value ?? []), ...(last?.value ?? [])] };
   return {
-    ...unknownConfinement(`The image of ${basename(path)}`, unknown.evidence),
+    ...unknownConfinement(`The image of ${name}`, unknown.evidence),
     kind: 'dockerfile',
-    name: basename(path),
-    evidence: from,
+    name,
+    evidence: from.cite('the last stage'),
     account,
     command,
     transport: transportIn(command),

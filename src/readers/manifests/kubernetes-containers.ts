@@ -1,13 +1,15 @@
 import { posix } from 'node:path';
+import type { Evidence } from '../../model/report.ts';
 import { isSystemPath } from '../confinement/host-paths.ts';
-import { type Account, accountOf, type Confinement, type Fact } from '../confinement/model.ts';
+import { type Account, accountOf, type Confinement, type Fact, isUnconfinedType } from '../confinement/model.ts';
 import { transportIn } from './command-line.ts';
-import { capabilitiesOf, isUnconfinedType, privilegedOverrides, programsUnder } from './container.ts';
+import { capabilitiesOf, privilegedOverrides, programsUnder } from './container.ts';
 import { egressOf, openingsOf, resolversOf } from './kubernetes-network.ts';
 import type { Cluster, Pod } from './kubernetes-objects.ts';
 import type { Entry, Workload, Written } from './model.ts';
-import { type ManifestNode, textsOf } from './node.ts';
+import type { ManifestNode } from './node.ts';
 
+type Hardening = Omit<Confinement, 'label' | 'mounts' | 'egress' | 'resolvers'>;
 /** A security setting of a container, or else of its pod. */
 type Setting = (key: string) => ManifestNode;
 
@@ -48,10 +50,7 @@ export function containersOf(pod: Pod, cluster: Cluster): Workload[] {
   });
 }
 
-function hardeningOf(
-  container: ManifestNode,
-  pod: Pod,
-): Omit<Confinement, 'label' | 'mounts' | 'egress' | 'resolvers'> {
+function hardeningOf(container: ManifestNode, pod: Pod): Hardening {
   const own = container.at('securityContext');
   const setting: Setting = (key) => {
     const inherited = pod.spec.at('securityContext', key);
@@ -59,15 +58,14 @@ function hardeningOf(
   };
   const escalation = own.at('allowPrivilegeEscalation').switched(true);
   const seccomp = seccompOf(setting('seccompProfile').at('type'));
-  const capabilities = own.at('capabilities');
+  const [capabilities, privileged] = [own.at('capabilities'), own.at('privileged')];
   return {
     account: userOf(setting),
     readOnlyRoot: own.at('readOnlyRootFilesystem').switched(false),
     capabilities: capabilitiesOf(own, capabilities.at('drop').items, capabilities.at('add').items),
-    noNewPrivileges:
-      own.at('privileged').flag === true
-        ? own.at('privileged').fact(false, 'it is privileged')
-        : { ...escalation, value: escalation.value === undefined ? undefined : !escalation.value },
+    noNewPrivileges: privileged.flag
+      ? privileged.fact(false, 'it is privileged')
+      : { ...escalation, value: escalation.value === undefined ? undefined : !escalation.value },
     seccomp,
     mandatoryAccess: mandatoryAccessOf(container, pod, setting),
     fileView: container.fact('own', 'it is a container'),
@@ -105,28 +103,24 @@ function mandatoryAccessOf(container: ManifestNode, pod: Pod, setting: Setting):
 
 function commandOf(container: ManifestNode, label: string): Workload['command'] {
   const parts = [container.at('command'), container.at('args')].filter(({ isSet }) => isSet);
-  const value = textsOf(parts.flatMap(({ items }) => items));
+  const value = parts.flatMap(({ texts }) => texts);
   return parts[0] && { value, evidence: parts[0].cite(`the command of ${label}`) };
 }
 
 function environmentOf(container: ManifestNode): Entry[] {
-  const origin = (block: ManifestNode): string => {
-    const [reference] = block.fields.filter(({ key }) => key.endsWith('Ref'));
-    const kind = reference?.key.startsWith('secret') ? 'Secret' : 'ConfigMap';
-    return reference?.at('name').isSet ? `${kind} ${reference.at('name').text}` : 'the pod';
-  };
   const named = container.at('env').items.map((item): Entry => {
-    const name = item.at('name').text ?? '';
-    return item.at('valueFrom').isSet
-      ? { name, form: 'reference', value: origin(item.at('valueFrom')), evidence: item.cite(`env ${name}`) }
-      : { name, form: 'literal', value: item.at('value').text ?? '', evidence: item.at('value').cite(`env ${name}`) };
+    const [name, value, from] = [item.at('name').text ?? '', item.at('value'), item.at('valueFrom')];
+    if (from.isSet) return referenceIn(from, name, item.cite(`env ${name}`));
+    return { name, form: 'literal', value: value.text ?? '', evidence: value.cite(`env ${name}`) };
   });
-  const whole = container
-    .at('envFrom')
-    .items.map(
-      (item): Entry => ({ name: '*', form: 'reference', value: origin(item), evidence: item.cite('envFrom') }),
-    );
-  return [...named, ...whole];
+  return [...named, ...container.at('envFrom').items.map((item) => referenceIn(item, '*', item.cite('envFrom')))];
+}
+
+function referenceIn(block: ManifestNode, name: string, evidence: Evidence): Entry {
+  const reference = block.fields.find(({ key }) => key.endsWith('Ref'));
+  const kind = reference?.key.startsWith('secret') ? 'Secret' : 'ConfigMap';
+  const value = reference?.at('name').isSet ? `${kind} ${reference.at('name').text}` : 'the pod';
+  return { name, form: 'reference', value, evidence };
 }
 
 function mountedVolumes(container: ManifestNode, pod: Pod): { mount: ManifestNode; volume: ManifestNode }[] {
@@ -163,9 +157,9 @@ function hostMountsOf(container: ManifestNode, pod: Pod, cluster: Cluster): Fact
   return mountedVolumes(container, pod).flatMap(({ mount, volume }) => {
     const claimName = volume.at('persistentVolumeClaim', 'claimName').text;
     const backing = claimName === undefined ? volume : volumeBehind(claimName, pod, cluster);
-    const path = [backing?.at('hostPath', 'path'), backing?.at('local', 'path')].find((spot) => spot?.isSet);
+    const path = [backing?.at('hostPath', 'path'), backing?.at('local', 'path')].find((node) => node?.isSet);
     if (!path || (mount.at('readOnly').flag && isSystemPath(path.text ?? ''))) return [];
-    const unresolved = [path, mount.at('subPath'), mount.at('subPathExpr')].find((spot) => spot.isUnresolved);
+    const unresolved = [path, mount.at('subPath'), mount.at('subPathExpr')].find((node) => node.isUnresolved);
     const hostPath = posix.join(path.text ?? '', mount.at('subPath').text ?? '');
     return [unresolved?.unknown() ?? path.fact(hostPath, `it mounts the host's ${hostPath}`)];
   });

@@ -1,3 +1,4 @@
+import { indexBy, type Lookup } from '../../model/lookup.ts';
 import { isUnresolved } from './model.ts';
 import type { ManifestNode } from './node.ts';
 
@@ -18,24 +19,19 @@ export class Cluster {
   /** The selector of a NetworkPolicy that holds a variable. */
   readonly unresolvedSelector: ManifestNode | undefined;
   /** By kind, and for objects that select pods, also by kind and the first label that they ask for. */
-  readonly #index = new Map<string, ManifestNode[]>();
+  readonly #index: Lookup<ManifestNode>;
 
   constructor(
     objects: ManifestNode[],
     /** Some files could not be read, so an object that is missing here may exist. */
     readonly isPartial: boolean,
   ) {
-    for (const object of objects) {
-      const kind = object.at('kind').text ?? '';
-      const labels =
-        kind === 'Service' ? object.at('spec', 'selector') : object.at('spec', 'podSelector', 'matchLabels');
+    this.#index = indexBy(objects, (object) => {
+      const kind = object.at('kind').text;
+      const labels = object.at('spec', ...(kind === 'Service' ? ['selector'] : ['podSelector', 'matchLabels']));
       const [first] = hasVariable(labels) ? [] : labels.fields;
-      for (const key of [kind, `${kind} ${first ? labelOf(first) : '*'}`]) {
-        const siblings = this.#index.get(key) ?? [];
-        siblings.push(object);
-        this.#index.set(key, siblings);
-      }
-    }
+      return [kind, `${kind} ${first ? labelOf(first) : '*'}`];
+    });
     this.foreignPolicy = objects.find(
       (object) => object.at('kind').text?.endsWith('NetworkPolicy') && !isStandardPolicy(object),
     );
@@ -46,7 +42,7 @@ export class Cluster {
 
   /** An object that names no namespace lands wherever it is applied, so it may share any. */
   ofKind(kind: string, namespace?: string): ManifestNode[] {
-    return (this.#index.get(kind) ?? []).filter(
+    return this.#index(kind).filter(
       (object) => namespace === undefined || (object.at('metadata', 'namespace').text ?? namespace) === namespace,
     );
   }

@@ -2,19 +2,19 @@ import { isObject, type JsonPath } from '../../model/json.ts';
 import type { Evidence } from '../../model/report.ts';
 import { quote } from '../../model/words.ts';
 import { containersOf } from './kubernetes-containers.ts';
-import { Cluster, type Pod } from './kubernetes-objects.ts';
+import { Cluster, nameOf, type Pod } from './kubernetes-objects.ts';
 import { type Contents, contentsOf, type Entry, joinContents, type Workload, withoutDefaults } from './model.ts';
 import type { ManifestNode } from './node.ts';
 
 const TEMPLATE = ['spec', 'template'];
+const CONTROLLERS = ['Deployment', 'StatefulSet', 'DaemonSet', 'ReplicaSet', 'ReplicationController', 'Job', 'Rollout'];
 const POD_PATHS = new Map<string, JsonPath>([
   ['Pod', []],
   ['PodTemplate', ['template']],
   ['CronJob', ['spec', 'jobTemplate', ...TEMPLATE]],
-  ...['Deployment', 'StatefulSet', 'DaemonSet', 'ReplicaSet', 'ReplicationController', 'Job', 'Rollout'].map(
-    (kind): [string, JsonPath] => [kind, TEMPLATE],
-  ),
+  ...CONTROLLERS.map((kind) => [kind, TEMPLATE] as const),
 ]);
+const KNOWN_KINDS = [...POD_PATHS.keys(), 'Service', 'NetworkPolicy', 'Secret'];
 
 export function isKubernetes(document: ManifestNode): boolean {
   return document.at('kind').text !== undefined && document.at('apiVersion').isSet;
@@ -27,16 +27,13 @@ export function readKubernetes(documents: ManifestNode[], hasGaps: boolean): Con
   const pods = objects.flatMap((object) => podOf(object) ?? []);
   const withPods = new Set(pods.map(({ object }) => object));
   const gaps = objects.filter((object) => !withPods.has(object)).flatMap(gapsOf);
-  const patches = pods.filter(({ spec }) =>
-    spec.at('containers').items.some((container) => !container.at('image').isSet),
-  );
+  const patches = pods.filter(({ spec }) => spec.at('containers').items.some((item) => !item.at('image').isSet));
   const cluster = new Cluster(objects, hasGaps);
   const openShift = objects.find((object) => object.at('apiVersion').text?.includes('.openshift.io/'));
   const workloads = pods.flatMap((pod) => {
     const doubt = doubtAbout(pod, patches, cluster);
-    return containersOf(pod, cluster).map((workload) =>
-      doubt ? withoutDefaults(workload, doubt) : admittedBy(openShift, workload),
-    );
+    const containers = containersOf(pod, cluster);
+    return containers.map((workload) => (doubt ? withoutDefaults(workload, doubt) : admittedBy(openShift, workload)));
   });
   const commands = pods.flatMap(hookCommands);
   return joinContents([...workloads.map(contentsOf), { commands, entries: objects.flatMap(storedEntries), gaps }]);
@@ -45,9 +42,7 @@ export function readKubernetes(documents: ManifestNode[], hasGaps: boolean): Con
 /** The cluster would refuse it. Here it would pass for a custom resource, and go unjudged. */
 function refuseMisspelledKind(kind: ManifestNode): void {
   const letters = kind.text?.normalize('NFKC').toLowerCase().replace(/\W/g, '');
-  const meant = [...POD_PATHS.keys(), 'Service', 'NetworkPolicy', 'Secret'].find(
-    (known) => known.toLowerCase() === letters,
-  );
+  const meant = KNOWN_KINDS.find((known) => known.toLowerCase() === letters);
   if (meant && meant !== kind.text) throw kind.invalid(`Kubernetes knows no kind ${quote(kind.text)}. Write ${meant}.`);
 }
 
@@ -72,19 +67,15 @@ function doubtAbout(pod: Pod, patches: Pod[], cluster: Cluster): Evidence | unde
   if (!POD_PATHS.has(pod.kind)) return pod.object.cite(`the controller of a ${pod.kind} may add settings`);
   const patch = patches.find(({ kind, name }) => kind === pod.kind && name === pod.name);
   if (patch) return patch.spec.cite('a container without an image is a patch; render the manifests first');
-  return cluster
-    .ofKind('Kustomization')
-    .flatMap(patchesOf)[0]
-    ?.cite('a Kustomization patches it; render the manifests first');
+  const [change] = cluster.ofKind('Kustomization').flatMap(patchesOf);
+  return change?.cite('a Kustomization patches it; render the manifests first');
 }
 
 /** OpenShift drops capabilities and forbids escalation for a container that says nothing of them. */
 function admittedBy(openShift: ManifestNode | undefined, workload: Workload): Workload {
   if (!openShift) return workload;
-  const { capabilities, noNewPrivileges } = withoutDefaults(
-    workload,
-    openShift.cite('it is not set, and OpenShift may set it on admission'),
-  );
+  const doubt = openShift.cite('it is not set, and OpenShift may set it on admission');
+  const { capabilities, noNewPrivileges } = withoutDefaults(workload, doubt);
   return { ...workload, capabilities, noNewPrivileges };
 }
 
@@ -105,11 +96,8 @@ function gapsOf(object: ManifestNode): Evidence[] {
 }
 
 function namesImage(value: unknown, depth = 0): boolean {
-  return (
-    isObject(value) &&
-    depth < 3 &&
-    ('image' in value || Object.values(value).some((item) => namesImage(item, depth + 1)))
-  );
+  if (!isObject(value) || depth >= 3) return false;
+  return 'image' in value || Object.values(value).some((item) => namesImage(item, depth + 1));
 }
 
 function hookCommands({ spec }: Pod): Contents['commands'] {
@@ -126,11 +114,10 @@ function hookCommands({ spec }: Pod): Contents['commands'] {
 
 function storedEntries(object: ManifestNode): Entry[] {
   const kind = object.at('kind').text;
-  const owner = `${kind} ${object.at('metadata', 'name').text ?? '(unnamed)'}`;
   const entries = (block: ManifestNode, form: Entry['form'], isBase64 = false): Entry[] =>
     block.fields.map((field) => {
       const { key: name, text = '' } = field;
-      const evidence = field.cite(`${name} in ${owner}`);
+      const evidence = field.cite(`${name} in ${nameOf(object)}`);
       if (text.startsWith('ENC[')) return { name, form: 'encrypted', value: text, evidence };
       const isEncoded = isBase64 && /^[a-z\d+/\s]+={0,2}\s*$/i.test(text);
       return { name, form, value: isEncoded ? Buffer.from(text, 'base64').toString() : text, evidence };

@@ -2,8 +2,6 @@ import type { Evidence } from '../../model/report.ts';
 import type { Confinement, Fact, Opening } from '../confinement/model.ts';
 import type { TextFile } from '../files.ts';
 
-export type ManifestKind = 'kubernetes' | 'compose' | 'dockerfile' | 'systemd';
-
 /** Text as it stands in the file, variables unexpanded. It may be a secret: cite the evidence, which never holds it. */
 export interface Written<Value = string> {
   value: Value;
@@ -26,7 +24,7 @@ export interface Entry {
 
 /** One container, Compose service, image or service unit. */
 export interface Workload extends Confinement {
-  kind: ManifestKind;
+  kind: 'kubernetes' | 'compose' | 'dockerfile' | 'systemd';
   /** Of the Kubernetes object, the service, the unit or the Dockerfile. The containers of a pod share it. */
   name: string;
   /** Its name within a pod. */
@@ -70,10 +68,6 @@ export interface Manifests extends Contents {
   files: TextFile[];
 }
 
-export function noContents(): Contents {
-  return { workloads: [], commands: [], entries: [], gaps: [] };
-}
-
 export function joinContents(parts: Partial<Contents>[]): Contents {
   return {
     workloads: parts.flatMap(({ workloads = [] }) => workloads),
@@ -97,21 +91,12 @@ export function isUnresolved(text: string): boolean {
 /** For a workload that is only partly in view: what is not written may be set elsewhere. */
 export function withoutDefaults(workload: Workload, why: Evidence): Workload {
   const unknown = { value: undefined, evidence: why };
-  const doubt = <Value>(fact: Fact<Value>): Fact<Value> => (fact.isDefault ? unknown : fact);
+  const defaults = Object.entries(workload).filter(([, fact]) => fact?.isDefault);
   return {
     ...workload,
-    account: doubt(workload.account),
-    readOnlyRoot: doubt(workload.readOnlyRoot),
-    capabilities: doubt(workload.capabilities),
-    noNewPrivileges: doubt(workload.noNewPrivileges),
-    seccomp: doubt(workload.seccomp),
-    mandatoryAccess: doubt(workload.mandatoryAccess),
-    fileView: doubt(workload.fileView),
-    egress: doubt(workload.egress),
-    programs: doubt(workload.programs),
-    replicas: doubt(workload.replicas),
+    ...Object.fromEntries(defaults.map(([name]) => [name, unknown])),
     mounts: [...workload.mounts, unknown],
-    openings: [...workload.openings.map(doubt), unknown],
+    openings: [...workload.openings.map((opening) => (opening.isDefault ? unknown : opening)), unknown],
   };
 }
 

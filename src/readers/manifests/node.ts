@@ -34,10 +34,7 @@ export class ManifestNode {
   }
 
   get text(): string | undefined {
-    const { value } = this;
-    return typeof value === 'string' || typeof value === 'number' || typeof value === 'boolean'
-      ? `${value}`
-      : undefined;
+    return ['string', 'number', 'boolean'].includes(typeof this.value) ? String(this.value) : undefined;
   }
 
   /** Also in the spellings of YAML 1.1, which Kubernetes and Compose read. */
@@ -54,6 +51,11 @@ export class ManifestNode {
   get items(): ManifestNode[] {
     if (Array.isArray(this.value)) return this.value.map((_, index) => this.at(index));
     return this.text === undefined ? [] : [this];
+  }
+
+  /** The items that are text. */
+  get texts(): string[] {
+    return textsOf(this.items);
   }
 
   get fields(): ManifestNode[] {
@@ -100,6 +102,11 @@ export class ManifestNode {
     return { value: undefined, evidence: this.cite(summary) };
   }
 
+  /** As `fact`, but unknown if a variable stands here. */
+  ifResolved<Value>(value: Value, summary: string): Fact<Value> {
+    return this.isUnresolved ? this.unknown() : this.fact(value, summary);
+  }
+
   /** A switch, and what it is when left out. */
   switched(ifUnset: boolean): Fact<boolean> {
     if (!this.isSet) return this.byDefault(ifUnset, `${this.key} is not set`);
@@ -116,9 +123,9 @@ export class ManifestNode {
 
   /** Refuses settings of the wrong shape, which would otherwise read as not set. */
   expect(shape: 'list' | 'block', ...keys: string[]): void {
-    for (const spot of keys.map((key) => this.at(key))) {
-      const fits = shape === 'list' ? Array.isArray(spot.value) : isObject(spot.value);
-      if (spot.isSet && !fits && !spot.isUnresolved && !spot.tag) throw spot.invalid(`${spot.key} must be a ${shape}.`);
+    for (const node of keys.map((key) => this.at(key))) {
+      const fits = shape === 'list' ? Array.isArray(node.value) : isObject(node.value);
+      if (node.isSet && !fits && !node.isUnresolved && !node.tag) throw node.invalid(`${node.key} must be a ${shape}.`);
     }
   }
 
@@ -127,6 +134,6 @@ export class ManifestNode {
   }
 }
 
-export function textsOf(spots: ManifestNode[]): string[] {
-  return spots.flatMap(({ text }) => text ?? []);
+export function textsOf(nodes: ManifestNode[]): string[] {
+  return nodes.flatMap(({ text }) => text ?? []);
 }

@@ -1,7 +1,6 @@
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { rethrowIfOutOfDescriptors, UsageError } from '../../model/errors.ts';
-import { isObject } from '../../model/json.ts';
 import type { Evidence } from '../../model/report.ts';
 import { inFile } from '../../model/verdict.ts';
 import { parseDocuments } from '../document.ts';
@@ -37,12 +36,10 @@ export async function readManifests(paths: readonly string[]): Promise<Manifests
   const documents = others.flatMap((file) => unlessTemplate(file, () => documentsOf(file)));
   const images = joinContents(dockerfiles.flatMap((file) => unlessTemplate(file, () => [readDockerfile(file)])));
   const validUnits = units.filter((file) => unlessTemplate(file, () => [readUnits([file])]).length > 0);
+  const composeFiles = documents.filter((document) => !isKubernetes(document));
   const contents = joinContents([
     readKubernetes(documents.filter(isKubernetes), gaps.length > 0),
-    readCompose(
-      documents.filter((document) => !isKubernetes(document) && isCompose(document)),
-      images.workloads,
-    ),
+    readCompose(composeFiles, images.workloads),
     readUnits(validUnits),
     images,
     { gaps },
@@ -52,9 +49,8 @@ export async function readManifests(paths: readonly string[]): Promise<Manifests
 
 /** systemd applies these whether or not anyone names them. */
 async function dropInsOf(path: string): Promise<string[]> {
-  const names = /\.(?:service|socket)$/.test(path)
-    ? await readdir(`${path}.d`).catch((error: unknown) => rethrowIfOutOfDescriptors(error) ?? [])
-    : [];
+  if (!/\.(?:service|socket)$/.test(path)) return [];
+  const names = (await readdir(`${path}.d`).catch(rethrowIfOutOfDescriptors)) ?? [];
   return names.filter((name) => name.endsWith('.conf')).map((name) => join(`${path}.d`, name));
 }
 
@@ -74,8 +70,6 @@ function documentsOf(file: TextFile): ManifestNode[] {
 
 /** To YAML, an unquoted `{{ name }}` is a map whose key is a map. */
 function hasTemplateKey(value: unknown): boolean {
-  if (Array.isArray(value)) return value.some(hasTemplateKey);
-  return (
-    isObject(value) && Object.entries(value).some(([key, item]) => /^(?:\{\s|%)/.test(key) || hasTemplateKey(item))
-  );
+  if (typeof value !== 'object' || value === null) return false;
+  return Object.entries(value).some(([key, item]) => /^(?:\{\s|%)/.test(key) || hasTemplateKey(item));
 }

@@ -6,10 +6,11 @@ import {
   type Confinement,
   capabilityName,
   type Fact,
+  isUnconfinedType,
+  unconfined,
 } from '../confinement/model.ts';
 import { coversEveryAddress } from '../confinement/networks.ts';
-import { isUnconfinedType } from './container.ts';
-import { type Directive, hasPlaceholder, type Section } from './unit-file.ts';
+import { type Directive, hasPlaceholder, type Section } from './directives.ts';
 
 /** Before systemd 255, each of these turned on NoNewPrivileges for an account other than root. */
 const SECCOMP_SETTINGS =
@@ -17,7 +18,7 @@ const SECCOMP_SETTINGS =
 
 export function confinementOf(label: string, service: Section, isUserUnit: boolean): Confinement {
   const account = accountIn(service, isUserUnit);
-  const confinement: Confinement = {
+  return {
     label,
     account,
     readOnlyRoot: readOnlyRootIn(service),
@@ -32,8 +33,8 @@ export function confinementOf(label: string, service: Section, isUserUnit: boole
     egress: egressIn(service),
     resolvers: [service.start.unknown("it uses the host's resolvers, which are not known")],
     programs: programsIn(service),
+    ...prefixOverrides(service.last('ExecStart')),
   };
-  return { ...confinement, ...prefixOverrides(service.last('ExecStart')) };
 }
 
 /** `!` in front of the command skips `User=`; `+` skips the sandbox too. */
@@ -43,16 +44,7 @@ function prefixOverrides(start: Directive | undefined): Partial<Confinement> {
   const fact = <Value>(value: Value): Fact<Value> =>
     start.fact(value, `ExecStart has the prefix ${prefix}, which lifts that limit`);
   const account = fact(accountOf('root'));
-  if (prefix === '!') return { account };
-  return {
-    account,
-    readOnlyRoot: fact(false),
-    capabilities: fact([ALL_CAPABILITIES]),
-    seccomp: fact('off'),
-    mandatoryAccess: fact(false),
-    fileView: fact('host'),
-    programs: fact('any'),
-  };
+  return prefix === '!' ? { account } : { account, readOnlyRoot: fact(false), ...unconfined(fact) };
 }
 
 function accountIn(service: Section, isUserUnit: boolean): Fact<Account> {
@@ -64,18 +56,13 @@ function accountIn(service: Section, isUserUnit: boolean): Fact<Account> {
   }
   if (dynamic) return dynamic.fact({ isRoot: false });
   if (isUserUnit) return service.start.unknown('it looks like a user unit, which runs as whoever starts it');
-  return service.last('DynamicUser')?.isUnresolved
-    ? service.start.unknown('DynamicUser is not resolved')
-    : service.byDefault(accountOf('root'), 'User is not set, so it runs as root');
+  if (service.last('DynamicUser')?.isUnresolved) return service.start.unknown('DynamicUser is not resolved');
+  return service.byDefault(accountOf('root'), 'User is not set, so it runs as root');
 }
 
 function pathsOf(directive: Directive): string[] {
-  return directive.words.map((word) =>
-    word
-      .replace(/^[-+]+/, '')
-      .replace(/:.*/, '')
-      .replace(/^%h/, '~'),
-  );
+  // Without the prefixes - and +, and without a mount's target and options.
+  return directive.words.map((word) => word.replace(/^[-+]+|:.*/g, '').replace(/^%h/, '~'));
 }
 
 function listing(service: Section, path: string, ...keys: string[]): Directive | undefined {
@@ -96,6 +83,11 @@ function readOnlyRootIn(service: Section): Fact<boolean> {
   return unclear?.unknown() ?? protect?.fact(false) ?? service.byDefault(false, 'ProtectSystem is not set');
 }
 
+/** The names in an allow list, or in a deny list, which starts with `~`. */
+function namesIn(list: string): string[] {
+  return list.replace(/^~/, '').split(/\s+/).filter(Boolean);
+}
+
 function capabilitiesIn(service: Section): Fact<string[]> {
   const assigned = service.directives.filter(({ key }) => key === 'CapabilityBoundingSet');
   const last = assigned.at(-1);
@@ -105,7 +97,7 @@ function capabilitiesIn(service: Section): Fact<string[]> {
   // Undefined until the first list, which replaces the full set; later ones add to it, or with `~` take from it.
   let kept: string[] | undefined;
   for (const { value } of assigned) {
-    const names = value.replace(/^~/, '').split(/\s+/).filter(Boolean).map(capabilityName);
+    const names = namesIn(value).map(capabilityName);
     if (value === '' || value === '~') kept = value === '' ? [] : undefined;
     else if (value.startsWith('~')) kept = kept?.filter((name) => !names.includes(name)) ?? [ALL_CAPABILITIES];
     else kept = [...new Set([...(kept ?? []), ...names])];
@@ -148,11 +140,8 @@ function fileViewIn(service: Section): Confinement['fileView'] {
     home?.flag || home?.value === 'tmpfs'
       ? home
       : listing(service, '/root', ...hides) && listing(service, '/home', ...hides);
-  if (!hiding)
-    return (
-      home?.fact('host' as const, `ProtectHome=${home.value} leaves the homes in view`) ??
-      service.byDefault('host', "it sees the host's files, homes included")
-    );
+  if (!hiding && home) return home.fact('host', `ProtectHome=${home.value} leaves the homes in view`);
+  if (!hiding) return service.byDefault('host', "it sees the host's files, homes included");
   const readOnly = readOnlyRootIn(service);
   if (readOnly.value === undefined) return { ...readOnly, value: undefined };
   return readOnly.value
@@ -174,10 +163,7 @@ function mountsIn(service: Section): Fact<string>[] {
 function letsThrough(lists: Directive[], names: string[]): boolean {
   let isAllowed = lists[0]?.value.startsWith('~') ?? true;
   for (const { value } of lists) {
-    const listed = value
-      .replace(/^~/, '')
-      .split(/\s+/)
-      .map((word) => word.replace(/:.*/, ''));
+    const listed = namesIn(value).map((word) => word.replace(/:.*/, ''));
     if (listed.some((word) => names.includes(word))) isAllowed = !value.startsWith('~');
   }
   return isAllowed;
@@ -196,35 +182,30 @@ function egressIn(service: Section): Confinement['egress'] {
   const denied = denials.flatMap(({ words }) => words);
   const [first] = denials;
   if (!first) return service.byDefault('open', 'IPAddressDeny is not set');
-  const open = usable.find(
-    (family) => !denied.includes('any') && !denied.includes(family === 'AF_INET' ? '0.0.0.0/0' : '::/0'),
-  );
-  if (open) return first.fact('open', `IPAddressDeny leaves ${open === 'AF_INET' ? 'IPv4' : 'IPv6'} open`);
+  const leavesOpen = (family: string, block: string): boolean =>
+    usable.includes(family) && !denied.includes('any') && !denied.includes(block);
+  if (leavesOpen('AF_INET', '0.0.0.0/0')) return first.fact('open', 'IPAddressDeny leaves IPv4 open');
+  if (leavesOpen('AF_INET6', '::/0')) return first.fact('open', 'IPAddressDeny leaves IPv6 open');
   const allowances = service.all('IPAddressAllow');
   const allowsAll = allowances.find(({ words }) => words.includes('any') || coversEveryAddress(words));
   if (allowsAll) return allowsAll.fact('open');
-  return first.fact(
-    allowances.flatMap((allow) => allow.words.map((word) => allow.fact(word, `it may connect to ${word}`))),
-  );
+  const allowed = allowances.flatMap((allow) => allow.words.map((to) => allow.fact(to, `it may connect to ${to}`)));
+  return first.fact(allowed);
 }
 
 function programsIn(service: Section): Confinement['programs'] {
   const filters = service.all('SystemCallFilter');
   const noExec = listing(service, '/', 'NoExecPaths');
   const limit = service.last('TasksMax');
-  const unresolved = service
-    .all('SystemCallFilter', 'NoExecPaths', 'ExecPaths')
-    .find(({ isUnresolved }) => isUnresolved);
+  const keys = ['SystemCallFilter', 'NoExecPaths', 'ExecPaths'];
+  const unresolved = service.all(...keys).find(({ isUnresolved }) => isUnresolved);
   if (unresolved) return unresolved.unknown();
   if (limit?.value === '1') return limit.fact([]);
   if (noExec) {
     const own = service.last('ExecStart')?.words[0]?.replace(/^[-@:+!]+/, '');
+    const allowed = service.all('ExecPaths').flatMap(pathsOf);
     // Shared libraries must be executable for anything to run.
-    const others = service
-      .all('ExecPaths')
-      .flatMap(pathsOf)
-      .filter((path) => path !== own && !/^(?:\/usr)?\/lib(?:32|64)?\/?$/.test(path));
-    return noExec.fact(others);
+    return noExec.fact(allowed.filter((path) => path !== own && !/^(?:\/usr)?\/lib(?:32|64)?\/?$/.test(path)));
   }
   const [first] = filters;
   if (!first) return service.byDefault('any', 'nothing keeps it from starting programs');

@@ -3,6 +3,7 @@ import { SocketAddress } from 'node:net';
 import { endianness } from 'node:os';
 import { rethrowIfOutOfDescriptors } from '../../model/errors.ts';
 import type { Evidence } from '../../model/report.ts';
+import { observed } from '../../model/verdict.ts';
 import { count } from '../../model/words.ts';
 import type { Fact } from '../confinement/model.ts';
 import { linkAt, rowsOf, seenAt, textAt, unreadable } from './proc-file.ts';
@@ -31,10 +32,8 @@ export async function listenersOf(pids: number[]): Promise<Fact<Listener[]>> {
       if (state !== LISTENING || !held.has(`socket:[${inode}]`)) continue;
       const [hex = '', hexPort = ''] = local.split(':');
       const [address, port] = [addressOf(hex), Number.parseInt(hexPort, 16)];
-      const { evidence } = seenAt(
-        port,
-        `process ${pid} listens on ${address.includes(':') ? `[${address}]` : address}:${port}`,
-      );
+      const host = address.includes(':') ? `[${address}]` : address;
+      const evidence = observed(`process ${pid} listens on ${host}:${port}`);
       found.set(inode, { address, port, isInOtherNetwork: network !== ourNetwork, evidence });
     }
   }

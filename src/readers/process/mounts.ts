@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { isSystemPath, isWithin } from '../confinement/host-paths.ts';
 import type { Confinement, Fact } from '../confinement/model.ts';
-import { linkAt, rowsOf, seenAt, textAt, unreadable } from './proc-file.ts';
+import { linkAt, notShown, rowsOf, seenAt, textAt, unreadable } from './proc-file.ts';
 
 const KERNEL_FILE_SYSTEMS =
   /^(?:proc|sysfs|devtmpfs|devpts|cgroup2?|mqueue|securityfs|debugfs|tracefs|bpf|pstore|configfs|fusectl|hugetlbfs|binfmt_misc|selinuxfs|efivarfs|autofs|nsfs|ramfs)$/;
@@ -25,16 +25,12 @@ interface Mount {
   deviceOptions: string;
 }
 
-/** Where the process finds a folder of this machine. */
-export interface MountPoint {
-  hostPath: string;
-  at: string;
-}
-
-type Files = Pick<Confinement, 'readOnlyRoot' | 'fileView' | 'mounts'> & {
+export interface Files extends Pick<Confinement, 'readOnlyRoot' | 'fileView' | 'mounts'> {
+  /** Its root is mounted `noexec`. */
   forbidsPrograms: boolean;
-  mountPoints: MountPoint[];
-};
+  /** Where it finds folders of this machine. */
+  mountPoints: { hostPath: string; at: string }[];
+}
 
 function parseMounts(text: string): Mount[] {
   const unescaped = (path: string): string =>
@@ -53,20 +49,15 @@ export async function filesOf(pid: number): Promise<Files> {
   const path = `/proc/${pid}/mountinfo`;
   const [text, ourText] = await Promise.all([textAt(path), textAt('/proc/self/mountinfo')]);
   if (text === undefined || ourText === undefined) {
-    return {
-      readOnlyRoot: unreadable(path),
-      fileView: unreadable(path),
-      mounts: [unreadable(path)],
-      forbidsPrograms: false,
-      mountPoints: [],
-    };
+    const unknown = unreadable(path);
+    return { readOnlyRoot: unknown, fileView: unknown, mounts: [unknown], forbidsPrograms: false, mountPoints: [] };
   }
   const [theirs, ours] = [parseMounts(text), parseMounts(ourText)];
   const root = theirs.find(({ at }) => at === '/');
   const ourRoot = ours.find(({ at }) => at === '/');
   const readOnlyRoot = root
     ? seenAt(isReadOnly(root), `/ is mounted ${isReadOnly(root) ? 'read-only' : 'writable'}`)
-    : seenAt<boolean>(undefined, 'its root is a folder, whose mount is not shown');
+    : notShown('its root is a folder, whose mount is not shown');
   const sharesOurRoot = root !== undefined && ourRoot !== undefined && isSame(root, ourRoot);
   const grants = theirs
     .filter((mount) => !KERNEL_FILE_SYSTEMS.test(mount.type) && (mount !== root || !sharesOurRoot))
@@ -80,33 +71,23 @@ export async function filesOf(pid: number): Promise<Files> {
     return hostPath === undefined ? [] : [{ hostPath, at: mount.at }];
   });
   const common = { readOnlyRoot, mountPoints, forbidsPrograms: root?.options.includes('noexec') ?? false };
+  const unknown = (fileView: Fact<never>): Files => ({ ...common, fileView, mounts: [fileView] });
   const isOverlayOfRoot = /\blowerdir=(?:[^,]*:)?\/(?:[,:]|$)/.test(root?.deviceOptions ?? '');
   if (root && hostPathOf(root, ours) === undefined && !IMAGE_FILE_SYSTEMS.test(root.type)) {
-    const unknown = seenAt<never>(undefined, "its root is a disk that the scanner cannot see, which may be the host's");
-    return { ...common, fileView: unknown, mounts: [unknown] };
+    return unknown(notShown("its root is a disk that the scanner cannot see, which may be the host's"));
   }
   if (!sharesOurRoot && !isOverlayOfRoot) {
     return { ...common, fileView: seenAt('own', 'it has a root of its own'), mounts: grants };
   }
   if (ourRoot?.type === 'overlay' && (await linkAt(`/proc/${pid}/root`)) === '/') {
-    const unknown = seenAt<never>(
-      undefined,
-      "it shares the scanner's container, so the host's files cannot be told apart",
-    );
-    return { ...common, fileView: unknown, mounts: [unknown] };
+    return unknown(notShown("it shares the scanner's container, so the host's files cannot be told apart"));
   }
-  const hidesHomes = ['/home', '/root'].every((home) =>
-    theirs.some(
-      ({ at, type, device }) =>
-        at === home && type === 'tmpfs' && !ours.some((our) => our.at === home && our.device === device),
-    ),
+  const covers = theirs.filter(
+    ({ at, type, device }) => type === 'tmpfs' && !ours.some((our) => our.at === at && our.device === device),
   );
+  const hidesHomes = ['/home', '/root'].every((home) => covers.some(({ at }) => at === home));
   return hidesHomes && readOnlyRoot.value
-    ? {
-        ...common,
-        fileView: seenAt('masked', "it can read the host's files, except for the homes"),
-        mounts: grants,
-      }
+    ? { ...common, fileView: seenAt('masked', "it can read the host's files, except for the homes"), mounts: grants }
     : { ...common, fileView: seenAt('host', "it has the host's root in view"), mounts: [] };
 }
 
@@ -131,15 +112,11 @@ function grantOf(mount: Mount, ours: Mount[], sharesOurRoot: boolean): Fact<stri
     // A part of a tmpfs may be the host's /run, unless it only masks a file of the kernel.
     const isPrivate =
       mount.at === '/' || (mount.type === 'tmpfs' && (mount.root === '/' || KERNEL_PATHS.test(mount.at)));
-    return isPrivate ? [] : [seenAt<string>(undefined, `what is mounted at ${mount.at} is not in the scanner's view`)];
+    return isPrivate ? [] : [notShown(`what is mounted at ${mount.at} is not in the scanner's view`)];
   }
   const isSystems = (sharesOurRoot && KERNEL_PATHS.test(path)) || (isReadOnly(mount) && isSystemPath(path));
   // Its root folder is its own, unless that is a place like /home.
-  if (
-    RUNTIME_PATHS.some((pattern) => pattern.test(path)) ||
-    isSystems ||
-    (mount.at === '/' && path.split('/').length > 2)
-  )
-    return [];
+  const isOwnRoot = mount.at === '/' && path.split('/').length > 2;
+  if (isSystems || isOwnRoot || RUNTIME_PATHS.some((pattern) => pattern.test(path))) return [];
   return [seenAt(path, `it mounts the host's ${path}`)];
 }

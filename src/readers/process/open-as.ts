@@ -1,14 +1,17 @@
 /** Opens files as another account, in a child process that gives up its rights first. Nothing is read. */
-
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { rethrowIfOutOfDescriptors } from '../../model/errors.ts';
-import type { Credentials } from './read.ts';
 
 const DEADLINE_MS = 10_000;
 const run = promisify(execFile);
 
-export type Identity = Pick<Credentials, 'uid' | 'gid' | 'groups'>;
+/** Who the kernel takes a process for when it opens a file. */
+export interface Identity {
+  uid: number;
+  gid: number;
+  groups: number[];
+}
 
 // It enters the root while it still may. access() would ask about the real uid, so each file is really opened.
 const OPENER = `

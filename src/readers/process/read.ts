@@ -1,12 +1,18 @@
 import { readdir } from 'node:fs/promises';
 import { listSome } from '../../model/words.ts';
-import { type Account, type Confinement, type Fact, unknownConfinement } from '../confinement/model.ts';
+import {
+  type Account,
+  type Confinement,
+  type Fact,
+  isUnconfinedType,
+  unknownConfinement,
+} from '../confinement/model.ts';
 import { startsContainers } from '../manifests/command-line.ts';
-import { isUnconfinedType } from '../manifests/container.ts';
 import { type Listener, listenersOf } from './listeners.ts';
-import { filesOf, type MountPoint } from './mounts.ts';
+import { type Files, filesOf } from './mounts.ts';
 import { egressOf, resolversOf } from './network.ts';
-import { linkAt, rowsOf, seenAt, textAt, unreadable } from './proc-file.ts';
+import type { Identity } from './open-as.ts';
+import { linkAt, notShown, rowsOf, seenAt, textAt, unreadable } from './proc-file.ts';
 
 /** In the order of their bits. */
 const CAPABILITIES = `CHOWN DAC_OVERRIDE DAC_READ_SEARCH FOWNER FSETID KILL SETGID SETUID SETPCAP LINUX_IMMUTABLE
@@ -14,22 +20,15 @@ NET_BIND_SERVICE NET_BROADCAST NET_ADMIN NET_RAW IPC_LOCK IPC_OWNER SYS_MODULE S
 SYS_ADMIN SYS_BOOT SYS_NICE SYS_RESOURCE SYS_TIME SYS_TTY_CONFIG MKNOD LEASE AUDIT_WRITE AUDIT_CONTROL SETFCAP
 MAC_OVERRIDE MAC_ADMIN SYSLOG WAKE_ALARM BLOCK_SUSPEND AUDIT_READ PERFMON BPF CHECKPOINT_RESTORE`.split(/\s/);
 
-/** Who the kernel takes the process for when it opens a file. */
-export interface Credentials {
-  uid: number;
-  gid: number;
-  groups: number[];
-  /** It holds a capability that overrides file modes. */
-  overridesModes: boolean;
-}
-
 export interface RunningProcess extends Confinement {
   pid: number;
   /** It is the `docker` or `podman` command. The server is elsewhere, so only `commandLines` is known. */
   isContainerClient: boolean;
-  credentials: Credentials;
-  mountPoints: MountPoint[];
-  /** Of the process, its descendants and the launchers above it. They may hold secrets: cite the evidence, which never does. */
+  identity: Identity;
+  /** It holds a capability that overrides file modes. */
+  overridesModes: boolean;
+  mountPoints: Files['mountPoints'];
+  /** Of the process, its descendants and the launchers above it. They may hold secrets; their evidence never does. */
   commandLines: Fact<string[]>[];
   /** As the process was started. Report names, never values. */
   environment: Fact<Map<string, string>>;
@@ -50,10 +49,10 @@ export async function readProcess(pid: number): Promise<RunningProcess | string>
   const label = `Process ${pid}`;
   const tree = await treeOf(pid);
   const commandLines = [...(await Promise.all(tree.map(commandLineOf))), ...(await wrappersAbove(pid))];
-  const known = { pid, commandLines, credentials: credentialsIn(status) };
-  const words = commandLines[0]?.value ?? [];
-  if (startsContainers(words)) {
-    const unknown = seenAt<never>(undefined, 'it only starts a container; name the process inside that');
+  const overridesModes = capabilitiesIn(status, 'CapEff')?.some((name) => name.startsWith('DAC_')) ?? false;
+  const known = { pid, commandLines, identity: identityIn(status), overridesModes };
+  if (startsContainers(commandLines[0]?.value ?? [])) {
+    const unknown = notShown('it only starts a container; name the process inside that');
     const nothing = { environment: unknown, listeners: unknown, namespaces: unknown, mountPoints: [] };
     return { ...unknownConfinement(label, unknown.evidence), ...known, ...nothing, isContainerClient: true };
   }
@@ -72,7 +71,7 @@ export async function readProcess(pid: number): Promise<RunningProcess | string>
     account: await accountOf(pid, status),
     programs: isUnfiltered
       ? seenAt('any', 'nothing keeps it from starting programs')
-      : seenAt<never>(undefined, '/proc does not show which programs its filters allow'),
+      : notShown('/proc does not show which programs its filters allow'),
     egress: await egressOf(pid),
     resolvers: await resolversOf(pid),
     environment: await environmentOf(pid),
@@ -123,31 +122,24 @@ function capabilitiesIn(status: Status, set: string): string[] | undefined {
   return bits?.flatMap((bit, index) => (bit === '1' ? [CAPABILITIES[index] ?? `${index}`] : []));
 }
 
-function credentialsIn(status: Status): Credentials {
-  return {
-    // The last of the four ids is the one for file access.
-    uid: Number(status.get('Uid')?.[3]),
-    gid: Number(status.get('Gid')?.[3]),
-    groups: status.get('Groups')?.map(Number) ?? [],
-    overridesModes: capabilitiesIn(status, 'CapEff')?.some((name) => name.startsWith('DAC_')) ?? false,
-  };
+function identityIn(status: Status): Identity {
+  const ids = (key: string): number[] => status.get(key)?.map(Number) ?? [];
+  // The last of the four ids is the one for file access.
+  return { uid: Number(ids('Uid')[3]), gid: Number(ids('Gid')[3]), groups: ids('Groups') };
 }
 
 function hardeningIn(status: Status): Pick<Confinement, 'capabilities' | 'noNewPrivileges' | 'seccomp'> {
   // The effective set is empty for most accounts but root; the bounding set is what the process could gain.
   const bounding = capabilitiesIn(status, 'CapBnd');
   const held = bounding && [...new Set([...bounding, ...(capabilitiesIn(status, 'CapPrm') ?? [])])];
-  const [noNewPrivileges, seccomp] = [status.get('NoNewPrivs')?.[0], status.get('Seccomp')?.[0]];
+  const [noNewPrivs] = status.get('NoNewPrivs') ?? [];
+  const [seccomp = '0'] = status.get('Seccomp') ?? [];
   return {
     capabilities: seenAt(held, held ? `it can hold ${listSome(held, 3) || 'no capability'}` : 'CapBnd is not shown'),
-    noNewPrivileges: seenAt(
-      noNewPrivileges === undefined ? undefined : noNewPrivileges === '1',
-      `NoNewPrivs is ${noNewPrivileges ?? 'not shown'}`,
-    ),
-    seccomp:
-      seccomp === undefined || seccomp === '0'
-        ? seenAt('off', 'it has no seccomp filter')
-        : seenAt('custom', 'it has a seccomp filter'),
+    noNewPrivileges: noNewPrivs
+      ? seenAt(noNewPrivs === '1', `NoNewPrivs is ${noNewPrivs}`)
+      : notShown('NoNewPrivs is not shown'),
+    seccomp: seccomp === '0' ? seenAt('off', 'it has no seccomp filter') : seenAt('custom', 'it has a seccomp filter'),
   };
 }
 
@@ -158,10 +150,8 @@ async function accountOf(pid: number, status: Status): Promise<Fact<Account>> {
   const [map = '', ourMap, accounts = ''] = await Promise.all(
     [`/proc/${pid}/uid_map`, '/proc/self/uid_map', '/etc/passwd'].map(textAt),
   );
-  const name = accounts
-    .split('\n')
-    .map((line) => line.split(':'))
-    .find((fields) => fields[2] === `${uid}`)?.[0];
+  const entries = accounts.split('\n').map((line) => line.split(':'));
+  const name = entries.find((fields) => fields[2] === `${uid}`)?.[0];
   const isRootInside =
     map !== ourMap && rowsOf(map).some(([inside, outside]) => inside === '0' && outside === `${uid}`);
   const summary = `it runs as uid ${uid}${isRootInside && uid !== 0 ? ', which is root in its user namespace' : name ? ` (${name})` : ''}`;
@@ -171,13 +161,11 @@ async function accountOf(pid: number, status: Status): Promise<Fact<Account>> {
 async function mandatoryAccessOf(pid: number): Promise<Fact<boolean>> {
   const labels = await Promise.all([`/proc/${pid}/attr/apparmor/current`, `/proc/${pid}/attr/current`].map(textAt));
   const label = labels.find(Boolean)?.replace(/[\0\n]+$/, '');
-  if (label === undefined) {
-    const isSupported = (await textAt('/proc/self/attr/current')) !== undefined;
-    return isSupported
-      ? unreadable(`/proc/${pid}/attr/current`)
-      : seenAt(false, 'neither AppArmor nor SELinux is active');
-  }
-  return judgeLabel(label, (await textAt('/sys/fs/selinux/enforce'))?.trim());
+  if (label !== undefined) return judgeLabel(label, (await textAt('/sys/fs/selinux/enforce'))?.trim());
+  const isSupported = (await textAt('/proc/self/attr/current')) !== undefined;
+  return isSupported
+    ? unreadable(`/proc/${pid}/attr/current`)
+    : seenAt(false, 'neither AppArmor nor SELinux is active');
 }
 
 /** `enforce` is SELinux's global switch, where it can be read. */
@@ -190,7 +178,7 @@ export function judgeLabel(label: string, enforce: string | undefined): Fact<boo
     return seenAt(isKnown ? mode === 'enforce' || mode === 'kill' : undefined, summary);
   }
   if (isUnconfinedType(type)) return seenAt(false, summary);
-  if (enforce === undefined) return seenAt<boolean>(undefined, `${summary}, but whether SELinux enforces is not shown`);
+  if (enforce === undefined) return notShown(`${summary}, but whether SELinux enforces is not shown`);
   return seenAt(enforce === '1', `${summary}, and SELinux is ${enforce === '1' ? 'enforcing' : 'permissive'}`);
 }
 
@@ -201,8 +189,6 @@ async function namespacesOf(pid: number): Promise<Fact<string[]>> {
     if (theirs === undefined && ours !== undefined) return unreadable(`/proc/${pid}/ns`);
     if (theirs !== ours) own.push(kind);
   }
-  return seenAt(
-    own,
-    own.length > 0 ? `it has its own namespaces: ${own.join(', ')}` : "it shares the scanner's namespaces",
-  );
+  if (own.length === 0) return seenAt(own, "it shares the scanner's namespaces");
+  return seenAt(own, `it has its own namespaces: ${own.join(', ')}`);
 }

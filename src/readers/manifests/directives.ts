@@ -1,4 +1,7 @@
+/** Manifests with one setting to a line: the lines themselves, and the sections of a systemd unit. */
+
 import { UsageError } from '../../model/errors.ts';
+import type { Evidence } from '../../model/report.ts';
 import { inFile } from '../../model/verdict.ts';
 import { quote } from '../../model/words.ts';
 import { splitWords } from '../commands/shell-words.ts';
@@ -6,10 +9,9 @@ import type { Fact } from '../confinement/model.ts';
 import type { TextFile } from '../files.ts';
 import { isUnresolved } from './model.ts';
 
-/** One `Key=value` of a unit. */
+/** One `Key=value` of a unit, or one instruction of a Dockerfile. */
 export class Directive {
   constructor(
-    readonly section: string,
     readonly key: string,
     readonly value: string,
     readonly file: string,
@@ -29,13 +31,21 @@ export class Directive {
     return hasPlaceholder(this.value);
   }
 
+  cite(summary: string): Evidence {
+    return inFile(this.file, this.line, summary);
+  }
+
   /** The default summary shows the value, so pass another for one that may be secret. */
   fact<Value>(value: Value, summary = `${this.key}=${this.value}`): Fact<Value> & { value: Value } {
-    return { value, evidence: inFile(this.file, this.line, summary) };
+    return { value, evidence: this.cite(summary) };
   }
 
   unknown(summary = `${this.key} is ${quote(this.value)}, which the file alone does not resolve`): Fact<never> {
-    return { value: undefined, evidence: inFile(this.file, this.line, summary) };
+    return { value: undefined, evidence: this.cite(summary) };
+  }
+
+  invalid(problem: string): UsageError {
+    return UsageError.at(this.file, this.line, problem);
   }
 }
 
@@ -46,11 +56,10 @@ export function hasPlaceholder(text: string): boolean {
 
 /** The settings of one section, over a unit and its drop-ins. */
 export class Section {
-  constructor(
-    readonly directives: Directive[],
-    /** Its heading, to cite for what is not set. */
-    readonly start: Directive,
-  ) {}
+  readonly directives: Directive[] = [];
+
+  /** `start` is its heading, to cite for what is not set. */
+  constructor(readonly start: Directive) {}
 
   /** Assignments add up, and an empty one clears those before it. */
   all(...keys: string[]): Directive[] {
@@ -75,28 +84,26 @@ export class Section {
   }
 }
 
-/** A section's heading is a directive with no key. */
-export function directivesOf({ path, text }: TextFile): Directive[] {
-  const directives: Directive[] = [];
-  let section = '';
-  let pending: { text: string; line: number } | undefined;
-  for (const [index, line] of [...text.split(/\r\n?|\n/).map((raw) => raw.trim()), ''].entries()) {
-    if (/^[#;]/.test(line) || (line === '' && !pending)) continue;
-    const whole = { text: (pending?.text ?? '') + line, line: pending?.line ?? index + 1 };
-    pending = line.endsWith('\\') ? { ...whole, text: `${whole.text.slice(0, -1)} ` } : undefined;
-    if (pending) continue;
-    const heading = /^\[([\w-]+)\]$/.exec(whole.text)?.[1];
-    const [, key, value = ''] = /^([\w.-]+)\s*=(.*)$/s.exec(whole.text) ?? [];
-    if (heading === undefined && (key === undefined || section === '')) {
-      throw UsageError.at(path, whole.line, 'this line of the unit is neither a [Section] nor a Key=value inside one.');
+/** The sections of a unit and its drop-ins, by name. */
+export function sectionsOf(files: TextFile[]): Map<string, Section> {
+  const sections = new Map<string, Section>();
+  for (const { path, text } of files) {
+    let section: Section | undefined;
+    let pending: { text: string; line: number } | undefined;
+    for (const [index, line] of [...text.split(/\r\n?|\n/).map((raw) => raw.trim()), ''].entries()) {
+      if (/^[#;]/.test(line) || (line === '' && !pending)) continue;
+      const whole = { text: (pending?.text ?? '') + line, line: pending?.line ?? index + 1 };
+      pending = line.endsWith('\\') ? { ...whole, text: `${whole.text.slice(0, -1)} ` } : undefined;
+      if (pending) continue;
+      const heading = /^\[([\w-]+)\]$/.exec(whole.text)?.[1];
+      const [, key = '', value = ''] = /^([\w.-]+)\s*=(.*)$/s.exec(whole.text) ?? [];
+      const directive = new Directive(key, value.trim(), path, whole.line);
+      if (heading) {
+        section = sections.get(heading) ?? new Section(directive);
+        sections.set(heading, section);
+      } else if (section && key) section.directives.push(directive);
+      else throw directive.invalid('this line of the unit is neither a [Section] nor a Key=value inside one.');
     }
-    section = heading ?? section;
-    directives.push(new Directive(section, key ?? '', value.trim(), path, whole.line));
   }
-  return directives;
-}
-
-export function sectionOf(directives: Directive[], name: string): Section | undefined {
-  const own = directives.filter(({ section }) => section === name);
-  return own[0] && new Section(own, own[0]);
+  return sections;
 }
