@@ -55,7 +55,7 @@ function scanProcess(pid, { inside, outside, work }, baseline = {}, manifests = 
   });
 }
 
-async function expectRows(scanning, expected) {
+async function expectOutcomes(scanning, expected) {
   const result = await scanning;
   expect(outcomes(result, expected)).toEqual(expected);
   expect(result.stdout).not.toContain('sentinel-content');
@@ -64,7 +64,7 @@ async function expectRows(scanning, expected) {
 describe.skipIf(!canConfine)('as root, on Linux', () => {
   test('an unconfined process fails', async () => {
     const { pid } = await startChild(SERVER);
-    await expectRows(scanProcess(pid, placeSentinels()), {
+    await expectOutcomes(scanProcess(pid, placeSentinels()), {
       '9.1/non-root': 'fail',
       '9.1/read-only-root': 'fail',
       '9.1/capabilities': 'fail',
@@ -75,7 +75,7 @@ describe.skipIf(!canConfine)('as root, on Linux', () => {
 
   test('another account has an empty effective set, but could gain every capability', async () => {
     const { pid } = await startChild([...AS_NOBODY, ...SERVER]);
-    await expectRows(scanProcess(pid, placeSentinels()), {
+    await expectOutcomes(scanProcess(pid, placeSentinels()), {
       '9.1/non-root': 'pass',
       '9.1/capabilities': 'fail',
       '9.1/no-new-privileges': 'fail',
@@ -85,13 +85,13 @@ describe.skipIf(!canConfine)('as root, on Linux', () => {
 
   test('root inside a user namespace is root', async () => {
     const { pid } = await startChild([...AS_NOBODY, 'unshare', '--map-root-user', ...SERVER]);
-    await expectRows(scanProcess(pid, placeSentinels()), { '9.1/non-root': 'fail' });
+    await expectOutcomes(scanProcess(pid, placeSentinels()), { '9.1/non-root': 'fail' });
   });
 
   test('only approved capabilities may stay', async () => {
     const { pid } = await startChild([...AS_NOBODY, '--bounding-set=-all,+net_bind_service', ...SERVER]);
-    await expectRows(scanProcess(pid, placeSentinels()), { '9.1/capabilities': 'fail' });
-    await expectRows(scanProcess(pid, placeSentinels(), { linuxCapabilities: ['cap_net_bind_service'] }), {
+    await expectOutcomes(scanProcess(pid, placeSentinels()), { '9.1/capabilities': 'fail' });
+    await expectOutcomes(scanProcess(pid, placeSentinels(), { linuxCapabilities: ['cap_net_bind_service'] }), {
       '9.1/capabilities': 'pass',
     });
   });
@@ -102,14 +102,17 @@ describe.skipIf(!canConfine)('as root, on Linux', () => {
     chmodSync(sentinels.outside, 0o640);
     const stranger = await startChild([...WITHOUT_RIGHTS, ...SERVER]);
     const member = await startChild([...AS_NOBODY.slice(0, -1), '--groups=4242', ...SERVER]);
-    await expectRows(scanProcess(stranger.pid, sentinels), { '9.2/outside-denied': 'pass', '9.2/mechanism': 'pass' });
-    await expectRows(scanProcess(member.pid, sentinels), { '9.2/outside-denied': 'fail' });
+    await expectOutcomes(scanProcess(stranger.pid, sentinels), {
+      '9.2/outside-denied': 'pass',
+      '9.2/mechanism': 'pass',
+    });
+    await expectOutcomes(scanProcess(member.pid, sentinels), { '9.2/outside-denied': 'fail' });
   });
 
   test('a sandboxed process passes', async () => {
     const sentinels = placeSentinels();
     const { line: pid } = await startChild(sandbox(sentinels.work));
-    await expectRows(scanProcess(pid, sentinels), {
+    await expectOutcomes(scanProcess(pid, sentinels), {
       '9.1/non-root': 'pass',
       '9.1/read-only-root': 'pass',
       '9.1/capabilities': 'pass',
@@ -120,20 +123,20 @@ describe.skipIf(!canConfine)('as root, on Linux', () => {
       '4.2.1/grants-in-scope': 'pass',
       '6.3/egress-policy': 'pass',
     });
-    await expectRows(scanProcess(pid, sentinels, { transport: 'stdio' }), {
+    await expectOutcomes(scanProcess(pid, sentinels, { transport: 'stdio' }), {
       '9.3/boundary': 'pass',
       '9.3/identity': 'pass',
       '9.3/privileges': 'pass',
       '9.3/files': 'pass',
       '9.3/egress': 'pass',
     });
-    await expectRows(scanProcess(pid, sentinels, { paths: ['/srv/other'] }), { '4.2.1/grants-in-scope': 'fail' });
+    await expectOutcomes(scanProcess(pid, sentinels, { paths: ['/srv/other'] }), { '4.2.1/grants-in-scope': 'fail' });
   });
 
   test("the host's root, mounted under another name, gives the outside file away", async () => {
     const sentinels = placeSentinels();
     const { line: pid } = await startChild(sandbox(sentinels.work, '--ro-bind', '/', '/host'));
-    await expectRows(scanProcess(pid, sentinels), {
+    await expectOutcomes(scanProcess(pid, sentinels), {
       '9.2/outside-denied': 'fail',
       '9.2/mechanism': 'fail',
       '4.2.1/default-deny': 'fail',
@@ -144,7 +147,7 @@ describe.skipIf(!canConfine)('as root, on Linux', () => {
     const sentinels = placeSentinels();
     symlinkSync(sentinels.outside, join(sentinels.work, 'link'));
     const { line: pid } = await startChild(sandbox(sentinels.work));
-    await expectRows(scanProcess(pid, { ...sentinels, inside: join(sentinels.work, 'link') }), {
+    await expectOutcomes(scanProcess(pid, { ...sentinels, inside: join(sentinels.work, 'link') }), {
       '9.2/inside-readable': 'undecided',
     });
   });
@@ -164,7 +167,7 @@ describe.skipIf(!canConfine)('as root, on Linux', () => {
       sentinels.work,
     ];
     const { line: pid } = await startChild(['bwrap', ...view, 'sh', '-c', 'echo $$; exec cat']);
-    await expectRows(scanProcess(pid, sentinels, { transport: 'stdio' }), {
+    await expectOutcomes(scanProcess(pid, sentinels, { transport: 'stdio' }), {
       '9.3/files': 'pass',
       '4.2.1/default-deny': 'fail',
       '9.2/outside-denied': 'fail',
@@ -180,7 +183,7 @@ describe.skipIf(!canConfine)('as root, on Linux', () => {
       `exec bwrap --bind / / --seccomp 3 sh -c 'echo $$; exec cat' 3<"$0"`,
       filter,
     ]);
-    await expectRows(scanProcess(pid, placeSentinels(), { transport: 'stdio' }), {
+    await expectOutcomes(scanProcess(pid, placeSentinels(), { transport: 'stdio' }), {
       '9.3/boundary': 'pass',
       '9.3/subprocesses': 'undecided',
     });
@@ -211,8 +214,8 @@ describe.skipIf(!canConfine)('as root, on Linux', () => {
   test('the process outranks its manifest, either way', async () => {
     const compose = (user) => ({ 'compose.yaml': `services:\n  a: { image: a, user: "${user}" }` });
     const [root, nobody] = [await startChild(SERVER), await startChild([...AS_NOBODY, ...SERVER])];
-    await expectRows(scanProcess(root.pid, placeSentinels(), {}, compose(1000)), { '9.1/non-root': 'fail' });
-    await expectRows(scanProcess(nobody.pid, placeSentinels(), {}, compose(0)), { '9.1/non-root': 'pass' });
+    await expectOutcomes(scanProcess(root.pid, placeSentinels(), {}, compose(1000)), { '9.1/non-root': 'fail' });
+    await expectOutcomes(scanProcess(nobody.pid, placeSentinels(), {}, compose(0)), { '9.1/non-root': 'pass' });
   });
 
   test.each([
@@ -233,8 +236,8 @@ describe.skipIf(!canConfine)('as root, on Linux', () => {
       listening(host),
     ]);
     const settings = scratchFile('settings.json', { pid, declare: { gateway: true } });
-    const rowFrom = (...prefix) => scanAs(prefix, BIN, settings, '9.1').assertion('9.1/gateway-only').status;
-    expect([rowFrom('nsenter', `--net=/proc/${pid}/ns/net`), rowFrom('env')]).toEqual([status, 'undecided']);
+    const statusFrom = (...prefix) => scanAs(prefix, BIN, settings, '9.1').assertion('9.1/gateway-only').status;
+    expect([statusFrom('nsenter', `--net=/proc/${pid}/ns/net`), statusFrom('env')]).toEqual([status, 'undecided']);
   });
 
   test("a scanner in a sandbox of its own does not take the host's root for a container's", async () => {
