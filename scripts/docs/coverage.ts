@@ -4,14 +4,14 @@ import type { Check } from '../../src/define/check.ts';
 import { sectionOf } from '../../src/model/results.ts';
 import { INPUT } from '../../src/model/verdict.ts';
 import { groupBy } from '../../src/report/overview.ts';
+import { type AssertionInputs, inputsByAssertion } from './assertion-inputs.ts';
 import { code, page, table } from './markdown.ts';
-import { inputsByRow, type RowInputs } from './row-inputs.ts';
 
-type Row = Rule['assertions'][number] & RowInputs;
+type CoveredAssertion = Rule['assertions'][number] & AssertionInputs;
 
 interface Covered {
   rule: Rule;
-  rows: Row[];
+  assertions: CoveredAssertion[];
 }
 
 const LEGEND = `- **Needs** is what an assertion asks for when it is left undecided. "The server" is the live server, with a token if it wants one. A name such as \`tools.safe\` is a key of the [settings](settings.md), and \`baseline: tools\` one of the baseline. Some inputs are alternatives, such as \`--manifest\` and \`--pid\`, and one may lead to another: each scan names the next that it lacks.
@@ -21,7 +21,7 @@ const LEGEND = `- **Needs** is what an assertion asks for when it is left undeci
 
 The inputs are those that each assertion misses when the evidence is withheld, in scans of no server and of the HTTP and stdio reference servers. \`tmaegis rules show ID\` has each recommendation's steps and fix.`;
 
-function needsPerson({ attestable, needed, read }: Row): boolean {
+function needsPerson({ attestable, needed, read }: CoveredAssertion): boolean {
   return attestable && needed.size + read.size === 0;
 }
 
@@ -43,9 +43,9 @@ function describeInputs(inputs: Iterable<string>): string {
 function overview(covered: Covered[]): string {
   return table(
     ['Id', 'Recommendation', 'Level', 'Kind', 'Its core assertions need', 'Only a person can decide'],
-    covered.map(({ rule: { id, ruleId, title, level, manual }, rows }) => {
-      const core = rows.filter(({ basis }) => basis === 'core');
-      const personal = rows.filter(needsPerson).length;
+    covered.map(({ rule: { id, ruleId, title, level, manual }, assertions }) => {
+      const core = assertions.filter(({ basis }) => basis === 'core');
+      const personal = assertions.filter(needsPerson).length;
       return [
         `[${id}](#${ruleId.toLowerCase().replaceAll('.', '')})`,
         title,
@@ -54,44 +54,47 @@ function overview(covered: Covered[]): string {
         [describeInputs(core.flatMap(({ needed }) => [...needed].map(optionFor))), core.some(needsPerson) && 'a person']
           .filter(Boolean)
           .join(', '),
-        personal > 0 ? `${personal} of ${rows.length} assertions` : '',
+        personal > 0 ? `${personal} of ${assertions.length} assertions` : '',
       ];
     }),
   );
 }
 
-function details({ rule, rows }: Covered): string[] {
+function details({ rule, assertions }: Covered): string[] {
   return [
     `### ${rule.ruleId}`,
     `${rule.title}.`,
     table(
       ['Assertion', 'Basis', 'What must hold', 'Needs', 'Also reads', 'A person'],
-      rows.map((row) => [
-        code(row.id),
-        row.basis,
-        row.expects,
-        describeInputs(row.needed),
-        describeInputs([...row.read].filter((input) => !row.needed.has(input))),
-        needsPerson(row) ? 'must' : row.attestable ? 'may' : '',
+      assertions.map((assertion) => [
+        code(assertion.id),
+        assertion.basis,
+        assertion.expects,
+        describeInputs(assertion.needed),
+        describeInputs([...assertion.read].filter((input) => !assertion.needed.has(input))),
+        needsPerson(assertion) ? 'must' : assertion.attestable ? 'may' : '',
       ]),
     ),
   ];
 }
 
 export async function coveragePage(): Promise<string> {
-  const inputs = await inputsByRow();
+  const inputs = await inputsByAssertion();
   const cover = (check: Check): Covered => {
     const rule = ruleOf(check);
     const read = Object.values(check.assertions).map((assertion) => inputs.get(assertion));
-    return { rule, rows: rule.assertions.map((row, index) => ({ ...row, ...(read[index] as RowInputs) })) };
+    return {
+      rule,
+      assertions: rule.assertions.map((assertion, index) => ({ ...assertion, ...(read[index] as AssertionInputs) })),
+    };
   };
   const covered = CHECKS.map(cover);
-  const rows = covered.flatMap((each) => each.rows);
+  const assertions = covered.flatMap((each) => each.assertions);
   const howMany = (test: (rule: Rule) => boolean): number => covered.filter(({ rule }) => test(rule)).length;
   return page([
     '# Coverage',
     `tmaegis checks ${covered.length} recommendations: ${howMany(({ level }) => level === 1)} at level 1, ${howMany(({ manual }) => !manual)} Automated. ` +
-      `They have ${rows.length} assertions, of which only a person can decide ${rows.filter(needsPerson).length}.`,
+      `They have ${assertions.length} assertions, of which only a person can decide ${assertions.filter(needsPerson).length}.`,
     LEGEND,
     overview(covered),
     ...groupBy(covered, ({ rule }) => rule.section).flatMap((section) => {

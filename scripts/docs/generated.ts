@@ -1,6 +1,7 @@
 import { coveragePage } from './coverage.ts';
 import { JSON_SCHEMAS } from './json-schemas.ts';
 import { settingsPage } from './settings.ts';
+import { settingsType } from './settings-type.ts';
 
 /** Each generated file, and the way to its text. */
 export const GENERATED: Record<string, () => string | Promise<string>> = {
@@ -10,6 +11,7 @@ export const GENERATED: Record<string, () => string | Promise<string>> = {
       () => `${JSON.stringify(schema, null, 2)}\n`,
     ]),
   ),
+  'schemas/settings.d.ts': settingsType,
   'docs/settings.md': settingsPage,
   'docs/coverage.md': coveragePage,
 };

@@ -6,9 +6,8 @@ import { looksLikeKey } from '../secrets/literals.ts';
 import type { Secrets } from '../secrets/secrets.ts';
 import type { Endpoint } from '../settings/target.ts';
 import { namedEndpoint } from '../settings/target-loader.ts';
-import { commandAfterDashes } from './command-words.ts';
 import type { DefineCommand } from './context.ts';
-import { nonEmpty } from './option-values.ts';
+import { commandAfterDashes, nonEmpty } from './option-values.ts';
 import { writeNewFile } from './output/atomic-write.ts';
 import { isStdout } from './output/destinations.ts';
 

@@ -1,5 +1,7 @@
 /** Parsers for option values. An unset shell variable must not quietly turn an option off, so empty is an error. */
+
 import { InvalidArgumentError } from 'commander';
+import { UsageError } from '../model/errors.ts';
 
 export function nonEmpty(value: string): string {
   if (value.trim() === '') throw new InvalidArgumentError('It is empty.');
@@ -38,4 +40,14 @@ export function shard(value: string): { index: number; total: number } {
   const [index = 0, total = 0] = /^(\d{1,5})\/(\d{1,5})$/.exec(value)?.slice(1).map(Number) ?? [];
   if (index < 1 || index > total) throw new InvalidArgumentError('Use I/N with I from 1 to N, such as 2/4.');
   return { index, total };
+}
+
+/** The stdio command, if there is one. A stray word before `--` must never be started as a program. */
+export function commandAfterDashes(words: string[], args: readonly string[]): string[] | undefined {
+  const separator = args.indexOf('--');
+  if (words.length !== (separator < 0 ? 0 : args.length - separator - 1)) {
+    throw new UsageError('Unexpected argument. Name a URL with --url, or put a command after --.');
+  }
+  if (words[0] === '') throw new UsageError('The command after -- is empty.');
+  return words.length > 0 ? words : undefined;
 }

@@ -1,5 +1,7 @@
 import { type Command, Option } from 'commander';
-import { type Level, SEVERITIES, type Severity } from '../model/report.ts';
+import { DEFAULTS, type FleetOptions } from '../engine/scan-fleet.ts';
+import type { SelectionOptions } from '../engine/selection.ts';
+import { SEVERITIES } from '../model/report.ts';
 import type { Settings } from '../settings/schema.ts';
 import type { Inputs } from '../settings/targets.ts';
 import { commaList, nonEmpty, oneOf, positiveInteger, repeated, shard } from './option-values.ts';
@@ -11,18 +13,15 @@ type EvidenceOptions = Pick<
   'auditLog' | 'hostLog' | 'clientConfig' | 'manifest' | 'pid' | 'baseline' | 'waivers' | 'attestations' | 'taskId'
 >;
 
-export interface ScanOptions extends ServerOptions, EvidenceOptions, OutputOptions {
-  check?: string[];
-  skip?: string[];
-  level: Level;
-  includeManual?: boolean;
+export interface ScanOptions
+  extends ServerOptions,
+    EvidenceOptions,
+    OutputOptions,
+    SelectionOptions,
+    Pick<FleetOptions, 'failOn' | 'strict' | 'concurrency' | 'hostConcurrency'> {
   interactive?: boolean;
-  failOn: Severity;
-  strict?: boolean;
   verbose?: boolean;
   inventory?: string;
-  concurrency: number;
-  hostConcurrency: number;
   shard?: Inputs['shard'];
 }
 
@@ -46,7 +45,7 @@ export function addScanOptions(command: Command): Command {
     .option('--interactive', 'ask at the terminal for what is still open')
     .option('--active', 'allow probes with side effects, on the tools that the settings name')
     .optionsGroup('The gate:')
-    .option('--fail-on <severity>', 'low, medium or high', oneOf(...SEVERITIES), 'low')
+    .option('--fail-on <severity>', 'low, medium or high', oneOf(...SEVERITIES), DEFAULTS.failOn)
     .option('--strict', 'also fail on anything left undecided')
     .option('--waivers <file>', 'accepted risks', nonEmpty)
     .optionsGroup('Fleets:')
@@ -55,8 +54,8 @@ export function addScanOptions(command: Command): Command {
         .argParser(nonEmpty)
         .conflicts(['url', 'config', 'pid', 'taskId', 'auditLog', 'clientConfig', 'manifest', 'login']),
     )
-    .option('--concurrency <n>', 'servers at once', positiveInteger, 32)
-    .option('--host-concurrency <n>', 'servers at once on one host', positiveInteger, 4)
+    .option('--concurrency <n>', 'servers at once', positiveInteger, DEFAULTS.concurrency)
+    .option('--host-concurrency <n>', 'servers at once on one host', positiveInteger, DEFAULTS.hostConcurrency)
     .option('--shard <i/n>', 'scan one part of the inventory', shard);
   return addOutputOptions(command).option('-v, --verbose', 'trace every exchange on stderr, redacted');
 }

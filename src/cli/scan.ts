@@ -14,7 +14,7 @@ export const define: DefineCommand = (command, context) => {
   addScanOptions(command).action(async (words: string[], options: ScanOptions) => {
     if (options.shard && !options.inventory) throw new UsageError('--shard splits an inventory: add --inventory.');
     if (options.inventory && words.length > 0) throw new UsageError('Name either an inventory or a command, not both.');
-    const selection = selectChecks(CHECKS, { ...options, includeManual: options.includeManual === true });
+    const selection = selectChecks(CHECKS, options);
     const review = options.interactive ? new (await import('./review/review.ts')).Review(context, CHECKS) : undefined;
     const load = (attestations: string | undefined): Promise<Fleet> =>
       loadFleet(words, options, context, inputsOf({ ...options, attestations }));
@@ -28,15 +28,12 @@ export const define: DefineCommand = (command, context) => {
 };
 
 async function scan(fleet: Fleet, selection: Selection, options: ScanOptions, context: Context): Promise<Report> {
-  const { includeManual = false, active = false, strict = false, quiet, verbose } = options;
+  const { quiet, verbose } = options;
   announceSideEffects(fleet.targets, selection.checks, context);
   const progress = context.stderr.isTTY && !quiet && !verbose ? await showProgress(fleet.targets, context) : undefined;
   try {
     return await scanFleet(fleet, selection, {
       ...options,
-      includeManual,
-      active,
-      strict,
       isFleet: options.inventory !== undefined,
       interrupt: context.interrupt,
       trace: verbose ? context.say : undefined,

@@ -1,14 +1,14 @@
 /** The options that say which server to reach and how, shared by every command that contacts one. */
+
 import type { Command } from 'commander';
 import { CHECKS } from '../../checks/index.ts';
+import { type FleetLoadOptions, loadFleet as loadAndSignIn } from '../engine/load-fleet.ts';
 import { UsageError } from '../model/errors.ts';
 import type { Settings } from '../settings/schema.ts';
 import { splitVariable, VARIABLE_FORM, VARIABLE_NAME } from '../settings/server-environment.ts';
-import { type Fleet, type Inputs, loadTargets } from '../settings/targets.ts';
-import { commandAfterDashes } from './command-words.ts';
+import type { Fleet, Inputs } from '../settings/targets.ts';
 import type { Context } from './context.ts';
-import { nonEmpty, repeated, seconds } from './option-values.ts';
-import { signIn } from './sign-in/prepare.ts';
+import { commandAfterDashes, nonEmpty, repeated, seconds } from './option-values.ts';
 
 export interface ServerOptions extends Pick<Settings, 'url' | 'config' | 'timeout' | 'ca'> {
   env?: string[];
@@ -49,13 +49,13 @@ export async function loadFleet(
   context: Context,
   more: Partial<Inputs> = {},
 ): Promise<Fleet> {
-  const { url, config, timeout, ca, active = false, launch = false, allowPlaintextToken = false } = options;
+  const { url, config, timeout, ca } = options;
   const [command, env] = [commandAfterDashes(words, context.args), variablesOf(options.env)];
   const flags: Settings = { url, config, timeout, ca, command, env, ...more.flags };
-  const fleet = await loadTargets(
+  const login: FleetLoadOptions['login'] = async (attempt) =>
+    (await import('./sign-in/browser.ts')).signInWithBrowser(attempt, context);
+  return loadAndSignIn(
     { ...more, flags, settingsFile: options.settings },
-    { env: context.env, secrets: context.secrets, registry: CHECKS, active, launch, allowPlaintextToken },
+    { ...options, ...context, registry: CHECKS, login: options.login ? login : undefined },
   );
-  await signIn(fleet.targets, options.login === true, context);
-  return fleet;
 }

@@ -8,13 +8,15 @@ import { printable } from '../model/words.ts';
 import type { Target } from '../settings/target.ts';
 import type { Fleet } from '../settings/targets.ts';
 import { type ServerOptions, scanServer } from './scan-server.ts';
-import type { Selection, SelectionOptions } from './selection.ts';
+import type { Selection } from './selection.ts';
 
-export interface FleetOptions extends ServerOptions, Omit<GateOptions, 'required'>, SelectionOptions {
-  active: boolean;
-  concurrency: number;
+export const DEFAULTS = { failOn: 'low', concurrency: 32, hostConcurrency: 4 } as const;
+
+export interface FleetOptions extends ServerOptions, Partial<Omit<GateOptions, 'required'>> {
+  active?: boolean;
+  concurrency?: number;
   /** Servers at once on one host, whatever their ports. */
-  hostConcurrency: number;
+  hostConcurrency?: number;
   onServerDone?: () => void;
 }
 
@@ -26,7 +28,7 @@ function hostOf({ endpoint, isConfigOnly, name }: Target): string {
 /** Scans every target and gates the whole. After an interrupt, the report holds the servers that were finished. */
 export async function scanFleet(fleet: Fleet, selection: Selection, options: FleetOptions): Promise<Report> {
   const startedAt = new Date().toISOString();
-  const inTurn = pLimit(options.concurrency);
+  const inTurn = pLimit(options.concurrency ?? DEFAULTS.concurrency);
   const oneByOne = pLimit(1);
   const byHost = new Map<string, LimitFunction>();
   // Outside a fleet, a bad input found midway ends the scan, and the other servers' sessions must still be closed.
@@ -50,14 +52,15 @@ export async function scanFleet(fleet: Fleet, selection: Selection, options: Fle
   };
   const scanned = await Promise.all(
     fleet.targets.map((target) => {
-      const onHost = byHost.get(hostOf(target)) ?? pLimit(options.hostConcurrency);
+      const onHost = byHost.get(hostOf(target)) ?? pLimit(options.hostConcurrency ?? DEFAULTS.hostConcurrency);
       byHost.set(hostOf(target), onHost);
       return onHost(() => inTurn(scanOne, target));
     }),
   );
   failure.signal.throwIfAborted();
 
-  const { level, includeManual, active, failOn, strict } = options;
+  const { level, includeManual, leftOut, required } = selection;
+  const { active = false, failOn = DEFAULTS.failOn, strict = false } = options;
   const unfinished = fleet.targets.filter((_, index) => !scanned[index]);
   return applyGate({
     schemaVersion: 1,
@@ -65,8 +68,8 @@ export async function scanFleet(fleet: Fleet, selection: Selection, options: Fle
     benchmark: BENCHMARK,
     startedAt,
     finishedAt: new Date().toISOString(),
-    selection: { level, includeManual, active, leftOut: selection.leftOut },
-    gate: { failOn, strict, required: selection.required },
+    selection: { level, includeManual, active, leftOut },
+    gate: { failOn, strict, required },
     shard: fleet.shard,
     unfinished:
       unfinished.length > 0 ? unfinished.map(({ name, secrets }) => printable(secrets.redact(name))) : undefined,

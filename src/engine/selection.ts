@@ -6,11 +6,13 @@ import { bareId } from '../model/results.ts';
 export interface SelectionOptions {
   check?: string[];
   skip?: string[];
-  level: Level;
-  includeManual: boolean;
+  level?: Level;
+  includeManual?: boolean;
 }
 
 export interface Selection {
+  level: Level;
+  includeManual: boolean;
   checks: Check[];
   /** Those named by their full id. */
   required: string[];
@@ -28,12 +30,13 @@ function knownIds(registry: readonly Check[], option: string, written: string[] 
 }
 
 export function selectChecks(registry: readonly Check[], options: SelectionOptions): Selection {
+  const { level = 2, includeManual = false } = options;
   const wanted = knownIds(registry, '--check', options.check);
   const skipped = knownIds(registry, '--skip', options.skip);
   const isSelected = (check: Check): boolean => {
     if (skipped.some((id) => covers(id, check))) return false;
     if (wanted.includes(check.id)) return true;
-    if (check.level > options.level || (check.manual && !options.includeManual)) return false;
+    if (check.level > level || (check.manual && !includeManual)) return false;
     return wanted.length === 0 || wanted.some((id) => covers(id, check));
   };
   const checks = registry.filter(isSelected);
@@ -41,6 +44,8 @@ export function selectChecks(registry: readonly Check[], options: SelectionOptio
     throw new UsageError('No check is selected. Widen --check, --skip or --level, or add --include-manual.');
   }
   return {
+    level,
+    includeManual,
     checks,
     required: checks.map(({ id }) => id).filter((id) => wanted.includes(id)),
     leftOut: registry.filter((check) => !checks.includes(check)).map(({ id }) => id),

@@ -2,13 +2,14 @@ import { getSystemErrorMap } from 'node:util';
 
 /** Wrong usage or a bad input: shown without a stack trace, exit 2. The message names the place and the fix. */
 export class UsageError extends Error {
+  override readonly name = 'UsageError';
+
   static at(file: string, line: number | undefined, message: string): UsageError {
     return new UsageError(`${file}${line === undefined ? '' : `:${line}`}: ${message}`);
   }
 }
 
 /** Running out of file descriptors is the scanner's own limit. It says nothing about a server or a file. */
-
 export const OUT_OF_DESCRIPTORS =
   'the scanner ran out of file descriptors; raise its limit with `ulimit -n`, or lower --concurrency';
 

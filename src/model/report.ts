@@ -8,6 +8,7 @@ export type AssertionStatus = Exclude<CheckStatus, 'manual'>;
 export type Severity = (typeof SEVERITIES)[number];
 export type Level = 1 | 2;
 export type TransportName = 'streamable-http' | 'http+sse' | 'stdio';
+export type Format = 'text' | 'json' | 'sarif' | 'junit' | 'html' | 'md' | 'csv';
 export type Summary = Record<CheckStatus, number>;
 
 export interface Evidence {

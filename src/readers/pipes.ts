@@ -9,7 +9,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { isatty, ReadStream as TerminalInput } from 'node:tty';
 import { Interrupted } from '../model/errors.ts';
 
-const PATIENCE_AFTER_INTERRUPT_MS = 1000;
+const GRACE_AFTER_INTERRUPT_MS = 1000;
 const WAIT_FOR_READER_MS = 20;
 
 /** The bytes of a file, a pipe or a terminal. A signal ends the wait for the last two with an error. */
@@ -69,14 +69,14 @@ function written(chunk: string, stream: Writable): Promise<Error | null | undefi
   const { signal } = processInterrupt;
   return new Promise((resolve) => {
     let timer: NodeJS.Timeout | undefined;
-    const losePatience = (): void => {
-      timer = setTimeout(() => resolve(new Interrupted()), PATIENCE_AFTER_INTERRUPT_MS);
+    const giveUpSoon = (): void => {
+      timer = setTimeout(() => resolve(new Interrupted()), GRACE_AFTER_INTERRUPT_MS);
     };
-    if (signal.aborted) losePatience();
-    else signal.addEventListener('abort', losePatience);
+    if (signal.aborted) giveUpSoon();
+    else signal.addEventListener('abort', giveUpSoon);
     stream.write(chunk, (error) => {
       clearTimeout(timer);
-      signal.removeEventListener('abort', losePatience);
+      signal.removeEventListener('abort', giveUpSoon);
       resolve(error);
     });
   });

@@ -23,9 +23,9 @@ export interface LoadOptions {
   registry: Registry;
   /** Everything secret in the whole run. */
   secrets: Secrets;
-  active: boolean;
-  launch: boolean;
-  allowPlaintextToken: boolean;
+  active?: boolean;
+  launch?: boolean;
+  allowPlaintextToken?: boolean;
 }
 
 export function namedEndpoint({ url, command }: Settings, mayLaunch: boolean): Endpoint | undefined {
@@ -55,7 +55,7 @@ export class TargetLoader {
 
   /** `isTyped` says that the command stood on our own command line, which needs no `--launch`. */
   async load(layers: Layer[], isTyped = false): Promise<Target> {
-    const { env, active, launch, allowPlaintextToken } = this.options;
+    const { env, active = false, launch = false, allowPlaintextToken = false } = this.options;
     const settings = mergeLayers(layers);
     const secrets = new Secrets(this.options.secrets);
     const config = settings.config === undefined ? undefined : await this.#config(settings.config);

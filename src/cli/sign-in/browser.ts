@@ -7,6 +7,10 @@ import {
   registerClient,
   startAuthorization,
 } from '@modelcontextprotocol/client';
+import { requestAsClient } from '../../engine/sign-in/client-authentication.ts';
+import { requireSafe } from '../../engine/sign-in/guarded-fetch.ts';
+import { type Attempt, fetchWithin, type Issuer, keepToken, readIssuer } from '../../engine/sign-in/issuer.ts';
+import { firstDocument, textsIn } from '../../engine/sign-in/metadata.ts';
 import { identifierOf, MAX_CHALLENGED, resourceMetadataUrls } from '../../evidence/auth/metadata-urls.ts';
 import { approvedIssuers, canonicalUri, isParentResource, isSameResource } from '../../evidence/auth/names.ts';
 import { isText } from '../../model/json.ts';
@@ -19,10 +23,6 @@ import { parseHttpUrl } from '../../readers/urls.ts';
 import { approvedEntry } from '../../settings/approval.ts';
 import type { Context } from '../context.ts';
 import { listenForCallback } from './callback.ts';
-import { requestAsClient } from './client-authentication.ts';
-import { requireSafe } from './guarded-fetch.ts';
-import { type Attempt, fetchWithin, type Issuer, keepToken, readIssuer } from './issuer.ts';
-import { firstDocument, textsIn } from './metadata.ts';
 
 const OPENERS: Partial<Record<NodeJS.Platform, string[]>> = {
   darwin: ['open'],

@@ -3,7 +3,7 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { randomHex } from '../../protocol/call.ts';
 
-const PATIENCE_MINUTES = 5;
+const WAIT_MINUTES = 5;
 const PAGE_HEADERS = { 'content-type': 'text/plain', 'cache-control': 'no-store', connection: 'close' };
 
 export interface Callback {
@@ -34,8 +34,8 @@ export async function listenForCallback(port = 0): Promise<Callback> {
     redirectUrl: `http://127.0.0.1:${(server.address() as AddressInfo).port}/callback`,
     state,
     async answer(interrupt) {
-      const timeUp = new Error(`the browser did not come back within ${PATIENCE_MINUTES} minutes`);
-      const timer = setTimeout(() => server.emit('error', timeUp), PATIENCE_MINUTES * 60_000);
+      const timeUp = new Error(`the browser did not come back within ${WAIT_MINUTES} minutes`);
+      const timer = setTimeout(() => server.emit('error', timeUp), WAIT_MINUTES * 60_000);
       await once(server, 'answered', { signal: interrupt }).finally(() => clearTimeout(timer));
       return received ?? new URLSearchParams();
     },

@@ -19,7 +19,7 @@ const NAMED_INPUT = /--[a-z-]+|TMAEGIS_\w+|[\w.]+ in the (?:settings|baseline)/g
 const UNLISTED: string[] = [INPUT.token, INPUT.attestation];
 
 /** Spelled as in `INPUT`. */
-export interface RowInputs {
+export interface AssertionInputs {
   /** What it asks for when it is left undecided. */
   needed: Set<string>;
   /** Everything that its sources look for, also as a fallback or for a closer look. */
@@ -38,7 +38,7 @@ function verdictOfHalt(error: unknown): Verdict {
 
 async function addMissed(
   { needs, judge }: WeightedAssertion,
-  { needed, read }: RowInputs,
+  { needed, read }: AssertionInputs,
   scan: Collector,
 ): Promise<void> {
   const halts = new Map<Source<unknown>, Verdict | undefined>();
@@ -54,11 +54,11 @@ async function addMissed(
   for (const input of [...inputsIn(verdict), ...Object.values(needs).flatMap(blocking)]) needed.add(input);
 }
 
-async function scanForMissed(target: Target, rows: Map<WeightedAssertion, RowInputs>): Promise<void> {
+async function scanForMissed(target: Target, inputsOf: Map<WeightedAssertion, AssertionInputs>): Promise<void> {
   const scan = new Collector(target, { interrupt: new AbortController().signal });
   try {
     await scan.run(planFor(CHECKS));
-    for (const [assertion, inputs] of rows) await addMissed(assertion, inputs, scan);
+    for (const [assertion, inputs] of inputsOf) await addMissed(assertion, inputs, scan);
   } finally {
     await scan.end();
   }
@@ -69,10 +69,13 @@ function targetOf(settings: Settings): Promise<Target> {
   return new TargetLoader({ ...options, launch: true }).load([{ settings }]);
 }
 
-export async function inputsByRow(): Promise<Map<WeightedAssertion, RowInputs>> {
+export async function inputsByAssertion(): Promise<Map<WeightedAssertion, AssertionInputs>> {
   const assertions = CHECKS.flatMap((check) => Object.values(check.assertions));
-  const rows = new Map(
-    assertions.map((row): [WeightedAssertion, RowInputs] => [row, { needed: new Set(), read: new Set() }]),
+  const inputsOf = new Map(
+    assertions.map((assertion): [WeightedAssertion, AssertionInputs] => [
+      assertion,
+      { needed: new Set(), read: new Set() },
+    ]),
   );
   const server = await startReferenceServer({ tls: true });
   try {
@@ -88,9 +91,9 @@ export async function inputsByRow(): Promise<Map<WeightedAssertion, RowInputs>> 
       // Some probes ask for the server only once they have something to aim at.
       { ...(await targetOf({ token, otherToken, tools, probe })), active: true },
     ];
-    for (const target of targets) await scanForMissed(target, rows);
+    for (const target of targets) await scanForMissed(target, inputsOf);
   } finally {
     await server.stop();
   }
-  return rows;
+  return inputsOf;
 }
