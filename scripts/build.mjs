@@ -1,38 +1,70 @@
-import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+// Builds dist/: CommonJS, which Node loads without its slower ES module loader, and which `require` can use too.
+import { execFileSync } from 'node:child_process';
+import { cpSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { relative } from 'node:path';
 import { build } from 'esbuild';
 import { thirdPartyNotices } from './notices.mjs';
-import { oneScanChunk } from './one-scan-chunk.mjs';
 
-// Only HTTP/1.1 is ever negotiated, and loading Node's HTTP/2 costs every scan a thirtieth of its time.
-const withoutHttp2 = {
-  name: 'without-http2',
-  setup: ({ onLoad }) => onLoad({ filter: /undici.lib.dispatcher.client-h2\.js$/ }, () => ({ contents: '' })),
+/**
+ * One file each. A file is compiled whole when it is first used, so what a plain scan does not use stands apart.
+ * Each gets its own copy of our modules, so none may hand a class of ours, such as an error, to another.
+ */
+const PARTS = {
+  main: './src/cli/main.ts',
+  scan: './src/cli/scan-alone.ts',
+  commands: './src/cli/commands.ts',
+  index: './src/index.ts',
+  demo: './fixtures/reference-server/index.ts',
+  ajv: './src/readers/json-schema/ajv.ts',
+  html: './src/report/html/index.tsx',
+  csv: 'csv-stringify/sync',
+  jq: 'jq-wasm/inline',
+  jsonc: 'jsonc-parser',
+  oauth: '@modelcontextprotocol/client',
+  secretlint: '@secretlint/secretlint-rule-preset-recommend',
+  toml: 'smol-toml',
+  undici: 'undici',
+  yaml: 'yaml',
+  zod: 'zod',
 };
 
-const options = {
-  entryPoints: ['src/cli/main.ts'],
+const requireOtherParts = {
+  name: 'require-other-parts',
+  setup: ({ onResolve }) =>
+    onResolve({ filter: /./ }, ({ path, resolveDir, kind }) => {
+      const named = path.startsWith('.') ? `./${relative('.', `${resolveDir}/${path}`).replaceAll('\\', '/')}` : path;
+      const part = Object.keys(PARTS).find((name) => PARTS[name] === named.replace(/^zod\/v4$/, 'zod'));
+      return part && kind !== 'entry-point' ? { path: `./${part}.js`, external: true } : undefined;
+    }),
+};
+
+const { metafile, outputFiles } = await build({
+  entryPoints: PARTS,
   outdir: 'dist',
   bundle: true,
-  splitting: true,
-  format: 'esm',
+  format: 'cjs',
   platform: 'node',
   target: 'node20',
+  // So that `import()` becomes `require`.
+  supported: { 'dynamic-import': false },
   // jsonc-parser's `main` build loads its parts in a way that no bundler can follow.
   mainFields: ['module', 'main'],
-  banner: {
-    js: "import { createRequire as createBundleRequire } from 'node:module'; const require = createBundleRequire(import.meta.url);",
-  },
+  plugins: [requireOtherParts],
   metafile: true,
   write: false,
-  // Every run compiles these files anew.
   minify: true,
   logLevel: 'warning',
-};
-const { metafile: graph } = await build(options);
+});
 rmSync('dist', { recursive: true, force: true });
-const { metafile, outputFiles } = await build({ ...options, plugins: [withoutHttp2, oneScanChunk(graph.inputs)] });
 mkdirSync('dist');
+writeFileSync('dist/package.json', '{ "type": "commonjs" }\n');
 // esbuild leaves regular expressions as written, and one wide character makes V8 keep a whole file in UTF-16.
 const escapeUnit = (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
 for (const { path, text } of outputFiles) writeFileSync(path, text.replace(/[\u0080-\uffff]/g, escapeUnit));
 writeFileSync('dist/THIRD-PARTY-NOTICES.txt', thirdPartyNotices(metafile));
+
+// The library's types name only these files, so its users need none of our packages.
+const TYPED = ['src/index.ts', 'src/model/errors.ts', 'src/model/report.ts'];
+const emit = '--ignoreConfig --declaration --emitDeclarationOnly --noCheck --noResolve --rootDir . --outDir dist/types';
+execFileSync(process.execPath, ['node_modules/typescript/bin/tsc', ...emit.split(' '), ...TYPED], { stdio: 'inherit' });
+cpSync('schemas/settings.d.ts', 'dist/types/schemas/settings.d.ts');

@@ -59,6 +59,8 @@ function validated<Schema extends z.ZodType>(name: string, value: unknown, schem
  * settings file, with paths from the working folder. It rejects with a `UsageError` where the command exits 2.
  */
 export async function scan(settings: Settings, options: ScanOptions = {}): Promise<Report> {
+  // It would pass for options with no key set, and then stop nothing.
+  if (options instanceof AbortSignal) throw new UsageError('options: must be { signal }, not the signal alone.');
   const { signal: interrupt = new AbortController().signal, ...chosen } = validated('options', options, optionsSchema);
   const env = { ...process.env, ...chosen.env };
   const secrets = new Secrets();

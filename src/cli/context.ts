@@ -28,3 +28,7 @@ export interface Context extends Terminal {
 
 /** What each command's file exports: it adds the options and the action. */
 export type DefineCommand = (command: Command, context: Context) => void;
+
+export type Commands = Record<string, [summary: string, load: () => Promise<{ define: DefineCommand }>]>;
+
+export const SCAN_SUMMARY = 'audit one MCP server, or a fleet';

@@ -9,15 +9,15 @@ function printVersion(): Promise<boolean> {
   return new Promise((resolve) => stdout.write(`${PRODUCT.version}\n`, (error) => resolve(!error)));
 }
 
-const wantsVersion = args.length === 1 && (args[0] === '--version' || args[0] === '-V');
-if (!wantsVersion || !(await printVersion())) {
-  try {
-    const { runInProcess } = await import('./process.ts');
-    await runInProcess(args);
-  } catch (error) {
-    // Loading the code takes descriptors too.
-    if (!isOutOfDescriptors(error)) throw error;
-    process.stderr.write(`${PRODUCT.name}: ${OUT_OF_DESCRIPTORS}\n`);
-    process.exitCode = 3;
-  }
+async function main(): Promise<void> {
+  const wantsVersion = args.length === 1 && (args[0] === '--version' || args[0] === '-V');
+  if (wantsVersion && (await printVersion())) return;
+  await (await (args[0] === 'scan' ? import('./scan-alone.ts') : import('./commands.ts'))).main(args);
 }
+
+main().catch((error: unknown) => {
+  // Loading the code takes descriptors too.
+  if (!isOutOfDescriptors(error)) throw error;
+  process.stderr.write(`${PRODUCT.name}: ${OUT_OF_DESCRIPTORS}\n`);
+  process.exitCode = 3;
+});

@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { isatty } from 'node:tty';
 import { setFlagsFromString } from 'node:v8';
 import { processInterrupt } from '../readers/pipes.ts';
-import type { Output } from './context.ts';
+import type { Commands, Output } from './context.ts';
 import { EXIT, run } from './run.ts';
 
 /** Those that would end the process without its exit handlers. A name that the system lacks is never raised. */
@@ -20,7 +20,7 @@ const SAME_SIGNAL_MS = 500;
 const WAIT_FOR_FILES_MS = 300;
 
 /** Ties a command to this process: its streams, its signals and its exit code. */
-export async function runInProcess(args: string[]): Promise<void> {
+export async function runInProcess(args: string[], commands: Commands): Promise<void> {
   // Otherwise Node lingers at exit while it optimises the HTTP parser's WebAssembly.
   setFlagsFromString('--liftoff-only');
   // Otherwise garbage may grow to four times the live heap, as it does on a log with new keys on every line.
@@ -34,7 +34,7 @@ export async function runInProcess(args: string[]): Promise<void> {
   crash.catch(() => (hasCrashed = true));
 
   const { env, stdin, stderr } = process;
-  const code = await run(args, { env, stdin, stdout: checkedStdout(), stderr, interrupt, crash });
+  const code = await run(args, { env, stdin, stdout: checkedStdout(), stderr, interrupt, crash }, commands);
   if (interrupt.aborted || hasCrashed) await quit(code);
   process.exitCode = code;
   interrupt.addEventListener('abort', () => void quit(code));

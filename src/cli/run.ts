@@ -5,24 +5,12 @@ import { BENCHMARK, PRODUCT } from '../model/product.ts';
 import { printableLine } from '../model/words.ts';
 import { print } from '../readers/pipes.ts';
 import { Secrets } from '../secrets/secrets.ts';
-import type { Context, DefineCommand, Output, Terminal } from './context.ts';
+import type { Commands, Context, Output, Terminal } from './context.ts';
 
 export const EXIT = { usage: 2, untrusted: 3, interrupted: 130 };
 
-/** Only the command that runs is loaded. */
-const COMMANDS: Record<string, [summary: string, load: () => Promise<{ define: DefineCommand }>]> = {
-  scan: ['audit one MCP server, or a fleet', () => import('./scan.ts')],
-  rules: ['list the recommendations, or show one', () => import('./rules/command.ts')],
-  demo: ['scan a hardened and a faulty server on loopback', () => import('./demo.ts')],
-  init: ['write a settings file for a server', () => import('./init.ts')],
-  discover: ['write an inventory from the MCP client configs on this machine', () => import('./discover.ts')],
-  baseline: ['record what a live server offers, for review', () => import('./baseline/command.ts')],
-  report: ['render saved JSON reports again, merging shards', () => import('./report.ts')],
-  diff: ['compare two JSON reports', () => import('./diff.ts')],
-};
-
 /** Arguments in, exit code out. No error leaves as a stack trace. */
-export async function run(args: string[], terminal: Terminal): Promise<number> {
+export async function run(args: string[], terminal: Terminal, commands: Commands): Promise<number> {
   const { stdout, stderr, interrupt } = terminal;
   const secrets = new Secrets();
   secrets.learn([args, { ...terminal.env }]);
@@ -35,7 +23,7 @@ export async function run(args: string[], terminal: Terminal): Promise<number> {
   // There is nowhere to say this, and no result depends on it.
   stderr.on('error', () => {});
 
-  const exitCode = await runCommand({ ...terminal, args, secrets, say });
+  const exitCode = await runCommand({ ...terminal, args, secrets, say }, commands);
   await flushed(stdout);
   if (stdoutFailure) say(`${PRODUCT.name}: cannot write to stdout: ${causeOf(stdoutFailure)}.`);
   await flushed(stderr);
@@ -50,7 +38,7 @@ async function flushed(stream: Output): Promise<void> {
   await setImmediate();
 }
 
-async function runCommand(surroundings: Omit<Context, 'exitWith'>): Promise<number> {
+async function runCommand(surroundings: Omit<Context, 'exitWith'>, commands: Commands): Promise<number> {
   const { args, stdout, say, interrupt, crash } = surroundings;
   let exitCode = 0;
   const sayLines = (text: string): void => text.trimEnd().split('\n').forEach(say);
@@ -64,7 +52,7 @@ async function runCommand(surroundings: Omit<Context, 'exitWith'>): Promise<numb
     .configureOutput({ writeOut: (text) => stdout.write(text), writeErr: sayLines });
   try {
     const wanted = args[0] === 'help' ? args[1] : args[0];
-    for (const [name, [summary, load]] of Object.entries(COMMANDS)) {
+    for (const [name, [summary, load]] of Object.entries(commands)) {
       const command = program.command(name).description(summary);
       if (name === wanted) (await load()).define(command, context);
     }

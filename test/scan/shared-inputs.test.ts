@@ -1,4 +1,5 @@
 /** A file that many servers name is read once, and each server gets the results of a scan of its own. */
+
 import { execFileSync } from 'node:child_process';
 import { writeFile } from 'node:fs/promises';
 import { syncBuiltinESMExports } from 'node:module';
@@ -7,6 +8,7 @@ import { PassThrough, Readable } from 'node:stream';
 import { json } from 'node:stream/consumers';
 import v8 from 'node:v8';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { COMMANDS } from '../../src/cli/commands.ts';
 import { run as runCommand } from '../../src/cli/run.ts';
 import { Collector } from '../../src/engine/collector.ts';
 import { LogParser } from '../../src/evidence/logs/parser.ts';
@@ -164,13 +166,17 @@ test('an interrupt gets through between servers that are judged from files', asy
   vi.spyOn(Collector.prototype, 'addInput').mockImplementation(() => void setImmediate(() => stop.abort()));
   const args = ['scan', '--client-config', scratchFile('.mcp.json', { mcpServers }), '--check', '2.1', '-f', 'json'];
   const report = json(stdout);
-  await runCommand(args, {
-    env: {},
-    stdin: Readable.from([]),
-    stdout,
-    stderr: new PassThrough(),
-    interrupt: stop.signal,
-  });
+  await runCommand(
+    args,
+    {
+      env: {},
+      stdin: Readable.from([]),
+      stdout,
+      stderr: new PassThrough(),
+      interrupt: stop.signal,
+    },
+    COMMANDS,
+  );
   stdout.end();
   expect((await report).unfinished.length).toBeGreaterThan(90);
 });

@@ -6,6 +6,7 @@ import { dirname, join, resolve } from 'node:path';
 import { PassThrough, Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
+import { COMMANDS } from '../../src/cli/commands.ts';
 import { run } from '../../src/cli/run.ts';
 import { isObject } from '../../src/model/json.ts';
 import type { Report } from '../../src/model/report.ts';
@@ -17,13 +18,17 @@ export const BIN = resolve(import.meta.dirname, '../../bin/tmaegis.js');
 export async function tmaegis(args: string[], env: Record<string, string | undefined> = {}) {
   const [stdout, stderr] = [new PassThrough(), new PassThrough()];
   const output = Promise.all([text(stdout), text(stderr)]);
-  const code = await run(args, {
-    env,
-    stdin: Readable.from([]),
-    stdout,
-    stderr,
-    interrupt: new AbortController().signal,
-  });
+  const code = await run(
+    args,
+    {
+      env,
+      stdin: Readable.from([]),
+      stdout,
+      stderr,
+      interrupt: new AbortController().signal,
+    },
+    COMMANDS,
+  );
   stdout.end();
   stderr.end();
   const [out, err] = await output;

@@ -1,6 +1,7 @@
 import { PassThrough } from 'node:stream';
 import { stripVTControlCharacters } from 'node:util';
 import { expect, onTestFinished, vi } from 'vitest';
+import { COMMANDS } from '../../src/cli/commands.ts';
 import { run } from '../../src/cli/run.ts';
 
 export const KEY = { enter: '\r', down: '\x1b[B', ctrlC: '\x03' };
@@ -14,7 +15,7 @@ export function atTerminal(args: string[], env = {}) {
   stderr.on('data', (chunk) => (written.screen += chunk));
   stdout.on('data', (chunk) => (written.stdout += chunk));
   const interrupt = new AbortController();
-  const exited = run(args, { env, stdin, stdout, stderr, interrupt: interrupt.signal });
+  const exited = run(args, { env, stdin, stdout, stderr, interrupt: interrupt.signal }, COMMANDS);
   onTestFinished(async () => {
     interrupt.abort();
     await exited;

@@ -76,3 +76,45 @@ test.each([
   expect(inspect(JSON.parse(report)).check('2.4').status).toBe('compliant');
   expect(await run(home, [command, 'demo'])).toContain('non-compliant');
 });
+
+const CONSUMER = `
+
+const settings: Settings = { url: process.argv[2], probe: { quota: { requests: 5, seconds: 1 } } };
+const report: Report = await scan(settings, { check: ['2.4'], signal: AbortSignal.timeout(60_000) });
+const text: string = await render(report, 'md');
+const refusal: unknown = await scan({}, { check: ['99'] }).catch((error: unknown) => error);
+console.log(JSON.stringify([report.exitCode, report.servers[0]?.results[0]?.status, text.includes('2.4'), refusal instanceof UsageError]));
+
+export function mistakes(): unknown[] {
+  return [
+    // @ts-expect-error: no such key
+    scan({ probe: { qouta: 1 } }),
+    // @ts-expect-error: no such format
+    render(report, 'pdf'),
+    // @ts-expect-error: no such field
+    report.passed,
+  ];
+}
+`;
+
+test.each(['a tarball', 'a git URL'])('installed from %s, the library type-checks and scans', async (origin) => {
+  const home = scratchFolder();
+  scratchFile('package.json', { name: 'consumer', private: true, type: 'module' }, home);
+  await run(home, ['npm', 'install', origins[origin]], {
+    npm_config_prefer_offline: 'true',
+    npm_config_allow_git: 'all',
+  });
+  scratchFile('gate.ts', CONSUMER, home);
+  // Without skipLibCheck, so that the declarations are checked too.
+  const typeRoots = [join(CHECKOUT, 'node_modules/@types')];
+  const compilerOptions = { strict: true, module: 'node16', target: 'es2022', types: ['node'], typeRoots };
+  scratchFile('tsconfig.json', { compilerOptions, files: ['gate.ts'] }, home);
+  await run(home, [process.execPath, join(CHECKOUT, 'node_modules/typescript/bin/tsc')]);
+
+  const server = await referenceServer();
+  const output = await run(home, [process.execPath, 'gate.js', server.url.href], {
+    TMAEGIS_TOKEN: server.tokens.token,
+  });
+  expect(JSON.parse(output)).toEqual([0, 'compliant', true, true]);
+  expect(await run(home, [process.execPath, '-p', 'typeof require("tmaegis").scan'])).toBe('function\n');
+});

@@ -1,11 +1,18 @@
 /** Ajv, set up for schemas that a stranger wrote. Import it lazily. Nothing here can fetch a reference. */
-import { Ajv, type ErrorObject, MissingRefError, type Options, type ValidateFunction } from 'ajv';
-import { Ajv2019 } from 'ajv/dist/2019.js';
-import { Ajv2020 } from 'ajv/dist/2020.js';
+
 import draft06 from 'ajv/dist/refs/json-schema-draft-06.json' with { type: 'json' };
 import { messageOf } from '../../model/errors.ts';
 import { isObject, type JsonObject } from '../../model/json.ts';
 import { clip, quote } from '../../model/words.ts';
+import {
+  Ajv,
+  Ajv2019,
+  Ajv2020,
+  type ErrorObject,
+  MissingRefError,
+  type Options,
+  type ValidateFunction,
+} from './ajv.ts';
 import { checkMemory, createBounds } from './bounded.ts';
 import { type Dialect, META_SCHEMAS } from './dialects.ts';
 import { SCHEMA_LIMITS, SchemaProblem } from './limits.ts';
