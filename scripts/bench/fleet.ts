@@ -86,7 +86,7 @@ async function recordOneScan(answer: Answer): Promise<Sent[][]> {
 
 function replayOf(origins: string[], rounds: Sent[][]): Job {
   const plan = { origins, rounds, concurrency: CONCURRENCY, connections: LIMITS.parallelRequests };
-  const file = writeJson(`replay-${rounds.length}.json`, plan);
+  const file = writeJson('replay.json', plan);
   return { args: [resolve(import.meta.dirname, 'replay.mjs'), file], exitCodes: [0] };
 }
 
@@ -94,27 +94,20 @@ export async function benchFleet(): Promise<Figure[]> {
   const sdk = await serve(answerBySdk, 0);
   const answer = remembering(sdk.origin);
   const rounds = await recordOneScan(answer);
-  const requests = rounds.flat();
   const listeners = await Promise.all(Array.from({ length: SERVERS }, () => serve(answer, DELAY_MS)));
   const origins = listeners.map(({ origin }) => origin);
-  const { whole, tenth, replay, inOrder } = await sideBySide(
+  const { whole, tenth, replay } = await sideBySide(
     {
       whole: scanOf(origins),
       tenth: scanOf(origins.slice(0, SERVERS / 10)),
-      replay: replayOf(origins, [requests]),
-      inOrder: replayOf(origins, rounds),
+      replay: replayOf(origins, rounds),
     },
     3,
   );
   await Promise.all([sdk, ...listeners].map((listener) => listener.close()));
+  const requests = `the ${rounds.flat().length} requests to each, in the scan's ${rounds.length} rounds`;
   return [
-    timeRatio(
-      `1,000 servers, against a replay of the ${requests.length} requests to each, in any order`,
-      whole,
-      replay,
-      2,
-    ),
-    timeRatio(`The same, against a replay that keeps the scan's ${rounds.length} rounds`, whole, inOrder, 2),
+    timeRatio(`1,000 servers, against a replay of ${requests}`, whole, replay, 2),
     timeRatio('1,000 servers, against 100', whole, tenth, 12),
     { work: 'Memory for 1,000 servers', value: whole.megabytes, unit: ' MB', atMost: 500, detail: '' },
   ];

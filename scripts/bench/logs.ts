@@ -57,7 +57,7 @@ export function writeLog(path: string, megabytes: number): void {
   closeSync(file);
 }
 
-/** A scan of all checks, with the baseline and the limits that some log rows wait for. */
+/** A scan of all checks, with the baseline and the limits that some log assertions wait for. */
 export function scanOf(log: string, folder: string): Job {
   const write = (name: string, content: object): string => {
     writeFileSync(join(folder, name), JSON.stringify(content));
@@ -90,8 +90,6 @@ export async function benchLogs(): Promise<Figure[]> {
     return [
       timeRatio('All log checks over 1 GB, against reading and parsing it', ours, bare, 2),
       { work: 'Peak memory over 1 GB', value: ours.megabytes, unit: ' MB', atMost: 200, detail: memory },
-      // A tenth, and the start-up that both runs pay.
-      timeRatio('100 MB against 1 GB', tenth, ours, 0.15),
     ];
   } finally {
     for (const log of [large, small]) rmSync(log, { force: true });

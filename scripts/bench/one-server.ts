@@ -29,10 +29,13 @@ function listTools(...server: string[]): Job {
 
 export async function benchOneServer(): Promise<Figure[]> {
   const [near, far] = await Promise.all([serve(answerBySdk, 0), serve(answerBySdk, DELAY_MS)]);
-  const scanOf = (origin: string): Job => ({ args: [TMAEGIS, 'scan', '--include-manual', '--url', `${origin}/mcp`] });
-  const { scan, slowScan, inspector } = await sideBySide(
+  const scanOf = (origin: string, ...more: string[]): Job => ({
+    args: [TMAEGIS, 'scan', '--include-manual', '--url', `${origin}/mcp`, ...more],
+  });
+  const { scan, asJson, slowScan, inspector } = await sideBySide(
     {
       scan: scanOf(near.origin),
+      asJson: scanOf(near.origin, '-f', 'json'),
       slowScan: scanOf(far.origin),
       inspector: listTools(`${near.origin}/mcp`),
     },
@@ -41,6 +44,7 @@ export async function benchOneServer(): Promise<Figure[]> {
   await Promise.all([near.close(), far.close()]);
   return [
     timeRatio("A whole scan, against the inspector's tools/list", scan, inspector, 0.5),
+    timeRatio('The same with -f json', asJson, inspector, 0.5),
     {
       work: 'Its memory, against the inspector',
       value: scan.megabytes / inspector.megabytes,

@@ -22,18 +22,18 @@ export interface WeightedAssertion extends Assertion {
 }
 
 /** The check cannot pass without this assertion. */
-export function core<N extends Needs>(row: Assertion<N>): WeightedAssertion {
-  return { ...row, basis: 'core' };
+export function core<N extends Needs>(assertion: Assertion<N>): WeightedAssertion {
+  return { ...assertion, basis: 'core' };
 }
 
 /** This assertion can fail the check; left undecided, it shows as "not examined". */
-export function supporting<N extends Needs>(row: Assertion<N>): WeightedAssertion {
-  return { ...row, basis: 'supporting' };
+export function supporting<N extends Needs>(assertion: Assertion<N>): WeightedAssertion {
+  return { ...assertion, basis: 'supporting' };
 }
 
 /** This assertion appears only when it finds a breach. */
-export function failOnly<N extends Needs>(row: Assertion<N>): WeightedAssertion {
-  return { ...row, basis: 'fail-only' };
+export function failOnly<N extends Needs>(assertion: Assertion<N>): WeightedAssertion {
+  return { ...assertion, basis: 'fail-only' };
 }
 
 /** The `needs` and the `judge` of an assertion whose source, such as `everyRecord`, already holds its verdict. */

@@ -9,7 +9,7 @@ import type { Target } from '../settings/target.ts';
  * - `probe`: harmless requests and file reads, all at once.
  * - `active`: runs the operator's tools, one source at a time.
  * - `disruptive`: may upset the server, one at a time.
- * - `exhausting`: uses up a quota, so nothing can follow it on the wire.
+ * - `exhausting`: uses up a quota, so no request can follow it.
  * - `after`: reads what the probes left behind, such as logs.
  */
 export const PHASES = ['start', 'probe', 'active', 'disruptive', 'exhausting', 'after'] as const;

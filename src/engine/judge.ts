@@ -1,11 +1,13 @@
 import type { Check, WeightedAssertion } from '../define/check.ts';
 import { outcomeOfAll, type Settled } from '../define/source.ts';
 import { messageOf, UsageError } from '../model/errors.ts';
-import type { AssertionResult, Evidence } from '../model/report.ts';
+import type { AssertionResult, CheckResult, Evidence } from '../model/report.ts';
+import { rollUp } from '../model/roll-up.ts';
 import { errored, Halt, judgePart, type Verdict } from '../model/verdict.ts';
+import { attest, withoutSnapshotPass } from './attestations.ts';
 import type { Collector } from './collector.ts';
 
-const MAX_EVIDENCE_PER_ROW = 12;
+const MAX_EVIDENCE = 12;
 
 /** A bad input ends the scan of a single server. In a fleet it must not cost the others their report. */
 export function verdictOnFailure(error: unknown, isFleet: boolean): Verdict {
@@ -28,34 +30,54 @@ export async function exemptionOf(check: Check, scan: Collector, isFleet = false
   return undefined;
 }
 
-export function contextOf({ context }: Check, scan: Settled): Evidence[] | undefined {
+function contextOf({ context }: Check, scan: Settled): Evidence[] | undefined {
   const outcome = context && scan.outcomeOf(context);
   const evidence = outcome && !outcome.isFailed ? outcome.value : [];
-  return evidence.length > 0 ? evidence.slice(0, MAX_EVIDENCE_PER_ROW) : undefined;
+  return evidence.length > 0 ? evidence.slice(0, MAX_EVIDENCE) : undefined;
 }
 
-/** The assertions to show, and the ids of the fail-only assertions that looked and found no breach. */
+/** `exemption`, if any, is the verdict of every assertion. */
 export function judgeCheck(
   check: Check,
   scan: Collector,
-  exemption?: Verdict,
-  isFleet = false,
-): { rows: AssertionResult[]; cleared: string[] } {
-  const rows: AssertionResult[] = [];
+  exemption: Verdict | undefined,
+  isFleet: boolean,
+): CheckResult {
+  const { id, ruleId, title, level, severity, manual, description, remediation, reference, tags, steps } = check;
+  const shown: AssertionResult[] = [];
   const cleared: string[] = [];
-  for (const [id, assertion] of Object.entries(check.assertions)) {
+  for (const [name, assertion] of Object.entries(check.assertions)) {
     try {
       const verdict = scan.vet(exemption ?? judgeGathered(assertion, scan));
       if (assertion.basis !== 'fail-only' || verdict.status === 'non-compliant') {
-        rows.push(toResult(id, assertion, check, verdict));
+        shown.push(toResult(name, assertion, check, verdict));
       } else if (verdict.status === 'compliant' || verdict.status === 'not-applicable') {
-        cleared.push(id);
+        cleared.push(name);
       }
     } catch (error) {
-      rows.push(toResult(id, assertion, check, verdictOnFailure(error, isFleet)));
+      shown.push(toResult(name, assertion, check, verdictOnFailure(error, isFleet)));
     }
   }
-  return { rows, cleared };
+  const assertions = shown.map((result) => attest(id, withoutSnapshotPass(id, result, scan.target), scan));
+  const status = rollUp(assertions, manual);
+  return {
+    id,
+    ruleId,
+    title,
+    level,
+    severity,
+    manual,
+    status,
+    description,
+    remediation,
+    reference,
+    tags,
+    steps,
+    reason: status === 'not-applicable' ? (exemption ?? assertions[0])?.message : undefined,
+    assertions,
+    evidence: exemption ? undefined : contextOf(check, scan),
+    cleared: cleared.length > 0 ? cleared : undefined,
+  };
 }
 
 function judgeGathered(assertion: WeightedAssertion, scan: Settled): Verdict {
@@ -80,7 +102,7 @@ function toResult(id: string, assertion: WeightedAssertion, check: Check, verdic
     core: assertion.basis === 'core',
     expected: assertion.expects,
     message,
-    evidence: evidence.slice(0, MAX_EVIDENCE_PER_ROW),
+    evidence: evidence.slice(0, MAX_EVIDENCE),
     decidedBy: isOpen ? decidedBy : undefined,
     digest: isOpen ? digest : undefined,
     attestable: isOpen ? check.manual || assertion.attestable === true : undefined,

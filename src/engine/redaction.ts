@@ -37,16 +37,16 @@ export function redactServer(server: ServerReport, secrets: Secrets): ServerRepo
     cleaned.set(evidence, result);
     return result;
   };
-  const cleanRow = (row: AssertionResult): AssertionResult => {
-    const { id, status, core, expected, digest, attestable, waiver, attestation } = row;
+  const cleanAssertion = (assertion: AssertionResult): AssertionResult => {
+    const { id, status, core, expected, digest, attestable, waiver, attestation } = assertion;
     return {
       id,
       status,
       core,
       expected,
-      message: clean(row.message),
-      evidence: row.evidence.map(cleanEvidence),
-      decidedBy: cleanOptional(row.decidedBy),
+      message: clean(assertion.message),
+      evidence: assertion.evidence.map(cleanEvidence),
+      decidedBy: cleanOptional(assertion.decidedBy),
       digest,
       attestable,
       waiver: waiver && { ...waiver, reason: clean(waiver.reason), owner: clean(waiver.owner) },
@@ -66,7 +66,7 @@ export function redactServer(server: ServerReport, secrets: Secrets): ServerRepo
       ...result,
       reason: cleanOptional(result.reason),
       evidence: result.evidence?.map(cleanEvidence),
-      assertions: result.assertions.map(cleanRow),
+      assertions: result.assertions.map(cleanAssertion),
     })),
   };
 }

@@ -28,7 +28,7 @@ function applyWaiver({ assertion, reason, owner, expires }: Waiver, result: Chec
   if (expires < today()) return `expired on ${expires} and waives nothing`;
   const named = result.assertions.filter(({ id }) => assertion === undefined || assertion === id);
   const covered = named.filter(({ status }) => status === 'non-compliant' || status === 'undecided');
-  for (const row of covered) row.waiver = { reason, owner, expires };
+  for (const open of covered) open.waiver = { reason, owner, expires };
   if (named.some(({ status }) => status === 'error')) return 'lifts no error';
   if (covered.length === 0) return 'is unused: this server has nothing for it to waive';
   // A finding that was fixed leaves its waiver behind, ready to hide the next one.

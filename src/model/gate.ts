@@ -62,16 +62,16 @@ function undecided(servers: ServerReport[], results: CheckResult[], { required }
 
 function hintFor(servers: ServerReport[]): string {
   if (servers.some(({ contact }) => contact === 'answered')) return '';
-  return servers.some(({ endpoint, onPaper }) => endpoint && !onPaper)
+  return servers.some(({ endpoint, onPaper: isConfigOnly }) => endpoint && !isConfigOnly)
     ? ' None of those selected had anything to ask the server.'
     : ' Name a live server with --url.';
 }
 
-function hasDecision({ results, contact, onPaper }: ServerReport): boolean {
+function hasDecision({ results, contact, onPaper: isConfigOnly }: ServerReport): boolean {
   return results.some(({ status, assertions }) => {
     if (status === 'not-applicable') return contact === 'answered';
     // A client config alone completes no check, so there an assertion that it passes is all that can be asked.
-    const decided = onPaper ? assertions : [{ status }];
-    return decided.some((row) => row.status === 'compliant' || row.status === 'non-compliant');
+    const decided = isConfigOnly ? assertions : [{ status }];
+    return decided.some((part) => part.status === 'compliant' || part.status === 'non-compliant');
   });
 }

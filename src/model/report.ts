@@ -96,7 +96,7 @@ export interface ServerReport {
   software?: string;
   /** Whether the server served a base request. `not-tried`: no check had to ask, or there is no one to ask. */
   contact: 'answered' | 'failed' | 'not-tried';
-  /** Found in a client config, and judged from files alone. */
+  /** Found in a client config, and judged from files alone. The code calls this `isConfigOnly`. */
   onPaper?: true;
   /** Why contact failed, and what to do. */
   problem?: string;

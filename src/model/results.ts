@@ -45,8 +45,8 @@ export function notExaminedOf({ assertions }: CheckResult): AssertionResult[] {
 /** Waivers cover every assertion that gives the check its status. */
 export function isWaived(result: CheckResult): boolean {
   if (result.status === 'compliant' || result.status === 'error') return false;
-  const rows = result.status === 'non-compliant' ? findingsOf(result) : notExaminedOf(result);
-  return rows.length > 0 && rows.every(({ waiver }) => waiver);
+  const deciding = result.status === 'non-compliant' ? findingsOf(result) : notExaminedOf(result);
+  return deciding.length > 0 && deciding.every(({ waiver }) => waiver);
 }
 
 /** What qualifies a status: "waived", "attested", "2 not examined". */

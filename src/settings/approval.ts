@@ -11,8 +11,8 @@ export const byAssertion = oncePer((attestations: Attestation[]) =>
 export const byServer = oncePer(indexByServer<Attestation>);
 
 /** The newest answer stands, also when it has lapsed: an older "met" must not come back to life. */
-export function latestAttestation(target: Target, checkId: string, rowId: string): Attestation | undefined {
-  return byServer(byAssertion(target.attestations)(`${checkId}/${rowId}`))(target)
+export function latestAttestation(target: Target, checkId: string, assertionId: string): Attestation | undefined {
+  return byServer(byAssertion(target.attestations)(`${checkId}/${assertionId}`))(target)
     .sort((a, b) => a.date.localeCompare(b.date))
     .at(-1);
 }
