@@ -6,6 +6,7 @@ import {
   defineKeys,
   expectSettings,
   fail,
+  fitsPattern,
   INPUT,
   isObject,
   isText,
@@ -20,7 +21,6 @@ import {
   quote,
   recordsOfEach,
   restrictedCall,
-  secrets,
   supporting,
   undecided,
   type Verdict,
@@ -126,9 +126,7 @@ export default defineCheck({
         const written = rules.value.value;
         const patterns = (isObject(written) ? Object.keys(written) : [written].flat()).filter(isText);
         const names = listed.items.map((tool) => catalog.nameOfItem('tools', tool));
-        const loose = names
-          .filter((name) => !patterns.some((pattern) => secrets.fitsPattern(name, pattern, '*')))
-          .map(quote);
+        const loose = names.filter((name) => !patterns.some((pattern) => fitsPattern(name, pattern, '*'))).map(quote);
         if (loose.length === 0) return pass('Each listed tool has a rule.', listed, rules.value);
         const seen = `No rule covers ${listSome(loose)}`;
         const cited = [listed, rules.value];

@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import { writeFile } from 'node:fs/promises';
 import type { AssertionResult, Evidence, Report, ServerReport } from '../../src/model/report.ts';
-import { rollUp } from '../../src/model/roll-up.ts';
+import { rollUp } from '../../src/model/results.ts';
 import { jsonPieces, LazyList } from '../../src/report/json.ts';
 
 /** Ports, request ids and made-up names. */

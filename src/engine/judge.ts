@@ -2,7 +2,7 @@ import type { Check, WeightedAssertion } from '../define/check.ts';
 import { outcomeOfAll, type Settled } from '../define/source.ts';
 import { messageOf, UsageError } from '../model/errors.ts';
 import type { AssertionResult, CheckResult, Evidence } from '../model/report.ts';
-import { rollUp } from '../model/roll-up.ts';
+import { rollUp } from '../model/results.ts';
 import { errored, Halt, judgePart, type Verdict } from '../model/verdict.ts';
 import { attest, withoutSnapshotPass } from './attestations.ts';
 import type { Collector } from './collector.ts';

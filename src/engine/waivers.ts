@@ -1,8 +1,7 @@
 import { oncePer } from '../model/lookup.ts';
 import type { CheckResult } from '../model/report.ts';
 import { today } from '../readers/dates.ts';
-import { indexByServer } from '../settings/server-names.ts';
-import { describeWaiver } from '../settings/stray-waivers.ts';
+import { describeWaiver, indexByServer } from '../settings/server-names.ts';
 import type { Target } from '../settings/target.ts';
 import type { Waiver } from '../settings/waivers.ts';
 

@@ -13,13 +13,13 @@ interface SetOptions {
   ifNone?: Verdict;
   /** How many items the message names. Default: all that decide it. */
   maxNamed?: number;
+  /** Where an item without a flaw gets no verdict: how many were judged, and the pass if none has one. */
+  counted?: { judged: number; ifClean: Verdict };
 }
 
 interface ItemSet extends SetOptions {
   /** One for each item or, where items are only counted, one for each kind of flaw. An exempt item has none. */
   verdicts: readonly Verdict[];
-  /** Where items are only counted: how many were judged, and the pass if none has a flaw. */
-  counted?: { judged: number; ifClean: Verdict };
 }
 
 /** The worst verdict, in the words of the items that have it. */

@@ -1,8 +1,9 @@
 /** The one judge of a request that the server must turn away. */
+
 import type { Assertion } from '../define/check.ts';
 import type { Source } from '../define/source.ts';
 import { type Comparison, requireAnswer, unclear } from '../evidence/server/answers.ts';
-import { fail, pass, undecided, type Verdict } from '../model/verdict.ts';
+import { type Citable, fail, pass, undecided, type Verdict } from '../model/verdict.ts';
 import type { Exchange } from '../protocol/exchange.ts';
 import { judgeEach } from './items.ts';
 
@@ -14,17 +15,23 @@ export interface RefusalRule {
   failsIf?(this: void, probe: Exchange): boolean;
   /** What follows "tools/list got HTTP 400" in the message, in place of a full stop. */
   remark?(this: void, probe: Exchange, status: Verdict['status']): string | undefined;
+  /** The whole message, where it does not start with what the probe got. */
+  message?(this: void, probe: Exchange, status: Verdict['status']): string | undefined;
+  /** Default: the control and the probe. */
+  cites?: Citable[];
   /** What would decide it after an unclear reply. Default: a plain result or refusal. */
   decidedBy?: string;
 }
 
 export function judgeRefusal({ control, probe }: Comparison, rule: RefusalRule = {}): Verdict {
   const { passesIf = ({ isRefusal }) => isRefusal, failsIf = ({ kind }) => kind === 'completed', decidedBy } = rule;
-  const seen = (status: Verdict['status']): string => probe.description + (rule.remark?.(probe, status) ?? '.');
+  const seen = (status: Verdict['status']): string =>
+    rule.message?.(probe, status) ?? probe.description + (rule.remark?.(probe, status) ?? '.');
+  const { cites = [control, probe] } = rule;
   requireAnswer(probe);
-  if (passesIf(probe)) return pass(seen('compliant'), control, probe);
-  if (failsIf(probe)) return fail(seen('non-compliant'), control, probe);
-  return decidedBy ? undecided(seen('undecided'), decidedBy, control, probe) : unclear(probe, control);
+  if (passesIf(probe)) return pass(seen('compliant'), ...cites);
+  if (failsIf(probe)) return fail(seen('non-compliant'), ...cites);
+  return decidedBy ? undecided(seen('undecided'), decidedBy, ...cites) : unclear(probe, control);
 }
 
 interface ExpectedRefusal extends RefusalRule {

@@ -21,6 +21,11 @@ export function dig(value: unknown, ...path: JsonPath): unknown {
   return current;
 }
 
+/** The members of what may be an object; anything else has none. */
+export function membersOf(value: unknown): [string, unknown][] {
+  return isObject(value) ? Object.entries(value) : [];
+}
+
 export function parseJson(text: string): unknown {
   try {
     return JSON.parse(text);

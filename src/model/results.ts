@@ -1,4 +1,12 @@
-import { type AssertionResult, CHECK_STATUSES, type CheckResult, type ServerReport, type Summary } from './report.ts';
+import {
+  type AssertionResult,
+  type AssertionStatus,
+  CHECK_STATUSES,
+  type CheckResult,
+  type CheckStatus,
+  type ServerReport,
+  type Summary,
+} from './report.ts';
 
 const SECTION_TITLES: Record<string, string> = {
   1: 'Governance and versioning',
@@ -66,4 +74,16 @@ export function statusLabel(result: CheckResult): string {
 /** `TMA-MCP-7.1.2` and `7.1.2` name the same check. */
 export function bareId(written: string): string {
   return written.trim().replace(/^tma-mcp-/i, '');
+}
+
+export function rollUp(
+  assertions: readonly Pick<AssertionResult, 'status' | 'core'>[],
+  isManual: boolean,
+): CheckStatus {
+  const has = (wanted: AssertionStatus): boolean => assertions.some(({ status }) => status === wanted);
+  if (has('non-compliant')) return 'non-compliant';
+  if (has('error')) return 'error';
+  if (assertions.length > 0 && assertions.every(({ status }) => status === 'not-applicable')) return 'not-applicable';
+  if (has('compliant') && !assertions.some(({ core, status }) => core && status === 'undecided')) return 'compliant';
+  return isManual ? 'manual' : 'undecided';
 }

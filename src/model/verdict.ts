@@ -27,6 +27,7 @@ export const INPUT = {
   pid: '--pid',
   attestation: '--attestations',
   setting: (key: string): string => `${key} in the settings`,
+  tool: (role: string): string => `--active and tools.${role} in the settings`,
   inBaseline: (key: string): string => `${key} in the baseline`,
 } as const;
 

@@ -50,3 +50,18 @@ export function printableLine(text: string): string {
 export function mebibytes(bytes: number): string {
   return `${bytes / 2 ** 20} MiB`;
 }
+
+/** The wildcard stands for any text. A server may have chosen the text, so no regular expression runs on it. */
+export function fitsPattern(text: string, pattern: string, wildcard: string): boolean {
+  const [first = '', ...parts] = pattern.split(wildcard);
+  const last = parts.pop();
+  if (last === undefined) return text === first;
+  if (!text.startsWith(first)) return false;
+  let end = first.length;
+  for (const part of parts) {
+    const start = text.indexOf(part, end);
+    if (start < 0) return false;
+    end = start + part.length;
+  }
+  return text.slice(end).endsWith(last);
+}

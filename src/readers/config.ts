@@ -3,8 +3,7 @@ import { dig, type JsonPath } from '../model/json.ts';
 import type { Evidence } from '../model/report.ts';
 import { inFile } from '../model/verdict.ts';
 import type { Document } from './document.ts';
-import { FilterError, type Jq, loadJq } from './jq.ts';
-import { plainPath } from './plain-path.ts';
+import { FilterError, type Jq, loadJq, plainPath } from './jq.ts';
 
 export interface ConfigValue {
   /** Undefined when the key is absent; a list when the filter gives several values. */

@@ -1,4 +1,5 @@
 import { createContext, Script } from 'node:vm';
+import type { JsonPath } from '../model/json.ts';
 import { clip } from '../model/words.ts';
 
 const JQ_SECONDS = 5;
@@ -55,4 +56,14 @@ function causeOf(stderr: string): string {
   const [line = ''] = /^jq: .*/m.exec(stderr) ?? [];
   if (line.startsWith('jq: error: ')) return clip(line.replace(/^jq: error: | at <top-level>.*/g, ''), 160);
   return RUN_TIME_CAUSE.exec(line)?.[0].replace(/^(?=cannot|has|does)/, 'a value ') ?? 'it raised an error';
+}
+
+const STEP = /\.([A-Za-z_]\w*)|\."([^"\\]*)"|\.?\["([^"\\]*)"\]|\.?\[(\d+)\]/g;
+
+/** Most filters only name a field, which needs no jq. */
+export function plainPath(filter: string): JsonPath | undefined {
+  if (!filter.startsWith('.') || filter.replace(STEP, '') !== '') return undefined;
+  return [...filter.matchAll(STEP)].map(
+    ([, bare, quoted, bracketed, index]) => bare ?? quoted ?? bracketed ?? Number(index),
+  );
 }

@@ -1,4 +1,4 @@
-import type { Report } from '../model/report.ts';
+import type { Format, Report } from '../model/report.ts';
 import type { TextOptions } from './text/index.ts';
 
 const CHUNK_LENGTH = 2 ** 16;
@@ -18,9 +18,8 @@ export const FORMATS = {
   html: { extensions: ['.html', '.htm'], load: async () => (await import('./html/index.tsx')).renderHtml },
   md: { extensions: ['.md', '.markdown'], load: async () => (await import('./markdown.ts')).renderMarkdown },
   csv: { extensions: ['.csv'], load: async () => (await import('./csv.ts')).renderCsv },
-} satisfies Record<string, { extensions: string[]; load: () => Promise<Render> }>;
+} satisfies Record<Format, { extensions: string[]; load: () => Promise<Render> }>;
 
-export type Format = keyof typeof FORMATS;
 export const FORMAT_NAMES = Object.keys(FORMATS) as Format[];
 
 export async function render(report: Report, format: Format, options: RenderOptions): Promise<Iterable<string>> {

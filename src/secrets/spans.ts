@@ -1,5 +1,7 @@
 /** The parts of a text that are to be hidden. */
 
+import { fitsPattern } from '../model/words.ts';
+
 export const HIDDEN = '[redacted]';
 
 export interface Span {
@@ -32,19 +34,4 @@ export function withoutSpans(text: string, spans: Span[]): string {
 /** Whether `shown` is what hiding parts of `text` could have left of it. */
 export function isHiddenFormOf(shown: string, text: string): boolean {
   return shown.includes(HIDDEN) && fitsPattern(text, shown, HIDDEN);
-}
-
-/** The wildcard stands for any text. A server may have chosen the text, so no regular expression runs on it. */
-export function fitsPattern(text: string, pattern: string, wildcard: string): boolean {
-  const [first = '', ...parts] = pattern.split(wildcard);
-  const last = parts.pop();
-  if (last === undefined) return text === first;
-  if (!text.startsWith(first)) return false;
-  let end = first.length;
-  for (const part of parts) {
-    const start = text.indexOf(part, end);
-    if (start < 0) return false;
-    end = start + part.length;
-  }
-  return text.slice(end).endsWith(last);
 }

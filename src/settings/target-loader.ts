@@ -15,8 +15,7 @@ import { citeLayers, type Layer, mergeLayers } from './layers.ts';
 import { validateLogFiles } from './log-files.ts';
 import type { Settings } from './schema.ts';
 import { credentialVariablesIn, serverEnvironment } from './server-environment.ts';
-import { SharedInputs } from './shared-inputs.ts';
-import { defaultName, type Endpoint, type Target } from './target.ts';
+import { defaultName, type Endpoint, SharedInputs, type Target } from './target.ts';
 
 export interface LoadOptions {
   env: NodeJS.ProcessEnv;

@@ -10,7 +10,6 @@ import type { Attestation } from './attestations.ts';
 import type { Baseline } from './baseline.ts';
 import type { Credentials } from './credentials.ts';
 import type { Settings } from './schema.ts';
-import type { SharedInputs } from './shared-inputs.ts';
 import { showCommand } from './shown-command.ts';
 import type { Waiver } from './waivers.ts';
 
@@ -98,4 +97,19 @@ export function isNamed({ name, endpoint }: Pick<Target, 'name' | 'endpoint'>, w
   return (
     written.toLowerCase() === name.toLowerCase() || (endpoint !== undefined && written === describeEndpoint(endpoint))
   );
+}
+
+/** What all the servers of a run have in common. A file that many of them name is read once. */
+export class SharedInputs {
+  readonly #known = new Map<string, unknown>();
+
+  /** `secrets` are hidden in the results of every server. Those of a shared file go there, so that it is searched once. */
+  constructor(readonly secrets: Secrets) {}
+
+  /** The first result for this key, which has to name all that the result depends on. */
+  once<T>(key: unknown[], make: () => T): T {
+    const text = JSON.stringify(key);
+    if (!this.#known.has(text)) this.#known.set(text, make());
+    return this.#known.get(text) as T;
+  }
 }

@@ -4,8 +4,7 @@ import { withClientEntries } from './clients/targets.ts';
 import { type Layer, mergeLayers } from './layers.ts';
 import { markSharedHostLogs } from './log-files.ts';
 import type { Settings } from './schema.ts';
-import { indexOfServers } from './server-names.ts';
-import { noteStrayWaivers } from './stray-waivers.ts';
+import { indexOfServers, noteStrayWaivers } from './server-names.ts';
 import type { Target } from './target.ts';
 import { type LoadOptions, TargetLoader } from './target-loader.ts';
 

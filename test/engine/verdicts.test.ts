@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { applyGate } from '../../src/model/gate.ts';
-import { rollUp } from '../../src/model/roll-up.ts';
+import { rollUp } from '../../src/model/results.ts';
 
 const SEEDED = { seed: 20_260_728, numRuns: 500 };
 const assertion = fc.record({

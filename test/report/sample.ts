@@ -1,7 +1,7 @@
 /** Reports built by hand, so that the tests of the formats do not depend on any check. */
 import { applyGate } from '../../src/model/gate.ts';
 import type { Report } from '../../src/model/report.ts';
-import { rollUp } from '../../src/model/roll-up.ts';
+import { rollUp } from '../../src/model/results.ts';
 import { scratchFile, tmaegis } from '../support/cli.ts';
 
 export const WAIVER = { reason: 'Clients share a credential', owner: 'platform', expires: '2999-06-30' };

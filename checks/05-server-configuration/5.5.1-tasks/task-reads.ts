@@ -183,7 +183,7 @@ export const suppliedTask = source({
 
     const unreadable = `The first identity cannot read the given task: it got ${exchanges[0]?.outcome}.`;
     if (clients.some(({ isLegacy, live }) => isLegacy || live.transport === 'stdio')) {
-      const ownTask = `${INPUT.active} and ${INPUT.setting('tools.task')}`;
+      const ownTask = INPUT.tool('task');
       halt(undecided(`${unreadable} It may be tied to the session that made it.`, ownTask, ...exchanges));
     }
     return halt(errored(`${unreadable} Check the handle, and that the task has not expired.`, ...exchanges));

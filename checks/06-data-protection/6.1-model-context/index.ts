@@ -57,7 +57,7 @@ const PAYLOAD = logs.defineField(
   (value) => isObject(value) && Array.isArray(value.messages),
 );
 const INCLUDE_CONTEXT = logs.defineField(keys.log.includeContext, 'include context');
-const TO_SEE_A_PAYLOAD = `${INPUT.active} and ${INPUT.setting('tools.sampling')}`;
+const TO_SEE_A_PAYLOAD = INPUT.tool('sampling');
 
 const limitInBytes = source({
   needs: { limit: operator.mapped(keys.config.contextLimit) },

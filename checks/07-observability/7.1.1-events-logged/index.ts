@@ -30,7 +30,7 @@ import {
 } from './log-content.ts';
 import { loggedBadToken, loggedDiscovery, loggedReads, loggedSideEffects, loggedToolCall } from './marked-requests.ts';
 
-const TO_CALL_A_TOOL = `${INPUT.active} and ${INPUT.setting('tools.safe')}`;
+const TO_CALL_A_TOOL = INPUT.tool('safe');
 
 export default defineCheck({
   id: '7.1.1',

@@ -117,7 +117,7 @@ export const collision = source({
     if (tool)
       halt(undecided(`${tool.name} ended too soon to collide with.`, `a slower ${INPUT.setting('tools.slow')}`));
     const why = 'Nothing could be held in flight without running a tool.';
-    return halt(undecided(why, `${INPUT.active} and ${INPUT.setting('tools.slow')}`, live.opening));
+    return halt(undecided(why, INPUT.tool('slow'), live.opening));
   },
 });
 

@@ -2,7 +2,8 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { UsageError } from '../../model/errors.ts';
-import { FORMAT_NAMES, FORMATS, type Format } from '../../report/formats.ts';
+import type { Format } from '../../model/report.ts';
+import { FORMAT_NAMES, FORMATS } from '../../report/formats.ts';
 import { realPathOf } from './atomic-write.ts';
 
 export interface Destination {

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import type { Report } from '../../model/report.ts';
+import type { Format, Report } from '../../model/report.ts';
 import { print } from '../../readers/pipes.ts';
-import { FORMAT_NAMES, type Format, render } from '../../report/formats.ts';
+import { FORMAT_NAMES, render } from '../../report/formats.ts';
 import { describeExit } from '../../report/phrases.ts';
 import { pageOptionsFor } from '../../report/text/page.ts';
 import type { Target } from '../../settings/target.ts';

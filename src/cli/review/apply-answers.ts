@@ -2,7 +2,7 @@ import { attest } from '../../engine/attestations.ts';
 import { redactServer } from '../../engine/redaction.ts';
 import { applyWaivers } from '../../engine/waivers.ts';
 import type { ServerReport } from '../../model/report.ts';
-import { rollUp } from '../../model/roll-up.ts';
+import { rollUp } from '../../model/results.ts';
 import type { Target } from '../../settings/target.ts';
 import { isAttestationsFile } from './attestations-file.ts';
 

@@ -3,7 +3,7 @@ import { getHeapStatistics } from 'node:v8';
 import { UsageError } from '../../model/errors.ts';
 import { dig, type JsonPath } from '../../model/json.ts';
 import type { Report, ServerReport } from '../../model/report.ts';
-import { rollUp } from '../../model/roll-up.ts';
+import { rollUp } from '../../model/results.ts';
 import { count } from '../../model/words.ts';
 import { validate } from '../../settings/validate.ts';
 import { BadJson, parseReport } from './parser.ts';

@@ -2,9 +2,8 @@
 
 import { UsageError } from '../../model/errors.ts';
 import { dig, isTooDeep, MAX_JSON_DEPTH } from '../../model/json.ts';
-import { FilterError, loadJq } from '../../readers/jq.ts';
+import { FilterError, loadJq, plainPath } from '../../readers/jq.ts';
 import type { Entry } from '../../readers/logs/envelopes.ts';
-import { plainPath } from '../../readers/plain-path.ts';
 import type { Target } from '../../settings/target.ts';
 
 export type LogGroup = 'log' | 'hostLog';

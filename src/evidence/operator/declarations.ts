@@ -2,10 +2,19 @@ import { type Source, source } from '../../define/source.ts';
 import type { Evidence } from '../../model/report.ts';
 import { halt, INPUT, notApplicable, undecided } from '../../model/verdict.ts';
 import { givenValue, type KeyOf, type ValueOf } from '../../settings/key-groups.ts';
+import type { Target } from '../../settings/target.ts';
 
 export interface Stated<Value> {
   value: Value;
   evidence: Evidence;
+}
+
+/** The place of a declaration that was made, with its value. */
+export function citeDeclared(target: Target, key: KeyOf<'declare'>): Evidence {
+  return target.citeSetting(
+    ['declare', key],
+    `declare.${key} is ${JSON.stringify(givenValue(target, 'declare', key))}`,
+  );
 }
 
 /** What the operator declared under `declare`; undecided if nothing. */
@@ -15,7 +24,7 @@ export function declared<Key extends KeyOf<'declare'>>(key: Key): Source<Stated<
       const value = givenValue(target, 'declare', key);
       if (value === undefined)
         halt(undecided('This depends on a fact that no probe can see.', INPUT.setting(`declare.${key}`)));
-      return { value, evidence: target.citeSetting(['declare', key], `declare.${key} is ${JSON.stringify(value)}`) };
+      return { value, evidence: citeDeclared(target, key) };
     },
   });
 }
@@ -25,7 +34,7 @@ export function unlessRuledOut(key: KeyOf<'declare'>, reason: string): Source<vo
   return source({
     collect(_, { target }) {
       if (givenValue(target, 'declare', key) !== false) return;
-      halt(notApplicable(`Declared: ${reason}.`, target.citeSetting(['declare', key], `declare.${key} is false`)));
+      halt(notApplicable(`Declared: ${reason}.`, citeDeclared(target, key)));
     },
   });
 }

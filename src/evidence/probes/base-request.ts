@@ -2,7 +2,8 @@ import { type Needs, type Source, source } from '../../define/source.ts';
 import type { Call } from '../../protocol/call.ts';
 import { agreedRevision, LEGACY_REVISIONS, META } from '../../protocol/revisions.ts';
 import { type Comparison, requireAnswer } from '../server/answers.ts';
-import { httpServer, modernEra, type Server, server } from '../server/server.ts';
+import { modernEra } from '../server/eras.ts';
+import { httpServer, type Server, server } from '../server/server.ts';
 
 /**
  * The base request with one defect, beside the base request as its control. It is sent once, however many checks ask.

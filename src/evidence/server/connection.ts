@@ -29,7 +29,8 @@ export function giveUp(scan: Scan, problem: string, ...exchanges: Exchange[]): n
 export const connection = source({
   async collect(_, scan): Promise<Connection> {
     const { endpoint, isConfigOnly } = scan.target;
-    if (isConfigOnly) halt(undecided('A server from a client config is judged on paper and not contacted.', INPUT.url));
+    if (isConfigOnly)
+      halt(undecided('A server from a client config is judged from its files and not contacted.', INPUT.url));
     if (!endpoint) halt(undecided('No endpoint is known, so nothing was probed.', INPUT.url));
     if (endpoint.kind === 'stdio' && !endpoint.mayLaunch) {
       giveUp(scan, 'The server is a command found in a file, so it was not started. Review it, then add --launch.');

@@ -1,7 +1,6 @@
 import { source } from '../../define/source.ts';
 import { dig, isObject, isText, type JsonObject } from '../../model/json.ts';
 import type { TransportName } from '../../model/report.ts';
-import { halt, notApplicable, undecided } from '../../model/verdict.ts';
 import type { Call } from '../../protocol/call.ts';
 import type { Connector } from '../../protocol/connector.ts';
 import type { Exchange } from '../../protocol/exchange.ts';
@@ -10,7 +9,6 @@ import type { HttpClient } from '../../protocol/http.ts';
 import { LIST_METHODS } from '../../protocol/pagination.ts';
 import { agreedRevision, type Era, META } from '../../protocol/revisions.ts';
 import type { Session } from '../../protocol/session.ts';
-import { requireAnswer } from './answers.ts';
 import { connection, giveUp } from './connection.ts';
 import { explainNoContact } from './contact-problem.ts';
 import { refusals } from './refusal-controls.ts';
@@ -117,23 +115,6 @@ export const httpServer = source({
     const { endpoint, http } = live.connector;
     if (endpoint.kind !== 'http') throw new Error('an HTTP server has no URL');
     return { ...live, url: endpoint.url, http };
-  },
-});
-
-/** For concluding from the answer to `initialize` that a modern server lacks something on its legacy side. */
-export function requireKnownLegacySide({ initialize, transport }: Server): void {
-  // A stdio server that speaks only 2026-07-28 may well exit on it.
-  if (transport === 'stdio' || !leavesEraOpen(initialize)) return;
-  requireAnswer(initialize);
-  const why = `${initialize.description}, which does not show whether it has a legacy side.`;
-  halt(undecided(why, 'a plain refusal of initialize', initialize));
-}
-
-/** For assertions about 2026-07-28 alone: not applicable to a legacy-only server. */
-export const modernEra = source({
-  needs: { server },
-  collect: ({ server: { era, session, opening } }) => {
-    if (era === 'legacy') halt(notApplicable(`The server speaks nothing newer than ${session.revision}.`, opening));
   },
 });
 

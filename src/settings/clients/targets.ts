@@ -9,8 +9,7 @@ import { UniqueNames } from '../../readers/unique-names.ts';
 import { parseWrittenUrl } from '../../readers/urls.ts';
 import type { Registry } from '../assertion-reference.ts';
 import type { Settings } from '../schema.ts';
-import type { SharedInputs } from '../shared-inputs.ts';
-import type { Clients, Endpoint, Target } from '../target.ts';
+import type { Clients, Endpoint, SharedInputs, Target } from '../target.ts';
 import { requireNamedFiles } from './named-files.ts';
 
 /** Evidence about one server. It stays with the target that it was given for. */

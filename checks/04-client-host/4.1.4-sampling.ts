@@ -25,7 +25,7 @@ import {
   supporting,
   unreadLines,
   verdictOf,
-} from '../../../src/check.ts';
+} from '../../src/check.ts';
 
 const keys = defineKeys({
   config: {

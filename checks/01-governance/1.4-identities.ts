@@ -34,7 +34,7 @@ import {
   undecided,
   type Verdict,
   verdictOf,
-} from '../../../src/check.ts';
+} from '../../src/check.ts';
 
 const keys = defineKeys({
   log: { identityStatus: "What the server made of the client's identity: approved, unapproved or malformed." },

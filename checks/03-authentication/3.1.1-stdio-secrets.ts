@@ -27,7 +27,7 @@ import {
   target,
   undecided,
   type Verdict,
-} from '../../../src/check.ts';
+} from '../../src/check.ts';
 
 const keys = defineKeys({
   declare: { downstreamOAuth: "`true`: a stdio server's OAuth settings are for a downstream service." },

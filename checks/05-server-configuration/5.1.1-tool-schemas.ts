@@ -38,7 +38,7 @@ import {
   undecided,
   type Verdict,
   validatorOf,
-} from '../../../src/check.ts';
+} from '../../src/check.ts';
 
 const keys = defineKeys({
   config: {

@@ -42,7 +42,7 @@ import {
   undecided,
   type Verdict,
   withoutTokenJudge,
-} from '../../../src/check.ts';
+} from '../../src/check.ts';
 
 const keys = defineKeys({
   tools: {

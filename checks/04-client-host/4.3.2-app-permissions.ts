@@ -16,7 +16,7 @@ import {
   supporting,
   undecided,
   verdictOf,
-} from '../../../src/check.ts';
+} from '../../src/check.ts';
 
 const keys = defineKeys({
   hostLog: {

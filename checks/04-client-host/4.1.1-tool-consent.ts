@@ -20,7 +20,7 @@ import {
   supporting,
   target,
   undecided,
-} from '../../../src/check.ts';
+} from '../../src/check.ts';
 
 const keys = defineKeys({
   declare: { wholeHostLog: "`true`: the host log goes back to each tool's first use." },

@@ -35,7 +35,7 @@ import {
   undecided,
   type Verdict,
   verdictOf,
-} from '../../../src/check.ts';
+} from '../../src/check.ts';
 
 /** The gate writes to the audit log or to the host's, depending on where it sits. */
 const CHANGE_KEYS = {

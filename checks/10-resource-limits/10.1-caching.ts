@@ -34,7 +34,7 @@ import {
   supporting,
   undecided,
   type Verdict,
-} from '../../../src/check.ts';
+} from '../../src/check.ts';
 
 const keys = defineKeys({
   declare: {

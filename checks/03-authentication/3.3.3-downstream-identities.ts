@@ -29,7 +29,7 @@ import {
   undecided,
   type ValueOf,
   type Verdict,
-} from '../../../src/check.ts';
+} from '../../src/check.ts';
 
 type Baseline = operator.Baseline;
 type Entry = clients.ClientEntry;

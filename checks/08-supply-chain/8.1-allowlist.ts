@@ -26,7 +26,7 @@ import {
   supporting,
   undecided,
   type Verdict,
-} from '../../../src/check.ts';
+} from '../../src/check.ts';
 
 const keys = defineKeys({
   config: { allowlistEnforced: 'True if the host refuses every server that is not on the allowlist.' },

@@ -24,7 +24,7 @@ import {
   target,
   undecided,
   type Verdict,
-} from '../../../src/check.ts';
+} from '../../src/check.ts';
 
 const keys = defineKeys({
   config: { credentialKinds: 'The kinds of credential accepted, such as `oauth` or `api-key`.' },
