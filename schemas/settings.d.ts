@@ -7,7 +7,7 @@ export interface Settings {
   /** A stdio server and its arguments. It starts only with `--launch`. */
   command?: ReadonlyArray<string> | undefined;
   /** What a started server gets beyond the path, home, locale and temporary folder. */
-  env?: Record<string, number | boolean | number | boolean | string | null | {
+  env?: Record<string, number | boolean | string | null | {
     env?: string | undefined;
     file?: string | undefined;
   }> | ReadonlyArray<string> | string | undefined;

@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { PassThrough, Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { describe, expect, test } from 'vitest';
+import { COMMANDS } from '../src/cli/commands.ts';
 import { run } from '../src/cli/run.ts';
 import { inspect, scan, scanWith, scratchFile, tmaegis } from './support/cli.ts';
 import { sendJson } from './support/mock-server.ts';
@@ -65,7 +66,7 @@ async function login(args: string[]) {
   });
   const report = text(stdout);
   const terminal = { env: {}, stdin: Readable.from([]), stdout, stderr, interrupt: new AbortController().signal };
-  await run(['scan', '--login', '-f', 'json', ...args], terminal);
+  await run(['scan', '--login', '-f', 'json', ...args], terminal, COMMANDS);
   stdout.end();
   return { asked, ...inspect(JSON.parse(await report)) };
 }

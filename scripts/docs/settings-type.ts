@@ -9,18 +9,24 @@ function membersOf({ properties = {}, required = [] }: JsonSchema, indent: strin
   return `{\n${members.map((line) => `${indent}  ${line}\n`).join('')}${indent}}`;
 }
 
-function typeOf(schema: JsonSchema, indent: string): string {
-  if (schema.enum) return schema.enum.map((word) => `'${String(word)}'`).join(' | ');
-  if (schema.anyOf) return schema.anyOf.map((choice) => typeOf(choice, indent)).join(' | ');
+function typeOf(schema: unknown, indent: string): string {
+  return typeof schema === 'object'
+    ? [...new Set(alternativesOf(schema as JsonSchema, indent))].join(' | ')
+    : 'unknown';
+}
+
+function alternativesOf(schema: JsonSchema, indent: string): string[] {
+  if (schema.enum) return schema.enum.map((word) => `'${String(word)}'`);
+  if (schema.anyOf) return schema.anyOf.flatMap((choice) => alternativesOf(choice, indent));
   // Only YAML turns text into a number unasked.
-  if (schema.minLength) return 'string';
-  const inner = (part: unknown): string => (typeof part === 'object' ? typeOf(part as JsonSchema, indent) : 'unknown');
-  const named = (type: string): string => {
-    if (type === 'array') return `ReadonlyArray<${inner(schema.items)}>`;
+  if (schema.minLength) return ['string'];
+  return [schema.type ?? 'unknown'].flat().map((type) => {
+    if (type === 'array') return `ReadonlyArray<${typeOf(schema.items, indent)}>`;
     if (type !== 'object') return type === 'integer' ? 'number' : type;
-    return schema.properties ? membersOf(schema, indent) : `Record<string, ${inner(schema.additionalProperties)}>`;
-  };
-  return [schema.type ?? 'unknown'].flat().map(named).join(' | ');
+    return schema.properties
+      ? membersOf(schema, indent)
+      : `Record<string, ${typeOf(schema.additionalProperties, indent)}>`;
+  });
 }
 
 export function settingsType(): string {
