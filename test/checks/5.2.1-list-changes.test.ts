@@ -49,6 +49,18 @@ test.each([
   expect((await scanConfig('5.2.1', { listChangedInterval })).assertion('5.2.1/interval-set').status).toBe(status);
 });
 
+test('a damaged record holds back a pass', async () => {
+  const whole = [emission(1), emission(601)].map((record) => JSON.stringify(record));
+  const auditLog = scratchFile('audit.log', [whole[0], whole[0].slice(0, -5), whole[1], ''].join('\n'));
+  const { assertion } = await scanConfig('5.2.1', { listChangedInterval: 500 }, { auditLog });
+  for (const name of ['logged-spacing', 'emissions-logged']) {
+    expect(assertion(`5.2.1/${name}`)).toMatchObject({
+      status: 'undecided',
+      message: expect.stringContaining('could not be read'),
+    });
+  }
+});
+
 test('the baseline can give the interval', async () => {
   const baseline = scratchFile('baseline.json', { servers: [{ name: 'a', listChangedIntervalMs: 500 }] });
   expect((await scanConfig('5.2.1', {}, { name: 'a', baseline })).assertion('5.2.1/interval-set').status).toBe(

@@ -1,5 +1,6 @@
 import {
   activeTool,
+  allOf,
   attempt,
   type Citable,
   core,
@@ -11,9 +12,8 @@ import {
   halt,
   INPUT,
   judgeEach,
-  judgeSet,
+  judgeRecords,
   logs,
-  noRecords,
   notApplicable,
   operator,
   optional,
@@ -78,22 +78,19 @@ const recordsOfHeard = recordsOfEach(liveChanges, ({ calls, arrivals }) =>
   })),
 );
 
-function promisesChanges({ capabilities, initialize }: Server): boolean {
-  return [capabilities, initialize.result?.capabilities].some((ofEra) =>
+/** Not applicable if the server promises no list changes, unless `mayShowSome`. */
+function requireChanges({ capabilities, initialize, opening }: Server, mayShowSome: unknown): void {
+  const isPromised = [capabilities, initialize.result?.capabilities].some((ofEra) =>
     CHANGING_LISTS.some((kind) => dig(ofEra, kind, 'listChanged') === true),
   );
-}
-
-function noChanges({ opening }: Server): never {
-  return halt(notApplicable('No capability has listChanged, and no list change was seen.', opening));
+  if (isPromised || mayShowSome) return;
+  halt(notApplicable('No capability has listChanged, and no list change was seen.', opening));
 }
 
 const unlessNoneCanBeSeen = source({
   needs: { server },
-  collect({ server: live }, { target: { settings } }) {
-    const couldSeeChanges = settings.auditLog?.length || keys.givenIn(settings).tools.listChanging;
-    if (!promisesChanges(live) && !couldSeeChanges) noChanges(live);
-  },
+  collect: ({ server: live }, { target: { settings } }) =>
+    requireChanges(live, settings.auditLog?.length || keys.givenIn(settings).tools.listChanging),
 });
 
 /** A server may send what it never promised, which is known only once the probe has run and the log is read. */
@@ -101,7 +98,7 @@ const sendsChanges = source({
   needs: { live: attempt(server), heard: attempt(liveChanges), logged: optional(emissions) },
   collect({ live: { value: live }, heard, logged }) {
     const mayHaveSent = heard.halted?.status === 'error' || heard.value?.arrivals.size || logged?.found.total;
-    if (live && !promisesChanges(live) && !mayHaveSent) noChanges(live);
+    if (live) requireChanges(live, mayHaveSent);
   },
 });
 
@@ -128,13 +125,11 @@ export default defineCheck({
       expects: 'In the audit log, notifications of one type on one stream are at least that far apart.',
       needs: { sendsChanges, emissions, interval },
       judge: ({ emissions: { log, found }, interval: ms }) =>
-        judgeSet({
-          verdicts: judgeShortGaps(found, log, ms),
-          counted: {
-            judged: found.gaps,
-            ifClean: pass(`No gap fell short of ${ms} ms (${found.gaps} measured).`, ...log.searched),
-          },
-          ifNone: noRecords(log, 'two list changes of one type and stream'),
+        judgeRecords(log, {
+          noun: 'two list changes of one type and stream',
+          judged: found.gaps,
+          finding: judgeShortGaps(found, log, ms),
+          ifClean: `No gap fell short of ${ms} ms (${found.gaps} measured).`,
         }),
     }),
     'live-spacing': supporting({
@@ -150,30 +145,28 @@ export default defineCheck({
       needs: { sendsChanges, emissions, heard: attempt(recordsOfHeard) },
       judge({ emissions: { log, found }, heard }) {
         const { total, incomplete } = found;
-        const verdicts = (heard.value ?? []).map(({ verdict }) => verdict);
-        if (incomplete.count > 0) {
-          const seen = `Of ${count(total, 'list change')} logged, ${incomplete.count} had ${incomplete.kinds}.`;
-          verdicts.push(fail(seen, ...incomplete.examples));
-        } else if (total > 0) {
-          verdicts.push(pass(`Each logged list change has its time and method (${total} judged).`, ...log.searched));
-        }
-        return judgeSet({ verdicts, ifNone: noRecords(log, 'list change') });
+        const seen = `Of ${count(total, 'list change')} logged, ${incomplete.count} had ${incomplete.kinds}.`;
+        const finding = incomplete.count > 0 ? fail(seen, ...incomplete.examples) : undefined;
+        const ifClean = `Each logged list change has its time and method (${total} judged).`;
+        const logged = judgeRecords(log, { noun: 'list change', judged: total, finding, ifClean });
+        const ofHeard = (heard.value ?? []).map(({ verdict }) => verdict);
+        return allOf(total === 0 && ofHeard.length > 0 ? ofHeard : [...ofHeard, logged]);
       },
     }),
   },
 });
 
 /** The gravest kind of short gap, if there is any. */
-function judgeShortGaps({ gaps, short, withoutStream, coarse }: Emissions, log: logs.ReadLog, ms: number): Verdict[] {
-  if (short.count > 0) {
-    return [fail(`Of ${count(gaps, 'gap')}, ${short.count} fell short of ${ms} ms.`, ...short.examples)];
-  }
+function judgeShortGaps(found: Emissions, log: logs.ReadLog, ms: number): Verdict | undefined {
+  const { gaps, short, withoutStream, coarse } = found;
+  if (short.count > 0)
+    return fail(`Of ${count(gaps, 'gap')}, ${short.count} fell short of ${ms} ms.`, ...short.examples);
   if (withoutStream.count > 0) {
     const why = 'Some records are close together, but may be one change sent to several clients.';
-    return [undecided(why, log.mappingOf(STREAM), ...withoutStream.examples)];
+    return undecided(why, log.mappingOf(STREAM), ...withoutStream.examples);
   }
-  if (coarse.count === 0) return [];
-  return [undecided(`Whole seconds cannot show a gap of ${ms} ms.`, 'finer times in the log', ...coarse.examples)];
+  if (coarse.count === 0) return undefined;
+  return undecided(`Whole seconds cannot show a gap of ${ms} ms.`, 'finer times in the log', ...coarse.examples);
 }
 
 function shortestGap(times: number[]): number {
