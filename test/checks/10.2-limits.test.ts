@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { scanWith } from '../support/cli.ts';
+import { reply, testAssertion } from '../support/evidence.ts';
 import { changingServer, isFirst, TWO_TOKENS } from '../support/governance.ts';
 import { modernServer, sendError } from '../support/mock-server.ts';
 import { scanReference, testFaults } from '../support/reference.ts';
@@ -163,3 +164,21 @@ test.each([
     (await scanWith('10.2', { url: front.url, ...inputs, args: ['--active'] })).assertion('10.2/both-layers').status,
   ).toBe(status);
 });
+
+const SERVED = { result: {} };
+const burstEndingIn = (last, otherAfter: Record<string, unknown> = SERVED) => ({
+  burst: {
+    quota: { requests: 1, seconds: 60 },
+    sent: [reply(SERVED), reply(SERVED), reply(last)],
+    isInWindow: true,
+    otherBefore: reply(SERVED),
+    otherAfter: reply(otherAfter),
+  },
+});
+
+testAssertion('10.2/quota-enforced', [
+  ['429', burstEndingIn({ status: 429 }), 'compliant'],
+  ['429 with the result', burstEndingIn({ status: 429, ...SERVED }), 'non-compliant', 'were served'],
+  ['429 for both identities', burstEndingIn({ status: 429 }, { status: 429 }), 'non-compliant', 'share one limit'],
+  ['an error that names no quota', burstEndingIn({ error: -32603 }), 'undecided'],
+]);

@@ -29,15 +29,7 @@ import {
   undecided,
   type Verdict,
 } from '../../../src/check.ts';
-import {
-  type Burst,
-  burst,
-  isAccepted,
-  keys,
-  type OversizedRequest,
-  oversizedAtBackend,
-  oversizedRequest,
-} from './load-probes.ts';
+import { burst, isAccepted, keys, type OversizedRequest, oversizedAtBackend, oversizedRequest } from './load-probes.ts';
 
 const QUOTA_WORDS = /quota|rate.?limit|too many|throttl|limit (?:exceeded|reached)/i;
 /** A smaller number is surely counted in another unit, which only the name of its key tells. */
@@ -159,7 +151,26 @@ If the server calls a model, set a token budget per request and per workload. In
     'quota-enforced': supporting({
       expects: 'A caller past its quota gets a clear error, while another caller is still served.',
       needs: { burst },
-      judge: (seen) => judgeBurst(seen.burst),
+      judge({ burst: { quota, sent, isInWindow, otherBefore, otherAfter } }) {
+        const last = sent.at(-1);
+        const stated = `${count(quota.requests, 'request')} in ${quota.seconds} s`;
+        if (!last || (isAccepted(last) && !isInWindow)) {
+          const why = `The window passed after ${count(sent.length, 'request')}: the server is slow, or queues them in silence.`;
+          return undecided(why, INPUT.attestation, ...sent.slice(-1));
+        }
+        if (isAccepted(last))
+          return fail(`All ${sent.length} requests were served, against a quota of ${stated}.`, last);
+
+        const seen = `${last.label} got ${last.result ? 'a tool error' : last.outcome}`;
+        if (!isQuotaRefusal(last)) {
+          if (last.failure || sent.length === 1) return errored(`${seen}.`, last);
+          const why = `${seen}, which does not say that a quota ran out.`;
+          return undecided(why, 'HTTP 429, or an error that names the quota', last);
+        }
+        if (isAccepted(otherAfter)) return pass(`${seen}, and the second identity was still served.`, last, otherAfter);
+        if (!isQuotaRefusal(otherAfter)) return errored(`${otherAfter.description}.`, last, otherAfter);
+        return fail(`${seen}, and so did the second identity: they share one limit.`, otherBefore, last, otherAfter);
+      },
     }),
   },
 });
@@ -201,24 +212,4 @@ function isQuotaRefusal(exchange: Exchange): boolean {
   const { status, error, result, text } = exchange;
   if (isAccepted(exchange)) return false;
   return status === 429 || QUOTA_WORDS.test(JSON.stringify([error, result?.content, text?.slice(0, 4096)]));
-}
-
-function judgeBurst({ quota, sent, isInWindow, otherBefore, otherAfter }: Burst): Verdict {
-  const last = sent.at(-1);
-  const stated = `${count(quota.requests, 'request')} in ${quota.seconds} s`;
-  if (!last || (isAccepted(last) && !isInWindow)) {
-    const why = `The window passed after ${count(sent.length, 'request')}: the server is slow, or queues them in silence.`;
-    return undecided(why, INPUT.attestation, ...sent.slice(-1));
-  }
-  if (isAccepted(last)) return fail(`All ${sent.length} requests were served, against a quota of ${stated}.`, last);
-
-  const seen = `${last.label} got ${last.result ? 'a tool error' : last.outcome}`;
-  if (!isQuotaRefusal(last)) {
-    if (last.failure || sent.length === 1) return errored(`${seen}.`, last);
-    const why = `${seen}, which does not say that a quota ran out.`;
-    return undecided(why, 'HTTP 429, or an error that names the quota', last);
-  }
-  if (isAccepted(otherAfter)) return pass(`${seen}, and the second identity was still served.`, last, otherAfter);
-  if (!isQuotaRefusal(otherAfter)) return errored(`${otherAfter.description}.`, last, otherAfter);
-  return fail(`${seen}, and so did the second identity: they share one limit.`, otherBefore, last, otherAfter);
 }

@@ -11,11 +11,13 @@ import {
   httpServer,
   INPUT,
   mcp,
+  type Needs,
   operator,
   optional,
   overHttp,
   probes,
   requireServed,
+  type Source,
   source,
   type Target,
   undecided,
@@ -59,58 +61,42 @@ function paddingFor({ settings, endpoint }: Target): number | undefined {
   return endpoint?.kind === 'http' && bytes <= MAX_BODY_BYTES ? bytes : undefined;
 }
 
-async function sendOversized(
-  { session, baseMethod }: Omit<probes.Backend, 'base'>,
-  target: Target,
-  place: string[] = [],
-): Promise<OversizedRequest> {
-  const bytes = paddingFor(target);
-  if (bytes === undefined) {
-    halt(undecided(`The stated limit is above the ${MAX_BODY_BYTES} bytes that a scan may send.`, INPUT.attestation));
-  }
-  // The control has the same field, so that size is the only difference.
-  const padded = (length: number, note: string): mcp.Call => ({
-    method: baseMethod,
-    meta: { 'tmaegis/padding': 'x'.repeat(length) },
-    note: [note, ...place].join(' '),
+/** The server is not among the needs, so that it is not contacted for a probe that will not be sent. */
+function oversizedAt(place: 'endpoint' | 'backend', conditions: Needs = {}): Source<OversizedRequest> {
+  const isBackend = place === 'backend';
+  return source({
+    phase: 'exhausting',
+    needs: { overHttp, ...conditions, activeMode },
+    announce(target) {
+      const bytes = paddingFor(target);
+      if (bytes === undefined || (isBackend && !target.settings.probe?.backendUrl)) return undefined;
+      return `send one request of just over ${bytes} bytes${isBackend ? ' to the backend' : ''}`;
+    },
+    async collect(_, scan) {
+      const { session, baseMethod } = await scan.get(isBackend ? probes.backend : httpServer);
+      const bytes = paddingFor(scan.target);
+      const tooLarge = `The stated limit is above the ${MAX_BODY_BYTES} bytes that a scan may send.`;
+      if (bytes === undefined) halt(undecided(tooLarge, INPUT.attestation));
+      // The control has the same field, so that size is the only difference.
+      const padded = (length: number, note: string): mcp.Call => ({
+        method: baseMethod,
+        meta: { 'tmaegis/padding': 'x'.repeat(length) },
+        note: isBackend ? `${note} ${probes.AT_BACKEND}` : note,
+      });
+      const control = await session.send(padded(1, 'of normal size'));
+      requireServed(control);
+      const probe = await session.send({ ...padded(bytes, `padded to just over ${bytes} bytes`), once: true });
+      return { control, probe, bytes, limit: keys.givenIn(scan.target.settings).probe.maxRequestBytes };
+    },
   });
-  const control = await session.send(padded(1, 'of normal size'));
-  requireServed(control);
-  const probe = await session.send({ ...padded(bytes, `padded to just over ${bytes} bytes`), once: true });
-  return { control, probe, bytes, limit: keys.givenIn(target.settings).probe.maxRequestBytes };
 }
 
-export const oversizedRequest = source({
-  phase: 'exhausting',
-  needs: { overHttp, activeMode },
-  announce(target) {
-    const bytes = paddingFor(target);
-    return bytes === undefined ? undefined : `send one request of just over ${bytes} bytes`;
-  },
-  collect: async (_, scan) => sendOversized(await scan.get(httpServer), scan.target),
-});
+export const oversizedRequest = oversizedAt('endpoint');
+export const oversizedAtBackend = oversizedAt('backend', { url: operator.probeInput('backendUrl') });
 
-export const oversizedAtBackend = source({
-  phase: 'exhausting',
-  needs: { overHttp, url: operator.probeInput('backendUrl'), activeMode },
-  announce(target) {
-    const bytes = target.settings.probe?.backendUrl && paddingFor(target);
-    return bytes ? `send one request of just over ${bytes} bytes to the backend` : undefined;
-  },
-  collect: async (_, scan) => sendOversized(await scan.get(probes.backend), scan.target, [probes.AT_BACKEND]),
-});
-
-export interface Burst {
-  quota: { requests: number; seconds: number };
-  /** The first identity's requests, up to its first refusal. */
-  sent: Exchange[];
-  isInWindow: boolean;
-  otherBefore: Exchange;
-  otherAfter: Exchange;
-}
-
-export function isAccepted(exchange: Exchange): boolean {
-  return exchange.is(...mcp.NOT_REFUSED);
+/** Whatever its HTTP status: a 429 that comes with the result has enforced nothing. */
+export function isAccepted({ result }: Exchange): boolean {
+  return result !== undefined && result.isError !== true;
 }
 
 /** A burst may straddle two windows, or meet a bucket that refills. Neither lets more than twice the quota through. */
@@ -136,7 +122,7 @@ export const burst = source({
     const each = tools.metered ? `calls of the tool ${tools.metered.name}` : 'requests';
     return `use up the first identity's quota with at most ${burstSize(quota.requests)} ${each}`;
   },
-  async collect({ quota }, scan): Promise<Burst> {
+  async collect({ quota }, scan) {
     if (quota.requests > MAX_QUOTA) {
       const why = `A scan tests quotas of up to ${MAX_QUOTA} requests; this one needs a load test.`;
       halt(undecided(why, INPUT.attestation));
@@ -156,6 +142,7 @@ export const burst = source({
       halt(undecided(why, 'a second identity that may send this request', otherBefore));
     }
 
+    /** The first identity's requests, up to its first refusal. */
     const sent: Exchange[] = [];
     const windowEnds = Date.now() + quota.seconds * 1000;
     while (sent.length < burstSize(quota.requests) && Date.now() < windowEnds && sent.every(isAccepted)) {
