@@ -1,4 +1,4 @@
 /** Ajv's entry points share their classes, so they are bundled as one part. */
-export { Ajv, type ErrorObject, MissingRefError, type Options, type ValidateFunction } from 'ajv';
+export { Ajv, MissingRefError, type Options, type ValidateFunction } from 'ajv';
 export { Ajv2019 } from 'ajv/dist/2019.js';
 export { Ajv2020 } from 'ajv/dist/2020.js';

@@ -1,19 +1,12 @@
 /** Ajv, set up for schemas that a stranger wrote. Import it lazily. Nothing here can fetch a reference. */
 
+import { getHeapStatistics } from 'node:v8';
+import { createContext, Script } from 'node:vm';
 import draft06 from 'ajv/dist/refs/json-schema-draft-06.json' with { type: 'json' };
 import { messageOf } from '../../model/errors.ts';
-import { isObject, type JsonObject } from '../../model/json.ts';
-import { clip, quote } from '../../model/words.ts';
-import {
-  Ajv,
-  Ajv2019,
-  Ajv2020,
-  type ErrorObject,
-  MissingRefError,
-  type Options,
-  type ValidateFunction,
-} from './ajv.ts';
-import { checkMemory, createBounds } from './bounded.ts';
+import { dig, isObject, type JsonObject } from '../../model/json.ts';
+import { clip, mebibytes, quote } from '../../model/words.ts';
+import { Ajv, Ajv2019, Ajv2020, MissingRefError, type Options, type ValidateFunction } from './ajv.ts';
 import { type Dialect, META_SCHEMAS } from './dialects.ts';
 import { SCHEMA_LIMITS, SchemaProblem } from './limits.ts';
 import { subschemasOf } from './subschemas.ts';
@@ -85,12 +78,41 @@ function prepare(json: string, dialect: Dialect): JsonObject {
   return copy;
 }
 
-function compileGuard(): () => boolean {
-  checkMemory();
-  return () => {
-    checkMemory();
-    return true;
+// A pattern that backtracks for ever blocks the thread, and only a script's timeout can stop that.
+const script = new Script('work()');
+const context = createContext({});
+let heapCeiling = Infinity;
+
+/** Call this often inside bounded work: a full heap ends the process long before the time is up. */
+function checkMemory(): true {
+  if (getHeapStatistics().used_heap_size <= heapCeiling) return true;
+  throw new SchemaProblem('limit', `takes more than ${mebibytes(SCHEMA_LIMITS.bytes)} to evaluate`);
+}
+
+/** Runs the work that one schema steers, within the limits of memory and stack. All runs share one limit of time. */
+function createBounds(): <T>(work: () => T) => T {
+  let millisecondsLeft = SCHEMA_LIMITS.seconds * 1000;
+  return <T>(work: () => T): T => {
+    const startedAt = performance.now();
+    heapCeiling = getHeapStatistics().used_heap_size + SCHEMA_LIMITS.bytes;
+    context.work = work;
+    try {
+      return script.runInContext(context, { timeout: Math.max(1, Math.ceil(millisecondsLeft)) }) as T;
+    } catch (error) {
+      if (error instanceof RangeError) throw new SchemaProblem('limit', 'is too deep to evaluate');
+      if (dig(error, 'code') !== 'ERR_SCRIPT_EXECUTION_TIMEOUT') throw error;
+      throw new SchemaProblem('limit', `takes more than ${SCHEMA_LIMITS.seconds} s to evaluate`);
+    } finally {
+      context.work = undefined;
+      millisecondsLeft -= performance.now() - startedAt;
+    }
   };
+}
+
+/** Checks the heap as a subschema is compiled, and again each time that it runs. */
+function compileGuard(): () => true {
+  checkMemory();
+  return checkMemory;
 }
 
 function compileCopy(json: string, dialect: Dialect): ValidateFunction {
@@ -122,7 +144,7 @@ export function compile(schema: JsonObject, dialect: Dialect): Validator {
   const bounded = createBounds();
   const validate = bounded(() => {
     if (fitsDialect(schema)) return compileCopy(json, dialect);
-    const [{ instancePath, message }] = fitsDialect.errors as [ErrorObject];
+    const { instancePath, message } = fitsDialect.errors?.[0] ?? {};
     throw new SchemaProblem('invalid', `is not valid ${dialect}: ${quote(instancePath)} ${message}`);
   });
   return (value) =>

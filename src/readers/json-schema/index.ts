@@ -69,11 +69,9 @@ export async function problemsOf(schemas: readonly unknown[]): Promise<(SchemaPr
 export async function validatorOf(schema: unknown): Promise<Validator | SchemaProblem> {
   const admitted = admit(schema);
   if (admitted instanceof SchemaProblem) return admitted;
-  const misread = MISREAD_BY_AJV.find((keywords) =>
-    keywords.every((keyword) => admitted.json.includes(`"${keyword}":`)),
-  );
-  if (misread)
-    return new SchemaProblem('unsupported', `uses ${misread.join(' with ')}, which we cannot evaluate exactly`);
+  const { json, dialect } = admitted;
+  const misread = MISREAD_BY_AJV.find((words) => words.every((word) => json.includes(`"${word}":`)))?.join(' with ');
+  if (misread) return new SchemaProblem('unsupported', `uses ${misread}, which we cannot evaluate exactly`);
   const { compile } = await import('./compile.ts');
-  return orProblem(() => compile(admitted.schema, admitted.dialect));
+  return orProblem(() => compile(admitted.schema, dialect));
 }
