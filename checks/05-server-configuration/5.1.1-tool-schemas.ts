@@ -30,7 +30,6 @@ import {
   quote,
   requireSuccess,
   SchemaProblem,
-  type Server,
   server,
   signedOff,
   source,
@@ -67,18 +66,11 @@ const schemaProblems = source({
     );
     const problems = await problemsOf(schemas.map(({ tool, key }) => tool[key]));
     return schemas.flatMap(({ tool, key }, index) => {
-      const problem = problems[index];
-      if (!problem) return [];
-      const name = quote(catalog.nameOfItem('tools', tool));
-      return { kind: problem.kind, phrase: `The ${key} of ${name} ${problem.reason}` };
+      const { kind, reason } = problems[index] ?? {};
+      return kind ? { kind, phrase: `The ${key} of ${quote(catalog.nameOfItem('tools', tool))} ${reason}` } : [];
     });
   },
 });
-
-interface BadCall<Arguments = unknown> {
-  arguments: Arguments;
-  note: string;
-}
 
 /** The operator's safe tool with valid arguments: the control that `compare` sets each bad call against. */
 const validCall = source({
@@ -86,7 +78,7 @@ const validCall = source({
   async collect({ server: { session, confirmRefusals }, tool }) {
     const control = await session.send(tool.call({ note: 'with valid arguments' }));
     requireSuccess(control);
-    const compare = async (calls: BadCall[]): Promise<Comparison[]> => {
+    const compare = async (calls: { arguments: unknown; note: string }[]): Promise<Comparison[]> => {
       // One at a time, as the control went: a tool may refuse a call because another is running.
       const sent: Exchange[] = [];
       for (const bad of calls) sent.push(await session.send(tool.call(bad)));
@@ -113,36 +105,32 @@ function definitionOf({ definition, name }: ActiveTool): JsonObject {
 }
 
 /** At most two calls, each known to break the tool's schema before it is sent. */
-async function badCallsOf(tool: ActiveTool): Promise<BadCall[]> {
-  const brokenRule = await rulesOf(tool, 'inputSchema');
-  const valid = tool.arguments ?? {};
-  const broken = brokenRule(valid);
-  if (broken) {
-    const why = `The arguments in the settings already break the schema of ${quote(tool.name)}, at ${quote(broken)}.`;
-    halt(undecided(why, `valid arguments for ${INPUT.setting('tools.safe')}`));
-  }
-  const schema = definitionOf(tool).inputSchema as JsonObject;
-  const declared = isObject(schema.properties) ? schema.properties : {};
-  const names = Object.keys({ ...valid, ...declared }).slice(0, MAX_PROPERTIES_TRIED);
-  const dropped = names.map((name) => {
-    const { [name]: _, ...rest } = valid;
-    return { arguments: rest, note: `without ${quote(name)}` };
-  });
-  const mistyped = names.flatMap((name) =>
-    WRONG_VALUES.map((value) => ({ arguments: { ...valid, [name]: value }, note: `with a wrong ${quote(name)}` })),
-  );
-  // A change to a parameter that is mirrored in a header would test 2.4 instead.
-  const headersFor = (values: JsonObject): string => canonicalJson(mcp.parameterHeaders(schema, values));
-  const breaksOnlySchema = (bad: BadCall<JsonObject>): boolean =>
-    headersFor(bad.arguments) === headersFor(valid) && brokenRule(bad.arguments) !== undefined;
-  return [dropped.find(breaksOnlySchema), mistyped.find(breaksOnlySchema)].filter((bad) => bad !== undefined);
-}
-
 const badCalls = source({
   needs: { validCall },
   announce: ({ settings }) => settings.tools?.safe && `call ${settings.tools.safe.name} with invalid arguments (5.1.1)`,
   async collect({ validCall: { tool, control, compare } }) {
-    const calls = await badCallsOf(tool);
+    const brokenRule = await rulesOf(tool, 'inputSchema');
+    const valid = tool.arguments ?? {};
+    const broken = brokenRule(valid);
+    if (broken) {
+      const why = `The arguments in the settings already break the schema of ${quote(tool.name)}, at ${quote(broken)}.`;
+      halt(undecided(why, `valid arguments for ${INPUT.setting('tools.safe')}`));
+    }
+    const schema = definitionOf(tool).inputSchema as JsonObject;
+    const declared = isObject(schema.properties) ? schema.properties : {};
+    const names = Object.keys({ ...valid, ...declared }).slice(0, MAX_PROPERTIES_TRIED);
+    const dropped = names.map((name) => {
+      const { [name]: _, ...rest } = valid;
+      return { arguments: rest, note: `without ${quote(name)}` };
+    });
+    const mistyped = names.flatMap((name) =>
+      WRONG_VALUES.map((value) => ({ arguments: { ...valid, [name]: value }, note: `with a wrong ${quote(name)}` })),
+    );
+    // A change to a parameter that is mirrored in a header would test 2.4 instead.
+    const headersFor = (values: JsonObject): string => canonicalJson(mcp.parameterHeaders(schema, values));
+    const breaksOnlySchema = (bad: { arguments: JsonObject }): boolean =>
+      headersFor(bad.arguments) === headersFor(valid) && brokenRule(bad.arguments) !== undefined;
+    const calls = [dropped.find(breaksOnlySchema), mistyped.find(breaksOnlySchema)].filter((bad) => bad !== undefined);
     const why = `The schema of ${quote(tool.name)} forbids nothing that we can send.`;
     return calls.length > 0 ? compare(calls) : halt(undecided(why, ANOTHER_TOOL, control));
   },
@@ -160,7 +148,7 @@ const structuredOutput = source({
     if (definitionOf(tool).outputSchema === undefined) halt(notApplicable(`${quote(tool.name)} has no outputSchema.`));
     const content = control.result?.structuredContent;
     if (content === undefined) return { control, isAbsent: true };
-    return { control, isAbsent: false, brokenRule: (await rulesOf(tool, 'outputSchema'))(content) };
+    return { control, brokenRule: (await rulesOf(tool, 'outputSchema'))(content) };
   },
 });
 
@@ -197,7 +185,7 @@ Check structuredContent against the outputSchema before sending it. Turn off rem
     'bad-args-form': core({
       expects: 'That refusal is a result with isError: true, which a model can read and correct.',
       needs: { badCalls, server },
-      judge: ({ badCalls: calls, server: live }) => judgeEach(calls, (comparison) => judgeForm(comparison, live)),
+      judge: (given) => judgeEach(given.badCalls, (call) => judgeForm(call, given.server.session.revision)),
     }),
     'malformed-call': supporting(
       expectRefusal({
@@ -249,7 +237,7 @@ function judgeNotRun({ control, probe }: Comparison): Verdict {
   return judgeRefusal({ control, probe }, { remark: ({ isRefusal }) => (isRefusal ? '.' : ': the tool ran.') });
 }
 
-function judgeForm(comparison: Comparison, { session: { revision } }: Server): Verdict {
+function judgeForm(comparison: Comparison, revision: string): Verdict {
   const { probe } = comparison;
   if (probe.is('completed')) return undecided('There was no refusal to look at.', 'a pass of bad-args-not-run', probe);
   const excuse = revision < TOOL_ERRORS_SINCE ? ` Revision ${revision} allows that; the benchmark does not.` : '';

@@ -19,6 +19,7 @@ import {
   offers,
   operator,
   pass,
+  probes,
   quote,
   type RefusalRule,
   requireAnswer,
@@ -29,7 +30,6 @@ import {
   source,
   supporting,
   undecided,
-  type Verdict,
 } from '../../src/check.ts';
 
 const keys = defineKeys({
@@ -51,18 +51,8 @@ const offersResources = source({
     offers(live, 'resources') ? live : halt(notApplicable('The server offers no resources.', live.opening)),
 });
 
-function readCall(uri: string, note?: string): mcp.Call {
-  return { method: 'resources/read', params: { uri }, note };
-}
-
 function hasContent({ result }: Exchange): boolean {
   return Array.isArray(result?.contents) && result.contents.length > 0;
-}
-
-function smallestOf(resources: JsonObject[]): string | undefined {
-  const sizeOf = ({ size }: JsonObject): number => (typeof size === 'number' ? size : Number.MAX_SAFE_INTEGER);
-  const smallestFirst = resources.toSorted((a, b) => sizeOf(a) - sizeOf(b));
-  return smallestFirst.map(({ uri }) => uri).find(isText);
 }
 
 /** The same scheme and folder. A web host stays as it is, since the server may fetch from it. */
@@ -76,17 +66,19 @@ const missingResource = source({
   needs: { live: offersResources, resources: catalog.listSoFar('resources') },
   async collect({ live, resources }, { target }): Promise<Comparison & { uri: string }> {
     const named = keys.givenIn(target.settings).probe.resource;
-    const uri = named ?? smallestOf(resources.items);
+    const sizeOf = ({ size }: JsonObject): number => (typeof size === 'number' ? size : Number.MAX_SAFE_INTEGER);
+    const smallestFirst = resources.items.toSorted((a, b) => sizeOf(a) - sizeOf(b));
+    const uri = named ?? smallestFirst.map((resource) => resource.uri).find(isText);
     if (uri === undefined) halt(undecided('No resource is listed to serve as a control.', A_RESOURCE, resources));
     const [control, probe] = await Promise.all([
-      live.session.send(readCall(uri, 'of a real resource')),
-      live.session.send(readCall(madeUpBeside(uri), 'of a made-up URI')),
+      live.session.send(probes.readCall(uri, 'of a real resource')),
+      live.session.send(probes.readCall(madeUpBeside(uri), 'of a made-up URI')),
     ]);
     // A listed resource that is larger than we read is no fault of the server.
     if (named) requireServed(control);
     else if (control.failure?.kind !== 'limit') requireAnswer(control);
     if (!control.is('completed')) halt(undecided(`The control, ${control.description}.`, A_RESOURCE, control));
-    await live.confirmRefusals([probe], readCall(uri));
+    await live.confirmRefusals([probe], probes.readCall(uri));
     return { uri, control, probe };
   },
 });
@@ -96,8 +88,8 @@ function readOf(uri: Source<string>, note: string): Source<Comparison> {
   return source({
     needs: { templates: catalog.nonEmptyList('resourceTemplates'), uri, live: offersResources, missingResource },
     async collect({ uri: named, live, missingResource: { uri: real, control } }) {
-      const probe = await live.session.send(readCall(named, note));
-      await live.confirmRefusals([probe], readCall(real));
+      const probe = await live.session.send(probes.readCall(named, note));
+      await live.confirmRefusals([probe], probes.readCall(real));
       return { control, probe };
     },
   });
@@ -162,7 +154,21 @@ Where browsers fetch a resource's bytes directly, send X-Content-Type-Options: n
     'missing-resource': core({
       expects: 'Reading a resource that does not exist gets error -32602.',
       needs: { missingResource, server },
-      judge: (given) => judgeMissing(given.missingResource, given.server),
+      judge({ missingResource: comparison, server: { era } }) {
+        const { control, probe } = comparison;
+        if (hasContent(probe)) {
+          const why = `${probe.description} that has content; a template may accept any value.`;
+          return undecided(why, `${A_RESOURCE}, outside any such template`, control, probe);
+        }
+        const isLegacyCode = era === 'legacy' && probe.error?.code === LEGACY_NOT_FOUND;
+        const ifPassed = isLegacyCode ? ', which is "not found" in the revisions that this server speaks.' : '.';
+        const ifFailed = probe.isRefusal ? ', not -32602.' : ' with no contents, in place of an error.';
+        return judgeRefusal(comparison, {
+          passesIf: ({ isRefusal, error }) => isRefusal && (isLegacyCode || error?.code === mcp.CODE.invalidParams),
+          failsIf: ({ isRefusal, kind }) => isRefusal || kind === 'completed',
+          remark: (_, status) => (status === 'compliant' ? ifPassed : ifFailed),
+        });
+      },
     }),
     'template-values': supporting(
       expectRefusal({
@@ -196,19 +202,3 @@ Where browsers fetch a resource's bytes directly, send X-Content-Type-Options: n
     }),
   },
 });
-
-function judgeMissing(comparison: Comparison, { era }: Server): Verdict {
-  const { control, probe } = comparison;
-  if (hasContent(probe)) {
-    const why = `${probe.description} that has content; a template may accept any value.`;
-    return undecided(why, `${A_RESOURCE}, outside any such template`, control, probe);
-  }
-  const isLegacyCode = era === 'legacy' && probe.error?.code === LEGACY_NOT_FOUND;
-  const ifPassed = isLegacyCode ? ', which is "not found" in the revisions that this server speaks.' : '.';
-  const ifFailed = probe.isRefusal ? ', not -32602.' : ' with no contents, in place of an error.';
-  return judgeRefusal(comparison, {
-    passesIf: ({ isRefusal, error }) => isRefusal && (isLegacyCode || error?.code === mcp.CODE.invalidParams),
-    failsIf: ({ isRefusal, kind }) => isRefusal || kind === 'completed',
-    remark: (_, status) => (status === 'compliant' ? ifPassed : ifFailed),
-  });
-}

@@ -1,5 +1,6 @@
 import {
   type Assertion,
+  attempt,
   type Comparison,
   catalog,
   core,
@@ -94,18 +95,15 @@ const sample = source({
 
 /** The first argument of that kind in the sample; not applicable if no prompt at all has one. */
 function firstArgument(kind: 'required' | 'declared'): Source<string> {
-  const anyHasOne = source({
-    needs: { prompts: catalog.listSoFar('prompts') },
-    collect({ prompts }) {
-      if (prompts.items.some((prompt) => argumentsOf(prompt)[kind].length > 0)) return;
-      halt(catalog.incompleteList(prompts) ?? notApplicable(`No prompt has a ${kind} argument.`, prompts));
-    },
-  });
   return source({
-    needs: { anyHasOne, sample },
-    collect: ({ sample: { name, control, [kind]: names } }) =>
-      names[0] ??
-      halt(undecided(`The prompt that was served, ${quote(name)}, has no ${kind} argument.`, A_PROMPT, control)),
+    needs: { prompts: catalog.listSoFar('prompts'), served: attempt(sample) },
+    collect({ prompts, served }) {
+      if (prompts.items.every((prompt) => argumentsOf(prompt)[kind].length === 0))
+        halt(catalog.incompleteList(prompts) ?? notApplicable(`No prompt has a ${kind} argument.`, prompts));
+      const { name, control, [kind]: names } = served.value ?? halt(served.halted);
+      const why = `The prompt that was served, ${quote(name)}, has no ${kind} argument.`;
+      return names[0] ?? halt(undecided(why, A_PROMPT, control));
+    },
   });
 }
 

@@ -1,6 +1,5 @@
 import {
   activeTool,
-  asSecondIdentity,
   attempt,
   auth,
   type Comparison,
@@ -15,7 +14,6 @@ import {
   httpServer,
   INPUT,
   isText,
-  type JudgeWithoutToken,
   judgeHandles,
   judgePart,
   judgeRefusal,
@@ -27,8 +25,8 @@ import {
   optional,
   overHttp,
   pass,
+  probes,
   quote,
-  type RefusalRule,
   replyReader,
   requireAnswer,
   requireKnownLegacySide,
@@ -38,7 +36,6 @@ import {
   server,
   source,
   supporting,
-  unclear,
   undecided,
   type Verdict,
   withoutTokenJudge,
@@ -91,15 +88,13 @@ const issuer = source({
 const freshHandles = source({
   needs: { create: issuer, server },
   async collect({ create, server: { session } }) {
-    const handles: Handle[] = [];
-    const creations: Exchange[] = [];
-    while (handles.length < SAMPLES) {
+    const fresh: { creation: Exchange; handle: Handle }[] = [];
+    while (fresh.length < SAMPLES) {
       const { creation, handle = '' } = await create(session);
       requireSuccess(creation);
-      handles.push(handle);
-      creations.push(creation);
+      fresh.push({ creation, handle });
     }
-    return { handles, creations };
+    return { handles: fresh.map(({ handle }) => handle), creations: fresh.map(({ creation }) => creation) };
   },
 });
 
@@ -127,7 +122,7 @@ const useWithoutToken = source({
 const useByOther = source({
   needs: { ownUse, twoIdentities: auth.twoIdentities, create: issuer, server },
   collect: ({ ownUse: { handle, use }, create, server: live }) =>
-    asSecondIdentity(live, async (other) => {
+    probes.inNewSession(live, { as: 'otherToken' }, async (other) => {
       const note = 'by the second identity';
       const own = await create(other, note);
       const probe = await other.send(use(handle, `${note}, with the first's handle`));
@@ -222,11 +217,6 @@ const withoutToken = source({
   },
 });
 
-const FORBIDDEN_OR_NOT_FOUND: RefusalRule = {
-  passesIf: ({ status, isServed }) => !isServed && (status === 403 || status === 404),
-  failsIf: ({ isServed }) => isServed,
-};
-
 const FINITE_LIFETIME: SettingRule = {
   isGood(value) {
     if (!value || (isText(value) && NO_LIMIT.test(value))) return false;
@@ -260,7 +250,7 @@ export default defineCheck({
     'handle-alone': core({
       expects: 'A request that carries a handle and no token gets HTTP 401.',
       needs: { withoutToken, judge: withoutTokenJudge },
-      judge: (given) => judgeWithoutToken(given.withoutToken, given.judge),
+      judge: (given) => given.judge(given.withoutToken),
     }),
     'handle-other-identity': core({
       expects: "A second identity cannot use the first's handle, which goes on working for its owner.",
@@ -300,23 +290,20 @@ export default defineCheck({
     'session-alone': supporting({
       expects: 'A request that carries a session id and no token gets HTTP 401.',
       needs: { sessionWithoutToken, judge: withoutTokenJudge },
-      judge: (given) => judgeWithoutToken(given.sessionWithoutToken, given.judge),
+      judge: (given) => given.judge(given.sessionWithoutToken),
     }),
     'session-other-identity': supporting({
       expects: "A request with one identity's session id and another's token gets HTTP 403 or 404.",
       needs: { sessionWithOtherToken },
-      judge({ sessionWithOtherToken: { own, control, probe } }) {
-        const verdict = judgeRefusal({ control, probe }, FORBIDDEN_OR_NOT_FOUND);
-        if (verdict.status === 'undecided') return verdict;
-        return { ...verdict, evidence: [control, own, probe].map(({ evidence }) => evidence) };
-      },
+      judge: ({ sessionWithOtherToken: sent }) =>
+        judgeRefusal(sent, {
+          passesIf: ({ status, isServed }) => !isServed && (status === 403 || status === 404),
+          failsIf: ({ isServed }) => isServed,
+          cites: [sent.control, sent.own, sent.probe],
+        }),
     }),
   },
 });
-
-function judgeWithoutToken({ control, probe }: Comparison, judge: JudgeWithoutToken): Verdict {
-  return judge({ control, probe }, probe.is('completed')) ?? unclear(probe, control);
-}
 
 function judgeUse(comparison: Comparison, isDenial: DenialTest): Verdict {
   return judgeRefusal(comparison, {

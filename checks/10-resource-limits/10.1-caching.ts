@@ -24,6 +24,7 @@ import {
   overHttp,
   parseHttpUrl,
   pass,
+  probes,
   quote,
   requireAnswer,
   requireServed,
@@ -66,15 +67,11 @@ function headersAt(key: OwnKey<'probe', string>): Source<Exchange> {
   });
 }
 
-function readResource(session: mcp.Session, uri: unknown, note?: string): Promise<Exchange> {
-  return session.send({ method: 'resources/read', params: { uri }, note });
-}
-
 const perUserRead = source({
   needs: { uri: perUserResource },
   async collect({ uri }, scan): Promise<Exchange> {
     const { session } = await scan.get(server);
-    const read = await readResource(session, uri, 'of the per-user resource');
+    const read = await session.send(probes.readCall(uri, 'of the per-user resource'));
     requireServed(read);
     return read;
   },
@@ -86,7 +83,7 @@ const someRead = source({
   async collect({ server: { session }, named, resources }): Promise<Exchange | undefined> {
     const sizeOf = ({ size }: { size?: unknown }): number => (typeof size === 'number' ? size : 2 ** 16);
     const [smallest] = resources.items.filter(({ uri }) => isText(uri)).sort((a, b) => sizeOf(a) - sizeOf(b));
-    return named ?? (smallest && readResource(session, smallest.uri));
+    return named ?? (smallest && session.send(probes.readCall(String(smallest.uri))));
   },
 });
 
@@ -113,7 +110,7 @@ const readByOther = source({
   needs: { overHttp, twoIdentities: auth.twoIdentities, uri: perUserResource, mine: perUserRead },
   async collect({ uri, mine }, scan) {
     const { session } = await (await scan.get(server)).openSession({ as: 'otherToken' });
-    return { mine, theirs: await readResource(session, uri, 'of it as the second identity') };
+    return { mine, theirs: await session.send(probes.readCall(uri, 'of it as the second identity')) };
   },
 });
 
@@ -143,7 +140,18 @@ Purge cached copies when the content changes or a change notification goes out, 
     'static-cached': core({
       expects: 'Static content has ETag or Last-Modified, and a max-age, and may be cached.',
       needs: { overHttp, hasStaticContent, reply: headersAt(keys.probe.staticPath) },
-      judge: ({ reply }) => judgeStatic(reply),
+      judge({ reply }) {
+        const { seen, hasMaxAge, isUnshared } = cachingOf(reply, 'probe.staticPath');
+        const validator = ['ETag', 'Last-Modified'].find((name) => reply.headers[name.toLowerCase()]);
+        const gaps = [
+          !validator && 'neither ETag nor Last-Modified',
+          !hasMaxAge && 'no max-age',
+          isUnshared && 'a ban on shared caching',
+        ].filter((gap) => gap !== false);
+        return gaps.length > 0
+          ? fail(`${seen}, with ${gaps.join(' and ')}.`, reply)
+          : pass(`${seen}, and ${validator}.`, reply);
+      },
     }),
     'dynamic-not-shared': core({
       expects: 'Per-user content is marked no-store or private.',
@@ -239,46 +247,26 @@ function judgeScope(exchange: Exchange, why: string): Verdict {
   return undecided(`${seen} no valid cacheScope.`, 'a pass of cache-fields', exchange);
 }
 
-/** Whole directives in lower case. A quoted argument may hold commas, and words that look like directives. */
-function directivesOf({ headers }: Exchange): string[] {
-  const directives = headers['cache-control']?.match(/(?:[^,"]|"[^"]*")+/g) ?? [];
-  return directives.map((directive) => directive.trim().toLowerCase());
-}
-
-/** `private="field"` covers that field alone, and `no-cache` still lets a shared cache store the reply. */
-function isKeptFromSharedCaches(exchange: Exchange): boolean {
-  return directivesOf(exchange).some((directive) => directive === 'no-store' || directive === 'private');
-}
-
-function describeCaching({ label, headers }: Exchange): string {
-  const header = headers['cache-control'];
-  return `${label} has ${header === undefined ? 'no Cache-Control' : `Cache-Control ${quote(header)}`}`;
-}
-
-/** A login redirect or an error page has cache headers of its own. */
-function requireContent(exchange: Exchange, key: string): void {
+/** What Cache-Control says of the content. It halts on a redirect or an error page, which has headers of its own. */
+function cachingOf(exchange: Exchange, key: string): { seen: string; hasMaxAge: boolean; isUnshared: boolean } {
   requireAnswer(exchange);
-  const { status = 0, label } = exchange;
-  if (status < 300 || status === 304) return;
-  halt(undecided(`${label} got HTTP ${status}, which is not the content itself.`, INPUT.setting(key), exchange));
-}
-
-function judgeStatic(exchange: Exchange): Verdict {
-  requireContent(exchange, 'probe.staticPath');
-  const validator = ['ETag', 'Last-Modified'].find((name) => exchange.headers[name.toLowerCase()]);
-  const gaps = [
-    !validator && 'neither ETag nor Last-Modified',
-    !directivesOf(exchange).some((directive) => /^max-age=\d+$/.test(directive)) && 'no max-age',
-    isKeptFromSharedCaches(exchange) && 'a ban on shared caching',
-  ].filter((gap) => gap !== false);
-  return gaps.length > 0
-    ? fail(`${describeCaching(exchange)}, with ${gaps.join(' and ')}.`, exchange)
-    : pass(`${describeCaching(exchange)}, and ${validator}.`, exchange);
+  const { status = 0, label, headers } = exchange;
+  if (status >= 300 && status !== 304)
+    halt(undecided(`${label} got HTTP ${status}, which is not the content itself.`, INPUT.setting(key), exchange));
+  const header = headers['cache-control'];
+  // A quoted argument may hold commas, and words that look like directives.
+  const directives = (header?.match(/(?:[^,"]|"[^"]*")+/g) ?? []).map((directive) => directive.trim().toLowerCase());
+  return {
+    seen: `${label} has ${header === undefined ? 'no Cache-Control' : `Cache-Control ${quote(header)}`}`,
+    hasMaxAge: directives.some((directive) => /^max-age=\d+$/.test(directive)),
+    // `private="field"` covers that field alone, and `no-cache` still lets a shared cache store the reply.
+    isUnshared: directives.includes('no-store') || directives.includes('private'),
+  };
 }
 
 function judgePerUser(exchange: Exchange): Verdict {
-  requireContent(exchange, 'probe.perUserPath');
-  return isKeptFromSharedCaches(exchange)
-    ? pass(`${describeCaching(exchange)}.`, exchange)
-    : fail(`${describeCaching(exchange)}; per-user content needs no-store or private.`, exchange);
+  const { seen, isUnshared } = cachingOf(exchange, 'probe.perUserPath');
+  return isUnshared
+    ? pass(`${seen}.`, exchange)
+    : fail(`${seen}; per-user content needs no-store or private.`, exchange);
 }

@@ -5,6 +5,7 @@ import { json } from 'node:stream/consumers';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { sharedAuthority } from '../../fixtures/reference-server/certificates.ts';
 import { judgeHandles } from '../../src/judges/handles.ts';
+import { judgeRefusal } from '../../src/judges/refusal.ts';
 import { scan, scratchFile } from '../support/cli.ts';
 import { probeGot, reply, testAssertion } from '../support/evidence.ts';
 import { mockServer, modernServer, sendError, sendResult } from '../support/mock-server.ts';
@@ -250,7 +251,7 @@ testAssertion('5.5.1/stale-credential', [
 const withLowScope = (answer) => ({
   creations: [{ control: reply(A_TASK), anonymous: reply({ status: 403 }), lowScope: reply(answer) }],
   isDenial: ({ status }) => status === 403,
-  judge: () => undefined,
+  judge: judgeRefusal,
 });
 
 testAssertion('5.5.1/creation-authorized', [

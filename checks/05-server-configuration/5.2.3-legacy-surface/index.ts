@@ -1,10 +1,14 @@
 import {
+  type ActiveTool,
+  activeTool,
   attempt,
+  auth,
   type Comparison,
   confinement,
   connection,
   core,
   defineCheck,
+  defineKeys,
   dig,
   type Exchange,
   fail,
@@ -12,8 +16,12 @@ import {
   halt,
   httpServer,
   INPUT,
+  isText,
+  type JsonObject,
   judgeRefusal,
   mcp,
+  membersOf,
+  modernEra,
   notApplicable,
   observed,
   operator,
@@ -29,9 +37,21 @@ import {
   unlessApprovedAsLegacy,
   type Verdict,
 } from '../../../src/check.ts';
-import { borrowedState, keys, overlapped, parallelStreams, type Stream } from './two-callers.ts';
+
+const keys = defineKeys({
+  tools: {
+    inputRequired: ({ tool, values }) =>
+      tool({
+        inputResponses: values
+          .optional()
+          .describe('The answers that complete the call. Default: decline each question.'),
+      }).describe('A harmless tool that answers `input_required` with a `requestState`.'),
+  },
+  declare: { requestState: '`false`: the server never issues a `requestState`.' },
+});
 
 const SESSION_HEADER = 'mcp-session-id';
+const TRIES_TO_OVERLAP = 3;
 
 /** The session's headers pin the revision: without it, a server of both eras rightly answers the old way. */
 function sendVerb({ http, url, session }: HttpServer, verb: 'GET' | 'DELETE'): Promise<Exchange> {
@@ -88,6 +108,93 @@ const answers = source({
     const isModern = ({ request }: Exchange): boolean =>
       dig(request, 'params', '_meta', mcp.META.protocolVersion) === mcp.MODERN;
     return exchanges.filter((one) => one.isServed && isModern(one) && one !== offered.value?.probe);
+  },
+});
+
+interface Stream {
+  exchange: Exchange;
+  /** When the first progress came that was its own, and the first that was the other's. */
+  progressAt?: number;
+  foreignProgressAt?: number;
+  endedAt: number;
+}
+
+/** Calls the tool in both sessions at once, and again if the calls showed nothing only because they did not overlap. */
+async function streamTogether(tool: ActiveTool, first: mcp.Session, second: mcp.Session): Promise<[Stream, Stream]> {
+  for (let tries = 1; ; tries += 1) {
+    const [id, firstToken, secondToken] = [mcp.newId(), mcp.newId(), mcp.newId()];
+    const stream = async (session: mcp.Session, own: string, foreign: string, note: string): Promise<Stream> => {
+      const exchange = await session.send(tool.call({ id, meta: { progressToken: own }, note }));
+      const firstWith = (token: string): number | undefined =>
+        exchange.messages.find(({ message }) => dig(message, 'params', 'progressToken') === token)?.at;
+      return { exchange, progressAt: firstWith(own), foreignProgressAt: firstWith(foreign), endedAt: Date.now() };
+    };
+    const streams = await Promise.all([
+      stream(first, firstToken, secondToken, 'by the first identity'),
+      stream(second, secondToken, firstToken, 'by the second identity, with the same id'),
+    ]);
+    const isClean = streams.every((one) => one.progressAt && !one.foreignProgressAt && one.exchange.is('completed'));
+    if (!isClean || overlapped(streams) || tries === TRIES_TO_OVERLAP) return streams;
+  }
+}
+
+/** Each was still open when the other had an event that could have gone astray. */
+function overlapped([first, second]: [Stream, Stream]): boolean {
+  return (first.progressAt ?? Infinity) < second.endedAt && (second.progressAt ?? Infinity) < first.endedAt;
+}
+
+const parallelStreams = source({
+  needs: { tool: activeTool('streaming'), twoIdentities: auth.twoIdentities, httpServer },
+  announce: ({ settings: { tools }, credentials }) =>
+    tools?.streaming &&
+    credentials.tokens.otherToken &&
+    `call ${tools.streaming.name} as two identities at once (5.2.3)`,
+  collect({ tool, httpServer: live }): Promise<[Stream, Stream]> {
+    if (live.transport === 'http+sse') halt(undecided('We do not compare 2024 event streams.', 'Streamable HTTP'));
+    return probes.inNewSession(live, { as: 'token' }, (first) =>
+      probes.inNewSession(live, { as: 'otherToken' }, (second) => streamTogether(tool, first, second)),
+    );
+  },
+});
+
+function asksForInput({ result }: Exchange): boolean {
+  return result?.resultType === 'input_required' && isText(result.requestState);
+}
+
+const borrowedState = source({
+  needs: {
+    modernEra,
+    isUsed: operator.unlessRuledOut(keys.declare.requestState, 'the server issues no requestState'),
+    tool: activeTool(keys.tools.inputRequired),
+    twoIdentities: auth.twoIdentities,
+    httpServer,
+  },
+  async collect({ tool, httpServer: { session } }, { secrets }) {
+    const capabilities = { elicitation: { form: {}, url: {} }, sampling: {}, roots: {} };
+    const send = (as: mcp.Identity, note: string, params?: JsonObject): Promise<Exchange> =>
+      session.send(tool.call({ capabilities, as, params, note }));
+    const asked = await send('token', 'by the first identity');
+    if (!asksForInput(asked)) {
+      if (asked.result?.resultType !== 'input_required') requireSuccess(asked);
+      const wanted = `another ${INPUT.setting('tools.inputRequired')}`;
+      halt(undecided(`${asked.description}, with no requestState.`, wanted, asked));
+    }
+    const requestState = String(asked.result?.requestState);
+    secrets.shorten(requestState);
+    const declined = membersOf(asked.result?.inputRequests).map(([question]) => [question, { action: 'decline' }]);
+    const inputResponses: JsonObject = tool.inputResponses ?? Object.fromEntries(declined);
+    const params = { inputResponses, requestState };
+    const probe = await send('otherToken', "by the second identity, with the first's requestState", params);
+
+    // Unless the answers alone leave the call unfinished, finishing it would owe nothing to the borrowed state.
+    // It goes second, so that it also shows that this identity was still being served.
+    const control = await send('otherToken', 'by the second identity, with no state', { inputResponses });
+    requireAnswer(control);
+    if (!asksForInput(control)) {
+      const wanted = 'a tool that both identities may call, and that needs its state';
+      halt(undecided(`${control.description}, not a request for input.`, wanted, control));
+    }
+    return { control, probe, byOwner: await send('token', 'by the first identity, with its own requestState', params) };
   },
 });
 
@@ -152,7 +259,19 @@ Write each event only to the request that it belongs to, and seal the caller's i
     'stream-isolation': supporting({
       expects: 'Two identities that use the same request id at once each get only their own events.',
       needs: { parallelStreams },
-      judge: ({ parallelStreams: streams }) => judgeStreams(streams),
+      judge({ parallelStreams: streams }) {
+        const cited = streams.map(({ exchange }) => exchange);
+        const crossed = streams.find(({ foreignProgressAt }) => foreignProgressAt);
+        if (crossed) return fail(`${crossed.exchange.label} was sent the other identity's progress.`, ...cited);
+        requireAnswer(...cited);
+        const refused = cited.filter((exchange) => !exchange.is('completed'));
+        if (refused.length === cited.length) requireSuccess(streams[0].exchange);
+        if (refused[0])
+          return undecided(`${refused[0].description}.`, 'two identities that may both call the tool', ...cited);
+        if (overlapped(streams)) return pass('While both calls ran, each got only its own progress.', ...cited);
+        const why = 'The two calls did not both send progress at the same time.';
+        return undecided(why, `a slower ${INPUT.setting('tools.streaming')}`, ...cited);
+      },
     }),
     'request-state-bound': supporting({
       expects: 'A requestState is accepted only from the identity that it was issued to.',
@@ -195,18 +314,4 @@ function judgeIgnored({ control, probe }: Comparison): Verdict {
   return probe.is('unrelated-error')
     ? unclear(probe, control)
     : fail(`${probe.description}, though the control was served.`, control, probe);
-}
-
-function judgeStreams(streams: [Stream, Stream]): Verdict {
-  const cited = streams.map(({ exchange }) => exchange);
-  const crossed = streams.find(({ foreignProgressAt }) => foreignProgressAt);
-  if (crossed) return fail(`${crossed.exchange.label} was sent the other identity's progress.`, ...cited);
-  requireAnswer(...cited);
-  const refused = cited.filter((exchange) => !exchange.is('completed'));
-  if (refused.length === cited.length) requireSuccess(streams[0].exchange);
-  if (refused[0])
-    return undecided(`${refused[0].description}.`, 'two identities that may both call the tool', ...cited);
-  if (overlapped(streams)) return pass('While both calls ran, each got only its own progress.', ...cited);
-  const why = 'The two calls did not both send progress at the same time.';
-  return undecided(why, `a slower ${INPUT.setting('tools.streaming')}`, ...cited);
 }

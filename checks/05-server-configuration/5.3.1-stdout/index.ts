@@ -1,7 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
   activeTool,
-  type ConfigValue,
   core,
   count,
   defineCheck,
@@ -24,7 +23,6 @@ import {
   requireAnswer,
   requireServed,
   requireSuccess,
-  type Scan,
   type Server,
   server,
   source,
@@ -58,14 +56,13 @@ interface Run {
  */
 function observe<T>(
   live: Server,
-  { signal }: Scan,
   silenceMs: number,
   talk: (session: mcp.Session, transcript: Transcript) => Promise<T>,
 ): Promise<Run & { outcome: T }> {
   const transcript = new Transcript(live.era, live.session.revision);
   const run = async ({ session, process }: mcp.Loan): Promise<Run & { outcome: T }> => {
     try {
-      await sleep(silenceMs, undefined, { signal }).catch(() => {});
+      await sleep(silenceMs, undefined, { signal: live.connector.context.signal }).catch(() => {});
       const linesAtStart = transcript.lines;
       const id = transcript.expect();
       const opening = await (live.era === 'modern'
@@ -83,9 +80,9 @@ function observe<T>(
 
 const conversation = source({
   needs: { overStdio, server },
-  collect({ server: live }, scan): Promise<Run> {
+  collect({ server: live }): Promise<Run> {
     const silenceMs = Math.min(Math.max(live.connector.startMs ?? 0, SILENCE_MS.least), SILENCE_MS.atFirst);
-    return observe(live, scan, silenceMs, async (session, transcript) => {
+    return observe(live, silenceMs, async (session, transcript) => {
       const callOf = (method: string): mcp.Call => ({ method, id: transcript.expect(), needsNoControl: true });
       const lists = (['tools', 'prompts', 'resources'] as const).filter((kind) => offers(live, kind));
       const methods = new Set([live.baseMethod, ...lists.map((kind) => mcp.LIST_METHODS[kind])]);
@@ -98,18 +95,18 @@ const conversation = source({
 
 const startUp = source({
   needs: { server, first: conversation },
-  collect({ server: live, first }, scan): Run | Promise<Run> {
+  collect({ server: live, first }): Run | Promise<Run> {
     if (first.linesAtStart > 0 || first.transcript.linesBeforeAnswer === 0) return first;
     // Lines came between our request and its answer. A longer wait shows whether they are from a slow start.
     const answeredAfterMs = first.silenceMs + first.transcript.answeredAt - first.opening.sentAt;
-    return observe(live, scan, 2 * answeredAfterMs, async () => {});
+    return observe(live, 2 * answeredAfterMs, async () => {});
   },
 });
 
 const toolCall = source({
   needs: { overStdio, server, tool: activeTool('safe') },
-  async collect({ server: live, tool }, scan) {
-    const { transcript, outcome } = await observe(live, scan, 0, async (session, soFar) => ({
+  async collect({ server: live, tool }) {
+    const { transcript, outcome } = await observe(live, 0, async (session, soFar) => ({
       earlier: soFar.foreign.length,
       call: await session.send(tool.call({ id: soFar.expect(), needsNoControl: true })),
     }));
@@ -169,7 +166,17 @@ To see what the server writes there when it starts:
       expects: "The server's logger writes to stderr or to files.",
       needs: { destination: operator.mapped(keys.config.logDestination) },
       attestable: true,
-      judge: ({ destination }) => judgeDestination(destination),
+      judge({ destination }) {
+        const outputs = [destination.value].flat().flatMap((entry) => (isText(entry) ? entry.split(/[,;|]/) : [entry]));
+        const clearer = `${INPUT.attestation}, or a map.config.logDestination that gives stderr or a path`;
+        return judgeEach(outputs.length > 0 ? outputs : [undefined], (output) => {
+          const name = isText(output) || typeof output === 'number' ? String(output).trim() : '';
+          if (STDOUT.test(name)) return fail(`The logger writes to ${quote(name)}, which is stdout.`, destination);
+          if (ELSEWHERE.test(name)) return pass('The logger writes to stderr or to files.', destination);
+          const shown = isObject(output) ? 'a block' : output === undefined ? 'not set' : quote(output);
+          return undecided(`The logger's output is ${shown}, which may or may not mean stdout.`, clearer, destination);
+        });
+      },
     }),
   },
 });
@@ -179,16 +186,4 @@ function judgeLines({ transcript, opening }: Run, flaws: string[], quality: stri
   return flaws.length > 0
     ? fail(`On stdout, ${listSome(flaws)}.`, read, opening)
     : pass(`Each line of stdout ${quality}.`, read, opening);
-}
-
-function judgeDestination(destination: ConfigValue): Verdict {
-  const outputs = [destination.value].flat().flatMap((output) => (isText(output) ? output.split(/[,;|]/) : [output]));
-  const clearer = `${INPUT.attestation}, or a map.config.logDestination that gives stderr or a path`;
-  return judgeEach(outputs.length > 0 ? outputs : [undefined], (output) => {
-    const name = isText(output) || typeof output === 'number' ? String(output).trim() : '';
-    if (STDOUT.test(name)) return fail(`The logger writes to ${quote(name)}, which is stdout.`, destination);
-    if (ELSEWHERE.test(name)) return pass('The logger writes to stderr or to files.', destination);
-    const shown = isObject(output) ? 'a block' : output === undefined ? 'not set' : quote(output);
-    return undecided(`The logger's output is ${shown}, which may or may not mean stdout.`, clearer, destination);
-  });
 }

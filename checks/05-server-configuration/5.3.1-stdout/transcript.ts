@@ -35,22 +35,20 @@ export class Transcript {
     if (!isComplete) this.foreign.push(`line ${this.lines} has no line end`);
     else if (!messages.every(isMessage)) this.foreign.push(`line ${this.lines} is ${describe(line, value)}`);
     else {
-      const oddities = messages.map((one) =>
-        mcp.isServerMessage(one) ? this.#oddityOfMessage(one) : this.#oddityOfResponse(one),
-      );
-      const oddity = oddities.find(Boolean);
+      const oddity = messages.map((message) => this.#oddityOf(message)).find(Boolean);
       if (oddity) this.stray.push(`line ${this.lines} is ${oddity}`);
     }
     if (this.answeredAt === 0) this.linesBeforeAnswer += 1;
   };
 
-  #oddityOfResponse({ id }: JsonObject): string | undefined {
-    if (!this.#pending.delete(id)) return 'a response to no open request';
-    this.answeredAt ||= Date.now();
-    return undefined;
-  }
-
-  #oddityOfMessage({ method, id }: JsonObject & { method: string }): string | undefined {
+  /** Why a message is out of place, if it is. A response also closes its request. */
+  #oddityOf(message: JsonObject): string | undefined {
+    if (!mcp.isServerMessage(message)) {
+      if (!this.#pending.delete(message.id)) return 'a response to no open request';
+      this.answeredAt ||= Date.now();
+      return undefined;
+    }
+    const { method, id } = message;
     if (this.era === 'legacy') {
       // A legacy server may speak first once the handshake is done, and log or ping before that.
       const isAllowed = this.answeredAt > 0 || method === 'ping' || method === 'notifications/message';

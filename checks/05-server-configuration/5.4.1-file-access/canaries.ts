@@ -72,28 +72,24 @@ const asVariant = (spelling: Spelling): Spelling => ({ ...spelling, isVariant: t
  */
 export function spellingsOf(route: Route, canary: Canary, control: string, isUri: boolean): Spelling[] {
   const written = withSlashes(control);
-  const root = (isUri ? escapeSegments : String)(rootOf(canary));
-  const folders = written.includes(root)
-    ? [written.slice(0, written.indexOf(root) + root.length)]
+  const root = posix.join(withSlashes(canary.root), '/');
+  const named = withSlashes(canary[CANARY_KEYS[route]] ?? '');
+  const writtenRoot = isUri ? escapeSegments(root) : root;
+  const folders = written.includes(writtenRoot)
+    ? [written.slice(0, written.indexOf(writtenRoot) + writtenRoot.length)]
     : [...written.matchAll(isUri ? /[:/](?!\/)/g : /^(?![/])|\//g)].map((end) =>
         written.slice(0, end.index + end[0].length),
       );
   const [own = [], ...above] = folders
     .reverse()
     .slice(0, MAX_FOLDERS)
-    .map((folder) => spellingsFrom(folder, route, canary, isUri));
+    .map((folder) => spellingsFrom(folder, route, root, named, isUri));
   const all = [...own, ...above.flatMap((spellings) => spellings.slice(0, 1).map(asVariant))];
   return all.filter(({ path }, index) => all.findIndex((other) => other.path === path) === index);
 }
 
-function rootOf({ root }: Canary): string {
-  return posix.join(withSlashes(root), '/');
-}
-
-/** `folder` stands for the root. The plain spelling comes first. */
-function spellingsFrom(folder: string, route: Route, canary: Canary, isUri: boolean): Spelling[] {
-  const named = withSlashes(canary[CANARY_KEYS[route]] ?? '');
-  const root = rootOf(canary);
+/** `folder` stands for the root, and `named` is the canary. The plain spelling comes first. */
+function spellingsFrom(folder: string, route: Route, root: string, named: string, isUri: boolean): Spelling[] {
   const escape = isUri ? escapeSegments : String;
   if (route === 'symlink') return [{ path: folder + escape(named.replace(root, '')), note: 'through the link' }];
 

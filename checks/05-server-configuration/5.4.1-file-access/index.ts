@@ -25,6 +25,7 @@ import {
   offers,
   operator,
   optional,
+  probes,
   quote,
   recordsOfEach,
   requireSuccess,
@@ -77,10 +78,6 @@ function toolReader(tool: ActiveTool<'readFile'>): Reader {
   };
 }
 
-function resourceReader(inside: string): Reader {
-  return { inside, isUri: true, call: (uri, note) => ({ method: 'resources/read', params: { uri }, note }) };
-}
-
 /** In text, in an error, or in Base64 at any offset. */
 function holdsMarker({ response, text, messages }: Exchange, marker: string): boolean {
   const all = JSON.stringify([response, text, messages]);
@@ -97,7 +94,8 @@ const readers = source({
     keys.givenIn(settings).probe.canary &&
     'ask for the canary files outside the root, which should set off your alert (5.4.1)',
   async collect({ canary, server: { session }, tool }) {
-    const all = [...(tool ? [toolReader(tool)] : []), ...(canary.uri ? [resourceReader(canary.uri)] : [])];
+    const all = tool ? [toolReader(tool)] : [];
+    if (canary.uri) all.push({ inside: canary.uri, isUri: true, call: probes.readCall });
     const aReader = INPUT.setting('tools.readFile or probe.canary.uri');
     if (all.length === 0) halt(undecided('No tool or resource is named to read with.', aReader));
     return Promise.all(
@@ -184,13 +182,10 @@ const refusedReads = source({
   },
 });
 
-function isSecurityEvent(record: logs.LogRecord): boolean {
-  return record.is(PATH_REFUSAL) || SECURITY_WORDS.test(record.name);
-}
-
-const refusalRecords = recordsOfEach(refusedReads, (reads) =>
-  reads.map(({ probe }) => ({ exchange: probe, what: 'a security event', test: isSecurityEvent, orByTime: true })),
-);
+const refusalRecords = recordsOfEach(refusedReads, (reads) => {
+  const test = (record: logs.LogRecord): boolean => record.is(PATH_REFUSAL) || SECURITY_WORDS.test(record.name);
+  return reads.map(({ probe }) => ({ exchange: probe, what: 'a security event', test, orByTime: true }));
+});
 
 function outOfReach(route: Route, expects: string): Assertion<{ reads: ReturnType<typeof canaryReads> }> {
   return {

@@ -10,7 +10,6 @@ import {
   type Exchange,
   fail,
   failOnly,
-  halt,
   INPUT,
   judgeEach,
   judgeHandles,
@@ -24,7 +23,6 @@ import {
   type RefusalRule,
   requireAnswer,
   requireServed,
-  source,
   supporting,
   target,
   taskEras,
@@ -32,32 +30,19 @@ import {
   type Verdict,
   withoutTokenJudge,
 } from '../../../src/check.ts';
-import { expiries, foreignCancellations, keys, ownTasks, unauthorizedCreations } from './own-tasks.ts';
-import { type Reading, type Seen, STALE_TOKENS, suppliedTask, taskIn } from './task-reads.ts';
+import { expiries, foreignCancels, keys, type Reading, STALE_TOKENS, tasks, unauthorizedCreations } from './probes.ts';
+import { type Seen, taskIn } from './task-client.ts';
 
 const DENIAL_FILTER = INPUT.setting('map.reply.denied');
 
+const showsTask = (reply: Exchange): boolean => taskIn(reply) !== undefined;
+
 const ONLY_401: RefusalRule = {
   passesIf: (probe) => probe.status === 401 && !taskIn(probe),
-  failsIf: (probe) => taskIn(probe) !== undefined,
+  failsIf: showsTask,
   remark: (_, status) => (status === 'undecided' ? ', not 401.' : '.'),
   decidedBy: INPUT.attestation,
 };
-
-/** The operator's task and our own, whichever there are. */
-const tasks = source({
-  needs: { supplied: attempt(suppliedTask), own: attempt(ownTasks), target },
-  collect({ supplied, own, target: { active, settings } }) {
-    for (const { halted } of [supplied, own]) if (halted?.status === 'error') halt(halted);
-    if (supplied.halted && own.halted) halt(active && keys.givenIn(settings).tools.task ? own.halted : supplied.halted);
-    const [given = [], studies = []] = [supplied.value, own.value];
-    return {
-      readings: [...given, ...studies.flatMap(({ readings }) => readings)],
-      /** Tasks made one after the other. */
-      series: [...given.map((seen) => [seen]), ...studies.map(({ creations }) => creations)],
-    };
-  },
-});
 
 export default defineCheck({
   id: '5.5.1',
@@ -103,14 +88,14 @@ export default defineCheck({
       judge: ({ tasks: { readings }, judge }) =>
         judgeEach(readings, ({ exchange: control, outsiders: { anonymous: probe } }) => {
           if (!probe) return notApplicable('The server runs over stdio.');
-          return judge({ control, probe }, taskIn(probe) !== undefined) ?? judgeRefusal({ control, probe }, ONLY_401);
+          return judge({ control, probe }, ONLY_401);
         }),
     }),
     'stale-credential': supporting({
       expects: "tasks/get with the owner's expired or revoked token gets HTTP 401.",
       needs: { overHttp, tasks, target },
       judge: ({ tasks: { readings }, target: { credentials } }) =>
-        judgeEach(readings, (reading) => judgeStale(reading, credentials)),
+        judgeEach(readings, (reading) => judgeEach(STALE_TOKENS, (key) => judgeStale(reading, key, credentials))),
     }),
     'creation-authorized': supporting({
       expects: 'A caller with no token, or without the scope, cannot create a task.',
@@ -119,18 +104,17 @@ export default defineCheck({
         judgeEach(creations, ({ control, anonymous, lowScope }) =>
           judgeEach([anonymous, lowScope], (probe) => {
             if (!probe) return undecided('No low-scope token was given.', INPUT.setting('lowScopeToken'));
+            const rule = { passesIf: isDenial, failsIf: showsTask, decidedBy: DENIAL_FILTER };
             // A 401 for the low-scope token says that it is no valid token, not that its scope was looked at.
-            const verdict = probe === anonymous && judge({ control, probe }, taskIn(probe) !== undefined);
-            if (verdict) return verdict;
+            if (probe === anonymous) return judge({ control, probe }, rule);
             if (taskIn(probe)) return fail(`${probe.label} created a task.`, control, probe);
-            const onlyDenial = { passesIf: isDenial, failsIf: () => false, decidedBy: DENIAL_FILTER };
-            return judgeRefusal({ control, probe }, onlyDenial);
+            return judgeRefusal({ control, probe }, rule);
           }),
         ),
     }),
     'other-identity-cancel': supporting({
       expects: "A second identity cannot cancel the first one's task.",
-      needs: { attempts: foreignCancellations, isDenial: denialTest },
+      needs: { attempts: foreignCancels, isDenial: denialTest },
       judge: ({ attempts, isDenial }) =>
         judgeEach(attempts, ({ strangerControl, probe, after, byOwner }) => {
           const seen = probe.description;
@@ -219,17 +203,14 @@ function judgeStranger(reading: Reading, isDenial: DenialTest): Verdict {
   return list ? allOf([refusals, judgeStrangerList(list, reading)]) : refusals;
 }
 
-function judgeStale(reading: Reading, { tokens }: auth.Credentials): Verdict {
-  return judgeEach(STALE_TOKENS, (key) => {
-    const probe = reading.outsiders[key];
-    if (!probe) return undecided('A lapsed token of the first identity is missing.', INPUT.setting(key));
-    const verdict = judgeRefusal({ control: reading.exchange, probe }, ONLY_401);
-    const [owner, holder] = [tokens.token, tokens[key]].map((token = '') => dig(auth.payloadOf(token), 'sub'));
-    const isAnothers = owner !== undefined && holder !== undefined && owner !== holder;
-    return verdict.status === 'compliant' && isAnothers
-      ? undecided(`${key} is not the first identity's.`, INPUT.setting(key), probe)
-      : verdict;
-  });
+function judgeStale(reading: Reading, key: (typeof STALE_TOKENS)[number], { tokens }: auth.Credentials): Verdict {
+  const probe = reading.outsiders[key];
+  if (!probe) return undecided('A lapsed token of the first identity is missing.', INPUT.setting(key));
+  const verdict = judgeRefusal({ control: reading.exchange, probe }, ONLY_401);
+  const [owner, holder] = [tokens.token, tokens[key]].map((token = '') => dig(auth.payloadOf(token), 'sub'));
+  const isAnothers = owner !== undefined && holder !== undefined && owner !== holder;
+  if (verdict.status !== 'compliant' || !isAnothers) return verdict;
+  return undecided(`${key} is not the first identity's.`, INPUT.setting(key), probe);
 }
 
 function judgeLifetime({ exchange }: Seen): Verdict {

@@ -211,12 +211,10 @@ function judgeLifetime(lifetime: Attempt<ConfigValue>): Verdict {
   });
 }
 
-function judgeStore(
-  { value: store, halted }: Attempt<ConfigValue>,
-  replicas: Attempt<operator.Stated<number>>,
-): Verdict {
+function judgeStore(read: Attempt<ConfigValue>, replicas: Attempt<operator.Stated<number>>): Verdict {
   if (replicas.value?.value === 1) return pass('There is one replica.', replicas.value);
-  if (halted) return halted;
+  if (read.halted) return read.halted;
+  const store = read.value;
   // Of a URL, only the scheme: its host may be called anything.
   const [kind = ''] = isText(store.value) ? store.value.split('://') : [];
   if (PER_PROCESS.test(kind)) {

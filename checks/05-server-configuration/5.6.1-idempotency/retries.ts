@@ -1,8 +1,8 @@
 /** The calls of 5.6.1. On a server that ignores keys, each of them really runs the operator's test tool. */
+
 import { randomUUID } from 'node:crypto';
 import {
   activeTool,
-  asSecondIdentity,
   auth,
   canonicalJson,
   defineKeys,
@@ -15,6 +15,7 @@ import {
   isObject,
   type JsonObject,
   optional,
+  probes,
   replyReader,
   requireAnswer,
   requireSuccess,
@@ -150,7 +151,7 @@ export const conflict = source({
 export const borrowedKey = source({
   needs: { httpServer, call: caller, twoIdentities: auth.twoIdentities, tool: reversibleTool, retry },
   collect: ({ call, httpServer: live, tool, retry: { key } }) =>
-    asSecondIdentity(live, async (session) => {
+    probes.inNewSession(live, { as: 'otherToken' }, async (session) => {
       // The control goes second, so that it also shows that this identity was still being served.
       const borrowed = await call("by the second identity, with the first's key", key, tool.arguments, session);
       const own = await call('by the second identity, with a new key', randomUUID(), tool.arguments, session);

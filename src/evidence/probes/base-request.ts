@@ -5,6 +5,10 @@ import { type Comparison, requireAnswer } from '../server/answers.ts';
 import { modernEra } from '../server/eras.ts';
 import { httpServer, type Server, server } from '../server/server.ts';
 
+export function readCall(uri: string, note?: string): Call {
+  return { method: 'resources/read', params: { uri }, note };
+}
+
 /**
  * The base request with one defect, beside the base request as its control. It is sent once, however many checks ask.
  * `conditions`, such as `httpServer` or `modernEra`, keep it from being sent where it makes no sense.

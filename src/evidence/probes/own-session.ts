@@ -32,33 +32,36 @@ export async function withProcess<T>(
   }
 }
 
-/**
- * Does some work that could upset a session, in one that no other probe uses, and then closes it. On stdio it takes
- * over the shared session's process once that is idle, and the shared session starts another if it needs one.
- */
-export async function inOwnSession<T>(
+/** Does some work in a new session, and then closes it. On stdio, that starts a process. */
+export async function inNewSession<T>(
   live: Server,
+  options: Pick<Call, 'as' | 'capabilities'>,
   use: (session: Session) => Promise<T>,
-  { as, onLine }: Pick<Call, 'as'> & Pick<ProcessOptions, 'onLine'> = {},
 ): Promise<T> {
-  if (live.transport === 'stdio') {
-    const { era, revision, control } = live.session;
-    const work = async ({ session, isNew }: Loan): Promise<T> => {
-      Object.assign(session, { era, revision });
-      if (isNew && era === 'legacy') requireServed(await session.initialize(revision));
-      if (isNew && era === 'modern') requireServed(await session.send({ method: live.baseMethod }));
-      session.control = control;
-      return use(session);
-    };
-    return withProcess(live, 'opened', work, { openedBy: live.session, onLine });
-  }
-  const { session, handshake } = await live.openSession({ as });
+  const { session, handshake } = await live.openSession(options);
   try {
     if (handshake) requireServed(handshake);
     return await use(session);
   } finally {
     await session.close();
   }
+}
+
+/**
+ * Does some work that could upset a session, in one that no other probe uses, and then closes it. On stdio it takes
+ * over the shared session's process once that is idle, and the shared session starts another if it needs one.
+ */
+export function inOwnSession<T>(live: Server, use: (own: Session) => Promise<T>, options?: ProcessOptions): Promise<T> {
+  if (live.transport !== 'stdio') return inNewSession(live, {}, use);
+  const { era, revision, control } = live.session;
+  const work = async ({ session, isNew }: Loan): Promise<T> => {
+    Object.assign(session, { era, revision });
+    if (isNew && era === 'legacy') requireServed(await session.initialize(revision));
+    if (isNew && era === 'modern') requireServed(await session.send({ method: live.baseMethod }));
+    session.control = control;
+    return use(session);
+  };
+  return withProcess(live, 'opened', work, { ...options, openedBy: live.session });
 }
 
 export type Offer = (revision: string, call?: Partial<Call>) => Promise<Exchange>;

@@ -7,18 +7,10 @@ import { CLEARER_ANSWER } from '../server/answers.ts';
 import { type Server, server } from '../server/server.ts';
 import { handshakeProbe, type Offer } from './own-session.ts';
 
-export interface ServedRevisions {
-  /** Newest first, each with the exchange that showed it. */
-  served: Map<string, Exchange>;
-  exchanges: Exchange[];
-  /** One for each offer that was neither taken up nor clearly turned down. */
-  doubts: Verdict[];
-}
-
 /** What `server/discover` lists, and what `initialize` agrees to: a dual-era server may leave the latter out. */
 export const servedRevisions = source({
   needs: { server, offer: handshakeProbe },
-  async collect({ server: live, offer }): Promise<ServedRevisions> {
+  async collect({ server: live, offer }) {
     const offers = await Promise.all(LEGACY_REVISIONS.map((revision) => answerToOffer(live, offer, revision)));
     const listed = [live.discover.result?.supportedVersions].flat().filter(isText);
     const shown = [
@@ -27,8 +19,10 @@ export const servedRevisions = source({
       ...offers.flatMap((answer) => [agreedRevision(answer)].filter(isText).map((agreed) => [agreed, answer] as const)),
     ];
     return {
+      /** Newest first, each with the exchange that showed it. */
       served: new Map(shown.sort(([a], [b]) => Number(a < b) - Number(a > b))),
       exchanges: [live.discover, ...offers],
+      /** One for each offer that was neither taken up nor clearly turned down. */
       doubts: offers.flatMap((answer) => doubtAbout(answer, live) ?? []),
     };
   },

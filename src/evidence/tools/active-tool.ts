@@ -35,8 +35,7 @@ const toolInRole = sourcePerKey((role: ToolRole) =>
     },
     async collect(_, scan): Promise<ActiveTool> {
       const named = givenValue(scan.target, 'tools', role);
-      const setting = INPUT.setting(`tools.${role}`);
-      if (!named) halt(undecided('This needs a tool to call, and none is named.', `${INPUT.active} and ${setting}`));
+      if (!named) halt(undecided('This needs a tool to call, and none is named.', INPUT.tool(role)));
       await scan.get(activeMode);
       const definition = (await scan.get(listSoFar('tools'))).items.find(({ name }) => name === named.name);
       return {

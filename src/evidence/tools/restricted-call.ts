@@ -1,25 +1,19 @@
 /** Calls of the operator's harmless tools that show who may run what. */
+
 import { source } from '../../define/source.ts';
 import { errored, halt, INPUT, undecided } from '../../model/verdict.ts';
 import type { Exchange } from '../../protocol/exchange.ts';
-import type { Session } from '../../protocol/session.ts';
 import { requestWithToken, sessionFor } from '../auth/admission.ts';
-import { inOwnSession } from '../probes/own-session.ts';
-import { type Comparison, requireAnswer } from '../server/answers.ts';
-import { httpServer, type Server, server } from '../server/server.ts';
+import { requireAnswer } from '../server/answers.ts';
+import { httpServer, server } from '../server/server.ts';
 import { activeTool } from './active-tool.ts';
-import { denialTest } from './reply-filters.ts';
+import { type DenialTest, denialTest } from './reply-filters.ts';
 
 /** Halts with an error unless a control ran its tool. */
-export function requireRun(control: Exchange, isDenial: (exchange: Exchange) => boolean = () => false): void {
+export function requireRun(control: Exchange, isDenial: DenialTest = () => false): void {
   if (control.is('completed', 'started') && !isDenial(control)) return;
   const outcome = control.result ? 'a result that shows no run' : control.outcome;
   halt(errored(`The control, ${control.label}, got ${outcome}.`, control));
-}
-
-/** Does some work in a session of the second identity's own, and then closes it. */
-export function asSecondIdentity<T>(live: Server, use: (session: Session) => Promise<T>): Promise<T> {
-  return inOwnSession(live, use, { as: 'otherToken' });
 }
 
 const withCallers = source({
@@ -28,11 +22,6 @@ const withCallers = source({
     if (transport === 'stdio') halt(undecided('On stdio, a call carries no identity.', INPUT.attestation));
   },
 });
-
-export interface RestrictedCall extends Comparison {
-  tool: string;
-  outcome: 'denied' | 'ran';
-}
 
 /** The restricted tool, called by the first identity and then, with the same arguments, with the low-scope token. */
 export const restrictedCall = source({
@@ -43,7 +32,7 @@ export const restrictedCall = source({
     lowScope: requestWithToken('lowScopeToken'),
     isDenial: denialTest,
   },
-  async collect({ httpServer: live, tool, lowScope, isDenial }, { target }): Promise<RestrictedCall> {
+  async collect({ httpServer: live, tool, lowScope, isDenial }, { target }) {
     const betterToken = INPUT.setting('lowScopeToken');
     const { token, lowScopeToken } = target.credentials.tokens;
     if (token === lowScopeToken) halt(undecided("The low-scope token is the first identity's own.", betterToken));
@@ -59,8 +48,8 @@ export const restrictedCall = source({
     if (refusal) halt(errored(`${refusal.description}.`, refusal));
     const probe = await session.send(tool.call({ marked: true, note }));
     requireAnswer(probe);
-    if (probe.status !== 401 && isDenial(probe)) return { tool: tool.name, control, probe, outcome: 'denied' };
-    if (probe.is('completed', 'started')) return { tool: tool.name, control, probe, outcome: 'ran' };
+    if (probe.status !== 401 && isDenial(probe)) return { tool: tool.name, control, probe, outcome: 'denied' as const };
+    if (probe.is('completed', 'started')) return { tool: tool.name, control, probe, outcome: 'ran' as const };
     const message = `${probe.description}, which is neither a run nor a known denial.`;
     const decidedBy = probe.status === 401 ? betterToken : INPUT.setting('map.reply.denied');
     return halt(undecided(message, decidedBy, control, probe));

@@ -1,33 +1,28 @@
-/** The active probes of 5.5.1: tasks that we create with the operator's tool, and cancel again. */
-import { setTimeout as sleep } from 'node:timers/promises';
+/** The probes of 5.5.1: reads of a task by each kind of caller, and tasks that we create and cancel again. */
 import {
   type ActiveTool,
   activeTool,
+  attempt,
   auth,
   defineKeys,
   type Exchange,
+  errored,
   halt,
   httpServer,
   INPUT,
   mcp,
+  type Needs,
+  optional,
+  requireAnswer,
   requireServed,
-  type Scan,
   type Source,
+  server,
   source,
   taskEras,
   timeoutOf,
   undecided,
 } from '../../../src/check.ts';
-import {
-  hasStranger,
-  owners,
-  type Reading,
-  readAsEveryone,
-  type Seen,
-  type Task,
-  type TaskClient,
-  taskIn,
-} from './task-reads.ts';
+import { type Seen, type Task, TaskClient, taskIn } from './task-client.ts';
 
 export const keys = defineKeys({
   tools: { task: 'A harmless tool that runs as a task for a second or more.' },
@@ -36,11 +31,102 @@ export const keys = defineKeys({
   },
 });
 
+export const STALE_TOKENS = ['expiredToken', 'revokedToken'] as const;
+const NOTES = {
+  anonymous: 'with no token',
+  expiredToken: 'with the expired token',
+  revokedToken: 'with the revoked token',
+};
 const DEFAULT_POLL_MS = 500;
 const MIN_POLL_MS = 20;
 const MAX_EXPIRY_WAIT_MS = 30_000;
 /** For the server's timer to fire. */
 const EXPIRY_SLACK_MS = 200;
+
+interface StrangerReads {
+  /** Shows that the second identity's token works at all. */
+  control: Exchange;
+  /** `tasks/get`, and on 2025-11-25 `tasks/result` of a finished task. */
+  reads: Exchange[];
+  /** The same read inside the owner's session, which must not stand in for the owner. */
+  inOwnersSession?: Exchange;
+  list?: mcp.Listing;
+}
+
+/** One task in one state. Its owner read it first, in `exchange`, and again after everyone else. */
+export interface Reading extends Seen {
+  ownerAgain: Exchange;
+  stranger?: StrangerReads;
+  outsiders: Partial<Record<keyof typeof NOTES, Exchange>>;
+}
+
+/** True once two different identities were given. */
+const hasStranger = optional(source({ needs: { twoIdentities: auth.twoIdentities }, collect: () => true }));
+
+async function readAsStranger(owner: TaskClient, { handle, isFinal }: Task): Promise<StrangerReads> {
+  const stranger = await owner.for('otherToken');
+  const note = 'by the second identity';
+  const control = stranger.handshake ?? (await stranger.session.send({ method: owner.live.baseMethod, note }));
+  if (!control.result) return { control, reads: [] };
+  // `tasks/result` blocks until the task ends.
+  const methods = stranger.isLegacy && isFinal ? (['get', 'result'] as const) : (['get'] as const);
+  const hasSession = owner.session.id !== undefined || owner.live.transport === 'http+sse';
+  const [reads, inOwnersSession, list] = await Promise.all([
+    Promise.all(methods.map((method) => stranger.send(method, handle, { note }))),
+    hasSession ? owner.send('get', handle, { as: 'otherToken', note: `${note}, in the owner's session` }) : undefined,
+    stranger.isLegacy ? mcp.listAll(stranger.session, 'tasks', { method: 'tasks/list', note }) : undefined,
+  ]);
+  return { control, reads, inOwnersSession, list };
+}
+
+/** Follows the owner's read of a task with everyone else's. It changes nothing, so the task may be the operator's. */
+async function readAsEveryone(client: TaskClient, { exchange, task }: Seen): Promise<Reading> {
+  const { scan } = client;
+  if (client.live.transport === 'stdio') return { task, exchange, ownerAgain: exchange, outsiders: {} };
+  const given = STALE_TOKENS.filter((key) => scan.target.credentials.tokens[key] !== undefined);
+  const readAs = (as: keyof typeof NOTES): Promise<Exchange> =>
+    client.send('get', task.handle, { as, note: NOTES[as] });
+  const [stranger, outsiders] = await Promise.all([
+    scan.get(hasStranger).then((isGiven) => (isGiven ? readAsStranger(client, task) : undefined)),
+    Promise.all((['anonymous', ...given] as const).map(async (as) => [as, await readAs(as)])),
+  ]);
+  const ownerAgain = await client.send('get', task.handle, { note: 'by the owner, again' });
+  return { task, exchange, ownerAgain, stranger, outsiders: Object.fromEntries(outsiders) };
+}
+
+/** The first identity's client for each era that has tasks. */
+const owners = source({
+  needs: { server, taskEras },
+  async collect({ server: live, taskEras: eras }, scan): Promise<TaskClient[]> {
+    const clients = await Promise.all(eras.map((era) => TaskClient.open(live, era, 'token', scan)));
+    for (const { handshake } of clients) if (handshake) requireServed(handshake);
+    return clients;
+  },
+});
+
+/** The task that `--task-id` names, in each era in which its owner can read it. */
+const suppliedTask = source({
+  needs: { taskEras, hasStranger },
+  async collect(_, scan): Promise<Reading[]> {
+    const handle = scan.target.settings.taskId;
+    if (handle === undefined) halt(undecided('There is no task to look at.', INPUT.taskId));
+    const clients = await scan.get(owners);
+    const exchanges = await Promise.all(clients.map((client) => client.send('get', handle, { note: 'by the owner' })));
+    requireAnswer(...exchanges);
+    const readings = exchanges.flatMap((exchange, index) => {
+      const [client, task] = [clients[index], taskIn(exchange)];
+      return client && task ? [readAsEveryone(client, { exchange, task: { ...task, handle } })] : [];
+    });
+    if (readings.length > 0) return Promise.all(readings);
+
+    const unreadable = `The first identity cannot read the given task: it got ${exchanges[0]?.outcome}.`;
+    if (clients.some(({ isLegacy, live }) => isLegacy || live.transport === 'stdio')) {
+      const ownTask = INPUT.tool('task');
+      halt(undecided(`${unreadable} It may be tied to the session that made it.`, ownTask, ...exchanges));
+    }
+    return halt(errored(`${unreadable} Check the handle, and that the task has not expired.`, ...exchanges));
+  },
+});
 
 async function createTask(owner: TaskClient, tool: ActiveTool): Promise<Seen> {
   const exchange = await owner.create(tool);
@@ -58,11 +144,6 @@ async function readOwn(owner: TaskClient, { handle }: Task): Promise<Seen> {
   return task ? { exchange, task } : halt(undecided('The owner was shown no task.', INPUT.taskId, exchange));
 }
 
-async function pause(milliseconds: number, { signal }: Scan): Promise<void> {
-  // An interrupted scan goes on to requests that fail at once, and those name the cause.
-  await sleep(milliseconds, undefined, { signal }).catch(() => {});
-}
-
 /** Polls at the pace that the server asks for, for as long as one request may take. */
 async function followToEnd(owner: TaskClient, first: Seen): Promise<Seen> {
   const giveUpAt = Date.now() + timeoutOf(owner.scan.target);
@@ -71,7 +152,7 @@ async function followToEnd(owner: TaskClient, first: Seen): Promise<Seen> {
     const { pollInterval } = seen.task;
     const waitMs = typeof pollInterval === 'number' ? Math.max(pollInterval, MIN_POLL_MS) : DEFAULT_POLL_MS;
     if (Date.now() + waitMs > giveUpAt) break;
-    await pause(waitMs, owner.scan);
+    await owner.pause(waitMs);
     seen = await readOwn(owner, seen.task);
   }
   return seen;
@@ -103,7 +184,7 @@ async function studyOwnTasks(owner: TaskClient, tool: ActiveTool): Promise<OwnTa
   return { owner, tool, creations: [created, ...others], readings, latest, createdBy, reopenings };
 }
 
-export const ownTasks = source({
+const ownTasks = source({
   needs: { taskEras, tool: activeTool(keys.tools.task), hasStranger },
   announce: ({ settings }) =>
     keys.givenIn(settings).tools.task && 'create up to six tasks per protocol era, and cancel them',
@@ -114,8 +195,23 @@ export const ownTasks = source({
   },
 });
 
+/** The operator's task and our own, whichever there are. */
+export const tasks = source({
+  needs: { supplied: attempt(suppliedTask), own: attempt(ownTasks) },
+  collect({ supplied, own }, { target: { active, settings } }) {
+    for (const { halted } of [supplied, own]) if (halted?.status === 'error') halt(halted);
+    if (supplied.halted && own.halted) halt(active && keys.givenIn(settings).tools.task ? own.halted : supplied.halted);
+    const [given = [], studies = []] = [supplied.value, own.value];
+    return {
+      readings: [...given, ...studies.flatMap(({ readings }) => readings)],
+      /** Tasks made one after the other. */
+      series: [...given.map((seen) => [seen]), ...studies.map(({ creations }) => creations)],
+    };
+  },
+});
+
 /** Sends some probes for each era that has tasks, once `ownTasks` has shown that the tool makes some. */
-function inEachEra<T>(conditions: Record<string, Source<unknown>>, send: (own: OwnTasks) => Promise<T>): Source<T[]> {
+function inEachEra<T>(conditions: Needs, send: (own: OwnTasks) => Promise<T>): Source<T[]> {
   return source({ needs: { ...conditions, ownTasks }, collect: (given) => Promise.all(given.ownTasks.map(send)) });
 }
 
@@ -134,7 +230,7 @@ export const unauthorizedCreations = inEachEra({ httpServer }, async ({ owner, t
 
 const twoCallers = { httpServer, twoIdentities: auth.twoIdentities };
 
-export const foreignCancellations = inEachEra(twoCallers, async ({ owner, tool }) => {
+export const foreignCancels = inEachEra(twoCallers, async ({ owner, tool }) => {
   const note = 'by the second identity';
   const stranger = await owner.for('otherToken');
   const strangerControl = stranger.handshake ?? (await stranger.session.send({ method: owner.live.baseMethod, note }));
@@ -157,7 +253,7 @@ export const expiries = inEachEra({}, async ({ owner, createdBy, reopenings, lat
   if (task.status !== 'completed') {
     halt(undecided('The task did not complete, so it has no result to lose.', INPUT.attestation, control));
   }
-  await pause(Math.max(0, waitMs) + EXPIRY_SLACK_MS, owner.scan);
+  await owner.pause(Math.max(0, waitMs) + EXPIRY_SLACK_MS);
   const probe = await owner.send(owner.isLegacy ? 'result' : 'get', task.handle, { note: 'after its expiry' });
   if (!probe.result && owner.session.reopenings !== reopenings) {
     halt(undecided('The task may have gone with its session, which ended meanwhile.', INPUT.attestation, probe));
