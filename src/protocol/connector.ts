@@ -3,9 +3,9 @@ import type { Endpoint } from '../settings/target.ts';
 import type { Call } from './call.ts';
 import { EventStreamLink } from './event-stream-link.ts';
 import { HttpClient, type Identity } from './http.ts';
-import { type ProcessNeed, ProcessQueue } from './process-queue.ts';
+import { type ProcessNeed, ProcessQueue, type Turn } from './process-queue.ts';
 import { Session } from './session.ts';
-import type { LineListener, StdioProcess } from './stdio.ts';
+import type { LineListener } from './stdio.ts';
 import { StdioLink } from './stdio-link.ts';
 import { StreamableTransport } from './streamable.ts';
 import type { ConnectionContext, Transport } from './transport.ts';
@@ -17,10 +17,8 @@ export interface ProcessOptions {
 }
 
 /** A session that has sent nothing yet, with the sole use of a process until it is closed. */
-export interface Loan {
+export interface Loan extends Omit<Turn, 'end'> {
   session: Session;
-  process: StdioProcess;
-  isNew: boolean;
 }
 
 /** Opens sessions with one server, and closes all that are left. */
@@ -46,8 +44,9 @@ export class Connector {
   async open(transportName: TransportName, { as = 'token' }: Pick<Call, 'as'> = {}): Promise<Session> {
     const { endpoint, http, context } = this;
     if (endpoint.kind === 'stdio') return this.#keep(new StdioLink(this.#queue, context), as);
-    if (transportName !== 'http+sse') return this.#keep(new StreamableTransport(endpoint.url, as, http), as);
-    const transport = new EventStreamLink(endpoint.url, as, http);
+    const route = { http, url: endpoint.url, as };
+    if (transportName !== 'http+sse') return this.#keep(new StreamableTransport(route), as);
+    const transport = new EventStreamLink(route);
     const session = this.#keep(transport, as);
     await transport.ready();
     return session;
@@ -61,7 +60,7 @@ export class Connector {
     process.onLine = onLine;
     const transport: Transport = {
       name: 'stdio',
-      send: (pending, outgoing) => process.send(pending, outgoing),
+      send: (pending) => process.send(pending),
       async close() {
         process.onLine = undefined;
         turn.end();

@@ -3,7 +3,6 @@ import { isOutOfDescriptors, messageOf } from '../model/errors.ts';
 import type { Failure } from './exchange.ts';
 import { LimitError } from './message.ts';
 import { describeProxy, proxyFor } from './proxy.ts';
-import type { Hiccup } from './retry.ts';
 
 const CAUSES: Record<string, string> = {
   ECONNREFUSED: 'connection refused',
@@ -19,19 +18,14 @@ export const NOT_THE_SERVER = 'That says nothing about the server.';
 
 /** The proxy opened no tunnel, so the server saw nothing. */
 export class ProxyError extends Error {
-  constructor(
-    message: string,
-    readonly fix: string,
-    readonly hiccup?: Hiccup,
-  ) {
-    super(message);
+  constructor(readonly failure: Pick<Failure, 'message' | 'fix' | 'hiccup'>) {
+    super(failure.message);
   }
 }
 
 export function failureOf(error: unknown, hasStatus: boolean): Failure {
   if (error instanceof LimitError) return { kind: 'limit', message: error.message };
-  if (error instanceof ProxyError)
-    return { kind: 'connect', message: error.message, code: 'PROXY', fix: error.fix, hiccup: error.hiccup };
+  if (error instanceof ProxyError) return { kind: 'connect', code: 'PROXY', ...error.failure };
   const { code: given, reason } = error as { code?: unknown; reason?: string };
   const code = typeof given === 'string' ? given : '';
   const message = CAUSES[code] ?? (code.startsWith('ERR_SSL') ? `TLS: ${reason}` : messageOf(error));

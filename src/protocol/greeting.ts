@@ -88,7 +88,7 @@ async function greetOverStdio(connector: Connector): Promise<Greeting> {
   if (offersModern(discover))
     return { session: session.era === 'modern' ? session : await openAnew(), discover, initialize };
   if (!agreedRevision(initialize)) return { discover, initialize };
-  if (session.hasAgreed) return session.confirm().then(() => ({ session, discover, initialize }));
+  if (session.accepted) return session.confirm().then(() => ({ session, discover, initialize }));
   const handshake = await (await openAnew()).initialize(NEWEST_LEGACY, OPENING);
   return { session: agreedRevision(handshake) ? session : undefined, discover, initialize: handshake };
 }

@@ -20,4 +20,4 @@ export const LIMITS = {
 } as const;
 
 /** For a request that cleans up after the scan. */
-export const CLEAN_UP_MS = 2000;
+export const CLEAN_UP = { outlivesScan: true, timeoutMs: 2000 };

@@ -26,8 +26,10 @@ export interface RequestOptions extends RetryOptions {
   leavesUnanswered?: string;
 }
 
+type Labelled = RequestOptions & { label: string; message?: JsonObject; marker?: string };
+
 /** A request while it is open. It always ends: with an answer, at its deadline, or with the scan. */
-export class PendingRequest {
+export class PendingRequest<Request extends Labelled = Labelled> {
   readonly exchange: Exchange;
   readonly done: Promise<Exchange>;
   readonly #watchers = new Set<() => void>();
@@ -38,16 +40,16 @@ export class PendingRequest {
   #messageBytes = 0;
 
   constructor(
-    private readonly options: RequestOptions & { label: string; message?: JsonObject; marker?: string },
+    readonly request: Request,
     private readonly context: ConnectionContext,
   ) {
-    this.exchange = new Exchange(options.label, context.secrets, options.message, options.marker);
+    this.exchange = new Exchange(request.label, context.secrets, request.message, request.marker);
     this.done = new Promise((resolve) => this.onEnd(() => resolve(this.exchange)));
   }
 
   /** Starts the clock, after `graceMs`. False if the request is already over, so that nothing is to be sent. */
   start(graceMs = 0): boolean {
-    const { outlivesScan } = this.options;
+    const { outlivesScan } = this.request;
     if (this.context.signal.aborted && !outlivesScan) this.#onAbort();
     if (!this.exchange.isOpen) return false;
     this.exchange.sentAt = Date.now();
@@ -59,7 +61,7 @@ export class PendingRequest {
   /** Gives the request its full time again, after `graceMs` in which no answer can come. */
   restartClock(graceMs = 0): void {
     if (!this.exchange.isOpen) return;
-    const { timeoutMs = this.context.timeoutMs } = this.options;
+    const { timeoutMs = this.context.timeoutMs } = this.request;
     const message = `timed out after ${Math.round(graceMs + timeoutMs) / 1000} s`;
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => this.end({ kind: 'timeout', message }), graceMs + timeoutMs);
@@ -85,7 +87,7 @@ export class PendingRequest {
     // A response with both members counts as served: something ran.
     exchange.result = isObject(response.result) ? response.result : undefined;
     exchange.error = exchange.result ? undefined : errorOf(response);
-    if (!this.options.keepItems && String(exchange.request?.method).endsWith('/list')) dropItems(exchange.result);
+    if (!this.request.keepItems && String(exchange.request?.method).endsWith('/list')) dropItems(exchange.result);
     this.end();
   }
 
@@ -115,7 +117,7 @@ export class PendingRequest {
     clearTimeout(this.#timer);
     this.context.signal.removeEventListener('abort', this.#onAbort);
     // A request that always fails would otherwise take its own health checks for a queue that moves.
-    if (!this.exchange.is('unanswered') && !this.options.isHealthCheck) this.context.retries.noteAnswer();
+    if (!this.exchange.is('unanswered') && !this.request.isHealthCheck) this.context.retries.noteAnswer();
     this.context.record(this.exchange);
     this.changed();
     this.#watchers.clear();

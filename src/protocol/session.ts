@@ -3,7 +3,7 @@ import { canonicalJson } from '../model/json.ts';
 import { type Call, changesState, clientInfo, isRealTool, outgoingOf, randomHex, type SendMode } from './call.ts';
 import type { Exchange, Failure } from './exchange.ts';
 import type { Identity } from './http.ts';
-import { CLEAN_UP_MS, LIMITS } from './limits.ts';
+import { CLEAN_UP, LIMITS } from './limits.ts';
 import { PendingRequest } from './pending-request.ts';
 import { isLimitedInWords } from './replies.ts';
 import type { NextWait } from './retry.ts';
@@ -21,14 +21,14 @@ export class Session {
   revision: string = MODERN;
   /** The `Mcp-Session-Id` that the server gave us. */
   id?: string;
+  /** What its handshake declared, once the server has accepted that. */
+  accepted?: Pick<Call, 'capabilities'>;
   /** A request that must be served here for as long as a refusal here is to mean anything. */
   control?: Call;
   /** How often it was opened anew. Whatever the server held for it before, such as a task, may be gone. */
   reopenings = 0;
   reopenedAt = 0;
   readonly #probes = new Map<string, Promise<Exchange>>();
-  /** What its accepted handshake declared. */
-  #handshake: Pick<Call, 'capabilities'> | undefined;
   #recovery: Promise<void> | undefined;
   readonly #keptOpenFor = new Set<Promise<unknown>>();
   #closing: Promise<void> | undefined;
@@ -62,14 +62,9 @@ export class Session {
     if (agreed) {
       if (/^[\x21-\x7e]+$/.test(agreed)) this.revision = agreed;
       this.id = handshake.headers['mcp-session-id'];
-      this.#handshake = { capabilities };
+      this.accepted = { capabilities };
     }
     return handshake;
-  }
-
-  /** The server has accepted its handshake. */
-  get hasAgreed(): boolean {
-    return this.#handshake !== undefined;
   }
 
   confirm(): Promise<Exchange> {
@@ -112,8 +107,8 @@ export class Session {
   async #reopen(transport: Transport): Promise<Failure | undefined> {
     const successor = new Session(transport, this.identity, this.context);
     const again = { note: 'to open the session again', needsNoControl: true };
-    const opening = this.#handshake
-      ? await successor.initialize(this.revision, { ...this.#handshake, ...again })
+    const opening = this.accepted
+      ? await successor.initialize(this.revision, { ...this.accepted, ...again })
       : this.control && (await successor.send({ ...this.control, ...again }));
     if (opening && !opening.result) return opening.failure ?? { kind: 'broken', message: opening.description };
     this.id = successor.id;
@@ -139,8 +134,7 @@ export class Session {
   async cancel(pending: PendingRequest): Promise<void> {
     const { isOpen, id } = pending.exchange;
     if (isOpen && (this.era === 'legacy' || this.transport.name === 'stdio')) {
-      const cleanUp = { outlivesScan: true, timeoutMs: CLEAN_UP_MS };
-      await this.notify({ method: 'notifications/cancelled', params: { requestId: id }, ...cleanUp });
+      await this.notify({ method: 'notifications/cancelled', params: { requestId: id }, ...CLEAN_UP });
     }
     pending.end();
   }
@@ -173,9 +167,8 @@ export class Session {
     if (isRealTool(call) && !this.context.callableTools.includes(String(call.params?.name))) {
       throw new Error('it tried to call a tool that the operator did not allow');
     }
-    const outgoing = outgoingOf(call, this, mode);
-    const pending = new PendingRequest(outgoing, this.context);
-    this.transport.send(pending, outgoing);
+    const pending = new PendingRequest(outgoingOf(call, this, mode), this.context);
+    this.transport.send(pending);
     if (!call.needsNoControl && !call.outlivesScan) {
       const repeat = (): Promise<Exchange> => this.send({ ...call, needsNoControl: true });
       pending.exchange.origin = { session: this, repeat: changesState(call) ? undefined : repeat };

@@ -1,9 +1,8 @@
 import type { Failure } from './exchange.ts';
 import { LIMITS } from './limits.ts';
-import type { PendingRequest } from './pending-request.ts';
 import type { ProcessQueue, Turn } from './process-queue.ts';
 import type { StdioProcess } from './stdio.ts';
-import type { ConnectionContext, Outgoing, Reopen, Transport } from './transport.ts';
+import type { ConnectionContext, PendingCall, Reopen, Transport } from './transport.ts';
 
 /**
  * The transport of a lasting session on stdio. It holds the process only while requests are open. If that process has
@@ -11,7 +10,7 @@ import type { ConnectionContext, Outgoing, Reopen, Transport } from './transport
  */
 export class StdioLink implements Transport {
   readonly name = 'stdio';
-  readonly #pending = new Set<PendingRequest>();
+  readonly #pending = new Set<PendingCall>();
   #reopen: Reopen | undefined;
   #process: StdioProcess | undefined;
   #turn: Promise<Turn | undefined> | undefined;
@@ -28,13 +27,13 @@ export class StdioLink implements Transport {
     this.#reopen = reopen;
   }
 
-  send(pending: PendingRequest, outgoing: Outgoing): void {
+  send(pending: PendingCall): void {
     this.#pending.add(pending);
     pending.onEnd(() => this.#afterRequest(pending));
     this.#turn ??= this.#takeTurn();
     void this.#turn.then((turn) => {
       if (this.#failure) pending.end(this.#failure);
-      else if (turn) turn.process.send(pending, outgoing);
+      else if (turn) turn.process.send(pending);
       else pending.end({ kind: 'timeout', message: String(this.context.signal.reason ?? 'the scan has ended') });
     });
   }
@@ -52,7 +51,7 @@ export class StdioLink implements Transport {
     return turn;
   }
 
-  #afterRequest(pending: PendingRequest): void {
+  #afterRequest(pending: PendingCall): void {
     this.#pending.delete(pending);
     if (this.#pending.size > 0) return;
     const { failure } = pending.exchange;

@@ -8,10 +8,9 @@ import { Channel } from './channel.ts';
 import type { Exchange } from './exchange.ts';
 import { LIMITS } from './limits.ts';
 import { LimitError } from './message.ts';
-import type { PendingRequest } from './pending-request.ts';
 import { agreedRevision } from './revisions.ts';
 import { ServerProcess } from './server-process.ts';
-import type { ConnectionContext, Outgoing, Transport } from './transport.ts';
+import type { ConnectionContext, PendingCall, Transport } from './transport.ts';
 
 const MAX_LINES = 100_000;
 const MAX_UNREAD_INPUT = 2 ** 20;
@@ -83,14 +82,14 @@ export class StdioProcess implements Transport {
   }
 
   get isUsable(): boolean {
-    return !this.#channel.hasFailed && !this.#closing;
+    return !this.#channel.failure && !this.#closing;
   }
 
-  send(pending: PendingRequest, outgoing: Outgoing): void {
-    const { message, outlivesScan } = outgoing;
+  send(pending: PendingCall): void {
+    const { message, outlivesScan } = pending.request;
     const isStarting = this.startMs === undefined && !outlivesScan;
     pending.onEnd(() => this.#learnFrom(pending.exchange));
-    if (this.#channel.add(pending, outgoing, isStarting ? this.startLimitMs : 0)) this.#write(message);
+    if (this.#channel.add(pending, isStarting ? this.startLimitMs : 0)) this.#write(message);
     if (!('id' in message)) pending.end();
   }
 

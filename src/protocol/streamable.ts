@@ -1,12 +1,10 @@
 import type { JsonObject } from '../model/json.ts';
 import { POST_HEADERS } from './call.ts';
 import type { Exchange } from './exchange.ts';
-import type { HttpClient, Identity } from './http.ts';
-import { CLEAN_UP_MS, LIMITS } from './limits.ts';
+import { CLEAN_UP, LIMITS } from './limits.ts';
 import { answerTo } from './message.ts';
-import type { PendingRequest } from './pending-request.ts';
 import { LEGACY_REVISIONS, MODERN, NEWEST_LEGACY } from './revisions.ts';
-import type { Outgoing, Transport } from './transport.ts';
+import type { Outgoing, PendingCall, Route, Transport } from './transport.ts';
 
 const SESSION_HEADER = 'mcp-session-id';
 const VERSION_HEADER = 'mcp-protocol-version';
@@ -18,21 +16,18 @@ export class StreamableTransport implements Transport {
   /** Each session id that we were given, with its revision. Some servers open a session for any legacy request. */
   readonly #givenIds = new Map<string, string>();
 
-  constructor(
-    private readonly url: URL,
-    private readonly identity: Identity,
-    private readonly http: HttpClient,
-  ) {}
+  constructor(private readonly route: Route) {}
 
-  send(pending: PendingRequest, outgoing: Outgoing): void {
-    const { url = this.url, sessionHeaders } = outgoing;
+  send(pending: PendingCall): void {
+    const { request } = pending;
+    const { url = this.route.url, sessionHeaders } = request;
     const revision = sessionHeaders[VERSION_HEADER] ?? MODERN;
-    const duties = revision === MODERN ? undefined : this.#legacyDuties(outgoing, url);
-    this.http.deliver(pending, { ...outgoing, ...duties, verb: 'POST', url });
+    const duties = revision === MODERN ? undefined : this.#legacyDuties(request, url);
+    this.route.http.deliver(pending, { ...request, ...duties, verb: 'POST', url });
     pending.onEnd(() => {
       const { headers, result } = pending.exchange;
       const given = headers[SESSION_HEADER];
-      if (given === undefined || given === outgoing.headers?.[SESSION_HEADER]) return;
+      if (given === undefined || given === request.headers?.[SESSION_HEADER]) return;
       const agreed = LEGACY_REVISIONS.find((known) => known === (result?.protocolVersion ?? revision));
       if (this.#givenIds.size < MAX_SESSION_IDS) this.#givenIds.set(given, agreed ?? NEWEST_LEGACY);
     });
@@ -51,24 +46,16 @@ export class StreamableTransport implements Transport {
       const headers = { ...POST_HEADERS, ...headersFor(exchange) };
       const label = "POST of our answer to the server's request";
       // Held, or it would queue behind the very requests that wait for it.
-      void this.http.send({ verb: 'POST', url, as, headers, message: answerTo(request), label, isHeld: true });
+      void this.route.http.send({ verb: 'POST', url, as, headers, message: answerTo(request), label, isHeld: true });
     };
     return { onRequest, resumeHeaders: headersFor };
   }
 
   async close(): Promise<void> {
+    const { http, url, as } = this.route;
+    const cleanUp = { ...CLEAN_UP, url, as, label: 'DELETE of our own session', needsNoControl: true, isHeld: true };
     const deleteSession = ([id, revision]: [string, string]): Promise<Exchange> =>
-      this.http.send({
-        verb: 'DELETE',
-        url: this.url,
-        as: this.identity,
-        headers: { [VERSION_HEADER]: revision, [SESSION_HEADER]: id },
-        label: 'DELETE of our own session',
-        outlivesScan: true,
-        needsNoControl: true,
-        isHeld: true,
-        timeoutMs: CLEAN_UP_MS,
-      });
+      http.send({ ...cleanUp, verb: 'DELETE', headers: { [VERSION_HEADER]: revision, [SESSION_HEADER]: id } });
     await Promise.all([...this.#givenIds].map(deleteSession));
   }
 }

@@ -3,7 +3,7 @@ import type { TransportName } from '../model/report.ts';
 import type { Secrets } from '../secrets/secrets.ts';
 import type { Credentials } from '../settings/credentials.ts';
 import type { Exchange, Failure } from './exchange.ts';
-import type { HttpRequest } from './http.ts';
+import type { HttpClient, HttpRequest, Identity } from './http.ts';
 import type { PendingRequest } from './pending-request.ts';
 import type { Retries } from './retry.ts';
 
@@ -32,13 +32,22 @@ export interface Outgoing extends Omit<HttpRequest, 'verb' | 'url'> {
   sessionHeaders: Record<string, string>;
 }
 
+export type PendingCall = PendingRequest<Outgoing>;
+
 /** Brings a new process or event stream to where the last one stood. Resolves to the failure, if that did not work. */
 export type Reopen = (successor: Transport) => Promise<Failure | undefined>;
 
+/** Where an HTTP transport sends, and as whom. */
+export interface Route {
+  http: HttpClient;
+  url: URL;
+  as: Identity;
+}
+
 export interface Transport {
   readonly name: TransportName;
-  /** Puts whatever comes back into `pending`. */
-  send(pending: PendingRequest, outgoing: Outgoing): void;
+  /** Sends its request, and puts whatever comes back into it. */
+  send(pending: PendingCall): void;
   close(): Promise<void>;
   /** Where a new process or event stream can replace an earlier one. The session gives the means to open it. */
   onRestart?(reopen: Reopen): void;

@@ -18,6 +18,7 @@ import { hiccupOf } from './retry.ts';
 import { tlsOptionsFor } from './tls-trust.ts';
 
 type TunnelOptions = Pick<ConnectionOptions, 'ca' | 'signal'>;
+type Connected = [answer: IncomingMessage, socket: Socket];
 
 /** `toTarget` holds the options of a direct connection, which apply inside the tunnel. */
 export function connectorThrough(
@@ -40,7 +41,7 @@ async function openTunnel(proxy: Proxy, target: URL, options: TunnelOptions): Pr
   const name = describeProxy(proxy);
   if (!url) {
     const fix = 'Write it as http://HOST:PORT or https://HOST:PORT, with any user and password percent-encoded.';
-    throw new ProxyError(`${name} is not the URL of an HTTP proxy`, fix);
+    throw new ProxyError({ message: `${name} is not the URL of an HTTP proxy`, fix });
   }
   const bypass = 'or list the host in NO_PROXY to go without it';
   const authority = `${target.hostname}:${portOf(target)}`;
@@ -50,7 +51,8 @@ async function openTunnel(proxy: Proxy, target: URL, options: TunnelOptions): Pr
     const fix = isUntrustedCertificate(failure)
       ? "The proxy's own certificate must verify; for a private CA, use --ca."
       : `Check ${variable} and that the proxy is up, ${bypass}.`;
-    throw new ProxyError(`${name} failed: ${failure.message}`, fix, failure.kind === 'broken' ? 'reset' : undefined);
+    const hiccup = failure.kind === 'broken' ? 'reset' : undefined;
+    throw new ProxyError({ message: `${name} failed: ${failure.message}`, fix, hiccup });
   });
   if (statusCode >= 200 && statusCode < 300) return socket;
   socket.destroy();
@@ -58,15 +60,11 @@ async function openTunnel(proxy: Proxy, target: URL, options: TunnelOptions): Pr
     statusCode === 407
       ? `The proxy wants a valid user and password: put them, percent-encoded, before its host in ${variable}.`
       : `Check that the proxy may and can reach that host, ${bypass}.`;
-  const refusal = `${name} refused a tunnel to ${authority} with HTTP ${statusCode}`;
-  throw new ProxyError(refusal, fix, hiccupOf(statusCode) && 'fault');
+  const message = `${name} refused a tunnel to ${authority} with HTTP ${statusCode}`;
+  throw new ProxyError({ message, fix, hiccup: hiccupOf(statusCode) && 'fault' });
 }
 
-async function askForTunnel(
-  proxy: URL,
-  authority: string,
-  { ca, signal }: TunnelOptions,
-): Promise<[IncomingMessage, Socket]> {
+async function askForTunnel(proxy: URL, authority: string, { ca, signal }: TunnelOptions): Promise<Connected> {
   const host = hostOf(proxy);
   const login = Buffer.from(unescape(`${proxy.username}:${proxy.password}`)).toString('base64');
   const headers = { host: authority, ...(proxy.username && { 'proxy-authorization': `Basic ${login}` }) };
@@ -76,6 +74,6 @@ async function askForTunnel(
       ? secureRequest({ ...options, ...tlsOptionsFor(host, { ca }), servername: isIP(host) ? '' : host })
       : plainRequest(options);
   request.setHeader('connection', 'keep-alive').on('error', () => {});
-  const [answer, socket] = (await once(request.end(), 'connect')) as [IncomingMessage, Socket];
+  const [answer, socket] = (await once(request.end(), 'connect')) as Connected;
   return [answer, socket.setNoDelay().on('error', () => {})];
 }
