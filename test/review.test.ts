@@ -3,7 +3,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { checksWaitingFor, wantedInputs } from '../src/cli/review/missing-inputs.ts';
+import { checksWaitingFor, obstacleTo, wantedInputs } from '../src/cli/review/missing-inputs.ts';
 import { INPUT } from '../src/model/verdict.ts';
 import { daysFromNow, today } from '../src/readers/dates.ts';
 import { inspect, scan, scratchFile, scratchFolder, tmaegis } from './support/cli.ts';
@@ -239,5 +239,5 @@ test.each([
     settings: isNamed ? { url } : {},
     credentials: { tokens: {}, secretHeaders: {} },
   };
-  expect(input.obstacle(target)).toEqual(obstacle && expect.stringContaining(obstacle));
+  expect(obstacleTo(input, target)).toEqual(obstacle && expect.stringContaining(obstacle));
 });

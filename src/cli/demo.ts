@@ -2,9 +2,7 @@ import { Command } from 'commander';
 import { type ReferenceOptions, startReferenceServer } from '../../fixtures/reference-server/index.ts';
 import type { Fault } from '../../fixtures/reference-server/types.ts';
 import { Interrupted } from '../model/errors.ts';
-import { wantsColor } from '../report/palette.ts';
-import { Page } from '../report/text/page.ts';
-import { columnsOf } from '../report/wrap.ts';
+import { Page, pageOptionsFor } from '../report/text/page.ts';
 import type { Context, DefineCommand } from './context.ts';
 import { define as defineScan } from './scan.ts';
 
@@ -16,12 +14,11 @@ const FAULTS: Record<Fault, string> = {
 export const define: DefineCommand = (command, context) => {
   const { stdout, env } = context;
   const tell = (title: string, text: string, points: string[] = []): void => {
-    const page = new Page({ columns: columnsOf(stdout), color: wantsColor(stdout, env) });
-    page.heading(title, page.paint.manual);
-    page.gap();
+    const page = new Page(pageOptionsFor(stdout, env));
+    page.section(title, page.paint.manual);
     page.say(text);
     for (const point of points) page.say(point, String, '  ');
-    stdout.write(`\n${page.toString()}\n`);
+    stdout.write(`\n${page.flush()}\n`);
   };
   command.action(async () => {
     // A proxy could not reach this machine's loopback.

@@ -4,7 +4,7 @@ import type { DefineCommand } from './context.ts';
 import { oneOf, repeated } from './option-values.ts';
 import { addOutputOptions, type OutputOptions, prepareOutputs } from './output/outputs.ts';
 import { mergeReports } from './saved-reports/merge.ts';
-import { ReportReader, type SavedReport } from './saved-reports/read.ts';
+import { reportReader, type SavedReport } from './saved-reports/read.ts';
 
 export const define: DefineCommand = (command, context) => {
   command
@@ -15,9 +15,9 @@ export const define: DefineCommand = (command, context) => {
     .option('--no-strict', 'do not fail on it, although the scan did');
   addOutputOptions(command).action(async (paths: Group<string>, options: OutputOptions & Partial<GateOptions>) => {
     const writeReport = await prepareOutputs(options, context, paths);
-    const reader = new ReportReader(context.interrupt);
-    const saved: Group<SavedReport> = [await reader.read(paths[0])];
-    for (const path of paths.slice(1)) saved.push(await reader.read(path));
+    const read = reportReader(context.interrupt);
+    const saved: Group<SavedReport> = [await read(paths[0])];
+    for (const path of paths.slice(1)) saved.push(await read(path));
     const report = mergeReports(saved, options);
     await writeReport(report);
     context.exitWith(report.exitCode);

@@ -1,24 +1,15 @@
 /** What changed between two reports, assertion by assertion. */
-import type {
-  AssertionResult,
-  AssertionStatus,
-  Report,
-  ServerReport,
-  Severity,
-  WaiverRecord,
-} from '../model/report.ts';
+import type { AssertionResult, AssertionStatus, Report, ServerReport, Severity } from '../model/report.ts';
 import { count } from '../model/words.ts';
 import { groupBy, isFleet } from './overview.ts';
 
-export interface Change {
+export interface Change extends Pick<AssertionResult, 'message' | 'waiver'> {
   server: string;
   check: string;
   assertion: string;
   severity: Severity;
   before: AssertionStatus | 'absent';
   after: AssertionStatus | 'absent';
-  message: string;
-  waiver?: WaiverRecord;
 }
 
 type ChangeKind = 'new' | 'noLongerExamined' | 'fixed';

@@ -1,9 +1,11 @@
 import type { Format, Report } from '../model/report.ts';
-import type { TextOptions } from './text/index.ts';
+import type { PageOptions } from './text/page.ts';
 
 const CHUNK_LENGTH = 2 ** 16;
 
-interface RenderOptions extends TextOptions {
+export interface RenderOptions extends PageOptions {
+  /** As text: only what is wrong, and the summary. */
+  quiet: boolean;
   env: NodeJS.ProcessEnv;
 }
 

@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import type { Report } from '../model/report.ts';
 
 /** A list whose items are made and written one at a time. */
 export class LazyList<Item> {
@@ -13,16 +12,12 @@ export class LazyList<Item> {
 export function* jsonPieces(document: object): Iterable<string> {
   const lists: LazyList<unknown>[] = [];
   const marker = randomUUID();
-  const outline = JSON.stringify(
-    document,
-    (_, value: unknown) => {
-      if (!(value instanceof LazyList)) return value;
-      lists.push(value);
-      return marker;
-    },
-    2,
-  );
-  for (const [index, text] of outline.split(`"${marker}"`).entries()) {
+  const postponeLists = (_: string, value: unknown): unknown => {
+    if (!(value instanceof LazyList)) return value;
+    lists.push(value);
+    return marker;
+  };
+  for (const [index, text] of JSON.stringify(document, postponeLists, 2).split(`"${marker}"`).entries()) {
     yield text;
     const list = lists[index];
     if (!list) break;
@@ -45,6 +40,8 @@ function indented(value: unknown, depth: number): string {
   return JSON.stringify(nested, null, 2).slice(brackets, -brackets);
 }
 
-export function renderJson(report: Report): Iterable<string> {
-  return jsonPieces({ ...report, servers: new LazyList(report.servers) });
+/** A report or a comparison, whose long lists are all at its top level. */
+export function renderJson(document: object): Iterable<string> {
+  const members = Object.entries(document).map(([key, item]) => [key, Array.isArray(item) ? new LazyList(item) : item]);
+  return jsonPieces(Object.fromEntries(members));
 }

@@ -3,19 +3,7 @@ import type { Report, Summary } from '../model/report.ts';
 import { statusLabel } from '../model/results.ts';
 import { count, listSome } from '../model/words.ts';
 import { type CheckOverview, fullIdsOf, idsOf, type OnServer, Overview, serversOf, WORST_FIRST } from './overview.ts';
-import {
-  briefFix,
-  caveatsOf,
-  describeCounts,
-  describeEvidence,
-  describeExit,
-  describeNeeds,
-  describeProtocol,
-  describeRule,
-  describeSignatures,
-  describeTotal,
-  VERDICTS,
-} from './phrases.ts';
+import { briefFix, describeEvidence, describeProtocol, describeRule } from './phrases.ts';
 
 /** GitHub drops a job summary of over 1 MiB. */
 const MAX_BYTES = 1_000_000;
@@ -33,40 +21,34 @@ export function renderMarkdown(report: Report): string {
 }
 
 function blocksOf(overview: Overview): string[] {
-  const list = <Entry>(title: string, entries: Entry[], show: (entry: Entry) => string): string[] =>
-    entries.length === 0 ? [] : [`## ${title}`, some(entries, overview.isFleet ? MAX_ENTRIES_SHOWN : Infinity, show)];
-  const signed = (title: string, record: 'waiver' | 'attestation'): string[] =>
-    list(title, overview.signed(record), (same) =>
-      item(fullIdsOf(same).join(', ') + on(same, overview), describeSignatures(same[0].assertion).join(' ')),
-    );
-  const findings = overview.failing().flatMap((check) => finding(check, overview));
-  return [
-    ...head(overview),
-    ...list('No request was served', overview.unreachable(), (same) =>
-      item(`Problem${on(same, overview)}`, same[0].server.problem ?? ''),
-    ),
-    ...section('Findings', findings),
-    ...list('Errors', overview.errors(), (same) =>
-      item(listSome(fullIdsOf(same)) + on(same, overview), same[0].assertion.message),
-    ),
-    ...signed('Waivers', 'waiver'),
-    ...list('Notes', overview.notes(), (same) => item(`Note${on(same, overview)}`, same[0].note)),
-    ...section('Results', results(overview)),
-    ...section('Not examined', notExamined(overview)),
-    ...signed('Attestations', 'attestation'),
-  ];
+  const limit = overview.isFleet ? MAX_ENTRIES_SHOWN : Infinity;
+  const list = <Item extends OnServer>(remarks: [string, Item[]][], labelOf: (same: Item[]) => string): string[] =>
+    remarks.length > 0 ? [some(remarks, limit, ([text, same]) => item(labelOf(same) + on(same, overview), text))] : [];
+  const sections = {
+    'No request was served': list(overview.unreachable(), () => 'Problem'),
+    Findings: overview.failing().flatMap((check) => finding(check, overview)),
+    Errors: list(overview.errors(), (same) => listSome(fullIdsOf(same))),
+    Waivers: list(overview.signed('waiver'), (same) => fullIdsOf(same).join(', ')),
+    Notes: list(overview.notes(), () => 'Note'),
+    Results: results(overview),
+    'Not examined': notExamined(overview),
+    Attestations: list(overview.signed('attestation'), (same) => fullIdsOf(same).join(', ')),
+  };
+  const filled = Object.entries(sections).filter(([, blocks]) => blocks.length > 0);
+  return [...head(overview), ...filled.flatMap(([title, blocks]) => [`## ${title}`, ...blocks])];
 }
 
-function head({ report, server }: Overview): string[] {
+function head(overview: Overview): string[] {
+  const { report, server, counts, verdict } = overview;
   const scope = [
     server && item('Server', server.name),
     server?.endpoint && item('Endpoint', `${server.endpoint} (${describeProtocol(server)})`),
-    item('Results', [`${describeTotal(report)}: ${describeCounts(report.summary)}.`, ...caveatsOf(report)].join(' ')),
+    item('Results', [counts, ...overview.caveats()].join(' ')),
     report.unfinished && item('Unfinished', listSome(report.unfinished)),
-    item('Gate', describeExit(report)),
+    item('Gate', verdict.reason),
     item('Scan', `${report.tool.name} ${report.tool.version}, ${report.benchmark}, ${report.startedAt}`),
   ];
-  return [`# MCP compliance: ${VERDICTS[report.exitCode].title.toLowerCase()}`, scope.filter(Boolean).join('\n')];
+  return [`# MCP compliance: ${verdict.title.toLowerCase()}`, scope.filter(Boolean).join('\n')];
 }
 
 function finding(check: CheckOverview, overview: Overview): string[] {
@@ -102,10 +84,8 @@ function results(overview: Overview): string[] {
 }
 
 function notExamined(overview: Overview): string[] {
-  const next = overview.nextInputs().map(({ input, gain }) => item(input, gain));
-  const rows = overview
-    .incomplete()
-    .map((check) => [check.rule.id, idsOf(check.open()).join(', '), describeNeeds(check)]);
+  const next = overview.nextInputs().map(([input, gain]) => item(input, gain));
+  const rows = overview.incomplete().map((check) => [check.rule.id, idsOf(check.open()).join(', '), check.needs()]);
   return [
     ...(next.length > 0 ? ['These inputs would decide the most:', next.join('\n')] : []),
     ...folded('What each check needs', table(['Check', 'Assertions', 'Needs'], rows)),
@@ -141,10 +121,6 @@ function some<Entry>(entries: Entry[], limit: number, show: (entry: Entry) => st
 
 function on(items: OnServer[], { isFleet }: Overview): string {
   return isFleet ? ` on ${listSome(serversOf(items), 8)}` : '';
-}
-
-function section(title: string, blocks: string[]): string[] {
-  return blocks.length === 0 ? [] : [`## ${title}`, ...blocks];
 }
 
 function folded(title: string, blocks: string[]): string[] {

@@ -8,14 +8,22 @@ import {
   type ServerReport,
   type Summary,
 } from '../model/report.ts';
-import { compareIds, isWaived, notExaminedOf, sectionOf, summarize } from '../model/results.ts';
+import { allResults, compareIds, isWaived, notExaminedOf, sectionOf, summarize } from '../model/results.ts';
 import { count } from '../model/words.ts';
+import { describeExit, describeSignatures } from './phrases.ts';
 
 export const WORST_FIRST = ['non-compliant', 'error', 'undecided', 'manual', 'compliant', 'not-applicable'] as const;
 
 // An option, a variable or a key. Other assertions wait for what no input supplies, such as a clearer answer.
 const NAMES_AN_INPUT = /(?:^|\s)--[a-z]|^TMAEGIS_|in the (?:settings|baseline)$/;
 const MAX_NEXT_INPUTS = 4;
+const KEY_IN_FILE = /^(?:(--[\w-]+) and )?([\w.]+)( in the \w+)$/;
+const VERDICTS: Record<Report['exitCode'], { title: string; tone: CheckStatus }> = {
+  0: { title: 'The gate passed', tone: 'compliant' },
+  1: { title: 'The gate failed', tone: 'non-compliant' },
+  3: { title: 'The scan is inconclusive', tone: 'error' },
+  130: { title: 'The scan was interrupted', tone: 'error' },
+};
 
 export interface OnServer {
   server: ServerReport;
@@ -35,6 +43,9 @@ export interface Section {
 
 export type Group<Item = Occurrence> = [first: Item, ...others: Item[]];
 
+/** What is said once, however many servers or assertions it is about. */
+export type Remark<Item = Occurrence> = [text: string, same: Group<Item>];
+
 /** In the order in which each key first occurs. */
 export function groupBy<Item>(items: Iterable<Item>, keyOf: (item: Item) => string): Group<Item>[] {
   const groups = new Map<string, Group<Item>>();
@@ -45,6 +56,10 @@ export function groupBy<Item>(items: Iterable<Item>, keyOf: (item: Item) => stri
     else groups.set(key, [item]);
   }
   return [...groups.values()];
+}
+
+function remarksOn<Item>(items: Item[], textOf: (item: Item) => string): Remark<Item>[] {
+  return groupBy(items, textOf).map((same) => [textOf(same[0]), same]);
 }
 
 export class Overview {
@@ -60,6 +75,39 @@ export class Overview {
       .sort((a, b) => compareIds(a.rule.id, b.rule.id));
     this.isFleet = isFleet(report);
     this.server = this.isFleet ? undefined : report.servers[0];
+  }
+
+  get verdict(): { title: string; tone: CheckStatus; reason: string } {
+    return { ...VERDICTS[this.report.exitCode], reason: describeExit(this.report) };
+  }
+
+  /** "24 checks", or "240 results on 10 servers". */
+  get total(): string {
+    const { servers } = this.report;
+    const total = allResults(servers).length;
+    return this.isFleet ? `${count(total, 'result')} on ${count(servers.length, 'server')}` : count(total, 'check');
+  }
+
+  get counts(): string {
+    return `${this.total}: ${describeCounts(this.report.summary)}.`;
+  }
+
+  /** How many assertions were not examined. */
+  get openCount(): number {
+    return this.checks.reduce((sum, { openCount }) => sum + openCount, 0);
+  }
+
+  /** What the counts alone would hide: waivers, assertions not examined, and recommendations left out. */
+  caveats(): string[] {
+    const { servers, selection, shard } = this.report;
+    const waived = allResults(servers).filter(isWaived).length;
+    const manualHint = selection.includeManual ? '' : ' (--include-manual adds the Manual ones)';
+    return [
+      shard && `This is shard ${shard.index} of ${shard.total}.`,
+      waived > 0 && `${count(waived, 'result')} waived.`,
+      this.openCount > 0 && `${count(this.openCount, 'assertion')} not examined.`,
+      selection.leftOut.length > 0 && `${count(selection.leftOut.length, 'recommendation')} left out${manualHint}.`,
+    ].filter((caveat) => typeof caveat === 'string');
   }
 
   /** The checks with a finding, the most severe first and the waived ones last. */
@@ -95,37 +143,36 @@ export class Overview {
       );
   }
 
-  /** By their cause. Those of a server that served nothing are left to its one `problem`. */
-  errors(): Group[] {
+  /** Those of a server that served nothing are left to its one `problem`. */
+  errors(): Remark[] {
     const errors = this.checks.flatMap((check) => check.occurrences(({ status }) => status === 'error'));
     const onLiveServers = errors.filter(({ server }) => server.contact !== 'failed');
-    return groupBy(onLiveServers, ({ assertion }) => assertion.message);
+    return remarksOn(onLiveServers, ({ assertion }) => assertion.message);
   }
 
   /** Each waiver or attestation of a check once, with all the assertions and servers that it covers. */
-  signed(record: 'waiver' | 'attestation'): Group[] {
+  signed(record: 'waiver' | 'attestation'): Remark[] {
     const signed = this.checks.flatMap((check) => check.occurrences((assertion) => assertion[record]));
-    return groupBy(signed, ({ result, assertion }) => `${result.id} ${JSON.stringify(assertion[record])}`);
+    const groups = groupBy(signed, ({ result, assertion }) => `${result.id} ${JSON.stringify(assertion[record])}`);
+    return groups.map((same) => [describeSignatures(same[0].assertion).join(' '), same]);
   }
 
-  /** By their problem. */
-  unreachable(): Group<OnServer>[] {
+  unreachable(): Remark<OnServer>[] {
     const failed = this.report.servers.filter(({ contact }) => contact === 'failed').map((server) => ({ server }));
-    return groupBy(failed, ({ server }) => server.problem ?? '');
+    return remarksOn(failed, ({ server }) => server.problem ?? '');
   }
 
-  notes(): Group<OnServer & { note: string }>[] {
+  notes(): Remark<OnServer>[] {
     const notes = this.report.servers.flatMap((server) => server.notes.map((note) => ({ server, note })));
-    return groupBy(notes, ({ note }) => note);
+    return remarksOn(notes, ({ note }) => note);
   }
 
   /** The few inputs for which the most checks wait, and what each would decide. */
-  nextInputs(): { input: string; gain: string }[] {
+  nextInputs(): [input: string, gain: string][] {
     const gains = new Map<string, { checks: number; assertions: number }>();
     for (const check of this.checks) {
       const waiting = check.occurrences(({ decidedBy, waiver }) => decidedBy && !waiver);
-      for (const own of groupBy(waiting, ({ assertion }) => assertion.decidedBy ?? '')) {
-        const input = own[0].assertion.decidedBy ?? '';
+      for (const [input, own] of remarksOn(waiting, ({ assertion }) => assertion.decidedBy ?? '')) {
         const { checks = 0, assertions = 0 } = gains.get(input) ?? {};
         gains.set(input, { checks: checks + 1, assertions: assertions + own.length });
       }
@@ -134,10 +181,7 @@ export class Overview {
       .filter(([input]) => NAMES_AN_INPUT.test(input))
       .sort(([, a], [, b]) => b.checks - a.checks || b.assertions - a.assertions)
       .slice(0, MAX_NEXT_INPUTS)
-      .map(([input, sum]) => ({
-        input,
-        gain: `${count(sum.assertions, 'assertion')} in ${count(sum.checks, 'check')}`,
-      }));
+      .map(([input, sum]) => [input, `${count(sum.assertions, 'assertion')} in ${count(sum.checks, 'check')}`]);
   }
 }
 
@@ -171,6 +215,20 @@ export class CheckOverview {
     return this.occurrences(({ status }) => status === 'undecided');
   }
 
+  /** What the open assertions wait for, core ones first: "--active; token, tools.safe in the settings". */
+  needs(): string {
+    const open = this.open();
+    const core = open.filter(({ assertion }) => assertion.core);
+    const inputs = new Set([...core, ...open].flatMap(({ assertion }) => assertion.decidedBy ?? []));
+    const parts = [...inputs].flatMap((input) => {
+      const [, option, key, file = ''] = KEY_IN_FILE.exec(input) ?? [];
+      return [...(option ? [{ name: option, file: '' }] : []), { name: key ?? input, file }];
+    });
+    return groupBy(parts, ({ name, file }) => file || name)
+      .map((same) => [...new Set(same.map(({ name }) => name))].join(', ') + same[0].file)
+      .join('; ');
+  }
+
   /** Each failed assertion, with every version of it that the servers showed. */
   findings(): { assertion: AssertionResult; versions: Group[] }[] {
     const failed = this.occurrences(({ status }) => status === 'non-compliant');
@@ -182,6 +240,11 @@ export class CheckOverview {
 /** Those that occur, worst first. */
 export function statusesIn(summary: Summary): CheckStatus[] {
   return WORST_FIRST.filter((status) => summary[status] > 0);
+}
+
+export function describeCounts(summary: Summary): string {
+  const counts = statusesIn(summary).map((status) => `${summary[status]} ${status}`);
+  return counts.join(', ') || 'none';
 }
 
 export function bySection(checks: CheckOverview[]): Section[] {

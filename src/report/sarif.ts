@@ -6,7 +6,7 @@ import type { CheckResult, Report, Severity } from '../model/report.ts';
 import { clip, listSome } from '../model/words.ts';
 import { jsonPieces, LazyList } from './json.ts';
 import { fullIdsOf, isFleet, type Occurrence, type OnServer, Overview, serversOf } from './overview.ts';
-import { describeAssertion, describeNeeds, describeSignatures } from './phrases.ts';
+import { describeAssertion } from './phrases.ts';
 
 const SCHEMA = 'https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json';
 const MAX_DESCRIPTION_LENGTH = 1024;
@@ -125,16 +125,16 @@ function* notificationsOf(overview: Overview): Iterable<object> {
   for (const { name, problem } of servers) {
     if (problem) yield say('error', `No request was served by ${name}: ${problem}`);
   }
-  for (const same of overview.errors()) {
-    yield say('error', `Error in ${listSome(fullIdsOf(same))} ${on(same)}: ${same[0].assertion.message}`);
+  for (const [text, same] of overview.errors()) {
+    yield say('error', `Error in ${listSome(fullIdsOf(same))} ${on(same)}: ${text}`);
   }
   if (unfinished) yield say('error', `Not scanned: ${listSome(unfinished)}.`);
-  for (const same of overview.notes()) yield say('warning', `Note ${on(same)}: ${same[0].note}`);
-  for (const same of [...overview.signed('waiver'), ...overview.signed('attestation')]) {
-    yield say('note', `${fullIdsOf(same).join(', ')} ${on(same)}. ${describeSignatures(same[0].assertion).join(' ')}`);
+  for (const [text, same] of overview.notes()) yield say('warning', `Note ${on(same)}: ${text}`);
+  for (const [text, same] of [...overview.signed('waiver'), ...overview.signed('attestation')]) {
+    yield say('note', `${fullIdsOf(same).join(', ')} ${on(same)}. ${text}`);
   }
   for (const check of overview.incomplete()) {
     const open = check.open();
-    yield say('note', `Not examined: ${fullIdsOf(open).join(', ')} ${on(open)}. Needs ${describeNeeds(check)}.`);
+    yield say('note', `Not examined: ${fullIdsOf(open).join(', ')} ${on(open)}. Needs ${check.needs()}.`);
   }
 }

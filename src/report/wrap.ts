@@ -57,9 +57,9 @@ export function joinCommands(steps: readonly string[]): string[] {
 }
 
 /** A Manual recommendation's steps, numbered. */
-export function wrapSteps(steps: readonly string[], width: number, indent = ''): string[] {
+export function wrapSteps(steps: readonly string[], width: number): string[] {
   return joinCommands(steps).flatMap((step, index) => {
-    const [first = '', ...rest] = wrapProse(step, width, `${indent}   `);
-    return [`${indent}${`${index + 1}.`.padEnd(3)}${first.trimStart()}`, ...rest];
+    const [first = '', ...rest] = wrapProse(step, width, '   ');
+    return [`${index + 1}.`.padEnd(3) + first.trimStart(), ...rest];
   });
 }

@@ -68,7 +68,7 @@ test('the servers of a fleet are matched by name', async () => {
   expect(await changes(older, newer)).toEqual([1, 'new of-added', 'noLongerExamined of-gone']);
 });
 
-test('one cause is told once for a whole fleet', async () => {
+test('one cause is reported once for a whole fleet', async () => {
   const { stdout } = await diff(fleetOf(300), fleetOf(3));
   expect(occurrences(stdout, 'The server is not in the new report.')).toBeLessThan(4);
   expect(stdout).toMatch(/Servers │ s3, s6, /);

@@ -1,9 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Overview } from '../../src/report/overview.ts';
-import { wantsColor } from '../../src/report/palette.ts';
-import { describeNeeds } from '../../src/report/phrases.ts';
 import { renderText } from '../../src/report/text/index.ts';
+import { pageOptionsFor } from '../../src/report/text/page.ts';
 import { columnsOf, wrap, wrapSteps } from '../../src/report/wrap.ts';
 import { occurrences, unwrapped } from './readers.ts';
 import {
@@ -51,7 +50,7 @@ test('open checks name their input, and the summary ranks the inputs', async () 
   expect(text).toContain('Gate Exit 1. Non-compliant: 2.2, 10.1.');
 });
 
-test('with many open rows, each check takes one line', async () => {
+test('with many open assertions, each check takes one line', async () => {
   const open = (id: string) =>
     assertion(id, 'undecided', { decidedBy: id === 'c' ? 'a clearer answer' : '--manifest' });
   const results = ['1.1', '1.2', '1.3'].map((id) => result(id, ['a', 'b', 'c'].map(open)));
@@ -63,7 +62,7 @@ test('with many open rows, each check takes one line', async () => {
 test('the keys that a check needs of one file are listed together', () => {
   const inputs = ['--active and tools.safe in the settings', '--baseline', 'token in the settings', '--active'];
   const report = reportWith(inputs.map((decidedBy, index) => assertion(`r${index}`, 'undecided', { decidedBy })));
-  expect(describeNeeds(new Overview(report).checks[0])).toBe('--active; tools.safe, token in the settings; --baseline');
+  expect(new Overview(report).checks[0].needs()).toBe('--active; tools.safe, token in the settings; --baseline');
 });
 
 test("a Manual check's command stands on one line, with nothing to strip before pasting", async () => {
@@ -86,7 +85,7 @@ test('what files decided is still shown when the server is down', async () => {
   expect(text).toContain('In error, as no request was served: 1.1, 2.2, 10.1.');
 });
 
-test('errors with one cause are told once', async () => {
+test('errors with one cause are reported once', async () => {
   const assertions = ['a', 'b'].map((id) => assertion(id, 'error', { message: 'It timed out.' }));
   const text = await rendered(reportWith(assertions), 'text');
   expect(occurrences(text, 'It timed out.')).toBe(1);
@@ -116,7 +115,7 @@ test.each([
   [false, {}, false],
   [false, { FORCE_COLOR: '1' }, true],
 ])('on a terminal: %s, with %o, colour is %s', (isTTY, env, expected) => {
-  expect(wantsColor({ isTTY }, env)).toBe(expected);
+  expect(pageOptionsFor({ isTTY }, env).color).toBe(expected);
 });
 
 test('colour adds nothing but colour', async () => {

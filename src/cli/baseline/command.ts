@@ -18,7 +18,7 @@ import { isStdout, refuseToOverwrite } from '../output/destinations.ts';
 import { updateFile } from '../output/locked-update.ts';
 import { addServerOptions, loadFleet, type ServerOptions } from '../server-options.ts';
 import { type Outcome, type Recorded, sizeIn, withRecordings } from './file.ts';
-import { recording } from './recording.ts';
+import { recording } from './snapshot.ts';
 
 const SERVERS_AT_ONCE = 8;
 const MAX_LINES_PER_SERVER = 40;

@@ -8,7 +8,8 @@ import { type BaselineEntry, entriesOf, indexOfEntry } from '../../settings/base
 import type { Target } from '../../settings/target.ts';
 import { editedText, keyAsWritten } from '../editing/document.ts';
 import type { Edit } from '../editing/json.ts';
-import { planUpdate, type Recording, remarksOnHidden, type Update } from './update.ts';
+import type { Recording } from './snapshot.ts';
+import { planUpdate, remarksOnHidden, type Update } from './update.ts';
 
 export interface Outcome extends Omit<Update, 'edits'> {
   name: string;

@@ -16,14 +16,7 @@ import type { ListKind } from '../../protocol/pagination.ts';
 import { HIDDEN } from '../../secrets/spans.ts';
 import type { ApprovedItem, BaselineEntry } from '../../settings/baseline.ts';
 import type { Edit } from '../editing/json.ts';
-import type { Snapshot } from './snapshot.ts';
-
-/** Once written, these are the operator's policy: a server must not be able to widen them. */
-const POLICIES = ['transport', 'revisions', 'resource', 'issuers', 'scopes', 'basicScopes'] as const;
-
-export type Recording = Omit<Snapshot, 'identity'> &
-  Partial<Pick<Snapshot, 'identity'>> &
-  Partial<Record<(typeof POLICIES)[number], string | string[]>>;
+import { POLICIES, type Recording, type Snapshot } from './snapshot.ts';
 
 export interface Update {
   /** Paths start inside the entry. */
@@ -95,20 +88,20 @@ function updateItems(update: Update, kind: ListKind, entries: ApprovedItem[], li
   const entryOf = entryFinder(entries);
   // An entry that matches one live item must not be rewritten for another of the same name.
   const taken = new Set<ApprovedItem>();
+  const changed: Snapshot[ListKind] = [];
   for (const live of liveItems) {
     const entry = entryOf(live);
-    if (entry && !isChanged(entry, live)) taken.add(entry);
-  }
-  let length = entries.length;
-  for (const live of liveItems) {
-    const entry = entryOf(live);
-    if (entry && !isChanged(entry, live)) {
-      if (entry.definition && holdsHidden(live.definition) && !holdsHidden(entry.definition))
-        update.remarks.push(
-          `${showPath([kind, live.name])} may hold a secret in the clear: delete it and record again`,
-        );
+    if (!entry || isChanged(entry, live)) {
+      changed.push(live);
       continue;
     }
+    taken.add(entry);
+    if (entry.definition && holdsHidden(live.definition) && !holdsHidden(entry.definition))
+      update.remarks.push(`${showPath([kind, live.name])} may hold a secret in the clear: delete it and record again`);
+  }
+  let length = entries.length;
+  for (const live of changed) {
+    const entry = entryOf(live);
     if (!entry || taken.has(entry)) {
       update.edits.push({ path: [kind, length++], value: live });
       continue;

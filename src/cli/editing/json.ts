@@ -30,8 +30,8 @@ export function editJson(original: string, edits: readonly Edit[]): string {
     if (!parent?.children) throw new Error(`there is no ${path.slice(0, -1).join('.')}`);
     changesIn.set(parent, (changesIn.get(parent) ?? new Map()).set(path.at(-1), value));
   }
-  const layout = new Layout(text);
-  const splices = [...changesIn].flatMap(([parent, changes]) => splicesFor(parent, changes, layout));
+  const indentStep = /^(?:\t| {1,8})(?=")/m.exec(text)?.[0] ?? '  ';
+  const splices = [...changesIn].flatMap(([parent, changes]) => splicesFor(parent, changes, text, indentStep));
   let [edited, reached] = ['', 0];
   for (const splice of splices.sort((a, b) => a.start - b.start || a.end - b.end)) {
     edited += text.slice(reached, splice.start) + splice.text;
@@ -40,31 +40,33 @@ export function editJson(original: string, edits: readonly Edit[]): string {
   return edited + text.slice(reached);
 }
 
-function splicesFor(parent: Node, changes: Changes, layout: Layout): Splice[] {
+function splicesFor(parent: Node, changes: Changes, text: string, indentStep: string): Splice[] {
+  const print = (value: unknown, margin: string): string =>
+    JSON.stringify(value, null, indentStep).replaceAll('\n', `\n${margin}`);
   const members = parent.children ?? [];
   const splices: Splice[] = [];
   const removed = new Set<Node>();
   const added: string[] = [];
-  const indent = layout.indentAt(parent.offset);
-  const inner = indent + layout.step;
+  const indent = indentAt(text, parent.offset);
+  const inner = indent + indentStep;
   for (const [step, value] of changes) {
     const old = childOf(parent, step);
     if (old && value === undefined) removed.add(parent.type === 'object' && old.parent ? old.parent : old);
-    else if (old) splices.push({ ...rangeOf(old), text: layout.print(value, layout.indentAt(old.offset)) });
+    else if (old) splices.push({ ...rangeOf(old), text: print(value, indentAt(text, old.offset)) });
     else if (value !== undefined) {
       const key = parent.type === 'object' ? `${JSON.stringify(step)}: ` : '';
-      added.push(`\n${inner}${key}${layout.print(value, inner)}`);
+      added.push(`\n${inner}${key}${print(value, inner)}`);
     }
   }
-  for (const member of removed) splices.push(...layout.removal(member));
+  for (const member of removed) splices.push(...removal(text, member));
 
   const last = members.findLast((member) => !removed.has(member));
-  const comma = last && layout.commaAfter(last);
+  const comma = last && commaAfter(text, last);
   if (added.length > 0) {
     if (last && !comma) splices.push(insertion(rangeOf(last).end, ','));
     const closer = rangeOf(parent).end - 1;
-    const contentEnd = layout.endOfTextBefore(closer);
-    const beforeCloser = layout.text.slice(contentEnd, closer).includes('\n') ? '' : `\n${indent}`;
+    const contentEnd = endOfTextBefore(text, closer);
+    const beforeCloser = text.slice(contentEnd, closer).includes('\n') ? '' : `\n${indent}`;
     splices.push(insertion(contentEnd, added.join(',') + beforeCloser));
   } else if (comma && last !== members.at(-1)) splices.push(comma);
   return splices;
@@ -78,43 +80,30 @@ function insertion(at: number, text: string): Splice {
   return { start: at, end: at, text };
 }
 
-/** How a text is indented, and where its commas and blanks are. */
-class Layout {
-  readonly step: string;
+/** Looks back only so far, since a whole file may stand on one line. */
+function indentAt(text: string, offset: number): string {
+  return /\n([ \t]*)[^\n]*$/.exec(text.slice(Math.max(0, offset - 500), offset))?.[1] ?? '';
+}
 
-  constructor(readonly text: string) {
-    this.step = /^(?:\t| {1,8})(?=")/m.exec(text)?.[0] ?? '  ';
-  }
+function endOfTextBefore(text: string, offset: number): number {
+  let end = offset;
+  while (/\s/.test(text.charAt(end - 1))) end -= 1;
+  return end;
+}
 
-  print(value: unknown, indent: string): string {
-    return JSON.stringify(value, null, this.step).replaceAll('\n', `\n${indent}`);
-  }
+/** As the splice that removes it. */
+function commaAfter(text: string, member: Node): Splice | undefined {
+  const scanner = createScanner(text, true);
+  scanner.setPosition(rangeOf(member).end);
+  scanner.scan();
+  const start = scanner.getTokenOffset();
+  return text[start] === ',' ? { start, end: start + 1, text: '' } : undefined;
+}
 
-  /** Looks back only so far, since a whole file may stand on one line. */
-  indentAt(offset: number): string {
-    return /\n([ \t]*)[^\n]*$/.exec(this.text.slice(Math.max(0, offset - 500), offset))?.[1] ?? '';
-  }
-
-  endOfTextBefore(offset: number): number {
-    let end = offset;
-    while (/\s/.test(this.text.charAt(end - 1))) end -= 1;
-    return end;
-  }
-
-  /** As the splice that removes it. */
-  commaAfter(member: Node): Splice | undefined {
-    const scanner = createScanner(this.text, true);
-    scanner.setPosition(rangeOf(member).end);
-    scanner.scan();
-    const start = scanner.getTokenOffset();
-    return this.text[start] === ',' ? { start, end: start + 1, text: '' } : undefined;
-  }
-
-  /** A member that has its lines to itself takes them along. */
-  removal(member: Node): Splice[] {
-    const { start, end } = rangeOf(member);
-    const comma = this.commaAfter(member);
-    const endsItsLine = /^,?\n/.test(this.text.slice(end, end + 2));
-    return [{ start: endsItsLine ? this.endOfTextBefore(start) : start, end, text: '' }, ...(comma ? [comma] : [])];
-  }
+/** A member that has its lines to itself takes them along. */
+function removal(text: string, member: Node): Splice[] {
+  const { start, end } = rangeOf(member);
+  const comma = commaAfter(text, member);
+  const endsItsLine = /^,?\n/.test(text.slice(end, end + 2));
+  return [{ start: endsItsLine ? endOfTextBefore(text, start) : start, end, text: '' }, ...(comma ? [comma] : [])];
 }

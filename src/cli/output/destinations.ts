@@ -21,11 +21,6 @@ export function isStdout(path: string): boolean {
   return ['-', '/dev/stdout'].includes(path);
 }
 
-function formatByExtension(path: string): Format | undefined {
-  const name = path.toLowerCase().replace(/\.sarif\.json$/, '.sarif');
-  return FORMAT_NAMES.find((format) => FORMATS[format].extensions.some((extension) => name.endsWith(extension)));
-}
-
 function parseOutput(written: string): { format?: Format; path: string } {
   const [, prefix, path = ''] = /^([a-z]+)=(.*)$/is.exec(written) ?? [];
   if (prefix === undefined) return { path: written };
@@ -36,7 +31,8 @@ function parseOutput(written: string): { format?: Format; path: string } {
 }
 
 function formatOfFile(path: string, asked: Format | undefined): Format {
-  const implied = formatByExtension(path);
+  const name = path.toLowerCase().replace(/\.sarif\.json$/, '.sarif');
+  const implied = FORMAT_NAMES.find((format) => FORMATS[format].extensions.some((ending) => name.endsWith(ending)));
   if (asked && implied && asked !== implied && !LOOSE_EXTENSION.test(path)) {
     throw new UsageError(
       `-f ${asked} does not fit ${path}. For ${asked} on stdout and ${implied} in the file, use -o ${implied}=${path}.`,

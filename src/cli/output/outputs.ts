@@ -59,14 +59,10 @@ export async function prepareOutputs(
   const destinations = destinationsOf(options.format, options.output ?? []);
   const files = destinations.flatMap(({ path }) => path ?? []);
   refuseToOverwrite(files, inputs);
-  const onDisk: Destination[] = [];
-  const streams: Destination[] = [];
-  for (const destination of destinations) {
-    const { path } = destination;
-    if (path) await ensureWritable(path);
-    if (path && !(await isStream(path))) onDisk.push(destination);
-    else streams.push(destination);
-  }
+  for (const path of files) await ensureWritable(path);
+  const isOnDisk = await Promise.all(destinations.map(async ({ path }) => path && !(await isStream(path))));
+  const onDisk = destinations.filter((_, index) => isOnDisk[index]);
+  const streams = destinations.filter((_, index) => !isOnDisk[index]);
 
   return async (report) => {
     // A scan finds some inputs only as it runs, such as rotated logs.

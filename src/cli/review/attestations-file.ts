@@ -1,10 +1,14 @@
-/** Adds an answer to an attestations file, and leaves what people wrote in it as it is. */
+/** The review's attestations file. Adding an answer leaves what people wrote in it as it is. */
 
 import { existsSync } from 'node:fs';
 import { isMap, isSeq, parseDocument as parseYaml, stringify } from 'yaml';
 import type { Check } from '../../define/check.ts';
+import { attest } from '../../engine/attestations.ts';
+import { redactServer } from '../../engine/redaction.ts';
+import { applyWaivers } from '../../engine/waivers.ts';
 import { dig, isText } from '../../model/json.ts';
-import type { InputFile } from '../../model/report.ts';
+import type { InputFile, ServerReport } from '../../model/report.ts';
+import { rollUp } from '../../model/results.ts';
 import { type Document, isJson, parseDocument, readDocument } from '../../readers/document.ts';
 import { type AttestationEntry, readAttestations } from '../../settings/attestations.ts';
 import type { Target } from '../../settings/target.ts';
@@ -12,11 +16,12 @@ import { editedText, keyAsWritten } from '../editing/document.ts';
 import { updateFile } from '../output/locked-update.ts';
 
 const ROLE = 'attestations file';
+const REVIEWED_FILE_NOTE = /^The (?:waiver|attestation)/;
 const NEW_YAML = '# Signed-off answers. Give this file to "tmaegis scan --attestations".\n';
 // Long notes stay on one line, and dates are quoted for the YAML readers that would turn them into timestamps.
 const YAML_STYLE = { lineWidth: 0, compat: 'yaml-1.1' } as const;
 
-export function isAttestationsFile({ role }: InputFile): boolean {
+function isAttestationsFile({ role }: InputFile): boolean {
   return role === ROLE;
 }
 
@@ -35,6 +40,23 @@ export async function useAttestations(path: string, targets: Target[], registry:
     target.inputs = target.inputs.filter((input) => !isAttestationsFile(input));
     if (existsSync(path)) target.inputs.push(document);
   }
+}
+
+/** The results under the target's present attestations. Scanning again would repeat the side effects of `--active`. */
+export function applyAnswers(server: ServerReport, target: Target): ServerReport {
+  const notes = [...target.notes, ...server.notes.filter((note) => !REVIEWED_FILE_NOTE.test(note))];
+  const scan = { target, note: (text: string) => void notes.push(text) };
+  const results = server.results.map((result) => {
+    const assertions = result.assertions.map((assertion) => ({ ...attest(result.id, assertion, scan) }));
+    return { ...result, assertions, status: rollUp(assertions, result.manual) };
+  });
+  notes.push(...applyWaivers(results, target));
+  const inputs = [
+    ...server.inputs.filter((input) => !isAttestationsFile(input)),
+    ...target.inputs.filter(isAttestationsFile).map(({ role, path, sha256 }) => ({ role, path, sha256 })),
+  ];
+  const redacted = redactServer({ ...server, results, notes, inputs }, target.secrets);
+  return { ...redacted, notes: [...new Set(redacted.notes)] };
 }
 
 /** The file is read afresh, so an edit made during the review is kept, and so are the answers of another review. */

@@ -4,12 +4,8 @@ import { Interrupted, UsageError } from '../../model/errors.ts';
 import { Page, pageOptionsFor } from '../../report/text/page.ts';
 import type { Context } from '../context.ts';
 
-interface TextQuestion {
-  /** What Enter alone answers. */
-  suggestion?: string;
-  /** What is wrong with an answer, if anything. */
-  check?: (answer: string) => string | undefined;
-}
+/** Says what is wrong with an answer, if anything. */
+type Validator = (answer: string) => string | undefined;
 
 /**
  * Questions at the terminal, on stderr, so that stdout holds the report alone. Ctrl-C or a closed terminal
@@ -29,7 +25,7 @@ export class Prompts {
     const { stderr, env } = this.context;
     const page = new Page(pageOptionsFor(stderr, env));
     draw(page);
-    stderr.write(`\n${page.toString()}`);
+    stderr.write(`\n${page.flush()}`);
   }
 
   /** The first of the choices is what Enter alone picks. */
@@ -38,7 +34,8 @@ export class Prompts {
     return (await this.#ask((streams) => clack.select({ ...streams, message, options }))) as Choice;
   }
 
-  async text(message: string, { suggestion = '', check }: TextQuestion = {}): Promise<string> {
+  /** The suggestion is what Enter alone answers. */
+  async text(message: string, suggestion = '', check?: Validator): Promise<string> {
     const read = (typed = ''): string => typed.trim() || suggestion;
     const validate = (typed?: string): string | undefined =>
       read(typed) === '' ? 'This needs an answer.' : check?.(read(typed));
@@ -47,7 +44,7 @@ export class Prompts {
   }
 
   /** Masked. Enter alone answers undefined. */
-  async secret(message: string, check?: TextQuestion['check']): Promise<string | undefined> {
+  async secret(message: string, check?: Validator): Promise<string | undefined> {
     const validate = (typed = ''): string | undefined => check?.(typed.trim());
     const typed = await this.#ask((streams) => clack.password({ ...streams, message, validate, clearOnError: true }));
     return typed.trim() || undefined;

@@ -9,9 +9,8 @@ import type { Target } from '../../settings/target.ts';
 import type { Fleet } from '../../settings/targets.ts';
 import type { Context } from '../context.ts';
 import { ensureWritable } from '../output/atomic-write.ts';
-import { applyAnswers } from './apply-answers.ts';
-import { appendAttestation, useAttestations } from './attestations-file.ts';
-import { checksWaitingFor, type TypedInput, wantedInputs } from './missing-inputs.ts';
+import { appendAttestation, applyAnswers, useAttestations } from './attestations-file.ts';
+import { obstacleTo, QUESTIONS, supply, type TypedInput, wantedInputs } from './missing-inputs.ts';
 import { Prompts } from './prompts.ts';
 import { drawAssertion, drawCheck, drawNeed } from './screens.ts';
 
@@ -41,7 +40,6 @@ export class Review {
   readonly #saved = new Map<string, number>();
   #signer: string | undefined;
   #expires = daysFromNow(DEFAULT_DAYS_VALID);
-  #isFinished = false;
 
   constructor(
     private readonly context: Context,
@@ -55,7 +53,7 @@ export class Review {
     const fleet = await loadFleet(named !== undefined && existsSync(named) ? named : undefined);
     const without = fleet.targets.filter(({ settings }) => named !== undefined || !settings.attestations);
     if (without.length > 0) {
-      const path = named ?? (await this.#prompts.text('Keep the answers in', { suggestion: DEFAULT_FILE }));
+      const path = named ?? (await this.#prompts.text('Keep the answers in', DEFAULT_FILE));
       await useAttestations(path, without, this.registry);
     }
     for (const path of new Set(fleet.targets.map(fileOf))) await ensureWritable(path);
@@ -78,8 +76,7 @@ export class Review {
     try {
       for (const subject of subjects) {
         await this.#completeInputs(subject, scan);
-        await this.#reviewServer(subject, fleet);
-        if (this.#isFinished) break;
+        if ((await this.#reviewServer(subject, fleet)) === 'finish') break;
       }
       return outcome();
     } catch (error) {
@@ -109,49 +106,43 @@ export class Review {
   }
 
   async #askFor(input: TypedInput, { target, server }: Subject): Promise<boolean> {
-    const obstacle = input.obstacle?.(target);
+    const obstacle = obstacleTo(input, target);
     this.#prompts.show((page) => {
-      drawNeed(page, server, input.name, checksWaitingFor(input, server));
+      drawNeed(page, server, input);
       page.field('Not asked', obstacle && target.secrets.redact(obstacle), page.paint.undecided);
     });
     if (obstacle) return false;
-    const value = await this.#prompts.secret(`${input.question} (not stored; Enter skips)`, (answer) =>
+    const value = await this.#prompts.secret(`${QUESTIONS[input]} (not stored; Enter skips)`, (answer) =>
       /[^\x20-\x7e]/.test(answer) ? 'A header cannot carry one of these characters.' : undefined,
     );
-    if (value !== undefined) input.supply(target, value, this.context.secrets);
+    if (value !== undefined) supply(input, value, target, this.context.secrets);
     return value !== undefined;
   }
 
-  async #reviewServer(subject: Subject, fleet: Fleet): Promise<void> {
-    const { server } = subject;
+  async #reviewServer({ server, target }: Subject, fleet: Fleet): Promise<'finish' | 'go on'> {
     // With no scan to go by, a person would be signing off blind.
-    if (server.contact === 'failed') return;
-    const open = server.results.filter(({ assertions }) => assertions.some(({ attestable }) => attestable));
+    if (server.contact === 'failed') return 'go on';
+    const open = server.results.filter((result) => attestableOf(result).length > 0);
     for (const [index, result] of open.entries()) {
       this.#prompts.show((page) => drawCheck(page, server, result, `${index + 1} of ${open.length}`));
-      await this.#reviewCheck(result, subject, fleet);
-      if (this.#isFinished) return;
+      for (const assertion of attestableOf(result)) {
+        this.#prompts.show((page) => drawAssertion(page, result.id, assertion));
+        const choice = await this.#prompts.choose('Does it hold?', CHOICES);
+        if (choice === 'finish') return choice;
+        if (choice === 'nextCheck') break;
+        if (choice === 'open') continue;
+        await this.#record(choice, result.id, assertion, target);
+        const sharing = fleet.targets.filter((other) => fileOf(other) === fileOf(target));
+        await useAttestations(fileOf(target), sharing, this.registry);
+      }
     }
-  }
-
-  async #reviewCheck(result: CheckResult, { target }: Subject, fleet: Fleet): Promise<void> {
-    const open = result.assertions.filter(({ attestable }) => attestable);
-    for (const assertion of open.toSorted((a, b) => Number(b.core) - Number(a.core))) {
-      this.#prompts.show((page) => drawAssertion(page, result.id, assertion));
-      const choice = await this.#prompts.choose('Does it hold?', CHOICES);
-      this.#isFinished = choice === 'finish';
-      if (choice === 'finish' || choice === 'nextCheck') return;
-      if (choice === 'open') continue;
-      await this.#record(choice, result.id, assertion, target);
-      const sharing = fleet.targets.filter((other) => fileOf(other) === fileOf(target));
-      await useAttestations(fileOf(target), sharing, this.registry);
-    }
+    return 'go on';
   }
 
   async #record(answer: 'met' | 'unmet', check: string, open: AssertionResult, target: Target): Promise<void> {
     const note = await this.#prompts.text('What did you look at?');
     this.#signer ??= await this.#prompts.text('Your name');
-    const written = await this.#prompts.text('Valid until', { suggestion: this.#expires, check: problemWithExpiry });
+    const written = await this.#prompts.text('Valid until', this.#expires, problemWithExpiry);
     this.#expires = readingsOfDate(written)[0] ?? written;
     // A note may quote the command that was run, token and all.
     const redact = (text: string): string => target.secrets.redact(text);
@@ -166,6 +157,11 @@ export class Review {
     const reuse = 'Later scans read them with --attestations.';
     this.context.say(saved.length > 0 ? `Saved ${saved.join(', ')}. ${reuse}` : 'No answer was recorded.');
   }
+}
+
+/** Core ones first. */
+function attestableOf({ assertions }: CheckResult): AssertionResult[] {
+  return assertions.filter(({ attestable }) => attestable).sort((a, b) => Number(b.core) - Number(a.core));
 }
 
 function fileOf({ settings }: Target): string {

@@ -1,9 +1,12 @@
 /** What the review shows before it asks. The results are redacted already. */
+
 import type { AssertionResult, CheckResult, ServerReport } from '../../model/report.ts';
+import { INPUT } from '../../model/verdict.ts';
 import { listSome } from '../../model/words.ts';
 import { describeEvidence, describeRule } from '../../report/phrases.ts';
 import type { Page } from '../../report/text/page.ts';
 import { wrapSteps } from '../../report/wrap.ts';
+import { checksWaitingFor, type TypedInput } from './missing-inputs.ts';
 
 const MAX_EVIDENCE_SHOWN = 3;
 
@@ -34,12 +37,13 @@ export function drawAssertion(page: Page, checkId: string, assertion: AssertionR
 }
 
 /** Why the review is about to ask for an input. */
-export function drawNeed(page: Page, server: ServerReport, input: string, checkIds: string[]): void {
+export function drawNeed(page: Page, server: ServerReport, input: TypedInput): void {
+  const checkIds = checksWaitingFor(input, server);
   const all = server.results.flatMap(({ assertions }) => assertions);
   const problem = server.problem ?? all.find(({ status }) => status === 'error')?.message;
   page.field('Server', server.name);
   page.field('Problem', problem, page.paint.error);
   if (checkIds.length === 0) return;
-  page.field('So far', all.find(({ decidedBy }) => decidedBy?.includes(input))?.message);
-  page.field('Needs', `${input}, for ${listSome(checkIds, 8)}`);
+  page.field('So far', all.find(({ decidedBy }) => decidedBy?.includes(INPUT[input]))?.message);
+  page.field('Needs', `${INPUT[input]}, for ${listSome(checkIds, 8)}`);
 }

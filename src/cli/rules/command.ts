@@ -14,7 +14,7 @@ export const define: DefineCommand = (command, { stdout, env }) => {
     if (format === 'json') return void stdout.write(`${JSON.stringify(shown, null, 2)}\n`);
     const page = new Page(pageOptionsFor(stdout, env));
     draw(page, shown);
-    stdout.write(page.toString());
+    stdout.write(page.flush());
   };
   const format = new Option('-f, --format <format>', 'text (default) or json').argParser(oneOf('text', 'json'));
   command

@@ -51,7 +51,15 @@ export function drawRule(page: Page, rule: Rule): void {
   page.section('Description');
   page.add(wrapProse(rule.description, page.columns));
   page.heading('How it is checked');
-  drawAssertions(page, rule);
+  for (const [basis, introduction] of Object.entries(BASES)) {
+    const own = rule.assertions.filter((assertion) => assertion.basis === basis);
+    if (own.length === 0) continue;
+    page.gap();
+    page.say(introduction);
+    for (const { id, expects, attestable } of own) {
+      drawTerm(page, id, attestable && !rule.manual ? ' (a person may attest it)' : '', expects);
+    }
+  }
   if (rule.settings.length > 0) page.section('Settings that only this check reads');
   for (const { key, file, description } of rule.settings) {
     drawTerm(page, key, file === 'baseline' ? ' (in the baseline)' : '', description.replaceAll('`', ''));
@@ -60,18 +68,6 @@ export function drawRule(page: Page, rule: Rule): void {
   page.add(wrapSteps(rule.steps ?? [], page.columns));
   page.section('How to fix it');
   page.add(wrapProse(rule.remediation, page.columns));
-}
-
-function drawAssertions(page: Page, { assertions, manual }: Rule): void {
-  for (const [basis, introduction] of Object.entries(BASES)) {
-    const own = assertions.filter((assertion) => assertion.basis === basis);
-    if (own.length === 0) continue;
-    page.gap();
-    page.say(introduction);
-    for (const { id, expects, attestable } of own) {
-      drawTerm(page, id, attestable && !manual ? ' (a person may attest it)' : '', expects);
-    }
-  }
 }
 
 function drawTerm(page: Page, term: string, remark: string, meaning: string): void {

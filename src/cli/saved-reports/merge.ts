@@ -9,18 +9,18 @@ import type { SavedReport } from './read.ts';
 
 /** A shard that is absent would otherwise pass the gate for all its servers. */
 function requireEveryShardOnce(saved: Group<SavedReport>, total: number): void {
-  const seen = new Map<number | undefined, string>();
+  const seen = new Map<string, string>();
   for (const { path, report } of saved) {
-    const index = report.shard?.index;
-    const earlier = seen.get(index);
-    if (earlier) throw new UsageError(`Shard ${index}/${total} is given twice: ${earlier} and ${path}.`);
-    seen.set(index, path);
+    const name = `${report.shard?.index}/${total}`;
+    if (seen.has(name)) throw new UsageError(`Shard ${name} is given twice: ${seen.get(name)} and ${path}.`);
+    seen.set(name, path);
   }
-  const missing = Array.from({ length: total }, (_, index) => index + 1).filter((index) => !seen.has(index));
+  const missing = Array.from({ length: total }, (_, index) => `${index + 1}/${total}`).filter(
+    (name) => !seen.has(name),
+  );
   if (missing.length === 0) return;
-  const names = listSome(missing.map((index) => `${index}/${total}`));
   const noun = missing.length === 1 ? 'shard' : 'shards';
-  throw new UsageError(`Missing ${noun} ${names}. Give the reports of all ${total}.`);
+  throw new UsageError(`Missing ${noun} ${listSome(missing)}. Give the reports of all ${total}.`);
 }
 
 function requireEveryServerOnce(saved: Group<SavedReport>): void {

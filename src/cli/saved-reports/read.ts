@@ -6,10 +6,9 @@ import type { Report, ServerReport } from '../../model/report.ts';
 import { rollUp } from '../../model/results.ts';
 import { count } from '../../model/words.ts';
 import { validate } from '../../settings/validate.ts';
-import { BadJson, parseReport } from './parser.ts';
+import { BadJson, type Chunks, inPieces, parseReport, ReportSource } from './parser.ts';
 import { Pool } from './pool.ts';
 import { reportSchema, serverSchema } from './schema.ts';
-import { inPieces, ReportSource } from './source.ts';
 
 /** The heap's limit includes the room for new objects, where nothing stays. Code and the pool's index need some too. */
 const UNUSABLE_BYTES = 80 * 2 ** 20;
@@ -23,32 +22,26 @@ export interface SavedReport {
   report: Report;
 }
 
-/** Reads the reports of one command, which share its memory. */
-export class ReportReader {
-  readonly #pool = new Pool();
-  readonly #room = (getHeapStatistics().heap_size_limit - UNUSABLE_BYTES) * USABLE_SHARE;
-  #listingBytes = 0;
-  #servers = 0;
+type Trim = (server: ServerReport) => ServerReport;
 
-  /** `trim` leaves out of a valid server what the command has no use for. */
-  constructor(
-    private readonly interrupt: AbortSignal,
-    private readonly trim: (server: ServerReport) => ServerReport = (server) => server,
-  ) {}
+/** Reads the reports of one command, which share its memory. `trim` leaves out what the command has no use for. */
+export function reportReader(interrupt: AbortSignal, trim?: Trim): (path: string) => Promise<SavedReport> {
+  const pool = new Pool();
+  const heapBytes = getHeapStatistics().heap_size_limit;
+  let listingBytes = 0;
+  let serversRead = 0;
 
-  async read(written: string): Promise<SavedReport> {
-    const source = new ReportSource(written);
-    const report = await this.#parse(source.read(this.interrupt), source).catch((error: unknown) => {
-      if (!(error instanceof BadJson)) throw error;
-      const document = source.document();
-      if (!document) throw new UsageError(`${source.path}: not valid JSON: ${error.message}.`);
-      const withoutComments = Buffer.from(JSON.stringify(document.value));
-      return this.#parse(inPieces(withoutComments), source);
-    });
-    return { path: source.path, report };
+  function keep(server: ServerReport, path: string): ServerReport {
+    const kept = pool.share(trim?.(server) ?? server);
+    serversRead += 1;
+    listingBytes += LISTING_BYTES.server + kept.results.length * LISTING_BYTES.result;
+    for (const { assertions } of kept.results) listingBytes += assertions.length * LISTING_BYTES.assertion;
+    if (pool.bytes + listingBytes <= (heapBytes - UNUSABLE_BYTES) * USABLE_SHARE) return kept;
+    const fix = `Allow more, as with NODE_OPTIONS=--max-old-space-size=${Math.round(heapBytes / 2 ** 20) * 2}.`;
+    throw new UsageError(`${path}: Node's memory limit is reached after ${count(serversRead, 'server')}. ${fix}`);
   }
 
-  async #parse(chunks: Iterable<Buffer> | AsyncIterable<Buffer>, source: ReportSource): Promise<Report> {
+  async function parse(chunks: Chunks, source: ReportSource): Promise<SavedReport> {
     const { path, lineOf } = source;
     const servers: ServerReport[] = [];
     // The version may follow the servers, and a wrong one is the better explanation.
@@ -57,7 +50,7 @@ export class ReportReader {
       if (mistake) return false;
       const server = validServer(value, ['servers', servers.length], source);
       if (server instanceof UsageError) mistake = server;
-      else servers.push(this.#keep(server, path));
+      else servers.push(keep(server, path));
       return !mistake;
     });
     // If reading stopped among the servers, the version may be in the part that was not read.
@@ -66,21 +59,19 @@ export class ReportReader {
     mistake ??= overLimit;
     if (mistake) throw mistake;
     const report = validate({ path, lineOf, value: outline }, reportSchema, { stopsEarly: true });
-    return { ...this.#pool.share(report), servers };
+    return { path, report: { ...pool.share(report), servers } };
   }
 
-  #keep(server: ServerReport, path: string): ServerReport {
-    const kept = this.#pool.share(this.trim(server));
-    this.#servers += 1;
-    this.#listingBytes += kept.results.reduce(
-      (sum, { assertions }) => sum + LISTING_BYTES.result + assertions.length * LISTING_BYTES.assertion,
-      LISTING_BYTES.server,
-    );
-    if (this.#pool.bytes + this.#listingBytes <= this.#room) return kept;
-    const more = Math.round(getHeapStatistics().heap_size_limit / 2 ** 20) * 2;
-    const fix = `Allow more, as with NODE_OPTIONS=--max-old-space-size=${more}.`;
-    throw new UsageError(`${path}: Node's memory limit is reached after ${count(this.#servers, 'server')}. ${fix}`);
-  }
+  return (path) => {
+    const source = new ReportSource(path);
+    return parse(source.read(interrupt), source).catch((error: unknown) => {
+      if (!(error instanceof BadJson)) throw error;
+      const document = source.document();
+      if (!document) throw new UsageError(`${source.path}: not valid JSON: ${error.message}.`);
+      const withoutComments = Buffer.from(JSON.stringify(document.value));
+      return parse(inPieces(withoutComments), source);
+    });
+  };
 }
 
 function requireKnownVersion(outline: unknown, { path, lineOf }: ReportSource): void {

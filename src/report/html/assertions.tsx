@@ -3,8 +3,7 @@ import type { VNode } from 'preact';
 import type { Evidence } from '../../model/report.ts';
 import { alike, type Group, groupBy, type Occurrence, serversOf } from '../overview.ts';
 import { describeSignatures, placeOf } from '../phrases.ts';
-import { Badge, Facts, fleetServers, type OverviewProps, ServerNames } from './parts.tsx';
-import { Each } from './pieces.tsx';
+import { Badge, Each, Facts, fleetServers, type OverviewProps, ServerNames } from './parts.tsx';
 
 /** In a fleet: how many servers' evidence stands under one observation, and how many versions of a pass are shown. */
 const MAX_SERVERS_CITED = 3;
@@ -64,25 +63,20 @@ function Observation({ same, overview }: { same: Group } & OverviewProps): VNode
 }
 
 /** Hundreds of servers may each pass in words of their own. Findings and errors are all shown. */
-export function Assertions({ occurrences, overview }: { occurrences: Occurrence[] } & OverviewProps): VNode {
-  const kinds = groupBy(alike(occurrences), ([{ assertion }]) => `${assertion.id} ${assertion.status}`);
-  return (
-    <>
-      {kinds.map((versions) => {
-        const { id, status } = versions[0][0].assertion;
-        const limit = status === 'non-compliant' || status === 'error' ? Infinity : MAX_VERSIONS_SHOWN;
-        const others = serversOf(versions.slice(limit).flat());
-        return (
-          <>
-            <Each of={versions.slice(0, limit)} show={(same) => <Observation same={same} overview={overview} />} />
-            {others.length > 0 && (
-              <div class={`assertion ${status}`}>
-                <code>{id}</code> is also {status} on <ServerNames names={others} overview={overview} />
-              </div>
-            )}
-          </>
-        );
-      })}
-    </>
-  );
+export function Assertions({ occurrences, overview }: { occurrences: Occurrence[] } & OverviewProps): VNode[] {
+  return groupBy(alike(occurrences), ([{ assertion }]) => `${assertion.id} ${assertion.status}`).map((versions) => {
+    const { id, status } = versions[0][0].assertion;
+    const limit = status === 'non-compliant' || status === 'error' ? Infinity : MAX_VERSIONS_SHOWN;
+    const others = serversOf(versions.slice(limit).flat());
+    return (
+      <>
+        <Each of={versions.slice(0, limit)} show={(same) => <Observation same={same} overview={overview} />} />
+        {others.length > 0 && (
+          <div class={`assertion ${status}`}>
+            <code>{id}</code> is also {status} on <ServerNames names={others} overview={overview} />
+          </div>
+        )}
+      </>
+    );
+  });
 }

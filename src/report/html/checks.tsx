@@ -7,10 +7,16 @@ import { bySection, type CheckOverview, idsOf, statusesIn, WORST_FIRST } from '.
 import { describeRule } from '../phrases.ts';
 import { joinCommands } from '../wrap.ts';
 import { Assertions, EvidenceList } from './assertions.tsx';
-import { Badge, Facts, type OverviewProps, Prose, Section } from './parts.tsx';
-import { Each } from './pieces.tsx';
+import { Badge, Each, Facts, type OverviewProps, Section } from './parts.tsx';
 
 type CheckProps = OverviewProps & { check: CheckOverview };
+
+/** A rule's own text: lines indented by two spaces are commands or examples. */
+function Prose({ text }: { text: string }): VNode[] {
+  return (text.match(/(?:^ {2}.*\n?)+|^.+/gm) ?? []).map((block) =>
+    block.startsWith('  ') ? <pre>{block.replace(/^ {2}/gm, '').trimEnd()}</pre> : <p>{block}</p>,
+  );
+}
 
 function Steps({ steps }: { steps: string[] }): VNode {
   return (

@@ -4,12 +4,10 @@ import type { Report } from '../../model/report.ts';
 import { count } from '../../model/words.ts';
 import { Overview } from '../overview.ts';
 import { Checks } from './checks.tsx';
-import { Exceptions } from './exceptions.tsx';
-import { Matrix } from './matrix.tsx';
-import { htmlPieces } from './pieces.tsx';
-import { Scope, showTime } from './scope.tsx';
+import { htmlPieces } from './parts.tsx';
+import { Exceptions, Scope, showTime } from './scope.tsx';
 import { STYLES } from './styles.ts';
-import { Chart, Verdict } from './summary.tsx';
+import { Chart, Matrix, Verdict } from './summary.tsx';
 
 const STYLES_HASH = createHash('sha256').update(STYLES).digest('base64');
 const POLICY = `default-src 'none'; style-src 'sha256-${STYLES_HASH}'; base-uri 'none'; form-action 'none'`;

@@ -1,27 +1,41 @@
-/** Small pieces that the sections share. */
+/** What the sections share. */
 import type { ComponentChildren, VNode } from 'preact';
+import { renderToString } from 'preact-render-to-string';
 import type { CheckStatus } from '../../model/report.ts';
 import { count } from '../../model/words.ts';
 import { type OnServer, type Overview, serversOf } from '../overview.ts';
-import { Each } from './pieces.tsx';
 
 const MAX_NAMES_INLINE = 6;
+/** Text cannot pass for it, since every `<` in text is escaped. */
+const PLACEHOLDER = '<template></template>';
 
-/** A shape for each status, so that none depends on colour alone. */
-export const SYMBOLS: Record<CheckStatus, string> = {
-  'non-compliant': '✕',
-  error: '!',
-  undecided: '?',
-  manual: 'M',
-  compliant: '✓',
-  'not-applicable': '–',
-};
+// Rendering is synchronous, so one variable serves.
+let postponed: Iterable<VNode>[] = [];
 
 export interface OverviewProps {
   overview: Overview;
 }
 
 export type Values = Record<string, ComponentChildren>;
+
+/** A list whose items are made and rendered one at a time, after what surrounds it. */
+export function Each<Item>({ of, show }: { of: readonly Item[]; show: (item: Item) => VNode }): VNode {
+  function* nodes(): Iterable<VNode> {
+    for (const item of of) yield show(item);
+  }
+  postponed.push(nodes());
+  return <template />;
+}
+
+/** A fleet's page, as one tree or one string, would take more memory than its results. */
+export function* htmlPieces(node: VNode): Iterable<string> {
+  const lists: Iterable<VNode>[] = [];
+  postponed = lists;
+  for (const [index, html] of renderToString(node).split(PLACEHOLDER).entries()) {
+    yield html;
+    for (const item of lists[index] ?? []) yield* htmlPieces(item);
+  }
+}
 
 export function Badge({ status, label = status }: { status: CheckStatus; label?: string }): VNode {
   return <span class={`badge ${status}`}>{label}</span>;
@@ -85,9 +99,9 @@ export function Table({ rows, none }: { rows: Values[]; none?: string }): VNode 
   );
 }
 
-export function ServerNames({ names, overview }: { names: string[] } & OverviewProps): VNode {
-  if (names.length <= MAX_NAMES_INLINE) return <>{names.join(', ')}</>;
-  if (names.length === overview.report.servers.length) return <>all {names.length} servers</>;
+export function ServerNames({ names, overview }: { names: string[] } & OverviewProps): ComponentChildren {
+  if (names.length <= MAX_NAMES_INLINE) return names.join(', ');
+  if (names.length === overview.report.servers.length) return `all ${names.length} servers`;
   return (
     <details>
       <summary>{count(names.length, 'server')}</summary>
@@ -99,16 +113,4 @@ export function ServerNames({ names, overview }: { names: string[] } & OverviewP
 /** The value of a fact or a column that only a fleet's report has. */
 export function fleetServers(items: OnServer[], overview: Overview): ComponentChildren {
   return overview.isFleet && <ServerNames names={serversOf(items)} overview={overview} />;
-}
-
-/** A rule's own text: lines indented by two spaces are commands or examples. */
-export function Prose({ text }: { text: string }): VNode {
-  const blocks = text.match(/(?:^ {2}.*\n?)+|^.+/gm) ?? [];
-  return (
-    <>
-      {blocks.map((block) =>
-        block.startsWith('  ') ? <pre>{block.replace(/^ {2}/gm, '').trimEnd()}</pre> : <p>{block}</p>,
-      )}
-    </>
-  );
 }

@@ -11,6 +11,7 @@ export type ComponentChildren = VNode | string | number | boolean | null | undef
 
 export namespace JSX {
   type Element = VNode;
+  type ElementType = string | ((props: never) => ComponentChildren);
   interface ElementChildrenAttribute {
     children: unknown;
   }

@@ -111,7 +111,7 @@ ol.advice { margin-bottom: 0; padding-left: 34px }
 .matrix td:is(.non-compliant, .error) { color: #fff; background: var(--tone) }
 .matrix tbody tr:hover th { background: var(--wash) }
 
-/* On paper nothing is filtered or folded away. */
+/* In print nothing is filtered or folded away. */
 @media screen {
 ${filterRules('status', CHECK_STATUSES)}
 ${filterRules('severity', SEVERITIES)}

@@ -1,20 +1,29 @@
-/** The first screen: the verdict, the counts and the chart. */
+/** The results at a glance: the verdict, the counts, the chart and a fleet's matrix. */
 import type { VNode } from 'preact';
-import type { Summary } from '../../model/report.ts';
-import { summarize } from '../../model/results.ts';
-import { bySection, statusesIn, WORST_FIRST } from '../overview.ts';
-import { caveatsOf, describeCounts, describeExit, describeTotal, VERDICTS } from '../phrases.ts';
-import { type OverviewProps, Section, ServerNames } from './parts.tsx';
+import type { CheckResult, CheckStatus, Summary } from '../../model/report.ts';
+import { isWaived, summarize } from '../../model/results.ts';
+import { bySection, describeCounts, statusesIn, WORST_FIRST } from '../overview.ts';
+import { CheckLink, Each, type OverviewProps, Section, ServerNames } from './parts.tsx';
+
+/** A shape for each status, so that none depends on colour alone. */
+const SYMBOLS: Record<CheckStatus, string> = {
+  'non-compliant': '✕',
+  error: '!',
+  undecided: '?',
+  manual: 'M',
+  compliant: '✓',
+  'not-applicable': '–',
+};
+const WAIVED = 'W';
 
 export function Verdict({ overview }: OverviewProps): VNode {
-  const { report } = overview;
-  const { title, tone } = VERDICTS[report.exitCode];
+  const { report, verdict, total } = overview;
   return (
     <>
-      <div class={`verdict ${tone}`}>
-        <strong>{title}</strong>
-        <p>{describeExit(report)}</p>
-        <p>{[`${describeTotal(report)}.`, ...caveatsOf(report)].join(' ')}</p>
+      <div class={`verdict ${verdict.tone}`}>
+        <strong>{verdict.title}</strong>
+        <p>{verdict.reason}</p>
+        <p>{[`${total}.`, ...overview.caveats()].join(' ')}</p>
       </div>
       <ul class="tiles">
         {WORST_FIRST.map((status) => (
@@ -23,11 +32,11 @@ export function Verdict({ overview }: OverviewProps): VNode {
           </li>
         ))}
       </ul>
-      {overview.unreachable().map((same) => (
+      {overview.unreachable().map(([problem, same]) => (
         <div class="verdict error problem">
           <b>No request was served by </b>
           <ServerNames names={same.map(({ server }) => server.name)} overview={overview} />
-          <p>{same[0].server.problem}</p>
+          <p>{problem}</p>
         </div>
       ))}
     </>
@@ -81,6 +90,56 @@ export function Chart({ overview }: OverviewProps): VNode {
         {WORST_FIRST.map((status) => (
           <span class={status}>{status}</span>
         ))}
+      </p>
+    </Section>
+  );
+}
+
+function Cell({ result }: { result: CheckResult | undefined }): VNode {
+  return <td class={result?.status}>{result && (isWaived(result) ? WAIVED : SYMBOLS[result.status])}</td>;
+}
+
+/** A line for each server, a column for each check. */
+export function Matrix({ overview }: OverviewProps): VNode {
+  return (
+    <Section id="matrix" title="Servers by check">
+      <p class="filters">
+        <label>
+          <input type="checkbox" id="only-troubled" /> only servers with findings or errors
+        </label>
+      </p>
+      <div class="matrix" tabIndex={0}>
+        <table>
+          <thead>
+            <tr>
+              <th scope="col">Server, worst first</th>
+              {overview.checks.map(({ rule }) => (
+                <th scope="col" title={rule.title}>
+                  <CheckLink id={rule.id} />
+                </th>
+              ))}
+            </tr>
+          </thead>
+          <tbody>
+            <Each
+              of={overview.serversWorstFirst()}
+              show={({ server, summary }) => (
+                <tr class={summary['non-compliant'] + summary.error === 0 ? 'untroubled' : undefined}>
+                  <th scope="row">{server.name}</th>
+                  {overview.checks.map(({ rule }) => (
+                    <Cell result={server.results.find(({ id }) => id === rule.id)} />
+                  ))}
+                </tr>
+              )}
+            />
+          </tbody>
+        </table>
+      </div>
+      <p class="legend">
+        {WORST_FIRST.map((status) => (
+          <span class={status}>{`${SYMBOLS[status]} ${status}`}</span>
+        ))}
+        {`${WAIVED} waived`}
       </p>
     </Section>
   );

@@ -2,9 +2,8 @@ import type { Report } from '../../model/report.ts';
 import { listSome } from '../../model/words.ts';
 import type { Change, Comparison } from '../comparison.ts';
 import { groupBy, isFleet } from '../overview.ts';
-import type { Paint } from '../palette.ts';
 import { describeExit, describeWaiver } from '../phrases.ts';
-import { Page, type PageOptions } from './page.ts';
+import { Page, type PageOptions, type Paint } from './page.ts';
 
 const MAX_ASSERTIONS_NAMED = 12;
 

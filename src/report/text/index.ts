@@ -1,23 +1,10 @@
 import type { Evidence, Report } from '../../model/report.ts';
 import { count, listSome } from '../../model/words.ts';
+import type { RenderOptions } from '../formats.ts';
 import { type CheckOverview, fullIdsOf, groupBy, idsOf, type OnServer, Overview, serversOf } from '../overview.ts';
-import type { Paint } from '../palette.ts';
-import {
-  briefFix,
-  caveatsOf,
-  describeCounts,
-  describeEvidence,
-  describeExit,
-  describeNeeds,
-  describeProtocol,
-  describeRule,
-  describeSignatures,
-  describeTotal,
-  describeWaiver,
-  VERDICTS,
-} from '../phrases.ts';
+import { briefFix, describeEvidence, describeProtocol, describeRule, describeWaiver } from '../phrases.ts';
 import { wrapSteps } from '../wrap.ts';
-import { Page, type PageOptions } from './page.ts';
+import { Page, type PageOptions, type Paint } from './page.ts';
 import { drawFleet, drawStatuses } from './tables.ts';
 
 const MAX_EVIDENCE_SHOWN = 4;
@@ -27,13 +14,8 @@ const MAX_ENTRIES_SHOWN = 20;
 /** Up to this many open assertions are each explained; beyond it, each check gets one line. */
 const MAX_OPEN_EXPLAINED = 8;
 
-export interface TextOptions extends PageOptions {
-  /** Only what is wrong, and the summary. */
-  quiet: boolean;
-}
-
 /** The report for a terminal. What matters most stands last, where the output stops scrolling. */
-export function renderText(report: Report, options: TextOptions): string {
+export function renderText(report: Report, options: RenderOptions): string {
   const overview = new Overview(report);
   const page = new ReportPage(overview, options);
   const isBrief = options.quiet || isOnlyUnreachable(report);
@@ -51,7 +33,7 @@ export function renderText(report: Report, options: TextOptions): string {
   page.notes();
   page.unreachable();
   page.summary(isBrief);
-  return page.toString();
+  return page.flush();
 }
 
 /** Nothing answered and no file decided anything, so a table would only repeat the one problem. */
@@ -100,9 +82,9 @@ class ReportPage extends Page {
   }
 
   errors(): void {
-    for (const same of this.#under('Errors', this.overview.errors(), this.paint.error, MAX_ENTRIES_SHOWN)) {
+    for (const [text, same] of this.#under('Errors', this.overview.errors(), this.paint.error, MAX_ENTRIES_SHOWN)) {
       this.gap();
-      this.field('Error', same[0].assertion.message, this.paint.error);
+      this.field('Error', text, this.paint.error);
       this.#servers(same);
       this.field('In', listSome(fullIdsOf(same)));
       this.#evidence(same[0].assertion.evidence);
@@ -110,12 +92,11 @@ class ReportPage extends Page {
   }
 
   notExamined(): void {
-    const { isFleet, report } = this.overview;
-    const checks = this.overview.incomplete();
-    const isShort = checks.reduce((sum, { openCount }) => sum + openCount, 0) <= MAX_OPEN_EXPLAINED;
-    for (const check of this.#under('Not examined', checks, this.paint.undecided)) {
+    const { isFleet, report, openCount } = this.overview;
+    const isShort = openCount <= MAX_OPEN_EXPLAINED;
+    for (const check of this.#under('Not examined', this.overview.incomplete(), this.paint.undecided)) {
       const isExplained = !isFleet && (isShort || report.gate.required.includes(check.rule.id));
-      this.field(check.rule.id, isExplained ? explainOpen(check) : `Needs ${describeNeeds(check)}`);
+      this.field(check.rule.id, isExplained ? explainOpen(check) : `Needs ${check.needs()}`);
     }
     if (!isShort && !isFleet) this.field('', 'Name a check in --check to see the reasons.', this.paint.faint);
   }
@@ -131,38 +112,37 @@ class ReportPage extends Page {
   }
 
   signed(title: string, record: 'waiver' | 'attestation'): void {
-    for (const same of this.#under(title, this.overview.signed(record), String, this.#fleetLimit)) {
-      this.field(same[0].result.id, `${idsOf(same).join(', ')}. ${describeSignatures(same[0].assertion).join(' ')}`);
+    for (const [text, same] of this.#under(title, this.overview.signed(record), String, this.#fleetLimit)) {
+      this.field(same[0].result.id, `${idsOf(same).join(', ')}. ${text}`);
       this.#servers(same);
     }
   }
 
   notes(): void {
-    for (const same of this.#under('Notes', this.overview.notes(), String, this.#fleetLimit)) {
-      this.field('Note', same[0].note);
+    for (const [text, same] of this.#under('Notes', this.overview.notes(), String, this.#fleetLimit)) {
+      this.field('Note', text);
       this.#servers(same);
     }
   }
 
   unreachable(): void {
     const causes = this.overview.unreachable();
-    for (const same of this.#under('No request was served', causes, this.paint.error, MAX_ENTRIES_SHOWN)) {
+    for (const [text, same] of this.#under('No request was served', causes, this.paint.error, MAX_ENTRIES_SHOWN)) {
       this.gap();
       this.#servers(same);
-      this.field('Problem', same[0].server.problem, this.paint.strong);
+      this.field('Problem', text, this.paint.strong);
     }
   }
 
   summary(isBrief: boolean): void {
-    const { report } = this.overview;
-    const next = isBrief ? [] : this.overview.nextInputs().map(({ input, gain }) => `${input}, for ${gain}`);
-    const { tone } = VERDICTS[report.exitCode];
+    const { report, counts, verdict } = this.overview;
+    const next = isBrief ? [] : this.overview.nextInputs().map(([input, gain]) => `${input}, for ${gain}`);
     this.section('Summary');
-    this.field('Results', `${describeTotal(report)}: ${describeCounts(report.summary)}.`);
-    this.field('', caveatsOf(report).join(' '));
+    this.field('Results', counts);
+    this.field('', this.overview.caveats().join(' '));
     this.field('Unfinished', report.unfinished && listSome(report.unfinished));
     this.field('Add next', next);
-    this.field('Gate', describeExit(report), (line) => this.paint.strong(this.paint[tone](line)));
+    this.field('Gate', verdict.reason, (line) => this.paint.strong(this.paint[verdict.tone](line)));
   }
 
   get #fleetLimit(): number {

@@ -1,18 +1,45 @@
+import { styleText } from 'node:util';
+import type { CheckStatus } from '../../model/report.ts';
 import { listSome } from '../../model/words.ts';
-import { type Paint, type Palette, paletteOf, wantsColor } from '../palette.ts';
 import { columnsOf, wrap } from '../wrap.ts';
+
+const LABEL_WIDTH = 10;
+const MAX_NAMES_SHOWN = 8;
 
 export interface PageOptions {
   columns: number;
   color: boolean;
 }
 
+export type Paint = (text: string) => string;
+type Palette = Record<CheckStatus | 'strong' | 'faint', Paint>;
+
+/** Colour on a terminal only. `NO_COLOR` turns it off, and `FORCE_COLOR` turns it on in a pipe. */
+function wantsColor(stream: { isTTY?: boolean }, env: NodeJS.ProcessEnv): boolean {
+  if (env.NO_COLOR) return false;
+  if (env.FORCE_COLOR) return !['0', 'false'].includes(env.FORCE_COLOR);
+  return stream.isTTY === true && env.TERM !== 'dumb';
+}
+
+function paletteOf(hasColor: boolean): Palette {
+  // The stream is not always stdout, so `wantsColor` decides and Node does not.
+  const style = (format: Parameters<typeof styleText>[0]): Paint =>
+    hasColor ? (text) => text && styleText(format, text, { validateStream: false }) : String;
+  return {
+    compliant: style('green'),
+    'non-compliant': style('red'),
+    undecided: style('yellow'),
+    manual: style('cyan'),
+    'not-applicable': style('dim'),
+    error: style('magenta'),
+    strong: style('bold'),
+    faint: style('dim'),
+  };
+}
+
 export function pageOptionsFor(stream: { columns?: number; isTTY?: boolean }, env: NodeJS.ProcessEnv): PageOptions {
   return { columns: columnsOf(stream), color: wantsColor(stream, env) };
 }
-
-const LABEL_WIDTH = 10;
-const MAX_NAMES_SHOWN = 8;
 
 /**
  * Lines for a terminal. Text from a server or a file goes through `field`, behind a rule on every line, because CI
@@ -21,7 +48,7 @@ const MAX_NAMES_SHOWN = 8;
 export class Page {
   readonly columns: number;
   readonly paint: Palette;
-  #lines: string[] = [];
+  readonly #lines: string[] = [];
   #isAfterText = false;
 
   constructor({ columns, color }: PageOptions) {
@@ -74,14 +101,8 @@ export class Page {
 
   /** The lines so far, which the page then forgets. */
   flush(): string {
-    const text = this.toString();
-    this.#lines = [];
-    return text;
-  }
-
-  toString(): string {
-    const text = this.#lines.map((line) => `${line}\n`).join('');
+    const lines = this.#lines.splice(0).map((line) => `${line}\n`);
     // In a saved report even a title or a step may have been edited.
-    return text.replace(/^( *):(?=:)/gm, '$1\\:');
+    return lines.join('').replace(/^( *):(?=:)/gm, '$1\\:');
   }
 }

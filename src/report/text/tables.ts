@@ -2,9 +2,8 @@ import type { CheckStatus, Summary } from '../../model/report.ts';
 import { statusRemarks } from '../../model/results.ts';
 import { clip } from '../../model/words.ts';
 import type { CheckOverview, Overview, Section } from '../overview.ts';
-import type { Paint } from '../palette.ts';
 import { cellsOf, wrap } from '../wrap.ts';
-import type { Page } from './page.ts';
+import type { Page, Paint } from './page.ts';
 
 type Cell = [text: string, paint?: Paint];
 
