@@ -28,6 +28,8 @@ testAssertion('2.4/name-mismatch', [
   ["a gateway's 400", nameProbes({ mismatch: { status: 400 } }), 'undecided'],
   ['a control that is refused alike', nameProbes({ control: MISMATCH }), 'undecided', 'The control'],
   ['a control that is denied', nameProbes({ control: { status: 403, error: -32602 } }), 'undecided', 'The control'],
+  ['a result for the control under 500', nameProbes({ control: { status: 500, result: {} } }), 'undecided'],
+  ['a result under 403', nameProbes({ mismatch: { status: 403, result: {} } }), 'undecided'],
   ['a timeout', nameProbes({ mismatch: { failure: 'timeout' } }), 'error'],
 ]);
 
