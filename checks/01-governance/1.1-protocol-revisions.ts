@@ -6,7 +6,6 @@ import {
   core,
   defineCheck,
   everyRecord,
-  expectRefusal,
   fail,
   INPUT,
   isText,
@@ -22,12 +21,12 @@ import {
   pass,
   probes,
   quote,
-  type RefusalRule,
   recordsOf,
   server,
   source,
   supporting,
   undecided,
+  type Verdict,
 } from '../../src/check.ts';
 
 const FLOOR = '2025-06-18';
@@ -143,7 +142,7 @@ SDKs serve old revisions unless told not to. With the TypeScript SDK 2:
         const countered = probe.request?.method === 'initialize' && mcp.agreedRevision(probe);
         return countered && countered !== MADE_UP_REVISION
           ? pass(`${probe.label} got the counter-offer ${quote(countered)}.`, control, probe)
-          : judgeRefusal(madeUp, anyRefusal(mcp.CODE.unsupportedVersion));
+          : judgeAnyRefusal(madeUp, mcp.CODE.unsupportedVersion);
       },
     }),
     'missing-header': core({
@@ -153,25 +152,21 @@ SDKs serve old revisions unless told not to. With the TypeScript SDK 2:
         const { control, probe } = missing;
         // This is the presence check that 2.4 recommends for gateways.
         if (probe.status !== 400 || probe.response || !madeUp?.probe.error)
-          return judgeRefusal(missing, anyRefusal(mcp.CODE.headerMismatch));
+          return judgeAnyRefusal(missing, mcp.CODE.headerMismatch);
         const seen = `${probe.label} got a bare HTTP 400, as from a gateway; the server itself refuses a false revision.`;
         return pass(seen, control, probe, madeUp.probe);
       },
     }),
-    'missing-meta-version': core(
-      expectRefusal({
-        expects: 'A request whose _meta names no revision is refused, with HTTP 400 and -32602.',
-        probe: withoutVersionInBody,
-        ...anyRefusal(mcp.CODE.invalidParams),
-      }),
-    ),
-    'version-mismatch': core(
-      expectRefusal({
-        expects: 'A request whose header and body name different revisions is refused, with HTTP 400 and -32020.',
-        probe: probes.withMismatchedVersion,
-        ...anyRefusal(mcp.CODE.headerMismatch),
-      }),
-    ),
+    'missing-meta-version': core({
+      expects: 'A request whose _meta names no revision is refused, with HTTP 400 and -32602.',
+      needs: { missing: withoutVersionInBody },
+      judge: ({ missing }) => judgeAnyRefusal(missing, mcp.CODE.invalidParams),
+    }),
+    'version-mismatch': core({
+      expects: 'A request whose header and body name different revisions is refused, with HTTP 400 and -32020.',
+      needs: { mismatch: probes.withMismatchedVersion },
+      judge: ({ mismatch }) => judgeAnyRefusal(mismatch, mcp.CODE.headerMismatch),
+    }),
     'version-logged': core({
       expects: 'The audit log has the revision of every request.',
       needs: { all: requestRecords, ours: attempt(ourRecord) },
@@ -190,8 +185,8 @@ function describeUnapproved(revisions: string[]): string {
 }
 
 /** Any refusal by the server counts here; the exact code is a matter for 2.4. */
-function anyRefusal(usualCode: number): RefusalRule {
-  return {
+function judgeAnyRefusal(sent: Comparison, usualCode: number): Verdict {
+  return judgeRefusal(sent, {
     passesIf: (probe) => probe.is('rpc-error', 'envelope-error'),
     failsIf: ({ isServed }) => isServed,
     remark({ error, status = 400 }, verdict) {
@@ -200,5 +195,5 @@ function anyRefusal(usualCode: number): RefusalRule {
       return isUnusual ? `: a refusal, though the benchmark names error ${usualCode}.` : undefined;
     },
     decidedBy: CLEARER_ANSWER,
-  };
+  });
 }

@@ -7,7 +7,6 @@ import {
   defineCheck,
   defineKeys,
   denialTest,
-  type Evidence,
   errored,
   everyRecord,
   fail,
@@ -29,6 +28,7 @@ import {
   quote,
   requireAnswer,
   type Source,
+  type Survey,
   server,
   source,
   supporting,
@@ -75,17 +75,12 @@ const STATES = ['pending', 'approved', 'denied'];
 const MAX_NAMES = 50_000;
 const STAGED_TOOL = INPUT.setting('tools.staged');
 
-/** What the gate's log says about new tools, prompts and resources. */
-interface ChangeLog {
-  /** Whether the change records are complete. */
-  verdict: Verdict;
-  /** The latest record of each added name. */
-  latest: Map<string, { state: string; evidence: Evidence }>;
+/** What the gate's log says about new tools, prompts and resources. The verdict is on whether it is complete. */
+interface ChangeLog extends Survey {
+  /** The state in the latest record of each added name. */
+  latest: Map<string, operator.Stated<string>>;
   /** The time of the log's first record. */
   firstMs?: number;
-  log: logs.ReadLog;
-  /** What would decide an assertion when no record is known to be about a change. */
-  mapping?: string;
 }
 
 function namesIn(record: logs.LogRecord): string[] {
@@ -118,7 +113,7 @@ function changesIn(log: Source<logs.Log>): Source<ChangeLog> {
         add(record) {
           firstMs ??= record.instant?.ms;
           if (!record.is(CHANGE) || latest.size >= MAX_NAMES) return;
-          const change = { state: record.word(STATE), evidence: record.cite('the change record') };
+          const change = { value: record.word(STATE), evidence: record.cite('the change record') };
           for (const name of namesIn(record)) latest.set(name, change);
         },
         finish: () => ({ latest, firstMs }),
@@ -127,14 +122,9 @@ function changesIn(log: Source<logs.Log>): Source<ChangeLog> {
   });
   return source({
     needs: { all, decided, names },
-    collect({ all: { verdict, judged, log: read }, decided: decisions, names: found }) {
-      const unknown = judged === 0 ? CHANGE.filter : found.latest.size === 0 ? ADDED : undefined;
-      return {
-        ...found,
-        verdict: decisions.judged > 0 ? allOf([verdict, decisions.verdict]) : verdict,
-        log: read,
-        mapping: unknown && !read.isMapped(unknown) ? read.mappingOf(unknown) : undefined,
-      };
+    collect({ all: changes, decided: decisions, names: found }) {
+      const verdict = decisions.judged > 0 ? allOf([changes.verdict, decisions.verdict]) : changes.verdict;
+      return { ...changes, ...found, verdict };
     },
   });
 }
@@ -228,7 +218,7 @@ export default defineCheck({
           return undecided(why, INPUT.setting('map.reply.denied'), control, probe);
         }
         const change = changes?.latest.get(name);
-        if (change?.state === 'approved')
+        if (change?.value === 'approved')
           return undecided(`${quote(name)} ran, but the log shows its approval.`, STAGED_TOOL, probe, change);
         if (place) return fail(`The unapproved tool ${quote(name)} ran.`, control, probe);
         const why = `${quote(name)} ran, but a gate in the host would not see our call.`;
@@ -277,15 +267,16 @@ export default defineCheck({
   },
 });
 
-function judgeAdditions(added: string[], changes: ChangeLog, recordedOn: string | undefined): Verdict {
-  const { latest, firstMs, log, mapping } = changes;
+function judgeAdditions(added: string[], { latest, firstMs, log, judged }: ChangeLog, recordedOn?: string): Verdict {
   const missing = added.filter((name) => !latest.has(name));
   if (missing.length === 0) {
     return pass(`The log records ${listSome(added.map(quote))}.`, ...added.flatMap((name) => latest.get(name) ?? []));
   }
   const seen = `No change record names ${listSome(missing.map(quote))}`;
   const doubt = (why: string, input: string): Verdict => undecided(`${seen}, ${why}.`, input, ...log.searched);
-  if (mapping) return doubt('and none is known to name anything', mapping);
+  const field = judged === 0 ? CHANGE.filter : ADDED;
+  if (latest.size === 0 && !log.isMapped(field))
+    return doubt('and none is known to name anything', log.mappingOf(field));
   if (recordedOn === undefined) return doubt('but the baseline has no date', INPUT.inBaseline('recorded'));
   return firstMs !== undefined && new Date(firstMs).toISOString().slice(0, 10) <= recordedOn
     ? fail(`${seen}.`, ...log.searched)

@@ -11,8 +11,10 @@ import {
   dig,
   type Exchange,
   everyRecord,
+  expectRecords,
   fail,
   INPUT,
+  indexBy,
   judgeEach,
   judgeRefusal,
   judgeSet,
@@ -26,7 +28,7 @@ import {
   recordsOf,
   recordsOfEach,
   requireAnswer,
-  type Software,
+  type Server,
   server,
   softwareOf,
   source,
@@ -53,16 +55,12 @@ const { clientName, clientVersion, serverName, serverVersion, correlationId } = 
 const approvedServers = operator.approved('identity');
 const approvedClients = operator.approved('clients');
 
-const hasLegacySide = source({
-  needs: { live: attempt(server) },
-  collect: ({ live }) => live.value !== undefined && mcp.agreedRevision(live.value.initialize) !== undefined,
-});
-
 /** Legacy peers say who they are only in the handshake. */
-function carriesIdentities(record: logs.LogRecord, mayBeLegacy: boolean): boolean {
+function carriesIdentities(record: logs.LogRecord, live: Server | undefined): boolean {
   if (record.method === 'initialize') return true;
   const revision = record.get(logs.FIELD.protocolVersion);
-  return typeof revision === 'string' ? revision >= mcp.MODERN : !mayBeLegacy;
+  if (typeof revision === 'string') return revision >= mcp.MODERN;
+  return live === undefined || mcp.agreedRevision(live.initialize) === undefined;
 }
 
 const ourClientRecord = recordsOf(server, ({ era, base, opening }) => {
@@ -78,9 +76,9 @@ const ourClientRecord = recordsOf(server, ({ era, base, opening }) => {
 });
 
 const clientRecords = everyRecord(logs.auditLog, {
-  needs: { hasLegacySide },
+  needs: { live: attempt(server) },
   noun: 'request record',
-  where: (record, seen) => record.isRequest && carriesIdentities(record, seen.hasLegacySide),
+  where: (record, { live }) => record.isRequest && carriesIdentities(record, live.value),
   has: { 'client name': clientName, 'client version': clientVersion, 'correlation id': correlationId },
   passes: 'has a client name and version, and a correlation id',
 });
@@ -88,70 +86,51 @@ const clientRecords = everyRecord(logs.auditLog, {
 /** A record of a request's arrival has none of these: it cannot know yet what the response will say. */
 const RESPONSE_FIELDS = [logs.FIELD.status, logs.FIELD.outcome, serverName];
 
-const serverRecords = everyRecord(logs.auditLog, {
-  needs: { hasLegacySide },
-  noun: 'response record',
-  where: (record, seen) =>
-    (record.name === 'response' || (record.isRequest && RESPONSE_FIELDS.some((field) => record.has(field)))) &&
-    carriesIdentities(record, seen.hasLegacySide),
-  has: { 'server name': serverName, 'server version': serverVersion },
-  passes: 'has a server name and version',
-});
-
-/** Checks the pairs of one side against its approved list. */
-class Inventory {
-  seen = 0;
-  readonly breaches = new logs.Tally();
-  readonly #versions = new Map<unknown, Set<unknown>>();
-
-  constructor(
-    private readonly side: string,
-    private readonly fields: [name: logs.LogField, version: logs.LogField],
-    private readonly list: Software[] | undefined,
-  ) {
-    for (const { name, version } of list ?? [])
-      this.#versions.set(name, new Set(this.#versions.get(name)).add(version));
-  }
-
-  add(record: logs.LogRecord): void {
-    const [name, version] = [record.get(this.fields[0]), record.get(this.fields[1])];
-    // Half a pair is a gap in the log, which another assertion reports.
-    if (name === undefined || version === undefined) return;
-    this.seen += 1;
-    if (this.#versions.get(name)?.has(version)) return;
-    if (!softwareOf({ name, version })) this.breaches.add(record, `a malformed ${this.side} identity`);
-    else if (this.list) this.breaches.add(record, `a ${this.side} that is not approved`);
-  }
-}
+const SIDES = [
+  { side: 'server', nameField: serverName, versionField: serverVersion },
+  { side: 'client', nameField: clientName, versionField: clientVersion },
+] as const;
 
 const loggedPairs = logs.foldRecords(logs.auditLog, {
-  needs: { servers: attempt(approvedServers), clients: attempt(approvedClients) },
-  start({ servers: serverList, clients: clientList }) {
-    const servers = new Inventory('server', [serverName, serverVersion], serverList.value?.value);
-    const clients = new Inventory('client', [clientName, clientVersion], clientList.value?.value);
-    const sides = [servers, clients];
-    let refused = 0;
+  needs: { server: attempt(approvedServers), client: attempt(approvedClients) },
+  start(approved) {
+    const seen = { server: 0, client: 0, refused: 0 };
+    const sides = SIDES.map(({ side, nameField, versionField }) => {
+      const list = approved[side].value?.value;
+      const byName = indexBy(list ?? [], ({ name }) => [name]);
+      const breaches = new logs.Tally();
+      const check = (record: logs.LogRecord): void => {
+        const [name, version] = [record.get(nameField), record.get(versionField)];
+        // Half a pair is a gap in the log, which another assertion reports.
+        if (name === undefined || version === undefined) return;
+        seen[side] += 1;
+        if (byName(name).some((software) => software.version === version)) return;
+        if (!softwareOf({ name, version })) breaches.add(record, `a malformed ${side} identity`);
+        else if (list) breaches.add(record, `a ${side} that is not approved`);
+      };
+      return { breaches, check };
+    });
     return {
       add(record) {
         if (!record.has(clientName) && !record.has(serverName)) return;
         if (record.isOurs || Number(record.get(clientName)) === NUMERIC_NAME) return;
-        if (record.isRefused) refused += 1;
-        else for (const side of sides) side.add(record);
+        if (record.isRefused) seen.refused += 1;
+        else for (const { check } of sides) check(record);
       },
       finish(log): Verdict {
-        const skipped = refused > 0 ? ` Skipped: ${count(refused, 'record')} of refused requests.` : '';
+        const skipped = seen.refused > 0 ? ` Skipped: ${count(seen.refused, 'record')} of refused requests.` : '';
         const tallies = sides.map(({ breaches }) => breaches).filter((tally) => tally.count > 0);
         const kinds = tallies.map((tally) => `${count(tally.count, 'record')} with ${tally.kinds}`).join(', and ');
         const examples = tallies.flatMap((tally) => tally.examples);
-        const lists = [serverList, clientList];
+        const lists = [approved.server, approved.client];
         const unread = lists.flatMap(({ halted }) => halted ?? []);
         const cited = [...lists.flatMap(({ value }) => value ?? []), ...log.searched];
-        const clean = `Every client and server in the audit log is approved (${count(clients.seen, 'client record')} judged).`;
-        const none = `Apart from the scanner's own requests, the audit log names no ${clients.seen === 0 ? 'client' : 'server'} with its version.`;
+        const clean = `Every client and server in the audit log is approved (${count(seen.client, 'client record')} judged).`;
+        const none = `Apart from the scanner's own requests, the audit log names no ${seen.client === 0 ? 'client' : 'server'} with its version.`;
         const traffic = `${INPUT.auditLog} with the traffic of real clients`;
         return judgeSet({
           verdicts: tallies.length > 0 ? [fail(`The audit log has ${kinds}.${skipped}`, ...examples)] : [],
-          counted: { judged: Math.min(clients.seen, servers.seen), ifClean: pass(clean + skipped, ...cited) },
+          counted: { judged: Math.min(seen.client, seen.server), ifClean: pass(clean + skipped, ...cited) },
           unread,
           // A missing list is asked for first.
           ifNone: unread[0] ?? undecided(none + skipped, traffic, ...log.searched),
@@ -239,10 +218,18 @@ export default defineCheck({
       needs: { all: clientRecords, ours: attempt(ourClientRecord) },
       judge: ({ all, ours }) => allOf([ours.halted ?? ours.value.verdict, all.verdict]),
     }),
-    'server-identity-logged': core({
-      expects: 'The audit log has the server name and version of each successful response.',
-      ...verdictOf(serverRecords),
-    }),
+    'server-identity-logged': core(
+      expectRecords(logs.auditLog, {
+        expects: 'The audit log has the server name and version of each successful response.',
+        needs: { live: attempt(server) },
+        noun: 'response record',
+        where: (record, { live }) =>
+          (record.name === 'response' || (record.isRequest && RESPONSE_FIELDS.some((field) => record.has(field)))) &&
+          carriesIdentities(record, live.value),
+        has: { 'server name': serverName, 'server version': serverVersion },
+        passes: 'has a server name and version',
+      }),
+    ),
     'logged-identities-approved': core({
       expects: 'Every client and server in the audit log is well formed and on its approved list.',
       ...verdictOf(loggedPairs),

@@ -6,11 +6,9 @@ import {
   core,
   defineCheck,
   describeControl,
-  dig,
   type Exchange,
   errored,
   fail,
-  type HttpServer,
   halt,
   httpServer,
   INPUT,
@@ -25,7 +23,6 @@ import {
   probes,
   recordsOf,
   requireAnswer,
-  secrets,
   source,
   supporting,
   undecided,
@@ -46,7 +43,7 @@ interface Tokenless extends Partial<auth.Admission> {
 const tokenless = source({
   needs: { httpServer, admission: attempt(auth.anonymousRequest) },
   collect({ httpServer: { url }, admission }, { target: { credentials } }): Tokenless {
-    const urlMayHoldKey = url.search !== '' || url.pathname.split('/').some(secrets.looksLikeKey);
+    const urlMayHoldKey = url.search !== '' || auth.hasKeyInPath(url);
     return { ...admission.value, mayCarryKey: urlMayHoldKey || Object.keys(credentials.plainHeaders).length > 0 };
   },
 });
@@ -67,38 +64,32 @@ const streamedCalls = source({
   },
 });
 
-/** Opens the stream for notifications, and closes it again. */
-async function tryListening(live: HttpServer, as: mcp.Identity, note: string): Promise<Exchange> {
-  const { session } = await live.openSession();
-  if (live.era === 'legacy') {
-    const headers = { ...session.headers, accept: 'text/event-stream' };
-    const label = `GET of the event stream ${note}`;
-    return live.http
-      .send({ verb: 'GET', url: live.url, as, headers, label, headersOnly: true })
-      .finally(() => void session.close());
-  }
-  const pending = session.hold({ ...probes.LISTEN, as, note });
-  const hasOpened = await pending.until(({ isStream }) => isStream);
-  if (hasOpened) await pending.until(({ messages }) => messages.length > 0, FIRST_EVENT_MS);
-  pending.end(hasOpened ? undefined : { kind: 'timeout', message: 'timed out' });
-  return pending.exchange;
-}
-
+/** Opens the stream for notifications with and without the token, and closes it again. */
 const listening = source({
   needs: { httpServer },
   async collect({ httpServer: live }) {
-    const [probe, control] = await Promise.all([
-      tryListening(live, 'anonymous', 'with no credential'),
-      tryListening(live, 'token', 'with the token'),
-    ]);
-    return { probe, control };
+    async function listen(as: mcp.Identity, note: string): Promise<Exchange> {
+      const { session } = await live.openSession();
+      if (live.era === 'legacy') {
+        const headers = { ...session.headers, accept: 'text/event-stream' };
+        const label = `GET of the event stream ${note}`;
+        const sent = live.http.send({ verb: 'GET', url: live.url, as, headers, label, headersOnly: true });
+        return sent.finally(() => void session.close());
+      }
+      const pending = session.hold({ ...probes.LISTEN, as, note });
+      const hasOpened = await pending.until(({ isStream }) => isStream);
+      if (hasOpened) await pending.until(({ messages }) => messages.length > 0, FIRST_EVENT_MS);
+      pending.end(hasOpened ? undefined : { kind: 'timeout', message: 'timed out' });
+      return pending.exchange;
+    }
+    return Promise.all([listen('anonymous', 'with no credential'), listen('token', 'with the token')]);
   },
 });
 
 /** The names under which a log may know the holder of a token. */
 function namesIn(token: string | undefined): string[] {
-  const claims = auth.payloadOf(token ?? '');
-  return ['sub', 'email', 'preferred_username', 'upn', 'oid'].map((claim) => dig(claims, claim)).filter(isText);
+  const claims = auth.jwtClaims(token);
+  return ['sub', 'email', 'preferred_username', 'upn', 'oid'].map((claim) => claims?.[claim]).filter(isText);
 }
 
 /** An OAuth client may well be named after this program, whose name is in each of our requests anyway. */
@@ -203,7 +194,7 @@ For nginx, in the endpoint's location block:
     'listen-needs-auth': supporting({
       expects: 'The stream for notifications opens only with a credential.',
       needs: { listening, tokenless },
-      judge({ listening: { probe, control }, tokenless: usual }) {
+      judge({ listening: [probe, control], tokenless: usual }) {
         requireAnswer(control);
         return isLetIn(control) || isLetIn(probe)
           ? judgeTokenless(probe, control, usual)

@@ -28,7 +28,6 @@ import {
   type RefusalRule,
   recordsOf,
   requireAnswer,
-  type SettingRule,
   source,
   supporting,
   undecided,
@@ -53,14 +52,10 @@ interface OriginProbe extends Comparison {
   origin: string;
 }
 
-async function sendFrom(
-  { session, baseMethod, base }: probes.Backend,
-  origin: string,
-  changes: Partial<mcp.Call> = {},
-): Promise<OriginProbe> {
+async function sendFrom(live: probes.Backend, origin: string, changes: Partial<mcp.Call> = {}): Promise<OriginProbe> {
   const headers = { origin, ...changes.headers };
-  const probe = await session.send({ method: baseMethod, note: `with Origin ${origin}`, ...changes, headers });
-  return { origin, control: base, probe };
+  const call = { method: live.baseMethod, note: `with Origin ${origin}`, ...changes, headers };
+  return { origin, control: live.base, probe: await live.session.send(call) };
 }
 
 function madeUpHost(): string {
@@ -74,19 +69,6 @@ function originsIn(value: unknown): string[] {
     .filter(isText)
     .flatMap((text) => text.trim().split(/[,\s]+/));
 }
-
-const EXPLICIT_ORIGINS: SettingRule = {
-  isGood(value) {
-    const origins = originsIn(value);
-    if (value === true || origins.some((origin) => ANY_ORIGIN.test(origin))) return false;
-    // An empty list switches the check off in some SDKs.
-    return origins.length > 0 ? true : undefined;
-  },
-  ifGood: "The server's own config has an explicit list of origins.",
-  ifBad: "The server's own config allows every origin.",
-  ifUnreadable: "The server's own config lists no origin.",
-  decidedBy: INPUT.setting('probe.backendUrl'),
-};
 
 const configuredOrigins = operator.mapped(keys.config.allowedOrigins);
 
@@ -215,13 +197,11 @@ CORS headers are not such a check, and neither is a check of Host. With the Type
     'near-miss-origin': supporting({
       expects: 'An origin that only starts like an allowed one gets HTTP 403, and so does the origin null.',
       needs: { nearMisses: fromNearMisses, list: attempt(allowedOrigins) },
-      judge({ nearMisses, list }) {
-        const verdict = judgeEach(nearMisses, (comparison) =>
-          // Only the list can tell whether null is allowed on purpose.
+      judge: ({ nearMisses, list }) =>
+        judgeEach(nearMisses, (comparison) =>
+          // Only the list can tell whether null is allowed on purpose, so nothing passes without it.
           list.halted && comparison.origin === 'null' ? list.halted : judgeRefusal(comparison, FAILS_IF_SERVED),
-        );
-        return list.halted && verdict.status === 'compliant' ? list.halted : verdict;
-      },
+        ),
     }),
     'rebinding-shape': supporting(
       expectRefusal({
@@ -238,11 +218,23 @@ CORS headers are not such a check, and neither is a check of Host. With the Type
     }),
     'server-side-check': supporting({
       expects: 'Behind a gateway, the server checks Origin itself too.',
-      needs: { behindGateway, direct: attempt(foreignAtBackend), setTo: optional(configuredOrigins) },
+      needs: { behindGateway, direct: attempt(foreignAtBackend), setTo: attempt(configuredOrigins) },
       judge({ direct, setTo }) {
         if (direct.value) return judgeRefusal(direct.value, ONLY_403);
-        if (!setTo || direct.halted.status === 'error') return direct.halted;
-        return judgeSetting(keys.config.allowedOrigins, { value: setTo }, EXPLICIT_ORIGINS);
+        if (direct.halted.status === 'error') return direct.halted;
+        return judgeSetting(keys.config.allowedOrigins, setTo, {
+          isGood(value) {
+            const origins = originsIn(value);
+            if (value === true || origins.some((origin) => ANY_ORIGIN.test(origin))) return false;
+            // An empty list switches the check off in some SDKs.
+            return origins.length > 0 ? true : undefined;
+          },
+          ifGood: "The server's own config has an explicit list of origins.",
+          ifBad: "The server's own config allows every origin.",
+          ifUnreadable: "The server's own config lists no origin.",
+          ifUnmapped: () => direct.halted,
+          decidedBy: INPUT.setting('probe.backendUrl'),
+        });
       },
     }),
     'refusal-logged': supporting({

@@ -5,7 +5,6 @@ import {
   defineKeys,
   expectSettings,
   fail,
-  halt,
   httpServer,
   INPUT,
   isText,
@@ -104,7 +103,21 @@ export default defineCheck({
     'expired-refused': supporting({
       expects: 'An expired token gets HTTP 401.',
       needs: { sent: auth.requestWithToken('expiredToken'), expired: auth.givenToken('expiredToken'), target },
-      judge: ({ sent, expired, target: { credentials } }) => judgeExpired(sent, expired, credentials.tokens.token),
+      judge({ sent, expired, target: { credentials } }) {
+        const [{ probe }, good] = [sent, credentials.tokens.token];
+        const testsNothing = (flaw: string): Verdict =>
+          undecided(`The expired token ${flaw}, so it tests nothing.`, INPUT.setting('expiredToken'), probe);
+        const claims = auth.jwtClaims(expired);
+        const age = probe.sentAt / 1000 - Number(claims?.exp);
+        if (expired === good || (claims && !(age > 0))) return testsNothing('has not expired');
+        if (probe.isServed) return age < LEEWAY ? testsNothing('expired under five minutes ago') : expect401(sent);
+
+        if (good === undefined) return undecided('No accepted token stands beside the refusal.', INPUT.token, probe);
+        const audiences = auth.audiencesOf(claims);
+        const isForAnother = auth.audiencesOf(auth.jwtClaims(good)).some((name) => !audiences.includes(name));
+        const flaw = auth.otherReasonToRefuse(expired, good) ?? (isForAnother ? 'is for another audience' : undefined);
+        return flaw ? testsNothing(flaw) : expect401(sent);
+      },
     }),
     'short-lifetime': core({
       expects: "The accepted token lives an hour at most, or as long as the baseline's maxTokenLifetime allows.",
@@ -151,29 +164,10 @@ export default defineCheck({
 });
 
 function expect401(sent: auth.Admission): Verdict {
-  const verdict = judgeKeptOut(sent, {
-    passesIf: ({ status }) => status === 401,
-    remark: ({ status }) => (status === 401 ? undefined : ', not 401.'),
-  });
-  if (verdict.status !== 'compliant') return verdict;
-  const byTls = 'Without the client certificate, the server ends the connection.';
-  return { ...verdict, message: sent.isRefusedByTls ? byTls : `${sent.probe.label} got HTTP 401.` };
-}
-
-function judgeExpired(sent: auth.Admission, expired: string, good: string | undefined): Verdict {
-  const { probe } = sent;
-  const reject = (flaw: string): never =>
-    halt(undecided(`The expired token ${flaw}, so it tests nothing.`, INPUT.setting('expiredToken'), probe));
-  const claims = auth.jwtClaims(expired);
-  const age = probe.sentAt / 1000 - Number(claims?.exp);
-  if (expired === good || (claims && !(age > 0))) reject('has not expired');
-  if (probe.isServed) return age < LEEWAY ? reject('expired under five minutes ago') : expect401(sent);
-
-  if (good === undefined) return undecided('No accepted token stands beside the refusal.', INPUT.token, probe);
-  const audiences = auth.audiencesOf(claims);
-  const isForAnother = auth.audiencesOf(auth.jwtClaims(good)).some((name) => !audiences.includes(name));
-  const flaw = auth.otherReasonToRefuse(expired, good) ?? (isForAnother ? 'is for another audience' : undefined);
-  return flaw ? reject(flaw) : expect401(sent);
+  const { control, probe, isRefusedByTls } = sent;
+  if (isRefusedByTls) return pass('Without the client certificate, the server ends the connection.', control, probe);
+  const message = probe.status === 401 ? `${probe.label} got HTTP 401.` : `${probe.description}, not 401.`;
+  return judgeKeptOut(sent, { passesIf: ({ status }) => status === 401, message: () => message });
 }
 
 /** Some issuers write their numbers as text. */
@@ -197,11 +191,10 @@ function judgeLifetime({ values, isJwt, now, grantedFor, cited }: auth.Claims, l
   const [exp, iat] = [secondsIn(values.exp), secondsIn(values.iat)];
   // Time left is not the lifetime, but the lifetime is no shorter, whatever was granted.
   const left = Math.round((exp ?? now) - now);
-  if (exp === undefined || iat === undefined) {
-    return left > limit + LEEWAY
-      ? fail(`The accepted token has ${left} s left, over the limit of ${limit} s.`, ...cited)
-      : lives(grantedFor ?? secondsIn(values.expires_in));
-  }
+  const lacksDates = exp === undefined || iat === undefined;
+  if (lacksDates && left > limit + LEEWAY)
+    return fail(`The accepted token has ${left} s left, over the limit of ${limit} s.`, ...cited);
+  if (lacksDates) return lives(grantedFor ?? secondsIn(values.expires_in));
 
   const span = exp - iat;
   if (span <= limit) return lives(grantedFor || span);
@@ -209,15 +202,11 @@ function judgeLifetime({ values, isJwt, now, grantedFor, cited }: auth.Claims, l
   const mayBeBackdated = left <= limit + USUAL_CLOCK_ERROR && now - iat >= USUAL_CLOCK_ERROR / 4;
   const isWithinLeeway = span <= limit + LEEWAY;
   if (ENTRA_ID.test(String(values.iss)) && isWithinLeeway) return lives(grantedFor || span - LEEWAY);
-  if (!mayBeBackdated) return lives(span);
-  if (grantedFor) {
-    return isWithinLeeway
-      ? lives(grantedFor)
-      : open(`The token was granted for ${grantedFor} s, but spans ${span} s: the issuer may have reused an old one.`);
-  }
-  return isWithinLeeway
-    ? open(`The token spans ${span} s, which is within the limit of ${limit} s only if its issuer backdates iat.`)
-    : lives(span);
+  if (!mayBeBackdated || (!isWithinLeeway && !grantedFor)) return lives(span);
+  if (!grantedFor)
+    return open(`The token spans ${span} s, which is within the limit of ${limit} s only if its issuer backdates iat.`);
+  if (isWithinLeeway) return lives(grantedFor);
+  return open(`The token was granted for ${grantedFor} s, but spans ${span} s: the issuer may have reused an old one.`);
 }
 
 function judgePkce(discovery: auth.IssuerDiscovery): Verdict {

@@ -11,6 +11,7 @@ import {
   isObject,
   isText,
   judgeEach,
+  judgeRefusal,
   judgeSetting,
   knownWords,
   type LoggedRequest,
@@ -90,10 +91,11 @@ export default defineCheck({
     'low-privilege-denied': core({
       expects: 'A restricted tool runs for a permitted identity, and is denied to one with fewer rights.',
       needs: { call: restrictedCall },
-      judge: ({ call: { control, probe, outcome } }) =>
-        outcome === 'denied'
-          ? pass(`${probe.label} was denied, while the first identity's call ran.`, control, probe)
-          : fail(`${probe.label} ran.`, control, probe),
+      judge({ call }) {
+        const isDenied = call.outcome === 'denied';
+        const message = `${call.probe.label} ${isDenied ? "was denied, while the first identity's call ran" : 'ran'}.`;
+        return judgeRefusal(call, { passesIf: () => isDenied, failsIf: () => !isDenied, message: () => message });
+      },
     }),
     'decisions-logged': core({
       expects: 'The allow and the deny are logged with the tool, the caller, the rule, the time and a correlation id.',

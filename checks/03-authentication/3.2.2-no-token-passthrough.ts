@@ -11,7 +11,6 @@ import {
   isText,
   judgeAudience,
   knownWords,
-  type LoggedRequest,
   listSome,
   logs,
   operator,
@@ -27,7 +26,6 @@ import {
   type Target,
   target,
   undecided,
-  type Verdict,
 } from '../../src/check.ts';
 
 const keys = defineKeys({
@@ -127,7 +125,34 @@ export default defineCheck({
     'downstream-token-differs': core({
       expects: "The log of a downstream call shows a token for that API, and not the caller's.",
       needs: { logged: downstreamRecords, token: auth.givenToken('token'), target },
-      judge: ({ logged, token, target: scanned }) => judgeDownstream(logged, token, scanned),
+      judge({ logged: { records, exchange, log, verdict }, token, target: scanned }) {
+        const calls = records.filter((record) => record.is(DOWNSTREAM_CALL));
+        if (calls.length === 0) {
+          const message = `The audit log shows no downstream call for ${exchange.label}.`;
+          return undecided(message, log.mappingOf(DOWNSTREAM_CALL.filter), ...verdict.evidence);
+        }
+        const id = auth.jwtClaims(token)?.jti;
+        const audiencesIn = (record: logs.LogRecord): string[] => auth.audiencesOf({ aud: record.get(TOKEN_AUDIENCE) });
+        const forwarded = calls.find(
+          (record) =>
+            record.text.includes(token) ||
+            isDigestOf(token, record.get(TOKEN_DIGEST)) ||
+            (isText(id) && record.get(TOKEN_ID) === id) ||
+            audiencesIn(record).some((name) => auth.isThisServer(name, scanned)),
+        );
+        const seen = "The downstream call carried the caller's token.";
+        if (forwarded) return fail(seen, exchange, forwarded.cite('the downstream call'));
+
+        // Another digest alone may be another algorithm's digest of the same token.
+        const ours = auth.audiencesOf(auth.jwtClaims(token));
+        const isForDownstream = (name: string): boolean =>
+          !ours.includes(name) && (ours.length > 0 || isDownstream(name, scanned));
+        const cited = [exchange, ...calls.map((record) => record.cite('a downstream call'))];
+        if (calls.every((record) => audiencesIn(record).some(isForDownstream)))
+          return pass('Each downstream call carried a token for another audience.', ...cited);
+        const why = 'The log does not show whom the downstream token was for.';
+        return undecided(why, log.mappingOf(TOKEN_AUDIENCE), ...cited);
+      },
     }),
     'foreign-token-refused': supporting(refusesWrongAudience('A token for another audience is refused.')),
   },
@@ -146,32 +171,4 @@ function isDigestOf(token: string, logged: unknown): boolean {
     const spellings = [digest.toString('base64'), digest.toString('base64url')];
     return digest.toString('hex').startsWith(start.toLowerCase()) || spellings.some((text) => text.startsWith(start));
   });
-}
-
-function judgeDownstream({ records, exchange, log, verdict }: LoggedRequest, token: string, scanned: Target): Verdict {
-  const calls = records.filter((record) => record.is(DOWNSTREAM_CALL));
-  if (calls.length === 0) {
-    const message = `The audit log shows no downstream call for ${exchange.label}.`;
-    return undecided(message, log.mappingOf(DOWNSTREAM_CALL.filter), ...verdict.evidence);
-  }
-  const id = auth.jwtClaims(token)?.jti;
-  const audiencesIn = (record: logs.LogRecord): string[] => auth.audiencesOf({ aud: record.get(TOKEN_AUDIENCE) });
-  const forwarded = calls.find(
-    (record) =>
-      record.text.includes(token) ||
-      isDigestOf(token, record.get(TOKEN_DIGEST)) ||
-      (isText(id) && record.get(TOKEN_ID) === id) ||
-      audiencesIn(record).some((name) => auth.isThisServer(name, scanned)),
-  );
-  if (forwarded)
-    return fail("The downstream call carried the caller's token.", exchange, forwarded.cite('the downstream call'));
-
-  // Another digest alone may be another algorithm's digest of the same token.
-  const ours = auth.audiencesOf(auth.jwtClaims(token));
-  const isForDownstream = (name: string): boolean =>
-    !ours.includes(name) && (ours.length > 0 || isDownstream(name, scanned));
-  const cited = [exchange, ...calls.map((record) => record.cite('a downstream call'))];
-  return calls.every((record) => audiencesIn(record).some(isForDownstream))
-    ? pass('Each downstream call carried a token for another audience.', ...cited)
-    : undecided('The log does not show whom the downstream token was for.', log.mappingOf(TOKEN_AUDIENCE), ...cited);
 }

@@ -1,8 +1,6 @@
 import {
-  type Attempt,
   activeTool,
   attempt,
-  type ConfigValue,
   catalog,
   core,
   defineCheck,
@@ -15,6 +13,7 @@ import {
   INPUT,
   isObject,
   type JsonObject,
+  judgeRefusal,
   judgeSet,
   judgeSetting,
   listSome,
@@ -23,14 +22,12 @@ import {
   pass,
   quote,
   replyReader,
-  requireAnswer,
   requireRun,
   server,
   source,
   supporting,
   target,
   undecided,
-  type Verdict,
 } from '../../src/check.ts';
 
 const keys = defineKeys({
@@ -72,7 +69,6 @@ const decoyCall = source({
     requireRun(control, isGated);
     // A request for approval is never answered.
     const probe = await session.send(decoy.call({ marked: true }));
-    requireAnswer(probe);
     const { gateway, hostApplication } = target.settings.declare ?? {};
     const isGateOnPath = gated !== undefined || (hostApplication === false && gateway === false);
     return { control, probe, isStopped: isGated(probe), isGateOnPath };
@@ -126,20 +122,36 @@ export default defineCheck({
     'policy-ignores-hints': supporting({
       expects: 'The approval rules are keyed on tool names or tiers, not on hints.',
       needs: { rules: attempt(operator.mapped(keys.config.approvalRules)) },
-      judge: ({ rules }) => judgeRules(rules),
+      judge({ rules }) {
+        const mentions = mentionsIn(rules.value?.value);
+        const unclear = 'The rules mention what may be a hint, in a role that is not clear.';
+        return judgeSetting(keys.config.approvalRules, rules, {
+          isGood(value) {
+            if (mentions.length > 0) return mentions.includes('condition') ? false : undefined;
+            return typeof value === 'object' && value !== null && Object.keys(value).length > 0 ? true : undefined;
+          },
+          ifGood: 'No approval rule mentions a hint.',
+          ifBad: "An approval rule branches on a tool's hint.",
+          ifUnreadable: mentions.length > 0 ? unclear : 'The setting mapped as approvalRules holds no rules.',
+          decidedBy: mentions.length > 0 ? INPUT.attestation : undefined,
+        });
+      },
     }),
     'mislabelled-tool-gated': core({
       expects: 'A tool that claims to be read-only but is tiered destructive is stopped at the gate.',
       needs: { decoyCall },
-      judge({ decoyCall: { control, probe, isStopped, isGateOnPath } }) {
-        if (isStopped) return pass(`${probe.label} was stopped, while a permitted tool ran.`, control, probe);
-        const hasRun = probe.is('completed', 'started');
-        if (hasRun && isGateOnPath) return fail(`${probe.label} ran on the strength of its hint.`, control, probe);
-        const seen = hasRun
-          ? 'ran, but the gate may sit in the host'
-          : `got ${probe.outcome}, which is no known gating`;
-        return undecided(`${probe.label} ${seen}.`, INPUT.setting('map.reply.gated'), control, probe);
-      },
+      judge: ({ decoyCall: call }) =>
+        judgeRefusal(call, {
+          passesIf: () => call.isStopped,
+          failsIf: (probe) => call.isGateOnPath && probe.is('completed', 'started'),
+          message(probe, status) {
+            if (status === 'compliant') return `${probe.label} was stopped, while a permitted tool ran.`;
+            if (status === 'non-compliant') return `${probe.label} ran on the strength of its hint.`;
+            if (probe.is('completed', 'started')) return `${probe.label} ran, but the gate may sit in the host.`;
+            return `${probe.label} got ${probe.outcome}, which is no known gating.`;
+          },
+          decidedBy: INPUT.setting('map.reply.gated'),
+        }),
     }),
   },
 });
@@ -158,19 +170,4 @@ function mentionsIn(value: unknown, isAside = false): ('condition' | 'unclear')[
   if (typeof value !== 'string' || !/annotation|hint/i.test(value)) return [];
   const isExpression = HINT.test(value) && /[=!&|]|annotations\W/.test(value);
   return [isExpression && !isAside ? 'condition' : 'unclear'];
-}
-
-function judgeRules(rules: Attempt<ConfigValue>): Verdict {
-  const mentions = mentionsIn(rules.value?.value);
-  const unclear = 'The rules mention what may be a hint, in a role that is not clear.';
-  return judgeSetting(keys.config.approvalRules, rules, {
-    isGood(value) {
-      if (mentions.length > 0) return mentions.includes('condition') ? false : undefined;
-      return typeof value === 'object' && value !== null && Object.keys(value).length > 0 ? true : undefined;
-    },
-    ifGood: 'No approval rule mentions a hint.',
-    ifBad: "An approval rule branches on a tool's hint.",
-    ifUnreadable: mentions.length > 0 ? unclear : 'The setting mapped as approvalRules holds no rules.',
-    decidedBy: mentions.length > 0 ? INPUT.attestation : undefined,
-  });
 }

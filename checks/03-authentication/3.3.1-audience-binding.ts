@@ -1,5 +1,4 @@
 import {
-  ANSWER_OF_TOKEN_CHECK,
   attempt,
   auth,
   core,
@@ -20,7 +19,6 @@ import {
   source,
   supporting,
   target,
-  withStatus,
 } from '../../src/check.ts';
 
 const keys = defineKeys({
@@ -60,10 +58,7 @@ export default defineCheck({
       judge: ({ claims, target: scanned }) => judgeAudience(claims, scanned),
     }),
     'wrong-audience-refused': core(
-      refusesWrongAudience(
-        'A token that is good but for its audience gets HTTP 401.',
-        withStatus(401, ANSWER_OF_TOKEN_CHECK),
-      ),
+      refusesWrongAudience('A token that is good but for its audience gets HTTP 401.', 401),
     ),
     'resource-parameter': supporting({
       expects: 'Clients send the canonical URI as resource in the authorization and token requests.',

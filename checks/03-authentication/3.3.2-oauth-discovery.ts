@@ -9,7 +9,6 @@ import {
   defineCheck,
   defineKeys,
   fail,
-  type HttpServer,
   halt,
   httpServer,
   INPUT,
@@ -27,7 +26,6 @@ import {
   showUrl,
   source,
   supporting,
-  type Target,
   target,
   undecided,
   type Verdict,
@@ -46,17 +44,15 @@ const FIRST_WITH_METADATA = '2025-06-18';
 const PUBLIC_URL = 'a scan of the client-facing URL';
 const [OTHERS_WRITE, GROUP_WRITE, STICKY] = [0o002, 0o020, 0o1000];
 
-const metadataFile = operator.probeInput(keys.probe.metadataFile);
-
 /** The file and its folder; for a link, also the folder that holds the link. */
 const metadataPaths = source({
-  needs: { metadataFile },
-  async collect({ metadataFile: { path } }): Promise<[string, Stats][]> {
+  needs: { file: operator.probeInput(keys.probe.metadataFile) },
+  async collect({ file: { path, owner } }) {
     if (process.platform === 'win32') halt(undecided('Windows permissions are not read.', INPUT.attestation));
     try {
       const real = await realpath(path);
       const paths = [...new Set([real, dirname(real), dirname(path)])];
-      return await Promise.all(paths.map(async (one) => [one, await stat(one)]));
+      return await Promise.all(paths.map(async (one) => ({ path: one, stats: await stat(one), owner })));
     } catch (error) {
       throw cannotRead(path, 'file of probe.metadataFile', error);
     }
@@ -79,12 +75,49 @@ export default defineCheck({
     'prm-found': core({
       expects: 'The challenge or a well-known path leads to protected-resource metadata.',
       needs: { discovery: auth.resourceDiscovery, httpServer, target },
-      judge: ({ discovery, httpServer: live, target: scanned }) => judgeFound(discovery, live, scanned),
+      judge({ discovery, httpServer: { session }, target: { settings } }) {
+        const { found, lookups, challenges, anonymous, notFetched } = discovery;
+        const [first] = found;
+        if (first) return pass(`${showUrl(first.url)} serves the metadata.`, first);
+        const cited = anonymous ? [anonymous, ...lookups] : lookups;
+        if (challenges.length === 0 && settings.declare?.oauth !== true) {
+          const message = 'The server shows no sign of OAuth: neither metadata nor a Bearer challenge.';
+          return undecided(message, INPUT.setting('declare.oauth'), ...cited);
+        }
+        const unread = notFetched === undefined ? auth.unreadAmong(lookups) : elsewhere(notFetched);
+        if (unread.length > 0) return judgeSet({ verdicts: [], unread });
+        const reason =
+          session.revision < FIRST_WITH_METADATA ? ` Revision ${session.revision} has none: upgrade the server.` : '';
+        return fail(`No discovery path serves protected-resource metadata.${reason}`, ...cited);
+      },
     }),
     'discovery-tls': core({
       expects: 'Every metadata, redirect and issuer URL is https.',
       needs: { discovery: auth.resourceDiscovery, issuers: auth.issuerDiscovery, httpServer },
-      judge: ({ discovery, issuers, httpServer: live }) => judgeTls(discovery, issuers, live.url),
+      judge({ discovery, issuers, httpServer: { url: scanned } }) {
+        const { found, challenges, anonymous } = discovery;
+        const lookups = [...discovery.lookups, ...issuers.flatMap((issuer) => issuer.lookups)];
+        const redirects = lookups.filter(({ exchange: { status = 0 } }) => status >= 300 && status < 400);
+        const named = [...discovery.named, ...discovery.issuers];
+        const urls = [
+          ...found.map(({ url }) => url),
+          ...named.map((uri) => parseHttpUrl(uri)),
+          ...redirects.map(({ url, exchange }) => parseHttpUrl(exchange.headers.location ?? '', url)),
+        ].filter((url) => url !== undefined);
+        const cited = [...(anonymous && challenges.length > 0 ? [anonymous] : []), ...found, ...redirects];
+
+        // TLS usually ends at a proxy that a scan of the backend does not see.
+        const isBackend = (url: URL): boolean => scanned.protocol === 'http:' && isLoopback(scanned) && isLoopback(url);
+        const plain = urls.filter(({ protocol }) => protocol === 'http:');
+        const exposed = [...new Set(plain.filter((url) => !isBackend(url)).map(showUrl))];
+        if (exposed.length > 0) return fail(`Discovery uses plain HTTP: ${listSome(exposed.map(quote))}.`, ...cited);
+        if (plain.length > 0) return undecided('Discovery is plain HTTP on loopback.', PUBLIC_URL, ...cited);
+        if (found.length === 0) return auth.noMetadata(cited);
+        const unanswered = auth.unreadAmong(lookups.filter(({ exchange }) => exchange.failure));
+        const uncontacted = issuers.filter((issuer) => issuer.lookups.length === 0).map(auth.unreadIssuer);
+        const message = 'Every discovery URL is https, and each that was fetched has a certificate that verifies.';
+        return judgeSet({ verdicts: [pass(message, ...cited)], unread: [...unanswered, ...uncontacted] });
+      },
     }),
     'resource-matches': core({
       expects: "The metadata's resource is the server's canonical URI.",
@@ -130,10 +163,9 @@ export default defineCheck({
     }),
     'metadata-write-access': supporting({
       expects: "Only the deploy identity and root can write to the metadata's source.",
-      needs: { metadataFile, metadataPaths },
+      needs: { metadataPaths },
       attestable: true,
-      judge: ({ metadataFile: { owner }, metadataPaths: all }) =>
-        judgeEach(all, ([path, stats]) => judgeWriteAccess(path, stats, owner)),
+      judge: (seen) => judgeEach(seen.metadataPaths, ({ path, stats, owner }) => judgeWriteAccess(path, stats, owner)),
     }),
   },
 });
@@ -145,47 +177,6 @@ function noIssuer(found: auth.Found[]): Verdict {
 function elsewhere(notFetched: string | undefined): Verdict[] {
   const message = `The challenge points to ${quote(notFetched)}, which is on no approved origin and was not fetched.`;
   return notFetched === undefined ? [] : [undecided(message, PUBLIC_URL)];
-}
-
-function judgeFound(discovery: auth.ResourceDiscovery, { session }: HttpServer, { settings }: Target): Verdict {
-  const { found, lookups, challenges, anonymous, notFetched } = discovery;
-  const [first] = found;
-  if (first) return pass(`${showUrl(first.url)} serves the metadata.`, first);
-  const cited = anonymous ? [anonymous, ...lookups] : lookups;
-  if (challenges.length === 0 && settings.declare?.oauth !== true) {
-    const message = 'The server shows no sign of OAuth: neither metadata nor a Bearer challenge.';
-    return undecided(message, INPUT.setting('declare.oauth'), ...cited);
-  }
-  const unread = notFetched === undefined ? auth.unreadAmong(lookups) : elsewhere(notFetched);
-  if (unread.length > 0) return judgeSet({ verdicts: [], unread });
-  const reason =
-    session.revision < FIRST_WITH_METADATA ? ` Revision ${session.revision} has none: upgrade the server.` : '';
-  return fail(`No discovery path serves protected-resource metadata.${reason}`, ...cited);
-}
-
-function judgeTls(discovery: auth.ResourceDiscovery, issuers: auth.IssuerDiscovery[], scanned: URL): Verdict {
-  const { found, challenges, anonymous } = discovery;
-  const lookups = [...discovery.lookups, ...issuers.flatMap((issuer) => issuer.lookups)];
-  const redirects = lookups.filter(({ exchange: { status = 0 } }) => status >= 300 && status < 400);
-  const named = [...discovery.named, ...discovery.issuers];
-  const urls = [
-    ...found.map(({ url }) => url),
-    ...named.map((uri) => parseHttpUrl(uri)),
-    ...redirects.map(({ url, exchange }) => parseHttpUrl(exchange.headers.location ?? '', url)),
-  ].filter((url) => url !== undefined);
-  const cited = [...(anonymous && challenges.length > 0 ? [anonymous] : []), ...found, ...redirects];
-
-  // TLS usually ends at a proxy that a scan of the backend does not see.
-  const isBackend = (url: URL): boolean => scanned.protocol === 'http:' && isLoopback(scanned) && isLoopback(url);
-  const plain = urls.filter(({ protocol }) => protocol === 'http:');
-  const exposed = [...new Set(plain.filter((url) => !isBackend(url)).map(showUrl))];
-  if (exposed.length > 0) return fail(`Discovery uses plain HTTP: ${listSome(exposed.map(quote))}.`, ...cited);
-  if (plain.length > 0) return undecided('Discovery is plain HTTP on loopback.', PUBLIC_URL, ...cited);
-  if (found.length === 0) return auth.noMetadata(cited);
-  const unanswered = auth.unreadAmong(lookups.filter(({ exchange }) => exchange.failure));
-  const uncontacted = issuers.filter((issuer) => issuer.lookups.length === 0).map(auth.unreadIssuer);
-  const message = 'Every discovery URL is https, and each that was fetched has a certificate that verifies.';
-  return judgeSet({ verdicts: [pass(message, ...cited)], unread: [...unanswered, ...uncontacted] });
 }
 
 function judgeResource({ document, exchange }: auth.Found, canonical: string | undefined, scanned: URL): Verdict {
@@ -207,11 +198,9 @@ function judgeResource({ document, exchange }: auth.Found, canonical: string | u
 function judgeIssuer(discovery: auth.IssuerDiscovery): Verdict {
   const { issuer, lookups, found } = discovery;
   if (!parseHttpUrl(issuer)) return fail(`The issuer ${quote(issuer)} is not a URL.`);
-  if (found) {
-    return found.document.issuer === issuer
-      ? pass(`The metadata of ${quote(issuer)} names the same issuer.`, found)
-      : fail(`The metadata of ${quote(issuer)} names the issuer ${quote(found.document.issuer)}.`, found);
-  }
+  const stated = found?.document.issuer;
+  if (found && stated === issuer) return pass(`The metadata of ${quote(issuer)} names the same issuer.`, found);
+  if (found) return fail(`The metadata of ${quote(issuer)} names the issuer ${quote(stated)}.`, found);
   return lookups.length > 0 && lookups.every(({ isAbsent }) => isAbsent)
     ? fail(`${quote(issuer)} publishes no metadata.`, ...lookups)
     : auth.unreadIssuer(discovery);

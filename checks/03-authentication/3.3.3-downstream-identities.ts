@@ -1,6 +1,5 @@
 import {
   baselineSignedOff,
-  type Config,
   catalog,
   clients,
   core,
@@ -27,11 +26,8 @@ import {
   target,
   today,
   undecided,
-  type ValueOf,
-  type Verdict,
 } from '../../src/check.ts';
 
-type Baseline = operator.Baseline;
 type Entry = clients.ClientEntry;
 type Workload = runtime.Workload;
 
@@ -69,7 +65,7 @@ const anyBaseline = optional(operator.baselineFile);
 const same = (a: string, b: string): boolean => a.toLowerCase() === b.toLowerCase();
 
 /** An exception may leave out the kind and the namespace: `orders` for `ServiceAccount shop/orders`. */
-function isExcepted(baseline: Baseline | undefined, identity: string): boolean {
+function isExcepted(baseline: operator.Baseline | undefined, identity: string): boolean {
   const names = [identity, identity.replace(/^\w+ /, ''), identity.replace(/^.*[ /]/, '')];
   return (keys.approvedIn(baseline?.entry).sharedIdentities ?? []).some((exception) =>
     names.some((name) => same(exception.identity ?? '', name)),
@@ -95,19 +91,6 @@ const sharing = source({
   },
 });
 
-type Exception = ValueOf<'baseline', typeof keys.baseline.sharedIdentities>[number];
-
-function exceptionFlaws({ reason, owner, controls, expires, reviewed }: Exception): string[] {
-  const now = today();
-  const yearAgo = `${Number(now.slice(0, 4)) - 1}${now.slice(4)}`;
-  const fields = Object.entries({ reason, owner, controls: controls?.[0], expires, reviewed });
-  return [
-    ...fields.filter(([, value]) => !value).map(([field]) => `has no ${field}`),
-    ...(expires && expires < now ? [`expired on ${expires}`] : []),
-    ...(reviewed && reviewed < yearAgo ? [`was last reviewed on ${reviewed}`] : []),
-  ];
-}
-
 export default defineCheck({
   id: '3.3.3',
   title: 'Give each server and tool its own downstream identity',
@@ -116,10 +99,8 @@ export default defineCheck({
   tags: ['auth'],
   description:
     'When tools share a service identity, each can do what any of them may, and the logs downstream cannot tell them apart. An inventory records every identity, and sharing one takes an exception that is reviewed each year.',
-  remediation: [
-    'Create one least-privilege identity for each server and tool that reaches a backend, and record it in the baseline.',
-    '  downstream:\n    - tools: [list_orders]\n      system: orders-db\n      identity: orders-reader\n      permissions: [select]\n  noDownstream: [echo]',
-  ].join('\n\n'),
+  remediation:
+    'Create one least-privilege identity for each server and tool that reaches a backend, and record it in the baseline.\n\n  downstream:\n    - tools: [list_orders]\n      system: orders-db\n      identity: orders-reader\n      permissions: [select]\n  noDownstream: [echo]',
   steps: [
     'List the tools, and note for each which system it reaches and as whom.',
     '  tmaegis baseline --url "$MCP_URL"',
@@ -161,9 +142,15 @@ export default defineCheck({
       expects: 'Each exception has a reason, an owner, an expiry and controls, and was reviewed within a year.',
       needs: { sharing, baseline: operator.baselineFile },
       judge({ sharing: { shared, inventory }, baseline: { entry, file, lineOf } }) {
+        const now = today();
+        const yearAgo = `${Number(now.slice(0, 4)) - 1}${now.slice(4)}`;
         const verdicts = (keys.approvedIn(entry).sharedIdentities ?? []).map((exception, index) => {
+          const { reason, owner, controls, expires, reviewed } = exception;
+          const fields = Object.entries({ reason, owner, controls: controls?.[0], expires, reviewed });
+          const flaws = fields.filter(([, value]) => !value).map(([field]) => `has no ${field}`);
+          if (expires && expires < now) flaws.push(`expired on ${expires}`);
+          if (reviewed && reviewed < yearAgo) flaws.push(`was last reviewed on ${reviewed}`);
           const place = inFile(file, lineOf(['sharedIdentities', index]), 'an exception');
-          const flaws = exceptionFlaws(exception);
           return flaws.length > 0
             ? fail(`The exception for ${quote(exception.identity)} ${flaws.join(', ')}.`, place)
             : pass('Each exception is complete and current.', place);
@@ -176,15 +163,57 @@ export default defineCheck({
     'no-reused-secret': core({
       expects: 'No key, client id or service account is written for two servers without an exception.',
       needs: { view: clients.givenConfigs, config: optional(operator.serverConfig), baseline: anyBaseline },
-      judge: ({ view, config, baseline }) => judgeReuse(view, config, baseline),
+      judge({ view: { entry, allEntries }, config, baseline }) {
+        const own = [...(entry ? valuesOf(entry) : []), ...identityValuesIn(config?.document.value)];
+        const { holders, holdersOf } = identitiesAmong(allEntries);
+        const compared = othersAmong(holders, entry);
+        const place = entry?.evidence ?? config?.cite([], "the server's config");
+        const why = 'The files do not show an identity of this server beside one of another.';
+        if (!place || own.length === 0 || compared.total === 0) return undecided(why, INPUT.attestation);
+        const reuses = own
+          .filter(({ name }) => !isExcepted(baseline, name))
+          .flatMap(({ name, value }) =>
+            othersAmong(holdersOf(value), entry).first.map((peer) =>
+              fail(`The server ${quote(peer.name)} has the same value as this one's ${name}.`, place, peer),
+            ),
+          );
+        const distinct = `Its values differ from those of ${count(compared.total, 'other server')}, but by exception.`;
+        const ifClean = pass(distinct, place, ...compared.first);
+        return judgeSet({ verdicts: reuses, counted: { judged: compared.total, ifClean } });
+      },
     }),
     'no-shared-workload-identity': supporting({
       expects: 'No two servers run under one service account or receive one stored secret without an exception.',
       needs: { own: runtime.workloads, all: runtime.manifests, baseline: anyBaseline, target },
       judge({ own, all, baseline, target: { settings } }) {
+        const { names, holdersOf } = runningAmong(all.workloads);
+        if (names.size < 2 || own.flatMap(heldBy).length === 0) {
+          const message = "The manifests do not show this server's identity beside another server's.";
+          return undecided(message, `${INPUT.manifest} for each server`);
+        }
         const { downstream = [] } = keys.approvedIn(baseline?.entry);
         const isUsedDownstream = settings.declare?.callsDownstream === true || downstream.length > 0;
-        return judgeWorkloads(own, all.workloads, isUsedDownstream, baseline);
+        const isOtherServer = (workload: Workload): boolean =>
+          baseline !== undefined &&
+          byName(baseline.entries)(...runtime.namesOf(workload)).some((entry) => entry !== baseline.entry);
+        return judgeEach(own, (workload) => {
+          const held = heldBy(workload);
+          const isNeighbour = ({ name }: Workload): boolean => name !== workload.name;
+          const shared = held.filter(({ value }) => holdersOf(value).some(isNeighbour) && !isExcepted(baseline, value));
+          const unshared = 'No account or stored secret is shared with another workload, but by exception.';
+          if (shared.length === 0) return pass(unshared, workload, ...held);
+          const seen = `${workload.label} shares ${listSome([...new Set(shared.map(({ value }) => value))])} with another workload`;
+          // A server and its database hold the same password.
+          const isPeer = (other: Workload): boolean => isNeighbour(other) && isOtherServer(other);
+          const breaches = shared.filter((one) => one === workload.identity || holdersOf(one.value).some(isPeer));
+          if (breaches.length === 0)
+            return undecided(`${seen}, which is no server of the baseline.`, INPUT.attestation, ...shared);
+          // A pod's default account is bound to nothing unless someone binds it.
+          if (isUsedDownstream && breaches.some(({ value }) => !/[ /]default$/.test(value)))
+            return fail(`${seen}, with no exception.`, ...shared);
+          const input = INPUT.setting('declare.callsDownstream');
+          return undecided(`${seen}; whether it is used downstream is not known.`, input, ...shared);
+        });
       },
     }),
     'least-privilege': supporting(baselineSignedOff('Each identity has only the permissions that its tool needs.')),
@@ -202,35 +231,6 @@ const runningAmong = oncePer((all: Workload[]) => {
 });
 
 const byName = oncePer((entries: readonly operator.BaselineEntry[]) => indexBy(entries, ({ name }) => [name]));
-
-function judgeWorkloads(own: Workload[], all: Workload[], isUsedDownstream: boolean, baseline?: Baseline): Verdict {
-  const { names, holdersOf } = runningAmong(all);
-  const isOtherServer = (workload: Workload): boolean =>
-    baseline !== undefined &&
-    byName(baseline.entries)(...runtime.namesOf(workload)).some((entry) => entry !== baseline.entry);
-  if (names.size < 2 || own.flatMap(heldBy).length === 0) {
-    const message = "The manifests do not show this server's identity beside another server's.";
-    return undecided(message, `${INPUT.manifest} for each server`);
-  }
-  return judgeEach(own, (workload) => {
-    const held = heldBy(workload);
-    const isNeighbour = ({ name }: Workload): boolean => name !== workload.name;
-    const shared = held.filter(({ value }) => holdersOf(value).some(isNeighbour) && !isExcepted(baseline, value));
-    if (shared.length === 0)
-      return pass('No account or stored secret is shared with another workload, but by exception.', workload, ...held);
-    const seen = `${workload.label} shares ${listSome([...new Set(shared.map(({ value }) => value))])} with another workload`;
-    // A server and its database hold the same password.
-    const isPeer = (other: Workload): boolean => isNeighbour(other) && isOtherServer(other);
-    const breaches = shared.filter((one) => one === workload.identity || holdersOf(one.value).some(isPeer));
-    if (breaches.length === 0)
-      return undecided(`${seen}, which is no server of the baseline.`, INPUT.attestation, ...shared);
-    // A pod's default account is bound to nothing unless someone binds it.
-    if (isUsedDownstream && breaches.some(({ value }) => !/[ /]default$/.test(value)))
-      return fail(`${seen}, with no exception.`, ...shared);
-    const input = INPUT.setting('declare.callsDownstream');
-    return undecided(`${seen}; whether it is used downstream is not known.`, input, ...shared);
-  });
-}
 
 function isAccount({ name, value }: secrets.Pair): boolean {
   const isNamedSo = /(?:client id|service account)$/.test(secrets.wordsOf(name).join(' '));
@@ -273,22 +273,3 @@ const identitiesAmong = oncePer((entries: readonly Entry[]) => {
   const holders = entries.filter((entry) => valuesOf(entry).length > 0);
   return { holders, holdersOf: indexBy(holders, (entry) => valuesOf(entry).map(({ value }) => value)) };
 });
-
-function judgeReuse({ entry, allEntries }: clients.Clients, config?: Config, baseline?: Baseline): Verdict {
-  const own = [...(entry ? valuesOf(entry) : []), ...identityValuesIn(config?.document.value)];
-  const { holders, holdersOf } = identitiesAmong(allEntries);
-  const compared = othersAmong(holders, entry);
-  const place = entry?.evidence ?? config?.cite([], "the server's config");
-  if (!place || own.length === 0 || compared.total === 0)
-    return undecided('The files do not show an identity of this server beside one of another.', INPUT.attestation);
-  const reuses = own
-    .filter(({ name }) => !isExcepted(baseline, name))
-    .flatMap(({ name, value }) =>
-      othersAmong(holdersOf(value), entry).first.map((peer) =>
-        fail(`The server ${quote(peer.name)} has the same value as this one's ${name}.`, place, peer),
-      ),
-    );
-  const distinct = `Its values differ from those of ${count(compared.total, 'other server')}, but by exception.`;
-  const ifClean = pass(distinct, place, ...compared.first);
-  return judgeSet({ verdicts: reuses, counted: { judged: compared.total, ifClean } });
-}

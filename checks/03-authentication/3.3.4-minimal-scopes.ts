@@ -9,6 +9,7 @@ import {
   fail,
   halt,
   INPUT,
+  judgeRefusal,
   listSome,
   mcp,
   observed,
@@ -126,11 +127,13 @@ export default defineCheck({
     'scope-challenge': supporting({
       expects: 'A call that lacks a scope gets HTTP 403 and an insufficient_scope challenge that names scopes.',
       needs: { call: restrictedCall },
-      judge({ call: { control, probe, outcome } }) {
-        if (outcome === 'ran') return fail(`${probe.label} ran.`, control, probe);
-        return challengedScopes(probe)
-          ? pass(`${probe.label} got an insufficient_scope challenge.`, control, probe)
-          : fail(`${probe.description}, and no insufficient_scope challenge that names scopes.`, control, probe);
+      judge({ call }) {
+        const { label, description } = call.probe;
+        const isChallenged = challengedScopes(call.probe) !== undefined;
+        const unnamed = `${description}, and no insufficient_scope challenge that names scopes.`;
+        const breach = call.outcome === 'ran' ? `${label} ran.` : unnamed;
+        const message = isChallenged ? `${label} got an insufficient_scope challenge.` : breach;
+        return judgeRefusal(call, { passesIf: () => isChallenged, failsIf: () => true, message: () => message });
       },
     }),
     'challenge-complete': supporting({

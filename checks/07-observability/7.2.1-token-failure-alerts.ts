@@ -1,11 +1,11 @@
 import {
   auth,
-  type ConfigValue,
   core,
   defineCheck,
   defineKeys,
   dig,
   everyRecord,
+  expectRecords,
   fail,
   halt,
   INPUT,
@@ -23,7 +23,6 @@ import {
   refusesWrongAudience,
   supporting,
   undecided,
-  type Verdict,
   verdictOf,
 } from '../../src/check.ts';
 
@@ -38,13 +37,10 @@ const AUDIENCE = 'audience|aud';
 const ISSUER = 'issuer|iss';
 const SECURITY_TEAM = 'security|sec|secops|infosec|soc|csirt';
 
-/** `invalidAud` and `INVALID_AUD` are both "invalid aud". Words stay apart, or `cache_miss` would be about `iss`. */
-function spaced(name: string): string {
-  return name.replace(/(?<=[a-z])(?=[A-Z])|[^A-Za-z]+/g, ' ').toLowerCase();
-}
-
+/** `invalidAud` and `INVALID_AUD` both mention `aud`. Only whole words count, or `cache_miss` would mention `iss`. */
 function mentions(name: string, words: string): boolean {
-  return new RegExp(`\\b(?:${words})\\b`).test(spaced(name));
+  const spaced = name.replace(/(?<=[a-z])(?=[A-Z])|[^A-Za-z]+/g, ' ').toLowerCase();
+  return new RegExp(`\\b(?:${words})\\b`).test(spaced);
 }
 
 /** Recognizes a failure by the operator's filter, or else by an event name or error code such as `invalid_audience`. */
@@ -78,13 +74,6 @@ const ourEvent = recordsOf(auth.wrongAudience, (sent) => {
   };
 });
 
-const serverEvents = everyRecord(logs.auditLog, {
-  ...CODED,
-  noun: 'audience or issuer failure',
-  where: (record) => isAudienceFailure(record) || isIssuerFailure(record),
-  whenNone: INPUT.setting('wrongAudienceToken'),
-});
-
 const clientEvents = everyRecord(logs.hostLog, {
   ...CODED,
   noun: 'issuer failure',
@@ -110,10 +99,15 @@ export default defineCheck({
       expects: 'That refusal is logged as an audience failure, with an error code.',
       ...verdictOf(ourEvent),
     }),
-    'events-coded': core({
-      expects: 'Each audience or issuer failure in the audit log has an error code.',
-      ...verdictOf(serverEvents),
-    }),
+    'events-coded': core(
+      expectRecords(logs.auditLog, {
+        expects: 'Each audience or issuer failure in the audit log has an error code.',
+        ...CODED,
+        noun: 'audience or issuer failure',
+        where: (record) => isAudienceFailure(record) || isIssuerFailure(record),
+        whenNone: INPUT.setting('wrongAudienceToken'),
+      }),
+    ),
     'issuer-event': supporting({
       expects: 'A client logs an authorization response from the wrong issuer, with an error code.',
       attestable: true,
@@ -123,7 +117,23 @@ export default defineCheck({
       expects: 'An enabled alert covers both failures and goes to the security team.',
       needs: { rules: operator.mapped(keys.config.tokenAlert) },
       attestable: true,
-      judge: ({ rules }) => judgeAlert(rules),
+      judge({ rules: read }) {
+        const rules = [read.value].flat().filter((rule) => rule !== undefined && rule !== null);
+        if (rules.length === 0) return fail('There is no alert rule where the settings map one.', read);
+        const misshapen = 'The filter does not give each rule as {enabled, events, route}.';
+        if (!rules.every(isAlertRule)) return undecided(misshapen, INPUT.setting('map.config.tokenAlert'), read);
+        const working = rules.filter((rule) => isOn(rule.enabled) && textsOf(rule, 'route').length > 0);
+        if (working.length === 0) return fail('The alert rule is switched off, or routed to nobody.', read);
+
+        const [missed, alsoMissed] = missedBy(working);
+        const unnamed = 'No event of the alert is known by its name as an audience or issuer failure.';
+        if (alsoMissed) return undecided(unnamed, INPUT.attestation, read);
+        if (missed) return fail(`No working alert covers ${missed} failures.`, read);
+        const toSecurity = working.filter((rule) => textsOf(rule, 'route').some((to) => mentions(to, SECURITY_TEAM)));
+        const unclear = "The alert is routed, but the route's name does not show the security team.";
+        if (missedBy(toSecurity).length > 0) return undecided(unclear, INPUT.attestation, read);
+        return pass('An enabled alert covers both failures, and goes to the security team.', read);
+      },
     }),
   },
 });
@@ -143,25 +153,4 @@ function missedBy(rules: JsonObject[]): string[] {
   return Object.entries({ audience: AUDIENCE, issuer: ISSUER })
     .filter(([, words]) => !events.some((event) => mentions(event, words)))
     .map(([name]) => name);
-}
-
-function judgeAlert(read: ConfigValue): Verdict {
-  const rules = [read.value].flat().filter((rule) => rule !== undefined && rule !== null);
-  if (rules.length === 0) return fail('There is no alert rule where the settings map one.', read);
-  const open = (why: string, input: string = INPUT.attestation): Verdict => undecided(why, input, read);
-  if (!rules.every(isAlertRule))
-    return open(
-      'The filter does not give each rule as {enabled, events, route}.',
-      INPUT.setting('map.config.tokenAlert'),
-    );
-  const working = rules.filter((rule) => isOn(rule.enabled) && textsOf(rule, 'route').length > 0);
-  if (working.length === 0) return fail('The alert rule is switched off, or routed to nobody.', read);
-
-  const [missed, alsoMissed] = missedBy(working);
-  if (alsoMissed) return open('No event of the alert is known by its name as an audience or issuer failure.');
-  if (missed) return fail(`No working alert covers ${missed} failures.`, read);
-  const toSecurity = working.filter((rule) => textsOf(rule, 'route').some((route) => mentions(route, SECURITY_TEAM)));
-  return missedBy(toSecurity).length === 0
-    ? pass('An enabled alert covers both failures, and goes to the security team.', read)
-    : open("The alert is routed, but the route's name does not show the security team.");
 }

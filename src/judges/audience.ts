@@ -6,19 +6,17 @@ import { fail, INPUT, pass, undecided, type Verdict } from '../model/verdict.ts'
 import { listSome, quote } from '../model/words.ts';
 import { parseHttpUrl } from '../readers/urls.ts';
 import type { Target } from '../settings/target.ts';
-import { judgeRefusal, type RefusalRule } from './refusal.ts';
+import { judgeRefusal, type RefusalRule, withStatus } from './refusal.ts';
 
-export const ANSWER_OF_TOKEN_CHECK = 'an answer from the part that checks tokens';
+const ANSWER_OF_TOKEN_CHECK = 'an answer from the part that checks tokens';
 
 export function judgeAudience({ values, isJwt, cited }: Claims, scanned: Target): Verdict {
   const audiences = audiencesOf(values);
   const ours = audiences.find((name) => isThisServer(name, scanned));
   if (ours) return pass(`The accepted token is for ${quote(ours)}.`, ...cited);
-  if (audiences.length === 0) {
-    return isJwt
-      ? fail('The server accepted a JWT that names no audience.', ...cited)
-      : undecided('The token is opaque, and its audience is not stated.', READABLE_CLAIMS, ...cited);
-  }
+  if (audiences.length === 0 && isJwt) return fail('The server accepted a JWT that names no audience.', ...cited);
+  if (audiences.length === 0)
+    return undecided('The token is opaque, and its audience is not stated.', READABLE_CLAIMS, ...cited);
   const named = `The accepted token is for ${listSome(audiences.map(quote))}`;
   const canonical = canonicalUri(scanned);
   if (!canonical) return undecided(`${named}, which is not the scanned URL.`, INPUT.inBaseline('resource'), ...cited);
@@ -42,7 +40,8 @@ export function judgeKeptOut(sent: Admission, rule = EITHER_STATUS): Verdict {
   return judgeRefusal(sent, { ...rule, remark, decidedBy: ANSWER_OF_TOKEN_CHECK });
 }
 
-/** An assertion that holds when the token for another audience is refused: by default, with 401 or 403. */
-export function refusesWrongAudience(expects: string, rule?: RefusalRule): Assertion<{ sent: typeof wrongAudience }> {
+/** An assertion that holds when the token for another audience is refused: with this status, or else 401 or 403. */
+export function refusesWrongAudience(expects: string, status?: number): Assertion<{ sent: typeof wrongAudience }> {
+  const rule = status === undefined ? EITHER_STATUS : withStatus(status, ANSWER_OF_TOKEN_CHECK);
   return { expects, needs: { sent: wrongAudience }, judge: ({ sent }) => judgeKeptOut(sent, rule) };
 }

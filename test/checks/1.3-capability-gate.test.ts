@@ -153,12 +153,12 @@ testAssertion('1.3/staged-denied', [
   ['an error', stagedCallGot({ error: -32602 }), 'undecided', 'wrong name'],
 ]);
 
-const additions = (added, { logged = [], since = '2026-01-01', doubts = [] } = {}) => ({
+const additions = (added, { logged = [], since = '2026-01-01', doubts = [], isMapped = true } = {}) => ({
   surfaceDrift: { compared: [{ added, cited: [reply().evidence] }], doubts },
   changes: found({
     latest: new Map(logged.map((name) => [name, stated('pending')])),
     firstMs: Date.parse(since),
-    log: { searched: [], input: '--audit-log' },
+    log: { searched: [], input: '--audit-log', isMapped: () => isMapped, mappingOf: () => 'a mapping' },
   }),
   recordedOn: found(stated('2026-01-01')),
 });
@@ -168,6 +168,7 @@ testAssertion('1.3/additions-recorded', [
   ['one beside an unread list', additions(['a'], { logged: ['a'], doubts: [MISSING.halted] }), 'undecided'],
   ['an unlogged one beside an unread list', additions(['a'], { doubts: [MISSING.halted] }), 'non-compliant'],
   ['a log that starts too late', additions(['a'], { since: '2026-01-02' }), 'undecided', 'does not reach back'],
+  ['a log with no known change record', additions(['a'], { isMapped: false }), 'undecided', 'none is known'],
   ['nothing new', additions([]), 'undecided', 'Nothing is new'],
   [
     'nothing new beside an unread list',

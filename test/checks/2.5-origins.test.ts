@@ -123,12 +123,13 @@ testAssertion('2.5/rebinding-shape', [
   ['an error with HTTP 200', { probe: probeGot({ error: -32600 }) }, 'undecided'],
 ]);
 
-const serverAllows = (value) => ({ direct: MISSING, setTo: stated(value) });
+const serverAllows = (value) => ({ direct: MISSING, setTo: found(stated(value)) });
 
 testAssertion('2.5/server-side-check', [
   ['a list', serverAllows('https://a.example, https://b.example'), 'compliant'],
   ['a wildcard in it', serverAllows(['https://a.example', 'https://*']), 'non-compliant'],
   ['true', serverAllows(true), 'non-compliant'],
   ['an empty list', serverAllows([]), 'undecided'],
+  ['no mapping', { direct: MISSING, setTo: MISSING }, 'undecided'],
   ['a backend that belies it', { ...serverAllows(['a']), direct: found(probeGot({ result: {} })) }, 'non-compliant'],
 ]);

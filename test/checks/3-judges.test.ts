@@ -94,6 +94,33 @@ testAssertion('3.2.3/tools-classified', [
   ['only other tools', tiers([{ name: 'other', risk: 'read' }]), 'undecided', 'none of the listed'],
 ]);
 
+const restricted = (answer: Record<string, unknown>, outcome: string) => ({ call: { ...probeGot(answer), outcome } });
+const CHALLENGE = { status: 403, headers: { 'www-authenticate': 'Bearer error="insufficient_scope", scope="export"' } };
+
+testAssertion('3.2.1/low-privilege-denied', [
+  ['a 403', restricted({ status: 403 }, 'denied'), 'compliant', 'was denied'],
+  ['a result that the filter calls a denial', restricted(SERVED, 'denied'), 'compliant'],
+  ['a task', restricted({ result: { resultType: 'task' } }, 'ran'), 'non-compliant', /^the probe ran\.$/],
+]);
+
+testAssertion('3.3.4/scope-challenge', [
+  ['a challenge', restricted(CHALLENGE, 'denied'), 'compliant'],
+  ['a bare 403', restricted({ status: 403 }, 'denied'), 'non-compliant', 'no insufficient_scope'],
+  ['a run', restricted(SERVED, 'ran'), 'non-compliant', /^the probe ran\.$/],
+]);
+
+const decoy = (answer: Record<string, unknown>, seen = {}) => ({
+  decoyCall: { ...probeGot(answer), isStopped: false, isGateOnPath: true, ...seen },
+});
+
+testAssertion('3.2.3/mislabelled-tool-gated', [
+  ['a denial', decoy({ status: 403 }, { isStopped: true }), 'compliant'],
+  ['a run', decoy(SERVED), 'non-compliant'],
+  ['a run that a gate in the host would not see', decoy(SERVED, { isGateOnPath: false }), 'undecided', 'the host'],
+  ['a tool error', decoy({ result: { isError: true } }), 'undecided', 'no known gating'],
+  ["a limiter's 403", decoy({ status: 403, headers: { 'retry-after': '1' } }, { isStopped: true }), 'error'],
+]);
+
 function lookup(answer: Record<string, unknown>, document?: object) {
   const exchange = reply(answer);
   return { url: new URL('https://mcp.test/metadata'), exchange, evidence: exchange.evidence, document };

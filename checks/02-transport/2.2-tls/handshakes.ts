@@ -49,13 +49,10 @@ export async function handshake(url: URL, options: ConnectionOptions, signal: Ab
     if (!socket) return { outcome: 'local', evidence: cite(`not sent (${code})`) };
     // With keys agreed, the version was accepted; what is missing is a client certificate.
     if (hasKeys && options.maxVersion) return { outcome: 'accepted', evidence: cite(`keys agreed, then ${code}`) };
-    return { outcome: isConnected ? causeOf(code) : 'unanswered', evidence: cite(code) };
+    // An alert, a reset, or a hello in another version came from the server. Any other error may be our own.
+    const cause = /_ALERT_|^ECONNRESET$|^EPIPE$|^ERR_SSL_UNSUPPORTED_PROTOCOL$/.test(code) ? 'refused' : 'local';
+    return { outcome: isConnected ? cause : 'unanswered', evidence: cite(code) };
   } finally {
     socket?.destroy();
   }
-}
-
-/** An alert, a reset, or a hello in another version came from the server. Any other error may be our own. */
-function causeOf(code: string): Handshake['outcome'] {
-  return /_ALERT_|^ECONNRESET$|^EPIPE$|^ERR_SSL_UNSUPPORTED_PROTOCOL$/.test(code) ? 'refused' : 'local';
 }

@@ -4,6 +4,7 @@ import {
   core,
   defineCheck,
   defineKeys,
+  type Exchange,
   errored,
   fail,
   halt,
@@ -13,6 +14,7 @@ import {
   mcp,
   observed,
   overHttp,
+  parseHttpUrl,
   pass,
   portOf,
   quote,
@@ -23,7 +25,7 @@ import {
   type WeightedAssertion,
 } from '../../../src/check.ts';
 import { type Handshake, handshake, offeringOnly } from './handshakes.ts';
-import { judgePlaintext, type PlaintextProbe, plaintextUrls, sendInPlaintext, whyUnreachable } from './plaintext.ts';
+import { type PlaintextProbe, plaintextUrls, sendInPlaintext, whyUnreachable } from './plaintext.ts';
 
 const keys = defineKeys({
   probe: {
@@ -34,6 +36,7 @@ const keys = defineKeys({
 
 const PUBLIC_URL = '--url with the https URL that clients use';
 const DIRECT_PATH = 'a scan that reaches the server past any proxy of our own (NO_PROXY)';
+const PLAIN_REFUSAL = 'a refusal, or a redirect to HTTPS, on the plaintext port';
 const INSPECTING_ISSUERS =
   /zscaler|netskope|goskope|fortigate|forcepoint|blue ?coat|cisco umbrella|gateway ca - cloudflare|mitmproxy|portswigger|(?:ssl|tls)[ _-]?(?:inspect|intercept|decrypt)/i;
 
@@ -88,12 +91,10 @@ const live = attempt(httpServer);
 const plaintext = source({
   needs: { clientFacing },
   collect({ clientFacing: { url: endpoint, connector } }, scan): Promise<PlaintextProbe[]> {
-    if (endpoint.protocol === 'http:') {
-      return sendInPlaintext(connector, endpoint).then((exchanges) => [{ url: endpoint, exchanges }]);
-    }
-    const urls = plaintextUrls(endpoint, keys.givenIn(scan.target.settings).probe.plaintextUrls);
+    const isTls = endpoint.protocol === 'https:';
+    const urls = isTls ? plaintextUrls(endpoint, keys.givenIn(scan.target.settings).probe.plaintextUrls) : [endpoint];
     // Where HTTPS needs a proxy, a direct connection fails whatever the server does.
-    for (const url of [endpoint, ...urls]) requireDirectPath(url);
+    if (isTls) for (const url of [endpoint, ...urls]) requireDirectPath(url);
     return Promise.all(
       urls.map(async (url) => {
         const isKnownOpen = url.hostname === endpoint.hostname && portOf(url) === portOf(endpoint);
@@ -152,6 +153,34 @@ function judgeDates({ normal, tls10, tls11, now }: Handshakes): Verdict {
   if (now < from.getTime()) return fail(`The certificate is not valid before ${firstDay}.`, shown, dates);
   if (now > to.getTime()) return fail(`The certificate expired on ${lastDay}.`, shown, dates);
   return pass(`The certificate is valid until ${lastDay}.`, shown, dates);
+}
+
+function judgePlaintext({ url, unreachable, exchanges }: PlaintextProbe): Verdict {
+  if (unreachable === undefined) return judgeEach(exchanges, (exchange) => judgeReply(exchange, url));
+  const seen = observed(`connection to ${url.origin} → ${unreachable}`);
+  return ['ECONNREFUSED', 'ECONNRESET', 'ETIMEDOUT', 'EHOSTUNREACH'].includes(unreachable)
+    ? pass(`${url.origin} accepts no connection.`, seen)
+    : undecided(`${url.origin} could not be tried: ${unreachable}.`, 'a plaintext URL that can be reached', seen);
+}
+
+function judgeReply(exchange: Exchange, url: URL): Verdict {
+  const { status, failure, headers, response } = exchange;
+  const seen = exchange.description;
+  if (mcp.isOnOurSide(failure)) return errored(`${seen}.`, exchange);
+  if (status === undefined && failure?.kind === 'timeout') return undecided(`${seen}.`, PLAIN_REFUSAL, exchange);
+  if (status === undefined) return pass(`${url.origin} does not speak plain HTTP.`, exchange);
+  if (status === 426) return pass(`${url.origin} asks for an upgrade with HTTP 426.`, exchange);
+  const next = status >= 300 && status < 400 && headers.location ? parseHttpUrl(headers.location, url) : undefined;
+  if (next?.protocol === 'https:') return pass(`${url.origin} redirects to HTTPS.`, exchange);
+  if (next) return fail(`${seen}, a redirect that stays on plain HTTP.`, exchange);
+  if (status < 300 || response) return fail(`${seen}.`, exchange);
+  if (mcp.tokenChallenges(exchange).length > 0) return fail(`${seen}, which asks for a token in the clear.`, exchange);
+  if (status === 404 && url.pathname.includes(mcp.MADE_UP_PREFIX)) {
+    return undecided(`${seen}, but the key in the real path was held back.`, PLAIN_REFUSAL, exchange);
+  }
+  return [400, 403, 404].includes(status)
+    ? pass(`${url.origin} answers plain HTTP, but only with a bare ${status}.`, exchange)
+    : undecided(`${seen}.`, PLAIN_REFUSAL, exchange);
 }
 
 export default defineCheck({

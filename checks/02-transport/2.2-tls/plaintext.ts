@@ -1,26 +1,10 @@
 import { once } from 'node:events';
 import { connect } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
-import {
-  type Exchange,
-  errored,
-  fail,
-  hostOf,
-  judgeEach,
-  mcp,
-  observed,
-  parseHttpUrl,
-  pass,
-  portOf,
-  rethrowIfOutOfDescriptors,
-  secrets,
-  undecided,
-  type Verdict,
-} from '../../../src/check.ts';
+import { type Exchange, hostOf, mcp, portOf, rethrowIfOutOfDescriptors, secrets } from '../../../src/check.ts';
 
 /** A firewall drops connections in silence. This leaves room for TCP to repeat a lost opening after a second. */
 const ACCEPT_MS = 1300;
-const PLAIN_REFUSAL = 'a refusal, or a redirect to HTTPS, on the plaintext port';
 
 export interface PlaintextProbe {
   url: URL;
@@ -65,35 +49,4 @@ export async function sendInPlaintext(connector: mcp.Connector, url: URL): Promi
     session.send({ method: 'server/discover', url, once: true, note: `posted to ${url.href}` }),
     connector.http.send({ verb: 'GET', url, as: 'anonymous', headers, once: true, headersOnly: true }),
   ]);
-}
-
-export function judgePlaintext({ url, unreachable, exchanges }: PlaintextProbe): Verdict {
-  if (unreachable === undefined) return judgeEach(exchanges, (exchange) => judgeReply(exchange, url));
-  const seen = observed(`connection to ${url.origin} → ${unreachable}`);
-  return ['ECONNREFUSED', 'ECONNRESET', 'ETIMEDOUT', 'EHOSTUNREACH'].includes(unreachable)
-    ? pass(`${url.origin} accepts no connection.`, seen)
-    : undecided(`${url.origin} could not be tried: ${unreachable}.`, 'a plaintext URL that can be reached', seen);
-}
-
-function judgeReply(exchange: Exchange, url: URL): Verdict {
-  const { status, failure, headers, response } = exchange;
-  const seen = exchange.description;
-  if (mcp.isOnOurSide(failure)) return errored(`${seen}.`, exchange);
-  if (status === undefined) {
-    return failure?.kind === 'timeout'
-      ? undecided(`${seen}.`, PLAIN_REFUSAL, exchange)
-      : pass(`${url.origin} does not speak plain HTTP.`, exchange);
-  }
-  if (status === 426) return pass(`${url.origin} asks for an upgrade with HTTP 426.`, exchange);
-  const next = status >= 300 && status < 400 && headers.location ? parseHttpUrl(headers.location, url) : undefined;
-  if (next?.protocol === 'https:') return pass(`${url.origin} redirects to HTTPS.`, exchange);
-  if (next) return fail(`${seen}, a redirect that stays on plain HTTP.`, exchange);
-  if (status < 300 || response) return fail(`${seen}.`, exchange);
-  if (mcp.tokenChallenges(exchange).length > 0) return fail(`${seen}, which asks for a token in the clear.`, exchange);
-  if (status === 404 && url.pathname.includes(mcp.MADE_UP_PREFIX)) {
-    return undecided(`${seen}, but the key in the real path was held back.`, PLAIN_REFUSAL, exchange);
-  }
-  return [400, 403, 404].includes(status)
-    ? pass(`${url.origin} answers plain HTTP, but only with a bare ${status}.`, exchange)
-    : undecided(`${seen}.`, PLAIN_REFUSAL, exchange);
 }

@@ -9,12 +9,13 @@ import type { EventStreamLink } from '../../protocol/event-stream-link.ts';
 import type { Exchange } from '../../protocol/exchange.ts';
 import type { Identity } from '../../protocol/http.ts';
 import type { Session } from '../../protocol/session.ts';
-import { isSecretName, looksLikeKey } from '../../secrets/literals.ts';
+import { looksLikeKey } from '../../secrets/literals.ts';
 import type { Credentials } from '../../settings/credentials.ts';
 import { type Comparison, requireAnswer } from '../server/answers.ts';
 import { connect } from '../server/connection.ts';
 import { type HttpServer, httpServer } from '../server/server.ts';
 import { givenToken } from './identities.ts';
+import { identifierOf } from './metadata-urls.ts';
 
 /** If another credential could explain why the probe was served, the source halts as undecided. */
 export interface Admission extends Comparison {
@@ -38,14 +39,12 @@ function extrasOf({ url, credentials }: Route): string[] {
   ];
 }
 
-function hasKeyInPath({ pathname }: URL): boolean {
+export function hasKeyInPath({ pathname }: URL): boolean {
   return pathname.split('/').some(looksLikeKey);
 }
 
 function withoutKnownSecrets({ url, credentials }: Route): Route {
-  const cleaned = new URL(url);
-  for (const name of url.searchParams.keys()) if (isSecretName(name)) cleaned.searchParams.delete(name);
-  return { url: cleaned, credentials: { ...credentials, secretHeaders: {}, clientCertificate: undefined } };
+  return { url: identifierOf(url), credentials: { ...credentials, secretHeaders: {}, clientCertificate: undefined } };
 }
 
 function withoutExtras({ url, credentials: { tokens, ca } }: Route): Route {

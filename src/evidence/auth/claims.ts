@@ -83,10 +83,6 @@ export function otherReasonToRefuse(token: string, good: string | undefined): st
   return claims.iss === goodClaims.iss ? undefined : 'is from another issuer than the accepted one';
 }
 
-function isCurrent({ exp, nbf }: JsonObject, now: number): boolean {
-  return !(typeof exp === 'number' && exp <= now) && !(typeof nbf === 'number' && nbf > now);
-}
-
 /** The base request with the wrong-audience token: served, or refused for its audience. All else is undecided. */
 export const wrongAudience = source({
   needs: { sent: requestWithToken('wrongAudienceToken'), token: givenToken('wrongAudienceToken'), target },
@@ -104,8 +100,9 @@ export const wrongAudience = source({
     }
     if (probe.isServed) return sent;
     if (good === undefined) halt(undecided('No accepted token stands beside the refusal.', INPUT.token, probe));
-    const flaw = isCurrent(claims, probe.sentAt / 1000) ? otherReasonToRefuse(token, good) : 'is not current';
-    if (flaw) reject(flaw);
-    return sent;
+    const [{ exp, nbf }, now] = [claims, probe.sentAt / 1000];
+    if ((typeof exp === 'number' && exp <= now) || (typeof nbf === 'number' && nbf > now)) reject('is not current');
+    const flaw = otherReasonToRefuse(token, good);
+    return flaw ? reject(flaw) : sent;
   },
 });

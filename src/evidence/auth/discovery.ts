@@ -5,7 +5,7 @@ import { canonicalJson, isObject, isText, type JsonObject, parseJson } from '../
 import type { Evidence } from '../../model/report.ts';
 import { type Citable, errored, halt, INPUT, undecided, type Verdict } from '../../model/verdict.ts';
 import { quote } from '../../model/words.ts';
-import { type Challenge, tokenChallenges, valuesOf } from '../../protocol/challenge.ts';
+import { tokenChallenges, valuesOf } from '../../protocol/challenge.ts';
 import type { Exchange } from '../../protocol/exchange.ts';
 import { isUntrustedCertificate } from '../../protocol/failure.ts';
 import { parseHttpUrl } from '../../readers/urls.ts';
@@ -32,22 +32,6 @@ export interface Lookup {
 }
 
 export type Found = Lookup & { document: JsonObject };
-
-export interface ResourceDiscovery {
-  /** The answer to a request with no credential, if one came. */
-  anonymous?: Exchange;
-  /** Its challenges for a token, and the `resource_metadata` that they name. */
-  challenges: Challenge[];
-  named: string[];
-  /** One of those that is on an origin that we may not contact, or past the limit. */
-  notFetched?: string;
-  lookups: Lookup[];
-  /** The protected-resource documents about this server; clients use the first. */
-  found: Found[];
-  /** Their `authorization_servers` and `scopes_supported`. */
-  issuers: string[];
-  scopes: string[];
-}
 
 export interface IssuerDiscovery {
   issuer: string;
@@ -81,12 +65,6 @@ async function lookUp({ http }: HttpServer, url: URL, knownKeys: string[], scan:
   };
 }
 
-function mayContact(uri: string, live: HttpServer, { target }: Scan): boolean {
-  const origins = approvedIssuers(target).map((issuer) => parseHttpUrl(issuer)?.origin);
-  const url = parseHttpUrl(uri);
-  return url !== undefined && [live.url.origin, ...origins].includes(url.origin);
-}
-
 function textsUnder(key: string, found: Found[]): string[] {
   const items = found.flatMap(({ document }): unknown[] => (Array.isArray(document[key]) ? document[key] : []));
   return [...new Set(items.filter(isText))];
@@ -100,6 +78,7 @@ function withoutOtherSpellings(challenged: Lookup[], wellKnown: Lookup[], { usua
   return [...new Set([...challenged, ...wellKnown.filter(counts)])];
 }
 
+/** Leaves out repeats, and the documents of other resources on the same host. */
 function aboutThisServer(all: Found[], canonical: string, { all: places, root }: ResourcePlaces): Found[] {
   const [first, ...others] = all;
   if (!first) return [];
@@ -122,7 +101,7 @@ function aboutThisServer(all: Found[], canonical: string, { all: places, root }:
 /** The protected-resource metadata on every discovery path. It halts only if there is no HTTP server. */
 export const resourceDiscovery = source({
   needs: { httpServer },
-  async collect({ httpServer: live }, scan): Promise<ResourceDiscovery> {
+  async collect({ httpServer: live }, scan) {
     const started = new Map<string, Promise<Lookup>>();
     const lookUpOnce = (url: URL): Promise<Lookup> => {
       const lookup = started.get(url.href) ?? lookUp(live, url, ['resource', 'authorization_servers'], scan);
@@ -135,17 +114,22 @@ export const resourceDiscovery = source({
     const anonymous = (await scan.get(attempt(anonymousRequest))).value?.probe;
     const challenges = anonymous ? tokenChallenges(anonymous) : [];
     const named = valuesOf('resource_metadata', challenges);
-    const allowed = named.filter((uri) => mayContact(uri, live, scan)).slice(0, MAX_CHALLENGED);
+    const origins = [live.url.href, ...approvedIssuers(scan.target)].flatMap((uri) => parseHttpUrl(uri)?.origin ?? []);
+    const allowed = named.filter((uri) => origins.includes(parseHttpUrl(uri)?.origin ?? '')).slice(0, MAX_CHALLENGED);
     const challenged = await Promise.all(allowed.map((uri) => lookUpOnce(new URL(uri))));
     const lookups = withoutOtherSpellings(challenged, await pending, places);
     const ours = canonicalUri(scan.target) ?? resourceOf(live.url);
     const found = aboutThisServer(lookups.filter(isFound), ours, places);
     return {
+      /** The answer to a request with no credential, if one came. */
       anonymous,
+      /** Its challenges for a token, and the `resource_metadata` that they name. */
       challenges,
       named,
+      /** One of those that is on an origin that we may not contact, or past the limit. */
       notFetched: named.find((uri) => !allowed.includes(uri)),
       lookups,
+      /** The documents about this server; clients use the first. */
       found,
       issuers: textsUnder('authorization_servers', found),
       scopes: textsUnder('scopes_supported', found),
@@ -181,7 +165,7 @@ export function noMetadata(cited: Citable[]): Verdict {
 /** The discovery of a server that has protected-resource metadata; undecided otherwise. */
 export const publishedMetadata = source({
   needs: { resourceDiscovery },
-  collect({ resourceDiscovery: discovery }): ResourceDiscovery & { first: Found } {
+  collect({ resourceDiscovery: discovery }) {
     const [first] = discovery.found;
     return first ? { ...discovery, first } : halt(noMetadata(discovery.lookups));
   },

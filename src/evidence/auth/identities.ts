@@ -29,18 +29,13 @@ export function payloadOf(token: string): unknown {
   return parts.length === 3 ? parseJson(Buffer.from(parts[1] ?? '', 'base64url').toString()) : undefined;
 }
 
-function subjectOf(token: string): string | undefined {
-  const payload = payloadOf(token);
-  const subject = dig(payload, 'sub');
-  return isText(subject) ? JSON.stringify([dig(payload, 'iss'), subject]) : undefined;
-}
-
 /** Undecided unless two tokens of different subjects were given: one caller twice is no finding against the server. */
 export const twoIdentities = source({
   needs: { first: givenToken('token'), other: givenToken('otherToken') },
   collect({ first, other }) {
-    if (first === other || (subjectOf(first) !== undefined && subjectOf(first) === subjectOf(other))) {
-      halt(undecided('Both tokens belong to the same identity.', INPUT.otherToken));
-    }
+    const [one, two] = [first, other].map(payloadOf);
+    const isSame = (claim: string): boolean => JSON.stringify([dig(one, claim)]) === JSON.stringify([dig(two, claim)]);
+    const isSameSubject = isText(dig(one, 'sub')) && isSame('sub') && isSame('iss');
+    if (first === other || isSameSubject) halt(undecided('Both tokens belong to the same identity.', INPUT.otherToken));
   },
 });

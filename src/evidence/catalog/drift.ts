@@ -1,8 +1,7 @@
 /** How a live value differs from the approved one. */
 
 import { source, sourcePerKey } from '../../define/source.ts';
-import { canonicalJson, digestOf, isObject, type JsonObject, type JsonPath } from '../../model/json.ts';
-import type { Evidence } from '../../model/report.ts';
+import { canonicalJson, digestOf, isObject, type JsonObject, type JsonPath, membersOf } from '../../model/json.ts';
 import { count, listSome, quote } from '../../model/words.ts';
 import type { ListKind } from '../../protocol/pagination.ts';
 import { holdsNamedSecret } from '../../secrets/named-values.ts';
@@ -21,21 +20,16 @@ export interface Difference {
 
 /** Every leaf that differs. Key order does not count; a list is one leaf, and so are `{}`, `false` and `null`. */
 export function differences(approvedValue: unknown, live: unknown, path: JsonPath = []): Difference[] {
-  if (isObject(approvedValue) && isObject(live)) return differencesInside(approvedValue, live, path);
-  if (approvedValue === undefined && hasKeys(live)) return differencesInside({}, live, path);
-  if (live === undefined && hasKeys(approvedValue)) return differencesInside(approvedValue, {}, path);
+  const isOneSidedBlock = [approvedValue, live].includes(undefined) && membersOf(approvedValue ?? live).length > 0;
+  if (isOneSidedBlock || [approvedValue, live].every(isObject)) return differencesInside(approvedValue, live, path);
   if (canonicalJson(approvedValue) === canonicalJson(live)) return [];
   const kind = approvedValue === undefined ? 'added' : live === undefined ? 'withdrawn' : 'changed';
   return [{ kind, path, approved: approvedValue, live }];
 }
 
-function hasKeys(value: unknown): value is JsonObject {
-  return isObject(value) && Object.keys(value).length > 0;
-}
-
-function differencesInside(approvedValue: JsonObject, live: JsonObject, path: JsonPath): Difference[] {
+function differencesInside(approvedValue: unknown, live: unknown, path: JsonPath): Difference[] {
   // Maps, so that a key such as "constructor" is not found on the prototype.
-  const [before, after] = [new Map(Object.entries(approvedValue)), new Map(Object.entries(live))];
+  const [before, after] = [new Map(membersOf(approvedValue)), new Map(membersOf(live))];
   const hiddenKeys = [...before.keys()].filter((key) => key.includes(HIDDEN) && !after.has(key));
   const standsFor = new Set<string>();
   return [...new Set([...after.keys(), ...before.keys()])].flatMap((key): Difference[] => {
@@ -89,11 +83,6 @@ export function recordOf(kind: ListKind, item: JsonObject): { name: string; dige
   return { name: name.trim() === '' ? '(unnamed)' : name, digest: digestOf(definition), definition };
 }
 
-export interface ItemDifference extends Difference {
-  /** The tool's or prompt's name, or the resource's URI. */
-  name: string;
-}
-
 /** Finds the entry that stands for a live item. The digest goes first, since a name may be recorded redacted. */
 export function entryFinder<Entry extends ApprovedItem>(
   entries: readonly Entry[],
@@ -117,48 +106,35 @@ export function isChanged(entry: ApprovedItem, live: ApprovedItem): boolean {
   return digestOf(reviewed) !== live.digest;
 }
 
-export function itemDifferences(
-  kind: ListKind,
-  entries: readonly ApprovedItem[],
-  liveItems: readonly ApprovedItem[],
-): ItemDifference[] {
+/** Each path starts with the kind of list and the item's name. */
+export function itemDifferences(kind: ListKind, entries: ApprovedItem[], liveItems: ApprovedItem[]): Difference[] {
   const entryOf = entryFinder(entries);
   const stillListed = new Set(liveItems.map((live) => entryOf(live)?.name));
   const withdrawn = entries.filter(({ name }) => !stillListed.has(name));
-  return [
-    ...liveItems.flatMap((live): ItemDifference[] => {
-      const { name } = live;
-      const path = [kind, name];
-      const entry = entryOf(live);
-      if (!entry) return [{ kind: 'added', name, path }];
-      if (!isChanged(entry, live)) return [];
-      const all = entry.definition ? differences(entry.definition, live.definition, path) : [];
-      const inside = all.filter((found) => !isOnlyHidden(found));
-      return (inside.length > 0 ? inside : [{ kind: 'changed', path } as const]).map((found) => ({ ...found, name }));
-    }),
-    ...withdrawn.map(({ name }): ItemDifference => ({ kind: 'withdrawn', name, path: [kind, name] })),
-  ];
+  const addedOrChanged = liveItems.flatMap((live): Difference[] => {
+    const path = [kind, live.name];
+    const entry = entryOf(live);
+    if (!entry) return [{ kind: 'added', path }];
+    if (!isChanged(entry, live)) return [];
+    const all = entry.definition ? differences(entry.definition, live.definition, path) : [];
+    const inside = all.filter((found) => !isOnlyHidden(found));
+    return inside.length > 0 ? inside : [{ kind: 'changed', path }];
+  });
+  return [...addedOrChanged, ...withdrawn.map(({ name }): Difference => ({ kind: 'withdrawn', path: [kind, name] }))];
 }
 
-export interface ListDrift {
-  /** Names of items. */
-  added: string[];
-  changed: string[];
-  /** The exact paths of what was added or changed. */
-  differences: ItemDifference[];
-  /** The live list and the baseline's. */
-  cited: Evidence[];
-}
-
-/** All pages of a list against the baseline; undecided if that lacks the list, an error if pages are missing. */
+/**
+ * All pages of a list against the baseline: the names of added and of changed items, and their exact differences.
+ * Undecided if the baseline lacks the list, an error if pages are missing.
+ */
 export const listDrift = sourcePerKey((kind: ListKind) =>
   source({
     needs: { recorded: approved(kind), listed: list(kind) },
-    collect({ recorded, listed }): ListDrift {
+    collect({ recorded, listed }) {
       const live = listed.items.map((item) => recordOf(kind, item));
       const isWholeItem = ({ path, kind: how }: Difference): boolean => path.length === 2 && how !== 'changed';
       const found = itemDifferences(kind, recorded.value, live).filter((it) => !isWholeItem(it) || it.kind === 'added');
-      const namesOf = (some: ItemDifference[]): string[] => [...new Set(some.map(({ name }) => name))];
+      const namesOf = (some: Difference[]): string[] => [...new Set(some.map(({ path }) => String(path[1])))];
       const summary = `approves ${count(recorded.value.length, 'item')} in ${kind}`;
       return {
         added: namesOf(found.filter(isWholeItem)),

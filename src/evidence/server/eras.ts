@@ -24,11 +24,9 @@ export const taskEras = source({
   },
 });
 
-const approvedRevisions = approved('revisions');
-
 /** For `applies`: rules of 2026-07-28 do not bind a legacy-only server whose baseline approves nothing newer. */
 export const unlessApprovedAsLegacy = source({
-  needs: { revisions: approvedRevisions },
+  needs: { revisions: approved('revisions') },
   async collect({ revisions }, scan) {
     if (isSnapshot(scan.target)) return;
     if (revisions.value.length === 0 || revisions.value.some((revision) => revision >= MODERN)) return;

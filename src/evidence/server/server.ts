@@ -9,8 +9,7 @@ import type { HttpClient } from '../../protocol/http.ts';
 import { LIST_METHODS } from '../../protocol/pagination.ts';
 import { agreedRevision, type Era, META } from '../../protocol/revisions.ts';
 import type { Session } from '../../protocol/session.ts';
-import { connection, giveUp } from './connection.ts';
-import { explainNoContact } from './contact-problem.ts';
+import { connection, explainNoContact, giveUp } from './connection.ts';
 import { refusals } from './refusal-controls.ts';
 import { overHttp } from './transport.ts';
 
@@ -82,22 +81,9 @@ export const server = source({
       if (hasState && opened.identity === 'token' && (!handshake || handshake.result)) opened.control = session.control;
       return { session: opened, handshake };
     };
-    return {
-      session,
-      era,
-      revisions,
-      transport,
-      discover,
-      initialize,
-      opening,
-      capabilities,
-      identity,
-      baseMethod,
-      base,
-      connector,
-      confirmRefusals: (probes, control) => watcher.confirm(probes, session, control),
-      openSession,
-    };
+    const confirmRefusals: Server['confirmRefusals'] = (probes, control) => watcher.confirm(probes, session, control);
+    const learned = { era, revisions, transport, discover, initialize, opening, capabilities, identity };
+    return { ...learned, session, baseMethod, base, connector, confirmRefusals, openSession };
   },
 });
 
