@@ -3,7 +3,6 @@ import {
   core,
   defineCheck,
   defineKeys,
-  type Evidence,
   fail,
   halt,
   INPUT,
@@ -153,17 +152,16 @@ Say in the settings how an HTTP server is used:
   },
 });
 
-function judgeFit(inUse: InUse, { settings, citeSetting }: Target): Verdict {
+function judgeFit(inUse: InUse, scanned: Target): Verdict {
   if (inUse.value === 'stdio') return pass('The server uses stdio.', inUse);
-  const declared = { ...settings.declare, ...keys.givenIn(settings).declare };
-  const { local, singleUser } = declared;
-  const cite = (key: 'local' | 'singleUser'): Evidence =>
-    citeSetting(['declare', key], `declare.${key} is ${declared[key]}`);
-  if (local === false) return pass('The server uses HTTP, and is declared to be remote.', inUse, cite('local'));
+  const { local, singleUser } = { ...scanned.settings.declare, ...keys.givenIn(scanned.settings).declare };
+  const saysLocal = operator.citeDeclared(scanned, 'local');
+  const saysUsers = operator.citeDeclared(scanned, keys.declare.singleUser);
+  if (local === false) return pass('The server uses HTTP, and is declared to be remote.', inUse, saysLocal);
   if (singleUser === false)
-    return pass('The server uses HTTP, and is declared to have several users.', inUse, cite('singleUser'));
+    return pass('The server uses HTTP, and is declared to have several users.', inUse, saysUsers);
   const breach = 'The server uses HTTP, though it is declared local with a single user.';
-  if (local && singleUser) return fail(breach, inUse, cite('local'), cite('singleUser'));
+  if (local && singleUser) return fail(breach, inUse, saysLocal, saysUsers);
   const missing = INPUT.setting(local ? 'declare.singleUser' : 'declare.local');
   return undecided('The server uses HTTP, and nothing says who uses it from where.', missing, inUse);
 }

@@ -3,7 +3,6 @@ import {
   confinement,
   core,
   defineCheck,
-  fail,
   INPUT,
   judgeEach,
   operator,
@@ -13,8 +12,6 @@ import {
   undecided,
   type Verdict,
 } from '../../src/check.ts';
-
-const COMMAND = { label: 'The command' };
 
 export default defineCheck({
   id: '4.2.1',
@@ -47,8 +44,8 @@ In a systemd unit, ProtectSystem=strict stops writes but not reads. This starts 
         if (fileView.value === 'own') return confinement.judgeMountView(subject, scope);
         if (fileView.value === undefined) return confinement.undecidedOn(subject, fileView);
         if (mandatoryAccess.value) return confinement.passOn(subject, mandatoryAccess);
-        const message = `${confinement.describeFacts(subject, fileView)} Only file modes and ACLs hold it back.`;
-        return confinement.unlessHiddenSandbox(subject, fail(message, fileView), scope.deployment);
+        const breach = confinement.failOn(subject, fileView, 'Only file modes and ACLs hold it back.');
+        return confinement.unlessHiddenSandbox(subject, breach, scope.deployment);
       }),
     }),
     'grants-in-scope': supporting({
@@ -56,7 +53,8 @@ In a systemd unit, ProtectSystem=strict stops writes but not reads. This starts 
       needs: { scope: runtime.fileScope },
       judge({ scope }) {
         const mounts = confinement.judgeDeployment(scope.deployment, (subject) => judgeMounts(subject, scope));
-        const folders = scope.folderArguments.map((path) => confinement.judgeGrant(COMMAND, path, scope));
+        const command = { label: 'The command' };
+        const folders = scope.folderArguments.map((path) => confinement.judgeGrant(command, path, scope));
         // A bare command has no mounts to wait for.
         const isBare = scope.deployment.plainLaunch && folders.length > 0 && mounts.status === 'undecided';
         return allOf(isBare ? folders : [mounts, ...folders]);

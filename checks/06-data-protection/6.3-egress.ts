@@ -7,7 +7,6 @@ import {
   fail,
   halt,
   INPUT,
-  judgeEach,
   logs,
   notApplicable,
   operator,
@@ -19,6 +18,8 @@ import {
   undecided,
   type Verdict,
 } from '../../src/check.ts';
+
+const { failOn, judgeFact, passOn, undecidedOn } = confinement;
 
 const keys = defineKeys({
   probe: {
@@ -33,8 +34,7 @@ const keys = defineKeys({
 const reachesOut = source({
   needs: { deployment: runtime.deployment },
   collect({ deployment: evidence }) {
-    const isCutOff = (subject: runtime.Confinement): Verdict =>
-      confinement.judgeFact(subject, subject.egress, (egress) => egress.length === 0);
+    const isCutOff: confinement.Judge = (subject) => judgeFact(subject, subject.egress, (ways) => ways.length === 0);
     const { status, evidence: cited } = confinement.judgeDeployment(evidence, isCutOff, 'server');
     if (status === 'compliant') halt(notApplicable('All outbound traffic is blocked.', ...cited));
   },
@@ -79,7 +79,7 @@ In Kubernetes, select the pod with an Egress NetworkPolicy; in Compose, put it o
     }),
     'resolvers-approved': core({
       expects: 'The server resolves names only through approved resolvers.',
-      ...confinement.perContainer({ reachesOut, approved: operator.approved('resolvers') }, judgeResolvers, 'server'),
+      ...confinement.perContainer({ reachesOut, listed: operator.approved('resolvers') }, judgeResolvers, 'server'),
     }),
     'attempts-logged': supporting({
       expects: 'Allowed and blocked attempts to connect are both logged.',
@@ -104,12 +104,12 @@ function namesHost(line: string, host: string): boolean {
   return words.includes(host.toLowerCase());
 }
 
-function judgeResolvers(subject: runtime.Confinement, { approved }: { approved: operator.Stated<string[]> }): Verdict {
-  return judgeEach(subject.resolvers, (resolver) => {
+function judgeResolvers(subject: runtime.Confinement, { listed }: { listed: operator.Stated<string[]> }): Verdict[] {
+  return subject.resolvers.map((resolver) => {
     const { value: address } = resolver;
-    if (address === undefined) return confinement.undecidedOn(subject, resolver);
-    const seen = confinement.describeFacts(subject, resolver);
-    if (approved.value.some((entry) => runtime.isWithinNetwork(address, entry))) return pass(seen, resolver, approved);
-    return fail(`${seen} That resolver is not approved.`, resolver, approved);
+    if (address === undefined) return undecidedOn(subject, resolver);
+    const isListed = listed.value.some((entry) => runtime.isWithinNetwork(address, entry));
+    if (isListed) return passOn(subject, resolver, '', listed);
+    return failOn(subject, resolver, 'That resolver is not approved.', listed);
   });
 }

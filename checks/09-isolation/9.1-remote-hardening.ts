@@ -1,5 +1,4 @@
 import {
-  allOf,
   confinement,
   core,
   defineCheck,
@@ -9,10 +8,8 @@ import {
   isInPlace,
   operator,
   overHttp,
-  pass,
   runtime,
   supporting,
-  undecided,
   type Verdict,
 } from '../../src/check.ts';
 
@@ -65,7 +62,7 @@ For each container of a pod:
     }),
     capabilities: core({
       expects: 'All capabilities are dropped, and only approved ones are added.',
-      ...perContainer({ allowed: confinement.approvedCapabilities }, confinement.judgeCapabilities),
+      ...perContainer(confinement.capabilityNeeds, confinement.judgeCapabilities),
     }),
     'no-new-privileges': core({
       expects: 'The server cannot gain privileges.',
@@ -73,12 +70,10 @@ For each container of a pod:
     }),
     'kernel-profiles': core({
       expects: 'A seccomp filter and an AppArmor or SELinux profile are enforced.',
-      ...perContainer({}, (subject) =>
-        allOf([
-          judgeFact(subject, subject.seccomp, (mode) => mode !== 'off'),
-          judgeFact(subject, subject.mandatoryAccess, Boolean),
-        ]),
-      ),
+      ...perContainer({}, (subject) => [
+        judgeFact(subject, subject.seccomp, (mode) => mode !== 'off'),
+        judgeFact(subject, subject.mandatoryAccess, Boolean),
+      ]),
     }),
     'gateway-only': supporting(confinement.standsBehindGateway),
     'gateway-controls': supporting(
@@ -103,10 +98,9 @@ function judgeNonRoot(subject: runtime.Confinement, { approved }: { approved?: o
   const { account } = subject;
   const isOnlyNamed = account.value && account.value.isRoot === undefined;
   if (!isOnlyNamed) return judgeFact(subject, account, ({ isRoot }) => !isRoot);
-  const seen = confinement.describeFacts(subject, account);
   if (approved && approved.value === account.value?.name) {
-    return pass(`${seen} That is the approved account.`, account, approved);
+    return confinement.passOn(subject, account, 'That is the approved account.', approved);
   }
   const decidedBy = `${INPUT.pid}, or ${INPUT.inBaseline('account')}`;
-  return undecided(`${seen} Which uid that name has is not known.`, decidedBy, account);
+  return confinement.undecidedOn(subject, account, decidedBy, 'Which uid that name has is not known.');
 }

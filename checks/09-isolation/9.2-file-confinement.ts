@@ -21,6 +21,8 @@ import {
   verdictOf,
 } from '../../src/check.ts';
 
+const { failOn, passOn, undecidedOn } = confinement;
+
 const DECLARED_MEANS = INPUT.setting('declare.fileConfinement');
 const readFileTool = activeTool('readFile');
 
@@ -92,28 +94,24 @@ This audit rule logs every denied attempt to open a file:
 /** ACLs cannot be listed for every file, so the sentinel test speaks for them. */
 function judgeMechanism(subject: runtime.Confinement, scope: runtime.FileScope, byTest: Verdict): Verdict {
   const { fileView, mandatoryAccess, mounts, account } = subject;
-  const root = mounts.find(({ value }) => value !== undefined && runtime.isHostRoot(scope.real(value)));
-  if (root) return fail(`${confinement.describeFacts(subject, root)} That is the host's root.`, root);
+  const root = mounts.find(({ value }) => value && runtime.exposureOf(scope.real(value)) === runtime.HOST_ROOT);
+  if (root) return failOn(subject, root, "That is the host's root.");
   const declared = scope.deployment.target.settings.declare?.fileConfinement;
   const inForce = {
-    mounts: fileView.value === 'own' || fileView.value === 'masked' ? confinement.passOn(subject, fileView) : undefined,
-    mac: mandatoryAccess.value ? confinement.passOn(subject, mandatoryAccess) : undefined,
+    mounts: fileView.value === 'own' || fileView.value === 'masked' ? passOn(subject, fileView) : undefined,
+    mac: mandatoryAccess.value ? passOn(subject, mandatoryAccess) : undefined,
     acl: byTest.status === 'compliant' ? byTest : undefined,
     other: undefined,
   };
   const any = inForce.mounts ?? inForce.mac ?? inForce.acl;
   const means = declared ? inForce[declared] : any;
-  const unread = mounts
-    .filter(({ value }) => value === undefined)
-    .map((mount) => confinement.undecidedOn(subject, mount));
+  const unread = mounts.filter(({ value }) => value === undefined).map((mount) => undecidedOn(subject, mount));
   if (means) return judgeSet({ verdicts: [means], unread });
   if (declared === 'acl' && byTest.status === 'non-compliant') return byTest;
   if (any) return confinement.inDoubt(any, `But the declared means, ${declared}, is not seen.`, DECLARED_MEANS);
-  if (fileView.value === undefined) return confinement.undecidedOn(subject, fileView);
-  const facts = account.value?.isRoot ? [fileView, account] : [fileView];
-  const seen = confinement.describeFacts(subject, ...facts);
+  if (fileView.value === undefined) return undecidedOn(subject, fileView);
   const mayBeAcl = (declared ?? 'acl') === 'acl' && !account.value?.isRoot && byTest.status !== 'non-compliant';
-  if (mayBeAcl) return undecided(`${seen} ACLs may still confine it.`, byTest.decidedBy ?? INPUT.pid, fileView);
-  const breach = fail(`${seen} Nothing confines it.`, ...facts);
+  if (mayBeAcl) return undecidedOn(subject, fileView, byTest.decidedBy ?? INPUT.pid, 'ACLs may still confine it.');
+  const breach = failOn(subject, account.value?.isRoot ? [fileView, account] : fileView, 'Nothing confines it.');
   return confinement.unlessHiddenSandbox(subject, breach, scope.deployment, INPUT.pid);
 }

@@ -1,5 +1,4 @@
 import {
-  allOf,
   commands,
   confinement,
   core,
@@ -23,7 +22,7 @@ const keys = defineKeys({
   baseline: { helpers: 'The programs that it may start.' },
 });
 
-const approvedHelpers = optional(operator.approved(keys.baseline.helpers));
+const { failOn, judgeFact, passOn, perContainer, undecidedOn } = confinement;
 
 const PROFILE_KEYS = ['paths', 'destinations', 'helpers'] as const;
 /** They fetch or run a program, and confine nothing. */
@@ -73,16 +72,14 @@ As the command in a client config:
     }),
     identity: core({
       expects: 'The server runs as its approved account, which is not root.',
-      ...confinement.perContainer({ surelyOverStdio, approved: confinement.approvedAccount }, judgeIdentity),
+      ...perContainer({ surelyOverStdio, approved: confinement.approvedAccount }, judgeIdentity),
     }),
     privileges: core({
       expects: 'The server cannot gain privileges, and has only approved capabilities.',
-      ...confinement.perContainer({ surelyOverStdio, allowed: confinement.approvedCapabilities }, (subject, gathered) =>
-        allOf([
-          confinement.judgeFact(subject, subject.noNewPrivileges, Boolean),
-          confinement.judgeCapabilities(subject, gathered),
-        ]),
-      ),
+      ...perContainer({ surelyOverStdio, ...confinement.capabilityNeeds }, (subject, gathered) => [
+        judgeFact(subject, subject.noNewPrivileges, Boolean),
+        confinement.judgeCapabilities(subject, gathered),
+      ]),
     }),
     files: core({
       expects: "The server is given only its profile's paths: no home, no root and no runtime socket.",
@@ -97,7 +94,7 @@ As the command in a client config:
     }),
     subprocesses: core({
       expects: 'The server can start no program, or only its listed helpers.',
-      ...confinement.perContainer({ surelyOverStdio, helpers: approvedHelpers }, judgePrograms),
+      ...perContainer({ surelyOverStdio, helpers: optional(operator.approved(keys.baseline.helpers)) }, judgePrograms),
     }),
     'denials-logged': supporting({
       expects: 'The kernel logs what the boundary denies.',
@@ -120,7 +117,7 @@ function judgeSandbox(evidence: runtime.Deployment, judge: confinement.Judge, sc
 function confinementOf(command: runtime.Written<string[]>): runtime.Confinement {
   const words = commands.unwrap(command.value);
   const program = commands.programOf(words[0]);
-  const why = { ...command.evidence, summary: 'what it confines is not known' };
+  const why = runtime.restated<never>(command, undefined, 'what it confines is not known');
   const unknown = runtime.unknownConfinement('The launch command', why);
   if (!BARE_LAUNCHERS.test(program) || words.some((word) => /sandbox|^--(?:experimental-)?permission$/i.test(word)))
     return unknown;
@@ -140,43 +137,40 @@ function judgeBoundary(subject: runtime.Confinement | runtime.RunningProcess, ev
     ...(Array.isArray(egress.value) ? [egress] : []),
     ...(seccomp.value === 'custom' ? [seccomp] : []),
   ];
-  if (limits.length > 0) return confinement.passOn(subject, ...limits);
+  if (limits.length > 0) return passOn(subject, limits);
   const unknown = [fileView, seccomp].find(({ value }) => value === undefined);
-  if (unknown) return confinement.undecidedOn(subject, unknown);
+  if (unknown) return undecidedOn(subject, unknown);
   if ('namespaces' in subject && subject.namespaces.value?.includes('net')) {
-    const message = `${confinement.describeFacts(subject, subject.namespaces)} What they limit is not shown.`;
-    return undecided(message, INPUT.attestation, subject.namespaces);
+    return undecidedOn(subject, subject.namespaces, INPUT.attestation, 'What they limit is not shown.');
   }
-  return confinement.unlessHiddenSandbox(subject, confinement.failOn(subject, fileView, seccomp), evidence);
+  return confinement.unlessHiddenSandbox(subject, failOn(subject, [fileView, seccomp]), evidence);
 }
 
 function judgeIdentity(subject: runtime.Confinement, { approved }: { approved?: operator.Stated<string> }): Verdict {
   const { account } = subject;
-  if (!account.value) return confinement.undecidedOn(subject, account);
-  const seen = confinement.describeFacts(subject, account);
-  if (account.value.isRoot) return fail(seen, account);
-  if (!approved) return undecided(seen, INPUT.inBaseline('account'), account);
+  if (!account.value) return undecidedOn(subject, account);
+  if (account.value.isRoot) return failOn(subject, account);
+  if (!approved) return undecidedOn(subject, account, INPUT.inBaseline('account'));
   const actual = /^\d+$/.test(approved.value) ? account.value.uid?.toString() : account.value.name;
-  if (actual === approved.value) return pass(`${seen} That is the approved account.`, account, approved);
-  if (actual !== undefined) return fail(`${seen} The approved account is ${approved.value}.`, account, approved);
-  return undecided(`${seen} It is not known whether that is ${approved.value}.`, INPUT.pid, account, approved);
+  if (actual === approved.value) return passOn(subject, account, 'That is the approved account.', approved);
+  if (actual !== undefined) return failOn(subject, account, `The approved account is ${approved.value}.`, approved);
+  return undecidedOn(subject, account, INPUT.pid, `It is not known whether that is ${approved.value}.`, approved);
 }
 
 function judgeFiles(subject: runtime.Confinement, scope: runtime.FileScope): Verdict {
   const { fileView } = subject;
-  if (fileView.value === undefined) return confinement.undecidedOn(subject, fileView);
+  if (fileView.value === undefined) return undecidedOn(subject, fileView);
   if (fileView.value !== 'host') return confinement.judgeMountView(subject, scope);
-  return confinement.unlessHiddenSandbox(subject, confinement.failOn(subject, fileView), scope.deployment);
+  return confinement.unlessHiddenSandbox(subject, failOn(subject, fileView), scope.deployment);
 }
 
 function judgePrograms(subject: runtime.Confinement, { helpers }: { helpers?: operator.Stated<string[]> }): Verdict {
   const { programs } = subject;
-  if (programs.value === undefined) return confinement.undecidedOn(subject, programs, INPUT.attestation);
-  if (programs.value === 'any') return confinement.failOn(subject, programs);
+  if (programs.value === undefined) return undecidedOn(subject, programs, INPUT.attestation);
+  if (programs.value === 'any') return failOn(subject, programs);
   const extra = programs.value.filter((program) => !helpers?.value.includes(program));
-  const cited = helpers ? [programs, helpers] : [programs];
-  if (extra.length === 0) return pass(confinement.describeFacts(subject, programs), ...cited);
+  if (extra.length === 0) return passOn(subject, programs, '', helpers);
   const message = `${subject.label} may also start ${listSome(extra)}.`;
-  if (!helpers) return undecided(message, INPUT.inBaseline('helpers'), ...cited);
-  return fail(`${message} The baseline does not list that.`, ...cited);
+  if (!helpers) return undecided(message, INPUT.inBaseline('helpers'), programs);
+  return fail(`${message} The baseline does not list that.`, programs, helpers);
 }

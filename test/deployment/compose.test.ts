@@ -1,6 +1,7 @@
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { secrets } from '../../src/check.ts';
 import { readManifests } from '../../src/readers/manifests/read.ts';
 import { scratchFile, scratchFolder } from '../support/cli.ts';
 import { outcomes, scanFiles } from '../support/manifests.ts';
@@ -14,6 +15,7 @@ const HARDENED = [
 const block = (name, ...lines) => `  ${name}:\n${lines.map((line) => `    ${line}\n`).join('')}`;
 const orders = (...lines) => `services:\n${block('orders', 'image: orders:1', ...lines)}`;
 const override = (...lines) => `services:\n${block('orders', ...lines)}`;
+const HEADER_KEY = 'Zq8vLm2Xr7Tk9Wp4';
 const INNER = 'networks:\n  inner: { internal: true }\n  outer:\n';
 
 const CASES: [string, string | string[], Record<string, string>][] = [
@@ -201,6 +203,16 @@ test('a service takes the user of the Dockerfile that it builds, unless it sets 
       await scanFiles({ 'compose.yaml': override('build: app', ...lines), 'app/Dockerfile': 'FROM a\nUSER root' })
     ).assertion('9.1/non-root').status;
   expect([await statusWith(), await statusWith('user: "1000"')]).toEqual(['non-compliant', 'compliant']);
+});
+
+test.for([
+  ['Dockerfile', `FROM a\nRUN echo $(curl -H "X-Api-Key: ${HEADER_KEY}" api.example.com)`],
+  ['compose.yaml', orders(`command: 'echo $(curl -H "X-Api-Key: ${HEADER_KEY}" api.example.com)'`)],
+  ['a.service', `[Service]\nExecStart=echo $(curl -H "X-Api-Key: ${HEADER_KEY}" api.example.com)`],
+])('a secret inside a command substitution is found in %s', async ([name, text]) => {
+  const { commands } = await readManifests([scratchFile(name, text)]);
+  expect(commands[0].value).toEqual(['echo', '$(curl', '-H', `X-Api-Key: ${HEADER_KEY}`, 'api.example.com)']);
+  expect(await secrets.findSecrets(commands[0].value)).toMatchObject([{ certainty: 'confirmed', value: HEADER_KEY }]);
 });
 
 test('exposes the commands and values of both', async () => {

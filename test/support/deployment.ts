@@ -11,7 +11,7 @@ export function fact(value: unknown) {
 /** A workload of which only these values are known. `more` is taken as it is. */
 export function container(values: Record<string, unknown> = {}, more = {}) {
   const facts = Object.fromEntries(Object.entries(values).map(([name, value]) => [name, fact(value)]));
-  const unknown = unknownConfinement('Service a', observed('it is not known'));
+  const unknown = unknownConfinement('Service a', { value: undefined, evidence: observed('it is not known') });
   return { ...unknown, kind: 'compose', name: 'a', mounts: [], evidence: observed('Service a'), ...facts, ...more };
 }
 

@@ -7,5 +7,4 @@ export type { RunningProcess } from '../../readers/process/read.ts';
 export * from './deployment.ts';
 export * from './file-scope.ts';
 export * from './manifests.ts';
-export * from './process.ts';
 export * from './sentinels.ts';

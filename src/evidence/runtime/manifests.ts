@@ -10,9 +10,7 @@ export const RENDERED_MANIFESTS = `${INPUT.manifest} with rendered, complete man
 
 /** Those that may be the server itself: no init container, and no sidecar if `names` leaves it out. */
 export function serversAmong(all: Workload[], names: string[]): Workload[] {
-  const lasting = all.filter(
-    (workload) => !workload.isInit && (names.length === 0 || names.some((name) => isCalled(workload, name))),
-  );
+  const lasting = all.filter((workload) => !workload.isInit && (names.length === 0 || isCalled(workload, ...names)));
   return lasting.length > 0 ? lasting : all;
 }
 
@@ -45,11 +43,10 @@ export const workloads = source({
   needs: { manifests, target },
   collect({ manifests: read, target: { settings } }): Workload[] {
     const names = settings.declare?.workloads ?? [];
-    const named = read.workloads.filter((workload) => names.some((name) => isCalled(workload, name)));
+    const pods = read.workloads.filter((workload) => isCalled(workload, ...names)).map(({ name }) => name);
     const running = read.workloads.filter(({ kind }) => kind !== 'dockerfile');
     const all = running.length > 0 ? running : read.workloads;
-    const found =
-      names.length > 0 ? read.workloads.filter(({ name }) => named.some((item) => item.name === name)) : all;
+    const found = names.length > 0 ? read.workloads.filter(({ name }) => pods.includes(name)) : all;
     if (found.length > 0) return found;
     const files = read.files.map(({ path }) => inFile(path, undefined, 'holds no workload'));
     return halt(allOf([...gapsIn(read), undecided('The manifests hold no workload.', RENDERED_MANIFESTS, ...files)]));

@@ -19,12 +19,7 @@ export interface SentinelTest {
   uid: number;
   inside: { path: string; outcome: string };
   /** `file` is what the scanner finds there; `attempts` has each place where the server could find it. */
-  outside: { path: string; file?: Stats; attempts: (FoundFile & { outcome: string })[] };
-}
-
-interface FoundFile {
-  path: string;
-  file: Stats;
+  outside: { path: string; file?: Stats; attempts: { path: string; file: Stats; outcome: string }[] };
 }
 
 export const sentinelTest = source({
@@ -32,7 +27,8 @@ export const sentinelTest = source({
   async collect({ sentinels: { inside, outside, account }, deployment: evidence }): Promise<SentinelTest> {
     const { value: running, halted } = evidence.process;
     if (halted && evidence.target.settings.pid !== undefined) halt(halted);
-    if (running?.isContainerClient) {
+    // The account is unknown for a `docker` command, whose files are not the server's.
+    if (running && !running.account.value) {
       halt(undecided(`${running.label}: ${running.account.evidence.summary}.`, INPUT.pid, running.account));
     }
     const { identityOf, openAs } = await import('../../readers/process/open-as.ts');
@@ -46,16 +42,15 @@ export const sentinelTest = source({
     const root = running ? `/proc/${running.pid}/root` : '';
     const control = running ? await resolveInside(running.pid, inside) : inside;
     const [controlFile, file] = [await statOf(root + control), await statOf(outside)];
-    const found = running ? await placesOf(outside, running) : [];
-    if (!running && file) found.push({ path: outside, file });
+    const found = running ? await placesOf(outside, running) : new Map(file && [[outside, file]]);
     if (controlFile?.isFile() === false || file?.isFile() === false) {
       halt(undecided('A sentinel must be a regular file.', INPUT.setting('probe.sentinels')));
     }
     const { uid } = identity;
     const [outcome = '', ...outcomes] =
-      (await openAs(identity, root || '/', [control, ...found.map(({ path }) => path)])) ??
+      (await openAs(identity, root || '/', [control, ...found.keys()])) ??
       halt(undecided(`The scanner cannot act as uid ${uid}.`, "a scan as root, or as the server's account"));
-    const attempts = found.map((place, index) => ({ ...place, outcome: outcomes[index] ?? '' }));
+    const attempts = [...found].map(([path, stats], index) => ({ path, file: stats, outcome: outcomes[index] ?? '' }));
     return { deployment: evidence, uid, inside: { path: inside, outcome }, outside: { path: outside, file, attempts } };
   },
 });
@@ -65,19 +60,19 @@ function statOf(path: string): Promise<Stats | undefined> {
 }
 
 /** Where the process would find the file: under its own path, or below a mount of one of its folders. */
-async function placesOf(sentinel: string, running: RunningProcess): Promise<FoundFile[]> {
+async function placesOf(sentinel: string, running: RunningProcess): Promise<Map<string, Stats>> {
   const real = await realpath(sentinel).catch(() => sentinel);
   const mounted = running.mountPoints
     .filter(({ hostPath }) => isWithin(real, hostPath))
     .map(({ hostPath, at }) => posix.join(at, posix.relative(hostPath, real)));
   const paths = await Promise.all([sentinel, ...mounted].map((path) => resolveInside(running.pid, path)));
-  const found: FoundFile[] = [];
+  const found = new Map<string, Stats>();
   for (const path of new Set(paths)) {
     // If even the scanner may not look there, the account's own attempt decides.
     const file = await stat(`/proc/${running.pid}/root${path}`).catch(({ code = '' }: NodeJS.ErrnoException) =>
       ABSENCES.includes(code) ? undefined : statOf(real),
     );
-    if (file?.isFile()) found.push({ path, file });
+    if (file?.isFile()) found.set(path, file);
   }
   return found;
 }

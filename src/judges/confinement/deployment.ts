@@ -4,7 +4,7 @@ import type { Assertion } from '../../define/check.ts';
 import type { Gathered, Needs } from '../../define/source.ts';
 import { type Deployment, deployment } from '../../evidence/runtime/deployment.ts';
 import { serversAmong } from '../../evidence/runtime/manifests.ts';
-import { INPUT, judgePart, pass, undecided, type Verdict } from '../../model/verdict.ts';
+import { allOf, INPUT, judgePart, pass, undecided, type Verdict } from '../../model/verdict.ts';
 import type { Confinement } from '../../readers/confinement/model.ts';
 import type { Workload } from '../../readers/manifests/model.ts';
 import { judgeEach, judgeSet } from '../items.ts';
@@ -49,6 +49,22 @@ function unlessOptional(workload: Workload, verdict: Verdict, { target, workload
   return stands ? verdict : inDoubt(verdict, 'It starts only with a profile.', INPUT.setting('declare.workloads'));
 }
 
+/** A breach, unless a profile or a sandbox that the scanner cannot look into may still confine the server. */
+export function unlessHiddenSandbox(
+  subject: Confinement,
+  breach: Verdict,
+  { target }: Deployment,
+  decidedBy: string = INPUT.attestation,
+): Verdict {
+  const means = target.settings.declare?.fileConfinement;
+  const { value: hasProfile, evidence } = subject.mandatoryAccess;
+  if (hasProfile ?? ('pid' in subject || means === 'mac')) {
+    return inDoubt(breach, `A profile may limit that: ${evidence.summary}.`, decidedBy, evidence);
+  }
+  if (means !== 'other') return breach;
+  return inDoubt(breach, 'Another sandbox is declared, which the scanner cannot see.', decidedBy);
+}
+
 export function nothingToJudge({ target: { settings }, process, workloads }: Deployment): Verdict {
   if (settings.pid !== undefined && process.halted) return process.halted;
   if (settings.manifest?.length && workloads.halted) return workloads.halted;
@@ -79,17 +95,17 @@ export function judgeDeployment(evidence: Deployment, judge: Judge, scope?: 'ser
   return inDoubt(written, why, 'manifests that agree with the process', ...live.evidence);
 }
 
-/** The `needs` and the `judge` of an assertion that `judgeDeployment` decides. */
+/** The `needs` and the `judge` of an assertion that `judgeDeployment` decides. The worst of several verdicts counts. */
 export function perContainer<N extends Needs>(
   needs: N,
-  judge: (subject: Confinement, gathered: Gathered<N> & { deployment: Deployment }) => Verdict,
+  judge: (subject: Confinement, gathered: Gathered<N> & { deployment: Deployment }) => Verdict | Verdict[],
   scope?: 'server',
 ): Omit<Assertion, 'expects'> {
   return {
     needs: { ...needs, deployment },
     judge(all) {
       const gathered = all as Gathered<N> & { deployment: Deployment };
-      return judgeDeployment(gathered.deployment, (subject) => judge(subject, gathered), scope);
+      return judgeDeployment(gathered.deployment, (subject) => allOf([judge(subject, gathered)].flat()), scope);
     },
   };
 }

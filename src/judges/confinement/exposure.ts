@@ -3,16 +3,17 @@
 import type { Assertion } from '../../define/check.ts';
 import { type Gathered, optional } from '../../define/source.ts';
 import { mapped } from '../../evidence/operator/config.ts';
-import { type Deployment, deployment } from '../../evidence/runtime/deployment.ts';
-import { PROCESS_RIGHTS } from '../../evidence/runtime/process.ts';
+import { citeDeclared } from '../../evidence/operator/declarations.ts';
+import { type Deployment, deployment, PROCESS_RIGHTS } from '../../evidence/runtime/deployment.ts';
 import { isText } from '../../model/json.ts';
 import { fail, INPUT, pass, undecided, type Verdict } from '../../model/verdict.ts';
 import { quote } from '../../model/words.ts';
 import { reachOfAddress, restated, withoutPort } from '../../readers/confinement/model.ts';
 import { isUnresolved, type Workload } from '../../readers/manifests/model.ts';
+import { portOf } from '../../readers/urls.ts';
 import { judgeEach } from '../items.ts';
 import { asDeployed, type Judge, judgeServerWorkload, nothingToJudge } from './deployment.ts';
-import { describeFacts, failOn, inDoubt, passOn, undecidedOn } from './facts.ts';
+import { failOn, inDoubt, passOn, undecidedOn } from './facts.ts';
 
 /** A workload, the running process or a config: whatever shows ways in. */
 type Reachable = Pick<Workload, 'label' | 'openings' | 'evidence'>;
@@ -24,12 +25,9 @@ const needs = { deployment, bind: optional(mapped('bindAddress')) };
 function listeningProcess({ process, workloads, target: { endpoint } }: Deployment): Reachable | undefined {
   const running = process.value;
   const all = running?.listeners.value?.filter(({ isInOtherNetwork }) => !isInOtherNetwork) ?? [];
-  const url = endpoint?.kind === 'http' ? endpoint.url : undefined;
-  const ourPort = url && Number(url.port || (url.protocol === 'https:' ? 443 : 80));
   // Its other listeners may be for metrics or debugging.
-  const ours = all.filter(({ port }) => port === ourPort);
-  const listeners = ours.length > 0 ? ours : all;
-  const openings = listeners.map(({ address, evidence }) => ({ value: reachOfAddress(address), evidence }));
+  const ours = all.filter(({ port }) => endpoint?.kind === 'http' && port === portOf(endpoint.url));
+  const openings = ours.length > 0 ? ours : all;
   // A wide bind may be a container's, seen from inside, or stand behind a unit's address filter. The manifests know.
   const isWide = openings.some(({ value }) => value !== 'loopback');
   if (!running || openings.length === 0 || (isWide && hasOwnNetwork(workloads.value))) return undefined;
@@ -67,9 +65,9 @@ function judgeLoopback(subject: Reachable): Verdict {
   const wide = openings.filter(({ value }) => value === 'every-address' || value === 'one-address');
   const local = openings.filter(({ value }) => value === 'loopback');
   const unclear = openings.filter(({ value }) => value === undefined || value === 'cluster');
-  if (wide.length > 0) return failOn(subject, ...wide);
+  if (wide.length > 0) return failOn(subject, wide);
   if (unclear.length > 0) return judgeEach(unclear, (opening) => undecidedOn(subject, opening));
-  if (local.length > 0) return passOn(subject, ...local);
+  if (local.length > 0) return passOn(subject, local);
   return undecided(`${subject.label} publishes no port.`, INPUT.pid, subject);
 }
 
@@ -84,14 +82,13 @@ function judgeWaysIn(subject: Reachable): Verdict {
   const { label, openings } = subject;
   if (!openings[0]) return undecided(`${label} shows no way in, not even for a gateway.`, INPUT.attestation, subject);
   const direct = openings.filter(({ value }) => value === 'every-address');
-  if (direct.length > 0) return failOn(subject, ...direct);
+  if (direct.length > 0) return failOn(subject, direct);
   const unclear = openings.filter(({ value }) => value !== 'loopback' && value !== 'peer');
   if (unclear.length > 0) return undecidedOn(subject, unclear, INPUT.attestation);
   // The gateway must get in somehow, so a single way in is the gateway's.
   const ways = new Set(openings.map(({ value, evidence }) => (value === 'peer' ? evidence.summary : value)));
-  const seen = describeFacts(subject, ...openings);
-  if (ways.size === 1) return pass(`${seen} There is no other way in.`, ...openings);
-  return undecided(`${seen} Not all of these can be the gateway.`, INPUT.attestation, ...openings);
+  if (ways.size === 1) return passOn(subject, openings, 'There is no other way in.');
+  return undecidedOn(subject, openings, INPUT.attestation, 'Not all of these can be the gateway.');
 }
 
 /** Where a gateway is required. It passes only with `declare.gateway: true`, and fails when that is false. */
@@ -100,9 +97,9 @@ export const standsBehindGateway: Assertion<typeof needs> = {
   needs,
   attestable: true,
   judge(gathered) {
-    const { settings, citeSetting } = gathered.deployment.target;
-    const hasGateway = settings.declare?.gateway;
-    const declared = citeSetting(['declare', 'gateway'], `declare.gateway is ${hasGateway}`);
+    const { target } = gathered.deployment;
+    const hasGateway = target.settings.declare?.gateway;
+    const declared = citeDeclared(target, 'gateway');
     if (hasGateway === false) return fail('Declared: no gateway stands before the server.', declared);
     const verdict = judgeReach(gathered, judgeWaysIn);
     if (verdict.status !== 'compliant') return verdict;

@@ -5,22 +5,27 @@ import type { Confinement, Fact } from '../../readers/confinement/model.ts';
 const CLEARER = `${INPUT.pid}, or a manifest that states it`;
 
 export type Subject = Pick<Confinement, 'label'>;
+type Facts = Fact<unknown> | Fact<unknown>[];
 
-export function describeFacts({ label }: Subject, ...facts: Fact<unknown>[]): string {
-  return `${label}: ${[...new Set(facts.map(({ evidence }) => evidence.summary))].join('; ')}.`;
+/** A sentence without its full stop. */
+export function describeFacts({ label }: Subject, facts: Fact<unknown>[]): string {
+  return `${label}: ${[...new Set(facts.map(({ evidence }) => evidence.summary))].join('; ')}`;
 }
 
-export function passOn(subject: Subject, ...facts: Fact<unknown>[]): Verdict {
-  return pass(describeFacts(subject, ...facts), ...facts);
+/** The message states the facts and ends with the remark. `input` is what they were compared with, if anything. */
+function statedBy(verdict: typeof pass) {
+  return (subject: Subject, seen: Facts, remark = '', input?: Citable): Verdict => {
+    const facts = [seen].flat();
+    const message = `${describeFacts(subject, facts)}. ${remark}`.trimEnd();
+    return verdict(message, ...facts, ...(input ? [input] : []));
+  };
 }
 
-export function failOn(subject: Subject, ...facts: Fact<unknown>[]): Verdict {
-  return fail(describeFacts(subject, ...facts), ...facts);
-}
+export const passOn = statedBy(pass);
+export const failOn = statedBy(fail);
 
-export function undecidedOn(subject: Subject, seen: Fact<unknown> | Fact<unknown>[], decidedBy = CLEARER): Verdict {
-  const facts = [seen].flat();
-  return undecided(describeFacts(subject, ...facts), decidedBy, ...facts);
+export function undecidedOn(subject: Subject, seen: Facts, decidedBy = CLEARER, remark = '', input?: Citable): Verdict {
+  return statedBy((message, ...cited) => undecided(message, decidedBy, ...cited))(subject, seen, remark, input);
 }
 
 export function judgeFact<Value>(subject: Subject, fact: Fact<Value>, isGood: (value: Value) => boolean): Verdict {

@@ -1,10 +1,10 @@
 /** What a path of the host gives away. Paths may come from another machine, so they are compared as text. */
 import { posix } from 'node:path';
 
-const HOST_ROOT = /^(?:\/|[a-z]:\/?)$/i;
+export const HOST_ROOT = "the host's root";
 
 const EXPOSURES: [RegExp, string][] = [
-  [HOST_ROOT, "the host's root"],
+  [/^(?:\/|[a-z]:\/?)$/i, HOST_ROOT],
   [/^(?:~[\w-]*|\/root|(?:\/var)?\/home(?:\/[^/]+)?|(?:[a-z]:)?\/Users(?:\/[^/]+)?)$/i, 'a whole home directory'],
   [
     /(?:^|\/)(?:docker|dockershim|containerd|crio|podman)\.sock(?:\.raw)?$|docker_engine$|^(?:\/var)?\/run(?:\/(?:docker|containerd|crio|podman))?$|^\/var$/,
@@ -33,10 +33,6 @@ export function isWithin(inner: string, outer: string): boolean {
 /** Set for a path that no server should be given. */
 export function exposureOf(path: string): string | undefined {
   return EXPOSURES.find(([pattern]) => pattern.test(normalized(path)))?.[1];
-}
-
-export function isHostRoot(path: string): boolean {
-  return HOST_ROOT.test(normalized(path));
 }
 
 export function isSystemPath(path: string): boolean {

@@ -76,9 +76,8 @@ export function reachOfAddress(address: string): 'loopback' | 'one-address' | 'e
   return /^(?:localhost$|::1$|(?:::ffff:)?127\.\d)/.test(bare) ? 'loopback' : 'one-address';
 }
 
-/** A confinement of which nothing is known, for the one reason that the evidence gives. */
-export function unknownConfinement(label: string, evidence: Evidence): Confinement {
-  const unknown = { value: undefined, evidence };
+/** A confinement of which nothing is known, for the one reason that the fact gives. */
+export function unknownConfinement(label: string, unknown: Fact<never>): Confinement {
   return {
     label,
     account: unknown,

@@ -3,14 +3,8 @@ import { BlockList, isIP } from 'node:net';
 /** Stands for port 53 of pods in the cluster. Whether that resolver is approved is an assertion of its own. */
 export const CLUSTER_DNS = "the cluster's DNS";
 
-interface Network {
-  address: string;
-  prefix: number;
-  family: 'ipv4' | 'ipv6';
-}
-
 /** An address, or a block in CIDR form. */
-function parseNetwork(text: string): Network | undefined {
+function parseNetwork(text: string): { address: string; prefix: number; family: 'ipv4' | 'ipv6' } | undefined {
   const [, address = '', written] = /^([^/%]+)(?:%[^/]+)?(?:\/(\d+))?$/.exec(text) ?? [];
   const bits = { 4: 32, 6: 128 }[isIP(address)];
   const prefix = Number(written ?? bits);

@@ -1,18 +1,17 @@
 import { dirname, resolve } from 'node:path';
 import { isObject } from '../../model/json.ts';
-import { splitWords } from '../commands/shell-words.ts';
 import { isSystemPath, withHomeAsTilde } from '../confinement/host-paths.ts';
 import { type Account, accountOf, type Confinement, type Fact, isUnconfinedType } from '../confinement/model.ts';
-import { splitAssignment, transportIn } from './command-line.ts';
-import { networkOf, resolversOf } from './compose-network.ts';
-import type { Project, Service } from './compose-service.ts';
-import { capabilitiesOf, privilegedOverrides, programsUnder } from './container.ts';
+import { bindIn, splitAssignment, transportIn, wordsOf } from './command-line.ts';
+import { networkOf, type Project, type Service } from './compose-service.ts';
+import { capabilitiesOf, privilegedOverrides, programsUnder, resolverAt } from './container.ts';
 import { type Entry, isUnresolved, type Workload, type Written } from './model.ts';
 import type { ManifestNode } from './node.ts';
 
 export function workloadOf(service: Service, project: Project, built?: Workload): Workload {
   const label = `Service ${service.name}`;
   const command = commandOf([service.one('entrypoint'), service.one('command')], `the command of ${label}`);
+  const dns = service.all('dns').map(resolverAt);
   return {
     kind: 'compose',
     name: service.name,
@@ -25,11 +24,11 @@ export function workloadOf(service: Service, project: Project, built?: Workload)
     environment: service.layersOf('environment').flatMap((layer) => entriesOf(layer.at('environment'))),
     environmentFiles: service.all('env_file').map((item) => {
       const written = item.text ?? item.at('path').text ?? '';
-      return { value: hostPath(written, item) ?? written, evidence: item.cite('env_file') };
+      return item.fact(hostPath(written, item) ?? written, 'env_file');
     }),
     secretReferences: service.all('secrets').map((item): Written => {
       const value = `secret ${item.text ?? item.at('source').text}`;
-      return { value, evidence: item.cite(`uses ${value}`) };
+      return item.fact(value, `uses ${value}`);
     }),
     replicas: replicasOf(service),
     account: userOf(service.one('user'), built),
@@ -37,9 +36,9 @@ export function workloadOf(service: Service, project: Project, built?: Workload)
     capabilities: capabilitiesOf(service.one('cap_drop'), service.all('cap_drop'), service.all('cap_add')),
     fileView: service.place.fact('own', 'it is a container'),
     mounts: mountsOf(service, project),
-    resolvers: resolversOf(service),
+    resolvers: dns.length > 0 ? dns : [service.place.unknown("it uses the host's resolvers, which are not known")],
     ...securityOptionsOf(service),
-    ...networkOf(service, project, command),
+    ...networkOf(service, project, bindIn(command)),
     ...privilegedOverrides(service.one('privileged')),
   };
 }
@@ -55,9 +54,8 @@ export function entriesOf(block: ManifestNode, role = 'environment entry'): Entr
 
 /** Each part is a list of words, or one line. Undefined if none is set. */
 export function commandOf(parts: ManifestNode[], summary: string): Workload['command'] {
-  const value = parts.flatMap(({ text, texts }) => (text === undefined ? texts : splitWords(text)));
-  const place = parts.findLast(({ isSet }) => isSet);
-  return place && { value, evidence: place.cite(summary) };
+  const words = parts.flatMap(({ text, texts }) => (text === undefined ? texts : wordsOf(text)));
+  return parts.findLast(({ isSet }) => isSet)?.fact(words, summary);
 }
 
 function replicasOf(service: Service): Fact<number> {

@@ -2,7 +2,7 @@ import { basename, dirname, resolve } from 'node:path';
 import { isObject } from '../../model/json.ts';
 import { type Project, Service } from './compose-service.ts';
 import { commandOf, entriesOf, workloadOf } from './compose-workload.ts';
-import { type Contents, contentsOf, type Entry, joinContents, type Workload, withoutDefaults } from './model.ts';
+import { type Contents, type Entry, joinContents, type Workload, withoutDefaults } from './model.ts';
 import type { ManifestNode } from './node.ts';
 
 const ADVICE = 'use the output of docker compose config';
@@ -16,11 +16,7 @@ export function isCompose(document: ManifestNode): boolean {
 export function readCompose(documents: ManifestNode[], images: Workload[]): Contents {
   return joinContents(
     projectsOf(documents).flatMap((project) => [
-      ...project.services.flatMap((service) => {
-        const workload = workloadOf(service, project, imageBuiltBy(service, images));
-        const { doubt } = service;
-        return [contentsOf(doubt ? withoutDefaults(workload, doubt) : workload), besideTheWorkload(service)];
-      }),
+      ...project.services.map((service) => readService(service, project, images)),
       ...project.documents.map(besideTheServices),
     ]),
   );
@@ -50,7 +46,7 @@ function projectsOf(documents: ManifestNode[]): Project[] {
     // Without the file below it, even a service that names its image may have more settings there.
     const isLoose = files.every(isOverride);
     for (const service of services.filter(({ layers }) => isLoose || !layers.some(isWhole))) {
-      service.doubt ??= service.place.cite('this file overrides another, which was not given');
+      service.doubt ??= service.place.unknown('this file overrides another, which was not given');
     }
   }
   return projects;
@@ -63,7 +59,7 @@ function addService(project: Project, block: ManifestNode, document: ManifestNod
     const extended = document.at('services', parent.text ?? parent.at('service').text ?? '');
     const isRepeated = added.layers.some(({ key }) => key === extended.key);
     if (parent.at('file').isSet || !extended.isSet || isRepeated) {
-      added.doubt = parent.cite(`it extends a service that is not in this file; ${ADVICE}`);
+      added.doubt = parent.unknown(`it extends a service that is not in this file; ${ADVICE}`);
     } else added.layers.unshift(extended);
   }
   const earlier = project.services.find(({ name }) => name === block.key);
@@ -83,9 +79,12 @@ function imageBuiltBy(service: Service, images: Workload[]): Workload | undefine
   return images.find(({ evidence }) => resolve(evidence.file ?? '') === dockerfile);
 }
 
-function besideTheWorkload(service: Service): Partial<Contents> {
+function readService(service: Service, project: Project, images: Workload[]): Partial<Contents> {
+  const written = workloadOf(service, project, imageBuiltBy(service, images));
+  const workloads = [service.doubt ? withoutDefaults(written, service.doubt) : written];
   const test = commandOf([service.one('healthcheck', 'test')], `the health check of ${service.name}`);
-  return { entries: entriesOf(service.one('build', 'args'), 'build argument'), commands: test && [test] };
+  const entries = [...written.environment, ...entriesOf(service.one('build', 'args'), 'build argument')];
+  return { workloads, entries, commands: [written.command, test].filter((command) => command !== undefined) };
 }
 
 function besideTheServices(document: ManifestNode): Partial<Contents> {

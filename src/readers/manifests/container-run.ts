@@ -48,7 +48,7 @@ export function containerStartedBy(words: string[], label: string, place: Eviden
   const workload = { ...workloadOf(service, { documents: [], services: [service] }), label };
   // A variable where the image belongs may also hold flags.
   const isVariable = /^\$(?:\w+|\{[^}]+\})$/.test(run.image);
-  return isVariable ? withoutDefaults(workload, node.cite('a variable may add flags to the command')) : workload;
+  return isVariable ? withoutDefaults(workload, node.unknown('a variable may add flags to the command')) : workload;
 }
 
 function mountOf(written: string): JsonObject {

@@ -1,51 +1,34 @@
 /** Manifests with one setting to a line: the lines themselves, and the sections of a systemd unit. */
 
-import { UsageError } from '../../model/errors.ts';
-import type { Evidence } from '../../model/report.ts';
-import { inFile } from '../../model/verdict.ts';
-import { quote } from '../../model/words.ts';
-import { splitWords } from '../commands/shell-words.ts';
-import type { Fact } from '../confinement/model.ts';
 import type { TextFile } from '../files.ts';
-import { isUnresolved } from './model.ts';
+import { wordsOf } from './command-line.ts';
+import { isUnresolved, type Written } from './model.ts';
+import { ManifestNode } from './node.ts';
 
 /** One `Key=value` of a unit, or one instruction of a Dockerfile. */
-export class Directive {
-  constructor(
-    readonly key: string,
-    readonly value: string,
-    readonly file: string,
-    readonly line: number,
-  ) {}
+export class Directive extends ManifestNode {
+  declare readonly value: string;
 
-  get words(): string[] {
-    return splitWords(this.value);
+  constructor(key: string, value: string, file: string, line: number) {
+    super({ path: file, value: { [key]: value }, lineOf: () => line }, [key]);
   }
 
-  get flag(): boolean | undefined {
+  get words(): string[] {
+    return wordsOf(this.value);
+  }
+
+  override get flag(): boolean | undefined {
     if (/^(?:1|yes|y|true|t|on)$/i.test(this.value)) return true;
     return /^(?:0|no|n|false|f|off)$/i.test(this.value) ? false : undefined;
   }
 
-  get isUnresolved(): boolean {
+  override get isUnresolved(): boolean {
     return hasPlaceholder(this.value);
   }
 
-  cite(summary: string): Evidence {
-    return inFile(this.file, this.line, summary);
-  }
-
   /** The default summary shows the value, so pass another for one that may be secret. */
-  fact<Value>(value: Value, summary = `${this.key}=${this.value}`): Fact<Value> & { value: Value } {
-    return { value, evidence: this.cite(summary) };
-  }
-
-  unknown(summary = `${this.key} is ${quote(this.value)}, which the file alone does not resolve`): Fact<never> {
-    return { value: undefined, evidence: this.cite(summary) };
-  }
-
-  invalid(problem: string): UsageError {
-    return UsageError.at(this.file, this.line, problem);
+  override fact<Value>(value: Value, summary = `${this.key}=${this.value}`): Written<Value> {
+    return super.fact(value, summary);
   }
 }
 
@@ -54,12 +37,9 @@ export function hasPlaceholder(text: string): boolean {
   return isUnresolved(text) || /%[a-z]|@\w+@|<[\w -]+>|^\[[a-z_]+\]$|__[a-z_]+__/i.test(text.replaceAll('%%', ''));
 }
 
-/** The settings of one section, over a unit and its drop-ins. */
-export class Section {
+/** The settings of one section, over a unit and its drop-ins. Its own place is its heading, cited for what is unset. */
+export class Section extends Directive {
   readonly directives: Directive[] = [];
-
-  /** `start` is its heading, to cite for what is not set. */
-  constructor(readonly start: Directive) {}
 
   /** Assignments add up, and an empty one clears those before it. */
   all(...keys: string[]): Directive[] {
@@ -78,10 +58,6 @@ export class Section {
     const directive = this.last(key);
     return directive?.flag ? directive : undefined;
   }
-
-  byDefault<Value>(value: Value, summary: string): Fact<Value> {
-    return { ...this.start.fact(value, summary), isDefault: true };
-  }
 }
 
 /** The sections of a unit and its drop-ins, by name. */
@@ -99,7 +75,7 @@ export function sectionsOf(files: TextFile[]): Map<string, Section> {
       const [, key = '', value = ''] = /^([\w.-]+)\s*=(.*)$/s.exec(whole.text) ?? [];
       const directive = new Directive(key, value.trim(), path, whole.line);
       if (heading) {
-        section = sections.get(heading) ?? new Section(directive);
+        section = sections.get(heading) ?? new Section(heading, '', path, whole.line);
         sections.set(heading, section);
       } else if (section && key) section.directives.push(directive);
       else throw directive.invalid('this line of the unit is neither a [Section] nor a Key=value inside one.');

@@ -1,10 +1,9 @@
 import { basename } from 'node:path';
 import { UsageError } from '../../model/errors.ts';
 import { parseJson } from '../../model/json.ts';
-import { splitWords } from '../commands/shell-words.ts';
 import { type Account, accountOf, type Fact, unknownConfinement } from '../confinement/model.ts';
 import type { TextFile } from '../files.ts';
-import { splitAssignment, transportIn } from './command-line.ts';
+import { splitAssignment, transportIn, wordsOf } from './command-line.ts';
 import { Directive } from './directives.ts';
 import { type Contents, type Entry, isUnresolved, type Workload, type Written } from './model.ts';
 
@@ -79,7 +78,7 @@ function instructionsOf({ path, text }: TextFile): Directive[] {
       if (!KEYWORDS.test(current.key)) throw UsageError.at(path, current.line, 'this is not a Dockerfile instruction.');
       isContinued = body !== line;
       if (!isContinued && /^(?:RUN|COPY|ADD)$/.test(current.key)) {
-        hereDocuments = splitWords(current.value).flatMap((word) => /^\d*<<-?([a-z_][\w.-]*)$/i.exec(word)?.[1] ?? []);
+        hereDocuments = wordsOf(current.value).flatMap((word) => /^\d*<<-?([a-z_][\w.-]*)$/i.exec(word)?.[1] ?? []);
       }
     }
   }
@@ -115,7 +114,7 @@ function noteCreatedAccounts(script: string, { created }: Stage): void {
     const uid = /(?:^|\s)(?:-[a-z]*u|--uid)[\s=]*(\S+)/i.exec(options)?.[1];
     // Without a uid the tool picks a free one, which is never 0.
     const isRoot = uid === undefined ? false : /^\d+$/.test(uid) ? Number(uid) === 0 : undefined;
-    for (const word of splitWords(options)) created.set(word, isRoot);
+    for (const word of wordsOf(options)) created.set(word, isRoot);
   }
 }
 
@@ -128,12 +127,12 @@ function userOf(user: Directive, { created }: Stage): Fact<Account> {
 }
 
 function workloadOf({ from, account, environment, entryPoint, command: last }: Stage): Workload {
-  const name = basename(from.file);
+  const name = basename(from.tree.path);
   const unknown = from.unknown('an image does not say how it is run');
   const place = last ?? entryPoint;
   const command = place && { ...place, value: [...(entryPoint?.value ?? []), ...(last?.value ?? [])] };
   return {
-    ...unknownConfinement(`The image of ${name}`, unknown.evidence),
+    ...unknownConfinement(`The image of ${name}`, unknown),
     kind: 'dockerfile',
     name,
     evidence: from.cite('the last stage'),

@@ -1,5 +1,4 @@
 import { posix } from 'node:path';
-import type { Evidence } from '../../model/report.ts';
 import { isSystemPath } from '../confinement/host-paths.ts';
 import { type Account, accountOf, type Confinement, type Fact, isUnconfinedType } from '../confinement/model.ts';
 import { transportIn } from './command-line.ts';
@@ -94,8 +93,7 @@ function mandatoryAccessOf(container: ManifestNode, pod: Pod, setting: Setting):
     pod.spec.at('securityContext', 'appArmorProfile', 'type'),
   ].find(({ isSet }) => isSet);
   const selinux = setting('seLinuxOptions').at('type');
-  if (selinux.isUnresolved) return selinux.unknown();
-  if (selinux.text) return selinux.fact(!isUnconfinedType(selinux.text), `the SELinux type is ${selinux.text}`);
+  if (selinux.text) return selinux.ifResolved(!isUnconfinedType(selinux.text), `the SELinux type is ${selinux.text}`);
   if (!appArmor) return container.unknown('no AppArmor profile or SELinux type is set, which leaves it to the node');
   if (!/^(?:unconfined|runtime\/?default|localhost(?:\/.+)?)$/i.test(appArmor.text ?? '')) return appArmor.unknown();
   return appArmor.fact(!/^unconfined/i.test(appArmor.text ?? ''), `the AppArmor profile is ${appArmor.text}`);
@@ -103,24 +101,24 @@ function mandatoryAccessOf(container: ManifestNode, pod: Pod, setting: Setting):
 
 function commandOf(container: ManifestNode, label: string): Workload['command'] {
   const parts = [container.at('command'), container.at('args')].filter(({ isSet }) => isSet);
-  const value = parts.flatMap(({ texts }) => texts);
-  return parts[0] && { value, evidence: parts[0].cite(`the command of ${label}`) };
+  const words = parts.flatMap(({ texts }) => texts);
+  return parts[0]?.fact(words, `the command of ${label}`);
 }
 
 function environmentOf(container: ManifestNode): Entry[] {
   const named = container.at('env').items.map((item): Entry => {
     const [name, value, from] = [item.at('name').text ?? '', item.at('value'), item.at('valueFrom')];
-    if (from.isSet) return referenceIn(from, name, item.cite(`env ${name}`));
-    return { name, form: 'literal', value: value.text ?? '', evidence: value.cite(`env ${name}`) };
+    if (from.isSet) return { name, form: 'reference', ...item.fact(originIn(from), `env ${name}`) };
+    return { name, form: 'literal', ...value.fact(value.text ?? '', `env ${name}`) };
   });
-  return [...named, ...container.at('envFrom').items.map((item) => referenceIn(item, '*', item.cite('envFrom')))];
+  const whole = container.at('envFrom').items.map((item) => item.fact(originIn(item), 'envFrom'));
+  return [...named, ...whole.map((origin): Entry => ({ name: '*', form: 'reference', ...origin }))];
 }
 
-function referenceIn(block: ManifestNode, name: string, evidence: Evidence): Entry {
+function originIn(block: ManifestNode): string {
   const reference = block.fields.find(({ key }) => key.endsWith('Ref'));
   const kind = reference?.key.startsWith('secret') ? 'Secret' : 'ConfigMap';
-  const value = reference?.at('name').isSet ? `${kind} ${reference.at('name').text}` : 'the pod';
-  return { name, form: 'reference', value, evidence };
+  return reference?.at('name').isSet ? `${kind} ${reference.at('name').text}` : 'the pod';
 }
 
 function mountedVolumes(container: ManifestNode, pod: Pod): { mount: ManifestNode; volume: ManifestNode }[] {
@@ -150,7 +148,7 @@ function identityOf(pod: Pod): Written {
 
 function qualified(kind: string, name: string, { namespace = 'default' }: Pod, place: ManifestNode): Written {
   const value = `${kind} ${namespace}/${name}`;
-  return { value, evidence: place.cite(`uses ${value}`) };
+  return place.fact(value, `uses ${value}`);
 }
 
 function hostMountsOf(container: ManifestNode, pod: Pod, cluster: Cluster): Fact<string>[] {

@@ -157,7 +157,7 @@ function admittedBy(rule: ManifestNode): Opening[] {
 }
 
 function hostPortsOf(container: ManifestNode): Opening[] {
-  return container.at('ports').items.flatMap((port) => {
+  return container.at('ports').items.flatMap((port): Opening[] => {
     const [hostPort, address] = [port.at('hostPort'), port.at('hostIP')];
     if (!hostPort.isSet || hostPort.text === '0') return [];
     if (address.isUnresolved) return [address.unknown()];

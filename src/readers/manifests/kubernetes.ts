@@ -1,9 +1,10 @@
 import { isObject, type JsonPath } from '../../model/json.ts';
 import type { Evidence } from '../../model/report.ts';
 import { quote } from '../../model/words.ts';
+import type { Fact } from '../confinement/model.ts';
 import { containersOf } from './kubernetes-containers.ts';
 import { Cluster, nameOf, type Pod } from './kubernetes-objects.ts';
-import { type Contents, contentsOf, type Entry, joinContents, type Workload, withoutDefaults } from './model.ts';
+import { type Contents, type Entry, type Workload, withoutDefaults } from './model.ts';
 import type { ManifestNode } from './node.ts';
 
 const TEMPLATE = ['spec', 'template'];
@@ -35,8 +36,9 @@ export function readKubernetes(documents: ManifestNode[], hasGaps: boolean): Con
     const containers = containersOf(pod, cluster);
     return containers.map((workload) => (doubt ? withoutDefaults(workload, doubt) : admittedBy(openShift, workload)));
   });
-  const commands = pods.flatMap(hookCommands);
-  return joinContents([...workloads.map(contentsOf), { commands, entries: objects.flatMap(storedEntries), gaps }]);
+  const commands = [...workloads.flatMap(({ command }) => command ?? []), ...pods.flatMap(hookCommands)];
+  const entries = [...workloads.flatMap(({ environment }) => environment), ...objects.flatMap(storedEntries)];
+  return { workloads, commands, entries, gaps };
 }
 
 /** The cluster would refuse it. Here it would pass for a custom resource, and go unjudged. */
@@ -63,18 +65,18 @@ function podOf(object: ManifestNode): Pod | undefined {
 }
 
 /** Why settings that this pod leaves out may still be set. */
-function doubtAbout(pod: Pod, patches: Pod[], cluster: Cluster): Evidence | undefined {
-  if (!POD_PATHS.has(pod.kind)) return pod.object.cite(`the controller of a ${pod.kind} may add settings`);
+function doubtAbout(pod: Pod, patches: Pod[], cluster: Cluster): Fact<never> | undefined {
+  if (!POD_PATHS.has(pod.kind)) return pod.object.unknown(`the controller of a ${pod.kind} may add settings`);
   const patch = patches.find(({ kind, name }) => kind === pod.kind && name === pod.name);
-  if (patch) return patch.spec.cite('a container without an image is a patch; render the manifests first');
+  if (patch) return patch.spec.unknown('a container without an image is a patch; render the manifests first');
   const [change] = cluster.ofKind('Kustomization').flatMap(patchesOf);
-  return change?.cite('a Kustomization patches it; render the manifests first');
+  return change?.unknown('a Kustomization patches it; render the manifests first');
 }
 
 /** OpenShift drops capabilities and forbids escalation for a container that says nothing of them. */
 function admittedBy(openShift: ManifestNode | undefined, workload: Workload): Workload {
   if (!openShift) return workload;
-  const doubt = openShift.cite('it is not set, and OpenShift may set it on admission');
+  const doubt = openShift.unknown('it is not set, and OpenShift may set it on admission');
   const { capabilities, noNewPrivileges } = withoutDefaults(workload, doubt);
   return { ...workload, capabilities, noNewPrivileges };
 }
@@ -108,7 +110,7 @@ function hookCommands({ spec }: Pod): Contents['commands'] {
   return hooks.flatMap((hook) => {
     const command = hook.at('exec', 'command');
     const value = command.items.map(({ text = '' }) => text);
-    return command.isSet ? [{ value, evidence: command.cite(`the command of ${hook.key}`) }] : [];
+    return command.isSet ? [command.fact(value, `the command of ${hook.key}`)] : [];
   });
 }
 

@@ -9,7 +9,7 @@ export interface Written<Value = string> {
 }
 
 /** A name and its value: an environment entry, a build argument, or a key of a Secret or ConfigMap. */
-export interface Entry {
+export interface Entry extends Written {
   name: string;
   /**
    * - `literal`: `value` stands in the file, perhaps with variables in it.
@@ -18,8 +18,6 @@ export interface Entry {
    * - `reference`: `value` says where it comes from, such as `Secret orders-db` or `file /etc/orders/key`.
    */
   form: 'literal' | 'secret' | 'encrypted' | 'reference';
-  value: string;
-  evidence: Evidence;
 }
 
 /** One container, Compose service, image or service unit. */
@@ -77,20 +75,13 @@ export function joinContents(parts: Partial<Contents>[]): Contents {
   };
 }
 
-/** The workload, with its own command and environment also in the overall lists. */
-export function contentsOf(workload: Workload): Partial<Contents> {
-  const { command, environment } = workload;
-  return { workloads: [workload], commands: command && [command], entries: environment };
-}
-
 /** Holds a variable or a template expression, so its value is not known before deployment. */
 export function isUnresolved(text: string): boolean {
   return /\$[{(a-z_]|\{\{|\{%/i.test(text.replaceAll('$$', ''));
 }
 
 /** For a workload that is only partly in view: what is not written may be set elsewhere. */
-export function withoutDefaults(workload: Workload, why: Evidence): Workload {
-  const unknown = { value: undefined, evidence: why };
+export function withoutDefaults(workload: Workload, unknown: Fact<never>): Workload {
   const defaults = Object.entries(workload).filter(([, fact]) => fact?.isDefault);
   return {
     ...workload,
@@ -105,6 +96,6 @@ export function namesOf({ name, container }: Workload): string[] {
   return [name, name.replace(/\.service$/, ''), `${name}/${container}`];
 }
 
-export function isCalled(workload: Workload, written: string): boolean {
-  return namesOf(workload).includes(written);
+export function isCalled(workload: Workload, ...written: string[]): boolean {
+  return namesOf(workload).some((name) => written.includes(name));
 }

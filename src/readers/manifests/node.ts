@@ -25,8 +25,9 @@ export class ManifestNode {
     this.value = dig(tree.value, ...path) ?? undefined;
   }
 
+  /** For an item of a list, the key of that list. */
   get key(): string {
-    return String(this.path.at(-1));
+    return String(this.path.findLast((step) => typeof step === 'string'));
   }
 
   get isSet(): boolean {
@@ -70,11 +71,6 @@ export class ManifestNode {
     return new RegExp(`^[^#]*\\b${this.key}:\\s*!(reset|override)\\b`).exec(line)?.[1];
   }
 
-  /** The place, as if nothing stood there. */
-  unset(...path: JsonPath): ManifestNode {
-    return new ManifestNode({ ...this.tree, value: undefined }, [...this.path, ...path]);
-  }
-
   at(...path: JsonPath): ManifestNode {
     return new ManifestNode(this.tree, [...this.path, ...path]);
   }
@@ -90,7 +86,7 @@ export class ManifestNode {
     };
   }
 
-  fact<Value>(value: Value, summary: string): Fact<Value> {
+  fact<Value>(value: Value, summary: string): Written<Value> {
     return { value, evidence: this.cite(summary) };
   }
 
@@ -98,7 +94,7 @@ export class ManifestNode {
     return { ...this.fact(value, summary), isDefault: true };
   }
 
-  unknown(summary = `${this.#name} is ${quote(this.value)}, which the file alone does not resolve`): Fact<never> {
+  unknown(summary = `${this.key} is ${quote(this.value)}, which the file alone does not resolve`): Fact<never> {
     return { value: undefined, evidence: this.cite(summary) };
   }
 
@@ -114,7 +110,7 @@ export class ManifestNode {
   }
 
   written(summary: string): Written | undefined {
-    return this.text === undefined ? undefined : { value: this.text, evidence: this.cite(summary) };
+    return this.text === undefined ? undefined : this.fact(this.text, summary);
   }
 
   invalid(problem: string): UsageError {
@@ -127,10 +123,6 @@ export class ManifestNode {
       const fits = shape === 'list' ? Array.isArray(node.value) : isObject(node.value);
       if (node.isSet && !fits && !node.isUnresolved && !node.tag) throw node.invalid(`${node.key} must be a ${shape}.`);
     }
-  }
-
-  get #name(): string {
-    return String(this.path.findLast((step) => typeof step === 'string'));
   }
 }
 

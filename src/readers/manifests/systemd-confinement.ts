@@ -31,7 +31,7 @@ export function confinementOf(label: string, service: Section, isUserUnit: boole
     fileView: fileViewIn(service),
     mounts: mountsIn(service),
     egress: egressIn(service),
-    resolvers: [service.start.unknown("it uses the host's resolvers, which are not known")],
+    resolvers: [service.unknown("it uses the host's resolvers, which are not known")],
     programs: programsIn(service),
     ...prefixOverrides(service.last('ExecStart')),
   };
@@ -55,8 +55,8 @@ function accountIn(service: Section, isUserUnit: boolean): Fact<Account> {
     return user.fact({ ...account, isRoot: account.isRoot ?? (dynamic && false) });
   }
   if (dynamic) return dynamic.fact({ isRoot: false });
-  if (isUserUnit) return service.start.unknown('it looks like a user unit, which runs as whoever starts it');
-  if (service.last('DynamicUser')?.isUnresolved) return service.start.unknown('DynamicUser is not resolved');
+  if (isUserUnit) return service.unknown('it looks like a user unit, which runs as whoever starts it');
+  if (service.last('DynamicUser')?.isUnresolved) return service.unknown('DynamicUser is not resolved');
   return service.byDefault(accountOf('root'), 'User is not set, so it runs as root');
 }
 
@@ -121,8 +121,7 @@ function noNewPrivilegesIn(service: Section, account: Fact<Account>): Fact<boole
 
 function mandatoryAccessIn(service: Section): Fact<boolean> {
   const named = service.last('AppArmorProfile') ?? service.last('SELinuxContext');
-  if (!named)
-    return service.start.unknown('no AppArmor profile or SELinux context is set, which leaves it to the host');
+  if (!named) return service.unknown('no AppArmor profile or SELinux context is set, which leaves it to the host');
   if (named.isUnresolved) return named.unknown();
   if (named.value.startsWith('-'))
     return named.unknown(`${named.key} starts with a dash, so the unit also runs without it`);

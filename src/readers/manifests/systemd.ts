@@ -34,9 +34,8 @@ export function readUnits(files: TextFile[]): Contents {
   for (const name of dropIns.map(({ path }) => unitNameOf(path))) {
     if (!units.some((unit) => unit.name === name)) units.push(unitOf(name));
   }
-  const socketsByService = indexBy(
-    units.filter(({ sections }) => sections.has('Socket')),
-    ({ name, sections }) => [stemOf(sections.get('Socket')?.last('Service')?.value ?? name)],
+  const socketsByService = indexBy(units, ({ name, sections }) =>
+    sections.has('Socket') ? [stemOf(sections.get('Socket')?.last('Service')?.value ?? name)] : [],
   );
   return joinContents(units.map((unit) => readUnit(unit, socketsByService(stemOf(unit.name)))));
 }
@@ -52,7 +51,7 @@ function commandOf(directive: Directive): Written<string[]> {
 
 function readUnit({ name, sections }: Unit, sockets: readonly Unit[]): Partial<Contents> {
   const [service, install, quadlet] = ['Service', 'Install', 'Container'].map((heading) => sections.get(heading));
-  if (quadlet) return { gaps: [quadlet.start.cite('Podman turns this file into a unit; give that unit')] };
+  if (quadlet) return { gaps: [quadlet.cite('Podman turns this file into a unit; give that unit')] };
   if (!service) return {};
   const label = `Unit ${name}`;
   const start = service.last('ExecStart');
@@ -60,20 +59,20 @@ function readUnit({ name, sections }: Unit, sockets: readonly Unit[]): Partial<C
   const user = service.last('User');
   const stdin = service.last('StandardInput');
   const isUserUnit =
-    /\/systemd\/user\//.test(service.start.file) || (install?.last('WantedBy')?.value === 'default.target' && !user);
+    /\/systemd\/user\//.test(service.tree.path) || (install?.last('WantedBy')?.value === 'default.target' && !user);
   const entries = entriesOf(service);
   const workload: Workload = {
     ...confinementOf(label, service, isUserUnit),
     kind: 'systemd',
     name,
-    evidence: service.start.cite(label),
+    evidence: service.cite(label),
     command,
     transport: transportIn(command) ?? (stdin?.value === 'socket' ? stdin.fact('stdio' as const) : undefined),
     environment: entries,
     environmentFiles: service.all('EnvironmentFile').map((file) => file.fact(file.value.replace(/^-/, ''))),
     identity: user?.fact(`user ${user.value}`),
     secretReferences: entries.filter(({ form }) => form === 'reference'),
-    replicas: name.includes('@') ? service.start.unknown('it is a template') : service.start.fact(1, 'it is one unit'),
+    replicas: name.includes('@') ? service.unknown('it is a template') : service.fact(1, 'it is one unit'),
     openings: openingsOf(service, sockets, command),
   };
   const keys = new Set(service.directives.map(({ key }) => key).filter((key) => /^Exec(?!Paths|SearchPath)/.test(key)));
@@ -87,10 +86,10 @@ function readUnit({ name, sections }: Unit, sockets: readonly Unit[]): Partial<C
     return { workloads, commands, entries: [...entries, ...container.environment] };
   }
   if (command && startsContainers(command.value)) {
-    const elsewhere = service.start.unknown('it starts containers that another file defines');
-    Object.assign(workload, unknownConfinement(label, elsewhere.evidence), { openings: [elsewhere] });
+    const elsewhere = service.unknown('it starts containers that another file defines');
+    Object.assign(workload, unknownConfinement(label, elsewhere), { openings: [elsewhere] });
   }
-  const doubt = service.start.cite('it has no ExecStart, so another file defines it');
+  const doubt = service.unknown('it has no ExecStart, so another file defines it');
   return { workloads: [start ? workload : withoutDefaults(workload, doubt)], commands, entries };
 }
 
@@ -127,7 +126,7 @@ function openingsOf(service: Section, sockets: readonly Unit[], command: Workloa
   if (listening.length > 0 || service.on('PrivateNetwork')) return listening;
   const bind = bindIn(command);
   const deniesAll = service.all('IPAddressDeny').some(({ words }) => words.includes('any'));
-  if (!deniesAll) return [bind ?? service.start.unknown('the unit does not say where it listens')];
+  if (!deniesAll) return [bind ?? service.unknown('the unit does not say where it listens')];
   if (bind?.value === 'loopback') return [bind];
   return service.all('IPAddressAllow').flatMap((allow) =>
     allow.words.map((word): Opening => {

@@ -1,16 +1,9 @@
 import { readdir } from 'node:fs/promises';
 import { listSome } from '../../model/words.ts';
-import {
-  type Account,
-  type Confinement,
-  type Fact,
-  isUnconfinedType,
-  unknownConfinement,
-} from '../confinement/model.ts';
+import { type Confinement, type Fact, isUnconfinedType, unknownConfinement } from '../confinement/model.ts';
 import { startsContainers } from '../manifests/command-line.ts';
-import { type Listener, listenersOf } from './listeners.ts';
 import { type Files, filesOf } from './mounts.ts';
-import { egressOf, resolversOf } from './network.ts';
+import { egressOf, type Listener, listenersOf, resolversOf } from './network.ts';
 import type { Identity } from './open-as.ts';
 import { linkAt, notShown, rowsOf, seenAt, textAt, unreadable } from './proc-file.ts';
 
@@ -20,14 +13,12 @@ NET_BIND_SERVICE NET_BROADCAST NET_ADMIN NET_RAW IPC_LOCK IPC_OWNER SYS_MODULE S
 SYS_ADMIN SYS_BOOT SYS_NICE SYS_RESOURCE SYS_TIME SYS_TTY_CONFIG MKNOD LEASE AUDIT_WRITE AUDIT_CONTROL SETFCAP
 MAC_OVERRIDE MAC_ADMIN SYSLOG WAKE_ALARM BLOCK_SUSPEND AUDIT_READ PERFMON BPF CHECKPOINT_RESTORE`.split(/\s/);
 
-export interface RunningProcess extends Confinement {
+/** Of a `docker` or `podman` command only the command lines are known, since the server is elsewhere. */
+export interface RunningProcess extends Confinement, Pick<Files, 'mountPoints'> {
   pid: number;
-  /** It is the `docker` or `podman` command. The server is elsewhere, so only `commandLines` is known. */
-  isContainerClient: boolean;
   identity: Identity;
   /** It holds a capability that overrides file modes. */
   overridesModes: boolean;
-  mountPoints: Files['mountPoints'];
   /** Of the process, its descendants and the launchers above it. They may hold secrets; their evidence never does. */
   commandLines: Fact<string[]>[];
   /** As the process was started. Report names, never values. */
@@ -54,7 +45,7 @@ export async function readProcess(pid: number): Promise<RunningProcess | string>
   if (startsContainers(commandLines[0]?.value ?? [])) {
     const unknown = notShown('it only starts a container; name the process inside that');
     const nothing = { environment: unknown, listeners: unknown, namespaces: unknown, mountPoints: [] };
-    return { ...unknownConfinement(label, unknown.evidence), ...known, ...nothing, isContainerClient: true };
+    return { ...unknownConfinement(label, unknown), ...known, ...nothing };
   }
 
   const { forbidsPrograms, ...files } = await filesOf(pid);
@@ -66,7 +57,6 @@ export async function readProcess(pid: number): Promise<RunningProcess | string>
     ...files,
     ...hardening,
     label,
-    isContainerClient: false,
     mandatoryAccess,
     account: await accountOf(pid, status),
     programs: isUnfiltered
@@ -143,7 +133,7 @@ function hardeningIn(status: Status): Pick<Confinement, 'capabilities' | 'noNewP
   };
 }
 
-async function accountOf(pid: number, status: Status): Promise<Fact<Account>> {
+async function accountOf(pid: number, status: Status): Promise<Confinement['account']> {
   const uids = status.get('Uid')?.map(Number) ?? [];
   // Real, effective, saved: a process that keeps 0 in any of them can take it back.
   const uid = uids.includes(0) ? 0 : uids[1];
@@ -154,7 +144,8 @@ async function accountOf(pid: number, status: Status): Promise<Fact<Account>> {
   const name = entries.find((fields) => fields[2] === `${uid}`)?.[0];
   const isRootInside =
     map !== ourMap && rowsOf(map).some(([inside, outside]) => inside === '0' && outside === `${uid}`);
-  const summary = `it runs as uid ${uid}${isRootInside && uid !== 0 ? ', which is root in its user namespace' : name ? ` (${name})` : ''}`;
+  const named = name ? ` (${name})` : '';
+  const summary = `it runs as uid ${uid}${isRootInside && uid !== 0 ? ', which is root in its user namespace' : named}`;
   return seenAt({ uid, name, isRoot: uid === 0 || isRootInside }, summary);
 }
 
