@@ -178,5 +178,5 @@ function judgeIdIn({ exchange, records, log }: LoggedRequest): Verdict {
 
 /** What loggers make of a null when they write every value as text. */
 function isNullAsText(id: unknown): boolean {
-  return typeof id === 'string' && id.length <= 'undefined'.length && /^(?:null|none|<?nil>?|undefined|-)$/i.test(id);
+  return typeof id === 'string' && /^(?:null|none|<?nil>?|undefined|-)$/i.test(id);
 }

@@ -12,28 +12,20 @@ export interface LogField {
   readonly accepts: (value: unknown) => boolean;
   /** Names that count only in an object that also has another key. */
   readonly onlyBeside: Readonly<Record<string, string>>;
-  /** Its index in a record's values. Until a log has the field, that is 0, which stays empty. */
-  slot: number;
+  /** Its index in a record's values. */
+  readonly slot: number;
 }
 
 /** Filled by `defineField`. */
 export const ALL_FIELDS: LogField[] = [];
 
-const blank: unknown[] = [undefined];
-
-/** Few of the fields occur in any one log, and only those take room in its records. */
-export function slotOf(field: LogField): number {
-  field.slot ||= blank.push(undefined) - 1;
-  return field.slot;
-}
-
-export function blankValues(): unknown[] {
-  return blank.slice();
-}
-
 /** `client_name`, `clientName`, `CLIENT_NAME` and `client.name` are one name. */
 export function looseName(name: string): string {
   return name.toLowerCase().replace(/[^a-z0-9]/g, '');
+}
+
+export function looseNames(commaList: string): string[] {
+  return commaList.split(',').map(looseName).filter(Boolean);
 }
 
 export function isScalar(value: unknown): boolean {
@@ -57,7 +49,7 @@ export function defineField(
   accepts: LogField['accepts'] = isScalar,
   onlyBeside: LogField['onlyBeside'] = {},
 ): LogField {
-  const field = { key, names: names.split(',').map(looseName).filter(Boolean), accepts, onlyBeside, slot: 0 };
+  const field = { key, names: looseNames(names), accepts, onlyBeside, slot: ALL_FIELDS.length };
   ALL_FIELDS.push(field);
   return field;
 }
@@ -67,18 +59,13 @@ const MAX_REMEMBERED = 2000;
 /** Caches work on the few words that a log repeats on every line. Its memory is bounded. */
 export function remembering<T>(compute: (word: string) => T): (word: string) => T {
   const known = new Map<string, T>();
-  let lastWord: string | undefined;
-  let lastResult: T;
   return (word) => {
-    if (word === lastWord) return lastResult;
     let result = known.get(word);
     if (result === undefined) {
       result = compute(word);
       if (known.size >= MAX_REMEMBERED) known.clear();
       if (word.length <= 200) known.set(word, result);
     }
-    lastWord = word;
-    lastResult = result;
     return result;
   };
 }

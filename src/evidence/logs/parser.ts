@@ -1,8 +1,8 @@
 import { dig, type JsonPath } from '../../model/json.ts';
 import { type Entry, Unwrapper } from '../../readers/logs/envelopes.ts';
 import { LineSplitter } from '../../readers/logs/lines.ts';
-import { FieldReader } from './field-reader.ts';
-import { ALL_FIELDS, FIELD, isRpcMethod, type LogField, slotOf } from './fields.ts';
+import { fieldReaderOf } from './field-reader.ts';
+import { ALL_FIELDS, FIELD, isRpcMethod, type LogField } from './fields.ts';
 import type { LogMappings } from './mappings.ts';
 import { LogRecord } from './record.ts';
 import { Tally } from './tally.ts';
@@ -21,18 +21,18 @@ export function interpreterOf(mappings: LogMappings, learned: Learned = {}): Int
   const idPaths = isMapped(FIELD.id) ? [] : (learned.id ?? []);
   const methodPaths = isMapped(FIELD.method) ? undefined : learned.method;
   const fieldsByKey = mappings.keys.map((key) => ALL_FIELDS.filter((field) => field.key === key));
-  const reader = new FieldReader(ALL_FIELDS.filter((field) => !isMapped(field) && !(field.key === 'id' && learned.id)));
+  const valuesOf = fieldReaderOf(ALL_FIELDS.filter((field) => !isMapped(field) && !(field.key === 'id' && learned.id)));
 
   function addLearned(data: unknown, values: unknown[]): void {
-    for (const path of idPaths) values[slotOf(FIELD.id)] = values[slotOf(FIELD.rpcId)] ??= present(dig(data, ...path));
-    if (methodPaths) values[slotOf(FIELD.method)] ??= methodPaths.map((path) => dig(data, ...path)).find(isRpcMethod);
+    for (const path of idPaths) values[FIELD.id.slot] = values[FIELD.rpcId.slot] ??= present(dig(data, ...path));
+    if (methodPaths) values[FIELD.method.slot] ??= methodPaths.map((path) => dig(data, ...path)).find(isRpcMethod);
   }
 
   function addMapped(outputs: unknown[], values: unknown[]): void {
     for (const [index, fields] of fieldsByKey.entries()) {
       // A field without names is a test, to which no output means no.
       for (const field of fields)
-        values[slotOf(field)] = present(outputs[index]) ?? (field.names.length > 0 ? undefined : false);
+        values[field.slot] = present(outputs[index]) ?? (field.names.length > 0 ? undefined : false);
     }
   }
 
@@ -41,10 +41,10 @@ export function interpreterOf(mappings: LogMappings, learned: Learned = {}): Int
     const records: LogRecord[] = [];
     for (let index = 0; index < entries.length; index += 1) {
       const { data, text, line, envelope } = entries[index] as Entry;
-      const values = reader.read(data);
+      const values = valuesOf(data);
       if (envelope) {
-        values[slotOf(FIELD.time)] ??= envelope.time;
-        values[slotOf(FIELD.writer)] ??= envelope.writer;
+        values[FIELD.time.slot] ??= envelope.time;
+        values[FIELD.writer.slot] ??= envelope.writer;
       }
       addLearned(data, values);
       if (outputs) addMapped(outputs[index] ?? [], values);

@@ -1,7 +1,7 @@
 import { LogRecord } from './record.ts';
 
 /** What V8 takes, roughly. A record holds its text, its data and its fields. */
-const BYTES = { item: 200, record: 1500, character: 4 };
+const BYTES = { item: 200, record: 2200, character: 4 };
 
 /** What a fold needs of a record, whichever server it is for: the record, a few short values, or nothing. */
 export type Picker<Item = unknown> = (record: LogRecord) => Item | undefined;

@@ -5,7 +5,7 @@ import type { Evidence } from '../../model/report.ts';
 import { inFile } from '../../model/verdict.ts';
 import { ID_PREFIX } from '../../protocol/call.ts';
 import { type Instant, parseTime } from '../../readers/logs/time.ts';
-import { defineField, FIELD, type LogField, looseName, type MappingKey, remembering } from './fields.ts';
+import { defineField, FIELD, type LogField, looseName, looseNames, type MappingKey, remembering } from './fields.ts';
 
 const MAX_SEARCH_DEPTH = 20;
 const MAX_KEY_LENGTH = 200;
@@ -28,7 +28,6 @@ function endingInText(text: string): number {
 const endingInWord = remembering(endingInText);
 /** A message with numbers in it differs from record to record, so it names no kind of event. */
 const FIXED_MESSAGE = /^\D{1,80}$/;
-const isNotification = remembering((method) => method.startsWith('notifications/'));
 
 function endingIn(value: unknown): number {
   return typeof value === 'string' ? endingInWord(value) : SERVED;
@@ -42,7 +41,7 @@ interface LogEvent {
 }
 
 export function defineEvent(key: MappingKey, names: string, hasSign?: LogEvent['hasSign']): LogEvent {
-  return { filter: defineField(key, ''), names: new Set(names ? names.split(',').map(looseName) : []), hasSign };
+  return { filter: defineField(key, ''), names: new Set(looseNames(names)), hasSign };
 }
 
 export function isOurId(id: unknown): boolean {
@@ -53,7 +52,6 @@ export function isOurId(id: unknown): boolean {
 export class LogRecord {
   #instant: Instant | undefined | null = null;
   #name: string | undefined;
-  #isRequest: boolean | undefined;
   #ending: number | undefined;
 
   constructor(
@@ -121,12 +119,8 @@ export class LogRecord {
 
   /** It is about a JSON-RPC request, not a notification or the server's own life. */
   get isRequest(): boolean {
-    if (this.#isRequest === undefined) {
-      const mapped = this.get(FIELD.isRequest);
-      const { method } = this;
-      this.#isRequest = mapped === undefined ? method !== undefined && !isNotification(method) : mapped !== false;
-    }
-    return this.#isRequest;
+    const mapped = this.get(FIELD.isRequest);
+    return mapped === undefined ? this.method?.startsWith('notifications/') === false : mapped !== false;
   }
 
   /** It says that the request got an HTTP error, a JSON-RPC error or a denial. */

@@ -1,5 +1,5 @@
 import type { Hash } from 'node:crypto';
-import { readSync, type Stats } from 'node:fs';
+import { readSync } from 'node:fs';
 import { type FileHandle, open, stat } from 'node:fs/promises';
 import { pipeline } from 'node:stream';
 import { setImmediate } from 'node:timers/promises';
@@ -7,7 +7,6 @@ import { tidyPath } from '../files.ts';
 import { chunksOf } from '../pipes.ts';
 
 const CHUNK_BYTES = 2 ** 16;
-const CHUNKS_PER_TURN = 8;
 const ANCHOR_BYTES = 256;
 const GZIP_MAGIC = Buffer.from([0x1f, 0x8b]);
 
@@ -32,18 +31,15 @@ async function readAt(handle: FileHandle, from: number, length: number): Promise
   return buffer.subarray(0, bytesRead);
 }
 
-/**
- * A chunk is valid until the next is asked for. A read costs less than handing it to another thread does, so it
- * blocks, and the event loop gets its turn now and then.
- */
+/** A chunk is valid until the next is asked for. A read blocks, as that costs less than handing it to a thread. */
 export async function* readRange({ fd }: FileHandle, from: number, to: number): AsyncGenerator<Buffer> {
   const buffer = Buffer.allocUnsafe(Math.max(0, Math.min(CHUNK_BYTES, to - from)));
-  for (let at = from, chunks = 1; at < to; chunks += 1) {
+  for (let at = from; at < to; ) {
     const length = readSync(fd, buffer, 0, Math.min(buffer.length, to - at), at);
     if (length === 0) return;
     at += length;
     yield buffer.subarray(0, length);
-    if (chunks % CHUNKS_PER_TURN === 0) await setImmediate();
+    await setImmediate();
   }
 }
 
@@ -86,7 +82,7 @@ export class LogFile {
   async refresh(): Promise<void> {
     if (!this.canGrow) return;
     // Between the two steps of a rotation, nothing stands at the path.
-    const current: Stats | undefined = await stat(this.path).catch(() => undefined);
+    const current = await stat(this.path).catch(() => undefined);
     if (current?.isFile() && !this.generations.some(({ inode }) => inode === current.ino)) {
       this.wasRotated = true;
       await this.#addGeneration();

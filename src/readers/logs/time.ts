@@ -1,12 +1,10 @@
-/** How a time was written. A fraction of any length, and any zone, belong to one format. */
-type TimeFormat = 'ISO 8601' | 'basic ISO 8601' | 'ISO 8601 without a zone' | 'loose' | 'epoch';
-
 export interface Instant {
   /** Whole milliseconds since the epoch. A time with no zone is read as UTC. */
   ms: number;
   /** What is left below the millisecond. */
   nanos: number;
-  format: TimeFormat;
+  /** How it was written. A fraction of any length, and any zone, belong to one format. */
+  format: 'ISO 8601' | 'basic ISO 8601' | 'ISO 8601 without a zone' | 'loose' | 'epoch';
   hasZone: boolean;
 }
 
@@ -41,20 +39,11 @@ function twoDigits(text: string, at: number): number {
   return (text.charCodeAt(at) - ZERO) * 10 + text.charCodeAt(at + 1) - ZERO;
 }
 
-// Neighbouring records nearly always share their day.
-let lastDay = { digits: -1, ms: Number.NaN };
-
+/** NaN for a day that its month does not have. */
 function startOfDay(text: string): number {
-  const year = twoDigits(text, 0) * 100 + twoDigits(text, 2);
-  const month = twoDigits(text, 5);
-  const day = twoDigits(text, 8);
-  const digits = year * 10_000 + month * 100 + day;
-  if (digits !== lastDay.digits) {
-    const date = new Date(Date.UTC(year, month - 1, day));
-    const exists = date.getUTCMonth() === month - 1 && date.getUTCDate() === day;
-    lastDay = { digits, ms: exists ? date.getTime() : Number.NaN };
-  }
-  return lastDay.ms;
+  const [month, day] = [twoDigits(text, 5) - 1, twoDigits(text, 8)];
+  const ms = Date.UTC(twoDigits(text, 0) * 100 + twoDigits(text, 2), month, day);
+  return new Date(ms).getUTCMonth() === month ? ms : Number.NaN;
 }
 
 function fromCalendar(text: string): Instant | undefined {
