@@ -27,11 +27,10 @@ interface FoldDefinition<T, N extends Needs, Item> {
 }
 
 interface DeclaredFold extends FoldDefinition<unknown, Needs, unknown> {
-  source: Source<unknown>;
   log: Source<Log>;
 }
 
-const FOLDS: DeclaredFold[] = [];
+const FOLDS = new Map<Source<unknown>, DeclaredFold>();
 
 /**
  * A source that folds the records of a log. Declare it in `needs`: only planned folds join the reading.
@@ -52,7 +51,7 @@ export function foldRecords<T, N extends Needs = Record<never, never>, Item = Lo
       return finish() as T;
     },
   });
-  FOLDS.push({ ...definition, source: folded, log } as DeclaredFold);
+  FOLDS.set(folded, { ...definition, log } as DeclaredFold);
   return folded;
 }
 
@@ -60,29 +59,16 @@ export function foldRecords<T, N extends Needs = Record<never, never>, Item = Lo
 class Run {
   #failure: { error: unknown } | undefined;
 
-  private constructor(
+  constructor(
     private readonly fold: Fold<unknown, unknown>,
     private readonly pick?: Picker,
   ) {}
 
-  static async start({ needs = {}, pick, start }: DeclaredFold, log: Log, scan: Scan): Promise<Run> {
-    return new Run(start(await scan.gather(needs), log), pick);
-  }
-
   addAll(records: LogRecord[]): void {
-    const { pick } = this;
-    try {
-      this.addPicked(pick ? records.map(pick).filter((item) => item !== undefined) : records);
-    } catch (error) {
-      this.#failure ??= { error };
-    }
-  }
-
-  addPicked(items: readonly unknown[]): void {
     if (this.#failure) return;
-    const { fold } = this;
+    const { fold, pick } = this;
     try {
-      for (const item of items) fold.add(item);
+      for (const item of pick ? records.map(pick) : records) if (item !== undefined) fold.add(item);
     } catch (error) {
       this.#failure = { error };
     }
@@ -103,11 +89,14 @@ const finishersOf = sourcePerKey((wanted: Source<Log>) =>
       const shared = wanted === hostLog ? await sharedReading(log, scan) : undefined;
       const finishers = new Map<Source<unknown>, () => unknown>();
       const ownRuns = new Map<Source<unknown>, Run>();
-      for (const fold of FOLDS) {
-        if (fold.log !== wanted || !scan.planned.has(fold.source) || !(await isReady(fold.source, scan))) continue;
-        const run = await shared?.runOf(fold, scan);
-        if (shared && run) finishers.set(fold.source, () => run.finish(shared.read));
-        else ownRuns.set(fold.source, await Run.start(fold, log, scan));
+      for (const [folded, fold] of FOLDS) {
+        if (fold.log !== wanted || !scan.planned.has(folded)) continue;
+        // A fold whose needs halt has settled its assertions already.
+        const gathered = await scan.gather(fold.needs ?? {}).catch(() => undefined);
+        if (!gathered) continue;
+        const finish = shared?.finisherOf(fold, gathered);
+        if (finish) finishers.set(folded, finish);
+        else ownRuns.set(folded, new Run(fold.start(gathered, log), fold.pick));
       }
       const pipe = log.files.find(({ isPipe }) => isPipe)?.name;
       if (shared && ownRuns.size > 0 && pipe !== undefined) {
@@ -118,21 +107,16 @@ const finishersOf = sourcePerKey((wanted: Source<Log>) =>
         shared && ownRuns.size === 0 ? shared.read : await readAll(log, learned, [...ownRuns.values()], scan);
       for (const input of read.inputs) scan.addInput(input);
       for (const note of read.notes) scan.note(note);
-      for (const [item, run] of ownRuns) finishers.set(item, () => run.finish(read));
+      for (const [folded, run] of ownRuns) finishers.set(folded, () => run.finish(read));
       return finishers;
     },
   }),
 );
 
-/** A fold whose needs halt has settled its assertions already. */
-function isReady({ needs }: Source<unknown>, scan: Scan): Promise<boolean> {
-  return Promise.all(needs.map((need) => scan.get(need))).then(Boolean, () => false);
-}
-
 interface SharedReading {
   read: ReadLog;
-  /** A run that has seen the whole log, for this server; undefined if it has to read the log itself. */
-  runOf(fold: DeclaredFold, scan: Scan): Promise<Run | undefined>;
+  /** The way to one server's result; undefined if it has to read the log itself. */
+  finisherOf(fold: DeclaredFold, gathered: Gathered<Needs>): (() => unknown) | undefined;
 }
 
 /**
@@ -147,18 +131,22 @@ function sharedReading(log: Log, scan: Scan): Promise<SharedReading> | undefined
     const room = shared.once(['log picks'], () => ({ bytes: getHeapStatistics().heap_size_limit * HEAP_SHARE }));
     const takers = new Map<DeclaredFold, Run | Picks>();
     const picksOf = oncePer((pick: Picker) => new Picks(pick, room));
-    for (const fold of FOLDS.filter((declared) => declared.log === hostLog)) {
-      takers.set(fold, fold.needs && fold.pick ? picksOf(fold.pick) : await Run.start(fold, log, scan));
+    for (const fold of FOLDS.values()) {
+      const { needs, pick, start } = fold;
+      if (fold.log === hostLog) takers.set(fold, needs && pick ? picksOf(pick) : new Run(start({}, log), pick));
     }
+    const read = await readAll(log, {}, [...new Set(takers.values())], scan);
     return {
-      read: await readAll(log, {}, [...new Set(takers.values())], scan),
-      async runOf(fold, asking) {
+      read,
+      finisherOf(fold, gathered) {
         const taker = takers.get(fold);
-        if (taker instanceof Run) return taker;
+        if (taker instanceof Run) return () => taker.finish(read);
         if (!taker?.items) return undefined;
-        const run = await Run.start(fold, log, asking);
-        run.addPicked(taker.items);
-        return run;
+        return () => {
+          const own = fold.start(gathered, log);
+          for (const item of taker.items ?? []) own.add(item);
+          return own.finish(read);
+        };
       },
     };
   });
