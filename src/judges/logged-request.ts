@@ -2,11 +2,10 @@
 
 import { type Source, source, target } from '../define/source.ts';
 import { foldRecords } from '../evidence/logs/folds.ts';
-import { AWAITED } from '../evidence/logs/follow.ts';
 import { auditLog } from '../evidence/logs/log.ts';
 import type { ReadLog } from '../evidence/logs/reading.ts';
 import type { LogRecord } from '../evidence/logs/record.ts';
-import { Search, type Sought } from '../evidence/logs/search.ts';
+import { AWAITED, Search, type Sought } from '../evidence/logs/search.ts';
 import { server } from '../evidence/server/server.ts';
 import { fail, INPUT, pass, undecided, type Verdict } from '../model/verdict.ts';
 import type { Target } from '../settings/target.ts';

@@ -4,11 +4,11 @@ import { getHeapStatistics } from 'node:v8';
 import { type Gathered, type Needs, type Scan, type Source, source, sourcePerKey } from '../../define/source.ts';
 import { UsageError } from '../../model/errors.ts';
 import { oncePer } from '../../model/lookup.ts';
-import { followed } from './follow.ts';
 import { auditLog, hostLog, type Log } from './log.ts';
 import { type Picker, Picks } from './picks.ts';
 import { type ReadLog, readAll } from './reading.ts';
 import type { LogRecord } from './record.ts';
+import { followed } from './search.ts';
 
 /** The share of the heap for all picks. If those of a fold do not fit, each server reads the log itself. */
 const HEAP_SHARE = 1 / 4;

@@ -1,8 +1,19 @@
-import { isText } from '../../model/json.ts';
+/** Finds the scan's requests in the audit log, with one wait for all of them. */
+import { setTimeout as sleep } from 'node:timers/promises';
+import { attempt, type Scan, type Source, source } from '../../define/source.ts';
+import { isText, type JsonPath } from '../../model/json.ts';
 import type { Exchange } from '../../protocol/exchange.ts';
+import { type Generation, readRange } from '../../readers/logs/log-file.ts';
+import { server } from '../server/server.ts';
 import { FIELD } from './fields.ts';
+import { auditLog, type Log } from './log.ts';
+import { interpreterOf, type Learned, LogParser } from './parser.ts';
 import { isOurId, type LogRecord } from './record.ts';
 
+const DEFAULT_WAIT_SECONDS = 3;
+/** A log that has not grown by now, after all our requests, is most likely a copy. */
+const WAIT_FOR_GROWTH_MS = 1000;
+const LONGEST_PAUSE_MS = 100;
 const MAX_RECORDS = 100;
 const MIN_LINK_LENGTH = 8;
 
@@ -49,4 +60,80 @@ export class Search {
       this.match = record;
     }
   }
+}
+
+/** The sources that say which records to wait for. */
+export const AWAITED = new WeakSet<Source<unknown>>();
+
+/** Waits until every sought record has shown up, and learns where the log keeps ids and methods. */
+export const followed = source({
+  phase: 'after',
+  needs: { log: auditLog },
+  async collect({ log }, scan): Promise<Learned> {
+    const awaited = [...scan.planned].filter((item): item is Source<Sought[]> => AWAITED.has(item));
+    const outcomes = await Promise.allSettled(awaited.map((item) => scan.get(item)));
+    const sought = outcomes.flatMap((outcome) => (outcome.status === 'fulfilled' ? outcome.value : []));
+    const live = scan.planned.has(server) ? (await scan.get(attempt(server))).value : undefined;
+    const samples = (live ? [live.opening, live.base] : []).map((exchange) => new Search({ exchange }));
+    const searches = sought.filter(({ isOptional }) => !isOptional).map((item) => new Search(item));
+
+    const newRecords = follower(log);
+    const catchUp = async (): Promise<boolean> => {
+      for await (const record of newRecords()) for (const search of [...samples, ...searches]) search.offer(record);
+      return searches.every(({ match }) => match) && (!live || samples.some(({ match }) => match));
+    };
+    await waitUntil(catchUp, log, scan);
+    return learnFrom(samples);
+  },
+});
+
+async function waitUntil(isDone: () => Promise<boolean>, { files }: Log, scan: Scan): Promise<void> {
+  const { probe, declare } = scan.target.settings;
+  const started = performance.now();
+  const longestWaitMs = (): number => {
+    if (scan.interrupt.aborted || !files.some(({ canGrow }) => canGrow)) return 0;
+    if (probe?.logWait !== undefined) return probe.logWait * 1000;
+    if (declare?.liveLog || files.some(({ hasGrown }) => hasGrown)) return DEFAULT_WAIT_SECONDS * 1000;
+    return declare?.liveLog === false ? 0 : WAIT_FOR_GROWTH_MS;
+  };
+  for (let pause = 2; !(await isDone()) && performance.now() - started < longestWaitMs(); pause *= 2) {
+    await sleep(Math.min(pause, LONGEST_PAUSE_MS));
+  }
+}
+
+/** Each call of the result reads what has been appended to the log since the last. */
+function follower({ files, mappings }: Log): () => AsyncGenerator<LogRecord> {
+  const interpreter = interpreterOf(mappings);
+  const cursors = new Map<Generation, { at: number; parser: LogParser }>();
+  return async function* () {
+    for (const file of files) {
+      await file.refresh();
+      for (const generation of file.generations) {
+        const cursor = cursors.get(generation) ?? {
+          at: generation.freshFrom,
+          parser: new LogParser(`the new part of ${file.name}`, interpreter),
+        };
+        cursors.set(generation, cursor);
+        for await (const bytes of readRange(generation.handle, cursor.at, generation.size)) {
+          cursor.at += bytes.length;
+          yield* cursor.parser.push(bytes, true);
+        }
+      }
+    }
+  };
+}
+
+function learnFrom(samples: Search[]): Learned {
+  const found = samples.flatMap(({ records, sought }) => records.map((record) => ({ record, sent: sought.exchange })));
+  if (found.length === 0) return {};
+  const pathsOf = (key: 'id' | 'method', among: typeof found): JsonPath[] => {
+    const paths = among.flatMap(({ record, sent }) => record.pathsOf(sent.request?.[key] as string));
+    return [...new Map(paths.map((path) => [JSON.stringify(path), path])).values()];
+  };
+  const id = pathsOf('id', found);
+  // A correlation id may repeat the request's id here, and hold one of the server's own where the request had none.
+  const named = id.filter((path) => !/correlation|trace/i.test(path.join()));
+  const withoutMethod = found.filter(({ record }) => record.method === undefined);
+  const method = pathsOf('method', withoutMethod);
+  return { id: named.length > 0 ? named : id, method: method.length > 0 ? method : undefined };
 }
