@@ -19,7 +19,6 @@ import {
   undecided,
   type Verdict,
 } from '../../../src/check.ts';
-import { Timeline } from './timeline.ts';
 
 const keys = defineKeys({
   probe: {
@@ -29,22 +28,75 @@ const keys = defineKeys({
 });
 
 const DEFAULT_TOLERANCE_SECONDS = 300;
+const MAX_WRITERS = 10_000;
+/** Processes that share a file can pass each other by this much. */
+const RACE_MS = 1000;
 
-/** Undecided unless some record has a timestamp, or the operator has said where it should stand. */
-const times = logs.foldRecords(logs.auditLog, {
-  start() {
-    const timeline = new Timeline();
-    return {
-      add: (record) => timeline.add(record),
-      finish(log) {
-        if (log.records === 0) halt(noRecords(log, 'record'));
-        if (timeline.timed > 0 || log.isMapped(logs.FIELD.time)) return { timeline, log };
-        const mapping = log.mappingOf(logs.FIELD.time);
-        return halt(undecided('No record has a field known to hold a timestamp.', mapping, ...log.searched));
-      },
-    };
-  },
-});
+const NOT_ISO: Partial<Record<logs.Instant['format'], string>> = {
+  epoch: 'an epoch number',
+  loose: 'a date and time that is not quite ISO 8601',
+};
+
+/** What all assertions need to know about the timestamps of the audit log. */
+class Timeline {
+  timed = 0;
+  readonly untimed = new logs.Tally();
+  readonly malformed = new logs.Tally();
+  /** Neighbours that were compared. */
+  pairs = 0;
+  /** Steps back within one named writer's records, and in records that name none. */
+  readonly backwards = new logs.Tally();
+  readonly backwardsUnnamed = new logs.Tally();
+  hasLongStepBack = false;
+  /** The record with the latest time that has a zone. */
+  newest: logs.LogRecord | undefined;
+
+  #format: logs.Instant['format'] | undefined;
+  #file: string | undefined;
+  /** The time of each writer's last record in that file. */
+  readonly #lastTimes = new Map<string, logs.Instant>();
+
+  add(record: logs.LogRecord): void {
+    if (!record.has(logs.FIELD.time)) return this.untimed.add(record, 'no timestamp');
+    this.timed += 1;
+    const { instant } = record;
+    if (!instant) return this.malformed.add(record, 'a timestamp that is no valid time');
+    if (instant.format !== this.#format) this.#noteFormat(record, instant);
+    if (instant.hasZone && instant.ms > (this.newest?.instant?.ms ?? -Infinity)) this.newest = record;
+    this.#compare(record, instant);
+  }
+
+  /** Undecided unless some record has a timestamp, or the operator has said where it should stand. */
+  finish(log: logs.ReadLog): { timeline: Timeline; log: logs.ReadLog } {
+    if (log.records === 0) halt(noRecords(log, 'record'));
+    if (this.timed > 0 || log.isMapped(logs.FIELD.time)) return { timeline: this, log };
+    const mapping = log.mappingOf(logs.FIELD.time);
+    return halt(undecided('No record has a field known to hold a timestamp.', mapping, ...log.searched));
+  }
+
+  #noteFormat(record: logs.LogRecord, { format }: logs.Instant): void {
+    const flaw = NOT_ISO[format] ?? (this.#format && `${format}, where others have ${this.#format}`);
+    if (flaw) this.malformed.add(record, flaw);
+    else this.#format = format;
+  }
+
+  #compare(record: logs.LogRecord, instant: logs.Instant): void {
+    if (record.file !== this.#file || this.#lastTimes.size > MAX_WRITERS) this.#lastTimes.clear();
+    this.#file = record.file;
+    const [name, pid] = [record.get(logs.FIELD.writer), record.get(logs.FIELD.pid)];
+    const isNamed = name !== undefined || pid !== undefined;
+    const writer = isNamed ? JSON.stringify([logs.keyOf(name), logs.keyOf(pid)]) : '';
+    const last = this.#lastTimes.get(writer);
+    this.#lastTimes.set(writer, instant);
+    if (last?.hasZone !== instant.hasZone) return;
+    this.pairs += 1;
+    if (!logs.isBefore(instant, last)) return;
+    (isNamed ? this.backwards : this.backwardsUnnamed).add(record, 'an earlier time than the record before');
+    this.hasLongStepBack ||= last.ms - instant.ms > RACE_MS;
+  }
+}
+
+const times = logs.foldRecords(logs.auditLog, { start: () => new Timeline() });
 
 export default defineCheck({
   id: '7.1.3',
