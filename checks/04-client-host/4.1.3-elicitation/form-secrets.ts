@@ -23,7 +23,7 @@ const askedBy = logs.remembering((label): Asking => {
   return isMentioned || UNCLEAR.test(words) ? 'perhaps' : 'no';
 });
 
-function askingInProperty(name: string, property: unknown): Asking {
+function askingIn(name: string, property: unknown): Asking {
   // A choice among given values cannot take a secret.
   if (dig(property, 'type') === 'boolean' || dig(property, 'enum') || dig(property, 'oneOf')) return 'no';
   if (dig(property, 'format') === 'password') return 'plainly';
@@ -37,11 +37,7 @@ function askingInProperty(name: string, property: unknown): Asking {
 export function asksForSecret(written: unknown): { asking: Asking; property?: string } | undefined {
   const properties = dig(typeof written === 'string' ? parseJson(written) : written, 'properties');
   if (!isObject(properties)) return undefined;
-  let unclear: string | undefined;
-  for (const name in properties) {
-    const asking = askingInProperty(name, properties[name]);
-    if (asking === 'plainly') return { asking, property: name };
-    if (asking === 'perhaps') unclear = name;
-  }
-  return unclear === undefined ? { asking: 'no' } : { asking: 'perhaps', property: unclear };
+  const fields = Object.keys(properties).map((name) => ({ property: name, asking: askingIn(name, properties[name]) }));
+  const plain = fields.find(({ asking }) => asking === 'plainly');
+  return plain ?? fields.find(({ asking }) => asking === 'perhaps') ?? { asking: 'no' };
 }

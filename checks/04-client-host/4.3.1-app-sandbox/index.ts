@@ -4,6 +4,7 @@ import {
   core,
   defineCheck,
   defineKeys,
+  dig,
   doubtful,
   expectRecords,
   fail,
@@ -18,6 +19,7 @@ import {
   parseHttpUrl,
   pass,
   signedOff,
+  source,
   supporting,
   undecided,
 } from '../../../src/check.ts';
@@ -50,6 +52,7 @@ const POLICY = logs.defineField(
 );
 const DECLARED = logs.defineField(keys.hostLog.declaredCsp, 'declared csp', isObject);
 const VIEW = logs.defineField(keys.hostLog.view, 'resource uri, view uri, uri, resource, view');
+const MAX_VIEWS = 50;
 
 const NO_POLICY_TEXT = doubtful('no policy text', 'map.hostLog.csp');
 const UNCLEAR_SANDBOX = doubtful('a sandbox state that is not understood', 'map.hostLog.sandboxed');
@@ -62,6 +65,22 @@ const UNKNOWN_VIEW = doubtful(
 function saysSandboxed(value: unknown): boolean {
   return [value].flat().every((part) => isOn(part) || (isText(part) && /^(?:sandboxed$|allow-)/.test(part)));
 }
+
+/** Each view's `_meta.ui.csp`, by URI; null for one that declares none. */
+const declaredPolicies = source({
+  needs: { hostLog: logs.hostLog, appSurface: catalog.appSurface },
+  async collect({ appSurface: { session, capabilities, resources, uris } }): Promise<Map<unknown, unknown>> {
+    const policies = new Map<unknown, unknown>();
+    const read = async (uri: string): Promise<void> => {
+      const { result } = await session.send({ method: 'resources/read', params: { uri }, capabilities });
+      if (!result) return;
+      const holders = [dig(result, 'contents', 0), resources.find((resource) => resource.uri === uri)];
+      policies.set(uri, holders.map((holder) => dig(holder, '_meta', 'ui', 'csp')).find(Boolean) ?? null);
+    };
+    await Promise.all(uris.slice(0, MAX_VIEWS).map(read));
+    return policies;
+  },
+});
 
 /** What the rendered view declared: null for nothing, undefined if that is not known. The log knows what held then. */
 function declarationOf(record: logs.LogRecord, names: Set<unknown>, live?: Map<unknown, unknown>): unknown {
@@ -77,7 +96,7 @@ function pickRender(record: logs.LogRecord): logs.LogRecord | undefined {
 function expectPolicies(kind: 'declared' | 'undeclared', expects: string): Assertion {
   return expectRecords(logs.hostLog, {
     expects,
-    needs: { hostLog: logs.hostLog, live: optional(catalog.declaredPolicies), names: logs.namesOfThisServer },
+    needs: { hostLog: logs.hostLog, live: optional(declaredPolicies), names: logs.namesOfThisServer },
     pick: pickRender,
     noun: `${kind} view's render record`,
     where(record, { names, live }) {

@@ -57,7 +57,6 @@ const PAYLOAD = logs.defineField(
   (value) => isObject(value) && Array.isArray(value.messages),
 );
 const INCLUDE_CONTEXT = logs.defineField(keys.log.includeContext, 'include context');
-const TO_SEE_A_PAYLOAD = INPUT.tool('sampling');
 
 const limitInBytes = source({
   needs: { limit: operator.mapped(keys.config.contextLimit) },
@@ -126,7 +125,7 @@ function payloadAssertion({ expects, passes, where, logged, live }: PayloadRule)
       return judgeSet({
         verdicts: survey?.judged ? [survey.verdict, ...verdicts] : verdicts,
         unread: halted?.status === 'error' ? [halted] : [],
-        ifNone: undecided('No sampling payload was seen.', TO_SEE_A_PAYLOAD, ...(value ? [value.exchange] : [])),
+        ifNone: undecided('No sampling payload was seen.', INPUT.tool('sampling'), ...(value ? [value.exchange] : [])),
       });
     },
   });

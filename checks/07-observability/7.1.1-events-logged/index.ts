@@ -18,19 +18,8 @@ import {
   type Verdict,
   verdictOf,
 } from '../../../src/check.ts';
-import { keys } from './keys.ts';
-import {
-  correlationIds,
-  EVENT_KINDS,
-  earlierToolCalls,
-  eventKinds,
-  judgeCoreFields,
-  loggerFields,
-  sensitiveCalls,
-} from './log-content.ts';
+import { coreFields, EVENT_KINDS, earlierToolCalls, eventKinds, keys, sensitiveCalls } from './log-content.ts';
 import { loggedBadToken, loggedDiscovery, loggedReads, loggedSideEffects, loggedToolCall } from './marked-requests.ts';
-
-const TO_CALL_A_TOOL = INPUT.tool('safe');
 
 export default defineCheck({
   id: '7.1.1',
@@ -47,8 +36,7 @@ If the file also holds ordinary application logs, select the audit records with 
   assertions: {
     'core-fields': core({
       expects: 'Every record is structured, with a timestamp, an event type, a server identity and a correlation id.',
-      needs: { loggerFields, correlationIds },
-      judge: (surveys) => judgeCoreFields(surveys.loggerFields, surveys.correlationIds),
+      ...verdictOf(coreFields),
     }),
     'discovery-logged': supporting({
       expects: "Discovery is logged with the protocol version and the client's capabilities, name and version.",
@@ -68,7 +56,7 @@ If the file also holds ordinary application logs, select the audit records with 
         if (ours && ours.status !== 'undecided') return ours;
         // Several records may be about one call, so one without the name is no breach.
         if (verdict.status === 'compliant') return verdict;
-        return ours ?? undecided(verdict.message, TO_CALL_A_TOOL, ...log.searched);
+        return ours ?? undecided(verdict.message, INPUT.tool('safe'), ...log.searched);
       },
     }),
     'auth-logged': supporting({

@@ -2,6 +2,7 @@
 
 import {
   count,
+  defineKeys,
   doubtful,
   type Evidence,
   everyRecord,
@@ -11,12 +12,22 @@ import {
   judgeSet,
   logs,
   operator,
-  type Survey,
   source,
   undecided,
-  type Verdict,
 } from '../../../src/check.ts';
-import { keys } from './keys.ts';
+
+export const keys = defineKeys({
+  config: {
+    logShipping: 'Where the audit log is shipped to.',
+    logProtection: 'Write-once storage, or the signing of batches, for the audit log.',
+  },
+  log: {
+    arguments: "A tool call's arguments.",
+    authentication: 'True for the record of a failed authentication.',
+    approval: 'True for the record of an approval.',
+    denial: 'True for the record of a denial.',
+  },
+});
 
 /** pino and its like put the event type in the message. A sentence there is none. */
 function hasEventType(record: logs.LogRecord): boolean {
@@ -32,7 +43,7 @@ function isRemark(record: logs.LogRecord): boolean {
 const REMARK = doubtful('only a message, and may be no audit record', 'map.log.audit');
 
 /** The logger adds these itself, so a refused request is no excuse. */
-export const loggerFields = everyRecord(logs.auditLog, {
+const loggerFields = everyRecord(logs.auditLog, {
   noun: 'record',
   where: () => true,
   flaw: (record) => (isRemark(record) ? REMARK : undefined),
@@ -53,7 +64,7 @@ const isLifecycle = logs.remembering((name) => /^(?:server)?(?:ready|stop|stopp(
 /** Whichever request it counts, it ties records together. A bare `id` may be the record's own. */
 const REQUEST_ID = logs.defineField('correlationId', 'request id');
 
-export const correlationIds = everyRecord(logs.auditLog, {
+const correlationIds = everyRecord(logs.auditLog, {
   noun: 'operation record',
   where: (record) =>
     record.method !== undefined || !(isRemark(record) || logs.isServerStart(record) || isLifecycle(record.name)),
@@ -66,20 +77,23 @@ export const correlationIds = everyRecord(logs.auditLog, {
   passes: 'has a correlation id',
 });
 
-export function judgeCoreFields(own: Survey, correlated: Survey): Verdict {
-  const { records, unparsed, overlong, isMapped } = own.log;
-  const verdicts = records > 0 ? [own.verdict, correlated.verdict] : [own.verdict];
-  // With `map.log.audit`, the operator says that the file holds other things too.
-  if (records > 0 && unparsed.count > 0 && !isMapped(logs.FIELD.isAudit)) {
-    const lines = count(unparsed.count, 'line');
-    verdicts.push(fail(`The audit log has ${lines} with no structured record.`, ...unparsed.examples));
-  }
-  if (overlong.count > 0) {
-    const lines = count(overlong.count, 'line');
-    verdicts.push(undecided(`${lines} could not be read.`, 'shorter lines', ...overlong.examples));
-  }
-  return judgeSet({ verdicts });
-}
+export const coreFields = source({
+  needs: { own: loggerFields, correlated: correlationIds },
+  collect({ own, correlated }) {
+    const { records, unparsed, overlong, isMapped } = own.log;
+    const verdicts = records > 0 ? [own.verdict, correlated.verdict] : [own.verdict];
+    // With `map.log.audit`, the operator says that the file holds other things too.
+    if (records > 0 && unparsed.count > 0 && !isMapped(logs.FIELD.isAudit)) {
+      const lines = count(unparsed.count, 'line');
+      verdicts.push(fail(`The audit log has ${lines} with no structured record.`, ...unparsed.examples));
+    }
+    if (overlong.count > 0) {
+      const lines = count(overlong.count, 'line');
+      verdicts.push(undecided(`${lines} could not be read.`, 'shorter lines', ...overlong.examples));
+    }
+    return judgeSet({ verdicts });
+  },
+});
 
 export const earlierToolCalls = everyRecord(logs.auditLog, {
   noun: 'tools/call record',

@@ -23,7 +23,7 @@ import {
   source,
   undecided,
 } from '../../../src/check.ts';
-import { keys } from './keys.ts';
+import { keys } from './log-content.ts';
 
 /** Loggers leave out an empty object, so the request declares a capability that asks for nothing. */
 const CAPABILITY = 'experimental';

@@ -29,7 +29,7 @@ import {
 } from '../../../src/check.ts';
 import { badIds, type Collision, collision, reusedId } from './id-probes.ts';
 
-const CLEARER_ANSWER = 'an answer that is about the id';
+const ANSWER_ABOUT_ID = 'an answer that is about the id';
 
 export default defineCheck({
   id: '7.1.2',
@@ -86,7 +86,7 @@ Where the sender is known only by its credential, clients that share one can col
         const seen = `${probe.description}.`;
         if (probe.isServed) return pass(seen, control, probe);
         if (probe.error?.code === mcp.CODE.invalidRequest) return fail(seen, control, probe);
-        return undecided(seen, CLEARER_ANSWER, control, probe);
+        return undecided(seen, ANSWER_ABOUT_ID, control, probe);
       },
     }),
     'id-logged': supporting({
@@ -137,7 +137,7 @@ function judgeBadId(comparison: Comparison): Verdict {
     failsIf: (probe) => probe.isServed || !isAboutSomethingElse(probe),
     remark: ({ isServed }, status) =>
       status === 'non-compliant' && !isServed ? ': it was swallowed, not refused.' : undefined,
-    decidedBy: CLEARER_ANSWER,
+    decidedBy: ANSWER_ABOUT_ID,
   });
 }
 
@@ -145,7 +145,7 @@ function judgeCollision({ held, control, probe, hasSession }: Collision, live: S
   const seen = `While ${held.request?.method as string} was open, a second request with its id got ${probe.outcome}.`;
   const cited = [held, control, probe];
   if (isProperRefusal(probe)) return pass(seen, ...cited);
-  if (isAboutSomethingElse(probe) || probe.is('unrelated-error')) return undecided(seen, CLEARER_ANSWER, ...cited);
+  if (isAboutSomethingElse(probe) || probe.is('unrelated-error')) return undecided(seen, ANSWER_ABOUT_ID, ...cited);
   if (probe.isServed && live.transport === 'streamable-http' && !hasSession) {
     const anonymous = 'With no session and no credential, it cannot tell one sender from another.';
     if (!auth.holdsCredential(scanned.credentials)) return undecided(`${seen} ${anonymous}`, INPUT.token, ...cited);

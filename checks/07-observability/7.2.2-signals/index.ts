@@ -52,15 +52,14 @@ const cancelled = source({
   needs: { auditLog: logs.auditLog, server, listened: optional(cancelledListen), tool: optional(activeTool('slow')) },
   async collect({ server: { session, opening }, listened, tool }): Promise<Exchange> {
     if (listened) return listened;
-    const slow = INPUT.setting('tools.slow');
-    if (!tool)
-      halt(undecided('Nothing could be held open without running a tool.', `${INPUT.active} and ${slow}`, opening));
+    if (!tool) halt(undecided('Nothing could be held open without running a tool.', INPUT.tool('slow'), opening));
     const pending = session.hold(tool.call(CANCELLED));
     const wasHeld = await pending.staysOpenFor(SETTLE_MS);
     await session.cancel(pending);
     if (wasHeld) return pending.exchange;
     requireServed(pending.exchange);
-    return halt(undecided(`${tool.name} ended too soon to be cancelled.`, `a slower ${slow}`, pending.exchange));
+    const slower = `a slower ${INPUT.setting('tools.slow')}`;
+    return halt(undecided(`${tool.name} ended too soon to be cancelled.`, slower, pending.exchange));
   },
 });
 

@@ -5,7 +5,6 @@ import { dig, isText, type JsonObject } from '../../model/json.ts';
 import { halt, notApplicable } from '../../model/verdict.ts';
 import type { Exchange } from '../../protocol/exchange.ts';
 import { LIST_METHODS, listAll } from '../../protocol/pagination.ts';
-import { hostLog } from '../logs/log.ts';
 import { hostInScope, unlessRuledOut } from '../operator/declarations.ts';
 import { requireServed } from '../server/answers.ts';
 import { offers, server } from '../server/server.ts';
@@ -13,7 +12,6 @@ import { requireWhole } from './lists.ts';
 
 const EXTENSION = 'io.modelcontextprotocol/ui';
 const capabilities = { extensions: { [EXTENSION]: { mimeTypes: ['text/html;profile=mcp-app'] } } };
-const MAX_VIEWS = 50;
 
 export const appSurface = source({
   needs: { server },
@@ -33,27 +31,11 @@ export const appSurface = source({
     const named = tools.map((tool) => dig(tool, '_meta', 'ui', 'resourceUri') ?? dig(tool, '_meta', 'ui/resourceUri'));
     const uris = [...named, ...resources.map(({ uri }) => uri)].filter(isText).filter((uri) => uri.startsWith('ui://'));
     const isOffered = uris.length > 0 || tools.some((tool) => dig(tool, '_meta', 'ui') !== undefined);
-    return { session, tools, resources, uris: [...new Set(uris)], isOffered, cited };
+    return { session, capabilities, tools, resources, uris: [...new Set(uris)], isOffered, cited };
   },
 });
 
-/** Each view's `_meta.ui.csp`, by URI; null for one that declares none. */
-export const declaredPolicies = source({
-  needs: { hostLog, appSurface },
-  async collect({ appSurface: { session, resources, uris } }): Promise<Map<unknown, unknown>> {
-    const policies = new Map<unknown, unknown>();
-    const read = async (uri: string): Promise<void> => {
-      const { result } = await session.send({ method: 'resources/read', params: { uri }, capabilities });
-      if (!result) return;
-      const holders = [dig(result, 'contents', 0), resources.find((resource) => resource.uri === uri)];
-      policies.set(uri, holders.map((holder) => dig(holder, '_meta', 'ui', 'csp')).find(Boolean) ?? null);
-    };
-    await Promise.all(uris.slice(0, MAX_VIEWS).map(read));
-    return policies;
-  },
-});
-
-/** A host log also tells of other servers' views, so with one the checks always apply. */
+/** A host log also covers other servers' views, so with one the checks always apply. */
 const appsOffered = source({
   async collect(_, scan) {
     if (scan.target.settings.hostLog?.length) return;
