@@ -2,9 +2,8 @@
 import { type Assertion, verdictOf } from '../define/check.ts';
 import type { Gathered, Needs, Source } from '../define/source.ts';
 import { FIELD, type LogField } from '../evidence/logs/fields.ts';
-import { type Fold, foldRecords } from '../evidence/logs/folds.ts';
+import { type Fold, foldRecords, type Picker } from '../evidence/logs/folds.ts';
 import type { Log } from '../evidence/logs/log.ts';
-import type { Picker } from '../evidence/logs/picks.ts';
 import type { ReadLog } from '../evidence/logs/reading.ts';
 import type { LogRecord } from '../evidence/logs/record.ts';
 import { Tally } from '../evidence/logs/tally.ts';

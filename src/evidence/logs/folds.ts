@@ -5,13 +5,17 @@ import { type Gathered, type Needs, type Scan, type Source, source, sourcePerKey
 import { UsageError } from '../../model/errors.ts';
 import { oncePer } from '../../model/lookup.ts';
 import { auditLog, hostLog, type Log } from './log.ts';
-import { type Picker, Picks } from './picks.ts';
 import { type ReadLog, readAll } from './reading.ts';
-import type { LogRecord } from './record.ts';
+import { LogRecord } from './record.ts';
 import { followed } from './search.ts';
 
 /** The share of the heap for all picks. If those of a fold do not fit, each server reads the log itself. */
 const HEAP_SHARE = 1 / 4;
+/** What V8 takes, roughly. A record holds its text, its data and its fields. */
+const BYTES = { item: 200, record: 2200, character: 4 };
+
+/** What a fold needs of a record, whichever server it is for: the record, a few short values, or nothing. */
+export type Picker<Item = unknown> = (record: LogRecord) => Item | undefined;
 
 /** Sees every record, the oldest file first. It must keep a bounded amount: counts and `Tally`s, not records. */
 export interface Fold<T, Item = LogRecord> {
@@ -80,6 +84,47 @@ class Run {
   }
 }
 
+/** Keeps what a picker picks, for as long as it fits into a budget that it shares with others. */
+class Picks {
+  /** Undefined once they do not fit. */
+  items: unknown[] | undefined = [];
+  #bytes = 0;
+
+  constructor(
+    private readonly pick: Picker,
+    private readonly room: { bytes: number },
+  ) {}
+
+  addAll(records: LogRecord[]): void {
+    try {
+      for (const record of records) if (this.items) this.#add(this.pick(record));
+    } catch {
+      // Each server's own reading meets the same error, and reports it.
+      this.#giveUp();
+    }
+  }
+
+  replay(fold: Fold<unknown, unknown>, log: ReadLog): unknown {
+    for (const item of this.items ?? []) fold.add(item);
+    return fold.finish(log);
+  }
+
+  #add(item: unknown): void {
+    if (item === undefined) return;
+    const isRecord = item instanceof LogRecord;
+    const bytes = isRecord ? BYTES.record + BYTES.character * item.text.length : BYTES.item;
+    if (bytes > this.room.bytes) return this.#giveUp();
+    this.room.bytes -= bytes;
+    this.#bytes += bytes;
+    this.items?.push(isRecord ? item.copy() : item);
+  }
+
+  #giveUp(): void {
+    this.room.bytes += this.#bytes;
+    this.items = undefined;
+  }
+}
+
 /** Reads a log, and gives for each planned fold the function that returns its result. */
 const finishersOf = sourcePerKey((wanted: Source<Log>) =>
   source({
@@ -94,8 +139,10 @@ const finishersOf = sourcePerKey((wanted: Source<Log>) =>
         // A fold whose needs halt has settled its assertions already.
         const gathered = await scan.gather(fold.needs ?? {}).catch(() => undefined);
         if (!gathered) continue;
-        const finish = shared?.finisherOf(fold, gathered);
-        if (finish) finishers.set(folded, finish);
+        const taker = shared?.takers.get(fold);
+        if (shared && taker instanceof Run) finishers.set(folded, () => taker.finish(shared.read));
+        else if (shared && taker instanceof Picks && taker.items)
+          finishers.set(folded, () => taker.replay(fold.start(gathered, log), shared.read));
         else ownRuns.set(folded, new Run(fold.start(gathered, log), fold.pick));
       }
       const pipe = log.files.find(({ isPipe }) => isPipe)?.name;
@@ -115,8 +162,7 @@ const finishersOf = sourcePerKey((wanted: Source<Log>) =>
 
 interface SharedReading {
   read: ReadLog;
-  /** The way to one server's result; undefined if it has to read the log itself. */
-  finisherOf(fold: DeclaredFold, gathered: Gathered<Needs>): (() => unknown) | undefined;
+  takers: Map<DeclaredFold, Run | Picks>;
 }
 
 /**
@@ -135,19 +181,6 @@ function sharedReading(log: Log, scan: Scan): Promise<SharedReading> | undefined
       const { needs, pick, start } = fold;
       if (fold.log === hostLog) takers.set(fold, needs && pick ? picksOf(pick) : new Run(start({}, log), pick));
     }
-    const read = await readAll(log, {}, [...new Set(takers.values())], scan);
-    return {
-      read,
-      finisherOf(fold, gathered) {
-        const taker = takers.get(fold);
-        if (taker instanceof Run) return () => taker.finish(read);
-        if (!taker?.items) return undefined;
-        return () => {
-          const own = fold.start(gathered, log);
-          for (const item of taker.items ?? []) own.add(item);
-          return own.finish(read);
-        };
-      },
-    };
+    return { takers, read: await readAll(log, {}, [...new Set(takers.values())], scan) };
   });
 }
