@@ -95,10 +95,12 @@ export const coreFields = source({
   },
 });
 
+const isSignal = logs.remembering((name) => /progress|cancel|notification/.test(name));
+
 export const earlierToolCalls = everyRecord(logs.auditLog, {
   noun: 'tools/call record',
   // Other records of the same call, such as its progress, need not repeat the name.
-  where: (record) => record.method === 'tools/call' && !kindsInName(record.name).includes('signal'),
+  where: (record) => record.method === 'tools/call' && !isSignal(record.name),
   has: { "tool's name": logs.FIELD.tool },
   passes: 'names the tool',
 });
@@ -106,28 +108,23 @@ export const earlierToolCalls = everyRecord(logs.auditLog, {
 export const EVENT_KINDS = ['elicitation', 'approval', 'denial', 'task'] as const;
 type EventKind = (typeof EVENT_KINDS)[number];
 
-const NAME_PATTERNS = {
-  elicitation: /elicit/,
-  approval: /approv|consent/,
-  denial: /deny|denied|denial|forbidden/,
-  task: /^task/,
-  signal: /progress|cancel|notification/,
-};
-const kindsInName = logs.remembering((name) =>
-  Object.entries(NAME_PATTERNS).flatMap(([kind, pattern]) => (pattern.test(name) ? [kind] : [])),
-);
-const MAPPED_KINDS = {
-  elicitation: logs.defineEvent('elicitation', ''),
-  approval: logs.defineEvent(keys.log.approval, ''),
-  denial: logs.defineEvent(keys.log.denial, ''),
+function inNameOrDecision(pattern: RegExp): (record: logs.LogRecord) => boolean {
+  const matches = logs.remembering((word) => pattern.test(word));
+  return (record) => matches(record.name) || matches(record.word(logs.FIELD.decision));
+}
+
+function isElicitation({ name, method }: logs.LogRecord): boolean {
+  return name.includes('elicit') || method === 'elicitation/create';
+}
+
+const EVENTS = {
+  elicitation: logs.defineEvent('elicitation', '', isElicitation),
+  approval: logs.defineEvent(keys.log.approval, '', inNameOrDecision(/approv|consent/)),
+  denial: logs.defineEvent(keys.log.denial, '', inNameOrDecision(/deny|denied|denial|forbidden/)),
 };
 
 function isOfKind(record: logs.LogRecord, kind: EventKind): boolean {
-  if (kind === 'task') return record.has(logs.TASK_ID) || logs.isAboutTask(record);
-  if (record.has(MAPPED_KINDS[kind].filter)) return record.is(MAPPED_KINDS[kind]);
-  if (kindsInName(record.name).includes(kind)) return true;
-  if (kind === 'elicitation') return record.method === 'elicitation/create';
-  return record.has(logs.FIELD.decision) && kindsInName(record.word(logs.FIELD.decision)).includes(kind);
+  return kind === 'task' ? record.has(logs.TASK_ID) || logs.isAboutTask(record) : record.is(EVENTS[kind]);
 }
 
 /** The first record of each kind. */

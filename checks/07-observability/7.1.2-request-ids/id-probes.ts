@@ -1,7 +1,6 @@
 /** The requests of 7.1.2. Each runs in a session that no other probe needs afterwards, since a bad id can wreck one. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
-  type ActiveTool,
   activeTool,
   type Comparison,
   type Exchange,
@@ -100,24 +99,20 @@ const collisionWithListen = source({
     }),
 });
 
-function collideWithTool(live: Server, tool: ActiveTool): Promise<Collision | undefined> {
-  return probes.inOwnSession(live, async (session) => {
-    const pending = session.hold(tool.call({ note: 'held open' }));
-    if (await pending.staysOpenFor(SETTLE_MS)) return collideWith(pending, live, session);
-    requireServed(pending.exchange);
-    return undefined;
-  });
-}
-
 export const collision = source({
   needs: { server, listened: optional(collisionWithListen), tool: optional(activeTool('slow')) },
   async collect({ server: live, listened, tool }): Promise<Collision> {
-    const found = listened ?? (tool && (await collideWithTool(live, tool)));
-    if (found) return found;
-    if (tool)
-      halt(undecided(`${tool.name} ended too soon to collide with.`, `a slower ${INPUT.setting('tools.slow')}`));
+    if (listened) return listened;
     const why = 'Nothing could be held in flight without running a tool.';
-    return halt(undecided(why, INPUT.tool('slow'), live.opening));
+    if (!tool) halt(undecided(why, INPUT.tool('slow'), live.opening));
+    const found = await probes.inOwnSession(live, async (session) => {
+      const pending = session.hold(tool.call({ note: 'held open' }));
+      if (await pending.staysOpenFor(SETTLE_MS)) return collideWith(pending, live, session);
+      requireServed(pending.exchange);
+      return undefined;
+    });
+    const slower = `a slower ${INPUT.setting('tools.slow')}`;
+    return found ?? halt(undecided(`${tool.name} ended too soon to collide with.`, slower));
   },
 });
 

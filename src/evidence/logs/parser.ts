@@ -23,11 +23,6 @@ export function interpreterOf(mappings: LogMappings, learned: Learned = {}): Int
   const fieldsByKey = mappings.keys.map((key) => ALL_FIELDS.filter((field) => field.key === key));
   const valuesOf = fieldReaderOf(ALL_FIELDS.filter((field) => !isMapped(field) && !(field.key === 'id' && learned.id)));
 
-  function addLearned(data: unknown, values: unknown[]): void {
-    for (const path of idPaths) values[FIELD.id.slot] = values[FIELD.rpcId.slot] ??= present(dig(data, ...path));
-    if (methodPaths) values[FIELD.method.slot] ??= methodPaths.map((path) => dig(data, ...path)).find(isRpcMethod);
-  }
-
   function addMapped(outputs: unknown[], values: unknown[]): void {
     for (const [index, fields] of fieldsByKey.entries()) {
       // A field without names is a test, to which no output means no.
@@ -46,7 +41,8 @@ export function interpreterOf(mappings: LogMappings, learned: Learned = {}): Int
         values[FIELD.time.slot] ??= envelope.time;
         values[FIELD.writer.slot] ??= envelope.writer;
       }
-      addLearned(data, values);
+      for (const path of idPaths) values[FIELD.id.slot] = values[FIELD.rpcId.slot] ??= present(dig(data, ...path));
+      if (methodPaths) values[FIELD.method.slot] ??= methodPaths.map((path) => dig(data, ...path)).find(isRpcMethod);
       if (outputs) addMapped(outputs[index] ?? [], values);
       if (values[FIELD.isAudit.slot] !== false) records.push(new LogRecord(data, text, file, line, isFresh, values));
     }
