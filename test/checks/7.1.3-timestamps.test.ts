@@ -115,3 +115,14 @@ testAssertion('7.1.3/ordered', [
   ['nothing to compare', stepsOf({ pairs: 0 }), 'undecided', 'no two timed records'],
   ['a damaged line', stepsOf({}, {}, readLog({ damaged: tallyOf('damaged') })), 'undecided', 'could not be read'],
 ]);
+
+test.each([
+  ['the same writer', { pid: 1, hostname: 'a' }, 'non-compliant'],
+  ['another host', { pid: 1, hostname: 'b' }, 'compliant'],
+  ['a pid of another type', { pid: '1', hostname: 'a' }, 'compliant'],
+  ['no host', { pid: 1 }, 'compliant'],
+])('an earlier time between two records of one writer, from %s', async (_, other, status) => {
+  const at = (second: number, writer: object) => ({ timestamp: `2026-07-28T09:30:0${second}Z`, ...writer });
+  const first = { pid: 1, hostname: 'a' };
+  expect((await auditAssertion('7.1.3/ordered', [at(5, first), at(1, other), at(6, first)])).status).toBe(status);
+});

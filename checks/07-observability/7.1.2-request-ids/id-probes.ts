@@ -55,7 +55,8 @@ export const badIds = source({
 
 export interface Collision extends Comparison {
   held: Exchange;
-  hasSession: boolean;
+  /** It went over HTTP with no session, so only a credential can name its sender. */
+  isStateless: boolean;
 }
 
 /** Undefined if the first request did not stay open throughout. */
@@ -81,7 +82,8 @@ async function collideWith(
     // If it was served, the first request might have ended a moment before, with its answer still on the way.
     if (probe.isServed && held.request?.method === 'tools/call') await pending.staysOpenFor(SETTLE_MS);
     else if (probe.isServed) await session.send({ method, note: 'sent after it' });
-    return held.isOpen ? { control, probe, held, hasSession: session.id !== undefined } : undefined;
+    const isStateless = live.transport === 'streamable-http' && session.id === undefined;
+    return held.isOpen ? { control, probe, held, isStateless } : undefined;
   } finally {
     await session.cancel(pending);
   }

@@ -1,6 +1,5 @@
 import {
   auth,
-  type Comparison,
   core,
   declaredKeys,
   defineCheck,
@@ -18,8 +17,7 @@ import {
   mcp,
   operator,
   pass,
-  type Server,
-  server,
+  type RefusalRule,
   source,
   supporting,
   type Target,
@@ -30,6 +28,14 @@ import {
 import { badIds, type Collision, collision, reusedId } from './id-probes.ts';
 
 const ANSWER_ABOUT_ID = 'an answer that is about the id';
+
+const BAD_ID: RefusalRule = {
+  passesIf: (probe) => !probe.isServed && !isAboutSomethingElse(probe) && (!!probe.error || (probe.status ?? 0) >= 400),
+  failsIf: (probe) => probe.isServed || !isAboutSomethingElse(probe),
+  remark: ({ isServed }, status) =>
+    status === 'non-compliant' && !isServed ? ': it was swallowed, not refused.' : undefined,
+  decidedBy: ANSWER_ABOUT_ID,
+};
 
 export default defineCheck({
   id: '7.1.2',
@@ -48,14 +54,14 @@ Where the sender is known only by its credential, clients that share one can col
     'null-id': core({
       expects: 'A request whose id is null is refused.',
       needs: { badIds },
-      judge: ({ badIds: { nullId } }) => judgeBadId(nullId),
+      judge: ({ badIds: { nullId } }) => judgeRefusal(nullId, BAD_ID),
     }),
     'null-id-code': supporting({
       expects: 'That refusal is error -32600, with status 400 on HTTP.',
       needs: { badIds },
       judge({ badIds: { nullId } }) {
         const { control, probe } = nullId;
-        if (judgeBadId(nullId).status !== 'compliant') {
+        if (judgeRefusal(nullId, BAD_ID).status !== 'compliant') {
           return undecided('There was no refusal to look at.', 'a pass of null-id', probe);
         }
         return isProperRefusal(probe)
@@ -68,7 +74,7 @@ Where the sender is known only by its credential, clients that share one can col
       needs: { badIds },
       judge: ({ badIds: { illTyped } }) =>
         judgeEach(illTyped, (comparison) => {
-          const verdict = judgeBadId(comparison);
+          const verdict = judgeRefusal(comparison, BAD_ID);
           const { probe } = comparison;
           if (verdict.status !== 'compliant' || probe.error) return verdict;
           return undecided(`${probe.description}.`, 'a refusal in JSON-RPC form', probe);
@@ -76,8 +82,8 @@ Where the sender is known only by its credential, clients that share one can col
     }),
     'in-flight-id': core({
       expects: 'An id that the same sender still has in flight is refused with -32600, and status 400 on HTTP.',
-      needs: { collision, server, target },
-      judge: (evidence) => judgeCollision(evidence.collision, evidence.server, evidence.target),
+      needs: { collision, target },
+      judge: (evidence) => judgeCollision(evidence.collision, evidence.target),
     }),
     'id-reuse': supporting({
       expects: 'An id may be used again once its request is answered.',
@@ -130,23 +136,12 @@ function isAboutSomethingElse({ error, status = 0 }: Exchange): boolean {
   return isAboutHeaders || status === 401 || (status >= 300 && status < 400);
 }
 
-function judgeBadId(comparison: Comparison): Verdict {
-  return judgeRefusal(comparison, {
-    passesIf: (probe) =>
-      !probe.isServed && !isAboutSomethingElse(probe) && (!!probe.error || (probe.status ?? 0) >= 400),
-    failsIf: (probe) => probe.isServed || !isAboutSomethingElse(probe),
-    remark: ({ isServed }, status) =>
-      status === 'non-compliant' && !isServed ? ': it was swallowed, not refused.' : undefined,
-    decidedBy: ANSWER_ABOUT_ID,
-  });
-}
-
-function judgeCollision({ held, control, probe, hasSession }: Collision, live: Server, scanned: Target): Verdict {
+function judgeCollision({ held, control, probe, isStateless }: Collision, scanned: Target): Verdict {
   const seen = `While ${held.request?.method as string} was open, a second request with its id got ${probe.outcome}.`;
   const cited = [held, control, probe];
   if (isProperRefusal(probe)) return pass(seen, ...cited);
   if (isAboutSomethingElse(probe) || probe.is('unrelated-error')) return undecided(seen, ANSWER_ABOUT_ID, ...cited);
-  if (probe.isServed && live.transport === 'streamable-http' && !hasSession) {
+  if (probe.isServed && isStateless) {
     const anonymous = 'With no session and no credential, it cannot tell one sender from another.';
     if (!auth.holdsCredential(scanned.credentials)) return undecided(`${seen} ${anonymous}`, INPUT.token, ...cited);
     if ((scanned.settings.declare?.replicas ?? 1) > 1) {

@@ -38,7 +38,7 @@ const NOT_ISO: Partial<Record<logs.Instant['format'], string>> = {
 };
 
 /** What all assertions need to know about the timestamps of the audit log. */
-class Timeline {
+export class Timeline {
   timed = 0;
   readonly untimed = new logs.Tally();
   readonly malformed = new logs.Tally();
@@ -90,7 +90,7 @@ class Timeline {
     this.#lastTimes.set(writer, instant);
     if (last?.hasZone !== instant.hasZone) return;
     this.pairs += 1;
-    if (!logs.isBefore(instant, last)) return;
+    if (instant.ms > last.ms || (instant.ms === last.ms && instant.nanos >= last.nanos)) return;
     (isNamed ? this.backwards : this.backwardsUnnamed).add(record, 'an earlier time than the record before');
     this.hasLongStepBack ||= last.ms - instant.ms > RACE_MS;
   }

@@ -31,6 +31,7 @@ interface KeyNode {
  */
 export function fieldReaderOf(fields: readonly LogField[]): (data: JsonObject) => unknown[] {
   const root: KeyNode = { prefixes: [''], depth: 0, targets: [], children: new Map() };
+  const blank = ALL_FIELDS.map((): unknown => undefined);
   const ranks = new Uint16Array(ALL_FIELDS.length);
   const named = indexBy(fields, ({ names }) => [...names]);
   const starts = new Set<string>();
@@ -65,7 +66,8 @@ export function fieldReaderOf(fields: readonly LogField[]): (data: JsonObject) =
     const prefixes = [...names.filter((name) => starts.has(name)), ...(isWrapper ? [''] : [])];
     const targets = names.flatMap((name) =>
       named(name).map(({ slot, accepts, names: bestFirst, onlyBeside }) => {
-        return { slot, accepts, rank: bestFirst.indexOf(name) * MAX_DEPTH + parent.depth, beside: onlyBeside[name] };
+        const rank = bestFirst.indexOf(name) * MAX_DEPTH + parent.depth;
+        return { slot, accepts, rank, beside: onlyBeside[name] };
       }),
     );
     const node = { prefixes: depth < MAX_DEPTH ? prefixes : [], depth, targets, children: new Map() };
@@ -76,5 +78,5 @@ export function fieldReaderOf(fields: readonly LogField[]): (data: JsonObject) =
     return node;
   }
 
-  return (data) => walk(root, data, new Array<unknown>(ALL_FIELDS.length));
+  return (data) => walk(root, data, blank.slice());
 }

@@ -160,22 +160,19 @@ const finishersOf = sourcePerKey((wanted: Source<Log>) =>
   }),
 );
 
-interface SharedReading {
-  read: ReadLog;
-  takers: Map<DeclaredFold, Run | Picks>;
-}
+type Takers = Map<DeclaredFold, Run | Picks>;
 
 /**
  * One reading of a host log for all the servers that name it; undefined if only one does. No probe leaves a record
  * there, so the first server to ask reads it, for every declared fold. A fold without needs is the same for all of
  * them and runs once. For the others, what they pick is kept and replayed.
  */
-function sharedReading(log: Log, scan: Scan): Promise<SharedReading> | undefined {
+function sharedReading(log: Log, scan: Scan): Promise<{ read: ReadLog; takers: Takers }> | undefined {
   const { shared, sharedHostLog } = scan.target;
   if (sharedHostLog === undefined) return undefined;
-  return shared.once(['host log', sharedHostLog], async (): Promise<SharedReading> => {
+  return shared.once(['host log', sharedHostLog], async () => {
     const room = shared.once(['log picks'], () => ({ bytes: getHeapStatistics().heap_size_limit * HEAP_SHARE }));
-    const takers = new Map<DeclaredFold, Run | Picks>();
+    const takers: Takers = new Map();
     const picksOf = oncePer((pick: Picker) => new Picks(pick, room));
     for (const fold of FOLDS.values()) {
       const { needs, pick, start } = fold;

@@ -1,11 +1,10 @@
-export * from '../../readers/logs/time.ts';
-export * from './audit-records.ts';
+export type { Instant } from '../../readers/logs/time.ts';
 export * from './fields.ts';
 export * from './folds.ts';
-export * from './host-records.ts';
 export * from './log.ts';
 export type { ReadLog } from './reading.ts';
 export * from './record.ts';
 export type { Sought } from './search.ts';
 export * from './tails.ts';
 export * from './tally.ts';
+export * from './vocabulary.ts';

@@ -20,19 +20,16 @@ export function interpreterOf(mappings: LogMappings, learned: Learned = {}): Int
   const isMapped = ({ key }: LogField): boolean => mappings.keys.includes(key);
   const idPaths = isMapped(FIELD.id) ? [] : (learned.id ?? []);
   const methodPaths = isMapped(FIELD.method) ? undefined : learned.method;
-  const fieldsByKey = mappings.keys.map((key) => ALL_FIELDS.filter((field) => field.key === key));
+  const mapped = ALL_FIELDS.filter(isMapped).map(({ key, slot, names }) => ({
+    slot,
+    filter: mappings.keys.indexOf(key),
+    // A field without names is a test, to which no output means no.
+    ifAbsent: names.length > 0 ? undefined : false,
+  }));
   const valuesOf = fieldReaderOf(ALL_FIELDS.filter((field) => !isMapped(field) && !(field.key === 'id' && learned.id)));
 
-  function addMapped(outputs: unknown[], values: unknown[]): void {
-    for (const [index, fields] of fieldsByKey.entries()) {
-      // A field without names is a test, to which no output means no.
-      for (const field of fields)
-        values[field.slot] = present(outputs[index]) ?? (field.names.length > 0 ? undefined : false);
-    }
-  }
-
   return (entries, file, isFresh) => {
-    const outputs = fieldsByKey.length > 0 ? mappings.apply(entries, file) : undefined;
+    const outputs = mappings.keys.length > 0 ? mappings.apply(entries, file) : [];
     const records: LogRecord[] = [];
     for (let index = 0; index < entries.length; index += 1) {
       const { data, text, line, envelope } = entries[index] as Entry;
@@ -43,7 +40,7 @@ export function interpreterOf(mappings: LogMappings, learned: Learned = {}): Int
       }
       for (const path of idPaths) values[FIELD.id.slot] = values[FIELD.rpcId.slot] ??= present(dig(data, ...path));
       if (methodPaths) values[FIELD.method.slot] ??= methodPaths.map((path) => dig(data, ...path)).find(isRpcMethod);
-      if (outputs) addMapped(outputs[index] ?? [], values);
+      for (const { slot, filter, ifAbsent } of mapped) values[slot] = present(outputs[index]?.[filter]) ?? ifAbsent;
       if (values[FIELD.isAudit.slot] !== false) records.push(new LogRecord(data, text, file, line, isFresh, values));
     }
     return records;

@@ -23,10 +23,6 @@ export function parseTime(value: unknown): Instant | undefined {
   return instant && { ...instant, format: 'basic ISO 8601' };
 }
 
-export function isBefore(first: Instant, second: Instant): boolean {
-  return first.ms < second.ms || (first.ms === second.ms && first.nanos < second.nanos);
-}
-
 /** Seconds, milliseconds, microseconds or nanoseconds: only one of them gives a date in our age. */
 function fromEpoch(count: number): Instant | undefined {
   if (!(count >= 1e8 && count < 1e20)) return undefined;

@@ -1,4 +1,4 @@
-/** The fields and words that several checks read in the host application's log. */
+/** The fields, events and words that several checks look for in a log. */
 
 import { optional, source } from '../../define/source.ts';
 import { dig, isText } from '../../model/json.ts';
@@ -8,6 +8,21 @@ import { approved } from '../operator/baseline.ts';
 import { defineField, FIELD, isIdentity, remembering } from './fields.ts';
 import { defineEvent, keyOf, type LogRecord } from './record.ts';
 
+export const TASK_ID = defineField('taskId', 'task id, params task id');
+
+const START_EVENTS = new Set('start started startup serverstart serverstarted listening serverlistening'.split(' '));
+
+export function isServerStart({ name }: LogRecord): boolean {
+  return START_EVENTS.has(name);
+}
+
+export function isAboutTask(record: LogRecord): boolean {
+  const { method } = record;
+  if (method?.startsWith('tasks/')) return method !== 'tasks/list';
+  return record.name.startsWith('task') && record.name !== 'taskslist' && record.has(FIELD.event);
+}
+
+/** This and all below is for the host application's log. */
 export const HOST = {
   /** Not `FIELD.server`: here, the logger's own name is the host's. */
   server: defineField('server', 'server identity, server, server info, server name, server id', isIdentity),
