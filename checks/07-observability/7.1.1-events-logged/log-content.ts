@@ -95,12 +95,10 @@ export const coreFields = source({
   },
 });
 
-const isSignal = logs.remembering((name) => /progress|cancel|notification/.test(name));
-
 export const earlierToolCalls = everyRecord(logs.auditLog, {
   noun: 'tools/call record',
   // Other records of the same call, such as its progress, need not repeat the name.
-  where: (record) => record.method === 'tools/call' && !isSignal(record.name),
+  where: (record) => record.method === 'tools/call' && !/progress|cancel|notification/.test(record.name),
   has: { "tool's name": logs.FIELD.tool },
   passes: 'names the tool',
 });

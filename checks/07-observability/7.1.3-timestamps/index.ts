@@ -53,8 +53,9 @@ export class Timeline {
 
   #format: logs.Instant['format'] | undefined;
   #file: string | undefined;
-  /** The time of each writer's last record in that file. */
-  readonly #lastTimes = new Map<string, logs.Instant>();
+  /** The time of each writer's last record in that file, by its name and then its pid. */
+  readonly #lastTimes = new Map<unknown, Map<unknown, logs.Instant>>();
+  #writers = 0;
 
   add(record: logs.LogRecord): void {
     if (!record.has(logs.FIELD.time)) return this.untimed.add(record, 'no timestamp');
@@ -81,16 +82,21 @@ export class Timeline {
   }
 
   #compare(record: logs.LogRecord, instant: logs.Instant): void {
-    if (record.file !== this.#file || this.#lastTimes.size > MAX_WRITERS) this.#lastTimes.clear();
-    this.#file = record.file;
-    const [name, pid] = [record.get(logs.FIELD.writer), record.get(logs.FIELD.pid)];
-    const isNamed = name !== undefined || pid !== undefined;
-    const writer = isNamed ? JSON.stringify([logs.keyOf(name), logs.keyOf(pid)]) : '';
-    const last = this.#lastTimes.get(writer);
-    this.#lastTimes.set(writer, instant);
+    if (record.file !== this.#file || this.#writers > MAX_WRITERS) {
+      this.#lastTimes.clear();
+      this.#writers = 0;
+      this.#file = record.file;
+    }
+    const name = logs.keyOf(record.get(logs.FIELD.writer));
+    const pid = logs.keyOf(record.get(logs.FIELD.pid));
+    const byPid = this.#lastTimes.get(name) ?? new Map<unknown, logs.Instant>();
+    const last = byPid.get(pid);
+    this.#lastTimes.set(name, byPid.set(pid, instant));
+    if (!last) this.#writers += 1;
     if (last?.hasZone !== instant.hasZone) return;
     this.pairs += 1;
     if (instant.ms > last.ms || (instant.ms === last.ms && instant.nanos >= last.nanos)) return;
+    const isNamed = name !== undefined || pid !== undefined;
     (isNamed ? this.backwards : this.backwardsUnnamed).add(record, 'an earlier time than the record before');
     this.hasLongStepBack ||= last.ms - instant.ms > RACE_MS;
   }

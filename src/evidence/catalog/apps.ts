@@ -10,8 +10,7 @@ import { requireServed } from '../server/answers.ts';
 import { offers, server } from '../server/server.ts';
 import { requireWhole } from './lists.ts';
 
-const EXTENSION = 'io.modelcontextprotocol/ui';
-const capabilities = { extensions: { [EXTENSION]: { mimeTypes: ['text/html;profile=mcp-app'] } } };
+const capabilities = { extensions: { 'io.modelcontextprotocol/ui': { mimeTypes: ['text/html;profile=mcp-app'] } } };
 
 export const appSurface = source({
   needs: { server },

@@ -30,9 +30,7 @@ interface FoldDefinition<T, N extends Needs, Item> {
   start(this: void, gathered: Gathered<N>, log: Log): Fold<T, Item>;
 }
 
-interface DeclaredFold extends FoldDefinition<unknown, Needs, unknown> {
-  log: Source<Log>;
-}
+type DeclaredFold = FoldDefinition<unknown, Needs, unknown> & { log: Source<Log> };
 
 const FOLDS = new Map<Source<unknown>, DeclaredFold>();
 

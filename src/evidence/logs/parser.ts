@@ -2,8 +2,8 @@ import { dig, type JsonPath } from '../../model/json.ts';
 import { type Entry, Unwrapper } from '../../readers/logs/envelopes.ts';
 import { LineSplitter } from '../../readers/logs/lines.ts';
 import { fieldReaderOf } from './field-reader.ts';
-import { ALL_FIELDS, FIELD, isRpcMethod, type LogField } from './fields.ts';
-import type { LogMappings } from './mappings.ts';
+import { ALL_FIELDS, FIELD, isRpcMethod } from './fields.ts';
+import type { Log } from './log.ts';
 import { LogRecord } from './record.ts';
 import { Tally } from './tally.ts';
 
@@ -16,8 +16,7 @@ export interface Learned {
 export type Interpreter = (entries: readonly Entry[], file: string, isFresh: boolean) => LogRecord[];
 
 /** Gives entries their meaning: by the operator's mapping, else by what was learned, else by common names. */
-export function interpreterOf(mappings: LogMappings, learned: Learned = {}): Interpreter {
-  const isMapped = ({ key }: LogField): boolean => mappings.keys.includes(key);
+export function interpreterOf({ mappings, isMapped }: Log, learned: Learned = {}): Interpreter {
   const idPaths = isMapped(FIELD.id) ? [] : (learned.id ?? []);
   const methodPaths = isMapped(FIELD.method) ? undefined : learned.method;
   const mapped = ALL_FIELDS.filter(isMapped).map(({ key, slot, names }) => ({

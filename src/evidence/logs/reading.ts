@@ -40,7 +40,7 @@ interface RecordTaker {
 export async function readAll(log: Log, learned: Learned, runs: RecordTaker[], scan: Scan): Promise<ReadLog> {
   // Growth after the wait has ended does not count: the records that we waited for may be next.
   const isLive = scan.target.settings.declare?.liveLog ?? log.files.some(({ hasGrown }) => hasGrown);
-  const interpreter = interpreterOf(log.mappings, learned);
+  const interpreter = interpreterOf(log, learned);
   const parsers: LogParser[] = [];
   const searched: Evidence[] = [];
   const inputs: InputFile[] = [];

@@ -102,11 +102,11 @@ async function waitUntil(isDone: () => Promise<boolean>, { files }: Log, scan: S
 }
 
 /** Each call of the result reads what has been appended to the log since the last. */
-function follower({ files, mappings }: Log): () => AsyncGenerator<LogRecord> {
-  const interpreter = interpreterOf(mappings);
+function follower(log: Log): () => AsyncGenerator<LogRecord> {
+  const interpreter = interpreterOf(log);
   const cursors = new Map<Generation, { at: number; parser: LogParser }>();
   return async function* () {
-    for (const file of files) {
+    for (const file of log.files) {
       await file.refresh();
       for (const generation of file.generations) {
         const cursor = cursors.get(generation) ?? {
