@@ -83,6 +83,7 @@ interface Assignment {
   startsLine: boolean;
   /** In a dump of variables or settings, a value runs to the end of its line. */
   isInDump: boolean;
+  isQuoted: boolean;
   wording: Wording;
 }
 
@@ -133,16 +134,9 @@ export function looksLikePassword(value: string): boolean {
   return value.length >= 6 && (isMixed || !couldBeName(value));
 }
 
-interface Written {
-  value: string;
-  isQuoted: boolean;
-  endsLine: boolean;
-}
-
-function isToBeHidden(
-  { value, isQuoted, endsLine }: Written,
-  { name, spelling, startsLine, wording }: Assignment,
-): boolean {
+function isToBeHidden(text: string, { start, end }: Span, assignment: Assignment): boolean {
+  const { name, spelling, startsLine, isQuoted, wording } = assignment;
+  const value = text.slice(start, end);
   const isEcho = wording === 'echo';
   const kind = kindOfName(name) ?? 'hint';
   // An instruction to the model must not get past its reviewer by posing as a token.
@@ -164,6 +158,7 @@ function isToBeHidden(
     return certainty !== undefined || looksLikePassword(value) || (isSetting && value.length >= 6);
   }
   if (spelling === 'assigned' || looksLikePassword(value)) return true;
+  const endsLine = /^[\r\n]?$/.test(text.charAt(end));
   if (wording === 'description' && endsLine && certainty === 'confirmed') return true;
   const isSetApart = isQuoted || spelling === 'flag';
   if (kind === 'password') return isEcho || isSetApart || !isPlain(value);
@@ -192,13 +187,13 @@ export function assignedSpans(text: string, wording: Wording): Span[] {
     if (!joint || !(kindOfName(name) || isSecretName(name))) continue;
     const nameStart = words.lastIndex - name.length;
     const before = text.slice(Math.max(0, nameStart - 40), nameStart);
-    if (joint.spelling !== 'assigned' && isFileName(name, before)) continue;
+    const { spelling } = joint;
+    if (spelling !== 'assigned' && isFileName(name, before)) continue;
     const startsLine = STARTS_LINE.test(before);
-    const assignment = { name, spelling: joint.spelling, startsLine, isInDump: startsLine && hasLines, wording };
-    const span = valueAt(text, joint.end, assignment);
     const isQuoted = matchAt(OPENING_QUOTE, text, joint.end) !== null;
-    const endsLine = /^[\r\n]?$/.test(text.charAt(span.end));
-    if (isToBeHidden({ value: text.slice(span.start, span.end), isQuoted, endsLine }, assignment)) spans.push(span);
+    const assignment = { name, spelling, startsLine, isInDump: startsLine && hasLines, isQuoted, wording };
+    const span = valueAt(text, joint.end, assignment);
+    if (isToBeHidden(text, span, assignment)) spans.push(span);
     // The end of a value is read again, since it may be the next name.
     words.lastIndex = Math.max(words.lastIndex, span.end - MAX_JUDGED);
   }

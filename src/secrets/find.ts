@@ -19,10 +19,6 @@ export function isConfirmed({ certainty }: Pick<Secret, 'certainty'>): boolean {
   return certainty === 'confirmed';
 }
 
-export interface SecretAt extends Secret {
-  path: JsonPath;
-}
-
 /** A text in a document, with the key or flag that it stands under. */
 export interface Leaf {
   path: JsonPath;
@@ -124,9 +120,8 @@ export function namesPublicValue(name: string): boolean {
 function unnamedKeysIn(leaf: Leaf): string[] {
   const words = randomWordsIn(leaf.text);
   if (words.length === 0) return [];
-  const named = pairsIn(leaf).filter(({ name }) => namesPublicValue(name));
-  const publicValues = new SeenValues(named);
-  return words.filter((word) => !publicValues.holds(word));
+  const publicValues = new SeenValues(pairsIn(leaf).filter(({ name }) => namesPublicValue(name)));
+  return words.filter((word) => !publicValues.has(word, (seen) => seen.includes(word)));
 }
 
 /** Past so many tokens in one text, the name of each is not worth a search through all pairs. */
@@ -134,11 +129,10 @@ const MAX_NAMED_SHAPES = 200;
 
 /** Our own rules, which need no library. */
 export function secretsInLeaf(leaf: Leaf): Secret[] {
-  const pairs = namedSecretsIn(leaf);
-  const named = pairs.map(({ rule, certainty, name, value }): Secret => ({ rule, certainty, name, value }));
+  const named = namedSecretsIn(leaf);
   const shaped = matchShapes(leaf.text).map(({ rule, value, index }, at): Secret => {
     const isAround = (pair: Pair): boolean => pair.index <= index && index < pair.index + pair.value.length;
-    const name = (at < MAX_NAMED_SHAPES ? pairs.findLast(isAround)?.name : undefined) ?? leaf.name;
+    const name = (at < MAX_NAMED_SHAPES ? named.findLast(isAround)?.name : undefined) ?? leaf.name;
     return { rule, certainty: 'confirmed', name, value };
   });
   const unnamed = unnamedKeysIn(leaf).map(
@@ -179,16 +173,8 @@ export class SeenValues {
     this.#values.add(value);
   }
 
-  overlaps(value: string): boolean {
-    return this.#values.has(value) || this.#some(value, overlaps);
-  }
-
-  /** Whether it is a part of one that was added. */
-  holds(value: string): boolean {
-    return this.#values.has(value) || this.#some(value, (seen) => seen.includes(value));
-  }
-
-  #some(value: string, matches: (seen: string, value: string) => boolean): boolean {
+  has(value: string, matches: (seen: string, value: string) => boolean = overlaps): boolean {
+    if (this.#values.has(value)) return true;
     for (const seen of this.#values) {
       if (this.#charactersLeft < 0) break;
       this.#charactersLeft -= seen.length + value.length;
@@ -198,20 +184,20 @@ export class SeenValues {
   }
 }
 
-function distinct<Found extends Secret>(secrets: Found[]): Found[] {
+function distinct(secrets: Secret[]): Secret[] {
   if (secrets.length < 2) return secrets;
   const seen = new SeenValues();
   const confirmedFirst = [...secrets.filter(isConfirmed), ...secrets.filter((secret) => !isConfirmed(secret))];
   return confirmedFirst.filter(({ value }) => {
-    const isNew = !seen.overlaps(value);
+    const isNew = !seen.has(value);
     seen.add(value);
     return isNew;
   });
 }
 
 /** Every secret in a parsed document, a block of variables or the words of a command. */
-export async function findSecrets(value: unknown, root: JsonPath = []): Promise<SecretAt[]> {
-  const leaves = leavesOf(value, root);
+export async function findSecrets(value: unknown): Promise<(Secret & { path: JsonPath })[]> {
+  const leaves = leavesOf(value);
   if (leaves.length === 0) return [];
   const linted = await matchSecretlint(leaves.map(({ text }) => text).join('\n'));
   linted.sort((a, b) => a.index - b.index);

@@ -116,9 +116,7 @@ const ABOUT_A_CREDENTIAL =
  * - `credential`: a literal is one unless it is very short.
  * - `hint`: only a random-looking literal is one.
  */
-export type NameKind = 'password' | 'credential' | 'hint';
-
-export function kindOfName(name: string): NameKind | undefined {
+export function kindOfName(name: string): 'password' | 'credential' | 'hint' | undefined {
   if (name === 'PWD' || name === 'OLDPWD' || name.length > 100) return undefined;
   const words = wordsOf(name).filter((word) => !/^(?:\d+|value|base64|b64)$/.test(word));
   const [last = '', before = ''] = words.toReversed();

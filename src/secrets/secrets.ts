@@ -135,14 +135,13 @@ export class Secrets {
 
   /** `wording` says whose text it is, and so how much of it may go. */
   redact(text: string, wording: Wording = 'message'): string {
-    return withoutSpans(text, [...this.#knownSpans(text, false), ...secretSpans(text, wording)]);
+    return withoutSpans(text, [...this.#knownSpans(text, wording === 'echo'), ...secretSpans(text, wording)]);
   }
 
   /** For a server's own sentences. Nobody knows what they would have said, so a weak password can go too. */
   redactEcho(written: string): string {
     // A logger's colours would stand between a name and its value.
-    const text = written.replace(COLOUR_CODE, '');
-    return withoutSpans(text, [...this.#knownSpans(text, true), ...secretSpans(text, 'echo')]);
+    return this.redact(written.replace(COLOUR_CODE, ''), 'echo');
   }
 
   #knownSpans(text: string, isEcho: boolean): Span[] {

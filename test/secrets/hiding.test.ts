@@ -112,7 +112,7 @@ test('a known password leaves nothing behind where a quotation cuts it short', (
   expect(secrets.show(quote(`${'.'.repeat(112)}${WORD}`))).toMatch(/\.\[redacted\]"$/);
 });
 
-test('a password that is also a folder name is hidden only where it is told', () => {
+test('a password that is also a folder name is hidden only after its name or in an echo', () => {
   const secrets = new Secrets();
   secrets.learn({ PWD: '/srv/billing-api2', DB_PASSWORD: 'billing-api2' });
   expect(secrets.redact('billing-api2/app.env sets DB_PASSWORD=billing-api2')).toBe(

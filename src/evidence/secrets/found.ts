@@ -1,13 +1,12 @@
 /** Secrets in the files of a deployment, each with its place and its rule. */
 
-import { optional, type Scan, source } from '../../define/source.ts';
+import { type Scan, source } from '../../define/source.ts';
 import type { JsonPath } from '../../model/json.ts';
 import type { Evidence } from '../../model/report.ts';
 import { inFile } from '../../model/verdict.ts';
 import type { TextFile } from '../../readers/files.ts';
 import { describeSecret, findSecrets, type Secret, SeenValues } from '../../secrets/find.ts';
 import { findSecretsInText, type TextKind } from '../../secrets/text.ts';
-import { serverConfig } from '../operator/config.ts';
 import type { Stated } from '../operator/declarations.ts';
 
 export interface FoundSecret extends Omit<Secret, 'value'> {
@@ -37,13 +36,13 @@ export async function secretsInFile(
 ): Promise<FoundSecret[]> {
   const seen = new SeenValues(besides);
   return (await findSecretsInText(text, kind))
-    .filter(({ value }) => !seen.overlaps(value))
+    .filter(({ value }) => !seen.has(value))
     .map((secret) => placed(secret, inFile(path, secret.line, ''), scan));
 }
 
 export const secretsInServerConfig = source({
-  needs: { config: optional(serverConfig) },
-  async collect({ config }, scan): Promise<(FoundSecret & { path?: JsonPath })[]> {
+  async collect(_, scan): Promise<(FoundSecret & { path?: JsonPath })[]> {
+    const { config } = scan.target;
     if (!config) return [];
     const inValues = await findSecrets(config.document.value);
     return [
