@@ -33,27 +33,9 @@ const keys = defineKeys({
   declare: { downstreamOAuth: "`true`: a stdio server's OAuth settings are for a downstream service." },
 });
 
-const downstreamOAuth = operator.declared(keys.declare.downstreamOAuth);
-
 const OAUTH_NAME = /oauth|redirect[-_]?ur[il]|authoriz(?:e|ation)[-_]?(?:url|endpoint)|browser[-_]?(?:login|auth)/i;
 
-interface Command extends operator.Stated<string[]> {
-  variable?: clients.Launch['variable'];
-}
-
-/** Every definition of how the server starts: the client's, and the manifests'. */
-const launch = source({
-  needs: { surelyOverStdio, attempted: attempt(clients.launch), workloads: optional(runtime.workloads) },
-  collect({ attempted: { value: started, halted }, workloads = [] }) {
-    const written = workloads.flatMap(({ command }) => (command ? { ...command, variable: clients.ANY_VARIABLE } : []));
-    if (halted && written.length === 0) halt(halted);
-    const all: Command[] = started ? [{ ...started, value: started.words }, ...written] : written;
-    // A typed command can show a breach, but is not what the host starts.
-    const typed = 'The command was typed for this scan; the host may start the server otherwise.';
-    const unread = all.some(({ evidence }) => evidence.kind === 'file') ? [] : [undecided(typed, INPUT.clientConfig)];
-    return { all, started, unread, variables: workloads.flatMap(({ environment }) => environment) };
-  },
-});
+type Command = operator.Stated<string[]> & Pick<clients.Launch, 'variable'>;
 
 /** Variables that are replaced before the start, and so put a credential in the process list. */
 function expansionsIn({ value: words, variable, evidence }: Command): secrets.FoundSecret[] {
@@ -84,20 +66,23 @@ function expansionsIn({ value: words, variable, evidence }: Command): secrets.Fo
   });
 }
 
-const inLaunch = source({
-  needs: { launch },
-  async collect({ launch: { all, unread } }, scan): Promise<SecretSearch> {
+/** Every definition of how the server starts, the client's and the manifests', and the secrets in them. */
+const launch = source({
+  needs: { surelyOverStdio, attempted: attempt(clients.launch), workloads: optional(runtime.workloads) },
+  async collect({ attempted: { value: started, halted }, workloads = [] }, scan) {
+    const written = workloads.flatMap(({ command }) => (command ? { ...command, variable: clients.ANY_VARIABLE } : []));
+    if (halted && written.length === 0) halt(halted);
+    const all: Command[] = started ? [{ ...started, value: started.words }, ...written] : written;
+    // A typed command can show a breach, but is not what the host starts.
+    const typed = 'The command was typed for this scan; the host may start the server otherwise.';
+    const unread = all.some(({ evidence }) => evidence.kind === 'file') ? [] : [undecided(typed, INPUT.clientConfig)];
     const found = [...(await secrets.secretsInCommands(all, scan)), ...all.flatMap(expansionsIn)];
-    const hidden = 'A script starts the server and hides its real arguments.';
-    const scripts = all
-      .filter(({ value }) => supply.originsOf(value).some((origin) => origin.kind === 'hidden' && origin.isScript))
-      .map((command) => undecided(hidden, 'the real command in the launch definition', command));
-    return { found, searched: all, unread: [...scripts, ...unread] };
+    return { all, started, unread, found, variables: workloads.flatMap(({ environment }) => environment) };
   },
 });
 
 const inProcess = source({
-  needs: { running: runtime.runningProcess },
+  needs: { surelyOverStdio, running: runtime.runningProcess },
   async collect({ running: { commandLines } }, scan): Promise<SecretSearch> {
     const found = (await secrets.secretsInCommands(commandLines, scan)).filter(secrets.isConfirmed);
     if (found.length === 0) commandLines.forEach(runtime.seen);
@@ -113,7 +98,7 @@ interface Supply {
   doubt?: Verdict;
 }
 
-function suppliesOf(started: clients.Launch): Supply[] {
+function suppliesOf(started: clients.Launch, envFiles: clients.EnvFile[]): Supply[] {
   const { evidence } = started;
   const variables = Object.entries(clients.environmentOf(started));
   const inOwnFile = variables.flatMap(([variable, value]) => {
@@ -124,18 +109,16 @@ function suppliesOf(started: clients.Launch): Supply[] {
     const doubt = undecided(why, 'a file that a secret store mounts, as under /run/secrets', evidence);
     return { name, evidence, doubt };
   });
-  return [...inOwnFile, ...variables.map(([name]) => ({ name: name.replace(/_FILE$/, ''), evidence }))];
+  const inEnvFiles = envFiles.flatMap(clients.variablesOf).map(({ name }) => ({ name, evidence }));
+  return [...inOwnFile, ...variables.map(([name]) => ({ name: name.replace(/_FILE$/, ''), evidence })), ...inEnvFiles];
 }
 
 const supplies = source({
   needs: { launch, running: optional(runtime.runningProcess), envFiles: clients.launchEnvFiles },
   collect({ launch: { started, variables }, running, envFiles }): Supply[] {
-    const inEnvFiles = envFiles.flatMap(({ file, evidence }) =>
-      file ? clients.namesIn(file).map(({ name }) => ({ name, evidence })) : [],
-    );
     const live = running?.environment;
     const inLive = live?.value ? [...live.value.keys()].map((name) => ({ name, evidence: live.evidence })) : [];
-    return [...(started ? suppliesOf(started) : []), ...inEnvFiles, ...variables, ...inLive];
+    return [...(started ? suppliesOf(started, envFiles) : []), ...variables, ...inLive];
   },
 });
 
@@ -156,18 +139,24 @@ export default defineCheck({
   assertions: {
     'no-secret-in-launch': core({
       expects: 'The launch command holds no secret, and no variable that expands into one.',
-      needs: { inLaunch },
-      judge: ({ inLaunch: search }) => judgeSecrets([search], 'the launch command'),
+      needs: { launch },
+      judge({ launch: { all, found, unread } }) {
+        const hidden = 'A script starts the server and hides its real arguments.';
+        const scripts = all
+          .filter(({ value }) => supply.originsOf(value).some((origin) => origin.kind === 'hidden' && origin.isScript))
+          .map((command) => undecided(hidden, 'the real command in the launch definition', command));
+        return judgeSecrets([{ found, searched: all, unread: [...scripts, ...unread] }], 'the launch command');
+      },
     }),
     'no-secret-in-process': core({
       expects: 'The command lines of the running server and its launchers hold no secret.',
-      needs: { surelyOverStdio, inProcess },
-      judge: ({ inProcess: search }) => judgeSecrets([search], 'the process list'),
+      needs: { search: inProcess },
+      judge: ({ search }) => judgeSecrets([search], 'the process list'),
     }),
     'no-browser-flow': core({
       expects: 'No OAuth or browser sign-in is set up for the stdio link itself.',
-      needs: { launch, config: optional(operator.serverConfig), isDownstream: optional(downstreamOAuth) },
-      judge({ launch: { all, started, variables, unread }, config, isDownstream }) {
+      needs: { launch, target },
+      judge({ launch: { all, started, variables, unread }, target: server }) {
         if (started && signsInWithOAuth(started))
           return fail('The entry tells the client to sign in with OAuth to a stdio server.', started);
         const names = [
@@ -175,27 +164,28 @@ export default defineCheck({
           ...Object.keys(started ? clients.environmentOf(started) : {}),
           ...variables.map(({ name }) => name),
           ...secrets
-            .leavesOf(config?.document.value)
+            .leavesOf(server.config?.document.value)
             .flatMap(({ path, text }) => [...path.map(String), ...(/^oauth[\d.]*$/i.test(text) ? [text] : [])]),
         ];
         const signs = [...new Set(names.filter((name) => OAUTH_NAME.test(name)))];
         if (signs.length === 0)
           return judgeSet({ verdicts: [pass('The launch has no OAuth settings.', ...all)], unread });
         const message = `The server has OAuth settings (${listSome(signs)})`;
-        return isDownstream?.value
-          ? pass(`${message}, declared to be for a downstream service.`, isDownstream, ...all)
-          : undecided(`${message}, of unknown purpose.`, INPUT.setting('declare.downstreamOAuth'), ...all);
+        if (!keys.givenIn(server.settings).declare.downstreamOAuth)
+          return undecided(`${message}, of unknown purpose.`, INPUT.setting('declare.downstreamOAuth'), ...all);
+        const declaration = operator.citeDeclared(server, keys.declare.downstreamOAuth);
+        return pass(`${message}, declared to be for a downstream service.`, declaration, ...all);
       },
     }),
     'credential-source': core({
       expects: 'Each credential comes from the environment, a secret store or injected credentials.',
-      needs: { supplies, inLaunch, inConfig: secrets.secretsInServerConfig, target },
-      judge({ supplies: all, inLaunch: { found }, inConfig, target: { settings, citeSetting } }) {
+      needs: { supplies, launch, inConfig: secrets.secretsInServerConfig, target },
+      judge({ supplies: all, launch: { found }, inConfig, target: { settings, citeSetting } }) {
         // The `env` block of a config that defines the command is the server's environment.
-        const literals = inConfig.filter(({ path }) => !path?.includes('env'));
+        const literals = inConfig.filter(secrets.isConfirmed).filter(({ path }) => !path?.includes('env'));
         const breaches = [
-          ...misplaced(found, 'an argument'),
-          ...misplaced(literals, "a literal in the server's config"),
+          ...found.filter(secrets.isConfirmed).map((secret) => fail('A credential is an argument.', secret)),
+          ...literals.map((secret) => fail("A credential is a literal in the server's config.", secret)),
         ];
         if (breaches.length > 0) return judgeSet({ verdicts: breaches });
         const declared = settings.declare?.credentials;
@@ -215,10 +205,6 @@ function signsInWithOAuth({ from, block }: clients.Launch): boolean {
   const link = from === 'client entry' ? (block?.oauth ?? block?.auth) : undefined;
   if (!isObject(link)) return link === true;
   return link.enabled !== false && (block?.oauth !== undefined || /oauth|client_?id/i.test(JSON.stringify(link)));
-}
-
-function misplaced(found: secrets.FoundSecret[], how: string): Verdict[] {
-  return found.filter(secrets.isConfirmed).map((secret) => fail(`A credential is ${how}.`, secret));
 }
 
 function judgeSupply(name: string, all: Supply[], names: string[]): Verdict {

@@ -6,10 +6,9 @@ import {
   failOnly,
   halt,
   INPUT,
-  isObject,
   type JsonPath,
-  judgeEach,
   judgeSet,
+  membersOf,
   notApplicable,
   oncePer,
   operator,
@@ -45,8 +44,7 @@ function isOverridden(config: clients.ClientConfig, path: JsonPath, all: clients
 
 function automaticTrustIn(config: clients.ClientConfig, all: clients.ClientConfig[]): Verdict[] {
   // Claude Code keeps a block of settings for each project in the user's file.
-  const projects = config.at('projects');
-  const blocks = [[], ...Object.keys(isObject(projects) ? projects : {}).map((path) => ['projects', path])];
+  const blocks = [[], ...membersOf(config.at('projects')).map(([path]) => ['projects', path])];
   return blocks.flatMap((block) =>
     TRUST_SWITCHES.flatMap(([path, trusts]) => {
       if (config.at(...block, ...path) !== trusts || isOverridden(config, path, all)) return [];
@@ -68,7 +66,7 @@ function settingsUnseen({ client, cite }: clients.ClientConfig): Verdict {
 const hasProjectServers = source({
   needs: { view: clients.givenConfigs },
   collect({ view: { configs } }): void {
-    if (!configs.every(({ client }) => client?.hasProjectServers === false)) return;
+    if (!configs.every(({ client }) => client?.ignoresProjects)) return;
     const names = [...new Set(configs.map(({ client }) => client?.name))].join(' and ');
     const files = configs.map(({ cite }) => cite([], 'a client config'));
     halt(notApplicable(`Projects cannot define servers for ${names}.`, ...files));
@@ -77,7 +75,7 @@ const hasProjectServers = source({
 
 // Both verdicts hold for every entry of the files alike, so each is reached once.
 const judgeTrust = oncePer((configs: clients.ClientConfig[]): Verdict => {
-  const relevant = configs.filter(({ client }) => client?.hasProjectServers !== false);
+  const relevant = configs.filter(({ client }) => !client?.ignoresProjects);
   // A list of servers says nothing of the settings that stand in another file.
   const settings = relevant.filter(({ client, document }) => client && !document.path.endsWith('mcp.json'));
   const cited = settings.map(({ cite }) => cite([], 'sets no automatic trust'));
@@ -93,13 +91,14 @@ const judgeSelfApproval = oncePer((configs: clients.ClientConfig[]): Verdict => 
   const notOverruled = ['enableAllProjectMcpServers', 'enabledMcpjsonServers'].filter(
     (key) => !configs.some(({ scope, at }) => scope === 'managed' && at(key) === false),
   );
-  const approvalsIn = ({ at, cite }: clients.ClientConfig): Verdict[] =>
+  const verdicts = committed.flatMap(({ at, cite }) =>
     notOverruled
       .filter((key) => [at(key)].flat().some(Boolean))
       .map((key) =>
         fail(`The project approves its own servers with ${key}.`, cite([key], `${key} in the project's settings`)),
-      );
-  return judgeEach(committed, approvalsIn, { ifNone: notApplicable('No committed file approves a server.') });
+      ),
+  );
+  return judgeSet({ verdicts, ifNone: notApplicable('No committed file approves a server.') });
 });
 
 export default defineCheck({

@@ -52,9 +52,9 @@ const allowed = source({
 });
 
 const declaredAbsent = source({
-  collect(_, { target: { settings, citeSetting } }): void {
-    if (keys.givenIn(settings).declare.envAllowlist !== false) return;
-    const declaration = citeSetting(['declare', 'envAllowlist'], 'declare.envAllowlist is false');
+  collect(_, { target }): void {
+    if (keys.givenIn(target.settings).declare.envAllowlist !== false) return;
+    const declaration = operator.citeDeclared(target, keys.declare.envAllowlist);
     halt(fail('Declared: the host keeps no allowlist of variables.', declaration));
   },
 });
@@ -98,14 +98,11 @@ export default defineCheck({
       expects: "Every variable in the server's entry and its env files is on the allowlist.",
       needs: { list: allowed, started: clients.launch, envFiles: clients.launchEnvFiles },
       judge({ list, started, envFiles }) {
-        const passed = Object.keys(clients.environmentOf(started)).map((name) => ({
-          name,
-          evidence: started.evidence,
-        }));
-        for (const file of envFiles.flatMap((named) => named.file ?? []))
-          for (const { name, line } of clients.namesIn(file))
-            passed.push({ name, evidence: inFile(file.path, line, `sets ${name}`) });
-        const unlisted = passed.filter(({ name }) => !list.names.has(name));
+        const { evidence } = started;
+        const inEntry = Object.keys(clients.environmentOf(started)).map((name) => ({ name, evidence }));
+        const unlisted = [...inEntry, ...envFiles.flatMap(clients.variablesOf)].filter(
+          ({ name }) => !list.names.has(name),
+        );
         if (unlisted.length === 0) return notApplicable('The launch passes only listed variables.');
         const names = unlisted.map(({ name }) => name);
         return fail(`The launch passes ${listSome(names, MAX_NAMED)}, which the allowlist lacks.`, ...unlisted, list);

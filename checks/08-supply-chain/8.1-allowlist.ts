@@ -74,7 +74,7 @@ function judgePackage(item: supply.Fetched, list: supply.Allowlist): Verdict {
   return fail(`${label} runs with ${digest ? 'another digest' : used}, not the allowed one.`, item, ...entries);
 }
 
-function judgeLocal(item: supply.Component, records: supply.Verified[], list: supply.Allowlist): Verdict {
+function judgeLocal(item: supply.Local, records: supply.Verified[], list: supply.Allowlist): Verdict {
   const label = supply.labelOf(item);
   const digests = records.filter((record) => supply.covers(record, item)).map(({ artifact }) => artifact?.sha256);
   if (digests.length === 0)
@@ -178,19 +178,14 @@ export default defineCheck({
     }),
     'inventory-listed': core({
       expects: 'Every third-party server in use matches an entry of the allowlist.',
-      needs: {
-        inventory: supply.inventory,
-        list: supply.allowlist,
-        hashed: optional(supply.hashedInstalls),
-        records: optional(supply.verified),
-      },
-      judge({ inventory: { components, installs, gaps }, list, hashed = installs, records = [] }) {
+      needs: { inventory: supply.inventory, list: supply.allowlist, hashes: optional(supply.hashes) },
+      judge({ inventory: { components, installs, gaps }, list, hashes }) {
         const others = components.filter(
           ({ place }) => !place || !installs.some(({ folder }) => isInside(folder, place)),
         );
         const judge = (item: supply.HashedInstall | supply.Component): Verdict =>
-          'folder' in item ? judgeInstall(item, list) : judgeComponent(item, records, list);
-        return judgeEach([...hashed, ...others], judge, { unread: gaps });
+          'folder' in item ? judgeInstall(item, list) : judgeComponent(item, hashes?.verified ?? [], list);
+        return judgeEach([...(hashes?.installs ?? installs), ...others], judge, { unread: gaps });
       },
     }),
     vetted: core(signedOff('Each third-party server passed a code review and a security assessment in this version.')),

@@ -12,11 +12,11 @@ import {
   fail,
   halt,
   INPUT,
-  isObject,
   isOn,
   judgeEach,
   judgeSet,
   listSome,
+  membersOf,
   notApplicable,
   optional,
   pass,
@@ -64,12 +64,14 @@ function judgeArtifact(artifact: supply.Artifact, approved: readonly supply.Hash
   return undecided(message, 'a scan with the right to read it', place);
 }
 
-function judgeRecord(record: supply.Verified): Verdict {
+function judgeRecord(record: supply.Verified, { ofPath }: supply.Hashes): Verdict {
   if (!record.artifact) return notApplicable('A container runtime checks the digest of an image itself.', record);
-  return judgeArtifact(record.artifact, record.alternatives, record);
+  // During an update, one identity may have several approved hashes.
+  const approved = ofPath(record.path).filter(({ identity }) => identity === record.identity);
+  return judgeArtifact(record.artifact, approved, record);
 }
 
-function judgeInstall(install: supply.HashedInstall, { ofIdentity }: supply.ApprovedHashes): Verdict {
+function judgeInstall(install: supply.HashedInstall, { ofIdentity }: supply.Hashes): Verdict {
   const { identity, folder, artifacts = [] } = install;
   const aName = 'a name in its server.json, or mcpName in its package.json';
   if (!identity) return undecided(`Nothing in ${folder} gives its identity.`, aName, install);
@@ -79,17 +81,18 @@ function judgeInstall(install: supply.HashedInstall, { ofIdentity }: supply.Appr
   return judgeEach(artifacts, (artifact) => judgeArtifact(artifact, approved, install), { ifNone });
 }
 
-function judgeLocal(item: supply.Component, records: supply.Verified[]): Verdict[] {
+function judgeLocal(item: supply.Local, hashes?: supply.Hashes): Verdict | Verdict[] {
   const label = supply.labelOf(item);
-  const covering = records.filter((record) => supply.covers(record, item));
-  if (covering.length === 0) return [undecided(`No approved hash covers ${label} as it lies on disk.`, A_RECORD, item)];
+  const covering = hashes?.verified.filter((record) => supply.covers(record, item));
+  if (!hashes || !covering?.length)
+    return undecided(`No approved hash covers ${label} as it lies on disk.`, A_RECORD, item);
   return covering.map((record) => {
-    const verdict = judgeRecord(record);
+    const verdict = judgeRecord(record, hashes);
     return verdict.status === 'compliant' ? pass(`${label} is a verified local artifact.`, item, record) : verdict;
   });
 }
 
-function judgeDigest(item: supply.Fetched, hashes?: supply.ApprovedHashes, list?: supply.Allowlist): Verdict {
+function judgeDigest(item: supply.Fetched, hashes?: supply.Hashes, list?: supply.Allowlist): Verdict {
   const { channel, locator, digest } = item;
   const label = supply.labelOf(item);
   if (!hashes && !list)
@@ -142,7 +145,7 @@ async function judgeBundle(record: supply.Verified, { folder, unlisted }: supply
   const omitted = `${count(code.length, 'file')}: ${listSome(code, 3)}`;
   if (code.length > 0) return fail(`The bundle manifest of ${identity} leaves out ${omitted}.`, record);
   const declared = dig(await readJsonIfThere(join(folder, 'package.json')), 'dependencies');
-  const outside = Object.keys(isObject(declared) ? declared : {}).filter((name) => !holds('node_modules', name));
+  const outside = membersOf(declared).flatMap(([name]) => (holds('node_modules', name) ? [] : name));
   if (outside.length > 0)
     return undecided(`${identity} depends on ${listSome(outside, 3)}, outside its bundle.`, INPUT.attestation, record);
   const hasPythonNeeds = holds('requirements.txt') || holds('pyproject.toml');
@@ -165,8 +168,8 @@ async function judgeCoverage(record: supply.Verified): Promise<Verdict> {
 }
 
 const coverage = source({
-  needs: { records: supply.verified },
-  collect: ({ records }): Promise<Verdict[]> => Promise.all(records.map(judgeCoverage)),
+  needs: { hashes: supply.hashes },
+  collect: ({ hashes }): Promise<Verdict[]> => Promise.all(hashes.verified.map(judgeCoverage)),
 });
 
 export default defineCheck({
@@ -192,28 +195,23 @@ export default defineCheck({
   assertions: {
     'hashes-match': core({
       expects: 'Every approved artifact still has its recorded SHA-256.',
-      needs: { hashes: supply.approvedHashes, records: supply.verified },
-      judge({ hashes, records }) {
+      needs: { hashes: supply.hashes },
+      judge({ hashes }) {
         const unread = hashes.malformed.map((line) =>
           undecided('A line of the approved hashes cannot be read.', 'lines of the form SHA256 IDENTITY PATH', line),
         );
-        return judgeEach(records, judgeRecord, { unread, ifNone: UNCOVERED });
+        return judgeEach(hashes.verified, (record) => judgeRecord(record, hashes), { unread, ifNone: UNCOVERED });
       },
     }),
     'installs-approved': core({
       expects: 'Every installed copy has a hash that is approved for its own identity.',
-      needs: {
-        hashes: supply.approvedHashes,
-        named: optional(supply.installs),
-        installs: supply.hashedInstalls,
-        inventory: supply.inventory,
-      },
-      judge({ hashes, named, installs, inventory: { components } }) {
+      needs: { hashes: supply.hashes, named: optional(supply.installs), inventory: supply.inventory },
+      judge({ hashes, named, inventory: { components } }) {
         const why = named ? 'No third-party install was found.' : 'No folder of installed servers was named.';
         const ifNone = components.every((item) => item.kind === 'package' && item.channel === 'oci')
           ? notApplicable('The server runs from an image, so nothing is installed.', ...components)
           : undecided(why, INPUT.setting('serversDir'));
-        return judgeEach(installs, (install) => judgeInstall(install, hashes), { ifNone });
+        return judgeEach(hashes.installs, (install) => judgeInstall(install, hashes), { ifNone });
       },
     }),
     'covers-dependencies': supporting({
@@ -223,18 +221,12 @@ export default defineCheck({
     }),
     'launch-pinned': supporting({
       expects: 'Each launch runs a verified local artifact, or an image by an approved digest.',
-      needs: {
-        inventory: supply.inventory,
-        hashes: optional(supply.approvedHashes),
-        records: optional(supply.verified),
-        list: optional(supply.allowlist),
-        target,
-      },
-      judge({ inventory: { components, gaps }, hashes, records = [], list, target: { settings } }) {
+      needs: { inventory: supply.inventory, hashes: optional(supply.hashes), list: optional(supply.allowlist), target },
+      judge({ inventory: { components, gaps }, hashes, list, target: { settings } }) {
         const judge = (item: supply.Component): Verdict | Verdict[] | undefined => {
           if (item.kind === 'remote') return undefined;
           if (item.kind === 'hidden') return supply.hidden(item);
-          if (item.kind === 'local') return judgeLocal(item, records);
+          if (item.kind === 'local') return judgeLocal(item, hashes);
           return item.digest ? judgeDigest(item, hashes, list) : judgeUnpinned(item, settings);
         };
         const message = 'No launch command or image of a third-party server was seen.';

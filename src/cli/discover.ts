@@ -1,6 +1,6 @@
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import { UsageError } from '../model/errors.ts';
 import { indexBy } from '../model/lookup.ts';
 import { count, printable, withCiCommandsEscaped } from '../model/words.ts';
@@ -9,7 +9,6 @@ import { type ClientConfig, type ClientEntry, readClientConfig } from '../reader
 import { UniqueNames } from '../readers/unique-names.ts';
 import { parseWrittenUrl, showUrl } from '../readers/urls.ts';
 import type { Secrets } from '../secrets/secrets.ts';
-import { managedPlaces, projectPlaces, userPlaces } from './client-places.ts';
 import type { Context, DefineCommand } from './context.ts';
 import { nonEmpty } from './option-values.ts';
 import { ensureWritable, neverOverwritten, writeNewFile } from './output/atomic-write.ts';
@@ -69,10 +68,11 @@ type Found = { configs: ClientConfig[]; problems: string[] };
 async function readAll(places: string[], home: string, secrets: Secrets): Promise<Found> {
   const files = places.filter((path) => existsSync(path) && statSync(path).isFile() && statSync(path).size > 0);
   const seen = new Set<string>();
-  const distinct = files.filter((path) => seen.size < seen.add(realpathSync(path)).size);
   const configs: ClientConfig[] = [];
   const problems: string[] = [];
-  for (const path of distinct) {
+  for (const path of files) {
+    if (seen.has(realpathSync(path))) continue;
+    seen.add(realpathSync(path));
     try {
       configs.push(await readClientConfig(path, secrets, home));
     } catch (error) {
@@ -145,4 +145,49 @@ function hintFor(entry: ClientEntry): string {
   const place = `line ${entry.evidence.line}${entry.isDisabled ? ', disabled' : ''}`;
   if (url) return `url: ${showUrl(new URL(url.pathname, url.origin))}`;
   return entry.words ? `A stdio command (${place}).` : `Its endpoint cannot be read off (${place}).`;
+}
+
+/** Under each system's folder for application settings. */
+const APP_FILES = [
+  'Claude/claude_desktop_config.json',
+  ...['Code', 'Code - Insiders'].flatMap((app) => [`${app}/User/mcp.json`, `${app}/User/settings.json`]),
+];
+
+/** The folders of every system are tried, so that a home folder from another machine can be searched too. */
+export function userPlaces(home: string, env: NodeJS.ProcessEnv): string[] {
+  const appFolders = [
+    env.XDG_CONFIG_HOME || join(home, '.config'),
+    join(home, 'Library/Application Support'),
+    env.APPDATA || join(home, 'AppData/Roaming'),
+  ];
+  return [
+    ...appFolders.flatMap((folder) => APP_FILES.map((file) => join(folder, file))),
+    join(env.CLAUDE_CONFIG_DIR || home, '.claude.json'),
+    join(env.CLAUDE_CONFIG_DIR || join(home, '.claude'), 'settings.json'),
+    join(home, '.cursor/mcp.json'),
+    join(home, '.codeium/windsurf/mcp_config.json'),
+    join(home, '.gemini/settings.json'),
+    join(env.CODEX_HOME || join(home, '.codex'), 'config.toml'),
+  ];
+}
+
+export function managedPlaces(platform: NodeJS.Platform, env: NodeJS.ProcessEnv): string[] {
+  const claudeCodeIn = (folder: string): string[] =>
+    ['managed-mcp.json', 'managed-settings.json'].map((file) => join(folder, file));
+  if (platform === 'win32') return claudeCodeIn(join(env.ProgramFiles ?? 'C:\\Program Files', 'ClaudeCode'));
+  const folder = platform === 'darwin' ? '/Library/Application Support/ClaudeCode' : '/etc/claude-code';
+  return [...claudeCodeIn(folder), '/etc/codex/config.toml'];
+}
+
+function projectPlaces(folder: string): string[] {
+  return [
+    '.mcp.json',
+    '.claude/settings.json',
+    '.claude/settings.local.json',
+    '.cursor/mcp.json',
+    '.vscode/mcp.json',
+    '.vscode/settings.json',
+    '.gemini/settings.json',
+    '.codex/config.toml',
+  ].map((file) => join(folder, file));
 }

@@ -5,6 +5,7 @@ import { readdir, realpath, stat } from 'node:fs/promises';
 import { dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { rethrowIfOutOfDescriptors } from '../model/errors.ts';
 import { parseJson } from '../model/json.ts';
+import { indexBy } from '../model/lookup.ts';
 import { readTextFile, type TextFile } from './files.ts';
 
 const MAX_FILES = 100_000;
@@ -41,15 +42,18 @@ export function isInside(folder: string, path: string): boolean {
   return steps.split(sep)[0] !== '..' && !isAbsolute(steps);
 }
 
-/** For an index of folders. Some systems ignore letter case, so confirm a match with `isInside`. */
-export function folderKeyOf(folder: string): string {
-  return resolve(folder).toLowerCase();
+/** The path itself, and every folder that it is inside. */
+function foldersAround(path: string): string[] {
+  return dirname(path) === path ? [path] : [path, ...foldersAround(dirname(path))];
 }
 
-/** The keys of the path itself and of every folder that it is inside. */
-export function folderKeysAround(path: string): string[] {
-  const key = folderKeyOf(path);
-  return dirname(key) === key ? [key] : [key, ...folderKeysAround(dirname(key))];
+/** Finds the items whose folder holds one of the paths, without a look at the others. */
+export function indexByFolder<Item>(items: Item[], folderOf: (item: Item) => string): (paths: string[]) => Item[] {
+  // Some systems ignore letter case, so the index does, and `isInside` decides.
+  const keyOf = (path: string): string => resolve(path).toLowerCase();
+  const find = indexBy(items, (item) => [keyOf(folderOf(item))]);
+  return (paths) =>
+    find(...paths.map(keyOf).flatMap(foldersAround)).filter((item) => paths.some((at) => isInside(folderOf(item), at)));
 }
 
 export async function leadsOutOf(folder: string, link: string): Promise<boolean> {

@@ -35,11 +35,14 @@ testAssertion('3.3.1/wrong-audience-refused', [
 const launch = { evidence: inFile('.mcp.json', 3, 'the launch command') };
 const secret = (certainty: string) => ({ rule: 'a rule', certainty, evidence: inFile('.mcp.json', 4, 'a secret') });
 const GAP = undecided('A part was not read.', 'that part');
-const inLaunch = (secrets: object[], unread = []) => ({ inLaunch: { found: secrets, searched: [launch], unread } });
+const inLaunch = (secrets: object[], unread = [], value = ['notes']) => ({
+  launch: { found: secrets, all: [{ ...launch, value }], unread },
+});
 
 testAssertion('3.1.1/no-secret-in-launch', [
   ['nothing', inLaunch([]), 'compliant'],
   ['an unread part', inLaunch([], [GAP]), 'undecided'],
+  ['a script', inLaunch([], [], ['sh', 'start.sh']), 'undecided', 'hides its real arguments'],
   ['a doubt before an unread part', inLaunch([secret('possible')], [GAP]), 'undecided', /^1 value .* not read\.$/],
   ['a secret beside an unread part', inLaunch([secret('confirmed')], [GAP]), 'non-compliant'],
 ]);
@@ -148,13 +151,17 @@ testAssertion('3.3.2/issuers-approved', [
 ]);
 
 const manifests = (credentials: boolean[], gaps = []) => ({
-  configs: undefined,
   installed: undefined,
-  envFiles: [],
-  manifests: {
-    searched: [inFile('compose.yaml', undefined, 'a manifest')],
-    ciphertexts: credentials.map((isCredential) => ({ isCredential, evidence: inFile('compose.yaml', 2, 'a value') })),
-    gaps,
+  given: {
+    envFiles: [],
+    manifests: {
+      searched: [inFile('compose.yaml', undefined, 'a manifest')],
+      ciphertexts: credentials.map((isCredential) => ({
+        isCredential,
+        evidence: inFile('compose.yaml', 2, 'a value'),
+      })),
+      gaps,
+    },
   },
 });
 
@@ -163,7 +170,7 @@ testAssertion('6.2/no-encrypted-embeds', [
   ['an unread manifest', manifests([], [GAP]), 'undecided', 'not read'],
   ['unknown content', manifests([false]), 'undecided', 'unknown content'],
   ['a credential beside doubts', manifests([false, true], [GAP]), 'non-compliant', /^1 encrypted credential/],
-  ['no file', { ...manifests([]), manifests: undefined }, 'undecided'],
+  ['no file', { installed: undefined, given: { envFiles: [] } }, 'undecided'],
 ]);
 
 const alert = (events: string[], route = 'security') => ({ enabled: true, events, route });

@@ -3,7 +3,7 @@ import { inFile } from '../../src/model/verdict.ts';
 import { found, MISSING, stated, testAssertion } from '../support/evidence.ts';
 
 const evidence = inFile('a file', 1, 'it is set');
-const client = { name: 'Claude Code', hasProjectServers: true };
+const client = { name: 'Claude Code' };
 const TRUSTS = { enableAllProjectMcpServers: true };
 const ASKS = { enableAllProjectMcpServers: false };
 

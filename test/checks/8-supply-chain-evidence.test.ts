@@ -29,7 +29,7 @@ function allowing(...written: object[]) {
 /** An approved record of /srv/notes.tgz, and what that file hashes to now. */
 function recordOf(sha256: string | undefined, bundle?: object) {
   const record = { path: '/srv/notes.tgz', identity: 'notes', sha256: DIGEST, evidence };
-  return { ...record, alternatives: [record], artifact: { path: record.path, sha256, bundle } };
+  return { ...record, artifact: { path: record.path, sha256, bundle } };
 }
 
 const INSTALL = {
@@ -45,9 +45,9 @@ const serverWith = (settings = {}) => ({ settings, isConfigOnly: true, citeSetti
 
 describe('8.1', () => {
   const list = allowing({ locator: 'notes', version: '1.0.0', digest: DIGEST });
-  const using = (inventory: object, more = {}) => ({ inventory, list, hashed: undefined, records: undefined, ...more });
+  const using = (inventory: object, more = {}) => ({ inventory, list, hashes: undefined, ...more });
   const installed = (hashed?: object[]) =>
-    using(launching(['node /srv/notes/index.js'], { installs: [INSTALL] }), { hashed });
+    using(launching(['node /srv/notes/index.js'], { installs: [INSTALL] }), { hashes: hashed && { installs: hashed } });
 
   testAssertion('8.1/inventory-listed', [
     ['a listed version', using(launching(['npx notes@1.0.0'])), 'compliant'],
@@ -60,7 +60,7 @@ describe('8.1', () => {
     ['a local file with no record', using(launching(['node /srv/notes.tgz'])), 'undecided'],
     [
       'a local file with the allowed digest',
-      using(launching(['node /srv/notes.tgz']), { records: [recordOf(DIGEST)] }),
+      using(launching(['node /srv/notes.tgz']), { hashes: { verified: [recordOf(DIGEST)] } }),
       'compliant',
     ],
   ]);
@@ -91,26 +91,26 @@ describe('8.1', () => {
 });
 
 describe('8.2', () => {
-  const hashes = { malformed: [], ofIdentity: () => [{ sha256: DIGEST }], ofImage: () => [{ sha256: DIGEST }] };
-  const withBadLine = { malformed: [evidence] };
+  const hashes = {
+    verified: [],
+    ofPath: () => [recordOf(DIGEST)],
+    ofIdentity: () => [{ sha256: DIGEST }],
+    ofImage: () => [{ sha256: DIGEST }],
+  };
+  const listing = (verified: object[], malformed = []) => ({ hashes: { ...hashes, verified, malformed } });
 
   testAssertion('8.2/hashes-match', [
-    ['the approved hash', { hashes, records: [recordOf(DIGEST)] }, 'compliant'],
-    ['no record', { hashes, records: [] }, 'undecided'],
-    ['an artifact that cannot be read', { hashes, records: [recordOf(DIGEST), recordOf(undefined)] }, 'undecided'],
-    [
-      'a bundle that is read in part',
-      { hashes, records: [recordOf(DIGEST, { changed: [], unread: ['a.js'] })] },
-      'undecided',
-    ],
-    ['the approved hash beside a bad line', { hashes: withBadLine, records: [recordOf(DIGEST)] }, 'undecided'],
-    ['another hash beside a bad line', { hashes: withBadLine, records: [recordOf(OTHER_DIGEST)] }, 'non-compliant'],
+    ['the approved hash', listing([recordOf(DIGEST)]), 'compliant'],
+    ['no record', listing([]), 'undecided'],
+    ['an artifact that cannot be read', listing([recordOf(DIGEST), recordOf(undefined)]), 'undecided'],
+    ['a bundle that is read in part', listing([recordOf(DIGEST, { changed: [], unread: ['a.js'] })]), 'undecided'],
+    ['the approved hash beside a bad line', listing([recordOf(DIGEST)], [evidence]), 'undecided'],
+    ['another hash beside a bad line', listing([recordOf(OTHER_DIGEST)], [evidence]), 'non-compliant'],
   ]);
 
   const copies = (installs: object[], line = 'npx notes') => ({
-    hashes,
+    hashes: { ...hashes, installs },
     named: [],
-    installs,
     inventory: launching([line]),
   });
 
@@ -125,11 +125,11 @@ describe('8.2', () => {
   const started = (inventory: object, more = {}) => ({
     inventory,
     hashes,
-    records: [],
     list: undefined,
     target: serverWith(),
     ...more,
   });
+  const local = launching(['node /srv/notes.tgz']);
   const pinned = launching([`${IMAGE}@sha256:${DIGEST}`]);
 
   testAssertion('8.2/launch-pinned', [
@@ -137,6 +137,9 @@ describe('8.2', () => {
     ['an approved digest beside a gap', started({ ...pinned, gaps: [GAP] }), 'undecided'],
     ['a digest and no list', started(pinned, { hashes: undefined }), 'undecided'],
     ['a digest that the allowlist lacks', started(pinned, { hashes: undefined, list: allowing() }), 'non-compliant'],
+    ['a verified local file', started(local, listing([recordOf(DIGEST)])), 'compliant'],
+    ['a changed local file', started(local, listing([recordOf(OTHER_DIGEST)])), 'non-compliant'],
+    ['a local file and no list', started(local, { hashes: undefined }), 'undecided'],
     ['a tag', started(launching([`${IMAGE}:1`])), 'non-compliant', /tag or range/],
     ['a package that is not fetched', started(launching(['npx --offline notes'])), 'undecided'],
     ['no launch', started(launching([], { installs: [INSTALL] })), 'undecided', /No launch command/],

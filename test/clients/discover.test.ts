@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { managedPlaces, userPlaces } from '../../src/cli/client-places.ts';
+import { managedPlaces, userPlaces } from '../../src/cli/discover.ts';
 import { scan, scratchFile, scratchFolder, tmaegis } from '../support/cli.ts';
 import { command, folderWith, githubToken, madeUpKey } from '../support/clients.ts';
 
@@ -10,7 +10,7 @@ async function discover(inHome: object, inProject: object = {}, output = join(sc
   return { ...outcome, output, text: existsSync(output) ? readFileSync(output, 'utf8') : undefined };
 }
 
-test("it finds every client's files, and the inventory scans on paper", async () => {
+test("it finds every client's files, and the inventory scans from files alone", async () => {
   const mark = join(scratchFolder(), 'started');
   const one = (name: string, entry: object = command(`touch ${mark}`)) => ({ mcpServers: { [name]: entry } });
   const found = await discover(

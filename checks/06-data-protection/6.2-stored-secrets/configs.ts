@@ -6,52 +6,38 @@ import {
   halt,
   INPUT,
   inFile,
-  operator,
   optional,
   runtime,
   type Scan,
-  type Source,
   secrets,
   source,
   undecided,
-  type Verdict,
 } from '../../../src/check.ts';
 import { type Ciphertext, ciphertextsIn, type FileSearch } from './ciphertexts.ts';
 
 /** A Secret also holds what is not secret, such as a user name or a certificate. */
 const OPEN_VALUE = /(?:user(?:name)?|host|port|name|database|db|region|url|uri|id|\.crt|\.pub)$/i;
 
-type SearchedEnvFile = clients.EnvFile & FileSearch;
-
-async function searchEnvFile(named: clients.EnvFile, scan: Scan): Promise<SearchedEnvFile> {
-  const { file, isMounted, written } = named;
+async function searchEnvFile(named: clients.EnvFile, scan: Scan): Promise<clients.EnvFile & FileSearch> {
+  const { file, value: written } = named;
   const lost = undecided(`The env file ${written} cannot be read from here.`, 'a scan where that file is', named);
-  if (!file) return { ...named, found: [], ciphertexts: [], unread: isMounted ? [] : [lost] };
+  if (!file) return { ...named, found: [], ciphertexts: [], unread: clients.isMountedSecret(written) ? [] : [lost] };
   return { ...named, found: await secrets.secretsInFile(file, 'settings', scan), ciphertexts: ciphertextsIn(file) };
 }
 
-function searchEnvFiles(named: Source<clients.EnvFile[]>): Source<SearchedEnvFile[]> {
-  return source({
-    needs: { named },
-    collect: ({ named: files }, scan) => Promise.all(files.map((file) => searchEnvFile(file, scan))),
-  });
-}
-
-export const ofLaunch = searchEnvFiles(clients.launchEnvFiles);
-export const ofManifests = searchEnvFiles(clients.manifestEnvFiles);
+export const inLaunchEnvFiles = source({
+  needs: { named: clients.launchEnvFiles },
+  collect: ({ named }, scan) => Promise.all(named.map((file) => searchEnvFile(file, scan))),
+});
 
 /** The server's config, its part of the client configs, and a command in the settings. */
 export const inConfigs = source({
-  needs: {
-    config: optional(operator.serverConfig),
-    inConfig: secrets.secretsInServerConfig,
-    view: optional(clients.givenConfigs),
-    started: optional(clients.launch),
-  },
-  async collect({ config, inConfig, view, started }, scan) {
+  needs: { inConfig: secrets.secretsInServerConfig, started: optional(clients.launch) },
+  async collect({ inConfig, started }, scan) {
+    const { config, clients: view, endpoint } = scan.target;
     const { entry, ownsFiles } = view ?? {};
     // A client's clean settings say nothing of a server that they do not mention.
-    const isAboutClient = entry !== undefined || !scan.target.endpoint;
+    const isAboutClient = entry !== undefined || !endpoint;
     const owned = (view?.configs ?? []).filter(
       ({ straySecrets }) => ownsFiles && (isAboutClient || straySecrets.length > 0),
     );
@@ -120,7 +106,7 @@ function ciphertextsInManifests({ entries, files }: runtime.Manifests): Cipherte
 
 export const inManifests = source({
   needs: { manifests: runtime.manifests },
-  async collect({ manifests }, scan): Promise<FileSearch & { gaps: Verdict[] }> {
+  async collect({ manifests }, scan) {
     const { entries, files, workloads } = manifests;
     const doubts = entries
       .filter(({ name, form }) => form === 'secret' || (form !== 'reference' && secrets.namesCredential(name)))
@@ -129,7 +115,11 @@ export const inManifests = source({
     if (workloads.length + entries.length === 0)
       doubts.push(undecided('The manifests hold no workload and no value.', runtime.RENDERED_MANIFESTS));
     const gaps = runtime.gapsIn(manifests);
+    const envFiles = workloads
+      .flatMap(({ environmentFiles }) => environmentFiles)
+      .map(async (named) => searchEnvFile(await clients.readEnvFile(named, named.value), scan));
     return {
+      envFiles: await Promise.all(envFiles),
       found: await secretsInManifests(manifests, scan),
       ciphertexts: ciphertextsInManifests(manifests),
       searched: files.map(({ path }) => inFile(path, undefined, 'a manifest')),

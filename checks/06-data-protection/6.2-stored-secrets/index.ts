@@ -16,13 +16,12 @@ import {
   operator,
   optional,
   pass,
-  runtime,
   secrets,
   source,
   supporting,
   undecided,
 } from '../../../src/check.ts';
-import { inConfigs, inManifests, ofLaunch, ofManifests } from './configs.ts';
+import { inConfigs, inLaunchEnvFiles, inManifests } from './configs.ts';
 import { inInstalledFiles } from './installed-files.ts';
 
 const keys = defineKeys({
@@ -49,9 +48,9 @@ const hasCredentials = source({
   },
 });
 
-const envFiles = source({
-  needs: { ofLaunch, ofManifests },
-  collect: (files) => [...files.ofLaunch, ...files.ofManifests],
+const configsAndManifests = source({
+  needs: { configs: optional(inConfigs), manifests: optional(inManifests), ofLaunch: inLaunchEnvFiles },
+  collect: ({ ofLaunch, ...given }) => ({ ...given, envFiles: [...ofLaunch, ...(given.manifests?.envFiles ?? [])] }),
 });
 
 const SAFEGUARDS: Record<string, string> = { secretRotation: 'rotation job', secretExpiryAlert: 'expiry alert' };
@@ -72,7 +71,7 @@ export default defineCheck({
   assertions: {
     'config-clean': core({
       expects: 'Server and client configs, and their env files, hold references and no secret.',
-      needs: { search: inConfigs, files: ofLaunch },
+      needs: { search: inConfigs, files: inLaunchEnvFiles },
       judge: ({ search, files }) => judgeSecrets([search, ...files], 'the config'),
     }),
     'artifacts-clean': core({
@@ -82,23 +81,18 @@ export default defineCheck({
     }),
     'manifests-by-reference': core({
       expects: 'Manifests, Dockerfiles and units take secrets from a store, and write none inline.',
-      needs: { selfHosted: operator.selfHosted, hasManifests, search: inManifests, files: ofManifests },
-      judge: ({ search, files }) => judgeSecrets([search, ...files], 'the manifests'),
+      needs: { selfHosted: operator.selfHosted, hasManifests, search: inManifests },
+      judge: ({ search }) => judgeSecrets([search, ...search.envFiles], 'the manifests'),
     }),
     'no-encrypted-embeds': supporting({
       expects: 'No deployed file holds an encrypted credential.',
-      needs: {
-        configs: optional(inConfigs),
-        installed: optional(inInstalledFiles),
-        manifests: optional(inManifests),
-        envFiles,
-      },
-      judge({ configs, installed, manifests, envFiles: files }) {
+      needs: { given: configsAndManifests, installed: optional(inInstalledFiles) },
+      judge({ given: { configs, manifests, envFiles }, installed }) {
         const searches = [configs, installed, manifests].filter((search) => search !== undefined);
         const searched = searches.flatMap((search) => search.searched ?? []);
         if (searched.length === 0)
           return undecided('No deployed file was given.', `${INPUT.config} or ${INPUT.manifest}`);
-        const found = [...searches, ...files].flatMap(({ ciphertexts }) => ciphertexts);
+        const found = [...searches, ...envFiles].flatMap(({ ciphertexts }) => ciphertexts);
         const credentials = found.filter(({ isCredential }) => isCredential);
         const named = listSome(credentials.map(({ evidence }) => evidence.summary));
         const breach = `${count(credentials.length, 'encrypted credential')} in deployed files: ${named}.`;
@@ -113,14 +107,14 @@ export default defineCheck({
     }),
     'managed-store': supporting({
       expects: 'Every reference leads to a keychain or a managed secret store.',
-      needs: { hasCredentials, configs: optional(inConfigs), manifests: optional(runtime.manifests), envFiles },
+      needs: { hasCredentials, given: configsAndManifests },
       attestable: true,
-      judge({ configs, manifests, envFiles: files }) {
-        const plain = files.filter(({ found }) => found.some(secrets.isConfirmed));
+      judge({ given: { configs, manifests, envFiles } }) {
+        const plain = envFiles.filter(({ found }) => found.some(secrets.isConfirmed));
         if (plain.length > 0)
-          return judgeEach(plain, (file) => fail(`Credentials are kept in the plain file ${file.written}.`, file));
+          return judgeEach(plain, (file) => fail(`Credentials are kept in the plain file ${file.value}.`, file));
         const unknown = undecided('The files do not show where each credential is kept.', INPUT.attestation);
-        if (!configs || configs.found.length > 0 || files.length > 0 || manifests) return unknown;
+        if (!configs || configs.found.length > 0 || envFiles.length > 0 || manifests) return unknown;
         const isInStore = ({ text }: secrets.Leaf): boolean => secrets.isStoreAddress(text);
         const values = configs.leaves.filter((leaf) => secrets.namesCredential(leaf.name ?? '') || isInStore(leaf));
         const message = `${count(values.length, 'credential')} in the config, each an address in a secret store.`;

@@ -15,6 +15,7 @@ import {
   source,
   supply,
   undecided,
+  type Verdict,
 } from '../../../src/check.ts';
 import { ciphertextsIn, type FileSearch } from './ciphertexts.ts';
 
@@ -29,7 +30,10 @@ const SETTINGS =
 const NOT_SETTINGS =
   /(?:^|\/)(?:locales?|i18n|lang|translations)\/|(?:^|\/)(?:package(?:-lock)?|npm-shrinkwrap|pnpm-lock|[^/]*(?:schema|openapi|swagger)[^/]*)\.\w+$/i;
 
-type Skip = (path: string, why: string) => void;
+function notSearched(path: string, why: string): Verdict {
+  const place = inFile(path, undefined, why);
+  return undecided('Part of the install could not be searched.', 'an install folder that can be read in full', place);
+}
 
 export const inInstalledFiles = source({
   needs: { installed: optional(supply.installs) },
@@ -39,28 +43,23 @@ export const inInstalledFiles = source({
     const folders = [...new Set([...installDir, ...(isOneEntry ? installed.map(({ folder }) => folder) : serversDir)])];
     if (folders.length === 0) halt(undecided('No install folder was named.', INPUT.setting('installDir')));
     const search: Required<FileSearch> = { found: [], ciphertexts: [], searched: [], unread: [] };
-    const skip: Skip = (path, why) => {
-      const message = 'Part of the install could not be searched.';
-      search.unread.push(
-        undecided(message, 'an install folder that can be read in full', inFile(path, undefined, why)),
-      );
-    };
     for (const folder of folders) {
       const { files, gaps } = await listFolder(folder);
-      for (const gap of gaps) skip(folder, gap);
+      for (const gap of gaps) search.unread.push(notSearched(folder, gap));
       let searched = 0;
       for (const path of files) {
         scan.interrupt.throwIfAborted();
         const kind = kindOf(relative(folder, path).replaceAll('\\', '/'));
-        const text = kind && (await textOf(path, kind, skip));
-        if (!kind || text === undefined) continue;
+        const text = kind && (await textOf(path, kind));
+        if (typeof text === 'object') search.unread.push(text);
+        if (!kind || typeof text !== 'string') continue;
         searched += 1;
         search.found.push(...(await secrets.secretsInFile({ path, text }, kind, scan)).filter(secrets.isConfirmed));
         if (kind !== 'library') search.ciphertexts.push(...ciphertextsIn({ path, text }));
       }
       const summary = `${count(searched, 'text file')} searched; ${files.length - searched} binary, test or example files were not`;
       if (searched > 0) search.searched.push(inFile(folder, undefined, summary));
-      else skip(folder, 'holds no text file');
+      else search.unread.push(notSearched(folder, 'holds no text file'));
     }
     return search;
   },
@@ -73,18 +72,16 @@ function kindOf(path: string): secrets.TextKind | undefined {
   return SETTINGS.test(path) && !NOT_SETTINGS.test(path) ? 'settings' : 'code';
 }
 
-/** Undefined for a binary file, and for one that it skips. */
-async function textOf(path: string, kind: secrets.TextKind, skip: Skip): Promise<string | undefined> {
+/** The text, or why it cannot be searched. Undefined for a binary file. */
+async function textOf(path: string, kind: secrets.TextKind): Promise<string | Verdict | undefined> {
   try {
     const isLarge = (await stat(path)).size > MAX_FILE_MIB * 2 ** 20;
     const bytes = isLarge ? Buffer.concat(await createReadStream(path, { end: 8192 }).toArray()) : await readFile(path);
     const isBinary = bytes.subarray(0, 8192).includes(0);
-    if (!isBinary && !isLarge) return new TextDecoder().decode(bytes);
-    if (!isBinary) skip(path, `over the limit of ${MAX_FILE_MIB} MiB`);
-    else if (kind === 'settings') skip(path, 'is not UTF-8 text');
+    if (isBinary) return kind === 'settings' ? notSearched(path, 'is not UTF-8 text') : undefined;
+    return isLarge ? notSearched(path, `over the limit of ${MAX_FILE_MIB} MiB`) : new TextDecoder().decode(bytes);
   } catch (error) {
     rethrowIfOutOfDescriptors(error);
-    skip(path, 'cannot be read');
+    return notSearched(path, 'cannot be read');
   }
-  return undefined;
 }

@@ -1,4 +1,5 @@
 import {
+  type Assertion,
   allOf,
   core,
   defineCheck,
@@ -6,12 +7,14 @@ import {
   type Evidence,
   fail,
   failOnly,
+  type Gathered,
   hasVariableHost,
   INPUT,
   judgeEach,
   judgeSet,
   listSome,
   notApplicable,
+  operator,
   optional,
   pass,
   signedOff,
@@ -22,8 +25,7 @@ import {
   undecided,
   type Verdict,
 } from '../../../src/check.ts';
-import { directDownloads } from './lockfiles.ts';
-import { otherConfigOf, type SourceSetting, settingsInForce, type ToolConfig, toolConfigs } from './package-sources.ts';
+import { directDownloads, type SourceSetting, settingsInForce, toolConfigs } from './package-sources.ts';
 
 const keys = defineKeys({
   isAboutHost: true,
@@ -31,7 +33,6 @@ const keys = defineKeys({
 });
 
 const FACTS = { inventory: supply.inventory, configs: toolConfigs, target };
-type Facts = { inventory: supply.Inventory; configs: ToolConfig[]; target: Target };
 
 const CHANNELS: Record<supply.Tool, string> = { npm: 'npm', pip: 'pypi', uv: 'pypi', nuget: 'nuget' };
 const PACKAGE_CONFIG = INPUT.setting('packageConfig');
@@ -62,7 +63,7 @@ function isInstallerUnknown(item: supply.Component, { isConfigOnly }: Target): b
   return item.kind === 'hidden' || !item.fetcher;
 }
 
-function judgeTool(tool: supply.Tool, { inventory, configs, target: server }: Facts): Verdict {
+function judgeTool(tool: supply.Tool, { inventory, configs, target: server }: Gathered<typeof FACTS>): Verdict {
   const { components, installs, gaps } = inventory;
   const files = configs.filter((config) => config.tool === tool);
   const users = components.filter((item) => 'fetcher' in item && item.fetcher === tool);
@@ -81,10 +82,9 @@ function judgeTool(tool: supply.Tool, { inventory, configs, target: server }: Fa
       return undecided(`It is not known whether ${tool} installs this server.`, PACKAGE_CONFIG, ...unclear);
   }
   return judgeEach(users.length > 0 ? users : [undefined], (user) => {
-    const { read, inForce } = settingsInForce(tool, files, user);
+    const { read, inForce, redirect } = settingsInForce(tool, files, user);
     const verdicts = inForce.flatMap((setting) => judgeSource(tool, setting, server));
-    const redirect = user && otherConfigOf(user);
-    if (redirect) {
+    if (user && redirect) {
       const message = `With ${redirect}, the launch takes settings of ${tool} from elsewhere.`;
       verdicts.push(undecided(message, INPUT.attestation, user));
     } else if (read.length === 0) {
@@ -95,6 +95,10 @@ function judgeTool(tool: supply.Tool, { inventory, configs, target: server }: Fa
     }
     return allOf(verdicts);
   });
+}
+
+function expectMirror(tool: supply.Tool, expects: string): Assertion<typeof FACTS> {
+  return { expects, needs: FACTS, judge: (facts) => judgeTool(tool, facts) };
 }
 
 /** Images, archives and repositories name their source themselves. Undefined for what `judgeTool` covers. */
@@ -111,7 +115,7 @@ function judgeLocator(item: supply.Component, server: Target): Verdict | undefin
   if (item.channel === 'url') return fail(`${label} comes straight from a public code host.`, item);
   if (!keys.givenIn(server.settings).declare.registryRedirect)
     return fail(`${label} names no registry, so a pull goes to the runtime's public default.`, item);
-  const declaration = server.citeSetting(['declare', 'registryRedirect'], 'declare.registryRedirect is true');
+  const declaration = operator.citeDeclared(server, keys.declare.registryRedirect);
   return pass(`${label} names no registry, and a redirect to the mirror is declared.`, item, declaration);
 }
 
@@ -150,16 +154,8 @@ export default defineCheck({
   keys,
   applies: supply.THIRD_PARTY,
   assertions: {
-    'npm-sources': core({
-      expects: "npm's registry, and that of every scope, is an approved mirror.",
-      needs: FACTS,
-      judge: (facts) => judgeTool('npm', facts),
-    }),
-    'pip-sources': core({
-      expects: "pip's index, extra indexes and links are on an approved mirror.",
-      needs: FACTS,
-      judge: (facts) => judgeTool('pip', facts),
-    }),
+    'npm-sources': core(expectMirror('npm', "npm's registry, and that of every scope, is an approved mirror.")),
+    'pip-sources': core(expectMirror('pip', "pip's index, extra indexes and links are on an approved mirror.")),
     'other-sources': supporting({
       expects: 'Images, uv indexes, NuGet feeds and archive URLs are on an approved mirror.',
       needs: FACTS,

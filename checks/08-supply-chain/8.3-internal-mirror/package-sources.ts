@@ -1,11 +1,14 @@
-/** Where the settings of npm, pip, uv and NuGet make them download from. */
+/** Where npm, pip, uv and NuGet download from, going by their settings and by lockfiles. */
+import { join } from 'node:path';
 import {
   type Document,
   dig,
   type Evidence,
   inFile,
-  isObject,
   isText,
+  membersOf,
+  optional,
+  readIfThere,
   readTextFile,
   readToml,
   secrets,
@@ -77,8 +80,7 @@ function settingsInIni(tool: supply.Tool, { path, text }: TextFile): SourceSetti
 function settingsInUv(document: Document): SourceSetting[] {
   const { path, value } = document;
   const root = isProjectFile(path) ? ['tool', 'uv'] : [];
-  const block = dig(value, ...root);
-  return Object.entries(isObject(block) ? block : {}).flatMap(([name, written]) =>
+  return membersOf(dig(value, ...root)).flatMap(([name, written]) =>
     [written].flat().flatMap((item: unknown) => {
       const place = dig(item, 'url') ?? item;
       const key = dig(item, 'default') === true ? 'default-index' : name;
@@ -121,30 +123,26 @@ export const toolConfigs = source({
   },
 });
 
+/** The options and variables with which a launch sets the account's configs aside. */
 const OTHER_CONFIG =
   /^(?:--(?:(?:user|global)config|config-?file|no-config|pip-args)|npm_config_(?:user|global)config|(?:PIP|UV)_(?:CONFIG_FILE|NO_CONFIG))$/i;
 
-/** The option or variable with which a launch sets the account's configs aside. */
-export function otherConfigOf(item: supply.Component): string | undefined {
-  const flags = item.kind === 'package' ? item.options.map(({ flag }) => flag) : [];
-  return [...flags, ...Object.keys(item.env)].find((name) => OTHER_CONFIG.test(name));
-}
+/** The files that a launch reads, the settings that hold for it, and what it sets the files aside with, if anything. */
+type InForce = { read: ToolConfig[]; inForce: SourceSetting[]; redirect?: string };
 
-/** The files that a launch reads, and the settings that hold for it. With no launch, those of the files alone. */
-export function settingsInForce(
-  tool: supply.Tool,
-  files: ToolConfig[],
-  user?: supply.Component,
-): { read: ToolConfig[]; inForce: SourceSetting[] } {
+/** With no launch, those of the files alone. */
+export function settingsInForce(tool: supply.Tool, files: ToolConfig[], user?: supply.Component): InForce {
+  const flags = user?.kind === 'package' ? user.options.map(({ flag }) => flag) : [];
+  const redirect = [...flags, ...Object.keys(user?.env ?? {})].find((name) => OTHER_CONFIG.test(name));
   // uvx reads no file of a project.
   const isRead = ({ evidence }: ToolConfig): boolean => user?.kind !== 'package' || !isProjectFile(evidence.file);
-  const read = user && otherConfigOf(user) ? [] : files.filter(isRead);
+  const read = redirect ? [] : files.filter(isRead);
   const inFiles = read.flatMap(({ settings }) => settings);
   inFiles.sort((a, b) => Number(a.isForInstall ?? false) - Number(b.isForInstall ?? false));
   const written = [...inFiles, ...(user ? overridesOf(tool, user) : [])];
   const cleared = tool === 'nuget' ? written.findLastIndex(({ key }) => key === 'default') : 0;
   const latest = new Map(written.slice(Math.max(cleared, 0)).map((setting) => [setting.key ?? setting, setting]));
-  return { read, inForce: [...latest.values()] };
+  return { read, inForce: [...latest.values()], redirect };
 }
 
 /** What a launch lays over the files: its variables, then its options. */
@@ -161,3 +159,43 @@ function overridesOf(tool: supply.Tool, item: supply.Component): SourceSetting[]
     ),
   ];
 }
+
+const NODE_DOWNLOAD = /^\s*"?resolved"?:? "([^"]+)"|\b(?:tarball|repo): ['"]?([^\s,'"}]+)/;
+const PYTHON_DOWNLOAD = /^source = \{ (?:git|url) = "([^"]+)"/;
+const SBOM_DOWNLOAD = /"downloadLocation": ?"([^"]+)"|[?&]download_url=(https?:[^"&]+)/;
+
+/** Each file, and the lines on which it says where a dependency is downloaded. */
+const LOCKFILES: Record<string, RegExp> = {
+  'package-lock.json': NODE_DOWNLOAD,
+  'npm-shrinkwrap.json': NODE_DOWNLOAD,
+  'yarn.lock': NODE_DOWNLOAD,
+  'pnpm-lock.yaml': NODE_DOWNLOAD,
+  'uv.lock': PYTHON_DOWNLOAD,
+  'requirements.txt': /^(?!\s*#)[^#]*?((?:git\+)?\w+:\/\/\S+)/,
+  'sbom.json': SBOM_DOWNLOAD,
+  'sbom.spdx.json': SBOM_DOWNLOAD,
+  'bom.json': SBOM_DOWNLOAD,
+};
+
+/** A package manager swaps the host of such a URL for the configured registry, so it bypasses nothing. */
+const REGISTRY_PATH = /\/-\/[^/]+\.tgz(?:#.*)?$|\/packages\/[\da-f]{2}\/[\da-f]{2}\/[\da-f]{60}\//;
+
+/** The hosts of the git repositories and archives that the lockfiles of the installs name. */
+export const directDownloads = source({
+  needs: { installed: optional(supply.installs) },
+  async collect({ installed = [] }, { target }): Promise<{ host: string; evidence: Evidence }[]> {
+    const folders = [...(target.settings.installDir ?? []), ...installed.map(({ folder }) => folder)];
+    const found = [];
+    for (const folder of new Set(folders)) {
+      for (const [name, pattern] of Object.entries(LOCKFILES)) {
+        const file = await readIfThere(join(folder, name), 32);
+        for (const [index, line] of file?.text.split('\n').entries() ?? []) {
+          const url = pattern.exec(line)?.slice(1).find(Boolean);
+          const host = url?.includes(':') && !REGISTRY_PATH.test(url) ? supply.hostOf(url) : undefined;
+          if (file && host) found.push({ host, evidence: inFile(file.path, index + 1, `downloads from ${host}`) });
+        }
+      }
+    }
+    return found;
+  },
+});

@@ -1,5 +1,5 @@
 import { source } from '../../define/source.ts';
-import { dig, isObject, isText, type JsonPath } from '../../model/json.ts';
+import { dig, isText, type JsonPath, membersOf } from '../../model/json.ts';
 import { indexBy, oncePer } from '../../model/lookup.ts';
 import type { Evidence } from '../../model/report.ts';
 import { halt, INPUT, undecided } from '../../model/verdict.ts';
@@ -48,9 +48,9 @@ function approvalsInEntry({ raw, path, config }: ClientEntry): AutoApproval[] {
       .filter((item) => item === true || (key !== 'trust' && isText(item)))
       .map((item) => approval(config, [...path, key], isText(item) ? item : undefined)),
   );
-  const byMode = Object.keys(isObject(raw.tools) ? raw.tools : {})
-    .filter((tool) => dig(raw.tools, tool, 'approval_mode') === 'approve')
-    .map((tool) => approval(config, [...path, 'tools', tool, 'approval_mode'], tool));
+  const byMode = membersOf(raw.tools)
+    .filter(([, settings]) => dig(settings, 'approval_mode') === 'approve')
+    .map(([tool]) => approval(config, [...path, 'tools', tool, 'approval_mode'], tool));
   const key = 'default_tools_approval_mode';
   return [...listed, ...byMode, ...(raw[key] === 'approve' ? [approval(config, [...path, key])] : [])];
 }

@@ -1,15 +1,17 @@
 import { isAbsolute, resolve } from 'node:path';
 import { optional, source } from '../../define/source.ts';
-import type { JsonObject } from '../../model/json.ts';
+import { isText, type JsonObject } from '../../model/json.ts';
 import type { Evidence } from '../../model/report.ts';
-import { halt, INPUT, observed, undecided } from '../../model/verdict.ts';
+import { halt, INPUT, inFile, observed, undecided } from '../../model/verdict.ts';
 import { ANY_VARIABLE, projectOf } from '../../readers/clients/catalog.ts';
 import type { ClientEntry } from '../../readers/clients/config.ts';
 import { containerRun, isShell, unwrap, valuesOf } from '../../readers/commands/command-line.ts';
+import type { TextFile } from '../../readers/files.ts';
+import { readIfThere } from '../../readers/folders.ts';
 import { variablesIn } from '../../secrets/literals.ts';
 import { BUILT_IN_PATHS } from '../../settings/config.ts';
 import type { Target } from '../../settings/target.ts';
-import { serverEntry } from './configs.ts';
+import type { Stated } from '../operator/declarations.ts';
 
 /** How a stdio server is started. Its words and values may hold secrets: name flags and variables, never values. */
 export interface Launch {
@@ -32,7 +34,8 @@ const SUMMARY = 'the launch command';
 
 function launchOfEntry(entry: ClientEntry | undefined): Launch | undefined {
   if (!entry?.words) return undefined;
-  const { words, env, cwd, envFile, raw, path, config } = entry;
+  const { words, env, raw, path, config } = entry;
+  const [cwd, envFile] = [raw.cwd, raw.envFile].map((written) => (isText(written) ? written : undefined));
   const variable = config.client && !isShell(words[0]) ? config.client.variable : ANY_VARIABLE;
   const evidence = config.cite([...path, 'command'], SUMMARY);
   const ofFile = config.scope === 'user' || config.scope === 'managed' ? undefined : projectOf(config.document.path);
@@ -55,9 +58,8 @@ function launchOfEndpoint({ endpoint, settings, config, citeSetting }: Target): 
 
 /** The client's entry if it is a command, or else the stdio endpoint; undecided if there is neither. */
 export const launch = source({
-  needs: { entry: optional(serverEntry) },
-  collect: ({ entry }, { target }): Launch =>
-    launchOfEntry(entry) ??
+  collect: (_, { target }): Launch =>
+    launchOfEntry(target.clients?.entry) ??
     launchOfEndpoint(target) ??
     halt(undecided('Nothing shows a command that starts this server.', INPUT.clientConfig)),
 });
@@ -84,4 +86,42 @@ export function environmentOf({ env, words }: Launch): Record<string, string> {
   });
   // A container gets only what its command passes in.
   return { ...(container ? {} : env), ...Object.fromEntries(pairs) };
+}
+
+/** The value is its path, as the launch or the manifest writes it. */
+export interface EnvFile extends Stated<string> {
+  /** Undefined when it is mounted, or cannot be found or read from here. */
+  file?: TextFile;
+}
+
+/** A secret store or the runtime puts it there, in memory: it is not deployed. */
+export function isMountedSecret(path: string): boolean {
+  return /^(?:\/var)?\/run\/|^\/vault\/secrets\/|^\/mnt\/secrets-store\/|^\/dev\/shm\/|^%[td]\//.test(path);
+}
+
+export async function readEnvFile(named: Stated<string>, path: string | undefined): Promise<EnvFile> {
+  return { ...named, file: path && !isMountedSecret(named.value) ? await readIfThere(path) : undefined };
+}
+
+/** The env files that the client or the command loads. */
+export const launchEnvFiles = source({
+  needs: { started: optional(launch) },
+  async collect({ started }): Promise<EnvFile[]> {
+    if (!started) return [];
+    const { envFile, words, evidence } = started;
+    const inWords = words.flatMap(
+      (word, index) => /^--env-file=(.+)$/.exec(word)?.[1] ?? (words[index - 1] === '--env-file' ? word : []),
+    );
+    const named = envFile ? [envFile, ...inWords] : inWords;
+    return Promise.all(named.map((value) => readEnvFile({ value, evidence }, placeOf(started, value))));
+  },
+});
+
+/** The variables that the file sets or passes on, each cited on its line. */
+export function variablesOf({ file }: EnvFile): { name: string; evidence: Evidence }[] {
+  if (!file) return [];
+  return file.text.split('\n').flatMap((line, index) => {
+    const name = /^\s*(?:export\s+)?([A-Za-z_]\w*)\s*(?:=(?!=?\s*["']$)|$)/.exec(line)?.[1];
+    return name && name.length <= 60 ? { name, evidence: inFile(file.path, index + 1, `sets ${name}`) } : [];
+  });
 }

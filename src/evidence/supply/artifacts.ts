@@ -5,9 +5,8 @@ import { type Scan, source, sourcePerKey } from '../../define/source.ts';
 import { rethrowIfOutOfDescriptors } from '../../model/errors.ts';
 import { tidyPath } from '../../readers/files.ts';
 import { isInside, leadsOutOf, listFolder, readIfThere, sha256Of } from '../../readers/folders.ts';
-import type { Install } from './installs.ts';
-import { type Component, inventory } from './inventory.ts';
-import { approvedHashes, type HashRecord } from './lists.ts';
+import { type Component, type Install, inventory } from './inventory.ts';
+import { type HashList, type HashRecord, hashList } from './lists.ts';
 
 /** A file of `sha256sum` lines that stands for its whole folder. Paths are relative to that folder. */
 export interface Bundle {
@@ -63,28 +62,14 @@ const artifactAt = sourcePerKey((path: string) =>
 export interface Verified extends HashRecord {
   /** Undefined for an image. */
   artifact?: Artifact;
-  /** The records of its identity and its path. During an update there may be several. */
-  alternatives: HashRecord[];
 }
 
-/** The approved records that bear on this target, recomputed. An entry of a client config answers only for its own. */
-export const verified = source({
-  needs: { approvedHashes, inventory },
-  async collect({ approvedHashes: { records, near, ofPath }, inventory: { components } }, scan): Promise<Verified[]> {
-    const images = components.flatMap((item) => (item.kind === 'package' ? item.locator : []));
-    const places = components.flatMap(({ place }) => place ?? []);
-    const isUsed = ({ path, image = '' }: HashRecord): boolean =>
-      path ? places.some((place) => isInside(dirname(path), place)) : images.includes(image);
-    const own = scan.target.clients?.ownsFiles === false ? near(images, places).filter(isUsed) : records;
-    const all: Verified[] = [];
-    for (const record of own) {
-      const { path, identity } = record;
-      const alternatives = path ? ofPath(path).filter((other) => other.identity === identity) : [];
-      all.push({ ...record, alternatives, artifact: path ? await scan.get(artifactAt(path)) : undefined });
-    }
-    return all;
-  },
-});
+/** In the order of the list: the records of these images, and those in a folder around one of these files. */
+function recordsOf(components: Component[], { ofImage, around }: HashList): HashRecord[] {
+  const images = components.flatMap((item) => (item.kind === 'package' ? item.locator : []));
+  const used = [...ofImage(...images), ...around(components.flatMap(({ place }) => place ?? []))];
+  return used.sort((a, b) => Number(a.evidence.line) - Number(b.evidence.line));
+}
 
 /** Whether the file is the hashed artifact itself, or lies in the folder that a bundle manifest stands for. */
 export function covers({ path, artifact }: Verified, { place }: Component): boolean {
@@ -94,23 +79,31 @@ export function covers({ path, artifact }: Verified, { place }: Component): bool
 
 export type HashedInstall = Install & { artifacts?: Artifact[] };
 
-/** Each install, with the files of this very copy that a record for its identity could stand for. */
-export const hashedInstalls = source({
-  needs: { approvedHashes, inventory },
-  async collect({ approvedHashes: { ofIdentity }, inventory: { installs } }, scan): Promise<HashedInstall[]> {
-    const all: HashedInstall[] = [];
-    for (const install of installs) {
-      const folder = resolve(install.folder);
-      const paths = ofIdentity(install.identity).flatMap(({ path }) => path ?? []);
-      const named = paths.filter((path) => isInside(folder, path));
-      // A second copy has no record of its own, so its artifact is found by name.
-      const names = (await readdir(folder).catch(rethrowIfOutOfDescriptors)) ?? [];
-      const alike = names.filter((name) => ARCHIVE.test(name) || paths.some((path) => basename(path) === name));
-      const artifacts: Artifact[] = [];
-      for (const path of named.length > 0 ? named : alike.map((name) => join(folder, name)))
-        artifacts.push(await scan.get(artifactAt(path)));
-      all.push({ ...install, artifacts: artifacts.filter(({ sha256 }) => sha256 !== undefined) });
-    }
-    return all;
+/** Adds the files of this very copy that a record for its identity could stand for. */
+async function hashInstall(install: Install, { ofIdentity }: HashList, scan: Scan): Promise<HashedInstall> {
+  const folder = resolve(install.folder);
+  const paths = ofIdentity(install.identity).flatMap(({ path }) => path ?? []);
+  const named = paths.filter((path) => isInside(folder, path));
+  // A second copy has no record of its own, so its artifact is found by name.
+  const names = (await readdir(folder).catch(rethrowIfOutOfDescriptors)) ?? [];
+  const alike = names.filter((name) => ARCHIVE.test(name) || paths.some((path) => basename(path) === name));
+  const artifacts: Artifact[] = [];
+  for (const path of named.length > 0 ? named : alike.map((name) => join(folder, name)))
+    artifacts.push(await scan.get(artifactAt(path)));
+  return { ...install, artifacts: artifacts.filter(({ sha256 }) => sha256 !== undefined) };
+}
+
+export type Hashes = HashList & { verified: Verified[]; installs: HashedInstall[] };
+
+/** The approved hashes, beside what is on disk now. An entry of a client config answers only for its own records. */
+export const hashes = source({
+  needs: { list: hashList, inventory },
+  async collect({ list, inventory: { components, installs } }, scan): Promise<Hashes> {
+    const own = scan.target.clients?.ownsFiles === false ? recordsOf(components, list) : list.records;
+    const found: Hashes = { ...list, verified: [], installs: [] };
+    for (const record of own)
+      found.verified.push({ ...record, artifact: record.path ? await scan.get(artifactAt(record.path)) : undefined });
+    for (const install of installs) found.installs.push(await hashInstall(install, list, scan));
+    return found;
   },
 });

@@ -1,19 +1,22 @@
 /** The third-party servers that this target stands for: what it launches or connects to, and what is installed. */
+import { readdir } from 'node:fs/promises';
+import { join } from 'node:path';
 import { optional, source } from '../../define/source.ts';
+import { rethrowIfOutOfDescriptors } from '../../model/errors.ts';
+import { dig, isText } from '../../model/json.ts';
 import { oncePer } from '../../model/lookup.ts';
 import type { Evidence } from '../../model/report.ts';
-import { halt, INPUT, notApplicable, observed, undecided, type Verdict } from '../../model/verdict.ts';
+import { halt, INPUT, inFile, notApplicable, observed, undecided, type Verdict } from '../../model/verdict.ts';
 import { quote } from '../../model/words.ts';
 import { imageOf, type Origin, originsOf, remoteAt } from '../../readers/commands/packages.ts';
+import { indexByFolder, readJsonIfThere } from '../../readers/folders.ts';
 import type { Workload } from '../../readers/manifests/model.ts';
 import { isLoopback } from '../../readers/urls.ts';
 import { variablesIn } from '../../secrets/literals.ts';
 import type { Target } from '../../settings/target.ts';
-import { serverEntry } from '../clients/configs.ts';
 import { type Launch, launch, placeOf } from '../clients/launch.ts';
-import { unlessRuledOut } from '../operator/declarations.ts';
+import { citeDeclared } from '../operator/declarations.ts';
 import { gapsIn, manifests, serversAmong, workloads } from '../runtime/manifests.ts';
-import { type Install, installs } from './installs.ts';
 
 export type Component = Origin & {
   evidence: Evidence;
@@ -24,13 +27,7 @@ export type Component = Origin & {
 };
 
 export type Fetched = Component & { kind: 'package' };
-
-export interface Inventory {
-  components: Component[];
-  installs: Install[];
-  /** Why it may be incomplete. They are the `unread` of a verdict on it. */
-  gaps: Verdict[];
-}
+export type Local = Component & { kind: 'local' };
 
 function launched(started: Launch): Component[] {
   return originsOf(started.words).map((origin) => {
@@ -56,24 +53,73 @@ function deployed({ image, command, environment }: Workload): Component[] {
   return [{ ...imageOf(image.value), evidence: image.evidence, env }, ...fetched];
 }
 
+/** One folder of `serversDir`. */
+export interface Install {
+  folder: string;
+  /** The `name` of its server.json, or the `mcpName` of its package.json. */
+  identity?: string;
+  channel?: string;
+  locator?: string;
+  version?: string;
+  evidence: Evidence;
+}
+
+/** npm keeps the packages of a scope one level down. */
+async function foldersIn(parent: string): Promise<string[]> {
+  const entries = (await readdir(parent, { withFileTypes: true }).catch(rethrowIfOutOfDescriptors)) ?? [];
+  const names = entries.filter((entry) => entry.isDirectory() || entry.isSymbolicLink()).map(({ name }) => name);
+  const folders: string[] = [];
+  for (const name of names.sort()) {
+    if (name.startsWith('@')) folders.push(...(await foldersIn(join(parent, name))));
+    else if (!name.startsWith('.')) folders.push(join(parent, name));
+  }
+  return folders;
+}
+
+async function readInstall(folder: string): Promise<Install> {
+  const [server, npm] = await Promise.all(
+    ['server.json', 'package.json'].map((name) => readJsonIfThere(join(folder, name))),
+  );
+  const first = (...values: unknown[]): string | undefined => values.find(isText);
+  const published = dig(server, 'packages', 0);
+  return {
+    folder,
+    identity: first(dig(server, 'name'), dig(npm, 'mcpName')),
+    channel: isText(dig(npm, 'name')) ? 'npm' : first(dig(published, 'registryType')),
+    locator: first(dig(npm, 'name'), dig(published, 'identifier')),
+    version: first(dig(npm, 'version'), dig(published, 'version'), dig(server, 'version')),
+    evidence: inFile(folder, undefined, 'an installed server'),
+  };
+}
+
+/** The copies in the folders of installed servers: all, or for one entry of a client config, the one that it starts. */
+export const installs = source({
+  needs: { started: optional(launch) },
+  async collect({ started }, { target: { settings, clients, shared } }): Promise<Install[]> {
+    const { serversDir } = settings;
+    if (!serversDir) halt(undecided('No folder of installed servers was named.', INPUT.setting('serversDir')));
+    const { all, around } = await shared.once(['installs', serversDir], async () => {
+      const folders = (await Promise.all(serversDir.map(foldersIn))).flat();
+      return { all: folders, around: indexByFolder(folders, (folder) => folder) };
+    });
+    if (clients?.ownsFiles !== false) return Promise.all(all.map(readInstall));
+    if (!started) return [];
+    const paths = originsOf(started.words).flatMap((origin) => (origin.kind === 'local' ? origin.path : []));
+    return Promise.all(around(paths.flatMap((path) => placeOf(started, path) ?? [])).map(readInstall));
+  },
+});
+
 const plain = (name: string): string => name.toLowerCase().replace(/\/$/, '');
 const plainNames = oncePer((names: string[]) => new Set(names.map(plain)));
 
-function isOwn({ settings }: Target, ...names: (string | undefined)[]): boolean {
+function isOwn({ settings }: Target, ...names: (string | false | undefined)[]): boolean {
   const own = settings.declare?.firstParty;
   return own !== undefined && names.some((name) => name && plainNames(own).has(plain(name)));
 }
 
-function nameOf(item: Origin): string | undefined {
-  if (item.kind === 'package') return item.locator;
-  return item.kind === 'remote' ? item.origin : undefined;
-}
-
 const NOUNS: Record<string, string> = { oci: 'The image', url: 'The source' };
 
-export function labelOf(component: Origin): string {
-  if (component.kind === 'remote') return component.origin;
-  if (component.kind === 'hidden') return 'the server';
+export function labelOf(component: Fetched | Local): string {
   if (component.kind === 'local') return quote(component.path);
   return `${NOUNS[component.channel] ?? `The ${component.channel} package`} ${quote(component.locator)}`;
 }
@@ -95,20 +141,20 @@ const WHICH_WORKLOADS = undecided(
 /** Undecided when it is empty, and not applicable when all that was found is the operator's own. */
 export const inventory = source({
   needs: {
-    entry: optional(serverEntry),
     started: optional(launch),
     found: optional(workloads),
     read: optional(manifests),
     installed: optional(installs),
   },
-  collect({ entry, started, found = [], read, installed = [] }, { target }): Inventory {
-    const { name, endpoint, settings } = target;
+  collect({ started, found = [], read, installed = [] }, { target }) {
+    const { name, endpoint, settings, clients: { entry } = {} } = target;
     const direct = started ? launched(started) : [];
     if (entry?.url !== undefined) direct.push({ ...remoteAt(entry.url), evidence: entry.evidence, env: {} });
     if (!entry && endpoint?.kind === 'http' && found.length === 0)
       direct.push({ ...remoteAt(endpoint.url.href), evidence: observed('the scanned endpoint'), env: {} });
 
-    const isForeign = (item: Component): boolean => !isOwn(target, name, entry?.key, nameOf(item));
+    const isForeign = (item: Component): boolean =>
+      !isOwn(target, name, entry?.key, 'locator' in item && item.locator, 'origin' in item && item.origin);
     const named = settings.declare?.workloads ?? [];
     const candidates = serversAmong(found, named);
     const inManifests = candidates.flatMap(deployed);
@@ -116,6 +162,7 @@ export const inventory = source({
     const isUnclear = named.length === 0 && candidates.length > 1 && inManifests.some(isForeign);
     const components = [...direct, ...(isUnclear ? [] : inManifests)].filter(isForeign);
     const foreign = installed.filter(({ identity, locator }) => !isOwn(target, identity, locator));
+    // Why the inventory may be incomplete: the `unread` of a verdict on it.
     const gaps = [...(isUnclear ? [WHICH_WORKLOADS] : []), ...(read && !isOwn(target, name) ? gapsIn(read) : [])];
     if (components.length + foreign.length > 0) return { components, installs: foreign, gaps };
 
@@ -137,16 +184,15 @@ export function isRemote(item: Component): boolean {
   return item.kind === 'remote' && !isLoopback(new URL(item.origin));
 }
 
-const declaredNone = unlessRuledOut('thirdPartyServers', 'no third-party server is used');
-
 /** The declaration speaks for the scanned server and for local files. It does not outweigh what a client fetches. */
 const unlessNoneIsUsed = source({
   needs: { found: optional(inventory) },
-  async collect({ found }, scan): Promise<void> {
+  collect({ found }, scan): void {
     const { settings, isConfigOnly } = scan.target;
     if (settings.declare?.thirdPartyServers !== false) return;
     const isFetched = found?.components.some((item) => item.kind === 'package' || isRemote(item));
-    if (!found?.installs.length && !(isConfigOnly && isFetched)) return scan.get(declaredNone);
+    if (!found?.installs.length && !(isConfigOnly && isFetched))
+      halt(notApplicable('Declared: no third-party server is used.', citeDeclared(scan.target, 'thirdPartyServers')));
     scan.note(
       'declare.thirdPartyServers is false, but a client config or serversDir shows a server from elsewhere, so section 8 applies. If it is your own, list it in declare.firstParty.',
     );

@@ -1,10 +1,10 @@
 /** The operator's two lists of what may run: the allowlist and the approved hashes. */
 import { dirname, resolve } from 'node:path';
 import { source } from '../../define/source.ts';
-import { indexBy, type Lookup, oncePer } from '../../model/lookup.ts';
+import { indexBy, oncePer } from '../../model/lookup.ts';
 import type { Evidence } from '../../model/report.ts';
-import { halt, INPUT, inFile, undecided, type Verdict } from '../../model/verdict.ts';
-import { folderKeyOf, folderKeysAround } from '../../readers/folders.ts';
+import { halt, INPUT, inFile, undecided } from '../../model/verdict.ts';
+import { indexByFolder } from '../../readers/folders.ts';
 import { parseHttpUrl } from '../../readers/urls.ts';
 import { type ListFile, type ListLine, readList } from '../operator/list-files.ts';
 
@@ -42,30 +42,24 @@ function plainLocator(channel: string, locator: string): string {
   return channel === 'nuget' ? locator.toLowerCase() : locator;
 }
 
-export interface Allowlist {
-  entries: Allowed[];
-  evidence: Evidence;
-  /** Those that name this package, on whatever channel. */
-  forPackage(channel: string, locator: string): Allowed[];
-  withOrigin: Lookup<Allowed>;
-  withDigest: Lookup<Allowed>;
-}
+export type Allowlist = ReturnType<typeof allowlistIn>;
 
-const allowlistIn = oncePer(({ path, lines }: ListFile): Allowlist | Verdict => {
+const allowlistIn = oncePer(({ path, lines }: ListFile) => {
   const odd = lines.find(({ text }) => /^(?:[[{<-]|[\w-]+:(?:\s|$))/.test(text));
   if (odd) {
     const form = 'one server a line: NAME CHANNEL:LOCATOR VERSION sha256:DIGEST, or NAME ORIGIN';
-    return undecided('The allowlist is in a format that is not read.', form, odd.cite('not an entry'));
+    halt(undecided('The allowlist is in a format that is not read.', form, odd.cite('not an entry')));
   }
   const entries = lines.filter(({ text }) => !/^"?name"?[\s,;|]+"?(?:locator|origin)/i.test(text)).map(readAllowed);
   const evidence = inFile(path, undefined, 'the allowlist');
-  if (entries.length === 0) return undecided('The allowlist is empty.', INPUT.attestation, evidence);
+  if (entries.length === 0) halt(undecided('The allowlist is empty.', INPUT.attestation, evidence));
   // PyPI's rule is the loosest, so this finds every spelling that any channel takes.
   const alike = indexBy(entries, ({ locator }) => (locator ? [plainLocator('pypi', locator)] : []));
   return {
     entries,
     evidence,
-    forPackage: (channel, wanted) =>
+    /** The entries that name this package, on whatever channel. */
+    forPackage: (channel: string, wanted: string): Allowed[] =>
       alike(plainLocator('pypi', wanted)).filter(
         ({ locator = '' }) => plainLocator(channel, locator) === plainLocator(channel, wanted),
       ),
@@ -76,10 +70,8 @@ const allowlistIn = oncePer(({ path, lines }: ListFile): Allowlist | Verdict => 
 
 /** Undecided when none is given, or it is empty or of another format. */
 export const allowlist = source({
-  async collect(_, scan): Promise<Allowlist> {
-    const list = allowlistIn(await readList(scan.target.settings.allowlist, 'allowlist', 'allowlist', scan));
-    return 'status' in list ? halt(list) : list;
-  },
+  collect: async (_, scan) =>
+    allowlistIn(await readList(scan.target.settings.allowlist, 'allowlist', 'allowlist', scan)),
 });
 
 /** `SHA256 IDENTITY PATH`, or `SHA256 IDENTITY oci:IMAGE`. */
@@ -92,17 +84,7 @@ export interface HashRecord {
   evidence: Evidence;
 }
 
-export interface ApprovedHashes {
-  records: HashRecord[];
-  malformed: Evidence[];
-  ofImage: Lookup<HashRecord>;
-  ofPath: Lookup<HashRecord>;
-  ofIdentity: Lookup<HashRecord>;
-  /** Those that may bear on these images and paths: their artifact lies in a folder around one of the paths. */
-  near(this: void, images: string[], paths: string[]): readonly HashRecord[];
-}
-
-const hashesIn = oncePer(({ path: file, lines }: ListFile): ApprovedHashes => {
+const hashesIn = oncePer(({ path: file, lines }: ListFile) => {
   const [records, malformed]: [HashRecord[], Evidence[]] = [[], []];
   for (const { text, cite } of lines) {
     const [, written, identity = '', place] =
@@ -115,18 +97,20 @@ const hashesIn = oncePer(({ path: file, lines }: ListFile): ApprovedHashes => {
       malformed.push(cite('not a SHA-256, an identity and a path'));
     }
   }
-  const find = indexBy(records, ({ image, path }) => [path ? folderKeyOf(dirname(path)) : image]);
+  const onDisk = records.filter(({ path }) => path);
   return {
     records,
     malformed,
     ofImage: indexBy(records, ({ image }) => [image]),
     ofPath: indexBy(records, ({ path }) => [path]),
     ofIdentity: indexBy(records, ({ identity }) => [identity]),
-    near: (images, paths) => find(...images, ...paths.flatMap(folderKeysAround)),
+    around: indexByFolder(onDisk, ({ path = '' }) => dirname(path)),
   };
 });
 
-export const approvedHashes = source({
+export type HashList = ReturnType<typeof hashesIn>;
+
+export const hashList = source({
   collect: async (_, scan) =>
     hashesIn(await readList(scan.target.settings.approvedHashes, 'list of approved hashes', 'approvedHashes', scan)),
 });

@@ -1,21 +1,20 @@
 /** The MCP clients whose configs we know, and how to recognise each. */
 import { dirname, resolve } from 'node:path';
-import { dig, isObject } from '../../model/json.ts';
-
-type ClientName = 'Claude Desktop' | 'Claude Code' | 'Cursor' | 'VS Code' | 'Windsurf' | 'Gemini CLI' | 'Codex';
+import { dig, isObject, membersOf } from '../../model/json.ts';
 
 /** Whose file it is. `local` lies in a project but is not committed. */
 export type Scope = 'managed' | 'user' | 'project' | 'local';
 
 export interface Client {
-  name: ClientName;
+  name: 'Claude Desktop' | 'Claude Code' | 'Cursor' | 'VS Code' | 'Windsurf' | 'Gemini CLI' | 'Codex';
   /** Its files, by path with forward slashes. */
   path: RegExp;
   /** Top-level keys, or keys of an entry, that no other client has. */
   ownKeys?: RegExp;
   /** What it replaces in a command's arguments before starting it. Undefined if nothing. */
   variable?: RegExp;
-  hasProjectServers: boolean;
+  /** A project cannot define servers for it. */
+  ignoresProjects?: true;
 }
 
 const CLIENTS: Client[] = [
@@ -23,47 +22,42 @@ const CLIENTS: Client[] = [
     name: 'Claude Desktop',
     path: /claude_desktop_config[^/]*$/,
     ownKeys: /^globalShortcut$/,
-    hasProjectServers: false,
+    ignoresProjects: true,
   },
   {
     name: 'Cursor',
     path: /\/\.cursor\/[^/]+$/,
     variable: /\$\{env:[^}]+\}/g,
-    hasProjectServers: true,
   },
   {
     name: 'Codex',
     path: /codex\/[^/]+\.toml$/,
     ownKeys: /^mcp_servers$/,
-    hasProjectServers: true,
   },
   {
     name: 'VS Code',
     path: /\/\.vscode\/[^/]+$|\/code[^/]*\/user\/|\.code-workspace$/,
     ownKeys: /^(?:servers|inputs|chat\..+|mcp\.servers)$/,
     variable: /\$\{(?:env|input|config|command):[^}]+\}/g,
-    hasProjectServers: true,
   },
   {
     name: 'Windsurf',
     path: /\/\.?windsurf\/[^/]+$/,
     ownKeys: /^serverUrl$/,
     variable: /\$\{(?:env|file):[^}]+\}/g,
-    hasProjectServers: false,
+    ignoresProjects: true,
   },
   {
     name: 'Gemini CLI',
     path: /\/(?:\.gemini|gemini-?cli)\/[^/]+$|gemini-extension\.json$/,
     ownKeys: /^(?:httpUrl|includeTools|excludeTools)$/,
     variable: /\$\{\w+(?::-[^}]*)?\}|\$\w+/g,
-    hasProjectServers: true,
   },
   {
     name: 'Claude Code',
     path: /\/(?:\.claude|\.mcp|managed-mcp|managed-settings|\.claude\/[^/]+)\.json$/,
     ownKeys: /^(?:projects|enableAllProjectMcpServers|(?:en|dis)abledMcpjsonServers|allowedMcpServers)$/,
     variable: /\$\{\w+(?::-[^}]*)?\}/g,
-    hasProjectServers: true,
   },
 ];
 
@@ -76,8 +70,7 @@ function plainPath(path: string): string {
 
 /** By the file's place, or else by its keys. */
 export function identifyClient(path: string, value: unknown): Client | undefined {
-  const entries = dig(value, 'mcpServers');
-  const blocks = [value, ...(isObject(entries) ? Object.values(entries) : [])];
+  const blocks = [value, ...membersOf(dig(value, 'mcpServers')).map(([, entry]) => entry)];
   const keys = blocks.filter(isObject).flatMap(Object.keys);
   return (
     CLIENTS.find((client) => client.path.test(plainPath(path))) ??

@@ -1,9 +1,7 @@
-import { constants } from 'node:fs';
-import { access, stat } from 'node:fs/promises';
+import { access, constants, stat } from 'node:fs/promises';
 import { basename } from 'node:path';
 import { UsageError } from '../../model/errors.ts';
 import { cannotRead, readTextFile, readToml } from '../../readers/files.ts';
-import type { Settings } from '../schema.ts';
 import type { Target } from '../target.ts';
 
 const KINDS = {
@@ -17,13 +15,11 @@ const KINDS = {
 
 /** The checks read these later; a mistake in naming one must show before any request. */
 export function requireNamedFiles({ settings, shared }: Target): Promise<void> {
-  const named = Object.keys(KINDS).map((key) => settings[key as keyof typeof KINDS]);
-  return shared.once(['named files', named], () => requireFiles(settings));
-}
-
-async function requireFiles(settings: Settings): Promise<void> {
-  for (const [key, kind] of Object.entries(KINDS)) {
-    for (const path of [settings[key as keyof typeof KINDS] ?? []].flat()) {
+  const named = Object.entries(KINDS).flatMap(([key, kind]) =>
+    [settings[key as keyof typeof KINDS] ?? []].flat().map((path) => ({ key, kind, path })),
+  );
+  return shared.once(['named files', named], async () => {
+    for (const { key, kind, path } of named) {
       const role = `${kind} of ${key}`;
       const found = await access(path, constants.R_OK)
         .then(() => stat(path))
@@ -32,10 +28,10 @@ async function requireFiles(settings: Settings): Promise<void> {
       else if (!(found.isDirectory() && kind.includes('folder')))
         throw UsageError.at(path, undefined, `${key} must name a ${kind}.`);
     }
-  }
-  for (const path of settings.packageConfig ?? []) {
-    if (toolOf(path) === 'uv') await readToml(await readTextFile(path, 'package config'));
-  }
+    for (const path of settings.packageConfig ?? []) {
+      if (toolOf(path) === 'uv') await readToml(await readTextFile(path, 'package config'));
+    }
+  });
 }
 
 export type Tool = 'npm' | 'pip' | 'uv' | 'nuget';

@@ -21,8 +21,7 @@ interface ClientFiles {
   entries: ClientEntry[];
   /** By name, as the file or a report spells it. */
   named: Lookup<ClientEntry>;
-  /** Its own files, and those whose client is unknown. */
-  configsOf(client: Client): ClientConfig[];
+  viewOf(entry: ClientEntry | undefined, ownsFiles: boolean): Clients;
 }
 
 async function readFiles(paths: string[], shared: SharedInputs): Promise<ClientFiles> {
@@ -33,15 +32,14 @@ async function readFiles(paths: string[], shared: SharedInputs): Promise<ClientF
     if (!configs.includes(config)) configs.push(config);
   }
   const entries = configs.flatMap((config) => config.entries);
-  const named = indexBy(entries, ({ name }) => [name, shared.secrets.redact(name)]);
+  // A file whose client is unknown may be any client's.
   const configsOf = oncePer((client: Client) => configs.filter((config) => (config.client ?? client) === client));
-  return { configs, entries, named, configsOf };
-}
-
-function viewOf(files: ClientFiles, entry: ClientEntry | undefined, ownsFiles: boolean): Clients {
-  const client = entry?.config.client;
-  const configs = ownsFiles || !client ? files.configs : files.configsOf(client);
-  return { configs, entry, allEntries: files.entries, ownsFiles };
+  function viewOf(entry: ClientEntry | undefined, ownsFiles: boolean): Clients {
+    const client = entry?.config.client;
+    return { configs: ownsFiles || !client ? configs : configsOf(client), entry, allEntries: entries, ownsFiles };
+  }
+  const named = indexBy(entries, ({ name }) => [name, shared.secrets.redact(name)]);
+  return { configs, entries, named, viewOf };
 }
 
 /** The target, followed by each server that its client configs name. `taken` holds the fleet's names. */
@@ -62,7 +60,7 @@ export async function withClientEntries(
   const entries = wanted?.map((name) => pickEntry(name, files, target)) ?? files.entries;
   const own = ownEntryOf(target, entries);
   const others = entries.filter((entry) => entry !== own);
-  const base: Target = { ...target, clients: viewOf(files, own, !wanted?.length) };
+  const base: Target = { ...target, clients: files.viewOf(own, !wanted?.length) };
   if (own) adopt(base, own);
   else if (!target.endpoint && !target.config) {
     // It stands for the client itself.
@@ -181,7 +179,7 @@ function configOnlyTargets(
   const leftBehind = new Set<unknown>([base.config?.document, ...files.configs.map(({ document }) => document)]);
   const otherInputs = base.inputs.filter((input) => !leftBehind.has(input));
   return entries.map((entry) => {
-    const clients = viewOf(files, entry, false);
+    const clients = files.viewOf(entry, false);
     const name = taken.take(base.secrets.redact(entry.name), entry.config.client?.name);
     const settings = { ...sharedSettings(base.settings, clients.configs, registry), name };
     // Reports anchor a server to its first input.
