@@ -33,6 +33,8 @@ const keys = defineKeys({
   declare: { downstreamOAuth: "`true`: a stdio server's OAuth settings are for a downstream service." },
 });
 
+const downstreamOAuth = operator.declared(keys.declare.downstreamOAuth);
+
 const OAUTH_NAME = /oauth|redirect[-_]?ur[il]|authoriz(?:e|ation)[-_]?(?:url|endpoint)|browser[-_]?(?:login|auth)/i;
 
 type Command = operator.Stated<string[]> & Pick<clients.Launch, 'variable'>;
@@ -155,8 +157,8 @@ export default defineCheck({
     }),
     'no-browser-flow': core({
       expects: 'No OAuth or browser sign-in is set up for the stdio link itself.',
-      needs: { launch, target },
-      judge({ launch: { all, started, variables, unread }, target: server }) {
+      needs: { launch, config: optional(operator.serverConfig), isDownstream: optional(downstreamOAuth) },
+      judge({ launch: { all, started, variables, unread }, config, isDownstream }) {
         if (started && signsInWithOAuth(started))
           return fail('The entry tells the client to sign in with OAuth to a stdio server.', started);
         const names = [
@@ -164,17 +166,16 @@ export default defineCheck({
           ...Object.keys(started ? clients.environmentOf(started) : {}),
           ...variables.map(({ name }) => name),
           ...secrets
-            .leavesOf(server.config?.document.value)
+            .leavesOf(config?.document.value)
             .flatMap(({ path, text }) => [...path.map(String), ...(/^oauth[\d.]*$/i.test(text) ? [text] : [])]),
         ];
         const signs = [...new Set(names.filter((name) => OAUTH_NAME.test(name)))];
         if (signs.length === 0)
           return judgeSet({ verdicts: [pass('The launch has no OAuth settings.', ...all)], unread });
         const message = `The server has OAuth settings (${listSome(signs)})`;
-        if (!keys.givenIn(server.settings).declare.downstreamOAuth)
-          return undecided(`${message}, of unknown purpose.`, INPUT.setting('declare.downstreamOAuth'), ...all);
-        const declaration = operator.citeDeclared(server, keys.declare.downstreamOAuth);
-        return pass(`${message}, declared to be for a downstream service.`, declaration, ...all);
+        return isDownstream?.value
+          ? pass(`${message}, declared to be for a downstream service.`, isDownstream, ...all)
+          : undecided(`${message}, of unknown purpose.`, INPUT.setting('declare.downstreamOAuth'), ...all);
       },
     }),
     'credential-source': core({

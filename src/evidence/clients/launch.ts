@@ -12,6 +12,7 @@ import { variablesIn } from '../../secrets/literals.ts';
 import { BUILT_IN_PATHS } from '../../settings/config.ts';
 import type { Target } from '../../settings/target.ts';
 import type { Stated } from '../operator/declarations.ts';
+import { serverEntry } from './configs.ts';
 
 /** How a stdio server is started. Its words and values may hold secrets: name flags and variables, never values. */
 export interface Launch {
@@ -58,8 +59,9 @@ function launchOfEndpoint({ endpoint, settings, config, citeSetting }: Target): 
 
 /** The client's entry if it is a command, or else the stdio endpoint; undecided if there is neither. */
 export const launch = source({
-  collect: (_, { target }): Launch =>
-    launchOfEntry(target.clients?.entry) ??
+  needs: { entry: optional(serverEntry) },
+  collect: ({ entry }, { target }): Launch =>
+    launchOfEntry(entry) ??
     launchOfEndpoint(target) ??
     halt(undecided('Nothing shows a command that starts this server.', INPUT.clientConfig)),
 });

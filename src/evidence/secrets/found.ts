@@ -1,12 +1,13 @@
 /** Secrets in the files of a deployment, each with its place and its rule. */
 
-import { type Scan, source } from '../../define/source.ts';
+import { optional, type Scan, source } from '../../define/source.ts';
 import type { JsonPath } from '../../model/json.ts';
 import type { Evidence } from '../../model/report.ts';
 import { inFile } from '../../model/verdict.ts';
 import type { TextFile } from '../../readers/files.ts';
 import { describeSecret, findSecrets, type Secret, SeenValues } from '../../secrets/find.ts';
 import { findSecretsInText, type TextKind } from '../../secrets/text.ts';
+import { serverConfig } from '../operator/config.ts';
 import type { Stated } from '../operator/declarations.ts';
 
 export interface FoundSecret extends Omit<Secret, 'value'> {
@@ -41,8 +42,8 @@ export async function secretsInFile(
 }
 
 export const secretsInServerConfig = source({
-  async collect(_, scan): Promise<(FoundSecret & { path?: JsonPath })[]> {
-    const { config } = scan.target;
+  needs: { config: optional(serverConfig) },
+  async collect({ config }, scan): Promise<(FoundSecret & { path?: JsonPath })[]> {
     if (!config) return [];
     const inValues = await findSecrets(config.document.value);
     return [

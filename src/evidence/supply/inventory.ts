@@ -14,6 +14,7 @@ import type { Workload } from '../../readers/manifests/model.ts';
 import { isLoopback } from '../../readers/urls.ts';
 import { variablesIn } from '../../secrets/literals.ts';
 import type { Target } from '../../settings/target.ts';
+import { serverEntry } from '../clients/configs.ts';
 import { type Launch, launch, placeOf } from '../clients/launch.ts';
 import { citeDeclared } from '../operator/declarations.ts';
 import { gapsIn, manifests, serversAmong, workloads } from '../runtime/manifests.ts';
@@ -141,13 +142,14 @@ const WHICH_WORKLOADS = undecided(
 /** Undecided when it is empty, and not applicable when all that was found is the operator's own. */
 export const inventory = source({
   needs: {
+    entry: optional(serverEntry),
     started: optional(launch),
     found: optional(workloads),
     read: optional(manifests),
     installed: optional(installs),
   },
-  collect({ started, found = [], read, installed = [] }, { target }) {
-    const { name, endpoint, settings, clients: { entry } = {} } = target;
+  collect({ entry, started, found = [], read, installed = [] }, { target }) {
+    const { name, endpoint, settings } = target;
     const direct = started ? launched(started) : [];
     if (entry?.url !== undefined) direct.push({ ...remoteAt(entry.url), evidence: entry.evidence, env: {} });
     if (!entry && endpoint?.kind === 'http' && found.length === 0)
