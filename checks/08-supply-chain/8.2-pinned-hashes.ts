@@ -10,6 +10,7 @@ import {
   dig,
   expectSettings,
   fail,
+  foldersAround,
   halt,
   INPUT,
   isOn,
@@ -120,21 +121,18 @@ const NOT_CODE = /(?:^|[/\\])(?:LICEN[CS]E|NOTICE|README)$|__pycache__/;
 const IMPORT = /(?:\bfrom|\bimport|\brequire)\s*\(?\s*["']([^"'\s]{1,200})["']/g;
 const PYTHON_IMPORT = /^\s*(?:from|import)\s+\.?(\w+)/gm;
 
-function isInstalledAbove(folder: string, name: string): boolean {
-  if (existsSync(join(folder, 'node_modules', name))) return true;
-  return dirname(folder) !== folder && isInstalledAbove(dirname(folder), name);
-}
-
 /** Only what is found on disk counts: a bundler leaves the names of inlined modules in strings and comments. */
 async function loadedBy(path: string): Promise<string[]> {
   const text = /\.(?:[cm]?[jt]s|py)$/.test(path) ? ((await readIfThere(path))?.text ?? '') : '';
   const folder = dirname(resolve(path));
+  const modules = foldersAround(folder).map((above) => join(above, 'node_modules'));
+  const isInstalled = (name: string): boolean => modules.some((at) => existsSync(join(at, name)));
   const isPython = path.endsWith('.py');
   const names = [...text.matchAll(isPython ? PYTHON_IMPORT : IMPORT)].map(([, name = '']) => name);
   return [...new Set(names)].filter((name) =>
     isPython || name.startsWith('.')
       ? ['', '.js', '.py'].some((ending) => existsSync(join(folder, name + ending)))
-      : !isBuiltin(name) && isInstalledAbove(folder, /^(?:@[^/]+\/)?[^/]+/.exec(name)?.[0] ?? name),
+      : !isBuiltin(name) && isInstalled(/^(?:@[^/]+\/)?[^/]+/.exec(name)?.[0] ?? name),
   );
 }
 

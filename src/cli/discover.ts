@@ -67,12 +67,10 @@ type Found = { configs: ClientConfig[]; problems: string[] };
 /** A file that cannot be read is reported, and hides no other. */
 async function readAll(places: string[], home: string, secrets: Secrets): Promise<Found> {
   const files = places.filter((path) => existsSync(path) && statSync(path).isFile() && statSync(path).size > 0);
-  const seen = new Set<string>();
+  const realPaths = files.map((path) => realpathSync(path));
   const configs: ClientConfig[] = [];
   const problems: string[] = [];
-  for (const path of files) {
-    if (seen.has(realpathSync(path))) continue;
-    seen.add(realpathSync(path));
+  for (const path of files.filter((file, index) => realPaths.indexOf(realpathSync(file)) === index)) {
     try {
       configs.push(await readClientConfig(path, secrets, home));
     } catch (error) {

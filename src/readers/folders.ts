@@ -43,7 +43,7 @@ export function isInside(folder: string, path: string): boolean {
 }
 
 /** The path itself, and every folder that it is inside. */
-function foldersAround(path: string): string[] {
+export function foldersAround(path: string): string[] {
   return dirname(path) === path ? [path] : [path, ...foldersAround(dirname(path))];
 }
 

@@ -21,7 +21,6 @@ export interface Launch {
   words: string[];
   env: Record<string, string>;
   cwd?: string;
-  envFile?: string;
   /** Where the project that defines it lies, if one does. */
   project?: string;
   /** What is replaced in the words before the server starts; undefined if nothing is. */
@@ -36,12 +35,12 @@ const SUMMARY = 'the launch command';
 function launchOfEntry(entry: ClientEntry | undefined): Launch | undefined {
   if (!entry?.words) return undefined;
   const { words, env, raw, path, config } = entry;
-  const [cwd, envFile] = [raw.cwd, raw.envFile].map((written) => (isText(written) ? written : undefined));
+  const cwd = isText(raw.cwd) ? raw.cwd : undefined;
   const variable = config.client && !isShell(words[0]) ? config.client.variable : ANY_VARIABLE;
   const evidence = config.cite([...path, 'command'], SUMMARY);
   const ofFile = config.scope === 'user' || config.scope === 'managed' ? undefined : projectOf(config.document.path);
   const project = path[0] === 'projects' ? String(path[1]) : ofFile;
-  return { from: 'client entry', words, env, cwd, envFile, project, variable, block: raw, evidence };
+  return { from: 'client entry', words, env, cwd, project, variable, block: raw, evidence };
 }
 
 function launchOfEndpoint({ endpoint, settings, config, citeSetting }: Target): Launch | undefined {
@@ -110,11 +109,11 @@ export const launchEnvFiles = source({
   needs: { started: optional(launch) },
   async collect({ started }): Promise<EnvFile[]> {
     if (!started) return [];
-    const { envFile, words, evidence } = started;
+    const { from, block, words, evidence } = started;
     const inWords = words.flatMap(
       (word, index) => /^--env-file=(.+)$/.exec(word)?.[1] ?? (words[index - 1] === '--env-file' ? word : []),
     );
-    const named = envFile ? [envFile, ...inWords] : inWords;
+    const named = from === 'client entry' && isText(block?.envFile) ? [block.envFile, ...inWords] : inWords;
     return Promise.all(named.map((value) => readEnvFile({ value, evidence }, placeOf(started, value))));
   },
 });
