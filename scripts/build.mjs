@@ -17,6 +17,8 @@ const PARTS = {
   demo: './fixtures/reference-server/index.ts',
   ajv: './src/readers/json-schema/ajv.ts',
   html: './src/report/html/index.tsx',
+  junit: './src/report/junit.ts',
+  clack: '@clack/prompts',
   csv: 'csv-stringify/sync',
   jq: 'jq-wasm/inline',
   jsonc: 'jsonc-parser',
@@ -33,6 +35,7 @@ const requireOtherParts = {
   setup: ({ onResolve }) =>
     onResolve({ filter: /./ }, ({ path, resolveDir, kind }) => {
       const named = path.startsWith('.') ? `./${relative('.', `${resolveDir}/${path}`).replaceAll('\\', '/')}` : path;
+      // The SDK's spelling of zod is the same module.
       const part = Object.keys(PARTS).find((name) => PARTS[name] === named.replace(/^zod\/v4$/, 'zod'));
       return part && kind !== 'entry-point' ? { path: `./${part}.js`, external: true } : undefined;
     }),
@@ -49,6 +52,8 @@ const { metafile, outputFiles } = await build({
   supported: { 'dynamic-import': false },
   // jsonc-parser's `main` build loads its parts in a way that no bundler can follow.
   mainFields: ['module', 'main'],
+  // ES modules are strict without saying so.
+  banner: { js: "'use strict';" },
   plugins: [requireOtherParts],
   metafile: true,
   write: false,

@@ -65,7 +65,7 @@ interface CheckDefinition {
   keys?: { definitions: KeyDefinitions };
   /** If one of these halts as not applicable, so does the whole check, and none of its probes is sent. */
   applies?: Source<unknown>[];
-  /** Facts to show beside the assertions, such as the benchmark's `info` assertions. They decide nothing. */
+  /** Facts to show beside the assertions. They decide nothing. */
   context?: Source<Evidence[]>;
   assertions: Record<string, WeightedAssertion>;
 }
