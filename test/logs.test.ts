@@ -3,7 +3,7 @@ import { copyFileSync, readFileSync, renameSync, truncateSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { Timeline } from '../checks/07-observability/7.1.3-timestamps/index.ts';
+import { Timeline } from '../checks/07-observability/7.1.3-timestamps.ts';
 import { judgeRecords } from '../src/judges/every-record.ts';
 import { undecided } from '../src/model/verdict.ts';
 import { LineSplitter, MAX_LINE_MIB } from '../src/readers/logs/lines.ts';

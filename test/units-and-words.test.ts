@@ -21,7 +21,8 @@ test.each([
 test.each([
   [`node  "my server.js" --name='a b'`, false, ['node', 'my server.js', '--name=a b']],
   [String.raw`run a\ b "say \"hi\"" 'c\d'`, false, ['run', 'a b', 'say "hi"', String.raw`c\d`]],
-  ['login $(cat /run/a b) ""', false, ['login', '$(cat /run/a b)', '']],
+  ['login $(cat /run/a b) ""', true, ['login', '$(cat /run/a b)', '']],
+  ['x=$(curl -H "Key: a b")', false, ['x=$(curl', '-H', 'Key: a b)']],
   ['echo "open', false, ['echo', '"open']],
   [String.raw`node "\\host\my files\" C:\data\ x`, true, ['node', '\\\\host\\my files\\', 'C:\\data\\', 'x']],
 ])('the words of %s', (line, mayBeWindows, words) => {

@@ -192,10 +192,9 @@ function legacyOnly(live: Server, { control, probe }: Comparison): Verdict | und
 }
 
 /** The server itself answered, and not about the revision, so the request reached its check of the headers. */
-function reachedHeaderCheck({ response, error, status = 0 }: Exchange): boolean {
-  // Such a status puts the answer in doubt even if a result comes with it.
-  const isUnrelated = (status >= 300 && status < 400) || status === 401 || status === 403 || status >= 500;
-  return response !== undefined && !isUnrelated && error?.code !== mcp.CODE.unsupportedVersion;
+function reachedHeaderCheck(exchange: Exchange): boolean {
+  const { response, error } = exchange;
+  return response !== undefined && !mcp.hasUnrelatedStatus(exchange) && error?.code !== mcp.CODE.unsupportedVersion;
 }
 
 /** The control of a made-up name is itself an error; all that matters is that it got past the header check. */

@@ -8,7 +8,7 @@ import type { Context, DefineCommand } from './context.ts';
 import { filesReadBy, prepareOutputs } from './output/outputs.ts';
 import { announceSideEffects, showProgress } from './progress.ts';
 import { addScanOptions, inputsOf, type ScanOptions } from './scan-options.ts';
-import { loadFleet } from './server-options.ts';
+import { fleetFromOptions } from './server-options.ts';
 
 export const define: DefineCommand = (command, context) => {
   addScanOptions(command).action(async (words: string[], options: ScanOptions) => {
@@ -17,7 +17,7 @@ export const define: DefineCommand = (command, context) => {
     const selection = selectChecks(CHECKS, options);
     const review = options.interactive ? new (await import('./review/review.ts')).Review(context, CHECKS) : undefined;
     const load = (attestations: string | undefined): Promise<Fleet> =>
-      loadFleet(words, options, context, inputsOf({ ...options, attestations }));
+      fleetFromOptions(words, options, context, inputsOf({ ...options, attestations }));
     const fleet = await (review ? review.load(options.attestations, load) : load(options.attestations));
     const writeReport = await prepareOutputs(options, context, filesReadBy(fleet.targets));
     const scanOf = (servers: Fleet): Promise<Report> => scan(servers, selection, options, context);

@@ -2,7 +2,7 @@
 
 import type { Command } from 'commander';
 import { CHECKS } from '../../checks/index.ts';
-import { type FleetLoadOptions, loadFleet as loadAndSignIn } from '../engine/load-fleet.ts';
+import { type FleetLoadOptions, loadFleet } from '../engine/load-fleet.ts';
 import { UsageError } from '../model/errors.ts';
 import type { Settings } from '../settings/schema.ts';
 import { splitVariable, VARIABLE_FORM, VARIABLE_NAME } from '../settings/server-environment.ts';
@@ -43,7 +43,7 @@ function variablesOf(written: string[] | undefined): Settings['env'] {
 }
 
 /** Validates every input and signs in. `more` holds what the command's other options add. */
-export async function loadFleet(
+export async function fleetFromOptions(
   words: string[],
   options: ServerOptions,
   context: Context,
@@ -54,7 +54,7 @@ export async function loadFleet(
   const flags: Settings = { url, config, timeout, ca, command, env, ...more.flags };
   const login: FleetLoadOptions['login'] = async (attempt) =>
     (await import('./sign-in/browser.ts')).signInWithBrowser(attempt, context);
-  return loadAndSignIn(
+  return loadFleet(
     { ...more, flags, settingsFile: options.settings },
     { ...options, ...context, registry: CHECKS, login: options.login ? login : undefined },
   );

@@ -67,7 +67,7 @@ export function inFile(file: string, line: number | undefined, summary: string):
 
 const WORST_FIRST: AssertionStatus[] = ['non-compliant', 'error', 'undecided', 'compliant', 'not-applicable'];
 
-/** One verdict for an assertion with several parts: the worst status, told by the parts that have it. */
+/** One verdict for an assertion with several parts: the worst status, in the words of the parts that have it. */
 export function allOf(parts: readonly Verdict[]): Verdict {
   const status = WORST_FIRST.find((candidate) => parts.some((part) => part.status === candidate));
   const deciding = parts.filter((part) => part.status === status);

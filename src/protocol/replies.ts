@@ -40,10 +40,15 @@ export function classifyReply(exchange: Exchange): ReplyKind {
     return (result.resultType ?? 'complete') === 'complete' ? 'completed' : 'started';
   }
   if (result && LIMITER_WORDS.test(complaintOf(exchange))) return 'throttled';
-  if (status === 401 || status === 403 || status >= 500 || (status >= 300 && status < 400)) return 'unrelated-error';
+  if (hasUnrelatedStatus(exchange)) return 'unrelated-error';
   if (result) return 'tool-error';
   if (!error) return 'no-response';
   return hasModernCode(exchange) ? 'envelope-error' : 'rpc-error';
+}
+
+/** For a judge that doubts even a result under such a status. */
+export function hasUnrelatedStatus({ status = 0 }: Exchange): boolean {
+  return status === 401 || status === 403 || status >= 500 || (status >= 300 && status < 400);
 }
 
 /** The words of an error or a tool error, to be classified and never cited. */

@@ -8,7 +8,7 @@ import { isCredentialHeader } from '../secrets/literals.ts';
 import type { Secrets } from '../secrets/secrets.ts';
 import type { Settings } from './schema.ts';
 
-export const TOKEN_KEYS = [
+const TOKEN_KEYS = [
   'token',
   'otherToken',
   'expiredToken',

@@ -30,7 +30,7 @@ export async function loadManifests({ manifest: paths, declare }: Settings): Pro
   return read;
 }
 
-export function requireProcess(pid: number): void {
+function requireProcess(pid: number): void {
   try {
     // Signal 0 only asks whether the process exists.
     process.kill(pid, 0);

@@ -2,7 +2,6 @@ import { execFile } from 'node:child_process';
 import fs from 'node:fs/promises';
 import { syncBuiltinESMExports } from 'node:module';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { judgePlaintext } from '../../checks/02-transport/2.2-tls/plaintext.ts';
 import { Exchange } from '../../src/protocol/exchange.ts';
 import { failureOf } from '../../src/protocol/failure.ts';
 import { Secrets } from '../../src/secrets/secrets.ts';
@@ -50,6 +49,7 @@ test('a plaintext probe that was never sent does not show a closed port', () => 
   const exchange = Object.assign(new Exchange('GET', new Secrets()), {
     failure: failureOf(exhausted('EMFILE'), false),
   });
-  const verdict = judgePlaintext({ url: new URL('http://127.0.0.1/mcp'), exchanges: [exchange] });
+  const plaintext = [{ url: new URL('http://127.0.0.1/mcp'), exchanges: [exchange] }];
+  const verdict = judgeOn('2.2/no-plaintext', { plaintext, live: found({ base: reply({ result: {} }) }) });
   expect(verdict).toMatchObject({ status: 'error', message: expect.stringMatching(FIX) });
 });

@@ -140,7 +140,7 @@ function judgeCollision({ held, control, probe, isStateless }: Collision, scanne
   const seen = `While ${held.request?.method as string} was open, a second request with its id got ${probe.outcome}.`;
   const cited = [held, control, probe];
   if (isProperRefusal(probe)) return pass(seen, ...cited);
-  if (isAboutSomethingElse(probe) || probe.is('unrelated-error')) return undecided(seen, ANSWER_ABOUT_ID, ...cited);
+  if (isAboutSomethingElse(probe) || mcp.hasUnrelatedStatus(probe)) return undecided(seen, ANSWER_ABOUT_ID, ...cited);
   if (probe.isServed && isStateless) {
     const anonymous = 'With no session and no credential, it cannot tell one sender from another.';
     if (!auth.holdsCredential(scanned.credentials)) return undecided(`${seen} ${anonymous}`, INPUT.token, ...cited);

@@ -16,7 +16,7 @@ import { nonEmpty } from '../option-values.ts';
 import { ensureWritable, isStream, writeAtomically } from '../output/atomic-write.ts';
 import { isStdout, refuseToOverwrite } from '../output/destinations.ts';
 import { updateFile } from '../output/locked-update.ts';
-import { addServerOptions, loadFleet, type ServerOptions } from '../server-options.ts';
+import { addServerOptions, fleetFromOptions, type ServerOptions } from '../server-options.ts';
 import { type Outcome, type Recorded, sizeIn, withRecordings } from './file.ts';
 import { recording } from './snapshot.ts';
 
@@ -44,7 +44,7 @@ export const define: DefineCommand = (command, context) => {
       if (output) await ensureWritable(output);
       // A baseline that the settings name is no input here, and need not exist yet.
       const inputs = { inventoryFile: inventory, flags: { baseline: devNull } };
-      const { targets } = await loadFleet(words, options, context, inputs);
+      const { targets } = await fleetFromOptions(words, options, context, inputs);
       for (const target of targets) requireRecordable(target);
       const read = targets.flatMap((target) => target.inputs.map(({ path }) => path));
       if (output) refuseToOverwrite([output], read);

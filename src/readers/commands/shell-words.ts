@@ -1,12 +1,12 @@
 const WITH_ESCAPES = {
-  word: /(?:"(?:\\.|[^"\\])*"|'[^']*'|\$\([^()]*\)|\\.|\S)+/gs,
+  word: /(?:"(?:\\.|[^"\\])*"|'[^']*'|\\.|\S)+/gs,
   quoting: /"((?:\\.|[^"\\])*)"|'([^']*)'|\\([\s"'\\])/gs,
 };
 const WITHOUT_ESCAPES = { word: /(?:"[^"]*"|'[^']*'|\$\([^()]*\)|\S)+/g, quoting: /"([^"]*)"|'([^']*)'/g };
 
 /**
- * Splits at white space outside quotes and `$(…)`, and drops the quotes, as a shell, systemd and Docker all do.
- * Nothing is expanded. In a line that may be for Windows, a backslash belongs to a path and escapes nothing.
+ * Splits at white space outside quotes, and drops the quotes, as a shell, systemd and Docker all do. Nothing is
+ * expanded. In a client's line, which may be for Windows, a backslash escapes nothing and `$(…)` is one word.
  */
 export function splitWords(line: string, { mayBeWindows = false } = {}): string[] {
   const { word, quoting } = mayBeWindows ? WITHOUT_ESCAPES : WITH_ESCAPES;

@@ -1,12 +1,6 @@
 import { programOf, unwrap } from '../commands/command-line.ts';
-import { splitWords } from '../commands/shell-words.ts';
 import { type Opening, reachOfAddress, restated, withoutPort } from '../confinement/model.ts';
 import { isUnresolved, type Workload, type Written } from './model.ts';
-
-/** Also splits inside `$(…)`, where a secret is known by the word before it. A NUL hides it from `splitWords`. */
-export function wordsOf(line: string): string[] {
-  return splitWords(line.replaceAll('$(', '$\0(')).map((word) => word.replaceAll('$\0(', '$('));
-}
 
 export function splitAssignment(text: string): [name: string, value: string | undefined] {
   const at = text.indexOf('=');

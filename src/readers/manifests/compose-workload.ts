@@ -1,8 +1,9 @@
 import { dirname, resolve } from 'node:path';
 import { isObject } from '../../model/json.ts';
+import { splitWords } from '../commands/shell-words.ts';
 import { isSystemPath, withHomeAsTilde } from '../confinement/host-paths.ts';
 import { type Account, accountOf, type Confinement, type Fact, isUnconfinedType } from '../confinement/model.ts';
-import { bindIn, splitAssignment, transportIn, wordsOf } from './command-line.ts';
+import { bindIn, splitAssignment, transportIn } from './command-line.ts';
 import { networkOf, type Project, type Service } from './compose-service.ts';
 import { capabilitiesOf, privilegedOverrides, programsUnder, resolverAt } from './container.ts';
 import { type Entry, isUnresolved, type Workload, type Written } from './model.ts';
@@ -54,7 +55,7 @@ export function entriesOf(block: ManifestNode, role = 'environment entry'): Entr
 
 /** Each part is a list of words, or one line. Undefined if none is set. */
 export function commandOf(parts: ManifestNode[], summary: string): Workload['command'] {
-  const words = parts.flatMap(({ text, texts }) => (text === undefined ? texts : wordsOf(text)));
+  const words = parts.flatMap(({ text, texts }) => (text === undefined ? texts : splitWords(text)));
   return parts.findLast(({ isSet }) => isSet)?.fact(words, summary);
 }
 

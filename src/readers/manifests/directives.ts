@@ -1,7 +1,7 @@
 /** Manifests with one setting to a line: the lines themselves, and the sections of a systemd unit. */
 
+import { splitWords } from '../commands/shell-words.ts';
 import type { TextFile } from '../files.ts';
-import { wordsOf } from './command-line.ts';
 import { isUnresolved, type Written } from './model.ts';
 import { ManifestNode } from './node.ts';
 
@@ -14,7 +14,7 @@ export class Directive extends ManifestNode {
   }
 
   get words(): string[] {
-    return wordsOf(this.value);
+    return splitWords(this.value);
   }
 
   override get flag(): boolean | undefined {

@@ -1,9 +1,10 @@
 import { basename } from 'node:path';
 import { UsageError } from '../../model/errors.ts';
 import { parseJson } from '../../model/json.ts';
+import { splitWords } from '../commands/shell-words.ts';
 import { type Account, accountOf, type Fact, unknownConfinement } from '../confinement/model.ts';
 import type { TextFile } from '../files.ts';
-import { splitAssignment, transportIn, wordsOf } from './command-line.ts';
+import { splitAssignment, transportIn } from './command-line.ts';
 import { Directive } from './directives.ts';
 import { type Contents, type Entry, isUnresolved, type Workload, type Written } from './model.ts';
 
@@ -78,7 +79,7 @@ function instructionsOf({ path, text }: TextFile): Directive[] {
       if (!KEYWORDS.test(current.key)) throw UsageError.at(path, current.line, 'this is not a Dockerfile instruction.');
       isContinued = body !== line;
       if (!isContinued && /^(?:RUN|COPY|ADD)$/.test(current.key)) {
-        hereDocuments = wordsOf(current.value).flatMap((word) => /^\d*<<-?([a-z_][\w.-]*)$/i.exec(word)?.[1] ?? []);
+        hereDocuments = splitWords(current.value).flatMap((word) => /^\d*<<-?([a-z_][\w.-]*)$/i.exec(word)?.[1] ?? []);
       }
     }
   }
@@ -114,7 +115,7 @@ function noteCreatedAccounts(script: string, { created }: Stage): void {
     const uid = /(?:^|\s)(?:-[a-z]*u|--uid)[\s=]*(\S+)/i.exec(options)?.[1];
     // Without a uid the tool picks a free one, which is never 0.
     const isRoot = uid === undefined ? false : /^\d+$/.test(uid) ? Number(uid) === 0 : undefined;
-    for (const word of wordsOf(options)) created.set(word, isRoot);
+    for (const word of splitWords(options)) created.set(word, isRoot);
   }
 }
 

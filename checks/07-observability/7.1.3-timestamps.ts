@@ -18,7 +18,7 @@ import {
   target,
   undecided,
   type Verdict,
-} from '../../../src/check.ts';
+} from '../../src/check.ts';
 
 const keys = defineKeys({
   probe: {

@@ -36,7 +36,7 @@ import {
   undecided,
   unlessApprovedAsLegacy,
   type Verdict,
-} from '../../../src/check.ts';
+} from '../../src/check.ts';
 
 const keys = defineKeys({
   tools: {
@@ -311,7 +311,7 @@ function judgeVerb(probe: Exchange, { base, era, session }: HttpServer): Verdict
 
 function judgeIgnored({ control, probe }: Comparison): Verdict {
   if (probe.isServed) return pass(`${probe.description}.`, control, probe);
-  return probe.is('unrelated-error')
+  return mcp.hasUnrelatedStatus(probe)
     ? unclear(probe, control)
     : fail(`${probe.description}, though the control was served.`, control, probe);
 }
