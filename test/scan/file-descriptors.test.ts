@@ -6,6 +6,7 @@ import { Exchange } from '../../src/protocol/exchange.ts';
 import { failureOf } from '../../src/protocol/failure.ts';
 import { Secrets } from '../../src/secrets/secrets.ts';
 import { BIN, scan, scratchFile, scratchFolder } from '../support/cli.ts';
+import { found, judgeOn, reply } from '../support/evidence.ts';
 import { modernServer } from '../support/mock-server.ts';
 
 const FIX = /file descriptors.*ulimit -n.*--concurrency/;
