@@ -30,8 +30,14 @@ export interface Call extends RequestOptions {
   note?: string;
 }
 
+let randomDigits = '';
+
+/** Drawn in bulk: a scan needs hundreds of ids, and each draw costs as much as building a request. */
 export function randomHex(bytes: number): string {
-  return randomBytes(bytes).toString('hex');
+  if (randomDigits.length < bytes * 2) randomDigits = randomBytes(Math.max(bytes, 1024)).toString('hex');
+  const digits = randomDigits.slice(0, bytes * 2);
+  randomDigits = randomDigits.slice(bytes * 2);
+  return digits;
 }
 
 export function newId(): string {
