@@ -78,6 +78,7 @@ test.each([
 });
 
 const CONSUMER = `
+import { type Report, render, scan, type Settings, UsageError } from 'tmaegis';
 
 const settings: Settings = { url: process.argv[2], probe: { quota: { requests: 5, seconds: 1 } } };
 const report: Report = await scan(settings, { check: ['2.4'], signal: AbortSignal.timeout(60_000) });
