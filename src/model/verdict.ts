@@ -12,7 +12,7 @@ export interface Verdict {
 /** Evidence, or anything that carries some: an exchange, a config value, a log record. */
 export type Citable = Evidence | { evidence: Evidence };
 
-/** Inputs that many assertions wait for. One spelling each lets the report rank them and the guided review ask for them. */
+/** Inputs that many assertions wait for. One spelling each lets the report rank them and the review ask for them. */
 export const INPUT = {
   url: '--url',
   token: 'TMAEGIS_TOKEN',

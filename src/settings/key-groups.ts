@@ -20,7 +20,7 @@ export const GROUPS = {
 
 export type Group = keyof typeof GROUPS;
 
-/** A description, for a key of its group's usual kind. Else a function, so that a scan without settings loads no zod. */
+/** A description, for a key of its group's usual kind. Else a function, so that zod loads only with settings. */
 export type KeyDefinition = string | ((kinds: typeof fields) => ZodType);
 
 export interface KeyDefinitions extends Partial<Record<Group, Record<string, KeyDefinition>>> {
