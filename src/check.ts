@@ -34,7 +34,7 @@ export * from './judges/secrets.ts';
 export * from './judges/setting.ts';
 export * from './judges/setting-values.ts';
 export * from './judges/without-token.ts';
-export { isOutOfDescriptors, rethrowIfOutOfDescriptors } from './model/errors.ts';
+export { rethrowIfOutOfDescriptors } from './model/errors.ts';
 export * from './model/json.ts';
 export * from './model/lookup.ts';
 export { PRODUCT } from './model/product.ts';

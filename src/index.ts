@@ -9,7 +9,7 @@ import { selectChecks } from './engine/selection.ts';
 import { messageOf, UsageError } from './model/errors.ts';
 import { type Format, type Level, type Report, SEVERITIES, type Severity } from './model/report.ts';
 import { FORMAT_NAMES, render as renderInChunks } from './report/formats.ts';
-import { columnsOf } from './report/wrap.ts';
+import { PLAIN_PAGE } from './report/text/page.ts';
 import { Secrets } from './secrets/secrets.ts';
 import { choice, flag, listOf, optionalKeys, text } from './settings/fields.ts';
 import { settingsSchemaFor } from './settings/schema.ts';
@@ -84,6 +84,5 @@ export async function scan(settings: Settings, options: ScanOptions = {}): Promi
 /** The report in a format of `tmaegis scan -f`. Text is as it is written to a file: without colour. */
 export async function render(report: Report, format: Format = 'text'): Promise<string> {
   if (!FORMAT_NAMES.includes(format)) throw new UsageError(`The format must be one of ${FORMAT_NAMES.join(', ')}.`);
-  const plain = { env: process.env, quiet: false, columns: columnsOf({}), color: false };
-  return [...(await renderInChunks(report, format, plain))].join('');
+  return [...(await renderInChunks(report, format, { env: process.env, quiet: false, ...PLAIN_PAGE }))].join('');
 }

@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
 import { DEFAULTS, type FleetOptions } from '../engine/scan-fleet.ts';
-import type { SelectionOptions } from '../engine/selection.ts';
+import { DEFAULT_LEVEL, type SelectionOptions } from '../engine/selection.ts';
 import { SEVERITIES } from '../model/report.ts';
 import type { Settings } from '../settings/schema.ts';
 import type { Inputs } from '../settings/targets.ts';
@@ -40,7 +40,7 @@ export function addScanOptions(command: Command): Command {
     .optionsGroup('Checks:')
     .option('--check <ids>', 'only these ids or sections, such as 7.1.2,2', commaList)
     .option('--skip <ids>', 'all but these', commaList)
-    .option('-l, --level <1|2>', 'level 2 includes level 1', (value) => Number(oneOf('1', '2')(value)), 2)
+    .option('-l, --level <1|2>', 'level 2 includes level 1', (value) => Number(oneOf('1', '2')(value)), DEFAULT_LEVEL)
     .option('--include-manual', 'also run and show the Manual recommendations')
     .option('--interactive', 'ask at the terminal for what is still open')
     .option('--active', 'allow probes with side effects, on the tools that the settings name')

@@ -3,6 +3,8 @@ import { UsageError } from '../model/errors.ts';
 import type { Level } from '../model/report.ts';
 import { bareId } from '../model/results.ts';
 
+export const DEFAULT_LEVEL: Level = 2;
+
 export interface SelectionOptions {
   check?: string[];
   skip?: string[];
@@ -30,7 +32,7 @@ function knownIds(registry: readonly Check[], option: string, written: string[] 
 }
 
 export function selectChecks(registry: readonly Check[], options: SelectionOptions): Selection {
-  const { level = 2, includeManual = false } = options;
+  const { level = DEFAULT_LEVEL, includeManual = false } = options;
   const wanted = knownIds(registry, '--check', options.check);
   const skipped = knownIds(registry, '--skip', options.skip);
   const isSelected = (check: Check): boolean => {

@@ -1,4 +1,4 @@
-/** The blocks of keys that checks can add to, and the one way to read such a key. It loads no schema. */
+/** The blocks of keys that checks can add to, and how a shared source reads such a key. It loads no schema. */
 import type { ZodType } from 'zod';
 import { dig } from '../model/json.ts';
 import type { BaselineEntry } from './baseline.ts';

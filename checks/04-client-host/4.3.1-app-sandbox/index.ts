@@ -18,6 +18,7 @@ import {
   optional,
   parseHttpUrl,
   pass,
+  probes,
   signedOff,
   source,
   supporting,
@@ -72,7 +73,7 @@ const declaredPolicies = source({
   async collect({ appSurface: { session, capabilities, resources, uris } }): Promise<Map<unknown, unknown>> {
     const policies = new Map<unknown, unknown>();
     const read = async (uri: string): Promise<void> => {
-      const { result } = await session.send({ method: 'resources/read', params: { uri }, capabilities });
+      const { result } = await session.send({ ...probes.readCall(uri), capabilities });
       if (!result) return;
       const holders = [dig(result, 'contents', 0), resources.find((resource) => resource.uri === uri)];
       policies.set(uri, holders.map((holder) => dig(holder, '_meta', 'ui', 'csp')).find(Boolean) ?? null);

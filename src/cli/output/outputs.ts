@@ -3,14 +3,12 @@ import type { Format, Report } from '../../model/report.ts';
 import { print } from '../../readers/pipes.ts';
 import { FORMAT_NAMES, render } from '../../report/formats.ts';
 import { describeExit } from '../../report/phrases.ts';
-import { pageOptionsFor } from '../../report/text/page.ts';
+import { PLAIN_PAGE, pageOptionsFor } from '../../report/text/page.ts';
 import type { Target } from '../../settings/target.ts';
 import type { Context } from '../context.ts';
 import { oneOf, repeated } from '../option-values.ts';
 import { ensureWritable, isStream, writeAtomically } from './atomic-write.ts';
 import { type Destination, destinationsOf, refuseToOverwrite } from './destinations.ts';
-
-const PLAIN_PAGE = pageOptionsFor({ isTTY: false }, {});
 
 export interface OutputOptions {
   format?: Format;

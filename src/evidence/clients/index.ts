@@ -1,5 +1,4 @@
 export * from '../../readers/clients/catalog.ts';
 export type { ClientConfig, ClientEntry } from '../../readers/clients/config.ts';
-export type { Clients } from '../../settings/target.ts';
 export * from './configs.ts';
 export * from './launch.ts';

@@ -41,6 +41,9 @@ export function pageOptionsFor(stream: { columns?: number; isTTY?: boolean }, en
   return { columns: columnsOf(stream), color: wantsColor(stream, env) };
 }
 
+/** For a file or a string: the usual width, and no colour. */
+export const PLAIN_PAGE = pageOptionsFor({ isTTY: false }, {});
+
 /**
  * Lines for a terminal. Text from a server or a file goes through `field`, behind a rule on every line, because CI
  * runners obey a line that starts with `::error::`, however far it is indented.
