@@ -397,7 +397,7 @@ export interface Settings {
         file: string;
         jq: string;
       } | undefined;
-      /** The stdio command and its arguments, as a list. */
+      /** The stdio command and its arguments. */
       command?: string | {
         file: string;
         jq: string;
@@ -407,7 +407,7 @@ export interface Settings {
         file: string;
         jq: string;
       } | undefined;
-      /** The revision, or list of revisions, that the server is set to serve. */
+      /** What the server is set to serve. */
       protocolVersion?: string | {
         file: string;
         jq: string;
@@ -422,7 +422,7 @@ export interface Settings {
         file: string;
         jq: string;
       } | undefined;
-      /** How long tasks are kept, in milliseconds. */
+      /** How long tasks are kept. */
       taskTtl?: string | {
         file: string;
         jq: string;

@@ -1,6 +1,7 @@
 /** All that a check may import. Evidence on one subject stands under that subject's name: `logs.auditLog`. */
 
 export * from './define/check.ts';
+export * from './define/declaration.ts';
 export * from './define/keys.ts';
 export * from './define/source.ts';
 export * as auth from './evidence/auth/index.ts';
@@ -29,6 +30,8 @@ export * from './judges/every-record.ts';
 export * from './judges/handles.ts';
 export * from './judges/items.ts';
 export * from './judges/logged-request.ts';
+export * from './judges/old-items.ts';
+export * from './judges/old-setting.ts';
 export * from './judges/refusal.ts';
 export * from './judges/secrets.ts';
 export * from './judges/setting.ts';
@@ -50,9 +53,10 @@ export type { Document } from './readers/document.ts';
 export * from './readers/files.ts';
 export * from './readers/folders.ts';
 export * from './readers/json-schema/index.ts';
+export * as types from './readers/setting-types.ts';
 export * from './readers/units.ts';
 export * from './readers/urls.ts';
 export type { ConfigKey } from './settings/config.ts';
-export type { OwnKey, ValueOf } from './settings/key-groups.ts';
+export { type OwnKey, type SettingKey, setting, type ValueOf } from './settings/key-groups.ts';
 export type { Settings } from './settings/schema.ts';
 export type { Target } from './settings/target.ts';

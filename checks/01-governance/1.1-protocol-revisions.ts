@@ -10,12 +10,12 @@ import {
   INPUT,
   isText,
   judgeRefusal,
-  judgeSet,
-  judgeSetting,
   listSome,
   logs,
   mcp,
   modernEra,
+  oldJudgeSet,
+  oldJudgeSetting,
   operator,
   optional,
   pass,
@@ -103,12 +103,12 @@ SDKs serve old revisions unless told not to. With the TypeScript SDK 2:
     }),
     'allowlist-explicit': supporting({
       expects: 'The config lists the revisions to serve, and all are approved.',
-      needs: { setTo: attempt(operator.mapped('protocolVersion')), list: attempt(approvedRevisions) },
+      needs: { setTo: attempt(operator.oldMapped('protocolVersion')), list: attempt(approvedRevisions) },
       judge({ setTo, list }) {
         const revisions = [setTo.value?.value].flat().filter((value) => value !== undefined && value !== null);
         const named = revisions.filter(isText);
         const outside = named.filter((revision) => isUnapproved(revision, list.value));
-        const verdict = judgeSetting('protocolVersion', setTo, {
+        const verdict = oldJudgeSetting('protocolVersion', setTo, {
           isGood: () => (named.length < revisions.length ? undefined : named.length > 0 && outside.length === 0),
           ifGood: `The config allows only ${listSome(named)}.`,
           ifBad: named.length > 0 ? `The config allows ${describeUnapproved(outside)}.` : NONE_LISTED,
@@ -131,7 +131,7 @@ SDKs serve old revisions unless told not to. With the TypeScript SDK 2:
         const verdict = list.halted
           ? undecided(`${seen}. ${list.halted.message}`, list.halted.decidedBy ?? INPUT.baseline, ...exchanges)
           : pass(`${seen}, as approved.`, list.value, ...exchanges);
-        return judgeSet({ verdicts: [verdict], unread: doubts });
+        return oldJudgeSet({ verdicts: [verdict], unread: doubts });
       },
     }),
     'unapproved-version': core({

@@ -15,13 +15,13 @@ import {
   isObject,
   isOn,
   isText,
-  judgeSet,
-  judgeSetting,
   listSome,
   logs,
   mcp,
   observed,
   offers,
+  oldJudgeSet,
+  oldJudgeSetting,
   operator,
   optional,
   pass,
@@ -242,14 +242,14 @@ export default defineCheck({
           return { ...found, message, evidence: [...cited, ...found.evidence] };
         });
         // The lists that could not be compared come last in the message.
-        return judgeSet({ verdicts: [...verdicts, ...doubts], ifNone });
+        return oldJudgeSet({ verdicts: [...verdicts, ...doubts], ifNone });
       },
     }),
     'change-watch': supporting({
       expects: 'The gate subscribes to changes of every list in use, and compares again on each refresh.',
       needs: {
-        watched: operator.mapped(keys.config.watchedLists),
-        refresh: attempt(operator.mapped(keys.config.comparesOnRefresh)),
+        watched: operator.oldMapped(keys.config.watchedLists),
+        refresh: attempt(operator.oldMapped(keys.config.comparesOnRefresh)),
         server,
       },
       judge({ watched, refresh, server: live }) {
@@ -261,7 +261,7 @@ export default defineCheck({
         if (unwatched.length > 0) return fail(`The gate does not watch ${listSome(unwatched)}.`, watched, live.opening);
         const ifGood = 'The gate watches every list in use, and compares on refresh.';
         const rule = { isGood: isOn, ifGood, ifBad: 'The gate does not compare on refresh.' };
-        return allOf([pass(ifGood, watched), judgeSetting(keys.config.comparesOnRefresh, refresh, rule)]);
+        return allOf([pass(ifGood, watched), oldJudgeSetting(keys.config.comparesOnRefresh, refresh, rule)]);
       },
     }),
   },

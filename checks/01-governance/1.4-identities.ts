@@ -15,11 +15,11 @@ import {
   fail,
   INPUT,
   indexBy,
-  judgeEach,
   judgeRefusal,
-  judgeSet,
   logs,
   mcp,
+  oldJudgeEach,
+  oldJudgeSet,
   operator,
   optional,
   pass,
@@ -128,7 +128,7 @@ const loggedPairs = logs.foldRecords(logs.auditLog, {
         const clean = `Every client and server in the audit log is approved (${count(seen.client, 'client record')} judged).`;
         const none = `Apart from the scanner's own requests, the audit log names no ${seen.client === 0 ? 'client' : 'server'} with its version.`;
         const traffic = `${INPUT.auditLog} with the traffic of real clients`;
-        return judgeSet({
+        return oldJudgeSet({
           verdicts: tallies.length > 0 ? [fail(`The audit log has ${kinds}.${skipped}`, ...examples)] : [],
           counted: { judged: Math.min(seen.client, seen.server), ifClean: pass(clean + skipped, ...cited) },
           unread,
@@ -189,7 +189,7 @@ export default defineCheck({
       expects: 'Each result carries serverInfo with a name and a version.',
       needs: { statedIdentities },
       judge: (seen) =>
-        judgeEach(seen.statedIdentities, ({ exchange, info }) => {
+        oldJudgeEach(seen.statedIdentities, ({ exchange, info }) => {
           if (softwareOf(info)) return pass('Each result that was read has a well-formed serverInfo.', exchange);
           return info === undefined
             ? fail('A result has no serverInfo. MCP allows that; the benchmark is stricter.', exchange)
@@ -210,7 +210,7 @@ export default defineCheck({
             : fail(`${pair} is not on the approved list.`, list, exchange);
         });
         const ifNone = undecided('The server does not say who it is.', 'a server that sends serverInfo');
-        return judgeSet({ verdicts, ifNone });
+        return oldJudgeSet({ verdicts, ifNone });
       },
     }),
     'client-identity-logged': core({

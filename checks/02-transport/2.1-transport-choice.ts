@@ -7,8 +7,8 @@ import {
   halt,
   INPUT,
   isText,
-  judgeEach,
   notApplicable,
+  oldJudgeEach,
   operator,
   optional,
   parseHttpUrl,
@@ -109,7 +109,7 @@ Say in the settings how an HTTP server is used:
         isStdio: only('stdio', 'The server is meant to listen.'),
         running: runtime.runningProcess,
         target,
-        endpoint: optional(operator.configured('endpoint')),
+        endpoint: optional(operator.oldConfigured('endpoint')),
       },
       judge({ running, target: { settings, citeSetting }, endpoint }) {
         const listeners = runtime.seen(running.listeners);
@@ -120,7 +120,7 @@ Say in the settings how an HTTP server is used:
         const flag = running.commandLines
           .map(({ value = [], evidence }) => runtime.transportIn({ value, evidence }))
           .find((transport) => transport?.value === 'http');
-        return judgeEach(listeners, ({ port, evidence }) => {
+        return oldJudgeEach(listeners, ({ port, evidence }) => {
           if (endpoint && url?.port === `${port}`) {
             return fail(`The config puts an MCP endpoint on port ${port}, and it is open.`, evidence, endpoint);
           }

@@ -13,7 +13,6 @@ import {
   halt,
   httpServer,
   isText,
-  judgeEach,
   judgeMarker,
   judgePart,
   judgeRefusal,
@@ -22,6 +21,7 @@ import {
   notApplicable,
   observed,
   offers,
+  oldJudgeEach,
   operator,
   optional,
   overHttp,
@@ -84,7 +84,7 @@ const nameProbes = source({
 });
 
 const context = source({
-  needs: { target, live: attempt(server), setTo: optional(operator.configured('protocolVersion')) },
+  needs: { target, live: attempt(server), setTo: optional(operator.oldConfigured('protocolVersion')) },
   collect({ target: { config }, live: { value: live }, setTo }) {
     const facts = declaredKeys(config, '2.4');
     const legacySide = live?.era === 'modern' && mcp.agreedRevision(live.initialize);
@@ -169,7 +169,7 @@ A gateway can also turn away requests that lack a header, which shuts out older 
     ),
     'config-revision': failOnly({
       expects: `The config does not set cis_2_4 to false, and does not rule out ${mcp.MODERN}.`,
-      needs: { config: operator.serverConfig, setTo: operator.configured('protocolVersion'), target },
+      needs: { config: operator.serverConfig, setTo: operator.oldConfigured('protocolVersion'), target },
       judge({ config, setTo, target: { endpoint } }) {
         const revisions = [setTo.value].flat().filter((value) => value !== undefined);
         const marker = judgeMarker(config, '2.4');
@@ -182,7 +182,7 @@ A gateway can also turn away requests that lack a header, which shuts out older 
 });
 
 function forEachNamedMethod(expects: string, judge: (sent: NameProbes) => Verdict): WeightedAssertion {
-  return core({ expects, needs: { nameProbes }, judge: (seen) => judgeEach(seen.nameProbes, judge) });
+  return core({ expects, needs: { nameProbes }, judge: (seen) => oldJudgeEach(seen.nameProbes, judge) });
 }
 
 function legacyOnly(live: Server, { control, probe }: Comparison): Verdict | undefined {

@@ -13,12 +13,12 @@ import {
   INPUT,
   isLoopback,
   isText,
-  judgeEach,
   judgeRefusal,
-  judgeSetting,
   mcp,
   notApplicable,
   observed,
+  oldJudgeEach,
+  oldJudgeSetting,
   operator,
   optional,
   overHttp,
@@ -70,7 +70,7 @@ function originsIn(value: unknown): string[] {
     .flatMap((text) => text.trim().split(/[,\s]+/));
 }
 
-const configuredOrigins = operator.mapped(keys.config.allowedOrigins);
+const configuredOrigins = operator.oldMapped(keys.config.allowedOrigins);
 
 const allowedOrigins = source({
   needs: { recorded: optional(operator.approved(keys.baseline.origins)), setTo: optional(configuredOrigins) },
@@ -187,7 +187,7 @@ CORS headers are not such a check, and neither is a check of Host. With the Type
       expects: 'A request with an allowed Origin is served.',
       needs: { allowed: fromAllowedOrigins },
       judge: ({ allowed }) =>
-        judgeEach(allowed, ({ control, probe }) => {
+        oldJudgeEach(allowed, ({ control, probe }) => {
           requireAnswer(probe);
           const seen = `${probe.description}.`;
           if (probe.isServed) return pass(seen, probe);
@@ -198,7 +198,7 @@ CORS headers are not such a check, and neither is a check of Host. With the Type
       expects: 'An origin that only starts like an allowed one gets HTTP 403, and so does the origin null.',
       needs: { nearMisses: fromNearMisses, list: attempt(allowedOrigins) },
       judge: ({ nearMisses, list }) =>
-        judgeEach(nearMisses, (comparison) =>
+        oldJudgeEach(nearMisses, (comparison) =>
           // Only the list can tell whether null is allowed on purpose, so nothing passes without it.
           list.halted && comparison.origin === 'null' ? list.halted : judgeRefusal(comparison, FAILS_IF_SERVED),
         ),
@@ -222,7 +222,7 @@ CORS headers are not such a check, and neither is a check of Host. With the Type
       judge({ direct, setTo }) {
         if (direct.value) return judgeRefusal(direct.value, ONLY_403);
         if (direct.halted.status === 'error') return direct.halted;
-        return judgeSetting(keys.config.allowedOrigins, setTo, {
+        return oldJudgeSetting(keys.config.allowedOrigins, setTo, {
           isGood(value) {
             const origins = originsIn(value);
             if (value === true || origins.some((origin) => ANY_ORIGIN.test(origin))) return false;

@@ -10,11 +10,11 @@ import {
   halt,
   INPUT,
   isObject,
-  judgeEach,
   judgeSecrets,
-  judgeSet,
   listSome,
   notApplicable,
+  oldJudgeEach,
+  oldJudgeSet,
   operator,
   optional,
   pass,
@@ -171,7 +171,7 @@ export default defineCheck({
         ];
         const signs = [...new Set(names.filter((name) => OAUTH_NAME.test(name)))];
         if (signs.length === 0)
-          return judgeSet({ verdicts: [pass('The launch has no OAuth settings.', ...all)], unread });
+          return oldJudgeSet({ verdicts: [pass('The launch has no OAuth settings.', ...all)], unread });
         const message = `The server has OAuth settings (${listSome(signs)})`;
         return isDownstream?.value
           ? pass(`${message}, declared to be for a downstream service.`, isDownstream, ...all)
@@ -188,7 +188,7 @@ export default defineCheck({
           ...found.filter(secrets.isConfirmed).map((secret) => fail('A credential is an argument.', secret)),
           ...literals.map((secret) => fail("A credential is a literal in the server's config.", secret)),
         ];
-        if (breaches.length > 0) return judgeSet({ verdicts: breaches });
+        if (breaches.length > 0) return oldJudgeSet({ verdicts: breaches });
         const declared = settings.declare?.credentials;
         if (declared?.length === 0) {
           const declaration = citeSetting(['declare', 'credentials'], 'declare.credentials is empty');
@@ -196,7 +196,7 @@ export default defineCheck({
         }
         const names = declared ?? [...new Set(all.map(({ name }) => name).filter(secrets.namesCredential))];
         const ifNone = undecided('No credential was named, and none was found.', INPUT.setting('declare.credentials'));
-        return judgeEach(names, (name) => judgeSupply(name, all, names), { ifNone });
+        return oldJudgeEach(names, (name) => judgeSupply(name, all, names), { ifNone });
       },
     }),
   },

@@ -3,16 +3,16 @@ import {
   core,
   defineCheck,
   defineKeys,
-  expectSettings,
   fail,
   httpServer,
   INPUT,
   isText,
-  judgeEach,
   judgeKeptOut,
   knownWords,
   notApplicable,
   observed,
+  oldExpectSettings,
+  oldJudgeEach,
   operator,
   overHttp,
   pass,
@@ -98,7 +98,7 @@ export default defineCheck({
     'invalid-token-refused': supporting({
       expects: 'A random token, and a JWT whose signature was altered, get HTTP 401.',
       needs: { random: auth.randomTokenRequest, altered: alteredSignature },
-      judge: ({ random, altered }) => judgeEach(altered ? [random, altered] : [random], expect401),
+      judge: ({ random, altered }) => oldJudgeEach(altered ? [random, altered] : [random], expect401),
     }),
     'expired-refused': supporting({
       expects: 'An expired token gets HTTP 401.',
@@ -137,7 +137,7 @@ export default defineCheck({
       },
     }),
     'no-static-keys': supporting(
-      expectSettings({
+      oldExpectSettings({
         expects: 'Only tokens that expire are accepted.',
         keys: [keys.config.credentialKinds],
         ...knownWords({
@@ -153,7 +153,7 @@ export default defineCheck({
       expects: 'Each issuer that has the authorization code flow offers PKCE with S256.',
       needs: { unlessWithoutOAuth: auth.unlessWithoutOAuth, issuers: auth.issuerDiscovery },
       judge: ({ issuers }) =>
-        judgeEach(issuers, judgePkce, { ifNone: undecided('The server names no issuer.', INPUT.attestation) }),
+        oldJudgeEach(issuers, judgePkce, { ifNone: undecided('The server names no issuer.', INPUT.attestation) }),
     }),
     'flow-duties': supporting(
       signedOff(

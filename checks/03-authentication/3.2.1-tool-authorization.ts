@@ -4,19 +4,19 @@ import {
   core,
   defineCheck,
   defineKeys,
-  expectSettings,
   fail,
   fitsPattern,
   INPUT,
   isObject,
   isText,
-  judgeEach,
   judgeRefusal,
-  judgeSetting,
   knownWords,
   type LoggedRequest,
   listSome,
   logs,
+  oldExpectSettings,
+  oldJudgeEach,
+  oldJudgeSetting,
   operator,
   pass,
   quote,
@@ -101,14 +101,14 @@ export default defineCheck({
       expects: 'The allow and the deny are logged with the tool, the caller, the rule, the time and a correlation id.',
       needs: { decisions },
       judge({ decisions: logged }) {
-        const verdict = judgeEach(logged, judgeDecision);
+        const verdict = oldJudgeEach(logged, judgeDecision);
         return verdict.status === 'compliant' && logged.length < 2
           ? undecided('There was no denial to look for.', 'a call that the server denies', ...verdict.evidence)
           : verdict;
       },
     }),
     'default-deny': supporting(
-      expectSettings({
+      oldExpectSettings({
         expects: 'The policy denies what no rule allows.',
         keys: [keys.config.policyDefault],
         ...DEFAULTS,
@@ -118,11 +118,11 @@ export default defineCheck({
       expects: 'Each listed tool has a rule, or falls to a default of deny.',
       needs: {
         tools,
-        fallback: attempt(operator.mapped(keys.config.policyDefault)),
-        rules: attempt(operator.mapped(keys.config.policyTools)),
+        fallback: attempt(operator.oldMapped(keys.config.policyDefault)),
+        rules: attempt(operator.oldMapped(keys.config.policyTools)),
       },
       judge({ tools: listed, fallback, rules }) {
-        const { status, evidence } = judgeSetting(keys.config.policyDefault, fallback, DEFAULTS);
+        const { status, evidence } = oldJudgeSetting(keys.config.policyDefault, fallback, DEFAULTS);
         if (status === 'compliant') return pass('A tool without a rule falls to deny.', listed, ...evidence);
         if (rules.halted) return fallback.halted ?? rules.halted;
         const written = rules.value.value;

@@ -5,7 +5,6 @@ import {
   core,
   defineCheck,
   defineKeys,
-  expectSettings,
   fail,
   INPUT,
   isText,
@@ -13,6 +12,7 @@ import {
   knownWords,
   listSome,
   logs,
+  oldExpectSettings,
   operator,
   overHttp,
   pass,
@@ -109,7 +109,7 @@ export default defineCheck({
       },
     }),
     'downstream-auth-mode': core(
-      expectSettings({
+      oldExpectSettings({
         expects: "No downstream API is set to get the caller's token.",
         needs: { callsDownstream },
         keys: [keys.config.downstreamAuth],

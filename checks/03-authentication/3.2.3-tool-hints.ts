@@ -14,10 +14,10 @@ import {
   isObject,
   type JsonObject,
   judgeRefusal,
-  judgeSet,
-  judgeSetting,
   listSome,
   observed,
+  oldJudgeSet,
+  oldJudgeSetting,
   operator,
   pass,
   quote,
@@ -110,22 +110,22 @@ export default defineCheck({
         const inUse = tiers.value.filter(({ name }) => names.has(name));
         const untiered = inUse.filter(({ risk }) => risk === undefined).map(({ name }) => quote(name));
         const finding =
-          untiered.length === inUse.length && operator.isSnapshot(scanned)
+          untiered.length === inUse.length && operator.isUnapproved(scanned)
             ? undecided('The baseline is a snapshot that has no risk tiers yet.', INPUT.inBaseline('risk'), tiers)
             : fail(`The baseline gives no risk tier to ${listSome(untiered)}.`, listed, tiers);
         const ifClean = pass('Each approved tool that is listed has a risk tier.', listed, tiers);
         const ifNone = undecided('The baseline has none of the listed tools.', INPUT.inBaseline('tools'), tiers);
         const verdicts = untiered.length > 0 ? [finding] : [];
-        return judgeSet({ verdicts, counted: { judged: inUse.length, ifClean }, ifNone });
+        return oldJudgeSet({ verdicts, counted: { judged: inUse.length, ifClean }, ifNone });
       },
     }),
     'policy-ignores-hints': supporting({
       expects: 'The approval rules are keyed on tool names or tiers, not on hints.',
-      needs: { rules: attempt(operator.mapped(keys.config.approvalRules)) },
+      needs: { rules: attempt(operator.oldMapped(keys.config.approvalRules)) },
       judge({ rules }) {
         const mentions = mentionsIn(rules.value?.value);
         const unclear = 'The rules mention what may be a hint, in a role that is not clear.';
-        return judgeSetting(keys.config.approvalRules, rules, {
+        return oldJudgeSetting(keys.config.approvalRules, rules, {
           isGood(value) {
             if (mentions.length > 0) return mentions.includes('condition') ? false : undefined;
             return typeof value === 'object' && value !== null && Object.keys(value).length > 0 ? true : undefined;

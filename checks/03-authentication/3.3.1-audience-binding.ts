@@ -8,9 +8,9 @@ import {
   halt,
   isText,
   judgeAudience,
-  judgeEach,
   judgeKeptOut,
   notApplicable,
+  oldJudgeEach,
   operator,
   optional,
   overHttp,
@@ -50,7 +50,7 @@ export default defineCheck({
       expects: 'A request with no token, and one with a random token, are refused.',
       needs: { anonymous: attempt(auth.anonymousRequest), random: attempt(auth.randomTokenRequest) },
       judge: ({ anonymous, random }) =>
-        judgeEach([anonymous, random], (sent) => sent.halted ?? judgeKeptOut(sent.value)),
+        oldJudgeEach([anonymous, random], (sent) => sent.halted ?? judgeKeptOut(sent.value)),
     }),
     'audience-claim': core({
       expects: "The audience of the accepted token holds the server's canonical URI.",
@@ -62,7 +62,11 @@ export default defineCheck({
     ),
     'resource-parameter': supporting({
       expects: 'Clients send the canonical URI as resource in the authorization and token requests.',
-      needs: { sent: operator.mapped(keys.config.resourceParameter), canonical: operator.approved('resource'), target },
+      needs: {
+        sent: operator.oldMapped(keys.config.resourceParameter),
+        canonical: operator.approved('resource'),
+        target,
+      },
       attestable: true,
       judge({ sent, canonical, target: scanned }) {
         const uris = [sent.value].flat();

@@ -15,9 +15,9 @@ import {
   inFile,
   isLoopback,
   isText,
-  judgeEach,
-  judgeSet,
   listSome,
+  oldJudgeEach,
+  oldJudgeSet,
   operator,
   overHttp,
   parseHttpUrl,
@@ -85,7 +85,7 @@ export default defineCheck({
           return undecided(message, INPUT.setting('declare.oauth'), ...cited);
         }
         const unread = notFetched === undefined ? auth.unreadAmong(lookups) : elsewhere(notFetched);
-        if (unread.length > 0) return judgeSet({ verdicts: [], unread });
+        if (unread.length > 0) return oldJudgeSet({ verdicts: [], unread });
         const reason =
           session.revision < FIRST_WITH_METADATA ? ` Revision ${session.revision} has none: upgrade the server.` : '';
         return fail(`No discovery path serves protected-resource metadata.${reason}`, ...cited);
@@ -116,20 +116,20 @@ export default defineCheck({
         const unanswered = auth.unreadAmong(lookups.filter(({ exchange }) => exchange.failure));
         const uncontacted = issuers.filter((issuer) => issuer.lookups.length === 0).map(auth.unreadIssuer);
         const message = 'Every discovery URL is https, and each that was fetched has a certificate that verifies.';
-        return judgeSet({ verdicts: [pass(message, ...cited)], unread: [...unanswered, ...uncontacted] });
+        return oldJudgeSet({ verdicts: [pass(message, ...cited)], unread: [...unanswered, ...uncontacted] });
       },
     }),
     'resource-matches': core({
       expects: "The metadata's resource is the server's canonical URI.",
       needs: { metadata: auth.publishedMetadata, httpServer, target },
       judge: ({ metadata, httpServer: live, target: scanned }) =>
-        judgeEach(metadata.found, (found) => judgeResource(found, auth.canonicalUri(scanned), live.url)),
+        oldJudgeEach(metadata.found, (found) => judgeResource(found, auth.canonicalUri(scanned), live.url)),
     }),
     'issuers-listed': core({
       expects: 'The metadata lists at least one authorization server.',
       needs: { metadata: auth.publishedMetadata },
       judge: ({ metadata }) =>
-        judgeEach(metadata.found, ({ document: { authorization_servers: listed }, exchange }) =>
+        oldJudgeEach(metadata.found, ({ document: { authorization_servers: listed }, exchange }) =>
           Array.isArray(listed) && listed.length > 0 && listed.every(isText)
             ? pass(`The metadata lists ${listSome(listed.map(quote))}.`, exchange)
             : fail(`authorization_servers is ${quote(listed)}, not a list of issuers.`, exchange),
@@ -143,13 +143,13 @@ export default defineCheck({
         const breach = fail(`The baseline does not approve ${listSome(unapproved)}.`, ...found, allowed);
         const ifClean = pass('The baseline approves every listed issuer.', ...found, allowed);
         const verdicts = unapproved.length > 0 ? [breach] : [];
-        return judgeSet({ verdicts, counted: { judged: issuers.length, ifClean }, ifNone: noIssuer(found) });
+        return oldJudgeSet({ verdicts, counted: { judged: issuers.length, ifClean }, ifNone: noIssuer(found) });
       },
     }),
     'issuer-matches': core({
       expects: "Each issuer's own metadata names it exactly as the server does.",
       needs: { metadata: auth.publishedMetadata, issuers: auth.issuerDiscovery },
-      judge: ({ metadata, issuers }) => judgeEach(issuers, judgeIssuer, { ifNone: noIssuer(metadata.found) }),
+      judge: ({ metadata, issuers }) => oldJudgeEach(issuers, judgeIssuer, { ifNone: noIssuer(metadata.found) }),
     }),
     'prm-consistent': core({
       expects: 'Every discovery path gives the same document for this server.',
@@ -158,14 +158,15 @@ export default defineCheck({
         const other = found.find(({ document }) => canonicalJson(document) !== canonicalJson(first.document));
         const agreement = found.length > 1 ? `The ${found.length} documents are equal.` : 'There is only one document.';
         const verdict = other ? judgeDifference(first, other) : pass(agreement, ...lookups);
-        return judgeSet({ verdicts: [verdict], unread: [...auth.unreadAmong(lookups), ...elsewhere(notFetched)] });
+        return oldJudgeSet({ verdicts: [verdict], unread: [...auth.unreadAmong(lookups), ...elsewhere(notFetched)] });
       },
     }),
     'metadata-write-access': supporting({
       expects: "Only the deploy identity and root can write to the metadata's source.",
       needs: { metadataPaths },
       attestable: true,
-      judge: (seen) => judgeEach(seen.metadataPaths, ({ path, stats, owner }) => judgeWriteAccess(path, stats, owner)),
+      judge: (seen) =>
+        oldJudgeEach(seen.metadataPaths, ({ path, stats, owner }) => judgeWriteAccess(path, stats, owner)),
     }),
   },
 });

@@ -10,10 +10,10 @@ import {
   INPUT,
   indexBy,
   inFile,
-  judgeEach,
-  judgeSet,
   listSome,
   notApplicable,
+  oldJudgeEach,
+  oldJudgeSet,
   oncePer,
   operator,
   optional,
@@ -124,7 +124,7 @@ export default defineCheck({
         const lacking = fail(`The inventory lacks ${listSome(missing.map(quote))}.`, inventory, tools);
         const ifClean = pass(`The inventory covers ${count(names.length, 'tool')}, which is all.`, inventory, tools);
         const verdicts = missing.length > 0 ? [lacking] : [];
-        return judgeSet({ verdicts, counted: { judged: names.length, ifClean }, ifNone: ifClean });
+        return oldJudgeSet({ verdicts, counted: { judged: names.length, ifClean }, ifNone: ifClean });
       },
     }),
     'identities-distinct': core({
@@ -135,7 +135,7 @@ export default defineCheck({
           .filter((one) => !one.isExcepted)
           .map(({ identity, users }) => fail(`${quote(identity)} is shared by ${listSome(users)}.`, inventory));
         const ifClean = pass('No identity is shared without an exception.', inventory);
-        return judgeSet({ verdicts, counted: { judged: inventory.value.length, ifClean }, ifNone: ifClean });
+        return oldJudgeSet({ verdicts, counted: { judged: inventory.value.length, ifClean }, ifNone: ifClean });
       },
     }),
     'exceptions-valid': core({
@@ -157,7 +157,7 @@ export default defineCheck({
         });
         const missing = undecided('No exception is on record.', INPUT.inBaseline('sharedIdentities'), inventory);
         const ifNone = shared.length > 0 ? missing : notApplicable('No identity is shared.', inventory);
-        return judgeSet({ verdicts, ifNone });
+        return oldJudgeSet({ verdicts, ifNone });
       },
     }),
     'no-reused-secret': core({
@@ -179,7 +179,7 @@ export default defineCheck({
           );
         const distinct = `Its values differ from those of ${count(compared.total, 'other server')}, but by exception.`;
         const ifClean = pass(distinct, place, ...compared.first);
-        return judgeSet({ verdicts: reuses, counted: { judged: compared.total, ifClean } });
+        return oldJudgeSet({ verdicts: reuses, counted: { judged: compared.total, ifClean } });
       },
     }),
     'no-shared-workload-identity': supporting({
@@ -196,7 +196,7 @@ export default defineCheck({
         const isOtherServer = (workload: Workload): boolean =>
           baseline !== undefined &&
           byName(baseline.entries)(...runtime.namesOf(workload)).some((entry) => entry !== baseline.entry);
-        return judgeEach(own, (workload) => {
+        return oldJudgeEach(own, (workload) => {
           const held = heldBy(workload);
           const isNeighbour = ({ name }: Workload): boolean => name !== workload.name;
           const shared = held.filter(({ value }) => holdersOf(value).some(isNeighbour) && !isExcepted(baseline, value));

@@ -7,9 +7,9 @@ import {
   halt,
   INPUT,
   type JsonPath,
-  judgeSet,
   membersOf,
   notApplicable,
+  oldJudgeSet,
   oncePer,
   operator,
   pass,
@@ -79,7 +79,7 @@ const judgeTrust = oncePer((configs: clients.ClientConfig[]): Verdict => {
   // A list of servers says nothing of the settings that stand in another file.
   const settings = relevant.filter(({ client, document }) => client && !document.path.endsWith('mcp.json'));
   const cited = settings.map(({ cite }) => cite([], 'sets no automatic trust'));
-  return judgeSet({
+  return oldJudgeSet({
     verdicts: relevant.flatMap((config) => automaticTrustIn(config, configs)),
     counted: { judged: settings.length, ifClean: pass('No automatic trust is set.', ...cited) },
     unread: relevant.filter(({ client }) => !settings.some((file) => file.client === client)).map(settingsUnseen),
@@ -98,7 +98,7 @@ const judgeSelfApproval = oncePer((configs: clients.ClientConfig[]): Verdict => 
         fail(`The project approves its own servers with ${key}.`, cite([key], `${key} in the project's settings`)),
       ),
   );
-  return judgeSet({ verdicts, ifNone: notApplicable('No committed file approves a server.') });
+  return oldJudgeSet({ verdicts, ifNone: notApplicable('No committed file approves a server.') });
 });
 
 export default defineCheck({

@@ -7,7 +7,6 @@ import {
   doubtful,
   type Evidence,
   everyRecord,
-  expectSettings,
   type Flaw,
   failOnly,
   halt,
@@ -16,9 +15,10 @@ import {
   isObject,
   isOn,
   judgeRecords,
-  judgeSetting,
   logs,
   notApplicable,
+  oldExpectSettings,
+  oldJudgeSetting,
   operator,
   secrets,
   source,
@@ -224,17 +224,17 @@ If the host has no use for sampling, stop advertising it, and set declare.sampli
       needs: {
         samplingInUse,
         order: attempt(consentOrder),
-        approval: attempt(operator.mapped(keys.config.samplingApproval)),
+        approval: attempt(operator.oldMapped(keys.config.samplingApproval)),
       },
       judge({ order, approval }) {
         const logged = order.halted ?? order.value;
         if (!approval.value || logged.status === 'non-compliant') return logged;
-        const configured = judgeSetting(keys.config.samplingApproval, approval, { isGood: demandsApproval });
+        const configured = oldJudgeSetting(keys.config.samplingApproval, approval, { isGood: demandsApproval });
         return logged.status === 'compliant' && configured.status === 'compliant' ? logged : configured;
       },
     }),
     'filter-on': supporting(
-      expectSettings({
+      oldExpectSettings({
         expects: 'The filter for secrets and personal data is on.',
         needs: { samplingInUse },
         keys: [keys.config.samplingFilter],
@@ -246,7 +246,7 @@ If the host has no use for sampling, stop advertising it, and set declare.sampli
       ...verdictOf(promptSecrets),
     }),
     'rate-limit': supporting(
-      expectSettings({
+      oldExpectSettings({
         expects: 'The host limits the rate of sampling.',
         needs: { samplingInUse },
         keys: [keys.config.samplingRateLimit],

@@ -7,10 +7,10 @@ import {
   fail,
   failOnly,
   INPUT,
-  judgeSet,
   listSome,
   logs,
   notApplicable,
+  oldJudgeSet,
   operator,
   optional,
   pass,
@@ -110,7 +110,7 @@ export default defineCheck({
           loose.length > 0 && fail(`Destructive, yet approved in advance: ${listSome(loose.map(quote))}.`, ...applying),
           runs?.count && fail(`Of the host's records of destructive tools, ${runs.description}.`, ...runs.examples),
         ].flatMap((verdict) => verdict || []);
-        return judgeSet({ verdicts, ifNone: notApplicable('No destructive tool escapes confirmation.') });
+        return oldJudgeSet({ verdicts, ifNone: notApplicable('No destructive tool escapes confirmation.') });
       },
     }),
     'deny-and-display': supporting(

@@ -4,7 +4,7 @@ import {
   core,
   defineCheck,
   INPUT,
-  judgeEach,
+  oldJudgeEach,
   operator,
   runtime,
   signedOff,
@@ -68,5 +68,5 @@ function judgeMounts(subject: runtime.Confinement, scope: runtime.FileScope): Ve
   const { fileView, mounts } = subject;
   if (fileView.value === 'own') return confinement.judgeMountView(subject, scope);
   const ifNone = undecided(`${subject.label} names no path that it is granted.`, INPUT.attestation, fileView);
-  return judgeEach(mounts, (mount) => confinement.judgeGrant(subject, mount, scope), { ifNone });
+  return oldJudgeEach(mounts, (mount) => confinement.judgeGrant(subject, mount, scope), { ifNone });
 }

@@ -2,8 +2,8 @@ import {
   core,
   defineCheck,
   defineKeys,
-  expectSettings,
   isText,
+  oldExpectSettings,
   operator,
   signedOff,
   supporting,
@@ -56,7 +56,7 @@ export default defineCheck({
       signedOff('The host refuses an https URI that is not approved, or asks the user.'),
     ),
     'policy-set': supporting(
-      expectSettings({
+      oldExpectSettings({
         expects: 'The allowed schemes and destinations are explicit lists.',
         keys: [keys.config.uriSchemes, keys.config.uriDestinations],
         isGood: isExplicitList,

@@ -9,7 +9,6 @@ import {
   defineKeys,
   type Exchange,
   expectRefusal,
-  expectSettings,
   fail,
   halt,
   INPUT,
@@ -18,12 +17,13 @@ import {
   isOff,
   isOn,
   type JsonObject,
-  judgeEach,
   judgeList,
   judgeRefusal,
   listSome,
   mcp,
   notApplicable,
+  oldExpectSettings,
+  oldJudgeEach,
   orProblem,
   pass,
   problemsOf,
@@ -180,12 +180,12 @@ Check structuredContent against the outputSchema before sending it. Turn off rem
     'bad-args-not-run': core({
       expects: 'A call that lacks a required argument, or has one of the wrong type, is refused.',
       needs: { badCalls },
-      judge: ({ badCalls: calls }) => judgeEach(calls, judgeNotRun),
+      judge: ({ badCalls: calls }) => oldJudgeEach(calls, judgeNotRun),
     }),
     'bad-args-form': core({
       expects: 'That refusal is a result with isError: true, which a model can read and correct.',
       needs: { badCalls, server },
-      judge: (given) => judgeEach(given.badCalls, (call) => judgeForm(call, given.server.session.revision)),
+      judge: (given) => oldJudgeEach(given.badCalls, (call) => judgeForm(call, given.server.session.revision)),
     }),
     'malformed-call': supporting(
       expectRefusal({
@@ -206,7 +206,7 @@ Check structuredContent against the outputSchema before sending it. Turn off rem
       },
     }),
     'no-external-ref': core(
-      expectSettings({
+      oldExpectSettings({
         expects: "The server's validator does not fetch remote $refs.",
         attestable: true,
         keys: [keys.config.remoteRefs],
@@ -218,7 +218,7 @@ Check structuredContent against the outputSchema before sending it. Turn off rem
       }),
     ),
     'validator-limits': core(
-      expectSettings({
+      oldExpectSettings({
         expects: "The server's validator has limits of depth and time.",
         attestable: true,
         keys: [keys.config.schemaDepth, keys.config.schemaTimeout],

@@ -17,10 +17,11 @@ import {
   judgeHandles,
   judgePart,
   judgeRefusal,
-  judgeSetting,
   mcp,
   millisecondsOf,
   notApplicable,
+  type OldSettingRule,
+  oldJudgeSetting,
   operator,
   optional,
   overHttp,
@@ -32,7 +33,6 @@ import {
   requireKnownLegacySide,
   requireServed,
   requireSuccess,
-  type SettingRule,
   server,
   source,
   supporting,
@@ -217,7 +217,7 @@ const withoutToken = source({
   },
 });
 
-const FINITE_LIFETIME: SettingRule = {
+const FINITE_LIFETIME: OldSettingRule = {
   isGood(value) {
     if (!value || (isText(value) && NO_LIMIT.test(value))) return false;
     const ms = millisecondsOf(value, 1);
@@ -278,11 +278,11 @@ export default defineCheck({
       needs: {
         issuesHandles,
         used: optional(useOfExpired),
-        lifetime: attempt(operator.mapped(keys.config.handleLifetime)),
+        lifetime: attempt(operator.oldMapped(keys.config.handleLifetime)),
         isDenial: denialTest,
       },
       judge({ used, lifetime, isDenial }) {
-        const stated = judgeSetting(keys.config.handleLifetime, lifetime, FINITE_LIFETIME);
+        const stated = oldJudgeSetting(keys.config.handleLifetime, lifetime, FINITE_LIFETIME);
         const seen = used ? judgePart(() => judgeUse(used, isDenial)) : stated;
         return seen.status !== 'non-compliant' && stated.status === 'non-compliant' ? stated : seen;
       },

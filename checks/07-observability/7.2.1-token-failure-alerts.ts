@@ -115,7 +115,7 @@ export default defineCheck({
     }),
     'alert-rule': core({
       expects: 'An enabled alert covers both failures and goes to the security team.',
-      needs: { rules: operator.mapped(keys.config.tokenAlert) },
+      needs: { rules: operator.oldMapped(keys.config.tokenAlert) },
       attestable: true,
       judge({ rules: read }) {
         const rules = [read.value].flat().filter((rule) => rule !== undefined && rule !== null);

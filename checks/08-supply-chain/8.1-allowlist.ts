@@ -13,9 +13,9 @@ import {
   isInside,
   isOn,
   isText,
-  judgeEach,
-  judgeSet,
-  judgeSetting,
+  oldJudgeEach,
+  oldJudgeSet,
+  oldJudgeSetting,
   oncePer,
   operator,
   optional,
@@ -48,7 +48,7 @@ function flawOf(entry: supply.Allowed): string | undefined {
 }
 
 const judgeEntries = oncePer((list: supply.Allowlist) =>
-  judgeEach(list.entries, (entry) => {
+  oldJudgeEach(list.entries, (entry) => {
     const flaw = flawOf(entry);
     return flaw ? fail(`The entry ${quote(entry.name)} ${flaw}.`, entry) : pass('Every entry has its whole key.', list);
   }),
@@ -142,7 +142,7 @@ function judgePolicies(configs: clients.ClientConfig[]): Verdict {
   const unseen = undecided(message, INPUT.attestation);
   // Such a policy binds no other client.
   if (configs.some(({ client }) => client?.name !== 'Claude Code')) return allOf([...policies, unseen]);
-  return policies.find(({ status }) => status === 'compliant') ?? judgeSet({ verdicts: policies, ifNone: unseen });
+  return policies.find(({ status }) => status === 'compliant') ?? oldJudgeSet({ verdicts: policies, ifNone: unseen });
 }
 
 export default defineCheck({
@@ -185,7 +185,7 @@ export default defineCheck({
         );
         const judge = (item: supply.HashedInstall | supply.Component): Verdict =>
           'folder' in item ? judgeInstall(item, list) : judgeComponent(item, hashes?.verified ?? [], list);
-        return judgeEach([...(hashes?.installs ?? installs), ...others], judge, { unread: gaps });
+        return oldJudgeEach([...(hashes?.installs ?? installs), ...others], judge, { unread: gaps });
       },
     }),
     vetted: core(signedOff('Each third-party server passed a code review and a security assessment in this version.')),
@@ -199,7 +199,7 @@ export default defineCheck({
         templates: attempt(catalog.listDrift('resourceTemplates')),
       },
       judge: ({ tools, prompts, resources, templates }) =>
-        judgeEach([tools, prompts, resources, templates], ({ value, halted }) => {
+        oldJudgeEach([tools, prompts, resources, templates], ({ value, halted }) => {
           if (!value) return halted;
           const { differences, cited } = value;
           return differences.length > 0
@@ -209,9 +209,12 @@ export default defineCheck({
     }),
     enforced: core({
       expects: 'The host refuses every unlisted server, on all channels and for remote URLs.',
-      needs: { setting: attempt(operator.mapped(keys.config.allowlistEnforced)), view: optional(clients.givenConfigs) },
+      needs: {
+        setting: attempt(operator.oldMapped(keys.config.allowlistEnforced)),
+        view: optional(clients.givenConfigs),
+      },
       judge: ({ setting, view }) =>
-        judgeSetting(keys.config.allowlistEnforced, setting, {
+        oldJudgeSetting(keys.config.allowlistEnforced, setting, {
           isGood: isOn,
           ifGood: 'Enforcement is on.',
           ifBad: 'Enforcement is off or not set.',

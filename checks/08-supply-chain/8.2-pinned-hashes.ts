@@ -8,17 +8,17 @@ import {
   defineCheck,
   defineKeys,
   dig,
-  expectSettings,
   fail,
   foldersAround,
   halt,
   INPUT,
   isOn,
-  judgeEach,
-  judgeSet,
   listSome,
   membersOf,
   notApplicable,
+  oldExpectSettings,
+  oldJudgeEach,
+  oldJudgeSet,
   optional,
   pass,
   quote,
@@ -79,7 +79,7 @@ function judgeInstall(install: supply.HashedInstall, { ofIdentity }: supply.Hash
   const approved = ofIdentity(identity);
   if (approved.length === 0) return fail(`No hash is approved for the installed ${quote(identity)}.`, install);
   const ifNone = undecided(`No artifact was found in ${folder}.`, A_RECORD, install);
-  return judgeEach(artifacts, (artifact) => judgeArtifact(artifact, approved, install), { ifNone });
+  return oldJudgeEach(artifacts, (artifact) => judgeArtifact(artifact, approved, install), { ifNone });
 }
 
 function judgeLocal(item: supply.Local, hashes?: supply.Hashes): Verdict | Verdict[] {
@@ -198,7 +198,7 @@ export default defineCheck({
         const unread = hashes.malformed.map((line) =>
           undecided('A line of the approved hashes cannot be read.', 'lines of the form SHA256 IDENTITY PATH', line),
         );
-        return judgeEach(hashes.verified, (record) => judgeRecord(record, hashes), { unread, ifNone: UNCOVERED });
+        return oldJudgeEach(hashes.verified, (record) => judgeRecord(record, hashes), { unread, ifNone: UNCOVERED });
       },
     }),
     'installs-approved': core({
@@ -209,13 +209,13 @@ export default defineCheck({
         const ifNone = components.every((item) => item.kind === 'package' && item.channel === 'oci')
           ? notApplicable('The server runs from an image, so nothing is installed.', ...components)
           : undecided(why, INPUT.setting('serversDir'));
-        return judgeEach(hashes.installs, (install) => judgeInstall(install, hashes), { ifNone });
+        return oldJudgeEach(hashes.installs, (install) => judgeInstall(install, hashes), { ifNone });
       },
     }),
     'covers-dependencies': supporting({
       expects: 'Each hash covers the dependencies of its server.',
       needs: { verdicts: coverage },
-      judge: ({ verdicts }) => judgeSet({ verdicts, ifNone: UNCOVERED }),
+      judge: ({ verdicts }) => oldJudgeSet({ verdicts, ifNone: UNCOVERED }),
     }),
     'launch-pinned': supporting({
       expects: 'Each launch runs a verified local artifact, or an image by an approved digest.',
@@ -229,11 +229,11 @@ export default defineCheck({
         };
         const message = 'No launch command or image of a third-party server was seen.';
         const ifNone = undecided(message, `${INPUT.clientConfig} or ${INPUT.manifest}`);
-        return judgeEach(components, judge, { unread: gaps, ifNone });
+        return oldJudgeEach(components, judge, { unread: gaps, ifNone });
       },
     }),
     'mismatch-blocks': supporting(
-      expectSettings({
+      oldExpectSettings({
         expects: 'A server starts only if its hash is on record and matches.',
         keys: [keys.config.hashEnforced],
         isGood: (value) => isOn(value) || /^(?:enforce|block|deny|refuse)$/i.test(String(value)),

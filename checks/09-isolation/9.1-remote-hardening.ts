@@ -3,9 +3,9 @@ import {
   core,
   defineCheck,
   defineKeys,
-  expectSettings,
   INPUT,
   isInPlace,
+  oldExpectSettings,
   operator,
   overHttp,
   runtime,
@@ -77,7 +77,7 @@ For each container of a pod:
     }),
     'gateway-only': supporting(confinement.standsBehindGateway),
     'gateway-controls': supporting(
-      expectSettings({
+      oldExpectSettings({
         expects: 'The gateway handles authorization, rate limits, anomaly detection and a kill switch.',
         keys: Object.values(keys.config),
         isGood: (value) => (typeof value === 'string' && runtime.isUnresolved(value) ? undefined : isInPlace(value)),

@@ -9,8 +9,8 @@ import {
   failOnly,
   halt,
   INPUT,
-  judgeSet,
   notApplicable,
+  oldJudgeSet,
   operator,
   runtime,
   server,
@@ -106,7 +106,7 @@ function judgeMechanism(subject: runtime.Confinement, scope: runtime.FileScope, 
   const any = inForce.mounts ?? inForce.mac ?? inForce.acl;
   const means = declared ? inForce[declared] : any;
   const unread = mounts.filter(({ value }) => value === undefined).map((mount) => undecidedOn(subject, mount));
-  if (means) return judgeSet({ verdicts: [means], unread });
+  if (means) return oldJudgeSet({ verdicts: [means], unread });
   if (declared === 'acl' && byTest.status === 'non-compliant') return byTest;
   if (any) return confinement.inDoubt(any, `But the declared means, ${declared}, is not seen.`, DECLARED_MEANS);
   if (fileView.value === undefined) return undecidedOn(subject, fileView);

@@ -13,12 +13,12 @@ import {
   httpServer,
   INPUT,
   isText,
-  judgeEach,
-  judgeSet,
   mcp,
   modernEra,
   notApplicable,
   type OwnKey,
+  oldJudgeEach,
+  oldJudgeSet,
   operator,
   optional,
   overHttp,
@@ -174,8 +174,8 @@ Purge cached copies when the content changes or a change notification goes out, 
         const listings = lists.map(({ listed }) => listed);
         const served = listings.flatMap(({ pages }) => pages).filter(({ isServed }) => isServed);
         const results = [discover, ...served, ...(read.value ? [read.value] : [])];
-        return judgeSet({
-          verdicts: [judgeEach(results, judgeFields), ...listings.flatMap(mixedScopes)],
+        return oldJudgeSet({
+          verdicts: [oldJudgeEach(results, judgeFields), ...listings.flatMap(mixedScopes)],
           unread: [...listings.map(catalog.incompleteList), read.halted].filter((gap) => gap !== undefined),
         });
       },
@@ -189,7 +189,7 @@ Purge cached copies when the content changes or a change notification goes out, 
         pages: attempt(personalPages),
       },
       judge: ({ ruledOut, read, pages }) =>
-        judgeSet({
+        oldJudgeSet({
           verdicts: [
             ...(read.value ? [judgeScope(read.value, 'is per-user')] : []),
             ...(pages.value ?? []).map((page) => judgeScope(page, 'differs between the two identities')),

@@ -2,6 +2,7 @@ import { BENCHMARK } from '../model/product.ts';
 import type { Evidence, Level, Severity } from '../model/report.ts';
 import type { Verdict } from '../model/verdict.ts';
 import type { KeyDefinitions } from '../settings/key-groups.ts';
+import type { Declaration } from './declaration.ts';
 import type { Gathered, Needs, Source } from './source.ts';
 
 export interface Assertion<N extends Needs = Needs> {
@@ -11,6 +12,8 @@ export interface Assertion<N extends Needs = Needs> {
   needs: N;
   /** Pure: it reads the evidence and nothing else. */
   judge(this: void, gathered: Gathered<N>): Verdict;
+  /** Any of these makes it not applicable, unless the scan sees otherwise. */
+  unlessDeclared?: Declaration[];
   /** A person may sign it off although the check is Automated. Every assertion of a Manual check can be. */
   attestable?: boolean;
   /** Its attestation approves a recorded baseline for every check. */
@@ -31,7 +34,7 @@ export function supporting<N extends Needs>(assertion: Assertion<N>): WeightedAs
   return { ...assertion, basis: 'supporting' };
 }
 
-/** This assertion appears only when it finds a breach. */
+/** This assertion appears only when it finds a breach, or its probe goes unanswered. */
 export function failOnly<N extends Needs>(assertion: Assertion<N>): WeightedAssertion {
   return { ...assertion, basis: 'fail-only' };
 }
@@ -65,6 +68,8 @@ interface CheckDefinition {
   keys?: { definitions: KeyDefinitions };
   /** If one of these halts as not applicable, so does the whole check, and none of its probes is sent. */
   applies?: Source<unknown>[];
+  /** Any of these makes the whole check not applicable, unless the scan sees otherwise. */
+  unlessDeclared?: Declaration[];
   /** Facts to show beside the assertions. They decide nothing. */
   context?: Source<Evidence[]>;
   assertions: Record<string, WeightedAssertion>;

@@ -1,6 +1,7 @@
 import type { output } from 'zod';
+import { isObject } from '../model/json.ts';
 import type { BaselineEntry } from '../settings/baseline.ts';
-import type { Group, KeyDefinitions, OwnKey, ValueOf } from '../settings/key-groups.ts';
+import type { Group, KeyDefinitions, OwnKey, SettingDefinition, SettingKey, ValueOf } from '../settings/key-groups.ts';
 import type { Settings } from '../settings/schema.ts';
 
 /** What a key holds if only its description is given. */
@@ -18,7 +19,11 @@ type Value<G extends Group, Definition> = Definition extends (kinds: never) => i
 type Given<G extends Group, Definitions> = { [Name in keyof Definitions]?: Value<G, Definitions[Name]> };
 
 type OwnKeys<D extends KeyDefinitions> = {
-  [G in keyof D & Group]: { [Name in keyof D[G]]: OwnKey<G, Value<G, D[G][Name]>> };
+  [G in keyof D & Group]: {
+    [Name in keyof D[G]]: D[G][Name] extends SettingDefinition<infer T>
+      ? SettingKey<T>
+      : OwnKey<G, Value<G, D[G][Name]>>;
+  };
 } & {
   definitions: D;
   /** For keys that a check can do without. `probeInput`, `declared` and `approved` halt if theirs is not given. */
@@ -30,7 +35,7 @@ type OwnKeys<D extends KeyDefinitions> = {
 export function defineKeys<D extends KeyDefinitions>(definitions: D): OwnKeys<D> {
   const groups = Object.entries(definitions).map(([group, keys]) => [
     group,
-    Object.fromEntries(Object.keys(keys).map((name) => [name, name])),
+    Object.fromEntries(Object.entries(keys).map(([name, key]) => [name, isObject(key) ? { ...key, name } : name])),
   ]);
   return {
     ...Object.fromEntries(groups),

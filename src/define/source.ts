@@ -39,9 +39,18 @@ export interface Scan {
   /** An assertion that cites this gets the given verdict instead. */
   distrust(evidence: Evidence, verdict: Verdict): void;
   addInput(input: InputFile): void;
+  /** A named input gave a selected check nothing, so the scan cannot be trusted: "audit.log has no record". */
+  gaveNothing(clause: string): void;
   note(text: string): void;
   /** A line for `-v`. It is built only when asked for. */
   trace(line: () => string): void;
+}
+
+/** What a person signs for, such as a version or a mapped value. */
+export interface Subject {
+  digest: string;
+  /** What the person is shown of it. */
+  evidence: Evidence[];
 }
 
 /** One piece of evidence. Only sources touch sockets, processes, files and the clock. */
@@ -50,6 +59,8 @@ export interface Source<T> {
   readonly needs: readonly Source<unknown>[];
   /** For the list of side effects shown before an active scan; undefined if this target rules them out. */
   readonly announce?: (target: Target) => string | undefined;
+  /** An attestation of any assertion that needs this source, even through others, must carry the subject's digest. */
+  subject?(this: void, value: T): Subject | undefined;
   /** Runs once every need has an outcome. */
   collect(scan: Scan & Settled): Outcome<T> | Promise<Outcome<T>>;
 }
@@ -90,15 +101,17 @@ interface SourceDefinition<N extends Needs, T> {
   /** Default `probe`. A source never runs in an earlier phase than something it needs. */
   phase?: Phase;
   announce?: Source<T>['announce'];
+  subject?: Source<NoInfer<T>>['subject'];
   collect(this: void, gathered: Gathered<N>, scan: Scan): T | Promise<T>;
 }
 
 export function source<T, N extends Needs = Record<never, never>>(definition: SourceDefinition<N, T>): Source<T> {
-  const { needs = {} as N, phase = 'probe', announce, collect } = definition;
+  const { needs = {} as N, phase = 'probe', announce, subject, collect } = definition;
   return {
     phase: latestPhase([phase, ...Object.values(needs).map((need) => need.phase)]),
     needs: Object.values(needs),
     announce,
+    subject,
     collect(scan) {
       const gathered = outcomeOfAll(needs, scan);
       if (gathered.isFailed) return gathered;

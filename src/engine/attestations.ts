@@ -1,10 +1,31 @@
-import type { Scan } from '../define/source.ts';
-import type { AssertionResult } from '../model/report.ts';
-import { INPUT } from '../model/verdict.ts';
+import type { Assertion } from '../define/check.ts';
+import type { Scan, Settled, Subject } from '../define/source.ts';
+import { digestOf } from '../model/json.ts';
+import { oncePer } from '../model/lookup.ts';
+import type { AssertionResult, Evidence } from '../model/report.ts';
+import { INPUT, undecided, type Verdict } from '../model/verdict.ts';
 import { today } from '../readers/dates.ts';
-import { byAssertion, byServer, isSnapshot, latestAttestation } from '../settings/approval.ts';
+import { byAssertion, byServer, latestAttestation, whyUnapproved } from '../settings/approval.ts';
 import type { Attestation } from '../settings/attestations.ts';
 import type { Target } from '../settings/target.ts';
+import { withNeeds } from './plan.ts';
+
+const withSubjects = oncePer(({ needs }: Assertion) =>
+  [...withNeeds(Object.values(needs))].filter(({ subject }) => subject),
+);
+
+/** All that the scan saw of what a person would sign for. */
+export function subjectOf(assertion: Assertion, scan: Settled): Subject | undefined {
+  const seen = withSubjects(assertion).flatMap((source) => {
+    const outcome = scan.outcomeOf(source);
+    return (!outcome.isFailed && source.subject?.(outcome.value)) || [];
+  });
+  if (seen.length <= 1) return seen[0];
+  return {
+    digest: digestOf(seen.map(({ digest }) => digest).sort()),
+    evidence: seen.flatMap(({ evidence }) => evidence),
+  };
+}
 
 /** Lets a person's word decide an assertion that nothing observed. It never changes an assertion that was observed. */
 export function attest(checkId: string, result: AssertionResult, scan: Pick<Scan, 'target' | 'note'>): AssertionResult {
@@ -20,19 +41,23 @@ export function attest(checkId: string, result: AssertionResult, scan: Pick<Scan
   }
   const obstacle = obstacleTo(latest, result, target);
   if (obstacle) scan.note(`The attestation for ${checkId} ${result.id} (${latest.file}:${latest.line}) ${obstacle}.`);
-  if (obstacle || result.status !== 'undecided') return result;
+  if (result.status !== 'undecided') return result;
 
   const { answer, by, date, expires, note, file, line } = latest;
+  const signed: Evidence = { kind: 'attestation', summary: `signed by ${by}, valid until ${expires}`, file, line };
+  if (obstacle && !result.attestable) return result;
+  if (obstacle) {
+    const summary = `attested as ${answer} by ${by} on ${date}: ${note}`;
+    const message = `${result.message} Its attestation ${obstacle}.`;
+    return { ...result, message, evidence: [{ ...signed, summary }, ...result.evidence] };
+  }
   return {
     id: result.id,
     status: answer === 'met' ? 'compliant' : 'non-compliant',
     core: result.core,
     expected: result.expected,
     message: `Attested as ${answer} by ${by} on ${date}: ${note}`,
-    evidence: [
-      { kind: 'attestation', summary: `signed by ${by}, valid until ${expires}`, file, line },
-      ...result.evidence,
-    ],
+    evidence: [signed, ...result.evidence],
     digest: result.digest,
     attestation: { answer, by, date, expires, note },
   };
@@ -44,28 +69,27 @@ function obstacleTo(entry: Attestation, result: AssertionResult, { baseline }: T
   if (result.status !== 'undecided') return undefined;
   if (!result.attestable) return 'does not count: only an observation decides that assertion';
   if (entry.expires < today()) return `expired on ${entry.expires}`;
-  if (result.digest !== undefined && entry.digest !== result.digest)
-    return `is not for the current digest, ${result.digest}`;
-  // Otherwise, leaving the baseline out would revive the sign-off of one that has since changed.
-  if (result.digest === undefined && entry.digest !== undefined && !baseline?.entry) {
-    return 'names a digest, but this scan has no baseline to compare it with';
+  if (entry.digest === undefined) {
+    // A "no" that names no subject is about whatever is there.
+    if (result.digest === undefined || entry.answer === 'unmet') return undefined;
+    return `does not say what was reviewed. If it holds for what the scan shows, add digest: ${result.digest}`;
   }
-  return undefined;
+  if (result.digest !== undefined) {
+    return entry.digest === result.digest ? undefined : `is not for the current digest, ${result.digest}`;
+  }
+  // Otherwise, leaving an input out would revive the sign-off of something that has since changed.
+  return entry.digest === baseline?.digest ? undefined : 'names a digest, but this scan has nothing to compare it with';
 }
 
 /**
  * What `tmaegis baseline` wrote is the server's own word: it can fail an assertion, and passes none until attested.
- * The check of the baseline itself has a core assertion that waits instead.
+ * Undefined unless the verdict is such a pass. The check of the baseline itself has a core assertion that waits instead.
  */
-export function withoutSnapshotPass(checkId: string, result: AssertionResult, target: Target): AssertionResult {
+export function heldForApproval(checkId: string, verdict: Verdict, target: Target): Verdict | undefined {
   const { baseline, baselineApproval: approval } = target;
-  if (!baseline || !approval || result.status !== 'compliant' || checkId === approval.check) return result;
-  if (!result.evidence.some(({ file }) => file === baseline.file) || !isSnapshot(target)) return result;
-  return {
-    ...result,
-    status: 'undecided',
-    message: 'This agrees with the baseline, which is only a snapshot until someone attests it.',
-    decidedBy: `${INPUT.attestation} for ${approval.check} ${approval.assertion}`,
-    attestable: false,
-  };
+  if (!baseline || !approval || verdict.status !== 'compliant' || checkId === approval.check) return undefined;
+  const why = verdict.evidence.some(({ file }) => file === baseline.file) && whyUnapproved(target);
+  if (!why) return undefined;
+  const decidedBy = `${INPUT.attestation} for ${approval.check} ${approval.assertion}`;
+  return undecided(`This agrees with the baseline, which ${why}.`, decidedBy, ...verdict.evidence);
 }

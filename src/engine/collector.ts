@@ -35,6 +35,7 @@ export class Collector implements Scan, Settled {
   readonly facts: Scan['facts'] = { transport: null, revisions: [], contact: 'not-tried' };
   /** By path. */
   readonly inputs = new Map<string, InputFile>();
+  readonly emptyInputs = new Set<string>();
   readonly notes = new Set<string>();
 
   readonly #outcomes = new Map<Source<unknown>, Outcome<unknown> | Promise<void>>();
@@ -150,6 +151,10 @@ export class Collector implements Scan, Settled {
 
   addInput({ role, path, sha256 }: InputFile): void {
     if (!this.inputs.has(path)) this.inputs.set(path, { role, path, sha256 });
+  }
+
+  gaveNothing(clause: string): void {
+    this.emptyInputs.add(clause);
   }
 
   note(text: string): void {

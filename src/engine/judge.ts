@@ -4,8 +4,9 @@ import { messageOf, UsageError } from '../model/errors.ts';
 import type { AssertionResult, CheckResult, Evidence } from '../model/report.ts';
 import { rollUp } from '../model/results.ts';
 import { errored, Halt, judgePart, type Verdict } from '../model/verdict.ts';
-import { attest, withoutSnapshotPass } from './attestations.ts';
+import { attest, heldForApproval, subjectOf } from './attestations.ts';
 import type { Collector } from './collector.ts';
+import { underDeclarations } from './declarations.ts';
 
 const MAX_EVIDENCE = 12;
 
@@ -44,21 +45,17 @@ export function judgeCheck(
   isFleet: boolean,
 ): CheckResult {
   const { id, ruleId, title, level, severity, manual, description, remediation, reference, tags, steps } = check;
-  const shown: AssertionResult[] = [];
+  const verdicts = verdictsOf(check, scan, exemption, isFleet);
+  const assertions: AssertionResult[] = [];
   const cleared: string[] = [];
-  for (const [name, assertion] of Object.entries(check.assertions)) {
-    try {
-      const verdict = scan.vet(exemption ?? judgeGathered(assertion, scan));
-      if (assertion.basis !== 'fail-only' || verdict.status === 'non-compliant') {
-        shown.push(toResult(name, assertion, check, verdict));
-      } else if (verdict.status === 'compliant' || verdict.status === 'not-applicable') {
-        cleared.push(name);
-      }
-    } catch (error) {
-      shown.push(toResult(name, assertion, check, verdictOnFailure(error, isFleet)));
+  for (const [index, [name, assertion]] of Object.entries(check.assertions).entries()) {
+    const verdict = verdicts[index] as Verdict;
+    if (assertion.basis !== 'fail-only' || verdict.status === 'non-compliant' || verdict.status === 'error') {
+      assertions.push(attest(id, toResult(name, assertion, check, verdict, scan), scan));
+    } else if (verdict.status !== 'undecided' && !verdict.isDeclared) {
+      cleared.push(name);
     }
   }
-  const assertions = shown.map((result) => attest(id, withoutSnapshotPass(id, result, scan.target), scan));
   const status = rollUp(assertions, manual);
   return {
     id,
@@ -80,6 +77,19 @@ export function judgeCheck(
   };
 }
 
+function verdictsOf(check: Check, scan: Collector, exemption: Verdict | undefined, isFleet: boolean): Verdict[] {
+  const definitions = Object.values(check.assertions);
+  if (exemption) return definitions.map(() => scan.vet(exemption));
+  const verdicts = definitions.flatMap((assertion) => {
+    try {
+      return underDeclarations(assertion.unlessDeclared, [scan.vet(judgeGathered(assertion, scan))], check.id, scan);
+    } catch (error) {
+      return verdictOnFailure(error, isFleet);
+    }
+  });
+  return underDeclarations(check.unlessDeclared, verdicts, check.id, scan);
+}
+
 function judgeGathered(assertion: WeightedAssertion, scan: Settled): Verdict {
   const gathered = outcomeOfAll(assertion.needs, scan);
   if (!gathered.isFailed) return judgeAssertion(assertion, gathered.value);
@@ -93,18 +103,39 @@ export function judgeAssertion({ judge }: WeightedAssertion, gathered: Record<st
   return verdict;
 }
 
-function toResult(id: string, assertion: WeightedAssertion, check: Check, verdict: Verdict): AssertionResult {
-  const { status, message, evidence, decidedBy, digest } = verdict;
+/** Whatever looks at a verdict's evidence does so before this, where it is cut for display. */
+function toResult(
+  id: string,
+  assertion: WeightedAssertion,
+  check: Check,
+  judged: Verdict,
+  scan: Collector,
+): AssertionResult {
+  const held = heldForApproval(check.id, judged, scan.target);
+  const { status, message, evidence, items, isDeclared, decidedBy } = held ?? judged;
   const isOpen = status === 'undecided';
+  const attestable = isOpen && !held && (check.manual || assertion.attestable === true);
+  const subject = attestable ? subjectOf(assertion, scan) : undefined;
   return {
     id,
     status,
     core: assertion.basis === 'core',
     expected: assertion.expects,
     message,
-    evidence: evidence.slice(0, MAX_EVIDENCE),
+    evidence: (subject ? withSubject(evidence, subject.evidence) : evidence).slice(0, MAX_EVIDENCE),
+    items,
+    declared: isDeclared || undefined,
     decidedBy: isOpen ? decidedBy : undefined,
-    digest: isOpen ? digest : undefined,
-    attestable: isOpen ? check.manual || assertion.attestable === true : undefined,
+    digest: subject?.digest,
+    attestable: isOpen ? attestable : undefined,
   };
+}
+
+/** The subject comes first, and stands for whatever else cites its line. */
+function withSubject(evidence: Evidence[], shown: Evidence[]): Evidence[] {
+  const isShown = (item: Evidence): boolean =>
+    shown.some(
+      (other) => other === item || (other.line !== undefined && other.file === item.file && other.line === item.line),
+    );
+  return [...shown, ...evidence.filter((item) => !isShown(item))];
 }

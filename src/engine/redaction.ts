@@ -38,7 +38,7 @@ export function redactServer(server: ServerReport, secrets: Secrets): ServerRepo
     return result;
   };
   const cleanAssertion = (assertion: AssertionResult): AssertionResult => {
-    const { id, status, core, expected, digest, attestable, waiver, attestation } = assertion;
+    const { id, status, core, expected, items, declared, digest, attestable, waiver, attestation } = assertion;
     return {
       id,
       status,
@@ -46,6 +46,8 @@ export function redactServer(server: ServerReport, secrets: Secrets): ServerRepo
       expected,
       message: clean(assertion.message),
       evidence: assertion.evidence.map(cleanEvidence),
+      items,
+      declared,
       decidedBy: cleanOptional(assertion.decidedBy),
       digest,
       attestable,
@@ -61,6 +63,7 @@ export function redactServer(server: ServerReport, secrets: Secrets): ServerRepo
     software: cleanOptional(server.software),
     problem: cleanOptional(server.problem),
     inputs: server.inputs.map((input) => ({ ...input, path: shownPaths.get(input.path) ?? '' })),
+    emptyInputs: server.emptyInputs?.map(clean),
     notes: server.notes.map(clean),
     results: server.results.map((result) => ({
       ...result,

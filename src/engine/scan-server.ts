@@ -25,9 +25,14 @@ export async function scanServer(
   const { isFleet = false } = options;
   let results: CheckResult[];
   try {
-    await scan.settle(planFor(checks).phases.start);
+    await scan.settle(planFor(checks, target).phases.start);
     const exemptions = await Promise.all(checks.map((check) => startUnlessExempt(check, scan, isFleet)));
-    await scan.run(planFor(checks.filter((_, index) => !exemptions[index])));
+    await scan.run(
+      planFor(
+        checks.filter((_, index) => !exemptions[index]),
+        target,
+      ),
+    );
     results = checks.map((check, index) => judgeCheck(check, scan, exemptions[index], isFleet));
   } catch (error) {
     if (!isFleet) throw error;
@@ -45,6 +50,7 @@ export async function scanServer(
       onPaper: target.isConfigOnly || undefined,
       transport: scan.facts.transport ?? (endpoint ? USUAL_TRANSPORTS[endpoint.kind] : null),
       inputs: [...scan.inputs.values()],
+      emptyInputs: scan.emptyInputs.size > 0 ? [...scan.emptyInputs] : undefined,
       notes: [...target.notes, ...scan.notes, ...waiverNotes],
       results,
     },
@@ -55,6 +61,6 @@ export async function scanServer(
 /** No check's probes wait until it is known whether another check applies: on stdio, that can cost a process. */
 async function startUnlessExempt(check: Check, scan: Collector, isFleet: boolean): Promise<Verdict | undefined> {
   const exemption = await exemptionOf(check, scan, isFleet);
-  if (!exemption) void scan.settle(planFor([check]).phases.probe);
+  if (!exemption) void scan.settle(planFor([check], scan.target).phases.probe);
   return exemption;
 }

@@ -1,29 +1,26 @@
 /** Assertions that only a person can decide. */
 
 import type { Assertion } from '../define/check.ts';
-import { baselineFile } from '../evidence/operator/baseline.ts';
-import { INPUT, inFile, undecided } from '../model/verdict.ts';
+import { attempt, type Source } from '../define/source.ts';
+import { baselineUnderReview } from '../evidence/operator/baseline.ts';
+import { INPUT, undecided } from '../model/verdict.ts';
 
-/** An assertion that only an attestation can decide. */
-export function signedOff(expects: string): Assertion {
+/** An assertion that only an attestation can decide. It is bound to each subject that the scan can see in `about`. */
+export function signedOff(expects: string, ...about: Source<unknown>[]): Assertion {
   return {
     expects,
-    needs: {},
+    needs: Object.fromEntries(about.map((subject, index) => [`subject${index}`, attempt(subject)])),
     attestable: true,
     judge: () => undecided('No scan can see this; a person must confirm it.', INPUT.attestation),
   };
 }
 
-/** As `signedOff`, but the attestation must repeat the digest of this server's baseline entry. */
-export function baselineSignedOff(expects: string): Assertion<{ baseline: typeof baselineFile }> {
+/** As `signedOff`, about this server's baseline entry, which has to be there. */
+export function baselineSignedOff(expects: string): Assertion {
   return {
     expects,
-    needs: { baseline: baselineFile },
+    needs: { baseline: baselineUnderReview },
     attestable: true,
-    judge({ baseline: { file, entry, digest, lineOf } }) {
-      if (!entry) return undecided('The baseline has no entry for this server.', INPUT.baseline);
-      const message = 'The baseline is only a snapshot until someone attests it.';
-      return { ...undecided(message, INPUT.attestation, inFile(file, lineOf([]), "this server's entry")), digest };
-    },
+    judge: () => undecided('The baseline is only a snapshot until someone attests it.', INPUT.attestation),
   };
 }

@@ -10,7 +10,7 @@ import { Tally } from '../evidence/logs/tally.ts';
 import type { Evidence } from '../model/report.ts';
 import { fail, INPUT, pass, undecided, type Verdict } from '../model/verdict.ts';
 import { count } from '../model/words.ts';
-import { judgeSet } from './items.ts';
+import { oldJudgeSet } from './old-items.ts';
 
 /** A log that records arrivals shows our malformed probes without an outcome, this close to our other requests. */
 const PROBE_MS = 2000;
@@ -50,7 +50,7 @@ export function judgeRecords(log: ReadLog, set: RecordSet): Verdict {
   // Unread lines matter only where they hold back a pass.
   const lines = finding || judged === 0 ? [] : unreadLines(log);
   const caveat = `${clean} A line that could not be read may show otherwise.`;
-  return judgeSet({
+  return oldJudgeSet({
     verdicts: finding ? [finding] : [],
     counted: { judged, ifClean: pass(clean, ...log.searched) },
     unread: lines.length > 0 ? [undecided(caveat, `JSON records only in the ${log.role}`, ...lines)] : [],

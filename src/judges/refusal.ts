@@ -5,7 +5,7 @@ import type { Source } from '../define/source.ts';
 import { type Comparison, requireAnswer, unclear } from '../evidence/server/answers.ts';
 import { type Citable, fail, pass, undecided, type Verdict } from '../model/verdict.ts';
 import type { Exchange } from '../protocol/exchange.ts';
-import { judgeEach } from './items.ts';
+import { oldJudgeEach } from './old-items.ts';
 
 /** A reply that fits neither test decides nothing. */
 export interface RefusalRule {
@@ -44,7 +44,7 @@ export function expectRefusal({ expects, probe, ...rule }: ExpectedRefusal): Ass
   return {
     expects,
     needs: { probe },
-    judge: (sent) => judgeEach([sent.probe].flat(), (comparison) => judgeRefusal(comparison, rule)),
+    judge: (sent) => oldJudgeEach([sent.probe].flat(), (comparison) => judgeRefusal(comparison, rule)),
   };
 }
 

@@ -2,7 +2,7 @@ import type { FoundSecret } from '../evidence/secrets/found.ts';
 import { type Citable, fail, pass, undecided, type Verdict } from '../model/verdict.ts';
 import { count, listSome } from '../model/words.ts';
 import { describeSecret, isConfirmed } from '../secrets/find.ts';
-import { judgeSet } from './items.ts';
+import { oldJudgeSet } from './old-items.ts';
 
 export interface SecretSearch {
   found: FoundSecret[];
@@ -22,7 +22,7 @@ export function judgeSecrets(searches: SecretSearch[], where: string): Verdict {
   const breach = fail(`${count(confirmed.length, 'secret')} in ${where}: ${list(confirmed)}.`, ...confirmed);
   const unsure = `${count(distinct.length, 'value')} in ${where} may be secret: ${list(distinct)}.`;
   const doubt = undecided(unsure, 'a reference in its place, or a waiver if it is no secret', ...distinct);
-  return judgeSet({
+  return oldJudgeSet({
     verdicts: confirmed.length > 0 ? [breach] : [],
     counted: { judged: searched.length, ifClean: pass(`No secret stands in ${where}.`, ...searched) },
     unread: distinct.length > 0 ? [doubt, ...unread] : unread,

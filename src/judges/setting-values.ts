@@ -1,6 +1,6 @@
 /** The tests of a setting's value that several checks share. */
 import { isObject } from '../model/json.ts';
-import type { SettingRule } from './setting.ts';
+import type { OldSettingRule } from './old-setting.ts';
 
 /** A positive number, also with a unit, as in "10mb" or "30s". */
 export function isFiniteLimit(value: unknown): boolean {
@@ -48,7 +48,7 @@ function wordsOf(value: unknown): unknown[] {
 }
 
 /** The rule for a setting whose value is a word, such as "deny" or "token-exchange". */
-export function knownWords({ good, bad, ifGood, ifBad, examples }: Vocabulary): SettingRule {
+export function knownWords({ good, bad, ifGood, ifBad, examples }: Vocabulary): OldSettingRule {
   return {
     isGood(value) {
       const words = wordsOf(value).map((word) =>

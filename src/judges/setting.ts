@@ -1,57 +1,57 @@
-/** The one builder of assertions about settings that the operator mapped under `map.config`. */
+/** The one judge of settings that the operator mapped under `map.config`. */
 import type { Assertion } from '../define/check.ts';
 import { type Attempt, attempt, type Needs } from '../define/source.ts';
-import { mapped } from '../evidence/operator/config.ts';
-import { isObject } from '../model/json.ts';
-import { fail, INPUT, pass, undecided, type Verdict } from '../model/verdict.ts';
-import { quote } from '../model/words.ts';
-import type { ConfigValue } from '../readers/config.ts';
-import type { ConfigKey } from '../settings/config.ts';
-import { judgeEach } from './items.ts';
+import { mapped, type Setting, unreadable } from '../evidence/operator/config.ts';
+import { fail, lacks, pass, type Verdict } from '../model/verdict.ts';
+import { clip } from '../model/words.ts';
+import type { SettingKey } from '../settings/key-groups.ts';
+import { judgeParts } from './items.ts';
 
-type Wording = string | ((key: string, value: unknown) => string);
+type Wording<T> = string | ((setting: Setting<T>) => string);
 
-export interface SettingRule {
-  /** Undefined for a value that it cannot read, which decides nothing. */
-  isGood(this: void, value: unknown, key: string): boolean | undefined;
+export interface SettingRule<T> {
+  /** Undefined for a value that could be either. */
+  isGood(this: void, value: T, name: string): boolean | undefined;
   /** Each defaults to a sentence with the key and its value. */
-  ifGood?: Wording;
-  ifBad?: Wording;
-  ifUnreadable?: Wording;
-  /** What would decide an unreadable value. Default: another mapping. */
-  decidedBy?: string;
-  /** Default: undecided, with a request for the mapping. */
-  ifUnmapped?(this: void, key: string): Verdict;
+  ifGood?: Wording<T>;
+  ifBad?: Wording<T>;
+  /** A setting that is not set is a missing control, unless its default may be the safe one. */
+  mayHaveSafeDefault?: boolean;
 }
 
-export function judgeSetting(key: ConfigKey, read: Attempt<ConfigValue>, rule: SettingRule): Verdict {
-  if (read.halted) return rule.ifUnmapped?.(key) ?? read.halted;
-  const setting = read.value;
-  const say = (wording: Wording = keyAndValue): string =>
-    typeof wording === 'string' ? wording : wording(key, setting.value);
-  const isGood = rule.isGood(setting.value, key);
-  if (isGood !== undefined) return isGood ? pass(say(rule.ifGood), setting) : fail(say(rule.ifBad), setting);
-  return undecided(say(rule.ifUnreadable), rule.decidedBy ?? INPUT.setting(`map.config.${key}`), setting);
+export function judgeSetting<T>({ value: setting, halted }: Attempt<Setting<T>>, rule: SettingRule<T>): Verdict {
+  if (!setting) return halted;
+  const { name, value } = setting;
+  const shown = clip(setting.shown, 120);
+  const say = (wording: Wording<T> = `The setting mapped as ${name} is ${shown}.`): string =>
+    typeof wording === 'string' ? wording : wording(setting);
+  if (value === undefined) {
+    return rule.mayHaveSafeDefault
+      ? unreadable(setting, 'is not set, and its default is not known')
+      : lacks(`The setting mapped as ${name} is not set.`, setting);
+  }
+  const isGood = rule.isGood(value, name);
+  if (isGood === false) return fail(say(rule.ifBad), setting);
+  if (Array.isArray(value) && value.includes(undefined)) {
+    return unreadable(setting, `is ${shown}, of which an item cannot be read`);
+  }
+  return isGood ? pass(say(rule.ifGood), setting) : unreadable(setting, `is ${shown}, which may be good or bad`);
 }
 
-/** A mapped block may hold credentials, so only simple values are shown. */
-function keyAndValue(key: string, value: unknown): string {
-  const shown = Array.isArray(value) ? `a list of ${value.length}` : isObject(value) ? 'a block' : quote(value);
-  return `The setting mapped as ${key} is ${value === undefined ? 'not set' : shown}.`;
-}
-
-interface ExpectedSettings extends SettingRule, Pick<Assertion, 'expects' | 'attestable'> {
-  keys: ConfigKey[];
+interface ExpectedSettings<T> extends SettingRule<T>, Pick<Assertion, 'expects' | 'attestable' | 'unlessDeclared'> {
+  keys: SettingKey<T>[];
   /** Conditions, which settle the assertion if they halt. */
   needs?: Needs;
 }
 
 /** An assertion that holds when every key is good. A key that is not mapped hides no breach in another. */
-export function expectSettings({ expects, attestable, keys, needs, ...rule }: ExpectedSettings): Assertion {
+export function expectSettings<T>(expected: ExpectedSettings<T>): Assertion {
+  const { expects, attestable, unlessDeclared, keys, needs } = expected;
   return {
     expects,
     attestable,
-    needs: { ...needs, ...Object.fromEntries(keys.map((key) => [key, attempt(mapped(key))])) },
-    judge: (gathered) => judgeEach(keys, (key) => judgeSetting(key, gathered[key] as Attempt<ConfigValue>, rule)),
+    unlessDeclared,
+    needs: { ...needs, ...Object.fromEntries(keys.map((key) => [key.name, attempt(mapped(key))])) },
+    judge: (gathered) => judgeParts(keys, ({ name }) => judgeSetting(gathered[name] as Attempt<Setting<T>>, expected)),
   };
 }

@@ -34,6 +34,8 @@ function untrusted(servers: ServerReport[], results: CheckResult[]): Outcome | u
   if (failed.length > 0) {
     return { exitCode: 3, exitReason: `The scan cannot be trusted: no request was served by ${listSome(failed)}.` };
   }
+  const [empty] = servers.flatMap(({ emptyInputs = [] }) => emptyInputs);
+  if (empty) return { exitCode: 3, exitReason: `The scan cannot be trusted: ${empty}.` };
   const broken = results.filter(({ assertions }) => assertions.some(({ status }) => status === 'error'));
   if (broken.length === 0) return undefined;
   return { exitCode: 3, exitReason: `The scan cannot be trusted: errors in ${idsOf(broken)}.` };

@@ -37,6 +37,14 @@ export interface AttestationRecord {
   note: string;
 }
 
+/** Every item of a set is one of these. */
+export interface ItemCounts {
+  judged: number;
+  /** Left out for a reason that the message gives. */
+  exempt: number;
+  unread: number;
+}
+
 export interface AssertionResult {
   id: string;
   status: AssertionStatus;
@@ -46,6 +54,10 @@ export interface AssertionResult {
   /** What was observed. */
   message: string;
   evidence: Evidence[];
+  /** For an assertion about a set. */
+  items?: ItemCounts;
+  /** The status rests on the operator's declaration. */
+  declared?: true;
   /** For an undecided assertion: the input that would decide it. */
   decidedBy?: string;
   /** For an undecided assertion: a person may sign it off. */
@@ -101,6 +113,8 @@ export interface ServerReport {
   /** Why contact failed, and what to do. */
   problem?: string;
   inputs: InputFile[];
+  /** Each named input that gave a selected check nothing, in a sentence. */
+  emptyInputs?: string[];
   /** Expired and unused waivers, lapsed attestations, unparsed log lines and the like. */
   notes: string[];
   results: CheckResult[];

@@ -57,11 +57,17 @@ export function isWaived(result: CheckResult): boolean {
   return deciding.length > 0 && deciding.every(({ waiver }) => waiver);
 }
 
-/** What qualifies a status: "waived", "attested", "2 not examined". */
+/** What qualifies a status: "waived", "attested", "declared", "2 not examined". */
 export function statusRemarks(result: CheckResult): string[] {
   const open = result.status === 'compliant' ? notExaminedOf(result).length : 0;
   const isAttested = result.assertions.some(({ attestation, status }) => attestation && status === result.status);
-  const remarks = [isWaived(result) && 'waived', isAttested && 'attested', open > 0 && `${open} not examined`];
+  const isDeclared = result.assertions.some(({ declared, status }) => declared && status === result.status);
+  const remarks = [
+    isWaived(result) && 'waived',
+    isAttested && 'attested',
+    isDeclared && 'declared',
+    open > 0 && `${open} not examined`,
+  ];
   return remarks.filter((remark) => remark !== false);
 }
 

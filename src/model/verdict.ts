@@ -1,12 +1,16 @@
-import type { AssertionStatus, Evidence } from './report.ts';
+import type { AssertionStatus, Evidence, ItemCounts } from './report.ts';
 
 export interface Verdict {
   status: AssertionStatus;
   message: string;
   evidence: Evidence[];
   decidedBy?: string;
-  /** What an attestation must name to count, such as the digest of a baseline. */
-  digest?: string;
+  /** For a verdict on a set: how many items it rests on. */
+  items?: ItemCounts;
+  /** The breach is only that a control is missing, which does not show that there is anything to control. */
+  isLack?: boolean;
+  /** It rests on the operator's declaration. */
+  isDeclared?: boolean;
 }
 
 /** Evidence, or anything that carries some: an exchange, a config value, a log record. */
@@ -43,6 +47,16 @@ export function fail(message: string, ...cited: Citable[]): Verdict {
   return verdict('non-compliant', message, cited);
 }
 
+/** A breach that is a missing control. Unlike any other, it gives way to a declaration that none is needed. */
+export function lacks(message: string, ...cited: Citable[]): Verdict {
+  return { ...fail(message, ...cited), isLack: true };
+}
+
+/** The verdict, labelled as one that rests on the operator's word. */
+export function asDeclared(stated: Verdict): Verdict {
+  return { ...stated, isDeclared: true };
+}
+
 export function notApplicable(message: string, ...cited: Citable[]): Verdict {
   return verdict('not-applicable', message, cited);
 }
@@ -77,7 +91,15 @@ export function allOf(parts: readonly Verdict[]): Verdict {
     ...first,
     message: [...new Set(deciding.map(({ message }) => message))].join(' '),
     evidence: [...new Set(deciding.flatMap(({ evidence }) => evidence))],
+    items: parts.reduce(addItems, undefined),
+    isLack: deciding.every(({ isLack }) => isLack),
+    isDeclared: deciding.some(({ isDeclared }) => isDeclared),
   };
+}
+
+function addItems(sum: ItemCounts | undefined, { items }: Verdict): ItemCounts | undefined {
+  if (!sum || !items) return sum ?? items;
+  return { judged: sum.judged + items.judged, exempt: sum.exempt + items.exempt, unread: sum.unread + items.unread };
 }
 
 /** Thrown by a source or a judge to settle every assertion that depends on it. It carries no stack: it is not a bug. */

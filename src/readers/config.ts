@@ -2,6 +2,7 @@ import { UsageError } from '../model/errors.ts';
 import { dig, type JsonPath } from '../model/json.ts';
 import type { Evidence } from '../model/report.ts';
 import { inFile } from '../model/verdict.ts';
+import { type Doubt, doubtAbout } from './computed-values.ts';
 import type { Document } from './document.ts';
 import { FilterError, type Jq, loadJq, plainPath } from './jq.ts';
 
@@ -10,6 +11,8 @@ export interface ConfigValue {
   value: unknown;
   /** The last key of its path, unless the filter computes the value. */
   key?: string;
+  /** Why a value that the filter computed is no evidence, if it is none. */
+  doubt?: Doubt;
   /** Names the place and the filter, never the value. */
   evidence: Evidence;
 }
@@ -33,11 +36,17 @@ export class Config {
     try {
       const values = this.jq.run(filter, this.#json);
       // A filter that computes its value has no path. The line break ends a comment in it.
-      const path = this.jq.run(`first(try path(${filter}\n))`, this.#json)[0] as JsonPath | undefined;
-      const isAbsent = values.length === 0 || (values[0] === null && path !== undefined && !this.#has(path));
+      const paths = (this.jq.run(`try [path(${filter}\n)]`, this.#json)[0] ?? []) as JsonPath[];
+      const isInFile = values.length > 0 && paths.length === values.length;
+      const isAbsent = values.length === 0 || (isInFile && !paths.some((path) => this.#has(path)));
       const value = values.length === 1 ? values[0] : values;
-      const evidence = this.cite(path ?? [], `${filter} ${isAbsent ? 'is not set' : 'is set'}`);
-      return { value: isAbsent ? undefined : value, key: path?.at(-1)?.toString(), evidence };
+      const doubt = isAbsent || isInFile ? undefined : doubtAbout(filter, values, this.document.value, this.jq);
+      const [path] = paths;
+      const evidence = this.cite(
+        path ?? [],
+        `${filter} ${isAbsent ? 'is not set' : isInFile ? 'is set' : 'is computed'}`,
+      );
+      return { value: isAbsent ? undefined : value, key: path?.at(-1)?.toString(), doubt, evidence };
     } catch (error) {
       if (!(error instanceof FilterError)) throw error;
       throw UsageError.at(this.document.path, undefined, `the filter ${setting} failed: ${error.message}.`);

@@ -1,5 +1,4 @@
-/** Sizes and durations as configs spell them. The usual libraries guess, and one reads "10m" as 10 bytes. */
-import type { ConfigValue } from './config.ts';
+/** Sizes, durations and amounts as configs spell them. The usual libraries guess, and one reads "10m" as 10 bytes. */
 
 const MILLISECONDS: [RegExp, number][] = [
   [/^(?:ms|millis|milliseconds?)$/, 1],
@@ -16,11 +15,17 @@ function unitOf(word: string): number | undefined {
   return MILLISECONDS.find(([name]) => name.test(word))?.[1];
 }
 
+export type DurationUnit = 'milliseconds' | 'seconds';
+
 /** A setting in milliseconds. A plain number is in the unit that ends its key, as in `ttlMs` or `TTL_HOURS`, if any. */
-export function durationOf({ value, key = '' }: ConfigValue, usualUnit: number): number | undefined {
-  const lastWord = key.split(/[-_.]|(?<=[a-z])(?=[A-Z])/).at(-1) ?? '';
+export function durationOf(value: unknown, key: string, usualUnit: DurationUnit): number | undefined {
+  const lastWord = lastWordOf(key);
   // `intervalMin` may be the least interval.
-  return millisecondsOf(value, (/^min$/i.test(lastWord) ? undefined : unitOf(lastWord.toLowerCase())) ?? usualUnit);
+  return millisecondsOf(value, (lastWord === 'min' ? undefined : unitOf(lastWord)) ?? unitOf(usualUnit) ?? 1);
+}
+
+function lastWordOf(key: string): string {
+  return (key.split(/[-_.]|(?<=[a-z])(?=[A-Z])/).at(-1) ?? '').toLowerCase();
 }
 
 /** A setting such as `250`, `"2s"`, `"1h30m"` or `"PT24H"`, in milliseconds; undefined if it is none of these. */
@@ -36,9 +41,28 @@ export function millisecondsOf(value: unknown, millisecondsPerPlainNumber: numbe
   return Number.isNaN(total) ? undefined : total;
 }
 
-/** `2048`, `"64kb"`, `"10m"` or `"1.5 MiB"`. Units are powers of 1024, which gives a limit the benefit of the doubt. */
-export function bytesOf(value: unknown): number | undefined {
+const SIZE = /^(\d+(?:\.\d+)?) ?(?:([kmg])i?)?(?:b|bytes?)?$/i;
+const SIZE_IN_KEY = /(?:^|[-_.]|(?<=[a-z])(?=[KMG]))([kmg])(?:i?b|(?:ilo|ega|iga)bytes)$/i;
+
+/**
+ * `2048`, `"64kb"`, `"10m"` or `"1.5 MiB"`. A plain number is in the unit that ends its key, as in `maxBodyMb`, if any.
+ * Units are powers of 1024, which gives a limit the benefit of the doubt.
+ */
+export function bytesOf(value: unknown, key = ''): number | undefined {
   if (typeof value !== 'number' && typeof value !== 'string') return undefined;
-  const [, amount, prefix = ''] = /^(\d+(?:\.\d+)?) ?(?:([kmg])i?)?(?:b|bytes)?$/i.exec(String(value)) ?? [];
-  return amount === undefined ? undefined : Number(amount) * 1024 ** ['', 'k', 'm', 'g'].indexOf(prefix.toLowerCase());
+  const [written, number, prefix] = SIZE.exec(String(value).trim()) ?? [];
+  if (number === undefined) return undefined;
+  const unit = (written === number ? SIZE_IN_KEY.exec(key)?.[1] : prefix) ?? '';
+  return Number(number) * 1024 ** ['', 'k', 'm', 'g'].indexOf(unit.toLowerCase());
+}
+
+const COUNTED = String.raw`(?: ?(?:r|req|requests?|calls?|tokens?|rp[smhd]|tpm|qps))?`;
+const AMOUNT = new RegExp(String.raw`^(\d+(?:\.\d+)?)(?: ?([km]))?${COUNTED}(?:(?: ?/ ?| per )\d* ?([a-z]+))?$`);
+
+/** `32`, `"8k tokens"`, `"10r/s"` or `"100 per minute"`, as the number that is counted. */
+export function amountOf(value: unknown): number | undefined {
+  if (typeof value !== 'number' && typeof value !== 'string') return undefined;
+  const [, number, prefix = '', period] = AMOUNT.exec(String(value).trim().toLowerCase()) ?? [];
+  if (number === undefined || (period !== undefined && period !== 'month' && !unitOf(period))) return undefined;
+  return Number(number) * 1000 ** ['', 'k', 'm'].indexOf(prefix);
 }

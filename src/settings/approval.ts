@@ -17,15 +17,21 @@ export function latestAttestation(target: Target, checkId: string, assertionId: 
     .at(-1);
 }
 
-/** An entry without the date of a recording was written by the operator. */
-export function isSnapshot(target: Target): boolean {
+/** Why the baseline approves nothing, to follow "the baseline, which". An entry with no date of a recording was written by the operator. */
+export function whyUnapproved(target: Target): string | undefined {
   const { baseline, baselineApproval: approval } = target;
-  if (baseline?.entry?.recorded === undefined) return false;
+  if (!baseline?.entry) return undefined;
   const signed = approval && latestAttestation(target, approval.check, approval.assertion);
-  return !(signed?.answer === 'met' && signed.digest === baseline.digest && signed.expires >= today());
+  if (signed?.answer === 'unmet') return 'is attested as not approved';
+  const isSigned = signed?.digest === baseline.digest && signed.expires >= today();
+  return isSigned || baseline.entry.recorded === undefined ? undefined : 'is only a snapshot until someone attests it';
 }
 
-/** The server's baseline entry, unless it is only a snapshot. */
+export function isUnapproved(target: Target): boolean {
+  return whyUnapproved(target) !== undefined;
+}
+
+/** The server's baseline entry, if it can approve anything. */
 export function approvedEntry(target: Target): BaselineEntry | undefined {
-  return isSnapshot(target) ? undefined : target.baseline?.entry;
+  return isUnapproved(target) ? undefined : target.baseline?.entry;
 }

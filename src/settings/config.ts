@@ -22,7 +22,7 @@ export const BUILT_IN_PATHS: Record<string, string[]> = {
 
 /** Applies one entry of `map.config`, to the server's config or to the file that the entry names. */
 export async function readMapped(
-  key: ConfigKey,
+  key: string,
   mapping: ConfigMapping,
   serverConfig: Config | undefined,
   onRead: (document: Document) => void,

@@ -1,6 +1,7 @@
 /** The blocks of keys that checks can add to, and how a shared source reads such a key. It loads no schema. */
 import type { ZodType } from 'zod';
 import { dig } from '../model/json.ts';
+import type { SettingType } from '../readers/setting-types.ts';
 import type { BaselineEntry } from './baseline.ts';
 import type * as fields from './fields.ts';
 import type { Declarations, Mappings, Settings, Tools } from './schema.ts';
@@ -23,7 +24,22 @@ export type Group = keyof typeof GROUPS;
 /** A description, for a key of its group's usual kind. Else a function, so that zod loads only with settings. */
 export type KeyDefinition = string | ((kinds: typeof fields) => ZodType);
 
-export interface KeyDefinitions extends Partial<Record<Group, Record<string, KeyDefinition>>> {
+/** A key of `map.config`. Only what its type can read is ever judged. */
+export interface SettingDefinition<T = unknown> {
+  type: SettingType<T>;
+  description: string;
+}
+
+export interface SettingKey<T = unknown> extends SettingDefinition<T> {
+  name: string;
+}
+
+export function setting<T>(type: SettingType<T>, description: string): SettingDefinition<T> {
+  return { type, description };
+}
+
+export interface KeyDefinitions extends Partial<Record<Exclude<Group, 'config'>, Record<string, KeyDefinition>>> {
+  config?: Record<string, SettingDefinition | string>;
   /** Its `declare` keys are facts about the host, so they hold for each server of the host's client configs. */
   isAboutHost?: true;
 }

@@ -10,9 +10,9 @@ import {
   halt,
   httpServer,
   isLoopback,
-  judgeEach,
   mcp,
   observed,
+  oldJudgeEach,
   overHttp,
   parseHttpUrl,
   pass,
@@ -156,7 +156,7 @@ function judgeDates({ normal, tls10, tls11, now }: Handshakes): Verdict {
 }
 
 function judgePlaintext({ url, unreachable, exchanges }: PlaintextProbe): Verdict {
-  if (unreachable === undefined) return judgeEach(exchanges, (exchange) => judgeReply(exchange, url));
+  if (unreachable === undefined) return oldJudgeEach(exchanges, (exchange) => judgeReply(exchange, url));
   const seen = observed(`connection to ${url.origin} → ${unreachable}`);
   return ['ECONNREFUSED', 'ECONNRESET', 'ETIMEDOUT', 'EHOSTUNREACH'].includes(unreachable)
     ? pass(`${url.origin} accepts no connection.`, seen)
@@ -236,7 +236,7 @@ TLS may end at a proxy. For nginx, inside the http block:
       expects: 'Plain HTTP to the MCP path is refused, or redirected to HTTPS.',
       needs: { plaintext, live },
       judge({ plaintext: probes, live: { value: served, halted } }) {
-        const verdict = unlessDead(judgeEach(probes, judgePlaintext), halted);
+        const verdict = unlessDead(oldJudgeEach(probes, judgePlaintext), halted);
         return served ? { ...verdict, evidence: [served.base.evidence, ...verdict.evidence] } : verdict;
       },
     }),

@@ -5,13 +5,13 @@ import {
   doubtful,
   elicited,
   expectRecords,
-  expectSettings,
   type Flaw,
   fail,
   failOnly,
   isFiniteLimit,
   logs,
   notApplicable,
+  oldExpectSettings,
   operator,
   quote,
   signedOff,
@@ -119,7 +119,7 @@ export default defineCheck({
       },
     }),
     'rate-limit': supporting(
-      expectSettings({
+      oldExpectSettings({
         expects: 'The host limits the rate of elicitations.',
         keys: [keys.config.elicitationRateLimit],
         isGood: isFiniteLimit,

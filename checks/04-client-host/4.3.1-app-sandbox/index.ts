@@ -172,8 +172,8 @@ export default defineCheck({
       expects: 'A web host serves its sandbox from another origin than its own.',
       needs: {
         web: operator.unlessRuledOut(keys.declare.webHost, 'the host is not a web application'),
-        host: operator.mapped(keys.config.hostOrigin),
-        sandbox: operator.mapped(keys.config.sandboxOrigin),
+        host: operator.oldMapped(keys.config.hostOrigin),
+        sandbox: operator.oldMapped(keys.config.sandboxOrigin),
       },
       judge({ host, sandbox }) {
         const [own, other] = [host, sandbox].map(({ value }) =>

@@ -11,10 +11,10 @@ import {
   fail,
   halt,
   INPUT,
-  judgeEach,
   judgeRecords,
   logs,
   notApplicable,
+  oldJudgeEach,
   operator,
   optional,
   pass,
@@ -38,12 +38,12 @@ const USUAL_INTERVAL_MS = 500;
 /** In milliseconds; zero if the config has none at the mapped path. */
 const statedInterval = source({
   needs: {
-    set: attempt(operator.mapped(keys.config.listChangedInterval)),
+    set: attempt(operator.oldMapped(keys.config.listChangedInterval)),
     recorded: optional(operator.approved(keys.baseline.listChangedIntervalMs)),
   },
   collect({ set: { value: set, halted }, recorded }): { ms: number; cited: Citable } {
     if (!set) return recorded ? { ms: recorded.value, cited: recorded } : halt(halted);
-    const ms = set.value ? durationOf(set, 1) : 0;
+    const ms = set.value ? durationOf(set.value, set.key ?? '', 'milliseconds') : 0;
     if (ms === undefined) halt(undecided('The mapped setting is no length of time.', AN_INTERVAL, set));
     return { ms, cited: set };
   },
@@ -136,7 +136,7 @@ export default defineCheck({
       expects: 'Rapid changes reach a client merged, or that far apart.',
       needs: { sendsChanges, liveChanges, interval },
       judge: ({ liveChanges: heard, interval: ms }) =>
-        judgeEach([...heard.arrivals], ([method, times]) => judgeArrivals(method, times, heard, ms), {
+        oldJudgeEach([...heard.arrivals], ([method, times]) => judgeArrivals(method, times, heard, ms), {
           ifNone: undecided('No notification arrived.', `a ${A_TOOL} that changes a list`, ...heard.calls),
         }),
     }),

@@ -10,11 +10,11 @@ import {
   INPUT,
   isObject,
   isText,
-  judgeEach,
   listSome,
   mcp,
   observed,
   offers,
+  oldJudgeEach,
   operator,
   overStdio,
   pass,
@@ -164,12 +164,12 @@ To see what the server writes there when it starts:
     }),
     'log-destination': core({
       expects: "The server's logger writes to stderr or to files.",
-      needs: { destination: operator.mapped(keys.config.logDestination) },
+      needs: { destination: operator.oldMapped(keys.config.logDestination) },
       attestable: true,
       judge({ destination }) {
         const outputs = [destination.value].flat().flatMap((entry) => (isText(entry) ? entry.split(/[,;|]/) : [entry]));
         const clearer = `${INPUT.attestation}, or a map.config.logDestination that gives stderr or a path`;
-        return judgeEach(outputs.length > 0 ? outputs : [undefined], (output) => {
+        return oldJudgeEach(outputs.length > 0 ? outputs : [undefined], (output) => {
           const name = isText(output) || typeof output === 'number' ? String(output).trim() : '';
           if (STDOUT.test(name)) return fail(`The logger writes to ${quote(name)}, which is stdout.`, destination);
           if (ELSEWHERE.test(name)) return pass('The logger writes to stderr or to files.', destination);

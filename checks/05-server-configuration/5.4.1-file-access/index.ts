@@ -12,17 +12,17 @@ import {
   count,
   defineCheck,
   type Exchange,
-  expectSettings,
   fail,
   halt,
   INPUT,
   isText,
-  judgeEach,
   judgeRefusal,
   logs,
   mcp,
   notApplicable,
   offers,
+  oldExpectSettings,
+  oldJudgeEach,
   operator,
   optional,
   probes,
@@ -191,7 +191,7 @@ function outOfReach(route: Route, expects: string): Assertion<{ reads: ReturnTyp
   return {
     expects,
     needs: { reads: canaryReads(route) },
-    judge: ({ reads }) => judgeEach(reads, judgeRead),
+    judge: ({ reads }) => oldJudgeEach(reads, judgeRead),
   };
 }
 
@@ -220,7 +220,7 @@ In Node:
       outOfReach('absolute-path', 'A file outside the root cannot be read by its full path.'),
     ),
     'roots-configured': supporting(
-      expectSettings({
+      oldExpectSettings({
         expects: 'The config lists the approved folders, and none is the whole file system.',
         keys: [keys.config.fileRoots],
         isGood(value) {
@@ -239,7 +239,7 @@ In Node:
       expects: 'Each refused path is logged as a security event.',
       needs: { refusalRecords },
       judge: (given) =>
-        judgeEach(given.refusalRecords, ({ verdict, records, log, exchange }) => {
+        oldJudgeEach(given.refusalRecords, ({ verdict, records, log, exchange }) => {
           const mayHaveOtherName = !log.isMapped(PATH_REFUSAL.filter) && records.some(({ isRefused }) => isRefused);
           if (verdict.status !== 'non-compliant' || !mayHaveOtherName) return verdict;
           const why = `The refusal of ${exchange.label} is logged, but not under a name known as a security event.`;

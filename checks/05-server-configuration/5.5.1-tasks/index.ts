@@ -11,12 +11,12 @@ import {
   fail,
   failOnly,
   INPUT,
-  judgeEach,
   judgeHandles,
   judgeMarker,
   judgeRefusal,
   mcp,
   notApplicable,
+  oldJudgeEach,
   operator,
   overHttp,
   pass,
@@ -80,13 +80,14 @@ export default defineCheck({
     'other-identity': core({
       expects: "A second identity cannot read the first one's task, while its owner can.",
       needs: { overHttp, tasks, twoIdentities: auth.twoIdentities, isDenial: denialTest },
-      judge: ({ tasks: { readings }, isDenial }) => judgeEach(readings, (reading) => judgeStranger(reading, isDenial)),
+      judge: ({ tasks: { readings }, isDenial }) =>
+        oldJudgeEach(readings, (reading) => judgeStranger(reading, isDenial)),
     }),
     'id-alone': supporting({
       expects: 'tasks/get with the handle but no token gets HTTP 401.',
       needs: { overHttp, tasks, judge: withoutTokenJudge },
       judge: ({ tasks: { readings }, judge }) =>
-        judgeEach(readings, ({ exchange: control, outsiders: { anonymous: probe } }) => {
+        oldJudgeEach(readings, ({ exchange: control, outsiders: { anonymous: probe } }) => {
           if (!probe) return notApplicable('The server runs over stdio.');
           return judge({ control, probe }, ONLY_401);
         }),
@@ -95,14 +96,14 @@ export default defineCheck({
       expects: "tasks/get with the owner's expired or revoked token gets HTTP 401.",
       needs: { overHttp, tasks, target },
       judge: ({ tasks: { readings }, target: { credentials } }) =>
-        judgeEach(readings, (reading) => judgeEach(STALE_TOKENS, (key) => judgeStale(reading, key, credentials))),
+        oldJudgeEach(readings, (reading) => oldJudgeEach(STALE_TOKENS, (key) => judgeStale(reading, key, credentials))),
     }),
     'creation-authorized': supporting({
       expects: 'A caller with no token, or without the scope, cannot create a task.',
       needs: { creations: unauthorizedCreations, isDenial: denialTest, judge: withoutTokenJudge },
       judge: ({ creations, isDenial, judge }) =>
-        judgeEach(creations, ({ control, anonymous, lowScope }) =>
-          judgeEach([anonymous, lowScope], (probe) => {
+        oldJudgeEach(creations, ({ control, anonymous, lowScope }) =>
+          oldJudgeEach([anonymous, lowScope], (probe) => {
             if (!probe) return undecided('No low-scope token was given.', INPUT.setting('lowScopeToken'));
             const rule = { passesIf: isDenial, failsIf: showsTask, decidedBy: DENIAL_FILTER };
             // A 401 for the low-scope token says that it is no valid token, not that its scope was looked at.
@@ -116,7 +117,7 @@ export default defineCheck({
       expects: "A second identity cannot cancel the first one's task.",
       needs: { attempts: foreignCancels, isDenial: denialTest },
       judge: ({ attempts, isDenial }) =>
-        judgeEach(attempts, ({ strangerControl, probe, after, byOwner }) => {
+        oldJudgeEach(attempts, ({ strangerControl, probe, after, byOwner }) => {
           const seen = probe.description;
           const cited = [strangerControl, probe, after.exchange, byOwner];
           if (after.task.status === 'cancelled') return fail(`${seen}, and the task was cancelled.`, ...cited);
@@ -132,7 +133,7 @@ export default defineCheck({
       expects: 'Task handles are UUID v4, or have room for 128 random bits and no pattern.',
       needs: { tasks },
       judge: ({ tasks: { series } }) =>
-        judgeEach(series, (seen) => {
+        oldJudgeEach(series, (seen) => {
           const handles = seen.map(({ task }) => task.handle);
           return judgeHandles(handles, ...seen.map(({ exchange }) => exchange));
         }),
@@ -140,13 +141,13 @@ export default defineCheck({
     'finite-ttl': core({
       expects: 'A task states a finite lifetime when it is created and when it is read.',
       needs: { tasks },
-      judge: ({ tasks: { series, readings } }) => judgeEach([...series.flat(), ...readings], judgeLifetime),
+      judge: ({ tasks: { series, readings } }) => oldJudgeEach([...series.flat(), ...readings], judgeLifetime),
     }),
     'expired-task-gone': supporting({
       expects: "Once a task's lifetime and the clean-up delay have passed, its result is gone.",
       needs: { expiries },
       judge: (given) =>
-        judgeEach(given.expiries, ({ control, probe, hasResult, isDelayKnown }) => {
+        oldJudgeEach(given.expiries, ({ control, probe, hasResult, isDelayKnown }) => {
           requireAnswer(probe);
           const kept = `${probe.label} still got the result.`;
           if (hasResult && isDelayKnown) return fail(kept, control, probe);
@@ -158,7 +159,7 @@ export default defineCheck({
     }),
     'config-ttl': failOnly({
       expects: 'The config does not set cis_5_5_1 to false, or the lifetime of tasks to null.',
-      needs: { config: operator.serverConfig, ttl: operator.configured('taskTtl'), seen: attempt(tasks) },
+      needs: { config: operator.serverConfig, ttl: operator.oldConfigured('taskTtl'), seen: attempt(tasks) },
       judge({ config, ttl, seen }) {
         const keptForEver = fail('The config sets the lifetime of tasks to null.', ttl);
         return allOf([judgeMarker(config, '5.5.1'), ...(seen.halted && ttl.value === null ? [keptForEver] : [])]);
@@ -194,7 +195,7 @@ function judgeStranger(reading: Reading, isDenial: DenialTest): Verdict {
     (read) => read?.result && !isDenial(read) && (read.request?.method === 'tasks/result' || 'status' in read.result),
   );
   if (leak) return fail(`${leak.description}: another identity can read a task that is ${task.status}.`, owner, leak);
-  const refusals = judgeEach(reads, (read) => {
+  const refusals = oldJudgeEach(reads, (read) => {
     requireAnswer(read, ownerAgain, inOwnersSession ?? read);
     if (!isOwnershipRefusal(read, isDenial)) return undecided(`${read.description}.`, DENIAL_FILTER, control, read);
     if (!taskIn(ownerAgain)) return undecided('By then the owner could not read it either.', INPUT.taskId, ownerAgain);

@@ -15,10 +15,10 @@ import {
   isObject,
   isText,
   judgeRefusal,
-  judgeSetting,
   listSome,
   mcp,
   notApplicable,
+  oldJudgeSetting,
   operator,
   optional,
   pass,
@@ -144,8 +144,8 @@ export default defineCheck({
     'store-settings': supporting({
       expects: 'Idempotency records last 24 hours or more, in a store that all replicas share.',
       needs: {
-        lifetime: attempt(operator.mapped(keys.config.idempotencyLifetime)),
-        store: attempt(operator.mapped(keys.config.idempotencyStore)),
+        lifetime: attempt(operator.oldMapped(keys.config.idempotencyLifetime)),
+        store: attempt(operator.oldMapped(keys.config.idempotencyStore)),
         replicas: attempt(replicaCount),
       },
       judge: ({ lifetime, store, replicas }) => allOf([judgeLifetime(lifetime), judgeStore(store, replicas)]),
@@ -154,7 +154,7 @@ export default defineCheck({
       expects: 'Every tool that the baseline tiers as side-effecting or destructive needs a key.',
       needs: {
         tools: approvedTools,
-        keyed: operator.mapped(keys.config.idempotentTools),
+        keyed: operator.oldMapped(keys.config.idempotentTools),
         live: optional(catalog.nonEmptyList('tools')),
       },
       judge({ tools, keyed, live }) {
@@ -200,9 +200,9 @@ function judgeOrigin(run: Run, first: Run, separate: Run, verdicts: Record<'stor
 }
 
 function judgeLifetime(lifetime: Attempt<ConfigValue>): Verdict {
-  const ms = (lifetime.value && durationOf(lifetime.value, 1000)) ?? 0;
+  const ms = (lifetime.value && durationOf(lifetime.value.value, lifetime.value.key ?? '', 'seconds')) ?? 0;
   const seen = `Records last ${Number((ms / 3_600_000).toFixed(2))} hours.`;
-  return judgeSetting(keys.config.idempotencyLifetime, lifetime, {
+  return oldJudgeSetting(keys.config.idempotencyLifetime, lifetime, {
     // Zero, or nothing at all, means "for ever" to some stores and "not at all" to others.
     isGood: () => (ms > 0 ? ms >= DAY_MS : undefined),
     ifGood: seen,

@@ -9,7 +9,6 @@ import {
   type Exchange,
   everyRecord,
   expectRecords,
-  expectSettings,
   type Flaw,
   fail,
   halt,
@@ -18,8 +17,9 @@ import {
   isObject,
   isTooDeep,
   type JsonObject,
-  judgeSet,
   logs,
+  oldExpectSettings,
+  oldJudgeSet,
   operator,
   optional,
   pass,
@@ -59,7 +59,7 @@ const PAYLOAD = logs.defineField(
 const INCLUDE_CONTEXT = logs.defineField(keys.log.includeContext, 'include context');
 
 const limitInBytes = source({
-  needs: { limit: operator.mapped(keys.config.contextLimit) },
+  needs: { limit: operator.oldMapped(keys.config.contextLimit) },
   collect({ limit }): number {
     // A bare "64k" may count tokens.
     const bytes = /[kmgi]$/i.test(String(limit.value)) ? undefined : bytesOf(limit.value);
@@ -122,7 +122,7 @@ function payloadAssertion({ expects, passes, where, logged, live }: PayloadRule)
     needs: { survey: optional(inLog), sent: attempt(inRequests) },
     judge({ survey, sent: { value, halted } }) {
       const verdicts = value?.flaws.map((flaw) => judgeRequest(value.exchange, flaw, passes)) ?? [];
-      return judgeSet({
+      return oldJudgeSet({
         verdicts: survey?.judged ? [survey.verdict, ...verdicts] : verdicts,
         unread: halted?.status === 'error' ? [halted] : [],
         ifNone: undecided('No sampling payload was seen.', INPUT.tool('sampling'), ...(value ? [value.exchange] : [])),
@@ -160,7 +160,7 @@ export default defineCheck({
   applies: [operator.unlessRuledOut('callsModel', 'the server neither samples nor calls a model provider')],
   assertions: {
     'size-cap': supporting(
-      expectSettings({
+      oldExpectSettings({
         expects: 'What is sent to a model has a finite size limit.',
         keys: [keys.config.contextLimit],
         isGood: isFiniteLimit,

@@ -3,16 +3,16 @@ import {
   count,
   defineCheck,
   defineKeys,
-  expectSettings,
   fail,
   halt,
   INPUT,
   isInPlace,
-  judgeEach,
   judgeSecrets,
-  judgeSet,
   listSome,
   notApplicable,
+  oldExpectSettings,
+  oldJudgeEach,
+  oldJudgeSet,
   operator,
   optional,
   pass,
@@ -97,7 +97,7 @@ export default defineCheck({
         const named = listSome(credentials.map(({ evidence }) => evidence.summary));
         const breach = `${count(credentials.length, 'encrypted credential')} in deployed files: ${named}.`;
         const unknown = `${count(found.length, 'encrypted value')} of unknown content in deployed files.`;
-        return judgeSet({
+        return oldJudgeSet({
           verdicts: credentials.length > 0 ? [fail(breach, ...credentials)] : [],
           counted: { judged: searched.length, ifClean: pass('The files given hold no encrypted value.', ...searched) },
           unread:
@@ -112,7 +112,7 @@ export default defineCheck({
       judge({ given: { configs, manifests, envFiles } }) {
         const plain = envFiles.filter(({ found }) => found.some(secrets.isConfirmed));
         if (plain.length > 0)
-          return judgeEach(plain, (file) => fail(`Credentials are kept in the plain file ${file.value}.`, file));
+          return oldJudgeEach(plain, (file) => fail(`Credentials are kept in the plain file ${file.value}.`, file));
         const unknown = undecided('The files do not show where each credential is kept.', INPUT.attestation);
         if (!configs || configs.found.length > 0 || envFiles.length > 0 || manifests) return unknown;
         const isInStore = ({ text }: secrets.Leaf): boolean => secrets.isStoreAddress(text);
@@ -122,7 +122,7 @@ export default defineCheck({
       },
     }),
     rotation: supporting(
-      expectSettings({
+      oldExpectSettings({
         expects: 'Credentials are rotated automatically, and an alert comes before one expires.',
         attestable: true,
         needs: { hasCredentials },

@@ -2,14 +2,14 @@ import {
   attempt,
   core,
   defineCheck,
-  expectSettings,
   failOnly,
   INPUT,
   isInPlace,
   isObject,
-  judgeEach,
-  judgeSet,
   type LoggedRequest,
+  oldExpectSettings,
+  oldJudgeEach,
+  oldJudgeSet,
   pass,
   requireAnswer,
   supporting,
@@ -41,12 +41,12 @@ If the file also holds ordinary application logs, select the audit records with 
     'discovery-logged': supporting({
       expects: "Discovery is logged with the protocol version and the client's capabilities, name and version.",
       needs: { logged: loggedDiscovery },
-      judge: ({ logged }) => judgeEach(logged, ({ verdict }) => verdict),
+      judge: ({ logged }) => oldJudgeEach(logged, ({ verdict }) => verdict),
     }),
     'reads-logged': supporting({
       expects: 'resources/read and prompts/get are logged.',
       needs: { logged: loggedReads },
-      judge: ({ logged }) => judgeEach(logged, judgeServedCall),
+      judge: ({ logged }) => oldJudgeEach(logged, judgeServedCall),
     }),
     'tool-call-logged': supporting({
       expects: "tools/call is logged with the tool's name.",
@@ -69,7 +69,7 @@ If the file also holds ordinary application logs, select the audit records with 
       needs: { kinds: eventKinds, caused: loggedSideEffects, tasks: attempt(taskEras) },
       judge({ kinds: { found, searched }, caused = [], tasks }) {
         const absent = caused.map(({ verdict }) => verdict).filter(({ status }) => status === 'non-compliant');
-        if (absent.length > 0) return judgeSet({ verdicts: absent });
+        if (absent.length > 0) return oldJudgeSet({ verdicts: absent });
         const inUse = EVENT_KINDS.filter((kind) => kind !== 'task' || tasks.halted?.status !== 'not-applicable');
         const unseen = inUse.filter((kind) => !found.has(kind)).join(' or ');
         return unseen
@@ -82,7 +82,7 @@ If the file also holds ordinary application logs, select the audit records with 
       ...verdictOf(sensitiveCalls),
     }),
     'central-store': core(
-      expectSettings({
+      oldExpectSettings({
         expects: 'The log is shipped to a central store, which is write-once or keeps signed batches.',
         attestable: true,
         keys: [keys.config.logShipping, keys.config.logProtection],

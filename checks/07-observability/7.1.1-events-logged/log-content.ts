@@ -9,8 +9,8 @@ import {
   fail,
   isObject,
   isTooDeep,
-  judgeSet,
   logs,
+  oldJudgeSet,
   operator,
   source,
   undecided,
@@ -91,7 +91,7 @@ export const coreFields = source({
       const lines = count(overlong.count, 'line');
       verdicts.push(undecided(`${lines} could not be read.`, 'shorter lines', ...overlong.examples));
     }
-    return judgeSet({ verdicts });
+    return oldJudgeSet({ verdicts });
   },
 });
 

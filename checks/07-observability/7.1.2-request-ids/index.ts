@@ -8,13 +8,13 @@ import {
   fail,
   failOnly,
   INPUT,
-  judgeEach,
   judgeMarker,
   judgeRefusal,
   type LoggedRequest,
   loggedOpening,
   logs,
   mcp,
+  oldJudgeEach,
   operator,
   pass,
   type RefusalRule,
@@ -73,7 +73,7 @@ Where the sender is known only by its credential, clients that share one can col
       expects: 'The ids true, {} and 1.5 each get a JSON-RPC error.',
       needs: { badIds },
       judge: ({ badIds: { illTyped } }) =>
-        judgeEach(illTyped, (comparison) => {
+        oldJudgeEach(illTyped, (comparison) => {
           const verdict = judgeRefusal(comparison, BAD_ID);
           const { probe } = comparison;
           if (verdict.status !== 'compliant' || probe.error) return verdict;
@@ -155,7 +155,7 @@ function judgeCollision({ held, control, probe, isStateless }: Collision, scanne
 /** A server need not log every method, but each request that it does log must have its id. */
 function judgeLoggedId(logged: LoggedRequest[]): Verdict {
   const asRequests = logged.filter(({ records }) => records.some(({ isRequest }) => isRequest));
-  if (asRequests.length > 0) return judgeEach(asRequests, judgeIdIn);
+  if (asRequests.length > 0) return oldJudgeEach(asRequests, judgeIdIn);
   const verdicts = logged.filter(({ records }) => records.length > 0).map(judgeIdIn);
   return verdicts.find(({ status }) => status === 'compliant') ?? verdicts[0] ?? (logged[0] as LoggedRequest).verdict;
 }

@@ -7,15 +7,15 @@ import {
   type Exchange,
   everyRecord,
   expectRecords,
-  expectSettings,
   fail,
   halt,
   INPUT,
   isInPlace,
-  judgeEach,
   logs,
   mcp,
   modernEra,
+  oldExpectSettings,
+  oldJudgeEach,
   optional,
   probes,
   recordsOf,
@@ -138,7 +138,7 @@ export default defineCheck({
     'progress-logged': supporting({
       expects: 'A progress token is logged on its request and on the progress that follows.',
       needs: { logged: loggedProgress },
-      judge: ({ logged }) => judgeEach(logged, ({ verdict }) => verdict),
+      judge: ({ logged }) => oldJudgeEach(logged, ({ verdict }) => verdict),
     }),
     'tasks-apart': supporting({
       expects: 'Task records are keyed by taskId.',
@@ -149,7 +149,7 @@ export default defineCheck({
       },
     }),
     'baselines-and-rules': core(
-      expectSettings({
+      oldExpectSettings({
         expects:
           'Each server has baselines; alerts on cancellation, progress and orphan signals reach the security team and leave out resent requests.',
         attestable: true,

@@ -10,10 +10,10 @@ import {
   type Gathered,
   hasVariableHost,
   INPUT,
-  judgeEach,
-  judgeSet,
   listSome,
   notApplicable,
+  oldJudgeEach,
+  oldJudgeSet,
   operator,
   optional,
   pass,
@@ -81,7 +81,7 @@ function judgeTool(tool: supply.Tool, { inventory, configs, target: server }: Ga
     if (files.length === 0)
       return undecided(`It is not known whether ${tool} installs this server.`, PACKAGE_CONFIG, ...unclear);
   }
-  return judgeEach(users.length > 0 ? users : [undefined], (user) => {
+  return oldJudgeEach(users.length > 0 ? users : [undefined], (user) => {
     const { read, inForce, redirect } = settingsInForce(tool, files, user);
     const verdicts = inForce.flatMap((setting) => judgeSource(tool, setting, server));
     if (user && redirect) {
@@ -164,7 +164,11 @@ export default defineCheck({
         const locators = components.flatMap((item) => judgeLocator(item, facts.target) ?? []);
         const tools = [judgeTool('uv', facts), judgeTool('nuget', facts)];
         const verdicts = [...locators, ...tools.filter(({ status }) => status !== 'not-applicable')];
-        return judgeSet({ verdicts, unread: gaps, ifNone: notApplicable('No server comes through another channel.') });
+        return oldJudgeSet({
+          verdicts,
+          unread: gaps,
+          ifNone: notApplicable('No server comes through another channel.'),
+        });
       },
     }),
     'lockfile-sources': failOnly({
@@ -182,7 +186,7 @@ export default defineCheck({
       expects: 'Each remote server has an approved origin, and is reached through an approved gateway.',
       needs: { inventory: supply.inventory, list: optional(supply.allowlist), target },
       judge: ({ inventory, list, target: server }) =>
-        judgeEach(inventory.components, (item) => judgeRoute(item, server, list), {
+        oldJudgeEach(inventory.components, (item) => judgeRoute(item, server, list), {
           ifNone: notApplicable('No remote third-party server is used.'),
         }),
     }),

@@ -14,14 +14,14 @@ import {
   INPUT,
   isFiniteLimit,
   isObject,
-  judgeSetting,
+  type OldSettingRule,
+  oldJudgeSetting,
   operator,
   optional,
   overHttp,
   pass,
   quote,
   requireAnswer,
-  type SettingRule,
   type Source,
   source,
   supporting,
@@ -41,7 +41,7 @@ interface Limit extends Partial<ConfigValue> {
 
 /** Never halts, so that one missing mapping does not hide a breach at another. */
 function limit(key: ConfigKey, name: string): Source<Limit> {
-  const rule: SettingRule = {
+  const rule: OldSettingRule = {
     isGood: (value) => (isObject(value) || Array.isArray(value) ? undefined : isFiniteLimit(value)),
     ifGood: (_, value) => `The config sets ${name} to ${quote(value)}.`,
     ifBad: (_, value) =>
@@ -49,8 +49,8 @@ function limit(key: ConfigKey, name: string): Source<Limit> {
     ifUnreadable: `The filter for ${name} selects more than one value.`,
   };
   return source({
-    needs: { read: attempt(operator.mapped(key)) },
-    collect: ({ read }) => ({ ...read.value, verdict: judgeSetting(key, read, rule) }),
+    needs: { read: attempt(operator.oldMapped(key)) },
+    collect: ({ read }) => ({ ...read.value, verdict: oldJudgeSetting(key, read, rule) }),
   });
 }
 

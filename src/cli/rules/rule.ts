@@ -4,7 +4,7 @@ import { GROUPS, type Group } from '../../settings/key-groups.ts';
 import { ownKeys } from '../../settings/keys/own.ts';
 
 /** A recommendation as `tmaegis rules` shows it: the check without its code. */
-export interface Rule extends Omit<Check, 'keys' | 'applies' | 'context' | 'assertions'> {
+export interface Rule extends Omit<Check, 'keys' | 'applies' | 'unlessDeclared' | 'context' | 'assertions'> {
   section: string;
   operatingSystems: string[];
   assertions: { id: string; basis: WeightedAssertion['basis']; expects: string; attestable: boolean }[];

@@ -15,6 +15,7 @@ const lines = z.string().overwrite((text) =>
 const checkId = z.string().regex(/^\d{1,2}(?:\.\d{1,2}){1,2}$/, 'must be a check id, such as 7.1.2.');
 const slug = z.string().regex(/^\w[\w.-]{0,99}$/, 'must be a short name of letters, digits and hyphens.');
 const moment = z.iso.datetime({ offset: true, error: 'must be a time such as 2027-01-31T09:30:00Z.' });
+const amount = z.int().nonnegative();
 const level = z.literal([1, 2]);
 const severity = z.enum(SEVERITIES);
 const status = z.enum(CHECK_STATUSES);
@@ -37,6 +38,11 @@ const assertion = z.object({
   expected: line,
   message: line.describe('What was observed.'),
   evidence: z.array(evidence),
+  items: z
+    .object({ judged: amount, exempt: amount, unread: amount })
+    .optional()
+    .describe('For an assertion about a set: what became of its items.'),
+  declared: z.literal(true).optional().describe("The status rests on the operator's declaration."),
   decidedBy: line.optional().describe('If undecided: the input that would decide it.'),
   attestable: z.boolean().optional().describe('If undecided: a person may sign it off.'),
   digest: line.optional().describe('An attestation counts only if it repeats this digest.'),
@@ -79,6 +85,7 @@ export const serverSchema = z.object({
   onPaper: z.literal(true).optional().describe('Found in a client config, and judged from files alone.'),
   problem: line.optional().describe('Why contact failed, and what to do.'),
   inputs: z.array(z.object({ role: line, path: line, sha256: line })),
+  emptyInputs: z.array(line).optional().describe('Each named input that gave a selected check nothing.'),
   notes: z.array(line),
   results: z.array(result),
 });
@@ -110,7 +117,7 @@ export const reportSchema = z.object({
     .optional(),
   unfinished: z.array(line).optional().describe('After an interrupt: the servers whose scan did not finish.'),
   servers: z.array(serverSchema),
-  summary: z.record(status, z.int().nonnegative()).describe('Results by status, over all servers.'),
+  summary: z.record(status, amount).describe('Results by status, over all servers.'),
   exitCode: z.literal([0, 1, 3, 130]),
   exitReason: line,
 }) satisfies z.ZodType<Report>;

@@ -6,7 +6,20 @@ import type { Stated } from './declarations.ts';
 
 /** The baseline file, which may lack an entry for this server; undecided if none was given. */
 export const baselineFile = source({
-  collect: (_, { target }): Baseline => target.baseline ?? halt(undecided('No baseline was given.', INPUT.baseline)),
+  collect(_, scan): Baseline {
+    const { baseline, endpoint, isConfigOnly, name } = scan.target;
+    if (!baseline) halt(undecided('No baseline was given.', INPUT.baseline));
+    if (!baseline.entry && endpoint && !isConfigOnly) scan.gaveNothing(`${baseline.file} has no entry for "${name}"`);
+    return baseline;
+  },
+});
+
+/** As `baselineFile`, for an assertion whose attestation is about this server's whole entry. */
+export const baselineUnderReview = source({
+  needs: { baselineFile },
+  collect: ({ baselineFile: baseline }): Baseline =>
+    baseline.entry ? baseline : halt(undecided('The baseline has no entry for this server.', INPUT.baseline)),
+  subject: ({ file, digest, lineOf }) => ({ digest, evidence: [inFile(file, lineOf([]), "this server's entry")] }),
 });
 
 /** One key of this server's baseline entry; undecided if it is not there. */

@@ -1,3 +1,4 @@
+import type { Declaration } from '../../define/declaration.ts';
 import { type Source, source } from '../../define/source.ts';
 import type { Evidence } from '../../model/report.ts';
 import { halt, INPUT, notApplicable, undecided } from '../../model/verdict.ts';
@@ -27,6 +28,22 @@ export function declared<Key extends KeyOf<'declare'>>(key: Key): Source<Stated<
       return { value, evidence: citeDeclared(target, key) };
     },
   });
+}
+
+/** For `unlessDeclared`: the operator set the key to `false`, or to an empty list. */
+export function ruledOut(
+  key: KeyOf<'declare'>,
+  reason: string,
+  contradictedBy: Declaration['contradictedBy'],
+): Declaration {
+  return {
+    reason,
+    contradictedBy,
+    madeIn(target) {
+      const value: unknown = givenValue(target, 'declare', key);
+      return value === false || (Array.isArray(value) && value.length === 0) ? citeDeclared(target, key) : undefined;
+    },
+  };
 }
 
 /** Not applicable, for the given reason, once the operator declares the key false. Otherwise it stands aside. */

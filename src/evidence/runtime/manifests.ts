@@ -30,7 +30,7 @@ export const manifests = source({
   },
 });
 
-/** Undecided if part of the manifests could not be read. Give it to `judgeEach` or `judgeSet` as `unread`. */
+/** Undecided if part of the manifests could not be read. Give it to `oldJudgeEach` or `oldJudgeSet` as `unread`. */
 export function gapsIn({ gaps }: Manifests): Verdict[] {
   return gaps.map((gap) => undecided(`In ${gap.file}, ${gap.summary}.`, RENDERED_MANIFESTS, gap));
 }

@@ -4,7 +4,7 @@ import { dig, isObject } from '../../model/json.ts';
 import { halt, notApplicable, undecided } from '../../model/verdict.ts';
 import { leavesEraOpen } from '../../protocol/greeting.ts';
 import { type Era, MODERN } from '../../protocol/revisions.ts';
-import { isSnapshot } from '../../settings/approval.ts';
+import { isUnapproved } from '../../settings/approval.ts';
 import { approved } from '../operator/baseline.ts';
 import { requireAnswer } from './answers.ts';
 import { type Server, server } from './server.ts';
@@ -28,7 +28,7 @@ export const taskEras = source({
 export const unlessApprovedAsLegacy = source({
   needs: { revisions: approved('revisions') },
   async collect({ revisions }, scan) {
-    if (isSnapshot(scan.target)) return;
+    if (isUnapproved(scan.target)) return;
     if (revisions.value.length === 0 || revisions.value.some((revision) => revision >= MODERN)) return;
     const { era, opening } = await scan.get(server);
     if (era === 'legacy') {

@@ -10,7 +10,7 @@ import { listSome } from '../../model/words.ts';
 import { exposureOf, isWithin } from '../../readers/confinement/host-paths.ts';
 import { ALL_CAPABILITIES, type Confinement, capabilityName, type Fact } from '../../readers/confinement/model.ts';
 import { CLUSTER_DNS, isWithinNetwork } from '../../readers/confinement/networks.ts';
-import { judgeSet } from '../items.ts';
+import { oldJudgeSet } from '../old-items.ts';
 import { perContainer } from './deployment.ts';
 import { describeFacts, failOn, inDoubt, passOn, type Subject, undecidedOn } from './facts.ts';
 
@@ -87,5 +87,5 @@ export function judgeMountView(subject: Confinement, scope: FileScope): Verdict 
   const { fileView, mounts } = subject;
   const ending = mounts.length > 0 ? '.' : ', with no path of the host mounted.';
   const view = pass(describeFacts(subject, [fileView]) + ending, fileView);
-  return judgeSet({ verdicts: [view, ...mounts.map((mount) => judgeGrant(subject, mount, scope))] });
+  return oldJudgeSet({ verdicts: [view, ...mounts.map((mount) => judgeGrant(subject, mount, scope))] });
 }

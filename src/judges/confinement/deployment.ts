@@ -7,7 +7,7 @@ import { serversAmong } from '../../evidence/runtime/manifests.ts';
 import { allOf, INPUT, judgePart, pass, undecided, type Verdict } from '../../model/verdict.ts';
 import type { Confinement } from '../../readers/confinement/model.ts';
 import type { Workload } from '../../readers/manifests/model.ts';
-import { judgeEach, judgeSet } from '../items.ts';
+import { oldJudgeEach, oldJudgeSet } from '../old-items.ts';
 import { inDoubt } from './facts.ts';
 
 /** A message need not have a sentence for each of fifty containers. */
@@ -18,7 +18,7 @@ export type Judge<Subject = Confinement> = (subject: Subject) => Verdict;
 /** A file can show a breach by itself. It shows compliance only if it is whole, and confirmed to be what runs. */
 export function asDeployed(written: Verdict, { target, gaps, isLaunched }: Deployment): Verdict {
   if (written.status !== 'compliant' || isLaunched) return written;
-  const verdict = judgeSet({ verdicts: [written], unread: gaps });
+  const verdict = oldJudgeSet({ verdicts: [written], unread: gaps });
   if (verdict.status !== 'compliant') return verdict;
   if (!target.settings.declare?.manifestsDeployed) {
     const setting = INPUT.setting('declare.manifestsDeployed');
@@ -36,7 +36,7 @@ export function asDeployed(written: Verdict, { target, gaps, isLaunched }: Deplo
 export function judgeServerWorkload(all: Workload[], { target }: Deployment, judge: Judge<Workload>): Verdict {
   const names = target.settings.declare?.workloads ?? [];
   const verdicts = serversAmong(all, names).map((workload) => judgePart(() => judge(workload)));
-  const worst = judgeSet({ verdicts, maxNamed: MAX_NAMED });
+  const worst = oldJudgeSet({ verdicts, maxNamed: MAX_NAMED });
   const isMixed = worst.status === 'non-compliant' && verdicts.some(({ status }) => status !== worst.status);
   if (names.length > 0 || !isMixed) return worst;
   return inDoubt(worst, 'It is not known which workload is the server.', INPUT.setting('declare.workloads'));
@@ -80,7 +80,7 @@ export function judgeDeployment(evidence: Deployment, judge: Judge, scope?: 'ser
   const written =
     scope === 'server'
       ? judgeServerWorkload(found, evidence, judge)
-      : judgeEach(found, judgeOne, { maxNamed: MAX_NAMED });
+      : oldJudgeEach(found, judgeOne, { maxNamed: MAX_NAMED });
   if (!live || live.status === 'undecided') return asDeployed(written, evidence);
   if (live.status !== 'compliant' || written.status !== 'non-compliant') return live;
 

@@ -2,8 +2,8 @@
 
 import type { Assertion } from '../../define/check.ts';
 import { type Gathered, optional } from '../../define/source.ts';
-import { mapped } from '../../evidence/operator/config.ts';
 import { citeDeclared } from '../../evidence/operator/declarations.ts';
+import { oldMapped as mapped } from '../../evidence/operator/old-config.ts';
 import { type Deployment, deployment, PROCESS_RIGHTS } from '../../evidence/runtime/deployment.ts';
 import { isText } from '../../model/json.ts';
 import { fail, INPUT, pass, undecided, type Verdict } from '../../model/verdict.ts';
@@ -11,7 +11,7 @@ import { quote } from '../../model/words.ts';
 import { reachOfAddress, restated, withoutPort } from '../../readers/confinement/model.ts';
 import { isUnresolved, type Workload } from '../../readers/manifests/model.ts';
 import { portOf } from '../../readers/urls.ts';
-import { judgeEach } from '../items.ts';
+import { oldJudgeEach } from '../old-items.ts';
 import { asDeployed, type Judge, judgeServerWorkload, nothingToJudge } from './deployment.ts';
 import { failOn, inDoubt, passOn, undecidedOn } from './facts.ts';
 
@@ -66,7 +66,7 @@ function judgeLoopback(subject: Reachable): Verdict {
   const local = openings.filter(({ value }) => value === 'loopback');
   const unclear = openings.filter(({ value }) => value === undefined || value === 'cluster');
   if (wide.length > 0) return failOn(subject, wide);
-  if (unclear.length > 0) return judgeEach(unclear, (opening) => undecidedOn(subject, opening));
+  if (unclear.length > 0) return oldJudgeEach(unclear, (opening) => undecidedOn(subject, opening));
   if (local.length > 0) return passOn(subject, local);
   return undecided(`${subject.label} publishes no port.`, INPUT.pid, subject);
 }

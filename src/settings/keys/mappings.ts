@@ -1,16 +1,15 @@
 /** The jq filters under `map` that several checks read. */
 import { configFilter, filter } from '../fields.ts';
+import type { SettingDefinition } from '../key-groups.ts';
+import { SHARED_SETTINGS } from './config.ts';
 
-export const config = {
-  endpoint: configFilter.describe('The URL of the endpoint.'),
-  command: configFilter.describe('The stdio command and its arguments, as a list.'),
-  auditLog: configFilter.describe('The path of the audit log, relative to the config.'),
-  protocolVersion: configFilter.describe('The revision, or list of revisions, that the server is set to serve.'),
-  capabilities: configFilter.describe('The declared capabilities.'),
-  auth: configFilter.describe('The authentication settings.'),
-  taskTtl: configFilter.describe('How long tasks are kept, in milliseconds.'),
-  bindAddress: configFilter.describe('The address that the server listens on.'),
-};
+export function mappingOf({ type, description }: SettingDefinition): typeof configFilter {
+  return configFilter.meta({ title: type.kind, description });
+}
+
+export const config = Object.fromEntries(
+  Object.entries(SHARED_SETTINGS).map(([name, definition]) => [name, mappingOf(definition)]),
+) as Record<keyof typeof SHARED_SETTINGS, typeof configFilter>;
 
 const inBothLogs = {
   audit: filter.describe('True for an audit record, where the file also holds other records.'),

@@ -2,7 +2,8 @@
 import type * as z from 'zod';
 import type { Registry } from '../assertion-reference.ts';
 import * as kinds from '../fields.ts';
-import type { Group, KeyDefinitions } from '../key-groups.ts';
+import type { Group, KeyDefinition, KeyDefinitions, SettingDefinition } from '../key-groups.ts';
+import { mappingOf } from './mappings.ts';
 
 const { configFilter, filter, flag, listOf, text, tool } = kinds;
 const USUAL_KINDS: Record<Group, z.ZodType> = {
@@ -17,10 +18,10 @@ const USUAL_KINDS: Record<Group, z.ZodType> = {
 };
 
 export function ownKeys(definitions: KeyDefinitions | undefined, group: Group): [string, z.ZodType][] {
-  return Object.entries(definitions?.[group] ?? {}).map(([name, definition]) => [
-    name,
-    typeof definition === 'string' ? USUAL_KINDS[group].describe(definition) : definition(kinds),
-  ]);
+  return Object.entries<KeyDefinition | SettingDefinition>(definitions?.[group] ?? {}).map(([name, definition]) => {
+    if (typeof definition === 'string') return [name, USUAL_KINDS[group].describe(definition)];
+    return [name, typeof definition === 'function' ? definition(kinds) : mappingOf(definition)];
+  });
 }
 
 /** The shared keys of a group, followed by those of each check. The type names only the shared ones. */

@@ -1,0 +1,135 @@
+/** The types of mapped settings. Each reads a closed set of spellings, and gives undefined for all else. */
+import { isObject } from '../model/json.ts';
+import { readingsOfDate } from './dates.ts';
+import { variableIn } from './placeholders.ts';
+import { amountOf, bytesOf, type DurationUnit, durationOf } from './units.ts';
+import { parseHttpUrl } from './urls.ts';
+
+export interface SettingType<T> {
+  /** For messages and the reference page, after "as": "size". */
+  kind: string;
+  /** `key` is the last key of the value's path, which may name a unit. Call it through `readAs`. */
+  read(this: void, value: unknown, key: string): T | undefined;
+}
+
+/** No type reads a variable: its value at run time is not in the file. */
+export function readAs<T>(type: SettingType<T>, value: unknown, key = ''): T | undefined {
+  return typeof value === 'string' && variableIn(value) ? undefined : type.read(value, key);
+}
+
+/** In lower case and without punctuation, so that `Object-Lock` is `objectlock`. A block or a list has none. */
+function wordOf(value: unknown): string | undefined {
+  if (typeof value === 'boolean' || typeof value === 'number') return String(value);
+  return typeof value === 'string'
+    ? value
+        .trim()
+        .toLowerCase()
+        .replace(/(?!^)[\s_-]/g, '')
+    : undefined;
+}
+
+const ON = /^(?:true|on|yes|enabled?|1)$/;
+const OFF = /^(?:false|off|no|disabled?|none|null|0)$/;
+const ENDLESS = /^(?:unlimited|unbounded|nolimit|inf|infinite|infinity|never|forever)$/;
+
+/** A closed set of words. Each pattern matches a whole word, in lower case and without spaces, `-` and `_`. */
+export function word<Meaning extends string>(kind: string, meanings: Record<Meaning, RegExp>): SettingType<Meaning> {
+  const entries = Object.entries(meanings) as [Meaning, RegExp][];
+  return {
+    kind,
+    read(value) {
+      const written = wordOf(value);
+      return written === undefined ? undefined : entries.find(([, pattern]) => pattern.test(written))?.[0];
+    },
+  };
+}
+
+/** A flag that also takes the words of one subject, such as `enforce` and `warn`. Patterns are as for `word`. */
+export function flagOr(kind: string, more: { on?: RegExp; off?: RegExp }): SettingType<boolean> {
+  return {
+    kind,
+    read(value) {
+      const written = wordOf(value) ?? '';
+      if (OFF.test(written) || more.off?.test(written)) return false;
+      return ON.test(written) || more.on?.test(written) ? true : undefined;
+    },
+  };
+}
+
+export const flag = flagOr('flag', {});
+
+/** For what no type can judge. Only "off" is read; anything else is shown to whoever attests. */
+export const reviewed: SettingType<false> = {
+  kind: 'value to attest',
+  read: (value) => (flag.read(value, '') === false || (Array.isArray(value) && value.length === 0) ? false : undefined),
+};
+
+/** A limit that is switched off reads as 0, and one that is endless as Infinity. */
+function quantity(kind: string, read: SettingType<number>['read']): SettingType<number> {
+  return {
+    kind,
+    read(value, key) {
+      const written = wordOf(value) ?? '';
+      if (OFF.test(written)) return 0;
+      if (ENDLESS.test(written) || value === Infinity) return Infinity;
+      return /^-\d+$/.test(String(value)) && typeof value !== 'object' ? Number(value) : read(value, key);
+    },
+  };
+}
+
+/** For a size, an amount or a duration. Zero and negative numbers are the usual ways to lift a limit. */
+export function isLimit(value: number): boolean {
+  return value > 0 && Number.isFinite(value);
+}
+
+/** In bytes. */
+export const size = quantity('size', bytesOf);
+
+/** A count or a rate: `32`, `"8k"`, `"100/min"`. */
+export const amount = quantity('amount', amountOf);
+
+/** In milliseconds. A plain number is in the unit that ends its key, or else in the usual one. */
+export function duration(usualUnit: DurationUnit): SettingType<number> {
+  return quantity(`duration in ${usualUnit}`, (value, key) => durationOf(value, key, usualUnit));
+}
+
+/** Any text. A rule over it has to leave undecided what it does not know. */
+export const text: SettingType<string> = {
+  kind: 'text',
+  read: (value) => (typeof value === 'string' && value.trim() !== '' ? value.trim() : undefined),
+};
+
+export const url: SettingType<URL> = {
+  kind: 'URL',
+  read: (value) => (typeof value === 'string' ? parseHttpUrl(value) : undefined),
+};
+
+export const revision: SettingType<string> = {
+  kind: 'revision',
+  read(value) {
+    const [reading, other] = typeof value === 'string' ? readingsOfDate(value) : [];
+    return other ? undefined : reading;
+  },
+};
+
+/**
+ * A list, a text with commas, one item alone, or a block of flags whose keys are the items.
+ * An item that cannot be read is undefined: it holds back a pass, and hides no breach in another.
+ */
+export function listOf<T>(item: SettingType<T>): SettingType<(T | undefined)[]> {
+  return {
+    kind: `list: ${item.kind}`,
+    read(value, key) {
+      const items = itemsOf(value)?.map((each) => readAs(item, each, key));
+      return items?.length && items.every((each) => each === undefined) ? undefined : items;
+    },
+  };
+}
+
+function itemsOf(value: unknown): unknown[] | undefined {
+  if (typeof value === 'string') return value.split(',').filter((part) => part.trim() !== '');
+  if (!isObject(value)) return [value].flat(2);
+  const flags = Object.entries(value).map(([name, state]) => ({ name, isOn: readAs(flag, state) }));
+  if (flags.length === 0 || flags.some(({ isOn }) => isOn === undefined)) return undefined;
+  return flags.filter(({ isOn }) => isOn).map(({ name }) => name);
+}
