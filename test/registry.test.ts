@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { expect, test } from 'vitest';
 import { CHECKS } from '../checks/index.ts';
-import { FAULTS } from './support/faults.ts';
+import { FAULTS } from './support/faults/index.ts';
 import { checkOf } from './support/reference.ts';
 
 /** The benchmark's recommendations, each as id, level, and A for Automated or M for Manual. */

@@ -10,7 +10,7 @@ import type { Attestation } from '../settings/attestations.ts';
 import type { Target } from '../settings/target.ts';
 import { withNeeds } from './plan.ts';
 
-const withSubjects = oncePer(({ needs }: Assertion) =>
+export const withSubjects = oncePer(({ needs }: Assertion) =>
   [...withNeeds(Object.values(needs))].filter(({ subject }) => subject),
 );
 

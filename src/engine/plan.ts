@@ -33,8 +33,9 @@ const plans = new Map<string, Plan>();
 
 /** What could contradict a declaration is gathered only for a target that makes it. */
 export function planFor(checks: readonly Check[], target?: Target): Plan {
-  const made = target?.settings.declare ? checks.flatMap(declarationsOf).filter(({ madeIn }) => madeIn(target)) : [];
-  const key = [...checks.map(({ id }) => id), ...made.map(({ reason }) => reason)].join();
+  const declarations = target?.settings.declare ? checks.flatMap(declarationsOf) : [];
+  const made = declarations.filter(({ madeIn }) => target && madeIn(target));
+  const key = [...checks.map(({ id }) => id), ...made.map((item) => declarations.indexOf(item))].join();
   let plan = plans.get(key);
   if (!plan) {
     const sources = withNeeds([...checks.flatMap(sourcesOf), ...made.flatMap(({ contradictedBy }) => contradictedBy)]);

@@ -63,3 +63,8 @@ export function found(value: unknown) {
 
 /** What `attempt` gives for a source whose input is missing. */
 export const MISSING = { halted: undecided('It was not given.', 'an input') };
+
+/** A mapped setting, with its value as its type reads it. Wrap it in `found` where the assertion attempts it. */
+export function setTo(value: unknown, name = 'theKey') {
+  return { ...stated(value), name, shown: JSON.stringify(value) ?? 'not set' };
+}

@@ -3,7 +3,7 @@ import { DEPLOYMENT_PARTS } from '../../fixtures/deployment/index.ts';
 import { type ReferenceOptions, startReferenceServer } from '../../fixtures/reference-server/index.ts';
 import type { Fault, ScanInputs } from '../../fixtures/reference-server/types.ts';
 import { scan } from './cli.ts';
-import { FAULTS } from './faults.ts';
+import { FAULTS } from './faults/index.ts';
 
 /** A reference server that stops when the test ends. */
 export async function referenceServer(options: ReferenceOptions = {}) {

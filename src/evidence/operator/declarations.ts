@@ -1,7 +1,7 @@
 import type { Declaration } from '../../define/declaration.ts';
 import { type Source, source } from '../../define/source.ts';
 import type { Evidence } from '../../model/report.ts';
-import { halt, INPUT, notApplicable, undecided } from '../../model/verdict.ts';
+import { halt, INPUT, notApplicable, observed, undecided } from '../../model/verdict.ts';
 import { givenValue, type KeyOf, type ValueOf } from '../../settings/key-groups.ts';
 import type { Target } from '../../settings/target.ts';
 
@@ -45,6 +45,23 @@ export function ruledOut(
     },
   };
 }
+
+/** A client config alone says nothing against it: it may be given for the servers that it lists. */
+export const noHost = ruledOut('hostApplication', 'no host application is in scope', [
+  source({
+    collect: (_, { target }) =>
+      target.settings.hostLog?.length ? target.citeSetting(['hostLog'], "a host's log is given") : undefined,
+  }),
+]);
+
+export const hostedElsewhere = ruledOut('selfHosted', "the server runs on a third party's machines", [
+  source({
+    collect(_, { target: { settings, endpoint, citeSetting } }) {
+      if (settings.pid !== undefined) return citeSetting(['pid'], 'its process runs on this machine');
+      return endpoint?.kind === 'stdio' ? observed('it is a command, which runs beside its host') : undefined;
+    },
+  }),
+]);
 
 /** Not applicable, for the given reason, once the operator declares the key false. Otherwise it stands aside. */
 export function unlessRuledOut(key: KeyOf<'declare'>, reason: string): Source<void> {
