@@ -1,0 +1,194 @@
+/** Every way into an HTTP server. A guard that sits in one handler leaves the others open, so each is tried. */
+
+import { source } from '../../define/source.ts';
+import { isObject } from '../../model/json.ts';
+import { errored, undecided, type Verdict } from '../../model/verdict.ts';
+import type { Call } from '../../protocol/call.ts';
+import type { EventStreamLink } from '../../protocol/event-stream-link.ts';
+import type { Exchange } from '../../protocol/exchange.ts';
+import { leavesEraOpen } from '../../protocol/greeting.ts';
+import type { Identity } from '../../protocol/http.ts';
+import { LIST_METHODS } from '../../protocol/pagination.ts';
+import { agreedRevision, type Era, LEGACY_REVISIONS, NEWEST_LEGACY } from '../../protocol/revisions.ts';
+import type { Session } from '../../protocol/session.ts';
+import { CLEARER_ANSWER, type Comparison } from '../server/answers.ts';
+import { type HttpServer, httpServer, offers } from '../server/server.ts';
+
+/** Some servers send the headers of a stream only with its first event. This is added to a few round trips. */
+const STREAM_HEADERS_WAIT_MS = 1500;
+
+/** How a probe differs from the door's control. */
+export interface Defect extends Pick<Call, 'marked'> {
+  /** For the evidence, after the door's name: "with a foreign Origin". */
+  note: string;
+  /** Names in lower case. */
+  headers?: Record<string, string>;
+  /** Default: the first identity. The session, where there is one, is still that identity's. */
+  as?: Identity;
+}
+
+export interface Door {
+  /** `request`: a POST of the base request. `handshake`: `initialize`. `stream`: the GET of an event stream. */
+  kind: 'request' | 'handshake' | 'stream';
+  era: Era;
+  /** It is used within a session that the first identity opened. */
+  isInSession: boolean;
+  /** What went through it with no defect. */
+  control: Exchange;
+  send(this: void, defect: Defect): Promise<Exchange>;
+}
+
+export interface Doors {
+  /** The first is the base request in the server's newest era. */
+  served: Door[];
+  /** For each that may or may not be served. Give these to the judge, so that they hold back a pass. */
+  unread: Verdict[];
+}
+
+export interface DoorProbe extends Comparison {
+  door: Door;
+}
+
+/** A door, a doubt about one, or plainly none. */
+type Finding = Door | Verdict | undefined;
+
+/** The server answered with a result, or opened a stream for a GET. */
+export function gotThrough({ isServed, isStream, request, status = 0 }: Exchange): boolean {
+  return isServed || (!request && isStream && status >= 200 && status < 300);
+}
+
+/** Sends the defect through all doors at once. An unanswered probe is left to the judge, so that it hides no breach. */
+export function throughEveryDoor({ served }: Pick<Doors, 'served'>, defect: Defect): Promise<DoorProbe[]> {
+  return Promise.all(served.map(async (door) => ({ door, control: door.control, probe: await door.send(defect) })));
+}
+
+function doubtAbout(control: Exchange, what: string): Verdict {
+  const message = `${control.description}, which does not show whether the server serves ${what}.`;
+  return control.is('unanswered') ? errored(message, control) : undecided(message, CLEARER_ANSWER, control);
+}
+
+function requestDoor(session: Session, method: string, control: Exchange, where = ''): Door {
+  return {
+    kind: 'request',
+    era: session.era,
+    isInSession: session.id !== undefined || session.transport.name === 'http+sse',
+    control,
+    send: (defect) => session.send({ method, ...defect, note: where + defect.note }),
+  };
+}
+
+function handshakeDoor({ connector, initialize }: HttpServer): Door {
+  return {
+    kind: 'handshake',
+    era: 'legacy',
+    isInSession: false,
+    control: initialize,
+    async send({ as, ...defect }) {
+      const session = await connector.open('streamable-http', { as });
+      return session.offer(NEWEST_LEGACY, defect).finally(() => void session.close());
+    },
+  };
+}
+
+/** Only the status and the headers are read, and then the stream is closed. */
+function getStream(
+  live: HttpServer,
+  session: Session | undefined,
+  defect: Partial<Defect>,
+  waitMs?: number,
+): Promise<Exchange> {
+  const { as = 'token', note } = defect;
+  return live.http.send({
+    verb: 'GET',
+    url: live.url,
+    as,
+    headers: { accept: 'text/event-stream', ...session?.headers, ...defect.headers },
+    label: ['GET of the event stream', session && `on ${session.revision}`, note].filter(Boolean).join(' '),
+    headersOnly: true,
+    timeoutMs: waitMs,
+    needsNoControl: note === undefined,
+  });
+}
+
+/** A session may have one stream at a time, and the server may not have seen the last one close. */
+async function getOwnStream(live: HttpServer, session: Session, defect: Defect): Promise<Exchange> {
+  const first = await getStream(live, session, defect);
+  if (first.status !== 409 || session.id === undefined) return first;
+  const spare = await live.connector.open('streamable-http');
+  const handshake = await spare.initialize(session.revision);
+  const second = handshake.isServed ? await getStream(live, spare, defect) : first;
+  void spare.close();
+  return second;
+}
+
+async function findStream(live: HttpServer, session: Session): Promise<Finding> {
+  const { base, connector } = live;
+  const waitMs = Math.min(connector.context.timeoutMs, STREAM_HEADERS_WAIT_MS + 4 * (base.endedAt - base.sentAt));
+  const control = await getStream(live, session, {}, waitMs);
+  const isHeldOpen = control.failure?.kind === 'timeout' && !control.wasSentAgain;
+  if (gotThrough(control) || isHeldOpen) {
+    const send: Door['send'] = (defect) => getOwnStream(live, session, defect);
+    return { kind: 'stream', era: session.era, isInSession: session.id !== undefined, control, send };
+  }
+  const isUnclear = control.status === 409 || (leavesEraOpen(control) && control.status !== 501);
+  return isUnclear ? doubtAbout(control, 'a stream') : undefined;
+}
+
+/** Other checks listen in the shared session, so the stream is tried in another. */
+async function findStreamBeside(live: HttpServer): Promise<Finding> {
+  if (live.session.id === undefined) return findStream(live, live.session);
+  const { session, handshake } = await live.openSession();
+  return handshake && !handshake.isServed ? doubtAbout(handshake, 'a stream') : findStream(live, session);
+}
+
+/** A list method that the legacy side offers, or else one that every server has. */
+export function legacyBaseMethod({ initialize: { result } }: HttpServer): string {
+  const capabilities = isObject(result?.capabilities) ? result.capabilities : {};
+  const listed = (['tools', 'prompts', 'resources'] as const).find((kind) => offers({ capabilities }, kind));
+  return listed ? LIST_METHODS[listed] : 'ping';
+}
+
+/** Of a modern server. It takes up the session that the greeting opened and left unused. */
+async function findLegacySide(live: HttpServer): Promise<Finding[]> {
+  const { initialize, connector } = live;
+  const agreed = agreedRevision(initialize);
+  if (!agreed) return leavesEraOpen(initialize) ? [doubtAbout(initialize, 'an earlier revision')] : [];
+  const revision = LEGACY_REVISIONS.find((known) => known === agreed) ?? NEWEST_LEGACY;
+  const id = initialize.headers['mcp-session-id'];
+  const session = await connector.open('streamable-http');
+  Object.assign(session, { era: 'legacy', revision, id, accepted: {} });
+  if (id !== undefined) await session.confirm();
+
+  const [method, where] = [legacyBaseMethod(live), `on ${revision}`];
+  const [control, stream] = await Promise.all([session.send({ method, note: where }), findStream(live, session)]);
+  if (!control.isServed) return [handshakeDoor(live), doubtAbout(control, `requests ${where}`), stream];
+  if (id !== undefined) session.control = { method, note: where };
+  return [handshakeDoor(live), requestDoor(session, method, control, `${where} `), stream];
+}
+
+function sharedStreamDoor(live: HttpServer): Door {
+  const { opening } = live.session.transport as EventStreamLink;
+  const send: Door['send'] = (defect) => getStream(live, undefined, defect);
+  return { kind: 'stream', era: 'legacy', isInSession: false, control: opening, send };
+}
+
+async function findOtherDoors(live: HttpServer): Promise<Finding[]> {
+  // There, `initialize` is a post like any other.
+  if (live.transport === 'http+sse') return [sharedStreamDoor(live)];
+  if (live.era === 'legacy') return [handshakeDoor(live), await findStreamBeside(live)];
+  const [legacy, stream] = await Promise.all([findLegacySide(live), findStream(live, live.session)]);
+  return [...legacy, stream];
+}
+
+/** The doors of an HTTP server. Their sessions end with the scan. */
+export const doors = source({
+  needs: { httpServer },
+  async collect({ httpServer: live }): Promise<Doors> {
+    const main = requestDoor(live.session, live.baseMethod, live.base);
+    const found = [main, ...(await findOtherDoors(live))].filter((finding) => finding !== undefined);
+    return {
+      served: found.filter((finding) => 'kind' in finding),
+      unread: found.filter((finding) => 'status' in finding),
+    };
+  },
+});
