@@ -32,6 +32,7 @@ export interface ScanOptions {
   launch?: boolean;
   allowPlaintextToken?: boolean;
   failOn?: Severity;
+  requireDecided?: boolean;
   strict?: boolean;
 }
 
@@ -47,6 +48,7 @@ const optionsSchema = optionalKeys({
   launch: flag,
   allowPlaintextToken: flag,
   failOn: choice(...SEVERITIES),
+  requireDecided: flag,
   strict: flag,
 });
 

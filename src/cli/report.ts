@@ -11,7 +11,9 @@ export const define: DefineCommand = (command, context) => {
     .argument('<file...>', 'JSON reports: one, all shards of a fleet, or scans of different servers', repeated)
     .optionsGroup('The gate (default: that of the scan):')
     .option('--fail-on <severity>', 'low, medium or high', oneOf(...SEVERITIES))
-    .option('--strict', 'also fail on anything left undecided')
+    .option('--require-decided', 'also fail on a check that is left undecided')
+    .option('--no-require-decided', 'do not fail on it, although the scan did')
+    .option('--strict', 'also fail on any assertion that was not examined')
     .option('--no-strict', 'do not fail on it, although the scan did');
   addOutputOptions(command).action(async (paths: Group<string>, options: OutputOptions & Partial<GateOptions>) => {
     const writeReport = await prepareOutputs(options, context, paths);

@@ -18,7 +18,7 @@ export interface ScanOptions
     EvidenceOptions,
     OutputOptions,
     SelectionOptions,
-    Pick<FleetOptions, 'failOn' | 'strict' | 'concurrency' | 'hostConcurrency'> {
+    Pick<FleetOptions, 'failOn' | 'requireDecided' | 'strict' | 'concurrency' | 'hostConcurrency'> {
   interactive?: boolean;
   verbose?: boolean;
   inventory?: string;
@@ -46,7 +46,8 @@ export function addScanOptions(command: Command): Command {
     .option('--active', 'allow probes with side effects, on the tools that the settings name')
     .optionsGroup('The gate:')
     .option('--fail-on <severity>', 'low, medium or high', oneOf(...SEVERITIES), DEFAULTS.failOn)
-    .option('--strict', 'also fail on anything left undecided')
+    .option('--require-decided', 'also fail on a check that is left undecided')
+    .option('--strict', 'also fail on any assertion that was not examined')
     .option('--waivers <file>', 'accepted risks', nonEmpty)
     .optionsGroup('Fleets:')
     .addOption(

@@ -45,11 +45,13 @@ export function attest(checkId: string, result: AssertionResult, scan: Pick<Scan
 
   const { answer, by, date, expires, note, file, line } = latest;
   const signed: Evidence = { kind: 'attestation', summary: `signed by ${by}, valid until ${expires}`, file, line };
-  if (obstacle && !result.attestable) return result;
+  // The review comes here again after each answer.
+  const seen = result.evidence.filter(({ kind }) => kind !== 'attestation');
+  if (obstacle && (!result.attestable || seen.length < result.evidence.length)) return result;
   if (obstacle) {
     const summary = `attested as ${answer} by ${by} on ${date}: ${note}`;
     const message = `${result.message} Its attestation ${obstacle}.`;
-    return { ...result, message, evidence: [{ ...signed, summary }, ...result.evidence] };
+    return { ...result, message, evidence: [{ ...signed, summary }, ...seen] };
   }
   return {
     id: result.id,
@@ -57,7 +59,7 @@ export function attest(checkId: string, result: AssertionResult, scan: Pick<Scan
     core: result.core,
     expected: result.expected,
     message: `Attested as ${answer} by ${by} on ${date}: ${note}`,
-    evidence: [signed, ...result.evidence],
+    evidence: [signed, ...seen],
     digest: result.digest,
     attestation: { answer, by, date, expires, note },
   };

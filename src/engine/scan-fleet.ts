@@ -59,8 +59,8 @@ export async function scanFleet(fleet: Fleet, selection: Selection, options: Fle
   );
   failure.signal.throwIfAborted();
 
-  const { level, includeManual, leftOut, required } = selection;
-  const { active = false, failOn = DEFAULTS.failOn, strict = false } = options;
+  const { level, includeManual, leftOut, notRun, required } = selection;
+  const { active = false, failOn = DEFAULTS.failOn, requireDecided = false, strict = false } = options;
   const unfinished = fleet.targets.filter((_, index) => !scanned[index]);
   return applyGate({
     schemaVersion: 1,
@@ -68,8 +68,8 @@ export async function scanFleet(fleet: Fleet, selection: Selection, options: Fle
     benchmark: BENCHMARK,
     startedAt,
     finishedAt: new Date().toISOString(),
-    selection: { level, includeManual, active, leftOut },
-    gate: { failOn, strict, required },
+    selection: { level, includeManual, active, leftOut, notRun },
+    gate: { failOn, requireDecided, strict, required },
     shard: fleet.shard,
     unfinished:
       unfinished.length > 0 ? unfinished.map(({ name, secrets }) => printable(secrets.redact(name))) : undefined,

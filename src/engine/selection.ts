@@ -1,6 +1,6 @@
 import type { Check } from '../define/check.ts';
 import { UsageError } from '../model/errors.ts';
-import type { Level } from '../model/report.ts';
+import { LEVELS, type Level, type NotRun } from '../model/report.ts';
 import { bareId } from '../model/results.ts';
 
 export const DEFAULT_LEVEL: Level = 2;
@@ -19,6 +19,7 @@ export interface Selection {
   /** Those named by their full id. */
   required: string[];
   leftOut: string[];
+  notRun: NotRun[];
 }
 
 function covers(idOrSection: string, { id }: Check): boolean {
@@ -45,11 +46,19 @@ export function selectChecks(registry: readonly Check[], options: SelectionOptio
   if (checks.length === 0) {
     throw new UsageError('No check is selected. Widen --check, --skip or --level, or add --include-manual.');
   }
+  const leftOut = registry.filter((check) => !checks.includes(check));
   return {
     level,
     includeManual,
     checks,
     required: checks.map(({ id }) => id).filter((id) => wanted.includes(id)),
-    leftOut: registry.filter((check) => !checks.includes(check)).map(({ id }) => id),
+    leftOut: leftOut.map(({ id }) => id),
+    notRun: LEVELS.map((each) => notRunAt(each, leftOut)),
   };
+}
+
+function notRunAt(level: Level, leftOut: Check[]): NotRun {
+  const atLevel = leftOut.filter((check) => check.level === level);
+  const manual = atLevel.filter((check) => check.manual).length;
+  return { level, manual, automated: atLevel.length - manual };
 }

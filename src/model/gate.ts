@@ -41,25 +41,35 @@ function untrusted(servers: ServerReport[], results: CheckResult[]): Outcome | u
   return { exitCode: 3, exitReason: `The scan cannot be trusted: errors in ${idsOf(broken)}.` };
 }
 
-function blocked(results: CheckResult[], { failOn, strict }: GateOptions): Outcome | undefined {
+function isOpen(result: CheckResult): boolean {
+  return (result.status === 'undecided' || result.status === 'manual') && !isWaived(result);
+}
+
+function blocked(results: CheckResult[], { failOn, requireDecided, strict }: GateOptions): Outcome | undefined {
   const failing = results.filter(
     (result) =>
       SEVERITIES.indexOf(result.severity) >= SEVERITIES.indexOf(failOn) &&
       findingsOf(result).some(({ waiver }) => !waiver),
   );
   if (failing.length > 0) return { exitCode: 1, exitReason: `Non-compliant: ${idsOf(failing)}.` };
-  const open = strict ? results.filter((result) => notExaminedOf(result).some(({ waiver }) => !waiver)) : [];
+  const hasGap = (result: CheckResult): boolean =>
+    isOpen(result) || notExaminedOf(result).some(({ waiver }) => !waiver);
+  const open = strict ? results.filter(hasGap) : requireDecided ? results.filter(isOpen) : [];
   if (open.length === 0) return undefined;
-  return { exitCode: 1, exitReason: `--strict: assertions were not examined in ${idsOf(open)}.` };
+  const rule = strict ? '--strict: assertions were not examined in' : '--require-decided: no verdict for';
+  return { exitCode: 1, exitReason: `${rule} ${idsOf(open)}.` };
 }
 
 function undecided(servers: ServerReport[], results: CheckResult[], { required }: GateOptions): Outcome | undefined {
-  const open = results.filter(
-    (result) => required.includes(result.id) && ['undecided', 'manual'].includes(result.status) && !isWaived(result),
-  );
+  const open = results.filter((result) => required.includes(result.id) && isOpen(result));
   if (open.length > 0) return { exitCode: 3, exitReason: `Named in --check but not decided: ${idsOf(open)}.` };
-  if (servers.some(hasDecision)) return undefined;
-  return { exitCode: 3, exitReason: `No check was decided.${hintFor(servers)}` };
+  const without = servers.filter((server) => !hasDecision(server));
+  if (without.length === servers.length) return { exitCode: 3, exitReason: `No check was decided.${hintFor(servers)}` };
+  // The operator chose a client config, not its entries, and cannot help one to which no selected check applies.
+  const unseen = without.filter((server) => !(server.onPaper && isOutOfScope(server)));
+  if (unseen.length === 0) return undefined;
+  const names = listSome(unseen.map(({ name }) => name));
+  return { exitCode: 3, exitReason: `No check was decided for ${names}.${hintFor(unseen)}` };
 }
 
 function hintFor(servers: ServerReport[]): string {
@@ -69,11 +79,13 @@ function hintFor(servers: ServerReport[]): string {
     : ' Name a live server with --url.';
 }
 
-function hasDecision({ results, contact, onPaper: isConfigOnly }: ServerReport): boolean {
-  return results.some(({ status, assertions }) => {
-    if (status === 'not-applicable') return contact === 'answered';
-    // A client config alone completes no check, so there an assertion that it passes is all that can be asked.
-    const decided = isConfigOnly ? assertions : [{ status }];
-    return decided.some((part) => part.status === 'compliant' || part.status === 'non-compliant');
-  });
+function isOutOfScope({ results }: ServerReport): boolean {
+  return results.every(({ status }) => status === 'not-applicable');
+}
+
+function hasDecision(server: ServerReport): boolean {
+  if (isOutOfScope(server)) return server.contact === 'answered';
+  // A client config alone completes no check, so there an assertion that it passes is all that can be asked.
+  const parts = server.onPaper ? server.results.flatMap(({ assertions }) => assertions) : server.results;
+  return parts.some(({ status }) => status === 'compliant' || status === 'non-compliant');
 }

@@ -1,12 +1,13 @@
 /** The result model. It is the JSON report, and the only thing that reporters and the gate read. */
 
 export const CHECK_STATUSES = ['compliant', 'non-compliant', 'undecided', 'manual', 'not-applicable', 'error'] as const;
+export const LEVELS = [1, 2] as const;
 export const SEVERITIES = ['low', 'medium', 'high'] as const;
 
 export type CheckStatus = (typeof CHECK_STATUSES)[number];
 export type AssertionStatus = Exclude<CheckStatus, 'manual'>;
 export type Severity = (typeof SEVERITIES)[number];
-export type Level = 1 | 2;
+export type Level = (typeof LEVELS)[number];
 export type TransportName = 'streamable-http' | 'http+sse' | 'stdio';
 export type Format = 'text' | 'json' | 'sarif' | 'junit' | 'html' | 'md' | 'csv';
 export type Summary = Record<CheckStatus, number>;
@@ -122,9 +123,18 @@ export interface ServerReport {
 
 export interface GateOptions {
   failOn: Severity;
+  /** Absent in reports of 0.1.0. */
+  requireDecided?: boolean;
   strict: boolean;
   /** Checks named by their full id, which must end decided. */
   required: string[];
+}
+
+/** How many recommendations of one level were not selected. */
+export interface NotRun {
+  level: Level;
+  manual: number;
+  automated: number;
 }
 
 export interface Shard {
@@ -141,8 +151,8 @@ export interface Report {
   benchmark: string;
   startedAt: string;
   finishedAt: string;
-  /** `leftOut` holds the ids of the recommendations that were not selected. */
-  selection: { level: Level; includeManual: boolean; active: boolean; leftOut: string[] };
+  /** `leftOut` holds the ids of the recommendations that were not selected. Reports of 0.1.0 lack `notRun`. */
+  selection: { level: Level; includeManual: boolean; active: boolean; leftOut: string[]; notRun?: NotRun[] };
   gate: GateOptions;
   shard?: Shard;
   /** After Ctrl-C: the servers whose scan did not finish. */

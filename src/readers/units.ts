@@ -42,7 +42,7 @@ export function millisecondsOf(value: unknown, millisecondsPerPlainNumber: numbe
 }
 
 const SIZE = /^(\d+(?:\.\d+)?) ?(?:([kmg])i?)?(?:b|bytes?)?$/i;
-const SIZE_IN_KEY = /(?:^|[-_.]|(?<=[a-z])(?=[KMG]))([kmg])(?:i?b|(?:ilo|ega|iga)bytes)$/i;
+const SIZE_UNIT = /^([kmg])(?:i?b|(?:ilo|ega|iga)bytes)$/;
 
 /**
  * `2048`, `"64kb"`, `"10m"` or `"1.5 MiB"`. A plain number is in the unit that ends its key, as in `maxBodyMb`, if any.
@@ -52,7 +52,7 @@ export function bytesOf(value: unknown, key = ''): number | undefined {
   if (typeof value !== 'number' && typeof value !== 'string') return undefined;
   const [written, number, prefix] = SIZE.exec(String(value).trim()) ?? [];
   if (number === undefined) return undefined;
-  const unit = (written === number ? SIZE_IN_KEY.exec(key)?.[1] : prefix) ?? '';
+  const unit = (written === number ? SIZE_UNIT.exec(lastWordOf(key.replace(/iB$/, 'b')))?.[1] : prefix) ?? '';
   return Number(number) * 1024 ** ['', 'k', 'm', 'g'].indexOf(unit.toLowerCase());
 }
 

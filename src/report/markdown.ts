@@ -44,6 +44,7 @@ function head(overview: Overview): string[] {
     server && item('Server', server.name),
     server?.endpoint && item('Endpoint', `${server.endpoint} (${describeProtocol(server)})`),
     item('Results', [counts, ...overview.caveats()].join(' ')),
+    overview.levels.length > 0 && item('Coverage', overview.levels.join(' ')),
     report.unfinished && item('Unfinished', listSome(report.unfinished)),
     item('Gate', verdict.reason),
     item('Scan', `${report.tool.name} ${report.tool.version}, ${report.benchmark}, ${report.startedAt}`),

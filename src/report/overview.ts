@@ -10,6 +10,7 @@ import {
 } from '../model/report.ts';
 import { allResults, compareIds, isWaived, notExaminedOf, sectionOf, summarize } from '../model/results.ts';
 import { count } from '../model/words.ts';
+import { describeLevels } from './levels.ts';
 import { describeExit, describeSignatures } from './phrases.ts';
 
 export const WORST_FIRST = ['non-compliant', 'error', 'undecided', 'manual', 'compliant', 'not-applicable'] as const;
@@ -90,6 +91,10 @@ export class Overview {
 
   get counts(): string {
     return `${this.total}: ${describeCounts(this.report.summary)}.`;
+  }
+
+  get levels(): string[] {
+    return describeLevels(this.report);
   }
 
   /** How many assertions were not examined. */

@@ -61,12 +61,31 @@ describe('the gate', () => {
     ['an undecided check', [passing, check('2.4', [is('undecided')])], {}, 0],
     ['an undecided check under --strict', [passing, check('2.4', [is('undecided')])], { strict: true }, 1],
     [
-      'a assertion not examined under --strict',
+      'an assertion not examined under --strict',
       [check('2.4', [is('compliant'), is('undecided', { core: false })])],
       { strict: true },
       1,
     ],
     ['an undecided check that was named', [passing, check('2.4', [is('undecided')])], { required: ['2.4'] }, 3],
+    [
+      'an undecided check under --require-decided',
+      [passing, check('2.4', [is('undecided')])],
+      { requireDecided: true },
+      1,
+    ],
+    [
+      'a waived one under --require-decided',
+      [passing, check('2.4', [is('undecided', { waiver })])],
+      { requireDecided: true },
+      0,
+    ],
+    [
+      'an assertion not examined under --require-decided',
+      [check('2.4', [is('compliant'), is('undecided', { core: false })])],
+      { requireDecided: true },
+      0,
+    ],
+    ['not applicable beside undecided', [check('2.2', [is('not-applicable')]), check('2.4', [is('undecided')])], {}, 3],
     ['nothing decided', [check('2.4', [is('undecided')])], {}, 3],
     ['not applicable on a server that answered', [check('2.4', [is('not-applicable')])], {}, 0],
   ])('%s', (_, results, gate, code) => {
@@ -76,6 +95,38 @@ describe('the gate', () => {
   test('a server that never answered is not trusted, whatever the files decided', () => {
     expect(exitOf([passing], {}, 'failed')).toBe(3);
     expect(exitOf([check('2.4', [is('not-applicable')])], {}, 'not-tried')).toBe(3);
+  });
+
+  const gateOf = (...servers) => applyGate({ servers, gate: { failOn: 'low', strict: false, required: [] } });
+  const decided = { name: 'orders', contact: 'answered', results: [passing] };
+
+  test('one server carries no other through the gate', () => {
+    const unseen = { name: 'billing', contact: 'not-tried', results: [check('1.1', [is('undecided')])] };
+    expect(gateOf(decided, unseen)).toMatchObject({ exitCode: 3, exitReason: expect.stringContaining('for billing') });
+  });
+
+  test('an entry of a client config needs one decided assertion, unless nothing selected applies to it', () => {
+    const entry = (...statuses) => ({
+      name: 'notes',
+      contact: 'not-tried',
+      onPaper: true,
+      results: [
+        check(
+          '3.1.1',
+          statuses.map((status) => is(status)),
+        ),
+      ],
+    });
+    expect(gateOf(decided, entry('compliant', 'undecided')).exitCode).toBe(0);
+    expect(gateOf(decided, entry('undecided')).exitCode).toBe(3);
+    expect(gateOf(decided, entry('not-applicable')).exitCode).toBe(0);
+    expect(gateOf(entry('not-applicable')).exitCode).toBe(3);
+  });
+
+  test('an input that gave nothing outweighs a finding', () => {
+    const results = [check('2.4', [is('non-compliant')])];
+    const outcome = gateOf({ ...decided, results, emptyInputs: ['audit.log has no record'] });
+    expect(outcome).toMatchObject({ exitCode: 3, exitReason: 'The scan cannot be trusted: audit.log has no record.' });
   });
 
   test('asks for --url only where no endpoint is known', () => {

@@ -31,7 +31,11 @@ export function drawAssertion(page: Page, checkId: string, assertion: AssertionR
   page.say(`${checkId} ${assertion.id}${assertion.core ? '' : ' (the check can pass without it)'}`, page.paint.strong);
   page.field('Expected', assertion.expected);
   page.field('So far', assertion.message);
-  page.field('Evidence', assertion.evidence.slice(0, MAX_EVIDENCE_SHOWN).map(describeEvidence));
+  // Nothing that the digest binds may go unseen.
+  page.field(
+    'Evidence',
+    assertion.evidence.slice(0, assertion.digest ? undefined : MAX_EVIDENCE_SHOWN).map(describeEvidence),
+  );
   page.field('Digest', assertion.digest);
   page.field('Needs', assertion.decidedBy);
 }

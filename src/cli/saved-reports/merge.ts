@@ -41,6 +41,7 @@ export function mergeReports(saved: Group<SavedReport>, overrides: Partial<GateO
   const gateOf = ({ gate }: Report): GateOptions => ({
     ...gate,
     failOn: overrides.failOn ?? gate.failOn,
+    requireDecided: overrides.requireDecided ?? gate.requireDecided,
     strict: overrides.strict ?? gate.strict,
   });
   const requireSame = (read: (report: Report) => unknown, problem: string): void => {
@@ -56,6 +57,10 @@ export function mergeReports(saved: Group<SavedReport>, overrides: Partial<GateO
     'selected different checks. Scan with the same options.',
   );
   requireSame((report) => gateOf(report).failOn, 'were gated differently. Choose with --fail-on.');
+  requireSame(
+    (report) => gateOf(report).requireDecided === true,
+    'were gated differently. Choose with --require-decided or --no-require-decided.',
+  );
   requireSame((report) => gateOf(report).strict, 'were gated differently. Choose with --strict or --no-strict.');
   if (shard) requireEveryShardOnce(saved, shard.total);
   else requireEveryServerOnce(saved);

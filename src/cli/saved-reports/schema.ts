@@ -101,9 +101,14 @@ export const reportSchema = z.object({
     includeManual: z.boolean(),
     active: z.boolean(),
     leftOut: z.array(checkId).describe('The recommendations that were not selected.'),
+    notRun: z
+      .array(z.object({ level, manual: amount, automated: amount }))
+      .optional()
+      .describe('Their number by level.'),
   }),
   gate: z.object({
     failOn: severity,
+    requireDecided: z.boolean().optional(),
     strict: z.boolean(),
     required: z.array(checkId).describe('Checks named by their full id, which must end decided.'),
   }),

@@ -107,7 +107,7 @@ function typed<T>({ name, type }: SettingKey<T>, { value, key, doubt, shown, evi
   const variable = typeof value === 'string' && variableIn(value);
   if (variable) giveUp(holdsVariable(variable));
   return giveUp(
-    `is ${isObject(value) ? 'a block' : clip(shown, 120)}, which does not say whether it is good (expected: ${type.kind})`,
+    `is ${isObject(value) ? 'the block ' : ''}${clip(shown, 120)}, which does not say whether it is good (expected: ${type.kind})`,
   );
 }
 

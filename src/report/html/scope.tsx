@@ -98,7 +98,7 @@ export function Scope({ overview }: OverviewProps): VNode {
           Unfinished: unfinished?.join(', '),
           Benchmark: report.benchmark,
           Selection: `level ${selection.level}, ${kinds}; ${selection.active ? 'active probes allowed' : 'no active probes'}`,
-          Gate: `fails on ${gate.failOn} severity and above${gate.strict ? ', and on anything not examined' : ''}`,
+          Gate: `fails on ${gate.failOn} severity and above${gate.strict ? ', and on anything not examined' : gate.requireDecided ? ', and on any undecided check' : ''}`,
           Started: showTime(report.startedAt),
           Finished: showTime(report.finishedAt),
           Scanner: `${tool.name} ${tool.version}`,

@@ -24,6 +24,9 @@ export function Verdict({ overview }: OverviewProps): VNode {
         <strong>{verdict.title}</strong>
         <p>{verdict.reason}</p>
         <p>{[`${total}.`, ...overview.caveats()].join(' ')}</p>
+        {overview.levels.map((level) => (
+          <p>{level}</p>
+        ))}
       </div>
       <ul class="tiles">
         {WORST_FIRST.map((status) => (

@@ -140,6 +140,7 @@ class ReportPage extends Page {
     this.section('Summary');
     this.field('Results', counts);
     this.field('', this.overview.caveats().join(' '));
+    this.field('Coverage', this.overview.levels);
     this.field('Unfinished', report.unfinished && listSome(report.unfinished));
     this.field('Add next', next);
     this.field('Gate', verdict.reason, (line) => this.paint.strong(this.paint[verdict.tone](line)));
@@ -180,8 +181,16 @@ class ReportPage extends Page {
 }
 
 function explainOpen(check: CheckOverview): string[] {
-  return groupBy(check.open(), ({ assertion }) => `${assertion.message} ${assertion.decidedBy}`).map((same) => {
-    const { message, decidedBy, digest } = same[0].assertion;
-    return `${idsOf(same).join(', ')}: ${message} Needs ${decidedBy}.${digest ? ` Its digest is ${digest}.` : ''}`;
+  const groups = groupBy(
+    check.open(),
+    ({ assertion: { message, decidedBy, digest } }) => `${message} ${decidedBy} ${digest}`,
+  );
+  return groups.flatMap((same) => {
+    const { message, decidedBy, digest, evidence } = same[0].assertion;
+    const reason = `${idsOf(same).join(', ')}: ${message} Needs ${decidedBy}.`;
+    // Whoever attests has to see what the digest stands for.
+    return digest
+      ? [reason, ...evidence.map((item) => `Seen: ${describeEvidence(item)}`), `Its digest is ${digest}.`]
+      : reason;
   });
 }

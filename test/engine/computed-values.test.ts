@@ -1,0 +1,49 @@
+import { expect, test } from 'vitest';
+import { readConfig } from '../../src/readers/config.ts';
+import { scratchFile } from '../support/cli.ts';
+
+const CONFIG = {
+  mode: 'enforce',
+  other: 'warn',
+  from: '${MODE:-off}',
+  limits: { depth: 32, megabytes: 2, on: true, off: false },
+  rules: [{ tool: 'a' }, { tool: 'b' }],
+  block: { lock: false },
+};
+const SUPPLIED = 'supplied by the filter';
+
+test.for([
+  ['.mode', undefined],
+  ['.missing', undefined],
+  ['.missing // .mode', undefined],
+  ['.limits.depth // 32', undefined],
+  ['.mode == "enforce"', undefined],
+  ['.other == "enforce"', undefined],
+  ['.limits.on and .limits.off', undefined],
+  ['.limits.off | not', undefined],
+  ['.limits.megabytes * 1048576', undefined],
+  ['[.rules[].tool]', undefined],
+  ['.limits | keys', undefined],
+  ['{enabled: .limits.on, route: .mode}', undefined],
+  ['if .limits.on then "deny" else "allow" end', undefined],
+  ['true', SUPPLIED],
+  ['32', SUPPLIED],
+  ['"enforce"', SUPPLIED],
+  ['"mode"', SUPPLIED],
+  ['[]', SUPPLIED],
+  ['.missing // 32', SUPPLIED],
+  ['.missing // "1mb"', SUPPLIED],
+  ['.limits.off // true', SUPPLIED],
+  ['.missing != "off"', SUPPLIED],
+  ['.missing | not', SUPPLIED],
+  ['.mode | true', SUPPLIED],
+  ['.block != null', SUPPLIED],
+  ['has("block")', SUPPLIED],
+  ['if .limits.on then 64 else 0 end', SUPPLIED],
+  ['[.rules[].tool] + ["c"]', SUPPLIED],
+  ['{enabled: true, route: .mode}', SUPPLIED],
+  ['.from != "off"', 'computed from a variable'],
+])('%s', async ([filter, doubt]) => {
+  const config = await readConfig(scratchFile('server.json', CONFIG), 'config');
+  expect(config.read(filter, 'the key').doubt).toBe(doubt);
+});
