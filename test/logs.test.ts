@@ -138,7 +138,7 @@ describe('what cannot be read', () => {
     const result = await scanWith('7.1.2', { auditLog });
     expect(result.assertion(IDS)).toMatchObject({
       status: 'compliant',
-      message: 'Each request record has a non-null id (3 judged). Skipped: 2 unreadable lines.',
+      message: 'Each request record has a non-null id. Judged 3 of 5 request records; 2 exempt: plain text.',
     });
     expect(result.server.notes).toEqual([expect.stringMatching(/2 lines .*audit\.log:2/)]);
   });
@@ -146,10 +146,19 @@ describe('what cannot be read', () => {
   test.each([
     ['over the line limit', { ...request(null), padding: 'x'.repeat(MAX_LINE_MIB * 2 ** 20) }],
     ['damaged', '{"method":"tools/list","rpc_id":null,"took":NaN}'],
+    ['in logfmt', 'level=info op=call id=null'],
+    ['in words', 'served tools/call without an id'],
+    ['a dated sentence', `${TIME} alice deleted an order`],
     ['behind a prefix', `INFO:audit:${JSON.stringify(request(null))}`],
   ])('a record that is %s may be the breach', async (_, line) => {
     const assertion = await auditAssertion(IDS, [request(1), line, request(2), request(3)]);
     expect([assertion.status, lines(assertion)]).toEqual(['undecided', [2]]);
+  });
+
+  test('a filter for audit records excuses dated text, and no damaged record', async () => {
+    const map = { log: { audit: '.method != null' } };
+    expect((await auditAssertion(IDS, [request(1), `${TIME} ready`], { map })).status).toBe('compliant');
+    expect((await auditAssertion(IDS, [request(1), '{"method":"tools/li', request(2)], { map })).items.unread).toBe(1);
   });
 
   test('lines that end in a bare carriage return are reported, not taken for a half-written one', async () => {
@@ -213,16 +222,23 @@ test.each([
   { msg: 'request 7 rejected' },
 ])('a request with %j counts as refused', async (sign) => {
   const assertion = await auditAssertion(IDS, [request(1), { ...request(null), ...sign }]);
-  expect(assertion).toMatchObject({ status: 'compliant', message: expect.stringContaining('1 record of refused') });
+  expect(assertion).toMatchObject({
+    status: 'compliant',
+    message: expect.stringContaining('1 exempt: refused requests'),
+  });
 });
 
-test.each([{ status: 500 }, { error: { code: -32603 } }, { outcome: 'error' }, { event: 'tool_failed' }])(
-  'a request with %j may have run, so its gap is not passed over',
-  async (sign) => {
-    const assertion = await auditAssertion(IDS, [request(1), { ...request(null), ...sign }]);
-    expect(assertion).toMatchObject({ status: 'undecided', decidedBy: 'map.log.refused in the settings' });
-  },
-);
+test.each([
+  { status: 500 },
+  { error: { code: -32603 } },
+  { outcome: 'error' },
+  { event: 'tool_failed' },
+  { event: 'order_rejected' },
+  { msg: 'listed the blocked users' },
+])('a request with %j may have run, so its gap is not passed over', async (sign) => {
+  const assertion = await auditAssertion(IDS, [request(1), { ...request(null), ...sign }]);
+  expect(assertion).toMatchObject({ status: 'undecided', decidedBy: 'map.log.refused in the settings' });
+});
 
 describe('mappings', () => {
   const records = [
@@ -251,7 +267,7 @@ describe('mappings', () => {
       { map },
     );
     expect(assertion.message).toBe(
-      'Each request record has a non-null id (1 judged). Skipped: 1 record of refused requests.',
+      'Each request record has a non-null id. Judged 1 of 3 request records; 2 exempt: refused requests, records outside map.log.audit.',
     );
   });
 
@@ -399,15 +415,21 @@ describe('a set of records', () => {
   const finding = undecided('No field is known.', 'a mapping');
   const unclear = { records: tallyOf('an odd id', 'an odd id'), decidedBy: 'a person' };
   test.each([
-    ['no flaw', readLog(), {}, 'compliant', 'All is well.'],
-    ['an unread line', unread, {}, 'undecided', 'All is well. A line that could not be read may show otherwise.'],
+    ['no flaw', readLog(), {}, 'compliant', 'All is well. Judged 3 of 3 calls.'],
+    ['an unread line', unread, {}, 'undecided', /could not be read.* Judged 3 of 4 calls; 1 unread/],
     ['no record', readLog(), { judged: 0 }, 'undecided', 'The audit log has no call.'],
     ['no record and an unread line', unread, { judged: 0 }, 'undecided', 'The audit log has no call.'],
-    ['an unclear record', unread, { unclear }, 'undecided', 'Of 3 calls, 2 have an odd id.'],
-    ['a finding and an unclear record', unread, { finding, unclear }, 'undecided', 'No field is known.'],
-    ['a breach and all else', unread, { breaches, finding, unclear }, 'non-compliant', 'Of 3 calls, 1 has no id.'],
+    ['an unclear record', unread, { unclear }, 'undecided', 'Of 3 calls, 2 have an odd id. Judged 1 of 4'],
+    ['a finding and an unclear record', unread, { finding, unclear }, 'undecided', /^No field is known. Judged/],
+    [
+      'a breach and all else',
+      unread,
+      { breaches, finding, unclear },
+      'non-compliant',
+      /^Of 3 calls, 1 has no id. Judged/,
+    ],
   ])('with %s', (_, log, found, status, message) => {
     const set = { noun: 'call', judged: 3, ifClean: 'All is well.', ...found };
-    expect(judgeRecords(log, set)).toMatchObject({ status, message });
+    expect(judgeRecords(log, set)).toMatchObject({ status, message: expect.stringMatching(message) });
   });
 });

@@ -1,4 +1,4 @@
-/** The one judge over the records of a log, and assertions of the form "every record of this kind has that". */
+/** Assertions of the form "every record of this kind has that". */
 import { type Assertion, verdictOf } from '../define/check.ts';
 import type { Gathered, Needs, Source } from '../define/source.ts';
 import { FIELD, type LogField } from '../evidence/logs/fields.ts';
@@ -7,73 +7,16 @@ import type { Log } from '../evidence/logs/log.ts';
 import type { ReadLog } from '../evidence/logs/reading.ts';
 import type { LogRecord } from '../evidence/logs/record.ts';
 import { Tally } from '../evidence/logs/tally.ts';
-import type { Evidence } from '../model/report.ts';
-import { fail, INPUT, pass, undecided, type Verdict } from '../model/verdict.ts';
-import { count } from '../model/words.ts';
-import { oldJudgeSet } from './old-items.ts';
+import { INPUT, undecided, type Verdict } from '../model/verdict.ts';
+import { judgeRecords, type RecordSet } from './record-set.ts';
+
+export * from './record-set.ts';
 
 /** A log that records arrivals shows our malformed probes without an outcome, this close to our other requests. */
 const PROBE_MS = 2000;
 const PROBE_LINES = 50;
 /** The only methods that we send without an id, a revision or client info. */
 const PROBED_METHOD = /^(?:server\/discover|initialize|ping)$|\/list$/;
-
-interface RecordSet {
-  /** The records that were judged, in the singular: "request record". */
-  noun: string;
-  judged: number;
-  /** What follows "Of" in a finding. Default: "3 request records". */
-  among?: string;
-  /** Only the first of these three that holds something is reported. */
-  breaches?: Tally[];
-  finding?: Verdict;
-  unclear?: { records: Tally; decidedBy: string; remark?: string };
-  /** The message of a pass. */
-  ifClean: string;
-  /** A sentence, after a space, about the records that were left out. */
-  skipped?: string;
-  /** What would decide it if there are no such records. Default: a log that has some. */
-  whenNone?: string;
-}
-
-export function judgeRecords(log: ReadLog, set: RecordSet): Verdict {
-  const { noun, judged, among = count(judged, noun), unclear, skipped = '' } = set;
-  const describe = (tallies: Tally[], remark = ''): string =>
-    `Of ${among}, ${tallies.map(({ description }) => description).join('; ')}.${remark}${skipped}`;
-  const breaches = set.breaches?.filter((tally) => tally.count > 0) ?? [];
-  const examples = breaches.flatMap((tally) => tally.examples);
-  let finding = breaches.length > 0 ? fail(describe(breaches), ...examples) : set.finding;
-  if (unclear?.records.count) {
-    finding ??= undecided(describe([unclear.records], unclear.remark), unclear.decidedBy, ...unclear.records.examples);
-  }
-  const clean = set.ifClean + skipped;
-  // Unread lines matter only where they hold back a pass.
-  const lines = finding || judged === 0 ? [] : unreadLines(log);
-  const caveat = `${clean} A line that could not be read may show otherwise.`;
-  return oldJudgeSet({
-    verdicts: finding ? [finding] : [],
-    counted: { judged, ifClean: pass(clean, ...log.searched) },
-    unread: lines.length > 0 ? [undecided(caveat, `JSON records only in the ${log.role}`, ...lines)] : [],
-    ifNone: noRecords(log, noun, set.whenNone, skipped),
-  });
-}
-
-/** An empty log, or one without the records in question, passes nothing. */
-export function noRecords(log: ReadLog, noun: string, decidedBy?: string, more = ''): Verdict {
-  const isText = log.records === 0 && log.unparsed.count > 0;
-  const message = isText ? `No line of the ${log.role} is a JSON record.` : `The ${log.role} has no ${noun}.${more}`;
-  const wanted = isText ? 'a log in JSON Lines' : (decidedBy ?? `a fuller ${log.role}`);
-  return undecided(message, wanted, ...log.searched);
-}
-
-/** Lines that cannot be read and may be records that break a rule. The audit log may have some plain text. */
-export function unreadLines(log: ReadLog): Evidence[] {
-  const { unparsed, damaged, overlong } = log;
-  // With a filter for audit records, the operator says that the file holds other things too.
-  if (log.isMapped(FIELD.isAudit)) return overlong.examples;
-  const isMostlyRecords = log.group === 'log' && unparsed.count <= log.records;
-  return [...(isMostlyRecords ? damaged : unparsed).examples, ...overlong.examples];
-}
 
 /** What is wrong with a record, or unclear, in a few fixed words that follow "it has". Never its values. */
 export type Flaw = string | { unclear: string; decidedBy: string };
@@ -169,28 +112,21 @@ function survey<N extends Needs>(rule: RecordRule<N>, gathered: Gathered<N>, ope
   function finish(log: ReadLog): Survey {
     const { noun, passes, whenNone } = rule;
     const { judged } = counts;
-    const skipped = describeSkipped(counts.refused, counts.probes, log.unparsed.count + log.overlong.count);
+    const exempt = [
+      { reason: 'refused requests', count: counts.refused },
+      { reason: "the scanner's own probes", count: counts.probes },
+    ];
     const breaches = [...required.filter(({ isKnown }) => isKnown).map(({ lacking }) => lacking), flawed];
     const unknown = required.filter(({ isKnown, lacking }) => !isKnown && lacking.count > 0);
     const [first] = unknown;
     const message = `No ${noun} has a field known to hold the ${unknown.map(({ name }) => name).join(' or the ')}.`;
-    const finding =
-      first && undecided(message + skipped, log.mappingOf(first.field), ...first.lacking.examples.slice(0, 1));
-    const ifClean = `Each ${noun} ${passes} (${judged} judged).`;
-    const verdict = judgeRecords(log, { noun, judged, breaches, finding, unclear, ifClean, skipped, whenNone });
+    const finding = first && undecided(message, log.mappingOf(first.field), ...first.lacking.examples.slice(0, 1));
+    const ifClean = `Each ${noun} ${passes}.`;
+    const verdict = judgeRecords(log, { noun, judged, breaches, finding, unclear, ifClean, exempt, whenNone });
     return { log, judged, verdict };
   }
 
   return { add, finish };
-}
-
-function describeSkipped(refused: number, probes: number, unread: number): string {
-  const skipped = [
-    refused > 0 && `${count(refused, 'record')} of refused requests`,
-    probes > 0 && `${count(probes, 'record')} of the scanner's own probes`,
-    unread > 0 && count(unread, 'unreadable line'),
-  ].filter(Boolean);
-  return skipped.length > 0 ? ` Skipped: ${skipped.join(', ')}.` : '';
 }
 
 function mayBeOurProbe(record: LogRecord, ours: LogRecord): boolean {

@@ -1,6 +1,7 @@
 /** What the scan's own requests left in the audit log. */
 
 import { type Source, source, target } from '../define/source.ts';
+import { FIELD } from '../evidence/logs/fields.ts';
 import { foldRecords } from '../evidence/logs/folds.ts';
 import { auditLog } from '../evidence/logs/log.ts';
 import type { ReadLog } from '../evidence/logs/reading.ts';
@@ -63,12 +64,16 @@ function judge({ sought, records, match }: Search, log: ReadLog, { settings }: T
   if (log.files.some(({ wasRotated }) => wasRotated)) return doubt('it was rotated during the scan', 'another scan');
   if (records.length > 0)
     return fail(`${missing}, though it has ${records.length > 1 ? 'others' : 'another record'} of it.`, ...cited);
+  if (log.ofUnsureOwner.count > 0 || (sought.orByTime && log.ofOthers.count > 0))
+    return doubt("it may stand under another server's name", INPUT.setting('declare.loggedAs'));
   if (!log.isLive)
     return doubt('it did not grow during the scan, so it may be a copy', `the live log as ${INPUT.auditLog}`);
   if ((settings.declare?.replicas ?? 1) > 1)
     return doubt('another replica may have served it', 'a scan of one replica');
   if (log.records === 0 && log.unparsed.count > 0)
     return doubt('none of its lines is a JSON record', 'a log in JSON Lines');
+  if (log.records === 0 && log.unselected > 0)
+    return doubt('the filter selects none of its records', log.mappingOf(FIELD.isAudit));
   if (settings.declare?.gateway && [401, 403].includes(exchange.status ?? 0)) {
     return doubt('the gateway may have refused it', `the gateway's log as ${INPUT.auditLog}`);
   }

@@ -141,11 +141,13 @@ export class TargetLoader {
 }
 
 /** A config speaks of the server's own machine, so a log that is not on this one is no mistake of the operator's. */
-async function adoptAuditLog(config: Config, { settings, notes }: Target): Promise<void> {
+async function adoptAuditLog(config: Config, target: Target): Promise<void> {
+  const { settings, notes } = target;
   const auditLog = await auditLogInConfig(config, settings, notes);
   try {
     await validateLogFiles({ auditLog });
     settings.auditLog = auditLog;
+    target.isAuditLogAdopted = true;
   } catch (error) {
     notes.push(`The audit log that the config names was not read. ${messageOf(error)}`);
   }

@@ -63,6 +63,8 @@ export interface Target {
   shared: SharedInputs;
   /** The same for all servers that name the same host log and map it alike, if there are several. */
   sharedHostLog?: string;
+  /** The server's config named the audit log, and the operator did not. */
+  isAuditLogAdopted?: boolean;
   active: boolean;
   allowPlaintextToken: boolean;
   config?: Config;

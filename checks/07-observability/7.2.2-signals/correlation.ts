@@ -131,8 +131,8 @@ class Correlation implements logs.Fold<Verdict> {
       breaches: isReferenceKnown ? [this.#orphans, unreferenced] : [this.#orphans],
       finding,
       unclear: { records: this.#unsure, decidedBy: 'an audit log of a longer time' },
-      ifClean: `Each cancellation and progress record matches a logged request (${judged} judged).`,
-      skipped: this.#refused > 0 ? ` Skipped: ${count(this.#refused, 'record')} of refused signals.` : '',
+      ifClean: 'Each cancellation and progress record matches a logged request.',
+      exempt: [{ reason: 'refused signals', count: this.#refused }],
     });
   }
 

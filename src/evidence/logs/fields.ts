@@ -1,4 +1,5 @@
 /** What a log record can mean, and the names under which loggers commonly write it. */
+import { variableIn } from '../../readers/placeholders.ts';
 import type { KeyOf } from '../../settings/key-groups.ts';
 
 export type MappingKey = KeyOf<'log'> | KeyOf<'hostLog'>;
@@ -38,8 +39,20 @@ export function anyValue(): boolean {
 
 /** An identity may be a name, a number or an object that says something. */
 export function isIdentity(value: unknown): boolean {
-  if (typeof value !== 'object' || value === null) return typeof value !== 'boolean';
+  if (typeof value !== 'object' || value === null) return typeof value !== 'boolean' && !isVariable(value);
+  if ('name' in value && isVariable(value.name)) return false;
   return Object.values(value).some((part) => part !== null && part !== '');
+}
+
+/** `${SERVICE_NAME}`, which a logger's config was meant to fill in. */
+export function isVariable(value: unknown): boolean {
+  if (typeof value !== 'string' || value === '') return false;
+  const mayBeOne = value[0] === '$' || value[0] === '%' || (value[0] === '{' && value[1] === '{');
+  return mayBeOne && variableIn(value) !== undefined;
+}
+
+function isFilledIn(value: unknown): boolean {
+  return isScalar(value) && !isVariable(value);
 }
 
 /** Define fields at the top level of a module. `names` is a comma list; a nested name is written like a flat one. */
@@ -100,8 +113,12 @@ export const FIELD = {
     // So pino and bunyan write the program's name. Any other `name` may be a tool's or a module's.
     { name: 'pid' },
   ),
-  serverName: defineField('serverName', 'server info name, server name, server identity name'),
-  serverVersion: defineField('serverVersion', 'server info version, server version, server identity version'),
+  serverName: defineField('serverName', 'server info name, server name, server identity name', isFilledIn),
+  serverVersion: defineField(
+    'serverVersion',
+    'server info version, server version, server identity version',
+    isFilledIn,
+  ),
   clientName: defineField('clientName', 'client info name, client name, params client info name', anyValue),
   clientVersion: defineField(
     'clientVersion',

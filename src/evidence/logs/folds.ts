@@ -4,8 +4,9 @@ import { getHeapStatistics } from 'node:v8';
 import { type Gathered, type Needs, type Scan, type Source, source, sourcePerKey } from '../../define/source.ts';
 import { UsageError } from '../../model/errors.ts';
 import { oncePer } from '../../model/lookup.ts';
+import { halt } from '../../model/verdict.ts';
 import { auditLog, hostLog, type Log } from './log.ts';
-import { type ReadLog, readAll } from './reading.ts';
+import { notOurLog, type ReadLog, readAll } from './reading.ts';
 import { LogRecord } from './record.ts';
 import { followed } from './search.ts';
 
@@ -20,6 +21,8 @@ export type Picker<Item = unknown> = (record: LogRecord) => Item | undefined;
 /** Sees every record, the oldest file first. It must keep a bounded amount: counts and `Tally`s, not records. */
 export interface Fold<T, Item = LogRecord> {
   add(item: Item): void;
+  /** For the audit log's records of other servers, which `add` never sees. They may show a breach, and pass nothing. */
+  addForeign?(record: LogRecord): void;
   finish(log: ReadLog): T;
 }
 
@@ -66,11 +69,12 @@ class Run {
     private readonly pick?: Picker,
   ) {}
 
-  addAll(records: LogRecord[]): void {
+  addAll(records: LogRecord[], foreign: LogRecord[]): void {
     if (this.#failure) return;
     const { fold, pick } = this;
     try {
       for (const item of pick ? records.map(pick) : records) if (item !== undefined) fold.add(item);
+      if (fold.addForeign) for (const record of foreign) fold.addForeign(record);
     } catch (error) {
       this.#failure = { error };
     }
@@ -78,6 +82,7 @@ class Run {
 
   finish(log: ReadLog): unknown {
     if (this.#failure) throw this.#failure.error;
+    if (log.isAnotherServers && !this.fold.addForeign) halt(notOurLog(log));
     return this.fold.finish(log);
   }
 }
@@ -152,6 +157,8 @@ const finishersOf = sourcePerKey((wanted: Source<Log>) =>
         shared && ownRuns.size === 0 ? shared.read : await readAll(log, learned, [...ownRuns.values()], scan);
       for (const input of read.inputs) scan.addInput(input);
       for (const note of read.notes) scan.note(note);
+      const isOperatorsInput = wanted === hostLog || !scan.target.isAuditLogAdopted || log.mappings.keys.length > 0;
+      if (isOperatorsInput) for (const clause of read.failures) scan.gaveNothing(clause);
       for (const [folded, run] of ownRuns) finishers.set(folded, () => run.finish(read));
       return finishers;
     },

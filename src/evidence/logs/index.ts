@@ -2,7 +2,7 @@ export type { Instant } from '../../readers/logs/time.ts';
 export * from './fields.ts';
 export * from './folds.ts';
 export * from './log.ts';
-export type { ReadLog } from './reading.ts';
+export type { Lines, ReadLog } from './reading.ts';
 export * from './record.ts';
 export type { Sought } from './search.ts';
 export * from './tails.ts';

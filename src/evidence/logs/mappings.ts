@@ -1,9 +1,10 @@
 /** The operator's jq filters under `map.log` and `map.hostLog`. */
 
 import { UsageError } from '../../model/errors.ts';
-import { dig, isTooDeep, MAX_JSON_DEPTH } from '../../model/json.ts';
+import { dig, isObject, isTooDeep, type JsonObject, type JsonPath, MAX_JSON_DEPTH } from '../../model/json.ts';
 import { FilterError, loadJq, plainPath } from '../../readers/jq.ts';
 import type { Entry } from '../../readers/logs/envelopes.ts';
+import { readFilterText } from '../../readers/logs/filter-text.ts';
 import type { Target } from '../../settings/target.ts';
 
 export type LogGroup = 'log' | 'hostLog';
@@ -17,20 +18,64 @@ function safeForJq({ text, data }: Entry): string {
   return text.includes('\\u') ? text.replace(ESCAPE, (all, half) => (half ? '\\ufffd' : all)).trim() : text.trim();
 }
 
+/** Stands for an output that the filter supplied itself. It is neither a value, nor a "no". */
+export const SUPPLIED = Symbol('supplied by the filter');
+
 export interface LogMappings {
   /** The mapped keys, in the order of the values that `apply` gives. */
   keys: string[];
+  filters: Readonly<Record<string, string>>;
+  /** Keys whose filter reads nothing of a record. They count as not mapped. */
+  constants: string[];
   /** For each entry, the first output of each filter. */
   apply(entries: readonly Entry[], file: string): unknown[][];
 }
 
+/** What a filter gives for an empty record, such as the 1 of `.id // 1`. That is the operator's word. */
+class Fallback {
+  readonly #json: string;
+  /** It is a test, and has told two records apart. */
+  #isTelling = false;
+
+  constructor(
+    private readonly value: unknown,
+    private readonly paths: JsonPath[],
+  ) {
+    this.#json = JSON.stringify(value);
+  }
+
+  /** Marks in one column the outputs that rest on nothing in their record. */
+  markIn(rows: unknown[][], column: number, entries: readonly Entry[]): void {
+    this.#isTelling ||= this.value === true && rows.some((row) => row[column] === false);
+    if (this.#isTelling) return;
+    for (const [index, row] of rows.entries()) {
+      if (!this.#isFromRecord(row[column], (entries[index] as Entry).data)) row[column] = SUPPLIED;
+    }
+  }
+
+  #isFromRecord(output: unknown, data: JsonObject): boolean {
+    const isSame = typeof output === 'object' ? JSON.stringify(output) === this.#json : output === this.value;
+    if (this.paths.length === 0) return !isSame;
+    return this.paths.some((path) => {
+      const read = dig(data, ...path);
+      return read !== undefined && read !== null && !(isSame && isObject(read));
+    });
+  }
+}
+
 /** Refuses a filter that does not compile. One that is a plain path is read without jq, which is much slower. */
 export async function loadMappings(group: LogGroup, target: Target): Promise<LogMappings> {
-  const given = Object.entries<string>(target.settings.map?.[group] ?? {});
-  const mappings = given.map(([key, filter]) => ({ key, filter, path: plainPath(filter) }));
+  const filters: LogMappings['filters'] = target.settings.map?.[group] ?? {};
+  const given = Object.entries(filters).map(([key, filter]) => ({
+    key,
+    filter,
+    path: plainPath(filter),
+    text: readFilterText(filter),
+  }));
+  const mappings = given.filter(({ text }) => !text.isConstant);
   const paths = mappings.flatMap(({ key, path }) => (path ? [{ key, path }] : []));
   const programs = mappings.filter(({ path }) => !path);
-  const jq = programs.length > 0 ? await loadJq() : undefined;
+  const jq = given.length > paths.length ? await loadJq() : undefined;
 
   function failure(keys: string[], where: string, cause: string): UsageError {
     const { file = 'the settings', line } = target.citeSetting(['map', group, keys[0] ?? ''], '');
@@ -65,11 +110,18 @@ export async function loadMappings(group: LogGroup, target: Target): Promise<Log
     );
   }
 
-  for (const { key, filter } of programs) run([key], `empty | (${filter}\n)`, 'null', '');
+  for (const { key, filter, path } of given) if (!path) run([key], `empty | (${filter}\n)`, 'null', '');
+  const fallbacks = programs.map(({ key, filter, text }) => {
+    const [value] = run([key], `try first(${filter}\n)`, '{}', '');
+    return value === undefined || value === null || value === false ? undefined : new Fallback(value, text.paths);
+  });
   return {
     keys: [...paths, ...programs].map(({ key }) => key),
+    filters,
+    constants: given.filter(({ text }) => text.isConstant).map(({ key }) => key),
     apply(entries, file) {
       const computed = programs.length > 0 && entries.length > 0 ? compute(entries, file) : [];
+      for (const [column, fallback] of fallbacks.entries()) fallback?.markIn(computed, column, entries);
       return entries.map(({ data }, at) => [...paths.map(({ path }) => dig(data, ...path)), ...(computed[at] ?? [])]);
     },
   };

@@ -2,8 +2,10 @@ import { dig, type JsonPath } from '../../model/json.ts';
 import { type Entry, Unwrapper } from '../../readers/logs/envelopes.ts';
 import { LineSplitter } from '../../readers/logs/lines.ts';
 import { fieldReaderOf } from './field-reader.ts';
-import { ALL_FIELDS, FIELD, isRpcMethod } from './fields.ts';
+import { ALL_FIELDS, FIELD, isRpcMethod, isVariable } from './fields.ts';
 import type { Log } from './log.ts';
+import { SUPPLIED } from './mappings.ts';
+import type { Sightings } from './own-records.ts';
 import { LogRecord } from './record.ts';
 import { Tally } from './tally.ts';
 
@@ -11,6 +13,7 @@ import { Tally } from './tally.ts';
 export interface Learned {
   id?: JsonPath[];
   method?: JsonPath[];
+  server?: Sightings;
 }
 
 export type Interpreter = (entries: readonly Entry[], file: string, isFresh: boolean) => LogRecord[];
@@ -39,7 +42,10 @@ export function interpreterOf({ mappings, isMapped }: Log, learned: Learned = {}
       }
       for (const path of idPaths) values[FIELD.id.slot] = values[FIELD.rpcId.slot] ??= present(dig(data, ...path));
       if (methodPaths) values[FIELD.method.slot] ??= methodPaths.map((path) => dig(data, ...path)).find(isRpcMethod);
-      for (const { slot, filter, ifAbsent } of mapped) values[slot] = present(outputs[index]?.[filter]) ?? ifAbsent;
+      for (const { slot, filter, ifAbsent } of mapped) {
+        const output = outputs[index]?.[filter];
+        values[slot] = output === SUPPLIED || isVariable(output) ? undefined : (present(output) ?? ifAbsent);
+      }
       if (values[FIELD.isAudit.slot] !== false) records.push(new LogRecord(data, text, file, line, isFresh, values));
     }
     return records;
@@ -50,15 +56,25 @@ function present(value: unknown): unknown {
   return value === null || value === '' ? undefined : value;
 }
 
+/** JSON behind a prefix or cut short, `key=value` pairs, or the name of an MCP method. */
+const RECORD_LIKE =
+  /\{\s*\\?["']|^\s*\{|(?:^|\s)\w+=\S.{0,200}?\s\w+=|(?<![\w/])(?:tools|resources|prompts|tasks|server|sampling|elicitation|subscriptions|notifications)\/[a-z]+(?![\w.])/i;
+const TIME_OF_DAY = /\d\d:\d\d:\d\d/;
+
 /** Turns the bytes of one file into records, and counts the lines that give none. */
 export class LogParser {
   readonly unparsed = new Tally();
-  /** Those of them that hold the start of a record. */
+  /** Those of them that look like a record. */
   readonly damaged = new Tally();
+  /** Those of the rest that have a time, and so may be a record in words. */
+  readonly dated = new Tally();
   readonly overlong = new Tally();
   readonly #lines = new LineSplitter();
   readonly #unwrapper = new Unwrapper();
   line = 0;
+  /** Records that the filter for audit records left out. */
+  unselected = 0;
+  isLastLineCut = false;
 
   constructor(
     readonly file: string,
@@ -71,7 +87,7 @@ export class LogParser {
       this.line += 1;
       this.#noteUnread(text && this.#unwrapper.unwrap(text, this.line, entries));
     }
-    return this.interpret(entries, this.file, isFresh);
+    return this.#recordsOf(entries, isFresh);
   }
 
   /** A last line with no line break is a record if it is whole. If it only starts like one, it is being written. */
@@ -81,14 +97,22 @@ export class LogParser {
     this.line += 1;
     const unread = text && this.#unwrapper.unwrap(text, this.line, entries);
     if (unread === undefined || /^\s*[^\s{]|\r\{/.test(unread)) this.#noteUnread(unread);
-    return this.interpret(entries, this.file, isFresh);
+    else this.isLastLineCut = unread.trim() !== '';
+    return this.#recordsOf(entries, isFresh);
+  }
+
+  #recordsOf(entries: Entry[], isFresh: boolean): LogRecord[] {
+    const records = this.interpret(entries, this.file, isFresh);
+    this.unselected += entries.length - records.length;
+    return records;
   }
 
   #noteUnread(text: string | undefined): void {
     if (text === undefined) this.overlong.add(this, 'over the line limit');
     else if (text !== '' && text.trim() !== '') {
       this.unparsed.add(this, 'not a JSON record');
-      if (/\{\s*["']/.test(text)) this.damaged.add(this, 'a record that cannot be read');
+      if (RECORD_LIKE.test(text)) this.damaged.add(this, 'a record that cannot be read');
+      else if (TIME_OF_DAY.test(text)) this.dated.add(this, 'text with a time, which may be a record');
     }
   }
 }

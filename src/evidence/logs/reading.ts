@@ -3,23 +3,36 @@ import { createHash } from 'node:crypto';
 import type { Scan } from '../../define/source.ts';
 import { UsageError } from '../../model/errors.ts';
 import type { Evidence, InputFile } from '../../model/report.ts';
-import { inFile } from '../../model/verdict.ts';
-import { count } from '../../model/words.ts';
+import { INPUT, inFile, undecided, type Verdict } from '../../model/verdict.ts';
+import { count, listSome } from '../../model/words.ts';
 import { cannotRead } from '../../readers/files.ts';
 import { MAX_LINE_MIB } from '../../readers/logs/lines.ts';
 import type { Chunk, LogFile } from '../../readers/logs/log-file.ts';
+import { FilterWatch } from './idle-filters.ts';
 import type { Log } from './log.ts';
+import { OwnRecords } from './own-records.ts';
 import { type Interpreter, interpreterOf, type Learned, LogParser } from './parser.ts';
 import type { LogRecord } from './record.ts';
 import type { Tally } from './tally.ts';
 
 /** A log that has been read to its end. */
 export interface ReadLog extends Log {
+  /** How many the checks were given. */
   records: number;
-  /** Lines that are not JSON records, those of them that look like one, and lines over the limit. */
+  /** Lines that are not JSON records, those of them that look like one or have a time, and lines over the limit. */
   unparsed: Lines;
   damaged: Lines;
+  dated: Lines;
   overlong: Lines;
+  /** Records that the filter for audit records left out. */
+  unselected: number;
+  halfWritten: number;
+  /** Records that name another server, and those whose name may be another's. */
+  ofOthers: Lines;
+  ofUnsureOwner: Lines;
+  isAnotherServers: boolean;
+  /** Why the log, or a filter on it, gave the checks nothing: clauses for `gaveNothing`. */
+  failures: string[];
   /** It grew during the scan, or the operator declares it live. */
   isLive: boolean;
   /** When the reading ended, in milliseconds since the epoch. */
@@ -31,10 +44,10 @@ export interface ReadLog extends Log {
   notes: string[];
 }
 
-type Lines = Pick<Tally, 'count' | 'examples'>;
+export type Lines = Pick<Tally, 'count' | 'examples'>;
 
 interface RecordTaker {
-  addAll(records: LogRecord[]): void;
+  addAll(records: LogRecord[], foreign: LogRecord[]): void;
 }
 
 export async function readAll(log: Log, learned: Learned, runs: RecordTaker[], scan: Scan): Promise<ReadLog> {
@@ -45,7 +58,10 @@ export async function readAll(log: Log, learned: Learned, runs: RecordTaker[], s
   const searched: Evidence[] = [];
   const inputs: InputFile[] = [];
   const notes: string[] = [];
+  const watch = new FilterWatch(log);
+  const own = new OwnRecords(scan.target, learned.server ?? { names: [], isInLog: false });
   let total = 0;
+  let selected = 0;
   for (const file of await oldestFirst(log, interpreter)) {
     const hash = createHash('sha256');
     const before = total;
@@ -56,25 +72,76 @@ export async function readAll(log: Log, learned: Learned, runs: RecordTaker[], s
       for await (const records of recordsIn(log, parser, chunks)) {
         scan.interrupt.throwIfAborted();
         total += records.length;
-        for (const run of runs) run.addAll(records);
+        watch.addAll(records);
+        // A host's log is about the host, whichever server a record names.
+        const given = log.group === 'log' ? own.split(records) : { own: records, foreign: [] };
+        selected += given.own.length;
+        for (const run of runs) run.addAll(given.own, given.foreign);
       }
     }
     inputs.push({ role: log.role, path: file.name, sha256: hash.digest('hex') });
     searched.push(inFile(file.name, undefined, `${count(total - before, 'record')} read`));
     if (file.wasRotated) notes.push(`${file.name} was rotated during the scan.`);
   }
-  const skipped = (kind: 'unparsed' | 'damaged' | 'overlong'): Lines => ({
+  const skipped = (kind: 'unparsed' | 'damaged' | 'dated' | 'overlong'): Lines => ({
     count: parsers.reduce((lines, parser) => lines + parser[kind].count, 0),
     examples: parsers.flatMap((parser) => parser[kind].examples),
   });
-  const lines = { unparsed: skipped('unparsed'), damaged: skipped('damaged'), overlong: skipped('overlong') };
-  noteSkipped(notes, log, lines.unparsed, 'that could not be read as JSON Lines in UTF-8');
-  noteSkipped(notes, log, lines.overlong, `over the limit of ${MAX_LINE_MIB} MiB`);
-  return { ...log, ...lines, records: total, isLive, readAt: Date.now(), searched, inputs, notes };
+  const idle = total > 0 ? watch.finish() : { mistaken: [], notes: [] };
+  const read: ReadLog = {
+    ...log,
+    records: selected,
+    unparsed: skipped('unparsed'),
+    damaged: skipped('damaged'),
+    dated: skipped('dated'),
+    overlong: skipped('overlong'),
+    unselected: parsers.reduce((sum, { unselected }) => sum + unselected, 0),
+    halfWritten: parsers.filter(({ isLastLineCut }) => isLastLineCut).length,
+    ofOthers: own.others,
+    ofUnsureOwner: own.unsure,
+    isAnotherServers: own.isAnotherServersLog,
+    failures: idle.mistaken,
+    isLive,
+    readAt: Date.now(),
+    searched,
+    inputs,
+    notes: [...notes, ...idle.notes],
+  };
+  return { ...read, failures: [...whyEmpty(read), ...read.failures], notes: [...read.notes, ...notesOn(read)] };
 }
 
-function noteSkipped(notes: string[], { role }: Log, { count: lines, examples: [first] }: Lines, why: string): void {
-  if (first) notes.push(`The ${role} has ${count(lines, 'line')} ${why}, the first at ${first.file}:${first.line}.`);
+export function notOurLog({ role, input, ofOthers, ofUnsureOwner }: ReadLog): Verdict {
+  return undecided(
+    `The ${role} names only another server, and holds no request of this scan.`,
+    `this server's own log as ${input}, or ${INPUT.setting('declare.loggedAs')}`,
+    ...[...ofOthers.examples, ...ofUnsureOwner.examples].slice(0, 1),
+  );
+}
+
+function whyEmpty({ files, group, role, records, unparsed, unselected, isAnotherServers }: ReadLog): string[] {
+  const names = listSome(files.map(({ name }) => name));
+  if (isAnotherServers) {
+    const fix = 'if that is a name of this one, list it in declare.loggedAs';
+    return [`the ${role} (${names}) names only another server; ${fix}`];
+  }
+  if (records > 0) return [];
+  if (unselected > 0) return [`map.${group}.audit fits no record of the ${role} (${names})`];
+  return [`the ${role} (${names}) has no ${unparsed.count > 0 ? 'JSON record' : 'record'}`];
+}
+
+function notesOn(log: ReadLog): string[] {
+  const { group, mappings } = log;
+  return [
+    ...noteOn(log, log.unparsed, 'line', 'that could not be read as JSON Lines in UTF-8'),
+    ...noteOn(log, log.overlong, 'line', `over the limit of ${MAX_LINE_MIB} MiB`),
+    ...noteOn(log, log.ofOthers, 'record', 'of another server'),
+    ...noteOn(log, log.ofUnsureOwner, 'record', 'whose server is not clear'),
+    ...mappings.constants.map((key) => `The filter map.${group}.${key} reads nothing of a record, so it was not used.`),
+  ];
+}
+
+function noteOn({ role }: Log, { count: amount, examples: [first] }: Lines, noun: string, what: string): string[] {
+  return first ? [`The ${role} has ${count(amount, noun)} ${what}, the first at ${first.file}:${first.line}.`] : [];
 }
 
 async function* recordsIn(log: Log, parser: LogParser, chunks: AsyncIterable<Chunk>): AsyncGenerator<LogRecord[]> {

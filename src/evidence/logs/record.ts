@@ -16,21 +16,39 @@ const looseWord: (word: string) => string = remembering(looseName);
 /** How a request ended. Of several signs, the highest counts. A request that merely failed may have run first. */
 const [SERVED, FAILED, TURNED_AWAY] = [0, 1, 2];
 const INTERNAL_ERROR = -32603;
-const REFUSAL = /refus|reject|den(?:y|ied)|forbid|unauth|invalid(?!at)|blocked/i;
+const REFUSAL = /refus|reject|den(?:y|ied|ial)|forbid|unauth|invalid(?!at)|blocked/i;
 const TROUBLE = new RegExp(`${REFUSAL.source}|fail|error`, 'i');
 const A_CHECK = /auth|login|credential|validation/i;
+const NEGATED = /^(?:no|not|un)[\s_-]?(?:error|fail|block|refus|reject|den)/i;
 
+/** For a field that says how the request ended. */
+const endingInOutcome = remembering((text) => {
+  if (!TROUBLE.test(text) || NEGATED.test(text)) return SERVED;
+  return REFUSAL.test(text) || A_CHECK.test(text) ? TURNED_AWAY : FAILED;
+});
+
+const SUBJECT =
+  '(?:mcp|jsonrpc|rpc|http|request|call|tool|access|permission|policy|origin|token|scope|audience|issuer|header|id|params?|arguments?|input|schema|protocol|version|method|client|path|ratelimit|was|by|\\d)';
+const CHECK = '(?:auth[nz]?|authentication|authori[sz]ation|login|credentials?|validation)';
+const VERDICT =
+  '(?:refus(?:ed|al)|reject(?:ed|ion)?|den(?:y|ied|ial)|forbidden|unauthori[sz]ed|unauthenticated|invalid|blocked)';
+/** The whole name speaks of the request. `order_rejected` and `list_blocked_users` are a tool's own business. */
+const REQUEST_REFUSED = new RegExp(
+  `^(?:${SUBJECT}|${CHECK})*(?:${VERDICT}|${CHECK}(?:fail(?:ed|ure)?|error))(?:${SUBJECT}|${CHECK})*$`,
+);
+
+/** For an event name or a message, which may be about anything. */
 function endingInText(text: string): number {
   if (!TROUBLE.test(text)) return SERVED;
-  return REFUSAL.test(text) || A_CHECK.test(text) ? TURNED_AWAY : FAILED;
+  return text.length <= MAX_KEY_LENGTH && REQUEST_REFUSED.test(looseName(text)) ? TURNED_AWAY : FAILED;
 }
 
-const endingInWord = remembering(endingInText);
+const endingInName = remembering(endingInText);
 /** A message with numbers in it differs from record to record, so it names no kind of event. */
 const FIXED_MESSAGE = /^\D{1,80}$/;
 
 function endingIn(value: unknown): number {
-  return typeof value === 'string' ? endingInWord(value) : SERVED;
+  return typeof value === 'string' ? endingInOutcome(value) : SERVED;
 }
 
 /** A kind of record. The operator's filter decides, if there is one; else its event name, or another sign. */
@@ -145,7 +163,7 @@ export class LogRecord {
       endingIn(this.get(FIELD.status)),
       endingIn(this.get(FIELD.outcome)),
       endingIn(this.get(FIELD.decision)),
-      this.name === '' ? endingInText(this.message) : endingInWord(this.name),
+      this.name === '' ? endingInText(this.message) : endingInName(this.name),
     );
   }
 

@@ -1,12 +1,13 @@
 /** Finds the scan's requests in the audit log, with one wait for all of them. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { attempt, type Scan, type Source, source } from '../../define/source.ts';
-import { isText, type JsonPath } from '../../model/json.ts';
+import { dig, isText, type JsonPath } from '../../model/json.ts';
 import type { Exchange } from '../../protocol/exchange.ts';
 import { type Generation, readRange } from '../../readers/logs/log-file.ts';
 import { server } from '../server/server.ts';
 import { FIELD } from './fields.ts';
 import { auditLog, type Log } from './log.ts';
+import { type Sightings, serverNameIn } from './own-records.ts';
 import { interpreterOf, type Learned, LogParser } from './parser.ts';
 import { isOurId, type LogRecord } from './record.ts';
 
@@ -83,7 +84,7 @@ export const followed = source({
       return searches.every(({ match }) => match) && (!live || samples.some(({ match }) => match));
     };
     await waitUntil(catchUp, log, scan);
-    return learnFrom(samples);
+    return { ...learnFrom(samples), server: sightingsOf(live?.identity, [...samples, ...searches]) };
   },
 });
 
@@ -121,6 +122,16 @@ function follower(log: Log): () => AsyncGenerator<LogRecord> {
       }
     }
   };
+}
+
+/** Only a record that holds a random value of the request itself: one that is linked to it may be a downstream's. */
+function sightingsOf(identity: unknown, searches: Search[]): Sightings {
+  const ours = searches.flatMap(({ records, sought: { exchange } }) => {
+    const marks = [...[exchange.id].filter(isOurId), exchange.marker].filter(isText);
+    return records.filter(({ text }) => marks.some((mark) => text.includes(mark)));
+  });
+  const names = [dig(identity, 'name'), dig(identity, 'title'), ...ours.map(serverNameIn)].filter(isText);
+  return { names: [...new Set(names)], isInLog: ours.length > 0 };
 }
 
 function learnFrom(samples: Search[]): Learned {

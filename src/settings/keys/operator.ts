@@ -24,6 +24,7 @@ export const declarations = {
   callsDownstream: flag.describe('`false`: the server calls no other API.'),
   callsModel: flag.describe('`false`: the server neither samples nor calls a model provider.'),
   liveLog: flag.describe('`true`: the server writes to the given audit log, so a missing record is a breach.'),
+  loggedAs: listOf(text).describe("The server's names in the audit log, where the scan cannot tell them."),
   apps: flag.describe('`false`: the host renders no MCP Apps views.'),
   credentials: listOf(text).describe("The names of the server's own credentials. `[]`: it needs none."),
   firstParty: listOf(text).describe('Your own servers, by name, package, image or origin.'),

@@ -1,0 +1,102 @@
+/** A filter with a typing mistake selects nothing, and so hides whatever it was to show. */
+import { distance } from 'fastest-levenshtein';
+import { readFilterText } from '../../readers/logs/filter-text.ts';
+import { ALL_FIELDS, FIELD, type LogField, looseName } from './fields.ts';
+import type { Log } from './log.ts';
+import type { LogRecord } from './record.ts';
+
+/** Most assertions choose their records by these. Any other filter may rightly find nothing in a quiet log. */
+const ESSENTIAL: readonly LogField[] = [FIELD.isRequest, FIELD.method, FIELD.event];
+const MAX_WORDS = 5000;
+const MAX_WORD_LENGTH = 48;
+const MAX_DEPTH = 6;
+/** Words with digits are mostly ids, of which a log has no end. */
+const WORD = /^\D+$/;
+
+export interface IdleFilters {
+  /** Clauses for `gaveNothing`. */
+  mistaken: string[];
+  notes: string[];
+}
+
+/** Finds the filters that no record fits. It costs nothing once each has matched. */
+export class FilterWatch {
+  #idle: LogField[];
+  /** Until a request shows that `refused` can be false. */
+  #refusesAll: boolean;
+  #requests = 0;
+  readonly #keys = new Set<string>();
+  readonly #values = new Set<string>();
+
+  constructor(private readonly log: Log) {
+    this.#idle = log.mappings.keys.flatMap((key) => ALL_FIELDS.find((field) => field.key === key) ?? []);
+    this.#refusesAll = log.isMapped(FIELD.isRefused);
+  }
+
+  addAll(records: LogRecord[]): void {
+    if (this.#idle.length > 0) {
+      this.#idle = this.#idle.filter((field) => !records.some((record) => isMatch(record, field)));
+    }
+    if (this.#idle.length > 0) for (const { data } of records) this.#learnWords(data, 0);
+    if (!this.#refusesAll) return;
+    const requests = records.filter(({ isRequest }) => isRequest);
+    this.#requests += requests.length;
+    this.#refusesAll = requests.every((record) => isMatch(record, FIELD.isRefused));
+  }
+
+  finish(): IdleFilters {
+    const { group, role, mappings } = this.log;
+    const found: IdleFilters = { mistaken: [], notes: [] };
+    for (const field of this.#idle) {
+      const clause = `map.${group}.${field.key} fits no record of the ${role}`;
+      const slip = this.#slipIn(mappings.filters[field.key] ?? '');
+      if (slip !== undefined) found.mistaken.push(`${clause}, which spells "${slip}" another way`);
+      else if (ESSENTIAL.includes(field)) found.mistaken.push(clause);
+      else found.notes.push(`The filter ${clause}.`);
+    }
+    if (this.#refusesAll && this.#requests > 0) {
+      found.mistaken.push(`map.${group}.refused fits every request of the ${role}, so none was judged`);
+    }
+    return found;
+  }
+
+  #learnWords(object: object, depth: number): void {
+    for (const key in object) {
+      const value = (object as Record<string, unknown>)[key];
+      learn(this.#keys, key);
+      if (typeof value === 'string') learn(this.#values, value);
+      else if (typeof value === 'object' && value !== null && depth < MAX_DEPTH) this.#learnWords(value, depth + 1);
+    }
+  }
+
+  /** A word of the filter that the log has only in a slightly different spelling. */
+  #slipIn(filter: string): string | undefined {
+    const { paths, literals } = readFilterText(filter);
+    const keys = paths.flat().filter((step) => typeof step === 'string');
+    return (
+      keys.find((key) => isMisspelled(key, this.#keys)) ??
+      literals.find((literal) => !this.#keys.has(literal) && isMisspelled(literal, this.#values))
+    );
+  }
+}
+
+function isMatch(record: LogRecord, field: LogField): boolean {
+  const isTest = field.names.length === 0;
+  return record.has(field) && !(isTest && record.get(field) === false);
+}
+
+function learn(words: Set<string>, word: string): void {
+  if (word.length <= MAX_WORD_LENGTH && words.size < MAX_WORDS && WORD.test(word)) words.add(word);
+}
+
+function isMisspelled(word: string, words: ReadonlySet<string>): boolean {
+  const written = looseName(word);
+  if (words.has(word) || !WORD.test(word) || written === '') return false;
+  const slips = written.length < 3 ? 0 : written.length < 7 ? 1 : 2;
+  const lettersOf = (text: string): string => [...text].sort().join('');
+  return [...words].map(looseName).some((known) => {
+    const edits = distance(known, written);
+    // Two swapped letters are two edits.
+    return edits <= slips || (edits === 2 && lettersOf(known) === lettersOf(written));
+  });
+}

@@ -1,0 +1,38 @@
+/** What the text of a jq filter tells without running it. A log is too long to run it again on altered records. */
+import { type JsonPath, parseJson } from '../../model/json.ts';
+import { plainPath } from '../jq.ts';
+
+const COMMENT_OR_TEXT = /#.*|"(?:[^"\\]|\\[^(])*"/g;
+const PATH =
+  /(?:\.[A-Za-z_]\w*|\."[^"\\]*"|\.\["[^"\\]*"\])(?:\??(?:\.[A-Za-z_]\w*|\."[^"\\]*"|\.?\[(?:"[^"\\]*"|\d+)\]))*/;
+const PATH_OR_TEXT = new RegExp(`(${PATH.source})(\\??\\s*\\|)?|${COMMENT_OR_TEXT.source}`, 'g');
+/** Starts that do not read the input, and whatever is piped from them. */
+const CONSTANT =
+  /^(?:[\s()[\]{},:+*/<>=!-]|\d+(?:\.\d+)?|""|\b(?:true|false|null|now|and|or|if|then|else|end)\b|(?<=[{,]\s*)\w+:)*$/;
+const CLOCK_FORMAT = /\|\s*(?:todate\w*|strftime|gmtime|floor|tostring|not)\b/g;
+
+export interface FilterText {
+  /** It reads nothing of the record: `true`, `"orders"`, `now | todate`. */
+  isConstant: boolean;
+  /** The places that it may read. */
+  paths: JsonPath[];
+  /** The texts that stand in it. */
+  literals: string[];
+}
+
+export function readFilterText(filter: string): FilterText {
+  const paths: JsonPath[] = [];
+  const literals: string[] = [];
+  const piped: JsonPath[] = [];
+  for (const [whole, written, pipe] of filter.matchAll(PATH_OR_TEXT)) {
+    const path = written === undefined ? undefined : plainPath(written.replace(/\?(?=[.[])/g, ''));
+    const literal = path ? undefined : parseJson(whole);
+    if (typeof literal === 'string') literals.push(literal);
+    if (!path) continue;
+    const nested = [...(piped.at(-1) ?? []), ...path];
+    paths.push(path, nested, ...piped.map((outer) => [...outer, ...path]));
+    if (pipe) piped.push(path, nested);
+  }
+  const bare = filter.replace(COMMENT_OR_TEXT, '""').replace(CLOCK_FORMAT, '');
+  return { isConstant: CONSTANT.test(bare), paths, literals };
+}
