@@ -7,23 +7,21 @@ import {
   core,
   defineCheck,
   defineKeys,
+  dig,
   type Exchange,
   expectRefusal,
+  expectSettings,
   fail,
   halt,
   INPUT,
-  isFiniteLimit,
   isObject,
-  isOff,
-  isOn,
   type JsonObject,
-  judgeList,
+  judgeEach,
+  judgeParts,
   judgeRefusal,
-  listSome,
   mcp,
   notApplicable,
-  oldExpectSettings,
-  oldJudgeEach,
+  originOfComplaint,
   orProblem,
   pass,
   problemsOf,
@@ -31,9 +29,11 @@ import {
   requireSuccess,
   SchemaProblem,
   server,
+  setting,
   signedOff,
   source,
   supporting,
+  types,
   undecided,
   type Verdict,
   validatorOf,
@@ -41,9 +41,15 @@ import {
 
 const keys = defineKeys({
   config: {
-    remoteRefs: "Whether the server's schema validator fetches remote `$ref`s.",
-    schemaDepth: "That validator's depth limit.",
-    schemaTimeout: "That validator's time limit.",
+    remoteRefs: setting(
+      types.flagOr('flag', {
+        on: /^(?:allow(?:ed)?|fetch|resolve|always|all|any)$/,
+        off: /^(?:den(?:y|ied)|block(?:ed)?|forbid(?:den)?|disallow(?:ed)?|reject|never|local(?:only)?)$/,
+      }),
+      "Whether the server's schema validator fetches remote `$ref`s.",
+    ),
+    schemaDepth: setting(types.amount, "That validator's depth limit."),
+    schemaTimeout: setting(types.duration('milliseconds'), "That validator's time limit."),
   },
 });
 
@@ -54,20 +60,27 @@ const ANOTHER_TOOL = `another ${INPUT.setting('tools.safe')}`;
 /** The first revision in which bad arguments are a tool error. */
 const TOOL_ERRORS_SINCE = '2025-11-25';
 const PROTOCOL_ERRORS: unknown[] = [mcp.CODE.invalidParams, mcp.CODE.invalidRequest];
-/** What the common runtimes say when code crashes on a value. */
-const CRASH =
-  /Cannot read propert|Cannot destructure|is not a function|is not iterable|Traceback \(most|KeyError|AttributeError|object has no attribute|unsupported operand|can only concatenate|Null(?:Pointer|Reference)Exception|nil pointer|panic:/;
+/** Every revision asks for it, and the official clients reject a whole list in which one tool lacks it. */
+const NOT_FOR_OBJECTS = new SchemaProblem('invalid', 'does not have type: "object"');
 
+/** With the name of the argument that it spoils. */
+type BadCall = Comparison & { spoiled: string };
+
+/** For each tool, what keeps its schemas from being known to be valid. */
 const schemaProblems = source({
   needs: { tools: catalog.listSoFar('tools') },
-  async collect({ tools }): Promise<{ kind: SchemaProblem['kind']; phrase: string }[]> {
-    const schemas = tools.items.flatMap((tool) =>
-      ['inputSchema', ...(tool.outputSchema === undefined ? [] : ['outputSchema'])].map((key) => ({ tool, key })),
+  async collect({ tools }): Promise<{ kind: SchemaProblem['kind']; sentence: string }[][]> {
+    const problems = await problemsOf(
+      tools.items.flatMap(({ inputSchema, outputSchema = {} }) => [inputSchema, outputSchema]),
     );
-    const problems = await problemsOf(schemas.map(({ tool, key }) => tool[key]));
-    return schemas.flatMap(({ tool, key }, index) => {
-      const { kind, reason } = problems[index] ?? {};
-      return kind ? { kind, phrase: `The ${key} of ${quote(catalog.nameOfItem('tools', tool))} ${reason}` } : [];
+    return tools.items.map((tool, index) => {
+      const [ofInput, outputSchema] = problems.slice(2 * index, 2 * index + 2);
+      const takesObject = dig(tool.inputSchema, 'type') === 'object';
+      const inputSchema = takesObject || ofInput?.kind === 'invalid' ? ofInput : NOT_FOR_OBJECTS;
+      const name = quote(catalog.nameOfItem('tools', tool));
+      return Object.entries({ inputSchema, outputSchema }).flatMap(([key, problem]) =>
+        problem ? { kind: problem.kind, sentence: `The ${key} of ${name} ${problem.reason}.` } : [],
+      );
     });
   },
 });
@@ -108,7 +121,7 @@ function definitionOf({ definition, name }: ActiveTool): JsonObject {
 const badCalls = source({
   needs: { validCall },
   announce: ({ settings }) => settings.tools?.safe && `call ${settings.tools.safe.name} with invalid arguments (5.1.1)`,
-  async collect({ validCall: { tool, control, compare } }) {
+  async collect({ validCall: { tool, control, compare } }): Promise<BadCall[]> {
     const brokenRule = await rulesOf(tool, 'inputSchema');
     const valid = tool.arguments ?? {};
     const broken = brokenRule(valid);
@@ -121,10 +134,14 @@ const badCalls = source({
     const names = Object.keys({ ...valid, ...declared }).slice(0, MAX_PROPERTIES_TRIED);
     const dropped = names.map((name) => {
       const { [name]: _, ...rest } = valid;
-      return { arguments: rest, note: `without ${quote(name)}` };
+      return { spoiled: name, arguments: rest, note: `without ${quote(name)}` };
     });
     const mistyped = names.flatMap((name) =>
-      WRONG_VALUES.map((value) => ({ arguments: { ...valid, [name]: value }, note: `with a wrong ${quote(name)}` })),
+      WRONG_VALUES.map((value) => ({
+        spoiled: name,
+        arguments: { ...valid, [name]: value },
+        note: `with a wrong ${quote(name)}`,
+      })),
     );
     // A change to a parameter that is mirrored in a header would test 2.4 instead.
     const headersFor = (values: JsonObject): string => canonicalJson(mcp.parameterHeaders(schema, values));
@@ -132,7 +149,9 @@ const badCalls = source({
       headersFor(bad.arguments) === headersFor(valid) && brokenRule(bad.arguments) !== undefined;
     const calls = [dropped.find(breaksOnlySchema), mistyped.find(breaksOnlySchema)].filter((bad) => bad !== undefined);
     const why = `The schema of ${quote(tool.name)} forbids nothing that we can send.`;
-    return calls.length > 0 ? compare(calls) : halt(undecided(why, ANOTHER_TOOL, control));
+    if (calls.length === 0) halt(undecided(why, ANOTHER_TOOL, control));
+    const sent = await compare(calls.map(({ spoiled: _, ...call }) => call));
+    return sent.map((comparison, index) => ({ ...comparison, spoiled: calls[index]?.spoiled ?? '' }));
   },
 });
 
@@ -159,33 +178,44 @@ export default defineCheck({
   severity: 'high',
   description:
     "A model writes a tool's arguments, and whoever steers the model chooses them. A schema protects the tool only if it is valid and is enforced before the tool runs, by a validator that cannot be made to fetch URLs or spin.",
-  remediation: `Give every tool a valid inputSchema and check the arguments against it before the tool runs. Answer bad arguments with a result that has isError: true, and a malformed tools/call with a JSON-RPC error.
+  remediation: `Give every tool a valid inputSchema of type "object" and check the arguments against it before the tool runs. Answer bad arguments with a result that has isError: true and says which rule they break, and a malformed tools/call with a JSON-RPC error.
 
 Check structuredContent against the outputSchema before sending it. Turn off remote $ref resolution, and limit the validator's depth and time.`,
   keys,
   applies: [catalog.nonEmptyList('tools')],
   assertions: {
     'schemas-compile': core({
-      expects: 'Every tool has an inputSchema, and each input and output schema is valid in its dialect.',
+      expects:
+        'Every tool has an inputSchema of type "object", and each input and output schema is valid in its dialect.',
       needs: { tools: catalog.listSoFar('tools'), problems: schemaProblems },
       judge({ tools, problems }) {
-        const flaws = problems.filter(({ kind }) => kind === 'invalid').map(({ phrase }) => phrase);
-        const verdict = judgeList('tools', tools, flaws, "Each tool's schemas are valid in their dialect");
-        if (verdict.status !== 'compliant' || problems.length === 0) return verdict;
-        const isTooComplex = problems.some(({ kind }) => kind === 'limit');
-        const wanted = isTooComplex ? 'simpler schemas' : 'self-contained 2020-12 schemas';
-        return undecided(`${listSome(problems.map(({ phrase }) => phrase))}.`, wanted, tools);
+        const isValid = pass("Each tool's schemas are valid in their dialect.", tools);
+        const judgeTool = (found: (typeof problems)[number]): Verdict[] => [
+          isValid,
+          ...found.map(({ kind, sentence }) =>
+            kind === 'invalid'
+              ? fail(sentence, tools)
+              : undecided(sentence, kind === 'limit' ? 'simpler schemas' : 'self-contained 2020-12 schemas', tools),
+          ),
+        ];
+        return judgeEach(problems, judgeTool, {
+          noun: 'tool',
+          unread: [catalog.incompleteList(tools) ?? []].flat(),
+          ifNone: notApplicable('The server has no tools.', tools),
+        });
       },
     }),
     'bad-args-not-run': core({
-      expects: 'A call that lacks a required argument, or has one of the wrong type, is refused.',
-      needs: { badCalls },
-      judge: ({ badCalls: calls }) => oldJudgeEach(calls, judgeNotRun),
+      expects: 'A call that lacks a required argument, or has one of the wrong type, is refused before the tool runs.',
+      // Some servers word every failure of a call alike.
+      attestable: true,
+      needs: { badCalls, tools: catalog.listUnderReview('tools') },
+      judge: ({ badCalls: calls }) => judgeParts(calls, judgeNotRun),
     }),
     'bad-args-form': core({
       expects: 'That refusal is a result with isError: true, which a model can read and correct.',
       needs: { badCalls, server },
-      judge: (given) => oldJudgeEach(given.badCalls, (call) => judgeForm(call, given.server.session.revision)),
+      judge: (given) => judgeParts(given.badCalls, (call) => judgeForm(call, given.server.session.revision)),
     }),
     'malformed-call': supporting(
       expectRefusal({
@@ -206,35 +236,48 @@ Check structuredContent against the outputSchema before sending it. Turn off rem
       },
     }),
     'no-external-ref': core(
-      oldExpectSettings({
+      expectSettings({
         expects: "The server's validator does not fetch remote $refs.",
         attestable: true,
         keys: [keys.config.remoteRefs],
-        isGood: (value) => (isOn(value) ? false : isOff(value) || undefined),
+        isGood: (fetches) => !fetches,
         ifGood: 'Fetching remote $refs is set to off.',
         ifBad: 'Fetching remote $refs is set to on.',
-        ifUnreadable: "The mapped setting is neither on nor off, so the validator's default decides.",
-        decidedBy: INPUT.attestation,
+        mayHaveSafeDefault: true,
       }),
     ),
     'validator-limits': core(
-      oldExpectSettings({
+      expectSettings({
         expects: "The server's validator has limits of depth and time.",
         attestable: true,
         keys: [keys.config.schemaDepth, keys.config.schemaTimeout],
-        isGood: isFiniteLimit,
+        isGood: types.isLimit,
       }),
     ),
     'fields-sanitized': supporting(signedOff('Tool names, descriptions and outputs are cleaned before they go out.')),
   },
 });
 
-function judgeNotRun({ control, probe }: Comparison): Verdict {
-  if (probe.isRefusal && CRASH.test(mcp.complaintOf(probe))) {
-    const why = `${probe.description}, but its text reads like a crash inside the tool.`;
-    return undecided(why, 'a refusal from the validator', control, probe);
-  }
-  return judgeRefusal({ control, probe }, { remark: ({ isRefusal }) => (isRefusal ? '.' : ': the tool ran.') });
+function isProtocolError({ isRefusal, error }: Exchange): boolean {
+  return isRefusal && PROTOCOL_ERRORS.includes(error?.code);
+}
+
+function judgeNotRun({ control, probe, spoiled }: BadCall): Verdict {
+  const verdict = judgeRefusal(
+    { control, probe },
+    { remark: (_, status) => (status === 'compliant' ? ', from a validator.' : ': the tool ran.') },
+  );
+  // The code says so by itself, unless the text shows that the tool borrowed it.
+  const origin = originOfComplaint(mcp.complaintOf(probe), spoiled) ?? (isProtocolError(probe) && 'validator');
+  if (verdict.status !== 'compliant' || origin === 'validator') return verdict;
+  const doubt =
+    origin === 'crash' ? 'reads like a crash inside the tool' : 'names no rule of the schema, so the tool may have run';
+  return undecided(
+    `${probe.description}, but its text ${doubt}.`,
+    'a refusal that names the broken rule',
+    control,
+    probe,
+  );
 }
 
 function judgeForm(comparison: Comparison, revision: string): Verdict {
@@ -243,7 +286,7 @@ function judgeForm(comparison: Comparison, revision: string): Verdict {
   const excuse = revision < TOOL_ERRORS_SINCE ? ` Revision ${revision} allows that; the benchmark does not.` : '';
   return judgeRefusal(comparison, {
     passesIf: ({ kind }) => kind === 'tool-error',
-    failsIf: ({ isRefusal, error }) => isRefusal && PROTOCOL_ERRORS.includes(error?.code),
+    failsIf: isProtocolError,
     remark: (_, status) => (status === 'compliant' ? '.' : `, a protocol error.${excuse}`),
   });
 }

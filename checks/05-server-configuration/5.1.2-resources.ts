@@ -12,6 +12,7 @@ import {
   INPUT,
   isText,
   type JsonObject,
+  judgeEach,
   judgeList,
   judgeRefusal,
   mcp,
@@ -23,13 +24,13 @@ import {
   quote,
   type RefusalRule,
   requireAnswer,
-  requireServed,
   type Server,
   type Source,
   server,
   source,
   supporting,
   undecided,
+  type Verdict,
 } from '../../src/check.ts';
 
 const keys = defineKeys({
@@ -55,42 +56,74 @@ function hasContent({ result }: Exchange): boolean {
   return Array.isArray(result?.contents) && result.contents.length > 0;
 }
 
-/** The same scheme and folder. A web host stays as it is, since the server may fetch from it. */
-function madeUpBeside(uri: string): string {
-  const [place = ''] = uri.split(/[?#]/, 1);
-  if (/^https?:\/\/[^/]*$/i.test(place)) return `${place}/${mcp.madeUpName()}`;
-  return place.slice(0, Math.max(place.lastIndexOf('/'), place.lastIndexOf(':')) + 1) + mcp.madeUpName();
+/** The operator's resource, or else the smallest listed one. */
+const realResource = source({
+  needs: { live: offersResources, resources: catalog.listSoFar('resources') },
+  async collect({ live, resources }, { target }): Promise<catalog.Control> {
+    const named = keys.givenIn(target.settings).probe.resource;
+    const uri = named ?? smallestFirst(resources)[0];
+    if (uri === undefined) {
+      const none = undecided('No resource is listed to serve as a control.', A_RESOURCE, resources);
+      return { doubt: catalog.incompleteList(resources) ?? none };
+    }
+    const call = probes.readCall(uri, 'of a real resource');
+    return catalog.controlOf(call, await catalog.sendRead(live, call), named !== undefined, A_RESOURCE);
+  },
+});
+
+function smallestFirst({ items }: catalog.List): string[] {
+  const sizeOf = ({ size }: JsonObject): number => (typeof size === 'number' ? size : Number.MAX_SAFE_INTEGER);
+  return items
+    .toSorted((a, b) => sizeOf(a) - sizeOf(b))
+    .map(({ uri }) => uri)
+    .filter(isText);
 }
 
-const missingResource = source({
-  needs: { live: offersResources, resources: catalog.listSoFar('resources') },
-  async collect({ live, resources }, { target }): Promise<Comparison & { uri: string }> {
-    const named = keys.givenIn(target.settings).probe.resource;
-    const sizeOf = ({ size }: JsonObject): number => (typeof size === 'number' ? size : Number.MAX_SAFE_INTEGER);
-    const smallestFirst = resources.items.toSorted((a, b) => sizeOf(a) - sizeOf(b));
-    const uri = named ?? smallestFirst.map((resource) => resource.uri).find(isText);
-    if (uri === undefined) halt(undecided('No resource is listed to serve as a control.', A_RESOURCE, resources));
-    const [control, probe] = await Promise.all([
-      live.session.send(probes.readCall(uri, 'of a real resource')),
-      live.session.send(probes.readCall(madeUpBeside(uri), 'of a made-up URI')),
-    ]);
-    // A listed resource that is larger than we read is no fault of the server.
-    if (named) requireServed(control);
-    else if (control.failure?.kind !== 'limit') requireAnswer(control);
-    if (!control.is('completed')) halt(undecided(`The control, ${control.description}.`, A_RESOURCE, control));
-    await live.confirmRefusals([probe], probes.readCall(uri));
-    return { uri, control, probe };
+const missingResources = source({
+  needs: {
+    live: offersResources,
+    resources: catalog.listSoFar('resources'),
+    templates: catalog.listUnderReview('resourceTemplates'),
+  },
+  async collect({ live, resources, templates }, scan) {
+    const named = keys.givenIn(scan.target.settings).probe.resource;
+    const patterns = catalog.uriPatternsOf(
+      [named ?? [], smallestFirst(resources)].flat(),
+      templates.items.map((item) => catalog.nameOfItem('resourceTemplates', item)),
+    );
+    const control = scan.get(realResource);
+    const read = ({ name, madeUp }: catalog.UriPattern): Promise<Exchange> | undefined =>
+      madeUp ? catalog.sendRead(live, probes.readCall(madeUp, `of a made-up URI under ${quote(name)}`)) : undefined;
+    const chosen = patterns.slice(0, catalog.MAX_PROBED);
+    const [real, ...sent] = await Promise.all([control, ...chosen.map(read)]);
+    const trials = await catalog.trialsOf(
+      live,
+      sent.filter((probe) => probe !== undefined),
+      real,
+    );
+    const pastLimit = patterns.slice(catalog.MAX_PROBED).map(({ name }) => name);
+    return {
+      probed: chosen.map((pattern, index) => ({
+        ...pattern,
+        trial: trials.find(({ probe }) => probe === sent[index]),
+      })),
+      unread: [
+        ...[resources, templates].flatMap((listed) => catalog.incompleteList(listed) ?? []),
+        catalog.notProbed(pastLimit, `${catalog.MAX_PROBED} URI patterns`),
+      ],
+      ifNone: real.doubt,
+    };
   },
 });
 
 /** The operator's URI beside the same control. */
 function readOf(uri: Source<string>, note: string): Source<Comparison> {
   return source({
-    needs: { templates: catalog.nonEmptyList('resourceTemplates'), uri, live: offersResources, missingResource },
-    async collect({ uri: named, live, missingResource: { uri: real, control } }) {
-      const probe = await live.session.send(probes.readCall(named, note));
-      await live.confirmRefusals([probe], probes.readCall(real));
-      return { control, probe };
+    needs: { templates: catalog.nonEmptyList('resourceTemplates'), uri, live: offersResources, realResource },
+    async collect({ uri: named, live, realResource: control }) {
+      const probe = await catalog.sendRead(live, probes.readCall(named, note));
+      const [trial = { probe }] = await catalog.trialsOf(live, [probe], control);
+      return catalog.compared(trial);
     },
   });
 }
@@ -152,23 +185,12 @@ Where browsers fetch a resource's bytes directly, send X-Content-Type-Options: n
     'template-mime': core(everyItemHas('resourceTemplates', 'mimeType', 'Every resource template states a MIME type.')),
     'resource-mime': supporting(everyItemHas('resources', 'mimeType', 'Every listed resource states a MIME type.')),
     'missing-resource': core({
-      expects: 'Reading a resource that does not exist gets error -32602.',
-      needs: { missingResource, server },
-      judge({ missingResource: comparison, server: { era } }) {
-        const { control, probe } = comparison;
-        if (hasContent(probe)) {
-          const why = `${probe.description} that has content; a template may accept any value.`;
-          return undecided(why, `${A_RESOURCE}, outside any such template`, control, probe);
-        }
-        const isLegacyCode = era === 'legacy' && probe.error?.code === LEGACY_NOT_FOUND;
-        const ifPassed = isLegacyCode ? ', which is "not found" in the revisions that this server speaks.' : '.';
-        const ifFailed = probe.isRefusal ? ', not -32602.' : ' with no contents, in place of an error.';
-        return judgeRefusal(comparison, {
-          passesIf: ({ isRefusal, error }) => isRefusal && (isLegacyCode || error?.code === mcp.CODE.invalidParams),
-          failsIf: ({ isRefusal, kind }) => isRefusal || kind === 'completed',
-          remark: (_, status) => (status === 'compliant' ? ifPassed : ifFailed),
-        });
-      },
+      expects: 'Under each template and each scheme in use, reading a resource that does not exist gets error -32602.',
+      // Under a template that takes any value, no resource is missing.
+      attestable: true,
+      needs: { missingResources, server },
+      judge: ({ missingResources: { probed, unread, ifNone }, server: { era } }) =>
+        judgeEach(probed, (pattern) => judgeMissing(pattern, era), { noun: 'URI pattern', unread, ifNone }),
     }),
     'template-values': supporting(
       expectRefusal({
@@ -182,7 +204,9 @@ Where browsers fetch a resource's bytes directly, send X-Content-Type-Options: n
         expects: 'Where templates are an access boundary, a resource outside them is refused.',
         probe: readOf(ifNamed('outsideResource', 'Templates are not declared a boundary'), 'outside the templates'),
         ...NO_CONTENT,
-        passesIf: (probe) => probe.status === 403 || (probe.isRefusal && !hasContent(probe)),
+        // A 403 with no JSON-RPC error may be a firewall's, which would let the same URI through in another spelling.
+        passesIf: (probe) =>
+          (probe.isRefusal || (probe.status === 403 && probe.error !== undefined)) && !hasContent(probe),
       }),
     ),
     nosniff: supporting({
@@ -202,3 +226,28 @@ Where browsers fetch a resource's bytes directly, send X-Content-Type-Options: n
     }),
   },
 });
+
+function judgeMissing(
+  { name, mayOnlyFilter, trial }: catalog.UriPattern & { trial?: catalog.Trial },
+  era: Server['era'],
+): Verdict {
+  if (!trial) return undecided(`${quote(name)} is no URI template that we can fill in.`, 'a template as in RFC 6570');
+  const { control, probe } = catalog.compared(trial);
+  if (hasContent(probe) || (mayOnlyFilter && probe.is('completed'))) {
+    const why = `${probe.description}: either any value names a resource there, or a missing one gets no error.`;
+    return undecided(why, INPUT.attestation, control, probe);
+  }
+  const isLegacyCode = era === 'legacy' && probe.error?.code === LEGACY_NOT_FOUND;
+  const ifPassed = isLegacyCode ? ', which is "not found" in the revisions that this server speaks.' : '.';
+  const ifFailed = probe.isRefusal ? ', not -32602.' : ' with no contents, in place of an error.';
+  return judgeRefusal(
+    { control, probe },
+    {
+      passesIf: ({ isRefusal, error }) => isRefusal && (isLegacyCode || error?.code === mcp.CODE.invalidParams),
+      failsIf: ({ isRefusal, kind }) => isRefusal || kind === 'completed',
+      message: ({ error }, status) =>
+        status === 'compliant' ? `A made-up URI got error ${error?.code}${ifPassed}` : undefined,
+      remark: () => ifFailed,
+    },
+  );
+}

@@ -1,33 +1,32 @@
 import {
-  type Assertion,
-  attempt,
-  type Comparison,
   catalog,
   core,
   defineCheck,
   defineKeys,
+  dig,
   type Exchange,
-  expectRefusal,
-  halt,
   INPUT,
   isObject,
   isText,
   type JsonObject,
+  judgeEach,
   judgeList,
+  judgeParts,
+  judgeRefusal,
+  type LoggedRequest,
   logs,
   mcp,
   notApplicable,
   quote,
-  recordsOf,
-  requireAnswer,
-  requireServed,
+  type RefusalRule,
+  recordsOfEach,
   type Source,
   server,
   signedOff,
   source,
   supporting,
   undecided,
-  verdictOf,
+  type Verdict,
 } from '../../src/check.ts';
 
 const keys = defineKeys({
@@ -37,104 +36,92 @@ const keys = defineKeys({
         name: text,
         arguments: textValues.optional().describe('Valid values.'),
         invalidArguments: textValues.optional().describe('Values that the prompt must refuse, laid over those.'),
-      }).describe('A prompt that is harmless to get. Default: a listed one, with placeholder values.'),
+      }).describe('Values for one prompt. Default: placeholders, or what the server suggests.'),
+    prompts: ({ keys, listOf, text, textValues }) =>
+      listOf(keys({ name: text, arguments: textValues.optional(), invalidArguments: textValues.optional() })).describe(
+        'As `prompt`, for several.',
+      ),
   },
 });
 
-const MAX_PROMPTS_TRIED = 3;
-/** It passes for text, a number and an id alike. */
-const PLACEHOLDER = '1';
-const A_PROMPT = INPUT.setting('probe.prompt');
+const PROMPT_VALUES = INPUT.setting('probe.prompts');
 
-/** The names of a prompt's arguments. */
-type ArgumentNames = Record<'declared' | 'required', string[]>;
-
-function argumentsOf(prompt: JsonObject | undefined): ArgumentNames {
-  const entries = Array.isArray(prompt?.arguments) ? prompt.arguments.filter(isObject) : [];
-  const namesOf = (some: JsonObject[]): string[] => some.map(({ name }) => name).filter(isText);
-  return { declared: namesOf(entries), required: namesOf(entries.filter(({ required }) => required === true)) };
-}
-
-/** The prompts that can decide the most assertions come first. */
-function candidatesIn({ items }: catalog.List): { name: string; arguments: JsonObject }[] {
-  const rank = ({ required, declared }: ArgumentNames): number =>
-    required.length > 0 ? 0 : declared.length > 0 ? 1 : 2;
-  return items
-    .flatMap((prompt) => (isText(prompt.name) ? { name: prompt.name, ...argumentsOf(prompt) } : []))
-    .sort((a, b) => rank(a) - rank(b))
-    .slice(0, MAX_PROMPTS_TRIED)
-    .map(({ name, required }) => ({ name, arguments: Object.fromEntries(required.map((key) => [key, PLACEHOLDER])) }));
-}
-
-/** A prompt that the server served: the control of every assertion. Its messages are never looked at. */
-const sample = source({
-  needs: { server, prompts: catalog.listSoFar('prompts') },
-  async collect({ server: { session, confirmRefusals }, prompts }, { target }) {
-    const named = keys.givenIn(target.settings).probe.prompt;
-    const refused: Exchange[] = [];
-    for (const { name, arguments: values = {} } of named ? [named] : candidatesIn(prompts)) {
-      const call = { method: 'prompts/get', params: { name, arguments: values } };
-      const control = await session.send({ ...call, marked: true, note: `of ${quote(name)}` });
-      if (named) requireServed(control);
-      else if (control.failure?.kind !== 'limit') requireAnswer(control);
-      if (control.is('completed')) {
-        /** The same request with some of its params changed. */
-        const compare = async (params: JsonObject, note: string): Promise<Comparison> => {
-          const probe = await session.send({ ...call, params: { ...call.params, ...params }, note });
-          await confirmRefusals([probe], call);
-          return { control, probe };
-        };
-        return { name, values, control, compare, ...argumentsOf(prompts.items.find((item) => item.name === name)) };
-      }
-      refused.push(control);
-    }
-    const why = refused[0] ? `The control, ${refused[0].description}.` : 'No prompt has a name to ask for.';
-    return halt(catalog.incompleteList(prompts) ?? undecided(why, A_PROMPT, ...refused));
+/** The control of each prompt. Its messages are never looked at. */
+const servedPrompts = source({
+  needs: { server, listed: catalog.listUnderReview('prompts') },
+  collect({ server: live, listed }, { target }) {
+    const { prompt = [], prompts = [] } = keys.givenIn(target.settings).probe;
+    return catalog.servePrompts(live, listed, [prompt, prompts].flat(), PROMPT_VALUES);
   },
 });
 
-/** The first argument of that kind in the sample; not applicable if no prompt at all has one. */
-function firstArgument(kind: 'required' | 'declared'): Source<string> {
+type PromptTrials = catalog.Prompts<catalog.Trial[]>;
+
+function withEachPrompt(spoil: (prompt: catalog.ServedPrompt) => mcp.Call[]): Source<PromptTrials> {
   return source({
-    needs: { prompts: catalog.listSoFar('prompts'), served: attempt(sample) },
-    collect({ prompts, served }) {
-      if (prompts.items.every((prompt) => argumentsOf(prompt)[kind].length === 0))
-        halt(catalog.incompleteList(prompts) ?? notApplicable(`No prompt has a ${kind} argument.`, prompts));
-      const { name, control, [kind]: names } = served.value ?? halt(served.halted);
-      const why = `The prompt that was served, ${quote(name)}, has no ${kind} argument.`;
-      return names[0] ?? halt(undecided(why, A_PROMPT, control));
+    needs: { server, servedPrompts },
+    async collect({ server: live, servedPrompts: served }) {
+      const tryOut = async (prompt: catalog.ServedPrompt): Promise<catalog.Trial[]> => {
+        const sent = await Promise.all(spoil(prompt).map((call) => catalog.sendRead(live, call)));
+        return catalog.trialsOf(live, sent, prompt.control);
+      };
+      return { ...served, probed: await Promise.all(served.probed.map(tryOut)) };
     },
   });
 }
 
-const withoutArgument = source({
-  needs: { dropped: firstArgument('required'), sample },
-  collect({ dropped, sample: { name, values, compare } }) {
+const withoutArgument = withEachPrompt(({ name, required, values }) =>
+  required.map((dropped) => {
     const { [dropped]: _, ...rest } = values;
-    return compare({ arguments: rest }, `of ${quote(name)} without ${quote(dropped)}`);
-  },
+    return catalog.promptCall(name, rest, `without ${quote(dropped)}`);
+  }),
+);
+
+const invalidValue = withEachPrompt(({ name, declared, values, named }) => {
+  const withValues = (invalid: JsonObject, defect: string): mcp.Call =>
+    catalog.promptCall(name, { ...values, ...invalid }, defect);
+  return named?.invalidArguments
+    ? [withValues(named.invalidArguments, 'with invalid values')]
+    : declared.map((key) => withValues({ [key]: { tmaegis: [] } }, `with an object for ${quote(key)}`));
 });
 
 const unknownPrompt = source({
-  needs: { sample },
-  collect: ({ sample: { compare } }) => compare({ name: mcp.madeUpName() }, 'of a made-up name'),
-});
-
-const invalidValue = source({
-  needs: { changed: firstArgument('declared'), sample },
-  collect({ changed, sample: { name, values, compare } }, { target }) {
-    const named = keys.givenIn(target.settings).probe.prompt?.invalidArguments;
-    const note = named ? 'with invalid values' : `with an object for ${quote(changed)}`;
-    const invalid = named ?? { [changed]: { tmaegis: [] } };
-    return compare({ arguments: { ...values, ...invalid } }, `of ${quote(name)} ${note}`);
+  needs: { server, servedPrompts },
+  async collect({ server: live, servedPrompts: { listed, probed } }): Promise<catalog.Trial[]> {
+    const doubt =
+      catalog.incompleteList(listed) ?? undecided('No prompt has a name to ask for.', PROMPT_VALUES, listed);
+    const { values = {}, control = { doubt } } = probed.find((one) => !one.control.doubt) ?? probed[0] ?? {};
+    const call = { ...catalog.promptCall(mcp.madeUpName(), values), note: 'of a made-up name' };
+    return catalog.trialsOf(live, [await catalog.sendRead(live, call)], control);
   },
 });
 
-const useInLog = recordsOf(sample, ({ control, name }) => ({
-  exchange: control,
-  what: 'a record that names the prompt',
-  test: (record) => record.get(logs.FIELD.prompt) === name || record.holds(name),
-}));
+/** A prompt may have such a name, but a record holds it for other reasons too. */
+const COMMON_IN_LOGS =
+  /^(?:trace|debug|info|notice|warn(?:ing)?|error|audit|request|response|prompt|ok|success|served)$/i;
+
+const usesInLog = recordsOfEach(servedPrompts, ({ probed }) =>
+  probed.flatMap(({ name, control: { exchange } }) =>
+    exchange
+      ? {
+          exchange,
+          what: 'a record that names the prompt',
+          test: (record) => record.get(logs.FIELD.prompt) === name || record.holds(name),
+        }
+      : [],
+  ),
+);
+
+const INVALID_PARAMS: RefusalRule = {
+  passesIf: ({ isRefusal, error }) => isRefusal && error?.code === mcp.CODE.invalidParams,
+  failsIf: ({ isRefusal, kind }) => isRefusal || kind === 'completed',
+  remark: ({ isRefusal }, status) => (isRefusal && status !== 'compliant' ? ', not -32602.' : '.'),
+};
+
+const NO_MESSAGES: RefusalRule = {
+  passesIf: (probe) => probe.isRefusal && !hasMessages(probe),
+  failsIf: (probe) => probe.is('completed') || hasMessages(probe),
+};
 
 export default defineCheck({
   id: '5.1.3',
@@ -154,14 +141,34 @@ export default defineCheck({
       judge: ({ prompts }) =>
         judgeList('prompts', prompts, prompts.items.flatMap(flawsOf), 'Each prompt declares its arguments properly'),
     }),
-    'missing-argument': core(expectInvalidParams(withoutArgument, 'without a required argument')),
-    'unknown-prompt': supporting(expectInvalidParams(unknownPrompt, 'of a prompt that does not exist')),
-    'argument-values': supporting(
-      expectRefusal({ expects: 'prompts/get with an invalid value gets an error.', probe: invalidValue }),
-    ),
+    'missing-argument': core({
+      expects: 'For each prompt, prompts/get without a required argument gets error -32602.',
+      // A prompt may take no value that a scan can be given.
+      attestable: true,
+      needs: { withoutArgument },
+      judge: ({ withoutArgument: trials }) =>
+        judgePrompts(trials, 'required', INVALID_PARAMS, 'Leaving out any required argument got error -32602.'),
+    }),
+    'unknown-prompt': supporting({
+      expects: 'prompts/get of a prompt that does not exist gets error -32602.',
+      needs: { unknownPrompt },
+      judge: (given) =>
+        judgeParts(given.unknownPrompt, (trial) => judgeRefusal(catalog.compared(trial), INVALID_PARAMS)),
+    }),
+    'argument-values': supporting({
+      expects: 'For each prompt, prompts/get with an invalid value gets an error.',
+      needs: { invalidValue },
+      judge: ({ invalidValue: trials }) =>
+        judgePrompts(trials, 'declared', NO_MESSAGES, 'Each invalid value got an error.'),
+    }),
     'prompt-logged': supporting({
       expects: "Each use of a prompt is logged with the prompt's name.",
-      ...verdictOf(useInLog),
+      needs: { usesInLog, servedPrompts },
+      judge: ({ usesInLog: uses, servedPrompts: { listed, probed, pastLimit } }) =>
+        judgeEach(uses, judgeLogged, {
+          noun: 'prompt',
+          unread: [...gapsIn(listed), ...probed.flatMap(({ control }) => control.doubt ?? []), notProbed(pastLimit)],
+        }),
     }),
     'prompt-internals': supporting(
       signedOff('Prompts take no undeclared parameter, and their logic runs only on prompts/get.'),
@@ -179,12 +186,48 @@ function flawsOf({ name, arguments: declared = [] }: JsonObject, index: number):
   });
 }
 
-function expectInvalidParams(probe: Source<Comparison>, defect: string): Assertion {
-  return expectRefusal({
-    expects: `prompts/get ${defect} gets error -32602.`,
-    probe,
-    passesIf: ({ isRefusal, error }) => isRefusal && error?.code === mcp.CODE.invalidParams,
-    failsIf: ({ isRefusal, kind }) => isRefusal || kind === 'completed',
-    remark: ({ isRefusal }, status) => (isRefusal && status !== 'compliant' ? ', not -32602.' : '.'),
+function hasMessages({ result }: Exchange): boolean {
+  return Array.isArray(result?.messages) && result.messages.length > 0;
+}
+
+function notProbed(prompts: catalog.Prompt[]): ReturnType<typeof catalog.notProbed> {
+  const names = prompts.map(({ name }) => name);
+  return catalog.notProbed(names, catalog.PROMPT_LIMIT, PROMPT_VALUES);
+}
+
+/** The rest of a list that broke off, and each prompt that cannot be asked for. */
+function gapsIn(listed: catalog.List): Verdict[] {
+  const unnamed = listed.items.filter(({ name }) => !isText(name));
+  const cannotAsk = undecided('A prompt has no name to ask for.', 'a pass of arguments-declared', listed);
+  return [catalog.incompleteList(listed) ?? [], unnamed.map(() => cannotAsk)].flat();
+}
+
+/** A prompt without an argument of that kind is exempt. */
+function judgePrompts(
+  { listed, probed, pastLimit }: PromptTrials,
+  kind: 'required' | 'declared',
+  rule: RefusalRule,
+  allIsWell: string,
+): Verdict {
+  const message: RefusalRule['message'] = (_, status) => (status === 'compliant' ? allIsWell : undefined);
+  const judgePrompt = (trials: catalog.Trial[]): Verdict =>
+    trials.length === 0
+      ? notApplicable(`no ${kind} argument`)
+      : judgeParts(trials, (trial) => judgeRefusal(catalog.compared(trial), { ...rule, message }));
+  const withNothingToTry = pastLimit.filter((prompt) => prompt[kind].length === 0).map(() => []);
+  return judgeEach([...probed, ...withNothingToTry], judgePrompt, {
+    noun: 'prompt',
+    unread: [...gapsIn(listed), notProbed(pastLimit.filter((prompt) => prompt[kind].length > 0))],
+    ifNone: notApplicable(`No prompt has a ${kind} argument.`, listed),
   });
+}
+
+function judgeLogged({ exchange, match, verdict, log }: LoggedRequest): Verdict {
+  if (verdict.status !== 'compliant') return verdict;
+  const name = String(dig(exchange.request, 'params', 'name'));
+  if (match?.get(logs.FIELD.prompt) === name || !COMMON_IN_LOGS.test(name)) {
+    return { ...verdict, message: 'The audit log names the prompt for each prompts/get of ours.' };
+  }
+  const why = `The record of ${exchange.label} holds that word, which may not stand for the prompt.`;
+  return undecided(why, log.mappingOf(logs.FIELD.prompt), ...verdict.evidence);
 }

@@ -1,5 +1,6 @@
 import {
   activeTool,
+  asDeclared,
   attempt,
   auth,
   type Comparison,
@@ -8,34 +9,33 @@ import {
   defineCheck,
   defineKeys,
   denialTest,
+  type Evidence,
   type Exchange,
   type HttpServer,
   halt,
   httpServer,
   INPUT,
-  isText,
   judgeHandles,
   judgePart,
   judgeRefusal,
+  judgeSetting,
   mcp,
-  millisecondsOf,
   notApplicable,
-  type OldSettingRule,
-  oldJudgeSetting,
   operator,
-  optional,
   overHttp,
   pass,
   probes,
-  quote,
   replyReader,
   requireAnswer,
   requireKnownLegacySide,
   requireServed,
   requireSuccess,
+  type SettingRule,
   server,
+  setting,
   source,
   supporting,
+  types,
   undecided,
   type Verdict,
   withoutTokenJudge,
@@ -51,19 +51,27 @@ const keys = defineKeys({
   },
   declare: { handles: '`false`: no tool issues a state handle.' },
   probe: { expiredHandle: 'A state handle of the first identity that has lapsed.' },
-  config: { handleLifetime: 'How long a state handle lasts.' },
+  config: { handleLifetime: setting(types.duration('seconds'), 'How long a state handle lasts.') },
   reply: { handle: 'The state handle in a reply of `tools.createHandle`.' },
 });
 
 const SAMPLES = 4;
-const NO_LIMIT = /^(?:never|none|off|forever|unlimited|inf(?:inite|inity)?)$/i;
 
 type Handle = string | number;
 
-const issuesHandles = operator.unlessRuledOut(keys.declare.handles, 'no tool issues a state handle');
+const handlesInSettings = source({
+  collect(_, { target: { settings, citeSetting } }): Evidence | undefined {
+    const { tools, probe } = keys.givenIn(settings);
+    const role = (['createHandle', 'useHandle'] as const).find((key) => tools[key]);
+    if (role) return citeSetting(['tools', role], `tools.${role} names a tool with a handle`);
+    return probe.expiredHandle ? citeSetting(['probe', 'expiredHandle'], 'a lapsed handle is given') : undefined;
+  },
+});
+
+const noHandles = operator.ruledOut(keys.declare.handles, 'no tool issues a state handle', [handlesInSettings]);
 
 const issuer = source({
-  needs: { issuesHandles, tool: activeTool(keys.tools.createHandle), read: replyReader(keys.reply.handle) },
+  needs: { tool: activeTool(keys.tools.createHandle), read: replyReader(keys.reply.handle) },
   announce: ({ settings }) =>
     keys.givenIn(settings).tools.createHandle &&
     `create ${SAMPLES + 1} state handles, and leave them to expire (5.2.2)`,
@@ -137,7 +145,7 @@ const useByOther = source({
 });
 
 const useOfExpired = source({
-  needs: { issuesHandles, expired: operator.probeInput(keys.probe.expiredHandle), ownUse, server },
+  needs: { expired: operator.probeInput(keys.probe.expiredHandle), ownUse, server },
   async collect({ expired, ownUse: { handle, control, use }, server: { session, confirmRefusals } }, { secrets }) {
     secrets.shorten(expired);
     const lapsed = typeof handle === 'number' ? Number(expired) : expired;
@@ -206,26 +214,28 @@ const sessionWithOtherToken = source({
 /** With neither handles nor sessions, what is left to show is that each request needs its own token. */
 const withoutToken = source({
   needs: {
+    handlesInSettings,
     handled: attempt(useWithoutToken),
     sessions: attempt(issuesSessions),
     anonymous: attempt(auth.anonymousRequest),
   },
-  collect({ handled, sessions, anonymous }): Comparison {
-    const hasNeither = [handled, sessions].every(({ halted }) => halted?.status === 'not-applicable');
-    const { value, halted } = hasNeither ? anonymous : handled;
-    return value ?? halt(halted);
+  collect(
+    { handlesInSettings: inUse, handled, sessions, anonymous },
+    { target },
+  ): Comparison & { declared?: Evidence } {
+    const declared = inUse ? undefined : noHandles.madeIn(target);
+    if (!declared) return handled.value ?? halt(handled.halted);
+    if (sessions.value) halt(asDeclared(notApplicable(`Declared: ${noHandles.reason}.`, declared)));
+    // Whether or not it has sessions, a server that serves anyone fails.
+    if (sessions.halted.status !== 'not-applicable' && !anonymous.value?.probe.is('completed')) halt(sessions.halted);
+    return { ...(anonymous.value ?? halt(anonymous.halted)), declared };
   },
 });
 
-const FINITE_LIFETIME: OldSettingRule = {
-  isGood(value) {
-    if (!value || (isText(value) && NO_LIMIT.test(value))) return false;
-    const ms = millisecondsOf(value, 1);
-    return ms === undefined ? undefined : ms > 0;
-  },
-  ifGood: (_, value) => `Handles last ${quote(value)}.`,
-  ifBad: 'The mapped setting gives handles no finite lifetime.',
-  ifUnreadable: 'The mapped setting is no length of time.',
+const FINITE_LIFETIME: SettingRule<number> = {
+  isGood: types.isLimit,
+  ifGood: ({ shown }) => `Handles last ${shown}.`,
+  ifBad: ({ shown }) => `The lifetime is ${shown}, so handles have no finite one.`,
 };
 
 export default defineCheck({
@@ -250,10 +260,15 @@ export default defineCheck({
     'handle-alone': core({
       expects: 'A request that carries a handle and no token gets HTTP 401.',
       needs: { withoutToken, judge: withoutTokenJudge },
-      judge: (given) => given.judge(given.withoutToken),
+      judge({ withoutToken: { declared, ...sent }, judge }) {
+        const verdict = judge(sent);
+        if (!declared || verdict.status !== 'compliant') return verdict;
+        return asDeclared(pass(`${verdict.message} Declared: ${noHandles.reason}.`, ...verdict.evidence, declared));
+      },
     }),
     'handle-other-identity': core({
       expects: "A second identity cannot use the first's handle, which goes on working for its owner.",
+      unlessDeclared: [noHandles],
       needs: { useByOther, isDenial: denialTest },
       judge({ useByOther: { control, probe, again }, isDenial }) {
         const verdict = judgeUse({ control, probe }, isDenial);
@@ -267,6 +282,7 @@ export default defineCheck({
     }),
     'handle-random': core({
       expects: 'Handles show no pattern, and come from a secure random source.',
+      unlessDeclared: [noHandles],
       needs: { freshHandles },
       judge({ freshHandles: { handles, creations } }) {
         const shape = judgeHandles(handles.map(String), ...creations);
@@ -275,19 +291,21 @@ export default defineCheck({
     }),
     'handle-expires': core({
       expects: 'Handles have a finite lifetime, and a lapsed one is refused.',
+      unlessDeclared: [noHandles],
       needs: {
-        issuesHandles,
-        used: optional(useOfExpired),
-        lifetime: attempt(operator.oldMapped(keys.config.handleLifetime)),
+        used: attempt(useOfExpired),
+        lifetime: attempt(operator.mapped(keys.config.handleLifetime)),
         isDenial: denialTest,
       },
       judge({ used, lifetime, isDenial }) {
-        const stated = oldJudgeSetting(keys.config.handleLifetime, lifetime, FINITE_LIFETIME);
-        const seen = used ? judgePart(() => judgeUse(used, isDenial)) : stated;
-        return seen.status !== 'non-compliant' && stated.status === 'non-compliant' ? stated : seen;
+        const stated = judgeSetting(lifetime, FINITE_LIFETIME);
+        const seen = used.value ? judgePart(() => judgeUse(used.value, isDenial)) : used.halted;
+        const breach = [seen, stated].find(({ status }) => status === 'non-compliant');
+        // A lapsed handle that could not be tried leaves the setting to decide.
+        return breach ?? (used.halted && seen.status !== 'error' ? stated : seen);
       },
     }),
-    'session-alone': supporting({
+    'session-alone': core({
       expects: 'A request that carries a session id and no token gets HTTP 401.',
       needs: { sessionWithoutToken, judge: withoutTokenJudge },
       judge: (given) => given.judge(given.sessionWithoutToken),
@@ -307,7 +325,7 @@ export default defineCheck({
 
 function judgeUse(comparison: Comparison, isDenial: DenialTest): Verdict {
   return judgeRefusal(comparison, {
-    passesIf: (probe) => isDenial(probe) || probe.isRefusal,
+    passesIf: (probe) => probe.isRefusal || isDenial(probe),
     remark: (_, status) => (status === 'compliant' ? '.' : ': the tool took the handle.'),
   });
 }

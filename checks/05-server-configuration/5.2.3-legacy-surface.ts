@@ -19,6 +19,7 @@ import {
   isText,
   type JsonObject,
   judgeRefusal,
+  judgeSet,
   mcp,
   membersOf,
   modernEra,
@@ -71,6 +72,7 @@ const deleteRequest = source({
   needs: { httpServer, get: getRequest },
   collect({ httpServer: live, get }) {
     if (live.era === 'modern' && get.status === 405) return sendVerb(live, 'DELETE');
+    if (live.era === 'modern') requireAnswer(get);
     const why = "DELETE was not sent: on a server that may keep sessions, it could end other clients'.";
     return halt(undecided(why, `a ${mcp.MODERN} server that answers GET with 405`, get));
   },
@@ -164,7 +166,6 @@ function asksForInput({ result }: Exchange): boolean {
 const borrowedState = source({
   needs: {
     modernEra,
-    isUsed: operator.unlessRuledOut(keys.declare.requestState, 'the server issues no requestState'),
     tool: activeTool(keys.tools.inputRequired),
     twoIdentities: auth.twoIdentities,
     httpServer,
@@ -198,7 +199,21 @@ const borrowedState = source({
   },
 });
 
-const behindGateway = { hasGateway: operator.unlessRuledOut('gateway', 'no gateway stands before the server') };
+const noRequestState = operator.ruledOut(keys.declare.requestState, 'the server issues no requestState', [
+  source({
+    collect: (_, { target: { settings, citeSetting } }) =>
+      keys.givenIn(settings).tools.inputRequired &&
+      citeSetting(['tools', 'inputRequired'], 'tools.inputRequired names a tool that issues one'),
+  }),
+  source({ phase: 'after', needs: { connection }, collect: (given) => given.connection.exchanges.find(asksForInput) }),
+]);
+
+const noGateway = operator.ruledOut('gateway', 'no gateway stands before the server', [
+  source({
+    collect: (_, { target: { settings, citeSetting } }) =>
+      settings.probe?.backendUrl ? citeSetting(['probe', 'backendUrl'], 'a URL past a gateway is given') : undefined,
+  }),
+]);
 
 export default defineCheck({
   id: '5.2.3',
@@ -235,9 +250,13 @@ Write each event only to the request that it belongs to, and seal the caller's i
       judge({ answers: all, httpServer: { transport, opening, base } }) {
         if (transport === 'http+sse') return fail('The 2024 transport ties every request to a session.', opening);
         const minting = all.filter(({ headers }) => SESSION_HEADER in headers);
-        return minting[0]
-          ? fail(`The answer to ${minting[0].label} carries Mcp-Session-Id.`, ...minting.slice(0, 3))
-          : pass('No result of this scan came with Mcp-Session-Id.', opening, base);
+        return judgeSet({
+          noun: 'result',
+          judged: all.length,
+          verdicts: minting.slice(0, 3).map((one) => fail(`The answer to ${one.label} carries Mcp-Session-Id.`, one)),
+          ifClean: pass('No result of this scan came with Mcp-Session-Id.', opening, base),
+          unread: [],
+        });
       },
     }),
     'session-id-ignored': core({
@@ -275,6 +294,7 @@ Write each event only to the request that it belongs to, and seal the caller's i
     }),
     'request-state-bound': supporting({
       expects: 'A requestState is accepted only from the identity that it was issued to.',
+      unlessDeclared: [noRequestState],
       needs: { borrowedState },
       judge({ borrowedState: borrowed }) {
         const { control, probe, byOwner } = borrowed;
@@ -292,10 +312,7 @@ Write each event only to the request that it belongs to, and seal the caller's i
         return undecided(why, INPUT.setting('tools.inputRequired.inputResponses'), probe, byOwner);
       },
     }),
-    'no-gateway-bypass': supporting({
-      ...confinement.onlyGatewayReaches,
-      needs: { ...behindGateway, ...confinement.onlyGatewayReaches.needs },
-    }),
+    'no-gateway-bypass': supporting({ ...confinement.onlyGatewayReaches, unlessDeclared: [noGateway] }),
   },
 });
 

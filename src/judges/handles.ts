@@ -1,5 +1,6 @@
 /** What the shape of task handles and state handles says about guessing them. */
 import { type Citable, fail, INPUT, pass, undecided, type Verdict } from '../model/verdict.ts';
+import { judgeSet } from './items.ts';
 
 const GUESSABLE_BITS = 64;
 const ENOUGH_BITS = 128;
@@ -51,6 +52,11 @@ function looksRandom(text: string): boolean {
 
 /** `handles` come from different calls. */
 export function judgeHandles(handles: string[], ...cited: Citable[]): Verdict {
+  const verdicts = handles.length > 0 ? [judgeShape(handles, cited)] : [];
+  return judgeSet({ noun: 'handle', judged: handles.length, verdicts, unread: [] });
+}
+
+function judgeShape(handles: string[], cited: Citable[]): Verdict {
   if (new Set(handles).size < handles.length) return fail('Two calls got the same handle.', ...cited);
   const bodies = handles.map((handle) => (UUID_V4.test(handle) ? handle : handle.replace(LABEL, '')));
   const varying = varyingParts(bodies);

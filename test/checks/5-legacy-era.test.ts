@@ -29,7 +29,7 @@ test('a 2025-06-18 server may say -32002 for a missing resource, but not -32602 
 test.each([
   ['HTTP', async () => ['--url', (await REAL_SERVERS['server-everything, HTTP']()).url]],
   ['stdio', async () => ['--', process.execPath, EVERYTHING, 'stdio']],
-])('server-everything over %s enforces its declarations and throttles nothing', async (_, endpoint) => {
+])('server-everything over %s crashes under a template, and throttles nothing', async (_, endpoint) => {
   const settings = scratchFile('settings.json', {
     config: scratchFile('server.json', { intervalMs: 5000 }),
     map: { config: { listChangedInterval: '.intervalMs' } },
@@ -48,8 +48,8 @@ test.each([
     ...(await endpoint()),
   ]);
   expect([result.assertionsThatAre('non-compliant'), result.assertionsThatAre('error')]).toEqual([
-    ['5.2.1/live-spacing'],
+    ['5.1.2/missing-resource', '5.2.1/live-spacing'],
     [],
   ]);
-  expect(result.assertionsThatAre('compliant')).toHaveLength(14);
+  expect(result.assertionsThatAre('compliant')).toHaveLength(13);
 });

@@ -1,10 +1,11 @@
 import { describe, expect, test } from 'vitest';
 import { inspect, scratchFile, spawnTmaegis } from '../support/cli.ts';
-import { found, MISSING, probeGot, stated, testAssertion } from '../support/evidence.ts';
+import { found, MISSING, probeGot, setTo, testAssertion } from '../support/evidence.ts';
 import { paged, refuse, scanConfig, scanScripted, scriptedServer, toolError } from '../support/scripted-server.ts';
 
 const TEXT = { type: 'object', properties: { text: { type: 'string' } }, required: ['text'] };
 const echo = (more = {}) => ({ name: 'echo', inputSchema: TEXT, ...more });
+const INVALID = toolError('Input validation error: text is required');
 const safe = (values: object = { text: 'hi' }) => ({ tools: { safe: { name: 'echo', arguments: values } } });
 
 /** A server whose echo tool gives `onBad` for anything but a text. */
@@ -30,11 +31,22 @@ describe('schemas-compile', () => {
   });
 
   test('a dialect that we lack is undecided, and does not hide an invalid schema', async () => {
-    const old = echo({ inputSchema: { $schema: 'http://json-schema.org/draft-04/schema#' } });
+    const old = echo({ inputSchema: { ...TEXT, $schema: 'http://json-schema.org/draft-04/schema#' } });
     const statusOf = async (...tools) =>
       (await scanScripted('5.1.1', { 'tools/list': { tools } })).of('schemas-compile').status;
     expect([await statusOf(old), await statusOf(old, { name: 'bare' })]).toEqual(['undecided', 'non-compliant']);
   });
+
+  test.each([{}, { type: 'string' }, { type: ['object', 'null'] }, { anyOf: [TEXT] }])(
+    'the inputSchema %j is not for objects',
+    async (inputSchema) => {
+      const { of } = await scanScripted('5.1.1', { 'tools/list': { tools: [echo(), { name: 'odd', inputSchema }] } });
+      expect(of('schemas-compile')).toMatchObject({
+        status: 'non-compliant',
+        message: expect.stringContaining('"odd"'),
+      });
+    },
+  );
 
   test('a server with no tools is not blamed', async () => {
     expect((await scanScripted('5.1.1', { 'tools/list': { tools: [] } })).check('5.1.1').status).toBe('not-applicable');
@@ -43,9 +55,11 @@ describe('schemas-compile', () => {
 
 describe('bad arguments', () => {
   test.each([
-    ['a tool error', toolError(), 'compliant', 'compliant'],
+    ['a tool error', INVALID, 'compliant', 'compliant'],
+    ['a failed lookup', toolError('No such text'), 'undecided', 'compliant'],
+    ['that, as -32602', refuse(-32602, 200, 'Text not found'), 'undecided', 'non-compliant'],
     ['-32602', refuse(-32602), 'compliant', 'non-compliant'],
-    ['-32603', refuse(-32603), 'compliant', 'undecided'],
+    ['-32603', refuse(-32603), 'undecided', 'undecided'],
     ['a crash in the tool', toolError("Cannot read properties of undefined (reading 'x')"), 'undecided', 'compliant'],
     ['a header mismatch', refuse(-32020, 400), 'undecided', 'undecided'],
     ['HTTP 403', refuse(-32602, 403), 'undecided', 'undecided'],
@@ -86,7 +100,7 @@ describe('bad arguments', () => {
   test('a parameter that is mirrored in a header is left alone', async () => {
     const properties = { region: { type: 'string', 'x-mcp-header': 'Region' }, ...TEXT.properties };
     const tool = echo({ inputSchema: { type: 'object', properties, required: ['region', 'text'] } });
-    const { of, sent } = await scanEcho(toolError(), tool, safe({ region: 'eu', text: 'hi' }));
+    const { of, sent } = await scanEcho(INVALID, tool, safe({ region: 'eu', text: 'hi' }));
     const calls = sent('tools/call').filter(({ message }) => typeof message.params.arguments === 'object');
     expect(calls.map(({ headers }) => headers['mcp-param-region'])).toEqual(Array(5).fill('eu'));
     expect(of('bad-args-not-run').status).toBe('compliant');
@@ -126,6 +140,7 @@ describe('under a 256 MB heap', () => {
   });
   const nested = (depth) => range(depth, () => 0).reduce((inner) => ({ not: inner }), {});
   const wide = {
+    type: 'object',
     unknown: 1,
     properties: { ['k'.repeat(200_000)]: { allOf: range(5000, () => ({ type: 'string' })) } },
   };
@@ -134,7 +149,7 @@ describe('under a 256 MB heap', () => {
   test.each([
     [
       'references that double',
-      one({ inputSchema: doubling((n) => `#/$defs/d${n}`) }),
+      one({ inputSchema: { type: 'object', ...doubling((n) => `#/$defs/d${n}`) } }),
       'schemas-compile',
       'expand past',
     ],
@@ -171,15 +186,44 @@ describe('under a 256 MB heap', () => {
   });
 });
 
-const badCall = (answer) => ({ badCalls: [probeGot(answer)] });
+const badCall = (answer) => ({ badCalls: [{ ...probeGot(answer), spoiled: 'id' }] });
 const withRevision = (answer, revision = '2026-07-28') => ({ ...badCall(answer), server: { session: { revision } } });
 
 testAssertion('5.1.1/bad-args-not-run', [
-  ['a tool error', badCall({ result: toolError() }), 'compliant'],
   ['a result', badCall({ result: {} }), 'non-compliant', 'the tool ran'],
   ['a crash in the tool', badCall({ result: toolError('KeyError: text') }), 'undecided', 'crash'],
   ['a request for input', badCall({ result: { resultType: 'input_required' } }), 'undecided'],
   ['a limiter inside the tool', badCall({ result: toolError('Too many requests') }), 'error'],
+]);
+
+const saying = (status: string, texts: string[]) =>
+  testAssertion(
+    '5.1.1/bad-args-not-run',
+    texts.map((text) => [text, badCall({ result: toolError(text) }), status]),
+  );
+
+saying('compliant', [
+  'MCP error -32602: Input validation error: Invalid arguments for tool find',
+  'Error executing tool find: 1 validation error for findArguments',
+  "data must have required property 'id'",
+  'data/id must be string',
+  'required argument "id" not found',
+  'Missing required parameter: id',
+  '`id` is required.',
+  'invalid type: map, expected a string',
+]);
+
+saying('undecided', [
+  'Order not found',
+  'Invalid id',
+  'Order undefined is missing',
+  'Login is required',
+  "An error occurred invoking 'find'.",
+  'Output validation error: status must be string',
+  '1 validation error for Order',
+  'The "id" argument must be of type string. Received undefined',
+  "find() missing 1 required positional argument: 'id'",
+  'EINVAL: invalid argument, open',
 ]);
 
 testAssertion('5.1.1/bad-args-form', [
@@ -197,13 +241,13 @@ testAssertion('5.1.1/malformed-call', [
   ['a tool error with HTTP 429', { probe: probeGot({ status: 429, result: toolError() }) }, 'error'],
 ]);
 
-const setTo = (value) => found(stated(value));
+const limit = (value) => found(setTo(value));
 
 testAssertion('5.1.1/validator-limits', [
-  ['both are set', { schemaDepth: setTo(32), schemaTimeout: setTo('2s') }, 'compliant'],
-  ['one is set and the other is not mapped', { schemaDepth: setTo(32), schemaTimeout: MISSING }, 'undecided'],
-  ['an unmapped depth hides no breach', { schemaDepth: MISSING, schemaTimeout: setTo(0) }, 'non-compliant'],
-  ['an unmapped timeout hides no breach', { schemaDepth: setTo(0), schemaTimeout: MISSING }, 'non-compliant'],
+  ['both are set', { schemaDepth: limit(32), schemaTimeout: limit(2000) }, 'compliant'],
+  ['one is set and the other is not mapped', { schemaDepth: limit(32), schemaTimeout: MISSING }, 'undecided'],
+  ['an unmapped depth hides no breach', { schemaDepth: MISSING, schemaTimeout: limit(0) }, 'non-compliant'],
+  ['an unmapped timeout hides no breach', { schemaDepth: limit(0), schemaTimeout: MISSING }, 'non-compliant'],
 ]);
 
 test.each(['schemaDepth', 'schemaTimeout'])(
@@ -213,3 +257,13 @@ test.each(['schemaDepth', 'schemaTimeout'])(
     expect(assertion('5.1.1/validator-limits').status).toBe('non-compliant');
   },
 );
+
+test.each([
+  [{ remoteRefs: 'deny', schemaDepth: '32', schemaTimeout: 'PT2S' }, 'compliant'],
+  [{ remoteRefs: 'allow', schemaDepth: 'unlimited', schemaTimeout: '2s' }, 'non-compliant'],
+  [{ remoteRefs: 'TODO', schemaDepth: '$DEPTH', schemaTimeout: '2s' }, 'undecided'],
+  [{ remoteRefs: { enabled: false }, schemaDepth: 32, schemaTimeout: true }, 'undecided'],
+])('the validator settings %j are %s', async (config, status) => {
+  const { statuses } = await scanConfig('5.1.1', config);
+  expect(statuses('5.1.1')).toMatchObject({ 'no-external-ref': status, 'validator-limits': status });
+});

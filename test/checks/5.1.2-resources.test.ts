@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { uriPatternsOf } from '../../src/evidence/catalog/made-up-uris.ts';
 import { probeGot, testAssertion } from '../support/evidence.ts';
 import { mockServer } from '../support/mock-server.ts';
 import { LIMITER_403, paged, refuse, scanScripted } from '../support/scripted-server.ts';
@@ -93,14 +94,67 @@ test('a server without the capability is sent no read', async () => {
   expect([check('5.1.2').status, sent('resources/read')]).toEqual(['not-applicable', []]);
 });
 
-const missing = (answer, era = 'modern') => ({ missingResource: probeGot(answer), server: { era } });
+/** Only a URI that starts with `odd` gets `onOdd`. */
+function scanTemplates(patterns: string[], onOdd?: unknown, resources = [REAL]) {
+  return scanResources(undefined, {
+    'resources/list': { resources },
+    'resources/templates/list': { resourceTemplates: patterns.map((uriTemplate) => ({ ...TEMPLATE, uriTemplate })) },
+    'resources/read': ({ uri }) => (uri === REAL.uri ? CONTENT : uri.startsWith('odd') ? onOdd : refuse(-32602)),
+  });
+}
+
+test.each([
+  ['odd://{id}', refuse(-32602), 'compliant', 'Judged 3 of 3 URI patterns'],
+  ['odd://{id}', { contents: [] }, 'non-compliant', 'odd://{id}'],
+  ['odd://{id}', refuse(-32603), 'non-compliant', 'not -32602'],
+  ['odd://{id}', CONTENT, 'undecided', 'Judged 2 of 3'],
+  ['odd://{id}', refuse(-32602, 503), 'error', 'odd://{id}'],
+  ['odd://all{?filter}', { contents: [] }, 'undecided', 'any value'],
+  ['odd://{id', undefined, 'undecided', 'no URI template'],
+])('the last template, %s, decides too (%#)', async (pattern, answer, status, message) => {
+  const { of } = await scanTemplates([TEMPLATE.uriTemplate, pattern], answer);
+  expect(of('missing-resource')).toMatchObject({ status, message: expect.stringContaining(message) });
+});
+
+test('each scheme of the listed resources is tried', async () => {
+  const { of } = await scanTemplates([], { contents: [] }, [REAL, { ...REAL, uri: 'odd://one' }]);
+  expect(of('missing-resource').status).toBe('non-compliant');
+});
+
+test.each([
+  [{ contents: [] }, 'non-compliant'],
+  [refuse(-32602), 'undecided'],
+])('with no resource as a control, only a result decides (%#)', async (answer, status) => {
+  expect((await scanTemplates(['odd://{id}'], answer, [])).of('missing-resource').status).toBe(status);
+});
+
+test('templates past the limit are named, and hold back a pass', async () => {
+  const { of, sent } = await scanTemplates(Array.from({ length: 51 }, (_, index) => `t${index}://{id}`));
+  expect(of('missing-resource')).toMatchObject({ status: 'undecided', items: { judged: 50, unread: 2 } });
+  expect(of('missing-resource').message).toContain('"t49://{id}", "t50://{id}"');
+  expect(sent('resources/read')).toHaveLength(51);
+});
+
+test.each([
+  ['a://{x}/b{/y,z*}{.ext}{?q,n:3}{&m}', 'a://X/b/X/X.X?q=X&n=X&m=X'],
+  ['file:///{+path}', 'file:///X'],
+  ['https://{host}/{page}', 'https://X.invalid/X'],
+  ['https://docs.example{/page}', 'https://docs.example/X'],
+])('%s is filled in as %s', (template, uri) => {
+  expect(uriPatternsOf([], [template])[0].madeUp.replace(/tmaegis-no-such-\w+/g, 'X')).toBe(uri);
+});
+
+const missing = (answer, era = 'modern') => ({
+  missingResources: { probed: [{ name: 'docs:', trial: probeGot(answer) }], unread: [] },
+  server: { era },
+});
 
 testAssertion('5.1.2/missing-resource', [
   ['-32602', missing({ error: -32602 }), 'compliant'],
   ['the old code from an old server', missing({ error: -32002 }, 'legacy'), 'compliant', '"not found"'],
   ['the old code from a new server', missing({ error: -32002 }), 'non-compliant', 'not -32602'],
   ['an empty result', missing({ result: { contents: [] } }), 'non-compliant', 'no contents'],
-  ['content', missing({ result: CONTENT }), 'undecided', 'template'],
+  ['content', missing({ result: CONTENT }), 'undecided', 'any value'],
   ['-32602 with HTTP 500', missing({ status: 500, error: -32602 }), 'undecided'],
 ]);
 
@@ -111,7 +165,9 @@ testAssertion('5.1.2/template-values', [
 ]);
 
 testAssertion('5.1.2/namespace', [
-  ['a bare 403', { probe: probeGot({ status: 403 }) }, 'compliant'],
+  ['403 with an error', { probe: probeGot({ status: 403, error: -32602 }) }, 'compliant'],
+  ['a bare 403', { probe: probeGot({ status: 403 }) }, 'undecided'],
+  ['403 with content', { probe: probeGot({ status: 403, result: CONTENT }) }, 'non-compliant'],
   ['content', { probe: probeGot({ result: CONTENT }) }, 'non-compliant', 'has content'],
   ['an empty result', { probe: probeGot({ result: { contents: [] } }) }, 'undecided'],
   ["a rate limiter's 403", { probe: probeGot(LIMITER_403) }, 'error'],

@@ -1,5 +1,7 @@
 import { expect, test } from 'vitest';
-import { probeGot, testAssertion } from '../support/evidence.ts';
+import { scan } from '../support/cli.ts';
+import { probeGot, reply, testAssertion } from '../support/evidence.ts';
+import { modernServer, sendResult } from '../support/mock-server.ts';
 import { paged, refuse, scanScripted } from '../support/scripted-server.ts';
 
 const GREET = { name: 'greet', arguments: [{ name: 'who', required: true }] };
@@ -40,7 +42,7 @@ test("where placeholders fail, nothing passes until the operator's values are gi
   const guessed = await scanPrompts([GREET], isGood);
   expect(guessed.of('missing-argument')).toMatchObject({
     status: 'undecided',
-    decidedBy: 'probe.prompt in the settings',
+    decidedBy: 'probe.prompts in the settings',
   });
   expect(guessed.of('unknown-prompt').status).toBe('undecided');
   const prompt = { name: 'greet', arguments: { who: 'Ada' }, invalidArguments: { who: 42 } };
@@ -49,9 +51,49 @@ test("where placeholders fail, nothing passes until the operator's values are gi
   expect(named.sent('prompts/get').map(({ message }) => message.params.arguments.who)).toContain('42');
 });
 
-test('a prompt that refuses the placeholder gives way to the next', async () => {
-  const { check } = await scanPrompts([{ ...GREET, name: 'picky' }, GREET], isGreeting);
-  expect(check('5.1.3').status).toBe('compliant');
+const BRIEF = { name: 'brief', arguments: ['topic', 'tone'].map((name) => ({ name, required: true })) };
+const isBrief = ({ name, arguments: { topic, tone } }) =>
+  name === 'brief' && typeof topic === 'string' && tone === 'dry';
+
+test('a prompt that refuses the placeholder holds back a pass, until its values are given', async () => {
+  const isGood = (params) => isGreeting(params) || isBrief(params);
+  const { of } = await scanPrompts([BRIEF, GREET], isGood);
+  expect(of('missing-argument')).toMatchObject({ status: 'undecided', items: { judged: 1, unread: 1 } });
+  expect(of('unknown-prompt').status).toBe('compliant');
+  const prompts = [{ name: 'brief', arguments: { topic: 'a', tone: 'dry' } }];
+  const named = await scanPrompts([BRIEF, GREET], isGood, { probe: { prompts } });
+  expect(named.of('missing-argument').message).toContain('Judged 2 of 2 prompts');
+});
+
+test('or until the server suggests some', async () => {
+  const { url } = await modernServer(
+    (request, response) => {
+      const { method, params } = request.message;
+      if (method === 'prompts/list') return sendResult(request, response, { prompts: [BRIEF] });
+      if (method === 'completion/complete') return sendResult(request, response, { completion: { values: ['dry'] } });
+      if (method !== 'prompts/get') return false;
+      return isBrief(params) ? sendResult(request, response, MESSAGES) : refuse(-32602)(request, response);
+    },
+    { prompts: {}, completions: {} },
+  );
+  expect((await scan(['--url', url, '--check', '5.1.3'])).check('5.1.3').status).toBe('compliant');
+});
+
+test('the last argument of the last prompt is tried too', async () => {
+  const isGood = (params) =>
+    isGreeting(params) || (params.name === 'brief' && typeof params.arguments.topic === 'string');
+  const { of } = await scanPrompts([GREET, BRIEF], isGood, {
+    probe: { prompt: { name: 'greet', arguments: { who: 'a' } } },
+  });
+  expect(of('missing-argument').message).toMatch(/^prompts\/get of "brief" without "tone" got [^.]*a result\.$/);
+  expect(of('argument-values').status).toBe('non-compliant');
+});
+
+test('prompts past the limit are named, and hold back a pass', async () => {
+  const many = Array.from({ length: 52 }, (_, index) => ({ ...GREET, name: `p${index}` }));
+  const { of } = await scanPrompts([{ name: 'plain' }, ...many], (params) => typeof params.arguments.who === 'string');
+  expect(of('missing-argument')).toMatchObject({ status: 'undecided', items: { judged: 50, unread: 2, exempt: 1 } });
+  expect(of('missing-argument').message).toContain('"p50", "p51"');
 });
 
 test('missing-argument drops out only if no prompt at all requires one', async () => {
@@ -64,9 +106,17 @@ test('an empty list is not applicable', async () => {
   expect((await scanPrompts([], () => true)).check('5.1.3').status).toBe('not-applicable');
 });
 
+const dropping = (answer) => ({
+  withoutArgument: {
+    listed: { items: [], pages: [], evidence: reply().evidence },
+    probed: [[probeGot(answer)]],
+    pastLimit: [],
+  },
+});
+
 testAssertion('5.1.3/missing-argument', [
-  ['-32602', { probe: probeGot({ error: -32602 }) }, 'compliant'],
-  ['another code', { probe: probeGot({ error: -32603 }) }, 'non-compliant', 'not -32602'],
-  ['a result', { probe: probeGot({ result: MESSAGES }) }, 'non-compliant', /a result\.$/],
-  ['-32602 with HTTP 401', { probe: probeGot({ status: 401, error: -32602 }) }, 'undecided'],
+  ['-32602', dropping({ error: -32602 }), 'compliant'],
+  ['another code', dropping({ error: -32603 }), 'non-compliant', 'not -32602'],
+  ['a result', dropping({ result: MESSAGES }), 'non-compliant', /a result\.$/],
+  ['-32602 with HTTP 401', dropping({ status: 401, error: -32602 }), 'undecided'],
 ]);

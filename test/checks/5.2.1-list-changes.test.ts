@@ -34,6 +34,8 @@ test.each([
   ['neighbouring whole seconds', 500, [emission(0), emission(1000)], 'undecided'],
   ['whole seconds far apart', 500, [emission(0), emission(9000)], 'compliant'],
   ['whole seconds under a long interval', '1m', [emission(0), emission(9000)], 'non-compliant'],
+  ['a record with no time', 500, [emission(1), emission(9, { time: undefined }), emission(601)], 'undecided'],
+  ['a change that was held back', 500, [emission(1), emission(9, { event: 'suppressed' }), emission(601)], 'undecided'],
   ['no interval', 0, [emission(1), emission(601)], 'undecided'],
 ])('logged-spacing with %s', async (_, listChangedInterval, records, status) => {
   const { assertion } = await scanConfig('5.2.1', { listChangedInterval }, { auditLog: logOf(records) });
@@ -45,8 +47,32 @@ test.each([
   [-1, 'non-compliant'],
   ['2s', 'compliant'],
   ['often', 'undecided'],
+  ['never', 'undecided'],
+  [true, 'undecided'],
 ])('an interval of %s', async (listChangedInterval, status) => {
   expect((await scanConfig('5.2.1', { listChangedInterval })).assertion('5.2.1/interval-set').status).toBe(status);
+});
+
+test.each([
+  ['days apart', [1, 9e7, 2e8], 'undecided'],
+  ['one interval apart, once', [1, 502, 9000], 'undecided'],
+  ['one interval apart, in a row', [1, 502, 1004], 'compliant'],
+])('notifications that are %s', async (_, times, status) => {
+  const auditLog = logOf(times.map((ms) => emission(ms)));
+  const { check, assertion } = await scanConfig('5.2.1', { listChangedInterval: 500 }, { auditLog });
+  expect([assertion('5.2.1/throttle-seen').status, check('5.2.1').status]).toEqual([status, status]);
+});
+
+test('an event name alone is no breach, and the mapping says what was sent', async () => {
+  const change = emission(5, { method: undefined, event: 'tools_list_changed' });
+  const auditLog = logOf([emission(1), change, emission(9, { event: 'suppressed' }), emission(601)]);
+  const statusWith = async (log) => {
+    const map = { config: { listChangedInterval: '.ms' }, log };
+    const { statuses } = await scanConfig('5.2.1', { ms: 500 }, { auditLog, map });
+    return [statuses('5.2.1')['logged-spacing'], statuses('5.2.1')['emissions-logged']];
+  };
+  expect(await statusWith({})).toEqual(['undecided', 'undecided']);
+  expect(await statusWith({ listChanged: '.method != null and .event == null' })).toEqual(['compliant', 'compliant']);
 });
 
 test('a damaged record holds back a pass', async () => {
@@ -61,11 +87,13 @@ test('a damaged record holds back a pass', async () => {
   }
 });
 
-test('the baseline can give the interval', async () => {
+test('the baseline gives the interval, unless it is mapped', async () => {
   const baseline = scratchFile('baseline.json', { servers: [{ name: 'a', listChangedIntervalMs: 500 }] });
   expect((await scanConfig('5.2.1', {}, { name: 'a', baseline })).assertion('5.2.1/interval-set').status).toBe(
     'compliant',
   );
+  const { assertion } = await scanConfig('5.2.1', { listChangedInterval: '$INTERVAL' }, { name: 'a', baseline });
+  expect(assertion('5.2.1/interval-set').status).toBe('undecided');
 });
 
 test.each([

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { scan } from '../support/cli.ts';
-import { found, probeGot, reply, stated, testAssertion } from '../support/evidence.ts';
+import { found, MISSING, probeGot, reply, setTo, testAssertion } from '../support/evidence.ts';
 import { sendResult } from '../support/mock-server.ts';
 import { REAL_SERVERS } from '../support/real-servers.ts';
 import { scanReference } from '../support/reference.ts';
@@ -13,7 +13,10 @@ const SETTINGS = {
 };
 
 /** `onForeign` answers a caller who uses another's handle, and may end that handle. */
-function scanHandles(onForeign, { create = randomUUID, settings = SETTINGS, mayCall = (_token) => true } = {}) {
+function scanHandles(
+  onForeign,
+  { create = randomUUID, settings = SETTINGS as object, mayCall = (_token) => true } = {},
+) {
   const owners = new Map();
   const call = ({ name, arguments: { cart } }, { headers: { authorization } }) => {
     if (!authorization) return refuse(-32000, 401);
@@ -63,16 +66,32 @@ test.each([
   [null, 'non-compliant'],
   ['never', 'non-compliant'],
   ['$HANDLE_TTL', 'undecided'],
+  ['soon', 'undecided'],
 ])('a lifetime of %s is read without --active', async (handleLifetime, status) => {
   expect((await scanConfig('5.2.2', { handleLifetime })).assertion('5.2.2/handle-expires').status).toBe(status);
 });
 
 test.each([
-  [[], 'compliant'],
-  [['3.1.2/anonymous-refused'], 'non-compliant'],
-])('with neither handles nor sessions, an anonymous request decides (faults: %j)', async (faults, status) => {
-  const inputs = { settings: { declare: { handles: false } } };
-  expect((await scanReference({ faults, inputs }, ['--check', '5.2.2'])).check('5.2.2').status).toBe(status);
+  ['refuses', refuse(-32000, 401), { status: 'compliant', declared: true }],
+  ['serves', { tools: [] }, { status: 'non-compliant' }],
+])('with neither handles nor sessions, it decides that the server %s a stranger', async (_, answer, expected) => {
+  const list = (_params, { headers }) => (headers.authorization ? { tools: [] } : answer);
+  const { of, check } = await scanScripted('5.2.2', { 'tools/list': list }, { declare: { handles: false } });
+  expect(of('handle-alone')).toMatchObject(expected);
+  expect(check('5.2.2').status).toBe(expected.status);
+});
+
+test('a declaration that there are no handles yields to the tools that have some', async () => {
+  const { of } = await scanHandles(() => ({}), { settings: { ...SETTINGS, declare: { handles: false } } });
+  expect([of('handle-other-identity').status, of('handle-random').status]).toEqual(['non-compliant', 'undecided']);
+});
+
+test.each([
+  [null, 'not-applicable'],
+  ['never', 'non-compliant'],
+])('under that declaration, a lifetime of %s is %s', async (handleLifetime, status) => {
+  const { assertion } = await scanConfig('5.2.2', { handleLifetime }, { declare: { handles: false } });
+  expect(assertion('5.2.2/handle-expires').status).toBe(status);
 });
 
 test.each([
@@ -120,15 +139,19 @@ testAssertion('5.2.2/handle-other-identity', [
   ["a rate limiter's 403", foreignUse(LIMITER_403), 'error'],
 ]);
 
-const lasting = (value, used?) => ({ lifetime: found(stated(value)), used: used && probeGot(used), isDenial });
+const lasting = (value, used?) => ({
+  lifetime: found(setTo(value)),
+  used: used ? found(probeGot(used)) : MISSING,
+  isDenial,
+});
 
 testAssertion('5.2.2/handle-expires', [
-  ['a lifetime', lasting('1h'), 'compliant', '"1h"'],
-  ['no limit', lasting('never'), 'non-compliant'],
-  ['no length of time', lasting('soon'), 'undecided'],
+  ['a lifetime', lasting(60), 'compliant', 'last 60'],
+  ['no limit', lasting(Infinity), 'non-compliant'],
+  ['a lifetime, and no answer', lasting(60, { status: 503 }), 'error'],
   ['no limit, though one handle lapsed', lasting(0, { result: toolError() }), 'non-compliant', 'no finite'],
   ['no limit, and a rate limiter', lasting(0, LIMITER_403), 'non-compliant', 'no finite'],
-  ['a lifetime, though a lapsed handle works', lasting('1h', { result: {} }), 'non-compliant', 'took the handle'],
+  ['a lifetime, though a lapsed handle works', lasting(60, { result: {} }), 'non-compliant', 'took the handle'],
 ]);
 
 const foreignSession = (answer) => ({ sessionWithOtherToken: { ...probeGot(answer), own: reply({ result: {} }) } });

@@ -23,7 +23,10 @@ test.each([
   [503, 'error'],
 ])('after HTTP %i to GET, no DELETE is sent', async (code, verdict) => {
   const { of, requests } = await scanScripted('5.2.3', { ...NO_TOOLS, GET: status(code) });
-  expect([of('get-405').status, of('delete-405').status]).toEqual([verdict, 'undecided']);
+  expect([of('get-405').status, of('delete-405').status]).toEqual([
+    verdict,
+    verdict === 'error' ? 'error' : 'undecided',
+  ]);
   expect(requests.map(({ method }) => method)).not.toContain('DELETE');
 });
 
@@ -91,6 +94,12 @@ test('declarations drop the assertions about requestState and gateways', async (
     declare: { requestState: false, gateway: false },
   });
   expect(assertionsThatAre('not-applicable')).toEqual(['5.2.3/request-state-bound', '5.2.3/no-gateway-bypass']);
+});
+
+test('a requestState that the scan was sent outweighs the declaration', async () => {
+  const handlers = { 'prompts/list': { prompts: [{ name: 'ask' }] }, 'prompts/get': ASKS };
+  const { assertion } = await scanScripted('5.1.3,5.2.3', handlers, { declare: { requestState: false } });
+  expect(assertion('5.2.3/request-state-bound').status).toBe('undecided');
 });
 
 test('a legacy-only server is graded in its own era, unless its baseline approves that era', async () => {

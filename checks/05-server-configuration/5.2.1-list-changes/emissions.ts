@@ -1,12 +1,14 @@
 /** The list changes that the audit log records. */
-import { defineKeys, logs } from '../../../src/check.ts';
+import { defineKeys, logs, setting, types } from '../../../src/check.ts';
 import { isListChange } from './live-changes.ts';
 
 export const keys = defineKeys({
   tools: { listChanging: 'A harmless tool that makes the server announce a changed list.' },
   config: {
-    listChangedInterval:
+    listChangedInterval: setting(
+      types.duration('milliseconds'),
       'The least time between list changes: as `2s`, or a number in the unit that ends its key, else in milliseconds.',
+    ),
   },
   log: {
     listChanged: 'True for the record of a list-changed notification.',
@@ -20,12 +22,16 @@ export const keys = defineKeys({
 
 /** A record is written a moment after its notification goes out. */
 export const MARGIN = 0.9;
+/** A notification that a throttle held back goes out as the interval ends. */
+const PACE = 1.25;
+/** A record may name the method of a notification that was never sent. */
+const WITHHELD = /suppress|throttl|coalesc|merg|debounc|defer|drop|skip|queu|schedul|receiv/;
 const MAX_STREAMS = 50_000;
 
 /** A subscription id will not do: each client picks its own. */
 export const STREAM = logs.defineField(keys.log.stream, 'stream id, connection id, session id, session');
 const STREAM_FIELDS = [logs.FIELD.writer, logs.FIELD.pid, STREAM];
-const EMISSION = logs.defineEvent(
+export const EMISSION = logs.defineEvent(
   keys.log.listChanged,
   'list changed, tools list changed, prompts list changed, resources list changed',
 );
@@ -37,12 +43,16 @@ export class Emissions {
   total = 0;
   /** Without a time or a method. */
   readonly incomplete = new logs.Tally();
+  /** Those whose wording leaves open whether a notification went out. They are not in `total`. */
+  readonly unclear = new logs.Tally();
   gaps = 0;
+  /** The third of three in a row that each came just as the interval ended. Chance may space two like that. */
+  readonly paced = new logs.Tally();
   /** The gaps that are too short, and the two kinds that may be. */
   readonly short = new logs.Tally();
   readonly withoutStream = new logs.Tally();
   readonly coarse = new logs.Tally();
-  readonly #latest = new Map<string, logs.Instant>();
+  readonly #latest = new Map<string, { instant: logs.Instant; isOnPace: boolean }>();
 
   constructor(private readonly intervalMs = 0) {}
 
@@ -50,31 +60,40 @@ export class Emissions {
     const { method } = record;
     const hasMethod = isListChange(method);
     if (!hasMethod && !record.is(EMISSION)) return;
+    const mapped = record.get(EMISSION.filter);
+    if (mapped === undefined && !hasMethod)
+      return this.unclear.add(record, 'no method, so it may be the change itself');
+    if (!mapped && WITHHELD.test(record.name + record.word(logs.FIELD.outcome))) {
+      return mapped === false ? undefined : this.unclear.add(record, 'a wording that suggests that it was not sent');
+    }
     this.total += 1;
     const { instant } = record;
     if (!instant || !hasMethod) return this.incomplete.add(record, instant ? 'no method' : 'no time');
     const key = JSON.stringify([method, ...STREAM_FIELDS.map((field) => record.get(field))]).slice(0, 300);
     const before = this.#latest.get(key);
-    if (before) this.#measure(record, before, instant);
+    const isOnPace = before !== undefined && this.#measure(record, before.instant, instant);
+    if (isOnPace && before.isOnPace) this.paced.add(record, 'the third in a row, one interval apart');
     // Set anew, so that the streams that have been quiet for longest come first, and make room.
     this.#latest.delete(key);
     if (this.#latest.size >= MAX_STREAMS)
       for (const quiet of [...this.#latest.keys()].slice(0, MAX_STREAMS / 2)) this.#latest.delete(quiet);
-    this.#latest.set(key, instant);
+    this.#latest.set(key, { instant, isOnPace });
   }
 
   finish(log: logs.ReadLog): { log: logs.ReadLog; found: Emissions } {
     return { log, found: this };
   }
 
-  #measure(record: logs.LogRecord, before: logs.Instant, now: logs.Instant): void {
+  /** True if the gap is just the interval. */
+  #measure(record: logs.LogRecord, before: logs.Instant, now: logs.Instant): boolean {
     const { intervalMs } = this;
     this.gaps += 1;
     const gap = Math.abs(now.ms - before.ms);
     const rounding = isWholeSecond(before) && isWholeSecond(now) ? 1000 : 0;
-    if (gap - (intervalMs < rounding ? rounding : 0) >= intervalMs * MARGIN) return;
+    if (gap - (intervalMs < rounding ? rounding : 0) >= intervalMs * MARGIN) return gap <= intervalMs * PACE;
     if (!record.has(STREAM)) this.withoutStream.add(record, 'soon after another, on a stream that it does not name');
     else if (gap + rounding > intervalMs) this.coarse.add(record, 'its time is in whole seconds');
     else this.short.add(record, 'too soon after the last of its type and stream');
+    return false;
   }
 }

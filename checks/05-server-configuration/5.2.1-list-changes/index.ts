@@ -2,57 +2,67 @@ import {
   activeTool,
   allOf,
   attempt,
-  type Citable,
   core,
   count,
   defineCheck,
   dig,
-  durationOf,
   fail,
   halt,
   INPUT,
+  judgeEach,
   judgeRecords,
+  judgeSetting,
   logs,
   notApplicable,
-  oldJudgeEach,
   operator,
   optional,
   pass,
   quote,
   recordsOfEach,
   type Server,
+  type SettingRule,
   server,
   source,
   supporting,
   undecided,
   type Verdict,
+  verdictOf,
 } from '../../../src/check.ts';
-import { Emissions, keys, MARGIN, STREAM } from './emissions.ts';
+import { EMISSION, Emissions, keys, MARGIN, STREAM } from './emissions.ts';
 import { CHANGES, CHANGING_LISTS, type LiveChanges, watchChanges } from './live-changes.ts';
 
-const AN_INTERVAL = INPUT.setting('map.config.listChangedInterval');
 const A_TOOL = INPUT.setting('tools.listChanging');
 /** How long to listen where no interval is known. */
 const USUAL_INTERVAL_MS = 500;
 
-/** In milliseconds; zero if the config has none at the mapped path. */
+const A_LENGTH_OF_TIME: SettingRule<number> = {
+  // An interval that never ends is more likely a word for "no limit".
+  isGood: (ms) => (ms === Infinity ? undefined : ms > 0),
+  ifGood: ({ value }) => `The interval is ${value} ms.`,
+  ifBad: ({ shown }) => `The interval is ${shown}, which throttles nothing.`,
+};
+
+/** From the config if it is mapped there, since what was approved need not be what is set. Else from the baseline. */
 const statedInterval = source({
   needs: {
-    set: attempt(operator.oldMapped(keys.config.listChangedInterval)),
+    set: attempt(operator.mapped(keys.config.listChangedInterval)),
     recorded: optional(operator.approved(keys.baseline.listChangedIntervalMs)),
   },
-  collect({ set: { value: set, halted }, recorded }): { ms: number; cited: Citable } {
-    if (!set) return recorded ? { ms: recorded.value, cited: recorded } : halt(halted);
-    const ms = set.value ? durationOf(set.value, set.key ?? '', 'milliseconds') : 0;
-    if (ms === undefined) halt(undecided('The mapped setting is no length of time.', AN_INTERVAL, set));
-    return { ms, cited: set };
+  collect({ set, recorded }, { target }): { ms?: number; verdict: Verdict } {
+    const isMapped = dig(target.settings, 'map', 'config', keys.config.listChangedInterval.name) !== undefined;
+    if (isMapped || !recorded) return { ms: set.value?.value, verdict: judgeSetting(set, A_LENGTH_OF_TIME) };
+    const ms = recorded.value;
+    return { ms, verdict: (ms > 0 ? pass : fail)(`The baseline's interval is ${ms} ms.`, recorded) };
   },
 });
 
 const interval = source({
   needs: { stated: statedInterval },
-  collect: ({ stated: { ms, cited } }) =>
-    ms > 0 ? ms : halt(undecided('There is no interval to measure against.', 'a pass of interval-set', cited)),
+  collect({ stated: { ms, verdict } }): number {
+    if (verdict.status === 'compliant' && ms) return ms;
+    const none = undecided('There is no interval to measure against.', 'a pass of interval-set', ...verdict.evidence);
+    return halt(verdict.status === 'non-compliant' ? none : verdict);
+  },
 });
 
 const liveChanges = source({
@@ -97,7 +107,11 @@ const unlessNoneCanBeSeen = source({
 const sendsChanges = source({
   needs: { live: attempt(server), heard: attempt(liveChanges), logged: optional(emissions) },
   collect({ live: { value: live }, heard, logged }) {
-    const mayHaveSent = heard.halted?.status === 'error' || heard.value?.arrivals.size || logged?.found.total;
+    const mayHaveSent =
+      heard.halted?.status === 'error' ||
+      heard.value?.arrivals.size ||
+      logged?.found.total ||
+      logged?.found.unclear.count;
     if (live) requireChanges(live, mayHaveSent);
   },
 });
@@ -117,28 +131,41 @@ export default defineCheck({
   assertions: {
     'interval-set': core({
       expects: 'A least interval between list-changed notifications is set.',
-      needs: { sendsChanges, stated: statedInterval },
-      judge: ({ stated: { ms, cited } }) =>
-        ms > 0 ? pass(`The interval is ${ms} ms.`, cited) : fail('The interval is zero or not set.', cited),
+      ...verdictOf(statedInterval, { sendsChanges }),
     }),
     'logged-spacing': core({
       expects: 'In the audit log, notifications of one type on one stream are at least that far apart.',
       needs: { sendsChanges, emissions, interval },
       judge: ({ emissions: { log, found }, interval: ms }) =>
         judgeRecords(log, {
-          noun: 'two list changes of one type and stream',
+          noun: 'repeated list change',
           judged: found.gaps,
-          finding: judgeShortGaps(found, log, ms),
-          ifClean: `No gap fell short of ${ms} ms (${found.gaps} measured).`,
+          finding: judgeShortGaps(found, log, ms) ?? unmeasured(found, log),
+          ifClean: `No gap fell short of ${ms} ms.`,
         }),
     }),
     'live-spacing': supporting({
       expects: 'Rapid changes reach a client merged, or that far apart.',
       needs: { sendsChanges, liveChanges, interval },
-      judge: ({ liveChanges: heard, interval: ms }) =>
-        oldJudgeEach([...heard.arrivals], ([method, times]) => judgeArrivals(method, times, heard, ms), {
-          ifNone: undecided('No notification arrived.', `a ${A_TOOL} that changes a list`, ...heard.calls),
-        }),
+      judge: (given) => judgeLive(given.liveChanges, given.interval),
+    }),
+    'throttle-seen': core({
+      expects: 'The throttle holds rapid changes back, in a live test or in the log. A quiet log does not show that.',
+      // A server may have no harmless way to change a list.
+      attestable: true,
+      needs: { sendsChanges, interval, heard: attempt(liveChanges), logged: optional(emissions) },
+      judge({ interval: ms, heard, logged }) {
+        const live = heard.value ? judgeLive(heard.value, ms) : heard.halted;
+        const { paced, short } = logged?.found ?? {};
+        // The assertion that found a short gap reports it.
+        if (live.status === 'non-compliant' || short?.count) {
+          return undecided('Some notifications came too close together.', 'a pass of logged-spacing and live-spacing');
+        }
+        if (live.status !== 'undecided') return live;
+        if (paced?.count) return pass(`The log shows notifications held to one in ${ms} ms.`, ...paced.examples);
+        const inLog = logged ? 'The log has no run of notifications one interval apart. ' : '';
+        return { ...live, message: `${inLog}No live test showed the throttle. ${live.message}` };
+      },
     }),
     'emissions-logged': supporting({
       expects: 'Each list-changed notification is logged with its time and method.',
@@ -146,11 +173,12 @@ export default defineCheck({
       judge({ emissions: { log, found }, heard }) {
         const { total, incomplete } = found;
         const seen = `Of ${count(total, 'list change')} logged, ${incomplete.count} had ${incomplete.kinds}.`;
-        const finding = incomplete.count > 0 ? fail(seen, ...incomplete.examples) : undefined;
-        const ifClean = `Each logged list change has its time and method (${total} judged).`;
+        const finding = incomplete.count > 0 ? fail(seen, ...incomplete.examples) : mayBeUnsent(found, log);
+        const ifClean = 'Each logged list change has its time and method.';
         const logged = judgeRecords(log, { noun: 'list change', judged: total, finding, ifClean });
-        const ofHeard = (heard.value ?? []).map(({ verdict }) => verdict);
-        return allOf(total === 0 && ofHeard.length > 0 ? ofHeard : [...ofHeard, logged]);
+        const ofHeard = heard.value?.map(({ verdict }) => verdict) ?? [];
+        if (heard.halted?.status === 'error') ofHeard.push(heard.halted);
+        return allOf(total === 0 && !finding && ofHeard.length > 0 ? ofHeard : [...ofHeard, logged]);
       },
     }),
   },
@@ -167,6 +195,28 @@ function judgeShortGaps(found: Emissions, log: logs.ReadLog, ms: number): Verdic
   }
   if (coarse.count === 0) return undefined;
   return undecided(`Whole seconds cannot show a gap of ${ms} ms.`, 'finer times in the log', ...coarse.examples);
+}
+
+function mayBeUnsent({ unclear }: Emissions, log: logs.ReadLog): Verdict | undefined {
+  if (unclear.count === 0) return undefined;
+  const why = `Of the records about list changes, ${unclear.description}.`;
+  return undecided(why, log.mappingOf(EMISSION.filter), ...unclear.examples);
+}
+
+/** Any of these records could lie within a gap that was measured. */
+function unmeasured(found: Emissions, log: logs.ReadLog): Verdict | undefined {
+  const { incomplete } = found;
+  if (incomplete.count === 0) return mayBeUnsent(found, log);
+  const why = `Of the logged list changes, ${incomplete.description}, so not every gap is known.`;
+  return undecided(why, 'a pass of emissions-logged', ...incomplete.examples);
+}
+
+function judgeLive(heard: LiveChanges, ms: number): Verdict {
+  return judgeEach([...heard.arrivals], ([method, times]) => judgeArrivals(method, times, heard, ms), {
+    noun: 'changed list',
+    unread: [],
+    ifNone: undecided('No notification arrived.', `a ${A_TOOL} that changes a list`, ...heard.calls),
+  });
 }
 
 function shortestGap(times: number[]): number {

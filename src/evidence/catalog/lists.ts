@@ -1,5 +1,5 @@
 import { source, sourcePerKey } from '../../define/source.ts';
-import type { JsonObject } from '../../model/json.ts';
+import { digestOf, type JsonObject } from '../../model/json.ts';
 import type { Evidence } from '../../model/report.ts';
 import { errored, halt, notApplicable, type Verdict } from '../../model/verdict.ts';
 import { LIST_METHODS, type Listing, type ListKind, listAll } from '../../protocol/pagination.ts';
@@ -66,6 +66,20 @@ export function nameOfItem(kind: ListKind, item: JsonObject): string {
   const name = item[kind === 'resources' ? 'uri' : kind === 'resourceTemplates' ? 'uriTemplate' : 'name'];
   return typeof name === 'string' ? name : '(unnamed)';
 }
+
+/** As `listSoFar`, for an assertion whose attestation is about the listed items and what they take. */
+export const listUnderReview = sourcePerKey((kind: ListKind) =>
+  source({
+    needs: { listed: listSoFar(kind) },
+    collect: ({ listed }): List => listed,
+    subject({ items, evidence }) {
+      const digests = items.map((item) =>
+        digestOf([nameOfItem(kind, item), item.arguments ?? item.inputSchema ?? null]),
+      );
+      return { digest: digestOf([kind, digests.sort()]), evidence: [evidence] };
+    },
+  }),
+);
 
 export const LIST_KINDS = Object.keys(LIST_METHODS) as ListKind[];
 

@@ -8,6 +8,7 @@ import { orProblem, SCHEMA_LIMITS, SchemaProblem } from './limits.ts';
 import { isPlainlyValid } from './plain.ts';
 import { widestExpansion } from './subschemas.ts';
 
+export { originOfComplaint } from './complaints.ts';
 export { orProblem, SchemaProblem, type Validator };
 
 const MAX_REMEMBERED = 10_000;

@@ -28,6 +28,7 @@ export default {
   '5.2.1/interval-set': {},
   '5.2.1/logged-spacing': {},
   '5.2.1/live-spacing': { fails: ['5.2.1/logged-spacing'] },
+  '5.2.1/throttle-seen': {},
   '5.2.1/emissions-logged': {},
 
   '5.2.2/handle-alone': {},

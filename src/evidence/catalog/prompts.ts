@@ -1,0 +1,101 @@
+/** Gets each listed prompt with values that it accepts. */
+import { dig, isObject, isText, type JsonObject } from '../../model/json.ts';
+import { quote } from '../../model/words.ts';
+import type { Call } from '../../protocol/call.ts';
+import { offers, type Server } from '../server/server.ts';
+import type { List } from './lists.ts';
+import { type Control, controlOf, MAX_PROBED, sendRead } from './trials.ts';
+
+/** Of all prompts together. Each costs up to two requests. */
+const MAX_ARGUMENTS = 150;
+/** It passes for text, a number and an id alike. */
+const PLACEHOLDER = '1';
+export const PROMPT_LIMIT = `${MAX_PROBED} prompts with ${MAX_ARGUMENTS} arguments in all`;
+
+/** What the settings say of a prompt. */
+interface NamedPrompt {
+  name: string;
+  arguments?: JsonObject;
+  invalidArguments?: JsonObject;
+}
+
+export interface Prompt {
+  name: string;
+  declared: string[];
+  required: string[];
+  named?: NamedPrompt;
+}
+
+export interface ServedPrompt extends Prompt {
+  values: JsonObject;
+  control: Control;
+}
+
+/** Each prompt that has a name is in one of the two lists. */
+export interface Prompts<Probed> {
+  listed: List;
+  probed: Probed[];
+  pastLimit: Prompt[];
+}
+
+function promptOf({ name, arguments: declared }: JsonObject): Prompt | undefined {
+  const entries = Array.isArray(declared) ? declared.filter(isObject) : [];
+  const namesOf = (some: JsonObject[]): string[] => [...new Set(some.map((entry) => entry.name).filter(isText))];
+  const required = namesOf(entries.filter((entry) => entry.required === true));
+  return isText(name) ? { name, declared: namesOf(entries), required } : undefined;
+}
+
+export function promptCall(name: string, values: JsonObject, defect = ''): Call {
+  return { method: 'prompts/get', params: { name, arguments: values }, note: `of ${quote(name)} ${defect}`.trim() };
+}
+
+/** The first value that the server suggests for each required argument, which is one that it accepts. */
+async function suggestedValues({ session }: Server, { name, required }: Prompt): Promise<JsonObject> {
+  const suggestionFor = async (argument: string): Promise<[string, string]> => {
+    const params = { ref: { type: 'ref/prompt', name }, argument: { name: argument, value: '' } };
+    const { result } = await session.send({ method: 'completion/complete', params, note: `for ${quote(name)}` });
+    const suggested = dig(result, 'completion', 'values', 0);
+    return [argument, isText(suggested) ? suggested : PLACEHOLDER];
+  };
+  return Object.fromEntries(await Promise.all(required.map(suggestionFor)));
+}
+
+async function serve(live: Server, prompt: Prompt, decidedBy: string): Promise<ServedPrompt> {
+  const { name, required, named } = prompt;
+  const getWith = async (values: JsonObject): Promise<ServedPrompt> => {
+    const call = promptCall(name, values);
+    const exchange = await sendRead(live, { ...call, marked: true });
+    return { ...prompt, values, control: controlOf(call, exchange, named !== undefined, decidedBy) };
+  };
+  if (named) return getWith(named.arguments ?? {});
+  const first = await getWith(Object.fromEntries(required.map((argument) => [argument, PLACEHOLDER])));
+  if (first.control.doubt?.status !== 'undecided' || !offers(live, 'completions')) return first;
+  const suggested = await suggestedValues(live, prompt);
+  return Object.values(suggested).some((value) => value !== PLACEHOLDER) ? getWith(suggested) : first;
+}
+
+/** Those that the settings name count towards no limit. `decidedBy` is where to name one that refuses our values. */
+export async function servePrompts(
+  live: Server,
+  listed: List,
+  namedPrompts: NamedPrompt[],
+  decidedBy: string,
+): Promise<Prompts<ServedPrompt>> {
+  const byName = new Map(listed.items.flatMap((item) => promptOf(item) ?? []).map((one) => [one.name, one]));
+  for (const named of namedPrompts) {
+    const { name } = named;
+    byName.set(name, { name, declared: [], required: [], ...byName.get(name), named });
+  }
+  const [chosen, pastLimit]: [Prompt[], Prompt[]] = [[], []];
+  const room = { prompts: MAX_PROBED, arguments: MAX_ARGUMENTS };
+  // Those that can decide the most assertions come first.
+  const rank = ({ required, declared }: Prompt): number => (required.length > 0 ? 0 : declared.length > 0 ? 1 : 2);
+  for (const one of [...byName.values()].sort((a, b) => rank(a) - rank(b))) {
+    const fits = room.prompts > 0 && room.arguments >= one.declared.length;
+    (one.named || fits ? chosen : pastLimit).push(one);
+    if (one.named || !fits) continue;
+    room.prompts -= 1;
+    room.arguments -= one.declared.length;
+  }
+  return { listed, probed: await Promise.all(chosen.map((one) => serve(live, one, decidedBy))), pastLimit };
+}
