@@ -1,15 +1,18 @@
 import {
+  asDeclared,
   catalog,
   clients,
   core,
-  count,
   defineCheck,
   defineKeys,
+  doubtful,
   expectRecords,
+  type Flaw,
   fail,
   failOnly,
   INPUT,
   judgeRecords,
+  judgeSet,
   listSome,
   logs,
   notApplicable,
@@ -19,6 +22,7 @@ import {
   signedOff,
   supporting,
   target,
+  types,
   undecided,
 } from '../../src/check.ts';
 
@@ -40,84 +44,92 @@ const ALLOWLIST_ENTRY = logs.defineField(
   logs.isIdentity,
 );
 
-function flawOf(record: logs.LogRecord): string | undefined {
-  if (!record.has(logs.FIELD.tool)) return 'no tool';
-  if (record.word(MANIFEST_SHOWN) !== 'true') return 'no sign that the definition was shown';
-  if (logs.isAllowlistMatch(record)) return undefined;
-  const decision = record.word(logs.FIELD.decision);
-  if (decision !== 'userapproved' && decision !== 'userdenied') return 'no valid decision';
-  return logs.isByUser(record) ? undefined : 'a decision whose source is not the user';
+const UNCLEAR_DISPLAY = doubtful(
+  'no known yes or no for whether the definition was shown',
+  'map.hostLog.manifestShown',
+);
+const MAY_BE_BLANKET = doubtful('an allowlist reference that may be a wildcard');
+
+function isAllowlistMatch(record: logs.LogRecord): boolean {
+  const { answer, by } = logs.decisionOf(record);
+  return answer === 'yes' && (by === 'allowlist' || (by !== 'user' && record.name === 'toolallowlist'));
 }
 
-type Standing = 'new' | 'approved' | 'denied';
+function flawOf(record: logs.LogRecord): Flaw | undefined {
+  const wasShown = record.has(MANIFEST_SHOWN) ? types.readAs(types.flag, record.get(MANIFEST_SHOWN)) : true;
+  if (wasShown === false) return 'a definition that was not shown';
+  const decision = logs.decisionOf(record);
+  const isMatch = isAllowlistMatch(record);
+  if (!isMatch && logs.isAutomatic(decision)) return 'a decision whose source is not the user';
+  if (!wasShown) return UNCLEAR_DISPLAY;
+  if (!isMatch) return logs.doubtAbout(decision);
+  const entry = record.get(ALLOWLIST_ENTRY);
+  return typeof entry === 'string' && entry.includes('*') ? MAY_BE_BLANKET : undefined;
+}
 
-/** The latest decision on each tool. Two servers can share a tool name. */
+type Standing = 'new' | 'approved' | 'denied' | 'unclear';
+
+/** The latest decision on each tool. */
 class Standings {
-  isFull = false;
-  readonly #byTool = new Map<unknown, Map<unknown, Standing>>();
-  #size = 0;
+  readonly #known = new logs.PerServer<Standing>('unclear');
+
+  /** Past the limit, a decision may have been lost. */
+  get(record: logs.LogRecord): Standing | undefined {
+    if (this.#known.size >= MAX_TOOLS) return 'unclear';
+    return this.#known.get(logs.keyOf(record.get(logs.FIELD.tool)), logs.serverOf(record));
+  }
 
   set(record: logs.LogRecord, standing: Standing): void {
-    const tool = logs.keyOf(record.get(logs.FIELD.tool));
-    const byServer = this.#byTool.get(tool) ?? new Map<unknown, Standing>();
-    const server = logs.serverOf(record);
-    if (!byServer.has(server)) {
-      this.isFull = this.#size >= MAX_TOOLS;
-      if (this.isFull) return;
-      this.#size += 1;
-    }
-    this.#byTool.set(tool, byServer.set(server, standing));
-  }
-
-  /** Where either record names no server, the tool's name must do, but for one server only. */
-  get(record: logs.LogRecord): Standing | undefined {
-    const byServer = this.#byTool.get(logs.keyOf(record.get(logs.FIELD.tool)));
-    const server = logs.serverOf(record);
-    const anyServer = server === undefined && byServer?.size === 1 ? [...byServer.values()][0] : undefined;
-    const unclaimed = byServer?.get(undefined);
-    if (byServer && unclaimed && !byServer.has(server)) {
-      byServer.delete(undefined);
-      byServer.set(server, unclaimed);
-    }
-    return byServer?.get(server) ?? anyServer;
+    if (this.#known.size >= MAX_TOOLS) return;
+    this.#known.set(logs.keyOf(record.get(logs.FIELD.tool)), logs.serverOf(record), standing);
   }
 }
 
-/** A run may carry its own decision. A bare "allow" there may be the host's, so it must name the user. */
-function isApproval(record: logs.LogRecord, isRun: boolean): boolean {
-  const decision = record.word(logs.FIELD.decision);
-  if (!logs.saysYes(decision)) return logs.isAllowlistMatch(record);
-  return isRun && !decision.startsWith('user') ? logs.isByUser(record) : logs.isNotAutomatic(record);
+/** What a decision makes of a tool; undefined if nothing. A bare "allow" on a run may be the host's own. */
+function standingAfter(record: logs.LogRecord, isRun: boolean): Standing | undefined {
+  const { answer, by } = logs.decisionOf(record);
+  if (answer === 'no') return 'denied';
+  if (answer === 'waiting' || (answer === 'absent' && isRun)) return undefined;
+  if (by === 'user' && answer === 'yes') return 'approved';
+  if (isAllowlistMatch(record) || (by === 'unnamed' && answer === 'yes' && !isRun)) return 'approved';
+  return by === 'automatic' ? undefined : 'unclear';
 }
 
-/** Counts both for a log that is declared whole and for one that is not: servers that share it may differ in that. */
+function noteDecision(standings: Standings, record: logs.LogRecord, isRun: boolean): void {
+  const isConsent = record.is(logs.HOST.consent);
+  if (isRun || isConsent) {
+    const standing = standingAfter(record, !isConsent);
+    // An unknown word in a consent record may be a revocation.
+    const keepsApproval = standing === 'unclear' && !isConsent && standings.get(record) === 'approved';
+    if (standing && !keepsApproval) standings.set(record, standing);
+  } else if (record.is(FIRST_SEEN)) {
+    if (!standings.get(record)) standings.set(record, 'new');
+  } else if (!record.is(logs.HOST.run) && logs.mayBeDecision(record, logs.HOST.consent)) {
+    const mayRevoke = logs.decisionOf(record).answer === 'no' || /den[yi]|revok|reject/.test(record.name);
+    if (mayRevoke || standings.get(record) !== 'approved') standings.set(record, 'unclear');
+  }
+}
+
 const toolRuns = logs.foldRecords(logs.hostLog, {
   start() {
     const standings = new Standings();
-    const ifWhole = { breaches: new logs.Tally(), unexplained: new logs.Tally() };
-    const ifPartial = { breaches: new logs.Tally(), unexplained: new logs.Tally() };
+    const [breaches, unclear, withoutHistory] = [new logs.Tally(), new logs.Tally(), new logs.Tally()];
     let judged = 0;
     return {
       add(record) {
-        const isRun = logs.isToolRun(record);
+        const passage = record.is(logs.HOST.run) ? logs.passageOf(record) : 'stopped';
+        const isRun = passage !== 'stopped';
         if (isRun) judged += 1;
-        if (!record.has(logs.FIELD.tool)) {
-          if (isRun) for (const { unexplained } of [ifWhole, ifPartial]) unexplained.add(record, 'no tool name');
-          return;
-        }
-        if (isRun || record.is(logs.HOST.consent)) {
-          if (isApproval(record, isRun)) standings.set(record, 'approved');
-          else if (logs.saysNo(record.word(logs.FIELD.decision))) standings.set(record, 'denied');
-        } else if (record.is(FIRST_SEEN) && !standings.get(record)) standings.set(record, 'new');
-        if (!isRun) return;
-
-        const standing = standings.get(record);
+        if (!record.has(logs.FIELD.tool)) return isRun ? unclear.add(record, 'no tool name') : undefined;
+        noteDecision(standings, record, isRun);
+        const standing = isRun ? standings.get(record) : 'approved';
         if (standing === 'approved') return;
-        const flaw = standing === 'denied' ? 'a denial that was not lifted' : 'no approval before it';
-        (standing || !standings.isFull ? ifWhole.breaches : ifWhole.unexplained).add(record, flaw);
-        (standing ? ifPartial.breaches : ifPartial.unexplained).add(record, flaw);
+        if (standing === 'unclear') unclear.add(record, 'a decision that is not understood');
+        else if (passage === 'unknown') unclear.add(record, 'no approval, and an outcome that may be a refusal');
+        else if (standing === 'denied') breaches.add(record, 'a denial that was not lifted');
+        else (standing ? breaches : withoutHistory).add(record, 'no approval before it');
       },
-      finish: (log) => ({ log, judged, ifWhole, ifPartial }),
+      finish: (log) => ({ log, judged, breaches, unclear, withoutHistory }),
     };
   },
 });
@@ -141,7 +153,8 @@ export default defineCheck({
     --client-config "$CLIENT_CONFIG"`,
   ],
   keys,
-  applies: [operator.hostInScope, logs.toolsInScope],
+  applies: [logs.toolsInScope],
+  unlessDeclared: [operator.noHost],
   assertions: {
     'decision-record': core(
       expectRecords(logs.hostLog, {
@@ -150,9 +163,16 @@ export default defineCheck({
         noun: 'consent or allowlist record',
         where: (record) => record.is(logs.HOST.consent),
         has: {
+          tool: logs.FIELD.tool,
+          'sign that the definition was shown': MANIFEST_SHOWN,
+          decision: logs.FIELD.decision,
+          'decision source': {
+            field: logs.HOST.source,
+            isMet: (record) => (isAllowlistMatch(record) ? undefined : logs.decisionOf(record).by !== 'unnamed'),
+          },
           'allowlist reference': {
             field: ALLOWLIST_ENTRY,
-            isMet: (record) => (logs.isAllowlistMatch(record) ? record.has(ALLOWLIST_ENTRY) : undefined),
+            isMet: (record) => (isAllowlistMatch(record) ? record.has(ALLOWLIST_ENTRY) : undefined),
           },
         },
         flaw: flawOf,
@@ -162,44 +182,54 @@ export default defineCheck({
     'decision-first': core({
       expects: 'Each tool run follows an approval or an allowlist match for that server and tool.',
       needs: { toolRuns, target },
-      judge({ toolRuns: { log, judged, ifWhole, ifPartial }, target: { settings } }) {
-        const { breaches, unexplained } = keys.givenIn(settings).declare.wholeHostLog ? ifWhole : ifPartial;
-        const decidedBy = `older files of the host log, or ${INPUT.setting('declare.wholeHostLog')}`;
-        return judgeRecords(log, {
+      judge({ toolRuns: { log, judged, breaches, unclear, withoutHistory }, target: { settings } }) {
+        const isDeclaredBreach = withoutHistory.count > 0 && keys.givenIn(settings).declare.wholeHostLog === true;
+        const olderFiles = `older files of the host log, or ${INPUT.setting('declare.wholeHostLog')}`;
+        const verdict = judgeRecords(log, {
           noun: 'tool run',
           judged,
-          breaches: [breaches],
-          unclear: { records: unexplained, decidedBy, remark: ' The approval may be older than the log.' },
-          ifClean: `Each tool run follows an approval (${judged} judged).`,
+          breaches: isDeclaredBreach ? [breaches, withoutHistory] : [breaches],
+          unclear:
+            unclear.count > 0
+              ? { records: unclear, decidedBy: INPUT.setting('map.hostLog') }
+              : { records: withoutHistory, decidedBy: olderFiles, remark: ' The approval may be older than the log.' },
+          ifClean: 'Each tool run follows an approval.',
           whenNone: log.mappingOf(logs.HOST.run.filter),
         });
+        return isDeclaredBreach && breaches.count === 0 ? asDeclared(verdict) : verdict;
       },
     }),
     'no-blanket-approval': failOnly({
       expects: 'No client setting approves tools that nobody has seen.',
       needs: { approvals: clients.autoApprovals },
       judge({ approvals }) {
-        const blanket = approvals.filter(({ tool }) => tool === undefined);
+        const blanket = approvals.filter(({ isBlanket }) => isBlanket);
         return blanket.length > 0
-          ? fail('The client approves every tool in advance, also those not yet seen.', ...blanket)
+          ? fail('The client approves tools in advance that nobody has seen yet.', ...blanket)
           : notApplicable('No setting approves every tool.');
       },
     }),
     'changed-tool-held': supporting({
       expects: 'A tool that is new or differs from the baseline is not approved in advance.',
-      needs: { entry: clients.serverEntry, approvals: clients.autoApprovals, drift: catalog.listDrift('tools') },
-      judge({ entry, approvals, drift: { added, changed, cited } }) {
+      needs: {
+        view: clients.givenConfigs,
+        entry: clients.serverEntry,
+        approvals: clients.autoApprovals,
+        drift: catalog.listDrift('tools'),
+      },
+      judge({ view, entry, approvals, drift: { added, changed, cited } }) {
         const names = [...added, ...changed];
-        if (names.length === 0)
-          return undecided('No tool is new or changed, so none is seen held.', INPUT.attestation, ...cited);
-        const applying = approvals.filter(({ tool }) => tool === undefined || names.includes(tool));
-        const loose = names.filter((name) => applying.some(({ tool = name }) => tool === name));
-        if (loose.length > 0) {
-          return fail(`New or changed, yet approved in advance: ${listSome(loose.map(quote))}.`, ...applying, ...cited);
-        }
-        return entry.config.client
-          ? pass(`The allowlist has none of the ${count(names.length, 'new or changed tool')}.`, entry, ...cited)
-          : undecided('The client is not a known one, so its allowlist may stand elsewhere.', INPUT.attestation, entry);
+        const applying = approvals.filter(({ covers }) => names.some(covers));
+        const loose = listSome(names.filter((name) => applying.some(({ covers }) => covers(name))).map(quote));
+        const unseen = undecided("The given files do not show the client's allowlist.", INPUT.attestation, entry);
+        return judgeSet({
+          noun: 'new or changed tool',
+          judged: names.length,
+          verdicts: loose ? [fail(`New or changed, yet approved in advance: ${loose}.`, ...applying, ...cited)] : [],
+          ifClean: pass('The allowlist has no new or changed tool.', entry, ...cited),
+          unread: names.length === 0 || (entry.config.client && clients.showsAllowlist(view)) ? [] : [unseen],
+          ifNone: undecided('No tool is new or changed, so none is seen held.', INPUT.attestation, ...cited),
+        });
       },
     }),
     'full-definition-shown': supporting(

@@ -1,4 +1,5 @@
 import {
+  allOf,
   clients,
   core,
   defineCheck,
@@ -7,14 +8,15 @@ import {
   halt,
   INPUT,
   type JsonPath,
+  judgeSet,
   membersOf,
   notApplicable,
-  oldJudgeSet,
   oncePer,
   operator,
   pass,
   signedOff,
   source,
+  types,
   undecided,
   type Verdict,
 } from '../../src/check.ts';
@@ -47,9 +49,13 @@ function automaticTrustIn(config: clients.ClientConfig, all: clients.ClientConfi
   const blocks = [[], ...membersOf(config.at('projects')).map(([path]) => ['projects', path])];
   return blocks.flatMap((block) =>
     TRUST_SWITCHES.flatMap(([path, trusts]) => {
-      if (config.at(...block, ...path) !== trusts || isOverridden(config, path, all)) return [];
-      const setting = `${path.join('.')} is ${trusts}`;
-      return fail(`${setting}.`, config.cite([...block, ...path], setting));
+      const value = config.at(...block, ...path);
+      // A list of names, or a block of further settings, is no switch.
+      const isSafe = value === undefined || typeof value === 'object' || types.readAs(types.flag, value) === !trusts;
+      if (isSafe || isOverridden(config, path, all)) return [];
+      const setting = `${path.join('.')} is ${value === trusts ? trusts : 'neither true nor false'}`;
+      const place = config.cite([...block, ...path], setting);
+      return value === trusts ? fail(`${setting}.`, place) : undecided(`${setting}.`, INPUT.attestation, place);
     }),
   );
 }
@@ -63,10 +69,21 @@ function settingsUnseen({ client, cite }: clients.ClientConfig): Verdict {
   return undecided(`No settings file of ${client.name} was given.`, decidedBy, cite([], 'lists servers only'));
 }
 
+/** Only a file's place is sure to tell its client: several clients share each key. */
+function ignoresProjects({ client, scope }: clients.ClientConfig): boolean {
+  return client?.ignoresProjects === true && scope === 'user';
+}
+
+/** A list of servers says nothing of the settings that stand in another file. */
+function holdsSettings({ client, document, at }: clients.ClientConfig): boolean {
+  const isNamedSo = /(?:settings[^/\\]*\.json|\.claude\.json|\.toml|\.code-workspace)$/.test(document.path);
+  return client !== undefined && (isNamedSo || TRUST_SWITCHES.some(([path]) => at(...path) !== undefined));
+}
+
 const hasProjectServers = source({
   needs: { view: clients.givenConfigs },
   collect({ view: { configs } }): void {
-    if (!configs.every(({ client }) => client?.ignoresProjects)) return;
+    if (!configs.every(ignoresProjects)) return;
     const names = [...new Set(configs.map(({ client }) => client?.name))].join(' and ');
     const files = configs.map(({ cite }) => cite([], 'a client config'));
     halt(notApplicable(`Projects cannot define servers for ${names}.`, ...files));
@@ -75,14 +92,16 @@ const hasProjectServers = source({
 
 // Both verdicts hold for every entry of the files alike, so each is reached once.
 const judgeTrust = oncePer((configs: clients.ClientConfig[]): Verdict => {
-  const relevant = configs.filter(({ client }) => !client?.ignoresProjects);
-  // A list of servers says nothing of the settings that stand in another file.
-  const settings = relevant.filter(({ client, document }) => client && !document.path.endsWith('mcp.json'));
-  const cited = settings.map(({ cite }) => cite([], 'sets no automatic trust'));
-  return oldJudgeSet({
-    verdicts: relevant.flatMap((config) => automaticTrustIn(config, configs)),
-    counted: { judged: settings.length, ifClean: pass('No automatic trust is set.', ...cited) },
-    unread: relevant.filter(({ client }) => !settings.some((file) => file.client === client)).map(settingsUnseen),
+  const relevant = configs.filter((config) => !ignoresProjects(config));
+  const settings = relevant.filter(holdsSettings);
+  const found = relevant.flatMap((config) => automaticTrustIn(config, configs));
+  const unseen = relevant.filter(({ client }) => !settings.some((file) => file.client === client));
+  return judgeSet({
+    noun: 'settings file',
+    judged: settings.length,
+    verdicts: found.filter(({ status }) => status === 'non-compliant'),
+    ifClean: pass('No automatic trust is set.', ...settings.map(({ cite }) => cite([], 'sets no automatic trust'))),
+    unread: [...found.filter(({ status }) => status === 'undecided'), ...unseen.map(settingsUnseen)],
   });
 });
 
@@ -93,12 +112,12 @@ const judgeSelfApproval = oncePer((configs: clients.ClientConfig[]): Verdict => 
   );
   const verdicts = committed.flatMap(({ at, cite }) =>
     notOverruled
-      .filter((key) => [at(key)].flat().some(Boolean))
+      .filter((key) => [at(key)].flat().some((item) => item && types.readAs(types.flag, item) !== false))
       .map((key) =>
         fail(`The project approves its own servers with ${key}.`, cite([key], `${key} in the project's settings`)),
       ),
   );
-  return oldJudgeSet({ verdicts, ifNone: notApplicable('No committed file approves a server.') });
+  return verdicts.length > 0 ? allOf(verdicts) : notApplicable('No committed file approves a server.');
 });
 
 export default defineCheck({
@@ -120,7 +139,8 @@ export default defineCheck({
     'Decline, restart the client, and confirm that the file is still absent.',
     '  test ! -e trial/started',
   ],
-  applies: [operator.hostInScope, hasProjectServers],
+  applies: [hasProjectServers],
+  unlessDeclared: [operator.noHost],
   assertions: {
     'auto-trust-off': core({
       expects: "No setting in force trusts a project's servers automatically.",

@@ -1,16 +1,18 @@
 import {
+  allOf,
   catalog,
   clients,
   core,
-  count,
   defineCheck,
+  digestOf,
   fail,
   failOnly,
   INPUT,
+  judgeSet,
+  lacks,
   listSome,
   logs,
   notApplicable,
-  oldJudgeSet,
   operator,
   optional,
   pass,
@@ -19,46 +21,70 @@ import {
   source,
   supporting,
   undecided,
+  unreadLines,
 } from '../../src/check.ts';
 
 const riskyTools = source({
   needs: { tools: operator.approved('tools') },
-  collect: ({ tools }) => tools.value.filter(({ risk }) => risk === 'destructive').map(({ name }) => name),
+  collect: ({ tools }) => ({
+    names: tools.value.filter(({ risk }) => risk === 'destructive').map(({ name }) => name),
+    evidence: tools.evidence,
+  }),
+  subject: ({ names, evidence }) => ({
+    digest: digestOf(names.toSorted()),
+    evidence: [{ ...evidence, summary: `the destructive tools: ${listSome(names.map(quote), 20) || 'none'}` }],
+  }),
 });
+
+type Confirmation = 'given' | 'by allowlist' | 'unclear' | 'none';
+
+function confirmationIn(record: logs.LogRecord, isRun: boolean): Confirmation {
+  const { answer, by } = logs.decisionOf(record);
+  if (answer === 'no' || answer === 'waiting' || by === 'automatic' || (answer === 'absent' && isRun)) return 'none';
+  if (answer !== 'yes' || !(isRun || record.is(logs.HOST.consent))) return 'unclear';
+  if (by === 'allowlist' || (by !== 'user' && record.name === 'toolallowlist')) return 'by allowlist';
+  return by === 'user' ? 'given' : 'unclear';
+}
 
 /** Each run of a risky tool needs a confirmation of its own. */
 const unconfirmedRuns = logs.foldRecords(logs.hostLog, {
   needs: { riskyTools, names: logs.namesOfThisServer },
   pick(record) {
-    const isRun = logs.isToolRun(record);
-    if (!isRun && !record.is(logs.HOST.consent)) return undefined;
+    const isCall = record.is(logs.HOST.run);
+    const passage = isCall ? logs.passageOf(record) : undefined;
+    if (passage === 'stopped' || !record.has(logs.FIELD.tool)) return undefined;
+    if (!isCall && !record.is(logs.HOST.consent) && !logs.mayBeDecision(record, logs.HOST.consent)) return undefined;
     return {
       file: record.file,
       line: record.line,
       server: logs.serverOf(record),
       tool: logs.keyOf(record.get(logs.FIELD.tool)),
-      isRun,
+      passage,
       hasDecision: record.has(logs.FIELD.decision),
-      isByAllowlist: logs.isAllowlistMatch(record),
-      isConfirmed: logs.saysYes(record.word(logs.FIELD.decision)) && logs.isNotAutomatic(record),
+      confirmation: confirmationIn(record, isCall),
     };
   },
-  start(gathered) {
-    const confirmations = new Map<unknown, number>(gathered.riskyTools.map((name) => [logs.keyOf(name), 0]));
+  start({ riskyTools: risky, names }) {
+    /** For each tool, the confirmations that no run has used up. */
+    const unused = new Map(risky.names.map((name) => [logs.keyOf(name), { given: 0, unclear: 0 }]));
     const breaches = new logs.Tally();
+    let doubts = 0;
     let hasSeenDecision = false;
     return {
       add(event) {
         // Until the log has shown a decision, the one for this run may be older than the log.
         hasSeenDecision ||= event.hasDecision;
-        let open = confirmations.get(event.tool);
-        if (open === undefined || !gathered.names.has(event.server)) return;
-        if (event.isByAllowlist) breaches.add(event, 'an approval by allowlist');
-        else if (event.isConfirmed) open += 1;
-        if (event.isRun && open === 0 && hasSeenDecision) breaches.add(event, 'a run without confirmation');
-        confirmations.set(event.tool, event.isRun ? Math.max(0, open - 1) : open);
+        const open = unused.get(event.tool);
+        if (!open || !names.has(event.server)) return;
+        if (event.confirmation === 'by allowlist') breaches.add(event, 'an approval by allowlist');
+        else if (event.confirmation !== 'none') open[event.confirmation] += 1;
+        if (!event.passage) return;
+        if (open.given > 0) open.given -= 1;
+        else if (open.unclear > 0 || event.passage === 'unknown' || !hasSeenDecision) doubts += 1;
+        else breaches.add(event, 'a run without confirmation');
+        open.unclear = Math.max(0, open.unclear - 1);
       },
-      finish: () => breaches,
+      finish: (log) => ({ breaches, isUnclear: doubts > 0 || unreadLines(log).length > 0 }),
     };
   },
 });
@@ -82,38 +108,50 @@ export default defineCheck({
     `Let the scanner compare the risk tiers with the tool list, the client's allowlist and the host's log:
   tmaegis scan --settings "$SETTINGS" --baseline "$BASELINE" --check 4.1.5`,
   ],
-  applies: [operator.hostInScope, logs.toolsInScope],
+  applies: [logs.toolsInScope],
+  unlessDeclared: [operator.noHost],
   assertions: {
     classification: supporting({
       expects: 'Every listed tool has a risk tier in the baseline.',
-      needs: { tools: operator.approved('tools'), listed: catalog.nonEmptyList('tools') },
+      needs: { tools: operator.approved('tools'), listed: catalog.listSoFar('tools') },
       judge({ tools, listed }) {
         const classed = new Set(tools.value.filter(({ risk }) => risk !== undefined).map(({ name }) => name));
-        if (classed.size === 0)
+        if (classed.size === 0 && listed.items.length > 0)
           return undecided('The baseline gives no tool a risk tier.', INPUT.inBaseline('risk'), tools);
         const names = listed.items.map((tool) => catalog.nameOfItem('tools', tool));
         const lacking = names.filter((name) => !classed.has(name));
-        return lacking.length > 0
-          ? fail(`No risk tier for ${listSome(lacking.map(quote))}.`, listed, tools)
-          : pass(`Each listed tool has a risk tier (${count(names.length, 'tool')}).`, listed, tools);
+        return judgeSet({
+          noun: 'tool',
+          judged: names.length,
+          verdicts:
+            lacking.length > 0 ? [lacks(`No risk tier for ${listSome(lacking.map(quote))}.`, listed, tools)] : [],
+          ifClean: pass('Each listed tool has a risk tier.', listed, tools),
+          unread: [catalog.incompleteList(listed) ?? []].flat(),
+          ifNone: notApplicable('The server has no tools.', listed),
+        });
       },
     }),
-    'risky-held': core(signedOff('A call of a high-impact tool waits for a person to confirm it.')),
+    'risky-held': core(signedOff('A call of a high-impact tool waits for a person to confirm it.', riskyTools)),
     'read-logged': core(signedOff('A routine read runs without a prompt, and the enforcement point logs it.')),
     'risky-not-auto-approved': failOnly({
       expects: 'No destructive tool is approved in advance, or runs unconfirmed.',
       needs: { riskyTools, approvals: optional(clients.autoApprovals), runs: optional(unconfirmedRuns) },
-      judge({ riskyTools: risky, approvals = [], runs }) {
-        const applying = approvals.filter(({ tool }) => tool === undefined || risky.includes(tool));
-        const loose = risky.filter((name) => applying.some(({ tool = name }) => tool === name));
+      judge({ riskyTools: { names }, approvals, runs }) {
+        const applying = approvals?.filter(({ covers }) => names.some(covers)) ?? [];
+        const loose = names.filter((name) => applying.some(({ covers }) => covers(name)));
+        const { breaches } = runs ?? {};
         const verdicts = [
           loose.length > 0 && fail(`Destructive, yet approved in advance: ${listSome(loose.map(quote))}.`, ...applying),
-          runs?.count && fail(`Of the host's records of destructive tools, ${runs.description}.`, ...runs.examples),
+          breaches?.count &&
+            fail(`Of the host's records of destructive tools, ${breaches.description}.`, ...breaches.examples),
         ].flatMap((verdict) => verdict || []);
-        return oldJudgeSet({ verdicts, ifNone: notApplicable('No destructive tool escapes confirmation.') });
+        if (verdicts.length > 0) return allOf(verdicts);
+        return runs?.isUnclear || !(runs || approvals)
+          ? undecided('It is not clear that each destructive tool is confirmed.', 'a fuller host log')
+          : notApplicable('No destructive tool escapes confirmation.');
       },
     }),
-    'deny-and-display': supporting(
+    'deny-and-display': core(
       signedOff(
         'Any call can be refused; the host shows the tools, each call and its inputs; chains of steps are confirmed too.',
       ),

@@ -3,15 +3,27 @@ import {
   confinement,
   core,
   defineCheck,
+  digestOf,
   INPUT,
-  oldJudgeEach,
+  judgeEach,
+  listSome,
   operator,
   runtime,
   signedOff,
+  source,
   supporting,
   undecided,
   type Verdict,
 } from '../../src/check.ts';
+
+const approvedPaths = source({
+  needs: { paths: operator.approved('paths') },
+  collect: ({ paths }) => paths,
+  subject: ({ value, evidence }) => ({
+    digest: digestOf(value.toSorted()),
+    evidence: [{ ...evidence, summary: `the approved paths: ${listSome(value, 20) || 'none'}` }],
+  }),
+});
 
 export default defineCheck({
   id: '4.2.1',
@@ -33,10 +45,10 @@ In a systemd unit, ProtectSystem=strict stops writes but not reads. This starts 
     'See what the running server has mounted, and whether a profile confines it:\n  findmnt --task "$SERVER_PID"\n  cat "/proc/$SERVER_PID/attr/current"',
     'Make a harmless, world-readable file outside those folders, and one inside. Name both under probe.sentinels and scan with --pid: only the inside one may open.',
   ],
-  applies: [operator.selfHosted],
+  unlessDeclared: [operator.hostedElsewhere],
   assertions: {
     'outside-denied': core(confinement.outsideDenied),
-    'default-deny': supporting({
+    'default-deny': core({
       expects: 'An enforcing profile or a limited mount view denies every path that was not granted.',
       ...confinement.perContainer({ scope: runtime.fileScope }, (subject, { scope }) => {
         const { fileView, mandatoryAccess } = subject;
@@ -53,14 +65,17 @@ In a systemd unit, ProtectSystem=strict stops writes but not reads. This starts 
       needs: { scope: runtime.fileScope },
       judge({ scope }) {
         const mounts = confinement.judgeDeployment(scope.deployment, (subject) => judgeMounts(subject, scope));
-        const command = { label: 'The command' };
-        const folders = scope.folderArguments.map((path) => confinement.judgeGrant(command, path, scope));
+        if (scope.folderArguments.length === 0) return mounts;
+        const folders = judgeEach(
+          scope.folderArguments,
+          (path) => confinement.judgeGrant({ label: 'The command' }, path, scope),
+          { noun: 'folder argument', unread: [] },
+        );
         // A bare command has no mounts to wait for.
-        const isBare = scope.deployment.plainLaunch && folders.length > 0 && mounts.status === 'undecided';
-        return allOf(isBare ? folders : [mounts, ...folders]);
+        return scope.deployment.plainLaunch && mounts.status === 'undecided' ? folders : allOf([mounts, folders]);
       },
     }),
-    'scope-minimal': core(signedOff("The approved paths are no more than the server's function needs.")),
+    'scope-minimal': core(signedOff("The approved paths are no more than the server's function needs.", approvedPaths)),
   },
 });
 
@@ -68,5 +83,9 @@ function judgeMounts(subject: runtime.Confinement, scope: runtime.FileScope): Ve
   const { fileView, mounts } = subject;
   if (fileView.value === 'own') return confinement.judgeMountView(subject, scope);
   const ifNone = undecided(`${subject.label} names no path that it is granted.`, INPUT.attestation, fileView);
-  return oldJudgeEach(mounts, (mount) => confinement.judgeGrant(subject, mount, scope), { ifNone });
+  return judgeEach(mounts, (mount) => confinement.judgeGrant(subject, mount, scope), {
+    noun: 'mount',
+    unread: [],
+    ifNone,
+  });
 }

@@ -1,6 +1,7 @@
 import { stat } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import {
+  asDeclared,
   clients,
   core,
   count,
@@ -13,14 +14,18 @@ import {
   INPUT,
   inFile,
   isFile,
+  judgeSet,
+  lacks,
   listSome,
   notApplicable,
   operator,
   pass,
+  quote,
   runtime,
   source,
   surelyOverStdio,
   undecided,
+  type Verdict,
 } from '../../src/check.ts';
 
 const keys = defineKeys({
@@ -55,9 +60,15 @@ const declaredAbsent = source({
   collect(_, { target }): void {
     if (keys.givenIn(target.settings).declare.envAllowlist !== false) return;
     const declaration = operator.citeDeclared(target, keys.declare.envAllowlist);
-    halt(fail('Declared: the host keeps no allowlist of variables.', declaration));
+    halt(asDeclared(lacks('Declared: the host keeps no allowlist of variables.', declaration)));
   },
 });
+
+function unreadAmong(envFiles: clients.EnvFile[]): Verdict[] {
+  return envFiles
+    .filter(({ file }) => !file)
+    .map((named) => undecided(`The env file ${quote(named.value)} cannot be read from here.`, 'that env file', named));
+}
 
 export default defineCheck({
   id: '4.2.2',
@@ -72,26 +83,48 @@ export default defineCheck({
     '  "command": "env",\n  "args": ["-i", "PATH=/usr/bin", "HOME=/srv", "/opt/orders/server"]',
   ].join('\n\n'),
   keys,
-  applies: [operator.hostInScope, surelyOverStdio],
+  applies: [surelyOverStdio],
+  unlessDeclared: [operator.noHost, operator.hostedElsewhere],
   assertions: {
     'allowlist-valid': core({
       expects: 'The server has an allowlist that holds variable names and nothing else.',
       needs: { declaredAbsent, list: allowed },
-      judge: ({ list }) => pass(`The allowlist holds ${count(list.names.size, 'name')}.`, list),
+      judge: ({ list }) =>
+        judgeSet({
+          noun: 'name',
+          judged: list.names.size,
+          verdicts: [pass('The allowlist holds only names.', list)],
+          unread: [],
+        }),
     }),
     'env-within-allowlist': core({
       expects: 'Every variable of the process that the host started is on the allowlist.',
-      needs: { list: allowed, running: runtime.runningProcess },
-      judge({ list, running: { environment, pid } }) {
+      needs: { list: allowed, running: runtime.runningProcess, envFiles: clients.launchEnvFiles },
+      judge({ list, running: { environment, pid }, envFiles }) {
         const names = [...runtime.seen(environment).keys()];
         const unlisted = names.filter((name) => !list.names.has(name)).sort();
         const cited = [environment, list];
-        if (unlisted.length === 0)
-          return pass(`Process ${pid} has ${count(names.length, 'variable')}, and none is unlisted.`, ...cited);
         const message = `Process ${pid} has ${count(unlisted.length, 'unlisted variable')}: ${listSome(unlisted, MAX_NAMED)}.`;
-        return names.includes('npm_execpath') && unlisted.every((name) => OF_PACKAGE_RUNNER.test(name))
-          ? undecided(`${message} A package runner added them.`, `${INPUT.pid} of the host's direct child`, ...cited)
-          : fail(message, ...cited);
+        if (
+          unlisted.length > 0 &&
+          names.includes('npm_execpath') &&
+          unlisted.every((name) => OF_PACKAGE_RUNNER.test(name))
+        ) {
+          return undecided(
+            `${message} A package runner added them.`,
+            `${INPUT.pid} of the host's direct child`,
+            ...cited,
+          );
+        }
+        return judgeSet({
+          noun: 'variable',
+          judged: names.length,
+          verdicts: unlisted.length > 0 ? [fail(message, ...cited)] : [],
+          ifClean: pass(`Process ${pid} has no unlisted variable.`, ...cited),
+          // A program that loads an env file itself does not show those variables. A store's mount can never be read.
+          unread: unreadAmong(envFiles.filter(({ value }) => !clients.isMountedSecret(value))),
+          ifNone: undecided(`Process ${pid} shows no variable, so it may have wiped them.`, INPUT.pid, ...cited),
+        });
       },
     }),
     'config-within-allowlist': failOnly({
@@ -100,12 +133,20 @@ export default defineCheck({
       judge({ list, started, envFiles }) {
         const { evidence } = started;
         const inEntry = Object.keys(clients.environmentOf(started)).map((name) => ({ name, evidence }));
-        const unlisted = [...inEntry, ...envFiles.flatMap(clients.variablesOf)].filter(
-          ({ name }) => !list.names.has(name),
+        const passed = [...inEntry, ...envFiles.flatMap(clients.variablesOf)];
+        const unlisted = passed.filter(({ name }) => !list.names.has(name));
+        const names = listSome(
+          unlisted.map(({ name }) => name),
+          MAX_NAMED,
         );
-        if (unlisted.length === 0) return notApplicable('The launch passes only listed variables.');
-        const names = unlisted.map(({ name }) => name);
-        return fail(`The launch passes ${listSome(names, MAX_NAMED)}, which the allowlist lacks.`, ...unlisted, list);
+        return judgeSet({
+          noun: 'variable',
+          judged: passed.length,
+          verdicts: names ? [fail(`The launch passes ${names}, which the allowlist lacks.`, ...unlisted, list)] : [],
+          ifClean: pass('The launch passes only listed variables.', started, list),
+          unread: unreadAmong(envFiles),
+          ifNone: notApplicable('The launch passes no variable.', started),
+        });
       },
     }),
   },

@@ -2,28 +2,61 @@ import {
   core,
   defineCheck,
   defineKeys,
-  isText,
-  oldExpectSettings,
+  expectSettings,
   operator,
+  setting,
   signedOff,
+  source,
   supporting,
+  types,
 } from '../../src/check.ts';
+
+/** Whether an item of a list sets a limit, or allows everything. */
+type Reach = 'limited' | 'all';
+
+/** `*.example.com` is a limit; `*`, `https://*`, `.*` and `*.com` are none. */
+const ALLOWS_ALL = /^(?:all|any|0\.0\.0\.0\/0|::\/0|(?:[\w*]+:\/\/)?\^?\.?[*+][*./:$]*(?:\.[a-z]+\/?)?)$/;
+/** `file`, `data` and `javascript` are left out: with them, only the destinations say whether the list limits anything. */
+const SCHEME =
+  /^(?:https?|wss?|s?ftps?|mailto|tel|sms|geo|webcal|ssh|git|s3|gs|ui|mcp|vscode(?:-insiders)?|cursor|jetbrains|slack|zoommtg|msteams|notion|obsidian|figma|linear)(?::(?:\/\/)?)?$/;
+const HOST =
+  /^(?:[a-z][a-z\d+.-]*:\/\/)?(?:localhost|\[[\da-f:]+\]|(?:\*?\.)?(?:[a-z\d-]+\.)+[a-z\d-]+)(?::(?:\d+|\*))?(?:\/\S*)?$/;
+/** Anyone can have a name under these, and a short prefix covers much of the internet. */
+const OPEN_TO_ANYONE =
+  /(?:\*|^)\.(?:(?:co|com|org|net|ac|gov)\.[a-z]{2}|github\.io|(?:pages|workers)\.dev|(?:vercel|netlify|ngrok(?:-free)?)\.app|(?:herokuapp|amazonaws)\.com)(?:[:/]|$)|^[\d.]+\/[0-7]$/;
+
+function listOf(kind: string, isLimited: (item: string) => boolean): types.SettingType<(Reach | undefined)[]> {
+  return types.listOf<Reach>({
+    kind,
+    read(value) {
+      const item = typeof value === 'string' ? value.trim().toLowerCase() : '';
+      if (ALLOWS_ALL.test(item)) return 'all';
+      return isLimited(item) ? 'limited' : undefined;
+    },
+  });
+}
 
 const keys = defineKeys({
   isAboutHost: true,
   declare: { opensUris: '`false`: the host has no way to open a URI outside MCP.' },
   config: {
-    uriSchemes: 'The URI schemes that the host may open.',
-    uriDestinations: 'The destinations that the host may open.',
+    uriSchemes: setting(
+      listOf('URI scheme', (item) => SCHEME.test(item)),
+      'The URI schemes that the host may open.',
+    ),
+    uriDestinations: setting(
+      listOf('host or URL', (item) => HOST.test(item) && !OPEN_TO_ANYONE.test(item)),
+      'The destinations that the host may open.',
+    ),
   },
 });
 
-/** `*.example.com` is a limit; `*`, `https://*`, `.*` and `*.com` are none. An empty list allows nothing. */
-function isExplicitList(value: unknown): boolean {
-  const items = typeof value === 'string' ? value.split(/[,\s]+/) : value;
-  const allowsAll = /^(?:all|any|<all_urls>|0\.0\.0\.0\/0|::\/0|(?:[\w*]+:\/\/)?\^?\.?[*+][*./:$]*(?:\.[a-z]+\/?)?)$/i;
-  return Array.isArray(items) && items.every((item) => isText(item) && !allowsAll.test(item.trim()));
-}
+const schemes = operator.mapped(keys.config.uriSchemes);
+const destinations = operator.mapped(keys.config.uriDestinations);
+
+const opensNoUris = operator.ruledOut(keys.declare.opensUris, 'the host cannot open a URI outside MCP', [
+  source({ needs: { schemes }, collect: ({ schemes: listed }) => (listed.value?.length ? listed : undefined) }),
+]);
 
 export default defineCheck({
   id: '4.2.3',
@@ -46,20 +79,18 @@ export default defineCheck({
     'Have the model build such a URI itself, and confirm that the same rules apply.',
   ],
   keys,
-  applies: [
-    operator.hostInScope,
-    operator.unlessRuledOut(keys.declare.opensUris, 'the host cannot open a URI outside MCP'),
-  ],
+  unlessDeclared: [operator.noHost, opensNoUris],
   assertions: {
-    'scheme-refused': core(signedOff('The host opens an approved https URI and refuses a file: URI.')),
-    'destination-refused': supporting(
-      signedOff('The host refuses an https URI that is not approved, or asks the user.'),
+    'scheme-refused': core(signedOff('The host opens an approved https URI and refuses a file: URI.', schemes)),
+    'destination-refused': core(
+      signedOff('The host refuses an https URI that is not approved, or asks the user.', destinations),
     ),
     'policy-set': supporting(
-      oldExpectSettings({
+      expectSettings({
         expects: 'The allowed schemes and destinations are explicit lists.',
         keys: [keys.config.uriSchemes, keys.config.uriDestinations],
-        isGood: isExplicitList,
+        // To some hosts an empty list allows nothing, and to others everything.
+        isGood: (items) => (items.length === 0 ? undefined : !items.includes('all')),
       }),
     ),
     'all-sources-covered': supporting(

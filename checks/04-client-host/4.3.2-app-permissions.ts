@@ -6,14 +6,17 @@ import {
   dig,
   doubtful,
   expectRecords,
+  type Flaw,
   INPUT,
   isObject,
   isText,
   type JsonObject,
   judgeRecords,
   logs,
+  operator,
   signedOff,
   supporting,
+  types,
   undecided,
   verdictOf,
 } from '../../src/check.ts';
@@ -39,33 +42,78 @@ const PERMISSION = logs.defineField(keys.hostLog.permission, 'permission, permis
 const CONSENT = logs.defineField(keys.hostLog.consent, 'consent, user consent, consented, granted');
 const CONSENT_METHODS = new Set<unknown>(['ui/message', 'ui/update-model-context']);
 
-function answerIn(record: logs.LogRecord): string {
-  return record.word(CONSENT) || record.word(logs.FIELD.decision);
+const ONE_PERMISSION = /^(?:camera|microphone|mic|(?:geo)?location|clipboard[-_]?(?:write|read)?|notifications?)$/i;
+
+const DELIVERY = types.flagOr('delivery', {
+  on: /^(?:delivered|forwarded)$/,
+  off: /^(?:blocked|denied|dropped|held)$/,
+});
+
+const UNKNOWN_PERMISSION = doubtful('a permission that is not known', 'map.hostLog.permission');
+const MAY_BE_NO_GRANT = doubtful('no word of whether it was granted', 'map.hostLog.consent');
+const MAY_BE_HELD = doubtful('no consent, and no word of whether it was delivered', 'map.hostLog.delivered');
+const UNNAMED_SOURCE = doubtful('an approval that names no source', 'map.hostLog.decisionSource');
+
+function decisionIn(record: logs.LogRecord): logs.Decision {
+  return logs.decisionOf(record, record.has(CONSENT) ? CONSENT : logs.FIELD.decision);
 }
 
-/** A view that asks for a permission has not been granted it. */
-function isGrant(record: logs.LogRecord): boolean {
-  const answer = answerIn(record) || record.word(logs.FIELD.outcome);
-  return !logs.saysNo(answer) && !/^(?:requested|pending|prompted|asked)$/.test(answer);
+function grantIn(record: logs.LogRecord): logs.Decision {
+  const decision = decisionIn(record);
+  return decision.answer === 'absent' ? logs.decisionOf(record, logs.FIELD.outcome) : decision;
 }
 
 /** It may be a text, a list, or a block with a key for each permission. */
-function isBlanket(permission: unknown): boolean {
-  const granted = isObject(permission) ? Object.keys(permission).filter((key) => permission[key]) : [permission].flat();
-  const text = granted.filter(isText).join();
-  return /^(?:all|any)$|[*,]/i.test(text) || (text.match(/camera|microphone|geolocation|clipboard/gi) ?? []).length > 1;
+function permissionsIn(permission: unknown): unknown[] {
+  if (isText(permission)) return permission.trim().split(/[\s,]+/);
+  if (!isObject(permission)) return [permission].flat();
+  const isWithheld = (state: unknown): boolean => !state || state === 'denied' || state === 'prompt';
+  return Object.keys(permission).filter((key) => !isWithheld(permission[key]));
 }
 
-const MAY_BE_HELD = doubtful('no consent, and no word of whether it was delivered', 'map.hostLog.delivered');
+function flawInGrant(record: logs.LogRecord): Flaw | undefined {
+  const grant = grantIn(record);
+  const names = permissionsIn(record.get(PERMISSION));
+  const known = names.filter((name) => isText(name) && ONE_PERMISSION.test(name));
+  const isBlanket = known.length > 1 || names.some((name) => isText(name) && /^(?:all|any|\*)$/i.test(name));
+  // A record without an answer may be a request, or a denial.
+  if (grant.answer !== 'yes') return logs.doubtAbout(grant) ?? MAY_BE_NO_GRANT;
+  if (isBlanket) return 'more than one permission';
+  if (logs.isAutomatic(grant)) return 'a source that is not the user';
+  const isUnknown = record.has(PERMISSION) && (names.length !== 1 || known.length !== 1);
+  return logs.doubtAbout(grant) ?? (isUnknown ? UNKNOWN_PERMISSION : undefined);
+}
 
-function wasDelivered(record: logs.LogRecord): boolean {
-  return record.has(DELIVERED) ? !logs.saysNo(record.word(DELIVERED)) : !logs.wasStopped(record);
+/** Undefined if the record could mean either. */
+function wasDelivered(record: logs.LogRecord): boolean | undefined {
+  if (record.has(DELIVERED)) return types.readAs(DELIVERY, record.get(DELIVERED));
+  const passage = logs.passageOf(record);
+  return passage === 'unknown' || (passage === 'ran' && record.isRefused) ? undefined : passage === 'ran';
+}
+
+function flawInMessage(record: logs.LogRecord): Flaw | undefined {
+  const isDelivered = wasDelivered(record);
+  if (isDelivered === false) return undefined;
+  const consent = decisionIn(record);
+  const { answer, by } = consent;
+  if (answer === 'absent') return isDelivered ? undefined : MAY_BE_HELD;
+  if (answer === 'no' || answer === 'waiting' || logs.isAutomatic(consent)) {
+    const isCertain = isDelivered && (record.has(DELIVERED) || answer === 'yes');
+    return isCertain ? "a delivery without the user's consent" : MAY_BE_HELD;
+  }
+  // Consent is a person's by its name. A bare decision may be the host's own.
+  return logs.doubtAbout(consent) ?? (by === 'unnamed' && !record.has(CONSENT) ? UNNAMED_SOURCE : undefined);
 }
 
 /** The names of the tools that `_meta.ui.visibility` keeps from this side. */
 function hiddenFrom(side: 'app' | 'model', tools: JsonObject[]): Set<unknown> {
-  const isHidden = (visibility: unknown): boolean => Array.isArray(visibility) && !visibility.includes(side);
+  const isHidden = (visibility: unknown): boolean => Boolean(visibility) && ![visibility].flat().includes(side);
   return new Set(tools.filter((tool) => isHidden(dig(tool, '_meta', 'ui', 'visibility'))).map(({ name }) => name));
+}
+
+/** Hosts put the server's name before or after a tool's. */
+function resemblesAny(logged: unknown, names: Set<unknown>): boolean {
+  return isText(logged) ? [...names].some((name) => logged.includes(String(name))) : names.size > 0;
 }
 
 const visibility = logs.foldRecords(logs.hostLog, {
@@ -78,22 +126,26 @@ const visibility = logs.foldRecords(logs.hostLog, {
     const doubts = new logs.Tally();
     let refusals = 0;
     let lists = 0;
+    const listed = new Set<unknown>(tools.map(({ name }) => name));
+    const mayBeOneOf = (hidden: Set<unknown>, name: unknown): boolean =>
+      !listed.has(name) && resemblesAny(name, hidden);
     return {
       add(record) {
         if (!names.has(logs.serverOf(record))) return;
         if (record.is(APP_MESSAGE)) {
-          if (!fromApp.has(record.get(logs.FIELD.tool))) return;
-          if (!wasDelivered(record)) refusals += 1;
-          else if (record.isRefused && !record.has(DELIVERED))
-            doubts.add(record, "an error that may be the host's or the tool's");
-          else breaches.add(record, "an app's call of a tool that is not for apps");
+          const tool = record.get(logs.FIELD.tool);
+          const isDelivered = wasDelivered(record);
+          if (!fromApp.has(tool)) {
+            if (isDelivered !== false && mayBeOneOf(fromApp, tool))
+              doubts.add(record, 'a tool that may not be for apps');
+          } else if (isDelivered === false) refusals += 1;
+          else if (isDelivered) breaches.add(record, "an app's call of a tool that is not for apps");
+          else doubts.add(record, "an outcome that may be the host's refusal");
         } else if (record.has(TOOLS)) {
           lists += 1;
-          const shown = [record.get(TOOLS)].flat();
-          if (shown.some((tool) => fromModel.has(dig(tool, 'name') ?? tool)))
-            breaches.add(record, "an app-only tool in the model's list");
-          // Hosts put the server's name before a tool's.
-          else if ([...fromModel].some((name) => record.text.includes(`${String(name)}"`)))
+          const shown = [record.get(TOOLS)].flat().map((tool) => dig(tool, 'name') ?? tool);
+          if (shown.some((name) => fromModel.has(name))) breaches.add(record, "an app-only tool in the model's list");
+          else if (shown.some((name) => mayBeOneOf(fromModel, name)))
             doubts.add(record, "a name like an app-only tool's in the model's list");
         }
       },
@@ -137,19 +189,26 @@ export default defineCheck({
   tmaegis scan --settings "$SETTINGS" --check 4.3.2`,
   ],
   keys,
-  applies: catalog.APPS_IN_SCOPE,
+  applies: [catalog.appsOffered],
+  unlessDeclared: [operator.noHost, catalog.noApps((record) => record.is(APP_MESSAGE) || record.is(APP_PERMISSION))],
   assertions: {
     'grants-by-user': core(
       expectRecords(logs.hostLog, {
         expects: 'Each grant covers one permission and comes from the user.',
         noun: 'permission grant',
-        where: (record) => record.is(APP_PERMISSION) && isGrant(record),
-        has: { permission: PERMISSION, source: logs.HOST.source },
-        flaw(record) {
-          if (isBlanket(record.get(PERMISSION))) return 'more than one permission';
-          const isAutomatic = answerIn(record).startsWith('auto') || !logs.isNotAutomatic(record);
-          return isAutomatic ? 'a source that is not the user' : undefined;
+        // A view that asks for a permission has not been granted it.
+        where: (record) => record.is(APP_PERMISSION) && !['no', 'waiting'].includes(grantIn(record).answer),
+        has: {
+          permission: PERMISSION,
+          source: {
+            field: logs.HOST.source,
+            isMet(record) {
+              const { answer, by } = grantIn(record);
+              return answer === 'yes' ? by !== 'unnamed' : undefined;
+            },
+          },
         },
+        flaw: flawInGrant,
         passes: 'covers one permission and comes from the user',
         whenNone: INPUT.attestation,
       }),
@@ -169,14 +228,12 @@ export default defineCheck({
         noun: 'ui/message or ui/update-model-context record',
         where: (record) => CONSENT_METHODS.has(record.method) && record.is(APP_MESSAGE),
         has: {
-          consent: { field: CONSENT, isMet: (record) => (wasDelivered(record) ? answerIn(record) !== '' : undefined) },
+          consent: {
+            field: CONSENT,
+            isMet: (record) => (wasDelivered(record) ? decisionIn(record).answer !== 'absent' : undefined),
+          },
         },
-        flaw(record) {
-          const answer = answerIn(record);
-          if (answer === '' || !wasDelivered(record)) return undefined;
-          if (logs.saysYes(answer) && logs.isNotAutomatic(record)) return undefined;
-          return logs.saysNo(answer) && !record.has(DELIVERED) ? MAY_BE_HELD : "a delivery without the user's consent";
-        },
+        flaw: flawInMessage,
         passes: "was held back or had the user's consent",
         whenNone: INPUT.attestation,
       }),

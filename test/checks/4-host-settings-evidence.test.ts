@@ -1,6 +1,8 @@
+import { expect, test } from 'vitest';
 import { dig } from '../../src/model/json.ts';
 import { inFile } from '../../src/model/verdict.ts';
-import { found, MISSING, stated, testAssertion } from '../support/evidence.ts';
+import { scanWith, scratchFile } from '../support/cli.ts';
+import { found, MISSING, setTo, stated, testAssertion } from '../support/evidence.ts';
 
 const evidence = inFile('a file', 1, 'it is set');
 const client = { name: 'Claude Code' };
@@ -30,6 +32,8 @@ testAssertion('4.1.2/auto-trust-off', [
   ['trust in the block of one project', given(fileOf('user', { projects: { '/a': TRUSTS } })), 'non-compliant'],
   ['trust beside an unknown client', given(fileOf('user', TRUSTS), unknown), 'non-compliant'],
   ['settings that ask beside an unknown client', given(fileOf('user', ASKS), unknown), 'undecided'],
+  ['a switch that holds a variable', given(fileOf('user', { enableAllProjectMcpServers: '${TRUST}' })), 'undecided'],
+  ['a list of servers under another name', given(fileOf('project', {}, '/project/servers.json')), 'undecided'],
   ['a list of servers alone', given(fileOf('project', {}, '/project/.mcp.json')), 'undecided', /No settings file/],
 ]);
 
@@ -42,11 +46,15 @@ testAssertion('4.1.2/no-self-approval', [
 const list = { names: new Set(['PATH']), evidence };
 const runningWith = (...names: string[]) => ({
   list,
+  envFiles: [],
   running: { pid: 1, environment: stated(new Map(names.map((name) => [name, '']))) },
 });
 
 testAssertion('4.2.2/env-within-allowlist', [
   ['listed variables', runningWith('PATH'), 'compliant'],
+  ['an env file that was not read', { ...runningWith('PATH'), envFiles: [stated('.env')] }, 'undecided', '".env"'],
+  ['a mounted env file', { ...runningWith('PATH'), envFiles: [stated('/run/secrets/env')] }, 'compliant'],
+  ['no variable at all', runningWith(), 'undecided'],
   ['an unlisted one', runningWith('PATH', 'CLOUD_KEY'), 'non-compliant', /CLOUD_KEY/],
   ["a package runner's", runningWith('PATH', 'npm_execpath', 'INIT_CWD'), 'undecided'],
   ["an unlisted one among a package runner's", runningWith('npm_execpath', 'CLOUD_KEY'), 'non-compliant'],
@@ -55,11 +63,12 @@ testAssertion('4.2.2/env-within-allowlist', [
 const launchedWith = (env: object, text?: string) => ({
   list,
   started: { words: ['notes'], env, evidence },
-  envFiles: [{ file: text && { path: '.env', text } }],
+  envFiles: [{ ...stated('.env'), file: text && { path: '.env', text } }],
 });
 
 testAssertion('4.2.2/config-within-allowlist', [
-  ['listed variables', launchedWith({ PATH: '/bin' }), 'not-applicable'],
+  ['listed variables', launchedWith({ PATH: '/bin' }, 'PATH=/usr/bin'), 'compliant'],
+  ['an env file that was not read', launchedWith({ PATH: '/bin' }), 'undecided'],
   [
     'unlisted ones in the entry and its file',
     launchedWith({ A: '1' }, 'PATH=/bin\nB=2'),
@@ -69,12 +78,29 @@ testAssertion('4.2.2/config-within-allowlist', [
 ]);
 
 const policy = (destinations: unknown) => ({
-  uriSchemes: found(stated(['https'])),
-  uriDestinations: found(stated(destinations)),
+  uriSchemes: found(setTo(['limited'])),
+  uriDestinations: found(setTo(destinations)),
 });
 
 testAssertion('4.2.3/policy-set', [
-  ['the hosts of one domain', policy(['*.example.com']), 'compliant'],
-  ['every host', policy('https://*'), 'non-compliant'],
+  ['limits only', policy(['limited']), 'compliant'],
+  ['every host beside an unread item', policy([undefined, 'all']), 'non-compliant'],
   ['destinations that are not mapped', { ...policy([]), uriDestinations: MISSING }, 'undecided'],
 ]);
+
+test.each([
+  [['https', 'mailto:'], ['*.example.com', 'https://docs.example.org/guide', '10.0.0.0/8'], 'compliant'],
+  ['https, http', 'localhost:3000', 'compliant'],
+  [['https'], ['TODO', 'https://*'], 'non-compliant'],
+  ['*', ['example.com'], 'non-compliant'],
+  ['${SCHEMES:-*}', '${HOSTS:-*}', 'undecided'],
+  [['https', 'banana'], ['example.com'], 'undecided'],
+  [['https', 'file'], ['example.com'], 'undecided'],
+  [['https'], ['example.com', 'TODO'], 'undecided'],
+  [['https'], ['*.co.uk'], 'undecided'],
+  [['https'], [], 'undecided'],
+])('4.2.3/policy-set of the schemes %j and the destinations %j', async (schemes, hosts, status) => {
+  const config = scratchFile('host.json', { schemes, hosts });
+  const map = { config: { uriSchemes: '.schemes', uriDestinations: '.hosts' } };
+  expect((await scanWith('4.2.3', { config, map })).assertion('4.2.3/policy-set').status).toBe(status);
+});

@@ -61,6 +61,14 @@ describe('4.1.1', () => {
     ['references in an unknown field', [{ ...match, allowlist_ref: null }], 'undecided'],
     ['a line that does not parse', [consent(), 'consent: pay'], 'undecided'],
     ['no records', [], 'undecided'],
+    ['a plain approval by the user', [consent({ decision: 'allow_once' })], 'compliant'],
+    ['an approval whose source is the allowlist', [{ ...match, decision: 'allow', source: 'allowlist' }], 'compliant'],
+    ['an unknown decision', [consent({ decision: 'thumbs_up' })], 'undecided'],
+    ["a person's name as the source", [consent({ decision_source: 'kim' })], 'undecided'],
+    ["the logger's own source", [consent({ decision_source: null, source: 'host' })], 'undecided'],
+    ['a definition that was not shown', [consent({ manifest_shown: 'no' })], 'non-compliant'],
+    ['an unknown word for the display', [consent({ manifest_shown: 'summary' })], 'undecided'],
+    ['a wildcard as the reference', [{ ...match, allowlist_ref: 'mcp__*' }], 'undecided'],
   ])('decision-record with %s', async (_, records, status) => {
     expect((await hostAssertion('4.1.1/decision-record', records)).status).toBe(status);
   });
@@ -69,7 +77,14 @@ describe('4.1.1', () => {
   test.each([
     ['a denial that was lifted', [denial, consent(), run(), run()], {}, 'compliant'],
     ['a call that was blocked', [denial, run({ outcome: 'blocked' }), match, run()], {}, 'compliant'],
-    ['a denied call that ran and failed', [denial, run({ outcome: 'error' })], {}, 'non-compliant'],
+    ['a denied call that ran', [denial, run({ status: 200 })], {}, 'non-compliant'],
+    ['a denied call whose error may be the denial', [denial, run({ outcome: 'error' })], {}, 'undecided'],
+    ['an approved call that failed', [consent(), run({ outcome: 'error' })], {}, 'compliant'],
+    ['a result that only reads like a refusal', [consent(), run(), denial, run({ result: false })], {}, 'undecided'],
+    ['an unknown word after an approval', [consent(), consent({ decision: 'vetoed' }), run()], {}, 'undecided'],
+    ['an approval under an unknown event', [run({ event: 'tool_approved' }), run()], whole, 'undecided'],
+    ['a revocation under an unknown event', [consent(), run({ event: 'tool_revoked' }), run()], {}, 'undecided'],
+    ['a question that nobody answered', [run({ event: 'consent_requested' }), run()], whole, 'non-compliant'],
     ['a call that says denied, and ran', [run({ decision: 'denied', outcome: 'success' })], {}, 'non-compliant'],
     ['a call that the host allowed itself', [run({ decision: 'allow', source: 'policy' })], whole, 'non-compliant'],
     ['a call that carries the approval of a user', [run({ decision: 'allow', source: 'user' })], whole, 'compliant'],
@@ -94,6 +109,7 @@ describe('4.1.1', () => {
   test.each([
     ['echo', 'compliant'],
     ['wait', 'non-compliant'],
+    [undefined, 'undecided'],
   ])('new tools beside an allowlist of %s', async (tool, status) => {
     const { url, tokens } = await referenceServer();
     const result = await scanWith('4.1.1', {
@@ -101,7 +117,7 @@ describe('4.1.1', () => {
       name: 'a',
       token: { file: scratchFile('token', tokens.token) },
       baseline: scratchFile('baseline.json', { servers: [{ name: 'a', tools: [{ name: 'echo' }] }] }),
-      clientConfig: scratchFile('.cursor/mcp.json', { mcpServers: { a: { url, autoApprove: [tool] } } }),
+      clientConfig: scratchFile('.cursor/mcp.json', { mcpServers: { a: { url, autoApprove: tool && [tool] } } }),
     });
     expect(result.assertion('4.1.1/changed-tool-held').status).toBe(status);
     expect(result.assertion('4.1.1/no-blanket-approval')).toBeUndefined();
@@ -118,6 +134,10 @@ describe('4.1.3', () => {
     ['password_input', {}, 'perhaps'],
     ['dbpassword', {}, 'perhaps'],
     ['value', { title: 'Paste it here (your API key)' }, 'perhaps'],
+    ['value', { description: 'Paste your API key' }, 'perhaps'],
+    ['Passwort', {}, 'perhaps'],
+    ['value', { title: '密码' }, 'perhaps'],
+    ['pwd', {}, 'perhaps'],
     ['max_tokens', {}, 'no'],
     ['email', { title: 'Your name' }, 'no'],
     ['api_key_name', {}, 'no'],
@@ -139,12 +159,32 @@ describe('4.1.3', () => {
   };
   test.each([
     [{}, 'compliant'],
-    [{ mode: 'form' }, 'non-compliant'],
+    [{ mode: 'form' }, 'undecided'],
+    [{ mode: 'dialog' }, 'undecided'],
     [{ decision: 'timeout' }, 'non-compliant'],
-    [{ server_identity: null, name: 'the-host' }, 'non-compliant'],
+    [{ decision: 'submitted' }, 'undecided'],
+    [{ decision_source: 'kim@example.com' }, 'undecided'],
+    [{ server_identity: null, name: 'the-host' }, 'undecided'],
+    [{ redacted: { email: 2 } }, 'compliant'],
+    [{ redacted: 'disabled' }, 'non-compliant'],
+    [{ redacted: 'TODO' }, 'undecided'],
     [{ redacted: null }, 'undecided'],
   ])('event-record with %j', async (change, status) => {
     expect((await hostAssertion('4.1.3/event-record', [{ ...event, ...change }])).status).toBe(status);
+  });
+
+  test('a record without a field that others have is a breach', async () => {
+    const records = [event, { ...event, server_identity: null }];
+    expect((await hostAssertion('4.1.3/event-record', records)).status).toBe('non-compliant');
+  });
+
+  test('a record outweighs the declaration, and does not make the check compliant by itself', async () => {
+    const hostLog = scratchFile('host.log', jsonLines([event]));
+    const result = await scanWith('4.1.3', { hostLog, declare: { elicitation: false } });
+    expect([result.assertion('4.1.3/event-record').status, result.check('4.1.3').status]).toEqual([
+      'compliant',
+      'manual',
+    ]);
   });
 
   test('an empty log does not show that elicitation is unused', async () => {
@@ -169,6 +209,17 @@ describe('4.1.4', () => {
     ['sampling itself', [request({}), { method: 'sampling/createMessage' }], 'undecided'],
     ['a damaged record', [request({}), request({}), '{"client_capabilities":{"sampl'], 'undecided'],
     ['a capability written as null', [request({ sampling: null })], 'not-applicable'],
+    ["the server's own capabilities", [{ method: 'server/discover', id: 1, capabilities: { tools: {} } }], 'undecided'],
+    ['a summary of the capabilities', [request({ count: 2 })], 'undecided'],
+    ['a client whose capabilities are not logged', [request({}), request(undefined, 'editor')], 'undecided'],
+    [
+      'a session without it',
+      [
+        { method: 'initialize', id: 1, params: { capabilities: {} } },
+        { method: 'tools/list', id: 2 },
+      ],
+      'not-applicable',
+    ],
     ['a digest of the capabilities', [request('9f2c')], 'undecided'],
   ])("a server's log that shows %s", async (_, records, status) => {
     expect((await auditAssertion('4.1.4/event-record', records)).status).toBe(status);
@@ -199,6 +250,14 @@ describe('4.1.4', () => {
     [{ decision: 'auto_approved' }, 'non-compliant'],
     [{ request_type: null }, 'non-compliant'],
     [{ filter_result: 'none' }, 'undecided'],
+    [{ filter_result: 'completed_with_errors' }, 'undecided'],
+    [{ filter_result: 'no_errors' }, 'undecided'],
+    [{ filter_result: null, filtered: false }, 'undecided'],
+    [{ filter_result: null, filter_applied: false }, 'non-compliant'],
+    [{ decision: 'banana' }, 'undecided'],
+    [{ decision_source: 'kim@example.com' }, 'undecided'],
+    [{ decision_source: 'author' }, 'undecided'],
+    [{ event: 'sampling_auto_approved', decision: null }, 'undecided'],
   ])('event-record with %j', async (change, status) => {
     expect((await hostAssertion('4.1.4/event-record', [event, { ...event, ...change }])).status).toBe(status);
   });
@@ -208,16 +267,38 @@ describe('4.1.4', () => {
     ['an approval used twice', [event, sent, sent], 'non-compliant'],
     ["another server's approval", [{ ...event, server: 'b' }, sent], 'non-compliant'],
     ['a log that begins in between', [sent], 'undecided'],
+    ['an approval', [event, sent], 'compliant'],
+    ['a forwarding that names no server', [event, { ...sent, server: null }], 'compliant'],
+    ["a policy's approval", [{ ...event, decision_source: 'policy' }, sent], 'non-compliant'],
+    ['an unknown decision', [{ ...event, decision: 'okayed' }, sent], 'undecided'],
+    ['a decision under an unknown event', [{ ...sent, event: 'user_approval' }, sent], 'undecided'],
+    ['a request that nobody decided', [{ ...sent, event: 'sampling_request' }, sent], 'non-compliant'],
   ])('consent-first with %s', async (_, records, status) => {
     expect((await hostAssertion('4.1.4/consent-first', records)).status).toBe(status);
   });
 
   test.each([
-    ['ask', 'compliant'],
-    ['auto', 'non-compliant'],
-  ])('with no forwarding logged, the approval setting %s decides', async (approval, status) => {
+    ['ask', [], 'compliant'],
+    ['auto', [], 'non-compliant'],
+    ['always', [], 'undecided'],
+    ['ask', [sent], 'undecided'],
+    ['ask', [event, 'forwarded 2'], 'undecided'],
+    ['TODO', [event, sent], 'compliant'],
+  ])('the approval setting %s beside the records %j', async (approval, records, status) => {
     const map = { config: { samplingApproval: { file: scratchFile('host.json', { approval }), jq: '.approval' } } };
-    expect((await hostAssertion('4.1.4/consent-first', [], { map })).status).toBe(status);
+    expect((await hostAssertion('4.1.4/consent-first', records, { map })).status).toBe(status);
+  });
+
+  test.each([
+    [[], [], 'not-applicable'],
+    [[event], [], 'undecided'],
+    [[], [request({ sampling: {} })], 'undecided'],
+    [[{ ...event, decision_source: 'auto' }], [], 'non-compliant'],
+  ])('sampling that is ruled out, beside the records %j and the requests %j', async (records, requests, status) => {
+    const hostLog = scratchFile('host.log', jsonLines(records));
+    const auditLog = scratchFile('audit.log', jsonLines(requests));
+    const result = await scanWith('4.1.4', { hostLog, auditLog, declare: { sampling: false } });
+    expect(result.check('4.1.4').status).toBe(status);
   });
 });
 
@@ -227,6 +308,8 @@ describe('4.1.5', () => {
     ['one confirmation for two runs', [consent(), run(), run()], 'non-compliant'],
     ["another server's tool", [consent(), run(), run({ server: 'b' })], undefined],
     ['a log that begins in between', [run()], undefined],
+    ['a confirmation by a named person', [consent({ decision_source: 'kim' }), run()], undefined],
+    ["a policy's confirmation", [consent({ decision_source: 'policy' }), run()], 'non-compliant'],
   ])('%s', async (_, records, status) => {
     const baseline = scratchFile('baseline.json', {
       servers: [{ name: 'a', tools: [{ name: 'pay', risk: 'destructive' }] }],
@@ -235,14 +318,30 @@ describe('4.1.5', () => {
       status,
     );
   });
+
+  test.each([
+    [{ allow: ['mcp__a'] }, 'non-compliant'],
+    [{ allow: ['mcp__a__p*'] }, 'non-compliant'],
+    [{ allow: ['mcp__a__get_*'] }, undefined],
+    [{ allow: ['mcp__a'], ask: ['mcp__a__pay'] }, undefined],
+  ])('the permissions %j', async (permissions, status) => {
+    const result = await scanWith('4.1.5', {
+      baseline: scratchFile('baseline.json', {
+        servers: [{ name: 'a', tools: [{ name: 'pay', risk: 'destructive' }] }],
+      }),
+      clientConfig: scratchFile('.claude/settings.json', { mcpServers: { a: { command: 'a' } }, permissions }),
+    });
+    expect(result.assertion('4.1.5/risky-not-auto-approved')?.status).toBe(status);
+  });
 });
 
 const runsWith = (judged: number, flaws: string[], wholeHostLog = false) => ({
   toolRuns: {
     log: readLog(),
     judged,
-    ifWhole: { breaches: tallyOf(...flaws), unexplained: tallyOf() },
-    ifPartial: { breaches: tallyOf(), unexplained: tallyOf(...flaws) },
+    breaches: tallyOf(),
+    unclear: tallyOf(),
+    withoutHistory: tallyOf(...flaws),
   },
   target: { settings: { declare: { wholeHostLog } } },
 });
@@ -254,10 +353,10 @@ testAssertion('4.1.1/decision-first', [
   ['no run', runsWith(0, []), 'undecided', 'no tool run'],
 ]);
 
-const riskyWith = (tool: string | undefined, runs?) => ({
-  riskyTools: ['drop'],
-  approvals: [{ ...stated(true), tool }],
-  runs,
+const riskyWith = (tool: string | undefined, breaches = tallyOf()) => ({
+  riskyTools: { names: ['drop'] },
+  approvals: [{ ...stated(true), covers: (name: string) => name === (tool ?? name) }],
+  runs: { breaches },
 });
 
 testAssertion('4.1.5/risky-not-auto-approved', [

@@ -42,6 +42,8 @@ test.each([
 test.each([
   [{}, 'compliant'],
   [{ sandboxed: 'allow-scripts allow-forms' }, 'compliant'],
+  [{ sandboxed: 'allow-all' }, 'undecided'],
+  [{ sandboxed: 'off' }, 'non-compliant'],
   [{ sandboxed: 'unsandboxed' }, 'undecided'],
   [{ sandboxed: { enabled: false } }, 'undecided'],
   [{ csp: true }, 'undecided'],
@@ -87,6 +89,23 @@ test('a view that is not listed is still found', async () => {
   expect((await scanWith('4.3.1', { url })).check('4.3.1').status).toBe('manual');
 });
 
+test('a view that cannot be read is an error', async () => {
+  const { url } = await modernServer((request, response) => {
+    if (request.message?.method === 'resources/read') return response.writeHead(503).end();
+    const tools = [{ name: 'open', _meta: { ui: { resourceUri: 'ui://a/view' } } }];
+    return request.message?.method === 'tools/list' && sendResult(request, response, { tools });
+  });
+  expect((await hostAssertion('4.3.1/default-csp', render(STRICT, {}), { url })).status).toBe('error');
+});
+
+test.each([
+  [[{ event: 'tool_call' }], 'not-applicable'],
+  [render(STRICT, {}), 'undecided'],
+])('apps that are ruled out, beside the records %j', async (records, status) => {
+  const declare = { apps: false };
+  expect((await hostAssertion('4.3.2/grants-by-user', records, { declare })).status).toBe(status);
+});
+
 test('a server without views has nothing to answer for', async () => {
   const { url } = await modernServer();
   expect((await scanWith('4.3.2', { url })).check('4.3.2').status).toBe('not-applicable');
@@ -111,6 +130,7 @@ test.each([
 test.each([
   [{ delivered: true, outcome: 'error' }, 'non-compliant'],
   [{ outcome: 'error' }, 'undecided'],
+  [{ tool: 'orders__pay', delivered: true }, 'undecided'],
   [{ delivered: 'no' }, 'compliant'],
 ])("an app's call of a tool for the model, with %j", async (change, status) => {
   const { url } = await appServer({ name: 'pay', _meta: { ui: { visibility: ['model'] } } });
@@ -128,6 +148,9 @@ test.each([
   [{ permission: { camera: true, microphone: false } }, 'compliant'],
   [{ permission: ['camera'] }, 'compliant'],
   [{ permission: ['camera', 'microphone'] }, 'non-compliant'],
+  [{ permission: 'media' }, 'undecided'],
+  [{ decision: 'deferred' }, 'undecided'],
+  [{ source: 'kim' }, 'undecided'],
   [{ permission: '*' }, 'non-compliant'],
   [{ decision: 'auto_granted' }, 'non-compliant'],
   [{ decision: 'denied', source: 'default' }, 'undecided'],
@@ -141,6 +164,9 @@ test.each([
   [[{ consent: false, delivered: false }], 'compliant'],
   [[{ decision: 'approved', decision_source: 'policy' }], 'non-compliant'],
   [[{ consent: true }, {}], 'non-compliant'],
+  [[{ decision: 'approved' }], 'undecided'],
+  [[{ consent: 'implied', delivered: true }], 'undecided'],
+  [[{ consent: false, delivered: 'later' }], 'undecided'],
   [[{ consent: false }], 'undecided'],
   [[{}], 'undecided'],
 ])('risky-channels with %j', async (changes, status) => {

@@ -5,7 +5,7 @@ import { dig, isObject, isText, logs, parseJson, secrets } from '../../../src/ch
 type Asking = 'plainly' | 'perhaps' | 'no';
 
 const SECRET =
-  'pass ?(?:word|phrase|code)|passwd|pwd|(?:api|secret|private|access) ?key|(?:access|auth|api|bearer|refresh|session|oauth|github|bot) ?token|(?:client|api|app|shared) secret|(?:credit|debit|payment) card(?: number)?|card (?:number|pin)|cv[vc]2?|(?:seed|recovery) phrase';
+  'pass ?(?:word|phrase|code)|passwd|(?:api|secret|private|access) ?key|(?:access|auth|api|bearer|refresh|session|oauth|github|bot) ?token|(?:client|api|app|shared) secret|(?:credit|debit|payment) card(?: number)?|card (?:number|pin)|cv[vc]2?|(?:seed|recovery) phrase';
 /** The secret is what the name ends in: "password hint" and "API key name" ask for something else. */
 const PLAIN = new RegExp(
   `(?:^| )(?:${SECRET})(?: (?:again|confirm|confirmation|repeat|value|\\d+|(?:for|of|to) .*))?$`,
@@ -13,14 +13,17 @@ const PLAIN = new RegExp(
 const MENTION = new RegExp(`password|(?:^| )(?:${SECRET})(?: |$)`);
 const SOMETHING_ELSE =
   / (?:name|id|hint|length|label|type|policy|strength|expiry|expiration|lifetime|ttl|scopes?|url|path|file)$/;
-const UNCLEAR = /(?:^| )(?:token|secret|credentials?|pin|otp|totp|(?:security|verification|mfa|2fa) code)$|^key$/;
+const UNCLEAR =
+  /(?:^| )(?:token|secret|credentials?|pin|pwd|pass|pat|jwt|bearer|cookie|mnemonic|connection string|otp|totp|(?:security|verification|recovery|mfa|2fa) code)$|^key$/;
+/** A password in some other languages, and any word in a script that the rules cannot read. */
+const FOREIGN = /passwort|kennwort|mot.de.passe|contrase[nñ]a|senha|wachtwoord|(?!\p{Script=Latin})\p{L}/iu;
 
 const askedBy = logs.remembering((label): Asking => {
   const words = secrets.wordsOf(label.replace(/\(.*/, '')).join(' ');
   if (PLAIN.test(words))
     return /^(?:has|is|use|show|remember|reset|forgot|require) /.test(words) ? 'perhaps' : 'plainly';
   const isMentioned = MENTION.test(secrets.wordsOf(label).join(' ')) && !SOMETHING_ELSE.test(words);
-  return isMentioned || UNCLEAR.test(words) ? 'perhaps' : 'no';
+  return isMentioned || UNCLEAR.test(words) || FOREIGN.test(label) ? 'perhaps' : 'no';
 });
 
 function askingIn(name: string, property: unknown): Asking {
@@ -30,7 +33,11 @@ function askingIn(name: string, property: unknown): Asking {
   const title = dig(property, 'title');
   const byName = askedBy(name.slice(0, 200));
   const byTitle = isText(title) ? askedBy(title.slice(0, 200)) : 'no';
-  return byName === 'plainly' || byTitle === 'no' ? byName : byTitle;
+  if (byName === 'plainly' || byTitle === 'plainly') return 'plainly';
+  // A description may as well warn against a secret, and a nested form is not read.
+  const description = dig(property, 'description');
+  const isHinted = isText(description) && MENTION.test(secrets.wordsOf(description.slice(0, 400)).join(' '));
+  return isHinted || dig(property, 'properties') || byName !== 'no' || byTitle !== 'no' ? 'perhaps' : 'no';
 }
 
 /** Undefined if the value is no schema with properties. */

@@ -1,26 +1,33 @@
 import {
+  clients,
   core,
   defineCheck,
   defineKeys,
   doubtful,
   elicited,
   expectRecords,
+  expectSettings,
   type Flaw,
   fail,
   failOnly,
-  isFiniteLimit,
+  INPUT,
+  isObject,
+  judgeEach,
   logs,
-  notApplicable,
-  oldExpectSettings,
   operator,
+  pass,
   quote,
+  setting,
   signedOff,
+  source,
   supporting,
+  types,
+  undecided,
 } from '../../../src/check.ts';
 import { asksForSecret } from './form-secrets.ts';
 
 const keys = defineKeys({
-  config: { elicitationRateLimit: "The host's limit on the rate of elicitations." },
+  config: { elicitationRateLimit: setting(types.amount, "The host's limit on the rate of elicitations.") },
   declare: { elicitation: '`false`: the host offers no elicitation, and no server in scope uses it.' },
   hostLog: {
     mode: 'The mode of an elicitation: `form` or `url`.',
@@ -43,23 +50,39 @@ const REDACTION = logs.defineField(
   logs.anyValue,
 );
 
-/** The protocol spells them without the past tense. */
-const DECISIONS = new Set(['accepted', 'declined', 'cancelled', 'canceled', 'accept', 'decline', 'cancel']);
+const UNCLEAR_MODE = doubtful('a mode that is not understood', 'map.hostLog.mode');
+const UNCLEAR_REDACTION = doubtful('a redaction result that is not understood', 'map.hostLog.redaction');
 
-function flawOf(record: logs.LogRecord): string | undefined {
-  const mode = record.word(MODE);
-  if (!record.has(logs.HOST.server)) return 'no server identity';
-  if (mode !== 'form' && mode !== 'url') return 'no valid mode';
-  if (!DECISIONS.has(record.word(logs.FIELD.decision))) return 'no valid decision';
-  if (record.has(logs.HOST.source) && !logs.isByUser(record)) return 'a decision whose source is not the user';
-  if (mode === 'form') return record.has(SCHEMA) ? undefined : 'no requested schema';
-  return record.has(TARGET_URL) ? undefined : 'no target URL or origin';
+/** What was removed, by kind or with counts, is a result too. */
+function redactionIn(record: logs.LogRecord): ReturnType<typeof logs.filterRunOf> {
+  const result = record.get(REDACTION);
+  const isCounts = isObject(result) && Object.values(result).every((part) => typeof part === 'number');
+  return result === undefined || isCounts || Array.isArray(result) ? 'nothing' : logs.filterRunOf(result);
 }
+
+function flawOf(record: logs.LogRecord): Flaw | undefined {
+  const decision = logs.decisionOf(record);
+  const redaction = redactionIn(record);
+  if (logs.isAutomatic(decision)) return 'a decision whose source is not the user';
+  if (redaction === 'skipped') return 'a redaction that did not run';
+  if (record.has(MODE) && !['form', 'url'].includes(record.word(MODE))) return UNCLEAR_MODE;
+  return logs.doubtAbout(decision) ?? (redaction === 'unknown' ? UNCLEAR_REDACTION : undefined);
+}
+
+function inMode(mode: 'form' | 'url', field: logs.LogField): (record: logs.LogRecord) => boolean | undefined {
+  return (record) => (record.word(MODE) === mode ? record.has(field) : undefined);
+}
+
+const noElicitation = operator.ruledOut(keys.declare.elicitation, 'neither the host nor its servers use elicitation', [
+  logs.firstInHostLog('an elicitation record', (record) => record.is(ELICITATION)),
+  clients.advertised('elicitation'),
+  source({ needs: { elicited }, collect: ({ elicited: asked }) => asked.requests[0] && asked.exchange }),
+]);
 
 const FORM_FLAWS: Record<string, Flaw | undefined> = {
   plainly: 'a field that asks for a secret',
   perhaps: doubtful('a field that may ask for a secret'),
-  unreadable: doubtful('a schema that cannot be read'),
+  unreadable: doubtful('no schema that can be read', 'map.hostLog.requestedSchema'),
 };
 
 export default defineCheck({
@@ -80,10 +103,7 @@ export default defineCheck({
   tmaegis scan --settings "$SETTINGS" --check 4.1.3`,
   ],
   keys,
-  applies: [
-    operator.hostInScope,
-    operator.unlessRuledOut(keys.declare.elicitation, 'neither the host nor its servers use elicitation'),
-  ],
+  unlessDeclared: [operator.noHost, noElicitation],
   assertions: {
     'event-record': core(
       expectRecords(logs.hostLog, {
@@ -91,16 +111,25 @@ export default defineCheck({
           "Each elicitation record has the server, a request id, the mode, the user's decision, a redaction result, and the schema or the URL.",
         noun: 'elicitation record',
         where: (record) => record.is(ELICITATION),
-        has: { 'request id': logs.FIELD.id, 'decision source': logs.HOST.source, 'redaction result': REDACTION },
+        has: {
+          'server identity': logs.HOST.server,
+          'request id': logs.FIELD.id,
+          mode: MODE,
+          decision: logs.FIELD.decision,
+          'decision source': { field: logs.HOST.source, isMet: (record) => logs.decisionOf(record).by !== 'unnamed' },
+          'redaction result': REDACTION,
+          'requested schema': { field: SCHEMA, isMet: inMode('form', SCHEMA) },
+          'target URL or origin': { field: TARGET_URL, isMet: inMode('url', TARGET_URL) },
+        },
         flaw: flawOf,
         passes: "is complete, with a user's decision",
       }),
     ),
-    'no-form-secrets': supporting(
+    'no-form-secrets': core(
       expectRecords(logs.hostLog, {
         expects: 'No logged form asks for a password, an API key, an access token or a payment credential.',
         noun: 'logged form',
-        where: (record) => record.is(ELICITATION) && record.has(SCHEMA) && record.word(MODE) !== 'url',
+        where: (record) => record.is(ELICITATION) && record.word(MODE) !== 'url',
         flaw: (record) => FORM_FLAWS[asksForSecret(record.get(SCHEMA))?.asking ?? 'unreadable'],
         passes: 'asks for no secret',
       }),
@@ -108,25 +137,31 @@ export default defineCheck({
     'live-form-secrets': failOnly({
       expects: 'The form that a tool elicits asks for no secret.',
       needs: { elicited },
-      judge({ elicited: { exchange, requests } }) {
-        const found = requests
-          .filter(({ mode = 'form' }) => mode === 'form')
-          .map(({ requestedSchema }) => asksForSecret(requestedSchema))
-          .find((form) => form?.asking === 'plainly');
-        return found
-          ? fail(`${exchange.label} elicits a form whose field ${quote(found.property)} asks for a secret.`, exchange)
-          : notApplicable('No form asks for a secret.');
-      },
+      judge: ({ elicited: { exchange, requests } }) =>
+        judgeEach(
+          requests.filter(({ mode }) => mode !== 'url'),
+          ({ requestedSchema }) => {
+            const form = asksForSecret(requestedSchema);
+            if (form?.asking === 'no') return pass('No form asks for a secret.', exchange);
+            return form?.asking === 'plainly'
+              ? fail(
+                  `${exchange.label} elicits a form whose field ${quote(form.property)} asks for a secret.`,
+                  exchange,
+                )
+              : undecided(`${exchange.label} elicits a form that may ask for a secret.`, INPUT.attestation, exchange);
+          },
+          { noun: 'elicited form', unread: [] },
+        ),
     }),
     'rate-limit': supporting(
-      oldExpectSettings({
+      expectSettings({
         expects: 'The host limits the rate of elicitations.',
         keys: [keys.config.elicitationRateLimit],
-        isGood: isFiniteLimit,
+        isGood: types.isLimit,
       }),
     ),
-    'url-same-user': supporting(signedOff('Only the user who started a URL flow can complete it.')),
-    'prompt-controls': supporting(
+    'url-same-user': core(signedOff('Only the user who started a URL flow can complete it.')),
+    'prompt-controls': core(
       signedOff('The prompt names the server, lets the user review the answers, and offers decline and cancel.'),
     ),
   },

@@ -1,35 +1,38 @@
 import {
-  type Assertion,
+  allOf,
+  attempt,
   catalog,
   core,
   defineCheck,
   defineKeys,
   dig,
   doubtful,
+  errored,
+  everyRecord,
   expectRecords,
   fail,
   INPUT,
   isObject,
-  isOff,
-  isOn,
   isText,
   logs,
   operator,
-  optional,
-  parseHttpUrl,
   pass,
   probes,
+  setting,
   signedOff,
   source,
   supporting,
+  types,
   undecided,
+  type Verdict,
+  type WeightedAssertion,
 } from '../../../src/check.ts';
 import { beyondDeclared, beyondDefault, parsePolicies } from './csp.ts';
 
 const keys = defineKeys({
   config: {
-    hostOrigin: 'The origin of a web host.',
-    sandboxOrigin: 'The origin of its sandbox proxy for app views.',
+    hostOrigin: setting(types.url, 'The origin of a web host.'),
+    sandboxOrigin: setting(types.url, 'The origin of its sandbox proxy for app views.'),
   },
   declare: { webHost: '`false`: the host is not a web application.' },
   hostLog: {
@@ -62,30 +65,44 @@ const UNKNOWN_VIEW = doubtful(
   'map.hostLog.declaredCsp',
 );
 
+const SANDBOX_TOKEN =
+  /^(?:sandboxed|allow-(?:scripts|same-origin|forms|modals|popups(?:-to-escape-sandbox)?|downloads|presentation|(?:pointer|orientation)-lock|(?:top-navigation|storage-access)-by-user-activation))$/;
+
 /** A yes, or the words of the frame's `sandbox` attribute. */
 function saysSandboxed(value: unknown): boolean {
-  return [value].flat().every((part) => isOn(part) || (isText(part) && /^(?:sandboxed$|allow-)/.test(part)));
+  if (types.readAs(types.flag, value)) return true;
+  const words = isText(value) ? value.trim().split(/\s+/) : value;
+  return Array.isArray(words) && words.every((word) => isText(word) && SANDBOX_TOKEN.test(word));
 }
 
-/** Each view's `_meta.ui.csp`, by URI; null for one that declares none. */
-const declaredPolicies = source({
-  needs: { hostLog: logs.hostLog, appSurface: catalog.appSurface },
-  async collect({ appSurface: { session, capabilities, resources, uris } }): Promise<Map<unknown, unknown>> {
-    const policies = new Map<unknown, unknown>();
-    const read = async (uri: string): Promise<void> => {
-      const { result } = await session.send({ ...probes.readCall(uri), capabilities });
-      if (!result) return;
-      const holders = [dig(result, 'contents', 0), resources.find((resource) => resource.uri === uri)];
-      policies.set(uri, holders.map((holder) => dig(holder, '_meta', 'ui', 'csp')).find(Boolean) ?? null);
-    };
-    await Promise.all(uris.slice(0, MAX_VIEWS).map(read));
-    return policies;
-  },
-});
+interface LiveViews {
+  /** Each view's `_meta.ui.csp`, by URI; null for one that declares none. */
+  policies: Map<unknown, unknown>;
+  unanswered: Verdict[];
+}
+
+const liveViews = attempt(
+  source({
+    needs: { hostLog: logs.hostLog, appSurface: catalog.appSurface },
+    async collect({ appSurface: { session, capabilities, resources, uris } }): Promise<LiveViews> {
+      const policies = new Map<unknown, unknown>();
+      const read = async (uri: string): Promise<Verdict[]> => {
+        const exchange = await session.send({ ...probes.readCall(uri), capabilities });
+        if (exchange.is('unanswered', 'throttled')) return [errored(`${exchange.description}.`, exchange)];
+        if (!exchange.result) return [];
+        const holders = [dig(exchange.result, 'contents', 0), resources.find((resource) => resource.uri === uri)];
+        policies.set(uri, holders.map((holder) => dig(holder, '_meta', 'ui', 'csp')).find(Boolean) ?? null);
+        return [];
+      };
+      return { policies, unanswered: (await Promise.all(uris.slice(0, MAX_VIEWS).map(read))).flat() };
+    },
+  }),
+);
 
 /** What the rendered view declared: null for nothing, undefined if that is not known. The log knows what held then. */
-function declarationOf(record: logs.LogRecord, names: Set<unknown>, live?: Map<unknown, unknown>): unknown {
-  const declared = record.get(DECLARED) ?? (names.has(logs.serverOf(record)) ? live?.get(record.get(VIEW)) : undefined);
+function declarationOf(record: logs.LogRecord, names: Set<unknown>, live?: LiveViews): unknown {
+  const declared =
+    record.get(DECLARED) ?? (names.has(logs.serverOf(record)) ? live?.policies.get(record.get(VIEW)) : undefined);
   return isObject(declared) && Object.keys(declared).length === 0 ? null : declared;
 }
 
@@ -94,14 +111,13 @@ function pickRender(record: logs.LogRecord): logs.LogRecord | undefined {
   return record.is(RENDER) ? record : undefined;
 }
 
-function expectPolicies(kind: 'declared' | 'undeclared', expects: string): Assertion {
-  return expectRecords(logs.hostLog, {
-    expects,
-    needs: { hostLog: logs.hostLog, live: optional(declaredPolicies), names: logs.namesOfThisServer },
+function expectPolicies(kind: 'declared' | 'undeclared', expects: string): WeightedAssertion {
+  const renders = everyRecord(logs.hostLog, {
+    needs: { hostLog: logs.hostLog, live: liveViews, names: logs.namesOfThisServer },
     pick: pickRender,
     noun: `${kind} view's render record`,
     where(record, { names, live }) {
-      const declared = declarationOf(record, names, live);
+      const declared = declarationOf(record, names, live.value);
       if (declared !== undefined) return (declared === null) === (kind === 'undeclared');
       // It may be of either kind, and only the default is right for both.
       const policies = parsePolicies(record.get(POLICY));
@@ -110,14 +126,28 @@ function expectPolicies(kind: 'declared' | 'undeclared', expects: string): Asser
     flaw(record, { names, live }) {
       const policies = parsePolicies(record.get(POLICY));
       if (!policies) return NO_POLICY_TEXT;
-      const declared = declarationOf(record, names, live);
+      const declared = declarationOf(record, names, live.value);
       if (declared === undefined) return UNKNOWN_VIEW;
       return declared === null ? beyondDefault(policies) : beyondDeclared(policies, declared);
     },
     passes: `holds a policy no looser than the ${kind === 'declared' ? 'declaration' : 'default'}`,
     whenNone: INPUT.attestation,
   });
+  return supporting({
+    expects,
+    needs: { renders, live: liveViews },
+    judge({ renders: { verdict }, live }) {
+      const lost = live.value?.unanswered ?? [live.halted];
+      return allOf([verdict, ...lost.flatMap((part) => (part?.status === 'error' ? part : []))]);
+    },
+  });
 }
+
+const hostOrigin = operator.mapped(keys.config.hostOrigin);
+
+const noWebHost = operator.ruledOut(keys.declare.webHost, 'the host is not a web application', [
+  source({ needs: { hostOrigin }, collect: ({ hostOrigin: origin }) => origin.value && origin }),
+]);
 
 export default defineCheck({
   id: '4.3.1',
@@ -137,7 +167,8 @@ export default defineCheck({
   tmaegis scan --settings "$SETTINGS" --check 4.3.1`,
   ],
   keys,
-  applies: catalog.APPS_IN_SCOPE,
+  applies: [catalog.appsOffered],
+  unlessDeclared: [operator.noHost, catalog.noApps((record) => record.is(RENDER))],
   assertions: {
     'render-record': core(
       expectRecords(logs.hostLog, {
@@ -147,7 +178,7 @@ export default defineCheck({
         where: (record) => record.is(RENDER),
         has: { 'server identity': logs.HOST.server, 'sandbox state': SANDBOXED, policy: POLICY },
         flaw(record) {
-          const isLacking = (value: unknown): boolean => isOff(value) || value === 'none' || value === 0;
+          const isLacking = (value: unknown): boolean => types.readAs(types.flag, value) === false;
           if (isLacking(record.get(SANDBOXED))) return 'no sandbox';
           if (isLacking(record.get(POLICY))) return 'no policy';
           if (record.has(SANDBOXED) && !saysSandboxed(record.get(SANDBOXED))) return UNCLEAR_SANDBOX;
@@ -156,31 +187,22 @@ export default defineCheck({
         passes: 'names the server, says sandboxed and holds the policy',
       }),
     ),
-    'csp-within-declared': supporting(
-      expectPolicies(
-        'declared',
-        'Every external source in a logged policy is declared by the view for that directive.',
-      ),
+    'csp-within-declared': expectPolicies(
+      'declared',
+      'Every external source in a logged policy is declared by the view for that directive.',
     ),
-    'default-csp': supporting(
-      expectPolicies(
-        'undeclared',
-        "A view with no declaration gets default-src 'none', no external origin, no frames and a limited base-uri.",
-      ),
+    'default-csp': expectPolicies(
+      'undeclared',
+      "A view with no declaration gets default-src 'none', no external origin, no frames and a limited base-uri.",
     ),
     'proxy-origin': supporting({
       expects: 'A web host serves its sandbox from another origin than its own.',
-      needs: {
-        web: operator.unlessRuledOut(keys.declare.webHost, 'the host is not a web application'),
-        host: operator.oldMapped(keys.config.hostOrigin),
-        sandbox: operator.oldMapped(keys.config.sandboxOrigin),
-      },
+      unlessDeclared: [noWebHost],
+      needs: { host: hostOrigin, sandbox: operator.mapped(keys.config.sandboxOrigin) },
       judge({ host, sandbox }) {
-        const [own, other] = [host, sandbox].map(({ value }) =>
-          typeof value === 'string' ? parseHttpUrl(value)?.origin : undefined,
-        );
+        const [own, other] = [host.value?.origin, sandbox.value?.origin];
         const mapping = INPUT.setting(`map.config.${own ? 'sandbox' : 'host'}Origin`);
-        if (!own || !other) return undecided('An origin is not set, or is no URL.', mapping, host, sandbox);
+        if (!own || !other) return undecided('An origin is not set.', mapping, host, sandbox);
         return own === other
           ? fail("The sandbox is served from the host's own origin.", host, sandbox)
           : pass('The sandbox has an origin of its own.', host, sandbox);

@@ -122,7 +122,7 @@ export const launchEnvFiles = source({
 export function variablesOf({ file }: EnvFile): { name: string; evidence: Evidence }[] {
   if (!file) return [];
   return file.text.split('\n').flatMap((line, index) => {
-    const name = /^\s*(?:export\s+)?([A-Za-z_]\w*)\s*(?:=(?!=?\s*["']$)|$)/.exec(line)?.[1];
+    const name = /^\s*(?:export\s+)?([A-Za-z_][\w.]*)\s*(?:=(?!=?\s*["']$)|$)/.exec(line)?.[1];
     return name && name.length <= 60 ? { name, evidence: inFile(file.path, index + 1, `sets ${name}`) } : [];
   });
 }

@@ -1,12 +1,20 @@
 /** The fields, events and words that several checks look for in a log. */
 
-import { optional, source } from '../../define/source.ts';
-import { dig, isText } from '../../model/json.ts';
+import { optional, type Source, source } from '../../define/source.ts';
+import { dig, isObject, isText } from '../../model/json.ts';
+import type { Evidence } from '../../model/report.ts';
+import { INPUT } from '../../model/verdict.ts';
 import { nonEmptyList } from '../catalog/lists.ts';
+import { autoApprovals } from '../clients/approvals.ts';
 import { serverEntry } from '../clients/configs.ts';
 import { approved } from '../operator/baseline.ts';
-import { defineField, FIELD, isIdentity, remembering } from './fields.ts';
+import { defineField, FIELD, isIdentity, type LogField, looseName } from './fields.ts';
+import { foldRecords } from './folds.ts';
+import { answerIn, deciderIn, endingIn, filterRunIn, hintsAtDecision } from './host-words.ts';
+import { hostLog } from './log.ts';
 import { defineEvent, keyOf, type LogRecord } from './record.ts';
+
+export { PerServer } from './per-server.ts';
 
 export const TASK_ID = defineField('taskId', 'task id, params task id');
 
@@ -22,14 +30,13 @@ export function isAboutTask(record: LogRecord): boolean {
   return record.name.startsWith('task') && record.name !== 'taskslist' && record.has(FIELD.event);
 }
 
+const DECIDER_NAMES = 'decision source, consent source, grant source, decided by, granted by, approved by';
+
 /** This and all below is for the host application's log. */
 export const HOST = {
   /** Not `FIELD.server`: here, the logger's own name is the host's. */
   server: defineField('server', 'server identity, server, server info, server name, server id', isIdentity),
-  source: defineField(
-    'decisionSource',
-    'decision source, consent source, grant source, decided by, granted by, source',
-  ),
+  source: defineField('decisionSource', `${DECIDER_NAMES}, source`),
   consent: defineEvent('toolDecision', 'tool consent, tool allowlist'),
   run: defineEvent(
     'toolRun',
@@ -37,52 +44,101 @@ export const HOST = {
   ),
 };
 
+/** Not a bare `source`, which loggers also use for the code that wrote the record. */
+const CERTAIN_SOURCE = defineField('decisionSource', DECIDER_NAMES, isIdentity);
+
 export function serverOf(record: LogRecord): unknown {
   const server = record.get(HOST.server);
   return keyOf(typeof server === 'object' ? (dig(server, 'name') ?? server) : server);
 }
 
-export function isByUser(record: LogRecord): boolean {
-  const decider = record.word(HOST.source);
-  return decider === 'user' || decider === 'human' || decider === 'enduser';
+export interface Decision {
+  answer: 'yes' | 'no' | 'waiting' | 'unknown' | 'absent';
+  by: 'user' | 'allowlist' | 'automatic' | 'unknown' | 'unnamed';
 }
 
-/** A decision that names no source counts as the user's. */
-export function isNotAutomatic(record: LogRecord): boolean {
-  return isByUser(record) || !record.has(HOST.source);
+const DECISIONS: Record<ReturnType<typeof answerIn>, Decision> = {
+  userYes: { answer: 'yes', by: 'user' },
+  yes: { answer: 'yes', by: 'unnamed' },
+  allowlisted: { answer: 'yes', by: 'allowlist' },
+  automaticYes: { answer: 'yes', by: 'automatic' },
+  userNo: { answer: 'no', by: 'user' },
+  no: { answer: 'no', by: 'unnamed' },
+  automaticNo: { answer: 'no', by: 'automatic' },
+  waiting: { answer: 'waiting', by: 'unnamed' },
+  unknown: { answer: 'unknown', by: 'unnamed' },
+};
+const NO_DECISION: Decision = { answer: 'absent', by: 'unnamed' };
+
+function deciderOf(record: LogRecord): Decision['by'] {
+  const isCertain = record.has(CERTAIN_SOURCE);
+  if (!isCertain && !record.has(HOST.source)) return 'unnamed';
+  const decider = deciderIn(record.word(isCertain ? CERTAIN_SOURCE : HOST.source));
+  if (decider !== 'part') return decider;
+  return isCertain ? 'automatic' : 'unknown';
 }
 
-/** Takes the result of `record.word`. An automatic approval does not count. */
-export const saysYes = remembering((word) =>
-  /^(?:user)?(?:approved?|allow(?:ed)?|accept(?:ed)?|grant(?:ed)?|confirm(?:ed)?|consented|yes|true)$/.test(word),
-);
-
-export const saysNo = remembering((word) =>
-  /^(?:user|auto|policy)?(?:den(?:y|ied)|reject(?:ed)?|declined?|block(?:ed)?|refused?|cancel(?:l?ed)?|revoked?|dismissed|no|false)$/.test(
-    word,
-  ),
-);
-
-export function isAllowlistMatch(record: LogRecord): boolean {
-  return record.word(FIELD.decision) === 'allowlistmatch';
+/** What was decided, and by whom. If the answer or its source says that no person decided, none did. */
+export function decisionOf(record: LogRecord, field: LogField = FIELD.decision): Decision {
+  const said = record.has(field) ? DECISIONS[answerIn(record.word(field))] : NO_DECISION;
+  const by = deciderOf(record);
+  const isSettled = by === 'unnamed' || said.by === 'allowlist' || (said.by === 'automatic' && by !== 'allowlist');
+  return isSettled ? said : { answer: said.answer, by };
 }
 
-/** The host really called the tool. */
-export function isToolRun(record: LogRecord): boolean {
-  return record.is(HOST.run) && !wasStopped(record);
+export function isAutomatic({ by }: Decision): boolean {
+  return by === 'automatic' || by === 'allowlist';
 }
 
-const saysStopped = remembering(
-  (word) => saysNo(word) || /^(?:pending|held|unauthori[sz]ed|forbidden|dropped)/.test(word),
-);
+/** What cannot be read of a decision, in words that follow "it has", and the mapping that would explain it. */
+export function doubtAbout({ answer, by }: Decision): { unclear: string; decidedBy: string } | undefined {
+  if (answer === 'unknown' || answer === 'waiting') {
+    return { unclear: 'a decision that is no known yes or no', decidedBy: INPUT.setting('map.hostLog.decision') };
+  }
+  if (by !== 'unknown') return undefined;
+  const decidedBy = INPUT.setting('map.hostLog.decisionSource');
+  return { unclear: 'a decision source that may or may not be a person', decidedBy };
+}
 
-const saysDone = remembering((word) => /^(?:ok|succe\w+|completed?|done|executed|delivered)$/.test(word));
+/** For a record that is not of the known kind: whether it may be such a decision under another name. */
+export function mayBeDecision(record: LogRecord, { filter }: { filter: LogField }): boolean {
+  return !record.has(filter) && (record.has(FIELD.decision) || hintsAtDecision(record.name));
+}
 
-/** Unlike `isRefused`, a call that ran and then failed does not count. */
-export function wasStopped(record: LogRecord): boolean {
-  const [outcome, status] = [record.word(FIELD.outcome), record.word(FIELD.status)];
-  if (saysStopped(outcome) || saysStopped(status)) return true;
-  return saysStopped(record.word(FIELD.decision)) && !saysDone(outcome) && !saysDone(status);
+/** Whether the host let a call or a message through. An error may be the host's refusal, or the tool's own. */
+export function passageOf(record: LogRecord): 'ran' | 'stopped' | 'unknown' {
+  const outcome = record.has(FIELD.outcome) && endingIn(record.word(FIELD.outcome));
+  const status = record.has(FIELD.status) && endingIn(record.word(FIELD.status));
+  if (outcome === 'stopped' || status === 'stopped') return 'stopped';
+  if (outcome === 'ran' || (status === 'ran' && !outcome)) return 'ran';
+  const { answer } = decisionOf(record);
+  if (answer === 'no' || answer === 'waiting') return 'stopped';
+  return outcome || status || answer === 'unknown' ? 'unknown' : 'ran';
+}
+
+/** The result of the filter for secrets and personal data: a word, a count, or a block that holds one. */
+export function filterRunOf(result: unknown): ReturnType<typeof filterRunIn> {
+  if (Array.isArray(result)) return result.length === 0 ? 'nothing' : 'unknown';
+  if (!isObject(result)) return Number(result) < 0 ? 'unknown' : filterRunIn(looseName(String(result)));
+  const states = [result.enabled, result.completed, result.ran, result.applied];
+  if (states.includes(false)) return 'skipped';
+  const word = result.status ?? result.result ?? result.completed ?? result.ran ?? result.applied;
+  return typeof word === 'object' ? 'unknown' : filterRunOf(word ?? '');
+}
+
+/** The place of the first such record in the host's log, which shows that a feature is in use. */
+export function firstInHostLog(summary: string, isOne: (record: LogRecord) => boolean): Source<Evidence | undefined> {
+  return foldRecords(hostLog, {
+    start() {
+      let first: Evidence | undefined;
+      return {
+        add(record) {
+          if (!first && isOne(record)) first = record.cite(summary);
+        },
+        finish: () => first,
+      };
+    },
+  });
 }
 
 /** What `serverOf` may give for a record about the scanned server. */
@@ -96,9 +152,11 @@ export const namesOfThisServer = source({
   },
 });
 
-/** For `applies`. A host log also covers other servers' tools, so with one the check always applies. */
+/** For `applies`. A host log covers other servers' tools too, and a blanket approval those that are yet to come. */
 export const toolsInScope = source({
-  async collect(_, scan) {
-    if (!scan.target.settings.hostLog?.length) await scan.get(nonEmptyList('tools'));
+  needs: { approvals: optional(autoApprovals) },
+  async collect({ approvals }, scan) {
+    if (scan.target.settings.hostLog?.length || approvals?.some(({ isBlanket }) => isBlanket)) return;
+    await scan.get(nonEmptyList('tools'));
   },
 });
