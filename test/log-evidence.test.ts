@@ -128,7 +128,8 @@ describe("another server's records", () => {
     const auditLog = scratchFile('audit.log', jsonLines([of('orders'), of('billing'), of('billing', null)]));
     const inventory = scratchFile('fleet.json', { servers: ['orders', 'billing'].map((name) => ({ name, auditLog })) });
     const { report } = await scan(['--inventory', inventory, '--check', '7.1.2']);
-    expect(report.servers.map(({ results }) => results[0].status)).toEqual(['undecided', 'non-compliant']);
+    const statuses = Object.fromEntries(report.servers.map(({ name, results }) => [name, results[0].status]));
+    expect(statuses).toEqual({ orders: 'undecided', billing: 'non-compliant' });
     expect(report.exitCode).toBe(1);
   });
 });

@@ -350,6 +350,13 @@ describe('a live log', () => {
     expect((await scanWith('7.1.2', server.settings)).assertion(LOGGED).status).toBe('non-compliant');
   });
 
+  test('its growth outweighs the declaration that it is a copy', async () => {
+    const server = await loggingServer(() => request(1));
+    const result = await scanWith('7.1.2', { ...server.settings, declare: { liveLog: false } });
+    expect(result.assertion(LOGGED).status).toBe('non-compliant');
+    expect(result.server.notes).toEqual([expect.stringContaining('declare.liveLog is false')]);
+  });
+
   const rotations = {
     renaming: (path) => renameSync(path, `${path}.1`),
     emptying: (path) => [copyFileSync(path, `${path}.1`), truncateSync(path)],

@@ -1,13 +1,17 @@
 import {
+  allOf,
   core,
   count,
   defineCheck,
   defineKeys,
   type Exchange,
+  exemptIn,
   fail,
+  gapsIn,
   halt,
   INPUT,
   judgeRecords,
+  judgeSet,
   type LoggedRequest,
   loggedOpening,
   logs,
@@ -28,6 +32,7 @@ const keys = defineKeys({
 });
 
 const DEFAULT_TOLERANCE_SECONDS = 300;
+
 const MAX_WRITERS = 10_000;
 /** Processes that share a file can pass each other by this much. */
 const RACE_MS = 1000;
@@ -37,22 +42,33 @@ const NOT_ISO: Partial<Record<logs.Instant['format'], string>> = {
   loose: 'a date and time that is not quite ISO 8601',
 };
 
-/** What all assertions need to know about the timestamps of the audit log. */
-export class Timeline {
-  timed = 0;
-  readonly untimed = new logs.Tally();
-  readonly malformed = new logs.Tally();
-  /** Neighbours that were compared. */
-  pairs = 0;
+/** The steps from one record to the next in one file. */
+export class FileOrder {
   /** Steps back within one named writer's records, and in records that name none. */
   readonly backwards = new logs.Tally();
   readonly backwardsUnnamed = new logs.Tally();
   hasLongStepBack = false;
+  hasStepForward = false;
+  /** The server wrote to it during the scan, so it is no export. */
+  hasGrown = false;
+}
+
+/** What all assertions need to know about the timestamps of the audit log. */
+export class Timeline {
+  timed = 0;
+  /** Records whose time could be read. */
+  dated = 0;
+  readonly untimed = new logs.Tally();
+  readonly malformed = new logs.Tally();
+  /** Neighbours that were compared. */
+  pairs = 0;
+  readonly files: FileOrder[] = [];
   /** The record with the latest time that has a zone. */
   newest: logs.LogRecord | undefined;
 
   #format: logs.Instant['format'] | undefined;
   #file: string | undefined;
+  #order = new FileOrder();
   /** The time of each writer's last record in that file, by its name and then its pid. */
   readonly #lastTimes = new Map<unknown, Map<unknown, logs.Instant>>();
   #writers = 0;
@@ -62,6 +78,7 @@ export class Timeline {
     this.timed += 1;
     const { instant } = record;
     if (!instant) return this.malformed.add(record, 'a timestamp that is no valid time');
+    this.dated += 1;
     if (instant.format !== this.#format) this.#noteFormat(record, instant);
     if (instant.hasZone && instant.ms > (this.newest?.instant?.ms ?? -Infinity)) this.newest = record;
     this.#compare(record, instant);
@@ -82,6 +99,12 @@ export class Timeline {
   }
 
   #compare(record: logs.LogRecord, instant: logs.Instant): void {
+    if (record.file !== this.#file) {
+      this.#order = new FileOrder();
+      this.files.push(this.#order);
+    }
+    const order = this.#order;
+    order.hasGrown ||= record.isFresh;
     if (record.file !== this.#file || this.#writers > MAX_WRITERS) {
       this.#lastTimes.clear();
       this.#writers = 0;
@@ -95,10 +118,12 @@ export class Timeline {
     if (!last) this.#writers += 1;
     if (last?.hasZone !== instant.hasZone) return;
     this.pairs += 1;
-    if (instant.ms > last.ms || (instant.ms === last.ms && instant.nanos >= last.nanos)) return;
+    const step = instant.ms - last.ms || instant.nanos - last.nanos;
+    order.hasStepForward ||= step > 0;
+    if (step >= 0) return;
     const isNamed = name !== undefined || pid !== undefined;
-    (isNamed ? this.backwards : this.backwardsUnnamed).add(record, 'an earlier time than the record before');
-    this.hasLongStepBack ||= last.ms - instant.ms > RACE_MS;
+    (isNamed ? order.backwards : order.backwardsUnnamed).add(record, 'an earlier time than the record before');
+    order.hasLongStepBack ||= last.ms - instant.ms > RACE_MS;
   }
 }
 
@@ -125,7 +150,7 @@ pino writes epoch numbers unless it is given timestamp: pino.stdTimeFunctions.is
           noun: 'record',
           judged: log.records,
           breaches: [timeline.untimed],
-          ifClean: `Each record has a timestamp (${log.records} judged).`,
+          ifClean: 'Each record has a timestamp.',
         }),
     }),
     'iso-format': core({
@@ -137,7 +162,7 @@ pino writes epoch numbers unless it is given timestamp: pino.stdTimeFunctions.is
           judged: timeline.timed,
           among: `${count(timeline.timed, 'record')} with a timestamp`,
           breaches: [timeline.malformed],
-          ifClean: `Each timestamp is ISO 8601, in one format (${timeline.timed} judged).`,
+          ifClean: 'Each timestamp is ISO 8601, in one format.',
         }),
     }),
     ordered: core({
@@ -146,9 +171,11 @@ pino writes epoch numbers unless it is given timestamp: pino.stdTimeFunctions.is
       judge: ({ times: { timeline, log }, target: scanned }) =>
         judgeRecords(log, {
           noun: 'two timed records of one writer',
+          unit: 'step',
           judged: timeline.pairs,
           finding: judgeStepsBack(timeline, log, scanned),
-          ifClean: `Time never goes back (${count(timeline.pairs, 'step')} judged).`,
+          ifClean: 'Time never goes back.',
+          exempt: [{ reason: 'entries without a valid time', count: log.records - timeline.dated }],
         }),
     }),
     current: core({
@@ -158,16 +185,31 @@ pino writes epoch numbers unless it is given timestamp: pino.stdTimeFunctions.is
         const tolerance = keys.givenIn(settings).probe.clockTolerance ?? DEFAULT_TOLERANCE_SECONDS;
         const marked = judgeMarked(logged, tolerance);
         const newest = judgeNewest(timeline, log, tolerance);
-        return marked?.status !== 'non-compliant' && newest.status === 'non-compliant' ? newest : (marked ?? newest);
+        const isAhead = marked?.status !== 'non-compliant' && newest.status === 'non-compliant';
+        const verdict = isAhead ? newest : (marked ?? newest);
+        if (verdict.status !== 'compliant') return verdict;
+        // Any record may lie in the future.
+        const counts = { judged: timeline.dated, exempt: exemptIn(log), unread: gapsIn(log) };
+        return judgeSet({ noun: 'timestamp', verdicts: [verdict], ...counts });
       },
     }),
   },
 });
 
-function judgeStepsBack(timeline: Timeline, log: logs.ReadLog, { settings, endpoint }: Target): Verdict | undefined {
-  const { pairs, backwards, backwardsUnnamed, hasLongStepBack } = timeline;
+function judgeStepsBack({ files, pairs }: Timeline, log: logs.ReadLog, scanned: Target): Verdict | undefined {
+  const findings = files.flatMap((order) => judgeFile(order, pairs, log, scanned) ?? []);
+  return findings.length > 0 ? allOf(findings) : undefined;
+}
+
+function judgeFile(order: FileOrder, pairs: number, log: logs.ReadLog, scanned: Target): Verdict | undefined {
+  const { backwards, backwardsUnnamed, hasLongStepBack, hasStepForward, hasGrown } = order;
+  const { settings, endpoint } = scanned;
   const steps = backwards.count > 0 ? backwards : backwardsUnnamed;
   if (steps.count === 0) return undefined;
+  if (!hasStepForward && !hasGrown) {
+    const message = 'The records run newest first throughout, as in an export, which hides the order of writing.';
+    return undecided(message, `the log as it was written as ${INPUT.auditLog}`, ...steps.examples);
+  }
 
   const message = `Time goes back in ${steps.count} of ${count(pairs, 'step')} from one record to the next.`;
   // Every client of a stdio server starts a process of its own, and so does this scan.

@@ -3,52 +3,106 @@ import {
   core,
   defineCheck,
   defineKeys,
-  dig,
   everyRecord,
-  expectRecords,
-  fail,
+  expectSettings,
   halt,
   INPUT,
   isObject,
-  isOff,
-  isOn,
-  isText,
-  type JsonObject,
   logs,
   type OwnKey,
   operator,
   overHttp,
-  pass,
   recordsOf,
   refusesWrongAudience,
+  type SettingRule,
+  setting,
   supporting,
+  types,
   undecided,
   verdictOf,
 } from '../../src/check.ts';
 
+const FAILURES = ['audience', 'issuer'] as const;
+type Failure = (typeof FAILURES)[number];
+
+function patternFor(subject: string): RegExp {
+  const before = `(?:invalid|wrong|bad|unexpected|unknown)(?: token| jwt)? (?:${subject})`;
+  const after = `(?:${subject})(?: claim| check| validation)? (?:mismatch|invalid|failed|failure|error)`;
+  return new RegExp(`\\b(?:${before}|${after})\\b`);
+}
+
+const PATTERNS = { audience: patternFor('audience|aud'), issuer: patternFor('issuer|iss') };
+
+/** `invalidAud` and `INVALID_AUD` are one name. Only whole words count, or `cache_miss_error` would be about `iss`. */
+function namesFailure(name: string, failure: Failure): boolean {
+  return PATTERNS[failure].test(name.replace(/(?<=[a-z])(?=[A-Z])|[^A-Za-z]+/g, ' ').toLowerCase());
+}
+
+/** Undefined stands for what cannot be read. */
+interface AlertRule {
+  isOn: boolean | undefined;
+  reachesSecurity: boolean | undefined;
+  /** The failures that each event is known to stand for. */
+  events: Failure[][];
+}
+
+function readRule(rule: unknown): AlertRule | undefined {
+  if (!isObject(rule) || rule.events === undefined || rule.events === null || !('route' in rule)) return undefined;
+  const names = [rule.events].flat().map((event) => types.readAs(types.text, event) ?? '');
+  return {
+    isOn: types.readAs(logs.ruleSwitch, rule),
+    reachesSecurity: types.readAs(logs.securityRoute, rule.route),
+    events: names.map((name) => FAILURES.filter((failure) => namesFailure(name, failure))),
+  };
+}
+
+const alertRules: types.SettingType<(AlertRule | undefined)[]> = {
+  kind: 'rules, each with enabled, events and route',
+  read(value) {
+    if (types.readAs(types.flag, value) === false) return [];
+    const rules = [value].flat().map(readRule);
+    return rules.length === 0 || rules.some(Boolean) ? rules : undefined;
+  },
+};
+
+function covers(rule: AlertRule | undefined, failure: Failure): boolean | undefined {
+  if (!rule) return undefined;
+  // An event whose name says nothing may be this failure.
+  const mayHaveEvent = rule.events.some((failures) => failures.length === 0) ? undefined : false;
+  const parts = [rule.isOn, rule.reachesSecurity, rule.events.flat().includes(failure) || mayHaveEvent];
+  if (parts.includes(false)) return false;
+  return parts.includes(undefined) ? undefined : true;
+}
+
+function missedBy(rules: (AlertRule | undefined)[]): Failure[] {
+  return FAILURES.filter((failure) => rules.every((rule) => covers(rule, failure) === false));
+}
+
+const BOTH_ARE_COVERED: SettingRule<(AlertRule | undefined)[]> = {
+  isGood(rules) {
+    if (missedBy(rules).length > 0) return false;
+    return FAILURES.every((failure) => rules.some((rule) => covers(rule, failure))) || undefined;
+  },
+  ifGood: 'An enabled alert covers both failures, and goes to the security team.',
+  ifBad: ({ value = [] }) => `No alert that is enabled and routed covers ${missedBy(value).join(' or ')} failures.`,
+};
+
 const issuerFailure = 'True for the record of an answer or token refused for its issuer.';
 const keys = defineKeys({
-  config: { tokenAlert: 'The alert on audience and issuer failures, as `{enabled, events, route}`.' },
+  config: {
+    tokenAlert: setting(
+      alertRules,
+      'The alerts on audience and issuer failures. Map all three fields from the rule: `{enabled: .active, events: .match, route: .notify}`. A constant such as `enabled: true` is no evidence; if the rule has no switch, attest it.',
+    ),
+  },
   log: { audienceFailure: 'True for the record of a token refused for its audience.', issuerFailure },
   hostLog: { issuerFailure },
 });
 
-const AUDIENCE = 'audience|aud';
-const ISSUER = 'issuer|iss';
-const SECURITY_TEAM = 'security|sec|secops|infosec|soc|csirt';
-
-/** `invalidAud` and `INVALID_AUD` both mention `aud`. Only whole words count, or `cache_miss` would mention `iss`. */
-function mentions(name: string, words: string): boolean {
-  const spaced = name.replace(/(?<=[a-z])(?=[A-Z])|[^A-Za-z]+/g, ' ').toLowerCase();
-  return new RegExp(`\\b(?:${words})\\b`).test(spaced);
-}
-
 /** Recognizes a failure by the operator's filter, or else by an event name or error code such as `invalid_audience`. */
-function failureOf(key: OwnKey<'log'>, subject: string): (record: logs.LogRecord) => boolean {
+function failureOf(key: OwnKey<'log'>, failure: Failure): (record: logs.LogRecord) => boolean {
   const filter = logs.defineField(key, '');
-  const before = `(?:invalid|wrong|bad|unexpected|unknown)(?: token| jwt)? (?:${subject})`;
-  const after = `(?:${subject})(?: claim| check| validation)? (?:mismatch|invalid|failed|failure|error)`;
-  const isNamed = logs.remembering((name) => mentions(name, `${before}|${after}`));
+  const isNamed = logs.remembering((name) => namesFailure(name, failure));
   const names = (value: unknown): boolean => typeof value === 'string' && isNamed(value.slice(0, 200));
   return (record) => {
     const isMatch = record.get(filter);
@@ -59,8 +113,8 @@ function failureOf(key: OwnKey<'log'>, subject: string): (record: logs.LogRecord
   };
 }
 
-const isAudienceFailure = failureOf(keys.log.audienceFailure, AUDIENCE);
-const isIssuerFailure = failureOf(keys.log.issuerFailure, ISSUER);
+const isAudienceFailure = failureOf(keys.log.audienceFailure, 'audience');
+const isIssuerFailure = failureOf(keys.log.issuerFailure, 'issuer');
 const CODED = { has: { 'error code': logs.FIELD.errorCode }, passes: 'has an error code', judgesRefused: true };
 
 const ourEvent = recordsOf(auth.wrongAudience, (sent) => {
@@ -72,6 +126,20 @@ const ourEvent = recordsOf(auth.wrongAudience, (sent) => {
     test: (record) => isAudienceFailure(record) && record.has(logs.FIELD.errorCode),
     orByTime: true,
   };
+});
+
+const serverEvents = everyRecord(logs.auditLog, {
+  ...CODED,
+  noun: 'audience or issuer failure',
+  where: (record) => isAudienceFailure(record) || isIssuerFailure(record),
+  whenNone: INPUT.setting('wrongAudienceToken'),
+});
+
+const audienceEvents = everyRecord(logs.auditLog, {
+  ...CODED,
+  noun: 'audience failure',
+  where: isAudienceFailure,
+  whenNone: `the live log, and ${INPUT.setting('wrongAudienceToken')}`,
 });
 
 const clientEvents = everyRecord(logs.hostLog, {
@@ -99,58 +167,26 @@ export default defineCheck({
       expects: 'That refusal is logged as an audience failure, with an error code.',
       ...verdictOf(ourEvent),
     }),
-    'events-coded': core(
-      expectRecords(logs.auditLog, {
-        expects: 'Each audience or issuer failure in the audit log has an error code.',
-        ...CODED,
-        noun: 'audience or issuer failure',
-        where: (record) => isAudienceFailure(record) || isIssuerFailure(record),
-        whenNone: INPUT.setting('wrongAudienceToken'),
-      }),
-    ),
+    'events-coded': core({
+      expects: 'Each audience or issuer failure in the audit log has an error code.',
+      needs: { all: serverEvents, audience: audienceEvents },
+      // Issuer failures alone do not show that the server logs a wrong audience.
+      judge: ({ all, audience }) =>
+        all.verdict.status === 'compliant' && audience.judged === 0 ? audience.verdict : all.verdict,
+    }),
     'issuer-event': supporting({
       expects: 'A client logs an authorization response from the wrong issuer, with an error code.',
       attestable: true,
-      ...verdictOf(clientEvents, { hostInScope: operator.hostInScope }),
+      unlessDeclared: [operator.noHost],
+      ...verdictOf(clientEvents),
     }),
-    'alert-rule': core({
-      expects: 'An enabled alert covers both failures and goes to the security team.',
-      needs: { rules: operator.oldMapped(keys.config.tokenAlert) },
-      attestable: true,
-      judge({ rules: read }) {
-        const rules = [read.value].flat().filter((rule) => rule !== undefined && rule !== null);
-        if (rules.length === 0) return fail('There is no alert rule where the settings map one.', read);
-        const misshapen = 'The filter does not give each rule as {enabled, events, route}.';
-        if (!rules.every(isAlertRule)) return undecided(misshapen, INPUT.setting('map.config.tokenAlert'), read);
-        const working = rules.filter((rule) => isOn(rule.enabled) && textsOf(rule, 'route').length > 0);
-        if (working.length === 0) return fail('The alert rule is switched off, or routed to nobody.', read);
-
-        const [missed, alsoMissed] = missedBy(working);
-        const unnamed = 'No event of the alert is known by its name as an audience or issuer failure.';
-        if (alsoMissed) return undecided(unnamed, INPUT.attestation, read);
-        if (missed) return fail(`No working alert covers ${missed} failures.`, read);
-        const toSecurity = working.filter((rule) => textsOf(rule, 'route').some((to) => mentions(to, SECURITY_TEAM)));
-        const unclear = "The alert is routed, but the route's name does not show the security team.";
-        if (missedBy(toSecurity).length > 0) return undecided(unclear, INPUT.attestation, read);
-        return pass('An enabled alert covers both failures, and goes to the security team.', read);
-      },
-    }),
+    'alert-rule': core(
+      expectSettings({
+        expects: 'An enabled alert covers both failures and goes to the security team.',
+        attestable: true,
+        keys: [keys.config.tokenAlert],
+        ...BOTH_ARE_COVERED,
+      }),
+    ),
   },
 });
-
-function textsOf(rule: unknown, key: string): string[] {
-  return [dig(rule, key)].flat().filter(isText);
-}
-
-function isAlertRule(rule: unknown): rule is JsonObject {
-  const hasSwitch = isObject(rule) && (isOn(rule.enabled) || isOff(rule.enabled));
-  return hasSwitch && textsOf(rule, 'events').length > 0 && 'route' in rule;
-}
-
-/** The kinds of failure that none of the rules has an event for. */
-function missedBy(rules: JsonObject[]): string[] {
-  const events = rules.flatMap((rule) => textsOf(rule, 'events'));
-  return Object.entries({ audience: AUDIENCE, issuer: ISSUER })
-    .filter(([, words]) => !events.some((event) => mentions(event, words)))
-    .map(([name]) => name);
-}

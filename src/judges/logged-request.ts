@@ -8,7 +8,7 @@ import type { ReadLog } from '../evidence/logs/reading.ts';
 import type { LogRecord } from '../evidence/logs/record.ts';
 import { AWAITED, Search, type Sought } from '../evidence/logs/search.ts';
 import { server } from '../evidence/server/server.ts';
-import { fail, INPUT, pass, undecided, type Verdict } from '../model/verdict.ts';
+import { asDeclared, fail, INPUT, pass, undecided, type Verdict } from '../model/verdict.ts';
 import type { Target } from '../settings/target.ts';
 
 export interface LoggedRequest extends Sought {
@@ -77,7 +77,8 @@ function judge({ sought, records, match }: Search, log: ReadLog, { settings }: T
   if (settings.declare?.gateway && [401, 403].includes(exchange.status ?? 0)) {
     return doubt('the gateway may have refused it', `the gateway's log as ${INPUT.auditLog}`);
   }
-  return fail(`${missing}.`, ...cited);
+  const breach = fail(`${missing}.`, ...cited);
+  return log.hasGrown ? breach : asDeclared(breach);
 }
 
 /** Either request will do: which methods a server must log is the business of 7.1.1. */

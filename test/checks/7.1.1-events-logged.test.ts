@@ -106,6 +106,30 @@ test('earlier records stand in for a tool call', async () => {
 });
 
 test.each([
+  ['health checks', { event: 'health_check' }, 'undecided'],
+  ['a tool call', { event: 'tool_call', tool: 'echo' }, 'compliant'],
+])('the check, on a log of %s', async (_, record, status) => {
+  const config = { to: 'https://logs.example.com', lock: true };
+  const map = { config: { logShipping: '.to', logProtection: '.lock' } };
+  expect((await scanWith('7.1.1', { log: [{ ...good, ...record }], config, map })).check('7.1.1').status).toBe(status);
+});
+
+test.each([
+  ['logged', (message) => ({ ...good, request: message }), 'not-applicable'],
+  ['not known to be logged', () => undefined, 'undecided'],
+])('a server without tools whose reads are %s', async (_, describe, status) => {
+  const answer = (request, response) =>
+    request.message.method.startsWith('resources/') && sendResult(request, response, { resources: [{ uri: 'a://b' }] });
+  const server = await loggingServer(describe, answer, { resources: {} });
+  expect((await scanWith('7.1.1', server.settings)).assertion('7.1.1/tool-call-logged').status).toBe(status);
+});
+
+test.each([
+  [{ body: '<p>Hello</p>', tags: ['[draft]'] }, 'non-compliant'],
+  [{ note: 'The hidden fee was omitted', text: '***Now***' }, 'non-compliant'],
+  [{ user: 'ann', card: { number: '****1111' } }, undefined],
+  [{ card: 'string' }, undefined],
+  [{ keys: ['card'], bytes: 12 }, undefined],
   [{ card: '4111' }, 'non-compliant'],
   ['{"card":"4111"}', 'non-compliant'],
   [{ card: '[REDACTED]' }, undefined],
@@ -129,6 +153,17 @@ test.each([
   [{ to: { filename: 'audit.txt' }, lock: true }, 'non-compliant'],
   [{ to: { destination: 'stdout' }, lock: true }, 'non-compliant'],
   [{ to: 'otlp', lock: { enabled: false } }, 'non-compliant'],
+  [{ to: ['stdout', 'tcp://logs.example.com:514'], lock: { enabled: true } }, 'compliant'],
+  [{ to: { type: 'http', host: 'loki:3100' }, lock: { objectLock: false, signing: { enabled: true } } }, 'compliant'],
+  [{ to: { type: 'dailyRotateFile', filename: 'a.log' }, lock: true }, 'non-compliant'],
+  [{ to: { url: 'https://logs.example.com', enabled: false }, lock: true }, 'non-compliant'],
+  [{ to: 's3://audit-logs', lock: { objectLock: false, signBatches: 'off' } }, 'non-compliant'],
+  [{ to: 'http://localhost:4318', lock: true }, 'undecided'],
+  [{ to: { type: 'splunk', url: '$SPLUNK_URL' }, lock: true }, 'undecided'],
+  [{ to: 'TODO', lock: true }, 'undecided'],
+  [{ to: true, lock: true }, 'undecided'],
+  [{ to: 'splunk', lock: 'planned' }, 'undecided'],
+  [{ to: 'splunk', lock: { retentionDays: 30 } }, 'undecided'],
 ])('the store %j', async (store, status) => {
   const settings = {
     config: scratchFile('server.json', store),

@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { FileOrder } from '../../checks/07-observability/7.1.3-timestamps.ts';
 import { parseTime } from '../../src/readers/logs/time.ts';
 import { jsonLines, scanWith, scratchFile } from '../support/cli.ts';
 import { testAssertion } from '../support/evidence.ts';
@@ -59,10 +60,16 @@ const interleaved = (key) => [...backwards, ...backwards].map((record, index) =>
 test.each([
   ['equal times', stamped([at('09:30:00Z'), at('09:30:00.000Z')]), {}, 'compliant'],
   ['instants, not strings', stamped([at('11:30:00+02:00'), at('09:31:00Z')]), {}, 'compliant'],
-  ['a nanosecond back', stamped([at('09:30:00.000000002Z'), at('09:30:00.000000001Z')]), {}, 'non-compliant'],
+  [
+    'a nanosecond back',
+    stamped([at('09:29:00Z'), at('09:30:00.000000002Z'), at('09:30:00.000000001Z')]),
+    {},
+    'non-compliant',
+  ],
   ['two processes', interleaved('pid'), {}, 'compliant'],
   ['a mapped writer', interleaved('box'), { map: { log: { writer: '.box' } } }, 'compliant'],
-  ['replicas with no key', backwards, { declare: { replicas: 2 } }, 'undecided'],
+  ['an export, newest first', [...backwards, ...stamped([at('09:30:00Z'), at('09:00:00Z')])], {}, 'undecided'],
+  ['replicas with no key', [...backwards, ...backwards], { declare: { replicas: 2 } }, 'undecided'],
   ['one record', backwards.slice(1), {}, 'undecided'],
 ])('ordered with %s', async (_, records, settings, status) => {
   expect((await auditAssertion('7.1.3/ordered', records, settings)).status).toBe(status);
@@ -101,8 +108,8 @@ test('a log with no known time field is undecided until it is mapped', async () 
   );
 });
 
-const stepsOf = (changes, declare = {}, log = readLog()) => ({
-  times: { timeline: { pairs: 2, backwards: tallyOf(), backwardsUnnamed: tallyOf(), ...changes }, log },
+const stepsOf = ({ pairs = 2, ...changes }, declare = {}, log = readLog()) => ({
+  times: { timeline: { pairs, dated: 3, files: [{ ...new FileOrder(), hasStepForward: true, ...changes }] }, log },
   target: { settings: { declare } },
 });
 const back = tallyOf('an earlier time');
@@ -112,6 +119,11 @@ testAssertion('7.1.3/ordered', [
   ['a step back by a named replica', stepsOf({ backwards: back }, { replicas: 2 }), 'non-compliant'],
   ['a step back by the only writer', stepsOf({ backwardsUnnamed: back }), 'non-compliant'],
   ['a step back among unnamed replicas', stepsOf({ backwardsUnnamed: back }, { replicas: 2 }), 'undecided'],
+  [
+    'only steps back, in a live file',
+    stepsOf({ backwards: back, hasStepForward: false, hasGrown: true }),
+    'non-compliant',
+  ],
   ['nothing to compare', stepsOf({ pairs: 0 }), 'undecided', 'no two timed records'],
   ['a damaged line', stepsOf({}, {}, readLog({ damaged: tallyOf('damaged') })), 'undecided', 'could not be read'],
 ]);
@@ -124,5 +136,7 @@ test.each([
 ])('an earlier time between two records of one writer, from %s', async (_, other, status) => {
   const at = (second: number, writer: object) => ({ timestamp: `2026-07-28T09:30:0${second}Z`, ...writer });
   const first = { pid: 1, hostname: 'a' };
-  expect((await auditAssertion('7.1.3/ordered', [at(5, first), at(1, other), at(6, first)])).status).toBe(status);
+  expect((await auditAssertion('7.1.3/ordered', [at(4, first), at(5, first), at(1, other), at(6, first)])).status).toBe(
+    status,
+  );
 });

@@ -48,10 +48,29 @@ test.each([
     {},
     'undecided',
   ],
-  [[], { hostApplication: false }, 'not-applicable'],
+  [[{ event: 'issuer_mismatch', error_code: 'E1' }], { hostApplication: false }, 'compliant'],
 ])("the client's log %j", async (records, declare, status) => {
   const { assertion } = await scanWith('7.2.1', { hostLog: scratchFile('host.log', lines(records)), declare });
   expect(assertion('7.2.1/issuer-event').status).toBe(status);
+});
+
+test('without a host, no issuer event is asked for', async () => {
+  const { assertion } = await scanWith('7.2.1', { config: { name: 'x' }, declare: { hostApplication: false } });
+  expect(assertion('7.2.1/issuer-event').status).toBe('not-applicable');
+});
+
+test('issuer failures alone do not show that a wrong audience is logged', async () => {
+  const { assertion } = await scanWith('7.2.1', { log: [{ event: 'invalid_issuer', code: 'E1' }] });
+  expect(assertion('7.2.1/events-coded').status).toBe('undecided');
+});
+
+test.each([
+  ['.alert | {enabled: .on, events: .match, route: .to}', 'compliant'],
+  ['.alert | {enabled: true, events: .match, route: .to}', 'undecided'],
+])('the alert as %s', async (tokenAlert, status) => {
+  const config = { alert: { on: true, match: ['invalid_aud', 'invalid_iss'], to: 'security@example.com' } };
+  const { assertion } = await scanWith('7.2.1', { config, map: { config: { tokenAlert } } });
+  expect(assertion('7.2.1/alert-rule').status).toBe(status);
 });
 
 const rule = { enabled: true, events: ['audience_mismatch', 'issuer_mismatch'], route: 'soc-pager' };
@@ -70,6 +89,12 @@ test.each([
   [{ ...rule, route: 'social-team' }, 'undecided'],
   [{ ...rule, events: ['E17', 'E18'] }, 'undecided'],
   [true, 'undecided'],
+  [{ ...rule, paused: true }, 'non-compliant'],
+  [{ ...rule, route: 'none' }, 'non-compliant'],
+  [{ ...rule, route: 'social-security-claims' }, 'undecided'],
+  [{ ...rule, enabled: '$ALERTS_ON' }, 'undecided'],
+  [{ ...rule, events: ['audience_mismatch', 'E18'] }, 'undecided'],
+  [{ ...rule, events: ['audience_accepted', 'issuer_discovered'] }, 'undecided'],
 ])('the alert %j', async (alert, status) => {
   const { assertion } = await scanWith('7.2.1', {
     config: { name: 'x', alert },

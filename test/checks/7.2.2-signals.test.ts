@@ -44,9 +44,49 @@ test.each([
     [start, call(1, tokenOf('a')), call(1, { event: 'progress', progress_token: 'b' })],
     'non-compliant',
   ],
+  ["a tool's own event", [start, call(1), cancel(1), { event: 'cancel_order' }], 'undecided'],
+  ['such an event within a request', [start, call(1), cancel(1), { event: 'cancel_order', rpc_id: 1 }], 'compliant'],
+  ['such an event alone', [start, call(1), { event: 'cancel_order', rpc_id: 1 }], 'undecided'],
+  ['a booking that was cancelled', [start, call(1), cancel(1), { event: 'cancellation', booking: 7 }], 'undecided'],
+  ['a notification that names no request', [start, call(1), cancel(1), cancel()], 'non-compliant'],
   ['a cancelled task', [start, call(1), { event: 'task_cancelled', task_id: 'a' }], 'undecided'],
 ])('signals-correlate with %s', async (_, records, status) => {
   expect((await auditAssertion('7.2.2/signals-correlate', records)).status).toBe(status);
+});
+
+test("a mapping tells signals from a tool's own events", async () => {
+  const map = { log: { cancellation: '.method == "notifications/cancelled"' } };
+  const records = [start, call(1), cancel(1), { event: 'cancel_order' }];
+  expect((await auditAssertion('7.2.2/signals-correlate', records, { map })).status).toBe('compliant');
+});
+
+test.each([
+  [{ event: 'task_created' }, 'undecided'],
+  [{ method: 'tasks/get' }, 'non-compliant'],
+])('%j without a task id', async (record, status) => {
+  const records = [{ method: 'tasks/get', task_id: 'a' }, record];
+  expect((await auditAssertion('7.2.2/tasks-apart', records)).status).toBe(status);
+});
+
+test.each([
+  [{}, 'compliant'],
+  [{ progressAlert: { enabled: true, muted: true } }, 'non-compliant'],
+  [{ signalAlertRoute: 'none' }, 'non-compliant'],
+  [{ signalAlertRoute: 'dev-chat' }, 'undecided'],
+  [{ signalBaselines: { retries: 3 } }, 'undecided'],
+  [{ orphanAlert: 'TODO' }, 'undecided'],
+])('the rules with %j', async (changes, status) => {
+  const config = {
+    signalBaselines: { cancelRate: '4/min', progressRate: 20 },
+    cancellationAlert: { enabled: true, above: 3 },
+    progressAlert: 'on',
+    orphanAlert: true,
+    signalAlertRoute: '#soc-alerts',
+    resendExclusion: true,
+    ...changes,
+  };
+  const map = { config: Object.fromEntries(Object.keys(config).map((key) => [key, `.${key}`])) };
+  expect((await scanWith('7.2.2', { config, map })).assertion('7.2.2/baselines-and-rules').status).toBe(status);
 });
 
 test('sending no progress is allowed, and no orphan is sent', async () => {

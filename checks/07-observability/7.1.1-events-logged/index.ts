@@ -1,24 +1,28 @@
 import {
+  type Attempt,
+  allOf,
   attempt,
   core,
   defineCheck,
+  expectSettings,
   failOnly,
   INPUT,
-  isInPlace,
-  isObject,
+  judgeParts,
   type LoggedRequest,
-  oldExpectSettings,
-  oldJudgeEach,
-  oldJudgeSet,
+  notApplicable,
+  offers,
   pass,
   requireAnswer,
+  type Server,
+  server,
   supporting,
   taskEras,
   undecided,
   type Verdict,
   verdictOf,
 } from '../../../src/check.ts';
-import { coreFields, EVENT_KINDS, earlierToolCalls, eventKinds, keys, sensitiveCalls } from './log-content.ts';
+import { sensitiveCalls } from './arguments.ts';
+import { coreFields, EVENT_KINDS, earlierToolCalls, eventKinds, keys } from './log-content.ts';
 import { loggedBadToken, loggedDiscovery, loggedReads, loggedSideEffects, loggedToolCall } from './marked-requests.ts';
 
 export default defineCheck({
@@ -41,22 +45,25 @@ If the file also holds ordinary application logs, select the audit records with 
     'discovery-logged': supporting({
       expects: "Discovery is logged with the protocol version and the client's capabilities, name and version.",
       needs: { logged: loggedDiscovery },
-      judge: ({ logged }) => oldJudgeEach(logged, ({ verdict }) => verdict),
+      judge: ({ logged }) => judgeParts(logged, ({ verdict }) => verdict),
     }),
     'reads-logged': supporting({
       expects: 'resources/read and prompts/get are logged.',
       needs: { logged: loggedReads },
-      judge: ({ logged }) => oldJudgeEach(logged, judgeServedCall),
+      judge: ({ logged }) => judgeParts(logged, judgeServedCall),
     }),
-    'tool-call-logged': supporting({
+    'tool-call-logged': core({
       expects: "tools/call is logged with the tool's name.",
-      needs: { earlier: earlierToolCalls, logged: loggedToolCall },
-      judge({ earlier: { verdict, log }, logged }) {
+      attestable: true,
+      needs: { earlier: earlierToolCalls, logged: loggedToolCall, live: attempt(server), reads: attempt(loggedReads) },
+      judge({ earlier: { verdict, log }, logged, live, reads }) {
         const ours = logged && judgeServedCall(logged);
         if (ours && ours.status !== 'undecided') return ours;
         // Several records may be about one call, so one without the name is no breach.
         if (verdict.status === 'compliant') return verdict;
-        return ours ?? undecided(verdict.message, INPUT.tool('safe'), ...log.searched);
+        if (live.value && !offers(live.value, 'tools')) return judgeWithoutTools(live.value, reads);
+        const decidedBy = `a log with a tool call, or ${INPUT.tool('safe')}`;
+        return ours ?? undecided(verdict.message, decidedBy, ...log.searched);
       },
     }),
     'auth-logged': supporting({
@@ -69,7 +76,7 @@ If the file also holds ordinary application logs, select the audit records with 
       needs: { kinds: eventKinds, caused: loggedSideEffects, tasks: attempt(taskEras) },
       judge({ kinds: { found, searched }, caused = [], tasks }) {
         const absent = caused.map(({ verdict }) => verdict).filter(({ status }) => status === 'non-compliant');
-        if (absent.length > 0) return oldJudgeSet({ verdicts: absent });
+        if (absent.length > 0) return allOf(absent);
         const inUse = EVENT_KINDS.filter((kind) => kind !== 'task' || tasks.halted?.status !== 'not-applicable');
         const unseen = inUse.filter((kind) => !found.has(kind)).join(' or ');
         return unseen
@@ -82,11 +89,11 @@ If the file also holds ordinary application logs, select the audit records with 
       ...verdictOf(sensitiveCalls),
     }),
     'central-store': core(
-      oldExpectSettings({
+      expectSettings({
         expects: 'The log is shipped to a central store, which is write-once or keeps signed batches.',
         attestable: true,
         keys: [keys.config.logShipping, keys.config.logProtection],
-        isGood: (value, key) => (key === 'logShipping' ? leavesTheMachine(value) : isInPlace(value)),
+        isGood: (isInPlace) => isInPlace,
       }),
     ),
   },
@@ -94,18 +101,14 @@ If the file also holds ordinary application logs, select the audit records with 
 
 /** A server need not log a request that it turned away as an invocation. */
 function judgeServedCall({ exchange, verdict }: LoggedRequest): Verdict {
-  if (verdict.status !== 'non-compliant' || exchange.isServed) return verdict;
   requireAnswer(exchange);
+  if (verdict.status !== 'non-compliant' || exchange.isServed) return verdict;
   return undecided(`${exchange.description}, and no record.`, 'a request that is served', exchange);
 }
 
-const LOCAL_TARGET =
-  /^(?:file|local|stdout|stderr|console|journald?)$|^(?:file:|[./~]|[a-z]:\\)|^[\w./-]+\.(?:log|jsonl?)$/i;
-
-function leavesTheMachine(target: unknown): boolean {
-  if (Array.isArray(target)) return target.some(leavesTheMachine);
-  if (!isObject(target)) return isInPlace(target) && !LOCAL_TARGET.test(String(target).trim());
-  const name = target.url ?? target.endpoint ?? target.host ?? target.type ?? target.target ?? target.destination;
-  const isFile = ['path', 'file', 'filename'].some((key) => key in target);
-  return isInPlace(target) && (name === undefined ? !isFile : leavesTheMachine(name));
+/** Reads are then the server's only invocations, and the check must not pass until one is seen in the log. */
+function judgeWithoutTools({ opening }: Server, reads: Attempt<LoggedRequest[]>): Verdict {
+  const logged = reads.halted ?? judgeParts(reads.value, judgeServedCall);
+  if (logged.status !== 'undecided') return notApplicable('The server offers no tools.', opening);
+  return { ...logged, message: `The server offers no tools, and no read is seen to be logged. ${logged.message}` };
 }

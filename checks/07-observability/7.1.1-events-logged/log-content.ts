@@ -1,25 +1,23 @@
 /** What 7.1.1 reads from the records that are in the audit log already. */
 
 import {
+  allOf,
   count,
   defineKeys,
   doubtful,
   type Evidence,
   everyRecord,
   fail,
-  isObject,
-  isTooDeep,
   logs,
-  oldJudgeSet,
-  operator,
+  setting,
   source,
-  undecided,
 } from '../../../src/check.ts';
+import { shippingTarget, storeProtection } from './store.ts';
 
 export const keys = defineKeys({
   config: {
-    logShipping: 'Where the audit log is shipped to.',
-    logProtection: 'Write-once storage, or the signing of batches, for the audit log.',
+    logShipping: setting(shippingTarget, 'Where the audit log is shipped to.'),
+    logProtection: setting(storeProtection, 'Write-once storage, or the signing of batches, for the audit log.'),
   },
   log: {
     arguments: "A tool call's arguments.",
@@ -80,25 +78,23 @@ const correlationIds = everyRecord(logs.auditLog, {
 export const coreFields = source({
   needs: { own: loggerFields, correlated: correlationIds },
   collect({ own, correlated }) {
-    const { records, unparsed, overlong, isMapped } = own.log;
+    const { records, unparsed, isMapped } = own.log;
     const verdicts = records > 0 ? [own.verdict, correlated.verdict] : [own.verdict];
     // With `map.log.audit`, the operator says that the file holds other things too.
     if (records > 0 && unparsed.count > 0 && !isMapped(logs.FIELD.isAudit)) {
       const lines = count(unparsed.count, 'line');
       verdicts.push(fail(`The audit log has ${lines} with no structured record.`, ...unparsed.examples));
     }
-    if (overlong.count > 0) {
-      const lines = count(overlong.count, 'line');
-      verdicts.push(undecided(`${lines} could not be read.`, 'shorter lines', ...overlong.examples));
-    }
-    return oldJudgeSet({ verdicts });
+    return allOf(verdicts);
   },
 });
+
+const isAboutSignal = logs.remembering((name) => /progress|cancel|notification/.test(name));
 
 export const earlierToolCalls = everyRecord(logs.auditLog, {
   noun: 'tools/call record',
   // Other records of the same call, such as its progress, need not repeat the name.
-  where: (record) => record.method === 'tools/call' && !/progress|cancel|notification/.test(record.name),
+  where: (record) => (record.method === 'tools/call' ? !isAboutSignal(record.name) : record.is(logs.HOST.run)),
   has: { "tool's name": logs.FIELD.tool },
   passes: 'names the tool',
 });
@@ -106,7 +102,10 @@ export const earlierToolCalls = everyRecord(logs.auditLog, {
 export const EVENT_KINDS = ['elicitation', 'approval', 'denial', 'task'] as const;
 type EventKind = (typeof EVENT_KINDS)[number];
 
-function inNameOrDecision(pattern: RegExp): (record: logs.LogRecord) => boolean {
+/** The whole name has to be about a request: `invoice_approved` is a tool's own business. */
+function inNameOrDecision(words: string): (record: logs.LogRecord) => boolean {
+  const about = '(?:mcp|tool|call|request|user|human|access|permission|policy|scope|authz|authori[sz]ation)*';
+  const pattern = new RegExp(`^${about}(?:${words})(?:granted|given|decision|recorded|requested)?$`);
   const matches = logs.remembering((word) => pattern.test(word));
   return (record) => matches(record.name) || matches(record.word(logs.FIELD.decision));
 }
@@ -117,8 +116,8 @@ function isElicitation({ name, method }: logs.LogRecord): boolean {
 
 const EVENTS = {
   elicitation: logs.defineEvent('elicitation', '', isElicitation),
-  approval: logs.defineEvent(keys.log.approval, '', inNameOrDecision(/approv|consent/)),
-  denial: logs.defineEvent(keys.log.denial, '', inNameOrDecision(/deny|denied|denial|forbidden/)),
+  approval: logs.defineEvent(keys.log.approval, '', inNameOrDecision('approv(?:al|ed?)|consent(?:ed)?')),
+  denial: logs.defineEvent(keys.log.denial, '', inNameOrDecision('deny|denied|denial|forbidden')),
 };
 
 function isOfKind(record: logs.LogRecord, kind: EventKind): boolean {
@@ -141,34 +140,4 @@ export const eventKinds = logs.foldRecords(logs.auditLog, {
       finish: ({ searched }) => ({ found, searched }),
     };
   },
-});
-
-const ARGUMENTS = logs.defineField(
-  keys.log.arguments,
-  'arguments, params arguments, tool arguments, gen ai tool call arguments, tool args, args, tool input, input',
-  logs.anyValue,
-);
-const MASK =
-  /redact|masked|withheld|omitted|hidden|filtered|\*{3}|^sha\d+[:-]|^[\da-f]{32,128}$|^[<[].*[>\]]$|^(?:string|number|boolean|object|array)$/i;
-
-/** Every value is there as it was sent. A list is taken for argument names. */
-function isInFull(written: unknown): boolean {
-  if (typeof written === 'string') return /^\{\s*"/.test(written) && !MASK.test(written);
-  const values = isObject(written) && !isTooDeep(written) ? Object.values(written) : [];
-  const texts = values.map((value) => (typeof value === 'string' ? value : JSON.stringify(value).slice(1)));
-  return texts.length > 0 && !texts.some((text) => MASK.test(text));
-}
-
-const sensitiveTools = source({
-  needs: { tools: operator.approved('tools') },
-  collect: ({ tools }) => new Set<unknown>(tools.value.filter(({ sensitive }) => sensitive).map(({ name }) => name)),
-});
-
-export const sensitiveCalls = everyRecord(logs.auditLog, {
-  needs: { sensitive: sensitiveTools },
-  noun: 'sensitive call record',
-  where: (record, { sensitive }) => record.has(ARGUMENTS) && sensitive.has(record.get(logs.FIELD.tool)),
-  judgesRefused: true,
-  flaw: (record) => (isInFull(record.get(ARGUMENTS)) ? 'the full arguments' : undefined),
-  passes: 'withholds the arguments',
 });

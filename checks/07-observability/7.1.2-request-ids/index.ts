@@ -9,12 +9,12 @@ import {
   failOnly,
   INPUT,
   judgeMarker,
+  judgeParts,
   judgeRefusal,
   type LoggedRequest,
   loggedOpening,
   logs,
   mcp,
-  oldJudgeEach,
   operator,
   pass,
   type RefusalRule,
@@ -28,10 +28,11 @@ import {
 import { badIds, type Collision, collision, reusedId } from './id-probes.ts';
 
 const ANSWER_ABOUT_ID = 'an answer that is about the id';
+const INTERNAL_ERROR = -32603;
 
 const BAD_ID: RefusalRule = {
-  passesIf: (probe) => !probe.isServed && !isAboutSomethingElse(probe) && (!!probe.error || (probe.status ?? 0) >= 400),
-  failsIf: (probe) => probe.isServed || !isAboutSomethingElse(probe),
+  passesIf: isRefusalOfId,
+  failsIf: ({ isServed, error, status = 0 }) => isServed || (!error && status < 300),
   remark: ({ isServed }, status) =>
     status === 'non-compliant' && !isServed ? ': it was swallowed, not refused.' : undefined,
   decidedBy: ANSWER_ABOUT_ID,
@@ -61,19 +62,19 @@ Where the sender is known only by its credential, clients that share one can col
       needs: { badIds },
       judge({ badIds: { nullId } }) {
         const { control, probe } = nullId;
-        if (judgeRefusal(nullId, BAD_ID).status !== 'compliant') {
+        if (judgeRefusal(nullId, BAD_ID).status === 'non-compliant' || isAboutSomethingElse(probe)) {
           return undecided('There was no refusal to look at.', 'a pass of null-id', probe);
         }
         return isProperRefusal(probe)
           ? pass(`The null id got ${probe.outcome}.`, control, probe)
-          : fail(`The null id was refused, but it got ${probe.outcome}.`, control, probe);
+          : fail(`The null id got ${probe.outcome}, not the refusal that is required.`, control, probe);
       },
     }),
     'id-type': supporting({
       expects: 'The ids true, {} and 1.5 each get a JSON-RPC error.',
       needs: { badIds },
       judge: ({ badIds: { illTyped } }) =>
-        oldJudgeEach(illTyped, (comparison) => {
+        judgeParts(illTyped, (comparison) => {
           const verdict = judgeRefusal(comparison, BAD_ID);
           const { probe } = comparison;
           if (verdict.status !== 'compliant' || probe.error) return verdict;
@@ -131,6 +132,14 @@ function isProperRefusal({ error, status = 400 }: Exchange): boolean {
   return error?.code === mcp.CODE.invalidRequest && status === 400;
 }
 
+/** A bare 403 may be a firewall's, and a 500 a crash after the request ran. */
+function isRefusalOfId(probe: Exchange): boolean {
+  const { isServed, error, status } = probe;
+  if (isServed || isAboutSomethingElse(probe)) return false;
+  if (!error) return status === 400 || status === 422;
+  return error.code === mcp.CODE.invalidRequest || (error.code !== INTERNAL_ERROR && !mcp.hasUnrelatedStatus(probe));
+}
+
 function isAboutSomethingElse({ error, status = 0 }: Exchange): boolean {
   const isAboutHeaders = error?.code === mcp.CODE.headerMismatch || error?.code === mcp.CODE.unsupportedVersion;
   return isAboutHeaders || status === 401 || (status >= 300 && status < 400);
@@ -155,7 +164,7 @@ function judgeCollision({ held, control, probe, isStateless }: Collision, scanne
 /** A server need not log every method, but each request that it does log must have its id. */
 function judgeLoggedId(logged: LoggedRequest[]): Verdict {
   const asRequests = logged.filter(({ records }) => records.some(({ isRequest }) => isRequest));
-  if (asRequests.length > 0) return oldJudgeEach(asRequests, judgeIdIn);
+  if (asRequests.length > 0) return judgeParts(asRequests, judgeIdIn);
   const verdicts = logged.filter(({ records }) => records.length > 0).map(judgeIdIn);
   return verdicts.find(({ status }) => status === 'compliant') ?? verdicts[0] ?? (logged[0] as LoggedRequest).verdict;
 }

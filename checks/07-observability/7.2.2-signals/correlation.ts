@@ -1,8 +1,8 @@
 /** Matches each cancellation and progress record with its request, in a window of fixed size. */
 
-import { count, judgeRecords, logs, noRecords, undecided, type Verdict } from '../../../src/check.ts';
+import { count, INPUT, judgeRecords, logs, noRecords, undecided, type Verdict } from '../../../src/check.ts';
 import { isSameSender, type Reference, RequestWindow, referenceTo } from './request-window.ts';
-import { CANCELLED_ID, PROGRESS_TOKEN, signalIn } from './signal-records.ts';
+import { CANCELLED_ID, isCertainSignal, mappingForHint, PROGRESS_TOKEN, signalIn } from './signal-records.ts';
 
 const MAX_WAITING = 5000;
 /** How long a request is taken to run at most, when its record may lie outside what was read. */
@@ -30,6 +30,9 @@ class Correlation implements logs.Fold<Verdict> {
   readonly #orphans = new logs.Tally();
   readonly #unsure = new logs.Tally();
   readonly #unreferenced = new logs.Tally();
+  /** Records that may be signals, and would be orphans if they were. */
+  readonly #hinted = new logs.Tally();
+  #mappingForHints = '';
   #signals = 0;
   #refused = 0;
   #waiting = 0;
@@ -53,9 +56,23 @@ class Correlation implements logs.Fold<Verdict> {
       this.#addRequest(this.#byId, record.get(logs.FIELD.id), record);
       this.#addRequest(this.#byToken, record.get(PROGRESS_TOKEN), record);
     } else if (logs.isServerStart(record)) this.#hasSeenStart = true;
-    if (signal === undefined) return;
-    if (record.isRefused && !record.isRequest) this.#refused += 1;
+    if (signal === undefined) this.#addIfHinted(record);
+    else if (record.wasTurnedAway && !record.isRequest) this.#refused += 1;
     else this.#addSignal(record, signal === 'progress' ? record.get(PROGRESS_TOKEN) : undefined);
+  }
+
+  #addIfHinted(record: logs.LogRecord): void {
+    const mapping = mappingForHint(record);
+    if (mapping === undefined) return;
+    const token = record.get(PROGRESS_TOKEN);
+    const key = token ?? record.get(CANCELLED_ID) ?? record.get(logs.FIELD.id);
+    const { requests } = token === undefined ? this.#byId : this.#byToken;
+    if (key === undefined || !requests.has(referenceTo(key, record))) this.#addHinted(record, mapping);
+  }
+
+  #addHinted(record: logs.LogRecord, mapping: string): void {
+    this.#hinted.add(record, 'no matching request, under a name that may not be that of a signal');
+    this.#mappingForHints ||= mapping;
   }
 
   #addRequest({ requests, waiting }: Index, key: unknown, record: logs.LogRecord): void {
@@ -72,8 +89,11 @@ class Correlation implements logs.Fold<Verdict> {
   }
 
   #addSignal(record: logs.LogRecord, token: unknown): void {
-    this.#signals += 1;
     const key = token ?? record.get(CANCELLED_ID) ?? record.get(logs.FIELD.id);
+    if (key === undefined && !isCertainSignal(record)) {
+      return this.#addHinted(record, `map.log.${signalIn(record)} and map.log.cancelledId`);
+    }
+    this.#signals += 1;
     if (key === undefined) return this.#unreferenced.add(record, 'no request id or progress token');
     const { requests, waiting } = token === undefined ? this.#byId : this.#byToken;
     const reference = referenceTo(key, record);
@@ -114,7 +134,7 @@ class Correlation implements logs.Fold<Verdict> {
     const isIdInDoubt = this.#byId.waiting.size > 0 && !this.#isIdKnown;
     if (!isIdInDoubt) this.#settleWaiting(this.#byId);
 
-    const [judged, unreferenced] = [this.#signals, this.#unreferenced];
+    const [judged, unreferenced] = [this.#signals + this.#hinted.count, this.#unreferenced];
     const among = count(judged, 'cancellation and progress record');
     let finding: Verdict | undefined;
     if (isIdInDoubt) finding = unmapped(logs.FIELD.id, 'the JSON-RPC id');
@@ -123,14 +143,17 @@ class Correlation implements logs.Fold<Verdict> {
       finding = undecided(message, log.mappingOf(CANCELLED_ID), ...unreferenced.examples);
     }
     const isReferenceKnown =
-      this.#byId.requests.count > 0 && (unreferenced.count < judged || log.isMapped(CANCELLED_ID));
+      this.#byId.requests.count > 0 && (unreferenced.count < this.#signals || log.isMapped(CANCELLED_ID));
     return judgeRecords(log, {
       noun: 'cancellation or progress record',
       judged,
       among,
       breaches: isReferenceKnown ? [this.#orphans, unreferenced] : [this.#orphans],
       finding,
-      unclear: { records: this.#unsure, decidedBy: 'an audit log of a longer time' },
+      unclear:
+        this.#hinted.count > 0
+          ? { records: this.#hinted, decidedBy: INPUT.setting(this.#mappingForHints) }
+          : { records: this.#unsure, decidedBy: 'an audit log of a longer time' },
       ifClean: 'Each cancellation and progress record matches a logged request.',
       exempt: [{ reason: 'refused signals', count: this.#refused }],
     });

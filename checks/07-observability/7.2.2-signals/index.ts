@@ -4,18 +4,18 @@ import {
   core,
   defineCheck,
   dig,
+  doubtful,
   type Exchange,
   everyRecord,
   expectRecords,
+  expectSettings,
   fail,
   halt,
   INPUT,
-  isInPlace,
+  judgeParts,
   logs,
   mcp,
   modernEra,
-  oldExpectSettings,
-  oldJudgeEach,
   optional,
   probes,
   recordsOf,
@@ -30,7 +30,7 @@ import {
   verdictOf,
 } from '../../../src/check.ts';
 import { correlation } from './correlation.ts';
-import { keys, signalIn } from './signal-records.ts';
+import { keys, mappingForHint, signalIn } from './signal-records.ts';
 
 /** For a call to reach its tool. */
 const SETTLE_MS = 100;
@@ -98,12 +98,30 @@ const loggedProgress = recordsOfEach(progressing, ({ exchange, token }): logs.So
   })),
 );
 
+const MAY_BE_OWN_TASK = doubtful("no task id, under a name that may be that of a tool's own event", 'map.log.taskId');
+
+/** A to-do list has a `task_created` too, so a name counts only where the server is known to offer Tasks. */
 const taskRecords = everyRecord(logs.auditLog, {
+  needs: { tasks: attempt(taskEras) },
   noun: 'task record',
-  where: logs.isAboutTask,
-  has: { 'task id': logs.TASK_ID },
+  where: (record, { tasks }) =>
+    logs.isAboutTask(record) && (hasTaskMethod(record) || tasks.halted?.status !== 'not-applicable'),
+  has: {
+    'task id': {
+      field: logs.TASK_ID,
+      isMet: (record) => record.has(logs.TASK_ID) || (hasTaskMethod(record) ? false : undefined),
+    },
+  },
+  flaw(record, { tasks }) {
+    if (record.has(logs.TASK_ID) || hasTaskMethod(record)) return undefined;
+    return tasks.halted ? MAY_BE_OWN_TASK : 'no task id';
+  },
   passes: 'has a task id',
 });
+
+function hasTaskMethod({ method }: logs.LogRecord): boolean {
+  return method?.startsWith('tasks/') === true;
+}
 
 export default defineCheck({
   id: '7.2.2',
@@ -121,9 +139,17 @@ export default defineCheck({
       expectRecords(logs.auditLog, {
         expects: 'Every cancellation and progress record names the server.',
         noun: 'cancellation or progress record',
-        where: (record) => signalIn(record) !== undefined,
+        where: (record) =>
+          signalIn(record) !== undefined || (!record.has(logs.FIELD.server) && !!mappingForHint(record)),
         judgesRefused: true,
-        has: { 'server identity': logs.FIELD.server },
+        has: {
+          'server identity': {
+            field: logs.FIELD.server,
+            isMet: (record) => signalIn(record) && record.has(logs.FIELD.server),
+          },
+        },
+        flaw: (record) =>
+          signalIn(record) ? undefined : doubtful('no server identity, and may be a signal', mappingForHint(record)),
         passes: 'names the server',
       }),
     ),
@@ -138,7 +164,7 @@ export default defineCheck({
     'progress-logged': supporting({
       expects: 'A progress token is logged on its request and on the progress that follows.',
       needs: { logged: loggedProgress },
-      judge: ({ logged }) => oldJudgeEach(logged, ({ verdict }) => verdict),
+      judge: ({ logged }) => judgeParts(logged, ({ verdict }) => verdict),
     }),
     'tasks-apart': supporting({
       expects: 'Task records are keyed by taskId.',
@@ -149,12 +175,12 @@ export default defineCheck({
       },
     }),
     'baselines-and-rules': core(
-      oldExpectSettings({
+      expectSettings({
         expects:
           'Each server has baselines; alerts on cancellation, progress and orphan signals reach the security team and leave out resent requests.',
         attestable: true,
         keys: Object.values(keys.config),
-        isGood: isInPlace,
+        isGood: (isInPlace) => isInPlace,
       }),
     ),
   },

@@ -1,4 +1,5 @@
 export type { Instant } from '../../readers/logs/time.ts';
+export * from './alerts.ts';
 export * from './fields.ts';
 export * from './folds.ts';
 export * from './log.ts';

@@ -33,6 +33,7 @@ export interface ReadLog extends Log {
   isAnotherServers: boolean;
   /** Why the log, or a filter on it, gave the checks nothing: clauses for `gaveNothing`. */
   failures: string[];
+  hasGrown: boolean;
   /** It grew during the scan, or the operator declares it live. */
   isLive: boolean;
   /** When the reading ended, in milliseconds since the epoch. */
@@ -52,12 +53,13 @@ interface RecordTaker {
 
 export async function readAll(log: Log, learned: Learned, runs: RecordTaker[], scan: Scan): Promise<ReadLog> {
   // Growth after the wait has ended does not count: the records that we waited for may be next.
-  const isLive = scan.target.settings.declare?.liveLog ?? log.files.some(({ hasGrown }) => hasGrown);
+  const hasGrown = log.files.some((file) => file.hasGrown);
+  const declaredLive = log.group === 'log' ? scan.target.settings.declare?.liveLog : undefined;
   const interpreter = interpreterOf(log, learned);
   const parsers: LogParser[] = [];
   const searched: Evidence[] = [];
   const inputs: InputFile[] = [];
-  const notes: string[] = [];
+  const notes = hasGrown && declaredLive === false ? [`declare.liveLog is false, but the ${log.role} grew.`] : [];
   const watch = new FilterWatch(log);
   const own = new OwnRecords(scan.target, learned.server ?? { names: [], isInLog: false });
   let total = 0;
@@ -101,7 +103,8 @@ export async function readAll(log: Log, learned: Learned, runs: RecordTaker[], s
     ofUnsureOwner: own.unsure,
     isAnotherServers: own.isAnotherServersLog,
     failures: idle.mistaken,
-    isLive,
+    hasGrown,
+    isLive: hasGrown || declaredLive === true,
     readAt: Date.now(),
     searched,
     inputs,

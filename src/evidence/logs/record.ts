@@ -16,6 +16,8 @@ const looseWord: (word: string) => string = remembering(looseName);
 /** How a request ended. Of several signs, the highest counts. A request that merely failed may have run first. */
 const [SERVED, FAILED, TURNED_AWAY] = [0, 1, 2];
 const INTERNAL_ERROR = -32603;
+/** The request may have run by then, as with any status above it. */
+const CLIENT_HUNG_UP = 499;
 const REFUSAL = /refus|reject|den(?:y|ied|ial)|forbid|unauth|invalid(?!at)|blocked/i;
 const TROUBLE = new RegExp(`${REFUSAL.source}|fail|error`, 'i');
 const A_CHECK = /auth|login|credential|validation/i;
@@ -157,9 +159,10 @@ export class LogRecord {
     if (mapped !== undefined) return mapped === false ? SERVED : TURNED_AWAY;
     const status = this.number(FIELD.status);
     const code = this.number(FIELD.errorCode);
-    if ((status >= 400 && status < 500) || (code < 0 && code !== INTERNAL_ERROR)) return TURNED_AWAY;
+    const isClientError = status >= 400 && status < CLIENT_HUNG_UP;
+    if (isClientError || (code < 0 && code !== INTERNAL_ERROR)) return TURNED_AWAY;
     return Math.max(
-      status >= 500 || code < 0 ? FAILED : SERVED,
+      status >= CLIENT_HUNG_UP || code < 0 ? FAILED : SERVED,
       endingIn(this.get(FIELD.status)),
       endingIn(this.get(FIELD.outcome)),
       endingIn(this.get(FIELD.decision)),

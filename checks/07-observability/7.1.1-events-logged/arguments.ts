@@ -1,0 +1,58 @@
+/** Whether the log holds the arguments of a sensitive tool as they were sent. */
+import {
+  doubtful,
+  everyRecord,
+  type Flaw,
+  isObject,
+  isTooDeep,
+  logs,
+  operator,
+  parseJson,
+  source,
+} from '../../../src/check.ts';
+import { keys } from './log-content.ts';
+
+const ARGUMENTS = logs.defineField(
+  keys.log.arguments,
+  'arguments, params arguments, tool arguments, gen ai tool call arguments, tool args, args, tool input, input',
+  logs.anyValue,
+);
+
+/** No caller would send these: `[REDACTED]`, `****1111`, `sha256:…`, `<12 bytes>`. */
+const MASK =
+  /[<[(*_](?:redacted|masked|withheld|omitted|hidden|filtered|removed|scrubbed)\b[^<>[\]]{0,30}[>\])*_]|^(?:redacted|withheld)$|^[^\s*]{0,8}\*{3,}[^\s*]{0,30}$|^(?:hmac-?)?sha-?\d+[:-]\w+$|^[<[](?:str(?:ing)?|int|number|bool(?:ean)?|object|array|\d+ ?(?:bytes|chars))[^<>[\]]{0,20}[>\]]$/i;
+/** A digest or a type name may stand for a value, or be one. */
+const MAY_BE_MASK = /^(?:[\da-f]{32,128}|masked|omitted|hidden|filtered|string|number|boolean|object|array)$/i;
+const SUMMARY_KEY = /^_?(?:keys|names|count|size|bytes|length|hash|sha\d*|digest|redacted|omitted)$/i;
+const UNCLEAR = doubtful('arguments that may or may not be masked', 'map.log.arguments');
+
+function leavesOf(value: unknown): unknown[] {
+  return typeof value === 'object' && value !== null ? Object.values(value).flatMap(leavesOf) : [value];
+}
+
+/** With one value masked, the arguments are not in full. */
+function flawIn(logged: unknown): Flaw | undefined {
+  const written = typeof logged === 'string' ? (parseJson(logged) ?? logged) : logged;
+  if (isTooDeep(written)) return UNCLEAR;
+  const leaves = leavesOf(written);
+  const fits = (pattern: RegExp) => (leaf: unknown) => typeof leaf === 'string' && pattern.test(leaf);
+  if (leaves.some(fits(MASK)) || leaves.every(fits(MAY_BE_MASK))) return undefined;
+  // Arguments have names, so a list of words is a list of those.
+  if (Array.isArray(written) && written.every(fits(/^[a-z_][\w-]*$/i))) return undefined;
+  if (!isObject(written) || leaves.some(fits(MAY_BE_MASK))) return UNCLEAR;
+  return Object.keys(written).every((key) => SUMMARY_KEY.test(key)) ? UNCLEAR : 'the full arguments';
+}
+
+const sensitiveTools = source({
+  needs: { tools: operator.approved('tools') },
+  collect: ({ tools }) => new Set<unknown>(tools.value.filter(({ sensitive }) => sensitive).map(({ name }) => name)),
+});
+
+export const sensitiveCalls = everyRecord(logs.auditLog, {
+  needs: { sensitive: sensitiveTools },
+  noun: 'sensitive call record',
+  where: (record, { sensitive }) => record.has(ARGUMENTS) && sensitive.has(record.get(logs.FIELD.tool)),
+  judgesRefused: true,
+  flaw: (record) => flawIn(record.get(ARGUMENTS)),
+  passes: 'withholds the arguments',
+});

@@ -1,0 +1,87 @@
+/** The types of the two settings that say where the log goes, and what protects it there. */
+import { isLoopback, isObject, type JsonObject, logs, types } from '../../../src/check.ts';
+
+const TARGET_WORD = types.word('target', {
+  central:
+    /^(?:aws|gcp|google|azure)?(?:siem|splunk(?:hec)?|datadog|cloudwatch(?:logs)?|cloudlogging|stackdriver|monitor|loganalytics|sentinel|elastic(?:search)?|opensearch|logstash|loki|graylog|sumologic|newrelic|kafka|kinesis|firehose|s3|gcs|otlp(?:http|grpc)?)$/,
+  local:
+    /^(?:(?:local|rolling|rotating|daily|date|rotate|timed|json)*file(?:s|sync|handler|system)?|local|disk|memory|stdout|stderr|console|journald?)$/,
+});
+const FILE = /^(?:file:|\.{0,2}\/|~|[a-z]:\\)|^[\w./\\%-]+\.(?:log|jsonl?|ndjson|txt)$/i;
+const BUCKET = /^(?:s3|gs|az|abfss?):\/\/[a-z\d][a-z\d.-]{2}/;
+const NETWORK_SCHEME = /^(?:https?|tcp|udp|tls|grpcs?|otlp|kafka|amqps?|syslog)(?:\+\w+)?:\/\//i;
+/** Without a scheme, only a port or three labels tell a host from a file or a word. */
+const BARE_HOST = /^[\w.-]+:\d+$|^(?:[\w-]+\.){2,}[a-z]{2,}$/i;
+
+/** A port on this machine may be a collector that forwards, or the end of the line. */
+function isRemoteAddress(written: string): true | undefined {
+  if (!NETWORK_SCHEME.test(written) && !BARE_HOST.test(written)) return undefined;
+  const address = `any://${written.replace(NETWORK_SCHEME, '').toLowerCase()}`;
+  if (!URL.canParse(address)) return undefined;
+  const url = new URL(address);
+  const isHost = url.hostname.includes('.') || url.port !== '';
+  return isHost && !isLoopback(url) && url.hostname !== '0.0.0.0' ? true : undefined;
+}
+
+function membersNamed(block: JsonObject, names: RegExp): unknown[] {
+  return Object.keys(block).flatMap((key) => (names.test(logs.looseName(key)) ? [block[key]] : []));
+}
+
+/** One is enough, but none may be unreadable. */
+function anyOf(readings: (boolean | undefined)[]): boolean | undefined {
+  return readings.includes(undefined) ? undefined : readings.includes(true);
+}
+
+function readTargetBlock(block: JsonObject): boolean | undefined {
+  const switches = logs.switchesIn(block);
+  if (switches.includes(false)) return false;
+  if (switches.includes(undefined)) return undefined;
+  const kinds = membersNamed(block, /^(?:type|kind|driver|transport|provider|exporter)$/);
+  if (kinds.some((kind) => types.readAs(shippingTarget, kind) === false)) return false;
+  const places = membersNamed(block, /^(?:urls?|uri|endpoints?|hosts?|address|brokers|target|destination)$/);
+  if (places.length > 0 || kinds.length > 0) return types.readAs(shippingTarget, places.length > 0 ? places : kinds);
+  return membersNamed(block, /^(?:file|filename|filepath|dirname)$/).length > 0 ? false : undefined;
+}
+
+/** True if the log leaves the machine. */
+export const shippingTarget: types.SettingType<boolean> = {
+  kind: 'URL, host or log service',
+  read(value) {
+    if (Array.isArray(value)) return anyOf(value.flat().map((item) => types.readAs(shippingTarget, item)));
+    if (isObject(value)) return readTargetBlock(value);
+    if (types.readAs(types.flag, value) === false) return false;
+    const word = types.readAs(TARGET_WORD, value);
+    if (word) return word === 'central';
+    const written = types.readAs(types.text, value) ?? '';
+    if (FILE.test(written)) return false;
+    return BUCKET.test(written) || isRemoteAddress(written);
+  },
+};
+
+const SAFEGUARD =
+  /^(?:(?:s3)?objectlock|bucketlock|worm|writeonce|appendonly|immutab(?:le|ility)|sign(?:ed|ing)?(?:batches)?|batchsigning)(?:enabled)?$/;
+const SAFEGUARD_WORD = types.flagOr('safeguard', {
+  on: SAFEGUARD,
+  off: /^(?:mutable|readwrite|unsigned|unprotected)$/,
+});
+
+function readProtectionBlock(block: JsonObject): boolean | undefined {
+  const switches = logs.switchesIn(block);
+  if (switches.includes(false)) return false;
+  if (switches.includes(undefined)) return undefined;
+  const named = [...membersNamed(block, SAFEGUARD), ...membersNamed(block, /^(?:type|mode|kind|method)$/)];
+  const readings = named.map((member) => types.readAs(storeProtection, member));
+  if (readings.length === 0) return switches.length > 0 || undefined;
+  if (readings.includes(true)) return true;
+  // A member that is not known may be another safeguard.
+  return named.length + switches.length === Object.keys(block).length ? anyOf(readings) : undefined;
+}
+
+/** True if the store is write-once, or its batches are signed. */
+export const storeProtection: types.SettingType<boolean> = {
+  kind: 'flag, or a word such as object-lock or signed',
+  read(value) {
+    if (Array.isArray(value)) return anyOf(value.flat().map((item) => types.readAs(storeProtection, item)));
+    return isObject(value) ? readProtectionBlock(value) : types.readAs(SAFEGUARD_WORD, value);
+  },
+};
