@@ -52,7 +52,7 @@ import internalMirror from './08-supply-chain/8.3-internal-mirror/index.ts';
 import remoteHardening from './09-isolation/9.1-remote-hardening.ts';
 import fileConfinement from './09-isolation/9.2-file-confinement.ts';
 import stdioSandbox from './09-isolation/9.3-stdio-sandbox.ts';
-import caching from './10-resource-limits/10.1-caching.ts';
+import caching from './10-resource-limits/10.1-caching/index.ts';
 import limits from './10-resource-limits/10.2-limits/index.ts';
 
 /** Every recommendation, in the benchmark's order. */

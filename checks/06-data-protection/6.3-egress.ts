@@ -1,4 +1,5 @@
 import {
+  asDeclared,
   confinement,
   core,
   defineCheck,
@@ -35,8 +36,10 @@ const reachesOut = source({
   needs: { deployment: runtime.deployment },
   collect({ deployment: evidence }) {
     const isCutOff: confinement.Judge = (subject) => judgeFact(subject, subject.egress, (ways) => ways.length === 0);
-    const { status, evidence: cited } = confinement.judgeDeployment(evidence, isCutOff, 'server');
-    if (status === 'compliant') halt(notApplicable('All outbound traffic is blocked.', ...cited));
+    const { status, evidence: cited, isDeclared } = confinement.judgeDeployment(evidence, isCutOff, 'server');
+    if (status !== 'compliant') return;
+    const exemption = notApplicable('All outbound traffic is blocked.', ...cited);
+    halt(isDeclared ? asDeclared(exemption) : exemption);
   },
 });
 
@@ -64,7 +67,7 @@ In Kubernetes, select the pod with an Egress NetworkPolicy; in Compose, put it o
     "Find the allowed and the blocked attempt in the proxy's or firewall's log, or name that log as egressLog and the two hosts as probe.egressHosts.",
   ],
   keys,
-  applies: [operator.selfHosted],
+  unlessDeclared: [operator.hostedElsewhere],
   assertions: {
     'direct-blocked': core({
       ...signedOff(
@@ -73,7 +76,7 @@ In Kubernetes, select the pod with an Egress NetworkPolicy; in Compose, put it o
       needs: { reachesOut },
     }),
     'egress-policy': supporting(confinement.egressPolicy),
-    'proxy-allowlist': supporting({
+    'proxy-allowlist': core({
       ...signedOff('The proxy refuses a host that is not on its list, and forwards to one that is.'),
       needs: { reachesOut },
     }),
@@ -85,9 +88,14 @@ In Kubernetes, select the pod with an Egress NetworkPolicy; in Compose, put it o
       expects: 'Allowed and blocked attempts to connect are both logged.',
       needs: { reachesOut, tails: logs.tailsOf('egressLog'), hosts: operator.probeInput(keys.probe.egressHosts) },
       judge({ tails, hosts }) {
-        const linesFor = (kind: keyof typeof hosts): Evidence[] =>
-          logs.findLines(tails, `the ${kind} attempt`, (line) => namesHost(line, hosts[kind]));
-        const [allowed, blocked] = [linesFor('allowed'), linesFor('blocked')];
+        // A line that names both hosts, such as a rule, records neither attempt.
+        const linesFor = (kind: keyof typeof hosts, other: string): Evidence[] =>
+          logs.findLines(
+            tails,
+            `the ${kind} attempt`,
+            (line) => namesHost(line, hosts[kind]) && !namesHost(line, other),
+          );
+        const [allowed, blocked] = [linesFor('allowed', hosts.blocked), linesFor('blocked', hosts.allowed)];
         if (allowed.length > 0 && blocked.length > 0) return pass('The log has both attempts.', ...allowed, ...blocked);
         // One attempt shows that this log covers the time of the test.
         if (allowed.length > 0) return fail('The log lacks the blocked attempt, but has the other.', ...allowed);

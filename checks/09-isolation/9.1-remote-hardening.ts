@@ -1,24 +1,43 @@
 import {
+  asDeclared,
   confinement,
   core,
   defineCheck,
   defineKeys,
+  expectSettings,
   INPUT,
-  isInPlace,
-  oldExpectSettings,
   operator,
   overHttp,
   runtime,
+  setting,
   supporting,
+  types,
   type Verdict,
 } from '../../src/check.ts';
 
+const authorization = types.flagOr('flag or scheme', {
+  on: /^(?:required?|enforced?|enforcing|strict|oauth(?:2(?:\.[01])?)?|oidc|openidconnect|jwt|bearer|mtls|rbac|abac|opa|cedar|extauthz|forwardauth)$/,
+  off: /^(?:anonymous|noauth|allowall|permitall|public|open|optional|permissive)$/,
+});
+
+const rateLimit: types.SettingType<boolean> = {
+  kind: 'flag or rate',
+  read(value, key) {
+    const rate = types.readAs(types.amount, value, key);
+    return rate === undefined ? types.readAs(types.flag, value) : types.isLimit(rate);
+  },
+};
+
+const detection = types.flagOr('flag or mode', {
+  on: /^(?:enforced?|enforcing|block(?:ing)?|prevent(?:ion)?|detect(?:ion)?|alert)$/,
+});
+
 const keys = defineKeys({
   config: {
-    gatewayAuthorization: "The gateway's authorization settings.",
-    gatewayRateLimit: "The gateway's rate limit.",
-    gatewayAnomalyDetection: "The gateway's anomaly detection.",
-    gatewayKillSwitch: "The gateway's means of cutting the server off.",
+    gatewayAuthorization: setting(authorization, 'Whether the gateway authorizes requests, or how: `oauth2`, `jwt`.'),
+    gatewayRateLimit: setting(rateLimit, "The gateway's rate limit, or whether it has one."),
+    gatewayAnomalyDetection: setting(detection, 'Whether the gateway detects anomalies.'),
+    gatewayKillSwitch: setting(types.flag, 'Whether the gateway can cut the server off; not whether it does so now.'),
   },
 });
 
@@ -50,7 +69,8 @@ For each container of a pod:
     "In the gateway's settings, find authorization, rate limits, anomaly detection and a way to cut the server off at once.",
   ],
   keys,
-  applies: [operator.selfHosted, overHttp],
+  applies: [overHttp],
+  unlessDeclared: [operator.hostedElsewhere],
   assertions: {
     'non-root': core({
       expects: 'The server runs as a user other than root.',
@@ -75,16 +95,12 @@ For each container of a pod:
         judgeFact(subject, subject.mandatoryAccess, Boolean),
       ]),
     }),
-    'gateway-only': supporting(confinement.standsBehindGateway),
+    'gateway-only': core(confinement.standsBehindGateway),
     'gateway-controls': supporting(
-      oldExpectSettings({
+      expectSettings({
         expects: 'The gateway handles authorization, rate limits, anomaly detection and a kill switch.',
         keys: Object.values(keys.config),
-        isGood: (value) => (typeof value === 'string' && runtime.isUnresolved(value) ? undefined : isInPlace(value)),
-        ifGood: (key) => `The setting mapped as ${key} is there.`,
-        ifBad: (key) => `The setting mapped as ${key} is missing or off.`,
-        ifUnreadable: (key) => `The setting mapped as ${key} is a variable.`,
-        decidedBy: INPUT.attestation,
+        isGood: (isOn) => isOn,
       }),
     ),
     'egress-confined': supporting({
@@ -99,7 +115,8 @@ function judgeNonRoot(subject: runtime.Confinement, { approved }: { approved?: o
   const isOnlyNamed = account.value && account.value.isRoot === undefined;
   if (!isOnlyNamed) return judgeFact(subject, account, ({ isRoot }) => !isRoot);
   if (approved && approved.value === account.value?.name) {
-    return confinement.passOn(subject, account, 'That is the approved account.', approved);
+    // Approving a name does not show its uid.
+    return asDeclared(confinement.passOn(subject, account, 'That is the approved account.', approved));
   }
   const decidedBy = `${INPUT.pid}, or ${INPUT.inBaseline('account')}`;
   return confinement.undecidedOn(subject, account, decidedBy, 'Which uid that name has is not known.');

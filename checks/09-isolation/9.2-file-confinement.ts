@@ -1,21 +1,23 @@
 import {
   activeMode,
   activeTool,
+  allOf,
   attempt,
   confinement,
   core,
   defineCheck,
+  type Exchange,
   fail,
   failOnly,
   halt,
   INPUT,
   notApplicable,
-  oldJudgeSet,
   operator,
   runtime,
   server,
   source,
   supporting,
+  unclear,
   undecided,
   type Verdict,
   verdictOf,
@@ -28,7 +30,7 @@ const readFileTool = activeTool('readFile');
 
 const askedOfTool = source({
   phase: 'active',
-  needs: { sentinels: operator.probeInput('sentinels') },
+  needs: { sentinels: runtime.sentinels },
   announce: ({ settings: { probe, tools } }) =>
     probe?.sentinels?.marker && tools?.readFile && `ask the tool ${tools.readFile.name} for ${probe.sentinels.outside}`,
   async collect({ sentinels: { outside, marker } }, scan): Promise<Verdict> {
@@ -39,11 +41,22 @@ const askedOfTool = source({
     const [tool, { session }] = [await scan.get(readFileTool), await scan.get(server)];
     const values = { ...tool.arguments, [tool.pathArgument]: outside };
     const reply = await session.send(tool.call({ arguments: values, note: 'for the outside sentinel' }));
-    return JSON.stringify(reply.response ?? '').includes(JSON.stringify(marker).slice(1, -1))
-      ? fail(`The tool ${tool.name} returned the content of the outside sentinel.`, reply)
-      : notApplicable('The tool refused, which may be its own doing.', reply);
+    if (holds(reply, marker)) return fail(`The tool ${tool.name} returned the content of the outside sentinel.`, reply);
+    // A tool that is not listed is refused whatever it is asked for.
+    if (reply.isRefusal && tool.definition)
+      return notApplicable('The tool refused, which may be its own doing.', reply);
+    return unclear(reply);
   },
 });
+
+/** Anywhere in the reply, also as binary content. */
+function holds({ response, messages, text }: Exchange, marker: string): boolean {
+  const decoded = (key: string, value: unknown): unknown =>
+    (key === 'blob' || key === 'data') && typeof value === 'string'
+      ? [value, Buffer.from(value, 'base64').toString()]
+      : value;
+  return JSON.stringify([response, messages, text], decoded).includes(JSON.stringify(marker).slice(1, -1));
+}
 
 export default defineCheck({
   id: '9.2',
@@ -65,7 +78,7 @@ To have it tested, make two harmless files, name them in the settings, and scan 
 This audit rule logs every denied attempt to open a file:
 
   -a always,exit -F arch=b64 -S openat,openat2 -F exit=-EACCES -k denied`,
-  applies: [operator.selfHosted],
+  unlessDeclared: [operator.hostedElsewhere],
   assertions: {
     'inside-readable': core({
       expects: 'A file inside the working directories opens for the service account.',
@@ -82,8 +95,9 @@ This audit rule logs every denied attempt to open a file:
       needs: { scope: runtime.fileScope, test: attempt(runtime.sentinelTest) },
       judge({ scope, test }) {
         const byTest = test.halted ?? confinement.judgeOutside(test.value);
-        const { process, workloads, target } = scope.deployment;
-        if (!process.value && !workloads.value && target.settings.declare?.fileConfinement === 'acl') return byTest;
+        const { process, workloads, gaps, target } = scope.deployment;
+        const hasOnlyTest = !process.value && !workloads.value && gaps.length === 0;
+        if (hasOnlyTest && target.settings.declare?.fileConfinement === 'acl') return byTest;
         return confinement.judgeDeployment(scope.deployment, (subject) => judgeMechanism(subject, scope, byTest));
       },
     }),
@@ -106,7 +120,7 @@ function judgeMechanism(subject: runtime.Confinement, scope: runtime.FileScope, 
   const any = inForce.mounts ?? inForce.mac ?? inForce.acl;
   const means = declared ? inForce[declared] : any;
   const unread = mounts.filter(({ value }) => value === undefined).map((mount) => undecidedOn(subject, mount));
-  if (means) return oldJudgeSet({ verdicts: [means], unread });
+  if (means) return allOf([means, ...unread]);
   if (declared === 'acl' && byTest.status === 'non-compliant') return byTest;
   if (any) return confinement.inDoubt(any, `But the declared means, ${declared}, is not seen.`, DECLARED_MEANS);
   if (fileView.value === undefined) return undecidedOn(subject, fileView);

@@ -93,6 +93,18 @@ test.each([
   expect((await scanWith('10.1', { url, env: TWO_TOKENS })).assertion('10.1/per-user-private').status).toBe(status);
 });
 
+test('a list that differs by caller outweighs the word that nothing does', async () => {
+  const { url } = await listing((request) => ({
+    tools: personal(request).map((name) => ({ name })),
+    cacheScope: 'public',
+  }));
+  const result = await scanWith('10.1', { url, env: TWO_TOKENS, declare: { perUserContent: false } });
+  expect(result.statuses('10.1')).toMatchObject({
+    'dynamic-not-shared': 'non-compliant',
+    'per-user-private': 'non-compliant',
+  });
+});
+
 test('the per-user resource stands in for a path, and its content is never shown', async () => {
   const { url } = await modernServer(
     (request, response) =>
@@ -118,10 +130,47 @@ const scoped = (cacheScope) => found(reply({ result: { cacheScope } }));
 const LOST = { halted: errored('No answer came.') };
 
 testAssertion('10.1/per-user-private', [
-  ['private', { read: scoped('private'), pages: MISSING, ruledOut: {} }, 'compliant'],
-  ['private, but a list was lost', { read: scoped('private'), pages: LOST, ruledOut: {} }, 'error'],
-  ['public, though a list was lost', { read: scoped('public'), pages: LOST, ruledOut: {} }, 'non-compliant'],
-  ['nothing personal was found', { read: MISSING, pages: found([]), ruledOut: {} }, 'undecided'],
+  ['private', { read: scoped('private'), lists: MISSING }, 'compliant'],
+  ['private, but a list was lost', { read: scoped('private'), lists: LOST }, 'error'],
+  ['public, though a list was lost', { read: scoped('public'), lists: LOST }, 'non-compliant'],
+  ['nothing personal was found', { read: MISSING, lists: found({ pages: [], unread: [] }) }, 'undecided'],
+]);
+
+const privateWith = (headers) => ({
+  page: found(reply({ headers: { 'cache-control': 'private', ...headers } })),
+  read: MISSING,
+  lists: MISSING,
+});
+
+testAssertion('10.1/dynamic-not-shared', [
+  ...[
+    [{ 'cdn-cache-control': 'max-age=600' }, 'non-compliant'],
+    [{ 'vercel-cdn-cache-control': 'Public' }, 'non-compliant'],
+    [{ 'surrogate-control': 'content="ESI/1.0", max-age=60+30' }, 'non-compliant'],
+    [{ 'edge-control': '!no-store, cache-maxage=1d' }, 'non-compliant'],
+    [{ 'cdn-cache-control': 'no-cache' }, 'undecided'],
+    [{ 'x-origin-cache-control': 'max-age=600' }, 'undecided'],
+    [{ age: '12' }, 'undecided'],
+    [{ 'cdn-cache-control': 'no-store', age: '0' }, 'compliant'],
+    [{ 'surrogate-control': 'content="ESI/1.0"' }, 'compliant'],
+  ].map(([headers, status]) => [JSON.stringify(headers), privateWith(headers), status]),
+  [
+    'a personal list stands in for a path',
+    { page: MISSING, read: MISSING, lists: found({ pages: [reply()], unread: [] }) },
+    'non-compliant',
+  ],
+  ['a lost read', { page: MISSING, read: LOST, lists: MISSING }, 'error'],
+]);
+
+const holding = (text, more = {}) => ({ result: { contents: [{ text, ...more }] } });
+const secondGot = (answer) => ({ readByOther: { mine: reply(holding('mine')), theirs: reply(answer) } });
+
+testAssertion('10.1/no-cross-user-hit', [
+  ['the same text, wrapped otherwise', secondGot(holding('mine', { _meta: { at: 2 } })), 'non-compliant'],
+  ['its own', secondGot(holding('theirs')), 'not-applicable'],
+  ['a denial', secondGot({ status: 403 }), 'not-applicable'],
+  ['no answer', secondGot({ status: 503 }), 'error'],
+  ['a refusal of its token', secondGot({ status: 401 }), 'undecided'],
 ]);
 
 const CACHEABLE = { etag: '"1"', 'cache-control': 'max-age=60' };

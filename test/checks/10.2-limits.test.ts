@@ -8,7 +8,8 @@ import { scanReference, testFaults } from '../support/reference.ts';
 
 test('the hardened server is compliant, and the load is announced', async () => {
   const result = await scanReference({}, ['--check', '10.2']);
-  expect(Object.values(result.statuses('10.2'))).toEqual(Array(6).fill('compliant'));
+  expect(result.assertionsThatAre('compliant')).toHaveLength(6);
+  expect(result.assertionsThatAre('not-applicable')).toEqual(['10.2/stdio-request-cap']);
   expect(result.stderr).toContain('send one request of just over 262144 bytes');
   expect(result.stderr).toContain("use up the first identity's quota with at most 21 calls of the tool metered");
 });
@@ -54,8 +55,9 @@ test.each([
 
 test.each([
   [tooLarge, 'compliant'],
-  [() => false, 'non-compliant'],
-])('the backend has to refuse the large body too', async (answer, status) => {
+  [() => false, 'undecided'],
+  [(response) => response.writeHead(503).end(), 'error'],
+])('a backend whose own limit is not known shows it only by refusing the large body', async (answer, status) => {
   const [front, back] = await Promise.all([capped(tooLarge), capped(answer)]);
   const result = await scanWith('10.2', {
     url: front.url,
@@ -143,8 +145,40 @@ test('a stdio server is judged on its config, and not started', async () => {
     map,
     declare: { callsModel: false },
   });
-  expect(result.assertionsThatAre('compliant')).toEqual(['10.2/both-layers', '10.2/response-caps']);
+  expect(result.assertionsThatAre('compliant')).toEqual([
+    '10.2/stdio-request-cap',
+    '10.2/both-layers',
+    '10.2/response-caps',
+  ]);
   expect(result.code).toBe(0);
+});
+
+test.each([
+  [undefined, 'manual'],
+  ['.none', 'non-compliant'],
+])('a stdio server with its request limit mapped to %s is %s', async (bodyLimit, status) => {
+  const map = { config: { bodyLimit, responseLimit: '.cap', streamMessageLimit: '.cap' } };
+  const result = await scanWith('10.2', { config: { command: 'no-such-server', cap: '1mb' }, map });
+  expect(result.check('10.2').status).toBe(status);
+});
+
+test.each([
+  ['not set', {}, ['compliant', 'not-applicable', 'compliant']],
+  ['switched off', { limit: 0 }, Array(3).fill('non-compliant')],
+])('limits that are declared needless, and %s', async (_, more, statuses) => {
+  const needless = ['proxyBodyLimit', 'requestTokenBudget', 'tenantQuota'].map((key) => [key, '.limit']);
+  const result = await scanWith('10.2', {
+    config: { cap: 5000, ...more },
+    map: { config: { bodyLimit: '.cap', principalQuota: '.cap', ...Object.fromEntries(needless) } },
+    declare: { gateway: false, callsModel: false, tenants: false },
+  });
+  expect(['both-layers', 'token-budgets', 'quotas-set'].map((id) => result.statuses('10.2')[id])).toEqual(statuses);
+});
+
+test.each([{ perIp: 100 }, { perUser: 2 ** 31 - 1 }, { perUser: true }])('%j shows no quota', async (config) => {
+  const map = { config: { principalQuota: `.${Object.keys(config)}` } };
+  const result = await scanWith('10.2', { config, map, declare: { tenants: false } });
+  expect(result.assertion('10.2/quotas-set').status).toBe('undecided');
 });
 
 test('one URL cannot stand for both layers', async () => {
@@ -181,4 +215,12 @@ testAssertion('10.2/quota-enforced', [
   ['429 with the result', burstEndingIn({ status: 429, ...SERVED }), 'non-compliant', 'were served'],
   ['429 for both identities', burstEndingIn({ status: 429 }, { status: 429 }), 'non-compliant', 'share one limit'],
   ['an error that names no quota', burstEndingIn({ error: -32603 }), 'undecided'],
+  ['no answer', burstEndingIn({ status: 503 }), 'error'],
+  ...[
+    ['RATE_LIMIT_EXCEEDED', 'compliant'],
+    ['You exceeded your daily quota', 'compliant'],
+    ['Too many open files', 'undecided'],
+    ['Disk quota exceeded', 'undecided'],
+    ['The rate limiter is unavailable', 'undecided'],
+  ].map(([text, status]) => [text, burstEndingIn({ result: { isError: true, content: [{ text }] } }), status]),
 ]);

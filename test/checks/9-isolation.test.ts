@@ -1,8 +1,9 @@
 import { chmodSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { expect, test } from 'vitest';
-import { scan, scratchFile, scratchFolder } from '../support/cli.ts';
+import { scan, scanWith, scratchFile, scratchFolder } from '../support/cli.ts';
 import { outcomes, scanFiles } from '../support/manifests.ts';
+import { modernServer, sendResult } from '../support/mock-server.ts';
 import { scanReference, testFaults } from '../support/reference.ts';
 
 test('the example deployment leaves no assertion open', async () => {
@@ -51,6 +52,9 @@ test.each([
   ],
   ['-a always,exit -S openat -F exit=-EACCES -F auid>=1000', 'undecided'],
   ['# -a always,exit -S openat -F exit=-EACCES', 'undecided'],
+  ['-a always,exit -F arch=b32 -S openat -F exit=-EACCES', 'undecided'],
+  ['-a always,exit -S openat -F exit=-EACCES\n-D', 'undecided'],
+  ['-e 0\n-a always,exit -S openat -F exit=-EACCES\n-e 1', 'compliant'],
   ['-a never,task\r\n-a always,exit -S openat -F exit=-EACCES', 'non-compliant'],
 ])('denials in %j are %s', async (text, status) => {
   const settings = {
@@ -58,6 +62,67 @@ test.each([
     probe: { sentinels: { inside: '/srv/a', outside: '/srv/b' } },
   };
   expect((await scanFiles({}, { settings })).assertion('9.2/denials-logged').status).toBe(status);
+});
+
+test('the sentinel test as another account than the manifest names passes nothing', async () => {
+  const inside = scratchFile('open', 'a');
+  chmodSync(join(inside, '..'), 0o755);
+  const sentinels = { inside, outside: inside, account: `${process.geteuid() || 65534}` };
+  const result = await scanFiles(
+    { 'a.service': '[Service]\nExecStart=/bin/a\nUser=root' },
+    { settings: { probe: { sentinels } } },
+  );
+  expect(result.assertion('9.2/inside-readable')).toMatchObject({
+    status: 'undecided',
+    message: expect.stringContaining('another account'),
+  });
+});
+
+const MARKER = 'kept from the server';
+const answering = (result) => (request, response) => sendResult(request, response, result);
+
+test.each([
+  ['a refusal', answering({ isError: true, content: [] }), 'cleared'],
+  ['no answer', (_, response) => response.writeHead(503).end(), 'error'],
+  ['something else', answering({ content: [] }), undefined],
+  [
+    'the file, encoded',
+    answering({ content: [{ type: 'resource', resource: { blob: btoa(`It is ${MARKER}`) } }] }),
+    'non-compliant',
+  ],
+])('a tool that is asked for the outside sentinel, by its full path, gives %s', async (_, answer, outcome) => {
+  const { url, requests } = await modernServer((request, response) => {
+    if (request.message.method === 'tools/list') return sendResult(request, response, { tools: [{ name: 'read' }] });
+    return request.message.method === 'tools/call' && answer(request, response);
+  });
+  const sentinels = { inside: resolve('inside.txt'), outside: resolve('outside.txt'), marker: MARKER };
+  const tools = { readFile: { name: 'read', pathArgument: 'path' } };
+  const result = await scanWith('9.2', { url, tools, probe: { sentinels }, args: ['--active'] });
+  expect(result.check('9.2').cleared ? 'cleared' : result.assertion('9.2/outside-denied-by-tool')?.status).toBe(
+    outcome,
+  );
+  expect(requests.find(({ message }) => message.method === 'tools/call').message.params.arguments.path).toBe(
+    sentinels.outside,
+  );
+});
+
+test.each([
+  [{ authorization: 'OAuth2', rate: '100/min' }, 'compliant'],
+  [{ authorization: 'none' }, 'non-compliant'],
+  [{ rate: 0 }, 'non-compliant'],
+  [{ authorization: { type: 'none' } }, 'undecided'],
+  [{ kill: 'TODO' }, 'undecided'],
+])('a gateway with %j is %s', async (changes, status) => {
+  const config = { authorization: true, rate: true, anomaly: 'on', kill: true, ...changes };
+  const paths = {
+    gatewayAuthorization: '.authorization',
+    gatewayRateLimit: '.rate',
+    gatewayAnomalyDetection: '.anomaly',
+    gatewayKillSwitch: '.kill',
+  };
+  expect((await scanWith('9.1', { config, map: { config: paths } })).assertion('9.1/gateway-controls').status).toBe(
+    status,
+  );
 });
 
 const LOCKED = '--user 10001 --cap-drop=ALL --security-opt no-new-privileges --network none --pids-limit 1';
@@ -73,6 +138,10 @@ test.each([
       '4.2.1/grants-in-scope': 'pass',
     },
   ],
+  ...['${workspaceFolder}', '..', '/srv/example.com'].map((folder) => [
+    `npx -y notes-mcp /srv/notes ${folder}`,
+    { '4.2.1/grants-in-scope': 'undecided' },
+  ]),
   ['npx -y notes-mcp /Users/a', { '4.2.1/grants-in-scope': 'fail' }],
   [
     'uv --directory /opt/notes run /opt/notes/main.py',

@@ -162,6 +162,49 @@ test('a named server behind a gateway that is also its proxy', async () => {
   );
 });
 
+test.each([
+  [block('db', 'image: postgres:16'), 'undecided'],
+  [block('db', 'image: postgres:16', 'ports: ["5432:5432"]'), 'undecided'],
+  [block('gateway', 'image: a'), 'undecided'],
+  [block('front', 'image: registry.example.com:5000/library/traefik:v3', 'ports: ["80:80"]'), 'compliant'],
+])('the only neighbour is %j', async (neighbour, status) => {
+  const declare = { gateway: true, workloads: ['orders'] };
+  const result = await scanFiles({ 'compose.yaml': orders(...HARDENED) + neighbour }, { declare });
+  expect(result.assertion('9.1/gateway-only').status).toBe(status);
+  expect(result.check('9.1').status).not.toBe('compliant');
+  expect(result.assertion('9.1/non-root')).toMatchObject({
+    declared: true,
+    items: { judged: 1, exempt: 1, unread: 0 },
+  });
+});
+
+test('a sign-off is bound to the images and the confinement, and to nothing else', async () => {
+  const digestOf = async (text) => (await scanFiles({ 'compose.yaml': text })).assertion('6.3/direct-blocked').digest;
+  const signed = await digestOf(orders('volumes: ["./a:/a"]'));
+  expect(signed).toMatch(/^sha256:/);
+  expect(await digestOf(`# moved\n${orders('volumes: ["./a:/a"]', 'environment: [A=1]')}`)).toBe(signed);
+  for (const changed of [orders().replace(':1', ':2'), orders('ports: ["80:80"]'), orders() + block('b', 'image: b')]) {
+    expect(await digestOf(changed)).not.toBe(signed);
+  }
+});
+
+test.each([
+  ['the baseline', { transport: 'stdio' }, ['command: serve --transport http']],
+  ['a command behind a published port', undefined, ['command: bridge -- serve --transport stdio', 'ports: ["80:80"]']],
+])('%s cannot make an HTTP server a stdio one', async (_, baseline, lines) => {
+  expect((await scanFiles({ 'compose.yaml': orders(...lines) }, { baseline })).check('9.1').status).toBe(
+    'non-compliant',
+  );
+});
+
+test('no declared sandbox holds a privileged container', async () => {
+  const result = await scanFiles(
+    { 'compose.yaml': orders('privileged: true', 'user: root') },
+    { declare: { fileConfinement: 'other' } },
+  );
+  expect(result.assertion('9.2/mechanism').status).toBe('non-compliant');
+});
+
 test('a declared firewall leaves open egress to a person', async () => {
   const result = await scanFiles({ 'compose.yaml': orders() }, { declare: { egressFirewall: true } });
   expect(result.assertion('6.3/egress-policy')).toMatchObject({ status: 'undecided', attestable: true });

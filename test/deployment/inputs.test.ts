@@ -78,10 +78,15 @@ test('with only a URL, no isolation assertion is decided', async () => {
 });
 
 test("a third party's server is out of scope", async () => {
-  const result = await scanFiles({ 'a.yaml': COMPOSE }, { declare: { selfHosted: false } });
+  const result = await scanFiles({}, { declare: { selfHosted: false, gateway: false } });
   expect(['4.2.1', '6.3', '9.1', '9.2', '9.3'].map((id) => result.check(id).status)).toEqual(
     Array(5).fill('not-applicable'),
   );
+});
+
+test('a breach in a given manifest outweighs that', async () => {
+  const result = await scanFiles({ 'a.yaml': COMPOSE }, { declare: { selfHosted: false } });
+  expect(result.check('9.1').status).toBe('non-compliant');
 });
 
 test('a config can fail the bind address, but not pass it', async () => {

@@ -3,6 +3,9 @@ import { MISSING, stated, testAssertion } from '../support/evidence.ts';
 
 const [good, bad] = [container({ readOnlyRoot: true }), container({ readOnlyRoot: false })];
 const process = running({ readOnlyRoot: true });
+const [NAMED, image] = [{ workloads: ['a/server'] }, stated('orders:1')];
+const server = (workload) => ({ ...workload, container: 'server' });
+const sidecar = (workload) => ({ ...workload, container: 'sidecar' });
 const over = (workloads, more?) => ({ deployment: deployed(workloads, more) });
 
 testAssertion('9.1/read-only-root', [
@@ -11,14 +14,41 @@ testAssertion('9.1/read-only-root', [
   ['one container does not', over([good, bad]), 'non-compliant'],
   ['one container does not say', over([good, container()]), 'undecided'],
   ['manifests that may not be deployed', over([good], { declare: { manifestsDeployed: undefined } }), 'undecided'],
-  ['a gap holds back a pass', over([good], { gaps: [GAP] }), 'undecided', /^A template was not read\.$/],
+  [
+    'a gap holds back a pass',
+    over([good], { gaps: [GAP] }),
+    'undecided',
+    /^A template was not read\. Judged 1 of 2 containers; 1 unread\.$/,
+  ],
   ['a gap hides no breach', over([bad], { gaps: [GAP] }), 'non-compliant'],
   ['a breach behind a profile', over([good, { ...bad, isOptional: true }]), 'undecided', 'only with a profile'],
   ['every service is behind a profile', over([{ ...bad, isOptional: true }]), 'non-compliant'],
   ['the process outranks its one container', over([bad], { process }), 'compliant', 'say otherwise'],
   ['the process may be the other container', over([good, bad], { process }), 'undecided', 'another container'],
   ['the process cannot be two containers', over([bad, bad], { process }), 'non-compliant'],
-  ['six breaches', over([1, 2, 3, 4, 5, 6].map((n) => ({ ...bad, label: `Pod ${n}` }))), 'non-compliant', 'And 2 more'],
+  ['six breaches', over([1, 2, 3, 4, 5, 6].map((n) => ({ ...bad, label: `Pod ${n}` }))), 'non-compliant', 'And 1 more'],
+  ['the process cannot speak for a silent neighbour', over([good, container()], { process }), 'undecided'],
+  ['nor for what was not read', over([good], { process, gaps: [GAP] }), 'undecided'],
+  ['nor where nothing else was read', over([], { process, gaps: [GAP] }), 'undecided'],
+  [
+    'it speaks for the named server',
+    over([server(container()), sidecar(good)], { process, declare: NAMED }),
+    'compliant',
+  ],
+  ['and not for its sidecar', over([server(good), sidecar(bad)], { process, declare: NAMED }), 'non-compliant'],
+  ['the process belies the manifests', over([good], { mismatch: fact('root').evidence }), 'undecided', 'less confined'],
+  [
+    'a neighbour is left out',
+    over([good], { leftOut: [{ ...bad, name: 'b' }], declare: NAMED }),
+    'compliant',
+    '1 exempt',
+  ],
+  [
+    'a copy of the server is left out',
+    over([{ ...good, image }], { leftOut: [{ ...bad, name: 'b', image }], declare: NAMED }),
+    'undecided',
+    "the server's image",
+  ],
 ]);
 
 const runsAs = (account, approved?) => ({ ...over([container({ account })]), approved: approved && stated(approved) });
@@ -57,6 +87,11 @@ testAssertion('6.3/egress-policy', [
   ['an unlisted destination', egress([closed], []), 'non-compliant'],
   ['no list', egress([closed]), 'undecided'],
   ['an open network behind a declared firewall', egress([open], [], { egressFirewall: true }), 'undecided', 'firewall'],
+  [
+    'the launch command, though another workload is named',
+    egress([{ ...open, name: 'b', isLaunched: true }, closed], ['192.0.2.10'], { workloads: ['a'] }),
+    'non-compliant',
+  ],
   ['the open workload may be the proxy', egress([open, closed], ['192.0.2.10']), 'undecided', 'which workload'],
 ]);
 
@@ -70,6 +105,7 @@ testAssertion('6.3/attempts-logged', [
   ['only the allowed one', logged('CONNECT a.example.com:443'), 'non-compliant', 'lacks the blocked'],
   ['only the blocked one', logged('DENY b.example.com'), 'non-compliant', 'lacks the allowed'],
   ['neither', logged(), 'undecided'],
+  ['a rule that names both', logged('allow a.example.com deny b.example.com'), 'undecided'],
 ]);
 
 const reachedBy = (...ways) => ({
@@ -78,9 +114,10 @@ const reachedBy = (...ways) => ({
 });
 
 testAssertion('9.1/gateway-only', [
-  ['one peer', reachedBy('peer'), 'compliant'],
+  ['one gateway', reachedBy('gateway'), 'compliant'],
+  ['one neighbour', reachedBy('peer'), 'undecided', 'only a gateway'],
   ['every address', reachedBy('peer', 'every-address'), 'non-compliant'],
-  ['two ways in', reachedBy('peer', 'loopback'), 'undecided', 'Not all'],
+  ['two ways in', reachedBy('gateway', 'loopback'), 'undecided', 'Not all'],
   ['no way in', reachedBy(), 'undecided', 'no way in'],
 ]);
 

@@ -199,6 +199,11 @@ const CASES: [string, object[], Record<string, string>][] = [
     [deployment(), service({}), policy({ ingress: [{ from: [pods('gateway')] }] })],
     { '9.1/gateway-only': 'pass' },
   ],
+  ...['prometheus', 'payment-gateway'].map((app) => [
+    `only ${app} gets in`,
+    [deployment(), policy({ ingress: [{ from: [pods(app)] }] })],
+    { '9.1/gateway-only': 'undecided' },
+  ]),
   [
     'two peers get in',
     [deployment(), policy({ ingress: [{ from: [pods('gateway'), pods('other')] }] })],

@@ -105,7 +105,7 @@ test.each([
       '9.1/capabilities': 'pass',
       '9.1/no-new-privileges': 'pass',
       '9.1/kernel-profiles': 'pass',
-      '9.1/gateway-only': 'pass',
+      '9.1/gateway-only': 'undecided',
     },
   ],
   [

@@ -26,12 +26,14 @@ export function targetDeclaring(declare = {}) {
 export const GAP = undecided('A template was not read.', 'rendered manifests');
 
 /** The manifests count as deployed unless `declare` says otherwise. */
-export function deployed(workloads: object[], { process, declare = {}, gaps = [] } = {}) {
+export function deployed(workloads: object[], { process, declare = {}, gaps = [], leftOut = [], mismatch } = {}) {
   return {
     target: targetDeclaring({ manifestsDeployed: true, ...declare }),
     process: process ? found(process) : MISSING,
     workloads: workloads.length > 0 ? found(workloads) : MISSING,
     gaps,
+    leftOut,
+    mismatch,
     isLaunched: false,
   };
 }

@@ -1,9 +1,7 @@
 import {
+  type Attempt,
   allOf,
   attempt,
-  bytesOf,
-  type ConfigKey,
-  type ConfigValue,
   connection,
   core,
   count,
@@ -12,47 +10,26 @@ import {
   errored,
   fail,
   INPUT,
-  isFiniteLimit,
-  isObject,
-  type OldSettingRule,
-  oldJudgeSetting,
+  judgePart,
   operator,
-  optional,
   overHttp,
   pass,
-  quote,
   requireAnswer,
-  type Source,
   source,
   supporting,
-  target,
+  surelyOverStdio,
   undecided,
   type Verdict,
 } from '../../../src/check.ts';
-import { burst, isAccepted, keys, type OversizedRequest, oversizedAtBackend, oversizedRequest } from './load-probes.ts';
-
-const QUOTA_WORDS = /quota|rate.?limit|too many|throttl|limit (?:exceeded|reached)/i;
-/** A smaller number is surely counted in another unit, which only the name of its key tells. */
-const SMALLEST_CAP_IN_BYTES = 1024;
-
-interface Limit extends Partial<ConfigValue> {
-  verdict: Verdict;
-}
-
-/** Never halts, so that one missing mapping does not hide a breach at another. */
-function limit(key: ConfigKey, name: string): Source<Limit> {
-  const rule: OldSettingRule = {
-    isGood: (value) => (isObject(value) || Array.isArray(value) ? undefined : isFiniteLimit(value)),
-    ifGood: (_, value) => `The config sets ${name} to ${quote(value)}.`,
-    ifBad: (_, value) =>
-      `The config ${value === undefined ? `does not set ${name}` : `sets ${name} to ${quote(value)}, which is no limit`}.`,
-    ifUnreadable: `The filter for ${name} selects more than one value.`,
-  };
-  return source({
-    needs: { read: attempt(operator.oldMapped(key)) },
-    collect: ({ read }) => ({ ...read.value, verdict: oldJudgeSetting(key, read, rule) }),
-  });
-}
+import { keys, type Limit, limits, noModel } from './limits.ts';
+import {
+  burst,
+  isAccepted,
+  isQuotaRefusal,
+  type OversizedRequest,
+  oversizedAtBackend,
+  oversizedRequest,
+} from './load-probes.ts';
 
 /** Everything that came back in this scan. It contacts no server that was not contacted anyway. */
 const repliesSeen = source({
@@ -93,30 +70,30 @@ If the server calls a model, set a token budget per request and per workload. In
       needs: { oversizedRequest },
       judge: (seen) => judgeOversized(seen.oversizedRequest),
     }),
+    'stdio-request-cap': core({
+      expects: 'A stdio server, which has no HTTP 413 to show it, sets a limit on the size of a request.',
+      needs: { surelyOverStdio, application: limits.body },
+      judge: ({ application }) => application.verdict,
+    }),
     'both-layers': supporting({
       expects: 'Both the proxy and the application limit the size of a request body.',
       needs: {
-        target,
-        proxy: limit(keys.config.proxyBodyLimit, "the proxy's body limit"),
-        application: limit(keys.config.bodyLimit, "the application's body limit"),
+        proxy: limits.proxyBody,
+        application: limits.body,
         front: attempt(oversizedRequest),
-        back: optional(oversizedAtBackend),
+        back: attempt(oversizedAtBackend),
       },
-      judge({ target: { endpoint, settings }, proxy, application, front, back }) {
-        if (endpoint?.kind === 'stdio' || settings.declare?.gateway === false) return application.verdict;
-        // The application's own limit may lie above the proxy's, out of this probe's reach.
-        const isInReach = back && (back.probe.status === 413 || (capInBytes(application.value) ?? 0) <= back.bytes);
-        const atBackend = isInReach && judgeOversized(back);
-        if (!atBackend || atBackend.status === 'undecided') return allOf([proxy.verdict, application.verdict]);
-        const atFront = proxy.evidence ? proxy.verdict : (front.halted ?? judgeOversized(front.value));
-        return allOf([atFront, atBackend]);
+      judge({ proxy, application, front, back }) {
+        // Only stdio has no endpoint to send the large body to, and so no proxy.
+        if (front.halted?.status === 'not-applicable') return application.verdict;
+        return allOf([judgeProxy(proxy, front, back), judgeApplication(application, front, back)]);
       },
     }),
     'response-caps': core({
       expects: 'Whole responses and each streamed message have a size limit.',
       needs: {
-        whole: limit(keys.config.responseLimit, 'the limit on responses'),
-        streamed: limit(keys.config.streamMessageLimit, 'the limit on streamed messages'),
+        whole: limits.response,
+        streamed: limits.streamMessage,
         replies: repliesSeen,
       },
       judge: ({ whole, streamed, replies }) =>
@@ -127,26 +104,20 @@ If the server calls a model, set a token budget per request and per workload. In
     }),
     'token-budgets': supporting({
       expects: 'Calls to a model have a token budget per request and per workload.',
-      needs: {
-        callsModel: operator.unlessRuledOut('callsModel', 'the server calls no model'),
-        request: limit(keys.config.requestTokenBudget, 'the token budget per request'),
-        workload: limit(keys.config.workloadTokenBudget, 'the token budget per workload'),
-      },
+      unlessDeclared: [noModel],
+      needs: { request: limits.requestTokens, workload: limits.workloadTokens },
       judge: ({ request, workload }) => allOf([request.verdict, workload.verdict]),
     }),
     'quotas-set': core({
-      expects: 'Each principal, and each tenant if there are any, has a quota apart from the global limit.',
+      expects: 'Apart from the global limit, there is a quota per principal, and per tenant if there are any.',
       needs: {
         overHttp,
-        principal: limit(keys.config.principalQuota, 'the quota per principal'),
-        tenant: limit(keys.config.tenantQuota, 'the quota per tenant'),
+        principal: limits.principal,
+        tenant: limits.tenant,
         tenants: attempt(operator.declared(keys.declare.tenants)),
       },
-      judge({ principal, tenant, tenants }) {
-        if (tenants.value?.value === false)
-          return allOf([principal.verdict, pass('Declared: there are no tenants.', tenants.value)]);
-        return allOf([principal.verdict, tenant.evidence ? tenant.verdict : (tenants.halted ?? tenant.verdict)]);
-      },
+      judge: ({ principal, tenant, tenants }) =>
+        allOf([principal.verdict, tenant.isMapped ? tenant.verdict : (tenants.halted ?? tenant.verdict)]),
     }),
     'quota-enforced': supporting({
       expects: 'A caller past its quota gets a clear error, while another caller is still served.',
@@ -163,7 +134,7 @@ If the server calls a model, set a token budget per request and per workload. In
 
         const seen = `${last.label} got ${last.result ? 'a tool error' : last.outcome}`;
         if (!isQuotaRefusal(last)) {
-          if (last.failure || sent.length === 1) return errored(`${seen}.`, last);
+          if (last.is('unanswered') || sent.length === 1) return errored(`${seen}.`, last);
           const why = `${seen}, which does not say that a quota ran out.`;
           return undecided(why, 'HTTP 429, or an error that names the quota', last);
         }
@@ -177,7 +148,7 @@ If the server calls a model, set a token budget per request and per workload. In
 
 function judgeOversized({ control, probe, bytes, limit: stated }: OversizedRequest): Verdict {
   const seen = `${probe.description}.`;
-  if (probe.status === 413) return pass(`${probe.label} got HTTP 413.`, control, probe);
+  if (probe.status === 413 && !probe.result) return pass(`${probe.label} got HTTP 413.`, control, probe);
   if (probe.result && stated !== undefined) return fail(`${seen} The stated limit is not enforced.`, control, probe);
   if (probe.result) {
     const why = `${seen} That shows only that any limit is above ${bytes} bytes.`;
@@ -188,9 +159,30 @@ function judgeOversized({ control, probe, bytes, limit: stated }: OversizedReque
   return undecided(`${seen} That is not a clear refusal of its size.`, 'HTTP 413 for the large body', control, probe);
 }
 
-function capInBytes(value: unknown): number | undefined {
-  const bytes = bytesOf(value) ?? 0;
-  return bytes >= SMALLEST_CAP_IN_BYTES ? bytes : undefined;
+type Sent = Attempt<OversizedRequest>;
+
+/** What the large body says against a limit in the config: it was served although it is larger, or it was lost. */
+function against({ verdict, bytes: cap }: Limit, { value: sent, halted }: Sent): Verdict[] {
+  if (!sent) return halted.status === 'error' ? [halted] : [];
+  const { control, probe, bytes } = sent;
+  if (probe.result && cap !== undefined && cap <= bytes) {
+    return [fail(`${verdict.message} Yet ${probe.description}.`, control, probe, ...verdict.evidence)];
+  }
+  return [judgePart(() => judgeOversized(sent))].filter(({ status }) => status === 'error');
+}
+
+/** The scanned URL is known to lead through a proxy only where another one leads past it. */
+function judgeProxy(proxy: Limit, front: Sent, back: Sent): Verdict {
+  if (!back.value) return proxy.verdict;
+  if (proxy.isMapped) return allOf([proxy.verdict, ...against(proxy, front)]);
+  return front.halted ?? judgePart(() => judgeOversized(front.value));
+}
+
+/** Its own limit may lie above the proxy's, so a large body that it serves is a breach only beside a lower limit. */
+function judgeApplication(application: Limit, front: Sent, back: Sent): Verdict {
+  const { value: atBackend } = back;
+  if (atBackend?.probe.status === 413 && !atBackend.probe.result) return judgeOversized(atBackend);
+  return allOf([application.verdict, ...against(application, back), ...against(application, front)]);
 }
 
 function largestStreamedMessage({ isStream, messages, response, bytes }: Exchange): number {
@@ -199,17 +191,13 @@ function largestStreamedMessage({ isStream, messages, response, bytes }: Exchang
   return Math.min(bytes, Math.max(...sizes));
 }
 
-function judgeCap({ verdict, value }: Limit, seen: readonly Exchange[], sizeOf: (reply: Exchange) => number): Verdict {
-  const cap = verdict.status === 'compliant' ? capInBytes(value) : undefined;
+function judgeCap(
+  { verdict, bytes: cap }: Limit,
+  seen: readonly Exchange[],
+  sizeOf: (reply: Exchange) => number,
+): Verdict {
   const over = cap !== undefined && seen.find((reply) => sizeOf(reply) > cap);
   if (!over) return verdict;
   const message = `${verdict.message} Yet ${over.label} got ${sizeOf(over)} bytes in one piece.`;
   return fail(message, over, ...verdict.evidence);
-}
-
-/** MCP fixes no code for it, so a refusal other than 429 has to say what it is about. */
-function isQuotaRefusal(exchange: Exchange): boolean {
-  const { status, error, result, text } = exchange;
-  if (isAccepted(exchange)) return false;
-  return status === 429 || QUOTA_WORDS.test(JSON.stringify([error, result?.content, text?.slice(0, 4096)]));
 }

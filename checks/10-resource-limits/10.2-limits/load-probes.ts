@@ -5,7 +5,6 @@ import {
   attempt,
   auth,
   type Comparison,
-  defineKeys,
   type Exchange,
   halt,
   httpServer,
@@ -16,35 +15,14 @@ import {
   optional,
   overHttp,
   probes,
+  requireAnswer,
   requireServed,
   type Source,
   source,
   type Target,
   undecided,
 } from '../../../src/check.ts';
-
-export const keys = defineKeys({
-  tools: { metered: 'A harmless, cheap tool that `probe.quota` counts. Default: a list request.' },
-  declare: { tenants: 'Whether callers belong to tenants.' },
-  probe: {
-    maxRequestBytes: ({ positiveInteger }) =>
-      positiveInteger.describe('The limit on request bodies. `--active` tests one of up to 10 MiB.'),
-    quota: ({ keys, positiveInteger, seconds }) =>
-      keys({ requests: positiveInteger, seconds }).describe(
-        "The first identity's quota. `--active` uses it up, if it is 100 requests or fewer.",
-      ),
-  },
-  config: {
-    proxyBodyLimit: "The proxy's limit on request bodies.",
-    bodyLimit: "The application's limit on request bodies.",
-    responseLimit: 'The limit on a whole response, in bytes or with a unit.',
-    streamMessageLimit: 'The limit on one streamed message, in bytes or with a unit.',
-    requestTokenBudget: 'The model tokens that one request may spend.',
-    workloadTokenBudget: 'The model tokens that one workload may spend.',
-    principalQuota: 'The quota of each principal; not a global or per-address limit.',
-    tenantQuota: 'The quota of each tenant.',
-  },
-});
+import { keys } from './limits.ts';
 
 const DEFAULT_BODY_BYTES = 2 ** 20;
 const MAX_BODY_BYTES = 10 * 2 ** 20;
@@ -99,6 +77,23 @@ export function isAccepted({ result }: Exchange): boolean {
   return result !== undefined && result.isError !== true;
 }
 
+/** Whole phrases, since "too many", "limit" and "quota" also stand in errors about files, depth or a broken limiter. */
+const QUOTA_PHRASES = [
+  /(?<!(?:disk|storage) ?)quota(?: \w+){0,4} ?(?:exceeded|exhausted|reached|used up)/,
+  /(?:exceeded|exhausted|over|out of|insufficient) ?(?:\w+ ){0,3}(?<!(?:disk|storage) )(?:quota|rate ?limit)/,
+  /rate ?limit(?:ed|(?: \w+){0,3} ?(?:exceeded|reached|hit)\b)/,
+  /too ?many ?(?:requests|calls)|throttled/,
+];
+
+/** MCP fixes no code for it, so a refusal other than 429 has to say what it is about. */
+export function isQuotaRefusal(exchange: Exchange): boolean {
+  const { status, error, result, text } = exchange;
+  if (isAccepted(exchange)) return false;
+  const written = JSON.stringify([error, result?.content, text]).slice(0, 4096);
+  const words = written.toLowerCase().replace(/[^a-z\d]+/g, ' ');
+  return status === 429 || QUOTA_PHRASES.some((phrase) => phrase.test(words));
+}
+
 /** A burst may straddle two windows, or meet a bucket that refills. Neither lets more than twice the quota through. */
 function burstSize(quota: number): number {
   return 2 * quota + 1;
@@ -136,8 +131,10 @@ export const burst = source({
       needsNoControl: true,
     });
     const other = await openSession({ as: 'otherToken' });
+    if (other.handshake) requireAnswer(other.handshake);
     const otherBefore = await other.session.send(call('as the second identity, before the burst'));
     if (!isAccepted(otherBefore)) {
+      if (!isQuotaRefusal(otherBefore)) requireAnswer(otherBefore);
       const why = `The second identity was not served even before the burst: it got ${otherBefore.outcome}.`;
       halt(undecided(why, 'a second identity that may send this request', otherBefore));
     }

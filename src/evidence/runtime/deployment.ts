@@ -1,13 +1,15 @@
 /** What `--pid` shows of the running server, alone and together with the manifests and the launch command. */
 
-import { type Attempt, attempt, optional, source, target } from '../../define/source.ts';
+import { type Attempt, attempt, optional, type Source, source, target } from '../../define/source.ts';
+import type { Evidence } from '../../model/report.ts';
 import { halt, INPUT, observed, undecided, type Verdict } from '../../model/verdict.ts';
-import type { Fact } from '../../readers/confinement/model.ts';
+import type { Confinement, Fact } from '../../readers/confinement/model.ts';
 import type { Workload, Written } from '../../readers/manifests/model.ts';
 import type { RunningProcess } from '../../readers/process/read.ts';
 import type { Target } from '../../settings/target.ts';
 import { launch } from '../clients/launch.ts';
 import { gapsIn, manifests, workloads } from './manifests.ts';
+import { subjectOfWorkloads } from './subject.ts';
 
 export const PROCESS_RIGHTS = `${INPUT.pid}, scanning as the server's account or as root`;
 
@@ -38,6 +40,10 @@ export interface Deployment {
   target: Target;
   process: Attempt<RunningProcess>;
   workloads: Attempt<Workload[]>;
+  /** The other workloads of the manifests: images that are run elsewhere, and those that the operator did not name. */
+  leftOut: Workload[];
+  /** What shows that the running process is none of the workloads, so that the manifests are not what runs. */
+  mismatch?: Evidence;
   /** What could not be read of the manifests. */
   gaps: Verdict[];
   /** The workload is a container that a client config starts, which is how it runs by definition. */
@@ -46,8 +52,26 @@ export interface Deployment {
   plainLaunch?: Written<string[]>;
 }
 
-/** Never halts: each judge says what it lacks. */
-export const deployment = source({
+/** A protection that the workload promises, and the process plainly lacks. */
+function shortfallOf(running: Confinement, written: Confinement): Evidence | undefined {
+  const { account, readOnlyRoot, noNewPrivileges, seccomp, fileView } = running;
+  const shortfalls = [
+    account.value?.isRoot && written.account.value?.isRoot === false && account,
+    readOnlyRoot.value === false && written.readOnlyRoot.value && readOnlyRoot,
+    noNewPrivileges.value === false && written.noNewPrivileges.value && noNewPrivileges,
+    seccomp.value === 'off' && (written.seccomp.value ?? 'off') !== 'off' && seccomp,
+    fileView.value === 'host' && (written.fileView.value ?? 'host') !== 'host' && fileView,
+  ];
+  return shortfalls.flatMap((fact) => (fact ? [fact.evidence] : []))[0];
+}
+
+function mismatchOf(running: Confinement | undefined, found: Workload[]): Evidence | undefined {
+  const shortfalls = running ? found.map((workload) => shortfallOf(running, workload)) : [];
+  return shortfalls.every(Boolean) ? shortfalls[0] : undefined;
+}
+
+/** Never halts: each judge says what it lacks. An attestation that rests on it is bound to the workloads. */
+export const deployment: Source<Deployment> = source({
   needs: {
     target,
     process: attempt(runningProcess),
@@ -55,8 +79,17 @@ export const deployment = source({
     read: attempt(manifests),
     launch: optional(launch),
   },
-  async collect({ launch: command, read, ...others }): Promise<Deployment> {
-    const gathered = { ...others, gaps: read.value ? gapsIn(read.value) : [], isLaunched: false };
+  subject: ({ workloads: { value: found } }: Deployment) => found && subjectOfWorkloads(found),
+  async collect({ launch: command, read, ...others }, scan): Promise<Deployment> {
+    const found = new Set(others.workloads.value);
+    const leftOut = read.value?.workloads.filter((workload) => !found.has(workload)) ?? [];
+    const mismatch = mismatchOf(others.process.value, [...found]);
+    if (mismatch && others.target.settings.declare?.manifestsDeployed) {
+      scan.note(
+        `declare.manifestsDeployed is true, but the process does not match the manifests: ${mismatch.summary}.`,
+      );
+    }
+    const gathered = { ...others, leftOut, mismatch, gaps: read.value ? gapsIn(read.value) : [], isLaunched: false };
     // A command that was handed to the scanner says nothing of how the real host starts the server.
     if (!command || command.from === 'command') return gathered;
     const { words, evidence, block } = command;
@@ -66,6 +99,7 @@ export const deployment = source({
     const plainLaunch = block?.sandboxEnabled === true ? undefined : { value: words, evidence };
     if (!container) return { ...gathered, plainLaunch };
     const running = gathered.workloads.value?.filter(({ kind }) => kind !== 'dockerfile') ?? [];
-    return { ...gathered, isLaunched: running.length === 0, workloads: { value: [container, ...running] } };
+    const value = [{ ...container, isLaunched: true }, ...running];
+    return { ...gathered, isLaunched: running.length === 0, workloads: { value } };
   },
 });

@@ -24,20 +24,38 @@ export interface FileScope {
 const OWN_FOLDER =
   /^--?(?:directory|project|prefix|cwd|python|from|with[\w-]*|cache-dir|env-file|config[\w-]*|cp|classpath|C)$/;
 
+const FOLDER_FLAG = /dir|folder|root|path|repo|workspace/i;
+/** Any other ending may be a folder's too, as in `/srv/example.com`. */
+const FILE_ENDING =
+  /\.(?:[cm]?[jt]s|py|rb|php|sh|jar|dll|exe|json\w?|ya?ml|toml|ini|conf|env|log|pem|crt|key|db|sqlite3?)$/i;
+
 function folderArgumentsIn(command: Written<string[]>): Fact<string>[] {
   const [, ...words] = unwrap(command.value);
   return words.flatMap((word, index) => {
     const [[option]] = readOptions([word], () => false);
     const flag = option?.flag ?? words[index - 1] ?? '';
     const path = withHomeAsTilde(option ? (option.value ?? '') : word);
-    const isPath = /^(?:\/(?!\/)|~(?:$|[\\/])|[a-z]:[\\/])/i.test(path) && !path.includes('$');
-    // A name with an extension is a script or a settings file; `/mcp` after --path is a route.
-    const isFolder =
-      exposureOf(path) !== undefined ||
-      (!/[^\\/]\.\w+$/.test(path) && !/^\/(?:mcp|sse|api|messages?|health)\b|[\\/]bin[\\/]/.test(path));
-    const isRoute = /url|uri|endpoint|route|base-?path/i.test(flag.startsWith('-') ? flag : '');
-    if (!isPath || !isFolder || isRoute || OWN_FOLDER.test(flag) || isSecretName(flag)) return [];
-    return [restated(command, path, `an argument names ${path}`)];
+    const isAfterFlag = flag.startsWith('-');
+    const isRoute =
+      /^\/(?:mcp|sse|api|messages?|health)\b/.test(path) ||
+      (isAfterFlag && /url|uri|endpoint|route|base-?path/i.test(flag));
+    const isProgramOrFile = !exposureOf(path) && (FILE_ENDING.test(path) || /[\\/]bin[\\/]/.test(path));
+    if (isRoute || isProgramOrFile || OWN_FOLDER.test(flag) || isSecretName(flag)) return [];
+    const isAbsolute = /^(?:\/(?!\/)|~(?:$|[\\/])|[a-z]:[\\/])/i.test(path);
+    if (isAbsolute && !path.includes('$')) {
+      if (exposureOf(path) || !/[^\\/]\.\w+$/.test(path)) return [restated(command, path, `an argument names ${path}`)];
+      return [restated<string>(command, undefined, `an argument names ${path}, which may be a file or a folder`)];
+    }
+    const mayBeFolder =
+      /^\.\.?(?:$|[\\/])/.test(path) || (path.startsWith('$') && (!isAfterFlag || FOLDER_FLAG.test(flag)));
+    if (!isAbsolute && !mayBeFolder) return [];
+    return [
+      restated<string>(
+        command,
+        undefined,
+        'an argument is a relative path or holds a variable, so its folder is not known',
+      ),
+    ];
   });
 }
 

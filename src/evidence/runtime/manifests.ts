@@ -10,7 +10,8 @@ export const RENDERED_MANIFESTS = `${INPUT.manifest} with rendered, complete man
 
 /** Those that may be the server itself: no init container, and no sidecar if `names` leaves it out. */
 export function serversAmong(all: Workload[], names: string[]): Workload[] {
-  const lasting = all.filter((workload) => !workload.isInit && (names.length === 0 || isCalled(workload, ...names)));
+  const isNamed = (workload: Workload): boolean => names.length === 0 || isCalled(workload, ...names);
+  const lasting = all.filter((workload) => workload.isLaunched || (!workload.isInit && isNamed(workload)));
   return lasting.length > 0 ? lasting : all;
 }
 
@@ -30,7 +31,7 @@ export const manifests = source({
   },
 });
 
-/** Undecided if part of the manifests could not be read. Give it to `oldJudgeEach` or `oldJudgeSet` as `unread`. */
+/** Undecided if part of the manifests could not be read. Give it to `judgeEach` or `judgeSet` as `unread`. */
 export function gapsIn({ gaps }: Manifests): Verdict[] {
   return gaps.map((gap) => undecided(`In ${gap.file}, ${gap.summary}.`, RENDERED_MANIFESTS, gap));
 }

@@ -2,7 +2,7 @@
 
 import type { Stats } from 'node:fs';
 import { realpath, stat } from 'node:fs/promises';
-import { posix } from 'node:path';
+import { posix, resolve } from 'node:path';
 import { source } from '../../define/source.ts';
 import { halt, INPUT, undecided } from '../../model/verdict.ts';
 import { isWithin } from '../../readers/confinement/host-paths.ts';
@@ -22,8 +22,14 @@ export interface SentinelTest {
   outside: { path: string; file?: Stats; attempts: { path: string; file: Stats; outcome: string }[] };
 }
 
+/** The settings shorten a path inside the working folder, which the server and the kernel's log do not share. */
+export const sentinels = source({
+  needs: { named: probeInput('sentinels') },
+  collect: ({ named }) => ({ ...named, inside: resolve(named.inside), outside: resolve(named.outside) }),
+});
+
 export const sentinelTest = source({
-  needs: { sentinels: probeInput('sentinels'), deployment },
+  needs: { sentinels, deployment },
   async collect({ sentinels: { inside, outside, account }, deployment: evidence }): Promise<SentinelTest> {
     const { value: running, halted } = evidence.process;
     if (halted && evidence.target.settings.pid !== undefined) halt(halted);

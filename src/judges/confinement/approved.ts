@@ -5,14 +5,13 @@ import { type Gathered, optional } from '../../define/source.ts';
 import { approved } from '../../evidence/operator/baseline.ts';
 import { type Deployment, deployment } from '../../evidence/runtime/deployment.ts';
 import type { FileScope } from '../../evidence/runtime/file-scope.ts';
-import { fail, INPUT, pass, undecided, type Verdict } from '../../model/verdict.ts';
+import { allOf, fail, INPUT, pass, undecided, type Verdict } from '../../model/verdict.ts';
 import { listSome } from '../../model/words.ts';
 import { exposureOf, isWithin } from '../../readers/confinement/host-paths.ts';
 import { ALL_CAPABILITIES, type Confinement, capabilityName, type Fact } from '../../readers/confinement/model.ts';
 import { CLUSTER_DNS, isWithinNetwork } from '../../readers/confinement/networks.ts';
-import { oldJudgeSet } from '../old-items.ts';
 import { perContainer } from './deployment.ts';
-import { describeFacts, failOn, inDoubt, passOn, type Subject, undecidedOn } from './facts.ts';
+import { describeFacts, failOn, inDoubt, passOn, restingOn, type Subject, undecidedOn } from './facts.ts';
 
 export const approvedAccount = optional(approved('account'));
 export const capabilityNeeds = { allowed: optional(approved('linuxCapabilities')) };
@@ -57,10 +56,14 @@ export function judgeEgress(subject: Confinement, gathered: Gathered<typeof egre
   return passOn(subject, [egress, ...egress.value], '', destinations);
 }
 
+/** A manifest shows only its own layer of the network, so an open way out is an inference. */
 function unlessFirewall(breach: Verdict, { target }: Deployment): Verdict {
   if (!target.settings.declare?.egressFirewall) return breach;
   const declared = target.citeSetting(['declare', 'egressFirewall'], 'a firewall is declared');
-  return inDoubt(breach, 'A firewall is declared, which the scanner cannot see.', INPUT.attestation, declared);
+  return restingOn(
+    inDoubt(breach, 'A firewall is declared, which the scanner cannot see.', INPUT.attestation),
+    declared,
+  );
 }
 
 /** A grant must lie inside an approved path. The root, a home and the runtime's socket never do. */
@@ -87,5 +90,5 @@ export function judgeMountView(subject: Confinement, scope: FileScope): Verdict 
   const { fileView, mounts } = subject;
   const ending = mounts.length > 0 ? '.' : ', with no path of the host mounted.';
   const view = pass(describeFacts(subject, [fileView]) + ending, fileView);
-  return oldJudgeSet({ verdicts: [view, ...mounts.map((mount) => judgeGrant(subject, mount, scope))] });
+  return allOf([view, ...mounts.map((mount) => judgeGrant(subject, mount, scope))]);
 }

@@ -2,51 +2,23 @@
 
 import type { Assertion } from '../../define/check.ts';
 import type { Gathered, Needs } from '../../define/source.ts';
+import { citeDeclared } from '../../evidence/operator/declarations.ts';
 import { type Deployment, deployment } from '../../evidence/runtime/deployment.ts';
-import { serversAmong } from '../../evidence/runtime/manifests.ts';
 import { allOf, INPUT, judgePart, pass, undecided, type Verdict } from '../../model/verdict.ts';
 import type { Confinement } from '../../readers/confinement/model.ts';
 import type { Workload } from '../../readers/manifests/model.ts';
-import { oldJudgeEach, oldJudgeSet } from '../old-items.ts';
-import { inDoubt } from './facts.ts';
-
-/** A message need not have a sentence for each of fifty containers. */
-const MAX_NAMED = 4;
+import { judgeEach } from '../items.ts';
+import { inDoubt, restingOn } from './facts.ts';
+import { asDeployed, judgeServerWorkload, judgeWorkloads, serversIn } from './workloads.ts';
 
 export type Judge<Subject = Confinement> = (subject: Subject) => Verdict;
 
-/** A file can show a breach by itself. It shows compliance only if it is whole, and confirmed to be what runs. */
-export function asDeployed(written: Verdict, { target, gaps, isLaunched }: Deployment): Verdict {
-  if (written.status !== 'compliant' || isLaunched) return written;
-  const verdict = oldJudgeSet({ verdicts: [written], unread: gaps });
-  if (verdict.status !== 'compliant') return verdict;
-  if (!target.settings.declare?.manifestsDeployed) {
-    const setting = INPUT.setting('declare.manifestsDeployed');
-    return inDoubt(verdict, 'Nothing confirms that these manifests are what runs.', setting);
-  }
-  const declared = target.citeSetting(['declare', 'manifestsDeployed'], 'the manifests are declared to be what runs');
-  const message = `${verdict.message} This rests on the manifests, declared to be what runs.`;
-  return pass(message, declared, ...verdict.evidence);
-}
-
-/**
- * The verdict on the server alone, for what a gateway or a proxy beside it rightly does: publish a port, reach out.
- * Unless the settings say which workload is the server, it holds only if it holds for all.
- */
-export function judgeServerWorkload(all: Workload[], { target }: Deployment, judge: Judge<Workload>): Verdict {
-  const names = target.settings.declare?.workloads ?? [];
-  const verdicts = serversAmong(all, names).map((workload) => judgePart(() => judge(workload)));
-  const worst = oldJudgeSet({ verdicts, maxNamed: MAX_NAMED });
-  const isMixed = worst.status === 'non-compliant' && verdicts.some(({ status }) => status !== worst.status);
-  if (names.length > 0 || !isMixed) return worst;
-  return inDoubt(worst, 'It is not known which workload is the server.', INPUT.setting('declare.workloads'));
-}
-
-/** A service behind a Compose profile may never start, so its breach stands only once the operator names it. */
-function unlessOptional(workload: Workload, verdict: Verdict, { target, workloads }: Deployment): Verdict {
-  if (!workload.isOptional || verdict.status !== 'non-compliant') return verdict;
-  const stands = target.settings.declare?.workloads?.length || workloads.value?.every(({ isOptional }) => isOptional);
-  return stands ? verdict : inDoubt(verdict, 'It starts only with a profile.', INPUT.setting('declare.workloads'));
+/** What was seen leaves no room for a sandbox that the operator declares. */
+function rulesOutSandbox(subject: Confinement): boolean {
+  // Landlock and its like need one of these.
+  if ('pid' in subject) return subject.noNewPrivileges.value === false && subject.seccomp.value === 'off';
+  // Only privileged mode gives a container the host's files.
+  return 'image' in subject && subject.fileView.value === 'host';
 }
 
 /** A breach, unless a profile or a sandbox that the scanner cannot look into may still confine the server. */
@@ -56,13 +28,15 @@ export function unlessHiddenSandbox(
   { target }: Deployment,
   decidedBy: string = INPUT.attestation,
 ): Verdict {
-  const means = target.settings.declare?.fileConfinement;
   const { value: hasProfile, evidence } = subject.mandatoryAccess;
-  if (hasProfile ?? ('pid' in subject || means === 'mac')) {
+  if (hasProfile ?? 'pid' in subject) {
     return inDoubt(breach, `A profile may limit that: ${evidence.summary}.`, decidedBy, evidence);
   }
-  if (means !== 'other') return breach;
-  return inDoubt(breach, 'Another sandbox is declared, which the scanner cannot see.', decidedBy);
+  const means = target.settings.declare?.fileConfinement;
+  const isHidden = means === 'mac' ? hasProfile === undefined : means === 'other' && !rulesOutSandbox(subject);
+  if (!isHidden) return breach;
+  const why = `${means === 'mac' ? 'A profile' : 'Another sandbox'} is declared, which the scanner cannot see.`;
+  return restingOn(inDoubt(breach, why, decidedBy), citeDeclared(target, 'fileConfinement'));
 }
 
 export function nothingToJudge({ target: { settings }, process, workloads }: Deployment): Verdict {
@@ -71,28 +45,42 @@ export function nothingToJudge({ target: { settings }, process, workloads }: Dep
   return undecided('Neither a running process nor a manifest was given.', `${INPUT.pid} or ${INPUT.manifest}`);
 }
 
+/** The verdict on the running process as a set of one, where no manifest has a say. */
+export function asOnlyProcess(live: Verdict, unread: Verdict[] = []): Verdict {
+  return judgeEach([live], (verdict) => verdict, { noun: ['process', 'processes'], unread });
+}
+
 /** What the running process shows outranks the manifests. Every container counts, unless `scope` is the server. */
 export function judgeDeployment(evidence: Deployment, judge: Judge, scope?: 'server'): Verdict {
   const [running, found] = [evidence.process.value, evidence.workloads.value];
   const live = running && judgePart(() => judge(running));
-  if (!found) return live ?? nothingToJudge(evidence);
-  const judgeOne = (workload: Workload): Verdict => unlessOptional(workload, judge(workload), evidence);
-  const written =
-    scope === 'server'
-      ? judgeServerWorkload(found, evidence, judge)
-      : oldJudgeEach(found, judgeOne, { maxNamed: MAX_NAMED });
+  if (!found) return live ? asOnlyProcess(live, scope ? [] : evidence.gaps) : nothingToJudge(evidence);
+  const judgeWritten = scope ? judgeServerWorkload : judgeWorkloads;
+  const written = judgeWritten(evidence, judge);
   if (!live || live.status === 'undecided') return asDeployed(written, evidence);
-  if (live.status !== 'compliant' || written.status !== 'non-compliant') return live;
+  if (live.status !== 'compliant') return asOnlyProcess(live);
 
-  if (scope === 'server' || found.length === 1) {
-    const message = `${live.message} The manifests say otherwise, but the running process counts.`;
-    return pass(message, ...live.evidence, ...written.evidence);
+  const servers = serversIn(evidence);
+  const [server] = servers;
+  const isOneOfSeveral = servers.length > 1 && !(scope && !evidence.target.settings.declare?.workloads?.length);
+  if (!isOneOfSeveral) {
+    const stated = scope ? written : server && judgePart(() => judge(server));
+    const seen = stated?.status === 'non-compliant' ? outranking(live, stated) : live;
+    if (scope) return asOnlyProcess(seen);
+    const all = judgeWorkloads(evidence, (workload) => (workload === server ? seen : judge(workload)));
+    return found.length > 1 ? asDeployed(all, evidence) : all;
   }
   // The process is one container at most, and cannot speak for the others.
-  const breaches = found.filter((workload) => judgePart(() => judgeOne(workload)).status === 'non-compliant');
-  if (breaches.length > 1) return written;
+  const isInBreach = (workload: Workload): boolean => judgePart(() => judge(workload)).status === 'non-compliant';
+  const [breach, another] = (scope ? servers : found).filter(isInBreach);
+  if (written.status !== 'non-compliant' || another || breach?.isInit) return asDeployed(written, evidence);
   const why = `Process ${running?.pid} complies, but may be another container.`;
   return inDoubt(written, why, 'manifests that agree with the process', ...live.evidence);
+}
+
+function outranking(live: Verdict, breach: Verdict): Verdict {
+  const message = `${live.message} The manifests say otherwise, but the running process counts.`;
+  return pass(message, ...live.evidence, ...breach.evidence);
 }
 
 /** The `needs` and the `judge` of an assertion that `judgeDeployment` decides. The worst of several verdicts counts. */

@@ -1,25 +1,26 @@
 /** Assertions about who can reach the server over the network, shared by several checks. */
 
+import { isIP } from 'node:net';
 import type { Assertion } from '../../define/check.ts';
 import { type Gathered, optional } from '../../define/source.ts';
+import { mapped, type Setting } from '../../evidence/operator/config.ts';
 import { citeDeclared } from '../../evidence/operator/declarations.ts';
-import { oldMapped as mapped } from '../../evidence/operator/old-config.ts';
 import { type Deployment, deployment, PROCESS_RIGHTS } from '../../evidence/runtime/deployment.ts';
-import { isText } from '../../model/json.ts';
-import { fail, INPUT, pass, undecided, type Verdict } from '../../model/verdict.ts';
+import { asDeclared, INPUT, lacks, undecided, type Verdict } from '../../model/verdict.ts';
 import { quote } from '../../model/words.ts';
-import { reachOfAddress, restated, withoutPort } from '../../readers/confinement/model.ts';
-import { isUnresolved, type Workload } from '../../readers/manifests/model.ts';
+import { type Opening, reachOfAddress, restated, withoutPort } from '../../readers/confinement/model.ts';
+import type { Workload } from '../../readers/manifests/model.ts';
 import { portOf } from '../../readers/urls.ts';
-import { oldJudgeEach } from '../old-items.ts';
-import { asDeployed, type Judge, judgeServerWorkload, nothingToJudge } from './deployment.ts';
-import { failOn, inDoubt, passOn, undecidedOn } from './facts.ts';
+import { SHARED_SETTINGS } from '../../settings/keys/config.ts';
+import { asOnlyProcess, type Judge, nothingToJudge } from './deployment.ts';
+import { failOn, inDoubt, passOn, restingOn, undecidedOn } from './facts.ts';
+import { asDeployed, judgeServerWorkload } from './workloads.ts';
 
 /** A workload, the running process or a config: whatever shows ways in. */
 type Reachable = Pick<Workload, 'label' | 'openings' | 'evidence'>;
 
 const GATEWAY = INPUT.setting('declare.gateway');
-const needs = { deployment, bind: optional(mapped('bindAddress')) };
+const needs = { deployment, bind: optional(mapped(SHARED_SETTINGS.bindAddress)) };
 
 /** Undefined unless the process listens on the network that we are on. */
 function listeningProcess({ process, workloads, target: { endpoint } }: Deployment): Reachable | undefined {
@@ -41,15 +42,25 @@ function hasOwnNetwork(workloads: Workload[] = []): boolean {
   );
 }
 
+/** A name may stand for any address, so it is no opening. A config never passes, so leaving it out hides nothing. */
+function openingsIn(bind: Setting<(string | undefined)[]>): Opening[] {
+  return (bind.value ?? []).flatMap((written) => {
+    if (written === undefined) return [];
+    const address = withoutPort(written);
+    const reach = reachOfAddress(address);
+    const isName = reach === 'one-address' && !isIP(address.replace(/^\[|\]$/g, ''));
+    return isName ? [] : [restated(bind, reach, `it binds to ${quote(written)}`)];
+  });
+}
+
 function judgeReach({ deployment: evidence, bind }: Gathered<typeof needs>, judge: Judge<Reachable>): Verdict {
   const live = listeningProcess(evidence);
   const { process, workloads } = evidence;
-  if (live) return judge(live);
-  const written = workloads.value && asDeployed(judgeServerWorkload(workloads.value, evidence, judge), evidence);
+  if (live) return asOnlyProcess(judge(live));
+  const written = workloads.value && asDeployed(judgeServerWorkload(evidence, judge), evidence);
   if (written && written.status !== 'undecided') return written;
-  if (bind && isText(bind.value) && !isUnresolved(bind.value) && !hasOwnNetwork(workloads.value)) {
-    const opening = restated(bind, reachOfAddress(withoutPort(bind.value)), `it binds to ${quote(bind.value)}`);
-    const configured = judge({ label: 'The config', openings: [opening], evidence: bind.evidence });
+  if (bind && !hasOwnNetwork(workloads.value)) {
+    const configured = judge({ label: 'The config', openings: openingsIn(bind), evidence: bind.evidence });
     // The bind address can be observed, so a config can fail it but not pass it.
     if (configured.status === 'non-compliant') return configured;
   }
@@ -66,7 +77,7 @@ function judgeLoopback(subject: Reachable): Verdict {
   const local = openings.filter(({ value }) => value === 'loopback');
   const unclear = openings.filter(({ value }) => value === undefined || value === 'cluster');
   if (wide.length > 0) return failOn(subject, wide);
-  if (unclear.length > 0) return oldJudgeEach(unclear, (opening) => undecidedOn(subject, opening));
+  if (unclear.length > 0) return undecidedOn(subject, unclear);
   if (local.length > 0) return passOn(subject, local);
   return undecided(`${subject.label} publishes no port.`, INPUT.pid, subject);
 }
@@ -83,10 +94,12 @@ function judgeWaysIn(subject: Reachable): Verdict {
   if (!openings[0]) return undecided(`${label} shows no way in, not even for a gateway.`, INPUT.attestation, subject);
   const direct = openings.filter(({ value }) => value === 'every-address');
   if (direct.length > 0) return failOn(subject, direct);
-  const unclear = openings.filter(({ value }) => value !== 'loopback' && value !== 'peer');
-  if (unclear.length > 0) return undecidedOn(subject, unclear, INPUT.attestation);
+  const unclear = openings.filter(({ value }) => value !== 'loopback' && value !== 'gateway');
+  if (unclear.length > 0) {
+    return undecidedOn(subject, unclear, INPUT.attestation, 'Nothing shows that only a gateway comes that way.');
+  }
   // The gateway must get in somehow, so a single way in is the gateway's.
-  const ways = new Set(openings.map(({ value, evidence }) => (value === 'peer' ? evidence.summary : value)));
+  const ways = new Set(openings.map(({ value, evidence }) => (value === 'gateway' ? evidence.summary : value)));
   if (ways.size === 1) return passOn(subject, openings, 'There is no other way in.');
   return undecidedOn(subject, openings, INPUT.attestation, 'Not all of these can be the gateway.');
 }
@@ -100,10 +113,10 @@ export const standsBehindGateway: Assertion<typeof needs> = {
     const { target } = gathered.deployment;
     const hasGateway = target.settings.declare?.gateway;
     const declared = citeDeclared(target, 'gateway');
-    if (hasGateway === false) return fail('Declared: no gateway stands before the server.', declared);
+    if (hasGateway === false) return asDeclared(lacks('Declared: no gateway stands before the server.', declared));
     const verdict = judgeReach(gathered, judgeWaysIn);
     if (verdict.status !== 'compliant') return verdict;
-    if (hasGateway) return pass(verdict.message, ...verdict.evidence, declared);
+    if (hasGateway) return restingOn(verdict, declared);
     return inDoubt(verdict, 'Nothing says that a gateway stands there.', GATEWAY);
   },
 };

@@ -1,5 +1,6 @@
 /** Verdicts in the words of facts about a workload, a process or a command. Each cites its facts. */
-import { type Citable, fail, INPUT, pass, undecided, type Verdict } from '../../model/verdict.ts';
+import type { Evidence } from '../../model/report.ts';
+import { asDeclared, type Citable, fail, INPUT, pass, undecided, type Verdict } from '../../model/verdict.ts';
 import type { Confinement, Fact } from '../../readers/confinement/model.ts';
 
 const CLEARER = `${INPUT.pid}, or a manifest that states it`;
@@ -34,6 +35,12 @@ export function judgeFact<Value>(subject: Subject, fact: Fact<Value>, isGood: (v
 }
 
 /** Makes a verdict undecided, and adds the reason to its message. */
-export function inDoubt({ message, evidence }: Verdict, why: string, decidedBy: string, ...cited: Citable[]): Verdict {
-  return undecided(`${message} ${why}`, decidedBy, ...evidence, ...cited);
+export function inDoubt(verdict: Verdict, why: string, decidedBy: string, ...cited: Citable[]): Verdict {
+  const { message, evidence, items } = verdict;
+  return { ...undecided(`${message} ${why}`, decidedBy, ...evidence, ...cited), items };
+}
+
+/** The verdict, labelled as one that rests on this declaration, and citing it. */
+export function restingOn(verdict: Verdict, declared: Evidence): Verdict {
+  return asDeclared({ ...verdict, evidence: [...verdict.evidence, declared] });
 }

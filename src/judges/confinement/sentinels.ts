@@ -1,14 +1,13 @@
-/** The test of file confinement: the inside sentinel opens, the outside one does not, and the kernel logs that. */
+/** The test of file confinement: the inside sentinel opens, and the outside one does not. */
 
 import type { Stats } from 'node:fs';
 import type { Assertion } from '../../define/check.ts';
-import { target } from '../../define/source.ts';
-import { findLines, type Tail, tailsOf } from '../../evidence/logs/tails.ts';
 import { PROCESS_RIGHTS } from '../../evidence/runtime/deployment.ts';
 import { type SentinelTest, sentinelTest } from '../../evidence/runtime/sentinels.ts';
-import { fail, INPUT, observed, pass, undecided, type Verdict } from '../../model/verdict.ts';
+import { asDeclared, fail, INPUT, observed, pass, undecided, type Verdict } from '../../model/verdict.ts';
 import { unlessHiddenSandbox } from './deployment.ts';
-import { inDoubt } from './facts.ts';
+import { describeFacts, inDoubt } from './facts.ts';
+import { serversIn } from './workloads.ts';
 
 const SETTING = INPUT.setting('probe.sentinels');
 const DENIALS = ['EACCES', 'EPERM'];
@@ -23,7 +22,26 @@ function actorOf({ uid, deployment: { process } }: SentinelTest): string {
   return process.value ? `uid ${uid} in the mount view of process ${process.value.pid}` : `uid ${uid}`;
 }
 
+/** Without a process, the account is the operator's word, which yields to a manifest that names another. */
+function asServiceAccount(verdict: Verdict, { uid, deployment: evidence }: SentinelTest): Verdict {
+  if (evidence.process.value || verdict.status !== 'compliant') return verdict;
+  const servers = serversIn(evidence);
+  const others = servers.filter(({ account: { value } }) => (value?.isRoot ? 0 : (value?.uid ?? uid)) !== uid);
+  const [other] = others;
+  if (!other || others.length < servers.length) return asDeclared(verdict);
+  const why = `But the server has another account. ${describeFacts(other, [other.account])}.`;
+  return inDoubt(verdict, why, `${INPUT.pid}, or ${INPUT.setting('probe.sentinels.account')}`, other.account);
+}
+
 export function judgeInside(test: SentinelTest): Verdict {
+  return asServiceAccount(judgeControl(test), test);
+}
+
+export function judgeOutside(test: SentinelTest): Verdict {
+  return asServiceAccount(judgeDenial(test), test);
+}
+
+function judgeControl(test: SentinelTest): Verdict {
   const { path, outcome } = test.inside;
   const actor = actorOf(test);
   const cited = observed(`opening ${path} as ${actor}: ${outcome}`);
@@ -32,8 +50,8 @@ export function judgeInside(test: SentinelTest): Verdict {
     : undecided(`The inside sentinel does not open as ${actor} (${outcome}), so there is no control.`, SETTING, cited);
 }
 
-export function judgeOutside(test: SentinelTest): Verdict {
-  const control = judgeInside(test);
+function judgeDenial(test: SentinelTest): Verdict {
+  const control = judgeControl(test);
   if (control.status !== 'compliant') return control;
   const { path, file: original, attempts } = test.outside;
   const running = test.deployment.process.value;
@@ -64,7 +82,7 @@ export function judgeOutside(test: SentinelTest): Verdict {
 function unlessOverstated(breach: Verdict, file: Stats, { uid, deployment }: SentinelTest): Verdict {
   const running = deployment.process.value;
   if (!running) {
-    if (deployment.target.settings.declare?.fileConfinement === 'acl') return breach;
+    if (deployment.target.settings.declare?.fileConfinement === 'acl') return asDeclared(breach);
     return inDoubt(breach, 'That tests file modes and ACLs, not a container or a profile.', INPUT.pid);
   }
   const isReadableByMode = (file.mode & (file.uid === uid ? 0o400 : 0o004)) !== 0;
@@ -73,45 +91,3 @@ function unlessOverstated(breach: Verdict, file: Stats, { uid, deployment }: Sen
   }
   return unlessHiddenSandbox(running, breach, deployment, 'a test from inside that sandbox');
 }
-
-/** `-e 0` turns auditing off, and `never,task` exempts every process from the rules. */
-const TURNS_OFF = /^(?:-e\s+0|enabled 0|-[aA]\s+(?:never,task|task,never))$/;
-
-function recordsFailedOpens(rule: string): boolean {
-  return (
-    /^-[aA]\s+(?:always,exit|exit,always)\b/.test(rule) &&
-    /-F\s+(?:exit=-(?:EACCES|13)|success=0)\b/.test(rule) &&
-    // A rule for some calls, one folder or one kind of user may well leave the server out.
-    (!/\s-S\s/.test(rule) || /-S\s+\S*\b(?:openat|all)\b/.test(rule)) &&
-    !/-F\s+(?:auid|e?uid|exe|path|dir)\b/.test(rule)
-  );
-}
-
-/** A profile logs a denial in one line. An audit rule logs the call and its path in two, which share an id. */
-function isDenialOf(path: string | undefined, tails: Tail[]): (line: string) => boolean {
-  const failedCall = /audit\(([\d.:]+)\).* success=no exit=-(?:13|1) /;
-  const failed = new Set(tails.flatMap(({ lines }) => lines.flatMap((line) => failedCall.exec(line)?.[1] ?? [])));
-  return (line) =>
-    (line.includes(`"${path}"`) && /apparmor="DENIED"|avc:\s+denied.*permissive=0/.test(line)) ||
-    (line.includes(`name="${path}"`) && failed.has(/audit\(([\d.:]+)\)/.exec(line)?.[1] ?? ''));
-}
-
-const auditNeeds = { tails: tailsOf('kernelAudit'), target };
-
-export const denialsLogged: Assertion<typeof auditNeeds> = {
-  expects: "The kernel logs the server's denied attempts to reach files.",
-  needs: auditNeeds,
-  attestable: true,
-  judge({ tails, target: { settings } }) {
-    const off = findLines(tails, 'turns auditing off', (line) => TURNS_OFF.test(line));
-    if (off.length > 0) return fail('The audit rules turn auditing off.', ...off);
-    const sentinel = settings.probe?.sentinels?.outside;
-    const records = findLines(tails, 'a denial of the outside sentinel', isDenialOf(sentinel, tails));
-    if (records.length > 0) return pass('The kernel logged a denial of the outside sentinel.', ...records);
-    const rules = findLines(tails, 'a rule that records failed opens', recordsFailedOpens);
-    if (rules.length > 0) return pass('An audit rule records every denied attempt to open a file.', ...rules);
-    const message =
-      'There is neither a denial of the outside sentinel nor a rule that records failed opens for every account.';
-    return undecided(message, INPUT.attestation, ...tails.map(({ cite }) => cite('searched')));
-  },
-};

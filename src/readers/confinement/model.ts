@@ -46,8 +46,11 @@ export interface Confinement {
   programs: Fact<'any' | string[]>;
 }
 
-/** One way in over the network. A `peer` is a neighbour that is let in by name or label; `cluster` is every pod. */
-export type Opening = Fact<'loopback' | 'peer' | 'cluster' | 'one-address' | 'every-address'>;
+/**
+ * One way in over the network. A `peer` is a neighbour that is let in by name or label, and a `gateway` is such a
+ * neighbour that is known to be one. `cluster` is every pod.
+ */
+export type Opening = Fact<'loopback' | 'gateway' | 'peer' | 'cluster' | 'one-address' | 'every-address'>;
 
 export function capabilityName(written: string): string {
   return written.toUpperCase().replace(/^CAP_/, '');

@@ -1,6 +1,7 @@
 /** A Compose service within its project: its merged settings, and the networks that it shares with the others. */
 
 import { type Fact, type Opening, reachOfAddress } from '../confinement/model.ts';
+import { isGatewayImage, isGatewayName } from './gateways.ts';
 import { isUnresolved, type Workload } from './model.ts';
 import { ManifestNode } from './node.ts';
 
@@ -61,7 +62,10 @@ export function networkOf(service: Service, project: Project, bind?: Opening): P
   const neighbours = project.services.filter(
     (other) => other !== service && networksOf(other).some((name) => joined.includes(name)),
   );
-  const peers = neighbours.map((other): Opening => other.place.fact('peer', `it shares a network with ${other.name}`));
+  const peers = neighbours.map(
+    (other): Opening =>
+      other.place.fact(isGateway(other) ? 'gateway' : 'peer', `it shares a network with ${other.name}`),
+  );
   const foreign = joined
     .filter((name) => kindOf(project, name) === undefined)
     .map((name) => place.unknown(`the network ${name} is set up elsewhere`));
@@ -76,6 +80,15 @@ export function networkOf(service: Service, project: Project, bind?: Opening): P
     .filter((other) => networksOf(other).some((name) => kindOf(project, name) !== 'internal'))
     .map((other) => other.place.fact(other.name, `it may connect to ${other.name}`));
   return { openings, egress: foreign[0] ?? place.fact(waysOut, 'all its networks are internal') };
+}
+
+/** It takes traffic from outside: on the port of HTTPS, or on any if it is known as a gateway. */
+function isGateway(service: Service): boolean {
+  const ports = service
+    .all('ports')
+    .map((port) => port.text ?? `${port.at('published').text}:${port.at('target').text}`);
+  const isKnown = isGatewayName(service.name) || isGatewayImage(service.one('image').text ?? '');
+  return ports.some((port) => isKnown || /(?:^|:)443:\d+(?:\/tcp)?$/.test(port));
 }
 
 function networksOf(service: Service): string[] {

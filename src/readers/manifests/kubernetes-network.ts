@@ -4,6 +4,7 @@ import { type Confinement, type Fact, type Opening, reachOfAddress, restated } f
 import { CLUSTER_DNS, coversEveryAddress } from '../confinement/networks.ts';
 import { bindIn } from './command-line.ts';
 import { resolverAt } from './container.ts';
+import { isGatewayLabel } from './gateways.ts';
 import { type Cluster, hasVariable, isStandardPolicy, labelOf, nameOf, type Pod } from './kubernetes-objects.ts';
 import { isUnresolved } from './model.ts';
 import { type ManifestNode, textsOf } from './node.ts';
@@ -150,9 +151,10 @@ function admittedBy(rule: ManifestNode): Opening[] {
     const name = describePeer(peer);
     const isInAnyNamespace =
       peer.at('namespaceSelector').isSet && describeSelector(peer.at('namespaceSelector')) === '';
-    const isNarrow =
-      (peer.at('podSelector', 'matchLabels').fields.length > 0 && !isInAnyNamespace) || /\/(?:32|128)$/.test(name);
-    return isUnresolved(name) ? peer.unknown() : peer.fact(isNarrow ? 'peer' : 'cluster', `it admits ${name}`);
+    const labels = peer.at('podSelector', 'matchLabels').fields;
+    const isNarrow = (labels.length > 0 && !isInAnyNamespace) || /\/(?:32|128)$/.test(name);
+    const role = labels.some(({ key, text = '' }) => isGatewayLabel(key, text)) ? 'gateway' : 'peer';
+    return isUnresolved(name) ? peer.unknown() : peer.fact(isNarrow ? role : 'cluster', `it admits ${name}`);
   });
 }
 

@@ -31,6 +31,8 @@ export interface Workload extends Confinement {
   isInit?: boolean;
   /** It starts only with a Compose profile. */
   isOptional?: boolean;
+  /** The server's own launch command starts it. */
+  isLaunched?: boolean;
   evidence: Evidence;
   /** Absent when it is built from source. */
   image?: Written;

@@ -131,8 +131,9 @@ function openingsOf(service: Section, sockets: readonly Unit[], command: Workloa
   return service.all('IPAddressAllow').flatMap((allow) =>
     allow.words.map((word): Opening => {
       if (reachOfAddress(word.replace(/\/(?:8|32|128)$/, '')) === 'loopback') return allow.fact('loopback');
-      if (/^[\d.]+(?:\/32)?$/.test(word)) return allow.fact('peer', `it admits ${word}`);
-      return bind ?? allow.unknown(`it admits ${word}`);
+      // The list holds for both directions, so an address on it may be the gateway, or only a destination.
+      const admitted = allow.unknown(`it admits ${word}`);
+      return /^[\d.]+(?:\/32)?$/.test(word) ? admitted : (bind ?? admitted);
     }),
   );
 }

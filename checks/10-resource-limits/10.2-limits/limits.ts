@@ -1,0 +1,117 @@
+/** The limits that the config sets, and the declarations that say that one is not needed. */
+import {
+  type Attempt,
+  asDeclared,
+  attempt,
+  type Declaration,
+  defineKeys,
+  type Evidence,
+  judgeSetting,
+  operator,
+  pass,
+  type SettingKey,
+  type Source,
+  setting,
+  source,
+  types,
+  type Verdict,
+} from '../../../src/check.ts';
+
+/** A smaller number is surely counted in a unit that the file does not show. */
+const SMALLEST_CAP_IN_BYTES = 1024;
+const SHARED_OR_BY_ADDRESS = /global|(?:per|by)[-_]?(?:ip|addr)|^ip(?![a-z])/i;
+
+/** A key that calls itself global or per address may have been mapped by mistake. */
+const quota: types.SettingType<number> = {
+  kind: 'amount per caller',
+  read: (value, key) => (SHARED_OR_BY_ADDRESS.test(key) ? undefined : types.amount.read(value, key)),
+};
+
+export const keys = defineKeys({
+  tools: { metered: 'A harmless, cheap tool that `probe.quota` counts. Default: a list request.' },
+  declare: { tenants: 'Whether callers belong to tenants.' },
+  probe: {
+    maxRequestBytes: ({ positiveInteger }) =>
+      positiveInteger.describe('The limit on request bodies. `--active` tests one of up to 10 MiB.'),
+    quota: ({ keys, positiveInteger, seconds }) =>
+      keys({ requests: positiveInteger, seconds }).describe(
+        "The first identity's quota. `--active` uses it up, if it is 100 requests or fewer.",
+      ),
+  },
+  config: {
+    proxyBodyLimit: setting(types.size, "The proxy's limit on request bodies."),
+    bodyLimit: setting(types.size, "The application's limit on request bodies."),
+    responseLimit: setting(types.size, 'The limit on a whole response, in bytes or with a unit.'),
+    streamMessageLimit: setting(types.size, 'The limit on one streamed message, in bytes or with a unit.'),
+    requestTokenBudget: setting(types.amount, 'The model tokens that one request may spend.'),
+    workloadTokenBudget: setting(types.amount, 'The model tokens that one workload may spend.'),
+    principalQuota: setting(quota, 'The quota of each principal; not a global or per-address limit.'),
+    tenantQuota: setting(quota, 'The quota of each tenant.'),
+  },
+});
+
+export interface Limit {
+  verdict: Verdict;
+  /** Undefined unless the file shows one that can be compared with a size in bytes. */
+  bytes?: number;
+  isMapped: boolean;
+}
+
+/** A common way to write "no limit". */
+function isLargestInteger(value: number): boolean {
+  return value === 2 ** 31 - 1 || value === 2 ** 32 - 1 || (value >= Number.MAX_SAFE_INTEGER && value < Infinity);
+}
+
+function judgeLimit(read: Attempt<operator.Setting<number>>, name: string): Verdict {
+  return judgeSetting(read, {
+    isGood: (value) => (isLargestInteger(value) ? undefined : types.isLimit(value)),
+    ifGood: ({ shown }) => `The config sets ${name} to ${shown}.`,
+    ifBad: ({ shown }) => `The config sets ${name} to ${shown}, which is no limit.`,
+  });
+}
+
+/**
+ * Never halts, so that one missing mapping hides no breach at another.
+ * `unless` stands in for a limit that the file does not set.
+ */
+function limit(key: SettingKey<number>, name: string, unless?: Declaration): Source<Limit> {
+  return source({
+    needs: { read: attempt(operator.mapped(key)) },
+    async collect({ read }, scan) {
+      const verdict = judgeLimit(read, name);
+      const { value } = read.value ?? {};
+      const isComparable = verdict.status === 'compliant' && (value ?? 0) >= SMALLEST_CAP_IN_BYTES;
+      const own = { verdict, bytes: isComparable ? value : undefined, isMapped: verdict.evidence.length > 0 };
+      const made = unless?.madeIn(scan.target);
+      if (!unless || !made) return own;
+      const seen = await Promise.all(unless.contradictedBy.map((against) => scan.get(against)));
+      if (value === undefined && !seen.some(Boolean)) {
+        return { ...own, verdict: asDeclared(pass(`Declared: ${unless.reason}.`, made)) };
+      }
+      scan.note(`${made.summary}, but other inputs say otherwise, so 10.2 judges ${name}.`);
+      return own;
+    },
+  });
+}
+
+function isGiven(group: 'probe' | 'tools', key: string): Source<Evidence | undefined> {
+  return source({
+    collect: (_, { target }) =>
+      key in (target.settings[group] ?? {}) ? target.citeSetting([group, key], `${group}.${key} is given`) : undefined,
+  });
+}
+
+const noProxy = operator.ruledOut('gateway', 'no proxy stands before the server', [isGiven('probe', 'backendUrl')]);
+const noTenants = operator.ruledOut(keys.declare.tenants, 'there are no tenants', []);
+export const noModel = operator.ruledOut('callsModel', 'the server calls no model', [isGiven('tools', 'sampling')]);
+
+export const limits = {
+  proxyBody: limit(keys.config.proxyBodyLimit, "the proxy's body limit", noProxy),
+  body: limit(keys.config.bodyLimit, "the application's body limit"),
+  response: limit(keys.config.responseLimit, 'the limit on responses'),
+  streamMessage: limit(keys.config.streamMessageLimit, 'the limit on streamed messages'),
+  requestTokens: limit(keys.config.requestTokenBudget, 'the token budget per request'),
+  workloadTokens: limit(keys.config.workloadTokenBudget, 'the token budget per workload'),
+  principal: limit(keys.config.principalQuota, 'the quota per principal'),
+  tenant: limit(keys.config.tenantQuota, 'the quota per tenant', noTenants),
+};
