@@ -10,7 +10,7 @@ import {
   failOnly,
   isText,
   judgeEach,
-  mcp,
+  type mcp,
   modernEra,
   notApplicable,
   overHttp,
@@ -37,6 +37,8 @@ import {
   someRead,
   staticPage,
 } from './probes.ts';
+
+const INTERNAL_ERROR = -32603;
 
 export default defineCheck({
   id: '10.1',
@@ -143,7 +145,7 @@ function judgeSecondRead(mine: Exchange, theirs: Exchange): Verdict {
   if (own.length > 0 && shared.length === own.length) {
     return fail('The second identity got the same content as the first from the per-user resource.', mine, theirs);
   }
-  const isDenied = theirs.status === 403 || (theirs.isRefusal && theirs.error?.code !== mcp.CODE.internalError);
+  const isDenied = theirs.status === 403 || (theirs.isRefusal && theirs.error?.code !== INTERNAL_ERROR);
   if (theirs.is('unanswered') || !(isDenied || theirs.is('completed'))) return unclear(theirs, mine);
   if (own.length === 0) return undecided(`${mine.label} has no content to compare.`, PER_USER_RESOURCE, mine);
   if (shared.length > 0)

@@ -8,7 +8,7 @@ export default {
   '10.1/no-cross-user-hit': {},
   '10.1/invalidation': {},
 
-  '10.2/request-cap': {},
+  '10.2/request-cap': { fails: ['10.2/both-layers'] },
   '10.2/both-layers': {},
   '10.2/response-caps': {},
   '10.2/token-budgets': {},
