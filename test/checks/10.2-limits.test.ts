@@ -176,7 +176,7 @@ test.each([
 });
 
 test.each([{ perIp: 100 }, { perUser: 2 ** 31 - 1 }, { perUser: true }])('%j shows no quota', async (config) => {
-  const map = { config: { principalQuota: `.${Object.keys(config)}` } };
+  const map = { config: { principalQuota: `.${Object.keys(config)[0]}` } };
   const result = await scanWith('10.2', { config, map, declare: { tenants: false } });
   expect(result.assertion('10.2/quotas-set').status).toBe('undecided');
 });
