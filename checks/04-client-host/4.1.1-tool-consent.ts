@@ -50,16 +50,11 @@ const UNCLEAR_DISPLAY = doubtful(
 );
 const MAY_BE_BLANKET = doubtful('an allowlist reference that may be a wildcard');
 
-function isAllowlistMatch(record: logs.LogRecord): boolean {
-  const { answer, by } = logs.decisionOf(record);
-  return answer === 'yes' && (by === 'allowlist' || (by !== 'user' && record.name === 'toolallowlist'));
-}
-
 function flawOf(record: logs.LogRecord): Flaw | undefined {
   const wasShown = record.has(MANIFEST_SHOWN) ? types.readAs(types.flag, record.get(MANIFEST_SHOWN)) : true;
   if (wasShown === false) return 'a definition that was not shown';
   const decision = logs.decisionOf(record);
-  const isMatch = isAllowlistMatch(record);
+  const isMatch = logs.isAllowlistMatch(record);
   if (!isMatch && logs.isAutomatic(decision)) return 'a decision whose source is not the user';
   if (!wasShown) return UNCLEAR_DISPLAY;
   if (!isMatch) return logs.doubtAbout(decision);
@@ -91,7 +86,7 @@ function standingAfter(record: logs.LogRecord, isRun: boolean): Standing | undef
   if (answer === 'no') return 'denied';
   if (answer === 'waiting' || (answer === 'absent' && isRun)) return undefined;
   if (by === 'user' && answer === 'yes') return 'approved';
-  if (isAllowlistMatch(record) || (by === 'unnamed' && answer === 'yes' && !isRun)) return 'approved';
+  if (logs.isAllowlistMatch(record) || (by === 'unnamed' && answer === 'yes' && !isRun)) return 'approved';
   return by === 'automatic' ? undefined : 'unclear';
 }
 
@@ -168,11 +163,11 @@ export default defineCheck({
           decision: logs.FIELD.decision,
           'decision source': {
             field: logs.HOST.source,
-            isMet: (record) => (isAllowlistMatch(record) ? undefined : logs.decisionOf(record).by !== 'unnamed'),
+            isMet: (record) => (logs.isAllowlistMatch(record) ? undefined : logs.decisionOf(record).by !== 'unnamed'),
           },
           'allowlist reference': {
             field: ALLOWLIST_ENTRY,
-            isMet: (record) => (isAllowlistMatch(record) ? record.has(ALLOWLIST_ENTRY) : undefined),
+            isMet: (record) => (logs.isAllowlistMatch(record) ? record.has(ALLOWLIST_ENTRY) : undefined),
           },
         },
         flaw: flawOf,
@@ -190,7 +185,7 @@ export default defineCheck({
           judged,
           breaches: isDeclaredBreach ? [breaches, withoutHistory] : [breaches],
           unclear:
-            unclear.count > 0
+            unclear.count > 0 || isDeclaredBreach
               ? { records: unclear, decidedBy: INPUT.setting('map.hostLog') }
               : { records: withoutHistory, decidedBy: olderFiles, remark: ' The approval may be older than the log.' },
           ifClean: 'Each tool run follows an approval.',

@@ -40,10 +40,10 @@ type Confirmation = 'given' | 'by allowlist' | 'unclear' | 'none';
 
 function confirmationIn(record: logs.LogRecord, isRun: boolean): Confirmation {
   const { answer, by } = logs.decisionOf(record);
+  const isKnown = isRun || record.is(logs.HOST.consent);
+  if (isKnown && logs.isAllowlistMatch(record)) return 'by allowlist';
   if (answer === 'no' || answer === 'waiting' || by === 'automatic' || (answer === 'absent' && isRun)) return 'none';
-  if (answer !== 'yes' || !(isRun || record.is(logs.HOST.consent))) return 'unclear';
-  if (by === 'allowlist' || (by !== 'user' && record.name === 'toolallowlist')) return 'by allowlist';
-  return by === 'user' ? 'given' : 'unclear';
+  return isKnown && answer === 'yes' && by === 'user' ? 'given' : 'unclear';
 }
 
 /** Each run of a risky tool needs a confirmation of its own. */

@@ -84,7 +84,7 @@ export default defineCheck({
   ].join('\n\n'),
   keys,
   applies: [surelyOverStdio],
-  unlessDeclared: [operator.noHost, operator.hostedElsewhere],
+  unlessDeclared: [operator.noHost],
   assertions: {
     'allowlist-valid': core({
       expects: 'The server has an allowlist that holds variable names and nothing else.',

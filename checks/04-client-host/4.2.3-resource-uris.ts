@@ -20,7 +20,7 @@ const ALLOWS_ALL = /^(?:all|any|0\.0\.0\.0\/0|::\/0|(?:[\w*]+:\/\/)?\^?\.?[*+][*
 const SCHEME =
   /^(?:https?|wss?|s?ftps?|mailto|tel|sms|geo|webcal|ssh|git|s3|gs|ui|mcp|vscode(?:-insiders)?|cursor|jetbrains|slack|zoommtg|msteams|notion|obsidian|figma|linear)(?::(?:\/\/)?)?$/;
 const HOST =
-  /^(?:[a-z][a-z\d+.-]*:\/\/)?(?:localhost|\[[\da-f:]+\]|(?:\*?\.)?(?:[a-z\d-]+\.)+[a-z\d-]+)(?::(?:\d+|\*))?(?:\/\S*)?$/;
+  /^(?:[a-z][a-z\d+.-]*:\/\/)?(?:localhost|\[[\da-f:]+\]|[1-9]\d{0,2}(?:\.\d{1,3}){3}|(?:\*?\.)?(?:[a-z\d-]+\.)+[a-z][a-z\d-]+)(?::(?:\d+|\*))?(?:\/\S*)?$/;
 /** Anyone can have a name under these, and a short prefix covers much of the internet. */
 const OPEN_TO_ANYONE =
   /(?:\*|^)\.(?:(?:co|com|org|net|ac|gov)\.[a-z]{2}|github\.io|(?:pages|workers)\.dev|(?:vercel|netlify|ngrok(?:-free)?)\.app|(?:herokuapp|amazonaws)\.com)(?:[:/]|$)|^[\d.]+\/[0-7]$/;

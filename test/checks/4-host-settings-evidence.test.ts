@@ -98,6 +98,7 @@ test.each([
   [['https', 'file'], ['example.com'], 'undecided'],
   [['https'], ['example.com', 'TODO'], 'undecided'],
   [['https'], ['*.co.uk'], 'undecided'],
+  [['https'], ['0.0.0.0'], 'undecided'],
   [['https'], [], 'undecided'],
 ])('4.2.3/policy-set of the schemes %j and the destinations %j', async (schemes, hosts, status) => {
   const config = scratchFile('host.json', { schemes, hosts });

@@ -63,6 +63,11 @@ test.each([
   }
 });
 
+test('no declaration excuses every origin, so it need not be known', async () => {
+  const records = render(`${STRICT}; connect-src *`, undefined);
+  expect((await hostAssertion('4.3.1/csp-within-declared', records)).status).toBe('non-compliant');
+});
+
 /** Its only view is named by a tool, and only to a client that declares the extension. */
 function appServer(...more) {
   return modernServer((request, response) => {

@@ -65,10 +65,19 @@ function sourcesOf(policy: Policy, names: string[]): string[] | undefined {
 
 /** How the policies allow more than was declared, in words that hold nothing from the log. */
 export function beyondDeclared(policies: Policy[], declared: unknown): string | undefined {
+  return beyond(policies, (source, key) =>
+    [key && dig(declared, key)].flat().some((domain) => isText(domain) && isCoveredBy(source, domain)),
+  );
+}
+
+/** How they allow more than any declaration could. */
+export function beyondAnyDeclaration(policies: Policy[]): string | undefined {
+  return beyond(policies, (source, key) => key !== undefined && SOURCE.test(source));
+}
+
+function beyond(policies: Policy[], isDeclared: (source: string, key?: string) => boolean): string | undefined {
   for (const [name, key, ...fallbacks] of DIRECTIVES) {
-    const domains = [key && dig(declared, key)].flat().filter(isText);
-    const isAllowed = (source: string): boolean =>
-      !isExternal(source) || domains.some((domain) => isCoveredBy(source, domain));
+    const isAllowed = (source: string): boolean => !isExternal(source) || isDeclared(source, key);
     const lists = policies.map((policy) => sourcesOf(policy, [name, ...fallbacks]));
     if (lists.every((sources) => sources === undefined)) return `no limit on ${name}`;
     if (!lists.some((sources) => sources?.every(isAllowed))) return `an undeclared source for ${name}`;

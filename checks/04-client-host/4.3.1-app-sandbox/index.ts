@@ -27,7 +27,7 @@ import {
   type Verdict,
   type WeightedAssertion,
 } from '../../../src/check.ts';
-import { beyondDeclared, beyondDefault, parsePolicies } from './csp.ts';
+import { beyondAnyDeclaration, beyondDeclared, beyondDefault, parsePolicies } from './csp.ts';
 
 const keys = defineKeys({
   config: {
@@ -127,7 +127,7 @@ function expectPolicies(kind: 'declared' | 'undeclared', expects: string): Weigh
       const policies = parsePolicies(record.get(POLICY));
       if (!policies) return NO_POLICY_TEXT;
       const declared = declarationOf(record, names, live.value);
-      if (declared === undefined) return UNKNOWN_VIEW;
+      if (declared === undefined) return (kind === 'declared' && beyondAnyDeclaration(policies)) || UNKNOWN_VIEW;
       return declared === null ? beyondDefault(policies) : beyondDeclared(policies, declared);
     },
     passes: `holds a policy no looser than the ${kind === 'declared' ? 'declaration' : 'default'}`,

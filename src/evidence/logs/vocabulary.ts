@@ -4,6 +4,7 @@ import { optional, type Source, source } from '../../define/source.ts';
 import { dig, isObject, isText } from '../../model/json.ts';
 import type { Evidence } from '../../model/report.ts';
 import { INPUT } from '../../model/verdict.ts';
+import { flag, readAs } from '../../readers/setting-types.ts';
 import { nonEmptyList } from '../catalog/lists.ts';
 import { autoApprovals } from '../clients/approvals.ts';
 import { serverEntry } from '../clients/configs.ts';
@@ -86,6 +87,11 @@ export function decisionOf(record: LogRecord, field: LogField = FIELD.decision):
   return isSettled ? said : { answer: said.answer, by };
 }
 
+export function isAllowlistMatch(record: LogRecord): boolean {
+  const { answer, by } = decisionOf(record);
+  return answer === 'yes' && (by === 'allowlist' || (by !== 'user' && record.name === 'toolallowlist'));
+}
+
 export function isAutomatic({ by }: Decision): boolean {
   return by === 'automatic' || by === 'allowlist';
 }
@@ -121,7 +127,7 @@ export function filterRunOf(result: unknown): ReturnType<typeof filterRunIn> {
   if (Array.isArray(result)) return result.length === 0 ? 'nothing' : 'unknown';
   if (!isObject(result)) return Number(result) < 0 ? 'unknown' : filterRunIn(looseName(String(result)));
   const states = [result.enabled, result.completed, result.ran, result.applied];
-  if (states.includes(false)) return 'skipped';
+  if (states.some((state) => readAs(flag, state) === false)) return 'skipped';
   const word = result.status ?? result.result ?? result.completed ?? result.ran ?? result.applied;
   return typeof word === 'object' ? 'unknown' : filterRunOf(word ?? '');
 }
