@@ -22,10 +22,10 @@ describe('a log that gives nothing', () => {
     [{ audit: '.chanel == "audit"' }, 3, 'map.log.audit fits no record'],
     [{ request: '.kind == "call"' }, 3, 'map.log.request fits no record'],
     [{ method: '.verb' }, 3, 'map.log.method fits no record'],
-    [{ tool: '.tol' }, 3, 'spells "tol" another way'],
-    [{ cancellation: '.event == "reqeust"' }, 3, 'spells "reqeust" another way'],
+    [{ tool: '.tol' }, 3, '"tol" looks mistyped'],
+    [{ cancellation: '.event == "reqeust"' }, 3, '"reqeust" looks mistyped'],
     [{ refused: '.status != "200"' }, 3, 'fits every request'],
-    [{ refused: '.stauts != 200' }, 3, 'spells "stauts" another way'],
+    [{ refused: '.stauts != 200' }, 3, '"stauts" looks mistyped'],
     [{ refused: 'true' }, 1],
     [{ audit: 'false' }, 1],
     [{ request: 'false' }, 1],
@@ -110,6 +110,17 @@ describe("another server's records", () => {
     ['under a declared name', [of('shop'), of('shop', null)], { loggedAs: 'shop' }, 'non-compliant'],
   ])('%s', async (_, records, declare, status) => {
     expect((await auditAssertion(IDS, records, { name: 'orders', declare })).status).toBe(status);
+  });
+
+  test.each([
+    ['orders-prod', 'orders', 'compliant'],
+    ['orders', 'orders/1.4.2', 'compliant'],
+    ['orders', 'orders-2', 'compliant'],
+    ['orders-prod', 'orders-staging', 'undecided'],
+    ['orders-1', 'orders-2', 'undecided'],
+    ['orders/mcp', 'billing/mcp', 'undecided'],
+  ])('the server %s, logged as %s', async (name, logged, status) => {
+    expect((await auditAssertion(IDS, [of(logged)], { name })).status).toBe(status);
   });
 
   test('a log of nothing else cannot be trusted', async () => {

@@ -350,6 +350,11 @@ describe('a live log', () => {
     expect((await scanWith('7.1.2', server.settings)).assertion(LOGGED).status).toBe('non-compliant');
   });
 
+  test('a record that cannot be read may be the missing one', async () => {
+    const server = await loggingServer((message) => [request(1), `INFO ${JSON.stringify(plain(message))}`]);
+    expect((await scanWith('7.1.2', server.settings)).assertion(LOGGED).status).toBe('undecided');
+  });
+
   test('its growth outweighs the declaration that it is a copy', async () => {
     const server = await loggingServer(() => request(1));
     const result = await scanWith('7.1.2', { ...server.settings, declare: { liveLog: false } });

@@ -175,7 +175,7 @@ pino writes epoch numbers unless it is given timestamp: pino.stdTimeFunctions.is
           judged: timeline.pairs,
           finding: judgeStepsBack(timeline, log, scanned),
           ifClean: 'Time never goes back.',
-          exempt: [{ reason: 'entries without a valid time', count: log.records - timeline.dated }],
+          exempt: [{ reason: 'unknown time', count: log.records - timeline.dated }],
         }),
     }),
     current: core({

@@ -62,6 +62,7 @@ function judge({ sought, records, match }: Search, log: ReadLog, { settings }: T
   const missing = `The audit log lacks ${what} for ${exchange.label}`;
   const doubt = (why: string, input: string): Verdict => undecided(`${missing}, but ${why}.`, input, ...cited);
   if (log.files.some(({ wasRotated }) => wasRotated)) return doubt('it was rotated during the scan', 'another scan');
+  if (log.hasFreshGap) return doubt('it gained a line that could not be read', `JSON records only in the ${log.role}`);
   if (records.length > 0)
     return fail(`${missing}, though it has ${records.length > 1 ? 'others' : 'another record'} of it.`, ...cited);
   if (log.ofUnsureOwner.count > 0 || (sought.orByTime && log.ofOthers.count > 0))

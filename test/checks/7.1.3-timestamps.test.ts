@@ -109,7 +109,10 @@ test('a log with no known time field is undecided until it is mapped', async () 
 });
 
 const stepsOf = ({ pairs = 2, ...changes }, declare = {}, log = readLog()) => ({
-  times: { timeline: { pairs, dated: 3, files: [{ ...new FileOrder(), hasStepForward: true, ...changes }] }, log },
+  times: {
+    timeline: { pairs, dated: 3, files: [Object.assign(new FileOrder(), { hasStepForward: true }, changes)] },
+    log,
+  },
   target: { settings: { declare } },
 });
 const back = tallyOf('an earlier time');

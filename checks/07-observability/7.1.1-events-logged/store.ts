@@ -61,7 +61,8 @@ export const shippingTarget: types.SettingType<boolean> = {
 const SAFEGUARD =
   /^(?:(?:s3)?objectlock|bucketlock|worm|writeonce|appendonly|immutab(?:le|ility)|sign(?:ed|ing)?(?:batches)?|batchsigning)(?:enabled)?$/;
 const SAFEGUARD_WORD = types.flagOr('safeguard', {
-  on: SAFEGUARD,
+  // S3 calls its strict object lock the compliance mode.
+  on: new RegExp(`${SAFEGUARD.source}|^compliance$`),
   off: /^(?:mutable|readwrite|unsigned|unprotected)$/,
 });
 

@@ -50,7 +50,7 @@ export class FilterWatch {
     for (const field of this.#idle) {
       const clause = `map.${group}.${field.key} fits no record of the ${role}`;
       const slip = this.#slipIn(mappings.filters[field.key] ?? '');
-      if (slip !== undefined) found.mistaken.push(`${clause}, which spells "${slip}" another way`);
+      if (slip !== undefined) found.mistaken.push(`${clause}, and "${slip}" looks mistyped`);
       else if (ESSENTIAL.includes(field)) found.mistaken.push(clause);
       else found.notes.push(`The filter ${clause}.`);
     }
@@ -93,7 +93,7 @@ function isMisspelled(word: string, words: ReadonlySet<string>): boolean {
   const written = looseName(word);
   if (words.has(word) || !WORD.test(word) || written === '') return false;
   const slips = written.length < 3 ? 0 : written.length < 7 ? 1 : 2;
-  const lettersOf = (text: string): string => [...text].sort().join('');
+  const lettersOf = (text: string): string => text.split('').sort().join('');
   return [...words].map(looseName).some((known) => {
     const edits = distance(known, written);
     // Two swapped letters are two edits.

@@ -14,13 +14,23 @@ export interface Sightings {
   isInLog: boolean;
 }
 
-/** Words that tell no server from another. Versions and replica numbers do not either. */
-const FILLER = /^(?:mcp|server|service|svc|srv|api|app|v?\d+)$/;
+/** Words that tell no server from another. */
+const FILLER = /^(?:mcp|server|service|svc|srv|api|app)$/;
+const NUMBER = /^v?\d+$/;
+const STAGE = /^(?:prod|production|staging|stage|dev|test|qa)$/;
+const VERSION = /[\s/@|:-]v?\d+\.\d[\w.+-]*$/;
 
+function without(words: string[], pattern: RegExp): string[] {
+  const rest = words.filter((word) => !pattern.test(word));
+  return rest.length > 0 ? rest : words;
+}
+
+/** Without its version, its namespace and its fillers: `@acme/orders-mcp 1.2.0` is `orders`. */
 function tellingWords(name: string): string[] {
-  const words = wordsOf(name.slice(name.lastIndexOf('/', name.length - 2) + 1));
-  const telling = words.filter((word) => !FILLER.test(word));
-  return telling.length > 0 ? telling : words.length > 0 ? words : [name];
+  const bare = name.replace(VERSION, '');
+  const last = wordsOf(bare.slice(bare.lastIndexOf('/') + 1));
+  const words = last.every((word) => FILLER.test(word) || NUMBER.test(word)) ? wordsOf(bare) : last;
+  return words.length > 0 ? without(words, FILLER) : [name];
 }
 
 export function serverNameIn(record: LogRecord): string | undefined {
@@ -58,11 +68,14 @@ export class OwnRecords {
     const known = namesOf(target, seen).map(tellingWords);
     this.#isKnown = known.length > 0;
     this.#isDeclared = target.settings.declare?.loggedAs !== undefined;
-    const spellings = new Set(known.map((words) => words.join('')));
-    const host = target.endpoint?.kind === 'http' ? target.endpoint.url.hostname : undefined;
+    // The operator's name often has a stage that the server leaves out, and a log's the number of a replica.
+    const spellings = new Set(known.flatMap((words) => [words.join(''), without(words, STAGE).join('')]));
+    const { endpoint } = target;
+    const addresses = endpoint?.kind === 'http' ? [endpoint.url.hostname, endpoint.url.host, endpoint.url.href] : [];
     this.#likenessOf = remembering((name) => {
-      const words = tellingWords(name);
-      if (spellings.has(words.join('')) || name === host) return 'same';
+      const written = tellingWords(name);
+      const words = without(written, NUMBER);
+      if (spellings.has(written.join('')) || spellings.has(words.join('')) || addresses.includes(name)) return 'same';
       const isWithin = (some: string[], all: string[]): boolean => some.every((word) => all.includes(word));
       return known.some((own) => isWithin(own, words) || isWithin(words, own)) ? 'alike' : 'other';
     });

@@ -75,6 +75,8 @@ export class LogParser {
   /** Records that the filter for audit records left out. */
   unselected = 0;
   isLastLineCut = false;
+  /** A line that may be a record was written during the scan, and could not be read. */
+  hasFreshGap = false;
 
   constructor(
     readonly file: string,
@@ -83,10 +85,12 @@ export class LogParser {
 
   push(chunk: Buffer, isFresh: boolean): LogRecord[] {
     const entries: Entry[] = [];
+    const gaps = this.damaged.count + this.overlong.count;
     for (const text of this.#lines.push(chunk)) {
       this.line += 1;
       this.#noteUnread(text && this.#unwrapper.unwrap(text, this.line, entries));
     }
+    this.hasFreshGap ||= isFresh && this.damaged.count + this.overlong.count > gaps;
     return this.#recordsOf(entries, isFresh);
   }
 

@@ -27,6 +27,8 @@ export interface ReadLog extends Log {
   /** Records that the filter for audit records left out. */
   unselected: number;
   halfWritten: number;
+  /** A line that was written during the scan may be a record, and could not be read. */
+  hasFreshGap: boolean;
   /** Records that name another server, and those whose name may be another's. */
   ofOthers: Lines;
   ofUnsureOwner: Lines;
@@ -99,6 +101,7 @@ export async function readAll(log: Log, learned: Learned, runs: RecordTaker[], s
     overlong: skipped('overlong'),
     unselected: parsers.reduce((sum, { unselected }) => sum + unselected, 0),
     halfWritten: parsers.filter(({ isLastLineCut }) => isLastLineCut).length,
+    hasFreshGap: parsers.some(({ hasFreshGap }) => hasFreshGap),
     ofOthers: own.others,
     ofUnsureOwner: own.unsure,
     isAnotherServers: own.isAnotherServersLog,
