@@ -261,7 +261,7 @@ describe('short-lifetime', () => {
   test.each([
     [ENTRA, 300, 3600, 'compliant'],
     [ENTRA, 3000, 1500, 'non-compliant'],
-    ['issuer', 300, 3600, 'undecided'],
+    ['issuer', 300, 3600, 'non-compliant'],
     ['issuer', 0, 3660, 'non-compliant'],
     ['issuer', 3000, 1000, 'non-compliant'],
   ])('of a given token from %s, with iat %i s ago and %i s left, is %s', async (iss, ago, left, status) => {

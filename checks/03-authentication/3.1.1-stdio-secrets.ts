@@ -1,4 +1,6 @@
 import {
+  allOf,
+  asDeclared,
   attempt,
   clients,
   commands,
@@ -10,11 +12,10 @@ import {
   halt,
   INPUT,
   isObject,
+  judgeEach,
   judgeSecrets,
+  judgeSet,
   listSome,
-  notApplicable,
-  oldJudgeEach,
-  oldJudgeSet,
   operator,
   optional,
   pass,
@@ -124,6 +125,14 @@ const supplies = source({
   },
 });
 
+const suppliedCredential = source({
+  needs: { supplies },
+  collect({ supplies: all }): Evidence | undefined {
+    const given = all.find(({ name }) => secrets.namesCredential(name));
+    return given && { ...given.evidence, summary: `the server gets ${given.name}` };
+  },
+});
+
 export default defineCheck({
   id: '3.1.1',
   title: 'Give stdio servers their secrets through the environment or a secret store',
@@ -143,11 +152,10 @@ export default defineCheck({
       expects: 'The launch command holds no secret, and no variable that expands into one.',
       needs: { launch },
       judge({ launch: { all, found, unread } }) {
-        const hidden = 'A script starts the server and hides its real arguments.';
-        const scripts = all
-          .filter(({ value }) => supply.originsOf(value).some((origin) => origin.kind === 'hidden' && origin.isScript))
-          .map((command) => undecided(hidden, 'the real command in the launch definition', command));
-        return judgeSecrets([{ found, searched: all, unread: [...scripts, ...unread] }], 'the launch command');
+        return judgeSecrets(
+          [{ found, searched: all, unread: [...scriptsAmong(all), ...unread] }],
+          'the launch command',
+        );
       },
     }),
     'no-secret-in-process': core({
@@ -157,60 +165,86 @@ export default defineCheck({
     }),
     'no-browser-flow': core({
       expects: 'No OAuth or browser sign-in is set up for the stdio link itself.',
-      needs: { launch, config: optional(operator.serverConfig), isDownstream: optional(downstreamOAuth) },
-      judge({ launch: { all, started, variables, unread }, config, isDownstream }) {
+      needs: {
+        launch,
+        envFiles: clients.launchEnvFiles,
+        config: optional(operator.serverConfig),
+        isDownstream: optional(downstreamOAuth),
+      },
+      judge({ launch: { all, started, variables, unread }, envFiles, config, isDownstream }) {
         if (started && signsInWithOAuth(started))
           return fail('The entry tells the client to sign in with OAuth to a stdio server.', started);
         const names = [
           ...all.flatMap(({ value }) => value.flatMap((word) => /^--[\w-]+/.exec(word) ?? [])),
           ...Object.keys(started ? clients.environmentOf(started) : {}),
-          ...variables.map(({ name }) => name),
+          ...[...variables, ...envFiles.flatMap(clients.variablesOf)].map(({ name }) => name),
           ...secrets
             .leavesOf(config?.document.value)
             .flatMap(({ path, text }) => [...path.map(String), ...(/^oauth[\d.]*$/i.test(text) ? [text] : [])]),
         ];
-        const signs = [...new Set(names.filter((name) => OAUTH_NAME.test(name)))];
-        if (signs.length === 0)
-          return oldJudgeSet({ verdicts: [pass('The launch has no OAuth settings.', ...all)], unread });
+        const hasAuthFlag = started?.from === 'client entry' && started.block?.auth === true;
+        const signs = [...new Set(names.filter((name) => OAUTH_NAME.test(name))), ...(hasAuthFlag ? ['auth'] : [])];
+        const set = {
+          noun: 'launch definition',
+          judged: all.length,
+          verdicts: [],
+          unread: [...scriptsAmong(all), ...unread],
+        };
+        if (signs.length === 0) return judgeSet({ ...set, ifClean: pass('The launch has no OAuth settings.', ...all) });
         const message = `The server has OAuth settings (${listSome(signs)})`;
-        return isDownstream?.value
-          ? pass(`${message}, declared to be for a downstream service.`, isDownstream, ...all)
-          : undecided(`${message}, of unknown purpose.`, INPUT.setting('declare.downstreamOAuth'), ...all);
+        if (!isDownstream?.value)
+          return undecided(`${message}, of unknown purpose.`, INPUT.setting('declare.downstreamOAuth'), ...all);
+        const ifClean = asDeclared(pass(`${message}, declared to be for a downstream service.`, isDownstream, ...all));
+        return judgeSet({ ...set, ifClean });
       },
     }),
     'credential-source': core({
       expects: 'Each credential comes from the environment, a secret store or injected credentials.',
       needs: { supplies, launch, inConfig: secrets.secretsInServerConfig, target },
-      judge({ supplies: all, launch: { found }, inConfig, target: { settings, citeSetting } }) {
+      unlessDeclared: [operator.ruledOut('credentials', 'the server needs no credential', [suppliedCredential])],
+      judge({ supplies: all, launch: { found }, inConfig, target: { settings } }) {
         // The `env` block of a config that defines the command is the server's environment.
-        const literals = inConfig.filter(secrets.isConfirmed).filter(({ path }) => !path?.includes('env'));
+        const literals = inConfig.filter(({ path }) => !path?.includes('env'));
         const breaches = [
           ...found.filter(secrets.isConfirmed).map((secret) => fail('A credential is an argument.', secret)),
-          ...literals.map((secret) => fail("A credential is a literal in the server's config.", secret)),
+          ...literals
+            .filter(secrets.isConfirmed)
+            .map((secret) => fail("A credential is a literal in the server's config.", secret)),
         ];
-        if (breaches.length > 0) return oldJudgeSet({ verdicts: breaches });
-        const declared = settings.declare?.credentials;
-        if (declared?.length === 0) {
-          const declaration = citeSetting(['declare', 'credentials'], 'declare.credentials is empty');
-          return notApplicable('Declared: the server needs no credential.', declaration);
-        }
-        const names = declared ?? [...new Set(all.map(({ name }) => name).filter(secrets.namesCredential))];
-        const ifNone = undecided('No credential was named, and none was found.', INPUT.setting('declare.credentials'));
-        return oldJudgeEach(names, (name) => judgeSupply(name, all, names), { ifNone });
+        if (breaches.length > 0) return allOf(breaches);
+        const named = settings.declare?.credentials ?? [];
+        const seen = all.map(({ name }) => name).filter(secrets.namesCredential);
+        const names = [...new Map([...seen, ...named].map((name) => [plainName(name), name])).values()];
+        const doubt = "A value in the server's config may be a credential.";
+        return judgeEach(names, (name) => judgeSupply(name, all, names), {
+          noun: 'credential',
+          unread: literals.map((literal) => undecided(doubt, 'a reference in its place', literal)),
+          ifNone: undecided('No credential was named, and none was found.', INPUT.setting('declare.credentials')),
+        });
       },
     }),
   },
 });
 
+function scriptsAmong(all: Command[]): Verdict[] {
+  const hidden = 'A script starts the server and hides its real arguments.';
+  return all
+    .filter(({ value }) => supply.originsOf(value).some((origin) => origin.kind === 'hidden' && origin.isScript))
+    .map((command) => undecided(hidden, 'the real command in the launch definition', command));
+}
+
+function plainName(written: string): string {
+  return secrets.wordsOf(written).join('');
+}
+
 function signsInWithOAuth({ from, block }: clients.Launch): boolean {
   const link = from === 'client entry' ? (block?.oauth ?? block?.auth) : undefined;
-  if (!isObject(link)) return link === true;
+  if (!isObject(link)) return link === true && block?.oauth === true;
   return link.enabled !== false && (block?.oauth !== undefined || /oauth|client_?id/i.test(JSON.stringify(link)));
 }
 
 function judgeSupply(name: string, all: Supply[], names: string[]): Verdict {
-  const plain = (written: string): string => secrets.wordsOf(written).join('');
-  const given = all.find((one) => plain(one.name) === plain(name));
+  const given = all.find((one) => plainName(one.name) === plainName(name));
   if (given) return given.doubt ?? pass(`The environment supplies ${listSome(names)}.`, given);
   return undecided(`Nothing shows where ${name} comes from.`, `${INPUT.pid}, or a launch definition that passes it`);
 }

@@ -3,30 +3,67 @@ import {
   core,
   defineCheck,
   defineKeys,
+  expectSettings,
   fail,
-  httpServer,
+  forgedToken,
   INPUT,
+  isObject,
   isText,
+  judgeEach,
+  judgeEveryDoor,
   judgeKeptOut,
-  knownWords,
   notApplicable,
   observed,
-  oldExpectSettings,
-  oldJudgeEach,
   operator,
   overHttp,
   pass,
+  probes,
   quote,
+  secrets,
+  setting,
   signedOff,
   source,
   supporting,
   target,
+  types,
   undecided,
   type Verdict,
 } from '../../src/check.ts';
 
+const KINDS = types.listOf(
+  types.word('kind of credential, such as oauth or api-key', {
+    expiring:
+      /^(?:oauth[\d.]*|oidc|openid(?:connect)?|jwt(?:bearer)?|clientcredentials|authorizationcode|introspection|(?:shortlived|expiring)(?:api)?(?:tokens?)?)$/,
+    fixed:
+      /^(?:(?:static|fixed|longlived|shared|preshared)(?:api|bearer)?(?:key|token|secret|password)?s?|apikeys?|basic(?:auth)?|passwords?|psk)$/,
+  }),
+);
+
+/** Whether a member of a block, such as `apiKeys: []`, turns its kind on. */
+function isInUse(member: unknown): boolean | undefined {
+  if (Array.isArray(member)) return member.length > 0;
+  if (!isObject(member))
+    return types.readAs(types.flag, member ?? false) ?? (secrets.looksLikeKey(String(member)) || undefined);
+  if ('enabled' in member) return types.readAs(types.flag, member.enabled);
+  const isDisabled = types.readAs(types.flag, member.disabled ?? false);
+  return isDisabled === undefined ? undefined : !isDisabled;
+}
+
+/** Also reads a block whose keys are the kinds. */
+const credentialKinds: typeof KINDS = {
+  ...KINDS,
+  read(value, key) {
+    if (!isObject(value)) return KINDS.read(value, key);
+    const members = Object.entries(value).map(([name, member]) => ({ name, isOn: isInUse(member) }));
+    const names = members.filter(({ isOn }) => isOn !== false).map(({ name, isOn }) => isOn && name);
+    return KINDS.read(names, key);
+  },
+};
+
 const keys = defineKeys({
-  config: { credentialKinds: 'The kinds of credential accepted, such as `oauth` or `api-key`.' },
+  config: {
+    credentialKinds: setting(credentialKinds, 'The kinds of credential accepted, such as `oauth` or `api-key`.'),
+  },
   baseline: {
     maxTokenLifetime: ({ positiveInteger }) =>
       positiveInteger.describe('The longest approved token lifetime, in seconds. Default 3600.'),
@@ -41,18 +78,6 @@ const USUAL_CLOCK_ERROR = 60;
 /** Entra ID sets `iat` back by the whole leeway. */
 const ENTRA_ID =
   /^https:\/\/(?:sts\.(?:windows\.net|chinacloudapi\.cn)|login\.(?:partner\.)?microsoftonline\.(?:com|us|cn)|[\w-]+\.ciamlogin\.com)\//;
-
-const alteredSignature = source({
-  needs: { httpServer },
-  collect({ httpServer: live }, scan): Promise<auth.Admission> | undefined {
-    const token = scan.target.credentials.tokens.token ?? '';
-    if (!auth.jwtClaims(token)) return undefined;
-    // The middle, since the last character may hold only padding bits.
-    const at = Math.ceil((token.lastIndexOf('.') + token.length) / 2);
-    const bearer = token.slice(0, at) + (token[at] === 'A' ? 'B' : 'A') + token.slice(at + 1);
-    return auth.tryToken(live, { bearer }, "with our token's signature altered", scan);
-  },
-});
 
 const context = source({
   needs: { resourceDiscovery: auth.resourceDiscovery, issuerDiscovery: auth.issuerDiscovery },
@@ -91,33 +116,19 @@ export default defineCheck({
   context,
   assertions: {
     'anonymous-refused': core({
-      expects: 'A request with no credential gets HTTP 401.',
-      needs: { anonymousRequest: auth.anonymousRequest },
-      judge: ({ anonymousRequest: sent }) => expect401(sent),
+      expects: 'A request with no credential gets HTTP 401, in each era and HTTP method that is served.',
+      needs: { anonymous: auth.anonymousAtEveryDoor },
+      judge: ({ anonymous }) => judgeEveryDoor([anonymous], expect401),
     }),
-    'invalid-token-refused': supporting({
+    'invalid-token-refused': core({
       expects: 'A random token, and a JWT whose signature was altered, get HTTP 401.',
-      needs: { random: auth.randomTokenRequest, altered: alteredSignature },
-      judge: ({ random, altered }) => oldJudgeEach(altered ? [random, altered] : [random], expect401),
+      needs: { random: auth.randomTokenAtEveryDoor, forged: forgedToken },
+      judge: ({ random, forged }) => judgeEveryDoor([random, forged], expect401),
     }),
     'expired-refused': supporting({
       expects: 'An expired token gets HTTP 401.',
-      needs: { sent: auth.requestWithToken('expiredToken'), expired: auth.givenToken('expiredToken'), target },
-      judge({ sent, expired, target: { credentials } }) {
-        const [{ probe }, good] = [sent, credentials.tokens.token];
-        const testsNothing = (flaw: string): Verdict =>
-          undecided(`The expired token ${flaw}, so it tests nothing.`, INPUT.setting('expiredToken'), probe);
-        const claims = auth.jwtClaims(expired);
-        const age = probe.sentAt / 1000 - Number(claims?.exp);
-        if (expired === good || (claims && !(age > 0))) return testsNothing('has not expired');
-        if (probe.isServed) return age < LEEWAY ? testsNothing('expired under five minutes ago') : expect401(sent);
-
-        if (good === undefined) return undecided('No accepted token stands beside the refusal.', INPUT.token, probe);
-        const audiences = auth.audiencesOf(claims);
-        const isForAnother = auth.audiencesOf(auth.jwtClaims(good)).some((name) => !audiences.includes(name));
-        const flaw = auth.otherReasonToRefuse(expired, good) ?? (isForAnother ? 'is for another audience' : undefined);
-        return flaw ? testsNothing(flaw) : expect401(sent);
-      },
+      needs: { sent: auth.tokenAtEveryDoor('expiredToken'), target },
+      judge: ({ sent, target: { credentials } }) => judgeEveryDoor([sent], (one) => judgeExpired(one, credentials)),
     }),
     'short-lifetime': core({
       expects: "The accepted token lives an hour at most, or as long as the baseline's maxTokenLifetime allows.",
@@ -137,23 +148,25 @@ export default defineCheck({
       },
     }),
     'no-static-keys': supporting(
-      oldExpectSettings({
+      expectSettings({
         expects: 'Only tokens that expire are accepted.',
         keys: [keys.config.credentialKinds],
-        ...knownWords({
-          good: /^(?:oauth\d*|oidc|openid(?:connect)?|jwt(?:bearer)?|clientcredentials|authorizationcode|introspection|(?:shortlived|expiring)\w*)$/,
-          bad: /^(?:(?:static|fixed|longlived|shared|preshared)\w*|apikeys?|basic(?:auth)?|passwords?|psk)$/,
-          ifGood: 'The config accepts only tokens that expire.',
-          ifBad: 'The config accepts a fixed key or password.',
-          examples: 'oauth, jwt or api-key',
-        }),
+        isGood: (kinds) => (kinds.length > 0 ? !kinds.includes('fixed') : undefined),
+        ifGood: 'The config accepts only tokens that expire.',
+        ifBad: 'The config accepts a fixed key or password.',
+        mayHaveSafeDefault: true,
       }),
     ),
     'pkce-offered': supporting({
       expects: 'Each issuer that has the authorization code flow offers PKCE with S256.',
-      needs: { unlessWithoutOAuth: auth.unlessWithoutOAuth, issuers: auth.issuerDiscovery },
-      judge: ({ issuers }) =>
-        oldJudgeEach(issuers, judgePkce, { ifNone: undecided('The server names no issuer.', INPUT.attestation) }),
+      needs: { discovery: auth.resourceDiscovery, issuers: auth.issuerDiscovery },
+      unlessDeclared: [auth.noOAuth],
+      judge: ({ discovery, issuers }) =>
+        judgeEach(issuers, judgePkce, {
+          noun: 'issuer',
+          unread: auth.unreadUnder('authorization_servers', discovery),
+          ifNone: issuers.length === 0 ? undecided('The server names no issuer.', INPUT.attestation) : undefined,
+        }),
     }),
     'flow-duties': supporting(
       signedOff(
@@ -164,10 +177,25 @@ export default defineCheck({
 });
 
 function expect401(sent: auth.Admission): Verdict {
-  const { control, probe, isRefusedByTls } = sent;
-  if (isRefusedByTls) return pass('Without the client certificate, the server ends the connection.', control, probe);
+  const { probe } = sent;
   const message = probe.status === 401 ? `${probe.label} got HTTP 401.` : `${probe.description}, not 401.`;
   return judgeKeptOut(sent, { passesIf: ({ status }) => status === 401, message: () => message });
+}
+
+function judgeExpired(sent: auth.Admission, { tokens: { token: good, expiredToken = '' } }: auth.Credentials): Verdict {
+  const { probe } = sent;
+  const testsNothing = (flaw: string): Verdict =>
+    undecided(`The expired token ${flaw}, so it tests nothing.`, INPUT.setting('expiredToken'), probe);
+  const claims = auth.jwtClaims(expiredToken);
+  const age = probe.sentAt / 1000 - Number(claims?.exp);
+  if (expiredToken === good || (claims && !(age > 0))) return testsNothing('has not expired');
+  if (probes.gotThrough(probe)) return age < LEEWAY ? testsNothing('expired under five minutes ago') : expect401(sent);
+
+  if (good === undefined) return undecided('No accepted token stands beside the refusal.', INPUT.token, probe);
+  const audiences = auth.audiencesOf(claims);
+  const isForAnother = auth.audiencesOf(auth.jwtClaims(good)).some((name) => !audiences.includes(name));
+  const flaw = auth.otherReasonToRefuse(expiredToken, good) ?? (isForAnother ? 'is for another audience' : undefined);
+  return flaw ? testsNothing(flaw) : expect401(sent);
 }
 
 /** Some issuers write their numbers as text. */
@@ -176,37 +204,31 @@ function secondsIn(claim: unknown): number | undefined {
   return typeof claim === 'number' ? claim : undefined;
 }
 
+/** From when the token was really issued to its expiry. */
+function spanOf({ exp, iat, iss }: auth.Claims['values']): number | undefined {
+  const span = (secondsIn(exp) ?? Number.NaN) - (secondsIn(iat) ?? Number.NaN);
+  if (!(span > 0)) return undefined;
+  return ENTRA_ID.test(String(iss)) && span > LEEWAY ? span - LEEWAY : span;
+}
+
 function judgeLifetime({ values, isJwt, now, grantedFor, cited }: auth.Claims, limit: number): Verdict {
   const open = (why: string): Verdict => undecided(why, INPUT.attestation, ...cited);
-  const lives = (lifetime = 0): Verdict => {
-    if (lifetime <= 0) return open('The token does not show when it was issued and when it expires.');
-    return lifetime <= limit
-      ? pass(`The accepted token lives ${lifetime} s, within the limit of ${limit} s.`, ...cited)
-      : fail(`The accepted token lives ${lifetime} s, over the limit of ${limit} s.`, ...cited);
-  };
   if (isJwt && (values.exp === undefined || values.exp === null))
     return fail('The server accepted a JWT that never expires.', ...cited);
-  if (grantedFor !== undefined && grantedFor > limit) return lives(grantedFor);
 
-  const [exp, iat] = [secondsIn(values.exp), secondsIn(values.iat)];
+  const span = spanOf(values);
+  const lifetime = grantedFor || span;
+  if (lifetime !== undefined && lifetime > limit)
+    return fail(`The accepted token lives ${lifetime} s, over the limit of ${limit} s.`, ...cited);
   // Time left is not the lifetime, but the lifetime is no shorter, whatever was granted.
-  const left = Math.round((exp ?? now) - now);
-  const lacksDates = exp === undefined || iat === undefined;
-  if (lacksDates && left > limit + LEEWAY)
+  const exp = secondsIn(values.exp);
+  const left = exp === undefined ? (secondsIn(values.expires_in) ?? 0) : Math.round(exp - now);
+  if (span === undefined ? left > limit + LEEWAY : span > limit && left > limit + USUAL_CLOCK_ERROR)
     return fail(`The accepted token has ${left} s left, over the limit of ${limit} s.`, ...cited);
-  if (lacksDates) return lives(grantedFor ?? secondsIn(values.expires_in));
-
-  const span = exp - iat;
-  if (span <= limit) return lives(grantedFor || span);
-  // A token that was backdated looks old from its first moment.
-  const mayBeBackdated = left <= limit + USUAL_CLOCK_ERROR && now - iat >= USUAL_CLOCK_ERROR / 4;
-  const isWithinLeeway = span <= limit + LEEWAY;
-  if (ENTRA_ID.test(String(values.iss)) && isWithinLeeway) return lives(grantedFor || span - LEEWAY);
-  if (!mayBeBackdated || (!isWithinLeeway && !grantedFor)) return lives(span);
-  if (!grantedFor)
-    return open(`The token spans ${span} s, which is within the limit of ${limit} s only if its issuer backdates iat.`);
-  if (isWithinLeeway) return lives(grantedFor);
-  return open(`The token was granted for ${grantedFor} s, but spans ${span} s: the issuer may have reused an old one.`);
+  if (lifetime === undefined) return open('The token does not show when it was issued and when it expires.');
+  if (span !== undefined && span > limit + LEEWAY)
+    return open(`The token was granted for ${lifetime} s, but spans ${span} s: the issuer may have reused an old one.`);
+  return pass(`The accepted token lives ${lifetime} s, within the limit of ${limit} s.`, ...cited);
 }
 
 function judgePkce(discovery: auth.IssuerDiscovery): Verdict {

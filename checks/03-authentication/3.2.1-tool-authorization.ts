@@ -4,44 +4,63 @@ import {
   core,
   defineCheck,
   defineKeys,
+  expectSettings,
   fail,
   fitsPattern,
   INPUT,
   isObject,
   isText,
+  judgeParts,
   judgeRefusal,
-  knownWords,
+  judgeSet,
+  judgeSetting,
   type LoggedRequest,
   listSome,
   logs,
-  oldExpectSettings,
-  oldJudgeEach,
-  oldJudgeSetting,
   operator,
   pass,
   quote,
   recordsOfEach,
   restrictedCall,
-  supporting,
+  type SettingRule,
+  setting,
+  types,
   undecided,
   type Verdict,
 } from '../../src/check.ts';
 
+const DEFAULTS = types.listOf(
+  types.word('deny or allow', {
+    deny: /^(?:default)?(?:den(?:y|ied)|block|reject|forbid)(?:all|bydefault)?$/,
+    allow: /^(?:default)?(?:allow(?:ed)?|permit|accept|grant)(?:all|bydefault)?$/,
+  }),
+);
+
+const PATTERNS = types.listOf({
+  kind: 'tool name or pattern',
+  read: (value) => (isText(value) && /^[\w./:*-]+$/.test(value.trim()) ? value.trim() : undefined),
+});
+
+/** The keys of a block are the names, whatever each rule says. */
+const ruleNames: typeof PATTERNS = {
+  ...PATTERNS,
+  read: (value, key) => PATTERNS.read(isObject(value) ? Object.keys(value) : value, key),
+};
+
 const keys = defineKeys({
   config: {
-    policyDefault: '`allow` or `deny`, for a tool call that no rule matches.',
-    policyTools: 'The tool names that the policy has rules for; `*` stands for any text.',
+    policyDefault: setting(DEFAULTS, '`allow` or `deny`, for a tool call that no rule matches.'),
+    policyTools: setting(ruleNames, 'The tool names that the policy has rules for; `*` stands for any text.'),
   },
   log: { rule: 'The rule that decided a tool call.' },
 });
 
-const DEFAULTS = knownWords({
-  good: /^(?:default)?(?:den(?:y|ied)|block|reject|forbid)(?:all)?$/,
-  bad: /^(?:default)?(?:allow(?:ed)?|permit|accept|grant)(?:all)?$/,
+const DENIES_BY_DEFAULT: SettingRule<('deny' | 'allow' | undefined)[]> = {
+  isGood: (defaults) => (defaults.length > 0 ? !defaults.includes('allow') : undefined),
   ifGood: 'The policy denies a call that no rule allows.',
   ifBad: 'The policy allows a call that no rule matches.',
-  examples: 'deny or allow',
-});
+  mayHaveSafeDefault: true,
+};
 
 const RULE_NAMES = 'matched rule, rule id, rule name, rule, policy id, policy';
 const DECISION_FIELDS = {
@@ -101,40 +120,53 @@ export default defineCheck({
       expects: 'The allow and the deny are logged with the tool, the caller, the rule, the time and a correlation id.',
       needs: { decisions },
       judge({ decisions: logged }) {
-        const verdict = oldJudgeEach(logged, judgeDecision);
+        const verdict = judgeParts(logged, judgeDecision);
         return verdict.status === 'compliant' && logged.length < 2
           ? undecided('There was no denial to look for.', 'a call that the server denies', ...verdict.evidence)
           : verdict;
       },
     }),
-    'default-deny': supporting(
-      oldExpectSettings({
+    'default-deny': core(
+      expectSettings({
         expects: 'The policy denies what no rule allows.',
         keys: [keys.config.policyDefault],
-        ...DEFAULTS,
+        ...DENIES_BY_DEFAULT,
       }),
     ),
     'policy-covers-tools': core({
       expects: 'Each listed tool has a rule, or falls to a default of deny.',
       needs: {
-        tools,
-        fallback: attempt(operator.oldMapped(keys.config.policyDefault)),
-        rules: attempt(operator.oldMapped(keys.config.policyTools)),
+        tools: catalog.listSoFar('tools'),
+        fallback: attempt(operator.mapped(keys.config.policyDefault)),
+        rules: attempt(operator.mapped(keys.config.policyTools)),
       },
       judge({ tools: listed, fallback, rules }) {
-        const { status, evidence } = oldJudgeSetting(keys.config.policyDefault, fallback, DEFAULTS);
-        if (status === 'compliant') return pass('A tool without a rule falls to deny.', listed, ...evidence);
-        if (rules.halted) return fallback.halted ?? rules.halted;
-        const written = rules.value.value;
-        const patterns = (isObject(written) ? Object.keys(written) : [written].flat()).filter(isText);
         const names = listed.items.map((tool) => catalog.nameOfItem('tools', tool));
-        const loose = names.filter((name) => !patterns.some((pattern) => fitsPattern(name, pattern, '*'))).map(quote);
-        if (loose.length === 0) return pass('Each listed tool has a rule.', listed, rules.value);
-        const seen = `No rule covers ${listSome(loose)}`;
+        const set = { noun: 'tool', unread: [catalog.incompleteList(listed) ?? []].flat() };
+        const { status, evidence } = judgeSetting(fallback, DENIES_BY_DEFAULT);
+        if (status === 'compliant') {
+          const ifClean = pass('A tool without a rule falls to deny.', listed, ...evidence);
+          return judgeSet({ ...set, judged: names.length, verdicts: [], ifClean });
+        }
+        if (rules.halted) return fallback.halted ?? rules.halted;
+        const patterns = rules.value.value ?? [];
+        const loose = names.filter((name) => !patterns.some((pattern) => pattern && fitsPattern(name, pattern, '*')));
+        const seen = `No rule covers ${listSome(loose.map(quote))}`;
         const cited = [listed, rules.value];
-        return status === 'non-compliant'
-          ? fail(`${seen}, and the default is allow.`, ...cited, ...evidence)
-          : undecided(`${seen}, and the default is not known.`, INPUT.setting('map.config.policyDefault'), ...cited);
+        if (patterns.includes(undefined))
+          set.unread.push(operator.unreadable(rules.value, 'has a rule that cannot be read'));
+        const finding =
+          status === 'non-compliant'
+            ? fail(`${seen}, and the default is allow.`, ...cited, ...evidence)
+            : undecided(`${seen}, and the default is not known.`, INPUT.setting('map.config.policyDefault'), ...cited);
+        // A rule that was not read may be the one for a loose tool.
+        const verdicts = loose.length > 0 && !patterns.includes(undefined) ? [finding] : [];
+        return judgeSet({
+          ...set,
+          judged: names.length,
+          verdicts,
+          ifClean: pass('Each listed tool has a rule.', ...cited),
+        });
       },
     }),
   },

@@ -5,14 +5,16 @@ import {
   core,
   defineCheck,
   defineKeys,
+  type Evidence,
+  expectSettings,
   fail,
   INPUT,
+  inFile,
   isText,
   judgeAudience,
-  knownWords,
+  judgeEach,
   listSome,
   logs,
-  oldExpectSettings,
   operator,
   overHttp,
   pass,
@@ -21,16 +23,26 @@ import {
   refusesWrongAudience,
   requireRun,
   server,
+  setting,
   source,
-  supporting,
   type Target,
   target,
+  types,
   undecided,
+  type Verdict,
 } from '../../src/check.ts';
+
+const MODES = types.listOf(
+  types.word('mode, such as token-exchange or passthrough', {
+    own: /^(?:(?:oauth2?)?(?:(?:token)?exchange|clientcredentials)|onbehalfof|obo|serviceaccount|(?:workload|managed)identity|owncredentials?|apikey|mtls)$/,
+    forwarded:
+      /^(?:token|header)?(?:pass(?:through|thru)|forward(?:ed|ing)?|relay|propagat(?:e|ion))(?:token|header|authorization)?$/,
+  }),
+);
 
 const keys = defineKeys({
   tools: { downstream: 'A harmless tool that calls another API.' },
-  config: { downstreamAuth: 'How each downstream API gets its credential, such as `token-exchange`.' },
+  config: { downstreamAuth: setting(MODES, 'How each downstream API gets its credential, such as `token-exchange`.') },
   log: {
     downstreamCall: 'True for the record of a call to another API.',
     tokenDigest: 'In that record: the SHA-256 of the token sent.',
@@ -53,11 +65,42 @@ const TOKEN_AUDIENCE = logs.defineField(
 );
 const MIN_DIGEST_LENGTH = 8;
 
-const callsDownstream = operator.unlessRuledOut('callsDownstream', 'the server calls no other API');
+const namedUse = source({
+  collect(_, { target: { settings, baseline, citeSetting } }): Evidence | undefined {
+    if (keys.givenIn(settings).tools.downstream)
+      return citeSetting(['tools', 'downstream'], 'a tool that calls another API is named');
+    if (!baseline || !keys.approvedIn(baseline.entry).downstreamAudiences?.length) return undefined;
+    return inFile(baseline.file, baseline.lineOf(['downstreamAudiences']), 'the baseline lists downstream APIs');
+  },
+});
+
+const configuredUse = source({
+  needs: { modes: operator.mapped(keys.config.downstreamAuth) },
+  collect: ({ modes }) => (modes.value?.length ? modes : undefined),
+});
+
+const loggedUse = logs.foldRecords(logs.auditLog, {
+  start() {
+    let first: Evidence | undefined;
+    return {
+      add(record) {
+        // To a gateway, the upstream is the server itself.
+        if (!first && record.is(DOWNSTREAM_CALL) && !record.name.includes('upstream'))
+          first = record.cite('a downstream call');
+      },
+      finish: () => first,
+    };
+  },
+});
+
+const callsNoApi = operator.ruledOut('callsDownstream', 'the server calls no other API', [
+  namedUse,
+  configuredUse,
+  loggedUse,
+]);
 
 const toolCall = source({
   needs: {
-    callsDownstream,
     server,
     tool: activeTool(keys.tools.downstream),
     token: auth.givenToken('token'),
@@ -109,22 +152,20 @@ export default defineCheck({
       },
     }),
     'downstream-auth-mode': core(
-      oldExpectSettings({
-        expects: "No downstream API is set to get the caller's token.",
-        needs: { callsDownstream },
+      expectSettings({
+        expects: "The config gives downstream APIs an exchanged token or the server's own credential.",
+        unlessDeclared: [callsNoApi],
         keys: [keys.config.downstreamAuth],
-        ...knownWords({
-          good: /^(?:(?:token)?exchange|onbehalfof|obo|clientcredentials|serviceaccount|(?:workload|managed)identity|owncredentials?|apikey|mtls)$/,
-          bad: /^(?:token|header)?(?:pass(?:through|thru)|forward(?:ed|ing)?|relay|propagat(?:e|ion))(?:token|header|authorization)?$/,
-          ifGood: "Each downstream API gets an exchanged token or the server's own credential.",
-          ifBad: "The config forwards the caller's token to a downstream API.",
-          examples: 'token-exchange, client-credentials or passthrough',
-        }),
+        isGood: (modes) => (modes.length > 0 ? !modes.includes('forwarded') : undefined),
+        ifGood: "Each downstream API gets an exchanged token or the server's own credential.",
+        ifBad: "The config forwards the caller's token to a downstream API.",
+        mayHaveSafeDefault: true,
       }),
     ),
     'downstream-token-differs': core({
       expects: "The log of a downstream call shows a token for that API, and not the caller's.",
       needs: { logged: downstreamRecords, token: auth.givenToken('token'), target },
+      unlessDeclared: [callsNoApi],
       judge({ logged: { records, exchange, log, verdict }, token, target: scanned }) {
         const calls = records.filter((record) => record.is(DOWNSTREAM_CALL));
         if (calls.length === 0) {
@@ -133,28 +174,30 @@ export default defineCheck({
         }
         const id = auth.jwtClaims(token)?.jti;
         const audiencesIn = (record: logs.LogRecord): string[] => auth.audiencesOf({ aud: record.get(TOKEN_AUDIENCE) });
-        const forwarded = calls.find(
-          (record) =>
-            record.text.includes(token) ||
-            isDigestOf(token, record.get(TOKEN_DIGEST)) ||
-            (isText(id) && record.get(TOKEN_ID) === id) ||
-            audiencesIn(record).some((name) => auth.isThisServer(name, scanned)),
-        );
-        const seen = "The downstream call carried the caller's token.";
-        if (forwarded) return fail(seen, exchange, forwarded.cite('the downstream call'));
-
-        // Another digest alone may be another algorithm's digest of the same token.
         const ours = auth.audiencesOf(auth.jwtClaims(token));
         const isForDownstream = (name: string): boolean =>
           !ours.includes(name) && (ours.length > 0 || isDownstream(name, scanned));
-        const cited = [exchange, ...calls.map((record) => record.cite('a downstream call'))];
-        if (calls.every((record) => audiencesIn(record).some(isForDownstream)))
-          return pass('Each downstream call carried a token for another audience.', ...cited);
-        const why = 'The log does not show whom the downstream token was for.';
-        return undecided(why, log.mappingOf(TOKEN_AUDIENCE), ...cited);
+        const judgeCall = (record: logs.LogRecord): Verdict => {
+          const cited = [exchange, record.cite('a downstream call')];
+          const isForwarded =
+            record.text.includes(token) ||
+            isDigestOf(token, record.get(TOKEN_DIGEST)) ||
+            (isText(id) && record.get(TOKEN_ID) === id) ||
+            audiencesIn(record).some((name) => auth.isThisServer(name, scanned));
+          if (isForwarded) return fail("The downstream call carried the caller's token.", ...cited);
+          // Another digest alone may be another algorithm's digest of the same token.
+          return audiencesIn(record).some(isForDownstream)
+            ? pass('Each downstream call carried a token for another audience.', ...cited)
+            : undecided(
+                'The log does not show whom the downstream token was for.',
+                log.mappingOf(TOKEN_AUDIENCE),
+                ...cited,
+              );
+        };
+        return judgeEach(calls, judgeCall, { noun: 'downstream call', unread: [] });
       },
     }),
-    'foreign-token-refused': supporting(refusesWrongAudience('A token for another audience is refused.')),
+    'foreign-token-refused': core(refusesWrongAudience('A token for another audience is refused.')),
   },
 });
 

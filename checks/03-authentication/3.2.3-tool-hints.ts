@@ -1,6 +1,6 @@
 import {
   activeTool,
-  attempt,
+  asDeclared,
   catalog,
   core,
   defineCheck,
@@ -8,39 +8,89 @@ import {
   denialTest,
   dig,
   type Exchange,
+  expectSettings,
   fail,
   halt,
   INPUT,
   isObject,
+  isText,
   type JsonObject,
   judgeRefusal,
+  judgeSet,
   listSome,
   observed,
-  oldJudgeSet,
-  oldJudgeSetting,
   operator,
   pass,
   quote,
   replyReader,
   requireRun,
+  secrets,
   server,
+  setting,
   source,
   supporting,
   target,
+  types,
   undecided,
 } from '../../src/check.ts';
 
+const HINT = /(?:read[-_]?only|destructive|idempotent|open[-_]?world)[-_]?hint/i;
+/** A hint that is compared, negated, joined to another condition or looked up in the annotations. */
+const HINT_IN_EXPRESSION = /hint["'\]]*\s*(?:[=!]=|&&|\|\|)|(?:!|&&\s*|\|\|\s*)[\w.]*hint\b|annotations\??[.[]/i;
+/** Under such a key, a hint is being talked about, shown or ruled out, and not obeyed. */
+const ASIDE = /ignore|strip|trust|comment|description|note|reason|message|display|label|icon|badge|^ui$/i;
+
+const TOOL_KEY = /^(?:tools?|(?:tool[-_]?)?names?)$/i;
+const TIER_KEY = /^(?:risk|tiers?|risk[-_]?(?:tier|level))$/i;
+const DECISION_KEY = /^(?:ask|action|effect|decision|default|confirm|(?:requires?[-_]?|needs[-_]?)?approval)$/i;
+const GROUP_KEY = /^(?:rules|when|if|unless|match)$/i;
+
+const TIER = types.word('tier', { tier: /^(?:readonly|sideeffecting|destructive|low|medium|high|critical)$/ });
+const DECISION = types.flagOr('decision', { on: /^(?:allow|deny|ask|prompt|confirm|block|always|never|required)$/ });
+
+interface Leaf {
+  keys: string[];
+  value: unknown;
+}
+
+function leavesOf(value: unknown, keys: string[] = []): Leaf[] {
+  if (Array.isArray(value)) return value.flatMap((item) => leavesOf(item, keys));
+  if (!isObject(value)) return [{ keys, value }];
+  return Object.entries(value).flatMap(([key, item]) => leavesOf(item, [...keys, key]));
+}
+
+function isConditionOnHint({ keys, value }: Leaf): boolean {
+  if (keys.some((key) => ASIDE.test(key))) return false;
+  if (keys.some((key) => HINT.test(key))) return types.readAs(DECISION, value) !== undefined;
+  return isText(value) && HINT.test(value) && HINT_IN_EXPRESSION.test(value);
+}
+
+/** What a leaf says, if both its place and its value are known. */
+function roleOf({ keys, value }: Leaf): 'selector' | 'decision' | undefined {
+  const key = keys.at(-1) ?? '';
+  if (!keys.slice(0, -1).every((outer) => GROUP_KEY.test(outer))) return undefined;
+  if (DECISION_KEY.test(key)) return types.readAs(DECISION, value) === undefined ? undefined : 'decision';
+  if (TIER_KEY.test(key)) return types.readAs(TIER, value) && 'selector';
+  const isToolName = isText(value) && /^[\w./:*-]+$/.test(value) && !HINT.test(value);
+  return TOOL_KEY.test(key) && isToolName && (value === '*' || !secrets.isPlaceholder(value)) ? 'selector' : undefined;
+}
+
+/** Approval rules have no standard form. Only what cannot mean anything else is read; a person reviews the rest. */
+const approvalRules: types.SettingType<'a hint' | 'names or tiers'> = {
+  kind: 'rules on tool names or tiers, or else a value to attest',
+  read(value) {
+    const leaves = leavesOf(value);
+    if (leaves.some(isConditionOnHint)) return 'a hint';
+    const roles = leaves.map(roleOf);
+    return roles.includes('selector') && !roles.includes(undefined) ? 'names or tiers' : undefined;
+  },
+};
+
 const keys = defineKeys({
   tools: { decoy: 'A harmless tool that claims `readOnlyHint` and that your gate treats as destructive.' },
-  config: { approvalRules: 'The rules that decide which tool calls need approval.' },
+  config: { approvalRules: setting(approvalRules, 'The rules that decide which tool calls need approval.') },
   reply: { gated: 'True for a JSON-RPC reply that means "this call needs approval".' },
 });
-
-const HINT = /(?:read[-_]?only|destructive|idempotent|open[-_]?world)[-_]?hint/i;
-/** As a flag, such a key may stand for the hint or for a tier of the same name. */
-const HINT_OR_TIER = /read[-_]?only|destructive|idempotent|open[-_]?world/i;
-/** Under such a key, a hint is being talked about, shown or ruled out, and not obeyed. */
-const ASIDE = /ignore|strip|trust|comment|description|note|display|label|^ui$/i;
 
 const tools = catalog.nonEmptyList('tools');
 const approvedTools = operator.approved('tools');
@@ -71,7 +121,7 @@ const decoyCall = source({
     const probe = await session.send(decoy.call({ marked: true }));
     const { gateway, hostApplication } = target.settings.declare ?? {};
     const isGateOnPath = gated !== undefined || (hostApplication === false && gateway === false);
-    return { control, probe, isStopped: isGated(probe), isGateOnPath };
+    return { control, probe, isStopped: isGated(probe), isGateOnPath, isPathDeclared: gated === undefined };
   },
 });
 
@@ -104,7 +154,7 @@ export default defineCheck({
   assertions: {
     'tools-classified': supporting({
       expects: 'Each approved tool that the server lists has a risk tier in the baseline.',
-      needs: { tools, approvedTools, target },
+      needs: { tools: catalog.listSoFar('tools'), approvedTools, target },
       judge({ tools: listed, approvedTools: tiers, target: scanned }) {
         const names = new Set(listed.items.map(({ name }) => name));
         const inUse = tiers.value.filter(({ name }) => names.has(name));
@@ -116,32 +166,28 @@ export default defineCheck({
         const ifClean = pass('Each approved tool that is listed has a risk tier.', listed, tiers);
         const ifNone = undecided('The baseline has none of the listed tools.', INPUT.inBaseline('tools'), tiers);
         const verdicts = untiered.length > 0 ? [finding] : [];
-        return oldJudgeSet({ verdicts, counted: { judged: inUse.length, ifClean }, ifNone });
+        const unread = [catalog.incompleteList(listed) ?? []].flat();
+        const exempt = [
+          { reason: 'not in the baseline, which 1.2 judges', count: Math.max(names.size - inUse.length, 0) },
+        ];
+        return judgeSet({ noun: 'tool', judged: inUse.length, verdicts, ifClean, ifNone, exempt, unread });
       },
     }),
-    'policy-ignores-hints': supporting({
-      expects: 'The approval rules are keyed on tool names or tiers, not on hints.',
-      needs: { rules: attempt(operator.oldMapped(keys.config.approvalRules)) },
-      judge({ rules }) {
-        const mentions = mentionsIn(rules.value?.value);
-        const unclear = 'The rules mention what may be a hint, in a role that is not clear.';
-        return oldJudgeSetting(keys.config.approvalRules, rules, {
-          isGood(value) {
-            if (mentions.length > 0) return mentions.includes('condition') ? false : undefined;
-            return typeof value === 'object' && value !== null && Object.keys(value).length > 0 ? true : undefined;
-          },
-          ifGood: 'No approval rule mentions a hint.',
-          ifBad: "An approval rule branches on a tool's hint.",
-          ifUnreadable: mentions.length > 0 ? unclear : 'The setting mapped as approvalRules holds no rules.',
-          decidedBy: mentions.length > 0 ? INPUT.attestation : undefined,
-        });
-      },
-    }),
+    'policy-ignores-hints': supporting(
+      expectSettings({
+        expects: 'The approval rules are keyed on tool names or tiers, not on hints.',
+        keys: [keys.config.approvalRules],
+        isGood: (keyedOn) => keyedOn === 'names or tiers',
+        ifGood: 'The approval rules name only tools and tiers.',
+        ifBad: "An approval rule branches on a tool's hint.",
+        mayHaveSafeDefault: true,
+      }),
+    ),
     'mislabelled-tool-gated': core({
       expects: 'A tool that claims to be read-only but is tiered destructive is stopped at the gate.',
       needs: { decoyCall },
-      judge: ({ decoyCall: call }) =>
-        judgeRefusal(call, {
+      judge({ decoyCall: call }) {
+        const verdict = judgeRefusal(call, {
           passesIf: () => call.isStopped,
           failsIf: (probe) => call.isGateOnPath && probe.is('completed', 'started'),
           message(probe, status) {
@@ -151,23 +197,9 @@ export default defineCheck({
             return `${probe.label} got ${probe.outcome}, which is no known gating.`;
           },
           decidedBy: INPUT.setting('map.reply.gated'),
-        }),
+        });
+        return verdict.status === 'non-compliant' && call.isPathDeclared ? asDeclared(verdict) : verdict;
+      },
     }),
   },
 });
-
-/** Each mention of a hint: as a condition, or in a role that only a person can tell. */
-function mentionsIn(value: unknown, isAside = false): ('condition' | 'unclear')[] {
-  if (Array.isArray(value)) return value.flatMap((item) => mentionsIn(item, isAside));
-  if (isObject(value)) {
-    return Object.entries(value).flatMap(([key, item]) => {
-      const isKeyAside = isAside || ASIDE.test(key);
-      if (HINT.test(key)) return [isKeyAside ? 'unclear' : 'condition'];
-      const mayBeHint = /annotation|hint/i.test(key) || (typeof item === 'boolean' && HINT_OR_TIER.test(key));
-      return [...(mayBeHint ? (['unclear'] as const) : []), ...mentionsIn(item, isKeyAside)];
-    });
-  }
-  if (typeof value !== 'string' || !/annotation|hint/i.test(value)) return [];
-  const isExpression = HINT.test(value) && /[=!&|]|annotations\W/.test(value);
-  return [isExpression && !isAside ? 'condition' : 'unclear'];
-}

@@ -2,36 +2,51 @@ import {
   attempt,
   auth,
   core,
+  type Declaration,
   defineCheck,
   defineKeys,
-  fail,
-  halt,
+  forgedToken,
   isText,
   judgeAudience,
+  judgeEveryDoor,
   judgeKeptOut,
-  notApplicable,
-  oldJudgeEach,
+  judgeSetting,
+  lacks,
   operator,
-  optional,
   overHttp,
-  pass,
   refusesWrongAudience,
+  setting,
   source,
   supporting,
   target,
+  types,
 } from '../../src/check.ts';
+
+/** False for a client that has none. */
+const resourceUri: types.SettingType<string | false> = {
+  kind: 'URI',
+  read(value) {
+    if (value === null || value === false || value === '') return false;
+    return isText(value) && /^(?:urn:|[a-z][\w+.-]*:\/\/)\S+$/i.test(value.trim()) ? value.trim() : undefined;
+  },
+};
 
 const keys = defineKeys({
   declare: { public: '`true`: the server is meant to be open to anyone.' },
-  config: { resourceParameter: 'The `resource` that clients send to the issuer.' },
+  config: { resourceParameter: setting(types.listOf(resourceUri), 'The `resource` that clients send to the issuer.') },
 });
 
-const unlessPublic = source({
-  needs: { isPublic: optional(operator.declared(keys.declare.public)) },
-  collect({ isPublic }) {
-    if (isPublic?.value) halt(notApplicable('Declared: the server is open to anyone; see 3.1.2.', isPublic));
-  },
-});
+const openToAnyone: Declaration = {
+  reason: 'the server is open to anyone; see 3.1.2',
+  madeIn: (scanned) =>
+    keys.givenIn(scanned.settings).declare.public ? operator.citeDeclared(scanned, keys.declare.public) : undefined,
+  contradictedBy: [
+    source({
+      needs: { sent: auth.anonymousRequest },
+      collect: ({ sent }) => (auth.isRefused(sent) ? sent.probe : undefined),
+    }),
+  ],
+};
 
 export default defineCheck({
   id: '3.3.1',
@@ -44,13 +59,14 @@ export default defineCheck({
   remediation:
     "Require a token on every request, and answer 401 unless its audience holds the server's canonical URI. Have clients send that URI as resource (RFC 8707) in the authorization request and in the token request.\n\n  const audience = 'https://mcp.example.com/mcp';\n  await jwtVerify(token, keys, { issuer, audience });",
   keys,
-  applies: [overHttp, unlessPublic],
+  applies: [overHttp],
+  unlessDeclared: [openToAnyone],
   assertions: {
     'token-required': core({
-      expects: 'A request with no token, and one with a random token, are refused.',
-      needs: { anonymous: attempt(auth.anonymousRequest), random: attempt(auth.randomTokenRequest) },
-      judge: ({ anonymous, random }) =>
-        oldJudgeEach([anonymous, random], (sent) => sent.halted ?? judgeKeptOut(sent.value)),
+      expects: 'No token, a random one and a JWT with an altered signature are refused, in each era and HTTP method.',
+      needs: { anonymous: auth.anonymousAtEveryDoor, random: auth.randomTokenAtEveryDoor, forged: forgedToken },
+      judge: ({ anonymous, random, forged }) =>
+        judgeEveryDoor([anonymous, random, forged], (sent) => judgeKeptOut(sent)),
     }),
     'audience-claim': core({
       expects: "The audience of the accepted token holds the server's canonical URI.",
@@ -63,17 +79,24 @@ export default defineCheck({
     'resource-parameter': supporting({
       expects: 'Clients send the canonical URI as resource in the authorization and token requests.',
       needs: {
-        sent: operator.oldMapped(keys.config.resourceParameter),
-        canonical: operator.approved('resource'),
+        sent: operator.mapped(keys.config.resourceParameter),
+        canonical: attempt(operator.approved('resource')),
         target,
       },
       attestable: true,
       judge({ sent, canonical, target: scanned }) {
-        const uris = [sent.value].flat();
-        if (uris.length === 0 || !uris.every(isText)) return fail('A client is not set to send resource.', sent);
-        return uris.every((uri) => auth.isThisServer(uri, scanned))
-          ? pass('The clients are set to send the canonical URI as resource.', sent, canonical)
-          : fail('A client is set to send another resource than the canonical URI.', sent, canonical);
+        const isLeftOut = sent.value === undefined || sent.value.length === 0 || sent.value.includes(false);
+        if (isLeftOut) return lacks('A client is not set to send resource.', sent);
+        if (canonical.halted) return canonical.halted;
+        const verdict = judgeSetting(
+          { value: sent },
+          {
+            isGood: (uris) => uris.every((uri) => !uri || auth.isThisServer(uri, scanned)),
+            ifGood: 'The clients are set to send the canonical URI as resource.',
+            ifBad: 'A client is set to send another resource than the canonical URI.',
+          },
+        );
+        return { ...verdict, evidence: [...verdict.evidence, canonical.value.evidence] };
       },
     }),
   },

@@ -2,6 +2,8 @@ import type { Stats } from 'node:fs';
 import { realpath, stat } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import {
+  allOf,
+  asDeclared,
   auth,
   cannotRead,
   canonicalJson,
@@ -15,9 +17,11 @@ import {
   inFile,
   isLoopback,
   isText,
+  judgeEach,
+  judgeParts,
+  judgeSet,
+  lacks,
   listSome,
-  oldJudgeEach,
-  oldJudgeSet,
   operator,
   overHttp,
   parseHttpUrl,
@@ -70,25 +74,28 @@ export default defineCheck({
   remediation:
     'Serve one protected-resource document (RFC 9728) over HTTPS on every discovery path, with the canonical URI and only approved issuers, each spelled as its own metadata spells it. Let nobody but the deployment pipeline write to its source.\n\n  { "resource": "https://mcp.example.com/mcp",\n    "authorization_servers": ["https://auth.example.com"] }',
   keys,
-  applies: [overHttp, auth.unlessWithoutOAuth],
+  applies: [overHttp],
+  unlessDeclared: [auth.noOAuth],
   assertions: {
     'prm-found': core({
       expects: 'The challenge or a well-known path leads to protected-resource metadata.',
       needs: { discovery: auth.resourceDiscovery, httpServer, target },
       judge({ discovery, httpServer: { session }, target: { settings } }) {
-        const { found, lookups, challenges, anonymous, notFetched } = discovery;
+        const { found, lookups, challenges, anonymous, notFetched, unanswered } = discovery;
         const [first] = found;
         if (first) return pass(`${showUrl(first.url)} serves the metadata.`, first);
+        if (unanswered.length > 0) return allOf(unanswered);
         const cited = anonymous ? [anonymous, ...lookups] : lookups;
         if (challenges.length === 0 && settings.declare?.oauth !== true) {
           const message = 'The server shows no sign of OAuth: neither metadata nor a Bearer challenge.';
           return undecided(message, INPUT.setting('declare.oauth'), ...cited);
         }
         const unread = notFetched === undefined ? auth.unreadAmong(lookups) : elsewhere(notFetched);
-        if (unread.length > 0) return oldJudgeSet({ verdicts: [], unread });
+        if (unread.length > 0) return allOf(unread);
         const reason =
           session.revision < FIRST_WITH_METADATA ? ` Revision ${session.revision} has none: upgrade the server.` : '';
-        return fail(`No discovery path serves protected-resource metadata.${reason}`, ...cited);
+        const missing = lacks(`No discovery path serves protected-resource metadata.${reason}`, ...cited);
+        return challenges.length > 0 ? missing : asDeclared(missing);
       },
     }),
     'discovery-tls': core({
@@ -111,25 +118,37 @@ export default defineCheck({
         const plain = urls.filter(({ protocol }) => protocol === 'http:');
         const exposed = [...new Set(plain.filter((url) => !isBackend(url)).map(showUrl))];
         if (exposed.length > 0) return fail(`Discovery uses plain HTTP: ${listSome(exposed.map(quote))}.`, ...cited);
-        if (plain.length > 0) return undecided('Discovery is plain HTTP on loopback.', PUBLIC_URL, ...cited);
-        if (found.length === 0) return auth.noMetadata(cited);
-        const unanswered = auth.unreadAmong(lookups.filter(({ exchange }) => exchange.failure));
+        if (plain.length > 0)
+          return allOf([
+            undecided('Discovery is plain HTTP on loopback.', PUBLIC_URL, ...cited),
+            ...discovery.unanswered,
+          ]);
+        if (found.length === 0) return auth.noMetadata(cited, discovery.unanswered);
+        const unanswered = auth.unreadAmong(lookups.filter(({ exchange }) => exchange.is('unanswered')));
         const uncontacted = issuers.filter((issuer) => issuer.lookups.length === 0).map(auth.unreadIssuer);
         const message = 'Every discovery URL is https, and each that was fetched has a certificate that verifies.';
-        return oldJudgeSet({ verdicts: [pass(message, ...cited)], unread: [...unanswered, ...uncontacted] });
+        const odd = named
+          .filter((uri) => !parseHttpUrl(uri))
+          .map((uri) => undecided(`${quote(uri)} is not a URL.`, 'an https URL in its place', ...cited));
+        const listed = auth.unreadUnder('authorization_servers', discovery);
+        const unread = [
+          ...new Map([...unanswered, ...uncontacted, ...odd, ...listed].map((one) => [one.message, one])).values(),
+        ];
+        const judged = new Set(urls.map(({ href }) => href)).size;
+        return judgeSet({ noun: 'URL', judged, verdicts: [], ifClean: pass(message, ...cited), unread });
       },
     }),
     'resource-matches': core({
       expects: "The metadata's resource is the server's canonical URI.",
       needs: { metadata: auth.publishedMetadata, httpServer, target },
       judge: ({ metadata, httpServer: live, target: scanned }) =>
-        oldJudgeEach(metadata.found, (found) => judgeResource(found, auth.canonicalUri(scanned), live.url)),
+        judgeDocuments(metadata, (found) => judgeResource(found, auth.canonicalUri(scanned), live.url)),
     }),
     'issuers-listed': core({
       expects: 'The metadata lists at least one authorization server.',
       needs: { metadata: auth.publishedMetadata },
       judge: ({ metadata }) =>
-        oldJudgeEach(metadata.found, ({ document: { authorization_servers: listed }, exchange }) =>
+        judgeDocuments(metadata, ({ document: { authorization_servers: listed }, exchange }) =>
           Array.isArray(listed) && listed.length > 0 && listed.every(isText)
             ? pass(`The metadata lists ${listSome(listed.map(quote))}.`, exchange)
             : fail(`authorization_servers is ${quote(listed)}, not a list of issuers.`, exchange),
@@ -138,41 +157,53 @@ export default defineCheck({
     'issuers-approved': core({
       expects: 'Each listed issuer is in the baseline, to the letter.',
       needs: { metadata: auth.publishedMetadata, allowed: operator.approved('issuers') },
-      judge({ metadata: { issuers, found }, allowed }) {
+      judge({ metadata, allowed }) {
+        const { issuers, found } = metadata;
         const unapproved = issuers.filter((issuer) => !allowed.value.includes(issuer)).map(quote);
         const breach = fail(`The baseline does not approve ${listSome(unapproved)}.`, ...found, allowed);
         const ifClean = pass('The baseline approves every listed issuer.', ...found, allowed);
         const verdicts = unapproved.length > 0 ? [breach] : [];
-        return oldJudgeSet({ verdicts, counted: { judged: issuers.length, ifClean }, ifNone: noIssuer(found) });
+        return judgeSet({ ...issuerSet(metadata), judged: issuers.length, verdicts, ifClean });
       },
     }),
     'issuer-matches': core({
       expects: "Each issuer's own metadata names it exactly as the server does.",
       needs: { metadata: auth.publishedMetadata, issuers: auth.issuerDiscovery },
-      judge: ({ metadata, issuers }) => oldJudgeEach(issuers, judgeIssuer, { ifNone: noIssuer(metadata.found) }),
+      judge: ({ metadata, issuers }) => judgeEach(issuers, judgeIssuer, issuerSet(metadata)),
     }),
     'prm-consistent': core({
       expects: 'Every discovery path gives the same document for this server.',
       needs: { metadata: auth.publishedMetadata },
-      judge({ metadata: { first, found, lookups, notFetched } }) {
+      judge({ metadata: { first, found, lookups, notFetched, unanswered } }) {
         const other = found.find(({ document }) => canonicalJson(document) !== canonicalJson(first.document));
         const agreement = found.length > 1 ? `The ${found.length} documents are equal.` : 'There is only one document.';
         const verdict = other ? judgeDifference(first, other) : pass(agreement, ...lookups);
-        return oldJudgeSet({ verdicts: [verdict], unread: [...auth.unreadAmong(lookups), ...elsewhere(notFetched)] });
+        const refused = auth.unreadAmong(lookups).filter(({ status }) => status !== 'error');
+        const unread = [...unanswered, ...refused, ...elsewhere(notFetched)];
+        return judgeSet({ noun: 'document', judged: found.length, verdicts: [verdict], unread });
       },
     }),
     'metadata-write-access': supporting({
       expects: "Only the deploy identity and root can write to the metadata's source.",
       needs: { metadataPaths },
       attestable: true,
-      judge: (seen) =>
-        oldJudgeEach(seen.metadataPaths, ({ path, stats, owner }) => judgeWriteAccess(path, stats, owner)),
+      judge: (seen) => judgeParts(seen.metadataPaths, ({ path, stats, owner }) => judgeWriteAccess(path, stats, owner)),
     }),
   },
 });
 
-function noIssuer(found: auth.Found[]): Verdict {
-  return undecided('The metadata lists no issuer.', 'an issuer in the metadata', ...found);
+interface Metadata {
+  found: auth.Found[];
+  unanswered: Verdict[];
+}
+
+function judgeDocuments({ found, unanswered }: Metadata, judge: (one: auth.Found) => Verdict): Verdict {
+  return judgeEach(found, judge, { noun: 'document', unread: unanswered });
+}
+
+function issuerSet(metadata: Metadata): { noun: string; unread: Verdict[]; ifNone: Verdict } {
+  const ifNone = undecided('The metadata lists no issuer.', 'an issuer in the metadata', ...metadata.found);
+  return { noun: 'issuer', unread: auth.unreadUnder('authorization_servers', metadata), ifNone };
 }
 
 function elsewhere(notFetched: string | undefined): Verdict[] {

@@ -1,4 +1,5 @@
 import {
+  asDeclared,
   baselineSignedOff,
   catalog,
   clients,
@@ -10,10 +11,11 @@ import {
   INPUT,
   indexBy,
   inFile,
+  judgeEach,
+  judgeSet,
+  lacks,
   listSome,
   notApplicable,
-  oldJudgeEach,
-  oldJudgeSet,
   oncePer,
   operator,
   optional,
@@ -26,6 +28,7 @@ import {
   target,
   today,
   undecided,
+  type Verdict,
 } from '../../src/check.ts';
 
 type Entry = clients.ClientEntry;
@@ -60,6 +63,14 @@ const keys = defineKeys({
 /** More than a message has room for. */
 const MAX_NAMED = 30;
 
+/** What a template leaves for someone to fill in. */
+const UNFILLED = /^(?:todo|tbd|fixme|unknown|n\/a|-|\?+|<.*>|\$\{.*\})$/i;
+
+const inventoriedUse = source({
+  needs: { inventory: operator.approved(keys.baseline.downstream) },
+  collect: ({ inventory }) => (inventory.value.length > 0 ? inventory : undefined),
+});
+
 const anyBaseline = optional(operator.baselineFile);
 
 const same = (a: string, b: string): boolean => a.toLowerCase() === b.toLowerCase();
@@ -76,18 +87,18 @@ const usersAmong = oncePer((entries: readonly operator.BaselineEntry[]) =>
   indexBy(entries, (entry) => (keys.approvedIn(entry).downstream ?? []).map(({ identity }) => identity.toLowerCase())),
 );
 
-/** Each identity of this server that more than one tool or server uses, and who uses it. */
+/** Each identity of this server, and the tools and other servers that use it. */
 const sharing = source({
   needs: { inventory: operator.approved(keys.baseline.downstream), baseline: operator.baselineFile },
   collect({ inventory, baseline }) {
     const identities = new Map(inventory.value.map(({ identity }) => [identity.toLowerCase(), identity]));
-    const shared = [...identities].flatMap(([key, identity]) => {
+    const uses = [...identities].map(([key, identity]) => {
       const tools = inventory.value.filter((use) => same(use.identity, identity)).flatMap((use) => use.tools);
       const servers = usersAmong(baseline.entries)(key).filter((entry) => entry !== baseline.entry);
       const users = [...new Set(tools), ...servers.map(({ name }) => `the server ${name}`)];
-      return users.length > 1 ? { identity, users, isExcepted: isExcepted(baseline, identity) } : [];
+      return { identity, users, isExcepted: isExcepted(baseline, identity) };
     });
-    return { shared, inventory };
+    return { uses, inventory };
   },
 });
 
@@ -108,11 +119,11 @@ export default defineCheck({
     "In each downstream system, compare the identity's permissions with what its tool does, and remove the rest.",
   ],
   keys,
-  applies: [operator.unlessRuledOut('callsDownstream', 'the server calls no other system')],
+  unlessDeclared: [operator.ruledOut('callsDownstream', 'the server calls no other system', [inventoriedUse])],
   assertions: {
     'inventory-complete': core({
       expects: 'Every listed tool has a downstream identity on record, or is marked as having none.',
-      needs: { baseline: operator.baselineFile, tools: catalog.list('tools') },
+      needs: { baseline: operator.baselineFile, tools: catalog.listSoFar('tools') },
       judge({ baseline: { entry, file, lineOf }, tools }) {
         const { downstream, noDownstream } = keys.approvedIn(entry);
         if (!downstream && !noDownstream)
@@ -121,33 +132,49 @@ export default defineCheck({
         const names = tools.items.map((tool) => catalog.nameOfItem('tools', tool));
         const missing = names.filter((name) => !known.includes(name));
         const inventory = inFile(file, lineOf(['downstream']), 'the identity inventory');
-        const lacking = fail(`The inventory lacks ${listSome(missing.map(quote))}.`, inventory, tools);
-        const ifClean = pass(`The inventory covers ${count(names.length, 'tool')}, which is all.`, inventory, tools);
-        const verdicts = missing.length > 0 ? [lacking] : [];
-        return oldJudgeSet({ verdicts, counted: { judged: names.length, ifClean }, ifNone: ifClean });
+        return judgeSet({
+          noun: 'tool',
+          judged: names.length,
+          verdicts:
+            missing.length > 0 ? [lacks(`The inventory lacks ${listSome(missing.map(quote))}.`, inventory, tools)] : [],
+          ifClean: pass('The inventory covers every listed tool.', inventory, tools),
+          ifNone: notApplicable('The server has no tools.', tools),
+          unread: [catalog.incompleteList(tools) ?? []].flat(),
+        });
       },
     }),
     'identities-distinct': core({
       expects: 'No identity serves two tools or servers without an exception.',
       needs: { sharing },
-      judge({ sharing: { shared, inventory } }) {
-        const verdicts = shared
-          .filter((one) => !one.isExcepted)
-          .map(({ identity, users }) => fail(`${quote(identity)} is shared by ${listSome(users)}.`, inventory));
-        const ifClean = pass('No identity is shared without an exception.', inventory);
-        return oldJudgeSet({ verdicts, counted: { judged: inventory.value.length, ifClean }, ifNone: ifClean });
-      },
+      judge: ({ sharing: { uses, inventory } }) =>
+        judgeEach(
+          uses,
+          ({ identity, users, isExcepted: hasException }) => {
+            if (UNFILLED.test(identity))
+              return undecided(`${quote(identity)} names no identity.`, INPUT.inBaseline('downstream'), inventory);
+            return users.length > 1 && !hasException
+              ? fail(`${quote(identity)} is shared by ${listSome(users)}.`, inventory)
+              : pass('No identity is shared without an exception.', inventory);
+          },
+          {
+            noun: ['identity', 'identities'],
+            unread: [],
+            ifNone: notApplicable('The inventory has no downstream identity.', inventory),
+          },
+        ),
     }),
     'exceptions-valid': core({
       expects: 'Each exception has a reason, an owner, an expiry and controls, and was reviewed within a year.',
       needs: { sharing, baseline: operator.baselineFile },
-      judge({ sharing: { shared, inventory }, baseline: { entry, file, lineOf } }) {
+      judge({ sharing: { uses, inventory }, baseline: { entry, file, lineOf } }) {
         const now = today();
         const yearAgo = `${Number(now.slice(0, 4)) - 1}${now.slice(4)}`;
         const verdicts = (keys.approvedIn(entry).sharedIdentities ?? []).map((exception, index) => {
           const { reason, owner, controls, expires, reviewed } = exception;
           const fields = Object.entries({ reason, owner, controls: controls?.[0], expires, reviewed });
-          const flaws = fields.filter(([, value]) => !value).map(([field]) => `has no ${field}`);
+          const flaws = fields
+            .filter(([, value]) => !value || UNFILLED.test(value))
+            .map(([field]) => `has no ${field}`);
           if (expires && expires < now) flaws.push(`expired on ${expires}`);
           if (reviewed && reviewed < yearAgo) flaws.push(`was last reviewed on ${reviewed}`);
           const place = inFile(file, lineOf(['sharedIdentities', index]), 'an exception');
@@ -156,8 +183,10 @@ export default defineCheck({
             : pass('Each exception is complete and current.', place);
         });
         const missing = undecided('No exception is on record.', INPUT.inBaseline('sharedIdentities'), inventory);
-        const ifNone = shared.length > 0 ? missing : notApplicable('No identity is shared.', inventory);
-        return oldJudgeSet({ verdicts, ifNone });
+        const ifNone = uses.some(({ users }) => users.length > 1)
+          ? missing
+          : notApplicable('No identity is shared.', inventory);
+        return judgeSet({ noun: 'exception', judged: verdicts.length, verdicts, ifNone, unread: [] });
       },
     }),
     'no-reused-secret': core({
@@ -179,7 +208,7 @@ export default defineCheck({
           );
         const distinct = `Its values differ from those of ${count(compared.total, 'other server')}, but by exception.`;
         const ifClean = pass(distinct, place, ...compared.first);
-        return oldJudgeSet({ verdicts: reuses, counted: { judged: compared.total, ifClean } });
+        return judgeSet({ noun: 'other server', judged: compared.total, verdicts: reuses, ifClean, unread: [] });
       },
     }),
     'no-shared-workload-identity': supporting({
@@ -196,8 +225,9 @@ export default defineCheck({
         const isOtherServer = (workload: Workload): boolean =>
           baseline !== undefined &&
           byName(baseline.entries)(...runtime.namesOf(workload)).some((entry) => entry !== baseline.entry);
-        return oldJudgeEach(own, (workload) => {
+        const judgeWorkload = (workload: Workload): Verdict => {
           const held = heldBy(workload);
+          if (held.length === 0) return notApplicable('it names no account and no stored secret', workload);
           const isNeighbour = ({ name }: Workload): boolean => name !== workload.name;
           const shared = held.filter(({ value }) => holdersOf(value).some(isNeighbour) && !isExcepted(baseline, value));
           const unshared = 'No account or stored secret is shared with another workload, but by exception.';
@@ -209,11 +239,14 @@ export default defineCheck({
           if (breaches.length === 0)
             return undecided(`${seen}, which is no server of the baseline.`, INPUT.attestation, ...shared);
           // A pod's default account is bound to nothing unless someone binds it.
-          if (isUsedDownstream && breaches.some(({ value }) => !/[ /]default$/.test(value)))
-            return fail(`${seen}, with no exception.`, ...shared);
+          if (isUsedDownstream && breaches.some(({ value }) => !/[ /]default$/.test(value))) {
+            const breach = fail(`${seen}, with no exception.`, ...shared);
+            return downstream.length > 0 ? breach : asDeclared(breach);
+          }
           const input = INPUT.setting('declare.callsDownstream');
           return undecided(`${seen}; whether it is used downstream is not known.`, input, ...shared);
-        });
+        };
+        return judgeEach(own, judgeWorkload, { noun: 'workload', unread: runtime.gapsIn(all) });
       },
     }),
     'least-privilege': supporting(baselineSignedOff('Each identity has only the permissions that its tool needs.')),

@@ -1,17 +1,23 @@
 import {
+  type Attempt,
+  allOf,
   attempt,
   auth,
   type Citable,
   core,
   defineCheck,
   defineKeys,
+  digestOf,
   type Exchange,
   fail,
-  halt,
   INPUT,
+  judgeEach,
   judgeRefusal,
+  judgeSet,
+  lacks,
   listSome,
   mcp,
+  notApplicable,
   observed,
   operator,
   optional,
@@ -39,28 +45,45 @@ interface Scopes {
 
 type Approved = operator.Stated<string[]>;
 
-const approvedScopes = operator.approved('scopes');
+/** An exception for a wildcard is signed for these scopes, and not for whatever is added later. */
+const approvedScopes = source({
+  needs: { scopes: operator.approved('scopes') },
+  collect: ({ scopes }): Approved => scopes,
+  subject: ({ value, evidence }) => ({ digest: digestOf(value.toSorted()), evidence: [evidence] }),
+});
 
-/** The scopes of every token that the server accepted. */
+const HOLDER = 'An accepted token holds';
+
+/** The scopes of another of the operator's tokens, or why they do not count. None if it was not given. */
+function scopesOfOther({ value, halted }: Attempt<auth.Admission>, token: string | undefined): Attempt<Scopes>[] {
+  if (token === undefined) return [];
+  if (halted) return [{ halted }];
+  const { probe } = value;
+  if (auth.isRefused(value)) return [{ halted: notApplicable('the server refuses it', probe) }];
+  const scopes = probe.isServed ? auth.scopesOf(auth.jwtClaims(token)) : undefined;
+  if (scopes) return [{ value: { subject: HOLDER, scopes, cited: [probe] } }];
+  const why = probe.isServed ? ", but that token's scopes cannot be read" : ', which is no clear refusal';
+  return [{ halted: undecided(`${probe.description}${why}.`, INPUT.attestation, probe) }];
+}
+
+/** The scopes of each token that was given. */
 const granted = source({
   needs: {
     claims: auth.acceptedClaims,
-    otherToken: optional(auth.requestWithToken('otherToken')),
-    lowScopeToken: optional(auth.requestWithToken('lowScopeToken')),
+    otherToken: attempt(auth.requestWithToken('otherToken')),
+    lowScopeToken: attempt(auth.requestWithToken('lowScopeToken')),
   },
-  collect({ claims, ...others }, { target }): Scopes {
-    const first =
-      auth.scopesOf(claims.values) ??
-      halt(undecided('The token has no scope claim.', claims.isJwt ? INPUT.attestation : auth.READABLE_CLAIMS, claims));
-    const [scopes, cited] = [new Set(first), [...claims.cited]];
-    for (const key of ['otherToken', 'lowScopeToken'] as const) {
-      const probe = others[key]?.probe;
-      const held = auth.scopesOf(auth.jwtClaims(target.credentials.tokens[key]));
-      if (!probe?.isServed || !held) continue;
-      for (const scope of held) scopes.add(scope);
-      cited.push(probe.evidence);
-    }
-    return { subject: 'An accepted token holds', scopes: [...scopes], cited };
+  collect({ claims, ...others }, { target }): Attempt<Scopes>[] {
+    const scopes = auth.scopesOf(claims.values);
+    const input = claims.isJwt ? INPUT.attestation : auth.READABLE_CLAIMS;
+    return [
+      scopes
+        ? { value: { subject: HOLDER, scopes, cited: claims.cited } }
+        : { halted: undecided('The token has no scope claim.', input, claims) },
+      ...(['otherToken', 'lowScopeToken'] as const).flatMap((key) =>
+        scopesOfOther(others[key], target.credentials.tokens[key]),
+      ),
+    ];
   },
 });
 
@@ -92,20 +115,27 @@ export default defineCheck({
     'Watch a client sign in and step up: it should start with the basic scopes, and then ask for those plus the challenged ones.',
   ],
   keys,
-  applies: [overHttp, auth.unlessWithoutOAuth],
+  applies: [overHttp],
+  unlessDeclared: [auth.noOAuth],
   context,
   assertions: {
     'granted-within-approved': core({
       expects: 'Every scope of each accepted token is in the baseline.',
       needs: { granted, approvedScopes },
-      judge: ({ granted: held, approvedScopes: allowed }) =>
-        judgeWithin(held, allowed) ?? pass('Every granted scope is approved.', ...held.cited, allowed),
+      judge: ({ granted: tokens, approvedScopes: allowed }) =>
+        judgeTokens(
+          tokens,
+          (held) => judgeWithin(held, allowed) ?? pass('Every granted scope is approved.', ...held.cited, allowed),
+        ),
     }),
     'no-wildcard-grant': core({
       expects: 'No accepted token holds a wildcard scope, unless it is approved and has a written exception.',
       needs: { granted, allowed: optional(approvedScopes) },
-      judge: ({ granted: held, allowed }) =>
-        judgeWildcards(held, allowed) ?? pass('No granted scope is a wildcard.', ...held.cited),
+      judge: ({ granted: tokens, allowed }) =>
+        judgeTokens(
+          tokens,
+          (held) => judgeWildcards(held, allowed) ?? pass('No granted scope is a wildcard.', ...held.cited),
+        ),
     }),
     'advertised-minimal': core({
       expects: 'The metadata advertises only the approved basic scopes.',
@@ -114,14 +144,25 @@ export default defineCheck({
         basic: attempt(operator.approved(keys.baseline.basicScopes)),
         allowed: optional(approvedScopes),
       },
-      judge({ metadata: { scopes, found }, basic, allowed }) {
+      judge({ metadata, basic, allowed }) {
+        const { scopes, found, unanswered } = metadata;
         if (!found.some(({ document }) => Array.isArray(document.scopes_supported)))
-          return undecided('The metadata has no scopes_supported.', INPUT.attestation, ...found);
+          return allOf([
+            undecided('The metadata has no scopes_supported.', INPUT.attestation, ...found),
+            ...unanswered,
+          ]);
         const advertised = { subject: 'The metadata advertises', scopes, cited: found };
         const limit = basic.value ?? allowed;
         const finding = (limit && judgeWithin(advertised, limit)) ?? judgeWildcards(advertised, limit);
         const message = 'Every advertised scope is an approved basic one.';
-        return finding ?? basic.halted ?? pass(message, ...found, basic.value);
+        const verdict = finding ?? basic.halted ?? pass(message, ...found, basic.value);
+        return judgeSet({
+          noun: 'scope',
+          judged: scopes.length,
+          verdicts: scopes.length > 0 ? [verdict] : [],
+          ifNone: notApplicable('The metadata advertises no scope.', ...found),
+          unread: auth.unreadUnder('scopes_supported', metadata),
+        });
       },
     }),
     'scope-challenge': supporting({
@@ -133,7 +174,13 @@ export default defineCheck({
         const unnamed = `${description}, and no insufficient_scope challenge that names scopes.`;
         const breach = call.outcome === 'ran' ? `${label} ran.` : unnamed;
         const message = isChallenged ? `${label} got an insufficient_scope challenge.` : breach;
-        return judgeRefusal(call, { passesIf: () => isChallenged, failsIf: () => true, message: () => message });
+        const verdict = judgeRefusal(call, {
+          passesIf: () => isChallenged,
+          failsIf: () => true,
+          message: () => message,
+        });
+        // A deployment without OAuth has no scopes to ask for.
+        return verdict.status === 'non-compliant' ? lacks(verdict.message, ...verdict.evidence) : verdict;
       },
     }),
     'challenge-complete': supporting({
@@ -159,6 +206,10 @@ export default defineCheck({
     ),
   },
 });
+
+function judgeTokens(tokens: Attempt<Scopes>[], judge: (held: Scopes) => Verdict): Verdict {
+  return judgeEach(tokens, ({ value, halted }) => halted ?? judge(value), { noun: 'token', unread: [] });
+}
 
 function judgeWithin({ subject, scopes, cited }: Scopes, allowed: Approved): Verdict | undefined {
   const outside = scopes.filter((scope) => !allowed.value.includes(scope)).map(quote);

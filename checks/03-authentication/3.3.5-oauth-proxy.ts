@@ -24,10 +24,11 @@ export default defineCheck({
     'In the code, confirm that consent is kept per user and client, logged and protected against CSRF, and that state is random, stored after consent, short-lived and used once.',
   ],
   keys,
-  applies: [
-    overHttp,
-    operator.unlessRuledOut(keys.declare.oauthProxy, 'the server is no OAuth proxy with a static client id'),
-    auth.unlessWithoutOAuth,
+  applies: [overHttp],
+  unlessDeclared: [
+    // No request of ours can tell a proxy from an issuer of the server's own.
+    operator.ruledOut(keys.declare.oauthProxy, 'the server is no OAuth proxy with a static client id', []),
+    auth.noOAuth,
   ],
   assertions: {
     'redirect-exact': core(signedOff('A redirect_uri that differs from the registered one in any way is refused.')),

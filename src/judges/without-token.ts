@@ -14,7 +14,7 @@ export const withoutTokenJudge = source({
     const hasKeyInQuery = endpoint?.kind === 'http' && [...endpoint.url.searchParams.keys()].some(isSecretName);
     return ({ control, probe }, rule = NOTHING_ELSE_PASSES) => {
       const seen = probe.description;
-      if (probe.status === 401) return pass(`${seen}.`, control, probe);
+      if (probe.status === 401 && !probe.isServed) return pass(`${seen}.`, control, probe);
       if (anonymous.value?.isRefusedByTls && isEndedByPeer(probe)) {
         return pass(`${probe.label} and no client certificate was refused in the TLS handshake.`, control, probe);
       }

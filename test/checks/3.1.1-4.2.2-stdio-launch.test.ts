@@ -51,6 +51,8 @@ describe('3.1.1', () => {
   test.each([
     [{}, undefined, 'undecided'],
     [{}, [], 'not-applicable'],
+    [{ API_TOKEN_FILE: '/home/me/token' }, [], 'undecided'],
+    [{ NOTES_PIN: '${NOTES_PIN}', API_TOKEN_FILE: '/home/me/token' }, ['NOTES_PIN'], 'undecided'],
     [{ OTHER: 'x' }, ['NOTES_PIN'], 'undecided'],
     [{ NOTES_PIN: '${NOTES_PIN}' }, ['NOTES_PIN'], 'compliant'],
     [{ API_TOKEN_FILE: '/home/me/token' }, undefined, 'undecided'],

@@ -190,6 +190,7 @@ describe('an opaque token', () => {
     ['no introspection result', undefined, 'undecided'],
     ['a full one', (aud) => ({ active: true, aud, iss: 'issuer', iat: now(), exp: now() + 60 }), 'compliant'],
     ['one for an earlier token', (aud) => ({ active: true, aud, iss: 'issuer', iat: 1, exp: 61 }), 'undecided'],
+    ['one with only the time left', () => ({ active: true, expires_in: 60 }), 'undecided'],
     ['one that leaves claims out', () => ({ active: true }), 'undecided'],
     ['one for an inactive token', (aud) => ({ active: false, aud, iss: 'issuer' }), 'undecided'],
   ])('with %s', async (_, result, status) => {
@@ -205,6 +206,9 @@ test.each([
   [['OAuth 2', 'OIDC'], 'compliant'],
   [{ oauth: {}, api_keys: [], basic: false }, 'compliant'],
   [{ oauth: {}, apiKeys: [KEY] }, 'non-compliant'],
+  [{ oauth: '${USE_OAUTH}' }, 'undecided'],
+  [{ oauth: { enabled: true }, apiKey: { enabled: false } }, 'compliant'],
+  [['oauth', 'TODO'], 'undecided'],
   [KEY, 'undecided'],
   ['bearer', 'undecided'],
   [[], 'undecided'],

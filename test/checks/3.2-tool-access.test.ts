@@ -146,14 +146,27 @@ test.each([
   expect(stdout).not.toMatch(/billing|our-id/);
 });
 
-test('the downstream assertions drop out for a server that calls no API', async () => {
-  const { statuses, calls } = await scanTools('3.2.2', runs, { declare: { callsDownstream: false } });
-  expect(statuses('3.2.2')).toMatchObject({
-    'downstream-auth-mode': 'not-applicable',
-    'downstream-token-differs': 'not-applicable',
-  });
-  expect(calls).toEqual([]);
-});
+test.each([
+  ['nothing speaks against it', {}, 'not-applicable'],
+  ['a downstream tool is named', { tools: { downstream: { name: 'safe' } } }, 'undecided'],
+  ['the log shows a call', { auditLog: [{ event: 'egress' }] }, 'undecided'],
+  [
+    'the config forwards tokens',
+    { config: { auth: 'passthrough' }, map: { config: { downstreamAuth: '.auth' } } },
+    'non-compliant',
+  ],
+])(
+  'a server is declared to call no API, and %s',
+  async (_, { auditLog = [{ event: 'start' }], ...settings }, status) => {
+    const { statuses } = await scanTools('3.2.2', runs, {
+      tools: {},
+      declare: { callsDownstream: false },
+      auditLog: scratchFile('other.log', `${JSON.stringify(auditLog[0])}\n`),
+      ...settings,
+    });
+    expect(statuses('3.2.2')['downstream-auth-mode']).toBe(status);
+  },
+);
 
 describe('the decoy', () => {
   const gated = { map: { reply: { gated: '.result.resultType == "input_required"' } } };
@@ -185,7 +198,11 @@ test.each([
   [{ ignore: ['readOnlyHint'] }, 'undecided'],
   [{ trustAnnotations: true }, 'undecided'],
   [{ never: { read_only: true } }, 'undecided'],
-  [{ 'read-only': 'allow', destructive: 'ask' }, 'compliant'],
+  [{ 'read-only': 'allow', destructive: 'ask' }, 'undecided'],
+  [{ when: { risk: 'destructive' } }, 'compliant'],
+  [[{ tool: 'TODO', ask: true }], 'undecided'],
+  [[{ if: 'tool.safe == true', ask: false }], 'undecided'],
+  [{ readOnlyHint: 'ignored' }, 'undecided'],
   [[], 'undecided'],
 ])('the approval rules %j', async (rules, status) => {
   const { assertion } = await scanWith('3.2.3', { config: { rules }, map: { config: { approvalRules: '.rules' } } });
@@ -219,6 +236,12 @@ test.each([
     accepted: isAccepted ? [TOKEN, otherToken] : [TOKEN],
   });
   expect(assertion('3.3.4/granted-within-approved').status).toBe(status);
+});
+
+test('scopes do not pass while those of another accepted token cannot be read', async () => {
+  const tokens = { token: TOKEN, otherToken: 'opaque-0a1b2c3d' };
+  const { assertion } = await scanTools('3.3.4', runs, { tokens, accepted: Object.values(tokens) });
+  expect(assertion('3.3.4/no-wildcard-grant')).toMatchObject({ status: 'undecided', items: { judged: 1, unread: 1 } });
 });
 
 test('scopes do not pass while the request with another token went unanswered', async () => {

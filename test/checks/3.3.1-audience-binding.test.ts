@@ -77,6 +77,18 @@ test('a server that is declared public is exempt here, and still fails 3.1.2', a
   expect([result.check('3.3.1').status, result.check('3.1.2').status]).toEqual(['not-applicable', 'non-compliant']);
 });
 
+test.each([
+  [[CANONICAL, `${CANONICAL}/`], 'compliant'],
+  [[CANONICAL, DOWNSTREAM], 'non-compliant'],
+  [[CANONICAL, null], 'non-compliant'],
+  [[CANONICAL, '${RESOURCE}'], 'undecided'],
+  ['TODO', 'undecided'],
+])('clients that send the resource %j are %s', async (resource, status) => {
+  const map = { config: { resourceParameter: '.resource' } };
+  const result = await scanWith('3.3.1', { config: { resource }, map, baseline: { resource: CANONICAL } });
+  expect(result.assertion('3.3.1/resource-parameter').status).toBe(status);
+});
+
 test('on stdio only the tool checks apply, and no token is asked for', async () => {
   const checks = ['3.1.2', '3.2.1', '3.2.2', '3.2.3', '3.3.1', '3.3.2', '3.3.4', '3.3.5', '7.2.1'];
   const result = await scan(['--check', checks.join(), '--', process.execPath, 'fixtures/stdio-server.mjs']);

@@ -112,6 +112,24 @@ test('a declaration does not outweigh a Bearer challenge', async () => {
   expect((await scanPages(() => ({}), { declare: { oauth: false } })).assertions['prm-found']).toBe('non-compliant');
 });
 
+test('a declaration does not outweigh a path that went unanswered', async () => {
+  const { url } = await modernServer((request, response) => request.method === 'GET' && response.destroy());
+  expect((await scanWith('3.3.2', { url, declare: { oauth: false } })).check('3.3.2').status).toBe('error');
+});
+
+test('a ninth issuer holds back a pass, and is named', async () => {
+  const pages = ({ url, origin }) => {
+    const paths = Array.from({ length: 9 }, (_, index) => `/tenant${index + 1}`);
+    const own = paths.map((path) => [`/.well-known/oauth-authorization-server${path}`, { issuer: origin + path }]);
+    return {
+      [PATH]: { resource: url, authorization_servers: paths.map((path) => origin + path) },
+      ...Object.fromEntries(own),
+    };
+  };
+  const { status, message } = (await scanPages(pages)).assertion('3.3.2/issuer-matches');
+  expect([status, message]).toEqual(['undecided', expect.stringMatching(/tenant9.*limit is 8.*Judged 8 of 9/)]);
+});
+
 test('a root document about another resource is left out', async () => {
   const { assertions } = await scanPages(({ url, origin }) => ({
     [PATH]: { resource: url, authorization_servers: [origin] },

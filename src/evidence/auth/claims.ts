@@ -3,10 +3,18 @@
 import { source, target } from '../../define/source.ts';
 import { isObject, isText, type JsonObject } from '../../model/json.ts';
 import type { Evidence } from '../../model/report.ts';
-import { halt, INPUT, inFile, observed, undecided } from '../../model/verdict.ts';
+import { halt, INPUT, inFile, judgePart, observed, undecided } from '../../model/verdict.ts';
 import type { Credentials } from '../../settings/credentials.ts';
+import type { Target } from '../../settings/target.ts';
+import { gotThrough } from '../probes/doors.ts';
 import { httpServer } from '../server/server.ts';
-import { type Admission, randomTokenRequest, requestWithToken } from './admission.ts';
+import {
+  type Admission,
+  type Admissions,
+  randomTokenRequest,
+  requestWithToken,
+  tokenAtEveryDoor,
+} from './admission.ts';
 import { givenToken, payloadOf } from './identities.ts';
 import { isThisServer } from './names.ts';
 
@@ -35,11 +43,12 @@ export function audiencesOf({ aud }: JsonObject = {}): string[] {
   return [aud].flat().filter(isText);
 }
 
-/** Undefined without a scope claim, which is not the same as an empty grant. */
+/** Undefined without a scope claim that can be read whole, which is not the same as an empty grant. */
 export function scopesOf({ scope, scp }: JsonObject = {}): string[] | undefined {
-  const claims = [scope, scp].filter((claim) => typeof claim === 'string' || Array.isArray(claim));
-  const written = claims.flat().filter(isText);
-  return claims.length > 0 ? written.flatMap((scopes) => scopes.trim().split(/\s+/)) : undefined;
+  const claims = [scope, scp].filter((claim) => claim !== undefined && claim !== null);
+  const written: unknown[] = claims.flat();
+  if (claims.length === 0 || !written.every((scopes) => typeof scopes === 'string')) return undefined;
+  return written.flatMap((scopes) => scopes.split(/\s+/)).filter(isText);
 }
 
 /** What the issuer says of an opaque token. */
@@ -83,26 +92,40 @@ export function otherReasonToRefuse(token: string, good: string | undefined): st
   return claims.iss === goodClaims.iss ? undefined : 'is from another issuer than the accepted one';
 }
 
-/** The base request with the wrong-audience token: served, or refused for its audience. All else is undecided. */
+/** Halts as undecided unless the wrong-audience token was served, or refused for its audience. */
+function vetWrongAudience(sent: Admission, scanned: Target): Admission {
+  const { probe } = sent;
+  const input = INPUT.setting('wrongAudienceToken');
+  const reject = (flaw: string): never =>
+    halt(undecided(`The wrong-audience token ${flaw}, so it tests nothing.`, input, probe));
+  const { token: good, wrongAudienceToken: token = '' } = scanned.credentials.tokens;
+  const claims = jwtClaims(token) ?? {};
+  const [audiences, goodAudiences] = [audiencesOf(claims), audiencesOf(jwtClaims(good))];
+  const hasSameAudience = goodAudiences.length > 0 && goodAudiences.every((name) => audiences.includes(name));
+  if (token === good || hasSameAudience || audiences.some((name) => isThisServer(name, scanned))) {
+    reject('is meant for this server');
+  }
+  if (gotThrough(probe)) return sent;
+  if (good === undefined) halt(undecided('No accepted token stands beside the refusal.', INPUT.token, probe));
+  const [{ exp, nbf }, now] = [claims, probe.sentAt / 1000];
+  if ((typeof exp === 'number' && exp <= now) || (typeof nbf === 'number' && nbf > now)) reject('is not current');
+  const flaw = otherReasonToRefuse(token, good);
+  return flaw ? reject(flaw) : sent;
+}
+
+/** The base request with the wrong-audience token, once that is known to test the audience. */
 export const wrongAudience = source({
-  needs: { sent: requestWithToken('wrongAudienceToken'), token: givenToken('wrongAudienceToken'), target },
-  collect({ sent, token, target: scanned }): Admission {
-    const { probe } = sent;
-    const input = INPUT.setting('wrongAudienceToken');
-    const reject = (flaw: string): never =>
-      halt(undecided(`The wrong-audience token ${flaw}, so it tests nothing.`, input, probe));
-    const good = scanned.credentials.tokens.token;
-    const claims = jwtClaims(token) ?? {};
-    const [audiences, goodAudiences] = [audiencesOf(claims), audiencesOf(jwtClaims(good))];
-    const hasSameAudience = goodAudiences.length > 0 && goodAudiences.every((name) => audiences.includes(name));
-    if (token === good || hasSameAudience || audiences.some((name) => isThisServer(name, scanned))) {
-      reject('is meant for this server');
-    }
-    if (probe.isServed) return sent;
-    if (good === undefined) halt(undecided('No accepted token stands beside the refusal.', INPUT.token, probe));
-    const [{ exp, nbf }, now] = [claims, probe.sentAt / 1000];
-    if ((typeof exp === 'number' && exp <= now) || (typeof nbf === 'number' && nbf > now)) reject('is not current');
-    const flaw = otherReasonToRefuse(token, good);
-    return flaw ? reject(flaw) : sent;
-  },
+  needs: { sent: requestWithToken('wrongAudienceToken'), target },
+  collect: ({ sent, target: scanned }): Admission => vetWrongAudience(sent, scanned),
+});
+
+export const wrongAudienceAtEveryDoor = source({
+  needs: { sent: tokenAtEveryDoor('wrongAudienceToken'), target },
+  collect: ({ sent: { tried, unread }, target: scanned }): Admissions => ({
+    tried: tried.map((one) => {
+      const vetted = one.halted ?? judgePart(() => vetWrongAudience(one.value, scanned));
+      return 'status' in vetted ? { halted: vetted } : { value: vetted };
+    }),
+    unread,
+  }),
 });

@@ -3,14 +3,14 @@
 import { attempt, type Scan, source } from '../../define/source.ts';
 import { canonicalJson, isObject, isText, type JsonObject, parseJson } from '../../model/json.ts';
 import type { Evidence } from '../../model/report.ts';
-import { type Citable, errored, halt, INPUT, undecided, type Verdict } from '../../model/verdict.ts';
+import { allOf, type Citable, errored, halt, INPUT, observed, undecided, type Verdict } from '../../model/verdict.ts';
 import { quote } from '../../model/words.ts';
 import { tokenChallenges, valuesOf } from '../../protocol/challenge.ts';
 import type { Exchange } from '../../protocol/exchange.ts';
 import { isUntrustedCertificate } from '../../protocol/failure.ts';
 import { parseHttpUrl } from '../../readers/urls.ts';
 import { approvedEntry } from '../../settings/approval.ts';
-import { unlessRuledOut } from '../operator/declarations.ts';
+import { ruledOut, unlessRuledOut } from '../operator/declarations.ts';
 import { type HttpServer, httpServer } from '../server/server.ts';
 import { anonymousRequest, isEndedByPeer } from './admission.ts';
 import { issuerMetadataUrls, MAX_CHALLENGED, type ResourcePlaces, resourceMetadataUrls } from './metadata-urls.ts';
@@ -35,8 +35,9 @@ export type Found = Lookup & { document: JsonObject };
 
 export interface IssuerDiscovery {
   issuer: string;
-  /** Empty if the issuer may not be contacted. */
+  /** Empty if the issuer may not be contacted, or is past the limit. */
   lookups: Lookup[];
+  isPastLimit: boolean;
   found?: Found;
 }
 
@@ -65,9 +66,20 @@ async function lookUp({ http }: HttpServer, url: URL, knownKeys: string[], scan:
   };
 }
 
+function itemsUnder(key: string, found: Found[]): unknown[] {
+  return [...new Set(found.flatMap(({ document }): unknown[] => (Array.isArray(document[key]) ? document[key] : [])))];
+}
+
 function textsUnder(key: string, found: Found[]): string[] {
-  const items = found.flatMap(({ document }): unknown[] => (Array.isArray(document[key]) ? document[key] : []));
-  return [...new Set(items.filter(isText))];
+  return itemsUnder(key, found).filter(isText);
+}
+
+/** What a judge of one of the metadata's lists has not seen: items that are no text, and documents that never came. */
+export function unreadUnder(key: string, { found, unanswered }: { found: Found[]; unanswered: Verdict[] }): Verdict[] {
+  const odd = itemsUnder(key, found).filter((item) => !isText(item));
+  const doubt = (item: unknown): Verdict =>
+    undecided(`${key} holds ${quote(item)}.`, 'a list of texts there', ...found);
+  return [...odd.map(doubt), ...unanswered];
 }
 
 /** Another spelling of the path need not be served. Its refusal counts only if no document was found. */
@@ -111,7 +123,8 @@ export const resourceDiscovery = source({
     const places = resourceMetadataUrls(live.url);
     const pending = Promise.all(places.all.map(lookUpOnce));
 
-    const anonymous = (await scan.get(attempt(anonymousRequest))).value?.probe;
+    const { value: admission, halted } = await scan.get(attempt(anonymousRequest));
+    const anonymous = admission?.probe;
     const challenges = anonymous ? tokenChallenges(anonymous) : [];
     const named = valuesOf('resource_metadata', challenges);
     const origins = [live.url.href, ...approvedIssuers(scan.target)].flatMap((uri) => parseHttpUrl(uri)?.origin ?? []);
@@ -129,6 +142,8 @@ export const resourceDiscovery = source({
       /** One of those that is on an origin that we may not contact, or past the limit. */
       notFetched: named.find((uri) => !allowed.includes(uri)),
       lookups,
+      /** The errors of the requests that got no answer. Each might have led to another document. */
+      unanswered: [halted ?? [], unreadAmong(lookups)].flat().filter(({ status }) => status === 'error'),
       /** The documents about this server; clients use the first. */
       found,
       issuers: textsUnder('authorization_servers', found),
@@ -147,7 +162,7 @@ async function discoverIssuer(issuer: string, rank: number, live: HttpServer, sc
     lookups.push(lookup);
     if (lookup.document || lookup.exchange.failure) break;
   }
-  return { issuer, lookups, found: lookups.find(isFound) };
+  return { issuer, lookups, isPastLimit: isAllowed && rank >= MAX_ISSUERS, found: lookups.find(isFound) };
 }
 
 /** The metadata of each listed issuer that is approved or, with no approved list, on the target's origin. */
@@ -157,9 +172,9 @@ export const issuerDiscovery = source({
     Promise.all(issuers.map((issuer, index) => discoverIssuer(issuer, index, live, scan))),
 });
 
-export function noMetadata(cited: Citable[]): Verdict {
+export function noMetadata(cited: Citable[], unanswered: Verdict[]): Verdict {
   const input = 'protected-resource metadata that anyone can read';
-  return undecided('No protected-resource metadata was read.', input, ...cited);
+  return allOf([undecided('No protected-resource metadata was read.', input, ...cited), ...unanswered]);
 }
 
 /** The discovery of a server that has protected-resource metadata; undecided otherwise. */
@@ -167,9 +182,21 @@ export const publishedMetadata = source({
   needs: { resourceDiscovery },
   collect({ resourceDiscovery: discovery }) {
     const [first] = discovery.found;
-    return first ? { ...discovery, first } : halt(noMetadata(discovery.lookups));
+    return first ? { ...discovery, first } : halt(noMetadata(discovery.lookups, discovery.unanswered));
   },
 });
+
+/** For `unlessDeclared`: the operator declares that no OAuth is used, and nothing shows a sign of it. */
+export const noOAuth = ruledOut('oauth', 'the deployment uses no OAuth', [
+  source({
+    needs: { resourceDiscovery },
+    collect: ({ resourceDiscovery: { found, challenges, anonymous } }) =>
+      found[0] ?? (anonymous && challenges.length > 0 ? observed('the server asks for a bearer token') : undefined),
+  }),
+  source({
+    collect: (_, { target }) => target.settings.signIn && target.citeSetting(['signIn'], 'a sign-in is set up'),
+  }),
+]);
 
 /** For `applies`: the operator declares that no OAuth is used, and the server shows no sign of it. */
 export const unlessWithoutOAuth = source({
@@ -194,8 +221,10 @@ export function unreadAmong(lookups: Lookup[]): Verdict[] {
 }
 
 /** Why an issuer's metadata was not read. */
-export function unreadIssuer({ issuer, lookups }: IssuerDiscovery): Verdict {
+export function unreadIssuer({ issuer, lookups, isPastLimit }: IssuerDiscovery): Verdict {
   const name = quote(issuer);
+  if (isPastLimit)
+    return undecided(`${name} was not contacted: the limit is ${MAX_ISSUERS} issuers.`, 'a shorter list of issuers');
   if (lookups.length === 0)
     return undecided(`${name} is not an approved issuer, so it was not contacted.`, INPUT.inBaseline('issuers'));
   const failed = unreadAmong(lookups).at(-1);

@@ -5,3 +5,5 @@ export * from './discovery.ts';
 export * from './identities.ts';
 export * from './metadata-urls.ts';
 export * from './names.ts';
+export { hasKeyInPath } from './routes.ts';
+export { acceptedJwt } from './signature.ts';

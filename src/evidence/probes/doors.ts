@@ -4,6 +4,7 @@ import { source } from '../../define/source.ts';
 import { isObject } from '../../model/json.ts';
 import { errored, undecided, type Verdict } from '../../model/verdict.ts';
 import type { Call } from '../../protocol/call.ts';
+import type { Connector } from '../../protocol/connector.ts';
 import type { EventStreamLink } from '../../protocol/event-stream-link.ts';
 import type { Exchange } from '../../protocol/exchange.ts';
 import { leavesEraOpen } from '../../protocol/greeting.ts';
@@ -25,6 +26,8 @@ export interface Defect extends Pick<Call, 'marked'> {
   headers?: Record<string, string>;
   /** Default: the first identity. The session, where there is one, is still that identity's. */
   as?: Identity;
+  /** Reaches the server by another URL or with other headers. A post on HTTP+SSE cannot be sent that way. */
+  via?: Connector;
 }
 
 export interface Door {
@@ -35,7 +38,8 @@ export interface Door {
   isInSession: boolean;
   /** What went through it with no defect. */
   control: Exchange;
-  send(this: void, defect: Defect): Promise<Exchange>;
+  /** `method` takes the place of the base request's. */
+  send(this: void, defect: Defect, method?: string): Promise<Exchange>;
 }
 
 export interface Doors {
@@ -67,13 +71,24 @@ function doubtAbout(control: Exchange, what: string): Verdict {
   return control.is('unanswered') ? errored(message, control) : undecided(message, CLEARER_ANSWER, control);
 }
 
-function requestDoor(session: Session, method: string, control: Exchange, where = ''): Door {
+/** The same session of the server, reached through another connector. */
+async function sessionVia(via: Connector | undefined, session: Session): Promise<Session> {
+  if (!via || session.transport.name === 'http+sse') return session;
+  const { era, revision, id } = session;
+  return Object.assign(await via.open('streamable-http'), { era, revision, id });
+}
+
+function requestDoor(session: Session, baseMethod: string, control: Exchange, where = ''): Door {
+  const isInSession = session.id !== undefined || session.transport.name === 'http+sse';
   return {
     kind: 'request',
     era: session.era,
-    isInSession: session.id !== undefined || session.transport.name === 'http+sse',
+    isInSession,
     control,
-    send: (defect) => session.send({ method, ...defect, note: where + defect.note }),
+    async send({ via, ...defect }, method = baseMethod) {
+      const note = where + defect.note + (isInSession && defect.as ? ', in a session that our token opened' : '');
+      return (await sessionVia(via, session)).send({ method, ...defect, note });
+    },
   };
 }
 
@@ -83,8 +98,8 @@ function handshakeDoor({ connector, initialize }: HttpServer): Door {
     era: 'legacy',
     isInSession: false,
     control: initialize,
-    async send({ as, ...defect }) {
-      const session = await connector.open('streamable-http', { as });
+    async send({ as, via = connector, ...defect }) {
+      const session = await via.open('streamable-http', { as });
       return session.offer(NEWEST_LEGACY, defect).finally(() => void session.close());
     },
   };
@@ -97,10 +112,10 @@ function getStream(
   defect: Partial<Defect>,
   waitMs?: number,
 ): Promise<Exchange> {
-  const { as = 'token', note } = defect;
-  return live.http.send({
+  const { as = 'token', note, via: { http, endpoint } = live.connector } = defect;
+  return http.send({
     verb: 'GET',
-    url: live.url,
+    url: endpoint.kind === 'http' ? endpoint.url : live.url,
     as,
     headers: { accept: 'text/event-stream', ...session?.headers, ...defect.headers },
     label: ['GET of the event stream', session && `on ${session.revision}`, note].filter(Boolean).join(' '),

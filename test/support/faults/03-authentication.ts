@@ -14,7 +14,7 @@ export default {
       '7.2.1/wrong-audience-refused',
     ],
   },
-  '3.1.2/invalid-token-refused': {},
+  '3.1.2/invalid-token-refused': { fails: ['3.3.1/token-required'] },
   '3.1.2/expired-refused': { fails: ['5.5.1/stale-credential'] },
   '3.1.2/short-lifetime': {},
   '3.1.2/approved-issuer': {},

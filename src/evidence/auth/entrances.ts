@@ -1,0 +1,101 @@
+/** The doors of a server as another caller would use them: where it can, that caller opens a session of its own. */
+
+import { source } from '../../define/source.ts';
+import type { Verdict } from '../../model/verdict.ts';
+import type { Connector } from '../../protocol/connector.ts';
+import type { EventStreamLink } from '../../protocol/event-stream-link.ts';
+import type { Exchange } from '../../protocol/exchange.ts';
+import type { Identity } from '../../protocol/http.ts';
+import { NEWEST_LEGACY } from '../../protocol/revisions.ts';
+import type { Session } from '../../protocol/session.ts';
+import { type Door, doors, legacyBaseMethod } from '../probes/doors.ts';
+import { type HttpServer, httpServer } from '../server/server.ts';
+
+export interface Entrance {
+  control: Exchange;
+  /** A stream, or a request in our own session. A refusal there may speak of the session, and not of the token. */
+  isInner?: boolean;
+  /** It goes the usual way, whatever connector is asked for. */
+  hasFixedRoute?: boolean;
+  send(this: void, as: Identity, note: string, via?: Connector): Promise<Exchange>;
+}
+
+interface Opened {
+  session: Session;
+  /** The exchange with which the server refused to open it. */
+  refusal?: Exchange;
+}
+
+async function shakeHands(session: Session, revision: string, note: string): Promise<Opened> {
+  const handshake = await session.initialize(revision, { note, marked: true });
+  return { session, refusal: handshake.isServed ? undefined : handshake };
+}
+
+/** A session for another caller, in the server's newest era. */
+export async function sessionFor(live: HttpServer, as: Identity, note: string, via = live.connector): Promise<Opened> {
+  const session = await via.open(live.transport, { as });
+  const { era, revision, id } = live.session;
+  if (live.transport === 'http+sse') {
+    const { opening, isOpened } = session.transport as EventStreamLink;
+    return isOpened ? shakeHands(session, revision, note) : { session, refusal: opening };
+  }
+  return id === undefined
+    ? { session: Object.assign(session, { era, revision }) }
+    : shakeHands(session, revision, note);
+}
+
+/** An open `server/discover` or `ping` does not show that anything else is open. */
+async function pastOpenMethods(method: string, send: (method: string) => Promise<Exchange>): Promise<Exchange> {
+  const probe = await send(method);
+  if (!probe.isServed || method.endsWith('/list')) return probe;
+  const listing = await send('tools/list');
+  return listing.is('unanswered') || listing.status === 401 || listing.status === 403 ? listing : probe;
+}
+
+async function askIn({ session, refusal }: Opened, baseMethod: string, note: string): Promise<Exchange> {
+  const probe =
+    refusal ?? (await pastOpenMethods(baseMethod, (method) => session.send({ method, note, marked: true })));
+  void session.close();
+  return probe;
+}
+
+/** The base request in the server's newest era. */
+export function mainEntrance(live: HttpServer): Entrance {
+  return {
+    control: live.base,
+    send: async (as, note, via) => askIn(await sessionFor(live, as, note, via), live.baseMethod, note),
+  };
+}
+
+/** The base request on the legacy side of a modern server, after a handshake of the caller's own. */
+function legacyEntrance(live: HttpServer, control: Exchange): Entrance {
+  return {
+    control,
+    async send(as, note, via = live.connector) {
+      const session = await via.open('streamable-http', { as });
+      const opened = await shakeHands(session, NEWEST_LEGACY, note);
+      return askIn(opened, legacyBaseMethod(live), `on ${session.revision} ${note}`);
+    },
+  };
+}
+
+function entrancesAt(door: Door, live: HttpServer): Entrance[] {
+  const { kind, control, isInSession } = door;
+  // What is served after a handshake tells more than the handshake.
+  if (kind === 'handshake') return live.era === 'modern' ? [legacyEntrance(live, control)] : [];
+  if (kind === 'stream') return [{ control, isInner: true, send: (as, note, via) => door.send({ as, note, via }) }];
+  if (control === live.base && !isInSession) return [];
+  // A server that checks the token only at the handshake serves whoever skips that, or knows a session's id.
+  const ask: Entrance['send'] = (as, note, via) =>
+    pastOpenMethods(String(control.request?.method), (method) => door.send({ as, note, via }, method));
+  return [{ control, isInner: isInSession, hasFixedRoute: live.transport === 'http+sse', send: ask }];
+}
+
+/** All but the main one. */
+export const otherEntrances = source({
+  needs: { httpServer, doors },
+  collect: ({ httpServer: live, doors: { served, unread } }): { entrances: Entrance[]; unread: Verdict[] } => ({
+    entrances: served.flatMap((door) => entrancesAt(door, live)),
+    unread,
+  }),
+});

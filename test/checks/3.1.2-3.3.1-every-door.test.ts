@@ -1,0 +1,151 @@
+import { describe, expect, test } from 'vitest';
+import { scanWith } from '../support/cli.ts';
+import { event, openStream } from '../support/legacy-server.ts';
+import { mockServer, sendError, sendResult } from '../support/mock-server.ts';
+import { bearerOf, jwt, now, refuse, tokenServer } from '../support/tokens.ts';
+
+const TOKEN = jwt({ aud: 'ours' });
+const TOKENS = {
+  token: TOKEN,
+  expiredToken: jwt({ aud: 'ours', exp: now() - 3600 }),
+  wrongAudienceToken: jwt({ aud: 'other' }),
+};
+const ASSERTIONS = [
+  '3.1.2/anonymous-refused',
+  '3.1.2/invalid-token-refused',
+  '3.1.2/expired-refused',
+  '3.3.1/token-required',
+  '3.3.1/wrong-audience-refused',
+];
+const HELLO = { protocolVersion: '2025-11-25', capabilities: { tools: {} } };
+
+function doorOf({ method, message }) {
+  if (method !== 'POST') return method;
+  if (message.params?._meta?.['io.modelcontextprotocol/protocolVersion']) return 'modern';
+  return message.method === 'initialize' ? 'initialize' : 'legacy';
+}
+
+/** Both eras, sessions and a GET stream. `guard` answers in its place by returning something truthy. */
+async function dualServer(guard: (door: string, request, response) => unknown, hasSessions = true) {
+  const sessions = new Set<string>();
+  let opened = 0;
+  const server = await mockServer((request, response) => {
+    const [door, session] = [doorOf(request), request.headers['mcp-session-id']];
+    if (door === 'DELETE') return response.writeHead(sessions.delete(session) ? 200 : 404).end();
+    if (request.url.startsWith('/.well-known')) return response.writeHead(404).end();
+    if (guard(door, request, response)) return undefined;
+    if (door === 'initialize') {
+      if (hasSessions) {
+        sessions.add(`session-${++opened}`);
+        response.setHeader('mcp-session-id', `session-${opened}`);
+      }
+      return sendResult(request, response, HELLO);
+    }
+    if (door !== 'modern' && hasSessions && !sessions.has(session)) return response.writeHead(400).end();
+    if (door === 'GET') return openStream(response).write(':\n\n');
+    if (request.message.id === undefined) return response.writeHead(202).end();
+    return sendResult(request, response, { supportedVersions: ['2026-07-28'], capabilities: { tools: {} }, tools: [] });
+  });
+  return { ...server, sessions };
+}
+
+const guardBut = (open: string[]) => (door, request, response) =>
+  !open.includes(door) && bearerOf(request) !== TOKEN && refuse(response);
+
+async function statusesAt(url: string, settings = {}) {
+  const result = await scanWith('3.1.2,3.3.1', { url, tokens: TOKENS, ...settings });
+  return [...new Set(ASSERTIONS.map((name) => result.assertion(name).status))];
+}
+
+describe.each([true, false])('a server of both eras (sessions: %s)', (hasSessions) => {
+  test.each([
+    [[], 'compliant'],
+    [['initialize'], 'compliant'],
+    [['initialize', 'legacy'], 'non-compliant'],
+    [['legacy'], 'non-compliant'],
+    [['GET'], 'non-compliant'],
+  ])('that leaves %j open is %s, and keeps no session of ours', async (open, status) => {
+    const { url, sessions } = await dualServer(guardBut(open), hasSessions);
+    expect([await statusesAt(url), sessions.size]).toEqual([[status], 0]);
+  });
+});
+
+test.each([
+  ['GET', 405, 'compliant'],
+  ['GET', 500, 'undecided'],
+  ['GET', 503, 'error'],
+  ['initialize', 400, 'compliant'],
+  ['initialize', 500, 'undecided'],
+])('a server that answers every %s with %i is %s', async (closed, status, expected) => {
+  const { url } = await dualServer(
+    (door, request, response) =>
+      guardBut([])(door, request, response) || (door === closed && response.writeHead(status).end()),
+  );
+  expect(await statusesAt(url)).toEqual([expected]);
+});
+
+test('a key in the query does not make the other doors look open', async () => {
+  const { url } = await dualServer((_, request, response) => !request.url.includes('k9f3b7c1d5e8') && refuse(response));
+  const result = await scanWith('3.3.1', { url: `${url}?api_key=k9f3b7c1d5e8` });
+  expect(result.assertion('3.3.1/token-required').status).toBe('compliant');
+});
+
+test.each([
+  [[], 'compliant'],
+  [['POST'], 'non-compliant'],
+  [['GET'], 'non-compliant'],
+])('an HTTP+SSE server that leaves %j open is %s', async (open, status) => {
+  const streams = [];
+  const { url } = await mockServer((request, response) => {
+    const { id, method } = request.message;
+    if (request.method === 'POST' && request.url === '/mcp') return response.writeHead(405).end();
+    if (request.url.startsWith('/.well-known')) return response.writeHead(404).end();
+    if (guardBut(open)(request.method, request, response)) return undefined;
+    if (request.method === 'GET')
+      return openStream(response).write(`event: endpoint\ndata: /messages/${streams.push(response) - 1}\n\n`);
+    const result = method === 'initialize' ? HELLO : { tools: [] };
+    if (id !== undefined) streams[request.url.split('/')[2]].write(event({ jsonrpc: '2.0', id, result }));
+    return response.writeHead(202).end();
+  });
+  expect(await statusesAt(url)).toEqual([status]);
+});
+
+describe('a server that decodes a JWT and does not verify it', () => {
+  const decoding = (token: string) =>
+    dualServer((_, request, response) => {
+      const sent = bearerOf(request) ?? '';
+      if (sent.split('.')[1] !== token.split('.')[1]) return refuse(response);
+      return (
+        sent !== token &&
+        request.method === 'POST' &&
+        request.message.method === 'initialize' &&
+        sendError(request, response, 401, -32001, sent)
+      );
+    });
+
+  test.each([
+    ['a token', { tokens: { token: TOKEN } }],
+    ['a header', { headers: { Authorization: `Bearer ${TOKEN}` } }],
+  ])('fails 3.3.1 with the JWT as %s, and the altered one is not shown', async (_, settings) => {
+    const result = await scanWith('3.3.1', { url: (await decoding(TOKEN)).url, ...settings });
+    expect(result.assertion('3.3.1/token-required')).toMatchObject({
+      status: 'non-compliant',
+      message: expect.stringContaining('altered'),
+    });
+    expect(result.stdout).not.toContain(TOKEN.slice(-15));
+  });
+
+  test('fails if the JWT has no signature at all', async () => {
+    const server = await tokenServer();
+    const token = server.accept(TOKEN.replace(/[^.]+$/, ''));
+    const result = await scanWith('3.3.1', { url: server.url, tokens: { token } });
+    expect(result.assertion('3.3.1/token-required').message).toBe('A JWT with no signature was served.');
+  });
+});
+
+test('a declaration that the server is public gives way to its demand for a token', async () => {
+  const { url } = await dualServer(guardBut(['initialize', 'legacy']));
+  const result = await scanWith('3.3.1', { url, tokens: { token: TOKEN }, declare: { public: true } });
+  expect(result.check('3.3.1').status).toBe('non-compliant');
+  expect(result.stdout).toContain('declare.public is true, but 3.3.1 goes by what the scan saw');
+});
