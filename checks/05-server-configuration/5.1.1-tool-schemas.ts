@@ -210,7 +210,12 @@ Check structuredContent against the outputSchema before sending it. Turn off rem
       // Some servers word every failure of a call alike.
       attestable: true,
       needs: { badCalls, tools: catalog.listUnderReview('tools') },
-      judge: ({ badCalls: calls }) => judgeParts(calls, judgeNotRun),
+      judge({ badCalls: calls }) {
+        const verdict = judgeParts(calls, judgeNotRun);
+        return verdict.status === 'compliant'
+          ? { ...verdict, message: `${verdict.message} No other tool was tried.` }
+          : verdict;
+      },
     }),
     'bad-args-form': core({
       expects: 'That refusal is a result with isError: true, which a model can read and correct.',

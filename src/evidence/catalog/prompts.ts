@@ -1,7 +1,9 @@
 /** Gets each listed prompt with values that it accepts. */
 import { dig, isObject, isText, type JsonObject } from '../../model/json.ts';
+import { errored } from '../../model/verdict.ts';
 import { quote } from '../../model/words.ts';
 import type { Call } from '../../protocol/call.ts';
+import type { Exchange } from '../../protocol/exchange.ts';
 import { offers, type Server } from '../server/server.ts';
 import type { List } from './lists.ts';
 import { type Control, controlOf, MAX_PROBED, sendRead } from './trials.ts';
@@ -49,15 +51,10 @@ export function promptCall(name: string, values: JsonObject, defect = ''): Call 
   return { method: 'prompts/get', params: { name, arguments: values }, note: `of ${quote(name)} ${defect}`.trim() };
 }
 
-/** The first value that the server suggests for each required argument, which is one that it accepts. */
-async function suggestedValues({ session }: Server, { name, required }: Prompt): Promise<JsonObject> {
-  const suggestionFor = async (argument: string): Promise<[string, string]> => {
-    const params = { ref: { type: 'ref/prompt', name }, argument: { name: argument, value: '' } };
-    const { result } = await session.send({ method: 'completion/complete', params, note: `for ${quote(name)}` });
-    const suggested = dig(result, 'completion', 'values', 0);
-    return [argument, isText(suggested) ? suggested : PLACEHOLDER];
-  };
-  return Object.fromEntries(await Promise.all(required.map(suggestionFor)));
+/** The values that a server suggests for an argument are ones that it accepts. */
+function askForValues({ session }: Server, name: string, argument: string): Promise<Exchange> {
+  const params = { ref: { type: 'ref/prompt', name }, argument: { name: argument, value: '' } };
+  return session.send({ method: 'completion/complete', params, note: `for ${quote(argument)} of ${quote(name)}` });
 }
 
 async function serve(live: Server, prompt: Prompt, decidedBy: string): Promise<ServedPrompt> {
@@ -70,8 +67,12 @@ async function serve(live: Server, prompt: Prompt, decidedBy: string): Promise<S
   if (named) return getWith(named.arguments ?? {});
   const first = await getWith(Object.fromEntries(required.map((argument) => [argument, PLACEHOLDER])));
   if (first.control.doubt?.status !== 'undecided' || !offers(live, 'completions')) return first;
-  const suggested = await suggestedValues(live, prompt);
-  return Object.values(suggested).some((value) => value !== PLACEHOLDER) ? getWith(suggested) : first;
+  const answers = await Promise.all(required.map((argument) => askForValues(live, name, argument)));
+  const lost = answers.find((answer) => answer.is('unanswered'));
+  if (lost) return { ...first, control: { doubt: errored(`${lost.description}.`, lost) } };
+  const suggested = answers.map(({ result }) => [dig(result, 'completion', 'values', 0)].find(isText));
+  if (!suggested.some(Boolean)) return first;
+  return getWith(Object.fromEntries(required.map((argument, index) => [argument, suggested[index] ?? PLACEHOLDER])));
 }
 
 /** Those that the settings name count towards no limit. `decidedBy` is where to name one that refuses our values. */
