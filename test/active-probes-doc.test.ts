@@ -18,5 +18,5 @@ test('its examples are valid settings', () => {
   const examples = [...page.matchAll(/```yaml\n(.*?)```/gs)].map(([, yaml]) =>
     settingsSchemaFor(CHECKS).safeParse(parse(yaml)),
   );
-  expect(examples.map(({ error }) => error)).toEqual([undefined, undefined, undefined]);
+  expect(examples.map(({ error }) => error)).toEqual(Array(4).fill(undefined));
 });

@@ -324,8 +324,14 @@ export default defineCheck({
 });
 
 function judgeUse(comparison: Comparison, isDenial: DenialTest): Verdict {
+  const { control, probe } = comparison;
+  const isDenied = isDenial(probe) && !isDenial(control);
+  // Many tools say "unknown handle" in an ordinary result, which only the operator's filter can tell from a use.
+  if (isDenied && probe.is('completed') && probe.status !== 403) {
+    return pass(`${probe.description} that map.reply.denied takes for a denial.`, control, probe);
+  }
   return judgeRefusal(comparison, {
-    passesIf: (probe) => probe.isRefusal || isDenial(probe),
+    passesIf: ({ isRefusal, kind }) => isRefusal || (isDenied && kind !== 'completed'),
     remark: (_, status) => (status === 'compliant' ? '.' : ': the tool took the handle.'),
   });
 }

@@ -135,6 +135,7 @@ const foreignUse = (answer, again: object = { result: {} }) => ({
 testAssertion('5.2.2/handle-other-identity', [
   ['a denial', foreignUse({ status: 403 }), 'compliant', 'still works'],
   ['a result', foreignUse({ result: {} }), 'non-compliant', 'took the handle'],
+  ['a result with 403', foreignUse({ status: 403, result: {} }), 'non-compliant'],
   ['a refusal of the owner too', foreignUse({ status: 403 }, { result: toolError() }), 'undecided', 'owner'],
   ["a rate limiter's 403", foreignUse(LIMITER_403), 'error'],
 ]);
