@@ -150,7 +150,7 @@ const badCalls = source({
     const calls = [dropped.find(breaksOnlySchema), mistyped.find(breaksOnlySchema)].filter((bad) => bad !== undefined);
     const why = `The schema of ${quote(tool.name)} forbids nothing that we can send.`;
     if (calls.length === 0) halt(undecided(why, ANOTHER_TOOL, control));
-    const sent = await compare(calls.map(({ spoiled: _, ...call }) => call));
+    const sent = await compare(calls.map((bad) => ({ arguments: bad.arguments, note: bad.note })));
     return sent.map((comparison, index) => ({ ...comparison, spoiled: calls[index]?.spoiled ?? '' }));
   },
 });

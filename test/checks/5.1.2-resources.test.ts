@@ -116,6 +116,14 @@ test.each([
   expect(of('missing-resource')).toMatchObject({ status, message: expect.stringContaining(message) });
 });
 
+test('a sign-off is bound to the templates, in any order', async () => {
+  const digestOf = async (...patterns: string[]) =>
+    (await scanTemplates(patterns, CONTENT)).of('missing-resource').digest;
+  const signed = await digestOf('odd://{a}', 'docs://{b}');
+  expect(await digestOf('docs://{b}', 'odd://{a}')).toBe(signed);
+  expect(await digestOf('odd://{a}', 'docs://{b}', 'odd://{c}/d')).not.toBe(signed);
+});
+
 test('each scheme of the listed resources is tried', async () => {
   const { of } = await scanTemplates([], { contents: [] }, [REAL, { ...REAL, uri: 'odd://one' }]);
   expect(of('missing-resource').status).toBe('non-compliant');
