@@ -5,11 +5,14 @@ import type { Source } from '../define/source.ts';
 import { type Comparison, requireAnswer, unclear } from '../evidence/server/answers.ts';
 import { type Citable, fail, pass, undecided, type Verdict } from '../model/verdict.ts';
 import type { Exchange } from '../protocol/exchange.ts';
-import { oldJudgeEach } from './old-items.ts';
+import { judgeParts } from './items.ts';
 
 /** A reply that fits neither test decides nothing. */
 export interface RefusalRule {
-  /** The refusal that the recommendation asks for. Default: an error or a tool error about what was asked. */
+  /**
+   * The refusal that the recommendation asks for. Default: an error or a tool error about what was asked.
+   * A completed result never passes, whatever this says of it.
+   */
   passesIf?(this: void, probe: Exchange): boolean;
   /** Default: the request was completed. */
   failsIf?(this: void, probe: Exchange): boolean;
@@ -29,7 +32,14 @@ export function judgeRefusal({ control, probe }: Comparison, rule: RefusalRule =
     rule.message?.(probe, status) ?? probe.description + (rule.remark?.(probe, status) ?? '.');
   const { cites = [control, probe] } = rule;
   requireAnswer(probe);
-  if (passesIf(probe)) return pass(seen('compliant'), ...cites);
+  if (passesIf(probe)) {
+    if (!probe.is('completed')) return pass(seen('compliant'), ...cites);
+    // An error status beside a result is a guard that let the request through. Mere words of refusal may be true.
+    if ((probe.status ?? 0) >= 400 && failsIf(probe))
+      return fail(`${probe.description}: the request was completed, despite that status.`, ...cites);
+    const why = `${probe.description}, which reads as a refusal but is a completed result.`;
+    return undecided(why, 'a refusal that is an error, or a result with isError', ...cites);
+  }
   if (failsIf(probe)) return fail(seen('non-compliant'), ...cites);
   return decidedBy ? undecided(seen('undecided'), decidedBy, ...cites) : unclear(probe, control);
 }
@@ -44,7 +54,7 @@ export function expectRefusal({ expects, probe, ...rule }: ExpectedRefusal): Ass
   return {
     expects,
     needs: { probe },
-    judge: (sent) => oldJudgeEach([sent.probe].flat(), (comparison) => judgeRefusal(comparison, rule)),
+    judge: (sent) => judgeParts([sent.probe].flat(), (comparison) => judgeRefusal(comparison, rule)),
   };
 }
 
