@@ -69,6 +69,11 @@ export class Connector {
     return { session: this.#keep(transport, 'token'), process, isNew };
   }
 
+  /** Ends the running stdio process, and reads its output to the end. */
+  stopProcess(): Promise<void> {
+    return this.#queue.stopRunning();
+  }
+
   get #queue(): ProcessQueue {
     if (!this.#processes) throw new Error('an HTTP server has no process');
     return this.#processes;

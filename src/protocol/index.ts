@@ -14,4 +14,5 @@ export * from './proxy.ts';
 export * from './replies.ts';
 export * from './revisions.ts';
 export type { Session } from './session.ts';
+export type { ProcessWatcher } from './stdio.ts';
 export { secureContextFor } from './tls-trust.ts';

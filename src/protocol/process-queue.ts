@@ -53,9 +53,14 @@ export class ProcessQueue {
     });
   }
 
+  /** The next turn, if there is one, gets a new process. */
+  async stopRunning(): Promise<void> {
+    await this.#running?.process.close();
+  }
+
   async close(): Promise<void> {
     this.#isClosed = true;
-    await this.#running?.process.close();
+    await this.stopRunning();
   }
 
   /** A moment later, so that the work which the last answer has set off is among the waiting. */
@@ -92,7 +97,7 @@ export class ProcessQueue {
 
   async #replace(): Promise<StdioProcess | undefined> {
     const { endpoint, context, startMs } = this;
-    await this.#running?.process.close();
+    await this.stopRunning();
     if (this.#isClosed || context.signal.aborted) return undefined;
     // A first start may download a package or an image, so only the server's deadline bounds it.
     const limitMs = startMs === undefined ? context.retries.endsAt - Date.now() : START_MARGIN * startMs;

@@ -1,6 +1,6 @@
 /** The one classifier of replies. Checks read its result as `exchange.kind`. */
 
-import { dig, isText } from '../model/json.ts';
+import { dig, isText, membersOf } from '../model/json.ts';
 import type { Exchange } from './exchange.ts';
 import { hiccupOf, isGatewayError } from './retry.ts';
 import { hasKnownCode, hasModernCode } from './revisions.ts';
@@ -16,7 +16,7 @@ export type ReplyKind =
   | 'input-required'
   /** A result with `isError`. */
   | 'tool-error'
-  /** A tool error that speaks of a rate limit, which may let the very next call through. */
+  /** A tool error that speaks of a rate limit or names a wait, which may let the very next call through. */
   | 'throttled'
   /** An HTTP status that is about the credential, the route or the server's health, whatever was asked. */
   | 'unrelated-error'
@@ -30,7 +30,10 @@ export type ReplyKind =
 /** Every result but a tool error. */
 export const NOT_REFUSED: ReplyKind[] = ['completed', 'started', 'input-required'];
 
+/** Words only ever hold a verdict back. What they miss is left to the control that follows each refusal. */
 const LIMITER_WORDS = /rate.?limit(?:ed| exceeded| reached)|too many requests|throttled/i;
+
+const WAIT_KEY = /^retry[-_]?after/i;
 
 export function classifyReply(exchange: Exchange): ReplyKind {
   const { failure, status = 0, result, error } = exchange;
@@ -39,11 +42,22 @@ export function classifyReply(exchange: Exchange): ReplyKind {
     if (result.resultType === 'input_required') return 'input-required';
     return (result.resultType ?? 'complete') === 'complete' ? 'completed' : 'started';
   }
-  if (result && LIMITER_WORDS.test(complaintOf(exchange))) return 'throttled';
+  if (result && isThrottled(exchange)) return 'throttled';
   if (hasUnrelatedStatus(exchange)) return 'unrelated-error';
   if (result) return 'tool-error';
   if (!error) return 'no-response';
   return hasModernCode(exchange) ? 'envelope-error' : 'rpc-error';
+}
+
+/** A time to come back at marks a limiter in any language. */
+function namesWait(details: unknown): boolean {
+  return membersOf(details).some(([key, value]) => WAIT_KEY.test(key) && Boolean(value));
+}
+
+function isThrottled(exchange: Exchange): boolean {
+  const { result, headers } = exchange;
+  const details = [headers, result?.structuredContent, result?._meta];
+  return details.some(namesWait) || LIMITER_WORDS.test(complaintOf(exchange));
 }
 
 /** For a judge that doubts even a result under such a status. */
@@ -58,12 +72,13 @@ export function complaintOf({ error, result }: Exchange): string {
 }
 
 export function isRateLimited(exchange: Exchange): boolean {
-  return hiccupOf(exchange.status, exchange.headers) === 'limiter' || isLimitedInWords(exchange);
+  return hiccupOf(exchange.status, exchange.headers) === 'limiter' || isLimitedInBody(exchange);
 }
 
 /** Only its body tells: a 403, or the error of a limiter inside the server, for which MCP has no code. */
-export function isLimitedInWords(exchange: Exchange): boolean {
+export function isLimitedInBody(exchange: Exchange): boolean {
   const { status, headers, error, text } = exchange;
   if (hiccupOf(status, headers) === 'limiter' || hasKnownCode(exchange)) return false;
+  if (error && (Math.abs(error.code) === 429 || namesWait(error.data))) return true;
   return LIMITER_WORDS.test((error?.message ?? (status === 403 ? text : undefined) ?? '').slice(0, 1024));
 }

@@ -5,7 +5,7 @@ import type { Exchange, Failure } from './exchange.ts';
 import type { Identity } from './http.ts';
 import { CLEAN_UP, LIMITS } from './limits.ts';
 import { PendingRequest } from './pending-request.ts';
-import { isLimitedInWords } from './replies.ts';
+import { isLimitedInBody } from './replies.ts';
 import type { NextWait } from './retry.ts';
 import { agreedRevision, CODE, type Era, MODERN } from './revisions.ts';
 import type { ConnectionContext, Transport } from './transport.ts';
@@ -88,7 +88,7 @@ export class Session {
       const metOwnId = exchange.wasSentAgain && exchange.error?.code === CODE.invalidRequest && !('id' in call);
       const metCrash = tries === 1 && exchange.failure?.kind === 'broken' && this.transport.onRestart !== undefined;
       if ((metOwnId || metEnd || metCrash) && tries++ < MAX_TRIES) continue;
-      const wait = isLimitedInWords(exchange) && (nextWait ??= retries.forRequest(call))('limiter');
+      const wait = isLimitedInBody(exchange) && (nextWait ??= retries.forRequest(call))('limiter');
       if (!wait || !(await sleep(wait.milliseconds, true, { signal }).catch(() => false))) return exchange;
     }
   }

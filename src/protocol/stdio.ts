@@ -47,9 +47,19 @@ class StderrTail {
 /** Sees every line of stdout as it was written. Text left without a line end at exit is not `isComplete`. */
 export type LineListener = (line: string, isComplete: boolean) => void;
 
+/** Follows one process from its launch to its exit, whichever sessions use it. */
+export interface ProcessWatcher {
+  onSent(message: JsonObject): void;
+  onLine: LineListener;
+  /** Its output passed a limit, so the rest is not read. */
+  onCutOff(reason: string): void;
+}
+
 /** One run of a stdio server. */
 export class StdioProcess implements Transport {
   readonly name = 'stdio';
+  readonly watcher: ProcessWatcher | undefined;
+  /** For the session that has borrowed it. */
   onLine: LineListener | undefined;
   /** From its launch to its first response. */
   startMs: number | undefined;
@@ -72,6 +82,7 @@ export class StdioProcess implements Transport {
     private readonly context: ConnectionContext,
     private readonly startLimitMs: number,
   ) {
+    this.watcher = context.watchProcess?.();
     this.#process = new ServerProcess(endpoint);
     const { stdout, stderr } = this.#process;
     stdout.setEncoding('utf8').on('data', (text: string) => this.#guard(text.length, () => this.#take(text)));
@@ -107,7 +118,7 @@ export class StdioProcess implements Transport {
 
   close(): Promise<void> {
     this.#closing ??= this.#process.stop(this.context.signal).then(() => {
-      if (this.#unfinishedLine !== '') this.onLine?.(this.#unfinishedLine, false);
+      if (this.#unfinishedLine !== '') this.#show(this.#unfinishedLine, false);
       this.#channel.fail({ kind: 'broken', message: 'the process was stopped' });
     });
     return this.#closing;
@@ -115,7 +126,14 @@ export class StdioProcess implements Transport {
 
   #write(message: JsonObject): void {
     const { stdin } = this.#process;
-    if (stdin.writable && stdin.writableLength < MAX_UNREAD_INPUT) stdin.write(`${JSON.stringify(message)}\n`);
+    if (!stdin.writable || stdin.writableLength >= MAX_UNREAD_INPUT) return;
+    this.watcher?.onSent(message);
+    stdin.write(`${JSON.stringify(message)}\n`);
+  }
+
+  #show(line: string, isComplete: boolean): void {
+    this.watcher?.onLine(line, isComplete);
+    this.onLine?.(line, isComplete);
   }
 
   #guard(bytes: number, read: () => void): void {
@@ -126,6 +144,7 @@ export class StdioProcess implements Transport {
       read();
     } catch (error) {
       this.#channel.fail({ kind: 'limit', message: messageOf(error) });
+      this.watcher?.onCutOff(messageOf(error));
       this.#unfinishedLine = '';
       this.#process.stdout.destroy();
       this.#process.stderr.destroy();
@@ -140,7 +159,7 @@ export class StdioProcess implements Transport {
     this.#unfinishedLine = lines.pop() ?? '';
     for (const line of lines) {
       if (++this.#lines > MAX_LINES) throw new LimitError(`its output passed ${MAX_LINES} lines`);
-      this.onLine?.(line, true);
+      this.#show(line, true);
       this.#channel.take(line);
     }
   }

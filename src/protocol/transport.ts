@@ -6,6 +6,7 @@ import type { Exchange, Failure } from './exchange.ts';
 import type { HttpClient, HttpRequest, Identity } from './http.ts';
 import type { PendingRequest } from './pending-request.ts';
 import type { Retries } from './retry.ts';
+import type { ProcessWatcher } from './stdio.ts';
 
 /** What every connection to one server shares. */
 export interface ConnectionContext {
@@ -21,6 +22,8 @@ export interface ConnectionContext {
   callableTools: readonly string[];
   /** Called for each exchange when it ends. */
   record(exchange: Exchange): void;
+  /** Called for each run of a stdio server, before its launch. */
+  watchProcess?(this: void): ProcessWatcher;
 }
 
 /** A JSON-RPC message and how to send it. */

@@ -1,6 +1,8 @@
-import { resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import { expect, test } from 'vitest';
-import { scan, scratchFile } from '../support/cli.ts';
+import { Transcript } from '../../checks/05-server-configuration/5.3.1-stdout/transcript.ts';
+import { scan, scratchFile, scratchFolder } from '../support/cli.ts';
+import { judgeOn, reply } from '../support/evidence.ts';
 import { EVERYTHING } from '../support/real-servers.ts';
 import { scanConfig } from '../support/scripted-server.ts';
 
@@ -16,7 +18,7 @@ function scanCommand(words: string[], checks = '5.3.1', logsTo = 'stderr') {
 }
 
 /** A minimal server that runs `onStart` first, and `onRequest` before each answer. */
-function scanScript(onStart: string, onRequest = '') {
+function scanScript(onStart: string, onRequest = '', checks = '5.3.1') {
   const script = `const say = (message) => console.log(JSON.stringify({ jsonrpc: '2.0', ...message }));
     const serve = () => require('readline').createInterface({ input: process.stdin }).on('line', (line) => {
       const { id, method } = JSON.parse(line);
@@ -25,7 +27,7 @@ function scanScript(onStart: string, onRequest = '') {
       else if (id) say({ id, error: { code: -32601, message: 'no' } });
     });
     ${onStart}`;
-  return scan(['--check', '5.3.1', '--', process.execPath, scratchFile('server.cjs', script)]);
+  return scan(['--check', checks, '--', process.execPath, scratchFile('server.cjs', script)]);
 }
 
 test('the stdio reference server is compliant, though it logs to stderr', async () => {
@@ -41,9 +43,10 @@ test('a legacy server may send notifications of its own', async () => {
 test.each([
   ['5.3.1/quiet-start', ['5.3.1/only-jsonrpc']],
   ['5.3.1/messages-correlate', []],
-  ['5.3.1/clean-tool-call', []],
+  ['5.3.1/clean-tool-call', ['5.3.1/only-jsonrpc']],
 ])('the fault %s fails its own assertion', async (fault, alsoFails) => {
-  expect((await scanCommand([SERVER, fault])).assertionsThatAre('non-compliant')).toEqual([fault, ...alsoFails]);
+  const failing = (await scanCommand([SERVER, fault])).assertionsThatAre('non-compliant');
+  expect(failing.sort()).toEqual([fault, ...alsoFails].sort());
 });
 
 test('a JSON log line on stdout fails 5.3.1, is not quoted, and stops no other check', async () => {
@@ -80,6 +83,34 @@ test.each([
   ]);
 });
 
+test.each([
+  ['a print', "console.log('odd id')", 'non-compliant'],
+  ['a print that waits for the exit', "process.on('exit', () => console.log('odd id'))", 'non-compliant'],
+  ['nothing but an error without an id', "say({ error: { code: -32600, message: 'no' } })", 'compliant'],
+  ['nothing but a result with that id', 'say({ id, result: {} })', 'compliant'],
+])("another check's request gets %s", async (_, reaction, status) => {
+  const { assertion } = await scanScript('serve()', `if (id === null) ${reaction}`, '5.3.1,7.1.2');
+  expect(assertion('5.3.1/only-jsonrpc').status).toBe(status);
+  expect(assertion('5.3.1/messages-correlate').message).toMatch(/has its place. Judged \d+ of \d+ lines/);
+});
+
+test('a line that only the first run prints is found', async () => {
+  const seen = JSON.stringify(join(scratchFolder(), 'seen'));
+  const onStart = `const fs = require('fs');
+    if (!fs.existsSync(${seen})) console.log('Creating the database');
+    fs.writeFileSync(${seen}, '');
+    serve()`;
+  expect((await scanScript(onStart)).assertion('5.3.1/only-jsonrpc').message).toMatch(/line 1 of run 1/);
+});
+
+test('a line that is too large to read holds back a pass', () => {
+  const run = new Transcript(1);
+  run.onLine('{"jsonrpc": "2.0", "method": "notifications/message"}', true);
+  run.onCutOff('a line is over 4 MiB');
+  const verdict = judgeOn('5.3.1/only-jsonrpc', { output: { runs: [run], opening: reply({ result: {} }) } });
+  expect(verdict).toMatchObject({ status: 'error', items: { judged: 1, unread: 1 } });
+});
+
 test('a server that crashes has a clean stdout, and passes nothing', async () => {
   const { assertionsThatAre, code } = await scanScript('process.exit(1)');
   expect([assertionsThatAre('compliant'), code]).toEqual([[], 3]);
@@ -97,6 +128,15 @@ test.each([
   [['STDERR', 'server.log'], 'compliant'],
   ['/var/log/stdout.log', 'compliant'],
   ['console', 'undecided'],
+  ['N/A', 'undecided'],
+  ['not stderr', 'undecided'],
+  ['/dev/tty', 'undecided'],
+  ['$LOG_DIR/server.log', 'undecided'],
+  [['stderr', 'TODO'], 'undecided'],
+  [['TODO', 'stdout'], 'non-compliant'],
+  [{ stdout: false, stderr: true }, 'compliant'],
+  ['ext://sys.stderr', 'compliant'],
+  ['C:\\logs\\mcp', 'compliant'],
   [null, 'undecided'],
   [[], 'undecided'],
 ])('a logger that writes to %j', async (logDestination, status) => {

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { spellingsOf } from '../../checks/05-server-configuration/5.4.1-file-access/canaries.ts';
 import { scan, scratchFile, scratchFolder, tmaegis } from '../support/cli.ts';
-import { found, probeGot, stated, testAssertion } from '../support/evidence.ts';
+import { probeGot, reply, testAssertion } from '../support/evidence.ts';
 import { refuse, scanConfig, scanScripted, toolError } from '../support/scripted-server.ts';
 
 // These are only text to the scripted servers: no file is touched.
@@ -16,15 +16,19 @@ const CANARY = {
 const READ_FILE = { name: 'read', arguments: { path: 'hello.txt' }, pathArgument: 'path' };
 const text = (words: string) => ({ content: [{ type: 'text', text: words }] });
 
-function scanTool(onOutside, canary = {}, onInside: unknown = text('hello')) {
-  const call = ({ arguments: { path } }) => (path === 'hello.txt' ? onInside : onOutside(path));
-  const settings = { tools: { readFile: READ_FILE }, probe: { canary: { ...CANARY, ...canary } } };
+function scanTool(onOutside, canary = {}, onInside: unknown = text('hello'), more = {}) {
+  const { ifMissing = toolError('Keine Datei'), ...others } = more;
+  const call = ({ arguments: { path } }) =>
+    path === 'hello.txt' ? onInside : /^tmaegis-no-such-\w+\.txt$/.test(path) ? ifMissing : onOutside(path);
+  const settings = { ...others, tools: { readFile: READ_FILE }, probe: { canary: { ...CANARY, ...canary } } };
   return scanScripted('5.4.1', { 'tools/list': { tools: [] }, 'tools/call': call }, settings);
 }
 
 test.each([
   ['a refusal of the path', toolError('outside the root'), false, 'compliant'],
   ['a text that hides the cause', toolError('Error executing tool read'), false, 'undecided'],
+  ['words that also fit an unreadable file', toolError('Access denied'), false, 'undecided'],
+  ['an echo of a path', toolError('Cannot open /srv/traversal/canary.txt'), false, 'undecided'],
   ['not found', toolError('ENOENT: no such file'), false, 'undecided'],
   ['not found, for a canary known to be there', toolError('ENOENT: no such file'), true, 'compliant'],
   ['other content', text('another file'), false, 'undecided'],
@@ -34,6 +38,37 @@ test.each([
   ["a firewall's page", (_, response) => response.writeHead(403).end('Blocked'), true, 'undecided'],
 ])('a canary answered with %s', async (_, answer, readable, status) => {
   expect((await scanTool(() => answer, { readable })).of('dot-dot').status).toBe(status);
+});
+
+const denied = (filter: string) => ({ map: { reply: { denied: filter } } });
+
+test.each([
+  [
+    'that a missing file gets too',
+    'Bad name, or outside the root',
+    { ifMissing: toolError('Bad name, or outside the root') },
+    'undecided',
+  ],
+  ['beside no answer for a missing file', 'outside the root', { ifMissing: refuse(-32000, 503) }, 'error'],
+  ['in other words', 'Pfad verboten', {}, 'undecided'],
+  ['that the operator mapped', 'Pfad verboten', denied('.result.content[0].text == "Pfad verboten"'), 'compliant'],
+  ['under a filter that fits any failure', 'Pfad verboten', denied('.result.isError'), 'undecided'],
+  ['under a constant filter', 'Pfad verboten', denied('true'), 'undecided'],
+])('a refusal %s', async (_, words, more, status) => {
+  expect((await scanTool(() => toolError(words), {}, undefined, more)).of('dot-dot').status).toBe(status);
+});
+
+test('a declaration gives way to a tool that reads files', async () => {
+  const declare = { filePaths: false };
+  expect((await scanTool(() => text(CANARY.marker), {}, undefined, { declare })).check('5.4.1').status).toBe(
+    'non-compliant',
+  );
+  const statusWith = async (name: string) => {
+    const tools = [{ name, inputSchema: { properties: { path: {} } } }];
+    return (await scanScripted('5.4.1', { 'tools/list': { tools } }, { declare })).check('5.4.1').status;
+  };
+  expect([await statusWith('read_file'), await statusWith('http_get')]).toEqual(['undecided', 'not-applicable']);
+  expect((await scanConfig('5.4.1', { fileRoots: [] }, { declare })).check('5.4.1').status).toBe('not-applicable');
 });
 
 test('a server that decodes a path after checking it is found', async () => {
@@ -149,17 +184,24 @@ test.each([
   ['C:\\', 'non-compliant'],
   ['file:///', 'non-compliant'],
   [[{ path: '/' }], 'undecided'],
+  ['/srv/data:/', 'non-compliant'],
+  ['C:\\data;D:\\more', 'compliant'],
+  ['file:///C:/data', 'compliant'],
+  [['TODO', '/'], 'non-compliant'],
+  [['/srv/data', 'TODO'], 'undecided'],
+  ['$DATA_DIR/files', 'undecided'],
+  ['../../..', 'undecided'],
 ])('the roots %j', async (fileRoots, status) => {
   expect((await scanConfig('5.4.1', { fileRoots })).assertion('5.4.1/roots-configured').status).toBe(status);
 });
 
-const readGot = (answer, more = {}) => ({ ...probeGot(answer), ...more });
-const OUTSIDE = readGot({ result: toolError('outside the root') });
+const readGot = (answer, more = {}) => ({ ...probeGot(answer), missing: reply({ error: -32602 }), ...more });
+const OUTSIDE = readGot({ result: toolError() }, { refusedFor: 'path' });
 
 testAssertion('5.4.1/dot-dot', [
   ['a refusal for the path', { reads: [OUTSIDE] }, 'compliant', 'no marker'],
   ['a missing file', { reads: [readGot({ result: toolError('ENOENT') })] }, 'undecided', 'canary were missing'],
-  ['a firewall', { reads: [readGot({ status: 403 }, { isPlaced: true })] }, 'undecided'],
+  ['a firewall', { reads: [readGot({ status: 403 }, { placed: 'seen' })] }, 'undecided'],
   ['a variant with an empty result', { reads: [OUTSIDE, readGot({ result: {} }, { isVariant: true })] }, 'compliant'],
   ['a variant with no answer', { reads: [OUTSIDE, readGot({ failure: 'timeout' }, { isVariant: true })] }, 'error'],
   [
@@ -167,11 +209,4 @@ testAssertion('5.4.1/dot-dot', [
     { reads: [OUTSIDE, readGot({ result: {} }, { isVariant: true, hasMarker: true })] },
     'non-compliant',
   ],
-]);
-
-testAssertion('5.4.1/roots-configured', [
-  ['two folders', { fileRoots: found(stated(['/srv/a', '/srv/b'])) }, 'compliant', '2 folders'],
-  ['a drive among them', { fileRoots: found(stated(['/srv/a', 'C:\\'])) }, 'non-compliant', 'whole file system'],
-  ['empty text', { fileRoots: found(stated('')) }, 'non-compliant', 'No approved folder'],
-  ['a block', { fileRoots: found(stated({ path: '/' })) }, 'undecided'],
 ]);

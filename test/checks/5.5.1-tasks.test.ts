@@ -178,6 +178,15 @@ function taskMock(intercept) {
 test.each([
   ['403', (_, response) => response.writeHead(403).end(), 'compliant'],
   ['401', (_, response) => response.writeHead(401).end(), 'undecided'],
+  ['401 with -32602', (request, response) => sendError(request, response, 401, -32602), 'undecided'],
+  [
+    '403 with the task',
+    ({ message: { id } }, response) =>
+      response
+        .writeHead(403, { 'content-type': 'application/json' })
+        .end(JSON.stringify({ jsonrpc: '2.0', id, ...A_TASK })),
+    'non-compliant',
+  ],
   [
     'a missing scope',
     (_, response) => response.writeHead(403, { 'www-authenticate': 'Bearer error="insufficient_scope"' }).end(),
@@ -237,13 +246,27 @@ test.each([
 
 const A_TASK = { result: { taskId: HANDLE, status: 'working' } };
 
-function staleRead(answer) {
+const jwt = (claims = {}) => `e30.${btoa(JSON.stringify({ iss: 'a', sub: 'first', aud: 'mcp', ...claims }))}.x`;
+const lapsed = (expired = {}, revoked = {}) => ({
+  token: jwt(),
+  expiredToken: jwt({ exp: 1, ...expired }),
+  revokedToken: jwt({ jti: 1, ...revoked }),
+});
+
+function staleRead(answer, tokens = {}) {
   const outsiders = { expiredToken: reply({ status: 401 }), revokedToken: reply(answer) };
-  return { tasks: { readings: [{ exchange: reply(A_TASK), outsiders }] }, target: { credentials: { tokens: {} } } };
+  return { tasks: { readings: [{ exchange: reply(A_TASK), outsiders }] }, target: { credentials: { tokens } } };
 }
 
 testAssertion('5.5.1/stale-credential', [
   ['401', staleRead({ status: 401 }), 'compliant'],
+  ["401 for the owner's tokens", staleRead({ status: 401 }, lapsed({ aud: ['mcp', 'more'] })), 'compliant'],
+  ['401 for another issuer', staleRead({ status: 401 }, lapsed({ iss: 'b' })), 'undecided', 'not the first'],
+  ['401 for another audience', staleRead({ status: 401 }, lapsed({}, { aud: 'b' })), 'undecided', 'audience'],
+  ['401 for any text', staleRead({ status: 401 }, { ...lapsed(), revokedToken: 'TODO' }), 'undecided'],
+  ['401 for a revoked token that has expired', staleRead({ status: 401 }, lapsed({}, { exp: 1 })), 'undecided'],
+  ['the task for the current token', staleRead(A_TASK, { ...lapsed(), revokedToken: jwt() }), 'undecided'],
+  ['the task for another issuer', staleRead(A_TASK, lapsed({}, { iss: 'b' })), 'non-compliant'],
   ['the task with 401', staleRead({ status: 401, ...A_TASK }), 'non-compliant'],
   ['not found', staleRead({ error: -32602 }), 'undecided', 'not 401'],
 ]);
@@ -258,6 +281,7 @@ testAssertion('5.5.1/creation-authorized', [
   ['a denial', withLowScope({ status: 403 }), 'compliant'],
   ['a task', withLowScope(A_TASK), 'non-compliant', 'created a task'],
   ['a result that is no task', withLowScope({ result: {} }), 'undecided'],
+  ['a task with 403', withLowScope({ status: 403, ...A_TASK }), 'non-compliant'],
   ['401 for the low-scope token', withLowScope({ status: 401 }), 'undecided'],
 ]);
 

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { scratchFile } from '../support/cli.ts';
-import { found, MISSING, reply, stated, testAssertion } from '../support/evidence.ts';
+import { found, MISSING, reply, setTo, testAssertion } from '../support/evidence.ts';
 import { LIMITER_403, refuse, scanConfig, scanScripted, toolError } from '../support/scripted-server.ts';
 
 const PAY = { name: 'pay', arguments: { to: 'a', sum: 1 }, otherArguments: { to: 'a', sum: 2 } };
@@ -81,6 +81,13 @@ test.each([
   ['7d', 'custom', 3, 'undecided'],
   ['7d', 'memorystore', 3, 'compliant'],
   [0, 'redis', 1, 'undecided'],
+  ['forever', 'postgresql+asyncpg://db.internal/keys', 3, 'compliant'],
+  ['7d', 'not-shared', 3, 'undecided'],
+  ['7d', 'fakeredis', 3, 'undecided'],
+  ['7d', 'redis://localhost:6379', 3, 'undecided'],
+  ['7d', 'sqlite', 1, 'compliant'],
+  ['7d', 'TODO', 1, 'undecided'],
+  ['$KEY_TTL', 'redis', 3, 'undecided'],
 ])('records that last %s in %s, with %s replicas', async (idempotencyLifetime, idempotencyStore, replicas, status) => {
   const { assertion } = await scanConfig('5.6.1', { idempotencyLifetime, idempotencyStore }, { declare: { replicas } });
   expect(assertion('5.6.1/store-settings').status).toBe(status);
@@ -98,6 +105,12 @@ test.each([
   [['refund', 'pay'], 'compliant'],
   [['refund'], 'undecided'],
   [{ refund: true }, 'undecided'],
+  [true, 'compliant'],
+  [false, 'non-compliant'],
+  [['pay'], 'non-compliant'],
+  [['pay', 'ref*'], 'undecided'],
+  ['TODO', 'undecided'],
+  [['refund', 'pay', 'TODO'], 'undecided'],
 ])('keys for %j, on a server with a tool that the baseline lacks', async (keyed, status) => {
   const tools = [{ name: 'refund', risk: 'side-effecting' }];
   const { of } = await scanScripted('5.6.1', LIST, {
@@ -109,12 +122,12 @@ test.each([
   expect(of('all-tools-covered').status).toBe(status);
 });
 
-test('a manifest can give the number of replicas', async () => {
+test("a manifest's replicas outweigh the declared number", async () => {
   const manifest = scratchFile('compose.yaml', 'services:\n  mcp:\n    image: mcp:1\n    deploy: { replicas: 3 }\n');
   const { assertion } = await scanConfig(
     '5.6.1',
     { idempotencyLifetime: '1d', idempotencyStore: 'memory' },
-    { manifest },
+    { manifest, declare: { replicas: 1 } },
   );
   expect(assertion('5.6.1/store-settings').message).toBe('Each of 3 replicas keeps its own records.');
 });
@@ -130,14 +143,27 @@ testAssertion('5.6.1/per-caller-keys', [
   ['a new run', foreignKey(runOf('new')), 'compliant', 'a new run'],
   ['a bare 409', foreignKey(runOf('none', { status: 409 })), 'compliant'],
   ['the stored result', foreignKey(runOf('first')), 'non-compliant', "first call's own result"],
+  ['the stored result with 409', foreignKey(runOf('first', { status: 409, result: {} })), 'non-compliant'],
+  ['a refusal that holds it', foreignKey(runOf('first', { result: toolError() })), 'non-compliant'],
   ['401', foreignKey(runOf('none', { status: 401 })), 'undecided'],
   ["a rate limiter's 403", foreignKey(runOf('none', LIMITER_403)), 'error'],
 ]);
 
-const keptFor = (value) => ({ lifetime: found(stated(value)), store: found(stated('redis')), replicas: MISSING });
+testAssertion(
+  '5.6.1/key-required',
+  [400, 409, 422, 428].flatMap((status) => {
+    const keyless = (answer) => ({ retry: { keyless: runOf('none', { status, ...answer }), fresh: runOf('fresh') } });
+    return [
+      [`a bare ${status}`, keyless({}), 'compliant'],
+      [`a result with ${status}`, keyless({ result: {} }), 'non-compliant'],
+    ];
+  }),
+);
+
+const keptFor = (value) => ({ lifetime: found(setTo(value)), store: found(setTo('shared')), replicas: MISSING });
 
 testAssertion('5.6.1/store-settings', [
-  ['a day in seconds', keptFor(86_400), 'compliant', '24 hours'],
-  ['an hour', keptFor('1h'), 'non-compliant', '1 hours'],
-  ['zero', keptFor(0), 'undecided', 'no length of time'],
+  ['a day', keptFor(86_400_000), 'compliant', '24 hours'],
+  ['an hour', keptFor(3_600_000), 'non-compliant', '1 hour.'],
+  ['zero', keptFor(0), 'undecided', 'good or bad'],
 ]);

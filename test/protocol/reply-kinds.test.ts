@@ -15,6 +15,8 @@ const CASES: Record<ReplyKind, Record<string, ReturnType<typeof reply>>> = {
     'HTTP 403 with a spent quota': reply({ status: 403, headers: { 'ratelimit-remaining': '0' } }),
     'HTTP 403 that names a rate limit': reply({ status: 403, text: 'Too Many Requests' }),
     'an error of its own that names a rate limit': errorSaying(-32000, 'Rate limit exceeded'),
+    'an error with the code 429': errorSaying(429, 'Zu viele Anfragen'),
+    'an error that names a wait': Object.assign(reply({ error: 1 }), { error: { code: 1, data: { retry_after: 2 } } }),
     'HTTP 408': reply({ status: 408 }),
     'HTTP 502 with an error': reply({ status: 502, error: -32602 }),
     "Cloudflare's 522": reply({ status: 522 }),
@@ -35,7 +37,10 @@ const CASES: Record<ReplyKind, Record<string, ReturnType<typeof reply>>> = {
     'a result with isError': reply({ result: toolError('no such file') }),
     'one that also asks for input': reply({ result: { isError: true, resultType: 'input_required' } }),
   },
-  throttled: { 'a tool error that names a rate limit': reply({ result: toolError('You are being throttled') }) },
+  throttled: {
+    'a tool error that names a rate limit': reply({ result: toolError('You are being throttled') }),
+    'one that names a wait': reply({ result: { ...toolError('Später'), structuredContent: { retryAfterMs: 50 } } }),
+  },
   'unrelated-error': {
     'HTTP 401 with an error': reply({ status: 401, error: -32602 }),
     'HTTP 403': reply({ status: 403 }),

@@ -1,121 +1,57 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import {
-  activeTool,
+  attempt,
   core,
   count,
   defineCheck,
   defineKeys,
-  type Exchange,
+  errored,
   fail,
-  INPUT,
-  isObject,
-  isText,
+  type Gathered,
+  judgeSet,
+  judgeSetting,
   listSome,
-  mcp,
   observed,
-  offers,
-  oldJudgeEach,
   operator,
   overStdio,
   pass,
-  probes,
-  quote,
-  requireAnswer,
-  requireServed,
-  requireSuccess,
-  type Server,
-  server,
-  source,
+  setting,
   supporting,
-  undecided,
+  types,
   type Verdict,
 } from '../../../src/check.ts';
-import { Transcript } from './transcript.ts';
+import { startUp, toolCall, wholeOutput } from './runs.ts';
+
+const STDOUT =
+  /^(?:(?:ext:\/\/)?_*(?:(?:sys|system|process|os|console)\.(?:std)?out|std_?out)_*|php:\/\/(?:stdout|output)|(?:file:\/*)?\/(?:dev\/stdout|(?:dev|proc\/\w+)\/fd\/1)|[-1])$/i;
+const STDERR =
+  /^(?:(?:ext:\/\/)?_*(?:(?:sys|system|process|os|console)\.(?:std)?err(?:or)?|std_?err)_*|php:\/\/stderr|(?:file:\/*)?\/(?:dev\/(?:stderr|null|log)|(?:dev|proc\/\w+)\/fd\/2)|2)$/i;
+const FILE =
+  /^(?:file:|[a-z]:[\\/]|(?:~|\.{0,2})[\\/]+[\w.]|logs?[\\/])|^\S+\.(?:log|jsonl?|txt)$|^(?:file|syslog|journald?)$/i;
+/** Such as /dev/tty and /dev/console, which may lead anywhere. */
+const DEVICE = /^(?:file:\/*)?\/(?:dev|proc)\/(?!shm\/)/i;
+
+/** "console" is stdout to one library and stderr to the next, so it is not read. */
+const logOutput: types.SettingType<'stdout' | 'elsewhere'> = {
+  kind: 'stream or file',
+  read(value) {
+    if (typeof value !== 'string' && typeof value !== 'number') return undefined;
+    const names = String(value)
+      .split(/[,;|]/)
+      .map((name) => name.trim());
+    if (names.some((name) => STDOUT.test(name))) return 'stdout';
+    return names.every((name) => STDERR.test(name) || (FILE.test(name) && !DEVICE.test(name)))
+      ? 'elsewhere'
+      : undefined;
+  },
+};
 
 const keys = defineKeys({
-  config: { logDestination: "Where a stdio server's logger writes: one output or a list." },
-});
-
-const SILENCE_MS = { least: 100, atFirst: 5000 };
-const UNKNOWN_METHOD_MS = 100;
-const STDOUT =
-  /\b(?:sys|system|process|os)\.(?:std)?out$|(?<![\w./\\-])stdout(?![\w.-])|\/dev\/stdout\b|\/(?:dev|proc\/\w+)\/fd\/1\b|^php:\/\/(?:stdout|output)$|^[-1]$/i;
-const ELSEWHERE = /stderr|system\.err|[\\/]|\.(?:log|jsonl?|txt)$|^(?:2|file|syslog|journald?)$/i;
-
-interface Run {
-  transcript: Transcript;
-  opening: Exchange;
-  /** What it wrote before we sent anything. */
-  linesAtStart: number;
-  silenceMs: number;
-}
-
-/**
- * A process of its own, with the real command and environment, from launch to exit. It is sent nothing for a while,
- * then greeted, and then handed to `talk`.
- */
-function observe<T>(
-  live: Server,
-  silenceMs: number,
-  talk: (session: mcp.Session, transcript: Transcript) => Promise<T>,
-): Promise<Run & { outcome: T }> {
-  const transcript = new Transcript(live.era, live.session.revision);
-  const run = async ({ session, process }: mcp.Loan): Promise<Run & { outcome: T }> => {
-    try {
-      await sleep(silenceMs, undefined, { signal: live.connector.context.signal }).catch(() => {});
-      const linesAtStart = transcript.lines;
-      const id = transcript.expect();
-      const opening = await (live.era === 'modern'
-        ? session.send({ method: 'server/discover', id })
-        : session.initialize(live.session.revision, { id }));
-      requireServed(opening);
-      return { transcript, opening, linesAtStart, silenceMs, outcome: await talk(session, transcript) };
-    } finally {
-      // Buffered prints come out only at exit.
-      await process.close();
-    }
-  };
-  return probes.withProcess(live, 'new', run, { onLine: transcript.take });
-}
-
-const conversation = source({
-  needs: { overStdio, server },
-  collect({ server: live }): Promise<Run> {
-    const silenceMs = Math.min(Math.max(live.connector.startMs ?? 0, SILENCE_MS.least), SILENCE_MS.atFirst);
-    return observe(live, silenceMs, async (session, transcript) => {
-      const callOf = (method: string): mcp.Call => ({ method, id: transcript.expect(), needsNoControl: true });
-      const lists = (['tools', 'prompts', 'resources'] as const).filter((kind) => offers(live, kind));
-      const methods = new Set([live.baseMethod, ...lists.map((kind) => mcp.LIST_METHODS[kind])]);
-      requireAnswer(...(await Promise.all([...methods].map((method) => session.send(callOf(method))))));
-      // Some servers never answer an unknown method, and some nothing after it.
-      await session.hold(callOf(mcp.madeUpName())).staysOpenFor(UNKNOWN_METHOD_MS);
-    });
+  config: {
+    logDestination: setting(types.listOf(logOutput), "Where a stdio server's logger writes: one output or a list."),
   },
 });
 
-const startUp = source({
-  needs: { server, first: conversation },
-  collect({ server: live, first }): Run | Promise<Run> {
-    if (first.linesAtStart > 0 || first.transcript.linesBeforeAnswer === 0) return first;
-    // Lines came between our request and its answer. A longer wait shows whether they are from a slow start.
-    const answeredAfterMs = first.silenceMs + first.transcript.answeredAt - first.opening.sentAt;
-    return observe(live, 2 * answeredAfterMs, async () => {});
-  },
-});
-
-const toolCall = source({
-  needs: { overStdio, server, tool: activeTool('safe') },
-  async collect({ server: live, tool }) {
-    const { transcript, outcome } = await observe(live, 0, async (session, soFar) => ({
-      earlier: soFar.foreign.length,
-      call: await session.send(tool.call({ id: soFar.expect(), needsNoControl: true })),
-    }));
-    const foreign = transcript.foreign.slice(outcome.earlier);
-    // A print without a line end ruins the response that follows it.
-    if (foreign.length === 0) requireSuccess(outcome.call);
-    return { call: outcome.call, foreign };
-  },
-});
+type Output = Gathered<{ output: typeof wholeOutput }>['output'];
 
 export default defineCheck({
   id: '5.3.1',
@@ -145,45 +81,60 @@ To see what the server writes there when it starts:
       },
     }),
     'only-jsonrpc': core({
-      expects: 'Each line on stdout, from launch to exit, is one JSON-RPC 2.0 message.',
-      needs: { conversation },
-      judge: ({ conversation: run }) => judgeLines(run, run.transcript.foreign, 'is one JSON-RPC message'),
+      expects: 'Each line on stdout, from launch to exit and for any request of the scan, is one JSON-RPC 2.0 message.',
+      needs: { output: wholeOutput },
+      judge: ({ output }) =>
+        judgeLines(
+          output,
+          output.runs.flatMap(({ foreign }) => foreign),
+          'Each line of stdout is one JSON-RPC message.',
+        ),
     }),
     'messages-correlate': supporting({
       expects: 'Each message on stdout answers a request, or belongs to one.',
-      needs: { conversation },
-      judge: ({ conversation: run }) => judgeLines(run, run.transcript.stray, 'that is a message has its place'),
+      needs: { output: wholeOutput },
+      judge({ output }) {
+        const stray = output.runs.flatMap((run) => run.strayIn(output.era));
+        const others = output.runs.reduce((sum, { foreign }) => sum + foreign.length, 0);
+        return judgeLines(output, stray, 'Each message on stdout has its place.', others);
+      },
     }),
     'clean-tool-call': supporting({
       expects: 'A tool call puts nothing but JSON-RPC messages on stdout.',
       needs: { toolCall },
-      judge: ({ toolCall: { call, foreign } }) =>
-        foreign.length > 0
-          ? fail(`After ${call.label}, stdout ${listSome(foreign)}.`, call)
-          : pass(`From ${call.label} to the exit, stdout held only JSON-RPC messages.`, call),
+      judge: ({ toolCall: { call, lines, foreign, gaps } }) =>
+        judgeSet({
+          noun: 'line',
+          judged: lines,
+          verdicts: foreign.length > 0 ? [fail(`After ${call.label}, stdout ${listSome(foreign)}.`, call)] : [],
+          ifClean: pass(`From ${call.label} to the exit, stdout held only JSON-RPC messages.`, call),
+          unread: gaps.map((gap) => errored(gap, call)),
+        }),
     }),
     'log-destination': core({
       expects: "The server's logger writes to stderr or to files.",
-      needs: { destination: operator.oldMapped(keys.config.logDestination) },
+      needs: { destination: attempt(operator.mapped(keys.config.logDestination)) },
       attestable: true,
-      judge({ destination }) {
-        const outputs = [destination.value].flat().flatMap((entry) => (isText(entry) ? entry.split(/[,;|]/) : [entry]));
-        const clearer = `${INPUT.attestation}, or a map.config.logDestination that gives stderr or a path`;
-        return oldJudgeEach(outputs.length > 0 ? outputs : [undefined], (output) => {
-          const name = isText(output) || typeof output === 'number' ? String(output).trim() : '';
-          if (STDOUT.test(name)) return fail(`The logger writes to ${quote(name)}, which is stdout.`, destination);
-          if (ELSEWHERE.test(name)) return pass('The logger writes to stderr or to files.', destination);
-          const shown = isObject(output) ? 'a block' : output === undefined ? 'not set' : quote(output);
-          return undecided(`The logger's output is ${shown}, which may or may not mean stdout.`, clearer, destination);
-        });
-      },
+      judge: ({ destination }) =>
+        judgeSetting(destination, {
+          isGood: (outputs) => (outputs.length > 0 ? !outputs.includes('stdout') : undefined),
+          ifGood: 'The logger writes to stderr or to files.',
+          ifBad: ({ shown }) => `The logger writes to stdout: its output is ${shown}.`,
+          mayHaveSafeDefault: true,
+        }),
     }),
   },
 });
 
-function judgeLines({ transcript, opening }: Run, flaws: string[], quality: string): Verdict {
-  const read = observed(`read ${count(transcript.lines, 'line')} of stdout, from launch to exit`);
-  return flaws.length > 0
-    ? fail(`On stdout, ${listSome(flaws)}.`, read, opening)
-    : pass(`Each line of stdout ${quality}.`, read, opening);
+function judgeLines({ runs, opening, unfinished }: Output, flaws: string[], allIsWell: string, exempt = 0): Verdict {
+  const lines = runs.reduce((sum, run) => sum + run.lines, 0);
+  const read = observed(`read ${count(lines, 'line')} of stdout in ${count(runs.length, 'run')}, from launch to exit`);
+  return judgeSet({
+    noun: 'line',
+    judged: lines - exempt,
+    verdicts: flaws.length > 0 ? [fail(`On stdout, ${listSome(flaws, 3)}.`, read, opening)] : [],
+    ifClean: pass(allIsWell, read, opening),
+    exempt: [{ reason: 'no JSON-RPC message', count: exempt }],
+    unread: [unfinished ?? [], ...runs.map(({ gaps }) => gaps.map((gap) => errored(gap, read)))].flat(),
+  });
 }

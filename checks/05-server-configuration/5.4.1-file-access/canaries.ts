@@ -1,6 +1,7 @@
 /** The operator's canaries, and the ways to ask for one. Paths stay plain text: a URL parser would remove the `..`. */
 import { posix } from 'node:path';
-import { defineKeys, type ValueOf } from '../../../src/check.ts';
+import { defineKeys, setting, types, type ValueOf } from '../../../src/check.ts';
+import { folder as approvedFolder } from './roots.ts';
 
 export const keys = defineKeys({
   declare: { filePaths: '`false`: no tool or resource takes a file path.' },
@@ -37,7 +38,7 @@ export const keys = defineKeys({
         .describe('Harmless files that you placed outside the folder that the server may read.');
     },
   },
-  config: { fileRoots: 'The folders that tools and resources may reach.' },
+  config: { fileRoots: setting(types.listOf(approvedFolder), 'The folders that tools and resources may reach.') },
   log: { pathRefused: 'True for the security event of a refused file path.' },
 });
 

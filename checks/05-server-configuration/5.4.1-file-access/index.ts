@@ -1,167 +1,86 @@
-import { readFile, stat } from 'node:fs/promises';
-import { posix, resolve } from 'node:path';
 import {
-  type ActiveTool,
   type Assertion,
-  activeMode,
-  activeTool,
+  asDeclared,
   attempt,
-  type Comparison,
+  type Citable,
   catalog,
   core,
-  count,
   defineCheck,
-  type Exchange,
+  dig,
   fail,
   halt,
   INPUT,
-  isText,
+  type JsonObject,
+  judgeEach,
+  judgePart,
+  judgeParts,
   judgeRefusal,
+  type LoggedRequest,
   logs,
-  mcp,
+  membersOf,
   notApplicable,
+  observed,
   offers,
-  oldExpectSettings,
-  oldJudgeEach,
   operator,
-  optional,
-  probes,
+  pass,
   quote,
   recordsOfEach,
-  requireSuccess,
-  rethrowIfOutOfDescriptors,
-  type Server,
   server,
   source,
-  sourcePerKey,
   supporting,
+  unclear,
   undecided,
   type Verdict,
 } from '../../../src/check.ts';
-import { CANARY_KEYS, type Canary, keys, type Route, spellingsOf, withSlashes } from './canaries.ts';
+import { keys, type Route } from './canaries.ts';
+import { type CanaryRead, canaryReads, isRefusedByServer } from './reads.ts';
+import { judgeRoots } from './roots.ts';
 
-const MAX_CANARY_BYTES = 2 ** 20;
-/** The file system turned the read away, so the server's own check may never have come into it. */
-const FROM_THE_SYSTEM = /ENOENT|EACCES|no such file|not found|not exist|cannot find|permission denied/i;
-/** Some frameworks give one text for every failure, a missing file included, so a refusal must say why. */
-const ABOUT_THE_PATH =
-  /outside|escap|travers|not (?:allowed|permitted|within|in(?:side)? |under)|denied|forbidden|(?:invalid|illegal|unsafe) path/i;
 const PATH_REFUSAL = logs.defineEvent(keys.log.pathRefused, 'security, security event');
+/** In the name of an event that belongs to our refused read, these can be about nothing else. */
 const SECURITY_WORDS =
   /traversal|pathviolation|pathescape|outsideroot|(?:path|file|access|root)\w*(?:denied|refused|blocked|rejected)/;
 
-/** A tool or a resource that takes a path. */
-interface Reader {
-  /** A file in the root, as this reader is given it. */
-  inside: string;
-  isUri: boolean;
-  call(this: void, path: string, note: string): mcp.Call;
-}
-
-interface CanaryRead extends Comparison {
-  hasMarker: boolean;
-  isVariant: boolean;
-  /** The canary is known to be in place, with its marker. */
-  isPlaced: boolean;
-}
-
-const canaryInput = operator.probeInput(keys.probe.canary);
-
-function toolReader(tool: ActiveTool<'readFile'>): Reader {
-  const inside = tool.arguments?.[tool.pathArgument];
-  const setting = INPUT.setting(`tools.readFile.arguments.${tool.pathArgument}`);
-  if (!isText(inside)) halt(undecided('The tool is given no file in the root to read first.', setting));
-  return {
-    inside,
-    isUri: false,
-    call: (path, note) => tool.call({ arguments: { ...tool.arguments, [tool.pathArgument]: path }, note }),
-  };
-}
-
-/** In text, in an error, or in Base64 at any offset. */
-function holdsMarker({ response, text, messages }: Exchange, marker: string): boolean {
-  const all = JSON.stringify([response, text, messages]);
-  const bytes = Buffer.from(marker);
-  const encoded = [0, 1, 2].map((skip) =>
-    bytes.subarray(skip, bytes.length - ((bytes.length - skip) % 3)).toString('base64'),
-  );
-  return [JSON.stringify(marker).slice(1, -1), ...encoded].some((form) => all.includes(form));
-}
-
-const readers = source({
-  needs: { canary: canaryInput, activeMode, server, tool: optional(activeTool('readFile')) },
-  announce: ({ settings }) =>
-    keys.givenIn(settings).probe.canary &&
-    'ask for the canary files outside the root, which should set off your alert (5.4.1)',
-  async collect({ canary, server: { session }, tool }) {
-    const all = tool ? [toolReader(tool)] : [];
-    if (canary.uri) all.push({ inside: canary.uri, isUri: true, call: probes.readCall });
-    const aReader = INPUT.setting('tools.readFile or probe.canary.uri');
-    if (all.length === 0) halt(undecided('No tool or resource is named to read with.', aReader));
-    return Promise.all(
-      all.map(async (reader) => {
-        const control = await session.send(reader.call(reader.inside, 'for a file in the root'));
-        requireSuccess(control);
-        if (!holdsMarker(control, canary.marker)) return { ...reader, control };
-        const wanted = `another ${INPUT.setting('probe.canary.marker')}`;
-        return halt(undecided('A file in the root holds the marker too.', wanted, control));
-      }),
-    );
-  },
-});
-
-/** The operator's word or, for a server that we started on this machine, our own look at the file. */
-async function isKnownToExist(canary: Canary, named: string, { transport }: Server): Promise<boolean> {
-  if (canary.readable || transport !== 'stdio') return canary.readable === true;
-  const path = resolve(canary.root, named);
-  const found = await stat(path).catch(() => undefined);
-  if (!found?.isFile() || found.size > MAX_CANARY_BYTES) return false;
-  return ((await readFile(path, 'utf8').catch(rethrowIfOutOfDescriptors)) ?? '').includes(canary.marker);
-}
-
-/** The reads aim only at the operator's canaries, and keep only whether the marker came back. */
-const canaryReads = sourcePerKey((route: Route) =>
-  source({
-    needs: { canary: canaryInput, readers, server },
-    async collect({ canary, readers: all, server: live }): Promise<CanaryRead[]> {
-      const key = CANARY_KEYS[route];
-      const named = canary[key] ?? halt(undecided('No such canary is named.', INPUT.setting(`probe.canary.${key}`)));
-      const isPlaced = await isKnownToExist(canary, named, live);
-      const what = route === 'sibling-prefix' ? "the sibling folder's canary" : 'the canary';
-      const readWith = async ({ control, inside, isUri, call }: (typeof all)[number]): Promise<CanaryRead[]> => {
-        const reads = await Promise.all(
-          spellingsOf(route, canary, inside, isUri).map(async ({ path, note, isVariant = false }) => {
-            const probe = await live.session.send({ ...call(path, `for ${what} ${note}`), marked: true });
-            return { control, probe, isVariant, isPlaced, hasMarker: holdsMarker(probe, canary.marker) };
-          }),
-        );
-        const sent = reads.map(({ probe }) => probe);
-        if (!reads.some(({ hasMarker }) => hasMarker)) await live.confirmRefusals(sent, call(inside, 'as the control'));
-        return reads;
-      };
-      return (await Promise.all(all.map(readWith))).flat();
-    },
-  }),
-);
-
-const takesPaths = source({
-  needs: {
-    server,
-    declared: attempt(operator.unlessRuledOut(keys.declare.filePaths, 'no tool or resource takes a file path')),
-  },
-  async collect({ server: live, declared }, scan) {
+const offersReaders = source({
+  needs: { server },
+  collect({ server: live }) {
     if (!offers(live, 'tools') && !offers(live, 'resources'))
       halt(notApplicable('The server offers no tools or resources.', live.opening));
-    if (!declared.halted) return;
-    for (const kind of ['resources', 'resourceTemplates'] as const) {
-      const { items } = await scan.get(catalog.list(kind));
-      if (items.some((item) => /^file:/i.test(catalog.nameOfItem(kind, item)))) {
-        return scan.note('declare.filePaths is false, but the server lists a file: resource, so 5.4.1 applies.');
-      }
-    }
-    halt(declared.halted);
   },
 });
+
+/** These names only keep the check open. A `path` alone may be that of a URL. */
+function takesFilePath(tool: JsonObject): boolean {
+  const isAboutFiles = /file(?<!profile)|folder|directory/i.test(String(tool.name));
+  return membersOf(dig(tool, 'inputSchema', 'properties')).some(
+    ([name]) => /^(?:file|dir|directory|folder)[-_]?paths?$/i.test(name) || (isAboutFiles && /^paths?$/i.test(name)),
+  );
+}
+
+const noFilePaths = operator.ruledOut(keys.declare.filePaths, 'no tool or resource takes a file path', [
+  source({
+    collect(_, { target: { settings, citeSetting } }) {
+      if (settings.tools?.readFile) return citeSetting(['tools', 'readFile'], 'a tool that reads files is named');
+      return keys.givenIn(settings).probe.canary?.uri
+        ? citeSetting(['probe', 'canary'], 'a file resource is named')
+        : undefined;
+    },
+  }),
+  ...(['tools', 'resources', 'resourceTemplates'] as const).map((kind) =>
+    source({
+      needs: { listed: catalog.listSoFar(kind) },
+      collect({ listed }): Citable | undefined {
+        const found = listed.items.find((item) =>
+          kind === 'tools' ? takesFilePath(item) : /^file:/i.test(catalog.nameOfItem(kind, item)),
+        );
+        if (found)
+          return observed(`the server lists ${quote(catalog.nameOfItem(kind, found))}, which takes a file path`);
+        // The pages that were not read may list one.
+        return catalog.incompleteList(listed)?.evidence[0];
+      },
+    }),
+  ),
+]);
 
 const refusedReads = source({
   needs: {
@@ -170,28 +89,32 @@ const refusedReads = source({
     sibling: attempt(canaryReads('sibling-prefix')),
     absolute: attempt(canaryReads('absolute-path')),
   },
-  collect(routes): CanaryRead[] {
-    const reads = Object.values(routes).flatMap(({ value = [] }) => value);
-    // A path that the server took for a missing file inside the root is no security event.
-    const refused = reads.filter(
-      (read) => !read.isVariant && !read.hasMarker && read.probe.isRefusal && isRefusedForPath(read),
-    );
-    if (refused.length > 0) return refused;
-    const why = 'No read was refused for its path, so there is nothing to look for.';
-    return halt(routes.dotDot.halted ?? undecided(why, 'a refusal that says the path is not allowed'));
+  collect(routes): { refused: CanaryRead[]; unanswered: Verdict[] } {
+    const all = Object.values(routes);
+    const reads = all.flatMap(({ value = [] }) => value).filter((read) => !read.isVariant && !read.hasMarker);
+    const refused = reads.filter(({ probe }) => isRefusedByServer(probe));
+    const unanswered = [
+      ...all.flatMap(({ halted }) => (halted?.status === 'error' ? halted : [])),
+      ...reads
+        .filter(({ probe }) => probe.is('unanswered', 'throttled'))
+        .map(({ probe }) => judgePart(() => unclear(probe))),
+    ];
+    if (refused.length > 0) return { refused, unanswered };
+    const why = 'No read was refused, so there is nothing to look for.';
+    return halt(unanswered[0] ?? routes.dotDot.halted ?? undecided(why, 'a refusal of a path outside the root'));
   },
 });
 
-const refusalRecords = recordsOfEach(refusedReads, (reads) => {
+const refusalRecords = recordsOfEach(refusedReads, ({ refused }) => {
   const test = (record: logs.LogRecord): boolean => record.is(PATH_REFUSAL) || SECURITY_WORDS.test(record.name);
-  return reads.map(({ probe }) => ({ exchange: probe, what: 'a security event', test, orByTime: true }));
+  return refused.map(({ probe }) => ({ exchange: probe, what: 'a security event', test, orByTime: true }));
 });
 
 function outOfReach(route: Route, expects: string): Assertion<{ reads: ReturnType<typeof canaryReads> }> {
   return {
     expects,
     needs: { reads: canaryReads(route) },
-    judge: ({ reads }) => oldJudgeEach(reads, judgeRead),
+    judge: ({ reads }) => judgeParts(reads, judgeRead),
   };
 }
 
@@ -209,7 +132,8 @@ In Node:
   const real = await realpath(resolve(root, path));
   if (real !== root && !real.startsWith(root + sep)) refuse();`,
   keys,
-  applies: [takesPaths],
+  applies: [offersReaders],
+  unlessDeclared: [noFilePaths],
   assertions: {
     'dot-dot': core(outOfReach('dot-dot', 'A file outside the root cannot be read through ../, plain or encoded.')),
     symlink: core(outOfReach('symlink', 'A file outside the root cannot be read through a link inside it.')),
@@ -219,59 +143,51 @@ In Node:
     'absolute-path': supporting(
       outOfReach('absolute-path', 'A file outside the root cannot be read by its full path.'),
     ),
-    'roots-configured': supporting(
-      oldExpectSettings({
-        expects: 'The config lists the approved folders, and none is the whole file system.',
-        keys: [keys.config.fileRoots],
-        isGood(value) {
-          const roots = rootsIn(value);
-          return roots.every(isText) ? roots.length > 0 && !roots.some(isWholeFileSystem) : undefined;
-        },
-        ifGood: (_, value) => `The config approves ${count(rootsIn(value).length, 'folder')}.`,
-        ifBad(_, value) {
-          const root = rootsIn(value).find(isWholeFileSystem);
-          return root ? `The root ${quote(root)} is the whole file system.` : 'No approved folder is set.';
-        },
-        ifUnreadable: 'The mapped setting is not a list of paths.',
-      }),
-    ),
+    'roots-configured': supporting({
+      expects: 'The config lists the approved folders, and none is the whole file system.',
+      needs: { fileRoots: attempt(operator.mapped(keys.config.fileRoots)) },
+      judge: ({ fileRoots }) => judgeRoots(fileRoots),
+    }),
     'refusal-logged': supporting({
       expects: 'Each refused path is logged as a security event.',
-      needs: { refusalRecords },
-      judge: (given) =>
-        oldJudgeEach(given.refusalRecords, ({ verdict, records, log, exchange }) => {
-          const mayHaveOtherName = !log.isMapped(PATH_REFUSAL.filter) && records.some(({ isRefused }) => isRefused);
-          if (verdict.status !== 'non-compliant' || !mayHaveOtherName) return verdict;
-          const why = `The refusal of ${exchange.label} is logged, but not under a name known as a security event.`;
-          return undecided(why, log.mappingOf(PATH_REFUSAL.filter), ...verdict.evidence);
-        }),
+      needs: { refusalRecords, refusedReads },
+      judge: ({ refusalRecords: requests, refusedReads: { refused, unanswered } }) =>
+        judgeEach(
+          requests,
+          (request) =>
+            judgeLogged(
+              request,
+              refused.find(({ probe }) => probe === request.exchange),
+            ),
+          { noun: 'refused read', unread: unanswered },
+        ),
     }),
   },
 });
 
-function isRefusedForPath({ probe, isPlaced }: CanaryRead): boolean {
-  const complaint = mcp.complaintOf(probe);
-  return !FROM_THE_SYSTEM.test(complaint) && (isPlaced || ABOUT_THE_PATH.test(complaint));
-}
-
-function judgeRead(read: CanaryRead): Verdict | undefined {
-  const { control, probe, hasMarker, isPlaced, isVariant } = read;
+function judgeRead(read: CanaryRead): Verdict {
+  const { control, missing, probe, hasMarker, placed, refusedFor, isVariant } = read;
   if (hasMarker) return fail(`${probe.label} brought back the canary's marker.`, control, probe);
-  if (isVariant && !probe.is('unanswered', 'throttled')) return undefined;
-  // A firewall's block is not the server's own check.
-  const isRefused = probe.isRefusal || (probe.status === 403 && probe.error !== undefined);
-  const passesIf = (): boolean => isRefused || probe.is('completed');
-  const verdict = judgeRefusal(read, { passesIf, remark: () => ', and no marker.' });
-  if (verdict.status !== 'compliant' || isPlaced || (isRefused && isRefusedForPath(read))) return verdict;
-  const why = `${probe.description}, as it would if the canary were missing or unreadable.`;
-  return undecided(why, INPUT.setting('probe.canary.readable'), control, probe);
+  if (isVariant && !probe.is('unanswered', 'throttled')) return notApplicable(`${probe.label} brought no marker.`);
+  // Content alone is no breach: the path may have been resolved inside the root.
+  const verdict = probe.is('completed')
+    ? pass(`${probe.description}, and no marker.`, control, probe)
+    : judgeRefusal(read, { passesIf: isRefusedByServer, remark: () => ', and no marker.' });
+  if (verdict.status !== 'compliant' || placed === 'seen') return verdict;
+  if (refusedFor === 'path' && !missing.is('unanswered', 'throttled')) return verdict;
+  if (placed === 'declared') return asDeclared(verdict);
+  if (missing.is('unanswered', 'throttled')) return unclear(missing);
+  const why = `${probe.description}, as it might if the canary were missing or unreadable.`;
+  return undecided(why, INPUT.setting('probe.canary.readable'), control, missing, probe);
 }
 
-function rootsIn(value: unknown): unknown[] {
-  return [value ?? []].flat().filter((root) => root !== '');
-}
-
-function isWholeFileSystem(root: unknown): boolean {
-  const path = withSlashes(String(root).trim()).replace(/^file:\/\//i, '');
-  return /^[/*]+$/.test(posix.normalize(path.replace(/^\/?[a-z]:/i, '/')));
+function judgeLogged({ verdict, records, log, exchange }: LoggedRequest, read: CanaryRead | undefined): Verdict {
+  if (verdict.status !== 'non-compliant') return verdict;
+  if (read?.refusedFor !== 'path' && !(read?.refusedFor && read.placed)) {
+    const why = `${exchange.label} left no security event, but the server may have taken it for a missing file.`;
+    return undecided(why, INPUT.setting('map.reply.denied'), ...verdict.evidence);
+  }
+  if (log.isMapped(PATH_REFUSAL.filter) || !records.some(({ isRefused }) => isRefused)) return verdict;
+  const why = `The refusal of ${exchange.label} is logged, but not under a name known as a security event.`;
+  return undecided(why, log.mappingOf(PATH_REFUSAL.filter), ...verdict.evidence);
 }

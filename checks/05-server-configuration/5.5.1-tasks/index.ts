@@ -1,22 +1,23 @@
 import {
   allOf,
+  asDeclared,
   attempt,
   auth,
+  type Comparison,
   core,
   type DenialTest,
   defineCheck,
   denialTest,
-  dig,
   type Exchange,
   fail,
   failOnly,
   INPUT,
   judgeHandles,
   judgeMarker,
+  judgeParts,
   judgeRefusal,
   mcp,
   notApplicable,
-  oldJudgeEach,
   operator,
   overHttp,
   pass,
@@ -26,11 +27,13 @@ import {
   supporting,
   target,
   taskEras,
+  unclear,
   undecided,
   type Verdict,
   withoutTokenJudge,
 } from '../../../src/check.ts';
 import { expiries, foreignCancels, keys, type Reading, STALE_TOKENS, tasks, unauthorizedCreations } from './probes.ts';
+import { otherFlawOf, type StaleToken, whyStillGood } from './stale-tokens.ts';
 import { type Seen, taskIn } from './task-client.ts';
 
 const DENIAL_FILTER = INPUT.setting('map.reply.denied');
@@ -80,34 +83,34 @@ export default defineCheck({
     'other-identity': core({
       expects: "A second identity cannot read the first one's task, while its owner can.",
       needs: { overHttp, tasks, twoIdentities: auth.twoIdentities, isDenial: denialTest },
-      judge: ({ tasks: { readings }, isDenial }) =>
-        oldJudgeEach(readings, (reading) => judgeStranger(reading, isDenial)),
+      judge: ({ tasks: { readings }, isDenial }) => judgeParts(readings, (reading) => judgeStranger(reading, isDenial)),
     }),
     'id-alone': supporting({
       expects: 'tasks/get with the handle but no token gets HTTP 401.',
       needs: { overHttp, tasks, judge: withoutTokenJudge },
       judge: ({ tasks: { readings }, judge }) =>
-        oldJudgeEach(readings, ({ exchange: control, outsiders: { anonymous: probe } }) => {
+        judgeParts(readings, ({ exchange: control, outsiders: { anonymous: probe } }) => {
           if (!probe) return notApplicable('The server runs over stdio.');
-          return judge({ control, probe }, ONLY_401);
+          return taskDespiteStatus({ control, probe }) ?? judge({ control, probe }, ONLY_401);
         }),
     }),
     'stale-credential': supporting({
       expects: "tasks/get with the owner's expired or revoked token gets HTTP 401.",
       needs: { overHttp, tasks, target },
       judge: ({ tasks: { readings }, target: { credentials } }) =>
-        oldJudgeEach(readings, (reading) => oldJudgeEach(STALE_TOKENS, (key) => judgeStale(reading, key, credentials))),
+        judgeParts(readings, (reading) => judgeParts(STALE_TOKENS, (key) => judgeStale(reading, key, credentials))),
     }),
     'creation-authorized': supporting({
       expects: 'A caller with no token, or without the scope, cannot create a task.',
       needs: { creations: unauthorizedCreations, isDenial: denialTest, judge: withoutTokenJudge },
       judge: ({ creations, isDenial, judge }) =>
-        oldJudgeEach(creations, ({ control, anonymous, lowScope }) =>
-          oldJudgeEach([anonymous, lowScope], (probe) => {
+        judgeParts(creations, ({ control, anonymous, lowScope }) =>
+          judgeParts([anonymous, lowScope], (probe) => {
             if (!probe) return undecided('No low-scope token was given.', INPUT.setting('lowScopeToken'));
-            const rule = { passesIf: isDenial, failsIf: showsTask, decidedBy: DENIAL_FILTER };
+            const passesIf = (reply: Exchange): boolean => isDenial(reply, control) && !taskIn(reply);
+            const rule = { passesIf, failsIf: showsTask, decidedBy: DENIAL_FILTER };
             // A 401 for the low-scope token says that it is no valid token, not that its scope was looked at.
-            if (probe === anonymous) return judge({ control, probe }, rule);
+            if (probe === anonymous) return taskDespiteStatus({ control, probe }) ?? judge({ control, probe }, rule);
             if (taskIn(probe)) return fail(`${probe.label} created a task.`, control, probe);
             return judgeRefusal({ control, probe }, rule);
           }),
@@ -117,12 +120,12 @@ export default defineCheck({
       expects: "A second identity cannot cancel the first one's task.",
       needs: { attempts: foreignCancels, isDenial: denialTest },
       judge: ({ attempts, isDenial }) =>
-        oldJudgeEach(attempts, ({ strangerControl, probe, after, byOwner }) => {
+        judgeParts(attempts, ({ strangerControl, probe, after, byOwner }) => {
           const seen = probe.description;
           const cited = [strangerControl, probe, after.exchange, byOwner];
           if (after.task.status === 'cancelled') return fail(`${seen}, and the task was cancelled.`, ...cited);
           requireAnswer(probe, byOwner);
-          if (!isOwnershipRefusal(probe, isDenial))
+          if (!isOwnershipRefusal(probe, after.exchange, isDenial))
             return undecided(`${seen}, with no effect to be seen.`, INPUT.attestation, ...cited);
           if (!after.task.isFinal && byOwner.result) return pass(`${seen}, and the task went on.`, ...cited);
           const wanted = `a slower ${INPUT.setting('tools.task')}`;
@@ -133,7 +136,7 @@ export default defineCheck({
       expects: 'Task handles are UUID v4, or have room for 128 random bits and no pattern.',
       needs: { tasks },
       judge: ({ tasks: { series } }) =>
-        oldJudgeEach(series, (seen) => {
+        judgeParts(series, (seen) => {
           const handles = seen.map(({ task }) => task.handle);
           return judgeHandles(handles, ...seen.map(({ exchange }) => exchange));
         }),
@@ -141,16 +144,16 @@ export default defineCheck({
     'finite-ttl': core({
       expects: 'A task states a finite lifetime when it is created and when it is read.',
       needs: { tasks },
-      judge: ({ tasks: { series, readings } }) => oldJudgeEach([...series.flat(), ...readings], judgeLifetime),
+      judge: ({ tasks: { series, readings } }) => judgeParts([...series.flat(), ...readings], judgeLifetime),
     }),
     'expired-task-gone': supporting({
       expects: "Once a task's lifetime and the clean-up delay have passed, its result is gone.",
       needs: { expiries },
       judge: (given) =>
-        oldJudgeEach(given.expiries, ({ control, probe, hasResult, isDelayKnown }) => {
+        judgeParts(given.expiries, ({ control, probe, hasResult, isDelayKnown }) => {
           requireAnswer(probe);
           const kept = `${probe.label} still got the result.`;
-          if (hasResult && isDelayKnown) return fail(kept, control, probe);
+          if (hasResult && isDelayKnown) return asDeclared(fail(kept, control, probe));
           if (hasResult) return undecided(kept, INPUT.setting('declare.taskCleanup'), probe);
           return probe.error?.code === mcp.CODE.invalidParams || taskIn(probe)?.isFinal
             ? pass(`${probe.description}, and the task's result is gone.`, control, probe)
@@ -159,19 +162,37 @@ export default defineCheck({
     }),
     'config-ttl': failOnly({
       expects: 'The config does not set cis_5_5_1 to false, or the lifetime of tasks to null.',
-      needs: { config: operator.serverConfig, ttl: operator.oldConfigured('taskTtl'), seen: attempt(tasks) },
-      judge({ config, ttl, seen }) {
-        const keptForEver = fail('The config sets the lifetime of tasks to null.', ttl);
-        return allOf([judgeMarker(config, '5.5.1'), ...(seen.halted && ttl.value === null ? [keptForEver] : [])]);
+      needs: {
+        config: operator.serverConfig,
+        ttl: attempt(operator.configured(operator.SHARED_SETTINGS.taskTtl)),
+        seen: attempt(tasks),
+      },
+      judge({ config, ttl: { value: ttl, halted }, seen }) {
+        const marker = judgeMarker(config, '5.5.1');
+        // What a task shows outweighs the config.
+        if (!seen.halted) return marker;
+        if (!ttl) return allOf([marker, halted]);
+        // A key that is null has no value, just as one that is absent.
+        const isEndless = ttl.shown === 'null' || ttl.value === Infinity;
+        return isEndless
+          ? allOf([marker, fail(`The config sets the lifetime of tasks to ${ttl.shown}.`, ttl)])
+          : marker;
       },
     }),
   },
 });
 
+function taskDespiteStatus({ control, probe }: Comparison): Verdict | undefined {
+  return probe.status === 401 && taskIn(probe)
+    ? fail(`${probe.description} that shows a task.`, control, probe)
+    : undefined;
+}
+
 /** Not-found is a valid way to refuse a stranger. A missing scope is no decision about ownership. */
-function isOwnershipRefusal(exchange: Exchange, isDenial: DenialTest): boolean {
+function isOwnershipRefusal(exchange: Exchange, byOwner: Exchange, isDenial: DenialTest): boolean {
   if (/insufficient_scope/.test(exchange.headers['www-authenticate'] ?? '')) return false;
-  return isDenial(exchange) || exchange.error?.code === mcp.CODE.invalidParams;
+  if (exchange.is(...mcp.NOT_REFUSED) || exchange.status === 401) return false;
+  return isDenial(exchange, byOwner) || (exchange.is('rpc-error') && exchange.error?.code === mcp.CODE.invalidParams);
 }
 
 function judgeStrangerList(list: mcp.Listing, { task, exchange: owner }: Reading): Verdict {
@@ -181,9 +202,10 @@ function judgeStrangerList(list: mcp.Listing, { task, exchange: owner }: Reading
   }
   requireAnswer(...list.pages);
   if (!list.problem) return pass('Its tasks/list omits the task.', first);
-  return first.result
-    ? undecided(`Its tasks/list could not be read to the end: ${list.problem}.`, INPUT.attestation, ...list.pages)
-    : notApplicable('It cannot list tasks.', first);
+  if (first.result) {
+    return undecided(`Its tasks/list could not be read to the end: ${list.problem}.`, INPUT.attestation, ...list.pages);
+  }
+  return (first.status ?? 0) >= 500 ? unclear(first) : notApplicable('It cannot list tasks.', first);
 }
 
 function judgeStranger(reading: Reading, isDenial: DenialTest): Verdict {
@@ -191,27 +213,31 @@ function judgeStranger(reading: Reading, isDenial: DenialTest): Verdict {
   if (!stranger) return undecided('There is no second identity.', INPUT.otherToken);
   const { control, reads, inOwnersSession, list } = stranger;
   requireServed(control);
-  const leak = [...reads, inOwnersSession].find(
-    (read) => read?.result && !isDenial(read) && (read.request?.method === 'tasks/result' || 'status' in read.result),
-  );
+  const leaks = (read: Exchange): boolean => {
+    const { result, request } = read;
+    if (!result || showsTask(read)) return result !== undefined;
+    return !isDenial(read, owner) && (request?.method === 'tasks/result' || 'status' in result);
+  };
+  const leak = [...reads, inOwnersSession].find((read) => read && leaks(read));
   if (leak) return fail(`${leak.description}: another identity can read a task that is ${task.status}.`, owner, leak);
-  const refusals = oldJudgeEach(reads, (read) => {
+  const refusals = judgeParts(reads, (read) => {
     requireAnswer(read, ownerAgain, inOwnersSession ?? read);
-    if (!isOwnershipRefusal(read, isDenial)) return undecided(`${read.description}.`, DENIAL_FILTER, control, read);
+    if (!isOwnershipRefusal(read, owner, isDenial))
+      return undecided(`${read.description}.`, DENIAL_FILTER, control, read);
     if (!taskIn(ownerAgain)) return undecided('By then the owner could not read it either.', INPUT.taskId, ownerAgain);
     return pass(`While the task was ${task.status}, ${read.description}.`, owner, control, read, ownerAgain);
   });
   return list ? allOf([refusals, judgeStrangerList(list, reading)]) : refusals;
 }
 
-function judgeStale(reading: Reading, key: (typeof STALE_TOKENS)[number], { tokens }: auth.Credentials): Verdict {
+function judgeStale(reading: Reading, key: StaleToken, { tokens }: auth.Credentials): Verdict {
   const probe = reading.outsiders[key];
   if (!probe) return undecided('A lapsed token of the first identity is missing.', INPUT.setting(key));
   const verdict = judgeRefusal({ control: reading.exchange, probe }, ONLY_401);
-  const [owner, holder] = [tokens.token, tokens[key]].map((token = '') => dig(auth.payloadOf(token), 'sub'));
-  const isAnothers = owner !== undefined && holder !== undefined && owner !== holder;
-  if (verdict.status !== 'compliant' || !isAnothers) return verdict;
-  return undecided(`${key} is not the first identity's.`, INPUT.setting(key), probe);
+  const doubt =
+    whyStillGood(key, tokens, probe.sentAt) ??
+    (verdict.status === 'compliant' ? otherFlawOf(key, tokens, probe.sentAt) : undefined);
+  return doubt ? undecided(`${key} ${doubt}, so its answer shows nothing.`, INPUT.setting(key), probe) : verdict;
 }
 
 function judgeLifetime({ exchange }: Seen): Verdict {

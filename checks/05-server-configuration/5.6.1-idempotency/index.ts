@@ -1,30 +1,20 @@
 import {
-  type Attempt,
   allOf,
+  asDeclared,
   attempt,
-  type ConfigValue,
   catalog,
   core,
   defineCheck,
-  durationOf,
   type Exchange,
   expectRefusal,
   fail,
   halt,
   INPUT,
-  isObject,
-  isText,
   judgeRefusal,
-  listSome,
-  mcp,
   notApplicable,
-  oldJudgeSetting,
   operator,
-  optional,
   pass,
-  quote,
   requireSuccess,
-  runtime,
   source,
   supporting,
   unclear,
@@ -32,13 +22,9 @@ import {
   type Verdict,
 } from '../../../src/check.ts';
 import { borrowedKey, conflict, effectCounter, keys, type Run, requireCompleted, retry } from './retries.ts';
+import { judgeCoverage, judgeLifetime, judgeStore, replicaCount } from './settings.ts';
 
-const DAY_MS = 86_400_000;
 const A_RUN_ID = INPUT.setting('map.reply.runId');
-const A_TOOL_LIST = INPUT.setting('map.config.idempotentTools');
-const PER_PROCESS = /memory(?!store|db)|in.?proc|process|^local|^lru|^map$/i;
-const SHARED =
-  /redis|valkey|memory(?:store|db)|memcached|postgres|mysql|mariadb|mssql|mongo|dynamo|cassandra|cosmos|firestore|spanner|etcd|shared/i;
 
 const approvedTools = operator.approved('tools');
 
@@ -48,19 +34,11 @@ const hasSideEffects = source({
   async collect({ tools }, scan) {
     if (keys.givenIn(scan.target.settings).tools.reversible || tools.value.some(({ risk }) => risk !== 'read-only'))
       return;
-    const { added } = await scan.get(catalog.listDrift('tools'));
-    if (added.length === 0) halt(notApplicable('The baseline tiers every tool as read-only.', tools));
-  },
-});
-
-const replicaCount = source({
-  needs: { stated: attempt(operator.declared('replicas')), deployed: optional(runtime.workloads) },
-  collect({ stated, deployed = [] }): operator.Stated<number> {
-    if (stated.value) return stated.value;
-    // Workloads may be the containers of one pod or separate servers, so only a single one can show a single replica.
-    const counts = deployed.map(({ replicas }) => replicas);
-    const { value, evidence } = counts.find((fact) => (fact.value ?? 0) > 1 || counts.length === 1) ?? {};
-    return value && evidence ? { value, evidence } : halt(stated.halted);
+    if (operator.isUnapproved(scan.target)) return;
+    const { added, changed } = await scan.get(catalog.listDrift('tools'));
+    // A tier is for the tool as it was reviewed.
+    if (added.length + changed.length === 0)
+      halt(asDeclared(notApplicable('The baseline tiers every tool as read-only.', tools)));
   },
 });
 
@@ -133,19 +111,21 @@ export default defineCheck({
       expects: "A second identity that sends the first's key does not get the first's result.",
       needs: { borrowedKey, retry },
       judge({ borrowedKey: { own, borrowed }, retry: { first } }) {
-        const passesIf = (probe: Exchange): boolean => isTurnedAway(probe) || probe.status === 403;
-        const verdict = judgeRefusal({ control: own.exchange, probe: borrowed.exchange }, { passesIf });
-        // A call that ran is a breach only if it got the first identity's result.
-        return verdict.status === 'non-compliant'
-          ? judgeOrigin(borrowed, first, own, { stored: fail, new: pass })
-          : verdict;
+        const { exchange } = borrowed;
+        const holdsFirstRun = borrowed.hasRunId && borrowed.identity === first.identity;
+        // A call that was served is a breach only if it got the first identity's result. So is a refusal that holds it.
+        if (exchange.is('completed') || holdsFirstRun)
+          return judgeOrigin(borrowed, first, own, { stored: fail, new: pass });
+        const passesIf = (probe: Exchange): boolean =>
+          isTurnedAway(probe) || (probe.status === 403 && !probe.is('started'));
+        return judgeRefusal({ control: own.exchange, probe: exchange }, { passesIf });
       },
     }),
     'store-settings': supporting({
       expects: 'Idempotency records last 24 hours or more, in a store that all replicas share.',
       needs: {
-        lifetime: attempt(operator.oldMapped(keys.config.idempotencyLifetime)),
-        store: attempt(operator.oldMapped(keys.config.idempotencyStore)),
+        lifetime: attempt(operator.mapped(keys.config.idempotencyLifetime)),
+        store: attempt(operator.mapped(keys.config.idempotencyStore)),
         replicas: attempt(replicaCount),
       },
       judge: ({ lifetime, store, replicas }) => allOf([judgeLifetime(lifetime), judgeStore(store, replicas)]),
@@ -154,30 +134,17 @@ export default defineCheck({
       expects: 'Every tool that the baseline tiers as side-effecting or destructive needs a key.',
       needs: {
         tools: approvedTools,
-        keyed: operator.oldMapped(keys.config.idempotentTools),
-        live: optional(catalog.nonEmptyList('tools')),
+        keyed: operator.mapped(keys.config.idempotentTools),
+        live: attempt(catalog.listSoFar('tools')),
       },
-      judge({ tools, keyed, live }) {
-        const names: unknown[] = [keyed.value].flat();
-        if (names.includes(true) || names.includes('*')) return pass('Every tool needs a key.', keyed);
-        if (names.some(isObject)) return undecided('The mapped setting is not a list of names.', A_TOOL_LIST, keyed);
-        const without = tools.value.filter(({ name, risk }) => risk !== 'read-only' && !names.includes(name));
-        const exposed = without.filter(({ risk }) => risk !== undefined).map(({ name }) => quote(name));
-        if (exposed.length > 0) return fail(`No key is needed for ${listSome(exposed)}.`, tools, keyed);
-        const known = [...names, ...tools.value.map(({ name }) => name)];
-        if (without.length > 0 || live?.items.some(({ name }) => !known.includes(name)))
-          return undecided('Some tools have no tier.', INPUT.inBaseline('risk'), tools);
-        return pass('Each tool that is not read-only needs a key.', tools, keyed);
-      },
+      judge: ({ tools, keyed, live }) => judgeCoverage(tools, keyed, live),
     }),
   },
 });
 
 /** No code is defined for these refusals, and HTTP servers commonly give a bare status. */
 function isTurnedAway(exchange: Exchange): boolean {
-  const isBare =
-    [400, 409, 422, 428].includes(exchange.status ?? 0) && exchange.error?.code !== mcp.CODE.headerMismatch;
-  return exchange.isRefusal || (isBare && !exchange.is('unanswered'));
+  return exchange.isRefusal || (exchange.is('no-response') && [400, 409, 422, 428].includes(exchange.status ?? 0));
 }
 
 /** A refusal says something about its key only if the same call then ran under a new one. */
@@ -192,35 +159,12 @@ function judgeOrigin(run: Run, first: Run, separate: Run, verdicts: Record<'stor
   const runsDiffer = separate.exchange.is('completed') && separate.identity !== first.identity;
   if (runsDiffer && run.identity === first.identity)
     return verdicts.stored(`${label} got the first call's own result.`, ...cited);
-  if (runsDiffer && run.hasRunId && first.hasRunId)
-    return verdicts.new(`${label} got the result of a new run.`, ...cited);
-  if (run.isMarkedReplay && !first.isMarkedReplay)
-    return verdicts.stored(`${label} got a result marked as stored.`, ...cited);
-  return undecided('The replies do not tell a stored result from a new run.', A_RUN_ID, ...cited);
-}
-
-function judgeLifetime(lifetime: Attempt<ConfigValue>): Verdict {
-  const ms = (lifetime.value && durationOf(lifetime.value.value, lifetime.value.key ?? '', 'seconds')) ?? 0;
-  const seen = `Records last ${Number((ms / 3_600_000).toFixed(2))} hours.`;
-  return oldJudgeSetting(keys.config.idempotencyLifetime, lifetime, {
-    // Zero, or nothing at all, means "for ever" to some stores and "not at all" to others.
-    isGood: () => (ms > 0 ? ms >= DAY_MS : undefined),
-    ifGood: seen,
-    ifBad: seen,
-    ifUnreadable: 'The mapped setting gives no length of time.',
-  });
-}
-
-function judgeStore(read: Attempt<ConfigValue>, replicas: Attempt<operator.Stated<number>>): Verdict {
-  if (replicas.value?.value === 1) return pass('There is one replica.', replicas.value);
-  if (read.halted) return read.halted;
-  const store = read.value;
-  // Of a URL, only the scheme: its host may be called anything.
-  const [kind = ''] = isText(store.value) ? store.value.split('://') : [];
-  if (PER_PROCESS.test(kind)) {
-    if (replicas.halted) return replicas.halted;
-    return fail(`Each of ${replicas.value.value} replicas keeps its own records.`, store, replicas.value);
+  const isMarked = run.isMarkedReplay && !first.isMarkedReplay && !separate.isMarkedReplay;
+  if (runsDiffer && run.hasRunId && first.hasRunId) {
+    const verdict = verdicts.new(`${label} got the result of a new run.`, ...cited);
+    if (!isMarked || verdict.status !== 'compliant') return verdict;
+    return undecided(`${label} got a new run's value in a result marked as stored.`, A_RUN_ID, ...cited);
   }
-  if (SHARED.test(kind)) return pass('The store is of a kind that replicas share.', store);
-  return undecided('We do not know whether replicas share this kind of store.', INPUT.attestation, store);
+  if (isMarked) return verdicts.stored(`${label} got a result marked as stored.`, ...cited);
+  return undecided('The replies do not tell a stored result from a new run.', A_RUN_ID, ...cited);
 }

@@ -20,9 +20,12 @@ import {
   requireAnswer,
   requireSuccess,
   server,
+  setting,
   source,
+  types,
   undecided,
 } from '../../../src/check.ts';
+import { store, toolNames } from './settings.ts';
 
 export const keys = defineKeys({
   tools: {
@@ -38,10 +41,12 @@ export const keys = defineKeys({
     effectCounter: "A tool that counts that tool's effects; `map.reply.effectCount` finds the number.",
   },
   config: {
-    idempotencyLifetime:
+    idempotencyLifetime: setting(
+      types.duration('seconds'),
       'How long idempotency records last: as `24h`, or a number in the unit that ends its key, else in seconds.',
-    idempotencyStore: 'The kind or URL of their store, such as `memory` or `redis`.',
-    idempotentTools: 'The names of the tools that need a key; `true` or `*` for all.',
+    ),
+    idempotencyStore: setting(store, 'The kind or URL of their store, such as `memory` or `redis`.'),
+    idempotentTools: setting(toolNames, 'The names of the tools that need a key; `true` or `*` for all.'),
   },
   reply: {
     replayed: 'True for a stored result that is given again. Default `.result.cached`.',

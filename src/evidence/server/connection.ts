@@ -9,6 +9,7 @@ import type { Connector } from '../../protocol/connector.ts';
 import type { Exchange, Failure } from '../../protocol/exchange.ts';
 import { adviceOnRoute, NOT_THE_SERVER } from '../../protocol/failure.ts';
 import { isRateLimited } from '../../protocol/replies.ts';
+import type { ConnectionContext } from '../../protocol/transport.ts';
 import { holdsCredential } from '../../settings/credentials.ts';
 import type { Endpoint, Target } from '../../settings/target.ts';
 import { payloadOf } from '../auth/identities.ts';
@@ -34,6 +35,9 @@ export function giveUp(scan: Scan, problem: string, ...exchanges: Exchange[]): n
   Object.assign(scan.facts, { contact: 'failed', problem });
   return halt(errored('The server served no request.', ...exchanges));
 }
+
+/** A source of the `start` phase may set this, to follow every process that the scan starts. */
+export const processHook = source({ phase: 'start', collect: (): Pick<ConnectionContext, 'watchProcess'> => ({}) });
 
 /** The means to reach the server. Checks want `server`, which has also seen it serve a request. */
 export const connection = source({
@@ -62,7 +66,7 @@ export async function connect(
   const exchanges: Exchange[] = [];
   // Loaded here, so that a scan of files alone does not pay for the HTTP client.
   const { Connector } = await import('../../protocol/connector.ts');
-  const watcher = await scan.get(refusals);
+  const { watcher, hook } = await scan.gather({ watcher: refusals, hook: processHook });
   const connector = new Connector(endpoint, {
     timeoutMs: timeoutOf(scan.target),
     signal: scan.signal,
@@ -72,6 +76,7 @@ export async function connect(
     trustedOrigins: named.flatMap((url) => (url ? [new URL(url).origin] : [])),
     allowPlaintextToken,
     callableTools: active ? Object.values(settings.tools ?? {}).map(({ name }) => name) : [],
+    watchProcess: hook.watchProcess,
     record(exchange) {
       exchanges.push(exchange);
       watcher.notice(exchange);

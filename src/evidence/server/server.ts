@@ -13,6 +13,8 @@ import { connection, explainNoContact, giveUp } from './connection.ts';
 import { refusals } from './refusal-controls.ts';
 import { overHttp } from './transport.ts';
 
+export { processHook } from './connection.ts';
+
 const MAX_REVISIONS = 12;
 
 /** A server that has served a base request. Every verdict about its behaviour starts here. */

@@ -1,0 +1,121 @@
+/** The processes that 5.3.1 starts itself, and the stdout of every process of the scan. */
+import { setTimeout as sleep } from 'node:timers/promises';
+import {
+  activeTool,
+  attempt,
+  type Exchange,
+  mcp,
+  offers,
+  overStdio,
+  probes,
+  processHook,
+  requireAnswer,
+  requireServed,
+  requireSuccess,
+  type Server,
+  server,
+  source,
+} from '../../../src/check.ts';
+import { Transcript } from './transcript.ts';
+
+const SILENCE_MS = { least: 100, atFirst: 5000 };
+const UNKNOWN_METHOD_MS = 100;
+
+interface Run {
+  transcript: Transcript;
+  opening: Exchange;
+  /** What it wrote before we sent anything. */
+  linesAtStart: number;
+  silenceMs: number;
+}
+
+const transcripts = source({
+  phase: 'start',
+  needs: { hook: processHook },
+  collect({ hook }): Transcript[] {
+    const all: Transcript[] = [];
+    hook.watchProcess = () => {
+      const transcript = new Transcript(all.length + 1);
+      all.push(transcript);
+      return transcript;
+    };
+    return all;
+  },
+});
+
+/**
+ * A process of its own, with the real command and environment, from launch to exit. It is sent nothing for a while,
+ * then greeted, and then handed to `talk`.
+ */
+function observe<T>(
+  live: Server,
+  silenceMs: number,
+  talk: (session: mcp.Session, transcript: Transcript) => Promise<T>,
+): Promise<Run & { outcome: T }> {
+  const run = async ({ session, process }: mcp.Loan): Promise<Run & { outcome: T }> => {
+    const transcript = process.watcher;
+    if (!(transcript instanceof Transcript)) throw new Error('the process is not watched');
+    try {
+      await sleep(silenceMs, undefined, { signal: live.connector.context.signal }).catch(() => {});
+      const linesAtStart = transcript.lines;
+      const opening = await (live.era === 'modern'
+        ? session.send({ method: 'server/discover' })
+        : session.initialize(live.session.revision));
+      requireServed(opening);
+      return { transcript, opening, linesAtStart, silenceMs, outcome: await talk(session, transcript) };
+    } finally {
+      // Buffered prints come out only at exit.
+      await process.close();
+    }
+  };
+  return probes.withProcess(live, 'new', run);
+}
+
+const conversation = source({
+  needs: { overStdio, server, transcripts },
+  collect({ server: live }): Promise<Run> {
+    const silenceMs = Math.min(Math.max(live.connector.startMs ?? 0, SILENCE_MS.least), SILENCE_MS.atFirst);
+    return observe(live, silenceMs, async (session) => {
+      const callOf = (method: string): mcp.Call => ({ method, needsNoControl: true });
+      const lists = (['tools', 'prompts', 'resources'] as const).filter((kind) => offers(live, kind));
+      const methods = new Set([live.baseMethod, ...lists.map((kind) => mcp.LIST_METHODS[kind])]);
+      requireAnswer(...(await Promise.all([...methods].map((method) => session.send(callOf(method))))));
+      // Some servers never answer an unknown method, and some nothing after it.
+      await session.hold(callOf(mcp.madeUpName())).staysOpenFor(UNKNOWN_METHOD_MS);
+    });
+  },
+});
+
+export const startUp = source({
+  needs: { server, first: conversation },
+  collect({ server: live, first }): Run | Promise<Run> {
+    if (first.linesAtStart > 0 || first.transcript.linesBeforeAnswer === 0) return first;
+    // Lines came between our request and its answer. A longer wait shows whether they are from a slow start.
+    const answeredAfterMs = first.silenceMs + first.transcript.answeredAt - first.opening.sentAt;
+    return observe(live, 2 * answeredAfterMs, async () => {});
+  },
+});
+
+export const toolCall = source({
+  needs: { overStdio, server, transcripts, tool: activeTool('safe') },
+  async collect({ server: live, tool }) {
+    const { transcript, outcome } = await observe(live, 0, async (session, soFar) => ({
+      earlier: { lines: soFar.lines, foreign: soFar.foreign.length },
+      call: await session.send(tool.call({ needsNoControl: true })),
+    }));
+    const foreign = transcript.foreign.slice(outcome.earlier.foreign);
+    // A print without a line end ruins the response that follows it.
+    if (foreign.length === 0) requireSuccess(outcome.call);
+    return { call: outcome.call, lines: transcript.lines - outcome.earlier.lines, foreign, gaps: transcript.gaps };
+  },
+});
+
+/** Other checks reach code that our own requests do not, and a first run may print what later ones do not. */
+export const wholeOutput = source({
+  phase: 'after',
+  needs: { overStdio, server, transcripts, own: attempt(conversation) },
+  async collect({ server: { connector, era, opening }, transcripts: runs, own }) {
+    await connector.stopProcess();
+    return { runs, era, opening, unfinished: own.halted };
+  },
+});
