@@ -86,8 +86,8 @@ test.each([
 test.each([
   ['a print', "console.log('odd id')", 'non-compliant'],
   ['a print that waits for the exit', "process.on('exit', () => console.log('odd id'))", 'non-compliant'],
-  ['nothing but an error without an id', "say({ error: { code: -32600, message: 'no' } })", 'compliant'],
-  ['nothing but a result with that id', 'say({ id, result: {} })', 'compliant'],
+  ['nothing but an error without an id', "return say({ error: { code: -32600, message: 'no' } })", 'compliant'],
+  ['nothing but a result with that id', 'return say({ id, result: {} })', 'compliant'],
 ])("another check's request gets %s", async (_, reaction, status) => {
   const { assertion } = await scanScript('serve()', `if (id === null) ${reaction}`, '5.3.1,7.1.2');
   expect(assertion('5.3.1/only-jsonrpc').status).toBe(status);
