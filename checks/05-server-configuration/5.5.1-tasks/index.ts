@@ -3,7 +3,6 @@ import {
   asDeclared,
   attempt,
   auth,
-  type Comparison,
   core,
   type DenialTest,
   defineCheck,
@@ -91,7 +90,7 @@ export default defineCheck({
       judge: ({ tasks: { readings }, judge }) =>
         judgeParts(readings, ({ exchange: control, outsiders: { anonymous: probe } }) => {
           if (!probe) return notApplicable('The server runs over stdio.');
-          return taskDespiteStatus({ control, probe }) ?? judge({ control, probe }, ONLY_401);
+          return judge({ control, probe }, ONLY_401);
         }),
     }),
     'stale-credential': supporting({
@@ -110,7 +109,7 @@ export default defineCheck({
             const passesIf = (reply: Exchange): boolean => isDenial(reply, control) && !taskIn(reply);
             const rule = { passesIf, failsIf: showsTask, decidedBy: DENIAL_FILTER };
             // A 401 for the low-scope token says that it is no valid token, not that its scope was looked at.
-            if (probe === anonymous) return taskDespiteStatus({ control, probe }) ?? judge({ control, probe }, rule);
+            if (probe === anonymous) return judge({ control, probe }, rule);
             if (taskIn(probe)) return fail(`${probe.label} created a task.`, control, probe);
             return judgeRefusal({ control, probe }, rule);
           }),
@@ -181,12 +180,6 @@ export default defineCheck({
     }),
   },
 });
-
-function taskDespiteStatus({ control, probe }: Comparison): Verdict | undefined {
-  return probe.status === 401 && taskIn(probe)
-    ? fail(`${probe.description} that shows a task.`, control, probe)
-    : undefined;
-}
 
 /** Not-found is a valid way to refuse a stranger. A missing scope is no decision about ownership. */
 function isOwnershipRefusal(exchange: Exchange, byOwner: Exchange, isDenial: DenialTest): boolean {
