@@ -3,7 +3,8 @@ import { unescape } from 'node:querystring';
 import { isObject, type JsonPath, parseJson } from '../model/json.ts';
 import { fallbacksIn, isPlaceholder, kindOfName, looksRandom, NAME_CUE, wordsOf } from './literals.ts';
 import { matchSecretlint } from './secretlint.ts';
-import { type Certainty, certaintyUnder, matchShapes, NAMED_RULE, withoutScheme } from './shapes.ts';
+import { type Certainty, certaintyUnder, matchShapes, NAMED_RULE, secretPartOf } from './shapes.ts';
+import { isLoginAt, LOGIN_NAME, withinSubstitution } from './shell-lines.ts';
 
 export interface Secret {
   rule: string;
@@ -30,6 +31,7 @@ export interface Leaf {
 export function leavesOf(value: unknown, path: JsonPath = [], name?: string): Leaf[] {
   if (Array.isArray(value)) {
     return value.flatMap((item: unknown, index) => {
+      if (isLoginAt(value, index)) return leavesOf(item, [...path, index], LOGIN_NAME);
       const previous: unknown = value[index - 1];
       const isFlag = typeof item === 'string' && /^--?[a-z][\w-]*(?:=|$)/.test(item);
       const flag = typeof previous === 'string' && /^--?[\w.-]+$/.test(previous) ? previous : undefined;
@@ -64,8 +66,9 @@ export function pairsIn({ name, text }: Pick<Leaf, 'name' | 'text'>): Pair[] {
   const inner = [ASSIGNMENT, FLAG_IN_TEXT, HEADER, JSON_MEMBER].flatMap((pattern) =>
     Array.from(text.matchAll(pattern), (match): Pair => {
       const [whole, key = '', ...values] = match;
-      const value = values.find(Boolean) ?? '';
-      return { name: key, value, index: match.index + whole.lastIndexOf(value) };
+      const written = values.find(Boolean) ?? '';
+      const [index, isBare] = [match.index + whole.lastIndexOf(written), values[2] !== undefined];
+      return { name: key, value: isBare ? withinSubstitution(written, text, index) : written, index };
     }),
   );
   // `--env=TOKEN=x` is one pair within another.
@@ -90,7 +93,7 @@ export function namedSecretsIn(leaf: Pick<Leaf, 'name' | 'text'>): (Secret & Pai
   return [...pairsIn(leaf), ...fallbacksIn(leaf.text)].flatMap(({ name, value: written, index }) => {
     const certainty = certaintyUnder(name, written);
     if (!certainty) return [];
-    const value = withoutScheme(written);
+    const value = secretPartOf(name, written);
     return [{ rule: NAMED_RULE, certainty, name, value, index: index + written.lastIndexOf(value) }];
   });
 }

@@ -59,12 +59,12 @@ const FORMS: Form[] = [
   // The options of curl, mysql, redis-cli and docker, and SQL.
   { pattern: /\b(?:redis-cli[^\n]{0,100}? -a|docker login[^\n]{0,100}? -p) ["']?([^\s"']+)/g },
   { pattern: /\bIDENTIFIED BY '([^']+)/g },
-  { pattern: /\s(?:-u ?|--user[ =])["']?[\w.@-]{1,100}:([^\s"']+)/g, isSecret: looksLikePassword },
+  { pattern: /\s(?:-u ?|--user[ =])["']?[\w.@-]{1,100}:([^\s"']*[^\s"')])/g, isSecret: looksLikePassword },
   { pattern: /\bmysql[^\n]{0,100}? -p([^\s"']+)/g },
   { pattern: /[?&][\w.-]{1,64}=([^\s&"')]+)/g, isSecret: (value) => !value.startsWith(HIDDEN.slice(0, 4)) },
 ];
 const FORM_CUE = new RegExp(
-  `${PREFIX}|[@?&]|://|[Bb](?:earer|asic|EARER|ASIC)|hooks\\.|-u|mysql|%40|/bot|redis-cli|docker login|IDENTIFIED`,
+  `${PREFIX}|[@?&]|://|[Bb](?:earer|asic|EARER|ASIC)|hooks\\.|-u|curl|mysql|%40|/bot|redis-cli|docker login|IDENTIFIED`,
 );
 
 function formSpans(text: string): Span[] {

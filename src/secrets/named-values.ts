@@ -2,6 +2,7 @@
 import { isObject, type JsonObject, type JsonPath } from '../model/json.ts';
 import { couldBeName, isPlaceholder, isReference, isSecretName, isSentence, kindOfName, NAME_CUE } from './literals.ts';
 import { certaintyUnder } from './shapes.ts';
+import { isLoginAt, LOGIN_NAME } from './shell-lines.ts';
 
 /** Keys whose content belongs to what their object stands for: JSON Schema's, and the `value` beside a `name`. */
 const OWNED_KEY = /^(?:value|default|const|enum|examples?|items|prefixItems|additionalProperties|anyOf|oneOf|allOf)$/;
@@ -28,6 +29,7 @@ export function mapValues(
   if (typeof value === 'string' || typeof value === 'number') return rewrite(value, name);
   if (Array.isArray(value)) {
     return value.map((item: unknown, index) => {
+      if (isLoginAt(value, index)) return mapValues(item, LOGIN_NAME, rewrite, rename, isData);
       const previous: unknown = value[index - 1];
       const isAfterFlag = typeof previous === 'string' && /^-[\w.-]+$/.test(previous) && kindOfName(previous);
       const isFlag = typeof item === 'string' && item.startsWith('--');
@@ -49,6 +51,7 @@ export function isSecretUnder(name: string, value: string | number): boolean {
   if (!NAME_CUE.test(name)) return false;
   if (typeof value === 'number') return value > 999 && certaintyUnder(name, String(value)) !== undefined;
   if (certaintyUnder(name, value)) return true;
+  if (name === LOGIN_NAME) return false;
   const isAddress = isReference(value) || /^[$~/]|^\w{1,20}:\/\//.test(value);
   if (isAddress) return false;
   // The finder takes a key that holds "example" or "1234567890" for a placeholder, but it may be a real one.

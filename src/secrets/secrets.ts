@@ -6,6 +6,8 @@ import { secretSpans, type Wording } from './hide.ts';
 import { KnownValues, STEP } from './known-values.ts';
 import { couldBeName, isSecretName, looksLikeKey } from './literals.ts';
 import { isSecretUnder, mapValues } from './named-values.ts';
+import { secretPartOf } from './shapes.ts';
+import { loginsIn, withoutClosers } from './shell-lines.ts';
 import { type Span, withoutSpans } from './spans.ts';
 
 const MIN_GUESSED_LENGTH = 6;
@@ -80,6 +82,11 @@ export class Secrets {
 
   /** A credential found in a file. */
   addFound(secret: string): void {
+    // A last bracket may be the password's own or the shell's, so it is known both ways.
+    for (const reading of new Set([secret, withoutClosers(secret)])) this.#addReading(reading);
+  }
+
+  #addReading(secret: string): void {
     if (!isDistinctive(secret)) this.#weak.add(secret, STEP.whole);
     else if (this.#known.size + secret.length < MAX_WINDOWS) this.add(secret);
     else this.#known.add(secret, STEP.whole);
@@ -99,8 +106,11 @@ export class Secrets {
   /** Whatever looks like a credential in a config, a command line, an environment or a URL. */
   learn(value: unknown, name = ''): void {
     mapValues(value, name, (item, itsName) => {
-      if (isSecretUnder(itsName, item)) this.addFound(String(item));
-      else if (typeof item === 'string') this.#learnText(item);
+      if (isSecretUnder(itsName, item)) {
+        for (const secret of new Set([String(item), secretPartOf(itsName, String(item))])) this.addFound(secret);
+      } else if (typeof item === 'string') {
+        this.#learnText(item);
+      }
     });
   }
 
@@ -109,6 +119,7 @@ export class Secrets {
     const [, variable = '', assigned = ''] = /^([\w.-]+)(?:=|: ?)(.+)$/s.exec(text) ?? [];
     if (isSecretUnder(variable, assigned)) this.addFound(assigned);
     for (const { value, certainty } of namedSecretsIn({ text })) if (certainty === 'confirmed') this.addFound(value);
+    for (const { value } of loginsIn(text)) this.addFound(value);
     const url = text.includes('://') ? /(?<!\w)\w+:\/\/\S+/.exec(text)?.[0] : undefined;
     if (url && URL.canParse(url)) this.#learnUrl(new URL(url));
   }

@@ -1,5 +1,6 @@
 /** Secrets that their own form gives away. Nothing here loads a library, and all of it runs in linear time. */
 import { isPlaceholder, isReference, isSentence, kindOfName, looksRandom, sampleOf } from './literals.ts';
+import { isLoginPassword, LOGIN_NAME, loginsIn, passwordOfLogin } from './shell-lines.ts';
 
 export interface Match {
   rule: string;
@@ -79,7 +80,7 @@ const SHAPES: Shape[] = [
 ];
 
 export const TOKEN_PREFIXES = SHAPES.filter(({ isPrefixed }) => isPrefixed).map(({ cue }) => cue);
-const ANY_CUE = new RegExp(SHAPES.map(({ cue }) => cue).join('|'));
+const ANY_CUE = new RegExp([...SHAPES.map(({ cue }) => cue), 'curl'].join('|'));
 
 export function matchShapes(text: string): Match[] {
   if (!ANY_CUE.test(text)) return [];
@@ -88,7 +89,7 @@ export function matchShapes(text: string): Match[] {
       .map(({ 0: whole, 1: value = whole, index }) => ({ rule, value, index: index + whole.lastIndexOf(value) }))
       .filter(({ value }) => !isPlaceholder(value) && (isReal?.(value) ?? true)),
   );
-  return withoutOverlaps(matches);
+  return withoutOverlaps([...matches, ...loginsIn(text).map((login) => ({ ...login, rule: 'password for curl' }))]);
 }
 
 /** Several rules may match one secret; the first of them names it. */
@@ -107,6 +108,7 @@ export type Certainty = 'confirmed' | 'possible';
 
 /** Whether a value is a secret, going by the name that it is stored under. */
 export function certaintyUnder(name: string, written: string): Certainty | undefined {
+  if (name === LOGIN_NAME) return isLoginPassword(passwordOfLogin(written)) ? 'confirmed' : undefined;
   const kind = kindOfName(name);
   const value = sampleOf(withoutScheme(written));
   if (!kind || isReference(value) || isPlaceholder(value) || /^[a-z][\w+.-]*:\/\//i.test(value)) return undefined;
@@ -119,6 +121,11 @@ export function certaintyUnder(name: string, written: string): Certainty | undef
   }
   if (isSentence(value) || /^\d{1,7}$/.test(value)) return undefined;
   return value.length >= (/\d/.test(value) ? 6 : 12) ? 'confirmed' : 'possible';
+}
+
+/** Without the user or the scheme that stands before it. */
+export function secretPartOf(name: string, written: string): string {
+  return name === LOGIN_NAME ? passwordOfLogin(written) : withoutScheme(written);
 }
 
 export function withoutScheme(value: string): string {
