@@ -1,26 +1,28 @@
 import {
   allOf,
   attempt,
+  type Citable,
   catalog,
   clients,
   core,
-  count,
   defineCheck,
   defineKeys,
   dig,
   fail,
+  hasVariableHost,
   INPUT,
   isInside,
-  isOn,
+  isObject,
   isText,
-  oldJudgeEach,
-  oldJudgeSet,
-  oldJudgeSetting,
+  judgeEach,
+  judgeSet,
+  judgeSetting,
   oncePer,
   operator,
   optional,
   pass,
   quote,
+  setting,
   signedOff,
   supply,
   supporting,
@@ -29,9 +31,15 @@ import {
 } from '../../src/check.ts';
 
 const keys = defineKeys({
-  config: { allowlistEnforced: 'True if the host refuses every server that is not on the allowlist.' },
+  config: {
+    allowlistEnforced: setting(
+      supply.enforcement,
+      'Whether the host refuses every server that is not on the allowlist.',
+    ),
+  },
 });
 
+const ENTRY: [string, string] = ['entry', 'entries'];
 const APPROVED_HASHES = INPUT.setting('approvedHashes');
 
 function flawOf(entry: supply.Allowed): string | undefined {
@@ -47,42 +55,73 @@ function flawOf(entry: supply.Allowed): string | undefined {
   return isExact ? undefined : 'names a range or a moving tag, not a version';
 }
 
-const judgeEntries = oncePer((list: supply.Allowlist) =>
-  oldJudgeEach(list.entries, (entry) => {
+function unfilled(entry: supply.Allowed): Verdict {
+  const message = `The entry ${quote(entry.name)} holds the variable ${entry.variable}.`;
+  return undecided(message, 'the allowlist with its values written out', entry);
+}
+
+const judgeEntries = oncePer((list: supply.Allowlist) => {
+  const judge = (entry: supply.Allowed): Verdict => {
+    if (entry.variable && !entry.hasWildcard) return unfilled(entry);
     const flaw = flawOf(entry);
     return flaw ? fail(`The entry ${quote(entry.name)} ${flaw}.`, entry) : pass('Every entry has its whole key.', list);
-  }),
-);
-
-function entriesFor(channel: string, locator: string, list: supply.Allowlist): supply.Allowed[] {
-  return list.forPackage(channel, locator).filter((entry) => !entry.channel || entry.channel === channel);
-}
-
-function isSameVersion(a: string | undefined, b: string | undefined): boolean {
-  return a !== undefined && a.replace(/^v/, '') === b?.replace(/^v/, '');
-}
+  };
+  return judgeEach(list.entries, judge, { noun: ENTRY, unread: [] });
+});
 
 function judgePackage(item: supply.Fetched, list: supply.Allowlist): Verdict {
   const { channel, locator, version, digest } = item;
   const label = supply.labelOf(item);
-  const entries = entriesFor(channel, locator, list);
+  const entries = list.forPackage(channel, locator);
   if (entries.length === 0) return fail(`${label} is not on the allowlist.`, item, list);
-  const entry = entries.find((other) => (digest ? other.digest === digest : isSameVersion(other.version, version)));
-  // Nothing is fetched, so the content behind a version is 8.2's question.
-  if (entry) return pass(`${label} is allowed in this version.`, item, entry);
+  const entry = entries.find((other) =>
+    digest ? other.digest === digest : supply.isSameVersion(other.version, version),
+  );
+  if (entry && digest) return pass(`${label} is allowed with this digest.`, item, entry);
+  // A registry never gives a version new content, and checking that is left to 8.2. Any tag can be moved.
+  if (entry && channel !== 'oci' && supply.isExactVersion(item))
+    return pass(`${label} is allowed in this version.`, item, entry);
+  if (entry) {
+    const message = `${label} runs by ${quote(version)}, which can move: nothing shows that it has the allowed digest.`;
+    return undecided(message, `a launch by ${channel === 'oci' ? 'digest' : 'exact version'}`, item, entry);
+  }
+  const open = entries.find(({ variable }) => variable);
+  if (open) return unfilled(open);
   const used = version ? `the version ${quote(version)}` : 'whatever version is newest';
   return fail(`${label} runs with ${digest ? 'another digest' : used}, not the allowed one.`, item, ...entries);
 }
 
+function judgeDigests(
+  label: string,
+  artifacts: supply.Artifact[],
+  entries: readonly supply.Allowed[],
+  place: Citable,
+  ...allowing: Citable[]
+): Verdict {
+  for (const { path, sha256, bundle } of artifacts) {
+    const entry = entries.find(({ digest }) => digest !== undefined && digest === sha256);
+    if (!entry) continue;
+    // A bundle manifest keeps its own hash when a file that it lists is changed.
+    return bundle?.changed.length || bundle?.unread.length
+      ? undecided(
+          `${path} has the allowed digest, but not all of its files match it.`,
+          'a bundle that passes 8.2',
+          place,
+        )
+      : pass(`${label} has an allowed digest.`, place, entry);
+  }
+  const lost = artifacts.find(({ sha256 }) => sha256 === undefined);
+  if (lost) return undecided(`${lost.path} cannot be read.`, 'a scan where the artifacts are', place);
+  const open = entries.find(({ variable }) => variable);
+  return open ? unfilled(open) : fail(`${label} does not have an allowed digest.`, place, ...allowing);
+}
+
 function judgeLocal(item: supply.Local, records: supply.Verified[], list: supply.Allowlist): Verdict {
   const label = supply.labelOf(item);
-  const digests = records.filter((record) => supply.covers(record, item)).map(({ artifact }) => artifact?.sha256);
-  if (digests.length === 0)
+  const artifacts = records.filter((record) => supply.covers(record, item)).flatMap(({ artifact }) => artifact ?? []);
+  if (artifacts.length === 0)
     return undecided(`Nothing says which server ${label} is.`, `${APPROVED_HASHES}, or declare.firstParty`, item);
-  const [entry] = list.withDigest(...digests);
-  return entry
-    ? pass(`${label} has an allowed digest.`, item, entry)
-    : fail(`The digest of ${label} is not on the allowlist.`, item, list);
+  return judgeDigests(label, artifacts, list.withDigest(...artifacts.map(({ sha256 }) => sha256)), item, list);
 }
 
 function judgeComponent(item: supply.Component, records: supply.Verified[], list: supply.Allowlist): Verdict {
@@ -100,25 +139,30 @@ function judgeInstall(install: supply.HashedInstall, list: supply.Allowlist): Ve
   if (!identity && !locator)
     return undecided(`Nothing in ${folder} says which server it is.`, 'a server.json in that folder', install);
   const label = `The installed ${quote(identity ?? locator)}`;
-  const byLocator = locator ? entriesFor(channel, locator, list) : list.entries;
+  const byLocator = locator ? list.forPackage(channel, locator) : list.entries;
   const entries = byLocator.filter(({ name }) => identity === undefined || name === identity);
   if (entries.length === 0) return fail(`${label} is not on the allowlist under that name and package.`, install, list);
   if (!version)
     return undecided(`Nothing in ${folder} says which version it is.`, 'a version in its server.json', install);
-  const fitting = entries.filter((entry) => isSameVersion(entry.version, version));
+  const fitting = entries.filter((entry) => supply.isSameVersion(entry.version, version));
+  const open = entries.find(({ variable }) => variable);
+  if (fitting.length === 0 && open) return unfilled(open);
   if (fitting.length === 0)
     return fail(`${label} has the version ${quote(version)}, not the allowed one.`, install, ...entries);
   if (artifacts.length === 0)
     return undecided(`No artifact in ${folder} can be compared with the allowed digest.`, APPROVED_HASHES, install);
-  const entry = fitting.find(({ digest }) => artifacts.some(({ sha256 }) => sha256 === digest));
-  return entry
-    ? pass('Each installed server has an allowed name, package, version and digest.', install, entry)
-    : fail(`${label} does not have the allowed digest.`, install, ...fitting);
+  return judgeDigests(label, artifacts, fitting, install, ...fitting);
+}
+
+/** With this file, Claude Code loads no other server, whatever its settings allow. */
+function isExclusive({ scope, document }: clients.ClientConfig): boolean {
+  return scope === 'managed' && document.path.endsWith('managed-mcp.json');
 }
 
 /** The policy that a managed file of Claude Code sets, if it sets one. */
-const policyIn = oncePer(({ document, at, cite }: clients.ClientConfig): Verdict | undefined => {
-  if (document.path.endsWith('managed-mcp.json'))
+const policyIn = oncePer((config: clients.ClientConfig): Verdict | undefined => {
+  const { at, cite } = config;
+  if (isExclusive(config))
     return pass('A managed file fixes the set of servers.', cite([], 'the only servers that the client loads'));
   const rules = at('allowedMcpServers');
   if (!Array.isArray(rules)) return undefined;
@@ -130,6 +174,8 @@ const policyIn = oncePer(({ document, at, cite }: clients.ClientConfig): Verdict
   const urls = rules.map((rule) => dig(rule, 'serverUrl')).filter(isText);
   if (urls.some((url) => !/^https?:\/\/[^/*]+(?:\/|$)/.test(url)))
     return fail('The policy admits remote servers by a wildcard, not by exact origin.', place);
+  if (rules.some((rule) => !isObject(rule)) || urls.some(hasVariableHost))
+    return undecided('A rule of the policy cannot be read.', INPUT.attestation, place);
   if (at('allowManagedMcpServersOnly') === true)
     return pass('A managed policy admits only listed commands and origins.', place);
   const message = 'Users may be able to add to the managed list: allowManagedMcpServersOnly is not true.';
@@ -137,12 +183,16 @@ const policyIn = oncePer(({ document, at, cite }: clients.ClientConfig): Verdict
 });
 
 function judgePolicies(configs: clients.ClientConfig[]): Verdict {
-  const policies = configs.flatMap((config) => (config.scope === 'managed' && policyIn(config)) || []);
+  const exclusive = configs.filter(isExclusive);
+  const policies = (exclusive.length > 0 ? exclusive : configs).flatMap(
+    (config) => (config.scope === 'managed' && policyIn(config)) || [],
+  );
   const message = "Nothing shows that the host refuses unlisted servers: a client's own list of servers is no policy.";
   const unseen = undecided(message, INPUT.attestation);
   // Such a policy binds no other client.
-  if (configs.some(({ client }) => client?.name !== 'Claude Code')) return allOf([...policies, unseen]);
-  return policies.find(({ status }) => status === 'compliant') ?? oldJudgeSet({ verdicts: policies, ifNone: unseen });
+  const isPartial = policies.length === 0 || configs.some(({ client }) => client?.name !== 'Claude Code');
+  // The lists of several managed files add up, so each of them counts.
+  return allOf(isPartial ? [...policies, unseen] : policies);
 }
 
 export default defineCheck({
@@ -164,12 +214,19 @@ export default defineCheck({
     'Add a harmless server that is not on the list to a client, once as a command and once as a URL. The host must refuse both.',
   ],
   keys,
-  applies: supply.THIRD_PARTY,
+  applies: [supply.unlessAllOwn],
+  unlessDeclared: [supply.noThirdParty],
   assertions: {
     'allowlist-present': core({
       expects: 'An allowlist of third-party servers exists and has entries.',
       needs: { list: supply.allowlist },
-      judge: ({ list }) => pass(`The allowlist has ${count(list.entries.length, 'entry', 'entries')}.`, list),
+      judge: ({ list }) =>
+        judgeSet({
+          noun: ENTRY,
+          judged: list.entries.length,
+          verdicts: [pass('The allowlist has entries.', list)],
+          unread: [],
+        }),
     }),
     'entries-complete': supporting({
       expects: 'Each entry has a name, a locator, a version and a digest; or a name and an exact origin.',
@@ -178,48 +235,68 @@ export default defineCheck({
     }),
     'inventory-listed': core({
       expects: 'Every third-party server in use matches an entry of the allowlist.',
-      needs: { inventory: supply.inventory, list: supply.allowlist, hashes: optional(supply.hashes) },
+      needs: {
+        inventory: supply.inventory,
+        list: supply.allowlist,
+        hashes: optional(supply.hashes),
+        inUse: supply.inUse,
+      },
       judge({ inventory: { components, installs, gaps }, list, hashes }) {
         const others = components.filter(
           ({ place }) => !place || !installs.some(({ folder }) => isInside(folder, place)),
         );
         const judge = (item: supply.HashedInstall | supply.Component): Verdict =>
           'folder' in item ? judgeInstall(item, list) : judgeComponent(item, hashes?.verified ?? [], list);
-        return oldJudgeEach([...(hashes?.installs ?? installs), ...others], judge, { unread: gaps });
+        const unread = [...gaps, ...(hashes?.strays ?? [])];
+        return judgeEach([...(hashes?.installs ?? installs), ...others], judge, { noun: 'server', unread });
       },
     }),
-    vetted: core(signedOff('Each third-party server passed a code review and a security assessment in this version.')),
+    vetted: core(
+      signedOff(
+        'Each third-party server passed a code review and a security assessment in this version.',
+        supply.inUse,
+      ),
+    ),
     'surface-approved': supporting({
       expects: "The server's tools, resources and prompts are within the approved record.",
       needs: {
         isThirdParty: supply.targetIsThirdParty,
+        inUse: supply.inUse,
         tools: attempt(catalog.listDrift('tools')),
         prompts: attempt(catalog.listDrift('prompts')),
         resources: attempt(catalog.listDrift('resources')),
         templates: attempt(catalog.listDrift('resourceTemplates')),
       },
       judge: ({ tools, prompts, resources, templates }) =>
-        oldJudgeEach([tools, prompts, resources, templates], ({ value, halted }) => {
-          if (!value) return halted;
-          const { differences, cited } = value;
-          return differences.length > 0
-            ? fail(`The server offers more than is on record: ${catalog.describeDrift(differences)}.`, ...cited)
-            : pass('Its tools, prompts and resources are within the record.', ...cited);
-        }),
+        judgeEach(
+          [tools, prompts, resources, templates],
+          ({ value, halted }) => {
+            if (!value) return halted;
+            const { differences, cited } = value;
+            return differences.length > 0
+              ? fail(`The server offers more than is on record: ${catalog.describeDrift(differences)}.`, ...cited)
+              : pass('Its tools, prompts and resources are within the record.', ...cited);
+          },
+          { noun: 'list', unread: [] },
+        ),
     }),
     enforced: core({
       expects: 'The host refuses every unlisted server, on all channels and for remote URLs.',
       needs: {
-        setting: attempt(operator.oldMapped(keys.config.allowlistEnforced)),
+        mode: attempt(operator.mapped(keys.config.allowlistEnforced)),
         view: optional(clients.givenConfigs),
       },
-      judge: ({ setting, view }) =>
-        oldJudgeSetting(keys.config.allowlistEnforced, setting, {
-          isGood: isOn,
-          ifGood: 'Enforcement is on.',
-          ifBad: 'Enforcement is off or not set.',
-          ifUnmapped: () => judgePolicies(view?.configs ?? []),
-        }),
+      judge({ mode, view }) {
+        const policy = judgePolicies(view?.configs ?? []);
+        // A mapping that cannot be read cites its place. Without one, the policy is all there is.
+        const isMapped = !mode.halted || mode.halted.evidence.length > 0;
+        const isLoose = policy.status === 'non-compliant';
+        const verdicts = isMapped
+          ? [judgeSetting(mode, { isGood: (isOn) => isOn }), ...(isLoose ? [policy] : [])]
+          : [policy];
+        // A host without third-party servers has nothing to refuse.
+        return { ...allOf(verdicts), isLack: true };
+      },
     }),
   },
 });

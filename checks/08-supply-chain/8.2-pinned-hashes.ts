@@ -2,6 +2,8 @@ import { existsSync } from 'node:fs';
 import { isBuiltin } from 'node:module';
 import { dirname, join, resolve } from 'node:path';
 import {
+  asDeclared,
+  attempt,
   type Citable,
   core,
   count,
@@ -12,19 +14,20 @@ import {
   foldersAround,
   halt,
   INPUT,
-  isOn,
+  judgeEach,
+  judgeParts,
+  judgeSetting,
   listSome,
   membersOf,
   notApplicable,
-  oldExpectSettings,
-  oldJudgeEach,
-  oldJudgeSet,
+  operator,
   optional,
   pass,
   quote,
   readIfThere,
   readJsonIfThere,
   type Settings,
+  setting,
   signedOff,
   source,
   supply,
@@ -37,21 +40,22 @@ import {
 const keys = defineKeys({
   isAboutHost: true,
   declare: { hashGate: '`true`: something checks the hash of a package between its download and its start.' },
-  config: { hashEnforced: 'True if the host refuses to start a server with a changed or unknown hash.' },
+  config: {
+    hashEnforced: setting(
+      supply.enforcement,
+      'Whether the host refuses to start a server with a changed or unknown hash.',
+    ),
+  },
 });
 
 const A_RECORD = `a record in the file of ${INPUT.setting('approvedHashes')}`;
 const A_LOCAL_SCAN = 'a scan where the artifacts are';
 const UNCOVERED = undecided('No approved hash covers this server.', A_RECORD);
 
-/** A URL alone does not say whose machine the server is on, but a client's entry for a remote one installs nothing. */
-const isPackaged = source({
-  needs: { inventory: supply.inventory },
-  collect({ inventory: { installs, components } }, { target: { isConfigOnly } }): void {
-    if (isConfigOnly && installs.length === 0 && components.every(supply.isRemote))
-      halt(notApplicable('The server is remote, so there is no artifact to hash.', ...components));
-  },
-});
+function malformedIn({ malformed }: supply.Hashes): Verdict[] {
+  const message = 'A line of the approved hashes cannot be read.';
+  return malformed.map((line) => undecided(message, 'lines of the form SHA256 IDENTITY PATH', line));
+}
 
 function judgeArtifact(artifact: supply.Artifact, approved: readonly supply.HashRecord[], place: Citable): Verdict {
   const { path, sha256, bundle } = artifact;
@@ -72,14 +76,23 @@ function judgeRecord(record: supply.Verified, { ofPath }: supply.Hashes): Verdic
   return judgeArtifact(record.artifact, approved, record);
 }
 
+/** A first-party server does not hide that an approved artifact beside it has changed. */
+const isInScope = source({
+  needs: { allOwn: attempt(supply.unlessAllOwn), hashes: optional(supply.hashes) },
+  collect({ allOwn: { halted }, hashes }): void {
+    const isChanged = hashes?.verified.some((record) => judgeRecord(record, hashes).status === 'non-compliant');
+    if (halted && !isChanged) halt(halted);
+  },
+});
+
 function judgeInstall(install: supply.HashedInstall, { ofIdentity }: supply.Hashes): Verdict {
   const { identity, folder, artifacts = [] } = install;
   const aName = 'a name in its server.json, or mcpName in its package.json';
   if (!identity) return undecided(`Nothing in ${folder} gives its identity.`, aName, install);
   const approved = ofIdentity(identity);
   if (approved.length === 0) return fail(`No hash is approved for the installed ${quote(identity)}.`, install);
-  const ifNone = undecided(`No artifact was found in ${folder}.`, A_RECORD, install);
-  return oldJudgeEach(artifacts, (artifact) => judgeArtifact(artifact, approved, install), { ifNone });
+  if (artifacts.length === 0) return undecided(`No artifact was found in ${folder}.`, A_RECORD, install);
+  return judgeParts(artifacts, (artifact) => judgeArtifact(artifact, approved, install));
 }
 
 function judgeLocal(item: supply.Local, hashes?: supply.Hashes): Verdict | Verdict[] {
@@ -98,8 +111,8 @@ function judgeDigest(item: supply.Fetched, hashes?: supply.Hashes, list?: supply
   const label = supply.labelOf(item);
   if (!hashes && !list)
     return undecided(`${label} is pinned by digest, but nothing says which digests are approved.`, A_RECORD, item);
-  const hasRecord = hashes?.ofImage(locator).some(({ sha256 }) => sha256 === digest);
-  return hasRecord || list?.forPackage(channel, locator).some((entry) => entry.digest === digest)
+  const isRecorded = supply.isImage(item) && hashes?.ofImage(locator).some(({ sha256 }) => sha256 === digest);
+  return isRecorded || list?.forPackage(channel, locator).some((entry) => entry.digest === digest)
     ? pass(`${label} is pinned to an approved digest.`, item)
     : fail(`${label} is pinned to a digest that is not approved.`, item);
 }
@@ -109,8 +122,13 @@ function judgeUnpinned(item: supply.Fetched, settings: Settings): Verdict {
   const isOffline = item.options.some(
     ({ flag, value }) => /^--(?:offline|no|no-install)$/.test(flag) || (flag === '--pull' && value === 'never'),
   );
-  if (isOffline || keys.givenIn(settings).declare.hashGate)
-    return undecided(`${label} has no hash in its launch; a check elsewhere may cover it.`, INPUT.attestation, item);
+  const open = undecided(
+    `${label} has no hash in its launch; a check elsewhere may cover it.`,
+    INPUT.attestation,
+    item,
+  );
+  if (isOffline) return open;
+  if (keys.givenIn(settings).declare.hashGate) return asDeclared(open);
   const named = `by the ${supply.isExactVersion(item) ? 'version' : 'tag or range'} ${quote(item.version)}`;
   const how = item.version === undefined ? 'in whatever version is newest' : named;
   return fail(`${label} is fetched at start with no hash, ${how}.`, item);
@@ -165,9 +183,30 @@ async function judgeCoverage(record: supply.Verified): Promise<Verdict> {
     : undecided(`Nothing shows whether ${path} holds its dependencies.`, INPUT.attestation, record);
 }
 
+/** Whether some record is about it, so that a neighbour's hash passes nothing. */
+function hasRecord(
+  item: supply.Component | supply.HashedInstall,
+  hashes: supply.Hashes,
+  list?: supply.Allowlist,
+): boolean {
+  if ('folder' in item) return Boolean(item.artifacts?.length);
+  if (item.kind !== 'package') return hashes.verified.some((record) => supply.covers(record, item));
+  if (supply.isImage(item)) return hashes.ofImage(item.locator).length > 0;
+  const entries = list?.forPackage(item.channel, item.locator) ?? [];
+  return hashes.verified.some(({ sha256 }) => entries.some(({ digest }) => digest === sha256));
+}
+
 const coverage = source({
-  needs: { hashes: supply.hashes },
-  collect: ({ hashes }): Promise<Verdict[]> => Promise.all(hashes.verified.map(judgeCoverage)),
+  needs: { hashes: supply.hashes, found: supply.serversFound, list: optional(supply.allowlist) },
+  async collect({ hashes, found: { components, gaps }, list }) {
+    const launched = components.filter(({ kind }) => kind === 'package' || kind === 'local');
+    const unhashed = [...launched, ...hashes.installs].filter((item) => !hasRecord(item, hashes, list));
+    const unread = unhashed.map((item) => undecided('No approved hash covers a server in use.', A_RECORD, item));
+    return {
+      verdicts: await Promise.all(hashes.verified.map(judgeCoverage)),
+      unread: [...unread, ...gaps, ...malformedIn(hashes)],
+    };
+  },
 });
 
 export default defineCheck({
@@ -189,56 +228,74 @@ export default defineCheck({
     'Find the vetting record for each current hash.',
   ],
   keys,
-  applies: [...supply.THIRD_PARTY, isPackaged],
+  applies: [isInScope, supply.isPackaged],
+  unlessDeclared: [supply.noThirdParty],
   assertions: {
     'hashes-match': core({
       expects: 'Every approved artifact still has its recorded SHA-256.',
-      needs: { hashes: supply.hashes },
-      judge({ hashes }) {
-        const unread = hashes.malformed.map((line) =>
-          undecided('A line of the approved hashes cannot be read.', 'lines of the form SHA256 IDENTITY PATH', line),
-        );
-        return oldJudgeEach(hashes.verified, (record) => judgeRecord(record, hashes), { unread, ifNone: UNCOVERED });
-      },
+      needs: { hashes: supply.hashes, inUse: supply.inUse },
+      judge: ({ hashes }) =>
+        judgeEach(hashes.verified, (record) => judgeRecord(record, hashes), {
+          noun: 'record',
+          unread: malformedIn(hashes),
+          ifNone: hashes.verified.length === 0 ? UNCOVERED : undefined,
+        }),
     }),
     'installs-approved': core({
       expects: 'Every installed copy has a hash that is approved for its own identity.',
-      needs: { hashes: supply.hashes, named: optional(supply.installs), inventory: supply.inventory },
-      judge({ hashes, named, inventory: { components } }) {
+      needs: {
+        inventory: supply.inventory,
+        hashes: supply.hashes,
+        named: optional(supply.installs),
+        inUse: supply.inUse,
+      },
+      judge({ hashes, named, inventory: { components, gaps } }) {
         const why = named ? 'No third-party install was found.' : 'No folder of installed servers was named.';
-        const ifNone = components.every((item) => item.kind === 'package' && item.channel === 'oci')
-          ? notApplicable('The server runs from an image, so nothing is installed.', ...components)
-          : undecided(why, INPUT.setting('serversDir'));
-        return oldJudgeEach(hashes.installs, (install) => judgeInstall(install, hashes), { ifNone });
+        const ifNone =
+          components.length > 0 && components.every(supply.isImage)
+            ? notApplicable('The server runs from an image, so nothing is installed.', ...components)
+            : undecided(why, INPUT.setting('serversDir'));
+        const unread = [...gaps, ...hashes.strays, ...malformedIn(hashes)];
+        return judgeEach(hashes.installs, (install) => judgeInstall(install, hashes), {
+          noun: 'install',
+          unread,
+          ifNone,
+        });
       },
     }),
-    'covers-dependencies': supporting({
+    'covers-dependencies': core({
       expects: 'Each hash covers the dependencies of its server.',
-      needs: { verdicts: coverage },
-      judge: ({ verdicts }) => oldJudgeSet({ verdicts, ifNone: UNCOVERED }),
+      needs: { coverage, inUse: supply.inUse },
+      judge: ({ coverage: { verdicts, unread } }) =>
+        judgeEach(verdicts, (verdict) => verdict, { noun: 'record', unread, ifNone: UNCOVERED }),
     }),
     'launch-pinned': supporting({
       expects: 'Each launch runs a verified local artifact, or an image by an approved digest.',
-      needs: { inventory: supply.inventory, hashes: optional(supply.hashes), list: optional(supply.allowlist), target },
+      needs: {
+        inventory: supply.inventory,
+        hashes: optional(supply.hashes),
+        list: optional(supply.allowlist),
+        target,
+        inUse: supply.inUse,
+      },
       judge({ inventory: { components, gaps }, hashes, list, target: { settings } }) {
-        const judge = (item: supply.Component): Verdict | Verdict[] | undefined => {
-          if (item.kind === 'remote') return undefined;
+        const judge = (item: supply.Component): Verdict | Verdict[] => {
+          if (item.kind === 'remote') return notApplicable('A URL has no artifact.', item);
           if (item.kind === 'hidden') return supply.hidden(item);
           if (item.kind === 'local') return judgeLocal(item, hashes);
           return item.digest ? judgeDigest(item, hashes, list) : judgeUnpinned(item, settings);
         };
         const message = 'No launch command or image of a third-party server was seen.';
         const ifNone = undecided(message, `${INPUT.clientConfig} or ${INPUT.manifest}`);
-        return oldJudgeEach(components, judge, { unread: gaps, ifNone });
+        return judgeEach(components, judge, { noun: ['launch', 'launches'], unread: gaps, ifNone });
       },
     }),
-    'mismatch-blocks': supporting(
-      oldExpectSettings({
-        expects: 'A server starts only if its hash is on record and matches.',
-        keys: [keys.config.hashEnforced],
-        isGood: (value) => isOn(value) || /^(?:enforce|block|deny|refuse)$/i.test(String(value)),
-      }),
-    ),
-    're-vetting': supporting(signedOff('Each server was vetted for its current hash.')),
+    'mismatch-blocks': core({
+      expects: 'A server starts only if its hash is on record and matches.',
+      needs: { mode: attempt(operator.mapped(keys.config.hashEnforced)) },
+      // A host without third-party servers has nothing to refuse.
+      judge: ({ mode }) => ({ ...judgeSetting(mode, { isGood: (isOn) => isOn }), isLack: true }),
+    }),
+    're-vetting': core(signedOff('Each server was vetted for its current hash.', supply.inUse)),
   },
 });

@@ -1,7 +1,7 @@
 import { describe } from 'vitest';
 import { inFile, undecided } from '../../src/model/verdict.ts';
 import { originsOf } from '../../src/readers/commands/packages.ts';
-import { found, MISSING, stated, testAssertion } from '../support/evidence.ts';
+import { found, MISSING, setTo, testAssertion } from '../support/evidence.ts';
 
 const evidence = inFile('mcp.json', 1, 'the launch command');
 const [DIGEST, OTHER_DIGEST] = ['a'.repeat(64), 'b'.repeat(64)];
@@ -74,25 +74,27 @@ describe('8.1', () => {
   const policy = fileOf('Claude Code', 'managed');
 
   testAssertion('8.1/enforced', [
-    ['a setting that is on', { setting: found(stated(true)), view: undefined }, 'compliant'],
+    ['a setting that is on', { mode: found(setTo(true)), view: undefined }, 'compliant'],
     [
       'a setting that is off, beside a policy',
-      { setting: found(stated(false)), view: { configs: [policy] } },
+      { mode: found(setTo(false)), view: { configs: [policy] } },
       'non-compliant',
     ],
-    ['a managed policy', { setting: MISSING, view: { configs: [policy] } }, 'compliant'],
+    ['a managed policy', { mode: MISSING, view: { configs: [policy] } }, 'compliant'],
     [
       'a policy beside another client',
-      { setting: MISSING, view: { configs: [policy, fileOf('Cursor', 'user')] } },
+      { mode: MISSING, view: { configs: [policy, fileOf('Cursor', 'user')] } },
       'undecided',
     ],
-    ['neither', { setting: MISSING, view: undefined }, 'undecided'],
+    ['neither', { mode: MISSING, view: undefined }, 'undecided'],
   ]);
 });
 
 describe('8.2', () => {
   const hashes = {
     verified: [],
+    strays: [],
+    malformed: [],
     ofPath: () => [recordOf(DIGEST)],
     ofIdentity: () => [{ sha256: DIGEST }],
     ofImage: () => [{ sha256: DIGEST }],
@@ -118,6 +120,13 @@ describe('8.2', () => {
     ['an approved copy', copies([hashingTo(DIGEST)]), 'compliant'],
     ['a changed copy beside it', copies([hashingTo(DIGEST), hashingTo(OTHER_DIGEST)]), 'non-compliant'],
     ['a copy with no artifact', copies([{ ...INSTALL, artifacts: [] }]), 'undecided'],
+    [
+      'an approved copy beside a gap',
+      { ...copies([hashingTo(DIGEST)]), inventory: launching([], { gaps: [GAP] }) },
+      'undecided',
+    ],
+    ['a copy with an artifact that cannot be read', copies([hashingTo(undefined)]), 'undecided'],
+    ['no copy and no launch', { ...copies([]), inventory: launching([]) }, 'undecided'],
     ['no copy', copies([]), 'undecided'],
     ['no copy of an image', copies([], IMAGE), 'not-applicable'],
   ]);
@@ -160,6 +169,9 @@ describe('8.3', () => {
     ['a variable for the host', facts(npx, npmrc('https://${HOST}/')), 'undecided'],
     ['a variable before a line break', facts(npx, npmrc('https://${A}\n@mirror.example.com/')), 'undecided'],
     ['another host', facts(npx, npmrc('https://other.example.com/')), 'non-compliant'],
+    ['the mirror beside a gap', facts({ ...npx, gaps: [GAP] }, npmrc('https://mirror.example.com/')), 'undecided'],
+    ['the mirror and a script', facts(launching(['sh start.sh']), npmrc('https://mirror.example.com/')), 'undecided'],
+    ['a word', facts(npx, npmrc('TODO')), 'undecided'],
     ['no config', facts(npx), 'undecided'],
     ['a script', facts(launching(['sh start.sh'])), 'undecided'],
     ['an image', facts(launching([IMAGE])), 'not-applicable'],
@@ -178,6 +190,11 @@ describe('8.3', () => {
 
   testAssertion('8.3/remotes-routed', [
     ['an approved gateway', bridged('https://gateway.example.com/notes'), 'compliant'],
+    [
+      'a gateway beside a gap',
+      { list, target, inventory: launching(['npx mcp-remote https://gateway.example.com'], { gaps: [GAP] }) },
+      'undecided',
+    ],
     ['an approved origin', bridged('https://mcp.example.com'), 'undecided'],
     ['a variable for the host', bridged('https://${HOST}'), 'undecided'],
     ['another origin', bridged('https://other.example.com'), 'non-compliant'],

@@ -62,7 +62,75 @@ describe('the inventory', () => {
     const settings = { manifest: 'compose.yaml', declare: { workloads } };
     const result = await scanFiles('8.2', { 'compose.yaml': { services } }, settings);
     expect(result.assertion('8.2/launch-pinned').status).toBe(status);
-    expect(result.stdout).not.toContain('postgres');
+    expect(result.assertion('8.2/launch-pinned').message).not.toContain('postgres');
+  });
+});
+
+test.each([
+  [{ firstParty: 'orders', workloads: ['orders', 'search'] }, 'non-compliant'],
+  [{ firstParty: 'orders' }, 'manual'],
+  [{ firstParty: 'orders', workloads: 'orders' }, 'not-applicable'],
+  [{ firstParty: 'orders', workloads: 'api' }, 'not-applicable'],
+  [{ firstParty: 'orders', workloads: ['api', 'search'] }, 'manual'],
+  [{ firstParty: ['orders', 'search'], workloads: ['orders', 'search'] }, 'not-applicable'],
+  [{ thirdPartyServers: false, workloads: 'orders' }, 'not-applicable'],
+])('under %j, section 8 of a manifest with neighbours is %s', async (declare, status) => {
+  const services = { orders: { image: 'a.example/orders' }, api: { image: 'a.example/api' }, search: { image: 'b' } };
+  const settings = { name: 'orders', manifest: 'compose.yaml', declare };
+  expect((await scanFiles('8.2', { 'compose.yaml': { services } }, settings)).check('8.2').status).toBe(status);
+});
+
+test.each([
+  ['strict', 'compliant'],
+  ['Enforce', 'compliant'],
+  ['warn-only', 'non-compliant'],
+  ['later', 'undecided'],
+  ['${MODE}', 'undecided'],
+])('a gate in the mode %j is %s', async (mode, status) => {
+  const map = { config: { allowlistEnforced: '.mode', hashEnforced: '.mode' } };
+  const result = await scanFiles('8', { 'a.json': { mode } }, { config: 'a.json', map });
+  expect(['8.1/enforced', '8.2/mismatch-blocks'].map((name) => result.assertion(name).status)).toEqual([
+    status,
+    status,
+  ]);
+});
+
+describe('a sign-off', () => {
+  const listing = (version: string, digest = DIGEST) => `notes npm:notes ${version} ${digest}`;
+  const digestOf = async (name: string, entry: object, list = listing('1.0.0'), settings = {}, files = {}) =>
+    (await scanEntry('8', entry, { allowlist: 'list', ...settings }, { list, ...files })).assertion(name).digest;
+
+  test.each(['8.1/vetted', '8.2/re-vetting', '8.2/covers-dependencies'])(
+    'on %s is for this release alone',
+    async (name) => {
+      const entry = command('npx notes@1.0.0');
+      const signed = await digestOf(name, entry);
+      expect(signed).toMatch(/^sha256:/);
+      const more = [`other npm:other 2.0.0 ${sha256('a')}`, listing('1.0.0'), listing('2.0.0', sha256('b'))].join('\n');
+      expect(await digestOf(name, entry, more)).toBe(signed);
+      expect(await digestOf(name, command('npx notes@2.0.0'), more)).not.toBe(signed);
+      expect(await digestOf(name, entry, listing('1.0.0', sha256('b')))).not.toBe(signed);
+    },
+  );
+
+  test('on a local server is for its content, wherever it lies', async () => {
+    const withCode = (code: string) => digestOf('8.1/vetted', command('node ./a.js'), undefined, {}, { 'a.js': code });
+    expect(await withCode('one')).toBe(await withCode('one'));
+    expect(await withCode('one')).not.toBe(await withCode('two'));
+  });
+
+  test('on a remote server is for its origin', async () => {
+    const at = (url: string) => digestOf('8.1/vetted', { url });
+    expect(await at('https://a.example/one')).toBe(await at('https://a.example/two'));
+    expect(await at('https://a.example')).not.toBe(await at('https://b.example'));
+  });
+
+  test('on the egress rules is for the channels and the mirrors', async () => {
+    const of = (line: string, mirrors = 'a.example') =>
+      digestOf('8.3/public-blocked', command(line), undefined, { mirrors });
+    const signed = await of('npx notes@1.0.0');
+    expect(await of('npx notes@2.0.0')).toBe(signed);
+    expect([await of('uvx notes'), await of('npx notes@1.0.0', 'b.example')]).not.toContain(signed);
   });
 });
 
@@ -73,7 +141,8 @@ describe('8.1', () => {
     `com.example/bridge npm:mcp-remote@0.1.0 ${DIGEST}`,
     `com.example/py\tpypi:My_Notes\t2.0\tSHA256:${DIGEST.toUpperCase()}`,
     `com.example/image oci:${IMAGE} 1 sha256:${DIGEST}`,
-    'com.example/orders https://mcp.example.com/mcp',
+    `com.example/hub oci:hub 1 sha256:${DIGEST} platform 2026-01-01`,
+    'com.example/orders https://mcp.example.com/mcp platform',
   ].join('\r\n');
 
   test.each([
@@ -82,6 +151,8 @@ describe('8.1', () => {
     [command(`docker run ${IMAGE}@sha256:${DIGEST}`), 'compliant'],
     [command('npx mcp-remote@0.1.0 https://mcp.example.com/sse'), 'compliant'],
     [{ url: 'https://MCP.example.com:443/other' }, 'compliant'],
+    [command(`docker run ${IMAGE}:1`), 'undecided'],
+    [command(`docker run docker.io/library/hub@sha256:${DIGEST}`), 'compliant'],
     [command('npx @example/notes'), 'non-compliant'],
     [command('npx @other/notes@1.4.2'), 'non-compliant'],
     [command(`docker run ${IMAGE}:1@sha256:${sha256('other')}`), 'non-compliant'],
@@ -103,6 +174,7 @@ describe('8.1', () => {
     [`a npm:a ^1.0.0 ${DIGEST}`, 'non-compliant'],
     ['a npm:a 1.0.0', 'non-compliant'],
     ['a https://*.example.com', 'non-compliant'],
+    [`a npm:a \${VERSION} ${DIGEST}`, 'undecided'],
     ['servers:\n  - a', 'undecided'],
   ])('the entry %j is %s', async (list, status) => {
     expect(
@@ -168,17 +240,21 @@ describe('8.2', () => {
     expect(result.assertion('8.2/launch-pinned').status).toBe(status);
   });
 
-  const scanInstall = (files: object) =>
+  const scanInstall = (files: object, settings = {}) =>
     scanEntry(
       '8',
       command('node servers/notes/index.js'),
-      { ...LISTS, serversDir: 'servers', name: 'notes' },
+      { ...LISTS, serversDir: 'servers', name: 'notes', ...settings },
       { ...installed, ...files },
     );
 
-  test('a launch of a bundle that verifies is compliant', async () => {
+  test('a bundle that verifies leaves only the gate and the vetting open', async () => {
     const result = await scanInstall({});
-    expect(result.check('8.2').status).toBe('compliant');
+    expect(result.check('8.2').status).toBe('manual');
+    expect(result.assertionsThatAre('undecided').filter((name) => name.startsWith('8.2'))).toEqual([
+      '8.2/mismatch-blocks',
+      '8.2/re-vetting',
+    ]);
     expect([result.assertion('8.2/launch-pinned').status, result.assertion('8.1/inventory-listed').status]).toEqual([
       'compliant',
       'compliant',
@@ -193,7 +269,7 @@ describe('8.2', () => {
       'servers/other/server.json': { name: 'com.example/other' },
     };
     const result = await scanFiles('8.2', files, { ...LISTS, clientConfig: '.mcp.json', serversDir: 'servers' });
-    expect(['notes', 'other'].map((name) => result.of(name).check('8.2').status)).toEqual([
+    expect(['notes', 'other'].map((name) => result.of(name).assertion('8.2/installs-approved').status)).toEqual([
       'compliant',
       'non-compliant',
     ]);
@@ -207,6 +283,31 @@ describe('8.2', () => {
       '8.2/launch-pinned',
     ]);
   });
+
+  test.each([
+    ['a loose archive', { 'servers/other.mcpb': 'unknown' }],
+    ['a line that cannot be read', { 'approved-hashes.txt': `${installed['approved-hashes.txt']}\nlater` }],
+  ])('%s holds back the pass of the installs', async (_, files) => {
+    expect((await scanInstall(files)).assertion('8.2/installs-approved').status).toBe('undecided');
+  });
+
+  test("another channel's digest approves nothing, and a neighbour's hash covers nothing", async () => {
+    const files = { list: `a npm:notes 1.0.0 ${DIGEST}`, hashes: `${DIGEST} a oci:notes` };
+    const image = await scanEntry('8.2', command(`docker run notes@sha256:${DIGEST}`), { allowlist: 'list' }, files);
+    expect(image.assertion('8.2/launch-pinned').status).toBe('non-compliant');
+    const fetched = await scanEntry('8.2', command('npx notes@1.0.0'), { approvedHashes: 'hashes' }, files);
+    expect(fetched.assertion('8.2/covers-dependencies').status).toBe('undecided');
+  });
+
+  test.each([[{ firstParty: 'notes' }], [{ thirdPartyServers: false }]])(
+    '%j hides no changed artifact',
+    async (declare) => {
+      const statusWith = async (files: object) =>
+        (await scanInstall(files, { serversDir: undefined, declare })).check('8.2').status;
+      expect(await statusWith({})).toBe('not-applicable');
+      expect(await statusWith({ 'archive/notes-1.4.1.mcpb': 'altered' })).toBe('non-compliant');
+    },
+  );
 
   test('a second copy is hashed on its own', async () => {
     const result = await scanInstall({
@@ -254,6 +355,8 @@ describe('8.3', () => {
     [`npx --registry ${theirs} a`, { '.npmrc': `registry=${ours}` }, 'npm', 'non-compliant'],
     ['npx a', { '.npmrc': 'registry=${REGISTRY}' }, 'npm', 'undecided'],
     ['npx a', {}, 'npm', 'undecided'],
+    ['npx a', { '.npmrc': 'registry=ask the team' }, 'npm', 'undecided'],
+    ['pipx run a', { 'pip.conf': '[global]\nindex-url = TODO' }, 'pip', 'undecided'],
     ['npx a', {}, 'pip', 'not-applicable'],
     ['pipx run a', { 'pip.conf': `[global]\nindex-url = ${ours}\nfind-links = /opt/wheels` }, 'pip', 'compliant'],
     ['pipx run a', { 'pip.conf': '[global]\nno-index = true\nfind-links = file:///opt/wheels' }, 'pip', 'compliant'],
@@ -335,6 +438,15 @@ describe('8.3', () => {
     expect(result.stdout).not.toContain(secret);
   });
 
+  test.each([
+    ['mirror.example.com', 'manual'],
+    ['registry.npmjs.org', 'non-compliant'],
+  ])('with only an .npmrc that names the listed mirror %s, the check is %s', async (mirrors, status) => {
+    const files = { '.npmrc': `registry=https://${mirrors}/` };
+    const result = await scanEntry('8.3', command('npx a'), { mirrors, packageConfig: '.npmrc' }, files);
+    expect(result.check('8.3').status).toBe(status);
+  });
+
   test("the entry's variables override the files", async () => {
     const entry = command('npx a', { env: { NPM_CONFIG_REGISTRY: theirs } });
     const result = await scanEntry(
@@ -366,5 +478,6 @@ describe('8.3', () => {
       { list: 'a https://mcp.example.com' },
     );
     expect(result.assertion('8.3/remotes-routed').status).toBe(status);
+    expect(result.check('8.3').status).toBe(status === 'compliant' ? status : 'manual');
   });
 });

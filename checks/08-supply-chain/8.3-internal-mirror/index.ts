@@ -1,6 +1,7 @@
 import {
   type Assertion,
   allOf,
+  asDeclared,
   core,
   defineCheck,
   defineKeys,
@@ -10,35 +11,43 @@ import {
   type Gathered,
   hasVariableHost,
   INPUT,
+  isInside,
+  judgeEach,
   listSome,
   notApplicable,
-  oldJudgeEach,
-  oldJudgeSet,
   operator,
   optional,
   pass,
+  type Source,
   signedOff,
   supply,
-  supporting,
   type Target,
   target,
+  types,
   undecided,
   type Verdict,
 } from '../../../src/check.ts';
-import { directDownloads, type SourceSetting, settingsInForce, toolConfigs } from './package-sources.ts';
+import { type Lockfile, lockfiles, type SourceSetting, settingsInForce, toolConfigs } from './package-sources.ts';
+import { channels, mirrors as namedMirrors, routes } from './subjects.ts';
 
 const keys = defineKeys({
   isAboutHost: true,
   declare: { registryRedirect: '`true`: the runtime sends images with no registry host to the mirror alone.' },
 });
 
-const FACTS = { inventory: supply.inventory, configs: toolConfigs, target };
+const FACTS = { inventory: supply.inventory, configs: toolConfigs, target, channels };
 
 const CHANNELS: Record<supply.Tool, string> = { npm: 'npm', pip: 'pypi', uv: 'pypi', nuget: 'nuget' };
 const PACKAGE_CONFIG = INPUT.setting('packageConfig');
 
-/** Which hosts are public is not ours to know: whatever is not on the operator's list is elsewhere. */
+/** The tools' own defaults. Listing one as a mirror does not make it internal. */
+const PUBLIC_HOST =
+  /^(?:registry\.(?:npmjs\.(?:org|com)|yarnpkg\.com)|pypi\.(?:python\.)?org|files\.pythonhosted\.org|(?:api|www)\.nuget\.org|(?:index\.|registry-1\.)?docker\.io)$/;
+const LOCAL_PATH = /^(?:file:|\.{1,2}(?:[/\\]|$)|(?:~|[\w-]+)[/\\]|\/(?!\/)|[A-Za-z]:[/\\])/;
+
+/** Whatever is not on the operator's list is elsewhere. */
 function judgeHost(what: string, host: string, { settings: { mirrors } }: Target, place: Evidence): Verdict {
+  if (PUBLIC_HOST.test(host)) return fail(`${what} ${host}, which is a public source.`, place);
   if (!mirrors)
     return undecided(`${what} ${host}, and no mirror was named to compare it with.`, INPUT.setting('mirrors'), place);
   return mirrors.includes(host)
@@ -52,8 +61,11 @@ function judgeSource(tool: supply.Tool, { places, evidence }: SourceSetting, ser
     if (hasVariableHost(place))
       return undecided(`A variable stands for a source of ${tool}.`, 'the source written out', evidence);
     const host = place.includes('://') ? supply.hostOf(place) : undefined;
-    if (!host) return pass(`${tool} reads a local folder.`, evidence);
-    return judgeHost(`${tool} downloads from`, host, server, evidence);
+    if (host) return judgeHost(`${tool} downloads from`, host, server, evidence);
+    // npm takes no folder as its registry.
+    return LOCAL_PATH.test(place) && tool !== 'npm' && types.readAs(types.text, place)
+      ? pass(`${tool} reads a local folder.`, evidence)
+      : undecided(`A source of ${tool} is neither a URL nor a path.`, 'the source written out', evidence);
   });
 }
 
@@ -81,7 +93,12 @@ function judgeTool(tool: supply.Tool, { inventory, configs, target: server }: Ga
     if (files.length === 0)
       return undecided(`It is not known whether ${tool} installs this server.`, PACKAGE_CONFIG, ...unclear);
   }
-  return oldJudgeEach(users.length > 0 ? users : [undefined], (user) => {
+  // An install that no launch stands for was made with the files alone.
+  const idle = installed.filter(({ folder }) => !users.some(({ place }) => place && isInside(folder, place)));
+  const launches = [...users, ...idle.map(() => undefined)];
+  // A script may pass a source of its own.
+  const unread = [...gaps, ...components.flatMap((item) => (item.kind === 'hidden' ? supply.hidden(item) : []))];
+  const judge = (user?: supply.Component): Verdict[] => {
     const { read, inForce, redirect } = settingsInForce(tool, files, user);
     const verdicts = inForce.flatMap((setting) => judgeSource(tool, setting, server));
     if (user && redirect) {
@@ -93,20 +110,28 @@ function judgeTool(tool: supply.Tool, { inventory, configs, target: server }: Ga
     } else if (!inForce.some(({ key }) => key === 'default')) {
       verdicts.push(fail(`Nothing replaces the public source that ${tool} uses by default.`, ...read));
     }
-    return allOf(verdicts);
-  });
+    return verdicts;
+  };
+  return judgeEach(launches.length > 0 ? launches : [undefined], judge, { noun: 'server', unread });
 }
 
 function expectMirror(tool: supply.Tool, expects: string): Assertion<typeof FACTS> {
   return { expects, needs: FACTS, judge: (facts) => judgeTool(tool, facts) };
 }
 
-/** Images, archives and repositories name their source themselves. Undefined for what `judgeTool` covers. */
-function judgeLocator(item: supply.Component, server: Target): Verdict | undefined {
+const NO_OTHER_CHANNEL = notApplicable('No server comes through another channel.');
+const BY_ITS_TOOL = notApplicable('It names no source of its own.');
+
+/** Images, archives and repositories name their source themselves. */
+function judgeLocator(item: supply.Component | supply.Install, server: Target): Verdict {
+  if ('folder' in item) {
+    if (!item.channel || Object.values(CHANNELS).includes(item.channel)) return BY_ITS_TOOL;
+    return undecided(`Nothing shows where ${item.folder} was downloaded from.`, INPUT.attestation, item);
+  }
   if (item.kind === 'hidden') return supply.hidden(item);
-  if (item.kind !== 'package') return undefined;
+  if (item.kind !== 'package') return BY_ITS_TOOL;
   if (item.channel !== 'oci' && item.channel !== 'url') {
-    if (item.fetcher in CHANNELS) return undefined;
+    if (item.fetcher in CHANNELS) return BY_ITS_TOOL;
     return undecided(`The settings of ${item.fetcher} are not read.`, INPUT.attestation, item);
   }
   const label = supply.labelOf(item);
@@ -116,15 +141,33 @@ function judgeLocator(item: supply.Component, server: Target): Verdict | undefin
   if (!keys.givenIn(server.settings).declare.registryRedirect)
     return fail(`${label} names no registry, so a pull goes to the runtime's public default.`, item);
   const declaration = operator.citeDeclared(server, keys.declare.registryRedirect);
-  return pass(`${label} names no registry, and a redirect to the mirror is declared.`, item, declaration);
+  return asDeclared(pass(`${label} names no registry, and a redirect to the mirror is declared.`, item, declaration));
 }
 
-function judgeRoute(item: supply.Component, { settings }: Target, list?: supply.Allowlist): Verdict | undefined {
+function judgeLockfile({ downloads, evidence }: Lockfile, { settings: { mirrors } }: Target): Verdict {
+  if (!downloads) return undecided('A lockfile cannot be read.', 'a lockfile of at most 32 MiB', evidence);
+  const past = downloads.filter(({ host }) => !mirrors?.includes(host));
+  if (past.length === 0) return pass('No lockfile bypasses the mirror.', evidence);
+  const hosts = listSome([...new Set(past.map(({ host }) => host))]);
+  return mirrors
+    ? fail(`A lockfile downloads from ${hosts}, past the mirror.`, ...past)
+    : undecided(`A lockfile downloads from ${hosts}, and no mirror was named.`, INPUT.setting('mirrors'), ...past);
+}
+
+/** A remote server is not mirrored. */
+function aboutMirror(expects: string, subject: Source<unknown>): Assertion {
+  const signed = signedOff(expects, subject);
+  return { ...signed, needs: { isPackaged: supply.isPackaged, ...signed.needs } };
+}
+
+const RUNS_HERE = notApplicable('It runs on the host.');
+
+function judgeRoute(item: supply.Component, { settings }: Target, list?: supply.Allowlist): Verdict {
   if (item.kind === 'hidden') return supply.hidden(item);
-  if (item.kind !== 'remote') return undefined;
+  if (item.kind !== 'remote') return RUNS_HERE;
   const { origin } = item;
   const isGateway = settings.gateways?.includes(new URL(origin).hostname);
-  if (!supply.isRemote(item) && !isGateway) return undefined;
+  if (!supply.isRemote(item) && !isGateway) return RUNS_HERE;
   if (!list) return undecided(`Nothing says whether ${origin} is approved.`, INPUT.setting('allowlist'), item);
   const [entry] = list.withOrigin(origin);
   if (!entry) return fail(`${origin} is not an approved origin.`, item, list);
@@ -152,44 +195,40 @@ export default defineCheck({
     'Review what the mirror admits. It must hold only vetted, hash-checked artifacts, and pass nothing through.',
   ],
   keys,
-  applies: supply.THIRD_PARTY,
+  applies: [supply.unlessAllOwn],
+  unlessDeclared: [supply.noThirdParty],
   assertions: {
     'npm-sources': core(expectMirror('npm', "npm's registry, and that of every scope, is an approved mirror.")),
     'pip-sources': core(expectMirror('pip', "pip's index, extra indexes and links are on an approved mirror.")),
-    'other-sources': supporting({
+    'other-sources': core({
       expects: 'Images, uv indexes, NuGet feeds and archive URLs are on an approved mirror.',
       needs: FACTS,
       judge(facts) {
-        const { components, gaps } = facts.inventory;
-        const locators = components.flatMap((item) => judgeLocator(item, facts.target) ?? []);
-        const tools = [judgeTool('uv', facts), judgeTool('nuget', facts)];
-        const verdicts = [...locators, ...tools.filter(({ status }) => status !== 'not-applicable')];
-        return oldJudgeSet({
-          verdicts,
-          unread: gaps,
-          ifNone: notApplicable('No server comes through another channel.'),
-        });
+        const { components, installs, gaps } = facts.inventory;
+        const judge = (item: supply.Component | supply.Install): Verdict => judgeLocator(item, facts.target);
+        const named = judgeEach([...components, ...installs], judge, { noun: 'server', unread: gaps });
+        const verdicts = [named, judgeTool('uv', facts), judgeTool('nuget', facts)];
+        const applying = verdicts.filter(({ status }) => status !== 'not-applicable');
+        return applying.length > 0 ? allOf(applying) : NO_OTHER_CHANNEL;
       },
     }),
     'lockfile-sources': failOnly({
       expects: 'No lockfile takes a dependency from a repository or archive past the mirror.',
-      needs: { downloads: directDownloads, target },
-      judge({ downloads, target: { settings } }) {
-        const past = downloads.filter(({ host }) => settings.mirrors?.includes(host) === false);
-        if (past.length === 0) return notApplicable('No lockfile bypasses the mirror.');
-        const hosts = new Set(past.map(({ host }) => host));
-        return fail(`Lockfiles download from ${listSome([...hosts])}, past the mirror.`, ...past);
-      },
+      needs: { files: lockfiles, target },
+      judge: ({ files, target: server }) =>
+        judgeEach(files, (file) => judgeLockfile(file, server), { noun: 'lockfile', unread: [] }),
     }),
-    'public-blocked': supporting(signedOff('Production hosts cannot reach the public source of any channel.')),
-    'remotes-routed': supporting({
+    'public-blocked': core(aboutMirror('Production hosts cannot reach the public source of any channel.', channels)),
+    'remotes-routed': core({
       expects: 'Each remote server has an approved origin, and is reached through an approved gateway.',
-      needs: { inventory: supply.inventory, list: optional(supply.allowlist), target },
+      needs: { inventory: supply.inventory, list: optional(supply.allowlist), target, routes },
       judge: ({ inventory, list, target: server }) =>
-        oldJudgeEach(inventory.components, (item) => judgeRoute(item, server, list), {
+        judgeEach(inventory.components, (item) => judgeRoute(item, server, list), {
+          noun: 'server',
+          unread: inventory.gaps,
           ifNone: notApplicable('No remote third-party server is used.'),
         }),
     }),
-    'mirror-curated': supporting(signedOff('The mirror admits only vetted, hash-checked artifacts.')),
+    'mirror-curated': core(aboutMirror('The mirror admits only vetted, hash-checked artifacts.', namedMirrors)),
   },
 });

@@ -1,13 +1,14 @@
 /** Where npm, pip, uv and NuGet download from, going by their settings and by lockfiles. */
 import { join } from 'node:path';
 import {
+  attempt,
   type Document,
   dig,
   type Evidence,
   inFile,
+  isFile,
   isText,
   membersOf,
-  optional,
   readIfThere,
   readTextFile,
   readToml,
@@ -46,6 +47,12 @@ const SOURCE_NAMES = {
   nuget: { replaces: /^source$/, adds: /^add-source$/, prefix: /^$/ },
 };
 
+/** Every word is kept, so that one which is no URL or path holds back a pass. uv may name an index: `NAME=URL`. */
+function placesIn(value: string, tool: supply.Tool): string[] {
+  const words = tool === 'npm' || tool === 'nuget' ? [value] : (value.match(/[^\s"']+/g) ?? [value]);
+  return words.map((word) => word.replace(/^[\w-]+=(?=\w+:\/\/)/, ''));
+}
+
 /** The setting that an option, a variable or a key of a config stands for, if it names a source. */
 function settingOf(tool: supply.Tool, name: string, value: string | undefined, place: Evidence): SourceSetting[] {
   const plain = name.toLowerCase().replace(/^-+/, '').replaceAll('_', '-');
@@ -54,7 +61,7 @@ function settingOf(tool: supply.Tool, name: string, value: string | undefined, p
   const key = replaces.test(plain) ? 'default' : plain;
   const isSwitch = plain === 'no-index';
   if (isSwitch ? /^(?:false|no|off|0)$/i.test(value ?? '') : !value) return [];
-  const places = isSwitch ? [] : (value?.match(/(?:[a-z+]+:\/\/|[$/.~])[^\s"',\]]*|^\S+$/gi) ?? []);
+  const places = isSwitch ? [] : placesIn(value ?? '', tool);
   const addsUp = key !== 'default' && (tool === 'uv' || tool === 'nuget');
   return [{ key: addsUp ? undefined : key, places, evidence: { ...place, summary: `sets ${name}` } }];
 }
@@ -180,22 +187,34 @@ const LOCKFILES: Record<string, RegExp> = {
 /** A package manager swaps the host of such a URL for the configured registry, so it bypasses nothing. */
 const REGISTRY_PATH = /\/-\/[^/]+\.tgz(?:#.*)?$|\/packages\/[\da-f]{2}\/[\da-f]{2}\/[\da-f]{60}\//;
 
-/** The hosts of the git repositories and archives that the lockfiles of the installs name. */
-export const directDownloads = source({
-  needs: { installed: optional(supply.installs) },
-  async collect({ installed = [] }, { target }): Promise<{ host: string; evidence: Evidence }[]> {
-    const folders = [...(target.settings.installDir ?? []), ...installed.map(({ folder }) => folder)];
-    const found = [];
-    for (const folder of new Set(folders)) {
+export interface Lockfile {
+  evidence: Evidence;
+  /** The git repositories and archives that it names. Undefined if it cannot be read. */
+  downloads?: { host: string; evidence: Evidence }[];
+}
+
+async function readLockfile(path: string, pattern: RegExp): Promise<Lockfile> {
+  const file = await readIfThere(path, 32);
+  const downloads = file?.text.split('\n').flatMap((line, index) => {
+    const url = pattern.exec(line)?.slice(1).find(Boolean);
+    const host = url?.includes(':') && !REGISTRY_PATH.test(url) ? supply.hostOf(url) : undefined;
+    return host ? { host, evidence: inFile(file.path, index + 1, `downloads from ${host}`) } : [];
+  });
+  return { downloads, evidence: inFile(file?.path ?? path, undefined, 'a lockfile') };
+}
+
+/** Those at the top of each third-party install. */
+export const lockfiles = source({
+  needs: { found: supply.serversFound, isThirdParty: attempt(supply.targetIsThirdParty) },
+  async collect({ found, isThirdParty }, { target }): Promise<Lockfile[]> {
+    const ofTarget = isThirdParty.halted ? [] : (target.settings.installDir ?? []);
+    const read = [];
+    for (const folder of new Set([...ofTarget, ...found.installs.map((install) => install.folder)])) {
       for (const [name, pattern] of Object.entries(LOCKFILES)) {
-        const file = await readIfThere(join(folder, name), 32);
-        for (const [index, line] of file?.text.split('\n').entries() ?? []) {
-          const url = pattern.exec(line)?.slice(1).find(Boolean);
-          const host = url?.includes(':') && !REGISTRY_PATH.test(url) ? supply.hostOf(url) : undefined;
-          if (file && host) found.push({ host, evidence: inFile(file.path, index + 1, `downloads from ${host}`) });
-        }
+        const path = join(folder, name);
+        if (await isFile(path)) read.push(await readLockfile(path, pattern));
       }
     }
-    return found;
+    return read;
   },
 });

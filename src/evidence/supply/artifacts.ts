@@ -1,11 +1,13 @@
 /** What the artifacts on disk hash to, and the approved records that cover each local server and each install. */
 import { readdir } from 'node:fs/promises';
 import { basename, dirname, join, relative, resolve } from 'node:path';
-import { type Scan, source, sourcePerKey } from '../../define/source.ts';
+import { optional, type Scan, source, sourcePerKey } from '../../define/source.ts';
 import { rethrowIfOutOfDescriptors } from '../../model/errors.ts';
+import { inFile, undecided, type Verdict } from '../../model/verdict.ts';
 import { tidyPath } from '../../readers/files.ts';
 import { isInside, leadsOutOf, listFolder, readIfThere, sha256Of } from '../../readers/folders.ts';
-import { type Component, type Install, inventory } from './inventory.ts';
+import { type Install, serversDir } from './installs.ts';
+import { type Component, type Fetched, serversFound } from './inventory.ts';
 import { type HashList, type HashRecord, hashList } from './lists.ts';
 
 /** A file of `sha256sum` lines that stands for its whole folder. Paths are relative to that folder. */
@@ -26,7 +28,7 @@ export interface Artifact {
 }
 
 const SUM_LINE = /^([\da-f]{64}) [ *]?(.+)$/i;
-const ARCHIVE = /\.(?:tgz|tar(?:\.\w+)?|zip|whl|nupkg|mcpb|dxt|jar)$/i;
+export const ARCHIVE = /\.(?:tgz|tar(?:\.\w+)?|zip|whl|nupkg|mcpb|dxt|jar)$/i;
 
 async function readBundle(path: string, { interrupt }: Scan): Promise<Bundle | undefined> {
   const text = ARCHIVE.test(path) ? undefined : (await readIfThere(path, 32))?.text;
@@ -64,17 +66,23 @@ export interface Verified extends HashRecord {
   artifact?: Artifact;
 }
 
+export function isImage(item: Component): item is Fetched & { channel: 'oci' } {
+  return item.kind === 'package' && item.channel === 'oci';
+}
+
 /** In the order of the list: the records of these images, and those in a folder around one of these files. */
 function recordsOf(components: Component[], { ofImage, around }: HashList): HashRecord[] {
-  const images = components.flatMap((item) => (item.kind === 'package' ? item.locator : []));
+  const images = components.flatMap((item) => (isImage(item) ? item.locator : []));
   const used = [...ofImage(...images), ...around(components.flatMap(({ place }) => place ?? []))];
   return used.sort((a, b) => Number(a.evidence.line) - Number(b.evidence.line));
 }
 
-/** Whether the file is the hashed artifact itself, or lies in the folder that a bundle manifest stands for. */
+/** Whether the file is the hashed artifact itself, or a part of the bundle that it lists. */
 export function covers({ path, artifact }: Verified, { place }: Component): boolean {
   if (place === undefined) return false;
-  return path === place || (artifact?.bundle !== undefined && isInside(artifact.bundle.folder, place));
+  const bundle = artifact?.bundle;
+  if (path === place || !bundle) return path === place;
+  return isInside(bundle.folder, place) && !bundle.unlisted.includes(relative(bundle.folder, place));
 }
 
 export type HashedInstall = Install & { artifacts?: Artifact[] };
@@ -90,17 +98,29 @@ async function hashInstall(install: Install, { ofIdentity }: HashList, scan: Sca
   const artifacts: Artifact[] = [];
   for (const path of named.length > 0 ? named : alike.map((name) => join(folder, name)))
     artifacts.push(await scan.get(artifactAt(path)));
-  return { ...install, artifacts: artifacts.filter(({ sha256 }) => sha256 !== undefined) };
+  return { ...install, artifacts };
 }
 
-export type Hashes = HashList & { verified: Verified[]; installs: HashedInstall[] };
+export interface Hashes extends HashList {
+  verified: Verified[];
+  installs: HashedInstall[];
+  /** What lies in the folders of installed servers, and is neither an install nor on record. */
+  strays: Verdict[];
+}
+
+function stray(path: string): Verdict {
+  const place = inFile(path, undefined, 'neither an install that can be read nor on record');
+  return undecided(`Nothing says which server ${basename(path)} is.`, 'a record of its hash', place);
+}
 
 /** The approved hashes, beside what is on disk now. An entry of a client config answers only for its own records. */
 export const hashes = source({
-  needs: { list: hashList, inventory },
-  async collect({ list, inventory: { components, installs } }, scan): Promise<Hashes> {
-    const own = scan.target.clients?.ownsFiles === false ? recordsOf(components, list) : list.records;
-    const found: Hashes = { ...list, verified: [], installs: [] };
+  needs: { list: hashList, servers: serversFound, folder: optional(serversDir) },
+  async collect({ list, servers: { components, installs }, folder }, scan): Promise<Hashes> {
+    const ownsFiles = scan.target.clients?.ownsFiles !== false;
+    const own = ownsFiles ? list.records : recordsOf(components, list);
+    const loose = ownsFiles ? folder?.strays.filter((path) => list.ofPath(resolve(path)).length === 0) : undefined;
+    const found: Hashes = { ...list, verified: [], installs: [], strays: loose?.map(stray) ?? [] };
     for (const record of own)
       found.verified.push({ ...record, artifact: record.path ? await scan.get(artifactAt(record.path)) : undefined });
     for (const install of installs) found.installs.push(await hashInstall(install, list, scan));

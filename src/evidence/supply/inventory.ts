@@ -1,23 +1,18 @@
 /** The third-party servers that this target stands for: what it launches or connects to, and what is installed. */
-import { readdir } from 'node:fs/promises';
-import { join } from 'node:path';
 import { optional, source } from '../../define/source.ts';
-import { rethrowIfOutOfDescriptors } from '../../model/errors.ts';
-import { dig, isText } from '../../model/json.ts';
 import { oncePer } from '../../model/lookup.ts';
 import type { Evidence } from '../../model/report.ts';
-import { halt, INPUT, inFile, notApplicable, observed, undecided, type Verdict } from '../../model/verdict.ts';
+import { INPUT, observed, undecided, type Verdict } from '../../model/verdict.ts';
 import { quote } from '../../model/words.ts';
 import { imageOf, type Origin, originsOf, remoteAt } from '../../readers/commands/packages.ts';
-import { indexByFolder, readJsonIfThere } from '../../readers/folders.ts';
-import type { Workload } from '../../readers/manifests/model.ts';
+import { namesOf, type Workload } from '../../readers/manifests/model.ts';
 import { isLoopback } from '../../readers/urls.ts';
 import { variablesIn } from '../../secrets/literals.ts';
 import type { Target } from '../../settings/target.ts';
 import { serverEntry } from '../clients/configs.ts';
 import { type Launch, launch, placeOf } from '../clients/launch.ts';
-import { citeDeclared } from '../operator/declarations.ts';
 import { gapsIn, manifests, serversAmong, workloads } from '../runtime/manifests.ts';
+import { type Install, installs } from './installs.ts';
 
 export type Component = Origin & {
   evidence: Evidence;
@@ -25,6 +20,8 @@ export type Component = Origin & {
   env: Record<string, string>;
   /** For a local one: where it lies on this machine, if that is known. */
   place?: string;
+  /** It stands in a manifest. */
+  isDeployed?: boolean;
 };
 
 export type Fetched = Component & { kind: 'package' };
@@ -54,62 +51,6 @@ function deployed({ image, command, environment }: Workload): Component[] {
   return [{ ...imageOf(image.value), evidence: image.evidence, env }, ...fetched];
 }
 
-/** One folder of `serversDir`. */
-export interface Install {
-  folder: string;
-  /** The `name` of its server.json, or the `mcpName` of its package.json. */
-  identity?: string;
-  channel?: string;
-  locator?: string;
-  version?: string;
-  evidence: Evidence;
-}
-
-/** npm keeps the packages of a scope one level down. */
-async function foldersIn(parent: string): Promise<string[]> {
-  const entries = (await readdir(parent, { withFileTypes: true }).catch(rethrowIfOutOfDescriptors)) ?? [];
-  const names = entries.filter((entry) => entry.isDirectory() || entry.isSymbolicLink()).map(({ name }) => name);
-  const folders: string[] = [];
-  for (const name of names.sort()) {
-    if (name.startsWith('@')) folders.push(...(await foldersIn(join(parent, name))));
-    else if (!name.startsWith('.')) folders.push(join(parent, name));
-  }
-  return folders;
-}
-
-async function readInstall(folder: string): Promise<Install> {
-  const [server, npm] = await Promise.all(
-    ['server.json', 'package.json'].map((name) => readJsonIfThere(join(folder, name))),
-  );
-  const first = (...values: unknown[]): string | undefined => values.find(isText);
-  const published = dig(server, 'packages', 0);
-  return {
-    folder,
-    identity: first(dig(server, 'name'), dig(npm, 'mcpName')),
-    channel: isText(dig(npm, 'name')) ? 'npm' : first(dig(published, 'registryType')),
-    locator: first(dig(npm, 'name'), dig(published, 'identifier')),
-    version: first(dig(npm, 'version'), dig(published, 'version'), dig(server, 'version')),
-    evidence: inFile(folder, undefined, 'an installed server'),
-  };
-}
-
-/** The copies in the folders of installed servers: all, or for one entry of a client config, the one that it starts. */
-export const installs = source({
-  needs: { started: optional(launch) },
-  async collect({ started }, { target: { settings, clients, shared } }): Promise<Install[]> {
-    const { serversDir } = settings;
-    if (!serversDir) halt(undecided('No folder of installed servers was named.', INPUT.setting('serversDir')));
-    const { all, around } = await shared.once(['installs', serversDir], async () => {
-      const folders = (await Promise.all(serversDir.map(foldersIn))).flat();
-      return { all: folders, around: indexByFolder(folders, (folder) => folder) };
-    });
-    if (clients?.ownsFiles !== false) return Promise.all(all.map(readInstall));
-    if (!started) return [];
-    const paths = originsOf(started.words).flatMap((origin) => (origin.kind === 'local' ? origin.path : []));
-    return Promise.all(around(paths.flatMap((path) => placeOf(started, path) ?? [])).map(readInstall));
-  },
-});
-
 const plain = (name: string): string => name.toLowerCase().replace(/\/$/, '');
 const plainNames = oncePer((names: string[]) => new Set(names.map(plain)));
 
@@ -129,18 +70,48 @@ export function hidden({ why, evidence }: Component & { kind: 'hidden' }): Verdi
   return undecided(`What runs cannot be read off: ${why}.`, INPUT.attestation, evidence);
 }
 
-function firstParty({ citeSetting }: Target): Verdict {
-  const declaration = citeSetting(['declare', 'firstParty'], 'declare.firstParty');
-  return notApplicable('Declared: this server is first-party.', declaration);
-}
-
 const WHICH_WORKLOADS = undecided(
   'Nothing says which workloads of the manifests are MCP servers.',
   INPUT.setting('declare.workloads'),
 );
+const WHOSE_WORKLOADS = undecided(
+  'The server is first-party, but nothing says which of its workloads are.',
+  `their names or images under ${INPUT.setting('declare.firstParty')}`,
+);
 
-/** Undecided when it is empty, and not applicable when all that was found is the operator's own. */
-export const inventory = source({
+function isForeign(item: Component, target: Target): boolean {
+  return !isOwn(target, 'locator' in item && item.locator, 'origin' in item && item.origin);
+}
+
+export interface Servers {
+  components: Component[];
+  installs: Install[];
+  /** What runs in workloads that may or may not be third-party servers. */
+  unplaced: Component[];
+  /** Why the inventory may be incomplete: the `unread` of a verdict on it. */
+  gaps: Verdict[];
+  /** Something was left out as the operator's own. */
+  hasOwn: boolean;
+  isTargetOwn: boolean;
+}
+
+/** A first-party name exempts the workload of that name, or the only one there is. It exempts no neighbour. */
+function inWorkloads(found: Workload[], isNamedOwn: boolean, target: Target) {
+  const named = target.settings.declare?.workloads ?? [];
+  const candidates = serversAmong(found, named);
+  const isOnlyOne = new Set(candidates.map(({ name }) => name)).size === 1;
+  const others = isNamedOwn && isOnlyOne ? [] : candidates.filter((workload) => !isOwn(target, ...namesOf(workload)));
+  const all = others.flatMap(deployed);
+  const foreign = all.filter((item) => isForeign(item, target)).map((item) => ({ ...item, isDeployed: true }));
+  const hasOwn = others.length < candidates.length || foreign.length < all.length;
+  // A database or a proxy beside the server is no MCP server.
+  const isUnclear = named.length === 0 && candidates.length > 1;
+  const doubt = isUnclear ? WHICH_WORKLOADS : isNamedOwn && !hasOwn ? WHOSE_WORKLOADS : undefined;
+  return { foreign, hasOwn, doubt: foreign.length > 0 ? doubt : undefined };
+}
+
+/** All that is not in `declare.firstParty`, which may be nothing. */
+export const serversFound = source({
   needs: {
     entry: optional(serverEntry),
     started: optional(launch),
@@ -148,58 +119,32 @@ export const inventory = source({
     read: optional(manifests),
     installed: optional(installs),
   },
-  collect({ entry, started, found = [], read, installed = [] }, { target }) {
+  collect({ entry, started, found = [], read, installed = [] }, { target }): Servers {
     const { name, endpoint, settings } = target;
     const direct = started ? launched(started) : [];
     if (entry?.url !== undefined) direct.push({ ...remoteAt(entry.url), evidence: entry.evidence, env: {} });
     if (!entry && endpoint?.kind === 'http' && found.length === 0)
       direct.push({ ...remoteAt(endpoint.url.href), evidence: observed('the scanned endpoint'), env: {} });
 
-    const isForeign = (item: Component): boolean =>
-      !isOwn(target, name, entry?.key, 'locator' in item && item.locator, 'origin' in item && item.origin);
+    const isNamedOwn = isOwn(target, name, entry?.key);
+    const foreign = isNamedOwn ? [] : direct.filter((item) => isForeign(item, target));
+    const { doubt, ...inManifests } = inWorkloads(found, isNamedOwn, target);
+    const foreignInstalls = installed.filter(({ identity, locator }) => !isOwn(target, identity, locator));
+    // If the only servers of the manifests are the operator's own, what was not read holds no other.
     const named = settings.declare?.workloads ?? [];
-    const candidates = serversAmong(found, named);
-    const inManifests = candidates.flatMap(deployed);
-    // A database or a proxy beside the server is no MCP server.
-    const isUnclear = named.length === 0 && candidates.length > 1 && inManifests.some(isForeign);
-    const components = [...direct, ...(isUnclear ? [] : inManifests)].filter(isForeign);
-    const foreign = installed.filter(({ identity, locator }) => !isOwn(target, identity, locator));
-    // Why the inventory may be incomplete: the `unread` of a verdict on it.
-    const gaps = [...(isUnclear ? [WHICH_WORKLOADS] : []), ...(read && !isOwn(target, name) ? gapsIn(read) : [])];
-    if (components.length + foreign.length > 0) return { components, installs: foreign, gaps };
-
-    if (isUnclear) halt(WHICH_WORKLOADS);
-    if (direct.length + inManifests.length + installed.length > 0) halt(firstParty(target));
-    const message = 'No server was found in a client config, a manifest or an install folder.';
-    return halt(undecided(message, `${INPUT.clientConfig} or ${INPUT.manifest}`));
-  },
-});
-
-/** For assertions about the target itself, when the inventory holds only other servers. */
-export const targetIsThirdParty = source({
-  collect(_, { target }): void {
-    if (isOwn(target, target.name, target.clients?.entry?.key)) halt(firstParty(target));
+    const isEachOwn = named.length > 0 && named.every((own) => isOwn(target, own));
+    const isSettled = isEachOwn || (isNamedOwn && named.length === 1 && inManifests.foreign.length === 0);
+    return {
+      components: [...foreign, ...(doubt ? [] : inManifests.foreign)],
+      installs: foreignInstalls,
+      unplaced: doubt ? inManifests.foreign : [],
+      gaps: [...(doubt ? [doubt] : []), ...(read && !isSettled ? gapsIn(read) : [])],
+      hasOwn: foreign.length < direct.length || inManifests.hasOwn || foreignInstalls.length < installed.length,
+      isTargetOwn: isNamedOwn || (direct.length > 0 && foreign.length === 0),
+    };
   },
 });
 
 export function isRemote(item: Component): boolean {
   return item.kind === 'remote' && !isLoopback(new URL(item.origin));
 }
-
-/** The declaration speaks for the scanned server and for local files. It does not outweigh what a client fetches. */
-const unlessNoneIsUsed = source({
-  needs: { found: optional(inventory) },
-  collect({ found }, scan): void {
-    const { settings, isConfigOnly } = scan.target;
-    if (settings.declare?.thirdPartyServers !== false) return;
-    const isFetched = found?.components.some((item) => item.kind === 'package' || isRemote(item));
-    if (!found?.installs.length && !(isConfigOnly && isFetched))
-      halt(notApplicable('Declared: no third-party server is used.', citeDeclared(scan.target, 'thirdPartyServers')));
-    scan.note(
-      'declare.thirdPartyServers is false, but a client config or serversDir shows a server from elsewhere, so section 8 applies. If it is your own, list it in declare.firstParty.',
-    );
-  },
-});
-
-/** For `applies` in section 8. */
-export const THIRD_PARTY = [unlessNoneIsUsed, inventory];

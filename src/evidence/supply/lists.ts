@@ -5,6 +5,7 @@ import { indexBy, oncePer } from '../../model/lookup.ts';
 import type { Evidence } from '../../model/report.ts';
 import { halt, INPUT, inFile, undecided } from '../../model/verdict.ts';
 import { indexByFolder } from '../../readers/folders.ts';
+import { variableIn } from '../../readers/placeholders.ts';
 import { parseHttpUrl } from '../../readers/urls.ts';
 import { type ListFile, type ListLine, readList } from '../operator/list-files.ts';
 
@@ -17,6 +18,8 @@ export interface Allowed {
   digest?: string;
   origin?: string;
   hasWildcard: boolean;
+  /** The name of a variable that stands for a part of it. */
+  variable?: string;
   evidence: Evidence;
 }
 
@@ -24,21 +27,41 @@ function asSha256(field = ''): string | undefined {
   return /^(?:sha256[:-])?([\da-f]{64})$/i.exec(field)?.[1]?.toLowerCase();
 }
 
+/** A column past the key, such as an owner or a date. */
+const REMARK = /^(?:[A-Za-z]{2}|\d{4}-\d\d-\d\d)/;
+
+export function isSameVersion(a: string | undefined, b: string | undefined): boolean {
+  return a !== undefined && a.replace(/^v/, '') === b?.replace(/^v/, '');
+}
+
 function readAllowed({ text, cite }: ListLine): Allowed {
   const fields = text.split(/[\s,;|]+/).flatMap((field) => field.replace(/^"(.*)"$/, '$1') || []);
   const digest = fields.map(asSha256).find(Boolean);
   const [name = '', place = '', ...rest] = fields.filter((field) => !asSha256(field));
-  const common = { name, hasWildcard: text.includes('*'), evidence: cite(`allows ${name}`) };
+  const common = {
+    name,
+    hasWildcard: text.includes('*'),
+    variable: variableIn(text),
+    evidence: cite(`allows ${name}`),
+  };
   const url = parseHttpUrl(place);
-  if (url && !digest && rest.length === 0) return { ...common, origin: url.origin };
+  if (url && !digest && rest.every((field) => REMARK.test(field))) return { ...common, origin: url.origin };
   const [, channel, locator, suffix] = /^(?:([a-z]+):(?!\/\/|\d+\/))?(.+?)(?:(?:@|==)([^@/]+))?$/i.exec(place) ?? [];
-  const version = rest.join(' ') || (asSha256(suffix) ? undefined : suffix);
+  const joined = asSha256(suffix) ? undefined : suffix;
+  const end = rest.findIndex((field, at) => (at > 0 || joined !== undefined) && REMARK.test(field));
+  const version = rest.slice(0, end < 0 ? undefined : end).join(' ') || joined;
   return { ...common, channel: channel?.toLowerCase(), locator, version, digest: digest ?? asSha256(suffix) };
+}
+
+/** Docker Hub's host and its `library` may be left out. */
+function plainImage(image: string): string {
+  return image.replace(/^(?:(?:index\.)?docker\.io\/)?(?:library\/)?/, '');
 }
 
 /** PyPI and NuGet names match whatever their case, and PyPI's whatever their separators. */
 function plainLocator(channel: string, locator: string): string {
   if (channel === 'pypi') return locator.toLowerCase().replace(/[-_.]+/g, '-');
+  if (channel === 'oci') return plainImage(locator);
   return channel === 'nuget' ? locator.toLowerCase() : locator;
 }
 
@@ -54,14 +77,16 @@ const allowlistIn = oncePer(({ path, lines }: ListFile) => {
   const evidence = inFile(path, undefined, 'the allowlist');
   if (entries.length === 0) halt(undecided('The allowlist is empty.', INPUT.attestation, evidence));
   // PyPI's rule is the loosest, so this finds every spelling that any channel takes.
-  const alike = indexBy(entries, ({ locator }) => (locator ? [plainLocator('pypi', locator)] : []));
+  const loosely = (locator: string): string => plainLocator('pypi', plainImage(locator));
+  const alike = indexBy(entries, ({ locator }) => (locator ? [loosely(locator)] : []));
   return {
     entries,
     evidence,
-    /** The entries that name this package, on whatever channel. */
+    /** The entries that name this package on this channel, or on none. */
     forPackage: (channel: string, wanted: string): Allowed[] =>
-      alike(plainLocator('pypi', wanted)).filter(
-        ({ locator = '' }) => plainLocator(channel, locator) === plainLocator(channel, wanted),
+      alike(loosely(wanted)).filter(
+        ({ channel: listed = channel, locator = '' }) =>
+          listed === channel && plainLocator(channel, locator) === plainLocator(channel, wanted),
       ),
     withOrigin: indexBy(entries, ({ origin }) => (origin ? [origin] : [])),
     withDigest: indexBy(entries, ({ digest }) => (digest ? [digest] : [])),
@@ -98,10 +123,11 @@ const hashesIn = oncePer(({ path: file, lines }: ListFile) => {
     }
   }
   const onDisk = records.filter(({ path }) => path);
+  const byImage = indexBy(records, ({ image }) => (image ? [plainImage(image)] : []));
   return {
     records,
     malformed,
-    ofImage: indexBy(records, ({ image }) => [image]),
+    ofImage: (...images: string[]): readonly HashRecord[] => byImage(...images.map(plainImage)),
     ofPath: indexBy(records, ({ path }) => [path]),
     ofIdentity: indexBy(records, ({ identity }) => [identity]),
     around: indexByFolder(onDisk, ({ path = '' }) => dirname(path)),
