@@ -1,4 +1,4 @@
-/** The judges of section 3, 6.2 and 7.2.1, on plain evidence. */
+/** The judges of section 3 and 7.2.1, on plain evidence. */
 import { inFile, observed, undecided } from '../../src/model/verdict.ts';
 import { found, MISSING, probeGot, reply, stated, testAssertion } from '../support/evidence.ts';
 
@@ -148,29 +148,6 @@ testAssertion('3.3.2/issuers-approved', [
   ['an approved one', issuers(['a']), 'compliant'],
   ['another too', issuers(['a', 'b']), 'non-compliant', '"b"'],
   ['none', issuers([]), 'undecided'],
-]);
-
-const manifests = (credentials: boolean[], gaps = []) => ({
-  installed: undefined,
-  given: {
-    envFiles: [],
-    manifests: {
-      searched: [inFile('compose.yaml', undefined, 'a manifest')],
-      ciphertexts: credentials.map((isCredential) => ({
-        isCredential,
-        evidence: inFile('compose.yaml', 2, 'a value'),
-      })),
-      gaps,
-    },
-  },
-});
-
-testAssertion('6.2/no-encrypted-embeds', [
-  ['none', manifests([]), 'compliant'],
-  ['an unread manifest', manifests([], [GAP]), 'undecided', 'not read'],
-  ['unknown content', manifests([false]), 'undecided', 'unknown content'],
-  ['a credential beside doubts', manifests([false, true], [GAP]), 'non-compliant', /^1 encrypted credential/],
-  ['no file', { installed: undefined, given: { envFiles: [] } }, 'undecided'],
 ]);
 
 const alert = (events: string[], route = 'security') => ({ enabled: true, events, route });

@@ -107,13 +107,38 @@ test.each([
 test.each([
   ['1gb', 2 ** 30, 'compliant'],
   ['1gb', 2 ** 30 + 1, 'non-compliant'],
-  // It may count tokens, so it neither passes nor fails a size in bytes.
-  ['64k', 1, 'undecided'],
-  ['64k', 2 ** 30, 'undecided'],
+  ['64k', 2 ** 16, 'compliant'],
+  ['64k', 2 ** 16 + 1, 'non-compliant'],
+  ['64k', -1, 'undecided'],
+  [-1, 1, 'undecided'],
 ])('the limit %j against %i bytes is %s', async (limit, bytes, status) => {
   const settings = { config: { limit }, map: { config: { contextLimit: '.limit' } } };
   const records = [{ event: 'sampling_payload', payload_bytes: bytes }];
   expect((await auditAssertion('6.1/payload-size', records, settings)).status).toBe(status);
+});
+
+test.each([
+  [{ maxTokens: 1000 }, 'compliant', 'undecided'],
+  [{ limit: '8k tokens' }, 'compliant', 'undecided'],
+  [{ maxMessageKb: 2 }, 'compliant', 'compliant'],
+  [{ maxMessageSize: 1000 }, 'compliant', 'non-compliant'],
+  [{ limit: -1 }, 'non-compliant', 'undecided'],
+  [{ limit: '5 bananas' }, 'undecided', 'undecided'],
+])('with %j the cap is %s, and 2048 bytes are %s', async (config, cap, size) => {
+  const auditLog = scratchFile('audit.log', '{"event":"sampling_payload","payload_bytes":2048}\n');
+  const map = { config: { contextLimit: `.${Object.keys(config)[0]}` } };
+  const result = await scanWith('6.1', { auditLog, config: scratchFile('server.json', config), map });
+  expect(result.statuses('6.1')).toMatchObject({ 'size-cap': cap, 'payload-size': size });
+  expect(result.check('6.1').status).not.toBe('compliant');
+});
+
+test('a logged payload outweighs "calls no model"', async () => {
+  const auditLog = scratchFile('audit.log', '{"event":"sampling_payload","payload_bytes":1}\n');
+  const result = await scanWith('6.1', { auditLog, declare: { callsModel: false } });
+  expect([result.check('6.1').status, result.server.notes.join()]).toEqual([
+    'manual',
+    expect.stringContaining('callsModel'),
+  ]);
 });
 
 const sentWith = (...flaws) => found({ exchange: reply({ result: {} }), flaws });
@@ -125,7 +150,12 @@ testAssertion('6.1/no-secrets', [
   ['a flaw in one request', { survey: cleanLog, sent: sentWith(undefined, 'a credential') }, 'non-compliant'],
   ['an unclear request', { survey: cleanLog, sent: sentWith(doubtful('odd text')) }, 'undecided', 'has odd text'],
   ['a call that was lost', { survey: cleanLog, sent: { halted: errored('No answer.') } }, 'error'],
-  ['no payload anywhere', { survey: { judged: 0 }, sent: sentWith() }, 'undecided', 'No sampling payload'],
+  [
+    'no payload anywhere',
+    { survey: { judged: 0, verdict: MISSING.halted }, sent: sentWith() },
+    'undecided',
+    'No sampling payload',
+  ],
 ]);
 
 test('only a declaration rules it out', async () => {

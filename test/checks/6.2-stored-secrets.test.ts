@@ -1,7 +1,9 @@
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { inFile, undecided } from '../../src/model/verdict.ts';
 import { command, folderWith, githubToken, madeUpKey, scanEntry, scanFiles } from '../support/clients.ts';
+import { testAssertion } from '../support/evidence.ts';
 
 const key = madeUpKey('stored');
 const object = (kind: string, body: string) => `apiVersion: v1\nkind: ${kind}\nmetadata: { name: a }\n${body}\n`;
@@ -23,6 +25,8 @@ test.each([
   ],
   ['compose.yaml', 'services:\n  a:\n    image: a\n    environment: ["API_TOKEN=${API_TOKEN:?set it}"]', 'compliant'],
   ['compose.yaml', 'services:\n  a:\n    image: a\n    env_file: absent.env', 'undecided'],
+  ['a.yaml', object('Secret', 'stringData: { secret-id: otter-beaver }'), 'undecided'],
+  ['Dockerfile', `FROM scratch\nRUN A=$(curl -s -u app:${key}) make`, 'non-compliant'],
   ['Dockerfile', `FROM scratch\nARG NPM_TOKEN=${key}`, 'non-compliant'],
   ['Dockerfile', 'FROM scratch\nARG NPM_TOKEN\nENV NPM_TOKEN=$NPM_TOKEN', 'compliant'],
   ['a.service', `[Service]\nExecStart=/a\nEnvironment="DB_PASSWORD=${key}"`, 'non-compliant'],
@@ -63,6 +67,8 @@ test.each([
   ],
   [{ 'app/node_modules/a/index.js': `f('redis://me:${'s3'}cr3t@localhost');\n// like ${githubToken()}` }, 'compliant'],
   [{ 'app/index.js': '', 'app/.env': Buffer.from(`DB_PASSWORD=${key}`, 'utf16le') }, 'undecided'],
+  [{ 'app/README': 'Run it.', 'app/server.jar': new Uint8Array([80, 75, 0]) }, 'undecided'],
+  [{ 'app/.env': 'API_TOKEN=otter' }, 'undecided'],
   [{ 'app/server': new Uint8Array([0, 1, 2]) }, 'undecided'],
 ])('the install %j is %s', async (files, status) => {
   expect((await scanFiles('6.2', files, { installDir: 'app' })).assertion('6.2/artifacts-clean').status).toBe(status);
@@ -82,6 +88,9 @@ test.each([
   [{ envFile: '/run/secrets/notes.env' }, 'compliant', 'undecided'],
   [{ env: { API_TOKEN: '${API_TOKEN}' } }, 'compliant', 'undecided'],
   [{ env: { API_TOKEN: 'op://work/notes/token' } }, 'compliant', 'compliant'],
+  [{ env: { API_TOKEN: 'op://work/notes/token', DB: 'pg://a:${DB_PASSWORD}@db' } }, 'compliant', 'undecided'],
+  [{ env: { API_TOKEN: 'op://work/notes/token', DB_PASSWORD_FILE: '/etc/db' } }, 'compliant', 'undecided'],
+  [{ env: { KEY_PASSWORD: `pass:${key}` } }, 'non-compliant', 'undecided'],
 ])('with %j the config is %s and the store %s', async (more, config, store) => {
   const result = await scanEntry('6.2', command('notes', more), {}, { '.env': `API_TOKEN=${key}` });
   expect(result.statuses('6.2')).toMatchObject({ 'config-clean': config, 'managed-store': store });
@@ -98,4 +107,91 @@ test('the name of a variable is not taken for the password that it stands for', 
   const files = { 'compose.yaml': { services: { a: { image: 'a', environment } } } };
   const result = await scanFiles('6.2', files, { manifest: 'compose.yaml' });
   expect(result.assertion('6.2/manifests-by-reference').message).toContain('literal in ORDERS_DB_PASSWORD');
+});
+
+const GAP = undecided('A manifest was not read.', 'that manifest');
+const manifests = (credentials: boolean[], unread = []) => ({
+  installed: undefined,
+  given: {
+    envFiles: [],
+    manifests: {
+      searched: [inFile('compose.yaml', undefined, 'a manifest')],
+      ciphertexts: credentials.map((isCredential) => ({
+        isCredential,
+        evidence: inFile('compose.yaml', 2, 'a value'),
+      })),
+      unread,
+    },
+  },
+});
+
+testAssertion('6.2/no-encrypted-embeds', [
+  ['none', manifests([]), 'compliant'],
+  ['an unread manifest', manifests([], [GAP]), 'undecided', 'not read'],
+  ['unknown content', manifests([false]), 'undecided', 'unknown content'],
+  ['a credential beside doubts', manifests([false, true], [GAP]), 'non-compliant', /^1 encrypted credential/],
+  ['no file', { installed: undefined, given: { envFiles: [] } }, 'undecided'],
+]);
+
+test.each([
+  ['an empty config', { 'a.json': {} }, { config: 'a.json' }, 'config-clean'],
+  ['an empty config', { 'a.yaml': '# later' }, { config: 'a.yaml' }, 'no-encrypted-embeds'],
+  [
+    'a manifest with nothing in it',
+    { 'a.yaml': object('Namespace', '') },
+    { manifest: 'a.yaml' },
+    'no-encrypted-embeds',
+  ],
+  [
+    'an install with no text',
+    { 'a.json': { a: 1 }, 'app/a': new Uint8Array([0]) },
+    { config: 'a.json', installDir: 'app' },
+    'no-encrypted-embeds',
+  ],
+  [
+    'a lost env file',
+    { 'compose.yaml': { services: { a: { image: 'a', env_file: 'b' } } } },
+    { manifest: 'compose.yaml' },
+    'no-encrypted-embeds',
+  ],
+])('%s passes nothing (%#)', async (_, files, settings, assertion) => {
+  expect((await scanFiles('6.2', files, settings)).assertion(`6.2/${assertion}`).status).toBe('undecided');
+});
+
+test.each([
+  [{ manifests: false }, key, 'non-compliant'],
+  [{ manifests: false }, '${A}', 'compliant'],
+  [{ selfHosted: false }, key, 'non-compliant'],
+  [{ selfHosted: false }, '${A}', 'not-applicable'],
+])('under %j, a manifest that was given is judged (%#)', async (declare, value, status) => {
+  const files = { 'compose.yaml': { services: { a: { image: 'a', environment: { DB_PASSWORD: value } } } } };
+  const result = await scanFiles('6.2', files, { manifest: 'compose.yaml', declare });
+  expect(result.assertion('6.2/manifests-by-reference').status).toBe(status);
+});
+
+async function rotationOf(config: object, declare = {}) {
+  const map = { config: { secretRotation: '.job', secretExpiryAlert: '.alert' } };
+  const result = await scanFiles('6.2', { 'a.json': { alert: '14d', ...config } }, { config: 'a.json', map, declare });
+  return result.assertion('6.2/rotation').status;
+}
+
+test.each([
+  ...['0 3 * * SUN', '@weekly', 'Monthly', 'rate(30 days)', 'every 90d', true].map((job) => [job, 'compliant']),
+  ...['never', 'manual', false, 0, undefined].map((job) => [job, 'non-compliant']),
+  ...['TODO', 'we do it by hand', '${SCHEDULE}', { enabled: true }].map((job) => [job, 'undecided']),
+])('the rotation %j is %s', async (job, status) => {
+  expect(await rotationOf({ job })).toBe(status);
+});
+
+test('"no credentials" explains a missing rotation, until a credential shows', async () => {
+  expect(await rotationOf({ job: false }, { credentials: [] })).toBe('not-applicable');
+  expect(await rotationOf({ job: false, apiKey: '${KEY}' }, { credentials: [] })).toBe('non-compliant');
+});
+
+test('a sign-off on the store is for the references that were there', async () => {
+  const digestWith = async (env: object) =>
+    (await scanEntry('6.2', command('notes', { env }))).assertion('6.2/managed-store').digest;
+  const signed = await digestWith({ API_TOKEN: '${A}' });
+  expect(await digestWith({ API_TOKEN: '${A}', LEVEL: 'debug' })).toBe(signed);
+  expect(await digestWith({ API_TOKEN: '${A}', DB_PASSWORD: '${B}' })).not.toBe(signed);
 });

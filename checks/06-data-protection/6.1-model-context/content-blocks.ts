@@ -20,7 +20,8 @@ const ENCODED_FILE = /(?:iVBORw0KGg|\/9j\/|R0lGOD|UklGR|JVBERi0|;base64,)[A-Za-z
 
 function blocksOf(payload: unknown): JsonObject[] {
   const messages = [dig(payload, 'messages')].flat();
-  const blocks = messages.flatMap((message) => dig(message, 'content'));
+  // A message whose content is left out, or stands under another key, must not pass for an empty one.
+  const blocks = messages.flatMap((message) => dig(message, 'content') ?? { type: 'text' });
   // A tool result holds blocks of its own, and a provider's API takes bare text.
   return [dig(payload, 'systemPrompt'), ...blocks.flatMap((block) => [block, ...[dig(block, 'content')].flat()])]
     .map((block) => (typeof block === 'string' ? { type: 'text', text: block } : block))

@@ -1,46 +1,49 @@
 import {
+  allOf,
   attempt,
-  bytesOf,
   core,
   defineCheck,
   defineKeys,
   dig,
   doubtful,
+  type Evidence,
   type Exchange,
   everyRecord,
   expectRecords,
+  expectSettings,
   type Flaw,
   fail,
   halt,
   INPUT,
-  isFiniteLimit,
   isObject,
   isTooDeep,
   type JsonObject,
+  judgeEach,
   logs,
-  oldExpectSettings,
-  oldJudgeSet,
   operator,
   optional,
   pass,
   quote,
   sampled,
   secrets,
+  setting,
   signedOff,
   source,
   supporting,
+  types,
   undecided,
   type Verdict,
   type WeightedAssertion,
 } from '../../../src/check.ts';
 import { doubtIfWithheld, flawInContent, showsContent, textsOf } from './content-blocks.ts';
+import { contextLimit } from './context-limit.ts';
 
 const keys = defineKeys({
   baseline: {
     includeContext: ({ choice, listOf }) =>
       listOf(choice('thisServer', 'allServers')).describe('The context that sampling may ask for.'),
   },
-  config: { contextLimit: 'The most that the server sends to a model, in bytes or as `64kb`.' },
+  config: { contextLimit: setting(contextLimit, 'The most that the server sends to a model, in bytes or as `64kb`.') },
   log: {
     modelCall: 'True for the record of a payload sent to a model.',
     payloadBytes: 'The size of that payload.',
@@ -59,13 +62,29 @@ const PAYLOAD = logs.defineField(
 const INCLUDE_CONTEXT = logs.defineField(keys.log.includeContext, 'include context');
 
 const limitInBytes = source({
-  needs: { limit: operator.oldMapped(keys.config.contextLimit) },
+  needs: { limit: operator.mapped(keys.config.contextLimit) },
   collect({ limit }): number {
-    // A bare "64k" may count tokens.
-    const bytes = /[kmgi]$/i.test(String(limit.value)) ? undefined : bytesOf(limit.value);
+    if (limit.value?.isInBytes && types.isLimit(limit.value.most)) return limit.value.most;
     const mapping = INPUT.setting('map.config.contextLimit');
-    return bytes || halt(undecided('No limit in bytes is set to compare with.', mapping, limit));
+    return halt(undecided('No limit in bytes is set to compare with.', mapping, limit));
   },
+});
+
+const loggedCall = logs.foldRecords(logs.auditLog, {
+  start() {
+    let first: Evidence | undefined;
+    return {
+      add(record) {
+        if (!first && isModelCall(record) && !record.wasTurnedAway) first = record.cite('a payload for a model');
+      },
+      finish: () => first,
+    };
+  },
+});
+
+const liveCall = source({
+  needs: { sampled },
+  collect: ({ sampled: { exchange, requests } }) => (requests.length > 0 ? exchange : undefined),
 });
 
 const optIns = optional(operator.approved(keys.baseline.includeContext));
@@ -77,8 +96,12 @@ function flawInContext(asked: unknown, allowed: string[] = []): Flaw | undefined
   return known ? `includeContext ${quote(known)} with no opt-in` : doubtful('an unknown includeContext');
 }
 
+function isModelCall(record: logs.LogRecord): boolean {
+  return record.is(SENT_TO_MODEL) || record.method === 'sampling/createMessage';
+}
+
 function hasPayload(record: logs.LogRecord): boolean {
-  return record.has(PAYLOAD) && (record.is(SENT_TO_MODEL) || record.method === 'sampling/createMessage');
+  return record.has(PAYLOAD) && isModelCall(record);
 }
 
 function hasContent(record: logs.LogRecord): boolean {
@@ -95,6 +118,8 @@ interface PayloadRule {
   expects: string;
   /** What a pass shows, to follow "Each logged payload". */
   passes: string;
+  /** A pass rests on the baseline's opt-ins, so it cites them. */
+  usesOptIns?: true;
   where(this: void, record: logs.LogRecord): boolean;
   /** The flaw of a logged payload, and of one that the operator's sampling tool sends. */
   logged(this: void, payload: unknown, record: logs.LogRecord, allowed?: string[]): Flaw | undefined;
@@ -102,7 +127,7 @@ interface PayloadRule {
 }
 
 /** A supporting assertion about every payload that was seen, in the log or live. */
-function payloadAssertion({ expects, passes, where, logged, live }: PayloadRule): WeightedAssertion {
+function payloadAssertion({ expects, passes, usesOptIns, where, logged, live }: PayloadRule): WeightedAssertion {
   const inLog = everyRecord(logs.auditLog, {
     needs: { optIns },
     noun: 'logged payload',
@@ -119,14 +144,22 @@ function payloadAssertion({ expects, passes, where, logged, live }: PayloadRule)
   });
   return supporting({
     expects,
-    needs: { survey: optional(inLog), sent: attempt(inRequests) },
-    judge({ survey, sent: { value, halted } }) {
-      const verdicts = value?.flaws.map((flaw) => judgeRequest(value.exchange, flaw, passes)) ?? [];
-      return oldJudgeSet({
-        verdicts: survey?.judged ? [survey.verdict, ...verdicts] : verdicts,
-        unread: halted?.status === 'error' ? [halted] : [],
-        ifNone: undecided('No sampling payload was seen.', INPUT.tool('sampling'), ...(value ? [value.exchange] : [])),
-      });
+    needs: { survey: optional(inLog), sent: attempt(inRequests), optIns },
+    judge(gathered) {
+      const { survey, sent } = gathered;
+      const { value, halted } = sent;
+      // A log may rightly keep payloads out, so having none is no gap. A line that cannot be read is one.
+      const verdicts = survey && (survey.judged > 0 || survey.verdict.items?.unread) ? [survey.verdict] : [];
+      if (halted?.status === 'error') verdicts.push(halted);
+      if (value?.flaws.length) {
+        const judge = (flaw?: Flaw): Verdict => judgeRequest(value.exchange, flaw, passes);
+        verdicts.push(judgeEach(value.flaws, judge, { noun: 'sampling request', unread: [] }));
+      }
+      if (verdicts.length === 0)
+        return undecided('No sampling payload was seen.', INPUT.tool('sampling'), ...(value ? [value.exchange] : []));
+      const verdict = allOf(verdicts);
+      const allowed = usesOptIns && gathered.optIns;
+      return allowed ? { ...verdict, evidence: [...verdict.evidence, allowed.evidence] } : verdict;
     },
   });
 }
@@ -157,13 +190,15 @@ export default defineCheck({
     --check 6.1 --active`,
   ],
   keys,
-  applies: [operator.unlessRuledOut('callsModel', 'the server neither samples nor calls a model provider')],
+  unlessDeclared: [
+    operator.ruledOut('callsModel', 'the server neither samples nor calls a model provider', [loggedCall, liveCall]),
+  ],
   assertions: {
     'size-cap': supporting(
-      oldExpectSettings({
+      expectSettings({
         expects: 'What is sent to a model has a finite size limit.',
         keys: [keys.config.contextLimit],
-        isGood: isFiniteLimit,
+        isGood: ({ most }) => types.isLimit(most),
       }),
     ),
     'payload-size': core(
@@ -175,7 +210,8 @@ export default defineCheck({
         has: { size: BYTES },
         flaw(record, { limit }) {
           const bytes = record.has(BYTES) ? record.number(BYTES) : 0;
-          if (Number.isNaN(bytes)) return doubtful('a size that is no number', 'map.log.payloadBytes');
+          if (Number.isNaN(bytes) || bytes < 0)
+            return doubtful('a size that is no number of bytes', 'map.log.payloadBytes');
           return bytes > limit ? `more than the limit of ${limit} bytes` : undefined;
         },
         passes: 'is within the limit',
@@ -184,6 +220,7 @@ export default defineCheck({
     'include-context': payloadAssertion({
       expects: 'includeContext is absent, none, or an opt-in of the baseline.',
       passes: 'asks for no context beyond the opt-ins',
+      usesOptIns: true,
       where: (record) => hasPayload(record) || (record.has(INCLUDE_CONTEXT) && record.is(SENT_TO_MODEL)),
       logged: (payload, record, allowed) =>
         flawInContext(dig(payload, 'includeContext') ?? record.get(INCLUDE_CONTEXT), allowed),
@@ -207,7 +244,7 @@ export default defineCheck({
       },
       live: async (payload) => flawInSecrets(await secrets.findSecrets(textsOf(payload))),
     }),
-    'minimal-and-scrubbed': supporting(
+    'minimal-and-scrubbed': core(
       signedOff('Every path to a model sends only what is needed, with secrets and personal data removed.'),
     ),
   },

@@ -31,7 +31,7 @@ export function ciphertextsIn({ path, text }: { path: string; text: string }): C
     const name = [...before.matchAll(/([\w.-]+)["']? ?[:=]/g)].at(-1)?.[1];
     // SOPS encrypts its own checksum and the file's comments too.
     if (/^(?:sops_)?mac$/.test(name ?? '') || line.includes('type:comment')) return [];
-    const isCredential = name !== undefined && secrets.kindOfName(name) !== undefined;
+    const isCredential = name !== undefined && secrets.isSecretName(name);
     return [{ isCredential, evidence: inFile(path, index + 1, isCredential ? `${format} in ${name}` : format) }];
   });
 }

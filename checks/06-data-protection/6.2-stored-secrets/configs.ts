@@ -2,10 +2,12 @@
 
 import {
   clients,
+  type Document,
   type Evidence,
   halt,
   INPUT,
   inFile,
+  isObject,
   optional,
   runtime,
   type Scan,
@@ -18,11 +20,34 @@ import { type Ciphertext, ciphertextsIn, type FileSearch } from './ciphertexts.t
 /** A Secret also holds what is not secret, such as a user name or a certificate. */
 const OPEN_VALUE = /(?:user(?:name)?|host|port|name|database|db|region|url|uri|id|\.crt|\.pub)$/i;
 
+/** A Vault `secret_id` only ends like one of those. */
+function isOpenValue(name: string): boolean {
+  return OPEN_VALUE.test(name) && !secrets.isSecretName(name);
+}
+
+export interface PlacedLeaf {
+  name?: string;
+  text: string;
+  cite(this: void, summary: string): Evidence;
+}
+
+/** As a failed export leaves it. */
+function isEmpty({ value }: Document): boolean {
+  return !(isObject(value) || Array.isArray(value)) || Object.keys(value).length === 0;
+}
+
 async function searchEnvFile(named: clients.EnvFile, scan: Scan): Promise<clients.EnvFile & FileSearch> {
   const { file, value: written } = named;
   const lost = undecided(`The env file ${written} cannot be read from here.`, 'a scan where that file is', named);
-  if (!file) return { ...named, found: [], ciphertexts: [], unread: clients.isMountedSecret(written) ? [] : [lost] };
-  return { ...named, found: await secrets.secretsInFile(file, 'settings', scan), ciphertexts: ciphertextsIn(file) };
+  const nothing = { ...named, found: [], ciphertexts: [] };
+  if (clients.isMountedSecret(written)) return { ...nothing, exempt: [{ reason: 'mounted at run time', count: 1 }] };
+  if (!file) return { ...nothing, unread: [lost] };
+  return {
+    ...named,
+    searched: [inFile(file.path, undefined, 'an env file')],
+    found: await secrets.secretsInFile(file, 'settings', scan),
+    ciphertexts: ciphertextsIn(file),
+  };
 }
 
 export const inLaunchEnvFiles = source({
@@ -39,18 +64,23 @@ export const inConfigs = source({
     // A client's clean settings say nothing of a server that they do not mention.
     const isAboutClient = entry !== undefined || !endpoint;
     const owned = (view?.configs ?? []).filter(
-      ({ straySecrets }) => ownsFiles && (isAboutClient || straySecrets.length > 0),
+      ({ document, straySecrets }) => ownsFiles && ((isAboutClient && !isEmpty(document)) || straySecrets.length > 0),
     );
     const onLine = (file: string, found: secrets.SecretOnLine[]): secrets.FoundSecret[] =>
       found.map((secret) => secrets.placed(secret, inFile(file, secret.line, ''), scan));
     const command = started?.from === 'command' && started.evidence.file !== undefined ? started : undefined;
+    const empty = config && isEmpty(config.document) ? config.cite([], 'holds no setting') : undefined;
+    const unread = empty
+      ? [undecided("The server's config is empty.", `${INPUT.config} with its settings`, empty)]
+      : [];
     const searched = [
-      config?.cite([], "the server's config"),
+      empty ? undefined : config?.cite([], "the server's config"),
       entry?.evidence,
       ...owned.map(({ cite }) => cite([], "the client's own settings")),
       command?.evidence,
     ].filter((item) => item !== undefined);
-    if (searched.length === 0) halt(undecided('No config was given.', `${INPUT.config} or ${INPUT.clientConfig}`));
+    if (searched.length + unread.length === 0)
+      halt(undecided('No config with any setting was given.', `${INPUT.config} or ${INPUT.clientConfig}`));
     const found = [
       ...inConfig,
       ...(entry ? onLine(entry.config.document.path, entry.secrets) : []),
@@ -63,8 +93,17 @@ export const inConfigs = source({
       for (const { isCredential, evidence } of ciphertextsIn({ path: '', text: `${name}=${text}` }))
         ciphertexts.push({ isCredential, evidence: entry?.config.cite(path, evidence.summary) ?? evidence });
     }
-    const leaves = [...secrets.leavesOf(config?.document.value), ...inEntry];
-    return { found, searched, ciphertexts, leaves };
+    const leaves: PlacedLeaf[] = [
+      ...(config
+        ? secrets
+            .leavesOf(config.document.value)
+            .map((leaf) => ({ ...leaf, cite: (summary: string) => config.cite(leaf.path, summary) }))
+        : []),
+      ...(entry
+        ? inEntry.map((leaf) => ({ ...leaf, cite: (summary: string) => entry.config.cite(leaf.path, summary) }))
+        : []),
+    ];
+    return { found, searched, unread, ciphertexts, leaves };
   },
 });
 
@@ -74,7 +113,7 @@ async function secretsInEntry({ name, form, value }: runtime.Entry): Promise<sec
   const isFile = text.includes('\n');
   const found = await (isFile ? secrets.findSecretsInText(value, 'settings') : secrets.findSecrets({ [name]: text }));
   const isStored =
-    form === 'secret' && !secrets.isPlaceholder(text) && !secrets.isReference(text) && !OPEN_VALUE.test(name);
+    form === 'secret' && !secrets.isPlaceholder(text) && !secrets.isReference(text) && !isOpenValue(name);
   if (!isStored || found.some(secrets.isConfirmed)) return found;
   const certainty = secrets.kindOfName(name) || found.length > 0 ? 'confirmed' : 'possible';
   return [{ rule: 'inline secret data', certainty, name, value }];
@@ -98,7 +137,10 @@ async function secretsInManifests(manifests: runtime.Manifests, scan: Scan): Pro
 function ciphertextsInManifests({ entries, files }: runtime.Manifests): Ciphertext[] {
   const stored = entries
     .filter(({ form }) => form === 'encrypted')
-    .map(({ name, evidence }) => ({ isCredential: !OPEN_VALUE.test(name), evidence }));
+    .map(({ name, evidence }) => ({
+      isCredential: secrets.isSecretName(name) || name === '.dockerconfigjson',
+      evidence,
+    }));
   const isKnown = ({ evidence }: Ciphertext): boolean =>
     stored.some((other) => other.evidence.file === evidence.file && other.evidence.line === evidence.line);
   return [...stored, ...files.flatMap(ciphertextsIn).filter((found) => !isKnown(found))];
@@ -114,7 +156,6 @@ export const inManifests = source({
       .map((entry) => undecided(`A template fills in ${entry.name}.`, runtime.RENDERED_MANIFESTS, entry));
     if (workloads.length + entries.length === 0)
       doubts.push(undecided('The manifests hold no workload and no value.', runtime.RENDERED_MANIFESTS));
-    const gaps = runtime.gapsIn(manifests);
     const envFiles = workloads
       .flatMap(({ environmentFiles }) => environmentFiles)
       .map(async (named) => searchEnvFile(await clients.readEnvFile(named, named.value), scan));
@@ -123,8 +164,12 @@ export const inManifests = source({
       found: await secretsInManifests(manifests, scan),
       ciphertexts: ciphertextsInManifests(manifests),
       searched: files.map(({ path }) => inFile(path, undefined, 'a manifest')),
-      unread: [...gaps, ...doubts],
-      gaps,
+      unread: [...runtime.gapsIn(manifests), ...doubts],
     };
   },
+});
+
+export const configsAndManifests = source({
+  needs: { configs: optional(inConfigs), manifests: optional(inManifests), ofLaunch: inLaunchEnvFiles },
+  collect: ({ ofLaunch, ...given }) => ({ ...given, envFiles: [...ofLaunch, ...(given.manifests?.envFiles ?? [])] }),
 });

@@ -1,59 +1,63 @@
 import {
+  attempt,
   core,
   count,
+  coverageOf,
   defineCheck,
   defineKeys,
   fail,
   halt,
   INPUT,
-  isInPlace,
+  judgeEach,
+  judgeParts,
   judgeSecrets,
+  judgeSet,
+  judgeSetting,
   listSome,
   notApplicable,
-  oldExpectSettings,
-  oldJudgeEach,
-  oldJudgeSet,
   operator,
   optional,
   pass,
   secrets,
+  setting,
   source,
   supporting,
   undecided,
+  type Verdict,
 } from '../../../src/check.ts';
-import { inConfigs, inLaunchEnvFiles, inManifests } from './configs.ts';
+import { configsAndManifests, inConfigs, inLaunchEnvFiles, inManifests } from './configs.ts';
 import { inInstalledFiles } from './installed-files.ts';
+import { schedule } from './schedules.ts';
+import { anyCredential, type Credential, credentials } from './store.ts';
 
 const keys = defineKeys({
   declare: { manifests: '`false`: the deployment has no manifest, Dockerfile or unit.' },
   config: {
-    secretRotation: 'The job or schedule that rotates credentials.',
-    secretExpiryAlert: 'The alert before a credential expires.',
+    secretRotation: setting(schedule, 'The job or schedule that rotates credentials.'),
+    secretExpiryAlert: setting(schedule, 'The alert before a credential expires.'),
   },
 });
 
 const hasManifests = source({
-  needs: { declared: operator.unlessRuledOut(keys.declare.manifests, 'the deployment has no manifest') },
   collect(_, { target: { settings, clients } }): void {
     if (clients?.entry?.words && !settings.manifest?.length)
       halt(notApplicable('A client starts it, not a manifest.', clients.entry));
   },
 });
 
-const hasCredentials = source({
-  collect(_, { target: { settings, citeSetting } }): void {
-    if (settings.declare?.credentials?.length !== 0) return;
-    const declaration = citeSetting(['declare', 'credentials'], 'declare.credentials is empty');
-    halt(notApplicable('Declared: the deployment has no credential.', declaration));
-  },
-});
+const noManifests = operator.ruledOut(keys.declare.manifests, 'the deployment has no manifest', [
+  source({ needs: { search: inManifests }, collect: ({ search }) => search.searched[0] }),
+]);
 
-const configsAndManifests = source({
-  needs: { configs: optional(inConfigs), manifests: optional(inManifests), ofLaunch: inLaunchEnvFiles },
-  collect: ({ ofLaunch, ...given }) => ({ ...given, envFiles: [...ofLaunch, ...(given.manifests?.envFiles ?? [])] }),
-});
+const noCredentials = operator.ruledOut('credentials', 'the deployment has no credential', [anyCredential]);
 
-const SAFEGUARDS: Record<string, string> = { secretRotation: 'rotation job', secretExpiryAlert: 'expiry alert' };
+const STORE_UNKNOWN = 'The files do not show where each credential is kept.';
+
+function judgeReference(credential: Credential): Verdict {
+  return credential.isInStore
+    ? pass('Each credential is an address in a secret store.', credential)
+    : undecided(STORE_UNKNOWN, INPUT.attestation, credential);
+}
 
 export default defineCheck({
   id: '6.2',
@@ -76,62 +80,65 @@ export default defineCheck({
     }),
     'artifacts-clean': core({
       expects: 'No installed file holds a secret.',
-      needs: { selfHosted: operator.selfHosted, search: inInstalledFiles },
-      judge: ({ search }) => judgeSecrets([search], 'the installed files'),
+      unlessDeclared: [operator.hostedElsewhere],
+      needs: { search: inInstalledFiles },
+      judge: ({ search }) => judgeSecrets([search], 'the installed files', 'file'),
     }),
     'manifests-by-reference': core({
       expects: 'Manifests, Dockerfiles and units take secrets from a store, and write none inline.',
-      needs: { selfHosted: operator.selfHosted, hasManifests, search: inManifests },
-      judge: ({ search }) => judgeSecrets([search, ...search.envFiles], 'the manifests'),
+      unlessDeclared: [operator.hostedElsewhere, noManifests],
+      needs: { hasManifests, search: inManifests },
+      judge: ({ search }) => judgeSecrets([search, ...search.envFiles], 'the manifests', 'file'),
     }),
     'no-encrypted-embeds': supporting({
       expects: 'No deployed file holds an encrypted credential.',
       needs: { given: configsAndManifests, installed: optional(inInstalledFiles) },
       judge({ given: { configs, manifests, envFiles }, installed }) {
-        const searches = [configs, installed, manifests].filter((search) => search !== undefined);
-        const searched = searches.flatMap((search) => search.searched ?? []);
-        if (searched.length === 0)
-          return undecided('No deployed file was given.', `${INPUT.config} or ${INPUT.manifest}`);
-        const found = [...searches, ...envFiles].flatMap(({ ciphertexts }) => ciphertexts);
-        const credentials = found.filter(({ isCredential }) => isCredential);
-        const named = listSome(credentials.map(({ evidence }) => evidence.summary));
-        const breach = `${count(credentials.length, 'encrypted credential')} in deployed files: ${named}.`;
+        const searches = [configs, installed, manifests, ...envFiles].filter((search) => search !== undefined);
+        const { searched, ...coverage } = coverageOf(searches);
+        const found = searches.flatMap(({ ciphertexts }) => ciphertexts);
+        const encrypted = found.filter(({ isCredential }) => isCredential);
+        const named = listSome(encrypted.map(({ evidence }) => evidence.summary));
+        const breach = `${count(encrypted.length, 'encrypted credential')} in deployed files: ${named}.`;
         const unknown = `${count(found.length, 'encrypted value')} of unknown content in deployed files.`;
-        return oldJudgeSet({
-          verdicts: credentials.length > 0 ? [fail(breach, ...credentials)] : [],
-          counted: { judged: searched.length, ifClean: pass('The files given hold no encrypted value.', ...searched) },
-          unread:
-            found.length > 0 ? [undecided(unknown, 'a waiver, if none is a credential', ...found)] : manifests?.gaps,
+        const doubt = undecided(unknown, 'a waiver, if none is a credential', ...found);
+        return judgeSet({
+          ...coverage,
+          noun: 'file',
+          verdicts: found.length === 0 ? [] : [encrypted.length > 0 ? fail(breach, ...encrypted) : doubt],
+          ifClean: pass('The files given hold no encrypted value.', ...searched),
+          ifNone: undecided('No deployed file was given.', `${INPUT.config} or ${INPUT.manifest}`),
         });
       },
     }),
     'managed-store': supporting({
       expects: 'Every reference leads to a keychain or a managed secret store.',
-      needs: { hasCredentials, given: configsAndManifests },
+      unlessDeclared: [noCredentials],
+      needs: { given: configsAndManifests, credentials },
       attestable: true,
-      judge({ given: { configs, manifests, envFiles } }) {
+      judge({ given: { configs, manifests, envFiles }, credentials: referred }) {
         const plain = envFiles.filter(({ found }) => found.some(secrets.isConfirmed));
         if (plain.length > 0)
-          return oldJudgeEach(plain, (file) => fail(`Credentials are kept in the plain file ${file.value}.`, file));
-        const unknown = undecided('The files do not show where each credential is kept.', INPUT.attestation);
+          return judgeParts(plain, (file) => fail(`Credentials are kept in the plain file ${file.value}.`, file));
+        const unknown = undecided(STORE_UNKNOWN, INPUT.attestation);
+        // An env file or a Secret of the cluster may be filled by hand as well as by a store.
         if (!configs || configs.found.length > 0 || envFiles.length > 0 || manifests) return unknown;
-        const isInStore = ({ text }: secrets.Leaf): boolean => secrets.isStoreAddress(text);
-        const values = configs.leaves.filter((leaf) => secrets.namesCredential(leaf.name ?? '') || isInStore(leaf));
-        const message = `${count(values.length, 'credential')} in the config, each an address in a secret store.`;
-        return values.length > 0 && values.every(isInStore) ? pass(message, ...configs.searched) : unknown;
+        return judgeEach(referred, judgeReference, { noun: 'credential', unread: configs.unread, ifNone: unknown });
       },
     }),
-    rotation: supporting(
-      oldExpectSettings({
-        expects: 'Credentials are rotated automatically, and an alert comes before one expires.',
-        attestable: true,
-        needs: { hasCredentials },
-        keys: [keys.config.secretRotation, keys.config.secretExpiryAlert],
-        isGood: (value) => isInPlace(value) && value !== 'never',
-        ifGood: (key) => `The ${SAFEGUARDS[key]} is set.`,
-        ifBad: (key) => `The ${SAFEGUARDS[key]} is missing or off.`,
-        ifUnmapped: (key) => undecided(`Nothing shows the ${SAFEGUARDS[key]}.`, INPUT.attestation),
+    rotation: supporting({
+      expects: 'Credentials are rotated automatically, and an alert comes before one expires.',
+      unlessDeclared: [noCredentials],
+      needs: {
+        job: attempt(operator.mapped(keys.config.secretRotation)),
+        alert: attempt(operator.mapped(keys.config.secretExpiryAlert)),
+      },
+      attestable: true,
+      judge: ({ job, alert }) => ({
+        ...judgeParts([job, alert], (safeguard) => judgeSetting(safeguard, { isGood: (isOn) => isOn })),
+        // Without credentials there is nothing to rotate.
+        isLack: true,
       }),
-    ),
+    }),
   },
 });

@@ -32,7 +32,7 @@ const NOT_SETTINGS =
 
 function notSearched(path: string, why: string): Verdict {
   const place = inFile(path, undefined, why);
-  return undecided('Part of the install could not be searched.', 'an install folder that can be read in full', place);
+  return undecided('Part of the install could not be searched.', 'an unpacked install that can be read in full', place);
 }
 
 export const inInstalledFiles = source({
@@ -42,28 +42,49 @@ export const inInstalledFiles = source({
     const isOneEntry = scan.target.clients?.ownsFiles === false;
     const folders = [...new Set([...installDir, ...(isOneEntry ? installed.map(({ folder }) => folder) : serversDir)])];
     if (folders.length === 0) halt(undecided('No install folder was named.', INPUT.setting('installDir')));
-    const search: Required<FileSearch> = { found: [], ciphertexts: [], searched: [], unread: [] };
+    const search: Required<FileSearch> = {
+      found: [],
+      ciphertexts: [],
+      searched: [],
+      judged: 0,
+      exempt: [],
+      unread: [],
+    };
     for (const folder of folders) {
-      const { files, gaps } = await listFolder(folder);
+      const { files, links, gaps } = await listFolder(folder);
       for (const gap of gaps) search.unread.push(notSearched(folder, gap));
-      let searched = 0;
+      let [searched, samples, binaries] = [0, 0, 0];
       for (const path of files) {
         scan.interrupt.throwIfAborted();
         const kind = kindOf(relative(folder, path).replaceAll('\\', '/'));
         const text = kind && (await textOf(path, kind));
         if (typeof text === 'object') search.unread.push(text);
+        if (!kind) samples += 1;
+        else if (text === undefined) binaries += 1;
         if (!kind || typeof text !== 'string') continue;
         searched += 1;
-        search.found.push(...(await secrets.secretsInFile({ path, text }, kind, scan)).filter(secrets.isConfirmed));
+        const found = await secrets.secretsInFile({ path, text }, kind, scan);
+        search.found.push(...found.filter((secret) => secrets.isConfirmed(secret) || isWorthALook(secret, path)));
         if (kind !== 'library') search.ciphertexts.push(...ciphertextsIn({ path, text }));
       }
-      const summary = `${count(searched, 'text file')} searched; ${files.length - searched} binary, test or example files were not`;
+      search.judged += searched;
+      search.exempt.push(
+        { reason: 'tests, examples and docs of dependencies', count: samples },
+        { reason: 'binaries', count: binaries },
+        { reason: 'links', count: links.length },
+      );
+      const summary = `${count(searched, 'text file')} searched`;
       if (searched > 0) search.searched.push(inFile(folder, undefined, summary));
       else search.unread.push(notSearched(folder, 'holds no text file'));
     }
     return search;
   },
 });
+
+/** An install is full of ids and of words under names such as "token". In an env file, such a name means it. */
+function isWorthALook({ name = '' }: secrets.FoundSecret, path: string): boolean {
+  return /(?:^|[/\\])\.env[^/\\]*$|\.env$/.test(path) && secrets.namesCredential(name);
+}
 
 /** Undefined for a file that is exempt. */
 function kindOf(path: string): secrets.TextKind | undefined {
@@ -78,6 +99,8 @@ async function textOf(path: string, kind: secrets.TextKind): Promise<string | Ve
     const isLarge = (await stat(path)).size > MAX_FILE_MIB * 2 ** 20;
     const bytes = isLarge ? Buffer.concat(await createReadStream(path, { end: 8192 }).toArray()) : await readFile(path);
     const isBinary = bytes.subarray(0, 8192).includes(0);
+    // The operator's own archive may hold the very files that are looked for.
+    if (isBinary && kind !== 'library' && supply.ARCHIVE.test(path)) return notSearched(path, 'is an archive');
     if (isBinary) return kind === 'settings' ? notSearched(path, 'is not UTF-8 text') : undefined;
     return isLarge ? notSearched(path, `over the limit of ${MAX_FILE_MIB} MiB`) : new TextDecoder().decode(bytes);
   } catch (error) {
