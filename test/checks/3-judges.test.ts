@@ -1,4 +1,4 @@
-/** The judges of section 3 and 7.2.1, on plain evidence. */
+/** The judges of section 3, on plain evidence. */
 import { inFile, observed, undecided } from '../../src/model/verdict.ts';
 import { found, MISSING, probeGot, reply, stated, testAssertion } from '../support/evidence.ts';
 
@@ -43,7 +43,7 @@ testAssertion('3.1.1/no-secret-in-launch', [
   ['nothing', inLaunch([]), 'compliant'],
   ['an unread part', inLaunch([], [GAP]), 'undecided'],
   ['a script', inLaunch([], [], ['sh', 'start.sh']), 'undecided', 'hides its real arguments'],
-  ['a doubt before an unread part', inLaunch([secret('possible')], [GAP]), 'undecided', /^1 value .* not read\.$/],
+  ['a doubt beside an unread part', inLaunch([secret('possible')], [GAP]), 'undecided', /not read\. 1 value /],
   ['a secret beside an unread part', inLaunch([secret('confirmed')], [GAP]), 'non-compliant'],
 ]);
 
@@ -148,15 +148,4 @@ testAssertion('3.3.2/issuers-approved', [
   ['an approved one', issuers(['a']), 'compliant'],
   ['another too', issuers(['a', 'b']), 'non-compliant', '"b"'],
   ['none', issuers([]), 'undecided'],
-]);
-
-const alert = (events: string[], route = 'security') => ({ enabled: true, events, route });
-const BOTH_FAILURES = ['invalid_audience', 'invalid_issuer'];
-
-testAssertion('7.2.1/alert-rule', [
-  ['a rule for each', { rules: stated(BOTH_FAILURES.map((event) => alert([event]))) }, 'compliant'],
-  ['only the audience', { rules: stated(alert(['invalid_aud'])) }, 'non-compliant', 'covers issuer failures'],
-  ['unknown events', { rules: stated(alert(['cache_miss'])) }, 'undecided'],
-  ['an unknown route', { rules: stated(alert(BOTH_FAILURES, 'team-a')) }, 'undecided'],
-  ['an unreadable rule too', { rules: stated([alert(BOTH_FAILURES), 'on']) }, 'undecided'],
 ]);

@@ -95,8 +95,15 @@ export interface Servers {
   isTargetOwn: boolean;
 }
 
+interface Deployed {
+  foreign: Component[];
+  hasOwn: boolean;
+  /** Why the foreign ones may be no third-party servers. */
+  doubt?: Verdict;
+}
+
 /** A first-party name exempts the workload of that name, or the only one there is. It exempts no neighbour. */
-function inWorkloads(found: Workload[], isNamedOwn: boolean, target: Target) {
+function inWorkloads(found: Workload[], isNamedOwn: boolean, target: Target): Deployed {
   const named = target.settings.declare?.workloads ?? [];
   const candidates = serversAmong(found, named);
   const isOnlyOne = new Set(candidates.map(({ name }) => name)).size === 1;
