@@ -24,15 +24,13 @@ export interface RecordSet {
   ifClean: string;
   /** Records of this kind that were left out. Each reason is a plural: "refused requests". */
   exempt?: Several<string>[];
-  /** A sentence, after a space, in place of the one that a finding gets from `exempt`. */
-  skipped?: string;
   /** What would decide it if there are no such records. Default: a log that has some. */
   whenNone?: string;
 }
 
 export function judgeRecords(log: ReadLog, set: RecordSet): Verdict {
   const { noun, unit = noun, among = count(set.judged, noun), unclear, exempt = [] } = set;
-  const { skipped = describeSkipped(exempt) } = set;
+  const skipped = describeSkipped(exempt);
   const describe = (tallies: Tally[], remark = ''): string =>
     `Of ${among}, ${tallies.map(({ description }) => description).join('; ')}.${remark}${skipped}`;
   const breaches = set.breaches?.filter((tally) => tally.count > 0) ?? [];

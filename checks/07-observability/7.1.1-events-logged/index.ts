@@ -93,7 +93,7 @@ If the file also holds ordinary application logs, select the audit records with 
         expects: 'The log is shipped to a central store, which is write-once or keeps signed batches.',
         attestable: true,
         keys: [keys.config.logShipping, keys.config.logProtection],
-        isGood: (isInPlace) => isInPlace,
+        isGood: (isSafe) => isSafe,
       }),
     ),
   },

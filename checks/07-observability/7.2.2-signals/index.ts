@@ -180,7 +180,7 @@ export default defineCheck({
           'Each server has baselines; alerts on cancellation, progress and orphan signals reach the security team and leave out resent requests.',
         attestable: true,
         keys: Object.values(keys.config),
-        isGood: (isInPlace) => isInPlace,
+        isGood: (isActive) => isActive,
       }),
     ),
   },
