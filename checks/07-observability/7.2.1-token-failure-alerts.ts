@@ -10,12 +10,14 @@ import {
   isObject,
   logs,
   type OwnKey,
+  observed,
   operator,
   overHttp,
   recordsOf,
   refusesWrongAudience,
   type SettingRule,
   setting,
+  source,
   supporting,
   types,
   undecided,
@@ -142,6 +144,12 @@ const audienceEvents = everyRecord(logs.auditLog, {
   whenNone: `the live log, and ${INPUT.setting('wrongAudienceToken')}`,
 });
 
+const loggedFailure = source({
+  needs: { serverEvents },
+  collect: ({ serverEvents: { judged } }) =>
+    judged > 0 ? observed('the audit log has an audience or issuer failure') : undefined,
+});
+
 const clientEvents = everyRecord(logs.hostLog, {
   ...CODED,
   noun: 'issuer failure',
@@ -160,7 +168,8 @@ export default defineCheck({
   remediation:
     'Answer 401 to a token for another audience, and log a named event with an error code. Have clients do the same when iss does not match. Alert the security team on both.\n\n  { "event": "audience_mismatch", "error_code": "invalid_audience" }',
   keys,
-  applies: [overHttp, auth.unlessWithoutOAuth],
+  applies: [overHttp],
+  unlessDeclared: [{ ...auth.noOAuth, contradictedBy: [...auth.noOAuth.contradictedBy, loggedFailure] }],
   assertions: {
     'wrong-audience-refused': core(refusesWrongAudience('A token that is good but for its audience is refused.')),
     'audience-event': supporting({

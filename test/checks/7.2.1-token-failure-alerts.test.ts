@@ -103,8 +103,10 @@ test.each([
   expect(assertion('7.2.1/alert-rule').status).toBe(status);
 });
 
-test('a Bearer challenge outweighs the declaration that no OAuth is used', async () => {
+test('a Bearer challenge or a logged failure outweighs the declaration that no OAuth is used', async () => {
   const declare = { oauth: false };
+  const log = [{ event: 'invalid_audience', code: 'E1' }];
+  expect((await scanWith('7.2.1', { log, declare })).check('7.2.1').status).toBe('undecided');
   expect((await scanLogging(undefined, { declare })).check('7.2.1').status).toBe('undecided');
   expect((await scanWith('7.2.1', { config: { name: 'x' }, declare })).check('7.2.1').status).toBe('not-applicable');
 });
