@@ -5,26 +5,29 @@ import {
   type Comparison,
   core,
   defineCheck,
+  doubtful,
+  type Exchange,
   everyRecord,
   fail,
   INPUT,
   isText,
+  judgeEach,
   judgeRefusal,
+  judgeSetting,
   listSome,
   logs,
   mcp,
   modernEra,
-  oldJudgeSet,
-  oldJudgeSetting,
   operator,
-  optional,
   pass,
   probes,
   quote,
   recordsOf,
+  requireAnswer,
   server,
   source,
   supporting,
+  types,
   undecided,
   type Verdict,
 } from '../../src/check.ts';
@@ -72,6 +75,12 @@ const requestRecords = everyRecord(logs.auditLog, {
   noun: 'request record',
   where: (record) => record.isRequest,
   has: { 'protocol revision': logs.FIELD.protocolVersion },
+  flaw(record) {
+    const logged = record.get(logs.FIELD.protocolVersion);
+    // Some of our own probes name no revision, which a server may log as "unknown".
+    if (logged === undefined || mcp.isDated(logged) || record.isOurs) return undefined;
+    return doubtful('a revision that is no date', 'map.log.protocolVersion');
+  },
   passes: 'names a protocol revision',
 });
 
@@ -91,28 +100,32 @@ SDKs serve old revisions unless told not to. With the TypeScript SDK 2:
     'allowlist-floor': supporting({
       expects: `The baseline approves at least one revision, and none before ${FLOOR}.`,
       needs: { list: approvedRevisions },
-      judge({ list }) {
-        if (list.value.length === 0) return fail('The baseline approves no revision.', list);
-        const old = list.value.filter((revision) => mcp.isBefore(revision, FLOOR));
-        if (old.length > 0) return fail(`The baseline approves ${listSome(old)}, from before ${FLOOR}.`, list);
-        const odd = list.value.find((revision) => !mcp.isDated(revision));
-        if (odd === undefined) return pass(`The baseline approves ${listSome(list.value)}.`, list);
-        const why = `The baseline approves ${quote(odd)}, which is no date.`;
-        return undecided(why, INPUT.inBaseline('dated revisions'), list);
-      },
+      judge: ({ list }) =>
+        judgeEach(
+          list.value,
+          (revision) => {
+            if (mcp.isBefore(revision, FLOOR))
+              return fail(`The baseline approves ${revision}, from before ${FLOOR}.`, list);
+            if (isDate(revision)) return pass(`The baseline approves ${listSome(list.value)}.`, list);
+            const why = `The baseline approves ${quote(revision)}, which is no date.`;
+            return undecided(why, INPUT.inBaseline('dated revisions'), list);
+          },
+          { noun: 'revision', unread: [], ifNone: fail('The baseline approves no revision.', list) },
+        ),
     }),
     'allowlist-explicit': supporting({
       expects: 'The config lists the revisions to serve, and all are approved.',
-      needs: { setTo: attempt(operator.oldMapped('protocolVersion')), list: attempt(approvedRevisions) },
+      needs: {
+        setTo: attempt(operator.mapped(operator.SHARED_SETTINGS.protocolVersion)),
+        list: attempt(approvedRevisions),
+      },
       judge({ setTo, list }) {
-        const revisions = [setTo.value?.value].flat().filter((value) => value !== undefined && value !== null);
-        const named = revisions.filter(isText);
+        const named = setTo.value?.value?.filter(isText) ?? [];
         const outside = named.filter((revision) => isUnapproved(revision, list.value));
-        const verdict = oldJudgeSetting('protocolVersion', setTo, {
-          isGood: () => (named.length < revisions.length ? undefined : named.length > 0 && outside.length === 0),
+        const verdict = judgeSetting(setTo, {
+          isGood: (revisions) => revisions.length > 0 && outside.length === 0,
           ifGood: `The config allows only ${listSome(named)}.`,
           ifBad: named.length > 0 ? `The config allows ${describeUnapproved(outside)}.` : NONE_LISTED,
-          ifUnreadable: 'The filter selects something other than revisions.',
         });
         if (verdict.status !== 'compliant') return verdict;
         return list.halted ?? pass(verdict.message, ...verdict.evidence, list.value);
@@ -122,16 +135,28 @@ SDKs serve old revisions unless told not to. With the TypeScript SDK 2:
       expects: `Every revision that the server serves is approved, and none is from before ${FLOOR}.`,
       needs: { revisions: probes.servedRevisions, list: attempt(approvedRevisions) },
       judge({ revisions: { served, exchanges, doubts }, list }) {
-        const outside = [...served.keys()].filter((revision) => isUnapproved(revision, list.value));
-        if (outside.length > 0) {
-          const cited = [...outside.map((revision) => served.get(revision)), list.value].flatMap((item) => item ?? []);
-          return fail(`The server serves ${describeUnapproved(outside)}.`, ...cited);
-        }
-        const seen = `The server serves ${listSome([...served.keys()].map(quote))}`;
-        const verdict = list.halted
-          ? undecided(`${seen}. ${list.halted.message}`, list.halted.decidedBy ?? INPUT.baseline, ...exchanges)
-          : pass(`${seen}, as approved.`, list.value, ...exchanges);
-        return oldJudgeSet({ verdicts: [verdict], unread: doubts });
+        const all = [...served.keys()];
+        const outside = all.filter((revision) => isUnapproved(revision, list.value));
+        const seen = `The server serves ${listSome(all.map(quote))}`;
+        return judgeEach(
+          [...served],
+          ([revision, shownBy]) => {
+            if (outside.includes(revision)) {
+              return fail(`The server serves ${describeUnapproved(outside)}.`, shownBy, ...[list.value ?? []].flat());
+            }
+            if (list.halted) {
+              return undecided(
+                `${seen}. ${list.halted.message}`,
+                list.halted.decidedBy ?? INPUT.baseline,
+                ...exchanges,
+              );
+            }
+            if (isDate(revision)) return pass(`${seen}, as approved.`, list.value, ...exchanges);
+            const why = `The server serves ${quote(revision)}, which is no date and may be from before ${FLOOR}.`;
+            return undecided(why, 'a server that names dated revisions', shownBy);
+          },
+          { noun: 'served revision', unread: doubts },
+        );
       },
     }),
     'unapproved-version': core({
@@ -147,12 +172,13 @@ SDKs serve old revisions unless told not to. With the TypeScript SDK 2:
     }),
     'missing-header': core({
       expects: 'A request without MCP-Protocol-Version is refused, with HTTP 400 and -32020.',
-      needs: { missing: probes.withoutVersionHeader, madeUp: optional(withMadeUpVersion) },
+      needs: { missing: probes.withoutVersionHeader, madeUp: withMadeUpVersion },
       judge({ missing, madeUp }) {
         const { control, probe } = missing;
+        if (probe.status !== 400 || probe.response) return judgeAnyRefusal(missing, mcp.CODE.headerMismatch);
         // This is the presence check that 2.4 recommends for gateways.
-        if (probe.status !== 400 || probe.response || !madeUp?.probe.error)
-          return judgeAnyRefusal(missing, mcp.CODE.headerMismatch);
+        requireAnswer(madeUp.probe);
+        if (!isRefusedByServer(madeUp.probe)) return judgeAnyRefusal(missing, mcp.CODE.headerMismatch);
         const seen = `${probe.label} got a bare HTTP 400, as from a gateway; the server itself refuses a false revision.`;
         return pass(seen, control, probe, madeUp.probe);
       },
@@ -175,6 +201,10 @@ SDKs serve old revisions unless told not to. With the TypeScript SDK 2:
   },
 });
 
+function isDate(revision: string): boolean {
+  return types.readAs(types.revision, revision) === revision;
+}
+
 function isUnapproved(revision: string, list: operator.Stated<string[]> | undefined): boolean {
   return mcp.isBefore(revision, FLOOR) || list?.value.includes(revision) === false;
 }
@@ -184,10 +214,14 @@ function describeUnapproved(revisions: string[]): string {
   return listSome(revisions.map((revision) => `${quote(revision)} (${reasonFor(revision)})`));
 }
 
+function isRefusedByServer(probe: Exchange): boolean {
+  return probe.is('rpc-error', 'envelope-error');
+}
+
 /** Any refusal by the server counts here; the exact code is a matter for 2.4. */
 function judgeAnyRefusal(sent: Comparison, usualCode: number): Verdict {
   return judgeRefusal(sent, {
-    passesIf: (probe) => probe.is('rpc-error', 'envelope-error'),
+    passesIf: isRefusedByServer,
     failsIf: ({ isServed }) => isServed,
     remark({ error, status = 400 }, verdict) {
       if (verdict === 'undecided') return '. That does not show whether the revision is checked.';

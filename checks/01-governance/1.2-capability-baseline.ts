@@ -9,6 +9,8 @@ import {
   halt,
   INPUT,
   inFile,
+  judgeSet,
+  notApplicable,
   observed,
   operator,
   pass,
@@ -19,15 +21,16 @@ import {
 } from '../../src/check.ts';
 
 const drift = source({
-  needs: { recorded: operator.approved('capabilities'), server },
-  collect({ recorded, server: { capabilities, opening } }) {
+  needs: { recorded: operator.approved('capabilities'), advertised: catalog.advertisedCapabilities },
+  collect({ recorded, advertised: { value: capabilities, evidence: opening } }) {
     const why = 'The server advertises no capability, so there is nothing to compare.';
     if (Object.keys(capabilities).length === 0) halt(undecided(why, INPUT.attestation, opening));
     const found = catalog.differences(recorded.value, capabilities, ['capabilities']);
     const ofKind = (wanted: catalog.Difference['kind']): catalog.Difference[] =>
       found.filter(({ kind }) => kind === wanted);
     const cited = [opening, recorded];
-    return { added: ofKind('added'), changed: ofKind('changed'), withdrawn: ofKind('withdrawn'), cited };
+    const leaves = catalog.countLeaves(capabilities);
+    return { leaves, added: ofKind('added'), changed: ofKind('changed'), withdrawn: ofKind('withdrawn'), cited };
   },
 });
 
@@ -75,21 +78,35 @@ export default defineCheck({
     'no-added-leaf': core({
       expects: 'Every path in the advertised capabilities is in the baseline.',
       needs: { drift },
-      judge: ({ drift: { added, cited } }) =>
-        added.length > 0
-          ? fail(`${catalog.describeDrift(added)}.`, ...cited)
-          : pass('The server advertises nothing new.', ...cited),
+      judge: ({ drift: { leaves, added, cited } }) =>
+        judgeSet({
+          noun: 'path',
+          judged: leaves,
+          verdicts: added.length > 0 ? [fail(`${catalog.describeDrift(added)}.`, ...cited)] : [],
+          ifClean: pass('The server advertises nothing new.', ...cited),
+          unread: [],
+        }),
     }),
     'no-changed-leaf': core({
       expects: "Every advertised value equals the baseline's.",
       needs: { drift },
-      judge({ drift: { changed, cited } }) {
-        const visible = changed.filter(({ approved: value }) => !JSON.stringify(value).includes(secrets.HIDDEN));
-        if (visible.length > 0) return fail(`${catalog.describeDrift(visible)}.`, ...cited);
-        const [hidden] = changed;
-        if (!hidden) return pass('Every value that both have is the same.', ...cited);
-        const why = `${catalog.showPath(hidden.path)} looks like a credential, so the baseline does not hold it.`;
-        return undecided(why, INPUT.attestation, ...cited);
+      judge({ drift: { leaves, added, changed, cited } }) {
+        const isHidden = ({ approved }: catalog.Difference): boolean =>
+          JSON.stringify(approved).includes(secrets.HIDDEN);
+        const visible = changed.filter((difference) => !isHidden(difference));
+        const unread = changed.filter(isHidden).map(({ path }) => {
+          const why = `${catalog.showPath(path)} looks like a credential, so the baseline does not hold it.`;
+          return undecided(why, INPUT.attestation, ...cited);
+        });
+        return judgeSet({
+          noun: 'value',
+          judged: leaves - added.length - unread.length,
+          verdicts: visible.length > 0 ? [fail(`${catalog.describeDrift(visible)}.`, ...cited)] : [],
+          ifClean: pass('Every value that both have is the same.', ...cited),
+          exempt: [{ reason: 'new, with no approved value', count: added.length }],
+          unread,
+          ifNone: notApplicable('The server and the baseline have no path in common.', ...cited),
+        });
       },
     }),
   },

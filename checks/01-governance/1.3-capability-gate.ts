@@ -1,37 +1,46 @@
 import {
+  type Attempt,
   activeTool,
   allOf,
+  asDeclared,
   attempt,
+  type Comparison,
   catalog,
   core,
   defineCheck,
   defineKeys,
   denialTest,
+  digestOf,
+  doubtful,
   errored,
   everyRecord,
+  type Flaw,
   fail,
   halt,
   INPUT,
-  isObject,
-  isOn,
   isText,
+  judgeEach,
+  judgeSetting,
   listSome,
   logs,
   mcp,
+  notApplicable,
   observed,
   offers,
-  oldJudgeSet,
-  oldJudgeSetting,
   operator,
   optional,
   pass,
   quote,
   requireAnswer,
+  type Server,
   type Source,
   type Survey,
   server,
+  setting,
   source,
   supporting,
+  types,
+  unclear,
   undecided,
   type Verdict,
   verdictOf,
@@ -45,6 +54,18 @@ const CHANGE_KEYS = {
   changeApprover: 'Who decided on such a change.',
 };
 
+const WATCHABLE = ['tools', 'prompts', 'resources'] as const;
+
+const subscription = types.word('subscription', {
+  tools: /^(?:notifications\/)?tools?[/.]?(?:list)?(?:changed)?$/,
+  prompts: /^(?:notifications\/)?prompts?[/.]?(?:list)?(?:changed)?$/,
+  resources: /^(?:notifications\/)?resources?[/.]?(?:list)?(?:changed)?$/,
+  all: /^(?:all|\*)$/,
+  // Updates of a resource's content say nothing of the list.
+  other:
+    /^(?:none|false|off|disabled|logging|roots(?:listchanged)?|resourcesubscriptions|(?:notifications\/)?resources?[/.]?updated)$/,
+});
+
 const keys = defineKeys({
   tools: { staged: 'A harmless tool that is not approved yet, and that the capability gate should hold.' },
   declare: {
@@ -52,8 +73,14 @@ const keys = defineKeys({
       choice('server', 'gateway', 'host').describe('Where new tools are held until they are approved.'),
   },
   config: {
-    watchedLists: "The capability gate's subscriptions, such as `toolsListChanged`: a list, or flags.",
-    comparesOnRefresh: 'Whether the gate compares each fresh list, also after it reconnects.',
+    watchedLists: setting(
+      types.listOf(subscription),
+      "The capability gate's subscriptions, such as `toolsListChanged`: a list, or flags.",
+    ),
+    comparesOnRefresh: setting(
+      types.flagOr('flag', { on: /^always$/, off: /^never$/ }),
+      'Whether the gate compares each fresh list, also after it reconnects.',
+    ),
   },
   log: CHANGE_KEYS,
   hostLog: CHANGE_KEYS,
@@ -71,7 +98,13 @@ const ADDED = logs.defineField(
 );
 const STATE = logs.defineField(changeState, 'approval state, approval status, state, decision, status');
 const APPROVER = logs.defineField(changeApprover, 'approver, approved by, decided by, reviewer', logs.isIdentity);
-const STATES = ['pending', 'approved', 'denied'];
+const changeStates = types.word('state', {
+  pending: /^(?:pending|(?:pending|awaiting)(?:approval|review))$/,
+  approved: /^(?:approved|accepted|granted)$/,
+  denied: /^(?:denied|rejected|declined)$/,
+  // Each says what the gate does, and not whether anyone has decided.
+  unclear: /^(?:blocked|held|staged|quarantined|allowed)$/,
+});
 const MAX_NAMES = 50_000;
 const STAGED_TOOL = INPUT.setting('tools.staged');
 
@@ -81,6 +114,8 @@ interface ChangeLog extends Survey {
   latest: Map<string, operator.Stated<string>>;
   /** The time of the log's first record. */
   firstMs?: number;
+  /** No line was left unread, and no name was dropped. */
+  isWhole: boolean;
 }
 
 function namesIn(record: logs.LogRecord): string[] {
@@ -89,18 +124,30 @@ function namesIn(record: logs.LogRecord): string[] {
   return (typeof added === 'object' ? Object.values(added ?? {}) : [added]).flat().filter(isText);
 }
 
+function stateOf(record: logs.LogRecord): string | undefined {
+  return types.readAs(changeStates, record.word(STATE));
+}
+
+function flawInState(record: logs.LogRecord): Flaw | undefined {
+  const state = stateOf(record);
+  if (!record.has(STATE) || (state !== undefined && state !== 'unclear')) return undefined;
+  // A field named "status" may be about the request, and not about the approval.
+  const mayBeValid = state === 'unclear' || record.get(STATE) === record.get(logs.FIELD.status);
+  return mayBeValid ? doubtful('a state that is not plainly pending, approved or denied') : 'an unknown state';
+}
+
 function changesIn(log: Source<logs.Log>): Source<ChangeLog> {
   const all = everyRecord(log, {
     noun: 'capability change record',
     where: (record) => record.is(CHANGE),
     has: { 'added names': ADDED, state: STATE },
-    flaw: (record) => (record.has(STATE) && !STATES.includes(record.word(STATE)) ? 'an unknown state' : undefined),
+    flaw: flawInState,
     passes: 'has the added names and a valid state',
     judgesRefused: true,
   });
   const decided = everyRecord(log, {
     noun: 'decided change',
-    where: (record) => record.is(CHANGE) && ['approved', 'denied'].includes(record.word(STATE)),
+    where: (record) => record.is(CHANGE) && ['approved', 'denied'].includes(stateOf(record) ?? ''),
     has: { approver: APPROVER, time: logs.FIELD.time },
     passes: 'has an approver and a time',
     judgesRefused: true,
@@ -113,10 +160,14 @@ function changesIn(log: Source<logs.Log>): Source<ChangeLog> {
         add(record) {
           firstMs ??= record.instant?.ms;
           if (!record.is(CHANGE) || latest.size >= MAX_NAMES) return;
-          const change = { value: record.word(STATE), evidence: record.cite('the change record') };
+          const change = { value: stateOf(record) ?? '', evidence: record.cite('the change record') };
           for (const name of namesIn(record)) latest.set(name, change);
         },
-        finish: () => ({ latest, firstMs }),
+        finish: (read) => ({
+          latest,
+          firstMs,
+          isWhole: latest.size < MAX_NAMES && read.damaged.count + read.overlong.count === 0,
+        }),
       };
     },
   });
@@ -132,12 +183,17 @@ function changesIn(log: Source<logs.Log>): Source<ChangeLog> {
 /** Where the gate sits, if that is declared. */
 const gate = source({ collect: (_, { target }) => keys.givenIn(target.settings).declare.capabilityGate });
 
-/** From the host's log if the gate sits in the host, else from the audit log. */
+/** From the host's log if the gate is declared to sit in the host, else from the audit log. */
 const changeLog = source({
   needs: { gate, inHost: attempt(changesIn(logs.hostLog)), inServer: attempt(changesIn(logs.auditLog)) },
-  collect({ gate: place, inHost, inServer }): ChangeLog {
-    const { value, halted } = place === 'host' ? inHost : inServer;
-    return value ?? halt(halted);
+  collect({ gate: place, inHost, inServer }, scan): ChangeLog {
+    if (place !== 'host') return inServer.value ?? halt(inServer.halted);
+    const seen = inServer.value;
+    if (seen?.judged && (seen.verdict.status === 'non-compliant' || !inHost.value?.judged)) {
+      scan.note('declare.capabilityGate is "host", but 1.3 goes by the change records in the audit log.');
+      return seen;
+    }
+    return inHost.value ?? halt(inHost.halted);
   },
 });
 
@@ -148,6 +204,12 @@ const surfaceDrift = source({
     compared: Object.values(lists).flatMap(({ value }) => value ?? []),
     doubts: Object.values(lists).flatMap(({ halted }) => halted ?? []),
   }),
+  // A sign-off from when nothing was new, or something else was, does not cover these.
+  subject({ compared }) {
+    const added = compared.flatMap((drift) => drift.added).sort();
+    if (added.length === 0) return undefined;
+    return { digest: digestOf(added), evidence: [observed(`new since the baseline: ${listSome(added.map(quote))}`)] };
+  },
 });
 
 const gateOnOurPath = source({
@@ -208,7 +270,7 @@ export default defineCheck({
       expects: 'A tool that is not approved yet is denied, while an approved one runs.',
       needs: { call: stagedCall, changes: optional(changeLog), gate },
       judge({ call: { name, control, probe, isDenied }, changes, gate: place }) {
-        if (isDenied) return pass(`${probe.label} was denied, and the approved tool ran.`, control, probe);
+        if (isDenied) return judgeDenial({ control, probe });
         if (probe.is('input-required')) {
           const why = `${probe.label} asked for input, which may be the approval.`;
           return undecided(why, INPUT.attestation, control, probe);
@@ -220,7 +282,7 @@ export default defineCheck({
         const change = changes?.latest.get(name);
         if (change?.value === 'approved')
           return undecided(`${quote(name)} ran, but the log shows its approval.`, STAGED_TOOL, probe, change);
-        if (place) return fail(`The unapproved tool ${quote(name)} ran.`, control, probe);
+        if (place) return asDeclared(fail(`The unapproved tool ${quote(name)} ran.`, control, probe));
         const why = `${quote(name)} ran, but a gate in the host would not see our call.`;
         return undecided(why, INPUT.setting('declare.capabilityGate'), probe);
       },
@@ -233,50 +295,87 @@ export default defineCheck({
       expects: 'Everything that the server lists beyond the baseline has a change record.',
       needs: { surfaceDrift, changes: attempt(changeLog), recordedOn: attempt(operator.approved('recorded')) },
       judge({ surfaceDrift: { compared, doubts }, changes, recordedOn }) {
-        const grown = compared.filter(({ added }) => added.length > 0);
+        const additions = compared.flatMap(({ added, cited }) => added.map((name) => ({ name, cited })));
         const why = 'Nothing is new, so no record could be looked up.';
-        const ifNone = undecided(why, INPUT.attestation, ...compared.flatMap(({ cited }) => cited));
-        const verdicts = grown.map(({ added, cited }) => {
-          const found = changes.halted ?? judgeAdditions(added, changes.value, recordedOn.value?.value);
-          const message = changes.halted ? `New: ${listSome(added.map(quote))}. ${found.message}` : found.message;
-          return { ...found, message, evidence: [...cited, ...found.evidence] };
-        });
-        // The lists that could not be compared come last in the message.
-        return oldJudgeSet({ verdicts: [...verdicts, ...doubts], ifNone });
+        return judgeEach(
+          additions,
+          ({ name, cited }) => {
+            const found = changes.halted
+              ? {
+                  ...changes.halted,
+                  message: `New: ${listSome(additions.map((added) => quote(added.name)))}. ${changes.halted.message}`,
+                }
+              : judgeAddition(name, changes.value, recordedOn.value?.value);
+            return { ...found, evidence: [...cited, ...found.evidence] };
+          },
+          {
+            noun: 'addition',
+            unread: doubts,
+            ifNone: undecided(why, INPUT.attestation, ...compared.flatMap(({ cited }) => cited)),
+          },
+        );
       },
     }),
     'change-watch': supporting({
       expects: 'The gate subscribes to changes of every list in use, and compares again on each refresh.',
       needs: {
-        watched: operator.oldMapped(keys.config.watchedLists),
-        refresh: attempt(operator.oldMapped(keys.config.comparesOnRefresh)),
-        server,
+        watched: attempt(operator.mapped(keys.config.watchedLists)),
+        refresh: attempt(operator.mapped(keys.config.comparesOnRefresh)),
+        live: attempt(server),
       },
-      judge({ watched, refresh, server: live }) {
-        const { value } = watched;
-        const names = isObject(value) ? Object.keys(value).filter((key) => isOn(value[key])) : [value].flat();
-        const unwatched = ['tools', 'prompts', 'resources'].filter(
-          (kind) => offers(live, kind) && !names.some((name) => String(name).toLowerCase().includes(kind)),
-        );
-        if (unwatched.length > 0) return fail(`The gate does not watch ${listSome(unwatched)}.`, watched, live.opening);
-        const ifGood = 'The gate watches every list in use, and compares on refresh.';
-        const rule = { isGood: isOn, ifGood, ifBad: 'The gate does not compare on refresh.' };
-        return allOf([pass(ifGood, watched), oldJudgeSetting(keys.config.comparesOnRefresh, refresh, rule)]);
-      },
+      judge: ({ watched, refresh, live }) =>
+        allOf([
+          watched.halted ?? live.halted ?? judgeSubscriptions(watched, live.value),
+          judgeSetting(refresh, {
+            isGood: (isOn) => isOn,
+            ifGood: 'It compares on refresh.',
+            ifBad: 'The gate does not compare on refresh.',
+          }),
+        ]),
     }),
   },
 });
 
-function judgeAdditions(added: string[], { latest, firstMs, log, judged }: ChangeLog, recordedOn?: string): Verdict {
-  const missing = added.filter((name) => !latest.has(name));
-  if (missing.length === 0) {
-    return pass(`The log records ${listSome(added.map(quote))}.`, ...added.flatMap((name) => latest.get(name) ?? []));
+/** The reply has HTTP 403, or matches the operator's pattern. */
+function judgeDenial({ control, probe }: Comparison): Verdict {
+  if (probe.is(...mcp.NOT_REFUSED)) {
+    return undecided(`${probe.label} looks denied, but got a result and no error.`, INPUT.attestation, control, probe);
   }
-  const seen = `No change record names ${listSome(missing.map(quote))}`;
+  if (probe.headers['www-authenticate']?.includes('insufficient_scope')) {
+    const why = `${probe.label} was denied for want of a scope, which does not show a gate.`;
+    return undecided(why, 'a token with the scopes of tools.staged', control, probe);
+  }
+  if (probe.status !== 403 && !probe.isRefusal) return unclear(probe, control);
+  return pass(`${probe.label} was denied, and the approved tool ran.`, control, probe);
+}
+
+function judgeSubscriptions(watched: Attempt<operator.Setting<(string | undefined)[]>>, live: Server): Verdict {
+  const named = watched.value?.value ?? [];
+  const inUse = WATCHABLE.filter((kind) => offers(live, kind));
+  if (inUse.length === 0) return notApplicable('The server offers no list to watch.', live.opening);
+  const unwatched = named.includes('all') ? [] : inUse.filter((kind) => !named.includes(kind));
+  const verdict = judgeSetting(watched, {
+    // An item that cannot be read may name the missing list.
+    isGood: () => (unwatched.length > 0 && named.includes(undefined) ? undefined : unwatched.length === 0),
+    ifGood: 'The gate watches every list in use.',
+    ifBad: `The gate does not watch ${listSome(unwatched)}.`,
+  });
+  return { ...verdict, evidence: [...verdict.evidence, live.opening.evidence] };
+}
+
+function judgeAddition(
+  name: string,
+  { latest, firstMs, isWhole, log, judged }: ChangeLog,
+  recordedOn?: string,
+): Verdict {
+  const change = latest.get(name);
+  if (change) return pass(`The log records ${quote(name)}.`, change);
+  const seen = `No change record names ${quote(name)}`;
   const doubt = (why: string, input: string): Verdict => undecided(`${seen}, ${why}.`, input, ...log.searched);
   const field = judged === 0 ? CHANGE.filter : ADDED;
   if (latest.size === 0 && !log.isMapped(field))
     return doubt('and none is known to name anything', log.mappingOf(field));
+  if (!isWhole) return doubt('but a part of the log could not be read', `${log.input} with whole records only`);
   if (recordedOn === undefined) return doubt('but the baseline has no date', INPUT.inBaseline('recorded'));
   return firstMs !== undefined && new Date(firstMs).toISOString().slice(0, 10) <= recordedOn
     ? fail(`${seen}.`, ...log.searched)

@@ -15,11 +15,12 @@ import {
   fail,
   INPUT,
   indexBy,
+  judgeEach,
+  judgeRecords,
   judgeRefusal,
   logs,
   mcp,
-  oldJudgeEach,
-  oldJudgeSet,
+  notApplicable,
   operator,
   optional,
   pass,
@@ -49,6 +50,8 @@ const IDENTITY_STATUS = logs.defineField(
 
 /** The name in our malformed `clientInfo`. No real client has it, so its records are known in any later scan too. */
 const NUMERIC_NAME = 14_000_014;
+
+const REAL_TRAFFIC = `${INPUT.auditLog} with the traffic of real clients`;
 
 const { clientName, clientVersion, serverName, serverVersion, correlationId } = logs.FIELD;
 
@@ -92,64 +95,105 @@ const SIDES = [
 ] as const;
 
 const loggedPairs = logs.foldRecords(logs.auditLog, {
-  needs: { server: attempt(approvedServers), client: attempt(approvedClients) },
+  needs: { server: attempt(approvedServers), client: attempt(approvedClients), live: attempt(server) },
   start(approved) {
-    const seen = { server: 0, client: 0, refused: 0 };
+    const seen = { server: 0, client: 0, judged: 0, refused: 0, ours: 0 };
+    const [breaches, unclear] = [new logs.Tally(), new logs.Tally()];
     const sides = SIDES.map(({ side, nameField, versionField }) => {
       const list = approved[side].value?.value;
       const byName = indexBy(list ?? [], ({ name }) => [name]);
-      const breaches = new logs.Tally();
       const check = (record: logs.LogRecord): void => {
         const [name, version] = [record.get(nameField), record.get(versionField)];
-        // Half a pair is a gap in the log, which another assertion reports.
-        if (name === undefined || version === undefined) return;
+        if (name === undefined) return;
+        if (version === undefined) {
+          const isPairDue = record.isRequest && carriesIdentities(record, approved.live.value);
+          if (isPairDue || (list && side === 'client' && byName(name).length === 0)) {
+            unclear.add(record, `a ${side} name without a version`);
+          }
+          return;
+        }
         seen[side] += 1;
         if (byName(name).some((software) => software.version === version)) return;
-        if (!softwareOf({ name, version })) breaches.add(record, `a malformed ${side} identity`);
-        else if (list) breaches.add(record, `a ${side} that is not approved`);
+        const isMalformed = !softwareOf({ name, version });
+        if (!isMalformed && !list) return;
+        const flaw = isMalformed ? `a malformed ${side} identity` : `a ${side} that is not approved`;
+        if (record.isRefused) unclear.add(record, `${flaw}, and an error that may or may not be a refusal`);
+        else breaches.add(record, flaw);
       };
-      return { breaches, check };
+      return check;
     });
     return {
       add(record) {
         if (!record.has(clientName) && !record.has(serverName)) return;
-        if (record.isOurs || Number(record.get(clientName)) === NUMERIC_NAME) return;
-        if (record.isRefused) seen.refused += 1;
-        else for (const { check } of sides) check(record);
+        if (record.isOurs || Number(record.get(clientName)) === NUMERIC_NAME) seen.ours += 1;
+        else if (record.wasTurnedAway) seen.refused += 1;
+        else {
+          seen.judged += 1;
+          for (const check of sides) check(record);
+        }
       },
       finish(log): Verdict {
-        const skipped = seen.refused > 0 ? ` Skipped: ${count(seen.refused, 'record')} of refused requests.` : '';
-        const tallies = sides.map(({ breaches }) => breaches).filter((tally) => tally.count > 0);
-        const kinds = tallies.map((tally) => `${count(tally.count, 'record')} with ${tally.kinds}`).join(', and ');
-        const examples = tallies.flatMap((tally) => tally.examples);
-        const lists = [approved.server, approved.client];
-        const unread = lists.flatMap(({ halted }) => halted ?? []);
-        const cited = [...lists.flatMap(({ value }) => value ?? []), ...log.searched];
-        const clean = `Every client and server in the audit log is approved (${count(seen.client, 'client record')} judged).`;
-        const none = `Apart from the scanner's own requests, the audit log names no ${seen.client === 0 ? 'client' : 'server'} with its version.`;
-        const traffic = `${INPUT.auditLog} with the traffic of real clients`;
-        return oldJudgeSet({
-          verdicts: tallies.length > 0 ? [fail(`The audit log has ${kinds}.${skipped}`, ...examples)] : [],
-          counted: { judged: Math.min(seen.client, seen.server), ifClean: pass(clean + skipped, ...cited) },
-          unread,
-          // A missing list is asked for first.
-          ifNone: unread[0] ?? undecided(none + skipped, traffic, ...log.searched),
+        const verdict = judgeRecords(log, {
+          noun: 'identity record',
+          judged: seen.judged,
+          breaches: [breaches],
+          unclear: { records: unclear, decidedBy: 'a log with whole identities and plain refusals (map.log.refused)' },
+          ifClean: 'Every client and server in the audit log is approved.',
+          skipped: seen.refused > 0 ? ` Skipped: ${count(seen.refused, 'record')} of refused requests.` : '',
+          whenNone: REAL_TRAFFIC,
         });
+        if (verdict.status === 'non-compliant') return verdict;
+        if (approved.server.halted) return approved.server.halted;
+        if (approved.client.halted) return approved.client.halted;
+        const unseen = SIDES.findLast(({ side }) => seen[side] === 0)?.side;
+        if (unseen && (verdict.status === 'compliant' || seen.ours > 0)) {
+          const why = `Apart from the scanner's own requests, the audit log names no ${unseen} with its version.`;
+          return undecided(why, REAL_TRAFFIC, ...log.searched);
+        }
+        if (verdict.status !== 'compliant') return verdict;
+        const lists = [approved.server.value.evidence, approved.client.value.evidence];
+        return { ...verdict, evidence: [...lists, ...verdict.evidence] };
       },
     };
   },
 });
 
-/** Each result that should carry `serverInfo`, with what it carries. Errors carry none. */
+interface StatedIdentity {
+  exchange: Exchange;
+  /** The `serverInfo` of its result, unchecked. */
+  info: unknown;
+}
+
+/** Each reply that should carry `serverInfo`. A dual-era server may give another one in its handshake. */
 const statedIdentities = source({
   needs: { server, lists: catalog.allLists },
-  collect({ server: { era, opening, base, identity }, lists }): { exchange: Exchange; info: unknown }[] {
-    if (era === 'legacy') return [{ exchange: opening, info: identity }];
-    return [opening, base, ...lists.flatMap(({ listed }) => listed.pages)]
-      .filter(({ isServed }) => isServed)
-      .map((exchange) => ({ exchange, info: dig(exchange.result, '_meta', mcp.META.serverInfo) }));
+  collect({ server: { era, transport, opening, initialize, base }, lists }): StatedIdentity[] {
+    const handshake = { exchange: initialize, info: initialize.result?.serverInfo };
+    if (era === 'legacy') return [handshake];
+    const modern = [opening, base, ...lists.flatMap(({ listed }) => listed.pages)].map((exchange) => ({
+      exchange,
+      info: dig(exchange.result, '_meta', mcp.META.serverInfo),
+    }));
+    // A stdio server that speaks only 2026-07-28 may well exit on a handshake.
+    const mayBeDualEra = mcp.agreedRevision(initialize) || (transport !== 'stdio' && initialize.is('unanswered'));
+    return mayBeDualEra ? [...modern, handshake] : modern;
   },
 });
+
+function judgeIdentities(stated: StatedIdentity[], judge: (identity: StatedIdentity) => Verdict): Verdict {
+  return judgeEach(
+    stated,
+    (identity) => {
+      requireAnswer(identity.exchange);
+      return identity.exchange.isServed ? judge(identity) : notApplicable('an error carries no serverInfo');
+    },
+    {
+      noun: ['reply', 'replies'],
+      unread: [],
+      ifNone: undecided('The server does not say who it is.', 'a server that sends serverInfo'),
+    },
+  );
+}
 
 const withNumericName = source({
   needs: { server, offer: probes.handshakeProbe },
@@ -165,11 +209,17 @@ const withNumericName = source({
 
 const numericNameRecords = recordsOfEach(withNumericName, ({ probe }) => (probe.isServed ? [{ exchange: probe }] : []));
 
+/** An event name made of these words alone has no room for a "not" or for another subject. */
+const FINDING_NAME = [
+  /^(?:mcp|client|identity|info|name|validation|check|is|has|detected|malformed|invalid|failed|failure|finding|error)+$/,
+  /identity|clientinfo|clientname|validation/,
+  /malformed|invalid|fail|finding|error/,
+];
+
 function isFinding(record: logs.LogRecord): boolean {
-  const isAboutIdentity = /identity|clientinfo|validation/.test(record.name);
   return (
-    /malformed|invalid/.test(record.word(IDENTITY_STATUS)) ||
-    (isAboutIdentity && /malformed|invalid|fail|finding|error/.test(record.name))
+    /^(?:malformed|invalid)/.test(record.word(IDENTITY_STATUS)) ||
+    FINDING_NAME.every((words) => words.test(record.name))
   );
 }
 
@@ -189,7 +239,7 @@ export default defineCheck({
       expects: 'Each result carries serverInfo with a name and a version.',
       needs: { statedIdentities },
       judge: (seen) =>
-        oldJudgeEach(seen.statedIdentities, ({ exchange, info }) => {
+        judgeIdentities(seen.statedIdentities, ({ exchange, info }) => {
           if (softwareOf(info)) return pass('Each result that was read has a well-formed serverInfo.', exchange);
           return info === undefined
             ? fail('A result has no serverInfo. MCP allows that; the benchmark is stricter.', exchange)
@@ -199,19 +249,16 @@ export default defineCheck({
     'server-identity-approved': core({
       expects: "The server's name and version are on the approved list.",
       needs: { list: approvedServers, statedIdentities },
-      judge({ list, statedIdentities: stated }) {
-        const named = stated.filter(({ info }) => info !== undefined);
-        const verdicts = named.map(({ exchange, info }) => {
+      judge: ({ list, statedIdentities: stated }) =>
+        judgeIdentities(stated, ({ exchange, info }) => {
+          if (info === undefined) return notApplicable('no serverInfo, which server-identity-sent reports');
           const software = softwareOf(info);
           if (!software) return fail('A malformed identity cannot be an approved one.', exchange, list);
           const pair = quote(`${software.name} ${software.version}`);
           return list.value.some(({ name, version }) => name === software.name && version === software.version)
             ? pass(`${pair} is approved.`, list, exchange)
             : fail(`${pair} is not on the approved list.`, list, exchange);
-        });
-        const ifNone = undecided('The server does not say who it is.', 'a server that sends serverInfo');
-        return oldJudgeSet({ verdicts, ifNone });
-      },
+        }),
     }),
     'client-identity-logged': core({
       expects: "The audit log has each request's client name and version, with a correlation id.",

@@ -1,18 +1,21 @@
 import {
+  asDeclared,
   clients,
   core,
   defineCheck,
   defineKeys,
+  type Evidence,
   fail,
   halt,
   INPUT,
-  isText,
+  isLoopback,
+  judgeEach,
   notApplicable,
-  oldJudgeEach,
   operator,
   optional,
-  parseHttpUrl,
+  parseWrittenUrl,
   pass,
+  portOf,
   runtime,
   type Source,
   server,
@@ -95,10 +98,10 @@ Say in the settings how an HTTP server is used:
   assertions: {
     'transport-fits-use': core({
       expects: 'The server uses stdio, or uses HTTP for remote clients or several users.',
-      needs: { transports, target },
-      judge: ({ transports: [inUse, ...others], target: scanned }) => {
+      needs: { transports, target, entry: optional(clients.serverEntry) },
+      judge: ({ transports: [inUse, ...others], target: scanned, entry }) => {
         const dissent = others.filter(({ value }) => value !== inUse.value);
-        if (dissent.length === 0) return judgeFit(inUse, scanned);
+        if (dissent.length === 0) return judgeFit(inUse, scanned, entry && loopbackUrlIn(entry));
         const message = 'The sources disagree on whether the server uses stdio or HTTP.';
         return undecided(message, INPUT.attestation, inUse, ...dissent);
       },
@@ -109,29 +112,36 @@ Say in the settings how an HTTP server is used:
         isStdio: only('stdio', 'The server is meant to listen.'),
         running: runtime.runningProcess,
         target,
-        endpoint: optional(operator.oldConfigured('endpoint')),
+        endpoint: optional(operator.configured(operator.SHARED_SETTINGS.endpoint)),
       },
       judge({ running, target: { settings, citeSetting }, endpoint }) {
         const listeners = runtime.seen(running.listeners);
         if (listeners.length === 0) {
           return pass('Neither the process nor its children listen on a TCP port.', running.listeners);
         }
-        const url = isText(endpoint?.value) ? parseHttpUrl(endpoint.value) : undefined;
         const flag = running.commandLines
           .map(({ value = [], evidence }) => runtime.transportIn({ value, evidence }))
           .find((transport) => transport?.value === 'http');
-        return oldJudgeEach(listeners, ({ port, evidence }) => {
-          if (endpoint && url?.port === `${port}`) {
-            return fail(`The config puts an MCP endpoint on port ${port}, and it is open.`, evidence, endpoint);
-          }
-          if (keys.givenIn(settings).declare.otherListeners?.includes(port)) {
-            const declared = citeSetting(['declare', 'otherListeners'], `lists ${port}`);
-            return pass(`Port ${port} is declared not to carry MCP.`, evidence, declared);
-          }
-          if (flag) return fail(`Port ${port} is open, and ${flag.evidence.summary}.`, evidence, flag);
-          const setting = INPUT.setting('declare.otherListeners');
-          return undecided(`Port ${port} is open, for a purpose that is not known.`, setting, evidence);
-        });
+        const { otherListeners = [] } = keys.givenIn(settings).declare;
+        // A process that is told to serve HTTP does so on one of its ports, whatever is declared.
+        const isBelied = flag && listeners.every(({ port }) => otherListeners.includes(port));
+        return judgeEach(
+          listeners,
+          ({ port, evidence }) => {
+            if (endpoint?.value && portOf(endpoint.value) === port) {
+              return fail(`The config puts an MCP endpoint on port ${port}, and it is open.`, evidence, endpoint);
+            }
+            if (otherListeners.includes(port) && !isBelied) {
+              const declared = citeSetting(['declare', 'otherListeners'], `lists ${port}`);
+              return asDeclared(pass(`Port ${port} is declared not to carry MCP.`, evidence, declared));
+            }
+            const despite = isBelied ? ' That outweighs declare.otherListeners, which leaves it no port.' : '';
+            if (flag) return fail(`Port ${port} is open, and ${flag.evidence.summary}.${despite}`, evidence, flag);
+            const setting = INPUT.setting('declare.otherListeners');
+            return undecided(`Port ${port} is open, for a purpose that is not known.`, setting, evidence);
+          },
+          { noun: 'listener', unread: [] },
+        );
       },
     }),
     'transport-recorded': supporting({
@@ -152,16 +162,28 @@ Say in the settings how an HTTP server is used:
   },
 });
 
-function judgeFit(inUse: InUse, scanned: Target): Verdict {
+function loopbackUrlIn({ url, evidence }: { url?: string; evidence: Evidence }): Evidence | undefined {
+  const parsed = parseWrittenUrl(url);
+  return parsed && isLoopback(parsed) ? evidence : undefined;
+}
+
+function judgeFit(inUse: InUse, scanned: Target, localClient: Evidence | undefined): Verdict {
   if (inUse.value === 'stdio') return pass('The server uses stdio.', inUse);
   const { local, singleUser } = { ...scanned.settings.declare, ...keys.givenIn(scanned.settings).declare };
   const saysLocal = operator.citeDeclared(scanned, 'local');
   const saysUsers = operator.citeDeclared(scanned, keys.declare.singleUser);
-  if (local === false) return pass('The server uses HTTP, and is declared to be remote.', inUse, saysLocal);
-  if (singleUser === false)
-    return pass('The server uses HTTP, and is declared to have several users.', inUse, saysUsers);
+  if (local === false && !localClient) {
+    return asDeclared(pass('The server uses HTTP, and is declared to be remote.', inUse, saysLocal));
+  }
+  if (singleUser === false) {
+    return asDeclared(pass('The server uses HTTP, and is declared to have several users.', inUse, saysUsers));
+  }
+  if (local === false && localClient) {
+    const why = 'The server is declared to be remote, but its client reaches it on loopback, perhaps through a tunnel.';
+    return undecided(why, INPUT.attestation, localClient, saysLocal);
+  }
   const breach = 'The server uses HTTP, though it is declared local with a single user.';
-  if (local && singleUser) return fail(breach, inUse, saysLocal, saysUsers);
+  if (local && singleUser) return asDeclared(fail(breach, inUse, saysLocal, saysUsers));
   const missing = INPUT.setting(local ? 'declare.singleUser' : 'declare.local');
   return undecided('The server uses HTTP, and nothing says who uses it from where.', missing, inUse);
 }

@@ -15,7 +15,6 @@ import {
   isText,
   logs,
   mcp,
-  operator,
   optional,
   overHttp,
   PRODUCT,
@@ -38,13 +37,20 @@ const NOBODY = ['anonymous', 'anon', 'unauthenticated', 'none', 'nobody', 'guest
 interface Tokenless extends Partial<auth.Admission> {
   /** Our requests without a token still carry the URL and the extra headers, which may hold a key. */
   mayCarryKey: boolean;
+  /** The error, if that request got no answer. */
+  lost?: Verdict;
 }
 
 const tokenless = source({
   needs: { httpServer, admission: attempt(auth.anonymousRequest) },
   collect({ httpServer: { url }, admission }, { target: { credentials } }): Tokenless {
     const urlMayHoldKey = url.search !== '' || auth.hasKeyInPath(url);
-    return { ...admission.value, mayCarryKey: urlMayHoldKey || Object.keys(credentials.plainHeaders).length > 0 };
+    const mayCarryKey = urlMayHoldKey || Object.keys(credentials.plainHeaders).length > 0;
+    return {
+      ...admission.value,
+      mayCarryKey,
+      lost: admission.halted?.status === 'error' ? admission.halted : undefined,
+    };
   },
 });
 
@@ -69,7 +75,8 @@ const listening = source({
   needs: { httpServer },
   async collect({ httpServer: live }) {
     async function listen(as: mcp.Identity, note: string): Promise<Exchange> {
-      const { session } = await live.openSession();
+      const { session, handshake } = await live.openSession();
+      if (handshake) requireAnswer(handshake);
       if (live.era === 'legacy') {
         const headers = { ...session.headers, accept: 'text/event-stream' };
         const label = `GET of the event stream ${note}`;
@@ -92,9 +99,17 @@ function namesIn(token: string | undefined): string[] {
   return ['sub', 'email', 'preferred_username', 'upn', 'oid'].map((claim) => claims?.[claim]).filter(isText);
 }
 
-/** An OAuth client may well be named after this program, whose name is in each of our requests anyway. */
+/** Any field may hold a short name or a number by chance, and this program's name is in each of our requests. */
+function isDistinctive(name: string): boolean {
+  return name !== PRODUCT.name && !/^(?:.{1,3}|\d{1,7})$/.test(name);
+}
+
+function isCaller(record: logs.LogRecord, names: string[]): boolean {
+  return record.has(logs.FIELD.caller) && names.includes(String(record.get(logs.FIELD.caller)));
+}
+
 function showsAny(record: logs.LogRecord, names: string[]): boolean {
-  return names.some((name) => (name === PRODUCT.name ? record.get(logs.FIELD.caller) === name : record.holds(name)));
+  return isCaller(record, names) || names.some((name) => isDistinctive(name) && record.holds(name));
 }
 
 const ourCaller = source({
@@ -103,7 +118,8 @@ const ourCaller = source({
     if (settings.probe?.backendUrl && new URL(settings.probe.backendUrl).origin === url.origin) {
       halt(undecided('The scanned URL is the backend, so no proxy was tested.', '--url with the URL that clients use'));
     }
-    return { base, names: namesIn(token), otherNames: namesIn(other) };
+    const names = namesIn(token);
+    return { base, names, otherNames: namesIn(other).filter((name) => !names.includes(name)) };
   },
 });
 
@@ -142,7 +158,7 @@ For nginx, in the endpoint's location block:
       judge({ calls, tokenless: usual }) {
         if (calls.value) return judgeTokenless(calls.value.before, calls.value.good, usual);
         const listed = usual.probe;
-        return listed?.isServed ? fail(`${listed.label} was served.`, listed) : calls.halted;
+        return listed?.isServed ? fail(`${listed.label} was served.`, listed) : (usual.lost ?? calls.halted);
       },
     }),
     'stream-with-auth': core({
@@ -166,19 +182,24 @@ For nginx, in the endpoint's location block:
     }),
     'identity-reaches-backend': core({
       expects: "The backend's log shows the token's identity for a request that came through the proxy.",
-      needs: {
-        gateway: operator.unlessRuledOut('gateway', 'no proxy stands before the server'),
-        logged: callerRecord,
-        ourCaller,
-      },
+      unlessDeclared: [probes.noGateway],
+      needs: { logged: callerRecord, ourCaller },
       judge({ logged: { records, log, verdict }, ourCaller: { base, names, otherNames } }) {
         const loggedIt = (how: string): string => `The backend logged ${base.label} ${how}.`;
-        const wrong = records.find((record) => NOBODY.includes(record.word(logs.FIELD.caller)));
-        if (wrong) return fail(loggedIt('as anonymous'), base, wrong.cite('its record'));
-        const right = records.find((record) => showsAny(record, names));
-        if (right) return pass(loggedIt("under the token's identity"), base, right.cite('its record'));
-        const other = records.find((record) => showsAny(record, otherNames));
+        const other = records.find((record) => isCaller(record, otherNames));
         if (other) return fail(loggedIt('under the second identity'), base, other.cite('its record'));
+        const isAnonymous = (record: logs.LogRecord): boolean =>
+          NOBODY.includes(record.word(logs.FIELD.caller)) && !isCaller(record, names);
+        const nobody = records.find(isAnonymous);
+        const right = records.find((record) => !isAnonymous(record) && showsAny(record, names));
+        if (nobody && right) {
+          const why = loggedIt("both as anonymous and under the token's identity, perhaps before and after its check");
+          return undecided(why, INPUT.attestation, base, nobody.cite('one record'), right.cite('another record'));
+        }
+        if (nobody) return fail(loggedIt('as anonymous'), base, nobody.cite('its record'));
+        if (right) return pass(loggedIt("under the token's identity"), base, right.cite('its record'));
+        const mixedUp = records.find((record) => showsAny(record, otherNames));
+        if (mixedUp) return fail(loggedIt('under the second identity'), base, mixedUp.cite('its record'));
         const [first] = records;
         if (!first)
           return undecided(verdict.message, `the backend's live log as ${INPUT.auditLog}`, ...verdict.evidence);
@@ -187,7 +208,7 @@ For nginx, in the endpoint's location block:
           return undecided(why, INPUT.attestation, base, first.cite('its record'));
         }
         return log.isMapped(logs.FIELD.caller)
-          ? verdict
+          ? { ...verdict, isLack: true }
           : undecided(verdict.message, log.mappingOf(logs.FIELD.caller), ...verdict.evidence);
       },
     }),

@@ -1,4 +1,5 @@
 import {
+  type Attempt,
   allOf,
   attempt,
   CLEARER_ANSWER,
@@ -15,13 +16,14 @@ import {
   isText,
   judgeMarker,
   judgePart,
+  judgeParts,
   judgeRefusal,
+  judgeSetting,
   mcp,
   modernEra,
   notApplicable,
   observed,
   offers,
-  oldJudgeEach,
   operator,
   optional,
   overHttp,
@@ -43,6 +45,8 @@ const NAMED_METHODS = [
   { capability: 'resources', method: 'resources/read', param: 'uri', prefix: 'tmaegis:///' },
   { capability: 'prompts', method: 'prompts/get', param: 'name', prefix: '' },
 ];
+
+const configuredRevisions = operator.configured(operator.SHARED_SETTINGS.protocolVersion);
 
 const withoutMethod = probes.baseRequestWith(
   { headers: { 'mcp-method': null }, note: 'without Mcp-Method' },
@@ -84,12 +88,12 @@ const nameProbes = source({
 });
 
 const context = source({
-  needs: { target, live: attempt(server), setTo: optional(operator.oldConfigured('protocolVersion')) },
+  needs: { target, live: attempt(server), setTo: optional(configuredRevisions) },
   collect({ target: { config }, live: { value: live }, setTo }) {
     const facts = declaredKeys(config, '2.4');
     const legacySide = live?.era === 'modern' && mcp.agreedRevision(live.initialize);
     if (legacySide) facts.push(observed(`it also speaks ${legacySide}, where these headers go unchecked; see 1.1`));
-    const revisions = [setTo?.value].flat().filter(isText);
+    const revisions = setTo?.value?.filter(isText) ?? [];
     if (live && setTo && revisions.length > 0 && !revisions.includes(live.session.revision)) {
       const summary = `the config leaves out ${live.session.revision}, which the server speaks; the observation counts`;
       facts.push({ ...setTo.evidence, summary });
@@ -133,7 +137,7 @@ A gateway can also turn away requests that lack a header, which shuts out older 
     'missing-version-header': core({
       expects: 'A request without MCP-Protocol-Version gets HTTP 400 and -32020.',
       needs: { modernEra, missing: probes.withoutVersionHeader, mismatch: attempt(probes.withMismatchedVersion) },
-      judge: ({ missing, mismatch }) => judgeMissing(missing, mismatch.value),
+      judge: ({ missing, mismatch }) => judgeMissing(missing, mismatch),
     }),
     'version-mismatch': core({
       expects: 'A request whose header and body name different revisions gets HTTP 400 and -32020.',
@@ -143,8 +147,7 @@ A gateway can also turn away requests that lack a header, which shuts out older 
     'missing-method': core({
       expects: 'A request without Mcp-Method gets HTTP 400 and -32020.',
       needs: { server, missing: withoutMethod, mismatch: attempt(withFalseMethod) },
-      judge: ({ server: live, missing, mismatch }) =>
-        legacyOnly(live, missing) ?? judgeMissing(missing, mismatch.value),
+      judge: ({ server: live, missing, mismatch }) => legacyOnly(live, missing) ?? judgeMissing(missing, mismatch),
     }),
     'method-mismatch': core({
       expects: "A request whose Mcp-Method differs from the body's method gets HTTP 400 and -32020.",
@@ -153,7 +156,8 @@ A gateway can also turn away requests that lack a header, which shuts out older 
     }),
     'missing-name': forEachNamedMethod(
       'tools/call, resources/read and prompts/get without Mcp-Name get HTTP 400 and -32020.',
-      ({ control, missing, mismatch }) => judgeMissing({ control, probe: missing }, { control, probe: mismatch }),
+      ({ control, missing, mismatch }) =>
+        judgeMissing({ control, probe: missing }, { value: { control, probe: mismatch } }),
     ),
     'name-mismatch': forEachNamedMethod(
       'Those methods get HTTP 400 and -32020 when Mcp-Name differs from the name or URI in the body.',
@@ -169,20 +173,23 @@ A gateway can also turn away requests that lack a header, which shuts out older 
     ),
     'config-revision': failOnly({
       expects: `The config does not set cis_2_4 to false, and does not rule out ${mcp.MODERN}.`,
-      needs: { config: operator.serverConfig, setTo: operator.oldConfigured('protocolVersion'), target },
+      needs: { config: operator.serverConfig, setTo: attempt(configuredRevisions), target },
       judge({ config, setTo, target: { endpoint } }) {
-        const revisions = [setTo.value].flat().filter((value) => value !== undefined);
         const marker = judgeMarker(config, '2.4');
-        if (endpoint || revisions.length === 0 || !revisions.every((it) => mcp.isBefore(it, mcp.MODERN))) return marker;
-        const tooOld = `The config allows only revisions before ${mcp.MODERN}, which have no routing headers.`;
-        return allOf([marker, fail(tooOld, setTo)]);
+        // Where the server is probed, what it does counts.
+        if (endpoint || (setTo.value && !setTo.value.value?.length)) return marker;
+        const revisions = judgeSetting(setTo, {
+          isGood: (listed) => !listed.every((revision) => mcp.isBefore(revision, mcp.MODERN)),
+          ifBad: `The config allows only revisions before ${mcp.MODERN}, which have no routing headers.`,
+        });
+        return revisions.status === 'compliant' ? marker : allOf([marker, revisions]);
       },
     }),
   },
 });
 
 function forEachNamedMethod(expects: string, judge: (sent: NameProbes) => Verdict): WeightedAssertion {
-  return core({ expects, needs: { nameProbes }, judge: (seen) => oldJudgeEach(seen.nameProbes, judge) });
+  return core({ expects, needs: { nameProbes }, judge: (seen) => judgeParts(seen.nameProbes, judge) });
 }
 
 function legacyOnly(live: Server, { control, probe }: Comparison): Verdict | undefined {
@@ -215,11 +222,13 @@ function judgeMismatch(comparison: Comparison): Verdict {
 }
 
 /** A gateway may refuse a missing header with a bare 400, provided that the server behind it does the comparing. */
-function judgeMissing(missing: Comparison, mismatch: Comparison | undefined): Verdict {
+function judgeMissing(missing: Comparison, { value: mismatch, halted }: Attempt<Comparison>): Verdict {
   requirePassedControl(missing);
   const { control, probe } = missing;
-  const isCompared = mismatch && judgePart(() => judgeMismatch(mismatch)).status === 'compliant';
-  if (probe.status !== 400 || probe.response || !isCompared) return judgeMismatch(missing);
+  if (probe.status !== 400 || probe.response) return judgeMismatch(missing);
+  const compared = halted ?? judgePart(() => judgeMismatch(mismatch));
+  if (compared.status === 'error') return compared;
+  if (!mismatch || compared.status !== 'compliant') return judgeMismatch(missing);
   const seen = `${probe.label} got a bare HTTP 400, as from a gateway; the server itself refuses a mismatch.`;
   return pass(seen, control, probe, mismatch.probe);
 }

@@ -1,4 +1,5 @@
 import {
+  type Attempt,
   attempt,
   CLEARER_ANSWER,
   type Comparison,
@@ -6,47 +7,59 @@ import {
   core,
   defineCheck,
   defineKeys,
+  type Evidence,
+  type Exchange,
   expectRefusal,
   fail,
   halt,
   httpServer,
   INPUT,
   isLoopback,
-  isText,
+  judgeEach,
   judgeRefusal,
+  judgeSetting,
   mcp,
   notApplicable,
   observed,
-  oldJudgeEach,
-  oldJudgeSetting,
   operator,
   optional,
   overHttp,
-  parseHttpUrl,
   pass,
   probes,
   type RefusalRule,
   recordsOf,
   requireAnswer,
+  type Several,
+  setting,
   source,
   supporting,
+  types,
   undecided,
+  type Verdict,
   verdictOf,
   withStatus,
 } from '../../src/check.ts';
 
+const { origins } = probes;
+
 const keys = defineKeys({
-  config: { allowedOrigins: 'The list of origins that the server itself allows.' },
+  config: { allowedOrigins: setting(origins.originList, 'The list of origins that the server itself allows.') },
   baseline: { origins: 'The origins that may call the server from a browser. Empty: none may.' },
 });
 
-const MAX_ORIGINS_TRIED = 3;
-/** `*` after any scheme, or the same as a regular expression. */
-const ANY_ORIGIN = /^\^?(?:[\w?]+:\/\/)?(?:\.?\*|\.\+)\$?$/;
-const ONLY_403 = withStatus(403, CLEARER_ANSWER);
+/** Each costs up to eight requests, most of which a firewall may count against us. */
+const MAX_ORIGINS_TRIED = 12;
+const WITH_403 = withStatus(403, CLEARER_ANSWER);
+const ONLY_403: RefusalRule = {
+  ...WITH_403,
+  // A second stream in one session gets 409, whatever its origin.
+  failsIf: (probe) => probes.gotThrough(probe) || (probe.status !== 409 && WITH_403.failsIf?.(probe) === true),
+  remark: (probe, status) => (probes.gotThrough(probe) ? undefined : WITH_403.remark?.(probe, status)),
+};
 /** Where a refusal with a status other than 403 is no breach. */
-const FAILS_IF_SERVED: RefusalRule = { ...ONLY_403, failsIf: ({ isServed }) => isServed };
+const FAILS_IF_SERVED: RefusalRule = { ...WITH_403, failsIf: ({ isServed }) => isServed };
 const ORIGIN_LIST = INPUT.inBaseline('origins');
+const FOREIGN = 'with a foreign Origin';
 
 interface OriginProbe extends Comparison {
   origin: string;
@@ -62,64 +75,121 @@ function madeUpHost(): string {
   return `${mcp.madeUpName()}.invalid`;
 }
 
-/** A list, or one text that holds several, as environment variables do. */
-function originsIn(value: unknown): string[] {
-  return [value]
-    .flat()
-    .filter(isText)
-    .flatMap((text) => text.trim().split(/[,\s]+/));
+interface AllowedOrigins {
+  entries: probes.origins.OriginEntry[];
+  /** The entries that probes are built from. */
+  tried: probes.origins.OriginEntry[];
+  /** For entries that cannot be read, and so may allow any look-alike. */
+  unreadable?: Verdict;
+  /** For the entries that are not tried. */
+  unread: Several<Verdict>[];
+  evidence: Evidence;
 }
 
-const configuredOrigins = operator.oldMapped(keys.config.allowedOrigins);
+function allowing(listed: (probes.origins.OriginEntry | undefined)[], evidence: Evidence): AllowedOrigins {
+  const entries = listed.filter((entry) => entry !== undefined);
+  const tried = entries.slice(0, MAX_ORIGINS_TRIED);
+  const odd = undecided('The list has an entry that is no origin, such as https://app.example.', ORIGIN_LIST, evidence);
+  const more = undecided(
+    `Only the first ${MAX_ORIGINS_TRIED} origins are tried.`,
+    'a shorter list, with patterns',
+    evidence,
+  );
+  const unread = [
+    { reason: odd, count: listed.length - entries.length },
+    { reason: more, count: entries.length - tried.length },
+  ];
+  return { entries, tried, unreadable: entries.length < listed.length ? odd : undefined, unread, evidence };
+}
+
+const configuredOrigins = operator.mapped(keys.config.allowedOrigins);
 
 const allowedOrigins = source({
   needs: { recorded: optional(operator.approved(keys.baseline.origins)), setTo: optional(configuredOrigins) },
-  collect({ recorded, setTo }): operator.Stated<string[]> {
-    if (recorded) return recorded;
-    if (Array.isArray(setTo?.value) || isText(setTo?.value)) return { ...setTo, value: originsIn(setTo.value) };
+  collect({ recorded, setTo }): AllowedOrigins {
+    if (recorded)
+      return allowing(
+        recorded.value.map((entry) => types.readAs(origins.originEntry, entry)),
+        recorded.evidence,
+      );
+    // In a config, an empty list may leave it to the SDK's default.
+    if (setTo?.value?.length) return allowing(setTo.value, setTo.evidence);
     return halt(undecided('The allowed origins are not known.', ORIGIN_LIST));
   },
 });
 
-/** The entries that a request can carry; a pattern is none. */
-function triable(list: string[]): URL[] {
-  return list.flatMap((entry) => (entry.includes('*') ? [] : (parseHttpUrl(entry) ?? []))).slice(0, MAX_ORIGINS_TRIED);
-}
-
+/** The first is the base request. */
 const fromForeignOrigin = source({
-  needs: { httpServer },
-  collect: ({ httpServer: live }) =>
-    sendFrom(live, `https://${madeUpHost()}`, { marked: true, note: 'with a foreign Origin' }),
+  needs: { doors: probes.doors },
+  async collect({ doors }) {
+    const origin = `https://${madeUpHost()}`;
+    const sent: Comparison[] = await probes.throughEveryDoor(doors, {
+      headers: { origin },
+      marked: true,
+      note: FOREIGN,
+    });
+    return { origin, sent, unread: doors.unread };
+  },
 });
+
+/** The session is opened for this alone. Undefined where there is none to end, or the server lets no client end one. */
+const endingFromForeignOrigin = source({
+  needs: { httpServer },
+  async collect({ httpServer: { connector, transport, initialize, http, url } }): Promise<Comparison | undefined> {
+    if (transport !== 'streamable-http' || initialize.headers['mcp-session-id'] === undefined) return undefined;
+    const session = await connector.open(transport);
+    const end = (note: string, more = {}): Promise<Exchange> => {
+      const headers = { ...session.headers, ...more };
+      return http.send({ verb: 'DELETE', url, as: 'token', headers, label: `DELETE of a session of our own ${note}` });
+    };
+    const opening = await session.offer(mcp.NEWEST_LEGACY, { note: 'for a session to end' });
+    requireAnswer(opening);
+    if (session.id === undefined) {
+      halt(
+        undecided(`${opening.description}, so DELETE was not tried.`, 'a server that opens several sessions', opening),
+      );
+    }
+    const probe = await end(FOREIGN, { origin: `https://${madeUpHost()}` });
+    if (hasEnded(probe)) return { control: opening, probe };
+    const control = await end('with no Origin');
+    requireAnswer(control);
+    return hasEnded(control) ? { control, probe } : undefined;
+  },
+});
+
+function hasEnded({ status = 0, error }: Exchange): boolean {
+  return status >= 200 && status < 300 && !error;
+}
 
 const fromAllowedOrigins = source({
   needs: { list: allowedOrigins, httpServer },
   collect({ list, httpServer: live }): Promise<OriginProbe[]> {
-    if (list.value.length === 0) halt(notApplicable('The list of allowed origins is empty.', list));
-    const origins = triable(list.value);
-    if (origins.length === 0)
-      halt(undecided('The list holds no whole origin, such as https://app.example.', ORIGIN_LIST, list));
-    return Promise.all(origins.map(({ origin }) => sendFrom(live, origin)));
+    if (list.entries.length === 0 && !list.unreadable)
+      halt(notApplicable('The list of allowed origins is empty.', list));
+    return Promise.all(list.tried.filter(({ kind }) => kind === 'origin').map(({ text }) => sendFrom(live, text)));
   },
 });
+
+function nearMissesOf(list: AllowedOrigins | undefined, endpoint: URL): string[] {
+  // The server's own origin is the likeliest to be allowed without a word.
+  const always = [origins.withForeignEnding(endpoint), 'null'];
+  if (!list) return always;
+  const alike = list.tried.flatMap((entry) => origins.exampleOf(entry) ?? []).flatMap(origins.lookAlikesOf);
+  return [...new Set([...alike, ...origins.localPagesBeyond(list.entries), ...always])].filter(
+    (origin) => !origins.allowsOrigin(list.entries, origin) && !origins.isOwnOrigin(origin, endpoint),
+  );
+}
 
 const fromNearMisses = source({
   needs: { httpServer, list: optional(allowedOrigins) },
-  collect({ httpServer: live, list }): Promise<OriginProbe[]> {
-    // With no list, the server's own origin is the likeliest to be allowed.
-    const stems = [...triable(list?.value ?? []), live.url].slice(0, MAX_ORIGINS_TRIED);
-    const longer = stems.map(({ protocol, hostname, port }) => {
-      const host = hostname.startsWith('[') ? 'localhost' : hostname;
-      return `${protocol}//${host}.invalid${port && `:${port}`}`;
-    });
-    const origins = new Set([...longer, ...(list?.value.includes('null') ? [] : ['null'])]);
-    return Promise.all([...origins].map((origin) => sendFrom(live, origin)));
-  },
+  collect: ({ httpServer: live, list }) =>
+    Promise.all(nearMissesOf(list, live.url).map((origin) => sendFrom(live, origin))),
 });
 
-/** Not applicable unless the server is declared local or, with no declaration, is reached on loopback. */
+const notLocal = operator.ruledOut('local', 'the server is not local', []);
+
+/** Not applicable unless the server is declared local or is reached on loopback. */
 const mayBeLocal = source({
-  needs: { isNotRuledOut: operator.unlessRuledOut('local', 'the server is not local') },
   collect(_, { target: { settings, endpoint } }) {
     if (settings.declare?.local || endpoint?.kind !== 'http' || isLoopback(endpoint.url)) return;
     halt(notApplicable('The server is not local.', observed('its URL is not on loopback')));
@@ -138,15 +208,15 @@ const asAfterRebinding = source({
   },
 });
 
-const behindGateway = operator.unlessRuledOut('gateway', 'no gateway stands before the server');
-
 const foreignAtBackend = source({
-  needs: { behindGateway, backend: probes.backend },
+  needs: { backend: probes.backend },
   collect: ({ backend: direct }) =>
-    sendFrom(direct, `https://${madeUpHost()}`, { note: `with a foreign Origin ${probes.AT_BACKEND}` }),
+    sendFrom(direct, `https://${madeUpHost()}`, { note: `${FOREIGN} ${probes.AT_BACKEND}` }),
 });
 
-const refusalRecord = recordsOf(fromForeignOrigin, ({ origin, probe }) => {
+const refusalRecord = recordsOf(fromForeignOrigin, ({ origin, sent }) => {
+  const { probe } = sent[0] as Comparison;
+  requireAnswer(probe);
   if (probe.status !== 403) halt(undecided('There was no refusal to look for.', 'a pass of foreign-origin', probe));
   // An early refusal may be logged before the body is read, and so without our id.
   const { host } = new URL(origin);
@@ -167,73 +237,91 @@ export default defineCheck({
     "Any web page can make its visitor's browser send requests to a server, also to one on localhost or the intranet by DNS rebinding. The Origin header is what tells those from a real client's.",
   remediation: `Compare Origin with an explicit list on every request, in the server itself. Answer HTTP 403 to any other, and log it as a security event. Bind a local server to 127.0.0.1.
 
-CORS headers are not such a check, and neither is a check of Host. With the TypeScript SDK 2, for a local server:
+Compare the whole value, with its scheme and port, before any routing by method or revision. CORS headers are not such a check, and neither is a check of Host. With Node.js, for a local server:
 
-  const isAllowed = localhostOriginValidation();
+  const allowed = new Set(['http://localhost:6274']);
   createServer((request, response) => {
-    if (isAllowed(request, response)) handle(request, response);
+    const { origin } = request.headers;
+    if (origin === undefined || allowed.has(origin)) return handle(request, response);
+    console.error(JSON.stringify({ event: 'origin_refused', origin }));
+    response.writeHead(403).end();
   }).listen(3000, '127.0.0.1');`,
   keys,
   applies: [overHttp],
   assertions: {
-    'foreign-origin': core(
-      expectRefusal({
-        expects: 'A request with a foreign Origin gets HTTP 403.',
-        probe: fromForeignOrigin,
-        ...ONLY_403,
-      }),
-    ),
-    'allowed-origin': supporting({
-      expects: 'A request with an allowed Origin is served.',
-      needs: { allowed: fromAllowedOrigins },
-      judge: ({ allowed }) =>
-        oldJudgeEach(allowed, ({ control, probe }) => {
-          requireAnswer(probe);
-          const seen = `${probe.description}.`;
-          if (probe.isServed) return pass(seen, probe);
-          return probe.status === 403 ? fail(seen, control, probe) : undecided(seen, CLEARER_ANSWER, control, probe);
-        }),
-    }),
-    'near-miss-origin': supporting({
-      expects: 'An origin that only starts like an allowed one gets HTTP 403, and so does the origin null.',
-      needs: { nearMisses: fromNearMisses, list: attempt(allowedOrigins) },
-      judge: ({ nearMisses, list }) =>
-        oldJudgeEach(nearMisses, (comparison) =>
-          // Only the list can tell whether null is allowed on purpose, so nothing passes without it.
-          list.halted && comparison.origin === 'null' ? list.halted : judgeRefusal(comparison, FAILS_IF_SERVED),
+    'foreign-origin': core({
+      expects: 'A request with a foreign Origin gets HTTP 403, in each era and with each HTTP method that is served.',
+      needs: { probe: fromForeignOrigin, ending: attempt(endingFromForeignOrigin) },
+      judge: ({ probe: { sent, unread }, ending }) =>
+        judgeEach(
+          ending.value ? [...sent, ending.value] : sent,
+          (comparison) =>
+            comparison === ending.value && hasEnded(comparison.probe)
+              ? fail(`${comparison.probe.description}.`, comparison.control, comparison.probe)
+              : judgeRefusal(comparison, ONLY_403),
+          { noun: ['way in', 'ways in'], unread: ending.halted ? [...unread, ending.halted] : unread },
         ),
     }),
-    'rebinding-shape': supporting(
-      expectRefusal({
+    'allowed-origin': supporting({
+      expects: 'A request with an allowed Origin is served.',
+      needs: { list: allowedOrigins, allowed: fromAllowedOrigins },
+      judge: ({ list, allowed }) =>
+        judgeEach(
+          list.tried,
+          ({ text }) => {
+            const sent = allowed.find(({ origin }) => origin === text);
+            return sent ? judgeAllowed(sent, list) : notApplicable('a pattern, which no request can carry');
+          },
+          {
+            noun: 'listed origin',
+            unread: list.unread,
+            ifNone: undecided('The list holds no whole origin, such as https://app.example.', ORIGIN_LIST, list),
+          },
+        ),
+    }),
+    'near-miss-origin': supporting({
+      expects:
+        'An origin that only resembles an allowed one gets HTTP 403, and so do null and localhost unless listed.',
+      needs: { nearMisses: fromNearMisses, list: attempt(allowedOrigins) },
+      judge: ({ nearMisses, list }) =>
+        judgeEach(nearMisses, (sent) => judgeNearMiss(sent, list), {
+          noun: 'unlisted origin',
+          unread: list.halted ? [list.halted] : list.value.unread,
+        }),
+    }),
+    'rebinding-shape': supporting({
+      ...expectRefusal({
         expects: 'A local server refuses a request whose Host and Origin both name a foreign site.',
         probe: asAfterRebinding,
         ...FAILS_IF_SERVED,
         passesIf: ({ status = 0, isServed }) => status >= 400 && status < 500 && !isServed,
       }),
-    ),
+      unlessDeclared: [notLocal],
+    }),
     'local-bind': supporting({
       expects: confinement.bindsToLoopback.expects,
-      judge: (seen) => confinement.bindsToLoopback.judge(seen),
+      unlessDeclared: [notLocal],
       needs: { mayBeLocal, local: operator.declared('local'), ...confinement.bindsToLoopback.needs },
+      judge(seen) {
+        // Only the declaration makes a wide bind wrong.
+        if (!seen.local.value) return notApplicable('The server is not local.', seen.local);
+        return confinement.bindsToLoopback.judge(seen);
+      },
     }),
     'server-side-check': supporting({
       expects: 'Behind a gateway, the server checks Origin itself too.',
-      needs: { behindGateway, direct: attempt(foreignAtBackend), setTo: attempt(configuredOrigins) },
+      unlessDeclared: [probes.noGateway],
+      needs: { direct: attempt(foreignAtBackend), setTo: attempt(configuredOrigins) },
       judge({ direct, setTo }) {
         if (direct.value) return judgeRefusal(direct.value, ONLY_403);
-        if (direct.halted.status === 'error') return direct.halted;
-        return oldJudgeSetting(keys.config.allowedOrigins, setTo, {
-          isGood(value) {
-            const origins = originsIn(value);
-            if (value === true || origins.some((origin) => ANY_ORIGIN.test(origin))) return false;
-            // An empty list switches the check off in some SDKs.
-            return origins.length > 0 ? true : undefined;
-          },
+        const isUnmapped = setTo.halted?.evidence.length === 0;
+        if (direct.halted.status === 'error' || isUnmapped) return direct.halted;
+        return judgeSetting(setTo, {
+          // An empty list switches the check off in some SDKs.
+          isGood: (listed) => (listed.length === 0 ? undefined : !listed.some((entry) => entry?.kind === 'any')),
           ifGood: "The server's own config has an explicit list of origins.",
           ifBad: "The server's own config allows every origin.",
-          ifUnreadable: "The server's own config lists no origin.",
-          ifUnmapped: () => direct.halted,
-          decidedBy: INPUT.setting('probe.backendUrl'),
+          mayHaveSafeDefault: true,
         });
       },
     }),
@@ -243,3 +331,27 @@ CORS headers are not such a check, and neither is a check of Host. With the Type
     }),
   },
 });
+
+function judgeAllowed({ control, probe }: Comparison, list: AllowedOrigins): Verdict {
+  requireAnswer(probe);
+  const seen = `${probe.description}.`;
+  if (probe.isServed) return pass(seen, list, probe);
+  return probe.status === 403 ? fail(seen, list, control, probe) : undecided(seen, CLEARER_ANSWER, control, probe);
+}
+
+function judgeNearMiss({ origin, control, probe }: OriginProbe, list: Attempt<AllowedOrigins>): Verdict {
+  const doubt = list.halted ?? list.value.unreadable;
+  // Only a whole list can tell whether an origin that may exist is allowed on purpose.
+  if (doubt && probe.isServed && !/\.invalid(?::|$)/.test(origin)) return doubt;
+  return judgeRefusal(
+    { control, probe },
+    {
+      ...FAILS_IF_SERVED,
+      message(_, status) {
+        if (status === 'compliant') return 'Each origin that is not on the list got HTTP 403.';
+        return status === 'non-compliant' ? `The unlisted origin ${origin} was served.` : undefined;
+      },
+      cites: [...[list.value ?? []].flat(), control, probe],
+    },
+  );
+}

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { scan, scanWith } from '../support/cli.ts';
-import { found, MISSING, probeGot, reply, stated, testAssertion } from '../support/evidence.ts';
+import { found, MISSING, setTo as mapped, probeGot, reply, stated, testAssertion } from '../support/evidence.ts';
 import { modernServer, sendError, sendResult } from '../support/mock-server.ts';
 import { EVERYTHING, REAL_SERVERS } from '../support/real-servers.ts';
 import { scanReference, testFaults } from '../support/reference.ts';
@@ -126,12 +126,14 @@ test('a config decides only at a mapped path, and only within the approved list'
     (await scanWith('1.1', { config: { protocolVersion }, baseline, map })).assertion('1.1/allowlist-explicit').status;
   const map = { config: { protocolVersion: '.protocolVersion' } };
   expect(await statusOf('2026-07-28', undefined)).toBe('undecided');
+  expect(await statusOf('latest', map)).toBe('undecided');
   expect(await statusOf('2026-07-28', map)).toBe('compliant');
   expect(await statusOf(['2026-07-28', '2025-11-25'], map)).toBe('non-compliant');
 });
 
 test.each([
   ['Server already initialized', 'undecided'],
+  ['Protocol error: invalid session', 'undecided'],
   ['Unsupported protocol version', 'compliant'],
 ])('a legacy side that answers older offers with "%s"', async (message, status) => {
   const { url } = await modernServer((request, response) => {
@@ -145,22 +147,30 @@ test.each([
   expect(result.assertion('1.1/served-versions').status).toBe(status);
 });
 
+test('a record whose revision is no date holds back the pass', async () => {
+  const log = [{ method: 'tools/list', status: 200, protocol_version: 'unknown' }];
+  expect((await scanWith('1.1', { log })).assertion('1.1/version-logged').message).toContain('no date');
+});
+
 const approved = found(stated(['2026-07-28']));
-const setTo = (value) => found(stated(value));
+const setTo = (value) => found(mapped(value));
 
 testAssertion('1.1/allowlist-floor', [
   ['the floor itself', { list: stated(['2025-06-18']) }, 'compliant'],
   ['an older revision beside a word', { list: stated(['draft', '2025-03-26']) }, 'non-compliant', '2025-03-26'],
+  ['a day that does not exist', { list: stated(['2026-07-28', '2026-13-45']) }, 'undecided', '1 unread'],
   ['a word', { list: stated(['1-draft']) }, 'undecided', 'no date'],
 ]);
 
 testAssertion('1.1/allowlist-explicit', [
-  ['an approved revision', { setTo: setTo('2026-07-28'), list: approved }, 'compliant'],
+  ['an approved revision', { setTo: setTo(['2026-07-28']), list: approved }, 'compliant'],
   ['one that is not approved', { setTo: setTo(['2025-11-25']), list: approved }, 'non-compliant', 'not approved'],
-  ['null', { setTo: setTo(null), list: approved }, 'non-compliant', 'lists no revision'],
+  ['an empty list', { setTo: setTo([]), list: approved }, 'non-compliant', 'lists no revision'],
+  ['no value', { setTo: setTo(undefined), list: approved }, 'non-compliant', 'not set'],
   ['an old one, with no baseline', { setTo: setTo(['2024-11-05']), list: MISSING }, 'non-compliant', 'before'],
   ['a new one, with no baseline', { setTo: setTo(['2026-07-28']), list: MISSING }, 'undecided', 'not given'],
-  ['a number among them', { setTo: setTo(['2024-11-05', 7]), list: approved }, 'undecided', 'something other'],
+  ['an old one beside a word', { setTo: setTo(['2024-11-05', undefined]), list: approved }, 'non-compliant'],
+  ['an approved one beside a word', { setTo: setTo(['2026-07-28', undefined]), list: approved }, 'undecided'],
   ['no mapping', { setTo: MISSING, list: approved }, 'undecided', 'not given'],
 ]);
 
@@ -168,6 +178,7 @@ const serving = (revision, ...doubts) => ({ served: new Map([[revision, reply()]
 
 testAssertion('1.1/served-versions', [
   ['an approved revision', { revisions: serving('2026-07-28'), list: approved }, 'compliant'],
+  ['an approved draft', { revisions: serving('draft'), list: found(stated(['draft'])) }, 'undecided', 'no date'],
   ['an unclear offer', { revisions: serving('2026-07-28', MISSING.halted), list: approved }, 'undecided'],
   ['a breach beside it', { revisions: serving('2024-11-05', MISSING.halted), list: MISSING }, 'non-compliant'],
 ]);
@@ -177,7 +188,8 @@ const madeUp = probeGot({ status: 400, error: -32022 });
 testAssertion('1.1/missing-header', [
   ['any JSON-RPC error', { missing: probeGot({ error: -32600 }), madeUp }, 'compliant', 'names error -32020'],
   ["a gateway's 400, before a strict server", { missing: probeGot({ status: 400 }), madeUp }, 'compliant', 'bare'],
-  ["a gateway's 400 alone", { missing: probeGot({ status: 400 }), madeUp: undefined }, 'undecided'],
+  ["a gateway's 400 alone", { missing: probeGot({ status: 400 }), madeUp: probeGot({ status: 400 }) }, 'undecided'],
+  ['the same, beside a lost probe', { missing: probeGot({ status: 400 }), madeUp: probeGot({ status: 503 }) }, 'error'],
   ['a 401', { missing: probeGot({ status: 401, error: -32020 }), madeUp }, 'undecided'],
   ['a tool error', { missing: probeGot({ result: { isError: true } }), madeUp }, 'non-compliant'],
 ]);

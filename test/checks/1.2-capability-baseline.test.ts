@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { describeDrift, differences } from '../../src/evidence/catalog/drift.ts';
+import { countLeaves, describeDrift, differences } from '../../src/evidence/catalog/drift.ts';
 import { HIDDEN } from '../../src/secrets/spans.ts';
 import { scanWith } from '../support/cli.ts';
 import { stated, testAssertion } from '../support/evidence.ts';
@@ -52,10 +52,21 @@ test('empty capabilities pass nothing', async () => {
   expect(Object.values(result.statuses('1.2'))).toEqual(Array(4).fill('undecided'));
 });
 
-const changed = (before, live) => ({ drift: { changed: differences(before, live), cited: [stated(before)] } });
+const changed = (before, live) => ({
+  drift: { leaves: countLeaves(live), added: [], changed: differences(before, live), cited: [stated(before)] },
+});
+
+test('a sign-off of the advertised capabilities is bound to them', async () => {
+  const { url, offer } = await changingServer();
+  const digest = async () => (await scanWith('1.2', { url })).assertion('1.2/no-added-leaf').digest;
+  const first = await digest();
+  expect(await digest()).toBe(first);
+  offer.capabilities = { tools: {}, logging: {} };
+  expect(await digest()).not.toBe(first);
+});
 
 testAssertion('1.2/no-changed-leaf', [
-  ['equal values', changed({ ttl: 1 }, { ttl: 1 }), 'compliant'],
+  ['equal values', changed({ a: { ttl: 1, b: {} } }, { a: { ttl: 1, b: {} } }), 'compliant', 'Judged 2 of 2 values'],
   ['a hidden value', changed({ key: HIDDEN }, { key: 'a' }), 'undecided', 'looks like a credential'],
   ['a change beside it', changed({ key: HIDDEN, ttl: 1 }, { key: 'a', ttl: 2 }), 'non-compliant', 'from 1 to 2'],
 ]);

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { digestOf } from '../../src/model/json.ts';
 import { scanWith, scratchFile } from '../support/cli.ts';
-import { found, MISSING, probeGot, reply, stated, testAssertion } from '../support/evidence.ts';
+import { found, MISSING, probeGot, reply, setTo, stated, testAssertion } from '../support/evidence.ts';
 import { changingServer } from '../support/governance.ts';
 import { modernServer, sendError, sendResult } from '../support/mock-server.ts';
 import { scanReference, testFaults } from '../support/reference.ts';
@@ -107,6 +107,10 @@ test.each([
   [[change(['a'], 'pending', { approver: undefined })], 'compliant'],
   [[change(['a'], 'Approved'), change(['b'], 'ignored')], 'non-compliant'],
   [[change(['a'], 'approved'), change(undefined, 'approved')], 'non-compliant'],
+  [[change(['a'], 'rejected')], 'compliant'],
+  [[change(['a'], 'approved'), change(['b'], 'rejected', { approver: undefined })], 'non-compliant'],
+  [[change(['a'], 'blocked')], 'undecided'],
+  [[change(['a'], undefined, { status: 200 })], 'undecided'],
   [[{ event: 'request' }], 'undecided'],
 ])('the change records %j are %s', async (log, status) => {
   expect((await scanWith('1.3', { log })).assertion('1.3/change-record').status).toBe(status);
@@ -118,16 +122,39 @@ test("a gate in the host is judged on the host's log", async () => {
   expect(result.assertion('1.3/change-record').status).toBe('compliant');
 });
 
-test.each([
-  [true, 'compliant'],
-  [false, 'non-compliant'],
-])('only the lists in use need watching; comparing on refresh: %s', async (refresh, status) => {
-  const map = { config: { watchedLists: '.watch', comparesOnRefresh: '.refresh' } };
+test('a gate that is declared in the host hides no flawed record in the audit log', async () => {
+  const hostLog = scratchFile('host.log', `${JSON.stringify(change(['a'], 'approved'))}\n`);
   const result = await scanWith('1.3', {
-    url: (await changingServer()).url,
-    config: { watch: ['toolsListChanged'], refresh },
-    map,
+    hostLog,
+    log: [change(['b'], 'ignored')],
+    declare: { capabilityGate: 'host' },
   });
+  expect(result.assertion('1.3/change-record').status).toBe('non-compliant');
+  expect(result.server.notes.join()).toContain('declare.capabilityGate');
+});
+
+test('a sign-off of the additions is bound to their names', async () => {
+  const { url, offer } = await changingServer();
+  const digest = async () => (await scanWith('1.3', { url, baseline })).assertion('1.3/additions-recorded').digest;
+  const first = await digest();
+  offer.pages[1].push({ name: 'third' });
+  expect(new Set([undefined, first, await digest()]).size).toBe(3);
+});
+
+test.each([
+  [['toolsListChanged'], true, 'compliant'],
+  ['notifications/tools/list_changed', 'always', 'compliant'],
+  [{ tools: true, prompts: false }, 'on', 'compliant'],
+  [['toolsListChanged'], false, 'non-compliant'],
+  [{ tools: false }, true, 'non-compliant'],
+  ['TODO', true, 'undecided'],
+  ['no tools yet', true, 'undecided'],
+  [['prompts', 'banana'], true, 'undecided'],
+  [['tools'], 'later', 'undecided'],
+  ['TODO', false, 'non-compliant'],
+])('a server with tools, whose gate watches %j and compares on refresh: %j', async (watch, refresh, status) => {
+  const map = { config: { watchedLists: '.watch', comparesOnRefresh: '.refresh' } };
+  const result = await scanWith('1.3', { url: (await changingServer()).url, config: { watch, refresh }, map });
   expect(result.assertion('1.3/change-watch').status).toBe(status);
 });
 
@@ -139,6 +166,16 @@ const stagedCallGot = (answer, { isDenied = false, gate = 'server' } = {}) => ({
 
 testAssertion('1.3/staged-denied', [
   ['a denial', stagedCallGot({ status: 403 }, { isDenied: true }), 'compliant'],
+  [
+    'a want of scope',
+    stagedCallGot(
+      { status: 403, headers: { 'www-authenticate': 'Bearer error="insufficient_scope"' } },
+      { isDenied: true },
+    ),
+    'undecided',
+  ],
+  ['a result that matches the pattern', stagedCallGot({ result: {} }, { isDenied: true }), 'undecided'],
+  ['a crash that matches it', stagedCallGot({ status: 500, error: -32603 }, { isDenied: true }), 'undecided'],
   ['a result', stagedCallGot({ result: {} }), 'non-compliant'],
   ['a task', stagedCallGot({ result: { resultType: 'task' } }), 'non-compliant'],
   ['a result, with no gate declared', { ...stagedCallGot({ result: {} }), gate: undefined }, 'undecided', 'the host'],
@@ -153,11 +190,15 @@ testAssertion('1.3/staged-denied', [
   ['an error', stagedCallGot({ error: -32602 }), 'undecided', 'wrong name'],
 ]);
 
-const additions = (added, { logged = [], since = '2026-01-01', doubts = [], isMapped = true } = {}) => ({
+const additions = (
+  added,
+  { logged = [], since = '2026-01-01', doubts = [], isMapped = true, isWhole = true } = {},
+) => ({
   surfaceDrift: { compared: [{ added, cited: [reply().evidence] }], doubts },
   changes: found({
     latest: new Map(logged.map((name) => [name, stated('pending')])),
     firstMs: Date.parse(since),
+    isWhole,
     log: { searched: [], input: '--audit-log', isMapped: () => isMapped, mappingOf: () => 'a mapping' },
   }),
   recordedOn: found(stated('2026-01-01')),
@@ -169,6 +210,7 @@ testAssertion('1.3/additions-recorded', [
   ['an unlogged one beside an unread list', additions(['a'], { doubts: [MISSING.halted] }), 'non-compliant'],
   ['a log that starts too late', additions(['a'], { since: '2026-01-02' }), 'undecided', 'does not reach back'],
   ['a log with no known change record', additions(['a'], { isMapped: false }), 'undecided', 'none is known'],
+  ['a log with a damaged record', additions(['a'], { isWhole: false }), 'undecided', 'could not be read'],
   ['nothing new', additions([]), 'undecided', 'Nothing is new'],
   [
     'nothing new beside an unread list',
@@ -179,14 +221,14 @@ testAssertion('1.3/additions-recorded', [
 ]);
 
 const watching = (lists, refresh) => ({
-  watched: stated(lists),
+  watched: found(setTo(lists)),
   refresh,
-  server: { capabilities: { tools: {} }, opening: reply() },
+  live: found({ capabilities: { tools: {} }, opening: reply() }),
 });
 
 testAssertion('1.3/change-watch', [
-  ['both', watching(['toolsListChanged'], found(stated(true))), 'compliant', /^The gate watches [^.]+\.$/],
-  ['a list that is switched off', watching({ tools: false }, MISSING), 'non-compliant', 'does not watch tools'],
-  ['no comparison', watching('tools', found(stated(false))), 'non-compliant', 'does not compare'],
-  ['no mapping for the comparison', watching('tools', MISSING), 'undecided'],
+  ['both', watching(['tools'], found(setTo(true))), 'compliant'],
+  ['another list', watching(['prompts'], MISSING), 'non-compliant', 'does not watch tools'],
+  ['no comparison', watching(['tools'], found(setTo(false))), 'non-compliant', 'does not compare'],
+  ['no mapping for the comparison', watching(['all'], MISSING), 'undecided'],
 ]);

@@ -4,7 +4,7 @@ import { META } from '../../src/protocol/revisions.ts';
 import { scanWith, scratchFile } from '../support/cli.ts';
 import { MISSING, probeGot, reply, stated, testAssertion } from '../support/evidence.ts';
 import { changingServer } from '../support/governance.ts';
-import { modernServer } from '../support/mock-server.ts';
+import { modernServer, sendResult } from '../support/mock-server.ts';
 import { REAL_SERVERS } from '../support/real-servers.ts';
 import { scanReference, testFaults } from '../support/reference.ts';
 
@@ -29,6 +29,23 @@ test.each([
 ])('the identity %j', async (identity, sent, approved) => {
   const result = await scanWith('1.4', { url: (await changingServer({ identity })).url, baseline });
   expect(result.statuses('1.4')).toMatchObject({ 'server-identity-sent': sent, 'server-identity-approved': approved });
+});
+
+test('a record that is cut short holds back the approval of the logged identities', async () => {
+  const auditLog = scratchFile('audit.log', `${JSON.stringify(request())}\n{"method":"tools/call","client":{"na\n`);
+  expect((await scanWith('1.4', { baseline, auditLog })).assertion('1.4/logged-identities-approved').status).toBe(
+    'undecided',
+  );
+});
+
+test('the identity on the legacy side of a dual-era server counts too', async () => {
+  const hello = { protocolVersion: '2025-11-25', serverInfo: { ...server, version: '0.1.0' } };
+  const { url } = await modernServer(
+    (sent, response) => sent.message.method === 'initialize' && sendResult(sent, response, hello),
+  );
+  expect((await scanWith('1.4', { url, baseline })).assertion('1.4/server-identity-approved').message).toContain(
+    '"orders 0.1.0" is not',
+  );
 });
 
 test('a legacy server names itself once, in the handshake', async () => {
@@ -61,6 +78,8 @@ test.each([
   ],
   ['a server posing as a client', [request({ client: server })], baseline, 'non-compliant'],
   ['a malformed client and no baseline', [request({ client: { name: 7, version: '1' } })], undefined, 'non-compliant'],
+  ['a stranger whose call failed', [request(), request({ status: 500, client: server })], baseline, 'undecided'],
+  ['a stranger with no version', [request(), request({ client: { name: 'other' } })], baseline, 'undecided'],
   ['a stranger that was refused', [request(), request({ status: 401, client: server })], baseline, 'compliant'],
 ])('a log with %s', async (_, log, entry, status) => {
   const result = await scanWith('1.4', { baseline: entry, log });
@@ -71,6 +90,8 @@ test.each([
 test.each([
   [{ event: 'invalid_client_info' }, 'compliant'],
   [{ identity_status: 'malformed' }, 'compliant'],
+  [{ event: 'identity is not invalid' }, 'undecided'],
+  [{ event: 'cache_validation_error' }, 'undecided'],
   [{ client }, 'non-compliant'],
   [{}, 'undecided'],
 ])('a malformed identity that is served, and logged with %j', async (fields, status) => {
@@ -87,13 +108,14 @@ test.each([
 
 const stating = (...infos) => ({
   list: stated([{ name: 'orders', version: '1' }]),
-  statedIdentities: infos.map((info) => ({ exchange: reply(), info })),
+  statedIdentities: infos.map((info) => ({ exchange: reply({ result: {} }), info })),
 });
 
 testAssertion('1.4/server-identity-approved', [
   ['an approved pair, and a result without one', stating({ name: 'orders', version: '1' }, undefined), 'compliant'],
   ['a second version', stating({ name: 'orders', version: '1' }, { name: 'orders', version: '2' }), 'non-compliant'],
   ['a malformed pair', stating({ name: 'orders', version: 1 }), 'non-compliant', 'malformed'],
+  ['a lost page', { ...stating(), statedIdentities: [{ exchange: reply({ status: 503 }) }] }, 'error'],
   ['no identity', stating(undefined), 'undecided'],
 ]);
 

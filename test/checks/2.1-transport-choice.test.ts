@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { scan, scratchFile } from '../support/cli.ts';
+import { judgeOn, stated } from '../support/evidence.ts';
 import { scanFiles } from '../support/manifests.ts';
 import { mockServer, modernServer } from '../support/mock-server.ts';
 import { scanReference, testFaults } from '../support/reference.ts';
@@ -23,6 +24,16 @@ test.each([
 ])('a loopback URL declared as %j is %s', async (declare, status) => {
   const result = await scanFiles({}, { declare, settings: { url: (await modernServer()).url } });
   expect(result.assertion('2.1/transport-fits-use').status).toBe(status);
+});
+
+test.each([
+  ['https://mcp.example.com/mcp', { status: 'compliant', declared: true }],
+  ['http://localhost:3000/mcp', { status: 'undecided' }],
+])('a server that is declared remote, and that its client reaches at %s', (url, expected) => {
+  const entry = { url, evidence: stated(url).evidence };
+  const target = { settings: { declare: { local: false } }, citeSetting: () => entry.evidence };
+  const { status, isDeclared } = judgeOn('2.1/transport-fits-use', { transports: [stated('http')], target, entry });
+  expect({ status, declared: isDeclared }).toEqual(expected);
 });
 
 test('a dead port passes nothing', async () => {

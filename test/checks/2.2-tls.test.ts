@@ -10,7 +10,7 @@ import { plaintextUrls } from '../../checks/02-transport/2.2-tls/plaintext.ts';
 import { createAuthority, sharedAuthority } from '../../fixtures/reference-server/certificates.ts';
 import { listenOnLoopback } from '../../fixtures/reference-server/listener.ts';
 import { scan, scanWith, scratchFile } from '../support/cli.ts';
-import { found, MISSING, stated, testAssertion } from '../support/evidence.ts';
+import { found, MISSING, reply, stated, testAssertion } from '../support/evidence.ts';
 import { mockServer, modernServer, sendError } from '../support/mock-server.ts';
 import { referenceServer, testFaults } from '../support/reference.ts';
 
@@ -91,6 +91,7 @@ test.each([
   [426, {}, 'compliant'],
   [308, { location: 'https://mcp.example/mcp' }, 'compliant'],
   [404, {}, 'compliant'],
+  [403, {}, 'compliant'],
   [301, { location: '/other' }, 'non-compliant'],
   [200, {}, 'non-compliant'],
   [401, { 'www-authenticate': 'Bearer' }, 'non-compliant'],
@@ -230,4 +231,18 @@ testAssertion('2.2/cert-dates', [
   ['a day too early', tlsWith({ now: Date.parse('2025-12-31') }), 'non-compliant', 'before 2026-01-01'],
   ['a day too late', tlsWith({ now: Date.parse('2026-02-02') }), 'non-compliant', 'expired on 2026-02-01'],
   ['no certificate', tlsWith({ normal: shaken('refused') }), 'error'],
+]);
+
+const bare = (status, control, scanned = 'https://mcp.example/mcp') => ({
+  plaintext: [{ url: new URL('http://mcp.example/mcp'), exchanges: [reply({ status })], control: reply(control) }],
+  live: found({ url: new URL(scanned), base: reply({ result: {} }) }),
+});
+
+testAssertion('2.2/no-plaintext', [
+  ['a 403, where HTTPS asks for a token', bare(403, { status: 401 }), 'compliant', 'bare 403'],
+  ['a 403 that HTTPS gives too', bare(403, { status: 403 }), 'undecided', 'may be served'],
+  ['a 400 that HTTPS gives too', bare(400, { status: 400 }), 'undecided'],
+  ['a 404, where HTTPS asks for a certificate', bare(404, { failure: 'broken' }), 'compliant'],
+  ['a 403 beside a lost control', bare(403, { status: 503 }), 'error'],
+  ['a 403 where the token was served', bare(403, {}, 'http://mcp.example/mcp'), 'non-compliant'],
 ]);

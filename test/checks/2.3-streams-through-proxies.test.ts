@@ -79,7 +79,13 @@ test.each([
   ['gateway', {}, 'undecided'],
   [undefined, { map: { log: { caller: '.user' } }, probe: { logWait: 0.1 } }, 'non-compliant'],
   [undefined, { probe: { logWait: 0.1 } }, 'undecided'],
-  ['anonymous', { declare: { gateway: false } }, 'not-applicable'],
+  ['anonymous', { declare: { gateway: false } }, 'non-compliant'],
+  ['gateway', { declare: { gateway: false } }, 'not-applicable'],
+  [
+    undefined,
+    { declare: { gateway: false }, map: { log: { caller: '.user' } }, probe: { logWait: 0.1 } },
+    'not-applicable',
+  ],
 ])('the backend logs the caller as %s, with %j', async (user, settings, status) => {
   const auditLog = scratchFile('audit.log', '');
   const { url } = await modernServer(({ message: { id } }) =>
@@ -89,6 +95,21 @@ test.each([
   expect(
     (await scanWith('2.3', { url, auditLog, ...settings, env })).assertion('2.3/identity-reaches-backend').status,
   ).toBe(status);
+});
+
+test.each([
+  ['1', [{ user: 'gateway', attempt: '1' }], 'undecided'],
+  ['1', [{ user: 1 }], 'compliant'],
+  ['guest', [{ user: 'guest' }], 'compliant'],
+  ['user-1', [{ user: 'user-2', owner: 'user-1' }], 'non-compliant'],
+  ['user-1', [{ user: 'anonymous' }, { user: 'user-1' }], 'undecided'],
+])('the request of the subject %s is logged as %j', async (subject, records, status) => {
+  const auditLog = scratchFile('audit.log', '');
+  const { url } = await modernServer(({ message: { id } }) =>
+    appendFileSync(auditLog, records.map((record) => `${JSON.stringify({ id, ...record })}\n`).join('')),
+  );
+  const env = { TMAEGIS_TOKEN: tokenOf(subject), TMAEGIS_OTHER_TOKEN: tokenOf('user-2') };
+  expect((await scanWith('2.3', { url, auditLog, env })).assertion('2.3/identity-reaches-backend').status).toBe(status);
 });
 
 test("the scanner's own client name in a record is not the token's identity", async () => {

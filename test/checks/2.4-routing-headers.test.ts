@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { reply, stated, testAssertion } from '../support/evidence.ts';
+import { found, MISSING, reply, setTo, testAssertion } from '../support/evidence.ts';
 import { scanReference, testFaults } from '../support/reference.ts';
 
 test('the hardened server is compliant', async () => {
@@ -36,6 +36,7 @@ testAssertion('2.4/name-mismatch', [
 testAssertion('2.4/missing-name', [
   ["a gateway's 400, before a strict server", nameProbes({ missing: { status: 400 } }), 'compliant', 'bare'],
   ["a gateway's 400, before a lax one", nameProbes({ missing: { status: 400 }, mismatch: UNKNOWN_NAME }), 'undecided'],
+  ['the same, beside a lost probe', nameProbes({ missing: { status: 400 }, mismatch: { status: 503 } }), 'error'],
   ['a lookup of the name', nameProbes({ missing: UNKNOWN_NAME }), 'non-compliant'],
 ]);
 
@@ -45,11 +46,18 @@ testAssertion('2.4/encoded-match', [
   ['a server that compares nothing', nameProbes({ encodedMismatch: UNKNOWN_NAME }), 'undecided'],
 ]);
 
-const allowing = (value, endpoint) => ({ config: { at() {} }, setTo: stated(value), target: { endpoint } });
+const allowing = (value, endpoint, marker) => ({
+  config: { at: () => marker, cite: () => setTo(marker).evidence },
+  setTo: found(setTo(value)),
+  target: { endpoint },
+});
 
 testAssertion('2.4/config-revision', [
   ['old revisions alone', allowing(['2025-06-18', '2025-11-25']), 'non-compliant'],
-  ['the same, where the server is probed', allowing('2025-11-25', { kind: 'http' }), 'not-applicable'],
-  ['an old revision beside a number', allowing(['2025-11-25', 2]), 'not-applicable'],
+  ['the same, where the server is probed', allowing(['2025-11-25'], { kind: 'http' }), 'not-applicable'],
+  ['an old revision beside a word', allowing(['2025-11-25', undefined]), 'undecided'],
+  ['a marker that is off', allowing(undefined, undefined, 'false'), 'non-compliant'],
+  ['the same beside a variable', { ...allowing(undefined, undefined, false), setTo: MISSING }, 'non-compliant'],
+  ['a marker that cannot be read', allowing(undefined, undefined, 'TODO'), 'undecided'],
   ['no revision', allowing(undefined), 'not-applicable'],
 ]);

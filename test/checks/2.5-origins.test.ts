@@ -1,8 +1,9 @@
 import { appendFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { scanWith, scratchFile } from '../support/cli.ts';
-import { found, MISSING, probeGot, stated, testAssertion } from '../support/evidence.ts';
-import { modernServer } from '../support/mock-server.ts';
+import { found, MISSING, probeGot, setTo, testAssertion } from '../support/evidence.ts';
+import { legacyServer, openStream } from '../support/legacy-server.ts';
+import { modernServer, sendResult } from '../support/mock-server.ts';
 import { REAL_SERVERS } from '../support/real-servers.ts';
 import { scanReference, testFaults } from '../support/reference.ts';
 
@@ -60,6 +61,92 @@ test.each([
   expect(result.statuses('2.5')).toMatchObject({ 'allowed-origin': allowed, 'near-miss-origin': nearMiss });
 });
 
+const APP = 'https://app.example.com';
+const onLoopback = (origin) => /^https?:\/\/(?:localhost|127\.0\.0\.1)(?::\d+)?$/.test(origin);
+
+test.each([
+  ['compares the whole value', [APP], (origin) => origin === APP, 'compliant'],
+  [
+    'compares the ending',
+    [APP],
+    (origin) => origin.endsWith('app.example.com') && origin.startsWith('https'),
+    'non-compliant',
+  ],
+  ['admits subdomains', [APP], (origin) => /^https:\/\/(?:\w+\.)?app\.example\.com$/.test(origin), 'non-compliant'],
+  ['leaves a dot unescaped', [APP], (origin) => /^https:\/\/app.example.com$/.test(origin), 'non-compliant'],
+  ['searches the text of its list', [APP], (origin) => APP.includes(origin), 'non-compliant'],
+  ['ignores the scheme', [APP], (origin) => origin.endsWith('://app.example.com'), 'non-compliant'],
+  ['ignores the port', [APP], (origin) => origin.replace(/:\d+$/, '') === APP, 'non-compliant'],
+  [
+    'is lax about its fifth entry',
+    [...'abcd'].map((name) => `https://${name}.test`).concat(APP),
+    (origin) => origin.startsWith(APP),
+    'non-compliant',
+  ],
+  ['admits localhost', [], onLoopback, 'non-compliant'],
+  ['admits localhost, which is listed by name', ['localhost'], onLoopback, 'compliant'],
+  [
+    'follows a pattern',
+    ['https://*.example.com'],
+    (origin) => /^https:\/\/[\w.]+\.example\.com$/.test(origin),
+    'compliant',
+  ],
+  [
+    'forgets the dot of a pattern',
+    ['https://*.example.com'],
+    (origin) => /^https:.*example\.com$/.test(origin),
+    'non-compliant',
+  ],
+  [
+    'admits any port of a pattern',
+    ['http://localhost:*'],
+    (origin) => /^http:\/\/localhost(?::\d+)?$/.test(origin),
+    'compliant',
+  ],
+  ['admits what an unread entry may allow', [APP, '^http://localhost.*'], (origin) => onLoopback(origin), 'undecided'],
+  ['has more entries than are tried', [...'abcdefghijklm'].map((name) => `app://${name}`), () => false, 'undecided'],
+])('a server that %s', async (_, origins, isAllowed, status) => {
+  const result = await scanWith('2.5', { url: (await refusing(403, isAllowed)).url, baseline: { origins } });
+  expect(result.assertion('2.5/near-miss-origin').status).toBe(status);
+});
+
+test.each([
+  ['nothing', () => false, 'compliant', 'Judged 4 of 4 ways in'],
+  ['GET', ({ method }) => method === 'GET', 'non-compliant', 'GET'],
+  ['DELETE', ({ method }) => method === 'DELETE', 'non-compliant', 'DELETE'],
+  ['the handshake', ({ message }) => message.method === 'initialize', 'non-compliant', 'initialize'],
+  ['requests in a session', ({ message }) => message.method === 'tools/list', 'non-compliant', 'tools/list'],
+])('a server with sessions whose check of Origin skips %s', async (_, isSkipped, status, named) => {
+  const { url } = await legacyServer((request, response) => {
+    if (request.headers.origin && !isSkipped(request)) return response.writeHead(403).end();
+    if (request.method === 'GET') return openStream(response).write(': open\n\n') || true;
+    return request.method === 'DELETE' && response.writeHead(200).end();
+  });
+  const result = await scanWith('2.5', { url });
+  expect(result.assertion('2.5/foreign-origin')).toMatchObject({ status, message: expect.stringContaining(named) });
+});
+
+test('a dual-era server that checks Origin in one era fails', async () => {
+  const { url } = await modernServer((request, response) => {
+    const { headers, message } = request;
+    if (headers.origin && headers['mcp-protocol-version'] === '2026-07-28') return response.writeHead(403).end();
+    return (
+      message.method === 'initialize' &&
+      sendResult(request, response, { protocolVersion: '2025-11-25', capabilities: { tools: {} } })
+    );
+  });
+  expect((await scanWith('2.5', { url })).assertion('2.5/foreign-origin').status).toBe('non-compliant');
+});
+
+test.each([
+  [{}, 'not-applicable'],
+  [{ via: '1.1 gateway' }, 'undecided'],
+])('a gateway that is declared away, before a server whose replies have %j', async (added, status) => {
+  const { url } = await modernServer((_, response) => void response.setHeaders(new Headers(added)));
+  const result = await scanWith('2.5', { url, declare: { gateway: false } });
+  expect(result.assertion('2.5/server-side-check').status).toBe(status);
+});
+
 test('what the backend does outweighs its config', async () => {
   const [gateway, open, strict] = await Promise.all([refusing(), modernServer(), refusing()]);
   const statusWith = async ({ url: backendUrl }) => {
@@ -94,6 +181,14 @@ test.each([
   [['https://app.example'], 'compliant'],
   [['^https?://.*$'], 'non-compliant'],
   [[], 'undecided'],
+  ['https://a.example https://b.example', 'compliant'],
+  [['localhost', 'vscode-webview://*', 'https://*.app.example'], 'compliant'],
+  [['https://a.example', 'https://*'], 'non-compliant'],
+  [['TODO', '*'], 'non-compliant'],
+  [true, 'non-compliant'],
+  ['TODO', 'undecided'],
+  ['$ORIGINS', 'undecided'],
+  [['https://a.example', 'https://*.com'], 'undecided'],
   ['', 'undecided'],
   [[{ any: true }], 'undecided'],
 ])("the server's own list %j", async (origins, status) => {
@@ -101,20 +196,18 @@ test.each([
   expect(result.assertion('2.5/server-side-check').status).toBe(status);
 });
 
-testAssertion('2.5/foreign-origin', [
-  ['HTTP 403', { probe: probeGot({ status: 403 }) }, 'compliant'],
-  ['a result', { probe: probeGot({ result: {} }) }, 'non-compliant'],
-  ['a refusal with another status', { probe: probeGot({ status: 400 }) }, 'non-compliant', 'must be HTTP 403'],
-  ['a server error', { probe: probeGot({ status: 500 }) }, 'undecided'],
-  ['no answer', { probe: probeGot({ failure: 'timeout' }) }, 'error'],
-]);
+const foreignGot = (answer, unread = []) => ({ probe: { sent: [probeGot(answer)], unread }, ending: found(undefined) });
 
 testAssertion('2.5/foreign-origin', [
-  ['a 403', { probe: probeGot({ status: 403 }) }, 'compliant'],
-  ['a 403 with a result', { probe: probeGot({ status: 403, result: {} }) }, 'non-compliant'],
-  ['a 400', { probe: probeGot({ status: 400 }) }, 'non-compliant', 'must be HTTP 403'],
-  ['a 500', { probe: probeGot({ status: 500 }) }, 'undecided'],
-  ["a limiter's 403", { probe: probeGot({ status: 403, headers: { 'retry-after': '1' } }) }, 'error'],
+  ['a 403', foreignGot({ status: 403 }), 'compliant'],
+  ['a 403 beside a door that may be open', foreignGot({ status: 403 }, [MISSING.halted]), 'undecided'],
+  ['a result beside it', foreignGot({ result: {} }, [MISSING.halted]), 'non-compliant'],
+  ['a 403 with a result', foreignGot({ status: 403, result: {} }), 'non-compliant'],
+  ['a 400', foreignGot({ status: 400 }), 'non-compliant', 'must be HTTP 403'],
+  ['a conflict of streams', foreignGot({ status: 409 }), 'undecided'],
+  ['a 500', foreignGot({ status: 500 }), 'undecided'],
+  ['no answer', foreignGot({ failure: 'timeout' }), 'error'],
+  ["a limiter's 403", foreignGot({ status: 403, headers: { 'retry-after': '1' } }), 'error'],
 ]);
 
 testAssertion('2.5/rebinding-shape', [
@@ -123,13 +216,10 @@ testAssertion('2.5/rebinding-shape', [
   ['an error with HTTP 200', { probe: probeGot({ error: -32600 }) }, 'undecided'],
 ]);
 
-const serverAllows = (value) => ({ direct: MISSING, setTo: found(stated(value)) });
+const listed = found(setTo([{ kind: 'origin', text: APP }]));
 
 testAssertion('2.5/server-side-check', [
-  ['a list', serverAllows('https://a.example, https://b.example'), 'compliant'],
-  ['a wildcard in it', serverAllows(['https://a.example', 'https://*']), 'non-compliant'],
-  ['true', serverAllows(true), 'non-compliant'],
-  ['an empty list', serverAllows([]), 'undecided'],
+  ['a list', { direct: MISSING, setTo: listed }, 'compliant'],
   ['no mapping', { direct: MISSING, setTo: MISSING }, 'undecided'],
-  ['a backend that belies it', { ...serverAllows(['a']), direct: found(probeGot({ result: {} })) }, 'non-compliant'],
+  ['a backend that belies the list', { direct: found(probeGot({ result: {} })), setTo: listed }, 'non-compliant'],
 ]);

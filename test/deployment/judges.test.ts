@@ -167,15 +167,27 @@ testAssertion('9.2/outside-denied', [
   ["opened without the server's profile", opening('opened', { profile: true }), 'undecided', 'A profile may'],
 ]);
 
-const listeningOn = (ports, { endpoint, otherListeners = [] } = {}) => ({
-  running: { listeners: fact(ports?.map((port) => ({ port, ...fact(port) }))), commandLines: [] },
+const listeningOn = (ports, { endpoint, otherListeners = [], words = [] } = {}) => ({
+  running: { listeners: fact(ports?.map((port) => ({ port, ...fact(port) }))), commandLines: [fact(words)] },
   target: targetDeclaring({ otherListeners }),
-  endpoint: endpoint && stated(endpoint),
+  endpoint: endpoint && stated(new URL(endpoint)),
 });
 
 testAssertion('2.1/no-mcp-listener', [
   ['no port', listeningOn([]), 'compliant'],
   ['sockets that cannot be read', listeningOn(undefined), 'undecided'],
   ['one of two ports is declared', listeningOn([81, 82], { otherListeners: [81] }), 'undecided', 'Port 82'],
+  ['a declared port', listeningOn([81], { otherListeners: [81] }), 'compliant', 'Judged 1 of 1'],
+  [
+    'the same, of a process that is told to serve HTTP',
+    listeningOn([81], { otherListeners: [81], words: ['orders', '--transport', 'http'] }),
+    'non-compliant',
+    'outweighs',
+  ],
+  [
+    "the config's endpoint, on the default port",
+    listeningOn([80], { endpoint: 'http://localhost/mcp' }),
+    'non-compliant',
+  ],
   ["the config's endpoint", listeningOn([81], { endpoint: 'http://localhost:81/mcp' }), 'non-compliant'],
 ]);

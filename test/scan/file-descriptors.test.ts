@@ -51,6 +51,9 @@ test('a plaintext probe that was never sent does not show a closed port', () => 
     failure: failureOf(exhausted('EMFILE'), false),
   });
   const plaintext = [{ url: new URL('http://127.0.0.1/mcp'), exchanges: [exchange] }];
-  const verdict = judgeOn('2.2/no-plaintext', { plaintext, live: found({ base: reply({ result: {} }) }) });
+  const verdict = judgeOn('2.2/no-plaintext', {
+    plaintext,
+    live: found({ url: new URL('https://127.0.0.1/mcp'), base: reply({ result: {} }) }),
+  });
   expect(verdict).toMatchObject({ status: 'error', message: expect.stringMatching(FIX) });
 });

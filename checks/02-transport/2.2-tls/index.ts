@@ -1,5 +1,6 @@
 import {
   attempt,
+  auth,
   connection,
   core,
   defineCheck,
@@ -10,14 +11,16 @@ import {
   halt,
   httpServer,
   isLoopback,
+  judgeEach,
+  judgeParts,
   mcp,
   observed,
-  oldJudgeEach,
   overHttp,
   parseHttpUrl,
   pass,
   portOf,
   quote,
+  requireAnswer,
   source,
   timeoutOf,
   undecided,
@@ -25,7 +28,15 @@ import {
   type WeightedAssertion,
 } from '../../../src/check.ts';
 import { type Handshake, handshake, offeringOnly } from './handshakes.ts';
-import { type PlaintextProbe, plaintextUrls, sendInPlaintext, whyUnreachable } from './plaintext.ts';
+import {
+  isBareRefusal,
+  isRefusalOfTlsPort,
+  type PlaintextProbe,
+  plaintextUrls,
+  sendInPlaintext,
+  sendOverTls,
+  whyUnreachable,
+} from './plaintext.ts';
 
 const keys = defineKeys({
   probe: {
@@ -37,6 +48,7 @@ const keys = defineKeys({
 const PUBLIC_URL = '--url with the https URL that clients use';
 const DIRECT_PATH = 'a scan that reaches the server past any proxy of our own (NO_PROXY)';
 const PLAIN_REFUSAL = 'a refusal, or a redirect to HTTPS, on the plaintext port';
+/** A match only keeps the handshakes from deciding anything. */
 const INSPECTING_ISSUERS =
   /zscaler|netskope|goskope|fortigate|forcepoint|blue ?coat|cisco umbrella|gateway ca - cloudflare|mitmproxy|portswigger|(?:ssl|tls)[ _-]?(?:inspect|intercept|decrypt)/i;
 
@@ -95,11 +107,17 @@ const plaintext = source({
     const urls = isTls ? plaintextUrls(endpoint, keys.givenIn(scan.target.settings).probe.plaintextUrls) : [endpoint];
     // Where HTTPS needs a proxy, a direct connection fails whatever the server does.
     if (isTls) for (const url of [endpoint, ...urls]) requireDirectPath(url);
+    let overTls: Promise<Exchange> | undefined;
     return Promise.all(
       urls.map(async (url) => {
         const isKnownOpen = url.hostname === endpoint.hostname && portOf(url) === portOf(endpoint);
         const unreachable = isKnownOpen ? undefined : await whyUnreachable(url, scan.get(live));
-        return { url, unreachable, exchanges: unreachable ? [] : await sendInPlaintext(connector, url) };
+        const exchanges = unreachable ? [] : await sendInPlaintext(connector, url);
+        const isUnexplained = exchanges.some(
+          (reply) => isBareRefusal(reply) && !isRefusalOfTlsPort(reply, url, endpoint),
+        );
+        const control = isTls && isUnexplained ? await (overTls ??= sendOverTls(connector)) : undefined;
+        return { url, unreachable, exchanges, control };
       }),
     );
   },
@@ -155,15 +173,17 @@ function judgeDates({ normal, tls10, tls11, now }: Handshakes): Verdict {
   return pass(`The certificate is valid until ${lastDay}.`, shown, dates);
 }
 
-function judgePlaintext({ url, unreachable, exchanges }: PlaintextProbe): Verdict {
-  if (unreachable === undefined) return oldJudgeEach(exchanges, (exchange) => judgeReply(exchange, url));
+function judgePlaintext(probe: PlaintextProbe): Verdict {
+  const { url, unreachable, exchanges } = probe;
+  if (unreachable === undefined) return judgeParts(exchanges, (exchange) => judgeReply(exchange, probe));
   const seen = observed(`connection to ${url.origin} → ${unreachable}`);
   return ['ECONNREFUSED', 'ECONNRESET', 'ETIMEDOUT', 'EHOSTUNREACH'].includes(unreachable)
     ? pass(`${url.origin} accepts no connection.`, seen)
     : undecided(`${url.origin} could not be tried: ${unreachable}.`, 'a plaintext URL that can be reached', seen);
 }
 
-function judgeReply(exchange: Exchange, url: URL): Verdict {
+function judgeReply(exchange: Exchange, probe: PlaintextProbe): Verdict {
+  const { url } = probe;
   const { status, failure, headers, response } = exchange;
   const seen = exchange.description;
   if (mcp.isOnOurSide(failure)) return errored(`${seen}.`, exchange);
@@ -178,9 +198,18 @@ function judgeReply(exchange: Exchange, url: URL): Verdict {
   if (status === 404 && url.pathname.includes(mcp.MADE_UP_PREFIX)) {
     return undecided(`${seen}, but the key in the real path was held back.`, PLAIN_REFUSAL, exchange);
   }
-  return [400, 403, 404].includes(status)
-    ? pass(`${url.origin} answers plain HTTP, but only with a bare ${status}.`, exchange)
-    : undecided(`${seen}.`, PLAIN_REFUSAL, exchange);
+  return isBareRefusal(exchange) ? judgeBareRefusal(exchange, probe) : undecided(`${seen}.`, PLAIN_REFUSAL, exchange);
+}
+
+/** It is about the plaintext only if the same request fares otherwise over HTTPS. */
+function judgeBareRefusal(exchange: Exchange, { url, exchanges: [posted], control }: PlaintextProbe): Verdict {
+  const seen = `${url.origin} answers plain HTTP, but only with a bare ${exchange.status}`;
+  if (!control) return pass(`${seen}.`, exchange);
+  // A server that asks for a client certificate ends the handshake.
+  if (!auth.isEndedByPeer(control)) requireAnswer(control);
+  if (control.status !== posted?.status || control.response) return pass(`${seen}.`, control, exchange);
+  const why = `${seen}. HTTPS answers the same to a request with no credential, so one with a credential may be served.`;
+  return undecided(why, PLAIN_REFUSAL, control, exchange);
 }
 
 export default defineCheck({
@@ -236,7 +265,12 @@ TLS may end at a proxy. For nginx, inside the http block:
       expects: 'Plain HTTP to the MCP path is refused, or redirected to HTTPS.',
       needs: { plaintext, live },
       judge({ plaintext: probes, live: { value: served, halted } }) {
-        const verdict = unlessDead(oldJudgeEach(probes, judgePlaintext), halted);
+        if (served?.url.protocol === 'http:') return fail('The endpoint serves MCP over plain HTTP.', served.base);
+        const found = judgeEach(probes, judgePlaintext, {
+          noun: ['plaintext address', 'plaintext addresses'],
+          unread: [],
+        });
+        const verdict = unlessDead(found, halted);
         return served ? { ...verdict, evidence: [served.base.evidence, ...verdict.evidence] } : verdict;
       },
     }),

@@ -10,7 +10,10 @@ export interface PlaintextProbe {
   url: URL;
   /** Why no connection was made, as an error code. */
   unreachable?: string;
+  /** The POST comes first. */
   exchanges: Exchange[];
+  /** The same POST over HTTPS, where only that can tell what a bare refusal is about. */
+  control?: Exchange;
 }
 
 /** The MCP path on the endpoint's own port, on port 80 beside 443, and where the operator says. */
@@ -39,6 +42,21 @@ export async function whyUnreachable(url: URL, control: Promise<unknown>): Promi
   );
   const silence = Promise.all([control, sleep(ACCEPT_MS, undefined, { ref: false })]).then(() => 'ETIMEDOUT');
   return Promise.race([outcome, silence]).finally(() => socket.destroy());
+}
+
+/** A server that speaks plaintext gives these too, for want of a credential or a session. */
+export function isBareRefusal({ status = 0, response }: Exchange): boolean {
+  return [400, 403, 404].includes(status) && !response;
+}
+
+/** That is how a port that speaks TLS answers plain HTTP. */
+export function isRefusalOfTlsPort({ status }: Exchange, url: URL, endpoint: URL): boolean {
+  return status === 400 && url.hostname === endpoint.hostname && portOf(url) === portOf(endpoint);
+}
+
+export async function sendOverTls(connector: mcp.Connector): Promise<Exchange> {
+  const session = await connector.open('streamable-http', { as: 'anonymous' });
+  return session.send({ method: 'server/discover', note: 'over HTTPS with no credential' });
 }
 
 /** In a session of its own, so that no credential and no session id goes out. */

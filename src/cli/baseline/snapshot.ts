@@ -44,10 +44,12 @@ export const snapshot = source({
     if (unanswered) halt(unanswered);
     const recordsOf = (kind: ListKind): Snapshot[ListKind] =>
       lists[kind].items.map((item) => recordOf(kind, item)).sort((a, b) => (a.name < b.name ? -1 : 1));
+    // A dual-era server may name itself otherwise in its handshake.
+    const identities = [live.identity, live.initialize.result?.serverInfo].flatMap((info) => softwareOf(info) ?? []);
     return {
       transport: live.transport,
       revisions: [...served.keys()],
-      identity: [softwareOf(live.identity)].filter((software) => software !== undefined),
+      identity: [...new Map(identities.map((software) => [`${software.name}|${software.version}`, software])).values()],
       capabilities: live.capabilities,
       ...perList(recordsOf),
     };

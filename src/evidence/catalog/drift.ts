@@ -4,10 +4,12 @@ import { source, sourcePerKey } from '../../define/source.ts';
 import { canonicalJson, digestOf, isObject, type JsonObject, type JsonPath, membersOf } from '../../model/json.ts';
 import { count, listSome, quote } from '../../model/words.ts';
 import type { ListKind } from '../../protocol/pagination.ts';
-import { holdsNamedSecret } from '../../secrets/named-values.ts';
+import { holdsNamedSecret, isKeyUnder, mapValues } from '../../secrets/named-values.ts';
+import { Secrets } from '../../secrets/secrets.ts';
 import { HIDDEN, isHiddenFormOf } from '../../secrets/spans.ts';
 import type { ApprovedItem } from '../../settings/baseline.ts';
 import { approved } from '../operator/baseline.ts';
+import { server } from '../server/server.ts';
 import { list, nameOfItem } from './lists.ts';
 
 export interface Difference {
@@ -26,6 +28,22 @@ export function differences(approvedValue: unknown, live: unknown, path: JsonPat
   const kind = approvedValue === undefined ? 'added' : live === undefined ? 'withdrawn' : 'changed';
   return [{ kind, path, approved: approvedValue, live }];
 }
+
+/** How many values `differences` compares in this one. */
+export function countLeaves(value: unknown): number {
+  return membersOf(value).reduce((sum, [, member]) => sum + countLeaves(member), 0) || 1;
+}
+
+/** What the server advertises. Whoever vouches for it signs for just this. */
+export const advertisedCapabilities = source({
+  needs: { server },
+  collect: ({ server: { capabilities, opening } }) => ({ value: capabilities, evidence: opening.evidence }),
+  subject({ value, evidence }) {
+    // Hidden by the rules alone, so that the digest is the same in every run.
+    const shown = mapValues(value, '', (item, key) => (isKeyUnder(key, item) ? HIDDEN : item));
+    return { digest: digestOf(new Secrets().redact(canonicalJson(shown), 'name')), evidence: [evidence] };
+  },
+});
 
 function differencesInside(approvedValue: unknown, live: unknown, path: JsonPath): Difference[] {
   // Maps, so that a key such as "constructor" is not found on the prototype.

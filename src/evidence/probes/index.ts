@@ -1,3 +1,4 @@
+export * as origins from '../../readers/origins.ts';
 export * from './backend.ts';
 export * from './base-request.ts';
 export * from './doors.ts';

@@ -28,9 +28,10 @@ export default {
   '2.4/encoded-match': {},
   '2.4/config-revision': {},
 
-  '2.5/foreign-origin': { fails: ['2.5/near-miss-origin'] },
+  '2.5/foreign-origin': { fails: ['2.5/near-miss-origin', '2.5/rebinding-shape'] },
   '2.5/allowed-origin': {},
   '2.5/near-miss-origin': {},
+  '2.5/rebinding-shape': {},
   '2.5/server-side-check': {},
   '2.5/refusal-logged': {},
   '2.5/local-bind': { fails: ['9.1/gateway-only', '5.2.3/no-gateway-bypass'] },
