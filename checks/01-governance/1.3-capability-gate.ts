@@ -16,6 +16,7 @@ import {
   everyRecord,
   type Flaw,
   fail,
+  gapsIn,
   halt,
   INPUT,
   isText,
@@ -166,7 +167,7 @@ function changesIn(log: Source<logs.Log>): Source<ChangeLog> {
         finish: (read) => ({
           latest,
           firstMs,
-          isWhole: latest.size < MAX_NAMES && read.damaged.count + read.overlong.count === 0,
+          isWhole: latest.size < MAX_NAMES && gapsIn(read).length === 0,
         }),
       };
     },

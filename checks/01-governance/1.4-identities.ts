@@ -21,6 +21,7 @@ import {
   logs,
   mcp,
   notApplicable,
+  oncePer,
   operator,
   optional,
   pass,
@@ -66,6 +67,13 @@ function carriesIdentities(record: logs.LogRecord, live: Server | undefined): bo
   return live === undefined || mcp.agreedRevision(live.initialize) === undefined;
 }
 
+const namesInBaseline = oncePer(
+  (entries: readonly operator.BaselineEntry[]) =>
+    new Set<unknown>(
+      entries.flatMap(({ name, identity = [] }) => [name, ...identity.map((software) => software.name)]),
+    ),
+);
+
 const ourClientRecord = recordsOf(server, ({ era, base, opening }) => {
   const exchange = era === 'modern' ? base : opening;
   const { name, version } = mcp.clientInfo(exchange.marker);
@@ -94,15 +102,26 @@ const SIDES = [
   { side: 'client', nameField: clientName, versionField: clientVersion },
 ] as const;
 
+/** The names of all servers in the baseline. Each one's records are judged in its own scan. */
+const inventoriedNames = source({
+  needs: { baseline: operator.baselineFile },
+  collect: ({ baseline }) => namesInBaseline(baseline.entries),
+});
+
 const loggedPairs = logs.foldRecords(logs.auditLog, {
-  needs: { server: attempt(approvedServers), client: attempt(approvedClients), live: attempt(server) },
+  needs: {
+    server: attempt(approvedServers),
+    client: attempt(approvedClients),
+    inventoried: optional(inventoriedNames),
+    live: attempt(server),
+  },
   start(approved) {
     const seen = { server: 0, client: 0, judged: 0, refused: 0, ours: 0 };
-    const [breaches, unclear] = [new logs.Tally(), new logs.Tally()];
+    const [breaches, strangers, unclear] = [new logs.Tally(), new logs.Tally(), new logs.Tally()];
     const sides = SIDES.map(({ side, nameField, versionField }) => {
       const list = approved[side].value?.value;
       const byName = indexBy(list ?? [], ({ name }) => [name]);
-      const check = (record: logs.LogRecord): void => {
+      return (record: logs.LogRecord): void => {
         const [name, version] = [record.get(nameField), record.get(versionField)];
         if (name === undefined) return;
         if (version === undefined) {
@@ -120,7 +139,6 @@ const loggedPairs = logs.foldRecords(logs.auditLog, {
         if (record.isRefused) unclear.add(record, `${flaw}, and an error that may or may not be a refusal`);
         else breaches.add(record, flaw);
       };
-      return check;
     });
     return {
       add(record) {
@@ -132,17 +150,26 @@ const loggedPairs = logs.foldRecords(logs.auditLog, {
           for (const check of sides) check(record);
         }
       },
+      addForeign(record) {
+        const isNamed = record.has(serverName) && record.has(serverVersion) && !record.wasTurnedAway;
+        if (!isNamed || !approved.server.value || approved.inventoried?.has(record.get(serverName))) return;
+        strangers.add(record, 'a server that is nowhere in the baseline');
+      },
       finish(log): Verdict {
         const verdict = judgeRecords(log, {
           noun: 'identity record',
           judged: seen.judged,
-          breaches: [breaches],
+          among: count(seen.judged + strangers.count, 'identity record'),
+          breaches: log.isAnotherServers ? [] : [breaches, strangers],
           unclear: { records: unclear, decidedBy: 'a log with whole identities and plain refusals (map.log.refused)' },
           ifClean: 'Every client and server in the audit log is approved.',
-          skipped: seen.refused > 0 ? ` Skipped: ${count(seen.refused, 'record')} of refused requests.` : '',
+          exempt: [
+            { reason: 'refused requests', count: seen.refused },
+            { reason: "the scanner's own requests", count: seen.ours },
+          ],
           whenNone: REAL_TRAFFIC,
         });
-        if (verdict.status === 'non-compliant') return verdict;
+        if (verdict.status === 'non-compliant' || log.isAnotherServers) return verdict;
         if (approved.server.halted) return approved.server.halted;
         if (approved.client.halted) return approved.client.halted;
         const unseen = SIDES.findLast(({ side }) => seen[side] === 0)?.side;

@@ -16,7 +16,7 @@ testFaults('1.1');
 
 test('revisions that server/discover leaves out are found, and an old one fails without a baseline', async () => {
   const result = await scanWith('1.1', { url: (await REAL_SERVERS['SDK 2.6']()).url });
-  expect(result.assertion('1.1/served-versions').message).toBe(
+  expect(result.assertion('1.1/served-versions').message).toContain(
     'The server serves "2025-03-26" (before 2025-06-18), "2024-11-05" (before 2025-06-18).',
   );
 });

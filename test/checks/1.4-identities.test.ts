@@ -69,7 +69,14 @@ test('legacy requests after the handshake need no identity in the log', async ()
 test.each([
   ['only our own traffic', [request({ client: { name: 'tmaegis', version: '0.1.0' } })], baseline, 'undecided'],
   ['no client list', [request()], { identity: [server] }, 'undecided'],
-  ['an unlisted server and no client list', [request()], { identity: [] }, 'non-compliant'],
+  [
+    'an unlisted server and no client list',
+    [request()],
+    { identity: [{ ...server, version: '0.9' }] },
+    'non-compliant',
+  ],
+  ['a server that no baseline knows', [request(), request({ server: client })], baseline, 'non-compliant'],
+  ["only another server's records", [request({ server: client })], baseline, 'undecided'],
   [
     'a newer client',
     [request(), request({ client: { ...client, version: '2.1-private' } })],
