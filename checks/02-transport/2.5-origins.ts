@@ -56,6 +56,10 @@ const ONLY_403: RefusalRule = {
   failsIf: (probe) => probes.gotThrough(probe) || (probe.status !== 409 && WITH_403.failsIf?.(probe) === true),
   remark: (probe, status) => (probes.gotThrough(probe) ? undefined : WITH_403.remark?.(probe, status)),
 };
+const AT_EVERY_DOOR: RefusalRule = {
+  ...ONLY_403,
+  message: (_, status) => (status === 'compliant' ? 'Each request with a foreign Origin got HTTP 403.' : undefined),
+};
 /** Where a refusal with a status other than 403 is no breach. */
 const FAILS_IF_SERVED: RefusalRule = { ...WITH_403, failsIf: ({ isServed }) => isServed };
 const ORIGIN_LIST = INPUT.inBaseline('origins');
@@ -118,17 +122,17 @@ const allowedOrigins = source({
   },
 });
 
-/** The first is the base request. */
 const fromForeignOrigin = source({
+  needs: { httpServer },
+  collect: ({ httpServer: live }) => sendFrom(live, `https://${madeUpHost()}`, { marked: true, note: FOREIGN }),
+});
+
+/** The base request does not wait for these to be found. */
+const atOtherDoors = source({
   needs: { doors: probes.doors },
-  async collect({ doors }) {
-    const origin = `https://${madeUpHost()}`;
-    const sent: Comparison[] = await probes.throughEveryDoor(doors, {
-      headers: { origin },
-      marked: true,
-      note: FOREIGN,
-    });
-    return { origin, sent, unread: doors.unread };
+  async collect({ doors: { served, unread } }) {
+    const defect = { headers: { origin: `https://${madeUpHost()}` }, note: FOREIGN };
+    return { sent: await probes.throughEveryDoor({ served: served.slice(1) }, defect), unread };
   },
 });
 
@@ -140,7 +144,9 @@ const endingFromForeignOrigin = source({
     const session = await connector.open(transport);
     const end = (note: string, more = {}): Promise<Exchange> => {
       const headers = { ...session.headers, ...more };
-      return http.send({ verb: 'DELETE', url, as: 'token', headers, label: `DELETE of a session of our own ${note}` });
+      const label = `DELETE of a session of our own ${note}`;
+      // It cannot be repeated once the session has ended, and its own control follows it at once.
+      return http.send({ verb: 'DELETE', url, as: 'token', headers, label, needsNoControl: true });
     };
     const opening = await session.offer(mcp.NEWEST_LEGACY, { note: 'for a session to end' });
     requireAnswer(opening);
@@ -161,12 +167,16 @@ function hasEnded({ status = 0, error }: Exchange): boolean {
   return status >= 200 && status < 300 && !error;
 }
 
+function sampleOf(entry: probes.origins.OriginEntry): string | undefined {
+  return entry.kind === 'origin' ? entry.text : origins.exampleOf(entry)?.origin;
+}
+
 const fromAllowedOrigins = source({
   needs: { list: allowedOrigins, httpServer },
   collect({ list, httpServer: live }): Promise<OriginProbe[]> {
     if (list.entries.length === 0 && !list.unreadable)
       halt(notApplicable('The list of allowed origins is empty.', list));
-    return Promise.all(list.tried.filter(({ kind }) => kind === 'origin').map(({ text }) => sendFrom(live, text)));
+    return Promise.all(list.tried.flatMap((entry) => sampleOf(entry) ?? []).map((origin) => sendFrom(live, origin)));
   },
 });
 
@@ -214,8 +224,7 @@ const foreignAtBackend = source({
     sendFrom(direct, `https://${madeUpHost()}`, { note: `${FOREIGN} ${probes.AT_BACKEND}` }),
 });
 
-const refusalRecord = recordsOf(fromForeignOrigin, ({ origin, sent }) => {
-  const { probe } = sent[0] as Comparison;
+const refusalRecord = recordsOf(fromForeignOrigin, ({ origin, probe }) => {
   requireAnswer(probe);
   if (probe.status !== 403) halt(undecided('There was no refusal to look for.', 'a pass of foreign-origin', probe));
   // An early refusal may be logged before the body is read, and so without our id.
@@ -251,14 +260,14 @@ Compare the whole value, with its scheme and port, before any routing by method 
   assertions: {
     'foreign-origin': core({
       expects: 'A request with a foreign Origin gets HTTP 403, in each era and with each HTTP method that is served.',
-      needs: { probe: fromForeignOrigin, ending: attempt(endingFromForeignOrigin) },
-      judge: ({ probe: { sent, unread }, ending }) =>
+      needs: { probe: fromForeignOrigin, others: atOtherDoors, ending: attempt(endingFromForeignOrigin) },
+      judge: ({ probe, others: { sent, unread }, ending }) =>
         judgeEach(
-          ending.value ? [...sent, ending.value] : sent,
+          [probe, ...sent, ...(ending.value ? [ending.value] : [])],
           (comparison) =>
             comparison === ending.value && hasEnded(comparison.probe)
               ? fail(`${comparison.probe.description}.`, comparison.control, comparison.probe)
-              : judgeRefusal(comparison, ONLY_403),
+              : judgeRefusal(comparison, AT_EVERY_DOOR),
           { noun: ['way in', 'ways in'], unread: ending.halted ? [...unread, ending.halted] : unread },
         ),
     }),
@@ -268,9 +277,11 @@ Compare the whole value, with its scheme and port, before any routing by method 
       judge: ({ list, allowed }) =>
         judgeEach(
           list.tried,
-          ({ text }) => {
-            const sent = allowed.find(({ origin }) => origin === text);
-            return sent ? judgeAllowed(sent, list) : notApplicable('a pattern, which no request can carry');
+          (entry) => {
+            const sent = allowed.find(({ origin }) => origin === sampleOf(entry));
+            // The server may rightly allow less than a pattern does.
+            const isExempt = !sent || (entry.kind !== 'origin' && sent.probe.status === 403);
+            return isExempt ? notApplicable('a pattern, of which no served origin is known') : judgeAllowed(sent, list);
           },
           {
             noun: 'listed origin',

@@ -54,6 +54,8 @@ test.each([
   [undefined, 'undecided', 'undecided'],
   [[], 'not-applicable', 'non-compliant'],
   [['https://app.example/'], 'compliant', 'non-compliant'],
+  [['app.example', 'null'], 'compliant', 'compliant'],
+  [['https://*.other.example'], 'undecided', 'non-compliant'],
   [['https://app.example', 'null'], 'compliant', 'compliant'],
 ])('a server that serves the origin null, with the list %j', async (origins, allowed, nearMiss) => {
   const { url } = await refusing(403, (origin) => ['https://app.example', 'null'].includes(origin));
@@ -196,7 +198,11 @@ test.each([
   expect(result.assertion('2.5/server-side-check').status).toBe(status);
 });
 
-const foreignGot = (answer, unread = []) => ({ probe: { sent: [probeGot(answer)], unread }, ending: found(undefined) });
+const foreignGot = (answer, unread = []) => ({
+  probe: probeGot(answer),
+  others: { sent: [], unread },
+  ending: found(undefined),
+});
 
 testAssertion('2.5/foreign-origin', [
   ['a 403', foreignGot({ status: 403 }), 'compliant'],

@@ -108,7 +108,7 @@ describe('reports', () => {
     const { report } = await scanOrders(saved('report.json').gate.required.join());
     const { code, stdout } = await tmaegis(['diff', 'report.json', scratchFile('new.json', report), '-f', 'json']);
     const comparison = JSON.parse(stdout);
-    expect(named(comparison.new)).toEqual(['1.2/no-added-leaf']);
+    expect(named(comparison.new)).toEqual(['1.2/no-added-leaf', '2.5/rebinding-shape']);
     expect(comparison).toMatchObject({ fixed: [], noLongerExamined: [], unchanged: 3 });
     expect(code).toBe(1);
   });
@@ -211,8 +211,10 @@ describe('settings', () => {
     const after = await scanOrders(before.report.gate.required.join());
     const otherThanSettings = ({ inputs }) => inputs.filter(({ path }) => path !== 'settings.yaml');
     expect(otherThanSettings(after.server)).toEqual(otherThanSettings(before.server));
+    // `declare.local: false` used to hide this breach.
+    const revealed = { '2.5': { 'rebinding-shape': 'non-compliant' } };
     for (const { id, status } of before.server.results) {
-      expect(after.statuses(id), id).toMatchObject(before.statuses(id));
+      expect(after.statuses(id), id).toMatchObject({ ...before.statuses(id), ...revealed[id] });
       expect(after.check(id).status, id).toBe(status);
     }
     expect([waivedIn(after.server), after.code]).toEqual([waivedIn(before.server), 1]);
