@@ -81,7 +81,7 @@ test.each([
   ['ignores the port', [APP], (origin) => origin.replace(/:\d+$/, '') === APP, 'non-compliant'],
   [
     'is lax about its fifth entry',
-    [...'abcd'].map((name) => `https://${name}.test`).concat(APP),
+    ['a', 'b', 'c', 'd'].map((name) => `https://${name}.test`).concat(APP),
     (origin) => origin.startsWith(APP),
     'non-compliant',
   ],
@@ -106,7 +106,12 @@ test.each([
     'compliant',
   ],
   ['admits what an unread entry may allow', [APP, '^http://localhost.*'], (origin) => onLoopback(origin), 'undecided'],
-  ['has more entries than are tried', [...'abcdefghijklm'].map((name) => `app://${name}`), () => false, 'undecided'],
+  [
+    'has more entries than are tried',
+    Array.from({ length: 13 }, (_, index) => `app://${index}`),
+    () => false,
+    'undecided',
+  ],
 ])('a server that %s', async (_, origins, isAllowed, status) => {
   const result = await scanWith('2.5', { url: (await refusing(403, isAllowed)).url, baseline: { origins } });
   expect(result.assertion('2.5/near-miss-origin').status).toBe(status);
