@@ -99,11 +99,11 @@ describe('4.1.2', () => {
 describe('4.2.3', () => {
   test.each([
     [['*.example.com'], 'compliant'],
-    [[], 'compliant'],
+    [[], 'undecided'],
     [['docs.example.com', 'https://*'], 'non-compliant'],
     [['*.com'], 'non-compliant'],
     [undefined, 'non-compliant'],
-    [true, 'non-compliant'],
+    [true, 'undecided'],
   ])('the destinations %j are %s, for each server of the client', async (hosts, status) => {
     const files = { '.mcp.json': { mcpServers: { a: command('a'), b: command('b') }, schemes: ['https'], hosts } };
     const config = {

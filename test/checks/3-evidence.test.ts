@@ -1,5 +1,5 @@
-/** The judges of section 3 that go over doors, settings and sets, on plain evidence. */
-import { errored, observed } from '../../src/model/verdict.ts';
+/** The judges of section 3, on plain evidence. */
+import { errored, inFile, observed, undecided } from '../../src/model/verdict.ts';
 import { found, MISSING, probeGot, reply, setTo, stated, testAssertion } from '../support/evidence.ts';
 
 const SERVED = { result: {} };
@@ -102,4 +102,94 @@ testAssertion('3.3.3/identities-distinct', [
   ['an identity of its own', uses('reader'), 'compliant'],
   ['one left to fill in', uses('reader', 'TODO'), 'undecided'],
   ['no identity', uses(), 'not-applicable'],
+]);
+
+const launch = { evidence: inFile('.mcp.json', 3, 'the launch command') };
+const secret = (certainty: string) => ({ rule: 'a rule', certainty, evidence: inFile('.mcp.json', 4, 'a secret') });
+const GAP = undecided('A part was not read.', 'that part');
+const inLaunch = (secrets: object[], unread = [], value = ['notes']) => ({
+  launch: { found: secrets, all: [{ ...launch, value }], unread },
+});
+
+testAssertion('3.1.1/no-secret-in-launch', [
+  ['nothing', inLaunch([]), 'compliant'],
+  ['an unread part', inLaunch([], [GAP]), 'undecided'],
+  ['a script', inLaunch([], [], ['sh', 'start.sh']), 'undecided', 'hides its real arguments'],
+  ['a doubt before an unread part', inLaunch([secret('possible')], [GAP]), 'undecided', /^1 value .* not read\.$/],
+  ['a secret beside an unread part', inLaunch([secret('confirmed')], [GAP]), 'non-compliant'],
+]);
+
+const supplied = (supplies: object[], credentials?: string[], inConfig = []) => ({
+  ...inLaunch([]),
+  supplies,
+  inConfig,
+  target: { settings: { declare: { credentials } } },
+});
+const apiKey = { name: 'API_KEY', ...launch };
+
+testAssertion('3.1.1/credential-source', [
+  ['a variable', supplied([apiKey]), 'compliant', /^The environment supplies API_KEY\./],
+  ['one of two', supplied([apiKey], ['apiKey', 'DB_PASSWORD']), 'undecided', 'DB_PASSWORD'],
+  ['a file of unknown origin', supplied([{ ...apiKey, doubt: GAP }, apiKey]), 'undecided'],
+  ['none seen', supplied([]), 'undecided'],
+  ['a value in the config that may be one', supplied([apiKey], [], [secret('possible')]), 'undecided'],
+  ['none declared, but one in the config', supplied([], [], [secret('confirmed')]), 'non-compliant'],
+]);
+
+const tiers = (approved: object[]) => ({ tools, approvedTools: stated(approved), target: { settings: {} } });
+
+testAssertion('3.2.3/tools-classified', [
+  ['a tier', tiers([{ name: 'read_order', risk: 'read' }]), 'compliant'],
+  ['only other tools', tiers([{ name: 'other', risk: 'read' }]), 'undecided', 'none of the listed'],
+]);
+
+const restricted = (answer: Record<string, unknown>, outcome: string) => ({ call: { ...probeGot(answer), outcome } });
+const CHALLENGE = { status: 403, headers: { 'www-authenticate': 'Bearer error="insufficient_scope", scope="export"' } };
+
+testAssertion('3.2.1/low-privilege-denied', [
+  ['a 403', restricted({ status: 403 }, 'denied'), 'compliant', 'was denied'],
+  ['a result that the filter calls a denial', restricted(SERVED, 'denied'), 'compliant'],
+  ['a task', restricted({ result: { resultType: 'task' } }, 'ran'), 'non-compliant', /^the probe ran\.$/],
+]);
+
+testAssertion('3.3.4/scope-challenge', [
+  ['a challenge', restricted(CHALLENGE, 'denied'), 'compliant'],
+  ['a bare 403', restricted({ status: 403 }, 'denied'), 'non-compliant', 'no insufficient_scope'],
+  ['a run', restricted(SERVED, 'ran'), 'non-compliant', /^the probe ran\.$/],
+]);
+
+const decoy = (answer: Record<string, unknown>, seen = {}) => ({
+  decoyCall: { ...probeGot(answer), isStopped: false, isGateOnPath: true, ...seen },
+});
+
+testAssertion('3.2.3/mislabelled-tool-gated', [
+  ['a denial', decoy({ status: 403 }, { isStopped: true }), 'compliant'],
+  ['a run', decoy(SERVED), 'non-compliant'],
+  ['a run that a gate in the host would not see', decoy(SERVED, { isGateOnPath: false }), 'undecided', 'the host'],
+  ['a tool error', decoy({ result: { isError: true } }), 'undecided', 'no known gating'],
+  ["a limiter's 403", decoy({ status: 403, headers: { 'retry-after': '1' } }, { isStopped: true }), 'error'],
+]);
+
+function lookup(answer: Record<string, unknown>, document?: object) {
+  const exchange = reply(answer);
+  return { url: new URL('https://mcp.test/metadata'), exchange, evidence: exchange.evidence, document };
+}
+
+const first = lookup({}, { resource: 'a' });
+const beside = (other: object, notFetched?: string, unanswered = []) => ({
+  metadata: {
+    first,
+    found: [first, other].filter(({ document }) => document),
+    lookups: [first, other],
+    notFetched,
+    unanswered,
+  },
+});
+
+testAssertion('3.3.2/prm-consistent', [
+  ['an absent one', beside({ ...lookup({ status: 404 }), isAbsent: true }), 'compliant'],
+  ['a refused one', beside(lookup({ status: 403 })), 'undecided'],
+  ['an unanswered one', beside(lookup({ failure: 'timeout' }), undefined, [LOST]), 'error'],
+  ['one on another origin', beside(first, 'https://other.test'), 'undecided'],
+  ['a difference, and one not fetched', beside(lookup({}, { resource: 'b' }), 'https://other.test'), 'non-compliant'],
 ]);
