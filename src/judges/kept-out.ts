@@ -34,7 +34,15 @@ export function judgeKeptOut(sent: Admission, ruleAtEntry = EITHER_STATUS): Verd
 export function judgeEveryDoor(callers: Admissions[], judge: (sent: Admission) => Verdict): Verdict {
   const tried = callers.flatMap((caller) => caller.tried);
   const unread = [...new Set(callers.flatMap((caller) => caller.unread))];
-  return judgeEach(tried, ({ value, halted }) => halted ?? judge(value), { noun: 'probe', unread });
+  const judgeBriefly = (sent: Admission): Verdict => {
+    const verdict = judge(sent);
+    const { status } = sent.probe;
+    if (tried.length === 1 || verdict.status !== 'compliant' || status === undefined) return verdict;
+    // The evidence names each probe, and a pass need not list them again.
+    const remark = sent.isInner ? undefined : EITHER_STATUS.remark?.(sent.probe, verdict.status);
+    return { ...verdict, message: `The server refused with HTTP ${status}${remark ?? '.'}` };
+  };
+  return judgeEach(tried, ({ value, halted }) => halted ?? judgeBriefly(value), { noun: 'probe', unread });
 }
 
 /** Our JWT with its signature altered. There is no such probe for an opaque token. */
