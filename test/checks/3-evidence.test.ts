@@ -1,4 +1,7 @@
 /** The judges of section 3, on plain evidence. */
+import { expect, test } from 'vitest';
+import { target } from '../../src/define/source.ts';
+import { withoutTokenJudge } from '../../src/judges/without-token.ts';
 import { errored, inFile, observed, undecided } from '../../src/model/verdict.ts';
 import { found, MISSING, probeGot, reply, setTo, stated, testAssertion } from '../support/evidence.ts';
 
@@ -115,7 +118,7 @@ testAssertion('3.1.1/no-secret-in-launch', [
   ['nothing', inLaunch([]), 'compliant'],
   ['an unread part', inLaunch([], [GAP]), 'undecided'],
   ['a script', inLaunch([], [], ['sh', 'start.sh']), 'undecided', 'hides its real arguments'],
-  ['a doubt before an unread part', inLaunch([secret('possible')], [GAP]), 'undecided', /^1 value .* not read\.$/],
+  ['a doubt before an unread part', inLaunch([secret('possible')], [GAP]), 'undecided', /not read\. 1 value /],
   ['a secret beside an unread part', inLaunch([secret('confirmed')], [GAP]), 'non-compliant'],
 ]);
 
@@ -148,7 +151,8 @@ const CHALLENGE = { status: 403, headers: { 'www-authenticate': 'Bearer error="i
 
 testAssertion('3.2.1/low-privilege-denied', [
   ['a 403', restricted({ status: 403 }, 'denied'), 'compliant', 'was denied'],
-  ['a result that the filter calls a denial', restricted(SERVED, 'denied'), 'compliant'],
+  ['a tool error that the filter calls a denial', restricted({ result: { isError: true } }, 'denied'), 'compliant'],
+  ['a completed result that it calls one', restricted(SERVED, 'denied'), 'undecided'],
   ['a task', restricted({ result: { resultType: 'task' } }, 'ran'), 'non-compliant', /^the probe ran\.$/],
 ]);
 
@@ -193,3 +197,12 @@ testAssertion('3.3.2/prm-consistent', [
   ['one on another origin', beside(first, 'https://other.test'), 'undecided'],
   ['a difference, and one not fetched', beside(lookup({}, { resource: 'b' }), 'https://other.test'), 'non-compliant'],
 ]);
+
+test.each([
+  [{ status: 401 }, 'compliant'],
+  [{ status: 401, ...SERVED }, 'non-compliant'],
+])('a probe without a token that gets %j is %s', async (answer, status) => {
+  const outcomeOf = (need) => ({ isFailed: false, value: need === target ? {} : found(REFUSED) });
+  const { value: judge } = await withoutTokenJudge.collect({ outcomeOf });
+  expect(judge(probeGot(answer)).status).toBe(status);
+});

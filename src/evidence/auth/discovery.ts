@@ -10,7 +10,7 @@ import type { Exchange } from '../../protocol/exchange.ts';
 import { isUntrustedCertificate } from '../../protocol/failure.ts';
 import { parseHttpUrl } from '../../readers/urls.ts';
 import { approvedEntry } from '../../settings/approval.ts';
-import { ruledOut, unlessRuledOut } from '../operator/declarations.ts';
+import { ruledOut } from '../operator/declarations.ts';
 import { type HttpServer, httpServer } from '../server/server.ts';
 import { anonymousRequest, isEndedByPeer } from './admission.ts';
 import { issuerMetadataUrls, MAX_CHALLENGED, type ResourcePlaces, resourceMetadataUrls } from './metadata-urls.ts';
@@ -197,17 +197,6 @@ export const noOAuth = ruledOut('oauth', 'the deployment uses no OAuth', [
     collect: (_, { target }) => target.settings.signIn && target.citeSetting(['signIn'], 'a sign-in is set up'),
   }),
 ]);
-
-/** For `applies`: the operator declares that no OAuth is used, and the server shows no sign of it. */
-export const unlessWithoutOAuth = source({
-  needs: { declared: attempt(unlessRuledOut('oauth', 'the deployment uses no OAuth')) },
-  async collect({ declared: { halted } }, scan) {
-    if (!halted) return;
-    const { endpoint, isConfigOnly } = scan.target;
-    const seen = endpoint && !isConfigOnly ? await scan.get(resourceDiscovery) : undefined;
-    if (!seen?.challenges.length && !seen?.found.length) halt(halted);
-  },
-});
 
 /** What each request that found neither a document nor its absence leaves open. */
 export function unreadAmong(lookups: Lookup[]): Verdict[] {
