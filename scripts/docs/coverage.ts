@@ -17,7 +17,7 @@ interface Covered {
 const LEGEND = `- **Needs** is what an assertion asks for when it is left undecided. "The server" is the live server, with a token if it wants one. A name such as \`tools.safe\` is a key of the [settings](settings.md), and \`baseline: tools\` one of the baseline. Some inputs are alternatives, such as \`--manifest\` and \`--pid\`, and one may lead to another: each scan names the next that it lacks.
 - **Also reads** is what it uses in place of those, or for a closer look.
 - **A person** must sign an assertion off where no input can decide it, and may where the scan left it open. See [Manual review](manual-review.md).
-- **Basis:** a check cannot pass without its \`core\` assertions. A \`supporting\` one can fail it, or be left as not examined. A \`fail-only\` one appears only when it finds a breach.
+- **Basis:** a check cannot pass without its \`core\` assertions. A \`supporting\` one can fail it, or be left as not examined. A \`fail-only\` one appears only with a breach or an error.
 
 The inputs are those that each assertion misses when the evidence is withheld, in scans of no server and of the HTTP and stdio reference servers. \`tmaegis rules show ID\` has each recommendation's steps and fix.`;
 

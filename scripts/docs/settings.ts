@@ -46,7 +46,7 @@ ${table(
     ],
     ['tool', '`{ name: echo, arguments: { text: hello } }`. The arguments are optional.'],
     ['jq filter', 'Such as `.request.id`.'],
-    ['config filter', "A jq filter over the server's config, or `{ file: PATH, jq: FILTER }` for another file."],
+
     ['date', '`2027-06-30`. Other spellings with a four-digit year are read if they can mean only one day.'],
     ['one or more', 'A list, or its only item alone.'],
   ],
@@ -90,9 +90,16 @@ function keyTable(block: JsonSchema | undefined, prefix = '', leftOut: string[] 
   return table(['Key', 'Kind', 'Meaning'], rowsOf(block ?? {}, prefix, ['$schema', ...leftOut]));
 }
 
+const CONFIG_FILTERS =
+  "Each value is a jq filter over the server's config, or `{ file: PATH, jq: FILTER }` for another file. The kind is the [type](evidence.md#mapped-settings) that reads what the filter selects.";
+
 function blockSection(...keys: string[]): string[] {
   const block = at(JSON_SCHEMAS.settings, ...keys);
-  return [`## ${code(keys.join('.'))}`, block.description ?? '', keyTable(block)];
+  return [
+    `## ${code(keys.join('.'))}`,
+    [block.description, keys.at(-1) === 'config' && CONFIG_FILTERS].filter(Boolean).join(' '),
+    keyTable(block),
+  ];
 }
 
 export function settingsPage(): string {
