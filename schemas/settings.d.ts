@@ -248,6 +248,8 @@ export interface Settings {
     callsModel?: boolean | undefined;
     /** `true`: the server writes to the given audit log, so a missing record is a breach. */
     liveLog?: boolean | undefined;
+    /** The server's names in the audit log, where the scan cannot tell them. */
+    loggedAs?: ReadonlyArray<string> | string | undefined;
     /** `false`: the host renders no MCP Apps views. */
     apps?: boolean | undefined;
     /** The names of the server's own credentials. `[]`: it needs none. */
@@ -340,12 +342,22 @@ export interface Settings {
     outsideResource?: string | undefined;
     /** If browsers can fetch a resource's bytes directly: such a URL. */
     resourceUrl?: string | undefined;
-    /** A prompt that is harmless to get. Default: a listed one, with placeholder values. */
+    /** Values for one prompt. Default: placeholders, or what the server suggests. */
     prompt?: {
       name: string;
       /** Valid values. */
       arguments?: Record<string, string> | undefined;
       /** Values that the prompt must refuse, laid over those. */
+      invalidArguments?: Record<string, string> | undefined;
+    } | undefined;
+    /** As `prompt`, for several. */
+    prompts?: ReadonlyArray<{
+      name: string;
+      arguments?: Record<string, string> | undefined;
+      invalidArguments?: Record<string, string> | undefined;
+    }> | {
+      name: string;
+      arguments?: Record<string, string> | undefined;
       invalidArguments?: Record<string, string> | undefined;
     } | undefined;
     /** A state handle of the first identity that has lapsed. */
@@ -592,7 +604,7 @@ export interface Settings {
         file: string;
         jq: string;
       } | undefined;
-      /** The alert on audience and issuer failures, as `{enabled, events, route}`. */
+      /** The alerts on audience and issuer failures. Map all three fields from the rule: `{enabled: .active, events: .match, route: .notify}`. A constant such as `enabled: true` is no evidence; if the rule has no switch, attest it. */
       tokenAlert?: string | {
         file: string;
         jq: string;
@@ -627,32 +639,32 @@ export interface Settings {
         file: string;
         jq: string;
       } | undefined;
-      /** True if the host refuses every server that is not on the allowlist. */
+      /** Whether the host refuses every server that is not on the allowlist. */
       allowlistEnforced?: string | {
         file: string;
         jq: string;
       } | undefined;
-      /** True if the host refuses to start a server with a changed or unknown hash. */
+      /** Whether the host refuses to start a server with a changed or unknown hash. */
       hashEnforced?: string | {
         file: string;
         jq: string;
       } | undefined;
-      /** The gateway's authorization settings. */
+      /** Whether the gateway authorizes requests, or how: `oauth2`, `jwt`. */
       gatewayAuthorization?: string | {
         file: string;
         jq: string;
       } | undefined;
-      /** The gateway's rate limit. */
+      /** The gateway's rate limit, or whether it has one. */
       gatewayRateLimit?: string | {
         file: string;
         jq: string;
       } | undefined;
-      /** The gateway's anomaly detection. */
+      /** Whether the gateway detects anomalies. */
       gatewayAnomalyDetection?: string | {
         file: string;
         jq: string;
       } | undefined;
-      /** The gateway's means of cutting the server off. */
+      /** Whether the gateway can cut the server off; not whether it does so now. */
       gatewayKillSwitch?: string | {
         file: string;
         jq: string;

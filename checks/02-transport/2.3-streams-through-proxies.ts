@@ -1,5 +1,6 @@
 import {
   activeTool,
+  asLack,
   attempt,
   auth,
   CLEARER_ANSWER,
@@ -208,7 +209,7 @@ For nginx, in the endpoint's location block:
           return undecided(why, INPUT.attestation, base, first.cite('its record'));
         }
         return log.isMapped(logs.FIELD.caller)
-          ? { ...verdict, isLack: true }
+          ? asLack(verdict)
           : undecided(verdict.message, log.mappingOf(logs.FIELD.caller), ...verdict.evidence);
       },
     }),

@@ -208,13 +208,6 @@ const noRequestState = operator.ruledOut(keys.declare.requestState, 'the server 
   source({ phase: 'after', needs: { connection }, collect: (given) => given.connection.exchanges.find(asksForInput) }),
 ]);
 
-const noGateway = operator.ruledOut('gateway', 'no gateway stands before the server', [
-  source({
-    collect: (_, { target: { settings, citeSetting } }) =>
-      settings.probe?.backendUrl ? citeSetting(['probe', 'backendUrl'], 'a URL past a gateway is given') : undefined,
-  }),
-]);
-
 export default defineCheck({
   id: '5.2.3',
   title: 'Turn off legacy sessions and stream resumption',
@@ -312,7 +305,7 @@ Write each event only to the request that it belongs to, and seal the caller's i
         return undecided(why, INPUT.setting('tools.inputRequired.inputResponses'), probe, byOwner);
       },
     }),
-    'no-gateway-bypass': supporting({ ...confinement.onlyGatewayReaches, unlessDeclared: [noGateway] }),
+    'no-gateway-bypass': supporting({ ...confinement.onlyGatewayReaches, unlessDeclared: [probes.noGateway] }),
   },
 });
 

@@ -1,5 +1,6 @@
 import {
   allOf,
+  asLack,
   attempt,
   type Citable,
   catalog,
@@ -295,7 +296,7 @@ export default defineCheck({
           ? [judgeSetting(mode, { isGood: (isOn) => isOn }), ...(isLoose ? [policy] : [])]
           : [policy];
         // A host without third-party servers has nothing to refuse.
-        return { ...allOf(verdicts), isLack: true };
+        return asLack(allOf(verdicts));
       },
     }),
   },

@@ -3,6 +3,7 @@ import { isBuiltin } from 'node:module';
 import { dirname, join, resolve } from 'node:path';
 import {
   asDeclared,
+  asLack,
   attempt,
   type Citable,
   core,
@@ -294,7 +295,7 @@ export default defineCheck({
       expects: 'A server starts only if its hash is on record and matches.',
       needs: { mode: attempt(operator.mapped(keys.config.hashEnforced)) },
       // A host without third-party servers has nothing to refuse.
-      judge: ({ mode }) => ({ ...judgeSetting(mode, { isGood: (isOn) => isOn }), isLack: true }),
+      judge: ({ mode }) => asLack(judgeSetting(mode, { isGood: (isOn) => isOn })),
     }),
     're-vetting': core(signedOff('Each server was vetted for its current hash.', supply.inUse)),
   },

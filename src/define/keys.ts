@@ -8,7 +8,7 @@ import type { Settings } from '../settings/schema.ts';
 interface UsualValues extends Record<'log' | 'hostLog' | 'reply' | 'probe', string> {
   tools: ValueOf<'tools', 'safe'>;
   declare: boolean;
-  config: ValueOf<'config', 'auth'>;
+  config: never;
   baseline: string[];
 }
 

@@ -1,7 +1,7 @@
 import type { Declaration } from '../define/declaration.ts';
-import type { Outcome, Scan, Settled } from '../define/source.ts';
+import type { Attempt, Outcome, Scan, Settled } from '../define/source.ts';
 import type { Evidence } from '../model/report.ts';
-import { asDeclared, type Citable, Halt, notApplicable, type Verdict } from '../model/verdict.ts';
+import { asDeclared, Halt, notApplicable, type Verdict } from '../model/verdict.ts';
 
 /**
  * The verdicts of a check, or of one assertion, under the first declaration that nothing speaks against.
@@ -17,24 +17,23 @@ export function underDeclarations(
     const made = madeIn(scan.target);
     if (!made) continue;
     const breach = verdicts.find(({ status, isLack }) => status === 'non-compliant' && !isLack);
-    const seen = contradictedBy
-      .map((source) => scan.outcomeOf(source))
-      .map(valueOf)
-      .find(Boolean);
+    const outcomes = contradictedBy.map((source) => attempted(scan.outcomeOf(source)));
+    const seen = outcomes.find(({ value }) => value)?.value;
     if (breach || seen) {
       const against = seen ? describe('evidence' in seen ? seen.evidence : seen) : 'it found a breach';
       scan.note(`${made.summary}, but ${checkId} goes by what the scan saw: ${against}.`);
       continue;
     }
-    const exemption = asDeclared(notApplicable(`Declared: ${reason}.`, made));
+    const lost = outcomes.find(({ halted }) => halted?.status === 'error')?.halted;
+    const exemption = lost ?? asDeclared(notApplicable(`Declared: ${reason}.`, made));
     return verdicts.map((verdict) => (verdict.status === 'error' ? verdict : exemption));
   }
   return verdicts;
 }
 
-function valueOf(outcome: Outcome<Citable | undefined>): Citable | undefined {
-  if (!outcome.isFailed) return outcome.value;
-  if (outcome.error instanceof Halt) return undefined;
+function attempted<T>(outcome: Outcome<T>): Attempt<T> {
+  if (!outcome.isFailed) return { value: outcome.value };
+  if (outcome.error instanceof Halt) return { halted: outcome.error.verdict };
   throw outcome.error;
 }
 

@@ -6,8 +6,6 @@ import { listSome, quote } from '../model/words.ts';
 import { parseHttpUrl } from '../readers/urls.ts';
 import type { Target } from '../settings/target.ts';
 
-export * from './kept-out.ts';
-
 export function judgeAudience({ values, isJwt, cited }: Claims, scanned: Target): Verdict {
   const audiences = audiencesOf(values);
   const ours = audiences.find((name) => isThisServer(name, scanned));

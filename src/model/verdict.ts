@@ -49,7 +49,11 @@ export function fail(message: string, ...cited: Citable[]): Verdict {
 
 /** A breach that is a missing control. Unlike any other, it gives way to a declaration that none is needed. */
 export function lacks(message: string, ...cited: Citable[]): Verdict {
-  return { ...fail(message, ...cited), isLack: true };
+  return asLack(fail(message, ...cited));
+}
+
+export function asLack(breach: Verdict): Verdict {
+  return { ...breach, isLack: true };
 }
 
 /** The verdict, labelled as one that rests on the operator's word. */

@@ -1,10 +1,8 @@
 import { UsageError } from '../model/errors.ts';
 import { Config, type ConfigValue, readConfig } from '../readers/config.ts';
 import type { Document } from '../readers/document.ts';
-import type { OwnKey, ValueOf } from './key-groups.ts';
-import type { Mappings } from './schema.ts';
+import type { ValueOf } from './key-groups.ts';
 
-export type ConfigKey = keyof Mappings['config'] | OwnKey<'config', ConfigMapping>;
 type ConfigMapping = ValueOf<'config', 'auth'>;
 
 const LONE_ENTRY = '(.mcpServers | objects | select(length == 1)[])';

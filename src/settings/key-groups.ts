@@ -39,7 +39,7 @@ export function setting<T>(type: SettingType<T>, description: string): SettingDe
 }
 
 export interface KeyDefinitions extends Partial<Record<Exclude<Group, 'config'>, Record<string, KeyDefinition>>> {
-  config?: Record<string, SettingDefinition | string>;
+  config?: Record<string, SettingDefinition>;
   /** Its `declare` keys are facts about the host, so they hold for each server of the host's client configs. */
   isAboutHost?: true;
 }

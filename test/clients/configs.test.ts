@@ -103,7 +103,7 @@ test.each([
 });
 
 test('a clean settings file with no server is judged as the client itself', async () => {
-  const { server, code } = await scan(['--client-config', scratchFile('.claude/settings.json', {})]);
+  const { server, code } = await scan(['--client-config', scratchFile('.claude/settings.json', { model: 'any' })]);
   expect([server.name, code]).toEqual([expect.stringContaining('settings.json'), 0]);
 });
 

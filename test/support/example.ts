@@ -10,11 +10,7 @@ import { loadTargets } from '../../src/settings/targets.ts';
 import { inspect } from './cli.ts';
 
 /** Scans these checks with no attestation, so that only evidence decides. `change` gets the target first. */
-export async function scanExample(
-  ids: string[],
-  change = (_: Target): unknown => undefined,
-  options: ReferenceOptions = {},
-) {
+export async function scanExample(ids: string[], change?: (target: Target) => unknown, options: ReferenceOptions = {}) {
   const server = await startReferenceServer({
     tls: true,
     ...options,
@@ -28,7 +24,7 @@ export async function scanExample(
     target.attestations = target.attestations.filter(
       ({ assertion }) => assertion === target.baselineApproval.assertion,
     );
-    await change(target);
+    await change?.(target);
     const checks = CHECKS.filter(({ id }) => ids.includes(id));
     return inspect({ servers: [await scanServer(target, checks, { interrupt: new AbortController().signal })] });
   } finally {

@@ -1,4 +1,5 @@
 import {
+  asLack,
   attempt,
   core,
   count,
@@ -134,11 +135,9 @@ export default defineCheck({
         alert: attempt(operator.mapped(keys.config.secretExpiryAlert)),
       },
       attestable: true,
-      judge: ({ job, alert }) => ({
-        ...judgeParts([job, alert], (safeguard) => judgeSetting(safeguard, { isGood: (isOn) => isOn })),
-        // Without credentials there is nothing to rotate.
-        isLack: true,
-      }),
+      // Without credentials there is nothing to rotate.
+      judge: ({ job, alert }) =>
+        asLack(judgeParts([job, alert], (safeguard) => judgeSetting(safeguard, { isGood: (isOn) => isOn }))),
     }),
   },
 });

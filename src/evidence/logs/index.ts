@@ -3,6 +3,7 @@ export * from './alerts.ts';
 export * from './fields.ts';
 export * from './folds.ts';
 export * from './log.ts';
+export { PerServer } from './per-server.ts';
 export type { Lines, ReadLog } from './reading.ts';
 export * from './record.ts';
 export type { Sought } from './search.ts';

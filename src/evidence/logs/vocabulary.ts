@@ -15,8 +15,6 @@ import { answerIn, deciderIn, endingIn, filterRunIn, hintsAtDecision } from './h
 import { hostLog } from './log.ts';
 import { defineEvent, keyOf, type LogRecord } from './record.ts';
 
-export { PerServer } from './per-server.ts';
-
 export const TASK_ID = defineField('taskId', 'task id, params task id');
 
 const START_EVENTS = new Set('start started startup serverstart serverstarted listening serverlistening'.split(' '));

@@ -1,7 +1,7 @@
 import type { Declaration } from '../../define/declaration.ts';
 import { type Source, source } from '../../define/source.ts';
 import type { Evidence } from '../../model/report.ts';
-import { halt, INPUT, notApplicable, observed, undecided } from '../../model/verdict.ts';
+import { halt, INPUT, observed, undecided } from '../../model/verdict.ts';
 import { givenValue, type KeyOf, type ValueOf } from '../../settings/key-groups.ts';
 import type { Target } from '../../settings/target.ts';
 
@@ -62,19 +62,6 @@ export const hostedElsewhere = ruledOut('selfHosted', "the server runs on a thir
     },
   }),
 ]);
-
-/** Not applicable, for the given reason, once the operator declares the key false. Otherwise it stands aside. */
-export function unlessRuledOut(key: KeyOf<'declare'>, reason: string): Source<void> {
-  return source({
-    collect(_, { target }) {
-      if (givenValue(target, 'declare', key) !== false) return;
-      halt(notApplicable(`Declared: ${reason}.`, citeDeclared(target, key)));
-    },
-  });
-}
-
-export const hostInScope = unlessRuledOut('hostApplication', 'no host application is in scope');
-export const selfHosted = unlessRuledOut('selfHosted', "the server runs on a third party's machines");
 
 /** What the operator named under `probe`; undecided if nothing. */
 export function probeInput<Key extends KeyOf<'probe'>>(key: Key): Source<ValueOf<'probe', Key>> {

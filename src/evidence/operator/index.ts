@@ -5,4 +5,3 @@ export * from './baseline.ts';
 export * from './config.ts';
 export * from './declarations.ts';
 export * from './list-files.ts';
-export * from './old-config.ts';

@@ -5,21 +5,18 @@ import * as kinds from '../fields.ts';
 import type { Group, KeyDefinition, KeyDefinitions, SettingDefinition } from '../key-groups.ts';
 import { mappingOf } from './mappings.ts';
 
-const { configFilter, filter, flag, listOf, text, tool } = kinds;
-const USUAL_KINDS: Record<Group, z.ZodType> = {
+const { filter, flag, listOf, text, tool } = kinds;
+/** Those of the other groups are filters. */
+const USUAL_KINDS: Partial<Record<Group, z.ZodType>> = {
   tools: tool(),
   declare: flag,
   probe: text,
-  config: configFilter,
-  log: filter,
-  hostLog: filter,
-  reply: filter,
   baseline: listOf(text),
 };
 
 export function ownKeys(definitions: KeyDefinitions | undefined, group: Group): [string, z.ZodType][] {
   return Object.entries<KeyDefinition | SettingDefinition>(definitions?.[group] ?? {}).map(([name, definition]) => {
-    if (typeof definition === 'string') return [name, USUAL_KINDS[group].describe(definition)];
+    if (typeof definition === 'string') return [name, (USUAL_KINDS[group] ?? filter).describe(definition)];
     return [name, typeof definition === 'function' ? definition(kinds) : mappingOf(definition)];
   });
 }

@@ -44,7 +44,7 @@ test('no assertion is compliant or cleared after a reply that it cited became a 
   expect(citing.size).toBeGreaterThan(80);
 
   const spoiledAt = new Map<string, { label: string; hits: number }>();
-  const { deliver } = HttpClient.prototype;
+  const deliver = Reflect.get(HttpClient.prototype, 'deliver');
   vi.spyOn(HttpClient.prototype, 'deliver').mockImplementation(function (pending, request) {
     const spoiled = spoiledAt.get(request.url.origin);
     if (spoiled?.label !== withoutRandomParts(pending.exchange.label)) return deliver.call(this, pending, request);
