@@ -102,9 +102,15 @@ test.each([
   expect((await scan(['--client-config', file])).code).toBe(code);
 });
 
-test('a clean settings file with no server is judged as the client itself', async () => {
-  const { server, code } = await scan(['--client-config', scratchFile('.claude/settings.json', { model: 'any' })]);
-  expect([server.name, code]).toEqual([expect.stringContaining('settings.json'), 0]);
+test.for([
+  ['mcp.json', { mcpServers: {} }, 3],
+  ['.vscode/mcp.json', { servers: {} }, 3],
+  ['.claude/settings.json', { model: 'any' }, 3],
+  ['.claude/settings.json', { env: { GITHUB_TOKEN: githubToken() } }, 1],
+])('%s with no server is judged as the client itself, and cannot pass the gate (%#)', async ([name, content, exit]) => {
+  const { server, code } = await scan(['--client-config', scratchFile(name, content)]);
+  expect([server.name, code]).toEqual([expect.stringContaining(name), exit]);
+  expect(server.notes).toContain('No client config names a server.');
 });
 
 test("a live server is joined with its entry, and gets none of the entry's headers", async () => {

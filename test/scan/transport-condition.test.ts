@@ -31,9 +31,9 @@ describe.for([
   });
 });
 
-test("the baseline's transport goes before that of the manifests", async () => {
+test("a baseline's transport that the manifests contradict rules out no check", async () => {
   const settings = { baseline: { transport: 'stdio' }, manifest: manifestsSaying('http') };
-  expect(await ruledOutBy(settings)).toEqual(ONLY_OVER.http);
+  expect(await ruledOutBy(settings)).toEqual([]);
 });
 
 test('manifests that disagree about the transport rule out no check', async () => {

@@ -65,7 +65,9 @@ export async function withClientEntries(
   else if (!target.endpoint && !target.config) {
     // It stands for the client itself.
     base.name = target.settings.name ?? configs.map(({ document }) => document.path).join(', ');
-    base.isConfigOnly = OWN_EVIDENCE.every((key) => target.settings[key] === undefined);
+    // The gate asks less of a server that is known from a client config alone. Here there may be no such server.
+    base.isConfigOnly = entries.length > 0 && OWN_EVIDENCE.every((key) => target.settings[key] === undefined);
+    if (entries.length === 0) base.notes = [...base.notes, 'No client config names a server.'];
   }
 
   const isNeeded = own !== undefined || others.length === 0 || hasMoreToJudge(base, configs);
