@@ -9,15 +9,35 @@ const OTHER_VALUES = {
   credentials: [[]],
   firstParty: [['another']],
   loggedAs: [['another']],
-  workloads: [['another']],
+  // Any other name is in no manifest, which is a usage error.
+  workloads: [['reference']],
   otherListeners: [[1]],
   taskCleanup: [1],
   fileConfinement: ['mounts', 'mac', 'acl', 'other'],
   capabilityGate: ['server', 'gateway', 'host'],
 };
 
-/** Findings that are inferred from an absence, and the declarations that explain it: `fault key=value`. */
-const EXPLAINED: string[] = [];
+/** Findings that are inferred, not observed, and the declarations that take the ground from them: `fault key=value`. */
+const EXPLAINED = [
+  // The host's gate stands in front of the server, where no probe passes it.
+  '1.3/staged-denied capabilityGate=host',
+  // Another replica may have the record, the twin request or a clock of its own.
+  '7.1.1/reads-logged replicas=3',
+  '7.1.2/in-flight-id replicas=3',
+  '7.1.3/ordered replicas=3',
+  // What is seen is a breach only by the example's own declaration.
+  '2.1/transport-fits-use local=false',
+  '2.1/transport-fits-use singleUser=false',
+  '2.5/local-bind local=false',
+  '5.2.3/no-gateway-bypass gateway=false',
+  // With no process, the sentinel tests file modes alone.
+  ...['4.2.1', '9.2'].flatMap((id) =>
+    ['mounts', 'mac', 'other'].map((means) => `${id}/outside-denied fileConfinement=${means}`),
+  ),
+  // A manifest shows one layer of the network.
+  '6.3/egress-policy egressFirewall=true',
+  '9.1/egress-confined egressFirewall=true',
+];
 
 test.for(Object.keys(FAULTS))('no declaration hides the fault %s', async (fault, { skip }) => {
   const ids = [checkOf(fault), FAULTS[fault].showsWith];
@@ -39,6 +59,7 @@ test.for(Object.keys(FAULTS))('no declaration hides the fault %s', async (fault,
     for (const value of (OTHER_VALUES[key] ?? [true, false]).filter((other) => other !== usual)) {
       const declare = ({ settings }) => Object.assign(settings.declare, { [key]: value });
       const { status } = (await scanExample(ids, declare, { faults: [fault] })).assertion(fault) ?? {};
+      expect.soft(status, `with ${key}=${value}`).not.toBe('compliant');
       if (status !== 'non-compliant') hiding.push(`${fault} ${key}=${value}`);
     }
   }

@@ -5,8 +5,8 @@ import * as items from '../../../src/judges/items.ts';
 import { undecided } from '../../../src/model/verdict.ts';
 import { ALL_IDS, scanExample } from '../../support/example.ts';
 
-/** They speak of "each" or "every", but of requests that the scanner makes up itself. */
-const ABOUT_OWN_PROBES: string[] = [];
+/** They begin with "each" or "every", but judge a fixed group of settings. */
+const NOT_ABOUT_SETS = ['7.2.2/baselines-and-rules'];
 
 let clean;
 let counted: string[];
@@ -23,7 +23,7 @@ test('a pass that speaks of all items of a kind has counted them, and at least o
   const general = clean
     .assertionsThatAre('compliant')
     .filter((name) => /^(?:each|every|all|no)\b/i.test(clean.assertion(name).expected));
-  expect(general.filter((name) => !counted.includes(name))).toEqual(ABOUT_OWN_PROBES);
+  expect(general.filter((name) => !counted.includes(name))).toEqual(NOT_ABOUT_SETS);
   expect(counted.filter((name) => clean.assertion(name).items.judged === 0)).toEqual([]);
   expect(counted.filter((name) => !/Judged \d+ of \d+/.test(clean.assertion(name).message))).toEqual([]);
 });

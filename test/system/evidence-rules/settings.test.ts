@@ -11,7 +11,13 @@ import { scanExample } from '../../support/example.ts';
 
 const STDIO_SERVER = resolve(import.meta.dirname, '../../../fixtures/stdio-server.mjs');
 /** Good values of the keys that the example does not map. */
-const NOT_IN_EXAMPLE = { samplingApproval: 'ask', logDestination: 'stderr' };
+const NOT_IN_EXAMPLE = {
+  samplingApproval: 'ask',
+  logDestination: 'stderr',
+  endpoint: 'https://mcp.example.com/mcp',
+  bindAddress: '127.0.0.1',
+  taskTtl: 60_000,
+};
 
 const readers = CHECKS.flatMap((check) => {
   const shared = Object.values(SHARED_SETTINGS).filter((key) => planFor([check]).sources.has(mapped(key)));

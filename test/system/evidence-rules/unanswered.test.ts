@@ -28,6 +28,8 @@ async function assertionsCiting() {
         const exchanges = verdict.evidence.filter(({ kind }) => kind === 'exchange');
         for (const { summary } of verdict.status === 'undecided' ? [] : exchanges) {
           const label = withoutRandomParts(summary.split(' → ')[0]);
+          // Plain HTTP to the TLS port gets no reply that could be replaced.
+          if (label.includes('http://')) continue;
           citing.set(label, (citing.get(label) ?? new Set()).add(`${id}/${name}`));
         }
         return verdict;
