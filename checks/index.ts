@@ -1,13 +1,13 @@
 import type { Check } from '../src/define/check.ts';
 import protocolRevisions from './01-governance/1.1-protocol-revisions.ts';
 import capabilityBaseline from './01-governance/1.2-capability-baseline.ts';
-import capabilityGate from './01-governance/1.3-capability-gate.ts';
-import identities from './01-governance/1.4-identities.ts';
+import capabilityGate from './01-governance/1.3-capability-gate/index.ts';
+import identities from './01-governance/1.4-identities/index.ts';
 import transportChoice from './02-transport/2.1-transport-choice.ts';
 import tls from './02-transport/2.2-tls/index.ts';
 import streamsThroughProxies from './02-transport/2.3-streams-through-proxies.ts';
 import routingHeaders from './02-transport/2.4-routing-headers.ts';
-import origins from './02-transport/2.5-origins.ts';
+import origins from './02-transport/2.5-origins/index.ts';
 import stdioSecrets from './03-authentication/3.1.1-stdio-secrets.ts';
 import shortLivedTokens from './03-authentication/3.1.2-short-lived-tokens.ts';
 import toolAuthorization from './03-authentication/3.2.1-tool-authorization.ts';

@@ -1,4 +1,3 @@
-export * as origins from '../../readers/origins.ts';
 export * from './backend.ts';
 export * from './base-request.ts';
 export * from './doors.ts';

@@ -6,49 +6,41 @@ import {
   confinement,
   core,
   defineCheck,
-  defineKeys,
-  type Evidence,
-  type Exchange,
   expectRefusal,
   fail,
   halt,
-  httpServer,
-  INPUT,
-  isLoopback,
   judgeEach,
   judgeRefusal,
   judgeSetting,
-  mcp,
   notApplicable,
-  observed,
   operator,
-  optional,
   overHttp,
   pass,
   probes,
   type RefusalRule,
   recordsOf,
   requireAnswer,
-  type Several,
-  setting,
-  source,
   supporting,
-  types,
   undecided,
   type Verdict,
   verdictOf,
   withStatus,
-} from '../../src/check.ts';
+} from '../../../src/check.ts';
+import { type AllowedOrigins, allowedOrigins, configuredOrigins, keys, ORIGIN_LIST } from './allowed-list.ts';
+import {
+  asAfterRebinding,
+  atOtherDoors,
+  endingFromForeignOrigin,
+  foreignAtBackend,
+  fromAllowedOrigins,
+  fromForeignOrigin,
+  fromNearMisses,
+  hasEnded,
+  mayBeLocal,
+  type OriginProbe,
+  sampleOf,
+} from './probes.ts';
 
-const { origins } = probes;
-
-const keys = defineKeys({
-  config: { allowedOrigins: setting(origins.originList, 'The list of origins that the server itself allows.') },
-  baseline: { origins: 'The origins that may call the server from a browser. Empty: none may.' },
-});
-
-/** Each costs up to eight requests, most of which a firewall may count against us. */
-const MAX_ORIGINS_TRIED = 12;
 const WITH_403 = withStatus(403, CLEARER_ANSWER);
 const ONLY_403: RefusalRule = {
   ...WITH_403,
@@ -62,167 +54,7 @@ const AT_EVERY_DOOR: RefusalRule = {
 };
 /** Where a refusal with a status other than 403 is no breach. */
 const FAILS_IF_SERVED: RefusalRule = { ...WITH_403, failsIf: ({ isServed }) => isServed };
-const ORIGIN_LIST = INPUT.inBaseline('origins');
-const FOREIGN = 'with a foreign Origin';
-
-interface OriginProbe extends Comparison {
-  origin: string;
-}
-
-async function sendFrom(live: probes.Backend, origin: string, changes: Partial<mcp.Call> = {}): Promise<OriginProbe> {
-  const headers = { origin, ...changes.headers };
-  const call = { method: live.baseMethod, note: `with Origin ${origin}`, ...changes, headers };
-  return { origin, control: live.base, probe: await live.session.send(call) };
-}
-
-function madeUpHost(): string {
-  return `${mcp.madeUpName()}.invalid`;
-}
-
-interface AllowedOrigins {
-  entries: probes.origins.OriginEntry[];
-  /** The entries that probes are built from. */
-  tried: probes.origins.OriginEntry[];
-  /** For entries that cannot be read, and so may allow any look-alike. */
-  unreadable?: Verdict;
-  /** For the entries that are not tried. */
-  unread: Several<Verdict>[];
-  evidence: Evidence;
-}
-
-function allowing(listed: (probes.origins.OriginEntry | undefined)[], evidence: Evidence): AllowedOrigins {
-  const entries = listed.filter((entry) => entry !== undefined);
-  const tried = entries.slice(0, MAX_ORIGINS_TRIED);
-  const odd = undecided('The list has an entry that is no origin, such as https://app.example.', ORIGIN_LIST, evidence);
-  const more = undecided(
-    `Only the first ${MAX_ORIGINS_TRIED} origins are tried.`,
-    'a shorter list, with patterns',
-    evidence,
-  );
-  const unread = [
-    { reason: odd, count: listed.length - entries.length },
-    { reason: more, count: entries.length - tried.length },
-  ];
-  return { entries, tried, unreadable: entries.length < listed.length ? odd : undefined, unread, evidence };
-}
-
-const configuredOrigins = operator.mapped(keys.config.allowedOrigins);
-
-const allowedOrigins = source({
-  needs: { recorded: optional(operator.approved(keys.baseline.origins)), setTo: optional(configuredOrigins) },
-  collect({ recorded, setTo }): AllowedOrigins {
-    if (recorded)
-      return allowing(
-        recorded.value.map((entry) => types.readAs(origins.originEntry, entry)),
-        recorded.evidence,
-      );
-    // In a config, an empty list may leave it to the SDK's default.
-    if (setTo?.value?.length) return allowing(setTo.value, setTo.evidence);
-    return halt(undecided('The allowed origins are not known.', ORIGIN_LIST));
-  },
-});
-
-const fromForeignOrigin = source({
-  needs: { httpServer },
-  collect: ({ httpServer: live }) => sendFrom(live, `https://${madeUpHost()}`, { marked: true, note: FOREIGN }),
-});
-
-/** The base request does not wait for these to be found. */
-const atOtherDoors = source({
-  needs: { doors: probes.doors },
-  async collect({ doors: { served, unread } }) {
-    const defect = { headers: { origin: `https://${madeUpHost()}` }, note: FOREIGN };
-    return { sent: await probes.throughEveryDoor({ served: served.slice(1) }, defect), unread };
-  },
-});
-
-/** The session is opened for this alone. Undefined where there is none to end, or the server lets no client end one. */
-const endingFromForeignOrigin = source({
-  needs: { httpServer },
-  async collect({ httpServer: { connector, transport, initialize, http, url } }): Promise<Comparison | undefined> {
-    if (transport !== 'streamable-http' || initialize.headers['mcp-session-id'] === undefined) return undefined;
-    const session = await connector.open(transport);
-    const end = (note: string, more = {}): Promise<Exchange> => {
-      const headers = { ...session.headers, ...more };
-      const label = `DELETE of a session of our own ${note}`;
-      // It cannot be repeated once the session has ended, and its own control follows it at once.
-      return http.send({ verb: 'DELETE', url, as: 'token', headers, label, needsNoControl: true });
-    };
-    const opening = await session.offer(mcp.NEWEST_LEGACY, { note: 'for a session to end' });
-    requireAnswer(opening);
-    if (session.id === undefined) {
-      halt(
-        undecided(`${opening.description}, so DELETE was not tried.`, 'a server that opens several sessions', opening),
-      );
-    }
-    const probe = await end(FOREIGN, { origin: `https://${madeUpHost()}` });
-    if (hasEnded(probe)) return { control: opening, probe };
-    const control = await end('with no Origin');
-    requireAnswer(control);
-    return hasEnded(control) ? { control, probe } : undefined;
-  },
-});
-
-function hasEnded({ status = 0, error }: Exchange): boolean {
-  return status >= 200 && status < 300 && !error;
-}
-
-function sampleOf(entry: probes.origins.OriginEntry): string | undefined {
-  return entry.kind === 'origin' ? entry.text : origins.exampleOf(entry)?.origin;
-}
-
-const fromAllowedOrigins = source({
-  needs: { list: allowedOrigins, httpServer },
-  collect({ list, httpServer: live }): Promise<OriginProbe[]> {
-    if (list.entries.length === 0 && !list.unreadable)
-      halt(notApplicable('The list of allowed origins is empty.', list));
-    return Promise.all(list.tried.flatMap((entry) => sampleOf(entry) ?? []).map((origin) => sendFrom(live, origin)));
-  },
-});
-
-function nearMissesOf(list: AllowedOrigins | undefined, endpoint: URL): string[] {
-  // The server's own origin is the likeliest to be allowed without a word.
-  const always = [origins.withForeignEnding(endpoint), 'null'];
-  if (!list) return always;
-  const alike = list.tried.flatMap((entry) => origins.exampleOf(entry) ?? []).flatMap(origins.lookAlikesOf);
-  return [...new Set([...alike, ...origins.localPagesBeyond(list.entries), ...always])].filter(
-    (origin) => !origins.allowsOrigin(list.entries, origin) && !origins.isOwnOrigin(origin, endpoint),
-  );
-}
-
-const fromNearMisses = source({
-  needs: { httpServer, list: optional(allowedOrigins) },
-  collect: ({ httpServer: live, list }) =>
-    Promise.all(nearMissesOf(list, live.url).map((origin) => sendFrom(live, origin))),
-});
-
 const notLocal = operator.ruledOut('local', 'the server is not local', []);
-
-/** Not applicable unless the server is declared local or is reached on loopback. */
-const mayBeLocal = source({
-  collect(_, { target: { settings, endpoint } }) {
-    if (settings.declare?.local || endpoint?.kind !== 'http' || isLoopback(endpoint.url)) return;
-    halt(notApplicable('The server is not local.', observed('its URL is not on loopback')));
-  },
-});
-
-const asAfterRebinding = source({
-  needs: { mayBeLocal, httpServer },
-  collect({ httpServer: live }) {
-    const { protocol, port } = live.url;
-    const host = madeUpHost() + (port && `:${port}`);
-    return sendFrom(live, `${protocol}//${host}`, {
-      headers: { host },
-      note: 'with a foreign Host and the same Origin',
-    });
-  },
-});
-
-const foreignAtBackend = source({
-  needs: { backend: probes.backend },
-  collect: ({ backend: direct }) =>
-    sendFrom(direct, `https://${madeUpHost()}`, { note: `${FOREIGN} ${probes.AT_BACKEND}` }),
-});
 
 const refusalRecord = recordsOf(fromForeignOrigin, ({ origin, probe }) => {
   requireAnswer(probe);

@@ -1,7 +1,5 @@
 /** Lists of allowed origins, and the origins that a careless comparison takes for listed ones. */
-import { fitsPattern } from '../model/words.ts';
-import { listOf, type SettingType } from './setting-types.ts';
-import { isLoopback, parseHttpUrl, portOf } from './urls.ts';
+import { fitsPattern, isLoopback, parseHttpUrl, portOf, types } from '../../../src/check.ts';
 
 /** One entry of a list. */
 export interface OriginEntry {
@@ -35,9 +33,9 @@ function entryOf(value: unknown): OriginEntry | undefined {
   return url && { kind: 'origin', text: url.origin };
 }
 
-export const originEntry: SettingType<OriginEntry> = { kind: 'origin', read: entryOf };
+export const originEntry: types.SettingType<OriginEntry> = { kind: 'origin', read: entryOf };
 
-const entries = listOf(originEntry);
+const entries = types.listOf(originEntry);
 
 /** Environment variables hold several in one text, with commas or spaces between them. */
 export const originList: typeof entries = {

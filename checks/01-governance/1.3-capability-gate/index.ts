@@ -1,6 +1,5 @@
 import {
   type Attempt,
-  activeTool,
   allOf,
   asDeclared,
   attempt,
@@ -8,22 +7,12 @@ import {
   catalog,
   core,
   defineCheck,
-  defineKeys,
-  denialTest,
   digestOf,
-  doubtful,
-  errored,
-  everyRecord,
-  type Flaw,
   fail,
-  gapsIn,
-  halt,
   INPUT,
-  isText,
   judgeEach,
   judgeSetting,
   listSome,
-  logs,
   mcp,
   notApplicable,
   observed,
@@ -32,171 +21,20 @@ import {
   optional,
   pass,
   quote,
-  requireAnswer,
   type Server,
-  type Source,
-  type Survey,
   server,
-  setting,
   source,
   supporting,
-  types,
   unclear,
   undecided,
   type Verdict,
   verdictOf,
-} from '../../src/check.ts';
-
-/** The gate writes to the audit log or to the host's, depending on where it sits. */
-const CHANGE_KEYS = {
-  capabilityChange: 'True for the record of a change in tools, prompts or resources.',
-  addedNames: 'The names that such a change added, as a list.',
-  changeState: 'The state of such a change: pending, approved or denied.',
-  changeApprover: 'Who decided on such a change.',
-};
+} from '../../../src/check.ts';
+import { ADDED, CHANGE, type ChangeLog, changeLog } from './change-log.ts';
+import { gate, keys } from './keys.ts';
+import { STAGED_TOOL, stagedCall } from './staged-call.ts';
 
 const WATCHABLE = ['tools', 'prompts', 'resources'] as const;
-
-const subscription = types.word('subscription', {
-  tools: /^(?:notifications\/)?tools?[/.]?(?:list)?(?:changed)?$/,
-  prompts: /^(?:notifications\/)?prompts?[/.]?(?:list)?(?:changed)?$/,
-  resources: /^(?:notifications\/)?resources?[/.]?(?:list)?(?:changed)?$/,
-  all: /^(?:all|\*)$/,
-  // Updates of a resource's content say nothing of the list.
-  other:
-    /^(?:none|false|off|disabled|logging|roots(?:listchanged)?|resourcesubscriptions|(?:notifications\/)?resources?[/.]?updated)$/,
-});
-
-const keys = defineKeys({
-  tools: { staged: 'A harmless tool that is not approved yet, and that the capability gate should hold.' },
-  declare: {
-    capabilityGate: ({ choice }) =>
-      choice('server', 'gateway', 'host').describe('Where new tools are held until they are approved.'),
-  },
-  config: {
-    watchedLists: setting(
-      types.listOf(subscription),
-      "The capability gate's subscriptions, such as `toolsListChanged`: a list, or flags.",
-    ),
-    comparesOnRefresh: setting(
-      types.flagOr('flag', { on: /^always$/, off: /^never$/ }),
-      'Whether the gate compares each fresh list, also after it reconnects.',
-    ),
-  },
-  log: CHANGE_KEYS,
-  hostLog: CHANGE_KEYS,
-});
-
-const { capabilityChange, addedNames, changeState, changeApprover } = keys.hostLog;
-const CHANGE = logs.defineEvent(
-  capabilityChange,
-  'capability change, capability changed, capabilities changed, capability drift',
-);
-const ADDED = logs.defineField(
-  addedNames,
-  'added, added names, added capabilities, added tools, additions',
-  logs.anyValue,
-);
-const STATE = logs.defineField(changeState, 'approval state, approval status, state, decision, status');
-const APPROVER = logs.defineField(changeApprover, 'approver, approved by, decided by, reviewer', logs.isIdentity);
-const changeStates = types.word('state', {
-  pending: /^(?:pending|(?:pending|awaiting)(?:approval|review))$/,
-  approved: /^(?:approved|accepted|granted)$/,
-  denied: /^(?:denied|rejected|declined)$/,
-  // Each says what the gate does, and not whether anyone has decided.
-  unclear: /^(?:blocked|held|staged|quarantined|allowed)$/,
-});
-const MAX_NAMES = 50_000;
-const STAGED_TOOL = INPUT.setting('tools.staged');
-
-/** What the gate's log says about new tools, prompts and resources. The verdict is on whether it is complete. */
-interface ChangeLog extends Survey {
-  /** The state in the latest record of each added name. */
-  latest: Map<string, operator.Stated<string>>;
-  /** The time of the log's first record. */
-  firstMs?: number;
-  /** No line was left unread, and no name was dropped. */
-  isWhole: boolean;
-}
-
-function namesIn(record: logs.LogRecord): string[] {
-  const added = record.get(ADDED);
-  // A list, one name, or lists by kind.
-  return (typeof added === 'object' ? Object.values(added ?? {}) : [added]).flat().filter(isText);
-}
-
-function stateOf(record: logs.LogRecord): string | undefined {
-  return types.readAs(changeStates, record.word(STATE));
-}
-
-function flawInState(record: logs.LogRecord): Flaw | undefined {
-  const state = stateOf(record);
-  if (!record.has(STATE) || (state !== undefined && state !== 'unclear')) return undefined;
-  // A field named "status" may be about the request, and not about the approval.
-  const mayBeValid = state === 'unclear' || record.get(STATE) === record.get(logs.FIELD.status);
-  return mayBeValid ? doubtful('a state that is not plainly pending, approved or denied') : 'an unknown state';
-}
-
-function changesIn(log: Source<logs.Log>): Source<ChangeLog> {
-  const all = everyRecord(log, {
-    noun: 'capability change record',
-    where: (record) => record.is(CHANGE),
-    has: { 'added names': ADDED, state: STATE },
-    flaw: flawInState,
-    passes: 'has the added names and a valid state',
-    judgesRefused: true,
-  });
-  const decided = everyRecord(log, {
-    noun: 'decided change',
-    where: (record) => record.is(CHANGE) && ['approved', 'denied'].includes(stateOf(record) ?? ''),
-    has: { approver: APPROVER, time: logs.FIELD.time },
-    passes: 'has an approver and a time',
-    judgesRefused: true,
-  });
-  const names = logs.foldRecords(log, {
-    start() {
-      const latest: ChangeLog['latest'] = new Map();
-      let firstMs: number | undefined;
-      return {
-        add(record) {
-          firstMs ??= record.instant?.ms;
-          if (!record.is(CHANGE) || latest.size >= MAX_NAMES) return;
-          const change = { value: stateOf(record) ?? '', evidence: record.cite('the change record') };
-          for (const name of namesIn(record)) latest.set(name, change);
-        },
-        finish: (read) => ({
-          latest,
-          firstMs,
-          isWhole: latest.size < MAX_NAMES && gapsIn(read).length === 0,
-        }),
-      };
-    },
-  });
-  return source({
-    needs: { all, decided, names },
-    collect({ all: changes, decided: decisions, names: found }) {
-      const verdict = decisions.judged > 0 ? allOf([changes.verdict, decisions.verdict]) : changes.verdict;
-      return { ...changes, ...found, verdict };
-    },
-  });
-}
-
-/** Where the gate sits, if that is declared. */
-const gate = source({ collect: (_, { target }) => keys.givenIn(target.settings).declare.capabilityGate });
-
-/** From the host's log if the gate is declared to sit in the host, else from the audit log. */
-const changeLog = source({
-  needs: { gate, inHost: attempt(changesIn(logs.hostLog)), inServer: attempt(changesIn(logs.auditLog)) },
-  collect({ gate: place, inHost, inServer }, scan): ChangeLog {
-    if (place !== 'host') return inServer.value ?? halt(inServer.halted);
-    const seen = inServer.value;
-    if (seen?.judged && (seen.verdict.status === 'non-compliant' || !inHost.value?.judged)) {
-      scan.note('declare.capabilityGate is "host", but 1.3 goes by the change records in the audit log.');
-      return seen;
-    }
-    return inHost.value ?? halt(inHost.halted);
-  },
-});
 
 /** The lists that could be compared, and the reasons why the others could not. */
 const surfaceDrift = source({
@@ -210,37 +48,6 @@ const surfaceDrift = source({
     const added = compared.flatMap((drift) => drift.added).sort();
     if (added.length === 0) return undefined;
     return { digest: digestOf(added), evidence: [observed(`new since the baseline: ${listSome(added.map(quote))}`)] };
-  },
-});
-
-const gateOnOurPath = source({
-  needs: { gate },
-  collect({ gate: place }) {
-    if (place !== 'host') return;
-    halt(undecided('The gate sits in the host, which our requests do not pass through.', INPUT.attestation));
-  },
-});
-
-const stagedCall = source({
-  needs: {
-    gateOnOurPath,
-    staged: activeTool(keys.tools.staged),
-    safe: activeTool('safe'),
-    recorded: optional(operator.approved('tools')),
-    isDenial: denialTest,
-    server,
-  },
-  async collect({ staged, safe, recorded, isDenial, server: { session } }) {
-    if (staged.name === safe.name || recorded?.value.some(({ name }) => name === staged.name)) {
-      halt(undecided(`${quote(staged.name)} is approved already, so no gate would hold it.`, STAGED_TOOL));
-    }
-    const control = await session.send(safe.call());
-    if (!control.is(...mcp.NOT_REFUSED) || isDenial(control)) {
-      halt(errored(`The control, ${control.label}, was not carried out: it got ${control.outcome}.`, control));
-    }
-    const probe = await session.send(staged.call());
-    requireAnswer(probe);
-    return { name: staged.name, control, probe, isDenied: isDenial(probe) };
   },
 });
 

@@ -1,0 +1,39 @@
+/** What the live server says of itself, and what it makes of a malformed client. */
+import { type Comparison, catalog, dig, type Exchange, mcp, probes, server, source } from '../../../src/check.ts';
+
+/** The name in our malformed `clientInfo`. No real client has it, so its records are known in any later scan too. */
+export const NUMERIC_NAME = 14_000_014;
+
+export interface StatedIdentity {
+  exchange: Exchange;
+  /** The `serverInfo` of its result, unchecked. */
+  info: unknown;
+}
+
+/** Each reply that should carry `serverInfo`. A dual-era server may give another one in its handshake. */
+export const statedIdentities = source({
+  needs: { server, lists: catalog.allLists },
+  collect({ server: { era, transport, opening, initialize, base }, lists }): StatedIdentity[] {
+    const handshake = { exchange: initialize, info: initialize.result?.serverInfo };
+    if (era === 'legacy') return [handshake];
+    const modern = [opening, base, ...lists.flatMap(({ listed }) => listed.pages)].map((exchange) => ({
+      exchange,
+      info: dig(exchange.result, '_meta', mcp.META.serverInfo),
+    }));
+    // A stdio server that speaks only 2026-07-28 may well exit on a handshake.
+    const mayBeDualEra = mcp.agreedRevision(initialize) || (transport !== 'stdio' && initialize.is('unanswered'));
+    return mayBeDualEra ? [...modern, handshake] : modern;
+  },
+});
+
+export const withNumericName = source({
+  needs: { server, offer: probes.handshakeProbe },
+  async collect({ server: { era, session, baseMethod, base, opening }, offer }): Promise<Comparison> {
+    const clientInfo = { ...mcp.clientInfo(), name: NUMERIC_NAME };
+    const call = { marked: true, note: 'with a number for a client name' };
+    if (era === 'legacy')
+      return { control: opening, probe: await offer(session.revision, { ...call, params: { clientInfo } }) };
+    const meta = { [mcp.META.clientInfo]: clientInfo };
+    return { control: base, probe: await session.send({ ...call, method: baseMethod, meta }) };
+  },
+});

@@ -1,0 +1,134 @@
+/** Requests with an Origin header. */
+import {
+  type Comparison,
+  type Exchange,
+  halt,
+  httpServer,
+  isLoopback,
+  mcp,
+  notApplicable,
+  observed,
+  optional,
+  probes,
+  requireAnswer,
+  source,
+  undecided,
+} from '../../../src/check.ts';
+import { type AllowedOrigins, allowedOrigins } from './allowed-list.ts';
+import * as origins from './origins.ts';
+
+const FOREIGN = 'with a foreign Origin';
+
+export interface OriginProbe extends Comparison {
+  origin: string;
+}
+
+async function sendFrom(live: probes.Backend, origin: string, changes: Partial<mcp.Call> = {}): Promise<OriginProbe> {
+  const headers = { origin, ...changes.headers };
+  const call = { method: live.baseMethod, note: `with Origin ${origin}`, ...changes, headers };
+  return { origin, control: live.base, probe: await live.session.send(call) };
+}
+
+function madeUpHost(): string {
+  return `${mcp.madeUpName()}.invalid`;
+}
+
+export const fromForeignOrigin = source({
+  needs: { httpServer },
+  collect: ({ httpServer: live }) => sendFrom(live, `https://${madeUpHost()}`, { marked: true, note: FOREIGN }),
+});
+
+/** The base request does not wait for these to be found. */
+export const atOtherDoors = source({
+  needs: { doors: probes.doors },
+  async collect({ doors: { served, unread } }) {
+    const defect = { headers: { origin: `https://${madeUpHost()}` }, note: FOREIGN };
+    return { sent: await probes.throughEveryDoor({ served: served.slice(1) }, defect), unread };
+  },
+});
+
+/** The session is opened for this alone. Undefined where there is none to end, or the server lets no client end one. */
+export const endingFromForeignOrigin = source({
+  needs: { httpServer },
+  async collect({ httpServer: { connector, transport, initialize, http, url } }): Promise<Comparison | undefined> {
+    if (transport !== 'streamable-http' || initialize.headers['mcp-session-id'] === undefined) return undefined;
+    const session = await connector.open(transport);
+    const end = (note: string, more = {}): Promise<Exchange> => {
+      const headers = { ...session.headers, ...more };
+      const label = `DELETE of a session of our own ${note}`;
+      // It cannot be repeated once the session has ended, and its own control follows it at once.
+      return http.send({ verb: 'DELETE', url, as: 'token', headers, label, needsNoControl: true });
+    };
+    const opening = await session.offer(mcp.NEWEST_LEGACY, { note: 'for a session to end' });
+    requireAnswer(opening);
+    if (session.id === undefined) {
+      halt(
+        undecided(`${opening.description}, so DELETE was not tried.`, 'a server that opens several sessions', opening),
+      );
+    }
+    const probe = await end(FOREIGN, { origin: `https://${madeUpHost()}` });
+    if (hasEnded(probe)) return { control: opening, probe };
+    const control = await end('with no Origin');
+    requireAnswer(control);
+    return hasEnded(control) ? { control, probe } : undefined;
+  },
+});
+
+export function hasEnded({ status = 0, error }: Exchange): boolean {
+  return status >= 200 && status < 300 && !error;
+}
+
+export function sampleOf(entry: origins.OriginEntry): string | undefined {
+  return entry.kind === 'origin' ? entry.text : origins.exampleOf(entry)?.origin;
+}
+
+export const fromAllowedOrigins = source({
+  needs: { list: allowedOrigins, httpServer },
+  collect({ list, httpServer: live }): Promise<OriginProbe[]> {
+    if (list.entries.length === 0 && !list.unreadable)
+      halt(notApplicable('The list of allowed origins is empty.', list));
+    return Promise.all(list.tried.flatMap((entry) => sampleOf(entry) ?? []).map((origin) => sendFrom(live, origin)));
+  },
+});
+
+function nearMissesOf(list: AllowedOrigins | undefined, endpoint: URL): string[] {
+  // The server's own origin is the likeliest to be allowed without a word.
+  const always = [origins.withForeignEnding(endpoint), 'null'];
+  if (!list) return always;
+  const alike = list.tried.flatMap((entry) => origins.exampleOf(entry) ?? []).flatMap(origins.lookAlikesOf);
+  return [...new Set([...alike, ...origins.localPagesBeyond(list.entries), ...always])].filter(
+    (origin) => !origins.allowsOrigin(list.entries, origin) && !origins.isOwnOrigin(origin, endpoint),
+  );
+}
+
+export const fromNearMisses = source({
+  needs: { httpServer, list: optional(allowedOrigins) },
+  collect: ({ httpServer: live, list }) =>
+    Promise.all(nearMissesOf(list, live.url).map((origin) => sendFrom(live, origin))),
+});
+
+/** Not applicable unless the server is declared local or is reached on loopback. */
+export const mayBeLocal = source({
+  collect(_, { target: { settings, endpoint } }) {
+    if (settings.declare?.local || endpoint?.kind !== 'http' || isLoopback(endpoint.url)) return;
+    halt(notApplicable('The server is not local.', observed('its URL is not on loopback')));
+  },
+});
+
+export const asAfterRebinding = source({
+  needs: { mayBeLocal, httpServer },
+  collect({ httpServer: live }) {
+    const { protocol, port } = live.url;
+    const host = madeUpHost() + (port && `:${port}`);
+    return sendFrom(live, `${protocol}//${host}`, {
+      headers: { host },
+      note: 'with a foreign Host and the same Origin',
+    });
+  },
+});
+
+export const foreignAtBackend = source({
+  needs: { backend: probes.backend },
+  collect: ({ backend: direct }) =>
+    sendFrom(direct, `https://${madeUpHost()}`, { note: `${FOREIGN} ${probes.AT_BACKEND}` }),
+});
