@@ -2,7 +2,7 @@
 import { describe, expect, test } from 'vitest';
 import { readFilterText } from '../src/readers/logs/filter-text.ts';
 import { jsonLines, scan, scanWith, scratchFile } from './support/cli.ts';
-import { auditAssertion, loggingServer } from './support/logs.ts';
+import { auditAssertion, hostAssertion, loggingServer } from './support/logs.ts';
 
 const IDS = '7.1.2/id-on-every-record';
 const FIELDS = '7.1.1/core-fields';
@@ -26,6 +26,9 @@ describe('a log that gives nothing', () => {
     [{ cancellation: '.event == "reqeust"' }, 3, '"reqeust" looks mistyped'],
     [{ refused: '.status != "200"' }, 3, 'fits every request'],
     [{ refused: '.stauts != 200' }, 3, '"stauts" looks mistyped'],
+    [{ audit: '.channel == "audit" or .event == "reqest"' }, 3, '"reqest" fits no record'],
+    [{ audit: '.channel == "audit" or .channel == "audits"' }, 1],
+    [{ audit: '.event != "unrequest"' }, 1],
     [{ refused: 'true' }, 1],
     [{ audit: 'false' }, 1],
     [{ request: 'false' }, 1],
@@ -62,14 +65,23 @@ describe('a log that gives nothing', () => {
 });
 
 describe('what a filter supplies itself', () => {
-  test.each(['true', '"orders"', '1 == 1', 'now | todate', '{name: "orders"}', 'false | not # always'])(
+  test.each(['true', '"orders"', '1 == 1', 'now | todate', '{name: "orders"}', 'false | not # always', '.by | "user"'])(
     '%s is a constant',
     (filter) => expect(readFilterText(filter).isConstant).toBe(true),
   );
 
-  test.each(['.', 'has("a")', '{name}', '"\\(.a)"', '.["a"]', 'length > 1', 'tostring'])('%s is none', (filter) =>
-    expect(readFilterText(filter).isConstant).toBe(false),
-  );
+  test.each([
+    '.',
+    '.a | not',
+    '.a | tostring',
+    '.a | .b',
+    'has("a")',
+    '{name}',
+    '"\\(.a)"',
+    '.["a"]',
+    'length > 1',
+    'tostring',
+  ])('%s is none', (filter) => expect(readFilterText(filter).isConstant).toBe(false));
 
   test.each([
     ['.n // 1', { n: 1 }, 'compliant'],
@@ -91,6 +103,25 @@ describe('what a filter supplies itself', () => {
   ])('%j with the filter %s names no server', async (fields, server) => {
     const { status } = await auditAssertion(FIELDS, [call(1, fields)], { map: { log: { server } } });
     expect(status).not.toBe('compliant');
+  });
+});
+
+describe("a filter on the host's log", () => {
+  const message = { event: 'app_message', server: 'a', method: 'ui/message', ok: false, state: 'sent', sent: true };
+
+  test.each([
+    [{ consent: '.ok', delivered: '.sent' }, 'non-compliant'],
+    [{ consent: '.ok // true', delivered: '.sent' }, 'non-compliant'],
+    [{ consent: '.ok != null', delivered: '.sent' }, 'non-compliant'],
+    [{ consent: 'has("ok")', delivered: '.sent' }, 'non-compliant'],
+    [{ consent: '.ok', delivered: '.snet == true' }, 'undecided'],
+    [{ consent: '.ok', delivered: '.relayed == true' }, 'undecided'],
+    [{ consent: '.ok', delivered: '.state == "snet"' }, 'undecided'],
+    [{ consent: '.ok', delivered: '.state == "relayed"' }, 'compliant'],
+    [{ consent: '.ok | not', appMessage: '.ok != null' }, 'compliant'],
+    [{ consent: '.ok | not', server: '.upstream' }, 'undecided'],
+  ])('%j', async (hostLog, status) => {
+    expect((await hostAssertion('4.3.2/risky-channels', [message], { map: { hostLog } })).status).toBe(status);
   });
 });
 

@@ -95,7 +95,10 @@ export function gapsIn(log: ReadLog): Several<Verdict>[] {
   const unread = `${count(lines, 'line')} of the ${role} could not be read, and may show a breach.`;
   const unowned = `In ${count(unsure.count, 'record')}, the server's name may be another's.`;
   const examples = groups.flatMap((group) => group.examples);
+  const mistakes = log.records > 0 ? log.failures : [];
+  const misread = `A filter may hide a breach: ${mistakes[0]}.`;
   return [
+    { count: mistakes.length, reason: undecided(misread, INPUT.setting(`map.${log.group}`), ...log.searched) },
     { count: lines, reason: undecided(unread, `JSON records only in the ${role}`, ...examples) },
     { count: unsure.count, reason: undecided(unowned, INPUT.setting('declare.loggedAs'), ...unsure.examples) },
   ].filter((gap) => gap.count > 0);

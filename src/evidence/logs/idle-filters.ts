@@ -1,6 +1,7 @@
 /** A filter with a typing mistake selects nothing, and so hides whatever it was to show. */
 import { distance } from 'fastest-levenshtein';
-import { readFilterText } from '../../readers/logs/filter-text.ts';
+import { dig, type JsonPath } from '../../model/json.ts';
+import { type FilterText, readFilterText } from '../../readers/logs/filter-text.ts';
 import { ALL_FIELDS, FIELD, type LogField, looseName } from './fields.ts';
 import type { Log } from './log.ts';
 import type { LogRecord } from './record.ts';
@@ -19,9 +20,19 @@ export interface IdleFilters {
   notes: string[];
 }
 
-/** Finds the filters that no record fits. It costs nothing once each has matched. */
+/** A text that a filter compares with, for as long as no record has had it there. */
+interface Comparison {
+  key: string;
+  path: JsonPath;
+  text: string;
+  /** What records had there instead. */
+  others: Set<string>;
+}
+
+/** Finds the filters, and the comparisons within them, that no record fits. It costs nothing once each has matched. */
 export class FilterWatch {
   #idle: LogField[];
+  #unmet: Comparison[];
   /** Until a request shows that `refused` can be false. */
   #refusesAll: boolean;
   #requests = 0;
@@ -30,6 +41,9 @@ export class FilterWatch {
 
   constructor(private readonly log: Log) {
     this.#idle = log.mappings.keys.flatMap((key) => ALL_FIELDS.find((field) => field.key === key) ?? []);
+    this.#unmet = log.mappings.keys.flatMap((key) =>
+      this.#textOf(key).comparisons.map((comparison) => ({ ...comparison, key, others: new Set<string>() })),
+    );
     this.#refusesAll = log.isMapped(FIELD.isRefused);
   }
 
@@ -38,6 +52,7 @@ export class FilterWatch {
       this.#idle = this.#idle.filter((field) => !records.some((record) => isMatch(record, field)));
     }
     if (this.#idle.length > 0) for (const { data } of records) this.#learnWords(data, 0);
+    this.#unmet = this.#unmet.filter((comparison) => !records.some((record) => meets(record, comparison)));
     if (!this.#refusesAll) return;
     const requests = records.filter(({ isRequest }) => isRequest);
     this.#requests += requests.length;
@@ -45,19 +60,35 @@ export class FilterWatch {
   }
 
   finish(): IdleFilters {
-    const { group, role, mappings } = this.log;
+    const { group, role } = this.log;
     const found: IdleFilters = { mistaken: [], notes: [] };
     for (const field of this.#idle) {
       const clause = `map.${group}.${field.key} fits no record of the ${role}`;
-      const slip = this.#slipIn(mappings.filters[field.key] ?? '');
+      const slip = this.#slipIn(field.key);
       if (slip !== undefined) found.mistaken.push(`${clause}, and "${slip}" looks mistyped`);
-      else if (ESSENTIAL.includes(field)) found.mistaken.push(clause);
+      else if (this.#isEssential(field)) found.mistaken.push(clause);
       else found.notes.push(`The filter ${clause}.`);
+    }
+    for (const { key, text, others } of this.#unmet) {
+      if (this.#idle.some((field) => field.key === key)) continue;
+      // A filter may list several spellings. Two edits may make another word, such as `undelivered`.
+      for (const literal of this.#textOf(key).literals) others.delete(literal);
+      if (!isMisspelled(text, others, 1)) continue;
+      found.mistaken.push(`in map.${group}.${key}, "${text}" fits no record of the ${role} and looks mistyped`);
     }
     if (this.#refusesAll && this.#requests > 0) {
       found.mistaken.push(`map.${group}.refused fits every request of the ${role}, so none was judged`);
     }
     return found;
+  }
+
+  #textOf(key: string): FilterText {
+    return readFilterText(this.log.mappings.filters[key] ?? '');
+  }
+
+  /** In a host's log, records that name no server would share each other's approvals. */
+  #isEssential(field: LogField): boolean {
+    return ESSENTIAL.includes(field) || (this.log.group === 'hostLog' && field.key === 'server');
   }
 
   #learnWords(object: object, depth: number): void {
@@ -70,8 +101,8 @@ export class FilterWatch {
   }
 
   /** A word of the filter that the log has only in a slightly different spelling. */
-  #slipIn(filter: string): string | undefined {
-    const { paths, literals } = readFilterText(filter);
+  #slipIn(mapped: string): string | undefined {
+    const { paths, literals } = this.#textOf(mapped);
     const keys = paths.flat().filter((step) => typeof step === 'string');
     return (
       keys.find((key) => isMisspelled(key, this.#keys)) ??
@@ -85,14 +116,20 @@ function isMatch(record: LogRecord, field: LogField): boolean {
   return record.has(field) && !(isTest && record.get(field) === false);
 }
 
+function meets({ data }: LogRecord, { path, text, others }: Comparison): boolean {
+  const value = dig(data, ...path);
+  if (typeof value === 'string') learn(others, value);
+  return value === text;
+}
+
 function learn(words: Set<string>, word: string): void {
   if (word.length <= MAX_WORD_LENGTH && words.size < MAX_WORDS && WORD.test(word)) words.add(word);
 }
 
-function isMisspelled(word: string, words: ReadonlySet<string>): boolean {
+function isMisspelled(word: string, words: ReadonlySet<string>, maxSlips = 2): boolean {
   const written = looseName(word);
   if (words.has(word) || !WORD.test(word) || written === '') return false;
-  const slips = written.length < 3 ? 0 : written.length < 7 ? 1 : 2;
+  const slips = written.length < 3 ? 0 : written.length < 7 ? 1 : maxSlips;
   const lettersOf = (text: string): string => text.split('').sort().join('');
   return [...words].map(looseName).some((known) => {
     const edits = distance(known, written);

@@ -5,7 +5,9 @@ import { dig, isObject, isTooDeep, type JsonObject, type JsonPath, MAX_JSON_DEPT
 import { FilterError, loadJq, plainPath } from '../../readers/jq.ts';
 import type { Entry } from '../../readers/logs/envelopes.ts';
 import { readFilterText } from '../../readers/logs/filter-text.ts';
+import { flag, readAs } from '../../readers/setting-types.ts';
 import type { Target } from '../../settings/target.ts';
+import { ALL_FIELDS } from './fields.ts';
 
 export type LogGroup = 'log' | 'hostLog';
 
@@ -46,7 +48,7 @@ class Fallback {
 
   /** Marks in one column the outputs that rest on nothing in their record. */
   markIn(rows: unknown[][], column: number, entries: readonly Entry[]): void {
-    this.#isTelling ||= this.value === true && rows.some((row) => row[column] === false);
+    this.#isTelling ||= typeof this.value === 'boolean' && rows.some((row) => row[column] === !this.value);
     if (this.#isTelling) return;
     for (const [index, row] of rows.entries()) {
       if (!this.#isFromRecord(row[column], (entries[index] as Entry).data)) row[column] = SUPPLIED;
@@ -55,11 +57,24 @@ class Fallback {
 
   #isFromRecord(output: unknown, data: JsonObject): boolean {
     const isSame = typeof output === 'object' ? JSON.stringify(output) === this.#json : output === this.value;
-    if (this.paths.length === 0) return !isSame;
+    if (this.paths.length === 0) return !isSame || output === false;
     return this.paths.some((path) => {
       const read = dig(data, ...path);
       return read !== undefined && read !== null && !(isSame && isObject(read));
     });
+  }
+}
+
+/** The key says what a record holds. The others say which kind of record it is. */
+function givesValue(key: string): boolean {
+  return ALL_FIELDS.some((field) => field.key === key && field.names.length > 0);
+}
+
+/** A filter that is true whatever stands at its path does not overrule a "no" there. */
+function keepNoIn(rows: unknown[][], column: number, entries: readonly Entry[], path: JsonPath): void {
+  for (const [index, row] of rows.entries()) {
+    const held = dig(entries[index]?.data, ...path);
+    if (readAs(flag, held) === false) row[column] = held;
   }
 }
 
@@ -113,8 +128,10 @@ export async function loadMappings(group: LogGroup, target: Target): Promise<Log
   for (const { key, filter, path } of given) if (!path) run([key], `empty | (${filter}\n)`, 'null', '');
   const fallbacks = programs.map(({ key, filter, text }) => {
     const [value] = run([key], `try first(${filter}\n)`, '{}', '');
-    return value === undefined || value === null || value === false ? undefined : new Fallback(value, text.paths);
+    const isSilent = value === undefined || value === null || (value === false && !givesValue(key));
+    return isSilent ? undefined : new Fallback(value, text.paths);
   });
+  const presences = programs.map(({ key, text }) => (givesValue(key) ? text.presenceOf : undefined));
   return {
     keys: [...paths, ...programs].map(({ key }) => key),
     filters,
@@ -122,6 +139,7 @@ export async function loadMappings(group: LogGroup, target: Target): Promise<Log
     apply(entries, file) {
       const computed = programs.length > 0 && entries.length > 0 ? compute(entries, file) : [];
       for (const [column, fallback] of fallbacks.entries()) fallback?.markIn(computed, column, entries);
+      for (const [column, path] of presences.entries()) if (path) keepNoIn(computed, column, entries, path);
       return entries.map(({ data }, at) => [...paths.map(({ path }) => dig(data, ...path)), ...(computed[at] ?? [])]);
     },
   };

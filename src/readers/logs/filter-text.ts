@@ -10,6 +10,9 @@ const PATH_OR_TEXT = new RegExp(`(${PATH.source})(\\??\\s*\\|)?|${COMMENT_OR_TEX
 const CONSTANT =
   /^(?:[\s()[\]{},:+*/<>=!-]|\d+(?:\.\d+)?|""|\b(?:true|false|null|now|and|or|if|then|else|end)\b|(?<=[{,]\s*)\w+:)*$/;
 const CLOCK_FORMAT = /\|\s*(?:todate\w*|strftime|gmtime|floor|tostring|not)\b/g;
+const FIRST_STEP = new RegExp(`^\\s*(?:${PATH.source}|\\.)\\??\\s*\\|`);
+const COMPARISON = new RegExp(`(${PATH.source})\\??\\s*[=!]=\\s*("[^"\\\\]*")`, 'g');
+const PRESENCE = new RegExp(`^(?:(${PATH.source})\\??\\s*(?://\\s*true|!=\\s*null)|has\\(("[^"\\\\]*")\\))$`);
 
 export interface FilterText {
   /** It reads nothing of the record: `true`, `"orders"`, `now | todate`. */
@@ -18,6 +21,14 @@ export interface FilterText {
   paths: JsonPath[];
   /** The texts that stand in it. */
   literals: string[];
+  /** As in `.event == "tool_call"`. */
+  comparisons: { path: JsonPath; text: string }[];
+  /** The place for which it gives `true` whatever stands there, as `.shown // true` and `has("shown")` do. */
+  presenceOf?: JsonPath;
+}
+
+function pathOf(written: string | undefined): JsonPath | undefined {
+  return written === undefined ? undefined : plainPath(written.replace(/\?(?=[.[])/g, ''));
 }
 
 export function readFilterText(filter: string): FilterText {
@@ -25,7 +36,7 @@ export function readFilterText(filter: string): FilterText {
   const literals: string[] = [];
   const piped: JsonPath[] = [];
   for (const [whole, written, pipe] of filter.matchAll(PATH_OR_TEXT)) {
-    const path = written === undefined ? undefined : plainPath(written.replace(/\?(?=[.[])/g, ''));
+    const path = pathOf(written);
     const literal = path ? undefined : parseJson(whole);
     if (typeof literal === 'string') literals.push(literal);
     if (!path) continue;
@@ -33,6 +44,12 @@ export function readFilterText(filter: string): FilterText {
     paths.push(path, nested, ...piped.map((outer) => [...outer, ...path]));
     if (pipe) piped.push(path, nested);
   }
-  const bare = filter.replace(COMMENT_OR_TEXT, '""').replace(CLOCK_FORMAT, '');
-  return { isConstant: CONSTANT.test(bare), paths, literals };
+  const bare = filter.replace(COMMENT_OR_TEXT, '""').replace(CLOCK_FORMAT, '').replace(FIRST_STEP, '');
+  const comparisons = [...filter.matchAll(COMPARISON)].flatMap(([, written, quoted = '']) => {
+    const path = pathOf(written);
+    return path ? { path, text: quoted.slice(1, -1) } : [];
+  });
+  const [, tested, key] = PRESENCE.exec(filter.trim()) ?? [];
+  const presenceOf = pathOf(key ? `.${key}` : tested);
+  return { isConstant: CONSTANT.test(bare), paths, literals, comparisons, presenceOf };
 }
