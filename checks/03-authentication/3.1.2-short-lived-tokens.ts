@@ -12,6 +12,7 @@ import {
   judgeEach,
   judgeEveryDoor,
   judgeKeptOut,
+  logs,
   notApplicable,
   observed,
   operator,
@@ -40,13 +41,13 @@ const KINDS = types.listOf(
 );
 
 /** Whether a member of a block, such as `apiKeys: []`, turns its kind on. */
-function isInUse(member: unknown): boolean | undefined {
+function isInUse(name: string, member: unknown): boolean | undefined {
   if (Array.isArray(member)) return member.length > 0;
   if (!isObject(member))
     return types.readAs(types.flag, member ?? false) ?? (secrets.looksLikeKey(String(member)) || undefined);
-  if ('enabled' in member) return types.readAs(types.flag, member.enabled);
-  const isDisabled = types.readAs(types.flag, member.disabled ?? false);
-  return isDisabled === undefined ? undefined : !isDisabled;
+  // An empty block may hold no key, or ask for the defaults.
+  if (Object.keys(member).length === 0 && KINDS.read(name, '')?.includes('fixed')) return undefined;
+  return logs.switchesIn(member).length === 0 || types.readAs(logs.ruleSwitch, member);
 }
 
 /** Also reads a block whose keys are the kinds. */
@@ -54,7 +55,7 @@ const credentialKinds: typeof KINDS = {
   ...KINDS,
   read(value, key) {
     if (!isObject(value)) return KINDS.read(value, key);
-    const members = Object.entries(value).map(([name, member]) => ({ name, isOn: isInUse(member) }));
+    const members = Object.entries(value).map(([name, member]) => ({ name, isOn: isInUse(name, member) }));
     const names = members.filter(({ isOn }) => isOn !== false).map(({ name, isOn }) => isOn && name);
     return KINDS.read(names, key);
   },
@@ -162,7 +163,7 @@ export default defineCheck({
       needs: { discovery: auth.resourceDiscovery, issuers: auth.issuerDiscovery },
       unlessDeclared: [auth.noOAuth],
       judge: ({ discovery, issuers }) =>
-        judgeEach(issuers, judgePkce, {
+        judgeEach(issuers, (issuer) => [judgePkce(issuer), ...issuer.passedOver], {
           noun: 'issuer',
           unread: auth.unreadUnder('authorization_servers', discovery),
           ifNone: issuers.length === 0 ? undecided('The server names no issuer.', INPUT.attestation) : undefined,
@@ -194,7 +195,9 @@ function judgeExpired(sent: auth.Admission, { tokens: { token: good, expiredToke
   if (good === undefined) return undecided('No accepted token stands beside the refusal.', INPUT.token, probe);
   const audiences = auth.audiencesOf(claims);
   const isForAnother = auth.audiencesOf(auth.jwtClaims(good)).some((name) => !audiences.includes(name));
-  const flaw = auth.otherReasonToRefuse(expiredToken, good) ?? (isForAnother ? 'is for another audience' : undefined);
+  const flaw =
+    auth.otherReasonToRefuse(expiredToken, good) ??
+    (isForAnother ? 'is for another audience' : auth.lackOfScope(expiredToken, good, probe));
   return flaw ? testsNothing(flaw) : expect401(sent);
 }
 
@@ -223,6 +226,7 @@ function judgeLifetime({ values, isJwt, now, grantedFor, cited }: auth.Claims, l
   // Time left is not the lifetime, but the lifetime is no shorter, whatever was granted.
   const exp = secondsIn(values.exp);
   const left = exp === undefined ? (secondsIn(values.expires_in) ?? 0) : Math.round(exp - now);
+  if (left < -LEEWAY) return fail(`The server accepted a token that expired ${-left} s ago.`, ...cited);
   if (span === undefined ? left > limit + LEEWAY : span > limit && left > limit + USUAL_CLOCK_ERROR)
     return fail(`The accepted token has ${left} s left, over the limit of ${limit} s.`, ...cited);
   if (lifetime === undefined) return open('The token does not show when it was issued and when it expires.');

@@ -70,13 +70,16 @@ const DECISION_FIELDS = {
   time: logs.FIELD.time,
   'correlation id': logs.FIELD.correlationId,
 };
+/** What a logger writes in place of a value that it does not have. */
+const NO_VALUE = /^(?:-|anonymous|unknown|undefined|null)$/i;
 const ALLOW = /^(?:allow(?:ed)?|permit(?:ted)?|grant(?:ed)?|true)$/;
 const DENY = /^(?:den(?:y|ied)|block(?:ed)?|reject(?:ed)?|refused|forbid(?:den)?|false)$/;
 
 const tools = catalog.nonEmptyList('tools');
 
 function lackingIn(record: logs.LogRecord): [string, logs.LogField][] {
-  return Object.entries(DECISION_FIELDS).filter(([, field]) => !record.has(field));
+  const isBlank = (value: unknown): boolean => value === undefined || (isText(value) && NO_VALUE.test(value));
+  return Object.entries(DECISION_FIELDS).filter(([, field]) => isBlank(record.get(field)));
 }
 
 const decisions = recordsOfEach(restrictedCall, ({ control, probe, outcome }) =>

@@ -4,12 +4,9 @@ import {
   auth,
   core,
   defineCheck,
-  defineKeys,
-  type Evidence,
   expectSettings,
   fail,
   INPUT,
-  inFile,
   isText,
   judgeAudience,
   judgeEach,
@@ -23,39 +20,15 @@ import {
   refusesWrongAudience,
   requireRun,
   server,
-  setting,
   source,
   type Target,
   target,
-  types,
   undecided,
   type Verdict,
 } from '../../src/check.ts';
 
-const MODES = types.listOf(
-  types.word('mode, such as token-exchange or passthrough', {
-    own: /^(?:(?:oauth2?)?(?:(?:token)?exchange|clientcredentials)|onbehalfof|obo|serviceaccount|(?:workload|managed)identity|owncredentials?|apikey|mtls)$/,
-    forwarded:
-      /^(?:token|header)?(?:pass(?:through|thru)|forward(?:ed|ing)?|relay|propagat(?:e|ion))(?:token|header|authorization)?$/,
-  }),
-);
+const { downstreamKeys: keys, DOWNSTREAM_CALL } = auth;
 
-const keys = defineKeys({
-  tools: { downstream: 'A harmless tool that calls another API.' },
-  config: { downstreamAuth: setting(MODES, 'How each downstream API gets its credential, such as `token-exchange`.') },
-  log: {
-    downstreamCall: 'True for the record of a call to another API.',
-    tokenDigest: 'In that record: the SHA-256 of the token sent.',
-    tokenId: 'In that record: the `jti` of the token sent.',
-    tokenAudience: 'In that record: the `aud` of the token sent.',
-  },
-  baseline: { downstreamAudiences: 'The audiences of the APIs that this server calls.' },
-});
-
-const DOWNSTREAM_CALL = logs.defineEvent(
-  keys.log.downstreamCall,
-  'downstream request, downstream call, outbound request, upstream request, egress',
-);
 const TOKEN_DIGEST = logs.defineField(keys.log.tokenDigest, 'token sha256, token digest, token hash');
 const TOKEN_ID = logs.defineField(keys.log.tokenId, 'token jti, token id, jti');
 const TOKEN_AUDIENCE = logs.defineField(
@@ -65,39 +38,7 @@ const TOKEN_AUDIENCE = logs.defineField(
 );
 const MIN_DIGEST_LENGTH = 8;
 
-const namedUse = source({
-  collect(_, { target: { settings, baseline, citeSetting } }): Evidence | undefined {
-    if (keys.givenIn(settings).tools.downstream)
-      return citeSetting(['tools', 'downstream'], 'a tool that calls another API is named');
-    if (!baseline || !keys.approvedIn(baseline.entry).downstreamAudiences?.length) return undefined;
-    return inFile(baseline.file, baseline.lineOf(['downstreamAudiences']), 'the baseline lists downstream APIs');
-  },
-});
-
-const configuredUse = source({
-  needs: { modes: operator.mapped(keys.config.downstreamAuth) },
-  collect: ({ modes }) => (modes.value?.length ? modes : undefined),
-});
-
-const loggedUse = logs.foldRecords(logs.auditLog, {
-  start() {
-    let first: Evidence | undefined;
-    return {
-      add(record) {
-        // To a gateway, the upstream is the server itself.
-        if (!first && record.is(DOWNSTREAM_CALL) && !record.name.includes('upstream'))
-          first = record.cite('a downstream call');
-      },
-      finish: () => first,
-    };
-  },
-});
-
-const callsNoApi = operator.ruledOut('callsDownstream', 'the server calls no other API', [
-  namedUse,
-  configuredUse,
-  loggedUse,
-]);
+const callsNoApi = operator.ruledOut('callsDownstream', 'the server calls no other API', auth.downstreamUses);
 
 const toolCall = source({
   needs: {
@@ -182,11 +123,17 @@ export default defineCheck({
           const isForwarded =
             record.text.includes(token) ||
             isDigestOf(token, record.get(TOKEN_DIGEST)) ||
-            (isText(id) && record.get(TOKEN_ID) === id) ||
             audiencesIn(record).some((name) => auth.isThisServer(name, scanned));
-          if (isForwarded) return fail("The downstream call carried the caller's token.", ...cited);
+          const hasOurId = isText(id) && record.get(TOKEN_ID) === id;
+          const isForAnother = audiencesIn(record).some(isForDownstream);
+          if (isForwarded || (hasOurId && (!isForAnother || log.isMapped(TOKEN_ID))))
+            return fail("The downstream call carried the caller's token.", ...cited);
+          if (hasOurId) {
+            const message = "The record has another audience and the caller's jti, which may only say who called.";
+            return undecided(message, log.mappingOf(TOKEN_ID), ...cited);
+          }
           // Another digest alone may be another algorithm's digest of the same token.
-          return audiencesIn(record).some(isForDownstream)
+          return isForAnother
             ? pass('Each downstream call carried a token for another audience.', ...cited)
             : undecided(
                 'The log does not show whom the downstream token was for.',

@@ -81,9 +81,9 @@ export default defineCheck({
       expects: 'The challenge or a well-known path leads to protected-resource metadata.',
       needs: { discovery: auth.resourceDiscovery, httpServer, target },
       judge({ discovery, httpServer: { session }, target: { settings } }) {
-        const { found, lookups, challenges, anonymous, notFetched, unanswered } = discovery;
+        const { found, lookups, challenges, anonymous, notFetched, passedOver, unanswered } = discovery;
         const [first] = found;
-        if (first) return pass(`${showUrl(first.url)} serves the metadata.`, first);
+        if (first) return allOf([pass(`${showUrl(first.url)} serves the metadata.`, first), ...passedOver]);
         if (unanswered.length > 0) return allOf(unanswered);
         const cited = anonymous ? [anonymous, ...lookups] : lookups;
         if (challenges.length === 0 && settings.declare?.oauth !== true) {
@@ -131,9 +131,7 @@ export default defineCheck({
           .filter((uri) => !parseHttpUrl(uri))
           .map((uri) => undecided(`${quote(uri)} is not a URL.`, 'an https URL in its place', ...cited));
         const listed = auth.unreadUnder('authorization_servers', discovery);
-        const unread = [
-          ...new Map([...unanswered, ...uncontacted, ...odd, ...listed].map((one) => [one.message, one])).values(),
-        ];
+        const unread = distinct([...unanswered, ...uncontacted, ...odd, ...listed]);
         const judged = new Set(urls.map(({ href }) => href)).size;
         return judgeSet({ noun: 'URL', judged, verdicts: [], ifClean: pass(message, ...cited), unread });
       },
@@ -169,17 +167,24 @@ export default defineCheck({
     'issuer-matches': core({
       expects: "Each issuer's own metadata names it exactly as the server does.",
       needs: { metadata: auth.publishedMetadata, issuers: auth.issuerDiscovery },
-      judge: ({ metadata, issuers }) => judgeEach(issuers, judgeIssuer, issuerSet(metadata)),
+      judge: ({ metadata, issuers }) =>
+        judgeEach(issuers, (issuer) => [judgeIssuer(issuer), ...issuer.passedOver], issuerSet(metadata)),
     }),
     'prm-consistent': core({
       expects: 'Every discovery path gives the same document for this server.',
       needs: { metadata: auth.publishedMetadata },
-      judge({ metadata: { first, found, lookups, notFetched, unanswered } }) {
+      judge({ metadata: { first, found, lookups, deadLinks, notFetched, unanswered } }) {
         const other = found.find(({ document }) => canonicalJson(document) !== canonicalJson(first.document));
         const agreement = found.length > 1 ? `The ${found.length} documents are equal.` : 'There is only one document.';
         const verdict = other ? judgeDifference(first, other) : pass(agreement, ...lookups);
-        const refused = auth.unreadAmong(lookups).filter(({ status }) => status !== 'error');
-        const unread = [...unanswered, ...refused, ...elsewhere(notFetched)];
+        const dead = deadLinks.map((link) =>
+          undecided(
+            `The challenge points to ${showUrl(link.url)}, which has no metadata.`,
+            'metadata at that URL',
+            link,
+          ),
+        );
+        const unread = distinct([...unanswered, ...auth.unreadAmong(lookups), ...dead, ...elsewhere(notFetched)]);
         return judgeSet({ noun: 'document', judged: found.length, verdicts: [verdict], unread });
       },
     }),
@@ -204,6 +209,10 @@ function judgeDocuments({ found, unanswered }: Metadata, judge: (one: auth.Found
 function issuerSet(metadata: Metadata): { noun: string; unread: Verdict[]; ifNone: Verdict } {
   const ifNone = undecided('The metadata lists no issuer.', 'an issuer in the metadata', ...metadata.found);
   return { noun: 'issuer', unread: auth.unreadUnder('authorization_servers', metadata), ifNone };
+}
+
+function distinct(verdicts: Verdict[]): Verdict[] {
+  return [...new Map(verdicts.map((verdict) => [verdict.message, verdict])).values()];
 }
 
 function elsewhere(notFetched: string | undefined): Verdict[] {

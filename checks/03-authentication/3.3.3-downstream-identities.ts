@@ -1,5 +1,6 @@
 import {
   asDeclared,
+  auth,
   baselineSignedOff,
   catalog,
   clients,
@@ -62,9 +63,10 @@ const keys = defineKeys({
 
 /** More than a message has room for. */
 const MAX_NAMED = 30;
+const DAY_MS = 86_400_000;
 
 /** What a template leaves for someone to fill in. */
-const UNFILLED = /^(?:todo|tbd|fixme|unknown|n\/a|-|\?+|<.*>|\$\{.*\})$/i;
+const UNFILLED = /^(?:todo|tbd|fixme|unknown|none|n\/a|-|\?+|<.*>|\$\{.*\})$/i;
 
 const inventoriedUse = source({
   needs: { inventory: operator.approved(keys.baseline.downstream) },
@@ -119,7 +121,9 @@ export default defineCheck({
     "In each downstream system, compare the identity's permissions with what its tool does, and remove the rest.",
   ],
   keys,
-  unlessDeclared: [operator.ruledOut('callsDownstream', 'the server calls no other system', [inventoriedUse])],
+  unlessDeclared: [
+    operator.ruledOut('callsDownstream', 'the server calls no other system', [inventoriedUse, ...auth.downstreamUses]),
+  ],
   assertions: {
     'inventory-complete': core({
       expects: 'Every listed tool has a downstream identity on record, or is marked as having none.',
@@ -169,6 +173,8 @@ export default defineCheck({
       judge({ sharing: { uses, inventory }, baseline: { entry, file, lineOf } }) {
         const now = today();
         const yearAgo = `${Number(now.slice(0, 4)) - 1}${now.slice(4)}`;
+        // It may be tomorrow already where the baseline was written.
+        const tomorrow = new Date(Date.parse(now) + DAY_MS).toISOString().slice(0, 10);
         const verdicts = (keys.approvedIn(entry).sharedIdentities ?? []).map((exception, index) => {
           const { reason, owner, controls, expires, reviewed } = exception;
           const fields = Object.entries({ reason, owner, controls: controls?.[0], expires, reviewed });
@@ -177,6 +183,7 @@ export default defineCheck({
             .map(([field]) => `has no ${field}`);
           if (expires && expires < now) flaws.push(`expired on ${expires}`);
           if (reviewed && reviewed < yearAgo) flaws.push(`was last reviewed on ${reviewed}`);
+          if (reviewed && reviewed > tomorrow) flaws.push(`gives a review on ${reviewed}, which is still to come`);
           const place = inFile(file, lineOf(['sharedIdentities', index]), 'an exception');
           return flaws.length > 0
             ? fail(`The exception for ${quote(exception.identity)} ${flaws.join(', ')}.`, place)

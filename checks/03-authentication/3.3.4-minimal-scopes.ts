@@ -212,7 +212,9 @@ function judgeTokens(tokens: Attempt<Scopes>[], judge: (held: Scopes) => Verdict
 }
 
 function judgeWithin({ subject, scopes, cited }: Scopes, allowed: Approved): Verdict | undefined {
-  const outside = scopes.filter((scope) => !allowed.value.includes(scope)).map(quote);
+  const isApproved = (scope: string): boolean => allowed.value.includes(scope);
+  // Some issuers put commas between scopes.
+  const outside = scopes.filter((scope) => !isApproved(scope) && !scope.split(',').every(isApproved)).map(quote);
   if (outside.length === 0) return undefined;
   return fail(`${subject} ${listSome(outside)}, which ${allowed.evidence.summary} do not include.`, ...cited, allowed);
 }

@@ -8,12 +8,12 @@ import {
   halt,
   INPUT,
   isObject,
+  type LoggedRequest,
   logs,
-  type OwnKey,
   observed,
   operator,
   overHttp,
-  recordsOf,
+  recordsOfEach,
   refusesWrongAudience,
   type SettingRule,
   setting,
@@ -33,28 +33,44 @@ function patternFor(subject: string): RegExp {
   return new RegExp(`\\b(?:${before}|${after})\\b`);
 }
 
-const PATTERNS = { audience: patternFor('audience|aud'), issuer: patternFor('issuer|iss') };
+const SUBJECTS = { audience: 'audience|aud', issuer: 'issuer|iss' };
+const PATTERNS = { audience: patternFor(SUBJECTS.audience), issuer: patternFor(SUBJECTS.issuer) };
+/** A name, as against a sentence, a URL, a pattern or a query. */
+const NAME = /^[\w./-]+$/;
+const NAME_AS_VALUE = /": ?"[\w./-]{1,200}"/g;
 
 /** `invalidAud` and `INVALID_AUD` are one name. Only whole words count, or `cache_miss_error` would be about `iss`. */
-function namesFailure(name: string, failure: Failure): boolean {
-  return PATTERNS[failure].test(name.replace(/(?<=[a-z])(?=[A-Z])|[^A-Za-z]+/g, ' ').toLowerCase());
+function spaced(name: string): string {
+  return name.replace(/(?<=[a-z])(?=[A-Z])|[^A-Za-z]+/g, ' ').toLowerCase();
 }
+
+function namesFailure(name: string, failure: Failure): boolean {
+  return PATTERNS[failure].test(spaced(name));
+}
+
+function mentions(name: string, failure: Failure): boolean {
+  return new RegExp(`\\b(?:${SUBJECTS[failure]})\\b`).test(spaced(name));
+}
+
+/** A query that holds an event's name may just as well leave that event out. */
+const eventNames = types.listOf({
+  kind: 'event name',
+  read: (value) => (typeof value === 'string' && NAME.test(value.trim()) ? value.trim() : undefined),
+});
 
 /** Undefined stands for what cannot be read. */
 interface AlertRule {
   isOn: boolean | undefined;
   reachesSecurity: boolean | undefined;
-  /** The failures that each event is known to stand for. */
-  events: Failure[][];
+  events: (string | undefined)[];
 }
 
 function readRule(rule: unknown): AlertRule | undefined {
   if (!isObject(rule) || rule.events === undefined || rule.events === null || !('route' in rule)) return undefined;
-  const names = [rule.events].flat().map((event) => types.readAs(types.text, event) ?? '');
   return {
     isOn: types.readAs(logs.ruleSwitch, rule),
     reachesSecurity: types.readAs(logs.securityRoute, rule.route),
-    events: names.map((name) => FAILURES.filter((failure) => namesFailure(name, failure))),
+    events: types.readAs(eventNames, rule.events) ?? [undefined],
   };
 }
 
@@ -69,9 +85,12 @@ const alertRules: types.SettingType<(AlertRule | undefined)[]> = {
 
 function covers(rule: AlertRule | undefined, failure: Failure): boolean | undefined {
   if (!rule) return undefined;
-  // An event whose name says nothing may be this failure.
-  const mayHaveEvent = rule.events.some((failures) => failures.length === 0) ? undefined : false;
-  const parts = [rule.isOn, rule.reachesSecurity, rule.events.flat().includes(failure) || mayHaveEvent];
+  const names = rule.events.map((name) => name ?? '');
+  // Any event may be this failure, unless it is plainly the other.
+  const isTheOther = (name: string): boolean =>
+    !mentions(name, failure) && FAILURES.some((other) => namesFailure(name, other));
+  const mayHaveEvent = names.every(isTheOther) ? false : undefined;
+  const parts = [rule.isOn, rule.reachesSecurity, names.some((name) => namesFailure(name, failure)) || mayHaveEvent];
   if (parts.includes(false)) return false;
   return parts.includes(undefined) ? undefined : true;
 }
@@ -102,8 +121,7 @@ const keys = defineKeys({
 });
 
 /** Recognizes a failure by the operator's filter, or else by an event name or error code such as `invalid_audience`. */
-function failureOf(key: OwnKey<'log'>, failure: Failure): (record: logs.LogRecord) => boolean {
-  const filter = logs.defineField(key, '');
+function failureOf(filter: logs.LogField, failure: Failure): (record: logs.LogRecord) => boolean {
   const isNamed = logs.remembering((name) => namesFailure(name, failure));
   const names = (value: unknown): boolean => typeof value === 'string' && isNamed(value.slice(0, 200));
   return (record) => {
@@ -115,19 +133,26 @@ function failureOf(key: OwnKey<'log'>, failure: Failure): (record: logs.LogRecor
   };
 }
 
-const isAudienceFailure = failureOf(keys.log.audienceFailure, 'audience');
-const isIssuerFailure = failureOf(keys.log.issuerFailure, 'issuer');
+const AUDIENCE_FILTER = logs.defineField(keys.log.audienceFailure, '');
+const isAudienceFailure = failureOf(AUDIENCE_FILTER, 'audience');
+const isIssuerFailure = failureOf(logs.defineField(keys.log.issuerFailure, ''), 'issuer');
 const CODED = { has: { 'error code': logs.FIELD.errorCode }, passes: 'has an error code', judgesRefused: true };
 
-const ourEvent = recordsOf(auth.wrongAudience, (sent) => {
+/** Such as `reason: audience_mismatch` or `claim: aud`: it may be the event, in a form that we do not know. */
+function hintsAtAudience(record: logs.LogRecord): boolean {
+  const values = record.text.match(NAME_AS_VALUE) ?? [];
+  return !isAudienceFailure(record) && values.some((value) => mentions(value, 'audience'));
+}
+
+const ourEvent = recordsOfEach(auth.wrongAudience, (sent) => {
   if (!auth.isRefused(sent))
     halt(undecided('There was no refusal to look for.', 'a server that refuses the token', sent.probe));
-  return {
-    exchange: sent.probe,
-    what: 'an audience-failure event with an error code',
-    test: (record) => isAudienceFailure(record) && record.has(logs.FIELD.errorCode),
-    orByTime: true,
-  };
+  const sought = { exchange: sent.probe, orByTime: true };
+  const isEvent = (record: logs.LogRecord): boolean => isAudienceFailure(record) && record.has(logs.FIELD.errorCode);
+  return [
+    { ...sought, what: 'an audience-failure event with an error code', test: isEvent },
+    { ...sought, test: hintsAtAudience, isOptional: true },
+  ];
 });
 
 const serverEvents = everyRecord(logs.auditLog, {
@@ -174,7 +199,14 @@ export default defineCheck({
     'wrong-audience-refused': core(refusesWrongAudience('A token that is good but for its audience is refused.')),
     'audience-event': supporting({
       expects: 'That refusal is logged as an audience failure, with an error code.',
-      ...verdictOf(ourEvent),
+      needs: { ourEvent },
+      judge({ ourEvent: found }) {
+        const [{ verdict, exchange, log }, { match: hint }] = found as [LoggedRequest, LoggedRequest];
+        if (verdict.status !== 'non-compliant' || !hint || log.isMapped(AUDIENCE_FILTER)) return verdict;
+        const message =
+          'A record names the audience, but not as an event or an error code that is known for a failure.';
+        return undecided(message, log.mappingOf(AUDIENCE_FILTER), exchange, hint.cite('the record'));
+      },
     }),
     'events-coded': core({
       expects: 'Each audience or issuer failure in the audit log has an error code.',

@@ -185,6 +185,7 @@ const beside = (other: object, notFetched?: string, unanswered = []) => ({
     first,
     found: [first, other].filter(({ document }) => document),
     lookups: [first, other],
+    deadLinks: [],
     notFetched,
     unanswered,
   },

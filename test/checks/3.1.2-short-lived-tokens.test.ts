@@ -148,6 +148,8 @@ test.each([
   ['a day, nearly over', { iat: now() - 86_000, exp: now() + 400 }, {}, 'non-compliant'],
   ['a day, which the baseline approves', { exp: now() + 86_000 }, { maxTokenLifetime: 86_400 }, 'compliant'],
   ['a minute, written as text', { exp: '4000000060', iat: '4000000000' }, {}, 'compliant'],
+  ['ten minutes, over since yesterday', { iat: now() - 87_000, exp: now() - 86_400 }, {}, 'non-compliant'],
+  ['ten minutes, over within the leeway', { iat: now() - 610, exp: now() - 10 }, {}, 'compliant'],
   ['no expiry', { exp: undefined }, {}, 'non-compliant'],
   ['no iat, and little time left', { iat: undefined }, {}, 'undecided'],
   ['no iat, and a day left', { iat: undefined, exp: now() + 86_400 }, {}, 'non-compliant'],
@@ -162,10 +164,12 @@ test.each([
   ['served within the leeway', { exp: now() - 1 }, true, 'undecided'],
   ['still current', {}, true, 'undecided'],
   ['from another issuer', { exp: 1, iss: 'other' }, false, 'undecided'],
+  ['short of a scope', { exp: 1, scope: 'openid' }, false, 'undecided'],
   ['for another audience', { exp: 1, aud: 'other' }, false, 'undecided'],
 ])('an expired token that is %s', async (_, claims, isServed, status) => {
+  const ours = { aud: 'ours', scope: 'read' };
   const server = await tokenServer();
-  const tokens = { token: server.accept(jwt({ aud: 'ours' })), expiredToken: jwt({ aud: 'ours', ...claims }) };
+  const tokens = { token: server.accept(jwt(ours)), expiredToken: jwt({ ...ours, ...claims }) };
   if (isServed) server.accept(tokens.expiredToken);
   expect((await scanWith('3.1.2', { url: server.url, tokens })).assertion('3.1.2/expired-refused').status).toBe(status);
 });
@@ -208,6 +212,8 @@ test.each([
   [{ oauth: {}, apiKeys: [KEY] }, 'non-compliant'],
   [{ oauth: '${USE_OAUTH}' }, 'undecided'],
   [{ oauth: { enabled: true }, apiKey: { enabled: false } }, 'compliant'],
+  [{ oauth: {}, apiKey: { active: false } }, 'compliant'],
+  [{ oauth: {}, apiKeys: {} }, 'undecided'],
   [['oauth', 'TODO'], 'undecided'],
   [KEY, 'undecided'],
   ['bearer', 'undecided'],

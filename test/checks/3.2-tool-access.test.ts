@@ -15,7 +15,11 @@ const asksForInput = (request, response) => sendResult(request, response, { resu
 const forbids = (_, response) => refuse(response, 403, 'Bearer error="insufficient_scope", scope="export"');
 
 /** `onCall` answers each tool call, and `log` gives the records that it leaves. */
-async function scanTools(check, onCall, { log = (_request) => [], accepted = [TOKEN, LOW], ...settings } = {}) {
+async function scanTools(
+  check,
+  onCall,
+  { log = (_request) => [], accepted = [TOKEN, LOW], hasLegacySide = false, ...settings } = {},
+) {
   const auditLog = scratchFile('audit.log', '');
   const calls = [];
   const server = await tokenServer((request, response) => {
@@ -24,6 +28,8 @@ async function scanTools(check, onCall, { log = (_request) => [], accepted = [TO
     const records = method === 'tools/call' ? log(request) : [{}];
     for (const record of records) appendFileSync(auditLog, `${JSON.stringify({ request_id: id, ...record })}\n`);
     if (method === 'tools/list') return sendResult(request, response, { tools: TOOLS });
+    if (method === 'initialize' && hasLegacySide)
+      return sendResult(request, response, { protocolVersion: '2025-11-25', capabilities: { tools: {} } });
     if (method !== 'tools/call') return undefined;
     calls.push(request.message.params.name);
     return onCall(request, response);
@@ -83,6 +89,18 @@ describe('the low-scope call', () => {
     );
   });
 
+  test.each([
+    ['denies it too', forbids, 'compliant'],
+    ['runs it', runs, 'non-compliant'],
+    ['gives a tool error', toolError, 'undecided'],
+  ])('is denied by its Mcp-Name, and an earlier revision %s', async (_, reply, status) => {
+    const onCall = forLowScope((request, response) =>
+      (request.headers['mcp-name'] ? forbids : reply)(request, response),
+    );
+    const { assertion } = await scanTools('3.2.1', onCall, { hasLegacySide: true });
+    expect(assertion('3.2.1/low-privilege-denied').status).toBe(status);
+  });
+
   test('need not be challenged for a scope that its token holds, and is sent once', async () => {
     const { assertion, calls } = await scanTools('3.2.1,3.3.4', forLowScope(forbids));
     expect([assertion('3.3.4/challenge-complete').status, calls]).toEqual(['compliant', ['report', 'report']]);
@@ -103,6 +121,8 @@ test.each([
   ['of allows only', (decision) => (decision === 'allow' ? [{ decision, rule: 'r' }] : []), {}, 'non-compliant'],
   ['that call a denial an allow', () => [{ decision: 'allow', rule: 'r' }], {}, 'non-compliant'],
   ['with the rule under an unknown name', (decision) => [{ decision, why: 'r' }], {}, 'undecided'],
+  ['that name no caller', (decision) => [{ decision, rule: 'r', user: 'anonymous' }], {}, 'undecided'],
+  ['with a dash for the mapped rule', (decision) => [{ decision, why: '-' }], { rule: '.why' }, 'non-compliant'],
   ['with that name mapped', (decision) => [{ decision, why: 'r' }], { rule: '.why' }, 'compliant'],
   ['with the decision under an unknown name', (verdict) => [{ verdict, rule: 'r' }], {}, 'undecided'],
 ])('decision records: %s', async (_, records, mapping, status) => {
@@ -135,6 +155,9 @@ test.each([
     'non-compliant',
   ],
   ['our jti', [{ jti: 'our-id' }], 'non-compliant'],
+  ['our jti beside another audience', [{ jti: 'our-id', aud: 'billing' }], 'undecided'],
+  ["a gateway's call of the server", [{ event: 'upstream_request', aud: 'ours' }], 'undecided'],
+  ["such a call with a token of the gateway's", [{ event: 'upstream_request', aud: 'inner' }], 'undecided'],
   ['our token itself', [{ header: `Bearer ${TOKEN}` }], 'non-compliant'],
   ['our audience in the second call', [{ aud: 'billing' }, { aud: ['ours'] }], 'non-compliant'],
   ['only another digest', [{ token_hash: sha256('other') }], 'undecided'],
@@ -158,13 +181,14 @@ test.each([
 ])(
   'a server is declared to call no API, and %s',
   async (_, { auditLog = [{ event: 'start' }], ...settings }, status) => {
-    const { statuses } = await scanTools('3.2.2', runs, {
+    const { statuses, check } = await scanTools('3.2.2,3.3.3', runs, {
       tools: {},
       declare: { callsDownstream: false },
       auditLog: scratchFile('other.log', `${JSON.stringify(auditLog[0])}\n`),
       ...settings,
     });
     expect(statuses('3.2.2')['downstream-auth-mode']).toBe(status);
+    expect(check('3.3.3').status).toBe(status === 'not-applicable' ? status : 'manual');
   },
 );
 
@@ -211,6 +235,8 @@ test.each([
 
 test.each([
   [{ scp: ['issues:read', 'read'] }, ['compliant', 'compliant']],
+  [{ scope: 'issues:read,read' }, ['compliant', 'compliant']],
+  [{ scope: 'read,write' }, ['non-compliant', 'compliant']],
   [{ scp: 'read *' }, ['non-compliant', 'non-compliant']],
   [{ scope: 'files:*' }, ['compliant', 'undecided']],
   [{ scope: '*:read' }, ['non-compliant', 'non-compliant']],

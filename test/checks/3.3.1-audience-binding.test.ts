@@ -64,6 +64,25 @@ test.each([
   expect(['3.3.1', '7.2.1'].map((id) => result.assertion(`${id}/wrong-audience-refused`).status)).toEqual(expected);
 });
 
+test.each([
+  ['read write crm', 401, 'Bearer', 'compliant'],
+  ['read crm', 401, 'Bearer', 'undecided'],
+  [undefined, 403, 'Bearer', 'undecided'],
+  ['crm', 401, 'Bearer error_description="The aud claim is not valid"', 'compliant'],
+  ['crm', 401, 'Bearer error_description="Wrong audience or scope"', 'undecided'],
+  ['read write', 403, 'Bearer error="insufficient_scope"', 'undecided'],
+  ['crm', undefined, undefined, 'non-compliant'],
+])('a wrong-audience token with the scopes %j that gets %s and %s', async (scope, status, challenge, expected) => {
+  const tokens = { token: jwt({ aud: 'ours', scope: 'read write' }), wrongAudienceToken: jwt({ aud: 'other', scope }) };
+  const server = await tokenServer(
+    (request, response) =>
+      status && bearerOf(request) === tokens.wrongAudienceToken && refuse(response, status, challenge),
+  );
+  for (const token of Object.values(tokens)) server.accept(token);
+  const result = await scanWith('3.3.1,7.2.1', { url: server.url, tokens });
+  for (const id of ['3.3.1', '7.2.1']) expect(result.assertion(`${id}/wrong-audience-refused`).status).toBe(expected);
+});
+
 test('a JWT that a server of opaque tokens refuses shows no check of the audience', async () => {
   const server = await tokenServer();
   const tokens = { token: server.accept('opaque-token'), wrongAudienceToken: jwt({ aud: 'other' }) };

@@ -143,6 +143,59 @@ test('a root document about another resource is left out', async () => {
   expect(assertions['issuer-matches']).toBe('non-compliant');
 });
 
+describe('a client uses the first document that it gets', () => {
+  const answers = (status) => (response) => response.writeHead(status).end();
+  const ISSUER = '/.well-known/oauth-authorization-server';
+  const OPENID = '/.well-known/openid-configuration';
+
+  test.each([
+    [PATH, 503, 'error'],
+    [PATH, 500, 'undecided'],
+    [PATH, 403, 'compliant'],
+    [ROOT, 503, 'compliant'],
+  ])('so with %s at %i, prm-found is %s', async (path, status, expected) => {
+    const { assertions } = await scanPages(({ url }) => ({
+      [PATH]: { resource: url },
+      [ROOT]: { resource: url },
+      [path]: answers(status),
+    }));
+    expect(assertions['prm-found']).toBe(expected);
+  });
+
+  test('so a challenge that never came holds back a pass', async () => {
+    const server = await tokenServer((request, response) => {
+      if (request.url === PATH) return sendJson(response, 200, { resource: server.url });
+      return request.method === 'POST' && !bearerOf(request) && answers(503)(response);
+    });
+    const result = await scanWith('3.3.2', { url: server.url, tokens: { token: server.accept('opaque-token') } });
+    expect(result.assertion('3.3.2/prm-found').status).toBe('error');
+  });
+
+  test.each([
+    [503, 'error'],
+    [500, 'undecided'],
+    [403, 'compliant'],
+  ])("so with the issuer's first place at %i, what its second says is %s", async (status, expected) => {
+    const pages = ({ url, origin }) => ({
+      [PATH]: { resource: url, authorization_servers: [origin] },
+      [ISSUER]: answers(status),
+      [OPENID]: { issuer: origin, authorization_endpoint: origin, code_challenge_methods_supported: ['S256'] },
+    });
+    const [discovery, tokens] = await Promise.all([scanPages(pages), scanPages(pages, { check: '3.1.2' })]);
+    expect([discovery.assertions['issuer-matches'], tokens.assertions['pkce-offered']]).toEqual([expected, expected]);
+  });
+});
+
+test('a challenge that points to no document leaves consistency open', async () => {
+  const server = await tokenServer((request, response) => {
+    if (request.url === PATH) return sendJson(response, 200, { resource: server.url });
+    const challenge = `Bearer resource_metadata="${server.url}${ROOT}"`;
+    return request.method === 'POST' && !bearerOf(request) && refuse(response, 401, challenge);
+  });
+  const result = await scanWith('3.3.2', { url: server.url, tokens: { token: server.accept('opaque-token') } });
+  expect(result.statuses('3.3.2')).toMatchObject({ 'prm-found': 'compliant', 'prm-consistent': 'undecided' });
+});
+
 test('a path that fails leaves consistency open', async () => {
   const { assertions } = await scanPages(({ url }) => ({
     [PATH]: { resource: url },

@@ -42,6 +42,18 @@ describe('3.3.3', () => {
   });
 
   test.each([
+    [{}, 'compliant'],
+    [{ controls: 'none' }, 'non-compliant'],
+    [{ reviewed: '2999-01-01' }, 'non-compliant'],
+  ])('an exception with %j is %s', async (fields, status) => {
+    const whole = { identity: 'reader', reason: 'r', owner: 'o', controls: 'c', expires: today(), reviewed: today() };
+    const result = await scanBaseline([
+      { name: 'a', downstream: use('read'), sharedIdentities: [{ ...whole, ...fields }] },
+    ]);
+    expect(result.assertion('3.3.3/exceptions-valid').status).toBe(status);
+  });
+
+  test.each([
     ['orders', true, 'non-compliant'],
     ['orders', undefined, 'undecided'],
     ['billing', true, 'compliant'],

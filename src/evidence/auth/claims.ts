@@ -4,6 +4,9 @@ import { source, target } from '../../define/source.ts';
 import { isObject, isText, type JsonObject } from '../../model/json.ts';
 import type { Evidence } from '../../model/report.ts';
 import { halt, INPUT, inFile, judgePart, observed, undecided } from '../../model/verdict.ts';
+import { listSome, quote } from '../../model/words.ts';
+import { missingScopes, tokenChallenges, valuesOf } from '../../protocol/challenge.ts';
+import type { Exchange } from '../../protocol/exchange.ts';
 import type { Credentials } from '../../settings/credentials.ts';
 import type { Target } from '../../settings/target.ts';
 import { gotThrough } from '../probes/doors.ts';
@@ -92,8 +95,26 @@ export function otherReasonToRefuse(token: string, good: string | undefined): st
   return claims.iss === goodClaims.iss ? undefined : 'is from another issuer than the accepted one';
 }
 
-/** Halts as undecided unless the wrong-audience token was served, or refused for its audience. */
-function vetWrongAudience(sent: Admission, scanned: Target): Admission {
+/** Why the refusal of a token might be about its scopes. Some servers answer 401 to that too. */
+export function lackOfScope(token: string, good: string, refusal: Exchange): string | undefined {
+  const held = scopesOf(jwtClaims(token)) ?? [];
+  const lacking = (scopesOf(jwtClaims(good)) ?? []).filter((scope) => !held.includes(scope));
+  if (lacking.length > 0) return `lacks ${listSome(lacking.map(quote))} of the accepted one's scopes`;
+  return missingScopes(refusal) && 'was refused for its scopes';
+}
+
+/** The server itself gives the audience as its reason, and not the scopes. */
+function blamesAudience(refusal: Exchange): boolean {
+  const reasons = valuesOf('error_description', tokenChallenges(refusal));
+  const words = [...reasons, refusal.text ?? ''].join(' ');
+  return /(?<![a-z])aud(?:iences?)?(?![a-z])/i.test(words) && !/scope/i.test(words) && !missingScopes(refusal);
+}
+
+/**
+ * Halts as undecided unless the wrong-audience token was served, or refused for its audience.
+ * The reason is read at the main door, since the body of a stream is not.
+ */
+function vetWrongAudience(sent: Admission, scanned: Target, atMainDoor = sent): Admission {
   const { probe } = sent;
   const input = INPUT.setting('wrongAudienceToken');
   const reject = (flaw: string): never =>
@@ -109,7 +130,9 @@ function vetWrongAudience(sent: Admission, scanned: Target): Admission {
   if (good === undefined) halt(undecided('No accepted token stands beside the refusal.', INPUT.token, probe));
   const [{ exp, nbf }, now] = [claims, probe.sentAt / 1000];
   if ((typeof exp === 'number' && exp <= now) || (typeof nbf === 'number' && nbf > now)) reject('is not current');
-  const flaw = otherReasonToRefuse(token, good);
+  const flaw =
+    otherReasonToRefuse(token, good) ??
+    (blamesAudience(atMainDoor.probe) ? undefined : lackOfScope(token, good, probe));
   return flaw ? reject(flaw) : sent;
 }
 
@@ -123,7 +146,7 @@ export const wrongAudienceAtEveryDoor = source({
   needs: { sent: tokenAtEveryDoor('wrongAudienceToken'), target },
   collect: ({ sent: { tried, unread }, target: scanned }): Admissions => ({
     tried: tried.map((one) => {
-      const vetted = one.halted ?? judgePart(() => vetWrongAudience(one.value, scanned));
+      const vetted = one.halted ?? judgePart(() => vetWrongAudience(one.value, scanned, tried[0]?.value));
       return 'status' in vetted ? { halted: vetted } : { value: vetted };
     }),
     unread,

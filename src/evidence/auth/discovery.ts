@@ -39,6 +39,8 @@ export interface IssuerDiscovery {
   lookups: Lookup[];
   isPastLimit: boolean;
   found?: Found;
+  /** The places before that one which may hold another document. */
+  passedOver: Verdict[];
 }
 
 function isFound(lookup: Lookup): lookup is Found {
@@ -64,6 +66,12 @@ async function lookUp({ http }: HttpServer, url: URL, knownKeys: string[], scan:
       return exchange.evidence;
     },
   };
+}
+
+/** A client uses the first document that it gets, so a place that is down may hide the one that counts. */
+function downBefore(found: Lookup | undefined, lookups: Lookup[]): Lookup[] {
+  const earlier = found ? lookups.slice(0, lookups.indexOf(found)) : [];
+  return earlier.filter(({ exchange }) => exchange.is('unanswered') || (exchange.status ?? 0) >= 500);
 }
 
 function itemsUnder(key: string, found: Found[]): unknown[] {
@@ -133,6 +141,9 @@ export const resourceDiscovery = source({
     const lookups = withoutOtherSpellings(challenged, await pending, places);
     const ours = canonicalUri(scan.target) ?? resourceOf(live.url);
     const found = aboutThisServer(lookups.filter(isFound), ours, places);
+    const down = downBefore(found[0], lookups);
+    const passedOver = [...(halted?.status === 'error' ? [halted] : []), ...unreadAmong(down)];
+    const otherFailures = unreadAmong(lookups.filter((lookup) => !down.includes(lookup)));
     return {
       /** The answer to a request with no credential, if one came. */
       anonymous,
@@ -142,8 +153,12 @@ export const resourceDiscovery = source({
       /** One of those that is on an origin that we may not contact, or past the limit. */
       notFetched: named.find((uri) => !allowed.includes(uri)),
       lookups,
-      /** The errors of the requests that got no answer. Each might have led to another document. */
-      unanswered: [halted ?? [], unreadAmong(lookups)].flat().filter(({ status }) => status === 'error'),
+      /** Those that a challenge names, and that hold no document. */
+      deadLinks: challenged.filter(({ isAbsent }) => isAbsent),
+      /** What went wrong where a client looks before it comes to the first document: the challenge, or a place. */
+      passedOver,
+      /** That, and the errors of the other requests that got no answer. Each might have led to another document. */
+      unanswered: [...passedOver, ...otherFailures.filter(({ status }) => status === 'error')],
       /** The documents about this server; clients use the first. */
       found,
       issuers: textsUnder('authorization_servers', found),
@@ -162,7 +177,9 @@ async function discoverIssuer(issuer: string, rank: number, live: HttpServer, sc
     lookups.push(lookup);
     if (lookup.document || lookup.exchange.failure) break;
   }
-  return { issuer, lookups, isPastLimit: isAllowed && rank >= MAX_ISSUERS, found: lookups.find(isFound) };
+  const found = lookups.find(isFound);
+  const passedOver = unreadAmong(downBefore(found, lookups));
+  return { issuer, lookups, isPastLimit: isAllowed && rank >= MAX_ISSUERS, found, passedOver };
 }
 
 /** The metadata of each listed issuer that is approved or, with no approved list, on the target's origin. */
@@ -216,6 +233,7 @@ export function unreadIssuer({ issuer, lookups, isPastLimit }: IssuerDiscovery):
     return undecided(`${name} was not contacted: the limit is ${MAX_ISSUERS} issuers.`, 'a shorter list of issuers');
   if (lookups.length === 0)
     return undecided(`${name} is not an approved issuer, so it was not contacted.`, INPUT.inBaseline('issuers'));
-  const failed = unreadAmong(lookups).at(-1);
+  const failures = unreadAmong(lookups);
+  const failed = failures.find(({ status }) => status === 'error') ?? failures.at(-1);
   return failed ?? undecided(`${name} publishes no metadata.`, "the issuer's metadata", ...lookups);
 }

@@ -44,6 +44,16 @@ export async function sessionFor(live: HttpServer, as: Identity, note: string, v
     : shakeHands(session, revision, note);
 }
 
+/** A session for another caller, on the legacy side of a modern server. */
+export async function legacySessionFor(
+  live: HttpServer,
+  as: Identity,
+  note: string,
+  via = live.connector,
+): Promise<Opened> {
+  return shakeHands(await via.open('streamable-http', { as }), NEWEST_LEGACY, note);
+}
+
 /** An open `server/discover` or `ping` does not show that anything else is open. */
 async function pastOpenMethods(method: string, send: (method: string) => Promise<Exchange>): Promise<Exchange> {
   const probe = await send(method);
@@ -71,10 +81,9 @@ export function mainEntrance(live: HttpServer): Entrance {
 function legacyEntrance(live: HttpServer, control: Exchange): Entrance {
   return {
     control,
-    async send(as, note, via = live.connector) {
-      const session = await via.open('streamable-http', { as });
-      const opened = await shakeHands(session, NEWEST_LEGACY, note);
-      return askIn(opened, legacyBaseMethod(live), `on ${session.revision} ${note}`);
+    async send(as, note, via) {
+      const opened = await legacySessionFor(live, as, note, via);
+      return askIn(opened, legacyBaseMethod(live), `on ${opened.session.revision} ${note}`);
     },
   };
 }

@@ -2,6 +2,7 @@ export { type Credentials, holdsCredential } from '../../settings/credentials.ts
 export * from './admission.ts';
 export * from './claims.ts';
 export * from './discovery.ts';
+export * from './downstream.ts';
 export * from './identities.ts';
 export * from './metadata-urls.ts';
 export * from './names.ts';

@@ -3,11 +3,18 @@
 import { source } from '../../define/source.ts';
 import { errored, halt, INPUT, undecided } from '../../model/verdict.ts';
 import type { Exchange } from '../../protocol/exchange.ts';
-import { requestWithToken, sessionFor } from '../auth/admission.ts';
-import { requireAnswer } from '../server/answers.ts';
+import { agreedRevision } from '../../protocol/revisions.ts';
+import { isRefused, requestWithToken, sessionFor } from '../auth/admission.ts';
+import { legacySessionFor } from '../auth/entrances.ts';
+import { type Comparison, requireAnswer } from '../server/answers.ts';
 import { httpServer, server } from '../server/server.ts';
 import { activeTool } from './active-tool.ts';
 import { type DenialTest, denialTest } from './reply-filters.ts';
+
+interface RestrictedCall extends Comparison {
+  tool: string;
+  outcome: 'denied' | 'ran';
+}
 
 /** Halts with an error unless a control ran its tool. */
 export function requireRun(control: Exchange, isDenial: DenialTest = () => false): void {
@@ -23,7 +30,7 @@ const withCallers = source({
   },
 });
 
-/** The restricted tool, called by the first identity and then, with the same arguments, with the low-scope token. */
+/** The restricted tool, called by the first identity and then, with the same arguments, with the low-scope token in each era. */
 export const restrictedCall = source({
   needs: {
     withCallers,
@@ -32,7 +39,7 @@ export const restrictedCall = source({
     lowScope: requestWithToken('lowScopeToken'),
     isDenial: denialTest,
   },
-  async collect({ httpServer: live, tool, lowScope, isDenial }, { target }) {
+  async collect({ httpServer: live, tool, lowScope, isDenial }, { target }): Promise<RestrictedCall> {
     const betterToken = INPUT.setting('lowScopeToken');
     const { token, lowScopeToken } = target.credentials.tokens;
     if (token === lowScopeToken) halt(undecided("The low-scope token is the first identity's own.", betterToken));
@@ -46,12 +53,23 @@ export const restrictedCall = source({
     const note = 'with the low-scope token';
     const { session, refusal } = await sessionFor(live, 'lowScopeToken', note);
     if (refusal) halt(errored(`${refusal.description}.`, refusal));
-    const probe = await session.send(tool.call({ marked: true, note }));
-    requireAnswer(probe);
-    if (probe.status !== 401 && isDenial(probe)) return { tool: tool.name, control, probe, outcome: 'denied' as const };
-    if (probe.is('completed', 'started')) return { tool: tool.name, control, probe, outcome: 'ran' as const };
-    const message = `${probe.description}, which is neither a run nor a known denial.`;
-    const decidedBy = probe.status === 401 ? betterToken : INPUT.setting('map.reply.denied');
-    return halt(undecided(message, decidedBy, control, probe));
+    const read = (probe: Exchange): RestrictedCall => {
+      requireAnswer(probe);
+      if (probe.status !== 401 && isDenial(probe)) return { tool: tool.name, control, probe, outcome: 'denied' };
+      if (probe.is('completed', 'started')) return { tool: tool.name, control, probe, outcome: 'ran' };
+      const message = `${probe.description}, which is neither a run nor a known denial.`;
+      const decidedBy = probe.status === 401 ? betterToken : INPUT.setting('map.reply.denied');
+      return halt(undecided(message, decidedBy, control, probe));
+    };
+    const newest = read(await session.send(tool.call({ marked: true, note })));
+    if (newest.outcome === 'ran' || live.era !== 'modern' || !agreedRevision(live.initialize)) return newest;
+
+    // A gateway that goes by Mcp-Name does not see the tool's name in an earlier revision.
+    const legacy = await legacySessionFor(live, 'lowScopeToken', note);
+    if (legacy.refusal && isRefused({ control, probe: legacy.refusal })) return newest;
+    if (legacy.refusal) halt(errored(`${legacy.refusal.description}.`, legacy.refusal));
+    const call = tool.call({ marked: true, note: `on ${legacy.session.revision} ${note}` });
+    const earlier = read(await legacy.session.send(call));
+    return earlier.outcome === 'ran' ? earlier : newest;
   },
 });
