@@ -91,6 +91,7 @@ describe('the low-scope call', () => {
 
   test.each([
     ['denies it too', forbids, 'compliant'],
+    ['demands the header', (request, response) => sendError(request, response, 400, -32020), 'compliant'],
     ['runs it', runs, 'non-compliant'],
     ['gives a tool error', toolError, 'undecided'],
   ])('is denied by its Mcp-Name, and an earlier revision %s', async (_, reply, status) => {

@@ -30,7 +30,7 @@ const withCallers = source({
   },
 });
 
-/** The restricted tool, called by the first identity and then, with the same arguments, with the low-scope token in each era. */
+/** The restricted tool, called by the first identity and then, alike and in each era, with the low-scope token. */
 export const restrictedCall = source({
   needs: {
     withCallers,
@@ -64,12 +64,14 @@ export const restrictedCall = source({
     const newest = read(await session.send(tool.call({ marked: true, note })));
     if (newest.outcome === 'ran' || live.era !== 'modern' || !agreedRevision(live.initialize)) return newest;
 
-    // A gateway that goes by Mcp-Name does not see the tool's name in an earlier revision.
     const legacy = await legacySessionFor(live, 'lowScopeToken', note);
     if (legacy.refusal && isRefused({ control, probe: legacy.refusal })) return newest;
     if (legacy.refusal) halt(errored(`${legacy.refusal.description}.`, legacy.refusal));
-    const call = tool.call({ marked: true, note: `on ${legacy.session.revision} ${note}` });
-    const earlier = read(await legacy.session.send(call));
+    const call = { marked: true, note: `on ${legacy.session.revision} ${note}` };
+    // A gateway may go by Mcp-Name, which clients of that revision do not send. It may also demand it.
+    const unnamed = await legacy.session.send(tool.call({ ...call, headers: { 'mcp-name': null } }));
+    const isNameDemanded = unnamed.status === 400 && !unnamed.isServed && !isDenial(unnamed);
+    const earlier = read(isNameDemanded ? await legacy.session.send(tool.call(call)) : unnamed);
     return earlier.outcome === 'ran' ? earlier : newest;
   },
 });
