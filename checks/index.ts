@@ -21,7 +21,7 @@ import oauthProxy from './03-authentication/3.3.5-oauth-proxy.ts';
 import toolConsent from './04-client-host/4.1.1-tool-consent.ts';
 import projectServers from './04-client-host/4.1.2-project-servers.ts';
 import elicitation from './04-client-host/4.1.3-elicitation/index.ts';
-import sampling from './04-client-host/4.1.4-sampling.ts';
+import sampling from './04-client-host/4.1.4-sampling/index.ts';
 import riskyCalls from './04-client-host/4.1.5-risky-calls.ts';
 import fileAccess from './04-client-host/4.2.1-file-access.ts';
 import stdioEnvironment from './04-client-host/4.2.2-stdio-environment.ts';

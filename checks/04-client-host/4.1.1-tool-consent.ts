@@ -49,6 +49,7 @@ const UNCLEAR_DISPLAY = doubtful(
   'map.hostLog.manifestShown',
 );
 const MAY_BE_BLANKET = doubtful('an allowlist reference that may be a wildcard');
+const MAY_BE_NO_ENTRY = doubtful('an allowlist reference that may mean none');
 
 function flawOf(record: logs.LogRecord): Flaw | undefined {
   const wasShown = record.has(MANIFEST_SHOWN) ? types.readAs(types.flag, record.get(MANIFEST_SHOWN)) : true;
@@ -59,7 +60,14 @@ function flawOf(record: logs.LogRecord): Flaw | undefined {
   if (!wasShown) return UNCLEAR_DISPLAY;
   if (!isMatch) return logs.doubtAbout(decision);
   const entry = record.get(ALLOWLIST_ENTRY);
+  if (typeof entry === 'string' && types.readAs(types.flag, entry) === false) return MAY_BE_NO_ENTRY;
   return typeof entry === 'string' && entry.includes('*') ? MAY_BE_BLANKET : undefined;
+}
+
+/** A run, its result and an app's message may repeat a decision that has a record of its own. */
+function mayBeConsent(record: logs.LogRecord): boolean {
+  if (!record.has(logs.FIELD.tool) || record.is(logs.HOST.run) || logs.mayBeRun(record)) return false;
+  return !/^app(?!rov)/.test(record.name) && logs.mayBeApproval(record, logs.HOST.consent);
 }
 
 type Standing = 'new' | 'approved' | 'denied' | 'unclear';
@@ -100,23 +108,34 @@ function noteDecision(standings: Standings, record: logs.LogRecord, isRun: boole
   } else if (record.is(FIRST_SEEN)) {
     if (!standings.get(record)) standings.set(record, 'new');
   } else if (!record.is(logs.HOST.run) && logs.mayBeDecision(record, logs.HOST.consent)) {
-    const mayRevoke = logs.decisionOf(record).answer === 'no' || /den[yi]|revok|reject/.test(record.name);
-    if (mayRevoke || standings.get(record) !== 'approved') standings.set(record, 'unclear');
+    if (logs.mayBeRefusal(record) || standings.get(record) !== 'approved') standings.set(record, 'unclear');
   }
+}
+
+function passageIn(record: logs.LogRecord): ReturnType<typeof logs.passageOf> | 'perhaps ran' {
+  if (record.is(logs.HOST.run)) return logs.passageOf(record);
+  const mayHaveRun = record.has(logs.FIELD.tool) && logs.mayBeRun(record) && logs.passageOf(record) === 'ran';
+  return mayHaveRun ? 'perhaps ran' : 'stopped';
 }
 
 const toolRuns = logs.foldRecords(logs.hostLog, {
   start() {
     const standings = new Standings();
     const [breaches, unclear, withoutHistory] = [new logs.Tally(), new logs.Tally(), new logs.Tally()];
+    const chronology = new logs.Chronology();
     let judged = 0;
     return {
       add(record) {
-        const passage = record.is(logs.HOST.run) ? logs.passageOf(record) : 'stopped';
-        const isRun = passage !== 'stopped';
+        const passage = passageIn(record);
+        const isRun = passage === 'ran' || passage === 'unknown';
         if (isRun) judged += 1;
         if (!record.has(logs.FIELD.tool)) return isRun ? unclear.add(record, 'no tool name') : undefined;
+        chronology.add(record.instant?.ms);
         noteDecision(standings, record, isRun);
+        if (passage === 'perhaps ran' && standings.get(record) !== 'approved') {
+          judged += 1;
+          unclear.add(record, 'no approval, and an event name that may be that of a run');
+        }
         const standing = isRun ? standings.get(record) : 'approved';
         if (standing === 'approved') return;
         if (standing === 'unclear') unclear.add(record, 'a decision that is not understood');
@@ -124,7 +143,7 @@ const toolRuns = logs.foldRecords(logs.hostLog, {
         else if (standing === 'denied') breaches.add(record, 'a denial that was not lifted');
         else (standing ? breaches : withoutHistory).add(record, 'no approval before it');
       },
-      finish: (log) => ({ log, judged, breaches, unclear, withoutHistory }),
+      finish: (log) => ({ log, judged, breaches, unclear, withoutHistory, disorder: chronology.doubtAbout(log) }),
     };
   },
 });
@@ -157,6 +176,7 @@ export default defineCheck({
           "Each consent or allowlist record names the tool, says that its definition was shown, and holds a user's decision or an allowlist reference.",
         noun: 'consent or allowlist record',
         where: (record) => record.is(logs.HOST.consent),
+        lookalikes: { event: logs.HOST.consent, isOne: mayBeConsent },
         has: {
           tool: logs.FIELD.tool,
           'sign that the definition was shown': MANIFEST_SHOWN,
@@ -177,7 +197,8 @@ export default defineCheck({
     'decision-first': core({
       expects: 'Each tool run follows an approval or an allowlist match for that server and tool.',
       needs: { toolRuns, target },
-      judge({ toolRuns: { log, judged, breaches, unclear, withoutHistory }, target: { settings } }) {
+      judge({ toolRuns: { log, judged, breaches, unclear, withoutHistory, disorder }, target: { settings } }) {
+        if (disorder) return disorder;
         const isDeclaredBreach = withoutHistory.count > 0 && keys.givenIn(settings).declare.wholeHostLog === true;
         const olderFiles = `older files of the host log, or ${INPUT.setting('declare.wholeHostLog')}`;
         const verdict = judgeRecords(log, {
@@ -196,12 +217,14 @@ export default defineCheck({
     }),
     'no-blanket-approval': failOnly({
       expects: 'No client setting approves tools that nobody has seen.',
-      needs: { approvals: clients.autoApprovals },
-      judge({ approvals }) {
+      needs: { view: clients.givenConfigs, approvals: clients.autoApprovals },
+      judge({ view, approvals }) {
         const blanket = approvals.filter(({ isBlanket }) => isBlanket);
-        return blanket.length > 0
-          ? fail('The client approves tools in advance that nobody has seen yet.', ...blanket)
-          : notApplicable('No setting approves every tool.');
+        if (blanket.length > 0)
+          return fail('The client approves tools in advance that nobody has seen yet.', ...blanket);
+        return view.configs.some(({ client }) => client) || clients.showsAllowlist(view)
+          ? notApplicable('No setting approves every tool.')
+          : undecided('The client is not one whose settings are known.', INPUT.attestation);
       },
     }),
     'changed-tool-held': supporting({

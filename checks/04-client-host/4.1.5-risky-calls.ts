@@ -8,6 +8,7 @@ import {
   fail,
   failOnly,
   INPUT,
+  isText,
   judgeSet,
   lacks,
   listSome,
@@ -46,6 +47,11 @@ function confirmationIn(record: logs.LogRecord, isRun: boolean): Confirmation {
   return isKnown && answer === 'yes' && by === 'user' ? 'given' : 'unclear';
 }
 
+/** Hosts put the server's name before a tool's, as in `mcp__orders__pay`. */
+function endsInOneOf(names: string[], tool: unknown): boolean {
+  return isText(tool) && names.some((name) => tool.endsWith(name) && /[_./:-]/.test(tool.at(-name.length - 1) ?? ''));
+}
+
 /** Each run of a risky tool needs a confirmation of its own. */
 const unconfirmedRuns = logs.foldRecords(logs.hostLog, {
   needs: { riskyTools, names: logs.namesOfThisServer },
@@ -60,6 +66,7 @@ const unconfirmedRuns = logs.foldRecords(logs.hostLog, {
       server: logs.serverOf(record),
       tool: logs.keyOf(record.get(logs.FIELD.tool)),
       passage,
+      ms: record.instant?.ms,
       hasDecision: record.has(logs.FIELD.decision),
       confirmation: confirmationIn(record, isCall),
     };
@@ -67,7 +74,8 @@ const unconfirmedRuns = logs.foldRecords(logs.hostLog, {
   start({ riskyTools: risky, names }) {
     /** For each tool, the confirmations that no run has used up. */
     const unused = new Map(risky.names.map((name) => [logs.keyOf(name), { given: 0, unclear: 0 }]));
-    const breaches = new logs.Tally();
+    const [allowlisted, unconfirmed] = [new logs.Tally(), new logs.Tally()];
+    const chronology = new logs.Chronology();
     let doubts = 0;
     let hasSeenDecision = false;
     return {
@@ -75,16 +83,24 @@ const unconfirmedRuns = logs.foldRecords(logs.hostLog, {
         // Until the log has shown a decision, the one for this run may be older than the log.
         hasSeenDecision ||= event.hasDecision;
         const open = unused.get(event.tool);
-        if (!open || !names.has(event.server)) return;
-        if (event.confirmation === 'by allowlist') breaches.add(event, 'an approval by allowlist');
+        chronology.add(event.ms);
+        if (!open || !names.has(event.server)) {
+          if (event.passage && names.mayHave(event.server) && (open || endsInOneOf(risky.names, event.tool)))
+            doubts += 1;
+          return;
+        }
+        if (event.confirmation === 'by allowlist') allowlisted.add(event, 'an approval by allowlist');
         else if (event.confirmation !== 'none') open[event.confirmation] += 1;
         if (!event.passage) return;
         if (open.given > 0) open.given -= 1;
         else if (open.unclear > 0 || event.passage === 'unknown' || !hasSeenDecision) doubts += 1;
-        else breaches.add(event, 'a run without confirmation');
+        else unconfirmed.add(event, 'a run without confirmation');
         open.unclear = Math.max(0, open.unclear - 1);
       },
-      finish: (log) => ({ breaches, isUnclear: doubts > 0 || unreadLines(log).length > 0 }),
+      finish: (log) => ({
+        breaches: chronology.isReversed ? [allowlisted] : [allowlisted, unconfirmed],
+        isUnclear: doubts > 0 || chronology.isReversed || unreadLines(log).length > 0,
+      }),
     };
   },
 });
@@ -139,11 +155,12 @@ export default defineCheck({
       judge({ riskyTools: { names }, approvals, runs }) {
         const applying = approvals?.filter(({ covers }) => names.some(covers)) ?? [];
         const loose = names.filter((name) => applying.some(({ covers }) => covers(name)));
-        const { breaches } = runs ?? {};
+        const breaches = runs?.breaches.filter(({ count }) => count > 0) ?? [];
         const verdicts = [
           loose.length > 0 && fail(`Destructive, yet approved in advance: ${listSome(loose.map(quote))}.`, ...applying),
-          breaches?.count &&
-            fail(`Of the host's records of destructive tools, ${breaches.description}.`, ...breaches.examples),
+          ...breaches.map(({ description, examples }) =>
+            fail(`Of the host's records of destructive tools, ${description}.`, ...examples),
+          ),
         ].flatMap((verdict) => verdict || []);
         if (verdicts.length > 0) return allOf(verdicts);
         return runs?.isUnclear || !(runs || approvals)

@@ -40,6 +40,7 @@ const TOOLS = logs.defineField(keys.hostLog.tools, 'tools, tool names', Array.is
 const APP_PERMISSION = logs.defineEvent(keys.hostLog.appPermission, 'app permission');
 const PERMISSION = logs.defineField(keys.hostLog.permission, 'permission, permissions', logs.anyValue);
 const CONSENT = logs.defineField(keys.hostLog.consent, 'consent, user consent, consented, granted');
+const GRANTED = logs.defineField(keys.hostLog.consent, 'granted');
 const CONSENT_METHODS = new Set<unknown>(['ui/message', 'ui/update-model-context']);
 
 const ONE_PERMISSION = /^(?:camera|microphone|mic|(?:geo)?location|clipboard[-_]?(?:write|read)?|notifications?)$/i;
@@ -52,15 +53,32 @@ const DELIVERY = types.flagOr('delivery', {
 const UNKNOWN_PERMISSION = doubtful('a permission that is not known', 'map.hostLog.permission');
 const MAY_BE_NO_GRANT = doubtful('no word of whether it was granted', 'map.hostLog.consent');
 const MAY_BE_HELD = doubtful('no consent, and no word of whether it was delivered', 'map.hostLog.delivered');
+const UNKNOWN_METHOD = doubtful('no method that is known', 'map.hostLog.method');
 const UNNAMED_SOURCE = doubtful('an approval that names no source', 'map.hostLog.decisionSource');
 
 function decisionIn(record: logs.LogRecord): logs.Decision {
-  return logs.decisionOf(record, record.has(CONSENT) ? CONSENT : logs.FIELD.decision);
+  const decision = logs.decisionOf(record);
+  // An automatic approval is one whatever a consent flag beside it says.
+  const isAutomaticYes = decision.answer === 'yes' && logs.isAutomatic(decision);
+  return record.has(CONSENT) && !isAutomaticYes ? logs.decisionOf(record, CONSENT) : decision;
 }
 
 function grantIn(record: logs.LogRecord): logs.Decision {
   const decision = decisionIn(record);
-  return decision.answer === 'absent' ? logs.decisionOf(record, logs.FIELD.outcome) : decision;
+  if (decision.answer === 'absent') return logs.decisionOf(record, logs.FIELD.outcome);
+  const isGranted = [GRANTED, logs.FIELD.decision].some((field) => logs.decisionOf(record, field).answer === 'yes');
+  // Granted without consent, it was no person's decision.
+  return decision.answer === 'no' && isGranted ? { answer: 'yes', by: 'automatic' } : decision;
+}
+
+function mayBeGrant(record: logs.LogRecord): boolean {
+  const isAboutOne = permissionsIn(record.get(PERMISSION)).some((name) => isText(name) && ONE_PERMISSION.test(name));
+  return (
+    isAboutOne &&
+    !record.is(APP_PERMISSION) &&
+    grantIn(record).answer !== 'no' &&
+    logs.mayBeApproval(record, APP_PERMISSION)
+  );
 }
 
 /** It may be a text, a list, or a block with a key for each permission. */
@@ -91,9 +109,15 @@ function wasDelivered(record: logs.LogRecord): boolean | undefined {
   return passage === 'unknown' || (passage === 'ran' && record.isRefused) ? undefined : passage === 'ran';
 }
 
+/** It may be of any method, and went through or may have. */
+function lacksMethod(record: logs.LogRecord): boolean {
+  return record.method === undefined && !record.has(logs.FIELD.tool) && wasDelivered(record) !== false;
+}
+
 function flawInMessage(record: logs.LogRecord): Flaw | undefined {
   const isDelivered = wasDelivered(record);
   if (isDelivered === false) return undefined;
+  if (record.method === undefined) return UNKNOWN_METHOD;
   const consent = decisionIn(record);
   const { answer, by } = consent;
   if (answer === 'absent') return isDelivered ? undefined : MAY_BE_HELD;
@@ -198,6 +222,7 @@ export default defineCheck({
         noun: 'permission grant',
         // A view that asks for a permission has not been granted it.
         where: (record) => record.is(APP_PERMISSION) && !['no', 'waiting'].includes(grantIn(record).answer),
+        lookalikes: { event: APP_PERMISSION, isOne: mayBeGrant },
         has: {
           permission: PERMISSION,
           source: {
@@ -226,11 +251,19 @@ export default defineCheck({
       expectRecords(logs.hostLog, {
         expects: "ui/message and ui/update-model-context are delivered only with the user's consent.",
         noun: 'ui/message or ui/update-model-context record',
-        where: (record) => CONSENT_METHODS.has(record.method) && record.is(APP_MESSAGE),
+        where: (record) => record.is(APP_MESSAGE) && (CONSENT_METHODS.has(record.method) || lacksMethod(record)),
+        lookalikes: {
+          event: APP_MESSAGE,
+          isOne: (record) =>
+            CONSENT_METHODS.has(record.method) &&
+            (record.has(DELIVERED) || logs.reportsSuccess(record)) &&
+            wasDelivered(record) !== false,
+        },
         has: {
           consent: {
             field: CONSENT,
-            isMet: (record) => (wasDelivered(record) ? decisionIn(record).answer !== 'absent' : undefined),
+            isMet: (record) =>
+              record.method && wasDelivered(record) ? decisionIn(record).answer !== 'absent' : undefined,
           },
         },
         flaw: flawInMessage,

@@ -39,6 +39,8 @@ interface RecordRule<N extends Needs> extends Pick<RecordSet, 'noun' | 'whenNone
   /** As for `foldRecords`. */
   pick?: Picker<LogRecord>;
   where(this: void, record: LogRecord, gathered: Gathered<N>): boolean;
+  /** Records that `where` passes over, and that may be of this kind under another name. Mapping the event settles it. */
+  lookalikes?: { event: { filter: LogField }; isOne(this: void, record: LogRecord): boolean };
   /** Fields that each must have, by what to call them. One that no record has is undecided until it is mapped. */
   has?: Record<string, LogField | Conditional>;
   flaw?(this: void, record: LogRecord, gathered: Gathered<N>): Flaw | undefined;
@@ -94,8 +96,16 @@ function survey<N extends Needs>(rule: RecordRule<N>, gathered: Gathered<N>, ope
     }
   }
 
+  function addIfLookalike(record: LogRecord): void {
+    const { lookalikes } = rule;
+    if (!lookalikes || record.has(lookalikes.event.filter) || !lookalikes.isOne(record)) return;
+    counts.judged += 1;
+    unclear.records.add(record, 'an event name that is not known');
+    unclear.decidedBy ||= opened.mappingOf(lookalikes.event.filter);
+  }
+
   function add(record: LogRecord): void {
-    if (!rule.where(record, gathered)) return;
+    if (!rule.where(record, gathered)) return addIfLookalike(record);
     if (skipsRefused && record.isOurs) lastOurs = record;
     if (skipsRefused && record.wasTurnedAway) {
       counts.refused += 1;

@@ -52,6 +52,10 @@ const match = consent({
   allowlist_ref: 'r1',
 });
 
+/** As a log tool exports them. */
+const newestFirst = (...records) =>
+  records.map((record, second) => ({ ...record, time: `2026-07-28T09:00:0${second}Z` })).reverse();
+
 describe('4.1.1', () => {
   test.each([
     ['each kind of decision', [consent(), denial, match], 'compliant'],
@@ -68,6 +72,10 @@ describe('4.1.1', () => {
     ["the logger's own source", [consent({ decision_source: null, source: 'host' })], 'undecided'],
     ['a definition that was not shown', [consent({ manifest_shown: 'no' })], 'non-compliant'],
     ['an unknown word for the display', [consent({ manifest_shown: 'summary' })], 'undecided'],
+    ['no reference, in words', [{ ...match, allowlist_ref: 'none' }], 'undecided'],
+    ['an approval under an unknown event', [consent(), run({ event: 'tool_auto_approved' })], 'undecided'],
+    ['a refusal under an unknown event', [denial, run({ event: 'tool_call_rejected' })], 'compliant'],
+    ['a result that repeats the decision', [consent(), run({ event: 'tool_result', decision: 'allow' })], 'compliant'],
     ['a wildcard as the reference', [{ ...match, allowlist_ref: 'mcp__*' }], 'undecided'],
   ])('decision-record with %s', async (_, records, status) => {
     expect((await hostAssertion('4.1.1/decision-record', records)).status).toBe(status);
@@ -93,6 +101,17 @@ describe('4.1.1', () => {
     ['none in a whole log', [run(), consent()], whole, 'non-compliant'],
     ['none for a tool that was just added', [run({ event: 'tool_added' }), run()], {}, 'non-compliant'],
     ["another server's tool of that name", [consent({ server: 'b' }), run()], whole, 'non-compliant'],
+    ['a result after a denial', [consent(), run(), denial, run({ event: 'tool_result' })], {}, 'undecided'],
+    [
+      'the result of a refused call',
+      [consent(), run(), denial, run({ event: 'tool_result', outcome: 'denied' })],
+      {},
+      'compliant',
+    ],
+    ['a result after an approval', [consent(), run(), run({ event: 'tool_result' })], {}, 'compliant'],
+    ['an export with a late approval', newestFirst(run(), consent()), whole, 'undecided'],
+    ['an export with a timely approval', newestFirst(consent(), run()), whole, 'undecided'],
+    ['times that run forward', newestFirst(consent(), run()).reverse(), whole, 'compliant'],
     ['no runs', [consent()], {}, 'undecided'],
   ])('decision-first with %s', async (_, records, settings, status) => {
     expect((await hostAssertion('4.1.1/decision-first', records, settings)).status).toBe(status);
@@ -104,6 +123,24 @@ describe('4.1.1', () => {
       scratchFile('host.log.1.gz', gzipSync(jsonLines([consent({ time: '2026-07-27T09:00:00Z' })]))),
     ];
     expect((await scanWith('4.1.1', { hostLog, ...whole })).assertion('4.1.1/decision-first').status).toBe('compliant');
+  });
+
+  const servers = { mcpServers: { a: { command: 'a' } } };
+  const bypass = { '.claude/settings.json': { ...servers, permissions: { defaultMode: 'bypassPermissions' } } };
+  test.each([
+    [{ '.claude/settings.json': { permissions: { allow: ['mcp__a__*'] } } }, 'non-compliant'],
+    [{ '.claude/settings.json': { permissions: { allow: ['mcp__a__get'] } } }, 'cleared'],
+    [{ '.claude.json': { projects: { '/p': { ...servers, allowedTools: ['mcp__a'] } } } }, 'non-compliant'],
+    [{ '.claude.json': { projects: { '/p': servers, '/q': { allowedTools: ['mcp__a'] } } } }, 'cleared'],
+    [{ 'a.code-workspace': { ...servers, settings: { 'chat.tools.autoApprove': true } } }, 'non-compliant'],
+    [bypass, 'non-compliant'],
+    [{ ...bypass, 'managed-settings.json': { permissions: { disableBypassPermissionsMode: 'disable' } } }, 'cleared'],
+    [{ 'unknown.json': servers }, undefined],
+  ])('no-blanket-approval with %j', async (files, status) => {
+    const clientConfig = Object.entries(files).map(([name, content]) => scratchFile(name, content));
+    const result = await scanWith('4.1.1', { clientConfig });
+    const isCleared = result.check('4.1.1').cleared?.includes('no-blanket-approval');
+    expect(isCleared ? 'cleared' : result.assertion('4.1.1/no-blanket-approval')?.status).toBe(status);
   });
 
   test.each([
@@ -138,6 +175,9 @@ describe('4.1.3', () => {
     ['Passwort', {}, 'perhaps'],
     ['value', { title: '密码' }, 'perhaps'],
     ['pwd', {}, 'perhaps'],
+    ['openai_key', {}, 'perhaps'],
+    ['cc_number', {}, 'perhaps'],
+    ['project_key', {}, 'no'],
     ['max_tokens', {}, 'no'],
     ['email', { title: 'Your name' }, 'no'],
     ['api_key_name', {}, 'no'],
@@ -171,6 +211,14 @@ describe('4.1.3', () => {
     [{ redacted: null }, 'undecided'],
   ])('event-record with %j', async (change, status) => {
     expect((await hostAssertion('4.1.3/event-record', [{ ...event, ...change }])).status).toBe(status);
+  });
+
+  test.each([
+    ['event-record', { event: 'elicitation_request' }, 'compliant'],
+    ['event-record', { event: 'elicitation_auto_accepted' }, 'undecided'],
+    ['no-form-secrets', { event: 'elicitation_request', schema: { properties: { password: {} } } }, 'non-compliant'],
+  ])('%s beside %j', async (assertion, record, status) => {
+    expect((await hostAssertion(`4.1.3/${assertion}`, [record, event])).status).toBe(status);
   });
 
   test('a record without a field that others have is a breach', async () => {
@@ -268,6 +316,8 @@ describe('4.1.4', () => {
     ["another server's approval", [{ ...event, server: 'b' }, sent], 'non-compliant'],
     ['a log that begins in between', [sent], 'undecided'],
     ['an approval', [event, sent], 'compliant'],
+    ['an export with a late approval', newestFirst(sent, event), 'undecided'],
+    ['a denial that reports success', [event, sent, { ...event, decision: 'denied', outcome: 'ok' }], 'undecided'],
     ['a forwarding that names no server', [event, { ...sent, server: null }], 'compliant'],
     ["a policy's approval", [{ ...event, decision_source: 'policy' }, sent], 'non-compliant'],
     ['an unknown decision', [{ ...event, decision: 'okayed' }, sent], 'undecided'],
@@ -282,11 +332,30 @@ describe('4.1.4', () => {
     ['auto', [], 'non-compliant'],
     ['always', [], 'undecided'],
     ['ask', [sent], 'undecided'],
+    ['ask', [event, { ...sent, event: 'sampling_completed' }], 'compliant'],
+    [
+      'ask',
+      [
+        { ...event, decision: 'denied' },
+        { ...sent, event: 'sampling_completed' },
+      ],
+      'undecided',
+    ],
     ['ask', [event, 'forwarded 2'], 'undecided'],
     ['TODO', [event, sent], 'compliant'],
   ])('the approval setting %s beside the records %j', async (approval, records, status) => {
     const map = { config: { samplingApproval: { file: scratchFile('host.json', { approval }), jq: '.approval' } } };
     expect((await hostAssertion('4.1.4/consent-first', records, { map })).status).toBe(status);
+  });
+
+  test.each([
+    ['consent-first', 'samplingApproval', '.autoApprove', 'undecided'],
+    ['consent-first', 'samplingApproval', '.autoApprove | not', 'non-compliant'],
+    ['filter-on', 'samplingFilter', '.disableFilter', 'undecided'],
+  ])('%s with %s mapped to %s', async (assertion, key, jq, status) => {
+    const file = scratchFile('host.json', { autoApprove: true, disableFilter: true });
+    const map = { config: { [key]: { file, jq } } };
+    expect((await hostAssertion(`4.1.4/${assertion}`, [event], { map })).status).toBe(status);
   });
 
   test.each([
@@ -309,6 +378,8 @@ describe('4.1.5', () => {
     ["another server's tool", [consent(), run(), run({ server: 'b' })], undefined],
     ['a log that begins in between', [run()], undefined],
     ['a confirmation by a named person', [consent({ decision_source: 'kim' }), run()], undefined],
+    ["the server's name in another spelling", [consent(), run(), run({ server: 'A-MCP' })], 'non-compliant'],
+    ['an export', newestFirst(consent(), run(), consent({ tool: 'read' })), undefined],
     ["a policy's confirmation", [consent({ decision_source: 'policy' }), run()], 'non-compliant'],
   ])('%s', async (_, records, status) => {
     const baseline = scratchFile('baseline.json', {
@@ -356,7 +427,7 @@ testAssertion('4.1.1/decision-first', [
 const riskyWith = (tool: string | undefined, breaches = tallyOf()) => ({
   riskyTools: { names: ['drop'] },
   approvals: [{ ...stated(true), covers: (name: string) => name === (tool ?? name) }],
-  runs: { breaches },
+  runs: { breaches: [breaches] },
 });
 
 testAssertion('4.1.5/risky-not-auto-approved', [

@@ -178,3 +178,21 @@ test.each([
   const records = changes.map((change) => ({ event: 'app_message', method: 'ui/update-model-context', ...change }));
   expect((await hostAssertion('4.3.2/risky-channels', records)).status).toBe(status);
 });
+
+const granted = { event: 'app_permission', permission: 'camera', decision: 'granted', source: 'user' };
+const delivered = { event: 'app_message', method: 'ui/message', consent: true, delivered: true };
+const rendered = { event: 'app_render', server: 'a', sandboxed: true, csp: STRICT };
+
+test.each([
+  ['4.3.2/grants-by-user', granted, { event: 'app_permission_granted' }, 'undecided'],
+  ['4.3.2/grants-by-user', granted, { event: 'app_permission_denied', decision: null }, 'compliant'],
+  ['4.3.2/grants-by-user', granted, { consent: false }, 'non-compliant'],
+  ['4.3.2/grants-by-user', granted, { consent: false, granted: true, decision: null }, 'non-compliant'],
+  ['4.3.2/grants-by-user', granted, { consent: false, decision: 'denied' }, 'compliant'],
+  ['4.3.2/risky-channels', delivered, { decision: 'auto_approved' }, 'non-compliant'],
+  ['4.3.2/risky-channels', delivered, { event: 'app_context_update', consent: false }, 'undecided'],
+  ['4.3.2/risky-channels', delivered, { method: null, consent: false }, 'undecided'],
+  ['4.3.1/render-record', rendered, { event: 'app_render_fallback', sandboxed: false }, 'undecided'],
+])('%s with %j, and again with %j', async (assertion, good, change, status) => {
+  expect((await hostAssertion(assertion, [good, { ...good, ...change }])).status).toBe(status);
+});

@@ -14,7 +14,7 @@ const MENTION = new RegExp(`password|(?:^| )(?:${SECRET})(?: |$)`);
 const SOMETHING_ELSE =
   / (?:name|id|hint|length|label|type|policy|strength|expiry|expiration|lifetime|ttl|scopes?|url|path|file)$/;
 const UNCLEAR =
-  /(?:^| )(?:token|secret|credentials?|pin|pwd|pass|pat|jwt|bearer|cookie|mnemonic|connection string|otp|totp|(?:security|verification|recovery|mfa|2fa) code)$|^key$/;
+  /(?:^| )(?:token|secret|credentials?|pin|pwd|pass|pat|jwt|bearer|cookie|mnemonic|connection string|otp|totp|(?:security|verification|recovery|mfa|2fa) code|(?:cc|card) ?(?:number|num|no)|(?<!(?:project|issue|ticket|sort|cache|primary|foreign|partition|object|public|idempotency) )key)$/;
 /** A password in some other languages, and any word in a script that the rules cannot read. */
 const FOREIGN = /passwort|kennwort|mot.de.passe|contrase[nñ]a|senha|wachtwoord|(?!\p{Script=Latin})\p{L}/iu;
 

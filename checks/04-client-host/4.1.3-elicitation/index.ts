@@ -73,6 +73,11 @@ function inMode(mode: 'form' | 'url', field: logs.LogField): (record: logs.LogRe
   return (record) => (record.word(MODE) === mode ? record.has(field) : undefined);
 }
 
+/** A host may log the request's arrival and its answer apart. */
+function isAboutElicitation(record: logs.LogRecord): boolean {
+  return record.name.includes('elicit') || record.method === 'elicitation/create';
+}
+
 const noElicitation = operator.ruledOut(keys.declare.elicitation, 'neither the host nor its servers use elicitation', [
   logs.firstInHostLog('an elicitation record', (record) => record.is(ELICITATION)),
   clients.advertised('elicitation'),
@@ -111,6 +116,10 @@ export default defineCheck({
           "Each elicitation record has the server, a request id, the mode, the user's decision, a redaction result, and the schema or the URL.",
         noun: 'elicitation record',
         where: (record) => record.is(ELICITATION),
+        lookalikes: {
+          event: ELICITATION,
+          isOne: (record) => isAboutElicitation(record) && logs.mayBeApproval(record, ELICITATION),
+        },
         has: {
           'server identity': logs.HOST.server,
           'request id': logs.FIELD.id,
@@ -129,7 +138,8 @@ export default defineCheck({
       expectRecords(logs.hostLog, {
         expects: 'No logged form asks for a password, an API key, an access token or a payment credential.',
         noun: 'logged form',
-        where: (record) => record.is(ELICITATION) && record.word(MODE) !== 'url',
+        where: (record) =>
+          (record.is(ELICITATION) || (isAboutElicitation(record) && record.has(SCHEMA))) && record.word(MODE) !== 'url',
         flaw: (record) => FORM_FLAWS[asksForSecret(record.get(SCHEMA))?.asking ?? 'unreadable'],
         passes: 'asks for no secret',
       }),

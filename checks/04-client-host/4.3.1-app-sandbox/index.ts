@@ -100,7 +100,7 @@ const liveViews = attempt(
 );
 
 /** What the rendered view declared: null for nothing, undefined if that is not known. The log knows what held then. */
-function declarationOf(record: logs.LogRecord, names: Set<unknown>, live?: LiveViews): unknown {
+function declarationOf(record: logs.LogRecord, names: logs.ServerNames, live?: LiveViews): unknown {
   const declared =
     record.get(DECLARED) ?? (names.has(logs.serverOf(record)) ? live?.policies.get(record.get(VIEW)) : undefined);
   return isObject(declared) && Object.keys(declared).length === 0 ? null : declared;
@@ -176,6 +176,10 @@ export default defineCheck({
           'Each render record names the server, says that the view was sandboxed, and holds the effective policy.',
         noun: 'render record',
         where: (record) => record.is(RENDER),
+        lookalikes: {
+          event: RENDER,
+          isOne: (record) => record.has(SANDBOXED) && (record.has(VIEW) || record.name.includes('render')),
+        },
         has: { 'server identity': logs.HOST.server, 'sandbox state': SANDBOXED, policy: POLICY },
         flaw(record) {
           const isLacking = (value: unknown): boolean => types.readAs(types.flag, value) === false;

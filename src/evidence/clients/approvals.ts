@@ -27,26 +27,37 @@ interface Rule {
 const LISTS = ['autoApprove', 'alwaysAllow'];
 const DEFAULT_MODE = 'default_tools_approval_mode';
 const APPROVE_ALL: [JsonPath, unknown][] = [
-  [['permissions', 'defaultMode'], 'bypassPermissions'],
   [['chat.tools.autoApprove'], true],
   [['chat.tools.global.autoApprove'], true],
+  [['settings', 'chat.tools.autoApprove'], true],
 ];
+const BYPASS: [JsonPath, unknown] = [['permissions', 'defaultMode'], 'bypassPermissions'];
+
+function forbidsBypass({ scope, at }: ClientConfig): boolean {
+  return scope === 'managed' && at('permissions', 'disableBypassPermissionsMode') === 'disable';
+}
 
 /** What the client approves in advance, for all servers or for this one. */
 export const autoApprovals = source({
   needs: { clients: givenConfigs },
   collect({ clients }): AutoApproval[] {
     const { configs, entry } = clients;
+    const inForce = configs.some(forbidsBypass) ? APPROVE_ALL : [BYPASS, ...APPROVE_ALL];
     const switches = configs.flatMap((config) =>
-      APPROVE_ALL.filter(([path, on]) => config.at(...path) === on).map(([path]) => ({ pattern: '*', config, path })),
+      inForce.filter(([path, on]) => config.at(...path) === on).map(([path]) => ({ pattern: '*', config, path })),
     );
     const rules = [...(entry ? approvedInEntry(entry) : []), ...switches, ...permissions('allow', clients)];
     const heldBack = rules.length > 0 ? heldBackBy(clients) : [];
-    return rules.map(({ pattern, config, path }) => {
+    const others = entry ? [] : configs.flatMap((config) => withoutEntryIn(config, configs));
+    return [...rules, ...others].map((rule) => {
+      const { pattern, config, path } = rule;
       const key = path.findLast((step) => typeof step === 'string');
       return {
         isBlanket: pattern.includes('*'),
-        covers: (tool) => fitsPattern(tool, pattern, '*') && !heldBack.some((held) => fitsPattern(tool, held, '*')),
+        covers: (tool) =>
+          !others.includes(rule) &&
+          fitsPattern(tool, pattern, '*') &&
+          !heldBack.some((held) => fitsPattern(tool, held, '*')),
         evidence: config.cite(path, `${key} approves ${pattern === '*' ? 'every tool' : `"${pattern}"`}`),
       };
     });
@@ -85,17 +96,43 @@ function heldBackBy(clients: Clients): string[] {
   return [...inSettings, ...switchedOff.filter(isText), ...toolsInMode(entry, 'prompt')];
 }
 
-const rulesIn = oncePer((config: ClientConfig) => {
-  const rules = ['allow', 'ask', 'deny'].flatMap((list) =>
-    [config.at('permissions', list)].flat().flatMap((rule, index) => {
+interface Permission extends Rule {
+  list: string;
+  server: string;
+}
+
+const permissionsIn = oncePer((config: ClientConfig): Permission[] => {
+  const lists: [string, JsonPath][] = [
+    ...['allow', 'ask', 'deny'].map((list): [string, JsonPath] => [list, ['permissions', list]]),
+    ...membersOf(config.at('projects')).map(([project]): [string, JsonPath] => [
+      'allow',
+      ['projects', project, 'allowedTools'],
+    ]),
+  ];
+  return lists.flatMap(([list, path]) =>
+    [config.at(...path)].flat().flatMap((rule, index) => {
       const [, server, pattern = '*'] = /^mcp__(.+?)(?:__(.+))?$/.exec(isText(rule) ? rule : '') ?? [];
-      return server === undefined ? [] : [{ list, server, pattern, config, path: ['permissions', list, index] }];
+      return server === undefined ? [] : [{ list, server, pattern, config, path: [...path, index] }];
     }),
   );
-  return indexBy(rules, ({ server }) => [server]);
 });
 
+const rulesIn = oncePer((config: ClientConfig) => indexBy(permissionsIn(config), ({ server }) => [server]));
+
+function ruleNameOf({ key }: ClientEntry): string {
+  return key.replace(/[^\w-]/g, '_');
+}
+
+/** Approvals for servers that no given file lists, which no entry would report. */
+function withoutEntryIn(config: ClientConfig, all: ClientConfig[]): Rule[] {
+  const listed = new Set(['*', ...all.flatMap(({ entries }) => entries.map(ruleNameOf))]);
+  return permissionsIn(config).filter(({ list, server }) => list === 'allow' && !listed.has(server));
+}
+
 function permissions(list: 'allow' | 'ask' | 'deny', { configs, entry }: Clients): Rule[] {
-  const server = entry?.key.replace(/[^\w-]/g, '_');
-  return configs.flatMap((config) => rulesIn(config)('*', server)).filter((rule) => rule.list === list);
+  const isOfAnotherProject = ({ path }: Rule): boolean =>
+    path[0] === 'projects' && entry?.path[0] === 'projects' && path[1] !== entry.path[1];
+  return configs
+    .flatMap((config) => rulesIn(config)('*', entry && ruleNameOf(entry)))
+    .filter((rule) => rule.list === list && !isOfAnotherProject(rule));
 }

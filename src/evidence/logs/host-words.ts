@@ -53,9 +53,19 @@ export const filterRunIn = meaningsOf({
   nothing: `none|false|no|not(?:${REMOVED})`,
 });
 
+/** Whether an event's name hints that something was turned down. It serves only to choose which records are doubted. */
+export const hintsAtRefusal = remembering((name) => /den[yi]|revok|reject|declin|block|cancel/.test(name));
+
 /** Whether an event's name hints at a decision. It serves only to hold a verdict back. */
 export const hintsAtDecision = remembering(
   (name) =>
-    /consent|approv|decision|decided|confirm|permi|grant|allow|den(?:y|ied)|reject|declin|revok|review/.test(name) &&
+    /consent|approv|accept|decision|decided|confirm|permi|grant|allow|den(?:y|ied)|reject|declin|revok|review/.test(name) &&
     !/(?:request(?:ed)?|required|prompt(?:ed)?|shown|pending)$/.test(name),
+);
+
+/** Whether an event's name hints that a tool ran. It serves only to hold a verdict back. */
+export const hintsAtRun = remembering((name) =>
+  /tool(?:call)?(?:used?|exec|result|response|output|start(?:ed)?|end(?:ed)?|completed?|finished|succeeded)$/.test(
+    name,
+  ),
 );

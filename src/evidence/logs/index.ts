@@ -1,5 +1,6 @@
 export type { Instant } from '../../readers/logs/time.ts';
 export * from './alerts.ts';
+export { Chronology } from './chronology.ts';
 export * from './fields.ts';
 export * from './folds.ts';
 export * from './log.ts';

@@ -52,6 +52,23 @@ function namesOf({ settings, baseline, clients }: Target, seen: Sightings): stri
   ].filter(isText);
 }
 
+type Likeness = 'same' | 'alike' | 'other';
+
+/** Compares a name in a log with the names of the scanned server. */
+export function likenessTo({ endpoint }: Target, names: string[]): (name: string) => Likeness {
+  const known = names.map(tellingWords);
+  // The operator's name often has a stage that the server leaves out, and a log's the number of a replica.
+  const spellings = new Set(known.flatMap((words) => [words.join(''), without(words, STAGE).join('')]));
+  const addresses = endpoint?.kind === 'http' ? [endpoint.url.hostname, endpoint.url.host, endpoint.url.href] : [];
+  return remembering((name) => {
+    const written = tellingWords(name);
+    const words = without(written, NUMBER);
+    if (spellings.has(written.join('')) || spellings.has(words.join('')) || addresses.includes(name)) return 'same';
+    const isWithin = (some: string[], all: string[]): boolean => some.every((word) => all.includes(word));
+    return known.some((own) => isWithin(own, words) || isWithin(words, own)) ? 'alike' : 'other';
+  });
+}
+
 export class OwnRecords {
   readonly others = new Tally();
   /** Records under a name that may be this server's, or that of a part of it. */
@@ -59,26 +76,16 @@ export class OwnRecords {
   #isNamed = false;
   readonly #isKnown: boolean;
   readonly #isDeclared: boolean;
-  readonly #likenessOf: (name: string) => 'same' | 'alike' | 'other';
+  readonly #likenessOf: (name: string) => Likeness;
 
   constructor(
     target: Target,
     private readonly seen: Sightings,
   ) {
-    const known = namesOf(target, seen).map(tellingWords);
+    const known = namesOf(target, seen);
     this.#isKnown = known.length > 0;
     this.#isDeclared = target.settings.declare?.loggedAs !== undefined;
-    // The operator's name often has a stage that the server leaves out, and a log's the number of a replica.
-    const spellings = new Set(known.flatMap((words) => [words.join(''), without(words, STAGE).join('')]));
-    const { endpoint } = target;
-    const addresses = endpoint?.kind === 'http' ? [endpoint.url.hostname, endpoint.url.host, endpoint.url.href] : [];
-    this.#likenessOf = remembering((name) => {
-      const written = tellingWords(name);
-      const words = without(written, NUMBER);
-      if (spellings.has(written.join('')) || spellings.has(words.join('')) || addresses.includes(name)) return 'same';
-      const isWithin = (some: string[], all: string[]): boolean => some.every((word) => all.includes(word));
-      return known.some((own) => isWithin(own, words) || isWithin(words, own)) ? 'alike' : 'other';
-    });
+    this.#likenessOf = likenessTo(target, known);
   }
 
   /** A record that names no server is this one's. So is every record, if the scan knows no name for it. */

@@ -11,8 +11,17 @@ import { serverEntry } from '../clients/configs.ts';
 import { approved } from '../operator/baseline.ts';
 import { defineField, FIELD, isIdentity, type LogField, looseName } from './fields.ts';
 import { foldRecords } from './folds.ts';
-import { answerIn, deciderIn, endingIn, filterRunIn, hintsAtDecision } from './host-words.ts';
+import {
+  answerIn,
+  deciderIn,
+  endingIn,
+  filterRunIn,
+  hintsAtDecision,
+  hintsAtRefusal,
+  hintsAtRun,
+} from './host-words.ts';
 import { hostLog } from './log.ts';
+import { likenessTo } from './own-records.ts';
 import { defineEvent, keyOf, type LogRecord } from './record.ts';
 
 export const TASK_ID = defineField('taskId', 'task id, params task id');
@@ -109,6 +118,26 @@ export function mayBeDecision(record: LogRecord, { filter }: { filter: LogField 
   return !record.has(filter) && (record.has(FIELD.decision) || hintsAtDecision(record.name));
 }
 
+export function mayBeRefusal(record: LogRecord): boolean {
+  return decisionOf(record).answer === 'no' || hintsAtRefusal(record.name);
+}
+
+/** As `mayBeDecision`, without those that let nothing through. */
+export function mayBeApproval(record: LogRecord, event: { filter: LogField }): boolean {
+  return mayBeDecision(record, event) && !mayBeRefusal(record) && decisionOf(record).answer !== 'waiting';
+}
+
+/** The record itself reports a success, which `passageOf` also assumes of one that reports nothing. */
+export function reportsSuccess(record: LogRecord): boolean {
+  return (record.has(FIELD.outcome) || record.has(FIELD.status)) && passageOf(record) === 'ran';
+}
+
+/** For a record that is not of the known kind: whether it may show a tool's run under another name. */
+export function mayBeRun(record: LogRecord): boolean {
+  if (record.has(HOST.run.filter) || record.name === 'appmessage' || mayBeRefusal(record)) return false;
+  return hintsAtRun(record.name) || (record.method === 'tools/call' && reportsSuccess(record));
+}
+
 /** Whether the host let a call or a message through. An error may be the host's refusal, or the tool's own. */
 export function passageOf(record: LogRecord): 'ran' | 'stopped' | 'unknown' {
   const outcome = record.has(FIELD.outcome) && endingIn(record.word(FIELD.outcome));
@@ -145,14 +174,25 @@ export function firstInHostLog(summary: string, isOne: (record: LogRecord) => bo
   });
 }
 
-/** What `serverOf` may give for a record about the scanned server. */
+export interface ServerNames {
+  /** Whether a record for which `serverOf` gives this is about the scanned server. */
+  has(server: unknown): boolean;
+  /** It may be, as `orders-eu` may be `orders`. */
+  mayHave(server: unknown): boolean;
+}
+
 export const namesOfThisServer = source({
   needs: { entry: optional(serverEntry), identity: optional(approved('identity')) },
-  collect({ entry, identity }, { target }) {
+  collect({ entry, identity }, { target }): ServerNames {
     const { name, endpoint } = target;
     const url = endpoint?.kind === 'http' ? endpoint.url.href : undefined;
     const known = [name, url, entry?.name, ...(identity?.value.map((software) => software.name) ?? [])];
-    return new Set<unknown>([undefined, ...known.filter(isText)]);
+    const exact = new Set<unknown>([undefined, ...known.filter(isText)]);
+    const likenessOf = likenessTo(target, [...known, ...(target.settings.declare?.loggedAs ?? [])].filter(isText));
+    return {
+      has: (server) => exact.has(server) || (isText(server) && likenessOf(server) === 'same'),
+      mayHave: (server) => exact.has(server) || !isText(server) || likenessOf(server) !== 'other',
+    };
   },
 });
 
