@@ -37,6 +37,7 @@ const keys = defineKeys({
 
 const MAX_TOOLS = 50_000;
 const FIRST_SEEN = logs.defineEvent(keys.hostLog.toolAdded, 'tool added, tool discovered, tool registered');
+const MAY_BE_CHANGE = /^tool(?:definition|schema|manifest)?(?:changed|updated|modified)$/;
 const MANIFEST_SHOWN = logs.defineField(keys.hostLog.manifestShown, 'manifest shown, definition shown');
 const ALLOWLIST_ENTRY = logs.defineField(
   keys.hostLog.allowlistEntry,
@@ -70,7 +71,7 @@ function mayBeConsent(record: logs.LogRecord): boolean {
   return !/^app(?!rov)/.test(record.name) && logs.mayBeApproval(record, logs.HOST.consent);
 }
 
-type Standing = 'new' | 'approved' | 'denied' | 'unclear';
+type Standing = 'new' | 'approved' | 'denied' | 'outdated' | 'unclear';
 
 /** The latest decision on each tool. */
 class Standings {
@@ -107,6 +108,8 @@ function noteDecision(standings: Standings, record: logs.LogRecord, isRun: boole
     if (standing && !keepsApproval) standings.set(record, standing);
   } else if (record.is(FIRST_SEEN)) {
     if (!standings.get(record)) standings.set(record, 'new');
+  } else if (MAY_BE_CHANGE.test(record.name)) {
+    if (standings.get(record) === 'approved') standings.set(record, 'outdated');
   } else if (!record.is(logs.HOST.run) && logs.mayBeDecision(record, logs.HOST.consent)) {
     if (logs.mayBeRefusal(record) || standings.get(record) !== 'approved') standings.set(record, 'unclear');
   }
@@ -139,6 +142,7 @@ const toolRuns = logs.foldRecords(logs.hostLog, {
         const standing = isRun ? standings.get(record) : 'approved';
         if (standing === 'approved') return;
         if (standing === 'unclear') unclear.add(record, 'a decision that is not understood');
+        else if (standing === 'outdated') unclear.add(record, 'an approval that is older than a change of the tool');
         else if (passage === 'unknown') unclear.add(record, 'no approval, and an outcome that may be a refusal');
         else if (standing === 'denied') breaches.add(record, 'a denial that was not lifted');
         else (standing ? breaches : withoutHistory).add(record, 'no approval before it');

@@ -112,6 +112,9 @@ describe('4.1.1', () => {
     ['an export with a late approval', newestFirst(run(), consent()), whole, 'undecided'],
     ['an export with a timely approval', newestFirst(consent(), run()), whole, 'undecided'],
     ['times that run forward', newestFirst(consent(), run()).reverse(), whole, 'compliant'],
+    ['a denied call that is flagged as blocked', [denial, run({ blocked: true })], {}, 'undecided'],
+    ['a tool that changed since', [consent(), run({ event: 'tool_changed' }), run()], {}, 'undecided'],
+    ['a change that was approved', [consent(), run({ event: 'tool_changed' }), consent(), run()], {}, 'compliant'],
     ['no runs', [consent()], {}, 'undecided'],
   ])('decision-first with %s', async (_, records, settings, status) => {
     expect((await hostAssertion('4.1.1/decision-first', records, settings)).status).toBe(status);
@@ -310,12 +313,23 @@ describe('4.1.4', () => {
     expect((await hostAssertion('4.1.4/event-record', [event, { ...event, ...change }])).status).toBe(status);
   });
 
+  test('a mapped filter result of false may say that nothing was found', async () => {
+    const map = { hostLog: { redaction: '.pii_found' } };
+    const records = [{ ...event, pii_found: false }];
+    expect((await hostAssertion('4.1.4/event-record', records, { map })).status).toBe('undecided');
+  });
+
   const sent = { event: 'sampling_forwarded', server: 'a', request_id: 1 };
   test.each([
     ['an approval used twice', [event, sent, sent], 'non-compliant'],
     ["another server's approval", [{ ...event, server: 'b' }, sent], 'non-compliant'],
     ['a log that begins in between', [sent], 'undecided'],
     ['an approval', [event, sent], 'compliant'],
+    [
+      'an error after a denial',
+      [event, sent, { ...event, decision: 'denied' }, { ...sent, event: 'sampling_error' }],
+      'compliant',
+    ],
     ['an export with a late approval', newestFirst(sent, event), 'undecided'],
     ['a denial that reports success', [event, sent, { ...event, decision: 'denied', outcome: 'ok' }], 'undecided'],
     ['a forwarding that names no server', [event, { ...sent, server: null }], 'compliant'],

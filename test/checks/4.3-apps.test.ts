@@ -192,6 +192,7 @@ test.each([
   ['4.3.2/risky-channels', delivered, { decision: 'auto_approved' }, 'non-compliant'],
   ['4.3.2/risky-channels', delivered, { event: 'app_context_update', consent: false }, 'undecided'],
   ['4.3.2/risky-channels', delivered, { method: null, consent: false }, 'undecided'],
+  ['4.3.1/render-record', rendered, { sandboxed: null, sandbox: '' }, 'undecided'],
   ['4.3.1/render-record', rendered, { event: 'app_render_fallback', sandboxed: false }, 'undecided'],
 ])('%s with %j, and again with %j', async (assertion, good, change, status) => {
   expect((await hostAssertion(assertion, [good, { ...good, ...change }])).status).toBe(status);

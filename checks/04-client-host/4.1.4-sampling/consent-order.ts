@@ -97,5 +97,5 @@ function mayBeUnnamedDecision(record: logs.LogRecord): boolean {
 function mayShowForwarding(record: logs.LogRecord): boolean {
   if (record.is(DECIDED)) return logs.reportsSuccess(record);
   if (record.has(FORWARDED.filter) || !mayBeSampling(record) || logs.passageOf(record) !== 'ran') return false;
-  return !logs.mayBeRefusal(record) && !/(?:request(?:ed)?|received|prompt(?:ed)?|shown)$/.test(record.name);
+  return /(?:complet(?:ed?|ion)|response|result|finished|succeeded|success|executed|done)$/.test(record.name);
 }

@@ -18,8 +18,11 @@ const FILTER_RESULT = logs.defineField(
   'filter result, filter status, filter, redaction result, redaction, filter applied, filtered',
   logs.anyValue,
 );
-/** Under these names `false` says that the filter did not run. Under the others it may have found nothing. */
-const FILTER_RAN = logs.defineField('redaction', 'filter, filter applied');
+
+/** Under any other name, a mapped one too, `false` may say that the filter found nothing. */
+function saysFilterIsOff({ data }: logs.LogRecord): boolean {
+  return Object.keys(data).some((key) => data[key] === false && /^filter(?:applied)?$/.test(logs.looseName(key)));
+}
 
 export function isSampling(record: logs.LogRecord): boolean {
   return record.is(DECIDED) || record.is(FORWARDED) || record.method === 'sampling/createMessage';
@@ -41,7 +44,7 @@ function flawOf(record: logs.LogRecord): Flaw | undefined {
   const decision = logs.decisionOf(record);
   if (logs.isAutomatic(decision)) return 'a decision whose source is not the user';
   const run = record.has(FILTER_RESULT) ? logs.filterRunOf(record.get(FILTER_RESULT)) : undefined;
-  if (run === 'skipped' || record.get(FILTER_RAN) === false) return 'a filter run that was not completed';
+  if (run === 'skipped' || (run === 'nothing' && saysFilterIsOff(record))) return 'a filter run that was not completed';
   return logs.doubtAbout(decision) ?? (run && run !== 'completed' ? UNCLEAR_RUN : undefined);
 }
 

@@ -75,6 +75,11 @@ function saysSandboxed(value: unknown): boolean {
   return Array.isArray(words) && words.every((word) => isText(word) && SANDBOX_TOKEN.test(word));
 }
 
+/** An empty `sandbox` attribute is the strictest of all, and also what a logger writes for none. */
+function hasSandboxState(record: logs.LogRecord): boolean {
+  return record.has(SANDBOXED) || record.data.sandbox === '';
+}
+
 interface LiveViews {
   /** Each view's `_meta.ui.csp`, by URI; null for one that declares none. */
   policies: Map<unknown, unknown>;
@@ -180,12 +185,16 @@ export default defineCheck({
           event: RENDER,
           isOne: (record) => record.has(SANDBOXED) && (record.has(VIEW) || record.name.includes('render')),
         },
-        has: { 'server identity': logs.HOST.server, 'sandbox state': SANDBOXED, policy: POLICY },
+        has: {
+          'server identity': logs.HOST.server,
+          'sandbox state': { field: SANDBOXED, isMet: hasSandboxState },
+          policy: POLICY,
+        },
         flaw(record) {
           const isLacking = (value: unknown): boolean => types.readAs(types.flag, value) === false;
           if (isLacking(record.get(SANDBOXED))) return 'no sandbox';
           if (isLacking(record.get(POLICY))) return 'no policy';
-          if (record.has(SANDBOXED) && !saysSandboxed(record.get(SANDBOXED))) return UNCLEAR_SANDBOX;
+          if (hasSandboxState(record) && !saysSandboxed(record.get(SANDBOXED))) return UNCLEAR_SANDBOX;
           return record.has(POLICY) && !parsePolicies(record.get(POLICY)) ? NO_POLICY_TEXT : undefined;
         },
         passes: 'names the server, says sandboxed and holds the policy',

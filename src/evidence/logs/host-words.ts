@@ -59,8 +59,9 @@ export const hintsAtRefusal = remembering((name) => /den[yi]|revok|reject|declin
 /** Whether an event's name hints at a decision. It serves only to hold a verdict back. */
 export const hintsAtDecision = remembering(
   (name) =>
-    /consent|approv|accept|decision|decided|confirm|permi|grant|allow|den(?:y|ied)|reject|declin|revok|review/.test(name) &&
-    !/(?:request(?:ed)?|required|prompt(?:ed)?|shown|pending)$/.test(name),
+    /consent|approv|accept|decision|decided|confirm|permi|grant|allow|den(?:y|ied)|reject|declin|revok|review/.test(
+      name,
+    ) && !/(?:request(?:ed)?|required|prompt(?:ed)?|shown|pending)$/.test(name),
 );
 
 /** Whether an event's name hints that a tool ran. It serves only to hold a verdict back. */

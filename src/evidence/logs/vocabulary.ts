@@ -146,7 +146,11 @@ export function passageOf(record: LogRecord): 'ran' | 'stopped' | 'unknown' {
   if (outcome === 'ran' || (status === 'ran' && !outcome)) return 'ran';
   const { answer } = decisionOf(record);
   if (answer === 'no' || answer === 'waiting') return 'stopped';
-  return outcome || status || answer === 'unknown' ? 'unknown' : 'ran';
+  return outcome || status || answer === 'unknown' || hasFlagAgainstRun(record) ? 'unknown' : 'ran';
+}
+
+function hasFlagAgainstRun({ data }: LogRecord): boolean {
+  return [data.blocked, data.denied].includes(true) || [data.executed, data.allowed, data.success].includes(false);
 }
 
 /** The result of the filter for secrets and personal data: a word, a count, or a block that holds one. */
