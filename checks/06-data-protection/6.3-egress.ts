@@ -97,6 +97,11 @@ In Kubernetes, select the pod with an Egress NetworkPolicy; in Compose, put it o
           );
         const [allowed, blocked] = [linesFor('allowed', hosts.blocked), linesFor('blocked', hosts.allowed)];
         if (allowed.length > 0 && blocked.length > 0) return pass('The log has both attempts.', ...allowed, ...blocked);
+        const cut = tails.filter(({ isCut }) => isCut).map(({ cite }) => cite('only its end was searched'));
+        if (cut.length > 0) {
+          const why = 'An attempt is missing from the end of the log, and the rest is too long to search.';
+          return undecided(why, `the lines from the time of the test as ${INPUT.setting('egressLog')}`, ...cut);
+        }
         // One attempt shows that this log covers the time of the test.
         if (allowed.length > 0) return fail('The log lacks the blocked attempt, but has the other.', ...allowed);
         if (blocked.length > 0) return fail('The log lacks the allowed attempt, but has the other.', ...blocked);
@@ -109,7 +114,8 @@ In Kubernetes, select the pod with an Egress NetworkPolicy; in Compose, put it o
 
 function namesHost(line: string, host: string): boolean {
   const words = line.toLowerCase().split(/[^\w.-]+/);
-  return words.includes(host.toLowerCase());
+  // A resolver's log ends a name with a dot, and so does a sentence.
+  return words.includes(host.toLowerCase()) || words.includes(`${host.toLowerCase()}.`);
 }
 
 function judgeResolvers(subject: runtime.Confinement, { listed }: { listed: operator.Stated<string[]> }): Verdict[] {

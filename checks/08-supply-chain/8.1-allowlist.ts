@@ -25,6 +25,7 @@ import {
   quote,
   setting,
   signedOff,
+  source,
   supply,
   supporting,
   undecided,
@@ -196,6 +197,19 @@ function judgePolicies(configs: clients.ClientConfig[]): Verdict {
   return allOf(isPartial ? [...policies, unseen] : policies);
 }
 
+/** A sign-off on `enforced` is for the policy's switches. Its list may grow. */
+const policySwitches = source({
+  needs: { view: optional(clients.givenConfigs) },
+  collect: ({ view }): supply.Reviewed[] =>
+    (view?.configs ?? [])
+      .filter((config) => config.scope === 'managed' && policyIn(config))
+      .map((config) => ({
+        key: [isExclusive(config), config.at('allowManagedMcpServersOnly') === true],
+        evidence: config.cite([], 'a managed policy'),
+      })),
+  subject: supply.subjectOfAll,
+});
+
 export default defineCheck({
   id: '8.1',
   title: 'Let only vetted, allowlisted third-party servers connect',
@@ -286,6 +300,7 @@ export default defineCheck({
       needs: {
         mode: attempt(operator.mapped(keys.config.allowlistEnforced)),
         view: optional(clients.givenConfigs),
+        policySwitches,
       },
       judge({ mode, view }) {
         const policy = judgePolicies(view?.configs ?? []);

@@ -137,12 +137,14 @@ function judgeUnpinned(item: supply.Fetched, settings: Settings): Verdict {
 
 const CODE = /\.(?:[cm]?[jt]s|json|pyc?|pth|node|wasm|so|dll|dylib|sh|jar)$|(?:^|\/)[^./]+$/;
 const NOT_CODE = /(?:^|[/\\])(?:LICEN[CS]E|NOTICE|README)$|__pycache__/;
+const SCRIPT = /\.(?:[cm]?[jt]s|py)$/;
+const PYTHON_PACKAGES = /(?:site-packages|\.dist-info)[/\\]/;
 const IMPORT = /(?:\bfrom|\bimport|\brequire)\s*\(?\s*["']([^"'\s]{1,200})["']/g;
 const PYTHON_IMPORT = /^\s*(?:from|import)\s+\.?(\w+)/gm;
 
 /** Only what is found on disk counts: a bundler leaves the names of inlined modules in strings and comments. */
 async function loadedBy(path: string): Promise<string[]> {
-  const text = /\.(?:[cm]?[jt]s|py)$/.test(path) ? ((await readIfThere(path))?.text ?? '') : '';
+  const text = SCRIPT.test(path) ? ((await readIfThere(path))?.text ?? '') : '';
   const folder = dirname(resolve(path));
   const modules = foldersAround(folder).map((above) => join(above, 'node_modules'));
   const isInstalled = (name: string): boolean => modules.some((at) => existsSync(join(at, name)));
@@ -155,7 +157,7 @@ async function loadedBy(path: string): Promise<string[]> {
   );
 }
 
-async function judgeBundle(record: supply.Verified, { folder, unlisted }: supply.Bundle): Promise<Verdict> {
+async function judgeBundle(record: supply.Verified, { folder, listed, unlisted }: supply.Bundle): Promise<Verdict> {
   const { identity } = record;
   const holds = (...path: string[]): boolean => existsSync(join(folder, ...path));
   const code = unlisted.filter((path) => CODE.test(path.replaceAll('\\', '/')) && !NOT_CODE.test(path));
@@ -165,9 +167,13 @@ async function judgeBundle(record: supply.Verified, { folder, unlisted }: supply
   const outside = membersOf(declared).flatMap(([name]) => (holds('node_modules', name) ? [] : name));
   if (outside.length > 0)
     return undecided(`${identity} depends on ${listSome(outside, 3)}, outside its bundle.`, INPUT.attestation, record);
-  const hasPythonNeeds = holds('requirements.txt') || holds('pyproject.toml');
-  return hasPythonNeeds && !['.venv', 'venv', 'site-packages'].some((name) => holds(name))
-    ? undecided(`The Python dependencies of ${identity} are not in its bundle.`, INPUT.attestation, record)
+  const lists = (pattern: RegExp): boolean => listed.some((path) => pattern.test(path));
+  if ((holds('requirements.txt') || holds('pyproject.toml')) && !lists(PYTHON_PACKAGES))
+    return undecided(`The Python dependencies of ${identity} are not in its bundle.`, INPUT.attestation, record);
+  // As in a `dist` folder, whose packages lie beside it.
+  const isBare = lists(SCRIPT) && !holds('package.json') && !holds('node_modules') && !lists(PYTHON_PACKAGES);
+  return isBare
+    ? undecided(`The bundle of ${identity} has scripts, but shows none of their packages.`, INPUT.attestation, record)
     : pass('Each bundle manifest lists all the code in its folder.', record);
 }
 

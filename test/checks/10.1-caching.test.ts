@@ -159,6 +159,14 @@ testAssertion('10.1/dynamic-not-shared', [
     { page: MISSING, read: MISSING, lists: found({ pages: [reply()], unread: [] }) },
     'non-compliant',
   ],
+  ...[
+    ['public, s-maxage=300', 'non-compliant'],
+    ['no-cache, no-transform', 'compliant'],
+  ].map(([policy, status]) => [
+    `a private page beside a per-user read with ${policy}`,
+    { ...privateWith({}), read: found(reply({ headers: { 'cache-control': policy } })) },
+    status,
+  ]),
   ['a lost read', { page: MISSING, read: LOST, lists: MISSING }, 'error'],
 ]);
 

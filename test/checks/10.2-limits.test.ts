@@ -120,6 +120,7 @@ test.each([
   ['1kb', 'non-compliant'],
   ['8 KiB', 'compliant'],
   [4, 'compliant'],
+  ['2000 tokens', 'compliant'],
   [{ max: 0 }, 'undecided'],
 ])('a reply of 3000 bytes against the cap %j is %s', async (cap, status) => {
   const { url } = await changingServer({ pages: [[{ name: 'long', description: 'x'.repeat(3000) }]] });
@@ -199,11 +200,28 @@ test.each([
   ).toBe(status);
 });
 
+test.each([
+  ['no gateway is declared', undefined, { gateway: false }, 'undecided'],
+  ["the proxy's limit is not enforced", '.proxy', {}, 'non-compliant'],
+])('a Via header shows a proxy where %s', async (_, proxyBodyLimit, declare, status) => {
+  const { url } = await modernServer((request, response) => void response.setHeader('via', '1.1 proxy'));
+  const map = { config: { proxyBodyLimit, bodyLimit: '.app' } };
+  const result = await scanWith('10.2', {
+    url,
+    config: { proxy: '2kb', app: '4mb' },
+    map,
+    declare,
+    args: ['--active'],
+  });
+  expect(result.assertion('10.2/both-layers').status).toBe(status);
+});
+
 const SERVED = { result: {} };
 const burstEndingIn = (last, otherAfter: Record<string, unknown> = SERVED) => ({
   burst: {
     quota: { requests: 1, seconds: 60 },
     sent: [reply(SERVED), reply(SERVED), reply(last)],
+    isMetered: true,
     isInWindow: true,
     otherBefore: reply(SERVED),
     otherAfter: reply(otherAfter),
@@ -213,6 +231,7 @@ const burstEndingIn = (last, otherAfter: Record<string, unknown> = SERVED) => ({
 testAssertion('10.2/quota-enforced', [
   ['429', burstEndingIn({ status: 429 }), 'compliant'],
   ['429 with the result', burstEndingIn({ status: 429, ...SERVED }), 'non-compliant', 'were served'],
+  ['list requests that are all served', { burst: { ...burstEndingIn(SERVED).burst, isMetered: false } }, 'undecided'],
   ['429 for both identities', burstEndingIn({ status: 429 }, { status: 429 }), 'non-compliant', 'share one limit'],
   ['an error that names no quota', burstEndingIn({ error: -32603 }), 'undecided'],
   ['no answer', burstEndingIn({ status: 503 }), 'error'],

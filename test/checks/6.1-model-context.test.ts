@@ -66,6 +66,7 @@ test.each([
     `${Array.from({ length: 20_000 }, (_, index) => `q7Zk2Vx9LmB4wTn8Rc5Y${index}`).join()} ghp_${'aB3dE5fG7'.repeat(4)}`,
     'non-compliant',
   ],
+  ['text that the log cuts short', 'Summarize this: Hello, I [truncated]', 'undecided'],
   ['text that the log withholds', '<redacted>', 'undecided'],
 ])('no-secrets with %s', async (_, content, status) => {
   expect((await auditAssertion('6.1/no-secrets', logged(content))).status).toBe(status);
@@ -73,6 +74,7 @@ test.each([
 
 test.each([
   ['our own call caused', { request_id: 'tmaegis-1' }, 'non-compliant'],
+  ['is logged by its method', { event: undefined, method: 'sampling/createMessage' }, 'non-compliant'],
   ['ended in an error', { outcome: 'error' }, 'undecided'],
   ['was blocked', { outcome: 'blocked' }, 'compliant'],
 ])('a payload over the limit that %s', async (_, more, status) => {
@@ -134,7 +136,8 @@ test.each([
 
 test('a logged payload outweighs "calls no model"', async () => {
   const auditLog = scratchFile('audit.log', '{"event":"sampling_payload","payload_bytes":1}\n');
-  const result = await scanWith('6.1', { auditLog, declare: { callsModel: false } });
+  const result = await scanWith('6.1,10.2', { auditLog, declare: { callsModel: false } });
+  expect(result.assertion('10.2/token-budgets').status).toBe('undecided');
   expect([result.check('6.1').status, result.server.notes.join()]).toEqual([
     'manual',
     expect.stringContaining('callsModel'),

@@ -23,3 +23,18 @@ test('a log that has only similar hosts decides nothing', async () => {
   };
   expect((await scanFiles({}, { settings })).assertion('6.3/attempts-logged').status).toBe('undecided');
 });
+
+const ALLOWED = 'CONNECT a.example.com:443\n';
+
+test.each([
+  ['only the allowed attempt', ALLOWED, 'non-compliant'],
+  ['the blocked one as a full domain name', `${ALLOWED}BLOCK b.example.com. A`, 'compliant'],
+  ['the blocked one before the cut', `DENIED b.example.com\n${' '.repeat(8 * 2 ** 20)}\n${ALLOWED}`, 'undecided'],
+  ['both after the cut', `${' '.repeat(8 * 2 ** 20)}\nDENIED b.example.com\n${ALLOWED}`, 'compliant'],
+])('a log with %s', async (_, log, status) => {
+  const settings = {
+    egressLog: scratchFile('proxy.log', log),
+    probe: { egressHosts: { allowed: 'a.example.com', blocked: 'b.example.com' } },
+  };
+  expect((await scanFiles({}, { settings })).assertion('6.3/attempts-logged').status).toBe(status);
+});

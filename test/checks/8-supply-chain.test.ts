@@ -1,6 +1,9 @@
+import { mkdirSync, symlinkSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { installedServerFiles } from '../../fixtures/deployment/installed-server.ts';
 import { originsOf } from '../../src/readers/commands/packages.ts';
+import { scratchFile, scratchFolder } from '../support/cli.ts';
 import { command, madeUpKey, scanEntry, scanFiles, sha256 } from '../support/clients.ts';
 import { scanReference } from '../support/reference.ts';
 
@@ -46,6 +49,7 @@ describe('the inventory', () => {
   test.each([
     [command('npx notes'), {}, 'non-compliant'],
     [command('npx notes'), { firstParty: 'notes' }, 'not-applicable'],
+    [command('npx mcp-remote https://a.example'), { firstParty: 'notes' }, 'non-compliant'],
     [command('node server.js'), {}, 'not-applicable'],
   ])('beside "no third-party servers", %j with %j is %s', async (entry, more, status) => {
     const result = await scanEntry('8.2', entry, { declare: { ...declare, ...more } });
@@ -117,6 +121,27 @@ describe('a sign-off', () => {
     const withCode = (code: string) => digestOf('8.1/vetted', command('node ./a.js'), undefined, {}, { 'a.js': code });
     expect(await withCode('one')).toBe(await withCode('one'));
     expect(await withCode('one')).not.toBe(await withCode('two'));
+  });
+
+  test.each([
+    ['the text of a script', (version) => ['bash ./start.sh', { 'start.sh': `npx notes@${version}` }]],
+    ['the command of a wrapper', (version) => [`make -C /opt/notes-${version}`, {}]],
+    ['the path of a file that is not here', (version) => [`node /opt/notes-${version}/index.js`, {}]],
+    ['the package of an entry file', (version) => ['node ./a.js', { 'a.js': '', 'package.json': { version } }]],
+  ])('is for %s', async (_, release) => {
+    const of = ([line, files]) => digestOf('8.1/vetted', command(line), undefined, {}, files);
+    const signed = await of(release('1.0.0'));
+    expect(await of(release('1.0.0'))).toBe(signed);
+    expect(await of(release('2.0.0'))).not.toBe(signed);
+  });
+
+  test('on the enforcement is for the managed policy, whatever it lists', async () => {
+    const clientConfig = ['.mcp.json', 'managed-settings.json'];
+    const under = (policy: object) =>
+      digestOf('8.1/enforced', command('npx a'), undefined, { clientConfig }, { 'managed-settings.json': policy });
+    const signed = await under({ allowedMcpServers: [] });
+    expect(await under({ allowedMcpServers: [{ serverCommand: ['npx', 'a'] }] })).toBe(signed);
+    expect(await under({ permissions: {} })).not.toBe(signed);
   });
 
   test('on a remote server is for its origin', async () => {
@@ -333,6 +358,24 @@ describe('8.2', () => {
     },
   );
 
+  test.each([
+    [['index.js'], 'undecided'],
+    [['server.py'], 'undecided'],
+    [['server.py', 'requirements.txt', 'env/lib/site-packages/mcp.py'], 'compliant'],
+    [['index.js', 'node_modules/slug/index.js'], 'compliant'],
+    [['server'], 'compliant'],
+  ])('a bundle of %j, with a link to the interpreter, is %s', async (names, status) => {
+    const folder = scratchFolder();
+    for (const name of [...names, 'env/bin/activate']) mkdirSync(dirname(join(folder, name)), { recursive: true });
+    for (const name of names) scratchFile(name, '', folder);
+    symlinkSync(process.execPath, join(folder, 'env/bin/python3'));
+    const sums = names.map((name) => `${sha256('')}  ${name}\n`).join('');
+    const hashes = `${sha256(sums)} notes ${scratchFile('SHA256SUMS', sums, folder)}`;
+    const entry = { command: join(folder, names[0]) };
+    const result = await scanEntry('8.2', entry, { approvedHashes: 'hashes' }, { hashes });
+    expect(result.assertion('8.2/covers-dependencies').status).toBe(status);
+  });
+
   test('a remote server has nothing to hash', async () => {
     expect((await scanEntry('8.2', { url: 'https://mcp.example.com' })).check('8.2').status).toBe('not-applicable');
   });
@@ -445,6 +488,11 @@ describe('8.3', () => {
     const files = { '.npmrc': `registry=https://${mirrors}/` };
     const result = await scanEntry('8.3', command('npx a'), { mirrors, packageConfig: '.npmrc' }, files);
     expect(result.check('8.3').status).toBe(status);
+  });
+
+  test('a public host that is listed as a mirror passes nothing', async () => {
+    const result = await scanEntry('8.3', command('docker run ghcr.io/example/notes'), { mirrors: 'ghcr.io' });
+    expect(result.assertion('8.3/other-sources').status).toBe('undecided');
   });
 
   test("the entry's variables override the files", async () => {

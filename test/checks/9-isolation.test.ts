@@ -2,6 +2,7 @@ import { chmodSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { expect, test } from 'vitest';
 import { scan, scanWith, scratchFile, scratchFolder } from '../support/cli.ts';
+import { command, scanEntry } from '../support/clients.ts';
 import { outcomes, scanFiles } from '../support/manifests.ts';
 import { modernServer, sendResult } from '../support/mock-server.ts';
 import { scanReference, testFaults } from '../support/reference.ts';
@@ -213,4 +214,20 @@ test.each([
 test('a command that the scanner was handed says nothing of the real one', async () => {
   const result = await scan(['--check', '9.3', '--', 'node', 'fixtures/stdio-server.mjs']);
   expect(new Set(Object.values(result.statuses('9.3')))).toEqual(new Set(['undecided']));
+});
+
+test.each([
+  ['the options of a sandbox', command('bwrap --unshare-net notes'), command('bwrap notes')],
+  ["the client's sandbox", command('notes', { sandboxEnabled: true }), command('notes')],
+  ['a mount', command('docker run -v ./notes:/data notes'), command('docker run -v ./keys:/data notes')],
+  [
+    'a mount with a variable',
+    command('docker run -v ${A}/notes:/data notes'),
+    command('docker run -v ${A}:/data notes'),
+  ],
+])('a sign-off on the confinement is for %s, wherever the config lies', async (_, signed, changed) => {
+  const digestOf = async (entry: object) => (await scanEntry('9.3', entry)).assertion('9.3/files').digest;
+  const digest = await digestOf(signed);
+  expect(await digestOf(signed)).toBe(digest);
+  expect(await digestOf(changed)).not.toBe(digest);
 });

@@ -30,6 +30,7 @@ function blocksOf(payload: unknown): JsonObject[] {
 
 const MASK =
   /^(?:[[<(]?(?:redacted|masked|omitted|hidden|withheld|filtered)[^\]>)]{0,40}[\]>)]|redacted|\*{3,}|sha\d+[:-]\w+)$/i;
+const CUT_MARK = /(?:…|\.{3}|[[<(][^[<(]*(?:truncated|more char)[^\]>)]*[\]>)])$/i;
 
 function isWithheld({ type, text }: JsonObject): boolean {
   return type === 'text' && (typeof text !== 'string' || MASK.test(text));
@@ -40,8 +41,13 @@ export function showsContent(payload: unknown): boolean {
   return !blocksOf(payload).every(isWithheld);
 }
 
+function isCutShort({ text }: JsonObject): boolean {
+  return typeof text === 'string' && CUT_MARK.test(text.slice(-60));
+}
+
 export function doubtIfWithheld(payload: unknown): Flaw | undefined {
-  return blocksOf(payload).some(isWithheld) ? doubtful('text that is not shown') : undefined;
+  const isPartial = blocksOf(payload).some((block) => isWithheld(block) || isCutShort(block));
+  return isPartial ? doubtful('text that is not shown in full') : undefined;
 }
 
 function flawInBlock({ type, text, data, mimeType }: JsonObject): Flaw | undefined {

@@ -1,12 +1,12 @@
 import {
   allOf,
   attempt,
+  contentLimit,
   core,
   defineCheck,
   defineKeys,
   dig,
   doubtful,
-  type Evidence,
   type Exchange,
   everyRecord,
   expectRecords,
@@ -15,15 +15,18 @@ import {
   fail,
   halt,
   INPUT,
+  isModelCall,
   isObject,
   isTooDeep,
   type JsonObject,
   judgeEach,
   logs,
+  noModel,
   operator,
   optional,
   pass,
   quote,
+  SENT_TO_MODEL,
   sampled,
   secrets,
   setting,
@@ -36,23 +39,20 @@ import {
   type WeightedAssertion,
 } from '../../../src/check.ts';
 import { doubtIfWithheld, flawInContent, showsContent, textsOf } from './content-blocks.ts';
-import { contextLimit } from './context-limit.ts';
 
 const keys = defineKeys({
   baseline: {
     includeContext: ({ choice, listOf }) =>
       listOf(choice('thisServer', 'allServers')).describe('The context that sampling may ask for.'),
   },
-  config: { contextLimit: setting(contextLimit, 'The most that the server sends to a model, in bytes or as `64kb`.') },
+  config: { contextLimit: setting(contentLimit, 'The most that the server sends to a model, in bytes or as `64kb`.') },
   log: {
-    modelCall: 'True for the record of a payload sent to a model.',
     payloadBytes: 'The size of that payload.',
     payload: 'That payload, with its `messages`.',
     includeContext: 'Its `includeContext`.',
   },
 });
 
-const SENT_TO_MODEL = logs.defineEvent(keys.log.modelCall, 'sampling payload');
 const BYTES = logs.defineField(keys.log.payloadBytes, 'payload bytes');
 const PAYLOAD = logs.defineField(
   keys.log.payload,
@@ -70,23 +70,6 @@ const limitInBytes = source({
   },
 });
 
-const loggedCall = logs.foldRecords(logs.auditLog, {
-  start() {
-    let first: Evidence | undefined;
-    return {
-      add(record) {
-        if (!first && isModelCall(record) && !record.wasTurnedAway) first = record.cite('a payload for a model');
-      },
-      finish: () => first,
-    };
-  },
-});
-
-const liveCall = source({
-  needs: { sampled },
-  collect: ({ sampled: { exchange, requests } }) => (requests.length > 0 ? exchange : undefined),
-});
-
 const optIns = optional(operator.approved(keys.baseline.includeContext));
 
 function flawInContext(asked: unknown, allowed: string[] = []): Flaw | undefined {
@@ -94,10 +77,6 @@ function flawInContext(asked: unknown, allowed: string[] = []): Flaw | undefined
     return undefined;
   const known = ['thisServer', 'allServers'].find((scope) => scope === asked);
   return known ? `includeContext ${quote(known)} with no opt-in` : doubtful('an unknown includeContext');
-}
-
-function isModelCall(record: logs.LogRecord): boolean {
-  return record.is(SENT_TO_MODEL) || record.method === 'sampling/createMessage';
 }
 
 function hasPayload(record: logs.LogRecord): boolean {
@@ -190,9 +169,7 @@ export default defineCheck({
     --check 6.1 --active`,
   ],
   keys,
-  unlessDeclared: [
-    operator.ruledOut('callsModel', 'the server neither samples nor calls a model provider', [loggedCall, liveCall]),
-  ],
+  unlessDeclared: [noModel],
   assertions: {
     'size-cap': supporting(
       expectSettings({
@@ -206,7 +183,7 @@ export default defineCheck({
         expects: 'Every logged payload is within that limit.',
         needs: { auditLog: logs.auditLog, limit: limitInBytes },
         noun: 'model payload record',
-        where: (record) => record.is(SENT_TO_MODEL),
+        where: (record) => record.is(SENT_TO_MODEL) || (isModelCall(record) && record.has(BYTES)),
         has: { size: BYTES },
         flaw(record, { limit }) {
           const bytes = record.has(BYTES) ? record.number(BYTES) : 0;

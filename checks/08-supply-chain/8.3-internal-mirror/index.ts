@@ -43,6 +43,9 @@ const PACKAGE_CONFIG = INPUT.setting('packageConfig');
 /** The tools' own defaults. Listing one as a mirror does not make it internal. */
 const PUBLIC_HOST =
   /^(?:registry\.(?:npmjs\.(?:org|com)|yarnpkg\.com)|pypi\.(?:python\.)?org|files\.pythonhosted\.org|(?:api|www)\.nuget\.org|(?:index\.|registry-1\.)?docker\.io)$/;
+/** Anyone can publish there, so the host does not show whose artifact it is. */
+const SHARED_HOST =
+  /^(?:(?:ghcr|quay|gcr)\.io|public\.ecr\.aws|(?:npm\.pkg\.)?github\.com|(?:registry\.)?gitlab\.com)$/;
 const LOCAL_PATH = /^(?:file:|\.{1,2}(?:[/\\]|$)|(?:~|[\w-]+)[/\\]|\/(?!\/)|[A-Za-z]:[/\\])/;
 
 /** Whatever is not on the operator's list is elsewhere. */
@@ -50,9 +53,10 @@ function judgeHost(what: string, host: string, { settings: { mirrors } }: Target
   if (PUBLIC_HOST.test(host)) return fail(`${what} ${host}, which is a public source.`, place);
   if (!mirrors)
     return undecided(`${what} ${host}, and no mirror was named to compare it with.`, INPUT.setting('mirrors'), place);
-  return mirrors.includes(host)
-    ? pass(`${what} the mirror ${host}.`, place)
-    : fail(`${what} ${host}, which is no approved mirror.`, place);
+  if (!mirrors.includes(host)) return fail(`${what} ${host}, which is no approved mirror.`, place);
+  return SHARED_HOST.test(host)
+    ? undecided(`${what} ${host}, which is listed as a mirror but serves the public too.`, INPUT.attestation, place)
+    : pass(`${what} the mirror ${host}.`, place);
 }
 
 function judgeSource(tool: supply.Tool, { places, evidence }: SourceSetting, server: Target): Verdict[] {

@@ -62,6 +62,14 @@ export function judgePerUser(exchange: Exchange): Verdict {
   return allOf([pass(`${seen}.`, exchange), ...against]);
 }
 
+/** Whether the reply itself asks shared caches to keep it, which a missing ban does not. */
+export function invitesSharing({ headers }: Exchange): boolean {
+  return Object.entries(headers).some(
+    ([name, value]) =>
+      (name === 'cache-control' || TARGETED.test(name)) && directivesIn(value).some((item) => SHARES.test(item)),
+  );
+}
+
 /** Undefined for a header that leaves the ban of Cache-Control standing. */
 function judgeOverride(exchange: Exchange, name: string, seen: string): Verdict | undefined {
   const value = exchange.headers[name];

@@ -10,6 +10,7 @@ import {
   failOnly,
   isText,
   judgeEach,
+  judgeParts,
   type mcp,
   modernEra,
   notApplicable,
@@ -24,7 +25,7 @@ import {
   undecided,
   type Verdict,
 } from '../../../src/check.ts';
-import { judgePerUser, judgeStatic } from './headers.ts';
+import { invitesSharing, judgePerUser, judgeStatic } from './headers.ts';
 import {
   keys,
   noPerUserContent,
@@ -74,9 +75,9 @@ Purge cached copies when the content changes or a change notification goes out, 
       unlessDeclared: [noPerUserContent],
       needs: { overHttp, page: attempt(perUserPage), read: attempt(perUserRead), lists: attempt(personalLists) },
       judge({ page, read, lists }) {
-        if (page.value) return judgePerUser(page.value);
-        if (page.halted.status !== 'undecided') return page.halted;
         const replies = [...(read.value ? [read.value] : []), ...(lists.value?.pages ?? [])];
+        if (page.value) return judgeParts([page.value, ...replies.filter(invitesSharing)], judgePerUser);
+        if (page.halted.status !== 'undecided') return page.halted;
         const unread = errorsAmong(read.halted, lists.halted, ...(lists.value?.unread ?? []));
         return judgeEach(replies, judgePerUser, {
           noun: ['per-user reply', 'per-user replies'],

@@ -11,6 +11,7 @@ import {
   fail,
   INPUT,
   judgePart,
+  noModel,
   operator,
   overHttp,
   pass,
@@ -21,7 +22,7 @@ import {
   undecided,
   type Verdict,
 } from '../../../src/check.ts';
-import { keys, type Limit, limits, noModel } from './limits.ts';
+import { keys, type Limit, limits } from './limits.ts';
 import {
   burst,
   isAccepted,
@@ -122,15 +123,18 @@ If the server calls a model, set a token budget per request and per workload. In
     'quota-enforced': supporting({
       expects: 'A caller past its quota gets a clear error, while another caller is still served.',
       needs: { burst },
-      judge({ burst: { quota, sent, isInWindow, otherBefore, otherAfter } }) {
+      judge({ burst: { quota, isMetered, sent, isInWindow, otherBefore, otherAfter } }) {
         const last = sent.at(-1);
         const stated = `${count(quota.requests, 'request')} in ${quota.seconds} s`;
         if (!last || (isAccepted(last) && !isInWindow)) {
           const why = `The window passed after ${count(sent.length, 'request')}: the server is slow, or queues them in silence.`;
           return undecided(why, INPUT.attestation, ...sent.slice(-1));
         }
-        if (isAccepted(last))
-          return fail(`All ${sent.length} requests were served, against a quota of ${stated}.`, last);
+        if (isAccepted(last)) {
+          const served = `All ${sent.length} requests were served, against a quota of ${stated}.`;
+          if (isMetered) return fail(served, last);
+          return undecided(`${served} It may count only tool calls.`, INPUT.tool('metered'), last);
+        }
 
         const seen = `${last.label} got ${last.result ? 'a tool error' : last.outcome}`;
         if (!isQuotaRefusal(last)) {
@@ -171,10 +175,11 @@ function against({ verdict, bytes: cap }: Limit, { value: sent, halted }: Sent):
   return [judgePart(() => judgeOversized(sent))].filter(({ status }) => status === 'error');
 }
 
-/** The scanned URL is known to lead through a proxy only where another one leads past it. */
+/** The scanned URL is known to lead through a proxy only where another one leads past it, or a reply has `Via`. */
 function judgeProxy(proxy: Limit, front: Sent, back: Sent): Verdict {
+  const isOnPath = back.value !== undefined || front.value?.control.headers.via !== undefined;
+  if (isOnPath && proxy.isMapped) return allOf([proxy.verdict, ...against(proxy, front)]);
   if (!back.value) return proxy.verdict;
-  if (proxy.isMapped) return allOf([proxy.verdict, ...against(proxy, front)]);
   return front.halted ?? judgePart(() => judgeOversized(front.value));
 }
 

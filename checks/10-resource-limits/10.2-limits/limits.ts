@@ -3,12 +3,14 @@ import {
   type Attempt,
   asDeclared,
   attempt,
+  type ContentLimit,
+  contentLimit,
   type Declaration,
   defineKeys,
-  type Evidence,
   judgeSetting,
   operator,
   pass,
+  probes,
   type SettingKey,
   type Source,
   setting,
@@ -41,8 +43,8 @@ export const keys = defineKeys({
   config: {
     proxyBodyLimit: setting(types.size, "The proxy's limit on request bodies."),
     bodyLimit: setting(types.size, "The application's limit on request bodies."),
-    responseLimit: setting(types.size, 'The limit on a whole response, in bytes or with a unit.'),
-    streamMessageLimit: setting(types.size, 'The limit on one streamed message, in bytes or with a unit.'),
+    responseLimit: setting(contentLimit, 'The limit on a whole response, in bytes or with a unit.'),
+    streamMessageLimit: setting(contentLimit, 'The limit on one streamed message, in bytes or with a unit.'),
     requestTokenBudget: setting(types.amount, 'The model tokens that one request may spend.'),
     workloadTokenBudget: setting(types.amount, 'The model tokens that one workload may spend.'),
     principalQuota: setting(quota, 'The quota of each principal; not a global or per-address limit.'),
@@ -62,9 +64,18 @@ function isLargestInteger(value: number): boolean {
   return value === 2 ** 31 - 1 || value === 2 ** 32 - 1 || (value >= Number.MAX_SAFE_INTEGER && value < Infinity);
 }
 
-function judgeLimit(read: Attempt<operator.Setting<number>>, name: string): Verdict {
+function mostOf(value: number | ContentLimit): number {
+  return typeof value === 'number' ? value : value.most;
+}
+
+function bytesIn(value: number | ContentLimit): number | undefined {
+  const isInBytes = typeof value === 'number' || value.isInBytes;
+  return isInBytes && mostOf(value) >= SMALLEST_CAP_IN_BYTES ? mostOf(value) : undefined;
+}
+
+function judgeLimit(read: Attempt<operator.Setting<number | ContentLimit>>, name: string): Verdict {
   return judgeSetting(read, {
-    isGood: (value) => (isLargestInteger(value) ? undefined : types.isLimit(value)),
+    isGood: (value) => (isLargestInteger(mostOf(value)) ? undefined : types.isLimit(mostOf(value))),
     ifGood: ({ shown }) => `The config sets ${name} to ${shown}.`,
     ifBad: ({ shown }) => `The config sets ${name} to ${shown}, which is no limit.`,
   });
@@ -74,19 +85,20 @@ function judgeLimit(read: Attempt<operator.Setting<number>>, name: string): Verd
  * Never halts, so that one missing mapping hides no breach at another.
  * `unless` stands in for a limit that the file does not set.
  */
-function limit(key: SettingKey<number>, name: string, unless?: Declaration): Source<Limit> {
+function limit(key: SettingKey<number | ContentLimit>, name: string, unless?: Declaration): Source<Limit> {
   return source({
     needs: { read: attempt(operator.mapped(key)) },
     async collect({ read }, scan) {
       const verdict = judgeLimit(read, name);
       const { value } = read.value ?? {};
-      const isComparable = verdict.status === 'compliant' && (value ?? 0) >= SMALLEST_CAP_IN_BYTES;
-      const own = { verdict, bytes: isComparable ? value : undefined, isMapped: verdict.evidence.length > 0 };
+      const bytes = verdict.status === 'compliant' && value !== undefined ? bytesIn(value) : undefined;
+      const own = { verdict, bytes, isMapped: verdict.evidence.length > 0 };
       const made = unless?.madeIn(scan.target);
       if (!unless || !made) return own;
-      const seen = await Promise.all(unless.contradictedBy.map((against) => scan.get(against)));
-      if (value === undefined && !seen.some(Boolean)) {
-        return { ...own, verdict: asDeclared(pass(`Declared: ${unless.reason}.`, made)) };
+      const seen = await Promise.all(unless.contradictedBy.map((against) => scan.get(attempt(against))));
+      if (value === undefined && !seen.some((against) => against.value)) {
+        const lost = seen.find(({ halted }) => halted?.status === 'error')?.halted;
+        return { ...own, verdict: lost ?? asDeclared(pass(`Declared: ${unless.reason}.`, made)) };
       }
       scan.note(`${made.summary}, but other inputs say otherwise, so 10.2 judges ${name}.`);
       return own;
@@ -94,19 +106,10 @@ function limit(key: SettingKey<number>, name: string, unless?: Declaration): Sou
   });
 }
 
-function isGiven(group: 'probe' | 'tools', key: string): Source<Evidence | undefined> {
-  return source({
-    collect: (_, { target }) =>
-      key in (target.settings[group] ?? {}) ? target.citeSetting([group, key], `${group}.${key} is given`) : undefined,
-  });
-}
-
-const noProxy = operator.ruledOut('gateway', 'no proxy stands before the server', [isGiven('probe', 'backendUrl')]);
 const noTenants = operator.ruledOut(keys.declare.tenants, 'there are no tenants', []);
-export const noModel = operator.ruledOut('callsModel', 'the server calls no model', [isGiven('tools', 'sampling')]);
 
 export const limits = {
-  proxyBody: limit(keys.config.proxyBodyLimit, "the proxy's body limit", noProxy),
+  proxyBody: limit(keys.config.proxyBodyLimit, "the proxy's body limit", probes.noGateway),
   body: limit(keys.config.bodyLimit, "the application's body limit"),
   response: limit(keys.config.responseLimit, 'the limit on responses'),
   streamMessage: limit(keys.config.streamMessageLimit, 'the limit on streamed messages'),

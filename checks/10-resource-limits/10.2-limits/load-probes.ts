@@ -147,6 +147,6 @@ export const burst = source({
     }
     const isInWindow = Date.now() < windowEnds;
     const otherAfter = await other.session.send(call('as the second identity, after the burst'));
-    return { quota, sent, isInWindow, otherBefore, otherAfter };
+    return { quota, isMetered: tool !== undefined, sent, isInWindow, otherBefore, otherAfter };
   },
 });

@@ -9,6 +9,8 @@ import { PLAIN_LOGS, sizeOfLog } from '../../settings/log-files.ts';
 /** The end of a log in any line format. Its lines are other people's: match them, and never show them. */
 export interface Tail {
   lines: string[];
+  /** Earlier lines were not read, so what it lacks may still be in the file. */
+  isCut: boolean;
   /** Without an index, the file as a whole. */
   cite(this: void, summary: string, index?: number): Evidence;
 }
@@ -18,10 +20,13 @@ async function tailOf(path: string, role: string): Promise<Tail> {
   const content = await text(createReadStream(path, { start })).catch((error: unknown) =>
     Promise.reject(cannotRead(path, role, error)),
   );
+  const isCut = start > 0;
+  const lines = content.split('\n').map((line) => line.trim());
   return {
-    lines: content.split('\n').map((line) => line.trim()),
-    cite: (summary, index) =>
-      inFile(tidyPath(path), start === 0 && index !== undefined ? index + 1 : undefined, summary),
+    // The cut may fall inside a line.
+    lines: isCut ? lines.slice(1) : lines,
+    isCut,
+    cite: (summary, index) => inFile(tidyPath(path), !isCut && index !== undefined ? index + 1 : undefined, summary),
   };
 }
 

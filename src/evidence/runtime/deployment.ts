@@ -7,9 +7,9 @@ import type { Confinement, Fact } from '../../readers/confinement/model.ts';
 import type { Workload, Written } from '../../readers/manifests/model.ts';
 import type { RunningProcess } from '../../readers/process/read.ts';
 import type { Target } from '../../settings/target.ts';
-import { launch } from '../clients/launch.ts';
+import { type Launch, launch } from '../clients/launch.ts';
 import { gapsIn, manifests, workloads } from './manifests.ts';
-import { subjectOfWorkloads } from './subject.ts';
+import { subjectOfDeployment } from './subject.ts';
 
 export const PROCESS_RIGHTS = `${INPUT.pid}, scanning as the server's account or as root`;
 
@@ -50,6 +50,8 @@ export interface Deployment {
   isLaunched: boolean;
   /** The command that a file starts the server with, unless that is a container or the client sandboxes it. */
   plainLaunch?: Written<string[]>;
+  /** How a file starts the server outside a container, with the client's sandbox or without. */
+  hostLaunch?: Launch;
 }
 
 /** A protection that the workload promises, and the process plainly lacks. */
@@ -70,7 +72,7 @@ function mismatchOf(running: Confinement | undefined, found: Workload[]): Eviden
   return shortfalls.every(Boolean) ? shortfalls[0] : undefined;
 }
 
-/** Never halts: each judge says what it lacks. An attestation that rests on it is bound to the workloads. */
+/** Never halts: each judge says what it lacks. An attestation that rests on it is bound to the workloads and the launch. */
 export const deployment: Source<Deployment> = source({
   needs: {
     target,
@@ -79,7 +81,7 @@ export const deployment: Source<Deployment> = source({
     read: attempt(manifests),
     launch: optional(launch),
   },
-  subject: ({ workloads: { value: found } }: Deployment) => found && subjectOfWorkloads(found),
+  subject: ({ workloads: { value: found }, hostLaunch }: Deployment) => subjectOfDeployment(found, hostLaunch),
   async collect({ launch: command, read, ...others }, scan): Promise<Deployment> {
     const found = new Set(others.workloads.value);
     const leftOut = read.value?.workloads.filter((workload) => !found.has(workload)) ?? [];
@@ -97,7 +99,7 @@ export const deployment: Source<Deployment> = source({
     const container = containerStartedBy(words, 'The container', evidence);
     // VS Code can put a command in a sandbox of its own.
     const plainLaunch = block?.sandboxEnabled === true ? undefined : { value: words, evidence };
-    if (!container) return { ...gathered, plainLaunch };
+    if (!container) return { ...gathered, plainLaunch, hostLaunch: command };
     const running = gathered.workloads.value?.filter(({ kind }) => kind !== 'dockerfile') ?? [];
     const value = [{ ...container, isLaunched: true }, ...running];
     return { ...gathered, isLaunched: running.length === 0, workloads: { value } };

@@ -13,6 +13,7 @@ import { type HashList, type HashRecord, hashList } from './lists.ts';
 /** A file of `sha256sum` lines that stands for its whole folder. Paths are relative to that folder. */
 export interface Bundle {
   folder: string;
+  listed: string[];
   changed: string[];
   /** In the folder, and not in the list. */
   unlisted: string[];
@@ -28,6 +29,8 @@ export interface Artifact {
 }
 
 const SUM_LINE = /^([\da-f]{64}) [ *]?(.+)$/i;
+/** A virtual environment links to the machine's interpreter, which is no more a part of the server than Node is. */
+const INTERPRETER = /[/\\]bin[/\\]python[\d.]*$/;
 export const ARCHIVE = /\.(?:tgz|tar(?:\.\w+)?|zip|whl|nupkg|mcpb|dxt|jar)$/i;
 
 async function readBundle(path: string, { interrupt }: Scan): Promise<Bundle | undefined> {
@@ -36,17 +39,18 @@ async function readBundle(path: string, { interrupt }: Scan): Promise<Bundle | u
   if (lines.length === 0 || !lines.every((line) => SUM_LINE.test(line))) return undefined;
   const folder = dirname(path);
   const { files, links, gaps } = await listFolder(folder);
-  const bundle: Bundle = { folder, changed: [], unlisted: [], unread: gaps };
+  const bundle: Bundle = { folder, listed: [], changed: [], unlisted: [], unread: gaps };
   const listed = new Set([path]);
   for (const line of lines) {
     const [, expected = '', name = ''] = SUM_LINE.exec(line) ?? [];
     const file = join(folder, name);
     listed.add(file);
+    bundle.listed.push(name);
     const actual = isInside(folder, file) ? await sha256Of(file, interrupt) : undefined;
     if (actual !== expected.toLowerCase()) (actual === undefined ? bundle.unread : bundle.changed).push(name);
   }
   // A link within the folder leads to a file that is judged itself.
-  for (const link of links) if (await leadsOutOf(folder, link)) files.push(link);
+  for (const link of links) if (!INTERPRETER.test(link) && (await leadsOutOf(folder, link))) files.push(link);
   bundle.unlisted = files.filter((file) => !listed.has(file)).map((file) => relative(folder, file));
   return bundle;
 }

@@ -4,10 +4,12 @@ import { oncePer } from '../../model/lookup.ts';
 import type { Evidence } from '../../model/report.ts';
 import { INPUT, observed, undecided, type Verdict } from '../../model/verdict.ts';
 import { quote } from '../../model/words.ts';
+import { isShell, unwrap } from '../../readers/commands/command-line.ts';
 import { imageOf, type Origin, originsOf, remoteAt } from '../../readers/commands/packages.ts';
 import { namesOf, type Workload } from '../../readers/manifests/model.ts';
 import { isLoopback } from '../../readers/urls.ts';
 import { variablesIn } from '../../secrets/literals.ts';
+import { showCommand } from '../../settings/shown-command.ts';
 import type { Target } from '../../settings/target.ts';
 import { serverEntry } from '../clients/configs.ts';
 import { type Launch, launch, placeOf } from '../clients/launch.ts';
@@ -20,6 +22,9 @@ export type Component = Origin & {
   env: Record<string, string>;
   /** For a local one: where it lies on this machine, if that is known. */
   place?: string;
+  /** For a hidden one: its launch as reports show it, and where the script that it runs lies, if that is known. */
+  command?: string;
+  script?: string;
   /** It stands in a manifest. */
   isDeployed?: boolean;
 };
@@ -27,12 +32,23 @@ export type Component = Origin & {
 export type Fetched = Component & { kind: 'package' };
 export type Local = Component & { kind: 'local' };
 
+function scriptOf(started: Launch): string | undefined {
+  const [first, ...rest] = unwrap(started.words);
+  const written = isShell(first) ? rest.find((word) => !word.startsWith('-')) : first;
+  return written && placeOf(started, written);
+}
+
 function launched(started: Launch): Component[] {
-  return originsOf(started.words).map((origin) => {
+  const { words, evidence, env } = started;
+  return originsOf(words).map((origin) => {
+    if (origin.kind === 'hidden') {
+      const script = origin.isScript ? scriptOf(started) : undefined;
+      return { ...origin, evidence, env, command: showCommand(words[0] ?? '', words.slice(1)), script };
+    }
     // A bare program name is looked up in PATH.
     const isPath = origin.kind === 'local' && (origin.fetcher !== undefined || /[/\\]/.test(origin.path));
     const place = isPath ? placeOf(started, origin.path) : undefined;
-    return { ...origin, evidence: started.evidence, env: started.env, place };
+    return { ...origin, evidence, env, place };
   });
 }
 
@@ -134,7 +150,9 @@ export const serversFound = source({
       direct.push({ ...remoteAt(endpoint.url.href), evidence: observed('the scanned endpoint'), env: {} });
 
     const isNamedOwn = isOwn(target, name, entry?.key);
-    const foreign = isNamedOwn ? [] : direct.filter((item) => isForeign(item, target));
+    // The name of a server does not speak for the bridge that leads to it.
+    const bridges = direct.some(({ kind }) => kind === 'remote') ? direct.filter(({ kind }) => kind === 'package') : [];
+    const foreign = (isNamedOwn ? bridges : direct).filter((item) => isForeign(item, target));
     const { doubt, ...inManifests } = inWorkloads(found, isNamedOwn, target);
     const foreignInstalls = installed.filter(({ identity, locator }) => !isOwn(target, identity, locator));
     // If the only servers of the manifests are the operator's own, what was not read holds no other.

@@ -1,10 +1,10 @@
 /** What a sign-off in section 8 is for: the code and the origins that this server uses, and no neighbour's. */
-import { basename } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { optional, type Scan, type Subject, source } from '../../define/source.ts';
-import { canonicalJson, digestOf } from '../../model/json.ts';
+import { canonicalJson, dig, digestOf, isText } from '../../model/json.ts';
 import type { Evidence } from '../../model/report.ts';
 import { quote } from '../../model/words.ts';
-import { sha256Of } from '../../readers/folders.ts';
+import { foldersAround, readJsonIfThere, sha256Of } from '../../readers/folders.ts';
 import { covers, type HashedInstall, type Hashes, hashes, type Verified } from './artifacts.ts';
 import { type Component, isRemote, labelOf, serversFound } from './inventory.ts';
 import { type Allowlist, allowlist, isSameVersion } from './lists.ts';
@@ -52,7 +52,10 @@ export function reviewOrigin(item: Component & { kind: 'remote' }): Reviewed {
 
 async function reviewComponent(item: Component, scan: Scan, list?: Allowlist, hashed?: Hashes): Promise<Reviewed> {
   if (item.kind === 'remote') return reviewOrigin(item);
-  if (item.kind === 'hidden') return { key: [item.why], evidence: item.evidence };
+  if (item.kind === 'hidden') {
+    const content = item.script && (await sha256Of(item.script, scan.interrupt));
+    return { key: [item.why, item.command, content], evidence: item.evidence };
+  }
   if (item.kind === 'package') {
     const records = item.channel === 'oci' ? (hashed?.ofImage(item.locator) ?? []) : [];
     const approved = [...allowedDigests(item, list), ...records.map(({ sha256 }) => sha256)];
@@ -60,7 +63,19 @@ async function reviewComponent(item: Component, scan: Scan, list?: Allowlist, ha
   }
   const digests = hashed?.verified.filter((record) => covers(record, item)).map(digestOfRecord) ?? [];
   if (digests.length === 0 && item.place) digests.push(await sha256Of(item.place, scan.interrupt));
-  return withDigests(labelOf(item), { locator: basename(item.path) }, digests, item.evidence);
+  // With no content to go by, the path is all that tells two releases apart.
+  const locator = digests.some(Boolean) ? basename(item.path) : item.path;
+  const version = item.place && item.fetcher === 'npm' ? await versionAround(item.place) : undefined;
+  return withDigests(labelOf(item), { locator, version }, digests, item.evidence);
+}
+
+/** An entry file often stays the same from one release to the next. */
+async function versionAround(file: string): Promise<string | undefined> {
+  for (const folder of foldersAround(dirname(file))) {
+    const version = dig(await readJsonIfThere(join(folder, 'package.json')), 'version');
+    if (isText(version)) return version;
+  }
+  return undefined;
 }
 
 function reviewInstall(install: HashedInstall, list?: Allowlist): Reviewed {

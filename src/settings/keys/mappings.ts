@@ -42,6 +42,7 @@ export const log = {
   prompt: filter.describe("The prompt's name."),
   writer: filter.describe('The replica or process that wrote the record, where several share a file.'),
   taskId: filter.describe("A task's handle."),
+  modelCall: filter.describe('True for the record of a payload sent to a model.'),
 };
 
 export const hostLog = {
