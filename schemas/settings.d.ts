@@ -220,7 +220,7 @@ export interface Settings {
       name: string;
       arguments?: Record<string, unknown> | undefined;
     } | undefined;
-    /** A harmless, cheap tool that `probe.quota` counts. Default: a list request. */
+    /** A harmless, cheap tool that `probe.quota` counts. Default: a list request, which is no breach if it is never refused. */
     metered?: {
       name: string;
       arguments?: Record<string, unknown> | undefined;
@@ -764,6 +764,8 @@ export interface Settings {
       writer?: string | undefined;
       /** A task's handle. */
       taskId?: string | undefined;
+      /** True for the record of a payload sent to a model. */
+      modelCall?: string | undefined;
       /** True for the record of a change in tools, prompts or resources. */
       capabilityChange?: string | undefined;
       /** The names that such a change added, as a list. */
@@ -790,8 +792,6 @@ export interface Settings {
       stream?: string | undefined;
       /** True for the security event of a refused file path. */
       pathRefused?: string | undefined;
-      /** True for the record of a payload sent to a model. */
-      modelCall?: string | undefined;
       /** The size of that payload. */
       payloadBytes?: string | undefined;
       /** That payload, with its `messages`. */

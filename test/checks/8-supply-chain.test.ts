@@ -125,6 +125,7 @@ describe('a sign-off', () => {
 
   test.each([
     ['the text of a script', (version) => ['bash ./start.sh', { 'start.sh': `npx notes@${version}` }]],
+    ['the version that a wrapper is given', (version) => [`sh start.sh notes@${version}`, {}]],
     ['the command of a wrapper', (version) => [`make -C /opt/notes-${version}`, {}]],
     ['the path of a file that is not here', (version) => [`node /opt/notes-${version}/index.js`, {}]],
     ['the package of an entry file', (version) => ['node ./a.js', { 'a.js': '', 'package.json': { version } }]],

@@ -219,6 +219,7 @@ test('a command that the scanner was handed says nothing of the real one', async
 test.each([
   ['the options of a sandbox', command('bwrap --unshare-net notes'), command('bwrap notes')],
   ["the client's sandbox", command('notes', { sandboxEnabled: true }), command('notes')],
+  ['a mount in a home', command('docker run -v ${HOME}/a:/a notes'), command('docker run -v ${HOME}/b:/a notes')],
   ['a mount', command('docker run -v ./notes:/data notes'), command('docker run -v ./keys:/data notes')],
   [
     'a mount with a variable',

@@ -30,7 +30,10 @@ const quota: types.SettingType<number> = {
 };
 
 export const keys = defineKeys({
-  tools: { metered: 'A harmless, cheap tool that `probe.quota` counts. Default: a list request.' },
+  tools: {
+    metered:
+      'A harmless, cheap tool that `probe.quota` counts. Default: a list request, which is no breach if it is never refused.',
+  },
   declare: { tenants: 'Whether callers belong to tenants.' },
   probe: {
     maxRequestBytes: ({ positiveInteger }) =>

@@ -1,6 +1,6 @@
 /** What a person signs for when they attest how a server is confined. */
 
-import { dirname, relative } from 'node:path';
+import { dirname, isAbsolute, relative } from 'node:path';
 import type { Subject } from '../../define/source.ts';
 import { canonicalJson, digestOf } from '../../model/json.ts';
 import { type Fact, restated } from '../../readers/confinement/model.ts';
@@ -17,7 +17,8 @@ function valuesOf(facts: Fact<string>[]): string[] {
 /** The same wherever the manifest lies. The summary has the path as it is written. */
 function mountOf({ value, evidence: { file = '.', summary } }: Fact<string>): string {
   if (value === undefined) return summary;
-  return summary.endsWith(` ${value}`) ? value : relative(dirname(file), value).replaceAll('\\', '/');
+  const wasRelative = isAbsolute(value) && !summary.endsWith(` ${value}`);
+  return wasRelative ? relative(dirname(file), value).replaceAll('\\', '/') : value;
 }
 
 /** It leaves out all that may hold a secret. */

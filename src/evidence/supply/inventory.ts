@@ -22,8 +22,8 @@ export type Component = Origin & {
   env: Record<string, string>;
   /** For a local one: where it lies on this machine, if that is known. */
   place?: string;
-  /** For a hidden one: its launch as reports show it, and where the script that it runs lies, if that is known. */
-  command?: string;
+  /** For a hidden one: its launch as reports show it, with the versions in it, and where its script lies. */
+  command?: string[];
   script?: string;
   /** It stands in a manifest. */
   isDeployed?: boolean;
@@ -31,6 +31,8 @@ export type Component = Origin & {
 
 export type Fetched = Component & { kind: 'package' };
 export type Local = Component & { kind: 'local' };
+
+const VERSION = /(?<![\d.])\d+(?:\.\d+)+/g;
 
 function scriptOf(started: Launch): string | undefined {
   const [first, ...rest] = unwrap(started.words);
@@ -43,7 +45,8 @@ function launched(started: Launch): Component[] {
   return originsOf(words).map((origin) => {
     if (origin.kind === 'hidden') {
       const script = origin.isScript ? scriptOf(started) : undefined;
-      return { ...origin, evidence, env, command: showCommand(words[0] ?? '', words.slice(1)), script };
+      const command = [showCommand(words[0] ?? '', words.slice(1)), ...(words.join(' ').match(VERSION) ?? [])];
+      return { ...origin, evidence, env, command, script };
     }
     // A bare program name is looked up in PATH.
     const isPath = origin.kind === 'local' && (origin.fetcher !== undefined || /[/\\]/.test(origin.path));
