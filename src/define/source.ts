@@ -38,6 +38,8 @@ export interface Scan {
   afterProbes(confirm: () => Promise<void>): void;
   /** An assertion that cites this gets the given verdict instead. */
   distrust(evidence: Evidence, verdict: Verdict): void;
+  /** As `distrust`, for a pass alone: a breach that cites this stands. */
+  holdBack(evidence: Evidence, verdict: Verdict): void;
   addInput(input: InputFile): void;
   /** A named input gave a selected check nothing, so the scan cannot be trusted: "audit.log has no record". */
   gaveNothing(clause: string): void;

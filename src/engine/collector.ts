@@ -39,6 +39,7 @@ export class Collector implements Scan, Settled {
   readonly notes = new Set<string>();
 
   readonly #outcomes = new Map<Source<unknown>, Outcome<unknown> | Promise<void>>();
+  readonly #heldBack = new Map<Evidence, Verdict>();
   readonly #distrusted = new Map<Evidence, Verdict>();
   readonly #confirmations: (() => Promise<void>)[] = [];
   readonly #cleanUps: (() => unknown)[] = [];
@@ -132,10 +133,18 @@ export class Collector implements Scan, Settled {
     this.#distrusted.set(evidence, verdict);
   }
 
+  holdBack(evidence: Evidence, verdict: Verdict): void {
+    this.#heldBack.set(evidence, verdict);
+  }
+
   /** The verdict, unless it rests on evidence that is no longer trusted. */
   vet(verdict: Verdict): Verdict {
-    if (this.#distrusted.size === 0 || verdict.status === 'error') return verdict;
-    return verdict.evidence.map((evidence) => this.#distrusted.get(evidence)).find(Boolean) ?? verdict;
+    if (verdict.status === 'error') return verdict;
+    const foundIn = (doubts: Map<Evidence, Verdict>): Verdict | undefined =>
+      doubts.size > 0 ? verdict.evidence.map((evidence) => doubts.get(evidence)).find(Boolean) : undefined;
+    return (
+      foundIn(this.#distrusted) ?? (verdict.status === 'compliant' ? foundIn(this.#heldBack) : undefined) ?? verdict
+    );
   }
 
   onEnd(cleanUp: () => unknown): void {

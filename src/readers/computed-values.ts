@@ -26,7 +26,7 @@ function leavesOf(value: unknown, path: JsonPath = []): [JsonPath, unknown][] {
 }
 
 const toAnother: Alteration = (leaf, place) => {
-  if (typeof leaf === 'string') return `${place}${leaf}`;
+  if (typeof leaf === 'string') return `${place + 1}${leaf}`;
   return typeof leaf === 'number' ? leaf * 2 + place + 1 : typeof leaf === 'boolean' ? !leaf : leaf;
 };
 

@@ -1,21 +1,27 @@
 import { UsageError } from '../model/errors.ts';
-import { dig, type JsonPath } from '../model/json.ts';
+import { dig, isObject, type JsonPath } from '../model/json.ts';
 import type { Evidence } from '../model/report.ts';
 import { inFile } from '../model/verdict.ts';
 import { type Doubt, doubtAbout } from './computed-values.ts';
 import type { Document } from './document.ts';
 import { FilterError, type Jq, loadJq, plainPath } from './jq.ts';
+import { readFilterText } from './logs/filter-text.ts';
+import { mayBeOff } from './setting-types.ts';
 
 export interface ConfigValue {
   /** Undefined when the key is absent; a list when the filter gives several values. */
   value: unknown;
-  /** The last key of its path, unless the filter computes the value. */
+  /** The name under which the file has it, unless the filter changes the value. */
   key?: string;
+  /** It stands in a block that is switched off, or may be. */
+  mayBeUnused?: boolean;
   /** Why a value that the filter computed is no evidence, if it is none. */
   doubt?: Doubt;
   /** Names the place and the filter, never the value. */
   evidence: Evidence;
 }
+
+type Place = Pick<ConfigValue, 'key' | 'mayBeUnused'>;
 
 /** A config file, read through jq with the line of each value. */
 export class Config {
@@ -31,8 +37,7 @@ export class Config {
   /** The value that the operator's filter selects. `setting` names the filter in messages. */
   read(filter: string, setting: string): ConfigValue {
     const plain = plainPath(filter);
-    if (plain && this.#has(plain))
-      return { value: this.at(plain), key: String(plain.at(-1)), evidence: this.cite(plain, `${filter} is set`) };
+    if (plain && this.#has(plain)) return this.#found(plain, `${filter} is set`);
     try {
       const values = this.jq.run(filter, this.#json);
       // A filter that computes its value has no path. The line break ends a comment in it.
@@ -46,7 +51,8 @@ export class Config {
         path ?? [],
         `${filter} ${isAbsent ? 'is not set' : isInFile ? 'is set' : 'is computed'}`,
       );
-      return { value: isAbsent ? undefined : value, key: path?.at(-1)?.toString(), doubt, evidence };
+      if (isAbsent) return { value: undefined, evidence };
+      return { value, doubt, evidence, ...(isInFile ? this.#placeOf(paths) : this.#placeOfComputed(filter, value)) };
     } catch (error) {
       if (!(error instanceof FilterError)) throw error;
       throw UsageError.at(this.document.path, undefined, `the filter ${setting} failed: ${error.message}.`);
@@ -58,7 +64,7 @@ export class Config {
     const filter = alternatives.map((path) => `(try path(${path}))`).join(', ');
     const paths = this.jq.run(filter, this.#json) as JsonPath[];
     const path = paths.find((candidate) => this.#has(candidate) && (!fits || fits(this.at(candidate))));
-    return path && { path, value: this.at(path), evidence: this.cite(path, `.${path.join('.')} is set`) };
+    return path && { path, ...this.#found(path, `.${path.join('.')} is set`) };
   }
 
   at(path: JsonPath): unknown {
@@ -67,6 +73,34 @@ export class Config {
 
   cite(path: JsonPath, summary: string): Evidence {
     return inFile(this.document.path, this.document.lineOf(path), summary);
+  }
+
+  #found(path: JsonPath, summary: string): ConfigValue {
+    return { value: this.at(path), evidence: this.cite(path, summary), ...this.#placeOf([path]) };
+  }
+
+  #placeOf(paths: JsonPath[]): Place {
+    return { key: this.#nameOf(paths[0] ?? []), mayBeUnused: paths.some((path) => this.#mayBeUnused(path)) };
+  }
+
+  /** A filter that reads several blocks may choose between them. */
+  #placeOfComputed(filter: string, value: unknown): Place {
+    const read = readFilterText(filter).paths.filter((path) => this.#has(path) && !isObject(this.at(path)));
+    const unchanged = read.find((path) => Number(this.at(path)) === value);
+    return {
+      key: unchanged && this.#nameOf(unchanged),
+      mayBeUnused: read.length > 0 && read.every((path) => this.#mayBeUnused(path)),
+    };
+  }
+
+  /** A list of variables has the name beside the value. */
+  #nameOf(path: JsonPath): string | undefined {
+    const name = path.at(-1) === 'value' ? this.at([...path.slice(0, -1), 'name']) : undefined;
+    return typeof name === 'string' ? name : path.at(-1)?.toString();
+  }
+
+  #mayBeUnused(path: JsonPath): boolean {
+    return path.map((_, depth) => this.at(path.slice(0, depth))).some((block) => isObject(block) && mayBeOff(block));
   }
 
   #has(path: JsonPath): boolean {

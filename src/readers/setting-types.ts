@@ -1,5 +1,5 @@
 /** The types of mapped settings. Each reads a closed set of spellings, and gives undefined for all else. */
-import { isObject } from '../model/json.ts';
+import { isObject, type JsonObject } from '../model/json.ts';
 import { readingsOfDate } from './dates.ts';
 import { variableIn } from './placeholders.ts';
 import { amountOf, bytesOf, type DurationUnit, durationOf } from './units.ts';
@@ -57,6 +57,26 @@ export function flagOr(kind: string, more: { on?: RegExp; off?: RegExp }): Setti
 }
 
 export const flag = flagOr('flag', {});
+
+const SWITCH_ON = /^(?:is)?(?:enabled?|active)$/;
+const SWITCH_OFF = /^(?:is)?(?:disabled|paused|muted|muteall|silenced|snoozed|dryrun)$/;
+
+/** What each switch of a block says: whether it is on, or undefined if that cannot be read. */
+export function switchesIn(block: JsonObject): (boolean | undefined)[] {
+  return Object.entries(block).flatMap(([key, value]) => {
+    const [name, state] = [wordOf(key) ?? '', readAs(flag, value)];
+    if (SWITCH_ON.test(name)) return [state];
+    return SWITCH_OFF.test(name) ? [state === undefined ? undefined : !state] : [];
+  });
+}
+
+/** A switch of the block is off, or left to a variable. `disabled: [a, b]` and `active: 5` are no switches. */
+export function mayBeOff(block: JsonObject): boolean {
+  return Object.entries(block).some(([key, value]) => {
+    const states = switchesIn({ [key]: value });
+    return states.includes(false) || (states.length > 0 && typeof value === 'string' && !!variableIn(value));
+  });
+}
 
 /** For what no type can judge. Only "off" is read; anything else is shown to whoever attests. */
 export const reviewed: SettingType<false> = {

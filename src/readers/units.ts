@@ -20,12 +20,14 @@ export type DurationUnit = 'milliseconds' | 'seconds';
 /** A setting in milliseconds. A plain number is in the unit that ends its key, as in `ttlMs` or `TTL_HOURS`, if any. */
 export function durationOf(value: unknown, key: string, usualUnit: DurationUnit): number | undefined {
   const lastWord = lastWordOf(key);
-  // `intervalMin` may be the least interval.
-  return millisecondsOf(value, (lastWord === 'min' ? undefined : unitOf(lastWord)) ?? unitOf(usualUnit) ?? 1);
+  // `intervalMin` may be in minutes, or the least interval.
+  const perPlainNumber = lastWord === 'min' ? NaN : (unitOf(lastWord) ?? unitOf(usualUnit) ?? 1);
+  const total = millisecondsOf(value, perPlainNumber);
+  return Number.isNaN(total) ? undefined : total;
 }
 
 function lastWordOf(key: string): string {
-  return (key.split(/[-_.]|(?<=[a-z])(?=[A-Z])/).at(-1) ?? '').toLowerCase();
+  return (key.split(/[-_.]|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])/).at(-1) ?? '').toLowerCase();
 }
 
 /** A setting such as `250`, `"2s"`, `"1h30m"` or `"PT24H"`, in milliseconds; undefined if it is none of these. */

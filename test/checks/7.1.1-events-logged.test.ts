@@ -27,6 +27,11 @@ test.each([
     'compliant',
   ],
   ['an operation with none', [{ ...good, correlation_id: '' }, good], 'non-compliant'],
+  ['a trace id of zeros', [good, { ...good, correlation_id: '0'.repeat(32) }], 'non-compliant'],
+  ['a stand-in beside a request id', [{ ...good, correlation_id: '-', req_id: 'r1' }], 'compliant'],
+  ['a stand-in for the identity', [{ ...good, server: 'unknown_service:node' }], 'undecided'],
+  ['a version without a name', [good, { ...good, server: { name: '', version: '1' } }], 'non-compliant'],
+  ['only the time that a request took', [{ ...good, time: 12 }], 'undecided'],
   ['an empty identity', [good, { ...good, server: {} }], 'non-compliant'],
   ['a sentence in place of an event type', [good, { ...good, event: null, msg: 'all is well' }], 'non-compliant'],
   ["the application's own remark", [good, { time: good.time, name: 'orders', msg: 'Listening on 3000' }], 'undecided'],
@@ -59,6 +64,22 @@ test('a server with no reads and no authentication is not blamed for them', asyn
     'tool-call-logged': 'undecided',
     'other-events': 'undecided',
   });
+});
+
+test.each([
+  [{}, 'compliant'],
+  [{ client_capabilities: undefined, capabilities: { tools: {} } }, 'undecided'],
+  [{ client_capabilities: undefined }, 'non-compliant'],
+  [{ client: { name: 'unknown', version: 'unknown' } }, 'non-compliant'],
+])('a discovery that is logged with %j', async (changes, status) => {
+  const server = await loggingServer(({ id, params: { _meta: meta } }) => ({
+    rpc_id: id,
+    protocol_version: meta[META.protocolVersion],
+    client: meta[META.clientInfo],
+    client_capabilities: { sampling: false },
+    ...changes,
+  }));
+  expect((await scanWith('7.1.1', server.settings)).assertion('7.1.1/discovery-logged').status).toBe(status);
 });
 
 test('a client version without the name is not the client info', async () => {
@@ -160,6 +181,11 @@ test.each([
   [{ to: 's3://audit-logs', lock: { objectLock: false, signBatches: 'off' } }, 'non-compliant'],
   [{ to: 'http://localhost:4318', lock: true }, 'undecided'],
   [{ to: { type: 'splunk', url: '$SPLUNK_URL' }, lock: true }, 'undecided'],
+  [{ to: { type: 'elasticsearch', node: 'http://localhost:9200' }, lock: true }, 'undecided'],
+  [{ to: { type: 'splunk', hecUrl: '' }, lock: true }, 'undecided'],
+  [{ to: 'audit.log.gz', lock: true }, 'non-compliant'],
+  [{ to: 'splunk', lock: true, enabled: false }, 'undecided'],
+  [{ to: 'stdout', lock: true, enabled: false }, 'non-compliant'],
   [{ to: 'TODO', lock: true }, 'undecided'],
   [{ to: true, lock: true }, 'undecided'],
   [{ to: 'splunk', lock: 'planned' }, 'undecided'],
@@ -170,4 +196,11 @@ test.each([
     map: { config: { logShipping: '.to', logProtection: '.lock' } },
   };
   expect((await auditAssertion('7.1.1/central-store', [], settings)).status).toBe(status);
+});
+
+test('switching off the block of a setting changes what is signed for', async () => {
+  const map = { config: { logShipping: '.to' } };
+  const digestWith = async (enabled) =>
+    (await auditAssertion('7.1.1/central-store', [], { config: { to: 'vector', enabled }, map })).digest;
+  expect(await digestWith(false)).not.toBe(await digestWith(true));
 });

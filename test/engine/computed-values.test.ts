@@ -47,3 +47,25 @@ test.for([
   const config = await readConfig(scratchFile('server.json', CONFIG), 'config');
   expect(config.read(filter, 'the key').doubt).toBe(doubt);
 });
+
+const PLACES = {
+  off: { enabled: false, limit: { mb: 2 } },
+  open: { enabled: '${LIMIT}', mb: 2 },
+  on: { enabled: true, disabled: ['a'], TTL_MS: '600' },
+  sinks: [{ to: 'a' }, { to: 'b', mute_all: true }],
+  env: [{ name: 'TTL_HOURS', value: '24' }],
+};
+
+test.for([
+  ['.off.limit.mb', { key: 'mb', mayBeUnused: true }],
+  ['.off.limit.mb * 1024', { key: undefined, mayBeUnused: true }],
+  ['.open.mb', { mayBeUnused: true }],
+  ['.sinks[].to', { mayBeUnused: true }],
+  ['.sinks[] | select(.mute_all | not) | .to', { mayBeUnused: false }],
+  ['.off.enabled or .on.enabled', { mayBeUnused: false }],
+  ['.on.TTL_MS | tonumber', { key: 'TTL_MS', mayBeUnused: false, doubt: undefined }],
+  ['.env[] | select(.name == "TTL_HOURS") | .value', { key: 'TTL_HOURS' }],
+] as const)('the place of %s', async ([filter, place]) => {
+  const config = await readConfig(scratchFile('server.json', PLACES), 'config');
+  expect(config.read(filter, 'the key')).toMatchObject(place);
+});

@@ -48,3 +48,12 @@ test('a plain number is in the unit that ends its key', () => {
   const sizes = ['maxBodyMb', 'MAX_BODY_KB', 'maxBytes', 'thumb'].map((key) => types.readAs(types.size, 2, key));
   expect(sizes).toEqual([2 * 2 ** 20, 2048, 2, 2]);
 });
+
+test.for([
+  ['keyTTLHours', 2, 7_200_000],
+  ['keyTTLMs', 2, 2],
+  ['ttlMin', 2, undefined],
+  ['ttlMin', '2s', 2000],
+])('the duration %s: %j', ([key, value, read]) => {
+  expect(types.readAs(TYPES.seconds, value, String(key))).toBe(read);
+});

@@ -23,7 +23,14 @@ import {
 } from '../../../src/check.ts';
 import { sensitiveCalls } from './arguments.ts';
 import { coreFields, EVENT_KINDS, earlierToolCalls, eventKinds, keys } from './log-content.ts';
-import { loggedBadToken, loggedDiscovery, loggedReads, loggedSideEffects, loggedToolCall } from './marked-requests.ts';
+import {
+  judgeDiscovery,
+  loggedBadToken,
+  loggedDiscovery,
+  loggedReads,
+  loggedSideEffects,
+  loggedToolCall,
+} from './marked-requests.ts';
 
 export default defineCheck({
   id: '7.1.1',
@@ -45,7 +52,7 @@ If the file also holds ordinary application logs, select the audit records with 
     'discovery-logged': supporting({
       expects: "Discovery is logged with the protocol version and the client's capabilities, name and version.",
       needs: { logged: loggedDiscovery },
-      judge: ({ logged }) => judgeParts(logged, ({ verdict }) => verdict),
+      judge: ({ logged }) => judgeDiscovery(logged),
     }),
     'reads-logged': supporting({
       expects: 'resources/read and prompts/get are logged.',

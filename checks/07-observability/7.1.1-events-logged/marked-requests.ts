@@ -10,18 +10,22 @@ import {
   halt,
   isObject,
   isText,
+  judgeParts,
+  type LoggedRequest,
   logs,
   mcp,
   notApplicable,
   offers,
   optional,
   overHttp,
+  PRODUCT,
   recordsOf,
   recordsOfEach,
   requireAnswer,
   server,
   source,
   undecided,
+  type Verdict,
 } from '../../../src/check.ts';
 import { keys } from './log-content.ts';
 
@@ -48,20 +52,35 @@ function holdsClientInfo(record: logs.LogRecord, { marker }: Exchange): boolean 
   return after !== undefined && (record.holds(name) || (before ?? '').slice(-name.length - 3).includes(name));
 }
 
+/** Not a bare `capabilities`, which may be the server's. */
+const CLIENTS_OWN = logs.defineField('clientCapabilities', 'client capabilities, params capabilities', logs.anyValue);
+const CAPABILITIES = "the client's capabilities";
+
 export const loggedDiscovery = recordsOfEach(discovery, ({ exchange, revision }): logs.Sought[] => [
   { exchange, what: 'the protocol version', test: (record) => record.holds(revision) },
   {
     exchange,
-    what: "the client's capabilities",
-    test: (record) => record.has(logs.FIELD.clientCapabilities) || record.text.includes(CAPABILITY),
+    what: CAPABILITIES,
+    test: (record) => record.has(CLIENTS_OWN) || record.text.includes(CAPABILITY),
   },
   {
     exchange,
     what: "the client's name and version",
     test: (record) =>
-      (record.has(logs.FIELD.clientName) && record.has(logs.FIELD.clientVersion)) || holdsClientInfo(record, exchange),
+      (record.word(logs.FIELD.clientName).includes(PRODUCT.name) && record.has(logs.FIELD.clientVersion)) ||
+      holdsClientInfo(record, exchange),
   },
 ]);
+
+export function judgeDiscovery(logged: LoggedRequest[]): Verdict {
+  return judgeParts(logged, ({ what, verdict, records, log }) => {
+    const isMissing = what === CAPABILITIES && verdict.status === 'non-compliant';
+    const unclear = isMissing && records.find((record) => record.has(logs.FIELD.clientCapabilities));
+    if (!unclear) return verdict;
+    const message = "The record has capabilities that may be the server's own.";
+    return undecided(message, log.mappingOf(CLIENTS_OWN), unclear.cite('the record of that request'));
+  });
+}
 
 const reads = source({
   needs: {

@@ -7,7 +7,7 @@ const TARGET_WORD = types.word('target', {
   local:
     /^(?:(?:local|rolling|rotating|daily|date|rotate|timed|json)*file(?:s|sync|handler|system)?|local|disk|memory|stdout|stderr|console|journald?)$/,
 });
-const FILE = /^(?:file:|\.{0,2}\/|~|[a-z]:\\)|^[\w./\\%-]+\.(?:log|jsonl?|ndjson|txt)$/i;
+const FILE = /^(?:file:|\.{0,2}\/|~|[a-z]:\\)|^[\w./\\%-]+\.(?:log|jsonl?|ndjson|txt)(?:\.gz)?$/i;
 const BUCKET = /^(?:s3|gs|az|abfss?):\/\/[a-z\d][a-z\d.-]{2}/;
 const NETWORK_SCHEME = /^(?:https?|tcp|udp|tls|grpcs?|otlp|kafka|amqps?|syslog)(?:\+\w+)?:\/\//i;
 /** Without a scheme, only a port or three labels tell a host from a file or a word. */
@@ -32,13 +32,16 @@ function anyOf(readings: (boolean | undefined)[]): boolean | undefined {
   return readings.includes(undefined) ? undefined : readings.includes(true);
 }
 
+/** The end of a key, as in `hecUrl`. The kind of a service says nothing of where it runs. */
+const PLACE = /(?:urls?|uri|endpoints?|hosts?|address|brokers|nodes?|servers?|target|destination)$/;
+
 function readTargetBlock(block: JsonObject): boolean | undefined {
-  const switches = logs.switchesIn(block);
+  const switches = types.switchesIn(block);
   if (switches.includes(false)) return false;
   if (switches.includes(undefined)) return undefined;
   const kinds = membersNamed(block, /^(?:type|kind|driver|transport|provider|exporter)$/);
   if (kinds.some((kind) => types.readAs(shippingTarget, kind) === false)) return false;
-  const places = membersNamed(block, /^(?:urls?|uri|endpoints?|hosts?|address|brokers|target|destination)$/);
+  const places = membersNamed(block, PLACE);
   if (places.length > 0 || kinds.length > 0) return types.readAs(shippingTarget, places.length > 0 ? places : kinds);
   return membersNamed(block, /^(?:file|filename|filepath|dirname)$/).length > 0 ? false : undefined;
 }
@@ -67,7 +70,7 @@ const SAFEGUARD_WORD = types.flagOr('safeguard', {
 });
 
 function readProtectionBlock(block: JsonObject): boolean | undefined {
-  const switches = logs.switchesIn(block);
+  const switches = types.switchesIn(block);
   if (switches.includes(false)) return false;
   if (switches.includes(undefined)) return undefined;
   const named = [...membersNamed(block, SAFEGUARD), ...membersNamed(block, /^(?:type|mode|kind|method)$/)];

@@ -111,10 +111,7 @@ Where the sender is known only by its credential, clients that share one can col
           id: logs.FIELD.id,
           'JSON-RPC id': {
             field: logs.FIELD.rpcId,
-            isMet: (record) =>
-              record.has(logs.FIELD.id)
-                ? record.has(logs.FIELD.rpcId) && !isNullAsText(record.get(logs.FIELD.rpcId))
-                : undefined,
+            isMet: (record) => (record.has(logs.FIELD.id) ? record.has(logs.FIELD.rpcId) : undefined),
           },
         },
         passes: 'has a non-null id',
@@ -178,9 +175,4 @@ function judgeIdIn({ exchange, records, log }: LoggedRequest): Verdict {
   if (!elsewhere) return fail(`${subject} lacks the id that was sent.`, ...cited);
   const where = log.isMapped(logs.FIELD.id) ? 'outside the mapped field' : 'only inside a longer text';
   return undecided(`${subject} holds its id ${where}.`, log.mappingOf(logs.FIELD.id), ...cited);
-}
-
-/** What loggers make of a null when they write every value as text. */
-function isNullAsText(id: unknown): boolean {
-  return typeof id === 'string' && /^(?:null|none|<?nil>?|undefined|-)$/i.test(id);
 }

@@ -1,20 +1,7 @@
 /** The types of settings about alerts on a log. */
-import { isObject, type JsonObject } from '../../model/json.ts';
-import { flag, readAs, type SettingType, text } from '../../readers/setting-types.ts';
+import { isObject } from '../../model/json.ts';
+import { flag, readAs, type SettingType, switchesIn, text } from '../../readers/setting-types.ts';
 import { wordsOf } from '../../secrets/literals.ts';
-import { looseName } from './fields.ts';
-
-const SWITCHES_ON = /^(?:is)?(?:enabled?|active)$/;
-const SWITCHES_OFF = /^(?:is)?(?:disabled|paused|muted|silenced|dryrun)$/;
-
-/** What each switch of a block says: whether it is on, or undefined if that cannot be read. */
-export function switchesIn(block: JsonObject): (boolean | undefined)[] {
-  return Object.entries(block).flatMap(([key, value]) => {
-    const state = readAs(flag, value);
-    if (SWITCHES_ON.test(looseName(key))) return [state];
-    return SWITCHES_OFF.test(looseName(key)) ? [state === undefined ? undefined : !state] : [];
-  });
-}
 
 export const ruleSwitch: SettingType<boolean> = {
   kind: 'flag, or a block with `enabled`',

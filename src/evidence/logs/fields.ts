@@ -1,4 +1,5 @@
 /** What a log record can mean, and the names under which loggers commonly write it. */
+import { isObject } from '../../model/json.ts';
 import { variableIn } from '../../readers/placeholders.ts';
 import type { KeyOf } from '../../settings/key-groups.ts';
 
@@ -51,6 +52,17 @@ export function isVariable(value: unknown): boolean {
   return mayBeOne && variableIn(value) !== undefined;
 }
 
+/** What loggers write for want of a value. OpenTelemetry has a trace id of zeros, and `unknown_service`. */
+const STAND_IN = /^(?:null|none|<?nil>?|undefined|unknown(?:_service.*)?|n\/a|-|0[0-]{15,})$/i;
+/** These name something, which a stand-in does not. */
+const NAMING_KEYS: ReadonlySet<MappingKey> = new Set(['id', 'correlationId', 'server', 'tool'] as const);
+
+export function isStandIn(key: MappingKey, value: unknown): boolean {
+  if (!NAMING_KEYS.has(key)) return false;
+  const name = isObject(value) ? value.name : value;
+  return name === null || name === '' || (typeof name === 'string' && STAND_IN.test(name));
+}
+
 function isFilledIn(value: unknown): boolean {
   return isScalar(value) && !isVariable(value);
 }
@@ -62,7 +74,10 @@ export function defineField(
   accepts: LogField['accepts'] = isScalar,
   onlyBeside: LogField['onlyBeside'] = {},
 ): LogField {
-  const field = { key, names: looseNames(names), accepts, onlyBeside, slot: ALL_FIELDS.length };
+  const isValue: LogField['accepts'] = NAMING_KEYS.has(key)
+    ? (value) => accepts(value) && !isStandIn(key, value)
+    : accepts;
+  const field = { key, names: looseNames(names), accepts: isValue, onlyBeside, slot: ALL_FIELDS.length };
   ALL_FIELDS.push(field);
   return field;
 }
@@ -90,10 +105,15 @@ export function isRpcMethod(value: unknown): boolean {
   return typeof value === 'string' && RPC_METHOD.test(value);
 }
 
+/** Access logs have a `time` too, which holds how long the request took. */
+function mayBeTime(value: unknown): boolean {
+  return typeof value === 'number' ? value >= 1e8 : isScalar(value);
+}
+
 const RPC_ID_NAMES = 'jsonrpc id, jsonrpc request id, rpc jsonrpc request id, rpc id';
 
 export const FIELD = {
-  time: defineField('time', 'timestamp, time, ts, datetime, event time, asctime, time unix nano, date'),
+  time: defineField('time', 'timestamp, time, ts, datetime, event time, asctime, time unix nano, date', mayBeTime),
   event: defineField('event', 'event, event type, event name, event action, type, action'),
   message: defineField('event', 'msg, message, body'),
   /** Certainly the JSON-RPC id. If the log shows where a marked request's id went, that path is used instead. */

@@ -2,7 +2,7 @@ import { dig, type JsonPath } from '../../model/json.ts';
 import { type Entry, Unwrapper } from '../../readers/logs/envelopes.ts';
 import { LineSplitter } from '../../readers/logs/lines.ts';
 import { fieldReaderOf } from './field-reader.ts';
-import { ALL_FIELDS, FIELD, isRpcMethod, isVariable } from './fields.ts';
+import { ALL_FIELDS, FIELD, isRpcMethod, isStandIn, isVariable, type MappingKey } from './fields.ts';
 import type { Log } from './log.ts';
 import { SUPPLIED } from './mappings.ts';
 import type { Sightings } from './own-records.ts';
@@ -23,6 +23,7 @@ export function interpreterOf({ mappings, isMapped }: Log, learned: Learned = {}
   const idPaths = isMapped(FIELD.id) ? [] : (learned.id ?? []);
   const methodPaths = isMapped(FIELD.method) ? undefined : learned.method;
   const mapped = ALL_FIELDS.filter(isMapped).map(({ key, slot, names }) => ({
+    key,
     slot,
     filter: mappings.keys.indexOf(key),
     // A field without names is a test, to which no output means no.
@@ -40,11 +41,12 @@ export function interpreterOf({ mappings, isMapped }: Log, learned: Learned = {}
         values[FIELD.time.slot] ??= envelope.time;
         values[FIELD.writer.slot] ??= envelope.writer;
       }
-      for (const path of idPaths) values[FIELD.id.slot] = values[FIELD.rpcId.slot] ??= present(dig(data, ...path));
+      for (const path of idPaths)
+        values[FIELD.id.slot] = values[FIELD.rpcId.slot] ??= present('id', dig(data, ...path));
       if (methodPaths) values[FIELD.method.slot] ??= methodPaths.map((path) => dig(data, ...path)).find(isRpcMethod);
-      for (const { slot, filter, ifAbsent } of mapped) {
+      for (const { key, slot, filter, ifAbsent } of mapped) {
         const output = outputs[index]?.[filter];
-        values[slot] = output === SUPPLIED || isVariable(output) ? undefined : (present(output) ?? ifAbsent);
+        values[slot] = output === SUPPLIED || isVariable(output) ? undefined : (present(key, output) ?? ifAbsent);
       }
       if (values[FIELD.isAudit.slot] !== false) records.push(new LogRecord(data, text, file, line, isFresh, values));
     }
@@ -52,8 +54,8 @@ export function interpreterOf({ mappings, isMapped }: Log, learned: Learned = {}
   };
 }
 
-function present(value: unknown): unknown {
-  return value === null || value === '' ? undefined : value;
+function present(key: MappingKey, value: unknown): unknown {
+  return value === null || value === '' || isStandIn(key, value) ? undefined : value;
 }
 
 /** JSON behind a prefix or cut short, `key=value` pairs, or the name of an MCP method. */

@@ -7,7 +7,7 @@ import { clip } from '../../model/words.ts';
 import type { Config, ConfigValue } from '../../readers/config.ts';
 import type { Document } from '../../readers/document.ts';
 import { holdsVariable, variableIn } from '../../readers/placeholders.ts';
-import { readAs } from '../../readers/setting-types.ts';
+import { flag, readAs } from '../../readers/setting-types.ts';
 import { looksLikeKey } from '../../secrets/literals.ts';
 import { isKeyUnder, mapValues } from '../../secrets/named-values.ts';
 import { Secrets } from '../../secrets/secrets.ts';
@@ -17,6 +17,7 @@ import type { SettingKey, ValueOf } from '../../settings/key-groups.ts';
 import type { Target } from '../../settings/target.ts';
 
 const MAX_SHOWN = 600;
+const IN_UNUSED_BLOCK = 'in a block that may be switched off';
 
 export const serverConfig = source({
   collect: (_, { target }): Config => target.config ?? halt(undecided('No server config was given.', INPUT.config)),
@@ -59,9 +60,10 @@ function withShown(found: ConfigValue, { secrets }: Scan): Written {
 
 function subjectOf(name: string, found: Written): Subject | undefined {
   if (found.doubt === 'supplied by the filter') return undefined;
+  const remarks = found.mayBeUnused ? [IN_UNUSED_BLOCK] : [];
   return {
-    digest: digestOf([name, withoutSecrets(found) ?? null]),
-    evidence: [{ ...found.evidence, summary: `${name} is ${found.shown}` }],
+    digest: digestOf([name, withoutSecrets(found) ?? null, ...remarks]),
+    evidence: [{ ...found.evidence, summary: [`${name} is ${found.shown}`, ...remarks].join(', ') }],
   };
 }
 
@@ -98,10 +100,15 @@ export function unreadable({ name, evidence }: Pick<Setting<unknown>, 'name' | '
   return undecided(`The setting mapped as ${name} ${why}.`, INPUT.setting(`map.config.${name}`), evidence);
 }
 
-function typed<T>({ name, type }: SettingKey<T>, { value, key, doubt, shown, evidence }: Written): Setting<T> {
+function typed<T>({ name, type }: SettingKey<T>, written: Written, scan: Scan): Setting<T> {
+  const { value, key, doubt, mayBeUnused, shown, evidence } = written;
   const giveUp = (why: string): never => halt(unreadable({ name, evidence }, why));
   if (doubt) giveUp(`is ${doubt}, so the file does not show it`);
   if (value === undefined || value === null || value === '') return { name, value: undefined, shown, evidence };
+  // What is off stays off, whatever the block around it.
+  if (mayBeUnused && readAs(flag, value) !== false) {
+    scan.holdBack(evidence, unreadable({ name, evidence }, `stands ${IN_UNUSED_BLOCK}`));
+  }
   const read = readAs(type, value, key);
   if (read !== undefined) return { name, value: read, shown, evidence };
   const variable = typeof value === 'string' && variableIn(value);
@@ -113,7 +120,7 @@ function typed<T>({ name, type }: SettingKey<T>, { value, key, doubt, shown, evi
 
 /** A setting at the path that the operator mapped under `map.config`. Such a key is never guessed. */
 export const mapped = sourcePerKey((key: SettingKey) =>
-  source({ needs: { written: atMapping(key) }, collect: ({ written }) => typed(key, written) }),
+  source({ needs: { written: atMapping(key) }, collect: ({ written }, scan) => typed(key, written, scan) }),
 ) as <T>(key: SettingKey<T>) => Source<Setting<T>>;
 
 /** As `mapped`, for the few keys with built-in paths. It is not set if the config has none of them. */
@@ -124,7 +131,7 @@ export const configured = sourcePerKey((key: SettingKey) =>
       if (mappingOf(key, scan.target) !== undefined) return setting.value ?? halt(setting.halted);
       const config = await scan.get(serverConfig);
       const unset = { value: undefined, evidence: config.cite([], `${key.name} is not set`) };
-      return typed(key, withShown(config.find(BUILT_IN_PATHS[key.name] ?? []) ?? unset, scan));
+      return typed(key, withShown(config.find(BUILT_IN_PATHS[key.name] ?? []) ?? unset, scan), scan);
     },
   }),
 ) as <T>(key: SettingKey<T>) => Source<Setting<T>>;
