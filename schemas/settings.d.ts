@@ -250,6 +250,8 @@ export interface Settings {
     liveLog?: boolean | undefined;
     /** The server's names in the audit log, where the scan cannot tell them. */
     loggedAs?: ReadonlyArray<string> | string | undefined;
+    /** The log filters that may rightly fit no record, such as `map.log.cancellation`. */
+    idleFilters?: ReadonlyArray<string> | string | undefined;
     /** `false`: the host renders no MCP Apps views. */
     apps?: boolean | undefined;
     /** The names of the server's own credentials. `[]`: it needs none. */

@@ -29,13 +29,27 @@ describe('a log that gives nothing', () => {
     [{ audit: '.channel == "audit" or .event == "reqest"' }, 3, '"reqest" fits no record'],
     [{ audit: '.channel == "audit" or .channel == "audits"' }, 1],
     [{ audit: '.event != "unrequest"' }, 1],
-    [{ refused: 'true' }, 1],
-    [{ audit: 'false' }, 1],
-    [{ request: 'false' }, 1],
-    [{ cancellation: '.event == "cancelled"', taskId: '.task' }, 1],
+    [{ refused: 'true' }, 3, 'reads nothing of a record'],
+    [{ audit: 'false' }, 3, 'reads nothing of a record'],
+    [{ tool: '".tool"' }, 3, 'reads nothing of a record'],
+    [{ tool: '.params.tool' }, 3, 'list map.log.tool in declare.idleFilters'],
+    [{ denial: '.status == "200"' }, 3, 'map.log.denial fits no record'],
+    [{ denial: '.event = "denied"' }, 3, 'fits every record'],
+    [{ denial: '.event == "denied" or "blocked"' }, 3, 'fits every record'],
+    [{ denial: '.event == "request"' }, 1],
+    [{ cancellation: '.event == "cancelled"' }, 1],
   ])('with the filters %j', async (filters, code, reason = '') => {
     const { report } = await scanWith('7.1', { log, map: { log: filters } });
     expect([report.exitCode, report.exitReason]).toEqual([code, expect.stringContaining(reason)]);
+  });
+
+  test.each([
+    ['.task', 'map.log.taskId', 1],
+    ['.task', 'map.hostLog.taskId', 3],
+    ['.tol', 'map.log.taskId', 3],
+  ])('the idle filter %s, with %s declared', async (taskId, idleFilters, code) => {
+    const { report } = await scanWith('7.1', { log, map: { log: { taskId } }, declare: { idleFilters } });
+    expect(report.exitCode).toBe(code);
   });
 
   test.each([

@@ -5,6 +5,7 @@ import { type Gathered, type Needs, type Scan, type Source, source, sourcePerKey
 import { UsageError } from '../../model/errors.ts';
 import { oncePer } from '../../model/lookup.ts';
 import { halt } from '../../model/verdict.ts';
+import { reportIdleFilter } from './idle-filters.ts';
 import { auditLog, hostLog, type Log } from './log.ts';
 import { notOurLog, type ReadLog, readAll } from './reading.ts';
 import { LogRecord } from './record.ts';
@@ -157,8 +158,10 @@ const finishersOf = sourcePerKey((wanted: Source<Log>) =>
         shared && ownRuns.size === 0 ? shared.read : await readAll(log, learned, [...ownRuns.values()], scan);
       for (const input of read.inputs) scan.addInput(input);
       for (const note of read.notes) scan.note(note);
-      const isOperatorsInput = wanted === hostLog || !scan.target.isAuditLogAdopted || log.mappings.keys.length > 0;
+      const hasFilters = Object.keys(log.mappings.filters).length > 0;
+      const isOperatorsInput = wanted === hostLog || !scan.target.isAuditLogAdopted || hasFilters;
       if (isOperatorsInput) for (const clause of read.failures) scan.gaveNothing(clause);
+      for (const filter of read.idleFilters) scan.onEnd(() => reportIdleFilter(filter, scan));
       for (const [folded, run] of ownRuns) finishers.set(folded, () => run.finish(read));
       return finishers;
     },

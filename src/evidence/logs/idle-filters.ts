@@ -1,5 +1,6 @@
 /** A filter with a typing mistake selects nothing, and so hides whatever it was to show. */
 import { distance } from 'fastest-levenshtein';
+import type { Scan } from '../../define/source.ts';
 import { dig, type JsonPath } from '../../model/json.ts';
 import { type FilterText, readFilterText } from '../../readers/logs/filter-text.ts';
 import { ALL_FIELDS, FIELD, type LogField, looseName } from './fields.ts';
@@ -14,10 +15,24 @@ const MAX_DEPTH = 6;
 /** Words with digits are mostly ids, of which a log has no end. */
 const WORD = /^\D+$/;
 
-export interface IdleFilters {
+/** A filter that tells no record from another. The log may be quiet, or the filter wrong: only the operator knows. */
+export interface IdleFilter {
+  /** As in the settings: `map.log.tool`. */
+  name: string;
+  clause: string;
+  wasAsked(this: void): boolean;
+}
+
+export interface FilterFindings {
   /** Clauses for `gaveNothing`. */
   mistaken: string[];
-  notes: string[];
+  idle: IdleFilter[];
+}
+
+/** Call it once every assertion is judged: a filter that none asked for has hidden nothing. */
+export function reportIdleFilter({ name, clause, wasAsked }: IdleFilter, scan: Scan): void {
+  if (!wasAsked() || scan.target.settings.declare?.idleFilters?.includes(name)) scan.note(`The filter ${clause}.`);
+  else scan.gaveNothing(`${clause}; correct it, or if it is right, list ${name} in declare.idleFilters`);
 }
 
 /** A text that a filter compares with, for as long as no record has had it there. */
@@ -31,7 +46,11 @@ interface Comparison {
 
 /** Finds the filters, and the comparisons within them, that no record fits. It costs nothing once each has matched. */
 export class FilterWatch {
+  /** By slot: whether a check has asked a record for the field. */
+  readonly asked = new Uint8Array(ALL_FIELDS.length);
   #idle: LogField[];
+  /** Tests that fit an empty record, and every record so far. One for audit records hides nothing by that. */
+  #blind: LogField[];
   #unmet: Comparison[];
   /** Until a request shows that `refused` can be false. */
   #refusesAll: boolean;
@@ -41,6 +60,9 @@ export class FilterWatch {
 
   constructor(private readonly log: Log) {
     this.#idle = log.mappings.keys.flatMap((key) => ALL_FIELDS.find((field) => field.key === key) ?? []);
+    this.#blind = this.#idle.filter(
+      (field) => field !== FIELD.isAudit && log.mappings.trueOfNothing.includes(field.key),
+    );
     this.#unmet = log.mappings.keys.flatMap((key) =>
       this.#textOf(key).comparisons.map((comparison) => ({ ...comparison, key, others: new Set<string>() })),
     );
@@ -52,6 +74,7 @@ export class FilterWatch {
       this.#idle = this.#idle.filter((field) => !records.some((record) => isMatch(record, field)));
     }
     if (this.#idle.length > 0) for (const { data } of records) this.#learnWords(data, 0);
+    this.#blind = this.#blind.filter((field) => records.every((record) => record.peek(field) !== false));
     this.#unmet = this.#unmet.filter((comparison) => !records.some((record) => meets(record, comparison)));
     if (!this.#refusesAll) return;
     const requests = records.filter(({ isRequest }) => isRequest);
@@ -59,15 +82,22 @@ export class FilterWatch {
     this.#refusesAll = requests.every((record) => isMatch(record, FIELD.isRefused));
   }
 
-  finish(): IdleFilters {
-    const { group, role } = this.log;
-    const found: IdleFilters = { mistaken: [], notes: [] };
+  finish(): FilterFindings {
+    const { group, role, mappings } = this.log;
+    const found: FilterFindings = {
+      mistaken: mappings.constants.map((key) => `map.${group}.${key} reads nothing of a record; correct or remove it`),
+      idle: [],
+    };
     for (const field of this.#idle) {
       const clause = `map.${group}.${field.key} fits no record of the ${role}`;
       const slip = this.#slipIn(field.key);
       if (slip !== undefined) found.mistaken.push(`${clause}, and "${slip}" looks mistyped`);
       else if (this.#isEssential(field)) found.mistaken.push(clause);
-      else found.notes.push(`The filter ${clause}.`);
+      else found.idle.push(this.#idleFilter(field, clause));
+    }
+    for (const field of this.#blind.filter((test) => !this.#idle.includes(test))) {
+      const clause = `map.${group}.${field.key} fits every record of the ${role}, and an empty one too`;
+      found.idle.push(this.#idleFilter(field, clause));
     }
     for (const { key, text, others } of this.#unmet) {
       if (this.#idle.some((field) => field.key === key)) continue;
@@ -80,6 +110,11 @@ export class FilterWatch {
       found.mistaken.push(`map.${group}.refused fits every request of the ${role}, so none was judged`);
     }
     return found;
+  }
+
+  #idleFilter({ key }: LogField, clause: string): IdleFilter {
+    const wasAsked = (): boolean => ALL_FIELDS.some((field) => field.key === key && this.asked[field.slot] === 1);
+    return { name: `map.${this.log.group}.${key}`, clause, wasAsked };
   }
 
   #textOf(key: string): FilterText {
@@ -113,7 +148,8 @@ export class FilterWatch {
 
 function isMatch(record: LogRecord, field: LogField): boolean {
   const isTest = field.names.length === 0;
-  return record.has(field) && !(isTest && record.get(field) === false);
+  const value = record.peek(field);
+  return value !== undefined && !(isTest && value === false);
 }
 
 function meets({ data }: LogRecord, { path, text, others }: Comparison): boolean {

@@ -29,6 +29,8 @@ export interface LogMappings {
   filters: Readonly<Record<string, string>>;
   /** Keys whose filter reads nothing of a record. They count as not mapped. */
   constants: string[];
+  /** Keys whose filter says yes to an empty record, as `.event = "a"` does. */
+  trueOfNothing: string[];
   /** For each entry, the first output of each filter. */
   apply(entries: readonly Entry[], file: string): unknown[][];
 }
@@ -136,6 +138,7 @@ export async function loadMappings(group: LogGroup, target: Target): Promise<Log
     keys: [...paths, ...programs].map(({ key }) => key),
     filters,
     constants: given.filter(({ text }) => text.isConstant).map(({ key }) => key),
+    trueOfNothing: programs.filter(({ key }, column) => fallbacks[column] && !givesValue(key)).map(({ key }) => key),
     apply(entries, file) {
       const computed = programs.length > 0 && entries.length > 0 ? compute(entries, file) : [];
       for (const [column, fallback] of fallbacks.entries()) fallback?.markIn(computed, column, entries);

@@ -19,7 +19,11 @@ export interface Learned {
 export type Interpreter = (entries: readonly Entry[], file: string, isFresh: boolean) => LogRecord[];
 
 /** Gives entries their meaning: by the operator's mapping, else by what was learned, else by common names. */
-export function interpreterOf({ mappings, isMapped }: Log, learned: Learned = {}): Interpreter {
+export function interpreterOf(
+  { mappings, isMapped }: Log,
+  learned: Learned = {},
+  asked: Uint8Array = new Uint8Array(0),
+): Interpreter {
   const idPaths = isMapped(FIELD.id) ? [] : (learned.id ?? []);
   const methodPaths = isMapped(FIELD.method) ? undefined : learned.method;
   const mapped = ALL_FIELDS.filter(isMapped).map(({ key, slot, names }) => ({
@@ -48,7 +52,8 @@ export function interpreterOf({ mappings, isMapped }: Log, learned: Learned = {}
         const output = outputs[index]?.[filter];
         values[slot] = output === SUPPLIED || isVariable(output) ? undefined : (present(key, output) ?? ifAbsent);
       }
-      if (values[FIELD.isAudit.slot] !== false) records.push(new LogRecord(data, text, file, line, isFresh, values));
+      if (values[FIELD.isAudit.slot] !== false)
+        records.push(new LogRecord(data, text, file, line, isFresh, values, asked));
     }
     return records;
   };

@@ -8,7 +8,7 @@ import { count, listSome } from '../../model/words.ts';
 import { cannotRead } from '../../readers/files.ts';
 import { MAX_LINE_MIB } from '../../readers/logs/lines.ts';
 import type { Chunk, LogFile } from '../../readers/logs/log-file.ts';
-import { FilterWatch } from './idle-filters.ts';
+import { FilterWatch, type IdleFilter } from './idle-filters.ts';
 import type { Log } from './log.ts';
 import { OwnRecords } from './own-records.ts';
 import { type Interpreter, interpreterOf, type Learned, LogParser } from './parser.ts';
@@ -35,6 +35,7 @@ export interface ReadLog extends Log {
   isAnotherServers: boolean;
   /** Why the log, or a filter on it, gave the checks nothing: clauses for `gaveNothing`. */
   failures: string[];
+  idleFilters: IdleFilter[];
   hasGrown: boolean;
   /** It grew during the scan, or the operator declares it live. */
   isLive: boolean;
@@ -57,12 +58,12 @@ export async function readAll(log: Log, learned: Learned, runs: RecordTaker[], s
   // Growth after the wait has ended does not count: the records that we waited for may be next.
   const hasGrown = log.files.some((file) => file.hasGrown);
   const declaredLive = log.group === 'log' ? scan.target.settings.declare?.liveLog : undefined;
-  const interpreter = interpreterOf(log, learned);
+  const watch = new FilterWatch(log);
+  const interpreter = interpreterOf(log, learned, watch.asked);
   const parsers: LogParser[] = [];
   const searched: Evidence[] = [];
   const inputs: InputFile[] = [];
   const notes = hasGrown && declaredLive === false ? [`declare.liveLog is false, but the ${log.role} grew.`] : [];
-  const watch = new FilterWatch(log);
   const own = new OwnRecords(scan.target, learned.server ?? { names: [], isInLog: false });
   let total = 0;
   let selected = 0;
@@ -91,7 +92,7 @@ export async function readAll(log: Log, learned: Learned, runs: RecordTaker[], s
     count: parsers.reduce((lines, parser) => lines + parser[kind].count, 0),
     examples: parsers.flatMap((parser) => parser[kind].examples),
   });
-  const idle = total > 0 ? watch.finish() : { mistaken: [], notes: [] };
+  const filters = total > 0 ? watch.finish() : { mistaken: [], idle: [] };
   const read: ReadLog = {
     ...log,
     records: selected,
@@ -105,13 +106,14 @@ export async function readAll(log: Log, learned: Learned, runs: RecordTaker[], s
     ofOthers: own.others,
     ofUnsureOwner: own.unsure,
     isAnotherServers: own.isAnotherServersLog,
-    failures: idle.mistaken,
+    failures: filters.mistaken,
+    idleFilters: filters.idle,
     hasGrown,
     isLive: hasGrown || declaredLive === true,
     readAt: Date.now(),
     searched,
     inputs,
-    notes: [...notes, ...idle.notes],
+    notes,
   };
   return { ...read, failures: [...whyEmpty(read), ...read.failures], notes: [...read.notes, ...notesOn(read)] };
 }
@@ -136,13 +138,11 @@ function whyEmpty({ files, group, role, records, unparsed, unselected, isAnother
 }
 
 function notesOn(log: ReadLog): string[] {
-  const { group, mappings } = log;
   return [
     ...noteOn(log, log.unparsed, 'line', 'that could not be read as JSON Lines in UTF-8'),
     ...noteOn(log, log.overlong, 'line', `over the limit of ${MAX_LINE_MIB} MiB`),
     ...noteOn(log, log.ofOthers, 'record', 'of another server'),
     ...noteOn(log, log.ofUnsureOwner, 'record', 'whose server is not clear'),
-    ...mappings.constants.map((key) => `The filter map.${group}.${key} reads nothing of a record, so it was not used.`),
   ];
 }
 

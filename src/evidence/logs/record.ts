@@ -84,15 +84,23 @@ export class LogRecord {
     /** It was written during this scan. */
     readonly isFresh: boolean,
     private readonly values: readonly unknown[],
+    /** By slot, for all records of one reading: whether a field has been asked for. */
+    private readonly asked: Uint8Array,
   ) {}
 
   /** Undefined if the field is absent, null or empty text. */
   get(field: LogField): unknown {
+    this.asked[field.slot] = 1;
+    return this.values[field.slot];
+  }
+
+  /** As `get`, for a look on which no verdict rests. */
+  peek(field: LogField): unknown {
     return this.values[field.slot];
   }
 
   has(field: LogField): boolean {
-    return this.values[field.slot] !== undefined;
+    return this.get(field) !== undefined;
   }
 
   /** A field's value in lower case, without punctuation: `user_approved` is `userapproved`. Empty if it is absent. */
@@ -191,7 +199,15 @@ export class LogRecord {
 
   /** For keeping. The text of a record as it was read is a slice, which holds on to a whole chunk of the file. */
   copy(): LogRecord {
-    return new LogRecord(this.data, structuredClone(this.text), this.file, this.line, this.isFresh, this.values);
+    return new LogRecord(
+      this.data,
+      structuredClone(this.text),
+      this.file,
+      this.line,
+      this.isFresh,
+      this.values,
+      this.asked,
+    );
   }
 
   /** Its place, with words of our own. */

@@ -25,6 +25,7 @@ export const declarations = {
   callsModel: flag.describe('`false`: the server neither samples nor calls a model provider.'),
   liveLog: flag.describe('`true`: the server writes to the given audit log, so a missing record is a breach.'),
   loggedAs: listOf(text).describe("The server's names in the audit log, where the scan cannot tell them."),
+  idleFilters: listOf(text).describe('The log filters that may rightly fit no record, such as `map.log.cancellation`.'),
   apps: flag.describe('`false`: the host renders no MCP Apps views.'),
   credentials: listOf(text).describe("The names of the server's own credentials. `[]`: it needs none."),
   firstParty: listOf(text).describe('Your own servers, by name, package, image or origin.'),
