@@ -47,7 +47,7 @@ function isInUse(name: string, member: unknown): boolean | undefined {
     return types.readAs(types.flag, member ?? false) ?? (secrets.looksLikeKey(String(member)) || undefined);
   // An empty block may hold no key, or ask for the defaults.
   if (Object.keys(member).length === 0 && KINDS.read(name, '')?.includes('fixed')) return undefined;
-  return logs.switchesIn(member).length === 0 || types.readAs(logs.ruleSwitch, member);
+  return types.switchesIn(member).length === 0 || types.readAs(logs.ruleSwitch, member);
 }
 
 /** Also reads a block whose keys are the kinds. */
