@@ -14,6 +14,7 @@ import {
   type JsonObject,
   judgeEach,
   judgeList,
+  judgeParts,
   judgeRefusal,
   mcp,
   notApplicable,
@@ -92,20 +93,18 @@ const missingResources = source({
       templates.items.map((item) => catalog.nameOfItem('resourceTemplates', item)),
     );
     const control = scan.get(realResource);
-    const read = ({ name, madeUp }: catalog.UriPattern): Promise<Exchange> | undefined =>
-      madeUp ? catalog.sendRead(live, probes.readCall(madeUp, `of a made-up URI under ${quote(name)}`)) : undefined;
+    const read = ({ name, madeUp }: catalog.UriPattern): Promise<Exchange[]> =>
+      Promise.all(
+        madeUp.map((uri) => catalog.sendRead(live, probes.readCall(uri, `of a made-up URI under ${quote(name)}`))),
+      );
     const chosen = patterns.slice(0, catalog.MAX_PROBED);
     const [real, ...sent] = await Promise.all([control, ...chosen.map(read)]);
-    const trials = await catalog.trialsOf(
-      live,
-      sent.filter((probe) => probe !== undefined),
-      real,
-    );
+    const trials = await catalog.trialsOf(live, sent.flat(), real);
     const pastLimit = patterns.slice(catalog.MAX_PROBED).map(({ name }) => name);
     return {
       probed: chosen.map((pattern, index) => ({
         ...pattern,
-        trial: trials.find(({ probe }) => probe === sent[index]),
+        trials: trials.filter(({ probe }) => sent[index]?.includes(probe)),
       })),
       unread: [
         ...[resources, templates].flatMap((listed) => catalog.incompleteList(listed) ?? []),
@@ -190,7 +189,7 @@ Where browsers fetch a resource's bytes directly, send X-Content-Type-Options: n
       attestable: true,
       needs: { missingResources, server },
       judge: ({ missingResources: { probed, unread, ifNone }, server: { era } }) =>
-        judgeEach(probed, (pattern) => judgeMissing(pattern, era), { noun: 'URI pattern', unread, ifNone }),
+        judgeEach(probed, (pattern) => judgePattern(pattern, era), { noun: 'URI pattern', unread, ifNone }),
     }),
     'template-values': supporting(
       expectRefusal({
@@ -227,11 +226,16 @@ Where browsers fetch a resource's bytes directly, send X-Content-Type-Options: n
   },
 });
 
-function judgeMissing(
-  { name, mayOnlyFilter, trial }: catalog.UriPattern & { trial?: catalog.Trial },
+function judgePattern(
+  { name, mayOnlyFilter, trials }: catalog.UriPattern & { trials: catalog.Trial[] },
   era: Server['era'],
 ): Verdict {
-  if (!trial) return undecided(`${quote(name)} is no URI template that we can fill in.`, 'a template as in RFC 6570');
+  if (trials.length === 0)
+    return undecided(`${quote(name)} is no URI template that we can fill in.`, 'a template as in RFC 6570');
+  return judgeParts(trials, (trial) => judgeMissing(trial, era, mayOnlyFilter));
+}
+
+function judgeMissing(trial: catalog.Trial, era: Server['era'], mayOnlyFilter = false): Verdict {
   const { control, probe } = catalog.compared(trial);
   if (hasContent(probe) || (mayOnlyFilter && probe.is('completed'))) {
     const why = `${probe.description}: either any value names a resource there, or a missing one gets no error.`;

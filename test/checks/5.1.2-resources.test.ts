@@ -137,9 +137,9 @@ test.each([
 });
 
 test('templates past the limit are named, and hold back a pass', async () => {
-  const { of, sent } = await scanTemplates(Array.from({ length: 51 }, (_, index) => `t${index}://{id}`));
+  const { of, sent } = await scanTemplates(Array.from({ length: 51 }, (_, index) => `t${index}://{page}`));
   expect(of('missing-resource')).toMatchObject({ status: 'undecided', items: { judged: 50, unread: 2 } });
-  expect(of('missing-resource').message).toContain('"t49://{id}", "t50://{id}"');
+  expect(of('missing-resource').message).toContain('"t49://{page}", "t50://{page}"');
   expect(sent('resources/read')).toHaveLength(51);
 });
 
@@ -149,11 +149,36 @@ test.each([
   ['https://{host}/{page}', 'https://X.invalid/X'],
   ['https://docs.example{/page}', 'https://docs.example/X'],
 ])('%s is filled in as %s', (template, uri) => {
-  expect(uriPatternsOf([], [template])[0].madeUp.replace(/tmaegis-no-such-\w+/g, 'X')).toBe(uri);
+  expect(uriPatternsOf([], [template])[0].madeUp[0].replace(/tmaegis-no-such-\w+/g, 'X')).toBe(uri);
+});
+
+test.each([
+  ['a://{id}', [], ['a://999999999', 'a://UUID']],
+  ['a://{repo}/{issue_number}', [], ['a://X/999999999', 'a://X/UUID']],
+  ['a://tail/{lines}', [], []],
+  ['https://{id}/a', [], ['https://999999999.invalid/a', 'https://UUID.invalid/a']],
+  ['a://{project}/{ticket}', ['b://c', 'a://OPS/OPS-12'], ['a://OPS/OPS-999999']],
+  ['a://{day}.csv', ['a://2026-03-01.csv'], ['a://9999-03-01.csv']],
+  ['a://{id}/{view}', ['a://f81d4fae-7dec-41d0-a765-00a0c91e6bf6/full'], ['a://UUID/full']],
+  ['a://{team}/{page}', ['a://ops/on%20call'], ['a://ops/X']],
+  ['https://{host}/a', ['https://docs1.example/a'], []],
+])('after a word, %s beside %j is read as %j', (template, uris, expected) => {
+  const [, ...later] = uriPatternsOf(uris, [template]).at(-1).madeUp;
+  const general = (uri) => uri.replace(/tmaegis-no-such-\w+/g, 'X').replace(/[\da-f-]{36}/, 'UUID');
+  expect(later.map(general)).toEqual(expected);
+});
+
+test('a template that refuses a word for its form is judged by a well-formed id', async () => {
+  const { of } = await scanResources(undefined, {
+    'resources/templates/list': { resourceTemplates: [TEMPLATE] },
+    'resources/read': ({ uri }) =>
+      uri === REAL.uri ? CONTENT : /\/\d+$/.test(uri) ? { contents: [] } : refuse(-32602),
+  });
+  expect(of('missing-resource').status).toBe('non-compliant');
 });
 
 const missing = (answer, era = 'modern') => ({
-  missingResources: { probed: [{ name: 'docs:', trial: probeGot(answer) }], unread: [] },
+  missingResources: { probed: [{ name: 'docs:', trials: [probeGot(answer)] }], unread: [] },
   server: { era },
 });
 

@@ -1,5 +1,7 @@
 /** URIs that have the shape of a server's resources, and name none. */
-import { madeUpName } from '../../protocol/call.ts';
+import { randomUUID } from 'node:crypto';
+import { madeUpName, randomHex } from '../../protocol/call.ts';
+import { MAX_PROBED } from './trials.ts';
 
 const EXPRESSION = /\{([+#./;?&]?)([^{}]*)\}/g;
 const VARIABLE = /^([\w.%-]+)(?::\d+|\*)?$/;
@@ -12,7 +14,14 @@ const OPERATORS: Record<string, [first: string, separator: string, isNamed?: tru
   '?': ['?', '&', true],
   '&': ['&', '&', true],
 };
+const WEB_ORIGIN = /^https?:\/\/[^/?#]*/i;
 const ENDS_IN_WEB_HOST = /^https?:\/\/[^/?#]*$/i;
+/** Only picks what to send: a huge number for a count or a size could keep the server busy. */
+const NAMES_AN_ID = /(?:id|.number)$/i;
+/** It fits a 32-bit column. */
+const UNUSED_NUMBER = '999999999';
+const UUID = /[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}/i;
+const LONG_HEX = /^(?=.*[a-f])[\da-f]{12,64}$/;
 
 /** The same scheme and folder. A web host stays as it is, since the server may fetch from it. */
 function madeUpBeside(uri: string): string {
@@ -25,26 +34,76 @@ function hasVariables(template: string): boolean {
   return /[{}]/.test(template);
 }
 
-/** With a made-up value for each variable. Undefined if it is no URI template. */
-function madeUpFrom(template: string): string | undefined {
-  const value = madeUpName();
+/** With `value` for each variable, or `id` for one that is named like an id. Undefined if it is no URI template. */
+function madeUpFrom(template: string, value: string, id = value): string | undefined {
+  const valueOf = (name = ''): string => (NAMES_AN_ID.test(name) ? id : value);
   const uri = template.replace(EXPRESSION, (written, operator: string, variables: string) => {
     const names = variables.split(',').map((variable) => VARIABLE.exec(variable.trim())?.[1]);
     if (names.includes(undefined)) return written;
     const [first = '', separator = ',', isNamed] = OPERATORS[operator] ?? [];
-    return first + names.map((name) => (isNamed ? `${name}=${value}` : value)).join(separator);
+    return first + names.map((name) => (isNamed ? `${name}=${valueOf(name)}` : valueOf(name))).join(separator);
   });
   if (hasVariables(uri)) return undefined;
   // The server may fetch from a host that ends in our value, so that must be one that cannot exist.
   const [origin = ''] = /^https?:\/\/[^/?#:]*/i.exec(uri) ?? [];
-  return origin.endsWith(value) ? `${origin}.invalid${uri.slice(origin.length)}` : uri;
+  return origin.endsWith(value) || origin.endsWith(id) ? `${origin}.invalid${uri.slice(origin.length)}` : uri;
+}
+
+/** A value of the same form: `OPS-12` becomes `OPS-999999`, and `2026-03-01` becomes `9999-03-01`. */
+function madeUpLike(value: string): string {
+  if (UUID.test(value)) return value.replace(UUID, randomUUID());
+  if (LONG_HEX.test(value)) return randomHex(value.length).slice(0, value.length);
+  // The digits of an escape such as %20 are no number.
+  const [longest] = [...value.matchAll(/(?<!%[\da-f]?|\d)\d+/gi)].sort((a, b) => b[0].length - a[0].length);
+  if (!longest) return madeUpName();
+  const { length } = longest[0];
+  return value.slice(0, longest.index) + '9'.repeat(length < 4 ? 6 : length) + value.slice(longest.index + length);
+}
+
+/** The value of each expression, if the URI fits the template. No pattern is built from the server's text. */
+function valuesIn(uri: string, literals: string[]): string[] | undefined {
+  const [first = '', ...others] = literals;
+  if (!uri.startsWith(first)) return undefined;
+  let at = first.length;
+  const values: string[] = [];
+  for (const [index, literal] of others.entries()) {
+    const end = index === others.length - 1 ? uri.length - literal.length : uri.indexOf(literal, at);
+    if (end <= at || !uri.startsWith(literal, end)) return undefined;
+    values.push(uri.slice(at, end));
+    at = end + literal.length;
+  }
+  return values.some((value) => /[/?#]/.test(value)) ? undefined : values;
+}
+
+/** A real URI under the template, with its last id, or else its last value, made up anew. */
+function madeUpAfterReal(template: string, uris: string[]): string | undefined {
+  const parts = template.split(/\{([\w.-]+)\}/);
+  const [literals, names] = [parts.filter((_, at) => at % 2 === 0), parts.filter((_, at) => at % 2 === 1)];
+  if (literals.some(hasVariables)) return undefined;
+  const real = uris.find((uri) => valuesIn(uri, literals));
+  const values = real && valuesIn(real, literals);
+  if (!values) return undefined;
+  const lastId = names.findLastIndex((name) => NAMES_AN_ID.test(name));
+  const changed = values.with(lastId, madeUpLike(values.at(lastId) ?? ''));
+  const uri = literals.map((literal, at) => literal + (changed[at] ?? '')).join('');
+  return uri !== real && WEB_ORIGIN.exec(uri)?.[0] === WEB_ORIGIN.exec(real)?.[0] ? uri : undefined;
+}
+
+/** A template may refuse a word for its form, and never look it up. So values of a likelier form follow it. */
+function madeUpUnder(template: string, uris: string[]): string[] {
+  const word = madeUpName();
+  const withWord = hasVariables(template) && madeUpFrom(template, word);
+  if (!withWord) return [];
+  const afterReal = madeUpAfterReal(template, uris);
+  const likelier = afterReal ? [afterReal] : [UNUSED_NUMBER, randomUUID()].map((id) => madeUpFrom(template, word, id));
+  return [...new Set([withWord, ...likelier.filter((uri) => uri !== undefined)])];
 }
 
 /** A template, or a scheme of the listed resources. Each may have a handler of its own. */
 export interface UriPattern {
   name: string;
-  /** Undefined for a template that cannot be filled in. */
-  madeUp: string | undefined;
+  /** Empty for a template that cannot be filled in. */
+  madeUp: string[];
   /** Its variables are all in the query, where they may only filter one resource. */
   mayOnlyFilter?: boolean;
 }
@@ -55,13 +114,14 @@ export function uriPatternsOf(uris: string[], templates: string[]): UriPattern[]
   const byScheme = new Map<string, UriPattern>();
   for (const uri of [...uris, ...templates.filter(isPlainUri)]) {
     const name = `${uri.split(':', 1)[0]}:`;
-    if (!byScheme.has(name)) byScheme.set(name, { name, madeUp: madeUpBeside(uri) });
+    if (!byScheme.has(name)) byScheme.set(name, { name, madeUp: [madeUpBeside(uri)] });
   }
   const ofTemplates = [...new Set(templates)]
     .filter((name) => !isPlainUri(name))
-    .map((name) => ({
+    .map((name, index) => ({
       name,
-      madeUp: hasVariables(name) ? madeUpFrom(name) : undefined,
+      // Those past the limit are never sent, and a search of every resource for each would take long.
+      madeUp: madeUpUnder(name, index < MAX_PROBED ? uris : []),
       mayOnlyFilter: !hasVariables(name.split(/\{?[?#]/, 1)[0] ?? ''),
     }));
   return [...byScheme.values(), ...ofTemplates];
