@@ -62,6 +62,10 @@ const TOOL_ERRORS_SINCE = '2025-11-25';
 const PROTOCOL_ERRORS: unknown[] = [mcp.CODE.invalidParams, mcp.CODE.invalidRequest];
 /** Every revision asks for it, and the official clients reject a whole list in which one tool lacks it. */
 const NOT_FOR_OBJECTS = new SchemaProblem('invalid', 'does not have type: "object"');
+const SIGNS_OF_A_RUN: Partial<Record<string, string>> = {
+  crash: 'reads like a crash inside the tool',
+  relayed: 'reads like the answer of a service that the tool called',
+};
 
 /** With the name of the argument that it spoils. */
 type BadCall = Comparison & { spoiled: string };
@@ -275,8 +279,7 @@ function judgeNotRun({ control, probe, spoiled }: BadCall): Verdict {
   // The code says so by itself, unless the text shows that the tool borrowed it.
   const origin = originOfComplaint(mcp.complaintOf(probe), spoiled) ?? (isProtocolError(probe) && 'validator');
   if (verdict.status !== 'compliant' || origin === 'validator') return verdict;
-  const doubt =
-    origin === 'crash' ? 'reads like a crash inside the tool' : 'names no rule of the schema, so the tool may have run';
+  const doubt = (origin && SIGNS_OF_A_RUN[origin]) || 'names no rule of the schema, so the tool may have run';
   return undecided(
     `${probe.description}, but its text ${doubt}.`,
     'a refusal that names the broken rule',

@@ -216,6 +216,8 @@ saying('compliant', [
 saying('undecided', [
   'Order not found',
   'Invalid id',
+  'Request failed with status code 400: Invalid parameters',
+  'CRM API error (422): id is required',
   'Order undefined is missing',
   'Login is required',
   "An error occurred invoking 'find'.",

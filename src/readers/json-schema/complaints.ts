@@ -3,6 +3,9 @@
 /** What the common runtimes say when code crashes on a value, and the SDKs when a tool's own output is bad. */
 const CRASH =
   /Cannot read propert|Cannot destructure|is not a function|is not iterable|Traceback \(most|(?:Key|Attribute|Type)Error|object has no attribute|unsupported operand|can only concatenate|positional argument|argument must be|Null(?:Pointer|Reference)Exception|nil pointer|panic:|Output validation/;
+/** The tool passed the arguments on, and another service complained of them. */
+const RELAYED =
+  /\b(?:status(?: code)?|HTTP|API error)\W{1,3}4\d\d\b|\b4\d\d (?:Bad Request|Client Error|Unprocessable)/i;
 const LOOKUP = /not found|no such|does ?n[o']t exist|unknown|could ?n[o']t find/i;
 
 const TYPE = '(?:string|number|integer|boolean|array|object|null)';
@@ -31,8 +34,12 @@ const VALIDATION = new RegExp(
 );
 
 /** Undefined if nothing in it tells. */
-export function originOfComplaint(complaint: string, argument: string): 'validator' | 'crash' | 'lookup' | undefined {
+export function originOfComplaint(
+  complaint: string,
+  argument: string,
+): 'validator' | 'crash' | 'relayed' | 'lookup' | undefined {
   if (CRASH.test(complaint)) return 'crash';
+  if (RELAYED.test(complaint)) return 'relayed';
   const marked = complaint.replace(/[\w$-]+/g, (word) => (word.toLowerCase() === argument.toLowerCase() ? NAME : word));
   if (VALIDATION.test(complaint) || VALIDATION.test(marked)) return 'validator';
   return LOOKUP.test(complaint) ? 'lookup' : undefined;
