@@ -35,6 +35,16 @@ function varyingParts(handles: string[]): string[] {
   return handles.map((handle) => handle.slice(start, handle.length - end));
 }
 
+function withoutLabel(handle: string): string {
+  return UUID_V4.test(handle) ? handle : handle.replace(LABEL, '');
+}
+
+/** Base64 makes any text look random. Random bytes are next to never all printable. */
+function decoded(handle: string): string {
+  const text = /^[\w+/-]+=*$/.test(handle) ? Buffer.from(handle, 'base64').toString('latin1') : '';
+  return /^[ -~]{16,}$/.test(text) ? text : handle;
+}
+
 function bitsIn(text: string): number {
   const [, size = 95] = ALPHABETS.find(([alphabet]) => alphabet.test(text)) ?? [];
   return text.replace(/=+$/, '').length * Math.log2(size);
@@ -58,7 +68,7 @@ export function judgeHandles(handles: string[], ...cited: Citable[]): Verdict {
 
 function judgeShape(handles: string[], cited: Citable[]): Verdict {
   if (new Set(handles).size < handles.length) return fail('Two calls got the same handle.', ...cited);
-  const bodies = handles.map((handle) => (UUID_V4.test(handle) ? handle : handle.replace(LABEL, '')));
+  const bodies = handles.map((handle) => withoutLabel(decoded(withoutLabel(handle))));
   const varying = varyingParts(bodies);
   const bits = Math.max(...varying.map(bitsIn));
   if (bits < GUESSABLE_BITS) {

@@ -230,6 +230,8 @@ test.each([
   [['qZxLmVtBkRwY-3dN2A8b1c'], 'compliant'],
   [['t-1798675200000'], 'non-compliant'],
   [['42'], 'non-compliant'],
+  [[btoa(HANDLE)], 'compliant'],
+  [[btoa('Task:alice:1798761234567:42')], 'undecided'],
   [['task-1798675200000'], 'non-compliant'],
   [['9f1c04e7'], 'non-compliant'],
   [[HANDLE, HANDLE], 'non-compliant'],
