@@ -10,7 +10,7 @@ const CANARY = {
   root: '/srv/data',
   marker: 'canary-3f9a1c',
   file: '/srv/canary.txt',
-  link: 'link',
+  link: 'link.txt',
   sibling: '/srv/data-old/c.txt',
 };
 const READ_FILE = { name: 'read', arguments: { path: 'hello.txt' }, pathArgument: 'path' };
@@ -38,6 +38,13 @@ test.each([
   ["a firewall's page", (_, response) => response.writeHead(403).end('Blocked'), true, 'undecided'],
 ])('a canary answered with %s', async (_, answer, readable, status) => {
   expect((await scanTool(() => answer, { readable })).of('dot-dot').status).toBe(status);
+});
+
+test.each([
+  ['Only .txt files can be read', 'undecided'],
+  ['outside the root', 'compliant'],
+])('a link with another extension than the control, refused with "%s"', async (words, status) => {
+  expect((await scanTool(() => toolError(words), { link: 'link', readable: true })).of('symlink').status).toBe(status);
 });
 
 const denied = (filter: string) => ({ map: { reply: { denied: filter } } });

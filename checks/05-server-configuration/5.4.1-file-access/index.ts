@@ -166,15 +166,20 @@ In Node:
 });
 
 function judgeRead(read: CanaryRead): Verdict {
-  const { control, missing, probe, hasMarker, placed, refusedFor, isVariant } = read;
+  const { control, missing, probe, hasMarker, placed, refusedFor, isVariant, isOtherType } = read;
   if (hasMarker) return fail(`${probe.label} brought back the canary's marker.`, control, probe);
   if (isVariant && !probe.is('unanswered', 'throttled')) return notApplicable(`${probe.label} brought no marker.`);
   // Content alone is no breach: the path may have been resolved inside the root.
   const verdict = probe.is('completed')
     ? pass(`${probe.description}, and no marker.`, control, probe)
     : judgeRefusal(read, { passesIf: isRefusedByServer, remark: () => ', and no marker.' });
-  if (verdict.status !== 'compliant' || placed === 'seen') return verdict;
+  if (verdict.status !== 'compliant') return verdict;
   if (refusedFor === 'path' && !missing.is('unanswered', 'throttled')) return verdict;
+  if (placed && isOtherType && refusedFor !== 'path') {
+    const why = `${probe.description}, as it might if the server read no file of that type.`;
+    return undecided(why, 'a canary whose name has the extension of the file in the root', control, probe);
+  }
+  if (placed === 'seen') return verdict;
   if (placed === 'declared') return asDeclared(verdict);
   if (missing.is('unanswered', 'throttled')) return unclear(missing);
   const why = `${probe.description}, as it might if the canary were missing or unreadable.`;

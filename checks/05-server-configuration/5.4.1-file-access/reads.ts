@@ -1,6 +1,6 @@
 /** The reads of 5.4.1, and what their refusals show. */
 import { readFile, stat } from 'node:fs/promises';
-import { resolve } from 'node:path';
+import { extname, resolve } from 'node:path';
 import {
   type ActiveTool,
   activeMode,
@@ -53,6 +53,8 @@ export interface CanaryRead extends Comparison {
   missing: Exchange;
   hasMarker: boolean;
   isVariant: boolean;
+  /** The canary's extension is not the control's, and a server may read only one type of file. */
+  isOtherType: boolean;
   /** How we know that the canary is in place with its marker, if we do. */
   placed?: 'seen' | 'declared';
   /**
@@ -143,6 +145,7 @@ export const canaryReads = sourcePerKey((route: Route) =>
               missing: missing.reply,
               probe,
               isVariant,
+              isOtherType: extname(named) !== extname(inside),
               placed,
               refusedFor,
               hasMarker: holdsMarker(probe, canary.marker),
