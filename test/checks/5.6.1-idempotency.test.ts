@@ -20,6 +20,7 @@ function scanPayments(answer, tool = {}, keyOf = (_, { headers }) => headers['id
 
 test.each([
   ['always say ok', () => ({ content: [] }), ['undecided', 'undecided']],
+  ['echo the key', ({ key }) => ({ structuredContent: { key } }), ['undecided', 'undecided']],
   ['always say cached', () => ({ cached: true }), ['undecided', 'undecided']],
   ['carry the replay marker, whoever asks', ({ isRepeat }) => ({ cached: isRepeat }), ['compliant', 'non-compliant']],
   ['differ by run, whoever asks', ({ run }) => ({ structuredContent: { run } }), ['compliant', 'non-compliant']],

@@ -100,7 +100,9 @@ const caller = source({
       const exchange = await session.send(tool.call({ arguments: values, ...keyed, note }));
       const own = runId?.(exchange) ?? undefined;
       const { content, structuredContent } = exchange.result ?? {};
-      const identity = digestOf(own ?? { content, structuredContent });
+      const whole = canonicalJson(own ?? { content, structuredContent });
+      // An echo of the key differs from key to key, and not from run to run.
+      const identity = digestOf(key ? whole.replaceAll(key, '') : whole);
       return { exchange, identity, hasRunId: own !== undefined, isMarkedReplay: isReplay(exchange) === true };
     };
   },
