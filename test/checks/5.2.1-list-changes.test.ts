@@ -157,6 +157,17 @@ describe('on a live stream', () => {
     expect(of('live-spacing').status).toBe('error');
   });
 
+  test('nor does a tool that changes the list only once', async () => {
+    const { of } = await scanLive(100, (notify, changes) => changes === 1 && notify());
+    expect(of('throttle-seen').status).toBe('undecided');
+  });
+
+  test('a debounce that is shorter than the interval fails', async () => {
+    let timer: NodeJS.Timeout;
+    const { of } = await scanLive(10_000, (notify) => (clearTimeout(timer), (timer = setTimeout(notify, 100))));
+    expect(of('live-spacing').status).toBe('non-compliant');
+  });
+
   test('notifications that a proxy may have held back are no finding', async () => {
     const late = (notify, changes) => changes === 5 && setTimeout(() => [notify(), notify()], 600);
     expect((await scanLive(500, late)).of('live-spacing').message).toContain('buffered');

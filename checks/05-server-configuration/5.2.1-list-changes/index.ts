@@ -233,6 +233,10 @@ function judgeArrivals(method: string, times: number[], { calls, changedAt }: Li
     const why = `${seen}, close together but late enough to have been buffered.`;
     return undecided(why, 'a scan past any proxy', ...calls);
   }
+  if (times.length === 1 && calls.some(({ sentAt }) => sentAt > (times[0] ?? 0))) {
+    const why = `${seen}, and none after the last call, which may have changed nothing.`;
+    return undecided(why, `a ${A_TOOL} that changes a list on every call`, ...calls);
+  }
   return shortestGap(changedAt) > ms / 2
     ? undecided('Our calls ended too far apart to need a throttle.', `a quicker ${A_TOOL}`, ...calls)
     : pass(`${seen}, with no gap under the interval.`, ...calls);

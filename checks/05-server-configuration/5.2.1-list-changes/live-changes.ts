@@ -20,7 +20,7 @@ export const CHANGES = 5;
 /** Far enough apart that a server cannot take the calls for one batch. */
 const STAGGER_MS = 10;
 const POLL_MS = 25;
-const MAX_WAIT_MS = 5000;
+const MAX_WAIT_MS = 12_000;
 const MAX_HEARD = 1000;
 
 type Heard = Pick<mcp.Received, 'method' | 'at'>;
@@ -83,15 +83,23 @@ export function watchChanges(live: Server, tool: ActiveTool, intervalMs: number,
         changedAt.push(Date.now());
         return call;
       };
-      const calls = (await Promise.all(Array.from({ length: CHANGES }, change))) as LiveChanges['calls'];
+      const calls = (await Promise.all(Array.from({ length: CHANGES - 1 }, change))) as LiveChanges['calls'];
       for (const call of calls) requireSuccess(call);
 
       const heard = (): Heard[] => (stream ? [stream.exchange, ...calls].flatMap(({ messages }) => messages) : written);
       const arrivals = (): Map<string, number[]> => byType(heard().filter(({ at }) => at >= calls[0].sentAt));
-      const giveUpAt = Date.now() + Math.min(3 * intervalMs, MAX_WAIT_MS);
+      const listenUntil = async (isEnough: () => boolean, intervals: number): Promise<void> => {
+        const giveUpAt = Date.now() + Math.min(intervals * intervalMs, MAX_WAIT_MS);
+        do await sleep(POLL_MS);
+        while (!isEnough() && Date.now() < giveUpAt && !scan.signal.aborted);
+      };
+      // Any debounce merges a burst, however short it is. A change just after a notification shows the interval.
+      await listenUntil(() => arrivals().size > 0, 1.5);
+      const last = await change(undefined, 0);
+      requireSuccess(last);
+      calls.push(last);
       const hasGap = (): boolean => [...arrivals().values()].some((times) => times.length > 1);
-      do await sleep(POLL_MS);
-      while (!hasGap() && Date.now() < giveUpAt && !scan.signal.aborted);
+      await listenUntil(hasGap, 3);
       if (wasOpen && !stream?.exchange.isOpen && !hasGap()) {
         halt(errored('The stream ended while we listened, so notifications may have been lost.', ...calls));
       }
