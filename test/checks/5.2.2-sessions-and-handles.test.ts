@@ -81,6 +81,31 @@ test.each([
   expect(check('5.2.2').status).toBe(expected.status);
 });
 
+test('with neither, a legacy side that serves a stranger fails too', async () => {
+  const initialize = { protocolVersion: '2025-11-25', capabilities: { tools: {} } };
+  const list = (_, { headers }) =>
+    headers.authorization || headers['mcp-protocol-version'] !== '2026-07-28' ? { tools: [] } : refuse(-32000, 401);
+  const { of } = await scanScripted('5.2.2', { initialize, 'tools/list': list }, { declare: { handles: false } });
+  expect(of('handle-alone').status).toBe('non-compliant');
+});
+
+test("a session's stream is tried with no token and with another's", async () => {
+  const initialize = () => (request, response) => {
+    response.setHeader('mcp-session-id', randomUUID());
+    return sendResult(request, response, { protocolVersion: '2025-11-25', capabilities: { tools: {} } });
+  };
+  const owners = new Map();
+  const list = (_, { headers: { authorization, 'mcp-session-id': id } }) => {
+    if (!authorization) return refuse(-32000, 401);
+    if (id && !owners.has(id)) owners.set(id, authorization);
+    return !id || owners.get(id) === authorization ? { tools: [] } : refuse(-32000, 403);
+  };
+  const GET = () => (_, response) => response.writeHead(200, { 'content-type': 'text/event-stream' }).flushHeaders();
+  const { of } = await scanScripted('5.2.2', { initialize, 'tools/list': list, GET });
+  const breach = { status: 'non-compliant', message: expect.stringMatching(/^GET of the event stream/) };
+  expect([of('session-alone'), of('session-other-identity')]).toMatchObject([breach, breach]);
+});
+
 test('a declaration that there are no handles yields to the tools that have some', async () => {
   const { of } = await scanHandles(() => ({}), { settings: { ...SETTINGS, declare: { handles: false } } });
   expect([of('handle-other-identity').status, of('handle-random').status]).toEqual(['non-compliant', 'undecided']);
@@ -130,11 +155,20 @@ const isDenial = ({ status }) => status === 403;
 const foreignUse = (answer, again: object = { result: {} }) => ({
   useByOther: { ...probeGot(answer), again: reply(again) },
   isDenial,
+  denialFilter: undefined,
 });
+const saying = (text: string) => ({ result: { content: [{ type: 'text', text }] } });
 
 testAssertion('5.2.2/handle-other-identity', [
   ['a denial', foreignUse({ status: 403 }), 'compliant', 'still works'],
   ['a result', foreignUse({ result: {} }), 'non-compliant', 'took the handle'],
+  ['other words', foreignUse(saying('Cart 7 not found'), saying('Cart 7: 0 items')), 'undecided', 'unknown'],
+  ["the owner's words", foreignUse(saying('Cart 7: view 2'), saying('Cart 7: view 3')), 'non-compliant'],
+  [
+    'other words that the filter does not match',
+    { ...foreignUse(saying('Page two')), denialFilter: () => false },
+    'non-compliant',
+  ],
   ['a result with 403', foreignUse({ status: 403, result: {} }), 'non-compliant'],
   ['a refusal of the owner too', foreignUse({ status: 403 }, { result: toolError() }), 'undecided', 'owner'],
   ["a rate limiter's 403", foreignUse(LIMITER_403), 'error'],
@@ -155,11 +189,19 @@ testAssertion('5.2.2/handle-expires', [
   ['a lifetime, though a lapsed handle works', lasting(60, { result: {} }), 'non-compliant', 'took the handle'],
 ]);
 
-const foreignSession = (answer) => ({ sessionWithOtherToken: { ...probeGot(answer), own: reply({ result: {} }) } });
+const A_STREAM = {
+  control: reply({ status: 200 }),
+  probe: Object.assign(reply({ status: 200 }), { isStream: true, request: undefined }),
+};
+const foreignSession = (answer, ...sent) => ({
+  posted: found({ ...probeGot(answer), own: reply({ result: {} }) }),
+  streams: { sent, unread: [] },
+});
 
 testAssertion('5.2.2/session-other-identity', [
   ['404', foreignSession({ status: 404 }), 'compliant'],
   ['a result with 403', foreignSession({ status: 403, result: {} }), 'non-compliant'],
+  ['404, but its stream opens', foreignSession({ status: 404 }, A_STREAM), 'non-compliant'],
   ['400', foreignSession({ status: 400 }), 'undecided'],
   ["a rate limiter's 403", foreignSession(LIMITER_403), 'error'],
 ]);

@@ -1,23 +1,31 @@
 import {
+  type Attempt,
+  allOf,
   asDeclared,
   attempt,
   auth,
   type Comparison,
+  canonicalJson,
   core,
   type DenialTest,
   defineCheck,
   denialTest,
   type Evidence,
+  type Exchange,
   halt,
   INPUT,
   judgeHandles,
   judgePart,
+  judgeParts,
   judgeRefusal,
   judgeSetting,
   notApplicable,
   operator,
   overHttp,
   pass,
+  probes,
+  type RefusalRule,
+  replyReader,
   requireAnswer,
   type SettingRule,
   source,
@@ -36,7 +44,7 @@ import {
   useOfExpired,
   useWithoutToken,
 } from './handles.ts';
-import { issuesSessions, sessionWithOtherToken, sessionWithoutToken } from './sessions.ts';
+import { borrowedStreams, issuesSessions, sessionWithOtherToken, sessionWithoutToken } from './sessions.ts';
 
 /** With neither handles nor sessions, what is left to show is that each request needs its own token. */
 const withoutToken = source({
@@ -44,20 +52,31 @@ const withoutToken = source({
     handlesInSettings,
     handled: attempt(useWithoutToken),
     sessions: attempt(issuesSessions),
-    anonymous: attempt(auth.anonymousRequest),
+    anonymous: attempt(auth.anonymousAtEveryDoor),
   },
   collect(
     { handlesInSettings: inUse, handled, sessions, anonymous },
     { target },
-  ): Comparison & { declared?: Evidence } {
+  ): { tried: Attempt<Comparison>[]; unread: Verdict[]; declared?: Evidence } {
     const declared = inUse ? undefined : noHandles.madeIn(target);
-    if (!declared) return handled.value ?? halt(handled.halted);
+    if (!declared) return { tried: [handled], unread: [] };
     if (sessions.value) halt(asDeclared(notApplicable(`Declared: ${noHandles.reason}.`, declared)));
+    const { tried, unread } = anonymous.value ?? halt(anonymous.halted);
     // Whether or not it has sessions, a server that serves anyone fails.
-    if (sessions.halted.status !== 'not-applicable' && !anonymous.value?.probe.is('completed')) halt(sessions.halted);
-    return { ...(anonymous.value ?? halt(anonymous.halted)), declared };
+    const doubts = sessions.halted.status === 'not-applicable' ? [] : [sessions.halted];
+    return { tried, unread: [...doubts, ...unread], declared };
   },
 });
+
+const ONLY_401: RefusalRule = {
+  passesIf: () => false,
+  failsIf: (probe) => (probe.request ? probe.is('completed') : probes.gotThrough(probe)),
+};
+
+const NOT_THE_OWNER: RefusalRule = {
+  passesIf: ({ status, isServed }) => !isServed && (status === 403 || status === 404),
+  failsIf: probes.gotThrough,
+};
 
 const FINITE_LIFETIME: SettingRule<number> = {
   isGood: types.isLimit,
@@ -87,8 +106,8 @@ export default defineCheck({
     'handle-alone': core({
       expects: 'A request that carries a handle and no token gets HTTP 401.',
       needs: { withoutToken, judge: withoutTokenJudge },
-      judge({ withoutToken: { declared, ...sent }, judge }) {
-        const verdict = judge(sent);
+      judge({ withoutToken: { tried, unread, declared }, judge }) {
+        const verdict = allOf([judgeParts(tried, ({ value, halted }) => halted ?? judge(value, ONLY_401)), ...unread]);
         if (!declared || verdict.status !== 'compliant') return verdict;
         return asDeclared(pass(`${verdict.message} Declared: ${noHandles.reason}.`, ...verdict.evidence, declared));
       },
@@ -96,9 +115,9 @@ export default defineCheck({
     'handle-other-identity': core({
       expects: "A second identity cannot use the first's handle, which goes on working for its owner.",
       unlessDeclared: [noHandles],
-      needs: { useByOther, isDenial: denialTest },
-      judge({ useByOther: { control, probe, again }, isDenial }) {
-        const verdict = judgeUse({ control, probe }, isDenial);
+      needs: { useByOther, isDenial: denialTest, denialFilter: replyReader('denied') },
+      judge({ useByOther: { control, probe, again }, isDenial, denialFilter }) {
+        const verdict = judgeUse({ control, probe }, { isDenial, denialFilter }, again);
         if (verdict.status !== 'compliant') return verdict;
         requireAnswer(again);
         if (again.is('completed') && !isDenial(again))
@@ -123,10 +142,11 @@ export default defineCheck({
         used: attempt(useOfExpired),
         lifetime: attempt(operator.mapped(keys.config.handleLifetime)),
         isDenial: denialTest,
+        denialFilter: replyReader('denied'),
       },
-      judge({ used, lifetime, isDenial }) {
+      judge({ used, lifetime, ...denials }) {
         const stated = judgeSetting(lifetime, FINITE_LIFETIME);
-        const seen = used.value ? judgePart(() => judgeUse(used.value, isDenial)) : used.halted;
+        const seen = used.value ? judgePart(() => judgeUse(used.value, denials)) : used.halted;
         const breach = [seen, stated].find(({ status }) => status === 'non-compliant');
         // A lapsed handle that could not be tried leaves the setting to decide.
         return breach ?? (used.halted && seen.status !== 'error' ? stated : seen);
@@ -134,28 +154,54 @@ export default defineCheck({
     }),
     'session-alone': core({
       expects: 'A request that carries a session id and no token gets HTTP 401.',
-      needs: { sessionWithoutToken, judge: withoutTokenJudge },
-      judge: (given) => given.judge(given.sessionWithoutToken),
+      needs: { posted: attempt(sessionWithoutToken), streams: borrowedStreams('anonymous'), judge: withoutTokenJudge },
+      judge: ({ posted, streams, judge }) => judgeBorrowed(posted, streams, (sent) => judge(sent, ONLY_401)),
     }),
     'session-other-identity': supporting({
       expects: "A request with one identity's session id and another's token gets HTTP 403 or 404.",
-      needs: { sessionWithOtherToken },
-      judge: ({ sessionWithOtherToken: sent }) =>
-        judgeRefusal(sent, {
-          passesIf: ({ status, isServed }) => !isServed && (status === 403 || status === 404),
-          failsIf: ({ isServed }) => isServed,
-          cites: [sent.control, sent.own, sent.probe],
-        }),
+      needs: { posted: attempt(sessionWithOtherToken), streams: borrowedStreams('otherToken') },
+      judge: ({ posted, streams }) =>
+        judgeBorrowed(posted, streams, (sent) =>
+          judgeRefusal(sent, { ...NOT_THE_OWNER, cites: [sent.control, posted.value?.own ?? [], sent.probe].flat() }),
+        ),
     }),
   },
 });
 
-function judgeUse(comparison: Comparison, isDenial: DenialTest): Verdict {
+/** A POST and each stream. Neither hides a breach in the other. */
+function judgeBorrowed(
+  posted: Attempt<Comparison>,
+  { sent, unread }: { sent: Comparison[]; unread: Verdict[] },
+  judge: (comparison: Comparison) => Verdict,
+): Verdict {
+  return allOf([
+    posted.halted ?? judgePart(() => judge(posted.value)),
+    ...sent.map((one) => judgePart(() => judge(one))),
+    ...unread,
+  ]);
+}
+
+/** What a result says, but for ids, counts and times. */
+function gistOf({ result: { _meta, ...result } = {} }: Exchange): string {
+  return canonicalJson(result).replace(/[\w-]+/g, (word) => (/\d/.test(word) ? '' : word));
+}
+
+/** `accepted` are further uses that went through, beside the control. */
+function judgeUse(
+  comparison: Comparison,
+  { isDenial, denialFilter }: { isDenial: DenialTest; denialFilter: unknown },
+  ...accepted: Exchange[]
+): Verdict {
   const { control, probe } = comparison;
   const isDenied = isDenial(probe) && !isDenial(control);
   // Many tools say "unknown handle" in an ordinary result, which only the operator's filter can tell from a use.
   if (isDenied && probe.is('completed') && probe.status !== 403) {
     return pass(`${probe.description} that map.reply.denied takes for a denial.`, control, probe);
+  }
+  const isPlainResult = probe.is('completed') && (probe.status ?? 0) < 400;
+  if (isPlainResult && !denialFilter && ![control, ...accepted].map(gistOf).includes(gistOf(probe))) {
+    const why = `${probe.description} unlike its owner's, which may say that the handle is unknown.`;
+    return undecided(why, INPUT.setting('map.reply.denied'), control, probe);
   }
   return judgeRefusal(comparison, {
     passesIf: ({ isRefusal, kind }) => isRefusal || (isDenied && kind !== 'completed'),

@@ -9,11 +9,14 @@ import {
   INPUT,
   mcp,
   notApplicable,
+  probes,
   requireAnswer,
   requireKnownLegacySide,
   requireServed,
   source,
+  sourcePerKey,
   undecided,
+  type Verdict,
 } from '../../../src/check.ts';
 
 export const issuesSessions = source({
@@ -71,3 +74,15 @@ export const sessionWithOtherToken = source({
     return { own, ...borrowed };
   },
 });
+
+/** The GET of a session's event stream has a handler of its own, which may lack the guard of the POST. */
+export const borrowedStreams = sourcePerKey((as: 'anonymous' | 'otherToken') =>
+  source({
+    needs: { issuesSessions, doors: probes.doors, ...(as === 'otherToken' && { twoIdentities: auth.twoIdentities }) },
+    async collect({ doors: { served, unread } }): Promise<{ sent: Comparison[]; unread: Verdict[] }> {
+      const streams = served.filter(({ kind, isInSession }) => kind === 'stream' && isInSession);
+      const note = `with the first identity's session id and ${as === 'anonymous' ? 'no' : "the second's"} token`;
+      return { sent: await probes.throughEveryDoor({ served: streams }, { as, note }), unread };
+    },
+  }),
+);
