@@ -164,7 +164,7 @@ describe('on a live stream', () => {
 
   test('a debounce that is shorter than the interval fails', async () => {
     let timer: NodeJS.Timeout;
-    const { of } = await scanLive(10_000, (notify) => (clearTimeout(timer), (timer = setTimeout(notify, 100))));
+    const { of } = await scanLive(10_000, (notify) => (clearTimeout(timer), (timer = setTimeout(() => notify(), 100))));
     expect(of('live-spacing').status).toBe('non-compliant');
   });
 
