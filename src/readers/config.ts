@@ -13,6 +13,8 @@ export interface ConfigValue {
   value: unknown;
   /** The name under which the file has it, unless the filter changes the value. */
   key?: string;
+  /** The names of the blocks around it, the nearest first. */
+  blocks?: string[];
   /** It stands in a block that is switched off, or may be. */
   mayBeUnused?: boolean;
   /** Why a value that the filter computed is no evidence, if it is none. */
@@ -21,7 +23,7 @@ export interface ConfigValue {
   evidence: Evidence;
 }
 
-type Place = Pick<ConfigValue, 'key' | 'mayBeUnused'>;
+type Place = Pick<ConfigValue, 'key' | 'blocks' | 'mayBeUnused'>;
 
 /** A config file, read through jq with the line of each value. */
 export class Config {
@@ -80,7 +82,9 @@ export class Config {
   }
 
   #placeOf(paths: JsonPath[]): Place {
-    return { key: this.#nameOf(paths[0] ?? []), mayBeUnused: paths.some((path) => this.#mayBeUnused(path)) };
+    const [first = []] = paths;
+    const blocks = first.slice(0, -1).map(String).reverse();
+    return { key: this.#nameOf(first), blocks, mayBeUnused: paths.some((path) => this.#mayBeUnused(path)) };
   }
 
   /** A filter that reads several blocks may choose between them. */

@@ -15,11 +15,11 @@ const COUNTED = /^(?:tokens?|chars?|characters?|words|messages)$/;
 
 export const contentLimit: SettingType<ContentLimit> = {
   kind: 'size, or number of tokens',
-  read(value, key) {
+  read(value, key, [block = ''] = []) {
     const bare = typeof value === 'string' ? value.replace(ENDS_IN_COUNTED, '') : value;
     const most = readAs(size, bare, key);
     const namesBytes = /b(?:ytes?)?$/i.test(String(value)) || /bytes|[kmg]i?b$/i.test(key);
-    const keyCounts = wordsOf(key).some((word) => COUNTED.test(word));
+    const keyCounts = wordsOf(key).some((word) => COUNTED.test(word)) || /tokens?$/i.test(block);
     return most === undefined ? undefined : { most, isInBytes: bare === value && (namesBytes || !keyCounts) };
   },
 };

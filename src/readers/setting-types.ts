@@ -8,13 +8,13 @@ import { parseHttpUrl } from './urls.ts';
 export interface SettingType<T> {
   /** For messages and the reference page, after "as": "size". */
   kind: string;
-  /** `key` is the last key of the value's path, which may name a unit. Call it through `readAs`. */
-  read(this: void, value: unknown, key: string): T | undefined;
+  /** `key` is the last key of the value's path, which may name a unit, as may `blocks`. Call it through `readAs`. */
+  read(this: void, value: unknown, key: string, blocks?: string[]): T | undefined;
 }
 
 /** No type reads a variable: its value at run time is not in the file. */
-export function readAs<T>(type: SettingType<T>, value: unknown, key = ''): T | undefined {
-  return typeof value === 'string' && variableIn(value) ? undefined : type.read(value, key);
+export function readAs<T>(type: SettingType<T>, value: unknown, key = '', blocks?: string[]): T | undefined {
+  return typeof value === 'string' && variableIn(value) ? undefined : type.read(value, key, blocks);
 }
 
 /** In lower case and without punctuation, so that `Object-Lock` is `objectlock`. A block or a list has none. */

@@ -182,6 +182,16 @@ test.each([{ perIp: 100 }, { perUser: 2 ** 31 - 1 }, { perUser: true }])('%j sho
   expect(result.assertion('10.2/quotas-set').status).toBe('undecided');
 });
 
+test.each([
+  ['.perIp.max', 'undecided'],
+  ['.global.max', 'undecided'],
+  ['.global.perUser', 'compliant'],
+])('a quota at %s is %s', async (principalQuota, status) => {
+  const config = { perIp: { max: 100 }, global: { max: 1000, perUser: 10 } };
+  const result = await scanWith('10.2', { config, map: { config: { principalQuota } }, declare: { tenants: false } });
+  expect(result.assertion('10.2/quotas-set').status).toBe(status);
+});
+
 test('one URL cannot stand for both layers', async () => {
   const { url } = await capped(tooLarge);
   const result = await scanWith('10.2', { url, probe: { backendUrl: url }, args: ['--active'] });

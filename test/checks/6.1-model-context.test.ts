@@ -134,6 +134,12 @@ test.each([
   expect(result.check('6.1').status).not.toBe('compliant');
 });
 
+test('a limit in a block about tokens is no size in bytes', async () => {
+  const settings = { config: { tokens: { max: 1000 } }, map: { config: { contextLimit: '.tokens.max' } } };
+  const records = [{ event: 'sampling_payload', payload_bytes: 2048 }];
+  expect((await auditAssertion('6.1/payload-size', records, settings)).status).toBe('undecided');
+});
+
 test('a logged payload outweighs "calls no model"', async () => {
   const auditLog = scratchFile('audit.log', '{"event":"sampling_payload","payload_bytes":1}\n');
   const result = await scanWith('6.1,10.2', { auditLog, declare: { callsModel: false } });

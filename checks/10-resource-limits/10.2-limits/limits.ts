@@ -22,11 +22,15 @@ import {
 /** A smaller number is surely counted in a unit that the file does not show. */
 const SMALLEST_CAP_IN_BYTES = 1024;
 const SHARED_OR_BY_ADDRESS = /global|(?:per|by)[-_]?(?:ip|addr)|^ip(?![a-z])/i;
+const BY_CALLER = /user|principal|caller|client|identity|tenant/i;
 
-/** A key that calls itself global or per address may have been mapped by mistake. */
+/** What calls itself global or per address may have been mapped by mistake. The nearest name that says counts. */
 const quota: types.SettingType<number> = {
   kind: 'amount per caller',
-  read: (value, key) => (SHARED_OR_BY_ADDRESS.test(key) ? undefined : types.amount.read(value, key)),
+  read(value, key, blocks = []) {
+    const scope = [key, ...blocks].find((name) => SHARED_OR_BY_ADDRESS.test(name) || BY_CALLER.test(name));
+    return SHARED_OR_BY_ADDRESS.test(scope ?? '') ? undefined : types.amount.read(value, key);
+  },
 };
 
 export const keys = defineKeys({
