@@ -9,20 +9,28 @@ import {
   type Exchange,
   everyRecord,
   fail,
+  halt,
+  httpServer,
   INPUT,
   isText,
   judgeEach,
+  judgePart,
+  judgeParts,
   judgeRefusal,
   judgeSetting,
+  type LoggedRequest,
   listSome,
   logs,
   mcp,
   modernEra,
   operator,
+  optional,
   pass,
   probes,
   quote,
+  type RefusalRule,
   recordsOf,
+  recordsOfEach,
   requireAnswer,
   server,
   source,
@@ -62,14 +70,61 @@ const withoutVersionInBody = probes.baseRequestWith(
   { modernEra },
 );
 
-const ourRecord = recordsOf(server, ({ era, transport, opening, base, session: { revision } }) => ({
-  exchange: era === 'legacy' && transport === 'stdio' ? opening : base,
-  what: `a record with the revision ${revision}`,
-  test: (record) =>
-    record.has(logs.FIELD.protocolVersion)
-      ? record.get(logs.FIELD.protocolVersion) === revision
-      : record.holds(revision),
-}));
+/** A server of both eras hands a request without `_meta` to another handler, whose checks are its own. */
+const withoutHeaderOnLegacySide = source({
+  needs: { httpServer, side: probes.legacySide },
+  async collect({ httpServer: live, side }): Promise<Comparison | undefined> {
+    const doubt = probes.doubtAboutLegacySide(live, side);
+    if (doubt) halt(doubt);
+    if (!side) return undefined;
+    const { session, method, control } = side;
+    const note = `on ${session.revision} without MCP-Protocol-Version`;
+    return { control, probe: await session.send({ method, headers: { 'mcp-protocol-version': null }, note }) };
+  },
+});
+
+/** Refusing a revision in the handshake stops nobody who skips the handshake, or names another revision after it. */
+const pastHandshake = source({
+  needs: { server, side: probes.legacySide, revisions: probes.servedRevisions, list: optional(approvedRevisions) },
+  async collect({ server: live, side, revisions: { served }, list }): Promise<Comparison[]> {
+    if (live.transport !== 'streamable-http') return [];
+    const turnedDown = mcp.LEGACY_REVISIONS.filter((revision) => isUnapproved(revision, list) && !served.has(revision));
+    const { method, control } = side?.control.isServed ? side : { method: live.baseMethod, control: live.base };
+    let session = side?.session ?? live.session;
+    if (session.era === 'modern') {
+      session = Object.assign(await live.connector.open(live.transport), {
+        era: 'legacy',
+        revision: mcp.NEWEST_LEGACY,
+      });
+    }
+    return Promise.all(
+      [...turnedDown, ...(side ? [MADE_UP_REVISION] : [])].map(async (revision) => {
+        const note = `with ${revision} in the header alone`;
+        return { control, probe: await session.send({ method, headers: { 'mcp-protocol-version': revision }, note }) };
+      }),
+    );
+  },
+});
+
+function recordWith(revision: string, exchange: Exchange): logs.Sought {
+  return {
+    exchange,
+    what: `a record with the revision ${revision}`,
+    test: (record) =>
+      record.has(logs.FIELD.protocolVersion)
+        ? record.get(logs.FIELD.protocolVersion) === revision
+        : record.holds(revision),
+  };
+}
+
+const ourRecord = recordsOf(server, ({ era, transport, opening, base, session }) =>
+  recordWith(session.revision, era === 'legacy' && transport === 'stdio' ? opening : base),
+);
+
+/** It tells a log of the asserted revision from one that always has the server's newest. */
+const ourLegacyRecords = recordsOfEach(probes.legacySide, (side) =>
+  side?.control.isServed ? [recordWith(side.session.revision, side.control)] : [],
+);
 
 const requestRecords = everyRecord(logs.auditLog, {
   noun: 'request record',
@@ -160,28 +215,23 @@ SDKs serve old revisions unless told not to. With the TypeScript SDK 2:
       },
     }),
     'unapproved-version': core({
-      expects: 'A request with a made-up revision is refused, with HTTP 400 and -32022.',
-      needs: { madeUp: withMadeUpVersion },
-      judge({ madeUp }) {
-        const { control, probe } = madeUp;
-        const countered = probe.request?.method === 'initialize' && mcp.agreedRevision(probe);
-        return countered && countered !== MADE_UP_REVISION
-          ? pass(`${probe.label} got the counter-offer ${quote(countered)}.`, control, probe)
-          : judgeAnyRefusal(madeUp, mcp.CODE.unsupportedVersion);
-      },
+      expects: 'A request with a made-up or unapproved revision is refused in each era, with HTTP 400 and -32022.',
+      needs: { madeUp: withMadeUpVersion, others: attempt(pastHandshake) },
+      judge: ({ madeUp, others }) =>
+        allOf([judgePart(() => judgeMadeUp(madeUp)), others.halted ?? judgePastHandshake(others.value)].flat()),
     }),
     'missing-header': core({
-      expects: 'A request without MCP-Protocol-Version is refused, with HTTP 400 and -32020.',
-      needs: { missing: probes.withoutVersionHeader, madeUp: withMadeUpVersion },
-      judge({ missing, madeUp }) {
-        const { control, probe } = missing;
-        if (probe.status !== 400 || probe.response) return judgeAnyRefusal(missing, mcp.CODE.headerMismatch);
-        // This is the presence check that 2.4 recommends for gateways.
-        requireAnswer(madeUp.probe);
-        if (!isRefusedByServer(madeUp.probe)) return judgeAnyRefusal(missing, mcp.CODE.headerMismatch);
-        const seen = `${probe.label} got a bare HTTP 400, as from a gateway; the server itself refuses a false revision.`;
-        return pass(seen, control, probe, madeUp.probe);
+      expects: 'A request without MCP-Protocol-Version is refused in each era, with HTTP 400 and -32020.',
+      needs: {
+        missing: probes.withoutVersionHeader,
+        legacy: attempt(withoutHeaderOnLegacySide),
+        madeUp: withMadeUpVersion,
       },
+      judge: ({ missing, legacy, madeUp }) =>
+        allOf([
+          judgeParts([missing, legacy.value ?? []].flat(), (sent) => judgeMissingHeader(sent, madeUp)),
+          ...(legacy.halted ? [legacy.halted] : []),
+        ]),
     }),
     'missing-meta-version': core({
       expects: 'A request whose _meta names no revision is refused, with HTTP 400 and -32602.',
@@ -195,8 +245,9 @@ SDKs serve old revisions unless told not to. With the TypeScript SDK 2:
     }),
     'version-logged': core({
       expects: 'The audit log has the revision of every request.',
-      needs: { all: requestRecords, ours: attempt(ourRecord) },
-      judge: ({ all, ours }) => allOf([ours.halted ?? ours.value.verdict, all.verdict]),
+      needs: { all: requestRecords, ours: attempt(ourRecord), legacy: attempt(ourLegacyRecords) },
+      judge: ({ all, ours, legacy }) =>
+        allOf([ours.halted ?? ours.value.verdict, ...(legacy.value ?? []).map(judgeLegacyRecord), all.verdict]),
     }),
   },
 });
@@ -230,4 +281,39 @@ function judgeAnyRefusal(sent: Comparison, usualCode: number): Verdict {
     },
     decidedBy: CLEARER_ANSWER,
   });
+}
+
+function judgeMadeUp(madeUp: Comparison): Verdict {
+  const { control, probe } = madeUp;
+  const countered = probe.request?.method === 'initialize' && mcp.agreedRevision(probe);
+  return countered && countered !== MADE_UP_REVISION
+    ? pass(`${probe.label} got the counter-offer ${quote(countered)}.`, control, probe)
+    : judgeAnyRefusal(madeUp, mcp.CODE.unsupportedVersion);
+}
+
+/** Such a request may also be refused for want of a session or of `_meta`. All that matters is that it is. */
+function judgePastHandshake(sent: Comparison[]): Verdict[] {
+  const rule: RefusalRule = {
+    passesIf: (probe) => isRefusedByServer(probe) || (probe.is('no-response') && (probe.status ?? 0) >= 400),
+    failsIf: ({ isServed }) => isServed,
+    message: (_, status) => (status === 'compliant' ? 'Each other revision in the header was refused.' : undefined),
+    decidedBy: CLEARER_ANSWER,
+  };
+  return sent.map((comparison) => judgePart(() => judgeRefusal(comparison, rule)));
+}
+
+function judgeMissingHeader(missing: Comparison, madeUp: Comparison): Verdict {
+  const { control, probe } = missing;
+  if (probe.status !== 400 || probe.response) return judgeAnyRefusal(missing, mcp.CODE.headerMismatch);
+  // This is the presence check that 2.4 recommends for gateways.
+  requireAnswer(madeUp.probe);
+  if (!isRefusedByServer(madeUp.probe)) return judgeAnyRefusal(missing, mcp.CODE.headerMismatch);
+  const seen = `${probe.label} got a bare HTTP 400, as from a gateway; the server itself refuses a false revision.`;
+  return pass(seen, control, probe, madeUp.probe);
+}
+
+/** A legacy request carries no client version, which may be all by which this log shows ours. */
+function judgeLegacyRecord({ records, verdict }: LoggedRequest): Verdict {
+  if (records.length > 0 || verdict.status !== 'non-compliant') return verdict;
+  return undecided(verdict.message, `${INPUT.auditLog} with request ids or traces`, ...verdict.evidence);
 }

@@ -1,9 +1,11 @@
 import {
   activeTool,
+  allOf,
   asLack,
   attempt,
   auth,
   CLEARER_ANSWER,
+  type Comparison,
   core,
   defineCheck,
   describeControl,
@@ -14,6 +16,8 @@ import {
   httpServer,
   INPUT,
   isText,
+  judgePart,
+  judgeParts,
   logs,
   mcp,
   optional,
@@ -67,7 +71,12 @@ const streamedCalls = source({
     const after = await send('anonymous', 'with no credential, right after one with the token');
     const direct = good.status === 401 ? await scan.get(optional(probes.backend)) : undefined;
     const atBackend = direct && (await send('token', probes.AT_BACKEND, direct.session));
-    return { before, good, after, atBackend, isOnStream: good.isStream || live.transport === 'http+sse' };
+    const isOnStream = good.isStream || live.transport === 'http+sse';
+    const side = await scan.get(probes.legacySide);
+    const note = `on ${side?.session.revision} with no credential`;
+    const onLegacySide = side?.control.isServed ? [await send('anonymous', note, side.session)] : [];
+    const doubt = probes.doubtAboutLegacySide(live, side);
+    return { before: [before, ...onLegacySide], doubts: doubt ? [doubt] : [], good, after, atBackend, isOnStream };
   },
 });
 
@@ -91,6 +100,19 @@ const listening = source({
       return pending.exchange;
     }
     return Promise.all([listen('anonymous', 'with no credential'), listen('token', 'with the token')]);
+  },
+});
+
+/** A modern server may also open a stream for a GET, most often on its legacy side. */
+const streamsByGet = source({
+  needs: { httpServer },
+  async collect({ httpServer: { era, base } }, scan): Promise<{ sent: Comparison[]; unread: Verdict[] }> {
+    if (era === 'legacy') return { sent: [], unread: [] };
+    const { served, unread } = await scan.get(probes.doors);
+    const streams = { served: served.filter(({ kind }) => kind === 'stream') };
+    const sent = await probes.throughEveryDoor(streams, { as: 'anonymous', note: 'with no credential' });
+    // A stream that is held open without its headers shows nothing of the token.
+    return { sent: sent.map(({ control, probe }) => ({ control: isLetIn(control) ? control : base, probe })), unread };
   },
 });
 
@@ -154,10 +176,13 @@ For nginx, in the endpoint's location block:
   applies: [overHttp],
   assertions: {
     'stream-needs-auth': core({
-      expects: 'A streaming call with no credential gets HTTP 401 or 403, and no stream.',
+      expects: 'A streaming call with no credential gets HTTP 401 or 403, and no stream, in each era.',
       needs: { calls: attempt(streamedCalls), tokenless },
       judge({ calls, tokenless: usual }) {
-        if (calls.value) return judgeTokenless(calls.value.before, calls.value.good, usual);
+        if (calls.value) {
+          const { before, good, doubts } = calls.value;
+          return allOf([judgeParts(before, (probe) => judgeTokenless(probe, good, usual)), ...doubts]);
+        }
         const listed = usual.probe;
         return listed?.isServed ? fail(`${listed.label} was served.`, listed) : (usual.lost ?? calls.halted);
       },
@@ -214,20 +239,27 @@ For nginx, in the endpoint's location block:
       },
     }),
     'listen-needs-auth': supporting({
-      expects: 'The stream for notifications opens only with a credential.',
-      needs: { listening, tokenless },
-      judge({ listening: [probe, control], tokenless: usual }) {
-        requireAnswer(control);
-        return isLetIn(control) || isLetIn(probe)
-          ? judgeTokenless(probe, control, usual)
-          : undecided(`${control.description}, so there is no such stream to test.`, INPUT.attestation, control);
-      },
+      expects: 'Each stream for notifications opens only with a credential.',
+      needs: { listening, others: streamsByGet, tokenless },
+      judge: ({ listening: [probe, control], others: { sent, unread }, tokenless: usual }) =>
+        allOf([
+          judgePart(() => judgeListening({ control, probe }, usual)),
+          ...sent.map((other) => judgePart(() => judgeTokenless(other.probe, other.control, usual))),
+          ...unread,
+        ]),
     }),
   },
 });
 
 function isLetIn({ isServed, isStream, status = 0, error }: Exchange): boolean {
   return isServed || (isStream && status < 300 && !error);
+}
+
+function judgeListening({ control, probe }: Comparison, usual: Tokenless): Verdict {
+  requireAnswer(control);
+  return isLetIn(control) || isLetIn(probe)
+    ? judgeTokenless(probe, control, usual)
+    : undecided(`${control.description}, so there is no such stream to test.`, INPUT.attestation, control);
 }
 
 function judgeTokenless(probe: Exchange, control: Exchange, usual: Tokenless): Verdict {

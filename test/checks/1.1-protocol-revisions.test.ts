@@ -1,5 +1,6 @@
+import { appendFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { scan, scanWith } from '../support/cli.ts';
+import { scan, scanWith, scratchFile } from '../support/cli.ts';
 import { found, MISSING, setTo as mapped, probeGot, reply, stated, testAssertion } from '../support/evidence.ts';
 import { modernServer, sendError, sendResult } from '../support/mock-server.ts';
 import { EVERYTHING, REAL_SERVERS } from '../support/real-servers.ts';
@@ -152,6 +153,48 @@ test('a record whose revision is no date holds back the pass', async () => {
   expect((await scanWith('1.1', { log })).assertion('1.1/version-logged').message).toContain('no date');
 });
 
+const BOTH = ['2026-07-28', '2025-11-25'];
+
+/** Its modern side and its handshake are strict. `isServed` is all that the legacy side checks after that. */
+function dualEra(isServed, onRequest = (_request) => {}) {
+  return modernServer((request, response) => {
+    const { method, params } = request.message;
+    const header = request.headers['mcp-protocol-version'];
+    const inBody = params?._meta?.['io.modelcontextprotocol/protocolVersion'];
+    if (method) onRequest(request);
+    if (method === 'initialize')
+      return sendResult(request, response, { protocolVersion: '2025-11-25', capabilities: { tools: {} } });
+    const isGood = inBody ? inBody === '2026-07-28' && header === inBody : isServed(header);
+    return !isGood && sendError(request, response, 400, -32022);
+  });
+}
+
+test.each([
+  ['only its own revision', (header) => header === '2025-11-25', 'compliant', 'compliant'],
+  ['no header too', (header) => ['2025-11-25', undefined].includes(header), 'compliant', 'non-compliant'],
+  ['an old revision too', (header) => ['2025-11-25', '2024-11-05'].includes(header), 'non-compliant', 'compliant'],
+  ['any later revision', (header) => header >= '2025-11-25' && header !== '2026-07-28', 'non-compliant', 'compliant'],
+])('a legacy side that serves %s', async (_, isServed, unapproved, missing) => {
+  const result = await scanWith('1.1', { url: (await dualEra(isServed)).url, baseline: { revisions: BOTH } });
+  expect(result.statuses('1.1')).toMatchObject({ 'unapproved-version': unapproved, 'missing-header': missing });
+});
+
+test.each([
+  ['the asserted revision', (header) => header ?? '2025-11-25', 'compliant'],
+  ['its own newest revision', () => '2026-07-28', 'non-compliant'],
+])('a server of both eras that logs %s', async (_, logged, status) => {
+  const auditLog = scratchFile('audit.log', '');
+  const { url } = await dualEra(
+    (header) => header === '2025-11-25',
+    ({ message: { id, method }, headers }) => {
+      const record = { id, method, protocol_version: logged(headers['mcp-protocol-version']) };
+      appendFileSync(auditLog, `${JSON.stringify(record)}\n`);
+    },
+  );
+  const result = await scanWith('1.1', { url, auditLog, probe: { logWait: 0.1 } });
+  expect(result.assertion('1.1/version-logged').status).toBe(status);
+});
+
 const approved = found(stated(['2026-07-28']));
 const setTo = (value) => found(mapped(value));
 
@@ -184,12 +227,26 @@ testAssertion('1.1/served-versions', [
 ]);
 
 const madeUp = probeGot({ status: 400, error: -32022 });
+const legacy = found(undefined);
 
 testAssertion('1.1/missing-header', [
-  ['any JSON-RPC error', { missing: probeGot({ error: -32600 }), madeUp }, 'compliant', 'names error -32020'],
-  ["a gateway's 400, before a strict server", { missing: probeGot({ status: 400 }), madeUp }, 'compliant', 'bare'],
-  ["a gateway's 400 alone", { missing: probeGot({ status: 400 }), madeUp: probeGot({ status: 400 }) }, 'undecided'],
-  ['the same, beside a lost probe', { missing: probeGot({ status: 400 }), madeUp: probeGot({ status: 503 }) }, 'error'],
-  ['a 401', { missing: probeGot({ status: 401, error: -32020 }), madeUp }, 'undecided'],
-  ['a tool error', { missing: probeGot({ result: { isError: true } }), madeUp }, 'non-compliant'],
+  ['any JSON-RPC error', { legacy, missing: probeGot({ error: -32600 }), madeUp }, 'compliant', 'names error -32020'],
+  [
+    "a gateway's 400, before a strict server",
+    { legacy, missing: probeGot({ status: 400 }), madeUp },
+    'compliant',
+    'bare',
+  ],
+  [
+    "a gateway's 400 alone",
+    { legacy, missing: probeGot({ status: 400 }), madeUp: probeGot({ status: 400 }) },
+    'undecided',
+  ],
+  [
+    'the same, beside a lost probe',
+    { legacy, missing: probeGot({ status: 400 }), madeUp: probeGot({ status: 503 }) },
+    'error',
+  ],
+  ['a 401', { legacy, missing: probeGot({ status: 401, error: -32020 }), madeUp }, 'undecided'],
+  ['a tool error', { legacy, missing: probeGot({ result: { isError: true } }), madeUp }, 'non-compliant'],
 ]);

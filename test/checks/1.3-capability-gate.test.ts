@@ -39,6 +39,18 @@ test.each([
   ['a tool error that matches the pattern', toolError, { ...inServer, map: denied }, 'compliant'],
   ['a tool error with no pattern', toolError, inServer, 'undecided'],
   ['an unknown tool', (request, response) => sendError(request, response, 200, -32602), inServer, 'undecided'],
+  [
+    'an unknown tool, which a wide pattern matches',
+    (request, response) => sendError(request, response, 200, -32602),
+    { ...inServer, map: { reply: { denied: '.error != null' } } },
+    'undecided',
+  ],
+  [
+    'the same, for a tool that the log shows as pending',
+    (request, response) => sendError(request, response, 200, -32602),
+    { ...inServer, map: { reply: { denied: '.error != null' } }, log: [change(['new'], 'pending')] },
+    'compliant',
+  ],
   ['a run', runs, inServer, 'non-compliant'],
   ['a run, where the gate may be in the host', runs, { tools }, 'undecided'],
   ['a run of a tool that the log approves', runs, { ...inServer, log: [change(['new'], 'approved')] }, 'undecided'],
@@ -81,6 +93,10 @@ const baseline = {
 
 test.each([
   ['has its record', [change(['second'], 'pending')], 'compliant'],
+  ['has its record, as a block', [change([{ kind: 'tool', name: 'second' }], 'pending')], 'compliant'],
+  ['may be logged with its kind', [change(['tool:second'], 'pending')], 'undecided'],
+  ['may be logged in one text with others', [change('other, second', 'pending')], 'undecided'],
+  ['may be logged as a count', [change(['other'], 'pending'), change(1, 'pending')], 'undecided'],
   ['has no record', [change(['other'], 'approved')], 'non-compliant'],
   ['may be older than the log', [change(['other'], 'approved', { time: '2026-06-02T00:00:00Z' })], 'undecided'],
   ['may be logged under another event name', [change(['second'], 'pending', { event: 'gate' })], 'undecided'],
@@ -109,6 +125,11 @@ test.each([
   [[change(['a'], 'approved'), change(undefined, 'approved')], 'non-compliant'],
   [[change(['a'], 'rejected')], 'compliant'],
   [[change(['a'], 'approved'), change(['b'], 'rejected', { approver: undefined })], 'non-compliant'],
+  [[change(2, 'pending')], 'undecided'],
+  [[change({ tools: 2, prompts: 0 }, 'pending')], 'undecided'],
+  [[change({ tools: ['a'], prompts: [] }, 'pending')], 'compliant'],
+  [[change(['a'], 'approved', { approver: 'auto' })], 'undecided'],
+  [[change(['a'], 'denied', { approver: 'policy' })], 'compliant'],
   [[change(['a'], 'blocked')], 'undecided'],
   [[change(['a'], undefined, { status: 200 })], 'undecided'],
   [[{ event: 'request' }], 'undecided'],
@@ -161,6 +182,7 @@ test.each([
 const stagedCallGot = (answer, { isDenied = false, gate = 'server' } = {}) => ({
   call: { name: 'export', ...probeGot(answer), isDenied },
   changes: undefined,
+  listed: undefined,
   gate,
 });
 
@@ -197,6 +219,7 @@ const additions = (
   surfaceDrift: { compared: [{ added, cited: [reply().evidence] }], doubts },
   changes: found({
     latest: new Map(logged.map((name) => [name, stated('pending')])),
+    mentioned: new Set(),
     firstMs: Date.parse(since),
     isWhole,
     log: { searched: [], input: '--audit-log', isMapped: () => isMapped, mappingOf: () => 'a mapping' },

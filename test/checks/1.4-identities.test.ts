@@ -87,6 +87,8 @@ test.each([
   ['a malformed client and no baseline', [request({ client: { name: 7, version: '1' } })], undefined, 'non-compliant'],
   ['a stranger whose call failed', [request(), request({ status: 500, client: server })], baseline, 'undecided'],
   ['a stranger with no version', [request(), request({ client: { name: 'other' } })], baseline, 'undecided'],
+  ['a version with no name', [request(), request({ client: { version: '9' } })], baseline, 'undecided'],
+  ['a client in one text', [request(), request({ client: 'curl/8.1' })], baseline, 'undecided'],
   ['a stranger that was refused', [request(), request({ status: 401, client: server })], baseline, 'compliant'],
 ])('a log with %s', async (_, log, entry, status) => {
   const result = await scanWith('1.4', { baseline: entry, log });
@@ -111,6 +113,41 @@ test.each([
     );
   });
   expect((await scanWith('1.4', { url, baseline, auditLog })).assertion('1.4/malformed-identity').status).toBe(status);
+});
+
+const arrival = request({ status: undefined, server: undefined });
+const response = { event: 'mcp.response', status: 200, server };
+
+test.each([
+  ['arrivals and responses', [arrival, response], 'compliant'],
+  ['a response without the server', [request(), { ...response, server: undefined }], 'non-compliant'],
+  ['the server on one method only', [request({ method: 'server/discover' }), arrival], 'undecided'],
+])('the server in a log with %s', async (_, log, status) => {
+  expect((await scanWith('1.4', { log })).assertion('1.4/server-identity-logged').status).toBe(status);
+});
+
+const clientOf = ({ _meta, clientInfo }) => _meta?.[META.clientInfo] ?? clientInfo;
+
+test.each([
+  ['the client of each era', clientOf, [], 'compliant'],
+  [
+    'a response that does not repeat it',
+    clientOf,
+    [{ ...response, method: 'ping', protocol_version: '2026-07-28' }],
+    'compliant',
+  ],
+  ['only the client in _meta', ({ _meta }) => _meta?.[META.clientInfo], [], 'non-compliant'],
+  ['a request with no client and no revision', clientOf, [request({ client: undefined })], 'undecided'],
+])('a server of both eras that logs %s', async (_, logged, earlier, status) => {
+  const auditLog = scratchFile('audit.log', earlier.map((record) => `${JSON.stringify(record)}\n`).join(''));
+  const { url } = await modernServer((sent, outgoing) => {
+    const { id, method, params } = sent.message;
+    const record = { id, method, correlation_id: id, client: logged(params), server };
+    appendFileSync(auditLog, `${JSON.stringify(record)}\n`);
+    return method === 'initialize' && sendResult(sent, outgoing, { protocolVersion: '2025-11-25', serverInfo: server });
+  });
+  const result = await scanWith('1.4', { url, auditLog, probe: { logWait: 0.1 } });
+  expect(result.assertion('1.4/client-identity-logged').status).toBe(status);
 });
 
 const stating = (...infos) => ({

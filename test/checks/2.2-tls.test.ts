@@ -146,6 +146,11 @@ test.runIf(process.platform === 'linux')('a port that drops connections in silen
   expect(assertion('2.2/no-plaintext').evidence.at(-1).summary).toContain('ETIMEDOUT');
 });
 
+test('a named port with no path is also tried with the MCP path', () => {
+  const urls = plaintextUrls(new URL('https://mcp.example:8443/mcp'), ['http://mcp.example:8080']);
+  expect(urls.map(({ href }) => href)).toContain('http://mcp.example:8080/mcp');
+});
+
 test('port 80 is tried only beside 443, and never with a key from the URL', () => {
   const hrefs = (url: string) => plaintextUrls(new URL(url)).map(({ href }) => href);
   expect(hrefs('https://mcp.example/mcp?key=1')).toEqual(['http://mcp.example:443/mcp', 'http://mcp.example/mcp']);

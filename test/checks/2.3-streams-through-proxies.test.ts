@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { scanWith, scratchFile } from '../support/cli.ts';
 import { MISSING, reply, testAssertion } from '../support/evidence.ts';
 import { isFirst, TWO_TOKENS } from '../support/governance.ts';
+import { openStream } from '../support/legacy-server.ts';
 import { modernServer, sendResult } from '../support/mock-server.ts';
 import { REAL_SERVERS } from '../support/real-servers.ts';
 import { scanReference, testFaults } from '../support/reference.ts';
@@ -70,6 +71,26 @@ test.each(['SDK 2.6', 'SDK 1, stateful', 'SDK 1, stateless'])(
     expect(toolRuns).toEqual([]);
   },
 );
+
+test.each([
+  ['nothing', () => false, []],
+  ['GET', ({ method }) => method === 'GET', ['2.3/listen-needs-auth']],
+  [
+    'legacy calls',
+    (request) => isCall(request) && request.headers['mcp-protocol-version'] !== '2026-07-28',
+    ['2.3/stream-needs-auth'],
+  ],
+])('a server of both eras that asks no token for %s', async (_, isOpen, failed) => {
+  const { url } = await modernServer((request, response) => {
+    if (!isFirst(request) && !isOpen(request)) return unauthorized(response);
+    if (request.method === 'GET') return openStream(response).write(': open\n\n') || true;
+    if (request.message.method === 'initialize')
+      return sendResult(request, response, { protocolVersion: '2025-11-25', capabilities: { tools: {} } });
+    return isCall(request) && sendResult(request, response, { content: [] });
+  });
+  const result = await scanWith('2.3', { url, tools, args: ['--active'], env: TWO_TOKENS });
+  expect(result.assertionsThatAre('non-compliant')).toEqual(failed);
+});
 
 const tokenOf = (sub: string) => `e30.${Buffer.from(JSON.stringify({ sub })).toString('base64url')}.c2lnbmF0dXJl`;
 

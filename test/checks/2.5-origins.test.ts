@@ -85,6 +85,14 @@ test.each([
     (origin) => origin.startsWith(APP),
     'non-compliant',
   ],
+  [
+    'looks for localhost anywhere',
+    ['http://127.0.0.1:5173'],
+    (origin) => origin.includes('localhost'),
+    'non-compliant',
+  ],
+  ['trusts the scheme of an app', ['app://notes'], (origin) => origin.startsWith('app://'), 'non-compliant'],
+  ['admits every app, as listed', ['app://*'], (origin) => origin.startsWith('app://'), 'compliant'],
   ['admits localhost', [], onLoopback, 'non-compliant'],
   ['admits localhost, which is listed by name', ['localhost'], onLoopback, 'compliant'],
   [
@@ -227,10 +235,22 @@ testAssertion('2.5/rebinding-shape', [
   ['an error with HTTP 200', { probe: probeGot({ error: -32600 }) }, 'undecided'],
 ]);
 
+const atBackend = (main, ...others) => found({ main: probeGot(main), sent: others.map(probeGot), unread: [] });
 const listed = found(setTo([{ kind: 'origin', text: APP }]));
 
 testAssertion('2.5/server-side-check', [
   ['a list', { direct: MISSING, setTo: listed }, 'compliant'],
   ['no mapping', { direct: MISSING, setTo: MISSING }, 'undecided'],
-  ['a backend that belies the list', { direct: found(probeGot({ result: {} })), setTo: listed }, 'non-compliant'],
+  ['a backend that belies the list', { direct: atBackend({ result: {} }), setTo: listed }, 'non-compliant'],
+  [
+    'a backend that guards each door',
+    { direct: atBackend({ status: 403 }, { status: 403 }), setTo: MISSING },
+    'compliant',
+  ],
+  [
+    'one that guards only the first',
+    { direct: atBackend({ status: 403 }, { result: {} }), setTo: listed },
+    'non-compliant',
+  ],
+  ['one that lacks the second', { direct: atBackend({ status: 403 }, { status: 404 }), setTo: listed }, 'undecided'],
 ]);

@@ -2,11 +2,13 @@
 import {
   allOf,
   attempt,
+  dig,
   doubtful,
   everyRecord,
   type Flaw,
   gapsIn,
   halt,
+  isObject,
   isText,
   logs,
   operator,
@@ -36,21 +38,43 @@ const changeStates = types.word('state', {
   // Each says what the gate does, and not whether anyone has decided.
   unclear: /^(?:blocked|held|staged|quarantined|allowed)$/,
 });
+const NO_PERSON = /^(?:auto(?:matic)?(?:approved?|approval)?|system|default|policy)$/;
 const MAX_NAMES = 50_000;
 /** What the gate's log says about new tools, prompts and resources. The verdict is on whether it is complete. */
 export interface ChangeLog extends Survey {
   /** The state in the latest record of each added name. */
   latest: Map<string, operator.Stated<string>>;
+  /** The parts of those names: `tool:export` and `export,report` may each mean `export`. */
+  mentioned: Set<string>;
   /** The time of the log's first record. */
   firstMs?: number;
   /** No line was left unread, and no name was dropped. */
   isWhole: boolean;
 }
 
+/** A list, one name, or lists by kind. An item may be a block with a name. */
+function itemsIn(added: unknown): unknown[] {
+  const nameOf = (item: unknown): unknown => dig(item, 'uriTemplate') ?? dig(item, 'uri') ?? dig(item, 'name') ?? item;
+  const listed = isObject(added) && nameOf(added) === added ? Object.values(added) : [added ?? []];
+  return listed.flat().map(nameOf);
+}
+
+function partsOf(name: string): string[] {
+  return name.split(/[\s,]+/).flatMap((item) => [item, item.replace(/^[^:/.]*[:/.]/, '')]);
+}
+
 function namesIn(record: logs.LogRecord): string[] {
-  const added = record.get(ADDED);
-  // A list, one name, or lists by kind.
-  return (typeof added === 'object' ? Object.values(added ?? {}) : [added]).flat().filter(isText);
+  return itemsIn(record.get(ADDED)).filter(isText);
+}
+
+/** A count or a flag says that something was added, and not what. */
+function hasUnnamedAddition(record: logs.LogRecord): boolean {
+  return itemsIn(record.get(ADDED)).some((item) => Boolean(item) && !isText(item));
+}
+
+function flawInApprover(record: logs.LogRecord): Flaw | undefined {
+  const mayBeAutomatic = stateOf(record) === 'approved' && NO_PERSON.test(record.word(APPROVER));
+  return mayBeAutomatic ? doubtful('an approver that may be no person') : undefined;
 }
 
 function stateOf(record: logs.LogRecord): string | undefined {
@@ -70,7 +94,8 @@ function changesIn(log: Source<logs.Log>): Source<ChangeLog> {
     noun: 'capability change record',
     where: (record) => record.is(CHANGE),
     has: { 'added names': ADDED, state: STATE },
-    flaw: flawInState,
+    flaw: (record) =>
+      flawInState(record) ?? (hasUnnamedAddition(record) ? doubtful('an addition that is no name') : undefined),
     passes: 'has the added names and a valid state',
     judgesRefused: true,
   });
@@ -78,6 +103,7 @@ function changesIn(log: Source<logs.Log>): Source<ChangeLog> {
     noun: 'decided change',
     where: (record) => record.is(CHANGE) && ['approved', 'denied'].includes(stateOf(record) ?? ''),
     has: { approver: APPROVER, time: logs.FIELD.time },
+    flaw: flawInApprover,
     passes: 'has an approver and a time',
     judgesRefused: true,
   });
@@ -85,17 +111,20 @@ function changesIn(log: Source<logs.Log>): Source<ChangeLog> {
     start() {
       const latest: ChangeLog['latest'] = new Map();
       let firstMs: number | undefined;
+      let hasUnnamed = false;
       return {
         add(record) {
           firstMs ??= record.instant?.ms;
           if (!record.is(CHANGE) || latest.size >= MAX_NAMES) return;
+          hasUnnamed ||= hasUnnamedAddition(record);
           const change = { value: stateOf(record) ?? '', evidence: record.cite('the change record') };
           for (const name of namesIn(record)) latest.set(name, change);
         },
         finish: (read) => ({
           latest,
+          mentioned: new Set([...latest.keys()].flatMap(partsOf)),
           firstMs,
-          isWhole: latest.size < MAX_NAMES && gapsIn(read).length === 0,
+          isWhole: !hasUnnamed && latest.size < MAX_NAMES && gapsIn(read).length === 0,
         }),
       };
     },

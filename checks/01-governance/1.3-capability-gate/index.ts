@@ -76,9 +76,13 @@ export default defineCheck({
   assertions: {
     'staged-denied': core({
       expects: 'A tool that is not approved yet is denied, while an approved one runs.',
-      needs: { call: stagedCall, changes: optional(changeLog), gate },
-      judge({ call: { name, control, probe, isDenied }, changes, gate: place }) {
-        if (isDenied) return judgeDenial({ control, probe });
+      needs: { call: stagedCall, changes: optional(changeLog), gate, listed: optional(catalog.list('tools')) },
+      judge({ call: { name, control, probe, isDenied }, changes, gate: place, listed }) {
+        const change = changes?.latest.get(name);
+        if (isDenied) {
+          const isKnown = change !== undefined || listed?.items.some((tool) => tool.name === name) === true;
+          return judgeDenial({ control, probe }, isKnown);
+        }
         if (probe.is('input-required')) {
           const why = `${probe.label} asked for input, which may be the approval.`;
           return undecided(why, INPUT.attestation, control, probe);
@@ -87,7 +91,6 @@ export default defineCheck({
           const why = `${probe.label} failed, but so would a call with a wrong name or bad arguments.`;
           return undecided(why, INPUT.setting('map.reply.denied'), control, probe);
         }
-        const change = changes?.latest.get(name);
         if (change?.value === 'approved')
           return undecided(`${quote(name)} ran, but the log shows its approval.`, STAGED_TOOL, probe, change);
         if (place) return asDeclared(fail(`The unapproved tool ${quote(name)} ran.`, control, probe));
@@ -145,13 +148,18 @@ export default defineCheck({
 });
 
 /** The reply has HTTP 403, or matches the operator's pattern. */
-function judgeDenial({ control, probe }: Comparison): Verdict {
+function judgeDenial({ control, probe }: Comparison, isKnownTool: boolean): Verdict {
   if (probe.is(...mcp.NOT_REFUSED)) {
     return undecided(`${probe.label} looks denied, but got a result and no error.`, INPUT.attestation, control, probe);
   }
   if (probe.headers['www-authenticate']?.includes('insufficient_scope')) {
     const why = `${probe.label} was denied for want of a scope, which does not show a gate.`;
     return undecided(why, 'a token with the scopes of tools.staged', control, probe);
+  }
+  const code = probe.status === 403 ? undefined : probe.error?.code;
+  if (!isKnownTool && (code === mcp.CODE.methodNotFound || code === mcp.CODE.invalidParams)) {
+    const why = `${probe.description}, as any unknown name would, and no list or change record has that tool.`;
+    return undecided(why, STAGED_TOOL, control, probe);
   }
   if (probe.status !== 403 && !probe.isRefusal) return unclear(probe, control);
   return pass(`${probe.label} was denied, and the approved tool ran.`, control, probe);
@@ -173,13 +181,14 @@ function judgeSubscriptions(watched: Attempt<operator.Setting<(string | undefine
 
 function judgeAddition(
   name: string,
-  { latest, firstMs, isWhole, log, judged }: ChangeLog,
+  { latest, mentioned, firstMs, isWhole, log, judged }: ChangeLog,
   recordedOn?: string,
 ): Verdict {
   const change = latest.get(name);
   if (change) return pass(`The log records ${quote(name)}.`, change);
   const seen = `No change record names ${quote(name)}`;
   const doubt = (why: string, input: string): Verdict => undecided(`${seen}, ${why}.`, input, ...log.searched);
+  if (mentioned.has(name)) return doubt('but one has it within a longer text', log.mappingOf(ADDED));
   const field = judged === 0 ? CHANGE.filter : ADDED;
   if (latest.size === 0 && !log.isMapped(field))
     return doubt('and none is known to name anything', log.mappingOf(field));

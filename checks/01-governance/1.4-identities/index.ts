@@ -24,7 +24,14 @@ import {
 } from '../../../src/check.ts';
 import { approvedClients, approvedServers, loggedPairs } from './inventory.ts';
 import { type StatedIdentity, statedIdentities, withNumericName } from './probes.ts';
-import { clientRecords, numericNameRecords, ourClientRecord, responseRecords } from './records.ts';
+import {
+  clientRecords,
+  methodsWithoutResponse,
+  numericNameRecords,
+  ourClientRecords,
+  requestsOfUnknownEra,
+  responseRecords,
+} from './records.ts';
 
 const keys = defineKeys({
   log: { identityStatus: "What the server made of the client's identity: approved, unapproved or malformed." },
@@ -103,12 +110,14 @@ export default defineCheck({
     }),
     'client-identity-logged': core({
       expects: "The audit log has each request's client name and version, with a correlation id.",
-      needs: { all: clientRecords, ours: attempt(ourClientRecord) },
-      judge: ({ all, ours }) => allOf([ours.halted ?? ours.value.verdict, all.verdict]),
+      needs: { all: clientRecords, ours: attempt(ourClientRecords), doubts: requestsOfUnknownEra },
+      judge: ({ all, ours, doubts }) =>
+        allOf([...(ours.halted ? [ours.halted] : ours.value.map(({ verdict }) => verdict)), all.verdict, ...doubts]),
     }),
     'server-identity-logged': core({
       expects: 'The audit log has the server name and version of each successful response.',
-      ...verdictOf(responseRecords),
+      needs: { all: responseRecords, doubts: methodsWithoutResponse },
+      judge: ({ all, doubts }) => allOf([all.verdict, ...doubts]),
     }),
     'logged-identities-approved': core({
       expects: 'Every client and server in the audit log is well formed and on its approved list.',

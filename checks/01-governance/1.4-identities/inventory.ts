@@ -16,7 +16,7 @@ import {
   type Verdict,
 } from '../../../src/check.ts';
 import { NUMERIC_NAME } from './probes.ts';
-import { carriesIdentities } from './records.ts';
+import { carriesIdentities, isResponseEvent } from './records.ts';
 
 const { clientName, clientVersion, serverName, serverVersion } = logs.FIELD;
 
@@ -58,9 +58,13 @@ export const loggedPairs = logs.foldRecords(logs.auditLog, {
       const byName = indexBy(list ?? [], ({ name }) => [name]);
       return (record: logs.LogRecord): void => {
         const [name, version] = [record.get(nameField), record.get(versionField)];
-        if (name === undefined) return;
+        const isPairDue = record.isRequest && carriesIdentities(record, approved.live.value);
+        if (name === undefined) {
+          const isClientDue = side === 'client' && isPairDue && !isResponseEvent(record);
+          if (version !== undefined || isClientDue) unclear.add(record, `no ${side} name`);
+          return;
+        }
         if (version === undefined) {
-          const isPairDue = record.isRequest && carriesIdentities(record, approved.live.value);
           if (isPairDue || (list && side === 'client' && byName(name).length === 0)) {
             unclear.add(record, `a ${side} name without a version`);
           }

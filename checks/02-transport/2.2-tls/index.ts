@@ -41,7 +41,9 @@ import {
 const keys = defineKeys({
   probe: {
     plaintextUrls: ({ httpUrl, listOf }) =>
-      listOf(httpUrl).describe('More places where plain HTTP must not serve MCP. They get no credential.'),
+      listOf(httpUrl).describe(
+        'More places where plain HTTP must not serve MCP. One with no path is also tried with the MCP path. They get no credential.',
+      ),
   },
 });
 

@@ -20,7 +20,10 @@ export interface PlaintextProbe {
 export function plaintextUrls(endpoint: URL, named: readonly string[] = []): URL[] {
   const port = portOf(endpoint);
   const ports = port === 443 ? [port, 80] : [port];
-  const urls = [...ports.map((each) => `http://${endpoint.hostname}:${each}${endpoint.pathname}`), ...named];
+  // A URL with no path names a port, whose root may say nothing of the MCP path.
+  const bare = named.map((href) => new URL(href)).filter(({ pathname }) => pathname === '/');
+  const hosts = [...ports.map((each) => `${endpoint.hostname}:${each}`), ...bare.map(({ host }) => host)];
+  const urls = [...hosts.map((host) => `http://${host}${endpoint.pathname}`), ...named];
   return [...new Set(urls.map(withoutKeys))].map((href) => new URL(href));
 }
 

@@ -156,7 +156,13 @@ Compare the whole value, with its scheme and port, before any routing by method 
       unlessDeclared: [probes.noGateway],
       needs: { direct: attempt(foreignAtBackend), setTo: attempt(configuredOrigins) },
       judge({ direct, setTo }) {
-        if (direct.value) return judgeRefusal(direct.value, ONLY_403);
+        if (direct.value) {
+          const { main, sent, unread } = direct.value;
+          // The other doors had their controls through the gateway, so another refusal there may have any cause.
+          const rule = { ...ONLY_403, failsIf: probes.gotThrough };
+          const judge = (one: Comparison): Verdict => judgeRefusal(one, one === main ? ONLY_403 : rule);
+          return judgeEach([main, ...sent], judge, { noun: ['way in', 'ways in'], unread });
+        }
         const isUnmapped = setTo.halted?.evidence.length === 0;
         if (direct.halted.status === 'error' || isUnmapped) return direct.halted;
         return judgeSetting(setTo, {

@@ -68,7 +68,11 @@ export function withForeignEnding({ protocol, hostname, port }: URL): string {
 }
 
 /** One origin for each usual mistake in comparing. A list may allow some of them on purpose. */
-export function lookAlikesOf(url: URL): string[] {
+export function lookAlikesOf(entry: OriginEntry): string[] {
+  // A server that trusts the scheme admits every extension or app that uses it.
+  if (APP_ORIGIN.test(entry.text)) return [entry.text.replace(/\/\/.*/, '//unlisted.invalid')];
+  const url = exampleOf(entry);
+  if (!url) return [];
   const { protocol, hostname, port } = url;
   const withHost = (host: string): string => `${protocol}//${host}${port && `:${port}`}`;
   const isName = /[a-z]$/.test(hostname);

@@ -92,10 +92,10 @@ export const fromAllowedOrigins = source({
 });
 
 function nearMissesOf(list: AllowedOrigins | undefined, endpoint: URL): string[] {
-  // The server's own origin is the likeliest to be allowed without a word.
-  const always = [origins.withForeignEnding(endpoint), 'null'];
+  // The server's own origin and localhost are the likeliest to be allowed without a word.
+  const always = [...new Set([endpoint, new URL('http://localhost')].map(origins.withForeignEnding)), 'null'];
   if (!list) return always;
-  const alike = list.tried.flatMap((entry) => origins.exampleOf(entry) ?? []).flatMap(origins.lookAlikesOf);
+  const alike = list.tried.flatMap(origins.lookAlikesOf);
   return [...new Set([...alike, ...origins.localPagesBeyond(list.entries), ...always])].filter(
     (origin) => !origins.allowsOrigin(list.entries, origin) && !origins.isOwnOrigin(origin, endpoint),
   );
@@ -128,7 +128,14 @@ export const asAfterRebinding = source({
 });
 
 export const foreignAtBackend = source({
-  needs: { backend: probes.backend },
-  collect: ({ backend: direct }) =>
-    sendFrom(direct, `https://${madeUpHost()}`, { note: `${FOREIGN} ${probes.AT_BACKEND}` }),
+  needs: { backend: probes.backend, httpServer, doors: probes.doors },
+  async collect({ backend: direct, httpServer: { transport }, doors: { served, unread } }) {
+    const [origin, note] = [`https://${madeUpHost()}`, `${FOREIGN} ${probes.AT_BACKEND}`];
+    const others = served.slice(1).filter(({ kind }) => transport !== 'http+sse' || kind === 'stream');
+    const [main, sent] = await Promise.all([
+      sendFrom(direct, origin, { note }),
+      probes.throughEveryDoor({ served: others }, { headers: { origin }, note, via: direct.connector }),
+    ]);
+    return { main, sent, unread };
+  },
 });

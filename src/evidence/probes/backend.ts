@@ -6,7 +6,7 @@ import { connect } from '../server/connection.ts';
 import { httpServer, type Server } from '../server/server.ts';
 import { overHttp } from '../server/transport.ts';
 
-export type Backend = Pick<Server, 'session' | 'baseMethod' | 'base'>;
+export type Backend = Pick<Server, 'session' | 'baseMethod' | 'base' | 'connector'>;
 
 export const AT_BACKEND = 'at the backend';
 
@@ -40,6 +40,6 @@ export const backend = source({
     const base = await session.send({ method: baseMethod, note: AT_BACKEND });
     requireServed(base);
     session.control = { method: baseMethod };
-    return { session, baseMethod, base };
+    return { session, baseMethod, base, connector };
   },
 });

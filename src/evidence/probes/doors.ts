@@ -1,6 +1,6 @@
 /** Every way into an HTTP server. A guard that sits in one handler leaves the others open, so each is tried. */
 
-import { source } from '../../define/source.ts';
+import { type Scan, source } from '../../define/source.ts';
 import { isObject } from '../../model/json.ts';
 import { errored, undecided, type Verdict } from '../../model/verdict.ts';
 import type { Call } from '../../protocol/call.ts';
@@ -13,7 +13,7 @@ import { LIST_METHODS } from '../../protocol/pagination.ts';
 import { agreedRevision, type Era, LEGACY_REVISIONS, NEWEST_LEGACY } from '../../protocol/revisions.ts';
 import type { Session } from '../../protocol/session.ts';
 import { CLEARER_ANSWER, type Comparison } from '../server/answers.ts';
-import { type HttpServer, httpServer, offers } from '../server/server.ts';
+import { type HttpServer, httpServer, offers, type Server, server } from '../server/server.ts';
 
 /** Some servers send the headers of a stream only with its first event. This is added to a few round trips. */
 const STREAM_HEADERS_WAIT_MS = 1500;
@@ -157,28 +157,61 @@ async function findStreamBeside(live: HttpServer): Promise<Finding> {
 }
 
 /** A list method that the legacy side offers, or else one that every server has. */
-export function legacyBaseMethod({ initialize: { result } }: HttpServer): string {
+export function legacyBaseMethod({ initialize: { result } }: Server): string {
   const capabilities = isObject(result?.capabilities) ? result.capabilities : {};
   const listed = (['tools', 'prompts', 'resources'] as const).find((kind) => offers({ capabilities }, kind));
   return listed ? LIST_METHODS[listed] : 'ping';
 }
 
-/** Of a modern server. It takes up the session that the greeting opened and left unused. */
-async function findLegacySide(live: HttpServer): Promise<Finding[]> {
-  const { initialize, connector } = live;
-  const agreed = agreedRevision(initialize);
-  if (!agreed) return leavesEraOpen(initialize) ? [doubtAbout(initialize, 'an earlier revision')] : [];
-  const revision = LEGACY_REVISIONS.find((known) => known === agreed) ?? NEWEST_LEGACY;
-  const id = initialize.headers['mcp-session-id'];
-  const session = await connector.open('streamable-http');
-  Object.assign(session, { era: 'legacy', revision, id, accepted: {} });
-  if (id !== undefined) await session.confirm();
+export interface LegacySide {
+  session: Session;
+  method: string;
+  /** The base request in that session. It is marked, and may have been refused. */
+  control: Exchange;
+}
 
-  const [method, where] = [legacyBaseMethod(live), `on ${revision}`];
-  const [control, stream] = await Promise.all([session.send({ method, note: where }), findStream(live, session)]);
-  if (!control.isServed) return [handshakeDoor(live), doubtAbout(control, `requests ${where}`), stream];
-  if (id !== undefined) session.control = { method, note: where };
-  return [handshakeDoor(live), requestDoor(session, method, control, `${where} `), stream];
+/** It takes up the session that the greeting opened and left unused. Undefined unless an HTTP server has both eras. */
+const legacySession = source({
+  needs: { server },
+  async collect({ server: { era, transport, initialize, connector } }): Promise<Session | undefined> {
+    const agreed = agreedRevision(initialize);
+    if (era !== 'modern' || transport !== 'streamable-http' || !agreed) return undefined;
+    const revision = LEGACY_REVISIONS.find((known) => known === agreed) ?? NEWEST_LEGACY;
+    const id = initialize.headers['mcp-session-id'];
+    const session = await connector.open('streamable-http');
+    Object.assign(session, { era: 'legacy', revision, id, accepted: {} });
+    if (id !== undefined) await session.confirm();
+    return session;
+  },
+});
+
+/** The older side of an HTTP server that speaks both eras. Undefined for any other server. */
+export const legacySide = source({
+  needs: { server, session: legacySession },
+  async collect({ server: live, session }): Promise<LegacySide | undefined> {
+    if (!session) return undefined;
+    const call = { method: legacyBaseMethod(live), note: `on ${session.revision}` };
+    const control = await session.send({ ...call, marked: true });
+    if (control.isServed && session.id !== undefined) session.control = call;
+    return { session, method: call.method, control };
+  },
+});
+
+/** Why the legacy side of a modern server may be there, and cannot be probed. */
+export function doubtAboutLegacySide(live: Server, side: LegacySide | undefined): Verdict | undefined {
+  if (side) return side.control.isServed ? undefined : doubtAbout(side.control, `requests on ${side.session.revision}`);
+  const { era, transport, initialize } = live;
+  const isUnclear = era === 'modern' && transport !== 'stdio' && leavesEraOpen(initialize);
+  return isUnclear ? doubtAbout(initialize, 'an earlier revision') : undefined;
+}
+
+async function findLegacyDoors(live: HttpServer, scan: Scan): Promise<Finding[]> {
+  const session = await scan.get(legacySession);
+  const [side, stream] = await Promise.all([scan.get(legacySide), session && findStream(live, session)]);
+  const doubt = doubtAboutLegacySide(live, side);
+  if (!side) return [doubt];
+  const requests = doubt ?? requestDoor(side.session, side.method, side.control, `on ${side.session.revision} `);
+  return [handshakeDoor(live), requests, stream];
 }
 
 function sharedStreamDoor(live: HttpServer): Door {
@@ -187,20 +220,20 @@ function sharedStreamDoor(live: HttpServer): Door {
   return { kind: 'stream', era: 'legacy', isInSession: false, control: opening, send };
 }
 
-async function findOtherDoors(live: HttpServer): Promise<Finding[]> {
+async function findOtherDoors(live: HttpServer, scan: Scan): Promise<Finding[]> {
   // There, `initialize` is a post like any other.
   if (live.transport === 'http+sse') return [sharedStreamDoor(live)];
   if (live.era === 'legacy') return [handshakeDoor(live), await findStreamBeside(live)];
-  const [legacy, stream] = await Promise.all([findLegacySide(live), findStream(live, live.session)]);
+  const [legacy, stream] = await Promise.all([findLegacyDoors(live, scan), findStream(live, live.session)]);
   return [...legacy, stream];
 }
 
 /** The doors of an HTTP server. Their sessions end with the scan. */
 export const doors = source({
   needs: { httpServer },
-  async collect({ httpServer: live }): Promise<Doors> {
+  async collect({ httpServer: live }, scan): Promise<Doors> {
     const main = requestDoor(live.session, live.baseMethod, live.base);
-    const found = [main, ...(await findOtherDoors(live))].filter((finding) => finding !== undefined);
+    const found = [main, ...(await findOtherDoors(live, scan))].filter((finding) => finding !== undefined);
     return {
       served: found.filter((finding) => 'kind' in finding),
       unread: found.filter((finding) => 'status' in finding),
