@@ -328,7 +328,7 @@ export interface Settings {
       /** Text that the outside file holds. With `--active`, `tools.readFile` is asked for that file. */
       marker?: string | undefined;
     } | undefined;
-    /** More places where plain HTTP must not serve MCP. They get no credential. */
+    /** More places where plain HTTP must not serve MCP. One with no path is also tried with the MCP path. They get no credential. */
     plaintextUrls?: ReadonlyArray<string> | string | undefined;
     /** The file from which the protected-resource metadata is served or built. */
     metadataFile?: {

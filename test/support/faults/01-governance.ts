@@ -3,7 +3,7 @@ import type { Faults } from './effects.ts';
 export default {
   '1.1/allowlist-floor': {},
   '1.1/allowlist-explicit': {},
-  '1.1/served-versions': {},
+  '1.1/served-versions': { fails: ['1.1/missing-header'] },
   '1.1/unapproved-version': {},
   '1.1/missing-header': { fails: ['2.4/missing-version-header'] },
   '1.1/missing-meta-version': {},
