@@ -125,6 +125,7 @@ test.each([
   [[change(['a'], 'approved'), change(undefined, 'approved')], 'non-compliant'],
   [[change(['a'], 'rejected')], 'compliant'],
   [[change(['a'], 'approved'), change(['b'], 'rejected', { approver: undefined })], 'non-compliant'],
+  [[change(['a'], 'approved'), change(['b'], 'approved', { approver: 'unknown' })], 'non-compliant'],
   [[change(2, 'pending')], 'undecided'],
   [[change({ tools: 2, prompts: 0 }, 'pending')], 'undecided'],
   [[change({ tools: ['a'], prompts: [] }, 'pending')], 'compliant'],

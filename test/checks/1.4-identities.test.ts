@@ -136,6 +136,12 @@ test.each([
     [{ ...response, method: 'ping', protocol_version: '2026-07-28' }],
     'compliant',
   ],
+  [
+    'a stand-in for a client',
+    clientOf,
+    [request({ protocol_version: '2026-07-28', client: { name: 'unknown', version: '0' } })],
+    'non-compliant',
+  ],
   ['only the client in _meta', ({ _meta }) => _meta?.[META.clientInfo], [], 'non-compliant'],
   ['a request with no client and no revision', clientOf, [request({ client: undefined })], 'undecided'],
 ])('a server of both eras that logs %s', async (_, logged, earlier, status) => {

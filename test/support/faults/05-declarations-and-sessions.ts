@@ -1,5 +1,14 @@
 import type { Faults } from './effects.ts';
 
+/** The legacy sessions that these faults bring back serve any request. */
+const IN_ANY_SESSION = [
+  '1.1/missing-header',
+  '1.1/served-versions',
+  '1.1/unapproved-version',
+  '3.2.1/low-privilege-denied',
+  '3.3.4/scope-challenge',
+];
+
 export default {
   '5.1.1/schemas-compile': {},
   '5.1.1/bad-args-not-run': {},
@@ -35,8 +44,10 @@ export default {
   '5.2.2/handle-other-identity': {},
   '5.2.2/handle-random': {},
   '5.2.2/handle-expires': {},
-  '5.2.2/session-alone': { fails: ['1.1/served-versions'] },
-  '5.2.2/session-other-identity': { fails: ['1.1/served-versions'] },
+  '5.2.2/session-alone': {
+    fails: [...IN_ANY_SESSION, '2.3/stream-needs-auth', '3.1.2/anonymous-refused', '3.3.1/token-required'],
+  },
+  '5.2.2/session-other-identity': { fails: IN_ANY_SESSION },
 
   '5.2.3/get-405': {},
   '5.2.3/delete-405': {},
