@@ -16,7 +16,7 @@ import {
   httpServer,
   INPUT,
   isText,
-  judgePart,
+  judgeEach,
   judgeParts,
   logs,
   mcp,
@@ -242,11 +242,7 @@ For nginx, in the endpoint's location block:
       expects: 'Each stream for notifications opens only with a credential.',
       needs: { listening, others: streamsByGet, tokenless },
       judge: ({ listening: [probe, control], others: { sent, unread }, tokenless: usual }) =>
-        allOf([
-          judgePart(() => judgeListening({ control, probe }, usual)),
-          ...sent.map((other) => judgePart(() => judgeTokenless(other.probe, other.control, usual))),
-          ...unread,
-        ]),
+        judgeEach([{ control, probe }, ...sent], (stream) => judgeListening(stream, usual), { noun: 'stream', unread }),
     }),
   },
 });

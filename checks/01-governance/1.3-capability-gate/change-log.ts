@@ -73,6 +73,7 @@ function hasUnnamedAddition(record: logs.LogRecord): boolean {
 }
 
 function flawInApprover(record: logs.LogRecord): Flaw | undefined {
+  if (logs.namesNothing(record.get(APPROVER))) return 'a stand-in for the approver';
   const mayBeAutomatic = stateOf(record) === 'approved' && NO_PERSON.test(record.word(APPROVER));
   return mayBeAutomatic ? doubtful('an approver that may be no person') : undefined;
 }
