@@ -133,6 +133,7 @@ function toResult(
 
 /** The subject comes first, and stands for whatever else cites its line. */
 function withSubject(evidence: Evidence[], shown: Evidence[]): Evidence[] {
+  if (shown.length >= MAX_EVIDENCE) return shown;
   const isShown = (item: Evidence): boolean =>
     shown.some(
       (other) => other === item || (other.line !== undefined && other.file === item.file && other.line === item.line),
