@@ -9,6 +9,7 @@ const OTHER_VALUES = {
   credentials: [[]],
   firstParty: [['another']],
   loggedAs: [['another']],
+  idleFilters: [[]],
   // Any other name is in no manifest, which is a usage error.
   workloads: [['reference']],
   otherListeners: [[1]],
