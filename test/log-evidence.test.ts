@@ -37,6 +37,9 @@ describe('a log that gives nothing', () => {
     [{ denial: '.event = "denied"' }, 3, 'fits every record'],
     [{ denial: '.event == "denied" or "blocked"' }, 3, 'fits every record'],
     [{ denial: '.event == "request"' }, 1],
+    [{ denial: '.event == "turned_away"' }, 1],
+    [{ denial: '.detail.event == "turned_away"' }, 3, 'map.log.denial fits no record'],
+    [{ refused: '.status >= 400' }, 1],
     [{ cancellation: '.event == "cancelled"' }, 1],
   ])('with the filters %j', async (filters, code, reason = '') => {
     const { report } = await scanWith('7.1', { log, map: { log: filters } });

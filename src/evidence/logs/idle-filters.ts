@@ -21,6 +21,7 @@ export interface IdleFilter {
   name: string;
   clause: string;
   wasAsked(this: void): boolean;
+  isHarmless?: boolean;
 }
 
 export interface FilterFindings {
@@ -30,8 +31,9 @@ export interface FilterFindings {
 }
 
 /** Call it once every assertion is judged: a filter that none asked for has hidden nothing. */
-export function reportIdleFilter({ name, clause, wasAsked }: IdleFilter, scan: Scan): void {
-  if (!wasAsked() || scan.target.settings.declare?.idleFilters?.includes(name)) scan.note(`The filter ${clause}.`);
+export function reportIdleFilter({ name, clause, wasAsked, isHarmless }: IdleFilter, scan: Scan): void {
+  const isDeclared = scan.target.settings.declare?.idleFilters?.includes(name);
+  if (isHarmless || isDeclared || !wasAsked()) scan.note(`The filter ${clause}.`);
   else scan.gaveNothing(`${clause}; correct it, or if it is right, list ${name} in declare.idleFilters`);
 }
 
@@ -93,7 +95,7 @@ export class FilterWatch {
       const slip = this.#slipIn(field.key);
       if (slip !== undefined) found.mistaken.push(`${clause}, and "${slip}" looks mistyped`);
       else if (this.#isEssential(field)) found.mistaken.push(clause);
-      else found.idle.push(this.#idleFilter(field, clause));
+      else found.idle.push({ ...this.#idleFilter(field, clause), isHarmless: this.#isHarmless(field) });
     }
     for (const field of this.#blind.filter((test) => !this.#idle.includes(test))) {
       const clause = `map.${group}.${field.key} fits every record of the ${role}, and an empty one too`;
@@ -124,6 +126,11 @@ export class FilterWatch {
   /** In a host's log, records that name no server would share each other's approvals. */
   #isEssential(field: LogField): boolean {
     return ESSENTIAL.includes(field) || (this.log.group === 'hostLog' && field.key === 'server');
+  }
+
+  /** It would only exempt records, or it looks for a word in a place where the log has other words. */
+  #isHarmless(field: LogField): boolean {
+    return field === FIELD.isRefused || this.#unmet.some(({ key, others }) => key === field.key && others.size > 0);
   }
 
   #learnWords(object: object, depth: number): void {
