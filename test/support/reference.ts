@@ -39,7 +39,7 @@ export async function expectListedEffects(fault: Fault, checks?: string[]) {
   const messageOf = (name: string) => result.assertion(name).message;
   const inError = result
     .assertionsThatAre('error')
-    .filter((name) => !(blocksContact && messageOf(name) === 'The server served no request.'));
+    .filter((name) => !(blocksContact && messageOf(name).startsWith('The server served no request.')));
   expect(inError.sort(), inError.map(messageOf).join('\n')).toEqual(scanned(errors));
   expect(result.server.contact === 'failed').toBe(blocksContact);
   expect(result.assertionsThatAre('non-compliant').sort()).toEqual(scanned([fault, ...fails]));
