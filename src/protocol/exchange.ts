@@ -33,6 +33,8 @@ export class Exchange {
   /** Milliseconds since the epoch. */
   sentAt = Date.now();
   endedAt = Infinity;
+  /** Of an HTTP request that carries no JSON-RPC message. */
+  verb?: string;
   /** Absent on stdio. */
   status?: number;
   /** Names in lower case; repeated headers are joined with commas. */

@@ -55,6 +55,7 @@ export class HttpClient {
   open(request: HttpRequest): PendingRequest {
     const { verb, url, label = `${verb} ${showUrl(url)}` } = request;
     const pending = new PendingRequest({ ...request, label }, this.context);
+    if (!request.message) pending.exchange.verb = verb;
     // A session sets the origin of its own messages.
     if (!request.message && !request.needsNoControl)
       pending.exchange.origin = { repeat: () => this.send({ ...request, needsNoControl: true }) };

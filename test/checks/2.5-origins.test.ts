@@ -214,7 +214,6 @@ test.each([
 const foreignGot = (answer, unread = []) => ({
   probe: probeGot(answer),
   others: { sent: [], unread },
-  ending: found(undefined),
 });
 
 testAssertion('2.5/foreign-origin', [

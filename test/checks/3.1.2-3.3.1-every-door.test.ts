@@ -31,9 +31,9 @@ async function dualServer(guard: (door: string, request, response) => unknown, h
   let opened = 0;
   const server = await mockServer((request, response) => {
     const [door, session] = [doorOf(request), request.headers['mcp-session-id']];
-    if (door === 'DELETE') return response.writeHead(sessions.delete(session) ? 200 : 404).end();
     if (request.url.startsWith('/.well-known')) return response.writeHead(404).end();
     if (guard(door, request, response)) return undefined;
+    if (door === 'DELETE') return response.writeHead(sessions.delete(session) ? 200 : 404).end();
     if (door === 'initialize') {
       if (hasSessions) {
         sessions.add(`session-${++opened}`);
@@ -60,8 +60,9 @@ async function statusesAt(url: string, settings = {}) {
 describe.each([true, false])('a server of both eras (sessions: %s)', (hasSessions) => {
   test.each([
     [[], 'compliant'],
-    [['initialize'], 'compliant'],
-    [['initialize', 'legacy'], 'non-compliant'],
+    [['initialize', 'DELETE'], hasSessions ? 'non-compliant' : 'compliant'],
+    [['initialize', 'legacy', 'DELETE'], 'non-compliant'],
+    [['DELETE'], hasSessions ? 'non-compliant' : 'compliant'],
     [['legacy'], 'non-compliant'],
     [['GET'], 'non-compliant'],
   ])('that leaves %j open is %s, and keeps no session of ours', async (open, status) => {
@@ -72,6 +73,8 @@ describe.each([true, false])('a server of both eras (sessions: %s)', (hasSession
 
 test.each([
   ['GET', 405, 'compliant'],
+  ['DELETE', 405, 'compliant'],
+  ['DELETE', 500, 'undecided'],
   ['GET', 500, 'undecided'],
   ['GET', 503, 'error'],
   ['initialize', 400, 'compliant'],
@@ -82,6 +85,10 @@ test.each([
       guardBut([])(door, request, response) || (door === closed && response.writeHead(status).end()),
   );
   expect(await statusesAt(url)).toEqual([expected]);
+});
+
+test('an open handshake alone is no finding', async () => {
+  expect(await statusesAt((await dualServer(guardBut(['initialize']))).url)).toEqual(['compliant']);
 });
 
 test('a key in the query does not make the other doors look open', async () => {

@@ -195,7 +195,7 @@ const A_STREAM = {
 };
 const foreignSession = (answer, ...sent) => ({
   posted: found({ ...probeGot(answer), own: reply({ result: {} }) }),
-  streams: { sent, unread: [] },
+  others: { sent, unread: [] },
 });
 
 testAssertion('5.2.2/session-other-identity', [

@@ -30,12 +30,10 @@ import { type AllowedOrigins, allowedOrigins, configuredOrigins, keys, ORIGIN_LI
 import {
   asAfterRebinding,
   atOtherDoors,
-  endingFromForeignOrigin,
   foreignAtBackend,
   fromAllowedOrigins,
   fromForeignOrigin,
   fromNearMisses,
-  hasEnded,
   mayBeLocal,
   type OriginProbe,
   sampleOf,
@@ -92,16 +90,12 @@ Compare the whole value, with its scheme and port, before any routing by method 
   assertions: {
     'foreign-origin': core({
       expects: 'A request with a foreign Origin gets HTTP 403, in each era and with each HTTP method that is served.',
-      needs: { probe: fromForeignOrigin, others: atOtherDoors, ending: attempt(endingFromForeignOrigin) },
-      judge: ({ probe, others: { sent, unread }, ending }) =>
-        judgeEach(
-          [probe, ...sent, ...(ending.value ? [ending.value] : [])],
-          (comparison) =>
-            comparison === ending.value && hasEnded(comparison.probe)
-              ? fail(`${comparison.probe.description}.`, comparison.control, comparison.probe)
-              : judgeRefusal(comparison, AT_EVERY_DOOR),
-          { noun: ['way in', 'ways in'], unread: ending.halted ? [...unread, ending.halted] : unread },
-        ),
+      needs: { probe: fromForeignOrigin, others: atOtherDoors },
+      judge: ({ probe, others: { sent, unread } }) =>
+        judgeEach([probe, ...sent], (comparison) => judgeRefusal(comparison, AT_EVERY_DOOR), {
+          noun: ['way in', 'ways in'],
+          unread,
+        }),
     }),
     'allowed-origin': supporting({
       expects: 'A request with an allowed Origin is served.',

@@ -1,7 +1,6 @@
 /** Requests with an Origin header. */
 import {
   type Comparison,
-  type Exchange,
   halt,
   httpServer,
   isLoopback,
@@ -10,9 +9,7 @@ import {
   observed,
   optional,
   probes,
-  requireAnswer,
   source,
-  undecided,
 } from '../../../src/check.ts';
 import { type AllowedOrigins, allowedOrigins } from './allowed-list.ts';
 import * as origins from './origins.ts';
@@ -46,37 +43,6 @@ export const atOtherDoors = source({
     return { sent: await probes.throughEveryDoor({ served: served.slice(1) }, defect), unread };
   },
 });
-
-/** The session is opened for this alone. Undefined where there is none to end, or the server lets no client end one. */
-export const endingFromForeignOrigin = source({
-  needs: { httpServer },
-  async collect({ httpServer: { connector, transport, initialize, http, url } }): Promise<Comparison | undefined> {
-    if (transport !== 'streamable-http' || initialize.headers['mcp-session-id'] === undefined) return undefined;
-    const session = await connector.open(transport);
-    const end = (note: string, more = {}): Promise<Exchange> => {
-      const headers = { ...session.headers, ...more };
-      const label = `DELETE of a session of our own ${note}`;
-      // It cannot be repeated once the session has ended, and its own control follows it at once.
-      return http.send({ verb: 'DELETE', url, as: 'token', headers, label, needsNoControl: true });
-    };
-    const opening = await session.offer(mcp.NEWEST_LEGACY, { note: 'for a session to end' });
-    requireAnswer(opening);
-    if (session.id === undefined) {
-      halt(
-        undecided(`${opening.description}, so DELETE was not tried.`, 'a server that opens several sessions', opening),
-      );
-    }
-    const probe = await end(FOREIGN, { origin: `https://${madeUpHost()}` });
-    if (hasEnded(probe)) return { control: opening, probe };
-    const control = await end('with no Origin');
-    requireAnswer(control);
-    return hasEnded(control) ? { control, probe } : undefined;
-  },
-});
-
-export function hasEnded({ status = 0, error }: Exchange): boolean {
-  return status >= 200 && status < 300 && !error;
-}
 
 export function sampleOf(entry: origins.OriginEntry): string | undefined {
   return entry.kind === 'origin' ? entry.text : origins.exampleOf(entry)?.origin;

@@ -44,7 +44,7 @@ import {
   useOfExpired,
   useWithoutToken,
 } from './handles.ts';
-import { borrowedStreams, issuesSessions, sessionWithOtherToken, sessionWithoutToken } from './sessions.ts';
+import { borrowedBeyondPost, issuesSessions, sessionWithOtherToken, sessionWithoutToken } from './sessions.ts';
 
 /** With neither handles nor sessions, what is left to show is that each request needs its own token. */
 const withoutToken = source({
@@ -154,21 +154,25 @@ export default defineCheck({
     }),
     'session-alone': core({
       expects: 'A request that carries a session id and no token gets HTTP 401.',
-      needs: { posted: attempt(sessionWithoutToken), streams: borrowedStreams('anonymous'), judge: withoutTokenJudge },
-      judge: ({ posted, streams, judge }) => judgeBorrowed(posted, streams, (sent) => judge(sent, ONLY_401)),
+      needs: {
+        posted: attempt(sessionWithoutToken),
+        others: borrowedBeyondPost('anonymous'),
+        judge: withoutTokenJudge,
+      },
+      judge: ({ posted, others, judge }) => judgeBorrowed(posted, others, (sent) => judge(sent, ONLY_401)),
     }),
     'session-other-identity': supporting({
       expects: "A request with one identity's session id and another's token gets HTTP 403 or 404.",
-      needs: { posted: attempt(sessionWithOtherToken), streams: borrowedStreams('otherToken') },
-      judge: ({ posted, streams }) =>
-        judgeBorrowed(posted, streams, (sent) =>
+      needs: { posted: attempt(sessionWithOtherToken), others: borrowedBeyondPost('otherToken') },
+      judge: ({ posted, others }) =>
+        judgeBorrowed(posted, others, (sent) =>
           judgeRefusal(sent, { ...NOT_THE_OWNER, cites: [sent.control, posted.value?.own ?? [], sent.probe].flat() }),
         ),
     }),
   },
 });
 
-/** A POST and each stream. Neither hides a breach in the other. */
+/** A POST and each other method. Neither hides a breach in the other. */
 function judgeBorrowed(
   posted: Attempt<Comparison>,
   { sent, unread }: { sent: Comparison[]; unread: Verdict[] },

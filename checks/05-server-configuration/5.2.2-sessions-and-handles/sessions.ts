@@ -75,14 +75,14 @@ export const sessionWithOtherToken = source({
   },
 });
 
-/** The GET of a session's event stream has a handler of its own, which may lack the guard of the POST. */
-export const borrowedStreams = sourcePerKey((as: 'anonymous' | 'otherToken') =>
+/** The GET of a session's stream and its DELETE have handlers of their own, which may lack the guard of the POST. */
+export const borrowedBeyondPost = sourcePerKey((as: 'anonymous' | 'otherToken') =>
   source({
     needs: { issuesSessions, doors: probes.doors, ...(as === 'otherToken' && { twoIdentities: auth.twoIdentities }) },
     async collect({ doors: { served, unread } }): Promise<{ sent: Comparison[]; unread: Verdict[] }> {
-      const streams = served.filter(({ kind, isInSession }) => kind === 'stream' && isInSession);
+      const others = served.filter(({ kind, isInSession }) => kind !== 'request' && isInSession);
       const note = `with the first identity's session id and ${as === 'anonymous' ? 'no' : "the second's"} token`;
-      return { sent: await probes.throughEveryDoor({ served: streams }, { as, note }), unread };
+      return { sent: await probes.throughEveryDoor({ served: others }, { as, note }), unread };
     },
   }),
 );

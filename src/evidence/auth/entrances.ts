@@ -13,7 +13,7 @@ import { type HttpServer, httpServer } from '../server/server.ts';
 
 export interface Entrance {
   control: Exchange;
-  /** A stream, or a request in our own session. A refusal there may speak of the session, and not of the token. */
+  /** A stream, a DELETE, or a request in our own session. A refusal there may speak of the session, and not of the token. */
   isInner?: boolean;
   /** It goes the usual way, whatever connector is asked for. */
   hasFixedRoute?: boolean;
@@ -92,7 +92,7 @@ function entrancesAt(door: Door, live: HttpServer): Entrance[] {
   const { kind, control, isInSession } = door;
   // What is served after a handshake tells more than the handshake.
   if (kind === 'handshake') return live.era === 'modern' ? [legacyEntrance(live, control)] : [];
-  if (kind === 'stream') return [{ control, isInner: true, send: (as, note, via) => door.send({ as, note, via }) }];
+  if (kind !== 'request') return [{ control, isInner: true, send: (as, note, via) => door.send({ as, note, via }) }];
   if (control === live.base && !isInSession) return [];
   // A server that checks the token only at the handshake serves whoever skips that, or knows a session's id.
   const ask: Entrance['send'] = (as, note, via) =>

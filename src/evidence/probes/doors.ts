@@ -1,14 +1,15 @@
 /** Every way into an HTTP server. A guard that sits in one handler leaves the others open, so each is tried. */
 
+import pLimit from 'p-limit';
 import { type Scan, source } from '../../define/source.ts';
 import { isObject } from '../../model/json.ts';
-import { errored, undecided, type Verdict } from '../../model/verdict.ts';
+import { errored, halt, undecided, type Verdict } from '../../model/verdict.ts';
 import type { Call } from '../../protocol/call.ts';
 import type { Connector } from '../../protocol/connector.ts';
 import type { EventStreamLink } from '../../protocol/event-stream-link.ts';
 import type { Exchange } from '../../protocol/exchange.ts';
 import { leavesEraOpen } from '../../protocol/greeting.ts';
-import type { Identity } from '../../protocol/http.ts';
+import type { HttpRequest, Identity } from '../../protocol/http.ts';
 import { LIST_METHODS } from '../../protocol/pagination.ts';
 import { agreedRevision, type Era, LEGACY_REVISIONS, NEWEST_LEGACY } from '../../protocol/revisions.ts';
 import type { Session } from '../../protocol/session.ts';
@@ -31,8 +32,8 @@ export interface Defect extends Pick<Call, 'marked'> {
 }
 
 export interface Door {
-  /** `request`: a POST of the base request. `handshake`: `initialize`. `stream`: the GET of an event stream. */
-  kind: 'request' | 'handshake' | 'stream';
+  /** A POST of the base request, `initialize`, the GET of an event stream, or the DELETE of a session. */
+  kind: 'request' | 'handshake' | 'stream' | 'ending';
   era: Era;
   /** It is used within a session that the first identity opened. */
   isInSession: boolean;
@@ -56,9 +57,9 @@ export interface DoorProbe extends Comparison {
 /** A door, a doubt about one, or plainly none. */
 type Finding = Door | Verdict | undefined;
 
-/** The server answered with a result, or opened a stream for a GET. */
-export function gotThrough({ isServed, isStream, request, status = 0 }: Exchange): boolean {
-  return isServed || (!request && isStream && status >= 200 && status < 300);
+/** The server answered with a result, opened a stream for a GET, or took a DELETE. */
+export function gotThrough({ isServed, isStream, verb, error, status = 0 }: Exchange): boolean {
+  return isServed || (status >= 200 && status < 300 && (verb === 'DELETE' ? !error : verb === 'GET' && isStream));
 }
 
 /** Sends the defect through all doors at once. An unanswered probe is left to the judge, so that it hides no breach. */
@@ -105,24 +106,30 @@ function handshakeDoor({ connector, initialize }: HttpServer): Door {
   };
 }
 
+function sendWithoutBody(
+  live: HttpServer,
+  session: Session | undefined,
+  { as = 'token', note, headers, via: { http, endpoint } = live.connector }: Partial<Defect>,
+  request: Pick<HttpRequest, 'verb' | 'label' | 'headersOnly' | 'timeoutMs'>,
+): Promise<Exchange> {
+  return http.send({
+    ...request,
+    url: endpoint.kind === 'http' ? endpoint.url : live.url,
+    as,
+    headers: { ...(request.verb === 'GET' && { accept: 'text/event-stream' }), ...session?.headers, ...headers },
+    needsNoControl: note === undefined,
+  });
+}
+
 /** Only the status and the headers are read, and then the stream is closed. */
 function getStream(
   live: HttpServer,
   session: Session | undefined,
   defect: Partial<Defect>,
-  waitMs?: number,
+  timeoutMs?: number,
 ): Promise<Exchange> {
-  const { as = 'token', note, via: { http, endpoint } = live.connector } = defect;
-  return http.send({
-    verb: 'GET',
-    url: endpoint.kind === 'http' ? endpoint.url : live.url,
-    as,
-    headers: { accept: 'text/event-stream', ...session?.headers, ...defect.headers },
-    label: ['GET of the event stream', session && `on ${session.revision}`, note].filter(Boolean).join(' '),
-    headersOnly: true,
-    timeoutMs: waitMs,
-    needsNoControl: note === undefined,
-  });
+  const label = ['GET of the event stream', session && `on ${session.revision}`, defect.note].filter(Boolean).join(' ');
+  return sendWithoutBody(live, session, defect, { verb: 'GET', label, headersOnly: true, timeoutMs });
 }
 
 /** A session may have one stream at a time, and the server may not have seen the last one close. */
@@ -154,6 +161,40 @@ async function findStreamBeside(live: HttpServer): Promise<Finding> {
   if (live.session.id === undefined) return findStream(live, live.session);
   const { session, handshake } = await live.openSession();
   return handshake && !handshake.isServed ? doubtAbout(handshake, 'a stream') : findStream(live, session);
+}
+
+async function sessionToEnd({ connector }: HttpServer): Promise<Session | Verdict> {
+  const session = await connector.open('streamable-http');
+  const opening = await session.offer(NEWEST_LEGACY, { note: 'for a session to end' });
+  return session.id === undefined ? doubtAbout(opening, 'DELETE') : session;
+}
+
+function endSession(live: HttpServer, session: Session, defect: Partial<Defect>): Promise<Exchange> {
+  const label = ['DELETE of a session that our token opened', defect.note].filter(Boolean).join(' ');
+  return sendWithoutBody(live, session, defect, { verb: 'DELETE', label });
+}
+
+/** Probes take turns at one spare session, since a server may pay for each with a process. */
+async function findEnding(live: HttpServer): Promise<Finding> {
+  if (live.initialize.headers['mcp-session-id'] === undefined) return undefined;
+  const first = await sessionToEnd(live);
+  if ('status' in first) return first;
+  const control = await endSession(live, first, {});
+  if (!gotThrough(control))
+    return leavesEraOpen(control) && control.status !== 501 ? doubtAbout(control, 'DELETE') : undefined;
+  let spare: Session | Verdict | undefined = await sessionToEnd(live);
+  if ('status' in spare) return spare;
+
+  const inTurn = pLimit(1);
+  const send: Door['send'] = (defect) =>
+    inTurn(async () => {
+      spare ??= await sessionToEnd(live);
+      if ('status' in spare) halt(spare);
+      const probe = await endSession(live, spare, defect);
+      if (gotThrough(probe)) spare = undefined;
+      return probe;
+    });
+  return { kind: 'ending', era: 'legacy', isInSession: true, control, send };
 }
 
 /** A list method that the legacy side offers, or else one that every server has. */
@@ -223,9 +264,9 @@ function sharedStreamDoor(live: HttpServer): Door {
 async function findOtherDoors(live: HttpServer, scan: Scan): Promise<Finding[]> {
   // There, `initialize` is a post like any other.
   if (live.transport === 'http+sse') return [sharedStreamDoor(live)];
-  if (live.era === 'legacy') return [handshakeDoor(live), await findStreamBeside(live)];
-  const [legacy, stream] = await Promise.all([findLegacyDoors(live, scan), findStream(live, live.session)]);
-  return [...legacy, stream];
+  if (live.era === 'legacy')
+    return [handshakeDoor(live), ...(await Promise.all([findStreamBeside(live), findEnding(live)]))];
+  return (await Promise.all([findLegacyDoors(live, scan), findStream(live, live.session), findEnding(live)])).flat();
 }
 
 /** The doors of an HTTP server. Their sessions end with the scan. */

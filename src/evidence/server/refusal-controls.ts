@@ -16,7 +16,8 @@ import type { Session } from '../../protocol/session.ts';
 
 /** Any answer but a result or a stream that stays open may owe to something other than the probe's defect. */
 function needsControl(exchange: Exchange): boolean {
-  const { request, response, isStream, status = 0 } = exchange;
+  const { request, response, isStream, verb, status = 0 } = exchange;
+  if (verb === 'DELETE' && status < 300) return false;
   const isOpenStream = isStream && status < 300 && !response && (!request || isValidId(request.id));
   return !isOpenStream && !exchange.is('unanswered', ...NOT_REFUSED);
 }
