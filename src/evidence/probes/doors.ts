@@ -58,8 +58,8 @@ export interface DoorProbe extends Comparison {
 type Finding = Door | Verdict | undefined;
 
 /** The server answered with a result, opened a stream for a GET, or took a DELETE. */
-export function gotThrough({ isServed, isStream, verb, error, status = 0 }: Exchange): boolean {
-  return isServed || (status >= 200 && status < 300 && (verb === 'DELETE' ? !error : verb === 'GET' && isStream));
+export function gotThrough({ isServed, isStream, request, verb, error, status = 0 }: Exchange): boolean {
+  return isServed || (status >= 200 && status < 300 && (verb === 'DELETE' ? !error : !request && isStream));
 }
 
 /** Sends the defect through all doors at once. An unanswered probe is left to the judge, so that it hides no breach. */
