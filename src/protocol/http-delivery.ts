@@ -8,7 +8,7 @@ import { type BodyReader, eventReader, wholeReader } from './http-body.ts';
 import { LIMITS } from './limits.ts';
 import { LimitError } from './message.ts';
 import type { PendingRequest } from './pending-request.ts';
-import { type Hiccup, hiccupOf, isBan, type NextWait } from './retry.ts';
+import { type Hiccup, hiccupOf, type NextWait } from './retry.ts';
 
 const DRAIN_MS = 250;
 /** Clean-up gets one quick retry, since it may hold up a Ctrl-C. */
@@ -104,7 +104,8 @@ export class HttpDelivery {
     }
     const hiccup = hiccupOf(status, headers);
     const retryAfter = headers['retry-after']?.toString();
-    if (hiccup && !isBan(status, retryAfter) && this.#retries(leg, hiccup, retryAfter)) return true;
+    const isBan = this.client.context.retries.isBan(status, retryAfter);
+    if (hiccup && !isBan && this.#retries(leg, hiccup, retryAfter)) return true;
     if (!this.#isResumption(leg) || (status === 200 && isEventStream(headers))) return false;
     // The server will not resume, so only the request itself can still bring the response.
     if (!this.#retries(this.request, 'reset')) this.pending.end(CUT_SHORT);

@@ -62,10 +62,6 @@ function askedWaitMs(retryAfter = ''): number | undefined {
 /** A refusal that says nothing of rates, and comes with a long wait or before one. A scan does not sit that out. */
 export const SHORTEST_BAN_MS = 20_000;
 
-export function isBan(status: number, retryAfter?: string): boolean {
-  return status === 403 && (askedWaitMs(retryAfter) ?? 0) > SHORTEST_BAN_MS;
-}
-
 /** Shared by all requests to one server. */
 export class Retries {
   /** When a limiter or a ban last turned us away. */
@@ -75,6 +71,7 @@ export class Retries {
   #healthCheck: Promise<unknown> | undefined;
   #answers = 0;
   #waitingUntil = 0;
+  #wasBanned = false;
   /** Once a request has outwaited a kind of trouble in vain, the others try only once more. */
   readonly #lasting = new Set<Trouble>();
 
@@ -84,6 +81,13 @@ export class Retries {
   /** Some request got through. */
   noteAnswer(): void {
     this.#answers += 1;
+  }
+
+  /** A 403 with a long wait is one, and so is every long wait after it. */
+  isBan(status: number, retryAfter?: string): boolean {
+    if ((askedWaitMs(retryAfter) ?? 0) <= SHORTEST_BAN_MS) return false;
+    this.#wasBanned ||= status === 403;
+    return this.#wasBanned;
   }
 
   /** Waits while the whole server is down, which one request cannot tell from a failure of its own. */

@@ -176,6 +176,12 @@ describe('a server that never looks at Origin, and shuts us out', () => {
     expect(refused).toEqual([...new Set(refused)]);
   });
 
+  test('with 403 and a long wait is not waited for when the later probes get 429', async () => {
+    const wait = { 'retry-after': '90' };
+    const answer = (nth, { method }) => (method === 'GET' ? 405 : nth <= 3 ? 403 : 429);
+    expect(await scanBanned(answer, { deadline: 120, headers: { 403: wait, 429: wait } })).toBe('error');
+  });
+
   test('for one request passes nothing', async () => {
     const seen = new Set();
     const isFirstTry = ({ headers }) =>

@@ -84,7 +84,7 @@ export async function connect(
       // Before contact is made, the same goes into the server's problem.
       if (failure?.stderr && scan.facts.contact === 'answered')
         scan.note(`A run of the server failed during the scan: ${failure.message}.${quoteStderr(failure.stderr)}`);
-      scan.trace(() => `${exchange.evidence.summary} in ${Date.now() - exchange.sentAt} ms`);
+      scan.trace(() => `${exchange.evidence.summary} in ${Math.max(0, Date.now() - exchange.sentAt)} ms`);
     },
   });
   scan.onEnd(() => connector.close());
