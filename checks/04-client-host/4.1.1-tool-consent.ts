@@ -133,7 +133,7 @@ const toolRuns = logs.foldRecords(logs.hostLog, {
         const isRun = passage === 'ran' || passage === 'unknown';
         if (isRun) judged += 1;
         if (!record.has(logs.FIELD.tool)) return isRun ? unclear.add(record, 'no tool name') : undefined;
-        chronology.add(record.instant?.ms);
+        chronology.add(record.file, record.instant?.ms, record.has(logs.FIELD.decision));
         noteDecision(standings, record, isRun);
         if (passage === 'perhaps ran' && standings.get(record) !== 'approved') {
           judged += 1;

@@ -28,6 +28,8 @@ const TRUST_SWITCHES: [JsonPath, boolean][] = [
   [['autoApprove'], true],
   [['autoMode'], true],
   [['security', 'folderTrust', 'enabled'], false],
+  // VS Code trusts a workspace's servers as far as it trusts the workspace.
+  [['security.workspace.trust.enabled'], false],
 ];
 
 const WEAKEST_FIRST: (clients.Scope | undefined)[] = [undefined, 'user', 'project', 'local', 'managed'];

@@ -83,7 +83,7 @@ const unconfirmedRuns = logs.foldRecords(logs.hostLog, {
         // Until the log has shown a decision, the one for this run may be older than the log.
         hasSeenDecision ||= event.hasDecision;
         const open = unused.get(event.tool);
-        chronology.add(event.ms);
+        chronology.add(event.file, event.ms, event.hasDecision);
         if (!open || !names.has(event.server)) {
           if (event.passage && names.mayHave(event.server) && (open || endsInOneOf(risky.names, event.tool)))
             doubts += 1;
@@ -98,8 +98,8 @@ const unconfirmedRuns = logs.foldRecords(logs.hostLog, {
         open.unclear = Math.max(0, open.unclear - 1);
       },
       finish: (log) => ({
-        breaches: chronology.isReversed ? [allowlisted] : [allowlisted, unconfirmed],
-        isUnclear: doubts > 0 || chronology.isReversed || unreadLines(log).length > 0,
+        breaches: chronology.hidesOrder ? [allowlisted] : [allowlisted, unconfirmed],
+        isUnclear: doubts > 0 || chronology.hidesOrder || unreadLines(log).length > 0,
       }),
     };
   },

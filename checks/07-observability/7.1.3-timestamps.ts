@@ -47,6 +47,8 @@ export class FileOrder {
   /** Steps back within one named writer's records, and in records that name none. */
   readonly backwards = new logs.Tally();
   readonly backwardsUnnamed = new logs.Tally();
+  /** Processes that begin long before the last record of another on their machine. */
+  readonly earlyStarts = new logs.Tally();
   hasLongStepBack = false;
   hasStepForward = false;
   /** The server wrote to it during the scan, so it is no export. */
@@ -72,6 +74,7 @@ export class Timeline {
   /** The time of each writer's last record in that file, by its name and then its pid. */
   readonly #lastTimes = new Map<unknown, Map<unknown, logs.Instant>>();
   #writers = 0;
+  #previous: { name: unknown; instant: logs.Instant } | undefined;
 
   add(record: logs.LogRecord): void {
     if (!record.has(logs.FIELD.time)) return this.untimed.add(record, 'no timestamp');
@@ -98,10 +101,19 @@ export class Timeline {
     else this.#format = format;
   }
 
+  /** The processes of one machine share its clock. */
+  #isLongBeforePrevious(name: unknown, { ms }: logs.Instant): boolean {
+    const previous = this.#previous;
+    return (
+      previous !== undefined && previous.name === name && previous.instant.ms - ms > DEFAULT_TOLERANCE_SECONDS * 1000
+    );
+  }
+
   #compare(record: logs.LogRecord, instant: logs.Instant): void {
     if (record.file !== this.#file) {
       this.#order = new FileOrder();
       this.files.push(this.#order);
+      this.#previous = undefined;
     }
     const order = this.#order;
     order.hasGrown ||= record.isFresh;
@@ -116,6 +128,9 @@ export class Timeline {
     const last = byPid.get(pid);
     this.#lastTimes.set(name, byPid.set(pid, instant));
     if (!last) this.#writers += 1;
+    if (!last && this.#isLongBeforePrevious(name, instant))
+      order.earlyStarts.add(record, 'a new process, and an earlier time');
+    this.#previous = { name, instant };
     if (last?.hasZone !== instant.hasZone) return;
     this.pairs += 1;
     const step = instant.ms - last.ms || instant.nanos - last.nanos;
@@ -202,10 +217,14 @@ function judgeStepsBack({ files, pairs }: Timeline, log: logs.ReadLog, scanned: 
 }
 
 function judgeFile(order: FileOrder, pairs: number, log: logs.ReadLog, scanned: Target): Verdict | undefined {
-  const { backwards, backwardsUnnamed, hasLongStepBack, hasStepForward, hasGrown } = order;
+  const { backwards, backwardsUnnamed, earlyStarts, hasLongStepBack, hasStepForward, hasGrown } = order;
   const { settings, endpoint } = scanned;
   const steps = backwards.count > 0 ? backwards : backwardsUnnamed;
-  if (steps.count === 0) return undefined;
+  if (steps.count === 0) {
+    if (earlyStarts.count === 0) return undefined;
+    const doubt = 'Time goes back where a new process begins: the clock was set back, or files were joined.';
+    return undecided(doubt, `each process's own file as ${INPUT.auditLog}`, ...earlyStarts.examples);
+  }
   if (!hasStepForward && !hasGrown) {
     const message = 'The records run newest first throughout, as in an export, which hides the order of writing.';
     return undecided(message, `the log as it was written as ${INPUT.auditLog}`, ...steps.examples);

@@ -18,7 +18,7 @@ type Kind = ChangeKind | 'unchanged';
 export interface Comparison extends Record<ChangeKind, Change[]> {
   /** Findings that both reports have. */
   unchanged: number;
-  exitCode: 0 | 1;
+  exitCode: 0 | 1 | 3;
   exitReason: string;
 }
 
@@ -102,10 +102,12 @@ export function compareReports(older: Report, newer: Report): Comparison {
     unwaived('new') > 0 && count(unwaived('new'), 'new finding'),
     unwaived('noLongerExamined') > 0 && `${count(unwaived('noLongerExamined'), 'assertion')} no longer examined`,
   ].filter((reason) => reason !== false);
-  return {
-    ...changes,
-    unchanged,
-    exitCode: reasons.length > 0 ? 1 : 0,
-    exitReason: reasons.length > 0 ? `${reasons.join(' and ')}.` : 'Nothing got worse that is not waived.',
-  };
+  return { ...changes, unchanged, ...outcomeOf(reasons, newer) };
+}
+
+function outcomeOf(reasons: string[], newer: Report): Pick<Comparison, 'exitCode' | 'exitReason'> {
+  if (reasons.length > 0) return { exitCode: 1, exitReason: `${reasons.join(' and ')}.` };
+  // What a scan failed to see shows as no change, and no waiver lifts that.
+  if (newer.exitCode > 1) return { exitCode: 3, exitReason: `The new report is incomplete. ${newer.exitReason}` };
+  return { exitCode: 0, exitReason: 'Nothing got worse that is not waived.' };
 }

@@ -128,7 +128,24 @@ describe('4.1.1', () => {
     expect((await scanWith('4.1.1', { hostLog, ...whole })).assertion('4.1.1/decision-first').status).toBe('compliant');
   });
 
+  const at = (second, record) => ({ ...record, time: `2026-07-28T09:00:0${second}Z` });
+  test.each([
+    [
+      'a late approval in a file of its own',
+      [at(1, consent({ tool: 'read' })), at(3, consent())],
+      [at(2, run())],
+      'undecided',
+    ],
+    ['a later denial in a file of its own', [at(1, consent()), at(3, denial)], [at(2, run())], 'undecided'],
+    ['the logs of two machines', [at(1, consent()), at(4, run())], [at(2, consent()), at(3, run())], 'compliant'],
+  ])('decision-first with %s', async (_, first, second, status) => {
+    const hostLog = [scratchFile('a.log', jsonLines(first)), scratchFile('b.log', jsonLines(second))];
+    expect((await scanWith('4.1.1', { hostLog })).assertion('4.1.1/decision-first').status).toBe(status);
+  });
+
   const servers = { mcpServers: { a: { command: 'a' } } };
+  const neverAsking = (sandbox) =>
+    `approval_policy = "never"\nsandbox_mode = "${sandbox}"\n[mcp_servers.a]\ncommand = "a"`;
   const bypass = { '.claude/settings.json': { ...servers, permissions: { defaultMode: 'bypassPermissions' } } };
   test.each([
     [{ '.claude/settings.json': { permissions: { allow: ['mcp__a__*'] } } }, 'non-compliant'],
@@ -136,6 +153,14 @@ describe('4.1.1', () => {
     [{ '.claude.json': { projects: { '/p': { ...servers, allowedTools: ['mcp__a'] } } } }, 'non-compliant'],
     [{ '.claude.json': { projects: { '/p': servers, '/q': { allowedTools: ['mcp__a'] } } } }, 'cleared'],
     [{ 'a.code-workspace': { ...servers, settings: { 'chat.tools.autoApprove': true } } }, 'non-compliant'],
+    [{ '.gemini/settings.json': { ...servers, tools: { allowed: ['mcp_a_*'] } } }, 'non-compliant'],
+    [{ '.gemini/settings.json': { ...servers, tools: { allowed: ['a__*'] } } }, 'non-compliant'],
+    [
+      { '.gemini/settings.json': { ...servers, tools: { allowed: ['mcp_a_get', 'run_shell_command(git *)'] } } },
+      'cleared',
+    ],
+    [{ '.codex/config.toml': neverAsking('danger-full-access') }, 'non-compliant'],
+    [{ '.codex/config.toml': neverAsking('read-only') }, 'cleared'],
     [bypass, 'non-compliant'],
     [{ ...bypass, 'managed-settings.json': { permissions: { disableBypassPermissionsMode: 'disable' } } }, 'cleared'],
     [{ 'unknown.json': servers }, undefined],
@@ -164,6 +189,14 @@ describe('4.1.1', () => {
   });
 });
 
+test.each([
+  [false, 'non-compliant'],
+  [true, 'compliant'],
+])("4.1.2 with VS Code's workspace trust set to %s", async (enabled, status) => {
+  const clientConfig = scratchFile('Code/User/settings.json', { 'security.workspace.trust.enabled': enabled });
+  expect((await scanWith('4.1.2', { clientConfig })).assertion('4.1.2/auto-trust-off').status).toBe(status);
+});
+
 describe('4.1.3', () => {
   test.each([
     ['db_password', {}, 'plainly'],
@@ -188,6 +221,15 @@ describe('4.1.3', () => {
     ['remember_password', { type: 'boolean' }, 'no'],
   ])('the field %s %j', (name, property, asking) => {
     expect(asksForSecret({ properties: { [name]: property } }).asking).toBe(asking);
+  });
+
+  test.each([
+    ['Enter your API key to continue', { value: { type: 'string' } }, 'perhaps'],
+    ['Paste the token:', { value: { type: 'string' }, save: { type: 'boolean' } }, 'perhaps'],
+    ['Reset the password?', { value: { type: 'boolean' } }, 'no'],
+    ['Which city?', { value: { type: 'string' } }, 'no'],
+  ])('the message %s over %j', (message, properties, asking) => {
+    expect(asksForSecret({ properties }, message).asking).toBe(asking);
   });
 
   const event = {
@@ -321,6 +363,26 @@ describe('4.1.4', () => {
 
   const sent = { event: 'sampling_forwarded', server: 'a', request_id: 1 };
   test.each([
+    [
+      "another session's approval",
+      [
+        { ...event, decision: 'denied', session: 'x' },
+        { ...event, session: 'y' },
+        { ...sent, session: 'x' },
+      ],
+      'non-compliant',
+    ],
+    [
+      "another session's denial",
+      [
+        { ...event, session: 'x' },
+        { ...event, decision: 'denied', session: 'y' },
+        { ...sent, session: 'x' },
+      ],
+      'compliant',
+    ],
+    ['a session on the approval alone', [{ ...event, session: 'x' }, sent], 'compliant'],
+    ['a session on the forwarding alone', [event, { ...sent, session: 'x' }], 'compliant'],
     ['an approval used twice', [event, sent, sent], 'non-compliant'],
     ["another server's approval", [{ ...event, server: 'b' }, sent], 'non-compliant'],
     ['a log that begins in between', [sent], 'undecided'],

@@ -40,6 +40,13 @@ test.each([
 });
 
 test.each([
+  ['Content-Security-Policy', 'compliant'],
+  ['Content-Security-Policy-Report-Only', 'non-compliant'],
+])('the default policy, logged as a %s header', async (header, status) => {
+  expect((await hostAssertion('4.3.1/default-csp', render(`${header}: ${STRICT}`, {}))).status).toBe(status);
+});
+
+test.each([
   [{}, 'compliant'],
   [{ sandboxed: 'allow-scripts allow-forms' }, 'compliant'],
   [{ sandboxed: 'allow-all' }, 'undecided'],

@@ -179,6 +179,7 @@ test.each([
   [{ to: { type: 'dailyRotateFile', filename: 'a.log' }, lock: true }, 'non-compliant'],
   [{ to: { url: 'https://logs.example.com', enabled: false }, lock: true }, 'non-compliant'],
   [{ to: 's3://audit-logs', lock: { objectLock: false, signBatches: 'off' } }, 'non-compliant'],
+  [{ to: 'http://host.docker.internal:4318', lock: true }, 'undecided'],
   [{ to: 'http://localhost:4318', lock: true }, 'undecided'],
   [{ to: { type: 'splunk', url: '$SPLUNK_URL' }, lock: true }, 'undecided'],
   [{ to: { type: 'elasticsearch', node: 'http://localhost:9200' }, lock: true }, 'undecided'],

@@ -180,6 +180,8 @@ describe('on stdio', () => {
 describe('in the log', () => {
   const call = (fields) => ({ method: 'tools/call', ...fields });
   test.each([
+    ['a tool call with neither method nor id', [call({ rpc_id: 1 }), { event: 'tool_call', tool: 'a' }], 'undecided'],
+    ['a tool call with only an id', [call({ rpc_id: 1 }), { event: 'tool_call', rpc_id: 1 }], 'compliant'],
     ['the id 0', [call({ rpc_id: 0 })], 'compliant'],
     ['the id of a whole message', [{ id: 'assertion-1', message: call({ jsonrpc: '2.0', id: 1 }) }], 'compliant'],
     ['a request_id, which may be that of HTTP', [call({ request_id: 'req-1' })], 'undecided'],

@@ -67,6 +67,12 @@ test.each([
     'non-compliant',
   ],
   ['two processes', interleaved('pid'), {}, 'compliant'],
+  [
+    'a clock that is set back over a restart',
+    [1, 1, 2, 2].map((pid, second) => ({ pid, timestamp: `2026-07-28T0${9 - pid}:00:0${second}Z` })),
+    {},
+    'undecided',
+  ],
   ['a mapped writer', interleaved('box'), { map: { log: { writer: '.box' } } }, 'compliant'],
   ['an export, newest first', [...backwards, ...stamped([at('09:30:00Z'), at('09:00:00Z')])], {}, 'undecided'],
   ['replicas with no key', [...backwards, ...backwards], { declare: { replicas: 2 } }, 'undecided'],

@@ -63,6 +63,7 @@ test("a mapping tells signals from a tool's own events", async () => {
 test.each([
   [{ event: 'task_created' }, 'undecided'],
   [{ method: 'tasks/get' }, 'non-compliant'],
+  [{ method: 'tasks/get', task_id: 'unknown' }, 'non-compliant'],
 ])('%j without a task id', async (record, status) => {
   const records = [{ method: 'tasks/get', task_id: 'a' }, record];
   expect((await auditAssertion('7.2.2/tasks-apart', records)).status).toBe(status);

@@ -143,6 +143,8 @@ test.each([
     `npx -y notes-mcp /srv/notes ${folder}`,
     { '4.2.1/grants-in-scope': 'undecided' },
   ]),
+  ['npx -y notes-mcp --dirs /srv/notes/a,/home/a', { '4.2.1/grants-in-scope': 'fail' }],
+  ['npx -y notes-mcp --dirs=/srv/notes:/srv/notes/b', { '4.2.1/grants-in-scope': 'pass' }],
   ['npx -y notes-mcp /Users/a', { '4.2.1/grants-in-scope': 'fail' }],
   [
     'uv --directory /opt/notes run /opt/notes/main.py',

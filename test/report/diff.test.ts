@@ -3,7 +3,7 @@ import { scan, scratchFile, tmaegis } from '../support/cli.ts';
 import { modernServer } from '../support/mock-server.ts';
 import { scanReference } from '../support/reference.ts';
 import { occurrences, unwrapped } from './readers.ts';
-import { assertion, fleetOf, reportOf, result, server, WAIVER } from './sample.ts';
+import { assertion, deadServer, fleetOf, reportOf, result, server, WAIVER } from './sample.ts';
 
 function diff(older: object, newer: object, ...args: string[]) {
   return tmaegis(['diff', scratchFile('old.json', older), scratchFile('new.json', newer), ...args]);
@@ -31,7 +31,7 @@ test.each([
   ['compliant', 'compliant', [0]],
   ['non-compliant', 'non-compliant', [0]],
   ['undecided', 'compliant', [0]],
-  ['undecided', 'error', [0]],
+  ['undecided', 'error', [3]],
   ['compliant', 'not-applicable', [0]],
   ['non-compliant', 'waived', [0]],
   ['compliant', 'non-compliant', [1, 'new a']],
@@ -66,6 +66,11 @@ test('the servers of a fleet are matched by name', async () => {
   const older = reportOf([one('kept', 'non-compliant'), one('gone', 'compliant')]);
   const newer = reportOf([one('added', 'non-compliant'), one('kept', 'non-compliant')]);
   expect(await changes(older, newer)).toEqual([1, 'new of-added', 'noLongerExamined of-gone']);
+});
+
+test('a new server that never answered is no pass', async () => {
+  const kept = server('kept', [result('2.4', [assertion('a', 'compliant')])]);
+  expect(await changes(reportOf([kept]), reportOf([kept, deadServer('added')]))).toEqual([3]);
 });
 
 test('one cause is reported once for a whole fleet', async () => {

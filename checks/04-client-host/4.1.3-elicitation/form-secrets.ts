@@ -1,4 +1,4 @@
-/** Whether an elicitation form asks for a secret, going by the names and titles of its fields. */
+/** Whether an elicitation form asks for a secret, going by the names and titles of its fields, and by its message. */
 
 import { dig, isObject, isText, logs, parseJson, secrets } from '../../../src/check.ts';
 
@@ -26,9 +26,18 @@ const askedBy = logs.remembering((label): Asking => {
   return isMentioned || UNCLEAR.test(words) || FOREIGN.test(label) ? 'perhaps' : 'no';
 });
 
+/** A choice among given values cannot take a secret. */
+function isChoice(property: unknown): boolean {
+  return dig(property, 'type') === 'boolean' || Boolean(dig(property, 'enum') ?? dig(property, 'oneOf'));
+}
+
+function mentionsSecret(message: unknown): boolean {
+  const words = isText(message) ? secrets.wordsOf(message.slice(0, 400)).join(' ') : '';
+  return MENTION.test(words) || UNCLEAR.test(words);
+}
+
 function askingIn(name: string, property: unknown): Asking {
-  // A choice among given values cannot take a secret.
-  if (dig(property, 'type') === 'boolean' || dig(property, 'enum') || dig(property, 'oneOf')) return 'no';
+  if (isChoice(property)) return 'no';
   if (dig(property, 'format') === 'password') return 'plainly';
   const title = dig(property, 'title');
   const byName = askedBy(name.slice(0, 200));
@@ -41,10 +50,14 @@ function askingIn(name: string, property: unknown): Asking {
 }
 
 /** Undefined if the value is no schema with properties. */
-export function asksForSecret(written: unknown): { asking: Asking; property?: string } | undefined {
+export function asksForSecret(written: unknown, message?: unknown): { asking: Asking; property?: string } | undefined {
   const properties = dig(typeof written === 'string' ? parseJson(written) : written, 'properties');
   if (!isObject(properties)) return undefined;
   const fields = Object.keys(properties).map((name) => ({ property: name, asking: askingIn(name, properties[name]) }));
   const plain = fields.find(({ asking }) => asking === 'plainly');
-  return plain ?? fields.find(({ asking }) => asking === 'perhaps') ?? { asking: 'no' };
+  const hinted = plain ?? fields.find(({ asking }) => asking === 'perhaps');
+  if (hinted) return hinted;
+  // Frameworks call a lone field `value`, and leave the question to the message.
+  const open = Object.keys(properties).filter((name) => !isChoice(properties[name]));
+  return open.length === 1 && mentionsSecret(message) ? { asking: 'perhaps', property: open[0] } : { asking: 'no' };
 }

@@ -3,6 +3,7 @@ import {
   core,
   defineCheck,
   defineKeys,
+  dig,
   doubtful,
   elicited,
   expectRecords,
@@ -73,6 +74,10 @@ function inMode(mode: 'form' | 'url', field: logs.LogField): (record: logs.LogRe
   return (record) => (record.word(MODE) === mode ? record.has(field) : undefined);
 }
 
+function questionIn(record: logs.LogRecord): unknown {
+  return dig(record.data, 'params', 'message') ?? record.data.message ?? record.message;
+}
+
 /** A host may log the request's arrival and its answer apart. */
 function isAboutElicitation(record: logs.LogRecord): boolean {
   return record.name.includes('elicit') || record.method === 'elicitation/create';
@@ -140,7 +145,7 @@ export default defineCheck({
         noun: 'logged form',
         where: (record) =>
           (record.is(ELICITATION) || (isAboutElicitation(record) && record.has(SCHEMA))) && record.word(MODE) !== 'url',
-        flaw: (record) => FORM_FLAWS[asksForSecret(record.get(SCHEMA))?.asking ?? 'unreadable'],
+        flaw: (record) => FORM_FLAWS[asksForSecret(record.get(SCHEMA), questionIn(record))?.asking ?? 'unreadable'],
         passes: 'asks for no secret',
       }),
     ),
@@ -150,8 +155,8 @@ export default defineCheck({
       judge: ({ elicited: { exchange, requests } }) =>
         judgeEach(
           requests.filter(({ mode }) => mode !== 'url'),
-          ({ requestedSchema }) => {
-            const form = asksForSecret(requestedSchema);
+          ({ requestedSchema, message }) => {
+            const form = asksForSecret(requestedSchema, message);
             if (form?.asking === 'no') return pass('No form asks for a secret.', exchange);
             return form?.asking === 'plainly'
               ? fail(

@@ -16,10 +16,46 @@ function idOf(record: logs.LogRecord): string {
   return String(logs.keyOf(record.get(logs.FIELD.id)));
 }
 
+/** Decisions that no forwarding has used up. Each session counts its request ids anew. */
+class Pending {
+  readonly #consents = new logs.PerServer<Consent>('unclear');
+  /** By request id, for a record that names no session. */
+  readonly #lastSessions = new Map<string, string>();
+
+  get isFull(): boolean {
+    return this.#consents.size >= MAX_PENDING;
+  }
+
+  set(record: logs.LogRecord, consent: Consent): void {
+    const session = this.#sessionOf(record);
+    if (session) this.#lastSessions.set(idOf(record), session);
+    this.#consents.set(`${idOf(record)}\n${session}`, logs.serverOf(record), consent);
+  }
+
+  get(record: logs.LogRecord): Consent | undefined {
+    return this.#consents.get(this.#keyOf(record), logs.serverOf(record));
+  }
+
+  take(record: logs.LogRecord): Consent | undefined {
+    const key = this.#keyOf(record);
+    if (this.#lastSessions.get(idOf(record)) === this.#sessionOf(record)) this.#lastSessions.delete(idOf(record));
+    return this.#consents.take(key, logs.serverOf(record));
+  }
+
+  #sessionOf(record: logs.LogRecord): string {
+    return String(logs.keyOf(record.get(logs.FIELD.session)) ?? this.#lastSessions.get(idOf(record)) ?? '');
+  }
+
+  /** A decision that names no session stands for any. */
+  #keyOf(record: logs.LogRecord): string {
+    const own = `${idOf(record)}\n${this.#sessionOf(record)}`;
+    return this.#consents.get(own, logs.serverOf(record)) ? own : `${idOf(record)}\n`;
+  }
+}
+
 export const consentOrder = logs.foldRecords(logs.hostLog, {
   start() {
-    /** Decisions that no forwarding has used up. */
-    let pending = new logs.PerServer<Consent>('unclear');
+    let pending = new Pending();
     const [breaches, unsure] = [new logs.Tally(), new logs.Tally()];
     const chronology = new logs.Chronology();
     let forwarded = 0;
@@ -27,13 +63,11 @@ export const consentOrder = logs.foldRecords(logs.hostLog, {
     let hasLostDecision = false;
     let hasOddDecision = false;
 
-    const take = (record: logs.LogRecord): Consent | undefined => pending.take(idOf(record), logs.serverOf(record));
-
     function keep(record: logs.LogRecord, consent: Consent): void {
-      const isFull = pending.size >= MAX_PENDING;
-      if (isFull) pending = new logs.PerServer<Consent>('unclear');
+      const { isFull } = pending;
+      if (isFull) pending = new Pending();
       hasLostDecision ||= isFull || !record.has(logs.FIELD.id);
-      if (record.has(logs.FIELD.id)) pending.set(idOf(record), logs.serverOf(record), consent);
+      if (record.has(logs.FIELD.id)) pending.set(record, consent);
     }
 
     function addDecision(record: logs.LogRecord, consent: Consent): void {
@@ -43,7 +77,7 @@ export const consentOrder = logs.foldRecords(logs.hostLog, {
 
     function addForwarding(record: logs.LogRecord): void {
       forwarded += 1;
-      const earlier = take(record);
+      const earlier = pending.take(record);
       const own = record.has(logs.FIELD.decision) ? consentIn(record) : undefined;
       const consent = own === 'unclear' ? (earlier ?? own) : (own ?? earlier);
       const mayBeUnseen = isFirst || hasLostDecision;
@@ -55,7 +89,7 @@ export const consentOrder = logs.foldRecords(logs.hostLog, {
     }
 
     function addIfPastRefusal(record: logs.LogRecord): void {
-      if (!mayShowForwarding(record) || pending.get(idOf(record), logs.serverOf(record)) !== 'withheld') return;
+      if (!mayShowForwarding(record) || pending.get(record) !== 'withheld') return;
       forwarded += 1;
       unsure.add(record, 'no approval, and signs that it may have reached the model');
     }
@@ -63,11 +97,11 @@ export const consentOrder = logs.foldRecords(logs.hostLog, {
     return {
       add(record) {
         const isDecided = record.is(DECIDED);
-        if (mayBeSampling(record)) chronology.add(record.instant?.ms);
+        if (mayBeSampling(record)) chronology.add(record.file, record.instant?.ms, record.has(logs.FIELD.decision));
         if (isDecided) addDecision(record, consentIn(record));
         if (record.is(FORWARDED) || (isDecided && dig(record.data, 'forwarded') === true)) addForwarding(record);
         else if (isUnknownDecision(record)) addDecision(record, 'unclear');
-        else if (!isDecided && mayBeUnnamedDecision(record)) keep(record, take(record) ?? 'unclear');
+        else if (!isDecided && mayBeUnnamedDecision(record)) keep(record, pending.take(record) ?? 'unclear');
         else addIfPastRefusal(record);
         isFirst = false;
       },

@@ -28,8 +28,11 @@ export function parsePolicies(logged: unknown): Policy[] | undefined {
         .join(';')
     : logged;
   if (typeof text !== 'string') return undefined;
+  // A browser reports on such a policy, and enforces none of it.
+  if (/^\s*content-security-policy-report-only:/i.test(text)) return [new Map()];
   const policies = text
     .toLowerCase()
+    .replace(/^\s*content-security-policy:/, '')
     .split(',')
     .map((policy): Policy => {
       const directives = policy.split(';').map((directive) => directive.trim().split(/\s+/));

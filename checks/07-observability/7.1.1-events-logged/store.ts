@@ -12,6 +12,7 @@ const BUCKET = /^(?:s3|gs|az|abfss?):\/\/[a-z\d][a-z\d.-]{2}/;
 const NETWORK_SCHEME = /^(?:https?|tcp|udp|tls|grpcs?|otlp|kafka|amqps?|syslog)(?:\+\w+)?:\/\//i;
 /** Without a scheme, only a port or three labels tell a host from a file or a word. */
 const BARE_HOST = /^[\w.-]+:\d+$|^(?:[\w-]+\.){2,}[a-z]{2,}$/i;
+const THIS_MACHINE = /^(?:0\.0\.0\.0|host\.(?:docker|containers)\.internal|.+\.localhost|localhost\.localdomain)$/;
 
 /** A port on this machine may be a collector that forwards, or the end of the line. */
 function isRemoteAddress(written: string): true | undefined {
@@ -20,7 +21,7 @@ function isRemoteAddress(written: string): true | undefined {
   if (!URL.canParse(address)) return undefined;
   const url = new URL(address);
   const isHost = url.hostname.includes('.') || url.port !== '';
-  return isHost && !isLoopback(url) && url.hostname !== '0.0.0.0' ? true : undefined;
+  return isHost && !isLoopback(url) && !THIS_MACHINE.test(url.hostname) ? true : undefined;
 }
 
 function membersNamed(block: JsonObject, names: RegExp): unknown[] {

@@ -106,6 +106,10 @@ Where the sender is known only by its credential, clients that share one can col
         expects: 'Every request record in the audit log has a non-null id.',
         noun: 'request record',
         where: (record) => record.isRequest,
+        lookalikes: {
+          event: { filter: logs.FIELD.isRequest },
+          isOne: (record) => record.is(logs.HOST.run) && !record.has(logs.FIELD.id) && !record.wasTurnedAway,
+        },
         has: {
           // A `request_id` or an `id` may be another id, so it can show a gap but pass nothing.
           id: logs.FIELD.id,

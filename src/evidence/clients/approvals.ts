@@ -33,6 +33,13 @@ const APPROVE_ALL: [JsonPath, unknown][] = [
 ];
 const BYPASS: [JsonPath, unknown] = [['permissions', 'defaultMode'], 'bypassPermissions'];
 
+/** Codex approves a call unasked only if it has no sandbox either. In one, it refuses the call. */
+const NEVER_ASK: [JsonPath, unknown] = [['approval_policy'], 'never'];
+
+function hasNoSandbox({ at }: ClientConfig): boolean {
+  return at('sandbox_mode') === 'danger-full-access';
+}
+
 function forbidsBypass({ scope, at }: ClientConfig): boolean {
   return scope === 'managed' && at('permissions', 'disableBypassPermissionsMode') === 'disable';
 }
@@ -42,7 +49,11 @@ export const autoApprovals = source({
   needs: { clients: givenConfigs },
   collect({ clients }): AutoApproval[] {
     const { configs, entry } = clients;
-    const inForce = configs.some(forbidsBypass) ? APPROVE_ALL : [BYPASS, ...APPROVE_ALL];
+    const inForce = [
+      ...(configs.some(forbidsBypass) ? [] : [BYPASS]),
+      ...(configs.some(hasNoSandbox) ? [NEVER_ASK] : []),
+      ...APPROVE_ALL,
+    ];
     const switches = configs.flatMap((config) =>
       inForce.filter(([path, on]) => config.at(...path) === on).map(([path]) => ({ pattern: '*', config, path })),
     );
@@ -101,6 +112,10 @@ interface Permission extends Rule {
   server: string;
 }
 
+const CLAUDE_RULES = [/^mcp__(.+?)(?:__(.+))?$/];
+/** `mcp_orders_pay`, or in earlier releases `orders__pay`. */
+const GEMINI_RULES = [/^mcp_([^_]+)(?:_(.+))?$/, /^([\w-]+?)__(.+)$/];
+
 const permissionsIn = oncePer((config: ClientConfig): Permission[] => {
   const lists: [string, JsonPath][] = [
     ...['allow', 'ask', 'deny'].map((list): [string, JsonPath] => [list, ['permissions', list]]),
@@ -108,10 +123,13 @@ const permissionsIn = oncePer((config: ClientConfig): Permission[] => {
       'allow',
       ['projects', project, 'allowedTools'],
     ]),
+    ['allow', ['tools', 'allowed']],
+    ['deny', ['tools', 'exclude']],
   ];
   return lists.flatMap(([list, path]) =>
     [config.at(...path)].flat().flatMap((rule, index) => {
-      const [, server, pattern = '*'] = /^mcp__(.+?)(?:__(.+))?$/.exec(isText(rule) ? rule : '') ?? [];
+      const forms = path[0] === 'tools' ? GEMINI_RULES : CLAUDE_RULES;
+      const [, server, pattern = '*'] = forms.map((form) => form.exec(isText(rule) ? rule : '')).find(Boolean) ?? [];
       return server === undefined ? [] : [{ list, server, pattern, config, path: [...path, index] }];
     }),
   );

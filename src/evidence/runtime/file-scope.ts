@@ -29,34 +29,43 @@ const FOLDER_FLAG = /dir|folder|root|path|repo|workspace/i;
 const FILE_ENDING =
   /\.(?:[cm]?[jt]s|py|rb|php|sh|jar|dll|exe|json\w?|ya?ml|toml|ini|conf|env|log|pem|crt|key|db|sqlite3?)$/i;
 
+/** One argument may list several, as in `/srv/a,/srv/b`. The colon of a drive or a URL parts nothing. */
+const NEXT_PATH = /(?<!^[a-z]|[,;][a-z]):(?=\/(?!\/)|~)|[,;] ?(?=[/~]|[a-z]:[\\/])/i;
+const ABSOLUTE = /^(?:\/(?!\/)|~(?:$|[\\/])|[a-z]:[\\/])/i;
+
 function folderArgumentsIn(command: Written<string[]>): Fact<string>[] {
   const [, ...words] = unwrap(command.value);
   return words.flatMap((word, index) => {
     const [[option]] = readOptions([word], () => false);
     const flag = option?.flag ?? words[index - 1] ?? '';
-    const path = withHomeAsTilde(option ? (option.value ?? '') : word);
-    const isAfterFlag = flag.startsWith('-');
-    const isRoute =
-      /^\/(?:mcp|sse|api|messages?|health)\b/.test(path) ||
-      (isAfterFlag && /url|uri|endpoint|route|base-?path/i.test(flag));
-    const isProgramOrFile = !exposureOf(path) && (FILE_ENDING.test(path) || /[\\/]bin[\\/]/.test(path));
-    if (isRoute || isProgramOrFile || OWN_FOLDER.test(flag) || isSecretName(flag)) return [];
-    const isAbsolute = /^(?:\/(?!\/)|~(?:$|[\\/])|[a-z]:[\\/])/i.test(path);
-    if (isAbsolute && !path.includes('$')) {
-      if (exposureOf(path) || !/[^\\/]\.\w+$/.test(path)) return [restated(command, path, `an argument names ${path}`)];
-      return [restated<string>(command, undefined, `an argument names ${path}, which may be a file or a folder`)];
-    }
-    const mayBeFolder =
-      /^\.\.?(?:$|[\\/])/.test(path) || (path.startsWith('$') && (!isAfterFlag || FOLDER_FLAG.test(flag)));
-    if (!isAbsolute && !mayBeFolder) return [];
-    return [
-      restated<string>(
-        command,
-        undefined,
-        'an argument is a relative path or holds a variable, so its folder is not known',
-      ),
-    ];
+    const value = option ? (option.value ?? '') : word;
+    const paths = ABSOLUTE.test(value) ? value.split(NEXT_PATH) : [value];
+    return paths.flatMap((path) => folderIn(command, flag, withHomeAsTilde(path)));
   });
+}
+
+function folderIn(command: Written<string[]>, flag: string, path: string): Fact<string>[] {
+  const isAfterFlag = flag.startsWith('-');
+  const isRoute =
+    /^\/(?:mcp|sse|api|messages?|health)\b/.test(path) ||
+    (isAfterFlag && /url|uri|endpoint|route|base-?path/i.test(flag));
+  const isProgramOrFile = !exposureOf(path) && (FILE_ENDING.test(path) || /[\\/]bin[\\/]/.test(path));
+  if (isRoute || isProgramOrFile || OWN_FOLDER.test(flag) || isSecretName(flag)) return [];
+  const isAbsolute = ABSOLUTE.test(path);
+  if (isAbsolute && !path.includes('$')) {
+    if (exposureOf(path) || !/[^\\/]\.\w+$/.test(path)) return [restated(command, path, `an argument names ${path}`)];
+    return [restated<string>(command, undefined, `an argument names ${path}, which may be a file or a folder`)];
+  }
+  const mayBeFolder =
+    /^\.\.?(?:$|[\\/])/.test(path) || (path.startsWith('$') && (!isAfterFlag || FOLDER_FLAG.test(flag)));
+  if (!isAbsolute && !mayBeFolder) return [];
+  return [
+    restated<string>(
+      command,
+      undefined,
+      'an argument is a relative path or holds a variable, so its folder is not known',
+    ),
+  ];
 }
 
 export const fileScope = source({
