@@ -73,19 +73,45 @@ function mayBeConsent(record: logs.LogRecord): boolean {
 
 type Standing = 'new' | 'approved' | 'denied' | 'outdated' | 'unclear';
 
-/** The latest decision on each tool. */
+interface Decisions {
+  latest: Standing;
+  /** Each named user's own, since the last decision or change that holds for everyone. */
+  byUser?: Map<unknown, Standing>;
+}
+
+/** The latest decision on each tool. Where a host has several users, one's answer does not replace another's. */
 class Standings {
-  readonly #known = new logs.PerServer<Standing>('unclear');
+  readonly #known = new logs.PerServer<Decisions>({ latest: 'unclear' });
+  #personal = 0;
+
+  get #isFull(): boolean {
+    return this.#known.size + this.#personal >= MAX_TOOLS;
+  }
 
   /** Past the limit, a decision may have been lost. */
   get(record: logs.LogRecord): Standing | undefined {
-    if (this.#known.size >= MAX_TOOLS) return 'unclear';
-    return this.#known.get(logs.keyOf(record.get(logs.FIELD.tool)), logs.serverOf(record));
+    if (this.#isFull) return 'unclear';
+    const decisions = this.#decisionsOn(record);
+    return decisions?.byUser?.get(logs.keyOf(record.get(logs.FIELD.caller))) ?? decisions?.latest;
+  }
+
+  isApprovedByAny(record: logs.LogRecord): boolean {
+    const { latest, byUser } = this.#decisionsOn(record) ?? {};
+    return latest === 'approved' || [...(byUser?.values() ?? [])].includes('approved');
   }
 
   set(record: logs.LogRecord, standing: Standing): void {
-    if (this.#known.size >= MAX_TOOLS) return;
-    this.#known.set(logs.keyOf(record.get(logs.FIELD.tool)), logs.serverOf(record), standing);
+    if (this.#isFull) return;
+    const isPersonal = record.has(logs.FIELD.caller) && logs.decisionOf(record).by === 'user';
+    const earlier = this.#decisionsOn(record)?.byUser;
+    this.#personal -= earlier?.size ?? 0;
+    const byUser = isPersonal ? (earlier ?? new Map<unknown, Standing>()) : undefined;
+    this.#personal += byUser?.set(logs.keyOf(record.get(logs.FIELD.caller)), standing).size ?? 0;
+    this.#known.set(logs.keyOf(record.get(logs.FIELD.tool)), logs.serverOf(record), { latest: standing, byUser });
+  }
+
+  #decisionsOn(record: logs.LogRecord): Decisions | undefined {
+    return this.#known.get(logs.keyOf(record.get(logs.FIELD.tool)), logs.serverOf(record));
   }
 }
 
@@ -109,7 +135,7 @@ function noteDecision(standings: Standings, record: logs.LogRecord, isRun: boole
   } else if (record.is(FIRST_SEEN)) {
     if (!standings.get(record)) standings.set(record, 'new');
   } else if (MAY_BE_CHANGE.test(record.name)) {
-    if (standings.get(record) === 'approved') standings.set(record, 'outdated');
+    if (standings.isApprovedByAny(record)) standings.set(record, 'outdated');
   } else if (!record.is(logs.HOST.run) && logs.mayBeDecision(record, logs.HOST.consent)) {
     if (logs.mayBeRefusal(record) || standings.get(record) !== 'approved') standings.set(record, 'unclear');
   }

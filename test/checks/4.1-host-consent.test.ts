@@ -115,6 +115,24 @@ describe('4.1.1', () => {
     ['a denied call that is flagged as blocked', [denial, run({ blocked: true })], {}, 'undecided'],
     ['a tool that changed since', [consent(), run({ event: 'tool_changed' }), run()], {}, 'undecided'],
     ['a change that was approved', [consent(), run({ event: 'tool_changed' }), consent(), run()], {}, 'compliant'],
+    [
+      "one's own denial and another's approval",
+      [{ ...denial, user: 'x' }, consent({ user: 'y' }), run({ user: 'x' })],
+      {},
+      'non-compliant',
+    ],
+    [
+      "one's own approval and another's denial",
+      [consent({ user: 'x' }), { ...denial, user: 'y' }, run({ user: 'x' })],
+      {},
+      'compliant',
+    ],
+    [
+      'a change after both',
+      [consent({ user: 'x' }), { ...denial, user: 'y' }, run({ event: 'tool_changed' }), run({ user: 'x' })],
+      {},
+      'undecided',
+    ],
     ['no runs', [consent()], {}, 'undecided'],
   ])('decision-first with %s', async (_, records, settings, status) => {
     expect((await hostAssertion('4.1.1/decision-first', records, settings)).status).toBe(status);

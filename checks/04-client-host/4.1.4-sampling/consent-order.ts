@@ -43,7 +43,8 @@ class Pending {
   }
 
   #sessionOf(record: logs.LogRecord): string {
-    return String(logs.keyOf(record.get(logs.FIELD.session)) ?? this.#lastSessions.get(idOf(record)) ?? '');
+    if (record.has(logs.FIELD.session)) return String(logs.keyOf(record.get(logs.FIELD.session)));
+    return this.#lastSessions.get(idOf(record)) ?? '';
   }
 
   /** A decision that names no session stands for any. */
