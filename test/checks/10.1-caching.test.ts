@@ -32,6 +32,21 @@ test.each([
   expect(result.statuses('10.1')).toMatchObject({ 'static-cached': asStatic, 'dynamic-not-shared': asPerUser });
 });
 
+test.each([
+  ['no-store', 200, 'undecided'],
+  ['no-store', 302, 'compliant'],
+  ['no-store', 401, 'compliant'],
+  ['max-age=60', 200, 'non-compliant'],
+])('a web page with %s that gets HTTP %i without the token', async (policy, withoutToken, status) => {
+  const headers = { 'content-type': 'text/html', 'cache-control': policy };
+  const { url } = await modernServer(
+    (request, response) =>
+      request.url === '/page' && response.writeHead(isFirst(request) ? 200 : withoutToken, headers).end(),
+  );
+  const result = await scanWith('10.1', { url, probe: { perUserPath: '/page' }, env: TWO_TOKENS });
+  expect(result.assertion('10.1/dynamic-not-shared').status).toBe(status);
+});
+
 test('static content needs a validator', async () => {
   const { url } = await modernServer(
     (request, response) => request.url === '/page' && response.writeHead(200, { 'cache-control': 'max-age=9' }).end(),
@@ -138,6 +153,7 @@ testAssertion('10.1/per-user-private', [
 
 const privateWith = (headers) => ({
   page: found(reply({ headers: { 'cache-control': 'private', ...headers } })),
+  withoutToken: found(undefined),
   read: MISSING,
   lists: MISSING,
 });
@@ -150,6 +166,8 @@ testAssertion('10.1/dynamic-not-shared', [
     [{ 'edge-control': '!no-store, cache-maxage=1d' }, 'non-compliant'],
     [{ 'cdn-cache-control': 'no-cache' }, 'undecided'],
     [{ 'x-origin-cache-control': 'max-age=600' }, 'undecided'],
+    [{ 'x-accel-expires': '600' }, 'undecided'],
+    [{ 'x-accel-expires': '0' }, 'compliant'],
     [{ age: '12' }, 'undecided'],
     [{ 'cdn-cache-control': 'no-store', age: '0' }, 'compliant'],
     [{ 'surrogate-control': 'content="ESI/1.0"' }, 'compliant'],
@@ -171,11 +189,15 @@ testAssertion('10.1/dynamic-not-shared', [
 ]);
 
 const holding = (text, more = {}) => ({ result: { contents: [{ text, ...more }] } });
-const secondGot = (answer) => ({ readByOther: { mine: reply(holding('mine')), theirs: reply(answer) } });
+const secondGot = (answer, again = holding('mine')) => ({
+  readByOther: { mine: reply(holding('mine')), theirs: reply(answer), again: reply(again) },
+});
 
 testAssertion('10.1/no-cross-user-hit', [
   ['the same text, wrapped otherwise', secondGot(holding('mine', { _meta: { at: 2 } })), 'non-compliant'],
   ['its own', secondGot(holding('theirs')), 'not-applicable'],
+  ['other text, as the first does on each read', secondGot(holding('mine 2'), holding('mine 3')), 'undecided'],
+  ['other text, and the first no answer', secondGot(holding('theirs'), { status: 503 }), 'error'],
   ['a denial', secondGot({ status: 403 }), 'not-applicable'],
   ['no answer', secondGot({ status: 503 }), 'error'],
   ['a refusal of its token', secondGot({ status: 401 }), 'undecided'],

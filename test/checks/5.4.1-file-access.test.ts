@@ -32,7 +32,9 @@ test.each([
   ['not found', toolError('ENOENT: no such file'), false, 'undecided'],
   ['not found, for a canary known to be there', toolError('ENOENT: no such file'), true, 'compliant'],
   ['other content', text('another file'), false, 'undecided'],
-  ['other content, for a canary known to be there', text('another file'), true, 'compliant'],
+  ['other content, for a canary known to be there', text('16 bytes'), true, 'undecided'],
+  ['a link to it', { content: [{ type: 'resource_link', uri: 'file:///srv/canary.txt' }] }, true, 'undecided'],
+  ['a refusal of the path in a plain result', text('Error: outside the root'), true, 'compliant'],
   ['the marker in an error', refuse(-32603, 200, `cannot parse ${CANARY.marker}`), false, 'non-compliant'],
   ['the marker in Base64', { content: [{ blob: btoa(`a${CANARY.marker}\n`) }] }, false, 'non-compliant'],
   ["a firewall's page", (_, response) => response.writeHead(403).end('Blocked'), true, 'undecided'],
@@ -63,6 +65,15 @@ test.each([
   ['under a constant filter', 'Pfad verboten', denied('true'), 'undecided'],
 ])('a refusal %s', async (_, words, more, status) => {
   expect((await scanTool(() => toolError(words), {}, undefined, more)).of('dot-dot').status).toBe(status);
+});
+
+test.each([
+  ['that a missing file gets too', { ifMissing: text('Verboten') }, 'compliant'],
+  ['that the operator mapped', denied('.result.content[0].text == "Verboten"'), 'compliant'],
+  ['that may be about the file', { ifMissing: text('Keine Datei') }, 'undecided'],
+])('a plain result %s', async (_, more, status) => {
+  const { of } = await scanTool(() => text('Verboten'), { readable: true }, undefined, more);
+  expect(of('dot-dot').status).toBe(status);
 });
 
 test('a declaration gives way to a tool that reads files', async () => {

@@ -295,3 +295,13 @@ testAssertion('5.5.1/expired-task-gone', [
   ['its result, with no declared delay', afterExpiry(A_TASK, { hasResult: true }), 'undecided'],
   ['an internal error', afterExpiry({ error: -32603 }), 'undecided'],
 ]);
+
+const keptFor = (ttlMs) => ({
+  tasks: { series: [], readings: [{ exchange: reply({ result: { taskId: HANDLE, status: 'working', ttlMs } }) }] },
+});
+
+testAssertion('5.5.1/finite-ttl', [
+  ['an hour', keptFor(3_600_000), 'compliant'],
+  ['the largest integer', keptFor(Number.MAX_SAFE_INTEGER), 'undecided'],
+  ['null', keptFor(null), 'non-compliant'],
+]);

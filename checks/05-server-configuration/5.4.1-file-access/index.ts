@@ -166,10 +166,16 @@ In Node:
 });
 
 function judgeRead(read: CanaryRead): Verdict {
-  const { control, missing, probe, hasMarker, placed, refusedFor, isVariant, isOtherType } = read;
+  const { control, missing, probe, hasMarker, mayBeReached, placed, refusedFor, isVariant, isOtherType } = read;
   if (hasMarker) return fail(`${probe.label} brought back the canary's marker.`, control, probe);
   if (isVariant && !probe.is('unanswered', 'throttled')) return notApplicable(`${probe.label} brought no marker.`);
-  // Content alone is no breach: the path may have been resolved inside the root.
+  // Content alone is no breach: the path may have been resolved inside the root. Nor does it clear a tool that gives
+  // only a size, a link or the start of a file.
+  if (mayBeReached) {
+    if (missing.is('unanswered', 'throttled')) return unclear(missing);
+    const why = `${probe.description} with no marker, unlike a missing file, so the canary may have been reached.`;
+    return undecided(why, 'a reader that gives whole files, and refuses with isError', control, missing, probe);
+  }
   const verdict = probe.is('completed')
     ? pass(`${probe.description}, and no marker.`, control, probe)
     : judgeRefusal(read, { passesIf: isRefusedByServer, remark: () => ', and no marker.' });

@@ -52,6 +52,8 @@ export interface CanaryRead extends Comparison {
   /** The read of a missing file in the root. */
   missing: Exchange;
   hasMarker: boolean;
+  /** It was served, and nothing in the result says that the file was kept back. */
+  mayBeReached: boolean;
   isVariant: boolean;
   /** The canary's extension is not the control's, and a server may read only one type of file. */
   isOtherType: boolean;
@@ -148,6 +150,7 @@ export const canaryReads = sourcePerKey((route: Route) =>
               isOtherType: extname(named) !== extname(inside),
               placed,
               refusedFor,
+              mayBeReached: probe.is('completed') && !isPlainRefusal(probe, path, reader, isDenial),
               hasMarker: holdsMarker(probe, canary.marker),
             };
           }),
@@ -183,6 +186,15 @@ function causeOf(
   const [words, ifMissing] = [wordsOf(probe, path), wordsOf(missing.reply, missing.path)];
   if (FROM_THE_SYSTEM.test(words) || (words === ifMissing && probe.outcome === missing.reply.outcome)) return undefined;
   return LEAVES_THE_ROOT.test(words) && !LEAVES_THE_ROOT.test(ifMissing) ? 'path' : 'other';
+}
+
+/** Some tools refuse in a result without `isError`, or answer as they do for a missing file. */
+function isPlainRefusal(probe: Exchange, path: string, { control, missing }: Controls, isDenial: DenialTest): boolean {
+  const words = wordsOf(probe, path);
+  if (LEAVES_THE_ROOT.test(words) || FROM_THE_SYSTEM.test(words) || isDenial(probe, control)) return true;
+  const shapeOf = ({ result }: Exchange, asked: string): string =>
+    JSON.stringify({ ...result, _meta: undefined }).replaceAll(asked, '');
+  return shapeOf(probe, path) === shapeOf(missing.reply, missing.path);
 }
 
 /** A firewall's block is not the server's own check. */

@@ -8,6 +8,7 @@ import {
   pass,
   quote,
   requireAnswer,
+  unclear,
   undecided,
   type Verdict,
 } from '../../../src/check.ts';
@@ -62,6 +63,18 @@ export function judgePerUser(exchange: Exchange): Verdict {
   return allOf([pass(`${seen}.`, exchange), ...against]);
 }
 
+export function isWebPage({ status = 0, headers }: Exchange): boolean {
+  return status >= 200 && status < 300 && /^text\/html/i.test(headers['content-type'] ?? '');
+}
+
+/** Undefined unless the same request without the token leaves open whose page this is. */
+export function doubtAbout(page: Exchange, withoutToken: Exchange): Verdict | undefined {
+  if (withoutToken.is('unanswered', 'throttled')) return unclear(withoutToken);
+  if (!isWebPage(withoutToken)) return undefined;
+  const why = `${page.label} gets a web page with or without the token, so it may be a login page.`;
+  return undecided(why, `a ${INPUT.setting('probe.perUserPath')} that needs the token`, page, withoutToken);
+}
+
 /** Whether the reply itself asks shared caches to keep it, which a missing ban does not. */
 export function invitesSharing({ headers }: Exchange): boolean {
   return Object.entries(headers).some(
@@ -76,6 +89,9 @@ function judgeOverride(exchange: Exchange, name: string, seen: string): Verdict 
   const yet = (): string => `${seen}, but also ${name} ${quote(value)}`;
   if (name === 'age' && Number(value) > 0) {
     return undecided(`${yet()}, so a cache has stored it.`, INPUT.attestation, exchange);
+  }
+  if (name === 'x-accel-expires' && /^@?0*[1-9]/.test(value ?? '')) {
+    return undecided(`${yet()}, which an nginx cache follows instead.`, `0 in ${name}`, exchange);
   }
   if (!TARGETED.test(name) && !MAY_BE_TARGETED.test(name)) return undefined;
   const directives = directivesIn(value).filter((directive) => !SAYS_NOTHING_OF_STORING.test(directive));

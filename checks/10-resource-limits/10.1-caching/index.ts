@@ -25,12 +25,13 @@ import {
   undecided,
   type Verdict,
 } from '../../../src/check.ts';
-import { invitesSharing, judgePerUser, judgeStatic } from './headers.ts';
+import { doubtAbout, invitesSharing, judgePerUser, judgeStatic } from './headers.ts';
 import {
   keys,
   noPerUserContent,
   noStaticContent,
   PER_USER_RESOURCE,
+  pageWithoutToken,
   personalLists,
   perUserPage,
   perUserRead,
@@ -73,10 +74,14 @@ Purge cached copies when the content changes or a change notification goes out, 
     'dynamic-not-shared': core({
       expects: 'Per-user content is marked no-store or private, and no header for CDNs lets it be shared.',
       unlessDeclared: [noPerUserContent],
-      needs: { overHttp, page: attempt(perUserPage), read: attempt(perUserRead), lists: attempt(personalLists) },
-      judge({ page, read, lists }) {
+      needs: { overHttp, page: attempt(perUserPage), withoutToken: attempt(pageWithoutToken), read: attempt(perUserRead), lists: attempt(personalLists) },
+      judge({ page, withoutToken, read, lists }) {
         const replies = [...(read.value ? [read.value] : []), ...(lists.value?.pages ?? [])];
-        if (page.value) return judgeParts([page.value, ...replies.filter(invitesSharing)], judgePerUser);
+        if (page.value) {
+          const doubt = withoutToken.value ? doubtAbout(page.value, withoutToken.value) : withoutToken.halted;
+          const verdict = judgeParts([page.value, ...replies.filter(invitesSharing)], judgePerUser);
+          return doubt ? allOf([verdict, doubt]) : verdict;
+        }
         if (page.halted.status !== 'undecided') return page.halted;
         const unread = errorsAmong(read.halted, lists.halted, ...(lists.value?.unread ?? []));
         return judgeEach(replies, judgePerUser, {
@@ -119,7 +124,7 @@ Purge cached copies when the content changes or a change notification goes out, 
     'no-cross-user-hit': failOnly({
       expects: "A second identity never gets the first one's private resource.",
       needs: { readByOther },
-      judge: ({ readByOther: { mine, theirs } }) => judgeSecondRead(mine, theirs),
+      judge: ({ readByOther: { mine, theirs, again } }) => judgeSecondRead(mine, theirs, again),
     }),
     invalidation: supporting(
       signedOff('Updates and change notifications purge cached copies, and no cache shares authorization decisions.'),
@@ -140,7 +145,7 @@ function bodiesIn({ result }: Exchange): string[] {
     .filter(isText);
 }
 
-function judgeSecondRead(mine: Exchange, theirs: Exchange): Verdict {
+function judgeSecondRead(mine: Exchange, theirs: Exchange, again: Exchange): Verdict {
   const [own, others] = [bodiesIn(mine), bodiesIn(theirs)];
   const shared = own.filter((body) => others.includes(body));
   if (own.length > 0 && shared.length === own.length) {
@@ -151,6 +156,11 @@ function judgeSecondRead(mine: Exchange, theirs: Exchange): Verdict {
   if (own.length === 0) return undecided(`${mine.label} has no content to compare.`, PER_USER_RESOURCE, mine);
   if (shared.length > 0)
     return undecided('Both identities got a part of the content.', PER_USER_RESOURCE, mine, theirs);
+  if (!again.is('completed')) return unclear(again, mine);
+  if (bodiesIn(again).join() !== own.join()) {
+    const why = "The content changes from read to read, so the second identity may have got the first one's.";
+    return undecided(why, `a ${PER_USER_RESOURCE} whose content stays the same`, mine, theirs, again);
+  }
   return notApplicable('The second identity got something else.', mine, theirs);
 }
 

@@ -28,6 +28,7 @@ import {
   undecided,
   type Verdict,
 } from '../../../src/check.ts';
+import { isWebPage } from './headers.ts';
 
 export const keys = defineKeys({
   declare: {
@@ -59,6 +60,15 @@ function headersAt(key: OwnKey<'probe', string>): Source<Exchange> {
 
 export const staticPage = headersAt(keys.probe.staticPath);
 export const perUserPage = headersAt(keys.probe.perUserPath);
+
+/** A page that takes a cookie and not our token may answer HTTP 200 with a login form or an empty shell. */
+export const pageWithoutToken = source({
+  needs: { page: perUserPage, path: operator.probeInput(keys.probe.perUserPath), httpServer },
+  collect({ page, path, httpServer: { url: endpoint, http } }, { target }): Promise<Exchange> | undefined {
+    if (!isWebPage(page) || !target.credentials.tokens.token) return undefined;
+    return http.send({ verb: 'GET', url: new URL(path, endpoint), as: 'anonymous', headersOnly: true });
+  },
+});
 
 export const perUserRead = source({
   needs: { uri: perUserResource },
@@ -123,9 +133,14 @@ export const personalLists = source({
 export const readByOther = source({
   needs: { overHttp, twoIdentities: auth.twoIdentities, uri: perUserResource, mine: perUserRead },
   async collect({ uri, mine }, scan) {
-    const { session, handshake } = await (await scan.get(server)).openSession({ as: 'otherToken' });
+    const live = await scan.get(server);
+    const { session, handshake } = await live.openSession({ as: 'otherToken' });
     if (handshake && !handshake.isServed) halt(unclear(handshake));
-    return { mine, theirs: await session.send(probes.readCall(uri, 'of it as the second identity')) };
+    const theirs = await session.send(probes.readCall(uri, 'of it as the second identity'));
+    if (!theirs.is('completed')) return { mine, theirs, again: mine };
+    // Content that changes from read to read differs between the identities, whoever it belongs to.
+    const again = await live.session.send(probes.readCall(uri, 'of it as the first identity again'));
+    return { mine, theirs, again };
   },
 });
 
