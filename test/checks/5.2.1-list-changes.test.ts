@@ -28,6 +28,8 @@ test.each([
   ],
   ['a burst with no stream named', 500, [emission(1, NO_STREAM), emission(2, NO_STREAM)], 'undecided'],
   ['spaced records with no stream named', 500, [emission(1, NO_STREAM), emission(601, NO_STREAM)], 'compliant'],
+  ['a burst across two files, newest first', 500, [2101, 4001, 1, 2001].map((ms) => emission(ms)), 'non-compliant'],
+  ['files that overlap', 500, [1, 2001, 1, 2001].map((ms) => emission(ms)), 'compliant'],
   ['one record', 500, [emission(1)], 'undecided'],
   ['an empty log', 500, [], 'undecided'],
   ['the same whole second', 500, [emission(0), emission(0)], 'undecided'],

@@ -26,7 +26,7 @@ export const MARGIN = 0.9;
 const PACE = 1.25;
 /** A record may name the method of a notification that was never sent. */
 const WITHHELD = /suppress|throttl|coalesc|merg|debounc|defer|drop|skip|queu|schedul|receiv/;
-const MAX_STREAMS = 50_000;
+const MAX_REMEMBERED = 50_000;
 
 /** A subscription id will not do: each client picks its own. */
 export const STREAM = logs.defineField(keys.log.stream, 'stream id, connection id, session id, session');
@@ -37,6 +37,14 @@ export const EMISSION = logs.defineEvent(
 );
 
 const isWholeSecond = ({ ms, nanos }: logs.Instant): boolean => ms % 1000 === 0 && nanos === 0;
+
+/** Sets the key anew, so that those that have been quiet for longest come first, and make room. */
+function remember<T>(memory: Map<string, T>, key: string, value: T): void {
+  memory.delete(key);
+  if (memory.size >= MAX_REMEMBERED)
+    for (const quiet of [...memory.keys()].slice(0, MAX_REMEMBERED / 2)) memory.delete(quiet);
+  memory.set(key, value);
+}
 
 /** A fold that measures the gap between each two records of one type and stream. */
 export class Emissions {
@@ -53,6 +61,8 @@ export class Emissions {
   readonly withoutStream = new logs.Tally();
   readonly coarse = new logs.Tally();
   readonly #latest = new Map<string, { instant: logs.Instant; isOnPace: boolean }>();
+  /** By type, stream and the interval that they fall in. */
+  readonly #bySlot = new Map<string, logs.Instant>();
 
   constructor(private readonly intervalMs = 0) {}
 
@@ -71,13 +81,20 @@ export class Emissions {
     if (!instant || !hasMethod) return this.incomplete.add(record, instant ? 'no method' : 'no time');
     const key = JSON.stringify([method, ...STREAM_FIELDS.map((field) => record.get(field))]).slice(0, 300);
     const before = this.#latest.get(key);
-    const isOnPace = before !== undefined && this.#measure(record, before.instant, instant);
+    const slot = Math.floor(instant.ms / (this.intervalMs || 1));
+    const isOnPace =
+      before !== undefined && this.#measure(record, this.#nearest(key, slot, instant, before.instant), instant);
     if (isOnPace && before.isOnPace) this.paced.add(record, 'the third in a row, one interval apart');
-    // Set anew, so that the streams that have been quiet for longest come first, and make room.
-    this.#latest.delete(key);
-    if (this.#latest.size >= MAX_STREAMS)
-      for (const quiet of [...this.#latest.keys()].slice(0, MAX_STREAMS / 2)) this.#latest.delete(quiet);
-    this.#latest.set(key, { instant, isOnPace });
+    remember(this.#latest, key, { instant, isOnPace });
+    remember(this.#bySlot, key + slot, instant);
+  }
+
+  /** Rotated files may come in any order, so the nearest in time need not be the last. A copy of a record is no gap. */
+  #nearest(key: string, slot: number, now: logs.Instant, last: logs.Instant): logs.Instant {
+    const gapTo = ({ ms }: logs.Instant): number => Math.abs(now.ms - ms);
+    return [slot - 1, slot, slot + 1]
+      .flatMap((near) => this.#bySlot.get(key + near) ?? [])
+      .reduce((nearest, other) => (gapTo(other) > 0 && gapTo(other) < gapTo(nearest) ? other : nearest), last);
   }
 
   finish(log: logs.ReadLog): { log: logs.ReadLog; found: Emissions } {

@@ -236,7 +236,11 @@ function judgeStale(reading: Reading, key: StaleToken, { tokens }: auth.Credenti
 function judgeLifetime({ exchange }: Seen): Verdict {
   const ttl = taskIn(exchange)?.ttl;
   if (ttl === Number.MAX_SAFE_INTEGER)
-    return undecided('The lifetime of a task is the largest integer, which may mean no limit.', INPUT.attestation, exchange);
+    return undecided(
+      'The lifetime of a task is the largest integer, which may mean no limit.',
+      INPUT.attestation,
+      exchange,
+    );
   if (typeof ttl === 'number' && Number.isSafeInteger(ttl) && ttl > 0)
     return pass(`A task is kept for ${ttl} ms.`, exchange);
   if (ttl === null) return fail('The lifetime of a task is null: it is kept for ever.', exchange);

@@ -74,7 +74,13 @@ Purge cached copies when the content changes or a change notification goes out, 
     'dynamic-not-shared': core({
       expects: 'Per-user content is marked no-store or private, and no header for CDNs lets it be shared.',
       unlessDeclared: [noPerUserContent],
-      needs: { overHttp, page: attempt(perUserPage), withoutToken: attempt(pageWithoutToken), read: attempt(perUserRead), lists: attempt(personalLists) },
+      needs: {
+        overHttp,
+        page: attempt(perUserPage),
+        withoutToken: attempt(pageWithoutToken),
+        read: attempt(perUserRead),
+        lists: attempt(personalLists),
+      },
       judge({ page, withoutToken, read, lists }) {
         const replies = [...(read.value ? [read.value] : []), ...(lists.value?.pages ?? [])];
         if (page.value) {
