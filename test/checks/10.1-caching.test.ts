@@ -174,7 +174,7 @@ testAssertion('10.1/dynamic-not-shared', [
   ].map(([headers, status]) => [JSON.stringify(headers), privateWith(headers), status]),
   [
     'a personal list stands in for a path',
-    { page: MISSING, read: MISSING, lists: found({ pages: [reply()], unread: [] }) },
+    { page: MISSING, withoutToken: MISSING, read: MISSING, lists: found({ pages: [reply()], unread: [] }) },
     'non-compliant',
   ],
   ...[
@@ -185,7 +185,7 @@ testAssertion('10.1/dynamic-not-shared', [
     { ...privateWith({}), read: found(reply({ headers: { 'cache-control': policy } })) },
     status,
   ]),
-  ['a lost read', { page: MISSING, read: LOST, lists: MISSING }, 'error'],
+  ['a lost read', { page: MISSING, withoutToken: MISSING, read: LOST, lists: MISSING }, 'error'],
 ]);
 
 const holding = (text, more = {}) => ({ result: { contents: [{ text, ...more }] } });
