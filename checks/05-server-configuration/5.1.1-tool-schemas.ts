@@ -45,6 +45,7 @@ const keys = defineKeys({
       types.flagOr('flag', {
         on: /^(?:allow(?:ed)?|fetch|resolve|always|all|any)$/,
         off: /^(?:den(?:y|ied)|block(?:ed)?|forbid(?:den)?|disallow(?:ed)?|reject|never|local(?:only)?)$/,
+        opposites: /\b(?:block|deny|forbid|disallow|reject|prevent|skip|ignore|local|offline)\b/,
       }),
       "Whether the server's schema validator fetches remote `$ref`s.",
     ),

@@ -1,12 +1,13 @@
+import { isDeepStrictEqual } from 'node:util';
 import { UsageError } from '../model/errors.ts';
-import { dig, isObject, type JsonPath } from '../model/json.ts';
+import { dig, isObject, isText, type JsonPath } from '../model/json.ts';
 import type { Evidence } from '../model/report.ts';
 import { inFile } from '../model/verdict.ts';
 import { type Doubt, doubtAbout } from './computed-values.ts';
 import type { Document } from './document.ts';
 import { FilterError, type Jq, loadJq, plainPath } from './jq.ts';
 import { readFilterText } from './logs/filter-text.ts';
-import { mayBeOff } from './setting-types.ts';
+import { flag, readAs, unusedIn } from './setting-types.ts';
 
 export interface ConfigValue {
   /** Undefined when the key is absent; a list when the filter gives several values. */
@@ -24,6 +25,24 @@ export interface ConfigValue {
 }
 
 type Place = Pick<ConfigValue, 'key' | 'blocks' | 'mayBeUnused'>;
+
+/** As `unusedIn`, for any value. A list of variables is a block, too: its items have a `name` and a `value`. */
+function isUnusedIn(parent: unknown): (step: string) => boolean {
+  if (!Array.isArray(parent)) return isObject(parent) ? unusedIn(parent) : () => false;
+  const nameAt = (step: string | number): string => [dig(parent, Number(step), 'name')].find(isText) ?? '';
+  const isUnused = unusedIn(
+    Object.fromEntries(parent.map((item, index) => [nameAt(index), dig(item, 'value') ?? null])),
+  );
+  return (step) => isUnused(nameAt(step));
+}
+
+function withoutUnused(value: unknown): unknown {
+  if (typeof value !== 'object' || value === null) return value;
+  const isUnused = isUnusedIn(value);
+  if (Array.isArray(value)) return value.map((item, index) => (isUnused(String(index)) ? null : withoutUnused(item)));
+  const used = Object.entries(value).filter(([key]) => !isUnused(key));
+  return Object.fromEntries(used.map(([key, item]) => [key, withoutUnused(item)]));
+}
 
 /** A config file, read through jq with the line of each value. */
 export class Config {
@@ -54,7 +73,7 @@ export class Config {
         `${filter} ${isAbsent ? 'is not set' : isInFile ? 'is set' : 'is computed'}`,
       );
       if (isAbsent) return { value: undefined, evidence };
-      return { value, doubt, evidence, ...(isInFile ? this.#placeOf(paths) : this.#placeOfComputed(filter, value)) };
+      return { value, doubt, evidence, ...(isInFile ? this.#placeOf(paths) : this.#placeOfComputed(filter, values)) };
     } catch (error) {
       if (!(error instanceof FilterError)) throw error;
       throw UsageError.at(this.document.path, undefined, `the filter ${setting} failed: ${error.message}.`);
@@ -87,14 +106,17 @@ export class Config {
     return { key: this.#nameOf(first), blocks, mayBeUnused: paths.some((path) => this.#mayBeUnused(path)) };
   }
 
-  /** A filter that reads several blocks may choose between them. */
-  #placeOfComputed(filter: string, value: unknown): Place {
+  /** A filter may choose between blocks, so it rests on an unused one only if it gives something else without it. */
+  #placeOfComputed(filter: string, values: unknown[]): Place {
     const read = readFilterText(filter).paths.filter((path) => this.#has(path) && !isObject(this.at(path)));
-    const unchanged = read.find((path) => Number(this.at(path)) === value);
-    return {
-      key: unchanged && this.#nameOf(unchanged),
-      mayBeUnused: read.length > 0 && read.every((path) => this.#mayBeUnused(path)),
-    };
+    const value = values.length === 1 ? values[0] : values;
+    const isLone = new Set(read.map(String)).size === 1;
+    const unchanged = read.find(
+      (path) => Number(this.at(path)) === value || (isLone && readAs(flag, this.at(path)) === value),
+    );
+    const inUse = JSON.stringify(withoutUnused(this.document.value));
+    const [valuesInUse] = inUse === this.#json ? [values] : this.jq.run(`try [${filter}\n]`, inUse);
+    return { ...(unchanged && this.#placeOf([unchanged])), mayBeUnused: !isDeepStrictEqual(valuesInUse, values) };
   }
 
   /** A list of variables has the name beside the value. */
@@ -104,7 +126,7 @@ export class Config {
   }
 
   #mayBeUnused(path: JsonPath): boolean {
-    return path.map((_, depth) => this.at(path.slice(0, depth))).some((block) => isObject(block) && mayBeOff(block));
+    return path.some((step, depth) => isUnusedIn(this.at(path.slice(0, depth)))(String(step)));
   }
 
   #has(path: JsonPath): boolean {

@@ -1,5 +1,6 @@
 /** The types of mapped settings. Each reads a closed set of spellings, and gives undefined for all else. */
 import { isObject, type JsonObject } from '../model/json.ts';
+import { wordsOf } from '../secrets/literals.ts';
 import { readingsOfDate } from './dates.ts';
 import { variableIn } from './placeholders.ts';
 import { amountOf, bytesOf, type DurationUnit, durationOf } from './units.ts';
@@ -10,6 +11,20 @@ export interface SettingType<T> {
   kind: string;
   /** `key` is the last key of the value's path, which may name a unit, as may `blocks`. Call it through `readAs`. */
   read(this: void, value: unknown, key: string, blocks?: string[]): T | undefined;
+  /** The words of a key under which a flag may say the opposite, beside `disable` and the like. Default `LIFTING`. */
+  opposites?: RegExp;
+}
+
+const NEGATING = /\b(?:disabled?|off|no|not|never|without|muted?|paused?|suspend(?:ed)?|dry ?run)\b/;
+/** What lifts a control. `allow` alone is not among them: `allowListEnforced` and `allowManagedOnly` are controls. */
+const LIFTING =
+  /\b(?:skip|bypass|ignore|exempt|insecure|unsafe|optional|permissive|anonymous|unauthenticated|unlimited|fail ?open|(?:warn|log|audit|report|monitor) ?only|(?:allow|permit|trust) (?:all|any|public|un\w+|\w*mismatch\w*))\b/;
+
+/** `disableAuth: true` and `anonymous: { enabled: true }` are on, and the control that they are about is off. */
+export function mayMeanOpposite(type: SettingType<unknown>, value: unknown, key = '', blocks: string[] = []): boolean {
+  if (key === '' || flag.read(value, '') === undefined) return false;
+  const name = wordsOf(SWITCH_ON.test(wordOf(key) ?? '') ? (blocks[0] ?? '') : key).join(' ');
+  return NEGATING.test(name) || (type.opposites ?? LIFTING).test(name);
 }
 
 /** No type reads a variable: its value at run time is not in the file. */
@@ -45,9 +60,10 @@ export function word<Meaning extends string>(kind: string, meanings: Record<Mean
 }
 
 /** A flag that also takes the words of one subject, such as `enforce` and `warn`. Patterns are as for `word`. */
-export function flagOr(kind: string, more: { on?: RegExp; off?: RegExp }): SettingType<boolean> {
+export function flagOr(kind: string, more: { on?: RegExp; off?: RegExp; opposites?: RegExp }): SettingType<boolean> {
   return {
     kind,
+    opposites: more.opposites,
     read(value) {
       const written = wordOf(value) ?? '';
       if (OFF.test(written) || more.off?.test(written)) return false;
@@ -59,23 +75,51 @@ export function flagOr(kind: string, more: { on?: RegExp; off?: RegExp }): Setti
 export const flag = flagOr('flag', {});
 
 const SWITCH_ON = /^(?:is)?(?:enabled?|active)$/;
-const SWITCH_OFF = /^(?:is)?(?:disabled|paused|muted|muteall|silenced|snoozed|dryrun)$/;
+const SWITCH_OFF = /^(?:is)?(?:disabled|paused|suspend(?:ed)?|muted|muteall|silenced|snoozed|dryrun)$/;
+
+const IDLE_MODE =
+  /^(?:off|disabled|inactive|paused|suspended|dryrun|shadow|permissive|(?:warn|audit)(?:only)?|(?:log|report)only)$/;
+
+/** `mode: audit` or `enforce: false`: the block may be on, and yet do nothing. */
+function mayIdle(key: string, value: unknown): boolean {
+  const name = wordOf(key) ?? '';
+  if (/^(?:mode|state|status)$/.test(name)) return IDLE_MODE.test(wordOf(value) ?? '');
+  if (/^enforced?$/.test(name)) return readAs(flag, value) === false;
+  return IDLE_MODE.test(name.replace(/mode$/, '')) && /(?:mode|only)$/.test(name) && readAs(flag, value) === true;
+}
 
 /** What each switch of a block says: whether it is on, or undefined if that cannot be read. */
 export function switchesIn(block: JsonObject): (boolean | undefined)[] {
   return Object.entries(block).flatMap(([key, value]) => {
     const [name, state] = [wordOf(key) ?? '', readAs(flag, value)];
     if (SWITCH_ON.test(name)) return [state];
+    if (mayIdle(key, value)) return [undefined];
     return SWITCH_OFF.test(name) ? [state === undefined ? undefined : !state] : [];
   });
 }
 
-/** A switch of the block is off, or left to a variable. `disabled: [a, b]` and `active: 5` are no switches. */
-export function mayBeOff(block: JsonObject): boolean {
-  return Object.entries(block).some(([key, value]) => {
-    const states = switchesIn({ [key]: value });
-    return states.includes(false) || (states.length > 0 && typeof value === 'string' && !!variableIn(value));
+/** `disabled: [a, b]` and `active: 5` are no switches. */
+function mayTurnOff(key: string, value: unknown): boolean {
+  const states = switchesIn({ [key]: value });
+  const isOpen = states.length > 0 && typeof value === 'string' && !!variableIn(value);
+  return states.includes(false) || isOpen || mayIdle(key, value);
+}
+
+/**
+ * Tells the members of a block whose switch is off, or left to a variable. `enabled` is the switch of them all;
+ * `RATE_LIMIT_ENABLED` and `disableRateLimit` are those of the members whose names start with "rate limit".
+ */
+export function unusedIn(block: JsonObject): (member: string) => boolean {
+  const switches = Object.entries(block).flatMap(([key, value]) => {
+    if (typeof value === 'object') return [];
+    if (mayTurnOff(key, value)) return { key, stem: [] };
+    const words = wordsOf(key.replace(/dry[_-]?run/i, 'Disabled'));
+    const at = words.findIndex((each) => /^(?:en|dis)abled?$/.test(each));
+    const isOff = at >= 0 && mayTurnOff(words[at]?.startsWith('en') ? 'enabled' : 'disabled', value);
+    return isOff ? { key, stem: words.filter((_, index) => index !== at) } : [];
   });
+  return (member) =>
+    switches.some(({ key, stem }) => key !== member && stem.every((each, index) => wordsOf(member)[index] === each));
 }
 
 /** For what no type can judge. Only "off" is read; anything else is shown to whoever attests. */

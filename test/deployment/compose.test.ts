@@ -279,3 +279,11 @@ test('exposes the commands and values of both', async () => {
     'F=old form',
   ]);
 });
+
+test('a sign-off is bound to the name of a seccomp profile', async () => {
+  const digestWith = async (profile) =>
+    (await scanFiles({ 'compose.yaml': orders(`security_opt: ["seccomp=${profile}"]`) })).assertion(
+      '6.3/direct-blocked',
+    ).digest;
+  expect(await digestWith('no-exec.json')).not.toBe(await digestWith('stock.json'));
+});

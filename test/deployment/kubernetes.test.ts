@@ -303,3 +303,25 @@ test('exposes commands and values, each with its line', async () => {
     { identity: { value: 'ServiceAccount default/shop' }, secretReferences: [{ value: 'Secret default/db' }] },
   ]);
 });
+
+const cilium = (rule, metadata = {}) => object('CiliumNetworkPolicy', { egress: [rule] }, metadata, 'cilium.io/v2');
+const toProxy = cilium({ toFQDNs: [{ matchName: 'proxy' }] });
+const plugin = (password) => object('KongPlugin', { password }, {}, 'configuration.konghq.com/v1');
+const egressOn = (port) => policy({ egress: [{ to: [pods('proxy')], ports: [{ port }] }] });
+
+test.for([
+  ['a rule of a Cilium policy', toProxy, cilium({ toEntities: ['world'] }), true],
+  ['the removal of a Cilium policy', toProxy, object('ConfigMap'), true],
+  ['a port of a NetworkPolicy', egressOn(3128), egressOn(443), true],
+  [
+    'what the cluster adds',
+    toProxy,
+    { ...cilium(toProxy.spec.egress[0], { resourceVersion: '7' }), status: {} },
+    false,
+  ],
+  ['a password', plugin('kX9v2Lq7Zt4w'), plugin('Rm3c8Hn5Yp1d'), false],
+])('whether %s reopens a sign-off', async ([, signed, changed, reopens]) => {
+  const digestWith = async (other) =>
+    (await scanFiles({ 'all.yaml': yamlOf([deployment(), other]) })).assertion('6.3/direct-blocked').digest;
+  expect((await digestWith(changed)) !== (await digestWith(signed))).toBe(reopens);
+});

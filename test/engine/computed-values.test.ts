@@ -53,18 +53,40 @@ const PLACES = {
   open: { enabled: '${LIMIT}', mb: 2 },
   on: { enabled: true, disabled: ['a'], TTL_MS: '600' },
   sinks: [{ to: 'a' }, { to: 'b', mute_all: true }],
-  env: [{ name: 'TTL_HOURS', value: '24' }],
+  env: [
+    { name: 'TTL_HOURS', value: '24' },
+    { name: 'QUOTA_ENABLED', value: 'false' },
+    { name: 'QUOTA', value: '5' },
+  ],
+  flat: { RATE_LIMIT_ENABLED: 'false', RATE_LIMIT_RPM: 60, BODY_LIMIT: 9, disableAuth: true, auth: { type: 'jwt' } },
+  nginx: { limit_req_dry_run: 'on', limit_req_rate: '10r/s' },
+  envoy: { shadow_mode: true, rpm: 60 },
+  hash: { enforce: false, enabled: true },
+  job: { suspend: true, schedule: '@daily' },
+  gate: { mode: 'audit', enabled: true },
+  plugins: [{ name: 'jwt', enabled: false }, { name: 'acl' }],
 };
 
 test.for([
   ['.off.limit.mb', { key: 'mb', mayBeUnused: true }],
-  ['.off.limit.mb * 1024', { key: undefined, mayBeUnused: true }],
+  ['.off.limit.mb * 1024', { mayBeUnused: true }],
   ['.open.mb', { mayBeUnused: true }],
   ['.sinks[].to', { mayBeUnused: true }],
   ['.sinks[] | select(.mute_all | not) | .to', { mayBeUnused: false }],
   ['.off.enabled or .on.enabled', { mayBeUnused: false }],
   ['.on.TTL_MS | tonumber', { key: 'TTL_MS', mayBeUnused: false, doubt: undefined }],
-  ['.env[] | select(.name == "TTL_HOURS") | .value', { key: 'TTL_HOURS' }],
+  ['.env[] | select(.name == "TTL_HOURS") | .value', { key: 'TTL_HOURS', mayBeUnused: false }],
+  ['.env[] | select(.name == "QUOTA") | .value', { mayBeUnused: true }],
+  ['.flat.RATE_LIMIT_RPM', { mayBeUnused: true }],
+  ['.flat.auth.type', { mayBeUnused: true }],
+  ['.flat.BODY_LIMIT', { mayBeUnused: false }],
+  ['.nginx.limit_req_rate', { mayBeUnused: true }],
+  ['.envoy.rpm', { mayBeUnused: true }],
+  ['.hash.enabled', { mayBeUnused: true }],
+  ['.job.schedule', { mayBeUnused: true }],
+  ['.gate.enabled', { mayBeUnused: true }],
+  ['any(.plugins[]; .name == "jwt")', { mayBeUnused: true }],
+  ['any(.plugins[]; .name == "acl")', { mayBeUnused: false }],
 ] as const)('the place of %s', async ([filter, place]) => {
   const config = await readConfig(scratchFile('server.json', PLACES), 'config');
   expect(config.read(filter, 'the key')).toMatchObject(place);

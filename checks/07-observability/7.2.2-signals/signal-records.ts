@@ -21,7 +21,10 @@ export const keys = defineKeys({
     progressAlert: setting(logs.ruleSwitch, 'The alert on an unusual rate or volume of progress.'),
     orphanAlert: setting(logs.ruleSwitch, 'The alert on signals that match no request.'),
     signalAlertRoute: setting(logs.securityRoute, "The security team's destination for those three alerts."),
-    resendExclusion: setting(logs.ruleSwitch, 'The rule that leaves resent requests out of those alerts.'),
+    resendExclusion: setting(
+      { ...logs.ruleSwitch, opposites: /\b(?:include|count)\b/ },
+      'The rule that leaves resent requests out of those alerts.',
+    ),
   },
   log: {
     cancellation: 'True for the record of a cancellation or a closed stream.',

@@ -7,7 +7,7 @@ import { clip } from '../../model/words.ts';
 import type { Config, ConfigValue } from '../../readers/config.ts';
 import type { Document } from '../../readers/document.ts';
 import { holdsVariable, variableIn } from '../../readers/placeholders.ts';
-import { flag, readAs } from '../../readers/setting-types.ts';
+import { flag, mayMeanOpposite, readAs } from '../../readers/setting-types.ts';
 import { looksLikeKey } from '../../secrets/literals.ts';
 import { isKeyUnder, mapValues } from '../../secrets/named-values.ts';
 import { Secrets } from '../../secrets/secrets.ts';
@@ -42,7 +42,7 @@ function mappingOf({ name }: SettingKey, { settings }: Target): ValueOf<'config'
 }
 
 /** By the rules alone, so that its digest is the same in every run, and no password can be guessed from it. */
-function withoutSecrets({ value, key = '' }: ConfigValue): unknown {
+export function withoutSecrets({ value, key = '' }: Pick<ConfigValue, 'value' | 'key'>): unknown {
   const rules = new Secrets();
   return mapValues(value, key, (item, name) => {
     if (isKeyUnder(name, item)) return HIDDEN;
@@ -105,6 +105,9 @@ function typed<T>({ name, type }: SettingKey<T>, written: Written, scan: Scan): 
   const giveUp = (why: string): never => halt(unreadable({ name, evidence }, why));
   if (doubt) giveUp(`is ${doubt}, so the file does not show it`);
   if (value === undefined || value === null || value === '') return { name, value: undefined, shown, evidence };
+  if (mayMeanOpposite(type, value, key, blocks)) {
+    giveUp(`is ${shown} under a key that may mean the opposite; if it does, end the filter with "| not"`);
+  }
   // What is off stays off, whatever the block around it.
   if (mayBeUnused && readAs(flag, value) !== false) {
     scan.holdBack(evidence, unreadable({ name, evidence }, `stands ${IN_UNUSED_BLOCK}`));

@@ -46,6 +46,8 @@ export interface Deployment {
   mismatch?: Evidence;
   /** What could not be read of the manifests. */
   gaps: Verdict[];
+  /** The objects of the manifests that no reader knows. They count only for what an attestation is bound to. */
+  extensions: Written<unknown>[];
   /** The workload is a container that a client config starts, which is how it runs by definition. */
   isLaunched: boolean;
   /** The command that a file starts the server with, unless that is a container or the client sandboxes it. */
@@ -81,7 +83,8 @@ export const deployment: Source<Deployment> = source({
     read: attempt(manifests),
     launch: optional(launch),
   },
-  subject: ({ workloads: { value: found }, hostLaunch }: Deployment) => subjectOfDeployment(found, hostLaunch),
+  subject: ({ workloads: { value: found }, extensions, hostLaunch }: Deployment) =>
+    subjectOfDeployment(found, extensions, hostLaunch),
   async collect({ launch: command, read, ...others }, scan): Promise<Deployment> {
     const found = new Set(others.workloads.value);
     const leftOut = read.value?.workloads.filter((workload) => !found.has(workload)) ?? [];
@@ -91,7 +94,14 @@ export const deployment: Source<Deployment> = source({
         `declare.manifestsDeployed is true, but the process does not match the manifests: ${mismatch.summary}.`,
       );
     }
-    const gathered = { ...others, leftOut, mismatch, gaps: read.value ? gapsIn(read.value) : [], isLaunched: false };
+    const gathered = {
+      ...others,
+      leftOut,
+      mismatch,
+      gaps: read.value ? gapsIn(read.value) : [],
+      extensions: read.value?.extensions ?? [],
+      isLaunched: false,
+    };
     // A command that was handed to the scanner says nothing of how the real host starts the server.
     if (!command || command.from === 'command') return gathered;
     const { words, evidence, block } = command;

@@ -4,9 +4,10 @@ import { dirname, isAbsolute, relative } from 'node:path';
 import type { Subject } from '../../define/source.ts';
 import { canonicalJson, digestOf } from '../../model/json.ts';
 import { type Fact, restated } from '../../readers/confinement/model.ts';
-import type { Workload } from '../../readers/manifests/model.ts';
+import type { Workload, Written } from '../../readers/manifests/model.ts';
 import { showCommand } from '../../settings/shown-command.ts';
 import type { Launch } from '../clients/launch.ts';
+import { withoutSecrets } from '../operator/config.ts';
 
 const MAX_SHOWN = 6;
 
@@ -33,15 +34,21 @@ function reviewedOf(workload: Workload): string {
     valuesOf(resolvers),
     valuesOf(openings),
     workload.mounts.map(mountOf).sort(),
+    workload.programs.value ?? null,
+    (workload.rules ?? []).map((rule) => canonicalJson(rule ?? null)).sort(),
   ]);
 }
 
-/** Each workload with its image, its hardening and its network, in any order. */
-function subjectOfWorkloads(workloads: Workload[]): Subject {
+/** Each workload with its image, its hardening and its network, and the objects beside them that no reader knows, in any order. */
+function subjectOfWorkloads(workloads: Workload[], extensions: Written<unknown>[]): Subject {
   const shown = workloads.slice(0, MAX_SHOWN).map(({ label, image, evidence }) => {
     return image ? restated(image, undefined, `${label} runs ${image.value}`).evidence : evidence;
   });
-  return { digest: digestOf(workloads.map(reviewedOf).sort()), evidence: shown };
+  const unread = extensions.map((extension) => canonicalJson(withoutSecrets(extension)));
+  return {
+    digest: digestOf([...workloads.map(reviewedOf), ...unread].sort()),
+    evidence: [...shown, ...extensions.slice(0, MAX_SHOWN).map(({ evidence }) => evidence)],
+  };
 }
 
 /** Outside a container, the command is what confines the server. It counts as reports show it, without secrets. */
@@ -49,8 +56,15 @@ function subjectOfLaunch({ words: [program = '', ...args], block, evidence }: La
   return { digest: digestOf([showCommand(program, args), block?.sandboxEnabled === true]), evidence: [evidence] };
 }
 
-export function subjectOfDeployment(workloads?: Workload[], launch?: Launch): Subject | undefined {
-  const [written, started] = [workloads && subjectOfWorkloads(workloads), launch && subjectOfLaunch(launch)];
+export function subjectOfDeployment(
+  workloads: Workload[] | undefined,
+  extensions: Written<unknown>[],
+  launch?: Launch,
+): Subject | undefined {
+  const [written, started] = [
+    workloads && subjectOfWorkloads(workloads, extensions),
+    launch && subjectOfLaunch(launch),
+  ];
   if (!written || !started) return written ?? started;
   return { digest: digestOf([written.digest, started.digest]), evidence: [...started.evidence, ...written.evidence] };
 }

@@ -38,6 +38,7 @@ export function workloadOf(service: Service, project: Project, built?: Workload)
     fileView: service.place.fact('own', 'it is a container'),
     mounts: mountsOf(service, project),
     resolvers: dns.length > 0 ? dns : [service.place.unknown("it uses the host's resolvers, which are not known")],
+    rules: service.all('security_opt').map(({ text }) => text),
     ...securityOptionsOf(service),
     ...networkOf(service, project, bindIn(command)),
     ...privilegedOverrides(service.one('privileged')),

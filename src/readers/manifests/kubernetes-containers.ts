@@ -3,7 +3,7 @@ import { isSystemPath } from '../confinement/host-paths.ts';
 import { type Account, accountOf, type Confinement, type Fact, isUnconfinedType } from '../confinement/model.ts';
 import { transportIn } from './command-line.ts';
 import { capabilitiesOf, privilegedOverrides, programsUnder } from './container.ts';
-import { egressOf, openingsOf, resolversOf } from './kubernetes-network.ts';
+import { egressOf, networkRulesOf, openingsOf, resolversOf } from './kubernetes-network.ts';
 import type { Cluster, Pod } from './kubernetes-objects.ts';
 import type { Entry, Workload, Written } from './model.ts';
 import type { ManifestNode } from './node.ts';
@@ -21,6 +21,7 @@ export function containersOf(pod: Pod, cluster: Cluster): Workload[] {
     egress: egressOf(pod, cluster),
     resolvers: resolversOf(pod),
   };
+  const networkRules = networkRulesOf(pod, cluster);
   const containers = ['containers', 'initContainers', 'ephemeralContainers'].flatMap((key) => pod.spec.at(key).items);
   return containers.map((container) => {
     container.expect('block', 'securityContext');
@@ -43,6 +44,7 @@ export function containersOf(pod: Pod, cluster: Cluster): Workload[] {
       secretReferences: secretReferencesOf(container, pod),
       mounts: hostMountsOf(container, pod, cluster),
       openings: isInit ? [] : openingsOf(container, pod, cluster),
+      rules: [...networkRules, ...[pod.spec, container].flatMap((owner) => owner.at('securityContext').value ?? [])],
       ...hardeningOf(container, pod),
       ...privilegedOverrides(container.at('securityContext', 'privileged')),
     };

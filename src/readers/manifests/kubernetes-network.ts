@@ -39,6 +39,16 @@ function policiesFor(pod: Pod, cluster: Cluster, direction: 'Ingress' | 'Egress'
   });
 }
 
+/** Which pods a plugin's policy selects is not known, so beside one, the pod's labels count too. */
+export function networkRulesOf(pod: Pod, cluster: Cluster): unknown[] {
+  const rules = (['Ingress', 'Egress'] as const).flatMap((direction) =>
+    policiesFor(pod, cluster, direction).flatMap((policy) =>
+      policy.at('spec', direction.toLowerCase()).items.map(({ value }) => ({ [direction]: value })),
+    ),
+  );
+  return cluster.foreignPolicy ? [...rules, pod.namespace, pod.metadata.at('labels').value] : rules;
+}
+
 /** Why the policies in view may not be the ones that apply. */
 function doubtAboutPolicies(pod: Pod, cluster: Cluster): Fact<never> | undefined {
   const { foreignPolicy } = cluster;

@@ -3,7 +3,7 @@ import type { Evidence } from '../../model/report.ts';
 import { quote } from '../../model/words.ts';
 import type { Fact } from '../confinement/model.ts';
 import { containersOf } from './kubernetes-containers.ts';
-import { Cluster, nameOf, type Pod } from './kubernetes-objects.ts';
+import { Cluster, isStandardPolicy, nameOf, type Pod } from './kubernetes-objects.ts';
 import { type Contents, type Entry, type Workload, withoutDefaults } from './model.ts';
 import type { ManifestNode } from './node.ts';
 
@@ -38,7 +38,20 @@ export function readKubernetes(documents: ManifestNode[], hasGaps: boolean): Con
   });
   const commands = [...workloads.flatMap(({ command }) => command ?? []), ...pods.flatMap(hookCommands)];
   const entries = [...workloads.flatMap(({ environment }) => environment), ...objects.flatMap(storedEntries)];
-  return { workloads, commands, entries, gaps };
+  const extensions = objects.filter((object) => !withPods.has(object)).flatMap(extensionOf);
+  return { workloads, commands, entries, gaps, extensions };
+}
+
+/** Anything outside the groups of plain workloads, such as `v1` and `apps/v1`, less what the cluster writes into it. */
+function extensionOf(object: ManifestNode): Contents['extensions'] {
+  const isRead =
+    object.at('kind').text === 'SealedSecret' ||
+    (object.at('kind').text === 'NetworkPolicy' && isStandardPolicy(object));
+  if (isRead || !/^[^/]*\./.test(object.at('apiVersion').text ?? '')) return [];
+  const fields = object.fields.filter(({ key }) => key !== 'metadata' && key !== 'status');
+  const content = Object.fromEntries(fields.map(({ key, value }) => [key, value ?? null]));
+  const namespace = object.at('metadata', 'namespace').text ?? '';
+  return [object.fact([nameOf(object), namespace, content], `${nameOf(object)}, which the scanner does not judge`)];
 }
 
 /** The cluster would refuse it. Here it would pass for a custom resource, and go unjudged. */

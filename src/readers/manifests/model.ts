@@ -49,6 +49,8 @@ export interface Workload extends Confinement {
   /** The most instances that can run at once. */
   replicas: Fact<number>;
   openings: Opening[];
+  /** Its network rules and security profiles as written, of which the facts keep only a part. */
+  rules?: unknown[];
   /** Where the manifest shows how clients talk to it. */
   transport?: Written<'stdio' | 'http'>;
 }
@@ -62,6 +64,8 @@ export interface Contents {
   entries: Entry[];
   /** What could not be judged, such as an unrendered template. While there is one, nothing can pass. */
   gaps: Evidence[];
+  /** Objects that may confine or expose a workload in ways that no reader knows, such as a Cilium policy. */
+  extensions: Written<unknown>[];
 }
 
 export interface Manifests extends Contents {
@@ -74,6 +78,7 @@ export function joinContents(parts: Partial<Contents>[]): Contents {
     commands: parts.flatMap(({ commands = [] }) => commands),
     entries: parts.flatMap(({ entries = [] }) => entries),
     gaps: parts.flatMap(({ gaps = [] }) => gaps),
+    extensions: parts.flatMap(({ extensions = [] }) => extensions),
   };
 }
 

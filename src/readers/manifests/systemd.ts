@@ -74,6 +74,7 @@ function readUnit({ name, sections }: Unit, sockets: readonly Unit[]): Partial<C
     secretReferences: entries.filter(({ form }) => form === 'reference'),
     replicas: name.includes('@') ? service.unknown('it is a template') : service.fact(1, 'it is one unit'),
     openings: openingsOf(service, sockets, command),
+    rules: service.all('SystemCallFilter', 'AppArmorProfile', 'SELinuxContext').map(({ value }) => value),
   };
   const keys = new Set(service.directives.map(({ key }) => key).filter((key) => /^Exec(?!Paths|SearchPath)/.test(key)));
   const commands = service.all(...keys).map(commandOf);
