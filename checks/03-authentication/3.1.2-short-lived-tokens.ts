@@ -1,21 +1,26 @@
 import {
+  attempt,
   auth,
   core,
   defineCheck,
   defineKeys,
-  expectSettings,
   fail,
   forgedToken,
+  httpServer,
   INPUT,
   isObject,
   isText,
+  judgeClaims,
   judgeEach,
   judgeEveryDoor,
   judgeKeptOut,
+  judgeSetting,
+  listSome,
   logs,
   notApplicable,
   observed,
   operator,
+  optional,
   overHttp,
   pass,
   probes,
@@ -93,6 +98,18 @@ const context = source({
   },
 });
 
+/** The scan got in by a secret header and not by a token, which speaks against a config that takes only tokens. */
+const otherCredential = source({
+  needs: { httpServer, random: attempt(auth.randomTokenRequest) },
+  collect({ httpServer: { base }, random }, { target: { credentials } }): Verdict | undefined {
+    const names = Object.keys(credentials.secretHeaders).map((name) => name.toLowerCase());
+    const hasToken = credentials.tokens.token !== undefined || names.includes('authorization');
+    if (names.length === 0 || (hasToken && random.halted?.status !== 'undecided')) return undefined;
+    const why = `The server needs no valid token beside ${listSome(names)}, which may hold a fixed key.`;
+    return undecided(why, INPUT.attestation, base);
+  },
+});
+
 export default defineCheck({
   id: '3.1.2',
   title: 'Require short-lived tokens for remote access',
@@ -132,32 +149,47 @@ export default defineCheck({
       judge: ({ sent, target: { credentials } }) => judgeEveryDoor([sent], (one) => judgeExpired(one, credentials)),
     }),
     'short-lifetime': core({
-      expects: "The accepted token lives an hour at most, or as long as the baseline's maxTokenLifetime allows.",
-      needs: { claims: auth.acceptedClaims, target },
-      judge: ({ claims, target: { baseline } }) =>
-        judgeLifetime(claims, keys.approvedIn(baseline?.entry).maxTokenLifetime ?? USUAL_LIFETIME),
+      expects: "Each accepted token lives an hour at most, or as long as the baseline's maxTokenLifetime allows.",
+      needs: {
+        accepted: auth.everyAcceptedClaims,
+        approved: optional(operator.approved(keys.baseline.maxTokenLifetime)),
+      },
+      judge: ({ accepted, approved }) =>
+        judgeClaims(accepted, (claims) => {
+          const verdict = judgeLifetime(claims, approved?.value ?? USUAL_LIFETIME);
+          // A pass that needs the baseline's limit cites it, and so waits for the baseline's approval.
+          const isUsual =
+            verdict.status === 'compliant' && judgeLifetime(claims, USUAL_LIFETIME).status === 'compliant';
+          return approved && !isUsual ? { ...verdict, evidence: [...verdict.evidence, approved.evidence] } : verdict;
+        }),
     }),
     'approved-issuer': supporting({
-      expects: 'The accepted token is from an issuer in the baseline.',
-      needs: { claims: auth.acceptedClaims, issuers: operator.approved('issuers') },
-      judge({ claims, issuers }) {
-        const { iss } = claims.values;
-        if (!isText(iss)) return undecided('The token does not name its issuer.', auth.READABLE_CLAIMS, claims);
-        return issuers.value.includes(iss)
-          ? pass(`The accepted token is from ${quote(iss)}, which is approved.`, ...claims.cited, issuers)
-          : fail(`The server accepted a token from ${quote(iss)}, which is not approved.`, ...claims.cited, issuers);
+      expects: 'Each accepted token is from an issuer in the baseline.',
+      needs: { accepted: auth.everyAcceptedClaims, issuers: operator.approved('issuers') },
+      judge: ({ accepted, issuers }) =>
+        judgeClaims(accepted, (claims) => {
+          const { iss } = claims.values;
+          if (!isText(iss)) return undecided('The token does not name its issuer.', auth.READABLE_CLAIMS, claims);
+          return issuers.value.includes(iss)
+            ? pass(`The accepted token is from ${quote(iss)}, which is approved.`, ...claims.cited, issuers)
+            : fail(`The server accepted a token from ${quote(iss)}, which is not approved.`, ...claims.cited, issuers);
+        }),
+    }),
+    'no-static-keys': supporting({
+      expects: 'Only tokens that expire are accepted.',
+      needs: { setTo: attempt(operator.mapped(keys.config.credentialKinds)), doubt: optional(otherCredential) },
+      judge({ setTo, doubt }) {
+        const verdict = judgeSetting(setTo, {
+          isGood: (kinds) => (kinds.length > 0 ? !kinds.includes('fixed') : undefined),
+          ifGood: 'The config accepts only tokens that expire.',
+          ifBad: 'The config accepts a fixed key or password.',
+          mayHaveSafeDefault: true,
+        });
+        return verdict.status === 'compliant' && doubt
+          ? { ...doubt, evidence: [...doubt.evidence, ...verdict.evidence] }
+          : verdict;
       },
     }),
-    'no-static-keys': supporting(
-      expectSettings({
-        expects: 'Only tokens that expire are accepted.',
-        keys: [keys.config.credentialKinds],
-        isGood: (kinds) => (kinds.length > 0 ? !kinds.includes('fixed') : undefined),
-        ifGood: 'The config accepts only tokens that expire.',
-        ifBad: 'The config accepts a fixed key or password.',
-        mayHaveSafeDefault: true,
-      }),
-    ),
     'pkce-offered': supporting({
       expects: 'Each issuer that has the authorization code flow offers PKCE with S256.',
       needs: { discovery: auth.resourceDiscovery, issuers: auth.issuerDiscovery },

@@ -1,5 +1,6 @@
 import {
   attempt,
+  auth,
   catalog,
   core,
   defineCheck,
@@ -24,6 +25,7 @@ import {
   restrictedCall,
   type SettingRule,
   setting,
+  target,
   types,
   undecided,
   type Verdict,
@@ -121,12 +123,19 @@ export default defineCheck({
     }),
     'decisions-logged': core({
       expects: 'The allow and the deny are logged with the tool, the caller, the rule, the time and a correlation id.',
-      needs: { decisions },
-      judge({ decisions: logged }) {
+      needs: { decisions, target },
+      judge({ decisions: logged, target: { credentials } }) {
         const verdict = judgeParts(logged, judgeDecision);
-        return verdict.status === 'compliant' && logged.length < 2
-          ? undecided('There was no denial to look for.', 'a call that the server denies', ...verdict.evidence)
-          : verdict;
+        const [allow, deny] = logged;
+        if (verdict.status !== 'compliant') return verdict;
+        if (!allow || !deny)
+          return undecided('There was no denial to look for.', 'a call that the server denies', ...verdict.evidence);
+        const { token, lowScopeToken } = credentials.tokens;
+        const [first, second] = [token, lowScopeToken].map((one) => auth.jwtClaims(one)?.sub);
+        const [allowed, denied] = [allow, deny].map(({ match }) => JSON.stringify(match?.get(logs.FIELD.caller)));
+        if (!isText(first) || !isText(second) || first === second || allowed !== denied) return verdict;
+        const why = 'Both records name the same caller, though the two tokens have different subjects.';
+        return undecided(why, allow.log.mappingOf(logs.FIELD.caller), ...verdict.evidence);
       },
     }),
     'default-deny': core(

@@ -9,6 +9,7 @@ import {
   INPUT,
   isText,
   judgeAudience,
+  judgeClaims,
   judgeEach,
   listSome,
   logs,
@@ -79,18 +80,19 @@ export default defineCheck({
   applies: [overHttp],
   assertions: {
     'inbound-audience': core({
-      expects: 'The accepted token is for this server, and for no API behind it.',
-      needs: { claims: auth.acceptedClaims, target },
-      judge({ claims, target: scanned }) {
-        const others = auth.audiencesOf(claims.values).filter((name) => !auth.isThisServer(name, scanned));
-        const behind = others.filter((name) => isDownstream(name, scanned)).map(quote);
-        if (behind.length > 0)
-          return fail(`The accepted token is also good downstream, at ${listSome(behind)}.`, ...claims.cited);
-        const verdict = judgeAudience(claims, scanned);
-        if (verdict.status !== 'compliant' || others.length === 0) return verdict;
-        const message = `The accepted token is also for ${listSome(others.map(quote))}, which may be downstream.`;
-        return undecided(message, INPUT.inBaseline('downstreamAudiences or resourceAliases'), ...claims.cited);
-      },
+      expects: 'Each accepted token is for this server, and for no API behind it.',
+      needs: { accepted: auth.everyAcceptedClaims, target },
+      judge: ({ accepted, target: scanned }) =>
+        judgeClaims(accepted, (claims) => {
+          const others = auth.audiencesOf(claims.values).filter((name) => !auth.isThisServer(name, scanned));
+          const behind = others.filter((name) => isDownstream(name, scanned)).map(quote);
+          if (behind.length > 0)
+            return fail(`The accepted token is also good downstream, at ${listSome(behind)}.`, ...claims.cited);
+          const verdict = judgeAudience(claims, scanned);
+          if (verdict.status !== 'compliant' || others.length === 0) return verdict;
+          const message = `The accepted token is also for ${listSome(others.map(quote))}, which may be downstream.`;
+          return undecided(message, INPUT.inBaseline('downstreamAudiences or resourceAliases'), ...claims.cited);
+        }),
     }),
     'downstream-auth-mode': core(
       expectSettings({

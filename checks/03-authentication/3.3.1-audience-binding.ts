@@ -8,6 +8,7 @@ import {
   forgedToken,
   isText,
   judgeAudience,
+  judgeClaims,
   judgeEveryDoor,
   judgeKeptOut,
   judgeSetting,
@@ -69,9 +70,9 @@ export default defineCheck({
         judgeEveryDoor([anonymous, random, forged], (sent) => judgeKeptOut(sent)),
     }),
     'audience-claim': core({
-      expects: "The audience of the accepted token holds the server's canonical URI.",
-      needs: { claims: auth.acceptedClaims, target },
-      judge: ({ claims, target: scanned }) => judgeAudience(claims, scanned),
+      expects: "The audience of each accepted token holds the server's canonical URI.",
+      needs: { accepted: auth.everyAcceptedClaims, target },
+      judge: ({ accepted, target: scanned }) => judgeClaims(accepted, (claims) => judgeAudience(claims, scanned)),
     }),
     'wrong-audience-refused': core(
       refusesWrongAudience('A token that is good but for its audience gets HTTP 401.', 401),

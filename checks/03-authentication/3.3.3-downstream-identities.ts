@@ -8,6 +8,7 @@ import {
   count,
   defineCheck,
   defineKeys,
+  type Evidence,
   fail,
   INPUT,
   indexBy,
@@ -83,6 +84,12 @@ function isExcepted(baseline: operator.Baseline | undefined, identity: string): 
   return (keys.approvedIn(baseline?.entry).sharedIdentities ?? []).some((exception) =>
     names.some((name) => same(exception.identity ?? '', name)),
   );
+}
+
+/** A pass that needs an exception cites it, and so waits for the baseline's approval. */
+function exceptionsFor(shared: readonly unknown[], baseline: operator.Baseline | undefined): Evidence[] {
+  if (!baseline || shared.length === 0) return [];
+  return [inFile(baseline.file, baseline.lineOf(['sharedIdentities']), "the baseline's sharedIdentities")];
 }
 
 const usersAmong = oncePer((entries: readonly operator.BaselineEntry[]) =>
@@ -214,7 +221,8 @@ export default defineCheck({
             ),
           );
         const distinct = `Its values differ from those of ${count(compared.total, 'other server')}, but by exception.`;
-        const ifClean = pass(distinct, place, ...compared.first);
+        const excepted = own.filter(({ value }) => othersAmong(holdersOf(value), entry).total > 0);
+        const ifClean = pass(distinct, place, ...compared.first, ...exceptionsFor(excepted, baseline));
         return judgeSet({ noun: 'other server', judged: compared.total, verdicts: reuses, ifClean, unread: [] });
       },
     }),
@@ -238,7 +246,10 @@ export default defineCheck({
           const isNeighbour = ({ name }: Workload): boolean => name !== workload.name;
           const shared = held.filter(({ value }) => holdersOf(value).some(isNeighbour) && !isExcepted(baseline, value));
           const unshared = 'No account or stored secret is shared with another workload, but by exception.';
-          if (shared.length === 0) return pass(unshared, workload, ...held);
+          if (shared.length === 0) {
+            const excepted = held.filter(({ value }) => holdersOf(value).some(isNeighbour));
+            return pass(unshared, workload, ...held, ...exceptionsFor(excepted, baseline));
+          }
           const seen = `${workload.label} shares ${listSome([...new Set(shared.map(({ value }) => value))])} with another workload`;
           // A server and its database hold the same password.
           const isPeer = (other: Workload): boolean => isNeighbour(other) && isOtherServer(other);

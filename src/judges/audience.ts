@@ -1,10 +1,17 @@
-/** Whether the accepted token is meant for this server. */
+/** What the accepted tokens say, and whether they are meant for this server. */
+import type { Attempt } from '../define/source.ts';
 import { audiencesOf, type Claims, READABLE_CLAIMS } from '../evidence/auth/claims.ts';
 import { canonicalUri, isThisServer } from '../evidence/auth/names.ts';
 import { fail, INPUT, pass, undecided, type Verdict } from '../model/verdict.ts';
 import { listSome, quote } from '../model/words.ts';
 import { parseHttpUrl } from '../readers/urls.ts';
 import type { Target } from '../settings/target.ts';
+import { judgeParts } from './items.ts';
+
+/** A flaw in any token that the server accepts is a flaw of the server. */
+export function judgeClaims(accepted: readonly Attempt<Claims>[], judge: (claims: Claims) => Verdict): Verdict {
+  return judgeParts(accepted, ({ value, halted }) => halted ?? judge(value));
+}
 
 export function judgeAudience({ values, isJwt, cited }: Claims, scanned: Target): Verdict {
   const audiences = audiencesOf(values);

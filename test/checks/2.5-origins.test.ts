@@ -171,13 +171,40 @@ test('what the backend does outweighs its config', async () => {
   expect([await statusWith(open), await statusWith(strict)]).toEqual(['non-compliant', 'compliant']);
 });
 
-test('an early refusal is found in the log by its origin alone', async () => {
+test.each([
+  [(origin) => ({ msg: `refused ${origin}` }), 'compliant'],
+  [(origin) => ({ event: 'invalid_origin', origin }), 'compliant'],
+  [(origin) => ({ event: 'http_access', origin, status: 403 }), 'undecided'],
+  [(origin) => ({ msg: `POST /mcp from ${origin}` }), 'undecided'],
+  [() => ({ event: 'request_refused' }), 'non-compliant'],
+])('an early refusal that is logged as %s is %s', async (record, status) => {
   const auditLog = scratchFile('audit.log', '');
   const { url } = await modernServer(({ headers: { origin } }, response) => {
-    if (origin) appendFileSync(auditLog, `${JSON.stringify({ msg: `refused ${origin}` })}\n`);
+    if (origin) appendFileSync(auditLog, `${JSON.stringify(record(origin))}\n`);
     return origin && response.writeHead(403).end();
   });
-  expect((await scanWith('2.5', { url, auditLog })).assertion('2.5/refusal-logged').status).toBe('compliant');
+  expect((await scanWith('2.5', { url, auditLog })).assertion('2.5/refusal-logged').status).toBe(status);
+});
+
+test.each([
+  [APP, true, 'non-compliant'],
+  [APP, undefined, 'compliant'],
+  ['http://localhost:6274', true, 'compliant'],
+  ['app://notes', true, 'compliant'],
+])('serving the listed origin %s, with local %s, is %s', async (listed, local, status) => {
+  const { url } = await refusing(403, (origin) => origin === listed);
+  const result = await scanWith('2.5', { url, baseline: { origins: [listed] }, declare: { local } });
+  expect(result.assertion('2.5/allowed-origin').status).toBe(status);
+});
+
+test.each([
+  [[APP, 'https://old.test'], 'non-compliant'],
+  [[APP], 'compliant'],
+])('an origin that the config has beyond the baseline is tried (served: %j)', async (served, status) => {
+  const { url } = await refusing(403, (origin) => served.includes(origin));
+  const mapped = { config: { origins: [APP, 'https://old.test'] }, map: { config: { allowedOrigins: '.origins' } } };
+  const result = await scanWith('2.5', { url, baseline: { origins: [APP] }, ...mapped });
+  expect(result.assertion('2.5/near-miss-origin').status).toBe(status);
 });
 
 test('a local server may bind wide only inside a container that is published on loopback', async () => {

@@ -156,3 +156,18 @@ test('a declaration that the server is public gives way to its demand for a toke
   expect(result.check('3.3.1').status).toBe('non-compliant');
   expect(result.stdout).toContain('declare.public is true, but 3.3.1 goes by what the scan saw');
 });
+
+test.each([
+  ['prompts/list', 'non-compliant'],
+  ['resources/list', 'non-compliant'],
+  ['server/discover', 'compliant'],
+])('a server that guards every method but %s is %s', async (open, status) => {
+  const capabilities = { tools: {}, prompts: {}, resources: {} };
+  const { url } = await dualServer((door, request, response) => {
+    if (request.message.method !== open && guardBut([])(door, request, response)) return true;
+    if (request.message.method !== 'server/discover') return false;
+    sendResult(request, response, { supportedVersions: ['2026-07-28'], capabilities });
+    return true;
+  });
+  expect(await statusesAt(url)).toEqual([status]);
+});

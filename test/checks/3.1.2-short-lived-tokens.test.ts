@@ -232,3 +232,44 @@ test.each(Object.entries(REAL_SERVERS))('%s gets no error, and a finding only if
   expect(result.assertionsThatAre('non-compliant')).toEqual(isGuarded ? [] : open);
   expect([...result.assertionsThatAre('error'), ...toolRuns]).toEqual([]);
 });
+
+test.each([
+  ['3.1.2/short-lifetime', { exp: now() + 86_400 }],
+  ['3.1.2/approved-issuer', { iss: 'staging' }],
+  ['3.3.1/audience-claim', { aud: 'https://other.test' }],
+  ['3.2.2/inbound-audience', { aud: 'https://other.test' }],
+])("%s judges another identity's token only if it is accepted", async (name, flaw) => {
+  const server = await tokenServer();
+  const token = server.accept(jwt({ aud: server.url }));
+  const inputs = { url: server.url, baseline: { resource: server.url, issuers: ['issuer'] } };
+  const statusWith = async (otherToken) =>
+    (await scanWith(name.split('/')[0], { ...inputs, tokens: { token, otherToken } })).assertion(name).status;
+  const flawed = jwt({ aud: server.url, ...flaw });
+  expect(await statusWith(flawed)).toBe('compliant');
+  expect(await statusWith(server.accept(flawed))).toBe('non-compliant');
+});
+
+test.each([
+  ['3.1.2/short-lifetime', { exp: now() + 7200 }, 'undecided'],
+  ['3.1.2/short-lifetime', {}, 'compliant'],
+  ['3.3.1/audience-claim', { aud: 'api://orders' }, 'undecided'],
+])('%s of a token with %j, under a baseline that is not approved, is %s', async (name, claims, status) => {
+  const server = await tokenServer();
+  const baseline = { recorded: '2026-01-01', maxTokenLifetime: 86_400, resourceAliases: ['api://orders'] };
+  const tokens = { token: server.accept(jwt(claims)) };
+  expect((await scanWith(name.split('/')[0], { url: server.url, baseline, tokens })).assertion(name).status).toBe(
+    status,
+  );
+});
+
+test.each([
+  ['the key alone', () => true, 'undecided'],
+  ['the key with a token', (request) => bearerOf(request) === TOKEN, 'compliant'],
+])('a config that takes only OAuth, on a server that serves %s', async (_, admits, status) => {
+  const { url } = await modernServer(
+    (request, response) => !(request.headers['x-api-key'] === KEY && admits(request)) && refuse(response),
+  );
+  const mapped = { config: { kinds: ['oauth'] }, map: { config: { credentialKinds: '.kinds' } } };
+  const result = await scanWith('3.1.2', { url, tokens: { token: TOKEN }, headers: { 'x-api-key': KEY }, ...mapped });
+  expect(result.assertion('3.1.2/no-static-keys').status).toBe(status);
+});

@@ -65,6 +65,18 @@ describe('3.3.3', () => {
   });
 
   test.each([
+    [undefined, 'compliant'],
+    ['2026-01-01', 'undecided'],
+  ])('an exception for a shared account, in a baseline recorded on %s, is %s', async (recorded, status) => {
+    const unit = '[Service]\nExecStart=/opt/server\nUser=orders\n';
+    const servers = [{ name: 'a', recorded, sharedIdentities: [{ identity: 'orders' }] }];
+    const files = { 'a.service': unit, 'b.service': unit, 'baseline.json': { servers } };
+    const settings = { name: 'a', manifest: ['a.service', 'b.service'], baseline: 'baseline.json' };
+    const result = await scanFiles('3.3.3', files, settings);
+    expect(result.assertion('3.3.3/no-shared-workload-identity').status).toBe(status);
+  });
+
+  test.each([
     ['db', 'undecided'],
     ['billing', 'non-compliant'],
   ])('a stored secret that the service %s gets too is %s', async (name, status) => {

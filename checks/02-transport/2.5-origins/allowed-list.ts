@@ -21,7 +21,7 @@ export const keys = defineKeys({
 });
 
 /** Each costs up to eight requests, most of which a firewall may count against us. */
-const MAX_ORIGINS_TRIED = 12;
+export const MAX_ORIGINS_TRIED = 12;
 export const ORIGIN_LIST = INPUT.inBaseline('origins');
 export interface AllowedOrigins {
   entries: origins.OriginEntry[];

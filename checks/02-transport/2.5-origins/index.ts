@@ -9,21 +9,25 @@ import {
   expectRefusal,
   fail,
   halt,
+  isLoopback,
   judgeEach,
   judgeRefusal,
   judgeSetting,
+  type LoggedRequest,
+  logs,
   notApplicable,
   operator,
+  optional,
   overHttp,
+  parseHttpUrl,
   pass,
   probes,
   type RefusalRule,
-  recordsOf,
+  recordsOfEach,
   requireAnswer,
   supporting,
   undecided,
   type Verdict,
-  verdictOf,
   withStatus,
 } from '../../../src/check.ts';
 import { type AllowedOrigins, allowedOrigins, configuredOrigins, keys, ORIGIN_LIST } from './allowed-list.ts';
@@ -54,17 +58,31 @@ const AT_EVERY_DOOR: RefusalRule = {
 const FAILS_IF_SERVED: RefusalRule = { ...WITH_403, failsIf: ({ isServed }) => isServed };
 const notLocal = operator.ruledOut('local', 'the server is not local', []);
 
-const refusalRecord = recordsOf(fromForeignOrigin, ({ origin, probe }) => {
+const REFUSAL_WORDS =
+  /refus|reject|den(?:y|ied)|block|forbid|invalid|unlisted|not.?allowed|disallow|violation|security/i;
+
+/** An access log has the origin of every request, refused or not. */
+function speaksOfRefusal(record: logs.LogRecord, host: string): boolean {
+  const { event, message, outcome, decision, errorCode } = logs.FIELD;
+  const words = [event, message, outcome, decision, errorCode].map((field) => record.get(field)).join(' ');
+  return REFUSAL_WORDS.test(words.replaceAll(host, ''));
+}
+
+const refusalRecords = recordsOfEach(fromForeignOrigin, ({ origin, probe }) => {
   requireAnswer(probe);
   if (probe.status !== 403) halt(undecided('There was no refusal to look for.', 'a pass of foreign-origin', probe));
   // An early refusal may be logged before the body is read, and so without our id.
   const { host } = new URL(origin);
-  return {
-    exchange: probe,
-    what: 'a record that names the origin',
-    needles: [host],
-    test: ({ text }) => text.includes(host),
-  };
+  const sought = { exchange: probe, needles: [host] };
+  const namesOrigin = ({ text }: logs.LogRecord): boolean => text.includes(host);
+  return [
+    {
+      ...sought,
+      what: 'a refusal that names the origin',
+      test: (record) => namesOrigin(record) && speaksOfRefusal(record, host),
+    },
+    { ...sought, test: namesOrigin, isOptional: true },
+  ];
 });
 
 export default defineCheck({
@@ -98,16 +116,18 @@ Compare the whole value, with its scheme and port, before any routing by method 
         }),
     }),
     'allowed-origin': supporting({
-      expects: 'A request with an allowed Origin is served.',
-      needs: { list: allowedOrigins, allowed: fromAllowedOrigins },
-      judge: ({ list, allowed }) =>
+      expects: 'A request with an allowed Origin is served, and a local server allows no remote site.',
+      needs: { list: allowedOrigins, allowed: fromAllowedOrigins, local: optional(operator.declared('local')) },
+      judge: ({ list, allowed, local }) =>
         judgeEach(
           list.tried,
           (entry) => {
             const sent = allowed.find(({ origin }) => origin === sampleOf(entry));
             // The server may rightly allow less than a pattern does.
             const isExempt = !sent || (entry.kind !== 'origin' && sent.probe.status === 403);
-            return isExempt ? notApplicable('a pattern, of which no served origin is known') : judgeAllowed(sent, list);
+            return isExempt
+              ? notApplicable('a pattern, of which no served origin is known')
+              : judgeAllowed(sent, list, local);
           },
           {
             noun: 'listed origin',
@@ -169,15 +189,28 @@ Compare the whole value, with its scheme and port, before any routing by method 
       },
     }),
     'refusal-logged': supporting({
-      expects: 'The audit log has a record that names the refused origin.',
-      ...verdictOf(refusalRecord),
+      expects: 'The audit log has a security event that names the refused origin.',
+      needs: { refusalRecords },
+      judge({ refusalRecords: found }) {
+        const [{ verdict, match, exchange }, { match: mention }] = found as [LoggedRequest, LoggedRequest];
+        if (match || !mention) return verdict;
+        const why = 'A record names the origin, but not as a refusal: it may be a line of an access log.';
+        return undecided(why, 'an event such as origin_refused', exchange, mention.cite('the record'));
+      },
     }),
   },
 });
 
-function judgeAllowed({ control, probe }: Comparison, list: AllowedOrigins): Verdict {
+function judgeAllowed(
+  { origin, control, probe }: OriginProbe,
+  list: AllowedOrigins,
+  local?: operator.Stated<boolean>,
+): Verdict {
   requireAnswer(probe);
   const seen = `${probe.description}.`;
+  const site = parseHttpUrl(origin);
+  if (probe.isServed && local?.value && site && !isLoopback(site))
+    return fail(`The server is declared local, and serves the remote origin ${origin}.`, local, list, probe);
   if (probe.isServed) return pass(seen, list, probe);
   return probe.status === 403 ? fail(seen, list, control, probe) : undecided(seen, CLEARER_ANSWER, control, probe);
 }

@@ -11,7 +11,7 @@ import {
   probes,
   source,
 } from '../../../src/check.ts';
-import { type AllowedOrigins, allowedOrigins } from './allowed-list.ts';
+import { type AllowedOrigins, allowedOrigins, configuredOrigins, MAX_ORIGINS_TRIED } from './allowed-list.ts';
 import * as origins from './origins.ts';
 
 const FOREIGN = 'with a foreign Origin';
@@ -57,20 +57,28 @@ export const fromAllowedOrigins = source({
   },
 });
 
-function nearMissesOf(list: AllowedOrigins | undefined, endpoint: URL): string[] {
+function nearMissesOf(
+  list: AllowedOrigins | undefined,
+  configured: (origins.OriginEntry | undefined)[],
+  endpoint: URL,
+): string[] {
   // The server's own origin and localhost are the likeliest to be allowed without a word.
   const always = [...new Set([endpoint, new URL('http://localhost')].map(origins.withForeignEnding)), 'null'];
   if (!list) return always;
   const alike = list.tried.flatMap(origins.lookAlikesOf);
-  return [...new Set([...alike, ...origins.localPagesBeyond(list.entries), ...always])].filter(
+  const unapproved = configured
+    .flatMap((entry) => (entry && sampleOf(entry)) ?? [])
+    .filter((origin) => !origins.allowsOrigin(list.entries, origin))
+    .slice(0, MAX_ORIGINS_TRIED);
+  return [...new Set([...unapproved, ...alike, ...origins.localPagesBeyond(list.entries), ...always])].filter(
     (origin) => !origins.allowsOrigin(list.entries, origin) && !origins.isOwnOrigin(origin, endpoint),
   );
 }
 
 export const fromNearMisses = source({
-  needs: { httpServer, list: optional(allowedOrigins) },
-  collect: ({ httpServer: live, list }) =>
-    Promise.all(nearMissesOf(list, live.url).map((origin) => sendFrom(live, origin))),
+  needs: { httpServer, list: optional(allowedOrigins), setTo: optional(configuredOrigins) },
+  collect: ({ httpServer: live, list, setTo }) =>
+    Promise.all(nearMissesOf(list, setTo?.value ?? [], live.url).map((origin) => sendFrom(live, origin))),
 });
 
 /** Not applicable unless the server is declared local or is reached on loopback. */

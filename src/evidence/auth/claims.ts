@@ -1,6 +1,6 @@
 /** What the operator's tokens say of themselves, and whether that makes the server's answer to them count. */
 
-import { source, target } from '../../define/source.ts';
+import { type Attempt, attempt, source, target } from '../../define/source.ts';
 import { isObject, isText, type JsonObject } from '../../model/json.ts';
 import type { Evidence } from '../../model/report.ts';
 import { halt, INPUT, inFile, judgePart, observed, undecided } from '../../model/verdict.ts';
@@ -83,6 +83,28 @@ export const acceptedClaims = source({
       : claimsFromIssuer(credentials, now);
     const cited = [read.evidence, base.evidence];
     return { ...read, cited, now, grantedFor: credentials.grant?.lifetime, isJwt: jwt !== undefined };
+  },
+});
+
+/** Those, and then the claims of each other identity's JWT that the server serves. */
+export const everyAcceptedClaims = source({
+  needs: {
+    first: attempt(acceptedClaims),
+    otherToken: attempt(requestWithToken('otherToken')),
+    lowScopeToken: attempt(requestWithToken('lowScopeToken')),
+  },
+  collect({ first, ...others }, { target: { credentials } }): Attempt<Claims>[] {
+    const further = (['otherToken', 'lowScopeToken'] as const).flatMap((key): Attempt<Claims>[] => {
+      const values = jwtClaims(credentials.tokens[key]);
+      const { value: sent, halted } = others[key];
+      if (!values) return [];
+      if (halted) return [{ halted }];
+      if (!sent.probe.isServed || sent.isUnguarded) return [];
+      const evidence = observed(`the claims of ${key}`);
+      const cited = [evidence, sent.probe.evidence];
+      return [{ value: { values, isJwt: true, evidence, cited, now: sent.probe.sentAt / 1000 } }];
+    });
+    return [first, ...further];
   },
 });
 

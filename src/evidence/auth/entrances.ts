@@ -1,15 +1,16 @@
 /** The doors of a server as another caller would use them: where it can, that caller opens a session of its own. */
 
 import { source } from '../../define/source.ts';
-import type { Verdict } from '../../model/verdict.ts';
+import { errored, type Verdict } from '../../model/verdict.ts';
 import type { Connector } from '../../protocol/connector.ts';
 import type { EventStreamLink } from '../../protocol/event-stream-link.ts';
 import type { Exchange } from '../../protocol/exchange.ts';
 import type { Identity } from '../../protocol/http.ts';
+import { LIST_METHODS } from '../../protocol/pagination.ts';
 import { NEWEST_LEGACY } from '../../protocol/revisions.ts';
 import type { Session } from '../../protocol/session.ts';
 import { type Door, doors, legacyBaseMethod } from '../probes/doors.ts';
-import { type HttpServer, httpServer } from '../server/server.ts';
+import { type HttpServer, httpServer, offers } from '../server/server.ts';
 
 export interface Entrance {
   control: Exchange;
@@ -69,13 +70,20 @@ async function askIn({ session, refusal }: Opened, baseMethod: string, note: str
   return probe;
 }
 
-/** The base request in the server's newest era. */
-export function mainEntrance(live: HttpServer): Entrance {
-  return {
-    control: live.base,
-    send: async (as, note, via) => askIn(await sessionFor(live, as, note, via), live.baseMethod, note),
-  };
+/** The base request, or another list, in the server's newest era. */
+export function mainEntrance(live: HttpServer, method = live.baseMethod, control = live.base): Entrance {
+  return { control, send: async (as, note, via) => askIn(await sessionFor(live, as, note, via), method, note) };
 }
+
+/** A guard that goes by the method may cover the tools alone. */
+const otherLists = source({
+  needs: { httpServer },
+  collect({ httpServer: live }) {
+    const offered = (['prompts', 'resources'] as const).filter((kind) => offers(live, kind));
+    const methods = offered.map((kind) => LIST_METHODS[kind]).filter((method) => method !== live.baseMethod);
+    return Promise.all(methods.map(async (method) => ({ method, control: await live.session.send({ method }) })));
+  },
+});
 
 /** The base request on the legacy side of a modern server, after a handshake of the caller's own. */
 function legacyEntrance(live: HttpServer, control: Exchange): Entrance {
@@ -102,9 +110,19 @@ function entrancesAt(door: Door, live: HttpServer): Entrance[] {
 
 /** All but the main one. */
 export const otherEntrances = source({
-  needs: { httpServer, doors },
-  collect: ({ httpServer: live, doors: { served, unread } }): { entrances: Entrance[]; unread: Verdict[] } => ({
-    entrances: served.flatMap((door) => entrancesAt(door, live)),
-    unread,
+  needs: { httpServer, doors, otherLists },
+  collect: ({
+    httpServer: live,
+    doors: { served, unread },
+    otherLists: lists,
+  }): { entrances: Entrance[]; unread: Verdict[] } => ({
+    entrances: [
+      ...served.flatMap((door) => entrancesAt(door, live)),
+      ...lists.flatMap(({ method, control }) => (control.isServed ? mainEntrance(live, method, control) : [])),
+    ],
+    unread: [
+      ...unread,
+      ...lists.flatMap(({ control }) => (control.is('unanswered') ? errored(`${control.description}.`, control) : [])),
+    ],
   }),
 });

@@ -37,7 +37,7 @@ export function isParentResource(parent: string, child: string): boolean {
 
 /** The canonical URI and its aliases. Until the operator states one, the scanned URL stands in. */
 export function isThisServer(name: string, scanned: Target): boolean {
-  const { endpoint, baseline } = scanned;
+  const { endpoint } = scanned;
   const canonical = canonicalUri(scanned) ?? (endpoint?.kind === 'http' ? resourceOf(endpoint.url) : '');
-  return [canonical, ...(baseline?.entry?.resourceAliases ?? [])].some((ours) => isSameResource(ours, name));
+  return [canonical, ...(approvedEntry(scanned)?.resourceAliases ?? [])].some((ours) => isSameResource(ours, name));
 }
