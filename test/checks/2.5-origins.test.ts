@@ -183,7 +183,9 @@ test.each([
     if (origin) appendFileSync(auditLog, `${JSON.stringify(record(origin))}\n`);
     return origin && response.writeHead(403).end();
   });
-  expect((await scanWith('2.5', { url, auditLog })).assertion('2.5/refusal-logged').status).toBe(status);
+  expect(
+    (await scanWith('2.5', { url, auditLog, probe: { logWait: 0.05 } })).assertion('2.5/refusal-logged').status,
+  ).toBe(status);
 });
 
 test.each([

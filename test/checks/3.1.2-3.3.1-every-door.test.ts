@@ -161,7 +161,7 @@ test.each([
   ['prompts/list', 'non-compliant'],
   ['resources/list', 'non-compliant'],
   ['server/discover', 'compliant'],
-])('a server that guards every method but %s is %s', async (open, status) => {
+])('token-required of a server that guards every method but %s is %s', async (open, status) => {
   const capabilities = { tools: {}, prompts: {}, resources: {} };
   const { url } = await dualServer((door, request, response) => {
     if (request.message.method !== open && guardBut([])(door, request, response)) return true;
@@ -169,5 +169,5 @@ test.each([
     sendResult(request, response, { supportedVersions: ['2026-07-28'], capabilities });
     return true;
   });
-  expect(await statusesAt(url)).toEqual([status]);
+  expect((await scanWith('3.3.1', { url, tokens: TOKENS })).assertion('3.3.1/token-required').status).toBe(status);
 });

@@ -135,6 +135,21 @@ test.each([
 });
 
 test.each([
+  [(sub) => sub, 'compliant'],
+  [() => 'mcp-service', 'undecided'],
+])('decision records that name two subjects as %s are %s', async (nameOf, status) => {
+  const [token, low] = ['ann', 'bob'].map((sub) => jwt({ aud: 'ours', sub }));
+  const common = { time: new Date().toISOString(), tool: 'report', rule: 'r', trace_id: 't' };
+  const isLow = (request) => bearerOf(request) === low;
+  const log = (request) => [
+    { ...common, decision: isLow(request) ? 'deny' : 'allow', user: nameOf(isLow(request) ? 'bob' : 'ann') },
+  ];
+  const onCall = (request, response) => (isLow(request) ? forbids : runs)(request, response);
+  const inputs = { log, accepted: [token, low], tokens: { token, lowScopeToken: low } };
+  expect((await scanTools('3.2.1', onCall, inputs)).assertion('3.2.1/decisions-logged').status).toBe(status);
+});
+
+test.each([
   [{ rules: ['safe', 'rep*', 'd*c*y'] }, 'compliant'],
   [{ rules: ['safe', 'report', 'deco*coy'] }, 'undecided'],
   [{ default: 'ALLOW', rules: ['safe'] }, 'non-compliant'],

@@ -47,8 +47,8 @@ async function attempted(work: Promise<Admission>): Promise<Attempt<Admission>> 
   }
 }
 
-/** `condition` halts if there is no such caller. */
-function caller(visit: Visit, condition: Source<unknown> = httpServer): Caller {
+/** `condition` halts if there is no such caller. One that raises an alert asks each door for one list only. */
+function caller(visit: Visit, condition: Source<unknown> = httpServer, { raisesAlert = false } = {}): Caller {
   const atMainDoor = source({
     needs: { httpServer, condition },
     collect: ({ httpServer: live }, scan) => visit(mainEntrance(live), 0, scan),
@@ -56,7 +56,8 @@ function caller(visit: Visit, condition: Source<unknown> = httpServer): Caller {
   const elsewhere = source({
     needs: { httpServer, condition, otherEntrances },
     async collect({ otherEntrances: { entrances, unread } }, scan): Promise<Admissions> {
-      const tried = await Promise.all(entrances.map((entrance, index) => attempted(visit(entrance, index + 1, scan))));
+      const chosen = entrances.filter(({ isOtherList }) => !(raisesAlert && isOtherList));
+      const tried = await Promise.all(chosen.map((entrance, index) => attempted(visit(entrance, index + 1, scan))));
       return { tried, unread };
     },
   });
@@ -160,6 +161,7 @@ const HOLDERS = Object.fromEntries(
     caller(
       withToken(() => key, NOTES[key]),
       announcedToken(key),
+      { raisesAlert: key === 'wrongAudienceToken' },
     ),
   ]),
 ) as Record<OtherToken, Caller>;

@@ -18,6 +18,8 @@ export interface Entrance {
   isInner?: boolean;
   /** It goes the usual way, whatever connector is asked for. */
   hasFixedRoute?: boolean;
+  /** It differs from the main one only in what it lists. These come last. */
+  isOtherList?: boolean;
   send(this: void, as: Identity, note: string, via?: Connector): Promise<Exchange>;
 }
 
@@ -118,7 +120,9 @@ export const otherEntrances = source({
   }): { entrances: Entrance[]; unread: Verdict[] } => ({
     entrances: [
       ...served.flatMap((door) => entrancesAt(door, live)),
-      ...lists.flatMap(({ method, control }) => (control.isServed ? mainEntrance(live, method, control) : [])),
+      ...lists.flatMap(({ method, control }) =>
+        control.isServed ? { ...mainEntrance(live, method, control), isOtherList: true } : [],
+      ),
     ],
     unread: [
       ...unread,
