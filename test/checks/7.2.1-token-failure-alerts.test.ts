@@ -21,6 +21,8 @@ test.each([
   [{ event: 'auth_failure', errorCode: 'INVALID_AUDIENCE' }, {}, 'compliant'],
   [{ event: 'E17', code: 17 }, { map: { log: { audienceFailure: '.code == 17' } } }, 'compliant'],
   [{ event: 'audience_mismatch' }, {}, 'non-compliant'],
+  [{ event: 'audience_mismatch', error_code: 'undefined' }, {}, 'non-compliant'],
+  [{ event: 'audience_mismatch', error_code: 0 }, {}, 'non-compliant'],
   [{ event: 'auth_failure', code: 'invalid_token' }, {}, 'non-compliant'],
   [{ event: 'auth.audience_rejected', code: 'E17' }, {}, 'undecided'],
   [{ event: 'auth_failure', reason: 'audience_mismatch', code: 'E17' }, {}, 'undecided'],

@@ -62,10 +62,12 @@ const NAMING_KEYS: ReadonlySet<MappingKey> = new Set([
   'tool',
   'clientName',
   'taskId',
+  'errorCode',
 ] as const);
 
 export function isStandIn(key: MappingKey, value: unknown): boolean {
-  return NAMING_KEYS.has(key) && namesNothing(value);
+  // Typed loggers write 0 for a code that was never set.
+  return NAMING_KEYS.has(key) && (namesNothing(value) || (key === 'errorCode' && value === 0));
 }
 
 export function namesNothing(value: unknown): boolean {
