@@ -141,9 +141,16 @@ function quantity(kind: string, read: SettingType<number>['read']): SettingType<
   };
 }
 
-/** For a size, an amount or a duration. Zero and negative numbers are the usual ways to lift a limit. */
-export function isLimit(value: number): boolean {
-  return value > 0 && Number.isFinite(value);
+/** Of 32 bits, also as seconds that were read into milliseconds. */
+const LARGEST_INTEGERS = new Set([2 ** 31 - 1, 2 ** 32 - 1].flatMap((most) => [most, most * 1000]));
+
+/**
+ * For a size, an amount or a duration. Zero and negative numbers are the usual ways to lift a limit.
+ * Undefined for the largest integer of a type, which may be another.
+ */
+export function isLimit(value: number): boolean | undefined {
+  if (!(value > 0 && Number.isFinite(value))) return false;
+  return LARGEST_INTEGERS.has(value) || value >= Number.MAX_SAFE_INTEGER ? undefined : true;
 }
 
 /** In bytes. */

@@ -205,3 +205,11 @@ testAssertion('5.2.2/session-other-identity', [
   ['400', foreignSession({ status: 400 }), 'undecided'],
   ["a rate limiter's 403", foreignSession(LIMITER_403), 'error'],
 ]);
+
+test.each([
+  [3600, 'compliant'],
+  [2 ** 31 - 1, 'undecided'],
+  [Number.MAX_SAFE_INTEGER, 'undecided'],
+])('a handle lifetime of %i seconds is %s', async (handleLifetime, status) => {
+  expect((await scanConfig('5.2.2', { handleLifetime })).assertion('5.2.2/handle-expires').status).toBe(status);
+});

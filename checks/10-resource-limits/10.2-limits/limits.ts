@@ -66,11 +66,6 @@ export interface Limit {
   isMapped: boolean;
 }
 
-/** A common way to write "no limit". */
-function isLargestInteger(value: number): boolean {
-  return value === 2 ** 31 - 1 || value === 2 ** 32 - 1 || (value >= Number.MAX_SAFE_INTEGER && value < Infinity);
-}
-
 function mostOf(value: number | ContentLimit): number {
   return typeof value === 'number' ? value : value.most;
 }
@@ -82,7 +77,7 @@ function bytesIn(value: number | ContentLimit): number | undefined {
 
 function judgeLimit(read: Attempt<operator.Setting<number | ContentLimit>>, name: string): Verdict {
   return judgeSetting(read, {
-    isGood: (value) => (isLargestInteger(mostOf(value)) ? undefined : types.isLimit(mostOf(value))),
+    isGood: (value) => types.isLimit(mostOf(value)),
     ifGood: ({ shown }) => `The config sets ${name} to ${shown}.`,
     ifBad: ({ shown }) => `The config sets ${name} to ${shown}, which is no limit.`,
   });
