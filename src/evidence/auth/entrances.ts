@@ -9,7 +9,8 @@ import type { Identity } from '../../protocol/http.ts';
 import { LIST_METHODS } from '../../protocol/pagination.ts';
 import { NEWEST_LEGACY } from '../../protocol/revisions.ts';
 import type { Session } from '../../protocol/session.ts';
-import { type Door, doors, legacyBaseMethod } from '../probes/doors.ts';
+import { type Door, doors } from '../probes/doors.ts';
+import { legacyBaseMethod } from '../probes/legacy-side.ts';
 import { type HttpServer, httpServer, offers } from '../server/server.ts';
 
 export interface Entrance {

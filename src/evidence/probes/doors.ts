@@ -2,19 +2,18 @@
 
 import pLimit from 'p-limit';
 import { type Scan, source } from '../../define/source.ts';
-import { isObject } from '../../model/json.ts';
-import { errored, halt, undecided, type Verdict } from '../../model/verdict.ts';
+import { halt, type Verdict } from '../../model/verdict.ts';
 import type { Call } from '../../protocol/call.ts';
 import type { Connector } from '../../protocol/connector.ts';
 import type { EventStreamLink } from '../../protocol/event-stream-link.ts';
 import type { Exchange } from '../../protocol/exchange.ts';
 import { leavesEraOpen } from '../../protocol/greeting.ts';
 import type { HttpRequest, Identity } from '../../protocol/http.ts';
-import { LIST_METHODS } from '../../protocol/pagination.ts';
-import { agreedRevision, type Era, LEGACY_REVISIONS, NEWEST_LEGACY } from '../../protocol/revisions.ts';
+import { type Era, NEWEST_LEGACY } from '../../protocol/revisions.ts';
 import type { Session } from '../../protocol/session.ts';
-import { CLEARER_ANSWER, type Comparison } from '../server/answers.ts';
-import { type HttpServer, httpServer, offers, type Server, server } from '../server/server.ts';
+import { type Comparison, doubtAbout } from '../server/answers.ts';
+import { type HttpServer, httpServer } from '../server/server.ts';
+import { doubtAboutLegacySide, legacySession, legacySide } from './legacy-side.ts';
 
 /** Some servers send the headers of a stream only with its first event. This is added to a few round trips. */
 const STREAM_HEADERS_WAIT_MS = 1500;
@@ -65,11 +64,6 @@ export function gotThrough({ isServed, isStream, request, verb, error, status = 
 /** Sends the defect through all doors at once. An unanswered probe is left to the judge, so that it hides no breach. */
 export function throughEveryDoor({ served }: Pick<Doors, 'served'>, defect: Defect): Promise<DoorProbe[]> {
   return Promise.all(served.map(async (door) => ({ door, control: door.control, probe: await door.send(defect) })));
-}
-
-function doubtAbout(control: Exchange, what: string): Verdict {
-  const message = `${control.description}, which does not show whether the server serves ${what}.`;
-  return control.is('unanswered') ? errored(message, control) : undecided(message, CLEARER_ANSWER, control);
 }
 
 /** The same session of the server, reached through another connector. */
@@ -195,55 +189,6 @@ async function findEnding(live: HttpServer): Promise<Finding> {
       return probe;
     });
   return { kind: 'ending', era: 'legacy', isInSession: true, control, send };
-}
-
-/** A list method that the legacy side offers, or else one that every server has. */
-export function legacyBaseMethod({ initialize: { result } }: Server): string {
-  const capabilities = isObject(result?.capabilities) ? result.capabilities : {};
-  const listed = (['tools', 'prompts', 'resources'] as const).find((kind) => offers({ capabilities }, kind));
-  return listed ? LIST_METHODS[listed] : 'ping';
-}
-
-export interface LegacySide {
-  session: Session;
-  method: string;
-  /** The base request in that session. It is marked, and may have been refused. */
-  control: Exchange;
-}
-
-/** It takes up the session that the greeting opened and left unused. Undefined unless an HTTP server has both eras. */
-const legacySession = source({
-  needs: { server },
-  async collect({ server: { era, transport, initialize, connector } }): Promise<Session | undefined> {
-    const agreed = agreedRevision(initialize);
-    if (era !== 'modern' || transport !== 'streamable-http' || !agreed) return undefined;
-    const revision = LEGACY_REVISIONS.find((known) => known === agreed) ?? NEWEST_LEGACY;
-    const id = initialize.headers['mcp-session-id'];
-    const session = await connector.open('streamable-http');
-    Object.assign(session, { era: 'legacy', revision, id, accepted: {} });
-    if (id !== undefined) await session.confirm();
-    return session;
-  },
-});
-
-/** The older side of an HTTP server that speaks both eras. Undefined for any other server. */
-export const legacySide = source({
-  needs: { server, session: legacySession },
-  async collect({ server: live, session }): Promise<LegacySide | undefined> {
-    if (!session) return undefined;
-    const call = { method: legacyBaseMethod(live), note: `on ${session.revision}` };
-    const control = await session.send({ ...call, marked: true });
-    if (control.isServed && session.id !== undefined) session.control = call;
-    return { session, method: call.method, control };
-  },
-});
-
-/** Why the legacy side of a modern server may be there, and cannot be probed. */
-export function doubtAboutLegacySide(live: Server, side: LegacySide | undefined): Verdict | undefined {
-  if (side) return side.control.isServed ? undefined : doubtAbout(side.control, `requests on ${side.session.revision}`);
-  const { era, transport, initialize } = live;
-  const isUnclear = era === 'modern' && transport !== 'stdio' && leavesEraOpen(initialize);
-  return isUnclear ? doubtAbout(initialize, 'an earlier revision') : undefined;
 }
 
 async function findLegacyDoors(live: HttpServer, scan: Scan): Promise<Finding[]> {

@@ -39,3 +39,9 @@ export function requireSuccess(control: Exchange): void {
   if (!control.is('completed'))
     halt(undecided(`The control, ${control.description}.`, 'a tool that answers at once', control));
 }
+
+/** For a reply that neither serves a request nor says that the server has no such thing. */
+export function doubtAbout(control: Exchange, what: string): Verdict {
+  const message = `${control.description}, which does not show whether the server serves ${what}.`;
+  return control.is('unanswered') ? errored(message, control) : undecided(message, CLEARER_ANSWER, control);
+}
