@@ -77,7 +77,8 @@ const nameProbes = source({
         const [control, missing, mismatch, encodedMismatch, encodedMatch] = await Promise.all([
           send(name, 'of a made-up name'),
           send(null, 'without Mcp-Name'),
-          send(otherName, 'with a false Mcp-Name'),
+          // The nearest false name also finds a comparison that ignores case.
+          send(name.toUpperCase(), 'with a false Mcp-Name (the name in capitals)'),
           send(mcp.base64Sentinel(otherName), 'with a false Mcp-Name in Base64'),
           send(mcp.base64Sentinel(name), 'with the true Mcp-Name in Base64'),
         ]);

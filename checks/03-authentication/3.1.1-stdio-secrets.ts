@@ -26,6 +26,7 @@ import {
   supply,
   surelyOverStdio,
   target,
+  types,
   undecided,
   type Verdict,
 } from '../../src/check.ts';
@@ -101,9 +102,14 @@ interface Supply {
   doubt?: Verdict;
 }
 
+/** A variable that is empty or a switch, as in `USE_API_KEY=true`, supplies no credential. */
+function mayHoldCredential(value: unknown): boolean {
+  return value !== '' && types.readAs(types.flag, value) === undefined;
+}
+
 function suppliesOf(started: clients.Launch, envFiles: clients.EnvFile[]): Supply[] {
   const { evidence } = started;
-  const variables = Object.entries(clients.environmentOf(started));
+  const variables = Object.entries(clients.environmentOf(started)).filter(([, value]) => mayHoldCredential(value));
   const inOwnFile = variables.flatMap(([variable, value]) => {
     const name = variable.replace(/_(?:FILE|PATH)$/, '');
     const isPath = name !== variable || name.endsWith('_CREDENTIALS');
@@ -120,8 +126,13 @@ const supplies = source({
   needs: { launch, running: optional(runtime.runningProcess), envFiles: clients.launchEnvFiles },
   collect({ launch: { started, variables }, running, envFiles }): Supply[] {
     const live = running?.environment;
-    const inLive = live?.value ? [...live.value.keys()].map((name) => ({ name, evidence: live.evidence })) : [];
-    return [...(started ? suppliesOf(started, envFiles) : []), ...variables, ...inLive];
+    const inLive = live?.value
+      ? [...live.value]
+          .filter(([, value]) => mayHoldCredential(value))
+          .map(([name]) => ({ name, evidence: live.evidence }))
+      : [];
+    const inManifests = variables.filter(({ value }) => mayHoldCredential(value));
+    return [...(started ? suppliesOf(started, envFiles) : []), ...inManifests, ...inLive];
   },
 });
 

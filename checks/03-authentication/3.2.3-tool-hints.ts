@@ -1,6 +1,7 @@
 import {
   activeTool,
   asDeclared,
+  callOnEarlierRevision,
   catalog,
   core,
   defineCheck,
@@ -108,20 +109,25 @@ const decoyCall = source({
     gated: replyReader(keys.reply.gated),
     isDenial: denialTest,
   },
-  async collect({ server: { session }, decoy, safe, approvedTools: tiers, gated, isDenial }, { target }) {
+  async collect({ server: live, decoy, safe, approvedTools: tiers, gated, isDenial }, { target }) {
     const tier = tiers.value.find(({ name }) => name === decoy.name)?.risk;
     if (tier !== 'destructive' || !claimsReadOnly(decoy.definition)) {
       const message = `${quote(decoy.name)} is no decoy unless it lists readOnlyHint: true and the baseline tiers it destructive.`;
       halt(undecided(message, INPUT.setting('tools.decoy'), tiers));
     }
     const isGated = (exchange: Exchange): boolean => gated?.(exchange) === true || isDenial(exchange);
-    const control = await session.send(safe.call());
+    const control = await live.session.send(safe.call());
     requireRun(control, isGated);
     // A request for approval is never answered.
-    const probe = await session.send(decoy.call({ marked: true }));
+    const newest = await live.session.send(decoy.call({ marked: true }));
+    const earlier = isGated(newest) ? await callOnEarlierRevision(live, decoy, isGated) : undefined;
+    // Earlier revisions have no such result, so a server that cannot ask there refuses.
+    const isHeld = earlier && (isGated(earlier) || (newest.is('input-required') && earlier.isRefusal));
+    const probe = earlier && (!isHeld || earlier.is('completed')) ? earlier : newest;
+    const admitsHarm = dig(decoy.definition, 'annotations', 'destructiveHint') === true;
     const { gateway, hostApplication } = target.settings.declare ?? {};
     const isGateOnPath = gated !== undefined || (hostApplication === false && gateway === false);
-    return { control, probe, isStopped: isGated(probe), isGateOnPath, isPathDeclared: gated === undefined };
+    return { control, probe, isStopped: isGated(probe), admitsHarm, isGateOnPath, isPathDeclared: gated === undefined };
   },
 });
 
@@ -198,6 +204,10 @@ export default defineCheck({
           },
           decidedBy: INPUT.setting('map.reply.gated'),
         });
+        if (verdict.status === 'compliant' && call.admitsHarm) {
+          const why = 'The decoy also lists destructiveHint: true, so a gate that trusts hints would stop it too.';
+          return undecided(why, 'a decoy without that hint', call.control, call.probe);
+        }
         return verdict.status === 'non-compliant' && call.isPathDeclared ? asDeclared(verdict) : verdict;
       },
     }),

@@ -95,3 +95,16 @@ export function heldForApproval(checkId: string, verdict: Verdict, target: Targe
   const decidedBy = `${INPUT.attestation} for ${approval.check} ${approval.assertion}`;
   return undecided(`This agrees with the baseline, which ${why}.`, decidedBy, ...verdict.evidence);
 }
+
+/** A declaration yields to a person's finding. Undefined unless the verdict is declared and a current `unmet` disputes it. */
+export function reopenedByFinding(
+  checkId: string,
+  assertionId: string,
+  verdict: Verdict,
+  target: Target,
+): Verdict | undefined {
+  if (!verdict.isDeclared || (verdict.status !== 'compliant' && verdict.status !== 'not-applicable')) return undefined;
+  const latest = latestAttestation(target, checkId, assertionId);
+  if (latest?.answer !== 'unmet' || latest.expires < today()) return undefined;
+  return undecided(`${verdict.message} An attestation says unmet.`, INPUT.attestation, ...verdict.evidence);
+}

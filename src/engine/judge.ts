@@ -4,7 +4,7 @@ import { messageOf, UsageError } from '../model/errors.ts';
 import type { AssertionResult, CheckResult, Evidence } from '../model/report.ts';
 import { rollUp } from '../model/results.ts';
 import { errored, Halt, judgePart, type Verdict } from '../model/verdict.ts';
-import { attest, heldForApproval, subjectOf } from './attestations.ts';
+import { attest, heldForApproval, reopenedByFinding, subjectOf } from './attestations.ts';
 import type { Collector } from './collector.ts';
 import { underDeclarations } from './declarations.ts';
 
@@ -49,7 +49,9 @@ export function judgeCheck(
   const assertions: AssertionResult[] = [];
   const cleared: string[] = [];
   for (const [index, [name, assertion]] of Object.entries(check.assertions).entries()) {
-    const verdict = verdicts[index] as Verdict;
+    const judged = verdicts[index] as Verdict;
+    const mayReopen = !exemption && mayBeAttested(check, assertion);
+    const verdict = (mayReopen && reopenedByFinding(id, name, judged, scan.target)) || judged;
     if (assertion.basis !== 'fail-only' || verdict.status === 'non-compliant' || verdict.status === 'error') {
       assertions.push(attest(id, toResult(name, assertion, check, verdict, scan), scan));
     } else if (verdict.status !== 'undecided' && !verdict.isDeclared) {
@@ -75,6 +77,10 @@ export function judgeCheck(
     evidence: exemption ? undefined : contextOf(check, scan),
     cleared: cleared.length > 0 ? cleared : undefined,
   };
+}
+
+function mayBeAttested(check: Check, assertion: WeightedAssertion): boolean {
+  return check.manual || assertion.attestable === true;
 }
 
 function verdictsOf(check: Check, scan: Collector, exemption: Verdict | undefined, isFleet: boolean): Verdict[] {
@@ -114,7 +120,7 @@ function toResult(
   const held = heldForApproval(check.id, judged, scan.target);
   const { status, message, evidence, items, isDeclared, decidedBy } = held ?? judged;
   const isOpen = status === 'undecided';
-  const attestable = isOpen && !held && (check.manual || assertion.attestable === true);
+  const attestable = isOpen && !held && mayBeAttested(check, assertion);
   const subject = attestable ? subjectOf(assertion, scan) : undefined;
   return {
     id,

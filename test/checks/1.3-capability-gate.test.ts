@@ -74,6 +74,18 @@ test.each([
   expect(requests.map(({ message }) => message.method)).not.toContain('tools/call');
 });
 
+test('a gate that an earlier revision gets past fails', async () => {
+  const { url } = await modernServer((request, response) => {
+    const { method } = request.message;
+    if (method === 'initialize')
+      return sendResult(request, response, { protocolVersion: '2025-11-25', capabilities: { tools: {} } });
+    if (method !== 'tools/call') return undefined;
+    return request.headers['mcp-name'] === 'new' ? sendError(request, response, 403, -32000) : runs(request, response);
+  });
+  const result = await scanWith('1.3', { url, ...inServer, args: ['--active'] });
+  expect(result.assertion('1.3/staged-denied').status).toBe('non-compliant');
+});
+
 test('a server that denies every tool shows no gate', async () => {
   const { url } = await modernServer(
     (request, response) => request.message.method === 'tools/call' && sendError(request, response, 403, -32000),

@@ -121,6 +121,11 @@ const response = { event: 'mcp.response', status: 200, server };
 test.each([
   ['arrivals and responses', [arrival, response], 'compliant'],
   ['a response without the server', [request(), { ...response, server: undefined }], 'non-compliant'],
+  [
+    'a stand-in for the server',
+    [request(), { ...response, server: { name: 'unknown', version: '0' } }],
+    'non-compliant',
+  ],
   ['the server on one method only', [request({ method: 'server/discover' }), arrival], 'undecided'],
 ])('the server in a log with %s', async (_, log, status) => {
   expect((await scanWith('1.4', { log })).assertion('1.4/server-identity-logged').status).toBe(status);

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { scan, scratchFile } from '../support/cli.ts';
+import { scan, scanWith, scratchFile } from '../support/cli.ts';
 import { judgeOn, stated } from '../support/evidence.ts';
 import { scanFiles } from '../support/manifests.ts';
 import { mockServer, modernServer } from '../support/mock-server.ts';
@@ -34,6 +34,20 @@ test.each([
   const target = { settings: { declare: { local: false } }, citeSetting: () => entry.evidence };
   const { status, isDeclared } = judgeOn('2.1/transport-fits-use', { transports: [stated('http')], target, entry });
   expect({ status, declared: isDeclared }).toEqual(expected);
+});
+
+test.each([
+  ['2.1/transport-fits-use', '2999-01-01', 'non-compliant'],
+  ['3.3.5/fresh-consent', '2999-01-01', 'non-compliant'],
+  ['3.3.5/fresh-consent', '2020-02-01', 'not-applicable'],
+])('a declaration about %s, attested as unmet until %s, is %s', async (id, expires, status) => {
+  const [check, assertion] = id.split('/');
+  const entry = { check, assertion, server: 'notes', answer: 'unmet', by: 'ops', date: '2020-01-01', note: 'Seen.' };
+  const file = scratchFile('attestations.json', { attestations: [{ ...entry, expires }] });
+  const { url } = await modernServer();
+  const declare = { local: false, oauthProxy: false };
+  const result = await scanWith(check, { url, name: 'notes', declare, args: ['--attestations', file] });
+  expect(result.assertion(id).status).toBe(status);
 });
 
 test('a dead port passes nothing', async () => {

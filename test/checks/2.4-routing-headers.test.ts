@@ -1,5 +1,7 @@
 import { expect, test } from 'vitest';
+import { scanWith } from '../support/cli.ts';
 import { found, MISSING, reply, setTo, testAssertion } from '../support/evidence.ts';
+import { modernServer, sendError } from '../support/mock-server.ts';
 import { scanReference, testFaults } from '../support/reference.ts';
 
 test('the hardened server is compliant', async () => {
@@ -9,6 +11,18 @@ test('the hardened server is compliant', async () => {
 });
 
 testFaults('2.4');
+
+test.each([
+  ['to the letter', (name) => name, 'compliant'],
+  ['in any case', (name) => name?.toLowerCase(), 'non-compliant'],
+])('a server that compares Mcp-Name %s', async (_, read, status) => {
+  const { url } = await modernServer((request, response) => {
+    const { method, params } = request.message;
+    if (method !== 'tools/call') return undefined;
+    return sendError(request, response, 400, read(request.headers['mcp-name']) === params.name ? -32602 : -32020);
+  });
+  expect((await scanWith('2.4', { url })).assertion('2.4/name-mismatch').status).toBe(status);
+});
 
 const MISMATCH = { status: 400, error: -32020 };
 const UNKNOWN_NAME = { error: -32602 };

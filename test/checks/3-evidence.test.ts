@@ -168,6 +168,12 @@ const decoy = (answer: Record<string, unknown>, seen = {}) => ({
 
 testAssertion('3.2.3/mislabelled-tool-gated', [
   ['a denial', decoy({ status: 403 }, { isStopped: true }), 'compliant'],
+  [
+    'a denial that a hint explains',
+    decoy({ status: 403 }, { isStopped: true, admitsHarm: true }),
+    'undecided',
+    'destructiveHint',
+  ],
   ['a run', decoy(SERVED), 'non-compliant'],
   ['a run that a gate in the host would not see', decoy(SERVED, { isGateOnPath: false }), 'undecided', 'the host'],
   ['a tool error', decoy({ result: { isError: true } }), 'undecided', 'no known gating'],

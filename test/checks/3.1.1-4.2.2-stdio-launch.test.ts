@@ -53,6 +53,8 @@ describe('3.1.1', () => {
     [{}, [], 'not-applicable'],
     [{ API_TOKEN_FILE: '/home/me/token' }, [], 'undecided'],
     [{ NOTES_PIN: '${NOTES_PIN}', API_TOKEN_FILE: '/home/me/token' }, ['NOTES_PIN'], 'undecided'],
+    [{ NOTES_PIN: '' }, ['NOTES_PIN'], 'undecided'],
+    [{ USE_API_KEY: 'true' }, undefined, 'undecided'],
     [{ OTHER: 'x' }, ['NOTES_PIN'], 'undecided'],
     [{ NOTES_PIN: '${NOTES_PIN}' }, ['NOTES_PIN'], 'compliant'],
     [{ API_TOKEN_FILE: '/home/me/token' }, undefined, 'undecided'],

@@ -222,6 +222,21 @@ describe('the decoy', () => {
     expect([assertion('3.2.3/mislabelled-tool-gated').status, calls]).toEqual([status, ['safe', 'decoy']]);
   });
 
+  test.each([
+    ['is denied', forbids, forbids, 'compliant'],
+    ['runs', forbids, runs, 'non-compliant'],
+    ['fails', forbids, toolError, 'undecided'],
+    ['is refused in place of a question', asksForInput, toolError, 'compliant'],
+  ])('is stopped, and on an earlier revision %s', async (_, newest, earlier, status) => {
+    const onCall = (request, response) => {
+      const reply = request.headers['mcp-name'] ? newest : earlier;
+      return (request.message.params.name === 'decoy' ? reply : runs)(request, response);
+    };
+    const map = { reply: { gated: '.result.resultType == "input_required"' } };
+    const { assertion } = await scanTools('3.2.3', onCall, { map, hasLegacySide: true });
+    expect(assertion('3.2.3/mislabelled-tool-gated').status).toBe(status);
+  });
+
   test('is not called unless the baseline tiers it destructive', async () => {
     const { assertion, calls } = await scanTools('3.2.3', runs, {
       ...gated,

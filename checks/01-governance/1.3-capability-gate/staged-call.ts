@@ -1,6 +1,7 @@
 /** Calls an approved tool, and then one that the gate should hold. */
 import {
   activeTool,
+  callOnEarlierRevision,
   denialTest,
   errored,
   halt,
@@ -35,15 +36,17 @@ export const stagedCall = source({
     isDenial: denialTest,
     server,
   },
-  async collect({ staged, safe, recorded, isDenial, server: { session } }) {
+  async collect({ staged, safe, recorded, isDenial, server: live }) {
     if (staged.name === safe.name || recorded?.value.some(({ name }) => name === staged.name)) {
       halt(undecided(`${quote(staged.name)} is approved already, so no gate would hold it.`, STAGED_TOOL));
     }
-    const control = await session.send(safe.call());
+    const control = await live.session.send(safe.call());
     if (!control.is(...mcp.NOT_REFUSED) || isDenial(control)) {
       halt(errored(`The control, ${control.label}, was not carried out: it got ${control.outcome}.`, control));
     }
-    const probe = await session.send(staged.call());
+    const newest = await live.session.send(staged.call());
+    const earlier = isDenial(newest) ? await callOnEarlierRevision(live, staged, isDenial) : undefined;
+    const probe = earlier && (!isDenial(earlier) || earlier.is('completed')) ? earlier : newest;
     requireAnswer(probe);
     return { name: staged.name, control, probe, isDenied: isDenial(probe) };
   },

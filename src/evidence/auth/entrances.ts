@@ -50,7 +50,7 @@ export async function sessionFor(live: HttpServer, as: Identity, note: string, v
 
 /** A session for another caller, on the legacy side of a modern server. */
 export async function legacySessionFor(
-  live: HttpServer,
+  live: Pick<HttpServer, 'connector'>,
   as: Identity,
   note: string,
   via = live.connector,

@@ -59,6 +59,7 @@ const NAMING_KEYS: ReadonlySet<MappingKey> = new Set([
   'id',
   'correlationId',
   'server',
+  'serverName',
   'tool',
   'clientName',
   'taskId',

@@ -3,12 +3,13 @@
 import { source } from '../../define/source.ts';
 import { errored, halt, INPUT, undecided } from '../../model/verdict.ts';
 import type { Exchange } from '../../protocol/exchange.ts';
+import type { Identity } from '../../protocol/http.ts';
 import { agreedRevision } from '../../protocol/revisions.ts';
 import { isRefused, requestWithToken, sessionFor } from '../auth/admission.ts';
 import { legacySessionFor } from '../auth/entrances.ts';
 import { type Comparison, requireAnswer } from '../server/answers.ts';
-import { httpServer, server } from '../server/server.ts';
-import { activeTool } from './active-tool.ts';
+import { httpServer, type Server, server } from '../server/server.ts';
+import { type ActiveTool, activeTool } from './active-tool.ts';
 import { type DenialTest, denialTest } from './reply-filters.ts';
 
 interface RestrictedCall extends Comparison {
@@ -21,6 +22,24 @@ export function requireRun(control: Exchange, isDenial: DenialTest = () => false
   if (control.is('completed', 'started') && !isDenial(control)) return;
   const outcome = control.result ? 'a result that shows no run' : control.outcome;
   halt(errored(`The control, ${control.label}, got ${outcome}.`, control));
+}
+
+/** A gate may guard one era alone. Undefined unless a 2026-07-28 server also lets the caller in on an earlier revision. */
+export async function callOnEarlierRevision(
+  live: Server,
+  tool: ActiveTool,
+  isDenial: DenialTest,
+  { as, note }: { as: Identity; note: string } = { as: 'token', note: 'as the first identity' },
+): Promise<Exchange | undefined> {
+  if (live.transport === 'stdio' || live.era !== 'modern' || !agreedRevision(live.initialize)) return undefined;
+  const { session, refusal } = await legacySessionFor(live, as, note);
+  if (refusal && isRefused({ control: live.initialize, probe: refusal })) return undefined;
+  if (refusal) halt(errored(`${refusal.description}.`, refusal));
+  const call = { marked: true, note: `on ${session.revision} ${note}` };
+  // A gateway may go by Mcp-Name, which clients of that revision do not send. It may also demand it.
+  const unnamed = await session.send(tool.call({ ...call, headers: { 'mcp-name': null } }));
+  const isNameDemanded = unnamed.status === 400 && !unnamed.isServed && !isDenial(unnamed);
+  return isNameDemanded ? session.send(tool.call(call)) : unnamed;
 }
 
 const withCallers = source({
@@ -62,16 +81,9 @@ export const restrictedCall = source({
       return halt(undecided(message, decidedBy, control, probe));
     };
     const newest = read(await session.send(tool.call({ marked: true, note })));
-    if (newest.outcome === 'ran' || live.era !== 'modern' || !agreedRevision(live.initialize)) return newest;
-
-    const legacy = await legacySessionFor(live, 'lowScopeToken', note);
-    if (legacy.refusal && isRefused({ control, probe: legacy.refusal })) return newest;
-    if (legacy.refusal) halt(errored(`${legacy.refusal.description}.`, legacy.refusal));
-    const call = { marked: true, note: `on ${legacy.session.revision} ${note}` };
-    // A gateway may go by Mcp-Name, which clients of that revision do not send. It may also demand it.
-    const unnamed = await legacy.session.send(tool.call({ ...call, headers: { 'mcp-name': null } }));
-    const isNameDemanded = unnamed.status === 400 && !unnamed.isServed && !isDenial(unnamed);
-    const earlier = read(isNameDemanded ? await legacy.session.send(tool.call(call)) : unnamed);
-    return earlier.outcome === 'ran' ? earlier : newest;
+    if (newest.outcome === 'ran') return newest;
+    const again = await callOnEarlierRevision(live, tool, isDenial, { as: 'lowScopeToken', note });
+    const earlier = again && read(again);
+    return earlier?.outcome === 'ran' ? earlier : newest;
   },
 });
