@@ -37,13 +37,16 @@ const riskyTools = source({
   }),
 });
 
-type Confirmation = 'given' | 'by allowlist' | 'unclear' | 'none';
+const MAX_REFUSERS = 50_000;
+
+type Confirmation = 'given' | 'refused' | 'by allowlist' | 'unclear' | 'none';
 
 function confirmationIn(record: logs.LogRecord, isRun: boolean): Confirmation {
   const { answer, by } = logs.decisionOf(record);
   const isKnown = isRun || record.is(logs.HOST.consent);
   if (isKnown && logs.isAllowlistMatch(record)) return 'by allowlist';
-  if (answer === 'no' || answer === 'waiting' || by === 'automatic' || (answer === 'absent' && isRun)) return 'none';
+  if (answer === 'no') return by === 'user' ? 'refused' : 'none';
+  if (answer === 'waiting' || by === 'automatic' || (answer === 'absent' && isRun)) return 'none';
   return isKnown && answer === 'yes' && by === 'user' ? 'given' : 'unclear';
 }
 
@@ -65,6 +68,7 @@ const unconfirmedRuns = logs.foldRecords(logs.hostLog, {
       line: record.line,
       server: logs.serverOf(record),
       tool: logs.keyOf(record.get(logs.FIELD.tool)),
+      user: logs.keyOf(record.get(logs.FIELD.caller)),
       passage,
       ms: record.instant?.ms,
       hasDecision: record.has(logs.FIELD.decision),
@@ -72,8 +76,10 @@ const unconfirmedRuns = logs.foldRecords(logs.hostLog, {
     };
   },
   start({ riskyTools: risky, names }) {
-    /** For each tool, the confirmations that no run has used up. */
-    const unused = new Map(risky.names.map((name) => [logs.keyOf(name), { given: 0, unclear: 0 }]));
+    /** For each tool, the confirmations that no run has used up, and the users whose last answer was no. */
+    const unused = new Map(
+      risky.names.map((name) => [logs.keyOf(name), { given: 0, unclear: 0, refusers: new Set<unknown>() }]),
+    );
     const [allowlisted, unconfirmed] = [new logs.Tally(), new logs.Tally()];
     const chronology = new logs.Chronology();
     let doubts = 0;
@@ -90,8 +96,14 @@ const unconfirmedRuns = logs.foldRecords(logs.hostLog, {
           return;
         }
         if (event.confirmation === 'by allowlist') allowlisted.add(event, 'an approval by allowlist');
-        else if (event.confirmation !== 'none') open[event.confirmation] += 1;
+        else if (event.confirmation === 'refused') {
+          if (open.refusers.size < MAX_REFUSERS) open.refusers.add(event.user);
+          else doubts += 1;
+        } else if (event.confirmation !== 'none') open[event.confirmation] += 1;
+        if (event.confirmation === 'given') open.refusers.delete(event.user);
         if (!event.passage) return;
+        // The confirmation that is left may be for another call than the one that this user refused.
+        if (open.refusers.has(event.user)) doubts += 1;
         if (open.given > 0) open.given -= 1;
         else if (open.unclear > 0 || event.passage === 'unknown' || !hasSeenDecision) doubts += 1;
         else unconfirmed.add(event, 'a run without confirmation');

@@ -467,21 +467,37 @@ describe('4.1.4', () => {
 
 describe('4.1.5', () => {
   test.each([
-    ['a confirmation for each run', [consent(), run(), consent(), run()], undefined],
+    ['a confirmation for each run', [consent(), run(), consent(), run()], 'cleared'],
     ['one confirmation for two runs', [consent(), run(), run()], 'non-compliant'],
-    ["another server's tool", [consent(), run(), run({ server: 'b' })], undefined],
+    ["another server's tool", [consent(), run(), run({ server: 'b' })], 'cleared'],
     ['a log that begins in between', [run()], undefined],
     ['a confirmation by a named person', [consent({ decision_source: 'kim' }), run()], undefined],
     ["the server's name in another spelling", [consent(), run(), run({ server: 'A-MCP' })], 'non-compliant'],
     ['an export', newestFirst(consent(), run(), consent({ tool: 'read' })), undefined],
     ["a policy's confirmation", [consent({ decision_source: 'policy' }), run()], 'non-compliant'],
+    [
+      'a run by the user who refused',
+      [{ ...denial, user: 'bo' }, consent({ user: 'al' }), run({ user: 'bo' })],
+      undefined,
+    ],
+    [
+      'a run by the user who confirmed',
+      [consent({ user: 'al' }), { ...denial, user: 'bo' }, run({ user: 'al' })],
+      'cleared',
+    ],
+    ['a refusal after a confirmation', [consent(), denial, run()], undefined],
+    ['a confirmation after a refusal', [denial, consent(), run()], 'cleared'],
   ])('%s', async (_, records, status) => {
     const baseline = scratchFile('baseline.json', {
       servers: [{ name: 'a', tools: [{ name: 'pay', risk: 'destructive' }] }],
     });
-    expect((await hostAssertion('4.1.5/risky-not-auto-approved', records, { name: 'a', baseline }))?.status).toBe(
-      status,
-    );
+    const result = await scanWith('4.1.5', {
+      name: 'a',
+      baseline,
+      hostLog: scratchFile('host.log', jsonLines(records)),
+    });
+    const isCleared = result.check('4.1.5').cleared?.includes('risky-not-auto-approved');
+    expect(isCleared ? 'cleared' : result.assertion('4.1.5/risky-not-auto-approved')?.status).toBe(status);
   });
 
   test.each([
