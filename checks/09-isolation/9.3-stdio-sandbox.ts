@@ -169,7 +169,7 @@ function judgePrograms(subject: runtime.Confinement, { helpers }: { helpers?: op
   if (programs.value === undefined) return undecidedOn(subject, programs, INPUT.attestation);
   if (programs.value === 'any') return failOn(subject, programs);
   const extra = programs.value.filter((program) => !helpers?.value.includes(program));
-  if (extra.length === 0) return passOn(subject, programs, '', helpers);
+  if (extra.length === 0) return passOn(subject, programs, '', programs.value.length > 0 ? helpers : undefined);
   const message = `${subject.label} may also start ${listSome(extra)}.`;
   if (!helpers) return undecided(message, INPUT.inBaseline('helpers'), programs);
   return fail(`${message} The baseline does not list that.`, programs, helpers);

@@ -220,6 +220,18 @@ test('a command that the scanner was handed says nothing of the real one', async
 
 test.each([
   ['the options of a sandbox', command('bwrap --unshare-net notes'), command('bwrap notes')],
+  ...[
+    ['firejail --net=none notes', 'none'],
+    ['env A=b /usr/bin/firejail --private=/srv/notes node a.js', '/notes'],
+    ['bwrap --unshare-net --ro-bind data /data --uid 1000 notes', '1000'],
+    ['sudo -u mcp systemd-run --pipe -p PrivateNetwork=yes notes', 'yes'],
+    ['sudo -u mcp notes', 'mcp'],
+  ].map(([line, value]) => [`${value} in ${line}`, command(line), command(line.replace(value, '0'))]),
+  [
+    'a sandbox in a shell line',
+    { command: 'sh', args: ['-c', 'cd /srv && firejail --net=none notes'] },
+    { command: 'sh', args: ['-c', 'cd /srv && firejail --net=eth0 notes'] },
+  ],
   ["the client's sandbox", command('notes', { sandboxEnabled: true }), command('notes')],
   ['a mount in a home', command('docker run -v ${HOME}/a:/a notes'), command('docker run -v ${HOME}/b:/a notes')],
   ['a mount', command('docker run -v ./notes:/data notes'), command('docker run -v ./keys:/data notes')],
@@ -233,4 +245,37 @@ test.each([
   const digest = await digestOf(signed);
   expect(await digestOf(signed)).toBe(digest);
   expect(await digestOf(changed)).not.toBe(digest);
+});
+
+test.each([
+  'firejail --net=none notes --pin VALUE',
+  'bwrap --unshare-net notes VALUE',
+  'firejail --env=DB_PASSWORD=VALUE notes',
+  'bwrap --setenv DB_PASSWORD VALUE notes',
+  'systemd-run -p Environment=API_TOKEN=VALUE notes',
+  'systemd-run -E DB=postgres://app:VALUE@db/notes notes',
+])('no password can be guessed from the digest of %s', async (line) => {
+  const digestWith = async (value: string) =>
+    (await scanEntry('9.3', command(line.replace('VALUE', value)))).assertion('9.3/files').digest;
+  const digest = await digestWith('hunter22');
+  expect(digest).toMatch(/^sha256:/);
+  expect(await digestWith('swordfish')).toBe(digest);
+});
+
+test("a sign-off on a unit is for the options of its command's sandbox", async () => {
+  const digestWith = async (net: string) => {
+    const unit = `[Service]\nExecStart=/usr/bin/firejail --net=${net} /usr/bin/notes`;
+    return (await scanFiles({ 'notes.service': unit })).assertion('6.3/direct-blocked').digest;
+  };
+  expect(await digestWith('eth0')).not.toBe(await digestWith('none'));
+});
+
+test.each([
+  ['a resolver', 'IPAddressAllow=192.0.2.53', { resolvers: ['192.0.2.53'] }, 'undecided'],
+  ['a destination', 'IPAddressAllow=192.0.2.7', { destinations: ['192.0.2.7'] }, 'undecided'],
+  ['nothing', '', { destinations: [], resolvers: ['192.0.2.53'] }, 'compliant'],
+])('under a baseline that is not approved, egress to %s', async (_, allow, lists, status) => {
+  const unit = `[Service]\nExecStart=/usr/bin/notes\nIPAddressDeny=any\n${allow}`;
+  const baseline = { transport: 'stdio', recorded: '2026-01-01', ...lists };
+  expect((await scanFiles({ 'notes.service': unit }, { baseline })).assertion('9.3/egress').status).toBe(status);
 });

@@ -6,6 +6,7 @@ import { describe, expect, test } from 'vitest';
 import { readProcess } from '../../src/readers/process/read.ts';
 import { listening, startChild } from '../support/child.ts';
 import { BIN, inspect, scratchFile, scratchFolder } from '../support/cli.ts';
+import { command, scanEntry } from '../support/clients.ts';
 import { outcomes, scanFiles } from '../support/manifests.ts';
 
 const canConfine = process.geteuid?.() === 0 && spawnSync('unshare', ['--mount', '--net', 'true']).status === 0;
@@ -209,6 +210,17 @@ describe.skipIf(!canConfine)('as root, on Linux', () => {
       'echo $$; exec cat',
     ]);
     expect((await readProcess(Number(pid))).resolvers.map(({ value }) => value)).toEqual(expected);
+  });
+
+  test.each([
+    ['as configured', (words) => words, 'pass'],
+    ['with a network', (words) => words.filter((word) => word !== '--unshare-net'), 'undecided'],
+  ])('a launch command without a network, beside a process %s', async (_, changed, outcome) => {
+    const { line: pid } = await startChild(changed(sandbox(placeSentinels().work)));
+    const entry = command('docker run --network none --security-opt seccomp=unconfined notes');
+    await expectOutcomes(scanEntry('9.3', entry, { clientEntry: 'notes', pid: Number(pid) }), {
+      '9.3/egress': outcome,
+    });
   });
 
   test('the process outranks its manifest, either way', async () => {

@@ -48,7 +48,7 @@ export interface Deployment {
   gaps: Verdict[];
   /** The objects of the manifests that no reader knows. They count only for what an attestation is bound to. */
   extensions: Written<unknown>[];
-  /** The workload is a container that a client config starts, which is how it runs by definition. */
+  /** The workload is a container that a client config starts, which is how it runs unless the process shows otherwise. */
   isLaunched: boolean;
   /** The command that a file starts the server with, unless that is a container or the client sandboxes it. */
   plainLaunch?: Written<string[]>;
@@ -58,13 +58,14 @@ export interface Deployment {
 
 /** A protection that the workload promises, and the process plainly lacks. */
 function shortfallOf(running: Confinement, written: Confinement): Evidence | undefined {
-  const { account, readOnlyRoot, noNewPrivileges, seccomp, fileView } = running;
+  const { account, readOnlyRoot, noNewPrivileges, seccomp, fileView, hasNetwork, egress } = running;
   const shortfalls = [
     account.value?.isRoot && written.account.value?.isRoot === false && account,
     readOnlyRoot.value === false && written.readOnlyRoot.value && readOnlyRoot,
     noNewPrivileges.value === false && written.noNewPrivileges.value && noNewPrivileges,
     seccomp.value === 'off' && (written.seccomp.value ?? 'off') !== 'off' && seccomp,
     fileView.value === 'host' && (written.fileView.value ?? 'host') !== 'host' && fileView,
+    hasNetwork && written.hasNetwork === false && egress,
   ];
   return shortfalls.flatMap((fact) => (fact ? [fact.evidence] : []))[0];
 }
@@ -112,6 +113,7 @@ export const deployment: Source<Deployment> = source({
     if (!container) return { ...gathered, plainLaunch, hostLaunch: command };
     const running = gathered.workloads.value?.filter(({ kind }) => kind !== 'dockerfile') ?? [];
     const value = [{ ...container, isLaunched: true }, ...running];
-    return { ...gathered, isLaunched: running.length === 0, workloads: { value } };
+    const isLaunched = running.length === 0;
+    return { ...gathered, isLaunched, workloads: { value }, mismatch: mismatchOf(others.process.value, value) };
   },
 });

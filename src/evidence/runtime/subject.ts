@@ -3,8 +3,10 @@
 import { dirname, isAbsolute, relative } from 'node:path';
 import type { Subject } from '../../define/source.ts';
 import { canonicalJson, digestOf } from '../../model/json.ts';
+import { sandboxOptionsIn } from '../../readers/commands/sandboxes.ts';
 import { type Fact, restated } from '../../readers/confinement/model.ts';
 import type { Workload, Written } from '../../readers/manifests/model.ts';
+import { Secrets } from '../../secrets/secrets.ts';
 import { showCommand } from '../../settings/shown-command.ts';
 import type { Launch } from '../clients/launch.ts';
 import { withoutSecrets } from '../operator/config.ts';
@@ -22,6 +24,16 @@ function mountOf({ value, evidence: { file = '.', summary } }: Fact<string>): st
   return wasRelative ? relative(dirname(file), value).replaceAll('\\', '/') : value;
 }
 
+/** By the rules alone, so that the digest is the same in every run. */
+function sandboxingOf(words: string[] = []): string[] {
+  const rules = new Secrets();
+  // As NAME=VALUE, the rules see a secret in `--setenv NAME VALUE`.
+  return sandboxOptionsIn(words).map(([flag = '', ...values]) => {
+    const written = flag === '--setenv' ? [flag, values.join('=')] : [flag, ...values];
+    return written.map((word) => rules.redact(word, 'echo')).join(' ');
+  });
+}
+
 /** It leaves out all that may hold a secret. */
 function reviewedOf(workload: Workload): string {
   const { kind, name, container, image, account, capabilities, egress, resolvers, openings } = workload;
@@ -36,6 +48,7 @@ function reviewedOf(workload: Workload): string {
     workload.mounts.map(mountOf).sort(),
     workload.programs.value ?? null,
     (workload.rules ?? []).map((rule) => canonicalJson(rule ?? null)).sort(),
+    ...sandboxingOf(workload.command?.value),
   ]);
 }
 
@@ -51,9 +64,11 @@ function subjectOfWorkloads(workloads: Workload[], extensions: Written<unknown>[
   };
 }
 
-/** Outside a container, the command is what confines the server. It counts as reports show it, without secrets. */
-function subjectOfLaunch({ words: [program = '', ...args], block, evidence }: Launch): Subject {
-  return { digest: digestOf([showCommand(program, args), block?.sandboxEnabled === true]), evidence: [evidence] };
+/** Outside a container, the command is what confines the server. Only a sandbox's own options count with their values. */
+function subjectOfLaunch({ words, block, evidence }: Launch): Subject {
+  const [program = '', ...args] = words;
+  const reviewed = [showCommand(program, args), block?.sandboxEnabled === true, ...sandboxingOf(words)];
+  return { digest: digestOf(reviewed), evidence: [evidence] };
 }
 
 export function subjectOfDeployment(

@@ -21,7 +21,7 @@ export function judgeCapabilities(subject: Confinement, { allowed }: Gathered<ty
   if (!capabilities.value) return undecidedOn(subject, capabilities);
   const names = allowed?.value.map(capabilityName) ?? [];
   const extra = capabilities.value.filter((name) => name === ALL_CAPABILITIES || !names.includes(name));
-  if (extra.length === 0) return passOn(subject, capabilities, '', allowed);
+  if (extra.length === 0) return passOn(subject, capabilities, '', capabilities.value.length > 0 ? allowed : undefined);
   const which = names.length > 0 && !extra.includes(ALL_CAPABILITIES) ? `Not approved: ${listSome(extra)}.` : '';
   return failOn(subject, capabilities, which, allowed);
 }
@@ -53,7 +53,12 @@ export function judgeEgress(subject: Confinement, gathered: Gathered<typeof egre
   }
   const unknown = egress.value.find(({ value }) => value === undefined);
   if (unknown) return undecidedOn(subject, unknown);
-  return passOn(subject, [egress, ...egress.value], '', destinations);
+  // Citing a list makes the pass wait for the baseline's approval, so exactly those that it rests on are cited.
+  const reached = egress.value.map(({ value = '' }) => value);
+  const used = [destinations, resolvers].filter((list) =>
+    list?.value.some((entry) => reached.some((address) => isWithinNetwork(address, entry))),
+  );
+  return passOn(subject, [egress, ...egress.value], '', ...used);
 }
 
 /** A manifest shows only its own layer of the network, so an open way out is an inference. */

@@ -13,12 +13,12 @@ export function describeFacts({ label }: Subject, facts: Fact<unknown>[]): strin
   return `${label}: ${[...new Set(facts.map(({ evidence }) => evidence.summary))].join('; ')}`;
 }
 
-/** The message states the facts and ends with the remark. `input` is what they were compared with, if anything. */
+/** The message states the facts and ends with the remark. `inputs` are what they were compared with, if anything. */
 function statedBy(verdict: typeof pass) {
-  return (subject: Subject, seen: Facts, remark = '', input?: Citable): Verdict => {
+  return (subject: Subject, seen: Facts, remark = '', ...inputs: (Citable | undefined)[]): Verdict => {
     const facts = [seen].flat();
     const message = `${describeFacts(subject, facts)}. ${remark}`.trimEnd();
-    return verdict(message, ...facts, ...(input ? [input] : []));
+    return verdict(message, ...facts, ...inputs.filter((input) => input !== undefined));
   };
 }
 

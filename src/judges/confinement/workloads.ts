@@ -77,15 +77,16 @@ export function judgeServerWorkload(evidence: Deployment, judge: WorkloadJudge):
 
 /** A file can show a breach by itself. It shows compliance only on the operator's word that it is what runs. */
 export function asDeployed(written: Verdict, { target, isLaunched, mismatch }: Deployment): Verdict {
-  if (written.status !== 'compliant' || isLaunched) return written;
-  if (!target.settings.declare?.manifestsDeployed) {
+  if (written.status !== 'compliant') return written;
+  if (!isLaunched && !target.settings.declare?.manifestsDeployed) {
     const setting = INPUT.setting('declare.manifestsDeployed');
     return inDoubt(written, 'Nothing confirms that these manifests are what runs.', setting);
   }
   if (mismatch) {
-    const why = `The running process is less confined than these manifests say: ${mismatch.summary}.`;
-    return inDoubt(written, why, 'manifests that agree with the process', mismatch);
+    const why = `The running process is less confined than these files say: ${mismatch.summary}.`;
+    return inDoubt(written, why, 'files that agree with the process', mismatch);
   }
+  if (isLaunched) return written;
   const declared = target.citeSetting(['declare', 'manifestsDeployed'], 'the manifests are declared to be what runs');
   const message = `${written.message} This rests on the manifests, declared to be what runs.`;
   return asDeclared({ ...written, message, evidence: [declared, ...written.evidence] });

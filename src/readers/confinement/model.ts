@@ -41,6 +41,8 @@ export interface Confinement {
   mounts: Fact<string>[];
   /** Anywhere, or only these addresses and workloads, which may be none. */
   egress: Fact<'open' | Fact<string>[]>;
+  /** Whether it has more than loopback, whatever filters its traffic. Absent where that is not stated. */
+  hasNetwork?: boolean;
   resolvers: Fact<string>[];
   /** The programs that it can start. */
   programs: Fact<'any' | string[]>;

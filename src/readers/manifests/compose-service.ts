@@ -44,10 +44,14 @@ export interface Project {
   services: Service[];
 }
 
-export function networkOf(service: Service, project: Project, bind?: Opening): Pick<Workload, 'egress' | 'openings'> {
+export function networkOf(
+  service: Service,
+  project: Project,
+  bind?: Opening,
+): Pick<Workload, 'egress' | 'hasNetwork' | 'openings'> {
   const mode = service.one('network_mode');
   const published = service.all('ports').map(publishedBy);
-  if (mode.text === 'none') return { egress: mode.fact([], 'it has no network'), openings: [] };
+  if (mode.text === 'none') return { hasNetwork: false, egress: mode.fact([], 'it has no network'), openings: [] };
   if (mode.text === 'host') {
     const summary = "it uses the host's network";
     return { egress: mode.fact('open', summary), openings: [bind ?? mode.unknown(summary)] };

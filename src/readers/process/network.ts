@@ -17,18 +17,18 @@ export interface Listener extends Opening {
 }
 
 /** /proc shows routes but no firewall, so it can prove only that there is no way out. */
-export async function egressOf(pid: number): Promise<Confinement['egress']> {
+export async function egressOf(pid: number): Promise<Pick<Confinement, 'egress' | 'hasNetwork'>> {
   const tables = ['route', 'ipv6_route', 'dev'].map((name) => textAt(`/proc/${pid}/net/${name}`));
   const [ipv4, ipv6 = '', devices] = await Promise.all(tables);
-  if (ipv4 === undefined || devices === undefined) return unreadable(`/proc/${pid}/net/route`);
+  if (ipv4 === undefined || devices === undefined) return { egress: unreadable(`/proc/${pid}/net/route`) };
   const [, ...ipv4Routes] = rowsOf(ipv4);
   const routed = [...ipv4Routes.map(([device]) => device), ...rowsOf(ipv6).map((row) => row.at(-1))];
   // Other routing tables are not shown, so a device that has ever sent anything counts too.
   const [, , ...counters] = rowsOf(devices.replaceAll(':', ' '));
   const used = counters.filter((row) => row[9] !== '0').map(([device]) => device);
   return [...routed, ...used].every((device) => device === 'lo')
-    ? seenAt([], 'its network has only loopback')
-    : notShown('it has a network, and /proc does not show a firewall');
+    ? { hasNetwork: false, egress: seenAt([], 'its network has only loopback') }
+    : { hasNetwork: true, egress: notShown('it has a network, and /proc does not show a firewall') };
 }
 
 export async function resolversOf(pid: number): Promise<Fact<string>[]> {

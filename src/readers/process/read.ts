@@ -62,7 +62,7 @@ export async function readProcess(pid: number): Promise<RunningProcess | string>
     programs: isUnfiltered
       ? seenAt('any', 'nothing keeps it from starting programs')
       : notShown('/proc does not show which programs its filters allow'),
-    egress: await egressOf(pid),
+    ...(await egressOf(pid)),
     resolvers: await resolversOf(pid),
     environment: await environmentOf(pid),
     listeners: await listenersOf(tree),
