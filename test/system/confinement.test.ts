@@ -223,6 +223,16 @@ describe.skipIf(!canConfine)('as root, on Linux', () => {
     });
   });
 
+  test('a sign-off on a process outlives a restart, but not another account', async () => {
+    const digestAs = async (account: string[]) => {
+      const { pid } = await startChild([...account, ...SERVER]);
+      return (await scanProcess(pid, placeSentinels())).assertion('6.3/egress-policy').digest;
+    };
+    const digest = await digestAs(AS_NOBODY);
+    expect(await digestAs(AS_NOBODY)).toBe(digest);
+    expect(await digestAs([])).not.toBe(digest);
+  });
+
   test('the process outranks its manifest, either way', async () => {
     const compose = (user) => ({ 'compose.yaml': `services:\n  a: { image: a, user: "${user}" }` });
     const [root, nobody] = [await startChild(SERVER), await startChild([...AS_NOBODY, ...SERVER])];

@@ -9,7 +9,7 @@ import type { RunningProcess } from '../../readers/process/read.ts';
 import type { Target } from '../../settings/target.ts';
 import { type Launch, launch } from '../clients/launch.ts';
 import { gapsIn, manifests, workloads } from './manifests.ts';
-import { subjectOfDeployment } from './subject.ts';
+import { subjectOfDeployment, subjectOfProcess } from './subject.ts';
 
 export const PROCESS_RIGHTS = `${INPUT.pid}, scanning as the server's account or as root`;
 
@@ -75,7 +75,7 @@ function mismatchOf(running: Confinement | undefined, found: Workload[]): Eviden
   return shortfalls.every(Boolean) ? shortfalls[0] : undefined;
 }
 
-/** Never halts: each judge says what it lacks. An attestation that rests on it is bound to the workloads and the launch. */
+/** Never halts: each judge says what it lacks. An attestation that rests on it is bound to the workloads and the launch, or else the process. */
 export const deployment: Source<Deployment> = source({
   needs: {
     target,
@@ -84,8 +84,8 @@ export const deployment: Source<Deployment> = source({
     read: attempt(manifests),
     launch: optional(launch),
   },
-  subject: ({ workloads: { value: found }, extensions, hostLaunch }: Deployment) =>
-    subjectOfDeployment(found, extensions, hostLaunch),
+  subject: ({ workloads: { value: found }, extensions, hostLaunch, process: { value: running } }: Deployment) =>
+    subjectOfDeployment(found, extensions, hostLaunch) ?? (running && subjectOfProcess(running)),
   async collect({ launch: command, read, ...others }, scan): Promise<Deployment> {
     const found = new Set(others.workloads.value);
     const leftOut = read.value?.workloads.filter((workload) => !found.has(workload)) ?? [];

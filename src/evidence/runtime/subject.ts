@@ -4,7 +4,7 @@ import { dirname, isAbsolute, relative } from 'node:path';
 import type { Subject } from '../../define/source.ts';
 import { canonicalJson, digestOf } from '../../model/json.ts';
 import { sandboxOptionsIn } from '../../readers/commands/sandboxes.ts';
-import { type Fact, restated } from '../../readers/confinement/model.ts';
+import { type Confinement, type Fact, restated } from '../../readers/confinement/model.ts';
 import type { Workload, Written } from '../../readers/manifests/model.ts';
 import { Secrets } from '../../secrets/secrets.ts';
 import { showCommand } from '../../settings/shown-command.ts';
@@ -69,6 +69,16 @@ function subjectOfLaunch({ words, block, evidence }: Launch): Subject {
   const [program = '', ...args] = words;
   const reviewed = [showCommand(program, args), block?.sandboxEnabled === true, ...sandboxingOf(words)];
   return { digest: digestOf(reviewed), evidence: [evidence] };
+}
+
+/** What stays the same over a restart. */
+export function subjectOfProcess(running: Confinement): Subject {
+  const { account, capabilities, readOnlyRoot, noNewPrivileges, seccomp, mandatoryAccess, fileView, egress } = running;
+  const facts = [account, capabilities, readOnlyRoot, noNewPrivileges, seccomp, mandatoryAccess, fileView, egress];
+  return {
+    digest: digestOf([canonicalJson(facts.map(({ value }) => value ?? null)), valuesOf(running.mounts)]),
+    evidence: [account.evidence, fileView.evidence],
+  };
 }
 
 export function subjectOfDeployment(
