@@ -7,7 +7,6 @@ import {
   core,
   defineCheck,
   defineKeys,
-  digestOf,
   type Exchange,
   fail,
   INPUT,
@@ -46,11 +45,7 @@ interface Scopes {
 type Approved = operator.Stated<string[]>;
 
 /** An exception for a wildcard is signed for these scopes, and not for whatever is added later. */
-const approvedScopes = source({
-  needs: { scopes: operator.approved('scopes') },
-  collect: ({ scopes }): Approved => scopes,
-  subject: ({ value, evidence }) => ({ digest: digestOf(value.toSorted()), evidence: [evidence] }),
-});
+const approvedScopes = operator.approvedUnderReview('scopes');
 
 const HOLDER = 'An accepted token holds';
 

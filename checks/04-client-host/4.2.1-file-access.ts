@@ -3,27 +3,17 @@ import {
   confinement,
   core,
   defineCheck,
-  digestOf,
   INPUT,
   judgeEach,
-  listSome,
   operator,
   runtime,
   signedOff,
-  source,
   supporting,
   undecided,
   type Verdict,
 } from '../../src/check.ts';
 
-const approvedPaths = source({
-  needs: { paths: operator.approved('paths') },
-  collect: ({ paths }) => paths,
-  subject: ({ value, evidence }) => ({
-    digest: digestOf(value.toSorted()),
-    evidence: [{ ...evidence, summary: `the approved paths: ${listSome(value, 20) || 'none'}` }],
-  }),
-});
+const approvedPaths = operator.approvedUnderReview('paths');
 
 export default defineCheck({
   id: '4.2.1',

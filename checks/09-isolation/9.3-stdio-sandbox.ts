@@ -72,7 +72,7 @@ As the command in a client config:
     }),
     identity: core({
       expects: 'The server runs as its approved account, which is not root.',
-      ...perContainer({ surelyOverStdio, approved: confinement.approvedAccount }, judgeIdentity),
+      ...perContainer({ surelyOverStdio, approved: optional(operator.approvedUnderReview('account')) }, judgeIdentity),
     }),
     privileges: core({
       expects: 'The server cannot gain privileges, and has only approved capabilities.',
@@ -94,7 +94,10 @@ As the command in a client config:
     }),
     subprocesses: core({
       expects: 'The server can start no program, or only its listed helpers.',
-      ...perContainer({ surelyOverStdio, helpers: optional(operator.approved(keys.baseline.helpers)) }, judgePrograms),
+      ...perContainer(
+        { surelyOverStdio, helpers: optional(operator.approvedUnderReview(keys.baseline.helpers)) },
+        judgePrograms,
+      ),
     }),
     'denials-logged': supporting({
       expects: 'The kernel logs what the boundary denies.',

@@ -279,3 +279,16 @@ test.each([
   const baseline = { transport: 'stdio', recorded: '2026-01-01', ...lists };
   expect((await scanFiles({ 'notes.service': unit }, { baseline })).assertion('9.3/egress').status).toBe(status);
 });
+
+test.each([
+  ['files', 'paths'],
+  ['egress', 'destinations'],
+  ['subprocesses', 'helpers'],
+  ['privileges', 'linuxCapabilities'],
+])("a sign-off on %s is for the baseline's %s alone", async (assertion, key) => {
+  const digestWith = async (entry: object) =>
+    (await scanFiles({}, { baseline: { transport: 'stdio', ...entry } })).assertion(`9.3/${assertion}`).digest;
+  const digest = await digestWith({ [key]: ['/a'] });
+  expect(await digestWith({ [key]: ['/a'], scopes: ['read'] })).toBe(digest);
+  expect(await digestWith({ [key]: [] })).not.toBe(digest);
+});

@@ -1,5 +1,7 @@
 import { type Source, source } from '../../define/source.ts';
+import { digestOf } from '../../model/json.ts';
 import { halt, INPUT, inFile, undecided } from '../../model/verdict.ts';
+import { listSome } from '../../model/words.ts';
 import type { Baseline } from '../../settings/baseline.ts';
 import { givenValue, type KeyOf, type ValueOf } from '../../settings/key-groups.ts';
 import type { Stated } from './declarations.ts';
@@ -31,6 +33,19 @@ export function approved<Key extends KeyOf<'baseline'>>(key: Key): Source<Stated
       if (!baseline.entry) halt(undecided('The baseline has no entry for this server.', INPUT.baseline));
       if (value === undefined) halt(undecided(`The baseline does not record ${key}.`, INPUT.inBaseline(key)));
       return { value, evidence: inFile(baseline.file, baseline.lineOf([key]), `the baseline's ${key}`) };
+    },
+  });
+}
+
+/** As `approved`, for a list or a name that an attestation is measured against, and so bound to. */
+export function approvedUnderReview<Key extends KeyOf<'baseline'>>(key: Key): Source<Stated<ValueOf<'baseline', Key>>> {
+  return source({
+    needs: { stated: approved(key) },
+    collect: ({ stated }) => stated,
+    subject({ value, evidence }) {
+      const items = [value].flat().map(String);
+      const summary = `${evidence.summary}: ${listSome(items, 20) || 'none'}`;
+      return { digest: digestOf(items.toSorted()), evidence: [{ ...evidence, summary }] };
     },
   });
 }

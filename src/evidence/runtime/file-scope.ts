@@ -7,7 +7,7 @@ import { exposureOf, withHomeAsTilde } from '../../readers/confinement/host-path
 import { type Fact, restated } from '../../readers/confinement/model.ts';
 import type { Written } from '../../readers/manifests/model.ts';
 import { isSecretName } from '../../secrets/literals.ts';
-import { approved } from '../operator/baseline.ts';
+import { approvedUnderReview } from '../operator/baseline.ts';
 import type { Stated } from '../operator/declarations.ts';
 import { type Deployment, deployment } from './deployment.ts';
 
@@ -69,7 +69,7 @@ function folderIn(command: Written<string[]>, flag: string, path: string): Fact<
 }
 
 export const fileScope = source({
-  needs: { deployment, paths: optional(approved('paths')) },
+  needs: { deployment, paths: optional(approvedUnderReview('paths')) },
   async collect({ deployment: evidence, paths }): Promise<FileScope> {
     const workloads = evidence.workloads.value ?? [];
     const onHost = workloads.filter(({ kind, fileView }) => kind === 'systemd' && fileView.value !== 'own');

@@ -2,7 +2,7 @@
 
 import type { Assertion } from '../../define/check.ts';
 import { type Gathered, optional } from '../../define/source.ts';
-import { approved } from '../../evidence/operator/baseline.ts';
+import { approved, approvedUnderReview } from '../../evidence/operator/baseline.ts';
 import { type Deployment, deployment } from '../../evidence/runtime/deployment.ts';
 import type { FileScope } from '../../evidence/runtime/file-scope.ts';
 import { allOf, fail, INPUT, pass, undecided, type Verdict } from '../../model/verdict.ts';
@@ -14,7 +14,7 @@ import { perContainer } from './deployment.ts';
 import { describeFacts, failOn, inDoubt, passOn, restingOn, type Subject, undecidedOn } from './facts.ts';
 
 export const approvedAccount = optional(approved('account'));
-export const capabilityNeeds = { allowed: optional(approved('linuxCapabilities')) };
+export const capabilityNeeds = { allowed: optional(approvedUnderReview('linuxCapabilities')) };
 
 export function judgeCapabilities(subject: Confinement, { allowed }: Gathered<typeof capabilityNeeds>): Verdict {
   const { capabilities } = subject;
@@ -28,7 +28,7 @@ export function judgeCapabilities(subject: Confinement, { allowed }: Gathered<ty
 
 export const egressNeeds = {
   deployment,
-  destinations: optional(approved('destinations')),
+  destinations: optional(approvedUnderReview('destinations')),
   resolvers: optional(approved('resolvers')),
 };
 
