@@ -82,7 +82,11 @@ In Kubernetes, select the pod with an Egress NetworkPolicy; in Compose, put it o
     }),
     'resolvers-approved': core({
       expects: 'The server resolves names only through approved resolvers.',
-      ...confinement.perContainer({ reachesOut, listed: operator.approved('resolvers') }, judgeResolvers, 'server'),
+      ...confinement.perContainer(
+        { reachesOut, listed: operator.approvedUnderReview('resolvers') },
+        judgeResolvers,
+        'server',
+      ),
     }),
     'attempts-logged': supporting({
       expects: 'Allowed and blocked attempts to connect are both logged.',
