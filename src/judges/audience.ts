@@ -6,11 +6,11 @@ import { fail, INPUT, pass, undecided, type Verdict } from '../model/verdict.ts'
 import { listSome, quote } from '../model/words.ts';
 import { parseHttpUrl } from '../readers/urls.ts';
 import type { Target } from '../settings/target.ts';
-import { judgeParts } from './items.ts';
+import { judgeEach } from './items.ts';
 
 /** A flaw in any token that the server accepts is a flaw of the server. */
 export function judgeClaims(accepted: readonly Attempt<Claims>[], judge: (claims: Claims) => Verdict): Verdict {
-  return judgeParts(accepted, ({ value, halted }) => halted ?? judge(value));
+  return judgeEach(accepted, ({ value, halted }) => halted ?? judge(value), { noun: 'accepted token', unread: [] });
 }
 
 export function judgeAudience({ values, isJwt, cited }: Claims, scanned: Target): Verdict {
