@@ -262,6 +262,10 @@ function judgeLifetime({ values, isJwt, now, grantedFor, cited }: auth.Claims, l
   if (span === undefined ? left > limit + LEEWAY : span > limit && left > limit + USUAL_CLOCK_ERROR)
     return fail(`The accepted token has ${left} s left, over the limit of ${limit} s.`, ...cited);
   if (lifetime === undefined) return open('The token does not show when it was issued and when it expires.');
+  if (left > limit + LEEWAY)
+    return open(
+      `The token spans ${span} s, but has ${left} s left: its times are not in seconds, or a clock is wrong.`,
+    );
   if (span !== undefined && span > limit + LEEWAY)
     return open(`The token was granted for ${lifetime} s, but spans ${span} s: the issuer may have reused an old one.`);
   return pass(`The accepted token lives ${lifetime} s, within the limit of ${limit} s.`, ...cited);

@@ -143,11 +143,15 @@ test('an open server/discover does not show that the rest is open', async () => 
   );
 });
 
+const startedAt = now();
+
 test.each([
-  ['an hour', { exp: 4_000_003_600, iat: 4_000_000_000 }, {}, 'compliant'],
+  ['an hour', { exp: startedAt + 3600, iat: startedAt }, {}, 'compliant'],
+  ['an hour, by a clock two minutes ahead', { exp: startedAt + 3720, iat: startedAt + 120 }, {}, 'compliant'],
+  ['an hour, added to milliseconds', { exp: startedAt * 1000 + 3600, iat: startedAt * 1000 }, {}, 'undecided'],
   ['a day, nearly over', { iat: now() - 86_000, exp: now() + 400 }, {}, 'non-compliant'],
   ['a day, which the baseline approves', { exp: now() + 86_000 }, { maxTokenLifetime: 86_400 }, 'compliant'],
-  ['a minute, written as text', { exp: '4000000060', iat: '4000000000' }, {}, 'compliant'],
+  ['a minute, written as text', { exp: String(startedAt + 60), iat: String(startedAt) }, {}, 'compliant'],
   ['ten minutes, over since yesterday', { iat: now() - 87_000, exp: now() - 86_400 }, {}, 'non-compliant'],
   ['ten minutes, over within the leeway', { iat: now() - 610, exp: now() - 10 }, {}, 'compliant'],
   ['no expiry', { exp: undefined }, {}, 'non-compliant'],
