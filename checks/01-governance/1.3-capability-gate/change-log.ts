@@ -72,7 +72,9 @@ function hasUnnamedAddition(record: logs.LogRecord): boolean {
   return itemsIn(record.get(ADDED)).some((item) => Boolean(item) && !isText(item));
 }
 
-function flawInApprover(record: logs.LogRecord): Flaw | undefined {
+function flawInDecision(record: logs.LogRecord): Flaw | undefined {
+  // Typed loggers write year 1 or 1970 for a time that was never set.
+  if (record.instant && record.instant.ms <= 0) return 'a stand-in for the time';
   if (logs.namesNothing(record.get(APPROVER))) return 'a stand-in for the approver';
   const mayBeAutomatic = stateOf(record) === 'approved' && NO_PERSON.test(record.word(APPROVER));
   return mayBeAutomatic ? doubtful('an approver that may be no person') : undefined;
@@ -104,7 +106,7 @@ function changesIn(log: Source<logs.Log>): Source<ChangeLog> {
     noun: 'decided change',
     where: (record) => record.is(CHANGE) && ['approved', 'denied'].includes(stateOf(record) ?? ''),
     has: { approver: APPROVER, time: logs.FIELD.time },
-    flaw: flawInApprover,
+    flaw: flawInDecision,
     passes: 'has an approver and a time',
     judgesRefused: true,
   });
