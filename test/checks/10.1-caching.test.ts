@@ -108,6 +108,26 @@ test.each([
   expect((await scanWith('10.1', { url, env: TWO_TOKENS })).assertion('10.1/per-user-private').status).toBe(status);
 });
 
+test.each([
+  ['differ by caller', personal, 'public', 'non-compliant'],
+  ['differ by caller', personal, 'private', 'undecided'],
+  ['are the same for all', () => ['a'], 'public', 'undecided'],
+  ['change on every request', () => [String(counter++)], 'public', 'undecided'],
+])('instructions that %s', async (_, wordsFor, cacheScope, status) => {
+  const { url } = await modernServer(
+    (request, response) =>
+      request.message.method === 'server/discover' &&
+      sendResult(request, response, {
+        ...CACHE_FIELDS,
+        cacheScope,
+        supportedVersions: ['2026-07-28'],
+        capabilities: {},
+        instructions: wordsFor(request).join(),
+      }),
+  );
+  expect((await scanWith('10.1', { url, env: TWO_TOKENS })).assertion('10.1/per-user-private').status).toBe(status);
+});
+
 test('a list that differs by caller outweighs the word that nothing does', async () => {
   const { url } = await listing((request) => ({
     tools: personal(request).map((name) => ({ name })),

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { doubtful } from '../../src/judges/every-record.ts';
-import { errored, observed, pass } from '../../src/model/verdict.ts';
+import { errored, fail, observed, pass } from '../../src/model/verdict.ts';
 import { scanWith, scratchFile } from '../support/cli.ts';
 import { found, MISSING, reply, testAssertion } from '../support/evidence.ts';
 import { auditAssertion } from '../support/logs.ts';
@@ -165,6 +165,16 @@ testAssertion('6.1/no-secrets', [
     'undecided',
     'No sampling payload',
   ],
+]);
+
+const oversized = found(fail('It is over the limit.', observed('one request')));
+
+testAssertion('6.1/payload-size', [
+  ['a clean log and a small request', { logged: found(cleanLog), sent: found(undefined) }, 'compliant'],
+  ['a small request alone', { logged: MISSING, sent: found(undefined) }, 'undecided'],
+  ['a large request beside a clean log', { logged: found(cleanLog), sent: oversized }, 'non-compliant'],
+  ['a large request alone', { logged: MISSING, sent: oversized }, 'non-compliant'],
+  ['a call that was lost', { logged: found(cleanLog), sent: { halted: errored('No answer.') } }, 'error'],
 ]);
 
 test('only a declaration rules it out', async () => {

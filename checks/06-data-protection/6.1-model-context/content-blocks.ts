@@ -28,6 +28,11 @@ function blocksOf(payload: unknown): JsonObject[] {
     .filter(isObject);
 }
 
+/** The least that a payload weighs, however the server counts its size. */
+export function textBytesOf(payload: unknown): number {
+  return blocksOf(payload).reduce((sum, { text }) => sum + (typeof text === 'string' ? Buffer.byteLength(text) : 0), 0);
+}
+
 const MASK =
   /^(?:[[<(]?(?:redacted|masked|omitted|hidden|withheld|filtered)[^\]>)]{0,40}[\]>)]|redacted|\*{3,}|sha\d+[:-]\w+)$/i;
 const CUT_MARK = /(?:…|\.{3}|[[<(][^[<(]*(?:truncated|more char)[^\]>)]*[\]>)])$/i;

@@ -9,7 +9,6 @@ import {
   doubtful,
   type Exchange,
   everyRecord,
-  expectRecords,
   expectSettings,
   type Flaw,
   fail,
@@ -38,7 +37,7 @@ import {
   type Verdict,
   type WeightedAssertion,
 } from '../../../src/check.ts';
-import { doubtIfWithheld, flawInContent, showsContent, textsOf } from './content-blocks.ts';
+import { doubtIfWithheld, flawInContent, showsContent, textBytesOf, textsOf } from './content-blocks.ts';
 
 const keys = defineKeys({
   baseline: {
@@ -67,6 +66,32 @@ const limitInBytes = source({
     if (limit.value?.isInBytes && types.isLimit(limit.value.most)) return limit.value.most;
     const mapping = INPUT.setting('map.config.contextLimit');
     return halt(undecided('No limit in bytes is set to compare with.', mapping, limit));
+  },
+});
+
+const loggedSizes = everyRecord(logs.auditLog, {
+  needs: { auditLog: logs.auditLog, limit: limitInBytes },
+  noun: 'model payload record',
+  where: (record) => record.is(SENT_TO_MODEL) || (isModelCall(record) && record.has(BYTES)),
+  has: { size: BYTES },
+  flaw(record, { limit }) {
+    const bytes = record.has(BYTES) ? record.number(BYTES) : 0;
+    if (Number.isNaN(bytes) || bytes < 0) return doubtful('a size that is no number of bytes', 'map.log.payloadBytes');
+    return bytes > limit ? `more than the limit of ${limit} bytes` : undefined;
+  },
+  passes: 'is within the limit',
+});
+
+/** One small request shows no cap, so the live one can only show a breach. */
+const oversizedRequest = source({
+  needs: { limit: limitInBytes, sampled },
+  collect({ limit, sampled: { exchange, requests } }): Verdict | undefined {
+    const bytes = requests.map(textBytesOf).find((size) => size > limit);
+    if (bytes === undefined) return undefined;
+    return fail(
+      `The sampling request of ${exchange.label} has ${bytes} bytes of text, over the limit of ${limit}.`,
+      exchange,
+    );
   },
 });
 
@@ -178,22 +203,15 @@ export default defineCheck({
         isGood: ({ most }) => types.isLimit(most),
       }),
     ),
-    'payload-size': core(
-      expectRecords(logs.auditLog, {
-        expects: 'Every logged payload is within that limit.',
-        needs: { auditLog: logs.auditLog, limit: limitInBytes },
-        noun: 'model payload record',
-        where: (record) => record.is(SENT_TO_MODEL) || (isModelCall(record) && record.has(BYTES)),
-        has: { size: BYTES },
-        flaw(record, { limit }) {
-          const bytes = record.has(BYTES) ? record.number(BYTES) : 0;
-          if (Number.isNaN(bytes) || bytes < 0)
-            return doubtful('a size that is no number of bytes', 'map.log.payloadBytes');
-          return bytes > limit ? `more than the limit of ${limit} bytes` : undefined;
-        },
-        passes: 'is within the limit',
-      }),
-    ),
+    'payload-size': core({
+      expects: 'Every payload that is logged or seen is within that limit.',
+      needs: { logged: attempt(loggedSizes), sent: attempt(oversizedRequest) },
+      judge({ logged, sent }) {
+        const inLog = logged.value ? logged.value.verdict : logged.halted;
+        const against = sent.halted?.status === 'error' ? sent.halted : sent.value;
+        return against ? allOf([inLog, against]) : inLog;
+      },
+    }),
     'include-context': payloadAssertion({
       expects: 'includeContext is absent, none, or an opt-in of the baseline.',
       passes: 'asks for no context beyond the opt-ins',

@@ -91,9 +91,9 @@ export const someRead = source({
 });
 
 export interface PersonalLists {
-  /** Of the lists that stay the same for one caller and differ for another, not those that keep changing. */
+  /** Of the lists and the discovery result that stay the same for one caller and differ for another, not those that keep changing. */
   pages: Exchange[];
-  /** The lists that could not be compared. */
+  /** Those that could not be compared. */
   unread: Verdict[];
 }
 
@@ -109,9 +109,29 @@ function notCompared(mine: mcp.Listing, cutShort: mcp.Listing): PersonalLists {
   };
 }
 
+/** Instructions and capabilities can be made for the caller, and are cached as lists are. */
+async function compareDiscovery(session: mcp.Session, mine: Exchange): Promise<PersonalLists> {
+  const contentOf = ({ result }: Exchange): string =>
+    canonicalJson([result?.instructions ?? '', result?.capabilities ?? {}]);
+  if (mine.result?.cacheScope !== 'public') return { pages: [], unread: [] };
+  const method = 'server/discover';
+  const theirs = await session.send({ method, as: 'otherToken', note: 'as the second identity' });
+  if (!theirs.isServed) return discoveryNotCompared(theirs);
+  if (contentOf(theirs) === contentOf(mine)) return { pages: [], unread: [] };
+  const again = await session.send({ method, note: 'as the first identity again' });
+  if (!again.isServed) return discoveryNotCompared(again);
+  return { pages: contentOf(again) === contentOf(mine) ? [mine, theirs] : [], unread: [] };
+}
+
+function discoveryNotCompared(reply: Exchange): PersonalLists {
+  if (reply.is('unanswered')) return { pages: [], unread: [errored(`${reply.description}.`, reply)] };
+  const why = `${reply.description}, so the two identities were not compared.`;
+  return { pages: [], unread: [undecided(why, 'a second identity that the server accepts', reply)] };
+}
+
 export const personalLists = source({
   needs: { overHttp, modernEra, twoIdentities: auth.twoIdentities, server, lists: catalog.allLists },
-  async collect({ server: { session }, lists }): Promise<PersonalLists> {
+  async collect({ server: { session, discover }, lists }): Promise<PersonalLists> {
     const contentOf = ({ items }: mcp.Listing): string => items.map(canonicalJson).sort().join();
     const compared = lists
       .filter(({ listed }) => listed.pages.length > 0)
@@ -125,7 +145,7 @@ export const personalLists = source({
         if (again.problem) return notCompared(mine, again);
         return { pages: contentOf(again) === contentOf(mine) ? [...mine.pages, ...theirs.pages] : [], unread: [] };
       });
-    const all = await Promise.all(compared);
+    const all = await Promise.all([...compared, compareDiscovery(session, discover)]);
     return { pages: all.flatMap(({ pages }) => pages), unread: all.flatMap(({ unread }) => unread) };
   },
 });
