@@ -25,6 +25,8 @@ test.each([
   [{ type: 'audio', data: base64('RIFF\0\0\0\0WAVE'), mimeType: 'audio/wav' }, 'compliant'],
   [{ type: 'text', text: 'PK\x03\x04' }, 'non-compliant'],
   [{ type: 'text', text: `See ${png}` }, 'non-compliant'],
+  [{ type: 'text', text: JSON.stringify({ file: Buffer.from(png, 'base64') }, null, 2) }, 'non-compliant'],
+  [{ type: 'text', text: JSON.stringify({ id: Buffer.alloc(16) }) }, 'compliant'],
   [{ type: 'image', data: 'not base64!', mimeType: 'image/png' }, 'non-compliant'],
   [{ type: 'audio', data: png, mimeType: 'image/png' }, 'non-compliant'],
   [

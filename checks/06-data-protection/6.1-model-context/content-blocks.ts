@@ -17,6 +17,8 @@ const FORMATS: [start: RegExp, types: RegExp][] = [
 // oxlint-disable-next-line no-control-regex -- Text has tabs, line breaks and colour codes, but none of these.
 const BINARY = /[\x00-\x06\x0e-\x1a]|\ufffd{4}/;
 const ENCODED_FILE = /(?:iVBORw0KGg|\/9j\/|R0lGOD|UklGR|JVBERi0|;base64,)[A-Za-z\d+/]{64}/;
+/** What `JSON.stringify` makes of a Node.js Buffer. A short one may be an id or a hash. */
+const BUFFER_AS_JSON = /"type":\s*"Buffer",\s*"data":\s*\[(?:\s*\d{1,3},){64}/;
 
 function blocksOf(payload: unknown): JsonObject[] {
   const messages = [dig(payload, 'messages')].flat();
@@ -57,7 +59,9 @@ export function doubtIfWithheld(payload: unknown): Flaw | undefined {
 
 function flawInBlock({ type, text, data, mimeType }: JsonObject): Flaw | undefined {
   if (type === 'text' && typeof text === 'string') {
-    return BINARY.test(text) || ENCODED_FILE.test(text) ? 'binary data in a text block' : undefined;
+    return [BINARY, ENCODED_FILE, BUFFER_AS_JSON].some((form) => form.test(text))
+      ? 'binary data in a text block'
+      : undefined;
   }
   if (type === 'tool_use' || type === 'tool_result' || type === 'resource_link') return undefined;
   if (type !== 'image' && type !== 'audio') return doubtful('a block in an unknown format');

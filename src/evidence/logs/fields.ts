@@ -53,7 +53,7 @@ export function isVariable(value: unknown): boolean {
 }
 
 /** What loggers write for want of a value. OpenTelemetry has a trace id of zeros, and `unknown_service`. */
-const STAND_IN = /^(?:null|none|<?nil>?|undefined|unknown(?:_service.*)?|n\/a|-|0[0-]{15,})$/i;
+const STAND_IN = /^(?:null|none|<?nil>?|undefined|unknown(?:_service.*)?|\[object Object\]|n\/a|-|0[0-]{15,})$/i;
 /** These name something, which a stand-in does not. */
 const NAMING_KEYS: ReadonlySet<MappingKey> = new Set([
   'id',
