@@ -264,6 +264,8 @@ describe('4.1.3', () => {
     [{}, 'compliant'],
     [{ mode: 'form' }, 'undecided'],
     [{ mode: 'dialog' }, 'undecided'],
+    [{ url: 'login.example.com' }, 'compliant'],
+    [{ url: '[REDACTED]' }, 'undecided'],
     [{ decision: 'timeout' }, 'non-compliant'],
     [{ decision: 'submitted' }, 'undecided'],
     [{ decision_source: 'kim@example.com' }, 'undecided'],

@@ -51,6 +51,8 @@ const REDACTION = logs.defineField(
   logs.anyValue,
 );
 
+const UNCLEAR_TARGET = doubtful('a target that shows no host', 'map.hostLog.url');
+const WITH_HOST = /\w\.\w|\/\/[\w[]|localhost/;
 const UNCLEAR_MODE = doubtful('a mode that is not understood', 'map.hostLog.mode');
 const UNCLEAR_REDACTION = doubtful('a redaction result that is not understood', 'map.hostLog.redaction');
 
@@ -67,6 +69,8 @@ function flawOf(record: logs.LogRecord): Flaw | undefined {
   if (logs.isAutomatic(decision)) return 'a decision whose source is not the user';
   if (redaction === 'skipped') return 'a redaction that did not run';
   if (record.has(MODE) && !['form', 'url'].includes(record.word(MODE))) return UNCLEAR_MODE;
+  const target = record.word(MODE) === 'url' ? record.get(TARGET_URL) : undefined;
+  if (typeof target === 'string' && !WITH_HOST.test(target)) return UNCLEAR_TARGET;
   return logs.doubtAbout(decision) ?? (redaction === 'unknown' ? UNCLEAR_REDACTION : undefined);
 }
 

@@ -52,8 +52,9 @@ export function isVariable(value: unknown): boolean {
   return mayBeOne && variableIn(value) !== undefined;
 }
 
-/** What loggers write for want of a value. OpenTelemetry has a trace id of zeros, and `unknown_service`. */
-const STAND_IN = /^(?:null|none|<?nil>?|undefined|unknown(?:_service.*)?|\[object Object\]|n\/a|-|0[0-]{15,})$/i;
+/** What loggers write for want of a value, or to mask one. OpenTelemetry has a trace id of zeros, and `unknown_service`. */
+const STAND_IN =
+  /^(?:null|none|<?nil>?|undefined|unknown(?:_service.*)?|\[(?:object Object|redacted)\]|\*{3,}|n\/a|-|0[0-]{15,})$/i;
 /** These name something, which a stand-in does not. */
 const NAMING_KEYS: ReadonlySet<MappingKey> = new Set([
   'id',
