@@ -61,8 +61,9 @@ function flawOf(record: logs.LogRecord): Flaw | undefined {
   if (!wasShown) return UNCLEAR_DISPLAY;
   if (!isMatch) return logs.doubtAbout(decision);
   const entry = record.get(ALLOWLIST_ENTRY);
-  if (typeof entry === 'string' && types.readAs(types.flag, entry) === false) return MAY_BE_NO_ENTRY;
-  return typeof entry === 'string' && entry.includes('*') ? MAY_BE_BLANKET : undefined;
+  if (typeof entry !== 'string') return undefined;
+  if (logs.namesNothing(entry) || types.readAs(types.flag, entry) === false) return MAY_BE_NO_ENTRY;
+  return entry.includes('*') ? MAY_BE_BLANKET : undefined;
 }
 
 /** A run, its result and an app's message may repeat a decision that has a record of its own. */

@@ -51,7 +51,10 @@ function flawOf(record: logs.LogRecord): Flaw | undefined {
 const FIELDS = {
   'server identity': logs.HOST.server,
   'request id': logs.FIELD.id,
-  'request type': REQUEST_TYPE,
+  'request type': {
+    field: REQUEST_TYPE,
+    isMet: (record: logs.LogRecord) => !logs.namesNothing(record.get(REQUEST_TYPE) ?? null),
+  },
   decision: logs.FIELD.decision,
   'decision source': logs.HOST.source,
   'filter result': FILTER_RESULT,
