@@ -701,7 +701,7 @@ export interface Settings {
         file: string;
         jq: string;
       } | undefined;
-      /** The quota of each principal; not a global or per-address limit. */
+      /** The quota of each principal; not a global or per-address limit, as one beside `limit_by: ip` is. */
       principalQuota?: string | {
         file: string;
         jq: string;

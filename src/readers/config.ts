@@ -16,6 +16,8 @@ export interface ConfigValue {
   key?: string;
   /** The names of the blocks around it, the nearest first. */
   blocks?: string[];
+  /** The nearest of those blocks. */
+  holder?: unknown;
   /** It stands in a block that is switched off, or may be. */
   mayBeUnused?: boolean;
   /** Why a value that the filter computed is no evidence, if it is none. */
@@ -24,7 +26,7 @@ export interface ConfigValue {
   evidence: Evidence;
 }
 
-type Place = Pick<ConfigValue, 'key' | 'blocks' | 'mayBeUnused'>;
+type Place = Pick<ConfigValue, 'key' | 'blocks' | 'holder' | 'mayBeUnused'>;
 
 /** As `unusedIn`, for any value. A list of variables is a block, too: its items have a `name` and a `value`. */
 function isUnusedIn(parent: unknown): (step: string) => boolean {
@@ -103,7 +105,8 @@ export class Config {
   #placeOf(paths: JsonPath[]): Place {
     const [first = []] = paths;
     const blocks = first.slice(0, -1).map(String).reverse();
-    return { key: this.#nameOf(first), blocks, mayBeUnused: paths.some((path) => this.#mayBeUnused(path)) };
+    const holder = this.at(first.slice(0, -1));
+    return { key: this.#nameOf(first), blocks, holder, mayBeUnused: paths.some((path) => this.#mayBeUnused(path)) };
   }
 
   /** A filter may choose between blocks, so it rests on an unused one only if it gives something else without it. */

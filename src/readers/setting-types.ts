@@ -9,8 +9,11 @@ import { parseHttpUrl } from './urls.ts';
 export interface SettingType<T> {
   /** For messages and the reference page, after "as": "size". */
   kind: string;
-  /** `key` is the last key of the value's path, which may name a unit, as may `blocks`. Call it through `readAs`. */
-  read(this: void, value: unknown, key: string, blocks?: string[]): T | undefined;
+  /**
+   * `key` is the last key of the value's path, which may name a unit, as may `blocks`. `holder` is the block that has
+   * that key. Call it through `readAs`.
+   */
+  read(this: void, value: unknown, key: string, blocks?: string[], holder?: unknown): T | undefined;
   /** The words of a key under which a flag may say the opposite, beside `disable` and the like. Default `LIFTING`. */
   opposites?: RegExp;
 }
@@ -28,8 +31,14 @@ export function mayMeanOpposite(type: SettingType<unknown>, value: unknown, key 
 }
 
 /** No type reads a variable: its value at run time is not in the file. */
-export function readAs<T>(type: SettingType<T>, value: unknown, key = '', blocks?: string[]): T | undefined {
-  return typeof value === 'string' && variableIn(value) ? undefined : type.read(value, key, blocks);
+export function readAs<T>(
+  type: SettingType<T>,
+  value: unknown,
+  key = '',
+  blocks?: string[],
+  holder?: unknown,
+): T | undefined {
+  return typeof value === 'string' && variableIn(value) ? undefined : type.read(value, key, blocks, holder);
 }
 
 /** In lower case and without punctuation, so that `Object-Lock` is `objectlock`. A block or a list has none. */

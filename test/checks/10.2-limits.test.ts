@@ -186,8 +186,18 @@ test.each([
   ['.perIp.max', 'undecided'],
   ['.global.max', 'undecided'],
   ['.global.perUser', 'compliant'],
+  ['.edge.max', 'undecided'],
+  ['.edge.perUser', 'compliant'],
+  ['.api.max', 'compliant'],
+  ['.proxy.max', 'undecided'],
 ])('a quota at %s is %s', async (principalQuota, status) => {
-  const config = { perIp: { max: 100 }, global: { max: 1000, perUser: 10 } };
+  const config = {
+    perIp: { max: 100 },
+    global: { max: 1000, perUser: 10 },
+    edge: { max: 100, limit_by: 'ip', perUser: 10 },
+    api: { max: 100, keyBy: 'sub' },
+    proxy: { max: 100, key: 'client_ip' },
+  };
   const result = await scanWith('10.2', { config, map: { config: { principalQuota } }, declare: { tenants: false } });
   expect(result.assertion('10.2/quotas-set').status).toBe(status);
 });

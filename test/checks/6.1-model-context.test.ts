@@ -23,6 +23,7 @@ test.each([
   [{ type: 'text', text: 'Grüße\n\t\x1b[1m' }, 'compliant'],
   [[{ type: 'image', data: png, mimeType: 'image/png' }], 'compliant'],
   [{ type: 'audio', data: base64('RIFF\0\0\0\0WAVE'), mimeType: 'audio/wav' }, 'compliant'],
+  [{ type: 'image', data: png, mime_type: 'image/png' }, 'compliant'],
   [{ type: 'text', text: 'PK\x03\x04' }, 'non-compliant'],
   [{ type: 'text', text: `See ${png}` }, 'non-compliant'],
   [{ type: 'text', text: JSON.stringify({ file: Buffer.from(png, 'base64') }, null, 2) }, 'non-compliant'],
@@ -43,8 +44,12 @@ test.each([
   expect((await auditAssertion('6.1/typed-binary', logged(content))).status).toBe(status);
 });
 
-test('context needs an opt-in in the baseline', async () => {
-  const records = logged('hello', { includeContext: 'thisServer' });
+test.each(['systemPrompt', 'system_prompt'])('binary data in %s is found', async (key) => {
+  expect((await auditAssertion('6.1/typed-binary', logged('hello', { [key]: png }))).status).toBe('non-compliant');
+});
+
+test.each(['includeContext', 'include_context'])('%s needs an opt-in in the baseline', async (key) => {
+  const records = logged('hello', { [key]: 'thisServer' });
   const baseline = scratchFile('baseline.json', { servers: [{ name: 'a', includeContext: 'thisServer' }] });
   expect((await auditAssertion('6.1/include-context', records)).status).toBe('non-compliant');
   expect((await auditAssertion('6.1/include-context', records, { name: 'a', baseline })).status).toBe('compliant');

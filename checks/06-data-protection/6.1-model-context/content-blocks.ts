@@ -20,12 +20,18 @@ const ENCODED_FILE = /(?:iVBORw0KGg|\/9j\/|R0lGOD|UklGR|JVBERi0|;base64,)[A-Za-z
 /** What `JSON.stringify` makes of a Node.js Buffer. A short one may be an id or a hash. */
 const BUFFER_AS_JSON = /"type":\s*"Buffer",\s*"data":\s*\[(?:\s*\d{1,3},){64}/;
 
+/** A Python server logs its objects under their own names, as `include_context` for `includeContext`. */
+export function memberOf(holder: unknown, name: string): unknown {
+  const inSnakeCase = name.replace(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`);
+  return dig(holder, name) ?? dig(holder, inSnakeCase);
+}
+
 function blocksOf(payload: unknown): JsonObject[] {
   const messages = [dig(payload, 'messages')].flat();
   // A message whose content is left out, or stands under another key, must not pass for an empty one.
   const blocks = messages.flatMap((message) => dig(message, 'content') ?? { type: 'text' });
   // A tool result holds blocks of its own, and a provider's API takes bare text.
-  return [dig(payload, 'systemPrompt'), ...blocks.flatMap((block) => [block, ...[dig(block, 'content')].flat()])]
+  return [memberOf(payload, 'systemPrompt'), ...blocks.flatMap((block) => [block, ...[dig(block, 'content')].flat()])]
     .map((block) => (typeof block === 'string' ? { type: 'text', text: block } : block))
     .filter(isObject);
 }
@@ -57,7 +63,8 @@ export function doubtIfWithheld(payload: unknown): Flaw | undefined {
   return isPartial ? doubtful('text that is not shown in full') : undefined;
 }
 
-function flawInBlock({ type, text, data, mimeType }: JsonObject): Flaw | undefined {
+function flawInBlock(block: JsonObject, mimeType: unknown): Flaw | undefined {
+  const { type, text, data } = block;
   if (type === 'text' && typeof text === 'string') {
     return [BINARY, ENCODED_FILE, BUFFER_AS_JSON].some((form) => form.test(text))
       ? 'binary data in a text block'
@@ -76,8 +83,9 @@ function flawInBlock({ type, text, data, mimeType }: JsonObject): Flaw | undefin
   return doubtful('media in an unknown format');
 }
 
-export function flawInContent(payload: unknown): Flaw | undefined {
-  const flaws = blocksOf(payload).map(flawInBlock);
+/** On the wire, only the protocol's spelling counts. */
+export function flawInContent(payload: unknown, read: typeof memberOf = dig): Flaw | undefined {
+  const flaws = blocksOf(payload).map((block) => flawInBlock(block, read(block, 'mimeType')));
   return flaws.find((flaw) => typeof flaw === 'string') ?? flaws.find(Boolean);
 }
 

@@ -5,7 +5,6 @@ import {
   core,
   defineCheck,
   defineKeys,
-  dig,
   doubtful,
   type Exchange,
   everyRecord,
@@ -37,7 +36,7 @@ import {
   type Verdict,
   type WeightedAssertion,
 } from '../../../src/check.ts';
-import { doubtIfWithheld, flawInContent, showsContent, textBytesOf, textsOf } from './content-blocks.ts';
+import { doubtIfWithheld, flawInContent, memberOf, showsContent, textBytesOf, textsOf } from './content-blocks.ts';
 
 const keys = defineKeys({
   baseline: {
@@ -218,15 +217,15 @@ export default defineCheck({
       usesOptIns: true,
       where: (record) => hasPayload(record) || (record.has(INCLUDE_CONTEXT) && record.is(SENT_TO_MODEL)),
       logged: (payload, record, allowed) =>
-        flawInContext(dig(payload, 'includeContext') ?? record.get(INCLUDE_CONTEXT), allowed),
+        flawInContext(memberOf(payload, 'includeContext') ?? record.get(INCLUDE_CONTEXT), allowed),
       live: ({ includeContext }, allowed) => flawInContext(includeContext, allowed),
     }),
     'typed-binary': payloadAssertion({
       expects: 'Text blocks hold text; image and audio blocks hold valid Base64 of their mimeType.',
       passes: 'holds what its types say',
       where: hasContent,
-      logged: (payload) => flawInContent(payload) ?? doubtIfWithheld(payload),
-      live: flawInContent,
+      logged: (payload) => flawInContent(payload, memberOf) ?? doubtIfWithheld(payload),
+      live: (payload) => flawInContent(payload),
     }),
     'no-secrets': payloadAssertion({
       expects: 'No payload holds a credential.',

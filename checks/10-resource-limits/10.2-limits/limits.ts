@@ -7,6 +7,7 @@ import {
   contentLimit,
   type Declaration,
   defineKeys,
+  isObject,
   judgeSetting,
   operator,
   pass,
@@ -21,14 +22,23 @@ import {
 
 /** A smaller number is surely counted in a unit that the file does not show. */
 const SMALLEST_CAP_IN_BYTES = 1024;
-const SHARED_OR_BY_ADDRESS = /global|(?:per|by)[-_]?(?:ip|addr)|^ip(?![a-z])/i;
+const SHARED_OR_BY_ADDRESS = /global|(?:per|by)[-_]?(?:ip|addr)|^ip(?![a-z])|^(?:client|source)[-_]?ip$|remote_?addr/i;
 const BY_CALLER = /user|principal|caller|client|identity|tenant/i;
+const NAMES_THE_COUNTER = /^(?:(?:key|keyed|limit|count)?[-_]?by|key|per|scope)$/i;
+
+/** What a block says that it counts by, as in `limit_by: ip`. */
+function countersOf(holder: unknown): string[] {
+  return Object.entries(isObject(holder) ? holder : {}).flatMap(([name, value]) =>
+    NAMES_THE_COUNTER.test(name) && typeof value === 'string' ? value : [],
+  );
+}
 
 /** What calls itself global or per address may have been mapped by mistake. The nearest name that says counts. */
 const quota: types.SettingType<number> = {
   kind: 'amount per caller',
-  read(value, key, blocks = []) {
-    const scope = [key, ...blocks].find((name) => SHARED_OR_BY_ADDRESS.test(name) || BY_CALLER.test(name));
+  read(value, key, blocks = [], holder) {
+    const names = [key, ...countersOf(holder), ...blocks];
+    const scope = names.find((name) => SHARED_OR_BY_ADDRESS.test(name) || BY_CALLER.test(name));
     return SHARED_OR_BY_ADDRESS.test(scope ?? '') ? undefined : types.amount.read(value, key);
   },
 };
@@ -54,7 +64,10 @@ export const keys = defineKeys({
     streamMessageLimit: setting(contentLimit, 'The limit on one streamed message, in bytes or with a unit.'),
     requestTokenBudget: setting(types.amount, 'The model tokens that one request may spend.'),
     workloadTokenBudget: setting(types.amount, 'The model tokens that one workload may spend.'),
-    principalQuota: setting(quota, 'The quota of each principal; not a global or per-address limit.'),
+    principalQuota: setting(
+      quota,
+      'The quota of each principal; not a global or per-address limit, as one beside `limit_by: ip` is.',
+    ),
     tenantQuota: setting(quota, 'The quota of each tenant.'),
   },
 });
