@@ -72,16 +72,20 @@ const DECISION_FIELDS = {
   time: logs.FIELD.time,
   'correlation id': logs.FIELD.correlationId,
 };
-/** What a logger writes in place of a value that it does not have. */
-const NO_VALUE = /^(?:-|anonymous|unknown|undefined|null)$/i;
 const ALLOW = /^(?:allow(?:ed)?|permit(?:ted)?|grant(?:ed)?|true)$/;
 const DENY = /^(?:den(?:y|ied)|block(?:ed)?|reject(?:ed)?|refused|forbid(?:den)?|false)$/;
 
 const tools = catalog.nonEmptyList('tools');
 
+function holds(record: logs.LogRecord, field: logs.LogField): boolean {
+  if (field === logs.FIELD.time) return record.isTimed;
+  // A call that falls to the default matched no rule.
+  if (field === DECISION_FIELDS.rule && record.word(field) === 'none') return true;
+  return !logs.namesNothing(record.get(field) ?? null) && record.word(field) !== 'anonymous';
+}
+
 function lackingIn(record: logs.LogRecord): [string, logs.LogField][] {
-  const isBlank = (value: unknown): boolean => value === undefined || (isText(value) && NO_VALUE.test(value));
-  return Object.entries(DECISION_FIELDS).filter(([, field]) => isBlank(record.get(field)));
+  return Object.entries(DECISION_FIELDS).filter(([, field]) => !holds(record, field));
 }
 
 const decisions = recordsOfEach(restrictedCall, ({ control, probe, outcome }) =>

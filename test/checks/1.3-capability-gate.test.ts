@@ -140,6 +140,8 @@ test.each([
   [[change(['a'], 'approved'), change(['b'], 'approved', { approver: 'unknown' })], 'non-compliant'],
   [[change(['a'], 'approved', { time: '0001-01-01T00:00:00Z' })], 'non-compliant'],
   [[change(['a'], 'denied', { time: '1970-01-01T00:00:00Z' })], 'non-compliant'],
+  [[change(['a'], 'denied', { time: 'Invalid Date' })], 'non-compliant'],
+  [[change(['a'], 'denied', { time: 'Tue, 02 Jun 2026 10:00:00 GMT' })], 'compliant'],
   [[change(2, 'pending')], 'undecided'],
   [[change({ tools: 2, prompts: 0 }, 'pending')], 'undecided'],
   [[change({ tools: ['a'], prompts: [] }, 'pending')], 'compliant'],

@@ -124,6 +124,9 @@ test.each([
   ['with the rule under an unknown name', (decision) => [{ decision, why: 'r' }], {}, 'undecided'],
   ['that name no caller', (decision) => [{ decision, rule: 'r', user: 'anonymous' }], {}, 'undecided'],
   ['with a dash for the mapped rule', (decision) => [{ decision, why: '-' }], { rule: '.why' }, 'non-compliant'],
+  ['with a stand-in for the rule', (decision) => [{ decision, rule: '[object Object]' }], {}, 'undecided'],
+  ['of a default deny', (decision) => [{ decision, rule: decision === 'deny' ? 'none' : 'r' }], {}, 'compliant'],
+  ['with a zero time', (decision) => [{ decision, rule: 'r', time: '0001-01-01T00:00:00Z' }], {}, 'undecided'],
   ['with that name mapped', (decision) => [{ decision, why: 'r' }], { rule: '.why' }, 'compliant'],
   ['with the decision under an unknown name', (verdict) => [{ verdict, rule: 'r' }], {}, 'undecided'],
 ])('decision records: %s', async (_, records, mapping, status) => {

@@ -264,6 +264,8 @@ describe('4.1.3', () => {
   test.each([
     [{}, 'compliant'],
     [{ mode: 'form' }, 'undecided'],
+    [{ mode: 'form', schema: { type: 'object' } }, 'compliant'],
+    [{ mode: 'form', schema: '[object Object]' }, 'undecided'],
     [{ mode: 'dialog' }, 'undecided'],
     [{ url: 'login.example.com' }, 'compliant'],
     [{ url: '[REDACTED]' }, 'undecided'],

@@ -37,6 +37,7 @@ test.each([
   ['whole seconds far apart', 500, [emission(0), emission(9000)], 'compliant'],
   ['whole seconds under a long interval', '1m', [emission(0), emission(9000)], 'non-compliant'],
   ['a record with no time', 500, [emission(1), emission(9, { time: undefined }), emission(601)], 'undecided'],
+  ['a record with a zero time', 500, [emission(1), emission(-START)], 'undecided'],
   ['a change that was held back', 500, [emission(1), emission(9, { event: 'suppressed' }), emission(601)], 'undecided'],
   ['no interval', 0, [emission(1), emission(601)], 'undecided'],
 ])('logged-spacing with %s', async (_, listChangedInterval, records, status) => {

@@ -73,8 +73,7 @@ function hasUnnamedAddition(record: logs.LogRecord): boolean {
 }
 
 function flawInDecision(record: logs.LogRecord): Flaw | undefined {
-  // Typed loggers write year 1 or 1970 for a time that was never set.
-  if (record.instant && record.instant.ms <= 0) return 'a stand-in for the time';
+  if (record.has(logs.FIELD.time) && !record.isTimed) return 'a stand-in for the time';
   if (logs.namesNothing(record.get(APPROVER))) return 'a stand-in for the approver';
   const mayBeAutomatic = stateOf(record) === 'approved' && NO_PERSON.test(record.word(APPROVER));
   return mayBeAutomatic ? doubtful('an approver that may be no person') : undefined;

@@ -53,6 +53,7 @@ const REDACTION = logs.defineField(
 
 const UNCLEAR_TARGET = doubtful('a target that shows no host', 'map.hostLog.url');
 const WITH_HOST = /\w\.\w|\/\/[\w[]|localhost/;
+const UNREADABLE_SCHEMA = doubtful('no schema that can be read', 'map.hostLog.requestedSchema');
 const UNCLEAR_MODE = doubtful('a mode that is not understood', 'map.hostLog.mode');
 const UNCLEAR_REDACTION = doubtful('a redaction result that is not understood', 'map.hostLog.redaction');
 
@@ -71,6 +72,8 @@ function flawOf(record: logs.LogRecord): Flaw | undefined {
   if (record.has(MODE) && !['form', 'url'].includes(record.word(MODE))) return UNCLEAR_MODE;
   const target = record.word(MODE) === 'url' ? record.get(TARGET_URL) : undefined;
   if (typeof target === 'string' && !WITH_HOST.test(target)) return UNCLEAR_TARGET;
+  const schema = record.word(MODE) === 'form' ? record.get(SCHEMA) : undefined;
+  if (schema !== undefined && logs.namesNothing(schema)) return UNREADABLE_SCHEMA;
   return logs.doubtAbout(decision) ?? (redaction === 'unknown' ? UNCLEAR_REDACTION : undefined);
 }
 
@@ -96,7 +99,7 @@ const noElicitation = operator.ruledOut(keys.declare.elicitation, 'neither the h
 const FORM_FLAWS: Record<string, Flaw | undefined> = {
   plainly: 'a field that asks for a secret',
   perhaps: doubtful('a field that may ask for a secret'),
-  unreadable: doubtful('no schema that can be read', 'map.hostLog.requestedSchema'),
+  unreadable: UNREADABLE_SCHEMA,
 };
 
 export default defineCheck({

@@ -84,7 +84,7 @@ const recordsOfHeard = recordsOfEach(liveChanges, ({ calls, arrivals }) =>
     exchange: calls[0],
     what: `a timed record of ${method}`,
     needles: [method],
-    test: (record) => record.method === method && record.has(logs.FIELD.time),
+    test: (record) => record.method === method && record.isTimed,
   })),
 );
 

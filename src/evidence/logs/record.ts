@@ -145,6 +145,11 @@ export class LogRecord {
     return this.#instant;
   }
 
+  /** It says when, in any format. For a time that was never set, loggers write year 1, 1970 or `Invalid Date`. */
+  get isTimed(): boolean {
+    return this.instant ? this.instant.ms > 0 : /[1-9]/.test(JSON.stringify(this.get(FIELD.time) ?? null));
+  }
+
   /** It is about a JSON-RPC request, not a notification or the server's own life. */
   get isRequest(): boolean {
     const mapped = this.get(FIELD.isRequest);
