@@ -16,6 +16,8 @@ export function indexBy<Item>(items: readonly Item[], keysOf: (item: Item) => un
     }
   }
   return (...keys) => {
+    // One key is looked up for each record of a log.
+    if (keys.length === 1) return byKey.get(keys[0])?.items ?? NONE;
     const found = keys.flatMap((key) => byKey.get(key) ?? []);
     if (found.length <= 1) return found[0]?.items ?? NONE;
     return [...new Set(found.flatMap(({ places }) => places))].sort((a, b) => a - b).map((at) => items[at] as Item);

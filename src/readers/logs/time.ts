@@ -39,7 +39,8 @@ function twoDigits(text: string, at: number): number {
 function startOfDay(text: string): number {
   const [month, day] = [twoDigits(text, 5) - 1, twoDigits(text, 8)];
   const ms = Date.UTC(twoDigits(text, 0) * 100 + twoDigits(text, 2), month, day);
-  return new Date(ms).getUTCMonth() === month ? ms : Number.NaN;
+  const isInEveryMonth = month >= 0 && month < 12 && day >= 1 && day <= 28;
+  return isInEveryMonth || new Date(ms).getUTCMonth() === month ? ms : Number.NaN;
 }
 
 function fromCalendar(text: string): Instant | undefined {
