@@ -30,6 +30,7 @@ test.each([
   ['a trace id of zeros', [good, { ...good, correlation_id: '0'.repeat(32) }], 'non-compliant'],
   ['a stand-in beside a request id', [{ ...good, correlation_id: '-', req_id: 'r1' }], 'compliant'],
   ['a stand-in for the identity', [{ ...good, server: 'unknown_service:node' }], 'undecided'],
+  ['a time that was never set', [good, { ...good, time: '0001-01-01T00:00:00Z' }], 'non-compliant'],
   ['a masked identity', [good, { ...good, server: '[REDACTED]' }], 'non-compliant'],
   ['an identity that lost its content as text', [good, { ...good, server: '[object Object]' }], 'non-compliant'],
   ['a version without a name', [good, { ...good, server: { name: '', version: '1' } }], 'non-compliant'],
