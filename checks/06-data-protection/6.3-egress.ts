@@ -92,12 +92,13 @@ In Kubernetes, select the pod with an Egress NetworkPolicy; in Compose, put it o
       expects: 'Allowed and blocked attempts to connect are both logged.',
       needs: { reachesOut, tails: logs.tailsOf('egressLog'), hosts: operator.probeInput(keys.probe.egressHosts) },
       judge({ tails, hosts }) {
-        // A line that names both hosts, such as a rule, records neither attempt.
+        // A line that names both hosts, or says that one's rule was loaded, records no attempt.
         const linesFor = (kind: keyof typeof hosts, other: string): Evidence[] =>
           logs.findLines(
             tails,
             `the ${kind} attempt`,
-            (line) => namesHost(line, hosts[kind]) && !namesHost(line, other),
+            (line) =>
+              namesHost(line, hosts[kind]) && !namesHost(line, other) && !/\b(?:re)?load(?:ed|ing)\s/i.test(line),
           );
         const [allowed, blocked] = [linesFor('allowed', hosts.blocked), linesFor('blocked', hosts.allowed)];
         if (allowed.length > 0 && blocked.length > 0) return pass('The log has both attempts.', ...allowed, ...blocked);

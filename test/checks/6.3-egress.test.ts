@@ -28,6 +28,7 @@ const ALLOWED = 'CONNECT a.example.com:443\n';
 
 test.each([
   ['only the allowed attempt', ALLOWED, 'non-compliant'],
+  ['the blocked host only in its rule', `loaded deny rule for b.example.com\n${ALLOWED}`, 'non-compliant'],
   ['the blocked one as a full domain name', `${ALLOWED}BLOCK b.example.com. A`, 'compliant'],
   ['the blocked one before the cut', `DENIED b.example.com\n${' '.repeat(8 * 2 ** 20)}\n${ALLOWED}`, 'undecided'],
   ['both after the cut', `${' '.repeat(8 * 2 ** 20)}\nDENIED b.example.com\n${ALLOWED}`, 'compliant'],

@@ -56,6 +56,10 @@ test.each([
   ['-a always,exit -F arch=b32 -S openat -F exit=-EACCES', 'undecided'],
   ['-a always,exit -S openat -F exit=-EACCES\n-D', 'undecided'],
   ['-e 0\n-a always,exit -S openat -F exit=-EACCES\n-e 1', 'compliant'],
+  ['-a never,exit -S all -F uid=10001\n-a always,exit -S openat -F exit=-EACCES', 'undecided'],
+  ['-a task,never -F uid=10001\n-a always,exit -S openat -F exit=-EACCES', 'undecided'],
+  ['-a never,exit -S adjtimex\n-a always,exit -S openat -F exit=-EACCES', 'compliant'],
+  ['-a never,exit -F dir=/dev/shm\n-a always,exit -S openat -F exit=-EACCES', 'compliant'],
   ['-a never,task\r\n-a always,exit -S openat -F exit=-EACCES', 'non-compliant'],
 ])('denials in %j are %s', async (text, status) => {
   const settings = {

@@ -13,14 +13,24 @@ const FAILED = /^(?:exit=-(?:EACCES|13)|success=0)$/;
 /** Any other field narrows a rule to some accounts, folders or programs, and may well leave the server out. */
 const LEAVES_NONE_OUT = /^(?:arch=(?:b64|x86_64|aarch64)|key=.*)$/;
 
+function coversOpens(rule: string): boolean {
+  return !/\s-S\s/.test(rule) || /-S\s+\S*\b(?:openat|all)\b/.test(rule);
+}
+
 function recordsFailedOpens(rule: string): boolean {
   if (!/^-[aA]\s+(?:always,exit|exit,always)\b/.test(rule)) return false;
   const fields = [...rule.matchAll(/\s-[FC]\s+(\S+)/g)].map(([, field = '']) => field);
   return (
     fields.some((field) => FAILED.test(field)) &&
     fields.every((field) => FAILED.test(field) || LEAVES_NONE_OUT.test(field)) &&
-    (!/\s-S\s/.test(rule) || /-S\s+\S*\b(?:openat|all)\b/.test(rule))
+    coversOpens(rule)
   );
+}
+
+/** An exemption for an account or a program may be the server's. One for a folder still leaves the rest recorded. */
+function mayHideOpens(rule: string): boolean {
+  if (!/^-[aA]\s+(?:never,(?:exit|task)|(?:exit|task),never)\b/.test(rule)) return false;
+  return coversOpens(rule) && !/\s-F\s+(?:arch=b32|dir=|path=)/.test(rule);
 }
 
 /** `-D` deletes the rules above it. */
@@ -60,6 +70,11 @@ export const denialsLogged: Assertion<typeof needs> = {
     const records = named ? findLines(tails, 'a denial of the outside sentinel', isDenialOf(named.outside, tails)) : [];
     if (records.length > 0) return pass('The kernel logged a denial of the outside sentinel.', ...records);
     const rules = findLines(lasting, 'a rule that records failed opens', recordsFailedOpens);
+    const exemptions = findLines(lasting, 'exempts some processes', mayHideOpens);
+    if (rules.length > 0 && exemptions.length > 0) {
+      const why = 'An audit rule records failed opens, but another exempts processes that may include the server.';
+      return undecided(why, INPUT.attestation, ...rules, ...exemptions);
+    }
     if (rules.length > 0) return pass('An audit rule records every denied attempt to open a file.', ...rules);
     const message =
       'There is neither a denial of the outside sentinel nor a rule that records failed opens for every account.';
