@@ -5,7 +5,9 @@ const IN_ANY_SESSION = [
   '1.1/missing-header',
   '1.1/served-versions',
   '1.1/unapproved-version',
+  '1.3/staged-denied',
   '3.2.1/low-privilege-denied',
+  '3.2.3/mislabelled-tool-gated',
   '3.3.4/scope-challenge',
 ];
 
