@@ -100,6 +100,16 @@ test('no check passes on a snapshot that nobody attested', async () => {
   expect(await statusesWith({})).toEqual(assertions.map(() => 'compliant'));
 });
 
+test('risk tiers that were attested as not approved clear no finding', async () => {
+  const baseline = scratchFile('b.json', { servers: [{ name: 'a', tools: [{ name: 'pay', risk: 'destructive' }] }] });
+  const client = scratchFile('c.json', { mcpServers: { a: { command: 'a', alwaysAllow: ['list'] } } });
+  const clearedWith = async (args: string[]) =>
+    (await scan(['--client-config', client, '--baseline', baseline, '--check', '4.1.5', ...args])).check('4.1.5')
+      .cleared;
+  expect(await clearedWith([])).toEqual(['risky-not-auto-approved']);
+  expect(await clearedWith(attesting('a', undefined, { answer: 'unmet' }))).toBeUndefined();
+});
+
 test('a snapshot of a legacy server exempts it from nothing', async () => {
   const scanning = await snapshotOf((await REAL_SERVERS['SDK 1, stateless']()).url);
   expect((await scanning('2.4')).check('2.4').status).toBe('non-compliant');

@@ -68,7 +68,7 @@ const RULE_NAMES = 'matched rule, rule id, rule name, rule, policy id, policy';
 const DECISION_FIELDS = {
   tool: logs.FIELD.tool,
   caller: logs.FIELD.caller,
-  rule: logs.defineField(keys.log.rule, RULE_NAMES, logs.isIdentity),
+  rule: logs.defineWords(keys.log.rule, RULE_NAMES, logs.isIdentity),
   time: logs.FIELD.time,
   'correlation id': logs.FIELD.correlationId,
 };
@@ -81,7 +81,7 @@ function holds(record: logs.LogRecord, field: logs.LogField): boolean {
   if (field === logs.FIELD.time) return record.isTimed;
   // A call that falls to the default matched no rule.
   if (field === DECISION_FIELDS.rule && record.word(field) === 'none') return true;
-  return !logs.namesNothing(record.get(field) ?? null) && record.word(field) !== 'anonymous';
+  return !logs.isStandIn(record.get(field) ?? null) && record.word(field) !== 'anonymous';
 }
 
 function lackingIn(record: logs.LogRecord): [string, logs.LogField][] {

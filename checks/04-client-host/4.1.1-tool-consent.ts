@@ -38,8 +38,8 @@ const keys = defineKeys({
 const MAX_TOOLS = 50_000;
 const FIRST_SEEN = logs.defineEvent(keys.hostLog.toolAdded, 'tool added, tool discovered, tool registered');
 const MAY_BE_CHANGE = /^tool(?:definition|schema|manifest)?(?:changed|updated|modified)$/;
-const MANIFEST_SHOWN = logs.defineField(keys.hostLog.manifestShown, 'manifest shown, definition shown');
-const ALLOWLIST_ENTRY = logs.defineField(
+const MANIFEST_SHOWN = logs.defineWords(keys.hostLog.manifestShown, 'manifest shown, definition shown');
+const ALLOWLIST_ENTRY = logs.defineWords(
   keys.hostLog.allowlistEntry,
   'allowlist ref, allowlist reference, allowlist entry, allowlist id, allowlist rule, approval ref, approval id, reference',
   logs.isIdentity,
@@ -62,7 +62,7 @@ function flawOf(record: logs.LogRecord): Flaw | undefined {
   if (!isMatch) return logs.doubtAbout(decision);
   const entry = record.get(ALLOWLIST_ENTRY);
   if (typeof entry !== 'string') return undefined;
-  if (logs.namesNothing(entry) || types.readAs(types.flag, entry) === false) return MAY_BE_NO_ENTRY;
+  if (logs.isStandIn(entry) || types.readAs(types.flag, entry) === false) return MAY_BE_NO_ENTRY;
   return entry.includes('*') ? MAY_BE_BLANKET : undefined;
 }
 

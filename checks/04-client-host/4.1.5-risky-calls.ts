@@ -164,7 +164,7 @@ export default defineCheck({
     'risky-not-auto-approved': failOnly({
       expects: 'No destructive tool is approved in advance, or runs unconfirmed.',
       needs: { riskyTools, approvals: optional(clients.autoApprovals), runs: optional(unconfirmedRuns) },
-      judge({ riskyTools: { names }, approvals, runs }) {
+      judge({ riskyTools: { names, evidence }, approvals, runs }) {
         const applying = approvals?.filter(({ covers }) => names.some(covers)) ?? [];
         const loose = names.filter((name) => applying.some(({ covers }) => covers(name)));
         const breaches = runs?.breaches.filter(({ count }) => count > 0) ?? [];
@@ -177,7 +177,7 @@ export default defineCheck({
         if (verdicts.length > 0) return allOf(verdicts);
         return runs?.isUnclear || !(runs || approvals)
           ? undecided('It is not clear that each destructive tool is confirmed.', 'a fuller host log')
-          : notApplicable('No destructive tool escapes confirmation.');
+          : notApplicable('No destructive tool escapes confirmation.', evidence);
       },
     }),
     'deny-and-display': core(

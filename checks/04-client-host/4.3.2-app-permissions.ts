@@ -34,13 +34,13 @@ const keys = defineKeys({
 });
 
 const APP_MESSAGE = logs.defineEvent(keys.hostLog.appMessage, 'app message');
-const DELIVERED = logs.defineField(keys.hostLog.delivered, 'delivered, forwarded');
+const DELIVERED = logs.defineWords(keys.hostLog.delivered, 'delivered, forwarded');
 const MODEL_TOOLS = logs.defineEvent(keys.hostLog.modelTools, 'model tools, model tool list');
 const TOOLS = logs.defineField(keys.hostLog.tools, 'tools, tool names', Array.isArray);
 const APP_PERMISSION = logs.defineEvent(keys.hostLog.appPermission, 'app permission');
-const PERMISSION = logs.defineField(keys.hostLog.permission, 'permission, permissions', logs.anyValue);
-const CONSENT = logs.defineField(keys.hostLog.consent, 'consent, user consent, consented, granted');
-const GRANTED = logs.defineField(keys.hostLog.consent, 'granted');
+const PERMISSION = logs.defineWords(keys.hostLog.permission, 'permission, permissions', logs.anyValue);
+const CONSENT = logs.defineWords(keys.hostLog.consent, 'consent, user consent, consented, granted');
+const GRANTED = logs.defineWords(keys.hostLog.consent, 'granted');
 const CONSENT_METHODS = new Set<unknown>(['ui/message', 'ui/update-model-context']);
 
 const ONE_PERMISSION = /^(?:camera|microphone|mic|(?:geo)?location|clipboard[-_]?(?:write|read)?|notifications?)$/i;

@@ -80,6 +80,7 @@ export class Timeline {
     if (!record.has(logs.FIELD.time)) return this.untimed.add(record, 'no timestamp');
     this.timed += 1;
     const { instant } = record;
+    if (!record.isTimed) this.untimed.add(record, 'a stand-in for the time');
     if (!instant) return this.malformed.add(record, 'a timestamp that is no valid time');
     this.dated += 1;
     if (instant.format !== this.#format) this.#noteFormat(record, instant);

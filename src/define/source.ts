@@ -133,6 +133,12 @@ function latestPhase(phases: Phase[]): Phase {
 
 export type Attempt<T> = { value: T; halted?: undefined } | { value?: undefined; halted: Verdict };
 
+/** For `catch`: a halt is an answer, and anything else is thrown on. */
+export function haltedBy(error: unknown): Attempt<never> {
+  if (error instanceof Halt) return { halted: error.verdict };
+  throw error;
+}
+
 /** The source's value, or the verdict that it halted with: for assertions that can fall back on other evidence. */
 export function attempt<T>(inner: Source<T>): Source<Attempt<T>> {
   return {

@@ -84,12 +84,13 @@ function obstacleTo(entry: Attestation, result: AssertionResult, { baseline }: T
 }
 
 /**
- * What `tmaegis baseline` wrote is the server's own word: it can fail an assertion, and passes none until attested.
- * Undefined unless the verdict is such a pass. The check of the baseline itself has a core assertion that waits instead.
+ * What `tmaegis baseline` wrote is the server's own word: it can fail an assertion, and passes or exempts none until attested.
+ * Undefined unless the verdict does so. The check of the baseline itself has a core assertion that waits instead.
  */
 export function heldForApproval(checkId: string, verdict: Verdict, target: Target): Verdict | undefined {
   const { baseline, baselineApproval: approval } = target;
-  if (!baseline || !approval || verdict.status !== 'compliant' || checkId === approval.check) return undefined;
+  const isClean = verdict.status === 'compliant' || verdict.status === 'not-applicable';
+  if (!baseline || !approval || !isClean || checkId === approval.check) return undefined;
   const why = verdict.evidence.some(({ file }) => file === baseline.file) && whyUnapproved(target);
   if (!why) return undefined;
   const decidedBy = `${INPUT.attestation} for ${approval.check} ${approval.assertion}`;

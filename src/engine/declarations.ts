@@ -1,7 +1,7 @@
 import type { Declaration } from '../define/declaration.ts';
-import type { Attempt, Outcome, Scan, Settled } from '../define/source.ts';
+import { haltedBy, type Scan, type Settled } from '../define/source.ts';
 import type { Evidence } from '../model/report.ts';
-import { asDeclared, Halt, notApplicable, type Verdict } from '../model/verdict.ts';
+import { asDeclared, notApplicable, type Verdict } from '../model/verdict.ts';
 
 /**
  * The verdicts of a check, or of one assertion, under the first declaration that nothing speaks against.
@@ -17,7 +17,9 @@ export function underDeclarations(
     const made = madeIn(scan.target);
     if (!made) continue;
     const breach = verdicts.find(({ status, isLack }) => status === 'non-compliant' && !isLack);
-    const outcomes = contradictedBy.map((source) => attempted(scan.outcomeOf(source)));
+    const outcomes = contradictedBy
+      .map((source) => scan.outcomeOf(source))
+      .map((outcome) => (outcome.isFailed ? haltedBy(outcome.error) : { value: outcome.value, halted: undefined }));
     const seen = outcomes.find(({ value }) => value)?.value;
     if (breach || seen) {
       const against = seen ? describe('evidence' in seen ? seen.evidence : seen) : 'it found a breach';
@@ -29,12 +31,6 @@ export function underDeclarations(
     return verdicts.map((verdict) => (verdict.status === 'error' ? verdict : exemption));
   }
   return verdicts;
-}
-
-function attempted<T>(outcome: Outcome<T>): Attempt<T> {
-  if (!outcome.isFailed) return { value: outcome.value };
-  if (outcome.error instanceof Halt) return { halted: outcome.error.verdict };
-  throw outcome.error;
 }
 
 function describe({ summary, file, line }: Evidence): string {

@@ -54,7 +54,7 @@ export function judgeCheck(
     const verdict = (mayReopen && reopenedByFinding(id, name, judged, scan.target)) || judged;
     if (assertion.basis !== 'fail-only' || verdict.status === 'non-compliant' || verdict.status === 'error') {
       assertions.push(attest(id, toResult(name, assertion, check, verdict, scan), scan));
-    } else if (verdict.status !== 'undecided' && !verdict.isDeclared) {
+    } else if (verdict.status !== 'undecided' && !verdict.isDeclared && !heldForApproval(id, verdict, scan.target)) {
       cleared.push(name);
     }
   }

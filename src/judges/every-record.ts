@@ -81,7 +81,7 @@ function survey<N extends Needs>(rule: RecordRule<N>, gathered: Gathered<N>, ope
 
   function lacks(record: LogRecord, requirement: (typeof required)[number]): boolean {
     const isMet = requirement.isMet ? requirement.isMet(record) : record.has(requirement.field);
-    if (isMet) requirement.isKnown = true;
+    if (isMet || (isMet === false && record.has(requirement.field))) requirement.isKnown = true;
     return isMet === false;
   }
 

@@ -48,8 +48,8 @@ function classify(was?: AssertionResult, is?: AssertionResult, absence?: string)
   if (is?.status === 'undecided' || is?.status === 'error') {
     return ['noLongerExamined', is.decidedBy ? `${is.message} Needs ${is.decidedBy}.` : is.message];
   }
-  // The operator's word that there is nothing to judge mends nothing.
-  if (wasFinding && is?.declared && is.status === 'not-applicable') return ['noLongerExamined', is.message];
+  // The operator's word that there is nothing to judge neither mends a finding nor upholds a pass.
+  if (is?.declared && is.status === 'not-applicable') return ['noLongerExamined', is.message];
   if (absence) return ['noLongerExamined', absence];
   return wasFinding ? ['fixed', is?.message ?? 'The breach is gone.'] : undefined;
 }

@@ -149,7 +149,7 @@ test.each([
 });
 
 test('a record whose revision is no date holds back the pass', async () => {
-  const log = [{ method: 'tools/list', status: 200, protocol_version: 'unknown' }];
+  const log = [{ method: 'tools/list', status: 200, protocol_version: 'latest' }];
   expect((await scanWith('1.1', { log })).assertion('1.1/version-logged').message).toContain('no date');
 });
 

@@ -541,7 +541,7 @@ testAssertion('4.1.1/decision-first', [
 ]);
 
 const riskyWith = (tool: string | undefined, breaches = tallyOf()) => ({
-  riskyTools: { names: ['drop'] },
+  riskyTools: { names: ['drop'], evidence: stated([]).evidence },
   approvals: [{ ...stated(true), covers: (name: string) => name === (tool ?? name) }],
   runs: { breaches: [breaches] },
 });

@@ -20,9 +20,12 @@ async function changes(older: object, newer: object) {
 }
 
 function beside(state: string) {
-  const assertions = { waived: [assertion('a', 'non-compliant', { waiver: WAIVER })], absent: [], cleared: [] }[
-    state
-  ] ?? [assertion('a', state)];
+  const assertions = {
+    waived: [assertion('a', 'non-compliant', { waiver: WAIVER })],
+    declared: [assertion('a', 'not-applicable', { declared: true })],
+    absent: [],
+    cleared: [],
+  }[state] ?? [assertion('a', state)];
   const cleared = state === 'cleared' ? ['a'] : [];
   return reportOf([server('orders', [result('2.4', [assertion('steady', 'compliant'), ...assertions], { cleared })])]);
 }
@@ -46,6 +49,8 @@ test.each([
   ['non-compliant', 'undecided', [1, 'noLongerExamined a']],
   ['non-compliant', 'error', [1, 'noLongerExamined a']],
   ['compliant', 'undecided', [1, 'noLongerExamined a']],
+  ['non-compliant', 'declared', [1, 'noLongerExamined a']],
+  ['compliant', 'declared', [1, 'noLongerExamined a']],
   ['compliant', 'absent', [1, 'noLongerExamined a']],
 ])('from %s to %s: %j', async (before, after, expected) => {
   expect(await changes(beside(before), beside(after))).toEqual(expected);

@@ -24,12 +24,12 @@ export const CHANGE = logs.defineEvent(
   capabilityChange,
   'capability change, capability changed, capabilities changed, capability drift',
 );
-export const ADDED = logs.defineField(
+export const ADDED = logs.defineWords(
   addedNames,
   'added, added names, added capabilities, added tools, additions',
   logs.anyValue,
 );
-const STATE = logs.defineField(changeState, 'approval state, approval status, state, decision, status');
+const STATE = logs.defineWords(changeState, 'approval state, approval status, state, decision, status');
 const APPROVER = logs.defineField(changeApprover, 'approver, approved by, decided by, reviewer', logs.isIdentity);
 const changeStates = types.word('state', {
   pending: /^(?:pending|(?:pending|awaiting)(?:approval|review))$/,
@@ -67,14 +67,12 @@ function namesIn(record: logs.LogRecord): string[] {
   return itemsIn(record.get(ADDED)).filter(isText);
 }
 
-/** A count or a flag says that something was added, and not what. */
+/** A count, a flag or a stand-in says that something was added, and not what. */
 function hasUnnamedAddition(record: logs.LogRecord): boolean {
-  return itemsIn(record.get(ADDED)).some((item) => Boolean(item) && !isText(item));
+  return itemsIn(record.get(ADDED)).some((item) => Boolean(item) && (!isText(item) || logs.isStandIn(item)));
 }
 
 function flawInDecision(record: logs.LogRecord): Flaw | undefined {
-  if (record.has(logs.FIELD.time) && !record.isTimed) return 'a stand-in for the time';
-  if (logs.namesNothing(record.get(APPROVER))) return 'a stand-in for the approver';
   const mayBeAutomatic = stateOf(record) === 'approved' && NO_PERSON.test(record.word(APPROVER));
   return mayBeAutomatic ? doubtful('an approver that may be no person') : undefined;
 }
@@ -104,7 +102,7 @@ function changesIn(log: Source<logs.Log>): Source<ChangeLog> {
   const decided = everyRecord(log, {
     noun: 'decided change',
     where: (record) => record.is(CHANGE) && ['approved', 'denied'].includes(stateOf(record) ?? ''),
-    has: { approver: APPROVER, time: logs.FIELD.time },
+    has: { approver: APPROVER, time: logs.TIMED },
     flaw: flawInDecision,
     passes: 'has an approver and a time',
     judgesRefused: true,

@@ -38,14 +38,14 @@ const keys = defineKeys({
 });
 
 const ELICITATION = logs.defineEvent('elicitation', 'elicitation');
-const MODE = logs.defineField(keys.hostLog.mode, 'mode, elicitation mode, params mode');
-const SCHEMA = logs.defineField(
+const MODE = logs.defineWords(keys.hostLog.mode, 'mode, elicitation mode, params mode');
+const SCHEMA = logs.defineWords(
   keys.hostLog.requestedSchema,
   'requested schema, params requested schema, schema',
   logs.anyValue,
 );
 const TARGET_URL = logs.defineField(keys.hostLog.url, 'target url, target origin, url, origin, url origin, params url');
-const REDACTION = logs.defineField(
+const REDACTION = logs.defineWords(
   'redaction',
   'redaction result, redaction, redaction status, redaction applied, redacted, filter result',
   logs.anyValue,
@@ -73,7 +73,7 @@ function flawOf(record: logs.LogRecord): Flaw | undefined {
   const target = record.word(MODE) === 'url' ? record.get(TARGET_URL) : undefined;
   if (typeof target === 'string' && !WITH_HOST.test(target)) return UNCLEAR_TARGET;
   const schema = record.word(MODE) === 'form' ? record.get(SCHEMA) : undefined;
-  if (schema !== undefined && logs.namesNothing(schema)) return UNREADABLE_SCHEMA;
+  if (logs.isStandIn(schema)) return UNREADABLE_SCHEMA;
   return logs.doubtAbout(decision) ?? (redaction === 'unknown' ? UNCLEAR_REDACTION : undefined);
 }
 

@@ -13,7 +13,7 @@ export const FORWARDED = logs.defineEvent(
   'sampling forwarded, sampling forward, sampling sent',
 );
 const REQUEST_TYPE = logs.defineField(keys.hostLog.requestType, 'request type, sampling type, method');
-const FILTER_RESULT = logs.defineField(
+const FILTER_RESULT = logs.defineWords(
   'redaction',
   'filter result, filter status, filter, redaction result, redaction, filter applied, filtered',
   logs.anyValue,
@@ -51,10 +51,7 @@ function flawOf(record: logs.LogRecord): Flaw | undefined {
 const FIELDS = {
   'server identity': logs.HOST.server,
   'request id': logs.FIELD.id,
-  'request type': {
-    field: REQUEST_TYPE,
-    isMet: (record: logs.LogRecord) => !logs.namesNothing(record.get(REQUEST_TYPE) ?? null),
-  },
+  'request type': REQUEST_TYPE,
   decision: logs.FIELD.decision,
   'decision source': logs.HOST.source,
   'filter result': FILTER_RESULT,

@@ -48,8 +48,8 @@ const RENDER = logs.defineEvent(
   keys.hostLog.appRender,
   'app render, app rendered, ui render, ui rendered, view render, view rendered',
 );
-const SANDBOXED = logs.defineField(keys.hostLog.sandboxed, 'sandboxed, is sandboxed, sandbox', logs.anyValue);
-const POLICY = logs.defineField(
+const SANDBOXED = logs.defineWords(keys.hostLog.sandboxed, 'sandboxed, is sandboxed, sandbox', logs.anyValue);
+const POLICY = logs.defineWords(
   keys.hostLog.csp,
   'effective csp, csp, content security policy, effective policy, applied csp, policy',
   logs.anyValue,

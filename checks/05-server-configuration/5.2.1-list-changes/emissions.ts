@@ -77,7 +77,7 @@ export class Emissions {
       return mapped === false ? undefined : this.unclear.add(record, 'a wording that suggests that it was not sent');
     }
     this.total += 1;
-    const instant = record.isTimed ? record.instant : undefined;
+    const { instant } = record;
     if (!instant || !hasMethod) return this.incomplete.add(record, instant ? 'no method' : 'no time');
     const key = JSON.stringify([method, ...STREAM_FIELDS.map((field) => record.get(field))]).slice(0, 300);
     const before = this.#latest.get(key);

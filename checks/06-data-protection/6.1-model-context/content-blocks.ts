@@ -17,6 +17,11 @@ const FORMATS: [start: RegExp, types: RegExp][] = [
 // oxlint-disable-next-line no-control-regex -- Text has tabs, line breaks and colour codes, but none of these.
 const BINARY = /[\x00-\x06\x0e-\x1a]|\ufffd{4}/;
 const ENCODED_FILE = /(?:iVBORw0KGg|\/9j\/|R0lGOD|UklGR|JVBERi0|;base64,)[A-Za-z\d+/]{64}/;
+/** A PNG, JPEG or PDF file in hex, or as Python prints bytes. */
+const SPELLED_FILE = /(?:89504e47|ffd8ff[de]\w|25504446)[\da-f]{128}|\\x89PNG\\r|\\xff\\xd8\\xff|b['"]%PDF-/i;
+/** The same as the numbers of a list or of a `Uint8Array`. */
+const FILE_AS_NUMBERS =
+  /\b(?:137, ?80, ?78, ?71|255, ?216, ?255|37, ?80, ?68, ?70)(?:, ?\d{1,3}){64}|"0":(?:137|255|37)(?:,"\d+":\d{1,3}){64}/;
 /** What `JSON.stringify` makes of a Node.js Buffer. A short one may be an id or a hash. */
 const BUFFER_AS_JSON = /"type":\s*"Buffer",\s*"data":\s*\[(?:\s*\d{1,3},){64}/;
 
@@ -66,7 +71,7 @@ export function doubtIfWithheld(payload: unknown): Flaw | undefined {
 function flawInBlock(block: JsonObject, mimeType: unknown): Flaw | undefined {
   const { type, text, data } = block;
   if (type === 'text' && typeof text === 'string') {
-    return [BINARY, ENCODED_FILE, BUFFER_AS_JSON].some((form) => form.test(text))
+    return [BINARY, ENCODED_FILE, SPELLED_FILE, FILE_AS_NUMBERS, BUFFER_AS_JSON].some((form) => form.test(text))
       ? 'binary data in a text block'
       : undefined;
   }

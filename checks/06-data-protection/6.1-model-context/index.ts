@@ -57,7 +57,7 @@ const PAYLOAD = logs.defineField(
   'payload, params',
   (value) => isObject(value) && Array.isArray(value.messages),
 );
-const INCLUDE_CONTEXT = logs.defineField(keys.log.includeContext, 'include context');
+const INCLUDE_CONTEXT = logs.defineWords(keys.log.includeContext, 'include context');
 
 const limitInBytes = source({
   needs: { limit: operator.mapped(keys.config.contextLimit) },

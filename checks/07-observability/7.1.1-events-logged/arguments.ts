@@ -12,7 +12,7 @@ import {
 } from '../../../src/check.ts';
 import { keys } from './log-content.ts';
 
-const ARGUMENTS = logs.defineField(
+const ARGUMENTS = logs.defineWords(
   keys.log.arguments,
   'arguments, params arguments, tool arguments, gen ai tool call arguments, tool args, args, tool input, input',
   logs.anyValue,

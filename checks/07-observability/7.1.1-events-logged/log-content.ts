@@ -47,7 +47,7 @@ const loggerFields = everyRecord(logs.auditLog, {
   flaw: (record) => (isRemark(record) ? REMARK : undefined),
   judgesRefused: true,
   has: {
-    timestamp: { field: logs.FIELD.time, isMet: (record) => record.isTimed },
+    timestamp: logs.TIMED,
     'event type': { field: logs.FIELD.event, isMet: (record) => (isRemark(record) ? undefined : hasEventType(record)) },
     'server identity': {
       field: logs.FIELD.server,

@@ -1,7 +1,7 @@
 /** Whom the server lets in: requests without a credential, or with one that it should refuse. */
 
-import { type Attempt, attempt, type Scan, type Source, source, sourcePerKey } from '../../define/source.ts';
-import { Halt, halt, undecided, type Verdict } from '../../model/verdict.ts';
+import { type Attempt, attempt, haltedBy, type Scan, type Source, source, sourcePerKey } from '../../define/source.ts';
+import { halt, undecided, type Verdict } from '../../model/verdict.ts';
 import { listSome } from '../../model/words.ts';
 import { randomHex } from '../../protocol/call.ts';
 import type { Exchange } from '../../protocol/exchange.ts';
@@ -38,13 +38,8 @@ interface Caller {
   atEveryDoor: Source<Admissions>;
 }
 
-async function attempted(work: Promise<Admission>): Promise<Attempt<Admission>> {
-  try {
-    return { value: await work };
-  } catch (error) {
-    if (error instanceof Halt) return { halted: error.verdict };
-    throw error;
-  }
+function attempted(work: Promise<Admission>): Promise<Attempt<Admission>> {
+  return work.then((value) => ({ value }), haltedBy);
 }
 
 /** `condition` halts if there is no such caller. One that raises an alert asks each door for one list only. */

@@ -1,5 +1,6 @@
 /** Read-only probes that go to every item of a list. */
-import { errored, Halt, halt, INPUT, undecided, type Verdict } from '../../model/verdict.ts';
+import { haltedBy } from '../../define/source.ts';
+import { errored, halt, INPUT, undecided, type Verdict } from '../../model/verdict.ts';
 import { listSome, quote } from '../../model/words.ts';
 import type { Call } from '../../protocol/call.ts';
 import type { Exchange } from '../../protocol/exchange.ts';
@@ -45,8 +46,7 @@ export async function trialsOf(live: Server, probes: Exchange[], control: Contro
   try {
     if (control.call) await live.confirmRefusals(probes, control.call);
   } catch (error) {
-    if (!(error instanceof Halt)) throw error;
-    doubt = error.verdict;
+    doubt = haltedBy(error).halted;
   }
   return probes.map((probe) => ({ probe, control: control.exchange, doubt }));
 }

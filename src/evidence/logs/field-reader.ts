@@ -21,13 +21,13 @@ interface KeyNode {
   prefixes: string[];
   depth: number;
   /** The fields that this key may hold. Where several keys hold one field, the lowest rank wins. */
-  targets: { slot: number; accepts: LogField['accepts']; rank: number; beside: string | undefined }[];
+  targets: { field: LogField; rank: number; beside: string | undefined }[];
   children: Map<string, KeyNode>;
 }
 
 /**
  * Finds all of these fields in one walk over a record, so that the cost does not grow with the number of checks.
- * The result gives a record's values by slot. Null and empty text count as absent.
+ * The result gives a record's values by slot. Null, empty text and stand-ins count as absent.
  */
 export function fieldReaderOf(fields: readonly LogField[]): (data: JsonObject) => unknown[] {
   const root: KeyNode = { prefixes: [''], depth: 0, targets: [], children: new Map() };
@@ -45,10 +45,11 @@ export function fieldReaderOf(fields: readonly LogField[]): (data: JsonObject) =
       const node = parent.children.get(key) ?? explore(parent, key);
       const value = object[key];
       if (value === null || value === '') continue;
-      for (const { slot, accepts, rank, beside } of node.targets) {
+      for (const { field, rank, beside } of node.targets) {
+        const { slot, accepts, isEmpty } = field;
         if (beside !== undefined && object[beside] === undefined) continue;
         const isBetter = values[slot] === undefined || rank < (ranks[slot] ?? 0);
-        if (isBetter && (accepts === isScalar ? isScalar(value) : accepts(value))) {
+        if (isBetter && (accepts === isScalar ? isScalar(value) : accepts(value)) && !isEmpty(value)) {
           values[slot] = value;
           ranks[slot] = rank;
         }
@@ -65,9 +66,9 @@ export function fieldReaderOf(fields: readonly LogField[]): (data: JsonObject) =
     const depth = parent.depth + 1;
     const prefixes = [...names.filter((name) => starts.has(name)), ...(isWrapper ? [''] : [])];
     const targets = names.flatMap((name) =>
-      named(name).map(({ slot, accepts, names: bestFirst, onlyBeside }) => {
-        const rank = bestFirst.indexOf(name) * MAX_DEPTH + parent.depth;
-        return { slot, accepts, rank, beside: onlyBeside[name] };
+      named(name).map((field) => {
+        const rank = field.names.indexOf(name) * MAX_DEPTH + parent.depth;
+        return { field, rank, beside: field.onlyBeside[name] };
       }),
     );
     const node = { prefixes: depth < MAX_DEPTH ? prefixes : [], depth, targets, children: new Map() };

@@ -1,7 +1,6 @@
 /** What a log record can mean, and the names under which loggers commonly write it. */
-import { isObject } from '../../model/json.ts';
-import { variableIn } from '../../readers/placeholders.ts';
 import type { KeyOf } from '../../settings/key-groups.ts';
+import { isStandIn, isVariable } from './stand-ins.ts';
 
 export type MappingKey = KeyOf<'log'> | KeyOf<'hostLog'>;
 
@@ -12,6 +11,8 @@ export interface LogField {
   readonly names: readonly string[];
   /** Tells its values from those of an unrelated field of the same name. A mapped value is taken as it is. */
   readonly accepts: (value: unknown) => boolean;
+  /** The value says no more than a missing one, mapped or not. */
+  readonly isEmpty: (value: unknown) => boolean;
   /** Names that count only in an object that also has another key. */
   readonly onlyBeside: Readonly<Record<string, string>>;
   /** Its index in a record's values. */
@@ -40,60 +41,32 @@ export function anyValue(): boolean {
 
 /** An identity may be a name, a number or an object that says something. */
 export function isIdentity(value: unknown): boolean {
-  if (typeof value !== 'object' || value === null) return typeof value !== 'boolean' && !isVariable(value);
-  if ('name' in value && isVariable(value.name)) return false;
-  return Object.values(value).some((part) => part !== null && part !== '');
+  if (typeof value !== 'object' || value === null) return typeof value !== 'boolean';
+  return !Object.values(value).every(isStandIn);
 }
 
-/** `${SERVICE_NAME}`, which a logger's config was meant to fill in. */
-export function isVariable(value: unknown): boolean {
-  if (typeof value !== 'string' || value === '') return false;
-  const mayBeOne = value[0] === '$' || value[0] === '%' || (value[0] === '{' && value[1] === '{');
-  return mayBeOne && variableIn(value) !== undefined;
+function add(field: Omit<LogField, 'slot'>): LogField {
+  const added = { ...field, slot: ALL_FIELDS.length };
+  ALL_FIELDS.push(added);
+  return added;
 }
 
-/** What loggers write for want of a value, or to mask one. OpenTelemetry has a trace id of zeros, and `unknown_service`. */
-const STAND_IN =
-  /^(?:null|none|<?nil>?|undefined|unknown(?:_service.*)?|\[(?:object Object|redacted)\]|\*{3,}|n\/a|-|0[0-]{15,})$/i;
-/** These name something, which a stand-in does not. */
-const NAMING_KEYS: ReadonlySet<MappingKey> = new Set([
-  'id',
-  'correlationId',
-  'server',
-  'serverName',
-  'tool',
-  'clientName',
-  'taskId',
-  'errorCode',
-] as const);
-
-export function isStandIn(key: MappingKey, value: unknown): boolean {
-  // Typed loggers write 0 for a code that was never set.
-  return NAMING_KEYS.has(key) && (namesNothing(value) || (key === 'errorCode' && value === 0));
-}
-
-export function namesNothing(value: unknown): boolean {
-  const name = isObject(value) ? value.name : value;
-  return name === null || name === '' || (typeof name === 'string' && STAND_IN.test(name));
-}
-
-function isFilledIn(value: unknown): boolean {
-  return isScalar(value) && !isVariable(value);
-}
-
-/** Define fields at the top level of a module. `names` is a comma list; a nested name is written like a flat one. */
+/**
+ * Define fields at the top level of a module. `names` is a comma list; a nested name is written like a flat one.
+ * A record with a stand-in there, such as `undefined`, lacks the field.
+ */
 export function defineField(
   key: MappingKey,
   names: string,
   accepts: LogField['accepts'] = isScalar,
   onlyBeside: LogField['onlyBeside'] = {},
 ): LogField {
-  const isValue: LogField['accepts'] = NAMING_KEYS.has(key)
-    ? (value) => accepts(value) && !isStandIn(key, value)
-    : accepts;
-  const field = { key, names: looseNames(names), accepts: isValue, onlyBeside, slot: ALL_FIELDS.length };
-  ALL_FIELDS.push(field);
-  return field;
+  return add({ key, names: looseNames(names), accepts, onlyBeside, isEmpty: isStandIn });
+}
+
+/** As `defineField`, for a field in which `none` or a mask says something. Its reader must pass no word that it does not know. */
+export function defineWords(key: MappingKey, names: string, accepts: LogField['accepts'] = isScalar): LogField {
+  return add({ key, names: looseNames(names), accepts, onlyBeside: {}, isEmpty: isVariable });
 }
 
 const MAX_REMEMBERED = 2000;
@@ -127,7 +100,7 @@ function mayBeTime(value: unknown): boolean {
 const RPC_ID_NAMES = 'jsonrpc id, jsonrpc request id, rpc jsonrpc request id, rpc id';
 
 export const FIELD = {
-  time: defineField('time', 'timestamp, time, ts, datetime, event time, asctime, time unix nano, date', mayBeTime),
+  time: defineWords('time', 'timestamp, time, ts, datetime, event time, asctime, time unix nano, date', mayBeTime),
   event: defineField('event', 'event, event type, event name, event action, type, action'),
   message: defineField('event', 'msg, message, body'),
   /** Certainly the JSON-RPC id. If the log shows where a marked request's id went, that path is used instead. */
@@ -136,10 +109,17 @@ export const FIELD = {
   id: defineField('id', `${RPC_ID_NAMES}, request id, id`),
   method: defineField('method', 'rpc method, jsonrpc method, method name, method, event, msg, message', isRpcMethod),
   correlationId: defineField('correlationId', 'correlation id, trace id, traceparent, req id, x request id'),
-  status: defineField('status', 'http status, status code, http response status code, res status code, status'),
-  outcome: defineField('outcome', 'outcome, event outcome, result'),
-  errorCode: defineField('errorCode', 'error code, err code, rpc jsonrpc error code, rpc response status code, code'),
-  decision: defineField('decision', 'decision, authz decision, authorization decision'),
+  status: defineWords('status', 'http status, status code, http response status code, res status code, status'),
+  outcome: defineWords('outcome', 'outcome, event outcome, result'),
+  errorCode: add({
+    key: 'errorCode',
+    names: looseNames('error code, err code, rpc jsonrpc error code, rpc response status code, code'),
+    accepts: isScalar,
+    // Typed loggers write 0 for a code that was never set.
+    isEmpty: (code) => code === 0 || isStandIn(code),
+    onlyBeside: {},
+  }),
+  decision: defineWords('decision', 'decision, authz decision, authorization decision'),
   server: defineField(
     'server',
     'server identity, server, server info, server name, server id, service name, service, resource service name, resource attributes service name, name',
@@ -147,12 +127,8 @@ export const FIELD = {
     // So pino and bunyan write the program's name. Any other `name` may be a tool's or a module's.
     { name: 'pid' },
   ),
-  serverName: defineField('serverName', 'server info name, server name, server identity name', isFilledIn),
-  serverVersion: defineField(
-    'serverVersion',
-    'server info version, server version, server identity version',
-    isFilledIn,
-  ),
+  serverName: defineField('serverName', 'server info name, server name, server identity name'),
+  serverVersion: defineField('serverVersion', 'server info version, server version, server identity version'),
   clientName: defineField('clientName', 'client info name, client name, params client info name', anyValue),
   clientVersion: defineField(
     'clientVersion',
@@ -165,7 +141,7 @@ export const FIELD = {
     anyValue,
   ),
   protocolVersion: defineField('protocolVersion', 'protocol version, params protocol version, protocol revision'),
-  caller: defineField(
+  caller: defineWords(
     'caller',
     'principal, subject, sub, user id, enduser id, auth sub, caller id, caller, user, actor, identity',
   ),

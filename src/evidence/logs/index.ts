@@ -8,6 +8,7 @@ export { PerServer } from './per-server.ts';
 export type { Lines, ReadLog } from './reading.ts';
 export * from './record.ts';
 export type { Sought } from './search.ts';
+export { isStandIn } from './stand-ins.ts';
 export * from './tails.ts';
 export * from './tally.ts';
 export * from './vocabulary.ts';

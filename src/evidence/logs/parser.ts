@@ -2,11 +2,12 @@ import { dig, type JsonPath } from '../../model/json.ts';
 import { type Entry, Unwrapper } from '../../readers/logs/envelopes.ts';
 import { LineSplitter } from '../../readers/logs/lines.ts';
 import { fieldReaderOf } from './field-reader.ts';
-import { ALL_FIELDS, FIELD, isRpcMethod, isStandIn, isVariable, type MappingKey } from './fields.ts';
+import { ALL_FIELDS, FIELD, isRpcMethod, type LogField } from './fields.ts';
 import type { Log } from './log.ts';
 import { SUPPLIED } from './mappings.ts';
 import type { Sightings } from './own-records.ts';
 import { LogRecord } from './record.ts';
+import { isVariable } from './stand-ins.ts';
 import { Tally } from './tally.ts';
 
 /** Where the records of our marked requests had their id and method. No path for the id: they lacked it. */
@@ -26,12 +27,11 @@ export function interpreterOf(
 ): Interpreter {
   const idPaths = isMapped(FIELD.id) ? [] : (learned.id ?? []);
   const methodPaths = isMapped(FIELD.method) ? undefined : learned.method;
-  const mapped = ALL_FIELDS.filter(isMapped).map(({ key, slot, names }) => ({
-    key,
-    slot,
-    filter: mappings.keys.indexOf(key),
+  const mapped = ALL_FIELDS.filter(isMapped).map((field) => ({
+    field,
+    filter: mappings.keys.indexOf(field.key),
     // A field without names is a test, to which no output means no.
-    ifAbsent: names.length > 0 ? undefined : false,
+    ifAbsent: field.names.length > 0 ? undefined : false,
   }));
   const valuesOf = fieldReaderOf(ALL_FIELDS.filter((field) => !isMapped(field) && !(field.key === 'id' && learned.id)));
 
@@ -46,11 +46,12 @@ export function interpreterOf(
         values[FIELD.writer.slot] ??= envelope.writer;
       }
       for (const path of idPaths)
-        values[FIELD.id.slot] = values[FIELD.rpcId.slot] ??= present('id', dig(data, ...path));
+        values[FIELD.id.slot] = values[FIELD.rpcId.slot] ??= present(FIELD.id, dig(data, ...path));
       if (methodPaths) values[FIELD.method.slot] ??= methodPaths.map((path) => dig(data, ...path)).find(isRpcMethod);
-      for (const { key, slot, filter, ifAbsent } of mapped) {
+      for (const { field, filter, ifAbsent } of mapped) {
         const output = outputs[index]?.[filter];
-        values[slot] = output === SUPPLIED || isVariable(output) ? undefined : (present(key, output) ?? ifAbsent);
+        values[field.slot] =
+          output === SUPPLIED || isVariable(output) ? undefined : (present(field, output) ?? ifAbsent);
       }
       if (values[FIELD.isAudit.slot] !== false)
         records.push(new LogRecord(data, text, file, line, isFresh, values, asked));
@@ -59,8 +60,8 @@ export function interpreterOf(
   };
 }
 
-function present(key: MappingKey, value: unknown): unknown {
-  return value === null || value === '' || isStandIn(key, value) ? undefined : value;
+function present({ isEmpty }: LogField, value: unknown): unknown {
+  return value === null || value === '' || isEmpty(value) ? undefined : value;
 }
 
 /** JSON behind a prefix or cut short, `key=value` pairs, or the name of an MCP method. */

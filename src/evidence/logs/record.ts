@@ -4,7 +4,7 @@ import { PRODUCT } from '../../model/product.ts';
 import type { Evidence } from '../../model/report.ts';
 import { inFile } from '../../model/verdict.ts';
 import { ID_PREFIX } from '../../protocol/call.ts';
-import { type Instant, parseTime } from '../../readers/logs/time.ts';
+import { type Instant, mayBeSetTime, parseTime } from '../../readers/logs/time.ts';
 import { defineField, FIELD, type LogField, looseName, looseNames, type MappingKey, remembering } from './fields.ts';
 
 const MAX_SEARCH_DEPTH = 20;
@@ -88,7 +88,7 @@ export class LogRecord {
     private readonly asked: Uint8Array,
   ) {}
 
-  /** Undefined if the field is absent, null or empty text. */
+  /** Undefined if the field is absent, null, empty text or a stand-in. */
   get(field: LogField): unknown {
     this.asked[field.slot] = 1;
     return this.values[field.slot];
@@ -145,9 +145,9 @@ export class LogRecord {
     return this.#instant;
   }
 
-  /** It says when, in any format. For a time that was never set, loggers write year 1, 1970 or `Invalid Date`. */
+  /** It says when, in any format. */
   get isTimed(): boolean {
-    return this.instant ? this.instant.ms > 0 : /[1-9]/.test(JSON.stringify(this.get(FIELD.time) ?? null));
+    return this.instant !== undefined || mayBeSetTime(this.get(FIELD.time));
   }
 
   /** It is about a JSON-RPC request, not a notification or the server's own life. */

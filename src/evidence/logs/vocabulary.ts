@@ -9,7 +9,7 @@ import { nonEmptyList } from '../catalog/lists.ts';
 import { autoApprovals } from '../clients/approvals.ts';
 import { serverEntry } from '../clients/configs.ts';
 import { approved } from '../operator/baseline.ts';
-import { defineField, FIELD, isIdentity, type LogField, looseName } from './fields.ts';
+import { defineField, defineWords, FIELD, isIdentity, type LogField, looseName } from './fields.ts';
 import { foldRecords } from './folds.ts';
 import {
   answerIn,
@@ -23,6 +23,9 @@ import {
 import { hostLog } from './log.ts';
 import { likenessTo } from './own-records.ts';
 import { defineEvent, keyOf, type LogRecord } from './record.ts';
+
+/** For the `has` of a rule on records. */
+export const TIMED = { field: FIELD.time, isMet: ({ isTimed }: LogRecord): boolean => isTimed };
 
 export const TASK_ID = defineField('taskId', 'task id, params task id');
 
@@ -44,7 +47,7 @@ const DECIDER_NAMES = 'decision source, consent source, grant source, decided by
 export const HOST = {
   /** Not `FIELD.server`: here, the logger's own name is the host's. */
   server: defineField('server', 'server identity, server, server info, server name, server id', isIdentity),
-  source: defineField('decisionSource', `${DECIDER_NAMES}, source`),
+  source: defineWords('decisionSource', `${DECIDER_NAMES}, source`),
   consent: defineEvent('toolDecision', 'tool consent, tool allowlist'),
   run: defineEvent(
     'toolRun',
@@ -53,7 +56,7 @@ export const HOST = {
 };
 
 /** Not a bare `source`, which loggers also use for the code that wrote the record. */
-const CERTAIN_SOURCE = defineField('decisionSource', DECIDER_NAMES, isIdentity);
+const CERTAIN_SOURCE = defineWords('decisionSource', DECIDER_NAMES, isIdentity);
 
 export function serverOf(record: LogRecord): unknown {
   const server = record.get(HOST.server);

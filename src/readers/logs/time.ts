@@ -12,11 +12,19 @@ const EXTENDED = /^\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?: ?(?:[Zz]|[+
 const BASIC = /^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d(?:\d\d)?)?)$/;
 const EPOCH = /^\d{9,19}(?:\.\d+)?$/;
 const ZERO = 48;
+/** For a time that was never set, loggers write year 1, or the start of 1970 in their zone. */
+const NEVER_SET = /^(?:0001|1969|1970)-?\d\d-?\d\d\D/;
+
+/** Whether it could be a time in some format. `Invalid Date` could not. */
+export function mayBeSetTime(value: unknown): boolean {
+  const text = typeof value === 'string' ? value : JSON.stringify(value ?? null);
+  return /[1-9]/.test(text) && !NEVER_SET.test(text);
+}
 
 /** Stricter than `Date.parse`, which takes February 30 and free text, and drops digits below the millisecond. */
 export function parseTime(value: unknown): Instant | undefined {
   if (typeof value === 'number') return fromEpoch(value);
-  if (typeof value !== 'string') return undefined;
+  if (typeof value !== 'string' || (value[0] !== '2' && NEVER_SET.test(value))) return undefined;
   if (EXTENDED.test(value)) return fromCalendar(value);
   if (EPOCH.test(value)) return fromEpoch(Number(value));
   const instant = BASIC.test(value) ? fromCalendar(value.replace(BASIC, '$1-$2-$3T$4:$5:$6')) : undefined;
