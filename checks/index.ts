@@ -15,7 +15,7 @@ import noTokenPassthrough from './03-authentication/3.2.2-no-token-passthrough.t
 import toolHints from './03-authentication/3.2.3-tool-hints.ts';
 import audienceBinding from './03-authentication/3.3.1-audience-binding.ts';
 import oauthDiscovery from './03-authentication/3.3.2-oauth-discovery.ts';
-import downstreamIdentities from './03-authentication/3.3.3-downstream-identities.ts';
+import downstreamIdentities from './03-authentication/3.3.3-downstream-identities/index.ts';
 import minimalScopes from './03-authentication/3.3.4-minimal-scopes.ts';
 import oauthProxy from './03-authentication/3.3.5-oauth-proxy.ts';
 import toolConsent from './04-client-host/4.1.1-tool-consent.ts';
@@ -46,7 +46,7 @@ import requestIds from './07-observability/7.1.2-request-ids/index.ts';
 import timestamps from './07-observability/7.1.3-timestamps.ts';
 import tokenFailureAlerts from './07-observability/7.2.1-token-failure-alerts.ts';
 import signals from './07-observability/7.2.2-signals/index.ts';
-import allowlist from './08-supply-chain/8.1-allowlist.ts';
+import allowlist from './08-supply-chain/8.1-allowlist/index.ts';
 import pinnedHashes from './08-supply-chain/8.2-pinned-hashes.ts';
 import internalMirror from './08-supply-chain/8.3-internal-mirror/index.ts';
 import remoteHardening from './09-isolation/9.1-remote-hardening.ts';

@@ -86,14 +86,19 @@ testAssertion('3.3.2/issuers-approved', [
   ['none', issuers([]), 'undecided'],
 ]);
 
-const inventory = (noDownstream: string[], items: object[]) => ({
-  baseline: { entry: { noDownstream }, file: 'baseline.yaml', lineOf: () => 1 },
+const inventory = (noDownstream: string[], items: object[], downstream?: object[]) => ({
+  baseline: { entry: { noDownstream, downstream }, file: 'baseline.yaml', lineOf: () => 1 },
   tools: { ...tools, items },
 });
 
 testAssertion('3.3.3/inventory-complete', [
   ['each tool', inventory(['read_order'], tools.items), 'compliant'],
   ['a missing tool', inventory([], tools.items), 'non-compliant'],
+  [
+    'an identity left to fill in',
+    inventory([], tools.items, [{ tools: ['read_order'], identity: 'TBD' }]),
+    'undecided',
+  ],
   ['no tools', inventory([], []), 'not-applicable'],
 ]);
 

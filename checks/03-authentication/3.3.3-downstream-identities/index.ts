@@ -7,8 +7,6 @@ import {
   core,
   count,
   defineCheck,
-  defineKeys,
-  type Evidence,
   fail,
   INPUT,
   indexBy,
@@ -24,92 +22,21 @@ import {
   pass,
   quote,
   runtime,
-  secrets,
-  source,
   supporting,
   target,
   today,
   undecided,
   type Verdict,
-} from '../../src/check.ts';
+} from '../../../src/check.ts';
+import { anyBaseline, exceptionsFor, inventoriedUse, isExcepted, keys, sharing } from './inventory.ts';
+import { identitiesAmong, identityValuesIn, othersAmong, valuesOf } from './written-identities.ts';
 
-type Entry = clients.ClientEntry;
 type Workload = runtime.Workload;
 
-const keys = defineKeys({
-  baseline: {
-    downstream: ({ keys, listOf, text }) =>
-      listOf(
-        keys({
-          tools: listOf(text).describe('The tools that use this identity.'),
-          system: text.describe('The system that they reach.'),
-          identity: text.describe('The service identity.'),
-          permissions: listOf(text).describe('What it may do there.'),
-        }),
-      ).describe('The downstream identity of each tool.'),
-    noDownstream: 'The tools that reach no other system.',
-    sharedIdentities: ({ date, listOf, optionalKeys, text }) =>
-      listOf(
-        optionalKeys({
-          identity: text.describe('The identity, or the variable or account that holds it.'),
-          reason: text.describe('Why it is shared.'),
-          owner: text.describe('Who answers for that.'),
-          controls: listOf(text).describe('What makes up for it.'),
-          expires: date.describe('The last day on which the exception holds.'),
-          reviewed: date.describe('When it was last reviewed.'),
-        }),
-      ).describe('The approved exceptions to one identity for each server and tool.'),
-  },
-});
-
-/** More than a message has room for. */
-const MAX_NAMED = 30;
 const DAY_MS = 86_400_000;
 
 /** What a template leaves for someone to fill in. */
 const UNFILLED = /^(?:todo|tbd|fixme|unknown|none|n\/a|-|\?+|<.*>|\$\{.*\})$/i;
-
-const inventoriedUse = source({
-  needs: { inventory: operator.approved(keys.baseline.downstream) },
-  collect: ({ inventory }) => (inventory.value.length > 0 ? inventory : undefined),
-});
-
-const anyBaseline = optional(operator.baselineFile);
-
-const same = (a: string, b: string): boolean => a.toLowerCase() === b.toLowerCase();
-
-/** An exception may leave out the kind and the namespace: `orders` for `ServiceAccount shop/orders`. */
-function isExcepted(baseline: operator.Baseline | undefined, identity: string): boolean {
-  const names = [identity, identity.replace(/^\w+ /, ''), identity.replace(/^.*[ /]/, '')];
-  return (keys.approvedIn(baseline?.entry).sharedIdentities ?? []).some((exception) =>
-    names.some((name) => same(exception.identity ?? '', name)),
-  );
-}
-
-/** A pass that needs an exception cites it, and so waits for the baseline's approval. */
-function exceptionsFor(shared: readonly unknown[], baseline: operator.Baseline | undefined): Evidence[] {
-  if (!baseline || shared.length === 0) return [];
-  return [inFile(baseline.file, baseline.lineOf(['sharedIdentities']), "the baseline's sharedIdentities")];
-}
-
-const usersAmong = oncePer((entries: readonly operator.BaselineEntry[]) =>
-  indexBy(entries, (entry) => (keys.approvedIn(entry).downstream ?? []).map(({ identity }) => identity.toLowerCase())),
-);
-
-/** Each identity of this server, and the tools and other servers that use it. */
-const sharing = source({
-  needs: { inventory: operator.approved(keys.baseline.downstream), baseline: operator.baselineFile },
-  collect({ inventory, baseline }) {
-    const identities = new Map(inventory.value.map(({ identity }) => [identity.toLowerCase(), identity]));
-    const uses = [...identities].map(([key, identity]) => {
-      const tools = inventory.value.filter((use) => same(use.identity, identity)).flatMap((use) => use.tools);
-      const servers = usersAmong(baseline.entries)(key).filter((entry) => entry !== baseline.entry);
-      const users = [...new Set(tools), ...servers.map(({ name }) => `the server ${name}`)];
-      return { identity, users, isExcepted: isExcepted(baseline, identity) };
-    });
-    return { uses, inventory };
-  },
-});
 
 export default defineCheck({
   id: '3.3.3',
@@ -143,14 +70,19 @@ export default defineCheck({
         const names = tools.items.map((tool) => catalog.nameOfItem('tools', tool));
         const missing = names.filter((name) => !known.includes(name));
         const inventory = inFile(file, lineOf(['downstream']), 'the identity inventory');
+        const unfilled = names
+          .filter((name) => downstream?.some((use) => use.tools.includes(name) && UNFILLED.test(use.identity)))
+          .map((name) =>
+            undecided(`The identity of ${quote(name)} is not filled in.`, INPUT.inBaseline('downstream'), inventory),
+          );
         return judgeSet({
           noun: 'tool',
-          judged: names.length,
+          judged: names.length - unfilled.length,
           verdicts:
             missing.length > 0 ? [lacks(`The inventory lacks ${listSome(missing.map(quote))}.`, inventory, tools)] : [],
           ifClean: pass('The inventory covers every listed tool.', inventory, tools),
           ifNone: notApplicable('The server has no tools.', tools),
-          unread: [catalog.incompleteList(tools) ?? []].flat(),
+          unread: [catalog.incompleteList(tools) ?? [], unfilled].flat(),
         });
       },
     }),
@@ -282,45 +214,3 @@ const runningAmong = oncePer((all: Workload[]) => {
 });
 
 const byName = oncePer((entries: readonly operator.BaselineEntry[]) => indexBy(entries, ({ name }) => [name]));
-
-function isAccount({ name, value }: secrets.Pair): boolean {
-  const isNamedSo = /(?:client id|service account)$/.test(secrets.wordsOf(name).join(' '));
-  return isNamedSo && !secrets.isReference(value) && !secrets.isPlaceholder(value);
-}
-
-/** The values that say who a server is downstream. They are compared in memory, so no digest of one is ever shown. */
-function identityValuesIn(block: unknown): { name: string; value: string }[] {
-  return secrets.leavesOf(block).flatMap((leaf) => {
-    const found = secrets.secretsInLeaf(leaf).filter(secrets.isConfirmed);
-    const named = found.map(({ name, rule, value }) => ({ name: name ?? rule, value }));
-    return [...named, ...secrets.pairsIn(leaf).filter(isAccount)];
-  });
-}
-
-/** One server listed in two clients or projects is not two servers: it has the same key, endpoint, or both. */
-const marksOf = oncePer(({ key, words, url }: Entry) => {
-  const [name, endpoint] = [`name ${key.toLowerCase()}`, `endpoint ${String(words ?? url)}`];
-  return [name, endpoint, JSON.stringify([name, endpoint])];
-});
-
-const byMark = oncePer((entries: readonly Entry[]) => indexBy(entries, marksOf));
-
-/** How many of the entries are other servers than ours, and the first of them, without going through a whole fleet. */
-function othersAmong(entries: readonly Entry[], own: Entry | undefined): { total: number; first: Entry[] } {
-  const ours = own ? marksOf(own) : [];
-  const [sameName = 0, sameEndpoint = 0, sameBoth = 0] = ours.map((mark) => byMark(entries)(mark).length);
-  const total = entries.length - sameName - sameEndpoint + sameBoth;
-  const first: Entry[] = [];
-  for (const entry of entries) {
-    if (first.length === Math.min(total, MAX_NAMED)) break;
-    if (!marksOf(entry).some((mark) => ours.includes(mark))) first.push(entry);
-  }
-  return { total, first };
-}
-
-const valuesOf = oncePer(({ raw }: Entry) => identityValuesIn(raw));
-
-const identitiesAmong = oncePer((entries: readonly Entry[]) => {
-  const holders = entries.filter((entry) => valuesOf(entry).length > 0);
-  return { holders, holdersOf: indexBy(holders, (entry) => valuesOf(entry).map(({ value }) => value)) };
-});

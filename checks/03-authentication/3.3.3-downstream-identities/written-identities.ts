@@ -1,0 +1,49 @@
+/** The keys, client ids and accounts that configs write for each server. */
+import { clients, indexBy, oncePer, secrets } from '../../../src/check.ts';
+
+type Entry = clients.ClientEntry;
+
+/** More than a message has room for. */
+const MAX_NAMED = 30;
+
+function isAccount({ name, value }: secrets.Pair): boolean {
+  const isNamedSo = /(?:client id|service account)$/.test(secrets.wordsOf(name).join(' '));
+  return isNamedSo && !secrets.isReference(value) && !secrets.isPlaceholder(value);
+}
+
+/** The values that say who a server is downstream. They are compared in memory, so no digest of one is ever shown. */
+export function identityValuesIn(block: unknown): { name: string; value: string }[] {
+  return secrets.leavesOf(block).flatMap((leaf) => {
+    const found = secrets.secretsInLeaf(leaf).filter(secrets.isConfirmed);
+    const named = found.map(({ name, rule, value }) => ({ name: name ?? rule, value }));
+    return [...named, ...secrets.pairsIn(leaf).filter(isAccount)];
+  });
+}
+
+/** One server listed in two clients or projects is not two servers: it has the same key, endpoint, or both. */
+const marksOf = oncePer(({ key, words, url }: Entry) => {
+  const [name, endpoint] = [`name ${key.toLowerCase()}`, `endpoint ${String(words ?? url)}`];
+  return [name, endpoint, JSON.stringify([name, endpoint])];
+});
+
+const byMark = oncePer((entries: readonly Entry[]) => indexBy(entries, marksOf));
+
+/** How many of the entries are other servers than ours, and the first of them, without going through a whole fleet. */
+export function othersAmong(entries: readonly Entry[], own: Entry | undefined): { total: number; first: Entry[] } {
+  const ours = own ? marksOf(own) : [];
+  const [sameName = 0, sameEndpoint = 0, sameBoth = 0] = ours.map((mark) => byMark(entries)(mark).length);
+  const total = entries.length - sameName - sameEndpoint + sameBoth;
+  const first: Entry[] = [];
+  for (const entry of entries) {
+    if (first.length === Math.min(total, MAX_NAMED)) break;
+    if (!marksOf(entry).some((mark) => ours.includes(mark))) first.push(entry);
+  }
+  return { total, first };
+}
+
+export const valuesOf = oncePer(({ raw }: Entry) => identityValuesIn(raw));
+
+export const identitiesAmong = oncePer((entries: readonly Entry[]) => {
+  const holders = entries.filter((entry) => valuesOf(entry).length > 0);
+  return { holders, holdersOf: indexBy(holders, (entry) => valuesOf(entry).map(({ value }) => value)) };
+});
