@@ -45,6 +45,8 @@ const keys = defineKeys({
 
 /** "Not found" in the revisions that open with `initialize`. */
 const LEGACY_NOT_FOUND = -32002;
+const ABOUT_FORM = /invalid|malformed|\bbad\b|not (?:a )?valid|validation|must|expected|format|pattern/i;
+const ABOUT_ABSENCE = /not.?found|no such|unknown|exist/i;
 const A_RESOURCE = INPUT.setting('probe.resource');
 
 const offersResources = source({
@@ -232,7 +234,16 @@ function judgePattern(
 ): Verdict {
   if (trials.length === 0)
     return undecided(`${quote(name)} is no URI template that we can fill in.`, 'a template as in RFC 6570');
-  return judgeParts(trials, (trial) => judgeMissing(trial, era, mayOnlyFilter));
+  const verdict = judgeParts(trials, (trial) => judgeMissing(trial, era, mayOnlyFilter));
+  if (verdict.status !== 'compliant' || !name.includes('{') || !trials.every(mayBeMalformed)) return verdict;
+  const why = `Each made-up URI under ${quote(name)} may have been refused for its form, and never looked up.`;
+  return undecided(why, `a ${A_RESOURCE} under that template`, ...verdict.evidence);
+}
+
+/** A refusal for the form has the same code as "not found". Its words can only hold back a pass. */
+function mayBeMalformed({ probe }: catalog.Trial): boolean {
+  const said = (probe.error?.message ?? '').replace(/invalid[ _]?params?(?:eters)?|\S+:\/\/\S+/gi, '');
+  return ABOUT_FORM.test(said) && !ABOUT_ABSENCE.test(said);
 }
 
 function judgeMissing(trial: catalog.Trial, era: Server['era'], mayOnlyFilter = false): Verdict {

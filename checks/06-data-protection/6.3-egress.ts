@@ -78,7 +78,7 @@ In Kubernetes, select the pod with an Egress NetworkPolicy; in Compose, put it o
     'egress-policy': supporting(confinement.egressPolicy),
     'proxy-allowlist': core({
       ...signedOff('The proxy refuses a host that is not on its list, and forwards to one that is.'),
-      needs: { reachesOut },
+      needs: { reachesOut, waysOut: runtime.waysOut },
     }),
     'resolvers-approved': core({
       expects: 'The server resolves names only through approved resolvers.',

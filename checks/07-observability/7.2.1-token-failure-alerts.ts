@@ -16,6 +16,7 @@ import {
   recordsOfEach,
   refusesWrongAudience,
   type SettingRule,
+  secrets,
   setting,
   source,
   supporting,
@@ -144,6 +145,15 @@ function hintsAtAudience(record: logs.LogRecord): boolean {
   return !isAudienceFailure(record) && values.some((value) => mentions(value, 'audience'));
 }
 
+/** Such as `reason: jwt audience invalid`. With a code, it would pass whatever it is. */
+function mayBeUncodedFailure(record: logs.LogRecord): boolean {
+  if (!record.isRefused || record.has(logs.FIELD.errorCode)) return false;
+  return (
+    /aud/i.test(record.text) &&
+    secrets.leavesOf(record.data).some(({ text }) => mentions(text.slice(0, 200), 'audience'))
+  );
+}
+
 const ourEvent = recordsOfEach(auth.wrongAudience, (sent) => {
   if (!auth.isRefused(sent))
     halt(undecided('There was no refusal to look for.', 'a server that refuses the token', sent.probe));
@@ -159,6 +169,7 @@ const serverEvents = everyRecord(logs.auditLog, {
   ...CODED,
   noun: 'audience or issuer failure',
   where: (record) => isAudienceFailure(record) || isIssuerFailure(record),
+  lookalikes: { event: { filter: AUDIENCE_FILTER }, isOne: mayBeUncodedFailure },
   whenNone: INPUT.setting('wrongAudienceToken'),
 });
 

@@ -190,6 +190,9 @@ test.each([
   ['.edge.perUser', 'compliant'],
   ['.api.max', 'compliant'],
   ['.proxy.max', 'undecided'],
+  ['.traefik.average', 'undecided'],
+  ['.kong.minute', 'undecided'],
+  ['.timed.max', 'compliant'],
 ])('a quota at %s is %s', async (principalQuota, status) => {
   const config = {
     perIp: { max: 100 },
@@ -197,6 +200,9 @@ test.each([
     edge: { max: 100, limit_by: 'ip', perUser: 10 },
     api: { max: 100, keyBy: 'sub' },
     proxy: { max: 100, key: 'client_ip' },
+    traefik: { average: 20, sourceCriterion: { ipStrategy: { depth: 2 } } },
+    kong: { minute: 20, limit_by: 'service' },
+    timed: { max: 20, per: 'minute' },
   };
   const result = await scanWith('10.2', { config, map: { config: { principalQuota } }, declare: { tenants: false } });
   expect(result.assertion('10.2/quotas-set').status).toBe(status);

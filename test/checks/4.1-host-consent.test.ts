@@ -222,6 +222,8 @@ describe('4.1.3', () => {
     ['openaiApiKey', {}, 'plainly'],
     ['value', { title: 'Credit card number (16 digits)' }, 'plainly'],
     ['value', { title: 'Access token for GitHub' }, 'plainly'],
+    ['tokenName', { title: 'Name for the new access token' }, 'perhaps'],
+    ['reset_password', {}, 'perhaps'],
     ['token', {}, 'perhaps'],
     ['password_input', {}, 'perhaps'],
     ['dbpassword', {}, 'perhaps'],
@@ -276,6 +278,7 @@ describe('4.1.3', () => {
     [{ redacted: { email: 2 } }, 'compliant'],
     [{ redacted: 'disabled' }, 'non-compliant'],
     [{ redacted: 'TODO' }, 'undecided'],
+    [{ redacted: { status: 'completed', error: 'timed out' } }, 'undecided'],
     [{ redacted: null }, 'undecided'],
   ])('event-record with %j', async (change, status) => {
     expect((await hostAssertion('4.1.3/event-record', [{ ...event, ...change }])).status).toBe(status);

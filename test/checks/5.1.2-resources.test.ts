@@ -155,6 +155,9 @@ test.each([
 test.each([
   ['a://{id}', [], ['a://999999999', 'a://UUID']],
   ['a://{repo}/{issue_number}', [], ['a://X/999999999', 'a://X/UUID']],
+  ['a://{year}/{number}', [], ['a://2099/999999999', 'a://2099/UUID']],
+  ['a://{date}', [], ['a://2099-11-11']],
+  ['https://{version}/a', [], ['https://99.99.99.invalid/a']],
   ['a://tail/{lines}', [], []],
   ['https://{id}/a', [], ['https://999999999.invalid/a', 'https://UUID.invalid/a']],
   ['a://{project}/{ticket}', ['b://c', 'a://OPS/OPS-12'], ['a://OPS/OPS-999999']],
@@ -166,6 +169,15 @@ test.each([
   const [, ...later] = uriPatternsOf(uris, [template]).at(-1).madeUp;
   const general = (uri) => uri.replace(/tmaegis-no-such-\w+/g, 'X').replace(/[\da-f-]{36}/, 'UUID');
   expect(later.map(general)).toEqual(expected);
+});
+
+test.each([
+  ['sku must be three letters and a number', 'undecided'],
+  ['Invalid params', 'compliant'],
+  ['Invalid sku: no such item', 'compliant'],
+])('a template whose every refusal says %j', async (message, status) => {
+  const { of } = await scanTemplates(['odd://{sku}'], refuse(-32602, undefined, message));
+  expect(of('missing-resource').status).toBe(status);
 });
 
 test('a template that refuses a word for its form is judged by a well-formed id', async () => {

@@ -26,6 +26,14 @@ test.each([
   ['compose.yaml', 'services:\n  a:\n    image: a\n    environment: ["API_TOKEN=${API_TOKEN:?set it}"]', 'compliant'],
   ['compose.yaml', 'services:\n  a:\n    image: a\n    env_file: absent.env', 'undecided'],
   ['a.yaml', object('Secret', 'stringData: { secret-id: otter-beaver }'), 'undecided'],
+  [
+    'a.yaml',
+    object(
+      'Pod',
+      `spec: { containers: [{ name: a, image: a, readinessProbe: { httpGet: { httpHeaders: [{ name: X-Api-Key, value: ${key} }] } } }] }`,
+    ),
+    'non-compliant',
+  ],
   ['Dockerfile', `FROM scratch\nRUN A=$(curl -s -u app:${key}) make`, 'non-compliant'],
   ['Dockerfile', `FROM scratch\nARG NPM_TOKEN=${key}`, 'non-compliant'],
   ['Dockerfile', 'FROM scratch\nARG NPM_TOKEN\nENV NPM_TOKEN=$NPM_TOKEN', 'compliant'],

@@ -39,3 +39,19 @@ test.each([
   };
   expect((await scanFiles({}, { settings })).assertion('6.3/attempts-logged').status).toBe(status);
 });
+
+test("a sign-off on the proxy's list is bound to the proxy, and to no other neighbour", async () => {
+  const digestWith = async (proxy: string, database: string) => {
+    const services = {
+      a: { image: 'a', networks: ['inner'] },
+      proxy: { image: proxy, networks: ['inner', 'default'] },
+      db: { image: database, networks: ['inner'] },
+    };
+    const files = { 'compose.yaml': JSON.stringify({ services, networks: { inner: { internal: true } } }) };
+    const result = await scanFiles(files, { settings: { declare: { workloads: ['a'] } } });
+    return result.assertion('6.3/proxy-allowlist').digest;
+  };
+  const signed = await digestWith('squid:6', 'db:1');
+  expect(await digestWith('squid:6', 'db:2')).toBe(signed);
+  expect(await digestWith('socks:1', 'db:1')).not.toBe(signed);
+});

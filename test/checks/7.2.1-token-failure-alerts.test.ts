@@ -66,6 +66,17 @@ test('without a host, no issuer event is asked for', async () => {
   expect(assertion('7.2.1/issuer-event').status).toBe('not-applicable');
 });
 
+test.each([
+  [{ reason: 'jwt audience invalid. expected: orders' }, 'undecided'],
+  [{ reason: 'jwt expired', aud: 'orders' }, 'compliant'],
+])('beside a coded failure, a refusal with %j', async (more, status) => {
+  const log = [
+    { event: 'audience_mismatch', code: 'E1' },
+    { event: 'auth_failed', status: 401, ...more },
+  ];
+  expect((await scanWith('7.2.1', { log })).assertion('7.2.1/events-coded').status).toBe(status);
+});
+
 test('issuer failures alone do not show that a wrong audience is logged', async () => {
   const { assertion } = await scanWith('7.2.1', { log: [{ event: 'invalid_issuer', code: 'E1' }] });
   expect(assertion('7.2.1/events-coded').status).toBe('undecided');

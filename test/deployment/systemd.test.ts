@@ -41,6 +41,12 @@ test.each<[string, string[], Record<string, string>]>([
   ['a capability is added', [...SANDBOX, 'CapabilityBoundingSet=CAP_SYS_ADMIN'], allOf('fail', 'privileges')],
   ['~ keeps all others', ['NoNewPrivileges=yes', 'CapabilityBoundingSet=~CAP_SYS_ADMIN'], allOf('fail', 'privileges')],
   ['read-only homes are still exposed', [...SANDBOX, 'ProtectHome=read-only'], allOf('fail', 'files')],
+  ['the group docker', [...SANDBOX, 'SupplementaryGroups=docker'], allOf('fail', 'files')],
+  [
+    'that group with its socket hidden',
+    [...SANDBOX, 'SupplementaryGroups=docker', 'InaccessiblePaths=-/var/run/docker.sock'],
+    allOf('pass', 'files'),
+  ],
   ['a path outside the profile', [...SANDBOX, 'BindPaths=/etc/ssh:/keys'], allOf('fail', 'files')],
   [
     'a profile that we cannot read',

@@ -8,12 +8,14 @@ import {
   type Declaration,
   defineKeys,
   isObject,
+  isText,
   judgeSetting,
   operator,
   pass,
   probes,
   type SettingKey,
   type Source,
+  secrets,
   setting,
   source,
   types,
@@ -22,24 +24,35 @@ import {
 
 /** A smaller number is surely counted in a unit that the file does not show. */
 const SMALLEST_CAP_IN_BYTES = 1024;
-const SHARED_OR_BY_ADDRESS = /global|(?:per|by)[-_]?(?:ip|addr)|^ip(?![a-z])|^(?:client|source)[-_]?ip$|remote_?addr/i;
-const BY_CALLER = /user|principal|caller|client|identity|tenant/i;
-const NAMES_THE_COUNTER = /^(?:(?:key|keyed|limit|count)?[-_]?by|key|per|scope)$/i;
+const SHARED_OR_BY_ADDRESS = /\b(?:global|ip|addr|address|remoteaddr|forwarded)\b/;
+const BY_CALLER =
+  /user|principal|caller|client|consumer|identity|tenant|\b(?:sub|subject|token|credential|api key|authorization)\b/;
+const NAMES_THE_COUNTER =
+  /^(?:(?:\w+ )?by|key(?: (?:generator|func|function|type|resolver))?|per|scope|identifier|source criterion|partition(?: key)?)$/;
 
-/** What a block says that it counts by, as in `limit_by: ip`. */
-function countersOf(holder: unknown): string[] {
-  return Object.entries(isObject(holder) ? holder : {}).flatMap(([name, value]) =>
-    NAMES_THE_COUNTER.test(name) && typeof value === 'string' ? value : [],
-  );
+/** `per: minute` says how long it counts, not whom. */
+const PERIOD = /^(?:\d+ ?)?(?:m?s|m|h|d|(?:sec|second|min|minute|hour|day)s?)$/;
+
+function spaced(name: string): string {
+  return secrets.wordsOf(name).join(' ');
 }
 
-/** What calls itself global or per address may have been mapped by mistake. The nearest name that says counts. */
+/** What a block says that it counts by, as in `limit_by: ip`: a word, or a block of its own. */
+function countersOf(holder: unknown): string[] {
+  return Object.entries(isObject(holder) ? holder : {})
+    .filter(([name, value]) => NAMES_THE_COUNTER.test(spaced(name)) && (isText(value) || typeof value === 'object'))
+    .map(([, value]) => spaced(JSON.stringify(value)))
+    .filter((words) => !PERIOD.test(words));
+}
+
+/** What calls itself global, or counts by anything but the caller, may have been mapped by mistake. The nearest name that says counts. */
 const quota: types.SettingType<number> = {
   kind: 'amount per caller',
   read(value, key, blocks = [], holder) {
-    const names = [key, ...countersOf(holder), ...blocks];
-    const scope = names.find((name) => SHARED_OR_BY_ADDRESS.test(name) || BY_CALLER.test(name));
-    return SHARED_OR_BY_ADDRESS.test(scope ?? '') ? undefined : types.amount.read(value, key);
+    const says = (words: string): boolean => SHARED_OR_BY_ADDRESS.test(words) || BY_CALLER.test(words);
+    const scope = [spaced(key)].find(says) ?? countersOf(holder)[0] ?? blocks.map(spaced).find(says);
+    const isPerCaller = scope === undefined || (BY_CALLER.test(scope) && !SHARED_OR_BY_ADDRESS.test(scope));
+    return isPerCaller ? types.amount.read(value, key) : undefined;
   },
 };
 

@@ -17,7 +17,14 @@ const OPERATORS: Record<string, [first: string, separator: string, isNamed?: tru
 const WEB_ORIGIN = /^https?:\/\/[^/?#]*/i;
 const ENDS_IN_WEB_HOST = /^https?:\/\/[^/?#]*$/i;
 /** Only picks what to send: a huge number for a count or a size could keep the server busy. */
-const NAMES_AN_ID = /(?:id|.number)$/i;
+const NAMES_AN_ID = /(?:id|number|num|_no)$/i;
+/** Well-formed values for the variables beside an id. With no id, the year is what no resource has. */
+const VALUES_BY_NAME: [name: RegExp, value: string][] = [
+  [/year$/i, '2099'],
+  [/(?:month|day)$/i, '11'],
+  [/date$/i, '2099-11-11'],
+  [/version$/i, '99.99.99'],
+];
 /** It fits a 32-bit column. */
 const UNUSED_NUMBER = '999999999';
 const UUID = /[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}/i;
@@ -34,9 +41,12 @@ function hasVariables(template: string): boolean {
   return /[{}]/.test(template);
 }
 
-/** With `value` for each variable, or `id` for one that is named like an id. Undefined if it is no URI template. */
-function madeUpFrom(template: string, value: string, id = value): string | undefined {
-  const valueOf = (name = ''): string => (NAMES_AN_ID.test(name) ? id : value);
+/** With `value` for each variable. Given an `id`, those whose names tell their form get that. Undefined if it is no URI template. */
+function madeUpFrom(template: string, value: string, id?: string): string | undefined {
+  const valueOf = (name = ''): string => {
+    if (id === undefined) return value;
+    return NAMES_AN_ID.test(name) ? id : (VALUES_BY_NAME.find(([named]) => named.test(name))?.[1] ?? value);
+  };
   const uri = template.replace(EXPRESSION, (written, operator: string, variables: string) => {
     const names = variables.split(',').map((variable) => VARIABLE.exec(variable.trim())?.[1]);
     if (names.includes(undefined)) return written;
@@ -46,7 +56,9 @@ function madeUpFrom(template: string, value: string, id = value): string | undef
   if (hasVariables(uri)) return undefined;
   // The server may fetch from a host that ends in our value, so that must be one that cannot exist.
   const [origin = ''] = /^https?:\/\/[^/?#:]*/i.exec(uri) ?? [];
-  return origin.endsWith(value) || origin.endsWith(id) ? `${origin}.invalid${uri.slice(origin.length)}` : uri;
+  const values = [value, id ?? value, ...VALUES_BY_NAME.map(([, formed]) => formed)];
+  const isOurs = !template.startsWith(origin) && values.some((ours) => origin.endsWith(ours));
+  return isOurs ? `${origin}.invalid${uri.slice(origin.length)}` : uri;
 }
 
 /** A value of the same form: `OPS-12` becomes `OPS-999999`, and `2026-03-01` becomes `9999-03-01`. */

@@ -162,6 +162,7 @@ export function filterRunOf(result: unknown): ReturnType<typeof filterRunIn> {
   if (!isObject(result)) return Number(result) < 0 ? 'unknown' : filterRunIn(looseName(String(result)));
   const states = [result.enabled, result.completed, result.ran, result.applied];
   if (states.some((state) => readAs(flag, state) === false)) return 'skipped';
+  if (result.error) return 'unknown';
   const word = result.status ?? result.result ?? result.completed ?? result.ran ?? result.applied;
   return typeof word === 'object' ? 'unknown' : filterRunOf(word ?? '');
 }

@@ -9,7 +9,7 @@ import type { RunningProcess } from '../../readers/process/read.ts';
 import type { Target } from '../../settings/target.ts';
 import { type Launch, launch } from '../clients/launch.ts';
 import { gapsIn, manifests, workloads } from './manifests.ts';
-import { subjectOfDeployment, subjectOfProcess } from './subject.ts';
+import { subjectOfDeployment, subjectOfProcess, subjectOfWaysOut } from './subject.ts';
 
 export const PROCESS_RIGHTS = `${INPUT.pid}, scanning as the server's account or as root`;
 
@@ -116,4 +116,11 @@ export const deployment: Source<Deployment> = source({
     const isLaunched = running.length === 0;
     return { ...gathered, isLaunched, workloads: { value }, mismatch: mismatchOf(others.process.value, value) };
   },
+});
+
+/** For a sign-off on the proxy, which may be a workload that the operator did not name. */
+export const waysOut = source({
+  needs: { deployment },
+  collect: (gathered) => gathered.deployment,
+  subject: ({ workloads: own, leftOut }) => subjectOfWaysOut(own.value ?? [], leftOut),
 });

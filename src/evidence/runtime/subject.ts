@@ -81,6 +81,15 @@ export function subjectOfProcess(running: Confinement): Subject {
   };
 }
 
+/** The neighbours that these workloads may connect to, such as their proxy. */
+export function subjectOfWaysOut(own: Workload[], neighbours: Workload[]): Subject | undefined {
+  const peers = own.flatMap(({ egress }) => (Array.isArray(egress.value) ? valuesOf(egress.value) : []));
+  // Compose names a service, and Kubernetes its labels: `app=squid`.
+  const names = peers.flatMap((peer) => peer.match(/[\w.-]+(?=,|$)/g) ?? []);
+  const reached = neighbours.filter(({ name }) => names.some((peer) => name.includes(peer)));
+  return reached.length > 0 ? subjectOfWorkloads(reached, []) : undefined;
+}
+
 export function subjectOfDeployment(
   workloads: Workload[] | undefined,
   extensions: Written<unknown>[],

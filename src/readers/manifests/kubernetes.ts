@@ -36,8 +36,13 @@ export function readKubernetes(documents: ManifestNode[], hasGaps: boolean): Con
     const containers = containersOf(pod, cluster);
     return containers.map((workload) => (doubt ? withoutDefaults(workload, doubt) : admittedBy(openShift, workload)));
   });
-  const commands = [...workloads.flatMap(({ command }) => command ?? []), ...pods.flatMap(hookCommands)];
-  const entries = [...workloads.flatMap(({ environment }) => environment), ...objects.flatMap(storedEntries)];
+  const hooks = pods.flatMap(hooksOf);
+  const commands = [...workloads.flatMap(({ command }) => command ?? []), ...hooks.flatMap(commandOf)];
+  const entries = [
+    ...workloads.flatMap(({ environment }) => environment),
+    ...hooks.flatMap(headersOf),
+    ...objects.flatMap(storedEntries),
+  ];
   const extensions = objects.filter((object) => !withPods.has(object)).flatMap(extensionOf);
   return { workloads, commands, entries, gaps, extensions };
 }
@@ -115,15 +120,23 @@ function namesImage(value: unknown, depth = 0): boolean {
   return 'image' in value || Object.values(value).some((item) => namesImage(item, depth + 1));
 }
 
-function hookCommands({ spec }: Pod): Contents['commands'] {
-  const hooks = [...spec.at('containers').items, ...spec.at('initContainers').items].flatMap((container) => [
+function hooksOf({ spec }: Pod): ManifestNode[] {
+  return [...spec.at('containers').items, ...spec.at('initContainers').items].flatMap((container) => [
     ...container.fields.filter(({ key }) => key.endsWith('Probe')),
     ...container.at('lifecycle').fields,
   ]);
-  return hooks.flatMap((hook) => {
-    const command = hook.at('exec', 'command');
-    const value = command.items.map(({ text = '' }) => text);
-    return command.isSet ? [command.fact(value, `the command of ${hook.key}`)] : [];
+}
+
+function commandOf(hook: ManifestNode): Contents['commands'] {
+  const command = hook.at('exec', 'command');
+  const value = command.items.map(({ text = '' }) => text);
+  return command.isSet ? [command.fact(value, `the command of ${hook.key}`)] : [];
+}
+
+function headersOf(hook: ManifestNode): Entry[] {
+  return hook.at('httpGet', 'httpHeaders').items.map((header) => {
+    const [name, value] = [header.at('name').text ?? '', header.at('value')];
+    return { name, form: 'literal', ...value.fact(value.text ?? '', `the header ${name} of ${hook.key}`) };
   });
 }
 

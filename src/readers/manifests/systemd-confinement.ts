@@ -1,4 +1,4 @@
-import { isSystemPath } from '../confinement/host-paths.ts';
+import { isSystemPath, isWithin } from '../confinement/host-paths.ts';
 import {
   type Account,
   ALL_CAPABILITIES,
@@ -16,6 +16,8 @@ import { type Directive, hasPlaceholder, type Section } from './directives.ts';
 const SECCOMP_SETTINGS =
   /^(?:SystemCall(?:Filter|Architectures|Log)|Restrict(?:AddressFamilies|Namespaces|Realtime|SUIDSGID)|PrivateDevices|ProtectKernel\w+|ProtectClock|MemoryDenyWriteExecute|LockPersonality)$/;
 
+const DOCKER_SOCKET = '/run/docker.sock';
+
 export function confinementOf(label: string, service: Section, isUserUnit: boolean): Confinement {
   const account = accountIn(service, isUserUnit);
   return {
@@ -29,7 +31,7 @@ export function confinementOf(label: string, service: Section, isUserUnit: boole
       service.byDefault('off', 'SystemCallFilter is not set'),
     mandatoryAccess: mandatoryAccessIn(service),
     fileView: fileViewIn(service),
-    mounts: mountsIn(service),
+    mounts: [...mountsIn(service), ...runtimeSocketIn(service)],
     egress: egressIn(service),
     resolvers: [service.unknown("it uses the host's resolvers, which are not known")],
     programs: programsIn(service),
@@ -156,6 +158,19 @@ function mountsIn(service: Section): Fact<string>[] {
         hasPlaceholder(path) ? directive.unknown() : directive.fact(path, `${directive.key} grants ${path}`),
       ),
   );
+}
+
+/** A read-only view does not keep a program from connecting to a socket. */
+function runtimeSocketIn(service: Section): Fact<string>[] {
+  const member = service.all('Group', 'SupplementaryGroups').find(({ words }) => words.includes('docker'));
+  const isHidden =
+    fileViewIn(service).value === 'own' ||
+    !letsThrough(service.all('RestrictAddressFamilies'), ['AF_UNIX']) ||
+    service
+      .all('InaccessiblePaths', 'TemporaryFileSystem')
+      .flatMap(pathsOf)
+      .some((path) => isWithin(DOCKER_SOCKET, path.replace(/^\/var/, '')));
+  return member && !isHidden ? [member.fact(DOCKER_SOCKET, `the group docker grants ${DOCKER_SOCKET}`)] : [];
 }
 
 /** Whether a setting made of allow lists and `~` deny lists lets something through. Its first line sets the default. */
