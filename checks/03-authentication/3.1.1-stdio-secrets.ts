@@ -39,10 +39,10 @@ const downstreamOAuth = operator.declared(keys.declare.downstreamOAuth);
 
 const OAUTH_NAME = /oauth|redirect[-_]?ur[il]|authoriz(?:e|ation)[-_]?(?:url|endpoint)|browser[-_]?(?:login|auth)/i;
 
-type Command = operator.Stated<string[]> & Pick<clients.Launch, 'variable'>;
+type Command = operator.Stated<string[]> & Pick<clients.Launch, 'variable' | 'passwords'>;
 
 /** Variables that are replaced before the start, and so put a credential in the process list. */
-function expansionsIn({ value: words, variable, evidence }: Command): secrets.FoundSecret[] {
+function expansionsIn({ value: words, variable, passwords = [], evidence }: Command): secrets.FoundSecret[] {
   if (!variable) return [];
   const isContainer = Boolean(commands.containerRun(words));
   return secrets.leavesOf(words).flatMap((leaf) => {
@@ -62,7 +62,8 @@ function expansionsIn({ value: words, variable, evidence }: Command): secrets.Fo
     return [...variables].flatMap((written): secrets.FoundSecret[] => {
       const name = written.replace(/^[$%({]+(?:\w+:(?!-))?|(?::-.*)?[%)}]$/g, '');
       const isName = /^[\w.-]+$/.test(name);
-      const isSecret = inSecretPlace.has(written) || (isName && secrets.namesCredential(name));
+      const isSecret =
+        inSecretPlace.has(written) || passwords.includes(name) || (isName && secrets.namesCredential(name));
       if (assigned.has(written) || !isSecret) return [];
       const rule = `${isName ? `the variable ${name}` : 'a substitution'}, which expands into an argument`;
       return [{ rule, certainty: 'confirmed', evidence: { ...evidence, summary: rule } }];

@@ -5,7 +5,6 @@ import {
   core,
   defineCheck,
   defineKeys,
-  expectSettings,
   fail,
   fitsPattern,
   INPUT,
@@ -142,13 +141,20 @@ export default defineCheck({
         return undecided(why, allow.log.mappingOf(logs.FIELD.caller), ...verdict.evidence);
       },
     }),
-    'default-deny': core(
-      expectSettings({
-        expects: 'The policy denies what no rule allows.',
-        keys: [keys.config.policyDefault],
-        ...DENIES_BY_DEFAULT,
-      }),
-    ),
+    'default-deny': core({
+      expects: 'The policy denies what no rule allows.',
+      needs: {
+        fallback: attempt(operator.mapped(keys.config.policyDefault)),
+        rules: attempt(operator.mapped(keys.config.policyTools)),
+      },
+      judge({ fallback, rules: { value: rules } }) {
+        const verdict = judgeSetting(fallback, DENIES_BY_DEFAULT);
+        if (verdict.status !== 'compliant' || !rules?.value?.some((pattern) => /^\.?\*+$/.test(pattern ?? '')))
+          return verdict;
+        const why = 'The default is deny, but one rule covers every tool, and may grant them all to everyone.';
+        return undecided(why, INPUT.attestation, ...verdict.evidence, rules);
+      },
+    }),
     'policy-covers-tools': core({
       expects: 'Each listed tool has a rule, or falls to a default of deny.',
       needs: {

@@ -72,7 +72,8 @@ function mayBeConsent(record: logs.LogRecord): boolean {
   return !/^app(?!rov)/.test(record.name) && logs.mayBeApproval(record, logs.HOST.consent);
 }
 
-type Standing = 'new' | 'approved' | 'denied' | 'outdated' | 'unclear';
+/** A tool that is `new` may have been there from the start, and so on a list that was approved in advance. */
+type Standing = 'new' | 'added' | 'approved' | 'denied' | 'outdated' | 'unclear';
 
 interface Decisions {
   latest: Standing;
@@ -129,12 +130,15 @@ function standingAfter(record: logs.LogRecord, isRun: boolean): Standing | undef
 function noteDecision(standings: Standings, record: logs.LogRecord, isRun: boolean): void {
   const isConsent = record.is(logs.HOST.consent);
   if (isRun || isConsent) {
-    const standing = standingAfter(record, !isConsent);
+    const isNewMatch = logs.isAllowlistMatch(record) && standings.get(record) === 'added';
+    const standing = isNewMatch ? 'outdated' : standingAfter(record, !isConsent);
     // An unknown word in a consent record may be a revocation.
     const keepsApproval = standing === 'unclear' && !isConsent && standings.get(record) === 'approved';
-    if (standing && !keepsApproval) standings.set(record, standing);
+    // An allowlist goes by the name, so it matches a changed tool as it did the reviewed one.
+    const staysOutdated = logs.isAllowlistMatch(record) && standings.get(record) === 'outdated';
+    if (standing && !keepsApproval && !staysOutdated) standings.set(record, standing);
   } else if (record.is(FIRST_SEEN)) {
-    if (!standings.get(record)) standings.set(record, 'new');
+    if (!standings.get(record)) standings.set(record, record.name === 'tooladded' ? 'added' : 'new');
   } else if (MAY_BE_CHANGE.test(record.name)) {
     if (standings.isApprovedByAny(record)) standings.set(record, 'outdated');
   } else if (!record.is(logs.HOST.run) && logs.mayBeDecision(record, logs.HOST.consent)) {
@@ -169,7 +173,7 @@ const toolRuns = logs.foldRecords(logs.hostLog, {
         const standing = isRun ? standings.get(record) : 'approved';
         if (standing === 'approved') return;
         if (standing === 'unclear') unclear.add(record, 'a decision that is not understood');
-        else if (standing === 'outdated') unclear.add(record, 'an approval that is older than a change of the tool');
+        else if (standing === 'outdated') unclear.add(record, 'an approval that is older than the tool or its change');
         else if (passage === 'unknown') unclear.add(record, 'no approval, and an outcome that may be a refusal');
         else if (standing === 'denied') breaches.add(record, 'a denial that was not lifted');
         else (standing ? breaches : withoutHistory).add(record, 'no approval before it');

@@ -39,15 +39,16 @@ const riskyTools = source({
 
 const MAX_REFUSERS = 50_000;
 
-type Confirmation = 'given' | 'refused' | 'by allowlist' | 'unclear' | 'none';
+type Confirmation = 'given' | 'refused' | 'standing' | 'unclear' | 'none';
 
 function confirmationIn(record: logs.LogRecord, isRun: boolean): Confirmation {
   const { answer, by } = logs.decisionOf(record);
   const isKnown = isRun || record.is(logs.HOST.consent);
-  if (isKnown && logs.isAllowlistMatch(record)) return 'by allowlist';
+  if (isKnown && logs.isAllowlistMatch(record)) return 'standing';
   if (answer === 'no') return by === 'user' ? 'refused' : 'none';
   if (answer === 'waiting' || by === 'automatic' || (answer === 'absent' && isRun)) return 'none';
-  return isKnown && answer === 'yes' && by === 'user' ? 'given' : 'unclear';
+  if (!isKnown || answer !== 'yes' || by !== 'user') return 'unclear';
+  return /always|session/.test(record.word(logs.FIELD.decision)) ? 'standing' : 'given';
 }
 
 /** Hosts put the server's name before a tool's, as in `mcp__orders__pay`. */
@@ -95,7 +96,7 @@ const unconfirmedRuns = logs.foldRecords(logs.hostLog, {
             doubts += 1;
           return;
         }
-        if (event.confirmation === 'by allowlist') allowlisted.add(event, 'an approval by allowlist');
+        if (event.confirmation === 'standing') allowlisted.add(event, 'a standing approval');
         else if (event.confirmation === 'refused') {
           if (open.refusers.size < MAX_REFUSERS) open.refusers.add(event.user);
           else doubts += 1;

@@ -55,6 +55,8 @@ const keys = defineKeys({
 });
 
 const MAX_PROPERTIES_TRIED = 20;
+/** A handler that checks its arguments by hand often checks only the first. */
+const MAX_SPOILED = 3;
 /** No lenient parser makes a string or a number of the first, nor an object of the second. */
 const WRONG_VALUES = [{ tmaegis: [] }, 'tmaegis'];
 const ANOTHER_TOOL = `another ${INPUT.setting('tools.safe')}`;
@@ -152,7 +154,11 @@ const badCalls = source({
     const headersFor = (values: JsonObject): string => canonicalJson(mcp.parameterHeaders(schema, values));
     const breaksOnlySchema = (bad: { arguments: JsonObject }): boolean =>
       headersFor(bad.arguments) === headersFor(valid) && brokenRule(bad.arguments) !== undefined;
-    const calls = [dropped.find(breaksOnlySchema), mistyped.find(breaksOnlySchema)].filter((bad) => bad !== undefined);
+    const calls = [dropped, mistyped].flatMap((all) =>
+      names
+        .flatMap((name) => all.find((bad) => bad.spoiled === name && breaksOnlySchema(bad)) ?? [])
+        .slice(0, MAX_SPOILED),
+    );
     const why = `The schema of ${quote(tool.name)} forbids nothing that we can send.`;
     if (calls.length === 0) halt(undecided(why, ANOTHER_TOOL, control));
     const sent = await compare(calls.map((bad) => ({ arguments: bad.arguments, note: bad.note })));

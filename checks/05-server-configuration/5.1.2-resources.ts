@@ -45,8 +45,9 @@ const keys = defineKeys({
 
 /** "Not found" in the revisions that open with `initialize`. */
 const LEGACY_NOT_FOUND = -32002;
-const ABOUT_FORM = /invalid|malformed|\bbad\b|not (?:a )?valid|validation|must|expected|format|pattern/i;
-const ABOUT_ABSENCE = /not.?found|no such|unknown|exist/i;
+const ABOUT_ABSENCE = /not?.?(?:be )?f[io]u?nd|\bno\b|unknown|exist|missing|available/i;
+/** What any refusal may say. */
+const SAYS_NOTHING = /MCP error|invalid[ _]?param(?:eter)?s?|\S+:\/\/\S+|\P{L}/giu;
 const A_RESOURCE = INPUT.setting('probe.resource');
 
 const offersResources = source({
@@ -240,10 +241,10 @@ function judgePattern(
   return undecided(why, `a ${A_RESOURCE} under that template`, ...verdict.evidence);
 }
 
-/** A refusal for the form has the same code as "not found". Its words can only hold back a pass. */
+/** A refusal for the form has the same code as "not found". Any other reason than absence holds back a pass. */
 function mayBeMalformed({ probe }: catalog.Trial): boolean {
-  const said = (probe.error?.message ?? '').replace(/invalid[ _]?params?(?:eters)?|\S+:\/\/\S+/gi, '');
-  return ABOUT_FORM.test(said) && !ABOUT_ABSENCE.test(said);
+  const said = (probe.error?.message ?? '').replace(SAYS_NOTHING, ' ').trim();
+  return said.includes(' ') && !ABOUT_ABSENCE.test(said);
 }
 
 function judgeMissing(trial: catalog.Trial, era: Server['era'], mayOnlyFilter = false): Verdict {

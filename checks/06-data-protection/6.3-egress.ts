@@ -31,6 +31,9 @@ const keys = defineKeys({
   },
 });
 
+const REFUSAL =
+  /den(?:y|ied)|block|drop|reject|refus|forbid|nxdomain|not.allowed|(?<![\w.])403(?![\w.])|"allow(?:ed)?": ?false/i;
+
 /** A server that can reach nothing needs no proxy and no resolver. */
 const reachesOut = source({
   needs: { deployment: runtime.deployment },
@@ -93,15 +96,27 @@ In Kubernetes, select the pod with an Egress NetworkPolicy; in Compose, put it o
       needs: { reachesOut, tails: logs.tailsOf('egressLog'), hosts: operator.probeInput(keys.probe.egressHosts) },
       judge({ tails, hosts }) {
         // A line that names both hosts, or says that one's rule was loaded, records no attempt.
-        const linesFor = (kind: keyof typeof hosts, other: string): Evidence[] =>
+        const linesFor = (kind: keyof typeof hosts, other: string, outcome = /^/): Evidence[] =>
           logs.findLines(
             tails,
             `the ${kind} attempt`,
             (line) =>
-              namesHost(line, hosts[kind]) && !namesHost(line, other) && !/\b(?:re)?load(?:ed|ing)\s/i.test(line),
+              namesHost(line, hosts[kind]) &&
+              !namesHost(line, other) &&
+              outcome.test(line.replaceAll(hosts[kind], '')) &&
+              !/\b(?:re)?load(?:ed|ing)\s/i.test(line),
           );
         const [allowed, blocked] = [linesFor('allowed', hosts.blocked), linesFor('blocked', hosts.allowed)];
-        if (allowed.length > 0 && blocked.length > 0) return pass('The log has both attempts.', ...allowed, ...blocked);
+        if (allowed.length > 0 && blocked.length > 0) {
+          const refused = linesFor('blocked', hosts.allowed, REFUSAL);
+          return refused.length > 0
+            ? pass('The log has both attempts.', ...allowed, ...refused)
+            : undecided(
+                'The log has both hosts, and does not say that one was blocked.',
+                'a log that shows the refusal',
+                ...blocked,
+              );
+        }
         const cut = tails.filter(({ isCut }) => isCut).map(({ cite }) => cite('only its end was searched'));
         if (cut.length > 0) {
           const why = 'An attempt is missing from the end of the log, and the rest is too long to search.';

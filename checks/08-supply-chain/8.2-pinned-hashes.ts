@@ -157,6 +157,16 @@ async function loadedBy(path: string): Promise<string[]> {
   );
 }
 
+/** One with a marker may be for another platform. */
+async function requiredButNotIn(listed: string[], folder: string): Promise<string[]> {
+  const plain = (name: string): string => name.toLowerCase().replace(/[-_.]+/g, '_');
+  const installed = new Set(listed.map((path) => plain(/([\w.]+)-[^/\\]+\.(?:dist|egg)-info/.exec(path)?.[1] ?? '')));
+  const required = (await readIfThere(join(folder, 'requirements.txt')))?.text.match(
+    /^[a-z\d][\w.-]*(?![\w.+-]*:|.*;)/gim,
+  );
+  return (required ?? []).filter((name) => !installed.has(plain(name)));
+}
+
 async function judgeBundle(record: supply.Verified, { folder, listed, unlisted }: supply.Bundle): Promise<Verdict> {
   const { identity } = record;
   const holds = (...path: string[]): boolean => existsSync(join(folder, ...path));
@@ -164,7 +174,10 @@ async function judgeBundle(record: supply.Verified, { folder, listed, unlisted }
   const omitted = `${count(code.length, 'file')}: ${listSome(code, 3)}`;
   if (code.length > 0) return fail(`The bundle manifest of ${identity} leaves out ${omitted}.`, record);
   const declared = dig(await readJsonIfThere(join(folder, 'package.json')), 'dependencies');
-  const outside = membersOf(declared).flatMap(([name]) => (holds('node_modules', name) ? [] : name));
+  const outside = [
+    ...membersOf(declared).flatMap(([name]) => (holds('node_modules', name) ? [] : name)),
+    ...(await requiredButNotIn(listed, folder)),
+  ];
   if (outside.length > 0)
     return undecided(`${identity} depends on ${listSome(outside, 3)}, outside its bundle.`, INPUT.attestation, record);
   const lists = (pattern: RegExp): boolean => listed.some((path) => pattern.test(path));

@@ -48,6 +48,8 @@ interface RecordRule<N extends Needs> extends Pick<RecordSet, 'noun' | 'whenNone
   passes: string;
   /** Without it, the audit log's refused requests and our own probes are skipped and counted. */
   judgesRefused?: boolean;
+  /** The records are about calls that the server makes, so a status may be the other side's, after all was sent. */
+  isOutbound?: boolean;
 }
 
 export interface Survey {
@@ -107,7 +109,8 @@ function survey<N extends Needs>(rule: RecordRule<N>, gathered: Gathered<N>, ope
   function add(record: LogRecord): void {
     if (!rule.where(record, gathered)) return addIfLookalike(record);
     if (skipsRefused && record.isOurs) lastOurs = record;
-    if (skipsRefused && record.wasTurnedAway) {
+    const mayBeSent = rule.isOutbound && record.number(FIELD.status) > 0 && !record.has(FIELD.isRefused);
+    if (skipsRefused && record.wasTurnedAway && !mayBeSent) {
       counts.refused += 1;
       return;
     }

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { UsageError } from '../model/errors.ts';
-import { dig, isObject, isText, type JsonPath } from '../model/json.ts';
+import { dig, isObject, isText, type JsonObject, type JsonPath } from '../model/json.ts';
 import type { Evidence } from '../model/report.ts';
 import { inFile } from '../model/verdict.ts';
 import { type Doubt, doubtAbout } from './computed-values.ts';
@@ -16,8 +16,8 @@ export interface ConfigValue {
   key?: string;
   /** The names of the blocks around it, the nearest first. */
   blocks?: string[];
-  /** The nearest of those blocks. */
-  holder?: unknown;
+  /** Those blocks themselves, without the lists. */
+  holders?: JsonObject[];
   /** It stands in a block that is switched off, or may be. */
   mayBeUnused?: boolean;
   /** Why a value that the filter computed is no evidence, if it is none. */
@@ -26,7 +26,7 @@ export interface ConfigValue {
   evidence: Evidence;
 }
 
-type Place = Pick<ConfigValue, 'key' | 'blocks' | 'holder' | 'mayBeUnused'>;
+type Place = Pick<ConfigValue, 'key' | 'blocks' | 'holders' | 'mayBeUnused'>;
 
 /** As `unusedIn`, for any value. A list of variables is a block, too: its items have a `name` and a `value`. */
 function isUnusedIn(parent: unknown): (step: string) => boolean {
@@ -105,8 +105,11 @@ export class Config {
   #placeOf(paths: JsonPath[]): Place {
     const [first = []] = paths;
     const blocks = first.slice(0, -1).map(String).reverse();
-    const holder = this.at(first.slice(0, -1));
-    return { key: this.#nameOf(first), blocks, holder, mayBeUnused: paths.some((path) => this.#mayBeUnused(path)) };
+    const holders = first
+      .map((_, depth) => this.at(first.slice(0, depth)))
+      .filter(isObject)
+      .reverse();
+    return { key: this.#nameOf(first), blocks, holders, mayBeUnused: paths.some((path) => this.#mayBeUnused(path)) };
   }
 
   /** A filter may choose between blocks, so it rests on an unused one only if it gives something else without it. */

@@ -1,5 +1,5 @@
 /** The types of mapped settings. Each reads a closed set of spellings, and gives undefined for all else. */
-import { isObject, type JsonObject } from '../model/json.ts';
+import { isObject, type JsonObject, membersOf } from '../model/json.ts';
 import { wordsOf } from '../secrets/literals.ts';
 import { readingsOfDate } from './dates.ts';
 import { variableIn } from './placeholders.ts';
@@ -10,10 +10,10 @@ export interface SettingType<T> {
   /** For messages and the reference page, after "as": "size". */
   kind: string;
   /**
-   * `key` is the last key of the value's path, which may name a unit, as may `blocks`. `holder` is the block that has
-   * that key. Call it through `readAs`.
+   * `key` is the last key of the value's path, which may name a unit, as may `blocks`. `holders` are the blocks around
+   * it, the nearest first. Call it through `readAs`.
    */
-  read(this: void, value: unknown, key: string, blocks?: string[], holder?: unknown): T | undefined;
+  read(this: void, value: unknown, key: string, blocks?: string[], holders?: JsonObject[]): T | undefined;
   /** The words of a key under which a flag may say the opposite, beside `disable` and the like. Default `LIFTING`. */
   opposites?: RegExp;
 }
@@ -36,9 +36,9 @@ export function readAs<T>(
   value: unknown,
   key = '',
   blocks?: string[],
-  holder?: unknown,
+  holders?: JsonObject[],
 ): T | undefined {
-  return typeof value === 'string' && variableIn(value) ? undefined : type.read(value, key, blocks, holder);
+  return typeof value === 'string' && variableIn(value) ? undefined : type.read(value, key, blocks, holders);
 }
 
 /** In lower case and without punctuation, so that `Object-Lock` is `objectlock`. A block or a list has none. */
@@ -119,7 +119,8 @@ function mayTurnOff(key: string, value: unknown): boolean {
  * `RATE_LIMIT_ENABLED` and `disableRateLimit` are those of the members whose names start with "rate limit".
  */
 export function unusedIn(block: JsonObject): (member: string) => boolean {
-  const switches = Object.entries(block).flatMap(([key, value]) => {
+  // APISIX, for one, keeps a block's switch in its `_meta`.
+  const switches = [block, block._meta].flatMap(membersOf).flatMap(([key, value]) => {
     if (typeof value === 'object') return [];
     if (mayTurnOff(key, value)) return { key, stem: [] };
     const words = wordsOf(key.replace(/dry[_-]?run/i, 'Disabled'));

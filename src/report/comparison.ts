@@ -50,6 +50,7 @@ function classify(was?: AssertionResult, is?: AssertionResult, absence?: string)
   }
   // The operator's word that there is nothing to judge neither mends a finding nor upholds a pass.
   if (is?.declared && is.status === 'not-applicable') return ['noLongerExamined', is.message];
+  if (wasFinding && !was.attestation && is?.attestation) return ['noLongerExamined', is.message];
   if (absence) return ['noLongerExamined', absence];
   return wasFinding ? ['fixed', is?.message ?? 'The breach is gone.'] : undefined;
 }

@@ -106,6 +106,9 @@ const baseline = {
 test.each([
   ['has its record', [change(['second'], 'pending')], 'compliant'],
   ['has its record, as a block', [change([{ kind: 'tool', name: 'second' }], 'pending')], 'compliant'],
+  ['has its record, by kind', [change({ tools: ['second'], prompts: [] }, 'pending')], 'compliant'],
+  ["has only a prompt's record", [change({ tools: [], prompts: ['second'] }, 'pending')], 'undecided'],
+  ['has only a record of another list', [change(['second'], 'pending', { list: 'prompts' })], 'undecided'],
   ['may be logged with its kind', [change(['tool:second'], 'pending')], 'undecided'],
   ['may be logged in one text with others', [change('other, second', 'pending')], 'undecided'],
   ['may be logged as a count', [change(['other'], 'pending'), change(1, 'pending')], 'undecided'],
@@ -123,6 +126,16 @@ test.each([
   expect(result.assertion('1.3/additions-recorded').status).toBe(status);
   expect(result.check('1.3').evidence[0].summary).toBe('tools.second is new');
   expect(requests.map(({ message }) => message.method)).not.toContain('tools/call');
+});
+
+test.each([
+  ['test', 'compliant'],
+  ['wiki', 'undecided'],
+])("an addition that the host's log has for the server %s", async (server, status) => {
+  const hostLog = scratchFile('host.log', `${JSON.stringify(change(['second'], 'pending', { server }))}\n`);
+  const settings = { hostLog, baseline: { ...baseline, recorded: undefined }, declare: { capabilityGate: 'host' } };
+  const result = await scanWith('1.3', { url: (await changingServer()).url, ...settings });
+  expect(result.assertion('1.3/additions-recorded').status).toBe(status);
 });
 
 test('a cursor that never advances is not a pass', async () => {
@@ -235,7 +248,9 @@ const additions = (
 ) => ({
   surfaceDrift: { compared: [{ added, cited: [reply().evidence] }], doubts },
   changes: found({
-    latest: new Map(logged.map((name) => [name, stated('pending')])),
+    latest: (name) => (logged.includes(name) ? stated('pending') : undefined),
+    isNamedElsewhere: () => false,
+    hasNames: logged.length > 0,
     mentioned: new Set(),
     firstMs: Date.parse(since),
     isWhole,

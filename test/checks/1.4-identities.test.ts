@@ -86,6 +86,12 @@ test.each([
   ['a server posing as a client', [request({ client: server })], baseline, 'non-compliant'],
   ['a malformed client and no baseline', [request({ client: { name: 7, version: '1' } })], undefined, 'non-compliant'],
   ['a stranger whose call failed', [request(), request({ status: 500, client: server })], baseline, 'undecided'],
+  ...[-32000, -32002, -32602].map((code) => [
+    `a stranger whose call got ${code}`,
+    [request(), request({ error_code: code, client: server })],
+    baseline,
+    'undecided',
+  ]),
   ['a stranger with no version', [request(), request({ client: { name: 'other' } })], baseline, 'undecided'],
   ['a version with no name', [request(), request({ client: { version: '9' } })], baseline, 'undecided'],
   ['a client in one text', [request(), request({ client: 'curl/8.1' })], baseline, 'undecided'],

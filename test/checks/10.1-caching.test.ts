@@ -230,3 +230,25 @@ testAssertion('10.1/static-cached', [
   ['neither', { reply: reply() }, 'non-compliant', 'no max-age'],
   ['those on a redirect', { reply: reply({ status: 302, headers: CACHEABLE }) }, 'undecided'],
 ]);
+
+test.each([
+  ['text/javascript', 'compliant'],
+  ['text/html', 'undecided'],
+])('a script that comes as %s', async (type, status) => {
+  const headers = { etag: '"1"', 'cache-control': 'max-age=9', 'content-type': type };
+  const { url } = await modernServer(
+    (request, response) => request.url === '/app.js' && response.writeHead(200, headers).end(),
+  );
+  const result = await scanWith('10.1', { url, probe: { staticPath: '/app.js' } });
+  expect(result.assertion('10.1/static-cached').status).toBe(status);
+});
+
+test('a second token that the server refuses is an error, and does not switch the comparison off', async () => {
+  const { url } = await modernServer((request, response) => {
+    if (!isFirst(request)) return response.writeHead(401).end();
+    const isRead = request.message.method === 'resources/read';
+    return isRead && sendResult(request, response, { ...CACHE_FIELDS, contents: [{ text: 'mine' }] });
+  });
+  const result = await scanWith('10.1', { url, probe: { perUserResource: 'app://me' }, env: TWO_TOKENS });
+  expect(result.assertion('10.1/no-cross-user-hit').status).toBe('error');
+});

@@ -192,6 +192,9 @@ test.each([
   ['.proxy.max', 'undecided'],
   ['.traefik.average', 'undecided'],
   ['.kong.minute', 'undecided'],
+  ['.advanced.limit[0]', 'undecided'],
+  ['.envoy.limit.requests', 'undecided'],
+  ['.apisix.count', 'undecided'],
   ['.timed.max', 'compliant'],
 ])('a quota at %s is %s', async (principalQuota, status) => {
   const config = {
@@ -202,6 +205,9 @@ test.each([
     proxy: { max: 100, key: 'client_ip' },
     traefik: { average: 20, sourceCriterion: { ipStrategy: { depth: 2 } } },
     kong: { minute: 20, limit_by: 'service' },
+    advanced: { limit: [100], identifier: 'ip' },
+    envoy: { clientSelectors: [{ sourceCIDR: { type: 'Distinct' } }], limit: { requests: 100 } },
+    apisix: { _meta: { disable: true }, count: 100 },
     timed: { max: 20, per: 'minute' },
   };
   const result = await scanWith('10.2', { config, map: { config: { principalQuota } }, declare: { tenants: false } });

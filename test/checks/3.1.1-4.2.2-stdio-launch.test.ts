@@ -37,6 +37,15 @@ describe('3.1.1', () => {
     expect(result.assertion('3.1.1/no-secret-in-launch').status).toBe(status);
   });
 
+  test.each([
+    [true, 'non-compliant'],
+    [false, 'compliant'],
+  ])('an input with password: %s in an argument', async (password, status) => {
+    const file = { inputs: [{ id: 'stripe', password }], servers: { entry: command('notes ${input:stripe}') } };
+    const result = await scanFiles('3.1.1', { '.vscode/mcp.json': file }, { clientConfig: '.vscode/mcp.json' });
+    expect(result.assertion('3.1.1/no-secret-in-launch').status).toBe(status);
+  });
+
   test("a literal in the client's env block meets it, and one in the server's config does not", async () => {
     const entry = command('notes', { env: { API_TOKEN: key } });
     expect((await scanEntry('3.1.1', entry)).assertion('3.1.1/credential-source').status).toBe('compliant');

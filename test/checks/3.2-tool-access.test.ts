@@ -310,3 +310,12 @@ test('scopes do not pass while the request with another token went unanswered', 
   const { assertion } = await scanWith('3.3.4', { url: server.url, tokens });
   expect(assertion('3.3.4/no-wildcard-grant').status).toBe('error');
 });
+
+test.each([
+  [['report', 'get_*'], 'compliant'],
+  [['report', '*'], 'undecided'],
+])('a default of deny beside rules for %j', async (rules, status) => {
+  const map = { config: { policyDefault: '.default', policyTools: '.rules' } };
+  const result = await scanWith('3.2.1', { config: { default: 'deny', rules }, map });
+  expect(result.assertion('3.2.1/default-deny').status).toBe(status);
+});

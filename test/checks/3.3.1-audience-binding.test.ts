@@ -117,3 +117,14 @@ test('on stdio only the tool checks apply, and no token is asked for', async () 
     decidedBy: '--attestations',
   });
 });
+
+test.each([
+  ['ours', 'compliant'],
+  ['billing-ui', 'undecided'],
+])('a wrong-audience token of the client %s', async (azp, expected) => {
+  const tokens = { token: jwt({ aud: 'ours', azp: 'ours' }), wrongAudienceToken: jwt({ aud: 'other', azp }) };
+  const server = await tokenServer();
+  server.accept(tokens.token);
+  const result = await scanWith('3.3.1', { url: server.url, tokens });
+  expect(result.assertion('3.3.1/wrong-audience-refused').status).toBe(expected);
+});

@@ -115,6 +115,21 @@ describe('4.1.1', () => {
     ['times that run forward', newestFirst(consent(), run()).reverse(), whole, 'compliant'],
     ['a denied call that is flagged as blocked', [denial, run({ blocked: true })], {}, 'undecided'],
     ['a tool that changed since', [consent(), run({ event: 'tool_changed' }), run()], {}, 'undecided'],
+    ...[
+      ['tool_changed', 'undecided'],
+      ['tool_added', 'undecided'],
+      ['tool_discovered', 'compliant'],
+    ].map(([event, status]) => [
+      `an allowlist match after ${event}`,
+      [
+        ...(event === 'tool_changed' ? [consent()] : []),
+        run({ event }),
+        consent({ decision: 'allowlist_match' }),
+        run(),
+      ],
+      {},
+      status,
+    ]),
     ['a change that was approved', [consent(), run({ event: 'tool_changed' }), consent(), run()], {}, 'compliant'],
     [
       "one's own denial and another's approval",
@@ -477,6 +492,7 @@ describe('4.1.4', () => {
 describe('4.1.5', () => {
   test.each([
     ['a confirmation for each run', [consent(), run(), consent(), run()], 'cleared'],
+    ['a confirmation for all later runs', [consent({ decision: 'allow_always' }), run()], 'non-compliant'],
     ['one confirmation for two runs', [consent(), run(), run()], 'non-compliant'],
     ["another server's tool", [consent(), run(), run({ server: 'b' })], 'cleared'],
     ['a log that begins in between', [run()], undefined],

@@ -97,6 +97,15 @@ describe('bad arguments', () => {
     ]);
   });
 
+  test('each required argument is left out in turn', async () => {
+    const properties = { ...TEXT.properties, limit: { type: 'number' } };
+    const tool = echo({ inputSchema: { type: 'object', properties, required: ['text', 'limit'] } });
+    const { sent } = await scanEcho(INVALID, tool, safe({ text: 'hi', limit: 1 }));
+    expect(sent('tools/call').map(({ message }) => message.params.arguments)).toEqual(
+      expect.arrayContaining([{ text: 'hi' }, { limit: 1 }]),
+    );
+  });
+
   test('a parameter that is mirrored in a header is left alone', async () => {
     const properties = { region: { type: 'string', 'x-mcp-header': 'Region' }, ...TEXT.properties };
     const tool = echo({ inputSchema: { type: 'object', properties, required: ['region', 'text'] } });

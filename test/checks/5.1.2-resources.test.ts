@@ -173,6 +173,7 @@ test.each([
 
 test.each([
   ['sku must be three letters and a number', 'undecided'],
+  ['Not an email address', 'undecided'],
   ['Invalid params', 'compliant'],
   ['Invalid sku: no such item', 'compliant'],
 ])('a template whose every refusal says %j', async (message, status) => {

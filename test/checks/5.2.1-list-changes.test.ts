@@ -39,6 +39,12 @@ test.each([
   ['a record with no time', 500, [emission(1), emission(9, { time: undefined }), emission(601)], 'undecided'],
   ['a record with a zero time', 500, [emission(1), emission(-START)], 'undecided'],
   ['a change that was held back', 500, [emission(1), emission(9, { event: 'suppressed' }), emission(601)], 'undecided'],
+  [
+    'a change that is only in a message',
+    500,
+    [emission(1), { msg: 'sent notifications/resources/list_changed' }, emission(601)],
+    'undecided',
+  ],
   ['no interval', 0, [emission(1), emission(601)], 'undecided'],
 ])('logged-spacing with %s', async (_, listChangedInterval, records, status) => {
   const { assertion } = await scanConfig('5.2.1', { listChangedInterval }, { auditLog: logOf(records) });

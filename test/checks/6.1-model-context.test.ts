@@ -88,6 +88,7 @@ test.each([
   ['our own call caused', { request_id: 'tmaegis-1' }, 'non-compliant'],
   ['is logged by its method', { event: undefined, method: 'sampling/createMessage' }, 'non-compliant'],
   ['ended in an error', { outcome: 'error' }, 'undecided'],
+  ["got a status that may be the provider's", { status: 429 }, 'undecided'],
   ['was blocked', { outcome: 'blocked' }, 'compliant'],
 ])('a payload over the limit that %s', async (_, more, status) => {
   const settings = { config: scratchFile('server.json', { limit: 10 }), map: { config: { contextLimit: '.limit' } } };

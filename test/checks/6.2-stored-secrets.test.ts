@@ -98,6 +98,7 @@ test.each([
   [{ env: { API_TOKEN: 'op://work/notes/token' } }, 'compliant', 'compliant'],
   [{ env: { API_TOKEN: 'op://work/notes/token', DB: 'pg://a:${DB_PASSWORD}@db' } }, 'compliant', 'undecided'],
   [{ env: { API_TOKEN: 'op://work/notes/token', DB_PASSWORD_FILE: '/etc/db' } }, 'compliant', 'undecided'],
+  [{ env: { API_TOKEN: 'op://work/notes/token', keyFile: '/etc/a.key' } }, 'compliant', 'undecided'],
   [{ env: { KEY_PASSWORD: `pass:${key}` } }, 'non-compliant', 'undecided'],
 ])('with %j the config is %s and the store %s', async (more, config, store) => {
   const result = await scanEntry('6.2', command('notes', more), {}, { '.env': `API_TOKEN=${key}` });
@@ -189,6 +190,13 @@ test.each([
   ...['TODO', 'we do it by hand', '${SCHEDULE}', { enabled: true }].map((job) => [job, 'undecided']),
 ])('the rotation %j is %s', async (job, status) => {
   expect(await rotationOf({ job })).toBe(status);
+});
+
+test.each([
+  [true, 'compliant'],
+  [false, 'undecided'],
+])('an interval beside automatic: %s is %s', async (automatic, status) => {
+  expect(await rotationOf({ job: '90d', automatic })).toBe(status);
 });
 
 test('"no credentials" explains a missing rotation, until a credential shows', async () => {

@@ -29,6 +29,7 @@ const ALLOWED = 'CONNECT a.example.com:443\n';
 test.each([
   ['only the allowed attempt', ALLOWED, 'non-compliant'],
   ['the blocked host only in its rule', `loaded deny rule for b.example.com\n${ALLOWED}`, 'non-compliant'],
+  ['the blocked host forwarded', `${ALLOWED}TCP_TUNNEL/200 4031 CONNECT b.example.com:443`, 'undecided'],
   ['the blocked one as a full domain name', `${ALLOWED}BLOCK b.example.com. A`, 'compliant'],
   ['the blocked one before the cut', `DENIED b.example.com\n${' '.repeat(8 * 2 ** 20)}\n${ALLOWED}`, 'undecided'],
   ['both after the cut', `${' '.repeat(8 * 2 ** 20)}\nDENIED b.example.com\n${ALLOWED}`, 'compliant'],

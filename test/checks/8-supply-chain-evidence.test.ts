@@ -74,19 +74,19 @@ describe('8.1', () => {
   const policy = fileOf('Claude Code', 'managed');
 
   testAssertion('8.1/enforced', [
-    ['a setting that is on', { mode: found(setTo(true)), view: undefined }, 'compliant'],
+    ['a setting that is on', { list: undefined, target: {}, mode: found(setTo(true)), view: undefined }, 'compliant'],
     [
       'a setting that is off, beside a policy',
-      { mode: found(setTo(false)), view: { configs: [policy] } },
+      { list: undefined, target: {}, mode: found(setTo(false)), view: { configs: [policy] } },
       'non-compliant',
     ],
-    ['a managed policy', { mode: MISSING, view: { configs: [policy] } }, 'compliant'],
+    ['a managed policy', { list: undefined, target: {}, mode: MISSING, view: { configs: [policy] } }, 'compliant'],
     [
       'a policy beside another client',
-      { mode: MISSING, view: { configs: [policy, fileOf('Cursor', 'user')] } },
+      { list: undefined, target: {}, mode: MISSING, view: { configs: [policy, fileOf('Cursor', 'user')] } },
       'undecided',
     ],
-    ['neither', { mode: MISSING, view: undefined }, 'undecided'],
+    ['neither', { list: undefined, target: {}, mode: MISSING, view: undefined }, 'undecided'],
   ]);
 });
 
@@ -160,7 +160,7 @@ describe('8.3', () => {
   const npmrc = (place: string) => [
     { tool: 'npm', settings: [{ key: 'default', places: [place], evidence }], evidence },
   ];
-  const facts = (inventory: object, configs: object[] = []) => ({ inventory, configs, target });
+  const facts = (inventory: object, configs: object[] = []) => ({ inventory, configs, inInstalls: [], target });
   const npx = launching(['npx notes']);
 
   testAssertion('8.3/npm-sources', [

@@ -227,6 +227,24 @@ describe('8.1', () => {
     expect(result.assertion('8.1/enforced').status).toBe(status);
   });
 
+  test.each([
+    ['a@1.0.0', 'compliant'],
+    ['a@latest', 'undecided'],
+  ])('a managed rule for %s, beside the allowlist', async (spec, status) => {
+    const policy = { allowedMcpServers: [{ serverCommand: ['npx', spec] }], allowManagedMcpServersOnly: true };
+    const settings = { clientConfig: ['.mcp.json', 'managed-settings.json'], allowlist: 'list' };
+    const files = { 'managed-settings.json': policy, list: `a npm:a 1.0.0 ${DIGEST}` };
+    expect((await scanEntry('8.1', command('npx a@1.0.0'), settings, files)).assertion('8.1/enforced').status).toBe(
+      status,
+    );
+  });
+
+  test('an allowed launcher does not speak for the server that it starts', async () => {
+    const list = `cli npm:@smithery/cli 1.0.0 ${DIGEST}`;
+    const result = await scanEntry('8.1', command('npx @smithery/cli@1.0.0 run exa'), { allowlist: 'list' }, { list });
+    expect(result.assertion('8.1/inventory-listed').status).toBe('undecided');
+  });
+
   const extraPrompt = () => ({ register: (server) => server.registerPrompt('extra', {}, () => ({ messages: [] })) });
 
   test.each([
@@ -254,6 +272,7 @@ describe('8.2', () => {
     [`docker run ${IMAGE}@sha256:${sha256('other')}`, {}, 'non-compliant'],
     [`docker run other.example/notes@sha256:${DIGEST}`, {}, 'non-compliant'],
     [`docker run ${IMAGE}@sha256:${DIGEST}`, {}, 'compliant'],
+    [`docker run ${IMAGE}@sha256:${DIGEST} npx -y notes`, {}, 'non-compliant'],
     ['npx notes@1.4.2', {}, 'non-compliant'],
     ['npx notes', { hashGate: true }, 'undecided'],
   ])('the launch %s with %j is %s', async (line, declare, status) => {
@@ -273,6 +292,24 @@ describe('8.2', () => {
       { ...LISTS, serversDir: 'servers', name: 'notes', ...settings },
       { ...installed, ...files },
     );
+
+  test('libraries that uv fetches beside a verified script are not pinned by its hash', async () => {
+    const entry = command('uv run --with mcp --directory servers/notes index.py');
+    const result = await scanEntry('8.2', entry, { ...LISTS, serversDir: 'servers', name: 'notes' }, installed);
+    expect(result.assertion('8.2/launch-pinned').message).toContain('--with fetches');
+  });
+
+  test.each([
+    ['mirror.example.com', 'compliant'],
+    ['registry.npmjs.org', 'undecided'],
+  ])("an install's own .npmrc that names %s", async (host, status) => {
+    const files = {
+      '.npmrc': 'registry=https://mirror.example.com/',
+      'servers/notes/.npmrc': `registry=https://${host}/`,
+    };
+    const result = await scanInstall(files, { packageConfig: '.npmrc', mirrors: ['mirror.example.com'] });
+    expect(result.assertion('8.3/npm-sources').status).toBe(status);
+  });
 
   test('a bundle that verifies leaves only the gate and the vetting open', async () => {
     const result = await scanInstall({});
@@ -362,15 +399,16 @@ describe('8.2', () => {
   test.each([
     [['index.js'], 'undecided'],
     [['server.py'], 'undecided'],
-    [['server.py', 'requirements.txt', 'env/lib/site-packages/mcp.py'], 'compliant'],
+    [['server.py', 'requirements.txt', 'env/lib/site-packages/mcp-1.0.dist-info/METADATA'], 'compliant'],
+    [['server.py', 'requirements.txt', 'env/lib/site-packages/httpx-1.0.dist-info/METADATA'], 'undecided'],
     [['index.js', 'node_modules/slug/index.js'], 'compliant'],
     [['server'], 'compliant'],
   ])('a bundle of %j, with a link to the interpreter, is %s', async (names, status) => {
     const folder = scratchFolder();
     for (const name of [...names, 'env/bin/activate']) mkdirSync(dirname(join(folder, name)), { recursive: true });
-    for (const name of names) scratchFile(name, '', folder);
+    for (const name of names) scratchFile(name, 'mcp', folder);
     symlinkSync(process.execPath, join(folder, 'env/bin/python3'));
-    const sums = names.map((name) => `${sha256('')}  ${name}\n`).join('');
+    const sums = names.map((name) => `${sha256('mcp')}  ${name}\n`).join('');
     const hashes = `${sha256(sums)} notes ${scratchFile('SHA256SUMS', sums, folder)}`;
     const entry = { command: join(folder, names[0]) };
     const result = await scanEntry('8.2', entry, { approvedHashes: 'hashes' }, { hashes });
@@ -401,6 +439,7 @@ describe('8.3', () => {
     ['npx a', {}, 'npm', 'undecided'],
     ['npx a', { '.npmrc': 'registry=ask the team' }, 'npm', 'undecided'],
     ['pipx run a', { 'pip.conf': '[global]\nindex-url = TODO' }, 'pip', 'undecided'],
+    ['docker run node npx a', { '.npmrc': `registry=${ours}` }, 'npm', 'undecided'],
     ['npx a', {}, 'pip', 'not-applicable'],
     ['pipx run a', { 'pip.conf': `[global]\nindex-url = ${ours}\nfind-links = /opt/wheels` }, 'pip', 'compliant'],
     ['pipx run a', { 'pip.conf': '[global]\nno-index = true\nfind-links = file:///opt/wheels' }, 'pip', 'compliant'],

@@ -44,6 +44,15 @@ const denyEgress = { policyTypes: ['Egress'] };
 
 const CASES: [string, object[], Record<string, string>][] = [
   [
+    'an injected sidecar is not in view',
+    [
+      object('Deployment', {
+        template: { ...template(), metadata: { labels: { 'sidecar.istio.io/inject': 'true' } } },
+      }),
+    ],
+    { '9.1/non-root': 'undecided' },
+  ],
+  [
     'a hardened pod passes',
     [deployment()],
     {

@@ -23,6 +23,11 @@ function beside(state: string) {
   const assertions = {
     waived: [assertion('a', 'non-compliant', { waiver: WAIVER })],
     declared: [assertion('a', 'not-applicable', { declared: true })],
+    attested: [
+      assertion('a', 'compliant', {
+        attestation: { answer: 'met', by: 'ops', date: '2026-01-01', expires: '2999-01-01', note: 'Seen.' },
+      }),
+    ],
     absent: [],
     cleared: [],
   }[state] ?? [assertion('a', state)];
@@ -50,6 +55,7 @@ test.each([
   ['non-compliant', 'error', [1, 'noLongerExamined a']],
   ['compliant', 'undecided', [1, 'noLongerExamined a']],
   ['non-compliant', 'declared', [1, 'noLongerExamined a']],
+  ['non-compliant', 'attested', [1, 'noLongerExamined a']],
   ['compliant', 'declared', [1, 'noLongerExamined a']],
   ['compliant', 'absent', [1, 'noLongerExamined a']],
 ])('from %s to %s: %j', async (before, after, expected) => {

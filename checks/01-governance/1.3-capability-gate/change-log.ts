@@ -11,6 +11,8 @@ import {
   isObject,
   isText,
   logs,
+  type mcp,
+  membersOf,
   operator,
   type Source,
   type Survey,
@@ -40,10 +42,21 @@ const changeStates = types.word('state', {
 });
 const NO_PERSON = /^(?:auto(?:matic)?(?:approved?|approval)?|system|default|policy)$/;
 const MAX_NAMES = 50_000;
+
+interface Change extends operator.Stated<string> {
+  server: unknown;
+  /** Undefined if the record does not say. */
+  kind: string | undefined;
+}
+
 /** What the gate's log says about new tools, prompts and resources. The verdict is on whether it is complete. */
 export interface ChangeLog extends Survey {
-  /** The state in the latest record of each added name. */
-  latest: Map<string, operator.Stated<string>>;
+  /** The state in the latest record that adds this name to this server. */
+  latest(this: void, name: string, kind: mcp.ListKind): operator.Stated<string> | undefined;
+  /** For a name that `latest` lacks: a record has it for another server or list. */
+  isNamedElsewhere(this: void, name: string): boolean;
+  /** Some record names an addition. */
+  hasNames: boolean;
   /** The parts of those names: `tool:export` and `export,report` may each mean `export`. */
   mentioned: Set<string>;
   /** The time of the log's first record. */
@@ -63,8 +76,22 @@ function partsOf(name: string): string[] {
   return name.split(/[\s,]+/).flatMap((item) => [item, item.replace(/^[^:/.]*[:/.]/, '')]);
 }
 
-function namesIn(record: logs.LogRecord): string[] {
-  return itemsIn(record.get(ADDED)).filter(isText);
+function kindIn(text: unknown): string | undefined {
+  const [kind, other] = new Set(isText(text) ? text.toLowerCase().match(/tool|prompt|resource/g) : []);
+  return other ? undefined : kind;
+}
+
+/** Each added name, with its kind if the record or the list that it stands in says one. */
+function additionsIn(record: logs.LogRecord): { name: string; kind: string | undefined }[] {
+  const added = record.get(ADDED);
+  const ofRecord = kindIn([record.data.kind, record.data.list, record.method].find(isText));
+  const kindOf = (name: string): string | undefined => {
+    const lists = membersOf(added).filter(([, items]) => itemsIn(items).includes(name));
+    return kindIn(lists.map(([key]) => key).join()) ?? ofRecord;
+  };
+  return itemsIn(added)
+    .filter(isText)
+    .map((name) => ({ name, kind: kindOf(name) }));
 }
 
 /** A count, a flag or a stand-in says that something was added, and not what. */
@@ -109,31 +136,48 @@ function changesIn(log: Source<logs.Log>): Source<ChangeLog> {
   });
   const names = logs.foldRecords(log, {
     start() {
-      const latest: ChangeLog['latest'] = new Map();
+      const byName = new Map<string, Change[]>();
       let firstMs: number | undefined;
       let hasUnnamed = false;
+      let kept = 0;
       return {
         add(record) {
           firstMs ??= record.instant?.ms;
-          if (!record.is(CHANGE) || latest.size >= MAX_NAMES) return;
+          if (!record.is(CHANGE) || kept >= MAX_NAMES) return;
           hasUnnamed ||= hasUnnamedAddition(record);
-          const change = { value: stateOf(record) ?? '', evidence: record.cite('the change record') };
-          for (const name of namesIn(record)) latest.set(name, change);
+          const stated = { value: stateOf(record) ?? '', evidence: record.cite('the change record') };
+          // The audit log's other servers never come here.
+          const server = log === logs.hostLog ? logs.serverOf(record) : undefined;
+          for (const { name, kind } of additionsIn(record)) {
+            const earlier = byName.get(name) ?? [];
+            const others = earlier.filter((change) => change.server !== server || change.kind !== kind);
+            kept += others.length + 1 - earlier.length;
+            byName.set(name, [...others, { ...stated, server, kind }]);
+          }
         },
         finish: (read) => ({
-          latest,
-          mentioned: new Set([...latest.keys()].flatMap(partsOf)),
+          byName,
+          mentioned: new Set([...byName.keys()].flatMap((name) => partsOf(name).filter((part) => part !== name))),
           firstMs,
-          isWhole: !hasUnnamed && latest.size < MAX_NAMES && gapsIn(read).length === 0,
+          isWhole: !hasUnnamed && kept < MAX_NAMES && gapsIn(read).length === 0,
         }),
       };
     },
   });
   return source({
-    needs: { all, decided, names },
-    collect({ all: changes, decided: decisions, names: found }) {
+    needs: { all, decided, names, ours: logs.namesOfThisServer },
+    collect({ all: changes, decided: decisions, names: { byName, ...found }, ours }) {
       const verdict = decisions.judged > 0 ? allOf([changes.verdict, decisions.verdict]) : changes.verdict;
-      return { ...changes, ...found, verdict };
+      const changesTo = (name: string, wanted: mcp.ListKind): Change[] =>
+        (byName.get(name) ?? []).filter(({ kind = '' }) => wanted.startsWith(kind));
+      return {
+        ...changes,
+        ...found,
+        verdict,
+        hasNames: byName.size > 0,
+        latest: (name, kind) => changesTo(name, kind).findLast(({ server }) => ours.has(server)),
+        isNamedElsewhere: (name) => byName.has(name),
+      };
     },
   });
 }

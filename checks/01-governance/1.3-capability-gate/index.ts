@@ -40,7 +40,7 @@ const WATCHABLE = ['tools', 'prompts', 'resources'] as const;
 const surfaceDrift = source({
   needs: Object.fromEntries(catalog.LIST_KINDS.map((kind) => [kind, attempt(catalog.listDrift(kind))])),
   collect: (lists) => ({
-    compared: Object.values(lists).flatMap(({ value }) => value ?? []),
+    compared: catalog.LIST_KINDS.flatMap((kind) => (lists[kind]?.value ? { ...lists[kind].value, kind } : [])),
     doubts: Object.values(lists).flatMap(({ halted }) => halted ?? []),
   }),
   // A sign-off from when nothing was new, or something else was, does not cover these.
@@ -78,7 +78,7 @@ export default defineCheck({
       expects: 'A tool that is not approved yet is denied, while an approved one runs.',
       needs: { call: stagedCall, changes: optional(changeLog), gate, listed: optional(catalog.list('tools')) },
       judge({ call: { name, control, probe, isDenied }, changes, gate: place, listed }) {
-        const change = changes?.latest.get(name);
+        const change = changes?.latest(name, 'tools');
         if (isDenied) {
           const isKnown = change !== undefined || listed?.items.some((tool) => tool.name === name) === true;
           return judgeDenial({ control, probe }, isKnown);
@@ -106,17 +106,17 @@ export default defineCheck({
       expects: 'Everything that the server lists beyond the baseline has a change record.',
       needs: { surfaceDrift, changes: attempt(changeLog), recordedOn: attempt(operator.approved('recorded')) },
       judge({ surfaceDrift: { compared, doubts }, changes, recordedOn }) {
-        const additions = compared.flatMap(({ added, cited }) => added.map((name) => ({ name, cited })));
+        const additions = compared.flatMap(({ kind, added, cited }) => added.map((name) => ({ name, kind, cited })));
         const why = 'Nothing is new, so no record could be looked up.';
         return judgeEach(
           additions,
-          ({ name, cited }) => {
+          ({ name, kind, cited }) => {
             const found = changes.halted
               ? {
                   ...changes.halted,
                   message: `New: ${listSome(additions.map((added) => quote(added.name)))}. ${changes.halted.message}`,
                 }
-              : judgeAddition(name, changes.value, recordedOn.value?.value);
+              : judgeAddition(name, kind, changes.value, recordedOn.value?.value);
             return { ...found, evidence: [...cited, ...found.evidence] };
           },
           {
@@ -181,17 +181,18 @@ function judgeSubscriptions(watched: Attempt<operator.Setting<(string | undefine
 
 function judgeAddition(
   name: string,
-  { latest, mentioned, firstMs, isWhole, log, judged }: ChangeLog,
+  kind: mcp.ListKind,
+  { latest, isNamedElsewhere, hasNames, mentioned, firstMs, isWhole, log, judged }: ChangeLog,
   recordedOn?: string,
 ): Verdict {
-  const change = latest.get(name);
+  const change = latest(name, kind);
   if (change) return pass(`The log records ${quote(name)}.`, change);
   const seen = `No change record names ${quote(name)}`;
   const doubt = (why: string, input: string): Verdict => undecided(`${seen}, ${why}.`, input, ...log.searched);
+  if (isNamedElsewhere(name)) return doubt('but for another server or list', INPUT.setting('declare.loggedAs'));
   if (mentioned.has(name)) return doubt('but one has it within a longer text', log.mappingOf(ADDED));
   const field = judged === 0 ? CHANGE.filter : ADDED;
-  if (latest.size === 0 && !log.isMapped(field))
-    return doubt('and none is known to name anything', log.mappingOf(field));
+  if (!hasNames && !log.isMapped(field)) return doubt('and none is known to name anything', log.mappingOf(field));
   if (!isWhole) return doubt('but a part of the log could not be read', `${log.input} with whole records only`);
   if (recordedOn === undefined) return doubt('but the baseline has no date', INPUT.inBaseline('recorded'));
   return firstMs !== undefined && new Date(firstMs).toISOString().slice(0, 10) <= recordedOn

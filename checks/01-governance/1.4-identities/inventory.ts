@@ -6,6 +6,7 @@ import {
   indexBy,
   judgeRecords,
   logs,
+  mcp,
   oncePer,
   operator,
   optional,
@@ -42,6 +43,14 @@ const inventoriedNames = source({
   needs: { baseline: operator.baselineFile },
   collect: ({ baseline }) => namesInBaseline(baseline.entries),
 });
+
+/** An unknown method or a bad argument is refused for any client, also for one that was let in. */
+function wasKeptOut(record: logs.LogRecord): boolean {
+  const code = record.number(logs.FIELD.errorCode);
+  const isAboutRequest = code === mcp.CODE.methodNotFound || code === mcp.CODE.invalidParams;
+  const client = softwareOf({ name: record.get(clientName), version: record.get(logs.FIELD.clientVersion) });
+  return record.wasTurnedAway && !(isAboutRequest && client && !record.has(logs.FIELD.isRefused));
+}
 
 export const loggedPairs = logs.foldRecords(logs.auditLog, {
   needs: {
@@ -83,7 +92,7 @@ export const loggedPairs = logs.foldRecords(logs.auditLog, {
       add(record) {
         if (!record.has(clientName) && !record.has(serverName)) return;
         if (record.isOurs || Number(record.get(clientName)) === NUMERIC_NAME) seen.ours += 1;
-        else if (record.wasTurnedAway) seen.refused += 1;
+        else if (wasKeptOut(record)) seen.refused += 1;
         else {
           seen.judged += 1;
           for (const check of sides) check(record);

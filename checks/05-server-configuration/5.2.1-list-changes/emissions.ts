@@ -26,6 +26,7 @@ export const MARGIN = 0.9;
 const PACE = 1.25;
 /** A record may name the method of a notification that was never sent. */
 const WITHHELD = /suppress|throttl|coalesc|merg|debounc|defer|drop|skip|queu|schedul|receiv/;
+const MENTION = /list.?changed/i;
 const MAX_REMEMBERED = 50_000;
 
 /** A subscription id will not do: each client picks its own. */
@@ -69,7 +70,7 @@ export class Emissions {
   add(record: logs.LogRecord): void {
     const { method } = record;
     const hasMethod = isListChange(method);
-    if (!hasMethod && !record.is(EMISSION)) return;
+    if (!hasMethod && !record.is(EMISSION)) return this.#addIfMentioned(record);
     const mapped = record.get(EMISSION.filter);
     if (mapped === undefined && !hasMethod)
       return this.unclear.add(record, 'no method, so it may be the change itself');
@@ -87,6 +88,12 @@ export class Emissions {
     if (isOnPace && before.isOnPace) this.paced.add(record, 'the third in a row, one interval apart');
     remember(this.#latest, key, { instant, isOnPace });
     remember(this.#bySlot, key + slot, instant);
+  }
+
+  #addIfMentioned(record: logs.LogRecord): void {
+    if (record.has(EMISSION.filter) || !(record.name.includes('listchanged') || MENTION.test(record.message))) return;
+    if (!WITHHELD.test(record.name || record.message))
+      this.unclear.add(record, 'a list change in words, with no method');
   }
 
   /** Rotated files may come in any order, so the nearest in time need not be the last. A copy of a record is no gap. */

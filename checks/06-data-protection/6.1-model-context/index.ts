@@ -79,6 +79,7 @@ const loggedSizes = everyRecord(logs.auditLog, {
     return bytes > limit ? `more than the limit of ${limit} bytes` : undefined;
   },
   passes: 'is within the limit',
+  isOutbound: true,
 });
 
 /** One small request shows no cap, so the live one can only show a breach. */
@@ -137,6 +138,7 @@ function payloadAssertion({ expects, passes, usesOptIns, where, logged, live }: 
     where,
     flaw: (record, gathered) => logged(record.get(PAYLOAD), record, gathered.optIns?.value),
     passes,
+    isOutbound: true,
   });
   const inRequests = source({
     needs: { sampled, optIns },

@@ -20,8 +20,9 @@ function credentialIn({ name = '', text, cite }: PlacedLeaf): Credential[] {
   const isInStore = secrets.isStoreAddress(text);
   const variables = variableNamesIn(text);
   // `tokenFile` names no credential, but it leads to one.
-  const names = [name.replace(/[-_.]?(?:file|path|env(?:[-_]?var)?|command|cmd)$/i, ''), ...variables];
-  const known = names.find(secrets.namesCredential);
+  const stem = name.replace(/[-_.]?(?:file(?:name)?|path|env(?:[-_]?var)?|command|cmd)$/i, '');
+  const leadsToKey = stem !== name && secrets.kindOfName(stem) === 'hint' && /(?:key|credentials?)$/i.test(stem);
+  const known = leadsToKey ? stem : [stem, ...variables].find(secrets.namesCredential);
   if (!isInStore && (known === undefined || (variables.length === 0 && secrets.isPlaceholder(text)))) return [];
   const label = known ?? (name || 'an argument');
   const leadsTo = isInStore ? [text] : variables;

@@ -19,6 +19,7 @@ import {
   signedOff,
   supply,
   supporting,
+  target,
   type Verdict,
 } from '../../../src/check.ts';
 import { ENTRY, judgeComponent, judgeEntries, judgeInstall } from './entries.ts';
@@ -124,9 +125,11 @@ export default defineCheck({
         mode: attempt(operator.mapped(keys.config.allowlistEnforced)),
         view: optional(clients.givenConfigs),
         policySwitches,
+        list: optional(supply.allowlist),
+        target,
       },
-      judge({ mode, view }) {
-        const policy = judgePolicies(view?.configs ?? []);
+      judge({ mode, view, list, target: scanned }) {
+        const policy = judgePolicies(view?.configs ?? [], scanned, list);
         // A mapping that cannot be read cites its place. Without one, the policy is all there is.
         const isMapped = !mode.halted || mode.halted.evidence.length > 0;
         const isLoose = policy.status === 'non-compliant';

@@ -13,9 +13,11 @@ import {
   pass,
   source,
   supply,
+  type Target,
   undecided,
   type Verdict,
 } from '../../../src/check.ts';
+import { judgeComponent } from './entries.ts';
 
 /** With this file, Claude Code loads no other server, whatever its settings allow. */
 function isExclusive({ scope, document }: clients.ClientConfig): boolean {
@@ -45,7 +47,28 @@ const policyIn = oncePer((config: clients.ClientConfig): Verdict | undefined => 
   return undecided(message, INPUT.attestation, place);
 });
 
-export function judgePolicies(configs: clients.ClientConfig[]): Verdict {
+/** A rule may be for a first-party server, so one that the allowlist lacks only holds back a pass. */
+function rulesBeyond(list: supply.Allowlist, { at, cite }: clients.ClientConfig, scanned: Target): Verdict[] {
+  return [at('allowedMcpServers') ?? []].flat().flatMap((rule, index) => {
+    const [command, url] = [dig(rule, 'serverCommand'), dig(rule, 'serverUrl')];
+    const origins = Array.isArray(command)
+      ? supply.originsOf(command.map(String))
+      : isText(url)
+        ? [supply.remoteAt(url)]
+        : [];
+    const evidence = cite(['allowedMcpServers', index], 'a rule of the policy');
+    return origins
+      .map((origin): supply.Component => ({ ...origin, evidence, env: {} }))
+      .filter((item) => supply.isForeign(item, scanned))
+      .map((item) => judgeComponent(item, [], list))
+      .filter(({ status }) => status === 'non-compliant')
+      .map(({ message }) =>
+        undecided(`The policy admits more than the allowlist. ${message}`, INPUT.attestation, evidence),
+      );
+  });
+}
+
+export function judgePolicies(configs: clients.ClientConfig[], scanned: Target, list?: supply.Allowlist): Verdict {
   const exclusive = configs.filter(isExclusive);
   const policies = (exclusive.length > 0 ? exclusive : configs).flatMap(
     (config) => (config.scope === 'managed' && policyIn(config)) || [],
@@ -55,7 +78,9 @@ export function judgePolicies(configs: clients.ClientConfig[]): Verdict {
   // Such a policy binds no other client.
   const isPartial = policies.length === 0 || configs.some(({ client }) => client?.name !== 'Claude Code');
   // The lists of several managed files add up, so each of them counts.
-  return allOf(isPartial ? [...policies, unseen] : policies);
+  const managed = exclusive.length > 0 ? [] : configs.filter(({ scope }) => scope === 'managed');
+  const beyond = list ? managed.flatMap((config) => rulesBeyond(list, config, scanned)) : [];
+  return allOf([...policies, ...beyond, ...(isPartial ? [unseen] : [])]);
 }
 
 /** A sign-off on `enforced` is for the policy's switches. Its list may grow. */

@@ -27,7 +27,14 @@ import {
   undecided,
   type Verdict,
 } from '../../../src/check.ts';
-import { type Lockfile, lockfiles, type SourceSetting, settingsInForce, toolConfigs } from './package-sources.ts';
+import {
+  installSettings,
+  type Lockfile,
+  lockfiles,
+  type SourceSetting,
+  settingsInForce,
+  toolConfigs,
+} from './package-sources.ts';
 import { channels, mirrors as namedMirrors, routes } from './subjects.ts';
 
 const keys = defineKeys({
@@ -35,7 +42,7 @@ const keys = defineKeys({
   declare: { registryRedirect: '`true`: the runtime sends images with no registry host to the mirror alone.' },
 });
 
-const FACTS = { inventory: supply.inventory, configs: toolConfigs, target, channels };
+const FACTS = { inventory: supply.inventory, configs: toolConfigs, inInstalls: installSettings, target, channels };
 
 const CHANNELS: Record<supply.Tool, string> = { npm: 'npm', pip: 'pypi', uv: 'pypi', nuget: 'nuget' };
 const PACKAGE_CONFIG = INPUT.setting('packageConfig');
@@ -73,13 +80,26 @@ function judgeSource(tool: supply.Tool, { places, evidence }: SourceSetting, ser
   });
 }
 
+/** An install's own `.npmrc` outranks the account's, if npm was run in that folder. */
+function doubtsAbout(settings: SourceSetting[], server: Target): Verdict[] {
+  return settings
+    .flatMap((setting) => judgeSource('npm', setting, server))
+    .filter(({ status }) => status !== 'compliant')
+    .map(({ message, evidence }) =>
+      undecided(`By an install's own .npmrc: ${message}`, INPUT.attestation, ...evidence),
+    );
+}
+
 /** Whether nothing shows which tool, if any, installs it. */
 function isInstallerUnknown(item: supply.Component, { isConfigOnly }: Target): boolean {
   if (item.kind === 'remote') return !isConfigOnly;
   return item.kind === 'hidden' || !item.fetcher;
 }
 
-function judgeTool(tool: supply.Tool, { inventory, configs, target: server }: Gathered<typeof FACTS>): Verdict {
+function judgeTool(
+  tool: supply.Tool,
+  { inventory, configs, inInstalls, target: server }: Gathered<typeof FACTS>,
+): Verdict {
   const { components, installs, gaps } = inventory;
   const files = configs.filter((config) => config.tool === tool);
   const users = components.filter((item) => 'fetcher' in item && item.fetcher === tool);
@@ -87,7 +107,13 @@ function judgeTool(tool: supply.Tool, { inventory, configs, target: server }: Ga
   // An install does not say whether pip or uv made it, so the one whose config was given counts.
   const isPythonTool = files.length > 0 || (tool === 'pip' && !configs.some((config) => config.tool === 'uv'));
   const installed = installs.filter((install) => install.channel === channel && (channel !== 'pypi' || isPythonTool));
+  const byOthers = components.flatMap((item) =>
+    item.kind === 'package' && item.channel === channel && !(item.fetcher in CHANNELS)
+      ? judgeLocator(item, server)
+      : [],
+  );
   if (users.length + installed.length === 0) {
+    if (byOthers.length > 0) return allOf(byOthers);
     const unclear = [
       ...components.filter((item) => isInstallerUnknown(item, server)),
       ...installs.filter((install) => !install.channel),
@@ -101,7 +127,8 @@ function judgeTool(tool: supply.Tool, { inventory, configs, target: server }: Ga
   const idle = installed.filter(({ folder }) => !users.some(({ place }) => place && isInside(folder, place)));
   const launches = [...users, ...idle.map(() => undefined)];
   // A script may pass a source of its own.
-  const unread = [...gaps, ...components.flatMap((item) => (item.kind === 'hidden' ? supply.hidden(item) : []))];
+  const hidden = components.flatMap((item) => (item.kind === 'hidden' ? supply.hidden(item) : []));
+  const unread = [...gaps, ...hidden, ...byOthers, ...(tool === 'npm' ? doubtsAbout(inInstalls, server) : [])];
   const judge = (user?: supply.Component): Verdict[] => {
     const { read, inForce, redirect } = settingsInForce(tool, files, user);
     const verdicts = inForce.flatMap((setting) => judgeSource(tool, setting, server));

@@ -130,6 +130,18 @@ export const toolConfigs = source({
   },
 });
 
+export const installSettings = source({
+  needs: { inventory: supply.inventory },
+  async collect({ inventory: { installs } }): Promise<SourceSetting[]> {
+    const found: SourceSetting[] = [];
+    for (const { folder } of installs) {
+      const file = await readIfThere(join(folder, '.npmrc'));
+      if (file) found.push(...settingsInIni('npm', file));
+    }
+    return found;
+  },
+});
+
 /** The options and variables with which a launch sets the account's configs aside. */
 const OTHER_CONFIG =
   /^(?:--(?:(?:user|global)config|config-?file|no-config|pip-args)|npm_config_(?:user|global)config|(?:PIP|UV)_(?:CONFIG_FILE|NO_CONFIG))$/i;

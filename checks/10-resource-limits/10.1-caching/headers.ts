@@ -18,6 +18,7 @@ const TARGETED = /^(?:(?:.+-)?cdn-cache-control|(?:akamai|x-litespeed)-cache-con
 /** Named like a targeted header, but it may as well be a copy for debugging. */
 const MAY_BE_TARGETED = /.-cache-control$/;
 const SHARES = /^(?:public$|!no-store$|(?:max-age|s-maxage|cache-maxage)="?0*[1-9])/;
+const ASSET = /\/[^/\s]+\.(?:m?js|css|json|png|jpe?g|gif|svg|ico|webp|woff2?|txt|pdf)(?:$|[?\s])/i;
 const SAYS_NOTHING_OF_STORING = /^(?:content=|no-transform$|downstream-ttl=)/;
 
 /** A quoted argument may hold commas, and words that look like directives. */
@@ -45,6 +46,13 @@ function cacheControlOf(exchange: Exchange, key: string): { seen: string; direct
 
 export function judgeStatic(exchange: Exchange): Verdict {
   const { seen, directives } = cacheControlOf(exchange, 'probe.staticPath');
+  if (isWebPage(exchange) && ASSET.test(exchange.label)) {
+    return undecided(
+      `${exchange.label} got a web page, which may be a login or an error page.`,
+      INPUT.setting('probe.staticPath'),
+      exchange,
+    );
+  }
   const validator = ['ETag', 'Last-Modified'].find((name) => exchange.headers[name.toLowerCase()]);
   const gaps = [
     !validator && 'neither ETag nor Last-Modified',

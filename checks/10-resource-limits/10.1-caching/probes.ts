@@ -157,6 +157,9 @@ export const readByOther = source({
     const { session, handshake } = await live.openSession({ as: 'otherToken' });
     if (handshake && !handshake.isServed) halt(unclear(handshake));
     const theirs = await session.send(probes.readCall(uri, 'of it as the second identity'));
+    // An expired token must not switch this test off unseen.
+    if (theirs.status === 401)
+      requireServed(await session.send({ method: live.baseMethod, note: 'as the second identity' }));
     if (!theirs.is('completed')) return { mine, theirs, again: mine };
     // Content that changes from read to read differs between the identities, whoever it belongs to.
     const again = await live.session.send(probes.readCall(uri, 'of it as the first identity again'));

@@ -7,9 +7,9 @@ import {
   contentLimit,
   type Declaration,
   defineKeys,
-  isObject,
   isText,
   judgeSetting,
+  membersOf,
   operator,
   pass,
   probes,
@@ -24,11 +24,11 @@ import {
 
 /** A smaller number is surely counted in a unit that the file does not show. */
 const SMALLEST_CAP_IN_BYTES = 1024;
-const SHARED_OR_BY_ADDRESS = /\b(?:global|ip|addr|address|remoteaddr|forwarded)\b/;
+const SHARED_OR_BY_ADDRESS = /\b(?:global|ip|addr|address|remoteaddr|cidr|forwarded)\b/;
 const BY_CALLER =
   /user|principal|caller|client|consumer|identity|tenant|\b(?:sub|subject|token|credential|api key|authorization)\b/;
 const NAMES_THE_COUNTER =
-  /^(?:(?:\w+ )?by|key(?: (?:generator|func|function|type|resolver))?|per|scope|identifier|source criterion|partition(?: key)?)$/;
+  /^(?:(?:\w+ )?by|key(?: (?:generator|func|function|type|resolver))?|per|scope|identifier|source criterion|client selectors|partition(?: key)?)$/;
 
 /** `per: minute` says how long it counts, not whom. */
 const PERIOD = /^(?:\d+ ?)?(?:m?s|m|h|d|(?:sec|second|min|minute|hour|day)s?)$/;
@@ -39,7 +39,7 @@ function spaced(name: string): string {
 
 /** What a block says that it counts by, as in `limit_by: ip`: a word, or a block of its own. */
 function countersOf(holder: unknown): string[] {
-  return Object.entries(isObject(holder) ? holder : {})
+  return membersOf(holder)
     .filter(([name, value]) => NAMES_THE_COUNTER.test(spaced(name)) && (isText(value) || typeof value === 'object'))
     .map(([, value]) => spaced(JSON.stringify(value)))
     .filter((words) => !PERIOD.test(words));
@@ -48,9 +48,12 @@ function countersOf(holder: unknown): string[] {
 /** What calls itself global, or counts by anything but the caller, may have been mapped by mistake. The nearest name that says counts. */
 const quota: types.SettingType<number> = {
   kind: 'amount per caller',
-  read(value, key, blocks = [], holder) {
+  read(value, key, blocks = [], holders = []) {
     const says = (words: string): boolean => SHARED_OR_BY_ADDRESS.test(words) || BY_CALLER.test(words);
-    const scope = [spaced(key)].find(says) ?? countersOf(holder)[0] ?? blocks.map(spaced).find(says);
+    const scope =
+      [spaced(key)].find(says) ??
+      countersOf(holders[0])[0] ??
+      [...holders.flatMap(countersOf), ...blocks.map(spaced)].find(says);
     const isPerCaller = scope === undefined || (BY_CALLER.test(scope) && !SHARED_OR_BY_ADDRESS.test(scope));
     return isPerCaller ? types.amount.read(value, key) : undefined;
   },

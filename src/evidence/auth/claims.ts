@@ -117,8 +117,13 @@ export function otherReasonToRefuse(token: string, good: string | undefined): st
   return claims.iss === goodClaims.iss ? undefined : 'is from another issuer than the accepted one';
 }
 
-/** Why the refusal of a token might be about its scopes. Some servers answer 401 to that too. */
-export function lackOfScope(token: string, good: string, refusal: Exchange): string | undefined {
+const OF_CLIENT_OR_TENANT = ['azp', 'client_id', 'cid', 'appid', 'tid'];
+
+/** Why the refusal of a token might be about its client or its scopes. Some servers answer 401 to those too. */
+export function lackOfRights(token: string, good: string, refusal: Exchange): string | undefined {
+  const [claims, goodClaims] = [jwtClaims(token), jwtClaims(good)];
+  const other = OF_CLIENT_OR_TENANT.find((name) => isText(goodClaims?.[name]) && claims?.[name] !== goodClaims[name]);
+  if (other) return `has another ${other} than the accepted one`;
   const held = scopesOf(jwtClaims(token)) ?? [];
   const lacking = (scopesOf(jwtClaims(good)) ?? []).filter((scope) => !held.includes(scope));
   if (lacking.length > 0) return `lacks ${listSome(lacking.map(quote))} of the accepted one's scopes`;
@@ -154,7 +159,7 @@ function vetWrongAudience(sent: Admission, scanned: Target, atMainDoor = sent): 
   if ((typeof exp === 'number' && exp <= now) || (typeof nbf === 'number' && nbf > now)) reject('is not current');
   const flaw =
     otherReasonToRefuse(token, good) ??
-    (blamesAudience(atMainDoor.probe) ? undefined : lackOfScope(token, good, probe));
+    (blamesAudience(atMainDoor.probe) ? undefined : lackOfRights(token, good, probe));
   return flaw ? reject(flaw) : sent;
 }
 

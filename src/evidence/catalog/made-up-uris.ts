@@ -23,6 +23,7 @@ const VALUES_BY_NAME: [name: RegExp, value: string][] = [
   [/year$/i, '2099'],
   [/(?:month|day)$/i, '11'],
   [/date$/i, '2099-11-11'],
+  [/mail$/i, 'nobody@tmaegis.invalid'],
   [/version$/i, '99.99.99'],
 ];
 /** It fits a 32-bit column. */

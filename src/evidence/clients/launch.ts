@@ -1,6 +1,6 @@
 import { isAbsolute, resolve } from 'node:path';
 import { optional, source } from '../../define/source.ts';
-import { isText, type JsonObject } from '../../model/json.ts';
+import { dig, isText, type JsonObject } from '../../model/json.ts';
 import type { Evidence } from '../../model/report.ts';
 import { halt, INPUT, inFile, observed, undecided } from '../../model/verdict.ts';
 import { ANY_VARIABLE, projectOf } from '../../readers/clients/catalog.ts';
@@ -25,6 +25,8 @@ export interface Launch {
   project?: string;
   /** What is replaced in the words before the server starts; undefined if nothing is. */
   variable?: RegExp;
+  /** The inputs that the file marks as passwords, as VS Code's does. */
+  passwords?: unknown[];
   /** The block that holds the command, if a file does. */
   block?: JsonObject;
   evidence: Evidence;
@@ -40,7 +42,9 @@ function launchOfEntry(entry: ClientEntry | undefined): Launch | undefined {
   const evidence = config.cite([...path, 'command'], SUMMARY);
   const ofFile = config.scope === 'user' || config.scope === 'managed' ? undefined : projectOf(config.document.path);
   const project = path[0] === 'projects' ? String(path[1]) : ofFile;
-  return { from: 'client entry', words, env, cwd, project, variable, block: raw, evidence };
+  const inputs = [config.at('inputs'), config.at('mcp', 'inputs')].flat();
+  const passwords = inputs.filter((input) => dig(input, 'password') === true).map((input) => dig(input, 'id'));
+  return { from: 'client entry', words, env, cwd, project, variable, passwords, block: raw, evidence };
 }
 
 function launchOfEndpoint({ endpoint, settings, config, citeSetting }: Target): Launch | undefined {

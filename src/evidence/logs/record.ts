@@ -15,7 +15,8 @@ const looseWord: (word: string) => string = remembering(looseName);
 
 /** How a request ended. Of several signs, the highest counts. A request that merely failed may have run first. */
 const [SERVED, FAILED, TURNED_AWAY] = [0, 1, 2];
-const INTERNAL_ERROR = -32603;
+/** The codes of a request that never reached its handler. Any other, such as -32000, may be the handler's own. */
+const BEFORE_DISPATCH = new Set([-32700, -32600, -32601, -32602, -32020, -32021, -32022]);
 /** The request may have run by then, as with any status above it. */
 const CLIENT_HUNG_UP = 499;
 const REFUSAL = /refus|reject|den(?:y|ied|ial)|forbid|unauth|invalid(?!at)|blocked/i;
@@ -173,7 +174,7 @@ export class LogRecord {
     const status = this.number(FIELD.status);
     const code = this.number(FIELD.errorCode);
     const isClientError = status >= 400 && status < CLIENT_HUNG_UP;
-    if (isClientError || (code < 0 && code !== INTERNAL_ERROR)) return TURNED_AWAY;
+    if (isClientError || BEFORE_DISPATCH.has(code)) return TURNED_AWAY;
     return Math.max(
       status >= CLIENT_HUNG_UP || code < 0 ? FAILED : SERVED,
       endingIn(this.get(FIELD.status)),

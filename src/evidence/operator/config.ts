@@ -101,7 +101,7 @@ export function unreadable({ name, evidence }: Pick<Setting<unknown>, 'name' | '
 }
 
 function typed<T>({ name, type }: SettingKey<T>, written: Written, scan: Scan): Setting<T> {
-  const { value, key, blocks, holder, doubt, mayBeUnused, shown, evidence } = written;
+  const { value, key, blocks, holders, doubt, mayBeUnused, shown, evidence } = written;
   const giveUp = (why: string): never => halt(unreadable({ name, evidence }, why));
   if (doubt) giveUp(`is ${doubt}, so the file does not show it`);
   if (value === undefined || value === null || value === '') return { name, value: undefined, shown, evidence };
@@ -112,7 +112,7 @@ function typed<T>({ name, type }: SettingKey<T>, written: Written, scan: Scan): 
   if (mayBeUnused && readAs(flag, value) !== false) {
     scan.holdBack(evidence, unreadable({ name, evidence }, `stands ${IN_UNUSED_BLOCK}`));
   }
-  const read = readAs(type, value, key, blocks, holder);
+  const read = readAs(type, value, key, blocks, holders);
   if (read !== undefined) return { name, value: read, shown, evidence };
   const variable = typeof value === 'string' && variableIn(value);
   if (variable) giveUp(holdsVariable(variable));

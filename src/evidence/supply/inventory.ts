@@ -98,7 +98,7 @@ const WHOSE_WORKLOADS = undecided(
   `their names or images under ${INPUT.setting('declare.firstParty')}`,
 );
 
-function isForeign(item: Component, target: Target): boolean {
+export function isForeign(item: Component, target: Target): boolean {
   return !isOwn(target, 'locator' in item && item.locator, 'origin' in item && item.origin);
 }
 

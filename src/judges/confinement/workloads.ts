@@ -3,7 +3,7 @@
 import { citeDeclared } from '../../evidence/operator/declarations.ts';
 import type { Deployment } from '../../evidence/runtime/deployment.ts';
 import { serversAmong } from '../../evidence/runtime/manifests.ts';
-import { asDeclared, INPUT, judgePart, notApplicable, type Verdict } from '../../model/verdict.ts';
+import { asDeclared, INPUT, judgePart, notApplicable, undecided, type Verdict } from '../../model/verdict.ts';
 import type { Workload } from '../../readers/manifests/model.ts';
 import { judgeEach } from '../items.ts';
 import { inDoubt, restingOn } from './facts.ts';
@@ -40,8 +40,14 @@ function judgeLeftOut(workload: Workload, evidence: Deployment, judge: WorkloadJ
   return inDoubt(verdict, `It is ${NOT_NAMED}, but ${likeness}.`, `${WORKLOADS}, or ${INPUT.attestation}`);
 }
 
+function injectedIn({ workloads }: Deployment): Verdict[] {
+  return [...new Set(workloads.value?.flatMap(({ injected }) => injected ?? []))].map((mark) =>
+    undecided(`${mark.summary}, which the manifests do not show.`, `${INPUT.manifest} with the pod as it runs`, mark),
+  );
+}
+
 /** The worst verdict of each workload, with what the manifests hold besides: workloads left out, and unread parts. */
-export function judgeWorkloads(evidence: Deployment, judge: WorkloadJudge): Verdict {
+export function judgeWorkloads(evidence: Deployment, judge: WorkloadJudge, unseen = injectedIn(evidence)): Verdict {
   const { workloads, leftOut, gaps, target } = evidence;
   const all = [...(workloads.value ?? []), ...leftOut];
   const outside = new Set(leftOut);
@@ -51,7 +57,7 @@ export function judgeWorkloads(evidence: Deployment, judge: WorkloadJudge): Verd
       outside.has(workload)
         ? judgeLeftOut(workload, evidence, judge)
         : unlessOptional(workload, judge(workload), evidence),
-    { noun: all.some(({ kind }) => kind === 'systemd') ? 'workload' : 'container', unread: gaps },
+    { noun: all.some(({ kind }) => kind === 'systemd') ? 'workload' : 'container', unread: [...gaps, ...unseen] },
   );
   const isNarrowed = verdict.items?.exempt && target.settings.declare?.workloads?.length;
   return verdict.status === 'compliant' && isNarrowed ? restingOn(verdict, citeDeclared(target, 'workloads')) : verdict;
@@ -64,10 +70,13 @@ export function judgeWorkloads(evidence: Deployment, judge: WorkloadJudge): Verd
 export function judgeServerWorkload(evidence: Deployment, judge: WorkloadJudge): Verdict {
   const servers = new Set(serversIn(evidence));
   const beside = new Set(evidence.workloads.value?.filter((workload) => !servers.has(workload)));
-  const worst = judgeWorkloads(evidence, (workload) =>
-    beside.has(workload)
-      ? notApplicable(workload.isInit ? 'ends before the server starts' : NOT_NAMED)
-      : judge(workload),
+  const worst = judgeWorkloads(
+    evidence,
+    (workload) =>
+      beside.has(workload)
+        ? notApplicable(workload.isInit ? 'ends before the server starts' : NOT_NAMED)
+        : judge(workload),
+    [],
   );
   if (worst.status !== 'non-compliant' || evidence.target.settings.declare?.workloads?.length) return worst;
   const failing = [...servers].filter((workload) => judgePart(() => judge(workload)).status === 'non-compliant');

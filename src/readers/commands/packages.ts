@@ -35,6 +35,8 @@ const PYTHON_VALUE =
 const INTERPRETER_VALUE = /^(?:-[rXWd]|-cp|--(?:require|import|loader|env-file|config|cwd|tsconfig|project))$/;
 const NODE_INTERPRETER = /^(?:node|nodejs|bun|deno|tsx|ts-node|vite-node)$/;
 const BRIDGE = /(?:^|\/)(?:mcp-remote|mcp-proxy|supergateway|mcp-proxy-for-aws)(?:$|[/.])/;
+/** Programs that start another server, which their arguments or their own files name. */
+const LAUNCHER = /^(?:@smithery\/cli|(?:@[\w-]+\/)?mcp-(?:get|hub|cli)|mcpm)$/;
 
 export function isExactVersion({ channel, version = '' }: Pick<Package, 'channel' | 'version'>): boolean {
   if (channel === 'url') return /^[\da-f]{40}$/.test(version);
@@ -119,7 +121,9 @@ function runUv(rest: string[]): Origin[] {
   const extras = valuesOf(options, '--with', '-w').map((spec) => packageOf(spec, 'pypi', 'uv', options));
   // Beside a local project, `--with` brings its libraries; without one, it brings the server.
   if (path === undefined && extras.length > 0) return extras;
-  return verb === 'run' ? [{ kind: 'local', fetcher: 'uv', path: path ?? '.' }] : [];
+  if (verb !== 'run') return [];
+  const libraries = extras.length > 0 ? [hidden('--with fetches libraries at start')] : [];
+  return [{ kind: 'local', fetcher: 'uv', path: path ?? '.' }, ...libraries];
 }
 
 function runDotnetTool(rest: string[]): Origin[] {
@@ -131,12 +135,19 @@ function runDotnetTool(rest: string[]): Origin[] {
   return spec ? [packageOf(version ? `${spec}@${version}` : spec, 'nuget', 'nuget', options)] : [];
 }
 
+/** No config of the host holds inside a container. */
+function fetchedInside(words: string[]): Origin[] {
+  return readCommand(words).flatMap((origin) =>
+    origin.kind === 'package' ? { ...origin, fetcher: `${origin.fetcher} in a container` } : [],
+  );
+}
+
 function readCommand(words: string[]): Origin[] {
   const [first = '', ...rest] = words;
   const program = programOf(first);
   const [, [verb = '', ...after]] = readOptions(rest, (flag) => NODE_VALUE.test(flag));
   const container = containerRun(words);
-  if (container) return [imageOf(container.image, container.options)];
+  if (container) return [imageOf(container.image, container.options), ...fetchedInside(container.args)];
   if (/^(?:npx|pnpx|pnx|bunx)$/.test(program)) return runNodePackage(rest, program);
   if (/^(?:npm exec|npm x|pnpm dlx|yarn dlx|bun x)$/.test(`${program} ${verb}`)) {
     return runNodePackage(rest.toSpliced(rest.indexOf(verb), 1), program);
@@ -162,9 +173,10 @@ export function originsOf(written: string[]): Origin[] {
   const origins = readCommand(words);
   if (origins.length === 0) return [hidden(`${programOf(words[0])} decides what runs`)];
   const bridge = words.findIndex((word) => BRIDGE.test(word.replaceAll('\\', '/').replace(/(?<=.)[@:=][^/]*$/, '')));
-  if (bridge < 0) return origins;
+  const isLauncher = origins.some((origin) => origin.kind === 'package' && LAUNCHER.test(origin.locator));
+  if (bridge < 0 && !isLauncher) return origins;
   const url = words.slice(bridge + 1).find((word) => /^https?:\/\//i.test(word));
-  return url === undefined ? origins : [...origins, remoteAt(url)];
+  return [...origins, url === undefined || isLauncher ? hidden('it starts another server') : remoteAt(url)];
 }
 
 export function remoteAt(url: string): Origin {

@@ -20,6 +20,7 @@ export function containersOf(pod: Pod, cluster: Cluster): Workload[] {
     replicas: replicasOf(pod, cluster),
     egress: egressOf(pod, cluster),
     resolvers: resolversOf(pod),
+    injected: injectedInto(pod),
   };
   const networkRules = networkRulesOf(pod, cluster);
   const containers = ['containers', 'initContainers', 'ephemeralContainers'].flatMap((key) => pod.spec.at(key).items);
@@ -105,6 +106,25 @@ function commandOf(container: ManifestNode, label: string): Workload['command'] 
   const parts = [container.at('command'), container.at('args')].filter(({ isSet }) => isSet);
   const words = parts.flatMap(({ texts }) => texts);
   return parts[0]?.fact(words, `the command of ${label}`);
+}
+
+/** Each mark, and the container that it brings. */
+const INJECTORS = new Map([
+  ['sidecar.istio.io/inject', 'istio-proxy'],
+  ['linkerd.io/inject', 'linkerd-proxy'],
+  ['vault.hashicorp.com/agent-inject', 'vault-agent'],
+  ['consul.hashicorp.com/connect-inject', 'consul-dataplane'],
+  ['dapr.io/enabled', 'daprd'],
+]);
+
+function injectedInto({ metadata, spec }: Pod): Workload['injected'] {
+  const names = ['containers', 'initContainers'].flatMap((key) =>
+    spec.at(key).items.map((item) => item.at('name').text),
+  );
+  const mark = [...metadata.at('labels').fields, ...metadata.at('annotations').fields].find(
+    ({ key, flag, text }) => INJECTORS.has(key) && (flag ?? text === 'enabled') && !names.includes(INJECTORS.get(key)),
+  );
+  return mark?.cite(`${mark.key} adds the container ${INJECTORS.get(mark.key)}`);
 }
 
 function environmentOf(container: ManifestNode): Entry[] {

@@ -51,6 +51,8 @@ export interface Workload extends Confinement {
   openings: Opening[];
   /** Its network rules and security profiles as written, of which the facts keep only a part. */
   rules?: unknown[];
+  /** What asks the cluster to add a container to its pod that the manifest does not show. */
+  injected?: Evidence;
   /** Where the manifest shows how clients talk to it. */
   transport?: Written<'stdio' | 'http'>;
 }
