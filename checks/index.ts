@@ -18,7 +18,7 @@ import oauthDiscovery from './03-authentication/3.3.2-oauth-discovery.ts';
 import downstreamIdentities from './03-authentication/3.3.3-downstream-identities/index.ts';
 import minimalScopes from './03-authentication/3.3.4-minimal-scopes.ts';
 import oauthProxy from './03-authentication/3.3.5-oauth-proxy.ts';
-import toolConsent from './04-client-host/4.1.1-tool-consent.ts';
+import toolConsent from './04-client-host/4.1.1-tool-consent/index.ts';
 import projectServers from './04-client-host/4.1.2-project-servers.ts';
 import elicitation from './04-client-host/4.1.3-elicitation/index.ts';
 import sampling from './04-client-host/4.1.4-sampling/index.ts';

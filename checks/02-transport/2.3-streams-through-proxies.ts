@@ -18,6 +18,7 @@ import {
   isText,
   judgeEach,
   judgeParts,
+  type LoggedRequest,
   logs,
   mcp,
   optional,
@@ -25,7 +26,7 @@ import {
   PRODUCT,
   pass,
   probes,
-  recordsOf,
+  recordsOfEach,
   requireAnswer,
   source,
   supporting,
@@ -64,7 +65,7 @@ const streamedCalls = source({
   async collect({ tool }, scan) {
     const live = await scan.get(httpServer);
     const send = (as: mcp.Identity, note: string, session = live.session): Promise<Exchange> =>
-      session.send(tool.call({ meta: { progressToken: mcp.newId() }, as, note }));
+      session.send(tool.call({ meta: { progressToken: mcp.newId() }, as, note, marked: as === 'token' }));
     // One after the other, so that the last reuses a connection that has carried the token.
     const before = await send('anonymous', 'with no credential');
     const good = await send('token', 'with the token');
@@ -146,11 +147,23 @@ const ourCaller = source({
   },
 });
 
-const callerRecord = recordsOf(ourCaller, ({ base, names }) => ({
-  exchange: base,
-  what: 'a record that names the caller',
-  test: (record) => record.has(logs.FIELD.caller) || showsAny(record, names),
-}));
+/** A proxy often has a route of its own for streams. */
+const throughProxy = source({
+  needs: { ourCaller, streamed: attempt(streamedCalls) },
+  collect: ({ ourCaller: { base, names }, streamed: { value } }) => ({
+    names,
+    sent: value?.good.isServed ? [base, value.good] : [base],
+  }),
+});
+
+const callerRecords = recordsOfEach(throughProxy, ({ sent, names }) =>
+  sent.map((exchange, index) => ({
+    exchange,
+    what: 'a record that names the caller',
+    test: (record) => record.has(logs.FIELD.caller) || showsAny(record, names),
+    isOptional: index > 0,
+  })),
+);
 
 export default defineCheck({
   id: '2.3',
@@ -209,34 +222,11 @@ For nginx, in the endpoint's location block:
     'identity-reaches-backend': core({
       expects: "The backend's log shows the token's identity for a request that came through the proxy.",
       unlessDeclared: [probes.noGateway],
-      needs: { logged: callerRecord, ourCaller },
-      judge({ logged: { records, log, verdict }, ourCaller: { base, names, otherNames } }) {
-        const loggedIt = (how: string): string => `The backend logged ${base.label} ${how}.`;
-        const other = records.find((record) => isCaller(record, otherNames));
-        if (other) return fail(loggedIt('under the second identity'), base, other.cite('its record'));
-        const isAnonymous = (record: logs.LogRecord): boolean =>
-          NOBODY.includes(record.word(logs.FIELD.caller)) && !isCaller(record, names);
-        const nobody = records.find(isAnonymous);
-        const right = records.find((record) => !isAnonymous(record) && showsAny(record, names));
-        if (nobody && right) {
-          const why = loggedIt("both as anonymous and under the token's identity, perhaps before and after its check");
-          return undecided(why, INPUT.attestation, base, nobody.cite('one record'), right.cite('another record'));
-        }
-        if (nobody) return fail(loggedIt('as anonymous'), base, nobody.cite('its record'));
-        if (right) return pass(loggedIt("under the token's identity"), base, right.cite('its record'));
-        const mixedUp = records.find((record) => showsAny(record, otherNames));
-        if (mixedUp) return fail(loggedIt('under the second identity'), base, mixedUp.cite('its record'));
-        const [first] = records;
-        if (!first)
-          return undecided(verdict.message, `the backend's live log as ${INPUT.auditLog}`, ...verdict.evidence);
-        if (records.some((record) => record.has(logs.FIELD.caller))) {
-          const why = "The backend logged a caller that the token's claims do not name; it may be the proxy.";
-          return undecided(why, INPUT.attestation, base, first.cite('its record'));
-        }
-        return log.isMapped(logs.FIELD.caller)
-          ? asLack(verdict)
-          : undecided(verdict.message, log.mappingOf(logs.FIELD.caller), ...verdict.evidence);
-      },
+      needs: { logged: callerRecords, ourCaller },
+      judge: ({ logged: [ofBase, ...ofStream], ourCaller: caller }) =>
+        judgeParts([ofBase as LoggedRequest, ...ofStream.filter(({ records }) => records.length > 0)], (request) =>
+          judgeCaller(request, caller),
+        ),
     }),
     'listen-needs-auth': supporting({
       expects: 'Each stream for notifications opens only with a credential.',
@@ -274,4 +264,34 @@ function judgeTokenless(probe: Exchange, control: Exchange, usual: Tokenless): V
   return auth.isRefused({ control, probe, isRefusedByTls })
     ? pass(`${seen}.`, control, probe)
     : undecided(`${seen}, which is not a demand for a credential.`, CLEARER_ANSWER, control, probe);
+}
+
+function judgeCaller(
+  { exchange, records, log, verdict }: LoggedRequest,
+  { names, otherNames }: { names: string[]; otherNames: string[] },
+): Verdict {
+  const loggedIt = (how: string): string => `The backend logged ${exchange.label} ${how}.`;
+  const other = records.find((record) => isCaller(record, otherNames));
+  if (other) return fail(loggedIt('under the second identity'), exchange, other.cite('its record'));
+  const isAnonymous = (record: logs.LogRecord): boolean =>
+    NOBODY.includes(record.word(logs.FIELD.caller)) && !isCaller(record, names);
+  const nobody = records.find(isAnonymous);
+  const right = records.find((record) => !isAnonymous(record) && showsAny(record, names));
+  if (nobody && right) {
+    const why = loggedIt("both as anonymous and under the token's identity, perhaps before and after its check");
+    return undecided(why, INPUT.attestation, exchange, nobody.cite('one record'), right.cite('another record'));
+  }
+  if (nobody) return fail(loggedIt('as anonymous'), exchange, nobody.cite('its record'));
+  if (right) return pass(loggedIt("under the token's identity"), exchange, right.cite('its record'));
+  const mixedUp = records.find((record) => showsAny(record, otherNames));
+  if (mixedUp) return fail(loggedIt('under the second identity'), exchange, mixedUp.cite('its record'));
+  const [first] = records;
+  if (!first) return undecided(verdict.message, `the backend's live log as ${INPUT.auditLog}`, ...verdict.evidence);
+  if (records.some((record) => record.has(logs.FIELD.caller))) {
+    const why = "The backend logged a caller that the token's claims do not name; it may be the proxy.";
+    return undecided(why, INPUT.attestation, exchange, first.cite('its record'));
+  }
+  return log.isMapped(logs.FIELD.caller)
+    ? asLack(verdict)
+    : undecided(verdict.message, log.mappingOf(logs.FIELD.caller), ...verdict.evidence);
 }

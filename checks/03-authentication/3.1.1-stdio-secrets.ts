@@ -39,10 +39,14 @@ const downstreamOAuth = operator.declared(keys.declare.downstreamOAuth);
 
 const OAUTH_NAME = /oauth|redirect[-_]?ur[il]|authoriz(?:e|ation)[-_]?(?:url|endpoint)|browser[-_]?(?:login|auth)/i;
 
-type Command = operator.Stated<string[]> & Pick<clients.Launch, 'variable' | 'passwords'>;
+type Command = operator.Stated<string[]> &
+  Pick<clients.Launch, 'variable' | 'passwords'> & { env?: clients.Launch['env'] };
 
 /** Variables that are replaced before the start, and so put a credential in the process list. */
-function expansionsIn({ value: words, variable, passwords = [], evidence }: Command): secrets.FoundSecret[] {
+function expansionsIn(
+  { value: words, variable, passwords = [], env = {}, evidence }: Command,
+  declared: string[],
+): secrets.FoundSecret[] {
   if (!variable) return [];
   const isContainer = Boolean(commands.containerRun(words));
   return secrets.leavesOf(words).flatMap((leaf) => {
@@ -63,7 +67,11 @@ function expansionsIn({ value: words, variable, passwords = [], evidence }: Comm
       const name = written.replace(/^[$%({]+(?:\w+:(?!-))?|(?::-.*)?[%)}]$/g, '');
       const isName = /^[\w.-]+$/.test(name);
       const isSecret =
-        inSecretPlace.has(written) || passwords.includes(name) || (isName && secrets.namesCredential(name));
+        inSecretPlace.has(written) ||
+        [...passwords, ...declared].includes(name) ||
+        (isName && secrets.namesCredential(name)) ||
+        (Object.hasOwn(env, name) &&
+          secrets.secretsInLeaf({ path: [], text: env[name] ?? '' }).some(secrets.isConfirmed));
       if (assigned.has(written) || !isSecret) return [];
       const rule = `${isName ? `the variable ${name}` : 'a substitution'}, which expands into an argument`;
       return [{ rule, certainty: 'confirmed', evidence: { ...evidence, summary: rule } }];
@@ -81,15 +89,30 @@ const launch = source({
     // A typed command can show a breach, but is not what the host starts.
     const typed = 'The command was typed for this scan; the host may start the server otherwise.';
     const unread = all.some(({ evidence }) => evidence.kind === 'file') ? [] : [undecided(typed, INPUT.clientConfig)];
-    const found = [...(await secrets.secretsInCommands(all, scan)), ...all.flatMap(expansionsIn)];
+    const declared = scan.target.settings.declare?.credentials ?? [];
+    const found = [
+      ...(await secrets.secretsInCommands(all, scan)),
+      ...all.flatMap((command) => expansionsIn(command, declared)),
+    ];
     return { all, started, unread, found, variables: workloads.flatMap(({ environment }) => environment) };
   },
 });
 
+/** A shorter value may stand in an argument by chance. */
+const MIN_TELLING_LENGTH = 8;
+
 const inProcess = source({
   needs: { surelyOverStdio, running: runtime.runningProcess },
-  async collect({ running: { commandLines } }, scan): Promise<SecretSearch> {
-    const found = (await secrets.secretsInCommands(commandLines, scan)).filter(secrets.isConfirmed);
+  async collect({ running: { commandLines, environment } }, scan): Promise<SecretSearch> {
+    const declared = (scan.target.settings.declare?.credentials ?? []).flatMap((name): secrets.FoundSecret[] => {
+      const value = environment.value?.get(name) ?? '';
+      const line =
+        value.length >= MIN_TELLING_LENGTH &&
+        commandLines.find((words) => words.value?.some((word) => word.includes(value)));
+      const rule = `the value of ${name}`;
+      return line ? [{ rule, certainty: 'confirmed', evidence: { ...line.evidence, summary: rule } }] : [];
+    });
+    const found = [...(await secrets.secretsInCommands(commandLines, scan)).filter(secrets.isConfirmed), ...declared];
     if (found.length === 0) commandLines.forEach(runtime.seen);
     return { found, searched: commandLines };
   },

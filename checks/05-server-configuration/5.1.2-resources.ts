@@ -220,6 +220,8 @@ Where browsers fetch a resource's bytes directly, send X-Content-Type-Options: n
         if (status < 200 || status > 299) {
           return undecided(`${label} got HTTP ${status}.`, `a working ${INPUT.setting('probe.resourceUrl')}`, fetched);
         }
+        const doubt = probes.doubtAboutPage(fetched, `a working ${INPUT.setting('probe.resourceUrl')}`);
+        if (doubt) return doubt;
         // Browsers read only the first value.
         return /^\s*nosniff\s*(?:,|$)/i.test(headers['x-content-type-options'] ?? '')
           ? pass(`${label} came with nosniff.`, fetched)

@@ -34,6 +34,10 @@ const keys = defineKeys({
 const REFUSAL =
   /den(?:y|ied)|block|drop|reject|refus|forbid|nxdomain|not.allowed|(?<![\w.])403(?![\w.])|"allow(?:ed)?": ?false/i;
 
+/** As a proxy that only reports, or one that asks for a login. */
+const NO_REFUSAL =
+  /allow(?:ed)?"?[:=] ?true|(?:blocked|denied)"?[:=] ?false|would.?(?:be.?)?(?:den|block)|dry.?run|(?<![\w.])407(?![\w.])/i;
+
 /** A server that can reach nothing needs no proxy and no resolver. */
 const reachesOut = source({
   needs: { deployment: runtime.deployment },
@@ -96,19 +100,23 @@ In Kubernetes, select the pod with an Egress NetworkPolicy; in Compose, put it o
       needs: { reachesOut, tails: logs.tailsOf('egressLog'), hosts: operator.probeInput(keys.probe.egressHosts) },
       judge({ tails, hosts }) {
         // A line that names both hosts, or says that one's rule was loaded, records no attempt.
-        const linesFor = (kind: keyof typeof hosts, other: string, outcome = /^/): Evidence[] =>
+        const linesFor = (
+          kind: keyof typeof hosts,
+          other: string,
+          fits: (line: string) => boolean = () => true,
+        ): Evidence[] =>
           logs.findLines(
             tails,
             `the ${kind} attempt`,
             (line) =>
               namesHost(line, hosts[kind]) &&
               !namesHost(line, other) &&
-              outcome.test(line.replaceAll(hosts[kind], '')) &&
+              fits(line.replaceAll(hosts[kind], '')) &&
               !/\b(?:re)?load(?:ed|ing)\s/i.test(line),
           );
         const [allowed, blocked] = [linesFor('allowed', hosts.blocked), linesFor('blocked', hosts.allowed)];
         if (allowed.length > 0 && blocked.length > 0) {
-          const refused = linesFor('blocked', hosts.allowed, REFUSAL);
+          const refused = linesFor('blocked', hosts.allowed, showsRefusal);
           return refused.length > 0
             ? pass('The log has both attempts.', ...allowed, ...refused)
             : undecided(
@@ -131,6 +139,10 @@ In Kubernetes, select the pod with an Egress NetworkPolicy; in Compose, put it o
     }),
   },
 });
+
+function showsRefusal(line: string): boolean {
+  return REFUSAL.test(line) && !NO_REFUSAL.test(line);
+}
 
 function namesHost(line: string, host: string): boolean {
   const words = line.toLowerCase().split(/[^\w.-]+/);

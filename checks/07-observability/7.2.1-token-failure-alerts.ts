@@ -149,8 +149,8 @@ function hintsAtAudience(record: logs.LogRecord): boolean {
 function mayBeUncodedFailure(record: logs.LogRecord): boolean {
   if (!record.isRefused || record.has(logs.FIELD.errorCode)) return false;
   return (
-    /aud/i.test(record.text) &&
-    secrets.leavesOf(record.data).some(({ text }) => mentions(text.slice(0, 200), 'audience'))
+    /aud|iss/i.test(record.text) &&
+    secrets.leavesOf(record.data).some(({ text }) => FAILURES.some((failure) => mentions(text.slice(0, 200), failure)))
   );
 }
 

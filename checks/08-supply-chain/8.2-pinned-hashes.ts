@@ -15,6 +15,7 @@ import {
   foldersAround,
   halt,
   INPUT,
+  isInside,
   judgeEach,
   judgeParts,
   judgeSetting,
@@ -93,7 +94,13 @@ function judgeInstall(install: supply.HashedInstall, { ofIdentity }: supply.Hash
   const approved = ofIdentity(identity);
   if (approved.length === 0) return fail(`No hash is approved for the installed ${quote(identity)}.`, install);
   if (artifacts.length === 0) return undecided(`No artifact was found in ${folder}.`, A_RECORD, install);
-  return judgeParts(artifacts, (artifact) => judgeArtifact(artifact, approved, install));
+  const verdict = judgeParts(artifacts, (artifact) => judgeArtifact(artifact, approved, install));
+  if (verdict.status !== 'compliant' || !install.isUnpacked) return verdict;
+  return undecided(
+    `The archive in ${folder} says nothing of the files that were unpacked.`,
+    'a bundle manifest',
+    install,
+  );
 }
 
 function judgeLocal(item: supply.Local, hashes?: supply.Hashes): Verdict | Verdict[] {
@@ -138,6 +145,7 @@ function judgeUnpinned(item: supply.Fetched, settings: Settings): Verdict {
 const CODE = /\.(?:[cm]?[jt]s|json|pyc?|pth|node|wasm|so|dll|dylib|sh|jar)$|(?:^|\/)[^./]+$/;
 const NOT_CODE = /(?:^|[/\\])(?:LICEN[CS]E|NOTICE|README)$|__pycache__/;
 const SCRIPT = /\.(?:[cm]?[jt]s|py)$/;
+const INSTALLED_PACKAGE = /node_modules\/(?:@[^/]+\/)?[^/]+\/package\.json$/;
 const PYTHON_PACKAGES = /(?:site-packages|\.dist-info)[/\\]/;
 const IMPORT = /(?:\bfrom|\bimport|\brequire)\s*\(?\s*["']([^"'\s]{1,200})["']/g;
 const PYTHON_IMPORT = /^\s*(?:from|import)\s+\.?(\w+)/gm;
@@ -157,6 +165,20 @@ async function loadedBy(path: string): Promise<string[]> {
   );
 }
 
+/** Of the bundle's own package, and of each that is installed in it. */
+async function dependenciesOutside(listed: string[], folder: string): Promise<string[]> {
+  const outside = new Set<string>();
+  for (const path of ['package.json', ...listed.filter((name) => INSTALLED_PACKAGE.test(name))]) {
+    const declared = await readJsonIfThere(join(folder, path));
+    const places = foldersAround(dirname(resolve(folder, path))).filter((above) => isInside(folder, above));
+    for (const [name] of membersOf(dig(declared, 'dependencies'))) {
+      const isInstalled = places.some((above) => existsSync(join(above, 'node_modules', name)));
+      if (!isInstalled && !dig(declared, 'optionalDependencies', name)) outside.add(name);
+    }
+  }
+  return [...outside];
+}
+
 /** One with a marker may be for another platform. */
 async function requiredButNotIn(listed: string[], folder: string): Promise<string[]> {
   const plain = (name: string): string => name.toLowerCase().replace(/[-_.]+/g, '_');
@@ -173,11 +195,7 @@ async function judgeBundle(record: supply.Verified, { folder, listed, unlisted }
   const code = unlisted.filter((path) => CODE.test(path.replaceAll('\\', '/')) && !NOT_CODE.test(path));
   const omitted = `${count(code.length, 'file')}: ${listSome(code, 3)}`;
   if (code.length > 0) return fail(`The bundle manifest of ${identity} leaves out ${omitted}.`, record);
-  const declared = dig(await readJsonIfThere(join(folder, 'package.json')), 'dependencies');
-  const outside = [
-    ...membersOf(declared).flatMap(([name]) => (holds('node_modules', name) ? [] : name)),
-    ...(await requiredButNotIn(listed, folder)),
-  ];
+  const outside = [...(await dependenciesOutside(listed, folder)), ...(await requiredButNotIn(listed, folder))];
   if (outside.length > 0)
     return undecided(`${identity} depends on ${listSome(outside, 3)}, outside its bundle.`, INPUT.attestation, record);
   const lists = (pattern: RegExp): boolean => listed.some((path) => pattern.test(path));

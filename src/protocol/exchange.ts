@@ -50,6 +50,8 @@ export class Exchange {
   /** The body, if it was not a JSON-RPC response. */
   text?: string;
   bytes = 0;
+  /** Of a streamed response, as it was before a list lost its items. */
+  responseBytes = 0;
   failure?: Failure;
   isOpen = true;
   /** An earlier try met a hiccup. */

@@ -87,6 +87,7 @@ export class PendingRequest<Request extends Labelled = Labelled> {
     // A response with both members counts as served: something ran.
     exchange.result = isObject(response.result) ? response.result : undefined;
     exchange.error = exchange.result ? undefined : errorOf(response);
+    if (exchange.isStream) exchange.responseBytes = Buffer.byteLength(JSON.stringify(response));
     if (!this.request.keepItems && String(exchange.request?.method).endsWith('/list')) dropItems(exchange.result);
     this.end();
   }

@@ -252,3 +252,13 @@ test('a second token that the server refuses is an error, and does not switch th
   const result = await scanWith('10.1', { url, probe: { perUserResource: 'app://me' }, env: TWO_TOKENS });
   expect(result.assertion('10.1/no-cross-user-hit').status).toBe('error');
 });
+
+test('a path that tells everyone to sign in, with HTTP 200, shows no per-user content', async () => {
+  const { url } = await modernServer(
+    (request, response) =>
+      request.url === '/me' && response.writeHead(200, { 'cache-control': 'no-store' }).end('{"error":"not_authed"}'),
+  );
+  const result = await scanWith('10.1', { url, probe: { perUserPath: '/me' }, env: TWO_TOKENS });
+  expect(result.assertion('10.1/dynamic-not-shared').status).toBe('undecided');
+  expect(result.stdout).not.toContain('not_authed');
+});

@@ -275,3 +275,15 @@ testAssertion('10.2/quota-enforced', [
     ['The rate limiter is unavailable', 'undecided'],
   ].map(([text, status]) => [text, burstEndingIn({ result: { isError: true, content: [{ text }] } }), status]),
 ]);
+
+test('a streamed list is measured with its items, also by a probe that keeps none', async () => {
+  const tools = [{ name: 'long', description: 'é'.repeat(1500) }];
+  const { url } = await modernServer(({ message: { id, method } }, response) => {
+    const event = `data: ${JSON.stringify({ jsonrpc: '2.0', id, result: { tools } })}\n\n`;
+    return method === 'tools/list' && response.writeHead(200, { 'content-type': 'text/event-stream' }).end(event);
+  });
+  const map = { config: { responseLimit: '.whole', streamMessageLimit: '.one' } };
+  const settings = { url, config: { whole: '1mb', one: '2kb' }, map, probe: { maxRequestBytes: 2048 } };
+  const result = await scanWith('10.2', { ...settings, args: ['--active'] });
+  expect(result.assertion('10.2/response-caps').status).toBe('non-compliant');
+});

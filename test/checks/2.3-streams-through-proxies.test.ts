@@ -170,3 +170,15 @@ testAssertion('2.3/stream-needs-auth', [
   ['no tool, and an open list', { calls: MISSING, tokenless: { probe: reply({ result: {} }) } }, 'non-compliant'],
   ['no tool, and a closed list', { calls: MISSING, tokenless: { probe: reply({ status: 401 }) } }, 'undecided'],
 ]);
+
+test('a route for streams that drops the identity fails, though the list kept it', async () => {
+  const auditLog = scratchFile('audit.log', '');
+  const { url } = await modernServer((request, response) => {
+    const { id, method } = request.message;
+    appendFileSync(auditLog, `${JSON.stringify({ id, user: method === 'tools/call' ? 'anonymous' : 'user-1' })}\n`);
+    return method === 'tools/call' && sendResult(request, response, { content: [] });
+  });
+  const settings = { url, auditLog, tools: { streaming: { name: 'count' } }, args: ['--active'] };
+  const result = await scanWith('2.3', { ...settings, env: { TMAEGIS_TOKEN: tokenOf('user-1') } });
+  expect(result.assertion('2.3/identity-reaches-backend').status).toBe('non-compliant');
+});

@@ -46,6 +46,16 @@ describe('3.1.1', () => {
     expect(result.assertion('3.1.1/no-secret-in-launch').status).toBe(status);
   });
 
+  test.each([
+    [{}, [], 'compliant'],
+    [{}, ['ORDERS'], 'non-compliant'],
+    [{ ORDERS: 'postgresql://app:Wint3rIsC0ming@db/orders' }, [], 'non-compliant'],
+  ])('a variable in an argument, with the env %j and the credentials %j', async (env, credentials, status) => {
+    const settings = { clientEntry: 'notes', declare: { credentials } };
+    const result = await scanEntry('3.1.1', command('notes ${ORDERS}', { env }), settings);
+    expect(result.assertion('3.1.1/no-secret-in-launch').status).toBe(status);
+  });
+
   test("a literal in the client's env block meets it, and one in the server's config does not", async () => {
     const entry = command('notes', { env: { API_TOKEN: key } });
     expect((await scanEntry('3.1.1', entry)).assertion('3.1.1/credential-source').status).toBe('compliant');
@@ -109,6 +119,17 @@ describe.runIf(process.platform === 'linux')('a running server', () => {
       { pid, envAllowlist: 'env.txt' },
       { 'env.txt': '\ufeff# ours\r\nHOME\r\n\r\nAPI_TOKEN # its own\r\n' },
     );
+
+  test('the value of a declared credential is found among the arguments', async () => {
+    const pid = await running(['app:Winter2026'], { ORDERS_LOGIN: 'app:Winter2026' });
+    const result = await scanEntry('3.1.1', command('notes'), {
+      pid,
+      clientEntry: 'notes',
+      declare: { credentials: ['ORDERS_LOGIN'] },
+    });
+    expect(result.assertion('3.1.1/no-secret-in-process').status).toBe('non-compliant');
+    expect(result.stdout).not.toContain('Winter2026');
+  });
 
   test('passes both checks with a listed environment and clean arguments', async () => {
     const result = await scanRunning(await running([], { HOME: '/', API_TOKEN: key }));

@@ -224,6 +224,20 @@ describe('4.1.1', () => {
 });
 
 test.each([
+  ['allowlist_match', 'non-compliant'],
+  ['user_approved', 'undecided'],
+])('a tool that the baseline lacks, logged with %s', async (decision, status) => {
+  const { url, tokens } = await referenceServer();
+  const hostLog = scratchFile(
+    'host.log',
+    jsonLines([consent({ tool: 'count', decision, decision_source: undefined })]),
+  );
+  const baseline = scratchFile('baseline.json', { servers: [{ name: 'a', tools: [{ name: 'echo' }] }] });
+  const result = await scanWith('4.1.1', { url, name: 'a', tokens: { token: tokens.token }, baseline, hostLog });
+  expect(result.assertion('4.1.1/changed-tool-held').status).toBe(status);
+});
+
+test.each([
   [false, 'non-compliant'],
   [true, 'compliant'],
 ])("4.1.2 with VS Code's workspace trust set to %s", async (enabled, status) => {
@@ -263,6 +277,7 @@ describe('4.1.3', () => {
     ['Enter your API key to continue', { value: { type: 'string' } }, 'perhaps'],
     ['Paste the token:', { value: { type: 'string' }, save: { type: 'boolean' } }, 'perhaps'],
     ['Reset the password?', { value: { type: 'boolean' } }, 'no'],
+    ['Enter your credit card details', { name: { type: 'string' }, number: { type: 'string' } }, 'perhaps'],
     ['Which city?', { value: { type: 'string' } }, 'no'],
   ])('the message %s over %j', (message, properties, asking) => {
     expect(asksForSecret({ properties }, message).asking).toBe(asking);

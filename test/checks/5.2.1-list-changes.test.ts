@@ -45,6 +45,7 @@ test.each([
     [emission(1), { msg: 'sent notifications/resources/list_changed' }, emission(601)],
     'undecided',
   ],
+  ['two processes on one stream', 500, [1, 41, 601, 641].map((ms) => emission(ms, { pid: ms % 100 })), 'undecided'],
   ['no interval', 0, [emission(1), emission(601)], 'undecided'],
 ])('logged-spacing with %s', async (_, listChangedInterval, records, status) => {
   const { assertion } = await scanConfig('5.2.1', { listChangedInterval }, { auditLog: logOf(records) });

@@ -49,6 +49,12 @@ test.each([
   expect(failing.sort()).toEqual([fault, ...alsoFails].sort());
 });
 
+test("what every run prints at its exit is no tool's output", async () => {
+  const farewell = scratchFile('farewell.cjs', "process.on('exit', () => require('fs').writeSync(1, 'bye\\n'))");
+  const { statuses } = await scanCommand(['--require', farewell, SERVER]);
+  expect(statuses('5.3.1')).toMatchObject({ 'only-jsonrpc': 'non-compliant', 'clean-tool-call': 'undecided' });
+});
+
 test('a JSON log line on stdout fails 5.3.1, is not quoted, and stops no other check', async () => {
   const result = await scanCommand([SERVER, '5.3.1/only-jsonrpc'], '5.1.2,5.1.3,5.3.1');
   expect(result.assertionsThatAre('non-compliant')).toEqual(['5.3.1/only-jsonrpc', '5.3.1/clean-tool-call']);

@@ -30,6 +30,12 @@ test.each([
   ['only the allowed attempt', ALLOWED, 'non-compliant'],
   ['the blocked host only in its rule', `loaded deny rule for b.example.com\n${ALLOWED}`, 'non-compliant'],
   ['the blocked host forwarded', `${ALLOWED}TCP_TUNNEL/200 4031 CONNECT b.example.com:443`, 'undecided'],
+  [
+    'a proxy that only reports',
+    `${ALLOWED}{"host":"b.example.com","allow":true,"enforce_would_deny":true}`,
+    'undecided',
+  ],
+  ['a request for a login', `${ALLOWED}TCP_DENIED/407 CONNECT b.example.com:443`, 'undecided'],
   ['the blocked one as a full domain name', `${ALLOWED}BLOCK b.example.com. A`, 'compliant'],
   ['the blocked one before the cut', `DENIED b.example.com\n${' '.repeat(8 * 2 ** 20)}\n${ALLOWED}`, 'undecided'],
   ['both after the cut', `${' '.repeat(8 * 2 ** 20)}\nDENIED b.example.com\n${ALLOWED}`, 'compliant'],

@@ -239,3 +239,14 @@ testAssertion('7.1.2/id-type', [
   ['a result', badIdGot({ result: {} }), 'non-compliant'],
   ['a refusal that is not JSON-RPC', badIdGot({ status: 400 }), 'undecided'],
 ]);
+
+test.each([
+  ['request', 'compliant'],
+  ['tool_error', 'undecided'],
+])('a record of the kind %s with status 404 and no id', async (event, status) => {
+  const log = [
+    { method: 'tools/list', rpc_id: 1 },
+    { event, method: 'tools/call', status: 404 },
+  ];
+  expect((await scanWith('7.1.2', { log })).assertion('7.1.2/id-on-every-record').status).toBe(status);
+});

@@ -68,6 +68,7 @@ test('without a host, no issuer event is asked for', async () => {
 
 test.each([
   [{ reason: 'jwt audience invalid. expected: orders' }, 'undecided'],
+  [{ reason: 'jwt issuer invalid' }, 'undecided'],
   [{ reason: 'jwt expired', aud: 'orders' }, 'compliant'],
 ])('beside a coded failure, a refusal with %j', async (more, status) => {
   const log = [

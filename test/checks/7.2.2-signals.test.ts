@@ -75,6 +75,7 @@ test.each([
   [{ signalAlertRoute: 'none' }, 'non-compliant'],
   [{ signalAlertRoute: 'dev-chat' }, 'undecided'],
   [{ signalBaselines: { retries: 3 } }, 'undecided'],
+  [{ signalBaselines: { enabled: true, cancellationRate: null, progressRate: null } }, 'undecided'],
   [{ orphanAlert: 'TODO' }, 'undecided'],
 ])('the rules with %j', async (changes, status) => {
   const config = {

@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { installedServerFiles } from '../../fixtures/deployment/installed-server.ts';
 import { originsOf } from '../../src/readers/commands/packages.ts';
 import { scratchFile, scratchFolder } from '../support/cli.ts';
-import { command, madeUpKey, scanEntry, scanFiles, sha256 } from '../support/clients.ts';
+import { command, folderWith, madeUpKey, scanEntry, scanFiles, sha256 } from '../support/clients.ts';
 import { scanReference } from '../support/reference.ts';
 
 const DIGEST = sha256('image');
@@ -470,6 +470,15 @@ describe('8.3', () => {
       'other',
       'non-compliant',
     ],
+    [
+      'dnx a',
+      {
+        'NuGet.Config': `<packageSources><clear /><add key="a" value="${ours}" /><add key="b" value="${theirs}" /></packageSources><disabledPackageSources><add key="b" value="true" /></disabledPackageSources>`,
+      },
+      'other',
+      'compliant',
+    ],
+    ['docker run --entrypoint npx node a', { '.npmrc': `registry=${ours}` }, 'npm', 'undecided'],
     ['npx --userconfig /other/npmrc a', { '.npmrc': `registry=${ours}` }, 'npm', 'undecided'],
     ['npx a', { '.npmrc': `registry=${ours}\r@a:registry=${theirs}\r` }, 'npm', 'non-compliant'],
     [
@@ -568,4 +577,46 @@ describe('8.3', () => {
     expect(result.assertion('8.3/remotes-routed').status).toBe(status);
     expect(result.check('8.3').status).toBe(status === 'compliant' ? status : 'manual');
   });
+});
+
+test("8.3 judges the image of the server's init container", async () => {
+  const spec = {
+    containers: [{ name: 'a', image: 'mirror.example.com/a:1' }],
+    initContainers: [{ name: 'b', image: 'busybox:1' }],
+  };
+  const files = { 'pod.yaml': { apiVersion: 'v1', kind: 'Pod', metadata: { name: 'a' }, spec } };
+  const result = await scanFiles('8.3', files, { manifest: 'pod.yaml', mirrors: ['mirror.example.com'] });
+  expect(result.assertion('8.3/other-sources').status).toBe('non-compliant');
+});
+
+test.each([
+  [{}, 'compliant'],
+  [{ 'servers/a/dist/index.js': '' }, 'undecided'],
+])('an approved archive beside %j', async (unpacked, status) => {
+  const files = {
+    'servers/a/server.json': { name: 'a' },
+    'servers/a/a.tgz': 'x',
+    hashes: `${sha256('x')} a servers/a/a.tgz`,
+    ...unpacked,
+  };
+  const result = await scanFiles('8.2', files, { serversDir: 'servers', approvedHashes: 'hashes' });
+  expect(result.assertion('8.2/installs-approved').status).toBe(status);
+});
+
+test.each([
+  ['b', 'compliant'],
+  ['hoisted', 'undecided'],
+])('a bundle with a package that depends on %s', async (name, status) => {
+  const bundled = {
+    'index.js': '',
+    'node_modules/a/package.json': JSON.stringify({ dependencies: { [name]: '1' } }),
+    'node_modules/b/index.js': '',
+  };
+  const sums = Object.entries(bundled)
+    .map(([path, text]) => `${sha256(text)}  ${path}\n`)
+    .join('');
+  const folder = folderWith({ ...bundled, SHA256SUMS: sums });
+  const hashes = `${sha256(sums)} notes ${join(folder, 'SHA256SUMS')}`;
+  const result = await scanEntry('8.2', command(`node ${folder}/index.js`), { approvedHashes: 'hashes' }, { hashes });
+  expect(result.assertion('8.2/covers-dependencies').status).toBe(status);
 });

@@ -154,7 +154,19 @@ function opening(outcome, { uid = 1000, control = 'opened', file = FILE, profile
   return { test: { deployment, uid, inside: { path: '/a', outcome: control }, outside } };
 }
 
+function underMounts(mode: number) {
+  const { test: tried } = opening('EACCES', { file: { ...FILE, mode } });
+  return {
+    test: {
+      ...tried,
+      deployment: { ...tried.deployment, target: { settings: { declare: { fileConfinement: 'mounts' } } } },
+    },
+  };
+}
+
 testAssertion('9.2/outside-denied', [
+  ['denied by its own mode, where mounts are to confine', underMounts(0o600), 'undecided'],
+  ['denied though all may read it', underMounts(0o644), 'compliant'],
   ['denied', opening('EACCES'), 'compliant'],
   ["absent from the server's view", opening(undefined), 'compliant', 'absent'],
   ['opened', opening('opened'), 'non-compliant'],

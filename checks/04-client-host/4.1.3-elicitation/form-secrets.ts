@@ -53,13 +53,15 @@ function askingIn(name: string, property: unknown): Asking {
 
 /** Undefined if the value is no schema with properties. */
 export function asksForSecret(written: unknown, message?: unknown): { asking: Asking; property?: string } | undefined {
-  const properties = dig(typeof written === 'string' ? parseJson(written) : written, 'properties');
+  const schema = typeof written === 'string' ? parseJson(written) : written;
+  const properties = dig(schema, 'properties');
   if (!isObject(properties)) return undefined;
   const fields = Object.keys(properties).map((name) => ({ property: name, asking: askingIn(name, properties[name]) }));
   const plain = fields.find(({ asking }) => asking === 'plainly');
   const hinted = plain ?? fields.find(({ asking }) => asking === 'perhaps');
   if (hinted) return hinted;
-  // Frameworks call a lone field `value`, and leave the question to the message.
+  // A field may be called `value` or `number`, and leave the question to the words around the form.
   const open = Object.keys(properties).filter((name) => !isChoice(properties[name]));
-  return open.length === 1 && mentionsSecret(message) ? { asking: 'perhaps', property: open[0] } : { asking: 'no' };
+  const isAsked = [message, dig(schema, 'title'), dig(schema, 'description')].some(mentionsSecret);
+  return open.length > 0 && isAsked ? { asking: 'perhaps', property: open[0] } : { asking: 'no' };
 }

@@ -62,6 +62,7 @@ export class Emissions {
   readonly withoutStream = new logs.Tally();
   readonly coarse = new logs.Tally();
   readonly #latest = new Map<string, { instant: logs.Instant; isOnPace: boolean }>();
+  readonly #lastOnStream = new Map<string, { key: string; ms: number }>();
   /** By type, stream and the interval that they fall in. */
   readonly #bySlot = new Map<string, logs.Instant>();
 
@@ -81,6 +82,7 @@ export class Emissions {
     const { instant } = record;
     if (!instant || !hasMethod) return this.incomplete.add(record, instant ? 'no method' : 'no time');
     const key = JSON.stringify([method, ...STREAM_FIELDS.map((field) => record.get(field))]).slice(0, 300);
+    this.#compareAcrossWriters(record, key, instant);
     const before = this.#latest.get(key);
     const slot = Math.floor(instant.ms / (this.intervalMs || 1));
     const isOnPace =
@@ -88,6 +90,16 @@ export class Emissions {
     if (isOnPace && before.isOnPace) this.paced.add(record, 'the third in a row, one interval apart');
     remember(this.#latest, key, { instant, isOnPace });
     remember(this.#bySlot, key + slot, instant);
+  }
+
+  /** Replicas that throttle apart may feed one stream. Or each counts its own streams from 1. */
+  #compareAcrossWriters(record: logs.LogRecord, key: string, { ms }: logs.Instant): void {
+    if (!record.has(STREAM)) return;
+    const stream = JSON.stringify([record.method, record.get(STREAM)]).slice(0, 300);
+    const last = this.#lastOnStream.get(stream);
+    if (last && last.key !== key && Math.abs(ms - last.ms) < this.intervalMs * MARGIN)
+      this.withoutStream.add(record, "soon after another process's, on a stream of the same name");
+    remember(this.#lastOnStream, stream, { key, ms });
   }
 
   #addIfMentioned(record: logs.LogRecord): void {

@@ -17,6 +17,7 @@ import {
   setting,
   supporting,
   types,
+  undecided,
   type Verdict,
 } from '../../../src/check.ts';
 import { startUp, toolCall, wholeOutput } from './runs.ts';
@@ -102,14 +103,19 @@ To see what the server writes there when it starts:
     'clean-tool-call': supporting({
       expects: 'A tool call puts nothing but JSON-RPC messages on stdout.',
       needs: { toolCall },
-      judge: ({ toolCall: { call, lines, foreign, gaps } }) =>
-        judgeSet({
+      judge({ toolCall: { call, lines, foreign, mayBeFarewell, gaps } }) {
+        const seen = `After ${call.label}, stdout ${listSome(foreign)}`;
+        const finding = mayBeFarewell
+          ? undecided(`${seen}, as in a run with no call.`, 'a pass of only-jsonrpc', call)
+          : fail(`${seen}.`, call);
+        return judgeSet({
           noun: 'line',
           judged: lines,
-          verdicts: foreign.length > 0 ? [fail(`After ${call.label}, stdout ${listSome(foreign)}.`, call)] : [],
+          verdicts: foreign.length > 0 ? [finding] : [],
           ifClean: pass(`From ${call.label} to the exit, stdout held only JSON-RPC messages.`, call),
           unread: gaps.map((gap) => errored(gap, call)),
-        }),
+        });
+      },
     }),
     'log-destination': core({
       expects: "The server's logger writes to stderr or to files.",

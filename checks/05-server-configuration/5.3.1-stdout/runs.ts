@@ -97,16 +97,21 @@ export const startUp = source({
 });
 
 export const toolCall = source({
-  needs: { overStdio, server, transcripts, tool: activeTool('safe') },
-  async collect({ server: live, tool }) {
+  needs: { overStdio, server, transcripts, tool: activeTool('safe'), own: attempt(conversation) },
+  async collect({ server: live, tool, own }) {
     const { transcript, outcome } = await observe(live, 0, async (session, soFar) => ({
       earlier: { lines: soFar.lines, foreign: soFar.foreign.length },
       call: await session.send(tool.call({ needsNoControl: true })),
+      foreignByThen: soFar.foreign.length,
     }));
     const foreign = transcript.foreign.slice(outcome.earlier.foreign);
     // A print without a line end ruins the response that follows it.
     if (foreign.length === 0) requireSuccess(outcome.call);
-    return { call: outcome.call, lines: transcript.lines - outcome.earlier.lines, foreign, gaps: transcript.gaps };
+    // What comes after the response may be a buffered print, or what every run writes as it ends.
+    const writesAnyway = own.value !== undefined && own.value.transcript.foreign.length > own.value.linesAtStart;
+    const mayBeFarewell = writesAnyway && outcome.foreignByThen === outcome.earlier.foreign;
+    const lines = transcript.lines - outcome.earlier.lines;
+    return { call: outcome.call, lines, foreign, mayBeFarewell, gaps: transcript.gaps };
   },
 });
 

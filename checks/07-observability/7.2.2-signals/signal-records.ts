@@ -5,7 +5,10 @@ import { defineKeys, isObject, logs, setting, types } from '../../../src/check.t
 const learnedRates: types.SettingType<boolean> = {
   kind: 'flag, or rates of cancellation and progress',
   read(value) {
-    if (!isObject(value) || types.switchesIn(value).length > 0) return types.readAs(logs.ruleSwitch, value);
+    const isOn = types.readAs(logs.ruleSwitch, value);
+    if (!isObject(value)) return isOn;
+    const namesRates = Object.keys(value).some((key) => /cancel|progress/i.test(key));
+    if (types.switchesIn(value).length > 0 && !(isOn && namesRates)) return isOn;
     const hasRate = (signal: RegExp): boolean =>
       Object.entries(value).some(
         ([key, rate]) => signal.test(key) && types.isLimit(types.readAs(types.amount, rate) ?? 0),

@@ -102,12 +102,21 @@ function isProjectFile(path = ''): boolean {
 }
 
 /** Feeds add up, and only `<clear />` removes the public one. */
+function feedsIn(block = ''): { key?: string; value: string }[] {
+  return block.split('<').flatMap((element) => {
+    const value = /\bvalue\s*=\s*["']([^"']+)/.exec(element)?.[1];
+    return value ? { key: /\bkey\s*=\s*["']([^"']+)/.exec(element)?.[1], value } : [];
+  });
+}
+
 function settingsInNuget({ path, text }: TextFile): SourceSetting[] {
   const bare = text.replace(/<!--.*?-->/gs, (comment) => comment.replace(/[^\n]/g, ' '));
   const block = /<packageSources>(.*?)<\/packageSources>/is.exec(bare);
   const evidence = inFile(path, bare.slice(0, block?.index ?? 0).split('\n').length, 'sets packageSources');
   const parts = (block?.[1] ?? '').split(/<clear\s*\/>/i);
-  const places = [...(parts.at(-1) ?? '').matchAll(/\bvalue\s*=\s*["']([^"']+)/g)].map(([, value = '']) => value);
+  const disabled = feedsIn(/<disabledPackageSources>(.*?)<\/disabledPackageSources>/is.exec(bare)?.[1]);
+  const isOn = (name?: string): boolean => !disabled.some(({ key, value }) => key === name && /^true$/i.test(value));
+  const places = feedsIn(parts.at(-1)).flatMap(({ key, value }) => (isOn(key) ? value : []));
   return [{ key: parts.length > 1 ? 'default' : undefined, places, evidence }];
 }
 

@@ -6,6 +6,7 @@ import {
   halt,
   INPUT,
   pass,
+  probes,
   quote,
   requireAnswer,
   unclear,
@@ -18,7 +19,7 @@ const TARGETED = /^(?:(?:.+-)?cdn-cache-control|(?:akamai|x-litespeed)-cache-con
 /** Named like a targeted header, but it may as well be a copy for debugging. */
 const MAY_BE_TARGETED = /.-cache-control$/;
 const SHARES = /^(?:public$|!no-store$|(?:max-age|s-maxage|cache-maxage)="?0*[1-9])/;
-const ASSET = /\/[^/\s]+\.(?:m?js|css|json|png|jpe?g|gif|svg|ico|webp|woff2?|txt|pdf)(?:$|[?\s])/i;
+const SIGNED_OUT = /auth|log(?:ged)?.?(?:in|out)|sign(?:ed)?.?(?:in|out)|anonymous|guest|error|null/i;
 const SAYS_NOTHING_OF_STORING = /^(?:content=|no-transform$|downstream-ttl=)/;
 
 /** A quoted argument may hold commas, and words that look like directives. */
@@ -46,13 +47,8 @@ function cacheControlOf(exchange: Exchange, key: string): { seen: string; direct
 
 export function judgeStatic(exchange: Exchange): Verdict {
   const { seen, directives } = cacheControlOf(exchange, 'probe.staticPath');
-  if (isWebPage(exchange) && ASSET.test(exchange.label)) {
-    return undecided(
-      `${exchange.label} got a web page, which may be a login or an error page.`,
-      INPUT.setting('probe.staticPath'),
-      exchange,
-    );
-  }
+  const doubt = probes.doubtAboutPage(exchange, INPUT.setting('probe.staticPath'));
+  if (doubt) return doubt;
   const validator = ['ETag', 'Last-Modified'].find((name) => exchange.headers[name.toLowerCase()]);
   const gaps = [
     !validator && 'neither ETag nor Last-Modified',
@@ -71,15 +67,14 @@ export function judgePerUser(exchange: Exchange): Verdict {
   return allOf([pass(`${seen}.`, exchange), ...against]);
 }
 
-export function isWebPage({ status = 0, headers }: Exchange): boolean {
-  return status >= 200 && status < 300 && /^text\/html/i.test(headers['content-type'] ?? '');
-}
-
 /** Undefined unless the same request without the token leaves open whose page this is. */
 export function doubtAbout(page: Exchange, withoutToken: Exchange): Verdict | undefined {
   if (withoutToken.is('unanswered', 'throttled')) return unclear(withoutToken);
-  if (!isWebPage(withoutToken)) return undefined;
-  const why = `${page.label} gets a web page with or without the token, so it may be a login page.`;
+  const { status, headers, text = '' } = withoutToken;
+  const isSame = status === page.status && headers['content-length'] === page.headers['content-length'];
+  const mayBeLogin = probes.isWebPage(page) ? probes.isWebPage(withoutToken) : isSame && SIGNED_OUT.test(text);
+  if (!mayBeLogin) return undefined;
+  const why = `${page.label} is answered alike with or without the token, so it may be a login page.`;
   return undecided(why, `a ${INPUT.setting('probe.perUserPath')} that needs the token`, page, withoutToken);
 }
 

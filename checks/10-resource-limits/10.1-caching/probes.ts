@@ -28,7 +28,6 @@ import {
   undecided,
   type Verdict,
 } from '../../../src/check.ts';
-import { isWebPage } from './headers.ts';
 
 export const keys = defineKeys({
   declare: {
@@ -61,12 +60,17 @@ function headersAt(key: OwnKey<'probe', string>): Source<Exchange> {
 export const staticPage = headersAt(keys.probe.staticPath);
 export const perUserPage = headersAt(keys.probe.perUserPath);
 
-/** A page that takes a cookie and not our token may answer HTTP 200 with a login form or an empty shell. */
+/** A page that takes a cookie and not our token may answer HTTP 200 with a login form, an empty shell or an error in JSON. */
 export const pageWithoutToken = source({
   needs: { page: perUserPage, path: operator.probeInput(keys.probe.perUserPath), httpServer },
   collect({ page, path, httpServer: { url: endpoint, http } }, { target }): Promise<Exchange> | undefined {
-    if (!isWebPage(page) || !target.credentials.tokens.token) return undefined;
-    return http.send({ verb: 'GET', url: new URL(path, endpoint), as: 'anonymous', headersOnly: true });
+    if (page.status !== 200 || !target.credentials.tokens.token) return undefined;
+    return http.send({
+      verb: 'GET',
+      url: new URL(path, endpoint),
+      as: 'anonymous',
+      headersOnly: probes.isWebPage(page),
+    });
   },
 });
 

@@ -190,9 +190,9 @@ function judgeApplication(application: Limit, front: Sent, back: Sent): Verdict 
   return allOf([application.verdict, ...against(application, back), ...against(application, front)]);
 }
 
-function largestStreamedMessage({ isStream, messages, response, bytes }: Exchange): number {
+function largestStreamedMessage({ isStream, messages, responseBytes, bytes }: Exchange): number {
   if (!isStream) return 0;
-  const sizes = [response, ...messages.map(({ message }) => message)].map((item) => JSON.stringify(item ?? '').length);
+  const sizes = [responseBytes, ...messages.map(({ message }) => Buffer.byteLength(JSON.stringify(message)))];
   return Math.min(bytes, Math.max(...sizes));
 }
 

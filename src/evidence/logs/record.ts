@@ -19,6 +19,8 @@ const [SERVED, FAILED, TURNED_AWAY] = [0, 1, 2];
 const BEFORE_DISPATCH = new Set([-32700, -32600, -32601, -32602, -32020, -32021, -32022]);
 /** The request may have run by then, as with any status above it. */
 const CLIENT_HUNG_UP = 499;
+/** The status in such a record may be that of a call that the tool made. */
+const AFTER_A_RUN = /^(?:tool(?:call)?(?:error|result|fail)|upstream|downstream)/;
 const REFUSAL = /refus|reject|den(?:y|ied|ial)|forbid|unauth|invalid(?!at)|blocked/i;
 const TROUBLE = new RegExp(`${REFUSAL.source}|fail|error`, 'i');
 const A_CHECK = /auth|login|credential|validation/i;
@@ -173,10 +175,10 @@ export class LogRecord {
     if (mapped !== undefined) return mapped === false ? SERVED : TURNED_AWAY;
     const status = this.number(FIELD.status);
     const code = this.number(FIELD.errorCode);
-    const isClientError = status >= 400 && status < CLIENT_HUNG_UP;
+    const isClientError = status >= 400 && status < CLIENT_HUNG_UP && !AFTER_A_RUN.test(this.name);
     if (isClientError || BEFORE_DISPATCH.has(code)) return TURNED_AWAY;
     return Math.max(
-      status >= CLIENT_HUNG_UP || code < 0 ? FAILED : SERVED,
+      status >= 400 || code < 0 ? FAILED : SERVED,
       endingIn(this.get(FIELD.status)),
       endingIn(this.get(FIELD.outcome)),
       endingIn(this.get(FIELD.decision)),

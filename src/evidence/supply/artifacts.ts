@@ -32,6 +32,7 @@ const SUM_LINE = /^([\da-f]{64}) [ *]?(.+)$/i;
 /** A virtual environment links to the machine's interpreter, which is no more a part of the server than Node is. */
 const INTERPRETER = /[/\\]bin[/\\]python[\d.]*$/;
 export const ARCHIVE = /\.(?:tgz|tar(?:\.\w+)?|zip|whl|nupkg|mcpb|dxt|jar)$/i;
+const UNPACKED = /^(?:dist|build|lib|src|bin|server|package|node_modules|\.?venv)$|\.(?:[cm]?js|py)$/;
 
 async function readBundle(path: string, { interrupt }: Scan): Promise<Bundle | undefined> {
   const text = ARCHIVE.test(path) ? undefined : (await readIfThere(path, 32))?.text;
@@ -89,7 +90,11 @@ export function covers({ path, artifact }: Verified, { place }: Component): bool
   return isInside(bundle.folder, place) && !bundle.unlisted.includes(relative(bundle.folder, place));
 }
 
-export type HashedInstall = Install & { artifacts?: Artifact[] };
+export type HashedInstall = Install & {
+  artifacts?: Artifact[];
+  /** Its artifacts are archives, and code lies unpacked beside them. */
+  isUnpacked?: boolean;
+};
 
 /** Adds the files of this very copy that a record for its identity could stand for. */
 async function hashInstall(install: Install, { ofIdentity }: HashList, scan: Scan): Promise<HashedInstall> {
@@ -102,7 +107,8 @@ async function hashInstall(install: Install, { ofIdentity }: HashList, scan: Sca
   const artifacts: Artifact[] = [];
   for (const path of named.length > 0 ? named : alike.map((name) => join(folder, name)))
     artifacts.push(await scan.get(artifactAt(path)));
-  return { ...install, artifacts };
+  const isUnpacked = artifacts.every(({ path }) => ARCHIVE.test(path)) && names.some((name) => UNPACKED.test(name));
+  return { ...install, artifacts, isUnpacked };
 }
 
 export interface Hashes extends HashList {

@@ -105,6 +105,8 @@ export function isForeign(item: Component, target: Target): boolean {
 export interface Servers {
   components: Component[];
   installs: Install[];
+  /** What runs before them, in their pods. */
+  inits: Component[];
   /** What runs in workloads that may or may not be third-party servers. */
   unplaced: Component[];
   /** Why the inventory may be incomplete: the `unread` of a verdict on it. */
@@ -116,6 +118,7 @@ export interface Servers {
 
 interface Deployed {
   foreign: Component[];
+  inits: Component[];
   hasOwn: boolean;
   /** Why the foreign ones may be no third-party servers. */
   doubt?: Verdict;
@@ -133,7 +136,16 @@ function inWorkloads(found: Workload[], isNamedOwn: boolean, target: Target): De
   // A database or a proxy beside the server is no MCP server.
   const isUnclear = named.length === 0 && candidates.length > 1;
   const doubt = isUnclear ? WHICH_WORKLOADS : isNamedOwn && !hasOwn ? WHOSE_WORKLOADS : undefined;
-  return { foreign, hasOwn, doubt: foreign.length > 0 ? doubt : undefined };
+  const pods = new Set(
+    others.filter((workload) => deployed(workload).some((item) => isForeign(item, target))).map(({ name }) => name),
+  );
+  const inits = found.filter(({ isInit, name }) => isInit && pods.has(name)).flatMap(deployed);
+  return {
+    foreign,
+    inits: inits.filter((item) => isForeign(item, target)),
+    hasOwn,
+    doubt: foreign.length > 0 ? doubt : undefined,
+  };
 }
 
 /** All that is not in `declare.firstParty`, which may be nothing. */
@@ -165,6 +177,7 @@ export const serversFound = source({
     return {
       components: [...foreign, ...(doubt ? [] : inManifests.foreign)],
       installs: foreignInstalls,
+      inits: doubt ? [] : inManifests.inits,
       unplaced: doubt ? inManifests.foreign : [],
       gaps: [...(doubt ? [doubt] : []), ...(read && !isSettled ? gapsIn(read) : [])],
       hasOwn: foreign.length < direct.length || inManifests.hasOwn || foreignInstalls.length < installed.length,

@@ -73,9 +73,17 @@ function judgeDenial(test: SentinelTest): Verdict {
   if (opened[0]) return unclear('The process has another file under that path. Choose one that exists only outside.');
   const odd = attempts.find(({ outcome }) => !DENIALS.includes(outcome));
   if (odd) return unclear(`Opening the outside sentinel ended in ${odd.outcome}, which is not a denial.`);
+  const means = test.deployment.target.settings.declare?.fileConfinement ?? 'acl';
+  if (means !== 'acl' && attempts.every(({ file }) => !isReadableByMode(file, test.uid))) {
+    return unclear(`The outside sentinel's own mode denies it, which does not test the declared means, ${means}.`);
+  }
   return running?.overridesModes && test.uid !== 0
     ? unclear('The account is denied, but the process holds a capability that overrides file modes.', PROCESS_RIGHTS)
     : pass(`The outside sentinel is denied to ${actor}, while the inside one opens.`, ...cited);
+}
+
+function isReadableByMode(file: Stats, uid: number): boolean {
+  return (file.mode & (file.uid === uid ? 0o400 : 0o004)) !== 0;
 }
 
 /** The test has the server's ids and mounts but not its profile, and as root it keeps the scanner's capabilities. */
@@ -85,8 +93,7 @@ function unlessOverstated(breach: Verdict, file: Stats, { uid, deployment }: Sen
     if (deployment.target.settings.declare?.fileConfinement === 'acl') return asDeclared(breach);
     return inDoubt(breach, 'That tests file modes and ACLs, not a container or a profile.', INPUT.pid);
   }
-  const isReadableByMode = (file.mode & (file.uid === uid ? 0o400 : 0o004)) !== 0;
-  if (uid === 0 && !running.overridesModes && !isReadableByMode) {
+  if (uid === 0 && !running.overridesModes && !isReadableByMode(file, uid)) {
     return inDoubt(breach, 'The server lacks the capability that let the scanner in.', SETTING);
   }
   return unlessHiddenSandbox(running, breach, deployment, 'a test from inside that sandbox');

@@ -147,7 +147,11 @@ function readCommand(words: string[]): Origin[] {
   const program = programOf(first);
   const [, [verb = '', ...after]] = readOptions(rest, (flag) => NODE_VALUE.test(flag));
   const container = containerRun(words);
-  if (container) return [imageOf(container.image, container.options), ...fetchedInside(container.args)];
+  if (container)
+    return [
+      imageOf(container.image, container.options),
+      ...fetchedInside([...valuesOf(container.options, '--entrypoint'), ...container.args]),
+    ];
   if (/^(?:npx|pnpx|pnx|bunx)$/.test(program)) return runNodePackage(rest, program);
   if (/^(?:npm exec|npm x|pnpm dlx|yarn dlx|bun x)$/.test(`${program} ${verb}`)) {
     return runNodePackage(rest.toSpliced(rest.indexOf(verb), 1), program);

@@ -1,0 +1,136 @@
+/** Whether each tool run in the host's log follows an approval. */
+import { type Evidence, logs } from '../../../src/check.ts';
+import { keys } from './keys.ts';
+
+const MAX_TOOLS = 50_000;
+const FIRST_SEEN = logs.defineEvent(keys.hostLog.toolAdded, 'tool added, tool discovered, tool registered');
+const MAY_BE_CHANGE = /^tool(?:definition|schema|manifest)?(?:changed|updated|modified)$/;
+
+/** A tool that is `new` may have been there from the start, and so on a list that was approved in advance. */
+type Standing = 'new' | 'added' | 'approved' | 'denied' | 'outdated' | 'unclear';
+
+interface Decisions {
+  latest: Standing;
+  /** Each named user's own, since the last decision or change that holds for everyone. */
+  byUser?: Map<unknown, Standing>;
+}
+
+/** The latest decision on each tool. Where a host has several users, one's answer does not replace another's. */
+class Standings {
+  readonly #known = new logs.PerServer<Decisions>({ latest: 'unclear' });
+  #personal = 0;
+
+  get #isFull(): boolean {
+    return this.#known.size + this.#personal >= MAX_TOOLS;
+  }
+
+  /** Past the limit, a decision may have been lost. */
+  get(record: logs.LogRecord): Standing | undefined {
+    if (this.#isFull) return 'unclear';
+    const decisions = this.#decisionsOn(record);
+    return decisions?.byUser?.get(logs.keyOf(record.get(logs.FIELD.caller))) ?? decisions?.latest;
+  }
+
+  isApprovedByAny(record: logs.LogRecord): boolean {
+    const { latest, byUser } = this.#decisionsOn(record) ?? {};
+    return latest === 'approved' || [...(byUser?.values() ?? [])].includes('approved');
+  }
+
+  set(record: logs.LogRecord, standing: Standing): void {
+    if (this.#isFull) return;
+    const isPersonal = record.has(logs.FIELD.caller) && logs.decisionOf(record).by === 'user';
+    const earlier = this.#decisionsOn(record)?.byUser;
+    this.#personal -= earlier?.size ?? 0;
+    const byUser = isPersonal ? (earlier ?? new Map<unknown, Standing>()) : undefined;
+    this.#personal += byUser?.set(logs.keyOf(record.get(logs.FIELD.caller)), standing).size ?? 0;
+    this.#known.set(logs.keyOf(record.get(logs.FIELD.tool)), logs.serverOf(record), { latest: standing, byUser });
+  }
+
+  #decisionsOn(record: logs.LogRecord): Decisions | undefined {
+    return this.#known.get(logs.keyOf(record.get(logs.FIELD.tool)), logs.serverOf(record));
+  }
+}
+
+/** What a decision makes of a tool; undefined if nothing. A bare "allow" on a run may be the host's own. */
+function standingAfter(record: logs.LogRecord, isRun: boolean): Standing | undefined {
+  const { answer, by } = logs.decisionOf(record);
+  if (answer === 'no') return 'denied';
+  if (answer === 'waiting' || (answer === 'absent' && isRun)) return undefined;
+  if (by === 'user' && answer === 'yes') return 'approved';
+  if (logs.isAllowlistMatch(record) || (by === 'unnamed' && answer === 'yes' && !isRun)) return 'approved';
+  return by === 'automatic' ? undefined : 'unclear';
+}
+
+function noteDecision(standings: Standings, record: logs.LogRecord, isRun: boolean): void {
+  const isConsent = record.is(logs.HOST.consent);
+  if (isRun || isConsent) {
+    const isNewMatch = logs.isAllowlistMatch(record) && standings.get(record) === 'added';
+    const standing = isNewMatch ? 'outdated' : standingAfter(record, !isConsent);
+    // An unknown word in a consent record may be a revocation.
+    const keepsApproval = standing === 'unclear' && !isConsent && standings.get(record) === 'approved';
+    // An allowlist goes by the name, so it matches a changed tool as it did the reviewed one.
+    const staysOutdated = logs.isAllowlistMatch(record) && standings.get(record) === 'outdated';
+    if (standing && !keepsApproval && !staysOutdated) standings.set(record, standing);
+  } else if (record.is(FIRST_SEEN)) {
+    if (!standings.get(record)) standings.set(record, record.name === 'tooladded' ? 'added' : 'new');
+  } else if (MAY_BE_CHANGE.test(record.name)) {
+    if (standings.isApprovedByAny(record)) standings.set(record, 'outdated');
+  } else if (!record.is(logs.HOST.run) && logs.mayBeDecision(record, logs.HOST.consent)) {
+    if (logs.mayBeRefusal(record) || standings.get(record) !== 'approved') standings.set(record, 'unclear');
+  }
+}
+
+function passageIn(record: logs.LogRecord): ReturnType<typeof logs.passageOf> | 'perhaps ran' {
+  if (record.is(logs.HOST.run)) return logs.passageOf(record);
+  const mayHaveRun = record.has(logs.FIELD.tool) && logs.mayBeRun(record) && logs.passageOf(record) === 'ran';
+  return mayHaveRun ? 'perhaps ran' : 'stopped';
+}
+
+export const toolRuns = logs.foldRecords(logs.hostLog, {
+  start() {
+    const standings = new Standings();
+    const [breaches, unclear, withoutHistory] = [new logs.Tally(), new logs.Tally(), new logs.Tally()];
+    const chronology = new logs.Chronology();
+    let judged = 0;
+    return {
+      add(record) {
+        const passage = passageIn(record);
+        const isRun = passage === 'ran' || passage === 'unknown';
+        if (isRun) judged += 1;
+        if (!record.has(logs.FIELD.tool)) return isRun ? unclear.add(record, 'no tool name') : undefined;
+        chronology.add(record.file, record.instant?.ms, record.has(logs.FIELD.decision));
+        noteDecision(standings, record, isRun);
+        if (passage === 'perhaps ran' && standings.get(record) !== 'approved') {
+          judged += 1;
+          unclear.add(record, 'no approval, and an event name that may be that of a run');
+        }
+        const standing = isRun ? standings.get(record) : 'approved';
+        if (standing === 'approved') return;
+        if (standing === 'unclear') unclear.add(record, 'a decision that is not understood');
+        else if (standing === 'outdated') unclear.add(record, 'an approval that is older than the tool or its change');
+        else if (passage === 'unknown') unclear.add(record, 'no approval, and an outcome that may be a refusal');
+        else if (standing === 'denied') breaches.add(record, 'a denial that was not lifted');
+        else (standing ? breaches : withoutHistory).add(record, 'no approval before it');
+      },
+      finish: (log) => ({ log, judged, breaches, unclear, withoutHistory, disorder: chronology.doubtAbout(log) }),
+    };
+  },
+});
+
+/** By tool and server: the allowlist matches of tools on which no person has decided. */
+export const unreviewedMatches = logs.foldRecords(logs.hostLog, {
+  start() {
+    const byTool = new Map<unknown, Map<unknown, Evidence | undefined>>();
+    return {
+      add(record) {
+        if (!record.is(logs.HOST.consent) || byTool.size >= MAX_TOOLS) return;
+        const [tool, server] = [logs.keyOf(record.get(logs.FIELD.tool)), logs.serverOf(record)];
+        const byServer = byTool.get(tool) ?? new Map<unknown, Evidence | undefined>();
+        if (!logs.isAllowlistMatch(record)) byServer.set(server, undefined);
+        else if (!byServer.has(server)) byServer.set(server, record.cite('an allowlist match'));
+        byTool.set(tool, byServer);
+      },
+      finish: () => byTool,
+    };
+  },
+});
