@@ -78,8 +78,9 @@ const tools = catalog.nonEmptyList('tools');
 
 function holds(record: logs.LogRecord, field: logs.LogField): boolean {
   if (field === logs.FIELD.time) return record.isTimed;
-  // A call that falls to the default matched no rule.
-  if (field === DECISION_FIELDS.rule && record.word(field) === 'none') return true;
+  // A call that falls to the default matched no rule, and is denied.
+  if (field === DECISION_FIELDS.rule && record.word(field) === 'none')
+    return DENY.test(record.word(logs.FIELD.decision));
   return !logs.isStandIn(record.get(field) ?? null) && record.word(field) !== 'anonymous';
 }
 

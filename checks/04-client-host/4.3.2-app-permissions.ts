@@ -183,6 +183,7 @@ const visibility = logs.foldRecords(logs.hostLog, {
         const cited = [...doubts.examples, ...log.searched];
         return judgeRecords(log, {
           noun: 'record of a hidden tool',
+          unit: ['record of a hidden tool', 'records of hidden tools'],
           judged: refusals + lists,
           among: "the host's records",
           breaches: [breaches],

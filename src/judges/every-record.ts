@@ -17,6 +17,7 @@ const PROBE_MS = 2000;
 const PROBE_LINES = 50;
 /** The only methods that we send without an id, a revision or client info. */
 const PROBED_METHOD = /^(?:server\/discover|initialize|ping)$|\/list$/;
+const SENT_BY_CLIENT: ReadonlySet<string> = new Set(['id', 'protocolVersion', 'clientName', 'clientVersion']);
 
 /** What is wrong with a record, or unclear, in a few fixed words that follow "it has". Never its values. */
 export type Flaw = string | { unclear: string; decidedBy: string };
@@ -87,6 +88,13 @@ function survey<N extends Needs>(rule: RecordRule<N>, gathered: Gathered<N>, ope
     return isMet === false;
   }
 
+  /** What the server adds itself, such as its own name, no probe can leave out. Only a correlation id may be our id. */
+  function lacksLikeAProbe(record: LogRecord): boolean {
+    const isOurDoing = ({ key }: LogField): boolean =>
+      SENT_BY_CLIENT.has(key) || (key === 'correlationId' && !record.has(FIELD.id));
+    return required.every((requirement) => isOurDoing(requirement.field) || !lacks(record, requirement));
+  }
+
   function addFlawed(record: LogRecord, flaw: Flaw | undefined): void {
     counts.judged += 1;
     if (skipsRefused && record.isRefused) flaw = MAY_BE_REFUSED;
@@ -118,7 +126,8 @@ function survey<N extends Needs>(rule: RecordRule<N>, gathered: Gathered<N>, ope
     let isComplete = true;
     for (const requirement of required) if (lacks(record, requirement)) isComplete = false;
     if (flaw === undefined && isComplete) counts.judged += 1;
-    else if (flaw === undefined && lastOurs && mayBeOurProbe(record, lastOurs)) counts.probes += 1;
+    else if (flaw === undefined && lastOurs && lacksLikeAProbe(record) && mayBeOurProbe(record, lastOurs))
+      counts.probes += 1;
     else addFlawed(record, flaw);
   }
 

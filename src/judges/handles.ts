@@ -27,12 +27,27 @@ function sharedLength(texts: string[][]): number {
   return length < MIN_SHARED_PART ? 0 : length;
 }
 
-/** Each handle without the start and the end that all of them share. */
+/** As the machine's part of an ObjectId, between its time and its counter. */
+function withoutSharedMiddle(parts: string[]): string[] {
+  const [first = '', ...others] = parts;
+  if (others.length === 0 || others.some(({ length }) => length !== first.length)) return parts;
+  const marks = Array.from(first, (character, at) => (others.every((part) => part[at] === character) ? '=' : 'x')).join(
+    '',
+  );
+  const kept = marks.replace(/=+/g, (run) => (run.length < MIN_SHARED_PART ? 'x'.repeat(run.length) : run));
+  return parts.map((part) =>
+    Array.from(part)
+      .filter((_, at) => kept[at] !== '=')
+      .join(''),
+  );
+}
+
+/** Each handle without what all of them share. */
 function varyingParts(handles: string[]): string[] {
   const characters = handles.map((handle) => handle.split(''));
   const start = sharedLength(characters);
   const end = sharedLength(characters.map((text) => text.toReversed()));
-  return handles.map((handle) => handle.slice(start, handle.length - end));
+  return withoutSharedMiddle(handles.map((handle) => handle.slice(start, handle.length - end)));
 }
 
 function withoutLabel(handle: string): string {

@@ -87,12 +87,18 @@ const SWITCH_ON = /^(?:is)?(?:enabled?|active)$/;
 const SWITCH_OFF = /^(?:is)?(?:disabled|paused|suspend(?:ed)?|muted|muteall|silenced|snoozed|dryrun)$/;
 
 const IDLE_MODE =
-  /^(?:off|disabled|inactive|paused|suspended|dryrun|shadow|permissive|(?:warn|audit)(?:only)?|(?:log|report)only)$/;
+  /^(?:off|disabled|inactive|paused|suspended|dryrun|shadow|permissive|advisory|failopen|(?:warn|audit|log|report|monitor|observe)(?:only)?)$/;
 
-/** `mode: audit` or `enforce: false`: the block may be on, and yet do nothing. */
+const SAYS_WHAT_HAPPENS =
+  /^(?:(?:enforcement|failure)?(?:mode|action|policy)|state|status|enforcement|on(?:mismatch|violation|fail(?:ure)?|exceed(?:ed)?|limit))$/;
+
+/** `mode: audit`, `onMismatch: warn` or `enforce: false`: the block may be on, and yet do nothing. */
 function mayIdle(key: string, value: unknown): boolean {
   const name = wordOf(key) ?? '';
-  if (/^(?:mode|state|status)$/.test(name)) return IDLE_MODE.test(wordOf(value) ?? '');
+  if (SAYS_WHAT_HAPPENS.test(name) && IDLE_MODE.test(wordOf(value) ?? '')) return true;
+  // Loggers have these. Elsewhere they may only mean quiet.
+  if (name === 'silent') return readAs(flag, value) === true;
+  if (name === 'level') return value === 'silent' || value === 'off';
   if (/^enforced?$/.test(name)) return readAs(flag, value) === false;
   return IDLE_MODE.test(name.replace(/mode$/, '')) && /(?:mode|only)$/.test(name) && readAs(flag, value) === true;
 }

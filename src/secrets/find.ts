@@ -27,11 +27,20 @@ export interface Leaf {
   text: string;
 }
 
+/** The second of `auth: [user, password]`, or one of `passwords`. A word or a scheme there names a method. */
+function isPasswordIn(list: unknown[], index: number, name = ''): boolean {
+  const item = list[index];
+  const isInPlace =
+    /passwords$/i.test(name) || (list.length === 2 && index === 1 && /(?:auth|credentials|login)$/i.test(name));
+  return isInPlace && typeof item === 'string' && /^(?=.*\d)(?=.*[A-Z!@#%&*+])\S{8,}$/.test(item);
+}
+
 /** Every text in a value. A word after a flag, and the `value` beside a `name`, stand under that flag or name. */
 export function leavesOf(value: unknown, path: JsonPath = [], name?: string): Leaf[] {
   if (Array.isArray(value)) {
     return value.flatMap((item: unknown, index) => {
       if (isLoginAt(value, index)) return leavesOf(item, [...path, index], LOGIN_NAME);
+      if (isPasswordIn(value, index, name)) return leavesOf(item, [...path, index], 'password');
       const previous: unknown = value[index - 1];
       const isFlag = typeof item === 'string' && /^--?[a-z][\w-]*(?:=|$)/.test(item);
       const flag = typeof previous === 'string' && /^--?[\w.-]+$/.test(previous) ? previous : undefined;

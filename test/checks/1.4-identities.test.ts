@@ -190,3 +190,9 @@ testAssertion('1.4/malformed-identity', [
   ['a tool error', numericNameGot({ result: { isError: true } }), 'undecided', 'no finding'],
   ['a rate limit', numericNameGot({ status: 429, error: -32602 }), 'error'],
 ]);
+
+test("a field that the server no longer logs is missed in the scanner's own records too", async () => {
+  const ours = request({ id: 'tmaegis-1', client: { name: 'tmaegis', version: '1' }, server: { name: server.name } });
+  const result = await scanWith('1.4', { baseline, log: [request(), ours] });
+  expect(result.assertion('1.4/server-identity-logged').status).toBe('non-compliant');
+});

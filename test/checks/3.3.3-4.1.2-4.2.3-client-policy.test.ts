@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { today } from '../../src/readers/dates.ts';
-import { command, madeUpKey, scanFiles } from '../support/clients.ts';
+import { command, madeUpKey, scanEntry, scanFiles } from '../support/clients.ts';
 
 describe('3.3.3', () => {
   const withKey = (line: string, value: string) => command(line, { env: { API_KEY: value } });
@@ -137,4 +137,21 @@ describe('4.2.3', () => {
     const result = await scanFiles('4.2.3', files, { clientConfig: '.mcp.json', map: { config } });
     expect(result.of('b').assertion('4.2.3/policy-set').status).toBe(status);
   });
+});
+
+test('one package under two names and versions is not two servers', async () => {
+  const env = { API_TOKEN: madeUpKey('shared') };
+  const mcpServers = { a: command('npx -y orders', { env }), b: command('npx orders@latest', { env }) };
+  const result = await scanFiles('3.3.3', { '.mcp.json': { mcpServers } }, { clientConfig: '.mcp.json' });
+  expect(result.of('a').assertion('3.3.3/no-reused-secret').status).toBe('undecided');
+});
+
+test.each([
+  ['npx files /srv/orders --mode fast', 'compliant'],
+  ['npx files /srv/orders docs', 'undecided'],
+  ['npx files /srv/orders --data-dir docs', 'undecided'],
+])('the folders of %s', async (line, status) => {
+  const baseline = { servers: [{ name: 'notes', paths: ['/srv/orders'] }] };
+  const result = await scanEntry('4.2.1', command(line), { baseline: 'b.json' }, { 'b.json': baseline });
+  expect(result.assertion('4.2.1/grants-in-scope').status).toBe(status);
 });

@@ -130,6 +130,12 @@ describe('4.1.1', () => {
       {},
       status,
     ]),
+    [
+      'an allowlist match after a changed list',
+      [{ event: 'tools_list_changed', server: 'a', added: ['pay'] }, consent({ decision: 'allowlist_match' }), run()],
+      {},
+      'undecided',
+    ],
     ['a change that was approved', [consent(), run({ event: 'tool_changed' }), consent(), run()], {}, 'compliant'],
     [
       "one's own denial and another's approval",
@@ -261,6 +267,7 @@ describe('4.1.3', () => {
     ['Passwort', {}, 'perhaps'],
     ['value', { title: '密码' }, 'perhaps'],
     ['pwd', {}, 'perhaps'],
+    ['db_pw', {}, 'perhaps'],
     ['openai_key', {}, 'perhaps'],
     ['cc_number', {}, 'perhaps'],
     ['project_key', {}, 'no'],

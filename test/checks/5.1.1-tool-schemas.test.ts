@@ -226,6 +226,7 @@ saying('undecided', [
   'Order not found',
   'Invalid id',
   'Request failed with status code 400: Invalid parameters',
+  'Search API error: text is required',
   'CRM API error (422): id is required',
   'Order undefined is missing',
   'Login is required',

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { expect, test } from 'vitest';
+import { judgeHandles } from '../../src/judges/handles.ts';
 import { scan } from '../support/cli.ts';
 import { found, MISSING, probeGot, reply, setTo, testAssertion } from '../support/evidence.ts';
 import { sendResult } from '../support/mock-server.ts';
@@ -212,4 +213,9 @@ test.each([
   [Number.MAX_SAFE_INTEGER, 'undecided'],
 ])('a handle lifetime of %i seconds is %s', async (handleLifetime, status) => {
   expect((await scanConfig('5.2.2', { handleLifetime })).assertion('5.2.2/handle-expires').status).toBe(status);
+});
+
+test('a counter behind a time and a constant is found, also when the time moves on', () => {
+  const handles = ['67a1b2c35f8e9d4a7c000001', '67a1b2c35f8e9d4a7c000002', '67a1b2c45f8e9d4a7c000003'];
+  expect(judgeHandles(handles).status).toBe('non-compliant');
 });

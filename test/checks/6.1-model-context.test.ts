@@ -197,3 +197,11 @@ test('only a declaration rules it out', async () => {
     'not-applicable',
   );
 });
+
+test.each([
+  [JSON.stringify({ messages: [], includeContext: 'allServers' }), 'non-compliant'],
+  ['{"messages":[{"role":…', 'undecided'],
+])('beside a clean payload, the text %s', async (payload, status) => {
+  const records = [{ messages: [] }, payload].map((each) => ({ event: 'sampling_payload', payload: each }));
+  expect((await auditAssertion('6.1/include-context', records)).status).toBe(status);
+});

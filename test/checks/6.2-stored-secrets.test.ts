@@ -211,3 +211,13 @@ test('a sign-off on the store is for the references that were there', async () =
   expect(await digestWith({ API_TOKEN: '${A}', LEVEL: 'debug' })).toBe(signed);
   expect(await digestWith({ API_TOKEN: '${A}', DB_PASSWORD: '${B}' })).not.toBe(signed);
 });
+
+test.each([
+  [{ http_auth: ['elastic', 'Winter2026!orders'] }, 'config-clean', 'non-compliant'],
+  [{ auth: ['oauth2', 'mutual-tls'] }, 'config-clean', 'compliant'],
+  [{ password: `ENC(${btoa(key)})` }, 'no-encrypted-embeds', 'non-compliant'],
+])('in the config %j, %s is %s', async (config, assertion, status) => {
+  const result = await scanFiles('6.2', { 'a.json': config }, { config: 'a.json' });
+  expect(result.assertion(`6.2/${assertion}`).status).toBe(status);
+  expect(result.stdout).not.toContain('Winter2026');
+});

@@ -191,6 +191,7 @@ test.each([
   [{ to: 'splunk', lock: true, enabled: false }, 'undecided'],
   [{ to: 'stdout', lock: true, enabled: false }, 'non-compliant'],
   [{ to: 'TODO', lock: true }, 'undecided'],
+  [{ to: { url: 'https://logs.example.com', silent: true }, lock: true }, 'undecided'],
   [{ to: true, lock: true }, 'undecided'],
   [{ to: 'splunk', lock: 'planned' }, 'undecided'],
   [{ to: 'splunk', lock: { retentionDays: 30 } }, 'undecided'],
@@ -207,4 +208,13 @@ test('switching off the block of a setting changes what is signed for', async ()
   const digestWith = async (enabled) =>
     (await auditAssertion('7.1.1/central-store', [], { config: { to: 'vector', enabled }, map })).digest;
   expect(await digestWith(false)).not.toBe(await digestWith(true));
+});
+
+test('an empty list under a mapped name is no name', async () => {
+  const log = [
+    { method: 'tools/call', names: ['a'] },
+    { method: 'tools/call', names: [] },
+  ];
+  const result = await scanWith('7.1.1', { log, map: { log: { tool: '.names' } } });
+  expect(result.stdout).toContain("has no tool's name");
 });

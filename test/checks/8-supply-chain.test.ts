@@ -620,3 +620,13 @@ test.each([
   const result = await scanEntry('8.2', command(`node ${folder}/index.js`), { approvedHashes: 'hashes' }, { hashes });
   expect(result.assertion('8.2/covers-dependencies').status).toBe(status);
 });
+
+test.each([
+  [{ onMismatch: 'block' }, 'compliant'],
+  [{ onMismatch: 'warn' }, 'undecided'],
+  [{ mode: 'monitor' }, 'undecided'],
+])('a hash gate that is enabled beside %j', async (more, status) => {
+  const settings = { config: 'a.json', map: { config: { hashEnforced: '.gate.enabled' } } };
+  const result = await scanFiles('8.2', { 'a.json': { gate: { enabled: true, ...more } } }, settings);
+  expect(result.assertion('8.2/mismatch-blocks').status).toBe(status);
+});

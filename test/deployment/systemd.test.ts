@@ -41,6 +41,7 @@ test.each<[string, string[], Record<string, string>]>([
   ['a capability is added', [...SANDBOX, 'CapabilityBoundingSet=CAP_SYS_ADMIN'], allOf('fail', 'privileges')],
   ['~ keeps all others', ['NoNewPrivileges=yes', 'CapabilityBoundingSet=~CAP_SYS_ADMIN'], allOf('fail', 'privileges')],
   ['read-only homes are still exposed', [...SANDBOX, 'ProtectHome=read-only'], allOf('fail', 'files')],
+  ['source code below /usr', [...SANDBOX, 'BindReadOnlyPaths=/usr/src/billing'], allOf('fail', 'files')],
   ['the group docker', [...SANDBOX, 'SupplementaryGroups=docker'], allOf('fail', 'files')],
   [
     'that group with its socket hidden',
@@ -118,6 +119,11 @@ test.each([
     'DynamicUser implies three settings',
     ['DynamicUser=true'],
     { '9.1/non-root': 'pass', '9.1/read-only-root': 'pass', '9.1/no-new-privileges': 'pass' },
+  ],
+  [
+    'system folders that are writable again',
+    ['ProtectSystem=strict', 'ReadWritePaths=/etc /usr'],
+    { '9.1/read-only-root': 'fail' },
   ],
   ['ProtectSystem=full', ['ProtectSystem=full'], { '9.1/read-only-root': 'fail', '9.1/kernel-profiles': 'fail' }],
   [

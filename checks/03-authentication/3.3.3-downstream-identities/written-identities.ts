@@ -20,9 +20,16 @@ export function identityValuesIn(block: unknown): { name: string; value: string 
   });
 }
 
+/** `npx -y a@latest` starts what `npx a` does. */
+function withoutVersions(words: string[]): string[] {
+  return words
+    .filter((word) => word !== '-y' && word !== '--yes')
+    .map((word) => word.replace(/^(@?[\w./-]+)(?:@|==)(?:latest|[\^~v]?\d[\w.-]*)$/, '$1'));
+}
+
 /** One server listed in two clients or projects is not two servers: it has the same key, endpoint, or both. */
 const marksOf = oncePer(({ key, words, url }: Entry) => {
-  const [name, endpoint] = [`name ${key.toLowerCase()}`, `endpoint ${String(words ?? url)}`];
+  const [name, endpoint] = [`name ${key.toLowerCase()}`, `endpoint ${String(words ? withoutVersions(words) : url)}`];
   return [name, endpoint, JSON.stringify([name, endpoint])];
 });
 

@@ -1,9 +1,10 @@
 /** Whether each tool run in the host's log follows an approval. */
-import { type Evidence, logs } from '../../../src/check.ts';
+import { dig, type Evidence, isText, logs } from '../../../src/check.ts';
 import { keys } from './keys.ts';
 
 const MAX_TOOLS = 50_000;
 const FIRST_SEEN = logs.defineEvent(keys.hostLog.toolAdded, 'tool added, tool discovered, tool registered');
+const CHANGES_LIST = /^(?:tools?(?:list)?|list|capabilit(?:y|ies))changed?$/;
 const MAY_BE_CHANGE = /^tool(?:definition|schema|manifest)?(?:changed|updated|modified)$/;
 
 /** A tool that is `new` may have been there from the start, and so on a list that was approved in advance. */
@@ -44,6 +45,18 @@ class Standings {
     const byUser = isPersonal ? (earlier ?? new Map<unknown, Standing>()) : undefined;
     this.#personal += byUser?.set(logs.keyOf(record.get(logs.FIELD.caller)), standing).size ?? 0;
     this.#known.set(logs.keyOf(record.get(logs.FIELD.tool)), logs.serverOf(record), { latest: standing, byUser });
+  }
+
+  /** For a record that announces several tools at once. */
+  announce(record: logs.LogRecord): void {
+    if (!CHANGES_LIST.test(record.name) && record.method !== 'notifications/tools/list_changed') return;
+    const { added, changed, state } = record.data;
+    if (state === 'approved' || this.#isFull) return;
+    const names = [added, changed]
+      .flatMap((list) => dig(list, 'tools') ?? list)
+      .map((tool) => dig(tool, 'name') ?? tool);
+    for (const name of names.filter(isText))
+      this.#known.set(logs.keyOf(name), logs.serverOf(record), { latest: 'outdated' });
   }
 
   #decisionsOn(record: logs.LogRecord): Decisions | undefined {
@@ -97,7 +110,8 @@ export const toolRuns = logs.foldRecords(logs.hostLog, {
         const passage = passageIn(record);
         const isRun = passage === 'ran' || passage === 'unknown';
         if (isRun) judged += 1;
-        if (!record.has(logs.FIELD.tool)) return isRun ? unclear.add(record, 'no tool name') : undefined;
+        if (!record.has(logs.FIELD.tool))
+          return isRun ? unclear.add(record, 'no tool name') : standings.announce(record);
         chronology.add(record.file, record.instant?.ms, record.has(logs.FIELD.decision));
         noteDecision(standings, record, isRun);
         if (passage === 'perhaps ran' && standings.get(record) !== 'approved') {

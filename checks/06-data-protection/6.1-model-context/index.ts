@@ -15,6 +15,7 @@ import {
   INPUT,
   isModelCall,
   isObject,
+  isText,
   isTooDeep,
   type JsonObject,
   judgeEach,
@@ -22,6 +23,7 @@ import {
   noModel,
   operator,
   optional,
+  parseJson,
   pass,
   quote,
   SENT_TO_MODEL,
@@ -52,10 +54,8 @@ const keys = defineKeys({
 });
 
 const BYTES = logs.defineField(keys.log.payloadBytes, 'payload bytes');
-const PAYLOAD = logs.defineField(
-  keys.log.payload,
-  'payload, params',
-  (value) => isObject(value) && Array.isArray(value.messages),
+const PAYLOAD = logs.defineField(keys.log.payload, 'payload, params', (value) =>
+  isObject(value) ? Array.isArray(value.messages) : isText(value) && value.startsWith('{'),
 );
 const INCLUDE_CONTEXT = logs.defineWords(keys.log.includeContext, 'include context');
 
@@ -108,8 +108,16 @@ function hasPayload(record: logs.LogRecord): boolean {
   return record.has(PAYLOAD) && isModelCall(record);
 }
 
+/** A logger may write a large one as JSON text. Undefined if that is cut short. */
+function payloadIn(record: logs.LogRecord): unknown {
+  const payload = record.get(PAYLOAD);
+  return isText(payload) && payload.startsWith('{') ? parseJson(payload) : payload;
+}
+
 function hasContent(record: logs.LogRecord): boolean {
-  return hasPayload(record) && showsContent(record.get(PAYLOAD));
+  if (!hasPayload(record)) return false;
+  const payload = payloadIn(record);
+  return payload === undefined || showsContent(payload);
 }
 
 function flawInSecrets(found: secrets.Secret[]): Flaw | undefined {
@@ -136,7 +144,11 @@ function payloadAssertion({ expects, passes, usesOptIns, where, logged, live }: 
     needs: { optIns },
     noun: 'logged payload',
     where,
-    flaw: (record, gathered) => logged(record.get(PAYLOAD), record, gathered.optIns?.value),
+    flaw(record, gathered) {
+      const payload = payloadIn(record);
+      const isCut = payload === undefined && record.has(PAYLOAD);
+      return isCut ? doubtful('a payload that is cut short') : logged(payload, record, gathered.optIns?.value);
+    },
     passes,
     isOutbound: true,
   });

@@ -15,6 +15,7 @@ export interface FileSearch extends SecretSearch {
 const FORMATS: [string, RegExp][] = [
   ['a SOPS value', /ENC\[AES256_GCM,data:[\w+/=]/],
   ['an Ansible Vault block', /\$ANSIBLE_VAULT;\d\.\d;AES256/],
+  ['a Jasypt or eyaml value', /ENC(?:\(|\[PKCS7,)[\w+/=]{16}/],
   ['a dotenvx value', /=["']?encrypted:[\w+/]{40}/],
   ['a Spring cipher value', /\{cipher\}\w{32}/],
 ];

@@ -7,7 +7,7 @@ import type { Log } from './log.ts';
 import { SUPPLIED } from './mappings.ts';
 import type { Sightings } from './own-records.ts';
 import { LogRecord } from './record.ts';
-import { isVariable } from './stand-ins.ts';
+import { isStandIn, isVariable } from './stand-ins.ts';
 import { Tally } from './tally.ts';
 
 /** Where the records of our marked requests had their id and method. No path for the id: they lacked it. */
@@ -60,8 +60,10 @@ export function interpreterOf(
   };
 }
 
-function present({ isEmpty }: LogField, value: unknown): unknown {
-  return value === null || value === '' || isEmpty(value) ? undefined : value;
+/** An empty block or list is a value only in a field that takes one, such as the arguments of a call. */
+function present({ isEmpty, accepts }: LogField, value: unknown): unknown {
+  if (value === null || value === '' || isEmpty(value)) return undefined;
+  return typeof value === 'object' && !accepts(value) && Object.values(value).every(isStandIn) ? undefined : value;
 }
 
 /** JSON behind a prefix or cut short, `key=value` pairs, or the name of an MCP method. */

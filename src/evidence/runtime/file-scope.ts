@@ -35,16 +35,20 @@ const ABSOLUTE = /^(?:\/(?!\/)|~(?:$|[\\/])|[a-z]:[\\/])/i;
 
 function folderArgumentsIn(command: Written<string[]>): Fact<string>[] {
   const [, ...words] = unwrap(command.value);
+  let followsFolder = false;
   return words.flatMap((word, index) => {
     const [[option]] = readOptions([word], () => false);
     const flag = option?.flag ?? words[index - 1] ?? '';
     const value = option ? (option.value ?? '') : word;
     const paths = ABSOLUTE.test(value) ? value.split(NEXT_PATH) : [value];
-    return paths.flatMap((path) => folderIn(command, flag, withHomeAsTilde(path)));
+    // A bare word is a folder too, if it goes on with a list of them.
+    const folders = paths.flatMap((path) => folderIn(command, flag, withHomeAsTilde(path), followsFolder && !option));
+    followsFolder = folders.length > 0;
+    return folders;
   });
 }
 
-function folderIn(command: Written<string[]>, flag: string, path: string): Fact<string>[] {
+function folderIn(command: Written<string[]>, flag: string, path: string, isInList: boolean): Fact<string>[] {
   const isAfterFlag = flag.startsWith('-');
   const isRoute =
     /^\/(?:mcp|sse|api|messages?|health)\b/.test(path) ||
@@ -58,7 +62,9 @@ function folderIn(command: Written<string[]>, flag: string, path: string): Fact<
   }
   const mayBeFolder =
     /^\.\.?(?:$|[\\/])/.test(path) || (path.startsWith('$') && (!isAfterFlag || FOLDER_FLAG.test(flag)));
-  if (!isAbsolute && !mayBeFolder) return [];
+  const isNamedSo = isAfterFlag && /(?:dir|directory|folder|root)s?$/i.test(flag);
+  const isBareFolder = (isInList || isNamedSo) && /^\w[\w ./-]*$/.test(path);
+  if (!isAbsolute && !mayBeFolder && !isBareFolder) return [];
   return [
     restated<string>(
       command,

@@ -14,7 +14,7 @@ const EXPOSURES: [RegExp, string][] = [
 
 /** What any program needs in order to run, and which holds nobody's data. Mounted read-only, it is no grant. */
 const SYSTEM_PATHS =
-  /^(?:\/(?:usr|bin|sbin|lib(?:32|64)?)(?:\/|$)|\/etc\/(?:localtime|timezone|resolv\.conf|hosts|ssl\/certs)$|\/dev\/(?:null|zero|full|u?random|tty)$)/;
+  /^(?:\/usr(?:\/local)?$|(?:\/usr(?:\/local)?)?\/(?:s?bin|lib(?:32|64|exec)?|share|include)(?:\/|$)|\/etc\/(?:localtime|timezone|resolv\.conf|hosts|ssl\/certs)$|\/dev\/(?:null|zero|full|u?random|tty)$)/;
 
 function normalized(path: string): string {
   return posix.normalize(path.replaceAll('\\', '/')).replace(/(?<=.)\/$/, '');

@@ -5,7 +5,7 @@ const CRASH =
   /Cannot read propert|Cannot destructure|is not a function|is not iterable|Traceback \(most|(?:Key|Attribute|Type)Error|object has no attribute|unsupported operand|can only concatenate|positional argument|argument must be|Null(?:Pointer|Reference)Exception|nil pointer|panic:|Output validation/;
 /** The tool passed the arguments on, and another service complained of them. */
 const RELAYED =
-  /\b(?:status(?: code)?|HTTP|API error)\W{1,3}4\d\d\b|\b4\d\d (?:Bad Request|Client Error|Unprocessable)/i;
+  /\b(?:status(?: code)?|HTTP|API error)\W{1,3}4\d\d\b|\b4\d\d (?:Bad Request|Client Error|Unprocessable)|\b(?:API|upstream|backend|service|database|request)(?: call)? (?:error|failed|returned|responded|said)\b/i;
 const LOOKUP = /not found|no such|does ?n[o']t exist|unknown|could ?n[o']t find/i;
 
 const TYPE = '(?:string|number|integer|boolean|array|object|null)';

@@ -16,6 +16,8 @@ import { type Directive, hasPlaceholder, type Section } from './directives.ts';
 const SECCOMP_SETTINGS =
   /^(?:SystemCall(?:Filter|Architectures|Log)|Restrict(?:AddressFamilies|Namespaces|Realtime|SUIDSGID)|PrivateDevices|ProtectKernel\w+|ProtectClock|MemoryDenyWriteExecute|LockPersonality)$/;
 
+/** The root, and its parts that are no data volume. */
+const SYSTEM_FOLDER = /^\/(?:etc|usr|boot|s?bin|lib(?:32|64)?)?\/?$/;
 const DOCKER_SOCKET = '/run/docker.sock';
 
 export function confinementOf(label: string, service: Section, isUserUnit: boolean): Confinement {
@@ -73,7 +75,9 @@ function listing(service: Section, path: string, ...keys: string[]): Directive |
 
 function readOnlyRootIn(service: Section): Fact<boolean> {
   const protect = service.last('ProtectSystem');
-  const writable = listing(service, '/', 'ReadWritePaths', 'ReadWriteDirectories');
+  const writable = service
+    .all('ReadWritePaths', 'ReadWriteDirectories')
+    .find((directive) => pathsOf(directive).some((path) => SYSTEM_FOLDER.test(path)));
   const readOnly =
     (protect?.value === 'strict' ? protect : undefined) ??
     service.on('DynamicUser') ??
