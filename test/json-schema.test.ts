@@ -176,3 +176,8 @@ describe('the path that spares Ajv', () => {
     );
   });
 });
+
+test('an amount of money is a multiple of a cent', async () => {
+  const brokenRule = await validatorOf({ type: 'number', multipleOf: 0.01 });
+  expect([brokenRule(19.99), brokenRule(19.995)]).toEqual([undefined, expect.any(String)]);
+});

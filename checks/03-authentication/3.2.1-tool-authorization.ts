@@ -129,7 +129,12 @@ export default defineCheck({
       expects: 'The allow and the deny are logged with the tool, the caller, the rule, the time and a correlation id.',
       needs: { decisions, target },
       judge({ decisions: logged, target: { credentials } }) {
-        const verdict = judgeParts(logged, judgeDecision);
+        const verdict = judgeParts(logged, (one) =>
+          judgeDecision(
+            one,
+            logged.some(({ match }) => match),
+          ),
+        );
         const [allow, deny] = logged;
         if (verdict.status !== 'compliant') return verdict;
         if (!allow || !deny)
@@ -195,8 +200,8 @@ export default defineCheck({
   },
 });
 
-/** A field may only have a name that we do not know, so its absence fails once the operator has mapped it. */
-function judgeDecision({ match, verdict, records, exchange, log }: LoggedRequest): Verdict {
+/** A field may only have a name that we do not know, so its absence fails once it is mapped, or the other record is complete. */
+function judgeDecision({ match, verdict, records, exchange, log }: LoggedRequest, areFieldsKnown: boolean): Verdict {
   if (match || records.length === 0) return verdict;
   const decided = records.filter((record) => record.has(logs.FIELD.decision));
   const [record] = decided.sort((a, b) => lackingIn(a).length - lackingIn(b).length);
@@ -210,7 +215,7 @@ function judgeDecision({ match, verdict, records, exchange, log }: LoggedRequest
   }
   const message = `The record of ${exchange.label} has no ${lacking.map(([name]) => name).join(' and no ')}.`;
   const cited = [exchange, record.cite('the record of the decision')];
-  return lacking.some(([, field]) => log.isMapped(field))
+  return areFieldsKnown || lacking.some(([, field]) => log.isMapped(field))
     ? fail(message, ...cited)
     : undecided(message, log.mappingOf(first[1]), ...cited);
 }

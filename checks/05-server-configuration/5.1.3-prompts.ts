@@ -70,12 +70,15 @@ function withEachPrompt(spoil: (prompt: catalog.ServedPrompt) => mcp.Call[]): So
   });
 }
 
-const withoutArgument = withEachPrompt(({ name, required, values }) =>
-  required.map((dropped) => {
+const withoutArgument = withEachPrompt(({ name, required, values }) => {
+  const withOneLess = required.map((dropped) => {
     const { [dropped]: _, ...rest } = values;
     return catalog.promptCall(name, rest, `without ${quote(dropped)}`);
-  }),
-);
+  });
+  // A client with no values may leave the whole member out, and a server may check only one that is there.
+  const withNone = { ...catalog.promptCall(name, {}, 'with no arguments at all'), params: { name } };
+  return required.length > 0 ? [...withOneLess, withNone] : [];
+});
 
 const invalidValue = withEachPrompt(({ name, declared, values, named }) => {
   const withValues = (invalid: JsonObject, defect: string): mcp.Call =>

@@ -243,18 +243,19 @@ function describeGap(milliseconds: number): string {
   return `${Math.round(Math.abs(milliseconds) / 1000)} s ${milliseconds < 0 ? 'before' : 'after'}`;
 }
 
+/** Replicas have a clock each, so any record that is off decides. */
 function judgeMarked(logged: LoggedRequest[], toleranceSeconds: number): Verdict | undefined {
-  for (const { exchange, records } of logged) {
+  const stamps = logged.flatMap(({ exchange, records }) => {
     const record = records.find(({ instant }) => instant?.hasZone);
-    if (!record?.instant) continue;
-    const gap = record.instant.ms - exchange.sentAt;
-    const message = `The record of ${exchange.label} is stamped ${describeGap(gap)} the request was sent.`;
-    const cited = [exchange, record.cite('the record of that request')];
-    return Math.abs(gap) <= toleranceSeconds * 1000
-      ? pass(message, ...cited)
-      : fail(message + secondOpinion(exchange), ...cited);
-  }
-  return undefined;
+    return record?.instant ? { exchange, record, gap: record.instant.ms - exchange.sentAt } : [];
+  });
+  const isOff = ({ gap }: { gap: number }): boolean => Math.abs(gap) > toleranceSeconds * 1000;
+  const telling = stamps.find(isOff) ?? stamps[0];
+  if (!telling) return undefined;
+  const { exchange, record, gap } = telling;
+  const message = `The record of ${exchange.label} is stamped ${describeGap(gap)} the request was sent.`;
+  const cited = [exchange, record.cite('the record of that request')];
+  return isOff(telling) ? fail(message + secondOpinion(exchange), ...cited) : pass(message, ...cited);
 }
 
 /** The scanner's own clock may be the wrong one. */

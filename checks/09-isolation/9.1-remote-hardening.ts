@@ -6,6 +6,7 @@ import {
   defineKeys,
   expectSettings,
   INPUT,
+  membersOf,
   operator,
   overHttp,
   runtime,
@@ -15,10 +16,26 @@ import {
   type Verdict,
 } from '../../src/check.ts';
 
-const authorization = types.flagOr('flag or scheme', {
+const scheme = types.flagOr('flag or scheme', {
   on: /^(?:required?|enforced?|enforcing|strict|oauth(?:2(?:\.[01])?)?|oidc|openidconnect|jwt|bearer|mtls|rbac|abac|opa|cedar|extauthz|forwardauth)$/,
   off: /^(?:anonymous|noauth|allowall|permitall|public|open|optional|permissive)$/,
 });
+
+/** As `mode: optional` or `allowAnonymous: true` beside a scheme. */
+function liftsScheme(name: string, value: unknown): boolean {
+  if (/^(?:mode|required?)$/i.test(name)) return types.readAs(scheme, value) === false;
+  return /optional|anonymous|allow_?missing/i.test(name) && types.readAs(types.flag, value) === true;
+}
+
+const authorization: types.SettingType<boolean> = {
+  ...scheme,
+  read(value, key, _, [block] = []) {
+    const isOn = types.readAs(scheme, value);
+    return isOn && membersOf(block).some(([name, other]) => name !== key && liftsScheme(name, other))
+      ? undefined
+      : isOn;
+  },
+};
 
 const rateLimit: types.SettingType<boolean> = {
   kind: 'flag or rate',

@@ -49,7 +49,7 @@ interface RecordRule<N extends Needs> extends Pick<RecordSet, 'noun' | 'whenNone
   passes: string;
   /** Without it, the audit log's refused requests and our own probes are skipped and counted. */
   judgesRefused?: boolean;
-  /** The records are about calls that the server makes, so a status may be the other side's, after all was sent. */
+  /** The records are about calls that the server makes, so a refusal may be the other side's, after all was sent. */
   isOutbound?: boolean;
 }
 
@@ -117,8 +117,7 @@ function survey<N extends Needs>(rule: RecordRule<N>, gathered: Gathered<N>, ope
   function add(record: LogRecord): void {
     if (!rule.where(record, gathered)) return addIfLookalike(record);
     if (skipsRefused && record.isOurs) lastOurs = record;
-    const mayBeSent = rule.isOutbound && record.number(FIELD.status) > 0 && !record.has(FIELD.isRefused);
-    if (skipsRefused && record.wasTurnedAway && !mayBeSent) {
+    if (skipsRefused && record.wasTurnedAway && (!rule.isOutbound || wasKeptIn(record))) {
       counts.refused += 1;
       return;
     }
@@ -149,6 +148,12 @@ function survey<N extends Needs>(rule: RecordRule<N>, gathered: Gathered<N>, ope
   }
 
   return { add, finish };
+}
+
+/** A client rejects and a provider answers with a status. Only the server itself blocks. */
+function wasKeptIn(record: LogRecord): boolean {
+  const words = [record.name, record.word(FIELD.outcome), record.word(FIELD.decision)];
+  return record.has(FIELD.isRefused) || words.some((word) => word.includes('blocked'));
 }
 
 function mayBeOurProbe(record: LogRecord, ours: LogRecord): boolean {

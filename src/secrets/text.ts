@@ -8,8 +8,10 @@ export interface SecretOnLine extends Secret {
   line: number;
 }
 
-const SETTING_LINE = /^[ \t]*(?:export |- |\/\/\S*:)?["']?([\w.-]{2,100})["']?[ \t]*[=:][ \t]*(\S.*)$/gm;
-const QUOTED_ASSIGNMENT = /(?<![\w.-])([\w.-]{3,100})["']? ?(?::=|[=:]) ?["'`]([^\s"'`]{16,500})["'`]/g;
+const SETTING_LINE = /^[ \t]*(?:export |ENV |ARG |- |\/\/\S*:)?["']?([\w.-]{2,100})["']?[ \t]*[=:][ \t]*(\S.*)$/gm;
+/** Also the default of a lookup, as in `get("NAME", "…")` and `env.NAME || "…"`. */
+const QUOTED_ASSIGNMENT =
+  /(?<![\w.-])([\w.-]{3,100})(?:["']?[\])]? ?(?::=|[=:]|\|\||\?\?|\bor)|(?<=\(["'][A-Z\d_]{3,100})["'],) ?["'`]([^\s"'`]{16,500})["'`]/g;
 
 /** A value as an env, INI or YAML line writes it, without its quotes and its comment. */
 export function unquote(written: string): string {

@@ -125,6 +125,18 @@ test.each([
   ['that name no caller', (decision) => [{ decision, rule: 'r', user: 'anonymous' }], {}, 'undecided'],
   ['with a dash for the mapped rule', (decision) => [{ decision, why: '-' }], { rule: '.why' }, 'non-compliant'],
   ['with a stand-in for the rule', (decision) => [{ decision, rule: '[object Object]' }], {}, 'undecided'],
+  [
+    'with a rule for the allow alone',
+    (decision) => [{ decision, rule: decision === 'deny' ? [] : 'r' }],
+    {},
+    'non-compliant',
+  ],
+  [
+    'that allow by no rule',
+    (decision) => [{ decision, rule: decision === 'deny' ? 'r' : 'none' }],
+    {},
+    'non-compliant',
+  ],
   ['of a default deny', (decision) => [{ decision, rule: decision === 'deny' ? 'none' : 'r' }], {}, 'compliant'],
   ['with a zero time', (decision) => [{ decision, rule: 'r', time: '0001-01-01T00:00:00Z' }], {}, 'undecided'],
   ['with that name mapped', (decision) => [{ decision, why: 'r' }], { rule: '.why' }, 'compliant'],

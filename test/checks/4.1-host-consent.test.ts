@@ -592,3 +592,30 @@ testAssertion('4.1.5/risky-not-auto-approved', [
   ['every tool is approved', riskyWith(undefined), 'non-compliant', '"drop"'],
   ['an approval and a run', riskyWith('drop', tallyOf('no confirmation')), 'non-compliant', /advance.*no confirmation/],
 ]);
+
+test.each([
+  ['a', 'undecided'],
+  ['b', 'compliant'],
+])('an unused approval of sampling, after the server %s has connected anew', async (server, status) => {
+  const about = { server: 'a', request_id: 2 };
+  const records = [
+    { event: 'sampling', ...about, decision: 'approved', decision_source: 'user' },
+    { event: 'server_connected', server },
+    { event: 'sampling_forwarded', ...about },
+  ];
+  expect((await hostAssertion('4.1.4/consent-first', records)).status).toBe(status);
+});
+
+test.each([
+  [['get_order'], undefined],
+  [['get_order', 'pay'], 'non-compliant'],
+])('a trusted server of which the client loads only %j', async (includeTools, status) => {
+  const result = await scanWith('4.1.1,4.1.5', {
+    baseline: scratchFile('baseline.json', { servers: [{ name: 'a', tools: [{ name: 'pay', risk: 'destructive' }] }] }),
+    clientConfig: scratchFile('.gemini/settings.json', {
+      mcpServers: { a: { command: 'a', trust: true, includeTools } },
+    }),
+  });
+  expect(result.assertion('4.1.5/risky-not-auto-approved')?.status).toBe(status);
+  expect(result.assertion('4.1.1/no-blanket-approval')).toBeUndefined();
+});

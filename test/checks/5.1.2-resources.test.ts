@@ -34,6 +34,7 @@ test.each([
 
 test.each([
   ['docs://guide/intro?v=1', /^docs:\/\/guide\/tmaegis-no-such-\w+$/],
+  ['docs://guide/intro.md', /^docs:\/\/guide\/tmaegis-no-such-\w+\.md$/],
   ['urn:doc:intro', /^urn:doc:tmaegis-no-such-\w+$/],
   ['https://docs.example', /^https:\/\/docs\.example\/tmaegis-no-such-\w+$/],
 ])('the made-up URI has the shape of %s, in the body and in Mcp-Name', async (uri, shape) => {

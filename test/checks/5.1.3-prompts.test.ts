@@ -8,7 +8,7 @@ const GREET = { name: 'greet', arguments: [{ name: 'who', required: true }] };
 const MESSAGES = { messages: [{ role: 'user', content: { type: 'text', text: 'private message' } }] };
 
 function scanPrompts(prompts, isGood, settings = {}, onBad: unknown = refuse(-32602)) {
-  const get = (params) => (isGood(params) ? MESSAGES : onBad);
+  const get = (params) => (isGood({ arguments: {}, ...params }, params) ? MESSAGES : onBad);
   return scanScripted('5.1.3', { 'prompts/list': paged('prompts', [], prompts), 'prompts/get': get }, settings);
 }
 const isGreeting = (params) => params.name === 'greet' && typeof params.arguments.who === 'string';
@@ -48,11 +48,16 @@ test("where placeholders fail, nothing passes until the operator's values are gi
   const prompt = { name: 'greet', arguments: { who: 'Ada' }, invalidArguments: { who: 42 } };
   const named = await scanPrompts([GREET], isGood, { probe: { prompt } });
   expect(named.check('5.1.3').status).toBe('compliant');
-  expect(named.sent('prompts/get').map(({ message }) => message.params.arguments.who)).toContain('42');
+  expect(named.sent('prompts/get').map(({ message }) => message.params.arguments?.who)).toContain('42');
+});
+
+test('a prompt that checks its arguments only if the member is there fails', async () => {
+  const { of } = await scanPrompts([GREET], (params, sent) => isGreeting(params) || !sent.arguments);
+  expect(of('missing-argument').status).toBe('non-compliant');
 });
 
 const BRIEF = { name: 'brief', arguments: ['topic', 'tone'].map((name) => ({ name, required: true })) };
-const isBrief = ({ name, arguments: { topic, tone } }) =>
+const isBrief = ({ name, arguments: { topic, tone } = {} }) =>
   name === 'brief' && typeof topic === 'string' && tone === 'dry';
 
 test('a prompt that refuses the placeholder holds back a pass, until its values are given', async () => {

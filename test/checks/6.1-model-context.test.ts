@@ -32,6 +32,7 @@ test.each([
   [{ type: 'text', text: JSON.stringify(Uint8Array.from(Buffer.from(png, 'base64'))) }, 'non-compliant'],
   [{ type: 'text', text: String.raw`b'\x89PNG\r\n\x1a\n\x00'` }, 'non-compliant'],
   [{ type: 'text', text: 'A PNG starts with 89504e47, or 137, 80, 78, 71.' }, 'compliant'],
+  [{ type: 'image', source: { data: png, media_type: 'image/jpeg' } }, 'non-compliant'],
   [{ type: 'text', text: JSON.stringify({ id: Buffer.alloc(16) }) }, 'compliant'],
   [{ type: 'image', data: 'not base64!', mimeType: 'image/png' }, 'non-compliant'],
   [{ type: 'audio', data: png, mimeType: 'image/png' }, 'non-compliant'],
@@ -89,6 +90,7 @@ test.each([
   ['is logged by its method', { event: undefined, method: 'sampling/createMessage' }, 'non-compliant'],
   ['ended in an error', { outcome: 'error' }, 'undecided'],
   ["got a status that may be the provider's", { status: 429 }, 'undecided'],
+  ['the user may have rejected', { outcome: 'rejected', error_code: -1 }, 'undecided'],
   ['was blocked', { outcome: 'blocked' }, 'compliant'],
 ])('a payload over the limit that %s', async (_, more, status) => {
   const settings = { config: scratchFile('server.json', { limit: 10 }), map: { config: { contextLimit: '.limit' } } };

@@ -99,6 +99,7 @@ test.each([
   [{ env: { API_TOKEN: 'op://work/notes/token', DB: 'pg://a:${DB_PASSWORD}@db' } }, 'compliant', 'undecided'],
   [{ env: { API_TOKEN: 'op://work/notes/token', DB_PASSWORD_FILE: '/etc/db' } }, 'compliant', 'undecided'],
   [{ env: { API_TOKEN: 'op://work/notes/token', keyFile: '/etc/a.key' } }, 'compliant', 'undecided'],
+  [{ env: { API_TOKEN: 'op://work/notes/token', DB: 'pg://a:${PG}@db' } }, 'compliant', 'undecided'],
   [{ env: { KEY_PASSWORD: `pass:${key}` } }, 'non-compliant', 'undecided'],
 ])('with %j the config is %s and the store %s', async (more, config, store) => {
   const result = await scanEntry('6.2', command('notes', more), {}, { '.env': `API_TOKEN=${key}` });
@@ -220,4 +221,25 @@ test.each([
   const result = await scanFiles('6.2', { 'a.json': config }, { config: 'a.json' });
   expect(result.assertion(`6.2/${assertion}`).status).toBe(status);
   expect(result.stdout).not.toContain('Winter2026');
+});
+
+test('a Secret that a pod loads whole speaks against "no credentials"', async () => {
+  const pod = object('Pod', 'spec: { containers: [{ name: a, image: a, envFrom: [{ secretRef: { name: b } }] }] }');
+  const result = await scanFiles('6.2', { 'a.yaml': pod }, { manifest: 'a.yaml', declare: { credentials: [] } });
+  expect(result.assertion('6.2/managed-store').status).toBe('undecided');
+});
+
+test.each([
+  ['settings.py', `DB_PASSWORD = os.environ.get("DB_PASSWORD", "${key}")`],
+  ['config.js', `const password = process.env.DB_PASSWORD || '${key}';`],
+  ['Dockerfile', `FROM scratch\nENV DB_PASSWORD=${key}`],
+  ['a.service', `[Service]\nEnvironment=DB_PASSWORD=${key}`],
+])('a literal in the installed %s', async (name, text) => {
+  const result = await scanFiles(
+    '6.2',
+    { [`app/${name}`]: text, 'a.json': { level: 'info' } },
+    { config: 'a.json', installDir: 'app' },
+  );
+  expect(result.assertion('6.2/artifacts-clean').status).toBe('non-compliant');
+  expect(result.stdout).not.toContain(key);
 });

@@ -149,3 +149,16 @@ test.each([
     status,
   );
 });
+
+test("the slow clock of a second replica is found in the scan's own records", async () => {
+  const { url, auditLog } = await loggingServer(({ id, method }) => {
+    const isSlow = method === 'tools/list';
+    return {
+      id,
+      method,
+      pod: isSlow ? 'b' : 'a',
+      timestamp: new Date(Date.now() - (isSlow ? 1_200_000 : 0)).toISOString(),
+    };
+  });
+  expect((await scanWith('7.1.3', { url, auditLog })).assertion('7.1.3/current').status).toBe('non-compliant');
+});

@@ -273,6 +273,8 @@ describe('8.2', () => {
     [`docker run other.example/notes@sha256:${DIGEST}`, {}, 'non-compliant'],
     [`docker run ${IMAGE}@sha256:${DIGEST}`, {}, 'compliant'],
     [`docker run ${IMAGE}@sha256:${DIGEST} npx -y notes`, {}, 'non-compliant'],
+    [`docker run -v /srv/patched:/app ${IMAGE}@sha256:${DIGEST} node /app/index.js`, {}, 'undecided'],
+    [`docker run -v /srv/data:/data ${IMAGE}@sha256:${DIGEST} /data`, {}, 'compliant'],
     ['npx notes@1.4.2', {}, 'non-compliant'],
     ['npx notes', { hashGate: true }, 'undecided'],
   ])('the launch %s with %j is %s', async (line, declare, status) => {

@@ -296,3 +296,25 @@ test.each([
   expect(await digestWith({ [key]: ['/a'], scopes: ['read'] })).toBe(digest);
   expect(await digestWith({ [key]: [] })).not.toBe(digest);
 });
+
+test('a canary that runs another tag of the image is not exempt', async () => {
+  const services = { a: { image: 'orders:1', user: '1000' }, canary: { image: 'orders:2-rc', user: '0' } };
+  const result = await scanFiles({ 'compose.yaml': JSON.stringify({ services }) }, { declare: { workloads: ['a'] } });
+  expect(result.assertion('9.1/non-root').message).toContain("runs the server's image");
+});
+
+test.each([
+  [{ mode: 'strict' }, false],
+  [{ mode: 'optional' }, true],
+  [{ required: false }, true],
+  [{ allowAnonymous: true }, true],
+])("the gateway's scheme beside %j", async (more, isOpen) => {
+  const settings = {
+    config: { auth: { type: 'jwt', ...more } },
+    map: { config: { gatewayAuthorization: '.auth.type' } },
+  };
+  const { message } = (await scanWith('9.1', { ...settings, url: (await modernServer()).url })).assertion(
+    '9.1/gateway-controls',
+  );
+  expect(message.includes('gatewayAuthorization is "jwt"')).toBe(isOpen);
+});

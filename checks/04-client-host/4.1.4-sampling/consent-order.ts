@@ -2,6 +2,7 @@
 import { dig, INPUT, judgeRecords, logs, unreadLines } from '../../../src/check.ts';
 import { DECIDED, FORWARDED, isUnknownDecision, mayBeSampling } from './records.ts';
 
+const BREAK = /^(?:host|server)(?:(?:re)?start|stop|shutdown|(?:dis|re)?connect)/;
 const MAX_PENDING = 20_000;
 
 type Consent = 'given' | 'withheld' | 'unclear';
@@ -18,7 +19,10 @@ function idOf(record: logs.LogRecord): string {
 
 /** Decisions that no forwarding has used up. Each session counts its request ids anew. */
 class Pending {
-  readonly #consents = new logs.PerServer<Consent>('unclear');
+  readonly #consents = new logs.PerServer<{ consent: Consent; at: number }>({ consent: 'unclear', at: 0 });
+  /** How many connections had begun or ended by the last such event of each server. The host's own is under undefined. */
+  readonly #breaks = new Map<unknown, number>();
+  #breakCount = 0;
   /** By request id, for a record that names no session. */
   readonly #lastSessions = new Map<string, string>();
 
@@ -29,17 +33,27 @@ class Pending {
   set(record: logs.LogRecord, consent: Consent): void {
     const session = this.#sessionOf(record);
     if (session) this.#lastSessions.set(idOf(record), session);
-    this.#consents.set(`${idOf(record)}\n${session}`, logs.serverOf(record), consent);
+    this.#consents.set(`${idOf(record)}\n${session}`, logs.serverOf(record), { consent, at: this.#breakCount });
+  }
+
+  /** A new connection counts its ids anew too. */
+  noteIfBreak(record: logs.LogRecord): void {
+    if (!BREAK.test(record.name)) return;
+    this.#breakCount += 1;
+    const isOfOneServer = !record.name.startsWith('host') && this.#breaks.size < MAX_PENDING;
+    this.#breaks.set(isOfOneServer ? logs.serverOf(record) : undefined, this.#breakCount);
   }
 
   get(record: logs.LogRecord): Consent | undefined {
-    return this.#consents.get(this.#keyOf(record), logs.serverOf(record));
+    return this.#consents.get(this.#keyOf(record), logs.serverOf(record))?.consent;
   }
 
   take(record: logs.LogRecord): Consent | undefined {
     const key = this.#keyOf(record);
     if (this.#lastSessions.get(idOf(record)) === this.#sessionOf(record)) this.#lastSessions.delete(idOf(record));
-    return this.#consents.take(key, logs.serverOf(record));
+    const { consent, at = 0 } = this.#consents.take(key, logs.serverOf(record)) ?? {};
+    const isStale = [undefined, logs.serverOf(record)].some((server) => (this.#breaks.get(server) ?? 0) > at);
+    return consent === 'given' && isStale && key.endsWith('\n') ? 'unclear' : consent;
   }
 
   #sessionOf(record: logs.LogRecord): string {
@@ -98,6 +112,7 @@ export const consentOrder = logs.foldRecords(logs.hostLog, {
     return {
       add(record) {
         const isDecided = record.is(DECIDED);
+        pending.noteIfBreak(record);
         if (mayBeSampling(record)) chronology.add(record.file, record.instant?.ms, record.has(logs.FIELD.decision));
         if (isDecided) addDecision(record, consentIn(record));
         if (record.is(FORWARDED) || (isDecided && dig(record.data, 'forwarded') === true)) addForwarding(record);

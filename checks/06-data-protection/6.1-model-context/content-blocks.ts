@@ -69,7 +69,8 @@ export function doubtIfWithheld(payload: unknown): Flaw | undefined {
 }
 
 function flawInBlock(block: JsonObject, mimeType: unknown): Flaw | undefined {
-  const { type, text, data } = block;
+  // A provider's API may keep the data and its type under `source`.
+  const { type, text, data = dig(block, 'source', 'data') } = block;
   if (type === 'text' && typeof text === 'string') {
     return [BINARY, ENCODED_FILE, SPELLED_FILE, FILE_AS_NUMBERS, BUFFER_AS_JSON].some((form) => form.test(text))
       ? 'binary data in a text block'
@@ -90,7 +91,9 @@ function flawInBlock(block: JsonObject, mimeType: unknown): Flaw | undefined {
 
 /** On the wire, only the protocol's spelling counts. */
 export function flawInContent(payload: unknown, read: typeof memberOf = dig): Flaw | undefined {
-  const flaws = blocksOf(payload).map((block) => flawInBlock(block, read(block, 'mimeType')));
+  const flaws = blocksOf(payload).map((block) =>
+    flawInBlock(block, read(block, 'mimeType') ?? dig(block, 'source', 'media_type')),
+  );
   return flaws.find((flaw) => typeof flaw === 'string') ?? flaws.find(Boolean);
 }
 

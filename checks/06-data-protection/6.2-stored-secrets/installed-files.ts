@@ -27,6 +27,7 @@ const DEPENDENCY_DOCS = /(?:^|\/)(?:node_modules|site-packages|vendor)\/.*\.(?:m
 const SETTINGS =
   /(?:^|\/)(?:\.env[^/]*|\.(?:npm|pypi)rc|credentials)$|\.(?:env|json|jsonc|ya?ml|toml|ini|cfg|conf|properties)$/i;
 /** In these, a key such as "password" labels a field or a package; it does not hold one. */
+const DEPLOYMENT = /(?:^|[/\\])(?:Docker|Container)file(?:\.\w+)?$|\.service$/;
 const NOT_SETTINGS =
   /(?:^|\/)(?:locales?|i18n|lang|translations)\/|(?:^|\/)(?:package(?:-lock)?|npm-shrinkwrap|pnpm-lock|[^/]*(?:schema|openapi|swagger)[^/]*)\.\w+$/i;
 
@@ -90,6 +91,7 @@ function isWorthALook({ name = '' }: secrets.FoundSecret, path: string): boolean
 function kindOf(path: string): secrets.TextKind | undefined {
   if (SAMPLES.test(path) || DEPENDENCY_DOCS.test(path)) return undefined;
   if (DEPENDENCY.test(path)) return 'library';
+  if (DEPLOYMENT.test(path)) return 'settings';
   return SETTINGS.test(path) && !NOT_SETTINGS.test(path) ? 'settings' : 'code';
 }
 

@@ -16,13 +16,21 @@ function variableNamesIn(text: string): string[] {
   return secrets.variablesIn(text).flatMap((written) => /(?:(?:env|input|file):)?([\w.]+)/.exec(written)?.[1] ?? []);
 }
 
+/** As the password of a URL, or after `Bearer`, a variable of any name is one. */
+function variableAsCredentialIn(text: string): string | undefined {
+  const written = secrets.variablesIn(text).find((one) => text.includes(`:${one}@`) || text.includes(`Bearer ${one}`));
+  return written && variableNamesIn(written)[0];
+}
+
 function credentialIn({ name = '', text, cite }: PlacedLeaf): Credential[] {
   const isInStore = secrets.isStoreAddress(text);
   const variables = variableNamesIn(text);
   // `tokenFile` names no credential, but it leads to one.
   const stem = name.replace(/[-_.]?(?:file(?:name)?|path|env(?:[-_]?var)?|command|cmd)$/i, '');
   const leadsToKey = stem !== name && secrets.kindOfName(stem) === 'hint' && /(?:key|credentials?)$/i.test(stem);
-  const known = leadsToKey ? stem : [stem, ...variables].find(secrets.namesCredential);
+  const known = leadsToKey
+    ? stem
+    : ([stem, ...variables].find(secrets.namesCredential) ?? variableAsCredentialIn(text));
   if (!isInStore && (known === undefined || (variables.length === 0 && secrets.isPlaceholder(text)))) return [];
   const label = known ?? (name || 'an argument');
   const leadsTo = isInStore ? [text] : variables;
@@ -39,7 +47,10 @@ export const credentials = source({
       text: form === 'literal' ? value : `\${${name}}`,
       cite: (summary: string) => ({ ...evidence, summary }),
     }));
-    return [...(given.configs?.leaves ?? []), ...inManifests].flatMap(credentialIn);
+    const wholeSecrets = (manifests?.entries ?? [])
+      .filter(({ name, value }) => name === '*' && value.startsWith('Secret '))
+      .map(({ value, evidence }) => ({ name: value, leadsTo: [], isInStore: false, evidence }));
+    return [...[...(given.configs?.leaves ?? []), ...inManifests].flatMap(credentialIn), ...wholeSecrets];
   },
   subject(found) {
     if (found.length === 0) return undefined;

@@ -38,6 +38,8 @@ const BAD_ID: RefusalRule = {
   decidedBy: ANSWER_ABOUT_ID,
 };
 
+const NAMES_A_READ = /^(?:resources?read|prompts?get)$/;
+
 export default defineCheck({
   id: '7.1.2',
   title: 'Request ids are valid, unique in flight, and logged',
@@ -108,7 +110,10 @@ Where the sender is known only by its credential, clients that share one can col
         where: (record) => record.isRequest,
         lookalikes: {
           event: { filter: logs.FIELD.isRequest },
-          isOne: (record) => record.is(logs.HOST.run) && !record.has(logs.FIELD.id) && !record.wasTurnedAway,
+          isOne: (record) =>
+            (record.is(logs.HOST.run) || NAMES_A_READ.test(record.name)) &&
+            !record.has(logs.FIELD.id) &&
+            !record.wasTurnedAway,
         },
         has: {
           // A `request_id` or an `id` may be another id, so it can show a gap but pass nothing.

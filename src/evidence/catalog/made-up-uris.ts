@@ -31,11 +31,16 @@ const UNUSED_NUMBER = '999999999';
 const UUID = /[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}/i;
 const LONG_HEX = /^(?=.*[a-f])[\da-f]{12,64}$/;
 
+/** A server may turn any other kind of file away before it looks. */
+function madeUpNameLike(name: string): string {
+  return madeUpName() + (/\.[a-z][a-z\d]{0,4}$/i.exec(name)?.[0] ?? '');
+}
+
 /** The same scheme and folder. A web host stays as it is, since the server may fetch from it. */
 function madeUpBeside(uri: string): string {
   const [place = ''] = uri.split(/[?#]/, 1);
   if (ENDS_IN_WEB_HOST.test(place)) return `${place}/${madeUpName()}`;
-  return place.slice(0, Math.max(place.lastIndexOf('/'), place.lastIndexOf(':')) + 1) + madeUpName();
+  return place.slice(0, Math.max(place.lastIndexOf('/'), place.lastIndexOf(':')) + 1) + madeUpNameLike(place);
 }
 
 function hasVariables(template: string): boolean {
@@ -68,7 +73,7 @@ function madeUpLike(value: string): string {
   if (LONG_HEX.test(value)) return randomHex(value.length).slice(0, value.length);
   // The digits of an escape such as %20 are no number.
   const [longest] = [...value.matchAll(/(?<!%[\da-f]?|\d)\d+/gi)].sort((a, b) => b[0].length - a[0].length);
-  if (!longest) return madeUpName();
+  if (!longest) return madeUpNameLike(value);
   const { length } = longest[0];
   return value.slice(0, longest.index) + '9'.repeat(length < 4 ? 6 : length) + value.slice(longest.index + length);
 }

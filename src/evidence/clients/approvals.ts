@@ -90,11 +90,15 @@ function toolsInMode({ raw }: ClientEntry, mode: string): string[] {
 function approvedInEntry(entry: ClientEntry): Rule[] {
   const { raw, path, config } = entry;
   const rule = (pattern: string, ...steps: string[]): Rule => ({ pattern, config, path: [...path, ...steps] });
+  // Where the client loads only some tools, a switch for all approves just those.
+  const included = raw.includeTools ?? raw.enabled_tools;
+  const all = (key: string): Rule[] =>
+    (Array.isArray(included) ? included.filter(isText) : ['*']).map((tool) => rule(tool, key));
   return [
-    ...['trust', ...LISTS].filter((key) => [raw[key]].flat().includes(true)).map((key) => rule('*', key)),
+    ...['trust', ...LISTS].filter((key) => [raw[key]].flat().includes(true)).flatMap(all),
     ...LISTS.flatMap((key) => [raw[key]].flat().flatMap((tool) => (isText(tool) ? rule(tool, key) : []))),
     ...toolsInMode(entry, 'approve').map((tool) => rule(tool, 'tools', tool, 'approval_mode')),
-    ...(raw[DEFAULT_MODE] === 'approve' ? [rule('*', DEFAULT_MODE)] : []),
+    ...(raw[DEFAULT_MODE] === 'approve' ? all(DEFAULT_MODE) : []),
   ];
 }
 

@@ -24,10 +24,16 @@ function unlessOptional(workload: Workload, verdict: Verdict, { target, workload
   return stands ? verdict : inDoubt(verdict, 'It starts only with a profile.', WORKLOADS);
 }
 
+/** A canary runs another tag of the same image. */
+function repositoryOf(image = ''): string {
+  return image.replace(/(?::[\w.-]+)?(?:@.*)?$/, '');
+}
+
 /** Why a workload that the operator left out may be the server all the same. */
 function likenessOf({ name, image }: Workload, evidence: Deployment): string | undefined {
   const servers = serversIn(evidence);
-  if (image && servers.some((server) => server.image?.value === image.value)) return "runs the server's image";
+  if (image && servers.some((server) => repositoryOf(server.image?.value) === repositoryOf(image.value)))
+    return "runs the server's image";
   if (servers.every(({ kind }) => kind === 'dockerfile')) return 'may run the image that is named';
   return name === evidence.target.name ? "has the server's name" : undefined;
 }

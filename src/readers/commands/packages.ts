@@ -1,5 +1,7 @@
 /** What a launch command fetches and runs, read from its words alone. */
+import { posix } from 'node:path';
 import { variablesIn } from '../../secrets/literals.ts';
+import { isWithin } from '../confinement/host-paths.ts';
 import { parseWrittenUrl } from '../urls.ts';
 import { containerRun, isShell, type Option, programOf, readOptions, unwrap, valuesOf } from './command-line.ts';
 
@@ -135,11 +137,21 @@ function runDotnetTool(rest: string[]): Origin[] {
   return spec ? [packageOf(version ? `${spec}@${version}` : spec, 'nuget', 'nuget', options)] : [];
 }
 
-/** No config of the host holds inside a container. */
-function fetchedInside(words: string[]): Origin[] {
-  return readCommand(words).flatMap((origin) =>
-    origin.kind === 'package' ? { ...origin, fetcher: `${origin.fetcher} in a container` } : [],
+/** What a container runs that is not in its image. No config of the host holds for what it fetches. */
+function besideImage(options: Option[], args: string[]): Origin[] {
+  const mounted = valuesOf(options, '-v', '--volume', '--mount').flatMap(
+    (mount) => /(?::|\b(?:target|dst|destination)=)(\/[^:,]*)/.exec(mount.slice(2))?.[1] ?? [],
   );
+  const [folder = '/'] = valuesOf(options, '-w', '--workdir');
+  return readCommand([...valuesOf(options, '--entrypoint'), ...args]).flatMap((origin) => {
+    if (origin.kind === 'package') return { ...origin, fetcher: `${origin.fetcher} in a container` };
+    // A bare argument of the image's own program is no code.
+    const isMounted =
+      origin.kind === 'local' &&
+      origin.fetcher &&
+      mounted.some((at) => isWithin(posix.resolve(folder, origin.path), at));
+    return isMounted ? hidden('its code is mounted into the container') : [];
+  });
 }
 
 function readCommand(words: string[]): Origin[] {
@@ -148,10 +160,7 @@ function readCommand(words: string[]): Origin[] {
   const [, [verb = '', ...after]] = readOptions(rest, (flag) => NODE_VALUE.test(flag));
   const container = containerRun(words);
   if (container)
-    return [
-      imageOf(container.image, container.options),
-      ...fetchedInside([...valuesOf(container.options, '--entrypoint'), ...container.args]),
-    ];
+    return [imageOf(container.image, container.options), ...besideImage(container.options, container.args)];
   if (/^(?:npx|pnpx|pnx|bunx)$/.test(program)) return runNodePackage(rest, program);
   if (/^(?:npm exec|npm x|pnpm dlx|yarn dlx|bun x)$/.test(`${program} ${verb}`)) {
     return runNodePackage(rest.toSpliced(rest.indexOf(verb), 1), program);

@@ -22,6 +22,8 @@ const OPTIONS: Options = {
   // Strict mode refuses valid schemas, and `format` is only an annotation.
   strict: false,
   validateFormats: false,
+  // In floating point, 19.99 is no multiple of 0.01.
+  multipleOfPrecision: 6,
   validateSchema: false,
   ownProperties: true,
   inlineRefs: false,
