@@ -37,7 +37,7 @@ import {
 const STREAMING_TOOL = INPUT.setting('tools.streaming');
 /** A refusal may itself come as the only event of a stream. */
 const FIRST_EVENT_MS = 500;
-const NOBODY = ['anonymous', 'anon', 'unauthenticated', 'none', 'nobody', 'guest', 'null'];
+const NOBODY = ['anonymous', 'anonymoususer', 'anon', 'unauthenticated', 'none', 'nobody', 'guest', 'null'];
 
 /** How the server treats a request with no credential. */
 interface Tokenless extends Partial<auth.Admission> {
@@ -152,7 +152,7 @@ const throughProxy = source({
   needs: { ourCaller, streamed: attempt(streamedCalls) },
   collect: ({ ourCaller: { base, names }, streamed: { value } }) => ({
     names,
-    sent: value?.good.isServed ? [base, value.good] : [base],
+    sent: value ? [base, value.good] : [base],
   }),
 });
 
@@ -223,10 +223,13 @@ For nginx, in the endpoint's location block:
       expects: "The backend's log shows the token's identity for a request that came through the proxy.",
       unlessDeclared: [probes.noGateway],
       needs: { logged: callerRecords, ourCaller },
-      judge: ({ logged: [ofBase, ...ofStream], ourCaller: caller }) =>
-        judgeParts([ofBase as LoggedRequest, ...ofStream.filter(({ records }) => records.length > 0)], (request) =>
-          judgeCaller(request, caller),
-        ),
+      judge: ({ logged, ourCaller: caller }) =>
+        judgeParts(logged, (request) => {
+          requireAnswer(request.exchange);
+          // Which methods a server must log is the business of 7.1.1.
+          const isMoot = request.isOptional && (!request.exchange.isServed || request.records.length === 0);
+          return isMoot ? [] : judgeCaller(request, caller);
+        }),
     }),
     'listen-needs-auth': supporting({
       expects: 'Each stream for notifications opens only with a credential.',

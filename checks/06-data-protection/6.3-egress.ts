@@ -34,9 +34,9 @@ const keys = defineKeys({
 const REFUSAL =
   /den(?:y|ied)|block|drop|reject|refus|forbid|nxdomain|not.allowed|(?<![\w.])403(?![\w.])|"allow(?:ed)?": ?false/i;
 
-/** As a proxy that only reports, or one that asks for a login. */
+/** As from a proxy that only reports, asks for a login, or passes on the destination's own 403. */
 const NO_REFUSAL =
-  /allow(?:ed)?"?[:=] ?true|(?:blocked|denied)"?[:=] ?false|would.?(?:be.?)?(?:den|block)|dry.?run|(?<![\w.])407(?![\w.])/i;
+  /allow(?:ed)?"?[:=] ?true|(?:blocked|denied)"?[:=] ?false|would.?(?:be.?)?(?:den|block)|dry.?run|TCP_(?:MISS|TUNNEL)|HIER_DIRECT|via_upstream|(?<![\w.])407(?![\w.])/i;
 
 /** A server that can reach nothing needs no proxy and no resolver. */
 const reachesOut = source({

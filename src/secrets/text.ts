@@ -1,6 +1,6 @@
 /** The secret rules over raw text: installed files, env files and comments. */
 import { type Secret, secretsInLeaf } from './find.ts';
-import { looksRandom } from './literals.ts';
+import { kindOfName, looksRandom } from './literals.ts';
 import { matchSecretlint } from './secretlint.ts';
 import { certaintyUnder, type Match, matchShapes, NAMED_RULE, withoutOverlaps } from './shapes.ts';
 
@@ -11,7 +11,7 @@ export interface SecretOnLine extends Secret {
 const SETTING_LINE = /^[ \t]*(?:export |ENV |ARG |- |\/\/\S*:)?["']?([\w.-]{2,100})["']?[ \t]*[=:][ \t]*(\S.*)$/gm;
 /** Also the default of a lookup, as in `get("NAME", "…")` and `env.NAME || "…"`. */
 const QUOTED_ASSIGNMENT =
-  /(?<![\w.-])([\w.-]{3,100})(?:["']?[\])]? ?(?::=|[=:]|\|\||\?\?|\bor)|(?<=\(["'][A-Z\d_]{3,100})["'],) ?["'`]([^\s"'`]{16,500})["'`]/g;
+  /(?<![\w.-])([\w.-]{3,100})(?:["']?[\])]? ?(?::=|[=:]|\|\||\?\?|\bor)|(?<=\(["'][A-Z\d_]{3,100})["'],) ?["'`]([^\s"'`]{8,500})["'`]/g;
 
 /** A value as an env, INI or YAML line writes it, without its quotes and its comment. */
 export function unquote(written: string): string {
@@ -29,10 +29,19 @@ function settingsIn(text: string): Found[] {
   );
 }
 
-/** In code, `token = "word"` is mostly a parser's business, so the literal must also look random. */
+/** As people choose one: a digit, and a capital or a sign. A field's id, a format or a path is none. */
+const CHOSEN_PASSWORD = /^(?!.*[/\\{}()<>%$])(?=.*\d)(?=.*[a-z])(?=.*[A-Z!@#&*+])/;
+
+/** In code, `token = "word"` is mostly a parser's business, so the literal must also look like a secret. */
+function isSecretLiteral(name: string, value: string): boolean {
+  if (!/token|secret|passw|api_?key/i.test(name)) return false;
+  if (value.length >= 16 && looksRandom(value)) return true;
+  return kindOfName(name) === 'password' && !/passw/i.test(value) && CHOSEN_PASSWORD.test(value);
+}
+
 function literalsIn(text: string): Found[] {
   return [...text.matchAll(QUOTED_ASSIGNMENT)]
-    .filter(({ 1: name = '', 2: value = '' }) => /token|secret|passw|api_?key/i.test(name) && looksRandom(value))
+    .filter(({ 1: name = '', 2: value = '' }) => isSecretLiteral(name, value))
     .flatMap(({ 0: whole, 1: name = '', 2: value = '', index }) => {
       const certainty = certaintyUnder(name, value);
       return certainty ? [{ rule: NAMED_RULE, certainty, name, value, index: index + whole.lastIndexOf(value) }] : [];

@@ -207,3 +207,14 @@ test.each([
   const records = [{ messages: [] }, payload].map((each) => ({ event: 'sampling_payload', payload: each }));
   expect((await auditAssertion('6.1/include-context', records)).status).toBe(status);
 });
+
+test('a call straight to a provider outweighs "calls no model", and holds back a pass on the sizes', async () => {
+  const direct = { event: 'llm_call', provider: 'a', model: 'b', input_tokens: 91_000 };
+  expect((await scanWith('6.1', { log: [direct], declare: { callsModel: false } })).check('6.1').status).toBe('manual');
+  const settings = { config: { limit: '1kb' }, map: { config: { contextLimit: '.limit' } } };
+  const records = [{ event: 'sampling_payload', payload_bytes: 1 }, direct];
+  expect(await auditAssertion('6.1/payload-size', records, settings)).toMatchObject({
+    status: 'undecided',
+    decidedBy: 'map.log.modelCall in the settings',
+  });
+});

@@ -232,6 +232,8 @@ test('a Secret that a pod loads whole speaks against "no credentials"', async ()
 test.each([
   ['settings.py', `DB_PASSWORD = os.environ.get("DB_PASSWORD", "${key}")`],
   ['config.js', `const password = process.env.DB_PASSWORD || '${key}';`],
+  ['db.py', 'DB_PASSWORD = "Winter-Orders-2026"'],
+  ['config.json', '{"user": "a", "password": "Zk82nqLw0pXr"}'],
   ['Dockerfile', `FROM scratch\nENV DB_PASSWORD=${key}`],
   ['a.service', `[Service]\nEnvironment=DB_PASSWORD=${key}`],
 ])('a literal in the installed %s', async (name, text) => {
@@ -242,4 +244,14 @@ test.each([
   );
   expect(result.assertion('6.2/artifacts-clean').status).toBe('non-compliant');
   expect(result.stdout).not.toContain(key);
+});
+
+test('words under the name password are no password in code', async () => {
+  const code = "const form = { password: 'inputPassword1', newPassword: 'required', oldPassword: 'pbkdf2_sha256' };";
+  const result = await scanFiles(
+    '6.2',
+    { 'app/form.js': code, 'a.json': { level: 'info' } },
+    { config: 'a.json', installDir: 'app' },
+  );
+  expect(result.assertion('6.2/artifacts-clean').status).toBe('compliant');
 });

@@ -218,3 +218,13 @@ test('an empty list under a mapped name is no name', async () => {
   const result = await scanWith('7.1.1', { log, map: { log: { tool: '.names' } } });
   expect(result.stdout).toContain("has no tool's name");
 });
+
+test('masked arguments do not excuse their copy in the logged body', async () => {
+  const baseline = scratchFile('baseline.json', {
+    servers: [{ name: 'a', tools: [{ name: 'pay', sensitive: true }] }],
+  });
+  const record = { tool: 'pay', arguments: '[REDACTED]', http: { body: { params: { arguments: { card: '4111' } } } } };
+  expect((await auditAssertion('7.1.1/arguments-withheld', [record], { name: 'a', baseline })).status).toBe(
+    'non-compliant',
+  );
+});

@@ -20,6 +20,7 @@ import {
   type JsonObject,
   judgeEach,
   logs,
+  mayBeModelCall,
   noModel,
   operator,
   optional,
@@ -72,6 +73,7 @@ const loggedSizes = everyRecord(logs.auditLog, {
   needs: { auditLog: logs.auditLog, limit: limitInBytes },
   noun: 'model payload record',
   where: (record) => record.is(SENT_TO_MODEL) || (isModelCall(record) && record.has(BYTES)),
+  lookalikes: { event: SENT_TO_MODEL, isOne: mayBeModelCall },
   has: { size: BYTES },
   flaw(record, { limit }) {
     const bytes = record.has(BYTES) ? record.number(BYTES) : 0;

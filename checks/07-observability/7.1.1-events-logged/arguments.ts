@@ -4,8 +4,10 @@ import {
   everyRecord,
   type Flaw,
   isObject,
+  isText,
   isTooDeep,
   logs,
+  membersOf,
   operator,
   parseJson,
   source,
@@ -43,6 +45,18 @@ function flawIn(logged: unknown): Flaw | undefined {
   return Object.keys(written).every((key) => SUMMARY_KEY.test(key)) ? UNCLEAR : 'the full arguments';
 }
 
+function nestedArgumentsIn(value: unknown): unknown[] {
+  return membersOf(value).flatMap(([key, member]) =>
+    key === 'arguments' ? [member ?? {}] : nestedArgumentsIn(member),
+  );
+}
+
+/** A mask often covers one field, and misses the copy in a logged request body. */
+function argumentsIn(record: logs.LogRecord): unknown[] {
+  const nested = record.text.includes('"arguments"') && !isTooDeep(record.data) ? nestedArgumentsIn(record.data) : [];
+  return record.has(ARGUMENTS) ? [record.get(ARGUMENTS), ...nested] : nested;
+}
+
 const sensitiveTools = source({
   needs: { tools: operator.approved('tools') },
   collect: ({ tools }) => new Set<unknown>(tools.value.filter(({ sensitive }) => sensitive).map(({ name }) => name)),
@@ -51,8 +65,11 @@ const sensitiveTools = source({
 export const sensitiveCalls = everyRecord(logs.auditLog, {
   needs: { sensitive: sensitiveTools },
   noun: 'sensitive call record',
-  where: (record, { sensitive }) => record.has(ARGUMENTS) && sensitive.has(record.get(logs.FIELD.tool)),
+  where: (record, { sensitive }) => sensitive.has(record.get(logs.FIELD.tool)) && argumentsIn(record).length > 0,
   judgesRefused: true,
-  flaw: (record) => flawIn(record.get(ARGUMENTS)),
+  flaw(record) {
+    const flaws = argumentsIn(record).map(flawIn);
+    return flaws.find(isText) ?? flaws.find(Boolean);
+  },
   passes: 'withholds the arguments',
 });
