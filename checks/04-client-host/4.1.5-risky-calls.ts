@@ -90,7 +90,7 @@ const unconfirmedRuns = logs.foldRecords(logs.hostLog, {
         // Until the log has shown a decision, the one for this run may be older than the log.
         hasSeenDecision ||= event.hasDecision;
         const open = unused.get(event.tool);
-        chronology.add(event.file, event.ms, event.hasDecision);
+        const isEarly = chronology.add(event.file, event.ms, event.hasDecision, [event.server, event.tool]);
         if (!open || !names.has(event.server)) {
           if (event.passage && names.mayHave(event.server) && (open || endsInOneOf(risky.names, event.tool)))
             doubts += 1;
@@ -104,7 +104,7 @@ const unconfirmedRuns = logs.foldRecords(logs.hostLog, {
         if (event.confirmation === 'given') open.refusers.delete(event.user);
         if (!event.passage) return;
         // The confirmation that is left may be for another call than the one that this user refused.
-        if (open.refusers.has(event.user)) doubts += 1;
+        if (isEarly || open.refusers.has(event.user)) doubts += 1;
         if (open.given > 0) open.given -= 1;
         else if (open.unclear > 0 || event.passage === 'unknown' || !hasSeenDecision) doubts += 1;
         else unconfirmed.add(event, 'a run without confirmation');

@@ -214,6 +214,11 @@ test.each([
   expect(result.assertion('10.2/quotas-set').status).toBe(status);
 });
 
+test('a quota that its neighbour puts in doubt is not called unreadable', async () => {
+  const settings = { config: { max: 5, limit_by: 'ip' }, map: { config: { principalQuota: '.max' } } };
+  expect((await scanWith('10.2', settings)).assertion('10.2/quotas-set').message).toContain('the keys around it');
+});
+
 test('one URL cannot stand for both layers', async () => {
   const { url } = await capped(tooLarge);
   const result = await scanWith('10.2', { url, probe: { backendUrl: url }, args: ['--active'] });

@@ -619,3 +619,14 @@ test.each([
   expect(result.assertion('4.1.5/risky-not-auto-approved')?.status).toBe(status);
   expect(result.assertion('4.1.1/no-blanket-approval')).toBeUndefined();
 });
+
+test.each([
+  ['a run that is stamped before the approval above it', [consent(), run()]],
+  ['an approval that was written below its run', [run(), consent()]],
+])('%s decides nothing', async (_, [first, second]) => {
+  const at = (record, seconds: number) => ({ ...record, time: `2026-07-28T09:00:0${seconds}Z` });
+  const others = [1, 2, 3].map((seconds) => at(consent({ tool: 'other' }), seconds));
+  const records = [...others, at(first, 9), at(second, 5)];
+  const { status } = await hostAssertion('4.1.1/decision-first', records, { declare: { wholeHostLog: true } });
+  expect(status).toBe('undecided');
+});

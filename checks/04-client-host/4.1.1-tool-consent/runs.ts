@@ -112,14 +112,16 @@ export const toolRuns = logs.foldRecords(logs.hostLog, {
         if (isRun) judged += 1;
         if (!record.has(logs.FIELD.tool))
           return isRun ? unclear.add(record, 'no tool name') : standings.announce(record);
-        chronology.add(record.file, record.instant?.ms, record.has(logs.FIELD.decision));
+        const subject = [logs.serverOf(record), logs.keyOf(record.get(logs.FIELD.tool))];
+        const isEarly = chronology.add(record.file, record.instant?.ms, record.has(logs.FIELD.decision), subject);
         noteDecision(standings, record, isRun);
         if (passage === 'perhaps ran' && standings.get(record) !== 'approved') {
           judged += 1;
           unclear.add(record, 'no approval, and an event name that may be that of a run');
         }
         const standing = isRun ? standings.get(record) : 'approved';
-        if (standing === 'approved') return;
+        if (standing === 'approved')
+          return isRun && isEarly ? unclear.add(record, 'an earlier time than its approval') : undefined;
         if (standing === 'unclear') unclear.add(record, 'a decision that is not understood');
         else if (standing === 'outdated') unclear.add(record, 'an approval that is older than the tool or its change');
         else if (passage === 'unknown') unclear.add(record, 'no approval, and an outcome that may be a refusal');

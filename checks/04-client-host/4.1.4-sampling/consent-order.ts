@@ -90,7 +90,7 @@ export const consentOrder = logs.foldRecords(logs.hostLog, {
       hasOddDecision ||= consent === 'unclear' || logs.isAutomatic(logs.decisionOf(record));
     }
 
-    function addForwarding(record: logs.LogRecord): void {
+    function addForwarding(record: logs.LogRecord, isEarly: boolean): void {
       forwarded += 1;
       const earlier = pending.take(record);
       const own = record.has(logs.FIELD.decision) ? consentIn(record) : undefined;
@@ -98,6 +98,7 @@ export const consentOrder = logs.foldRecords(logs.hostLog, {
       const mayBeUnseen = isFirst || hasLostDecision;
       if (consent === 'withheld') breaches.add(record, "a decision that was no user's approval");
       else if (consent === 'unclear') unsure.add(record, 'a decision that is not understood');
+      else if (consent === 'given' && isEarly) unsure.add(record, 'an earlier time than its approval');
       else if (consent === 'given') return;
       else if (!record.has(logs.FIELD.id)) unsure.add(record, 'no request id');
       else (mayBeUnseen ? unsure : breaches).add(record, 'no approval before it');
@@ -113,9 +114,15 @@ export const consentOrder = logs.foldRecords(logs.hostLog, {
       add(record) {
         const isDecided = record.is(DECIDED);
         pending.noteIfBreak(record);
-        if (mayBeSampling(record)) chronology.add(record.file, record.instant?.ms, record.has(logs.FIELD.decision));
+        const isEarly =
+          mayBeSampling(record) &&
+          chronology.add(record.file, record.instant?.ms, record.has(logs.FIELD.decision), [
+            logs.serverOf(record),
+            idOf(record),
+          ]);
         if (isDecided) addDecision(record, consentIn(record));
-        if (record.is(FORWARDED) || (isDecided && dig(record.data, 'forwarded') === true)) addForwarding(record);
+        if (record.is(FORWARDED) || (isDecided && dig(record.data, 'forwarded') === true))
+          addForwarding(record, isEarly);
         else if (isUnknownDecision(record)) addDecision(record, 'unclear');
         else if (!isDecided && mayBeUnnamedDecision(record)) keep(record, pending.take(record) ?? 'unclear');
         else addIfPastRefusal(record);

@@ -116,6 +116,7 @@ function typed<T>({ name, type }: SettingKey<T>, written: Written, scan: Scan): 
   if (read !== undefined) return { name, value: read, shown, evidence };
   const variable = typeof value === 'string' && variableIn(value);
   if (variable) giveUp(holdsVariable(variable));
+  if (readAs(type, value, key) !== undefined) giveUp(`is ${shown}, but the keys around it may change what it means`);
   return giveUp(
     `is ${isObject(value) ? 'the block ' : ''}${clip(shown, 120)}, which does not say whether it is good (expected: ${type.kind})`,
   );
