@@ -14,6 +14,7 @@ import {
   judgeParts,
   judgeRefusal,
   type LoggedRequest,
+  loggedOpening,
   logs,
   mcp,
   notApplicable,
@@ -166,9 +167,9 @@ export default defineCheck({
     }),
     'prompt-logged': supporting({
       expects: "Each use of a prompt is logged with the prompt's name.",
-      needs: { usesInLog, servedPrompts },
-      judge: ({ usesInLog: uses, servedPrompts: { listed, probed, pastLimit } }) =>
-        judgeEach(uses, judgeLogged, {
+      needs: { usesInLog, servedPrompts, loggedOpening },
+      judge: ({ loggedOpening: others, usesInLog: uses, servedPrompts: { listed, probed, pastLimit } }) =>
+        judgeEach(uses, (use) => judgeLogged(use, others), {
           noun: 'prompt',
           unread: [...gapsIn(listed), ...probed.flatMap(({ control }) => control.doubt ?? []), notProbed(pastLimit)],
         }),
@@ -225,10 +226,13 @@ function judgePrompts(
   });
 }
 
-function judgeLogged({ exchange, match, verdict, log }: LoggedRequest): Verdict {
+/** `others` are requests for no prompt. What their records hold in the same place, such as the server's name, names none. */
+function judgeLogged({ exchange, match, verdict, log }: LoggedRequest, others: LoggedRequest[]): Verdict {
   if (verdict.status !== 'compliant') return verdict;
   const name = String(dig(exchange.request, 'params', 'name'));
-  if (match?.get(logs.FIELD.prompt) === name || !COMMON_IN_LOGS.test(name)) {
+  const usual = others.flatMap(({ records }) => records.flatMap((record) => record.pathsOf(name).map(String)));
+  const isOwnToIt = !COMMON_IN_LOGS.test(name) && match?.pathsOf(name).some((path) => !usual.includes(String(path)));
+  if (match?.get(logs.FIELD.prompt) === name || isOwnToIt) {
     return { ...verdict, message: 'The audit log names the prompt for each prompts/get of ours.' };
   }
   const why = `The record of ${exchange.label} holds that word, which may not stand for the prompt.`;

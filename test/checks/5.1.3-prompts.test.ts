@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { scan } from '../support/cli.ts';
 import { probeGot, reply, testAssertion } from '../support/evidence.ts';
+import { loggingServer } from '../support/logs.ts';
 import { modernServer, sendResult } from '../support/mock-server.ts';
 import { paged, refuse, scanScripted } from '../support/scripted-server.ts';
 
@@ -125,3 +126,19 @@ testAssertion('5.1.3/missing-argument', [
   ['a result', dropping({ result: MESSAGES }), 'non-compliant', /a result\.$/],
   ['-32602 with HTTP 401', dropping({ status: 401, error: -32602 }), 'undecided'],
 ]);
+
+test.each([
+  [{}, 'undecided'],
+  [{ subject: 'greet' }, 'compliant'],
+])('a prompt that is named like its server, and logged with %j', async (more, status) => {
+  const { url, auditLog } = await loggingServer(
+    ({ id, method }) => ({ id, method, server: 'greet', ...(method === 'prompts/get' && more) }),
+    (request, response) => {
+      const results = { 'prompts/list': { prompts: [{ name: 'greet' }] }, 'prompts/get': MESSAGES };
+      return results[request.message.method] && sendResult(request, response, results[request.message.method]);
+    },
+    { prompts: {} },
+  );
+  const result = await scan(['--url', url, '--audit-log', auditLog, '--check', '5.1.3']);
+  expect(result.assertion('5.1.3/prompt-logged').status).toBe(status);
+});
