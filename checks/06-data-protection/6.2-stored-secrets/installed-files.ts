@@ -26,8 +26,8 @@ const DEPENDENCY = /(?:^|\/)(?:node_modules|site-packages|vendor)\//;
 const DEPENDENCY_DOCS = /(?:^|\/)(?:node_modules|site-packages|vendor)\/.*\.(?:md|rst|map)$/i;
 const SETTINGS =
   /(?:^|\/)(?:\.env[^/]*|\.(?:npm|pypi)rc|credentials)$|\.(?:env|json|jsonc|ya?ml|toml|ini|cfg|conf|properties)$/i;
-/** In these, a key such as "password" labels a field or a package; it does not hold one. */
 const DEPLOYMENT = /(?:^|[/\\])(?:Docker|Container)file(?:\.\w+)?$|\.service$/;
+/** In these, a key such as "password" labels a field or a package; it does not hold one. */
 const NOT_SETTINGS =
   /(?:^|\/)(?:locales?|i18n|lang|translations)\/|(?:^|\/)(?:package(?:-lock)?|npm-shrinkwrap|pnpm-lock|[^/]*(?:schema|openapi|swagger)[^/]*)\.\w+$/i;
 

@@ -74,12 +74,16 @@ function readProtectionBlock(block: JsonObject): boolean | undefined {
   const switches = types.switchesIn(block);
   if (switches.includes(false)) return false;
   if (switches.includes(undefined)) return undefined;
-  const named = [...membersNamed(block, SAFEGUARD), ...membersNamed(block, /^(?:type|mode|kind|method)$/)];
-  const readings = named.map((member) => types.readAs(storeProtection, member));
+  const read = (names: RegExp): (boolean | undefined)[] =>
+    membersNamed(block, names).map((member) => types.readAs(storeProtection, member));
+  const [safeguards, kinds] = [read(SAFEGUARD), read(/^(?:type|mode|kind|method)$/)];
+  const readings = [...safeguards, ...kinds];
   if (readings.length === 0) return switches.length > 0 || undefined;
-  if (readings.includes(true)) return true;
+  if (safeguards.includes(true)) return true;
+  // Beside a safeguard that is not on, a mode may only say how that one would work.
+  if (kinds.includes(true)) return safeguards.length === 0 || undefined;
   // A member that is not known may be another safeguard.
-  return named.length + switches.length === Object.keys(block).length ? anyOf(readings) : undefined;
+  return readings.length + switches.length === Object.keys(block).length ? anyOf(readings) : undefined;
 }
 
 /** True if the store is write-once, or its batches are signed. */
