@@ -20,7 +20,10 @@ function attesting(server: string, digest: string, changes = {}) {
   return ['--attestations', scratchFile('attestations.json', { attestations })];
 }
 
-/** Records the server. `scanning` compares it with the snapshot, which is attested if any changes are given, even none. */
+/**
+ * Records the server.
+ * `scanning` compares it with the snapshot, which is attested if any changes are given, even none.
+ */
 async function snapshotOf(url: string, env = {}) {
   const file = newFile();
   const [digest] = /sha256:\w+/.exec((await record(url, file, env)).stderr);

@@ -200,7 +200,10 @@ export default defineCheck({
   },
 });
 
-/** A field may only have a name that we do not know, so its absence fails once it is mapped, or the other record is complete. */
+/**
+ * A field may only have a name that we do not know, so its absence fails once it is mapped, or the other record is
+ * complete.
+ */
 function judgeDecision({ match, verdict, records, exchange, log }: LoggedRequest, areFieldsKnown: boolean): Verdict {
   if (match || records.length === 0) return verdict;
   const decided = records.filter((record) => record.has(logs.FIELD.decision));

@@ -226,7 +226,10 @@ function judgePrompts(
   });
 }
 
-/** `others` are requests for no prompt. What their records hold in the same place, such as the server's name, names none. */
+/**
+ * `others` are requests for no prompt.
+ * What their records hold in the same place, such as the server's name, names none.
+ */
 function judgeLogged({ exchange, match, verdict, log }: LoggedRequest, others: LoggedRequest[]): Verdict {
   if (verdict.status !== 'compliant') return verdict;
   const name = String(dig(exchange.request, 'params', 'name'));

@@ -97,7 +97,10 @@ export function heldForApproval(checkId: string, verdict: Verdict, target: Targe
   return undecided(`This agrees with the baseline, which ${why}.`, decidedBy, ...verdict.evidence);
 }
 
-/** A declaration yields to a person's finding. Undefined unless the verdict is declared and a current `unmet` disputes it. */
+/**
+ * A declaration yields to a person's finding.
+ * Undefined unless the verdict is declared and a current `unmet` disputes it.
+ */
 export function reopenedByFinding(
   checkId: string,
   assertionId: string,

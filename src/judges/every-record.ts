@@ -40,7 +40,10 @@ interface RecordRule<N extends Needs> extends Pick<RecordSet, 'noun' | 'whenNone
   /** As for `foldRecords`. */
   pick?: Picker<LogRecord>;
   where(this: void, record: LogRecord, gathered: Gathered<N>): boolean;
-  /** Records that `where` passes over, and that may be of this kind under another name. Mapping the event settles it. */
+  /**
+   * Records that `where` passes over, and that may be of this kind under another name.
+   * Mapping the event settles it.
+   */
   lookalikes?: { event: { filter: LogField }; isOne(this: void, record: LogRecord): boolean };
   /** Fields that each must have, by what to call them. One that no record has is undecided until it is mapped. */
   has?: Record<string, LogField | Conditional>;

@@ -20,7 +20,10 @@ function idOf(record: logs.LogRecord): string {
 /** Decisions that no forwarding has used up. Each session counts its request ids anew. */
 class Pending {
   readonly #consents = new logs.PerServer<{ consent: Consent; at: number }>({ consent: 'unclear', at: 0 });
-  /** How many connections had begun or ended by the last such event of each server. The host's own is under undefined. */
+  /**
+   * How many connections had begun or ended by the last such event of each server.
+   * The host's own is under undefined.
+   */
   readonly #breaks = new Map<unknown, number>();
   #breakCount = 0;
   /** By request id, for a record that names no session. */

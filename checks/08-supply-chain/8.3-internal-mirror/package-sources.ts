@@ -101,7 +101,6 @@ function isProjectFile(path = ''): boolean {
   return /pyproject\.toml$/i.test(path);
 }
 
-/** Feeds add up, and only `<clear />` removes the public one. */
 function feedsIn(block = ''): { key?: string; value: string }[] {
   return block.split('<').flatMap((element) => {
     const value = /\bvalue\s*=\s*["']([^"']+)/.exec(element)?.[1];
@@ -109,6 +108,7 @@ function feedsIn(block = ''): { key?: string; value: string }[] {
   });
 }
 
+/** Feeds add up, and only `<clear />` removes the public one. */
 function settingsInNuget({ path, text }: TextFile): SourceSetting[] {
   const bare = text.replace(/<!--.*?-->/gs, (comment) => comment.replace(/[^\n]/g, ' '));
   const block = /<packageSources>(.*?)<\/packageSources>/is.exec(bare);

@@ -60,7 +60,10 @@ function headersAt(key: OwnKey<'probe', string>): Source<Exchange> {
 export const staticPage = headersAt(keys.probe.staticPath);
 export const perUserPage = headersAt(keys.probe.perUserPath);
 
-/** A page that takes a cookie and not our token may answer HTTP 200 with a login form, an empty shell or an error in JSON. */
+/**
+ * A page that takes a cookie and not our token may answer HTTP 200 with a login form, an empty shell or an error in
+ * JSON.
+ */
 export const pageWithoutToken = source({
   needs: { page: perUserPage, path: operator.probeInput(keys.probe.perUserPath), httpServer },
   collect({ page, path, httpServer: { url: endpoint, http } }, { target }): Promise<Exchange> | undefined {
@@ -95,7 +98,10 @@ export const someRead = source({
 });
 
 export interface PersonalLists {
-  /** Of the lists and the discovery result that stay the same for one caller and differ for another, not those that keep changing. */
+  /**
+   * Of the lists and the discovery result that stay the same for one caller and differ for another, not those that
+   * keep changing.
+   */
   pages: Exchange[];
   /** Those that could not be compared. */
   unread: Verdict[];

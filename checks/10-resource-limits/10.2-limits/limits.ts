@@ -45,7 +45,10 @@ function countersOf(holder: unknown): string[] {
     .filter((words) => !PERIOD.test(words));
 }
 
-/** What calls itself global, or counts by anything but the caller, may have been mapped by mistake. The nearest name that says counts. */
+/**
+ * What calls itself global, or counts by anything but the caller, may have been mapped by mistake.
+ * The nearest name that says counts.
+ */
 const quota: types.SettingType<number> = {
   kind: 'amount per caller',
   read(value, key, blocks = [], holders = []) {

@@ -47,7 +47,10 @@ function hasVariables(template: string): boolean {
   return /[{}]/.test(template);
 }
 
-/** With `value` for each variable. Given an `id`, those whose names tell their form get that. Undefined if it is no URI template. */
+/**
+ * With `value` for each variable. Given an `id`, those whose names tell their form get that. Undefined if it is no URI
+ * template.
+ */
 function madeUpFrom(template: string, value: string, id?: string): string | undefined {
   const valueOf = (name = ''): string => {
     if (id === undefined) return value;

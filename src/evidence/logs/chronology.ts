@@ -19,7 +19,10 @@ export class Chronology {
   readonly #firsts = new Map<string, { decided?: number; other?: number }>();
   #hasLateDecision = false;
 
-  /** `subject` is the server and its tool or request. True if the record is stamped before the first decision above it. */
+  /**
+   * `subject` is the server and its tool or request.
+   * True if the record is stamped before the first decision above it.
+   */
   add(file: string, ms: number | undefined, hasDecision: boolean, subject: unknown[]): boolean {
     if (ms === undefined) return false;
     this.#addToFile(file, ms, hasDecision);

@@ -64,7 +64,10 @@ export function defineField(
   return add({ key, names: looseNames(names), accepts, onlyBeside, isEmpty: isStandIn });
 }
 
-/** As `defineField`, for a field in which `none` or a mask says something. Its reader must pass no word that it does not know. */
+/**
+ * As `defineField`, for a field in which `none` or a mask says something.
+ * Its reader must pass no word that it does not know.
+ */
 export function defineWords(key: MappingKey, names: string, accepts: LogField['accepts'] = isScalar): LogField {
   return add({ key, names: looseNames(names), accepts, onlyBeside: {}, isEmpty: isVariable });
 }

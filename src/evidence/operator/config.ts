@@ -1,4 +1,7 @@
-/** The one way from a config to a judge. A value gets there only if it is the file's own, and its key's type reads it. */
+/**
+ * The one way from a config to a judge.
+ * A value gets there only if it is the file's own, and its key's type reads it.
+ */
 import { attempt, type Scan, type Source, type Subject, source, sourcePerKey } from '../../define/source.ts';
 import { dig, digestOf, isObject } from '../../model/json.ts';
 import type { Evidence } from '../../model/report.ts';

@@ -48,7 +48,9 @@ export interface Deployment {
   gaps: Verdict[];
   /** The objects of the manifests that no reader knows. They count only for what an attestation is bound to. */
   extensions: Written<unknown>[];
-  /** The workload is a container that a client config starts, which is how it runs unless the process shows otherwise. */
+  /**
+   * The workload is a container that a client config starts, which is how it runs unless the process shows otherwise.
+   */
   isLaunched: boolean;
   /** The command that a file starts the server with, unless that is a container or the client sandboxes it. */
   plainLaunch?: Written<string[]>;
@@ -75,7 +77,10 @@ function mismatchOf(running: Confinement | undefined, found: Workload[]): Eviden
   return shortfalls.every(Boolean) ? shortfalls[0] : undefined;
 }
 
-/** Never halts: each judge says what it lacks. An attestation that rests on it is bound to the workloads and the launch, or else the process. */
+/**
+ * Never halts: each judge says what it lacks.
+ * An attestation that rests on it is bound to the workloads and the launch, or else the process.
+ */
 export const deployment: Source<Deployment> = source({
   needs: {
     target,

@@ -52,7 +52,10 @@ function reviewedOf(workload: Workload): string {
   ]);
 }
 
-/** Each workload with its image, its hardening and its network, and the objects beside them that no reader knows, in any order. */
+/**
+ * Each workload with its image, its hardening and its network, and the objects beside them that no reader knows, in
+ * any order.
+ */
 function subjectOfWorkloads(workloads: Workload[], extensions: Written<unknown>[]): Subject {
   const shown = workloads.slice(0, MAX_SHOWN).map(({ label, image, evidence }) => {
     return image ? restated(image, undefined, `${label} runs ${image.value}`).evidence : evidence;
@@ -64,7 +67,10 @@ function subjectOfWorkloads(workloads: Workload[], extensions: Written<unknown>[
   };
 }
 
-/** Outside a container, the command is what confines the server. Only a sandbox's own options count with their values. */
+/**
+ * Outside a container, the command is what confines the server.
+ * Only a sandbox's own options count with their values.
+ */
 function subjectOfLaunch({ words, block, evidence }: Launch): Subject {
   const [program = '', ...args] = words;
   const reviewed = [showCommand(program, args), block?.sandboxEnabled === true, ...sandboxingOf(words)];
