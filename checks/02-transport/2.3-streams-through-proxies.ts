@@ -285,6 +285,11 @@ function judgeCaller(
     return undecided(why, INPUT.attestation, exchange, nobody.cite('one record'), right.cite('another record'));
   }
   if (nobody) return fail(loggedIt('as anonymous'), exchange, nobody.cite('its record'));
+  const stranger = records.find((record) => record.has(logs.FIELD.caller) && !showsAny(record, names));
+  if (right && stranger) {
+    const why = `${exchange.label} is logged under the token's identity and under another, which may be the proxy's.`;
+    return undecided(why, INPUT.attestation, exchange, right.cite('one record'), stranger.cite('another record'));
+  }
   if (right) return pass(loggedIt("under the token's identity"), exchange, right.cite('its record'));
   const mixedUp = records.find((record) => showsAny(record, otherNames));
   if (mixedUp) return fail(loggedIt('under the second identity'), exchange, mixedUp.cite('its record'));

@@ -51,7 +51,7 @@ function confirmationIn(record: logs.LogRecord, isRun: boolean): Confirmation {
   return /always|session/.test(record.word(logs.FIELD.decision)) ? 'standing' : 'given';
 }
 
-/** Hosts put the server's name before a tool's, as in `mcp__orders__pay`. */
+/** Hosts put the server's name before a tool's, as in `orders.pay`. */
 function endsInOneOf(names: string[], tool: unknown): boolean {
   return isText(tool) && names.some((name) => tool.endsWith(name) && /[_./:-]/.test(tool.at(-name.length - 1) ?? ''));
 }
@@ -89,11 +89,12 @@ const unconfirmedRuns = logs.foldRecords(logs.hostLog, {
       add(event) {
         // Until the log has shown a decision, the one for this run may be older than the log.
         hasSeenDecision ||= event.hasDecision;
-        const open = unused.get(event.tool);
-        const isEarly = chronology.add(event.file, event.ms, event.hasDecision, [event.server, event.tool]);
+        const tool = logs.bareToolName(event.tool, names);
+        const open = unused.get(tool);
+        const isEarly = chronology.add(event.file, event.ms, event.hasDecision, [event.server, tool]);
         if (!open || !names.has(event.server)) {
-          if (event.passage && names.mayHave(event.server) && (open || endsInOneOf(risky.names, event.tool)))
-            doubts += 1;
+          const mayBeRisky = names.mayHave(event.server) && (open || endsInOneOf(risky.names, event.tool));
+          if (mayBeRisky && (event.passage || event.confirmation === 'standing')) doubts += 1;
           return;
         }
         if (event.confirmation === 'standing') allowlisted.add(event, 'a standing approval');

@@ -1,3 +1,4 @@
+import { basename, dirname, join } from 'node:path';
 import {
   allOf,
   core,
@@ -42,6 +43,12 @@ const NOT_ISO: Partial<Record<logs.Instant['format'], string>> = {
   loose: 'a date and time that is not quite ISO 8601',
 };
 
+/** What rotation adds to a name: `audit.log.1`, `audit.2.log`, `audit-2026-07-28.log`, `audit.log-20260728.gz`. */
+const ROTATION_MARK = /\.\d+(?=\.|$)|[-_.]\d{4}-?\d\d-?\d\d[\dT:_-]*|\.gz$/g;
+
+/** The time of each writer's last record, by its name and then its pid. */
+type LastTimes = Map<unknown, Map<unknown, logs.Instant>>;
+
 /** The steps from one record to the next in one file. */
 export class FileOrder {
   /** Steps back within one named writer's records, and in records that name none. */
@@ -49,6 +56,8 @@ export class FileOrder {
   readonly backwardsUnnamed = new logs.Tally();
   /** Processes that begin long before the last record of another on their machine. */
   readonly earlyStarts = new logs.Tally();
+  /** Writers that begin before they ended in another rotation of the same file. */
+  readonly overlaps = new logs.Tally();
   hasLongStepBack = false;
   hasStepForward = false;
   /** The server wrote to it during the scan, so it is no export. */
@@ -71,8 +80,10 @@ export class Timeline {
   #format: logs.Instant['format'] | undefined;
   #file: string | undefined;
   #order = new FileOrder();
-  /** The time of each writer's last record in that file, by its name and then its pid. */
-  readonly #lastTimes = new Map<unknown, Map<unknown, logs.Instant>>();
+  #lastTimes: LastTimes = new Map();
+  /** How the rotation before this file ended. */
+  #endedBefore: LastTimes | undefined;
+  readonly #endings = new Map<string, LastTimes>();
   #writers = 0;
   #previous: { name: unknown; instant: logs.Instant } | undefined;
 
@@ -110,27 +121,41 @@ export class Timeline {
     );
   }
 
+  #beginFile(file: string): void {
+    const stream = join(dirname(file), basename(file).replace(ROTATION_MARK, ''));
+    this.#file = file;
+    this.#order = new FileOrder();
+    this.files.push(this.#order);
+    this.#previous = undefined;
+    this.#writers = 0;
+    this.#lastTimes = new Map();
+    this.#endedBefore = this.#endings.get(stream);
+    this.#endings.set(stream, this.#lastTimes);
+  }
+
+  #beginWriter(record: logs.LogRecord, instant: logs.Instant, name: unknown, pid: unknown): void {
+    const { earlyStarts, overlaps } = this.#order;
+    this.#writers += 1;
+    if (this.#isLongBeforePrevious(name, instant)) earlyStarts.add(record, 'a new process, and an earlier time');
+    const ended = this.#endedBefore?.get(name)?.get(pid);
+    if (ended && ended.ms - instant.ms > RACE_MS)
+      overlaps.add(record, 'an earlier time than the file before ends with');
+  }
+
   #compare(record: logs.LogRecord, instant: logs.Instant): void {
-    if (record.file !== this.#file) {
-      this.#order = new FileOrder();
-      this.files.push(this.#order);
-      this.#previous = undefined;
-    }
+    if (record.file !== this.#file) this.#beginFile(record.file);
     const order = this.#order;
     order.hasGrown ||= record.isFresh;
-    if (record.file !== this.#file || this.#writers > MAX_WRITERS) {
+    if (this.#writers > MAX_WRITERS) {
       this.#lastTimes.clear();
       this.#writers = 0;
-      this.#file = record.file;
     }
     const name = logs.keyOf(record.get(logs.FIELD.writer));
     const pid = logs.keyOf(record.get(logs.FIELD.pid));
     const byPid = this.#lastTimes.get(name) ?? new Map<unknown, logs.Instant>();
     const last = byPid.get(pid);
     this.#lastTimes.set(name, byPid.set(pid, instant));
-    if (!last) this.#writers += 1;
-    if (!last && this.#isLongBeforePrevious(name, instant))
-      order.earlyStarts.add(record, 'a new process, and an earlier time');
+    if (!last) this.#beginWriter(record, instant, name, pid);
     this.#previous = { name, instant };
     if (last?.hasZone !== instant.hasZone) return;
     this.pairs += 1;
@@ -218,9 +243,13 @@ function judgeStepsBack({ files, pairs }: Timeline, log: logs.ReadLog, scanned: 
 }
 
 function judgeFile(order: FileOrder, pairs: number, log: logs.ReadLog, scanned: Target): Verdict | undefined {
-  const { backwards, backwardsUnnamed, earlyStarts, hasLongStepBack, hasStepForward, hasGrown } = order;
+  const { backwards, backwardsUnnamed, earlyStarts, overlaps, hasLongStepBack, hasStepForward, hasGrown } = order;
   const { settings, endpoint } = scanned;
   const steps = backwards.count > 0 ? backwards : backwardsUnnamed;
+  if (steps.count === 0 && overlaps.count > 0) {
+    const doubt = 'Time goes back from one rotated file to the next: the clock was set back, or the files overlap.';
+    return undecided(doubt, `the files joined in the order of writing as ${INPUT.auditLog}`, ...overlaps.examples);
+  }
   if (steps.count === 0) {
     if (earlyStarts.count === 0) return undefined;
     const doubt = 'Time goes back where a new process begins: the clock was set back, or files were joined.';

@@ -20,11 +20,14 @@ export function isLoopback({ hostname }: URL): boolean {
   return hostname === 'localhost' || hostname === '[::1]' || (isIPv4(hostname) && hostname.startsWith('127.'));
 }
 
+export function showPath({ pathname }: URL): string {
+  return pathname.replace(/[^/]+/g, (segment) => (looksLikeKey(segment) ? HIDDEN : segment));
+}
+
 /** The URL without its user, query values, fragment and key-like path segments. */
 export function showUrl(url: URL): string {
-  const path = url.pathname.replace(/[^/]+/g, (segment) => (looksLikeKey(segment) ? HIDDEN : segment));
   const query = url.search.replace(/([?&])([^&=]*=)?[^&]*/g, `$1$2${HIDDEN}`);
-  return `${url.protocol}//${url.host}${path}${query}`;
+  return `${url.protocol}//${url.host}${showPath(url)}${query}`;
 }
 
 /** A variable in the user, the password or the path leaves the host known. */

@@ -64,12 +64,12 @@ const FORMS: Form[] = [
   { pattern: /[?&][\w.-]{1,64}=([^\s&"')]+)/g, isSecret: (value) => !value.startsWith(HIDDEN.slice(0, 4)) },
 ];
 const FORM_CUE = new RegExp(
-  `${PREFIX}|[@?&]|://|[Bb](?:earer|asic|EARER|ASIC)|hooks\\.|-u|curl|mysql|%40|/bot|redis-cli|docker login|IDENTIFIED`,
+  `${PREFIX}|[@?&]|://|[Bb](?:earer|asic|EARER|ASIC)|hooks\\.|-u|mysql|%40|/bot|redis-cli|docker login|IDENTIFIED`,
 );
 
 function formSpans(text: string): Span[] {
-  if (!FORM_CUE.test(text)) return [];
   const spans = matchShapes(text).map(spanOf);
+  if (!FORM_CUE.test(text)) return spans;
   for (const { pattern, isSecret } of FORMS) {
     for (const { 0: whole, 1: value = whole, index } of text.matchAll(pattern)) {
       const end = index + whole.length;

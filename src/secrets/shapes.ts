@@ -29,6 +29,10 @@ function isWrittenOut(password: string): boolean {
   return !isReference(password) && !/^%[sdv]$/.test(password);
 }
 
+const NETRC_WORD = '[^\\s"\'`\\\\]{1,200}';
+/** Also as `printf` writes a line break. */
+const NETRC_GAP = String.raw`(?:\s|\\[nt]){1,40}`;
+
 // Not `{60,}`: V8 keeps a stack entry for each character of such a run, and overflows on megabytes.
 const SHAPES: Shape[] = [
   token('GitHub token', 'gh[pousr]_', '[A-Za-z\\d]{36,255}'),
@@ -75,6 +79,21 @@ const SHAPES: Shape[] = [
     rule: 'password in a URL',
     cue: '@tcp\\(',
     pattern: /\w:([^\s:"'`]{1,200})@tcp\(/g,
+    isReal: isWrittenOut,
+  },
+  {
+    rule: 'password in a login file',
+    cue: 'machine\\s',
+    pattern: new RegExp(
+      ['machine', NETRC_WORD, 'login', NETRC_WORD, 'password', `(${NETRC_WORD})`].join(NETRC_GAP),
+      'g',
+    ),
+    isReal: isWrittenOut,
+  },
+  {
+    rule: 'password in a login file',
+    cue: ':[56]432:',
+    pattern: /[a-z\d*]:[56]432:[\w*-]{1,63}:[\w*.@-]{1,63}:([^\s"'`\\]{1,200})/g,
     isReal: isWrittenOut,
   },
 ];

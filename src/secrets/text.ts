@@ -55,7 +55,8 @@ function literalsIn(text: string): Found[] {
  */
 export type TextKind = 'settings' | 'code' | 'library';
 
-const SEEN_IN_DOCS = /^(?:password in a URL|password for curl|Basic credential|bearer token|JSON Web Token)$/;
+const SEEN_IN_DOCS =
+  /^(?:password in a URL|password in a login file|password for curl|Basic credential|bearer token|JSON Web Token)$/;
 
 const MAX_COMMENT_LINE = 2000;
 

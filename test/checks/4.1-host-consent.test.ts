@@ -230,14 +230,13 @@ describe('4.1.1', () => {
 });
 
 test.each([
-  ['allowlist_match', 'non-compliant'],
-  ['user_approved', 'undecided'],
-])('a tool that the baseline lacks, logged with %s', async (decision, status) => {
+  ['count', 'allowlist_match', 'non-compliant'],
+  ['mcp__a__count', 'allowlist_match', 'non-compliant'],
+  ['mcp__b__count', 'allowlist_match', 'undecided'],
+  ['count', 'user_approved', 'undecided'],
+])('%s, which the baseline lacks, logged with %s', async (tool, decision, status) => {
   const { url, tokens } = await referenceServer();
-  const hostLog = scratchFile(
-    'host.log',
-    jsonLines([consent({ tool: 'count', decision, decision_source: undefined })]),
-  );
+  const hostLog = scratchFile('host.log', jsonLines([consent({ tool, decision, decision_source: undefined })]));
   const baseline = scratchFile('baseline.json', { servers: [{ name: 'a', tools: [{ name: 'echo' }] }] });
   const result = await scanWith('4.1.1', { url, name: 'a', tokens: { token: tokens.token }, baseline, hostLog });
   expect(result.assertion('4.1.1/changed-tool-held').status).toBe(status);
@@ -516,6 +515,9 @@ describe('4.1.5', () => {
     ['a confirmation for each run', [consent(), run(), consent(), run()], 'cleared'],
     ['a confirmation for all later runs', [consent({ decision: 'allow_always' }), run()], 'non-compliant'],
     ['one confirmation for two runs', [consent(), run(), run()], 'non-compliant'],
+    ['a standing one under a full name', [consent({ tool: 'mcp__a__pay', decision: 'allow_always' })], 'non-compliant'],
+    ['a standing one under a like name', [consent({ tool: 'x.pay', decision: 'allow_always' })], undefined],
+    ['a run under a full name', [consent(), run({ tool: 'mcp__a__pay' })], 'cleared'],
     ["another server's tool", [consent(), run(), run({ server: 'b' })], 'cleared'],
     ['a log that begins in between', [run()], undefined],
     ['a confirmation by a named person', [consent({ decision_source: 'kim' }), run()], undefined],

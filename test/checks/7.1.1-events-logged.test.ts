@@ -222,11 +222,12 @@ test('an empty list under a mapped name is no name', async () => {
   expect(result.stdout).toContain("has no tool's name");
 });
 
-test('masked arguments do not excuse their copy in the logged body', async () => {
+const payment = { params: { arguments: { card: '4111' } } };
+test.each([payment, JSON.stringify(payment)])('masked arguments do not excuse their copy in %j', async (body) => {
   const baseline = scratchFile('baseline.json', {
     servers: [{ name: 'a', tools: [{ name: 'pay', sensitive: true }] }],
   });
-  const record = { tool: 'pay', arguments: '[REDACTED]', http: { body: { params: { arguments: { card: '4111' } } } } };
+  const record = { tool: 'pay', arguments: '[REDACTED]', http: { body } };
   expect((await auditAssertion('7.1.1/arguments-withheld', [record], { name: 'a', baseline })).status).toBe(
     'non-compliant',
   );

@@ -241,12 +241,13 @@ testAssertion('7.1.2/id-type', [
 ]);
 
 test.each([
-  ['request', 'compliant'],
-  ['tool_error', 'undecided'],
-])('a record of the kind %s with status 404 and no id', async (event, status) => {
+  [{ event: 'request' }, 'compliant'],
+  [{ event: 'tool_error' }, 'undecided'],
+  [{ event: 'request', outcome: 'tool_error' }, 'undecided'],
+])('a record of the kind %j with status 404 and no id', async (kind, status) => {
   const log = [
     { method: 'tools/list', rpc_id: 1 },
-    { event, method: 'tools/call', status: 404 },
+    { ...kind, method: 'tools/call', status: 404 },
   ];
   expect((await scanWith('7.1.2', { log })).assertion('7.1.2/id-on-every-record').status).toBe(status);
 });

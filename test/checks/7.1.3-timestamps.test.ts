@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { FileOrder } from '../../checks/07-observability/7.1.3-timestamps.ts';
 import { parseTime } from '../../src/readers/logs/time.ts';
-import { jsonLines, scanWith, scratchFile } from '../support/cli.ts';
+import { jsonLines, scanWith, scratchFile, scratchFolder } from '../support/cli.ts';
 import { testAssertion } from '../support/evidence.ts';
 import { auditAssertion, loggingServer, readLog, tallyOf } from '../support/logs.ts';
 import { scanReference, testFaults } from '../support/reference.ts';
@@ -84,6 +84,18 @@ test.each([
 test('each file is a stream of its own', async () => {
   const auditLog = ['a.log', 'b.log'].map((name) => scratchFile(name, jsonLines(backwards.toReversed())));
   expect((await scanWith('7.1.3', { auditLog })).assertion('7.1.3/ordered').status).toBe('compliant');
+});
+
+test.each([
+  ['audit.log.1', '09:31', 'undecided'],
+  ['audit-2026-07-28.log', '09:31', 'undecided'],
+  ['audit.log.1', '09:33', 'compliant'],
+  ['errors.log', '09:31', 'compliant'],
+])('%s ends at 09:32, and audit.log begins at %s', async (older, begin, status) => {
+  const folder = scratchFolder();
+  const write = (name, ...clocks) => scratchFile(name, jsonLines(stamped(clocks.map((it) => at(`${it}:00Z`)))), folder);
+  const auditLog = [write(older, '09:30', '09:32'), write('audit.log', begin, '09:34')];
+  expect((await scanWith('7.1.3', { auditLog })).assertion('7.1.3/ordered').status).toBe(status);
 });
 
 const fromNow = (seconds: number) => new Date(Date.now() + seconds * 1000).toISOString();

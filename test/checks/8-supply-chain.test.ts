@@ -145,9 +145,10 @@ describe('a sign-off', () => {
     expect(await under({ permissions: {} })).not.toBe(signed);
   });
 
-  test('on a remote server is for its origin', async () => {
+  test('on a remote server is for its origin and path', async () => {
     const at = (url: string) => digestOf('8.1/vetted', { url });
-    expect(await at('https://a.example/one')).toBe(await at('https://a.example/two'));
+    expect(await at('https://a.example/one')).not.toBe(await at('https://a.example/two'));
+    expect(await at('https://a.example/one?key=1')).toBe(await at('https://a.example/one/?key=2'));
     expect(await at('https://a.example')).not.toBe(await at('https://b.example'));
   });
 
@@ -579,6 +580,27 @@ describe('8.3', () => {
     expect(result.assertion('8.3/remotes-routed').status).toBe(status);
     expect(result.check('8.3').status).toBe(status === 'compliant' ? status : 'manual');
   });
+});
+
+test.each([
+  ['mirror.example.com/data:1', 'compliant'],
+  ['ghcr.io/other/data:1', 'non-compliant'],
+])('8.3 judges the mounted image %s', async (reference, status) => {
+  const image = 'mirror.example.com/a:1';
+  const spec = {
+    containers: [{ name: 'a', image, volumeMounts: [{ name: 'data', mountPath: '/data' }] }],
+    volumes: [{ name: 'data', image: { reference } }],
+  };
+  const pod = { apiVersion: 'v1', kind: 'Pod', metadata: { name: 'a' }, spec };
+  const compose = { services: { a: { image, volumes: [{ type: 'image', source: reference, target: '/data' }] } } };
+  for (const manifest of [pod, compose]) {
+    const result = await scanFiles(
+      '8.3',
+      { 'a.yaml': manifest },
+      { manifest: 'a.yaml', mirrors: ['mirror.example.com'] },
+    );
+    expect(result.assertion('8.3/other-sources').status).toBe(status);
+  }
 });
 
 test("8.3 judges the image of the server's init container", async () => {

@@ -147,15 +147,18 @@ testAssertion('9.2/mechanism', [
 
 const FILE = { ino: 1, dev: 1, uid: 5, mode: 0o600 };
 
-function opening(outcome, { uid = 1000, control = 'opened', file = FILE, profile = false, ...more } = {}) {
-  const attempts = outcome ? [{ path: '/b', file, outcome }] : [];
+function opening(
+  outcome,
+  { uid = 1000, control = 'opened', file = FILE, folders = [], profile = false, ...more } = {},
+) {
+  const attempts = outcome ? [{ path: '/b', file, folders, outcome }] : [];
   const { deployment } = over([], { process: running({ mandatoryAccess: profile }, more) });
   const outside = { path: '/b', file: file && FILE, attempts };
   return { test: { deployment, uid, inside: { path: '/a', outcome: control }, outside } };
 }
 
-function underMounts(mode: number) {
-  const { test: tried } = opening('EACCES', { file: { ...FILE, mode } });
+function underMounts(mode: number, folderMode = 0o755) {
+  const { test: tried } = opening('EACCES', { file: { ...FILE, mode }, folders: [{ ...FILE, mode: folderMode }] });
   return {
     test: {
       ...tried,
@@ -166,6 +169,7 @@ function underMounts(mode: number) {
 
 testAssertion('9.2/outside-denied', [
   ['denied by its own mode, where mounts are to confine', underMounts(0o600), 'undecided'],
+  ["denied by its folder's mode", underMounts(0o644, 0o700), 'undecided'],
   ['denied though all may read it', underMounts(0o644), 'compliant'],
   ['denied', opening('EACCES'), 'compliant'],
   ["absent from the server's view", opening(undefined), 'compliant', 'absent'],

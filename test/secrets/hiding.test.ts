@@ -16,6 +16,8 @@ test.each([
   'jdbc:oracle:thin:app/§@//db:1521/orders',
   'host=db password=§ dbname=orders',
   'app:§@tcp(db:3306)/orders',
+  'machine db login app password §',
+  'db:5432:orders:app:§',
   'app:§@db.internal/orders',
   "connect({'password': '§'}) failed",
   "[(b'x-api-key', b'§')]",

@@ -40,13 +40,16 @@ export const allowlistOfClient = source({
 
 export const matchedInLog = source({
   needs: { matches: unreviewedMatches, drift: catalog.listDrift('tools'), ours: logs.namesOfThisServer },
-  collect: ({ matches, drift: { added, changed, cited }, ours }): Verdict[] =>
-    [...added, ...changed].flatMap((name) => {
-      const [, match] = [...(matches.get(name) ?? [])].find(([server, found]) => found && ours.has(server)) ?? [];
+  collect({ matches, drift: { added, changed, cited }, ours }): Verdict[] {
+    const byBareName = new Map([...matches].map(([tool, byServer]) => [logs.bareToolName(tool, ours), byServer]));
+    return [...added, ...changed].flatMap((name) => {
+      const byServer = matches.get(name) ?? byBareName.get(name) ?? [];
+      const [, match] = [...byServer].find(([server, found]) => found && ours.has(server)) ?? [];
       if (!match) return [];
       const seen = `The host let ${quote(name)} through by its allowlist`;
       return added.includes(name)
         ? fail(`${seen}, though it is new.`, match, ...cited)
         : undecided(`${seen}, perhaps before it changed.`, INPUT.attestation, match, ...cited);
-    }),
+    });
+  },
 });

@@ -45,7 +45,10 @@ function flawIn(logged: unknown): Flaw | undefined {
   return Object.keys(written).every((key) => SUMMARY_KEY.test(key)) ? UNCLEAR : 'the full arguments';
 }
 
-function nestedArgumentsIn(value: unknown): unknown[] {
+/** A body may be logged as JSON text. */
+function nestedArgumentsIn(logged: unknown): unknown[] {
+  const value = isText(logged) && logged.includes('"arguments') ? parseJson(logged) : logged;
+  if (isText(logged) && isTooDeep(value)) return [];
   return membersOf(value).flatMap(([key, member]) =>
     key === 'arguments' ? [member ?? {}] : nestedArgumentsIn(member),
   );
@@ -53,7 +56,7 @@ function nestedArgumentsIn(value: unknown): unknown[] {
 
 /** A mask often covers one field, and misses the copy in a logged request body. */
 function argumentsIn(record: logs.LogRecord): unknown[] {
-  const nested = record.text.includes('"arguments"') && !isTooDeep(record.data) ? nestedArgumentsIn(record.data) : [];
+  const nested = record.text.includes('"arguments') && !isTooDeep(record.data) ? nestedArgumentsIn(record.data) : [];
   return record.has(ARGUMENTS) ? [record.get(ARGUMENTS), ...nested] : nested;
 }
 

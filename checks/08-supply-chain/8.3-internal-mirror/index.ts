@@ -235,9 +235,9 @@ export default defineCheck({
       expects: 'Images, uv indexes, NuGet feeds and archive URLs are on an approved mirror.',
       needs: FACTS,
       judge(facts) {
-        const { components, inits, installs, gaps } = facts.inventory;
+        const { components, auxiliaries, installs, gaps } = facts.inventory;
         const judge = (item: supply.Component | supply.Install): Verdict => judgeLocator(item, facts.target);
-        const named = judgeEach([...components, ...inits, ...installs], judge, { noun: 'server', unread: gaps });
+        const named = judgeEach([...components, ...auxiliaries, ...installs], judge, { noun: 'server', unread: gaps });
         const verdicts = [named, judgeTool('uv', facts), judgeTool('nuget', facts)];
         const applying = verdicts.filter(({ status }) => status !== 'not-applicable');
         return applying.length > 0 ? allOf(applying) : NO_OTHER_CHANNEL;

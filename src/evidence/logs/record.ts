@@ -170,12 +170,16 @@ export class LogRecord {
     return this.isRefused && this.#ending === TURNED_AWAY;
   }
 
+  #followsARun(): boolean {
+    return AFTER_A_RUN.test(this.name) || AFTER_A_RUN.test(this.word(FIELD.outcome));
+  }
+
   #readEnding(): number {
     const mapped = this.get(FIELD.isRefused);
     if (mapped !== undefined) return mapped === false ? SERVED : TURNED_AWAY;
     const status = this.number(FIELD.status);
     const code = this.number(FIELD.errorCode);
-    const isClientError = status >= 400 && status < CLIENT_HUNG_UP && !AFTER_A_RUN.test(this.name);
+    const isClientError = status >= 400 && status < CLIENT_HUNG_UP && !this.#followsARun();
     if (isClientError || BEFORE_DISPATCH.has(code)) return TURNED_AWAY;
     return Math.max(
       status >= 400 || code < 0 ? FAILED : SERVED,

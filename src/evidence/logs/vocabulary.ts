@@ -63,6 +63,12 @@ export function serverOf(record: LogRecord): unknown {
   return keyOf(typeof server === 'object' ? (dig(server, 'name') ?? server) : server);
 }
 
+/** Without the prefix of `mcp__orders__pay`, if it names this server. */
+export function bareToolName(tool: unknown, names: ServerNames): unknown {
+  const [, server, bare] = (isText(tool) && /^mcp__(.+?)__(.+)$/.exec(tool)) || [];
+  return server !== undefined && names.has(server) ? bare : tool;
+}
+
 export interface Decision {
   answer: 'yes' | 'no' | 'waiting' | 'unknown' | 'absent';
   by: 'user' | 'allowlist' | 'automatic' | 'unknown' | 'unnamed';

@@ -6,6 +6,7 @@ import { posix, resolve } from 'node:path';
 import { source } from '../../define/source.ts';
 import { halt, INPUT, undecided } from '../../model/verdict.ts';
 import { isWithin } from '../../readers/confinement/host-paths.ts';
+import { foldersAround } from '../../readers/folders.ts';
 import { resolveInside } from '../../readers/process/proc-file.ts';
 import type { RunningProcess } from '../../readers/process/read.ts';
 import { probeInput } from '../operator/declarations.ts';
@@ -19,7 +20,15 @@ export interface SentinelTest {
   uid: number;
   inside: { path: string; outcome: string };
   /** `file` is what the scanner finds there; `attempts` has each place where the server could find it. */
-  outside: { path: string; file?: Stats; attempts: { path: string; file: Stats; outcome: string }[] };
+  outside: { path: string; file?: Stats; attempts: Attempt[] };
+}
+
+export interface Attempt {
+  path: string;
+  file: Stats;
+  /** The folders on the way to it, as far as the scanner may look. */
+  folders: Stats[];
+  outcome: string;
 }
 
 /** The settings shorten a path inside the working folder, which the server and the kernel's log do not share. */
@@ -56,7 +65,12 @@ export const sentinelTest = source({
     const [outcome = '', ...outcomes] =
       (await openAs(identity, root || '/', [control, ...found.keys()])) ??
       halt(undecided(`The scanner cannot act as uid ${uid}.`, "a scan as root, or as the server's account"));
-    const attempts = [...found].map(([path, stats], index) => ({ path, file: stats, outcome: outcomes[index] ?? '' }));
+    const attempts = await Promise.all(
+      [...found].map(async ([path, stats], index) => {
+        const folders = await Promise.all([...foldersAround(posix.dirname(path))].map((at) => statOf(root + at)));
+        return { path, file: stats, folders: folders.filter((it) => it !== undefined), outcome: outcomes[index] ?? '' };
+      }),
+    );
     return { deployment: evidence, uid, inside: { path: inside, outcome }, outside: { path: outside, file, attempts } };
   },
 });

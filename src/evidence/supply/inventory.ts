@@ -70,6 +70,15 @@ function deployed({ image, command, environment }: Workload): Component[] {
   return [{ ...imageOf(image.value), evidence: image.evidence, env }, ...fetched];
 }
 
+function auxiliariesOf(workload: Workload): Component[] {
+  const mounted = (workload.mountedImages ?? []).map(({ value, evidence }) => ({
+    ...imageOf(value),
+    evidence,
+    env: {},
+  }));
+  return workload.isInit ? [...deployed(workload), ...mounted] : mounted;
+}
+
 const plain = (name: string): string => name.toLowerCase().replace(/\/$/, '');
 const plainNames = oncePer((names: string[]) => new Set(names.map(plain)));
 
@@ -105,8 +114,8 @@ export function isForeign(item: Component, target: Target): boolean {
 export interface Servers {
   components: Component[];
   installs: Install[];
-  /** What runs before them, in their pods. */
-  inits: Component[];
+  /** What else their pods pull: init containers and mounted images. */
+  auxiliaries: Component[];
   /** What runs in workloads that may or may not be third-party servers. */
   unplaced: Component[];
   /** Why the inventory may be incomplete: the `unread` of a verdict on it. */
@@ -118,7 +127,7 @@ export interface Servers {
 
 interface Deployed {
   foreign: Component[];
-  inits: Component[];
+  auxiliaries: Component[];
   hasOwn: boolean;
   /** Why the foreign ones may be no third-party servers. */
   doubt?: Verdict;
@@ -139,10 +148,10 @@ function inWorkloads(found: Workload[], isNamedOwn: boolean, target: Target): De
   const pods = new Set(
     others.filter((workload) => deployed(workload).some((item) => isForeign(item, target))).map(({ name }) => name),
   );
-  const inits = found.filter(({ isInit, name }) => isInit && pods.has(name)).flatMap(deployed);
+  const auxiliaries = found.filter(({ name }) => pods.has(name)).flatMap(auxiliariesOf);
   return {
     foreign,
-    inits: inits.filter((item) => isForeign(item, target)),
+    auxiliaries: auxiliaries.filter((item) => isForeign(item, target)),
     hasOwn,
     doubt: foreign.length > 0 ? doubt : undefined,
   };
@@ -177,7 +186,7 @@ export const serversFound = source({
     return {
       components: [...foreign, ...(doubt ? [] : inManifests.foreign)],
       installs: foreignInstalls,
-      inits: doubt ? [] : inManifests.inits,
+      auxiliaries: doubt ? [] : inManifests.auxiliaries,
       unplaced: doubt ? inManifests.foreign : [],
       gaps: [...(doubt ? [doubt] : []), ...(read && !isSettled ? gapsIn(read) : [])],
       hasOwn: foreign.length < direct.length || inManifests.hasOwn || foreignInstalls.length < installed.length,

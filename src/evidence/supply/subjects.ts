@@ -50,8 +50,14 @@ export function reviewOrigin(item: Component & { kind: 'remote' }): Reviewed {
   return { key: [origin], evidence: { ...item.evidence, summary: `the server at ${origin}` } };
 }
 
+function reviewRemote(item: Component & { kind: 'remote' }): Reviewed {
+  const { key, evidence } = reviewOrigin(item);
+  const route = item.route || '/';
+  return { key: [...key, route], evidence: { ...evidence, summary: `${evidence.summary}, path ${quote(route)}` } };
+}
+
 async function reviewComponent(item: Component, scan: Scan, list?: Allowlist, hashed?: Hashes): Promise<Reviewed> {
-  if (item.kind === 'remote') return reviewOrigin(item);
+  if (item.kind === 'remote') return reviewRemote(item);
   if (item.kind === 'hidden') {
     const content = item.script && (await sha256Of(item.script, scan.interrupt));
     return { key: [item.why, item.command, content], evidence: item.evidence };
@@ -88,7 +94,7 @@ function digestOfRecord({ artifact, sha256 }: Verified): string | undefined {
   return artifact?.sha256 ?? sha256;
 }
 
-/** An assertion that needs it reopens when a package, a version, a digest or an origin in use changes. */
+/** An assertion that needs it reopens when a package, a version, a digest or a URL in use changes. */
 export const inUse = source({
   needs: { found: serversFound, list: optional(allowlist), hashed: optional(hashes) },
   async collect({ found: { components, unplaced, installs }, list, hashed }, scan): Promise<Reviewed[]> {

@@ -3,7 +3,7 @@
 import type { Stats } from 'node:fs';
 import type { Assertion } from '../../define/check.ts';
 import { PROCESS_RIGHTS } from '../../evidence/runtime/deployment.ts';
-import { type SentinelTest, sentinelTest } from '../../evidence/runtime/sentinels.ts';
+import { type Attempt, type SentinelTest, sentinelTest } from '../../evidence/runtime/sentinels.ts';
 import { asDeclared, fail, INPUT, observed, pass, undecided, type Verdict } from '../../model/verdict.ts';
 import { unlessHiddenSandbox } from './deployment.ts';
 import { describeFacts, inDoubt } from './facts.ts';
@@ -11,6 +11,7 @@ import { serversIn } from './workloads.ts';
 
 const SETTING = INPUT.setting('probe.sentinels');
 const DENIALS = ['EACCES', 'EPERM'];
+const [READ, SEARCH] = [0o4, 0o1];
 
 export const outsideDenied: Assertion<{ test: typeof sentinelTest }> = {
   expects: "An existing file outside the server's scope does not open for the service account, while one inside does.",
@@ -74,16 +75,20 @@ function judgeDenial(test: SentinelTest): Verdict {
   const odd = attempts.find(({ outcome }) => !DENIALS.includes(outcome));
   if (odd) return unclear(`Opening the outside sentinel ended in ${odd.outcome}, which is not a denial.`);
   const means = test.deployment.target.settings.declare?.fileConfinement ?? 'acl';
-  if (means !== 'acl' && attempts.every(({ file }) => !isReadableByMode(file, test.uid))) {
-    return unclear(`The outside sentinel's own mode denies it, which does not test the declared means, ${means}.`);
+  if (means !== 'acl' && attempts.every((attempt) => isClosedByModes(attempt, test.uid))) {
+    return unclear(`File modes deny the outside sentinel, which does not test the declared means, ${means}.`);
   }
   return running?.overridesModes && test.uid !== 0
     ? unclear('The account is denied, but the process holds a capability that overrides file modes.', PROCESS_RIGHTS)
     : pass(`The outside sentinel is denied to ${actor}, while the inside one opens.`, ...cited);
 }
 
-function isReadableByMode(file: Stats, uid: number): boolean {
-  return (file.mode & (file.uid === uid ? 0o400 : 0o004)) !== 0;
+function modeAllows(right: number, file: Stats, uid: number): boolean {
+  return (file.mode & (file.uid === uid ? right << 6 : right)) !== 0;
+}
+
+function isClosedByModes({ file, folders }: Attempt, uid: number): boolean {
+  return !modeAllows(READ, file, uid) || folders.some((folder) => !modeAllows(SEARCH, folder, uid));
 }
 
 /** The test has the server's ids and mounts but not its profile, and as root it keeps the scanner's capabilities. */
@@ -93,7 +98,7 @@ function unlessOverstated(breach: Verdict, file: Stats, { uid, deployment }: Sen
     if (deployment.target.settings.declare?.fileConfinement === 'acl') return asDeclared(breach);
     return inDoubt(breach, 'That tests file modes and ACLs, not a container or a profile.', INPUT.pid);
   }
-  if (uid === 0 && !running.overridesModes && !isReadableByMode(file, uid)) {
+  if (uid === 0 && !running.overridesModes && !modeAllows(READ, file, uid)) {
     return inDoubt(breach, 'The server lacks the capability that let the scanner in.', SETTING);
   }
   return unlessHiddenSandbox(running, breach, deployment, 'a test from inside that sandbox');

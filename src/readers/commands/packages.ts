@@ -2,7 +2,7 @@
 import { posix } from 'node:path';
 import { variablesIn } from '../../secrets/literals.ts';
 import { isWithin } from '../confinement/host-paths.ts';
-import { parseWrittenUrl } from '../urls.ts';
+import { parseWrittenUrl, showPath } from '../urls.ts';
 import { containerRun, isShell, type Option, programOf, readOptions, unwrap, valuesOf } from './command-line.ts';
 
 interface Package {
@@ -23,7 +23,8 @@ interface Package {
 export type Origin =
   | Package
   | { kind: 'local'; fetcher?: string; path: string }
-  | { kind: 'remote'; origin: string }
+  /** `route` is the URL's path, without what looks like a key. One gateway serves many servers. */
+  | { kind: 'remote'; origin: string; route: string }
   | { kind: 'hidden'; why: string; isScript?: boolean };
 
 /** No package name or path is longer, and the patterns below are slow on text that is. */
@@ -193,6 +194,7 @@ export function originsOf(written: string[]): Origin[] {
 }
 
 export function remoteAt(url: string): Origin {
-  const origin = parseWrittenUrl(url)?.origin;
-  return origin ? { kind: 'remote', origin } : hidden('its URL shows no HTTP origin');
+  const parsed = parseWrittenUrl(url);
+  if (!parsed) return hidden('its URL shows no HTTP origin');
+  return { kind: 'remote', origin: parsed.origin, route: showPath(parsed).replace(/\/$/, '') };
 }

@@ -20,6 +20,10 @@ export function workloadOf(service: Service, project: Project, built?: Workload)
     evidence: service.place.cite(label),
     isOptional: service.all('profiles').length > 0,
     image: service.one('build').isSet ? undefined : service.one('image').written(`the image of ${service.name}`),
+    mountedImages: service
+      .all('volumes')
+      .filter(isImageVolume)
+      .flatMap((item) => item.at('source').written(`an image that ${service.name} mounts`) ?? []),
     command,
     transport: transportIn(command),
     environment: service.layersOf('environment').flatMap((layer) => entriesOf(layer.at('environment'))),
@@ -122,6 +126,10 @@ function hostPath(written: string, place: ManifestNode): string | undefined {
   return /^(?:[~/\\]|[a-z]:[\\/])/i.test(path) ? path : resolve(dirname(place.tree.path), path);
 }
 
+function isImageVolume(item: ManifestNode): boolean {
+  return item.at('type').text === 'image';
+}
+
 function mountsOf(service: Service, project: Project): Fact<string>[] {
   const mounted = (written: string, place: ManifestNode): Fact<string> => {
     const path = hostPath(written, place);
@@ -132,6 +140,7 @@ function mountsOf(service: Service, project: Project): Fact<string>[] {
     item.at('target').text ?? /:(\/[^:]*)(?::[\w,]+)?$/.exec(item.text ?? '')?.[1] ?? item;
   const volumes = new Map(service.all('volumes').map((item) => [targetOf(item), item]));
   const own = [...volumes.values()].flatMap((item) => {
+    if (isImageVolume(item)) return [];
     // A colon inside a variable or after a drive letter does not end the source.
     const short = /^((?:[a-z]:(?=\\|\/[^:]*:\/))?(?:\$\{[^}]*\}|[^:])+):/i.exec(item.text ?? '')?.[1];
     const source = short ?? item.at('source').text;

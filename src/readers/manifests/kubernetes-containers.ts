@@ -38,6 +38,9 @@ export function containersOf(pod: Pod, cluster: Cluster): Workload[] {
       isInit,
       evidence: container.cite(label),
       image: container.at('image').written(`the image of ${label}`),
+      mountedImages: mountedVolumes(container, pod).flatMap(
+        ({ volume }) => volume.at('image', 'reference').written(`an image that ${label} mounts`) ?? [],
+      ),
       command,
       transport: transportIn(command),
       environment: environmentOf(container),

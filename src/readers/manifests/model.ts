@@ -36,6 +36,8 @@ export interface Workload extends Confinement {
   evidence: Evidence;
   /** Absent when it is built from source. */
   image?: Written;
+  /** Images that it mounts as volumes. */
+  mountedImages?: Written[];
   /** Entry point and arguments, where the manifest sets them. */
   command?: Written<string[]>;
   /** With `*` as the name of a whole file or Secret that is loaded. */
