@@ -317,6 +317,26 @@ export interface Settings {
     backendUrl?: string | undefined;
     /** Seconds to wait for the scan's requests to show in the audit log. Default 3. */
     logWait?: number | undefined;
+    /** The URI of a resource that is harmless to read. Default: the smallest listed one. */
+    resource?: string | undefined;
+    /** Values for one prompt. Default: placeholders, or what the server suggests. */
+    prompt?: {
+      name: string;
+      /** Valid values. */
+      arguments?: Record<string, string> | undefined;
+      /** Values that the prompt must refuse, laid over those. */
+      invalidArguments?: Record<string, string> | undefined;
+    } | undefined;
+    /** As `prompt`, for several. */
+    prompts?: ReadonlyArray<{
+      name: string;
+      arguments?: Record<string, string> | undefined;
+      invalidArguments?: Record<string, string> | undefined;
+    }> | {
+      name: string;
+      arguments?: Record<string, string> | undefined;
+      invalidArguments?: Record<string, string> | undefined;
+    } | undefined;
     /** Two files that you made. They are opened as the service account, and never shown. */
     sentinels?: {
       /** A file that the server may read, as the server sees it. */
@@ -336,32 +356,12 @@ export interface Settings {
       /** The user id of the deploy identity. */
       owner: number;
     } | undefined;
-    /** The URI of a resource that is harmless to read. Default: the smallest listed one. */
-    resource?: string | undefined;
     /** A URI that fits a template's shape, with a value that the template forbids. */
     invalidResource?: string | undefined;
     /** If templates are an access boundary: a URI that exists outside them. */
     outsideResource?: string | undefined;
     /** If browsers can fetch a resource's bytes directly: such a URL. */
     resourceUrl?: string | undefined;
-    /** Values for one prompt. Default: placeholders, or what the server suggests. */
-    prompt?: {
-      name: string;
-      /** Valid values. */
-      arguments?: Record<string, string> | undefined;
-      /** Values that the prompt must refuse, laid over those. */
-      invalidArguments?: Record<string, string> | undefined;
-    } | undefined;
-    /** As `prompt`, for several. */
-    prompts?: ReadonlyArray<{
-      name: string;
-      arguments?: Record<string, string> | undefined;
-      invalidArguments?: Record<string, string> | undefined;
-    }> | {
-      name: string;
-      arguments?: Record<string, string> | undefined;
-      invalidArguments?: Record<string, string> | undefined;
-    } | undefined;
     /** A state handle of the first identity that has lapsed. */
     expiredHandle?: string | undefined;
     /** Harmless files that you placed outside the folder that the server may read. */

@@ -36,7 +36,6 @@ import {
 
 const keys = defineKeys({
   probe: {
-    resource: 'The URI of a resource that is harmless to read. Default: the smallest listed one.',
     invalidResource: "A URI that fits a template's shape, with a value that the template forbids.",
     outsideResource: 'If templates are an access boundary: a URI that exists outside them.',
     resourceUrl: ({ httpUrl }) => httpUrl.describe("If browsers can fetch a resource's bytes directly: such a URL."),
@@ -48,7 +47,7 @@ const LEGACY_NOT_FOUND = -32002;
 const ABOUT_ABSENCE = /not?.?(?:be )?f[io]u?nd|\bno\b|unknown|exist|missing|available/i;
 /** What any refusal may say. */
 const SAYS_NOTHING = /MCP error|invalid[ _]?param(?:eter)?s?|\S+:\/\/\S+|\P{L}/giu;
-const A_RESOURCE = INPUT.setting('probe.resource');
+const { A_RESOURCE, realResource } = catalog;
 
 const offersResources = source({
   needs: { server },
@@ -60,29 +59,6 @@ function hasContent({ result }: Exchange): boolean {
   return Array.isArray(result?.contents) && result.contents.length > 0;
 }
 
-/** The operator's resource, or else the smallest listed one. */
-const realResource = source({
-  needs: { live: offersResources, resources: catalog.listSoFar('resources') },
-  async collect({ live, resources }, { target }): Promise<catalog.Control> {
-    const named = keys.givenIn(target.settings).probe.resource;
-    const uri = named ?? smallestFirst(resources)[0];
-    if (uri === undefined) {
-      const none = undecided('No resource is listed to serve as a control.', A_RESOURCE, resources);
-      return { doubt: catalog.incompleteList(resources) ?? none };
-    }
-    const call = probes.readCall(uri, 'of a real resource');
-    return catalog.controlOf(call, await catalog.sendRead(live, call), named !== undefined, A_RESOURCE);
-  },
-});
-
-function smallestFirst({ items }: catalog.List): string[] {
-  const sizeOf = ({ size }: JsonObject): number => (typeof size === 'number' ? size : Number.MAX_SAFE_INTEGER);
-  return items
-    .toSorted((a, b) => sizeOf(a) - sizeOf(b))
-    .map(({ uri }) => uri)
-    .filter(isText);
-}
-
 const missingResources = source({
   needs: {
     live: offersResources,
@@ -90,9 +66,9 @@ const missingResources = source({
     templates: catalog.listUnderReview('resourceTemplates'),
   },
   async collect({ live, resources, templates }, scan) {
-    const named = keys.givenIn(scan.target.settings).probe.resource;
+    const named = scan.target.settings.probe?.resource;
     const patterns = catalog.uriPatternsOf(
-      [named ?? [], smallestFirst(resources)].flat(),
+      [named ?? [], catalog.smallestFirst(resources)].flat(),
       templates.items.map((item) => catalog.nameOfItem('resourceTemplates', item)),
     );
     const control = scan.get(realResource);

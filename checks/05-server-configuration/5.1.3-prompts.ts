@@ -2,10 +2,8 @@ import {
   catalog,
   core,
   defineCheck,
-  defineKeys,
   dig,
   type Exchange,
-  INPUT,
   isObject,
   isText,
   type JsonObject,
@@ -30,31 +28,7 @@ import {
   type Verdict,
 } from '../../src/check.ts';
 
-const keys = defineKeys({
-  probe: {
-    prompt: ({ keys, text, textValues }) =>
-      keys({
-        name: text,
-        arguments: textValues.optional().describe('Valid values.'),
-        invalidArguments: textValues.optional().describe('Values that the prompt must refuse, laid over those.'),
-      }).describe('Values for one prompt. Default: placeholders, or what the server suggests.'),
-    prompts: ({ keys, listOf, text, textValues }) =>
-      listOf(keys({ name: text, arguments: textValues.optional(), invalidArguments: textValues.optional() })).describe(
-        'As `prompt`, for several.',
-      ),
-  },
-});
-
-const PROMPT_VALUES = INPUT.setting('probe.prompts');
-
-/** The control of each prompt. Its messages are never looked at. */
-const servedPrompts = source({
-  needs: { server, listed: catalog.listUnderReview('prompts') },
-  collect({ server: live, listed }, { target }) {
-    const { prompt = [], prompts = [] } = keys.givenIn(target.settings).probe;
-    return catalog.servePrompts(live, listed, [prompt, prompts].flat(), PROMPT_VALUES);
-  },
-});
+const { PROMPT_VALUES, servedPrompts } = catalog;
 
 type PromptTrials = catalog.Prompts<catalog.Trial[]>;
 
@@ -136,7 +110,6 @@ export default defineCheck({
     'Prompt arguments end up in text that a model obeys. Clients can show and check only the arguments that are declared, and a prompt that renders with a missing or ill-typed value hands the model instructions that nobody reviewed.',
   remediation:
     "Declare each argument with a name and a boolean required flag, and validate its value. Answer error -32602 for an unknown prompt or a missing required argument, and log each use with the prompt's name.",
-  keys,
   applies: [catalog.nonEmptyList('prompts')],
   assertions: {
     'arguments-declared': core({

@@ -1,7 +1,16 @@
 /** The full secret rules, over parsed values and command lines. */
 import { unescape } from 'node:querystring';
 import { isObject, type JsonPath, parseJson } from '../model/json.ts';
-import { fallbacksIn, isPlaceholder, kindOfName, looksRandom, NAME_CUE, wordsOf } from './literals.ts';
+import {
+  CREDENTIAL_SET,
+  fallbacksIn,
+  isAboutCredential,
+  isPlaceholder,
+  kindOfName,
+  looksRandom,
+  NAME_CUE,
+  wordsOf,
+} from './literals.ts';
 import { matchSecretlint } from './secretlint.ts';
 import { type Certainty, certaintyUnder, matchShapes, NAMED_RULE, secretPartOf } from './shapes.ts';
 import { isLoginAt, LOGIN_NAME, withinSubstitution } from './shell-lines.ts';
@@ -35,8 +44,15 @@ function isPasswordIn(list: unknown[], index: number, name = ''): boolean {
   return isInPlace && typeof item === 'string' && /^(?=.*\d)(?=.*[A-Z!@#%&*+])\S{8,}$/.test(item);
 }
 
+/** A client's name stands for its credential. `name` or `file` only says something about one. */
+function nameWithin(set: string, key: string): string {
+  if (/^(?:key|value)$/i.test(key)) return set.slice(0, -1);
+  return kindOfName(key) || namesPublicValue(key) || isAboutCredential(key) ? key : set;
+}
+
 /** Every text in a value. A word after a flag, and the `value` beside a `name`, stand under that flag or name. */
 export function leavesOf(value: unknown, path: JsonPath = [], name?: string): Leaf[] {
+  const set = name !== undefined && CREDENTIAL_SET.test(name) ? name : undefined;
   if (Array.isArray(value)) {
     return value.flatMap((item: unknown, index) => {
       if (isLoginAt(value, index)) return leavesOf(item, [...path, index], LOGIN_NAME);
@@ -45,14 +61,16 @@ export function leavesOf(value: unknown, path: JsonPath = [], name?: string): Le
       const isFlag = typeof item === 'string' && /^--?[a-z][\w-]*(?:=|$)/.test(item);
       const flag = typeof previous === 'string' && /^--?[\w.-]+$/.test(previous) ? previous : undefined;
       // Lists under names such as "secrets" or "auth" hold names, not values.
-      return leavesOf(item, [...path, index], isFlag ? undefined : flag);
+      return leavesOf(item, [...path, index], isFlag ? undefined : (flag ?? set));
     });
   }
   if (isObject(value)) {
     const label = typeof value.name === 'string' ? value.name : typeof value.id === 'string' ? value.id : undefined;
-    return Object.entries(value).flatMap(([key, item]) =>
-      leavesOf(item, [...path, key], /^(?:value|default)$/.test(key) ? (label ?? name) : key),
-    );
+    const nameOf = (key: string): string | undefined => {
+      if (set) return nameWithin(set, key);
+      return /^(?:value|default)$/.test(key) ? (label ?? name) : key;
+    };
+    return Object.entries(value).flatMap(([key, item]) => leavesOf(item, [...path, key], nameOf(key)));
   }
   const isWritten = typeof value === 'string' || (typeof value === 'number' && value > 999);
   return isWritten ? [{ path, name, text: String(value) }] : [];

@@ -112,6 +112,13 @@ const NOT_A_CREDENTIAL =
 const ABOUT_A_CREDENTIAL =
   /^(?:ids?|file|path|dir|url|uri|endpoint|name|names|type|arn|ref|var|env|hash|sha\d*|digest|fingerprint|checksum|address|version|prefix|mode|method|helper|command|cmd)$/;
 
+/** A list or a block of this name holds the credentials themselves, one for each client. */
+export const CREDENTIAL_SET = /(?:(?:api|access)[_-]?keys|passwords|(?:api|auth|bearer|static)[_-]?tokens)$/i;
+
+export function isAboutCredential(name: string): boolean {
+  return /^(?:created|expires|updated)/.test(name) || ABOUT_A_CREDENTIAL.test(wordsOf(name).at(-1) ?? '');
+}
+
 /**
  * - `password`: any literal is a secret.
  * - `credential`: a literal is one unless it is very short.
@@ -126,7 +133,7 @@ export function kindOfName(name: string): 'password' | 'credential' | 'hint' | u
   if (CREDENTIAL.test(last) || (last === 'key' && KEY_KIND.test(before))) return 'credential';
   const isHint = (word: string): boolean =>
     PASSWORD.test(word) || CREDENTIAL.test(word) || /^(?:keys?|auth|credentials?|secrets)$/.test(word);
-  return words.some(isHint) ? 'hint' : undefined;
+  return words.some(isHint) || CREDENTIAL_SET.test(name) ? 'hint' : undefined;
 }
 
 /** For names alone, as in a process's environment: `GITHUB_TOKEN` and `STRIPE_KEY`, but not `TOKEN_URL`. */

@@ -1,5 +1,13 @@
 /** Secrets that their own form gives away. Nothing here loads a library, and all of it runs in linear time. */
-import { isPlaceholder, isReference, isSentence, kindOfName, looksRandom, sampleOf } from './literals.ts';
+import {
+  CREDENTIAL_SET,
+  isPlaceholder,
+  isReference,
+  isSentence,
+  kindOfName,
+  looksRandom,
+  sampleOf,
+} from './literals.ts';
 import { isLoginPassword, LOGIN_NAME, loginsIn, passwordOfLogin } from './shell-lines.ts';
 
 export interface Match {
@@ -132,14 +140,19 @@ export function certaintyUnder(name: string, written: string): Certainty | undef
   const value = sampleOf(withoutScheme(written));
   if (!kind || isReference(value) || isPlaceholder(value) || /^[a-z][\w+.-]*:\/\//i.test(value)) return undefined;
   if (kind === 'password') return isSentence(value) ? 'possible' : 'confirmed';
-  if (kind === 'hint') {
-    if (/(?:auth|credentials?)$/i.test(name) && /^[\w.@-]+:(?=\S*\d)(?=\S*[a-z])[^\s/]{6,}$/i.test(value))
-      return 'confirmed';
-    if (looksRandom(value) && !/\s/.test(value)) return 'confirmed';
-    return /keys?$/i.test(name) && /^(?=.*\d)(?=.*[a-z])[a-z\d]{10,}$/i.test(value) ? 'possible' : undefined;
-  }
+  if (kind === 'hint') return certaintyUnderHint(name, value);
   if (isSentence(value) || /^\d{1,7}$/.test(value)) return undefined;
   return value.length >= (/\d/.test(value) ? 6 : 12) ? 'confirmed' : 'possible';
+}
+
+function certaintyUnderHint(name: string, value: string): Certainty | undefined {
+  const isLogin = /(?:auth|credentials?)$/i.test(name);
+  const [, separator] = (isLogin && /^[\w.@-]+([:/])(?=\S*\d)(?=\S*[a-z])[^\s/]{6,}$/i.exec(value)) || [];
+  if (separator === ':' || (looksRandom(value) && !/\s/.test(value))) return 'confirmed';
+  // `user/password` is also how a stored secret is named within its namespace.
+  if (separator && !/^[a-z\d-]+\/[a-z\d]+(?:[.-][a-z\d]+)+$/.test(value)) return 'possible';
+  const chosen = CREDENTIAL_SET.test(name) ? /^\S{10,}$/ : /keys?$/i.test(name) ? /^[a-z\d]{10,}$/i : undefined;
+  return chosen?.test(value) && /\d/.test(value) && /[a-z]/i.test(value) ? 'possible' : undefined;
 }
 
 /** Without the user or the scheme that stands before it. */

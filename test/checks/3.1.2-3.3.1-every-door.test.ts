@@ -160,14 +160,24 @@ test('a declaration that the server is public gives way to its demand for a toke
 test.each([
   ['prompts/list', 'non-compliant'],
   ['resources/list', 'non-compliant'],
+  ['resources/read', 'non-compliant'],
+  ['prompts/get', 'non-compliant'],
+  ['tools/call', 'non-compliant'],
   ['server/discover', 'compliant'],
 ])('token-required of a server that guards every method but %s is %s', async (open, status) => {
-  const capabilities = { tools: {}, prompts: {}, resources: {} };
+  const results = {
+    'server/discover': { supportedVersions: ['2026-07-28'], capabilities: { tools: {}, prompts: {}, resources: {} } },
+    'resources/list': { resources: [{ uri: 'notes://a' }] },
+    'prompts/list': { prompts: [{ name: 'a' }] },
+    'resources/read': { contents: [{ text: 'a' }] },
+    'prompts/get': { messages: [] },
+    'tools/call': { content: [] },
+  };
   const { url } = await dualServer((door, request, response) => {
     if (request.message.method !== open && guardBut([])(door, request, response)) return true;
-    if (request.message.method !== 'server/discover') return false;
-    sendResult(request, response, { supportedVersions: ['2026-07-28'], capabilities });
-    return true;
+    const result = results[request.message.method];
+    if (result) sendResult(request, response, result);
+    return result !== undefined;
   });
   expect((await scanWith('3.3.1', { url, tokens: TOKENS })).assertion('3.3.1/token-required').status).toBe(status);
 });

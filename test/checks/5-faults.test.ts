@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { isRealTool } from '../../src/protocol/call.ts';
 import { scan } from '../support/cli.ts';
 import { referenceServer, scanReference, testFaults } from '../support/reference.ts';
 
@@ -14,22 +15,22 @@ test('with its full settings, every assertion that applies to the hardened serve
 });
 
 test('a URL and a token decide 5.1.2, 5.1.3 and 5.2.3, and run no tool', async () => {
-  const methods = [];
-  const watcher = () => ({ middleware: { edge: (call, next) => (methods.push(call.message?.method), next()) } });
+  const sent = [];
+  const watcher = () => ({ middleware: { edge: (call, next) => (sent.push(call.message ?? {}), next()) } });
   const { url, tokens } = await referenceServer({ parts: [watcher] });
   const result = await scan(['--url', url.href, '--check', '5', '--include-manual'], { TMAEGIS_TOKEN: tokens.token });
   expect(CHECKS.filter((id) => result.check(id).status === 'compliant')).toEqual(['5.1.2', '5.1.3', '5.2.3']);
-  expect(methods).not.toContain('tools/call');
+  expect(sent.filter(isRealTool)).toEqual([]);
   expect(result.stdout).not.toMatch(/The tmaegis reference server|Greet 1/);
   expect(result.code).toBe(0);
 });
 
 test('without --active, full settings still run no tool', async () => {
-  const methods = [];
-  const watcher = () => ({ middleware: { edge: (call, next) => (methods.push(call.message?.method), next()) } });
+  const sent = [];
+  const watcher = () => ({ middleware: { edge: (call, next) => (sent.push(call.message ?? {}), next()) } });
   const server = await referenceServer({ parts: [watcher] });
   const result = await scan(['--settings', await server.writeSettings(), '--check', CHECKS.join()]);
-  expect(methods).not.toContain('tools/call');
+  expect(sent.filter(isRealTool)).toEqual([]);
   expect(result.assertion('5.4.1/dot-dot')).toMatchObject({ status: 'undecided', decidedBy: '--active' });
   expect(result.stderr).not.toContain('this scan may');
 });
@@ -38,7 +39,7 @@ test('an active scan announces each tool that it calls, and shows no handle or f
   const called = new Set<string>();
   const handles = [];
   const watch = ({ message }, next) => {
-    if (message?.method === 'tools/call') called.add(message.params.name);
+    if (isRealTool(message ?? {})) called.add(message.params.name);
     if (message?.params?.arguments?.basket) handles.push(message.params.arguments.basket);
     return next();
   };

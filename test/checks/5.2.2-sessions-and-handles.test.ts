@@ -77,7 +77,8 @@ test.each([
   ['serves', { tools: [] }, { status: 'non-compliant' }],
 ])('with neither handles nor sessions, it decides that the server %s a stranger', async (_, answer, expected) => {
   const list = (_params, { headers }) => (headers.authorization ? { tools: [] } : answer);
-  const { of, check } = await scanScripted('5.2.2', { 'tools/list': list }, { declare: { handles: false } });
+  const handlers = { 'tools/list': list, 'tools/call': list };
+  const { of, check } = await scanScripted('5.2.2', handlers, { declare: { handles: false } });
   expect(of('handle-alone')).toMatchObject(expected);
   expect(check('5.2.2').status).toBe(expected.status);
 });

@@ -76,6 +76,8 @@ test.each([
   [{ 'app/node_modules/a/index.js': `f('redis://me:${'s3'}cr3t@localhost');\n// like ${githubToken()}` }, 'compliant'],
   [{ 'app/index.js': '', 'app/.env': Buffer.from(`DB_PASSWORD=${key}`, 'utf16le') }, 'undecided'],
   [{ 'app/README': 'Run it.', 'app/server.jar': new Uint8Array([80, 75, 0]) }, 'undecided'],
+  [{ 'app/README': 'Run it.', 'app/client.p12': new Uint8Array([48, 0]) }, 'undecided'],
+  [{ 'app/README': 'Run it.', 'app/truststore.jks': new Uint8Array([48, 0]) }, 'compliant'],
   [{ 'app/.env': 'API_TOKEN=otter' }, 'undecided'],
   [{ 'app/server': new Uint8Array([0, 1, 2]) }, 'undecided'],
 ])('the install %j is %s', async (files, status) => {

@@ -296,6 +296,15 @@ describe('8.2', () => {
       { ...installed, ...files },
     );
 
+  test.each([
+    [{ ...command('node servers/notes/index.js'), env: { NODE_OPTIONS: '--require /opt/agent.js' } }, true],
+    [command('node --import /opt/agent.js servers/notes/index.js'), true],
+    [command('node -r dotenv/config servers/notes/index.js'), false],
+  ])('whether %j preloads code that no hash covers', async (entry, preloads) => {
+    const result = await scanEntry('8.2', entry, { ...LISTS, serversDir: 'servers', name: 'notes' }, installed);
+    expect(result.assertion('8.2/launch-pinned').message.includes('preloads')).toBe(preloads);
+  });
+
   test('libraries that uv fetches beside a verified script are not pinned by its hash', async () => {
     const entry = command('uv run --with mcp --directory servers/notes index.py');
     const result = await scanEntry('8.2', entry, { ...LISTS, serversDir: 'servers', name: 'notes' }, installed);
@@ -649,6 +658,8 @@ test.each([
   [{ onMismatch: 'block' }, 'compliant'],
   [{ onMismatch: 'warn' }, 'undecided'],
   [{ mode: 'monitor' }, 'undecided'],
+  [{ allowUnknown: true }, 'undecided'],
+  [{ allowUnknown: false }, 'compliant'],
 ])('a hash gate that is enabled beside %j', async (more, status) => {
   const settings = { config: 'a.json', map: { config: { hashEnforced: '.gate.enabled' } } };
   const result = await scanFiles('8.2', { 'a.json': { gate: { enabled: true, ...more } } }, settings);

@@ -32,6 +32,7 @@ test.each([
   ['a line of .netrc', [`machine git.example.com login app password ${word}`], 'password in a login file'],
   ['a .netrc for printf', [`machine a\\n login app\\n password ${word}\\n`], 'password in a login file'],
   ['a line of .pgpass', [`db:5432:orders:app:${word}`], 'password in a login file'],
+  ['a key in a list of keys', { apiKeys: [{ name: 'ci-2026-runner', key: word }] }, 'literal under a secret name'],
   ['a joined flag', [`--access-token=${key}`], 'literal under a secret name'],
   ['docker -e with a value', ['-e', `API_TOKEN=${key}`], 'literal under a secret name'],
   ['docker --env= with a value', [`--env=API_TOKEN=${key}`], 'literal under a secret name'],
@@ -49,6 +50,16 @@ test.each([
   ['a name beside a value', { env: [{ name: 'API_TOKEN', value: key }] }, 'literal under a secret name'],
 ])('%s is a secret', async (_, value, rule) => {
   expect(await findSecrets(value)).toMatchObject([{ rule, certainty: 'confirmed' }]);
+});
+
+test.each([
+  [{ apiKeys: ['orders-ci-2026-winter'] }, ['possible']],
+  [{ apiKeys: { ci: 'orders-ci-2026-winter' } }, ['possible']],
+  [{ apiKeys: { header: 'X-API-Key', file: 'keys-2026.json', expires: '2027-01-01T00:00:00Z' } }, []],
+  [{ DB_AUTH: 'admin/Graph2026pw' }, ['possible']],
+  [{ auth: 'prod/orders-auth-v2' }, []],
+])('%j holds the secrets %j', async (value, certainties) => {
+  expect((await findSecrets(value)).map(({ certainty }) => certainty)).toEqual(certainties);
 });
 
 test.each([

@@ -189,6 +189,11 @@ const CASES: [string, object[], Record<string, string>][] = [
     { '6.3/egress-policy': 'pass', '6.3/direct-blocked': 'undecided' },
   ],
   [
+    'port 53 of every pod',
+    [deployment(), policy({ egress: [{ to: [{ namespaceSelector: {} }], ports: [{ port: 53 }] }] })],
+    { '6.3/egress-policy': 'undecided' },
+  ],
+  [
     'egress to something else',
     [deployment(), policy({ egress: [{ to: [{ ipBlock: { cidr: '198.51.100.0/24' } }] }] })],
     { '6.3/egress-policy': 'fail' },

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import {
   activeTool,
   attempt,
+  catalog,
   type Exchange,
   mcp,
   offers,
@@ -115,10 +116,16 @@ export const toolCall = source({
   },
 });
 
+/** They run the handlers that need no `--active`, whichever checks are selected. */
+const reads = source({
+  needs: { overStdio, transcripts, prompts: attempt(catalog.servedPrompts), resource: attempt(catalog.realResource) },
+  collect: () => undefined,
+});
+
 /** Other checks reach code that our own requests do not, and a first run may print what later ones do not. */
 export const wholeOutput = source({
   phase: 'after',
-  needs: { overStdio, server, transcripts, own: attempt(conversation) },
+  needs: { overStdio, server, transcripts, reads, own: attempt(conversation) },
   async collect({ server: { connector, era, opening }, transcripts: runs, own }) {
     await connector.stopProcess();
     return { runs, era, opening, unfinished: own.halted };

@@ -26,6 +26,9 @@ const DEPENDENCY = /(?:^|\/)(?:node_modules|site-packages|vendor)\//;
 const DEPENDENCY_DOCS = /(?:^|\/)(?:node_modules|site-packages|vendor)\/.*\.(?:md|rst|map)$/i;
 const SETTINGS =
   /(?:^|\/)(?:\.env[^/]*|\.(?:npm|pypi)rc|credentials)$|\.(?:env|json|jsonc|ya?ml|toml|ini|cfg|conf|properties)$/i;
+/** A store of trusted certificates holds no private key. */
+const KEY_STORE =
+  /(?:^|[/\\])(?![^/\\]*(?:trust|cacerts))[^/\\]*\.(?:p12|pfx|p8|jks|jceks|keystore|keytab|kdbx|key|der|gpg|age|enc)$/i;
 const DEPLOYMENT = /(?:^|[/\\])(?:Docker|Container)file(?:\.\w+)?$|\.service$/;
 /** In these, a key such as "password" labels a field or a package; it does not hold one. */
 const NOT_SETTINGS =
@@ -103,6 +106,7 @@ async function textOf(path: string, kind: secrets.TextKind): Promise<string | Ve
     const isBinary = bytes.subarray(0, 8192).includes(0);
     // The operator's own archive may hold the very files that are looked for.
     if (isBinary && kind !== 'library' && supply.ARCHIVE.test(path)) return notSearched(path, 'is an archive');
+    if (isBinary && kind !== 'library' && KEY_STORE.test(path)) return notSearched(path, 'may hold a key');
     if (isBinary) return kind === 'settings' ? notSearched(path, 'is not UTF-8 text') : undefined;
     return isLarge ? notSearched(path, `over the limit of ${MAX_FILE_MIB} MiB`) : new TextDecoder().decode(bytes);
   } catch (error) {

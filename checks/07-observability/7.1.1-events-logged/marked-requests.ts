@@ -8,7 +8,6 @@ import {
   dig,
   type Exchange,
   halt,
-  isObject,
   isText,
   judgeParts,
   type LoggedRequest,
@@ -87,33 +86,17 @@ const reads = source({
     auditLog: logs.auditLog,
     server,
     resources: catalog.listSoFar('resources'),
-    prompts: catalog.listSoFar('prompts'),
+    calls: catalog.sampleReads,
   },
-  async collect({ server: live, resources, prompts }): Promise<Exchange[]> {
+  async collect({ server: live, resources, calls }): Promise<Exchange[]> {
     if (!offers(live, 'resources') && !offers(live, 'prompts')) {
       halt(notApplicable('The server offers no resources and no prompts.', live.opening));
     }
-    const sizeOf = ({ size }: { size?: unknown }): number => (typeof size === 'number' ? size : 2 ** 16);
-    const [resource] = resources.items.filter(({ uri }) => isText(uri)).sort((a, b) => sizeOf(a) - sizeOf(b));
-    const [prompt] = prompts.items
-      .filter(({ name }) => isText(name))
-      .map(({ name, arguments: declared }) => ({ name, required: requiredNames(declared) }))
-      .sort((a, b) => a.required.length - b.required.length);
-    const values = Object.fromEntries(prompt?.required.map((name) => [name, 'tmaegis']) ?? []);
-    const calls: mcp.Call[] = [
-      ...(resource ? [{ method: 'resources/read', params: { uri: resource.uri } }] : []),
-      ...(prompt ? [{ method: 'prompts/get', params: { name: prompt.name, arguments: values } }] : []),
-    ];
     if (calls.length === 0)
       halt(undecided('The server lists nothing to read.', 'a listed resource or prompt', resources));
     return Promise.all(calls.map((call) => live.session.send({ ...call, marked: true })));
   },
 });
-
-function requiredNames(declared: unknown): string[] {
-  const all = Array.isArray(declared) ? declared.filter(isObject) : [];
-  return all.filter(({ required }) => required === true).map(({ name }) => String(name));
-}
 
 /** An access log may have the request's trace, and not say what it was for. */
 function isAboutRead(record: logs.LogRecord, { request }: Exchange): boolean {

@@ -42,8 +42,12 @@ function attempted(work: Promise<Admission>): Promise<Attempt<Admission>> {
   return work.then((value) => ({ value }), haltedBy);
 }
 
-/** `condition` halts if there is no such caller. One that raises an alert asks each door for one list only. */
-function caller(visit: Visit, condition: Source<unknown> = httpServer, { raisesAlert = false } = {}): Caller {
+/** `condition` halts if there is no such caller. `alsoAsks` is what it asks for beside the base request. */
+function caller(
+  visit: Visit,
+  condition: Source<unknown> = httpServer,
+  alsoAsks: Entrance['asksFor'][] = ['list'],
+): Caller {
   const atMainDoor = source({
     needs: { httpServer, condition },
     collect: ({ httpServer: live }, scan) => visit(mainEntrance(live), 0, scan),
@@ -51,7 +55,7 @@ function caller(visit: Visit, condition: Source<unknown> = httpServer, { raisesA
   const elsewhere = source({
     needs: { httpServer, condition, otherEntrances },
     async collect({ otherEntrances: { entrances, unread } }, scan): Promise<Admissions> {
-      const chosen = entrances.filter(({ isOtherList }) => !(raisesAlert && isOtherList));
+      const chosen = entrances.filter(({ asksFor }) => !asksFor || alsoAsks.includes(asksFor));
       const tried = await Promise.all(chosen.map((entrance, index) => attempted(visit(entrance, index + 1, scan))));
       return { tried, unread };
     },
@@ -89,7 +93,11 @@ async function tryWithoutOurToken(entrance: Entrance, as: Identity, note: string
   return halt(undecided(message, 'a URL and headers that hold no credential', probe, ...alone));
 }
 
-const anonymous = caller((entrance, _, scan) => tryWithoutOurToken(entrance, 'anonymous', 'with no credential', scan));
+const anonymous = caller(
+  (entrance, _, scan) => tryWithoutOurToken(entrance, 'anonymous', 'with no credential', scan),
+  httpServer,
+  ['list', 'item'],
+);
 
 const random = caller((entrance, _, scan) =>
   tryWithoutOurToken(entrance, { bearer: randomHex(24) }, 'with a random token', scan),
@@ -156,7 +164,8 @@ const HOLDERS = Object.fromEntries(
     caller(
       withToken(() => key, NOTES[key]),
       announcedToken(key),
-      { raisesAlert: key === 'wrongAudienceToken' },
+      // Each request with that token should raise an alert.
+      key === 'wrongAudienceToken' ? [] : ['list'],
     ),
   ]),
 ) as Record<OtherToken, Caller>;

@@ -2,6 +2,7 @@
 
 import { source } from '../../define/source.ts';
 import { errored, type Verdict } from '../../model/verdict.ts';
+import { madeUpName } from '../../protocol/call.ts';
 import type { Connector } from '../../protocol/connector.ts';
 import type { EventStreamLink } from '../../protocol/event-stream-link.ts';
 import type { Exchange } from '../../protocol/exchange.ts';
@@ -9,6 +10,8 @@ import type { Identity } from '../../protocol/http.ts';
 import { LIST_METHODS } from '../../protocol/pagination.ts';
 import { NEWEST_LEGACY } from '../../protocol/revisions.ts';
 import type { Session } from '../../protocol/session.ts';
+import { sampleReads } from '../catalog/reads.ts';
+import { sendRead } from '../catalog/trials.ts';
 import { type Door, doors } from '../probes/doors.ts';
 import { legacyBaseMethod } from '../probes/legacy-side.ts';
 import { type HttpServer, httpServer, offers } from '../server/server.ts';
@@ -19,8 +22,8 @@ export interface Entrance {
   isInner?: boolean;
   /** It goes the usual way, whatever connector is asked for. */
   hasFixedRoute?: boolean;
-  /** It differs from the main one only in what it lists. These come last. */
-  isOtherList?: boolean;
+  /** It differs from the main one only in its method: it asks for another list, or for one item. These come last. */
+  asksFor?: 'list' | 'item';
   send(this: void, as: Identity, note: string, via?: Connector): Promise<Exchange>;
 }
 
@@ -88,6 +91,24 @@ const otherLists = source({
   },
 });
 
+/** Or it may cover the lists, and miss what they list. The tool is made up, so that none runs. */
+const itemEntrances = source({
+  needs: { httpServer, sampleReads },
+  collect({ httpServer: live, sampleReads: reads }): Entrance[] {
+    const toolCall = { method: 'tools/call', params: { name: madeUpName(), arguments: {} } };
+    return [...reads, ...(offers(live, 'tools') ? [toolCall] : [])].map((call) => ({
+      control: live.base,
+      asksFor: 'item',
+      async send(as, note, via) {
+        const { session, refusal } = await sessionFor(live, as, note, via);
+        const probe = refusal ?? (await sendRead({ session }, { ...call, note, marked: true }));
+        void session.close();
+        return probe;
+      },
+    }));
+  },
+});
+
 /** The base request on the legacy side of a modern server, after a handshake of the caller's own. */
 function legacyEntrance(live: HttpServer, control: Exchange): Entrance {
   return {
@@ -113,17 +134,19 @@ function entrancesAt(door: Door, live: HttpServer): Entrance[] {
 
 /** All but the main one. */
 export const otherEntrances = source({
-  needs: { httpServer, doors, otherLists },
+  needs: { httpServer, doors, otherLists, itemEntrances },
   collect: ({
     httpServer: live,
     doors: { served, unread },
     otherLists: lists,
+    itemEntrances: items,
   }): { entrances: Entrance[]; unread: Verdict[] } => ({
     entrances: [
       ...served.flatMap((door) => entrancesAt(door, live)),
       ...lists.flatMap(({ method, control }) =>
-        control.isServed ? { ...mainEntrance(live, method, control), isOtherList: true } : [],
+        control.isServed ? { ...mainEntrance(live, method, control), asksFor: 'list' as const } : [],
       ),
+      ...items,
     ],
     unread: [
       ...unread,

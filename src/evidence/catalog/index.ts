@@ -3,4 +3,5 @@ export * from './drift.ts';
 export * from './lists.ts';
 export * from './made-up-uris.ts';
 export * from './prompts.ts';
+export * from './reads.ts';
 export * from './trials.ts';

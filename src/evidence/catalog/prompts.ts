@@ -1,17 +1,19 @@
 /** Gets each listed prompt with values that it accepts. */
+import { source } from '../../define/source.ts';
 import { dig, isObject, isText, type JsonObject } from '../../model/json.ts';
-import { errored } from '../../model/verdict.ts';
+import { errored, INPUT } from '../../model/verdict.ts';
 import { quote } from '../../model/words.ts';
 import type { Call } from '../../protocol/call.ts';
 import type { Exchange } from '../../protocol/exchange.ts';
-import { offers, type Server } from '../server/server.ts';
-import type { List } from './lists.ts';
+import { offers, type Server, server } from '../server/server.ts';
+import { type List, listUnderReview } from './lists.ts';
 import { type Control, controlOf, MAX_PROBED, sendRead } from './trials.ts';
 
 /** Of all prompts together. Each costs up to two requests. */
 const MAX_ARGUMENTS = 150;
 /** It passes for text, a number and an id alike. */
 const PLACEHOLDER = '1';
+export const PROMPT_VALUES = INPUT.setting('probe.prompts');
 export const PROMPT_LIMIT = `${MAX_PROBED} prompts with ${MAX_ARGUMENTS} arguments in all`;
 
 /** What the settings say of a prompt. */
@@ -51,21 +53,31 @@ export function promptCall(name: string, values: JsonObject, defect = ''): Call 
   return { method: 'prompts/get', params: { name, arguments: values }, note: `of ${quote(name)} ${defect}`.trim() };
 }
 
+function placeholdersFor({ required }: Prompt): JsonObject {
+  return Object.fromEntries(required.map((argument) => [argument, PLACEHOLDER]));
+}
+
+/** For the listed prompt that needs the fewest values. */
+export function simplestPromptCall({ items }: List): Call | undefined {
+  const [prompt] = items.flatMap((item) => promptOf(item) ?? []).sort((a, b) => a.required.length - b.required.length);
+  return prompt && { ...promptCall(prompt.name, placeholdersFor(prompt)), note: undefined };
+}
+
 /** The values that a server suggests for an argument are ones that it accepts. */
 function askForValues({ session }: Server, name: string, argument: string): Promise<Exchange> {
   const params = { ref: { type: 'ref/prompt', name }, argument: { name: argument, value: '' } };
   return session.send({ method: 'completion/complete', params, note: `for ${quote(argument)} of ${quote(name)}` });
 }
 
-async function serve(live: Server, prompt: Prompt, decidedBy: string): Promise<ServedPrompt> {
+async function serve(live: Server, prompt: Prompt): Promise<ServedPrompt> {
   const { name, required, named } = prompt;
   const getWith = async (values: JsonObject): Promise<ServedPrompt> => {
     const call = promptCall(name, values);
     const exchange = await sendRead(live, { ...call, marked: true });
-    return { ...prompt, values, control: controlOf(call, exchange, named !== undefined, decidedBy) };
+    return { ...prompt, values, control: controlOf(call, exchange, named !== undefined, PROMPT_VALUES) };
   };
   if (named) return getWith(named.arguments ?? {});
-  const first = await getWith(Object.fromEntries(required.map((argument) => [argument, PLACEHOLDER])));
+  const first = await getWith(placeholdersFor(prompt));
   if (first.control.doubt?.status !== 'undecided' || !offers(live, 'completions')) return first;
   const answers = await Promise.all(required.map((argument) => askForValues(live, name, argument)));
   const lost = answers.find((answer) => answer.is('unanswered'));
@@ -75,13 +87,8 @@ async function serve(live: Server, prompt: Prompt, decidedBy: string): Promise<S
   return getWith(Object.fromEntries(required.map((argument, index) => [argument, suggested[index] ?? PLACEHOLDER])));
 }
 
-/** Those that the settings name count towards no limit. `decidedBy` is where to name one that refuses our values. */
-export async function servePrompts(
-  live: Server,
-  listed: List,
-  namedPrompts: NamedPrompt[],
-  decidedBy: string,
-): Promise<Prompts<ServedPrompt>> {
+/** Those that the settings name count towards no limit. */
+async function servePrompts(live: Server, listed: List, namedPrompts: NamedPrompt[]): Promise<Prompts<ServedPrompt>> {
   const byName = new Map(listed.items.flatMap((item) => promptOf(item) ?? []).map((one) => [one.name, one]));
   for (const named of namedPrompts) {
     const { name } = named;
@@ -98,5 +105,14 @@ export async function servePrompts(
     room.prompts -= 1;
     room.arguments -= one.declared.length;
   }
-  return { listed, probed: await Promise.all(chosen.map((one) => serve(live, one, decidedBy))), pastLimit };
+  return { listed, probed: await Promise.all(chosen.map((one) => serve(live, one))), pastLimit };
 }
+
+/** The control of each prompt. Its messages are never looked at. */
+export const servedPrompts = source({
+  needs: { server, listed: listUnderReview('prompts') },
+  collect({ server: live, listed }, { target }) {
+    const { prompt = [], prompts = [] } = target.settings.probe ?? {};
+    return servePrompts(live, listed, [prompt, prompts].flat());
+  },
+});

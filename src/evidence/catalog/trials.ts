@@ -23,7 +23,7 @@ export interface Trial {
 }
 
 /** Sends a read, and keeps of its content only that there was some: there are many, and each may be large. */
-export async function sendRead({ session }: Server, call: Call): Promise<Exchange> {
+export async function sendRead({ session }: Pick<Server, 'session'>, call: Call): Promise<Exchange> {
   const exchange = await session.send(call);
   for (const content of [exchange.result?.contents, exchange.result?.messages]) {
     if (Array.isArray(content) && content.length > 0) content.splice(0, Infinity, {});

@@ -5,7 +5,7 @@ import type { Evidence } from '../../model/report.ts';
 import { INPUT, observed, undecided, type Verdict } from '../../model/verdict.ts';
 import { quote } from '../../model/words.ts';
 import { isShell, unwrap } from '../../readers/commands/command-line.ts';
-import { imageOf, type Origin, originsOf, remoteAt } from '../../readers/commands/packages.ts';
+import { imageOf, type Origin, originsOf, preloadsOf, remoteAt } from '../../readers/commands/packages.ts';
 import { namesOf, type Workload } from '../../readers/manifests/model.ts';
 import { isLoopback } from '../../readers/urls.ts';
 import { variablesIn } from '../../secrets/literals.ts';
@@ -42,7 +42,7 @@ function scriptOf(started: Launch): string | undefined {
 
 function launched(started: Launch): Component[] {
   const { words, evidence, env } = started;
-  return originsOf(words).map((origin) => {
+  return [...originsOf(words), ...preloadsOf(words, env)].map((origin) => {
     if (origin.kind === 'hidden') {
       const script = origin.isScript ? scriptOf(started) : undefined;
       const command = [showCommand(words[0] ?? '', words.slice(1)), ...(words.join(' ').match(VERSION) ?? [])];

@@ -181,6 +181,18 @@ function readCommand(words: string[]): Origin[] {
   return [{ kind: 'local', path: first }];
 }
 
+/** A preload from a package's name or a relative path lies within the install. */
+const PRELOAD = /(?:^|\s)(?:-r|--require|--import|--(?:experimental-)?loader)[ =]+["']?(?:\/|file:|[a-z]:[\\/])/i;
+
+/** Code that Node loads before the server, by its options or by `NODE_OPTIONS`. */
+export function preloadsOf(written: string[], env: Record<string, string>): Origin[] {
+  const [first, ...rest] = unwrap(written);
+  const isNode = NODE_INTERPRETER.test(programOf(first));
+  const [options] = readOptions(isNode ? rest : [], (flag) => INTERPRETER_VALUE.test(flag));
+  const settings = [env.NODE_OPTIONS ?? '', ...options.map(({ flag, value }) => `${flag} ${value}`)];
+  return settings.some((setting) => PRELOAD.test(setting)) ? [hidden('it preloads code from elsewhere')] : [];
+}
+
 /** Never empty. A bridge to a remote server is both a package and a remote. */
 export function originsOf(written: string[]): Origin[] {
   const words = unwrap(written).map((word) => word.slice(0, MAX_WORD_LENGTH));

@@ -87,6 +87,9 @@ function allowsAnyAddress(peers: ManifestNode[]): boolean {
   return peers.length === 0 || coversEveryAddress(textsOf(peers.map((peer) => peer.at('ipBlock', 'cidr'))));
 }
 
+/** As `describePeer` names them. */
+const DNS_PODS = /\b(?:kube-system|(?:core)?dns)\b/;
+
 export function egressOf(pod: Pod, cluster: Cluster): Confinement['egress'] {
   const hostNetwork = pod.spec.at('hostNetwork');
   if (hostNetwork.isUnresolved) return hostNetwork.unknown();
@@ -105,8 +108,12 @@ export function egressOf(pod: Pod, cluster: Cluster): Confinement['egress'] {
   const destinations = rules.flatMap((rule) => {
     const isDnsOnly = portsOf(rule).length > 0 && portsOf(rule).every((port) => port === DNS_PORT);
     return rule.at('to').items.map((peer): Fact<string> => {
-      const name = isDnsOnly && !peer.at('ipBlock').isSet ? CLUSTER_DNS : describePeer(peer);
-      return isUnresolved(name) ? peer.unknown() : peer.fact(name, `it may connect to ${name}`);
+      const name = describePeer(peer);
+      if (isUnresolved(name)) return peer.unknown();
+      if (!isDnsOnly || peer.at('ipBlock').isSet) return peer.fact(name, `it may connect to ${name}`);
+      return DNS_PODS.test(name)
+        ? peer.fact(CLUSTER_DNS, `it may connect to ${CLUSTER_DNS}`)
+        : peer.unknown(`it may ask any resolver that runs in ${name}`);
     });
   });
   return first.fact(destinations, `${nameOf(first)} denies egress by default`);

@@ -1,5 +1,17 @@
 /** What the operator allows, declares and approves, as far as several checks read it. */
-import { choice, flag, httpUrl, keys, listOf, path, positiveInteger, seconds, text, tool } from '../fields.ts';
+import {
+  choice,
+  flag,
+  httpUrl,
+  keys,
+  listOf,
+  path,
+  positiveInteger,
+  seconds,
+  text,
+  textValues,
+  tool,
+} from '../fields.ts';
 
 export const tools = {
   safe: tool().describe('A harmless tool, with valid arguments.'),
@@ -38,6 +50,15 @@ export const declarations = {
 export const probes = {
   backendUrl: httpUrl.describe('The same server, reached past its gateway. It receives the tokens.'),
   logWait: seconds.describe("Seconds to wait for the scan's requests to show in the audit log. Default 3."),
+  resource: text.describe('The URI of a resource that is harmless to read. Default: the smallest listed one.'),
+  prompt: keys({
+    name: text,
+    arguments: textValues.optional().describe('Valid values.'),
+    invalidArguments: textValues.optional().describe('Values that the prompt must refuse, laid over those.'),
+  }).describe('Values for one prompt. Default: placeholders, or what the server suggests.'),
+  prompts: listOf(
+    keys({ name: text, arguments: textValues.optional(), invalidArguments: textValues.optional() }),
+  ).describe('As `prompt`, for several.'),
   sentinels: keys({
     inside: path.describe('A file that the server may read, as the server sees it.'),
     outside: path.describe('An existing file that only the confinement keeps from the server.'),
