@@ -1,4 +1,4 @@
-import { auth, core, defineCheck, defineKeys, operator, overHttp, signedOff, supporting } from '../../src/check.ts';
+import { auth, codeSignedOff, core, defineCheck, defineKeys, operator, overHttp, supporting } from '../../src/check.ts';
 
 const keys = defineKeys({
   declare: { oauthProxy: "`false`: the server does not front a third party's issuer with one static client id." },
@@ -31,12 +31,16 @@ export default defineCheck({
     auth.noOAuth,
   ],
   assertions: {
-    'redirect-exact': core(signedOff('A redirect_uri that differs from the registered one in any way is refused.')),
-    'fresh-consent': core(signedOff("A client without consent gets the proxy's own consent page first.")),
-    'consent-page': supporting(signedOff('The consent page names the client and the scopes, and cannot be framed.')),
-    'state-checked': core(signedOff('The callback refuses a missing or unknown state.')),
+    'redirect-exact': core(codeSignedOff('A redirect_uri that differs from the registered one in any way is refused.')),
+    'fresh-consent': core(codeSignedOff("A client without consent gets the proxy's own consent page first.")),
+    'consent-page': supporting(
+      codeSignedOff('The consent page names the client and the scopes, and cannot be framed.'),
+    ),
+    'state-checked': core(codeSignedOff('The callback refuses a missing or unknown state.')),
     'flow-internals': supporting(
-      signedOff('Consent is per client, logged and safe from CSRF; state is random, stored late, brief and used once.'),
+      codeSignedOff(
+        'Consent is per client, logged and safe from CSRF; state is random, stored late, brief and used once.',
+      ),
     ),
   },
 });

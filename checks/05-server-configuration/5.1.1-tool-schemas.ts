@@ -4,6 +4,7 @@ import {
   type Comparison,
   canonicalJson,
   catalog,
+  codeSignedOff,
   core,
   defineCheck,
   defineKeys,
@@ -30,7 +31,6 @@ import {
   SchemaProblem,
   server,
   setting,
-  signedOff,
   source,
   supporting,
   types,
@@ -270,7 +270,9 @@ Check structuredContent against the outputSchema before sending it. Turn off rem
         isGood: types.isLimit,
       }),
     ),
-    'fields-sanitized': supporting(signedOff('Tool names, descriptions and outputs are cleaned before they go out.')),
+    'fields-sanitized': supporting(
+      codeSignedOff('Tool names, descriptions and outputs are cleaned before they go out.'),
+    ),
   },
 });
 

@@ -1,5 +1,6 @@
 import {
   catalog,
+  codeSignedOff,
   core,
   defineCheck,
   dig,
@@ -21,7 +22,6 @@ import {
   recordsOfEach,
   type Source,
   server,
-  signedOff,
   source,
   supporting,
   undecided,
@@ -148,7 +148,7 @@ export default defineCheck({
         }),
     }),
     'prompt-internals': supporting(
-      signedOff('Prompts take no undeclared parameter, and their logic runs only on prompts/get.'),
+      codeSignedOff('Prompts take no undeclared parameter, and their logic runs only on prompts/get.'),
     ),
   },
 });

@@ -37,6 +37,8 @@ const DEFAULT_TOLERANCE_SECONDS = 300;
 const MAX_WRITERS = 10_000;
 /** Processes that share a file can pass each other by this much. */
 const RACE_MS = 1000;
+const LATE_FLUSH_MS = 300_000;
+const EARLY_START = 'a new process, and an earlier time';
 
 const NOT_ISO: Partial<Record<logs.Instant['format'], string>> = {
   epoch: 'an epoch number',
@@ -54,7 +56,7 @@ export class FileOrder {
   /** Steps back within one named writer's records, and in records that name none. */
   readonly backwards = new logs.Tally();
   readonly backwardsUnnamed = new logs.Tally();
-  /** Processes that begin long before the last record of another on their machine. */
+  /** Processes that begin before the last record of another on their machine. */
   readonly earlyStarts = new logs.Tally();
   /** Writers that begin before they ended in another rotation of the same file. */
   readonly overlaps = new logs.Tally();
@@ -85,6 +87,8 @@ export class Timeline {
   #endedBefore: LastTimes | undefined;
   readonly #endings = new Map<string, LastTimes>();
   #writers = 0;
+  /** First records of processes, by the later time above them. If its writer goes on, that was only a late flush. */
+  readonly #successors = new Map<logs.Instant, Pick<logs.LogRecord, 'file' | 'line'>>();
   #previous: { name: unknown; instant: logs.Instant } | undefined;
 
   add(record: logs.LogRecord): void {
@@ -101,6 +105,7 @@ export class Timeline {
 
   /** Undecided unless some record has a timestamp, or the operator has said where it should stand. */
   finish(log: logs.ReadLog): { timeline: Timeline; log: logs.ReadLog } {
+    this.#endFile();
     if (log.records === 0) halt(noRecords(log, 'record'));
     if (this.timed > 0 || log.isMapped(logs.FIELD.time)) return { timeline: this, log };
     const mapping = log.mappingOf(logs.FIELD.time);
@@ -113,16 +118,14 @@ export class Timeline {
     else this.#format = format;
   }
 
-  /** The processes of one machine share its clock. */
-  #isLongBeforePrevious(name: unknown, { ms }: logs.Instant): boolean {
-    const previous = this.#previous;
-    return (
-      previous !== undefined && previous.name === name && previous.instant.ms - ms > DEFAULT_TOLERANCE_SECONDS * 1000
-    );
+  #endFile(): void {
+    for (const place of this.#successors.values()) this.#order.earlyStarts.add(place, EARLY_START);
+    this.#successors.clear();
   }
 
   #beginFile(file: string): void {
     const stream = join(dirname(file), basename(file).replace(ROTATION_MARK, ''));
+    this.#endFile();
     this.#file = file;
     this.#order = new FileOrder();
     this.files.push(this.#order);
@@ -136,7 +139,13 @@ export class Timeline {
   #beginWriter(record: logs.LogRecord, instant: logs.Instant, name: unknown, pid: unknown): void {
     const { earlyStarts, overlaps } = this.#order;
     this.#writers += 1;
-    if (this.#isLongBeforePrevious(name, instant)) earlyStarts.add(record, 'a new process, and an earlier time');
+    // The processes of one machine share its clock.
+    const above = this.#previous?.name === name ? this.#previous?.instant : undefined;
+    if (above && above.ms - instant.ms > RACE_MS) {
+      const mayBeFlush = above.ms - instant.ms <= LATE_FLUSH_MS && this.#successors.size < MAX_WRITERS;
+      if (mayBeFlush) this.#successors.set(above, { file: record.file, line: record.line });
+      else earlyStarts.add(record, EARLY_START);
+    }
     const ended = this.#endedBefore?.get(name)?.get(pid);
     if (ended && ended.ms - instant.ms > RACE_MS)
       overlaps.add(record, 'an earlier time than the file before ends with');
@@ -156,6 +165,7 @@ export class Timeline {
     const last = byPid.get(pid);
     this.#lastTimes.set(name, byPid.set(pid, instant));
     if (!last) this.#beginWriter(record, instant, name, pid);
+    else if (this.#successors.size > 0) this.#successors.delete(last);
     this.#previous = { name, instant };
     if (last?.hasZone !== instant.hasZone) return;
     this.pairs += 1;

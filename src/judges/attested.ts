@@ -3,6 +3,7 @@
 import type { Assertion } from '../define/check.ts';
 import { attempt, type Source } from '../define/source.ts';
 import { baselineUnderReview } from '../evidence/operator/baseline.ts';
+import { serverImages } from '../evidence/runtime/deployment.ts';
 import { INPUT, undecided } from '../model/verdict.ts';
 
 /** An assertion that only an attestation can decide. It is bound to each subject that the scan can see in `about`. */
@@ -13,6 +14,11 @@ export function signedOff(expects: string, ...about: Source<unknown>[]): Asserti
     attestable: true,
     judge: () => undecided('No scan can see this; a person must confirm it.', INPUT.attestation),
   };
+}
+
+/** As `signedOff`, about what the server's code does. */
+export function codeSignedOff(expects: string): Assertion {
+  return signedOff(expects, serverImages);
 }
 
 /** As `signedOff`, about this server's baseline entry, which has to be there. */

@@ -92,6 +92,12 @@ test.each([
     baseline,
     'undecided',
   ]),
+  [
+    'a stranger who was denied one tool',
+    [request(), request({ status: 403, tool: 'pay', client: server })],
+    baseline,
+    'undecided',
+  ],
   ['a stranger with no version', [request(), request({ client: { name: 'other' } })], baseline, 'undecided'],
   ['a version with no name', [request(), request({ client: { version: '9' } })], baseline, 'undecided'],
   ['a client in one text', [request(), request({ client: 'curl/8.1' })], baseline, 'undecided'],

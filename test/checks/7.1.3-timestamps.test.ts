@@ -56,6 +56,7 @@ test.each([
 });
 
 const backwards = stamped([at('09:30:01Z'), at('09:30:00Z')]);
+const byProcess = (...records) => records.map(([pid, minute]) => ({ pid, time: at(`09:${minute}:00Z`) }));
 const interleaved = (key) => [...backwards, ...backwards].map((record, index) => ({ ...record, [key]: index % 2 }));
 test.each([
   ['equal times', stamped([at('09:30:00Z'), at('09:30:00.000Z')]), {}, 'compliant'],
@@ -73,6 +74,8 @@ test.each([
     {},
     'undecided',
   ],
+  ['a restart a minute back', byProcess([1, '30'], [1, '32'], [2, '31'], [2, '33']), {}, 'undecided'],
+  ['a worker that flushes late', byProcess([1, '32'], [2, '31'], [2, '33'], [1, '34']), {}, 'compliant'],
   ['a mapped writer', interleaved('box'), { map: { log: { writer: '.box' } } }, 'compliant'],
   ['an export, newest first', [...backwards, ...stamped([at('09:30:00Z'), at('09:00:00Z')])], {}, 'undecided'],
   ['replicas with no key', [...backwards, ...backwards], { declare: { replicas: 2 } }, 'undecided'],

@@ -44,10 +44,11 @@ const inventoriedNames = source({
   collect: ({ baseline }) => namesInBaseline(baseline.entries),
 });
 
-/** An unknown method or a bad argument is refused for any client, also for one that was let in. */
+/** An unknown method, a bad argument or a forbidden tool is refused for any client, also for one that was let in. */
 function wasKeptOut(record: logs.LogRecord): boolean {
   const code = record.number(logs.FIELD.errorCode);
-  const isAboutRequest = code === mcp.CODE.methodNotFound || code === mcp.CODE.invalidParams;
+  const isForbiddenTool = record.has(logs.FIELD.tool) && record.number(logs.FIELD.status) === 403;
+  const isAboutRequest = code === mcp.CODE.methodNotFound || code === mcp.CODE.invalidParams || isForbiddenTool;
   const client = softwareOf({ name: record.get(clientName), version: record.get(logs.FIELD.clientVersion) });
   return record.wasTurnedAway && !(isAboutRequest && client && !record.has(logs.FIELD.isRefused));
 }

@@ -1,6 +1,7 @@
 import {
   allOf,
   attempt,
+  codeSignedOff,
   contentLimit,
   core,
   defineCheck,
@@ -31,7 +32,6 @@ import {
   sampled,
   secrets,
   setting,
-  signedOff,
   source,
   supporting,
   types,
@@ -255,7 +255,7 @@ export default defineCheck({
       live: async (payload) => flawInSecrets(await secrets.findSecrets(textsOf(payload))),
     }),
     'minimal-and-scrubbed': core(
-      signedOff('Every path to a model sends only what is needed, with secrets and personal data removed.'),
+      codeSignedOff('Every path to a model sends only what is needed, with secrets and personal data removed.'),
     ),
   },
 });

@@ -2,6 +2,7 @@ import {
   allOf,
   attempt,
   catalog,
+  codeSignedOff,
   core,
   defineCheck,
   dig,
@@ -19,7 +20,6 @@ import {
   quote,
   requireAnswer,
   server,
-  signedOff,
   supporting,
   unclear,
   undecided,
@@ -133,7 +133,9 @@ Purge cached copies when the content changes or a change notification goes out, 
       judge: ({ readByOther: { mine, theirs, again } }) => judgeSecondRead(mine, theirs, again),
     }),
     invalidation: supporting(
-      signedOff('Updates and change notifications purge cached copies, and no cache shares authorization decisions.'),
+      codeSignedOff(
+        'Updates and change notifications purge cached copies, and no cache shares authorization decisions.',
+      ),
     ),
   },
 });

@@ -8,8 +8,8 @@ import type { Workload, Written } from '../../readers/manifests/model.ts';
 import type { RunningProcess } from '../../readers/process/read.ts';
 import type { Target } from '../../settings/target.ts';
 import { type Launch, launch } from '../clients/launch.ts';
-import { gapsIn, manifests, workloads } from './manifests.ts';
-import { subjectOfDeployment, subjectOfProcess, subjectOfWaysOut } from './subject.ts';
+import { gapsIn, manifests, serversAmong, workloads } from './manifests.ts';
+import { subjectOfDeployment, subjectOfImages, subjectOfProcess, subjectOfWaysOut } from './subject.ts';
 
 export const PROCESS_RIGHTS = `${INPUT.pid}, scanning as the server's account or as root`;
 
@@ -121,6 +121,13 @@ export const deployment: Source<Deployment> = source({
     const isLaunched = running.length === 0;
     return { ...gathered, isLaunched, workloads: { value }, mismatch: mismatchOf(others.process.value, value) };
   },
+});
+
+/** For a sign-off on the server's own code. */
+export const serverImages = source({
+  needs: { workloads, target },
+  collect: ({ workloads: found, target: { settings } }) => serversAmong(found, settings.declare?.workloads ?? []),
+  subject: subjectOfImages,
 });
 
 /** For a sign-off on the proxy, which may be a workload that the operator did not name. */

@@ -3,6 +3,7 @@
 import { dirname, isAbsolute, relative } from 'node:path';
 import type { Subject } from '../../define/source.ts';
 import { canonicalJson, digestOf } from '../../model/json.ts';
+import type { Evidence } from '../../model/report.ts';
 import { sandboxOptionsIn } from '../../readers/commands/sandboxes.ts';
 import { type Confinement, type Fact, restated } from '../../readers/confinement/model.ts';
 import type { Workload, Written } from '../../readers/manifests/model.ts';
@@ -52,14 +53,23 @@ function reviewedOf(workload: Workload): string {
   ]);
 }
 
+function citeImage({ label, image, evidence }: Workload): Evidence {
+  return image ? restated(image, undefined, `${label} runs ${image.value}`).evidence : evidence;
+}
+
+export function subjectOfImages(workloads: Workload[]): Subject | undefined {
+  const withImage = workloads.filter(({ image }) => image);
+  if (withImage.length === 0) return undefined;
+  const images = new Set(withImage.map(({ image }) => image?.value ?? ''));
+  return { digest: digestOf([...images].sort()), evidence: withImage.slice(0, MAX_SHOWN).map(citeImage) };
+}
+
 /**
  * Each workload with its image, its hardening and its network, and the objects beside them that no reader knows, in
  * any order.
  */
 function subjectOfWorkloads(workloads: Workload[], extensions: Written<unknown>[]): Subject {
-  const shown = workloads.slice(0, MAX_SHOWN).map(({ label, image, evidence }) => {
-    return image ? restated(image, undefined, `${label} runs ${image.value}`).evidence : evidence;
-  });
+  const shown = workloads.slice(0, MAX_SHOWN).map(citeImage);
   const unread = extensions.map((extension) => canonicalJson(withoutSecrets(extension)));
   return {
     digest: digestOf([...workloads.map(reviewedOf), ...unread].sort()),

@@ -1,0 +1,13 @@
+import { expect, test } from 'vitest';
+import { scanWith, scratchFile } from '../support/cli.ts';
+
+test.each(['3.3.5/redirect-exact', '6.1/minimal-and-scrubbed'])("%s is signed for the server's image", async (name) => {
+  const digestWith = async (service: object) => {
+    const manifest = scratchFile('compose.yaml', { services: { orders: service } });
+    return (await scanWith(name.replace(/\/.*/, ''), { manifest })).assertion(name).digest;
+  };
+  const signed = await digestWith({ image: 'orders:1.4.0' });
+  expect(await digestWith({ image: 'orders:1.4.0', read_only: true })).toBe(signed);
+  expect(await digestWith({ image: 'orders:2.0.0' })).not.toBe(signed);
+  expect(await digestWith({ build: '.' })).toBeUndefined();
+});
