@@ -99,7 +99,8 @@ function mayIdle(key: string, value: unknown): boolean {
   // Loggers have these. Elsewhere they may only mean quiet.
   if (name === 'silent') return readAs(flag, value) === true;
   if (name === 'level') return value === 'silent' || value === 'off';
-  if (/^allow(?:unknown|unlisted|unsigned|unverified)/.test(name)) return readAs(flag, value) === true;
+  if (/^(?:allow(?:unknown|unlisted|unsigned|unverified)|failopen|softfail|permissive$|advisory$|shadow$)/.test(name))
+    return readAs(flag, value) === true;
   if (/^enforced?$/.test(name)) return readAs(flag, value) === false;
   return IDLE_MODE.test(name.replace(/mode$/, '')) && /(?:mode|only)$/.test(name) && readAs(flag, value) === true;
 }

@@ -113,7 +113,8 @@ const ABOUT_A_CREDENTIAL =
   /^(?:ids?|file|path|dir|url|uri|endpoint|name|names|type|arn|ref|var|env|hash|sha\d*|digest|fingerprint|checksum|address|version|prefix|mode|method|helper|command|cmd)$/;
 
 /** A list or a block of this name holds the credentials themselves, one for each client. */
-export const CREDENTIAL_SET = /(?:(?:api|access)[_-]?keys|passwords|(?:api|auth|bearer|static)[_-]?tokens)$/i;
+export const CREDENTIAL_SET =
+  /(?:(?:api|access)[_-]?keys|passwords|auth[_-]?users|(?:api|auth|bearer|static)[_-]?tokens)$/i;
 
 export function isAboutCredential(name: string): boolean {
   return /^(?:created|expires|updated)/.test(name) || ABOUT_A_CREDENTIAL.test(wordsOf(name).at(-1) ?? '');

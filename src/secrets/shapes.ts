@@ -131,6 +131,10 @@ export function withoutOverlaps<Found extends Match>(matches: Found[]): Found[] 
     });
 }
 
+/** As Helm charts and operators name the Secret that holds a value. A `clientSecret` holds it itself. */
+const NAMES_STORED_SECRET = /(?:^existing\w*|password|credentials?|token|tls|pull|auth|cert)[_-]?secret$/i;
+const OBJECT_NAME = /^[a-z]+\d{0,2}(?:[.-](?:[a-z]+\d{0,2}|\d{1,2}))+$/;
+
 export type Certainty = 'confirmed' | 'possible';
 
 /** Whether a value is a secret, going by the name that it is stored under. */
@@ -142,6 +146,8 @@ export function certaintyUnder(name: string, written: string): Certainty | undef
   if (kind === 'password') return isSentence(value) ? 'possible' : 'confirmed';
   if (kind === 'hint') return certaintyUnderHint(name, value);
   if (isSentence(value) || /^\d{1,7}$/.test(value)) return undefined;
+  if (NAMES_STORED_SECRET.test(name) && OBJECT_NAME.test(value))
+    return /^existing/i.test(name) ? undefined : 'possible';
   return value.length >= (/\d/.test(value) ? 6 : 12) ? 'confirmed' : 'possible';
 }
 

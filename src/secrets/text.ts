@@ -13,6 +13,10 @@ const SETTING_LINE = /^[ \t]*(?:export |ENV |ARG |- |\/\/\S*:)?["']?([\w.-]{2,10
 const QUOTED_ASSIGNMENT =
   /(?<![\w.-])([\w.-]{3,100})(?:["']?[\])]? ?(?::=|[=:]|\|\||\?\?|\bor)|(?<=\(["'][A-Z\d_]{3,100})["'],) ?["'`]([^\s"'`]{8,500})["'`]/g;
 
+/** A user and a password as two literals: `auth=("app", "…")`, `HTTPBasicAuth("app", "…")`. */
+const LOGIN_PAIR =
+  /(?:auth|credentials?|login)["']? ?[=:]? ?[([]\s{0,40}["'][\w.@-]{1,100}["'],\s{0,40}["']([^\s"']{8,200})["']/gi;
+
 /** A value as an env, INI or YAML line writes it, without its quotes and its comment. */
 export function unquote(written: string): string {
   return /^(["'])(.*?)\1(?:\s*[,#;].*)?\s*$/.exec(written)?.[2] ?? written.replace(/\s#.*/, '').trim();
@@ -48,6 +52,13 @@ function literalsIn(text: string): Found[] {
     });
 }
 
+function loginPairsIn(text: string): Found[] {
+  return [...text.matchAll(LOGIN_PAIR)].flatMap(({ 0: whole, 1: value = '', index }) => {
+    const certainty = isSecretLiteral('password', value) && certaintyUnder('password', value);
+    return certainty ? [{ rule: NAMED_RULE, certainty, value, index: index + whole.lastIndexOf(value) }] : [];
+  });
+}
+
 /**
  * - `settings`: lines of names and values.
  * - `code`: any other text of the operator's.
@@ -74,7 +85,7 @@ export async function findSecretsInText(text: string, kind: TextKind): Promise<S
   const found = withoutOverlaps(
     kind === 'library'
       ? shaped.filter(({ rule, index }) => !SEEN_IN_DOCS.test(rule) && !isInComment(text, index))
-      : [...(kind === 'settings' ? settingsIn(text) : []), ...shaped, ...literalsIn(text)],
+      : [...(kind === 'settings' ? settingsIn(text) : []), ...shaped, ...literalsIn(text), ...loginPairsIn(text)],
   );
   return found.map(({ index, ...secret }) => {
     line += text.slice(counted, index).split('\n').length - 1;

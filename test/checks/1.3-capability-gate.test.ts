@@ -159,6 +159,7 @@ test.each([
   [[change({ tools: 2, prompts: 0 }, 'pending')], 'undecided'],
   [[change({ tools: ['a'], prompts: [] }, 'pending')], 'compliant'],
   [[change(['a'], 'approved', { approver: 'auto' })], 'undecided'],
+  [[change(['a'], 'approved', { approver: 'pending' })], 'undecided'],
   [[change(['a'], 'denied', { approver: 'policy' })], 'compliant'],
   [[change(['a'], 'blocked')], 'undecided'],
   [[change(['a'], undefined, { status: 200 })], 'undecided'],

@@ -97,6 +97,15 @@ test('a damaged record holds back a pass', async () => {
   }
 });
 
+test.each([
+  ['500ms', 'non-compliant'],
+  ['2s', 'compliant'],
+])('an interval of %s where 2 s are approved', async (listChangedInterval, status) => {
+  const baseline = scratchFile('baseline.json', { servers: [{ name: 'a', listChangedIntervalMs: 2000 }] });
+  const { assertion } = await scanConfig('5.2.1', { listChangedInterval }, { name: 'a', baseline });
+  expect(assertion('5.2.1/interval-set').status).toBe(status);
+});
+
 test('the baseline gives the interval, unless it is mapped', async () => {
   const baseline = scratchFile('baseline.json', { servers: [{ name: 'a', listChangedIntervalMs: 500 }] });
   expect((await scanConfig('5.2.1', {}, { name: 'a', baseline })).assertion('5.2.1/interval-set').status).toBe(

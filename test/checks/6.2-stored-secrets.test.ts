@@ -232,6 +232,7 @@ test('a Secret that a pod loads whole speaks against "no credentials"', async ()
 });
 
 test.each([
+  ['client.py', `requests.get(url, auth=("app", "${key}"))`],
   ['settings.py', `DB_PASSWORD = os.environ.get("DB_PASSWORD", "${key}")`],
   ['config.js', `const password = process.env.DB_PASSWORD || '${key}';`],
   ['db.py', 'DB_PASSWORD = "Winter-Orders-2026"'],

@@ -68,6 +68,7 @@ test.each([
     'non-compliant',
   ],
   ['two processes', interleaved('pid'), {}, 'compliant'],
+  ['two Python workers', interleaved('process'), {}, 'compliant'],
   [
     'a clock that is set back over a restart',
     [1, 1, 2, 2].map((pid, second) => ({ pid, timestamp: `2026-07-28T0${9 - pid}:00:0${second}Z` })),

@@ -24,6 +24,12 @@ test.each([
   ['an unknown token', [start, call(1, tokenOf('a')), progress('b')], 'non-compliant'],
   ['"1" in place of 1', [start, call(1), cancel('1')], 'non-compliant'],
   ["another sender's id", [start, call(1, { session: 'a' }), cancel(1, { session: 'b' })], 'non-compliant'],
+  ["another client's id", [start, call(1, { client_id: 'a' }), cancel(1, { client_id: 'b' })], 'non-compliant'],
+  [
+    'a user in one record, and only the client in the other',
+    [start, call(1, { user: 'x', client_id: 'a' }), cancel(1, { client_id: 'a' })],
+    'compliant',
+  ],
   ['an id beyond the last one', [call(1), cancel(9)], 'non-compliant'],
   [
     'an orphan long after the log began',

@@ -612,6 +612,21 @@ test.each([
   }
 });
 
+test('public-blocked goes by the egress policy', async () => {
+  const under = async (egress: object[], declare = {}) => {
+    const spec = { containers: [{ name: 'a', image: 'mirror.example.com/a:1' }] };
+    const pod = { apiVersion: 'v1', kind: 'Pod', metadata: { name: 'a' }, spec };
+    const rules = { podSelector: {}, policyTypes: ['Egress'], egress };
+    const policy = { apiVersion: 'networking.k8s.io/v1', kind: 'NetworkPolicy', metadata: { name: 'a' }, spec: rules };
+    const files = { 'a.yaml': { apiVersion: 'v1', kind: 'List', items: [pod, policy] } };
+    return (await scanFiles('8.3', files, { manifest: 'a.yaml', declare })).assertion('8.3/public-blocked');
+  };
+  const to = (cidr: string) => [{ to: [{ ipBlock: { cidr } }] }];
+  expect((await under(to('0.0.0.0/0'))).status).toBe('non-compliant');
+  expect((await under(to('0.0.0.0/0'), { egressFirewall: true })).status).toBe('undecided');
+  expect((await under(to('198.51.100.0/24'))).digest).not.toBe((await under([])).digest);
+});
+
 test("8.3 judges the image of the server's init container", async () => {
   const spec = {
     containers: [{ name: 'a', image: 'mirror.example.com/a:1' }],
@@ -659,6 +674,7 @@ test.each([
   [{ onMismatch: 'warn' }, 'undecided'],
   [{ mode: 'monitor' }, 'undecided'],
   [{ allowUnknown: true }, 'undecided'],
+  [{ failOpen: true }, 'undecided'],
   [{ allowUnknown: false }, 'compliant'],
 ])('a hash gate that is enabled beside %j', async (more, status) => {
   const settings = { config: 'a.json', map: { config: { hashEnforced: '.gate.enabled' } } };

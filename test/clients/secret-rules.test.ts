@@ -56,6 +56,10 @@ test.each([
   [{ apiKeys: ['orders-ci-2026-winter'] }, ['possible']],
   [{ apiKeys: { ci: 'orders-ci-2026-winter' } }, ['possible']],
   [{ apiKeys: { header: 'X-API-Key', file: 'keys-2026.json', expires: '2027-01-01T00:00:00Z' } }, []],
+  [{ basicAuthUsers: { metrics: 'Scrape2026now' } }, ['possible']],
+  [{ passwordSecret: 'orders-db-login' }, ['possible']],
+  [{ existingSecret: 'orders-db-login' }, []],
+  [{ clientSecret: 'orders-db-login' }, ['confirmed']],
   [{ DB_AUTH: 'admin/Graph2026pw' }, ['possible']],
   [{ auth: 'prod/orders-auth-v2' }, []],
 ])('%j holds the secrets %j', async (value, certainties) => {

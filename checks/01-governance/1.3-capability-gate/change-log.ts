@@ -40,7 +40,8 @@ const changeStates = types.word('state', {
   // Each says what the gate does, and not whether anyone has decided.
   unclear: /^(?:blocked|held|staged|quarantined|allowed)$/,
 });
-const NO_PERSON = /^(?:auto(?:matic)?(?:approved?|approval)?|system|default|policy|tbd|todo)$/;
+const NO_PERSON =
+  /^(?:auto(?:matic)?(?:approved?|approval)?|system|default|policy|tbd|todo|unassigned|pending|approved)$/;
 const MAX_NAMES = 50_000;
 
 interface Change extends operator.Stated<string> {

@@ -50,6 +50,11 @@ const statedInterval = source({
   },
   collect({ set, recorded }, { target }): { ms?: number; verdict: Verdict } {
     const isMapped = dig(target.settings, 'map', 'config', keys.config.listChangedInterval.name) !== undefined;
+    const configured = set.value?.value;
+    if (recorded && configured && configured < recorded.value) {
+      const message = `The interval is ${configured} ms, where ${recorded.value} ms are approved.`;
+      return { ms: recorded.value, verdict: fail(message, ...judgeSetting(set, A_LENGTH_OF_TIME).evidence, recorded) };
+    }
     if (isMapped || !recorded) return { ms: set.value?.value, verdict: judgeSetting(set, A_LENGTH_OF_TIME) };
     const ms = recorded.value;
     return { ms, verdict: (ms > 0 ? pass : fail)(`The baseline's interval is ${ms} ms.`, recorded) };
@@ -59,7 +64,7 @@ const statedInterval = source({
 const interval = source({
   needs: { stated: statedInterval },
   collect({ stated: { ms, verdict } }): number {
-    if (verdict.status === 'compliant' && ms) return ms;
+    if (verdict.status !== 'undecided' && ms && ms > 0) return ms;
     const none = undecided('There is no interval to measure against.', 'a pass of interval-set', ...verdict.evidence);
     return halt(verdict.status === 'non-compliant' ? none : verdict);
   },

@@ -7,11 +7,15 @@ const FNV_PRIME = 0x01000193;
 /** How far back to look for a sender's earlier request. */
 const NEARBY = 1000;
 
+/** It tells senders apart in a log that names no user. */
+const CLIENT_ID = logs.defineField('caller', 'client id, azp');
+
 /** A request, or a signal's reference to one. Each part is a fingerprint, and 0 if the record does not have it. */
 export interface Reference {
   key: number;
   session: number;
   caller: number;
+  client: number;
 }
 
 function fingerprint(value: unknown): number {
@@ -29,6 +33,7 @@ export function referenceTo(key: unknown, record: logs.LogRecord): Reference {
     key: fingerprint(key),
     session: fingerprint(record.get(logs.FIELD.session)),
     caller: fingerprint(record.get(logs.FIELD.caller)),
+    client: fingerprint(record.get(CLIENT_ID)),
   };
 }
 
@@ -38,7 +43,7 @@ function agree(a: number | undefined, b: number): boolean {
 
 /** Ids repeat across senders. Only what both records say can tell two senders apart. */
 export function isSameSender(a: Reference, b: Reference): boolean {
-  return agree(a.session, b.session) && agree(a.caller, b.caller);
+  return agree(a.session, b.session) && agree(a.caller, b.caller) && agree(a.client, b.client);
 }
 
 export class RequestWindow {
@@ -47,18 +52,20 @@ export class RequestWindow {
   readonly #keys = new Int32Array(SIZE);
   readonly #sessions = new Int32Array(SIZE);
   readonly #callers = new Int32Array(SIZE);
+  readonly #clients = new Int32Array(SIZE);
   readonly #numericKeys = new Float64Array(SIZE);
   readonly #times = new Float64Array(SIZE);
   /** The newest request of each bucket, and for each request the one before it in its bucket. */
   readonly #newest = new Uint32Array(SIZE);
   readonly #previous = new Uint32Array(SIZE);
 
-  add({ key, session, caller }: Reference, written: unknown, ms = Number.NaN): void {
+  add({ key, session, caller, client }: Reference, written: unknown, ms = Number.NaN): void {
     this.count += 1;
     const place = this.count & MASK;
     this.#keys[place] = key;
     this.#sessions[place] = session;
     this.#callers[place] = caller;
+    this.#clients[place] = client;
     this.#numericKeys[place] = typeof written === 'number' ? written : Number.NaN;
     this.#times[place] = ms;
     this.#previous[place] = this.#newest[key & MASK] ?? 0;
@@ -88,7 +95,12 @@ export class RequestWindow {
     return this.count > SIZE ? this.#times[(this.count + 1) & MASK] : undefined;
   }
 
-  #isFrom(number: number, { session, caller }: Reference): boolean {
-    return agree(this.#sessions[number & MASK], session) && agree(this.#callers[number & MASK], caller);
+  #isFrom(number: number, { session, caller, client }: Reference): boolean {
+    const place = number & MASK;
+    return (
+      agree(this.#sessions[place], session) &&
+      agree(this.#callers[place], caller) &&
+      agree(this.#clients[place], client)
+    );
   }
 }

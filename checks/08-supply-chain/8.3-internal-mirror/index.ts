@@ -2,6 +2,7 @@ import {
   type Assertion,
   allOf,
   asDeclared,
+  attempt,
   core,
   defineCheck,
   defineKeys,
@@ -18,7 +19,6 @@ import {
   operator,
   optional,
   pass,
-  type Source,
   signedOff,
   supply,
   type Target,
@@ -35,7 +35,7 @@ import {
   settingsInForce,
   toolConfigs,
 } from './package-sources.ts';
-import { channels, mirrors as namedMirrors, routes } from './subjects.ts';
+import { channels, egressRules, mirrors as namedMirrors, routes } from './subjects.ts';
 
 const keys = defineKeys({
   isAboutHost: true,
@@ -185,12 +185,6 @@ function judgeLockfile({ downloads, evidence }: Lockfile, { settings: { mirrors 
     : undecided(`A lockfile downloads from ${hosts}, and no mirror was named.`, INPUT.setting('mirrors'), ...past);
 }
 
-/** A remote server is not mirrored. */
-function aboutMirror(expects: string, subject: Source<unknown>): Assertion {
-  const signed = signedOff(expects, subject);
-  return { ...signed, needs: { isPackaged: supply.isPackaged, ...signed.needs } };
-}
-
 const RUNS_HERE = notApplicable('It runs on the host.');
 
 function judgeRoute(item: supply.Component, { settings }: Target, list?: supply.Allowlist): Verdict {
@@ -249,7 +243,18 @@ export default defineCheck({
       judge: ({ files, target: server }) =>
         judgeEach(files, (file) => judgeLockfile(file, server), { noun: 'lockfile', unread: [] }),
     }),
-    'public-blocked': core(aboutMirror('Production hosts cannot reach the public source of any channel.', channels)),
+    'public-blocked': core({
+      expects: 'Production hosts cannot reach the public source of any channel.',
+      needs: { isPackaged: supply.isPackaged, channels: attempt(channels), servers: egressRules, target },
+      attestable: true,
+      judge({ servers, target: { settings } }) {
+        // A manifest that is silent may lie behind a firewall. A rule that allows any address was meant to.
+        const open = servers.filter(({ egress }) => egress.value === 'open' && !egress.isDefault);
+        return open.length > 0 && open.length === servers.length && !settings.declare?.egressFirewall
+          ? fail('The manifests let the server reach any address.', ...open.map(({ egress }) => egress))
+          : undecided('No scan can see this; a person must confirm it.', INPUT.attestation);
+      },
+    }),
     'remotes-routed': core({
       expects: 'Each remote server has an approved origin, and is reached through an approved gateway.',
       needs: { inventory: supply.inventory, list: optional(supply.allowlist), target, routes },
@@ -260,6 +265,9 @@ export default defineCheck({
           ifNone: notApplicable('No remote third-party server is used.'),
         }),
     }),
-    'mirror-curated': core(aboutMirror('The mirror admits only vetted, hash-checked artifacts.', namedMirrors)),
+    'mirror-curated': core({
+      ...signedOff('The mirror admits only vetted, hash-checked artifacts.'),
+      needs: { isPackaged: supply.isPackaged, mirrors: namedMirrors },
+    }),
   },
 });

@@ -1,5 +1,5 @@
 /** What the sign-offs of 8.3 are for. A new version changes none of them. */
-import { listSome, source, supply, type Target } from '../../../src/check.ts';
+import { listSome, optional, runtime, source, supply, type Target } from '../../../src/check.ts';
 
 function hostsUnder(key: 'mirrors' | 'gateways', { settings, citeSetting }: Target): supply.Reviewed[] {
   const hosts = settings[key]?.toSorted() ?? [];
@@ -21,6 +21,19 @@ export const channels = source({
       return names.length > 0 ? { key: names, evidence: { ...item.evidence, summary } } : [];
     }),
   subject: supply.subjectOfAll,
+});
+
+/** The server's workloads, for where each may connect to. */
+export const egressRules = source({
+  needs: { found: optional(runtime.workloads) },
+  collect: ({ found = [] }, { target }) => runtime.serversAmong(found, target.settings.declare?.workloads ?? []),
+  subject: (servers) =>
+    supply.subjectOfAll(
+      servers.map(({ egress: { value, evidence } }) => ({
+        key: Array.isArray(value) ? value.map((destination) => destination.value ?? '').sort() : [value],
+        evidence,
+      })),
+    ),
 });
 
 export const routes = source({

@@ -156,7 +156,7 @@ export const FIELD = {
     'writer',
     'instance id, instance, replica, pod name, pod, service instance id, resource service instance id, container id, hostname',
   ),
-  pid: defineField('writer', 'pid, process id'),
+  pid: defineField('writer', 'pid, process id, process'),
   isRequest: defineField('request', ''),
   isRefused: defineField('refused', ''),
   isAudit: defineField('audit', ''),
