@@ -42,6 +42,9 @@ const OAUTH_NAME = /oauth|redirect[-_]?ur[il]|authoriz(?:e|ation)[-_]?(?:url|end
 type Command = operator.Stated<string[]> &
   Pick<clients.Launch, 'variable' | 'passwords'> & { env?: clients.Launch['env'] };
 
+const CONNECTION_STRING =
+  /(?:(?:database|db|postgres(?:ql)?|pg|mysql|mongo(?:db)?|redis|amqp)_?ur[il]|dsn|conn(?:ection)?_?str(?:ing)?)$/i;
+
 /** Variables that are replaced before the start, and so put a credential in the process list. */
 function expansionsIn(
   { value: words, variable, passwords = [], env = {}, evidence }: Command,
@@ -72,9 +75,10 @@ function expansionsIn(
         (isName && secrets.namesCredential(name)) ||
         (Object.hasOwn(env, name) &&
           secrets.secretsInLeaf({ path: [], text: env[name] ?? '' }).some(secrets.isConfirmed));
-      if (assigned.has(written) || !isSecret) return [];
+      const mayHoldPassword = CONNECTION_STRING.test(name) && (!Object.hasOwn(env, name) || env[name]?.includes('$'));
+      if (assigned.has(written) || !(isSecret || mayHoldPassword)) return [];
       const rule = `${isName ? `the variable ${name}` : 'a substitution'}, which expands into an argument`;
-      return [{ rule, certainty: 'confirmed', evidence: { ...evidence, summary: rule } }];
+      return [{ rule, certainty: isSecret ? 'confirmed' : 'possible', evidence: { ...evidence, summary: rule } }];
     });
   });
 }

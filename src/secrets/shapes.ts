@@ -90,6 +90,13 @@ const SHAPES: Shape[] = [
     isReal: isWrittenOut,
   },
   {
+    rule: 'password in SQL',
+    cue: "(?:PASSWORD|password| BY| by) '",
+    pattern:
+      /\b(?:(?:create|alter) (?:user|role)\s[^;]{1,200}?\bpassword|identified (?:with \w{1,40} )?by) '([^\s']{1,200})'/gi,
+    isReal: (value) => isWrittenOut(value) && !/^(?:md5[\da-f]{32}|SCRAM-.*|%[LI])$/.test(value),
+  },
+  {
     rule: 'password in a login file',
     cue: 'machine\\s',
     pattern: new RegExp(

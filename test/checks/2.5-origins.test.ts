@@ -45,6 +45,14 @@ test.each([401, 403])('a server that answers everything with %i passes nothing',
   expect((await scanWith('2.5', { url })).assertionsThatAre('compliant')).toEqual([]);
 });
 
+test('discovery that is served to any origin fails', async () => {
+  const { url } = await modernServer(
+    ({ headers: { origin }, message }, response) =>
+      origin && message?.method !== 'server/discover' && response.writeHead(403).end(),
+  );
+  expect((await scanWith('2.5', { url })).assertion('2.5/foreign-origin').status).toBe('non-compliant');
+});
+
 test('a check of Host is no check of Origin', async () => {
   const result = await scanWith('2.5', { url: (await REAL_SERVERS['SDK 1, stateful']()).url });
   expect(result.statuses('2.5')).toMatchObject({ 'foreign-origin': 'non-compliant', 'rebinding-shape': 'compliant' });

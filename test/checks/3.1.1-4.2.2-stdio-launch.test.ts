@@ -23,6 +23,7 @@ describe('3.1.1', () => {
     ['notes postgres://app:${PW}@db/notes', 'non-compliant'],
     [`notes ${key}`, 'undecided'],
     ['./start.sh', 'undecided'],
+    ['notes ${DATABASE_URL}', 'undecided'],
   ])('the launch %s is %s', async (line, status) => {
     expect((await scanEntry('3.1.1', command(line))).assertion('3.1.1/no-secret-in-launch').status).toBe(status);
   });

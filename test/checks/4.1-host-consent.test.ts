@@ -259,6 +259,7 @@ describe('4.1.3', () => {
     ['tokenName', { title: 'Name for the new access token' }, 'perhaps'],
     ['reset_password', {}, 'perhaps'],
     ['token', {}, 'perhaps'],
+    ['auth', {}, 'perhaps'],
     ['password_input', {}, 'perhaps'],
     ['dbpassword', {}, 'perhaps'],
     ['value', { title: 'Paste it here (your API key)' }, 'perhaps'],
@@ -631,4 +632,16 @@ test.each([
   const records = [...others, at(first, 9), at(second, 5)];
   const { status } = await hostAssertion('4.1.1/decision-first', records, { declare: { wholeHostLog: true } });
   expect(status).toBe('undecided');
+});
+
+test.each([
+  ['https://prod.example.com/mcp', 'compliant'],
+  ['https://staging.example.com/mcp', 'undecided'],
+])('a run on production after an approval for %s', async (url, status) => {
+  const records = [
+    consent({ server: { name: 'a', url } }),
+    run({ server: { name: 'a', url: 'https://prod.example.com/mcp' } }),
+  ];
+  const result = await scanWith('4.1.1', { hostLog: scratchFile('host.log', jsonLines(records)) });
+  expect(result.assertion('4.1.1/decision-first').status).toBe(status);
 });

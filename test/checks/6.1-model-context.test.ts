@@ -208,8 +208,19 @@ test.each([
   expect((await auditAssertion('6.1/include-context', records)).status).toBe(status);
 });
 
-test('a call straight to a provider outweighs "calls no model", and holds back a pass on the sizes', async () => {
-  const direct = { event: 'llm_call', provider: 'a', model: 'b', input_tokens: 91_000 };
+test("a provider call's payload holds back a pass on the others", async () => {
+  const payload = { messages: [{ role: 'user', content: { type: 'text', text: 'Hello' } }] };
+  const sampling = { event: 'sampling_payload', payload };
+  expect((await auditAssertion('6.1/no-secrets', [sampling])).status).toBe('compliant');
+  const records = [sampling, { provider: 'a', model: 'b', payload }];
+  expect((await auditAssertion('6.1/no-secrets', records)).status).toBe('undecided');
+});
+
+test.each([
+  { event: 'llm_call', provider: 'a', model: 'b', input_tokens: 91_000 },
+  { event: 'outbound', provider: 'a', payload_bytes: 480_000 },
+  { event: 'outbound', modelId: 'b', usage: { total_tokens: 9 } },
+])('the call %j outweighs "calls no model", and holds back a pass on the sizes', async (direct) => {
   expect((await scanWith('6.1', { log: [direct], declare: { callsModel: false } })).check('6.1').status).toBe('manual');
   const settings = { config: { limit: '1kb' }, map: { config: { contextLimit: '.limit' } } };
   const records = [{ event: 'sampling_payload', payload_bytes: 1 }, direct];

@@ -37,10 +37,10 @@ export const fromForeignOrigin = source({
 
 /** The base request does not wait for these to be found. */
 export const atOtherDoors = source({
-  needs: { doors: probes.doors },
+  needs: { doors: probes.doorsBesideBase },
   async collect({ doors: { served, unread } }) {
     const defect = { headers: { origin: `https://${madeUpHost()}` }, note: FOREIGN };
-    return { sent: await probes.throughEveryDoor({ served: served.slice(1) }, defect), unread };
+    return { sent: await probes.throughEveryDoor({ served }, defect), unread };
   },
 });
 
@@ -102,10 +102,10 @@ export const asAfterRebinding = source({
 });
 
 export const foreignAtBackend = source({
-  needs: { backend: probes.backend, httpServer, doors: probes.doors },
+  needs: { backend: probes.backend, httpServer, doors: probes.doorsBesideBase },
   async collect({ backend: direct, httpServer: { transport }, doors: { served, unread } }) {
     const [origin, note] = [`https://${madeUpHost()}`, `${FOREIGN} ${probes.AT_BACKEND}`];
-    const others = served.slice(1).filter(({ kind }) => transport !== 'http+sse' || kind === 'stream');
+    const others = served.filter(({ kind }) => transport !== 'http+sse' || kind === 'stream');
     const [main, sent] = await Promise.all([
       sendFrom(direct, origin, { note }),
       probes.throughEveryDoor({ served: others }, { headers: { origin }, note, via: direct.connector }),

@@ -14,6 +14,13 @@ interface Decisions {
   latest: Standing;
   /** Each named user's own, since the last decision or change that holds for everyone. */
   byUser?: Map<unknown, Standing>;
+  address?: unknown;
+}
+
+/** Staging and production often share a name. */
+function addressIn(record: logs.LogRecord): unknown {
+  const server = record.get(logs.HOST.server);
+  return logs.keyOf(dig(server, 'url') ?? dig(server, 'endpoint'));
 }
 
 /** The latest decision on each tool. Where a host has several users, one's answer does not replace another's. */
@@ -29,6 +36,8 @@ class Standings {
   get(record: logs.LogRecord): Standing | undefined {
     if (this.#isFull) return 'unclear';
     const decisions = this.#decisionsOn(record);
+    const address = addressIn(record);
+    if (address && decisions?.address && address !== decisions.address) return 'unclear';
     return decisions?.byUser?.get(logs.keyOf(record.get(logs.FIELD.caller))) ?? decisions?.latest;
   }
 
@@ -44,7 +53,8 @@ class Standings {
     this.#personal -= earlier?.size ?? 0;
     const byUser = isPersonal ? (earlier ?? new Map<unknown, Standing>()) : undefined;
     this.#personal += byUser?.set(logs.keyOf(record.get(logs.FIELD.caller)), standing).size ?? 0;
-    this.#known.set(logs.keyOf(record.get(logs.FIELD.tool)), logs.serverOf(record), { latest: standing, byUser });
+    const decisions = { latest: standing, byUser, address: addressIn(record) };
+    this.#known.set(logs.keyOf(record.get(logs.FIELD.tool)), logs.serverOf(record), decisions);
   }
 
   /** For a record that announces several tools at once. */

@@ -146,6 +146,7 @@ function payloadAssertion({ expects, passes, usesOptIns, where, logged, live }: 
     needs: { optIns },
     noun: 'logged payload',
     where,
+    lookalikes: { event: SENT_TO_MODEL, isOne: (record) => record.has(PAYLOAD) && mayBeModelCall(record) },
     flaw(record, gathered) {
       const payload = payloadIn(record);
       const isCut = payload === undefined && record.has(PAYLOAD);

@@ -96,11 +96,37 @@ function valuesIn(uri: string, literals: string[]): string[] | undefined {
   return values.some((value) => /[/?#]/.test(value)) ? undefined : values;
 }
 
-/** A real URI under the template, with its last id, or else its last value, made up anew. */
-function madeUpAfterReal(template: string, uris: string[]): string | undefined {
+/** The text around a template's variables, and their names. Undefined unless each is a plain `{name}`. */
+function partsOf(template: string): { literals: string[]; names: string[] } | undefined {
   const parts = template.split(/\{([\w.-]+)\}/);
   const [literals, names] = [parts.filter((_, at) => at % 2 === 0), parts.filter((_, at) => at % 2 === 1)];
-  if (literals.some(hasVariables)) return undefined;
+  return literals.some(hasVariables) ? undefined : { literals, names };
+}
+
+/** A made-up child of a real parent. With both made up, the lookup of the child is never reached. */
+function madeUpChild(template: string, uris: string[]): string | undefined {
+  const { literals = [], names = [] } = partsOf(template) ?? {};
+  if (names.length < 2) return undefined;
+  const ofParent = [...literals.slice(0, -2), ''];
+  const valuesOf = (uri: string): string[] | undefined => valuesIn(uri, literals) ?? valuesIn(uri, ofParent);
+  const real = uris.find(valuesOf);
+  const values = real && valuesOf(real);
+  if (!values) return undefined;
+  const last = names.length - 1;
+  const usual = NAMES_AN_ID.test(names[last] ?? '') ? UNUSED_NUMBER : madeUpName();
+  const sibling = values[last];
+  // There, `madeUpAfterReal` has made up the child already.
+  if (sibling !== undefined && [-1, last].includes(names.findLastIndex((name) => NAMES_AN_ID.test(name))))
+    return undefined;
+  const filled = [...values.slice(0, last), sibling === undefined ? usual : madeUpLike(sibling)];
+  const uri = literals.map((literal, at) => literal + (filled[at] ?? '')).join('');
+  return !uris.includes(uri) && WEB_ORIGIN.exec(uri)?.[0] === WEB_ORIGIN.exec(real)?.[0] ? uri : undefined;
+}
+
+/** A real URI under the template, with its last id, or else its last value, made up anew. */
+function madeUpAfterReal(template: string, uris: string[]): string | undefined {
+  const { literals, names = [] } = partsOf(template) ?? {};
+  if (!literals) return undefined;
   const real = uris.find((uri) => valuesIn(uri, literals));
   const values = real && valuesIn(real, literals);
   if (!values) return undefined;
@@ -117,7 +143,7 @@ function madeUpUnder(template: string, uris: string[]): string[] {
   if (!withWord) return [];
   const afterReal = madeUpAfterReal(template, uris);
   const likelier = afterReal ? [afterReal] : [UNUSED_NUMBER, randomUUID()].map((id) => madeUpFrom(template, word, id));
-  return [...new Set([withWord, ...likelier.filter((uri) => uri !== undefined)])];
+  return [...new Set([withWord, ...likelier, madeUpChild(template, uris)])].filter((uri) => uri !== undefined);
 }
 
 /** A template, or a scheme of the listed resources. Each may have a handler of its own. */

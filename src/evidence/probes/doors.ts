@@ -18,6 +18,8 @@ import { doubtAboutLegacySide, legacySession, legacySide } from './legacy-side.t
 /** Some servers send the headers of a stream only with its first event. This is added to a few round trips. */
 const STREAM_HEADERS_WAIT_MS = 1500;
 
+const DISCOVER = 'server/discover';
+
 /** How a probe differs from the door's control. */
 export interface Defect extends Pick<Call, 'marked'> {
   /** For the evidence, after the door's name: "with a foreign Origin". */
@@ -224,5 +226,14 @@ export const doors = source({
       served: found.filter((finding) => 'kind' in finding),
       unread: found.filter((finding) => 'status' in finding),
     };
+  },
+});
+
+/** All but the base request, and with `server/discover`, which needs no token but is still no place for any origin. */
+export const doorsBesideBase = source({
+  needs: { httpServer, doors },
+  collect({ httpServer: { era, baseMethod, opening, session }, doors: { served, unread } }): Doors {
+    const hasDiscovery = era === 'modern' && baseMethod !== DISCOVER && opening.isServed;
+    return { served: [...served.slice(1), ...(hasDiscovery ? [requestDoor(session, DISCOVER, opening)] : [])], unread };
   },
 });

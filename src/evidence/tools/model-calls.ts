@@ -1,7 +1,6 @@
 /** What shows that a server calls a model, and the declaration that it does not. */
 
 import { source } from '../../define/source.ts';
-import { dig } from '../../model/json.ts';
 import type { Evidence } from '../../model/report.ts';
 import { foldRecords } from '../logs/folds.ts';
 import { auditLog } from '../logs/log.ts';
@@ -14,13 +13,21 @@ export function isModelCall(record: LogRecord): boolean {
   return record.is(SENT_TO_MODEL) || record.method === 'sampling/createMessage';
 }
 
-const OF_PROVIDER_CALL = /"(?:provider|payload_?bytes|(?:input|prompt|total)_?tokens|gen_ai\.[\w.]+)"/i;
+/** Each of these alone has other meanings: a car's model, an identity provider, the size of any message. */
+const SIGNS_OF_PROVIDER_CALL = [
+  /"(?:[\w.]{0,20}[._])?model(?:_?(?:id|name))?" ?:/i,
+  /"(?:provider|gen_ai\.(?:system|provider\.name))":/i,
+  /"payload_?bytes":/i,
+  /"[\w.]{0,20}(?:input|prompt|total)_?tokens":/i,
+  /"(?:llm|gen_?ai|completion|inference)[\w.]{0,30}"/i,
+];
+const ANY_SIGN = /model|provider|payload_?bytes|tokens"/i;
 
 /** A record of a call straight to a provider, under an event name of the server's own. */
 export function mayBeModelCall(record: LogRecord): boolean {
-  const { data } = record;
-  const model = data.model ?? data['gen_ai.request.model'] ?? dig(data.attributes, 'gen_ai.request.model');
-  return model !== undefined && !record.has(SENT_TO_MODEL.filter) && OF_PROVIDER_CALL.test(record.text);
+  const { text } = record;
+  if (!ANY_SIGN.test(text) || record.has(SENT_TO_MODEL.filter) || isModelCall(record)) return false;
+  return SIGNS_OF_PROVIDER_CALL.filter((sign) => sign.test(text)).length >= 2;
 }
 
 const loggedCall = foldRecords(auditLog, {
@@ -30,7 +37,7 @@ const loggedCall = foldRecords(auditLog, {
       add(record) {
         if (first) return;
         if (isModelCall(record) && !record.wasTurnedAway) first = record.cite('a payload for a model');
-        else if (mayBeModelCall(record)) first = record.cite('a record that names a model');
+        else if (mayBeModelCall(record)) first = record.cite('a record that may be a call of a model');
       },
       finish: () => first,
     };
