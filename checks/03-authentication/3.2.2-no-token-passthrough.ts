@@ -59,6 +59,7 @@ const downstreamRecords = recordsOf(toolCall, (exchange) => ({
   exchange,
   what: 'a record of the downstream call',
   test: (record) => record.is(DOWNSTREAM_CALL),
+  mayRepeat: true,
 }));
 
 export default defineCheck({

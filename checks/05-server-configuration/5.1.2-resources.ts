@@ -45,8 +45,8 @@ const keys = defineKeys({
 /** "Not found" in the revisions that open with `initialize`. */
 const LEGACY_NOT_FOUND = -32002;
 const ABOUT_ABSENCE = /not?.?(?:be )?f[io]u?nd|\bno\b|unknown|exist|missing|available/i;
-/** What any refusal may say. */
-const SAYS_NOTHING = /MCP error|invalid[ _]?param(?:eter)?s?|\S+:\/\/\S+|\P{L}/giu;
+/** What any refusal may say, our own URI and made-up name included. */
+const SAYS_NOTHING = /MCP error|invalid[ _]?param(?:eter)?s?|\S+:\/\/\S+|tmaegis[\w.-]*|\P{L}/giu;
 const { A_RESOURCE, realResource } = catalog;
 
 const offersResources = source({
@@ -214,7 +214,8 @@ function judgePattern(
   if (trials.length === 0)
     return undecided(`${quote(name)} is no URI template that we can fill in.`, 'a template as in RFC 6570');
   const verdict = judgeParts(trials, (trial) => judgeMissing(trial, era, mayOnlyFilter));
-  if (verdict.status !== 'compliant' || !name.includes('{') || !trials.every(mayBeMalformed)) return verdict;
+  const mayMissLookup = (trial: catalog.Trial): boolean => mayBeMalformed(trial) || blamesParent(trial, name);
+  if (verdict.status !== 'compliant' || !name.includes('{') || !trials.every(mayMissLookup)) return verdict;
   const why = `Each made-up URI under ${quote(name)} may have been refused for its form, and never looked up.`;
   return undecided(why, `a ${A_RESOURCE} under that template`, ...verdict.evidence);
 }
@@ -223,6 +224,15 @@ function judgePattern(
 function mayBeMalformed({ probe }: catalog.Trial): boolean {
   const said = (probe.error?.message ?? '').replace(SAYS_NOTHING, ' ').trim();
   return said.includes(' ') && !ABOUT_ABSENCE.test(said);
+}
+
+/** "Unknown region" for `{region}/{number}` shows nothing about a missing number. */
+function blamesParent({ probe }: catalog.Trial, template: string): boolean {
+  const said = (probe.error?.message ?? '').replace(SAYS_NOTHING, ' ').toLowerCase().split(' ');
+  const isNamed = [...template.matchAll(/\{(\w+)\}/g)].map(([, variable = '']) =>
+    said.includes(variable.toLowerCase()),
+  );
+  return isNamed.includes(true) && !isNamed.at(-1);
 }
 
 function judgeMissing(trial: catalog.Trial, era: Server['era'], mayOnlyFilter = false): Verdict {

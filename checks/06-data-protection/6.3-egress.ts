@@ -117,13 +117,10 @@ In Kubernetes, select the pod with an Egress NetworkPolicy; in Compose, put it o
         const [allowed, blocked] = [linesFor('allowed', hosts.blocked), linesFor('blocked', hosts.allowed)];
         if (allowed.length > 0 && blocked.length > 0) {
           const refused = linesFor('blocked', hosts.allowed, showsRefusal);
-          return refused.length > 0
-            ? pass('The log has both attempts.', ...allowed, ...refused)
-            : undecided(
-                'The log has both hosts, and does not say that one was blocked.',
-                'a log that shows the refusal',
-                ...blocked,
-              );
+          const served = linesFor('allowed', hosts.blocked, (line) => !showsRefusal(line) && !/denied/i.test(line));
+          if (refused.length > 0 && served.length > 0) return pass('The log has both attempts.', ...served, ...refused);
+          const why = 'The log has both hosts, and does not say that one was blocked and the other let through.';
+          return undecided(why, 'a log that shows both outcomes', ...allowed, ...blocked);
         }
         const cut = tails.filter(({ isCut }) => isCut).map(({ cite }) => cite('only its end was searched'));
         if (cut.length > 0) {

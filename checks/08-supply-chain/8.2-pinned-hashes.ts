@@ -316,7 +316,7 @@ export default defineCheck({
         target,
         inUse: supply.inUse,
       },
-      judge({ inventory: { components, gaps }, hashes, list, target: { settings } }) {
+      judge({ inventory: { components, auxiliaries, gaps }, hashes, list, target: { settings } }) {
         const judge = (item: supply.Component): Verdict | Verdict[] => {
           if (item.kind === 'remote') return notApplicable('A URL has no artifact.', item);
           if (item.kind === 'hidden') return supply.hidden(item);
@@ -325,7 +325,12 @@ export default defineCheck({
         };
         const message = 'No launch command or image of a third-party server was seen.';
         const ifNone = undecided(message, `${INPUT.clientConfig} or ${INPUT.manifest}`);
-        return judgeEach(components, judge, { noun: ['launch', 'launches'], unread: gaps, ifNone });
+        const loose = auxiliaries.flatMap((item) =>
+          item.kind === 'package' && !item.digest
+            ? undecided(`${supply.labelOf(item)} may bring the server code, and is not pinned.`, 'its digest', item)
+            : [],
+        );
+        return judgeEach(components, judge, { noun: ['launch', 'launches'], unread: [...gaps, ...loose], ifNone });
       },
     }),
     'mismatch-blocks': core({

@@ -55,9 +55,13 @@ function classify(was?: AssertionResult, is?: AssertionResult, absence?: string)
   return wasFinding ? ['fixed', is?.message ?? 'The breach is gone.'] : undefined;
 }
 
-/** By name. Two reports of one server each are compared whatever its names, as when its port changes. */
+/**
+ * By name. Two reports of one server each are compared whatever its names, as when its port changes.
+ * An entry of a client config under another name is another server.
+ */
 function pairServers(older: Report, newer: Report): Pair[] {
-  if (!isFleet(older) && !isFleet(newer)) return [[older.servers[0], newer.servers[0]]];
+  const isEntry = older.servers[0]?.onPaper && newer.servers[0]?.onPaper;
+  if (!isFleet(older) && !isFleet(newer) && !isEntry) return [[older.servers[0], newer.servers[0]]];
   const namesakes = groupBy(older.servers, ({ name }) => name);
   const unpaired = new Map<string, ServerReport[]>(namesakes.map((same) => [same[0].name, same]));
   const pairs = newer.servers.map((server): Pair => [unpaired.get(server.name)?.shift(), server]);

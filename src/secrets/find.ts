@@ -68,6 +68,7 @@ export function leavesOf(value: unknown, path: JsonPath = [], name?: string): Le
     const label = typeof value.name === 'string' ? value.name : typeof value.id === 'string' ? value.id : undefined;
     const nameOf = (key: string): string | undefined => {
       if (set) return nameWithin(set, key);
+      if (name && !CREDENTIAL_SET.test(key) && CREDENTIAL_SET.test(`${name}_${key}`)) return `${name}_${key}`;
       return /^(?:value|default)$/.test(key) ? (label ?? name) : key;
     };
     return Object.entries(value).flatMap(([key, item]) => leavesOf(item, [...path, key], nameOf(key)));
@@ -144,6 +145,8 @@ export function randomWordsIn(text: string): string[] {
 
 /** An id or a hash looks random too, and its name says so. */
 export function namesPublicValue(name: string): boolean {
+  // A vendor's header may hold its key under any name, as `x-honeycomb-team` does.
+  if (/^x-/i.test(name)) return /(?:id|version|sha\d*|hash|digest|checksum)$/i.test(name);
   return wordsOf(name).some((word) => PUBLIC_VALUE.test(word));
 }
 

@@ -90,6 +90,19 @@ const SHAPES: Shape[] = [
     isReal: isWrittenOut,
   },
   {
+    rule: 'password in a URL',
+    cue: ':(?:thin|oci):',
+    pattern: /:(?:thin|oci):[^\s/@:]{1,100}\/([^\s@]{1,200})@/g,
+    isReal: isWrittenOut,
+  },
+  {
+    rule: 'password for a login',
+    cue: 'chpasswd|--password-stdin',
+    pattern:
+      /\b(?:echo|printf) (?:-n )?["']?(?:[\w.-]{1,32}:)?([^\s"'|]{1,200})["']? ?\|[^|;&\n]{0,200}(?:chpasswd|--password-stdin)/g,
+    isReal: isWrittenOut,
+  },
+  {
     rule: 'password in SQL',
     cue: "(?:PASSWORD|password| BY| by) '",
     pattern:

@@ -67,7 +67,7 @@ function loginPairsIn(text: string): Found[] {
 export type TextKind = 'settings' | 'code' | 'library';
 
 const SEEN_IN_DOCS =
-  /^(?:password in a URL|password in a login file|password in SQL|password for curl|Basic credential|bearer token|JSON Web Token)$/;
+  /^(?:password in a URL|password in a login file|password in SQL|password for a login|password for curl|Basic credential|bearer token|JSON Web Token)$/;
 
 const MAX_COMMENT_LINE = 2000;
 

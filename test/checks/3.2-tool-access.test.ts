@@ -26,7 +26,11 @@ async function scanTools(
     const { id, method } = request.message;
     if (!accepted.includes(bearerOf(request))) return undefined;
     const records = method === 'tools/call' ? log(request) : [{}];
-    for (const record of records) appendFileSync(auditLog, `${JSON.stringify({ request_id: id, ...record })}\n`);
+    for (const { isLate, ...record } of records) {
+      const write = () => appendFileSync(auditLog, `${JSON.stringify({ request_id: id, ...record })}\n`);
+      if (isLate) setTimeout(write, 100);
+      else write();
+    }
     if (method === 'tools/list') return sendResult(request, response, { tools: TOOLS });
     if (method === 'initialize' && hasLegacySide)
       return sendResult(request, response, { protocolVersion: '2025-11-25', capabilities: { tools: {} } });
@@ -191,6 +195,7 @@ test.each([
   ["such a call with a token of the gateway's", [{ event: 'upstream_request', aud: 'inner' }], 'undecided'],
   ['our token itself', [{ header: `Bearer ${TOKEN}` }], 'non-compliant'],
   ['our audience in the second call', [{ aud: 'billing' }, { aud: ['ours'] }], 'non-compliant'],
+  ['our audience in a call after the reply', [{ aud: 'billing' }, { aud: 'ours', isLate: true }], 'non-compliant'],
   ['only another digest', [{ token_hash: sha256('other') }], 'undecided'],
   ['no call', [], 'undecided'],
 ])('a downstream log with %s', async (_, records, status) => {

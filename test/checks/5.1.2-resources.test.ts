@@ -176,10 +176,19 @@ test.each([
 test.each([
   ['sku must be three letters and a number', 'undecided'],
   ['Not an email address', 'undecided'],
+  ['Invalid sku: tmaegis-no-such-1f', 'undecided'],
   ['Invalid params', 'compliant'],
   ['Invalid sku: no such item', 'compliant'],
 ])('a template whose every refusal says %j', async (message, status) => {
   const { of } = await scanTemplates(['odd://{sku}'], refuse(-32602, undefined, message));
+  expect(of('missing-resource').status).toBe(status);
+});
+
+test.each([
+  ['Unknown region', 'undecided'],
+  ['No such number in that region', 'compliant'],
+])('a template with two variables whose every refusal says %j', async (message, status) => {
+  const { of } = await scanTemplates(['odd://{region}/{number}'], refuse(-32602, undefined, message));
   expect(of('missing-resource').status).toBe(status);
 });
 

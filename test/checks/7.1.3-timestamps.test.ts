@@ -68,6 +68,7 @@ test.each([
     'non-compliant',
   ],
   ['two processes', interleaved('pid'), {}, 'compliant'],
+  ['two pods', interleaved('k8s.pod.name'), {}, 'compliant'],
   ['two Python workers', interleaved('process'), {}, 'compliant'],
   [
     'a clock that is set back over a restart',

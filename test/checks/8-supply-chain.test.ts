@@ -612,6 +612,24 @@ test.each([
   }
 });
 
+test("a sign-off and a pinned launch cover the init container's image", async () => {
+  const withInit = (image: string) => {
+    const spec = {
+      containers: [{ name: 'a', image: `mirror.example.com/a@${DIGEST}` }],
+      initContainers: [{ name: 'b', image }],
+    };
+    const files = { 'pod.yaml': { apiVersion: 'v1', kind: 'Pod', metadata: { name: 'a' }, spec } };
+    return scanFiles(
+      '8.2',
+      { ...files, list: `a oci:mirror.example.com/a 1 ${DIGEST}` },
+      { manifest: 'pod.yaml', allowlist: 'list' },
+    );
+  };
+  const [pinned, loose] = [await withInit(`b@${DIGEST}`), await withInit('b:latest')];
+  expect([pinned, loose].map((it) => it.assertion('8.2/launch-pinned').status)).toEqual(['compliant', 'undecided']);
+  expect(pinned.assertion('8.2/re-vetting').digest).not.toBe(loose.assertion('8.2/re-vetting').digest);
+});
+
 test('public-blocked goes by the egress policy', async () => {
   const under = async (egress: object[], declare = {}) => {
     const spec = { containers: [{ name: 'a', image: 'mirror.example.com/a:1' }] };

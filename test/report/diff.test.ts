@@ -106,3 +106,10 @@ test('a missing report is a usage error', async () => {
   const { code, stderr } = await tmaegis(['diff', 'none.json', 'none.json']);
   expect([code, stderr]).toEqual([2, 'tmaegis: missing none.json (the report). Check the path.\n']);
 });
+
+test("a client config's only entry is not compared with one of another name", async () => {
+  const only = (name: string) =>
+    reportOf([{ ...server(name, [result('6.2', [assertion('a', 'non-compliant')])]), onPaper: true }]);
+  expect(await changes(only('orders'), only('orders'))).toEqual([0]);
+  expect(await changes(only('orders'), only('billing'))).toEqual([1, 'new a', 'noLongerExamined a']);
+});

@@ -14,6 +14,7 @@ import { isOurId, type LogRecord } from './record.ts';
 const DEFAULT_WAIT_SECONDS = 3;
 /** A log that has not grown by now, after all our requests, is most likely a copy. */
 const WAIT_FOR_GROWTH_MS = 1000;
+const WAIT_FOR_REPEATS_MS = 1000;
 const LONGEST_PAUSE_MS = 100;
 const MAX_RECORDS = 100;
 const MIN_LINK_LENGTH = 8;
@@ -32,6 +33,8 @@ export interface Sought {
   orByTime?: boolean;
   /** Another record would do in its place, so the wait does not go on for this one. */
   isOptional?: boolean;
+  /** Every such record counts, and work that the server did not await may still add one. */
+  mayRepeat?: boolean;
 }
 
 /** Picks the records of one exchange out of those written during the scan. */
@@ -63,6 +66,10 @@ export class Search {
   }
 }
 
+function isOver({ match, sought: { mayRepeat, exchange } }: Search): boolean {
+  return match !== undefined && (!mayRepeat || Date.now() - exchange.endedAt >= WAIT_FOR_REPEATS_MS);
+}
+
 /** The sources that say which records to wait for. */
 export const AWAITED = new WeakSet<Source<unknown>>();
 
@@ -81,7 +88,7 @@ export const followed = source({
     const newRecords = follower(log);
     const catchUp = async (): Promise<boolean> => {
       for await (const record of newRecords()) for (const search of [...samples, ...searches]) search.offer(record);
-      return searches.every(({ match }) => match) && (!live || samples.some(({ match }) => match));
+      return searches.every(isOver) && (!live || samples.some(({ match }) => match));
     };
     await waitUntil(catchUp, log, scan);
     return { ...learnFrom(samples), server: sightingsOf(live?.identity, [...samples, ...searches]) };

@@ -97,8 +97,10 @@ function digestOfRecord({ artifact, sha256 }: Verified): string | undefined {
 /** An assertion that needs it reopens when a package, a version, a digest or a URL in use changes. */
 export const inUse = source({
   needs: { found: serversFound, list: optional(allowlist), hashed: optional(hashes) },
-  async collect({ found: { components, unplaced, installs }, list, hashed }, scan): Promise<Reviewed[]> {
-    const started = [...components, ...unplaced].map((item) => reviewComponent(item, scan, list, hashed));
+  async collect({ found: { components, auxiliaries, unplaced, installs }, list, hashed }, scan): Promise<Reviewed[]> {
+    const started = [...components, ...auxiliaries, ...unplaced].map((item) =>
+      reviewComponent(item, scan, list, hashed),
+    );
     const installed = (hashed?.installs ?? installs).map((install) => reviewInstall(install, list));
     const reviewed = [...(await Promise.all(started)), ...installed];
     if (reviewed.length > 0) return reviewed;
