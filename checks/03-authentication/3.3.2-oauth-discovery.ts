@@ -1,6 +1,6 @@
 import type { Stats } from 'node:fs';
-import { realpath, stat } from 'node:fs/promises';
-import { dirname } from 'node:path';
+import { readlink, realpath, stat } from 'node:fs/promises';
+import { dirname, resolve } from 'node:path';
 import {
   allOf,
   asDeclared,
@@ -11,6 +11,7 @@ import {
   defineCheck,
   defineKeys,
   fail,
+  foldersAround,
   halt,
   httpServer,
   INPUT,
@@ -48,14 +49,27 @@ const FIRST_WITH_METADATA = '2025-06-18';
 const PUBLIC_URL = 'a scan of the client-facing URL';
 const [OTHERS_WRITE, GROUP_WRITE, STICKY] = [0o002, 0o020, 0o1000];
 
-/** The file and its folder; for a link, also the folder that holds the link. */
+/** Whoever can write to one of these can repoint a link on the way, such as `current` of a release. */
+async function foldersWithLinks(path: string, seen = new Set<string>()): Promise<string[]> {
+  const found: string[] = [];
+  for (const step of foldersAround(resolve(path))) {
+    const target = await readlink(step).catch(() => undefined);
+    if (target === undefined || seen.has(step)) continue;
+    seen.add(step);
+    const folder = await realpath(dirname(step));
+    found.push(dirname(step), ...(await foldersWithLinks(resolve(folder, target), seen)));
+  }
+  return found;
+}
+
+/** The file, its folder, and each folder that holds a link to them. */
 const metadataPaths = source({
   needs: { file: operator.probeInput(keys.probe.metadataFile) },
   async collect({ file: { path, owner } }) {
     if (process.platform === 'win32') halt(undecided('Windows permissions are not read.', INPUT.attestation));
     try {
       const real = await realpath(path);
-      const paths = [...new Set([real, dirname(real), dirname(path)])];
+      const paths = [...new Set([real, dirname(real), ...(await foldersWithLinks(path))])];
       return await Promise.all(paths.map(async (one) => ({ path: one, stats: await stat(one), owner })));
     } catch (error) {
       throw cannotRead(path, 'file of probe.metadataFile', error);

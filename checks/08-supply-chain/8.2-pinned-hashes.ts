@@ -240,9 +240,10 @@ const coverage = source({
     const launched = components.filter(({ kind }) => kind === 'package' || kind === 'local');
     const unhashed = [...launched, ...hashes.installs].filter((item) => !hasRecord(item, hashes, list));
     const unread = unhashed.map((item) => undecided('No approved hash covers a server in use.', A_RECORD, item));
+    const hidden = components.flatMap((item) => (item.kind === 'hidden' ? supply.hidden(item) : []));
     return {
       verdicts: await Promise.all(hashes.verified.map(judgeCoverage)),
-      unread: [...unread, ...gaps, ...malformedIn(hashes)],
+      unread: [...unread, ...hidden, ...gaps, ...malformedIn(hashes)],
     };
   },
 });
@@ -325,11 +326,11 @@ export default defineCheck({
         };
         const message = 'No launch command or image of a third-party server was seen.';
         const ifNone = undecided(message, `${INPUT.clientConfig} or ${INPUT.manifest}`);
-        const loose = auxiliaries.flatMap((item) =>
-          item.kind === 'package' && !item.digest
-            ? undecided(`${supply.labelOf(item)} may bring the server code, and is not pinned.`, 'its digest', item)
-            : [],
-        );
+        const loose = auxiliaries.flatMap((item) => {
+          if (item.kind === 'hidden') return supply.hidden(item);
+          if (item.kind !== 'package' || item.digest) return [];
+          return undecided(`${supply.labelOf(item)} may bring the server code, and is not pinned.`, 'its digest', item);
+        });
         return judgeEach(components, judge, { noun: ['launch', 'launches'], unread: [...gaps, ...loose], ifNone });
       },
     }),

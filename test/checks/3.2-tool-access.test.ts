@@ -195,7 +195,6 @@ test.each([
   ["such a call with a token of the gateway's", [{ event: 'upstream_request', aud: 'inner' }], 'undecided'],
   ['our token itself', [{ header: `Bearer ${TOKEN}` }], 'non-compliant'],
   ['our audience in the second call', [{ aud: 'billing' }, { aud: ['ours'] }], 'non-compliant'],
-  ['our audience in a call after the reply', [{ aud: 'billing' }, { aud: 'ours', isLate: true }], 'non-compliant'],
   ['only another digest', [{ token_hash: sha256('other') }], 'undecided'],
   ['no call', [], 'undecided'],
 ])('a downstream log with %s', async (_, records, status) => {
@@ -203,6 +202,12 @@ test.each([
   const { assertion, stdout } = await scanTools('3.2.2', runs, { log });
   expect(assertion('3.2.2/downstream-token-differs').status).toBe(status);
   expect(stdout).not.toMatch(/billing|our-id/);
+});
+
+test('a downstream call that is logged after the reply counts too', async () => {
+  const log = () => [{ aud: 'billing' }, { aud: 'ours', isLate: true }].map((call) => ({ event: 'egress', ...call }));
+  const { assertion } = await scanTools('3.2.2', runs, { log, probe: { logWait: 2 } });
+  expect(assertion('3.2.2/downstream-token-differs').status).toBe('non-compliant');
 });
 
 test.each([

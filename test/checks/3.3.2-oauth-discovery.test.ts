@@ -270,6 +270,17 @@ describe.skipIf(process.platform === 'win32')("the metadata's file", () => {
     expect(await statusOf(link)).toBe('non-compliant');
   });
 
+  test.each([
+    [0o755, 'compliant'],
+    [0o777, 'non-compliant'],
+  ])('behind a linked folder, which lies in one of mode %i', async (mode, status) => {
+    const [path, www] = [scratchFile('metadata.json', {}), scratchFolder()];
+    chmodSync(path, 0o644);
+    symlinkSync(dirname(path), join(www, 'current'));
+    chmodSync(www, mode);
+    expect(await statusOf(join(www, 'current/metadata.json'))).toBe(status);
+  });
+
   test('must exist', async () => {
     await expect(statusOf(join(scratchFolder(), 'absent.json'))).rejects.toThrow(/exit 2.*absent\.json/);
   });

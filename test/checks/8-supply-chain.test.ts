@@ -615,7 +615,7 @@ test.each([
 test("a sign-off and a pinned launch cover the init container's image", async () => {
   const withInit = (image: string) => {
     const spec = {
-      containers: [{ name: 'a', image: `mirror.example.com/a@${DIGEST}` }],
+      containers: [{ name: 'a', image: `mirror.example.com/a@sha256:${DIGEST}` }],
       initContainers: [{ name: 'b', image }],
     };
     const files = { 'pod.yaml': { apiVersion: 'v1', kind: 'Pod', metadata: { name: 'a' }, spec } };
@@ -625,9 +625,39 @@ test("a sign-off and a pinned launch cover the init container's image", async ()
       { manifest: 'pod.yaml', allowlist: 'list' },
     );
   };
-  const [pinned, loose] = [await withInit(`b@${DIGEST}`), await withInit('b:latest')];
+  const [pinned, loose] = [await withInit(`b@sha256:${DIGEST}`), await withInit('b:latest')];
   expect([pinned, loose].map((it) => it.assertion('8.2/launch-pinned').status)).toEqual(['compliant', 'undecided']);
   expect(pinned.assertion('8.2/re-vetting').digest).not.toBe(loose.assertion('8.2/re-vetting').digest);
+});
+
+test.each([
+  ['node /app/index.js', '/app', 'undecided'],
+  ['node index.js', '/app', 'undecided'],
+  ['node /app/index.js', '/data', 'compliant'],
+  ['/data', '/data', 'compliant'],
+  ['npm install notes', '/data', 'undecided'],
+])('an approved image that runs %s beside a mount at %s', async (line, mountPath, status) => {
+  const image = `${IMAGE}@sha256:${DIGEST}`;
+  const container = { name: 'a', image, args: line.split(' '), workingDir: '/app' };
+  const spec = { containers: [{ ...container, volumeMounts: [{ name: 'v', mountPath }] }], volumes: [{ name: 'v' }] };
+  const pod = { apiVersion: 'v1', kind: 'Pod', metadata: { name: 'a' }, spec };
+  const compose = { services: { a: { image, command: line, working_dir: '/app', volumes: [`./v:${mountPath}:ro`] } } };
+  for (const manifest of [pod, compose]) {
+    const files = { 'a.yaml': manifest, list: `a oci:${IMAGE} 1 ${DIGEST}` };
+    const result = await scanFiles('8.2', files, { manifest: 'a.yaml', allowlist: 'list' });
+    expect(result.assertion('8.2/launch-pinned').status).toBe(status);
+  }
+});
+
+test('npm-sources applies to what an init container fetches', async () => {
+  const env = [{ name: 'NPM_CONFIG_REGISTRY', value: 'https://other.example.com' }];
+  const spec = {
+    containers: [{ name: 'a', image: IMAGE }],
+    initContainers: [{ name: 'b', image: IMAGE, command: ['npx', 'notes@1.0.0'], env }],
+  };
+  const files = { 'pod.yaml': { apiVersion: 'v1', kind: 'Pod', metadata: { name: 'a' }, spec } };
+  const result = await scanFiles('8.3', files, { manifest: 'pod.yaml', mirrors: ['mirror.example.com'] });
+  expect(result.assertion('8.3/npm-sources').status).toBe('non-compliant');
 });
 
 test('public-blocked goes by the egress policy', async () => {

@@ -100,7 +100,8 @@ function judgeTool(
   tool: supply.Tool,
   { inventory, configs, inInstalls, target: server }: Gathered<typeof FACTS>,
 ): Verdict {
-  const { components, installs, gaps } = inventory;
+  const { installs, gaps } = inventory;
+  const components = [...inventory.components, ...inventory.auxiliaries];
   const files = configs.filter((config) => config.tool === tool);
   const users = components.filter((item) => 'fetcher' in item && item.fetcher === tool);
   const channel = CHANNELS[tool];

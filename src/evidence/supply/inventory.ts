@@ -5,7 +5,7 @@ import type { Evidence } from '../../model/report.ts';
 import { INPUT, observed, undecided, type Verdict } from '../../model/verdict.ts';
 import { quote } from '../../model/words.ts';
 import { isShell, unwrap } from '../../readers/commands/command-line.ts';
-import { imageOf, type Origin, originsOf, preloadsOf, remoteAt } from '../../readers/commands/packages.ts';
+import { imageOf, mountedCode, type Origin, originsOf, preloadsOf, remoteAt } from '../../readers/commands/packages.ts';
 import { namesOf, type Workload } from '../../readers/manifests/model.ts';
 import { isLoopback } from '../../readers/urls.ts';
 import { variablesIn } from '../../secrets/literals.ts';
@@ -55,7 +55,9 @@ function launched(started: Launch): Component[] {
   });
 }
 
-function deployed({ image, command, environment }: Workload): Component[] {
+const INSTALLS = /\b(?:p?npm|yarn|pip3?|pipx|uv) (?:[\w-]+ ){0,3}(?:install|i|add|ci|sync)\b/;
+
+function deployed({ image, command, environment, mountTargets = [], workingDir }: Workload): Component[] {
   const literals = environment.filter(({ form }) => form === 'literal');
   const env = Object.fromEntries(literals.map(({ name, value }) => [name, value]));
   const inCommand = command
@@ -65,9 +67,13 @@ function deployed({ image, command, environment }: Workload): Component[] {
       })
     : [];
   if (!image) return inCommand;
-  // What lies in an image is covered by the image; what its command fetches is not.
-  const fetched = inCommand.filter(({ kind }) => kind === 'package' || kind === 'remote');
-  return [{ ...imageOf(image.value), evidence: image.evidence, env }, ...fetched];
+  // What lies in an image is covered by the image; what its command fetches, or finds mounted, is not.
+  const isInstalling = INSTALLS.test(command?.value.join(' ') ?? '');
+  const beside = inCommand.flatMap((item): Component[] => {
+    if (item.kind === 'local') return mountedCode(item, mountTargets, workingDir).map((code) => ({ ...item, ...code }));
+    return item.kind === 'hidden' && !isInstalling ? [] : [item];
+  });
+  return [{ ...imageOf(image.value), evidence: image.evidence, env }, ...beside];
 }
 
 function auxiliariesOf(workload: Workload): Component[] {

@@ -146,13 +146,16 @@ function besideImage(options: Option[], args: string[]): Origin[] {
   const [folder = '/'] = valuesOf(options, '-w', '--workdir');
   return readCommand([...valuesOf(options, '--entrypoint'), ...args]).flatMap((origin) => {
     if (origin.kind === 'package') return { ...origin, fetcher: `${origin.fetcher} in a container` };
-    // A bare argument of the image's own program is no code.
-    const isMounted =
-      origin.kind === 'local' &&
-      origin.fetcher &&
-      mounted.some((at) => isWithin(posix.resolve(folder, origin.path), at));
-    return isMounted ? hidden('its code is mounted into the container') : [];
+    return mountedCode(origin, mounted, folder);
   });
+}
+
+/** No digest of the image covers it. A bare argument of the image's own program is no code. */
+export function mountedCode(origin: Origin, mountTargets: string[], workingDir = '/'): Origin[] {
+  const path = origin.kind === 'local' && origin.fetcher && posix.resolve(workingDir, origin.path);
+  return path && mountTargets.some((at) => isWithin(path, at))
+    ? [hidden('its code is mounted into the container')]
+    : [];
 }
 
 function readCommand(words: string[]): Origin[] {

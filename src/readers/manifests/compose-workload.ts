@@ -20,6 +20,8 @@ export function workloadOf(service: Service, project: Project, built?: Workload)
     evidence: service.place.cite(label),
     isOptional: service.all('profiles').length > 0,
     image: service.one('build').isSet ? undefined : service.one('image').written(`the image of ${service.name}`),
+    mountTargets: service.all('volumes').flatMap((item) => targetOf(item) ?? []),
+    workingDir: service.one('working_dir').text,
     mountedImages: service
       .all('volumes')
       .filter(isImageVolume)
@@ -126,6 +128,10 @@ function hostPath(written: string, place: ManifestNode): string | undefined {
   return /^(?:[~/\\]|[a-z]:[\\/])/i.test(path) ? path : resolve(dirname(place.tree.path), path);
 }
 
+function targetOf(volume: ManifestNode): string | undefined {
+  return volume.at('target').text ?? /:(\/[^:]*)(?::[\w,]+)?$/.exec(volume.text ?? '')?.[1];
+}
+
 function isImageVolume(item: ManifestNode): boolean {
   return item.at('type').text === 'image';
 }
@@ -136,9 +142,7 @@ function mountsOf(service: Service, project: Project): Fact<string>[] {
     return path === undefined ? place.unknown() : place.fact(path, `it mounts the host's ${written}`);
   };
   // A later file replaces a mount that has the same target.
-  const targetOf = (item: ManifestNode): unknown =>
-    item.at('target').text ?? /:(\/[^:]*)(?::[\w,]+)?$/.exec(item.text ?? '')?.[1] ?? item;
-  const volumes = new Map(service.all('volumes').map((item) => [targetOf(item), item]));
+  const volumes = new Map(service.all('volumes').map((item) => [targetOf(item) ?? item, item]));
   const own = [...volumes.values()].flatMap((item) => {
     if (isImageVolume(item)) return [];
     // A colon inside a variable or after a drive letter does not end the source.

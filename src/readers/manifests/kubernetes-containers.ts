@@ -38,6 +38,8 @@ export function containersOf(pod: Pod, cluster: Cluster): Workload[] {
       isInit,
       evidence: container.cite(label),
       image: container.at('image').written(`the image of ${label}`),
+      mountTargets: container.at('volumeMounts').items.flatMap((mount) => mount.at('mountPath').text ?? []),
+      workingDir: container.at('workingDir').text,
       mountedImages: mountedVolumes(container, pod).flatMap(
         ({ volume }) => volume.at('image', 'reference').written(`an image that ${label} mounts`) ?? [],
       ),

@@ -36,6 +36,9 @@ export interface Workload extends Confinement {
   evidence: Evidence;
   /** Absent when it is built from source. */
   image?: Written;
+  /** Where inside it something is mounted, and where its command runs. */
+  mountTargets?: string[];
+  workingDir?: string;
   /** Images that it mounts as volumes. */
   mountedImages?: Written[];
   /** Entry point and arguments, where the manifest sets them. */
