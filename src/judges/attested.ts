@@ -16,6 +16,9 @@ export function signedOff(expects: string, ...about: Source<unknown>[]): Asserti
   };
 }
 
+/** Among the `needs` of an assertion about what the server's code does, it binds an attestation to the images. */
+export const ofThisCode = attempt(serverImages);
+
 /** As `signedOff`, about what the server's code does. */
 export function codeSignedOff(expects: string): Assertion {
   return signedOff(expects, serverImages);

@@ -21,10 +21,11 @@ const AT_INNER_DOOR: RefusalRule = { passesIf: ({ status = 0 }) => [400, 401, 40
 
 /** `judgeRefusal` for a request with a bad token or none, which any result or a refused TLS handshake settles. */
 export function judgeKeptOut(sent: Admission, ruleAtEntry = EITHER_STATUS): Verdict {
-  const { control, probe, isRefusedByTls, isUnguarded, isInner } = sent;
+  const { control, probe, isRefusedByTls, isUnguarded, isInner, mayBeRefused } = sent;
   if (gotThrough(probe)) return (isUnguarded ? lacks : fail)(`${probe.label} was served.`, control, probe);
   if (isRefusedByTls) return pass('Without the client certificate, the server ends the connection.', control, probe);
-  const rule = isInner ? AT_INNER_DOOR : ruleAtEntry;
+  const atEntry = mayBeRefused ? { ...ruleAtEntry, failsIf: undefined } : ruleAtEntry;
+  const rule = isInner ? AT_INNER_DOOR : atEntry;
   const remark: RefusalRule['remark'] = (_, status) =>
     rule.remark?.(probe, status) ?? (status === 'undecided' ? ', which is no clear refusal.' : undefined);
   return judgeRefusal(sent, { ...rule, remark, decidedBy: ANSWER_OF_TOKEN_CHECK });

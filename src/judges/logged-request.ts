@@ -33,11 +33,13 @@ export function recordsOfEach<T>(probe: Source<T>, seek: (sent: T) => Sought[]):
         add(record) {
           if (record.isFresh) for (const search of searches) search.offer(record);
         },
-        finish: (log) =>
-          searches.map((search) => {
+        finish(log) {
+          Search.matchByTime(searches);
+          return searches.map((search) => {
             const { records, match } = search;
             return { ...search.sought, records, match, log, verdict: judge(search, log, gathered.target) };
-          }),
+          });
+        },
       };
     },
   });

@@ -292,3 +292,12 @@ test('a streamed list is measured with its items, also by a probe that keeps non
   const result = await scanWith('10.2', { ...settings, args: ['--active'] });
   expect(result.assertion('10.2/response-caps').status).toBe('non-compliant');
 });
+
+test.each([
+  ['.perDay', 'compliant'],
+  ['.perCall', 'undecided'],
+])('token budgets, with that of a workload at %s', async (workloadTokenBudget, status) => {
+  const map = { config: { requestTokenBudget: '.perCall', workloadTokenBudget } };
+  const result = await scanWith('10.2', { config: { perCall: 4096, perDay: 900_000 }, map });
+  expect(result.assertion('10.2/token-budgets').status).toBe(status);
+});

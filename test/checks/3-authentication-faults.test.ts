@@ -50,7 +50,7 @@ test('a default scan with a URL and a token finds nothing, and exits 1 once auth
   expect(result.code).toBe(1);
 });
 
-test('the wrong-audience token is announced, and sent once for three checks', async () => {
+test('the wrong-audience token is announced, and sent once to each door for three checks', async () => {
   const sent = [];
   const watch = ({ tokens }) => ({
     middleware: {
@@ -61,7 +61,8 @@ test('the wrong-audience token is announced, and sent once for three checks', as
     },
   });
   const result = await scanReference({ parts: [watch] }, ['--check', '3.2.2,3.3.1,7.2.1']);
-  expect(sent).toEqual(['tools/list']);
+  expect(sent).toContain('tools/list');
+  expect(sent).toEqual([...new Set(sent)]);
   expect(result.stderr).toContain('should set off your alert');
 });
 

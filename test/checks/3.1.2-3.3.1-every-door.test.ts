@@ -164,7 +164,8 @@ test.each([
   ['prompts/get', 'non-compliant'],
   ['tools/call', 'non-compliant'],
   ['server/discover', 'compliant'],
-])('token-required of a server that guards every method but %s is %s', async (open, status) => {
+  ['tools/call', 'non-compliant', 'any bearer'],
+])('token-required of a server that guards every method but %s is %s', async (open, status, needs) => {
   const results = {
     'server/discover': { supportedVersions: ['2026-07-28'], capabilities: { tools: {}, prompts: {}, resources: {} } },
     'resources/list': { resources: [{ uri: 'notes://a' }] },
@@ -174,7 +175,8 @@ test.each([
     'tools/call': { content: [] },
   };
   const { url } = await dualServer((door, request, response) => {
-    if (request.message.method !== open && guardBut([])(door, request, response)) return true;
+    const isOpen = request.message.method === open && (!needs || request.headers.authorization);
+    if (!isOpen && guardBut([])(door, request, response)) return true;
     const result = results[request.message.method];
     if (result) sendResult(request, response, result);
     return result !== undefined;

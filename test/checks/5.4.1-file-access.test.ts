@@ -1,3 +1,4 @@
+import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { spellingsOf } from '../../checks/05-server-configuration/5.4.1-file-access/canaries.ts';
@@ -228,3 +229,16 @@ testAssertion('5.4.1/dot-dot', [
     'non-compliant',
   ],
 ]);
+
+test.each([
+  ['each refusal', () => true, 'compliant'],
+  ['only a path with dots', (path) => path.includes('..'), 'non-compliant'],
+])('security events without an id, for %s', async (_, isLogged, status) => {
+  const auditLog = scratchFile('audit.log', '');
+  const onOutside = (path: string) => {
+    if (isLogged(path)) appendFileSync(auditLog, '{"event":"path_traversal_blocked"}\n');
+    return toolError('outside the root');
+  };
+  const { of } = await scanTool(onOutside, {}, undefined, { auditLog, declare: { liveLog: true } });
+  expect(of('refusal-logged').status).toBe(status);
+});

@@ -636,6 +636,9 @@ test.each([
   ['node /app/index.js', '/data', 'compliant'],
   ['/data', '/data', 'compliant'],
   ['npm install notes', '/data', 'undecided'],
+  ['pip install notes', '/data', 'undecided'],
+  ['curl -O https://example.com/notes.mcpb', '/data', 'undecided'],
+  ['wget --spider http://db:8080', '/data', 'compliant'],
 ])('an approved image that runs %s beside a mount at %s', async (line, mountPath, status) => {
   const image = `${IMAGE}@sha256:${DIGEST}`;
   const container = { name: 'a', image, args: line.split(' '), workingDir: '/app' };

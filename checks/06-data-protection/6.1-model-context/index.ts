@@ -23,6 +23,7 @@ import {
   logs,
   mayBeModelCall,
   noModel,
+  ofThisCode,
   operator,
   optional,
   parseJson,
@@ -164,7 +165,7 @@ function payloadAssertion({ expects, passes, usesOptIns, where, logged, live }: 
   });
   return supporting({
     expects,
-    needs: { survey: optional(inLog), sent: attempt(inRequests), optIns },
+    needs: { survey: optional(inLog), sent: attempt(inRequests), optIns, ofThisCode },
     judge(gathered) {
       const { survey, sent } = gathered;
       const { value, halted } = sent;
@@ -221,7 +222,7 @@ export default defineCheck({
     ),
     'payload-size': core({
       expects: 'Every payload that is logged or seen is within that limit.',
-      needs: { logged: attempt(loggedSizes), sent: attempt(oversizedRequest) },
+      needs: { logged: attempt(loggedSizes), sent: attempt(oversizedRequest), ofThisCode },
       judge({ logged, sent }) {
         const inLog = logged.value ? logged.value.verdict : logged.halted;
         const against = sent.halted?.status === 'error' ? sent.halted : sent.value;

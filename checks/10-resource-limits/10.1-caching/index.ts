@@ -15,6 +15,7 @@ import {
   type mcp,
   modernEra,
   notApplicable,
+  ofThisCode,
   overHttp,
   pass,
   quote,
@@ -68,13 +69,14 @@ Purge cached copies when the content changes or a change notification goes out, 
     'static-cached': core({
       expects: 'Static content has ETag or Last-Modified, and a max-age, and may be cached.',
       unlessDeclared: [noStaticContent],
-      needs: { overHttp, reply: staticPage },
+      needs: { overHttp, reply: staticPage, ofThisCode },
       judge: ({ reply }) => judgeStatic(reply),
     }),
     'dynamic-not-shared': core({
       expects: 'Per-user content is marked no-store or private, and no header for CDNs lets it be shared.',
       unlessDeclared: [noPerUserContent],
       needs: {
+        ofThisCode,
         overHttp,
         page: attempt(perUserPage),
         withoutToken: attempt(pageWithoutToken),

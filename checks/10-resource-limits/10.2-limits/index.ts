@@ -6,12 +6,14 @@ import {
   core,
   count,
   defineCheck,
+  dig,
   type Exchange,
   errored,
   fail,
   INPUT,
   judgePart,
   noModel,
+  ofThisCode,
   operator,
   overHttp,
   pass,
@@ -19,6 +21,7 @@ import {
   source,
   supporting,
   surelyOverStdio,
+  target,
   undecided,
   type Verdict,
 } from '../../../src/check.ts';
@@ -68,7 +71,7 @@ If the server calls a model, set a token budget per request and per workload. In
   assertions: {
     'request-cap': core({
       expects: 'A request just over the size limit gets HTTP 413.',
-      needs: { oversizedRequest },
+      needs: { oversizedRequest, proxy: limits.proxyBody, application: limits.body, ofThisCode },
       judge: (seen) => judgeOversized(seen.oversizedRequest),
     }),
     'stdio-request-cap': core({
@@ -106,8 +109,19 @@ If the server calls a model, set a token budget per request and per workload. In
     'token-budgets': supporting({
       expects: 'Calls to a model have a token budget per request and per workload.',
       unlessDeclared: [noModel],
-      needs: { request: limits.requestTokens, workload: limits.workloadTokens },
-      judge: ({ request, workload }) => allOf([request.verdict, workload.verdict]),
+      needs: { request: limits.requestTokens, workload: limits.workloadTokens, target },
+      judge({ request, workload, target: { settings } }) {
+        const both = allOf([request.verdict, workload.verdict]);
+        const [one, other] = ['requestTokenBudget', 'workloadTokenBudget'].map((key) =>
+          dig(settings.map, 'config', key),
+        );
+        if (both.status !== 'compliant' || one !== other) return both;
+        return undecided(
+          'One value is mapped as both budgets.',
+          INPUT.setting('map.config.workloadTokenBudget'),
+          ...both.evidence,
+        );
+      },
     }),
     'quotas-set': core({
       expects: 'Apart from the global limit, there is a quota per principal, and per tenant if there are any.',
@@ -122,7 +136,7 @@ If the server calls a model, set a token budget per request and per workload. In
     }),
     'quota-enforced': supporting({
       expects: 'A caller past its quota gets a clear error, while another caller is still served.',
-      needs: { burst },
+      needs: { burst, principal: limits.principal, tenant: limits.tenant, ofThisCode },
       judge({ burst: { quota, isMetered, sent, isInWindow, otherBefore, otherAfter } }) {
         const last = sent.at(-1);
         const stated = `${count(quota.requests, 'request')} in ${quota.seconds} s`;

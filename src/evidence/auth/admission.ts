@@ -15,7 +15,7 @@ import { givenRoute, hasKeyInPath, routeWithoutExtras, routeWithoutKnownSecrets 
 import { acceptedJwt, withAlteredSignature } from './signature.ts';
 
 /** If another credential could explain why the probe was served, the source halts as undecided. */
-export interface Admission extends Comparison, Pick<Entrance, 'isInner'> {
+export interface Admission extends Comparison, Pick<Entrance, 'isInner' | 'mayBeRefused'> {
   /** It went without the operator's client certificate, and the server ended the TLS handshake. */
   isRefusedByTls?: boolean;
   /** It was served, and so is a caller with a random token or none: no token is checked there at all. */
@@ -42,12 +42,8 @@ function attempted(work: Promise<Admission>): Promise<Attempt<Admission>> {
   return work.then((value) => ({ value }), haltedBy);
 }
 
-/** `condition` halts if there is no such caller. `alsoAsks` is what it asks for beside the base request. */
-function caller(
-  visit: Visit,
-  condition: Source<unknown> = httpServer,
-  alsoAsks: Entrance['asksFor'][] = ['list'],
-): Caller {
+/** `condition` halts if there is no such caller. */
+function caller(visit: Visit, condition: Source<unknown> = httpServer): Caller {
   const atMainDoor = source({
     needs: { httpServer, condition },
     collect: ({ httpServer: live }, scan) => visit(mainEntrance(live), 0, scan),
@@ -55,8 +51,7 @@ function caller(
   const elsewhere = source({
     needs: { httpServer, condition, otherEntrances },
     async collect({ otherEntrances: { entrances, unread } }, scan): Promise<Admissions> {
-      const chosen = entrances.filter(({ asksFor }) => !asksFor || alsoAsks.includes(asksFor));
-      const tried = await Promise.all(chosen.map((entrance, index) => attempted(visit(entrance, index + 1, scan))));
+      const tried = await Promise.all(entrances.map((entrance, index) => attempted(visit(entrance, index + 1, scan))));
       return { tried, unread };
     },
   });
@@ -72,7 +67,7 @@ export function isEndedByPeer({ failure, status }: Exchange): boolean {
 }
 
 async function tryWithoutOurToken(entrance: Entrance, as: Identity, note: string, scan: Scan): Promise<Admission> {
-  const { control, isInner, hasFixedRoute, send } = entrance;
+  const { control, isInner, mayBeRefused, hasFixedRoute, send } = entrance;
   const { tokens, clientCertificate } = scan.target.credentials;
   // A bad token takes the place of the good one. With no good one, it takes the place of every known credential.
   const keepsSecrets = hasFixedRoute || (as !== 'anonymous' && tokens.token !== undefined);
@@ -82,7 +77,7 @@ async function tryWithoutOurToken(entrance: Entrance, as: Identity, note: string
   const hasLostCertificate = clientCertificate && (as === 'anonymous' || !credentials.clientCertificate);
   if (hasLostCertificate && isEndedByPeer(probe)) return { control, probe, isRefusedByTls: true };
   requireAnswer(probe);
-  if (!gotThrough(probe)) return { control, probe, isInner };
+  if (!gotThrough(probe)) return { control, probe, isInner, mayBeRefused };
   if (extras.length === 0) return { control, probe, isUnguarded: true };
 
   const bare = hasFixedRoute || hasKeyInPath(url) ? undefined : await scan.get(routeWithoutExtras);
@@ -93,11 +88,7 @@ async function tryWithoutOurToken(entrance: Entrance, as: Identity, note: string
   return halt(undecided(message, 'a URL and headers that hold no credential', probe, ...alone));
 }
 
-const anonymous = caller(
-  (entrance, _, scan) => tryWithoutOurToken(entrance, 'anonymous', 'with no credential', scan),
-  httpServer,
-  ['list', 'item'],
-);
+const anonymous = caller((entrance, _, scan) => tryWithoutOurToken(entrance, 'anonymous', 'with no credential', scan));
 
 const random = caller((entrance, _, scan) =>
   tryWithoutOurToken(entrance, { bearer: randomHex(24) }, 'with a random token', scan),
@@ -113,10 +104,10 @@ export const randomTokenAtEveryDoor = random.atEveryDoor;
 
 /** With this token in place of the first identity's, and all else unchanged. */
 function withToken(identityOf: (scan: Scan) => Identity, note: string): Visit {
-  return async ({ control, isInner, send }, rank, scan) => {
+  return async ({ control, isInner, mayBeRefused, send }, rank, scan) => {
     const probe = await send(identityOf(scan), note);
     requireAnswer(probe);
-    if (!gotThrough(probe)) return { control, probe, isInner };
+    if (!gotThrough(probe)) return { control, probe, isInner, mayBeRefused };
     // The random token halts if something besides the token is enough to get in.
     const stranger =
       rank === 0 ? await scan.get(attempt(randomTokenRequest)) : (await scan.get(randomTokenAtEveryDoor)).tried[rank];
@@ -164,8 +155,6 @@ const HOLDERS = Object.fromEntries(
     caller(
       withToken(() => key, NOTES[key]),
       announcedToken(key),
-      // Each request with that token should raise an alert.
-      key === 'wrongAudienceToken' ? [] : ['list'],
     ),
   ]),
 ) as Record<OtherToken, Caller>;

@@ -22,8 +22,8 @@ export interface Entrance {
   isInner?: boolean;
   /** It goes the usual way, whatever connector is asked for. */
   hasFixedRoute?: boolean;
-  /** It differs from the main one only in its method: it asks for another list, or for one item. These come last. */
-  asksFor?: 'list' | 'item';
+  /** It asks for an item that the server may refuse to anyone, so another refusal than the usual one is no breach. */
+  mayBeRefused?: boolean;
   send(this: void, as: Identity, note: string, via?: Connector): Promise<Exchange>;
 }
 
@@ -98,7 +98,7 @@ const itemEntrances = source({
     const toolCall = { method: 'tools/call', params: { name: madeUpName(), arguments: {} } };
     return [...reads, ...(offers(live, 'tools') ? [toolCall] : [])].map((call) => ({
       control: live.base,
-      asksFor: 'item',
+      mayBeRefused: true,
       async send(as, note, via) {
         const { session, refusal } = await sessionFor(live, as, note, via);
         const probe = refusal ?? (await sendRead({ session }, { ...call, note, marked: true }));
@@ -143,9 +143,7 @@ export const otherEntrances = source({
   }): { entrances: Entrance[]; unread: Verdict[] } => ({
     entrances: [
       ...served.flatMap((door) => entrancesAt(door, live)),
-      ...lists.flatMap(({ method, control }) =>
-        control.isServed ? { ...mainEntrance(live, method, control), asksFor: 'list' as const } : [],
-      ),
+      ...lists.flatMap(({ method, control }) => (control.isServed ? mainEntrance(live, method, control) : [])),
       ...items,
     ],
     unread: [

@@ -41,6 +41,8 @@ export interface Sought {
 export class Search {
   readonly records: LogRecord[] = [];
   match: LogRecord | undefined;
+  /** Records that fit and hold nothing of the request. */
+  readonly #unmarked: LogRecord[] = [];
   readonly #needles: string[];
   readonly #links = new Set<unknown>();
 
@@ -60,8 +62,26 @@ export class Search {
         if (isText(link) && link.length >= MIN_LINK_LENGTH) this.#links.add(link);
       }
       if (!(this.match && this.records.includes(this.match)) && test(record)) this.match = record;
-    } else if (orByTime && !this.match && !isAboutAnother && test(record)) {
-      this.match = record;
+    } else if (orByTime && !isAboutAnother && this.#unmarked.length < MAX_RECORDS && test(record)) {
+      this.#unmarked.push(record);
+    }
+  }
+
+  #owns(record: LogRecord): boolean {
+    return this.records.includes(record) || this.#links.has(record.get(FIELD.correlationId));
+  }
+
+  /** Gives an unmarked record to each search that has no match of its own. One record stands for one request. */
+  static matchByTime(searches: Search[]): void {
+    const takenFor = new Map<LogRecord, Exchange>();
+    for (const search of searches) {
+      const { exchange, orByTime } = search.sought;
+      if (!orByTime || (search.match && search.records.includes(search.match))) continue;
+      const others = searches.filter(({ sought }) => sought.exchange !== exchange);
+      const isFree = (record: LogRecord): boolean =>
+        (takenFor.get(record) ?? exchange) === exchange && !others.some((other) => other.#owns(record));
+      search.match = search.#unmarked.find((record) => search.#owns(record)) ?? search.#unmarked.find(isFree);
+      if (search.match) takenFor.set(search.match, exchange);
     }
   }
 }
@@ -88,6 +108,7 @@ export const followed = source({
     const newRecords = follower(log);
     const catchUp = async (): Promise<boolean> => {
       for await (const record of newRecords()) for (const search of [...samples, ...searches]) search.offer(record);
+      Search.matchByTime(searches);
       return searches.every(isOver) && (!live || samples.some(({ match }) => match));
     };
     await waitUntil(catchUp, log, scan);

@@ -40,13 +40,16 @@ function scriptOf(started: Launch): string | undefined {
   return written && placeOf(started, written);
 }
 
+function reviewedCommand(words: string[]): string[] {
+  return [showCommand(words[0] ?? '', words.slice(1)), ...(words.join(' ').match(VERSION) ?? [])];
+}
+
 function launched(started: Launch): Component[] {
   const { words, evidence, env } = started;
   return [...originsOf(words), ...preloadsOf(words, env)].map((origin) => {
     if (origin.kind === 'hidden') {
       const script = origin.isScript ? scriptOf(started) : undefined;
-      const command = [showCommand(words[0] ?? '', words.slice(1)), ...(words.join(' ').match(VERSION) ?? [])];
-      return { ...origin, evidence, env, command, script };
+      return { ...origin, evidence, env, command: reviewedCommand(words), script };
     }
     // A bare program name is looked up in PATH.
     const isPath = origin.kind === 'local' && (origin.fetcher !== undefined || /[/\\]/.test(origin.path));
@@ -55,7 +58,9 @@ function launched(started: Launch): Component[] {
   });
 }
 
-const INSTALLS = /\b(?:p?npm|yarn|pip3?|pipx|uv) (?:[\w-]+ ){0,3}(?:install|i|add|ci|sync)\b/;
+const INSTALLS = /\b(?:p?npm|yarn|pip3?|pipx|uv|go|cargo|gem) (?:[\w-]+ ){0,3}(?:install|i|add|ci|sync)\b/;
+/** A health check or a wait asks a neighbour, over plain HTTP. */
+const DOWNLOADS = /\bgit clone\b|\b(?:curl|wget)\b[^;|&]{0,300}(?:https:|\$)/;
 
 function deployed({ image, command, environment, mountTargets = [], workingDir }: Workload): Component[] {
   const literals = environment.filter(({ form }) => form === 'literal');
@@ -68,11 +73,15 @@ function deployed({ image, command, environment, mountTargets = [], workingDir }
     : [];
   if (!image) return inCommand;
   // What lies in an image is covered by the image; what its command fetches, or finds mounted, is not.
-  const isInstalling = INSTALLS.test(command?.value.join(' ') ?? '');
   const beside = inCommand.flatMap((item): Component[] => {
     if (item.kind === 'local') return mountedCode(item, mountTargets, workingDir).map((code) => ({ ...item, ...code }));
-    return item.kind === 'hidden' && !isInstalling ? [] : [item];
+    return item.kind === 'hidden' ? [] : [item];
   });
+  const line = command?.value.join(' ') ?? '';
+  if (command && (INSTALLS.test(line) || DOWNLOADS.test(line))) {
+    const why = 'its container installs or downloads something as it starts';
+    beside.push({ kind: 'hidden', why, evidence: command.evidence, env, command: reviewedCommand(command.value) });
+  }
   return [{ ...imageOf(image.value), evidence: image.evidence, env }, ...beside];
 }
 
