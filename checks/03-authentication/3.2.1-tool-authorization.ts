@@ -63,7 +63,8 @@ const DENIES_BY_DEFAULT: SettingRule<('deny' | 'allow' | undefined)[]> = {
   mayHaveSafeDefault: true,
 };
 
-const RULE_NAMES = 'matched rule, rule id, rule name, rule, policy id, policy';
+/** A bare `policy` may as well name the file or the engine. */
+const RULE_NAMES = 'matched rule, rule id, rule name, rule, matched policy, policy id, policy name';
 const DECISION_FIELDS = {
   tool: logs.FIELD.tool,
   caller: logs.FIELD.caller,

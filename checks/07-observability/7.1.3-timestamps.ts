@@ -45,6 +45,9 @@ const NOT_ISO: Partial<Record<logs.Instant['format'], string>> = {
   loose: 'a date and time that is not quite ISO 8601',
 };
 
+/** It names the machine, or is the request's Host header, so it neither splits a stream nor lets one fail. */
+const HOST = logs.defineField('writer', 'host');
+
 /** What rotation adds to a name: `audit.log.1`, `audit.2.log`, `audit-2026-07-28.log`, `audit.log-20260728.gz`. */
 const ROTATION_MARK = /\.\d+(?=\.|$)|[-_.]\d{4}-?\d\d-?\d\d[\dT:_-]*|\.gz$/g;
 
@@ -61,6 +64,7 @@ export class FileOrder {
   /** Writers that begin before they ended in another rotation of the same file. */
   readonly overlaps = new logs.Tally();
   hasLongStepBack = false;
+  hasStepBackOnOneHost = false;
   hasStepForward = false;
   /** The server wrote to it during the scan, so it is no export. */
   hasGrown = false;
@@ -89,7 +93,7 @@ export class Timeline {
   #writers = 0;
   /** First records of processes, by the later time above them. If its writer goes on, that was only a late flush. */
   readonly #successors = new Map<logs.Instant, Pick<logs.LogRecord, 'file' | 'line'>>();
-  #previous: { name: unknown; instant: logs.Instant } | undefined;
+  #previous: { name: unknown; host: unknown; instant: logs.Instant } | undefined;
 
   add(record: logs.LogRecord): void {
     if (!record.has(logs.FIELD.time)) return this.untimed.add(record, 'no timestamp');
@@ -166,7 +170,9 @@ export class Timeline {
     this.#lastTimes.set(name, byPid.set(pid, instant));
     if (!last) this.#beginWriter(record, instant, name, pid);
     else if (this.#successors.size > 0) this.#successors.delete(last);
-    this.#previous = { name, instant };
+    const host = logs.keyOf(record.get(HOST));
+    const isSameHost = host === this.#previous?.host;
+    this.#previous = { name, host, instant };
     if (last?.hasZone !== instant.hasZone) return;
     this.pairs += 1;
     const step = instant.ms - last.ms || instant.nanos - last.nanos;
@@ -174,6 +180,7 @@ export class Timeline {
     if (step >= 0) return;
     const isNamed = name !== undefined || pid !== undefined;
     (isNamed ? order.backwards : order.backwardsUnnamed).add(record, 'an earlier time than the record before');
+    order.hasStepBackOnOneHost ||= isSameHost;
     order.hasLongStepBack ||= last.ms - instant.ms > RACE_MS;
   }
 }
@@ -272,7 +279,10 @@ function judgeFile(order: FileOrder, pairs: number, log: logs.ReadLog, scanned: 
 
   const message = `Time goes back in ${steps.count} of ${count(pairs, 'step')} from one record to the next.`;
   // Every client of a stdio server starts a process of its own, and so does this scan.
-  const mayBeMerged = (settings.declare?.replicas ?? 1) > 1 || (endpoint?.kind === 'stdio' && !hasLongStepBack);
+  const mayBeMerged =
+    !order.hasStepBackOnOneHost ||
+    (settings.declare?.replicas ?? 1) > 1 ||
+    (endpoint?.kind === 'stdio' && !hasLongStepBack);
   return steps === backwardsUnnamed && mayBeMerged
     ? undecided(`${message} Several processes may share the file.`, log.mappingOf(logs.FIELD.writer), ...steps.examples)
     : fail(message, ...steps.examples);

@@ -12,6 +12,7 @@ import {
   logs,
   observed,
   operator,
+  optional,
   overHttp,
   recordsOfEach,
   refusesWrongAudience,
@@ -193,6 +194,30 @@ const clientEvents = everyRecord(logs.hostLog, {
   whenNone: 'a sign-in of your own with a wrong iss, in the host log',
 });
 
+const MAX_LOGGED_NAMES = 50;
+
+/** The event names and codes under which the server logs each failure. */
+const loggedNames = logs.foldRecords(logs.auditLog, {
+  start() {
+    const names = { audience: new Set<string>(), issuer: new Set<string>() };
+    return {
+      add(record) {
+        const seen = isAudienceFailure(record) ? names.audience : isIssuerFailure(record) && names.issuer;
+        if (!seen || seen.size >= MAX_LOGGED_NAMES) return;
+        for (const field of [logs.FIELD.event, logs.FIELD.errorCode]) seen.add(record.word(field));
+      },
+      finish: () => names,
+    };
+  },
+});
+
+const ruleInConfig = expectSettings({
+  expects: 'An enabled alert covers both failures and goes to the security team.',
+  attestable: true,
+  keys: [keys.config.tokenAlert],
+  ...BOTH_ARE_COVERED,
+});
+
 export default defineCheck({
   id: '7.2.1',
   title: 'Log and alert on audience and issuer failures',
@@ -232,13 +257,25 @@ export default defineCheck({
       unlessDeclared: [operator.noHost],
       ...verdictOf(clientEvents),
     }),
-    'alert-rule': core(
-      expectSettings({
-        expects: 'An enabled alert covers both failures and goes to the security team.',
-        attestable: true,
-        keys: [keys.config.tokenAlert],
-        ...BOTH_ARE_COVERED,
-      }),
-    ),
+    'alert-rule': core({
+      ...ruleInConfig,
+      needs: {
+        ...ruleInConfig.needs,
+        rules: optional(operator.mapped(keys.config.tokenAlert)),
+        logged: optional(loggedNames),
+      },
+      judge(gathered) {
+        const verdict = ruleInConfig.judge(gathered);
+        const { rules, logged } = gathered;
+        const events = (rules?.value ?? []).flatMap((rule) => rule?.events ?? []);
+        const isUnheard = (failure: Failure): boolean =>
+          Boolean(logged?.[failure].size) &&
+          !events.some((name) => name && logged?.[failure].has(logs.looseName(name)));
+        const unheard = verdict.status === 'compliant' && FAILURES.find(isUnheard);
+        if (!unheard) return verdict;
+        const why = `The audit log has ${unheard} failures under another name than the alert matches.`;
+        return undecided(why, INPUT.attestation, ...verdict.evidence);
+      },
+    }),
   },
 });

@@ -1,5 +1,5 @@
 /** What changed between two reports, assertion by assertion. */
-import type { AssertionResult, AssertionStatus, Report, ServerReport, Severity } from '../model/report.ts';
+import type { AssertionResult, AssertionStatus, Evidence, Report, ServerReport, Severity } from '../model/report.ts';
 import { count } from '../model/words.ts';
 import { groupBy, isFleet } from './overview.ts';
 
@@ -36,6 +36,16 @@ function whyAbsent(server: ServerReport | undefined, check: string, assertion: s
   const result = server.results.find(({ id }) => id === check);
   if (!result) return 'The check was not selected.';
   return result.cleared?.includes(assertion) ? undefined : 'The new scan did not examine it.';
+}
+
+/** A finding is not fixed by leaving out the kind of input that showed it. */
+function droppedInput([older, newer]: Pair, was?: AssertionResult): string | undefined {
+  if (was?.status !== 'non-compliant') return undefined;
+  const dropped = older?.inputs.find(
+    ({ path, role }) =>
+      was.evidence.some(({ file }) => file === path) && !newer?.inputs.some((input) => input.role === role),
+  );
+  return dropped && `The new scan read no ${dropped.role}, where the finding was.`;
 }
 
 function classify(was?: AssertionResult, is?: AssertionResult, absence?: string): [Kind, message: string] | undefined {
@@ -76,19 +86,25 @@ function* changesOf([older, newer]: Pair): Iterable<[Kind, Change]> {
     const [earlier, later] = [assertionsOf(older, check), assertionsOf(newer, check)];
     for (const assertion of new Set(versions.flatMap(({ assertions }) => assertions.map(({ id }) => id)))) {
       const [was, is] = [earlier.get(assertion), later.get(assertion)];
-      const [kind, message = ''] = classify(was, is, is ? undefined : whyAbsent(newer, check, assertion)) ?? [];
+      const absence = (is ? undefined : whyAbsent(newer, check, assertion)) ?? droppedInput([older, newer], was);
+      const [kind, message = ''] = classify(was, is, absence) ?? [];
       const [before, after] = [was?.status ?? 'absent', is?.status ?? 'absent'] as const;
       if (kind) yield [kind, { server, check, assertion, severity, before, after, message, waiver: is?.waiver }];
     }
   }
 }
 
-/** Evidence is most of what sets one server apart from another, and no comparison reads it. */
+/** Evidence is most of what sets one server apart from another. A comparison reads only which inputs a finding cites. */
 export function withoutEvidence(server: ServerReport): ServerReport {
+  const paths = new Set<unknown>(server.inputs.map(({ path }) => path));
+  const placesOf = ({ status, evidence }: AssertionResult): Evidence[] => {
+    const files = status === 'non-compliant' ? evidence.map(({ file }) => file).filter((file) => paths.has(file)) : [];
+    return [...new Set(files)].map((file) => ({ kind: 'file', summary: '', file }));
+  };
   const results = server.results.map((result) => ({
     ...result,
     evidence: undefined,
-    assertions: result.assertions.map((assertion) => ({ ...assertion, evidence: [] })),
+    assertions: result.assertions.map((assertion) => ({ ...assertion, evidence: placesOf(assertion) })),
   }));
   return { ...server, results };
 }

@@ -98,6 +98,13 @@ test.each([
     baseline,
     'undecided',
   ],
+  [
+    'a stranger whose tool said no',
+    [request(), request({ status: 200, outcome: 'denied', tool: 'pay', client: server })],
+    baseline,
+    'undecided',
+  ],
+  ['a stranger who was throttled', [request(), request({ status: 429, client: server })], baseline, 'undecided'],
   ['a stranger with no version', [request(), request({ client: { name: 'other' } })], baseline, 'undecided'],
   ['a version with no name', [request(), request({ client: { version: '9' } })], baseline, 'undecided'],
   ['a client in one text', [request(), request({ client: 'curl/8.1' })], baseline, 'undecided'],

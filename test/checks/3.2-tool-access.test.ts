@@ -122,7 +122,8 @@ describe('the low-scope call', () => {
 });
 
 test.each([
-  ['complete', (decision) => [{ decision, policy: 'p' }], {}, 'compliant'],
+  ['complete', (decision) => [{ decision, policy_id: 'p' }], {}, 'compliant'],
+  ['with a bare policy', (decision) => [{ decision, policy: 'rbac' }], {}, 'undecided'],
   ['of allows only', (decision) => (decision === 'allow' ? [{ decision, rule: 'r' }] : []), {}, 'non-compliant'],
   ['that call a denial an allow', () => [{ decision: 'allow', rule: 'r' }], {}, 'non-compliant'],
   ['with the rule under an unknown name', (decision) => [{ decision, why: 'r' }], {}, 'undecided'],

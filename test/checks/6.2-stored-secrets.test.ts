@@ -84,6 +84,11 @@ test.each([
   expect((await scanFiles('6.2', files, { installDir: 'app' })).assertion('6.2/artifacts-clean').status).toBe(status);
 });
 
+test('an empty install folder gives the scan nothing', async () => {
+  const { report } = await scanFiles('6.2', {}, { installDir: folderWith({}) });
+  expect(report.exitReason).toContain('holds no file');
+});
+
 test('a link to a mounted secret is not followed', async () => {
   const folder = folderWith({ 'app/index.js': '', 'mounted/.env': `API_TOKEN=${key}` });
   symlinkSync(join(folder, 'mounted/.env'), join(folder, 'app/.env'));
@@ -232,6 +237,7 @@ test('a Secret that a pod loads whole speaks against "no credentials"', async ()
 });
 
 test.each([
+  ['db.py', 'DB_PASS = "Harbor!Maple2026"'],
   ['client.py', `requests.get(url, auth=("app", "${key}"))`],
   ['settings.py', `DB_PASSWORD = os.environ.get("DB_PASSWORD", "${key}")`],
   ['config.js', `const password = process.env.DB_PASSWORD || '${key}';`],

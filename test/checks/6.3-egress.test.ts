@@ -64,3 +64,11 @@ test("a sign-off on the proxy's list is bound to the proxy, and to no other neig
   expect(await digestWith('squid:6', 'db:2')).toBe(signed);
   expect(await digestWith('socks:1', 'db:1')).not.toBe(signed);
 });
+
+test.each([
+  ['', true],
+  [ALLOWED, false],
+])('whether the egress log %j gave nothing', async (log, isEmpty) => {
+  const { stdout } = await scanFiles({}, { settings: { egressLog: scratchFile('proxy.log', log) } });
+  expect(stdout.includes('log is empty')).toBe(isEmpty);
+});

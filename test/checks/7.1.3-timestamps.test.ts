@@ -68,6 +68,7 @@ test.each([
     'non-compliant',
   ],
   ['two processes', interleaved('pid'), {}, 'compliant'],
+  ['a host that may be a header', interleaved('host'), {}, 'undecided'],
   ['two pods', interleaved('k8s.pod.name'), {}, 'compliant'],
   ['two Python workers', interleaved('process'), {}, 'compliant'],
   [
@@ -133,7 +134,11 @@ test('a log with no known time field is undecided until it is mapped', async () 
 
 const stepsOf = ({ pairs = 2, ...changes }, declare = {}, log = readLog()) => ({
   times: {
-    timeline: { pairs, dated: 3, files: [Object.assign(new FileOrder(), { hasStepForward: true }, changes)] },
+    timeline: {
+      pairs,
+      dated: 3,
+      files: [Object.assign(new FileOrder(), { hasStepForward: true, hasStepBackOnOneHost: true }, changes)],
+    },
     log,
   },
   target: { settings: { declare } },

@@ -133,3 +133,13 @@ test('a Bearer challenge or a logged failure outweighs the declaration that no O
   expect((await scanLogging(undefined, { declare })).check('7.2.1').status).toBe('undecided');
   expect((await scanWith('7.2.1', { config: { name: 'x' }, declare })).check('7.2.1').status).toBe('not-applicable');
 });
+
+test.each([
+  ['invalid_audience', 'compliant'],
+  ['token.audience_mismatch', 'undecided'],
+])('an alert on invalid_audience beside the logged event %s', async (event, status) => {
+  const config = { alert: { enabled: true, events: ['invalid_audience', 'invalid_issuer'], route: 'security-team' } };
+  const log = [{ event, error_code: 'AUTH-104' }];
+  const result = await scanWith('7.2.1', { config, log, map: { config: { tokenAlert: '.alert' } } });
+  expect(result.assertion('7.2.1/alert-rule').status).toBe(status);
+});

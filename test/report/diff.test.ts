@@ -113,3 +113,13 @@ test("a client config's only entry is not compared with one of another name", as
   expect(await changes(only('orders'), only('orders'))).toEqual([0]);
   expect(await changes(only('orders'), only('billing'))).toEqual([1, 'new a', 'noLongerExamined a']);
 });
+
+test('a finding is not fixed by leaving out the input that showed it', async () => {
+  const evidence = [{ kind: 'file', summary: 'a literal', file: 'mcp.json', line: 3 }];
+  const inputs = (path: string) => ({ inputs: [{ role: 'client config', path, sha256: '0' }] });
+  const of = (status: string, more = {}) =>
+    reportOf([server('orders', [result('6.2', [assertion('a', status, { evidence })])], more)]);
+  const older = of('non-compliant', inputs('mcp.json'));
+  expect(await changes(older, of('compliant', inputs('moved.json')))).toEqual([0, 'fixed a']);
+  expect(await changes(older, of('compliant'))).toEqual([1, 'noLongerExamined a']);
+});

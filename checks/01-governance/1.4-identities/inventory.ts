@@ -44,11 +44,13 @@ const inventoriedNames = source({
   collect: ({ baseline }) => namesInBaseline(baseline.entries),
 });
 
-/** An unknown method, a bad argument or a forbidden tool is refused for any client, also for one that was let in. */
+/** A bad method or argument, a forbidden tool or a burst is refused also to a client that was let in. */
 function wasKeptOut(record: logs.LogRecord): boolean {
   const code = record.number(logs.FIELD.errorCode);
-  const isForbiddenTool = record.has(logs.FIELD.tool) && record.number(logs.FIELD.status) === 403;
-  const isAboutRequest = code === mcp.CODE.methodNotFound || code === mcp.CODE.invalidParams || isForbiddenTool;
+  const status = record.number(logs.FIELD.status);
+  const isForbiddenTool = record.has(logs.FIELD.tool) && status !== 400 && status !== 401;
+  const isAboutRequest =
+    code === mcp.CODE.methodNotFound || code === mcp.CODE.invalidParams || isForbiddenTool || status === 429;
   const client = softwareOf({ name: record.get(clientName), version: record.get(logs.FIELD.clientVersion) });
   return record.wasTurnedAway && !(isAboutRequest && client && !record.has(logs.FIELD.isRefused));
 }

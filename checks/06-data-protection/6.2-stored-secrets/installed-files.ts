@@ -56,6 +56,8 @@ export const inInstalledFiles = source({
     };
     for (const folder of folders) {
       const { files, links, gaps } = await listFolder(folder);
+      if (installDir.includes(folder) && files.length + links.length + gaps.length === 0)
+        scan.gaveNothing(`${folder} holds no file`);
       for (const gap of gaps) search.unread.push(notSearched(folder, gap));
       let [searched, samples, binaries] = [0, 0, 0];
       for (const path of files) {

@@ -154,7 +154,7 @@ export const FIELD = {
   /** Who wrote the record, where several writers share a file. */
   writer: defineField(
     'writer',
-    'instance id, instance, replica, pod name, pod, kubernetes pod name, k8s pod name, service instance id, resource service instance id, container id, hostname, host',
+    'instance id, instance, replica, pod name, pod, kubernetes pod name, k8s pod name, service instance id, resource service instance id, container id, hostname',
   ),
   pid: defineField('writer', 'pid, process id, process'),
   isRequest: defineField('request', ''),

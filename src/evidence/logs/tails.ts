@@ -33,11 +33,14 @@ async function tailOf(path: string, role: string): Promise<Tail> {
 export const tailsOf = sourcePerKey((key: keyof typeof PLAIN_LOGS) =>
   source({
     phase: 'after',
-    collect(_, { target }): Promise<Tail[]> {
-      const paths = target.settings[key] ?? [];
+    async collect(_, scan): Promise<Tail[]> {
+      const paths = scan.target.settings[key] ?? [];
       if (paths.length === 0)
         halt(undecided(`No ${PLAIN_LOGS[key]} was given.`, `${INPUT.setting(key)}, or ${INPUT.attestation}`));
-      return Promise.all(paths.map((path) => tailOf(path, PLAIN_LOGS[key])));
+      const tails = await Promise.all(paths.map((path) => tailOf(path, PLAIN_LOGS[key])));
+      if (!tails.some(({ lines, isCut }) => isCut || lines.some(Boolean)))
+        scan.gaveNothing(`the ${PLAIN_LOGS[key]} is empty`);
+      return tails;
     },
   }),
 );
