@@ -133,7 +133,9 @@ function isCaller(record: logs.LogRecord, names: string[]): boolean {
 }
 
 function showsAny(record: logs.LogRecord, names: string[]): boolean {
-  return isCaller(record, names) || names.some((name) => isDistinctive(name) && record.holds(name));
+  // Beside a caller, another field may hold what a proxy only says, as in X-Forwarded-User.
+  if (record.has(logs.FIELD.caller)) return isCaller(record, names);
+  return names.some((name) => isDistinctive(name) && record.holds(name));
 }
 
 const ourCaller = source({

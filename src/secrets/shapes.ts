@@ -96,6 +96,12 @@ const SHAPES: Shape[] = [
     isReal: isWrittenOut,
   },
   {
+    rule: 'password in a URL',
+    cue: ':\\d{4}/',
+    pattern: /(?<![^\s="'])\w{1,100}\/([^\s@/]{1,200})@(?:\/\/)?[\w.-]{1,200}:\d{4}\/\w/g,
+    isReal: isWrittenOut,
+  },
+  {
     rule: 'password for a login',
     cue: 'chpasswd|--password-stdin',
     pattern:

@@ -125,6 +125,7 @@ test.each([
   ['user-1', [{ user: 'user-2', owner: 'user-1' }], 'non-compliant'],
   ['user-1', [{ user: 'anonymous' }, { user: 'user-1' }], 'undecided'],
   ['user-1', [{ user: 'user-1' }, { user: 'gateway' }], 'undecided'],
+  ['user-1', [{ user: 'gateway', forwarded_user: 'user-1' }], 'undecided'],
   ['user-1', [{ user: 'user-1' }, { event: 'response' }], 'compliant'],
 ])('the request of the subject %s is logged as %j', async (subject, records, status) => {
   const auditLog = scratchFile('audit.log', '');

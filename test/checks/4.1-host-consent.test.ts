@@ -260,6 +260,7 @@ describe('4.1.3', () => {
     ['reset_password', {}, 'perhaps'],
     ['token', {}, 'perhaps'],
     ['auth', {}, 'perhaps'],
+    ['nameOnCard', {}, 'perhaps'],
     ['password_input', {}, 'perhaps'],
     ['dbpassword', {}, 'perhaps'],
     ['value', { title: 'Paste it here (your API key)' }, 'perhaps'],

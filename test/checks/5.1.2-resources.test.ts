@@ -160,16 +160,21 @@ test.each([
   ['a://{date}', [], ['a://2099-11-11']],
   ['https://{version}/a', [], ['https://99.99.99.invalid/a']],
   ['a://tail/{lines}', [], []],
+  ['a://m/{slug}.md', ['a://m/fork-lift.md'], ['a://m/WORD.md']],
   ['a://o/{key}/notes/{note}', ['a://o/1'], ['a://o/1/notes/X']],
   ['https://{id}/a', [], ['https://999999999.invalid/a', 'https://UUID.invalid/a']],
   ['a://{project}/{ticket}', ['b://c', 'a://OPS/OPS-12'], ['a://OPS/OPS-999999']],
   ['a://{day}.csv', ['a://2026-03-01.csv'], ['a://9999-03-01.csv']],
-  ['a://{id}/{view}', ['a://f81d4fae-7dec-41d0-a765-00a0c91e6bf6/full'], ['a://UUID/full', 'a://UUID/X']],
+  ['a://{id}/{view}', ['a://f81d4fae-7dec-41d0-a765-00a0c91e6bf6/full'], ['a://UUID/full', 'a://UUID/WORD']],
   ['a://{team}/{page}', ['a://ops/on%20call'], ['a://ops/X']],
   ['https://{host}/a', ['https://docs1.example/a'], []],
 ])('after a word, %s beside %j is read as %j', (template, uris, expected) => {
   const [, ...later] = uriPatternsOf(uris, [template]).at(-1).madeUp;
-  const general = (uri) => uri.replace(/tmaegis-no-such-\w+/g, 'X').replace(/[\da-f-]{36}/, 'UUID');
+  const general = (uri) =>
+    uri
+      .replace(/tmaegis-no-such-\w+/g, 'X')
+      .replace(/tmaegis[a-z]{8}/, 'WORD')
+      .replace(/[\da-f-]{36}/, 'UUID');
   expect(later.map(general)).toEqual(expected);
 });
 

@@ -72,3 +72,35 @@ test.each([
   const { stdout } = await scanFiles({}, { settings: { egressLog: scratchFile('proxy.log', log) } });
   expect(stdout.includes('log is empty')).toBe(isEmpty);
 });
+
+test("sign-offs follow the pod's resolver and the proxy's ConfigMap", async () => {
+  const digestWith = async (dnsPolicy: string, rules: string) => {
+    const object = (kind, name, rest) => ({
+      apiVersion: 'v1',
+      kind,
+      metadata: { name, labels: { app: name } },
+      ...rest,
+    });
+    const proxy = {
+      containers: [{ name: 'squid', image: 'squid', volumeMounts: [{ name: 'v', mountPath: '/etc/squid' }] }],
+      volumes: [{ name: 'v', configMap: { name: 'rules' } }],
+    };
+    const egress = [{ to: [{ podSelector: { matchLabels: { app: 'squid' } } }] }];
+    const items = [
+      object('Pod', 'a', { spec: { dnsPolicy, containers: [{ name: 'a', image: 'a' }] } }),
+      object('Pod', 'squid', { spec: proxy }),
+      object('ConfigMap', 'rules', { data: { 'squid.conf': rules } }),
+      object('NetworkPolicy', 'out', {
+        apiVersion: 'networking.k8s.io/v1',
+        spec: { podSelector: { matchLabels: { app: 'a' } }, egress },
+      }),
+    ];
+    const files = { 'all.yaml': JSON.stringify({ apiVersion: 'v1', kind: 'List', items }) };
+    const { assertion } = await scanFiles(files, { settings: { declare: { workloads: ['a'] } } });
+    return assertion('6.3/proxy-allowlist').digest;
+  };
+  const signed = await digestWith('ClusterFirst', 'http_access deny all');
+  expect(await digestWith('ClusterFirst', 'http_access deny all')).toBe(signed);
+  expect(await digestWith('Default', 'http_access deny all')).not.toBe(signed);
+  expect(await digestWith('ClusterFirst', 'http_access allow all')).not.toBe(signed);
+});

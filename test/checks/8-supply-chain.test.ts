@@ -663,6 +663,16 @@ test('npm-sources applies to what an init container fetches', async () => {
   expect(result.assertion('8.3/npm-sources').status).toBe('non-compliant');
 });
 
+test.each([
+  ['approved', 'compliant'],
+  ['revoked', 'non-compliant'],
+  ['replaces the revoked one', 'compliant'],
+])('an allowlist entry with the column %j', async (remark, status) => {
+  const list = `a,npm:a,1.0.0,${DIGEST},${remark},ops\nb,npm:b,1.0.0,${DIGEST}`;
+  const result = await scanEntry('8.1', command('npx a@1.0.0'), { allowlist: 'list' }, { list });
+  expect(result.assertion('8.1/inventory-listed').status).toBe(status);
+});
+
 test('public-blocked goes by the egress policy', async () => {
   const under = async (egress: object[], declare = {}) => {
     const spec = { containers: [{ name: 'a', image: 'mirror.example.com/a:1' }] };

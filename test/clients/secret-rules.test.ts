@@ -36,6 +36,7 @@ test.each([
   ["PostgreSQL's password", [`CREATE USER app WITH PASSWORD '${word}';`], 'password in SQL'],
   ["MySQL's password", [`create user app identified by '${word}';`], 'password in SQL'],
   ["Oracle's password", [`jdbc:oracle:thin:app/${word}@db:1521/orders`], 'password in a URL'],
+  ["Oracle's short form", [`app/${word}@db:1521/orders`], 'password in a URL'],
   ['a password for chpasswd', [`echo "app:${word}" | chpasswd`], 'password for a login'],
   ['a password on stdin', [`echo ${word} | docker login -u app --password-stdin`], 'password for a login'],
   ['a joined flag', [`--access-token=${key}`], 'literal under a secret name'],

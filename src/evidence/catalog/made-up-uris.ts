@@ -70,13 +70,20 @@ function madeUpFrom(template: string, value: string, id?: string): string | unde
   return isOurs ? `${origin}.invalid${uri.slice(origin.length)}` : uri;
 }
 
+/** A route may take letters alone, and answer anything else with "not found" before it looks. */
+function madeUpWordLike(value: string): string {
+  if (!/^[a-z]+(?:[-_][a-z]+)*$/i.test(value)) return madeUpNameLike(value);
+  const word = `tmaegis${randomHex(4).replace(/\d/g, (digit) => 'ghijklmnop'.charAt(Number(digit)))}`;
+  return value === value.toUpperCase() ? word.toUpperCase() : word;
+}
+
 /** A value of the same form: `OPS-12` becomes `OPS-999999`, and `2026-03-01` becomes `9999-03-01`. */
 function madeUpLike(value: string): string {
   if (UUID.test(value)) return value.replace(UUID, randomUUID());
   if (LONG_HEX.test(value)) return randomHex(value.length).slice(0, value.length);
   // The digits of an escape such as %20 are no number.
   const [longest] = [...value.matchAll(/(?<!%[\da-f]?|\d)\d+/gi)].sort((a, b) => b[0].length - a[0].length);
-  if (!longest) return madeUpNameLike(value);
+  if (!longest) return madeUpWordLike(value);
   const { length } = longest[0];
   return value.slice(0, longest.index) + '9'.repeat(length < 4 ? 6 : length) + value.slice(longest.index + length);
 }

@@ -44,7 +44,8 @@ function reviewedOf(workload: Workload): string {
     [account, readOnlyRoot, noNewPrivileges, seccomp, mandatoryAccess, fileView].map(({ value }) => value ?? null),
     capabilities.value?.toSorted() ?? null,
     Array.isArray(egress.value) ? valuesOf(egress.value) : (egress.value ?? null),
-    valuesOf(resolvers),
+    // A resolver that is not known is just what gets attested, and the summary says whose it is.
+    resolvers.map(({ value, evidence }) => value ?? evidence.summary).sort(),
     valuesOf(openings),
     workload.mounts.map(mountOf).sort(),
     workload.programs.value ?? null,
@@ -103,7 +104,9 @@ export function subjectOfWaysOut(own: Workload[], neighbours: Workload[]): Subje
   // Compose names a service, and Kubernetes its labels: `app=squid`.
   const names = peers.flatMap((peer) => peer.match(/[\w.-]+(?=,|$)/g) ?? []);
   const reached = neighbours.filter(({ name }) => names.some((peer) => name.includes(peer)));
-  return reached.length > 0 ? subjectOfWorkloads(reached, []) : undefined;
+  // A proxy's list of hosts stands in its ConfigMap.
+  const settings = reached.flatMap(({ mountedSettings = [] }) => mountedSettings);
+  return reached.length > 0 ? subjectOfWorkloads(reached, settings) : undefined;
 }
 
 export function subjectOfDeployment(

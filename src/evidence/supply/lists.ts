@@ -30,6 +30,10 @@ function asSha256(field = ''): string | undefined {
 /** A column past the key, such as an owner or a date. */
 const REMARK = /^(?:[A-Za-z]{2}|\d{4}-\d\d-\d\d)/;
 
+/** A column of its own, or the last word, that takes the entry back. */
+const WITHDRAWN =
+  /(?<=[,;|\t] ?"?|\s(?=\w+$))(?:revoked|denied|rejected|blocked|banned|pending|expired|withdrawn)"? ?(?:[,;|\t]|$)/i;
+
 export function isSameVersion(a: string | undefined, b: string | undefined): boolean {
   return a !== undefined && a.replace(/^v/, '') === b?.replace(/^v/, '');
 }
@@ -73,7 +77,8 @@ const allowlistIn = oncePer(({ path, lines }: ListFile) => {
     const form = 'one server a line: NAME CHANNEL:LOCATOR VERSION sha256:DIGEST, or NAME ORIGIN';
     halt(undecided('The allowlist is in a format that is not read.', form, odd.cite('not an entry')));
   }
-  const entries = lines.filter(({ text }) => !/^"?name"?[\s,;|]+"?(?:locator|origin)/i.test(text)).map(readAllowed);
+  const isHeading = (text: string): boolean => /^"?name"?[\s,;|]+"?(?:locator|origin)/i.test(text);
+  const entries = lines.filter(({ text }) => !isHeading(text) && !WITHDRAWN.test(text)).map(readAllowed);
   const evidence = inFile(path, undefined, 'the allowlist');
   if (entries.length === 0) halt(undecided('The allowlist is empty.', INPUT.attestation, evidence));
   // PyPI's rule is the loosest, so this finds every spelling that any channel takes.

@@ -40,6 +40,7 @@ export function containersOf(pod: Pod, cluster: Cluster): Workload[] {
       image: container.at('image').written(`the image of ${label}`),
       mountTargets: container.at('volumeMounts').items.flatMap((mount) => mount.at('mountPath').text ?? []),
       workingDir: container.at('workingDir').text,
+      mountedSettings: mountedSettingsOf(container, pod, cluster),
       mountedImages: mountedVolumes(container, pod).flatMap(
         ({ volume }) => volume.at('image', 'reference').written(`an image that ${label} mounts`) ?? [],
       ),
@@ -154,6 +155,16 @@ function mountedVolumes(container: ManifestNode, pod: Pod): { mount: ManifestNod
     const volume = volumes.find((candidate) => candidate.at('name').text === mount.at('name').text);
     return volume ? [{ mount, volume }] : [];
   });
+}
+
+function mountedSettingsOf(container: ManifestNode, pod: Pod, cluster: Cluster): Written<unknown>[] {
+  const names = mountedVolumes(container, pod).flatMap(({ volume }) => volume.at('configMap', 'name').text ?? []);
+  return names.flatMap((name) =>
+    cluster
+      .ofKind('ConfigMap', pod.namespace)
+      .filter((object) => object.at('metadata', 'name').text === name)
+      .map((object) => object.fact(object.at('data').value ?? {}, `it mounts ConfigMap ${name}`)),
+  );
 }
 
 function secretReferencesOf(container: ManifestNode, pod: Pod): Written[] {

@@ -39,6 +39,8 @@ export interface Workload extends Confinement {
   /** Where inside it something is mounted, and where its command runs. */
   mountTargets?: string[];
   workingDir?: string;
+  /** The data of each ConfigMap that it mounts. */
+  mountedSettings?: Written<unknown>[];
   /** Images that it mounts as volumes. */
   mountedImages?: Written[];
   /** Entry point and arguments, where the manifest sets them. */
