@@ -16,7 +16,7 @@ export default {
   '6.2/rotation': {},
 
   '6.3/direct-blocked': {},
-  '6.3/egress-policy': { fails: ['9.1/egress-confined'] },
+  '6.3/egress-policy': { fails: ['8.3/public-blocked', '9.1/egress-confined'] },
   '6.3/proxy-allowlist': {},
   '6.3/resolvers-approved': {},
   '6.3/attempts-logged': {},

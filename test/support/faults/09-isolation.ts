@@ -8,7 +8,7 @@ export default {
   '9.1/kernel-profiles': {},
   '9.1/gateway-only': { fails: ['5.2.3/no-gateway-bypass'] },
   '9.1/gateway-controls': {},
-  '9.1/egress-confined': { fails: ['6.3/egress-policy'] },
+  '9.1/egress-confined': { fails: ['6.3/egress-policy', '8.3/public-blocked'] },
 
   '9.2/outside-denied': { fails: ['4.2.1/outside-denied', '9.2/mechanism'] },
   '9.2/outside-denied-by-tool': {},
