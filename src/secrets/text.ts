@@ -38,9 +38,10 @@ const CHOSEN_PASSWORD = /^(?!.*[/\\{}()<>%$])(?=.*\d)(?=.*[a-z])(?=.*[A-Z!@#&*+]
 
 /** In code, `token = "word"` is mostly a parser's business, so the literal must also look like a secret. */
 function isSecretLiteral(name: string, value: string): boolean {
-  if (!/token|secret|pass|pwd|api_?key/i.test(name)) return false;
-  if (value.length >= 16 && looksRandom(value)) return !/pass(?!w)|pwd/i.test(name) || kindOfName(name) === 'password';
-  return kindOfName(name) === 'password' && !/passw/i.test(value) && CHOSEN_PASSWORD.test(value);
+  const isPassword = /pass|pwd/i.test(name) && kindOfName(name) === 'password';
+  if (!isPassword && !/token|secret|passw|api_?key/i.test(name)) return false;
+  if (value.length >= 16 && looksRandom(value)) return true;
+  return isPassword && !/passw/i.test(value) && CHOSEN_PASSWORD.test(value);
 }
 
 function literalsIn(text: string): Found[] {

@@ -238,6 +238,7 @@ test('a Secret that a pod loads whole speaks against "no credentials"', async ()
 
 test.each([
   ['db.py', 'DB_PASS = "Harbor!Maple2026"'],
+  ['gate.js', `const bypassToken = "${key}";`],
   ['client.py', `requests.get(url, auth=("app", "${key}"))`],
   ['settings.py', `DB_PASSWORD = os.environ.get("DB_PASSWORD", "${key}")`],
   ['config.js', `const password = process.env.DB_PASSWORD || '${key}';`],

@@ -67,7 +67,7 @@ export const sentinelTest = source({
       halt(undecided(`The scanner cannot act as uid ${uid}.`, "a scan as root, or as the server's account"));
     const attempts = await Promise.all(
       [...found].map(async ([path, stats], index) => {
-        const folders = await Promise.all([...foldersAround(posix.dirname(path))].map((at) => statOf(root + at)));
+        const folders = await Promise.all(foldersAround(posix.dirname(path)).map((at) => statOf(root + at)));
         return { path, file: stats, folders: folders.filter((it) => it !== undefined), outcome: outcomes[index] ?? '' };
       }),
     );
