@@ -68,6 +68,7 @@ const unconfirmedRuns = logs.foldRecords(logs.hostLog, {
       file: record.file,
       line: record.line,
       server: logs.serverOf(record),
+      address: logs.addressOf(record),
       tool: logs.keyOf(record.get(logs.FIELD.tool)),
       user: logs.keyOf(record.get(logs.FIELD.caller)),
       passage,
@@ -79,7 +80,10 @@ const unconfirmedRuns = logs.foldRecords(logs.hostLog, {
   start({ riskyTools: risky, names }) {
     /** For each tool, the confirmations that no run has used up, and the users whose last answer was no. */
     const unused = new Map(
-      risky.names.map((name) => [logs.keyOf(name), { given: 0, unclear: 0, refusers: new Set<unknown>() }]),
+      risky.names.map((name) => [
+        logs.keyOf(name),
+        { given: 0, unclear: 0, refusers: new Set<unknown>(), address: undefined as unknown },
+      ]),
     );
     const [allowlisted, unconfirmed] = [new logs.Tally(), new logs.Tally()];
     const chronology = new logs.Chronology();
@@ -102,10 +106,13 @@ const unconfirmedRuns = logs.foldRecords(logs.hostLog, {
           if (open.refusers.size < MAX_REFUSERS) open.refusers.add(event.user);
           else doubts += 1;
         } else if (event.confirmation !== 'none') open[event.confirmation] += 1;
-        if (event.confirmation === 'given') open.refusers.delete(event.user);
+        if (event.confirmation === 'given') {
+          open.refusers.delete(event.user);
+          open.address = event.address;
+        }
         if (!event.passage) return;
         // The confirmation that is left may be for another call than the one that this user refused.
-        if (isEarly || open.refusers.has(event.user)) doubts += 1;
+        if (isEarly || open.refusers.has(event.user) || logs.areApart(open.address, event.address)) doubts += 1;
         if (open.given > 0) open.given -= 1;
         else if (open.unclear > 0 || event.passage === 'unknown' || !hasSeenDecision) doubts += 1;
         else unconfirmed.add(event, 'a run without confirmation');

@@ -202,12 +202,13 @@ pino writes epoch numbers unless it is given timestamp: pino.stdTimeFunctions.is
   assertions: {
     present: core({
       expects: 'Every record has a timestamp.',
-      needs: { times },
-      judge: ({ times: { timeline, log } }) =>
+      needs: { times, nested: logs.nestedTimes },
+      judge: ({ times: { timeline, log }, nested }) =>
         judgeRecords(log, {
           noun: 'record',
           judged: log.records,
           breaches: [timeline.untimed],
+          finding: nested,
           ifClean: 'Each record has a timestamp.',
         }),
     }),

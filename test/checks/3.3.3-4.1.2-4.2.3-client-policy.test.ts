@@ -155,3 +155,15 @@ test.each([
   const result = await scanEntry('4.2.1', command(line), { baseline: 'b.json' }, { 'b.json': baseline });
   expect(result.assertion('4.2.1/grants-in-scope').status).toBe(status);
 });
+
+test.each([
+  ['op://prod/db/password', 'non-compliant'],
+  ['op://prod/other/password', 'compliant'],
+])('a password from a store, beside one from %s', async (address, status) => {
+  const mcpServers = {
+    a: command('a', { env: { CLIENT_ID: 'orders-app', DB_PASSWORD: 'op://prod/db/password' } }),
+    b: command('b', { env: { CLIENT_ID: 'billing-app', DB_PASSWORD: address } }),
+  };
+  const result = await scanFiles('3.3.3', { '.mcp.json': { mcpServers } }, { clientConfig: '.mcp.json' });
+  expect(result.of('a').assertion('3.3.3/no-reused-secret').status).toBe(status);
+});

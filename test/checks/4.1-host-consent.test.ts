@@ -536,6 +536,14 @@ describe('4.1.5', () => {
       [consent({ user: 'al' }), { ...denial, user: 'bo' }, run({ user: 'al' })],
       'cleared',
     ],
+    [
+      'a confirmation for another URL',
+      [
+        consent({ server: { name: 'a', url: 'https://a.example.com' } }),
+        run({ server: { name: 'a', url: 'https://b.example.com' } }),
+      ],
+      undefined,
+    ],
     ['a refusal after a confirmation', [consent(), denial, run()], undefined],
     ['a confirmation after a refusal', [denial, consent(), run()], 'cleared'],
   ])('%s', async (_, records, status) => {
@@ -645,4 +653,15 @@ test.each([
   ];
   const result = await scanWith('4.1.1', { hostLog: scratchFile('host.log', jsonLines(records)) });
   expect(result.assertion('4.1.1/decision-first').status).toBe(status);
+});
+
+test.each([
+  ['https://prod.example.com/mcp', 'compliant'],
+  ['https://staging.example.com/mcp', 'undecided'],
+])('sampling for production after an approval for %s', async (url, status) => {
+  const records = [
+    { event: 'sampling', server: { name: 'a', url }, id: 1, decision: 'approved', decision_source: 'user' },
+    { event: 'sampling_forwarded', server: { name: 'a', url: 'https://prod.example.com/mcp' }, id: 1 },
+  ];
+  expect((await hostAssertion('4.1.4/consent-first', records)).status).toBe(status);
 });

@@ -50,19 +50,26 @@ test.each([
 });
 
 test("a sign-off on the proxy's list is bound to the proxy, and to no other neighbour", async () => {
-  const digestWith = async (proxy: string, database: string) => {
+  const digestWith = async (proxy: string, database: string, content = 'http_access deny all') => {
     const services = {
       a: { image: 'a', networks: ['inner'] },
-      proxy: { image: proxy, networks: ['inner', 'default'] },
+      proxy: { image: proxy, networks: ['inner', 'default'], configs: ['rules'] },
       db: { image: database, networks: ['inner'] },
     };
-    const files = { 'compose.yaml': JSON.stringify({ services, networks: { inner: { internal: true } } }) };
+    const files = {
+      'compose.yaml': JSON.stringify({
+        services,
+        networks: { inner: { internal: true } },
+        configs: { rules: { content } },
+      }),
+    };
     const result = await scanFiles(files, { settings: { declare: { workloads: ['a'] } } });
     return result.assertion('6.3/proxy-allowlist').digest;
   };
   const signed = await digestWith('squid:6', 'db:1');
   expect(await digestWith('squid:6', 'db:2')).toBe(signed);
   expect(await digestWith('socks:1', 'db:1')).not.toBe(signed);
+  expect(await digestWith('squid:6', 'db:1', 'http_access allow all')).not.toBe(signed);
 });
 
 test.each([
@@ -73,34 +80,37 @@ test.each([
   expect(stdout.includes('log is empty')).toBe(isEmpty);
 });
 
-test("sign-offs follow the pod's resolver and the proxy's ConfigMap", async () => {
-  const digestWith = async (dnsPolicy: string, rules: string) => {
-    const object = (kind, name, rest) => ({
-      apiVersion: 'v1',
-      kind,
-      metadata: { name, labels: { app: name } },
-      ...rest,
-    });
-    const proxy = {
-      containers: [{ name: 'squid', image: 'squid', volumeMounts: [{ name: 'v', mountPath: '/etc/squid' }] }],
-      volumes: [{ name: 'v', configMap: { name: 'rules' } }],
+test.each([{ configMap: { name: 'rules' } }, { projected: { sources: [{ configMap: { name: 'rules' } }] } }])(
+  "sign-offs follow the pod's resolver and the proxy's ConfigMap in %j",
+  async (volume) => {
+    const digestWith = async (dnsPolicy: string, rules: string) => {
+      const object = (kind, name, rest) => ({
+        apiVersion: 'v1',
+        kind,
+        metadata: { name, labels: { app: name } },
+        ...rest,
+      });
+      const proxy = {
+        containers: [{ name: 'squid', image: 'squid', volumeMounts: [{ name: 'v', mountPath: '/etc/squid' }] }],
+        volumes: [{ name: 'v', ...volume }],
+      };
+      const egress = [{ to: [{ podSelector: { matchLabels: { app: 'squid' } } }] }];
+      const items = [
+        object('Pod', 'a', { spec: { dnsPolicy, containers: [{ name: 'a', image: 'a' }] } }),
+        object('Pod', 'squid', { spec: proxy }),
+        object('ConfigMap', 'rules', { data: { 'squid.conf': rules } }),
+        object('NetworkPolicy', 'out', {
+          apiVersion: 'networking.k8s.io/v1',
+          spec: { podSelector: { matchLabels: { app: 'a' } }, egress },
+        }),
+      ];
+      const files = { 'all.yaml': JSON.stringify({ apiVersion: 'v1', kind: 'List', items }) };
+      const { assertion } = await scanFiles(files, { settings: { declare: { workloads: ['a'] } } });
+      return assertion('6.3/proxy-allowlist').digest;
     };
-    const egress = [{ to: [{ podSelector: { matchLabels: { app: 'squid' } } }] }];
-    const items = [
-      object('Pod', 'a', { spec: { dnsPolicy, containers: [{ name: 'a', image: 'a' }] } }),
-      object('Pod', 'squid', { spec: proxy }),
-      object('ConfigMap', 'rules', { data: { 'squid.conf': rules } }),
-      object('NetworkPolicy', 'out', {
-        apiVersion: 'networking.k8s.io/v1',
-        spec: { podSelector: { matchLabels: { app: 'a' } }, egress },
-      }),
-    ];
-    const files = { 'all.yaml': JSON.stringify({ apiVersion: 'v1', kind: 'List', items }) };
-    const { assertion } = await scanFiles(files, { settings: { declare: { workloads: ['a'] } } });
-    return assertion('6.3/proxy-allowlist').digest;
-  };
-  const signed = await digestWith('ClusterFirst', 'http_access deny all');
-  expect(await digestWith('ClusterFirst', 'http_access deny all')).toBe(signed);
-  expect(await digestWith('Default', 'http_access deny all')).not.toBe(signed);
-  expect(await digestWith('ClusterFirst', 'http_access allow all')).not.toBe(signed);
-});
+    const signed = await digestWith('ClusterFirst', 'http_access deny all');
+    expect(await digestWith('ClusterFirst', 'http_access deny all')).toBe(signed);
+    expect(await digestWith('Default', 'http_access deny all')).not.toBe(signed);
+    expect(await digestWith('ClusterFirst', 'http_access allow all')).not.toBe(signed);
+  },
+);

@@ -200,6 +200,16 @@ describe('in the log', () => {
     );
   });
 
+  test("a mapping yields to what the scan's own records show", async () => {
+    const server = await loggingServer(({ method }, { headers }) => ({
+      method,
+      trace: headers.traceparent,
+      request_id: 'http-1',
+    }));
+    const result = await scanWith('7.1.2', { ...server.settings, map: { log: { id: '.request_id' } } });
+    expect(result.assertion('7.1.2/id-on-every-record').status).toBe('undecided');
+  });
+
   test('the id of one marked request does not make up for the other', async () => {
     const server = await loggingServer(({ id, method }, { headers }) => ({
       method,

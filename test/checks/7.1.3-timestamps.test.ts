@@ -184,3 +184,13 @@ test("the slow clock of a second replica is found in the scan's own records", as
   });
   expect((await scanWith('7.1.3', { url, auditLog })).assertion('7.1.3/current').status).toBe('non-compliant');
 });
+
+test.each(['7.1.3/present', '7.1.1/core-fields'])("%s takes no payload's time for the record's", async (assertion) => {
+  const [time, rest] = [at('09:30:00Z'), { event: 'request', server: 'a', correlation_id: 'c1' }];
+  const [own, nested] = [
+    { ...rest, time },
+    { ...rest, data: { time } },
+  ];
+  expect((await auditAssertion(assertion, [nested, own])).status).toBe('undecided');
+  expect((await auditAssertion(assertion, [nested, nested])).status).toBe('compliant');
+});

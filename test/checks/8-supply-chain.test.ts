@@ -638,6 +638,11 @@ test.each([
   ['npm install notes', '/data', 'undecided'],
   ['pip install notes', '/data', 'undecided'],
   ['curl -O https://example.com/notes.mcpb', '/data', 'undecided'],
+  ['curl -o /app/notes.js http://files/notes.js', '/data', 'undecided'],
+  ['curl -fso /dev/null http://db:8080', '/data', 'compliant'],
+  ['wget -qO- http://db:8080', '/data', 'compliant'],
+  ['node --require /agent/hook.js index.js', '/agent', 'undecided'],
+  ['node --require /agent/hook.js index.js', '/data', 'compliant'],
   ['wget --spider http://db:8080', '/data', 'compliant'],
 ])('an approved image that runs %s beside a mount at %s', async (line, mountPath, status) => {
   const image = `${IMAGE}@sha256:${DIGEST}`;

@@ -11,12 +11,19 @@ function isAccount({ name, value }: secrets.Pair): boolean {
   return isNamedSo && !secrets.isReference(value) && !secrets.isPlaceholder(value);
 }
 
+/** One address is one stored secret. With a variable in it, it may differ for each server. */
+function isStoredSecret({ name, value }: secrets.Pair): boolean {
+  return (
+    secrets.kindOfName(name) !== undefined && secrets.isStoreAddress(value) && secrets.variablesIn(value).length === 0
+  );
+}
+
 /** The values that say who a server is downstream. They are compared in memory, so no digest of one is ever shown. */
 export function identityValuesIn(block: unknown): { name: string; value: string }[] {
   return secrets.leavesOf(block).flatMap((leaf) => {
     const found = secrets.secretsInLeaf(leaf).filter(secrets.isConfirmed);
     const named = found.map(({ name, rule, value }) => ({ name: name ?? rule, value }));
-    return [...named, ...secrets.pairsIn(leaf).filter(isAccount)];
+    return [...named, ...secrets.pairsIn(leaf).filter((pair) => isAccount(pair) || isStoredSecret(pair))];
   });
 }
 

@@ -17,12 +17,6 @@ interface Decisions {
   address?: unknown;
 }
 
-/** Staging and production often share a name. */
-function addressIn(record: logs.LogRecord): unknown {
-  const server = record.get(logs.HOST.server);
-  return logs.keyOf(dig(server, 'url') ?? dig(server, 'endpoint'));
-}
-
 /** The latest decision on each tool. Where a host has several users, one's answer does not replace another's. */
 class Standings {
   readonly #known = new logs.PerServer<Decisions>({ latest: 'unclear' });
@@ -36,8 +30,7 @@ class Standings {
   get(record: logs.LogRecord): Standing | undefined {
     if (this.#isFull) return 'unclear';
     const decisions = this.#decisionsOn(record);
-    const address = addressIn(record);
-    if (address && decisions?.address && address !== decisions.address) return 'unclear';
+    if (logs.areApart(logs.addressOf(record), decisions?.address)) return 'unclear';
     return decisions?.byUser?.get(logs.keyOf(record.get(logs.FIELD.caller))) ?? decisions?.latest;
   }
 
@@ -53,7 +46,7 @@ class Standings {
     this.#personal -= earlier?.size ?? 0;
     const byUser = isPersonal ? (earlier ?? new Map<unknown, Standing>()) : undefined;
     this.#personal += byUser?.set(logs.keyOf(record.get(logs.FIELD.caller)), standing).size ?? 0;
-    const decisions = { latest: standing, byUser, address: addressIn(record) };
+    const decisions = { latest: standing, byUser, address: logs.addressOf(record) };
     this.#known.set(logs.keyOf(record.get(logs.FIELD.tool)), logs.serverOf(record), decisions);
   }
 

@@ -19,7 +19,10 @@ function idOf(record: logs.LogRecord): string {
 
 /** Decisions that no forwarding has used up. Each session counts its request ids anew. */
 class Pending {
-  readonly #consents = new logs.PerServer<{ consent: Consent; at: number }>({ consent: 'unclear', at: 0 });
+  readonly #consents = new logs.PerServer<{ consent: Consent; at: number; address?: unknown }>({
+    consent: 'unclear',
+    at: 0,
+  });
   /**
    * How many connections had begun or ended by the last such event of each server.
    * The host's own is under undefined.
@@ -36,7 +39,11 @@ class Pending {
   set(record: logs.LogRecord, consent: Consent): void {
     const session = this.#sessionOf(record);
     if (session) this.#lastSessions.set(idOf(record), session);
-    this.#consents.set(`${idOf(record)}\n${session}`, logs.serverOf(record), { consent, at: this.#breakCount });
+    this.#consents.set(`${idOf(record)}\n${session}`, logs.serverOf(record), {
+      consent,
+      at: this.#breakCount,
+      address: logs.addressOf(record),
+    });
   }
 
   /** A new connection counts its ids anew too. */
@@ -54,9 +61,10 @@ class Pending {
   take(record: logs.LogRecord): Consent | undefined {
     const key = this.#keyOf(record);
     if (this.#lastSessions.get(idOf(record)) === this.#sessionOf(record)) this.#lastSessions.delete(idOf(record));
-    const { consent, at = 0 } = this.#consents.take(key, logs.serverOf(record)) ?? {};
+    const { consent, at = 0, address } = this.#consents.take(key, logs.serverOf(record)) ?? {};
     const isStale = [undefined, logs.serverOf(record)].some((server) => (this.#breaks.get(server) ?? 0) > at);
-    return consent === 'given' && isStale && key.endsWith('\n') ? 'unclear' : consent;
+    const mayBeAnothers = (isStale && key.endsWith('\n')) || logs.areApart(address, logs.addressOf(record));
+    return consent === 'given' && mayBeAnothers ? 'unclear' : consent;
   }
 
   #sessionOf(record: logs.LogRecord): string {

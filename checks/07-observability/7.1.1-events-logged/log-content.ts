@@ -76,10 +76,11 @@ const correlationIds = everyRecord(logs.auditLog, {
 });
 
 export const coreFields = source({
-  needs: { own: loggerFields, correlated: correlationIds },
-  collect({ own, correlated }) {
+  needs: { own: loggerFields, correlated: correlationIds, nested: logs.nestedTimes },
+  collect({ own, correlated, nested }) {
     const { records, unparsed, isMapped } = own.log;
     const verdicts = records > 0 ? [own.verdict, correlated.verdict] : [own.verdict];
+    if (nested) verdicts.push(nested);
     // With `map.log.audit`, the operator says that the file holds other things too.
     if (records > 0 && unparsed.count > 0 && !isMapped(logs.FIELD.isAudit)) {
       const lines = count(unparsed.count, 'line');

@@ -1,10 +1,11 @@
 import {
+  attempt,
   auth,
   core,
   declaredKeys,
   defineCheck,
   type Exchange,
-  expectRecords,
+  everyRecord,
   fail,
   failOnly,
   INPUT,
@@ -39,6 +40,27 @@ const BAD_ID: RefusalRule = {
 };
 
 const NAMES_A_READ = /^(?:resources?read|prompts?get)$/;
+
+const requestIds = everyRecord(logs.auditLog, {
+  noun: 'request record',
+  where: (record) => record.isRequest,
+  lookalikes: {
+    event: { filter: logs.FIELD.isRequest },
+    isOne: (record) =>
+      (record.is(logs.HOST.run) || NAMES_A_READ.test(record.name)) &&
+      !record.has(logs.FIELD.id) &&
+      !record.wasTurnedAway,
+  },
+  has: {
+    // A `request_id` or an `id` may be another id, so it can show a gap but pass nothing.
+    id: logs.FIELD.id,
+    'JSON-RPC id': {
+      field: logs.FIELD.rpcId,
+      isMet: (record) => (record.has(logs.FIELD.id) ? record.has(logs.FIELD.rpcId) : undefined),
+    },
+  },
+  passes: 'has a non-null id',
+});
 
 export default defineCheck({
   id: '7.1.2',
@@ -103,29 +125,17 @@ Where the sender is known only by its credential, clients that share one can col
       needs: { logged: loggedOpening },
       judge: ({ logged }) => judgeLoggedId(logged),
     }),
-    'id-on-every-record': core(
-      expectRecords(logs.auditLog, {
-        expects: 'Every request record in the audit log has a non-null id.',
-        noun: 'request record',
-        where: (record) => record.isRequest,
-        lookalikes: {
-          event: { filter: logs.FIELD.isRequest },
-          isOne: (record) =>
-            (record.is(logs.HOST.run) || NAMES_A_READ.test(record.name)) &&
-            !record.has(logs.FIELD.id) &&
-            !record.wasTurnedAway,
-        },
-        has: {
-          // A `request_id` or an `id` may be another id, so it can show a gap but pass nothing.
-          id: logs.FIELD.id,
-          'JSON-RPC id': {
-            field: logs.FIELD.rpcId,
-            isMet: (record) => (record.has(logs.FIELD.id) ? record.has(logs.FIELD.rpcId) : undefined),
-          },
-        },
-        passes: 'has a non-null id',
-      }),
-    ),
+    'id-on-every-record': core({
+      expects: 'Every request record in the audit log has a non-null id.',
+      needs: { requestIds, logged: attempt(loggedOpening) },
+      judge({ requestIds: { verdict, log }, logged }) {
+        const ours = logged.value && judgeLoggedId(logged.value);
+        const hasRecord = logged.value?.some(({ records }) => records.length > 0);
+        if (verdict.status !== 'compliant' || !hasRecord || !ours || ours.status === 'compliant') return verdict;
+        const why = "Each request record has an id, but that of the scan's own request is not the one that was sent.";
+        return undecided(why, log.mappingOf(logs.FIELD.id), ...ours.evidence);
+      },
+    }),
     'config-marker': failOnly({
       expects: 'The config does not set cis_7_1_2 to false.',
       needs: { config: operator.serverConfig },

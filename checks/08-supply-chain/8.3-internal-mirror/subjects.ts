@@ -25,8 +25,8 @@ export const channels = source({
 
 /** The server's workloads, for where each may connect to. */
 export const egressRules = source({
-  needs: { found: optional(runtime.workloads) },
-  collect: ({ found = [] }, { target }) => runtime.serversAmong(found, target.settings.declare?.workloads ?? []),
+  needs: { found: optional(runtime.serverWorkloads) },
+  collect: ({ found = [] }) => found,
   subject: (servers) =>
     supply.subjectOfAll(
       servers.map(({ egress: { value, evidence } }) => ({

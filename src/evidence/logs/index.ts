@@ -4,6 +4,7 @@ export { Chronology } from './chronology.ts';
 export * from './fields.ts';
 export * from './folds.ts';
 export * from './log.ts';
+export { nestedTimes } from './nested-times.ts';
 export { PerServer } from './per-server.ts';
 export type { Lines, ReadLog } from './reading.ts';
 export * from './record.ts';

@@ -63,6 +63,16 @@ export function serverOf(record: LogRecord): unknown {
   return keyOf(typeof server === 'object' ? (dig(server, 'name') ?? server) : server);
 }
 
+/** Staging and production often share a name. */
+export function addressOf(record: LogRecord): unknown {
+  const server = record.get(HOST.server);
+  return keyOf(dig(server, 'url') ?? dig(server, 'endpoint'));
+}
+
+export function areApart(address: unknown, other: unknown): boolean {
+  return address !== undefined && other !== undefined && address !== other;
+}
+
 /** Without the prefix of `mcp__orders__pay`, if it names this server. */
 export function bareToolName(tool: unknown, names: ServerNames): unknown {
   const [, server, bare] = (isText(tool) && /^mcp__(.+?)__(.+)$/.exec(tool)) || [];

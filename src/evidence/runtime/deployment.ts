@@ -8,7 +8,7 @@ import type { Workload, Written } from '../../readers/manifests/model.ts';
 import type { RunningProcess } from '../../readers/process/read.ts';
 import type { Target } from '../../settings/target.ts';
 import { type Launch, launch } from '../clients/launch.ts';
-import { gapsIn, manifests, serversAmong, workloads } from './manifests.ts';
+import { gapsIn, manifests, serverWorkloads, workloads } from './manifests.ts';
 import { subjectOfDeployment, subjectOfImages, subjectOfProcess, subjectOfWaysOut } from './subject.ts';
 
 export const PROCESS_RIGHTS = `${INPUT.pid}, scanning as the server's account or as root`;
@@ -125,8 +125,8 @@ export const deployment: Source<Deployment> = source({
 
 /** For a sign-off on the server's own code. */
 export const serverImages = source({
-  needs: { workloads, target },
-  collect: ({ workloads: found, target: { settings } }) => serversAmong(found, settings.declare?.workloads ?? []),
+  needs: { serverWorkloads },
+  collect: (gathered) => gathered.serverWorkloads,
   subject: subjectOfImages,
 });
 

@@ -53,3 +53,9 @@ export const workloads = source({
     return halt(allOf([...gapsIn(read), undecided('The manifests hold no workload.', RENDERED_MANIFESTS, ...files)]));
   },
 });
+
+/** `serversAmong` the workloads. */
+export const serverWorkloads = source({
+  needs: { workloads, target },
+  collect: ({ workloads: found, target: { settings } }) => serversAmong(found, settings.declare?.workloads ?? []),
+});

@@ -59,8 +59,9 @@ function launched(started: Launch): Component[] {
 }
 
 const INSTALLS = /\b(?:p?npm|yarn|pip3?|pipx|uv|go|cargo|gem) (?:[\w-]+ ){0,3}(?:install|i|add|ci|sync)\b/;
-/** A health check or a wait asks a neighbour, over plain HTTP. */
-const DOWNLOADS = /\bgit clone\b|\b(?:curl|wget)\b[^;|&]{0,300}(?:https:|\$)/;
+/** A health check or a wait asks a neighbour over plain HTTP, and keeps nothing of the answer. */
+const DOWNLOADS =
+  /\bgit clone\b|\b(?:curl|wget)\b[^;|&]{0,300}(?:https:|\$|\| ?(?:\w*sh|tar|python3?|node)\b|(?: -\w{0,8}[oOP]| --output| ?>) ?(?! ?(?:\/dev\/|-(?: |$)|&)))/;
 
 function deployed({ image, command, environment, mountTargets = [], workingDir }: Workload): Component[] {
   const literals = environment.filter(({ form }) => form === 'literal');
@@ -82,7 +83,11 @@ function deployed({ image, command, environment, mountTargets = [], workingDir }
     const why = 'its container installs or downloads something as it starts';
     beside.push({ kind: 'hidden', why, evidence: command.evidence, env, command: reviewedCommand(command.value) });
   }
-  return [{ ...imageOf(image.value), evidence: image.evidence, env }, ...beside];
+  const preloads = preloadsOf(command?.value ?? [], env, mountTargets);
+  return [
+    ...[imageOf(image.value), ...preloads].map((origin) => ({ ...origin, evidence: image.evidence, env })),
+    ...beside,
+  ];
 }
 
 function auxiliariesOf(workload: Workload): Component[] {

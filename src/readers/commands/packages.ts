@@ -144,10 +144,13 @@ function besideImage(options: Option[], args: string[]): Origin[] {
     (mount) => /(?::|\b(?:target|dst|destination)=)(\/[^:,]*)/.exec(mount.slice(2))?.[1] ?? [],
   );
   const [folder = '/'] = valuesOf(options, '-w', '--workdir');
-  return readCommand([...valuesOf(options, '--entrypoint'), ...args]).flatMap((origin) => {
+  const words = [...valuesOf(options, '--entrypoint'), ...args];
+  const env = Object.fromEntries(valuesOf(options, '-e', '--env').map((entry) => entry.split(/=(.*)/s)));
+  const started = readCommand(words).flatMap((origin) => {
     if (origin.kind === 'package') return { ...origin, fetcher: `${origin.fetcher} in a container` };
     return mountedCode(origin, mounted, folder);
   });
+  return [...started, ...preloadsOf(words, env, mounted)];
 }
 
 /** No digest of the image covers it. A bare argument of the image's own program is no code. */
@@ -185,15 +188,25 @@ function readCommand(words: string[]): Origin[] {
 }
 
 /** A preload from a package's name or a relative path lies within the install. */
-const PRELOAD = /(?:^|\s)(?:-r|--require|--import|--(?:experimental-)?loader)[ =]+["']?(?:\/|file:|[a-z]:[\\/])/i;
+const PRELOAD =
+  /(?:^|\s)(?:-r|--require|--import|--(?:experimental-)?loader|-javaagent)[ =:]+["']?(?:file:\/{0,2})?((?:\/|[a-z]:[\\/])[^\s"']*)/gi;
 
-/** Code that Node loads before the server, by its options or by `NODE_OPTIONS`. */
-export function preloadsOf(written: string[], env: Record<string, string>): Origin[] {
+function preloadedPaths(written: string[], env: Record<string, string>): string[] {
   const [first, ...rest] = unwrap(written);
-  const isNode = NODE_INTERPRETER.test(programOf(first));
-  const [options] = readOptions(isNode ? rest : [], (flag) => INTERPRETER_VALUE.test(flag));
-  const settings = [env.NODE_OPTIONS ?? '', ...options.map(({ flag, value }) => `${flag} ${value}`)];
-  return settings.some((setting) => PRELOAD.test(setting)) ? [hidden('it preloads code from elsewhere')] : [];
+  const isInterpreter = NODE_INTERPRETER.test(programOf(first)) || programOf(first) === 'java';
+  const [options] = readOptions(isInterpreter ? rest : [], (flag) => INTERPRETER_VALUE.test(flag));
+  const settings = [env.NODE_OPTIONS, env.JAVA_TOOL_OPTIONS, ...options.map(({ flag, value }) => `${flag} ${value}`)];
+  const named = [...settings.join(' ').matchAll(PRELOAD)].map(([, path = '']) => path);
+  return [...named, ...(env.LD_PRELOAD?.match(/\/[^\s:]+/g) ?? [])];
+}
+
+/**
+ * Code that is loaded before the server, by an interpreter's options or by the environment.
+ * In a container, only what lies in one of its mounts is not part of the image.
+ */
+export function preloadsOf(written: string[], env: Record<string, string>, mountTargets?: string[]): Origin[] {
+  const isElsewhere = (path: string): boolean => mountTargets?.some((at) => isWithin(path, at)) ?? true;
+  return preloadedPaths(written, env).some(isElsewhere) ? [hidden('it preloads code from elsewhere')] : [];
 }
 
 /** Never empty. A bridge to a remote server is both a package and a remote. */

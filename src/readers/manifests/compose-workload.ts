@@ -22,6 +22,13 @@ export function workloadOf(service: Service, project: Project, built?: Workload)
     image: service.one('build').isSet ? undefined : service.one('image').written(`the image of ${service.name}`),
     mountTargets: service.all('volumes').flatMap((item) => targetOf(item) ?? []),
     workingDir: service.one('working_dir').text,
+    mountedSettings: service.all('configs').flatMap((item) => {
+      const name = item.text ?? item.at('source').text ?? '';
+      const content = project.documents
+        .map((document) => document.at('configs', name, 'content'))
+        .findLast(({ isSet }) => isSet);
+      return content?.fact(content.value, `it mounts the config ${name}`) ?? [];
+    }),
     mountedImages: service
       .all('volumes')
       .filter(isImageVolume)

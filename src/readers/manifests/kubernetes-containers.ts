@@ -158,7 +158,9 @@ function mountedVolumes(container: ManifestNode, pod: Pod): { mount: ManifestNod
 }
 
 function mountedSettingsOf(container: ManifestNode, pod: Pod, cluster: Cluster): Written<unknown>[] {
-  const names = mountedVolumes(container, pod).flatMap(({ volume }) => volume.at('configMap', 'name').text ?? []);
+  const names = mountedVolumes(container, pod)
+    .flatMap(({ volume }) => [volume, ...volume.at('projected', 'sources').items])
+    .flatMap((volume) => volume.at('configMap', 'name').text ?? []);
   return names.flatMap((name) =>
     cluster
       .ofKind('ConfigMap', pod.namespace)

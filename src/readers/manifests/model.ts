@@ -39,7 +39,7 @@ export interface Workload extends Confinement {
   /** Where inside it something is mounted, and where its command runs. */
   mountTargets?: string[];
   workingDir?: string;
-  /** The data of each ConfigMap that it mounts. */
+  /** The data of each ConfigMap or inline Compose config that it mounts. */
   mountedSettings?: Written<unknown>[];
   /** Images that it mounts as volumes. */
   mountedImages?: Written[];
