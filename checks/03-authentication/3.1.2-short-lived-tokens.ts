@@ -229,7 +229,7 @@ function judgeExpired(sent: auth.Admission, { tokens: { token: good, expiredToke
   const isForAnother = auth.audiencesOf(auth.jwtClaims(good)).some((name) => !audiences.includes(name));
   const flaw =
     auth.otherReasonToRefuse(expiredToken, good) ??
-    (isForAnother ? 'is for another audience' : auth.lackOfRights(expiredToken, good, probe));
+    (isForAnother ? 'lacks an audience of the first token' : auth.lackOfRights(expiredToken, good, probe));
   return flaw ? testsNothing(flaw) : expect401(sent);
 }
 

@@ -57,7 +57,7 @@ const keys = defineKeys({
 const MAX_PROPERTIES_TRIED = 20;
 /** A handler that checks its arguments by hand often checks only the first. */
 const MAX_SPOILED = 3;
-/** No lenient parser makes a string or a number of the first, nor an object of the second. */
+/** Wrong even for a parser that takes "5" for a number. */
 const WRONG_VALUES = [{ tmaegis: [] }, 'tmaegis'];
 const ANOTHER_TOOL = `another ${INPUT.setting('tools.safe')}`;
 /** The first revision in which bad arguments are a tool error. */
@@ -299,7 +299,7 @@ function judgeNotRun({ control, probe, spoiled }: BadCall): Verdict {
 
 function judgeForm(comparison: Comparison, revision: string): Verdict {
   const { probe } = comparison;
-  if (probe.is('completed')) return undecided('There was no refusal to look at.', 'a pass of bad-args-not-run', probe);
+  if (probe.is('completed')) return undecided(`${probe.label} was not refused.`, 'a pass of bad-args-not-run', probe);
   const excuse = revision < TOOL_ERRORS_SINCE ? ` Revision ${revision} allows that; the benchmark does not.` : '';
   return judgeRefusal(comparison, {
     passesIf: ({ kind }) => kind === 'tool-error',

@@ -243,7 +243,7 @@ testAssertion('5.1.1/bad-args-form', [
   ['a protocol error', withRevision({ error: -32602 }), 'non-compliant', /a protocol error\.$/],
   ['that on an old revision', withRevision({ error: -32602 }, '2025-06-18'), 'non-compliant', 'allows that'],
   ['an internal error', withRevision({ error: -32603 }), 'undecided'],
-  ['no refusal', withRevision({ result: {} }), 'undecided', 'no refusal'],
+  ['no refusal', withRevision({ result: {} }), 'undecided', 'not refused'],
 ]);
 
 testAssertion('5.1.1/malformed-call', [

@@ -39,6 +39,7 @@ test.each([
   ['Dockerfile', 'FROM scratch\nARG NPM_TOKEN\nENV NPM_TOKEN=$NPM_TOKEN', 'compliant'],
   ['a.service', `[Service]\nExecStart=/a\nEnvironment="DB_PASSWORD=${key}"`, 'non-compliant'],
   ['a.service', '[Service]\nExecStart=/a\nLoadCredential=token:/etc/credstore/token', 'compliant'],
+  ['a.service', '[Service]\nExecStart=/a\nLoadCredential=token:/srv/absent/token', 'undecided'],
 ])('%s %#', async (name, text, status) => {
   const result = await scanFiles('6.2', { [name]: text }, { manifest: name });
   expect(result.assertion('6.2/manifests-by-reference').status).toBe(status);
@@ -264,4 +265,21 @@ test('words under the name password are no password in code', async () => {
     { config: 'a.json', installDir: 'app' },
   );
   expect(result.assertion('6.2/artifacts-clean').status).toBe('compliant');
+});
+
+test.each([
+  ['db_password.txt', 'otter-beaver-9\n', 'non-compliant'],
+  ['db_password.txt', '', 'compliant'],
+  ['absent.txt', '', 'undecided'],
+  ['/run/vault/db_password', '', 'compliant'],
+])('a Compose secret from %s, beside a file that holds %j', async (file, content, status) => {
+  const compose = { services: { a: { image: 'a', secrets: ['db'] } }, secrets: { db: { file } } };
+  const result = await scanFiles(
+    '6.2',
+    { 'compose.yaml': compose, 'db_password.txt': content },
+    { manifest: 'compose.yaml' },
+  );
+  expect(result.assertion('6.2/manifests-by-reference').status).toBe(status);
+  expect(result.assertion('6.2/managed-store').status === 'non-compliant').toBe(status === 'non-compliant');
+  expect(result.stdout).not.toContain('otter-beaver');
 });

@@ -1,5 +1,6 @@
 /** The secret rules over configs, manifests and their env files. */
 
+import { basename, extname } from 'node:path';
 import {
   clients,
   type Document,
@@ -38,7 +39,7 @@ function isEmpty({ value }: Document): boolean {
 
 async function searchEnvFile(named: clients.EnvFile, scan: Scan): Promise<clients.EnvFile & FileSearch> {
   const { file, value: written } = named;
-  const lost = undecided(`The env file ${written} cannot be read from here.`, 'a scan where that file is', named);
+  const lost = undecided(`The file ${written} cannot be read from here.`, 'a scan where that file is', named);
   const nothing = { ...named, found: [], ciphertexts: [] };
   if (clients.isMountedSecret(written)) return { ...nothing, exempt: [{ reason: 'mounted at run time', count: 1 }] };
   if (!file) return { ...nothing, unread: [lost] };
@@ -48,6 +49,22 @@ async function searchEnvFile(named: clients.EnvFile, scan: Scan): Promise<client
     found: await secrets.secretsInFile(file, 'settings', scan),
     ciphertexts: ciphertextsIn(file),
   };
+}
+
+/** Such a file needs no key before its value: all of it is the secret. */
+async function searchSecretFile(named: clients.EnvFile, scan: Scan): Promise<clients.EnvFile & FileSearch> {
+  const search = await searchEnvFile(named, scan);
+  if (!named.file) return search;
+  const { path, text } = named.file;
+  const place = inFile(path, undefined, 'the file of a secret');
+  const whole = await secretsInEntry({
+    name: basename(path, extname(path)),
+    form: 'secret',
+    value: text.trim(),
+    evidence: place,
+  });
+  const found = search.found.length > 0 ? search.found : whole.map((secret) => secrets.placed(secret, place, scan));
+  return { ...search, searched: [place], found };
 }
 
 export const inLaunchEnvFiles = source({
@@ -159,8 +176,11 @@ export const inManifests = source({
     const envFiles = workloads
       .flatMap(({ environmentFiles }) => environmentFiles)
       .map(async (named) => searchEnvFile(await clients.readEnvFile(named, named.value), scan));
+    const secretFiles = workloads
+      .flatMap((workload) => workload.secretFiles ?? [])
+      .map(async (named) => searchSecretFile(await clients.readEnvFile(named, named.value), scan));
     return {
-      envFiles: await Promise.all(envFiles),
+      envFiles: await Promise.all([...envFiles, ...secretFiles]),
       found: await secretsInManifests(manifests, scan),
       ciphertexts: ciphertextsInManifests(manifests),
       searched: files.map(({ path }) => inFile(path, undefined, 'a manifest')),

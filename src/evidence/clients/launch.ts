@@ -99,9 +99,11 @@ export interface EnvFile extends Stated<string> {
   file?: TextFile;
 }
 
-/** A secret store or the runtime puts it there, in memory: it is not deployed. */
+/** A secret store or the runtime puts it there: it is not deployed. */
 export function isMountedSecret(path: string): boolean {
-  return /^(?:\/var)?\/run\/|^\/vault\/secrets\/|^\/mnt\/secrets-store\/|^\/dev\/shm\/|^%[td]\//.test(path);
+  return /^(?:\/var)?\/run\/|^\/vault\/secrets\/|^\/mnt\/secrets-store\/|^\/dev\/shm\/|^\/etc\/credstore\/|^%[td]\//.test(
+    path,
+  );
 }
 
 export async function readEnvFile(named: Stated<string>, path: string | undefined): Promise<EnvFile> {

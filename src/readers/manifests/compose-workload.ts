@@ -23,11 +23,8 @@ export function workloadOf(service: Service, project: Project, built?: Workload)
     mountTargets: service.all('volumes').flatMap((item) => targetOf(item) ?? []),
     workingDir: service.one('working_dir').text,
     mountedSettings: service.all('configs').flatMap((item) => {
-      const name = item.text ?? item.at('source').text ?? '';
-      const content = project.documents
-        .map((document) => document.at('configs', name, 'content'))
-        .findLast(({ isSet }) => isSet);
-      return content?.fact(content.value, `it mounts the config ${name}`) ?? [];
+      const content = definedIn(project, 'configs', item, 'content');
+      return content?.fact(content.value, 'it mounts this config') ?? [];
     }),
     mountedImages: service
       .all('volumes')
@@ -39,6 +36,10 @@ export function workloadOf(service: Service, project: Project, built?: Workload)
     environmentFiles: service.all('env_file').map((item) => {
       const written = item.text ?? item.at('path').text ?? '';
       return item.fact(hostPath(written, item) ?? written, 'env_file');
+    }),
+    secretFiles: service.all('secrets').flatMap((item) => {
+      const file = definedIn(project, 'secrets', item, 'file');
+      return file?.text ? file.fact(hostPath(file.text, file) ?? file.text, 'the file of a secret') : [];
     }),
     secretReferences: service.all('secrets').map((item): Written => {
       const value = `secret ${item.text ?? item.at('source').text}`;
@@ -56,6 +57,12 @@ export function workloadOf(service: Service, project: Project, built?: Workload)
     ...networkOf(service, project, bindIn(command)),
     ...privilegedOverrides(service.one('privileged')),
   };
+}
+
+/** A key of the top-level secret or config that a service refers to. */
+function definedIn(project: Project, section: string, reference: ManifestNode, key: string): ManifestNode | undefined {
+  const name = reference.text ?? reference.at('source').text ?? '';
+  return project.documents.map((document) => document.at(section, name, key)).findLast(({ isSet }) => isSet);
 }
 
 /** `NAME: value` in a block, or `NAME=value` in a list. A bare name takes its value from the shell. */

@@ -49,6 +49,8 @@ export interface Workload extends Confinement {
   environment: Entry[];
   /** The environment files that it loads, as absolute paths where they hold no variable. */
   environmentFiles: Written[];
+  /** As `environmentFiles`, for files whose whole content it receives as a secret. */
+  secretFiles?: Written[];
   /** What other systems know it as: `ServiceAccount shop/orders`, `user orders`. */
   identity?: Written;
   /** The stored secrets that it receives: `Secret shop/orders-db`, `secret db_password`, `file /etc/orders/key`. */

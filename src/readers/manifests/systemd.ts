@@ -70,6 +70,10 @@ function readUnit({ name, sections }: Unit, sockets: readonly Unit[]): Partial<C
     transport: transportIn(command) ?? (stdin?.value === 'socket' ? stdin.fact('stdio' as const) : undefined),
     environment: entries,
     environmentFiles: service.all('EnvironmentFile').map((file) => file.fact(file.value.replace(/^-/, ''))),
+    secretFiles: service.all('LoadCredential').flatMap((directive) => {
+      const path = /^[^:]*:(\/.*)$/.exec(directive.value)?.[1];
+      return path === undefined ? [] : directive.fact(path, 'the file of a credential');
+    }),
     identity: user?.fact(`user ${user.value}`),
     secretReferences: entries.filter(({ form }) => form === 'reference'),
     replicas: name.includes('@') ? service.unknown('it is a template') : service.fact(1, 'it is one unit'),
@@ -81,9 +85,9 @@ function readUnit({ name, sections }: Unit, sockets: readonly Unit[]): Partial<C
   // The unit's sandbox holds only the docker command. The server is in the container.
   const container = command && containerStartedBy(command.value, `The container of ${name}`, command.evidence);
   if (container) {
-    const { kind, secretReferences } = workload;
+    const { kind, secretReferences, secretFiles } = workload;
     const environmentFiles = [...workload.environmentFiles, ...container.environmentFiles];
-    const workloads = [{ ...container, kind, name, secretReferences, environmentFiles }];
+    const workloads = [{ ...container, kind, name, secretReferences, secretFiles, environmentFiles }];
     return { workloads, commands, entries: [...entries, ...container.environment] };
   }
   if (command && startsContainers(command.value)) {
