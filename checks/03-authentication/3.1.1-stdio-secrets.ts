@@ -45,6 +45,15 @@ type Command = operator.Stated<string[]> &
 const CONNECTION_STRING =
   /(?:(?:database|db|postgres(?:ql)?|pg|mysql|mongo(?:db)?|redis|amqp)_?ur[il]|dsn|conn(?:ection)?_?str(?:ing)?)$/i;
 
+/** A shell's `NAME=$OTHER command` sets a variable; the value does not become an argument. */
+const SHELL_ASSIGNMENTS =
+  /(?:^|[;&|\n])[ \t]*(?:export +)?(?:\w+=(?:"[^"]*"|'[^']*'|\$\([^()]*\)|`[^`]*`|[^\s;&|"'`])*[ \t]*)+/g;
+
+/** Where in their text a variable may start within these parts of it. */
+function placesOf(parts: Pick<secrets.Pair, 'value' | 'index'>[]): Set<number> {
+  return new Set(parts.flatMap(({ value, index }) => [...value.matchAll(/[$%`{]/g)].map((sign) => index + sign.index)));
+}
+
 /** Variables that are replaced before the start, and so put a credential in the process list. */
 function expansionsIn(
   { value: words, variable, passwords = [], env = {}, evidence }: Command,
@@ -53,30 +62,29 @@ function expansionsIn(
   if (!variable) return [];
   const isContainer = Boolean(commands.containerRun(words));
   return secrets.leavesOf(words).flatMap((leaf) => {
-    const variables = new Set(leaf.text.match(variable));
-    if (variables.size === 0) return [];
-    // A shell's `NAME=$OTHER command` sets a variable; the value does not become an argument.
-    const assignments = /^(?:export +)?\w+=/.test(leaf.text) && !isContainer ? leaf.text.split(/\s+(?!\w+=)/)[0] : '';
-    const assigned = new Set(assignments?.match(variable));
-    const held = secrets.pairsIn(leaf).filter(({ name }) => (secrets.kindOfName(name) ?? 'hint') !== 'hint');
-    const urlPasswords = [...leaf.text.matchAll(variable)].filter(
-      ({ 0: written, index }) => leaf.text[index - 1] === ':' && leaf.text[index + written.length] === '@',
+    const { text } = leaf;
+    const variables = [...text.matchAll(variable)];
+    if (variables.length === 0) return [];
+    const assignments = isContainer ? [] : [...text.matchAll(SHELL_ASSIGNMENTS)];
+    const assigned = placesOf(assignments.map(({ 0: value, index }) => ({ value, index })));
+    const named = secrets.pairsIn(leaf).filter(({ name }) => (secrets.kindOfName(name) ?? 'hint') !== 'hint');
+    // A variable within a path names a folder.
+    const held = placesOf(
+      named.filter(({ value }) => !/[/\\]/.test(value.replace(variable, '').replace(/^\$\(.*/, ''))),
     );
-    const inSecretPlace = new Set([
-      ...held.map(({ value }) => value.replace(/^(?:bearer|basic) +/i, '')),
-      ...urlPasswords.map(([written]) => written),
-    ]);
-    return [...variables].flatMap((written): secrets.FoundSecret[] => {
+    return variables.flatMap(({ 0: written, index }): secrets.FoundSecret[] => {
+      if (assigned.has(index)) return [];
+      const isInSecretPlace = held.has(index) || (text[index - 1] === ':' && text[index + written.length] === '@');
       const name = written.replace(/^[$%({]+(?:\w+:(?!-))?|(?::-.*)?[%)}]$/g, '');
       const isName = /^[\w.-]+$/.test(name);
       const isSecret =
-        inSecretPlace.has(written) ||
+        isInSecretPlace ||
         [...passwords, ...declared].includes(name) ||
         (isName && secrets.namesCredential(name)) ||
         (Object.hasOwn(env, name) &&
           secrets.secretsInLeaf({ path: [], text: env[name] ?? '' }).some(secrets.isConfirmed));
       const mayHoldPassword = CONNECTION_STRING.test(name) && (!Object.hasOwn(env, name) || env[name]?.includes('$'));
-      if (assigned.has(written) || !(isSecret || mayHoldPassword)) return [];
+      if (!isSecret && !mayHoldPassword) return [];
       const rule = `${isName ? `the variable ${name}` : 'a substitution'}, which expands into an argument`;
       return [{ rule, certainty: isSecret ? 'confirmed' : 'possible', evidence: { ...evidence, summary: rule } }];
     });
@@ -116,7 +124,10 @@ const inProcess = source({
       const rule = `the value of ${name}`;
       return line ? [{ rule, certainty: 'confirmed', evidence: { ...line.evidence, summary: rule } }] : [];
     });
-    const found = [...(await secrets.secretsInCommands(commandLines, scan)).filter(secrets.isConfirmed), ...declared];
+    const found = [
+      ...(await secrets.secretsInCommands(commandLines, scan)).filter(secrets.isMoreThanRandom),
+      ...declared,
+    ];
     if (found.length === 0) commandLines.forEach(runtime.seen);
     return { found, searched: commandLines };
   },

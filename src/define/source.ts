@@ -40,6 +40,8 @@ export interface Scan {
   distrust(evidence: Evidence, verdict: Verdict): void;
   /** As `distrust`, for a pass alone: a breach that cites this stands. */
   holdBack(evidence: Evidence, verdict: Verdict): void;
+  /** As `holdBack`, for a pass that also cites something else from the same origin: one fact does not count twice. */
+  countOnce(evidence: Evidence, origin: string, ifTwice: Verdict): void;
   addInput(input: InputFile): void;
   /** A named input gave a selected check nothing, so the scan cannot be trusted: "audit.log has no record". */
   gaveNothing(clause: string): void;

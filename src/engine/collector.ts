@@ -40,6 +40,7 @@ export class Collector implements Scan, Settled {
 
   readonly #outcomes = new Map<Source<unknown>, Outcome<unknown> | Promise<void>>();
   readonly #heldBack = new Map<Evidence, Verdict>();
+  readonly #origins = new Map<Evidence, { origin: string; ifTwice: Verdict }>();
   readonly #distrusted = new Map<Evidence, Verdict>();
   readonly #confirmations: (() => Promise<void>)[] = [];
   readonly #cleanUps: (() => unknown)[] = [];
@@ -137,14 +138,22 @@ export class Collector implements Scan, Settled {
     this.#heldBack.set(evidence, verdict);
   }
 
+  countOnce(evidence: Evidence, origin: string, ifTwice: Verdict): void {
+    this.#origins.set(evidence, { origin, ifTwice });
+  }
+
+  #countedTwice({ evidence }: Verdict): Verdict | undefined {
+    const known = [...new Set(evidence)].flatMap((item) => this.#origins.get(item) ?? []);
+    return known.find(({ origin }, index) => known.findIndex((other) => other.origin === origin) < index)?.ifTwice;
+  }
+
   /** The verdict, unless it rests on evidence that is no longer trusted. */
   vet(verdict: Verdict): Verdict {
     if (verdict.status === 'error') return verdict;
     const foundIn = (doubts: Map<Evidence, Verdict>): Verdict | undefined =>
       doubts.size > 0 ? verdict.evidence.map((evidence) => doubts.get(evidence)).find(Boolean) : undefined;
-    return (
-      foundIn(this.#distrusted) ?? (verdict.status === 'compliant' ? foundIn(this.#heldBack) : undefined) ?? verdict
-    );
+    const held = verdict.status === 'compliant' ? (foundIn(this.#heldBack) ?? this.#countedTwice(verdict)) : undefined;
+    return foundIn(this.#distrusted) ?? held ?? verdict;
   }
 
   onEnd(cleanUp: () => unknown): void {

@@ -16,6 +16,8 @@ export interface RequestOptions extends RetryOptions {
   outlivesScan?: boolean;
   /** Stop as soon as the status and headers are in. */
   headersOnly?: boolean;
+  /** Stop at the first notification, which on a subscription is its acknowledgement. */
+  endsAtFirstMessage?: boolean;
   /** Send exactly one request: no retry, no redirect. */
   once?: boolean;
   /** Its refusal is no evidence, or is the very thing that a control would run into. */
@@ -101,7 +103,8 @@ export class PendingRequest<Request extends Labelled = Labelled> {
       return;
     }
     this.exchange.messages.push({ method: message.method, message, at: Date.now() });
-    this.changed();
+    if (this.request.endsAtFirstMessage) this.end();
+    else this.changed();
   }
 
   /** Wakes whoever waits in `until`. */

@@ -14,7 +14,7 @@ const LITERAL = /"(?:[^"\\]|\\.)*"|(?<![\w.])\d+(?:\.\d+)?(?:e\d+)?/g;
 type Alteration = (leaf: unknown, place: number) => unknown;
 
 function altered(value: unknown, alter: Alteration, counter = { place: 0 }): unknown {
-  if (Array.isArray(value)) return value.map((item) => altered(item, alter, counter));
+  if (Array.isArray(value) && value.length > 0) return value.map((item) => altered(item, alter, counter));
   if (!isObject(value)) return alter(value, counter.place++);
   return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, altered(item, alter, counter)]));
 }
@@ -29,6 +29,8 @@ const toAnother: Alteration = (leaf, place) => {
   if (typeof leaf === 'string') return `${place + 1}${leaf}`;
   return typeof leaf === 'number' ? leaf * 2 + place + 1 : typeof leaf === 'boolean' ? !leaf : leaf;
 };
+
+const toFilled: Alteration = (leaf) => (Array.isArray(leaf) ? ['x'] : leaf);
 
 function toFixed(fixed: unknown): Alteration {
   return (leaf) => (typeof leaf === typeof fixed ? fixed : leaf);
@@ -48,7 +50,7 @@ export function doubtAbout(filter: string, outputs: unknown[], document: unknown
     others.some((other) => JSON.stringify(dig(other, ...path)) !== JSON.stringify(leaf));
 
   const fixed = [true, false, '', 0, ...literals.slice(0, MAX_LITERALS)];
-  const others = outputsFor([toAnother, ...fixed.map(toFixed)].map((alter) => altered(document, alter)));
+  const others = outputsFor([toAnother, toFilled, ...fixed.map(toFixed)].map((alter) => altered(document, alter)));
   const keys = new Set(leavesOf(document).flatMap(([path]) => path));
   const isKey = ([, leaf]: [JsonPath, unknown]): boolean =>
     typeof leaf === 'string' && keys.has(leaf) && !literals.includes(leaf);

@@ -1,6 +1,7 @@
 /** The full secret rules, over parsed values and command lines. */
 import { unescape } from 'node:querystring';
 import { isObject, type JsonPath, parseJson } from '../model/json.ts';
+import { type ArgumentSecret, passwordAt, passwordsInText } from './arguments.ts';
 import {
   CREDENTIAL_SET,
   fallbacksIn,
@@ -34,6 +35,8 @@ export interface Leaf {
   path: JsonPath;
   name?: string;
   text: string;
+  /** What the words around it show it to hold. */
+  inCommand?: ArgumentSecret;
 }
 
 /** The second of `auth: [user, password]`, or one of `passwords`. A word or a scheme there names a method. */
@@ -54,14 +57,18 @@ function nameWithin(set: string, key: string): string {
 export function leavesOf(value: unknown, path: JsonPath = [], name?: string): Leaf[] {
   const set = name !== undefined && CREDENTIAL_SET.test(name) ? name : undefined;
   if (Array.isArray(value)) {
-    return value.flatMap((item: unknown, index) => {
+    const words = value.map((item: unknown) => (typeof item === 'string' ? item : ''));
+    const isCommand = path.length === 0 || /^(?:args|command|cmd|entrypoint)$/i.test(name ?? '');
+    return value.flatMap((item: unknown, index): Leaf[] => {
       if (isLoginAt(value, index)) return leavesOf(item, [...path, index], LOGIN_NAME);
       if (isPasswordIn(value, index, name)) return leavesOf(item, [...path, index], 'password');
       const previous: unknown = value[index - 1];
       const isFlag = typeof item === 'string' && /^--?[a-z][\w-]*(?:=|$)/.test(item);
       const flag = typeof previous === 'string' && /^--?[\w.-]+$/.test(previous) ? previous : undefined;
       // Lists under names such as "secrets" or "auth" hold names, not values.
-      return leavesOf(item, [...path, index], isFlag ? undefined : (flag ?? set));
+      const leaves = leavesOf(item, [...path, index], isFlag ? undefined : (flag ?? set));
+      const inCommand = passwordAt(words, index, isCommand);
+      return inCommand ? leaves.map((leaf) => ({ ...leaf, inCommand })) : leaves;
     });
   }
   if (isObject(value)) {
@@ -78,7 +85,7 @@ export function leavesOf(value: unknown, path: JsonPath = [], name?: string): Le
 }
 
 const ASSIGNMENT = /(?<![\w.$/{-])([\w.-]{2,100})=(?:"([^"]*)"|'([^']*)'|(\$\{[^}]{0,256}\}|<[^<>]*>|[^\s&;,"']+))/g;
-const FLAG_IN_TEXT = /(?<=\s)(--[\w-]{2,100}) +(?:"([^"]*)"|'([^']*)'|([^\s"'-]\S*))/g;
+const FLAG_IN_TEXT = /(?<![^\s"'=])(-[\w-]{3,100}) +(?:"([^"]*)"|'([^']*)'|([^\s"'-]\S*))/g;
 const HEADER = /(?:^|["'=])([\w-]{2,100}): ?([^"'\n]+)/g;
 const JSON_MEMBER = /"([\w.-]{2,100})\\?" ?: ?\\?"([^"\\]+)/g;
 
@@ -160,6 +167,17 @@ function unnamedKeysIn(leaf: Leaf): string[] {
 /** Past so many tokens in one text, the name of each is not worth a search through all pairs. */
 const MAX_NAMED_SHAPES = 200;
 
+export function argumentSecretsIn({ text, inCommand }: Leaf): ArgumentSecret[] {
+  return inCommand ? [inCommand] : passwordsInText(text);
+}
+
+const RANDOM_RULE = 'random-looking text';
+
+/** Builds, hooks and process lists are full of hashes and ids, so looking random means nothing there. */
+export function isMoreThanRandom({ rule }: Pick<Secret, 'rule'>): boolean {
+  return rule !== RANDOM_RULE;
+}
+
 /** Our own rules, which need no library. */
 export function secretsInLeaf(leaf: Leaf): Secret[] {
   const named = namedSecretsIn(leaf);
@@ -169,9 +187,10 @@ export function secretsInLeaf(leaf: Leaf): Secret[] {
     return { rule, certainty: 'confirmed', name, value };
   });
   const unnamed = unnamedKeysIn(leaf).map(
-    (value): Secret => ({ rule: 'random-looking text', certainty: 'possible', name: leaf.name, value }),
+    (value): Secret => ({ rule: RANDOM_RULE, certainty: 'possible', name: leaf.name, value }),
   );
-  return distinct([...shaped, ...named, ...encodedSecretsIn(leaf), ...unnamed]);
+  const unmarked = argumentSecretsIn(leaf).map((secret): Secret => ({ ...secret, name: leaf.name }));
+  return distinct([...shaped, ...named, ...encodedSecretsIn(leaf), ...unmarked, ...unnamed]);
 }
 
 /** Some launchers and URLs take their settings as Base64 JSON. */

@@ -1,7 +1,7 @@
 import { unescape } from 'node:querystring';
 import { printable } from '../model/words.ts';
 import { followsSecretName } from './assignments.ts';
-import { namedSecretsIn } from './find.ts';
+import { argumentSecretsIn, isConfirmed, leavesOf, namedSecretsIn } from './find.ts';
 import { secretSpans, type Wording } from './hide.ts';
 import { KnownValues, STEP } from './known-values.ts';
 import { couldBeName, isSecretName, looksLikeKey } from './literals.ts';
@@ -112,6 +112,7 @@ export class Secrets {
         this.#learnText(item);
       }
     });
+    for (const secret of leavesOf(value).flatMap(argumentSecretsIn).filter(isConfirmed)) this.addFound(secret.value);
   }
 
   #learnText(text: string): void {

@@ -124,10 +124,10 @@ test.each([
   [{ max: 0 }, 'undecided'],
 ])('a reply of 3000 bytes against the cap %j is %s', async (cap, status) => {
   const { url } = await changingServer({ pages: [[{ name: 'long', description: 'x'.repeat(3000) }]] });
-  const map = { config: { responseLimit: '.cap', streamMessageLimit: '.cap' } };
-  expect((await scanWith('10.1,10.2', { url, config: { cap }, map })).assertion('10.2/response-caps').status).toBe(
-    status,
-  );
+  const map = { config: { responseLimit: '.cap', streamMessageLimit: '.each' } };
+  expect(
+    (await scanWith('10.1,10.2', { url, config: { cap, each: cap }, map })).assertion('10.2/response-caps').status,
+  ).toBe(status);
 });
 
 test.each([
@@ -140,9 +140,9 @@ test.each([
 });
 
 test('a stdio server is judged on its config, and not started', async () => {
-  const map = { config: { bodyLimit: '.cap', responseLimit: '.cap', streamMessageLimit: '.cap' } };
+  const map = { config: { bodyLimit: '.cap', responseLimit: '.cap', streamMessageLimit: '.each' } };
   const result = await scanWith('10.2', {
-    config: { command: 'no-such-server', cap: '1mb' },
+    config: { command: 'no-such-server', cap: '1mb', each: '1mb' },
     map,
     declare: { callsModel: false },
   });
@@ -300,4 +300,23 @@ test.each([
   const map = { config: { requestTokenBudget: '.perCall', workloadTokenBudget } };
   const result = await scanWith('10.2', { config: { perCall: 4096, perDay: 900_000 }, map });
   expect(result.assertion('10.2/token-budgets').status).toBe(status);
+});
+
+test.each([
+  [{ a: { max: 5, keyBy: 'user' }, b: { max: 5, keyBy: 'tenant' } }, 'compliant'],
+  [{ a: { max: 5, keyBy: 'tenant' }, b: { max: 9, keyBy: 'tenant' } }, 'undecided'],
+  [{ a: { max: 5, keyBy: 'user' }, b: { max: 9, keyBy: 'user' } }, 'undecided'],
+])('the quotas per principal and per tenant in %j are %s', async (config, status) => {
+  const map = { config: { principalQuota: '.a.max', tenantQuota: '.b.max' } };
+  expect((await scanWith('10.2', { config, map })).assertion('10.2/quotas-set').status).toBe(status);
+});
+
+test.each([
+  ['.a', '.b', 'compliant'],
+  ['.a', '.a', 'undecided'],
+  ['.a', '.["a"] // .b', 'undecided'],
+  ['.a * 2', '.a * 2', 'undecided'],
+])('one value does not stand for two settings: %s and %s are %s', async (principalQuota, tenantQuota, status) => {
+  const result = await scanWith('10.2', { config: { a: 5, b: 5 }, map: { config: { principalQuota, tenantQuota } } });
+  expect(result.assertion('10.2/quotas-set').status).toBe(status);
 });

@@ -23,6 +23,7 @@ describe('3.1.1', () => {
     ['notes postgres://app:${PW}@db/notes', 'non-compliant'],
     [`notes ${key}`, 'undecided'],
     ['./start.sh', 'undecided'],
+    ['notes -u app -p Tr0ub4dor3', 'undecided'],
     ['notes ${DATABASE_URL}', 'undecided'],
   ])('the launch %s is %s', async (line, status) => {
     expect((await scanEntry('3.1.1', command(line))).assertion('3.1.1/no-secret-in-launch').status).toBe(status);
@@ -33,6 +34,11 @@ describe('3.1.1', () => {
     ['.vscode/mcp.json', command('notes --header Authorization:${input:auth}'), 'non-compliant'],
     ['claude_desktop_config.json', { command: 'sh', args: ['-c', 'notes --token $NOTES_TOKEN'] }, 'non-compliant'],
     ['claude_desktop_config.json', { command: 'sh', args: ['-c', 'API_TOKEN=$(pass show notes) notes'] }, 'compliant'],
+    ['.mcp.json', { command: 'sh', args: ['-c', 'A=1 API_TOKEN="$(cat a b)" notes'] }, 'compliant'],
+    ['.mcp.json', { command: 'sh', args: ['-c', 'notes --private-key $HOME/.ssh/notes'] }, 'compliant'],
+    ['.mcp.json', { command: 'sh', args: ['-c', 'notes --token $(cat ~/.notes)'] }, 'non-compliant'],
+    ['.mcp.json', { command: 'sh', args: ['-c', 'notes --token `pass show notes`'] }, 'non-compliant'],
+    ['.mcp.json', { command: 'sh', args: ['-c', 'docker run -e A_TOKEN=$(gh auth token) notes'] }, 'non-compliant'],
   ])('in %s, only what is really expanded counts (%j)', async (path, entry, status) => {
     const result = await scanFiles('3.1.1', { [path]: { mcpServers: { entry } } }, { clientConfig: path });
     expect(result.assertion('3.1.1/no-secret-in-launch').status).toBe(status);

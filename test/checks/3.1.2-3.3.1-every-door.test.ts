@@ -160,6 +160,8 @@ test('a declaration that the server is public gives way to its demand for a toke
 test.each([
   ['prompts/list', 'non-compliant'],
   ['resources/list', 'non-compliant'],
+  ['resources/templates/list', 'non-compliant'],
+  ['completion/complete', 'non-compliant'],
   ['resources/read', 'non-compliant'],
   ['prompts/get', 'non-compliant'],
   ['tools/call', 'non-compliant'],
@@ -167,7 +169,12 @@ test.each([
   ['tools/call', 'non-compliant', 'any bearer'],
 ])('token-required of a server that guards every method but %s is %s', async (open, status, needs) => {
   const results = {
-    'server/discover': { supportedVersions: ['2026-07-28'], capabilities: { tools: {}, prompts: {}, resources: {} } },
+    'server/discover': {
+      supportedVersions: ['2026-07-28'],
+      capabilities: { tools: {}, prompts: {}, resources: {}, completions: {} },
+    },
+    'resources/templates/list': { resourceTemplates: [] },
+    'completion/complete': { completion: { values: [] } },
     'resources/list': { resources: [{ uri: 'notes://a' }] },
     'prompts/list': { prompts: [{ name: 'a' }] },
     'resources/read': { contents: [{ text: 'a' }] },
@@ -182,4 +189,40 @@ test.each([
     return result !== undefined;
   });
   expect((await scanWith('3.3.1', { url, tokens: TOKENS })).assertion('3.3.1/token-required').status).toBe(status);
+});
+
+describe('subscriptions/listen', () => {
+  const acknowledge = (_, response) =>
+    openStream(response).write(event({ jsonrpc: '2.0', method: 'notifications/subscriptions/acknowledged' }));
+  const refuseInStream = ({ message: { id } }, response) =>
+    openStream(response).end(event({ jsonrpc: '2.0', id, error: { code: -32001, message: 'no' } }));
+  const staySilent = (_, response) => openStream(response).write(':\n\n');
+  const turnAway = (_, response) => refuse(response);
+
+  test.each([
+    ['refuses others', acknowledge, turnAway, 'compliant'],
+    ['serves anyone', acknowledge, acknowledge, 'non-compliant'],
+    ['opens for anyone and acknowledges nothing', staySilent, staySilent, 'non-compliant'],
+    ['tells others in a stream that they are refused', acknowledge, refuseInStream, 'undecided'],
+    ['nobody is served', refuseInStream, refuseInStream, 'compliant'],
+  ])('that %s', async (_, toUs, toOthers, status) => {
+    const { url } = await dualServer((door, request, response) => {
+      if (request.message.method !== 'subscriptions/listen') return guardBut([])(door, request, response);
+      (bearerOf(request) === TOKEN ? toUs : toOthers)(request, response);
+      return true;
+    });
+    expect(await statusesAt(url)).toEqual([status]);
+  });
+
+  test.each([
+    [true, 'compliant'],
+    [false, 'non-compliant'],
+  ])('that checks the origin: %s', async (isChecked, status) => {
+    const { url } = await dualServer((_, request, response) => {
+      const isListening = request.message.method === 'subscriptions/listen';
+      if (request.headers.origin && (isChecked || !isListening)) return response.writeHead(403).end();
+      return isListening && (acknowledge(request, response) || true);
+    });
+    expect((await scanWith('2.5', { url })).assertion('2.5/foreign-origin').status).toBe(status);
+  });
 });

@@ -167,3 +167,15 @@ test.each([
   const result = await scanFiles('3.3.3', { '.mcp.json': { mcpServers } }, { clientConfig: '.mcp.json' });
   expect(result.of('a').assertion('3.3.3/no-reused-secret').status).toBe(status);
 });
+
+test.each([
+  ['.mcp.json', { PGPASSWORD: 'Tr0ub4dor3' }, 'non-compliant'],
+  ['.mcp.json', { GOOGLE_APPLICATION_CREDENTIALS: '/etc/orders/account.json' }, 'non-compliant'],
+  ['.cursor/mcp.json', { PGPASSWORD: 'Tr0ub4dor3' }, 'undecided'],
+])('a second server from the same package in %s, which shares %j, is %s', async (file, shared, status) => {
+  const entry = (PGDATABASE) => command('npx pg-mcp', { env: { PGDATABASE, ...shared } });
+  const files = { '.mcp.json': { mcpServers: { a: entry('a'), c: command('c', { env: { CLIENT_ID: 'c-app' } }) } } };
+  files[file] = { mcpServers: { ...files[file]?.mcpServers, b: entry('b') } };
+  const result = await scanFiles('3.3.3', files, { clientConfig: Object.keys(files) });
+  expect(result.of('a').assertion('3.3.3/no-reused-secret').status).toBe(status);
+});

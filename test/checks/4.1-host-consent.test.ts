@@ -665,3 +665,35 @@ test.each([
   ];
   expect((await hostAssertion('4.1.4/consent-first', records)).status).toBe(status);
 });
+
+test.each([
+  ['ben-, ana+, ben>', 'non-compliant'],
+  ['ana+, ben-, ana>', 'compliant'],
+  ['ana+, ben+, ana>, ben>', 'compliant'],
+  ['ana+, ben>', 'undecided'],
+  ['ben-, ana+, >', 'undecided'],
+])('users who approve (+), deny (-) and send (>) sampling with one request id: %s is %s', async (steps, status) => {
+  const records = steps.split(', ').map((step) => ({
+    server: 'a',
+    id: 1,
+    user: step.slice(0, -1) || undefined,
+    ...(step.endsWith('>')
+      ? { event: 'sampling_forwarded' }
+      : { event: 'sampling', decision: step.endsWith('+') ? 'approved' : 'denied', decision_source: 'user' }),
+  }));
+  expect((await hostAssertion('4.1.4/consent-first', records)).status).toBe(status);
+});
+
+test.each([
+  ['ana', [], 'compliant'],
+  ['ben', [], 'undecided'],
+  ['ben', [{ event: 'tool_allowlist', decision: 'allowlist_match' }], 'compliant'],
+])('a run by %s of a tool that ana approved, after %j, is %s', async (user, earlier, status) => {
+  const approval = { event: 'tool_consent', decision: 'user_approved', decision_source: 'user', user: 'ana' };
+  const records = [...earlier, approval, { event: 'tool_call', user }].map((one) => ({
+    ...one,
+    server: 'a',
+    tool: 't',
+  }));
+  expect((await hostAssertion('4.1.1/decision-first', records)).status).toBe(status);
+});

@@ -506,6 +506,7 @@ describe('8.3', () => {
       'undecided',
     ],
     ['uvx --no-config a', { 'uv.toml': `index-url = "${ours}"` }, 'other', 'undecided'],
+    ['uvx --with-requirements more.txt a', { 'uv.toml': `index-url = "${ours}"` }, 'other', 'undecided'],
     ['uvx --with git+https://git.example.org/b a', { 'uv.toml': `index-url = "${ours}"` }, 'other', 'non-compliant'],
     ['uvx a', { 'uv.toml': `index = [{ url = "${ours}", default = true }]` }, 'other', 'compliant'],
     [

@@ -178,3 +178,33 @@ test('the cheap form finds secrets in raw log lines, and passes over redacted on
   };
   expect(secretInLine(JSON.stringify(clean))).toBeUndefined();
 });
+
+test.each([
+  [`mysqladmin ping -p${word}`, ['confirmed']],
+  [`/usr/bin/redis-cli -a ${word} ping`, ['confirmed']],
+  [`cypher-shell -u neo4j -p ${word}`, ['confirmed']],
+  [`docker login -p ${word}`, ['confirmed']],
+  [`--requirepass ${word}`, ['confirmed']],
+  [`server -password ${word}`, ['confirmed']],
+  [`orders -u app -p ${word}`, ['possible']],
+  [`redis-mcp-server -a ${word}`, ['possible']],
+  ['orders -k Tr0ub4dor3', ['possible']],
+  ['orders --user=ci-bot:Tr0ub4dor3', ['possible']],
+  ['orders --open Winter2026!x', ['possible']],
+  ['redis-cli -a $REDIS_PASSWORD ping', []],
+  ['redis-cli ping && cp -a data2 copy', []],
+  ['docker run -u 1000:1000 -p 8080:80 -w /app --user node:node orders', []],
+  ['npx -p typescript@5 tsc --model Qwen3Coder -p 8080', []],
+  ['mysql -u app -p orders', []],
+])('the command %s holds the secrets %j, as words and as a line', async (line, expected) => {
+  expect([await certainties(line.split(' ')), await certainties({ run: line })]).toEqual([expected, expected]);
+});
+
+test.each([
+  [{ args: ['db', 'app', 'Tr0ub4dor3'] }, ['possible']],
+  [{ models: ['small', 'Qwen3Coder'] }, []],
+  [{ DB_ACCESS: 'Winter2026!x' }, ['possible']],
+  [{ colour: '#a1b2c3d4', owner: 'Ana2@example.com', package: 'orders@2' }, []],
+])('with no name to mark a password, %j holds %j', async (value, expected) => {
+  expect(await certainties(value)).toEqual(expected);
+});

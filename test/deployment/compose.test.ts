@@ -120,6 +120,11 @@ const CASES: [string, string | string[], Record<string, string>][] = [
   ['one outer network is enough', orders('networks: [inner, outer]') + INNER, { '6.3/egress-policy': 'fail' }],
   ['a network that is defined elsewhere', orders('networks: [inner]'), { '6.3/egress-policy': 'undecided' }],
   ['an approved resolver', orders('dns: 192.0.2.53'), { '6.3/resolvers-approved': 'pass' }],
+  [
+    'a mounted resolv.conf replaces the listed resolvers',
+    orders('dns: 192.0.2.53', 'volumes: ["./resolv.conf:/etc/resolv.conf:ro"]'),
+    { '6.3/resolvers-approved': 'undecided' },
+  ],
   ['another resolver', orders('dns: [192.0.2.53, 198.51.100.1]'), { '6.3/resolvers-approved': 'fail' }],
   ['named volumes are not host paths', orders('volumes: ["data:/data", /cache]'), { '4.2.1/grants-in-scope': 'pass' }],
   [

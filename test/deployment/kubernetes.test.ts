@@ -40,6 +40,9 @@ const mounting = (path, mount = {}) =>
     volumes: [{ name: 'v', hostPath: { path } }],
   });
 const yamlOf = (objects) => objects.map((item) => stringify(item, { aliasDuplicateObjects: false })).join('---\n');
+const marked = (annotations) =>
+  object('Deployment', { template: { ...template(), metadata: { labels, annotations } } });
+const injecting = object('Namespace', {}, { labels: { 'istio-injection': 'enabled' } });
 const denyEgress = { policyTypes: ['Egress'] };
 
 const CASES: [string, object[], Record<string, string>][] = [
@@ -51,6 +54,14 @@ const CASES: [string, object[], Record<string, string>][] = [
       }),
     ],
     { '9.1/non-root': 'undecided' },
+  ],
+  ['a namespace may ask for a sidecar', [deployment(), injecting], { '9.1/non-root': 'undecided' }],
+  ['and a pod may opt out', [marked({ 'sidecar.istio.io/inject': 'false' }), injecting], { '9.1/non-root': 'pass' }],
+  ['any injector counts', [marked({ 'kuma.io/sidecar-injection': 'enabled' })], { '9.1/non-root': 'undecided' }],
+  [
+    'no policy covers a second network',
+    [marked({ 'k8s.v1.cni.cncf.io/networks': 'lan' }), policy({ policyTypes: ['Ingress', 'Egress'] })],
+    { '6.3/egress-policy': 'undecided', '9.1/gateway-only': 'undecided' },
   ],
   [
     'a hardened pod passes',
@@ -338,4 +349,25 @@ test.for([
   const digestWith = async (other) =>
     (await scanFiles({ 'all.yaml': yamlOf([deployment(), other]) })).assertion('6.3/direct-blocked').digest;
   expect((await digestWith(changed)) !== (await digestWith(signed))).toBe(reopens);
+});
+
+const workloadIn = async (...objects) => (await readManifests([scratchFile('k8s.yaml', yamlOf(objects))])).workloads[0];
+
+test.each([
+  ['HorizontalPodAutoscaler', { maxReplicas: 4 }, 4],
+  ['ScaledObject', { maxReplicaCount: 6 }, 6],
+  ['ScaledObject', {}, undefined],
+  ['ScaledObject', { scaleTargetRef: { name: 'other' } }, 1],
+])('a %s with %j makes for %s replicas', async (kind, spec, replicas) => {
+  const scaler = object(kind, { scaleTargetRef: { name: 'orders' }, ...spec });
+  expect((await workloadIn(deployment(), scaler)).replicas.value).toBe(replicas);
+});
+
+test.each([
+  ['/data', ['192.0.2.53']],
+  ['/etc/resolv.conf', ['192.0.2.53', undefined]],
+])('with a mount at %s, the resolvers are %j', async (mountPath, expected) => {
+  const containers = [container({}, { volumeMounts: [{ name: 'v', mountPath }] })];
+  const pod = deployment({ containers, dnsPolicy: 'None', dnsConfig: { nameservers: ['192.0.2.53'] } });
+  expect((await workloadIn(pod)).resolvers.map(({ value }) => value)).toEqual(expected);
 });

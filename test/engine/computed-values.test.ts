@@ -9,6 +9,7 @@ const CONFIG = {
   limits: { depth: 32, megabytes: 2, on: true, off: false },
   rules: [{ tool: 'a' }, { tool: 'b' }],
   block: { lock: false },
+  none: [],
 };
 const SUPPLIED = 'supplied by the filter';
 
@@ -26,6 +27,8 @@ test.for([
   ['.limits | keys', undefined],
   ['{enabled: .limits.on, route: .mode}', undefined],
   ['if .limits.on then "deny" else "allow" end', undefined],
+  ['{enabled: .limits.on, route: .none}', undefined],
+  ['{enabled: .limits.on, route: []}', SUPPLIED],
   ['true', SUPPLIED],
   ['32', SUPPLIED],
   ['"enforce"', SUPPLIED],

@@ -26,8 +26,10 @@ test.for([
   ['gatewayRateLimit', { anonymousRpm: 60 }, '.anonymousRpm', 'compliant'],
   ['secretRotation', { disable_automated_rotation: true }, '.disable_automated_rotation', 'undecided'],
 ] as const)('%s in %j, mapped to %s, is %s', async ([key, config, filter, status]) => {
-  const map = { config: { ...Object.fromEntries(OTHERS.map((name) => [name, '.good'])), [key]: filter } };
+  const map = {
+    config: { ...Object.fromEntries(OTHERS.map((name, index) => [name, `.good[${index}]`])), [key]: filter },
+  };
   const [check] = ASSERTIONS[key].split('/');
-  const result = await scanWith(check, { config: { good: true, ...config }, map });
+  const result = await scanWith(check, { config: { good: OTHERS.map(() => true), ...config }, map });
   expect(result.assertion(ASSERTIONS[key]).status).toBe(status);
 });

@@ -166,7 +166,8 @@ describe('a server that never looks at Origin, and shuts us out', () => {
   ])('with a long wait %s passes nothing, and is not waited for', async (_, headers) => {
     const refused: string[] = [];
     const answer = (_, request) => {
-      if (!isProbe(request)) return request.method === 'GET' ? 405 : 429;
+      const isStream = request.method === 'GET' || request.message.method === 'subscriptions/listen';
+      if (!isProbe(request)) return isStream ? 405 : 429;
       refused.push(request.message.id);
       return 403;
     };

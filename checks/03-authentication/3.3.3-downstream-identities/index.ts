@@ -29,7 +29,7 @@ import {
   type Verdict,
 } from '../../../src/check.ts';
 import { anyBaseline, exceptionsFor, inventoriedUse, isExcepted, keys, sharing } from './inventory.ts';
-import { identitiesAmong, identityValuesIn, othersAmong, valuesOf } from './written-identities.ts';
+import { identitiesAmong, identityValuesIn, mayBeSameServer, othersAmong, valuesOf } from './written-identities.ts';
 
 type Workload = runtime.Workload;
 
@@ -148,9 +148,12 @@ export default defineCheck({
         const reuses = own
           .filter(({ name }) => !isExcepted(baseline, name))
           .flatMap(({ name, value }) =>
-            othersAmong(holdersOf(value), entry).first.map((peer) =>
-              fail(`The server ${quote(peer.name)} has the same value as this one's ${name}.`, place, peer),
-            ),
+            othersAmong(holdersOf(value), entry).first.map((peer) => {
+              const seen = `The server ${quote(peer.name)} has the same value as this one's ${name}`;
+              return entry && mayBeSameServer(entry, peer)
+                ? undecided(`${seen}, but may be this server under another name.`, INPUT.attestation, place, peer)
+                : fail(`${seen}.`, place, peer);
+            }),
           );
         const distinct = `Its values differ from those of ${count(compared.total, 'other server')}, but by exception.`;
         const excepted = own.filter(({ value }) => othersAmong(holdersOf(value), entry).total > 0);

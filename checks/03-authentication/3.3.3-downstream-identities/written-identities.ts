@@ -1,5 +1,5 @@
 /** The keys, client ids and accounts that configs write for each server. */
-import { clients, indexBy, oncePer, secrets } from '../../../src/check.ts';
+import { clients, commands, indexBy, oncePer, secrets } from '../../../src/check.ts';
 
 type Entry = clients.ClientEntry;
 
@@ -34,9 +34,19 @@ function withoutVersions(words: string[]): string[] {
     .map((word) => word.replace(/^(@?[\w./-]+)(?:@|==)(?:latest|[\^~v]?\d[\w.-]*)$/, '$1'));
 }
 
-/** One server listed in two clients or projects is not two servers: it has the same key, endpoint, or both. */
-const marksOf = oncePer(({ key, words, url }: Entry) => {
-  const [name, endpoint] = [`name ${key.toLowerCase()}`, `endpoint ${String(words ? withoutVersions(words) : url)}`];
+function commandOf({ words, url }: Entry): string {
+  return String(words ? withoutVersions(words) : url);
+}
+
+/** In another file, the same command with other variables may be this server once more, or a second one. */
+export function mayBeSameServer(one: Entry, other: Entry): boolean {
+  return one.config !== other.config && commandOf(one) === commandOf(other);
+}
+
+/** One server listed in two clients or projects is not two servers: it has the same key, launch, or both. */
+const marksOf = oncePer((entry: Entry) => {
+  const variables = Object.entries(entry.env).map(String).sort();
+  const [name, endpoint] = [`name ${entry.key.toLowerCase()}`, JSON.stringify([commandOf(entry), variables])];
   return [name, endpoint, JSON.stringify([name, endpoint])];
 });
 
@@ -55,7 +65,15 @@ export function othersAmong(entries: readonly Entry[], own: Entry | undefined): 
   return { total, first };
 }
 
-export const valuesOf = oncePer(({ raw }: Entry) => identityValuesIn(raw));
+/** One key file is one account. In a container, the same path may lead to another file. */
+function keyFilesOf({ words = [], env }: Entry): { name: string; value: string }[] {
+  if (commands.containerRun(words)) return [];
+  return Object.entries(env)
+    .filter(([name, value]) => secrets.namesCredential(name.replace(/_(?:FILE|PATH)$/, '')) && /^[/~]/.test(value))
+    .map(([name, value]) => ({ name, value }));
+}
+
+export const valuesOf = oncePer((entry: Entry) => [...identityValuesIn(entry.raw), ...keyFilesOf(entry)]);
 
 export const identitiesAmong = oncePer((entries: readonly Entry[]) => {
   const holders = entries.filter((entry) => valuesOf(entry).length > 0);

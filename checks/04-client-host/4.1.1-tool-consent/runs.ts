@@ -14,6 +14,8 @@ interface Decisions {
   latest: Standing;
   /** Each named user's own, since the last decision or change that holds for everyone. */
   byUser?: Map<unknown, Standing>;
+  /** Before those, it was approved for everyone. */
+  isListed?: boolean;
   address?: unknown;
 }
 
@@ -31,7 +33,10 @@ class Standings {
     if (this.#isFull) return 'unclear';
     const decisions = this.#decisionsOn(record);
     if (logs.areApart(logs.addressOf(record), decisions?.address)) return 'unclear';
-    return decisions?.byUser?.get(logs.keyOf(record.get(logs.FIELD.caller))) ?? decisions?.latest;
+    const own = decisions?.byUser?.get(logs.keyOf(record.get(logs.FIELD.caller)));
+    // Another user may have approved it for everyone, or for themselves alone.
+    const isAnothers = decisions?.byUser && decisions.latest === 'approved' && record.has(logs.FIELD.caller);
+    return own ?? (isAnothers && !decisions.isListed ? 'unclear' : decisions?.latest);
   }
 
   isApprovedByAny(record: logs.LogRecord): boolean {
@@ -42,11 +47,16 @@ class Standings {
   set(record: logs.LogRecord, standing: Standing): void {
     if (this.#isFull) return;
     const isPersonal = record.has(logs.FIELD.caller) && logs.decisionOf(record).by === 'user';
-    const earlier = this.#decisionsOn(record)?.byUser;
+    const { byUser: earlier, latest, isListed = latest === 'approved' && !earlier } = this.#decisionsOn(record) ?? {};
     this.#personal -= earlier?.size ?? 0;
     const byUser = isPersonal ? (earlier ?? new Map<unknown, Standing>()) : undefined;
     this.#personal += byUser?.set(logs.keyOf(record.get(logs.FIELD.caller)), standing).size ?? 0;
-    const decisions = { latest: standing, byUser, address: logs.addressOf(record) };
+    const decisions = {
+      latest: standing,
+      byUser,
+      isListed: isPersonal ? isListed : undefined,
+      address: logs.addressOf(record),
+    };
     this.#known.set(logs.keyOf(record.get(logs.FIELD.tool)), logs.serverOf(record), decisions);
   }
 

@@ -4,6 +4,7 @@ import { DECIDED, FORWARDED, isUnknownDecision, mayBeSampling } from './records.
 
 const BREAK = /^(?:host|server)(?:(?:re)?start|stop|shutdown|(?:dis|re)?connect)/;
 const MAX_PENDING = 20_000;
+const MAX_USERS_PER_ID = 20;
 
 type Consent = 'given' | 'withheld' | 'unclear';
 
@@ -17,12 +18,31 @@ function idOf(record: logs.LogRecord): string {
   return String(logs.keyOf(record.get(logs.FIELD.id)));
 }
 
-/** Decisions that no forwarding has used up. Each session counts its request ids anew. */
+interface Decision {
+  consent: Consent;
+  at: number;
+  address?: unknown;
+  caller?: unknown;
+}
+
+function callerOf(record: logs.LogRecord): unknown {
+  return record.has(logs.FIELD.caller) ? logs.keyOf(record.get(logs.FIELD.caller)) : undefined;
+}
+
+function areOthers(one: unknown, other: unknown): boolean {
+  return one !== undefined && other !== undefined && one !== other;
+}
+
+/** Another user's decision may be on a request of their own, or be made for this user. */
+function decisionFor(record: logs.LogRecord, decisions: Decision[] = []): Decision | undefined {
+  const own = decisions.filter(({ caller }) => !areOthers(caller, callerOf(record)));
+  const isPlain = own.length > 0 && own.every(({ consent }) => consent === own[0]?.consent);
+  return decisions.length === 0 || isPlain ? own[0] : { consent: 'unclear', at: 0 };
+}
+
+/** Decisions that no forwarding has used up. Each session and each user counts request ids anew. */
 class Pending {
-  readonly #consents = new logs.PerServer<{ consent: Consent; at: number; address?: unknown }>({
-    consent: 'unclear',
-    at: 0,
-  });
+  readonly #consents = new logs.PerServer<Decision[]>([{ consent: 'unclear', at: 0 }]);
   /**
    * How many connections had begun or ended by the last such event of each server.
    * The host's own is under undefined.
@@ -39,11 +59,13 @@ class Pending {
   set(record: logs.LogRecord, consent: Consent): void {
     const session = this.#sessionOf(record);
     if (session) this.#lastSessions.set(idOf(record), session);
-    this.#consents.set(`${idOf(record)}\n${session}`, logs.serverOf(record), {
-      consent,
-      at: this.#breakCount,
-      address: logs.addressOf(record),
-    });
+    const [key, server, caller] = [`${idOf(record)}\n${session}`, logs.serverOf(record), callerOf(record)];
+    const earlier = caller === undefined ? [] : (this.#consents.get(key, server) ?? []);
+    const others = earlier.filter((decision) => areOthers(decision.caller, caller)).slice(-MAX_USERS_PER_ID);
+    this.#consents.set(key, server, [
+      ...others,
+      { consent, at: this.#breakCount, address: logs.addressOf(record), caller },
+    ]);
   }
 
   /** A new connection counts its ids anew too. */
@@ -55,13 +77,17 @@ class Pending {
   }
 
   get(record: logs.LogRecord): Consent | undefined {
-    return this.#consents.get(this.#keyOf(record), logs.serverOf(record))?.consent;
+    return decisionFor(record, this.#consents.get(this.#keyOf(record), logs.serverOf(record)))?.consent;
   }
 
   take(record: logs.LogRecord): Consent | undefined {
     const key = this.#keyOf(record);
     if (this.#lastSessions.get(idOf(record)) === this.#sessionOf(record)) this.#lastSessions.delete(idOf(record));
-    const { consent, at = 0, address } = this.#consents.take(key, logs.serverOf(record)) ?? {};
+    const decisions = this.#consents.take(key, logs.serverOf(record)) ?? [];
+    const taken = decisionFor(record, decisions);
+    const left = decisions.filter((decision) => decision !== taken && decision.caller !== undefined);
+    if (left.length > 0) this.#consents.set(key, logs.serverOf(record), left);
+    const { consent, at = 0, address } = taken ?? {};
     const isStale = [undefined, logs.serverOf(record)].some((server) => (this.#breaks.get(server) ?? 0) > at);
     const mayBeAnothers = (isStale && key.endsWith('\n')) || logs.areApart(address, logs.addressOf(record));
     return consent === 'given' && mayBeAnothers ? 'unclear' : consent;

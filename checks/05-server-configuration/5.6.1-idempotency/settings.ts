@@ -63,8 +63,12 @@ interface Replicas extends operator.Stated<number> {
 }
 
 export const replicaCount = source({
-  needs: { stated: attempt(operator.declared('replicas')), deployed: optional(runtime.workloads) },
-  collect({ stated, deployed = [] }, scan): Replicas {
+  needs: {
+    stated: attempt(operator.declared('replicas')),
+    deployed: optional(runtime.workloads),
+    all: optional(runtime.manifests),
+  },
+  collect({ stated, deployed = [], all }, scan): Replicas {
     const counts = deployed.map(({ replicas }) => replicas);
     const several = counts.find(({ value = 0 }) => value > 1);
     if (several?.value && several.evidence) {
@@ -76,7 +80,8 @@ export const replicaCount = source({
     if (stated.value) return { ...stated.value, isDeclared: true };
     // Workloads may be the containers of one pod or separate servers, so only a single one can show a single replica.
     const [{ value, evidence } = {}, another] = counts;
-    const isShown = value && evidence && !another && scan.target.settings.declare?.manifestsDeployed;
+    const isShown =
+      value && evidence && !another && !all?.gaps.length && scan.target.settings.declare?.manifestsDeployed;
     return isShown ? { value, evidence, isDeclared: true } : halt(stated.halted);
   },
 });

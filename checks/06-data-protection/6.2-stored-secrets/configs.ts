@@ -141,8 +141,8 @@ async function secretsInManifests(manifests: runtime.Manifests, scan: Scan): Pro
   const found: [secrets.Secret, Evidence][] = [];
   for (const entry of entries) for (const secret of await secretsInEntry(entry)) found.push([secret, entry.evidence]);
   for (const { value, evidence } of commands) {
-    // Builds and hooks are full of hashes and ids, so looking random means nothing there.
-    for (const secret of (await secrets.findSecrets(value)).filter(secrets.isConfirmed)) found.push([secret, evidence]);
+    for (const secret of (await secrets.findSecrets(value)).filter(secrets.isMoreThanRandom))
+      found.push([secret, evidence]);
   }
   // The raw text adds comments and annotations. What was judged as an entry is not reported again.
   const known = [...found.map(([secret]) => secret), ...entries.filter(({ form }) => form === 'encrypted')];

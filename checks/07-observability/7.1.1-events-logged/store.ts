@@ -1,5 +1,5 @@
 /** The types of the two settings that say where the log goes, and what protects it there. */
-import { isLoopback, isObject, type JsonObject, logs, types } from '../../../src/check.ts';
+import { isLoopback, isObject, type JsonObject, logs, secrets, types } from '../../../src/check.ts';
 
 const TARGET_WORD = types.word('target', {
   central:
@@ -36,6 +36,17 @@ function anyOf(readings: (boolean | undefined)[]): boolean | undefined {
 /** The end of a key, as in `hecUrl`. The kind of a service says nothing of where it runs. */
 const PLACE = /(?:urls?|uri|endpoints?|hosts?|address|brokers|nodes?|servers?|target|destination)$/;
 
+/** A bucket, a group or a topic that is empty or left to a variable may turn the shipping off. A key may be a reference. */
+function isFilledIn(block: JsonObject): boolean {
+  return Object.entries(block).every(([key, value]) => {
+    if (isObject(value)) return secrets.isSecretName(key) || isFilledIn(value);
+    return (
+      secrets.isSecretName(key) ||
+      (value !== null && (typeof value !== 'string' || Boolean(types.readAs(types.text, value))))
+    );
+  });
+}
+
 function readTargetBlock(block: JsonObject): boolean | undefined {
   const switches = types.switchesIn(block);
   if (switches.includes(false)) return false;
@@ -43,7 +54,8 @@ function readTargetBlock(block: JsonObject): boolean | undefined {
   const kinds = membersNamed(block, /^(?:type|kind|driver|transport|provider|exporter)$/);
   if (kinds.some((kind) => types.readAs(shippingTarget, kind) === false)) return false;
   const places = membersNamed(block, PLACE);
-  if (places.length > 0 || kinds.length > 0) return types.readAs(shippingTarget, places.length > 0 ? places : kinds);
+  if (places.length > 0) return types.readAs(shippingTarget, places);
+  if (kinds.length > 0) return isFilledIn(block) ? types.readAs(shippingTarget, kinds) : undefined;
   return membersNamed(block, /^(?:file|filename|filepath|dirname)$/).length > 0 ? false : undefined;
 }
 

@@ -6,7 +6,6 @@ import {
   core,
   count,
   defineCheck,
-  dig,
   type Exchange,
   errored,
   fail,
@@ -21,7 +20,6 @@ import {
   source,
   supporting,
   surelyOverStdio,
-  target,
   undecided,
   type Verdict,
 } from '../../../src/check.ts';
@@ -109,19 +107,8 @@ If the server calls a model, set a token budget per request and per workload. In
     'token-budgets': supporting({
       expects: 'Calls to a model have a token budget per request and per workload.',
       unlessDeclared: [noModel],
-      needs: { request: limits.requestTokens, workload: limits.workloadTokens, target },
-      judge({ request, workload, target: { settings } }) {
-        const both = allOf([request.verdict, workload.verdict]);
-        const [one, other] = ['requestTokenBudget', 'workloadTokenBudget'].map((key) =>
-          dig(settings.map, 'config', key),
-        );
-        if (both.status !== 'compliant' || one !== other) return both;
-        return undecided(
-          'One value is mapped as both budgets.',
-          INPUT.setting('map.config.workloadTokenBudget'),
-          ...both.evidence,
-        );
-      },
+      needs: { request: limits.requestTokens, workload: limits.workloadTokens },
+      judge: ({ request, workload }) => allOf([request.verdict, workload.verdict]),
     }),
     'quotas-set': core({
       expects: 'Apart from the global limit, there is a quota per principal, and per tenant if there are any.',

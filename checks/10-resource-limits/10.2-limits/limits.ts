@@ -25,8 +25,9 @@ import {
 /** A smaller number is surely counted in a unit that the file does not show. */
 const SMALLEST_CAP_IN_BYTES = 1024;
 const SHARED_OR_BY_ADDRESS = /\b(?:global|ip|addr|address|remoteaddr|cidr|forwarded)\b/;
-const BY_CALLER =
-  /user|principal|caller|client|consumer|identity|tenant|\b(?:sub|subject|token|credential|api key|authorization)\b/;
+const BY_PRINCIPAL =
+  /user|principal|caller|client|consumer|identity|\b(?:sub|subject|token|credential|api key|authorization)\b/;
+const BY_TENANT = /tenant|\b(?:org|organi[sz]ation|team|workspace|customer)\b/;
 const NAMES_THE_COUNTER =
   /^(?:(?:\w+ )?by|key(?: (?:generator|func|function|type|resolver))?|per|scope|identifier|source criterion|client selectors|partition(?: key)?)$/;
 
@@ -46,21 +47,23 @@ function countersOf(holder: unknown): string[] {
 }
 
 /**
- * What calls itself global, or counts by anything but the caller, may have been mapped by mistake.
+ * What calls itself global, or counts by anything else, may have been mapped by mistake.
  * The nearest name that says counts.
  */
-const quota: types.SettingType<number> = {
-  kind: 'amount per caller',
-  read(value, key, blocks = [], holders = []) {
-    const says = (words: string): boolean => SHARED_OR_BY_ADDRESS.test(words) || BY_CALLER.test(words);
-    const scope =
-      [spaced(key)].find(says) ??
-      countersOf(holders[0])[0] ??
-      [...holders.flatMap(countersOf), ...blocks.map(spaced)].find(says);
-    const isPerCaller = scope === undefined || (BY_CALLER.test(scope) && !SHARED_OR_BY_ADDRESS.test(scope));
-    return isPerCaller ? types.amount.read(value, key) : undefined;
-  },
-};
+function quotaPer(whom: string, counted: RegExp): types.SettingType<number> {
+  const says = (words: string): boolean => [SHARED_OR_BY_ADDRESS, BY_PRINCIPAL, BY_TENANT].some((by) => by.test(words));
+  return {
+    kind: `amount per ${whom}`,
+    read(value, key, blocks = [], holders = []) {
+      const scope =
+        [spaced(key)].find(says) ??
+        countersOf(holders[0])[0] ??
+        [...holders.flatMap(countersOf), ...blocks.map(spaced)].find(says);
+      const fits = scope === undefined || (counted.test(scope) && !SHARED_OR_BY_ADDRESS.test(scope));
+      return fits ? types.amount.read(value, key) : undefined;
+    },
+  };
+}
 
 export const keys = defineKeys({
   tools: {
@@ -84,10 +87,10 @@ export const keys = defineKeys({
     requestTokenBudget: setting(types.amount, 'The model tokens that one request may spend.'),
     workloadTokenBudget: setting(types.amount, 'The model tokens that one workload may spend.'),
     principalQuota: setting(
-      quota,
+      quotaPer('principal', BY_PRINCIPAL),
       'The quota of each principal; not a global or per-address limit, as one beside `limit_by: ip` is.',
     ),
-    tenantQuota: setting(quota, 'The quota of each tenant.'),
+    tenantQuota: setting(quotaPer('tenant', BY_TENANT), 'The quota of each tenant.'),
   },
 });
 

@@ -2,7 +2,7 @@
 
 import { source } from '../../define/source.ts';
 import { errored, type Verdict } from '../../model/verdict.ts';
-import { madeUpName } from '../../protocol/call.ts';
+import { type Call, madeUpName } from '../../protocol/call.ts';
 import type { Connector } from '../../protocol/connector.ts';
 import type { EventStreamLink } from '../../protocol/event-stream-link.ts';
 import type { Exchange } from '../../protocol/exchange.ts';
@@ -85,18 +85,28 @@ export function mainEntrance(live: HttpServer, method = live.baseMethod, control
 const otherLists = source({
   needs: { httpServer },
   collect({ httpServer: live }) {
-    const offered = (['prompts', 'resources'] as const).filter((kind) => offers(live, kind));
+    const offered = (['prompts', 'resources', 'resourceTemplates'] as const).filter((kind) =>
+      offers(live, kind === 'prompts' ? kind : 'resources'),
+    );
     const methods = offered.map((kind) => LIST_METHODS[kind]).filter((method) => method !== live.baseMethod);
     return Promise.all(methods.map(async (method) => ({ method, control: await live.session.send({ method }) })));
   },
 });
+
+function completionFor({ method, params = {} }: Call): Call[] {
+  if (method !== 'prompts/get') return [];
+  const [name = madeUpName()] = Object.keys(params.arguments ?? {});
+  const ref = { type: 'ref/prompt', name: params.name };
+  return [{ method: 'completion/complete', params: { ref, argument: { name, value: '' } } }];
+}
 
 /** Or it may cover the lists, and miss what they list. The tool is made up, so that none runs. */
 const itemEntrances = source({
   needs: { httpServer, sampleReads },
   collect({ httpServer: live, sampleReads: reads }): Entrance[] {
     const toolCall = { method: 'tools/call', params: { name: madeUpName(), arguments: {} } };
-    return [...reads, ...(offers(live, 'tools') ? [toolCall] : [])].map((call) => ({
+    const completions = offers(live, 'completions') ? reads.flatMap(completionFor) : [];
+    return [...reads, ...completions, ...(offers(live, 'tools') ? [toolCall] : [])].map((call) => ({
       control: live.base,
       mayBeRefused: true,
       async send(as, note, via) {

@@ -115,6 +115,11 @@ function typed<T>({ name, type }: SettingKey<T>, written: Written, scan: Scan): 
   if (mayBeUnused && readAs(flag, value) !== false) {
     scan.holdBack(evidence, unreadable({ name, evidence }, `stands ${IN_UNUSED_BLOCK}`));
   }
+  // A block or a list may hold a part for each key.
+  if (typeof value !== 'object') {
+    const origin = JSON.stringify([evidence.file, key === undefined ? evidence.summary : [key, blocks], value]);
+    scan.countOnce(evidence, origin, unreadable({ name, evidence }, 'is the same value that another key is mapped to'));
+  }
   const read = readAs(type, value, key, blocks, holders);
   if (read !== undefined) return { name, value: read, shown, evidence };
   const variable = typeof value === 'string' && variableIn(value);

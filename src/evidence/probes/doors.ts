@@ -14,6 +14,7 @@ import type { Session } from '../../protocol/session.ts';
 import { type Comparison, doubtAbout } from '../server/answers.ts';
 import { type HttpServer, httpServer } from '../server/server.ts';
 import { doubtAboutLegacySide, legacySession, legacySide } from './legacy-side.ts';
+import { LISTEN } from './listening.ts';
 
 /** Some servers send the headers of a stream only with its first event. This is added to a few round trips. */
 const STREAM_HEADERS_WAIT_MS = 1500;
@@ -33,8 +34,8 @@ export interface Defect extends Pick<Call, 'marked'> {
 }
 
 export interface Door {
-  /** A POST of the base request, `initialize`, the GET of an event stream, or the DELETE of a session. */
-  kind: 'request' | 'handshake' | 'stream' | 'ending';
+  /** A POST of the base request, `initialize`, the GET of an event stream, the POST that replaces it, or a DELETE. */
+  kind: 'request' | 'handshake' | 'stream' | 'subscription' | 'ending';
   era: Era;
   /** It is used within a session that the first identity opened. */
   isInSession: boolean;
@@ -58,9 +59,10 @@ export interface DoorProbe extends Comparison {
 /** A door, a doubt about one, or plainly none. */
 type Finding = Door | Verdict | undefined;
 
-/** The server answered with a result, opened a stream for a GET, or took a DELETE. */
+/** The server answered with a result, opened a stream for a GET or a subscription, or took a DELETE. */
 export function gotThrough({ isServed, isStream, request, verb, error, status = 0 }: Exchange): boolean {
-  return isServed || (status >= 200 && status < 300 && (verb === 'DELETE' ? !error : !request && isStream));
+  const isStreamAskedFor = isStream && (!request || request.method === LISTEN.method);
+  return isServed || (status >= 200 && status < 300 && !error && (verb === 'DELETE' || isStreamAskedFor));
 }
 
 /** Sends the defect through all doors at once. An unanswered probe is left to the judge, so that it hides no breach. */
@@ -139,17 +141,37 @@ async function getOwnStream(live: HttpServer, session: Session, defect: Defect):
   return second;
 }
 
+function waitForStream({ base, connector }: HttpServer): number {
+  return Math.min(connector.context.timeoutMs, STREAM_HEADERS_WAIT_MS + 4 * (base.endedAt - base.sentAt));
+}
+
+function isHeldOpen({ failure, wasSentAgain }: Exchange): boolean {
+  return failure?.kind === 'timeout' && !wasSentAgain;
+}
+
+function doubtAboutStream(control: Exchange, what: string): Verdict | undefined {
+  const isUnclear = control.status === 409 || (leavesEraOpen(control) && control.status !== 501);
+  return isUnclear ? doubtAbout(control, what) : undefined;
+}
+
+/** A stream may open only to carry an error, so its first message is read, where one comes. */
+async function findSubscription(live: HttpServer): Promise<Finding> {
+  const call = { ...LISTEN, endsAtFirstMessage: true };
+  const control = await live.session.send({ ...call, timeoutMs: waitForStream(live), needsNoControl: true });
+  const headersOnly = isHeldOpen(control);
+  if (!gotThrough(control) && !headersOnly) return doubtAboutStream(control, 'subscriptions');
+  const send: Door['send'] = async ({ via, ...defect }) =>
+    (await sessionVia(via, live.session)).send({ ...call, headersOnly, ...defect });
+  return { kind: 'subscription', era: 'modern', isInSession: false, control, send };
+}
+
 async function findStream(live: HttpServer, session: Session): Promise<Finding> {
-  const { base, connector } = live;
-  const waitMs = Math.min(connector.context.timeoutMs, STREAM_HEADERS_WAIT_MS + 4 * (base.endedAt - base.sentAt));
-  const control = await getStream(live, session, {}, waitMs);
-  const isHeldOpen = control.failure?.kind === 'timeout' && !control.wasSentAgain;
-  if (gotThrough(control) || isHeldOpen) {
+  const control = await getStream(live, session, {}, waitForStream(live));
+  if (gotThrough(control) || isHeldOpen(control)) {
     const send: Door['send'] = (defect) => getOwnStream(live, session, defect);
     return { kind: 'stream', era: session.era, isInSession: session.id !== undefined, control, send };
   }
-  const isUnclear = control.status === 409 || (leavesEraOpen(control) && control.status !== 501);
-  return isUnclear ? doubtAbout(control, 'a stream') : undefined;
+  return doubtAboutStream(control, 'a stream');
 }
 
 /** Other checks listen in the shared session, so the stream is tried in another. */
@@ -213,7 +235,8 @@ async function findOtherDoors(live: HttpServer, scan: Scan): Promise<Finding[]> 
   if (live.transport === 'http+sse') return [sharedStreamDoor(live)];
   if (live.era === 'legacy')
     return [handshakeDoor(live), ...(await Promise.all([findStreamBeside(live), findEnding(live)]))];
-  return (await Promise.all([findLegacyDoors(live, scan), findStream(live, live.session), findEnding(live)])).flat();
+  const streams = [findStream(live, live.session), findSubscription(live)];
+  return (await Promise.all([findLegacyDoors(live, scan), ...streams, findEnding(live)])).flat();
 }
 
 /** The doors of an HTTP server. Their sessions end with the scan. */

@@ -62,7 +62,7 @@ const CLIENTS: Client[] = [
 ];
 
 /** For an unknown client, and for a shell: any of the usual spellings may be replaced. */
-export const ANY_VARIABLE = /\$\{[^}]{1,256}\}|\$(?:env:)?\w+|\$\([^()]*\)|%\w+%/g;
+export const ANY_VARIABLE = /\$\{[^}]{1,256}\}|\$(?:env:)?\w+|\$\([^()]*\)|`[^`]{1,256}`|%\w+%/g;
 
 function plainPath(path: string): string {
   return resolve(path).replaceAll('\\', '/').toLowerCase();

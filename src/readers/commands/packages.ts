@@ -96,13 +96,19 @@ function runNodePackage(rest: string[], program: string): Origin[] {
   return specs.map((spec) => packageOf(spec, 'npm', fetcher, options));
 }
 
+const ADDS_LIBRARIES = /^(?:-w|--with(?:-requirements|-editable)?)$/;
+const FETCHES_LIBRARIES = '--with fetches libraries at start';
+
 function runPythonPackage(rest: string[], program: string): Origin[] {
   const [options, [command]] = readOptions(rest, (flag) => PYTHON_VALUE.test(flag));
   const spec = valuesOf(options, '--from', '--spec')[0] ?? command;
-  // A library from an index is the server's dependency; one from a URL has a source of its own.
+  // A library from a URL has a source of its own.
   const direct = valuesOf(options, '--with', '-w').filter((extra) => extra.includes('://'));
   const fetcher = program === 'pipx' ? 'pip' : 'uv';
-  return spec ? [spec, ...direct].map((item) => packageOf(item, 'pypi', fetcher, options)) : [];
+  if (!spec) return [];
+  const hasLibraries = options.filter(({ flag }) => ADDS_LIBRARIES.test(flag)).length > direct.length;
+  const packages = [spec, ...direct].map((item) => packageOf(item, 'pypi', fetcher, options));
+  return hasLibraries ? [...packages, hidden(FETCHES_LIBRARIES)] : packages;
 }
 
 function runScript(rest: string[], program: string): Origin[] {
@@ -125,7 +131,7 @@ function runUv(rest: string[]): Origin[] {
   // Beside a local project, `--with` brings its libraries; without one, it brings the server.
   if (path === undefined && extras.length > 0) return extras;
   if (verb !== 'run') return [];
-  const libraries = extras.length > 0 ? [hidden('--with fetches libraries at start')] : [];
+  const libraries = options.some(({ flag }) => ADDS_LIBRARIES.test(flag)) ? [hidden(FETCHES_LIBRARIES)] : [];
   return [{ kind: 'local', fetcher: 'uv', path: path ?? '.' }, ...libraries];
 }
 

@@ -5,14 +5,18 @@ import { isSystemPath, withHomeAsTilde } from '../confinement/host-paths.ts';
 import { type Account, accountOf, type Confinement, type Fact, isUnconfinedType } from '../confinement/model.ts';
 import { bindIn, splitAssignment, transportIn } from './command-line.ts';
 import { networkOf, type Project, type Service } from './compose-service.ts';
-import { capabilitiesOf, privilegedOverrides, programsUnder, resolverAt } from './container.ts';
+import { capabilitiesOf, privilegedOverrides, programsUnder, resolverAt, resolverMountedAt } from './container.ts';
 import { type Entry, isUnresolved, type Workload, type Written } from './model.ts';
 import type { ManifestNode } from './node.ts';
 
 export function workloadOf(service: Service, project: Project, built?: Workload): Workload {
   const label = `Service ${service.name}`;
   const command = commandOf([service.one('entrypoint'), service.one('command')], `the command of ${label}`);
-  const dns = service.all('dns').map(resolverAt);
+  const mounted = [...service.all('volumes'), ...service.all('configs')];
+  const dns = [
+    ...service.all('dns').map(resolverAt),
+    ...mounted.flatMap((item) => resolverMountedAt(targetOf(item), item)),
+  ];
   return {
     kind: 'compose',
     name: service.name,
@@ -20,7 +24,7 @@ export function workloadOf(service: Service, project: Project, built?: Workload)
     evidence: service.place.cite(label),
     isOptional: service.all('profiles').length > 0,
     image: service.one('build').isSet ? undefined : service.one('image').written(`the image of ${service.name}`),
-    mountTargets: service.all('volumes').flatMap((item) => targetOf(item) ?? []),
+    mountTargets: mounted.flatMap((item) => targetOf(item) ?? []),
     workingDir: service.one('working_dir').text,
     mountedSettings: service.all('configs').flatMap((item) => {
       const content = definedIn(project, 'configs', item, 'content');

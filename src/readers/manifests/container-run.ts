@@ -54,5 +54,6 @@ export function containerStartedBy(words: string[], label: string, place: Eviden
 function mountOf(written: string): JsonObject {
   const fields = new Map(written.split(',').map(splitAssignment));
   const readOnly = ['readonly', 'ro'].some((key) => fields.has(key) && fields.get(key) !== 'false');
-  return { type: fields.get('type'), source: fields.get('source') ?? fields.get('src'), read_only: readOnly };
+  const target = fields.get('target') ?? fields.get('dst') ?? fields.get('destination');
+  return { type: fields.get('type'), source: fields.get('source') ?? fields.get('src'), target, read_only: readOnly };
 }

@@ -55,3 +55,10 @@ export function privilegedOverrides(privileged: ManifestNode): Partial<Confineme
 export function resolverAt(address: ManifestNode): Fact<string> {
   return address.ifResolved(address.text ?? '', `it resolves names at ${address.text}`);
 }
+
+/** A file that is mounted there replaces the one that the runtime writes from the manifest. */
+export function resolverMountedAt(target: string | undefined, mount: ManifestNode): Fact<never>[] {
+  return /^\/etc(?:\/resolv\.conf)?\/?$/.test(target ?? '')
+    ? [mount.unknown(`a mount at ${target} names its resolvers`)]
+    : [];
+}

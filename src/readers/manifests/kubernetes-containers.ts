@@ -2,11 +2,11 @@ import { posix } from 'node:path';
 import { isSystemPath } from '../confinement/host-paths.ts';
 import { type Account, accountOf, type Confinement, type Fact, isUnconfinedType } from '../confinement/model.ts';
 import { transportIn } from './command-line.ts';
-import { capabilitiesOf, privilegedOverrides, programsUnder } from './container.ts';
+import { capabilitiesOf, privilegedOverrides, programsUnder, resolverMountedAt } from './container.ts';
 import { egressOf, networkRulesOf, openingsOf, resolversOf } from './kubernetes-network.ts';
-import type { Cluster, Pod } from './kubernetes-objects.ts';
+import { type Cluster, nameOf, type Pod } from './kubernetes-objects.ts';
 import type { Entry, Workload, Written } from './model.ts';
-import type { ManifestNode } from './node.ts';
+import { type ManifestNode, textsOf } from './node.ts';
 
 type Hardening = Omit<Confinement, 'label' | 'mounts' | 'egress' | 'resolvers'>;
 /** A security setting of a container, or else of its pod. */
@@ -19,8 +19,7 @@ export function containersOf(pod: Pod, cluster: Cluster): Workload[] {
     identity: identityOf(pod),
     replicas: replicasOf(pod, cluster),
     egress: egressOf(pod, cluster),
-    resolvers: resolversOf(pod),
-    injected: injectedInto(pod),
+    injected: injectedInto(pod, cluster),
   };
   const networkRules = networkRulesOf(pod, cluster);
   const containers = ['containers', 'initContainers', 'ephemeralContainers'].flatMap((key) => pod.spec.at(key).items);
@@ -31,6 +30,7 @@ export function containersOf(pod: Pod, cluster: Cluster): Workload[] {
     const label = `${pod.kind} ${pod.name}${containers.length > 1 ? `, container ${name}` : ''}`;
     const isInit = container.path.at(-2) === 'initContainers' && container.at('restartPolicy').text !== 'Always';
     const command = commandOf(container, label);
+    const targets = container.at('volumeMounts').items.map((mount) => mount.at('mountPath'));
     return {
       ...shared,
       label,
@@ -38,7 +38,8 @@ export function containersOf(pod: Pod, cluster: Cluster): Workload[] {
       isInit,
       evidence: container.cite(label),
       image: container.at('image').written(`the image of ${label}`),
-      mountTargets: container.at('volumeMounts').items.flatMap((mount) => mount.at('mountPath').text ?? []),
+      mountTargets: textsOf(targets),
+      resolvers: [...resolversOf(pod), ...targets.flatMap((target) => resolverMountedAt(target.text, target))],
       workingDir: container.at('workingDir').text,
       mountedSettings: mountedSettingsOf(container, pod, cluster),
       mountedImages: mountedVolumes(container, pod).flatMap(
@@ -114,23 +115,34 @@ function commandOf(container: ManifestNode, label: string): Workload['command'] 
   return parts[0]?.fact(words, `the command of ${label}`);
 }
 
-/** Each mark, and the container that it brings. */
-const INJECTORS = new Map([
-  ['sidecar.istio.io/inject', 'istio-proxy'],
-  ['linkerd.io/inject', 'linkerd-proxy'],
-  ['vault.hashicorp.com/agent-inject', 'vault-agent'],
-  ['consul.hashicorp.com/connect-inject', 'consul-dataplane'],
-  ['dapr.io/enabled', 'daprd'],
-]);
+/** By how a mark starts, the container that it brings. */
+const INJECTED: [RegExp, string][] = [
+  [/istio/, 'istio-proxy'],
+  [/^linkerd/, 'linkerd-proxy'],
+  [/^vault\./, 'vault-agent'],
+  [/^consul\./, 'consul-dataplane'],
+  [/^dapr\./, 'daprd'],
+];
+const ASKS_FOR_INJECTION =
+  /(?:^|[/.-])inject(?:ion|-(?:java|nodejs|python|dotnet|go))?$|^(?:dapr\.io\/enabled|istio\.io\/rev)$/;
 
-function injectedInto({ metadata, spec }: Pod): Workload['injected'] {
+/** A mark on the pod overrides those of its namespace. */
+function injectedInto({ metadata, spec, namespace }: Pod, cluster: Cluster): Workload['injected'] {
   const names = ['containers', 'initContainers'].flatMap((key) =>
     spec.at(key).items.map((item) => item.at('name').text),
   );
-  const mark = [...metadata.at('labels').fields, ...metadata.at('annotations').fields].find(
-    ({ key, flag, text }) => INJECTORS.has(key) && (flag ?? text === 'enabled') && !names.includes(INJECTORS.get(key)),
-  );
-  return mark?.cite(`${mark.key} adds the container ${INJECTORS.get(mark.key)}`);
+  const spaces = cluster.ofKind('Namespace').map((object) => object.at('metadata'));
+  const marks = [metadata, ...spaces.filter((space) => (namespace ?? space.at('name').text) === space.at('name').text)]
+    .flatMap((owner) => [...owner.at('labels').fields, ...owner.at('annotations').fields])
+    .filter(({ key }) => ASKS_FOR_INJECTION.test(key))
+    .map((mark) => ({ mark, adds: INJECTED.find(([start]) => start.test(mark.key))?.[1] }));
+  const { mark, adds } =
+    marks
+      .filter((one, index) => !one.adds || marks.findIndex((other) => other.adds === one.adds) === index)
+      .find(
+        (one) => one.mark.flag !== false && one.mark.text !== 'disabled' && !(one.adds && names.includes(one.adds)),
+      ) ?? {};
+  return mark?.cite(`${mark.key} adds ${adds ? `the container ${adds}` : 'a container'}`);
 }
 
 function environmentOf(container: ManifestNode): Entry[] {
@@ -215,10 +227,10 @@ function volumeBehind(claimName: string, pod: Pod, cluster: Cluster): ManifestNo
 
 function replicasOf(pod: Pod, cluster: Cluster): Fact<number> {
   if (pod.kind === 'DaemonSet') return pod.object.unknown('a DaemonSet runs on every node');
-  const scaler = cluster
-    .ofKind('HorizontalPodAutoscaler', pod.namespace)
-    .find((object) => object.at('spec', 'scaleTargetRef', 'name').text === pod.name);
-  const most = scaler?.at('spec', 'maxReplicas') ?? pod.object.at('spec', 'replicas');
+  const [scaler] = cluster.scalersOf(pod);
+  const limit = scaler?.at('spec').fields.find(({ key }) => /^maxReplica(?:s|Count)$/.test(key));
+  if (scaler && !limit) return scaler.unknown(`${nameOf(scaler)} may run more of it`);
+  const most = limit ?? pod.object.at('spec', 'replicas');
   if (!most.isSet) return most.byDefault(1, 'replicas is not set');
   return typeof most.value === 'number' ? most.fact(most.value, `${most.key} is ${most.value}`) : most.unknown();
 }

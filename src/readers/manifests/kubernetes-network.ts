@@ -10,6 +10,8 @@ import { isUnresolved } from './model.ts';
 import { type ManifestNode, textsOf } from './node.ts';
 
 const DNS_PORT = '53';
+/** The annotations of Multus, and of GKE's multiple networks. */
+const OTHER_NETWORK = /\/(?:networks|default-network|interfaces)$/;
 
 function hasLabels(wanted: ManifestNode, labels: ManifestNode): boolean {
   return wanted.fields.every(({ key, text }) => labels.at(key).text === text);
@@ -54,6 +56,9 @@ function doubtAboutPolicies(pod: Pod, cluster: Cluster): Fact<never> | undefined
   const { foreignPolicy } = cluster;
   if (foreignPolicy)
     return foreignPolicy.unknown(`${nameOf(foreignPolicy)} is of a kind that the scanner does not read`);
+
+  const attachment = pod.metadata.at('annotations').fields.find(({ key, text }) => text && OTHER_NETWORK.test(key));
+  if (attachment) return attachment.unknown(`${attachment.key} joins it to a network that no NetworkPolicy covers`);
 
   const isPlaced = cluster.ofKind('Kustomization').some((kustomization) => kustomization.at('namespace').isSet);
   const unplaced = [...policiesFor(pod, cluster, 'Ingress'), ...policiesFor(pod, cluster, 'Egress')].find(

@@ -30,7 +30,8 @@ export class Cluster {
       const kind = object.at('kind').text;
       const labels = object.at('spec', ...(kind === 'Service' ? ['selector'] : ['podSelector', 'matchLabels']));
       const [first] = hasVariable(labels) ? [] : labels.fields;
-      return [kind, `${kind} ${first ? labelOf(first) : '*'}`];
+      const scaled = ['scaleTargetRef', 'workloadRef'].flatMap((key) => object.at('spec', key, 'name').text ?? []);
+      return [kind, `${kind} ${first ? labelOf(first) : '*'}`, ...scaled.map((name) => `scales ${name}`)];
     });
     this.foreignPolicy = objects.find(
       (object) => object.at('kind').text?.endsWith('NetworkPolicy') && !isStandardPolicy(object),
@@ -45,6 +46,11 @@ export class Cluster {
     return this.#index(kind).filter(
       (object) => namespace === undefined || (object.at('metadata', 'namespace').text ?? namespace) === namespace,
     );
+  }
+
+  /** Autoscalers and rollouts of any kind that name the pod's controller. */
+  scalersOf(pod: Pod): ManifestNode[] {
+    return this.ofKind(`scales ${pod.name}`, pod.namespace);
   }
 
   /** The objects that may select the pod. The caller still tests the whole selector. */
