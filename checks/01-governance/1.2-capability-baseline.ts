@@ -10,14 +10,18 @@ import {
   INPUT,
   inFile,
   judgeSet,
+  listSome,
+  membersOf,
   notApplicable,
   observed,
   operator,
   pass,
+  quote,
   secrets,
   server,
   source,
   undecided,
+  type Verdict,
 } from '../../src/check.ts';
 
 const drift = source({
@@ -31,6 +35,17 @@ const drift = source({
     const cited = [opening, recorded];
     const leaves = catalog.countLeaves(capabilities);
     return { leaves, added: ofKind('added'), changed: ofKind('changed'), withdrawn: ofKind('withdrawn'), cited };
+  },
+});
+
+/** The baseline holds the newest era alone, so nothing in it can approve what only the earlier one advertises. */
+const onLegacySide = source({
+  needs: { server },
+  collect({ server: { era, capabilities, initialize } }): Verdict[] {
+    const advertised = membersOf(era === 'modern' ? initialize.result?.capabilities : undefined);
+    const names = advertised.map(([name]) => name).filter((name) => !Object.hasOwn(capabilities, name));
+    const why = `Only on its earlier revision does the server advertise ${listSome(names.map(quote))}.`;
+    return names.length > 0 ? [undecided(why, INPUT.attestation, initialize)] : [];
   },
 });
 
@@ -77,14 +92,14 @@ export default defineCheck({
     }),
     'no-added-leaf': core({
       expects: 'Every path in the advertised capabilities is in the baseline.',
-      needs: { drift },
-      judge: ({ drift: { leaves, added, cited } }) =>
+      needs: { drift, onLegacySide },
+      judge: ({ drift: { leaves, added, cited }, onLegacySide: unread }) =>
         judgeSet({
           noun: 'path',
           judged: leaves,
           verdicts: added.length > 0 ? [fail(`${catalog.describeDrift(added)}.`, ...cited)] : [],
           ifClean: pass('The server advertises nothing new.', ...cited),
-          unread: [],
+          unread,
         }),
     }),
     'no-changed-leaf': core({

@@ -88,6 +88,23 @@ const nameProbes = source({
   },
 });
 
+/** The handler of a named method may check the name in place of the method. */
+const namedMethodProbes = source({
+  needs: { httpServer },
+  async collect({ httpServer: live }, scan): Promise<Record<'missing' | 'mismatch', Comparison>[]> {
+    const named = NAMED_METHODS.find(({ capability }) => offers(live, capability));
+    if (live.era !== 'modern' || !named) return [];
+    const call = { method: named.method, params: { [named.param]: named.prefix + mcp.madeUpName() } };
+    const [[first], missing, mismatch] = await Promise.all([
+      scan.get(nameProbes),
+      live.session.send({ ...call, headers: { 'mcp-method': null }, note: 'without Mcp-Method' }),
+      live.session.send({ ...call, headers: { 'mcp-method': live.baseMethod }, note: 'with a false Mcp-Method' }),
+    ]);
+    const control = first?.control ?? live.base;
+    return [{ missing: { control, probe: missing }, mismatch: { control, probe: mismatch } }];
+  },
+});
+
 const context = source({
   needs: { target, live: attempt(server), setTo: optional(configuredRevisions) },
   collect({ target: { config }, live: { value: live }, setTo }) {
@@ -147,13 +164,19 @@ A gateway can also turn away requests that lack a header, which shuts out older 
     }),
     'missing-method': core({
       expects: 'A request without Mcp-Method gets HTTP 400 and -32020.',
-      needs: { server, missing: withoutMethod, mismatch: attempt(withFalseMethod) },
-      judge: ({ server: live, missing, mismatch }) => legacyOnly(live, missing) ?? judgeMissing(missing, mismatch),
+      needs: { server, missing: withoutMethod, mismatch: attempt(withFalseMethod), named: namedMethodProbes },
+      judge: ({ server: live, missing, mismatch, named }) =>
+        legacyOnly(live, missing) ??
+        judgeParts(
+          [{ missing, mismatch }, ...named.map((sent) => ({ ...sent, mismatch: { value: sent.mismatch } }))],
+          (sent) => judgeMissing(sent.missing, sent.mismatch),
+        ),
     }),
     'method-mismatch': core({
       expects: "A request whose Mcp-Method differs from the body's method gets HTTP 400 and -32020.",
-      needs: { server, mismatch: withFalseMethod },
-      judge: ({ server: live, mismatch }) => legacyOnly(live, mismatch) ?? judgeMismatch(mismatch),
+      needs: { server, mismatch: withFalseMethod, named: namedMethodProbes },
+      judge: ({ server: live, mismatch, named }) =>
+        legacyOnly(live, mismatch) ?? judgeParts([mismatch, ...named.map((sent) => sent.mismatch)], judgeMismatch),
     }),
     'missing-name': forEachNamedMethod(
       'tools/call, resources/read and prompts/get without Mcp-Name get HTTP 400 and -32020.',

@@ -7,7 +7,8 @@ import { type Doubt, doubtAbout } from './computed-values.ts';
 import type { Document } from './document.ts';
 import { FilterError, type Jq, loadJq, plainPath } from './jq.ts';
 import { readFilterText } from './logs/filter-text.ts';
-import { flag, readAs, unusedIn } from './setting-types.ts';
+import { flag, readAs } from './setting-types.ts';
+import { unusedIn } from './unused-settings.ts';
 
 export interface ConfigValue {
   /** Undefined when the key is absent; a list when the filter gives several values. */

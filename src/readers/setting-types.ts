@@ -1,5 +1,5 @@
 /** The types of mapped settings. Each reads a closed set of spellings, and gives undefined for all else. */
-import { isObject, type JsonObject, membersOf } from '../model/json.ts';
+import { isObject, type JsonObject } from '../model/json.ts';
 import { wordsOf } from '../secrets/literals.ts';
 import { readingsOfDate } from './dates.ts';
 import { variableIn } from './placeholders.ts';
@@ -116,46 +116,10 @@ export function switchesIn(block: JsonObject): (boolean | undefined)[] {
 }
 
 /** `disabled: [a, b]` and `active: 5` are no switches. */
-function mayTurnOff(key: string, value: unknown): boolean {
+export function mayTurnOff(key: string, value: unknown): boolean {
   const states = switchesIn({ [key]: value });
   const isOpen = states.length > 0 && typeof value === 'string' && !!variableIn(value);
   return states.includes(false) || isOpen || mayIdle(key, value);
-}
-
-const LIMITS = /\b(?:rat|ratelimit|throttl|debounc|limit|quota|budget|validat)\b/;
-const BOUND = /\b(?:max|min|maximum|minimum|limit|timeout|interval|per|burst|window|rp[ms]|quota|budget)\b/;
-const [PACE, SIZE] = [/\brat|throttl|debounc/, /\b(?:body|byt|siz|payload|length|depth|[km]b)\b/];
-
-/** Without their endings, so that `rateLimiting` and `rate_limits` are alike. */
-function stemsOf(name: string): string[] {
-  return wordsOf(name).map((each) => each.replace(/(?<=.{3})(?:ing|ion|[eo]r|es?|s)$/, ''));
-}
-
-/** Whether a switch with these other words in its name may be about the member. */
-function mayGovern(subject: string[], member: string): boolean {
-  const stems = stemsOf(member);
-  if (subject.every((each) => stems.includes(each))) return true;
-  const [control, setting] = [subject.join(' '), stems.join(' ')];
-  return LIMITS.test(control) && BOUND.test(setting) && !(PACE.test(control) && SIZE.test(setting));
-}
-
-/**
- * Tells the members of a block whose switch is off, or left to a variable. `enabled` is the switch of them all;
- * `RATE_LIMIT_ENABLED` and `useRateLimit` are those of the members that name a rate limit, or may be one.
- */
-export function unusedIn(block: JsonObject): (member: string) => boolean {
-  // APISIX, for one, keeps a block's switch in its `_meta`.
-  const switches = [block, block._meta].flatMap(membersOf).flatMap(([key, value]) => {
-    if (typeof value === 'object') return [];
-    if (mayTurnOff(key, value)) return { key, subject: [] };
-    const words = wordsOf(key.replace(/dry[_-]?run/i, 'Disabled'));
-    const at = words.findIndex((each) => /^(?:(?:en|dis)abled?|use|enforced?|skip)$/.test(each));
-    const isOff = at >= 0 && mayTurnOff(/^(?:dis|skip)/.test(words[at] ?? '') ? 'disabled' : 'enabled', value);
-    if (isOff) return { key, subject: stemsOf(words.toSpliced(at, 1).join(' ')) };
-    // `rateLimit: false` is a switch without such a word.
-    return value === false && at < 0 && LIMITS.test(stemsOf(key).at(-1) ?? '') ? { key, subject: stemsOf(key) } : [];
-  });
-  return (member) => switches.some(({ key, subject }) => key !== member && mayGovern(subject, member));
 }
 
 /** For what no type can judge. Only "off" is read; anything else is shown to whoever attests. */

@@ -196,6 +196,10 @@ test.each([
   ['.envoy.limit.requests', 'undecided'],
   ['.apisix.count', 'undecided'],
   ['.timed.max', 'compliant'],
+  ['.own.max', 'compliant'],
+  ['.notOwn.max', 'undecided'],
+  ['.all.max', 'undecided'],
+  ['.named.max', 'undecided'],
 ])('a quota at %s is %s', async (principalQuota, status) => {
   const config = {
     perIp: { max: 100 },
@@ -209,6 +213,10 @@ test.each([
     envoy: { clientSelectors: [{ sourceCIDR: { type: 'Distinct' } }], limit: { requests: 100 } },
     apisix: { _meta: { disable: true }, count: 100 },
     timed: { max: 20, per: 'minute' },
+    own: { max: 20, perUser: true, global: false, strategy: 'token-bucket' },
+    notOwn: { max: 20, perUser: false },
+    all: { max: 20, global: true },
+    named: { max: 20, strategy: 'ip' },
   };
   const result = await scanWith('10.2', { config, map: { config: { principalQuota } }, declare: { tenants: false } });
   expect(result.assertion('10.2/quotas-set').status).toBe(status);

@@ -134,7 +134,7 @@ test.each([
 });
 
 test.each([
-  ['nothing', () => false, 'compliant', 'Judged 4 of 4 ways in'],
+  ['nothing', () => false, 'compliant', 'Judged 5 of 5 ways in'],
   ['GET', ({ method }) => method === 'GET', 'non-compliant', 'GET'],
   ['DELETE', ({ method }) => method === 'DELETE', 'non-compliant', 'DELETE'],
   ['the handshake', ({ message }) => message.method === 'initialize', 'non-compliant', 'initialize'],

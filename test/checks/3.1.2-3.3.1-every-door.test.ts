@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { scanWith } from '../support/cli.ts';
+import { scanWith, scratchFile } from '../support/cli.ts';
 import { event, openStream } from '../support/legacy-server.ts';
 import { mockServer, sendError, sendResult } from '../support/mock-server.ts';
 import { bearerOf, jwt, now, refuse, tokenServer } from '../support/tokens.ts';
@@ -225,4 +225,44 @@ describe('subscriptions/listen', () => {
     });
     expect((await scanWith('2.5', { url })).assertion('2.5/foreign-origin').status).toBe(status);
   });
+});
+
+test.each([
+  ['a result', (request, response) => sendResult(request, response, { isError: true }), 'non-compliant'],
+  ['an error', (request, response) => sendError(request, response, 200, -32602), 'undecided'],
+])('a tool call from a foreign origin that gets %s', async (_, answer, status) => {
+  const { url } = await dualServer((_, request, response) => {
+    if (request.message.method !== 'tools/call') return request.headers.origin && response.writeHead(403).end();
+    answer(request, response);
+    return true;
+  });
+  expect((await scanWith('2.5', { url })).assertion('2.5/foreign-origin').status).toBe(status);
+});
+
+test.each([
+  ['no method', 'compliant'],
+  ['tools/call', 'non-compliant'],
+])('a server that checks Mcp-Method for all but %s', async (open, status) => {
+  const { url } = await dualServer((door, request, response) => {
+    const { method } = request.message;
+    if (door !== 'modern' || method === open || request.headers['mcp-method'] === method) return false;
+    sendError(request, response, 400, -32020);
+    return true;
+  });
+  expect((await scanWith('2.4', { url })).statuses('2.4')).toMatchObject({
+    'missing-method': status,
+    'method-mismatch': status,
+  });
+});
+
+test.each([
+  [{ tools: { listChanged: true } }, 'compliant'],
+  [{ tools: {}, experimental: { shell: {} } }, 'undecided'],
+])('an earlier era that advertises %j is %s', async (capabilities, status) => {
+  const { url } = await dualServer((door, request, response) => {
+    if (door === 'initialize') sendResult(request, response, { ...HELLO, capabilities });
+    return door === 'initialize';
+  });
+  const baseline = scratchFile('baseline.json', { servers: [{ name: 'a', capabilities: { tools: {} } }] });
+  expect((await scanWith('1.2', { name: 'a', url, baseline })).assertion('1.2/no-added-leaf').status).toBe(status);
 });

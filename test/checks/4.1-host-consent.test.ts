@@ -85,7 +85,7 @@ describe('4.1.1', () => {
   const whole = { declare: { wholeHostLog: true } };
   test.each([
     ['a denial that was lifted', [denial, consent(), run(), run()], {}, 'compliant'],
-    ['a call that was blocked', [denial, run({ outcome: 'blocked' }), match, run()], {}, 'compliant'],
+    ['a call that was blocked', [denial, run({ outcome: 'blocked' }), consent(), run()], {}, 'compliant'],
     ['a denied call that ran', [denial, run({ status: 200 })], {}, 'non-compliant'],
     ['a denied call whose error may be the denial', [denial, run({ outcome: 'error' })], {}, 'undecided'],
     ['an approved call that failed', [consent(), run({ outcome: 'error' })], {}, 'compliant'],
@@ -696,4 +696,33 @@ test.each([
     tool: 't',
   }));
   expect((await hostAssertion('4.1.1/decision-first', records)).status).toBe(status);
+});
+
+test.each([
+  [['match', 'match'], 'compliant'],
+  [['no', 'match', 'match'], 'undecided'],
+  [['added', 'no', 'match'], 'undecided'],
+  [['added', 'no', 'yes', 'match'], 'compliant'],
+])('a run after %j is %s', async (steps, status) => {
+  const events = {
+    added: { event: 'tool_added' },
+    match: { event: 'tool_allowlist', decision: 'allowlist_match' },
+    no: { event: 'tool_consent', decision: 'user_denied', decision_source: 'user' },
+    yes: { event: 'tool_consent', decision: 'user_approved', decision_source: 'user' },
+  };
+  const records = [...steps.map((step) => events[step]), { event: 'tool_call' }];
+  const result = await hostAssertion(
+    '4.1.1/decision-first',
+    records.map((one) => ({ ...one, server: 'a', tool: 't' })),
+  );
+  expect(result.status).toBe(status);
+});
+
+test.each([
+  ['secret_value', 'perhaps'],
+  ['credentials_json', 'perhaps'],
+  ['token_count', 'no'],
+  ['key_name', 'no'],
+])('a field called %s asks for a secret: %s', (name, asking) => {
+  expect(asksForSecret({ properties: { [name]: { type: 'string' } } }).asking).toBe(asking);
 });

@@ -55,6 +55,22 @@ test.each([
   ['such an event alone', [start, call(1), { event: 'cancel_order', rpc_id: 1 }], 'undecided'],
   ['a booking that was cancelled', [start, call(1), cancel(1), { event: 'cancellation', booking: 7 }], 'undecided'],
   ['a notification that names no request', [start, call(1), cancel(1), cancel()], 'non-compliant'],
+  ['a request before a restart', [start, call(3), start, call(1), cancel(3)], 'undecided'],
+  ["another process's request", [start, { ...call(3), pid: 1 }, { ...cancel(3), pid: 2 }], 'undecided'],
+  [
+    'a request of its session at another replica',
+    [start, { ...call(3), pod: 'a', session: 's' }, { ...cancel(3), pod: 'b', session: 's' }],
+    'compliant',
+  ],
+  [
+    "another process's start",
+    [
+      { ...call(3), pid: 1 },
+      { ...start, pid: 2 },
+      { ...cancel(3), pid: 1 },
+    ],
+    'compliant',
+  ],
   ['a cancelled task', [start, call(1), { event: 'task_cancelled', task_id: 'a' }], 'undecided'],
 ])('signals-correlate with %s', async (_, records, status) => {
   expect((await auditAssertion('7.2.2/signals-correlate', records)).status).toBe(status);

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { readConfig } from '../../src/readers/config.ts';
+import { unusedIn } from '../../src/readers/unused-settings.ts';
 import { scratchFile } from '../support/cli.ts';
 
 const CONFIG = {
@@ -104,4 +105,20 @@ test.for([
 ] as const)('the place of %s', async ([filter, place]) => {
   const config = await readConfig(scratchFile('server.json', PLACES), 'config');
   expect(config.read(filter, 'the key')).toMatchObject(place);
+});
+
+test.for([
+  [{ shippingEnabled: false, siemUrl: 'a' }, true],
+  [{ OTEL_SDK_DISABLED: 'true', OTEL_EXPORTER_OTLP_ENDPOINT: 'a' }, true],
+  [{ OTEL_LOGS_EXPORTER: 'none', OTEL_EXPORTER_OTLP_ENDPOINT: 'a' }, true],
+  [{ OTEL_METRICS_EXPORTER: 'none', OTEL_EXPORTER_OTLP_ENDPOINT: 'a' }, false],
+  [{ exportMetricsEnabled: false, siemUrl: 'a' }, false],
+  [{ sink: 'file', splunk: { url: 'a' } }, true],
+  [{ sink: 'file,splunk', splunk: { url: 'a' } }, false],
+  [{ STORE: 'memory', REDIS_URL: 'a' }, true],
+  [{ STORE: 'memory', SPLUNK_URL: 'a' }, false],
+  [{ enforceRemote: false, enforce: true }, true],
+  [{ debugEnabled: false, enabled: true }, false],
+] as const)('the last member of %j may be unused: %s', ([block, expected]) => {
+  expect(unusedIn(block)(Object.keys(block).at(-1))).toBe(expected);
 });

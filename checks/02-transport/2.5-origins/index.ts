@@ -52,6 +52,8 @@ const ONLY_403: RefusalRule = {
 };
 const AT_EVERY_DOOR: RefusalRule = {
   ...ONLY_403,
+  // A gateway may refuse an unknown tool before the server sees the origin.
+  failsIf: (probe) => (probe.request?.method === 'tools/call' ? probe.isServed : ONLY_403.failsIf?.(probe) === true),
   message: (_, status) => (status === 'compliant' ? 'Each request with a foreign Origin got HTTP 403.' : undefined),
 };
 /** Where a refusal with a status other than 403 is no breach. */

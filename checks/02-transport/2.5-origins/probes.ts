@@ -7,6 +7,7 @@ import {
   mcp,
   notApplicable,
   observed,
+  offers,
   optional,
   probes,
   source,
@@ -35,12 +36,21 @@ export const fromForeignOrigin = source({
   collect: ({ httpServer: live }) => sendFrom(live, `https://${madeUpHost()}`, { marked: true, note: FOREIGN }),
 });
 
+/** Tool calls often have a handler of their own. The name is made up, so that none runs. */
+const atToolCall = source({
+  needs: { httpServer },
+  async collect({ httpServer: live }): Promise<OriginProbe[]> {
+    const call = { method: 'tools/call', params: { name: mcp.madeUpName(), arguments: {} }, note: FOREIGN };
+    return offers(live, 'tools') ? [await sendFrom(live, `https://${madeUpHost()}`, call)] : [];
+  },
+});
+
 /** The base request does not wait for these to be found. */
 export const atOtherDoors = source({
-  needs: { doors: probes.doorsBesideBase },
-  async collect({ doors: { served, unread } }) {
+  needs: { doors: probes.doorsBesideBase, atToolCall },
+  async collect({ doors: { served, unread }, atToolCall: calls }) {
     const defect = { headers: { origin: `https://${madeUpHost()}` }, note: FOREIGN };
-    return { sent: await probes.throughEveryDoor({ served }, defect), unread };
+    return { sent: [...(await probes.throughEveryDoor({ served }, defect)), ...calls], unread };
   },
 });
 

@@ -8,7 +8,16 @@ const CHANGES_LIST = /^(?:tools?(?:list)?|list|capabilit(?:y|ies))changed?$/;
 const MAY_BE_CHANGE = /^tool(?:definition|schema|manifest)?(?:changed|updated|modified)$/;
 
 /** A tool that is `new` may have been there from the start, and so on a list that was approved in advance. */
-type Standing = 'new' | 'added' | 'approved' | 'denied' | 'outdated' | 'unclear';
+type Standing = 'new' | 'added' | 'approved' | 'denied' | 'outdated' | 'overruled' | 'unclear';
+
+/** An allowlist goes by the name, so it also matches a tool that is new, has changed or was denied. */
+const AFTER_MATCH: Partial<Record<Standing, Standing>> = {
+  added: 'outdated',
+  outdated: 'outdated',
+  denied: 'overruled',
+  overruled: 'overruled',
+  unclear: 'unclear',
+};
 
 interface Decisions {
   latest: Standing;
@@ -37,6 +46,12 @@ class Standings {
     // Another user may have approved it for everyone, or for themselves alone.
     const isAnothers = decisions?.byUser && decisions.latest === 'approved' && record.has(logs.FIELD.caller);
     return own ?? (isAnothers && !decisions.isListed ? 'unclear' : decisions?.latest);
+  }
+
+  /** The caller's own, or else anyone's. */
+  lastOn(record: logs.LogRecord): Standing | undefined {
+    const decisions = this.#decisionsOn(record);
+    return decisions?.byUser?.get(logs.keyOf(record.get(logs.FIELD.caller))) ?? decisions?.latest;
   }
 
   isApprovedByAny(record: logs.LogRecord): boolean {
@@ -90,13 +105,12 @@ function standingAfter(record: logs.LogRecord, isRun: boolean): Standing | undef
 function noteDecision(standings: Standings, record: logs.LogRecord, isRun: boolean): void {
   const isConsent = record.is(logs.HOST.consent);
   if (isRun || isConsent) {
-    const isNewMatch = logs.isAllowlistMatch(record) && standings.get(record) === 'added';
-    const standing = isNewMatch ? 'outdated' : standingAfter(record, !isConsent);
+    const decided = standingAfter(record, !isConsent);
+    const isMatch = decided === 'approved' && logs.isAllowlistMatch(record);
+    const standing = (isMatch && AFTER_MATCH[standings.lastOn(record) ?? 'new']) || decided;
     // An unknown word in a consent record may be a revocation.
     const keepsApproval = standing === 'unclear' && !isConsent && standings.get(record) === 'approved';
-    // An allowlist goes by the name, so it matches a changed tool as it did the reviewed one.
-    const staysOutdated = logs.isAllowlistMatch(record) && standings.get(record) === 'outdated';
-    if (standing && !keepsApproval && !staysOutdated) standings.set(record, standing);
+    if (standing && !keepsApproval) standings.set(record, standing);
   } else if (record.is(FIRST_SEEN)) {
     if (!standings.get(record)) standings.set(record, record.name === 'tooladded' ? 'added' : 'new');
   } else if (MAY_BE_CHANGE.test(record.name)) {
@@ -137,6 +151,7 @@ export const toolRuns = logs.foldRecords(logs.hostLog, {
           return isRun && isEarly ? unclear.add(record, 'an earlier time than its approval') : undefined;
         if (standing === 'unclear') unclear.add(record, 'a decision that is not understood');
         else if (standing === 'outdated') unclear.add(record, 'an approval that is older than the tool or its change');
+        else if (standing === 'overruled') unclear.add(record, 'a denial that only an allowlist match has lifted');
         else if (passage === 'unknown') unclear.add(record, 'no approval, and an outcome that may be a refusal');
         else if (standing === 'denied') breaches.add(record, 'a denial that was not lifted');
         else (standing ? breaches : withoutHistory).add(record, 'no approval before it');

@@ -12,11 +12,11 @@ const PLAIN = new RegExp(
 );
 const MENTION = new RegExp(`password|(?:^| )(?:${SECRET})(?: |$)`);
 const SOMETHING_ELSE =
-  / (?:name|id|hint|length|label|type|policy|strength|expiry|expiration|lifetime|ttl|scopes?|url|path|file)$/;
+  / (?:name|id|hint|length|label|type|policy|strength|expiry|expiration|lifetime|ttl|scopes?|url|path|file|count|limit|budget)$/;
 /** Before a secret's name: "forgot password" and "name for the access token" may ask for something else. */
 const ONLY_ABOUT_IT = /^(?:has|is|use|show|remember|reset|forgot|require) | (?:for|of|to|on|with|about) /;
 const UNCLEAR =
-  /(?:^| )(?:token|secret|credentials?|pin|pwd?|pswd?|passw?|pat|csc|card|jwt|auth(?:orization)?(?: header| code)?|creds?|bearer|cookie|mnemonic|connection string|otp|totp|(?:security|verification|recovery|mfa|2fa) code|(?:cc|card|routing|bank account) ?(?:number|num|no)|iban|(?<!(?:project|issue|ticket|sort|cache|primary|foreign|partition|object|public|idempotency) )key)$/;
+  /(?:^| )(?:token|secret|credentials?|pin|pwd?|pswd?|passw?|pat|csc|card|jwt|auth(?:orization)?(?: header| code)?|creds?|bearer|cookie|mnemonic|connection string|otp|totp|(?:security|verification|recovery|mfa|2fa) code|(?:cc|card|routing|bank account) ?(?:number|num|no)|iban|(?<!(?:project|issue|ticket|sort|cache|primary|foreign|partition|object|public|idempotency) )key)(?: |$)/;
 /** A password in some other languages, and any word in a script that the rules cannot read. */
 const FOREIGN = /passwort|kennwort|mot.de.passe|contrase[nñ]a|senha|wachtwoord|(?!\p{Script=Latin})\p{L}/iu;
 
@@ -24,8 +24,8 @@ const askedBy = logs.remembering((label): Asking => {
   const words = secrets.wordsOf(label.replace(/\(.*/, '')).join(' ');
   const plain = PLAIN.exec(words);
   if (plain) return ONLY_ABOUT_IT.test(`${words.slice(0, plain.index)} `) ? 'perhaps' : 'plainly';
-  const isMentioned = MENTION.test(secrets.wordsOf(label).join(' ')) && !SOMETHING_ELSE.test(words);
-  return isMentioned || UNCLEAR.test(words) || FOREIGN.test(label) ? 'perhaps' : 'no';
+  const isMentioned = MENTION.test(secrets.wordsOf(label).join(' ')) || UNCLEAR.test(words);
+  return (isMentioned && !SOMETHING_ELSE.test(words)) || FOREIGN.test(label) ? 'perhaps' : 'no';
 });
 
 /** A choice among given values cannot take a secret. */

@@ -1,7 +1,7 @@
 /** Matches each cancellation and progress record with its request, in a window of fixed size. */
 
 import { count, INPUT, judgeRecords, logs, noRecords, undecided, type Verdict } from '../../../src/check.ts';
-import { isSameSender, type Reference, RequestWindow, referenceTo } from './request-window.ts';
+import { isSameRun, isSameSender, type Reference, RequestWindow, referenceTo, Starts } from './request-window.ts';
 import { CANCELLED_ID, isCertainSignal, mappingForHint, PROGRESS_TOKEN, signalIn } from './signal-records.ts';
 
 const MAX_WAITING = 5000;
@@ -27,6 +27,7 @@ interface Index {
 class Correlation implements logs.Fold<Verdict> {
   readonly #byId: Index = { requests: new RequestWindow(), waiting: new Map() };
   readonly #byToken: Index = { requests: new RequestWindow(), waiting: new Map() };
+  readonly #starts = new Starts();
   readonly #orphans = new logs.Tally();
   readonly #unsure = new logs.Tally();
   readonly #unreferenced = new logs.Tally();
@@ -55,7 +56,10 @@ class Correlation implements logs.Fold<Verdict> {
       this.#isIdKnown ||= record.has(logs.FIELD.rpcId);
       this.#addRequest(this.#byId, record.get(logs.FIELD.id), record);
       this.#addRequest(this.#byToken, record.get(PROGRESS_TOKEN), record);
-    } else if (logs.isServerStart(record)) this.#hasSeenStart = true;
+    } else if (logs.isServerStart(record)) {
+      this.#hasSeenStart = true;
+      this.#starts.add(record);
+    }
     if (signal === undefined) this.#addIfHinted(record);
     else if (record.wasTurnedAway && !record.isRequest) this.#refused += 1;
     else this.#addSignal(record, signal === 'progress' ? record.get(PROGRESS_TOKEN) : undefined);
@@ -67,7 +71,7 @@ class Correlation implements logs.Fold<Verdict> {
     const token = record.get(PROGRESS_TOKEN);
     const key = token ?? record.get(CANCELLED_ID) ?? record.get(logs.FIELD.id);
     const { requests } = token === undefined ? this.#byId : this.#byToken;
-    if (key === undefined || !requests.has(referenceTo(key, record))) this.#addHinted(record, mapping);
+    if (key === undefined || !requests.has(referenceTo(key, record, this.#starts))) this.#addHinted(record, mapping);
   }
 
   #addHinted(record: logs.LogRecord, mapping: string): void {
@@ -77,11 +81,11 @@ class Correlation implements logs.Fold<Verdict> {
 
   #addRequest({ requests, waiting }: Index, key: unknown, record: logs.LogRecord): void {
     if (key === undefined) return;
-    const request = referenceTo(key, record);
+    const request = referenceTo(key, record, this.#starts);
     requests.add(request, key, record.instant?.ms);
     const signals = waiting.size > 0 ? waiting.get(request.key) : undefined;
     if (!signals) return;
-    const rest = signals.filter((signal) => !isSameSender(signal, request));
+    const rest = signals.filter((signal) => !isSameSender(signal, request) || !isSameRun(signal, request));
     if (rest.length > 0) waiting.set(request.key, rest);
     else waiting.delete(request.key);
     this.#waiting -= signals.length - rest.length;
@@ -96,7 +100,7 @@ class Correlation implements logs.Fold<Verdict> {
     this.#signals += 1;
     if (key === undefined) return this.#unreferenced.add(record, 'no request id or progress token');
     const { requests, waiting } = token === undefined ? this.#byId : this.#byToken;
-    const reference = referenceTo(key, record);
+    const reference = referenceTo(key, record, this.#starts);
     if (requests.has(reference)) {
       this.#isIdKnown ||= token === undefined;
       return;
@@ -108,8 +112,10 @@ class Correlation implements logs.Fold<Verdict> {
     else if (this.#waiting >= MAX_WAITING) this.#unsure.add(record, 'no request among those remembered');
     else {
       const { file, line, isFresh, instant } = record;
-      const isCovered =
+      const reachesBack =
         this.#reachesBack(requests, instant?.ms) || (typeof key === 'number' && requests.hasLowerThan(key, reference));
+      // Over HTTP, a signal may reach another replica than its request did, or outlive a restart.
+      const isCovered = reachesBack && !requests.has(reference, { inAnyRun: true });
       const signal = { ...reference, file, line, isFresh, ms: instant?.ms, isCovered, records: 1 };
       waiting.set(reference.key, [...signals, signal]);
       this.#waiting += 1;

@@ -38,12 +38,24 @@ function spaced(name: string): string {
   return secrets.wordsOf(name).join(' ');
 }
 
-/** What a block says that it counts by, as in `limit_by: ip`: a word, or a block of its own. */
+function namesWhom(words: string): boolean {
+  return [SHARED_OR_BY_ADDRESS, BY_PRINCIPAL, BY_TENANT].some((by) => by.test(words));
+}
+
+/** What a block says that it counts by: `limit_by: ip`, a block of its own, `strategy: ip` or `perUser: false`. */
 function countersOf(holder: unknown): string[] {
-  return membersOf(holder)
-    .filter(([name, value]) => NAMES_THE_COUNTER.test(spaced(name)) && (isText(value) || typeof value === 'object'))
-    .map(([, value]) => spaced(JSON.stringify(value)))
-    .filter((words) => !PERIOD.test(words));
+  const counters = membersOf(holder).flatMap(([key, value]) => {
+    const [name, words] = [spaced(key), spaced(JSON.stringify(value) ?? '')];
+    if (typeof value === 'boolean') {
+      const whom = /^(?:\w+ )?(?:per|by) (.+)$|^(?:is )?(global|shared)$/.exec(name)?.slice(1).join('') ?? '';
+      if (!namesWhom(whom) && whom !== 'shared') return [];
+      return value ? whom : BY_PRINCIPAL.test(whom) ? 'global' : [];
+    }
+    if (NAMES_THE_COUNTER.test(name))
+      return (isText(value) || typeof value === 'object') && !PERIOD.test(words) ? words : [];
+    return isText(value) && /^(?:(?:per|by|client) ?)?(?:global|ip(?: address)?)$/.test(words) ? words : [];
+  });
+  return counters.length > 0 ? [counters.join(' ')] : [];
 }
 
 /**
@@ -51,14 +63,13 @@ function countersOf(holder: unknown): string[] {
  * The nearest name that says counts.
  */
 function quotaPer(whom: string, counted: RegExp): types.SettingType<number> {
-  const says = (words: string): boolean => [SHARED_OR_BY_ADDRESS, BY_PRINCIPAL, BY_TENANT].some((by) => by.test(words));
   return {
     kind: `amount per ${whom}`,
     read(value, key, blocks = [], holders = []) {
       const scope =
-        [spaced(key)].find(says) ??
+        [spaced(key)].find(namesWhom) ??
         countersOf(holders[0])[0] ??
-        [...holders.flatMap(countersOf), ...blocks.map(spaced)].find(says);
+        [...holders.flatMap(countersOf), ...blocks.map(spaced)].find(namesWhom);
       const fits = scope === undefined || (counted.test(scope) && !SHARED_OR_BY_ADDRESS.test(scope));
       return fits ? types.amount.read(value, key) : undefined;
     },
