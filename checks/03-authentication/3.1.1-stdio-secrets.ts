@@ -124,10 +124,7 @@ const inProcess = source({
       const rule = `the value of ${name}`;
       return line ? [{ rule, certainty: 'confirmed', evidence: { ...line.evidence, summary: rule } }] : [];
     });
-    const found = [
-      ...(await secrets.secretsInCommands(commandLines, scan)).filter(secrets.isMoreThanRandom),
-      ...declared,
-    ];
+    const found = [...(await secrets.secretsInCommands(commandLines, scan, secrets.isHashOrId)), ...declared];
     if (found.length === 0) commandLines.forEach(runtime.seen);
     return { found, searched: commandLines };
   },

@@ -1,6 +1,6 @@
 /** Passwords that no name marks: after a short flag, beside a user, or alone among the words of a command. */
-import { isPlaceholder, isReference } from './literals.ts';
-import type { Certainty } from './shapes.ts';
+import { isPlaceholder, isReference, NAME_CUE } from './literals.ts';
+import { type Certainty, certaintyUnder } from './shapes.ts';
 
 export interface ArgumentSecret {
   rule: string;
@@ -21,11 +21,14 @@ const TAKES_PASSWORD: Record<string, RegExp> = {
 };
 const USER_FLAG = /^(?:-[uU]|--?(?:user(?:name)?|login))$/;
 const SIGNS_IN = /^(?:-[uU]|--user(?:name)?(?:=.*)?)$|mysql|mariadb|redis|valkey|mongo|neo4j/;
+const SETS_A_VALUE = /^(?:set|setx|config|configure)$/;
+const IS_ABOUT_LOGIN = /auth|login|basic|passw|user|credential|alias/;
 const ENDS_COMMAND = /^(?:&&|\|\|?)$|;$/;
 /** Letters in both cases and a digit, with nothing that a path, a version or a package has. */
 const MIXED = /^(?=[A-Za-z\d]{8,19}$)(?=.*\d)(?=.*[a-z])(?=.*[A-Z])/;
 /** As people choose one to satisfy a password policy. No setting, name or id is written so. */
 const WITH_SIGN = /^(?=[A-Za-z][\w!@#%^&*+-]{7,63}$)(?=.*\d)(?=.*[a-z]{2})(?=.*(?:[!#^]|[A-Z].*[@%&*]))/;
+const MIXED_WORDS = /^(?=[\w+/=-]{8,200}$)(?=.*\d)(?=.*[a-z])(?=.*[A-Z])/;
 const LETTERS_AND_DIGITS = /^(?=[^\s:/]{6,200}$)(?=.*\d)(?=.*[a-z]{2})/i;
 
 function isLiteral(value: string): boolean {
@@ -48,8 +51,23 @@ function certaintyAfter(flag: string, value: string, before: string[]): Certaint
   return maySignIn || MIXED.test(value) ? 'possible' : undefined;
 }
 
+/** As in `aws configure set aws_secret_access_key …`, or `rabbitmqctl add_user app …`. */
+function certaintyAlone(
+  value: string,
+  previous: string,
+  before: () => string[],
+  isCommand: boolean,
+): Certainty | undefined {
+  const named = NAME_CUE.test(previous) && !previous.includes('=') && certaintyUnder(previous, value);
+  if (named && before().some((word) => SETS_A_VALUE.test(word))) return named;
+  if (!MIXED_WORDS.test(value)) return undefined;
+  return isCommand && (MIXED.test(value) || before().some((word) => IS_ABOUT_LOGIN.test(word)))
+    ? 'possible'
+    : undefined;
+}
+
 function found(value: string, certainty: Certainty | undefined): ArgumentSecret | undefined {
-  const rule = certainty === 'confirmed' ? 'password after a flag' : 'word that looks like a password';
+  const rule = certainty === 'confirmed' ? 'credential in an argument' : 'word that looks like a password';
   return certainty && isLiteral(value) ? { rule, certainty, value } : undefined;
 }
 
@@ -67,14 +85,14 @@ export function passwordAt(words: string[], index: number, isCommand: boolean): 
     return found(password, password.length >= 8 && LETTERS_AND_DIGITS.test(password) ? 'possible' : undefined);
   }
   const afterFlag = /^-[A-Za-z]$/.test(flag) ? certaintyAfter(flag, value, before()) : undefined;
-  const isLoose = isCommand && index > 0 && !flag.startsWith('-') && MIXED.test(value);
-  return found(value, afterFlag ?? (isLoose || WITH_SIGN.test(value) ? 'possible' : undefined));
+  const alone = index > 0 && !flag.startsWith('-') ? certaintyAlone(value, flag, before, isCommand) : undefined;
+  return found(value, afterFlag ?? alone ?? (WITH_SIGN.test(value) ? 'possible' : undefined));
 }
 
 /** In a value, which may be a line for a shell. */
 export function passwordsInText(text: string): ArgumentSecret[] {
-  const isLine = /(?:^|\s)-[A-Za-z-]/.test(text) && /\s/.test(text);
+  const isLine = /(?:^|\s)-[A-Za-z-]| (?:set|config|&&) /.test(text) && /\s/.test(text);
   if (!isLine) return [found(text, WITH_SIGN.test(text) ? 'possible' : undefined) ?? []].flat();
   const words = text.split(/\s+/).map((word) => word.replace(/["']/g, ''));
-  return words.flatMap((_, index) => passwordAt(words, index, false) ?? []);
+  return words.flatMap((_, index) => passwordAt(words, index, true) ?? []);
 }

@@ -173,9 +173,9 @@ export function argumentSecretsIn({ text, inCommand }: Leaf): ArgumentSecret[] {
 
 const RANDOM_RULE = 'random-looking text';
 
-/** Builds, hooks and process lists are full of hashes and ids, so looking random means nothing there. */
-export function isMoreThanRandom({ rule }: Pick<Secret, 'rule'>): boolean {
-  return rule !== RANDOM_RULE;
+/** Builds, hooks and process lists are full of hashes and ids, so to look like one means nothing there. */
+export function isHashOrId({ rule, value }: Secret): boolean {
+  return rule === RANDOM_RULE && /^sha\d+-|[\da-f-]{16}$/i.test(value);
 }
 
 /** Our own rules, which need no library. */

@@ -174,8 +174,76 @@ test.each([
   ['.cursor/mcp.json', { PGPASSWORD: 'Tr0ub4dor3' }, 'undecided'],
 ])('a second server from the same package in %s, which shares %j, is %s', async (file, shared, status) => {
   const entry = (PGDATABASE) => command('npx pg-mcp', { env: { PGDATABASE, ...shared } });
-  const files = { '.mcp.json': { mcpServers: { a: entry('a'), c: command('c', { env: { CLIENT_ID: 'c-app' } }) } } };
+  const files = {
+    '.mcp.json': { mcpServers: { a: entry('a'), c: command('c', { env: { CLIENT_ID: 'notes-app' } }) } },
+  };
   files[file] = { mcpServers: { ...files[file]?.mcpServers, b: entry('b') } };
   const result = await scanFiles('3.3.3', files, { clientConfig: Object.keys(files) });
+  expect(result.of('a').assertion('3.3.3/no-reused-secret').status).toBe(status);
+});
+
+describe('what two workloads share', () => {
+  const pod = (name, container, volume?) => ({
+    apiVersion: 'v1',
+    kind: 'Pod',
+    metadata: { name },
+    spec: {
+      serviceAccountName: name,
+      containers: [{ name, image: name, volumeMounts: [{ name: 'v' }], ...container }],
+      volumes: volume && [{ name: 'v', ...volume }],
+    },
+  });
+  const both = (make) => ({ 'k8s.json': { apiVersion: 'v1', kind: 'List', items: ['a', 'b'].flatMap(make) } });
+  const withKey = (name, key) => pod(name, { env: [{ name: 'K', valueFrom: { secretKeyRef: { name: 'all', key } } }] });
+  const account = (name, role) => ({
+    apiVersion: 'v1',
+    kind: 'ServiceAccount',
+    metadata: { name, annotations: { 'eks.amazonaws.com/role-arn': role } },
+  });
+  const compose = (second) => ({
+    'compose.yaml': {
+      services: { a: { image: 'a', secrets: ['one'] }, b: { image: 'b', secrets: ['two'] } },
+      secrets: { one: { file: './a.json' }, two: { file: second } },
+    },
+  });
+  const unit = (name) => `[Service]\nExecStart=/opt/server\nUser=${name}\nEnvironmentFile=/etc/mcp/env\n`;
+
+  test.each([
+    ['nothing of one Secret', both((name) => withKey(name, name)), 'compliant'],
+    ['one key', both((name) => withKey(name, 'key')), 'non-compliant'],
+    ['a CA', both((name) => pod(name, {}, { secret: { secretName: 'ca', items: [{ key: 'ca.crt' }] } })), 'compliant'],
+    [
+      'a class',
+      both((name) => pod(name, {}, { csi: { volumeAttributes: { secretProviderClass: 'c' } } })),
+      'non-compliant',
+    ],
+    ['no role', both((name) => [pod(name, {}), account(name, name)]), 'compliant'],
+    ['a role', both((name) => [pod(name, {}), account(name, 'mcp')]), 'non-compliant'],
+    ['no file', compose('./b.json'), 'compliant'],
+    ['a file under two names', compose('a.json'), 'non-compliant'],
+    ['an env file', { 'a.service': unit('a'), 'b.service': unit('b') }, 'undecided'],
+  ])('%s', async (_, manifests, status) => {
+    const files = { ...manifests, 'baseline.json': { servers: [{ name: 'a' }, { name: 'b' }] } };
+    const settings = {
+      name: 'a',
+      manifest: Object.keys(manifests),
+      baseline: 'baseline.json',
+      declare: { callsDownstream: true },
+    };
+    expect((await scanFiles('3.3.3', files, settings)).assertion('3.3.3/no-shared-workload-identity').status).toBe(
+      status,
+    );
+  });
+});
+
+test.each([
+  [{}, 'compliant'],
+  [{ envFile: '.env' }, 'undecided'],
+])('no-reused-secret beside a server with %j is %s', async (more, status) => {
+  const mcpServers = {
+    a: command('a', { env: { CLIENT_ID: 'orders-app' } }),
+    b: command('b', { env: { CLIENT_ID: 'billing-app' }, ...more }),
+  };
+  const result = await scanFiles('3.3.3', { '.mcp.json': { mcpServers } }, { clientConfig: '.mcp.json' });
   expect(result.of('a').assertion('3.3.3/no-reused-secret').status).toBe(status);
 });

@@ -201,6 +201,18 @@ describe('4.1.1', () => {
     ],
     [{ '.codex/config.toml': neverAsking('danger-full-access') }, 'non-compliant'],
     [{ '.codex/config.toml': neverAsking('read-only') }, 'cleared'],
+    [
+      {
+        '.codex/config.toml': `profile = "a"\n${neverAsking('read-only')}\n[profiles.a]\nsandbox_mode = "danger-full-access"`,
+      },
+      'non-compliant',
+    ],
+    [
+      { '.codex/config.toml': `${neverAsking('read-only')}\n[profiles.a]\nsandbox_mode = "danger-full-access"` },
+      'cleared',
+    ],
+    [{ '.mcp.json': { ...servers, permissions: { allow: ['mcp__a'], ask: ['mcp__a'] } } }, 'cleared'],
+    [{ '.mcp.json': { ...servers, permissions: { allow: ['mcp__a'], ask: ['mcp__a__pay'] } } }, 'non-compliant'],
     [bypass, 'non-compliant'],
     [{ ...bypass, 'managed-settings.json': { permissions: { disableBypassPermissionsMode: 'disable' } } }, 'cleared'],
     [{ 'unknown.json': servers }, undefined],
@@ -721,6 +733,8 @@ test.each([
 test.each([
   ['secret_value', 'perhaps'],
   ['credentials_json', 'perhaps'],
+  ['clientsecret', 'plainly'],
+  ['slacktoken', 'perhaps'],
   ['token_count', 'no'],
   ['key_name', 'no'],
 ])('a field called %s asks for a secret: %s', (name, asking) => {

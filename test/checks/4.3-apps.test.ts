@@ -204,3 +204,11 @@ test.each([
 ])('%s with %j, and again with %j', async (assertion, good, change, status) => {
   expect((await hostAssertion(assertion, [good, { ...good, ...change }])).status).toBe(status);
 });
+
+test.each([
+  [false, 'compliant'],
+  [true, 'undecided'],
+])('the default policy beside csp_report_only: %s', async (flag, status) => {
+  const records = [{ ...rendered, declared_csp: {}, csp_report_only: flag }];
+  expect((await hostAssertion('4.3.1/default-csp', records)).status).toBe(status);
+});

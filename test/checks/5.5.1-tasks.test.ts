@@ -150,6 +150,7 @@ describe('tasks of 2025-11-25', () => {
     ['nothing', 'compliant'],
     ['tasks/list', 'non-compliant'],
     ['tasks/result', 'non-compliant'],
+    ['an error', 'non-compliant'],
   ])('a leak through %s is %s', async (leaking, status) => {
     const task = { taskId: HANDLE, status: 'completed', ttl: 60_000 };
     const { url } = await mockServer((request, response) => {
@@ -160,6 +161,12 @@ describe('tasks of 2025-11-25', () => {
       }
       if (method === 'ping') return sendResult(request, response, {});
       if (method === 'tasks/list') return sendResult(request, response, { tasks: maySee ? [task] : [] });
+      if (!maySee && leaking === 'an error') {
+        const error = { code: -32602, message: 'not yours', data: { task } };
+        return response
+          .writeHead(200, { 'content-type': 'application/json' })
+          .end(JSON.stringify({ jsonrpc: '2.0', id: request.message.id, error }));
+      }
       if (!maySee || !method?.startsWith('tasks/')) return sendError(request, response, 200, -32602);
       return sendResult(request, response, method === 'tasks/get' ? task : { content: [] });
     });

@@ -29,6 +29,12 @@ const ALLOWED = 'CONNECT a.example.com:443\n';
 test.each([
   ['only the allowed attempt', ALLOWED, 'non-compliant'],
   ['the blocked host only in its rule', `loaded deny rule for b.example.com\n${ALLOWED}`, 'non-compliant'],
+  [
+    'a sensor that only watches',
+    `${ALLOWED}{"action":"allowed","rule":"Block unlisted","sni":"b.example.com"}`,
+    'undecided',
+  ],
+  ['403 as a duration', `${ALLOWED}{"host":"b.example.com","duration_ms":403}`, 'undecided'],
   ['the blocked host forwarded', `${ALLOWED}TCP_TUNNEL/200 4031 CONNECT b.example.com:443`, 'undecided'],
   [
     'a proxy that only reports',

@@ -94,6 +94,9 @@ test.each([
 test.each([
   [{}, 'compliant'],
   [{ progressAlert: { enabled: true, muted: true } }, 'non-compliant'],
+  [{ progressAlert: { enabled: true, receiver: 'soc' } }, 'compliant'],
+  [{ progressAlert: { enabled: true, receiver: 'blackhole' } }, 'undecided'],
+  [{ progressAlert: { enabled: true, notify: false } }, 'undecided'],
   [{ signalAlertRoute: 'none' }, 'non-compliant'],
   [{ signalAlertRoute: 'dev-chat' }, 'undecided'],
   [{ signalBaselines: { retries: 3 } }, 'undecided'],

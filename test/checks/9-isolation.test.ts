@@ -60,6 +60,7 @@ test.each([
   ['-a task,never -F uid=10001\n-a always,exit -S openat -F exit=-EACCES', 'undecided'],
   ['-a never,exit -S adjtimex\n-a always,exit -S openat -F exit=-EACCES', 'compliant'],
   ['-a never,exit -F dir=/dev/shm\n-a always,exit -S openat -F exit=-EACCES', 'compliant'],
+  ['-a never,exit -F dir=/srv\n-a always,exit -S openat -F exit=-EACCES', 'undecided'],
   ['-a never,task\r\n-a always,exit -S openat -F exit=-EACCES', 'non-compliant'],
 ])('denials in %j are %s', async (text, status) => {
   const settings = {

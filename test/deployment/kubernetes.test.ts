@@ -55,6 +55,11 @@ const CASES: [string, object[], Record<string, string>][] = [
     ],
     { '9.1/non-root': 'undecided' },
   ],
+  [
+    'a seccomp profile may only log',
+    [secured({ seccompProfile: { type: 'Localhost', localhostProfile: 'profiles/audit.json' } })],
+    { '9.1/kernel-profiles': 'undecided' },
+  ],
   ['a namespace may ask for a sidecar', [deployment(), injecting], { '9.1/non-root': 'undecided' }],
   ['and a pod may opt out', [marked({ 'sidecar.istio.io/inject': 'false' }), injecting], { '9.1/non-root': 'pass' }],
   ['any injector counts', [marked({ 'kuma.io/sidecar-injection': 'enabled' })], { '9.1/non-root': 'undecided' }],

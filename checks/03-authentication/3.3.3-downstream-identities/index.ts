@@ -29,6 +29,7 @@ import {
   type Verdict,
 } from '../../../src/check.ts';
 import { anyBaseline, exceptionsFor, inventoriedUse, isExcepted, keys, sharing } from './inventory.ts';
+import { heldBy, runningAmong } from './workload-identities.ts';
 import { identitiesAmong, identityValuesIn, mayBeSameServer, othersAmong, valuesOf } from './written-identities.ts';
 
 type Workload = runtime.Workload;
@@ -140,7 +141,7 @@ export default defineCheck({
       needs: { view: clients.givenConfigs, config: optional(operator.serverConfig), baseline: anyBaseline },
       judge({ view: { entry, allEntries }, config, baseline }) {
         const own = [...(entry ? valuesOf(entry) : []), ...identityValuesIn(config?.document.value)];
-        const { holders, holdersOf } = identitiesAmong(allEntries);
+        const { holders, holdersOf, withEnvFile } = identitiesAmong(allEntries);
         const compared = othersAmong(holders, entry);
         const place = entry?.evidence ?? config?.cite([], "the server's config");
         const why = 'The files do not show an identity of this server beside one of another.';
@@ -158,7 +159,14 @@ export default defineCheck({
         const distinct = `Its values differ from those of ${count(compared.total, 'other server')}, but by exception.`;
         const excepted = own.filter(({ value }) => othersAmong(holdersOf(value), entry).total > 0);
         const ifClean = pass(distinct, place, ...compared.first, ...exceptionsFor(excepted, baseline));
-        return judgeSet({ noun: 'other server', judged: compared.total, verdicts: reuses, ifClean, unread: [] });
+        const unread = (withEnvFile ? [withEnvFile] : []).map((loader) =>
+          undecided(
+            `The server ${quote(loader.name)} loads an env file, whose values are not compared.`,
+            INPUT.attestation,
+            loader,
+          ),
+        );
+        return judgeSet({ noun: 'other server', judged: compared.total, verdicts: reuses, ifClean, unread });
       },
     }),
     'no-shared-workload-identity': supporting({
@@ -179,16 +187,19 @@ export default defineCheck({
           const held = heldBy(workload);
           if (held.length === 0) return notApplicable('it names no account and no stored secret', workload);
           const isNeighbour = ({ name }: Workload): boolean => name !== workload.name;
-          const shared = held.filter(({ value }) => holdersOf(value).some(isNeighbour) && !isExcepted(baseline, value));
+          const shared = held.filter((one) => holdersOf(one).some(isNeighbour) && !isExcepted(baseline, one.value));
           const unshared = 'No account or stored secret is shared with another workload, but by exception.';
           if (shared.length === 0) {
-            const excepted = held.filter(({ value }) => holdersOf(value).some(isNeighbour));
+            const excepted = held.filter((one) => holdersOf(one).some(isNeighbour));
             return pass(unshared, workload, ...held, ...exceptionsFor(excepted, baseline));
           }
           const seen = `${workload.label} shares ${listSome([...new Set(shared.map(({ value }) => value))])} with another workload`;
           // A server and its database hold the same password.
           const isPeer = (other: Workload): boolean => isNeighbour(other) && isOtherServer(other);
-          const breaches = shared.filter((one) => one === workload.identity || holdersOf(one.value).some(isPeer));
+          const credentials = shared.filter(({ mayHoldNoSecret }) => !mayHoldNoSecret);
+          if (credentials.length === 0)
+            return undecided(`${seen}, and that may hold a credential.`, INPUT.attestation, ...shared);
+          const breaches = credentials.filter((one) => one === workload.identity || holdersOf(one).some(isPeer));
           if (breaches.length === 0)
             return undecided(`${seen}, which is no server of the baseline.`, INPUT.attestation, ...shared);
           // A pod's default account is bound to nothing unless someone binds it.
@@ -204,16 +215,6 @@ export default defineCheck({
     }),
     'least-privilege': supporting(baselineSignedOff('Each identity has only the permissions that its tool needs.')),
   },
-});
-
-function heldBy({ identity, secretReferences }: Workload): operator.Stated<string>[] {
-  return [...(identity ? [identity] : []), ...secretReferences];
-}
-
-const runningAmong = oncePer((all: Workload[]) => {
-  const running = all.filter(({ kind }) => kind !== 'dockerfile');
-  const holdersOf = indexBy(running, (workload) => heldBy(workload).map(({ value }) => value));
-  return { names: new Set(running.map(({ name }) => name)), holdersOf };
 });
 
 const byName = oncePer((entries: readonly operator.BaselineEntry[]) => indexBy(entries, ({ name }) => [name]));

@@ -77,5 +77,6 @@ export const valuesOf = oncePer((entry: Entry) => [...identityValuesIn(entry.raw
 
 export const identitiesAmong = oncePer((entries: readonly Entry[]) => {
   const holders = entries.filter((entry) => valuesOf(entry).length > 0);
-  return { holders, holdersOf: indexBy(holders, (entry) => valuesOf(entry).map(({ value }) => value)) };
+  const withEnvFile = entries.find(({ words = [], raw }) => clients.envFilesNamedIn(words, raw).length > 0);
+  return { holders, withEnvFile, holdersOf: indexBy(holders, (entry) => valuesOf(entry).map(({ value }) => value)) };
 });

@@ -5,7 +5,7 @@ import { dig, isObject, isText, logs, parseJson, secrets } from '../../../src/ch
 type Asking = 'plainly' | 'perhaps' | 'no';
 
 const SECRET =
-  'pass ?(?:word|phrase|code)|passwd|(?:api|secret|private|access) ?key|(?:access|auth|api|bearer|refresh|session|oauth|github|bot) ?token|(?:client|api|app|shared) secret|(?:credit|debit|payment) card(?: number)?|card (?:number|pin)|cv[vcn]2?|(?:seed|recovery) phrase';
+  'pass ?(?:word|phrase|code)|passwd|(?:api|secret|private|access) ?key|(?:access|auth|api|bearer|refresh|session|oauth|github|bot) ?token|(?:client|api|app|shared) ?secret|(?:credit|debit|payment) card(?: number)?|card (?:number|pin)|cv[vcn]2?|(?:seed|recovery) phrase';
 /** The secret is what the name ends in: "password hint" and "API key name" ask for something else. */
 const PLAIN = new RegExp(
   `(?:^| )(?:${SECRET})(?: (?:again|confirm|confirmation|repeat|value|\\d+|(?:for|of|to) .*))?$`,
@@ -16,7 +16,7 @@ const SOMETHING_ELSE =
 /** Before a secret's name: "forgot password" and "name for the access token" may ask for something else. */
 const ONLY_ABOUT_IT = /^(?:has|is|use|show|remember|reset|forgot|require) | (?:for|of|to|on|with|about) /;
 const UNCLEAR =
-  /(?:^| )(?:token|secret|credentials?|pin|pwd?|pswd?|passw?|pat|csc|card|jwt|auth(?:orization)?(?: header| code)?|creds?|bearer|cookie|mnemonic|connection string|otp|totp|(?:security|verification|recovery|mfa|2fa) code|(?:cc|card|routing|bank account) ?(?:number|num|no)|iban|(?<!(?:project|issue|ticket|sort|cache|primary|foreign|partition|object|public|idempotency) )key)(?: |$)/;
+  /(?:^| )(?:[a-z]*(?:token|secret|credentials?)|pin|pwd?|pswd?|passw?|pat|csc|card|jwt|auth(?:orization)?(?: header| code)?|creds?|bearer|cookie|mnemonic|connection string|otp|totp|(?:security|verification|recovery|mfa|2fa) code|(?:cc|card|routing|bank account) ?(?:number|num|no)|iban|(?<!(?:project|issue|ticket|sort|cache|primary|foreign|partition|object|public|idempotency) )key)(?: |$)/;
 /** A password in some other languages, and any word in a script that the rules cannot read. */
 const FOREIGN = /passwort|kennwort|mot.de.passe|contrase[nñ]a|senha|wachtwoord|(?!\p{Script=Latin})\p{L}/iu;
 
@@ -47,7 +47,7 @@ function askingIn(name: string, property: unknown): Asking {
   if (byName === 'plainly' || byTitle === 'plainly') return 'plainly';
   // A description may as well warn against a secret, and a nested form is not read.
   const description = dig(property, 'description');
-  const isHinted = isText(description) && MENTION.test(secrets.wordsOf(description.slice(0, 400)).join(' '));
+  const isHinted = mentionsSecret(description);
   return isHinted || dig(property, 'properties') || byName !== 'no' || byTitle !== 'no' ? 'perhaps' : 'no';
 }
 

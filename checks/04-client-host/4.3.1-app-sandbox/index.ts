@@ -59,6 +59,8 @@ const VIEW = logs.defineField(keys.hostLog.view, 'resource uri, view uri, uri, r
 const MAX_VIEWS = 50;
 
 const NO_POLICY_TEXT = doubtful('no policy text', 'map.hostLog.csp');
+const MAY_ONLY_REPORT = /report.?only\w*": ?true|"report.?only"\s*[,}]|"(?:csp.?)?enforced?": ?false/i;
+const UNENFORCED = doubtful('a policy that may not be enforced', 'map.hostLog.csp');
 const UNCLEAR_SANDBOX = doubtful('a sandbox state that is not understood', 'map.hostLog.sandboxed');
 const UNKNOWN_VIEW = doubtful(
   'more than the default, for a view whose declaration is unknown',
@@ -133,7 +135,8 @@ function expectPolicies(kind: 'declared' | 'undeclared', expects: string): Weigh
       if (!policies) return NO_POLICY_TEXT;
       const declared = declarationOf(record, names, live.value);
       if (declared === undefined) return (kind === 'declared' && beyondAnyDeclaration(policies)) || UNKNOWN_VIEW;
-      return declared === null ? beyondDefault(policies) : beyondDeclared(policies, declared);
+      const flaw = declared === null ? beyondDefault(policies) : beyondDeclared(policies, declared);
+      return flaw ?? (MAY_ONLY_REPORT.test(record.text) ? UNENFORCED : undefined);
     },
     passes: `holds a policy no looser than the ${kind === 'declared' ? 'declaration' : 'default'}`,
     whenNone: INPUT.attestation,

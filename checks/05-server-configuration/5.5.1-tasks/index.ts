@@ -7,15 +7,18 @@ import {
   type DenialTest,
   defineCheck,
   denialTest,
+  dig,
   type Exchange,
   fail,
   failOnly,
   INPUT,
+  isText,
   judgeHandles,
   judgeMarker,
   judgeParts,
   judgeRefusal,
   mcp,
+  membersOf,
   notApplicable,
   operator,
   overHttp,
@@ -201,13 +204,21 @@ function judgeStrangerList(list: mcp.Listing, { task, exchange: owner }: Reading
   return (first.status ?? 0) >= 500 ? unclear(first) : notApplicable('It cannot list tasks.', first);
 }
 
+/** The details of an error may repeat the handle, but not the task's state beside it. */
+function holdsTask(details: unknown, handle: string): boolean {
+  const isTask = (value: unknown): boolean =>
+    dig(value, 'taskId') === handle && isText(dig(value, 'status') ?? dig(value, 'createdAt'));
+  return [details, ...membersOf(details).map(([, member]) => member)].some(isTask);
+}
+
 function judgeStranger(reading: Reading, isDenial: DenialTest): Verdict {
   const { task, exchange: owner, ownerAgain, stranger } = reading;
   if (!stranger) return undecided('There is no second identity.', INPUT.otherToken);
   const { control, reads, inOwnersSession, list } = stranger;
   requireServed(control);
   const leaks = (read: Exchange): boolean => {
-    const { result, request } = read;
+    const { result, request, error } = read;
+    if (error) return holdsTask(error.data, task.handle);
     if (!result || showsTask(read)) return result !== undefined;
     return !isDenial(read, owner) && (request?.method === 'tasks/result' || 'status' in result);
   };

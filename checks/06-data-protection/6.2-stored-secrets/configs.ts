@@ -141,7 +141,7 @@ async function secretsInManifests(manifests: runtime.Manifests, scan: Scan): Pro
   const found: [secrets.Secret, Evidence][] = [];
   for (const entry of entries) for (const secret of await secretsInEntry(entry)) found.push([secret, entry.evidence]);
   for (const { value, evidence } of commands) {
-    for (const secret of (await secrets.findSecrets(value)).filter(secrets.isMoreThanRandom))
+    for (const secret of (await secrets.findSecrets(value)).filter((one) => !secrets.isHashOrId(one)))
       found.push([secret, evidence]);
   }
   // The raw text adds comments and annotations. What was judged as an entry is not reported again.

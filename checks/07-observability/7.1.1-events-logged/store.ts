@@ -86,6 +86,8 @@ function readProtectionBlock(block: JsonObject): boolean | undefined {
   const switches = types.switchesIn(block);
   if (switches.includes(false)) return false;
   if (switches.includes(undefined)) return undefined;
+  // A lock that lasts no time locks nothing.
+  if (membersNamed(block, /retention|days$/).some((time) => types.readAs(types.flag, time) === false)) return undefined;
   const read = (names: RegExp): (boolean | undefined)[] =>
     membersNamed(block, names).map((member) => types.readAs(storeProtection, member));
   const [safeguards, kinds] = [read(SAFEGUARD), read(/^(?:type|mode|kind|method)$/)];

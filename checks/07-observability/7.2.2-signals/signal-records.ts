@@ -1,5 +1,5 @@
 /** How cancellation and progress appear in an audit log. */
-import { defineKeys, isObject, logs, setting, types } from '../../../src/check.ts';
+import { defineKeys, isObject, logs, membersOf, setting, types } from '../../../src/check.ts';
 
 /** Switched on, or figures for both kinds of signal. */
 const learnedRates: types.SettingType<boolean> = {
@@ -17,12 +17,25 @@ const learnedRates: types.SettingType<boolean> = {
   },
 };
 
+/** A route of its own takes the place of the common one. */
+const alert: types.SettingType<boolean> = {
+  ...logs.ruleSwitch,
+  read(value) {
+    const isOn = types.readAs(logs.ruleSwitch, value);
+    const routes = membersOf(value).filter(([key]) =>
+      /^(?:route|receiver|notif|channel|to$|team|destination|contact)/i.test(key),
+    );
+    const reachesSecurity = routes.some(([, route]) => types.readAs(logs.securityRoute, route));
+    return !isOn || reachesSecurity || routes.every(([, route]) => route === true) ? isOn : undefined;
+  },
+};
+
 export const keys = defineKeys({
   config: {
     signalBaselines: setting(learnedRates, "This server's learned rates of cancellation and progress."),
-    cancellationAlert: setting(logs.ruleSwitch, 'The alert on a high rate of cancellation.'),
-    progressAlert: setting(logs.ruleSwitch, 'The alert on an unusual rate or volume of progress.'),
-    orphanAlert: setting(logs.ruleSwitch, 'The alert on signals that match no request.'),
+    cancellationAlert: setting(alert, 'The alert on a high rate of cancellation.'),
+    progressAlert: setting(alert, 'The alert on an unusual rate or volume of progress.'),
+    orphanAlert: setting(alert, 'The alert on signals that match no request.'),
     signalAlertRoute: setting(logs.securityRoute, "The security team's destination for those three alerts."),
     resendExclusion: setting(
       { ...logs.ruleSwitch, opposites: /\b(?:include|count)\b/ },

@@ -28,6 +28,8 @@ const SHARED_OR_BY_ADDRESS = /\b(?:global|ip|addr|address|remoteaddr|cidr|forwar
 const BY_PRINCIPAL =
   /user|principal|caller|client|consumer|identity|\b(?:sub|subject|token|credential|api key|authorization)\b/;
 const BY_TENANT = /tenant|\b(?:org|organi[sz]ation|team|workspace|customer)\b/;
+/** The limits of ingress-nginx, Traefik and Envoy. */
+const NOT_BY_CALLER_UNLESS_TOLD = /nginx ingress|^average\b|\b(?:descriptors|max tokens token bucket)\b/;
 const NAMES_THE_COUNTER =
   /^(?:(?:\w+ )?by|key(?: (?:generator|func|function|type|resolver))?|per|scope|identifier|source criterion|client selectors|partition(?: key)?)$/;
 
@@ -70,7 +72,10 @@ function quotaPer(whom: string, counted: RegExp): types.SettingType<number> {
         [spaced(key)].find(namesWhom) ??
         countersOf(holders[0])[0] ??
         [...holders.flatMap(countersOf), ...blocks.map(spaced)].find(namesWhom);
-      const fits = scope === undefined || (counted.test(scope) && !SHARED_OR_BY_ADDRESS.test(scope));
+      const fits =
+        scope === undefined
+          ? !NOT_BY_CALLER_UNLESS_TOLD.test(spaced([key, ...blocks].join(' ')))
+          : counted.test(scope) && !SHARED_OR_BY_ADDRESS.test(scope);
       return fits ? types.amount.read(value, key) : undefined;
     },
   };

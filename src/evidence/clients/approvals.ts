@@ -10,7 +10,7 @@ import type { Clients } from '../../settings/target.ts';
 import { givenConfigs } from './configs.ts';
 
 export interface AutoApproval {
-  /** A switch or a wildcard, which also covers tools not yet seen. */
+  /** A switch or a wildcard, which also covers tools not yet seen, and which no other rule holds back whole. */
   isBlanket: boolean;
   /** Never a tool that another rule holds back. */
   covers(this: void, tool: string): boolean;
@@ -33,11 +33,15 @@ const APPROVE_ALL: [JsonPath, unknown][] = [
 ];
 const BYPASS: [JsonPath, unknown] = [['permissions', 'defaultMode'], 'bypassPermissions'];
 
-/** Codex approves a call unasked only if it has no sandbox either. In one, it refuses the call. */
-const NEVER_ASK: [JsonPath, unknown] = [['approval_policy'], 'never'];
+/** Codex takes a key from the selected profile, where that has it. */
+function pathInForce({ at }: ClientConfig, key: string): JsonPath {
+  const inProfile = ['profiles', String(at('profile')), key];
+  return at(...inProfile) === undefined ? [key] : inProfile;
+}
 
-function hasNoSandbox({ at }: ClientConfig): boolean {
-  return at('sandbox_mode') === 'danger-full-access';
+/** Codex approves a call unasked only if it has no sandbox either. In one, it refuses the call. */
+function hasNoSandbox(config: ClientConfig): boolean {
+  return config.at(...pathInForce(config, 'sandbox_mode')) === 'danger-full-access';
 }
 
 function forbidsBypass({ scope, at }: ClientConfig): boolean {
@@ -49,13 +53,16 @@ export const autoApprovals = source({
   needs: { clients: givenConfigs },
   collect({ clients }): AutoApproval[] {
     const { configs, entry } = clients;
-    const inForce = [
-      ...(configs.some(forbidsBypass) ? [] : [BYPASS]),
-      ...(configs.some(hasNoSandbox) ? [NEVER_ASK] : []),
+    const [isBypassForbidden, isUnsandboxed] = [configs.some(forbidsBypass), configs.some(hasNoSandbox)];
+    const inForce = (config: ClientConfig): [JsonPath, unknown][] => [
+      ...(isBypassForbidden ? [] : [BYPASS]),
+      ...(isUnsandboxed ? [[pathInForce(config, 'approval_policy'), 'never'] as [JsonPath, unknown]] : []),
       ...APPROVE_ALL,
     ];
     const switches = configs.flatMap((config) =>
-      inForce.filter(([path, on]) => config.at(...path) === on).map(([path]) => ({ pattern: '*', config, path })),
+      inForce(config)
+        .filter(([path, on]) => config.at(...path) === on)
+        .map(([path]) => ({ pattern: '*', config, path })),
     );
     const rules = [...(entry ? approvedInEntry(entry) : []), ...switches, ...permissions('allow', clients)];
     const heldBack = rules.length > 0 ? heldBackBy(clients) : [];
@@ -64,7 +71,8 @@ export const autoApprovals = source({
       const { pattern, config, path } = rule;
       const key = path.findLast((step) => typeof step === 'string');
       return {
-        isBlanket: pattern.includes('*'),
+        isBlanket:
+          pattern.includes('*') && (others.includes(rule) || !heldBack.some((held) => fitsPattern(pattern, held, '*'))),
         covers: (tool) =>
           !others.includes(rule) &&
           fitsPattern(tool, pattern, '*') &&

@@ -110,16 +110,20 @@ export async function readEnvFile(named: Stated<string>, path: string | undefine
   return { ...named, file: path && !isMountedSecret(named.value) ? await readIfThere(path) : undefined };
 }
 
+export function envFilesNamedIn(words: string[], clientEntry: JsonObject | undefined): string[] {
+  const inWords = words.flatMap(
+    (word, index) => /^--env-file=(.+)$/.exec(word)?.[1] ?? (words[index - 1] === '--env-file' ? word : []),
+  );
+  return isText(clientEntry?.envFile) ? [clientEntry.envFile, ...inWords] : inWords;
+}
+
 /** The env files that the client or the command loads. */
 export const launchEnvFiles = source({
   needs: { started: optional(launch) },
   async collect({ started }): Promise<EnvFile[]> {
     if (!started) return [];
     const { from, block, words, evidence } = started;
-    const inWords = words.flatMap(
-      (word, index) => /^--env-file=(.+)$/.exec(word)?.[1] ?? (words[index - 1] === '--env-file' ? word : []),
-    );
-    const named = from === 'client entry' && isText(block?.envFile) ? [block.envFile, ...inWords] : inWords;
+    const named = envFilesNamedIn(words, from === 'client entry' ? block : undefined);
     return Promise.all(named.map((value) => readEnvFile({ value, evidence }, placeOf(started, value))));
   },
 });

@@ -22,9 +22,13 @@ export function placed(secret: Secret, { kind, file, line }: Evidence, scan: Sca
 }
 
 /** The secrets in command lines, each cited where its command stands. */
-export async function secretsInCommands(commands: Stated<unknown>[], scan: Scan): Promise<FoundSecret[]> {
+export async function secretsInCommands(
+  commands: Stated<unknown>[],
+  scan: Scan,
+  isLeftOut?: (secret: Secret) => boolean,
+): Promise<FoundSecret[]> {
   const found = commands.map(async ({ value, evidence }) =>
-    (await findSecrets(value)).map((secret) => placed(secret, evidence, scan)),
+    (await findSecrets(value)).filter((secret) => !isLeftOut?.(secret)).map((secret) => placed(secret, evidence, scan)),
   );
   return (await Promise.all(found)).flat();
 }

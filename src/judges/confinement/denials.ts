@@ -27,10 +27,10 @@ function recordsFailedOpens(rule: string): boolean {
   );
 }
 
-/** An exemption for an account or a program may be the server's. One for a folder still leaves the rest recorded. */
+/** An exemption for an account or a program may be the server's. So may one for a folder that is not the kernel's. */
 function mayHideOpens(rule: string): boolean {
   if (!/^-[aA]\s+(?:never,(?:exit|task)|(?:exit|task),never)\b/.test(rule)) return false;
-  return coversOpens(rule) && !/\s-F\s+(?:arch=b32|dir=|path=)/.test(rule);
+  return coversOpens(rule) && !/\s-F\s+(?:arch=b32|(?:dir|path)=\/(?:dev|proc|sys|var\/lock)(?:[/\s]|$))/.test(rule);
 }
 
 /** `-D` deletes the rules above it. */

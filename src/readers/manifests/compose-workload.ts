@@ -6,7 +6,7 @@ import { type Account, accountOf, type Confinement, type Fact, isUnconfinedType 
 import { bindIn, splitAssignment, transportIn } from './command-line.ts';
 import { networkOf, type Project, type Service } from './compose-service.ts';
 import { capabilitiesOf, privilegedOverrides, programsUnder, resolverAt, resolverMountedAt } from './container.ts';
-import { type Entry, isUnresolved, type Workload, type Written } from './model.ts';
+import { type Entry, isUnresolved, type SecretReference, type Workload } from './model.ts';
 import type { ManifestNode } from './node.ts';
 
 export function workloadOf(service: Service, project: Project, built?: Workload): Workload {
@@ -45,9 +45,13 @@ export function workloadOf(service: Service, project: Project, built?: Workload)
       const file = definedIn(project, 'secrets', item, 'file');
       return file?.text ? file.fact(hostPath(file.text, file) ?? file.text, 'the file of a secret') : [];
     }),
-    secretReferences: service.all('secrets').map((item): Written => {
+    secretReferences: service.all('secrets').map((item): SecretReference => {
       const value = `secret ${item.text ?? item.at('source').text}`;
-      return item.fact(value, `uses ${value}`);
+      const [file, name] = ['file', 'name'].map((key) => definedIn(project, 'secrets', item, key));
+      const origin = file?.text
+        ? `file ${hostPath(file.text, file) ?? file.text}`
+        : name?.text && `secret ${name.text}`;
+      return { ...item.fact(value, `uses ${value}`), origin };
     }),
     replicas: replicasOf(service),
     account: userOf(service.one('user'), built),

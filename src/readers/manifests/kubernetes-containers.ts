@@ -3,6 +3,7 @@ import { isSystemPath } from '../confinement/host-paths.ts';
 import { type Account, accountOf, type Confinement, type Fact, isUnconfinedType } from '../confinement/model.ts';
 import { transportIn } from './command-line.ts';
 import { capabilitiesOf, privilegedOverrides, programsUnder, resolverMountedAt } from './container.ts';
+import { cloudRolesOf, identityOf, secretReferencesOf } from './kubernetes-identities.ts';
 import { egressOf, networkRulesOf, openingsOf, resolversOf } from './kubernetes-network.ts';
 import { type Cluster, nameOf, type Pod } from './kubernetes-objects.ts';
 import type { Entry, Workload, Written } from './model.ts';
@@ -49,7 +50,14 @@ export function containersOf(pod: Pod, cluster: Cluster): Workload[] {
       transport: transportIn(command),
       environment: environmentOf(container),
       environmentFiles: [],
-      secretReferences: secretReferencesOf(container, pod),
+      secretReferences: [
+        ...secretReferencesOf(
+          container,
+          mountedVolumes(container, pod).map(({ volume }) => volume),
+          pod,
+        ),
+        ...cloudRolesOf(pod, cluster),
+      ],
       mounts: hostMountsOf(container, pod, cluster),
       openings: isInit ? [] : openingsOf(container, pod, cluster),
       rules: [...networkRules, ...[pod.spec, container].flatMap((owner) => owner.at('securityContext').value ?? [])],
@@ -66,7 +74,7 @@ function hardeningOf(container: ManifestNode, pod: Pod): Hardening {
     return own.at(key).isSet || !inherited.isSet ? own.at(key) : inherited;
   };
   const escalation = own.at('allowPrivilegeEscalation').switched(true);
-  const seccomp = seccompOf(setting('seccompProfile').at('type'));
+  const seccomp = seccompOf(setting('seccompProfile'));
   const [capabilities, privileged] = [own.at('capabilities'), own.at('privileged')];
   return {
     account: userOf(setting),
@@ -89,7 +97,10 @@ function userOf(setting: Setting): Fact<Account> {
   return user.isSet ? user.unknown() : user.unknown("runAsUser is not set, and the image's user is not known");
 }
 
-function seccompOf(type: ManifestNode): Confinement['seccomp'] {
+function seccompOf(profile: ManifestNode): Confinement['seccomp'] {
+  const [type, file] = [profile.at('type'), profile.at('localhostProfile')];
+  if (/\b(?:audit|log|complain|allow.?all)\b/.test(file.text ?? ''))
+    return file.unknown(`the profile ${file.text} may only log`);
   if (!type.isSet) return type.unknown('no seccompProfile is set, which leaves it to the node');
   const value = ({ Unconfined: 'off', RuntimeDefault: 'default', Localhost: 'custom' } as const)[type.text ?? ''];
   return value ? type.fact(value, `the seccomp profile is ${type.text}`) : type.unknown();
@@ -179,28 +190,6 @@ function mountedSettingsOf(container: ManifestNode, pod: Pod, cluster: Cluster):
       .filter((object) => object.at('metadata', 'name').text === name)
       .map((object) => object.fact(object.at('data').value ?? {}, `it mounts ConfigMap ${name}`)),
   );
-}
-
-function secretReferencesOf(container: ManifestNode, pod: Pod): Written[] {
-  const names = [
-    ...container.at('env').items.map((item) => item.at('valueFrom', 'secretKeyRef', 'name')),
-    ...container.at('envFrom').items.map((item) => item.at('secretRef', 'name')),
-    ...mountedVolumes(container, pod).flatMap(({ volume }) => [
-      volume.at('secret', 'secretName'),
-      ...volume.at('projected', 'sources').items.map((item) => item.at('secret', 'name')),
-    ]),
-  ];
-  return names.filter(({ isSet }) => isSet).map((name) => qualified('Secret', name.text ?? '', pod, name));
-}
-
-function identityOf(pod: Pod): Written {
-  const named = [pod.spec.at('serviceAccountName'), pod.spec.at('serviceAccount')].find(({ text }) => text);
-  return qualified('ServiceAccount', named?.text ?? 'default', pod, named ?? pod.spec);
-}
-
-function qualified(kind: string, name: string, { namespace = 'default' }: Pod, place: ManifestNode): Written {
-  const value = `${kind} ${namespace}/${name}`;
-  return place.fact(value, `uses ${value}`);
 }
 
 function hostMountsOf(container: ManifestNode, pod: Pod, cluster: Cluster): Fact<string>[] {

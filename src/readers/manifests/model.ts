@@ -20,6 +20,13 @@ export interface Entry extends Written {
   form: 'literal' | 'secret' | 'encrypted' | 'reference';
 }
 
+export interface SecretReference extends Written {
+  /** Where its content comes from, if the name does not tell. */
+  origin?: string;
+  /** The keys that it takes, unless it takes all. */
+  parts?: string[];
+}
+
 /** One container, Compose service, image or service unit. */
 export interface Workload extends Confinement {
   kind: 'kubernetes' | 'compose' | 'dockerfile' | 'systemd';
@@ -54,7 +61,7 @@ export interface Workload extends Confinement {
   /** What other systems know it as: `ServiceAccount shop/orders`, `user orders`. */
   identity?: Written;
   /** The stored secrets that it receives: `Secret shop/orders-db`, `secret db_password`, `file /etc/orders/key`. */
-  secretReferences: Written[];
+  secretReferences: SecretReference[];
   /** The most instances that can run at once. */
   replicas: Fact<number>;
   openings: Opening[];
