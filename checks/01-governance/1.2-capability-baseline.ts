@@ -5,6 +5,7 @@ import {
   core,
   count,
   defineCheck,
+  dig,
   fail,
   halt,
   INPUT,
@@ -43,7 +44,11 @@ const onLegacySide = source({
   needs: { server },
   collect({ server: { era, capabilities, initialize } }): Verdict[] {
     const advertised = membersOf(era === 'modern' ? initialize.result?.capabilities : undefined);
-    const names = advertised.map(([name]) => name).filter((name) => !Object.hasOwn(capabilities, name));
+    const names = advertised.flatMap(([name, settings]) => {
+      if (!Object.hasOwn(capabilities, name)) return name;
+      const added = membersOf(settings).filter(([key, value]) => value && !dig(capabilities, name, key));
+      return added.map(([key]) => `${name}.${key}`);
+    });
     const why = `Only on its earlier revision does the server advertise ${listSome(names.map(quote))}.`;
     return names.length > 0 ? [undecided(why, INPUT.attestation, initialize)] : [];
   },

@@ -45,6 +45,9 @@ type Command = operator.Stated<string[]> &
 const CONNECTION_STRING =
   /(?:(?:database|db|postgres(?:ql)?|pg|mysql|mongo(?:db)?|redis|amqp)_?ur[il]|dsn|conn(?:ection)?_?str(?:ing)?)$/i;
 
+const PRINTS_NO_SECRET =
+  /^(?:\$\(|`) ?(?:pwd|id|date|dirname|basename|realpath|readlink|which|command -v|uname|git rev-parse)[\s)`]/;
+
 /** A shell's `NAME=$OTHER command` sets a variable; the value does not become an argument. */
 const SHELL_ASSIGNMENTS =
   /(?:^|[;&|\n])[ \t]*(?:export +)?(?:\w+=(?:"[^"]*"|'[^']*'|\$\([^()]*\)|`[^`]*`|[^\s;&|"'`])*[ \t]*)+/g;
@@ -73,7 +76,7 @@ function expansionsIn(
       named.filter(({ value }) => !/[/\\]/.test(value.replace(variable, '').replace(/^\$\(.*/, ''))),
     );
     return variables.flatMap(({ 0: written, index }): secrets.FoundSecret[] => {
-      if (assigned.has(index)) return [];
+      if (assigned.has(index) || PRINTS_NO_SECRET.test(written)) return [];
       const isInSecretPlace = held.has(index) || (text[index - 1] === ':' && text[index + written.length] === '@');
       const name = written.replace(/^[$%({]+(?:\w+:(?!-))?|(?::-.*)?[%)}]$/g, '');
       const isName = /^[\w.-]+$/.test(name);
@@ -84,7 +87,8 @@ function expansionsIn(
         (Object.hasOwn(env, name) &&
           secrets.secretsInLeaf({ path: [], text: env[name] ?? '' }).some(secrets.isConfirmed));
       const mayHoldPassword = CONNECTION_STRING.test(name) && (!Object.hasOwn(env, name) || env[name]?.includes('$'));
-      if (!isSecret && !mayHoldPassword) return [];
+      const isUnknownOutput = /^(?:\$\(|`)/.test(written) && !isName;
+      if (!isSecret && !mayHoldPassword && !isUnknownOutput) return [];
       const rule = `${isName ? `the variable ${name}` : 'a substitution'}, which expands into an argument`;
       return [{ rule, certainty: isSecret ? 'confirmed' : 'possible', evidence: { ...evidence, summary: rule } }];
     });

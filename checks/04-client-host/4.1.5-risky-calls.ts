@@ -82,7 +82,13 @@ const unconfirmedRuns = logs.foldRecords(logs.hostLog, {
     const unused = new Map(
       risky.names.map((name) => [
         logs.keyOf(name),
-        { given: 0, unclear: 0, refusers: new Set<unknown>(), address: undefined as unknown },
+        {
+          given: 0,
+          unclear: 0,
+          refusers: new Set<unknown>(),
+          address: undefined as unknown,
+          givers: new Set<unknown>(),
+        },
       ]),
     );
     const [allowlisted, unconfirmed] = [new logs.Tally(), new logs.Tally()];
@@ -109,10 +115,18 @@ const unconfirmedRuns = logs.foldRecords(logs.hostLog, {
         if (event.confirmation === 'given') {
           open.refusers.delete(event.user);
           open.address = event.address;
+          if (open.givers.size < MAX_REFUSERS) open.givers.add(event.user);
         }
         if (!event.passage) return;
         // The confirmation that is left may be for another call than the one that this user refused.
         if (isEarly || open.refusers.has(event.user) || logs.areApart(open.address, event.address)) doubts += 1;
+        else if (
+          open.given > 0 &&
+          event.user !== undefined &&
+          !open.givers.has(event.user) &&
+          !open.givers.has(undefined)
+        )
+          doubts += 1;
         if (open.given > 0) open.given -= 1;
         else if (open.unclear > 0 || event.passage === 'unknown' || !hasSeenDecision) doubts += 1;
         else unconfirmed.add(event, 'a run without confirmation');

@@ -143,7 +143,9 @@ function resemblesAny(logged: unknown, names: Set<unknown>): boolean {
 const visibility = logs.foldRecords(logs.hostLog, {
   needs: { hostLog: logs.hostLog, appSurface: catalog.appSurface, names: logs.namesOfThisServer },
   pick: (record) =>
-    (record.is(APP_MESSAGE) ? record.method === 'tools/call' : record.is(MODEL_TOOLS)) ? record : undefined,
+    (record.is(APP_MESSAGE) ? (record.method ?? 'tools/call') === 'tools/call' : record.is(MODEL_TOOLS))
+      ? record
+      : undefined,
   start({ appSurface: { tools }, names }) {
     const [fromApp, fromModel] = [hiddenFrom('app', tools), hiddenFrom('model', tools)];
     const breaches = new logs.Tally();

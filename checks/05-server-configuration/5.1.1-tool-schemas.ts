@@ -56,7 +56,7 @@ const keys = defineKeys({
 
 const MAX_PROPERTIES_TRIED = 20;
 /** A handler that checks its arguments by hand often checks only the first. */
-const MAX_SPOILED = 3;
+const MAX_SPOILED = 8;
 /** Wrong even for a parser that takes "5" for a number. */
 const WRONG_VALUES = [{ tmaegis: [] }, 'tmaegis'];
 const ANOTHER_TOOL = `another ${INPUT.setting('tools.safe')}`;

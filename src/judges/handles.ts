@@ -10,8 +10,13 @@ const UUID_V4 = /^[\da-f]{8}-[\da-f]{4}-4[\da-f]{3}-[89ab][\da-f]{3}-[\da-f]{12}
 /** As in `task_…`. Random text may start like a short or mixed-case one. */
 const LABEL = /^(?:[a-z]{3,12}|[A-Z]{3,12}|[a-zA-Z]+(?=.(?:\d+|[\da-f-]{32,})$))[-_:.]/;
 const LONG_RUN = /(.)\1{7}/;
-/** A Unix time in decimal, and ULIDs, half of which are a time. */
-const TIMES = [/(?<![\da-f])1[6-9]\d{8,11}(?![\da-f])/i, /^01[\dA-HJKMNP-TV-Z]{24}$/];
+/** A Unix time in decimal, and what starts with a time: a ULID, a UUID v7 without its dashes, a cuid. */
+const TIMES = [
+  /(?<![\da-f])1[6-9]\d{8,11}(?![\da-f])/i,
+  /^01[\dA-HJKMNP-TV-Z]{24}$/,
+  /^01[\da-f]{10}7[\da-f]{3}[89ab][\da-f]{15}$/i,
+  /^c[k-q][\da-z]{7}00[\da-z]{14}$/,
+];
 
 /** Each alphabet, its size, and how often random text in it changes between digits, lower and upper case at least. */
 const ALPHABETS: [RegExp, number, number][] = [

@@ -14,24 +14,26 @@ interface Listing {
   files: string[];
   /** Links are not followed: they may lead out of the folder, to a mounted secret or round in a circle. */
   links: string[];
+  /** The `.git` folders, which are not entered. */
+  histories: string[];
   /** What could not be listed, and why. */
   gaps: string[];
 }
 
 export async function listFolder(root: string): Promise<Listing> {
-  const listing: Listing = { files: [], links: [], gaps: [] };
+  const listing: Listing = { files: [], links: [], histories: [], gaps: [] };
   const waiting = [root];
   for (let folder = waiting.pop(); folder !== undefined; folder = waiting.pop()) {
     const entries = await readdir(folder, { withFileTypes: true }).catch(rethrowIfOutOfDescriptors);
     if (!entries) listing.gaps.push(`${folder} cannot be read`);
     for (const entry of entries ?? []) {
       const path = join(folder, entry.name);
-      if (entry.isDirectory() && entry.name !== '.git') waiting.push(path);
+      if (entry.isDirectory()) (entry.name === '.git' ? listing.histories : waiting).push(path);
       else if (entry.isFile()) listing.files.push(path);
       else if (entry.isSymbolicLink()) listing.links.push(path);
     }
     if (listing.files.length > MAX_FILES)
-      return { files: [], links: [], gaps: [`${root} holds over ${MAX_FILES} files`] };
+      return { files: [], links: [], histories: [], gaps: [`${root} holds over ${MAX_FILES} files`] };
   }
   listing.files.sort();
   return listing;

@@ -8,6 +8,8 @@ export interface ArgumentSecret {
   value: string;
 }
 
+export const PASSWORD_LIKE_RULE = 'word that looks like a password';
+
 /** How far back the start of a command is looked for. It keeps the rule linear. */
 const REACH = 40;
 
@@ -67,7 +69,7 @@ function certaintyAlone(
 }
 
 function found(value: string, certainty: Certainty | undefined): ArgumentSecret | undefined {
-  const rule = certainty === 'confirmed' ? 'credential in an argument' : 'word that looks like a password';
+  const rule = certainty === 'confirmed' ? 'credential in an argument' : PASSWORD_LIKE_RULE;
   return certainty && isLiteral(value) ? { rule, certainty, value } : undefined;
 }
 

@@ -5,7 +5,7 @@ const VARIABLE =
   /\$\{[^{}]*\}|\$\([\w/][^()]*\)|\$?\{\{[^{}]*\}\}|\{(?:env|file):[^{}]+\}|(?<![^\s:=/"'@_-])(?:\$(?:env:)?[A-Z_][A-Z\d_]+|%[A-Z_]{3}\w*%)(?![^\s:/\\"'@.,;-])/g;
 /** To OpenSSL, `pass:word` is the password itself, so an address in that store needs a slash. */
 const STORE_ADDRESS =
-  /^(?:op:\/\/|vault:|ref\+\w+:\/\/|(?:secrets?|keychain|keyring|pass(?=:.*\/)|sm|ssm|infisical|doppler):\/?\/?[\w./-]+$|arn:aws[\w-]*:(?:secretsmanager|ssm|kms):|@Microsoft\.KeyVault\(|projects\/[^/]+\/secrets\/)/i;
+  /^(?:op:\/\/|vault:|ref\+\w+:\/\/|(?:secrets?|keychain|keyring|pass(?=:.*\/)|sm|ssm|infisical|doppler):\/?\/?[\w./-]+$|arn:aws[\w-]*:(?:secretsmanager|ssm|kms):|@Microsoft\.KeyVault\(|projects\/[^/]+\/(?:secrets|locations)\/|alias\/[\w/-]+$)/i;
 /** Compose doubles the `$` of what the shell is to expand, and a substitution may be cut short at its first space. */
 const OTHER_REFERENCE =
   /^(?:\$\$?(?:[a-z_]+$|\(|\{)|\$\$[A-Z][A-Z\d]*_\w+$|%\(\w+\)s$|(?:env|file):\S+$|process\.env\b|os\.environ\b|`.*`$)/;

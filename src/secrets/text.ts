@@ -1,6 +1,7 @@
 /** The secret rules over raw text: installed files, env files and comments. */
 import { type Secret, secretsInLeaf } from './find.ts';
 import { kindOfName, looksRandom } from './literals.ts';
+import { keysNearNames } from './near-names.ts';
 import { matchSecretlint } from './secretlint.ts';
 import { certaintyUnder, type Match, matchShapes, NAMED_RULE, withoutOverlaps } from './shapes.ts';
 
@@ -12,6 +13,10 @@ const SETTING_LINE = /^[ \t]*(?:export |ENV |ARG |- |\/\/\S*:)?["']?([\w.-]{2,10
 /** Also the default of a lookup, as in `get("NAME", "…")` and `env.NAME || "…"`. */
 const QUOTED_ASSIGNMENT =
   /(?<![\w.-])([\w.-]{3,100})(?:["']?[\])]? ?(?::=|[=:]|\|\||\?\?|\bor)|(?<=\(["'][A-Z\d_]{3,100})["'],) ?["'`]([^\s"'`]{8,500})["'`]/g;
+
+/** As a shell script writes it. */
+const BARE_ASSIGNMENT =
+  /^[ \t]*(?:(?:export|set|local|readonly) )?([A-Z][A-Z\d_]{2,100})=([^\s"'`$;]{8,500})(?=\s|;|$)/gm;
 
 /** A user and a password as two literals: `auth=("app", "…")`, `HTTPBasicAuth("app", "…")`. */
 const LOGIN_PAIR =
@@ -45,7 +50,7 @@ function isSecretLiteral(name: string, value: string): boolean {
 }
 
 function literalsIn(text: string): Found[] {
-  return [...text.matchAll(QUOTED_ASSIGNMENT)]
+  return [...text.matchAll(QUOTED_ASSIGNMENT), ...text.matchAll(BARE_ASSIGNMENT)]
     .filter(({ 1: name = '', 2: value = '' }) => isSecretLiteral(name, value))
     .flatMap(({ 0: whole, 1: name = '', 2: value = '', index }) => {
       const certainty = certaintyUnder(name, value);
@@ -86,7 +91,13 @@ export async function findSecretsInText(text: string, kind: TextKind): Promise<S
   const found = withoutOverlaps(
     kind === 'library'
       ? shaped.filter(({ rule, index }) => !SEEN_IN_DOCS.test(rule) && !isInComment(text, index))
-      : [...(kind === 'settings' ? settingsIn(text) : []), ...shaped, ...literalsIn(text), ...loginPairsIn(text)],
+      : [
+          ...(kind === 'settings' ? settingsIn(text) : []),
+          ...shaped,
+          ...literalsIn(text),
+          ...loginPairsIn(text),
+          ...keysNearNames(text, kind === 'code').map((match): Found => ({ ...match, certainty: 'possible' })),
+        ],
   );
   return found.map(({ index, ...secret }) => {
     line += text.slice(counted, index).split('\n').length - 1;

@@ -36,6 +36,8 @@ describe('3.1.1', () => {
     ['claude_desktop_config.json', { command: 'sh', args: ['-c', 'API_TOKEN=$(pass show notes) notes'] }, 'compliant'],
     ['.mcp.json', { command: 'sh', args: ['-c', 'A=1 API_TOKEN="$(cat a b)" notes'] }, 'compliant'],
     ['.mcp.json', { command: 'sh', args: ['-c', 'notes --private-key $HOME/.ssh/notes'] }, 'compliant'],
+    ['.mcp.json', { command: 'sh', args: ['-c', 'notes --dsn "$(op read op://a/b/c)"'] }, 'undecided'],
+    ['.mcp.json', { command: 'sh', args: ['-c', 'notes --uid $(id -u) $(pwd)'] }, 'compliant'],
     ['.mcp.json', { command: 'sh', args: ['-c', 'notes --token $(cat ~/.notes)'] }, 'non-compliant'],
     ['.mcp.json', { command: 'sh', args: ['-c', 'notes --token `pass show notes`'] }, 'non-compliant'],
     ['.mcp.json', { command: 'sh', args: ['-c', 'docker run -e A_TOKEN=$(gh auth token) notes'] }, 'non-compliant'],

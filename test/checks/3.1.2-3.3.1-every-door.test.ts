@@ -256,7 +256,8 @@ test.each([
 });
 
 test.each([
-  [{ tools: { listChanged: true } }, 'compliant'],
+  [{ tools: { listChanged: false } }, 'compliant'],
+  [{ tools: { listChanged: true } }, 'undecided'],
   [{ tools: {}, experimental: { shell: {} } }, 'undecided'],
 ])('an earlier era that advertises %j is %s', async (capabilities, status) => {
   const { url } = await dualServer((door, request, response) => {
@@ -265,4 +266,17 @@ test.each([
   });
   const baseline = scratchFile('baseline.json', { servers: [{ name: 'a', capabilities: { tools: {} } }] });
   expect((await scanWith('1.2', { name: 'a', url, baseline })).assertion('1.2/no-added-leaf').status).toBe(status);
+});
+
+test.each([
+  [{}, 'compliant'],
+  [{ 'mcp-session-id': 'session-1' }, 'non-compliant'],
+])('a tool handler that answers an unknown name with the headers %j is %s', async (headers, status) => {
+  const { url } = await dualServer((_, request, response) => {
+    if (request.message.method !== 'tools/call') return false;
+    for (const [name, value] of Object.entries(headers)) response.setHeader(name, value);
+    sendError(request, response, 200, -32602);
+    return true;
+  }, false);
+  expect((await scanWith('2.4,5.2.3', { url })).assertion('5.2.3/no-session-minted').status).toBe(status);
 });

@@ -735,8 +735,22 @@ test.each([
   ['credentials_json', 'perhaps'],
   ['clientsecret', 'plainly'],
   ['slacktoken', 'perhaps'],
+  ['api_keys', 'plainly'],
+  ['max_tokens', 'no'],
   ['token_count', 'no'],
   ['key_name', 'no'],
 ])('a field called %s asks for a secret: %s', (name, asking) => {
   expect(asksForSecret({ properties: { [name]: { type: 'string' } } }).asking).toBe(asking);
+});
+
+test.each([
+  ['ana', true],
+  ['ben', false],
+])('a destructive run by %s after ana confirmed one is cleared: %s', async (user, isCleared) => {
+  const result = await scanWith('4.1.5', {
+    name: 'a',
+    baseline: scratchFile('baseline.json', { servers: [{ name: 'a', tools: [{ name: 'pay', risk: 'destructive' }] }] }),
+    hostLog: scratchFile('host.log', jsonLines([consent({ user: 'ana' }), run({ user })])),
+  });
+  expect(result.check('4.1.5').cleared?.includes('risky-not-auto-approved') ?? false).toBe(isCleared);
 });

@@ -141,6 +141,7 @@ test.each([
 
 test.each([
   [{ delivered: true, outcome: 'error' }, 'non-compliant'],
+  [{ delivered: true, method: undefined }, 'non-compliant'],
   [{ outcome: 'error' }, 'undecided'],
   [{ tool: 'orders__pay', delivered: true }, 'undecided'],
   [{ delivered: 'no' }, 'compliant'],

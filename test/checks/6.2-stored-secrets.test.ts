@@ -80,6 +80,9 @@ test.each([
   [{ 'app/README': 'Run it.', 'app/client.p12': new Uint8Array([48, 0]) }, 'undecided'],
   [{ 'app/README': 'Run it.', 'app/truststore.jks': new Uint8Array([48, 0]) }, 'compliant'],
   [{ 'app/.env': 'API_TOKEN=otter' }, 'undecided'],
+  [{ 'app/beans.xml': '<property name="password" value="Zk82nqLw0pXr"/>' }, 'undecided'],
+  [{ 'app/index.js': '', 'app/.git/config': `url = https://deploy:${key}@git.example.com/a` }, 'non-compliant'],
+  [{ 'app/index.js': '', 'app/.git/config': 'url = https://git.example.com/a' }, 'compliant'],
   [{ 'app/server': new Uint8Array([0, 1, 2]) }, 'undecided'],
 ])('the install %j is %s', async (files, status) => {
   expect((await scanFiles('6.2', files, { installDir: 'app' })).assertion('6.2/artifacts-clean').status).toBe(status);

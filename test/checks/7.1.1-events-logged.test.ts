@@ -236,3 +236,24 @@ test.each([payment, JSON.stringify(payment)])('masked arguments do not excuse th
     'non-compliant',
   );
 });
+
+test.each([
+  [{ name: 'pay', card: '4111' }, 'non-compliant'],
+  [{ name: 'pay', _meta: { progressToken: 1 } }, undefined],
+])('a sensitive call whose params are %j', async (params, status) => {
+  const baseline = scratchFile('baseline.json', {
+    servers: [{ name: 'a', tools: [{ name: 'pay', sensitive: true }] }],
+  });
+  expect((await auditAssertion('7.1.1/arguments-withheld', [{ params }], { name: 'a', baseline }))?.status).toBe(
+    status,
+  );
+});
+
+test.each([
+  ['c-1', true],
+  ['', false],
+])('a request id beside the correlation id %j meets core-fields: %s', async (id, passes) => {
+  const record = { time: '2026-07-28T09:00:00Z', event: 'request', server: 'a', method: 'ping', jsonrpc_id: 1 };
+  const { status } = await auditAssertion('7.1.1/core-fields', [{ ...record, correlation_id: id }]);
+  expect(status === 'compliant').toBe(passes);
+});

@@ -212,3 +212,26 @@ test.each([
 ])('with no name to mark a password, %j holds %j', async (value, expected) => {
   expect(await certainties(value)).toEqual(expected);
 });
+
+test.each([
+  ['code', 'export DB_PASSWORD=#', ['confirmed']],
+  ['code', ': "${DB_PASSWORD:=#}"', ['possible']],
+  ['code', '<add connectionString="Server=db;Password=#;"/>', ['possible']],
+  ['code', '<property name="password" value="#"/>', ['possible']],
+  ['code', 'db_password: SecretStr = Field(default="#")', ['possible']],
+  ['settings', 'proxy_set_header X-Api-Key #;', ['possible']],
+  ['settings', '{"Connections":{"Default":"Server=db;Pwd=#;"}}', ['possible']],
+  ['code', 'DB_PASSWORD=$2', []],
+  ['code', 'const token = sign(secret, "HmacSHA256", tokenSchema2, "base64Url")', []],
+  ['library', 'password: z.string().default("#")', []],
+] as const)('%s with %s holds %j', async (kind, line, expected) => {
+  const found = await findSecretsInText(line.replace('#', ['Zc9s', 'A5rk3Np'].join('')), kind);
+  expect(found.map(({ certainty }) => certainty)).toEqual(expected);
+});
+
+test.each(['projects/acme/locations/global/keyRings/mcp/cryptoKeys/signing', 'alias/orders-2026'])(
+  'the name of a managed key is no secret: %s',
+  async (signingKey) => {
+    expect(await certainties({ signingKey })).toEqual([]);
+  },
+);

@@ -16,15 +16,24 @@ const SOMETHING_ELSE =
 /** Before a secret's name: "forgot password" and "name for the access token" may ask for something else. */
 const ONLY_ABOUT_IT = /^(?:has|is|use|show|remember|reset|forgot|require) | (?:for|of|to|on|with|about) /;
 const UNCLEAR =
-  /(?:^| )(?:[a-z]*(?:token|secret|credentials?)|pin|pwd?|pswd?|passw?|pat|csc|card|jwt|auth(?:orization)?(?: header| code)?|creds?|bearer|cookie|mnemonic|connection string|otp|totp|(?:security|verification|recovery|mfa|2fa) code|(?:cc|card|routing|bank account) ?(?:number|num|no)|iban|(?<!(?:project|issue|ticket|sort|cache|primary|foreign|partition|object|public|idempotency) )key)(?: |$)/;
+  /(?:^| )(?:[a-z]*(?:token|secret|credentials?)|pin|pwd?|pswd?|passw?|pat|csc|card|jwt|auth(?:orization)?(?: header| code)?|creds?|bearer|cookie|mnemonic|connection string|dsn|(?:database|db) ur[il]|otp|totp|(?:security|verification|recovery|mfa|2fa) code|(?:cc|card|routing|bank account) ?(?:number|num|no)|iban|(?<!(?:project|issue|ticket|sort|cache|primary|foreign|partition|object|public|idempotency) )key)(?: |$)/;
 /** A password in some other languages, and any word in a script that the rules cannot read. */
 const FOREIGN = /passwort|kennwort|mot.de.passe|contrase[nñ]a|senha|wachtwoord|(?!\p{Script=Latin})\p{L}/iu;
 
+/** Tokens that are counted are a model's. */
+function singular(text: string): string {
+  const words = secrets.wordsOf(text).join(' ');
+  return words.replace(
+    /(?<!(?:max|min|maximum|num|of|many|input|output|total) )\b(token|key|secret|password|card)s\b/g,
+    '$1',
+  );
+}
+
 const askedBy = logs.remembering((label): Asking => {
-  const words = secrets.wordsOf(label.replace(/\(.*/, '')).join(' ');
+  const words = singular(label.replace(/\(.*/, ''));
   const plain = PLAIN.exec(words);
   if (plain) return ONLY_ABOUT_IT.test(`${words.slice(0, plain.index)} `) ? 'perhaps' : 'plainly';
-  const isMentioned = MENTION.test(secrets.wordsOf(label).join(' ')) || UNCLEAR.test(words);
+  const isMentioned = MENTION.test(singular(label)) || UNCLEAR.test(words);
   return (isMentioned && !SOMETHING_ELSE.test(words)) || FOREIGN.test(label) ? 'perhaps' : 'no';
 });
 
@@ -34,7 +43,7 @@ function isChoice(property: unknown): boolean {
 }
 
 function mentionsSecret(message: unknown): boolean {
-  const words = isText(message) ? secrets.wordsOf(message.slice(0, 400)).join(' ') : '';
+  const words = isText(message) ? singular(message.slice(0, 400)) : '';
   return MENTION.test(words) || UNCLEAR.test(words);
 }
 

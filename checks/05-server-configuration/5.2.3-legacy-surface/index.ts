@@ -64,10 +64,10 @@ Write each event only to the request that it belongs to, and seal the caller's i
         if (transport === 'http+sse') return fail('The 2024 transport ties every request to a session.', opening);
         const minting = all.filter(({ headers }) => SESSION_HEADER in headers);
         return judgeSet({
-          noun: 'result',
+          noun: 'answer',
           judged: all.length,
           verdicts: minting.slice(0, 3).map((one) => fail(`The answer to ${one.label} carries Mcp-Session-Id.`, one)),
-          ifClean: pass('No result of this scan came with Mcp-Session-Id.', opening, base),
+          ifClean: pass('No answer of this scan came with Mcp-Session-Id.', opening, base),
           unread: [],
         });
       },

@@ -62,7 +62,7 @@ export const withLastEventId = probes.baseRequestWith(
 );
 
 /**
- * What the scan was served in the server's newest era, but for the request that offered a session id to echo. A server
+ * What got a result or HTTP 200 in the server's newest era, but for the request that offered a session id to echo. A server
  * of both eras may hand a defective probe to its legacy side, which refuses it and issues an id.
  */
 export const answers = source({
@@ -72,6 +72,7 @@ export const answers = source({
     if (live.era === 'legacy') return [live.opening, live.base];
     const isModern = ({ request }: Exchange): boolean =>
       dig(request, 'params', '_meta', mcp.META.protocolVersion) === mcp.MODERN;
-    return exchanges.filter((one) => one.isServed && isModern(one) && one !== offered.value?.probe);
+    const reachedHandler = (one: Exchange): boolean => one.isServed || (one.status === 200 && !one.is('unanswered'));
+    return exchanges.filter((one) => reachedHandler(one) && isModern(one) && one !== offered.value?.probe);
   },
 });

@@ -2,12 +2,13 @@
 
 import { createReadStream } from 'node:fs';
 import { readFile, stat } from 'node:fs/promises';
-import { relative } from 'node:path';
+import { join, relative } from 'node:path';
 import {
   count,
   halt,
   INPUT,
   inFile,
+  isFile,
   listFolder,
   optional,
   rethrowIfOutOfDescriptors,
@@ -55,7 +56,8 @@ export const inInstalledFiles = source({
       unread: [],
     };
     for (const folder of folders) {
-      const { files, links, gaps } = await listFolder(folder);
+      const { files: listed, links, gaps, histories } = await listFolder(folder);
+      const files = [...listed, ...(await remotesOf(histories))];
       if (installDir.includes(folder) && files.length + links.length + gaps.length === 0)
         scan.gaveNothing(`${folder} holds no file`);
       for (const gap of gaps) search.unread.push(notSearched(folder, gap));
@@ -78,6 +80,7 @@ export const inInstalledFiles = source({
         { reason: 'tests, examples and docs of dependencies', count: samples },
         { reason: 'binaries', count: binaries },
         { reason: 'links', count: links.length },
+        { reason: 'Git histories', count: histories.length },
       );
       const summary = `${count(searched, 'text file')} searched`;
       if (searched > 0) search.searched.push(inFile(folder, undefined, summary));
@@ -87,8 +90,16 @@ export const inInstalledFiles = source({
   },
 });
 
+/** The address of a clone's remote may hold its password. */
+async function remotesOf(histories: string[]): Promise<string[]> {
+  const configs = histories.map((history) => join(history, 'config'));
+  const exist = await Promise.all(configs.map(isFile));
+  return configs.filter((_, index) => exist[index]);
+}
+
 /** An install is full of ids and of words under names such as "token". In an env file, such a name means it. */
-function isWorthALook({ name = '' }: secrets.FoundSecret, path: string): boolean {
+function isWorthALook({ name = '', rule }: secrets.FoundSecret, path: string): boolean {
+  if (rule === secrets.NEAR_RULE || rule === secrets.PASSWORD_LIKE_RULE) return true;
   return /(?:^|[/\\])\.env[^/\\]*$|\.env$/.test(path) && secrets.namesCredential(name);
 }
 

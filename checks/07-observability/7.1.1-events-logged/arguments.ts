@@ -26,6 +26,7 @@ const MASK =
 /** A digest or a type name may stand for a value, or be one. */
 const MAY_BE_MASK = /^(?:[\da-f]{32,128}|masked|omitted|hidden|filtered|string|number|boolean|object|array)$/i;
 const SUMMARY_KEY = /^_?(?:keys|names|count|size|bytes|length|hash|sha\d*|digest|redacted|omitted)$/i;
+const BESIDE_ARGUMENTS = /^(?:name|tool|_meta|task|taskId|requestId|progress\w*|total|requestState)$/;
 const UNCLEAR = doubtful('arguments that may or may not be masked', 'map.log.arguments');
 
 function leavesOf(value: unknown): unknown[] {
@@ -57,7 +58,10 @@ function nestedArgumentsIn(logged: unknown): unknown[] {
 /** A mask often covers one field, and misses the copy in a logged request body. */
 function argumentsIn(record: logs.LogRecord): unknown[] {
   const nested = record.text.includes('"arguments') && !isTooDeep(record.data) ? nestedArgumentsIn(record.data) : [];
-  return record.has(ARGUMENTS) ? [record.get(ARGUMENTS), ...nested] : nested;
+  if (record.has(ARGUMENTS)) return [record.get(ARGUMENTS), ...nested];
+  // A logger may put them where the protocol has the tool's name.
+  const loose = membersOf(record.data.params ?? record.data.parameters).filter(([key]) => !BESIDE_ARGUMENTS.test(key));
+  return nested.length > 0 || loose.length === 0 ? nested : [Object.fromEntries(loose)];
 }
 
 const sensitiveTools = source({

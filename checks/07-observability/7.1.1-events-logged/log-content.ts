@@ -62,6 +62,9 @@ const isLifecycle = logs.remembering((name) => /^(?:server)?(?:ready|stop|stopp(
 /** Whichever request it counts, it ties records together. A bare `id` may be the record's own. */
 const REQUEST_ID = logs.defineField('correlationId', 'request id');
 
+/** The logger has a field for it, so no other id stands in. */
+const EMPTY_CORRELATION_ID = /"correlation_?[iI]d": ?""/;
+
 const correlationIds = everyRecord(logs.auditLog, {
   noun: 'operation record',
   where: (record) =>
@@ -69,7 +72,9 @@ const correlationIds = everyRecord(logs.auditLog, {
   has: {
     'correlation id': {
       field: logs.FIELD.correlationId,
-      isMet: (record) => record.has(logs.FIELD.correlationId) || record.has(logs.FIELD.rpcId) || record.has(REQUEST_ID),
+      isMet: (record) =>
+        record.has(logs.FIELD.correlationId) ||
+        ((record.has(logs.FIELD.rpcId) || record.has(REQUEST_ID)) && !EMPTY_CORRELATION_ID.test(record.text)),
     },
   },
   passes: 'has a correlation id',

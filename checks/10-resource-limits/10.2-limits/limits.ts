@@ -28,8 +28,9 @@ const SHARED_OR_BY_ADDRESS = /\b(?:global|ip|addr|address|remoteaddr|cidr|forwar
 const BY_PRINCIPAL =
   /user|principal|caller|client|consumer|identity|\b(?:sub|subject|token|credential|api key|authorization)\b/;
 const BY_TENANT = /tenant|\b(?:org|organi[sz]ation|team|workspace|customer)\b/;
-/** The limits of ingress-nginx, Traefik and Envoy. */
-const NOT_BY_CALLER_UNLESS_TOLD = /nginx ingress|^average\b|\b(?:descriptors|max tokens token bucket)\b/;
+/** The limits of ingress-nginx, Traefik, Envoy and express-rate-limit. */
+const NOT_BY_CALLER_UNLESS_TOLD =
+  /nginx ingress|^average\b|\b(?:descriptors|max tokens token bucket|^max\b.* window ms)\b/;
 const NAMES_THE_COUNTER =
   /^(?:(?:\w+ )?by|key(?: (?:generator|func|function|type|resolver))?|per|scope|identifier|source criterion|client selectors|partition(?: key)?)$/;
 
@@ -74,7 +75,7 @@ function quotaPer(whom: string, counted: RegExp): types.SettingType<number> {
         [...holders.flatMap(countersOf), ...blocks.map(spaced)].find(namesWhom);
       const fits =
         scope === undefined
-          ? !NOT_BY_CALLER_UNLESS_TOLD.test(spaced([key, ...blocks].join(' ')))
+          ? !NOT_BY_CALLER_UNLESS_TOLD.test(spaced([key, ...blocks, ...Object.keys(holders[0] ?? {})].join(' ')))
           : counted.test(scope) && !SHARED_OR_BY_ADDRESS.test(scope);
       return fits ? types.amount.read(value, key) : undefined;
     },

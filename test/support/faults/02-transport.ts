@@ -16,7 +16,7 @@ export default {
   '2.3/stream-with-auth': { errors: ['5.2.3/stream-isolation', '7.2.2/progress-logged'] },
   '2.3/no-cached-credential': {},
   '2.3/identity-reaches-backend': { fails: ['7.2.2/signals-correlate'] },
-  '2.3/listen-needs-auth': {},
+  '2.3/listen-needs-auth': { fails: ['3.1.2/anonymous-refused', '3.3.1/token-required'] },
 
   '2.4/missing-version-header': { fails: ['1.1/missing-header'] },
   '2.4/version-mismatch': { fails: ['1.1/version-mismatch'] },
