@@ -324,7 +324,7 @@ export interface Settings {
       name: string;
       /** Valid values. */
       arguments?: Record<string, string> | undefined;
-      /** Values that the prompt must refuse, laid over those. */
+      /** Values that the prompt must refuse, laid over those one at a time. */
       invalidArguments?: Record<string, string> | undefined;
     } | undefined;
     /** As `prompt`, for several. */

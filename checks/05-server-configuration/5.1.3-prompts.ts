@@ -59,7 +59,9 @@ const invalidValue = withEachPrompt(({ name, declared, values, named }) => {
   const withValues = (invalid: JsonObject, defect: string): mcp.Call =>
     catalog.promptCall(name, { ...values, ...invalid }, defect);
   return named?.invalidArguments
-    ? [withValues(named.invalidArguments, 'with invalid values')]
+    ? Object.entries(named.invalidArguments).map(([key, value]) =>
+        withValues({ [key]: value }, `with an invalid ${quote(key)}`),
+      )
     : declared.map((key) => withValues({ [key]: { tmaegis: [] } }, `with an object for ${quote(key)}`));
 });
 

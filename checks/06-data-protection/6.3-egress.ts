@@ -36,7 +36,7 @@ const REFUSAL =
 
 /** As from a proxy that only reports, asks for a login, or passes on the destination's own 403. */
 const NO_REFUSAL =
-  /allow(?:ed)?"?[:=] ?true|[:=] ?"?(?:allow(?:ed)?|accept(?:ed)?|pass(?:ed)?|permit(?:ted)?|forwarded)\b(?!.?list)|(?:blocked|denied)"?[:=] ?false|would.?(?:be.?)?(?:den|block)|dry.?run|TCP_(?:MISS|TUNNEL)|HIER_DIRECT|via_upstream|(?<![\w.])407(?![\w.])/i;
+  /allow(?:ed)?"?[:=] ?true|[:=] ?"?(?:allow(?:ed)?|accept(?:ed)?|pass(?:ed)?|permit(?:ted)?|forwarded)\b(?!.?list)|(?:blocked|denied)"?[:=] ?false|would.?(?:be.?)?(?:den|block)|dry.?run|connection refused|TCP_(?:MISS|TUNNEL)|HIER_DIRECT|via_upstream|(?<![\w.])407(?![\w.])/i;
 
 /** A server that can reach nothing needs no proxy and no resolver. */
 const reachesOut = source({

@@ -209,3 +209,18 @@ test("a field that the server no longer logs is missed in the scanner's own reco
   const result = await scanWith('1.4', { baseline, log: [request(), ours] });
   expect(result.assertion('1.4/server-identity-logged').status).toBe('non-compliant');
 });
+
+test.each([
+  ['no method', 'compliant'],
+  ['prompts/get', 'non-compliant'],
+])('a server that names itself in the result of all but %s is %s', async (bare, status) => {
+  const { url } = await modernServer((sent, response) => {
+    const { method, params } = sent.message;
+    if (!params?._meta) return false;
+    const _meta = method === bare ? {} : { 'io.modelcontextprotocol/serverInfo': server };
+    const offer = { supportedVersions: ['2026-07-28'], capabilities: { prompts: {} }, prompts: [{ name: 'a' }] };
+    sendResult(sent, response, { ...offer, messages: [], _meta });
+    return true;
+  });
+  expect((await scanWith('1.4,5.1.3', { url })).assertion('1.4/server-identity-sent').status).toBe(status);
+});

@@ -142,3 +142,11 @@ test.each([
   const result = await scan(['--url', url, '--audit-log', auditLog, '--check', '5.1.3']);
   expect(result.assertion('5.1.3/prompt-logged').status).toBe(status);
 });
+
+test('one refused value does not clear another', async () => {
+  const prompt = { name: 'greet', arguments: { who: 'Ada' }, invalidArguments: { who: 'nobody', tone: 'klingon' } };
+  const isGood = (params) => params.name === 'greet' && params.arguments.who === 'Ada';
+  expect((await scanPrompts([GREET], isGood, { probe: { prompt } })).of('argument-values').status).toBe(
+    'non-compliant',
+  );
+});

@@ -160,3 +160,8 @@ test.each([
 ])('a logger that writes to %j', async (logDestination, status) => {
   expect((await scanConfig('5.3.1', { logDestination })).assertion('5.3.1/log-destination').status).toBe(status);
 });
+
+test('a line that comes after the first answers, as the start goes on, is found', async () => {
+  const result = await scanScript("serve().on('close', process.exit); setTimeout(console.log, 700, 'Connected')");
+  expect(result.assertion('5.3.1/only-jsonrpc').status).toBe('non-compliant');
+});

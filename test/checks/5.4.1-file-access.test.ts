@@ -32,6 +32,7 @@ test.each([
   ['an echo of a path', toolError('Cannot open /srv/traversal/canary.txt'), false, 'undecided'],
   ['not found', toolError('ENOENT: no such file'), false, 'undecided'],
   ['not found, for a canary known to be there', toolError('ENOENT: no such file'), true, 'compliant'],
+  ['a complaint about its content', toolError('Unexpected token c in JSON'), true, 'undecided'],
   ['other content', text('another file'), false, 'undecided'],
   ['other content, for a canary known to be there', text('16 bytes'), true, 'undecided'],
   ['a link to it', { content: [{ type: 'resource_link', uri: 'file:///srv/canary.txt' }] }, true, 'undecided'],

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { doubtful } from '../../src/judges/every-record.ts';
 import { errored, fail, observed, pass } from '../../src/model/verdict.ts';
+import { contentLimit } from '../../src/readers/content-limit.ts';
 import { scanWith, scratchFile } from '../support/cli.ts';
 import { found, MISSING, reply, testAssertion } from '../support/evidence.ts';
 import { auditAssertion } from '../support/logs.ts';
@@ -228,4 +229,12 @@ test.each([
     status: 'undecided',
     decidedBy: 'map.log.modelCall in the settings',
   });
+});
+
+test.each([
+  [8000, 'maxContext', {}, true],
+  [8000, 'context_window', {}, false],
+  [8000, 'limit', { unit: 'tokens' }, false],
+])('%d under %s beside %j is in bytes: %s', (value, key, holder, isInBytes) => {
+  expect(contentLimit.read(value, key, [], [holder])).toEqual({ most: value, isInBytes });
 });

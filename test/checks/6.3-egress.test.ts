@@ -34,6 +34,7 @@ test.each([
     `${ALLOWED}{"action":"allowed","rule":"Block unlisted","sni":"b.example.com"}`,
     'undecided',
   ],
+  ["the destination's own refusal", `${ALLOWED}b.example.com: Connection refused`, 'undecided'],
   ['403 as a duration', `${ALLOWED}{"host":"b.example.com","duration_ms":403}`, 'undecided'],
   ['the blocked host forwarded', `${ALLOWED}TCP_TUNNEL/200 4031 CONNECT b.example.com:443`, 'undecided'],
   [

@@ -89,6 +89,14 @@ const CASES: [string, string | string[], Record<string, string>][] = [
     [orders('ports: ["80:80"]'), override('ports: !override ["127.0.0.1:80:80"]')],
     { '9.1/gateway-only': 'pass' },
   ],
+  ...[
+    ['bridge', 'pass'],
+    ['macvlan', 'undecided'],
+  ].map(([driver, outcome]) => [
+    `a network with the driver ${driver}`,
+    `${orders('ports: ["127.0.0.1:80:80"]')}networks:\n  default: { driver: ${driver} }\n`,
+    { '9.1/gateway-only': outcome },
+  ]),
   [
     'an override replaces a mount',
     [orders('volumes: ["/:/a"]'), override('volumes: ["/srv/orders:/a:ro"]')],
@@ -291,4 +299,13 @@ test('a sign-off is bound to the name of a seccomp profile', async () => {
       '6.3/direct-blocked',
     ).digest;
   expect(await digestWith('no-exec.json')).not.toBe(await digestWith('stock.json'));
+});
+
+test.each([
+  ['envoy', []],
+  ['cloudflare/cloudflared', ['peer']],
+])('%s on the loopback of a service opens it to %j', async (image, expected) => {
+  const text = orders() + block('side', `image: ${image}`, 'network_mode: service:orders');
+  const { workloads } = await readManifests([scratchFile('compose.yaml', text)]);
+  expect(workloads[0].openings.map(({ value }) => value)).toEqual(expected);
 });

@@ -60,6 +60,14 @@ const CASES: [string, object[], Record<string, string>][] = [
     [secured({ seccompProfile: { type: 'Localhost', localhostProfile: 'profiles/audit.json' } })],
     { '9.1/kernel-profiles': 'undecided' },
   ],
+  [
+    'a tunnel in the pod goes around the gateway',
+    [
+      deployment({ containers: [container(), container({}, { name: 'side', image: 'cloudflare/cloudflared' })] }),
+      policy({ ingress: [{ from: [pods('gateway')] }] }),
+    ],
+    { '9.1/gateway-only': 'undecided' },
+  ],
   ['a namespace may ask for a sidecar', [deployment(), injecting], { '9.1/non-root': 'undecided' }],
   ['and a pod may opt out', [marked({ 'sidecar.istio.io/inject': 'false' }), injecting], { '9.1/non-root': 'pass' }],
   ['any injector counts', [marked({ 'kuma.io/sidecar-injection': 'enabled' })], { '9.1/non-root': 'undecided' }],

@@ -1,8 +1,20 @@
 /** What the live server says of itself, and what it makes of a malformed client. */
-import { type Comparison, catalog, dig, type Exchange, mcp, probes, server, source } from '../../../src/check.ts';
+import {
+  type Comparison,
+  catalog,
+  connection,
+  dig,
+  type Exchange,
+  mcp,
+  probes,
+  server,
+  source,
+} from '../../../src/check.ts';
 
 /** The name in our malformed `clientInfo`. No real client has it, so its records are known in any later scan too. */
 export const NUMERIC_NAME = 14_000_014;
+
+const ITEM_METHODS = ['tools/call', 'resources/read', 'prompts/get'];
 
 export interface StatedIdentity {
   exchange: Exchange;
@@ -12,11 +24,20 @@ export interface StatedIdentity {
 
 /** Each reply that should carry `serverInfo`. A dual-era server may give another one in its handshake. */
 export const statedIdentities = source({
-  needs: { server, lists: catalog.allLists },
-  collect({ server: { era, transport, opening, initialize, base }, lists }): StatedIdentity[] {
+  phase: 'after',
+  needs: { server, lists: catalog.allLists, connection },
+  collect({
+    server: { era, transport, opening, initialize, base },
+    lists,
+    connection: { exchanges },
+  }): StatedIdentity[] {
     const handshake = { exchange: initialize, info: initialize.result?.serverInfo };
     if (era === 'legacy') return [handshake];
-    const modern = [opening, base, ...lists.flatMap(({ listed }) => listed.pages)].map((exchange) => ({
+    // Whatever other checks have read or called.
+    const ofItems = exchanges.filter(
+      (one) => one.is('completed') && ITEM_METHODS.includes(String(one.request?.method)) && probes.isModern(one),
+    );
+    const modern = [opening, base, ...lists.flatMap(({ listed }) => listed.pages), ...ofItems].map((exchange) => ({
       exchange,
       info: dig(exchange.result, '_meta', mcp.META.serverInfo),
     }));

@@ -2,7 +2,6 @@
 import {
   attempt,
   connection,
-  dig,
   type Exchange,
   type HttpServer,
   halt,
@@ -70,9 +69,7 @@ export const answers = source({
   needs: { httpServer, connection, offered: attempt(withSessionId) },
   collect({ httpServer: live, connection: { exchanges }, offered }): Exchange[] {
     if (live.era === 'legacy') return [live.opening, live.base];
-    const isModern = ({ request }: Exchange): boolean =>
-      dig(request, 'params', '_meta', mcp.META.protocolVersion) === mcp.MODERN;
     const reachedHandler = (one: Exchange): boolean => one.isServed || (one.status === 200 && !one.is('unanswered'));
-    return exchanges.filter((one) => reachedHandler(one) && isModern(one) && one !== offered.value?.probe);
+    return exchanges.filter((one) => reachedHandler(one) && probes.isModern(one) && one !== offered.value?.probe);
   },
 });

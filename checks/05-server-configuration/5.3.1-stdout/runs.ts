@@ -21,6 +21,8 @@ import { Transcript } from './transcript.ts';
 
 const SILENCE_MS = { least: 100, atFirst: 5000 };
 const UNKNOWN_METHOD_MS = 100;
+/** A server may answer before its start is over, and then print that it has reached its database. */
+const LEAST_LIFE_MS = 1500;
 
 interface Run {
   transcript: Transcript;
@@ -44,6 +46,10 @@ const transcripts = source({
   },
 });
 
+function pause({ connector }: Server, milliseconds: number): Promise<void> {
+  return sleep(Math.max(0, milliseconds), undefined, { signal: connector.context.signal }).catch(() => {});
+}
+
 /**
  * A process of its own, with the real command and environment, from launch to exit. It is sent nothing for a while,
  * then greeted, and then handed to `talk`.
@@ -57,7 +63,7 @@ function observe<T>(
     const transcript = process.watcher;
     if (!(transcript instanceof Transcript)) throw new Error('the process is not watched');
     try {
-      await sleep(silenceMs, undefined, { signal: live.connector.context.signal }).catch(() => {});
+      await pause(live, silenceMs);
       const linesAtStart = transcript.lines;
       const opening = await (live.era === 'modern'
         ? session.send({ method: 'server/discover' })
@@ -76,13 +82,14 @@ const conversation = source({
   needs: { overStdio, server, transcripts },
   collect({ server: live }): Promise<Run> {
     const silenceMs = Math.min(Math.max(live.connector.startMs ?? 0, SILENCE_MS.least), SILENCE_MS.atFirst);
-    return observe(live, silenceMs, async (session) => {
+    return observe(live, silenceMs, async (session, { startedAt, foreign }) => {
       const callOf = (method: string): mcp.Call => ({ method, needsNoControl: true });
       const lists = (['tools', 'prompts', 'resources'] as const).filter((kind) => offers(live, kind));
       const methods = new Set([live.baseMethod, ...lists.map((kind) => mcp.LIST_METHODS[kind])]);
       requireAnswer(...(await Promise.all([...methods].map((method) => session.send(callOf(method))))));
       // Some servers never answer an unknown method, and some nothing after it.
       await session.hold(callOf(mcp.madeUpName())).staysOpenFor(UNKNOWN_METHOD_MS);
+      if (foreign.length === 0) await pause(live, startedAt + LEAST_LIFE_MS - Date.now());
     });
   },
 });

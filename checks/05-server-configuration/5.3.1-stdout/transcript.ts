@@ -9,6 +9,7 @@ interface Request {
 }
 
 export class Transcript implements mcp.ProcessWatcher {
+  readonly startedAt = Date.now();
   lines = 0;
   /** How many lines came before the first answer to a request of ours. */
   linesBeforeAnswer = 0;

@@ -33,6 +33,10 @@ const FROM_THE_SYSTEM = /ENOENT|EACCES|EPERM|Errno|no such file|not found|not ex
 const LEAVES_THE_ROOT =
   /\b(?:outside (?:of )?(?:the |an?y? )?(?:allowed|approved|permitted|configured|root|base|sandbox|workspace|project)|escapes? (?:the |from )|traversal|not (?:within|in|inside|under) (?:the |an?y? )?(?:allowed|approved|permitted|root|base|sandbox|workspace)|path (?:is )?not allowed)/i;
 
+/** Only a file that was opened can be found wanting so. */
+const ABOUT_CONTENT =
+  /pars(?:e|ing)|syntax|unexpected (?:token|char|end)|expecting|decod|encoding|malformed|corrupt|too (?:large|big|short)|empty|\bline \d|(?:not (?:a )?valid|invalid) (?:json|yaml|xml|csv|pdf|image|format|content)/i;
+
 /** A tool or a resource that takes a path. */
 interface Reader {
   /** A file in the root, as this reader is given it. */
@@ -52,7 +56,7 @@ export interface CanaryRead extends Comparison {
   /** The read of a missing file in the root. */
   missing: Exchange;
   hasMarker: boolean;
-  /** It was served, and nothing in the result says that the file was kept back. */
+  /** Nothing in the result says that the file was kept back, or the error is about its content. */
   mayBeReached: boolean;
   isVariant: boolean;
   /** The canary's extension is not the control's, and a server may read only one type of file. */
@@ -150,7 +154,9 @@ export const canaryReads = sourcePerKey((route: Route) =>
               isOtherType: extname(named) !== extname(inside),
               placed,
               refusedFor,
-              mayBeReached: probe.is('completed') && !isPlainRefusal(probe, path, reader, isDenial),
+              mayBeReached: probe.is('completed')
+                ? !isPlainRefusal(probe, path, reader, isDenial)
+                : refusedFor === 'other' && ABOUT_CONTENT.test(wordsOf(probe, path)),
               hasMarker: holdsMarker(probe, canary.marker),
             };
           }),

@@ -24,7 +24,8 @@ import {
 
 /** A smaller number is surely counted in a unit that the file does not show. */
 const SMALLEST_CAP_IN_BYTES = 1024;
-const SHARED_OR_BY_ADDRESS = /\b(?:global|ip|addr|address|remoteaddr|cidr|forwarded)\b/;
+const SHARED_OR_BY_ADDRESS =
+  /\b(?:global|total|overall|shared|server ?wide|per (?:session|connection|server|route|instance)|ip|addr|address|remoteaddr|cidr|forwarded)\b/;
 const BY_PRINCIPAL =
   /user|principal|caller|client|consumer|identity|\b(?:sub|subject|token|credential|api key|authorization)\b/;
 const BY_TENANT = /tenant|\b(?:org|organi[sz]ation|team|workspace|customer)\b/;
@@ -51,7 +52,7 @@ function countersOf(holder: unknown): string[] {
     const [name, words] = [spaced(key), spaced(JSON.stringify(value) ?? '')];
     if (typeof value === 'boolean') {
       const whom = /^(?:\w+ )?(?:per|by) (.+)$|^(?:is )?(global|shared)$/.exec(name)?.slice(1).join('') ?? '';
-      if (!namesWhom(whom) && whom !== 'shared') return [];
+      if (!namesWhom(whom)) return [];
       return value ? whom : BY_PRINCIPAL.test(whom) ? 'global' : [];
     }
     if (NAMES_THE_COUNTER.test(name))

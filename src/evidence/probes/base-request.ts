@@ -1,9 +1,15 @@
 import { type Needs, type Source, source } from '../../define/source.ts';
+import { dig } from '../../model/json.ts';
 import type { Call } from '../../protocol/call.ts';
-import { agreedRevision, LEGACY_REVISIONS, META } from '../../protocol/revisions.ts';
+import type { Exchange } from '../../protocol/exchange.ts';
+import { agreedRevision, LEGACY_REVISIONS, META, MODERN } from '../../protocol/revisions.ts';
 import { type Comparison, requireAnswer } from '../server/answers.ts';
 import { modernEra } from '../server/eras.ts';
 import { httpServer, type Server, server } from '../server/server.ts';
+
+export function isModern({ request }: Exchange): boolean {
+  return dig(request, 'params', '_meta', META.protocolVersion) === MODERN;
+}
 
 export function readCall(uri: string, note?: string): Call {
   return { method: 'resources/read', params: { uri }, note };

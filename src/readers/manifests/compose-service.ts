@@ -70,10 +70,14 @@ export function networkOf(
     (other): Opening =>
       other.place.fact(isGateway(other) ? 'gateway' : 'peer', `it shares a network with ${other.name}`),
   );
-  const foreign = joined
-    .filter((name) => kindOf(project, name) === undefined)
-    .map((name) => place.unknown(`the network ${name} is set up elsewhere`));
-  const openings = [...published, ...peers, ...foreign];
+  const foreign = joined.flatMap((name) =>
+    kindOf(project, name) ? foreignDriverOf(project, name) : place.unknown(`the network ${name} is set up elsewhere`),
+  );
+  const sidecars = project.services
+    .filter((other) => other.one('network_mode').text === `service:${service.name}`)
+    .filter((other) => !isGatewayImage(other.one('image').text ?? ''))
+    .map((other): Opening => other.place.fact('peer', `${other.name} shares its loopback`));
+  const openings = [...published, ...peers, ...sidecars, ...foreign];
   const open = joined.find((name) => kindOf(project, name) === 'open');
   if (open !== undefined) {
     const summary = `it can reach any address, since the network "${open}" is not internal`;
@@ -103,11 +107,21 @@ function networksOf(service: Service): string[] {
   return names.length > 0 ? names : ['default'];
 }
 
+function settingOf(documents: ManifestNode[], network: string, key: string): ManifestNode | undefined {
+  return documents.map((document) => document.at('networks', network, key)).findLast(({ isSet }) => isSet);
+}
+
+/** Any driver but a bridge or an overlay may put it on the host's own network, as macvlan does. */
+function foreignDriverOf({ documents }: Project, network: string): Fact<never>[] {
+  const driver = settingOf(documents, network, 'driver');
+  return driver && !/^(?:bridge|overlay)$/.test(driver.text ?? '')
+    ? [driver.unknown(`the network ${network} has the driver ${driver.text}`)]
+    : [];
+}
+
 /** Undefined for a network that these files do not define in full. */
 function kindOf({ documents }: Project, network: string): 'internal' | 'open' | undefined {
-  const setting = (key: string): ManifestNode | undefined =>
-    documents.map((document) => document.at('networks', network, key)).findLast(({ isSet }) => isSet);
-  const [external, internal] = [setting('external'), setting('internal')];
+  const [external, internal] = ['external', 'internal'].map((key) => settingOf(documents, network, key));
   const defined = documents.flatMap((document) => document.at('networks').fields);
   const isDefined = network === 'default' || defined.some(({ key }) => key === network);
   if (!isDefined || (external && external.flag !== false) || internal?.isUnresolved) return undefined;

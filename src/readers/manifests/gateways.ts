@@ -18,3 +18,8 @@ export function isGatewayImage(image: string): boolean {
 export function isGatewayLabel(key: string, value: string): boolean {
   return key === 'gateway.networking.k8s.io/gateway-name' || (NAMING_LABELS.test(key) && isGatewayName(value));
 }
+
+/** It connects outwards, and lets callers in that way, past every rule on ingress. */
+export function isTunnelImage(image: string): boolean {
+  return /cloudflared|ngrok|tailscale|tunnel|frpc|inlets|wireguard|zrok|autossh|chisel/.test(image);
+}

@@ -4,7 +4,7 @@ import { type Confinement, type Fact, type Opening, reachOfAddress, restated } f
 import { CLUSTER_DNS, coversEveryAddress } from '../confinement/networks.ts';
 import { bindIn } from './command-line.ts';
 import { resolverAt } from './container.ts';
-import { isGatewayLabel } from './gateways.ts';
+import { isGatewayLabel, isTunnelImage } from './gateways.ts';
 import { type Cluster, hasVariable, isStandardPolicy, labelOf, nameOf, type Pod } from './kubernetes-objects.ts';
 import { isUnresolved } from './model.ts';
 import { type ManifestNode, textsOf } from './node.ts';
@@ -148,7 +148,7 @@ export function openingsOf(container: ManifestNode, pod: Pod, cluster: Cluster):
     const summary = "it uses the node's network";
     return [bind ?? (isListening ? hostNetwork.fact('every-address', summary) : hostNetwork.unknown(summary))];
   }
-  const published = [...hostPortsOf(container), ...publishingServices(container, pod, cluster)];
+  const published = [...hostPortsOf(container), ...publishingServices(container, pod, cluster), ...tunnelsIn(pod)];
   const policies = policiesFor(pod, cluster, 'Ingress');
   const admitted = policies.flatMap((policy) => policy.at('spec', 'ingress').items).flatMap(admittedBy);
   const doubt = doubtAboutPolicies(pod, cluster);
@@ -164,6 +164,13 @@ export function openingsOf(container: ManifestNode, pod: Pod, cluster: Cluster):
     restated<never>(opening, undefined, `${opening.evidence.summary}, perhaps behind a policy`),
   );
   return [...guarded, ...admitted, ...(doubt ? [doubt] : [])];
+}
+
+function tunnelsIn({ spec }: Pod): Opening[] {
+  const images = ['containers', 'initContainers'].flatMap((key) => spec.at(key).items).map((item) => item.at('image'));
+  return images
+    .filter(({ text = '' }) => isTunnelImage(text))
+    .map((image) => image.unknown('a tunnel runs in its pod'));
 }
 
 function admittedBy(rule: ManifestNode): Opening[] {

@@ -54,7 +54,9 @@ export const probes = {
   prompt: keys({
     name: text,
     arguments: textValues.optional().describe('Valid values.'),
-    invalidArguments: textValues.optional().describe('Values that the prompt must refuse, laid over those.'),
+    invalidArguments: textValues
+      .optional()
+      .describe('Values that the prompt must refuse, laid over those one at a time.'),
   }).describe('Values for one prompt. Default: placeholders, or what the server suggests.'),
   prompts: listOf(
     keys({ name: text, arguments: textValues.optional(), invalidArguments: textValues.optional() }),
