@@ -63,12 +63,15 @@ function expansionsIn(
   declared: string[],
 ): secrets.FoundSecret[] {
   if (!variable) return [];
-  const isContainer = Boolean(commands.containerRun(words));
+  const inFront = words.length - commands.unwrap(words).length;
   return secrets.leavesOf(words).flatMap((leaf) => {
     const { text } = leaf;
     const variables = [...text.matchAll(variable)];
     if (variables.length === 0) return [];
-    const assignments = isContainer ? [] : [...text.matchAll(SHELL_ASSIGNMENTS)];
+    const at = Number(leaf.path[0]);
+    // A shell reads its line, and `env` the words before the program. To any other program, `a=b` is an argument.
+    const isRead = at < inFront || (commands.isShell(words[0]) && /\s/.test(text));
+    const assignments = isRead ? [...text.matchAll(SHELL_ASSIGNMENTS)] : [];
     const assigned = placesOf(assignments.map(({ 0: value, index }) => ({ value, index })));
     const named = secrets.pairsIn(leaf).filter(({ name }) => (secrets.kindOfName(name) ?? 'hint') !== 'hint');
     // A variable within a path names a folder.

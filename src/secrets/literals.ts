@@ -78,6 +78,12 @@ export function isPlaceholder(written: string): boolean {
   );
 }
 
+/** People also choose real passwords such as `my-orders-signing-secret`. */
+export function mayBeChosen(placeholder: string): boolean {
+  const [first, ...rest] = wordsOf(placeholder);
+  return first === 'my' && /^[\w-]+$/.test(placeholder) && !isPlaceholder(rest.join('-'));
+}
+
 /** Whether it holds a UUID, or a long run in which letters, capitals and digits alternate as they do in no word. */
 export function looksRandom(written: string): boolean {
   const value = sampleOf(written);
@@ -106,7 +112,7 @@ const PASSWORD = /^(?:[a-z]*(?:password|passwd|passphrase)|(?:require|db|admin|r
 const CREDENTIAL =
   /^(?:[a-z]*(?:token|secret|apikey|accesskey|secretkey|privatekey)|pat|authorization|cookie|bearer|jwt)$/;
 const KEY_KIND =
-  /^(?:api|access|secret|private|signing|encryption|licen[cs]e|master|admin|service|role|app|application|subscription|auth|account)$/;
+  /^(?:api|access|secret|private|signing|encryption|licen[cs]e|master|admin|service|role|app|application|subscription|auth|account|hmac|jwt|webhook|cipher|aes|crypto|shared)$/;
 const NOT_A_CREDENTIAL =
   /^(?:public|pub|publishable|anon|site|page|next|continuation|progress|cancel|cancellation|max|min|num|per|eos|bos|pad|sort|cache|partition|idempotency|gpg|no|use|has|is|require|allow|enable|disable|skip|show)$/;
 const ABOUT_A_CREDENTIAL =

@@ -6,6 +6,7 @@ import {
   isSentence,
   kindOfName,
   looksRandom,
+  mayBeChosen,
   sampleOf,
 } from './literals.ts';
 import { isLoginPassword, LOGIN_NAME, loginsIn, passwordOfLogin } from './shell-lines.ts';
@@ -161,6 +162,8 @@ export function withoutOverlaps<Found extends Match>(matches: Found[]): Found[] 
 const NAMES_STORED_SECRET = /(?:^existing\w*|password|credentials?|token|tls|pull|auth|cert)[_-]?secret$/i;
 const OBJECT_NAME = /^[a-z]+\d{0,2}(?:[.-](?:[a-z]+\d{0,2}|\d{1,2}))+$/;
 
+const PATH_IN_STORE = /^[a-z-]{1,30}(?:\/[a-z_-]{1,40}\d?){1,6}$/;
+
 export type Certainty = 'confirmed' | 'possible';
 
 /** Whether a value is a secret, going by the name that it is stored under. */
@@ -168,12 +171,14 @@ export function certaintyUnder(name: string, written: string): Certainty | undef
   if (name === LOGIN_NAME) return isLoginPassword(passwordOfLogin(written)) ? 'confirmed' : undefined;
   const kind = kindOfName(name);
   const value = sampleOf(withoutScheme(written));
+  if (kind && kind !== 'hint' && isPlaceholder(value) && mayBeChosen(value)) return 'possible';
   if (!kind || isReference(value) || isPlaceholder(value) || /^[a-z][\w+.-]*:\/\//i.test(value)) return undefined;
   if (kind === 'password') return isSentence(value) ? 'possible' : 'confirmed';
   if (kind === 'hint') return certaintyUnderHint(name, value);
   if (isSentence(value) || /^\d{1,7}$/.test(value)) return undefined;
   if (NAMES_STORED_SECRET.test(name) && OBJECT_NAME.test(value))
     return /^existing/i.test(name) ? undefined : 'possible';
+  if (/secret$/i.test(name) && PATH_IN_STORE.test(value)) return 'possible';
   return value.length >= (/\d/.test(value) ? 6 : 12) ? 'confirmed' : 'possible';
 }
 

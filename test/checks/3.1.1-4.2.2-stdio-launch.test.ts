@@ -23,6 +23,8 @@ describe('3.1.1', () => {
     ['notes postgres://app:${PW}@db/notes', 'non-compliant'],
     [`notes ${key}`, 'undecided'],
     ['./start.sh', 'undecided'],
+    ['docker exec -i -e API_TOKEN=${API_TOKEN} notes', 'non-compliant'],
+    ['notes api_key=${API_TOKEN}', 'non-compliant'],
     ['notes -u app -p Tr0ub4dor3', 'undecided'],
     ['notes ${DATABASE_URL}', 'undecided'],
   ])('the launch %s is %s', async (line, status) => {

@@ -171,6 +171,7 @@ test.each([
 test.each([
   ['.mcp.json', { PGPASSWORD: 'Tr0ub4dor3' }, 'non-compliant'],
   ['.mcp.json', { GOOGLE_APPLICATION_CREDENTIALS: '/etc/orders/account.json' }, 'non-compliant'],
+  ['.mcp.json', { SERVICE_ACCOUNT_EMAIL: 'orders@shop.test' }, 'non-compliant'],
   ['.cursor/mcp.json', { PGPASSWORD: 'Tr0ub4dor3' }, 'undecided'],
 ])('a second server from the same package in %s, which shares %j, is %s', async (file, shared, status) => {
   const entry = (PGDATABASE) => command('npx pg-mcp', { env: { PGDATABASE, ...shared } });

@@ -737,6 +737,7 @@ test.each([
   ['slacktoken', 'perhaps'],
   ['api_keys', 'plainly'],
   ['max_tokens', 'no'],
+  ['database_url', 'perhaps'],
   ['token_count', 'no'],
   ['key_name', 'no'],
 ])('a field called %s asks for a secret: %s', (name, asking) => {

@@ -1,3 +1,4 @@
+import { appendFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { millisecondsOf } from '../../src/readers/units.ts';
@@ -30,6 +31,7 @@ test.each([
   ['spaced records with no stream named', 500, [emission(1, NO_STREAM), emission(601, NO_STREAM)], 'compliant'],
   ['a burst across two files, newest first', 500, [2101, 4001, 1, 2001].map((ms) => emission(ms)), 'non-compliant'],
   ['files that overlap', 500, [1, 2001, 1, 2001].map((ms) => emission(ms)), 'compliant'],
+  ['a gap that is seconds short of a long interval', '1m', [emission(1), emission(55_001)], 'non-compliant'],
   ['one record', 500, [emission(1)], 'undecided'],
   ['an empty log', 500, [], 'undecided'],
   ['the same whole second', 500, [emission(0), emission(0)], 'undecided'],
@@ -195,6 +197,18 @@ describe('on a live stream', () => {
   test('calls that are slower than the interval prove nothing', async () => {
     const { of } = await scanLive(20, (notify, changes) => sleep(200 * changes).then(notify));
     expect(of('live-spacing').message).toContain('too far apart');
+  });
+
+  test.each([
+    [2, 'compliant'],
+    [1, 'undecided'],
+  ])('two notifications, of which the log has %d, are %s', async (logged, status) => {
+    const auditLog = logOf([]);
+    const onChange = (notify, changes) => {
+      if (changes <= logged) appendFileSync(auditLog, `${JSON.stringify(emission(changes))}\n`);
+      if (changes <= 2) notify();
+    };
+    expect((await scanLive(50, onChange, { auditLog })).of('emissions-logged').status).toBe(status);
   });
 
   test('a notification that a live log lacks fails', async () => {

@@ -243,3 +243,17 @@ test.each([
   const { of } = await scanTool(onOutside, {}, undefined, { auditLog, declare: { liveLog: true } });
   expect(of('refusal-logged').status).toBe(status);
 });
+
+test.each([
+  ['nothing', 'compliant'],
+  ['link.txt', 'non-compliant'],
+])('events with no request id, for all refusals but that of %s, are %s', async (unlogged, status) => {
+  const auditLog = scratchFile('audit.log', '');
+  const onOutside = (path) => {
+    const isLogged = path !== unlogged && !path.includes('%');
+    if (isLogged) appendFileSync(auditLog, `${JSON.stringify({ event: 'path_traversal', path })}\n`);
+    return toolError('outside the root');
+  };
+  const { of } = await scanTool(onOutside, {}, undefined, { auditLog, declare: { liveLog: true } });
+  expect(of('refusal-logged').status).toBe(status);
+});

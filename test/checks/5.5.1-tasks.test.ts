@@ -95,7 +95,7 @@ describe('the Tasks extension of the SDK', () => {
     const server = await tasksServer({ workMs: 600_000 });
     const result = await scanTasks(server.url, [...withTool({ name: 'report' }), '--timeout', '3']);
     expect(result.statuses('5.5.1')).toMatchObject({
-      'other-identity': 'compliant',
+      'other-identity': 'undecided',
       'other-identity-cancel': 'compliant',
     });
     expect(await server.statuses()).toEqual(Array(4).fill('cancelled'));
@@ -314,3 +314,21 @@ testAssertion('5.5.1/finite-ttl', [
   ['the largest integer', keptFor(Number.MAX_SAFE_INTEGER), 'undecided'],
   ['null', keptFor(null), 'non-compliant'],
 ]);
+
+test.each([
+  ['completed', 'compliant'],
+  ['working', 'undecided'],
+])("our own task that ends up %s leaves another identity's access %s", async (status, expected) => {
+  const capabilities = { tools: {}, extensions: { 'io.modelcontextprotocol/tasks': {} } };
+  const { url } = await mockServer((request, response) => {
+    const { method, params } = request.message;
+    const task = { taskId: params?.taskId ?? randomUUID(), status, ttlMs: 60_000, pollIntervalMs: 60_000 };
+    const isOwners = request.headers.authorization?.endsWith(TASK_TOKENS.TMAEGIS_TOKEN);
+    if (method === 'initialize' || (method?.startsWith('tasks/') && !isOwners))
+      return sendError(request, response, 200, -32602);
+    if (method === 'tools/call') return sendResult(request, response, { resultType: 'task', ...task });
+    const offer = { supportedVersions: ['2026-07-28'], capabilities, tools: [{ name: 'slow' }] };
+    return sendResult(request, response, method === 'tasks/get' ? task : offer);
+  });
+  expect((await scanTasks(url, withTool({ name: 'slow' }))).assertion('5.5.1/other-identity').status).toBe(expected);
+});

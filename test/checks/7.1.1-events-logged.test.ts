@@ -238,15 +238,14 @@ test.each([payment, JSON.stringify(payment)])('masked arguments do not excuse th
 });
 
 test.each([
-  [{ name: 'pay', card: '4111' }, 'non-compliant'],
-  [{ name: 'pay', _meta: { progressToken: 1 } }, undefined],
-])('a sensitive call whose params are %j', async (params, status) => {
+  [{ params: { name: 'pay', card: '4111' } }, 'non-compliant'],
+  [{ tool: 'pay', kwargs: { card: '4111' } }, 'non-compliant'],
+  [{ params: { name: 'pay', _meta: { progressToken: 1 } } }, undefined],
+])('a sensitive call that is logged as %j', async (record, status) => {
   const baseline = scratchFile('baseline.json', {
     servers: [{ name: 'a', tools: [{ name: 'pay', sensitive: true }] }],
   });
-  expect((await auditAssertion('7.1.1/arguments-withheld', [{ params }], { name: 'a', baseline }))?.status).toBe(
-    status,
-  );
+  expect((await auditAssertion('7.1.1/arguments-withheld', [record], { name: 'a', baseline }))?.status).toBe(status);
 });
 
 test.each([

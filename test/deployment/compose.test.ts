@@ -133,6 +133,7 @@ const CASES: [string, string | string[], Record<string, string>][] = [
     orders('dns: 192.0.2.53', 'volumes: ["./resolv.conf:/etc/resolv.conf:ro"]'),
     { '6.3/resolvers-approved': 'undecided' },
   ],
+  ['a device may be a disk', orders('devices: [/dev/sda1]'), { '9.2/mechanism': 'undecided' }],
   ['another resolver', orders('dns: [192.0.2.53, 198.51.100.1]'), { '6.3/resolvers-approved': 'fail' }],
   ['named volumes are not host paths', orders('volumes: ["data:/data", /cache]'), { '4.2.1/grants-in-scope': 'pass' }],
   [

@@ -213,6 +213,33 @@ const CASES: [string, object[], Record<string, string>][] = [
     { '6.3/egress-policy': 'pass', '6.3/direct-blocked': 'undecided' },
   ],
   [
+    "the cluster's DNS beside resolvers of its own",
+    [
+      deployment({ dnsPolicy: 'None', dnsConfig: { nameservers: ['192.0.2.53'] } }),
+      policy({ egress: [{ to: [pods('dns')], ports: [{ port: 53 }] }] }),
+    ],
+    { '6.3/egress-policy': 'undecided' },
+  ],
+  [
+    'a selector that is narrower than the approved one',
+    [
+      deployment(),
+      policy({
+        egress: [
+          {
+            to: [
+              {
+                podSelector: { matchLabels: { tier: 'infra', app: 'proxy' } },
+                namespaceSelector: { matchLabels: { team: 'a' } },
+              },
+            ],
+          },
+        ],
+      }),
+    ],
+    { '6.3/egress-policy': 'pass' },
+  ],
+  [
     'port 53 of every pod',
     [deployment(), policy({ egress: [{ to: [{ namespaceSelector: {} }], ports: [{ port: 53 }] }] })],
     { '6.3/egress-policy': 'undecided' },

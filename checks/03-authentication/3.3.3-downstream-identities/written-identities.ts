@@ -7,7 +7,9 @@ type Entry = clients.ClientEntry;
 const MAX_NAMED = 30;
 
 function isAccount({ name, value }: secrets.Pair): boolean {
-  const isNamedSo = /(?:client id|service account)$/.test(secrets.wordsOf(name).join(' '));
+  const isNamedSo = /(?:client (?:id|email)|service account(?: (?:email|id|name))?|role arn|access key id)$/.test(
+    secrets.wordsOf(name).join(' '),
+  );
   return isNamedSo && !secrets.isReference(value) && !secrets.isPlaceholder(value);
 }
 

@@ -20,8 +20,13 @@ export const keys = defineKeys({
   },
 });
 
-/** A record is written a moment after its notification goes out. */
-export const MARGIN = 0.9;
+const MAX_MARGIN_MS = 250;
+
+/** A record is written, and a notification arrives, a moment after it goes out. */
+export function lessMargin(intervalMs: number): number {
+  return intervalMs - Math.min(intervalMs / 10, MAX_MARGIN_MS);
+}
+
 /** A notification that a throttle held back goes out as the interval ends. */
 const PACE = 1.25;
 /** A record may name the method of a notification that was never sent. */
@@ -97,7 +102,7 @@ export class Emissions {
     if (!record.has(STREAM)) return;
     const stream = JSON.stringify([record.method, record.get(STREAM)]).slice(0, 300);
     const last = this.#lastOnStream.get(stream);
-    if (last && last.key !== key && Math.abs(ms - last.ms) < this.intervalMs * MARGIN)
+    if (last && last.key !== key && Math.abs(ms - last.ms) < lessMargin(this.intervalMs))
       this.withoutStream.add(record, "soon after another process's, on a stream of the same name");
     remember(this.#lastOnStream, stream, { key, ms });
   }
@@ -126,7 +131,7 @@ export class Emissions {
     this.gaps += 1;
     const gap = Math.abs(now.ms - before.ms);
     const rounding = isWholeSecond(before) && isWholeSecond(now) ? 1000 : 0;
-    if (gap - (intervalMs < rounding ? rounding : 0) >= intervalMs * MARGIN) return gap <= intervalMs * PACE;
+    if (gap - (intervalMs < rounding ? rounding : 0) >= lessMargin(intervalMs)) return gap <= intervalMs * PACE;
     if (!record.has(STREAM)) this.withoutStream.add(record, 'soon after another, on a stream that it does not name');
     else if (gap + rounding > intervalMs) this.coarse.add(record, 'its time is in whole seconds');
     else this.short.add(record, 'too soon after the last of its type and stream');

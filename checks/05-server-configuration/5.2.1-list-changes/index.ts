@@ -12,6 +12,7 @@ import {
   judgeEach,
   judgeRecords,
   judgeSetting,
+  type LoggedRequest,
   logs,
   notApplicable,
   operator,
@@ -28,7 +29,7 @@ import {
   type Verdict,
   verdictOf,
 } from '../../../src/check.ts';
-import { EMISSION, Emissions, keys, MARGIN, STREAM } from './emissions.ts';
+import { EMISSION, Emissions, keys, lessMargin, STREAM } from './emissions.ts';
 import { CHANGES, CHANGING_LISTS, type LiveChanges, watchChanges } from './live-changes.ts';
 
 const A_TOOL = INPUT.setting('tools.listChanging');
@@ -89,6 +90,7 @@ const recordsOfHeard = recordsOfEach(liveChanges, ({ calls, arrivals }) =>
     exchange: calls[0],
     what: `a timed record of ${method}`,
     needles: [method],
+    mayRepeat: (arrivals.get(method)?.length ?? 0) > 1,
     test: (record) => record.method === method && record.isTimed,
   })),
 );
@@ -174,20 +176,33 @@ export default defineCheck({
     }),
     'emissions-logged': supporting({
       expects: 'Each list-changed notification is logged with its time and method.',
-      needs: { sendsChanges, emissions, heard: attempt(recordsOfHeard) },
-      judge({ emissions: { log, found }, heard }) {
+      needs: { sendsChanges, emissions, heard: attempt(recordsOfHeard), live: attempt(liveChanges) },
+      judge({ emissions: { log, found }, heard, live }) {
         const { total, incomplete } = found;
         const seen = `Of ${count(total, 'list change')} logged, ${incomplete.count} had ${incomplete.kinds}.`;
         const finding = incomplete.count > 0 ? fail(seen, ...incomplete.examples) : mayBeUnsent(found, log);
         const ifClean = 'Each logged list change has its time and method.';
         const logged = judgeRecords(log, { noun: 'list change', judged: total, finding, ifClean });
-        const ofHeard = heard.value?.map(({ verdict }) => verdict) ?? [];
+        const ofHeard = heard.value?.map((request) => judgeHeard(request, live.value?.arrivals)) ?? [];
         if (heard.halted?.status === 'error') ofHeard.push(heard.halted);
         return allOf(total === 0 && !finding && ofHeard.length > 0 ? ofHeard : [...ofHeard, logged]);
       },
     }),
   },
 });
+
+function judgeHeard(
+  { verdict, records, needles: [method = ''] = [] }: LoggedRequest,
+  arrivals?: Map<string, number[]>,
+): Verdict {
+  const [logged, received] = [
+    records.filter((record) => record.method === method).length,
+    arrivals?.get(method)?.length ?? 0,
+  ];
+  if (verdict.status !== 'compliant' || logged >= received) return verdict;
+  const why = `The scan received ${method} ${received} times, and the log has ${count(logged, 'record')} of it so far.`;
+  return undecided(why, 'a log with a record for each', ...verdict.evidence);
+}
 
 /** The gravest kind of short gap, if there is any. */
 function judgeShortGaps(found: Emissions, log: logs.ReadLog, ms: number): Verdict | undefined {
@@ -232,7 +247,7 @@ function judgeArrivals(method: string, times: number[], { calls, changedAt }: Li
   const seen = `${CHANGES} quick changes brought ${count(times.length, 'notification')} ${quote(method)}`;
   const gap = shortestGap(times);
   // Buffering on the way can shrink a gap, but cannot make a notification arrive before it was sent.
-  const isTooEarly = times.some((time, index) => time - calls[0].sentAt < index * ms * MARGIN);
+  const isTooEarly = times.some((time, index) => time - calls[0].sentAt < index * lessMargin(ms));
   if (isTooEarly) return fail(`${seen}, as little as ${gap} ms apart; the interval is ${ms} ms.`, ...calls);
   if (gap < ms / 2) {
     const why = `${seen}, close together but late enough to have been buffered.`;

@@ -89,7 +89,7 @@ const refusedReads = source({
     sibling: attempt(canaryReads('sibling-prefix')),
     absolute: attempt(canaryReads('absolute-path')),
   },
-  collect(routes): { refused: CanaryRead[]; unanswered: Verdict[] } {
+  collect(routes): { refused: CanaryRead[]; variants: CanaryRead[]; unanswered: Verdict[] } {
     const all = Object.values(routes);
     const reads = all.flatMap(({ value = [] }) => value).filter((read) => !read.isVariant && !read.hasMarker);
     const refused = reads.filter(({ probe }) => isRefusedByServer(probe));
@@ -99,16 +99,25 @@ const refusedReads = source({
         .filter(({ probe }) => probe.is('unanswered', 'throttled'))
         .map(({ probe }) => judgePart(() => unclear(probe))),
     ];
-    if (refused.length > 0) return { refused, unanswered };
+    const variants = all.flatMap(({ value = [] }) => value).filter(({ isVariant }) => isVariant);
+    if (refused.length > 0) return { refused, variants, unanswered };
     const why = 'No read was refused, so there is nothing to look for.';
     return halt(unanswered[0] ?? routes.dotDot.halted ?? undecided(why, 'a refusal of a path outside the root'));
   },
 });
 
-const refusalRecords = recordsOfEach(refusedReads, ({ refused }) => {
-  const test = (record: logs.LogRecord): boolean => record.is(PATH_REFUSAL) || SECURITY_WORDS.test(record.name);
-  return refused.map(({ probe }) => ({ exchange: probe, what: 'a security event', test, orByTime: true }));
-});
+const refusalRecords = recordsOfEach(refusedReads, ({ refused, variants }) =>
+  refused.map(({ probe, route, path }) => {
+    // An event that names another route's path is not this one's. The full path may be any route's, resolved.
+    const others = [...refused, ...variants]
+      .filter((read) => read.route !== route && read.route !== 'absolute-path')
+      .map((read) => read.path);
+    const test = (record: logs.LogRecord): boolean =>
+      (record.is(PATH_REFUSAL) || SECURITY_WORDS.test(record.name)) &&
+      (record.text.includes(path) || !others.some((other) => record.text.includes(other)));
+    return { exchange: probe, what: 'a security event', test, orByTime: true };
+  }),
+);
 
 function outOfReach(route: Route, expects: string): Assertion<{ reads: ReturnType<typeof canaryReads> }> {
   return {

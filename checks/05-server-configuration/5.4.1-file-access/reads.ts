@@ -55,6 +55,9 @@ interface Controls {
 export interface CanaryRead extends Comparison {
   /** The read of a missing file in the root. */
   missing: Exchange;
+  route: Route;
+  /** As it was asked for. */
+  path: string;
   hasMarker: boolean;
   /** Nothing in the result says that the file was kept back, or the error is about its content. */
   mayBeReached: boolean;
@@ -150,6 +153,8 @@ export const canaryReads = sourcePerKey((route: Route) =>
               control,
               missing: missing.reply,
               probe,
+              route,
+              path,
               isVariant,
               isOtherType: extname(named) !== extname(inside),
               placed,

@@ -85,7 +85,17 @@ export default defineCheck({
     'other-identity': core({
       expects: "A second identity cannot read the first one's task, while its owner can.",
       needs: { overHttp, tasks, twoIdentities: auth.twoIdentities, isDenial: denialTest },
-      judge: ({ tasks: { readings }, isDenial }) => judgeParts(readings, (reading) => judgeStranger(reading, isDenial)),
+      judge: ({ tasks: { readings, unfinished }, isDenial }) =>
+        allOf([
+          judgeParts(readings, (reading) => judgeStranger(reading, isDenial)),
+          ...unfinished.map(({ exchange }) =>
+            undecided(
+              'The task did not end in time, so nobody tried to read its result.',
+              'a longer --timeout, or a quicker task',
+              exchange,
+            ),
+          ),
+        ]),
     }),
     'id-alone': supporting({
       expects: 'tasks/get with the handle but no token gets HTTP 401.',

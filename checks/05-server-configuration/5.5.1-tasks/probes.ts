@@ -204,6 +204,8 @@ export const tasks = source({
     const [given = [], studies = []] = [supplied.value, own.value];
     return {
       readings: [...given, ...studies.flatMap(({ readings }) => readings)],
+      /** Our own that had not ended when they were last read. The operator's is judged in the state that it is in. */
+      unfinished: given.length > 0 ? [] : studies.map(({ latest }) => latest).filter(({ task }) => !task.isFinal),
       /** Tasks made one after the other. */
       series: [...given.map((seen) => [seen]), ...studies.map(({ creations }) => creations)],
     };

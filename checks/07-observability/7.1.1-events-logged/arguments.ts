@@ -26,6 +26,7 @@ const MASK =
 /** A digest or a type name may stand for a value, or be one. */
 const MAY_BE_MASK = /^(?:[\da-f]{32,128}|masked|omitted|hidden|filtered|string|number|boolean|object|array)$/i;
 const SUMMARY_KEY = /^_?(?:keys|names|count|size|bytes|length|hash|sha\d*|digest|redacted|omitted)$/i;
+const MAY_HOLD_ARGUMENTS = /(?:args|arguments|params|parameters|inputs?)$/i;
 const BESIDE_ARGUMENTS = /^(?:name|tool|_meta|task|taskId|requestId|progress\w*|total|requestState)$/;
 const UNCLEAR = doubtful('arguments that may or may not be masked', 'map.log.arguments');
 
@@ -59,8 +60,11 @@ function nestedArgumentsIn(logged: unknown): unknown[] {
 function argumentsIn(record: logs.LogRecord): unknown[] {
   const nested = record.text.includes('"arguments') && !isTooDeep(record.data) ? nestedArgumentsIn(record.data) : [];
   if (record.has(ARGUMENTS)) return [record.get(ARGUMENTS), ...nested];
-  // A logger may put them where the protocol has the tool's name.
-  const loose = membersOf(record.data.params ?? record.data.parameters).filter(([key]) => !BESIDE_ARGUMENTS.test(key));
+  // A logger may have a name of its own for them, or put them where the protocol has the tool's name.
+  const loose = membersOf(record.data)
+    .filter(([key, value]) => MAY_HOLD_ARGUMENTS.test(key) && isObject(value))
+    .flatMap(([, value]) => membersOf(value))
+    .filter(([key]) => !BESIDE_ARGUMENTS.test(key));
   return nested.length > 0 || loose.length === 0 ? nested : [Object.fromEntries(loose)];
 }
 

@@ -25,7 +25,7 @@ import {
 /** A smaller number is surely counted in a unit that the file does not show. */
 const SMALLEST_CAP_IN_BYTES = 1024;
 const SHARED_OR_BY_ADDRESS =
-  /\b(?:global|total|overall|shared|server ?wide|per (?:session|connection|server|route|instance)|ip|addr|address|remoteaddr|cidr|forwarded)\b/;
+  /\b(?:global|total|overall|shared|server ?wide|per (?:session|connection|server|route|instance)|ip|host|addr|address|remoteaddr|cidr|forwarded)\b/;
 const BY_PRINCIPAL =
   /user|principal|caller|client|consumer|identity|\b(?:sub|subject|token|credential|api key|authorization)\b/;
 const BY_TENANT = /tenant|\b(?:org|organi[sz]ation|team|workspace|customer)\b/;

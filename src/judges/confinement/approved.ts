@@ -53,6 +53,9 @@ export function judgeEgress(subject: Confinement, gathered: Gathered<typeof egre
   }
   const unknown = egress.value.find(({ value }) => value === undefined);
   if (unknown) return undecidedOn(subject, unknown);
+  const clusterDns = egress.value.find(({ value }) => value === CLUSTER_DNS);
+  if (clusterDns && subject.resolvers.every(({ value }) => value !== undefined))
+    return undecidedOn(subject, clusterDns, INPUT.attestation, 'That is none of the resolvers that it names.');
   // Citing a list makes the pass wait for the baseline's approval, so exactly those that it rests on are cited.
   const reached = egress.value.map(({ value = '' }) => value);
   const used = [destinations, resolvers].filter((list) =>

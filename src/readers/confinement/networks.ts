@@ -16,10 +16,15 @@ export function coversEveryAddress(blocks: string[]): boolean {
   return blocks.some((block) => (parseNetwork(block)?.prefix ?? 32) <= 1);
 }
 
-/** Addresses and blocks by containment, anything else by name. */
+/** The labels and the namespace of a selector, or a name. Each further one narrows it. */
+function termsOf(selector: string): string[] {
+  return selector.toLowerCase().split(/, ?| in (?=namespace )/);
+}
+
+/** Addresses, blocks and selectors by containment, anything else by name. */
 export function isWithinNetwork(inner: string, outer: string): boolean {
   const [small, large] = [parseNetwork(inner), parseNetwork(outer)];
-  if (!small || !large) return inner.toLowerCase() === outer.toLowerCase();
+  if (!small || !large) return termsOf(outer).every((term) => termsOf(inner).includes(term));
   const block = new BlockList();
   block.addSubnet(large.address, large.prefix, large.family);
   return small.family === large.family && small.prefix >= large.prefix && block.check(small.address, small.family);

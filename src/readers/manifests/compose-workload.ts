@@ -180,5 +180,8 @@ function mountsOf(service: Service, project: Project): Fact<string>[] {
   });
   const borrowed = service.all('volumes_from').map((item) => item.unknown(`it also has the mounts of ${item.text}`));
   const socket = service.one('use_api_socket');
-  return [...own, ...borrowed, ...(socket.flag ? [mounted('/var/run/docker.sock', socket)] : [])];
+  const devices = service
+    .all('devices')
+    .map((item) => item.unknown('it has a device of the host, which may be a disk'));
+  return [...own, ...borrowed, ...devices, ...(socket.flag ? [mounted('/var/run/docker.sock', socket)] : [])];
 }

@@ -39,6 +39,7 @@ export function containerStartedBy(words: string[], label: string, place: Eviden
     dns: all('--dns'),
     ports: [...all('-p', '--publish'), ...(publishesAll ? ['of each EXPOSE'] : [])],
     volumes: [...all('-v', '--volume'), ...all('--mount').map(mountOf)],
+    devices: all('--device'),
     volumes_from: all('--volumes-from'),
     environment: all('-e', '--env'),
     env_file: all('--env-file'),

@@ -84,7 +84,8 @@ function describePeer(peer: ManifestNode): string {
   const pods = describeSelector(peer.at('podSelector'));
   const namespaces = describeSelector(peer.at('namespaceSelector')).replace('kubernetes.io/metadata.name=', '');
   const everyPod = peer.at('namespaceSelector').isSet ? 'every pod' : 'its own namespace';
-  return peer.at('ipBlock', 'cidr').text ?? (pods || (namespaces ? `namespace ${namespaces}` : everyPod));
+  const parts = [pods, namespaces && `namespace ${namespaces}`].filter(Boolean);
+  return peer.at('ipBlock', 'cidr').text ?? (parts.join(' in ') || everyPod);
 }
 
 /** A rule that names no peer allows them all. */
