@@ -45,10 +45,24 @@ interface InUse extends Transport {
   name?: TransportName;
 }
 
-/** The first is what the server showed, or what its client is set to; the rest come from the manifests. */
+const MCP_URL = /https?:\/\/\S+\/(?:mcp|sse)\/?(?:[?\s]|$)/;
+
+/** A command may start an HTTP server, or be a bridge under a name that we do not know. */
+function signsOfHttpIn({ words, env, evidence }: clients.Launch): Transport[] {
+  const named = runtime.transportIn({ value: words, evidence });
+  if (named?.value === 'http') return [named];
+  const hasFlag = (flag: RegExp): boolean => words.some((word) => flag.test(word));
+  const mayServe = hasFlag(/^--(?:sse|(?:streamable-?)?http)$/) || (hasFlag(/^--stdio$/) && hasFlag(/^--port\b/));
+  const mayBridge = [...words, ...Object.values(env)].some((text) => MCP_URL.test(text.slice(0, 2000)));
+  const summary = mayServe ? 'the command has a flag for HTTP' : 'the launch names the URL of an MCP server';
+  return mayServe || mayBridge ? [{ value: 'http', evidence: { ...evidence, summary } }] : [];
+}
+
+/** The first is what the server showed, or what its client is set to; the rest come from its launch and the manifests. */
 const transports = source({
   needs: { launch: optional(clients.launch), entry: optional(clients.serverEntry), written: transportsInManifests },
-  async collect({ launch: command, entry, written }, scan): Promise<[InUse, ...Transport[]]> {
+  async collect({ launch: command, entry, written: inManifests }, scan): Promise<[InUse, ...Transport[]]> {
+    const written = [...(command ? signsOfHttpIn(command) : []), ...inManifests];
     const { endpoint, isConfigOnly, config } = scan.target;
     if (command && supply.originsOf(command.words).some(({ kind }) => kind === 'remote')) {
       return [{ value: 'http', evidence: { ...command.evidence, summary: 'the command is a bridge to a URL' } }];

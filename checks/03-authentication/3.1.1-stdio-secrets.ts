@@ -40,7 +40,7 @@ const downstreamOAuth = operator.declared(keys.declare.downstreamOAuth);
 const OAUTH_NAME = /oauth|redirect[-_]?ur[il]|authoriz(?:e|ation)[-_]?(?:url|endpoint)|browser[-_]?(?:login|auth)/i;
 
 type Command = operator.Stated<string[]> &
-  Pick<clients.Launch, 'variable' | 'passwords'> & { env?: clients.Launch['env'] };
+  Pick<clients.Launch, 'variable' | 'clientVariable' | 'passwords'> & { env?: clients.Launch['env'] };
 
 const CONNECTION_STRING =
   /(?:(?:database|db|postgres(?:ql)?|pg|mysql|mongo(?:db)?|redis|amqp)_?ur[il]|dsn|conn(?:ection)?_?str(?:ing)?)$/i;
@@ -59,7 +59,7 @@ function placesOf(parts: Pick<secrets.Pair, 'value' | 'index'>[]): Set<number> {
 
 /** Variables that are replaced before the start, and so put a credential in the process list. */
 function expansionsIn(
-  { value: words, variable, passwords = [], env = {}, evidence }: Command,
+  { value: words, variable, clientVariable, passwords = [], env = {}, evidence }: Command,
   declared: string[],
 ): secrets.FoundSecret[] {
   if (!variable) return [];
@@ -79,7 +79,9 @@ function expansionsIn(
       named.filter(({ value }) => !/[/\\]/.test(value.replace(variable, '').replace(/^\$\(.*/, ''))),
     );
     return variables.flatMap(({ 0: written, index }): secrets.FoundSecret[] => {
-      if (assigned.has(index) || PRINTS_NO_SECRET.test(written)) return [];
+      // A client puts the value into the shell's own argument.
+      const isInShellLine = commands.isShell(words[0]) && clientVariable && written.match(clientVariable);
+      if ((assigned.has(index) && !isInShellLine) || PRINTS_NO_SECRET.test(written)) return [];
       const isInSecretPlace = held.has(index) || (text[index - 1] === ':' && text[index + written.length] === '@');
       const name = written.replace(/^[$%({]+(?:\w+:(?!-))?|(?::-.*)?[%)}]$/g, '');
       const isName = /^[\w.-]+$/.test(name);
@@ -256,9 +258,11 @@ export default defineCheck({
       expects: 'Each credential comes from the environment, a secret store or injected credentials.',
       needs: { supplies, launch, inConfig: secrets.secretsInServerConfig, target },
       unlessDeclared: [operator.ruledOut('credentials', 'the server needs no credential', [suppliedCredential])],
-      judge({ supplies: all, launch: { found }, inConfig, target: { settings } }) {
+      judge({ supplies: all, launch: { found }, inConfig, target: { settings, config } }) {
         // The `env` block of a config that defines the command is the server's environment.
-        const literals = inConfig.filter(({ path }) => !path?.includes('env'));
+        const literals = inConfig.filter(
+          ({ path = [] }) => path.at(-2) !== 'env' || !config?.at([...path.slice(0, -2), 'command']),
+        );
         const breaches = [
           ...found.filter(secrets.isConfirmed).map((secret) => fail('A credential is an argument.', secret)),
           ...literals

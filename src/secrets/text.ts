@@ -1,6 +1,6 @@
 /** The secret rules over raw text: installed files, env files and comments. */
 import { type Secret, secretsInLeaf } from './find.ts';
-import { kindOfName, looksRandom } from './literals.ts';
+import { kindOfName, looksRandom, namesCredential } from './literals.ts';
 import { keysNearNames } from './near-names.ts';
 import { matchSecretlint } from './secretlint.ts';
 import { certaintyUnder, type Match, matchShapes, NAMED_RULE, withoutOverlaps } from './shapes.ts';
@@ -50,12 +50,17 @@ function isSecretLiteral(name: string, value: string): boolean {
 }
 
 function literalsIn(text: string): Found[] {
-  return [...text.matchAll(QUOTED_ASSIGNMENT), ...text.matchAll(BARE_ASSIGNMENT)]
-    .filter(({ 1: name = '', 2: value = '' }) => isSecretLiteral(name, value))
-    .flatMap(({ 0: whole, 1: name = '', 2: value = '', index }) => {
-      const certainty = certaintyUnder(name, value);
-      return certainty ? [{ rule: NAMED_RULE, certainty, name, value, index: index + whole.lastIndexOf(value) }] : [];
-    });
+  const quoted = [...text.matchAll(QUOTED_ASSIGNMENT)].filter(({ 1: name = '', 2: value = '' }) =>
+    isSecretLiteral(name, value),
+  );
+  // In a program, a bare word with a dot or a bracket is an expression.
+  const bare = [...text.matchAll(BARE_ASSIGNMENT)].filter(
+    ({ 1: name = '', 2: value = '' }) => namesCredential(name) && /\d/.test(value) && !/[.([]/.test(value),
+  );
+  return [...quoted, ...bare].flatMap(({ 0: whole, 1: name = '', 2: value = '', index }) => {
+    const certainty = certaintyUnder(name, value);
+    return certainty ? [{ rule: NAMED_RULE, certainty, name, value, index: index + whole.lastIndexOf(value) }] : [];
+  });
 }
 
 function loginPairsIn(text: string): Found[] {

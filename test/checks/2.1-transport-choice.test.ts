@@ -59,6 +59,10 @@ test('a dead port passes nothing', async () => {
 
 test.each([
   [['-y', 'notes-mcp'], 'compliant'],
+  [['notes-mcp', '--api', 'https://notes.example.com/v1', '--port', '5432'], 'compliant'],
+  [['some-adapter', 'http://127.0.0.1:8000/mcp'], 'undecided'],
+  [['notes-mcp', '--transport', 'sse'], 'undecided'],
+  [['supergateway', '--stdio', 'notes', '--port', '8000'], 'undecided'],
   [['-y', 'mcp-remote@1.0.0', 'https://mcp.example.com/mcp'], 'undecided'],
 ])('the entry npx %j is %s', async (args, status) => {
   const file = scratchFile('mcp.json', { mcpServers: { notes: { command: 'npx', args } } });

@@ -40,6 +40,8 @@ describe('3.1.1', () => {
     ['.mcp.json', { command: 'sh', args: ['-c', 'notes --private-key $HOME/.ssh/notes'] }, 'compliant'],
     ['.mcp.json', { command: 'sh', args: ['-c', 'notes --dsn "$(op read op://a/b/c)"'] }, 'undecided'],
     ['.mcp.json', { command: 'sh', args: ['-c', 'notes --uid $(id -u) $(pwd)'] }, 'compliant'],
+    ['.cursor/mcp.json', { command: 'sh', args: ['-c', 'API_TOKEN=${env:API_TOKEN} notes'] }, 'non-compliant'],
+    ['.cursor/mcp.json', { command: 'sh', args: ['-c', 'API_TOKEN=$NOTES_TOKEN notes'] }, 'compliant'],
     ['.mcp.json', { command: 'sh', args: ['-c', 'notes --token $(cat ~/.notes)'] }, 'non-compliant'],
     ['.mcp.json', { command: 'sh', args: ['-c', 'notes --token `pass show notes`'] }, 'non-compliant'],
     ['.mcp.json', { command: 'sh', args: ['-c', 'docker run -e A_TOKEN=$(gh auth token) notes'] }, 'non-compliant'],
@@ -196,4 +198,12 @@ describe('4.2.2', () => {
       'The launch passes EXTRA, which the allowlist lacks.',
     );
   });
+});
+
+test.each([
+  [{ env: { API_TOKEN: key } }, 'compliant'],
+  [{ env: { production: { apiToken: key } } }, 'non-compliant'],
+])("a literal in a config's %j is %s", async (more, status) => {
+  const result = await scanFiles('3.1.1', { 'server.json': { command: 'notes', ...more } }, { config: 'server.json' });
+  expect(result.assertion('3.1.1/credential-source').status).toBe(status);
 });

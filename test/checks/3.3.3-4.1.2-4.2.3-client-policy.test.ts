@@ -248,3 +248,10 @@ test.each([
   const result = await scanFiles('3.3.3', { '.mcp.json': { mcpServers } }, { clientConfig: '.mcp.json' });
   expect(result.of('a').assertion('3.3.3/no-reused-secret').status).toBe(status);
 });
+
+test('one command in two folders is two servers', async () => {
+  const entry = (cwd) => command('node index.js', { cwd, env: { CLIENT_ID: 'orders-app' } });
+  const files = { '.mcp.json': { mcpServers: { a: entry('/srv/a'), b: entry('/srv/b') } } };
+  const result = await scanFiles('3.3.3', files, { clientConfig: '.mcp.json' });
+  expect(result.of('a').assertion('3.3.3/no-reused-secret').status).toBe('non-compliant');
+});

@@ -738,6 +738,7 @@ test.each([
   ['api_keys', 'plainly'],
   ['max_tokens', 'no'],
   ['database_url', 'perhaps'],
+  ['secret_id', 'perhaps'],
   ['token_count', 'no'],
   ['key_name', 'no'],
 ])('a field called %s asks for a secret: %s', (name, asking) => {

@@ -748,3 +748,17 @@ test.each([
   const result = await scanFiles('8.2', { 'a.json': { gate: { enabled: true, ...more } } }, settings);
   expect(result.assertion('8.2/mismatch-blocks').status).toBe(status);
 });
+
+test.each([
+  ['LOG_LEVEL=info', 'compliant'],
+  ['NPM_CONFIG_REGISTRY="https://registry.npmjs.org/"', 'non-compliant'],
+  [undefined, 'undecided'],
+])("a mirror in .npmrc, beside the client's env file with %s, is %s", async (text, status) => {
+  const files = {
+    '.npmrc': 'registry=https://mirror.example.com/npm/',
+    ...(text && { '.env': text }),
+  };
+  const entry = command('npx a', { envFile: '${workspaceFolder}/.env' });
+  const result = await scanEntry('8.3', entry, { packageConfig: '.npmrc', mirrors: 'mirror.example.com' }, files);
+  expect(result.assertion('8.3/npm-sources').status).toBe(status);
+});

@@ -36,8 +36,8 @@ function withoutVersions(words: string[]): string[] {
     .map((word) => word.replace(/^(@?[\w./-]+)(?:@|==)(?:latest|[\^~v]?\d[\w.-]*)$/, '$1'));
 }
 
-function commandOf({ words, url }: Entry): string {
-  return String(words ? withoutVersions(words) : url);
+function commandOf({ words, url, raw }: Entry): string {
+  return JSON.stringify([words ? withoutVersions(words) : url, raw.cwd]);
 }
 
 /** In another file, the same command with other variables may be this server once more, or a second one. */

@@ -12,7 +12,7 @@ const PLAIN = new RegExp(
 );
 const MENTION = new RegExp(`password|(?:^| )(?:${SECRET})(?: |$)`);
 const SOMETHING_ELSE =
-  / (?:name|id|hint|length|label|type|policy|strength|expiry|expiration|lifetime|ttl|scopes?|(?<!(?:database|db) )url|path|file|count|limit|budget)$/;
+  / (?:name|(?<!secret )id|hint|length|label|type|policy|strength|expiry|expiration|lifetime|ttl|scopes?|(?<!(?:database|db) )url|path|file|count|limit|budget)$/;
 /** Before a secret's name: "forgot password" and "name for the access token" may ask for something else. */
 const ONLY_ABOUT_IT = /^(?:has|is|use|show|remember|reset|forgot|require) | (?:for|of|to|on|with|about) /;
 const UNCLEAR =

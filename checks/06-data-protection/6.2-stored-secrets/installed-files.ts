@@ -2,7 +2,7 @@
 
 import { createReadStream } from 'node:fs';
 import { readFile, stat } from 'node:fs/promises';
-import { join, relative } from 'node:path';
+import { basename, join, relative } from 'node:path';
 import {
   count,
   halt,
@@ -12,6 +12,7 @@ import {
   listFolder,
   optional,
   rethrowIfOutOfDescriptors,
+  type Scan,
   secrets,
   source,
   supply,
@@ -33,7 +34,7 @@ const KEY_STORE =
 const DEPLOYMENT = /(?:^|[/\\])(?:Docker|Container)file(?:\.\w+)?$|\.service$/;
 /** In these, a key such as "password" labels a field or a package; it does not hold one. */
 const NOT_SETTINGS =
-  /(?:^|\/)(?:locales?|i18n|lang|translations)\/|(?:^|\/)(?:package(?:-lock)?|npm-shrinkwrap|pnpm-lock|[^/]*(?:schema|openapi|swagger)[^/]*)\.\w+$/i;
+  /(?:^|\/)(?:locales?|i18n|lang|translations)\/|(?:^|\/)(?:package(?:-lock)?|npm-shrinkwrap|pnpm-lock|[^/]*(?:schemas?|openapi|swagger)(?:[-_.]?v?[\d.]*))\.(?:json|ya?ml)$/i;
 
 function notSearched(path: string, why: string): Verdict {
   const place = inFile(path, undefined, why);
@@ -72,6 +73,7 @@ export const inInstalledFiles = source({
         if (!kind || typeof text !== 'string') continue;
         searched += 1;
         const found = await secrets.secretsInFile({ path, text }, kind, scan);
+        if (found.length === 0 && kind !== 'library') search.found.push(...wholeContentOf(path, text, scan));
         search.found.push(...found.filter((secret) => secrets.isConfirmed(secret) || isWorthALook(secret, path)));
         if (kind !== 'library') search.ciphertexts.push(...ciphertextsIn({ path, text }));
       }
@@ -89,6 +91,15 @@ export const inInstalledFiles = source({
     return search;
   },
 });
+
+/** `db_password.txt` holds one word, for which the file's name stands. */
+function wholeContentOf(path: string, text: string, scan: Scan): secrets.FoundSecret[] {
+  const [name, word] = [basename(path, '.txt'), text.trim()];
+  if (!/^\.?[\w-]+$/.test(name) || word.length > 4096 || /\s/.test(word) || !secrets.namesCredential(name)) return [];
+  return secrets
+    .namedSecretsIn({ name, text: word })
+    .map((secret) => secrets.placed(secret, inFile(path, 1, ''), scan));
+}
 
 /** The address of a clone's remote may hold its password. */
 async function remotesOf(histories: string[]): Promise<string[]> {

@@ -12,7 +12,8 @@ const BUCKET = /^(?:s3|gs|az|abfss?):\/\/[a-z\d][a-z\d.-]{2}/;
 const NETWORK_SCHEME = /^(?:https?|tcp|udp|tls|grpcs?|otlp|kafka|amqps?|syslog)(?:\+\w+)?:\/\//i;
 /** Without a scheme, only a port or three labels tell a host from a file or a word. */
 const BARE_HOST = /^[\w.-]+:\d+$|^(?:[\w-]+\.){2,}[a-z]{2,}$/i;
-const THIS_MACHINE = /^(?:0\.0\.0\.0|host\.(?:docker|containers)\.internal|.+\.localhost|localhost\.localdomain)$/;
+const THIS_MACHINE =
+  /^(?:0\.0\.0\.0|\[::\]|host\.(?:docker|containers)\.internal|.+\.localhost|localhost\.localdomain)$/;
 
 /** A port on this machine may be a collector that forwards, or the end of the line. */
 function isRemoteAddress(written: string): true | undefined {

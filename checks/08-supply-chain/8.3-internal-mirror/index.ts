@@ -133,7 +133,11 @@ function judgeTool(
   const judge = (user?: supply.Component): Verdict[] => {
     const { read, inForce, redirect } = settingsInForce(tool, files, user);
     const verdicts = inForce.flatMap((setting) => judgeSource(tool, setting, server));
-    if (user && redirect) {
+    if (user?.hasUnreadEnv) {
+      verdicts.push(
+        undecided(`An env file that cannot be read may name a source of ${tool}.`, INPUT.attestation, user),
+      );
+    } else if (user && redirect) {
       const message = `With ${redirect}, the launch takes settings of ${tool} from elsewhere.`;
       verdicts.push(undecided(message, INPUT.attestation, user));
     } else if (read.length === 0) {

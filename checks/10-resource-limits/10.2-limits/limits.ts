@@ -31,7 +31,7 @@ const BY_PRINCIPAL =
 const BY_TENANT = /tenant|\b(?:org|organi[sz]ation|team|workspace|customer)\b/;
 /** The limits of ingress-nginx, Traefik, Envoy and express-rate-limit. */
 const NOT_BY_CALLER_UNLESS_TOLD =
-  /nginx ingress|^average\b|\b(?:descriptors|max tokens token bucket|^max\b.* window ms)\b/;
+  /nginx ingress|^average\b|^(?:max|limit)\b.* window ms\b|\b(?:descriptors|max tokens token bucket)\b/;
 const NAMES_THE_COUNTER =
   /^(?:(?:\w+ )?by|key(?: (?:generator|func|function|type|resolver))?|per|scope|identifier|source criterion|client selectors|partition(?: key)?)$/;
 
@@ -51,7 +51,7 @@ function countersOf(holder: unknown): string[] {
   const counters = membersOf(holder).flatMap(([key, value]) => {
     const [name, words] = [spaced(key), spaced(JSON.stringify(value) ?? '')];
     if (typeof value === 'boolean') {
-      const whom = /^(?:\w+ )?(?:per|by) (.+)$|^(?:is )?(global|shared)$/.exec(name)?.slice(1).join('') ?? '';
+      const whom = /^(?:\w+ )?(?:per|by) (.+)$|\b(global|shared)\b/.exec(name)?.slice(1).join('') ?? '';
       if (!namesWhom(whom)) return [];
       return value ? whom : BY_PRINCIPAL.test(whom) ? 'global' : [];
     }

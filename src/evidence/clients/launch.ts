@@ -25,6 +25,8 @@ export interface Launch {
   project?: string;
   /** What is replaced in the words before the server starts; undefined if nothing is. */
   variable?: RegExp;
+  /** Those of them that a known client replaces itself, and not a shell. */
+  clientVariable?: RegExp;
   /** The inputs that the file marks as passwords, as VS Code's does. */
   passwords?: unknown[];
   /** The block that holds the command, if a file does. */
@@ -44,7 +46,18 @@ function launchOfEntry(entry: ClientEntry | undefined): Launch | undefined {
   const project = path[0] === 'projects' ? String(path[1]) : ofFile;
   const inputs = [config.at('inputs'), config.at('mcp', 'inputs')].flat();
   const passwords = inputs.filter((input) => dig(input, 'password') === true).map((input) => dig(input, 'id'));
-  return { from: 'client entry', words, env, cwd, project, variable, passwords, block: raw, evidence };
+  return {
+    from: 'client entry',
+    words,
+    env,
+    cwd,
+    project,
+    variable,
+    clientVariable: config.client?.variable,
+    passwords,
+    block: raw,
+    evidence,
+  };
 }
 
 function launchOfEndpoint({ endpoint, settings, config, citeSetting }: Target): Launch | undefined {

@@ -1,4 +1,5 @@
 /** The third-party servers that this target stands for: what it launches or connects to, and what is installed. */
+import { parseEnv } from 'node:util';
 import { optional, source } from '../../define/source.ts';
 import { oncePer } from '../../model/lookup.ts';
 import type { Evidence } from '../../model/report.ts';
@@ -12,7 +13,7 @@ import { variablesIn } from '../../secrets/literals.ts';
 import { showCommand } from '../../settings/shown-command.ts';
 import type { Target } from '../../settings/target.ts';
 import { serverEntry } from '../clients/configs.ts';
-import { type Launch, launch, placeOf } from '../clients/launch.ts';
+import { type EnvFile, type Launch, launch, launchEnvFiles, placeOf } from '../clients/launch.ts';
 import { gapsIn, manifests, serversAmong, workloads } from '../runtime/manifests.ts';
 import { type Install, installs } from './installs.ts';
 
@@ -20,6 +21,8 @@ export type Component = Origin & {
   evidence: Evidence;
   /** The variables that its fetcher starts with. */
   env: Record<string, string>;
+  /** It also starts with those of a file that could not be read. */
+  hasUnreadEnv?: boolean;
   /** For a local one: where it lies on this machine, if that is known. */
   place?: string;
   /** For a hidden one: its launch as reports show it, with the versions in it, and where its script lies. */
@@ -44,8 +47,12 @@ function reviewedCommand(words: string[]): string[] {
   return [showCommand(words[0] ?? '', words.slice(1)), ...(words.join(' ').match(VERSION) ?? [])];
 }
 
-function launched(started: Launch): Component[] {
-  const { words, evidence, env } = started;
+function launched(started: Launch, envFiles: EnvFile[] = []): Component[] {
+  const { words, evidence, block } = started;
+  // The client's env file reaches the fetcher. One that the command names reaches only what that starts.
+  const envFile = envFiles.find(({ value }) => value === block?.envFile);
+  const env = { ...(parseEnv(envFile?.file?.text ?? '') as Record<string, string>), ...started.env };
+  const hasUnreadEnv = envFile && !envFile.file;
   return [...originsOf(words), ...preloadsOf(words, env)].map((origin) => {
     if (origin.kind === 'hidden') {
       const script = origin.isScript ? scriptOf(started) : undefined;
@@ -54,7 +61,7 @@ function launched(started: Launch): Component[] {
     // A bare program name is looked up in PATH.
     const isPath = origin.kind === 'local' && (origin.fetcher !== undefined || /[/\\]/.test(origin.path));
     const place = isPath ? placeOf(started, origin.path) : undefined;
-    return { ...origin, evidence, env, place };
+    return { ...origin, evidence, env, hasUnreadEnv, place };
   });
 }
 
@@ -182,13 +189,14 @@ export const serversFound = source({
   needs: {
     entry: optional(serverEntry),
     started: optional(launch),
+    envFiles: launchEnvFiles,
     found: optional(workloads),
     read: optional(manifests),
     installed: optional(installs),
   },
-  collect({ entry, started, found = [], read, installed = [] }, { target }): Servers {
+  collect({ entry, started, envFiles, found = [], read, installed = [] }, { target }): Servers {
     const { name, endpoint, settings } = target;
-    const direct = started ? launched(started) : [];
+    const direct = started ? launched(started, envFiles) : [];
     if (entry?.url !== undefined) direct.push({ ...remoteAt(entry.url), evidence: entry.evidence, env: {} });
     if (!entry && endpoint?.kind === 'http' && found.length === 0)
       direct.push({ ...remoteAt(endpoint.url.href), evidence: observed('the scanned endpoint'), env: {} });
