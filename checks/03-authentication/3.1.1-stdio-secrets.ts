@@ -43,7 +43,7 @@ type Command = operator.Stated<string[]> &
   Pick<clients.Launch, 'variable' | 'clientVariable' | 'passwords'> & { env?: clients.Launch['env'] };
 
 const CONNECTION_STRING =
-  /(?:(?:database|db|postgres(?:ql)?|pg|mysql|mongo(?:db)?|redis|amqp)_?ur[il]|dsn|conn(?:ection)?_?str(?:ing)?)$/i;
+  /(?:(?:database|db|postgres(?:ql)?|pg|mysql|mongo(?:db)?|redis|amqp)[-_]?ur[il]|dsn|conn(?:ection)?[-_]?str(?:ing)?|creds|auth_?header)(?![a-z])/i;
 
 const PRINTS_NO_SECRET =
   /^(?:\$\(|`) ?(?:pwd|id|date|dirname|basename|realpath|readlink|which|command -v|uname|git rev-parse)[\s)`]/;
@@ -91,7 +91,9 @@ function expansionsIn(
         (isName && secrets.namesCredential(name)) ||
         (Object.hasOwn(env, name) &&
           secrets.secretsInLeaf({ path: [], text: env[name] ?? '' }).some(secrets.isConfirmed));
-      const mayHoldPassword = CONNECTION_STRING.test(name) && (!Object.hasOwn(env, name) || env[name]?.includes('$'));
+      const isUserInfo = text.startsWith('://', index - 3) && text[index + written.length] === '@';
+      const isNamedSo = CONNECTION_STRING.test(name) || (text === written && CONNECTION_STRING.test(leaf.name ?? ''));
+      const mayHoldPassword = (isNamedSo || isUserInfo) && (!Object.hasOwn(env, name) || env[name]?.includes('$'));
       const isUnknownOutput = /^(?:\$\(|`)/.test(written) && !isName;
       if (!isSecret && !mayHoldPassword && !isUnknownOutput) return [];
       const rule = `${isName ? `the variable ${name}` : 'a substitution'}, which expands into an argument`;

@@ -126,7 +126,7 @@ export default defineCheck({
           const isForwarded =
             record.text.includes(token) ||
             isDigestOf(token, record.get(TOKEN_DIGEST)) ||
-            Object.values(record.data).some((value) => isDigestOf(token, value)) ||
+            (record.text.match(/[\w+/-]{12,64}/g) ?? []).some((word) => isDigestOf(token, word)) ||
             audiencesIn(record).some((name) => auth.isThisServer(name, scanned));
           const hasOurId = isText(id) && record.get(TOKEN_ID) === id;
           const isForAnother = audiencesIn(record).some(isForDownstream);

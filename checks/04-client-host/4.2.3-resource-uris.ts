@@ -15,7 +15,8 @@ import {
 type Reach = 'limited' | 'all';
 
 /** `*.example.com` is a limit; `*`, `https://*`, `.*` and `*.com` are none. */
-const ALLOWS_ALL = /^(?:all|any|0\.0\.0\.0\/0|::\/0|(?:[\w*]+:\/\/)?\^?\.?[*+][*./:$]*(?:\.[a-z]+\/?)?)$/;
+const ALLOWS_ALL =
+  /^(?:all|any|0\.0\.0\.0\/0|::\/0|(?:[\w*]+:\/\/)?\^?\.?[*+][*./:$]*(?:\.(?!internal|corp|local|lan\b|intranet)[a-z]+\/?)?)$/;
 /** `file`, `data` and `javascript` are left out: with them, only the destinations say whether the list limits anything. */
 const SCHEME =
   /^(?:https?|wss?|s?ftps?|mailto|tel|sms|geo|webcal|ssh|git|s3|gs|ui|mcp|vscode(?:-insiders)?|cursor|jetbrains|slack|zoommtg|msteams|notion|obsidian|figma|linear)(?::(?:\/\/)?)?$/;

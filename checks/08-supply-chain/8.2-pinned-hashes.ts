@@ -16,6 +16,7 @@ import {
   halt,
   INPUT,
   isInside,
+  isText,
   judgeEach,
   judgeParts,
   judgeSetting,
@@ -28,6 +29,7 @@ import {
   quote,
   readIfThere,
   readJsonIfThere,
+  readToml,
   type Settings,
   setting,
   signedOff,
@@ -142,8 +144,10 @@ function judgeUnpinned(item: supply.Fetched, settings: Settings): Verdict {
   return fail(`${label} is fetched at start with no hash, ${how}.`, item);
 }
 
-const CODE = /\.(?:[cm]?[jt]s|json|pyc?|pth|node|wasm|so|dll|dylib|sh|jar)$|(?:^|\/)[^./]+$/;
+const CODE =
+  /\.(?:[cm]?[jt]s|json|pyc?|pth|node|wasm|so|dll|dylib|sh|jar|rb|php|pl|lua|exe|bat|cmd|ps1|class|bin)$|(?:^|\/)[^./]+$/;
 const NOT_CODE = /(?:^|[/\\])(?:LICEN[CS]E|NOTICE|README)$|__pycache__/;
+const DATA = /\.(?:md|txt|log|lock|map|png|jpe?g|svg|gif|ico|csv|db|sqlite3?|sig|asc|pem|cfg)$|SUMS/i;
 const SCRIPT = /\.(?:[cm]?[jt]s|py)$/;
 const INSTALLED_PACKAGE = /node_modules\/(?:@[^/]+\/)?[^/]+\/package\.json$/;
 const PYTHON_PACKAGES = /(?:site-packages|\.dist-info)[/\\]/;
@@ -171,9 +175,11 @@ async function dependenciesOutside(listed: string[], folder: string): Promise<st
   for (const path of ['package.json', ...listed.filter((name) => INSTALLED_PACKAGE.test(name))]) {
     const declared = await readJsonIfThere(join(folder, path));
     const places = foldersAround(dirname(resolve(folder, path))).filter((above) => isInside(folder, above));
-    for (const [name] of membersOf(dig(declared, 'dependencies'))) {
+    for (const [name] of ['dependencies', 'peerDependencies'].flatMap((key) => membersOf(dig(declared, key)))) {
       const isInstalled = places.some((above) => existsSync(join(above, 'node_modules', name)));
-      if (!isInstalled && !dig(declared, 'optionalDependencies', name)) outside.add(name);
+      const isOptional =
+        dig(declared, 'optionalDependencies', name) ?? dig(declared, 'peerDependenciesMeta', name, 'optional');
+      if (!isInstalled && !isOptional) outside.add(name);
     }
   }
   return [...outside];
@@ -183,10 +189,12 @@ async function dependenciesOutside(listed: string[], folder: string): Promise<st
 async function requiredButNotIn(listed: string[], folder: string): Promise<string[]> {
   const plain = (name: string): string => name.toLowerCase().replace(/[-_.]+/g, '_');
   const installed = new Set(listed.map((path) => plain(/([\w.]+)-[^/\\]+\.(?:dist|egg)-info/.exec(path)?.[1] ?? '')));
-  const required = (await readIfThere(join(folder, 'requirements.txt')))?.text.match(
-    /^[a-z\d][\w.-]*(?![\w.+-]*:|.*;)/gim,
+  const [requirements, project] = await Promise.all(
+    ['requirements.txt', 'pyproject.toml'].map((name) => readIfThere(join(folder, name))),
   );
-  return (required ?? []).filter((name) => !installed.has(plain(name)));
+  const parsed = project && (await readToml(project).catch(() => undefined));
+  const lines = [requirements?.text, dig(parsed?.value, 'project', 'dependencies')].flat().filter(isText).join('\n');
+  return (lines.match(/^[a-z\d][\w.-]*(?![\w.+-]*:|.*;)/gim) ?? []).filter((name) => !installed.has(plain(name)));
 }
 
 async function judgeBundle(record: supply.Verified, { folder, listed, unlisted }: supply.Bundle): Promise<Verdict> {
@@ -195,6 +203,13 @@ async function judgeBundle(record: supply.Verified, { folder, listed, unlisted }
   const code = unlisted.filter((path) => CODE.test(path.replaceAll('\\', '/')) && !NOT_CODE.test(path));
   const omitted = `${count(code.length, 'file')}: ${listSome(code, 3)}`;
   if (code.length > 0) return fail(`The bundle manifest of ${identity} leaves out ${omitted}.`, record);
+  const unknown = unlisted.filter((path) => !DATA.test(path) && !NOT_CODE.test(path));
+  if (unknown.length > 0)
+    return undecided(
+      `The bundle manifest of ${identity} leaves out ${listSome(unknown, 3)}, which may be code.`,
+      INPUT.attestation,
+      record,
+    );
   const outside = [...(await dependenciesOutside(listed, folder)), ...(await requiredButNotIn(listed, folder))];
   if (outside.length > 0)
     return undecided(`${identity} depends on ${listSome(outside, 3)}, outside its bundle.`, INPUT.attestation, record);

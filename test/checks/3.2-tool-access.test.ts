@@ -190,7 +190,7 @@ test.each([
     [{ aud: 'billing', token_hash: `sha256:${sha256(TOKEN).slice(0, 12)}` }],
     'non-compliant',
   ],
-  ['our digest under any name', [{ aud: 'billing', fingerprint: sha256(TOKEN) }], 'non-compliant'],
+  ['our digest under any name', [{ aud: 'billing', auth: { sha256: sha256(TOKEN) } }], 'non-compliant'],
   ['our jti', [{ jti: 'our-id' }], 'non-compliant'],
   ['our jti beside another audience', [{ jti: 'our-id', aud: 'billing' }], 'undecided'],
   ["a gateway's call of the server", [{ event: 'upstream_request', aud: 'ours' }], 'undecided'],

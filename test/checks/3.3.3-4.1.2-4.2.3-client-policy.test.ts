@@ -126,6 +126,7 @@ describe('4.2.3', () => {
     [[], 'undecided'],
     [['docs.example.com', 'https://*'], 'non-compliant'],
     [['*.com'], 'non-compliant'],
+    [['*.internal'], 'undecided'],
     [undefined, 'non-compliant'],
     [true, 'undecided'],
   ])('the destinations %j are %s, for each server of the client', async (hosts, status) => {

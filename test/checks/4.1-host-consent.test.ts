@@ -756,3 +756,11 @@ test.each([
   });
   expect(result.check('4.1.5').cleared?.includes('risky-not-auto-approved') ?? false).toBe(isCleared);
 });
+
+test.each([
+  [{ enum: ['keep', 'reset'] }, 'no'],
+  [{ enum: [] }, 'plainly'],
+  [{ oneOf: [{ type: 'string' }, { type: 'null' }] }, 'plainly'],
+])('a field called password with %j asks for a secret: %s', (password, asking) => {
+  expect(asksForSecret({ properties: { password } }).asking).toBe(asking);
+});

@@ -17,6 +17,8 @@ test.each([
   ],
   [{ 'default-src': ["'none'"], 'base-uri': "'none'" }, 'compliant'],
   [`default-src *, ${STRICT}`, 'compliant'],
+  [`${STRICT}; form-action 'self'`, 'compliant'],
+  [`${STRICT}; form-action https:`, 'undecided'],
   [`${STRICT}; img-src https://api.example.com`, 'non-compliant'],
   [`${STRICT}; connect-src http://api.example.com`, 'non-compliant'],
   [`${STRICT}; connect-src https://api.example.com:8443`, 'non-compliant'],

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { scratchFile } from '../support/cli.ts';
+import { scanWith, scratchFile } from '../support/cli.ts';
 import { found, MISSING, reply, setTo, testAssertion } from '../support/evidence.ts';
 import { LIMITER_403, refuse, scanConfig, scanScripted, toolError } from '../support/scripted-server.ts';
 
@@ -168,3 +168,13 @@ testAssertion('5.6.1/store-settings', [
   ['an hour', keptFor(3_600_000), 'non-compliant', '1 hour.'],
   ['zero', keptFor(0), 'undecided', 'good or bad'],
 ]);
+
+test.each([
+  [1, 'compliant'],
+  [4, 'undecided'],
+])('a store in the memory of one replica with %d workers is %s', async (workers, status) => {
+  const manifest = scratchFile('compose.yaml', `services:\n  a: { image: a, command: uvicorn a --workers ${workers} }`);
+  const map = { config: { idempotencyStore: '.store', idempotencyLifetime: '.ttl' } };
+  const settings = { manifest, map, config: { store: 'memory', ttl: '48h' }, declare: { replicas: 1 } };
+  expect((await scanWith('5.6.1', settings)).assertion('5.6.1/store-settings').status).toBe(status);
+});

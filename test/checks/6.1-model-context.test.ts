@@ -238,3 +238,13 @@ test.each([
 ])('%d under %s beside %j is in bytes: %s', (value, key, holder, isInBytes) => {
   expect(contentLimit.read(value, key, [], [holder])).toEqual({ most: value, isInBytes });
 });
+
+test.each([
+  ['a', 'compliant'],
+  ['語', 'non-compliant'],
+])('a logged size of 1000 beside 1000 times %s is %s', async (letter, status) => {
+  const payload = { messages: [{ role: 'user', content: { type: 'text', text: letter.repeat(1000) } }] };
+  const settings = { config: { limit: 2048 }, map: { config: { contextLimit: '.limit' } } };
+  const records = [{ event: 'sampling_payload', payload_bytes: 1000, payload }];
+  expect((await auditAssertion('6.1/payload-size', records, settings)).status).toBe(status);
+});

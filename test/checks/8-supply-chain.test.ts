@@ -762,3 +762,24 @@ test.each([
   const result = await scanEntry('8.3', entry, { packageConfig: '.npmrc', mirrors: 'mirror.example.com' }, files);
   expect(result.assertion('8.3/npm-sources').status).toBe(status);
 });
+
+test.each([
+  [{}, { 'notes.md': '' }, 'compliant'],
+  [{}, { 'lib/tools.rb': '' }, 'non-compliant'],
+  [{}, { 'lib/tools.groovy': '' }, 'undecided'],
+  [{ 'package.json': '{"peerDependencies":{"sdk":"1"}}' }, {}, 'undecided'],
+  [{ 'pyproject.toml': '[project]\ndependencies = ["pip[x]>=1"]' }, {}, 'compliant'],
+  [{ 'pyproject.toml': '[project]\ndependencies = [\n"pip[x]",\n"mcp>=1"]' }, {}, 'undecided'],
+])('a bundle that also lists %j, and leaves out %j, is %s', async (more, leftOut, status) => {
+  const listed = { server: '', 'site-packages/pip-1.dist-info/METADATA': '', ...more };
+  const sums = Object.entries(listed)
+    .map(([name, text]) => `${sha256(text)}  ${name}\n`)
+    .join('');
+  const inFolder = Object.entries({ ...listed, ...leftOut, SHA256SUMS: sums }).map(([name, text]) => [
+    `a/${name}`,
+    text,
+  ]);
+  const files = { ...Object.fromEntries(inFolder), hashes: `${sha256(sums)} notes a/SHA256SUMS` };
+  const result = await scanEntry('8.2', command('./a/server'), { approvedHashes: 'hashes' }, files);
+  expect(result.assertion('8.2/covers-dependencies').status).toBe(status);
+});

@@ -134,6 +134,11 @@ const CASES: [string, string | string[], Record<string, string>][] = [
     { '6.3/resolvers-approved': 'undecided' },
   ],
   ['a device may be a disk', orders('devices: [/dev/sda1]'), { '9.2/mechanism': 'undecided' }],
+  [
+    'a hook has rights of its own',
+    orders(...HARDENED, 'post_start: [{ command: chown, user: root, privileged: true }]'),
+    { '9.1/non-root': 'fail', '9.1/capabilities': 'fail' },
+  ],
   ['another resolver', orders('dns: [192.0.2.53, 198.51.100.1]'), { '6.3/resolvers-approved': 'fail' }],
   ['named volumes are not host paths', orders('volumes: ["data:/data", /cache]'), { '4.2.1/grants-in-scope': 'pass' }],
   [

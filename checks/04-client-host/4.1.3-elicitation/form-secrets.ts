@@ -16,7 +16,7 @@ const SOMETHING_ELSE =
 /** Before a secret's name: "forgot password" and "name for the access token" may ask for something else. */
 const ONLY_ABOUT_IT = /^(?:has|is|use|show|remember|reset|forgot|require) | (?:for|of|to|on|with|about) /;
 const UNCLEAR =
-  /(?:^| )(?:[a-z]*(?:token|secret|credentials?)|pin|pwd?|pswd?|passw?|pat|csc|card|jwt|auth(?:orization)?(?: header| code)?|creds?|bearer|cookie|mnemonic|connection string|dsn|(?:database|db) ur[il]|otp|totp|(?:security|verification|recovery|mfa|2fa) code|(?:cc|card|routing|bank account) ?(?:number|num|no)|iban|sort code|service account|(?<!(?:project|issue|ticket|sort|cache|primary|foreign|partition|object|public|idempotency) )key)(?: |$)/;
+  /(?:^| )(?:[a-z]*(?:token|secret|credentials?)|pin|pwd?|pswd?|passw?|pat|csc|card|jwt|auth(?:orization)?(?: header| code)?|creds?|bearer|cookie|mnemonic|connection string|dsn|(?:database|db) ur[il]|otp|totp|authenticator|(?:security|verification|recovery|mfa|2fa) code|(?:cc|card|routing|bank account) ?(?:number|num|no)|iban|sort code|service account|(?<!(?:project|issue|ticket|sort|cache|primary|foreign|partition|object|public|idempotency) )key)(?: |$)/;
 /** A password in some other languages, and any word in a script that the rules cannot read. */
 const FOREIGN = /passwort|kennwort|mot.de.passe|contrase[nñ]a|senha|wachtwoord|(?!\p{Script=Latin})\p{L}/iu;
 
@@ -39,7 +39,9 @@ const askedBy = logs.remembering((label): Asking => {
 
 /** A choice among given values cannot take a secret. */
 function isChoice(property: unknown): boolean {
-  return dig(property, 'type') === 'boolean' || Boolean(dig(property, 'enum') ?? dig(property, 'oneOf'));
+  const [listed, titled] = [dig(property, 'enum'), dig(property, 'oneOf')];
+  const isTitled = Array.isArray(titled) && titled.length > 0 && titled.every((one) => dig(one, 'const') !== undefined);
+  return dig(property, 'type') === 'boolean' || (Array.isArray(listed) && listed.length > 0) || isTitled;
 }
 
 function mentionsSecret(message: unknown): boolean {

@@ -98,3 +98,8 @@ export function beyondDefault(policies: Policy[]): string | undefined {
   const allowsEval = scriptSources.every((sources) => sources?.includes("'unsafe-eval'") ?? true);
   return allowsEval ? "'unsafe-eval' allowed" : beyondDeclared(policies, undefined);
 }
+
+/** No declaration speaks of forms, and the default does not limit them, so an origin there is neither right nor wrong. */
+export function namesFormTarget(policies: Policy[]): boolean {
+  return policies.some((policy) => policy.get('form-action')?.some(isExternal));
+}

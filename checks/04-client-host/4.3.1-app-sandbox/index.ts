@@ -27,7 +27,7 @@ import {
   type Verdict,
   type WeightedAssertion,
 } from '../../../src/check.ts';
-import { beyondAnyDeclaration, beyondDeclared, beyondDefault, parsePolicies } from './csp.ts';
+import { beyondAnyDeclaration, beyondDeclared, beyondDefault, namesFormTarget, parsePolicies } from './csp.ts';
 
 const keys = defineKeys({
   config: {
@@ -60,6 +60,7 @@ const MAX_VIEWS = 50;
 
 const NO_POLICY_TEXT = doubtful('no policy text', 'map.hostLog.csp');
 const MAY_ONLY_REPORT = /report.?only\w*": ?true|"report.?only"\s*[,}]|"(?:csp.?)?enforced?": ?false/i;
+const FORM_TARGET = doubtful('an external origin in form-action');
 const UNENFORCED = doubtful('a policy that may not be enforced', 'map.hostLog.csp');
 const UNCLEAR_SANDBOX = doubtful('a sandbox state that is not understood', 'map.hostLog.sandboxed');
 const UNKNOWN_VIEW = doubtful(
@@ -136,7 +137,9 @@ function expectPolicies(kind: 'declared' | 'undeclared', expects: string): Weigh
       const declared = declarationOf(record, names, live.value);
       if (declared === undefined) return (kind === 'declared' && beyondAnyDeclaration(policies)) || UNKNOWN_VIEW;
       const flaw = declared === null ? beyondDefault(policies) : beyondDeclared(policies, declared);
-      return flaw ?? (MAY_ONLY_REPORT.test(record.text) ? UNENFORCED : undefined);
+      if (flaw) return flaw;
+      if (MAY_ONLY_REPORT.test(record.text)) return UNENFORCED;
+      return namesFormTarget(policies) ? FORM_TARGET : undefined;
     },
     passes: `holds a policy no looser than the ${kind === 'declared' ? 'declaration' : 'default'}`,
     whenNone: INPUT.attestation,

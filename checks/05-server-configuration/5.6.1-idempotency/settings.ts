@@ -77,6 +77,9 @@ export const replicaCount = source({
       }
       return { value: several.value, evidence: several.evidence, isDeclared: false };
     }
+    const forking = deployed.find(({ command }) => /--workers[ =](?!1\b)/.test(command?.value.join(' ') ?? ''));
+    if (forking?.command)
+      halt(undecided('Its command may start several processes.', INPUT.attestation, forking.command));
     if (stated.value) return { ...stated.value, isDeclared: true };
     // Workloads may be the containers of one pod or separate servers, so only a single one can show a single replica.
     const [{ value, evidence } = {}, another] = counts;

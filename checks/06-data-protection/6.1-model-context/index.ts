@@ -79,7 +79,9 @@ const loggedSizes = everyRecord(logs.auditLog, {
   flaw(record, { limit }) {
     const bytes = record.has(BYTES) ? record.number(BYTES) : 0;
     if (Number.isNaN(bytes) || bytes < 0) return doubtful('a size that is no number of bytes', 'map.log.payloadBytes');
-    return bytes > limit ? `more than the limit of ${limit} bytes` : undefined;
+    // A logger may count characters.
+    const text = hasPayload(record) ? textBytesOf(payloadIn(record)) : 0;
+    return Math.max(bytes, text) > limit ? `more than the limit of ${limit} bytes` : undefined;
   },
   passes: 'is within the limit',
   isOutbound: true,

@@ -2,7 +2,14 @@ import { dirname, resolve } from 'node:path';
 import { isObject } from '../../model/json.ts';
 import { splitWords } from '../commands/shell-words.ts';
 import { isSystemPath, withHomeAsTilde } from '../confinement/host-paths.ts';
-import { type Account, accountOf, type Confinement, type Fact, isUnconfinedType } from '../confinement/model.ts';
+import {
+  type Account,
+  ALL_CAPABILITIES,
+  accountOf,
+  type Confinement,
+  type Fact,
+  isUnconfinedType,
+} from '../confinement/model.ts';
 import { bindIn, splitAssignment, transportIn } from './command-line.ts';
 import { networkOf, type Project, type Service } from './compose-service.ts';
 import { capabilitiesOf, privilegedOverrides, programsUnder, resolverAt, resolverMountedAt } from './container.ts';
@@ -63,7 +70,19 @@ export function workloadOf(service: Service, project: Project, built?: Workload)
     rules: service.all('security_opt').map(({ text }) => text),
     ...securityOptionsOf(service),
     ...networkOf(service, project, bindIn(command)),
+    ...hookOverrides(service),
     ...privilegedOverrides(service.one('privileged')),
+  };
+}
+
+/** A hook runs in the same container, with a user and privileges of its own. */
+function hookOverrides(service: Service): Partial<Confinement> {
+  const hooks = [...service.all('post_start'), ...service.all('pre_stop')];
+  const root = hooks.map((hook) => hook.at('user')).find((user) => user.text && accountOf(user.text).isRoot);
+  const privileged = hooks.map((hook) => hook.at('privileged')).find(({ flag }) => flag);
+  return {
+    ...(root && { account: root.fact(accountOf('root'), 'a hook runs as root') }),
+    ...(privileged && { capabilities: privileged.fact([ALL_CAPABILITIES], 'a hook is privileged') }),
   };
 }
 
