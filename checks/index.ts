@@ -8,7 +8,7 @@ import tls from './02-transport/2.2-tls/index.ts';
 import streamsThroughProxies from './02-transport/2.3-streams-through-proxies.ts';
 import routingHeaders from './02-transport/2.4-routing-headers.ts';
 import origins from './02-transport/2.5-origins/index.ts';
-import stdioSecrets from './03-authentication/3.1.1-stdio-secrets.ts';
+import stdioSecrets from './03-authentication/3.1.1-stdio-secrets/index.ts';
 import shortLivedTokens from './03-authentication/3.1.2-short-lived-tokens.ts';
 import toolAuthorization from './03-authentication/3.2.1-tool-authorization.ts';
 import noTokenPassthrough from './03-authentication/3.2.2-no-token-passthrough.ts';

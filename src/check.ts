@@ -54,7 +54,6 @@ export * from './readers/files.ts';
 export * from './readers/folders.ts';
 export * from './readers/json-schema/index.ts';
 export * as types from './readers/setting-types.ts';
-export { readToml } from './readers/toml.ts';
 export * from './readers/units.ts';
 export * from './readers/urls.ts';
 export { type OwnKey, type SettingKey, setting, type ValueOf } from './settings/key-groups.ts';

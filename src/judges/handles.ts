@@ -10,10 +10,11 @@ const UUID_V4 = /^[\da-f]{8}-[\da-f]{4}-4[\da-f]{3}-[89ab][\da-f]{3}-[\da-f]{12}
 /** As in `task_…`. Random text may start like a short or mixed-case one. */
 const LABEL = /^(?:[a-z]{3,12}|[A-Z]{3,12}|[a-zA-Z]+(?=.(?:\d+|[\da-f-]{32,})$))[-_:.]/;
 const LONG_RUN = /(.)\1{7}/;
-/** A Unix time in decimal, and what starts with a time: a ULID, a UUID v7 without its dashes, a cuid. */
+/** A Unix time in decimal, and what holds a time: a ULID, a UUID v1 or v7 without its dashes, a cuid. */
 const TIMES = [
   /(?<![\da-f])1[6-9]\d{8,11}(?![\da-f])/i,
-  /^01[\dA-HJKMNP-TV-Z]{24}$/,
+  /^01[\dA-HJKMNP-TV-Z]{24}$/i,
+  /^[\da-f]{12}11[ef][\da-f][89ab][\da-f]{15}$/i,
   /^01[\da-f]{10}7[\da-f]{3}[89ab][\da-f]{15}$/i,
   /^c[k-q][\da-z]{7}00[\da-z]{14}$/,
 ];

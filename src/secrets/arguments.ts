@@ -25,6 +25,8 @@ const USER_FLAG = /^(?:-[uU]|--?(?:user(?:name)?|login))$/;
 const SIGNS_IN = /^(?:-[uU]|--user(?:name)?(?:=.*)?)$|mysql|mariadb|redis|valkey|mongo|neo4j/;
 const SETS_A_VALUE = /^(?:set|setx|config|configure)$/;
 const IS_ABOUT_LOGIN = /auth|login|basic|passw|user|credential|alias/;
+/** As in `docker run --name mongo -p 27017:27017`. */
+const PORTS = /^(?:[\d.]+:){1,2}\d+(?:\/\w+)?$|^\d{2,5}$/;
 const ENDS_COMMAND = /^(?:&&|\|\|?)$|;$/;
 /** Letters in both cases and a digit, with nothing that a path, a version or a package has. */
 const MIXED = /^(?=[A-Za-z\d]{8,19}$)(?=.*\d)(?=.*[a-z])(?=.*[A-Z])/;
@@ -46,7 +48,7 @@ function commandBefore(words: string[], index: number): string[] {
 }
 
 function certaintyAfter(flag: string, value: string, before: string[]): Certainty | undefined {
-  const program = TAKES_PASSWORD[flag];
+  const program = PORTS.test(value) ? undefined : TAKES_PASSWORD[flag];
   if (!program) return MIXED.test(value) ? 'possible' : undefined;
   if (before.some((word) => program.test(word))) return 'confirmed';
   const maySignIn = LETTERS_AND_DIGITS.test(value) && !/[@=]/.test(value) && before.some((word) => SIGNS_IN.test(word));
@@ -84,7 +86,7 @@ export function passwordAt(words: string[], index: number, isCommand: boolean): 
   if (USER_FLAG.test(flag)) {
     // To docker, that is a user and a group.
     const [, password = ''] = /^[\w.@-]+:(.+)$/.exec(value) ?? [];
-    return found(password, password.length >= 8 && LETTERS_AND_DIGITS.test(password) ? 'possible' : undefined);
+    return found(password, password.length >= 8 && !/^(?:[a-z_-]+|\d+)$/.test(password) ? 'possible' : undefined);
   }
   const afterFlag = /^-[A-Za-z]$/.test(flag) ? certaintyAfter(flag, value, before()) : undefined;
   const alone = index > 0 && !flag.startsWith('-') ? certaintyAlone(value, flag, before, isCommand) : undefined;

@@ -108,7 +108,8 @@ export function couldBeName(text: string): boolean {
   return text.length <= 255 && text.split(/[\W_]+/).every(isWorded) && !looksRandom(text);
 }
 
-const PASSWORD = /^(?:[a-z]*(?:password|passwd|passphrase)|(?:require|db|admin|root|user)?pass|pwd?)$/;
+const PASSWORD =
+  /^(?:[a-z]*(?:password|passwd|passphrase)|(?:require|db|admin|root|user|bind)?pass|(?:bind|root|db)?pwd?)$/;
 const CREDENTIAL =
   /^(?:[a-z]*(?:token|secret|apikey|accesskey|secretkey|privatekey)|pat|authorization|cookie|bearer|jwt)$/;
 const KEY_KIND =

@@ -188,6 +188,11 @@ function certaintyUnderHint(name: string, value: string): Certainty | undefined 
   if (separator === ':' || (looksRandom(value) && !/\s/.test(value))) return 'confirmed';
   // `user/password` is also how a stored secret is named within its namespace.
   if (separator && !/^[a-z\d-]+\/[a-z\d]+(?:[.-][a-z\d]+)+$/.test(value)) return 'possible';
+  if (
+    isLogin &&
+    /^(?=[A-Za-z\d]{8,64}$)(?!(?:oauth|auth0|aws|sig|x509|[her]s\d)\w*$)(?=.*\d)(?=.*[a-z].*[a-z])/i.test(value)
+  )
+    return 'possible';
   const chosen = CREDENTIAL_SET.test(name) ? /^\S{10,}$/ : /keys?$/i.test(name) ? /^[a-z\d]{10,}$/i : undefined;
   return chosen?.test(value) && /\d/.test(value) && /[a-z]/i.test(value) ? 'possible' : undefined;
 }

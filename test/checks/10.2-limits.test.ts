@@ -197,6 +197,7 @@ test.each([
   ['.apisix.count', 'undecided'],
   ['.timed.max', 'compliant'],
   ['.own.max', 'compliant'],
+  ['.edge.perClient', 'undecided'],
   ['.fastmcp.max', 'undecided'],
   ['.fastapi.max', 'undecided'],
   ['.plain.perSession', 'undecided'],
@@ -209,7 +210,7 @@ test.each([
   const config = {
     perIp: { max: 100 },
     global: { max: 1000, perUser: 10 },
-    edge: { max: 100, limit_by: 'ip', perUser: 10 },
+    edge: { max: 100, limit_by: 'ip', perUser: 10, perClient: 10 },
     api: { max: 100, keyBy: 'sub' },
     proxy: { max: 100, key: 'client_ip' },
     traefik: { average: 20, sourceCriterion: { ipStrategy: { depth: 2 } } },

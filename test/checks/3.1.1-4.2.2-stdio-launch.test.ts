@@ -45,6 +45,7 @@ describe('3.1.1', () => {
     ['.mcp.json', { command: 'sh', args: ['-c', 'notes --uid $(id -u) $(pwd)'] }, 'compliant'],
     ['.cursor/mcp.json', { command: 'sh', args: ['-c', 'API_TOKEN=${env:API_TOKEN} notes'] }, 'non-compliant'],
     ['.cursor/mcp.json', { command: 'sh', args: ['-c', 'API_TOKEN=$NOTES_TOKEN notes'] }, 'compliant'],
+    ['a.json', { command: 'op', args: ['run', '--', 'sh', '-c', 'API_TOKEN=$NOTES_TOKEN notes'] }, 'compliant'],
     ['.mcp.json', { command: 'sh', args: ['-c', 'notes --token $(cat ~/.notes)'] }, 'non-compliant'],
     ['.mcp.json', { command: 'sh', args: ['-c', 'notes --token `pass show notes`'] }, 'non-compliant'],
     ['.mcp.json', { command: 'sh', args: ['-c', 'docker run -e A_TOKEN=$(gh auth token) notes'] }, 'non-compliant'],
@@ -209,4 +210,12 @@ test.each([
 ])("a literal in a config's %j is %s", async (more, status) => {
   const result = await scanFiles('3.1.1', { 'server.json': { command: 'notes', ...more } }, { config: 'server.json' });
   expect(result.assertion('3.1.1/credential-source').status).toBe(status);
+});
+
+test.each([
+  [command('notes --auth-type token'), 'compliant'],
+  [command('notes --auth-type oauth'), 'undecided'],
+  [command('notes', { env: { AUTH_MODE: 'OAuth2' } }), 'undecided'],
+])('no-browser-flow for %j is %s', async (entry, status) => {
+  expect((await scanEntry('3.1.1', entry)).assertion('3.1.1/no-browser-flow').status).toBe(status);
 });

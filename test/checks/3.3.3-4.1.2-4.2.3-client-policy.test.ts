@@ -256,3 +256,12 @@ test('one command in two folders is two servers', async () => {
   const result = await scanFiles('3.3.3', files, { clientConfig: '.mcp.json' });
   expect(result.of('a').assertion('3.3.3/no-reused-secret').status).toBe('non-compliant');
 });
+
+test.each([
+  ['-p Wint3rFj0rd7', '-p Wint3rFj0rd7', 'undecided'],
+  ['--password Wint3r@Fj0rd', 'postgres://b:Wint3r%40Fj0rd@db/b', 'non-compliant'],
+])('one password as %s and as %s is %s', async (first, second, status) => {
+  const mcpServers = { a: command(`a ${first}`), b: command(`b ${second}`) };
+  const result = await scanFiles('3.3.3', { '.mcp.json': { mcpServers } }, { clientConfig: '.mcp.json' });
+  expect(result.of('a').assertion('3.3.3/no-reused-secret').status).toBe(status);
+});

@@ -247,6 +247,8 @@ test.each([
   [['0194d3a2-7c1e-7b65-b0c3-7e51d2a9f864'], 'undecided'],
   [['01JGXQ4N8T5VZK3R7M2W9BHC6D'], 'undecided'],
   [['0194d3a27c1e7b65b0c37e51d2a9f864'], 'undecided'],
+  [['task_01k6z8w3m4e9rvq7t2hxbn5dcf'], 'undecided'],
+  [['7c1e0d3ae2b411efb0c37e51d2a9f864'], 'undecided'],
   [['cm5x7k2qa0003b8l4f9h1d6zt'], 'undecided'],
   [['quarterly-report-for-the-finance-team'], 'undecided'],
   [['QuarterlyReportForTheFinanceTeam'], 'undecided'],

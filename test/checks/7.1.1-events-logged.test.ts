@@ -239,6 +239,9 @@ test.each([payment, JSON.stringify(payment)])('masked arguments do not excuse th
 
 test.each([
   [{ params: { name: 'pay', card: '4111' } }, 'non-compliant'],
+  [{ tool: 'pay', 'arguments.card': '4111' }, 'non-compliant'],
+  [{ body: '{"method":"tools/call","params":{"name":"pay","arguments":{"card":"4111"}}}' }, 'non-compliant'],
+  [{ body: '{"method":"tools/call","params":{"name":"echo","arguments":{"text":"hi"}}}' }, undefined],
   [{ tool: 'pay', kwargs: { card: '4111' } }, 'non-compliant'],
   [{ params: { name: 'pay', _meta: { progressToken: 1 } } }, undefined],
 ])('a sensitive call that is logged as %j', async (record, status) => {

@@ -70,6 +70,9 @@ test.each([
   [{ JWT_SECRET: 'my-secret-key' }, []],
   [{ WEBHOOK_HMAC_KEY: 'orders-webhook-2025' }, ['confirmed']],
   [{ AWS_SECRET: 'prod/orders/db' }, ['possible']],
+  [{ redis: { auth: 'Harb0urLights7' } }, ['possible']],
+  [{ auth: 'OAuth2Bearer' }, []],
+  [{ bindpw: 'Harb0urLights7' }, ['confirmed']],
   [{ passwordSecret: 'orders-db-login' }, ['possible']],
   [{ existingSecret: 'orders-db-login' }, []],
   [{ clientSecret: 'orders-db-login' }, ['confirmed']],
@@ -196,6 +199,7 @@ test.each([
   [`npm config set //npm.example.com/:_authToken ${word}`, ['confirmed']],
   ['poetry config http-basic.corp ci-bot Nexus-2026-deploy', ['possible']],
   ['npm config set fund false && pip install Flask-2-extras', []],
+  ['orders --user ci-bot:Purple-Otter-Lamp', ['possible']],
   ['orders -k Tr0ub4dor3', ['possible']],
   ['orders --user=ci-bot:Tr0ub4dor3', ['possible']],
   ['orders --open Winter2026!x', ['possible']],
@@ -204,6 +208,7 @@ test.each([
   ['docker run -u 1000:1000 -p 8080:80 -w /app --user node:node orders', []],
   ['npx -p typescript@5 tsc --model Qwen3Coder -p 8080', []],
   ['mysql -u app -p orders', []],
+  ['docker run --name mongo -p 27017:27017 mongo', []],
 ])('the command %s holds the secrets %j, as words and as a line', async (line, expected) => {
   expect([await certainties(line.split(' ')), await certainties({ run: line })]).toEqual([expected, expected]);
 });

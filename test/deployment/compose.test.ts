@@ -139,6 +139,12 @@ const CASES: [string, string | string[], Record<string, string>][] = [
     orders(...HARDENED, 'post_start: [{ command: chown, user: root, privileged: true }]'),
     { '9.1/non-root': 'fail', '9.1/capabilities': 'fail' },
   ],
+  ["the host's processes", orders('pid: host'), { '9.2/mechanism': 'undecided' }],
+  [
+    'a seccomp profile that may only log',
+    orders('security_opt: [seccomp=./audit.json, apparmor=docker-default]'),
+    { '9.1/kernel-profiles': 'undecided' },
+  ],
   ['another resolver', orders('dns: [192.0.2.53, 198.51.100.1]'), { '6.3/resolvers-approved': 'fail' }],
   ['named volumes are not host paths', orders('volumes: ["data:/data", /cache]'), { '4.2.1/grants-in-scope': 'pass' }],
   [

@@ -68,6 +68,11 @@ const CASES: [string, object[], Record<string, string>][] = [
     ],
     { '9.1/gateway-only': 'undecided' },
   ],
+  [
+    "the node's processes",
+    [deployment({ hostPID: true, containers: [container({ appArmorProfile: undefined })] })],
+    { '9.2/mechanism': 'undecided' },
+  ],
   ['a namespace may ask for a sidecar', [deployment(), injecting], { '9.1/non-root': 'undecided' }],
   ['and a pod may opt out', [marked({ 'sidecar.istio.io/inject': 'false' }), injecting], { '9.1/non-root': 'pass' }],
   ['any injector counts', [marked({ 'kuma.io/sidecar-injection': 'enabled' })], { '9.1/non-root': 'undecided' }],

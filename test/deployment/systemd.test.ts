@@ -170,3 +170,11 @@ test('drop-ins are read without being named, and values are exposed', async () =
     'D reference file /etc/d',
   ]);
 });
+
+test.each([
+  ['etc/systemd/system', 'compliant'],
+  ['.config/systemd/user', 'undecided'],
+])('IPAddressDeny in a unit in %s is %s', async (folder, status) => {
+  const result = await scanFiles({ [`${folder}/a.service`]: '[Service]\nExecStart=/opt/a\nIPAddressDeny=any\n' });
+  expect(result.assertion('6.3/egress-policy').status).toBe(status);
+});

@@ -1,4 +1,5 @@
 /** What the live server says of itself, and what it makes of a malformed client. */
+import { isDeepStrictEqual } from 'node:util';
 import {
   type Comparison,
   catalog,
@@ -22,6 +23,10 @@ export interface StatedIdentity {
   info: unknown;
 }
 
+function infoOf({ result }: Exchange): unknown {
+  return dig(result, '_meta', mcp.META.serverInfo);
+}
+
 /** Each reply that should carry `serverInfo`. A dual-era server may give another one in its handshake. */
 export const statedIdentities = source({
   phase: 'after',
@@ -33,14 +38,14 @@ export const statedIdentities = source({
   }): StatedIdentity[] {
     const handshake = { exchange: initialize, info: initialize.result?.serverInfo };
     if (era === 'legacy') return [handshake];
-    // Whatever other checks have read or called.
-    const ofItems = exchanges.filter(
-      (one) => one.is('completed') && ITEM_METHODS.includes(String(one.request?.method)) && probes.isModern(one),
-    );
-    const modern = [opening, base, ...lists.flatMap(({ listed }) => listed.pages), ...ofItems].map((exchange) => ({
-      exchange,
-      info: dig(exchange.result, '_meta', mcp.META.serverInfo),
-    }));
+    // Which items are read depends on the other checks, so a pass does not rest on them.
+    const dissenting = exchanges
+      .filter(
+        (one) => one.is('completed') && ITEM_METHODS.includes(String(one.request?.method)) && probes.isModern(one),
+      )
+      .filter((one) => !isDeepStrictEqual(infoOf(one), infoOf(base)));
+    const pages = lists.flatMap(({ listed }) => listed.pages);
+    const modern = [opening, base, ...pages, ...dissenting].map((exchange) => ({ exchange, info: infoOf(exchange) }));
     // A stdio server that speaks only 2026-07-28 may well exit on a handshake.
     const mayBeDualEra = mcp.agreedRevision(initialize) || (transport !== 'stdio' && initialize.is('unanswered'));
     return mayBeDualEra ? [...modern, handshake] : modern;

@@ -148,9 +148,10 @@ export default defineCheck({
         if (!place || own.length === 0 || compared.total === 0) return undecided(why, INPUT.attestation);
         const reuses = own
           .filter(({ name }) => !isExcepted(baseline, name))
-          .flatMap(({ name, value }) =>
+          .flatMap(({ name, value, isUnsure }) =>
             othersAmong(holdersOf(value), entry).first.map((peer) => {
               const seen = `The server ${quote(peer.name)} has the same value as this one's ${name}`;
+              if (isUnsure) return undecided(`${seen}, which may be a password.`, INPUT.attestation, place, peer);
               return entry && mayBeSameServer(entry, peer)
                 ? undecided(`${seen}, but may be this server under another name.`, INPUT.attestation, place, peer)
                 : fail(`${seen}.`, place, peer);

@@ -1,7 +1,15 @@
 /** The keys, client ids and accounts that configs write for each server. */
+import { unescape } from 'node:querystring';
 import { clients, commands, indexBy, oncePer, secrets } from '../../../src/check.ts';
 
 type Entry = clients.ClientEntry;
+
+interface IdentityValue {
+  name: string;
+  value: string;
+  /** It may be no password. */
+  isUnsure?: boolean;
+}
 
 /** More than a message has room for. */
 const MAX_NAMED = 30;
@@ -21,10 +29,16 @@ function isStoredSecret({ name, value }: secrets.Pair): boolean {
 }
 
 /** The values that say who a server is downstream. They are compared in memory, so no digest of one is ever shown. */
-export function identityValuesIn(block: unknown): { name: string; value: string }[] {
+export function identityValuesIn(block: unknown): IdentityValue[] {
   return secrets.leavesOf(block).flatMap((leaf) => {
-    const found = secrets.secretsInLeaf(leaf).filter(secrets.isConfirmed);
-    const named = found.map(({ name, rule, value }) => ({ name: name ?? rule, value }));
+    const found = secrets
+      .secretsInLeaf(leaf)
+      .filter((one) => secrets.isConfirmed(one) || one.rule === secrets.PASSWORD_LIKE_RULE);
+    const named = found.map(({ name, rule, value }) => ({
+      name: name ?? rule,
+      value: rule === 'password in a URL' ? unescape(value) : value,
+      isUnsure: rule === secrets.PASSWORD_LIKE_RULE,
+    }));
     return [...named, ...secrets.pairsIn(leaf).filter((pair) => isAccount(pair) || isStoredSecret(pair))];
   });
 }
@@ -68,7 +82,7 @@ export function othersAmong(entries: readonly Entry[], own: Entry | undefined): 
 }
 
 /** One key file is one account. In a container, the same path may lead to another file. */
-function keyFilesOf({ words = [], env }: Entry): { name: string; value: string }[] {
+function keyFilesOf({ words = [], env }: Entry): IdentityValue[] {
   if (commands.containerRun(words)) return [];
   return Object.entries(env)
     .filter(([name, value]) => secrets.namesCredential(name.replace(/_(?:FILE|PATH)$/, '')) && /^[/~]/.test(value))

@@ -13,7 +13,6 @@ import {
   httpServer,
   INPUT,
   isObject,
-  type JsonObject,
   optional,
   probes,
   replyReader,
@@ -64,9 +63,14 @@ export interface Run {
   hasRunId: boolean;
 }
 
-function reordered(values: JsonObject): JsonObject {
-  const entries = Object.entries(values).reverse();
-  return Object.fromEntries(entries.map(([key, value]) => [key, isObject(value) ? reordered(value) : value]));
+export function reordered<Value>(value: Value): Value {
+  if (Array.isArray(value)) return value.map(reordered) as Value;
+  if (!isObject(value)) return value;
+  return Object.fromEntries(
+    Object.entries(value)
+      .reverse()
+      .map(([key, item]) => [key, reordered(item)]),
+  ) as Value;
 }
 
 /** For a control that the server may rightly refuse: undecided unless it was completed. */

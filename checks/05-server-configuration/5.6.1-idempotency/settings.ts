@@ -24,6 +24,7 @@ import {
 } from '../../../src/check.ts';
 
 const HOUR_MS = 3_600_000;
+const FORKS = /(?:--workers|gunicorn\b.* -w|WEB_CONCURRENCY)[ =](?!1\b)/;
 const EVERY_TOOL = '*';
 
 type StoreKind = 'process' | 'machine' | 'shared';
@@ -77,9 +78,10 @@ export const replicaCount = source({
       }
       return { value: several.value, evidence: several.evidence, isDeclared: false };
     }
-    const forking = deployed.find(({ command }) => /--workers[ =](?!1\b)/.test(command?.value.join(' ') ?? ''));
-    if (forking?.command)
-      halt(undecided('Its command may start several processes.', INPUT.attestation, forking.command));
+    const forking = deployed.find(({ command, environment }) =>
+      FORKS.test([...(command?.value ?? []), ...environment.map(({ name, value }) => `${name}=${value}`)].join(' ')),
+    );
+    if (forking) halt(undecided(`${forking.label} may start several processes.`, INPUT.attestation, forking));
     if (stated.value) return { ...stated.value, isDeclared: true };
     // Workloads may be the containers of one pod or separate servers, so only a single one can show a single replica.
     const [{ value, evidence } = {}, another] = counts;

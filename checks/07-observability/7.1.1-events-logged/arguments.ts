@@ -27,6 +27,7 @@ const MASK =
 const MAY_BE_MASK = /^(?:[\da-f]{32,128}|masked|omitted|hidden|filtered|string|number|boolean|object|array)$/i;
 const SUMMARY_KEY = /^_?(?:keys|names|count|size|bytes|length|hash|sha\d*|digest|redacted|omitted)$/i;
 const MAY_HOLD_ARGUMENTS = /(?:args|arguments|params|parameters|inputs?)$/i;
+const FLATTENED_ARGUMENT = /(?:^|\.)(?:args|arguments)\./;
 const BESIDE_ARGUMENTS = /^(?:name|tool|_meta|task|taskId|requestId|progress\w*|total|requestState)$/;
 const UNCLEAR = doubtful('arguments that may or may not be masked', 'map.log.arguments');
 
@@ -64,8 +65,16 @@ function argumentsIn(record: logs.LogRecord): unknown[] {
   const loose = membersOf(record.data)
     .filter(([key, value]) => MAY_HOLD_ARGUMENTS.test(key) && isObject(value))
     .flatMap(([, value]) => membersOf(value))
-    .filter(([key]) => !BESIDE_ARGUMENTS.test(key));
+    .filter(([key]) => !BESIDE_ARGUMENTS.test(key))
+    .concat(membersOf(record.data).filter(([key]) => FLATTENED_ARGUMENT.test(key)));
   return nested.length > 0 || loose.length === 0 ? nested : [Object.fromEntries(loose)];
+}
+
+/** An access record may hold the request as JSON text, and name no tool of its own. */
+function toolInBody({ text }: logs.LogRecord): string | undefined {
+  return text.includes('tools/call')
+    ? /\\"params\\": ?\{.*?\\"name\\": ?\\"([^"\\]+)/.exec(text.slice(0, 8192))?.[1]
+    : undefined;
 }
 
 const sensitiveTools = source({
@@ -76,7 +85,8 @@ const sensitiveTools = source({
 export const sensitiveCalls = everyRecord(logs.auditLog, {
   needs: { sensitive: sensitiveTools },
   noun: 'sensitive call record',
-  where: (record, { sensitive }) => sensitive.has(record.get(logs.FIELD.tool)) && argumentsIn(record).length > 0,
+  where: (record, { sensitive }) =>
+    sensitive.has(record.get(logs.FIELD.tool) ?? toolInBody(record)) && argumentsIn(record).length > 0,
   judgesRefused: true,
   flaw(record) {
     const flaws = argumentsIn(record).map(flawIn);

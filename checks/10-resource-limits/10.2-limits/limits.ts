@@ -71,9 +71,10 @@ function quotaPer(whom: string, counted: RegExp): types.SettingType<number> {
     kind: `amount per ${whom}`,
     read(value, key, blocks = [], holders = []) {
       const scope =
-        [spaced(key)].find(namesWhom) ??
+        // A client may be an address.
+        [spaced(key).replace('client', '')].find(namesWhom) ??
         countersOf(holders[0])[0] ??
-        [...holders.flatMap(countersOf), ...blocks.map(spaced)].find(namesWhom);
+        [spaced(key), ...holders.flatMap(countersOf), ...blocks.map(spaced)].find(namesWhom);
       const fits =
         scope === undefined
           ? !NOT_BY_CALLER_UNLESS_TOLD.test(spaced([key, ...blocks, ...Object.keys(holders[0] ?? {})].join(' ')))

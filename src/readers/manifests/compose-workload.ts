@@ -12,7 +12,15 @@ import {
 } from '../confinement/model.ts';
 import { bindIn, splitAssignment, transportIn } from './command-line.ts';
 import { networkOf, type Project, type Service } from './compose-service.ts';
-import { capabilitiesOf, privilegedOverrides, programsUnder, resolverAt, resolverMountedAt } from './container.ts';
+import {
+  capabilitiesOf,
+  fileViewOf,
+  mayOnlyLog,
+  privilegedOverrides,
+  programsUnder,
+  resolverAt,
+  resolverMountedAt,
+} from './container.ts';
 import { type Entry, isUnresolved, type SecretReference, type Workload } from './model.ts';
 import type { ManifestNode } from './node.ts';
 
@@ -64,7 +72,7 @@ export function workloadOf(service: Service, project: Project, built?: Workload)
     account: userOf(service.one('user'), built),
     readOnlyRoot: service.one('read_only').switched(false),
     capabilities: capabilitiesOf(service.one('cap_drop'), service.all('cap_drop'), service.all('cap_add')),
-    fileView: service.place.fact('own', 'it is a container'),
+    fileView: fileViewOf(service.place, service.one('pid'), service.one('pid').text === 'host'),
     mounts: mountsOf(service, project),
     resolvers: dns.length > 0 ? dns : [service.place.unknown("it uses the host's resolvers, which are not known")],
     rules: service.all('security_opt').map(({ text }) => text),
@@ -137,10 +145,14 @@ function securityOptionsOf(service: Service): SecurityOptions {
     return option.node.ifResolved(meaning(option.value) as Value, `${key} is ${option.value}`);
   };
   const { place } = service;
+  const profile = options.findLast(({ name }) => name === 'seccomp');
   const seccomp: Confinement['seccomp'] =
-    read('seccomp', (profile) => (profile === 'unconfined' ? 'off' : profile === 'builtin' ? 'default' : 'custom')) ??
+    (profile && mayOnlyLog(profile.value)
+      ? profile.node.unknown(`the profile ${profile.value} may only log`)
+      : undefined) ??
+    read('seccomp', (name) => (name === 'unconfined' ? 'off' : name === 'builtin' ? 'default' : 'custom')) ??
     place.byDefault('default', "Docker's default seccomp profile applies");
-  const appArmor = read('apparmor', (profile) => profile !== 'unconfined');
+  const appArmor = read('apparmor', (name) => name !== 'unconfined');
   const selinux = read('label', (label) => {
     const type = /^type[:=](.+)/.exec(label)?.[1];
     return label === 'disable' ? false : type === undefined ? undefined : !isUnconfinedType(type);

@@ -34,6 +34,7 @@ export function containerStartedBy(words: string[], label: string, place: Eviden
     cap_add: all('--cap-add').flatMap((list) => list.split(',')),
     cap_drop: all('--cap-drop').flatMap((list) => list.split(',')),
     security_opt: all('--security-opt'),
+    pid: all('--pid').at(-1),
     pids_limit: all('--pids-limit').at(-1),
     network_mode: all('--network', '--net').at(-1) ?? 'bridge',
     dns: all('--dns'),

@@ -62,3 +62,17 @@ export function resolverMountedAt(target: string | undefined, mount: ManifestNod
     ? [mount.unknown(`a mount at ${target} names its resolvers`)]
     : [];
 }
+
+/** Of a seccomp profile, which is not read, only the name is known. */
+export function mayOnlyLog(profile: string): boolean {
+  return /\b(?:audit|log|complain|allow.?all)\b/.test(profile);
+}
+
+/** Among the host's processes, `/proc/PID/root` may lead to the host's files. */
+export function fileViewOf(
+  container: ManifestNode,
+  hostPids: ManifestNode,
+  isShared: boolean,
+): Confinement['fileView'] {
+  return isShared ? hostPids.unknown("it sees the host's processes") : container.fact('own', 'it is a container');
+}

@@ -2,7 +2,14 @@ import { posix } from 'node:path';
 import { isSystemPath } from '../confinement/host-paths.ts';
 import { type Account, accountOf, type Confinement, type Fact, isUnconfinedType } from '../confinement/model.ts';
 import { transportIn } from './command-line.ts';
-import { capabilitiesOf, privilegedOverrides, programsUnder, resolverMountedAt } from './container.ts';
+import {
+  capabilitiesOf,
+  fileViewOf,
+  mayOnlyLog,
+  privilegedOverrides,
+  programsUnder,
+  resolverMountedAt,
+} from './container.ts';
 import { cloudRolesOf, identityOf, secretReferencesOf } from './kubernetes-identities.ts';
 import { egressOf, networkRulesOf, openingsOf, resolversOf } from './kubernetes-network.ts';
 import { type Cluster, nameOf, type Pod } from './kubernetes-objects.ts';
@@ -85,7 +92,7 @@ function hardeningOf(container: ManifestNode, pod: Pod): Hardening {
       : { ...escalation, value: escalation.value === undefined ? undefined : !escalation.value },
     seccomp,
     mandatoryAccess: mandatoryAccessOf(container, pod, setting),
-    fileView: container.fact('own', 'it is a container'),
+    fileView: fileViewOf(container, pod.spec.at('hostPID'), pod.spec.at('hostPID').flag === true),
     programs: programsUnder(seccomp),
   };
 }
@@ -99,8 +106,7 @@ function userOf(setting: Setting): Fact<Account> {
 
 function seccompOf(profile: ManifestNode): Confinement['seccomp'] {
   const [type, file] = [profile.at('type'), profile.at('localhostProfile')];
-  if (/\b(?:audit|log|complain|allow.?all)\b/.test(file.text ?? ''))
-    return file.unknown(`the profile ${file.text} may only log`);
+  if (mayOnlyLog(file.text ?? '')) return file.unknown(`the profile ${file.text} may only log`);
   if (!type.isSet) return type.unknown('no seccompProfile is set, which leaves it to the node');
   const value = ({ Unconfined: 'off', RuntimeDefault: 'default', Localhost: 'custom' } as const)[type.text ?? ''];
   return value ? type.fact(value, `the seccomp profile is ${type.text}`) : type.unknown();

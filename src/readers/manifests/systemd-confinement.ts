@@ -34,7 +34,7 @@ export function confinementOf(label: string, service: Section, isUserUnit: boole
     mandatoryAccess: mandatoryAccessIn(service),
     fileView: fileViewIn(service),
     mounts: [...mountsIn(service), ...runtimeSocketIn(service)],
-    egress: egressIn(service),
+    egress: egressIn(service, isUserUnit),
     resolvers: [service.unknown("it uses the host's resolvers, which are not known")],
     programs: programsIn(service),
     ...prefixOverrides(service.last('ExecStart')),
@@ -187,7 +187,7 @@ function letsThrough(lists: Directive[], names: string[]): boolean {
   return isAllowed;
 }
 
-function egressIn(service: Section): Confinement['egress'] {
+function egressIn(service: Section, isUserUnit: boolean): Confinement['egress'] {
   const keys = ['PrivateNetwork', 'RestrictAddressFamilies', 'IPAddressDeny', 'IPAddressAllow'];
   const unclear = service.last('NetworkNamespacePath') ?? service.all(...keys).find(({ isUnresolved }) => isUnresolved);
   if (unclear) return unclear.unknown();
@@ -208,7 +208,7 @@ function egressIn(service: Section): Confinement['egress'] {
   const allowsAll = allowances.find(({ words }) => words.includes('any') || coversEveryAddress(words));
   if (allowsAll) return allowsAll.fact('open');
   const allowed = allowances.flatMap((allow) => allow.words.map((to) => allow.fact(to, `it may connect to ${to}`)));
-  return first.fact(allowed);
+  return isUserUnit ? first.unknown("a user's service manager may not enforce IPAddressDeny") : first.fact(allowed);
 }
 
 function programsIn(service: Section): Confinement['programs'] {

@@ -3,7 +3,6 @@ import {
   asDeclared,
   attempt,
   clients,
-  commands,
   core,
   defineCheck,
   defineKeys,
@@ -29,7 +28,8 @@ import {
   types,
   undecided,
   type Verdict,
-} from '../../src/check.ts';
+} from '../../../src/check.ts';
+import { type Command, expansionsIn } from './expansions.ts';
 
 const keys = defineKeys({
   declare: { downstreamOAuth: "`true`: a stdio server's OAuth settings are for a downstream service." },
@@ -37,70 +37,10 @@ const keys = defineKeys({
 
 const downstreamOAuth = operator.declared(keys.declare.downstreamOAuth);
 
-const OAUTH_NAME = /oauth|redirect[-_]?ur[il]|authoriz(?:e|ation)[-_]?(?:url|endpoint)|browser[-_]?(?:login|auth)/i;
-
-type Command = operator.Stated<string[]> &
-  Pick<clients.Launch, 'variable' | 'clientVariable' | 'passwords'> & { env?: clients.Launch['env'] };
-
-const CONNECTION_STRING =
-  /(?:(?:database|db|postgres(?:ql)?|pg|mysql|mongo(?:db)?|redis|amqp)[-_]?ur[il]|dsn|conn(?:ection)?[-_]?str(?:ing)?|creds|auth_?header)(?![a-z])/i;
-
-const PRINTS_NO_SECRET =
-  /^(?:\$\(|`) ?(?:pwd|id|date|dirname|basename|realpath|readlink|which|command -v|uname|git rev-parse)[\s)`]/;
-
-/** A shell's `NAME=$OTHER command` sets a variable; the value does not become an argument. */
-const SHELL_ASSIGNMENTS =
-  /(?:^|[;&|\n])[ \t]*(?:export +)?(?:\w+=(?:"[^"]*"|'[^']*'|\$\([^()]*\)|`[^`]*`|[^\s;&|"'`])*[ \t]*)+/g;
-
-/** Where in their text a variable may start within these parts of it. */
-function placesOf(parts: Pick<secrets.Pair, 'value' | 'index'>[]): Set<number> {
-  return new Set(parts.flatMap(({ value, index }) => [...value.matchAll(/[$%`{]/g)].map((sign) => index + sign.index)));
-}
-
-/** Variables that are replaced before the start, and so put a credential in the process list. */
-function expansionsIn(
-  { value: words, variable, clientVariable, passwords = [], env = {}, evidence }: Command,
-  declared: string[],
-): secrets.FoundSecret[] {
-  if (!variable) return [];
-  const inFront = words.length - commands.unwrap(words).length;
-  return secrets.leavesOf(words).flatMap((leaf) => {
-    const { text } = leaf;
-    const variables = [...text.matchAll(variable)];
-    if (variables.length === 0) return [];
-    const at = Number(leaf.path[0]);
-    // A shell reads its line, and `env` the words before the program. To any other program, `a=b` is an argument.
-    const isRead = at < inFront || (commands.isShell(words[0]) && /\s/.test(text));
-    const assignments = isRead ? [...text.matchAll(SHELL_ASSIGNMENTS)] : [];
-    const assigned = placesOf(assignments.map(({ 0: value, index }) => ({ value, index })));
-    const named = secrets.pairsIn(leaf).filter(({ name }) => (secrets.kindOfName(name) ?? 'hint') !== 'hint');
-    // A variable within a path names a folder.
-    const held = placesOf(
-      named.filter(({ value }) => !/[/\\]/.test(value.replace(variable, '').replace(/^\$\(.*/, ''))),
-    );
-    return variables.flatMap(({ 0: written, index }): secrets.FoundSecret[] => {
-      // A client puts the value into the shell's own argument.
-      const isInShellLine = commands.isShell(words[0]) && clientVariable && written.match(clientVariable);
-      if ((assigned.has(index) && !isInShellLine) || PRINTS_NO_SECRET.test(written)) return [];
-      const isInSecretPlace = held.has(index) || (text[index - 1] === ':' && text[index + written.length] === '@');
-      const name = written.replace(/^[$%({]+(?:\w+:(?!-))?|(?::-.*)?[%)}]$/g, '');
-      const isName = /^[\w.-]+$/.test(name);
-      const isSecret =
-        isInSecretPlace ||
-        [...passwords, ...declared].includes(name) ||
-        (isName && secrets.namesCredential(name)) ||
-        (Object.hasOwn(env, name) &&
-          secrets.secretsInLeaf({ path: [], text: env[name] ?? '' }).some(secrets.isConfirmed));
-      const isUserInfo = text.startsWith('://', index - 3) && text[index + written.length] === '@';
-      const isNamedSo = CONNECTION_STRING.test(name) || (text === written && CONNECTION_STRING.test(leaf.name ?? ''));
-      const mayHoldPassword = (isNamedSo || isUserInfo) && (!Object.hasOwn(env, name) || env[name]?.includes('$'));
-      const isUnknownOutput = /^(?:\$\(|`)/.test(written) && !isName;
-      if (!isSecret && !mayHoldPassword && !isUnknownOutput) return [];
-      const rule = `${isName ? `the variable ${name}` : 'a substitution'}, which expands into an argument`;
-      return [{ rule, certainty: isSecret ? 'confirmed' : 'possible', evidence: { ...evidence, summary: rule } }];
-    });
-  });
-}
+const OAUTH_NAME =
+  /oauth|redirect[-_]?ur[il]|authoriz(?:e|ation)[-_]?(?:url|endpoint)|browser[-_]?(?:login|auth)|externalbrowser/i;
+/** The value of a flag or a variable that chooses how to sign in. */
+const BROWSER_MODE = /(?:^|=)(oauth[\d.]*|externalbrowser)$/i;
 
 /** Every definition of how the server starts, the client's and the manifests', and the secrets in them. */
 const launch = source({
@@ -232,9 +172,15 @@ export default defineCheck({
       judge({ launch: { all, started, variables, unread }, envFiles, config, isDownstream }) {
         if (started && signsInWithOAuth(started))
           return fail('The entry tells the client to sign in with OAuth to a stdio server.', started);
+        const env = started ? clients.environmentOf(started) : {};
         const names = [
           ...all.flatMap(({ value }) => value.flatMap((word) => /^--[\w-]+/.exec(word) ?? [])),
-          ...Object.keys(started ? clients.environmentOf(started) : {}),
+          ...Object.keys(env),
+          ...[
+            ...all.flatMap(({ value }) => value),
+            ...Object.values(env),
+            ...variables.map(({ value }) => value),
+          ].flatMap((text) => BROWSER_MODE.exec(text)?.[1] ?? []),
           ...[...variables, ...envFiles.flatMap(clients.variablesOf)].map(({ name }) => name),
           ...secrets
             .leavesOf(config?.document.value)
