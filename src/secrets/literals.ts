@@ -109,7 +109,7 @@ export function couldBeName(text: string): boolean {
 }
 
 const PASSWORD =
-  /^(?:[a-z]*(?:password|passwd|passphrase)|(?:require|db|admin|root|user|bind)?pass|(?:bind|root|db)?pwd?)$/;
+  /^(?:[a-z]*(?:password|passwd|passphrase)|(?:require|db|admin|root|user|bind|(?:src|dest)?(?:store|key))?pass|(?:bind|root|db)?pwd?)$/;
 const CREDENTIAL =
   /^(?:[a-z]*(?:token|secret|apikey|accesskey|secretkey|privatekey)|pat|authorization|cookie|bearer|jwt)$/;
 const KEY_KIND =

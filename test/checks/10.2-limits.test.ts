@@ -338,3 +338,17 @@ test.each([
   const result = await scanWith('10.2', { config: { a: 5, b: 5 }, map: { config: { principalQuota, tenantQuota } } });
   expect(result.assertion('10.2/quotas-set').status).toBe(status);
 });
+
+test.each([
+  ['1mb', 'compliant'],
+  ['64kb', 'undecided'],
+])('a 413 for the default size, beside a mapped limit of %s, is %s', async (body, status) => {
+  const { url } = await capped(tooLarge);
+  const result = await scanWith('10.2', {
+    url,
+    config: { body },
+    map: { config: { bodyLimit: '.body' } },
+    args: ['--active'],
+  });
+  expect(result.assertion('10.2/request-cap').status).toBe(status);
+});

@@ -23,6 +23,7 @@ describe('3.1.1', () => {
     ['notes postgres://app:${PW}@db/notes', 'non-compliant'],
     [`notes ${key}`, 'undecided'],
     ['./start.sh', 'undecided'],
+    ['notes --webhook ${SLACK_WEBHOOK_URL}', 'undecided'],
     ['notes postgres://${LOGIN}@db/notes', 'undecided'],
     ['notes --dsn ${NOTES}', 'undecided'],
     ['notes ${DATABASE_URL_PROD}', 'undecided'],

@@ -162,6 +162,7 @@ test.each([
   ['resources/list', 'non-compliant'],
   ['resources/templates/list', 'non-compliant'],
   ['completion/complete', 'non-compliant'],
+  ['tasks/get', 'non-compliant'],
   ['resources/read', 'non-compliant'],
   ['prompts/get', 'non-compliant'],
   ['tools/call', 'non-compliant'],
@@ -171,7 +172,7 @@ test.each([
   const results = {
     'server/discover': {
       supportedVersions: ['2026-07-28'],
-      capabilities: { tools: {}, prompts: {}, resources: {}, completions: {} },
+      capabilities: { tools: {}, prompts: {}, resources: {}, completions: {}, tasks: {} },
     },
     'resources/templates/list': { resourceTemplates: [] },
     'completion/complete': { completion: { values: [] } },
@@ -180,6 +181,7 @@ test.each([
     'resources/read': { contents: [{ text: 'a' }] },
     'prompts/get': { messages: [] },
     'tools/call': { content: [] },
+    'tasks/get': { status: 'working' },
   };
   const { url } = await dualServer((door, request, response) => {
     const isOpen = request.message.method === open && (!needs || request.headers.authorization);
@@ -279,4 +281,19 @@ test.each([
     return true;
   }, false);
   expect((await scanWith('2.4,5.2.3', { url })).assertion('5.2.3/no-session-minted').status).toBe(status);
+});
+
+test.each([
+  [true, 'compliant'],
+  [false, 'non-compliant'],
+])('look-alike and rebinding origins, if the earlier era refuses them too: %s', async (isStrict, status) => {
+  const { url } = await dualServer((door, { headers: { origin } }, response) => {
+    const isRefused = origin && (isStrict || door === 'modern' || origin.startsWith('https:'));
+    return isRefused && response.writeHead(403).end();
+  });
+  const baseline = scratchFile('baseline.json', { servers: [{ name: 'a', origins: [] }] });
+  expect((await scanWith('2.5', { name: 'a', url, baseline })).statuses('2.5')).toMatchObject({
+    'near-miss-origin': status,
+    'rebinding-shape': status,
+  });
 });

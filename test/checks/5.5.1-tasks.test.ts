@@ -199,6 +199,11 @@ test.each([
     (_, response) => response.writeHead(403, { 'www-authenticate': 'Bearer error="insufficient_scope"' }).end(),
     'undecided',
   ],
+  [
+    'a missing scope in the body',
+    (_, response) => response.writeHead(403).end('{"error":"insufficient_scope"}'),
+    'undecided',
+  ],
   ['-32021', (request, response) => sendError(request, response, 400, -32021), 'undecided'],
   ['503', (_, response) => response.writeHead(503).end(), 'error'],
 ])('%s for the second identity', async (_, refuse, status) => {

@@ -171,10 +171,12 @@ testAssertion('5.6.1/store-settings', [
 ]);
 
 test.each([
-  [1, 'compliant'],
-  [4, 'undecided'],
-])('a store in the memory of one replica with %d workers is %s', async (workers, status) => {
-  const manifest = scratchFile('compose.yaml', `services:\n  a: { image: a, command: uvicorn a --workers ${workers} }`);
+  ['uvicorn a --workers 1', 'compliant'],
+  ['uvicorn a --workers 4', 'undecided'],
+  ['gunicorn a -w 4', 'undecided'],
+  ['pm2-runtime a -i 4', 'undecided'],
+])('a store in the memory of one replica that runs %s is %s', async (line, status) => {
+  const manifest = scratchFile('compose.yaml', `services:\n  a: { image: a, command: ${line} }`);
   const map = { config: { idempotencyStore: '.store', idempotencyLifetime: '.ttl' } };
   const settings = { manifest, map, config: { store: 'memory', ttl: '48h' }, declare: { replicas: 1 } };
   expect((await scanWith('5.6.1', settings)).assertion('5.6.1/store-settings').status).toBe(status);

@@ -184,6 +184,7 @@ test.each([
   [{ to: 's3://audit-logs', lock: { objectLock: false, signBatches: 'off' } }, 'non-compliant'],
   [{ to: { type: 's3', bucket: 'audit', secretKey: '${KEY}' }, lock: true }, 'compliant'],
   [{ to: 's3://audit-logs', lock: { enabled: true, retentionDays: 0 } }, 'undecided'],
+  [{ to: { driver: 'splunk', options: { 'splunk-url': 'https://localhost:8088' } }, lock: true }, 'undecided'],
   [{ to: { type: 's3', bucket: '' }, lock: true }, 'undecided'],
   [{ to: { type: 'kafka', options: { topic: '${TOPIC:-}' } }, lock: true }, 'undecided'],
   [{ to: 's3://audit-logs', lock: { objectLock: true, mode: 'COMPLIANCE' } }, 'compliant'],

@@ -672,6 +672,8 @@ test('npm-sources applies to what an init container fetches', async () => {
 test.each([
   ['approved', 'compliant'],
   ['revoked', 'non-compliant'],
+  ['revoked 2026-11-03', 'non-compliant'],
+  ['not approved', 'non-compliant'],
   ['replaces the revoked one', 'compliant'],
 ])('an allowlist entry with the column %j', async (remark, status) => {
   const list = `a,npm:a,1.0.0,${DIGEST},${remark},ops\nb,npm:b,1.0.0,${DIGEST}`;

@@ -200,6 +200,7 @@ test.each([
   ['poetry config http-basic.corp ci-bot Nexus-2026-deploy', ['possible']],
   ['npm config set fund false && pip install Flask-2-extras', []],
   ['orders --user ci-bot:Purple-Otter-Lamp', ['possible']],
+  [`keytool -storepass ${word}`, ['confirmed']],
   ['orders -k Tr0ub4dor3', ['possible']],
   ['orders --user=ci-bot:Tr0ub4dor3', ['possible']],
   ['orders --open Winter2026!x', ['possible']],

@@ -178,3 +178,11 @@ test.each([
   const result = await scanFiles({ [`${folder}/a.service`]: '[Service]\nExecStart=/opt/a\nIPAddressDeny=any\n' });
   expect(result.assertion('6.3/egress-policy').status).toBe(status);
 });
+
+test.each([
+  ['orders', 'compliant'],
+  ['postgresql', 'undecided'],
+])('StateDirectory=%s in orders.service is %s', async (folder, status) => {
+  const unit = `[Service]\nExecStart=/opt/a\nProtectSystem=strict\nProtectHome=yes\nStateDirectory=${folder}\n`;
+  expect((await scanFiles({ 'orders.service': unit })).assertion('9.2/mechanism').status).toBe(status);
+});

@@ -21,11 +21,29 @@ export interface OriginProbe extends Comparison {
   origin: string;
 }
 
-async function sendFrom(live: probes.Backend, origin: string, changes: Partial<mcp.Call> = {}): Promise<OriginProbe> {
+type Side = Pick<probes.Backend, 'session' | 'baseMethod' | 'base'>;
+
+async function sendFrom(live: Side, origin: string, changes: Partial<mcp.Call> = {}): Promise<OriginProbe> {
   const headers = { origin, ...changes.headers };
   const call = { method: live.baseMethod, note: `with Origin ${origin}`, ...changes, headers };
   return { origin, control: live.base, probe: await live.session.send(call) };
 }
+
+/** A server of both eras may compare origins in another way in each. */
+const inEachEra = source({
+  needs: { httpServer, side: probes.legacySide },
+  collect:
+    ({ httpServer: live, side }) =>
+    async (send: (side: Side, where: string) => Promise<OriginProbe>[]): Promise<OriginProbe[]> => {
+      const doubt = probes.doubtAboutLegacySide(live, side);
+      const legacy =
+        side && !doubt
+          ? send({ session: side.session, baseMethod: side.method, base: side.control }, `on ${side.session.revision} `)
+          : [];
+      const sent = await Promise.all([...send(live, ''), ...legacy]);
+      return doubt && !sent.some(({ probe }) => probe.isServed) ? halt(doubt) : sent;
+    },
+});
 
 function madeUpHost(): string {
   return `${mcp.madeUpName()}.invalid`;
@@ -86,9 +104,13 @@ function nearMissesOf(
 }
 
 export const fromNearMisses = source({
-  needs: { httpServer, list: optional(allowedOrigins), setTo: optional(configuredOrigins) },
-  collect: ({ httpServer: live, list, setTo }) =>
-    Promise.all(nearMissesOf(list, setTo?.value ?? [], live.url).map((origin) => sendFrom(live, origin))),
+  needs: { httpServer, inEachEra, list: optional(allowedOrigins), setTo: optional(configuredOrigins) },
+  collect({ httpServer: live, inEachEra: send, list, setTo }) {
+    const nearMisses = nearMissesOf(list, setTo?.value ?? [], live.url);
+    return send((side, where) =>
+      nearMisses.map((origin) => sendFrom(side, origin, { note: `${where}with Origin ${origin}` })),
+    );
+  },
 });
 
 /** Not applicable unless the server is declared local or is reached on loopback. */
@@ -100,14 +122,16 @@ export const mayBeLocal = source({
 });
 
 export const asAfterRebinding = source({
-  needs: { mayBeLocal, httpServer },
-  collect({ httpServer: live }) {
+  needs: { mayBeLocal, httpServer, inEachEra },
+  collect({ httpServer: live, inEachEra: send }) {
     const { protocol, port } = live.url;
     const host = madeUpHost() + (port && `:${port}`);
-    return sendFrom(live, `${protocol}//${host}`, {
-      headers: { host },
-      note: 'with a foreign Host and the same Origin',
-    });
+    return send((side, where) => [
+      sendFrom(side, `${protocol}//${host}`, {
+        headers: { host },
+        note: `${where}with a foreign Host and the same Origin`,
+      }),
+    ]);
   },
 });
 

@@ -5,7 +5,7 @@ export type Command = operator.Stated<string[]> &
   Pick<clients.Launch, 'variable' | 'clientVariable' | 'passwords'> & { env?: clients.Launch['env'] };
 
 const CONNECTION_STRING =
-  /(?:(?:database|db|postgres(?:ql)?|pg|mysql|mongo(?:db)?|redis|amqp)[-_]?ur[il]|dsn|conn(?:ection)?[-_]?str(?:ing)?|creds|auth_?header)(?![a-z])/i;
+  /(?:(?:database|db|postgres(?:ql)?|pg|mysql|mongo(?:db)?|redis|amqp)[-_]?ur[il]|dsn|conn(?:ection)?[-_]?str(?:ing)?|creds|auth_?header|_auth$|webhook[-_]?url)(?![a-z])/i;
 
 const PRINTS_NO_SECRET =
   /^(?:\$\(|`) ?(?:pwd|id|date|dirname|basename|realpath|readlink|which|command -v|uname|git rev-parse)[\s)`]/;

@@ -196,7 +196,8 @@ export default defineCheck({
 
 /** Not-found is a valid way to refuse a stranger. A missing scope is no decision about ownership. */
 function isOwnershipRefusal(exchange: Exchange, byOwner: Exchange, isDenial: DenialTest): boolean {
-  if (/insufficient_scope/.test(exchange.headers['www-authenticate'] ?? '')) return false;
+  const { headers, text, error } = exchange;
+  if (/insufficient.scope/i.test([headers['www-authenticate'], text, error?.message].join())) return false;
   if (exchange.is(...mcp.NOT_REFUSED) || exchange.status === 401) return false;
   return isDenial(exchange, byOwner) || (exchange.is('rpc-error') && exchange.error?.code === mcp.CODE.invalidParams);
 }

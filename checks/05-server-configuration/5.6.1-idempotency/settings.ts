@@ -24,7 +24,7 @@ import {
 } from '../../../src/check.ts';
 
 const HOUR_MS = 3_600_000;
-const FORKS = /(?:--workers|gunicorn\b.* -w|WEB_CONCURRENCY)[ =](?!1\b)/;
+const FORKS = /(?:--workers|gunicorn\b.* -w|pm2\b.* (?:-i|--instances)|WEB_CONCURRENCY)[ =](?!1\b)/;
 const EVERY_TOOL = '*';
 
 type StoreKind = 'process' | 'machine' | 'shared';

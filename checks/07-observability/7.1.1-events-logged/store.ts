@@ -54,7 +54,8 @@ function readTargetBlock(block: JsonObject): boolean | undefined {
   if (switches.includes(undefined)) return undefined;
   const kinds = membersNamed(block, /^(?:type|kind|driver|transport|provider|exporter)$/);
   if (kinds.some((kind) => types.readAs(shippingTarget, kind) === false)) return false;
-  const places = membersNamed(block, PLACE);
+  const options = membersNamed(block, /^(?:options?|opts|config|settings|client|connection)$/).filter(isObject);
+  const places = [block, ...options].flatMap((holder) => membersNamed(holder, PLACE));
   if (places.length > 0) return types.readAs(shippingTarget, places);
   if (kinds.length > 0) return isFilledIn(block) ? types.readAs(shippingTarget, kinds) : undefined;
   return membersNamed(block, /^(?:file|filename|filepath|dirname)$/).length > 0 ? false : undefined;

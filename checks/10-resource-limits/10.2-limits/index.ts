@@ -70,7 +70,13 @@ If the server calls a model, set a token budget per request and per workload. In
     'request-cap': core({
       expects: 'A request just over the size limit gets HTTP 413.',
       needs: { oversizedRequest, proxy: limits.proxyBody, application: limits.body, ofThisCode },
-      judge: (seen) => judgeOversized(seen.oversizedRequest),
+      judge({ oversizedRequest: sent, proxy, application }) {
+        const verdict = judgeOversized(sent);
+        const lower = [proxy, application].find(({ bytes = Infinity }) => 2 * bytes < sent.bytes);
+        if (verdict.status !== 'compliant' || sent.limit !== undefined || !lower) return verdict;
+        const why = `${verdict.message} That does not show that the config's lower limit holds.`;
+        return undecided(why, INPUT.setting('probe.maxRequestBytes'), ...verdict.evidence, ...lower.verdict.evidence);
+      },
     }),
     'stdio-request-cap': core({
       expects: 'A stdio server, which has no HTTP 413 to show it, sets a limit on the size of a request.',

@@ -1,6 +1,7 @@
 /** The doors of a server as another caller would use them: where it can, that caller opens a session of its own. */
 
 import { source } from '../../define/source.ts';
+import { dig } from '../../model/json.ts';
 import { errored, type Verdict } from '../../model/verdict.ts';
 import { type Call, madeUpName } from '../../protocol/call.ts';
 import type { Connector } from '../../protocol/connector.ts';
@@ -14,6 +15,7 @@ import { sampleReads } from '../catalog/reads.ts';
 import { sendRead } from '../catalog/trials.ts';
 import { type Door, doors } from '../probes/doors.ts';
 import { legacyBaseMethod } from '../probes/legacy-side.ts';
+import { TASKS_EXTENSION } from '../server/eras.ts';
 import { type HttpServer, httpServer, offers } from '../server/server.ts';
 
 export interface Entrance {
@@ -100,13 +102,15 @@ function completionFor({ method, params = {} }: Call): Call[] {
   return [{ method: 'completion/complete', params: { ref, argument: { name, value: '' } } }];
 }
 
-/** Or it may cover the lists, and miss what they list. The tool is made up, so that none runs. */
+/** Or it may cover the lists, and miss what they list. The tool and the task are made up, so that none runs. */
 const itemEntrances = source({
   needs: { httpServer, sampleReads },
   collect({ httpServer: live, sampleReads: reads }): Entrance[] {
     const toolCall = { method: 'tools/call', params: { name: madeUpName(), arguments: {} } };
     const completions = offers(live, 'completions') ? reads.flatMap(completionFor) : [];
-    return [...reads, ...completions, ...(offers(live, 'tools') ? [toolCall] : [])].map((call) => ({
+    const hasTasks = offers(live, 'tasks') || dig(live.capabilities, 'extensions', TASKS_EXTENSION);
+    const taskReads = hasTasks ? [{ method: 'tasks/get', params: { taskId: madeUpName() } }] : [];
+    return [...reads, ...completions, ...taskReads, ...(offers(live, 'tools') ? [toolCall] : [])].map((call) => ({
       control: live.base,
       mayBeRefused: true,
       async send(as, note, via) {

@@ -30,9 +30,9 @@ function asSha256(field = ''): string | undefined {
 /** A column past the key, such as an owner or a date. */
 const REMARK = /^(?:[A-Za-z]{2}|\d{4}-\d\d-\d\d)/;
 
-/** A column of its own, or the last word, that takes the entry back. */
+/** A column of its own, the word after the key, or the last word, that takes the entry back. */
 const WITHDRAWN =
-  /(?<=[,;|\t] ?"?|\s(?=\w+$))(?:revoked|denied|rejected|blocked|banned|pending|expired|withdrawn)"? ?(?:[,;|\t]|$)/i;
+  /(?<=[,;|\t] ?"?|\s(?=\w+$)|[\da-f]{64} {1,40}|\d {1,40}|\/\S{0,200} {1,40})(?:revoked|denied|rejected|blocked|banned|pending|expired|withdrawn|(?:not |un)approved|under review)"?(?: ?[,;|\t]| |$)/i;
 
 export function isSameVersion(a: string | undefined, b: string | undefined): boolean {
   return a !== undefined && a.replace(/^v/, '') === b?.replace(/^v/, '');

@@ -1,3 +1,4 @@
+import { basename } from 'node:path';
 import { isSystemPath, isWithin } from '../confinement/host-paths.ts';
 import {
   type Account,
@@ -33,7 +34,7 @@ export function confinementOf(label: string, service: Section, isUserUnit: boole
       service.byDefault('off', 'SystemCallFilter is not set'),
     mandatoryAccess: mandatoryAccessIn(service),
     fileView: fileViewIn(service),
-    mounts: [...mountsIn(service), ...runtimeSocketIn(service)],
+    mounts: [...mountsIn(service), ...foreignFoldersIn(service), ...runtimeSocketIn(service)],
     egress: egressIn(service, isUserUnit),
     resolvers: [service.unknown("it uses the host's resolvers, which are not known")],
     programs: programsIn(service),
@@ -162,6 +163,15 @@ function mountsIn(service: Section): Fact<string>[] {
         hasPlaceholder(path) ? directive.unknown() : directive.fact(path, `${directive.key} grants ${path}`),
       ),
   );
+}
+
+/** systemd makes these writable. One that is named after the unit or its account is taken for its own. */
+function foreignFoldersIn(service: Section): Fact<string>[] {
+  const own = [basename(service.tree.path, '.service'), service.last('User')?.value];
+  return service
+    .all('StateDirectory', 'CacheDirectory', 'LogsDirectory')
+    .filter(({ words }) => words.some((word) => !word.split(/[/:]/).some((part) => own.includes(part))))
+    .map((directive) => directive.unknown(`${directive.key} grants a folder that may be another service's`));
 }
 
 /** A read-only view does not keep a program from connecting to a socket. */
