@@ -47,7 +47,7 @@ import timestamps from './07-observability/7.1.3-timestamps.ts';
 import tokenFailureAlerts from './07-observability/7.2.1-token-failure-alerts.ts';
 import signals from './07-observability/7.2.2-signals/index.ts';
 import allowlist from './08-supply-chain/8.1-allowlist/index.ts';
-import pinnedHashes from './08-supply-chain/8.2-pinned-hashes.ts';
+import pinnedHashes from './08-supply-chain/8.2-pinned-hashes/index.ts';
 import internalMirror from './08-supply-chain/8.3-internal-mirror/index.ts';
 import remoteHardening from './09-isolation/9.1-remote-hardening.ts';
 import fileConfinement from './09-isolation/9.2-file-confinement.ts';

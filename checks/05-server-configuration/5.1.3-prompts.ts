@@ -58,10 +58,9 @@ const withoutArgument = withEachPrompt(({ name, required, values }) => {
 const invalidValue = withEachPrompt(({ name, declared, values, named }) => {
   const withValues = (invalid: JsonObject, defect: string): mcp.Call =>
     catalog.promptCall(name, { ...values, ...invalid }, defect);
-  return named?.invalidArguments
-    ? Object.entries(named.invalidArguments).map(([key, value]) =>
-        withValues({ [key]: value }, `with an invalid ${quote(key)}`),
-      )
+  const given = Object.entries(named?.invalidArguments ?? {});
+  return given.length > 0
+    ? given.map(([key, value]) => withValues({ [key]: value }, `with an invalid ${quote(key)}`))
     : declared.map((key) => withValues({ [key]: { tmaegis: [] } }, `with an object for ${quote(key)}`));
 });
 

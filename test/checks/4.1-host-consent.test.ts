@@ -213,6 +213,20 @@ describe('4.1.1', () => {
     ],
     [{ '.mcp.json': { ...servers, permissions: { allow: ['mcp__a'], ask: ['mcp__a'] } } }, 'cleared'],
     [{ '.mcp.json': { ...servers, permissions: { allow: ['mcp__a'], ask: ['mcp__a__pay'] } } }, 'non-compliant'],
+    [
+      {
+        '.claude/settings.json': { permissions: { ask: ['mcp__a'] } },
+        'a.code-workspace': { ...servers, settings: { 'chat.tools.autoApprove': true } },
+      },
+      'non-compliant',
+    ],
+    [
+      {
+        '.claude/settings.json': { permissions: { ask: ['mcp__a'] } },
+        '.mcp.json': { ...servers, permissions: { allow: ['mcp__a'] } },
+      },
+      'cleared',
+    ],
     [bypass, 'non-compliant'],
     [{ ...bypass, 'managed-settings.json': { permissions: { disableBypassPermissionsMode: 'disable' } } }, 'cleared'],
     [{ 'unknown.json': servers }, undefined],

@@ -150,3 +150,9 @@ test('one refused value does not clear another', async () => {
     'non-compliant',
   );
 });
+
+test('an empty block of invalid values exempts no prompt', async () => {
+  const prompt = { name: 'greet', arguments: { who: 'Ada' }, invalidArguments: {} };
+  const result = await scanPrompts([GREET], (params) => params.name === 'greet', { probe: { prompt } });
+  expect(result.of('argument-values').status).toBe('non-compliant');
+});

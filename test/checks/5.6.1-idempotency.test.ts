@@ -174,6 +174,7 @@ test.each([
   ['uvicorn a --workers 1', 'compliant'],
   ['uvicorn a --workers 4', 'undecided'],
   ['gunicorn a -w 4', 'undecided'],
+  ['uwsgi --processes 4', 'undecided'],
   ['pm2-runtime a -i 4', 'undecided'],
 ])('a store in the memory of one replica that runs %s is %s', async (line, status) => {
   const manifest = scratchFile('compose.yaml', `services:\n  a: { image: a, command: ${line} }`);

@@ -27,6 +27,11 @@ test.each([
     'compliant',
   ],
   ['an operation with none', [{ ...good, correlation_id: '' }, good], 'non-compliant'],
+  [
+    'an empty header beside a request id',
+    [good, { ...good, correlation_id: undefined, 'X-Correlation-ID': '', request_id: 7 }],
+    'non-compliant',
+  ],
   ['a trace id of zeros', [good, { ...good, correlation_id: '0'.repeat(32) }], 'non-compliant'],
   ['a stand-in beside a request id', [{ ...good, correlation_id: '-', req_id: 'r1' }], 'compliant'],
   ['a stand-in for the identity', [{ ...good, server: 'unknown_service:node' }], 'undecided'],

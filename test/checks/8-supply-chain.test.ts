@@ -768,7 +768,10 @@ test.each([
 test.each([
   [{}, { 'notes.md': '' }, 'compliant'],
   [{}, { 'lib/tools.rb': '' }, 'non-compliant'],
-  [{}, { 'lib/tools.groovy': '' }, 'undecided'],
+  [{}, { 'lib/checksums.groovy': '' }, 'undecided'],
+  [{ 'pyproject.toml': '[project' }, {}, 'undecided'],
+  [{ 'pyproject.toml': '[tool.poetry.dependencies]\npython = "^3"\npip = "*"' }, {}, 'compliant'],
+  [{ 'pyproject.toml': '[tool.poetry.dependencies]\npip = "*"\nmcp = "*"' }, {}, 'undecided'],
   [{ 'package.json': '{"peerDependencies":{"sdk":"1"}}' }, {}, 'undecided'],
   [{ 'pyproject.toml': '[project]\ndependencies = ["pip[x]>=1"]' }, {}, 'compliant'],
   [{ 'pyproject.toml': '[project]\ndependencies = [\n"pip[x]",\n"mcp>=1"]' }, {}, 'undecided'],

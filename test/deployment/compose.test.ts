@@ -139,7 +139,16 @@ const CASES: [string, string | string[], Record<string, string>][] = [
     orders(...HARDENED, 'post_start: [{ command: chown, user: root, privileged: true }]'),
     { '9.1/non-root': 'fail', '9.1/capabilities': 'fail' },
   ],
-  ["the host's processes", orders('pid: host'), { '9.2/mechanism': 'undecided' }],
+  [
+    "a variable may raise a hook's rights",
+    orders(...HARDENED, 'post_start: [{ command: chown, user: "${AS}", privileged: "${RAISE}" }]'),
+    { '9.1/non-root': 'undecided', '9.1/capabilities': 'undecided' },
+  ],
+  ...['pid: host', 'pid: ${PID_MODE}', 'use_api_socket: ${ENGINE}'].map((line) => [
+    `${line} may open the host`,
+    orders(line),
+    { '9.2/mechanism': 'undecided' },
+  ]),
   [
     'a seccomp profile that may only log',
     orders('security_opt: [seccomp=./audit.json, apparmor=docker-default]'),

@@ -24,7 +24,7 @@ import {
 } from '../../../src/check.ts';
 
 const HOUR_MS = 3_600_000;
-const FORKS = /(?:--workers|gunicorn\b.* -w|pm2\b.* (?:-i|--instances)|WEB_CONCURRENCY)[ =](?!1\b)/;
+const FORKS = /(?:workers|processes|instances|web_concurrency|(?:gunicorn|hypercorn)\b.* -w|pm2\b.* -i)[ =](?!1\b)/i;
 const EVERY_TOOL = '*';
 
 type StoreKind = 'process' | 'machine' | 'shared';

@@ -63,7 +63,7 @@ const isLifecycle = logs.remembering((name) => /^(?:server)?(?:ready|stop|stopp(
 const REQUEST_ID = logs.defineField('correlationId', 'request id');
 
 /** The logger has a field for it, so no other id stands in. */
-const EMPTY_CORRELATION_ID = /"correlation_?[iI]d": ?""/;
+const EMPTY_CORRELATION_ID = /correlation[-_.]?id"\s*:\s*""/i;
 
 const correlationIds = everyRecord(logs.auditLog, {
   noun: 'operation record',

@@ -65,11 +65,12 @@ export const autoApprovals = source({
         .map(([path]) => ({ pattern: '*', config, path })),
     );
     const rules = [...(entry ? approvedInEntry(entry) : []), ...switches, ...permissions('allow', clients)];
-    const heldBack = rules.length > 0 ? heldBackBy(clients) : [];
+    const heldBackIn = oncePer((config: ClientConfig) => heldBackBy(clients, config));
     const others = entry ? [] : configs.flatMap((config) => withoutEntryIn(config, configs));
     return [...rules, ...others].map((rule) => {
       const { pattern, config, path } = rule;
       const key = path.findLast((step) => typeof step === 'string');
+      const heldBack = heldBackIn(config);
       return {
         isBlanket:
           pattern.includes('*') && (others.includes(rule) || !heldBack.some((held) => fitsPattern(pattern, held, '*'))),
@@ -110,10 +111,12 @@ function approvedInEntry(entry: ClientEntry): Rule[] {
   ];
 }
 
-/** The tools that are switched off or always asked about, which outranks any approval. */
-function heldBackBy(clients: Clients): string[] {
+/** The tools that are switched off or always asked about, which outranks an approval in the same client. */
+function heldBackBy(clients: Clients, { client }: ClientConfig): string[] {
   const { entry } = clients;
-  const inSettings = [...permissions('deny', clients), ...permissions('ask', clients)].map(({ pattern }) => pattern);
+  const inSettings = [...permissions('deny', clients), ...permissions('ask', clients)]
+    .filter(({ config }) => config.client === client)
+    .map(({ pattern }) => pattern);
   if (!entry) return inSettings;
   const switchedOff = ['disabledTools', 'disabled_tools', 'excludeTools'].flatMap((key) => entry.raw[key]);
   return [...inSettings, ...switchedOff.filter(isText), ...toolsInMode(entry, 'prompt')];

@@ -19,6 +19,10 @@ export class Service {
     return this.layers[0];
   }
 
+  get hooks(): ManifestNode[] {
+    return [...this.all('post_start'), ...this.all('pre_stop')];
+  }
+
   /** The layers that count for a key: `!override` drops those below it, and `!reset` drops its own too. */
   layersOf(key: string): ManifestNode[] {
     const index = this.layers.findLastIndex((layer) => layer.at(key).tag !== undefined);
@@ -42,6 +46,11 @@ export class Service {
 export interface Project {
   documents: ManifestNode[];
   services: Service[];
+}
+
+/** A setting of a network, a secret or a config, from the last file that has it. */
+export function topLevel({ documents }: Project, ...path: string[]): ManifestNode | undefined {
+  return documents.map((document) => document.at(...path)).findLast(({ isSet }) => isSet);
 }
 
 export function networkOf(
@@ -107,22 +116,18 @@ function networksOf(service: Service): string[] {
   return names.length > 0 ? names : ['default'];
 }
 
-function settingOf(documents: ManifestNode[], network: string, key: string): ManifestNode | undefined {
-  return documents.map((document) => document.at('networks', network, key)).findLast(({ isSet }) => isSet);
-}
-
 /** Any driver but a bridge or an overlay may put it on the host's own network, as macvlan does. */
-function foreignDriverOf({ documents }: Project, network: string): Fact<never>[] {
-  const driver = settingOf(documents, network, 'driver');
+function foreignDriverOf(project: Project, network: string): Fact<never>[] {
+  const driver = topLevel(project, 'networks', network, 'driver');
   return driver && !/^(?:bridge|overlay)$/.test(driver.text ?? '')
     ? [driver.unknown(`the network ${network} has the driver ${driver.text}`)]
     : [];
 }
 
 /** Undefined for a network that these files do not define in full. */
-function kindOf({ documents }: Project, network: string): 'internal' | 'open' | undefined {
-  const [external, internal] = ['external', 'internal'].map((key) => settingOf(documents, network, key));
-  const defined = documents.flatMap((document) => document.at('networks').fields);
+function kindOf(project: Project, network: string): 'internal' | 'open' | undefined {
+  const [external, internal] = ['external', 'internal'].map((key) => topLevel(project, 'networks', network, key));
+  const defined = project.documents.flatMap((document) => document.at('networks').fields);
   const isDefined = network === 'default' || defined.some(({ key }) => key === network);
   if (!isDefined || (external && external.flag !== false) || internal?.isUnresolved) return undefined;
   return internal?.flag ? 'internal' : 'open';

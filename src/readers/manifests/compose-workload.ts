@@ -11,7 +11,7 @@ import {
   isUnconfinedType,
 } from '../confinement/model.ts';
 import { bindIn, splitAssignment, transportIn } from './command-line.ts';
-import { networkOf, type Project, type Service } from './compose-service.ts';
+import { networkOf, type Project, type Service, topLevel } from './compose-service.ts';
 import {
   capabilitiesOf,
   fileViewOf,
@@ -72,7 +72,7 @@ export function workloadOf(service: Service, project: Project, built?: Workload)
     account: userOf(service.one('user'), built),
     readOnlyRoot: service.one('read_only').switched(false),
     capabilities: capabilitiesOf(service.one('cap_drop'), service.all('cap_drop'), service.all('cap_add')),
-    fileView: fileViewOf(service.place, service.one('pid'), service.one('pid').text === 'host'),
+    fileView: fileViewOf(service.place, service.one('pid')),
     mounts: mountsOf(service, project),
     resolvers: dns.length > 0 ? dns : [service.place.unknown("it uses the host's resolvers, which are not known")],
     rules: service.all('security_opt').map(({ text }) => text),
@@ -85,19 +85,21 @@ export function workloadOf(service: Service, project: Project, built?: Workload)
 
 /** A hook runs in the same container, with a user and privileges of its own. */
 function hookOverrides(service: Service): Partial<Confinement> {
-  const hooks = [...service.all('post_start'), ...service.all('pre_stop')];
-  const root = hooks.map((hook) => hook.at('user')).find((user) => user.text && accountOf(user.text).isRoot);
-  const privileged = hooks.map((hook) => hook.at('privileged')).find(({ flag }) => flag);
+  const setting = (key: string, isRaised: (node: ManifestNode) => unknown): ManifestNode | undefined => {
+    const written = service.hooks.map((hook) => hook.at(key));
+    return written.find(isRaised) ?? written.find(({ isUnresolved: isVariable }) => isVariable);
+  };
+  const root = setting('user', ({ text }) => text && accountOf(text).isRoot);
+  const privileged = setting('privileged', ({ flag }) => flag);
   return {
-    ...(root && { account: root.fact(accountOf('root'), 'a hook runs as root') }),
-    ...(privileged && { capabilities: privileged.fact([ALL_CAPABILITIES], 'a hook is privileged') }),
+    ...(root && { account: root.ifResolved(accountOf('root'), 'a hook runs as root') }),
+    ...(privileged && { capabilities: privileged.ifResolved([ALL_CAPABILITIES], 'a hook is privileged') }),
   };
 }
 
 /** A key of the top-level secret or config that a service refers to. */
 function definedIn(project: Project, section: string, reference: ManifestNode, key: string): ManifestNode | undefined {
-  const name = reference.text ?? reference.at('source').text ?? '';
-  return project.documents.map((document) => document.at(section, name, key)).findLast(({ isSet }) => isSet);
+  return topLevel(project, section, reference.text ?? reference.at('source').text ?? '', key);
 }
 
 /** `NAME: value` in a block, or `NAME=value` in a list. A bare name takes its value from the shell. */
@@ -211,8 +213,9 @@ function mountsOf(service: Service, project: Project): Fact<string>[] {
   });
   const borrowed = service.all('volumes_from').map((item) => item.unknown(`it also has the mounts of ${item.text}`));
   const socket = service.one('use_api_socket');
+  const engine = socket.flag ? mounted('/var/run/docker.sock', socket) : socket.isUnresolved ? socket.unknown() : [];
   const devices = service
     .all('devices')
     .map((item) => item.unknown('it has a device of the host, which may be a disk'));
-  return [...own, ...borrowed, ...devices, ...(socket.flag ? [mounted('/var/run/docker.sock', socket)] : [])];
+  return [own, borrowed, devices, engine].flat();
 }

@@ -83,9 +83,7 @@ function readService(service: Service, project: Project, images: Workload[]): Pa
   const written = workloadOf(service, project, imageBuiltBy(service, images));
   const workloads = [service.doubt ? withoutDefaults(written, service.doubt) : written];
   const test = commandOf([service.one('healthcheck', 'test')], `the health check of ${service.name}`);
-  const hooks = ['post_start', 'pre_stop'].flatMap((key) =>
-    service.all(key).map((hook) => commandOf([hook.at('command')], `the command of ${key}`)),
-  );
+  const hooks = service.hooks.map((hook) => commandOf([hook.at('command')], `the command of ${hook.key}`));
   const entries = [...written.environment, ...entriesOf(service.one('build', 'args'), 'build argument')];
   return { workloads, entries, commands: [written.command, test, ...hooks].filter((command) => command !== undefined) };
 }

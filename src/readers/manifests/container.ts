@@ -68,11 +68,10 @@ export function mayOnlyLog(profile: string): boolean {
   return /\b(?:audit|log|complain|allow.?all)\b/.test(profile);
 }
 
-/** Among the host's processes, `/proc/PID/root` may lead to the host's files. */
-export function fileViewOf(
-  container: ManifestNode,
-  hostPids: ManifestNode,
-  isShared: boolean,
-): Confinement['fileView'] {
-  return isShared ? hostPids.unknown("it sees the host's processes") : container.fact('own', 'it is a container');
+/** Among the host's processes, `/proc/PID/root` may lead to the host's files. `sharing` is `pid` or `hostPID`. */
+export function fileViewOf(container: ManifestNode, sharing: ManifestNode): Confinement['fileView'] {
+  if (sharing.isUnresolved) return sharing.unknown();
+  return sharing.flag || sharing.text === 'host'
+    ? sharing.unknown("it sees the host's processes")
+    : container.fact('own', 'it is a container');
 }

@@ -92,7 +92,7 @@ function hardeningOf(container: ManifestNode, pod: Pod): Hardening {
       : { ...escalation, value: escalation.value === undefined ? undefined : !escalation.value },
     seccomp,
     mandatoryAccess: mandatoryAccessOf(container, pod, setting),
-    fileView: fileViewOf(container, pod.spec.at('hostPID'), pod.spec.at('hostPID').flag === true),
+    fileView: fileViewOf(container, pod.spec.at('hostPID')),
     programs: programsUnder(seccomp),
   };
 }
