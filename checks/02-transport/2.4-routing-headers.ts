@@ -98,7 +98,11 @@ const namedMethodProbes = source({
     const [[first], missing, mismatch] = await Promise.all([
       scan.get(nameProbes),
       live.session.send({ ...call, headers: { 'mcp-method': null }, note: 'without Mcp-Method' }),
-      live.session.send({ ...call, headers: { 'mcp-method': live.baseMethod }, note: 'with a false Mcp-Method' }),
+      live.session.send({
+        ...call,
+        headers: { 'mcp-method': named.method.toUpperCase() },
+        note: 'with a false Mcp-Method (the method in capitals)',
+      }),
     ]);
     const control = first?.control ?? live.base;
     return [{ missing: { control, probe: missing }, mismatch: { control, probe: mismatch } }];

@@ -1,5 +1,5 @@
 /** Passwords that no name marks: after a short flag, beside a user, or alone among the words of a command. */
-import { isPlaceholder, isReference, NAME_CUE } from './literals.ts';
+import { isPlaceholder, isReference, looksRandom, NAME_CUE } from './literals.ts';
 import { type Certainty, certaintyUnder } from './shapes.ts';
 
 export interface ArgumentSecret {
@@ -64,7 +64,7 @@ function certaintyAlone(
 ): Certainty | undefined {
   const named = NAME_CUE.test(previous) && !previous.includes('=') && certaintyUnder(previous, value);
   if (named && before().some((word) => SETS_A_VALUE.test(word))) return named;
-  if (!MIXED_WORDS.test(value)) return undefined;
+  if (!MIXED_WORDS.test(value) && !(/^[\da-f]{20,200}$/.test(value) && looksRandom(value))) return undefined;
   return isCommand && (MIXED.test(value) || before().some((word) => IS_ABOUT_LOGIN.test(word)))
     ? 'possible'
     : undefined;

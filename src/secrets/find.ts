@@ -12,8 +12,8 @@ import {
   NAME_CUE,
   wordsOf,
 } from './literals.ts';
-import { matchSecretlint } from './secretlint.ts';
-import { type Certainty, certaintyUnder, matchShapes, NAMED_RULE, secretPartOf } from './shapes.ts';
+import { loadSecretlint } from './secretlint.ts';
+import { type Certainty, certaintyUnder, type Match, matchShapes, NAMED_RULE, secretPartOf } from './shapes.ts';
 import { isLoginAt, LOGIN_NAME, withinSubstitution } from './shell-lines.ts';
 
 export interface Secret {
@@ -247,11 +247,22 @@ function distinct(secrets: Secret[]): Secret[] {
   });
 }
 
+type PlacedSecret = Secret & { path: JsonPath };
+
 /** Every secret in a parsed document, a block of variables or the words of a command. */
-export async function findSecrets(value: unknown): Promise<(Secret & { path: JsonPath })[]> {
+export async function findSecrets(value: unknown): Promise<PlacedSecret[]> {
   const leaves = leavesOf(value);
-  if (leaves.length === 0) return [];
-  const linted = await matchSecretlint(leaves.map(({ text }) => text).join('\n'));
+  return leaves.length === 0 ? [] : secretsInLeaves(leaves, await loadSecretlint());
+}
+
+/** `findSecrets` for a fold over a log, which cannot wait. */
+export async function loadFinder(): Promise<(value: unknown) => PlacedSecret[]> {
+  const matchSecretlint = await loadSecretlint();
+  return (value) => secretsInLeaves(leavesOf(value), matchSecretlint);
+}
+
+function secretsInLeaves(leaves: Leaf[], matchSecretlint: (content: string) => Match[]): PlacedSecret[] {
+  const linted = matchSecretlint(leaves.map(({ text }) => text).join('\n'));
   linted.sort((a, b) => a.index - b.index);
   let [end, next] = [0, 0];
   return leaves.flatMap((leaf) => {

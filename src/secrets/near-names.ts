@@ -1,5 +1,5 @@
 /** The last rule over a file: whatever its syntax, a key-like word that follows a secret name on the same line. */
-import { isPlaceholder, kindOfName, NAME_CUE } from './literals.ts';
+import { isPlaceholder, kindOfName, looksRandom, NAME_CUE } from './literals.ts';
 import type { Match } from './shapes.ts';
 
 export const NEAR_RULE = 'key-like word after a secret name';
@@ -13,7 +13,11 @@ const NUMBERED_TERM =
 /** In code, a bare word is a variable. */
 const OPENS_LITERAL = /(?:["'`>]|:[-=]|;\w{1,20}=)$/;
 
-function isKeyLike(word: string): boolean {
+const ABOUT_AN_ID = /checksum|hash|sha\d|digest|commit|id\b/i;
+
+/** `before` is its line up to there. A key in one letter case looks as a hash or an id does. */
+function isKeyLike(word: string, before: string): boolean {
+  if (word.length >= 20 && looksRandom(word) && !ABOUT_AN_ID.test(before)) return !isPlaceholder(word);
   const hasOwnDigit = /\d/.test(word.replace(NUMBERED_TERM, ''));
   return (
     hasOwnDigit && /[a-z]/.test(word) && /[A-Z]/.test(word) && !/passw|token|secret/i.test(word) && !isPlaceholder(word)
@@ -28,7 +32,11 @@ export function keysNearNames(text: string, isCode: boolean): (Match & { name: s
     const [rest = ''] = text.slice(start, start + 3 * REACH).split('\n', 1);
     const key = [...rest.matchAll(CANDIDATE)].find(({ 0: word, index }) => {
       const isLiteral = !isCode || OPENS_LITERAL.test(text.slice(Math.max(0, start + index - 22), start + index));
-      return index < REACH && isLiteral && isKeyLike(word);
+      return (
+        index < REACH &&
+        isLiteral &&
+        isKeyLike(word, text.slice(Math.max(0, at - 20), start + index).replace(/.*\n/s, ''))
+      );
     });
     return key ? [{ rule: NEAR_RULE, name, value: key[0], index: start + key.index }] : [];
   });

@@ -1,3 +1,4 @@
+import type { rules as presetRules } from '@secretlint/secretlint-rule-preset-recommend';
 import { isPlaceholder, isReference } from './literals.ts';
 import type { Match } from './shapes.ts';
 
@@ -25,8 +26,12 @@ interface Finding {
  * The token formats of secretlint's recommended preset. Its rules are called directly: its own runner keeps a
  * profile of every call and searches it on the next, which takes minutes over an install folder.
  */
-export async function matchSecretlint(content: string): Promise<Match[]> {
+export async function loadSecretlint(): Promise<(content: string) => Match[]> {
   const { rules } = await import('@secretlint/secretlint-rule-preset-recommend');
+  return (content) => matchRules(rules, content);
+}
+
+function matchRules(rules: typeof presetRules, content: string): Match[] {
   const matches: Match[] = [];
   for (const rule of rules.filter(({ meta }) => !LEFT_OUT.test(meta.id))) {
     const context = {
@@ -39,7 +44,8 @@ export async function matchSecretlint(content: string): Promise<Match[]> {
         matches.push({ rule: `secretlint ${rule.meta.id.replace(/^.*-rule-/, '')}`, value, index });
       },
     };
-    await rule.create(context as never, {}).file?.({ content, filePath: 'text', ext: '' } as never);
+    // None of the preset's rules waits for anything.
+    void rule.create(context as never, {}).file?.({ content, filePath: 'text', ext: '' } as never);
   }
   return matches.filter(({ value }) => !isPlaceholder(value) && !isReference(value));
 }

@@ -2,7 +2,7 @@
 import { type Secret, secretsInLeaf } from './find.ts';
 import { kindOfName, looksRandom, namesCredential } from './literals.ts';
 import { keysNearNames } from './near-names.ts';
-import { matchSecretlint } from './secretlint.ts';
+import { loadSecretlint } from './secretlint.ts';
 import { certaintyUnder, type Match, matchShapes, NAMED_RULE, withoutOverlaps } from './shapes.ts';
 
 export interface SecretOnLine extends Secret {
@@ -89,7 +89,7 @@ function isInComment(text: string, index: number): boolean {
 }
 
 export async function findSecretsInText(text: string, kind: TextKind): Promise<SecretOnLine[]> {
-  const shaped = [...matchShapes(text), ...(await matchSecretlint(text))].map(
+  const shaped = [...matchShapes(text), ...(await loadSecretlint())(text)].map(
     (match): Found => ({ ...match, certainty: 'confirmed' }),
   );
   let [line, counted] = [1, 0];

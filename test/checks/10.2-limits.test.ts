@@ -289,6 +289,15 @@ testAssertion('10.2/quota-enforced', [
   ['list requests that are all served', { burst: { ...burstEndingIn(SERVED).burst, isMetered: false } }, 'undecided'],
   ['429 for both identities', burstEndingIn({ status: 429 }, { status: 429 }), 'non-compliant', 'share one limit'],
   ['an error that names no quota', burstEndingIn({ error: -32603 }), 'undecided'],
+  ...[
+    ['an early 429 that lasts', SERVED, { status: 429 }, 'compliant'],
+    ['an early 429 that ends at once', SERVED, SERVED, 'undecided'],
+    ['an early 429 that reaches the second identity next', { status: 429 }, { status: 429 }, 'undecided'],
+  ].map(([how, other, own, status]) => [
+    how,
+    { burst: { ...burstEndingIn({ status: 429 }).burst, again: { other: reply(other), own: reply(own) } } },
+    status,
+  ]),
   ['no answer', burstEndingIn({ status: 503 }), 'error'],
   ...[
     ['RATE_LIMIT_EXCEEDED', 'compliant'],

@@ -75,3 +75,15 @@ testAssertion('2.4/config-revision', [
   ['a marker that cannot be read', allowing(undefined, undefined, 'TODO'), 'undecided'],
   ['no revision', allowing(undefined), 'not-applicable'],
 ]);
+
+test.each([
+  ['to the letter', (name) => name, 'compliant'],
+  ['in any case', (name) => name?.toLowerCase(), 'non-compliant'],
+])('a server that compares Mcp-Method %s', async (_, read, status) => {
+  const { url } = await modernServer((request, response) => {
+    const { method } = request.message;
+    if (read(request.headers['mcp-method']) !== method) return sendError(request, response, 400, -32020);
+    return method === 'tools/call' ? sendError(request, response, 400, -32602) : undefined;
+  });
+  expect((await scanWith('2.4', { url })).assertion('2.4/method-mismatch').status).toBe(status);
+});

@@ -31,6 +31,9 @@ describe('3.1.1', () => {
     ['notes api_key=${API_TOKEN}', 'non-compliant'],
     ['notes -u app -p Tr0ub4dor3', 'undecided'],
     ['notes ${DATABASE_URL}', 'undecided'],
+    ['notes --sas ${AZURE_SAS}', 'undecided'],
+    ['notes ${SUPABASE_SERVICE_ROLE}', 'undecided'],
+    ['notes ${workspaceFolder} ${NOTES}/a --port ${NOTES} --log ${LOG_LEVEL}', 'compliant'],
   ])('the launch %s is %s', async (line, status) => {
     expect((await scanEntry('3.1.1', command(line))).assertion('3.1.1/no-secret-in-launch').status).toBe(status);
   });
@@ -57,7 +60,7 @@ describe('3.1.1', () => {
 
   test.each([
     [true, 'non-compliant'],
-    [false, 'compliant'],
+    [false, 'undecided'],
   ])('an input with password: %s in an argument', async (password, status) => {
     const file = { inputs: [{ id: 'stripe', password }], servers: { entry: command('notes ${input:stripe}') } };
     const result = await scanFiles('3.1.1', { '.vscode/mcp.json': file }, { clientConfig: '.vscode/mcp.json' });
@@ -65,7 +68,8 @@ describe('3.1.1', () => {
   });
 
   test.each([
-    [{}, [], 'compliant'],
+    [{}, [], 'undecided'],
+    [{ ORDERS: 'eu' }, [], 'compliant'],
     [{}, ['ORDERS'], 'non-compliant'],
     [{ ORDERS: 'postgresql://app:Wint3rIsC0ming@db/orders' }, [], 'non-compliant'],
   ])('a variable in an argument, with the env %j and the credentials %j', async (env, credentials, status) => {

@@ -303,6 +303,8 @@ describe('4.1.3', () => {
     ['api_key_name', {}, 'no'],
     ['password_length', {}, 'no'],
     ['remember_password', { type: 'boolean' }, 'no'],
+    ['api_keys', { type: 'array', items: { enum: ['ci', 'staging'] } }, 'no'],
+    ['api_keys', { type: 'array', items: { type: 'string' } }, 'plainly'],
   ])('the field %s %j', (name, property, asking) => {
     expect(asksForSecret({ properties: { [name]: property } }).asking).toBe(asking);
   });
@@ -438,6 +440,11 @@ describe('4.1.4', () => {
     [{ filter_result: 'no_errors' }, 'undecided'],
     [{ filter_result: null, filtered: false }, 'undecided'],
     [{ filter_result: null, filter_applied: false }, 'non-compliant'],
+    [{ filter_result: 'clean', filter_enabled: false }, 'non-compliant'],
+    [{ filter_result: 'clean', filter_enabled: true, filter_bypassed: false }, 'compliant'],
+    [{ filter_result: null, filter: { enabled: false, result: 0 } }, 'non-compliant'],
+    [{ auto_approved: true }, 'undecided'],
+    [{ auto_approved: false }, 'compliant'],
     [{ decision: 'banana' }, 'undecided'],
     [{ decision_source: 'kim@example.com' }, 'undecided'],
     [{ decision_source: 'author' }, 'undecided'],

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { reordered } from '../../checks/05-server-configuration/5.6.1-idempotency/retries.ts';
-import { scanWith, scratchFile } from '../support/cli.ts';
+import { scanWith, scratchFile, scratchFolder } from '../support/cli.ts';
 import { found, MISSING, reply, setTo, testAssertion } from '../support/evidence.ts';
 import { LIMITER_403, refuse, scanConfig, scanScripted, toolError } from '../support/scripted-server.ts';
 
@@ -185,4 +185,17 @@ test.each([
 
 test('a duplicate has its keys in another order at every depth, and its lists as they were', () => {
   expect(JSON.stringify(reordered({ a: 1, b: [{ c: 2, d: 3 }, 4] }))).toBe('{"b":[{"d":3,"c":2},4],"a":1}');
+});
+
+test.each([
+  ['build: .', 'undecided'],
+  ['image: a', 'undecided'],
+  ['build: ., command: [serve]', 'compliant'],
+])("the workers in a Dockerfile's CMD, for a service with %s, are %s", async (service, status) => {
+  const folder = scratchFolder();
+  const files = { 'compose.yaml': `services:\n  a: { ${service} }`, Dockerfile: 'FROM a\nCMD uvicorn a --workers 4' };
+  const manifest = Object.entries(files).map(([name, text]) => scratchFile(name, text, folder));
+  const map = { config: { idempotencyStore: '.store', idempotencyLifetime: '.ttl' } };
+  const settings = { manifest, map, config: { store: 'memory', ttl: '48h' }, declare: { replicas: 1 } };
+  expect((await scanWith('5.6.1', settings)).assertion('5.6.1/store-settings').status).toBe(status);
 });

@@ -27,6 +27,8 @@ test.each([
   [{ type: 'image', data: png, mime_type: 'image/png' }, 'compliant'],
   [{ type: 'text', text: 'PK\x03\x04' }, 'non-compliant'],
   [{ type: 'text', text: `See ${png}` }, 'non-compliant'],
+  [{ type: 'text', text: `See ${base64('PK\x03\x04'.padEnd(90, 'x'))}` }, 'non-compliant'],
+  [{ type: 'text', text: `See ${base64('\xd0\xcf\x11\xe0 an old file'.repeat(40))}` }, 'undecided'],
   [{ type: 'text', text: JSON.stringify({ file: Buffer.from(png, 'base64') }, null, 2) }, 'non-compliant'],
   [{ type: 'text', text: Buffer.from(png, 'base64').toString('hex') }, 'non-compliant'],
   [{ type: 'text', text: JSON.stringify([...Buffer.from(png, 'base64')]) }, 'non-compliant'],
@@ -51,7 +53,7 @@ test.each([
   expect((await auditAssertion('6.1/typed-binary', logged(content))).status).toBe(status);
 });
 
-test.each(['systemPrompt', 'system_prompt'])('binary data in %s is found', async (key) => {
+test.each(['systemPrompt', 'system_prompt', 'system'])('binary data in %s is found', async (key) => {
   expect((await auditAssertion('6.1/typed-binary', logged('hello', { [key]: png }))).status).toBe('non-compliant');
 });
 
@@ -247,4 +249,9 @@ test.each([
   const settings = { config: { limit: 2048 }, map: { config: { contextLimit: '.limit' } } };
   const records = [{ event: 'sampling_payload', payload_bytes: 1000, payload }];
   expect((await auditAssertion('6.1/payload-size', records, settings)).status).toBe(status);
+});
+
+test('a logged payload is searched by every rule of 6.2', async () => {
+  const key = ['lin', 'api', 'q7Zr2LmX9vB4nKc8TfW3yHd6JsP1gUa5Ee0RoVi2'].join('_');
+  expect((await auditAssertion('6.1/no-secrets', logged(`Use ${key}`))).status).toBe('non-compliant');
 });

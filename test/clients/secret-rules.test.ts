@@ -1,6 +1,6 @@
 import { generateKeyPairSync, randomUUID } from 'node:crypto';
 import { expect, test } from 'vitest';
-import { findSecrets } from '../../src/secrets/find.ts';
+import { findSecrets, isHashOrId } from '../../src/secrets/find.ts';
 import { secretInLine } from '../../src/secrets/shapes.ts';
 import { findSecretsInText } from '../../src/secrets/text.ts';
 import { githubToken, madeUpKey } from '../support/clients.ts';
@@ -245,3 +245,18 @@ test.each(['projects/acme/locations/global/keyRings/mcp/cryptoKeys/signing', 'al
     expect(await certainties({ signingKey })).toEqual([]);
   },
 );
+
+const hex = ['9f3c7a1e5b2d4806', 'c1e7a93b5d20f648'].join('');
+
+test.each([
+  [`requirepass ${hex}`, ['possible']],
+  [`proxy_set_header X-Api-Key "${hex}";`, ['possible']],
+  [`poetry config http-basic.corp deploy ${hex}`, ['possible']],
+  [`secret checksum ${hex}`, []],
+  [`git checkout ${hex}`, []],
+])('a key in one letter case, in %s', async (line, certainties) => {
+  const found = line.startsWith('poetry')
+    ? (await findSecrets(line.split(' '))).filter((secret) => !isHashOrId(secret))
+    : await findSecretsInText(line, 'settings');
+  expect(found.map(({ certainty }) => certainty)).toEqual(certainties);
+});

@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { quote } from '../../src/model/words.ts';
 import { findSecrets } from '../../src/secrets/find.ts';
-import { matchSecretlint } from '../../src/secrets/secretlint.ts';
+import { loadSecretlint } from '../../src/secrets/secretlint.ts';
 import { Secrets } from '../../src/secrets/secrets.ts';
 import { findSecretsInText } from '../../src/secrets/text.ts';
 
@@ -137,7 +137,7 @@ test('whatever it confirms in a value is gone from a message that quotes that va
 test('every rule of secretlint that we run has a format in these tests', async () => {
   const matched = new Set();
   for (const format of Object.values(LINTED)) {
-    for (const { rule } of await matchSecretlint(fc.sample(format, { ...SEEDED, numRuns: 5 }).join('\n'))) {
+    for (const { rule } of (await loadSecretlint())(fc.sample(format, { ...SEEDED, numRuns: 5 }).join('\n'))) {
       matched.add(rule.replace('secretlint ', ''));
     }
   }

@@ -17,6 +17,7 @@ const HOST = /^(?:(?:\*\.)?(?:[a-z\d-]+\.)+[a-z\d-]+|localhost|\[[\da-f:]+\])(?:
 const APP_ORIGIN = /^(?!https?:)[a-z][a-z\d+.-]*:\/\/(?:[\w.-]+|\*)$/;
 /** What development leaves behind in a list. */
 const LOCAL_PAGES = ['http://localhost', 'http://localhost:3000', 'http://127.0.0.1:3000'];
+export const UNLISTED_EXTENSION = 'chrome-extension://unlisted.invalid';
 const UNUSUAL_PORT = 49_151;
 
 function entryOf(value: unknown): OriginEntry | undefined {

@@ -98,9 +98,15 @@ function nearMissesOf(
     .flatMap((entry) => (entry && sampleOf(entry)) ?? [])
     .filter((origin) => !origins.allowsOrigin(list.entries, origin))
     .slice(0, MAX_ORIGINS_TRIED);
-  return [...new Set([...unapproved, ...alike, ...origins.localPagesBeyond(list.entries), ...always])].filter(
-    (origin) => !origins.allowsOrigin(list.entries, origin) && !origins.isOwnOrigin(origin, endpoint),
-  );
+  return [
+    ...new Set([
+      ...unapproved,
+      ...alike,
+      ...origins.localPagesBeyond(list.entries),
+      origins.UNLISTED_EXTENSION,
+      ...always,
+    ]),
+  ].filter((origin) => !origins.allowsOrigin(list.entries, origin) && !origins.isOwnOrigin(origin, endpoint));
 }
 
 export const fromNearMisses = source({

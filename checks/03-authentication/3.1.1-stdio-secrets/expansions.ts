@@ -5,7 +5,15 @@ export type Command = operator.Stated<string[]> &
   Pick<clients.Launch, 'variable' | 'clientVariable' | 'passwords'> & { env?: clients.Launch['env'] };
 
 const CONNECTION_STRING =
-  /(?:(?:database|db|postgres(?:ql)?|pg|mysql|mongo(?:db)?|redis|amqp)[-_]?ur[il]|dsn|conn(?:ection)?[-_]?str(?:ing)?|creds|auth_?header|_auth$|webhook[-_]?url)(?![a-z])/i;
+  /(?:(?:database|db|postgres(?:ql)?|pg|mysql|mongo(?:db)?|redis|amqp)[-_]?ur[il]|dsn|conn(?:ection)?[-_]?str(?:ing)?|creds|auth_?header|_auth$|(?:webhook|sas|signed)[-_]?url)(?![a-z])/i;
+
+/** The last word of a name that says what it holds. Any other variable may hold a credential. */
+const HOLDS_NO_SECRET =
+  /^(?:home|pwd|cwd|\w*(?:path|dir|folder|root|file|name|host|port|profile)s?|directory|basename|separator|workspace|appdata|temp|tmp|user|[ug]?id|email|url|uri|endpoint|address|addr|domain|origin|region|zone|project|org|repo|repository|branch|namespace|context|cluster|bucket|schema|env|environment|stage|mode|level|transport|version|tag|image|model|timeout|limit|size|count|config|lang|locale|tz|timezone|toolsets|\d)$/;
+
+function saysNoSecret(name = ''): boolean {
+  return HOLDS_NO_SECRET.test(secrets.wordsOf(name).at(-1) ?? '');
+}
 
 const PRINTS_NO_SECRET =
   /^(?:\$\(|`) ?(?:pwd|id|date|dirname|basename|realpath|readlink|which|command -v|uname|git rev-parse)[\s)`]/;
@@ -57,7 +65,10 @@ export function expansionsIn(
           secrets.secretsInLeaf({ path: [], text: env[name] ?? '' }).some(secrets.isConfirmed));
       const isUserInfo = text.startsWith('://', index - 3) && text[index + written.length] === '@';
       const isNamedSo = CONNECTION_STRING.test(name) || (text === written && CONNECTION_STRING.test(leaf.name ?? ''));
-      const mayHoldPassword = (isNamedSo || isUserInfo) && (!Object.hasOwn(env, name) || env[name]?.includes('$'));
+      const isInPath = /[/\\]/.test(text[index + written.length] ?? '');
+      const isUnknown = isName && !isInPath && !saysNoSecret(name) && !saysNoSecret(leaf.name);
+      const mayHoldPassword =
+        (isNamedSo || isUserInfo || isUnknown) && (!Object.hasOwn(env, name) || env[name]?.includes('$'));
       const isUnknownOutput = /^(?:\$\(|`)/.test(written) && !isName;
       if (!isSecret && !mayHoldPassword && !isUnknownOutput) return [];
       const rule = `${isName ? `the variable ${name}` : 'a substitution'}, which expands into an argument`;

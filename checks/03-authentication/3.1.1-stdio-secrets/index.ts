@@ -44,7 +44,7 @@ const BROWSER_MODE = /(?:^|=)(oauth[\d.]*|externalbrowser)$/i;
 
 /** Every definition of how the server starts, the client's and the manifests', and the secrets in them. */
 const launch = source({
-  needs: { surelyOverStdio, attempted: attempt(clients.launch), workloads: optional(runtime.workloads) },
+  needs: { surelyOverStdio, attempted: attempt(clients.launch), workloads: optional(runtime.workloadsAndImages) },
   async collect({ attempted: { value: started, halted }, workloads = [] }, scan) {
     const written = workloads.flatMap(({ command }) => (command ? { ...command, variable: clients.ANY_VARIABLE } : []));
     if (halted && written.length === 0) halt(halted);

@@ -39,7 +39,8 @@ const askedBy = logs.remembering((label): Asking => {
 
 /** A choice among given values cannot take a secret. */
 function isChoice(property: unknown): boolean {
-  const [listed, titled] = [dig(property, 'enum'), dig(property, 'oneOf')];
+  const item = dig(property, 'items') ?? property;
+  const [listed, titled] = [dig(item, 'enum'), dig(item, 'oneOf') ?? dig(item, 'anyOf')];
   const isTitled = Array.isArray(titled) && titled.length > 0 && titled.every((one) => dig(one, 'const') !== undefined);
   return dig(property, 'type') === 'boolean' || (Array.isArray(listed) && listed.length > 0) || isTitled;
 }

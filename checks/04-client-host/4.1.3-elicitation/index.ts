@@ -68,7 +68,7 @@ function flawOf(record: logs.LogRecord): Flaw | undefined {
   const decision = logs.decisionOf(record);
   const redaction = redactionIn(record);
   if (logs.isAutomatic(decision)) return 'a decision whose source is not the user';
-  if (redaction === 'skipped') return 'a redaction that did not run';
+  if (redaction === 'skipped' || logs.saysFilterIsOff(record)) return 'a redaction that did not run';
   if (record.has(MODE) && !['form', 'url'].includes(record.word(MODE))) return UNCLEAR_MODE;
   const target = record.word(MODE) === 'url' ? record.get(TARGET_URL) : undefined;
   if (typeof target === 'string' && !WITH_HOST.test(target)) return UNCLEAR_TARGET;

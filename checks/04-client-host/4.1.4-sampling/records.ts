@@ -20,7 +20,7 @@ const FILTER_RESULT = logs.defineWords(
 );
 
 /** Under any other name, a mapped one too, `false` may say that the filter found nothing. */
-function saysFilterIsOff({ data }: logs.LogRecord): boolean {
+function saysNotFiltered({ data }: logs.LogRecord): boolean {
   return Object.keys(data).some((key) => data[key] === false && /^filter(?:applied)?$/.test(logs.looseName(key)));
 }
 
@@ -44,7 +44,8 @@ function flawOf(record: logs.LogRecord): Flaw | undefined {
   const decision = logs.decisionOf(record);
   if (logs.isAutomatic(decision)) return 'a decision whose source is not the user';
   const run = record.has(FILTER_RESULT) ? logs.filterRunOf(record.get(FILTER_RESULT)) : undefined;
-  if (run === 'skipped' || (run === 'nothing' && saysFilterIsOff(record))) return 'a filter run that was not completed';
+  if (run === 'skipped' || logs.saysFilterIsOff(record) || (run === 'nothing' && saysNotFiltered(record)))
+    return 'a filter run that was not completed';
   return logs.doubtAbout(decision) ?? (run && run !== 'completed' ? UNCLEAR_RUN : undefined);
 }
 

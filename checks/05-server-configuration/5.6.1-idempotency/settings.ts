@@ -67,9 +67,10 @@ export const replicaCount = source({
   needs: {
     stated: attempt(operator.declared('replicas')),
     deployed: optional(runtime.workloads),
+    starting: optional(runtime.workloadsAndImages),
     all: optional(runtime.manifests),
   },
-  collect({ stated, deployed = [], all }, scan): Replicas {
+  collect({ stated, deployed = [], starting = [], all }, scan): Replicas {
     const counts = deployed.map(({ replicas }) => replicas);
     const several = counts.find(({ value = 0 }) => value > 1);
     if (several?.value && several.evidence) {
@@ -78,7 +79,7 @@ export const replicaCount = source({
       }
       return { value: several.value, evidence: several.evidence, isDeclared: false };
     }
-    const forking = deployed.find(({ command, environment }) =>
+    const forking = starting.find(({ command, environment }) =>
       FORKS.test([...(command?.value ?? []), ...environment.map(({ name, value }) => `${name}=${value}`)].join(' ')),
     );
     if (forking) halt(undecided(`${forking.label} may start several processes.`, INPUT.attestation, forking));

@@ -1,6 +1,6 @@
 /** Whether the content of a sampling request is what its type says. */
 
-import { dig, doubtful, type Flaw, isObject, type JsonObject } from '../../../src/check.ts';
+import { dig, doubtful, type Flaw, isObject, type JsonObject, secrets } from '../../../src/check.ts';
 
 /** How files begin, read as Latin-1, and the media types that fit. */
 const FORMATS: [start: RegExp, types: RegExp][] = [
@@ -16,7 +16,9 @@ const FORMATS: [start: RegExp, types: RegExp][] = [
 ];
 // oxlint-disable-next-line no-control-regex -- Text has tabs, line breaks and colour codes, but none of these.
 const BINARY = /[\x00-\x06\x0e-\x1a]|\ufffd{4}/;
-const ENCODED_FILE = /(?:iVBORw0KGg|\/9j\/|R0lGOD|UklGR|JVBERi0|;base64,)[A-Za-z\d+/]{64}/;
+const ENCODED_FILE = /(?:iVBORw0KGg|\/9j\/|R0lGOD|UklGR|JVBERi0|UEsDB|H4sI|;base64,)[A-Za-z\d+/]{64}/;
+/** On one line or in lines, and longer than a key or a hash. */
+const LONG_BASE64 = /(?<![A-Za-z\d+/])(?:[A-Za-z\d+/]{60,76}(?:\r?\n)){6}|(?<![A-Za-z\d+/])[A-Za-z\d+/]{400}/;
 /** A PNG, JPEG or PDF file in hex, or as Python prints bytes. */
 const SPELLED_FILE = /(?:89504e47|ffd8ff[de]\w|25504446)[\da-f]{128}|\\x89PNG\\r|\\xff\\xd8\\xff|b['"]%PDF-/i;
 /** The same as the numbers of a list or of a `Uint8Array`. */
@@ -36,7 +38,8 @@ function blocksOf(payload: unknown): JsonObject[] {
   // A message whose content is left out, or stands under another key, must not pass for an empty one.
   const blocks = messages.flatMap((message) => dig(message, 'content') ?? { type: 'text' });
   // A tool result holds blocks of its own, and a provider's API takes bare text.
-  return [memberOf(payload, 'systemPrompt'), ...blocks.flatMap((block) => [block, ...[dig(block, 'content')].flat()])]
+  const system = ['systemPrompt', 'system', 'instructions'].flatMap((key) => memberOf(payload, key));
+  return [...system, ...blocks.flatMap((block) => [block, ...[dig(block, 'content')].flat()])]
     .map((block) => (typeof block === 'string' ? { type: 'text', text: block } : block))
     .filter(isObject);
 }
@@ -72,9 +75,10 @@ function flawInBlock(block: JsonObject, mimeType: unknown): Flaw | undefined {
   // A provider's API may keep the data and its type under `source`.
   const { type, text, data = dig(block, 'source', 'data') } = block;
   if (type === 'text' && typeof text === 'string') {
-    return [BINARY, ENCODED_FILE, SPELLED_FILE, FILE_AS_NUMBERS, BUFFER_AS_JSON].some((form) => form.test(text))
-      ? 'binary data in a text block'
-      : undefined;
+    if ([BINARY, ENCODED_FILE, SPELLED_FILE, FILE_AS_NUMBERS, BUFFER_AS_JSON].some((form) => form.test(text)))
+      return 'binary data in a text block';
+    const [encoded = ''] = LONG_BASE64.exec(text) ?? [];
+    return secrets.looksRandom(encoded) ? doubtful('text that may be encoded bytes') : undefined;
   }
   if (type === 'tool_use' || type === 'tool_result' || type === 'resource_link') return undefined;
   if (type !== 'image' && type !== 'audio') return doubtful('a block in an unknown format');

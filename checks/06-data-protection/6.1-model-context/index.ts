@@ -131,6 +131,13 @@ function flawInSecrets(found: secrets.Secret[]): Flaw | undefined {
   return found.length > 0 ? doubtful('text that may be a credential') : undefined;
 }
 
+const findSecrets = source({ collect: secrets.loadFinder });
+
+interface ForLog {
+  optIns?: { value: string[] };
+  findSecrets(this: void, value: unknown): secrets.Secret[];
+}
+
 interface PayloadRule {
   expects: string;
   /** What a pass shows, to follow "Each logged payload". */
@@ -139,21 +146,21 @@ interface PayloadRule {
   usesOptIns?: true;
   where(this: void, record: logs.LogRecord): boolean;
   /** The flaw of a logged payload, and of one that the operator's sampling tool sends. */
-  logged(this: void, payload: unknown, record: logs.LogRecord, allowed?: string[]): Flaw | undefined;
+  logged(this: void, payload: unknown, record: logs.LogRecord, gathered: ForLog): Flaw | undefined;
   live(this: void, payload: JsonObject, allowed?: string[]): Flaw | undefined | Promise<Flaw | undefined>;
 }
 
 /** A supporting assertion about every payload that was seen, in the log or live. */
 function payloadAssertion({ expects, passes, usesOptIns, where, logged, live }: PayloadRule): WeightedAssertion {
   const inLog = everyRecord(logs.auditLog, {
-    needs: { optIns },
+    needs: { auditLog: logs.auditLog, optIns, findSecrets },
     noun: 'logged payload',
     where,
     lookalikes: { event: SENT_TO_MODEL, isOne: (record) => record.has(PAYLOAD) && mayBeModelCall(record) },
     flaw(record, gathered) {
       const payload = payloadIn(record);
       const isCut = payload === undefined && record.has(PAYLOAD);
-      return isCut ? doubtful('a payload that is cut short') : logged(payload, record, gathered.optIns?.value);
+      return isCut ? doubtful('a payload that is cut short') : logged(payload, record, gathered);
     },
     passes,
     isOutbound: true,
@@ -236,8 +243,8 @@ export default defineCheck({
       passes: 'asks for no context beyond the opt-ins',
       usesOptIns: true,
       where: (record) => hasPayload(record) || (record.has(INCLUDE_CONTEXT) && record.is(SENT_TO_MODEL)),
-      logged: (payload, record, allowed) =>
-        flawInContext(memberOf(payload, 'includeContext') ?? record.get(INCLUDE_CONTEXT), allowed),
+      logged: (payload, record, gathered) =>
+        flawInContext(memberOf(payload, 'includeContext') ?? record.get(INCLUDE_CONTEXT), gathered.optIns?.value),
       live: ({ includeContext }, allowed) => flawInContext(includeContext, allowed),
     }),
     'typed-binary': payloadAssertion({
@@ -251,10 +258,9 @@ export default defineCheck({
       expects: 'No payload holds a credential.',
       passes: 'is free of credentials',
       where: hasContent,
-      logged(payload) {
+      logged(payload, _, gathered) {
         if (isTooDeep(payload)) return doubtful('too many levels to search');
-        const found = secrets.leavesOf(textsOf(payload)).flatMap(secrets.secretsInLeaf);
-        return flawInSecrets(found) ?? doubtIfWithheld(payload);
+        return flawInSecrets(gathered.findSecrets(textsOf(payload))) ?? doubtIfWithheld(payload);
       },
       live: async (payload) => flawInSecrets(await secrets.findSecrets(textsOf(payload))),
     }),

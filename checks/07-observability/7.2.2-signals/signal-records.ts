@@ -23,7 +23,7 @@ const alert: types.SettingType<boolean> = {
   read(value) {
     const isOn = types.readAs(logs.ruleSwitch, value);
     const routes = membersOf(value).filter(([key]) =>
-      /^(?:route|receiver|notif|channel|to$|team|destination|contact)/i.test(key),
+      /^(?:route|receiver|notif|channel|to$|team|destination|contact|actions$)/i.test(key),
     );
     const reachesSecurity = routes.some(([, route]) => types.readAs(logs.securityRoute, route));
     return !isOn || reachesSecurity || routes.every(([, route]) => route === true) ? isOn : undefined;

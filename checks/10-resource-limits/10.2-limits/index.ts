@@ -130,7 +130,7 @@ If the server calls a model, set a token budget per request and per workload. In
     'quota-enforced': supporting({
       expects: 'A caller past its quota gets a clear error, while another caller is still served.',
       needs: { burst, principal: limits.principal, tenant: limits.tenant, ofThisCode },
-      judge({ burst: { quota, isMetered, sent, isInWindow, otherBefore, otherAfter } }) {
+      judge({ burst: { quota, isMetered, sent, isInWindow, otherBefore, otherAfter, again } }) {
         const last = sent.at(-1);
         const stated = `${count(quota.requests, 'request')} in ${quota.seconds} s`;
         if (!last || (isAccepted(last) && !isInWindow)) {
@@ -148,6 +148,10 @@ If the server calls a model, set a token budget per request and per workload. In
           if (last.is('unanswered') || sent.length === 1) return errored(`${seen}.`, last);
           const why = `${seen}, which does not say that a quota ran out.`;
           return undecided(why, 'HTTP 429, or an error that names the quota', last);
+        }
+        if (again && !(isAccepted(again.other) && isQuotaRefusal(again.own))) {
+          const why = `${seen}, before the quota of ${stated}. What followed fits a short limit that all callers share.`;
+          return undecided(why, INPUT.attestation, last, again.other, again.own);
         }
         if (isAccepted(otherAfter)) return pass(`${seen}, and the second identity was still served.`, last, otherAfter);
         if (!isQuotaRefusal(otherAfter)) return errored(`${otherAfter.description}.`, last, otherAfter);

@@ -29,9 +29,9 @@ const SHARED_OR_BY_ADDRESS =
 const BY_PRINCIPAL =
   /user|principal|caller|client|consumer|identity|\b(?:sub|subject|token|credential|api key|authorization)\b/;
 const BY_TENANT = /tenant|\b(?:org|organi[sz]ation|team|workspace|customer)\b/;
-/** The limits of ingress-nginx, Traefik, Envoy and express-rate-limit. */
+/** The limits of ingress-nginx, Traefik, Envoy, Fastify and express-rate-limit. */
 const NOT_BY_CALLER_UNLESS_TOLD =
-  /nginx ingress|^average\b|^(?:max|limit)\b.* window ms\b|\b(?:descriptors|max tokens token bucket)\b/;
+  /nginx ingress|^average\b|^(?:max|limit)\b.* (?:window ms|time window)\b|\b(?:descriptors|max tokens token bucket)\b/;
 const NAMES_THE_COUNTER =
   /^(?:(?:\w+ )?by|key(?: (?:generator|func|function|type|resolver))?|per|scope|identifier|source criterion|client selectors|partition(?: key)?)$/;
 

@@ -147,6 +147,12 @@ export const burst = source({
     }
     const isInWindow = Date.now() < windowEnds;
     const otherAfter = await other.session.send(call('as the second identity, after the burst'));
-    return { quota, isMetered: tool !== undefined, sent, isInWindow, otherBefore, otherAfter };
+    // Before the quota is reached, the refusal may come from a limit that all share, and that has since refilled.
+    const isEarly = sent.length <= quota.requests && !sent.every(isAccepted) && isAccepted(otherAfter);
+    const again = isEarly && {
+      other: await other.session.send(call('as the second identity, once more')),
+      own: await session.send(call('as the first identity, once more')),
+    };
+    return { quota, isMetered: tool !== undefined, sent, isInWindow, otherBefore, otherAfter, again };
   },
 });

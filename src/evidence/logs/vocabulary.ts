@@ -1,7 +1,7 @@
 /** The fields, events and words that several checks look for in a log. */
 
 import { optional, type Source, source } from '../../define/source.ts';
-import { dig, isObject, isText } from '../../model/json.ts';
+import { dig, isObject, isText, membersOf } from '../../model/json.ts';
 import type { Evidence } from '../../model/report.ts';
 import { INPUT } from '../../model/verdict.ts';
 import { flag, readAs } from '../../readers/setting-types.ts';
@@ -97,7 +97,18 @@ const DECISIONS: Record<ReturnType<typeof answerIn>, Decision> = {
 };
 const NO_DECISION: Decision = { answer: 'absent', by: 'unnamed' };
 
+function hasAutomaticFlag({ data }: LogRecord): boolean {
+  return membersOf(data).some(
+    ([key, value]) => value === true && /^auto(?:matic|_?(?:approved?|granted|allowed|accepted))$/i.test(key),
+  );
+}
+
 function deciderOf(record: LogRecord): Decision['by'] {
+  const named = namedDeciderOf(record);
+  return (named === 'user' || named === 'unnamed') && hasAutomaticFlag(record) ? 'unknown' : named;
+}
+
+function namedDeciderOf(record: LogRecord): Decision['by'] {
   const isCertain = record.has(CERTAIN_SOURCE);
   if (!isCertain && !record.has(HOST.source)) return 'unnamed';
   const decider = deciderIn(record.word(isCertain ? CERTAIN_SOURCE : HOST.source));
@@ -181,6 +192,16 @@ export function filterRunOf(result: unknown): ReturnType<typeof filterRunIn> {
   if (result.error) return 'unknown';
   const word = result.status ?? result.result ?? result.completed ?? result.ran ?? result.applied;
   return typeof word === 'object' ? 'unknown' : filterRunOf(word ?? '');
+}
+
+/** A switch beside the result outranks it: a filter that is off finds nothing either. */
+export function saysFilterIsOff({ data }: LogRecord): boolean {
+  return membersOf(data).some(([key, value]) => {
+    const [, state] =
+      /(?:filter(?:ing)?|redaction)(enabled|active|ran|disabled|skipped|bypassed|)$/.exec(looseName(key)) ?? [];
+    if (state === '') return isObject(value) && filterRunOf(value) === 'skipped';
+    return state !== undefined && readAs(flag, value) === /^(?:disabled|skipped|bypassed)$/.test(state);
+  });
 }
 
 /** The place of the first such record in the host's log, which shows that a feature is in use. */

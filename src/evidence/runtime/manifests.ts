@@ -59,3 +59,12 @@ export const serverWorkloads = source({
   needs: { workloads, target },
   collect: ({ workloads: found, target: { settings } }) => serversAmong(found, settings.declare?.workloads ?? []),
 });
+
+/** For how the server starts: a given Dockerfile counts too, since an image that is named may be built from it. */
+export const workloadsAndImages = source({
+  needs: { manifests, workloads, target },
+  collect({ manifests: read, workloads: found, target: { settings } }): Workload[] {
+    const mayBeBuilt = !settings.declare?.workloads?.length && found.some(({ image }) => image);
+    return mayBeBuilt ? [...found, ...read.workloads.filter(({ kind }) => kind === 'dockerfile')] : found;
+  },
+});

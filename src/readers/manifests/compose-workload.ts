@@ -26,7 +26,7 @@ import type { ManifestNode } from './node.ts';
 
 export function workloadOf(service: Service, project: Project, built?: Workload): Workload {
   const label = `Service ${service.name}`;
-  const command = commandOf([service.one('entrypoint'), service.one('command')], `the command of ${label}`);
+  const command = launchOf(service, label, built);
   const mounted = [...service.all('volumes'), ...service.all('configs')];
   const dns = [
     ...service.all('dns').map(resolverAt),
@@ -81,6 +81,14 @@ export function workloadOf(service: Service, project: Project, built?: Workload)
     ...hookOverrides(service),
     ...privilegedOverrides(service.one('privileged')),
   };
+}
+
+/** An `entrypoint` replaces the image's whole command, and a `command` only its CMD. */
+function launchOf(service: Service, label: string, built?: Workload): Workload['command'] {
+  const entryPoint = service.one('entrypoint');
+  const own = commandOf([entryPoint, service.one('command')], `the command of ${label}`);
+  if (!own) return built?.command;
+  return entryPoint.isSet ? own : { ...own, value: [...(built?.entryPoint?.value ?? []), ...own.value] };
 }
 
 /** A hook runs in the same container, with a user and privileges of its own. */

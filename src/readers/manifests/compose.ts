@@ -12,7 +12,7 @@ export function isCompose(document: ManifestNode): boolean {
   return includesOthers || isObject(document.at('services').value);
 }
 
-/** `images` are the Dockerfiles among the manifests: a service that builds one inherits its user. */
+/** `images` are the Dockerfiles among the manifests: a service that builds one inherits its user and its command. */
 export function readCompose(documents: ManifestNode[], images: Workload[]): Contents {
   return joinContents(
     projectsOf(documents).flatMap((project) => [
@@ -85,7 +85,8 @@ function readService(service: Service, project: Project, images: Workload[]): Pa
   const test = commandOf([service.one('healthcheck', 'test')], `the health check of ${service.name}`);
   const hooks = service.hooks.map((hook) => commandOf([hook.at('command')], `the command of ${hook.key}`));
   const entries = [...written.environment, ...entriesOf(service.one('build', 'args'), 'build argument')];
-  return { workloads, entries, commands: [written.command, test, ...hooks].filter((command) => command !== undefined) };
+  const own = commandOf([service.one('entrypoint'), service.one('command')], `the command of ${written.label}`);
+  return { workloads, entries, commands: [own, test, ...hooks].filter((command) => command !== undefined) };
 }
 
 function besideTheServices(document: ManifestNode): Partial<Contents> {

@@ -139,6 +139,7 @@ function workloadOf({ from, account, environment, entryPoint, command: last }: S
     evidence: from.cite('the last stage'),
     account,
     command,
+    entryPoint,
     transport: transportIn(command),
     environment,
     environmentFiles: [],

@@ -52,6 +52,8 @@ export interface Workload extends Confinement {
   mountedImages?: Written[];
   /** Entry point and arguments, where the manifest sets them. */
   command?: Written<string[]>;
+  /** Of an image: the part of its command that stays when another one is given. */
+  entryPoint?: Written<string[]>;
   /** With `*` as the name of a whole file or Secret that is loaded. */
   environment: Entry[];
   /** The environment files that it loads, as absolute paths where they hold no variable. */
