@@ -10,6 +10,8 @@ describe('3.3.3', () => {
     ['two servers with one key', { b: withKey('b', key) }, 'non-compliant'],
     ['two servers with their own keys', { b: withKey('b', other) }, 'compliant'],
     ['one server in two clients', { a: withKey('a --verbose', key) }, 'undecided'],
+    ['one launch in two clients', { a: withKey('a', key), b: withKey('b', other) }, 'compliant'],
+    ['one name for two commands', { a: withKey('c', key), b: withKey('b', other) }, 'undecided'],
     ['a reference', { b: withKey('b', '${API_KEY}') }, 'undecided'],
   ])('%s: %j', async (_, mcpServers, status) => {
     const files = { '.mcp.json': { mcpServers: { a: withKey('a', key) } }, '.cursor/mcp.json': { mcpServers } };

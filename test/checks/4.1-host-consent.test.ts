@@ -297,6 +297,7 @@ describe('4.1.3', () => {
     ['db_pw', {}, 'perhaps'],
     ['openai_key', {}, 'perhaps'],
     ['cc_number', {}, 'perhaps'],
+    ['pan', {}, 'perhaps'],
     ['project_key', {}, 'no'],
     ['max_tokens', {}, 'no'],
     ['email', { title: 'Your name' }, 'no'],

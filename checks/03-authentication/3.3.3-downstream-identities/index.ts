@@ -30,7 +30,14 @@ import {
 } from '../../../src/check.ts';
 import { anyBaseline, exceptionsFor, inventoriedUse, isExcepted, keys, sharing } from './inventory.ts';
 import { heldBy, runningAmong } from './workload-identities.ts';
-import { identitiesAmong, identityValuesIn, mayBeSameServer, othersAmong, valuesOf } from './written-identities.ts';
+import {
+  hasNamesake,
+  identitiesAmong,
+  identityValuesIn,
+  mayBeSameServer,
+  othersAmong,
+  valuesOf,
+} from './written-identities.ts';
 
 type Workload = runtime.Workload;
 
@@ -167,6 +174,10 @@ export default defineCheck({
             loader,
           ),
         );
+        if (entry && own.some(({ value }) => hasNamesake(holdersOf(value), entry))) {
+          const namesake = 'An entry of the same name has one of its values, but starts something else.';
+          unread.push(undecided(namesake, INPUT.attestation, place));
+        }
         return judgeSet({ noun: 'other server', judged: compared.total, verdicts: reuses, ifClean, unread });
       },
     }),

@@ -63,10 +63,16 @@ export function mayBeSameServer(one: Entry, other: Entry): boolean {
 const marksOf = oncePer((entry: Entry) => {
   const variables = Object.entries(entry.env).map(String).sort();
   const [name, endpoint] = [`name ${entry.key.toLowerCase()}`, JSON.stringify([commandOf(entry), variables])];
-  return [name, endpoint, JSON.stringify([name, endpoint])];
+  return [name, endpoint, JSON.stringify([name, endpoint]), `${name} ${commandOf(entry)}`];
 });
 
 const byMark = oncePer((entries: readonly Entry[]) => indexBy(entries, marksOf));
+
+/** Whether one has our name and another launch. It may be this server in another client, or a different one. */
+export function hasNamesake(entries: readonly Entry[], own: Entry): boolean {
+  const [sameName = 0, , , sameLaunchToo = 0] = marksOf(own).map((mark) => byMark(entries)(mark).length);
+  return sameName > sameLaunchToo;
+}
 
 /** How many of the entries are other servers than ours, and the first of them, without going through a whole fleet. */
 export function othersAmong(entries: readonly Entry[], own: Entry | undefined): { total: number; first: Entry[] } {
