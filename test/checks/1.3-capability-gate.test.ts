@@ -112,6 +112,8 @@ test.each([
   ['may be logged with its kind', [change(['tool:second'], 'pending')], 'undecided'],
   ['may be logged in one text with others', [change('other, second', 'pending')], 'undecided'],
   ['may be logged as a count', [change(['other'], 'pending'), change(1, 'pending')], 'undecided'],
+  ["is logged as a prompt's", [change(['second'], 'pending', { type: 'prompts' })], 'undecided'],
+  ['is logged as a tool', [change(undefined, 'pending', { added_tools: ['second'] })], 'compliant'],
   ['has no record', [change(['other'], 'approved')], 'non-compliant'],
   ['may be older than the log', [change(['other'], 'approved', { time: '2026-06-02T00:00:00Z' })], 'undecided'],
   ['may be logged under another event name', [change(['second'], 'pending', { event: 'gate' })], 'undecided'],
@@ -262,6 +264,7 @@ const additions = (
 
 testAssertion('1.3/additions-recorded', [
   ['a logged addition', additions(['a'], { logged: ['a'] }), 'compliant'],
+  ['one record for two lists', additions(['a', 'a'], { logged: ['a'] }), 'undecided', 'two lists'],
   ['one beside an unread list', additions(['a'], { logged: ['a'], doubts: [MISSING.halted] }), 'undecided'],
   ['an unlogged one beside an unread list', additions(['a'], { doubts: [MISSING.halted] }), 'non-compliant'],
   ['a log that starts too late', additions(['a'], { since: '2026-01-02' }), 'undecided', 'does not reach back'],

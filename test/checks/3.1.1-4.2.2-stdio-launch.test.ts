@@ -31,6 +31,8 @@ describe('3.1.1', () => {
     ['notes api_key=${API_TOKEN}', 'non-compliant'],
     ['notes -u app -p Tr0ub4dor3', 'undecided'],
     ['notes ${DATABASE_URL}', 'undecided'],
+    ['podman run --secret gh_token,type=env,target=GITHUB_TOKEN notes', 'compliant'],
+    ['podman run --secret=source=github-pat,type=env,target=GITHUB_TOKEN notes', 'compliant'],
     ['notes --sas ${AZURE_SAS}', 'undecided'],
     ['notes ${SUPABASE_SERVICE_ROLE}', 'undecided'],
     ['notes ${workspaceFolder} ${NOTES}/a --port ${NOTES} --log ${LOG_LEVEL}', 'compliant'],

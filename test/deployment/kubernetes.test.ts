@@ -218,6 +218,19 @@ const CASES: [string, object[], Record<string, string>][] = [
     { '6.3/egress-policy': 'pass', '6.3/direct-blocked': 'undecided' },
   ],
   [
+    "the proxy's label in any namespace",
+    [deployment(), policy({ egress: [{ to: [{ ...pods('proxy'), namespaceSelector: {} }] }] })],
+    { '6.3/egress-policy': 'undecided' },
+  ],
+  ...[
+    ['shop', 'pass'],
+    ['lab', 'fail'],
+  ].map(([namespace, outcome]) => [
+    `a label alone means the own namespace, ${namespace}`,
+    [deployment({}, { namespace }), policy({ egress: [{ to: [pods('mail')] }] }, { namespace })],
+    { '6.3/egress-policy': outcome },
+  ]),
+  [
     "the cluster's DNS beside resolvers of its own",
     [
       deployment({ dnsPolicy: 'None', dnsConfig: { nameservers: ['192.0.2.53'] } }),
@@ -318,7 +331,11 @@ const CASES: [string, object[], Record<string, string>][] = [
 ];
 
 test.each(CASES)('%s', async (_, objects, expected) => {
-  const baseline = { paths: ['/srv/orders'], destinations: ['app=proxy'], linuxCapabilities: ['NET_BIND_SERVICE'] };
+  const baseline = {
+    paths: ['/srv/orders'],
+    destinations: ['app=proxy', 'app=mail in namespace shop'],
+    linuxCapabilities: ['NET_BIND_SERVICE'],
+  };
   const result = await scanFiles({ 'k8s.yaml': yamlOf(objects) }, { baseline, declare: { gateway: true } });
   expect(outcomes(result, expected)).toEqual(expected);
 });

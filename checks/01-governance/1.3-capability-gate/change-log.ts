@@ -53,7 +53,7 @@ interface Change extends operator.Stated<string> {
 /** What the gate's log says about new tools, prompts and resources. The verdict is on whether it is complete. */
 export interface ChangeLog extends Survey {
   /** The state in the latest record that adds this name to this server. */
-  latest(this: void, name: string, kind: mcp.ListKind): operator.Stated<string> | undefined;
+  latest(this: void, name: string, kind: mcp.ListKind): Change | undefined;
   /** For a name that `latest` lacks: a record has it for another server or list. */
   isNamedElsewhere(this: void, name: string): boolean;
   /** Some record names an addition. */
@@ -85,7 +85,10 @@ function kindIn(text: unknown): string | undefined {
 /** Each added name, with its kind if the record or the list that it stands in says one. */
 function additionsIn(record: logs.LogRecord): { name: string; kind: string | undefined }[] {
   const added = record.get(ADDED);
-  const ofRecord = kindIn([record.data.kind, record.data.list, record.method].find(isText));
+  const fieldNames = Object.keys(record.data).filter((key) => record.data[key] === added);
+  const ofRecord = [record.data.kind, record.data.list, record.data.type, record.method, ...fieldNames]
+    .map(kindIn)
+    .find(Boolean);
   const kindOf = (name: string): string | undefined => {
     const lists = membersOf(added).filter(([, items]) => itemsIn(items).includes(name));
     return kindIn(lists.map(([key]) => key).join()) ?? ofRecord;

@@ -10,6 +10,7 @@ import {
   digestOf,
   fail,
   INPUT,
+  indexBy,
   judgeEach,
   judgeSetting,
   listSome,
@@ -107,6 +108,7 @@ export default defineCheck({
       needs: { surfaceDrift, changes: attempt(changeLog), recordedOn: attempt(operator.approved('recorded')) },
       judge({ surfaceDrift: { compared, doubts }, changes, recordedOn }) {
         const additions = compared.flatMap(({ kind, added, cited }) => added.map((name) => ({ name, kind, cited })));
+        const named = indexBy(additions, ({ name }) => [name]);
         const why = 'Nothing is new, so no record could be looked up.';
         return judgeEach(
           additions,
@@ -116,7 +118,11 @@ export default defineCheck({
                   ...changes.halted,
                   message: `New: ${listSome(additions.map((added) => quote(added.name)))}. ${changes.halted.message}`,
                 }
-              : judgeAddition(name, kind, changes.value, recordedOn.value?.value);
+              : judgeAddition(
+                  { name, kind, isInTwoLists: named(name).length > 1 },
+                  changes.value,
+                  recordedOn.value?.value,
+                );
             return { ...found, evidence: [...cited, ...found.evidence] };
           },
           {
@@ -180,12 +186,13 @@ function judgeSubscriptions(watched: Attempt<operator.Setting<(string | undefine
 }
 
 function judgeAddition(
-  name: string,
-  kind: mcp.ListKind,
+  { name, kind, isInTwoLists }: { name: string; kind: mcp.ListKind; isInTwoLists: boolean },
   { latest, isNamedElsewhere, hasNames, mentioned, firstMs, isWhole, log, judged }: ChangeLog,
   recordedOn?: string,
 ): Verdict {
   const change = latest(name, kind);
+  if (change && !change.kind && isInTwoLists)
+    return undecided(`${quote(name)} is new in two lists, and its record names neither.`, INPUT.attestation, change);
   if (change) return pass(`The log records ${quote(name)}.`, change);
   const seen = `No change record names ${quote(name)}`;
   const doubt = (why: string, input: string): Verdict => undecided(`${seen}, ${why}.`, input, ...log.searched);

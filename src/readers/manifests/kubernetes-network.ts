@@ -79,13 +79,19 @@ function describeSelector(selector: ManifestNode): string {
   return [...labels, ...expressions].join(',');
 }
 
-/** An address block, the labels of pods, or a whole namespace. */
-function describePeer(peer: ManifestNode): string {
+/** An address block, the labels of pods, or a whole namespace. Labels alone select pods of `ownNamespace`. */
+function describePeer(peer: ManifestNode, ownNamespace = ''): string {
   const pods = describeSelector(peer.at('podSelector'));
   const namespaces = describeSelector(peer.at('namespaceSelector')).replace('kubernetes.io/metadata.name=', '');
   const everyPod = peer.at('namespaceSelector').isSet ? 'every pod' : 'its own namespace';
-  const parts = [pods, namespaces && `namespace ${namespaces}`].filter(Boolean);
+  const within = pods && !peer.at('namespaceSelector').isSet ? ownNamespace : namespaces;
+  const parts = [pods, within && `namespace ${within}`].filter(Boolean);
   return peer.at('ipBlock', 'cidr').text ?? (parts.join(' in ') || everyPod);
+}
+
+/** Whoever can start a pod anywhere can give it the labels. */
+function isInAnyNamespace(peer: ManifestNode): boolean {
+  return peer.at('namespaceSelector').isSet && describeSelector(peer.at('namespaceSelector')) === '';
 }
 
 /** A rule that names no peer allows them all. */
@@ -114,8 +120,10 @@ export function egressOf(pod: Pod, cluster: Cluster): Confinement['egress'] {
   const destinations = rules.flatMap((rule) => {
     const isDnsOnly = portsOf(rule).length > 0 && portsOf(rule).every((port) => port === DNS_PORT);
     return rule.at('to').items.map((peer): Fact<string> => {
-      const name = describePeer(peer);
+      const name = describePeer(peer, isUnresolved(pod.namespace ?? '') ? undefined : pod.namespace);
       if (isUnresolved(name)) return peer.unknown();
+      if (!isDnsOnly && isInAnyNamespace(peer) && describeSelector(peer.at('podSelector')))
+        return peer.unknown(`it may connect to ${name} in any namespace`);
       if (!isDnsOnly || peer.at('ipBlock').isSet) return peer.fact(name, `it may connect to ${name}`);
       return DNS_PODS.test(name)
         ? peer.fact(CLUSTER_DNS, `it may connect to ${CLUSTER_DNS}`)
@@ -179,10 +187,8 @@ function admittedBy(rule: ManifestNode): Opening[] {
   if (allowsAnyAddress(peers)) return [rule.fact('every-address', 'an ingress rule admits any source')];
   return peers.map((peer) => {
     const name = describePeer(peer);
-    const isInAnyNamespace =
-      peer.at('namespaceSelector').isSet && describeSelector(peer.at('namespaceSelector')) === '';
     const labels = peer.at('podSelector', 'matchLabels').fields;
-    const isNarrow = (labels.length > 0 && !isInAnyNamespace) || /\/(?:32|128)$/.test(name);
+    const isNarrow = (labels.length > 0 && !isInAnyNamespace(peer)) || /\/(?:32|128)$/.test(name);
     const role = labels.some(({ key, text = '' }) => isGatewayLabel(key, text)) ? 'gateway' : 'peer';
     return isUnresolved(name) ? peer.unknown() : peer.fact(isNarrow ? role : 'cluster', `it admits ${name}`);
   });
