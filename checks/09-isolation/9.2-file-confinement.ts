@@ -105,6 +105,18 @@ This audit rule logs every denied attempt to open a file:
   },
 });
 
+/** One that is unknown, or that gives away a home or the runtime, may undo what confines the rest. */
+function doubtAboutMount(
+  subject: runtime.Confinement,
+  mount: runtime.Confinement['mounts'][number],
+  scope: runtime.FileScope,
+): Verdict[] {
+  if (mount.value === undefined) return [undecidedOn(subject, mount)];
+  const exposure = runtime.exposureOf(scope.real(mount.value));
+  const isExposed = exposure && confinement.judgeGrant(subject, mount, scope).status === 'non-compliant';
+  return isExposed ? [undecidedOn(subject, mount, INPUT.attestation, `That exposes ${exposure}.`)] : [];
+}
+
 /** ACLs cannot be listed for every file, so the sentinel test speaks for them. */
 function judgeMechanism(subject: runtime.Confinement, scope: runtime.FileScope, byTest: Verdict): Verdict {
   const { fileView, mandatoryAccess, mounts, account } = subject;
@@ -119,8 +131,7 @@ function judgeMechanism(subject: runtime.Confinement, scope: runtime.FileScope, 
   };
   const any = inForce.mounts ?? inForce.mac ?? inForce.acl;
   const means = declared ? inForce[declared] : any;
-  const unread = mounts.filter(({ value }) => value === undefined).map((mount) => undecidedOn(subject, mount));
-  if (means) return allOf([means, ...unread]);
+  if (means) return allOf([means, ...mounts.flatMap((mount) => doubtAboutMount(subject, mount, scope))]);
   if (declared === 'acl' && byTest.status === 'non-compliant') return byTest;
   if (any) return confinement.inDoubt(any, `But the declared means, ${declared}, is not seen.`, DECLARED_MEANS);
   if (fileView.value === undefined) return undecidedOn(subject, fileView);

@@ -81,7 +81,9 @@ test.each([
   ['7d', 'in-memory', 3, 'non-compliant'],
   ['7d', 'in-memory', undefined, 'undecided'],
   ['7d', 'custom', 3, 'undecided'],
-  ['7d', 'memorystore', 3, 'compliant'],
+  ['7d', 'google-memorystore', 3, 'compliant'],
+  ['7d', 'memory_store', 3, 'undecided'],
+  ['7d', 'memcache://cache.example.com', 3, 'compliant'],
   [0, 'redis', 1, 'undecided'],
   ['forever', 'postgresql+asyncpg://db.internal/keys', 3, 'compliant'],
   ['7d', 'not-shared', 3, 'undecided'],
@@ -198,4 +200,28 @@ test.each([
   const map = { config: { idempotencyStore: '.store', idempotencyLifetime: '.ttl' } };
   const settings = { manifest, map, config: { store: 'memory', ttl: '48h' }, declare: { replicas: 1 } };
   expect((await scanWith('5.6.1', settings)).assertion('5.6.1/store-settings').status).toBe(status);
+});
+
+test.each([
+  [0, 'compliant'],
+  [1, 'non-compliant'],
+  [5, 'undecided'],
+])('refusals that move the count by %d are %s', async (step, status) => {
+  const sums = new Map();
+  let effects = 0;
+  const call = ({ name, arguments: values }, { headers }) => {
+    if (name === 'count') return { structuredContent: { effects } };
+    const key = headers['idempotency-key'];
+    if (!key || (sums.has(key) && sums.get(key) !== values.sum)) {
+      effects += step;
+      return toolError('violates a constraint');
+    }
+    if (!sums.has(key)) effects += 1;
+    sums.set(key, values.sum);
+    return {};
+  };
+  const map = { reply: { effectCount: '.result.structuredContent.effects' } };
+  const tools = { reversible: PAY, effectCounter: { name: 'count' } };
+  const { of } = await scanScripted('5.6.1', { ...LIST, 'tools/call': call }, { tools, map });
+  expect([of('key-required').status, of('conflict-refused').status]).toEqual([status, status]);
 });

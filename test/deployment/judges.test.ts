@@ -142,6 +142,8 @@ testAssertion('4.2.1/grants-in-scope', [
 testAssertion('9.2/mechanism', [
   ['a view of its own', { ...mounting('/srv/a'), test: MISSING }, 'compliant'],
   ["the host's root", { ...mounting('/'), test: MISSING }, 'non-compliant'],
+  ["the runtime's socket", { ...mounting('/var/run'), test: MISSING }, 'undecided', 'socket'],
+  ['every home', { ...mounting('/home'), test: MISSING }, 'undecided'],
   ['ACLs that were not tested', { ...mounting(undefined, [], 'host'), test: MISSING }, 'undecided', 'ACLs'],
 ]);
 

@@ -186,3 +186,11 @@ test.each([
   const unit = `[Service]\nExecStart=/opt/a\nProtectSystem=strict\nProtectHome=yes\nStateDirectory=${folder}\n`;
   expect((await scanFiles({ 'orders.service': unit })).assertion('9.2/mechanism').status).toBe(status);
 });
+
+test.each([
+  ['', 'compliant'],
+  ['+', 'non-compliant'],
+])('NoNewPrivileges for a command with the prefix "%s" is %s', async (prefix, status) => {
+  const unit = `[Service]\nExecStart=${prefix}/usr/bin/node\nNoNewPrivileges=yes\n`;
+  expect((await scanFiles({ 'orders.service': unit })).assertion('9.1/no-new-privileges').status).toBe(status);
+});

@@ -2,11 +2,11 @@ import {
   allOf,
   asDeclared,
   attempt,
+  type Comparison,
   catalog,
   core,
   defineCheck,
   type Exchange,
-  expectRefusal,
   fail,
   halt,
   INPUT,
@@ -14,6 +14,7 @@ import {
   notApplicable,
   operator,
   pass,
+  requireAnswer,
   requireSuccess,
   source,
   supporting,
@@ -21,10 +22,21 @@ import {
   undecided,
   type Verdict,
 } from '../../../src/check.ts';
-import { borrowedKey, conflict, effectCounter, keys, type Run, requireCompleted, retry } from './retries.ts';
+import {
+  borrowedKey,
+  type Counts,
+  type CountsAround,
+  conflict,
+  effectCounter,
+  keys,
+  type Run,
+  requireCompleted,
+  retry,
+} from './retries.ts';
 import { judgeCoverage, judgeLifetime, judgeStore, replicaCount } from './settings.ts';
 
 const A_RUN_ID = INPUT.setting('map.reply.runId');
+const A_QUIET_COUNT = `a ${INPUT.setting('map.reply.effectCount')} that only these calls move`;
 
 const approvedTools = operator.approved('tools');
 
@@ -63,9 +75,9 @@ export default defineCheck({
     'key-required': core({
       expects: 'A side-effecting call without an idempotency key is refused.',
       needs: { retry },
-      judge({ retry: { keyless, fresh } }) {
+      judge({ retry: { keyless, fresh, counts, aroundKeyless } }) {
         requireRepeatable(keyless, fresh);
-        return judgeRefusal({ control: fresh.exchange, probe: keyless.exchange }, { passesIf: isTurnedAway });
+        return judgeTurnedAway({ control: fresh.exchange, probe: keyless.exchange }, aroundKeyless, counts);
       },
     }),
     'duplicate-replayed': core({
@@ -96,17 +108,15 @@ export default defineCheck({
           return fail('The duplicate moved the count as far as the first call did.', ...cited);
         if (byFirst && byDuplicate === 0)
           return pass('The first call moved the count, and its duplicate did not.', ...cited);
-        const wanted = `a ${INPUT.setting('map.reply.effectCount')} that only these calls move`;
-        return undecided('The count does not show the effect of one call.', wanted, ...cited);
+        return undecided('The count does not show the effect of one call.', A_QUIET_COUNT, ...cited);
       },
     }),
-    'conflict-refused': core(
-      expectRefusal({
-        expects: 'A used key with other arguments is refused.',
-        probe: conflict,
-        passesIf: isTurnedAway,
-      }),
-    ),
+    'conflict-refused': core({
+      expects: 'A used key with other arguments is refused.',
+      needs: { conflict, retry },
+      judge: ({ conflict: { around, ...comparison }, retry: { counts } }) =>
+        judgeTurnedAway(comparison, around, counts),
+    }),
     'per-caller-keys': core({
       expects: "A second identity that sends the first's key does not get the first's result.",
       needs: { borrowedKey, retry },
@@ -145,6 +155,25 @@ export default defineCheck({
 /** No code is defined for these refusals, and HTTP servers commonly give a bare status. */
 function isTurnedAway(exchange: Exchange): boolean {
   return exchange.isRefusal || (exchange.is('no-response') && [400, 409, 422, 428].includes(exchange.status ?? 0));
+}
+
+function judgeTurnedAway(
+  comparison: Comparison,
+  around: CountsAround | undefined,
+  counts: Counts | undefined,
+): Verdict {
+  const verdict = judgeRefusal(comparison, { passesIf: isTurnedAway });
+  if (verdict.status !== 'compliant' || !around) return verdict;
+  for (const { exchange } of around) requireAnswer(exchange);
+  const [before, after] = around;
+  // A count that cannot be read is the matter of effect-once.
+  if (!(after.amount - before.amount)) return verdict;
+  const seen = `${comparison.probe.description}, yet the count moved`;
+  const cited = [before.exchange, comparison.probe, after.exchange];
+  const isAsForRun = counts && after.amount - before.amount === counts.between.amount - counts.before.amount;
+  return isAsForRun
+    ? fail(`${seen} as far as the first call moved it.`, ...cited)
+    : undecided(`${seen}, so the tool may have run.`, A_QUIET_COUNT, ...cited);
 }
 
 /** A refusal says something about its key only if the same call then ran under a new one. */

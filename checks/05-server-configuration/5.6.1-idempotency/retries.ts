@@ -3,6 +3,7 @@
 import { randomUUID } from 'node:crypto';
 import {
   activeTool,
+  attempt,
   auth,
   canonicalJson,
   defineKeys,
@@ -63,6 +64,17 @@ export interface Run {
   hasRunId: boolean;
 }
 
+export interface Count {
+  exchange: Exchange;
+  amount: number;
+}
+
+/** Around the first call and its duplicate. */
+export type Counts = Record<'before' | 'between' | 'after', Count>;
+
+/** The counts before and after a call that has to be refused. A server may run the tool first, and object later. */
+export type CountsAround = [Count, Count];
+
 export function reordered<Value>(value: Value): Value {
   if (Array.isArray(value)) return value.map(reordered) as Value;
   if (!isObject(value)) return value;
@@ -117,7 +129,7 @@ export const effectCounter = source({
   collect({ tool, read, server: { session } }) {
     const mapping = INPUT.setting('map.reply.effectCount');
     if (!read) halt(undecided('The settings do not say where a reply holds the count.', mapping));
-    return async (note: string): Promise<{ exchange: Exchange; amount: number }> => {
+    return async (note: string): Promise<Count> => {
       const exchange = await session.send(tool.call({ note }));
       const value = read(exchange);
       const isNumeric = typeof value === 'number' || typeof value === 'string';
@@ -141,26 +153,40 @@ export const retry = source({
     const duplicate = await call('with the same key and arguments', key, reordered(tool.arguments ?? {}));
     const after = await count?.('after its duplicate');
     const keyless = await call('with no key');
+    const last = await count?.('after the call with no key');
     const fresh = await call('with another new key', randomUUID());
-    return { key, first, duplicate, keyless, fresh, counts: before && between && after && { before, between, after } };
+    const counts = before && between && after && { before, between, after };
+    const aroundKeyless: CountsAround | undefined = after && last && [after, last];
+    return { key, first, duplicate, keyless, fresh, counts, aroundKeyless };
   },
 });
 
 export const conflict = source({
-  needs: { call: caller, tool: reversibleTool, retry },
-  async collect({ call, tool: { otherArguments: values, arguments: usual = {} }, retry: { key } }) {
+  needs: { call: caller, tool: reversibleTool, retry, count: optional(effectCounter) },
+  async collect({ call, count, tool: { otherArguments: values, arguments: usual = {} }, retry: { key } }) {
     const setting = INPUT.setting('tools.reversible.otherArguments');
     if (!values || canonicalJson(values) === canonicalJson(usual))
       halt(undecided('No other arguments are named.', setting));
+    const before = await count?.('before the call with a used key');
     const probe = (await call('with a used key and other arguments', key, values)).exchange;
+    const after = await count?.('after the call with a used key');
     const control = (await call('with those arguments and a new key', randomUUID(), values)).exchange;
     requireCompleted(control, setting);
-    return { control, probe };
+    const around: CountsAround | undefined = before && after && [before, after];
+    return { control, probe, around };
   },
 });
 
 export const borrowedKey = source({
-  needs: { httpServer, call: caller, twoIdentities: auth.twoIdentities, tool: reversibleTool, retry },
+  needs: {
+    httpServer,
+    call: caller,
+    twoIdentities: auth.twoIdentities,
+    tool: reversibleTool,
+    retry,
+    // Its count must not see these calls.
+    earlier: attempt(conflict),
+  },
   collect: ({ call, httpServer: live, tool, retry: { key } }) =>
     probes.inNewSession(live, { as: 'otherToken' }, async (session) => {
       // The control goes second, so that it also shows that this identity was still being served.

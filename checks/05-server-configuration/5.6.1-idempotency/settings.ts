@@ -31,10 +31,11 @@ type StoreKind = 'process' | 'machine' | 'shared';
 
 const storeName = types.word<StoreKind>('kind of store', {
   process:
-    /^(?:(?:in|local)?(?:mem|memory)(?:cache)?|inproc|(?:in|per)?process|local|locmem|lru(?:cache)?|map|caffeine)$/,
+    /^(?:mem|memory(?:cache)?|(?:in|local)mem(?:ory)?(?:cache|store)?|inproc|(?:in|per)?process|local|locmem|lru(?:cache)?|map|caffeine)$/,
   machine: /^(?:sqlite3?|file|filesystem|disk|leveldb|rocksdb|bolt(?:db)?|badger)$/,
+  // A bare `MemoryStore` is Google's service, and also the store within a process of Rails and Express.
   shared:
-    /^(?:aws|amazon|azure|google|cloud|io)?(?:rediss?|valkeys?|elasticache|memory(?:store|db)|memcached?|pg|postgres(?:ql)?|mysql|mariadb|mssql|sqlserver|cockroach|mongo|dynamo|cassandra|cosmos|firestore|spanner|etcd)(?:db)?(?:store|cache|cluster|sentinel)?$/,
+    /^(?:aws|amazon|azure|google|cloud|io)?(?:rediss?|valkeys?|elasticache|(?<=google|cloud)memorystore|memorydb|memcached?|pg|postgres(?:ql)?|mysql|mariadb|mssql|sqlserver|cockroach|mongo|dynamo|cassandra|cosmos|firestore|spanner|etcd)(?:db)?(?:store|cache|cluster|sentinel)?$/,
 });
 const ON_THIS_MACHINE = /^\/|^(?:[^/]*@)?(?:localhost|127\.[\d.]+|\[::1\])(?:[:/]|$)/i;
 

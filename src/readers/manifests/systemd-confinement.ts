@@ -49,7 +49,9 @@ function prefixOverrides(start: Directive | undefined): Partial<Confinement> {
   const fact = <Value>(value: Value): Fact<Value> =>
     start.fact(value, `ExecStart has the prefix ${prefix}, which lifts that limit`);
   const account = fact(accountOf('root'));
-  return prefix === '!' ? { account } : { account, readOnlyRoot: fact(false), ...unconfined(fact) };
+  return prefix === '!'
+    ? { account }
+    : { account, readOnlyRoot: fact(false), noNewPrivileges: fact(false), ...unconfined(fact) };
 }
 
 function accountIn(service: Section, isUserUnit: boolean): Fact<Account> {
