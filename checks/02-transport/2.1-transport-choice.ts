@@ -45,16 +45,27 @@ interface InUse extends Transport {
   name?: TransportName;
 }
 
+const DISAGREE = 'The sources disagree on whether the server uses stdio or HTTP.';
 const MCP_URL = /https?:\/\/\S+\/(?:mcp|sse)\/?(?:[?\s]|$)/;
+
+/** As a flag, an argument or a value. A bare `http` may be the scheme of something else. */
+const HTTP_MODE = /(?:^-{0,2}|=)(?:sse|streamable[-_]?http)$|^--http$|(?:^-t|transport|mode)[= ]http$/i;
 
 /** A command may start an HTTP server, or be a bridge under a name that we do not know. */
 function signsOfHttpIn({ words, env, evidence }: clients.Launch): Transport[] {
   const named = runtime.transportIn({ value: words, evidence });
   if (named?.value === 'http') return [named];
   const hasFlag = (flag: RegExp): boolean => words.some((word) => flag.test(word));
-  const mayServe = hasFlag(/^--(?:sse|(?:streamable-?)?http)$/) || (hasFlag(/^--stdio$/) && hasFlag(/^--port\b/));
+  const pairs = words.map((word, index) => `${word} ${words[index + 1]}`);
+  const settings = [...words, ...pairs, ...Object.entries(env).map((pair) => pair.join('='))];
+  const publishes =
+    hasFlag(/^(?:docker|podman)$/) && settings.some((text) => /^(?:-p|--publish)[= ][\d.]+:\d/.test(text));
+  // Beside a host or a URL, the port may be another service's.
+  const isToldPort =
+    hasFlag(/^--port\b/) && (hasFlag(/^--stdio$/) || !settings.some((text) => /:\/\/|^--(?:db|host|user)/.test(text)));
+  const mayServe = settings.some((text) => HTTP_MODE.test(text)) || publishes || isToldPort;
   const mayBridge = [...words, ...Object.values(env)].some((text) => MCP_URL.test(text.slice(0, 2000)));
-  const summary = mayServe ? 'the command has a flag for HTTP' : 'the launch names the URL of an MCP server';
+  const summary = mayServe ? 'the launch names an HTTP mode or a port' : 'the launch names the URL of an MCP server';
   return mayServe || mayBridge ? [{ value: 'http', evidence: { ...evidence, summary } }] : [];
 }
 
@@ -79,11 +90,15 @@ const transports = source({
   },
 });
 
+function mayBeHttpAfterAll(inUse: InUse, others: Transport[]): boolean {
+  return inUse.value === 'stdio' && others.some(({ value }) => value === 'http');
+}
+
 function only(kind: Transport['value'], reason: string): Source<void> {
   return source({
     needs: { transports },
-    collect({ transports: [inUse] }) {
-      if (inUse.value !== kind) halt(notApplicable(reason, inUse));
+    collect({ transports: [inUse, ...others] }) {
+      if (inUse.value !== kind && !mayBeHttpAfterAll(inUse, others)) halt(notApplicable(reason, inUse));
     },
   });
 }
@@ -116,8 +131,7 @@ Say in the settings how an HTTP server is used:
       judge: ({ transports: [inUse, ...others], target: scanned, entry }) => {
         const dissent = others.filter(({ value }) => value !== inUse.value);
         if (dissent.length === 0) return judgeFit(inUse, scanned, entry && loopbackUrlIn(entry));
-        const message = 'The sources disagree on whether the server uses stdio or HTTP.';
-        return undecided(message, INPUT.attestation, inUse, ...dissent);
+        return undecided(DISAGREE, INPUT.attestation, inUse, ...dissent);
       },
     }),
     'no-mcp-listener': core({
@@ -161,7 +175,8 @@ Say in the settings how an HTTP server is used:
     'transport-recorded': supporting({
       expects: 'The baseline records the transport that is in use.',
       needs: { recorded: operator.approved('transport'), transports },
-      judge({ recorded, transports: [inUse] }) {
+      judge({ recorded, transports: [inUse, ...others] }) {
+        if (mayBeHttpAfterAll(inUse, others)) return undecided(DISAGREE, INPUT.attestation, inUse, ...others);
         const message = `The baseline records ${recorded.value}, and the server uses ${inUse.name ?? 'HTTP'}.`;
         if (inUse.name === undefined && recorded.value !== 'stdio') {
           return undecided(`${message} Only the server can show which kind.`, INPUT.url, recorded, inUse);

@@ -38,6 +38,12 @@ const REFUSAL =
 const NO_REFUSAL =
   /allow(?:ed)?"?[:=] ?true|[:=] ?"?(?:allow(?:ed)?|accept(?:ed)?|pass(?:ed)?|permit(?:ted)?|forwarded)\b(?!.?list)|(?:blocked|denied)"?[:=] ?false|would.?(?:be.?)?(?:den|block)|dry.?run|connection refused|TCP_(?:MISS|TUNNEL)|HIER_DIRECT|via_upstream|(?<![\w.])407(?![\w.])/i;
 
+/** A proxy also names hosts as it reads its rules. */
+const NO_ATTEMPT = /\b(?:(?:re)?load(?:ed|ing)\s|processing:|start(?:ed|ing)\b(?!"?[:=])|listening\b)/i;
+/** A method, a decision, a port or a status of success. */
+const SHOWS_TRAFFIC =
+  /\b(?:connect(?:ed|ion)?|get|head|post|query|request|allow(?:ed)?|accept(?:ed)?|permit(?:ted)?|forward(?:ed)?|pass(?:ed)?|noerror|80|443|20\d)\b/i;
+
 /** A server that can reach nothing needs no proxy and no resolver. */
 const reachesOut = source({
   needs: { deployment: runtime.deployment },
@@ -112,12 +118,16 @@ In Kubernetes, select the pod with an Egress NetworkPolicy; in Compose, put it o
               namesHost(line, hosts[kind]) &&
               !namesHost(line, other) &&
               fits(line.replaceAll(hosts[kind], '')) &&
-              !/\b(?:re)?load(?:ed|ing)\s/i.test(line),
+              !NO_ATTEMPT.test(line),
           );
         const [allowed, blocked] = [linesFor('allowed', hosts.blocked), linesFor('blocked', hosts.allowed)];
         if (allowed.length > 0 && blocked.length > 0) {
           const refused = linesFor('blocked', hosts.allowed, showsRefusal);
-          const served = linesFor('allowed', hosts.blocked, (line) => !showsRefusal(line) && !/denied/i.test(line));
+          const served = linesFor(
+            'allowed',
+            hosts.blocked,
+            (line) => SHOWS_TRAFFIC.test(line) && !showsRefusal(line) && !/denied/i.test(line),
+          );
           if (refused.length > 0 && served.length > 0) return pass('The log has both attempts.', ...served, ...refused);
           const why = 'The log has both hosts, and does not say that one was blocked and the other let through.';
           return undecided(why, 'a log that shows both outcomes', ...allowed, ...blocked);

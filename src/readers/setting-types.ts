@@ -90,7 +90,7 @@ const IDLE_MODE =
   /^(?:off|disabled|inactive|paused|suspended|dryrun|shadow|permissive|advisory|failopen|(?:warn|audit|log|report|monitor|observe)(?:only)?)$/;
 
 const SAYS_WHAT_HAPPENS =
-  /^(?:(?:enforcement|failure)?(?:mode|action|policy)|state|status|enforcement|on(?:mismatch|violation|fail(?:ure)?|exceed(?:ed)?|limit))$/;
+  /^(?:(?:enforcement|failure)?(?:mode|action|policy)|state|status|enforcement|(?:on|when)[a-z]{0,30}(?:mismatch|violation|fail(?:ure)?|exceed(?:ed)?|limit|reached|exhausted|breach))$/;
 
 /** `mode: audit`, `onMismatch: warn` or `enforce: false`: the block may be on, and yet do nothing. */
 function mayIdle(key: string, value: unknown): boolean {

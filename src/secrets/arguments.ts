@@ -1,5 +1,6 @@
 /** Passwords that no name marks: after a short flag, beside a user, or alone among the words of a command. */
 import { isPlaceholder, isReference, looksRandom, NAME_CUE } from './literals.ts';
+import { isKeyLike } from './near-names.ts';
 import { type Certainty, certaintyUnder } from './shapes.ts';
 
 export interface ArgumentSecret {
@@ -91,6 +92,11 @@ export function passwordAt(words: string[], index: number, isCommand: boolean): 
   const afterFlag = /^-[A-Za-z]$/.test(flag) ? certaintyAfter(flag, value, before()) : undefined;
   const alone = index > 0 && !flag.startsWith('-') ? certaintyAlone(value, flag, before, isCommand) : undefined;
   return found(value, afterFlag ?? alone ?? (WITH_SIGN.test(value) ? 'possible' : undefined));
+}
+
+/** Drivers take a password by its position, after the user: `connect("app", "…")`. */
+export function mayBePasswordInCall(literal: string): boolean {
+  return isLiteral(literal) && (WITH_SIGN.test(literal) || (MIXED.test(literal) && isKeyLike(literal)));
 }
 
 /** In a value, which may be a line for a shell. */

@@ -16,7 +16,7 @@ const OPENS_LITERAL = /(?:["'`>]|:[-=]|;\w{1,20}=)$/;
 const ABOUT_AN_ID = /checksum|hash|sha\d|digest|commit|id\b/i;
 
 /** `before` is its line up to there. A key in one letter case looks as a hash or an id does. */
-function isKeyLike(word: string, before: string): boolean {
+export function isKeyLike(word: string, before = ''): boolean {
   if (word.length >= 20 && looksRandom(word) && !ABOUT_AN_ID.test(before)) return !isPlaceholder(word);
   const hasOwnDigit = /\d/.test(word.replace(NUMBERED_TERM, ''));
   return (

@@ -1,4 +1,5 @@
 /** The secret rules over raw text: installed files, env files and comments. */
+import { mayBePasswordInCall, PASSWORD_LIKE_RULE } from './arguments.ts';
 import { type Secret, secretsInLeaf } from './find.ts';
 import { kindOfName, looksRandom, namesCredential } from './literals.ts';
 import { keysNearNames } from './near-names.ts';
@@ -21,6 +22,9 @@ const BARE_ASSIGNMENT =
 /** A user and a password as two literals: `auth=("app", "…")`, `HTTPBasicAuth("app", "…")`. */
 const LOGIN_PAIR =
   /(?:auth|credentials?|login)["']? ?[=:]? ?[([]\s{0,40}["'][\w.@-]{1,100}["'],\s{0,40}["']([^\s"']{8,200})["']/gi;
+
+/** A call that starts with two or more literals. */
+const TEXT_ARGUMENTS = /\((?:\s{0,40}["'][^"'\n]{1,200}["'],){1,3}\s{0,40}["'][^\s"']{8,64}["']/g;
 
 /** A value as an env, INI or YAML line writes it, without its quotes and its comment. */
 export function unquote(written: string): string {
@@ -70,6 +74,22 @@ function loginPairsIn(text: string): Found[] {
   });
 }
 
+function passwordsInCalls(text: string): Found[] {
+  return [...text.matchAll(TEXT_ARGUMENTS)].flatMap(({ 0: call, index }) =>
+    [...call.matchAll(/["']([^"']+)["']/g)]
+      .slice(1)
+      .filter(({ 1: value = '' }) => mayBePasswordInCall(value))
+      .map(
+        ({ 1: value = '', index: at }): Found => ({
+          rule: PASSWORD_LIKE_RULE,
+          certainty: 'possible',
+          value,
+          index: index + at + 1,
+        }),
+      ),
+  );
+}
+
 /**
  * - `settings`: lines of names and values.
  * - `code`: any other text of the operator's.
@@ -101,6 +121,7 @@ export async function findSecretsInText(text: string, kind: TextKind): Promise<S
           ...shaped,
           ...literalsIn(text),
           ...loginPairsIn(text),
+          ...passwordsInCalls(text),
           ...keysNearNames(text, kind === 'code').map((match): Found => ({ ...match, certainty: 'possible' })),
         ],
   );

@@ -62,6 +62,12 @@ test.each([
   [['notes-mcp', '--api', 'https://notes.example.com/v1', '--port', '5432'], 'compliant'],
   [['some-adapter', 'http://127.0.0.1:8000/mcp'], 'undecided'],
   [['notes-mcp', '--transport', 'sse'], 'undecided'],
+  [['notes-mcp', '-t', 'http'], 'undecided'],
+  [['notes-mcp', 'streamableHttp'], 'undecided'],
+  [['notes-mcp', '--port', '8931'], 'undecided'],
+  [['notes-mcp', '--scheme', 'http'], 'compliant'],
+  [['docker', 'run', '-e', 'MCP_TRANSPORT=http', 'notes'], 'undecided'],
+  [['docker', 'run', '-p', '8000:8000', 'notes'], 'undecided'],
   [['supergateway', '--stdio', 'notes', '--port', '8000'], 'undecided'],
   [['-y', 'mcp-remote@1.0.0', 'https://mcp.example.com/mcp'], 'undecided'],
 ])('the entry npx %j is %s', async (args, status) => {

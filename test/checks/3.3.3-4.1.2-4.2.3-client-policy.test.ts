@@ -12,6 +12,12 @@ describe('3.3.3', () => {
     ['one server in two clients', { a: withKey('a --verbose', key) }, 'undecided'],
     ['one launch in two clients', { a: withKey('a', key), b: withKey('b', other) }, 'compliant'],
     ['one name for two commands', { a: withKey('c', key), b: withKey('b', other) }, 'undecided'],
+    [
+      'the key in a Basic header',
+      { b: command('b', { env: { HEADER: `Basic ${btoa(`bot:${key}`)}` } }) },
+      'non-compliant',
+    ],
+    ['the key after a user', { b: command('b', { env: { NEO4J_AUTH: `neo4j/${key}` } }) }, 'non-compliant'],
     ['a reference', { b: withKey('b', '${API_KEY}') }, 'undecided'],
   ])('%s: %j', async (_, mcpServers, status) => {
     const files = { '.mcp.json': { mcpServers: { a: withKey('a', key) } }, '.cursor/mcp.json': { mcpServers } };

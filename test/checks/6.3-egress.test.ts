@@ -43,6 +43,8 @@ test.each([
     'undecided',
   ],
   ["the destination's own 403", `${ALLOWED}TCP_MISS/403 GET http://b.example.com/ HIER_DIRECT/192.0.2.9`, 'undecided'],
+  ['an echo of its rules', 'Processing: acl ok a.example.com\nProcessing: acl blocked b.example.com', 'undecided'],
+  ['the allowed host only in a list', '{"allowlist":["a.example.com"]}\nDENIED b.example.com', 'undecided'],
   ['only denials', 'TCP_DENIED/407 CONNECT a.example.com:443\nDENIED b.example.com', 'undecided'],
   ['a request for a login', `${ALLOWED}TCP_DENIED/407 CONNECT b.example.com:443`, 'undecided'],
   ['the blocked one as a full domain name', `${ALLOWED}BLOCK b.example.com. A`, 'compliant'],

@@ -305,6 +305,17 @@ describe('8.2', () => {
     expect(result.assertion('8.2/launch-pinned').message.includes('preloads')).toBe(preloads);
   });
 
+  test.each([
+    ['servers/notes/a.py', '# /// script\n# dependencies = ["mcp"]\n# ///', true],
+    ['--directory servers/notes a.py', '# /// script\r\n# ///', true],
+    ['servers/notes/a.py', 'import mcp', false],
+  ])('whether uv run %s fetches for a script with %j', async (rest, script, fetches) => {
+    const files = { ...installed, 'servers/notes/a.py': script };
+    const settings = { ...LISTS, serversDir: 'servers', name: 'notes' };
+    const result = await scanEntry('8.2', command(`uv run ${rest}`), settings, files);
+    expect(JSON.stringify(result.assertion('8.2/launch-pinned')).includes('header')).toBe(fetches);
+  });
+
   test('libraries that uv fetches beside a verified script are not pinned by its hash', async () => {
     const entry = command('uv run --with mcp --directory servers/notes index.py');
     const result = await scanEntry('8.2', entry, { ...LISTS, serversDir: 'servers', name: 'notes' }, installed);
@@ -741,6 +752,7 @@ test.each([
 test.each([
   [{ onMismatch: 'block' }, 'compliant'],
   [{ onMismatch: 'warn' }, 'undecided'],
+  [{ onHashMismatch: 'log' }, 'undecided'],
   [{ mode: 'monitor' }, 'undecided'],
   [{ allowUnknown: true }, 'undecided'],
   [{ failOpen: true }, 'undecided'],

@@ -319,3 +319,14 @@ test.each([
   );
   expect(message.includes('gatewayAuthorization is "jwt"')).toBe(isOpen);
 });
+
+test.each([
+  ['/srv/notes/a', 'compliant'],
+  ['/srv/notes,/home/dev', 'non-compliant'],
+])('the folders %s in a variable of the launch are %s', async (folders, status) => {
+  const entry = command('notes /srv/notes', { env: { ALLOWED_DIRECTORIES: folders, HOME: '/home/dev' } });
+  const baseline = scratchFile('baseline.json', { servers: [{ name: 'a', paths: ['/srv/notes'] }] });
+  const clientConfig = scratchFile('.mcp.json', { mcpServers: { a: entry } });
+  const result = await scanWith('4.2.1', { clientConfig, clientEntry: 'a', name: 'a', baseline });
+  expect(result.assertion('4.2.1/grants-in-scope').status).toBe(status);
+});

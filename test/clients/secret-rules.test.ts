@@ -260,3 +260,12 @@ test.each([
     : await findSecretsInText(line, 'settings');
   expect(found.map(({ certainty }) => certainty)).toEqual(certainties);
 });
+
+test.each([
+  ['neo4j.auth.basic("neo4j", "Sommer2026!")', ['possible']],
+  ['new Sequelize("orders", "orders_app", "Gx7pLm2vQ9tz", { host })', ['possible']],
+  ['connect("Gx7pLm2vQ9tz", "postgresql")', []],
+  ['convert("body", "base64Url")', []],
+])('a password by its position, in %s', async (code, certainties) => {
+  expect((await findSecretsInText(code, 'code')).map(({ certainty }) => certainty)).toEqual(certainties);
+});

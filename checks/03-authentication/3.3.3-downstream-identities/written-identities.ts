@@ -28,15 +28,30 @@ function isStoredSecret({ name, value }: secrets.Pair): boolean {
   );
 }
 
+/** Without the encoding and the user that one way of sending it adds. */
+function bareSecretOf({ name = '', rule, value }: Pick<secrets.Secret, 'name' | 'rule' | 'value'>): string {
+  if (rule === 'password in a URL') return unescape(value);
+  if (rule === 'Basic credential') return withoutUser(Buffer.from(value, 'base64').toString());
+  return /(?:auth|credentials?|login)$/i.test(name) ? withoutUser(value) : value;
+}
+
+/** Some services take the key as the user, with a short word or nothing as its password. */
+function withoutUser(login: string): string {
+  const [, user = login, password = ''] = /^([^:/]+)[:/](.*)$/s.exec(login) ?? [];
+  return password.length < 6 ? user : password;
+}
+
 /** The values that say who a server is downstream. They are compared in memory, so no digest of one is ever shown. */
 export function identityValuesIn(block: unknown): IdentityValue[] {
   return secrets.leavesOf(block).flatMap((leaf) => {
     const found = secrets
       .secretsInLeaf(leaf)
-      .filter((one) => secrets.isConfirmed(one) || one.rule === secrets.PASSWORD_LIKE_RULE);
+      .filter(
+        (one) => secrets.isConfirmed(one) || one.rule === secrets.PASSWORD_LIKE_RULE || bareSecretOf(one) !== one.value,
+      );
     const named = found.map(({ name, rule, value }) => ({
       name: name ?? rule,
-      value: rule === 'password in a URL' ? unescape(value) : value,
+      value: bareSecretOf({ name, rule, value }),
       isUnsure: rule === secrets.PASSWORD_LIKE_RULE,
     }));
     return [...named, ...secrets.pairsIn(leaf).filter((pair) => isAccount(pair) || isStoredSecret(pair))];

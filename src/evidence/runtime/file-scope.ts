@@ -7,6 +7,7 @@ import { exposureOf, withHomeAsTilde } from '../../readers/confinement/host-path
 import { type Fact, restated } from '../../readers/confinement/model.ts';
 import type { Written } from '../../readers/manifests/model.ts';
 import { isSecretName } from '../../secrets/literals.ts';
+import type { Launch } from '../clients/launch.ts';
 import { approvedUnderReview } from '../operator/baseline.ts';
 import type { Stated } from '../operator/declarations.ts';
 import { type Deployment, deployment } from './deployment.ts';
@@ -74,13 +75,23 @@ function folderIn(command: Written<string[]>, flag: string, path: string, isInLi
   ];
 }
 
+/** `ALLOWED_DIRECTORIES=/srv/a` grants what an argument would. */
+function foldersInEnvironment({ env, evidence }: Launch): Fact<string>[] {
+  return Object.entries(env)
+    .filter(([name]) => /allow\w*(?:dir|directory|directorie|folder|path|root)s?$/i.test(name))
+    .flatMap(([, value]) => folderArgumentsIn({ value: ['server', '--folders', value], evidence }));
+}
+
 export const fileScope = source({
   needs: { deployment, paths: optional(approvedUnderReview('paths')) },
   async collect({ deployment: evidence, paths }): Promise<FileScope> {
     const workloads = evidence.workloads.value ?? [];
     const onHost = workloads.filter(({ kind, fileView }) => kind === 'systemd' && fileView.value !== 'own');
     const commands = [...onHost.map(({ command }) => command), evidence.plainLaunch];
-    const folderArguments = commands.flatMap((command) => (command ? folderArgumentsIn(command) : []));
+    const folderArguments = [
+      ...commands.flatMap((command) => (command ? folderArgumentsIn(command) : [])),
+      ...(evidence.plainLaunch && evidence.hostLaunch ? foldersInEnvironment(evidence.hostLaunch) : []),
+    ];
     // A pod's paths are on some node, where this machine's links mean nothing.
     const local = workloads.filter(({ kind }) => kind !== 'kubernetes').flatMap(({ mounts }) => mounts);
     const named = [...[...local, ...folderArguments].map(({ value }) => value), ...(paths?.value ?? [])];

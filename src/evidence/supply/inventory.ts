@@ -1,4 +1,5 @@
 /** The third-party servers that this target stands for: what it launches or connects to, and what is installed. */
+import { resolve } from 'node:path';
 import { parseEnv } from 'node:util';
 import { optional, source } from '../../define/source.ts';
 import { oncePer } from '../../model/lookup.ts';
@@ -7,6 +8,7 @@ import { INPUT, observed, undecided, type Verdict } from '../../model/verdict.ts
 import { quote } from '../../model/words.ts';
 import { isShell, unwrap } from '../../readers/commands/command-line.ts';
 import { imageOf, mountedCode, type Origin, originsOf, preloadsOf, remoteAt } from '../../readers/commands/packages.ts';
+import { readIfThere } from '../../readers/folders.ts';
 import { namesOf, type Workload } from '../../readers/manifests/model.ts';
 import { isLoopback } from '../../readers/urls.ts';
 import { variablesIn } from '../../secrets/literals.ts';
@@ -63,6 +65,16 @@ function launched(started: Launch, envFiles: EnvFile[] = []): Component[] {
     const place = isPath ? placeOf(started, origin.path) : undefined;
     return { ...origin, evidence, env, hasUnreadEnv, place };
   });
+}
+
+/** uv installs what a script's header asks for into an environment of its own. */
+async function fetchedForScript({ words }: Launch, item: Component): Promise<Component[]> {
+  const script = words.find((word) => word.endsWith('.py'));
+  if (item.kind !== 'local' || item.fetcher !== 'uv' || !item.place || !script) return [];
+  const file = await readIfThere(item.place.endsWith('.py') ? item.place : resolve(item.place, script));
+  if (!/^# \/\/\/ script\s*$/m.test(file?.text ?? '')) return [];
+  const why = 'the header of its script makes uv fetch libraries';
+  return [{ kind: 'hidden', why, evidence: item.evidence, env: item.env, command: reviewedCommand(words) }];
 }
 
 const INSTALLS = /\b(?:p?npm|yarn|pip3?|pipx|uv|go|cargo|gem) (?:[\w-]+ ){0,3}(?:install|i|add|ci|sync)\b/;
@@ -194,9 +206,10 @@ export const serversFound = source({
     read: optional(manifests),
     installed: optional(installs),
   },
-  collect({ entry, started, envFiles, found = [], read, installed = [] }, { target }): Servers {
+  async collect({ entry, started, envFiles, found = [], read, installed = [] }, { target }): Promise<Servers> {
     const { name, endpoint, settings } = target;
     const direct = started ? launched(started, envFiles) : [];
+    if (started && direct[0]) direct.push(...(await fetchedForScript(started, direct[0])));
     if (entry?.url !== undefined) direct.push({ ...remoteAt(entry.url), evidence: entry.evidence, env: {} });
     if (!entry && endpoint?.kind === 'http' && found.length === 0)
       direct.push({ ...remoteAt(endpoint.url.href), evidence: observed('the scanned endpoint'), env: {} });
