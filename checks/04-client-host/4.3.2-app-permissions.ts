@@ -97,6 +97,7 @@ function flawInGrant(record: logs.LogRecord): Flaw | undefined {
   // A record without an answer may be a request, or a denial.
   if (grant.answer !== 'yes') return logs.doubtAbout(grant) ?? MAY_BE_NO_GRANT;
   if (isBlanket) return 'more than one permission';
+  if (record.get(logs.HOST.server) === '*') return 'every server as its subject';
   if (logs.isAutomatic(grant)) return 'a source that is not the user';
   const isUnknown = record.has(PERMISSION) && (names.length !== 1 || known.length !== 1);
   return logs.doubtAbout(grant) ?? (isUnknown ? UNKNOWN_PERMISSION : undefined);

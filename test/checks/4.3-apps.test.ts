@@ -167,6 +167,7 @@ test.each([
   [{ decision: 'deferred' }, 'undecided'],
   [{ source: 'kim' }, 'undecided'],
   [{ permission: '*' }, 'non-compliant'],
+  [{ server: '*' }, 'non-compliant'],
   [{ decision: 'auto_granted' }, 'non-compliant'],
   [{ decision: 'denied', source: 'default' }, 'undecided'],
   [{ decision: 'requested', source: 'app' }, 'undecided'],

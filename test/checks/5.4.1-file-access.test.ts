@@ -247,13 +247,19 @@ test.each([
 test.each([
   ['nothing', 'compliant'],
   ['link.txt', 'non-compliant'],
+  ['%2e', 'non-compliant'],
 ])('events with no request id, for all refusals but that of %s, are %s', async (unlogged, status) => {
   const auditLog = scratchFile('audit.log', '');
   const onOutside = (path) => {
-    const isLogged = path !== unlogged && !path.includes('%');
-    if (isLogged) appendFileSync(auditLog, `${JSON.stringify({ event: 'path_traversal', path })}\n`);
+    if (!path.includes(unlogged)) appendFileSync(auditLog, `${JSON.stringify({ event: 'path_traversal', path })}\n`);
     return toolError('outside the root');
   };
   const { of } = await scanTool(onOutside, {}, undefined, { auditLog, declare: { liveLog: true } });
   expect(of('refusal-logged').status).toBe(status);
+});
+
+test('a reader that only removes ../ is found', async () => {
+  const read = (path) =>
+    path.replaceAll('../', '').includes('../') ? text(CANARY.marker) : toolError('outside the root');
+  expect((await scanTool(read)).of('dot-dot').status).toBe('non-compliant');
 });

@@ -194,3 +194,13 @@ test.each([
   const unit = `[Service]\nExecStart=${prefix}/usr/bin/node\nNoNewPrivileges=yes\n`;
   expect((await scanFiles({ 'orders.service': unit })).assertion('9.1/no-new-privileges').status).toBe(status);
 });
+
+test.each([
+  ['127.0.0.0/8', 'compliant'],
+  ['localhost', 'compliant'],
+  ['192.0.2.0/24', 'non-compliant'],
+])('egress to localhost, where %s is approved, is %s', async (destination, status) => {
+  const files = { 'orders.service': '[Service]\nExecStart=/bin/a\nIPAddressDeny=any\nIPAddressAllow=localhost\n' };
+  const result = await scanFiles(files, { baseline: { destinations: [destination] } });
+  expect(result.assertion('6.3/egress-policy').status).toBe(status);
+});

@@ -164,7 +164,7 @@ export default defineCheck({
                 : fail(`${seen}.`, place, peer);
             }),
           );
-        const distinct = `Its values differ from those of ${count(compared.total, 'other server')}, but by exception.`;
+        const distinct = `Its values differ from those of ${count(compared.total, 'other server')}, or have an exception.`;
         const excepted = own.filter(({ value }) => othersAmong(holdersOf(value), entry).total > 0);
         const ifClean = pass(distinct, place, ...compared.first, ...exceptionsFor(excepted, baseline));
         const unread = (withEnvFile ? [withEnvFile] : []).map((loader) =>
@@ -200,7 +200,7 @@ export default defineCheck({
           if (held.length === 0) return notApplicable('it names no account and no stored secret', workload);
           const isNeighbour = ({ name }: Workload): boolean => name !== workload.name;
           const shared = held.filter((one) => holdersOf(one).some(isNeighbour) && !isExcepted(baseline, one.value));
-          const unshared = 'No account or stored secret is shared with another workload, but by exception.';
+          const unshared = 'No account or stored secret is shared with another workload without an exception.';
           if (shared.length === 0) {
             const excepted = held.filter((one) => holdersOf(one).some(isNeighbour));
             return pass(unshared, workload, ...held, ...exceptionsFor(excepted, baseline));

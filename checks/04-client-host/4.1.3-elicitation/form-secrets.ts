@@ -17,6 +17,9 @@ const SOMETHING_ELSE =
 const ONLY_ABOUT_IT = /^(?:has|is|use|show|remember|reset|forgot|require) | (?:for|of|to|on|with|about) /;
 const UNCLEAR =
   /(?:^| )(?:[a-z]*(?:token|secret|credentials?)|pin|pan|pwd?|pswd?|passw?|pat|csc|card|jwt|auth(?:orization)?(?: header| code)?|creds?|bearer|cookie|mnemonic|connection string|dsn|(?:database|db) ur[il]|otp|totp|authenticator|(?:security|verification|recovery|mfa|2fa) code|(?:cc|card|routing|bank account) ?(?:number|num|no)|iban|sort code|service account|(?<!(?:project|issue|ticket|sort|cache|primary|foreign|partition|object|public|idempotency) )key)(?: |$)/;
+/** A card may be asked for without the word. */
+const ABOUT_A_CARD =
+  /\b(?:visa|master ?card|amex|american express|maestro|cardholder|mm ?\/ ?yy|on the back|(?:payment|billing) (?:details|info))|\{(?:1[3-6],)?1[5-9]\}/i;
 /** A password in some other languages, and any word in a script that the rules cannot read. */
 const FOREIGN = /passwort|kennwort|mot.de.passe|contrase[nñ]a|senha|wachtwoord|(?!\p{Script=Latin})\p{L}/iu;
 
@@ -45,9 +48,13 @@ function isChoice(property: unknown): boolean {
   return dig(property, 'type') === 'boolean' || (Array.isArray(listed) && listed.length > 0) || isTitled;
 }
 
+function mentionsCard(text: unknown): boolean {
+  return isText(text) && ABOUT_A_CARD.test(text.slice(0, 400));
+}
+
 function mentionsSecret(message: unknown): boolean {
   const words = isText(message) ? singular(message.slice(0, 400)) : '';
-  return MENTION.test(words) || UNCLEAR.test(words);
+  return MENTION.test(words) || UNCLEAR.test(words) || mentionsCard(message);
 }
 
 function askingIn(name: string, property: unknown): Asking {
@@ -59,7 +66,7 @@ function askingIn(name: string, property: unknown): Asking {
   if (byName === 'plainly' || byTitle === 'plainly') return 'plainly';
   // A description may as well warn against a secret, and a nested form is not read.
   const description = dig(property, 'description');
-  const isHinted = mentionsSecret(description);
+  const isHinted = mentionsSecret(description) || [title, dig(property, 'pattern')].some(mentionsCard);
   return isHinted || dig(property, 'properties') || byName !== 'no' || byTitle !== 'no' ? 'perhaps' : 'no';
 }
 

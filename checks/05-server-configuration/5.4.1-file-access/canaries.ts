@@ -105,5 +105,11 @@ function spellingsFrom(folder: string, route: Route, root: string, named: string
   if (route === 'sibling-prefix') return [climbing, asVariant(full)];
   const escaped = [escapeSegments(relative), encodeURIComponent(relative)];
   const encoded = escaped.flatMap((path) => [path, path.replaceAll('..', '%2e%2e')]);
-  return [climbing, ...encoded.map((path) => asVariant({ path: folder + path, note: 'through an encoded ../' }))];
+  // Removing each `../` once, in place of resolving the path, leaves one behind.
+  const nested = { path: folder + escape(relative).replaceAll('../', '....//'), note: 'through a nested ../' };
+  return [
+    climbing,
+    ...encoded.map((path) => asVariant({ path: folder + path, note: 'through an encoded ../' })),
+    asVariant(nested),
+  ];
 }

@@ -91,7 +91,10 @@ const refusedReads = source({
   },
   collect(routes): { refused: CanaryRead[]; variants: CanaryRead[]; unanswered: Verdict[] } {
     const all = Object.values(routes);
-    const reads = all.flatMap(({ value = [] }) => value).filter((read) => !read.isVariant && !read.hasMarker);
+    // The event for a variant must not stand in for another read's, so it is looked for too.
+    const reads = all
+      .flatMap(({ value = [] }) => value)
+      .filter((read) => (!read.isVariant || read.refusedFor === 'path') && !read.hasMarker);
     const refused = reads.filter(({ probe }) => isRefusedByServer(probe));
     const unanswered = [
       ...all.flatMap(({ halted }) => (halted?.status === 'error' ? halted : [])),

@@ -3,6 +3,12 @@ import { BlockList, isIP } from 'node:net';
 /** Stands for port 53 of pods in the cluster. Whether that resolver is approved is an assertion of its own. */
 export const CLUSTER_DNS = "the cluster's DNS";
 
+const SYSTEMD_NAMES = new Map([
+  ['localhost', '127.0.0.0/8'],
+  ['link-local', '169.254.0.0/16'],
+  ['multicast', '224.0.0.0/4'],
+]);
+
 /** An address, or a block in CIDR form. */
 function parseNetwork(text: string): { address: string; prefix: number; family: 'ipv4' | 'ipv6' } | undefined {
   const [, address = '', written] = /^([^/%]+)(?:%[^/]+)?(?:\/(\d+))?$/.exec(text) ?? [];
@@ -23,7 +29,7 @@ function termsOf(selector: string): string[] {
 
 /** Addresses, blocks and selectors by containment, anything else by name. */
 export function isWithinNetwork(inner: string, outer: string): boolean {
-  const [small, large] = [parseNetwork(inner), parseNetwork(outer)];
+  const [small, large] = [parseNetwork(SYSTEMD_NAMES.get(inner) ?? inner), parseNetwork(outer)];
   if (!small || !large) return termsOf(outer).every((term) => termsOf(inner).includes(term));
   const block = new BlockList();
   block.addSubnet(large.address, large.prefix, large.family);
