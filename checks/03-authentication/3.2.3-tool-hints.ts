@@ -19,6 +19,7 @@ import {
   judgeRefusal,
   judgeSet,
   listSome,
+  membersOf,
   observed,
   operator,
   pass,
@@ -79,9 +80,14 @@ function roleOf({ keys, value }: Leaf): 'selector' | 'decision' | undefined {
 /** Approval rules have no standard form. Only what cannot mean anything else is read; a person reviews the rest. */
 const approvalRules: types.SettingType<'a hint' | 'names or tiers'> = {
   kind: 'rules on tool names or tiers, or else a value to attest',
-  read(value) {
+  read(value, _key, _blocks, [holder] = []) {
     const leaves = leavesOf(value);
     if (leaves.some(isConditionOnHint)) return 'a hint';
+    // With `trustAnnotations: true` beside the rules, their tiers may come from the hints.
+    if (
+      membersOf(holder).some(([key, isOn]) => isOn === true && /^(?:trust|use|honou?r).*(?:annotation|hint)/i.test(key))
+    )
+      return undefined;
     const roles = leaves.map(roleOf);
     return roles.includes('selector') && !roles.includes(undefined) ? 'names or tiers' : undefined;
   },

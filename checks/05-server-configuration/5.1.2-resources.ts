@@ -45,6 +45,9 @@ const keys = defineKeys({
 /** "Not found" in the revisions that open with `initialize`. */
 const LEGACY_NOT_FOUND = -32002;
 const ABOUT_ABSENCE = /not?.?(?:be )?f[io]u?nd|\bno\b|unknown|exist|missing|available/i;
+/** As a router says that no template fits, the Python SDK's among them. */
+const ABOUT_THE_ROUTE =
+  /(?:unknown|unsupported|unrecogni[sz]ed) (?:resource|ur[il])|no (?:route|handler|template|match)/i;
 /** What any refusal may say, our own URI and made-up name included. */
 const SAYS_NOTHING = /MCP error|invalid[ _]?param(?:eter)?s?|\S+:\/\/\S+|tmaegis[\w.-]*|\P{L}/giu;
 const { A_RESOURCE, realResource } = catalog;
@@ -208,13 +211,16 @@ Where browsers fetch a resource's bytes directly, send X-Content-Type-Options: n
 });
 
 function judgePattern(
-  { name, mayOnlyFilter, trials }: catalog.UriPattern & { trials: catalog.Trial[] },
+  { name, mayOnlyFilter, hasRealForm, trials }: catalog.UriPattern & { trials: catalog.Trial[] },
   era: Server['era'],
 ): Verdict {
   if (trials.length === 0)
     return undecided(`${quote(name)} is no URI template that we can fill in.`, 'a template as in RFC 6570');
   const verdict = judgeParts(trials, (trial) => judgeMissing(trial, era, mayOnlyFilter));
-  const mayMissLookup = (trial: catalog.Trial): boolean => mayBeMalformed(trial) || blamesParent(trial, name);
+  const mayMissLookup = (trial: catalog.Trial): boolean =>
+    mayBeMalformed(trial) ||
+    blamesParent(trial, name) ||
+    (!hasRealForm && ABOUT_THE_ROUTE.test(trial.probe.error?.message ?? ''));
   if (verdict.status !== 'compliant' || !name.includes('{') || !trials.every(mayMissLookup)) return verdict;
   const why = `Each made-up URI under ${quote(name)} may have been refused for its form, and never looked up.`;
   return undecided(why, `a ${A_RESOURCE} under that template`, ...verdict.evidence);

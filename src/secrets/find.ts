@@ -78,7 +78,15 @@ export function leavesOf(value: unknown, path: JsonPath = [], name?: string): Le
       if (name && !CREDENTIAL_SET.test(key) && CREDENTIAL_SET.test(`${name}_${key}`)) return `${name}_${key}`;
       return /^(?:value|default)$/.test(key) ? (label ?? name) : key;
     };
-    return Object.entries(value).flatMap(([key, item]) => leavesOf(item, [...path, key], nameOf(key)));
+    // A table may lead from each token to its client. Such a key may also be the token's id or hash.
+    const mayListSecrets = /(?:token|key|secret|password|credential)s(?:_?(?:map|table))?$|token_?map$/i.test(
+      name ?? '',
+    );
+    return Object.entries(value).flatMap(([key, item]) =>
+      mayListSecrets && looksRandom(key)
+        ? [{ path: [...path, key], text: key }, ...leavesOf(item, [...path, key], set)]
+        : leavesOf(item, [...path, key], nameOf(key)),
+    );
   }
   const isWritten = typeof value === 'string' || (typeof value === 'number' && value > 999);
   return isWritten ? [{ path, name, text: String(value) }] : [];

@@ -162,6 +162,8 @@ export function withoutOverlaps<Found extends Match>(matches: Found[]): Found[] 
 const NAMES_STORED_SECRET = /(?:^existing\w*|password|credentials?|token|tls|pull|auth|cert)[_-]?secret$/i;
 const OBJECT_NAME = /^[a-z]+\d{0,2}(?:[.-](?:[a-z]+\d{0,2}|\d{1,2}))+$/;
 
+/** As `secretKey: postgres-password` names one value of such a Secret. */
+const KEY_IN_SECRET = /^[a-z]{1,30}[._-](?:[a-z]{1,30}[._-])?(?:password|token|ur[il])$/;
 const PATH_IN_STORE = /^[a-z-]{1,30}(?:\/[a-z_-]{1,40}\d?){1,6}$/;
 
 export type Certainty = 'confirmed' | 'possible';
@@ -178,6 +180,7 @@ export function certaintyUnder(name: string, written: string): Certainty | undef
   if (isSentence(value) || /^\d{1,7}$/.test(value)) return undefined;
   if (NAMES_STORED_SECRET.test(name) && OBJECT_NAME.test(value))
     return /^existing/i.test(name) ? undefined : 'possible';
+  if (/secret_?key$/i.test(name) && KEY_IN_SECRET.test(value)) return 'possible';
   if (/secret$/i.test(name) && PATH_IN_STORE.test(value)) return 'possible';
   return value.length >= (/\d/.test(value) ? 6 : 12) ? 'confirmed' : 'possible';
 }

@@ -292,6 +292,15 @@ test.each([
 });
 
 test.each([
+  [true, 'undecided'],
+  [false, 'compliant'],
+])('rules on tiers beside trustAnnotations: %s are %s', async (trustAnnotations, status) => {
+  const config = { trustAnnotations, rules: [{ tier: 'read-only', action: 'allow' }] };
+  const { assertion } = await scanWith('3.2.3', { config, map: { config: { approvalRules: '.rules' } } });
+  expect(assertion('3.2.3/policy-ignores-hints').status).toBe(status);
+});
+
+test.each([
   [{ scp: ['issues:read', 'read'] }, ['compliant', 'compliant']],
   [{ scope: 'issues:read,read' }, ['compliant', 'compliant']],
   [{ scope: 'read,write' }, ['non-compliant', 'compliant']],

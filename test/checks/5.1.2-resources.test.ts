@@ -184,6 +184,8 @@ test.each([
   ['Invalid sku: tmaegis-no-such-1f', 'undecided'],
   ['Invalid params', 'compliant'],
   ['Invalid sku: no such item', 'compliant'],
+  ['Unknown resource: odd://a', 'undecided'],
+  ['No route matches', 'undecided'],
 ])('a template whose every refusal says %j', async (message, status) => {
   const { of } = await scanTemplates(['odd://{sku}'], refuse(-32602, undefined, message));
   expect(of('missing-resource').status).toBe(status);

@@ -269,3 +269,12 @@ test.each([
 ])('a password by its position, in %s', async (code, certainties) => {
   expect((await findSecretsInText(code, 'code')).map(({ certainty }) => certainty)).toEqual(certainties);
 });
+
+test.each([
+  [{ tokens: { [hex]: { client_id: 'ci-bot' } } }, ['possible']],
+  [{ apiKeys: { [hex]: 'alice' } }, ['possible']],
+  [{ commits: { [hex]: 'alice' } }, []],
+  [{ existingSecret: 'orders-db', secretKey: 'postgres-password' }, ['possible']],
+])('a key that may be a secret, or name one, in %j', async (value, certainties) => {
+  expect((await findSecrets(value)).map(({ certainty }) => certainty)).toEqual(certainties);
+});

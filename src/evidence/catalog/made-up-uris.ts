@@ -160,6 +160,8 @@ export interface UriPattern {
   madeUp: string[];
   /** Its variables are all in the query, where they may only filter one resource. */
   mayOnlyFilter?: boolean;
+  /** A made-up URI has the form of one that exists. */
+  hasRealForm?: boolean;
 }
 
 export function uriPatternsOf(uris: string[], templates: string[]): UriPattern[] {
@@ -176,6 +178,7 @@ export function uriPatternsOf(uris: string[], templates: string[]): UriPattern[]
       name,
       // Those past the limit are never sent, and a search of every resource for each would take long.
       madeUp: madeUpUnder(name, index < MAX_PROBED ? uris : []),
+      hasRealForm: index < MAX_PROBED && madeUpAfterReal(name, uris) !== undefined,
       mayOnlyFilter: !hasVariables(name.split(/\{?[?#]/, 1)[0] ?? ''),
     }));
   return [...byScheme.values(), ...ofTemplates];
