@@ -83,6 +83,7 @@ export class Timeline {
   /** The record with the latest time that has a zone. */
   newest: logs.LogRecord | undefined;
 
+  readonly zoneless = new logs.Tally();
   #format: logs.Instant['format'] | undefined;
   #file: string | undefined;
   #order = new FileOrder();
@@ -103,6 +104,7 @@ export class Timeline {
     if (!instant) return this.malformed.add(record, 'a timestamp that is no valid time');
     this.dated += 1;
     if (instant.format !== this.#format) this.#noteFormat(record, instant);
+    if (!instant.hasZone) this.zoneless.add(record, 'a time with no zone');
     if (instant.hasZone && instant.ms > (this.newest?.instant?.ms ?? -Infinity)) this.newest = record;
     this.#compare(record, instant);
   }
@@ -248,7 +250,13 @@ pino writes epoch numbers unless it is given timestamp: pino.stdTimeFunctions.is
         const verdict = isAhead ? newest : (marked ?? newest);
         if (verdict.status !== 'compliant') return verdict;
         // Any record may lie in the future.
-        const counts = { judged: timeline.dated, exempt: exemptIn(log), unread: gapsIn(log) };
+        const { count: zoneless, examples } = timeline.zoneless;
+        const unplaced = zoneless > 0 ? [undecided('A time has no zone.', 'timestamps with a zone', ...examples)] : [];
+        const counts = {
+          judged: timeline.dated - zoneless,
+          exempt: exemptIn(log),
+          unread: [...gapsIn(log), ...unplaced],
+        };
         return judgeSet({ noun: 'timestamp', verdicts: [verdict], ...counts });
       },
     }),

@@ -53,7 +53,7 @@ export function recordsOf<T>(probe: Source<T>, seek: (sent: T) => Sought): Sourc
   });
 }
 
-function judge({ sought, records, match }: Search, log: ReadLog, { settings }: Target): Verdict {
+function judge({ sought, records, match, stray }: Search, log: ReadLog, { settings }: Target): Verdict {
   const { exchange, what = 'a record' } = sought;
   if (match) {
     const how = records.includes(match) ? '' : ', matched by time';
@@ -63,6 +63,10 @@ function judge({ sought, records, match }: Search, log: ReadLog, { settings }: T
   const cited = [exchange, ...(seen.length > 0 ? seen : log.searched)];
   const missing = `The audit log lacks ${what} for ${exchange.label}`;
   const doubt = (why: string, input: string): Verdict => undecided(`${missing}, but ${why}.`, input, ...cited);
+  if (stray) {
+    const why = `The audit log has ${what}, but it may belong to another request than ${exchange.label}.`;
+    return undecided(why, "records that hold the request's traceparent", exchange, stray.cite(what));
+  }
   if (log.files.some(({ wasRotated }) => wasRotated)) return doubt('it was rotated during the scan', 'another scan');
   if (log.hasFreshGap) return doubt('it gained a line that could not be read', `JSON records only in the ${log.role}`);
   if (records.length > 0)

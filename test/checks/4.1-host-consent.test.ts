@@ -298,6 +298,8 @@ describe('4.1.3', () => {
     ['openai_key', {}, 'perhaps'],
     ['cc_number', {}, 'perhaps'],
     ['pan', {}, 'perhaps'],
+    ['reason', { title: 'Why do you need a new password?' }, 'perhaps'],
+    ['value', { title: 'What is your password?' }, 'plainly'],
     ['number', { pattern: '^[0-9]{16}$' }, 'perhaps'],
     ['zip', { pattern: '^[0-9]{5}$' }, 'no'],
     ['expiry', { title: 'MM/YY' }, 'perhaps'],

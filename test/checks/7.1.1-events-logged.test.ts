@@ -118,6 +118,17 @@ test('a read that was refused need not be logged', async () => {
 
 test.each([
   ['logged without its marker', { event: 'auth_failed' }, {}, 'compliant'],
+  ['logged at its path', { event: 'auth_failed', path: '/mcp', user: 'anonymous' }, {}, 'compliant'],
+  ['logged as one without a token', { event: 'auth_failed', reason: 'missing_token' }, {}, 'undecided'],
+  ['logged at another path', { status: 401, path: '/metrics' }, {}, 'undecided'],
+  ["logged as a user's", { event: 'login_failed', user: 'carol' }, {}, 'undecided'],
+  [
+    'logged for another time',
+    { event: 'auth_failed', time: { toJSON: () => new Date(Date.now() - 20_000).toISOString() } },
+    {},
+    'undecided',
+  ],
+  ['logged by a wrong clock', { event: 'auth_failed', time: good.time }, {}, 'compliant'],
   ['not logged', { event: 'auth_succeeded' }, {}, 'non-compliant'],
   ['made by a gateway', good, { gateway: true }, 'undecided'],
 ])('a refusal of a token that is %s', async (_, record, declare, status) => {

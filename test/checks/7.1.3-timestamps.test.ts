@@ -1,3 +1,4 @@
+import { appendFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { FileOrder } from '../../checks/07-observability/7.1.3-timestamps.ts';
@@ -193,4 +194,14 @@ test.each(['7.1.3/present', '7.1.1/core-fields'])("%s takes no payload's time fo
   ];
   expect((await auditAssertion(assertion, [nested, own])).status).toBe('undecided');
   expect((await auditAssertion(assertion, [nested, nested])).status).toBe('compliant');
+});
+
+test.each([
+  ['Z', 'compliant'],
+  ['', 'undecided'],
+])('a second record of this moment, with the zone "%s", leaves current %s', async (zone, status) => {
+  const now = () => new Date().toISOString();
+  const server = await loggingServer((message) => ({ time: now(), request: message }));
+  appendFileSync(server.settings.auditLog, `${JSON.stringify({ time: now().replace('Z', zone) })}\n`);
+  expect((await scanWith('7.1.3', server.settings)).assertion('7.1.3/current').status).toBe(status);
 });

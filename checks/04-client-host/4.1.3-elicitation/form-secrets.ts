@@ -14,7 +14,8 @@ const MENTION = new RegExp(`password|(?:^| )(?:${SECRET})(?: |$)`);
 const SOMETHING_ELSE =
   / (?:name|(?<!secret )id|hint|length|label|type|policy|strength|expiry|expiration|lifetime|ttl|scopes?|(?<!(?:database|db) )url|path|file|count|limit|budget)$/;
 /** Before a secret's name: "forgot password" and "name for the access token" may ask for something else. */
-const ONLY_ABOUT_IT = /^(?:has|is|use|show|remember|reset|forgot|require) | (?:for|of|to|on|with|about) /;
+const ONLY_ABOUT_IT =
+  /^(?:has|is|use|show|remember|reset|forgot|require|why|when|who|where|which|how|do|did|have|are|should|will) | (?:for|of|to|on|with|about) /;
 const UNCLEAR =
   /(?:^| )(?:[a-z]*(?:token|secret|credentials?)|pin|pan|pwd?|pswd?|passw?|pat|csc|card|jwt|auth(?:orization)?(?: header| code)?|creds?|bearer|cookie|mnemonic|connection string|dsn|(?:database|db) ur[il]|otp|totp|authenticator|(?:security|verification|recovery|mfa|2fa) code|(?:cc|card|routing|bank account) ?(?:number|num|no)|iban|sort code|service account|(?<!(?:project|issue|ticket|sort|cache|primary|foreign|partition|object|public|idempotency) )key)(?: |$)/;
 /** A card may be asked for without the word. */

@@ -8,6 +8,7 @@ import {
   dig,
   type Exchange,
   halt,
+  httpServer,
   isText,
   judgeParts,
   type LoggedRequest,
@@ -133,21 +134,36 @@ const AUTHENTICATION_FAILURE = logs.defineEvent(keys.log.authentication, '', (re
 
 const badToken = source({
   needs: { overHttp, auditLog: logs.auditLog },
-  async collect(_, scan): Promise<Exchange> {
+  async collect(_, scan): Promise<{ exchange: Exchange; path: string }> {
     const { probe } = await scan.get(auth.randomTokenRequest);
     if (probe.isServed) halt(notApplicable('The server checks no token, so it has no such event to log.', probe));
     if (probe.status !== 401 && probe.status !== 403) {
       halt(undecided(`${probe.description}.`, 'a refusal with HTTP 401', probe));
     }
-    return probe;
+    return { exchange: probe, path: (await scan.get(httpServer)).url.pathname };
   },
 });
 
-export const loggedBadToken = recordsOf(badToken, (exchange) => ({
+const WITHOUT_TOKEN =
+  /missing.?(?:token|auth|bearer|cred)|(?:token|authorization|header|credentials?).?missing|\bno.?(?:token|auth|bearer|cred)|"missing"/i;
+
+/** Other probes send no token at all, and a server may have other paths, and users who sign in. */
+function isOfOtherSignIn({ data, text }: logs.LogRecord, endpointPath: string): boolean {
+  const path = [data.path, data.url, data.route].find(isText)?.split('?', 1)[0];
+  // A gateway may take a prefix off the path.
+  const isElsewhere = path?.startsWith('/') && !endpointPath.includes(path.replace(/\/$/, ''));
+  const user = [data.user, data.username].find(isText);
+  return (
+    isElsewhere || WITHOUT_TOKEN.test(text) || (user !== undefined && !logs.isStandIn(user) && !/^anon/i.test(user))
+  );
+}
+
+export const loggedBadToken = recordsOf(badToken, ({ exchange, path }) => ({
   exchange,
   what: 'an authentication event',
   test: (record) => record.is(AUTHENTICATION_FAILURE),
   orByTime: true,
+  mayBeAnothers: (record) => isOfOtherSignIn(record, path),
 }));
 
 const toolCallsSoFar = source({
@@ -167,7 +183,14 @@ export const loggedSideEffects = optional(
       record.has(logs.TASK_ID) || record.holds(handle) || record.name.includes('task');
     const sought: logs.Sought[] = [];
     if (creation) sought.push({ exchange: creation, what: 'a task record', needles: [handle], test: isOfTask });
-    if (denial) sought.push({ exchange: denial, what: 'a denial', test: ({ isRefused }) => isRefused, orByTime: true });
+    if (denial)
+      sought.push({
+        exchange: denial,
+        what: 'a denial',
+        test: ({ isRefused }) => isRefused,
+        orByTime: true,
+        mayBeAnothers: (record) => record.word(logs.FIELD.status) === '401',
+      });
     return sought;
   }),
 );

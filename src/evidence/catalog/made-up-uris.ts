@@ -178,7 +178,7 @@ export function uriPatternsOf(uris: string[], templates: string[]): UriPattern[]
       name,
       // Those past the limit are never sent, and a search of every resource for each would take long.
       madeUp: madeUpUnder(name, index < MAX_PROBED ? uris : []),
-      hasRealForm: index < MAX_PROBED && madeUpAfterReal(name, uris) !== undefined,
+      hasRealForm: index < MAX_PROBED && hasVariables(name) && madeUpAfterReal(name, uris) !== undefined,
       mayOnlyFilter: !hasVariables(name.split(/\{?[?#]/, 1)[0] ?? ''),
     }));
   return [...byScheme.values(), ...ofTemplates];

@@ -16,6 +16,10 @@ const DEFAULT_WAIT_SECONDS = 3;
 const WAIT_FOR_GROWTH_MS = 1000;
 const WAIT_FOR_REPEATS_MS = 1000;
 const LONGEST_PAUSE_MS = 100;
+/** A timestamp may be cut to whole seconds, and two clocks differ a little. */
+const SAME_MOMENT_MS = 1500;
+/** A record that was written during the scan and is so far off shows a wrong clock, whose times tell nothing. */
+const WRONG_CLOCK_MS = 300_000;
 const MAX_RECORDS = 100;
 const MIN_LINK_LENGTH = 8;
 
@@ -31,6 +35,8 @@ export interface Sought {
   needles?: string[];
   /** A request refused before it was read leaves no marker: accept any record of this scan that passes `test`. */
   orByTime?: boolean;
+  /** True for such a record whose content points to some other request. */
+  mayBeAnothers?(this: void, record: LogRecord): boolean;
   /** Another record would do in its place, so the wait does not go on for this one. */
   isOptional?: boolean;
   /** Every such record counts, and work that the server did not await may still add one. */
@@ -41,6 +47,8 @@ export interface Sought {
 export class Search {
   readonly records: LogRecord[] = [];
   match: LogRecord | undefined;
+  /** One that fits, but for its time or by its content may be another request's. */
+  stray: LogRecord | undefined;
   /** Records that fit and hold nothing of the request. */
   readonly #unmarked: LogRecord[] = [];
   readonly #needles: string[];
@@ -52,7 +60,7 @@ export class Search {
   }
 
   offer(record: LogRecord): void {
-    const { exchange, test = () => true, orByTime } = this.sought;
+    const { exchange, test = () => true, orByTime, mayBeAnothers } = this.sought;
     const link = record.get(FIELD.correlationId);
     const id = record.get(FIELD.id);
     const isAboutAnother = isOurId(id) && id !== exchange.id;
@@ -63,7 +71,8 @@ export class Search {
       }
       if (!(this.match && this.records.includes(this.match)) && test(record)) this.match = record;
     } else if (orByTime && !isAboutAnother && this.#unmarked.length < MAX_RECORDS && test(record)) {
-      this.#unmarked.push(record);
+      if (isAtAnotherTime(record, exchange) || mayBeAnothers?.(record)) this.stray ??= record;
+      else this.#unmarked.push(record);
     }
   }
 
@@ -84,6 +93,11 @@ export class Search {
       if (search.match) takenFor.set(search.match, exchange);
     }
   }
+}
+
+function isAtAnotherTime({ instant }: LogRecord, { sentAt, endedAt }: Exchange): boolean {
+  const apart = instant?.hasZone ? Math.max(sentAt - instant.ms, instant.ms - endedAt) : 0;
+  return apart > SAME_MOMENT_MS && apart < WRONG_CLOCK_MS;
 }
 
 function isOver({ match, sought: { mayRepeat, exchange } }: Search): boolean {
