@@ -105,16 +105,15 @@ This audit rule logs every denied attempt to open a file:
   },
 });
 
-/** One that is unknown, or that gives away a home or the runtime, may undo what confines the rest. */
+/** One that is unknown, or that 4.2.1 would fail, may undo what confines the rest. */
 function doubtAboutMount(
   subject: runtime.Confinement,
   mount: runtime.Confinement['mounts'][number],
   scope: runtime.FileScope,
 ): Verdict[] {
   if (mount.value === undefined) return [undecidedOn(subject, mount)];
-  const exposure = runtime.exposureOf(scope.real(mount.value));
-  const isExposed = exposure && confinement.judgeGrant(subject, mount, scope).status === 'non-compliant';
-  return isExposed ? [undecidedOn(subject, mount, INPUT.attestation, `That exposes ${exposure}.`)] : [];
+  const grant = confinement.judgeGrant(subject, mount, scope);
+  return grant.status === 'non-compliant' ? [undecided(grant.message, INPUT.attestation, ...grant.evidence)] : [];
 }
 
 /** ACLs cannot be listed for every file, so the sentinel test speaks for them. */

@@ -92,6 +92,12 @@ const IDLE_MODE =
 const SAYS_WHAT_HAPPENS =
   /^(?:(?:enforcement|failure)?(?:mode|action|policy)|state|status|enforcement|(?:on|when)[a-z]{0,30}(?:mismatch|violation|fail(?:ure)?|exceed(?:ed)?|limit|reached|exhausted|breach))$/;
 
+/** Flags that make a control refuse, and flags that let things past it. */
+const BITES =
+  /^(?:enforced?|blocking|failclosed|(?:fail|block|reject|deny|refuse|abort|stop|exit)(?:on(?!ly)|if|when|un)[a-z]+)$/;
+const LETS_PASS =
+  /^(?:(?:allow|ignore|skip|permit)(?:unknown|unlisted|unsigned|unverified|mismatch|missinghash)|(?:continue|proceed|allow)on(?!ly)|failopen|softfail|(?:permissive|advisory|shadow)$)/;
+
 /** `mode: audit`, `onMismatch: warn` or `enforce: false`: the block may be on, and yet do nothing. */
 function mayIdle(key: string, value: unknown): boolean {
   const name = wordOf(key) ?? '';
@@ -99,9 +105,8 @@ function mayIdle(key: string, value: unknown): boolean {
   // Loggers have these. Elsewhere they may only mean quiet.
   if (name === 'silent') return readAs(flag, value) === true;
   if (name === 'level') return value === 'silent' || value === 'off';
-  if (/^(?:allow(?:unknown|unlisted|unsigned|unverified)|failopen|softfail|permissive$|advisory$|shadow$)/.test(name))
-    return readAs(flag, value) === true;
-  if (/^enforced?$/.test(name)) return readAs(flag, value) === false;
+  if (LETS_PASS.test(name)) return readAs(flag, value) === true;
+  if (BITES.test(name)) return readAs(flag, value) === false;
   return IDLE_MODE.test(name.replace(/mode$/, '')) && /(?:mode|only)$/.test(name) && readAs(flag, value) === true;
 }
 

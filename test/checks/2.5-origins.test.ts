@@ -100,6 +100,7 @@ test.each([
     'non-compliant',
   ],
   ['trusts the scheme of an app', ['app://notes'], (origin) => origin.startsWith('app://'), 'non-compliant'],
+  ["admits Vite's port", [APP], (origin) => origin === APP || origin === 'http://localhost:5173', 'non-compliant'],
   ['admits every extension', [APP], (origin) => origin === APP || origin.startsWith('chrome-'), 'non-compliant'],
   ['admits every app, as listed', ['app://*'], (origin) => origin.startsWith('app://'), 'compliant'],
   ['admits localhost', [], onLoopback, 'non-compliant'],

@@ -756,6 +756,11 @@ test.each([
   [{ mode: 'monitor' }, 'undecided'],
   [{ allowUnknown: true }, 'undecided'],
   [{ failOpen: true }, 'undecided'],
+  [{ failOnMismatch: false }, 'undecided'],
+  [{ failOnMismatch: true }, 'compliant'],
+  [{ blockUnknown: false }, 'undecided'],
+  [{ allowOnlyListed: true }, 'compliant'],
+  [{ continueOnError: true }, 'undecided'],
   [{ allowUnknown: false }, 'compliant'],
 ])('a hash gate that is enabled beside %j', async (more, status) => {
   const settings = { config: 'a.json', map: { config: { hashEnforced: '.gate.enabled' } } };

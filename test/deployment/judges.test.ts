@@ -143,6 +143,7 @@ testAssertion('9.2/mechanism', [
   ['a view of its own', { ...mounting('/srv/a'), test: MISSING }, 'compliant'],
   ["the host's root", { ...mounting('/'), test: MISSING }, 'non-compliant'],
   ["the runtime's socket", { ...mounting('/var/run'), test: MISSING }, 'undecided', 'socket'],
+  ['a folder that is not approved', { ...mounting('/etc', ['/srv/a']), test: MISSING }, 'undecided', 'outside'],
   ['every home', { ...mounting('/home'), test: MISSING }, 'undecided'],
   ['ACLs that were not tested', { ...mounting(undefined, [], 'host'), test: MISSING }, 'undecided', 'ACLs'],
 ]);

@@ -226,7 +226,7 @@ function judgeNearMiss({ origin, control, probe }: OriginProbe, list: Attempt<Al
     {
       ...FAILS_IF_SERVED,
       message(_, status) {
-        if (status === 'compliant') return 'Each origin that is not on the list got HTTP 403.';
+        if (status === 'compliant') return 'Each unlisted origin that was tried got HTTP 403.';
         return status === 'non-compliant' ? `The unlisted origin ${origin} was served.` : undefined;
       },
       cites: [...[list.value ?? []].flat(), control, probe],

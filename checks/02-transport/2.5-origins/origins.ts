@@ -15,8 +15,14 @@ const ANY_ORIGIN = /^\^?(?:[\w?*]+:\/\/)?(?:\.?\*|\.\+)(?::\*)?\$?$/;
 const HOST = /^(?:(?:\*\.)?(?:[a-z\d-]+\.)+[a-z\d-]+|localhost|\[[\da-f:]+\])(?::(?:\d+|\*))?$/;
 /** Editors, extensions and desktop apps have schemes of their own. */
 const APP_ORIGIN = /^(?!https?:)[a-z][a-z\d+.-]*:\/\/(?:[\w.-]+|\*)$/;
-/** What development leaves behind in a list. */
-const LOCAL_PAGES = ['http://localhost', 'http://localhost:3000', 'http://127.0.0.1:3000'];
+/** What development leaves behind in a list, Vite's and the MCP Inspector's ports among it. */
+const LOCAL_PAGES = [
+  'http://localhost',
+  'http://localhost:3000',
+  'http://127.0.0.1:3000',
+  'http://localhost:5173',
+  'http://localhost:6274',
+];
 export const UNLISTED_EXTENSION = 'chrome-extension://unlisted.invalid';
 const UNUSUAL_PORT = 49_151;
 

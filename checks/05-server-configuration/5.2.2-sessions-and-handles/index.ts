@@ -80,7 +80,7 @@ const NOT_THE_OWNER: RefusalRule = {
 
 const FINITE_LIFETIME: SettingRule<number> = {
   isGood: types.isLimit,
-  ifGood: ({ shown }) => `Handles last ${shown}.`,
+  ifGood: ({ shown }) => `The lifetime of handles is set to ${shown}.`,
   ifBad: ({ shown }) => `The lifetime is ${shown}, so handles have no finite one.`,
 };
 
