@@ -183,7 +183,7 @@ const lasting = (value, used?) => ({
 });
 
 testAssertion('5.2.2/handle-expires', [
-  ['a lifetime', lasting(60), 'compliant', 'last 60'],
+  ['a lifetime', lasting(60), 'compliant', 'set to 60'],
   ['no limit', lasting(Infinity), 'non-compliant'],
   ['a lifetime, and no answer', lasting(60, { status: 503 }), 'error'],
   ['no limit, though one handle lapsed', lasting(0, { result: toolError() }), 'non-compliant', 'no finite'],

@@ -276,6 +276,8 @@ describe('8.2', () => {
     [`docker run ${IMAGE}@sha256:${DIGEST} npx -y notes`, {}, 'non-compliant'],
     [`docker run -v /srv/patched:/app ${IMAGE}@sha256:${DIGEST} node /app/index.js`, {}, 'undecided'],
     [`docker run -v /srv/data:/data ${IMAGE}@sha256:${DIGEST} /data`, {}, 'compliant'],
+    [`docker run -v /srv/bin:/x ${IMAGE}@sha256:${DIGEST} sh /x/start.sh`, {}, 'undecided'],
+    [`docker run ${IMAGE}@sha256:${DIGEST} sh /app/start.sh`, {}, 'compliant'],
     ['npx notes@1.4.2', {}, 'non-compliant'],
     ['npx notes', { hashGate: true }, 'undecided'],
   ])('the launch %s with %j is %s', async (line, declare, status) => {
@@ -804,4 +806,15 @@ test.each([
   const files = { ...Object.fromEntries(inFolder), hashes: `${sha256(sums)} notes a/SHA256SUMS` };
   const result = await scanEntry('8.2', command('./a/server'), { approvedHashes: 'hashes' }, files);
   expect(result.assertion('8.2/covers-dependencies').status).toBe(status);
+});
+
+test.each([
+  ['pip install -U notes && exec notes', 'undecided'],
+  ['cd /app && npx -y notes', 'undecided'],
+  ['cd /app && exec notes', 'compliant'],
+])('an approved image whose shell runs %j is %s', async (line, status) => {
+  const entry = { command: 'docker', args: ['run', '--entrypoint', 'sh', `${IMAGE}@sha256:${DIGEST}`, '-c', line] };
+  const hashes = `${DIGEST} com.example/notes oci:${IMAGE}`;
+  const result = await scanEntry('8.2', entry, { approvedHashes: 'hashes' }, { hashes });
+  expect(result.assertion('8.2/launch-pinned').status).toBe(status);
 });

@@ -7,7 +7,15 @@ import type { Evidence } from '../../model/report.ts';
 import { INPUT, observed, undecided, type Verdict } from '../../model/verdict.ts';
 import { quote } from '../../model/words.ts';
 import { isShell, unwrap } from '../../readers/commands/command-line.ts';
-import { imageOf, mountedCode, type Origin, originsOf, preloadsOf, remoteAt } from '../../readers/commands/packages.ts';
+import {
+  broughtByShell,
+  imageOf,
+  mountedCode,
+  type Origin,
+  originsOf,
+  preloadsOf,
+  remoteAt,
+} from '../../readers/commands/packages.ts';
 import { readIfThere } from '../../readers/folders.ts';
 import { namesOf, type Workload } from '../../readers/manifests/model.ts';
 import { isLoopback } from '../../readers/urls.ts';
@@ -77,11 +85,6 @@ async function fetchedForScript({ words }: Launch, item: Component): Promise<Com
   return [{ kind: 'hidden', why, evidence: item.evidence, env: item.env, command: reviewedCommand(words) }];
 }
 
-const INSTALLS = /\b(?:p?npm|yarn|pip3?|pipx|uv|go|cargo|gem) (?:[\w-]+ ){0,3}(?:install|i|add|ci|sync)\b/;
-/** A health check or a wait asks a neighbour over plain HTTP, and keeps nothing of the answer. */
-const DOWNLOADS =
-  /\bgit clone\b|\b(?:curl|wget)\b[^;|&]{0,300}(?:https:|\$|\| ?(?:\w*sh|tar|python3?|node)\b|(?: -\w{0,8}[oOP]| --output| ?>) ?(?! ?(?:\/dev\/|-(?: |$)|&)))/;
-
 function deployed({ image, command, environment, mountTargets = [], workingDir }: Workload): Component[] {
   const literals = environment.filter(({ form }) => form === 'literal');
   const env = Object.fromEntries(literals.map(({ name, value }) => [name, value]));
@@ -97,10 +100,9 @@ function deployed({ image, command, environment, mountTargets = [], workingDir }
     if (item.kind === 'local') return mountedCode(item, mountTargets, workingDir).map((code) => ({ ...item, ...code }));
     return item.kind === 'hidden' ? [] : [item];
   });
-  const line = command?.value.join(' ') ?? '';
-  if (command && (INSTALLS.test(line) || DOWNLOADS.test(line))) {
-    const why = 'its container installs or downloads something as it starts';
-    beside.push({ kind: 'hidden', why, evidence: command.evidence, env, command: reviewedCommand(command.value) });
+  if (command) {
+    const written = { evidence: command.evidence, env, command: reviewedCommand(command.value) };
+    beside.push(...broughtByShell(command.value, mountTargets).map((origin) => ({ ...origin, ...written })));
   }
   const preloads = preloadsOf(command?.value ?? [], env, mountTargets);
   return [

@@ -144,6 +144,24 @@ function runDotnetTool(rest: string[]): Origin[] {
   return spec ? [packageOf(version ? `${spec}@${version}` : spec, 'nuget', 'nuget', options)] : [];
 }
 
+const MOUNTED_CODE = 'its code is mounted into the container';
+const INSTALLS = /\b(?:p?npm|yarn|pip3?|pipx|uv|go|cargo|gem) (?:[\w-]+ ){0,3}(?:install|i|add|ci|sync)\b/;
+/** A health check or a wait asks a neighbour over plain HTTP, and keeps nothing of the answer. */
+const DOWNLOADS =
+  /\bgit clone\b|\b(?:curl|wget)\b[^;|&]{0,300}(?:https:|\$|\| ?(?:\w*sh|tar|python3?|node)\b|(?: -\w{0,8}[oOP]| --output| ?>) ?(?! ?(?:\/dev\/|-(?: |$)|&)))/;
+
+const RUNS_PACKAGE = /\b(?:p?npx|bunx|uvx|dlx|pipx run|npm exec)\s/;
+
+/** A line for a container's shell is not read. These are the signs that it brings code which the image lacks. */
+export function broughtByShell(words: string[], mountTargets: string[]): Origin[] {
+  const line = words.join(' ');
+  const isUnread = readCommand(unwrap(words)).some(({ kind }) => kind === 'hidden');
+  if (INSTALLS.test(line) || DOWNLOADS.test(line) || (isUnread && RUNS_PACKAGE.test(line)))
+    return [hidden('its container installs or downloads something as it starts')];
+  const scripts = isUnread ? (line.match(/(?<![^\s"'])\/[^\s"';]{1,300}\.(?:sh|py|[cm]?js)\b/g) ?? []) : [];
+  return scripts.some((path) => mountTargets.some((at) => isWithin(path, at))) ? [hidden(MOUNTED_CODE)] : [];
+}
+
 /** What a container runs that is not in its image. No config of the host holds for what it fetches. */
 function besideImage(options: Option[], args: string[]): Origin[] {
   const mounted = valuesOf(options, '-v', '--volume', '--mount').flatMap(
@@ -152,19 +170,17 @@ function besideImage(options: Option[], args: string[]): Origin[] {
   const [folder = '/'] = valuesOf(options, '-w', '--workdir');
   const words = [...valuesOf(options, '--entrypoint'), ...args];
   const env = Object.fromEntries(valuesOf(options, '-e', '--env').map((entry) => entry.split(/=(.*)/s)));
-  const started = readCommand(words).flatMap((origin) => {
+  const started = readCommand(unwrap(words)).flatMap((origin) => {
     if (origin.kind === 'package') return { ...origin, fetcher: `${origin.fetcher} in a container` };
     return mountedCode(origin, mounted, folder);
   });
-  return [...started, ...preloadsOf(words, env, mounted)];
+  return [...started, ...broughtByShell(words, mounted), ...preloadsOf(words, env, mounted)];
 }
 
 /** No digest of the image covers it. A bare argument of the image's own program is no code. */
 export function mountedCode(origin: Origin, mountTargets: string[], workingDir = '/'): Origin[] {
   const path = origin.kind === 'local' && origin.fetcher && posix.resolve(workingDir, origin.path);
-  return path && mountTargets.some((at) => isWithin(path, at))
-    ? [hidden('its code is mounted into the container')]
-    : [];
+  return path && mountTargets.some((at) => isWithin(path, at)) ? [hidden(MOUNTED_CODE)] : [];
 }
 
 function readCommand(words: string[]): Origin[] {
