@@ -46,7 +46,10 @@ interface InUse extends Transport {
 }
 
 const DISAGREE = 'The sources disagree on whether the server uses stdio or HTTP.';
-const MCP_URL = /https?:\/\/\S+\/(?:mcp|sse)\/?(?:[?\s]|$)/;
+const MCP_URL =
+  /https?:\/\/\S+\/(?:mcp|sse)(?:[/?\s]|$)|wss?:\/\/|(?:mcp\w{0,20}(?:url|endpoint)=|^(?:run|connect|proxy) )https?:/i;
+/** Programs that join stdio to a socket. */
+const RELAY = /(?:^|[/\\])(?:socat|nc|ncat|netcat|websocat|wscat)(?:\.exe|[:@].*)?$/;
 
 /** As a flag, an argument or a value. A bare `http` may be the scheme of something else. */
 const HTTP_MODE = /(?:^-{0,2}|=)(?:sse|streamable[-_]?http)$|^--http$|(?:^-t|transport|mode)[= ]http$/i;
@@ -64,8 +67,8 @@ function signsOfHttpIn({ words, env, evidence }: clients.Launch): Transport[] {
   const isToldPort =
     hasFlag(/^--port\b/) && (hasFlag(/^--stdio$/) || !settings.some((text) => /:\/\/|^--(?:db|host|user)/.test(text)));
   const mayServe = settings.some((text) => HTTP_MODE.test(text)) || publishes || isToldPort;
-  const mayBridge = [...words, ...Object.values(env)].some((text) => MCP_URL.test(text.slice(0, 2000)));
-  const summary = mayServe ? 'the launch names an HTTP mode or a port' : 'the launch names the URL of an MCP server';
+  const mayBridge = hasFlag(RELAY) || settings.some((text) => MCP_URL.test(text.slice(0, 2000)));
+  const summary = mayServe ? 'the launch names an HTTP mode or a port' : 'the launch may be a bridge to an address';
   return mayServe || mayBridge ? [{ value: 'http', evidence: { ...evidence, summary } }] : [];
 }
 

@@ -22,7 +22,7 @@ const TAKES_PASSWORD: Record<string, RegExp> = {
   '-a': /^(?:redis|valkey|keydb)-cli$/,
   '-w': /^ldap[a-z]+$/,
 };
-const USER_FLAG = /^(?:-[uU]|--?(?:user(?:name)?|login))$/;
+const USER_FLAG = /^(?:-[uU]|--?(?:[a-z-]{1,30}-)?(?:user(?:name)?|login|basic|creds?|account))$/;
 const SIGNS_IN = /^(?:-[uU]|--user(?:name)?(?:=.*)?)$|mysql|mariadb|redis|valkey|mongo|neo4j/;
 const SETS_A_VALUE = /^(?:set|setx|config|configure)$/;
 const IS_ABOUT_LOGIN = /auth|login|basic|passw|user|credential|alias/;
@@ -84,9 +84,10 @@ export function passwordAt(words: string[], index: number, isCommand: boolean): 
   const [, joinedFlag, joinedValue] = /^(--?[\w-]+)=(.*)$/s.exec(word) ?? [];
   const [flag, value = word] = joinedFlag ? [joinedFlag, joinedValue] : [previous];
   if (value.startsWith('-')) return undefined;
+  const [, password = ''] = /^[\w.@-]+:(.+)$/.exec(value) ?? [];
+  if (flag.startsWith('-') && hasPasswordForm(password)) return found(password, 'possible');
   if (USER_FLAG.test(flag)) {
     // To docker, that is a user and a group.
-    const [, password = ''] = /^[\w.@-]+:(.+)$/.exec(value) ?? [];
     return found(password, password.length >= 8 && !/^(?:[a-z_-]+|\d+)$/.test(password) ? 'possible' : undefined);
   }
   const afterFlag = /^-[A-Za-z]$/.test(flag) ? certaintyAfter(flag, value, before()) : undefined;
@@ -94,8 +95,8 @@ export function passwordAt(words: string[], index: number, isCommand: boolean): 
   return found(value, afterFlag ?? alone ?? (WITH_SIGN.test(value) ? 'possible' : undefined));
 }
 
-/** Drivers take a password by its position, after the user: `connect("app", "…")`. */
-export function mayBePasswordInCall(literal: string): boolean {
+/** For a word that follows a user's name, as in `app:…` or `connect("app", "…")`. */
+export function hasPasswordForm(literal: string): boolean {
   return isLiteral(literal) && (WITH_SIGN.test(literal) || (MIXED.test(literal) && isKeyLike(literal)));
 }
 

@@ -1,5 +1,5 @@
 /** The secret rules over raw text: installed files, env files and comments. */
-import { mayBePasswordInCall, PASSWORD_LIKE_RULE } from './arguments.ts';
+import { hasPasswordForm, PASSWORD_LIKE_RULE } from './arguments.ts';
 import { type Secret, secretsInLeaf } from './find.ts';
 import { kindOfName, looksRandom, namesCredential } from './literals.ts';
 import { keysNearNames } from './near-names.ts';
@@ -78,7 +78,7 @@ function passwordsInCalls(text: string): Found[] {
   return [...text.matchAll(TEXT_ARGUMENTS)].flatMap(({ 0: call, index }) =>
     [...call.matchAll(/["']([^"']+)["']/g)]
       .slice(1)
-      .filter(({ 1: value = '' }) => mayBePasswordInCall(value))
+      .filter(({ 1: value = '' }) => hasPasswordForm(value))
       .map(
         ({ 1: value = '', index: at }): Found => ({
           rule: PASSWORD_LIKE_RULE,

@@ -33,6 +33,7 @@ test.each([
     'non-compliant',
   ],
   ['a trace id of zeros', [good, { ...good, correlation_id: '0'.repeat(32) }], 'non-compliant'],
+  ['an id that says there is none', [good, { ...good, correlation_id: 'no-correlation-id' }], 'non-compliant'],
   ['a stand-in beside a request id', [{ ...good, correlation_id: '-', req_id: 'r1' }], 'compliant'],
   ['a stand-in for the identity', [{ ...good, server: 'unknown_service:node' }], 'undecided'],
   ['a time that was never set', [good, { ...good, time: '0001-01-01T00:00:00Z' }], 'non-compliant'],

@@ -1,7 +1,8 @@
 /** What loggers write for want of a value, or to mask one. It fills a field, and shows nothing. */
 import { variableIn } from '../../readers/placeholders.ts';
 
-const NO_VALUE = 'null|none|nil|nan|undefined|unknown|unset|not[ _-]?set|missing|n/a|no value';
+const NO_VALUE =
+  'null|none|nil|nan|undefined|unknown|unset|not[ _-]?set|missing|n/a|no value|(?:no|missing|unknown)[ _-](?:[a-z]{1,20}[ _-])?id';
 const MASKED = 'redacted|masked|filtered|hidden|omitted';
 /** As Node.js, Python and Go print what they were not told how to. */
 const UNPRINTED = /\[(?:object \w+|Object|Array|Circular)\]|<[\w.]+ object at 0x\w+>|%!\w\(.*\)/.source;
