@@ -97,12 +97,21 @@ const pastHandshake = source({
         revision: mcp.NEWEST_LEGACY,
       });
     }
-    return Promise.all(
-      [...turnedDown, ...(side ? [MADE_UP_REVISION] : [])].map(async (revision) => {
-        const note = `with ${revision} in the header alone`;
-        return { control, probe: await session.send({ method, headers: { 'mcp-protocol-version': revision }, note }) };
+    const inHeader = [...turnedDown, ...(side ? [MADE_UP_REVISION] : [])].map(async (revision) => {
+      const note = `with ${revision} in the header alone`;
+      return { control, probe: await session.send({ method, headers: { 'mcp-protocol-version': revision }, note }) };
+    });
+    // Those may be refused for want of `_meta`, by a server whose own list still has the revision.
+    const inBoth = (live.era === 'modern' ? turnedDown : []).map(async (revision) => ({
+      control: live.base,
+      probe: await live.session.send({
+        method: live.baseMethod,
+        headers: { 'mcp-protocol-version': revision },
+        meta: { [mcp.META.protocolVersion]: revision },
+        note: `with ${revision} in the header and in _meta`,
       }),
-    );
+    }));
+    return Promise.all([...inHeader, ...inBoth]);
   },
 });
 

@@ -250,3 +250,14 @@ testAssertion('1.1/missing-header', [
   ['a 401', { legacy, missing: probeGot({ status: 401, error: -32020 }), madeUp }, 'undecided'],
   ['a tool error', { legacy, missing: probeGot({ result: { isError: true } }), madeUp }, 'non-compliant'],
 ]);
+
+test.each([
+  [['2026-07-28'], 'compliant'],
+  [['2026-07-28', '2025-06-18'], 'non-compliant'],
+])('a server without a legacy side whose guard admits %j is %s', async (admitted, status) => {
+  const { url } = await modernServer((request, response) => {
+    const revision = request.message.params?._meta?.['io.modelcontextprotocol/protocolVersion'];
+    return !admitted.includes(revision) && sendError(request, response, 400, revision ? -32022 : -32602);
+  });
+  expect((await scanWith('1.1', { url, baseline })).assertion('1.1/unapproved-version').status).toBe(status);
+});

@@ -97,6 +97,7 @@ test.each([
   [{ progressAlert: { enabled: true, receiver: 'soc' } }, 'compliant'],
   [{ progressAlert: { enabled: true, receiver: 'blackhole' } }, 'undecided'],
   [{ progressAlert: { enabled: true, notify: false } }, 'undecided'],
+  [{ progressAlert: { enabled: true, actions: [] } }, 'undecided'],
   [{ signalAlertRoute: 'none' }, 'non-compliant'],
   [{ signalAlertRoute: 'dev-chat' }, 'undecided'],
   [{ signalBaselines: { retries: 3 } }, 'undecided'],

@@ -318,6 +318,16 @@ describe('8.2', () => {
     expect(JSON.stringify(result.assertion('8.2/launch-pinned')).includes('header')).toBe(fetches);
   });
 
+  test.each([
+    ['--project servers/notes patched/a.py', true],
+    ['--directory servers/notes ../../patched/a.py', true],
+    ['--directory servers/notes a.py', false],
+  ])('whether uv run %s starts a script outside the install', async (rest, isOutside) => {
+    const settings = { ...LISTS, serversDir: 'servers', name: 'notes' };
+    const result = await scanEntry('8.2', command(`uv run ${rest}`), settings, installed);
+    expect(result.assertion('8.2/launch-pinned').message.includes('patched')).toBe(isOutside);
+  });
+
   test('libraries that uv fetches beside a verified script are not pinned by its hash', async () => {
     const entry = command('uv run --with mcp --directory servers/notes index.py');
     const result = await scanEntry('8.2', entry, { ...LISTS, serversDir: 'servers', name: 'notes' }, installed);

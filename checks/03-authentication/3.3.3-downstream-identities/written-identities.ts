@@ -37,8 +37,9 @@ function bareSecretOf({ name = '', rule, value }: Pick<secrets.Secret, 'name' | 
 
 /** Some services take the key as the user, with a short word or nothing as its password. */
 function withoutUser(login: string): string {
-  const [, user = login, password = ''] = /^([^:/]+)[:/](.*)$/s.exec(login) ?? [];
-  return password.length < 6 ? user : password;
+  const [, user = '', password = ''] = /^([^:/]+)[:/](.*)$/s.exec(login) ?? [];
+  if (password.length >= 6) return password;
+  return secrets.looksRandom(user) ? user : login;
 }
 
 /** The values that say who a server is downstream. They are compared in memory, so no digest of one is ever shown. */
@@ -49,10 +50,10 @@ export function identityValuesIn(block: unknown): IdentityValue[] {
       .filter(
         (one) => secrets.isConfirmed(one) || one.rule === secrets.PASSWORD_LIKE_RULE || bareSecretOf(one) !== one.value,
       );
-    const named = found.map(({ name, rule, value }) => ({
+    const named = found.map(({ name, rule, value, certainty }) => ({
       name: name ?? rule,
       value: bareSecretOf({ name, rule, value }),
-      isUnsure: rule === secrets.PASSWORD_LIKE_RULE,
+      isUnsure: certainty !== 'confirmed',
     }));
     return [...named, ...secrets.pairsIn(leaf).filter((pair) => isAccount(pair) || isStoredSecret(pair))];
   });

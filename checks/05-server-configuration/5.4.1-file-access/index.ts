@@ -91,11 +91,11 @@ const refusedReads = source({
   },
   collect(routes): { refused: CanaryRead[]; variants: CanaryRead[]; unanswered: Verdict[] } {
     const all = Object.values(routes);
+    const reads = all.flatMap(({ value = [] }) => value).filter(({ hasMarker }) => !hasMarker);
     // The event for a variant must not stand in for another read's, so it is looked for too.
-    const reads = all
-      .flatMap(({ value = [] }) => value)
-      .filter((read) => (!read.isVariant || read.refusedFor === 'path') && !read.hasMarker);
-    const refused = reads.filter(({ probe }) => isRefusedByServer(probe));
+    const refused = reads.filter(
+      ({ probe, isVariant, refusedFor }) => isRefusedByServer(probe) && (!isVariant || refusedFor === 'path'),
+    );
     const unanswered = [
       ...all.flatMap(({ halted }) => (halted?.status === 'error' ? halted : [])),
       ...reads

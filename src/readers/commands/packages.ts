@@ -126,13 +126,19 @@ function runUv(rest: string[]): Origin[] {
   if (verb === 'tool' && after[0] === 'run') return runPythonPackage(after.slice(1), 'uv');
   const [options, command] = readOptions(after, (flag) => PYTHON_VALUE.test(flag));
   const [folder] = valuesOf([...before, ...options], '--directory', '--project');
-  const path = folder ?? command.find((word) => word.endsWith('.py'));
+  const script = command.find((word) => word.endsWith('.py'));
+  const path = folder ?? script;
   const extras = valuesOf(options, '--with', '-w').map((spec) => packageOf(spec, 'pypi', 'uv', options));
   // Beside a local project, `--with` brings its libraries; without one, it brings the server.
   if (path === undefined && extras.length > 0) return extras;
   if (verb !== 'run') return [];
   const libraries = options.some(({ flag }) => ADDS_LIBRARIES.test(flag)) ? [hidden(FETCHES_LIBRARIES)] : [];
-  return [{ kind: 'local', fetcher: 'uv', path: path ?? '.' }, ...libraries];
+  // `--project` chooses only the environment, and a script may lie outside the `--directory`.
+  const [directory] = valuesOf([...before, ...options], '--directory');
+  const isApart = folder && script && (!directory || /^(?:[/~$]|[a-z]:)|\.\./i.test(script));
+  const outside = isApart ? [script.startsWith('..') && directory ? posix.join(directory, script) : script] : [];
+  const own = [path ?? '.', ...outside].map((place): Origin => ({ kind: 'local', fetcher: 'uv', path: place }));
+  return [...own, ...libraries];
 }
 
 function runDotnetTool(rest: string[]): Origin[] {
