@@ -100,17 +100,20 @@ test.each([
   expect(assertion('5.3.1/messages-correlate').message).toMatch(/has its place. Judged \d+ of \d+ lines/);
 });
 
-test.each(['prompts/get', 'resources/read'])('a print in %s is found though 5.3.1 runs alone', async (printing) => {
-  const results = {
-    'server/discover': { supportedVersions: ['2026-07-28'], capabilities: { prompts: {}, resources: {} } },
-    'prompts/list': { prompts: [{ name: 'a' }] },
-    'resources/list': { resources: [{ uri: 'notes://a' }] },
-  };
-  const onRequest = `if (method === '${printing}') console.log('working');
+test.each(['prompts/get', 'resources/read', 'resources/templates/list'])(
+  'a print in %s is found though 5.3.1 runs alone',
+  async (printing) => {
+    const results = {
+      'server/discover': { supportedVersions: ['2026-07-28'], capabilities: { prompts: {}, resources: {} } },
+      'prompts/list': { prompts: [{ name: 'a' }] },
+      'resources/list': { resources: [{ uri: 'notes://a' }] },
+    };
+    const onRequest = `if (method === '${printing}') console.log('working');
     const result = ${JSON.stringify(results)}[method];
     if (result) return say({ id, result })`;
-  expect((await scanScript('serve()', onRequest)).assertion('5.3.1/only-jsonrpc').status).toBe('non-compliant');
-});
+    expect((await scanScript('serve()', onRequest)).assertion('5.3.1/only-jsonrpc').status).toBe('non-compliant');
+  },
+);
 
 test('a line that only the first run prints is found', async () => {
   const seen = JSON.stringify(join(scratchFolder(), 'seen'));

@@ -201,6 +201,14 @@ test.each([
   [{ to: 's3://audit-logs', lock: { objectLock: false, signBatches: 'off' } }, 'non-compliant'],
   [{ to: { type: 's3', bucket: 'audit', secretKey: '${KEY}' }, lock: true }, 'compliant'],
   [{ to: 's3://audit-logs', lock: { enabled: true, retentionDays: 0 } }, 'undecided'],
+  ...['0d', '${DAYS}', { enabled: false }, { days: 0 }].map((retention) => [
+    { to: 's3://audit-logs', lock: { enabled: true, retention } },
+    'undecided',
+  ]),
+  ...['90d', '7y', '1 year', 365, { mode: 'COMPLIANCE', days: 365 }].map((retention) => [
+    { to: 's3://audit-logs', lock: { enabled: true, retention } },
+    'compliant',
+  ]),
   [{ to: { driver: 'splunk', options: { 'splunk-url': 'https://localhost:8088' } }, lock: true }, 'undecided'],
   [{ to: { type: 's3', bucket: '' }, lock: true }, 'undecided'],
   [{ to: { type: 'kafka', options: { topic: '${TOPIC:-}' } }, lock: true }, 'undecided'],

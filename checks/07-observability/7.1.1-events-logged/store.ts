@@ -84,12 +84,20 @@ const SAFEGUARD_WORD = types.flagOr('safeguard', {
   off: /^(?:mutable|readwrite|unsigned|unprotected)$/,
 });
 
+const RETENTION = /^(?!.*mode$).*(?:retention|days$|years$)/;
+
+/** A lock that lasts no time locks nothing. */
+function lasts(time: unknown): boolean {
+  if (!isObject(time)) return (types.readAs(types.duration('seconds'), time) ?? 0) > 0;
+  const parts = membersNamed(time, /retention|days$|years$|period|duration/).filter((part) => part !== null);
+  return types.switchesIn(time).every(Boolean) && parts.length > 0 && parts.every(lasts);
+}
+
 function readProtectionBlock(block: JsonObject): boolean | undefined {
   const switches = types.switchesIn(block);
   if (switches.includes(false)) return false;
   if (switches.includes(undefined)) return undefined;
-  // A lock that lasts no time locks nothing.
-  if (membersNamed(block, /retention|days$/).some((time) => types.readAs(types.flag, time) === false)) return undefined;
+  if (!membersNamed(block, RETENTION).every(lasts)) return undefined;
   const read = (names: RegExp): (boolean | undefined)[] =>
     membersNamed(block, names).map((member) => types.readAs(storeProtection, member));
   const [safeguards, kinds] = [read(SAFEGUARD), read(/^(?:type|mode|kind|method)$/)];
