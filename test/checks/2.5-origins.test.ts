@@ -292,3 +292,18 @@ testAssertion('2.5/server-side-check', [
   ],
   ['one that lacks the second', { direct: atBackend({ status: 403 }, { status: 404 }), setTo: listed }, 'undecided'],
 ]);
+
+test.each([
+  ['near-miss-origin', ({ origin }) => origin.startsWith(APP), 'non-compliant'],
+  ['rebinding-shape', ({ origin, host }) => origin.endsWith(`//${host}`), 'non-compliant'],
+  ['near-miss-origin', () => false, 'compliant'],
+  ['rebinding-shape', () => false, 'compliant'],
+])('%s, where GET has a comparison of its own (%#)', async (name, admits, status) => {
+  const { url } = await legacyServer(({ method, headers }, response) => {
+    const isAdmitted = !headers.origin || headers.origin === APP || (method === 'GET' && admits(headers));
+    if (!isAdmitted) return response.writeHead(403).end();
+    return method === 'GET' && (openStream(response).write(': open\n\n') || true);
+  });
+  const result = await scanWith('2.5', { url, baseline: { origins: [APP] } });
+  expect(result.assertion(`2.5/${name}`).status).toBe(status);
+});

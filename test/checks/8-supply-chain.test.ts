@@ -645,7 +645,7 @@ test("a sign-off and a pinned launch cover the init container's image", async ()
     const files = { 'pod.yaml': { apiVersion: 'v1', kind: 'Pod', metadata: { name: 'a' }, spec } };
     return scanFiles(
       '8.2',
-      { ...files, list: `a oci:mirror.example.com/a 1 ${DIGEST}` },
+      { ...files, list: `a oci:mirror.example.com/a 1 ${DIGEST}\nb oci:b 1 ${DIGEST}` },
       { manifest: 'pod.yaml', allowlist: 'list' },
     );
   };
@@ -827,4 +827,19 @@ test.each([
   const hashes = `${DIGEST} com.example/notes oci:${IMAGE}`;
   const result = await scanEntry('8.2', entry, { approvedHashes: 'hashes' }, { hashes });
   expect(result.assertion('8.2/launch-pinned').status).toBe(status);
+});
+
+test.each([
+  [`${IMAGE}@sha256:${DIGEST}`, 'compliant'],
+  [`other.example/plugins@sha256:${sha256('other')}`, 'undecided'],
+  ['other.example/plugins:latest', 'undecided'],
+])('an approved image after an init container of %s is %s', async (image, status) => {
+  const spec = {
+    containers: [{ name: 'a', image: `${IMAGE}@sha256:${DIGEST}` }],
+    initContainers: [{ name: 'b', image }],
+  };
+  const pod = { apiVersion: 'v1', kind: 'Pod', metadata: { name: 'a' }, spec };
+  const files = { 'pod.yaml': pod, hashes: `${DIGEST} com.example/notes oci:${IMAGE}` };
+  const result = await scanFiles('8.2', files, { manifest: 'pod.yaml', approvedHashes: 'hashes' });
+  expect(result.statuses('8.2')).toMatchObject({ 'launch-pinned': status, 'covers-dependencies': status });
 });

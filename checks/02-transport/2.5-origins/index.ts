@@ -57,7 +57,7 @@ const AT_EVERY_DOOR: RefusalRule = {
   message: (_, status) => (status === 'compliant' ? 'Each request with a foreign Origin got HTTP 403.' : undefined),
 };
 /** Where a refusal with a status other than 403 is no breach. */
-const FAILS_IF_SERVED: RefusalRule = { ...WITH_403, failsIf: ({ isServed }) => isServed };
+const FAILS_IF_SERVED: RefusalRule = { ...WITH_403, failsIf: probes.gotThrough };
 const notLocal = operator.ruledOut('local', 'the server is not local', []);
 
 const REFUSAL_WORDS =
@@ -153,7 +153,7 @@ Compare the whole value, with its scheme and port, before any routing by method 
         expects: 'A local server refuses a request whose Host and Origin both name a foreign site.',
         probe: asAfterRebinding,
         ...FAILS_IF_SERVED,
-        passesIf: ({ status = 0, isServed }) => status >= 400 && status < 500 && !isServed,
+        passesIf: ({ status = 0, isServed }) => status >= 400 && status < 500 && status !== 409 && !isServed,
       }),
       unlessDeclared: [notLocal],
     }),

@@ -45,6 +45,18 @@ const inEachEra = source({
     },
 });
 
+/** A stream often has a route of its own, which may compare origins in another way. */
+const atStreams = source({
+  needs: { doors: probes.doorsBesideBase },
+  collect:
+    ({ doors: { served } }) =>
+    async (origin: string, note: string, headers = {}): Promise<OriginProbe[]> => {
+      const streams = served.filter(({ kind }) => kind === 'stream' || kind === 'subscription');
+      const sent = await probes.throughEveryDoor({ served: streams }, { headers: { origin, ...headers }, note });
+      return sent.map((comparison) => ({ ...comparison, origin }));
+    },
+});
+
 function madeUpHost(): string {
   return `${mcp.madeUpName()}.invalid`;
 }
@@ -110,12 +122,17 @@ function nearMissesOf(
 }
 
 export const fromNearMisses = source({
-  needs: { httpServer, inEachEra, list: optional(allowedOrigins), setTo: optional(configuredOrigins) },
-  collect({ httpServer: live, inEachEra: send, list, setTo }) {
+  needs: { httpServer, inEachEra, atStreams, list: optional(allowedOrigins), setTo: optional(configuredOrigins) },
+  async collect({ httpServer: live, inEachEra: send, atStreams: open, list, setTo }) {
     const nearMisses = nearMissesOf(list, setTo?.value ?? [], live.url);
-    return send((side, where) =>
-      nearMisses.map((origin) => sendFrom(side, origin, { note: `${where}with Origin ${origin}` })),
-    );
+    const alike = list?.tried.slice(0, 1).flatMap(origins.lookAlikesOf) ?? [];
+    const sent = await Promise.all([
+      send((side, where) =>
+        nearMisses.map((origin) => sendFrom(side, origin, { note: `${where}with Origin ${origin}` })),
+      ),
+      ...alike.filter((origin) => nearMisses.includes(origin)).map((origin) => open(origin, `with Origin ${origin}`)),
+    ]);
+    return sent.flat();
   },
 });
 
@@ -128,16 +145,16 @@ export const mayBeLocal = source({
 });
 
 export const asAfterRebinding = source({
-  needs: { mayBeLocal, httpServer, inEachEra },
-  collect({ httpServer: live, inEachEra: send }) {
+  needs: { mayBeLocal, httpServer, inEachEra, atStreams },
+  async collect({ httpServer: live, inEachEra: send, atStreams: open }) {
     const { protocol, port } = live.url;
     const host = madeUpHost() + (port && `:${port}`);
-    return send((side, where) => [
-      sendFrom(side, `${protocol}//${host}`, {
-        headers: { host },
-        note: `${where}with a foreign Host and the same Origin`,
-      }),
+    const [origin, note] = [`${protocol}//${host}`, 'with a foreign Host and the same Origin'];
+    const sent = await Promise.all([
+      send((side, where) => [sendFrom(side, origin, { headers: { host }, note: where + note })]),
+      open(origin, note, { host }),
     ]);
+    return sent.flat();
   },
 });
 

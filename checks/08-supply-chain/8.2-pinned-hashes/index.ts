@@ -145,16 +145,26 @@ function hasRecord(
   return hashes.verified.some(({ sha256 }) => entries.some(({ digest }) => digest === sha256));
 }
 
+/** Init containers and mounted images. They need not bring any code, so none is a breach. */
+function doubtsAbout(auxiliaries: supply.Component[], hashes?: supply.Hashes, list?: supply.Allowlist): Verdict[] {
+  return auxiliaries.flatMap((item) => {
+    if (item.kind === 'hidden') return supply.hidden(item);
+    if (item.kind !== 'package' || (item.digest && judgeDigest(item, hashes, list).status === 'compliant')) return [];
+    const why = `${supply.labelOf(item)} may bring the server code, and is not pinned to an approved digest.`;
+    return undecided(why, `its digest, and ${A_RECORD}`, item);
+  });
+}
+
 const coverage = source({
   needs: { hashes: supply.hashes, found: supply.serversFound, list: optional(supply.allowlist) },
-  async collect({ hashes, found: { components, gaps }, list }) {
+  async collect({ hashes, found: { components, auxiliaries, gaps }, list }) {
     const launched = components.filter(({ kind }) => kind === 'package' || kind === 'local');
     const unhashed = [...launched, ...hashes.installs].filter((item) => !hasRecord(item, hashes, list));
     const unread = unhashed.map((item) => undecided('No approved hash covers a server in use.', A_RECORD, item));
     const hidden = components.flatMap((item) => (item.kind === 'hidden' ? supply.hidden(item) : []));
     return {
       verdicts: await Promise.all(hashes.verified.map(judgeCoverage)),
-      unread: [...unread, ...hidden, ...gaps, ...malformedIn(hashes)],
+      unread: [...unread, ...hidden, ...doubtsAbout(auxiliaries, hashes, list), ...gaps, ...malformedIn(hashes)],
     };
   },
 });
@@ -237,11 +247,7 @@ export default defineCheck({
         };
         const message = 'No launch command or image of a third-party server was seen.';
         const ifNone = undecided(message, `${INPUT.clientConfig} or ${INPUT.manifest}`);
-        const loose = auxiliaries.flatMap((item) => {
-          if (item.kind === 'hidden') return supply.hidden(item);
-          if (item.kind !== 'package' || item.digest) return [];
-          return undecided(`${supply.labelOf(item)} may bring the server code, and is not pinned.`, 'its digest', item);
-        });
+        const loose = doubtsAbout(auxiliaries, hashes, list);
         return judgeEach(components, judge, { noun: ['launch', 'launches'], unread: [...gaps, ...loose], ifNone });
       },
     }),
