@@ -141,11 +141,11 @@ Compare the whole value, with its scheme and port, before any routing by method 
     'near-miss-origin': supporting({
       expects:
         'An origin that only resembles an allowed one gets HTTP 403, and so do null and localhost unless listed.',
-      needs: { nearMisses: fromNearMisses, list: attempt(allowedOrigins) },
-      judge: ({ nearMisses, list }) =>
+      needs: { nearMisses: fromNearMisses, list: attempt(allowedOrigins), doors: probes.doorsBesideBase },
+      judge: ({ nearMisses, list, doors }) =>
         judgeEach(nearMisses, (sent) => judgeNearMiss(sent, list), {
           noun: 'unlisted origin',
-          unread: list.halted ? [list.halted] : list.value.unread,
+          unread: [...(list.halted ? [list.halted] : list.value.unread), ...doors.unread],
         }),
     }),
     'rebinding-shape': supporting({

@@ -48,13 +48,14 @@ const inEachEra = source({
 /** A stream often has a route of its own, which may compare origins in another way. */
 const atStreams = source({
   needs: { doors: probes.doorsBesideBase },
-  collect:
-    ({ doors: { served } }) =>
-    async (origin: string, note: string, headers = {}): Promise<OriginProbe[]> => {
+  collect: ({ doors: { served, unread } }) => ({
+    async open(this: void, origin: string, note: string, headers = {}): Promise<OriginProbe[]> {
       const streams = served.filter(({ kind }) => kind === 'stream' || kind === 'subscription');
       const sent = await probes.throughEveryDoor({ served: streams }, { headers: { origin, ...headers }, note });
       return sent.map((comparison) => ({ ...comparison, origin }));
     },
+    unread,
+  }),
 });
 
 function madeUpHost(): string {
@@ -123,7 +124,7 @@ function nearMissesOf(
 
 export const fromNearMisses = source({
   needs: { httpServer, inEachEra, atStreams, list: optional(allowedOrigins), setTo: optional(configuredOrigins) },
-  async collect({ httpServer: live, inEachEra: send, atStreams: open, list, setTo }) {
+  async collect({ httpServer: live, inEachEra: send, atStreams: { open }, list, setTo }) {
     const nearMisses = nearMissesOf(list, setTo?.value ?? [], live.url);
     const alike = list?.tried.slice(0, 1).flatMap(origins.lookAlikesOf) ?? [];
     const sent = await Promise.all([
@@ -146,7 +147,7 @@ export const mayBeLocal = source({
 
 export const asAfterRebinding = source({
   needs: { mayBeLocal, httpServer, inEachEra, atStreams },
-  async collect({ httpServer: live, inEachEra: send, atStreams: open }) {
+  async collect({ httpServer: live, inEachEra: send, atStreams: { open, unread } }) {
     const { protocol, port } = live.url;
     const host = madeUpHost() + (port && `:${port}`);
     const [origin, note] = [`${protocol}//${host}`, 'with a foreign Host and the same Origin'];
@@ -154,7 +155,8 @@ export const asAfterRebinding = source({
       send((side, where) => [sendFrom(side, origin, { headers: { host }, note: where + note })]),
       open(origin, note, { host }),
     ]);
-    return sent.flat();
+    const [all, doubt] = [sent.flat(), unread[0]];
+    return doubt && !all.some(({ probe }) => probes.gotThrough(probe)) ? halt(doubt) : all;
   },
 });
 
