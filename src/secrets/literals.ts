@@ -9,8 +9,6 @@ const STORE_ADDRESS =
 /** Compose doubles the `$` of what the shell is to expand, and a substitution may be cut short at its first space. */
 const OTHER_REFERENCE =
   /^(?:\$\$?(?:[a-z_]+$|\(|\{)|\$\$[A-Z][A-Z\d]*_\w+$|%\(\w+\)s$|(?:env|file):\S+$|process\.env\b|os\.environ\b|`.*`$)/;
-/** What `--secret` takes in Podman and BuildKit: a stored secret's name, and where to put it. */
-const SECRET_MOUNT = /^(?:[\w.-]+,)?(?:(?:type|target|source|src|env|[ug]?id|mode)=[\w./~-]+(?:,|$)){1,8}$/;
 const PATH =
   /^(?:(?:~|\.\.?|[A-Za-z]:|%[dt])[/\\]|\/(?:[a-z]+|Users|Library|Applications|Volumes)\/[\w.@ /-]*$)|^[\w./\\ -]+\.(?:json|pem|key|p8|p12|txt|ya?ml|env)$/;
 
@@ -58,11 +56,7 @@ export function isStoreAddress(value: string): boolean {
 
 /** It says where the value is found at run time. */
 export function isReference(value: string): boolean {
-  return (
-    variablesIn(value).length > 0 ||
-    isStoreAddress(value) ||
-    [OTHER_REFERENCE, SECRET_MOUNT, PATH].some((form) => form.test(value))
-  );
+  return variablesIn(value).length > 0 || isStoreAddress(value) || OTHER_REFERENCE.test(value) || PATH.test(value);
 }
 
 /** It stands where a user is to put the value. */

@@ -164,6 +164,8 @@ const OBJECT_NAME = /^[a-z]+\d{0,2}(?:[.-](?:[a-z]+\d{0,2}|\d{1,2}))+$/;
 
 /** As `secretKey: postgres-password` names one value of such a Secret. */
 const KEY_IN_SECRET = /^[a-z]{1,30}[._-](?:[a-z]{1,30}[._-])?(?:password|token|ur[il])$/;
+/** What `--secret` takes in Podman and BuildKit: a stored secret's name, and where to put it. */
+const SECRET_MOUNT = /^(?:[\w.-]+,)?(?:(?:type|target|source|src|env|[ug]?id|mode)=[\w./~-]+(?:,|$)){1,8}$/;
 const PATH_IN_STORE = /^[a-z-]{1,30}(?:\/[a-z_-]{1,40}\d?){1,6}$/;
 
 export type Certainty = 'confirmed' | 'possible';
@@ -171,6 +173,7 @@ export type Certainty = 'confirmed' | 'possible';
 /** Whether a value is a secret, going by the name that it is stored under. */
 export function certaintyUnder(name: string, written: string): Certainty | undefined {
   if (name === LOGIN_NAME) return isLoginPassword(passwordOfLogin(written)) ? 'confirmed' : undefined;
+  if (name === '--secret' && SECRET_MOUNT.test(written)) return undefined;
   const kind = kindOfName(name);
   const value = sampleOf(withoutScheme(written));
   if (kind && kind !== 'hint' && isPlaceholder(value) && mayBeChosen(value)) return 'possible';

@@ -276,6 +276,7 @@ test.each([
 test.each([
   [{ tokens: { [hex]: { client_id: 'ci-bot' } } }, ['possible']],
   [{ apiKeys: { [hex]: 'alice' } }, ['possible']],
+  [{ password: 'id=Hunter2xyz9' }, ['confirmed']],
   [{ commits: { [hex]: 'alice' } }, []],
   [{ existingSecret: 'orders-db', secretKey: 'postgres-password' }, ['possible']],
 ])('a key that may be a secret, or name one, in %j', async (value, certainties) => {
