@@ -3,7 +3,7 @@ import type { JsonObject } from '../model/json.ts';
 import { mebibytes } from '../model/words.ts';
 import type { Exchange } from './exchange.ts';
 import { LIMITS } from './limits.ts';
-import { isResponse, isSameId, isServerMessage, isValidId, LimitError, messagesIn } from './message.ts';
+import { errorOf, isResponse, isSameId, isServerMessage, isValidId, LimitError, messagesIn } from './message.ts';
 import type { PendingRequest } from './pending-request.ts';
 
 const MAX_KEPT_TEXT = 2 ** 20;
@@ -19,6 +19,13 @@ export interface StreamListeners {
   onRequest?: (request: JsonObject, exchange: Exchange) => void;
   /** The server says how long to wait before we reconnect. */
   onRetry?: (milliseconds: number) => void;
+}
+
+export type ReplyBody = Pick<Exchange, 'error' | 'text'>;
+
+export interface BodyListeners {
+  /** Sees a whole body first, and may have the request sent again in its place. */
+  isPassedOver?: (body: ReplyBody) => boolean;
 }
 
 /** Takes a body as it arrives. Either call may throw a `LimitError`. */
@@ -38,7 +45,7 @@ function isForAnother(response: JsonObject, { id }: Exchange): boolean {
   return isValidId(id) && isValidId(response.id) && !isSameId(response.id, id);
 }
 
-export function wholeReader(pending: PendingRequest): BodyReader {
+export function wholeReader(pending: PendingRequest, { isPassedOver }: BodyListeners): BodyReader {
   const chunks: Uint8Array[] = [];
   return {
     write(chunk) {
@@ -49,8 +56,10 @@ export function wholeReader(pending: PendingRequest): BodyReader {
       const body = Buffer.concat(chunks.splice(0));
       const responses = messagesIn(utf8.decode(body)).filter(isResponse);
       const response = responses.find((candidate) => !isForAnother(candidate, pending.exchange)) ?? responses[0];
+      const text = response ? undefined : utf8.decode(body.subarray(0, MAX_KEPT_TEXT));
+      if (isPassedOver?.({ error: response && errorOf(response), text })) return;
       if (response) return pending.answer(response);
-      pending.exchange.text = utf8.decode(body.subarray(0, MAX_KEPT_TEXT));
+      pending.exchange.text = text;
       pending.end();
     },
   };

@@ -4,10 +4,11 @@ import { parseHttpUrl } from '../readers/urls.ts';
 import type { Failure } from './exchange.ts';
 import { failureOf } from './failure.ts';
 import type { HttpClient, HttpRequest } from './http.ts';
-import { type BodyReader, eventReader, wholeReader } from './http-body.ts';
+import { type BodyListeners, type BodyReader, eventReader, type ReplyBody, wholeReader } from './http-body.ts';
 import { LIMITS } from './limits.ts';
 import { LimitError } from './message.ts';
 import type { PendingRequest } from './pending-request.ts';
+import { isLimitedInBody } from './replies.ts';
 import { type Hiccup, hiccupOf, type NextWait } from './retry.ts';
 
 const DRAIN_MS = 250;
@@ -69,7 +70,8 @@ export class HttpDelivery {
           if (status < 200) return;
           this.client.reached.add(leg.url.origin);
           isOver = this.#passesOver(leg, status, headers);
-          if (!isOver) reader = this.#accept(leg, status, headers);
+          const isPassedOver = (body: ReplyBody): boolean => (isOver = this.#outwaitsLimiter(leg, body));
+          if (!isOver) reader = this.#accept(leg, status, headers, { isPassedOver });
         }),
       onResponseData: (controller, chunk) => (isOver ? controller.abort(STOPPED) : guarded(() => reader?.write(chunk))),
       onResponseEnd: (controller) => {
@@ -110,6 +112,12 @@ export class HttpDelivery {
     // The server will not resume, so only the request itself can still bring the response.
     if (!this.#retries(this.request, 'reset')) this.pending.end(CUT_SHORT);
     return true;
+  }
+
+  /** Some limiters name themselves only in the body of their refusal. */
+  #outwaitsLimiter(leg: HttpRequest, body: ReplyBody): boolean {
+    const { status = 0, headers } = this.pending.exchange;
+    return !leg.once && status >= 400 && isLimitedInBody({ status, headers, ...body }) && this.#retries(leg, 'limiter');
   }
 
   #recovers(leg: HttpRequest, { kind, code, hiccup }: Failure): boolean {
@@ -156,7 +164,7 @@ export class HttpDelivery {
     return true;
   }
 
-  #accept(leg: HttpRequest, status: number, received: IncomingHttpHeaders): BodyReader {
+  #accept(leg: HttpRequest, status: number, received: IncomingHttpHeaders, listeners: BodyListeners): BodyReader {
     const { pending, request } = this;
     const { exchange } = pending;
     if (!this.#isResumption(leg)) {
@@ -166,11 +174,12 @@ export class HttpDelivery {
       this.client.context.secrets.shorten(exchange.headers['mcp-session-id'] ?? '');
       pending.changed();
     }
-    if (request.headersOnly) pending.end();
+    // Only its body tells a limiter's 403 from a guard's.
+    if (request.headersOnly && (status !== 403 || exchange.isStream || leg.once)) pending.end();
     if (!/^(?:identity)?$/i.test(String(received['content-encoding'] ?? ''))) {
       throw new LimitError('the reply is compressed, which we did not ask for and do not unpack');
     }
-    if (!exchange.isStream) return wholeReader(pending);
+    if (!exchange.isStream) return wholeReader(pending, listeners);
     const onRetry = (asked: number): void => {
       this.#reconnectMs = Math.min(Math.max(asked, RECONNECT_MS.least), 2 ** 30);
     };

@@ -14,7 +14,7 @@ export interface RequestOptions extends RetryOptions {
   keepItems?: boolean;
   /** For clean-up, which must go out although the scan was stopped. */
   outlivesScan?: boolean;
-  /** Stop as soon as the status and headers are in. */
+  /** Stop as soon as the status and headers are in. The body of a 403 is still read. */
   headersOnly?: boolean;
   /** Stop at the first notification, which on a subscription is its acknowledgement. */
   endsAtFirstMessage?: boolean;

@@ -76,9 +76,9 @@ export function isRateLimited(exchange: Exchange): boolean {
 }
 
 /** Only its body tells: a 403, or the error of a limiter inside the server, for which MCP has no code. */
-export function isLimitedInBody(exchange: Exchange): boolean {
-  const { status, headers, error, text } = exchange;
-  if (hiccupOf(status, headers) === 'limiter' || hasKnownCode(exchange)) return false;
+export function isLimitedInBody(reply: Pick<Exchange, 'status' | 'headers' | 'error' | 'text'>): boolean {
+  const { status, headers, error, text } = reply;
+  if (hiccupOf(status, headers) === 'limiter' || hasKnownCode(reply)) return false;
   if (error && (Math.abs(error.code) === 429 || namesWait(error.data))) return true;
   return LIMITER_WORDS.test((error?.message ?? (status === 403 ? text : undefined) ?? '').slice(0, 1024));
 }

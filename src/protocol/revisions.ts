@@ -34,7 +34,7 @@ export function isBefore(revision: unknown, later: string): boolean {
 }
 
 /** An error whose code says what was wrong with the request. */
-export function hasKnownCode({ error }: Exchange): boolean {
+export function hasKnownCode({ error }: Pick<Exchange, 'error'>): boolean {
   return Object.values<number>(CODE).includes(error?.code ?? 0);
 }
 

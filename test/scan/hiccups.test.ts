@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { scanWith } from '../support/cli.ts';
 import { gatewayTo, verdictsOf } from '../support/gateway.ts';
-import { legacyServer } from '../support/legacy-server.ts';
+import { legacyServer, openStream } from '../support/legacy-server.ts';
 import { modernServer, sendError, sendResult } from '../support/mock-server.ts';
 import { REAL_SERVERS } from '../support/real-servers.ts';
 
@@ -21,6 +21,10 @@ const HICCUPS = [
   ['429', status(429)],
   ['403 with Retry-After', status(403, { 'retry-after': '0' })],
   ['403 that names a limit', (_, response) => response.writeHead(403).end('API rate limit exceeded')],
+  [
+    '403 with an error that names a limit',
+    (request, response) => sendError(request, response, 403, -32000, 'Throttled'),
+  ],
   ['408', status(408)],
   ['reset', reset],
   [
@@ -29,16 +33,47 @@ const HICCUPS = [
   ],
 ] as const;
 
-describe.each(['SDK 2.6', 'SDK 1, stateful'])('%s', (name) => {
+function onFirstTry(hiccup) {
+  const seen = new Set<string>();
+  return (request, response) => {
+    const key = JSON.stringify([request.method, request.headers, request.body]).replace(/[\da-f]{16,}/g, '');
+    return !seen.has(key) && seen.add(key) && hiccup(request, response);
+  };
+}
+
+describe.each(['SDK 2.6', 'SDK 1, stateful', 'server-everything, SSE'])('%s', (name) => {
   test.each(HICCUPS)('gets the same verdicts when each request first meets a %s', async (_, hiccup) => {
     const server = await REAL_SERVERS[name]();
-    const seen = new Set<string>();
-    const { url } = await gatewayTo(server.url, (request, response) => {
-      const key = JSON.stringify([request.method, request.headers, request.body]).replace(/[\da-f]{16,}/g, '');
-      return !seen.has(key) && seen.add(key) && hiccup(request, response);
-    });
+    const { url } = await gatewayTo(server.url, onFirstTry(hiccup));
     const [flaky, clean] = await Promise.all([scanWith(CHECKS, { url }), scanWith(CHECKS, { url: server.url })]);
     expect(verdictsOf(flaky)).toEqual(verdictsOf(clean));
+  });
+});
+
+describe.each([
+  ['GET', (response) => openStream(response).write(':\n\n') || true],
+  ['DELETE', (response) => response.writeHead(200).end()],
+])('a server that looks at Origin on all but %s', (verb, serve) => {
+  const scanOpenDoor = async (hiccup) => {
+    const meetsHiccup = onFirstTry(hiccup);
+    const { url } = await legacyServer((request, response) => {
+      if (request.method === verb) return meetsHiccup(request, response) || serve(response);
+      return 'origin' in request.headers && response.writeHead(403).end();
+    });
+    return (await scanWith('2.5', { url })).assertion('2.5/foreign-origin').status;
+  };
+
+  // The cut body comes under headers that rule out a stream.
+  test.each(HICCUPS.filter(([name]) => verb !== 'GET' || name !== 'cut body'))(
+    'fails although each of those first meets a %s',
+    async (_, hiccup) => {
+      expect(await scanOpenDoor(hiccup)).toBe('non-compliant');
+    },
+  );
+
+  test('does not pass because a firewall refuses the probe once', async () => {
+    const firewall = (request, response) => 'origin' in request.headers && response.writeHead(403).end();
+    expect(await scanOpenDoor(firewall)).toBe('error');
   });
 });
 
