@@ -168,3 +168,13 @@ test('a line that comes after the first answers, as the start goes on, is found'
   const result = await scanScript("serve().on('close', process.exit); setTimeout(console.log, 700, 'Connected')");
   expect(result.assertion('5.3.1/only-jsonrpc').status).toBe('non-compliant');
 });
+
+test('a print at the end of a slow list of templates is found', async () => {
+  const onRequest = `if (method === 'server/discover')
+      return say({ id, result: { supportedVersions: ['2026-07-28'], capabilities: { resources: {} } } });
+    if (method === 'resources/list') return say({ id, result: { resources: [] } });
+    const answer = () => console.log('listed') || say({ id, result: { resourceTemplates: [] } });
+    if (method === 'resources/templates/list') return setTimeout(answer, 2500)`;
+  const result = await scanScript(`serve(); process.stdin.on('end', () => process.exit())`, onRequest);
+  expect(result.assertion('5.3.1/only-jsonrpc').status).toBe('non-compliant');
+});

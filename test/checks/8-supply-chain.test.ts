@@ -322,6 +322,10 @@ describe('8.2', () => {
     ['--project servers/notes patched/a.py', true],
     ['--directory servers/notes ../../patched/a.py', true],
     ['--directory servers/notes a.py', false],
+    ['--directory servers/notes src/../../../patched/a.py', true],
+    ['--directory servers/notes patched/../a.py', false],
+    ['--directory servers/notes --project ../../patched a.py', true],
+    ['--project . --directory servers/notes a.py', false],
   ])('whether uv run %s starts a script outside the install', async (rest, isOutside) => {
     const settings = { ...LISTS, serversDir: 'servers', name: 'notes' };
     const result = await scanEntry('8.2', command(`uv run ${rest}`), settings, installed);

@@ -144,6 +144,26 @@ const CASES: [string, string | string[], Record<string, string>][] = [
     orders(...HARDENED, 'post_start: [{ command: chown, user: "${AS}", privileged: "${RAISE}" }]'),
     { '9.1/non-root': 'undecided', '9.1/capabilities': 'undecided' },
   ],
+  [
+    "a variable in a hook hides none of the service's own rights",
+    orders('user: root', 'post_start: [{ command: chown, user: "${AS}", privileged: "${RAISE}" }]'),
+    { '9.1/non-root': 'fail', '9.1/capabilities': 'fail' },
+  ],
+  [
+    'a variable for privileged hides no breach',
+    orders('privileged: ${RAISE}', 'security_opt: [seccomp=unconfined]', 'volumes: ["/:/host"]'),
+    { '9.1/capabilities': 'fail', '9.1/kernel-profiles': 'fail', '9.2/mechanism': 'fail' },
+  ],
+  [
+    'a variable for privileged holds back a pass',
+    orders(...HARDENED, 'privileged: ${RAISE}'),
+    { '9.1/capabilities': 'undecided', '9.1/kernel-profiles': 'undecided', '9.2/mechanism': 'undecided' },
+  ],
+  [
+    'capabilities that another file may drop are no breach beside such a variable',
+    orders('privileged: ${RAISE}', 'extends: { file: base.yaml, service: base }'),
+    { '9.1/capabilities': 'undecided' },
+  ],
   ...['pid: host', 'pid: ${PID_MODE}', 'use_api_socket: ${ENGINE}'].map((line) => [
     `${line} may open the host`,
     orders(line),

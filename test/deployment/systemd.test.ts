@@ -204,3 +204,15 @@ test.each([
   const result = await scanFiles(files, { baseline: { destinations: [destination] } });
   expect(result.assertion('6.3/egress-policy').status).toBe(status);
 });
+
+test.each([
+  [['169.254.0.0/16'], [], 'fail'],
+  [['169.254.0.0/16'], ['RestrictAddressFamilies=AF_INET'], 'pass'],
+  [['169.254.0.0/16', 'fe80::/10'], [], 'pass'],
+  [['link-local'], [], 'pass'],
+  [['multicast'], [], 'fail'],
+])('link-local is open in both families, against the approved %j and with %j', async (destinations, lines, outcome) => {
+  const files = { 'orders.service': unit('IPAddressDeny=any', 'IPAddressAllow=link-local', ...lines) };
+  const result = await scanFiles(files, { baseline: { transport: 'stdio', ...PROFILE, destinations } });
+  expect(outcomes(result, allOf(outcome, 'egress'))).toEqual(allOf(outcome, 'egress'));
+});

@@ -87,9 +87,8 @@ const conversation = source({
       const lists = (['tools', 'prompts', 'resources'] as const).filter((kind) => offers(live, kind));
       const methods = new Set([live.baseMethod, ...lists.map((kind) => mcp.LIST_METHODS[kind])]);
       requireAnswer(...(await Promise.all([...methods].map((method) => session.send(callOf(method))))));
-      // Some servers never answer an unknown method, and some nothing after it. To some, that of templates is one.
-      const unpromised = [...(offers(live, 'resources') ? [mcp.LIST_METHODS.resourceTemplates] : []), mcp.madeUpName()];
-      await Promise.all(unpromised.map((method) => session.hold(callOf(method)).staysOpenFor(UNKNOWN_METHOD_MS)));
+      // Some servers never answer an unknown method, and some nothing after it.
+      await session.hold(callOf(mcp.madeUpName())).staysOpenFor(UNKNOWN_METHOD_MS);
       if (foreign.length === 0) await pause(live, startedAt + LEAST_LIFE_MS - Date.now());
     });
   },
@@ -126,7 +125,13 @@ export const toolCall = source({
 
 /** They run the handlers that need no `--active`, whichever checks are selected. */
 const reads = source({
-  needs: { overStdio, transcripts, prompts: attempt(catalog.servedPrompts), resource: attempt(catalog.realResource) },
+  needs: {
+    overStdio,
+    transcripts,
+    prompts: attempt(catalog.servedPrompts),
+    resource: attempt(catalog.realResource),
+    templates: attempt(catalog.list('resourceTemplates')),
+  },
   collect: () => undefined,
 });
 

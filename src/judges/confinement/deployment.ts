@@ -50,8 +50,17 @@ export function asOnlyProcess(live: Verdict, unread: Verdict[] = []): Verdict {
   return judgeEach([live], (verdict) => verdict, { noun: ['process', 'processes'], unread });
 }
 
+/** A variable that may raise a container's rights holds back a pass, and hides no breach. */
+function eitherWay(judge: Judge): Judge {
+  return (subject) => {
+    const ifUnraised = subject.unraised && judgePart(() => judge({ ...subject, ...subject.unraised }));
+    return ifUnraised?.status === 'non-compliant' ? ifUnraised : judge(subject);
+  };
+}
+
 /** What the running process shows outranks the manifests. Every container counts, unless `scope` is the server. */
-export function judgeDeployment(evidence: Deployment, judge: Judge, scope?: 'server'): Verdict {
+export function judgeDeployment(evidence: Deployment, judgeFacts: Judge, scope?: 'server'): Verdict {
+  const judge = eitherWay(judgeFacts);
   const [running, found] = [evidence.process.value, evidence.workloads.value];
   const live = running && judgePart(() => judge(running));
   if (!found) return live ? asOnlyProcess(live, scope ? [] : evidence.gaps) : nothingToJudge(evidence);

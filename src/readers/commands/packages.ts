@@ -121,11 +121,18 @@ function runScript(rest: string[], program: string): Origin[] {
   return [{ kind: 'local', fetcher: program.startsWith('py') ? 'pip' : undefined, path: script }];
 }
 
+/** A path as seen from where the command starts, unless it stays within the directory that it is relative to. */
+function outside(directory: string | undefined, path: string): string[] {
+  if (!directory || /^(?:[/~$]|[a-z]:)/i.test(path)) return [path];
+  return path.includes('..') ? [posix.join(directory, path)] : [];
+}
+
 function runUv(rest: string[]): Origin[] {
   const [before, [verb, ...after]] = readOptions(rest, (flag) => PYTHON_VALUE.test(flag));
   if (verb === 'tool' && after[0] === 'run') return runPythonPackage(after.slice(1), 'uv');
   const [options, command] = readOptions(after, (flag) => PYTHON_VALUE.test(flag));
-  const [folder] = valuesOf([...before, ...options], '--directory', '--project');
+  const [directory, project] = ['--directory', '--project'].map((flag) => valuesOf([...before, ...options], flag)[0]);
+  const folder = directory ?? project;
   const script = command.find((word) => word.endsWith('.py'));
   const path = folder ?? script;
   const extras = valuesOf(options, '--with', '-w').map((spec) => packageOf(spec, 'pypi', 'uv', options));
@@ -133,11 +140,9 @@ function runUv(rest: string[]): Origin[] {
   if (path === undefined && extras.length > 0) return extras;
   if (verb !== 'run') return [];
   const libraries = options.some(({ flag }) => ADDS_LIBRARIES.test(flag)) ? [hidden(FETCHES_LIBRARIES)] : [];
-  // `--project` chooses only the environment, and a script may lie outside the `--directory`.
-  const [directory] = valuesOf([...before, ...options], '--directory');
-  const isApart = folder && script && (!directory || /^(?:[/~$]|[a-z]:)|\.\./i.test(script));
-  const outside = isApart ? [script.startsWith('..') && directory ? posix.join(directory, script) : script] : [];
-  const own = [path ?? '.', ...outside].map((place): Origin => ({ kind: 'local', fetcher: 'uv', path: place }));
+  // `--project` chooses only the environment. It and the script may lie outside the `--directory`.
+  const beside = [directory && project, folder && script].flatMap((place) => (place ? outside(directory, place) : []));
+  const own = [path ?? '.', ...beside].map((place): Origin => ({ kind: 'local', fetcher: 'uv', path: place }));
   return [...own, ...libraries];
 }
 

@@ -46,6 +46,8 @@ export interface Confinement {
   resolvers: Fact<string>[];
   /** The programs that it can start. */
   programs: Fact<'any' | string[]>;
+  /** Where a variable may raise its rights: the facts that hold if it does not. A breach there is one either way. */
+  unraised?: Partial<Confinement>;
 }
 
 /**

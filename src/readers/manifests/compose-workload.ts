@@ -18,6 +18,7 @@ import {
   mayOnlyLog,
   privilegedOverrides,
   programsUnder,
+  raisedBy,
   resolverAt,
   resolverMountedAt,
 } from './container.ts';
@@ -26,13 +27,13 @@ import type { ManifestNode } from './node.ts';
 
 export function workloadOf(service: Service, project: Project, built?: Workload): Workload {
   const label = `Service ${service.name}`;
-  const command = launchOf(service, label, built);
+  const command = launchOf(service, built);
   const mounted = [...service.all('volumes'), ...service.all('configs')];
   const dns = [
     ...service.all('dns').map(resolverAt),
     ...mounted.flatMap((item) => resolverMountedAt(targetOf(item), item)),
   ];
-  return {
+  const own: Workload = {
     kind: 'compose',
     name: service.name,
     label,
@@ -78,17 +79,19 @@ export function workloadOf(service: Service, project: Project, built?: Workload)
     rules: service.all('security_opt').map(({ text }) => text),
     ...securityOptionsOf(service),
     ...networkOf(service, project, bindIn(command)),
-    ...hookOverrides(service),
-    ...privilegedOverrides(service.one('privileged')),
   };
+  return raisedBy(own, hookOverrides(service), privilegedOverrides(service.one('privileged')));
+}
+
+export function ownCommandOf(service: Service): Workload['command'] {
+  return commandOf([service.one('entrypoint'), service.one('command')], `the command of Service ${service.name}`);
 }
 
 /** An `entrypoint` replaces the image's whole command, and a `command` only its CMD. */
-function launchOf(service: Service, label: string, built?: Workload): Workload['command'] {
-  const entryPoint = service.one('entrypoint');
-  const own = commandOf([entryPoint, service.one('command')], `the command of ${label}`);
+function launchOf(service: Service, built?: Workload): Workload['command'] {
+  const own = ownCommandOf(service);
   if (!own) return built?.command;
-  return entryPoint.isSet ? own : { ...own, value: [...(built?.entryPoint?.value ?? []), ...own.value] };
+  return service.one('entrypoint').isSet ? own : { ...own, value: [...(built?.entryPoint?.value ?? []), ...own.value] };
 }
 
 /** A hook runs in the same container, with a user and privileges of its own. */

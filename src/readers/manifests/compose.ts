@@ -1,7 +1,7 @@
 import { basename, dirname, resolve } from 'node:path';
 import { isObject } from '../../model/json.ts';
 import { type Project, Service } from './compose-service.ts';
-import { commandOf, entriesOf, workloadOf } from './compose-workload.ts';
+import { commandOf, entriesOf, ownCommandOf, workloadOf } from './compose-workload.ts';
 import { type Contents, type Entry, joinContents, type Workload, withoutDefaults } from './model.ts';
 import type { ManifestNode } from './node.ts';
 
@@ -85,8 +85,8 @@ function readService(service: Service, project: Project, images: Workload[]): Pa
   const test = commandOf([service.one('healthcheck', 'test')], `the health check of ${service.name}`);
   const hooks = service.hooks.map((hook) => commandOf([hook.at('command')], `the command of ${hook.key}`));
   const entries = [...written.environment, ...entriesOf(service.one('build', 'args'), 'build argument')];
-  const own = commandOf([service.one('entrypoint'), service.one('command')], `the command of ${written.label}`);
-  return { workloads, entries, commands: [own, test, ...hooks].filter((command) => command !== undefined) };
+  const commands = [ownCommandOf(service), test, ...hooks].filter((command) => command !== undefined);
+  return { workloads, entries, commands };
 }
 
 function besideTheServices(document: ManifestNode): Partial<Contents> {

@@ -7,6 +7,7 @@ import {
   restated,
   unconfined,
 } from '../confinement/model.ts';
+import type { Workload } from './model.ts';
 import { type ManifestNode, textsOf } from './node.ts';
 
 /** What Docker and containerd leave to a container that drops nothing. */
@@ -50,6 +51,16 @@ export function programsUnder(seccomp: Confinement['seccomp']): Confinement['pro
 export function privilegedOverrides(privileged: ManifestNode): Partial<Confinement> {
   if (!privileged.isSet || privileged.flag === false) return {};
   return unconfined((value) => (privileged.flag ? privileged.fact(value, 'it is privileged') : privileged.unknown()));
+}
+
+/** The workload with the rights that these settings add. */
+export function raisedBy(own: Workload, ...overrides: Partial<Confinement>[]): Workload {
+  return overrides.reduce<Workload>((workload, raised) => {
+    const facts = Object.entries(raised) as [keyof Confinement, Fact<unknown>][];
+    const inDoubt = facts.filter(([, { value }]) => value === undefined).map(([name]) => [name, workload[name]]);
+    const unraised = { ...Object.fromEntries(inDoubt), ...workload.unraised };
+    return { ...workload, ...raised, ...(inDoubt.length > 0 && { unraised }) };
+  }, own);
 }
 
 export function resolverAt(address: ManifestNode): Fact<string> {

@@ -8,6 +8,7 @@ import {
   mayOnlyLog,
   privilegedOverrides,
   programsUnder,
+  raisedBy,
   resolverMountedAt,
 } from './container.ts';
 import { cloudRolesOf, identityOf, secretReferencesOf } from './kubernetes-identities.ts';
@@ -39,7 +40,7 @@ export function containersOf(pod: Pod, cluster: Cluster): Workload[] {
     const isInit = container.path.at(-2) === 'initContainers' && container.at('restartPolicy').text !== 'Always';
     const command = commandOf(container, label);
     const targets = container.at('volumeMounts').items.map((mount) => mount.at('mountPath'));
-    return {
+    const own: Workload = {
       ...shared,
       label,
       container: name,
@@ -69,8 +70,8 @@ export function containersOf(pod: Pod, cluster: Cluster): Workload[] {
       openings: isInit ? [] : openingsOf(container, pod, cluster),
       rules: [...networkRules, ...[pod.spec, container].flatMap((owner) => owner.at('securityContext').value ?? [])],
       ...hardeningOf(container, pod),
-      ...privilegedOverrides(container.at('securityContext', 'privileged')),
     };
+    return raisedBy(own, privilegedOverrides(container.at('securityContext', 'privileged')));
   });
 }
 

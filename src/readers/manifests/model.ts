@@ -109,10 +109,13 @@ export function isUnresolved(text: string): boolean {
 
 /** For a workload that is only partly in view: what is not written may be set elsewhere. */
 export function withoutDefaults(workload: Workload, unknown: Fact<never>): Workload {
-  const defaults = Object.entries(workload).filter(([, fact]) => fact?.isDefault);
+  const asStated = <Facts extends object>(facts: Facts): Facts => {
+    const defaults = Object.entries(facts).filter(([, fact]) => fact?.isDefault);
+    return { ...facts, ...Object.fromEntries(defaults.map(([name]) => [name, unknown])) };
+  };
   return {
-    ...workload,
-    ...Object.fromEntries(defaults.map(([name]) => [name, unknown])),
+    ...asStated(workload),
+    unraised: workload.unraised && asStated(workload.unraised),
     mounts: [...workload.mounts, unknown],
     openings: [...workload.openings.map((opening) => (opening.isDefault ? unknown : opening)), unknown],
   };

@@ -10,7 +10,7 @@ import {
   isUnconfinedType,
   unconfined,
 } from '../confinement/model.ts';
-import { coversEveryAddress } from '../confinement/networks.ts';
+import { blocksOf, coversEveryAddress } from '../confinement/networks.ts';
 import { type Directive, hasPlaceholder, type Section } from './directives.ts';
 
 /** Before systemd 255, each of these turned on NoNewPrivileges for an account other than root. */
@@ -219,7 +219,13 @@ function egressIn(service: Section, isUserUnit: boolean): Confinement['egress'] 
   const allowances = service.all('IPAddressAllow');
   const allowsAll = allowances.find(({ words }) => words.includes('any') || coversEveryAddress(words));
   if (allowsAll) return allowsAll.fact('open');
-  const allowed = allowances.flatMap((allow) => allow.words.map((to) => allow.fact(to, `it may connect to ${to}`)));
+  const allowed = allowances.flatMap((allow) =>
+    allow.words.flatMap((to) =>
+      blocksOf(to)
+        .filter((block) => block === to || usable.includes(block.includes(':') ? 'AF_INET6' : 'AF_INET'))
+        .map((block) => allow.fact(block, `it may connect to ${to}${block === to ? '' : ` (${block})`}`)),
+    ),
+  );
   return isUserUnit ? first.unknown("a user's service manager may not enforce IPAddressDeny") : first.fact(allowed);
 }
 
