@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { scanWith } from '../support/cli.ts';
+import { scan, scanWith, scratchFile } from '../support/cli.ts';
 import { reply, testAssertion } from '../support/evidence.ts';
 import { changingServer, isFirst, TWO_TOKENS } from '../support/governance.ts';
 import { modernServer, sendError } from '../support/mock-server.ts';
@@ -360,4 +360,11 @@ test.each([
     args: ['--active'],
   });
   expect(result.assertion('10.2/request-cap').status).toBe(status);
+});
+
+test("YAML's .inf is shown as endless, not as null", async () => {
+  const config = scratchFile('server.yaml', 'cap: .inf');
+  const settings = scratchFile('settings.json', { config, map: { config: { bodyLimit: '.cap' } } });
+  const result = await scan(['--settings', settings, '--check', '10.2']);
+  expect(result.assertion('10.2/both-layers').message).toContain('to Infinity, which is no limit');
 });

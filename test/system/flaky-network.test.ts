@@ -1,4 +1,4 @@
-/** Random 503s, 429s and resets change no verdict. */
+/** Random 503s, rate limits and resets change no verdict. */
 import { createHash } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { scan } from '../support/cli.ts';
@@ -11,6 +11,7 @@ const HICCUPS = [
   (response) => response.writeHead(503).end('Service Unavailable'),
   (response) => response.socket.resetAndDestroy(),
   (response) => response.writeHead(429).end(),
+  (response) => response.writeHead(403).end('API rate limit exceeded'),
   // The server has acted by then, and only its reply is lost.
   async (response, forward) => (await forward()) && response.writeHead(503).end(),
   async (response, forward) => (await forward()) && response.socket.resetAndDestroy(),

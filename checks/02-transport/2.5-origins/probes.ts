@@ -11,6 +11,7 @@ import {
   optional,
   probes,
   source,
+  type Verdict,
 } from '../../../src/check.ts';
 import { type AllowedOrigins, allowedOrigins, configuredOrigins, MAX_ORIGINS_TRIED } from './allowed-list.ts';
 import * as origins from './origins.ts';
@@ -29,6 +30,11 @@ async function sendFrom(live: Side, origin: string, changes: Partial<mcp.Call> =
   return { origin, control: live.base, probe: await live.session.send(call) };
 }
 
+/** A doubt about one door holds back a pass, and hides no breach at another. */
+function unlessInDoubt(sent: OriginProbe[], doubt: Verdict | undefined): OriginProbe[] {
+  return doubt && !sent.some(({ probe }) => probes.gotThrough(probe)) ? halt(doubt) : sent;
+}
+
 /** A server of both eras may compare origins in another way in each. */
 const inEachEra = source({
   needs: { httpServer, side: probes.legacySide },
@@ -40,8 +46,7 @@ const inEachEra = source({
         side && !doubt
           ? send({ session: side.session, baseMethod: side.method, base: side.control }, `on ${side.session.revision} `)
           : [];
-      const sent = await Promise.all([...send(live, ''), ...legacy]);
-      return doubt && !sent.some(({ probe }) => probe.isServed) ? halt(doubt) : sent;
+      return unlessInDoubt(await Promise.all([...send(live, ''), ...legacy]), doubt);
     },
 });
 
@@ -155,8 +160,7 @@ export const asAfterRebinding = source({
       send((side, where) => [sendFrom(side, origin, { headers: { host }, note: where + note })]),
       open(origin, note, { host }),
     ]);
-    const [all, doubt] = [sent.flat(), unread[0]];
-    return doubt && !all.some(({ probe }) => probes.gotThrough(probe)) ? halt(doubt) : all;
+    return unlessInDoubt(sent.flat(), unread[0]);
   },
 });
 

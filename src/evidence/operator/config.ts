@@ -58,7 +58,9 @@ function withShown(found: ConfigValue, { secrets }: Scan): Written {
   const masked = mapValues(withoutSecrets(found), '', (item) =>
     typeof item === 'string' ? item.replace(/[\w+=-]+/g, (part) => (looksLikeKey(part) ? HIDDEN : part)) : item,
   );
-  return { ...found, shown: clip(secrets.redact(JSON.stringify(masked) ?? 'not set'), MAX_SHOWN) };
+  // JSON would write an infinite number as null.
+  const text = typeof masked === 'number' ? String(masked) : JSON.stringify(masked);
+  return { ...found, shown: clip(secrets.redact(text ?? 'not set'), MAX_SHOWN) };
 }
 
 function subjectOf(name: string, found: Written): Subject | undefined {
