@@ -60,7 +60,7 @@ export class Exchange {
   origin?: {
     session?: Session;
     /** Sends the same request anew. Absent if that could change something. */
-    repeat?: () => Promise<Exchange>;
+    repeat?: () => Promise<Exchange | undefined>;
   };
 
   #evidence: Evidence | undefined;

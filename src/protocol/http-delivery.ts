@@ -69,6 +69,8 @@ export class HttpDelivery {
         guarded(() => {
           if (status < 200) return;
           this.client.reached.add(leg.url.origin);
+          this.client.context.secrets.shorten(String(headers['mcp-session-id'] ?? ''));
+          leg.onHeaders?.(headers);
           isOver = this.#passesOver(leg, status, headers);
           const isPassedOver = (body: ReplyBody): boolean => (isOver = this.#outwaitsLimiter(leg, body));
           if (!isOver) reader = this.#accept(leg, status, headers, { isPassedOver });
@@ -171,7 +173,6 @@ export class HttpDelivery {
       exchange.status = status;
       for (const name in received) exchange.headers[name] = String(received[name]);
       exchange.isStream = isEventStream(received);
-      this.client.context.secrets.shorten(exchange.headers['mcp-session-id'] ?? '');
       pending.changed();
     }
     // Only its body tells a limiter's 403 from a guard's.

@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import type { IncomingHttpHeaders } from 'node:http';
 import { isIP } from 'node:net';
 import pLimit from 'p-limit';
 import type { Dispatcher } from 'undici';
@@ -34,6 +35,10 @@ export interface HttpRequest extends RequestOptions, Omit<StreamListeners, 'onRe
   resumeHeaders?: (exchange: Exchange) => Record<string, string>;
   /** A stream that stays open takes no place among the parallel requests. */
   isHeld?: boolean;
+  /** For a request without a body that cannot simply be sent again as it is. */
+  origin?: Exchange['origin'];
+  /** Sees the headers of every reply, also of one that a retry replaces. */
+  onHeaders?: (headers: IncomingHttpHeaders) => void;
 }
 
 /** Raw HTTP with deadlines and size caps. It alone attaches credentials. */
@@ -58,7 +63,7 @@ export class HttpClient {
     if (!request.message) pending.exchange.verb = verb;
     // A session sets the origin of its own messages.
     if (!request.message && !request.needsNoControl)
-      pending.exchange.origin = { repeat: () => this.send({ ...request, needsNoControl: true }) };
+      pending.exchange.origin = request.origin ?? { repeat: () => this.send({ ...request, needsNoControl: true }) };
     this.deliver(pending, request);
     return pending;
   }

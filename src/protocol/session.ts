@@ -88,7 +88,8 @@ export class Session {
       const metOwnId = exchange.wasSentAgain && exchange.error?.code === CODE.invalidRequest && !('id' in call);
       const metCrash = tries === 1 && exchange.failure?.kind === 'broken' && this.transport.onRestart !== undefined;
       if ((metOwnId || metEnd || metCrash) && tries++ < MAX_TRIES) continue;
-      const isLimited = (exchange.status ?? 0) < 400 && isLimitedInBody(exchange);
+      const wasWaitedOut = (exchange.status ?? 0) >= 400 && !exchange.isStream;
+      const isLimited = !wasWaitedOut && isLimitedInBody(exchange);
       const wait = isLimited && (nextWait ??= retries.forRequest(call))('limiter');
       if (!wait || !(await sleep(wait.milliseconds, true, { signal }).catch(() => false))) return exchange;
     }

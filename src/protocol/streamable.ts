@@ -1,3 +1,4 @@
+import type { IncomingHttpHeaders } from 'node:http';
 import type { JsonObject } from '../model/json.ts';
 import { POST_HEADERS } from './call.ts';
 import type { Exchange } from './exchange.ts';
@@ -23,14 +24,15 @@ export class StreamableTransport implements Transport {
     const { url = this.route.url, sessionHeaders } = request;
     const revision = sessionHeaders[VERSION_HEADER] ?? MODERN;
     const duties = revision === MODERN ? undefined : this.#legacyDuties(request, url);
-    this.route.http.deliver(pending, { ...request, ...duties, verb: 'POST', url });
-    pending.onEnd(() => {
-      const { headers, result } = pending.exchange;
-      const given = headers[SESSION_HEADER];
+    const noteId = (headers: IncomingHttpHeaders, offered: unknown = revision): void => {
+      const given = headers[SESSION_HEADER]?.toString();
       if (given === undefined || given === request.headers?.[SESSION_HEADER]) return;
-      const agreed = LEGACY_REVISIONS.find((known) => known === (result?.protocolVersion ?? revision));
+      const agreed = LEGACY_REVISIONS.find((known) => known === offered);
       if (this.#givenIds.size < MAX_SESSION_IDS) this.#givenIds.set(given, agreed ?? NEWEST_LEGACY);
-    });
+    };
+    this.route.http.deliver(pending, { ...request, ...duties, verb: 'POST', url, onHeaders: noteId });
+    // Only the result says which revision a new session has.
+    pending.onEnd(() => noteId(pending.exchange.headers, pending.exchange.result?.protocolVersion));
   }
 
   /** Before 2026-07-28, a server may ask us things on the stream of a reply, and may have us resume that stream. */

@@ -18,7 +18,7 @@ function scanCommand(words: string[], checks = '5.3.1', logsTo = 'stderr') {
 }
 
 /** A minimal server that runs `onStart` first, and `onRequest` before each answer. */
-function scanScript(onStart: string, onRequest = '', checks = '5.3.1') {
+function scanScript(onStart: string, onRequest = '', checks = '5.3.1', args: string[] = []) {
   const script = `const say = (message) => console.log(JSON.stringify({ jsonrpc: '2.0', ...message }));
     const serve = () => require('readline').createInterface({ input: process.stdin }).on('line', (line) => {
       const { id, method } = JSON.parse(line);
@@ -27,7 +27,7 @@ function scanScript(onStart: string, onRequest = '', checks = '5.3.1') {
       else if (id) say({ id, error: { code: -32601, message: 'no' } });
     });
     ${onStart}`;
-  return scan(['--check', checks, '--', process.execPath, scratchFile('server.cjs', script)]);
+  return scan(['--check', checks, ...args, '--', process.execPath, scratchFile('server.cjs', script)]);
 }
 
 test('the stdio reference server is compliant, though it logs to stderr', async () => {
@@ -176,5 +176,19 @@ test('a print at the end of a slow list of templates is found', async () => {
     const answer = () => console.log('listed') || say({ id, result: { resourceTemplates: [] } });
     if (method === 'resources/templates/list') return setTimeout(answer, 2500)`;
   const result = await scanScript(`serve(); process.stdin.on('end', () => process.exit())`, onRequest);
+  expect(result.assertion('5.3.1/only-jsonrpc').status).toBe('non-compliant');
+});
+
+test('a print in a prompt is found on a server that goes deaf when it is asked for templates', async () => {
+  const results = {
+    'server/discover': { supportedVersions: ['2026-07-28'], capabilities: { prompts: {}, resources: {} } },
+    'prompts/list': { prompts: [{ name: 'a' }] },
+    'resources/list': { resources: [] },
+  };
+  const onRequest = `if ((globalThis.isDeaf ||= method === 'resources/templates/list')) return;
+    if (method === 'prompts/get') console.log('working');
+    const result = ${JSON.stringify(results)}[method];
+    if (result) return say({ id, result })`;
+  const result = await scanScript('serve()', onRequest, '5.3.1', ['--timeout', '3']);
   expect(result.assertion('5.3.1/only-jsonrpc').status).toBe('non-compliant');
 });

@@ -326,6 +326,9 @@ describe('8.2', () => {
     ['--directory servers/notes patched/../a.py', false],
     ['--directory servers/notes --project ../../patched a.py', true],
     ['--project . --directory servers/notes a.py', false],
+    ['--directory servers/notes ../../patched/run', true],
+    ['--directory servers/notes --project %HOME%/patched a.py', true],
+    ['--directory patched --project ../servers/notes ../servers/notes/a.py', false],
   ])('whether uv run %s starts a script outside the install', async (rest, isOutside) => {
     const settings = { ...LISTS, serversDir: 'servers', name: 'notes' };
     const result = await scanEntry('8.2', command(`uv run ${rest}`), settings, installed);

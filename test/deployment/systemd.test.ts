@@ -216,3 +216,9 @@ test.each([
   const result = await scanFiles(files, { baseline: { transport: 'stdio', ...PROFILE, destinations } });
   expect(outcomes(result, allOf(outcome, 'egress'))).toEqual(allOf(outcome, 'egress'));
 });
+
+test('localhost needs approval where only IPv6 can be used', async () => {
+  const lines = ['IPAddressDeny=any', 'IPAddressAllow=localhost', 'RestrictAddressFamilies=AF_INET6'];
+  const result = await scanFiles({ 'orders.service': unit(...lines) }, { baseline: PROFILE });
+  expect(result.assertion('6.3/egress-policy').status).toBe('non-compliant');
+});

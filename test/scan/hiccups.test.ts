@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { scanWith } from '../support/cli.ts';
 import { gatewayTo, verdictsOf } from '../support/gateway.ts';
-import { legacyServer, openStream } from '../support/legacy-server.ts';
+import { event, legacyServer, openStream } from '../support/legacy-server.ts';
 import { modernServer, sendError, sendResult } from '../support/mock-server.ts';
 import { REAL_SERVERS } from '../support/real-servers.ts';
 
@@ -32,6 +32,11 @@ const HICCUPS = [
     (_, response) => response.writeHead(200, { 'content-length': 9 }).write('{', () => response.destroy()) || true,
   ],
 ] as const;
+
+function endSession({ sessions }, request, response) {
+  sessions.delete(request.headers['mcp-session-id']);
+  return response.writeHead(200).end();
+}
 
 function onFirstTry(hiccup) {
   const seen = new Set<string>();
@@ -117,6 +122,45 @@ test('a 2024 event stream that is reset is opened again', async () => {
   expect(verdictsOf(await scanWith(checks, { url }))).toEqual(verdictsOf(await scanWith(checks, { url: server.url })));
 });
 
+describe('a probe that goes again after a bare 403', () => {
+  const forbidsOrigins = (request, response) => 'origin' in request.headers && response.writeHead(403).end();
+
+  test('gets a session of its own where a second stream is refused first', async () => {
+    const streaming = new Set();
+    const server = await legacyServer((request, response) => {
+      const session = request.headers['mcp-session-id'];
+      if (request.method === 'DELETE' && !('origin' in request.headers)) return endSession(server, request, response);
+      if (request.method === 'GET' && streaming.has(session)) return response.writeHead(409).end();
+      if (forbidsOrigins(request, response)) return true;
+      return request.method === 'GET' && streaming.add(session) && (openStream(response).write(':\n\n') || true);
+    });
+    expect((await scanWith('2.5', { url: server.url })).assertion('2.5/foreign-origin').status).toBe('compliant');
+  });
+
+  test('does not meet a session that another probe has ended', async () => {
+    const server = await legacyServer(
+      (request, response) =>
+        forbidsOrigins(request, response) || (request.method === 'DELETE' && endSession(server, request, response)),
+    );
+    const result = await scanWith('2,3', { url: server.url, env: { TMAEGIS_TOKEN: 'Zq8vLm2Xr7Tk9Wp4' } });
+    expect(result.assertion('2.5/foreign-origin').status).toBe('compliant');
+  });
+});
+
+test('a session that came with the refusal of a limiter is deleted too', async () => {
+  let refusals = 0;
+  const server = await legacyServer((request, response) => {
+    if (request.method === 'DELETE') return endSession(server, request, response);
+    return (
+      request.message.method === 'initialize' &&
+      ++refusals <= 3 &&
+      sendError(request, response, 400, -32000, 'Throttled')
+    );
+  });
+  await scanWith('5.1.1', { url: server.url });
+  expect([refusals > 3, [...server.sessions]]).toEqual([true, []]);
+});
+
 describe('a lasting 500 on server/discover', () => {
   const scanBehind = async (name: string) => {
     const { url } = await gatewayTo(
@@ -154,6 +198,13 @@ describe('a rate window', () => {
     ['with Retry-After', status(429, { 'retry-after': '2' })],
     ['with no hint', status(429)],
     ['as a JSON-RPC error', (request, response) => sendError(request, response, 200, -32000, 'Rate limit exceeded')],
+    [
+      'as an error in a stream with the status 400',
+      ({ message: { id } }, response) =>
+        response
+          .writeHead(400, { 'content-type': 'text/event-stream' })
+          .end(event({ jsonrpc: '2.0', id, error: { code: -32000, message: 'Rate limit exceeded' } })),
+    ],
   ])('%s is waited out, although it outlasts the timeout', async (_, refuse) => {
     const { code, check } = await scanWith('2.4', { url: (await limited(refuse)).url, timeout: 1 });
     expect([code, check('2.4').status]).toEqual([0, 'compliant']);

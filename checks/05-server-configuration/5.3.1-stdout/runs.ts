@@ -87,7 +87,10 @@ const conversation = source({
       const lists = (['tools', 'prompts', 'resources'] as const).filter((kind) => offers(live, kind));
       const methods = new Set([live.baseMethod, ...lists.map((kind) => mcp.LIST_METHODS[kind])]);
       requireAnswer(...(await Promise.all([...methods].map((method) => session.send(callOf(method))))));
-      // Some servers never answer an unknown method, and some nothing after it.
+      // Some servers never answer an unknown method, and some nothing after it. To some, that of templates is one.
+      const { timeoutMs } = live.connector.context;
+      if (offers(live, 'resources'))
+        await session.hold(callOf(mcp.LIST_METHODS.resourceTemplates)).staysOpenFor(timeoutMs);
       await session.hold(callOf(mcp.madeUpName())).staysOpenFor(UNKNOWN_METHOD_MS);
       if (foreign.length === 0) await pause(live, startedAt + LEAST_LIFE_MS - Date.now());
     });
@@ -125,13 +128,7 @@ export const toolCall = source({
 
 /** They run the handlers that need no `--active`, whichever checks are selected. */
 const reads = source({
-  needs: {
-    overStdio,
-    transcripts,
-    prompts: attempt(catalog.servedPrompts),
-    resource: attempt(catalog.realResource),
-    templates: attempt(catalog.list('resourceTemplates')),
-  },
+  needs: { overStdio, transcripts, prompts: attempt(catalog.servedPrompts), resource: attempt(catalog.realResource) },
   collect: () => undefined,
 });
 

@@ -6,7 +6,7 @@ import { halt, type Verdict } from '../../model/verdict.ts';
 import type { Call } from '../../protocol/call.ts';
 import type { Connector } from '../../protocol/connector.ts';
 import type { EventStreamLink } from '../../protocol/event-stream-link.ts';
-import type { Exchange } from '../../protocol/exchange.ts';
+import { Exchange } from '../../protocol/exchange.ts';
 import { leavesEraOpen } from '../../protocol/greeting.ts';
 import type { HttpRequest, Identity } from '../../protocol/http.ts';
 import { type Era, NEWEST_LEGACY } from '../../protocol/revisions.ts';
@@ -107,16 +107,34 @@ function handshakeDoor({ connector, initialize }: HttpServer): Door {
 function sendWithoutBody(
   live: HttpServer,
   session: Session | undefined,
-  { as = 'token', note, headers, via: { http, endpoint } = live.connector }: Partial<Defect>,
-  request: Pick<HttpRequest, 'verb' | 'label' | 'headersOnly' | 'timeoutMs'>,
+  { as = 'token', headers, via: { http, endpoint } = live.connector }: Partial<Defect>,
+  request: Pick<HttpRequest, 'verb' | 'label' | 'headersOnly' | 'timeoutMs' | 'origin'>,
 ): Promise<Exchange> {
   return http.send({
     ...request,
     url: endpoint.kind === 'http' ? endpoint.url : live.url,
     as,
     headers: { ...(request.verb === 'GET' && { accept: 'text/event-stream' }), ...session?.headers, ...headers },
-    needsNoControl: note === undefined,
+    needsNoControl: !request.origin,
   });
+}
+
+type Origin = HttpRequest['origin'];
+
+/**
+ * A refused probe may have to go again, and by then its session may have ended or hold a stream. So it goes through
+ * the door once more. Only the first time has an `origin`, which asks for a control.
+ */
+function repeatable(
+  { session }: HttpServer,
+  send: (defect: Defect, origin?: Origin) => Promise<Exchange | Verdict>,
+): Door['send'] {
+  return async (defect) => {
+    const repeat = (): Promise<Exchange | undefined> =>
+      send(defect).then((sent) => (sent instanceof Exchange ? sent : undefined));
+    const probe = await send(defect, { session, repeat });
+    return probe instanceof Exchange ? probe : halt(probe);
+  };
 }
 
 /** Only the status and the headers are read, and then the stream is closed. */
@@ -124,19 +142,19 @@ function getStream(
   live: HttpServer,
   session: Session | undefined,
   defect: Partial<Defect>,
-  timeoutMs?: number,
+  options: Pick<HttpRequest, 'timeoutMs' | 'origin'>,
 ): Promise<Exchange> {
   const label = ['GET of the event stream', session && `on ${session.revision}`, defect.note].filter(Boolean).join(' ');
-  return sendWithoutBody(live, session, defect, { verb: 'GET', label, headersOnly: true, timeoutMs });
+  return sendWithoutBody(live, session, defect, { verb: 'GET', label, headersOnly: true, ...options });
 }
 
 /** A session may have one stream at a time, and the server may not have seen the last one close. */
-async function getOwnStream(live: HttpServer, session: Session, defect: Defect): Promise<Exchange> {
-  const first = await getStream(live, session, defect);
+async function getOwnStream(live: HttpServer, session: Session, defect: Defect, origin: Origin): Promise<Exchange> {
+  const first = await getStream(live, session, defect, { origin });
   if (first.status !== 409 || session.id === undefined) return first;
   const spare = await live.connector.open('streamable-http');
   const handshake = await spare.initialize(session.revision);
-  const second = handshake.isServed ? await getStream(live, spare, defect) : first;
+  const second = handshake.isServed ? await getStream(live, spare, defect, { origin }) : first;
   void spare.close();
   return second;
 }
@@ -166,9 +184,9 @@ async function findSubscription(live: HttpServer): Promise<Finding> {
 }
 
 async function findStream(live: HttpServer, session: Session): Promise<Finding> {
-  const control = await getStream(live, session, {}, waitForStream(live));
+  const control = await getStream(live, session, {}, { timeoutMs: waitForStream(live) });
   if (gotThrough(control) || isHeldOpen(control)) {
-    const send: Door['send'] = (defect) => getOwnStream(live, session, defect);
+    const send = repeatable(live, (defect, origin) => getOwnStream(live, session, defect, origin));
     return { kind: 'stream', era: session.era, isInSession: session.id !== undefined, control, send };
   }
   return doubtAboutStream(control, 'a stream');
@@ -187,9 +205,9 @@ async function sessionToEnd({ connector }: HttpServer): Promise<Session | Verdic
   return session.id === undefined ? doubtAbout(opening, 'DELETE') : session;
 }
 
-function endSession(live: HttpServer, session: Session, defect: Partial<Defect>): Promise<Exchange> {
+function endSession(live: HttpServer, session: Session, defect: Partial<Defect>, origin?: Origin): Promise<Exchange> {
   const label = ['DELETE of a session that our token opened', defect.note].filter(Boolean).join(' ');
-  return sendWithoutBody(live, session, defect, { verb: 'DELETE', label });
+  return sendWithoutBody(live, session, defect, { verb: 'DELETE', label, origin });
 }
 
 /** Probes take turns at one spare session, since a server may pay for each with a process. */
@@ -204,14 +222,15 @@ async function findEnding(live: HttpServer): Promise<Finding> {
   if ('status' in spare) return spare;
 
   const inTurn = pLimit(1);
-  const send: Door['send'] = (defect) =>
+  const send = repeatable(live, (defect, origin) =>
     inTurn(async () => {
       spare ??= await sessionToEnd(live);
-      if ('status' in spare) halt(spare);
-      const probe = await endSession(live, spare, defect);
+      if ('status' in spare) return spare;
+      const probe = await endSession(live, spare, defect, origin);
       if (gotThrough(probe)) spare = undefined;
       return probe;
-    });
+    }),
+  );
   return { kind: 'ending', era: 'legacy', isInSession: true, control, send };
 }
 
@@ -226,7 +245,7 @@ async function findLegacyDoors(live: HttpServer, scan: Scan): Promise<Finding[]>
 
 function sharedStreamDoor(live: HttpServer): Door {
   const { opening } = live.session.transport as EventStreamLink;
-  const send: Door['send'] = (defect) => getStream(live, undefined, defect);
+  const send = repeatable(live, (defect, origin) => getStream(live, undefined, defect, { origin }));
   return { kind: 'stream', era: 'legacy', isInSession: false, control: opening, send };
 }
 

@@ -120,7 +120,7 @@ class Refusals {
     if (status === 404 && session && session.reopenedAt >= exchange.sentAt) return true;
     if (this.retries.interruptedAt >= exchange.sentAt) return !hasKnownCode(exchange);
     // That is how a firewall answers.
-    return status === 403 && !response && repeat !== undefined;
+    return status === 403 && !response && repeat !== undefined && session !== undefined;
   }
 
   #void(refusals: Exchange[], verdict: Verdict): Verdict {

@@ -3,9 +3,7 @@ import { BlockList, isIP } from 'node:net';
 /** Stands for port 53 of pods in the cluster. Whether that resolver is approved is an assertion of its own. */
 export const CLUSTER_DNS = "the cluster's DNS";
 
-/** The IPv6 half of `localhost` leads to the same machine, and needs no approval of its own. */
 const SYSTEMD_NAMES = new Map([
-  ['localhost', ['127.0.0.0/8']],
   ['link-local', ['169.254.0.0/16', 'fe80::/64']],
   ['multicast', ['224.0.0.0/4', 'ff00::/8']],
 ]);
@@ -28,18 +26,17 @@ function termsOf(selector: string): string[] {
   return selector.toLowerCase().split(/, ?| in (?=namespace )/);
 }
 
-/** What one of systemd's names stands for. Any other text stands for itself. */
-export function blocksOf(written: string): string[] {
-  return SYSTEMD_NAMES.get(written) ?? [written];
+/** The IPv4 and the IPv6 block that one of systemd's names stands for. */
+export function halvesOf(name: string): string[] | undefined {
+  return SYSTEMD_NAMES.get(name);
 }
 
 /** Addresses, blocks and selectors by containment, anything else by name. */
 export function isWithinNetwork(inner: string, outer: string): boolean {
-  return inner === outer || blocksOf(outer).some((block) => isWithinBlock(inner, block));
-}
-
-function isWithinBlock(inner: string, outer: string): boolean {
-  const [small, large] = [parseNetwork(inner), parseNetwork(outer)];
+  const halves = halvesOf(outer);
+  if (halves) return halves.some((block) => isWithinNetwork(inner, block));
+  // Its IPv6 half leads to the same machine, and needs no approval of its own.
+  const [small, large] = [parseNetwork(inner === 'localhost' ? '127.0.0.0/8' : inner), parseNetwork(outer)];
   if (!small || !large) return termsOf(outer).every((term) => termsOf(inner).includes(term));
   const block = new BlockList();
   block.addSubnet(large.address, large.prefix, large.family);

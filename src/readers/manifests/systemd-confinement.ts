@@ -10,7 +10,7 @@ import {
   isUnconfinedType,
   unconfined,
 } from '../confinement/model.ts';
-import { blocksOf, coversEveryAddress } from '../confinement/networks.ts';
+import { coversEveryAddress, halvesOf } from '../confinement/networks.ts';
 import { type Directive, hasPlaceholder, type Section } from './directives.ts';
 
 /** Before systemd 255, each of these turned on NoNewPrivileges for an account other than root. */
@@ -220,11 +220,13 @@ function egressIn(service: Section, isUserUnit: boolean): Confinement['egress'] 
   const allowsAll = allowances.find(({ words }) => words.includes('any') || coversEveryAddress(words));
   if (allowsAll) return allowsAll.fact('open');
   const allowed = allowances.flatMap((allow) =>
-    allow.words.flatMap((to) =>
-      blocksOf(to)
-        .filter((block) => block === to || usable.includes(block.includes(':') ? 'AF_INET6' : 'AF_INET'))
-        .map((block) => allow.fact(block, `it may connect to ${to}${block === to ? '' : ` (${block})`}`)),
-    ),
+    allow.words.flatMap((to) => {
+      const halves = halvesOf(to)?.filter((block) => usable.includes(block.includes(':') ? 'AF_INET6' : 'AF_INET'));
+      return (
+        halves?.map((block) => allow.fact(block, `it may connect to ${to} (${block})`)) ??
+        allow.fact(to, `it may connect to ${to}`)
+      );
+    }),
   );
   return isUserUnit ? first.unknown("a user's service manager may not enforce IPAddressDeny") : first.fact(allowed);
 }
