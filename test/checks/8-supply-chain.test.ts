@@ -328,7 +328,8 @@ describe('8.2', () => {
     ['--project . --directory servers/notes a.py', false],
     ['--directory servers/notes ../../patched/run', true],
     ['--directory servers/notes --project %HOME%/patched a.py', true],
-    ['--directory patched --project ../servers/notes ../servers/notes/a.py', false],
+    ['--directory patched --project ../servers/notes python -m notes', true],
+    ['--directory ${patched} --project ../servers/notes notes', true],
   ])('whether uv run %s starts a script outside the install', async (rest, isOutside) => {
     const settings = { ...LISTS, serversDir: 'servers', name: 'notes' };
     const result = await scanEntry('8.2', command(`uv run ${rest}`), settings, installed);

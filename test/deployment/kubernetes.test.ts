@@ -324,6 +324,14 @@ const CASES: [string, object[], Record<string, string>][] = [
     { '9.1/capabilities': 'undecided', '9.1/no-new-privileges': 'undecided', '9.1/read-only-root': 'fail' },
   ],
   [
+    'also beside a variable for privileged',
+    [
+      deployment({ containers: [{ name: 'a', image: 'a', securityContext: { privileged: '${RAISE}' } }] }),
+      object('Route', {}, {}, 'route.openshift.io/v1'),
+    ],
+    { '9.1/capabilities': 'undecided' },
+  ],
+  [
     "an operator's pods are out of view",
     [deployment(), object('MCPServer', { image: 'a' })],
     { '9.1/non-root': 'undecided' },

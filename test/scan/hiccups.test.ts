@@ -137,6 +137,26 @@ describe('a probe that goes again after a bare 403', () => {
     expect((await scanWith('2.5', { url: server.url })).assertion('2.5/foreign-origin').status).toBe('compliant');
   });
 
+  test('gets a new session where the refusal ended the last', async () => {
+    const server = await legacyServer((request, response) => {
+      if (request.method !== 'DELETE') return forbidsOrigins(request, response);
+      server.sessions.delete(request.headers['mcp-session-id']);
+      return forbidsOrigins(request, response) || response.writeHead(200).end();
+    });
+    expect((await scanWith('2.5', { url: server.url })).assertion('2.5/foreign-origin').status).toBe('compliant');
+  });
+
+  test('is not borne out by the 403 of a limiter', async () => {
+    let tries = 0;
+    const server = await legacyServer((request, response) => {
+      if (request.method !== 'DELETE') return forbidsOrigins(request, response);
+      if (!('origin' in request.headers)) return endSession(server, request, response);
+      return response.writeHead(403).end(++tries === 1 ? 'Forbidden' : 'Too many requests');
+    });
+    const result = await scanWith('2.5', { url: server.url, deadline: 3 });
+    expect([tries > 1, result.assertion('2.5/foreign-origin').status]).toEqual([true, 'error']);
+  });
+
   test('does not meet a session that another probe has ended', async () => {
     const server = await legacyServer(
       (request, response) =>
@@ -145,6 +165,14 @@ describe('a probe that goes again after a bare 403', () => {
     const result = await scanWith('2,3', { url: server.url, env: { TMAEGIS_TOKEN: 'Zq8vLm2Xr7Tk9Wp4' } });
     expect(result.assertion('2.5/foreign-origin').status).toBe('compliant');
   });
+});
+
+test('a 403 whose body never ends is no open stream', async () => {
+  const { url } = await legacyServer((request, response) => {
+    if ('origin' in request.headers) return response.writeHead(403).end();
+    return request.method === 'GET' && (response.writeHead(403).write('no') || true);
+  });
+  expect((await scanWith('2.5', { url })).assertion('2.5/foreign-origin').status).toBe('error');
 });
 
 test('a session that came with the refusal of a limiter is deleted too', async () => {

@@ -163,8 +163,8 @@ function waitForStream({ base, connector }: HttpServer): number {
   return Math.min(connector.context.timeoutMs, STREAM_HEADERS_WAIT_MS + 4 * (base.endedAt - base.sentAt));
 }
 
-function isHeldOpen({ failure, wasSentAgain }: Exchange): boolean {
-  return failure?.kind === 'timeout' && !wasSentAgain;
+function isHeldOpen({ failure, wasSentAgain, status = 0 }: Exchange): boolean {
+  return failure?.kind === 'timeout' && !wasSentAgain && status < 300;
 }
 
 function doubtAboutStream(control: Exchange, what: string): Verdict | undefined {
@@ -221,16 +221,20 @@ async function findEnding(live: HttpServer): Promise<Finding> {
   let spare: Session | Verdict | undefined = await sessionToEnd(live);
   if ('status' in spare) return spare;
 
+  let wasTried = false;
+  const endSpare = async (defect: Defect, origin: Origin): Promise<Exchange | Verdict> => {
+    spare ??= await sessionToEnd(live);
+    if ('status' in spare) return spare;
+    const probe = await endSession(live, spare, defect, origin);
+    // The server may have dropped the session when it refused an earlier probe.
+    const mayBeGone = wasTried && probe.status === 404;
+    wasTried = !mayBeGone && !gotThrough(probe);
+    if (mayBeGone) void spare.close();
+    if (!wasTried) spare = undefined;
+    return mayBeGone ? endSpare(defect, origin) : probe;
+  };
   const inTurn = pLimit(1);
-  const send = repeatable(live, (defect, origin) =>
-    inTurn(async () => {
-      spare ??= await sessionToEnd(live);
-      if ('status' in spare) return spare;
-      const probe = await endSession(live, spare, defect, origin);
-      if (gotThrough(probe)) spare = undefined;
-      return probe;
-    }),
-  );
+  const send = repeatable(live, (defect, origin) => inTurn(endSpare, defect, origin));
   return { kind: 'ending', era: 'legacy', isInSession: true, control, send };
 }
 

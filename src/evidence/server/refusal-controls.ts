@@ -105,6 +105,8 @@ class Refusals {
     if (!second.is('completed')) return this.#void(doubtful, stoppedServing(second));
     const doubts = doubtful.map((refusal, index) => {
       const repeat = repeats[index];
+      if (repeat?.is('unanswered'))
+        return this.#void([refusal], errored(`${refusal.description}, and no answer to a second try.`, repeat));
       if (repeat?.outcome === refusal.outcome) return undefined;
       const doubt = repeat
         ? errored(`${refusal.description}, and later ${repeat.outcome}.`, repeat)

@@ -121,25 +121,31 @@ function runScript(rest: string[], program: string): Origin[] {
   return [{ kind: 'local', fetcher: program.startsWith('py') ? 'pip' : undefined, path: script }];
 }
 
-const ANCHORED = /^(?:[/\\~$%]|[a-z]:)/i;
+/** Where a path leads from the command's start. Nothing if it stays within the directory that it is relative to. */
+function outside(directory: string | undefined, path: string | undefined): string[] {
+  if (path === undefined) return [];
+  if (!directory || /^(?:[/\\~$%]|[a-z]:)/i.test(path)) return [path];
+  return path.includes('..') ? [posix.join(directory, path)] : [];
+}
 
 function runUv(rest: string[]): Origin[] {
   const [before, [verb, ...after]] = readOptions(rest, (flag) => PYTHON_VALUE.test(flag));
   if (verb === 'tool' && after[0] === 'run') return runPythonPackage(after.slice(1), 'uv');
   const [options, command] = readOptions(after, (flag) => PYTHON_VALUE.test(flag));
   const [directory, project] = ['--directory', '--project'].map((flag) => valuesOf([...before, ...options], flag)[0]);
-  const placed = (path: string): string => (directory && !ANCHORED.test(path) ? posix.join(directory, path) : path);
-  const folder = project === undefined ? directory : placed(project);
-  const script = command.find((word) => word.endsWith('.py')) ?? command[0]?.match(/^.*[/\\].*/)?.[0];
+  const folder = directory ?? project;
+  const script = command.find((word) => word.endsWith('.py'));
+  const path = folder ?? script;
   const extras = valuesOf(options, '--with', '-w').map((spec) => packageOf(spec, 'pypi', 'uv', options));
   // Beside a local project, `--with` brings its libraries; without one, it brings the server.
-  if ((folder ?? script) === undefined && extras.length > 0) return extras;
+  if (path === undefined && extras.length > 0) return extras;
   if (verb !== 'run') return [];
   const libraries = options.some(({ flag }) => ADDS_LIBRARIES.test(flag)) ? [hidden(FETCHES_LIBRARIES)] : [];
-  // `--project` chooses only the environment, and a script may lie outside the `--directory`.
-  const isApart = folder && script && (project !== undefined || ANCHORED.test(script) || script.includes('..'));
-  const paths = [folder ?? script ?? '.', ...(isApart ? [placed(script)] : [])];
-  return [...paths.map((path): Origin => ({ kind: 'local', fetcher: 'uv', path })), ...libraries];
+  // Python imports from the `--directory`, so that always counts. The project and what is run may lie outside it.
+  const program = script ?? command[0]?.match(/^\.\.?[/\\].*/)?.[0];
+  const beside = [directory && project, folder && program].flatMap((place) => outside(directory, place));
+  const own = [path ?? '.', ...beside].map((place): Origin => ({ kind: 'local', fetcher: 'uv', path: place }));
+  return [...own, ...libraries];
 }
 
 function runDotnetTool(rest: string[]): Origin[] {

@@ -95,8 +95,8 @@ function doubtAbout(pod: Pod, patches: Pod[], cluster: Cluster): Fact<never> | u
 function admittedBy(openShift: ManifestNode | undefined, workload: Workload): Workload {
   if (!openShift) return workload;
   const doubt = openShift.unknown('it is not set, and OpenShift may set it on admission');
-  const { capabilities, noNewPrivileges } = withoutDefaults(workload, doubt);
-  return { ...workload, capabilities, noNewPrivileges };
+  const { capabilities, noNewPrivileges, unraised } = withoutDefaults(workload, doubt);
+  return { ...workload, capabilities, noNewPrivileges, unraised };
 }
 
 function patchesOf(kustomization: ManifestNode): ManifestNode[] {
