@@ -14,6 +14,7 @@ const status =
   (_, response) =>
     response.writeHead(code, headers).end();
 const reset = (_, response) => response.socket.resetAndDestroy();
+const forbidsOrigins = (request, response) => 'origin' in request.headers && response.writeHead(403).end();
 const HICCUPS = [
   ['500', status(500)],
   ['500 with a JSON-RPC error', (request, response) => sendError(request, response, 500, -32603)],
@@ -63,7 +64,7 @@ describe.each([
     const meetsHiccup = onFirstTry(hiccup);
     const { url } = await legacyServer((request, response) => {
       if (request.method === verb) return meetsHiccup(request, response) || serve(response);
-      return 'origin' in request.headers && response.writeHead(403).end();
+      return forbidsOrigins(request, response);
     });
     return (await scanWith('2.5', { url })).assertion('2.5/foreign-origin').status;
   };
@@ -76,9 +77,16 @@ describe.each([
     },
   );
 
+  test.each([
+    ['403 in words that we do not know', (_, response) => response.writeHead(403).end('Quota exceeded')],
+    ['400 that names a limit', (request, response) => sendError(request, response, 400, -32000, 'Throttled')],
+  ])('fails although the control first meets a %s', async (_, refuse) => {
+    const hiccup = (request, response) => !('origin' in request.headers) && refuse(request, response);
+    expect(await scanOpenDoor(hiccup)).toBe('non-compliant');
+  });
+
   test('does not pass because a firewall refuses the probe once', async () => {
-    const firewall = (request, response) => 'origin' in request.headers && response.writeHead(403).end();
-    expect(await scanOpenDoor(firewall)).toBe('error');
+    expect(await scanOpenDoor(forbidsOrigins)).toBe('error');
   });
 });
 
@@ -122,9 +130,19 @@ test('a 2024 event stream that is reset is opened again', async () => {
   expect(verdictsOf(await scanWith(checks, { url }))).toEqual(verdictsOf(await scanWith(checks, { url: server.url })));
 });
 
-describe('a probe that goes again after a bare 403', () => {
-  const forbidsOrigins = (request, response) => 'origin' in request.headers && response.writeHead(403).end();
+test('a subscription that looks at no Origin is found although its control is refused once', async () => {
+  let tries = 0;
+  const { url } = await modernServer((request, response) => {
+    if (request.message.method !== 'subscriptions/listen') return forbidsOrigins(request, response);
+    if (++tries === 1) return response.writeHead(403).end('Quota exceeded');
+    return (
+      openStream(response).write(event({ jsonrpc: '2.0', method: 'notifications/subscriptions/acknowledged' })) || true
+    );
+  });
+  expect((await scanWith('2.5', { url })).assertion('2.5/foreign-origin').status).toBe('non-compliant');
+});
 
+describe('a probe that goes again after a bare 403', () => {
   test('gets a session of its own where a second stream is refused first', async () => {
     const streaming = new Set();
     const server = await legacyServer((request, response) => {

@@ -172,10 +172,18 @@ function doubtAboutStream(control: Exchange, what: string): Verdict | undefined 
   return isUnclear ? doubtAbout(control, what) : undefined;
 }
 
+/** A limiter or a firewall may answer so, in words that we do not know. One such refusal rules out no door. */
+async function askForDoor(sendControl: () => Promise<Exchange>): Promise<Exchange> {
+  const first = await sendControl();
+  return (first.status === 400 || first.status === 403) && !first.is('unanswered') ? sendControl() : first;
+}
+
 /** A stream may open only to carry an error, so its first message is read, where one comes. */
 async function findSubscription(live: HttpServer): Promise<Finding> {
   const call = { ...LISTEN, endsAtFirstMessage: true };
-  const control = await live.session.send({ ...call, timeoutMs: waitForStream(live), needsNoControl: true });
+  const control = await askForDoor(() =>
+    live.session.send({ ...call, timeoutMs: waitForStream(live), needsNoControl: true }),
+  );
   const headersOnly = isHeldOpen(control);
   if (!gotThrough(control) && !headersOnly) return doubtAboutStream(control, 'subscriptions');
   const send: Door['send'] = async ({ via, ...defect }) =>
@@ -184,7 +192,7 @@ async function findSubscription(live: HttpServer): Promise<Finding> {
 }
 
 async function findStream(live: HttpServer, session: Session): Promise<Finding> {
-  const control = await getStream(live, session, {}, { timeoutMs: waitForStream(live) });
+  const control = await askForDoor(() => getStream(live, session, {}, { timeoutMs: waitForStream(live) }));
   if (gotThrough(control) || isHeldOpen(control)) {
     const send = repeatable(live, (defect, origin) => getOwnStream(live, session, defect, origin));
     return { kind: 'stream', era: session.era, isInSession: session.id !== undefined, control, send };
@@ -215,7 +223,7 @@ async function findEnding(live: HttpServer): Promise<Finding> {
   if (live.initialize.headers['mcp-session-id'] === undefined) return undefined;
   const first = await sessionToEnd(live);
   if ('status' in first) return first;
-  const control = await endSession(live, first, {});
+  const control = await askForDoor(() => endSession(live, first, {}));
   if (!gotThrough(control))
     return leavesEraOpen(control) && control.status !== 501 ? doubtAbout(control, 'DELETE') : undefined;
   let spare: Session | Verdict | undefined = await sessionToEnd(live);
