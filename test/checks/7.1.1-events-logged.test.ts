@@ -122,6 +122,8 @@ test.each([
   ['logged at its path', { event: 'auth_failed', path: '/mcp', user: 'anonymous' }, {}, 'compliant'],
   ['logged as one without a token', { event: 'auth_failed', reason: 'missing_token' }, {}, 'undecided'],
   ['logged at another path', { status: 401, path: '/metrics' }, {}, 'undecided'],
+  ['logged with its line of the source', { event: 'auth_failed', caller: 'auth/verify.go:42' }, {}, 'compliant'],
+  ["logged as a user's, by id", { event: 'login_failed', user_id: 'carol' }, {}, 'undecided'],
   ["logged as a user's", { event: 'login_failed', user: 'carol' }, {}, 'undecided'],
   [
     'logged for another time',

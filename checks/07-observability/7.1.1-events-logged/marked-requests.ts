@@ -147,15 +147,17 @@ const badToken = source({
 const WITHOUT_TOKEN =
   /missing.?(?:token|auth|bearer|cred)|(?:token|authorization|header|credentials?).?missing|\bno.?(?:token|auth|bearer|cred)|"missing"/i;
 
+/** To Go's loggers, the caller is a line of the source. */
+const NOBODY = /^anon|\.go:\d+$/i;
+
 /** Other probes send no token at all, and a server may have other paths, and users who sign in. */
-function isOfOtherSignIn({ data, text }: logs.LogRecord, endpointPath: string): boolean {
+function isOfOtherSignIn(record: logs.LogRecord, endpointPath: string): boolean {
+  const { data, text } = record;
   const path = [data.path, data.url, data.route].find(isText)?.split('?', 1)[0];
   // A gateway may take a prefix off the path.
   const isElsewhere = path?.startsWith('/') && !endpointPath.includes(path.replace(/\/$/, ''));
-  const user = [data.user, data.username].find(isText);
-  return (
-    isElsewhere || WITHOUT_TOKEN.test(text) || (user !== undefined && !logs.isStandIn(user) && !/^anon/i.test(user))
-  );
+  const users = [record.get(logs.FIELD.caller), data.user, data.username].filter(isText);
+  return isElsewhere || WITHOUT_TOKEN.test(text) || users.some((user) => !logs.isStandIn(user) && !NOBODY.test(user));
 }
 
 export const loggedBadToken = recordsOf(badToken, ({ exchange, path }) => ({
