@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { isAbsolute, relative, resolve } from 'node:path';
+import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
 import { causeOf, rethrowIfOutOfDescriptors, UsageError } from '../model/errors.ts';
 import type { InputFile } from '../model/report.ts';
 import { chunksOf } from './pipes.ts';
@@ -53,7 +54,7 @@ export async function readTextFile(path: string, role: string, limitMib = MAX_FI
 
 export function textFileOf(bytes: Buffer, path: string, role: string): TextFile {
   try {
-    const text = new TextDecoder('utf-8', { fatal: true }).decode(bytes);
+    const text = new TextDecoder(getBOMEncoding(bytes) ?? 'utf-8', { fatal: true }).decode(bytes);
     return { role, path: tidyPath(path), sha256: createHash('sha256').update(bytes).digest('hex'), text };
   } catch {
     throw UsageError.at(path, undefined, `the ${role} is not UTF-8 text. Save it as UTF-8.`);

@@ -21,6 +21,7 @@ export const manifests = source({
     const read =
       (await loadManifests(scan.target.settings)) ?? halt(undecided('No manifest was given.', INPUT.manifest));
     for (const file of read.files) scan.addInput(file);
+    for (const note of read.notes) scan.note(note);
     for (const { name, form, value } of read.entries) {
       // The name of a variable that stands for a password is no secret.
       if ((form === 'literal' || form === 'secret') && !isReference(value)) scan.secrets.learn(value, name);

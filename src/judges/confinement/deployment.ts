@@ -5,6 +5,7 @@ import type { Gathered, Needs } from '../../define/source.ts';
 import { citeDeclared } from '../../evidence/operator/declarations.ts';
 import { type Deployment, deployment } from '../../evidence/runtime/deployment.ts';
 import { allOf, INPUT, judgePart, pass, undecided, type Verdict } from '../../model/verdict.ts';
+import { listSome } from '../../model/words.ts';
 import type { Confinement } from '../../readers/confinement/model.ts';
 import type { Workload } from '../../readers/manifests/model.ts';
 import { judgeEach } from '../items.ts';
@@ -58,9 +59,18 @@ function eitherWay(judge: Judge): Judge {
   };
 }
 
+function withUnread(judge: Judge): Judge {
+  return (subject) => {
+    const verdict = judge(subject);
+    if (verdict.status !== 'compliant' || !subject.unread?.length) return verdict;
+    const unread = listSome(subject.unread.map(({ summary }) => summary));
+    return undecided(`${subject.label} was not read in full: ${unread}.`, INPUT.pid, ...subject.unread);
+  };
+}
+
 /** What the running process shows outranks the manifests. Every container counts, unless `scope` is the server. */
 export function judgeDeployment(evidence: Deployment, judgeFacts: Judge, scope?: 'server'): Verdict {
-  const judge = eitherWay(judgeFacts);
+  const judge = withUnread(eitherWay(judgeFacts));
   const [running, found] = [evidence.process.value, evidence.workloads.value];
   const live = running && judgePart(() => judge(running));
   if (!found) return live ? asOnlyProcess(live, scope ? [] : evidence.gaps) : nothingToJudge(evidence);

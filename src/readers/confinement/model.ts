@@ -20,6 +20,8 @@ export interface Account {
 export const ALL_CAPABILITIES = 'ALL';
 
 export interface Confinement {
+  /** Its keys and options that no reader knows. Any of them may loosen the rest, so each holds back a pass. */
+  unread?: Evidence[];
   /** How messages name it: "Deployment orders, container server", "Process 4242". */
   label: string;
   account: Fact<Account>;

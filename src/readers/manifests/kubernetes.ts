@@ -44,7 +44,7 @@ export function readKubernetes(documents: ManifestNode[], hasGaps: boolean): Con
     ...objects.flatMap(storedEntries),
   ];
   const extensions = objects.filter((object) => !withPods.has(object)).flatMap(extensionOf);
-  return { workloads, commands, entries, gaps, extensions };
+  return { workloads, commands, entries, gaps, exempt: [], notes: [], extensions };
 }
 
 /** Anything outside the groups of plain workloads, such as `v1` and `apps/v1`, less what the cluster writes into it. */

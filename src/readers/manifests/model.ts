@@ -84,6 +84,10 @@ export interface Contents {
   entries: Entry[];
   /** What could not be judged, such as an unrendered template. While there is one, nothing can pass. */
   gaps: Evidence[];
+  /** Objects that would start a container, and are left out. Each summary is the reason. */
+  exempt: Evidence[];
+  /** What was read in one of several possible ways, for the report's notes. */
+  notes: string[];
   /** Objects that may confine or expose a workload in ways that no reader knows, such as a Cilium policy. */
   extensions: Written<unknown>[];
 }
@@ -98,6 +102,8 @@ export function joinContents(parts: Partial<Contents>[]): Contents {
     commands: parts.flatMap(({ commands = [] }) => commands),
     entries: parts.flatMap(({ entries = [] }) => entries),
     gaps: parts.flatMap(({ gaps = [] }) => gaps),
+    exempt: parts.flatMap(({ exempt = [] }) => exempt),
+    notes: parts.flatMap(({ notes = [] }) => notes),
     extensions: parts.flatMap(({ extensions = [] }) => extensions),
   };
 }
