@@ -3,6 +3,7 @@ import type { Evidence } from '../../model/report.ts';
 import { quote } from '../../model/words.ts';
 import type { Fact } from '../confinement/model.ts';
 import { containersOf } from './kubernetes-containers.ts';
+import { storedEntries } from './kubernetes-entries.ts';
 import { Cluster, isStandardPolicy, nameOf, type Pod } from './kubernetes-objects.ts';
 import { type Contents, type Entry, type Workload, withoutDefaults } from './model.ts';
 import type { ManifestNode } from './node.ts';
@@ -138,20 +139,4 @@ function headersOf(hook: ManifestNode): Entry[] {
     const [name, value] = [header.at('name').text ?? '', header.at('value')];
     return { name, form: 'literal', ...value.fact(value.text ?? '', `the header ${name} of ${hook.key}`) };
   });
-}
-
-function storedEntries(object: ManifestNode): Entry[] {
-  const kind = object.at('kind').text;
-  const entries = (block: ManifestNode, form: Entry['form'], isBase64 = false): Entry[] =>
-    block.fields.map((field) => {
-      const { key: name, text = '' } = field;
-      const evidence = field.cite(`${name} in ${nameOf(object)}`);
-      if (text.startsWith('ENC[')) return { name, form: 'encrypted', value: text, evidence };
-      const isEncoded = isBase64 && /^[a-z\d+/\s]+={0,2}\s*$/i.test(text);
-      return { name, form, value: isEncoded ? Buffer.from(text, 'base64').toString() : text, evidence };
-    });
-  if (kind === 'ConfigMap') return entries(object.at('data'), 'literal');
-  if (kind === 'SealedSecret') return entries(object.at('spec', 'encryptedData'), 'encrypted');
-  if (kind !== 'Secret') return [];
-  return [...entries(object.at('data'), 'secret', true), ...entries(object.at('stringData'), 'secret')];
 }
