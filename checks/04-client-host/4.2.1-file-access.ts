@@ -62,7 +62,9 @@ In a systemd unit, ProtectSystem=strict stops writes but not reads. This starts 
           { noun: 'folder argument', unread: [] },
         );
         // A bare command has no mounts to wait for.
-        return scope.deployment.plainLaunch && mounts.status === 'undecided' ? folders : allOf([mounts, folders]);
+        const { plainLaunch, gaps, workloads } = scope.deployment;
+        const isAllRead = gaps.length === 0 && !workloads.value?.some(({ unread }) => unread?.length);
+        return plainLaunch && isAllRead && mounts.status === 'undecided' ? folders : allOf([mounts, folders]);
       },
     }),
     'scope-minimal': core(signedOff("The approved paths are no more than the server's function needs.", approvedPaths)),

@@ -1,4 +1,5 @@
 import {
+  allOf,
   asDeclared,
   confinement,
   core,
@@ -48,7 +49,11 @@ const SHOWS_TRAFFIC =
 const reachesOut = source({
   needs: { deployment: runtime.deployment },
   collect({ deployment: evidence }) {
-    const isCutOff: confinement.Judge = (subject) => judgeFact(subject, subject.egress, (ways) => ways.length === 0);
+    const isCutOff: confinement.Judge = (subject) =>
+      allOf([
+        judgeFact(subject, subject.egress, (ways) => ways.length === 0),
+        ...confinement.waysAroundSandbox(subject),
+      ]);
     const { status, evidence: cited, isDeclared } = confinement.judgeDeployment(evidence, isCutOff, 'server');
     if (status !== 'compliant') return;
     const exemption = notApplicable('All outbound traffic is blocked.', ...cited);

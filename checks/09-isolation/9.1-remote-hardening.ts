@@ -103,7 +103,10 @@ For each container of a pod:
     }),
     'no-new-privileges': core({
       expects: 'The server cannot gain privileges.',
-      ...perContainer({}, (subject) => judgeFact(subject, subject.noNewPrivileges, Boolean)),
+      ...perContainer({}, (subject) => [
+        judgeFact(subject, subject.noNewPrivileges, Boolean),
+        ...confinement.controlOfHost(subject),
+      ]),
     }),
     'kernel-profiles': core({
       expects: 'A seccomp filter and an AppArmor or SELinux profile are enforced.',

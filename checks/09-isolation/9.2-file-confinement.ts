@@ -105,7 +105,7 @@ This audit rule logs every denied attempt to open a file:
   },
 });
 
-/** One that is unknown, or that 4.2.1 would fail, may undo what confines the rest. */
+/** One that is unknown, that 4.2.1 would fail, or that is broad and not approved may undo what confines the rest. */
 function doubtAboutMount(
   subject: runtime.Confinement,
   mount: runtime.Confinement['mounts'][number],
@@ -113,7 +113,9 @@ function doubtAboutMount(
 ): Verdict[] {
   if (mount.value === undefined) return [undecidedOn(subject, mount)];
   const grant = confinement.judgeGrant(subject, mount, scope);
-  return grant.status === 'non-compliant' ? [undecided(grant.message, INPUT.attestation, ...grant.evidence)] : [];
+  if (grant.status === 'non-compliant') return [undecided(grant.message, INPUT.attestation, ...grant.evidence)];
+  const isBroad = grant.status !== 'compliant' && [mount.value, scope.real(mount.value)].some(runtime.isBroad);
+  return isBroad ? [undecidedOn(subject, mount, grant.decidedBy, 'That is more than a working directory.')] : [];
 }
 
 /** ACLs cannot be listed for every file, so the sentinel test speaks for them. */
@@ -121,6 +123,8 @@ function judgeMechanism(subject: runtime.Confinement, scope: runtime.FileScope, 
   const { fileView, mandatoryAccess, mounts, account } = subject;
   const root = mounts.find(({ value }) => value && runtime.exposureOf(scope.real(value)) === runtime.HOST_ROOT);
   if (root) return failOn(subject, root, "That is the host's root.");
+  // A container's stock profile allows whatever is in view, so it cannot make up for a view that is not known.
+  if (fileView.value === undefined) return undecidedOn(subject, fileView);
   const declared = scope.deployment.target.settings.declare?.fileConfinement;
   const inForce = {
     mounts: fileView.value === 'own' || fileView.value === 'masked' ? passOn(subject, fileView) : undefined,
@@ -130,10 +134,12 @@ function judgeMechanism(subject: runtime.Confinement, scope: runtime.FileScope, 
   };
   const any = inForce.mounts ?? inForce.mac ?? inForce.acl;
   const means = declared ? inForce[declared] : any;
-  if (means) return allOf([means, ...mounts.flatMap((mount) => doubtAboutMount(subject, mount, scope))]);
+  if (means) {
+    const doubts = mounts.flatMap((mount) => doubtAboutMount(subject, mount, scope));
+    return allOf([means, ...doubts, ...confinement.waysAroundFiles(subject)]);
+  }
   if (declared === 'acl' && byTest.status === 'non-compliant') return byTest;
   if (any) return confinement.inDoubt(any, `But the declared means, ${declared}, is not seen.`, DECLARED_MEANS);
-  if (fileView.value === undefined) return undecidedOn(subject, fileView);
   const mayBeAcl = (declared ?? 'acl') === 'acl' && !account.value?.isRoot && byTest.status !== 'non-compliant';
   if (mayBeAcl) return undecidedOn(subject, fileView, byTest.decidedBy ?? INPUT.pid, 'ACLs may still confine it.');
   const breach = failOn(subject, account.value?.isRoot ? [fileView, account] : fileView, 'Nothing confines it.');

@@ -1,4 +1,5 @@
 import {
+  allOf,
   commands,
   confinement,
   core,
@@ -79,6 +80,7 @@ As the command in a client config:
       ...perContainer({ surelyOverStdio, ...confinement.capabilityNeeds }, (subject, gathered) => [
         judgeFact(subject, subject.noNewPrivileges, Boolean),
         confinement.judgeCapabilities(subject, gathered),
+        ...confinement.controlOfHost(subject),
       ]),
     }),
     files: core({
@@ -140,7 +142,12 @@ function judgeBoundary(subject: runtime.Confinement | runtime.RunningProcess, ev
     ...(Array.isArray(egress.value) ? [egress] : []),
     ...(seccomp.value === 'custom' ? [seccomp] : []),
   ];
-  if (limits.length > 0) return passOn(subject, limits);
+  if (limits.length > 0) {
+    // A process's mounts may be out of the scanner's view. In a file, one that is not known may be the runtime's socket.
+    const unseen = 'pid' in subject ? [] : [fileView, ...subject.mounts].filter(({ value }) => value === undefined);
+    const doubts = unseen.map((fact) => undecidedOn(subject, fact));
+    return allOf([passOn(subject, limits), ...doubts, ...confinement.waysAroundSandbox(subject)]);
+  }
   const unknown = [fileView, seccomp].find(({ value }) => value === undefined);
   if (unknown) return undecidedOn(subject, unknown);
   if ('namespaces' in subject && subject.namespaces.value?.includes('net')) {

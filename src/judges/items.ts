@@ -20,6 +20,8 @@ interface SetOptions {
   unread: readonly (Verdict | Several<Verdict>)[];
   /** For a set with no item to judge. It is never a pass. Default: undecided, or not applicable if all are exempt. */
   ifNone?: Verdict;
+  /** Each reason follows "3 exempt:". */
+  exempt?: readonly Several<string>[];
 }
 
 interface ItemSet extends SetOptions {
@@ -28,8 +30,6 @@ interface ItemSet extends SetOptions {
   verdicts: readonly Verdict[];
   /** The pass, if `verdicts` is empty. */
   ifClean?: Verdict;
-  /** Each reason follows "3 exempt:". */
-  exempt?: readonly Several<string>[];
 }
 
 function total(groups: readonly Several<unknown>[]): number {
@@ -89,7 +89,7 @@ export function judgeEach<Item>(
     verdicts,
     judged: verdicts.length,
     unread: [...options.unread, ...having('undecided', 'error')],
-    exempt: exempted.map(({ message }) => ({ reason: message, count: 1 })),
+    exempt: [...(options.exempt ?? []), ...exempted.map(({ message }) => ({ reason: message, count: 1 }))],
     ifNone: options.ifNone ?? (exempted.length > 0 ? allOf(exempted) : undefined),
   });
 }

@@ -123,7 +123,7 @@ testAssertion('9.1/gateway-only', [
 
 const mounting = (path, paths?, fileView = 'own') => ({
   scope: {
-    ...over([container({ fileView }, { mounts: path ? [fact(path)] : [] })]),
+    ...over([container({ fileView, capabilities: [] }, { mounts: path ? [fact(path)] : [] })]),
     paths: paths && stated(paths),
     folderArguments: [],
     real: (written) => written,

@@ -57,7 +57,7 @@ test.each<[string, string[], Record<string, string>]>([
   ['ProtectSystem does not stop reads', SANDBOX, { '4.2.1/default-deny': 'fail', '9.2/mechanism': 'pass' }],
   [
     'an empty root does',
-    ['TemporaryFileSystem=/:ro', 'BindReadOnlyPaths=/usr /lib', 'BindPaths=/srv/orders'],
+    ['User=1000', 'TemporaryFileSystem=/:ro', 'BindReadOnlyPaths=/usr /lib', 'BindPaths=/srv/orders'],
     { '4.2.1/default-deny': 'pass' },
   ],
   ['root with no sandbox', [], { '9.2/mechanism': 'fail' }],
@@ -85,7 +85,7 @@ test.each<[string, string[], Record<string, string>]>([
   ['an unlisted helper', [...SANDBOX, 'ExecPaths=/bin/sh'], allOf('fail', 'subprocesses')],
   [
     'a container is judged by its flags',
-    ['ExecStart=', 'ExecStart=/usr/bin/docker run --rm \\', '  # no way out', '  --network none -v /:/host orders'],
+    ['ExecStart=', 'ExecStart=/usr/bin/docker run --rm \\', '  # no way out', '  --network none -v /home:/host orders'],
     { '9.3/egress': 'pass', '9.3/files': 'fail', '9.3/identity': 'undecided' },
   ],
   [
@@ -183,7 +183,7 @@ test.each([
   ['orders', 'compliant'],
   ['postgresql', 'undecided'],
 ])('StateDirectory=%s in orders.service is %s', async (folder, status) => {
-  const unit = `[Service]\nExecStart=/opt/a\nProtectSystem=strict\nProtectHome=yes\nStateDirectory=${folder}\n`;
+  const unit = `[Service]\nExecStart=/opt/a\nUser=1000\nProtectSystem=strict\nProtectHome=yes\nStateDirectory=${folder}\n`;
   expect((await scanFiles({ 'orders.service': unit })).assertion('9.2/mechanism').status).toBe(status);
 });
 

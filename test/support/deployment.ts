@@ -32,6 +32,8 @@ export function deployed(workloads: object[], { process, declare = {}, gaps = []
     process: process ? found(process) : MISSING,
     workloads: workloads.length > 0 ? found(workloads) : MISSING,
     gaps,
+    exempt: [],
+    podlessKinds: [],
     leftOut,
     mismatch,
     isLaunched: false,

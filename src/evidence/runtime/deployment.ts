@@ -44,8 +44,12 @@ export interface Deployment {
   leftOut: Workload[];
   /** What shows that the running process is none of the workloads, so that the manifests are not what runs. */
   mismatch?: Evidence;
-  /** What could not be read of the manifests. */
+  /** What could not be read of the manifests. What is unread within a workload stays with that workload. */
   gaps: Verdict[];
+  /** What the manifests hold that never runs with the server. Each summary is the reason. */
+  exempt: Evidence[];
+  /** The kinds of their other objects, which are known to make no pod. */
+  podlessKinds: string[];
   /** The objects of the manifests that no reader knows. They count only for what an attestation is bound to. */
   extensions: Written<unknown>[];
   /**
@@ -104,7 +108,9 @@ export const deployment: Source<Deployment> = source({
       ...others,
       leftOut,
       mismatch,
-      gaps: read.value ? gapsIn(read.value) : [],
+      gaps: read.value ? gapsIn(read.value, []) : [],
+      exempt: read.value?.exempt ?? [],
+      podlessKinds: read.value?.podlessKinds ?? [],
       extensions: read.value?.extensions ?? [],
       isLaunched: false,
     };

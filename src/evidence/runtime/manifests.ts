@@ -2,11 +2,13 @@
 
 import { source, target } from '../../define/source.ts';
 import { allOf, halt, INPUT, inFile, undecided, type Verdict } from '../../model/verdict.ts';
+import { listSome } from '../../model/words.ts';
 import { isCalled, type Manifests, type Workload } from '../../readers/manifests/model.ts';
 import { isReference } from '../../secrets/literals.ts';
 import { loadManifests } from '../../settings/deployment-files.ts';
 
 export const RENDERED_MANIFESTS = `${INPUT.manifest} with rendered, complete manifests`;
+const KNOWN_KEYS = 'only keys and options that the scanner knows';
 
 /** Those that may be the server itself: no init container, and no sidecar if `names` leaves it out. */
 export function serversAmong(all: Workload[], names: string[]): Workload[] {
@@ -32,9 +34,20 @@ export const manifests = source({
   },
 });
 
-/** Undecided if part of the manifests could not be read. Give it to `judgeEach` or `judgeSet` as `unread`. */
-export function gapsIn({ gaps }: Manifests): Verdict[] {
-  return gaps.map((gap) => undecided(`In ${gap.file}, ${gap.summary}.`, RENDERED_MANIFESTS, gap));
+/** Undecided if the workload has a key or an option that no reader knows. */
+export function unreadIn({ label, unread = [] }: Pick<Workload, 'label' | 'unread'>): Verdict[] {
+  if (unread.length === 0) return [];
+  const names = listSome(unread.map(({ summary }) => summary));
+  return [undecided(`${label} was not read in full: ${names}.`, KNOWN_KEYS, ...unread)];
+}
+
+/**
+ * Undecided if part of the manifests, or of the workloads that matter, could not be read.
+ * Give it to `judgeEach` or `judgeSet` as `unread`.
+ */
+export function gapsIn(read: Manifests, among: Workload[] = read.workloads): Verdict[] {
+  const gaps = read.gaps.map((gap) => undecided(`In ${gap.file}, ${gap.summary}.`, RENDERED_MANIFESTS, gap));
+  return [...gaps, ...among.flatMap(unreadIn)];
 }
 
 /**

@@ -51,6 +51,7 @@ function reviewedOf(workload: Workload): string {
     workload.programs.value ?? null,
     (workload.rules ?? []).map((rule) => canonicalJson(rule ?? null)).sort(),
     ...sandboxingOf(workload.command?.value),
+    ...(workload.unread ?? []).map(({ summary }) => summary).sort(),
   ]);
 }
 

@@ -231,7 +231,7 @@ export const serversFound = source({
       installs: foreignInstalls,
       auxiliaries: doubt ? [] : inManifests.auxiliaries,
       unplaced: doubt ? inManifests.foreign : [],
-      gaps: [...(doubt ? [doubt] : []), ...(read && !isSettled ? gapsIn(read) : [])],
+      gaps: [...(doubt ? [doubt] : []), ...(read && !isSettled ? gapsIn(read, found) : [])],
       hasOwn: foreign.length < direct.length || inManifests.hasOwn || foreignInstalls.length < installed.length,
       isTargetOwn: isNamedOwn || (direct.length > 0 && foreign.length === 0),
     };

@@ -12,6 +12,7 @@ import { ALL_CAPABILITIES, type Confinement, capabilityName, type Fact } from '.
 import { CLUSTER_DNS, isWithinNetwork } from '../../readers/confinement/networks.ts';
 import { perContainer } from './deployment.ts';
 import { describeFacts, failOn, inDoubt, passOn, restingOn, type Subject, undecidedOn } from './facts.ts';
+import { waysAroundFiles, waysAroundSandbox } from './reach.ts';
 
 export const approvedAccount = optional(approved('account'));
 export const capabilityNeeds = { allowed: optional(approvedUnderReview('linuxCapabilities')) };
@@ -61,7 +62,7 @@ export function judgeEgress(subject: Confinement, gathered: Gathered<typeof egre
   const used = [destinations, resolvers].filter((list) =>
     list?.value.some((entry) => reached.some((address) => isWithinNetwork(address, entry))),
   );
-  return passOn(subject, [egress, ...egress.value], '', ...used);
+  return allOf([passOn(subject, [egress, ...egress.value], '', ...used), ...waysAroundSandbox(subject)]);
 }
 
 /** A manifest shows only its own layer of the network, so an open way out is an inference. */
@@ -93,10 +94,10 @@ export function judgeGrant(subject: Subject, grant: Fact<string>, { paths, real 
   return fail(`${seen}, which is outside the approved paths.`, grant, paths);
 }
 
-/** For a subject whose view is limited: the view, and every mount in it. */
+/** For a subject whose view is limited: the view, every mount in it, and what may lead out of it. */
 export function judgeMountView(subject: Confinement, scope: FileScope): Verdict {
   const { fileView, mounts } = subject;
   const ending = mounts.length > 0 ? '.' : ', with no path of the host mounted.';
   const view = pass(describeFacts(subject, [fileView]) + ending, fileView);
-  return allOf([view, ...mounts.map((mount) => judgeGrant(subject, mount, scope))]);
+  return allOf([view, ...mounts.map((mount) => judgeGrant(subject, mount, scope)), ...waysAroundFiles(subject)]);
 }

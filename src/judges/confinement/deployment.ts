@@ -4,8 +4,8 @@ import type { Assertion } from '../../define/check.ts';
 import type { Gathered, Needs } from '../../define/source.ts';
 import { citeDeclared } from '../../evidence/operator/declarations.ts';
 import { type Deployment, deployment } from '../../evidence/runtime/deployment.ts';
+import { unreadIn } from '../../evidence/runtime/manifests.ts';
 import { allOf, INPUT, judgePart, pass, undecided, type Verdict } from '../../model/verdict.ts';
-import { listSome } from '../../model/words.ts';
 import type { Confinement } from '../../readers/confinement/model.ts';
 import type { Workload } from '../../readers/manifests/model.ts';
 import { judgeEach } from '../items.ts';
@@ -59,12 +59,13 @@ function eitherWay(judge: Judge): Judge {
   };
 }
 
-function withUnread(judge: Judge): Judge {
+/** A key or an option that no reader knows holds back a pass on its workload, and hides no breach. */
+export function withUnread<Subject extends Pick<Confinement, 'label' | 'unread'>>(
+  judge: Judge<Subject>,
+): Judge<Subject> {
   return (subject) => {
     const verdict = judge(subject);
-    if (verdict.status !== 'compliant' || !subject.unread?.length) return verdict;
-    const unread = listSome(subject.unread.map(({ summary }) => summary));
-    return undecided(`${subject.label} was not read in full: ${unread}.`, INPUT.pid, ...subject.unread);
+    return verdict.status === 'compliant' ? (unreadIn(subject)[0] ?? verdict) : verdict;
   };
 }
 

@@ -12,12 +12,12 @@ import { type Opening, reachOfAddress, restated, withoutPort } from '../../reade
 import type { Workload } from '../../readers/manifests/model.ts';
 import { portOf } from '../../readers/urls.ts';
 import { SHARED_SETTINGS } from '../../settings/keys/config.ts';
-import { asOnlyProcess, type Judge, nothingToJudge } from './deployment.ts';
+import { asOnlyProcess, type Judge, nothingToJudge, withUnread } from './deployment.ts';
 import { failOn, inDoubt, passOn, restingOn, undecidedOn } from './facts.ts';
 import { asDeployed, judgeServerWorkload } from './workloads.ts';
 
 /** A workload, the running process or a config: whatever shows ways in. */
-type Reachable = Pick<Workload, 'label' | 'openings' | 'evidence'>;
+type Reachable = Pick<Workload, 'label' | 'openings' | 'evidence' | 'unread'>;
 
 const GATEWAY = INPUT.setting('declare.gateway');
 const needs = { deployment, bind: optional(mapped(SHARED_SETTINGS.bindAddress)) };
@@ -57,7 +57,7 @@ function judgeReach({ deployment: evidence, bind }: Gathered<typeof needs>, judg
   const live = listeningProcess(evidence);
   const { process, workloads } = evidence;
   if (live) return asOnlyProcess(judge(live));
-  const written = workloads.value && asDeployed(judgeServerWorkload(evidence, judge), evidence);
+  const written = workloads.value && asDeployed(judgeServerWorkload(evidence, withUnread(judge)), evidence);
   if (written && written.status !== 'undecided') return written;
   if (bind && !hasOwnNetwork(workloads.value)) {
     const configured = judge({ label: 'The config', openings: openingsIn(bind), evidence: bind.evidence });

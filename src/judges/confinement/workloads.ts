@@ -4,6 +4,7 @@ import { citeDeclared } from '../../evidence/operator/declarations.ts';
 import type { Deployment } from '../../evidence/runtime/deployment.ts';
 import { serversAmong } from '../../evidence/runtime/manifests.ts';
 import { asDeclared, INPUT, judgePart, notApplicable, undecided, type Verdict } from '../../model/verdict.ts';
+import { listSome } from '../../model/words.ts';
 import type { Workload } from '../../readers/manifests/model.ts';
 import { judgeEach } from '../items.ts';
 import { inDoubt, restingOn } from './facts.ts';
@@ -54,7 +55,7 @@ function injectedIn({ workloads }: Deployment): Verdict[] {
 
 /** The worst verdict of each workload, with what the manifests hold besides: workloads left out, and unread parts. */
 export function judgeWorkloads(evidence: Deployment, judge: WorkloadJudge, unseen = injectedIn(evidence)): Verdict {
-  const { workloads, leftOut, gaps, target } = evidence;
+  const { workloads, leftOut, gaps, exempt, podlessKinds, target } = evidence;
   const all = [...(workloads.value ?? []), ...leftOut];
   const outside = new Set(leftOut);
   const verdict = judgeEach(
@@ -63,10 +64,17 @@ export function judgeWorkloads(evidence: Deployment, judge: WorkloadJudge, unsee
       outside.has(workload)
         ? judgeLeftOut(workload, evidence, judge)
         : unlessOptional(workload, judge(workload), evidence),
-    { noun: all.some(({ kind }) => kind === 'systemd') ? 'workload' : 'container', unread: [...gaps, ...unseen] },
+    {
+      noun: all.some(({ kind }) => kind === 'systemd') ? 'workload' : 'container',
+      unread: [...gaps, ...unseen],
+      exempt: exempt.map(({ summary }) => ({ reason: summary, count: 1 })),
+    },
   );
-  const isNarrowed = verdict.items?.exempt && target.settings.declare?.workloads?.length;
-  return verdict.status === 'compliant' && isNarrowed ? restingOn(verdict, citeDeclared(target, 'workloads')) : verdict;
+  if (verdict.status !== 'compliant') return verdict;
+  const others = podlessKinds.length > 0 ? ` Exempt as kinds that make no pod: ${listSome(podlessKinds)}.` : '';
+  const passed = { ...verdict, message: verdict.message + others };
+  const isNarrowed = (verdict.items?.exempt ?? 0) > exempt.length && target.settings.declare?.workloads?.length;
+  return isNarrowed ? restingOn(passed, citeDeclared(target, 'workloads')) : passed;
 }
 
 /**

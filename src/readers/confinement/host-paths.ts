@@ -3,13 +3,46 @@ import { posix } from 'node:path';
 
 export const HOST_ROOT = "the host's root";
 
-const EXPOSURES: [RegExp, string][] = [
-  [/^(?:\/|[a-z]:\/?)$/i, HOST_ROOT],
-  [/^(?:~[\w-]*|\/root|(?:\/var)?\/home(?:\/[^/]+)?|(?:[a-z]:)?\/Users(?:\/[^/]+)?)$/i, 'a whole home directory'],
-  [
-    /(?:^|\/)(?:docker|dockershim|containerd|crio|podman)\.sock(?:\.raw)?$|docker_engine$|^(?:\/var)?\/run(?:\/(?:docker|containerd|crio|podman))?$|^\/var$/,
-    "the container runtime's socket",
-  ],
+const RUNTIME_SOCKET = "the container runtime's socket";
+
+const ROOT = /^(?:\/|[a-z]:\/?|\/mnt\/c|\/host_mnt)$/i;
+const HOME = /^(?:~[\w-]*|\/root|(?:\/var)?\/home(?:\/[^/]+)?|(?:[a-z]:|(?:\/mnt)?\/[a-z])?\/Users(?:\/[^/]+)?)$/i;
+
+const SOCKET_NAME =
+  /(?:^|\/)(?:docker|dockershim|cri-dockerd|containerd|crio|podman|buildkitd)(?:\.raw)?\.sock(?:\.raw|\.ttrpc)?$|docker_engine$/;
+/** Whoever has one of these folders, or one above it, has the socket. In the spelling of `generalized`. */
+const SOCKET_FOLDERS = [
+  '/run/docker',
+  '/run/containerd',
+  '/run/crio',
+  '/run/podman',
+  '/run/buildkit',
+  '/run/k0s',
+  '/run/k3s/containerd',
+  '/run/user/UID/podman',
+  '~/.docker/run',
+  '~/.docker/desktop',
+  '~/.colima/default',
+  '~/.orbstack/run',
+];
+
+const DISK_OR_MEMORY =
+  /^\/dev(?:$|\/(?:(?:[shv]|xv)d[a-z]+\d*$|(?:nvme|mmcblk|md|dm-|loop)\d|(?:mapper|disk|block)(?:\/|$)|(?:root|k?mem|port)$))/;
+
+/** Folders that many services share. One folder inside them may well be the server's own. */
+const SHARED_FOLDERS = new Set(
+  '/etc /media /mnt /opt /srv /tmp /usr /usr/local /var/backups /var/cache /var/lib /var/log /var/tmp /var/www /Volumes ~/.config ~/.local ~/.local/share ~/Library'.split(
+    ' ',
+  ),
+);
+/** The host's own workings and credentials, with all that lies below. */
+const HOST_FOLDERS = [
+  ...'/bin /boot /dev /lib /lib64 /proc /sbin /sys /usr/bin /usr/lib /usr/local/bin /usr/sbin'.split(' '),
+  ...'/etc/cron.d /etc/crontab /etc/kubernetes /etc/rancher /etc/shadow /etc/ssh /etc/ssl/private'.split(' '),
+  ...'/etc/sudoers /etc/sudoers.d /etc/systemd /run/dbus /run/libvirt /run/secrets /run/systemd'.split(' '),
+  ...'/var/lib/containerd /var/lib/containers /var/lib/docker /var/lib/etcd /var/lib/kubelet'.split(' '),
+  ...'/var/lib/incus /var/lib/lxd /var/lib/rancher /var/log/containers /var/log/pods /var/snap /var/spool'.split(' '),
+  ...'~/.aws ~/.azure ~/.config/gcloud ~/.docker ~/.gnupg ~/.kube ~/.ssh'.split(' '),
 ];
 
 /** What any program needs in order to run, and which holds nobody's data. Mounted read-only, it is no grant. */
@@ -30,9 +63,37 @@ export function isWithin(inner: string, outer: string): boolean {
   return path === folder || (folder === '/' ? !path.startsWith('..') : path.startsWith(`${folder}/`));
 }
 
+/** One spelling for every account's home and runtime folder, and for the link /var/run. */
+function generalized(path: string): string {
+  return normalized(path)
+    .replace(/^\/var\/run(?=\/|$)/, '/run')
+    .replace(/^\/run\/user\/\d+/, '/run/user/UID')
+    .replace(/^(?:~[\w-]*|\/root|\/(?:home|Users)\/[^/]+)(?=\/)/, '~');
+}
+
+function holdsRuntimeSocket(written: string): boolean {
+  const path = generalized(written);
+  return SOCKET_NAME.test(path) || path === '/var' || SOCKET_FOLDERS.some((folder) => isWithin(folder, path));
+}
+
 /** Set for a path that no server should be given. */
 export function exposureOf(path: string): string | undefined {
-  return EXPOSURES.find(([pattern]) => pattern.test(normalized(path)))?.[1];
+  if (ROOT.test(normalized(path))) return HOST_ROOT;
+  if (HOME.test(normalized(path))) return 'a whole home directory';
+  return holdsRuntimeSocket(path) ? RUNTIME_SOCKET : undefined;
+}
+
+/** Set for a path through which a server can act as the host itself. */
+export function controlOf(path: string): string | undefined {
+  const exposure = exposureOf(path);
+  if (exposure === HOST_ROOT || exposure === RUNTIME_SOCKET) return exposure;
+  return DISK_OR_MEMORY.test(normalized(path)) ? "the host's disks or memory" : undefined;
+}
+
+/** It is no working directory, unless someone approves it as one. */
+export function isBroad(written: string): boolean {
+  const path = generalized(written);
+  return SHARED_FOLDERS.has(path) || HOST_FOLDERS.some((folder) => isWithin(path, folder));
 }
 
 export function isSystemPath(path: string): boolean {

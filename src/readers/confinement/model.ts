@@ -39,7 +39,7 @@ export interface Confinement {
    * - `host`: the host's files.
    */
   fileView: Fact<'own' | 'masked' | 'host'>;
-  /** The paths of the host that are mounted in. */
+  /** The paths of the host that are mounted in, and its devices. Shared memory of the host counts as `/dev/shm`. */
   mounts: Fact<string>[];
   /** Anywhere, or only these addresses and workloads, which may be none. */
   egress: Fact<'open' | Fact<string>[]>;

@@ -23,7 +23,9 @@ export function coversEveryAddress(blocks: string[]): boolean {
 
 /** The labels and the namespace of a selector, or a name. Each further one narrows it. */
 function termsOf(selector: string): string[] {
-  return selector.toLowerCase().split(/, ?| in (?=namespace )/);
+  const [pods = '', namespace] = selector.toLowerCase().split(/(?:^| in |, ?)namespace /);
+  const ofNamespace = namespace?.split(/, ?/).map((term) => `namespace ${term}`) ?? [];
+  return [...(pods === '' && namespace ? [] : pods.split(/, ?/)), ...ofNamespace];
 }
 
 /** The IPv4 and the IPv6 block that one of systemd's names stands for. */

@@ -86,6 +86,8 @@ export interface Contents {
   gaps: Evidence[];
   /** Objects that would start a container, and are left out. Each summary is the reason. */
   exempt: Evidence[];
+  /** The kinds of the objects that are exempt because they are known to make no pod. */
+  podlessKinds?: string[];
   /** What was read in one of several possible ways, for the report's notes. */
   notes: string[];
   /** Objects that may confine or expose a workload in ways that no reader knows, such as a Cilium policy. */
@@ -103,6 +105,7 @@ export function joinContents(parts: Partial<Contents>[]): Contents {
     entries: parts.flatMap(({ entries = [] }) => entries),
     gaps: parts.flatMap(({ gaps = [] }) => gaps),
     exempt: parts.flatMap(({ exempt = [] }) => exempt),
+    podlessKinds: parts.flatMap(({ podlessKinds = [] }) => podlessKinds),
     notes: parts.flatMap(({ notes = [] }) => notes),
     extensions: parts.flatMap(({ extensions = [] }) => extensions),
   };

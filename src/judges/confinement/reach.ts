@@ -1,0 +1,51 @@
+/** What a server is given that leads around its confinement. Each holds back a pass, and is no breach by itself. */
+
+import { INPUT, type Verdict } from '../../model/verdict.ts';
+import { listSome } from '../../model/words.ts';
+import { controlOf } from '../../readers/confinement/host-paths.ts';
+import { ALL_CAPABILITIES, type Confinement } from '../../readers/confinement/model.ts';
+import { undecidedOn } from './facts.ts';
+
+/** They mount, load code into the kernel, write to hardware, or open any file of a disk by its handle. */
+const WAYS_OUT = ['SYS_ADMIN', 'SYS_MODULE', 'SYS_RAWIO', 'SYS_BOOT', 'DAC_READ_SEARCH', 'BPF'];
+
+/** Mounts through which it can act as the host itself. */
+export function controlOfHost(subject: Confinement): Verdict[] {
+  return subject.mounts.flatMap((mount) => {
+    const control = mount.value && controlOf(mount.value);
+    return control ? undecidedOn(subject, mount, INPUT.attestation, `With ${control}, it may take over the host.`) : [];
+  });
+}
+
+/** Outside a container, the whole bounding set is only what nobody narrowed. It gives nothing to an ordinary account. */
+function isLeftWhole(subject: Confinement): boolean {
+  const names = subject.capabilities.value ?? [];
+  const isWhole = names.includes(ALL_CAPABILITIES) || ['SYS_ADMIN', 'SYS_MODULE'].every((name) => names.includes(name));
+  return isWhole && !('image' in subject);
+}
+
+function capabilitiesOut(subject: Confinement): Verdict[] {
+  const { capabilities } = subject;
+  const names = capabilities.value?.filter((name) => name === ALL_CAPABILITIES || WAYS_OUT.includes(name)) ?? [];
+  if (names.length === 0) return [];
+  const which = names.includes(ALL_CAPABILITIES) ? 'every capability' : listSome(names, 3);
+  return [undecidedOn(subject, capabilities, INPUT.attestation, `With ${which}, it may get out of its sandbox.`)];
+}
+
+/** What undoes any limit, that on its network included. */
+export function waysAroundSandbox(subject: Confinement): Verdict[] {
+  return [...controlOfHost(subject), ...(isLeftWhole(subject) ? [] : capabilitiesOut(subject))];
+}
+
+/** Its mounts aside, which are judged as grants. */
+export function waysAroundFiles(subject: Confinement): Verdict[] {
+  const { account, capabilities, fileView } = subject;
+  if (!capabilities.value && !capabilities.isDefault) return [undecidedOn(subject, capabilities)];
+  const isRoot = account.value?.isRoot;
+  if (isRoot && fileView.value === 'masked') {
+    return [undecidedOn(subject, [fileView, account], INPUT.attestation, "Root can use the host's disks and sockets.")];
+  }
+  // An enforcing profile of its own binds root too.
+  const isHarmless = isLeftWhole(subject) && (!isRoot || subject.mandatoryAccess.value);
+  return isHarmless ? [] : capabilitiesOut(subject);
+}
