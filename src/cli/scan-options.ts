@@ -32,7 +32,7 @@ export function addScanOptions(command: Command): Command {
     .option('--audit-log <file>', "the server's audit log, JSON Lines; may repeat", repeated)
     .option('--host-log <file>', "the host application's audit log; may repeat", repeated)
     .option('--client-config <file>', 'an MCP client config; may repeat', repeated)
-    .option('--manifest <file>', 'Kubernetes, Compose, a Dockerfile or a systemd unit; may repeat', repeated)
+    .option('--manifest <path>', 'Kubernetes, Compose, Dockerfile or systemd: a file or folder; may repeat', repeated)
     .option('--pid <n>', 'the running server process', positiveInteger)
     .option('--baseline <file>', 'the approved baseline', nonEmpty)
     .option('--attestations <file>', 'signed-off answers', nonEmpty)

@@ -52,3 +52,8 @@ export function isTooDeep(value: unknown, depth = 0): boolean {
 export function digestOf(value: unknown): string {
   return `sha256:${createHash('sha256').update(canonicalJson(value)).digest('hex')}`;
 }
+
+/** Keys match whatever their case and separators: `auditLog`, `audit_log`, `Audit-Log`. */
+export function looseKey(key: string): string {
+  return key.toLowerCase().replace(/[-_ ]/g, '');
+}

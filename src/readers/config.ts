@@ -5,6 +5,7 @@ import type { Evidence } from '../model/report.ts';
 import { inFile } from '../model/verdict.ts';
 import { type Doubt, doubtAbout } from './computed-values.ts';
 import type { Document } from './document.ts';
+import { readTextFile } from './files.ts';
 import { FilterError, type Jq, loadJq, plainPath } from './jq.ts';
 import { readFilterText } from './logs/filter-text.ts';
 import { flag, readAs } from './setting-types.ts';
@@ -142,6 +143,10 @@ export class Config {
 }
 
 export async function readConfig(path: string, role: string): Promise<Config> {
-  const [{ readDocument }, jq] = await Promise.all([import('./document.ts'), loadJq()]);
-  return new Config(await readDocument(path, role), jq);
+  const [{ parseConfig }, jq] = await Promise.all([import('./config-formats.ts'), loadJq()]);
+  const document = await parseConfig(await readTextFile(path, role));
+  // To YAML, a file in any other format may be one long text.
+  if (typeof document.value !== 'object')
+    throw UsageError.at(path, undefined, `the ${role} holds no keys and values. Give it as JSON, YAML or TOML.`);
+  return new Config(document, jq);
 }

@@ -57,6 +57,10 @@ export function textFileOf(bytes: Buffer, path: string, role: string): TextFile 
     const text = new TextDecoder(getBOMEncoding(bytes) ?? 'utf-8', { fatal: true }).decode(bytes);
     return { role, path: tidyPath(path), sha256: createHash('sha256').update(bytes).digest('hex'), text };
   } catch {
-    throw UsageError.at(path, undefined, `the ${role} is not UTF-8 text. Save it as UTF-8.`);
+    throw UsageError.at(
+      path,
+      undefined,
+      `the ${role} is not UTF-8 text, nor UTF-16 with a byte order mark. Save it as UTF-8.`,
+    );
   }
 }

@@ -10,7 +10,8 @@ const LONE_ENTRY = '(.mcpServers | objects | select(length == 1)[])';
 /** Used where the settings map nothing. Each has alternatives, of which the first that is set counts. */
 export const BUILT_IN_PATHS: Record<string, string[]> = {
   endpoint: ['.url', '.endpoint', '.remotes[].url', `${LONE_ENTRY}.url`],
-  command: ['.command', `${LONE_ENTRY}.command`],
+  // The last is where an MCPB manifest has it.
+  command: ['.command', `${LONE_ENTRY}.command`, '.server.mcp_config.command'],
   auditLog: ['.auditLog', '.auditLog.path', '.audit.path'],
   protocolVersion: ['.protocolVersion'],
   capabilities: ['.capabilities'],

@@ -2,9 +2,8 @@
 
 import { closest } from 'fastest-levenshtein';
 import * as z from 'zod';
-import { isObject } from '../model/json.ts';
+import { isObject, looseKey } from '../model/json.ts';
 import { readingsOfDate } from '../readers/dates.ts';
-import { looseKey } from '../readers/document.ts';
 import { holdsVariable, variableIn } from '../readers/placeholders.ts';
 import { resolveNearDocument } from './validate.ts';
 

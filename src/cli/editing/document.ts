@@ -1,8 +1,8 @@
 /** Changes single values of a JSON or YAML file, and leaves its comments and everything else as they are. */
 import { isCollection, type Node, parseDocument, Scalar, visit, type Document as Yaml } from 'yaml';
-import { dig, isObject, type JsonPath } from '../../model/json.ts';
+import { dig, isObject, type JsonPath, looseKey } from '../../model/json.ts';
 import { holdsCiCommand, withCiCommandsEscaped } from '../../model/words.ts';
-import { type Document, looseKey } from '../../readers/document.ts';
+import type { Document } from '../../readers/document.ts';
 import { type Edit, editJson } from './json.ts';
 
 // What a reviewer would not see: controls, format characters (tags and bidirectional overrides too) and the like.

@@ -9,8 +9,9 @@ import { findSecrets, isConfirmed, overlaps, secretsInLeaf } from '../../secrets
 import type { Secrets } from '../../secrets/secrets.ts';
 import { findSecretsInText, type SecretOnLine } from '../../secrets/text.ts';
 import { splitWords } from '../commands/shell-words.ts';
-import { type Document, parseDocument } from '../document.ts';
-import { readTextFile, readToml } from '../files.ts';
+import { parseConfig } from '../config-formats.ts';
+import type { Document } from '../document.ts';
+import { readTextFile } from '../files.ts';
 import { UniqueNames } from '../unique-names.ts';
 import { type Client, identifyClient, type Scope, scopeOf } from './catalog.ts';
 
@@ -55,9 +56,7 @@ export interface ClientConfig {
 
 /** The secrets in the file are added to `hidden`, which keeps them out of all output. */
 export async function readClientConfig(path: string, hidden: Secrets, home = homedir()): Promise<ClientConfig> {
-  const file = await readTextFile(path, ROLE, MAX_CLIENT_CONFIG_MIB);
-  const isToml = /\.toml$/i.test(path) || /^[ \t]*\[mcp_servers\b/m.test(file.text);
-  const document = isToml ? await readToml(file) : parseDocument(file);
+  const document = await parseConfig(await readTextFile(path, ROLE, MAX_CLIENT_CONFIG_MIB));
   const client = identifyClient(path, document.value);
   const roots = rootsOf(document.value);
   requireClientConfig(document, client, roots);

@@ -1,24 +1,25 @@
-import { readdir } from 'node:fs/promises';
-import { join } from 'node:path';
-import { rethrowIfOutOfDescriptors, UsageError } from '../../model/errors.ts';
-import type { Evidence } from '../../model/report.ts';
+import { basename } from 'node:path';
+import { UsageError } from '../../model/errors.ts';
 import { inFile } from '../../model/verdict.ts';
-import { parseDocuments } from '../document.ts';
-import { readTextFile, type TextFile, tidyPath } from '../files.ts';
+import { listSome } from '../../model/words.ts';
+import type { TextFile } from '../files.ts';
 import { isCompose, readCompose } from './compose.ts';
+import { groupsOf, variantsAmong } from './compose-folders.ts';
 import { isDockerfile, readDockerfile } from './dockerfile.ts';
+import { documentsOf } from './documents.ts';
 import { isKubernetes, readKubernetes } from './kubernetes.ts';
-import { joinContents, type Manifests } from './model.ts';
-import { ManifestNode } from './node.ts';
+import { type Contents, joinContents, type Manifests } from './model.ts';
+import type { ManifestNode } from './node.ts';
+import { filesAt } from './paths.ts';
 import { isUnit, readUnits } from './systemd.ts';
+
+const NO_MANIFEST = 'this is no manifest that the scanner knows; name the manifests without it';
+const DOCUMENT_NAME = /\.(?:ya?ml|json)$|^Kustomization$/i;
 
 /** Each file is recognised by its name or its content. A missing or invalid one is a usage error. */
 export async function readManifests(paths: readonly string[]): Promise<Manifests> {
-  const files: TextFile[] = [];
-  const withDropIns = await Promise.all(paths.map(async (path) => [path, ...(await dropInsOf(path))]));
-  for (const path of new Set(withDropIns.flat().map(tidyPath))) files.push(await readTextFile(path, 'manifest'));
-
-  const gaps: Evidence[] = [];
+  const { files, inFolders, gaps } = await filesAt(paths);
+  const notes: string[] = [];
   /** A template is often not valid in its own format. That is no mistake, but nothing in it can be judged. */
   const unlessTemplate = <Result>(file: TextFile, read: () => Result[]): Result[] => {
     try {
@@ -30,46 +31,53 @@ export async function readManifests(paths: readonly string[]): Promise<Manifests
       return [];
     }
   };
-  const dockerfiles = files.filter(isDockerfile);
+  // In a folder, a source file that starts with "from" is no Dockerfile.
+  const dockerfiles = files.filter((file) => isDockerfile(inFolders.has(file) ? { ...file, text: '' } : file));
   const units = files.filter((file) => !dockerfiles.includes(file) && isUnit(file));
   const others = files.filter((file) => !dockerfiles.includes(file) && !units.includes(file));
-  const documents = others.flatMap((file) => unlessTemplate(file, () => documentsOf(file)));
+  const documents = others.flatMap((file) =>
+    unlessTemplate(file, () => manifestsIn(file, inFolders.has(file), { gaps, notes })),
+  );
   const images = joinContents(dockerfiles.flatMap((file) => unlessTemplate(file, () => [readDockerfile(file)])));
   const validUnits = units.filter((file) => unlessTemplate(file, () => [readUnits([file])]).length > 0);
   const composeFiles = documents.filter((document) => !isKubernetes(document));
+  const unnamed = new Set([...inFolders].map(({ path }) => path));
   const contents = joinContents([
     readKubernetes(documents.filter(isKubernetes), gaps.length > 0),
-    readCompose(composeFiles, images.workloads),
+    ...groupsOf(composeFiles, unnamed).flatMap((group) => [
+      readCompose(group, images.workloads),
+      { gaps: variantsAmong(group, unnamed) },
+    ]),
     readUnits(validUnits),
     images,
-    { gaps },
+    { gaps, notes },
   ]);
   return { ...contents, files };
 }
 
-/** systemd applies these whether or not anyone names them. */
-async function dropInsOf(path: string): Promise<string[]> {
-  if (!/\.(?:service|socket)$/.test(path)) return [];
-  const names = (await readdir(`${path}.d`).catch(rethrowIfOutOfDescriptors)) ?? [];
-  return names.filter((name) => name.endsWith('.conf')).map((name) => join(`${path}.d`, name));
-}
-
-function documentsOf(file: TextFile): ManifestNode[] {
-  const documents = parseDocuments(file).map((document) => new ManifestNode(document));
-  if (documents.some(({ value }) => hasTemplateKey(value))) {
-    throw UsageError.at(file.path, undefined, 'a key of the manifest is not plain text.');
+/** Something else in a named file is a mistake. In a folder it is unread, as it may deploy in another way. */
+function manifestsIn(
+  file: TextFile,
+  isInFolder: boolean,
+  { gaps, notes }: Pick<Contents, 'gaps' | 'notes'>,
+): ManifestNode[] {
+  if (isInFolder && !DOCUMENT_NAME.test(basename(file.path))) {
+    gaps.push(inFile(file.path, undefined, NO_MANIFEST));
+    return [];
   }
-  const stranger = documents.find((document) => !isKubernetes(document) && !isCompose(document));
-  if (stranger) {
+  const repeated: number[] = [];
+  const documents = documentsOf(file, repeated);
+  const isKnown = (document: ManifestNode): boolean => isKubernetes(document) || isCompose(document);
+  const stranger = documents.find((document) => !isKnown(document));
+  if (stranger && !isInFolder) {
     throw stranger.invalid(
       'this is not a manifest. Give Kubernetes objects (with apiVersion and kind), a Compose file (with services), a Dockerfile or a systemd unit.',
     );
   }
-  return documents;
-}
-
-/** To YAML, an unquoted `{{ name }}` is a map whose key is a map. */
-function hasTemplateKey(value: unknown): boolean {
-  if (typeof value !== 'object' || value === null) return false;
-  return Object.entries(value).some(([key, item]) => /^(?:\{\s|%)/.test(key) || hasTemplateKey(item));
+  if (stranger) gaps.push(stranger.cite(NO_MANIFEST));
+  if (repeated.length > 0) {
+    const places = listSome(repeated.map((line) => `${file.path}:${line}`));
+    notes.push(`A key is repeated at ${places}. Its last value counts.`);
+  }
+  return documents.filter(isKnown);
 }

@@ -84,7 +84,7 @@ export const top = {
   auditLog: listOf(path).describe("The server's audit log."),
   hostLog: listOf(path).describe("The host application's audit log."),
   clientConfig: listOf(path).describe('MCP client configs.'),
-  manifest: listOf(path).describe('Kubernetes or Compose files, Dockerfiles and systemd units.'),
+  manifest: listOf(path).describe('Kubernetes or Compose files, Dockerfiles and systemd units, or folders of them.'),
   pid: positiveInteger.describe('The process id of the running server.'),
   baseline: path.describe('The approved baseline.'),
   waivers: path.describe('Accepted risks.'),

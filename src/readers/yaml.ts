@@ -1,0 +1,128 @@
+import {
+  isAlias,
+  isCollection,
+  isMap,
+  isNode,
+  isPair,
+  isScalar,
+  isSeq,
+  LineCounter,
+  type Node,
+  parseAllDocuments,
+  visit,
+  type Document as Yaml,
+} from 'yaml';
+import { UsageError } from '../model/errors.ts';
+import { type JsonPath, looseKey } from '../model/json.ts';
+import { MAX_FILE_MIB, type TextFile } from './files.ts';
+import { syntaxError } from './syntax-error.ts';
+
+interface Parsed extends TextFile {
+  value: unknown;
+  lineOf(path: JsonPath): number;
+}
+
+export function parseYaml(file: TextFile, onRepeatedKey?: (line: number) => void): Parsed[] {
+  const lineCounter = new LineCounter();
+  const lineAt = (offset = 0): number => lineCounter.linePos(offset).line;
+  const invalid = (offset: number | undefined, cause: string): UsageError =>
+    syntaxError(file, lineAt(offset), `not valid YAML: ${cause}.`);
+  // Pretty errors and warnings quote the source, which may hold a secret.
+  const options = { lineCounter, prettyErrors: false, merge: true, uniqueKeys: false, logLevel: 'error' } as const;
+  let room = MAX_FILE_MIB * 2 ** 20;
+  // YAML allows a lone CR as a line break, but the parser does not.
+  return parseAllDocuments(file.text.replace(/\r(?!\n)/g, '\n'), options).flatMap((yaml) => {
+    const [error] = yaml.errors;
+    if (error) throw invalid(error.pos[0], error.message.split(/: |\n| "/)[0] ?? '');
+    for (const { range } of repeatedKeysIn(yaml)) {
+      if (!onRepeatedKey) throw invalid(range?.[0], 'Map keys must be unique');
+      onRepeatedKey(lineAt(range?.[0]));
+    }
+    keepIdsAsWritten(yaml);
+    room -= expandAliases(yaml, invalid);
+    if (room < 0)
+      throw UsageError.at(file.path, undefined, `its YAML aliases expand to over the limit of ${MAX_FILE_MIB} MiB.`);
+    const value: unknown = yaml.toJS();
+    return value === null ? [] : [{ ...file, value, lineOf: (path) => lineAt(offsetOf(yaml.contents, path)) }];
+  });
+}
+
+function repeatedKeysIn(yaml: Yaml): Node[] {
+  const repeated: Node[] = [];
+  visit(yaml, {
+    Map(_, { items }) {
+      const seen = new Set<string>();
+      for (const { key } of items) {
+        if (!isScalar(key) || isMergeKey(key)) continue;
+        if (seen.has(String(key.value))) repeated.push(key);
+        seen.add(String(key.value));
+      }
+    },
+  });
+  return repeated;
+}
+
+function isMergeKey(key: unknown): boolean {
+  return isScalar(key) && typeof key.value === 'symbol';
+}
+
+/**
+ * Puts each anchor's node in the place of its aliases, and returns how many characters that adds. The parser would
+ * count aliases, which says nothing of their size, and search the whole document for each.
+ */
+function expandAliases(yaml: Yaml, invalid: (offset: number | undefined, cause: string) => Error): number {
+  const anchors = new Map<string, { node: Node; size?: number }>();
+  let added = 0;
+  function expand(node: unknown): unknown {
+    if (isAlias(node)) {
+      const anchor = anchors.get(node.source);
+      if (anchor?.size === undefined)
+        throw invalid(node.range?.[0], anchor ? 'an alias stands inside its own anchor' : 'an alias has no anchor');
+      added += anchor.size;
+      return anchor.node;
+    }
+    if (isPair(node)) {
+      [node.key, node.value] = [expand(node.key), expand(node.value)];
+      if (isMergeKey(node.key) && !(isSeq(node.value) ? node.value.items : [node.value]).every(isMap))
+        throw invalid((node.key as Node).range?.[0], '<< merges only blocks');
+    }
+    if (!isNode(node)) return node;
+    const [anchor, addedBefore] = [{ node, size: undefined as number | undefined }, added];
+    if (node.anchor) anchors.set(node.anchor, anchor);
+    if (isCollection(node)) node.items = node.items.map(expand) as typeof node.items;
+    const [start = 0, end = 0] = node.range ?? [];
+    anchor.size = end - start + 1 + (added - addedBefore);
+    return node;
+  }
+  expand(yaml.contents);
+  return added;
+}
+
+const KEYS_OF_IDS = /^(?:check|version|name|server|task[-_]?id|client[-_]?id|command)$/i;
+/** What goes to a server, or came from one, keeps its types. */
+const KEYS_OF_SERVER_JSON = /^(?:\w*arguments|input_?responses|capabilities|definition)$/i;
+
+/** Unquoted, the version `1.10`, the name `007`, a long handle and a variable's value would become other numbers. */
+function keepIdsAsWritten(yaml: Yaml): void {
+  visit(yaml, {
+    Pair(_, { key, value }) {
+      const name = isScalar(key) ? String(key.value) : '';
+      const ids = KEYS_OF_IDS.test(name) ? (isSeq(value) ? value.items : [value]) : [];
+      const variables = /^env$/i.test(name) && isMap(value) ? value.items.map((pair) => pair.value) : [];
+      for (const id of [...ids, ...variables]) if (isScalar(id) && typeof id.value === 'number') id.value = id.source;
+      return KEYS_OF_SERVER_JSON.test(name) ? visit.SKIP : undefined;
+    },
+  });
+}
+
+function offsetOf(node: unknown, [step, ...rest]: JsonPath): number {
+  const own = isNode(node) ? (node.range?.[0] ?? 0) : 0;
+  if (step === undefined) return own;
+  if (isSeq(node)) return node.items[Number(step)] ? offsetOf(node.items[Number(step)], rest) : own;
+  if (!isMap(node)) return own;
+  const pair =
+    node.items.findLast(({ key }) => String(key) === String(step)) ??
+    node.items.findLast(({ key }) => looseKey(String(key)) === looseKey(String(step)));
+  if (!pair) return own;
+  return rest.length > 0 && isNode(pair.value) ? offsetOf(pair.value, rest) : offsetOf(pair.key, []);
+}
