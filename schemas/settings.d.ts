@@ -65,7 +65,7 @@ export interface Settings {
   hostLog?: ReadonlyArray<string> | string | undefined;
   /** MCP client configs. */
   clientConfig?: ReadonlyArray<string> | string | undefined;
-  /** Kubernetes or Compose files, Dockerfiles and systemd units. */
+  /** Kubernetes or Compose files, Dockerfiles and systemd units, or folders of them. */
   manifest?: ReadonlyArray<string> | string | undefined;
   /** The process id of the running server. */
   pid?: number | undefined;

@@ -21,6 +21,8 @@ const FILES = {
 /** Each takes clean YAML, and gives the name and text of a file that means the same. */
 const AS_SAVED = {
   'a BOM and CRLF': (text) => ['a.yaml', `\uFEFF${text.replaceAll('\n', '\r\n')}`],
+  'UTF-16, as PowerShell writes it': (text) => ['a.yaml', Buffer.from(`\uFEFF${text}`, 'utf16le')],
+  'big-endian UTF-16': (text) => ['a.yaml', Buffer.from(`\uFEFF${text}`, 'utf16le').swap16()],
   'CR alone': (text) => ['a.yaml', text.replaceAll('\n', '\r')],
   'comments, markers and empty lines': (text) => ['a.yml', `# ours\n---\n${text.replaceAll('\n', ' # why\n\n')}...\n`],
   'four spaces and no last line break': (text) => ['a.yaml', stringify(parse(text), { indent: 4 }).trimEnd()],
@@ -88,7 +90,10 @@ test.each([
   ['a.yaml', 'auditLog: a\naudit_log: b\n', /auditLog: is set twice/],
   ['a.yaml', 'name: a\ntimeout: "1.000"\n', /:2: timeout: must be a number/],
   ['a.yaml', 'name: a\n---\nname: b\n', /:3: a second YAML document/],
-  ['a.yaml', Buffer.from('\uFEFFname: a\n', 'utf16le'), /not UTF-8/],
+  ['a.yaml', Buffer.from('name: café\n', 'latin1'), /not UTF-8/],
+  ['a.yaml', 'name: a\ntimeout: *slow\n', /:2: .*alias has no anchor/],
+  ['a.yaml', 'declare: &a\n  workloads: *a\n', /:2: .*inside its own anchor/],
+  ['a.yaml', 'name: &a a\ndeclare:\n  <<: *a\n', /:3: .*merges only blocks/],
 ])('%s with %j is refused with its cause', async (name, text, message) => {
   await expect(read(settingsSchemaFor(CHECKS), name, text)).rejects.toThrow(message);
 });

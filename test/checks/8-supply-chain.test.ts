@@ -599,15 +599,6 @@ describe('8.3', () => {
     expect(result.assertion('8.3/npm-sources').message).toContain('packages.example.org');
   });
 
-  test("a lockfile's registry URL is no breach", async () => {
-    const files = {
-      'servers/a/package.json': { name: 'a' },
-      'servers/a/package-lock.json': { a: { resolved: `${theirs}/-/a-1.0.0.tgz` } },
-    };
-    const result = await scanFiles('8.3', files, { serversDir: 'servers', mirrors: ours });
-    expect(result.assertion('8.3/lockfile-sources')).toBeUndefined();
-  });
-
   test.each([
     [['mcp.example.com'], 'compliant'],
     [[], 'undecided'],

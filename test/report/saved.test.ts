@@ -42,11 +42,15 @@ test.each([
   [clean.replace('"status": "non-compliant"', '"status": "compliant"'), /2.2 is marked compliant, but its assertions/],
   [reportOf([mixedServer('a', [result('1.1', [])])]), /1.1 is listed twice/],
   [`{"schemaVersion":1,"servers":${'['.repeat(100_000)}${']'.repeat(100_000)}}`, /nested more than/],
-  [Buffer.from(`\ufeff${clean}`, 'utf16le'), /not UTF-8/],
 ])('bad report %# is a usage error that names the cause', async (content, message) => {
   const { code, stdout, stderr } = await report([content]);
   expect([code, stdout]).toEqual([2, '']);
   expect(stderr).toMatch(message);
+});
+
+test('a report that PowerShell saved as UTF-16 reads the same', async () => {
+  const saved = await report([Buffer.from(`\ufeff${clean}`, 'utf16le')]);
+  expect([saved.stderr, saved.stdout]).toEqual(['', (await report([clean])).stdout]);
 });
 
 test('a report is not overwritten by its own rendering', async () => {

@@ -15,7 +15,6 @@ import {
   judgeParts,
   mcp,
   observed,
-  overHttp,
   parseHttpUrl,
   pass,
   portOf,
@@ -27,6 +26,7 @@ import {
   type Verdict,
   type WeightedAssertion,
 } from '../../../src/check.ts';
+import { clientUrls, crossesNetworkInClear, overHttpOrBridged } from './client-url.ts';
 import { type Handshake, handshake, offeringOnly } from './handshakes.ts';
 import {
   isBareRefusal,
@@ -56,8 +56,10 @@ const INSPECTING_ISSUERS =
 
 /** The URL that clients use. Plain HTTP on loopback or to a backend may have an unseen TLS proxy in front. */
 const clientFacing = source({
-  needs: { overHttp },
+  needs: { overHttpOrBridged },
   async collect(_, scan): Promise<{ url: URL; connector: mcp.Connector }> {
+    if (scan.target.endpoint?.kind === 'stdio')
+      halt(undecided('The command is a bridge, and the server behind it was not contacted.', PUBLIC_URL));
     const { connector } = await scan.get(connection);
     if (connector.endpoint.kind !== 'http') throw new Error('an HTTP server has no URL');
     const { url } = connector.endpoint;
@@ -241,7 +243,7 @@ TLS may end at a proxy. For nginx, inside the http block:
     }
   }`,
   keys,
-  applies: [overHttp],
+  applies: [overHttpOrBridged],
   context: source({
     needs: { handshakes },
     collect({ handshakes: { normal } }) {
@@ -253,8 +255,12 @@ TLS may end at a proxy. For nginx, inside the http block:
   assertions: {
     'https-endpoint': core({
       expects: 'The URL that clients use starts with https://.',
-      needs: { clientFacing, live, plaintext: attempt(plaintext) },
-      judge({ clientFacing: { url }, live: { value: served, halted }, plaintext: { value: probes = [] } }) {
+      needs: { clientUrls, facing: attempt(clientFacing), live, plaintext: attempt(plaintext) },
+      judge({ clientUrls: written, facing, live: { value: served, halted }, plaintext: { value: probes = [] } }) {
+        const inClear = written.find(crossesNetworkInClear);
+        if (inClear) return fail(`The client connects to ${inClear.origin.origin}, over plain HTTP.`, inClear);
+        if (facing.halted) return facing.halted;
+        const { url } = facing.value;
         if (served && url.protocol === 'https:') return pass('The endpoint serves MCP over HTTPS.', served.base);
         if (served) return fail('The endpoint serves MCP over plain HTTP.', served.base);
         const challenge = probes.flatMap(({ exchanges }) => exchanges).find(({ status }) => status === 401);

@@ -14,7 +14,6 @@ import {
   INPUT,
   isInside,
   judgeEach,
-  listSome,
   notApplicable,
   operator,
   optional,
@@ -27,14 +26,8 @@ import {
   undecided,
   type Verdict,
 } from '../../../src/check.ts';
-import {
-  installSettings,
-  type Lockfile,
-  lockfiles,
-  type SourceSetting,
-  settingsInForce,
-  toolConfigs,
-} from './package-sources.ts';
+import { doubtsAboutLockfile, judgeLockfile, lockfiles } from './lockfiles.ts';
+import { installSettings, type SourceSetting, settingsInForce, toolConfigs } from './package-sources.ts';
 import { channels, egressRules, mirrors as namedMirrors, routes } from './subjects.ts';
 
 const keys = defineKeys({
@@ -180,16 +173,6 @@ function judgeLocator(item: supply.Component | supply.Install, server: Target): 
   return asDeclared(pass(`${label} names no registry, and a redirect to the mirror is declared.`, item, declaration));
 }
 
-function judgeLockfile({ downloads, evidence }: Lockfile, { settings: { mirrors } }: Target): Verdict {
-  if (!downloads) return undecided('A lockfile cannot be read.', 'a lockfile of at most 32 MiB', evidence);
-  const past = downloads.filter(({ host }) => !mirrors?.includes(host));
-  if (past.length === 0) return pass('No lockfile bypasses the mirror.', evidence);
-  const hosts = listSome([...new Set(past.map(({ host }) => host))]);
-  return mirrors
-    ? fail(`A lockfile downloads from ${hosts}, past the mirror.`, ...past)
-    : undecided(`A lockfile downloads from ${hosts}, and no mirror was named.`, INPUT.setting('mirrors'), ...past);
-}
-
 const RUNS_HERE = notApplicable('It runs on the host.');
 
 function judgeRoute(item: supply.Component, { settings }: Target, list?: supply.Allowlist): Verdict {
@@ -232,12 +215,13 @@ export default defineCheck({
     'pip-sources': core(expectMirror('pip', "pip's index, extra indexes and links are on an approved mirror.")),
     'other-sources': core({
       expects: 'Images, uv indexes, NuGet feeds and archive URLs are on an approved mirror.',
-      needs: FACTS,
+      needs: { ...FACTS, files: lockfiles },
       judge(facts) {
         const { components, auxiliaries, installs, gaps } = facts.inventory;
         const judge = (item: supply.Component | supply.Install): Verdict => judgeLocator(item, facts.target);
         const named = judgeEach([...components, ...auxiliaries, ...installs], judge, { noun: 'server', unread: gaps });
-        const verdicts = [named, judgeTool('uv', facts), judgeTool('nuget', facts)];
+        const inLockfiles = facts.files.flatMap((file) => doubtsAboutLockfile(file, facts.target));
+        const verdicts = [named, judgeTool('uv', facts), judgeTool('nuget', facts), ...inLockfiles];
         const applying = verdicts.filter(({ status }) => status !== 'not-applicable');
         return applying.length > 0 ? allOf(applying) : NO_OTHER_CHANNEL;
       },

@@ -1,12 +1,10 @@
-/** Where npm, pip, uv and NuGet download from, going by their settings and by lockfiles. */
+/** Where npm, pip, uv and NuGet download from, going by their settings. */
 import { join } from 'node:path';
 import {
-  attempt,
   type Document,
   dig,
   type Evidence,
   inFile,
-  isFile,
   isText,
   membersOf,
   readIfThere,
@@ -187,55 +185,3 @@ function overridesOf(tool: supply.Tool, item: supply.Component): SourceSetting[]
     ),
   ];
 }
-
-const NODE_DOWNLOAD = /^\s*"?resolved"?:? "([^"]+)"|\b(?:tarball|repo): ['"]?([^\s,'"}]+)/;
-const PYTHON_DOWNLOAD = /^source = \{ (?:git|url) = "([^"]+)"/;
-const SBOM_DOWNLOAD = /"downloadLocation": ?"([^"]+)"|[?&]download_url=(https?:[^"&]+)/;
-
-/** Each file, and the lines on which it says where a dependency is downloaded. */
-const LOCKFILES: Record<string, RegExp> = {
-  'package-lock.json': NODE_DOWNLOAD,
-  'npm-shrinkwrap.json': NODE_DOWNLOAD,
-  'yarn.lock': NODE_DOWNLOAD,
-  'pnpm-lock.yaml': NODE_DOWNLOAD,
-  'uv.lock': PYTHON_DOWNLOAD,
-  'requirements.txt': /^(?!\s*#)[^#]*?((?:git\+)?\w+:\/\/\S+)/,
-  'sbom.json': SBOM_DOWNLOAD,
-  'sbom.spdx.json': SBOM_DOWNLOAD,
-  'bom.json': SBOM_DOWNLOAD,
-};
-
-/** A package manager swaps the host of such a URL for the configured registry, so it bypasses nothing. */
-const REGISTRY_PATH = /\/-\/[^/]+\.tgz(?:#.*)?$|\/packages\/[\da-f]{2}\/[\da-f]{2}\/[\da-f]{60}\//;
-
-export interface Lockfile {
-  evidence: Evidence;
-  /** The git repositories and archives that it names. Undefined if it cannot be read. */
-  downloads?: { host: string; evidence: Evidence }[];
-}
-
-async function readLockfile(path: string, pattern: RegExp): Promise<Lockfile> {
-  const file = await readIfThere(path, 32);
-  const downloads = file?.text.split('\n').flatMap((line, index) => {
-    const url = pattern.exec(line)?.slice(1).find(Boolean);
-    const host = url?.includes(':') && !REGISTRY_PATH.test(url) ? supply.hostOf(url) : undefined;
-    return host ? { host, evidence: inFile(file.path, index + 1, `downloads from ${host}`) } : [];
-  });
-  return { downloads, evidence: inFile(file?.path ?? path, undefined, 'a lockfile') };
-}
-
-/** Those at the top of each third-party install. */
-export const lockfiles = source({
-  needs: { found: supply.serversFound, isThirdParty: attempt(supply.targetIsThirdParty) },
-  async collect({ found, isThirdParty }, { target }): Promise<Lockfile[]> {
-    const ofTarget = isThirdParty.halted ? [] : (target.settings.installDir ?? []);
-    const read = [];
-    for (const folder of new Set([...ofTarget, ...found.installs.map((install) => install.folder)])) {
-      for (const [name, pattern] of Object.entries(LOCKFILES)) {
-        const path = join(folder, name);
-        if (await isFile(path)) read.push(await readLockfile(path, pattern));
-      }
-    }
-    return read;
-  },
-});

@@ -3,6 +3,7 @@ import { optional, source } from '../../define/source.ts';
 import { dig, isText, type JsonObject } from '../../model/json.ts';
 import type { Evidence } from '../../model/report.ts';
 import { halt, INPUT, inFile, observed, undecided } from '../../model/verdict.ts';
+import { isBundle, sensitiveInBundle } from '../../readers/clients/bundle.ts';
 import { ANY_VARIABLE, projectOf } from '../../readers/clients/catalog.ts';
 import type { ClientEntry } from '../../readers/clients/config.ts';
 import { containerRun, isShell, unwrap, valuesOf } from '../../readers/commands/command-line.ts';
@@ -54,7 +55,7 @@ function launchOfEntry(entry: ClientEntry | undefined): Launch | undefined {
     project,
     variable,
     clientVariable: config.client?.variable,
-    passwords,
+    passwords: [...passwords, ...sensitiveInBundle(config.document.value)],
     block: raw,
     evidence,
   };
@@ -70,7 +71,16 @@ function launchOfEndpoint({ endpoint, settings, config, citeSetting }: Target): 
   }
   const path = config.find(BUILT_IN_PATHS.command ?? [])?.path ?? [];
   const block = config.at(path.slice(0, -1)) as JsonObject;
-  return { ...common, from: 'config', variable: ANY_VARIABLE, block, evidence: config.cite(path, SUMMARY) };
+  const { path: file, value } = config.document;
+  const ofBundle = isBundle(value) ? { project: projectOf(file), passwords: sensitiveInBundle(value) } : {};
+  return {
+    ...common,
+    ...ofBundle,
+    from: 'config',
+    variable: ANY_VARIABLE,
+    block,
+    evidence: config.cite(path, SUMMARY),
+  };
 }
 
 /** The client's entry if it is a command, or else the stdio endpoint; undecided if there is neither. */
@@ -85,7 +95,10 @@ export const launch = source({
 /** A path in the launch, on this machine; undefined when it depends on something that the file does not show. */
 export function placeOf({ project, cwd = '.', from }: Launch, written: string): string | undefined {
   const inProject = (path: string): string =>
-    path.replace(/\$\{(?:workspace(?:Folder|Root)|CLAUDE_PROJECT_DIR(?::-\.)?)\}/g, (variable) => project ?? variable);
+    path.replace(
+      /\$\{(?:workspace(?:Folder|Root)|__dirname|CLAUDE_PROJECT_DIR(?::-\.)?)\}/g,
+      (variable) => project ?? variable,
+    );
   const parts = [from === 'client entry' ? project : '.', inProject(cwd), inProject(written)];
   const lastAbsolute = parts.findLastIndex((part) => part !== undefined && isAbsolute(part));
   const needed = parts.slice(Math.max(lastAbsolute, 0));

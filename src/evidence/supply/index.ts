@@ -5,5 +5,6 @@ export * from './enforcement.ts';
 export * from './installs.ts';
 export * from './inventory.ts';
 export * from './lists.ts';
+export * from './lockfiles.ts';
 export * from './scope.ts';
 export * from './subjects.ts';

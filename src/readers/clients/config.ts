@@ -13,6 +13,7 @@ import { parseConfig } from '../config-formats.ts';
 import type { Document } from '../document.ts';
 import { readTextFile } from '../files.ts';
 import { UniqueNames } from '../unique-names.ts';
+import { isBundle, launchesInBundle, type WrittenServer } from './bundle.ts';
 import { type Client, identifyClient, type Scope, scopeOf } from './catalog.ts';
 
 /** Claude Code keeps its history in the same file as its servers. */
@@ -97,7 +98,7 @@ function withoutKnown(inText: SecretOnLine[], known: SecretOnLine[]): SecretOnLi
 function requireClientConfig(document: Document, client: Client | undefined, roots: JsonPath[]): void {
   const { path, value } = document;
   if (document.text.trim() === '') throw UsageError.at(path, undefined, `the ${ROLE} is empty.`);
-  if (!isObject(value) || (!client && roots.length === 0)) {
+  if (!isObject(value) || (!client && roots.length === 0 && !isBundle(value))) {
     throw UsageError.at(path, 1, `this is no MCP ${ROLE}: it has no "mcpServers", "servers" or "mcp_servers" block.`);
   }
   const [only, other] = roots;
@@ -130,28 +131,26 @@ function urlOf(entry: unknown): string | undefined {
   return ['httpUrl', 'serverUrl', 'url'].map((key) => dig(entry, key)).find(isText);
 }
 
+function serversUnder(value: unknown, root: JsonPath): WrittenServer[] {
+  const block = dig(value, ...root);
+  const items: [string | number, unknown][] = Array.isArray(block) ? [...block.entries()] : membersOf(block);
+  return items
+    .filter(([step, entry]) => isObject(entry) || !/^(?:\/\/|[_$#])/.test(String(step)))
+    .map(([step, entry]) => ({
+      key: [step, dig(entry, 'name')].find(isText)?.trim() ?? 'unnamed',
+      path: [...root, step],
+      entry,
+    }));
+}
+
 function entriesIn(config: ClientConfig, roots: JsonPath[], secretsUnder: Lookup<SecretOnLine>): ClientEntry[] {
   const taken = new UniqueNames();
-  return roots.flatMap((root) => {
-    const block = dig(config.document.value, ...root);
-    const items: [string | number, unknown][] = Array.isArray(block) ? [...block.entries()] : membersOf(block);
-    return items
-      .filter(([step, entry]) => isObject(entry) || !/^(?:\/\/|[_$#])/.test(String(step)))
-      .map(([step, entry]) => {
-        const key = [step, dig(entry, 'name')].find(isText)?.trim() ?? 'unnamed';
-        const name = taken.take(key, root[0] === 'projects' ? String(root[1]) : undefined);
-        const path = [...root, step];
-        const evidence = config.cite(path, `the entry "${name}"`);
-        return {
-          name,
-          key,
-          path,
-          config,
-          evidence,
-          secrets: [...secretsUnder(JSON.stringify(path))],
-          ...readEntry(entry),
-        };
-      });
+  const { value } = config.document;
+  const servers = [...roots.flatMap((root) => serversUnder(value, root)), ...launchesInBundle(value)];
+  return servers.map(({ key, path, entry }) => {
+    const name = taken.take(key, path[0] === 'projects' ? String(path[1]) : undefined);
+    const evidence = config.cite(path, `the entry "${name}"`);
+    return { name, key, path, config, evidence, secrets: [...secretsUnder(JSON.stringify(path))], ...readEntry(entry) };
   });
 }
 

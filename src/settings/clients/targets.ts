@@ -2,6 +2,7 @@
 import { UsageError } from '../../model/errors.ts';
 import { isObject } from '../../model/json.ts';
 import { indexBy, type Lookup, oncePer } from '../../model/lookup.ts';
+import { launchesInBundle } from '../../readers/clients/bundle.ts';
 import type { Client } from '../../readers/clients/catalog.ts';
 import type { ClientConfig, ClientEntry } from '../../readers/clients/config.ts';
 import { tidyPath } from '../../readers/files.ts';
@@ -49,7 +50,10 @@ export async function withClientEntries(
   taken = new UniqueNames(),
 ): Promise<Target[]> {
   await requireNamedFiles(target);
-  const { clientConfig: paths = [], clientEntry: wanted } = target.settings;
+  const { clientConfig: named = [], clientEntry: wanted } = target.settings;
+  // A target has one launch, so those of a bundle's other platforms become entries beside it.
+  const bundle = target.config?.document;
+  const paths = bundle && launchesInBundle(bundle.value).length > 1 ? [...named, bundle.path] : named;
   if (paths.length === 0) {
     if (wanted) throw new UsageError('clientEntry picks from a client config. Name the file with clientConfig.');
     return [target];
