@@ -11,7 +11,7 @@ import { parseYaml } from './yaml.ts';
 export interface Document extends TextFile {
   value: unknown;
   /** The line of the value, or of its nearest ancestor that exists. */
-  lineOf(path: JsonPath): number;
+  lineOf(this: void, path: JsonPath): number;
 }
 
 export async function readDocument(path: string, role: string, limitMib?: number): Promise<Document> {

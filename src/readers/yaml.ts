@@ -19,7 +19,7 @@ import { syntaxError } from './syntax-error.ts';
 
 interface Parsed extends TextFile {
   value: unknown;
-  lineOf(path: JsonPath): number;
+  lineOf(this: void, path: JsonPath): number;
 }
 
 export function parseYaml(file: TextFile, onRepeatedKey?: (line: number) => void): Parsed[] {

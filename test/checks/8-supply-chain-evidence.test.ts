@@ -160,7 +160,13 @@ describe('8.3', () => {
   const npmrc = (place: string) => [
     { tool: 'npm', settings: [{ key: 'default', places: [place], evidence }], evidence },
   ];
-  const facts = (inventory: object, configs: object[] = []) => ({ inventory, configs, inInstalls: [], target });
+  const facts = (inventory: object, configs: object[] = []) => ({
+    inventory,
+    configs,
+    inInstalls: [],
+    files: [],
+    target,
+  });
   const npx = launching(['npx notes']);
 
   testAssertion('8.3/npm-sources', [
