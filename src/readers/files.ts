@@ -52,9 +52,14 @@ export async function readTextFile(path: string, role: string, limitMib = MAX_FI
   return textFileOf(await readBytes(path, role, limitMib), path, role);
 }
 
+/** For a file that starts with these bytes. PowerShell's `>` writes UTF-16. */
+export function decoderFor(start: Uint8Array): InstanceType<typeof TextDecoder> {
+  return new TextDecoder(getBOMEncoding(start) ?? 'utf-8', { fatal: true });
+}
+
 export function textFileOf(bytes: Buffer, path: string, role: string): TextFile {
   try {
-    const text = new TextDecoder(getBOMEncoding(bytes) ?? 'utf-8', { fatal: true }).decode(bytes);
+    const text = decoderFor(bytes).decode(bytes);
     return { role, path: tidyPath(path), sha256: createHash('sha256').update(bytes).digest('hex'), text };
   } catch {
     throw UsageError.at(

@@ -160,13 +160,7 @@ describe('8.3', () => {
   const npmrc = (place: string) => [
     { tool: 'npm', settings: [{ key: 'default', places: [place], evidence }], evidence },
   ];
-  const facts = (inventory: object, configs: object[] = []) => ({
-    inventory,
-    configs,
-    inInstalls: [],
-    files: [],
-    target,
-  });
+  const facts = (inventory: object, configs: object[] = []) => ({ inventory, configs, inInstalls: [], target });
   const npx = launching(['npx notes']);
 
   testAssertion('8.3/npm-sources', [
@@ -183,12 +177,13 @@ describe('8.3', () => {
     ['an image', facts(launching([IMAGE])), 'not-applicable'],
   ]);
 
+  const withoutLockfiles = (inventory: object) => ({ ...facts(inventory), files: [] });
   testAssertion('8.3/other-sources', [
-    ['an image on the mirror', facts(launching([IMAGE])), 'compliant'],
-    ['an image on the mirror beside a gap', facts(launching([IMAGE], { gaps: [GAP] })), 'undecided'],
-    ['an image with no registry', facts(launching(['docker run notes'])), 'non-compliant'],
-    ['a tool whose settings are not read', facts(launching(['yarn dlx notes'])), 'undecided'],
-    ['an npm package', facts(npx), 'not-applicable'],
+    ['an image on the mirror', withoutLockfiles(launching([IMAGE])), 'compliant'],
+    ['an image on the mirror beside a gap', withoutLockfiles(launching([IMAGE], { gaps: [GAP] })), 'undecided'],
+    ['an image with no registry', withoutLockfiles(launching(['docker run notes'])), 'non-compliant'],
+    ['a tool whose settings are not read', withoutLockfiles(launching(['yarn dlx notes'])), 'undecided'],
+    ['an npm package', withoutLockfiles(npx), 'not-applicable'],
   ]);
 
   const list = allowing({ origin: 'https://gateway.example.com' }, { origin: 'https://mcp.example.com' });

@@ -91,3 +91,10 @@ test.each([
     notes: [expect.stringMatching(`repeated at .*${name}:${line}\\. Its last value counts`)],
   });
 });
+
+test.each([
+  [['deploy'], 'compliant'],
+  [['deploy/a.yaml', 'deploy/empty.yaml'], 'undecided'],
+])('with an empty file in %j, as a failed export leaves, a good pod is %s', async (manifest, status) => {
+  expect((await scanFolder({ 'a.yaml': pod(1000), 'empty.yaml': '# Source: a\n' }, manifest)).status).toBe(status);
+});

@@ -48,8 +48,8 @@ test.each([
   expect(stderr).toMatch(message);
 });
 
-test('a report that PowerShell saved as UTF-16 reads the same', async () => {
-  const saved = await report([Buffer.from(`\ufeff${clean}`, 'utf16le')]);
+test.each([0, 9])('a report that PowerShell saved as UTF-16 reads the same, with %i MiB more', async (mib) => {
+  const saved = await report([Buffer.from(`\ufeff${' '.repeat(mib * 2 ** 20)}${clean}`, 'utf16le')]);
   expect([saved.stderr, saved.stdout]).toEqual(['', (await report([clean])).stdout]);
 });
 

@@ -3,7 +3,7 @@ import { JSONParser } from '@streamparser/json';
 import { UsageError } from '../../model/errors.ts';
 import type { JsonPath } from '../../model/json.ts';
 import { type Document, parseDocument } from '../../readers/document.ts';
-import { cannotRead, MAX_FILE_MIB, textFileOf, tidyPath } from '../../readers/files.ts';
+import { cannotRead, decoderFor, MAX_FILE_MIB, textFileOf, tidyPath } from '../../readers/files.ts';
 import { chunksOf } from '../../readers/pipes.ts';
 
 const ROLE = 'report';
@@ -35,9 +35,12 @@ export class ReportSource {
 
   /** Reads enough to know whether the report is small, and then yields all of it. */
   async *read(interrupt: AbortSignal): AsyncIterable<Buffer> {
+    let decoder: ReturnType<typeof decoderFor> | undefined;
     try {
-      for await (const chunk of chunksOf(this.written)) {
+      for await (const bytes of chunksOf(this.written)) {
         interrupt.throwIfAborted();
+        // The parser takes only UTF-8.
+        const chunk = Buffer.from((decoder ??= decoderFor(bytes)).decode(bytes, { stream: true }));
         if (!this.#isSmall) {
           yield chunk;
           continue;

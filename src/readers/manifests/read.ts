@@ -74,6 +74,8 @@ function manifestsIn(
       'this is not a manifest. Give Kubernetes objects (with apiVersion and kind), a Compose file (with services), a Dockerfile or a systemd unit.',
     );
   }
+  // A folder of a rendered chart has one for each template that is switched off.
+  if (documents.length === 0 && !isInFolder) gaps.push(inFile(file.path, undefined, 'nothing is written'));
   if (stranger) gaps.push(stranger.cite(NO_MANIFEST));
   if (repeated.length > 0) {
     const places = listSome(repeated.map((line) => `${file.path}:${line}`));
