@@ -10,16 +10,20 @@ import {
   type Node,
   parseAllDocuments,
   visit,
+  type YAMLMap,
   type Document as Yaml,
 } from 'yaml';
 import { UsageError } from '../model/errors.ts';
 import { type JsonPath, looseKey } from '../model/json.ts';
+import { oncePer } from '../model/lookup.ts';
 import { MAX_FILE_MIB, type TextFile } from './files.ts';
 import { syntaxError } from './syntax-error.ts';
 
 interface Parsed extends TextFile {
   value: unknown;
   lineOf(this: void, path: JsonPath): number;
+  /** Such as `!reset`, which the value does not show. */
+  tagOf(this: void, path: JsonPath): string | undefined;
 }
 
 export function parseYaml(file: TextFile, onRepeatedKey?: (line: number) => void): Parsed[] {
@@ -43,7 +47,10 @@ export function parseYaml(file: TextFile, onRepeatedKey?: (line: number) => void
     if (room < 0)
       throw UsageError.at(file.path, undefined, `its YAML aliases expand to over the limit of ${MAX_FILE_MIB} MiB.`);
     const value: unknown = yaml.toJS();
-    return value === null ? [] : [{ ...file, value, lineOf: (path) => lineAt(offsetOf(yaml.contents, path)) }];
+    const lineOf = (path: JsonPath): number => lineAt(offsetOf(yaml.contents, path));
+    const tagOf = (path: JsonPath): string | undefined =>
+      path.reduce<Node | undefined>(childOf, yaml.contents ?? undefined)?.tag;
+    return value === null ? [] : [{ ...file, value, lineOf, tagOf }];
   });
 }
 
@@ -113,6 +120,19 @@ function keepIdsAsWritten(yaml: Yaml): void {
       return KEYS_OF_SERVER_JSON.test(name) ? visit.SKIP : undefined;
     },
   });
+}
+
+/** With those that `<<` merges in, of which the first wins. */
+const valuesByKey = oncePer(({ items }: YAMLMap): Map<string, unknown> => {
+  const merged = items.flatMap(({ key, value }) => (isMergeKey(key) ? (isSeq(value) ? value.items : [value]) : []));
+  const inherited = merged.toReversed().flatMap((block) => (isMap(block) ? [...valuesByKey(block)] : []));
+  const own = items.filter(({ key }) => !isMergeKey(key)).map(({ key, value }) => [String(key), value] as const);
+  return new Map([...inherited, ...own]);
+});
+
+function childOf(node: Node | undefined, step: JsonPath[number]): Node | undefined {
+  const child = isMap(node) ? valuesByKey(node).get(String(step)) : isSeq(node) && node.items[Number(step)];
+  return isNode(child) ? child : undefined;
 }
 
 function offsetOf(node: unknown, [step, ...rest]: JsonPath): number {

@@ -1,44 +1,46 @@
 /** A Compose service within its project: its merged settings, and the networks that it shares with the others. */
 
+import { dirname, resolve } from 'node:path';
+import { withHomeAsTilde } from '../confinement/host-paths.ts';
 import { type Fact, type Opening, reachOfAddress } from '../confinement/model.ts';
+import { asWritten, type Merged, unsetAt } from './compose-merge.ts';
 import { isGatewayImage, isGatewayName } from './gateways.ts';
 import { isUnresolved, type Workload } from './model.ts';
-import { ManifestNode } from './node.ts';
+import type { ManifestNode } from './node.ts';
 
 /** Merged from the blocks that define, extend and override it. */
 export class Service {
+  readonly settings: Merged;
+
   constructor(
     readonly name: string,
-    /** Later ones win. */
-    readonly layers: [ManifestNode, ...ManifestNode[]],
+    /** Or a lone block, of any origin. */
+    settings: Merged | [ManifestNode],
     /** Why some of its settings may be out of view. */
-    public doubt?: Fact<never>,
-  ) {}
+    readonly doubt?: Fact<never>,
+  ) {
+    this.settings = Array.isArray(settings) ? asWritten(settings[0]) : settings;
+  }
 
   get place(): ManifestNode {
-    return this.layers[0];
+    return this.settings.node;
   }
 
   get hooks(): ManifestNode[] {
-    return [...this.all('post_start'), ...this.all('pre_stop')];
+    return ['pre_start', 'post_start', 'pre_stop'].flatMap((key) => this.all(key));
   }
 
-  /** The layers that count for a key: `!override` drops those below it, and `!reset` drops its own too. */
-  layersOf(key: string): ManifestNode[] {
-    const index = this.layers.findLastIndex((layer) => layer.at(key).tag !== undefined);
-    return this.layers.slice(this.layers[index]?.at(key).tag === 'reset' ? index + 1 : Math.max(index, 0));
+  one(...path: string[]): ManifestNode {
+    return this.settings.at(...path)?.node ?? unsetAt(this.place, ...path);
   }
 
-  one(key: string, ...rest: string[]): ManifestNode {
-    const written = this.layersOf(key).map((layer) => layer.at(key, ...rest));
-    const found = written.findLast(({ isSet }) => isSet);
-    // An unset key gets a place without content, so that what `!reset` dropped does not show through.
-    return found ?? new ManifestNode({ ...this.place.tree, value: undefined }, [...this.place.path, key, ...rest]);
+  all(...path: string[]): ManifestNode[] {
+    return this.settings.at(...path)?.items ?? [];
   }
 
-  /** Lists add up over the layers. */
-  all(key: string): ManifestNode[] {
-    return this.layersOf(key).flatMap((layer) => layer.at(key).items);
+  /** Of a block or a list of names, such as `environment`. */
+  named(...path: string[]): [name: string, place: ManifestNode][] {
+    return [...(this.settings.at(...path)?.fields ?? [])].map(([name, { node }]) => [name, node]);
   }
 }
 
@@ -46,11 +48,23 @@ export class Service {
 export interface Project {
   documents: ManifestNode[];
   services: Service[];
+  /** All of the files, merged. */
+  settings?: Merged;
+  /** Where the relative paths of a file start, if not in its own folder. */
+  folders?: Map<string, string>;
 }
 
-/** A setting of a network, a secret or a config, from the last file that has it. */
-export function topLevel({ documents }: Project, ...path: string[]): ManifestNode | undefined {
-  return documents.map((document) => document.at(...path)).findLast(({ isSet }) => isSet);
+/** A setting of a network, a volume, a secret or a config. */
+export function topLevel({ settings }: Project, ...path: string[]): ManifestNode | undefined {
+  const node = settings?.at(...path)?.node;
+  return node?.isSet ? node : undefined;
+}
+
+/** Absolute, or from `~`; undefined if it holds a variable. */
+export function hostPath(written: string, { tree }: ManifestNode, { folders }: Project): string | undefined {
+  const path = withHomeAsTilde(written);
+  if (isUnresolved(path)) return undefined;
+  return /^(?:[~/\\]|[a-z]:[\\/])/i.test(path) ? path : resolve(folders?.get(tree.path) ?? dirname(tree.path), path);
 }
 
 export function networkOf(
@@ -110,9 +124,7 @@ function isGateway(service: Service): boolean {
 
 function networksOf(service: Service): string[] {
   if (service.one('network_mode').isSet) return [];
-  const names = service
-    .layersOf('networks')
-    .flatMap((layer) => [...layer.at('networks').texts, ...layer.at('networks').fields.map(({ key }) => key)]);
+  const names = service.named('networks').map(([name]) => name);
   return names.length > 0 ? names : ['default'];
 }
 
@@ -127,8 +139,7 @@ function foreignDriverOf(project: Project, network: string): Fact<never>[] {
 /** Undefined for a network that these files do not define in full. */
 function kindOf(project: Project, network: string): 'internal' | 'open' | undefined {
   const [external, internal] = ['external', 'internal'].map((key) => topLevel(project, 'networks', network, key));
-  const defined = project.documents.flatMap((document) => document.at('networks').fields);
-  const isDefined = network === 'default' || defined.some(({ key }) => key === network);
+  const isDefined = network === 'default' || project.settings?.at('networks', network) !== undefined;
   if (!isDefined || (external && external.flag !== false) || internal?.isUnresolved) return undefined;
   return internal?.flag ? 'internal' : 'open';
 }

@@ -1,7 +1,5 @@
-import { dirname, resolve } from 'node:path';
-import { isObject } from '../../model/json.ts';
+import { quote } from '../../model/words.ts';
 import { splitWords } from '../commands/shell-words.ts';
-import { isSystemPath, withHomeAsTilde } from '../confinement/host-paths.ts';
 import {
   type Account,
   ALL_CAPABILITIES,
@@ -11,7 +9,9 @@ import {
   isUnconfinedType,
 } from '../confinement/model.ts';
 import { bindIn, splitAssignment, transportIn } from './command-line.ts';
-import { networkOf, type Project, type Service, topLevel } from './compose-service.ts';
+import { volumeOf } from './compose-merge.ts';
+import { mountsOf } from './compose-mounts.ts';
+import { hostPath, networkOf, type Project, type Service, topLevel } from './compose-service.ts';
 import {
   capabilitiesOf,
   fileViewOf,
@@ -31,8 +31,9 @@ export function workloadOf(service: Service, project: Project, built?: Workload)
   const mounted = [...service.all('volumes'), ...service.all('configs')];
   const dns = [
     ...service.all('dns').map(resolverAt),
-    ...mounted.flatMap((item) => resolverMountedAt(targetOf(item), item)),
+    ...mounted.flatMap((item) => resolverMountedAt(volumeOf(item).target, item)),
   ];
+  const pid = service.one('pid');
   const own: Workload = {
     kind: 'compose',
     name: service.name,
@@ -40,32 +41,32 @@ export function workloadOf(service: Service, project: Project, built?: Workload)
     evidence: service.place.cite(label),
     isOptional: service.all('profiles').length > 0,
     image: service.one('build').isSet ? undefined : service.one('image').written(`the image of ${service.name}`),
-    mountTargets: mounted.flatMap((item) => targetOf(item) ?? []),
+    mountTargets: mounted.flatMap((item) => volumeOf(item).target ?? []),
     workingDir: service.one('working_dir').text,
     mountedSettings: service.all('configs').flatMap((item) => {
       const content = definedIn(project, 'configs', item, 'content');
       return content?.fact(content.value, 'it mounts this config') ?? [];
     }),
-    mountedImages: service
-      .all('volumes')
-      .filter(isImageVolume)
-      .flatMap((item) => item.at('source').written(`an image that ${service.name} mounts`) ?? []),
+    mountedImages: [
+      ...service.all('volumes').flatMap((item) => (volumeOf(item).type === 'image' ? item.at('source') : [])),
+      ...service.all('pre_start').map((hook) => hook.at('image')),
+    ].flatMap((image) => image.written(`an image that ${service.name} uses`) ?? []),
     command,
     transport: transportIn(command),
-    environment: service.layersOf('environment').flatMap((layer) => entriesOf(layer.at('environment'))),
+    environment: entriesOf(service.named('environment').map(([, node]) => node)),
     environmentFiles: service.all('env_file').map((item) => {
       const written = item.text ?? item.at('path').text ?? '';
-      return item.fact(hostPath(written, item) ?? written, 'env_file');
+      return item.fact(hostPath(written, item, project) ?? written, 'env_file');
     }),
     secretFiles: service.all('secrets').flatMap((item) => {
       const file = definedIn(project, 'secrets', item, 'file');
-      return file?.text ? file.fact(hostPath(file.text, file) ?? file.text, 'the file of a secret') : [];
+      return file?.text ? file.fact(hostPath(file.text, file, project) ?? file.text, 'the file of a secret') : [];
     }),
     secretReferences: service.all('secrets').map((item): SecretReference => {
       const value = `secret ${item.text ?? item.at('source').text}`;
       const [file, name] = ['file', 'name'].map((key) => definedIn(project, 'secrets', item, key));
       const origin = file?.text
-        ? `file ${hostPath(file.text, file) ?? file.text}`
+        ? `file ${hostPath(file.text, file, project) ?? file.text}`
         : name?.text && `secret ${name.text}`;
       return { ...item.fact(value, `uses ${value}`), origin };
     }),
@@ -73,7 +74,9 @@ export function workloadOf(service: Service, project: Project, built?: Workload)
     account: userOf(service.one('user'), built),
     readOnlyRoot: service.one('read_only').switched(false),
     capabilities: capabilitiesOf(service.one('cap_drop'), service.all('cap_drop'), service.all('cap_add')),
-    fileView: fileViewOf(service.place, service.one('pid')),
+    fileView: /^(?:service|container):/.test(pid.text ?? '')
+      ? pid.unknown('it sees the processes of another container, and through them its files')
+      : fileViewOf(service.place, pid),
     mounts: mountsOf(service, project),
     resolvers: dns.length > 0 ? dns : [service.place.unknown("it uses the host's resolvers, which are not known")],
     rules: service.all('security_opt').map(({ text }) => text),
@@ -114,9 +117,10 @@ function definedIn(project: Project, section: string, reference: ManifestNode, k
 }
 
 /** `NAME: value` in a block, or `NAME=value` in a list. A bare name takes its value from the shell. */
-export function entriesOf(block: ManifestNode, role = 'environment entry'): Entry[] {
-  return [...block.fields, ...block.items].map((node) => {
-    const [name, value] = isObject(block.value) ? [node.key, node.text] : splitAssignment(node.text ?? '');
+export function entriesOf(nodes: ManifestNode[], role = 'environment entry'): Entry[] {
+  return nodes.map((node) => {
+    const isItem = typeof node.path.at(-1) === 'number';
+    const [name, value] = isItem ? splitAssignment(node.text ?? '') : [node.key, node.text];
     const form = value === undefined ? 'reference' : 'literal';
     return { name, form, value: value ?? 'the environment of its starter', evidence: node.cite(`${role} ${name}`) };
   });
@@ -130,6 +134,8 @@ export function commandOf(parts: ManifestNode[], summary: string): Workload['com
 
 function replicasOf(service: Service): Fact<number> {
   const written = [service.one('deploy', 'replicas'), service.one('scale')].find(({ isSet }) => isSet);
+  const mode = service.one('deploy', 'mode');
+  if (mode.text?.startsWith('global')) return mode.unknown('it runs once on each node');
   if (!written) return service.place.byDefault(1, 'replicas is not set');
   const { key, text = '' } = written;
   return /^\d+$/.test(text) ? written.fact(Number(text), `${key} is ${text}`) : written.unknown();
@@ -143,7 +149,9 @@ function userOf(user: ManifestNode, built: Workload | undefined): Fact<Account> 
   return user.fact((isImageUser && built.account.value) || account, `user is ${user.text}`);
 }
 
-type SecurityOptions = Pick<Confinement, 'noNewPrivileges' | 'seccomp' | 'mandatoryAccess' | 'programs'>;
+type SecurityOptions = Pick<Confinement, 'noNewPrivileges' | 'seccomp' | 'mandatoryAccess' | 'programs' | 'unread'>;
+
+const SECURITY_OPTIONS = ['no-new-privileges', 'seccomp', 'apparmor', 'label'];
 
 function securityOptionsOf(service: Service): SecurityOptions {
   const options = service.all('security_opt').map((node) => {
@@ -172,6 +180,9 @@ function securityOptionsOf(service: Service): SecurityOptions {
   });
   const processLimit = service.one('pids_limit');
   return {
+    unread: options
+      .filter(({ name }) => !SECURITY_OPTIONS.includes(name) && !isUnresolved(name))
+      .map(({ node, name }) => node.cite(`the security option ${quote(name)} is not judged`)),
     noNewPrivileges:
       read('no-new-privileges', (value) => /^(?:true|t|1)$/i.test(value)) ??
       place.byDefault(false, 'no-new-privileges is not set'),
@@ -185,48 +196,4 @@ function securityOptionsOf(service: Service): SecurityOptions {
     programs:
       processLimit.text === '1' ? processLimit.fact([], 'it is limited to one process') : programsUnder(seccomp),
   };
-}
-
-/** Absolute, or from `~`; undefined if it holds a variable. */
-function hostPath(written: string, place: ManifestNode): string | undefined {
-  const path = withHomeAsTilde(written);
-  if (isUnresolved(path)) return undefined;
-  return /^(?:[~/\\]|[a-z]:[\\/])/i.test(path) ? path : resolve(dirname(place.tree.path), path);
-}
-
-function targetOf(volume: ManifestNode): string | undefined {
-  return volume.at('target').text ?? /:(\/[^:]*)(?::[\w,]+)?$/.exec(volume.text ?? '')?.[1];
-}
-
-function isImageVolume(item: ManifestNode): boolean {
-  return item.at('type').text === 'image';
-}
-
-function mountsOf(service: Service, project: Project): Fact<string>[] {
-  const mounted = (written: string, place: ManifestNode): Fact<string> => {
-    const path = hostPath(written, place);
-    return path === undefined ? place.unknown() : place.fact(path, `it mounts the host's ${written}`);
-  };
-  // A later file replaces a mount that has the same target.
-  const volumes = new Map(service.all('volumes').map((item) => [targetOf(item) ?? item, item]));
-  const own = [...volumes.values()].flatMap((item) => {
-    if (isImageVolume(item)) return [];
-    // A colon inside a variable or after a drive letter does not end the source.
-    const short = /^((?:[a-z]:(?=\\|\/[^:]*:\/))?(?:\$\{[^}]*\}|[^:])+):/i.exec(item.text ?? '')?.[1];
-    const source = short ?? item.at('source').text;
-    if (source === undefined) return item.isUnresolved ? [item.unknown()] : [];
-    if ((item.at('read_only').flag || /[:,]ro(?:,|$)/.test(item.text ?? '')) && isSystemPath(source)) return [];
-    if (item.at('type').text === 'bind' || !/^\w[\w.-]*$/.test(source)) return [mounted(source, item)];
-    // A named volume is a host path in disguise when its driver binds one.
-    const options = project.documents.map((document) => document.at('volumes', source, 'driver_opts'));
-    const bound = options.findLast((block) => /\br?bind\b/.test(block.at('o').text ?? ''))?.at('device');
-    return bound?.text ? [mounted(bound.text, bound)] : [];
-  });
-  const borrowed = service.all('volumes_from').map((item) => item.unknown(`it also has the mounts of ${item.text}`));
-  const socket = service.one('use_api_socket');
-  const engine = socket.flag ? mounted('/var/run/docker.sock', socket) : socket.isUnresolved ? socket.unknown() : [];
-  const devices = service
-    .all('devices')
-    .map((item) => item.unknown('it has a device of the host, which may be a disk'));
-  return [own, borrowed, devices, engine].flat();
 }

@@ -17,6 +17,11 @@ export class Directive extends ManifestNode {
     return splitWords(this.value);
   }
 
+  /** Another value at the same place. */
+  withValue(value: string): Directive {
+    return new Directive(this.key, value, this.tree.path, this.tree.lineOf(this.path) ?? 1);
+  }
+
   override get flag(): boolean | undefined {
     if (/^(?:1|yes|y|true|t|on)$/i.test(this.value)) return true;
     return /^(?:0|no|n|false|f|off)$/i.test(this.value) ? false : undefined;

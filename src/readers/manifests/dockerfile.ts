@@ -1,26 +1,42 @@
 import { basename } from 'node:path';
-import { UsageError } from '../../model/errors.ts';
-import { parseJson } from '../../model/json.ts';
+import type { Evidence } from '../../model/report.ts';
+import { quote } from '../../model/words.ts';
 import { splitWords } from '../commands/shell-words.ts';
 import { type Account, accountOf, type Fact, unknownConfinement } from '../confinement/model.ts';
 import type { TextFile } from '../files.ts';
 import { splitAssignment, transportIn } from './command-line.ts';
-import { Directive } from './directives.ts';
+import { baseOf, lineageOf, type Stage, sourcesOf, stagesOf } from './dockerfile-stages.ts';
+import { type HereDocument, type Instruction, listIn, parseDockerfile, scriptLinesOf } from './dockerfile-syntax.ts';
 import { type Contents, type Entry, isUnresolved, type Workload, type Written } from './model.ts';
 
-const KEYWORDS =
-  /^(?:ADD|ARG|CMD|COPY|ENTRYPOINT|ENV|EXPOSE|FROM|HEALTHCHECK|LABEL|MAINTAINER|ONBUILD|RUN|SHELL|STOPSIGNAL|USER|VOLUME|WORKDIR)$/;
+/** Every instruction, with the flags that it takes. ONBUILD only stands in front of one. */
+const FLAGS = new Map(
+  Object.entries({
+    ADD: ['checksum', 'chmod', 'chown', 'exclude', 'keep-git-dir', 'link', 'unpack'],
+    ARG: [],
+    CMD: [],
+    COPY: ['chmod', 'chown', 'exclude', 'from', 'link', 'parents'],
+    ENTRYPOINT: [],
+    ENV: [],
+    EXPOSE: [],
+    FROM: ['platform'],
+    HEALTHCHECK: ['interval', 'retries', 'start-interval', 'start-period', 'timeout'],
+    LABEL: [],
+    MAINTAINER: [],
+    RUN: ['device', 'mount', 'network', 'security'],
+    SHELL: [],
+    STOPSIGNAL: [],
+    USER: [],
+    VOLUME: [],
+    WORKDIR: [],
+  } as Record<string, string[]>),
+);
 
-interface Stage {
-  alias?: string;
-  from: Directive;
-  account: Fact<Account>;
-  /** The accounts that its RUN lines add, and whether each has uid 0. */
-  created: Map<string, boolean | undefined>;
-  environment: Entry[];
-  entryPoint?: Written<string[]>;
-  command?: Written<string[]>;
-}
+/** Also from a mirror. Any other program may give the file another meaning. */
+const STOCK_FRONTEND = /(?:^|\/)docker\/dockerfile(?:-upstream)?(?:[:@\s]|$)/;
+
+/** The accounts that RUN lines add or change, and whether each has uid 0. */
+type Accounts = Map<string, boolean | undefined>;
 
 export function isDockerfile({ path, text }: TextFile): boolean {
   const hasTheName = /^(?:docker|container)file\b|\.(?:docker|container)file$/i.test(basename(path));
@@ -30,76 +46,61 @@ export function isDockerfile({ path, text }: TextFile): boolean {
 
 /** The last stage is the workload. An image sets a user; the rest of its confinement is up to whatever runs it. */
 export function readDockerfile(file: TextFile): Partial<Contents> {
-  const commands: Written<string[]>[] = [];
-  const entries: Entry[] = [];
-  const stages: Stage[] = [];
-  for (const instruction of instructionsOf(file)) {
-    const { key, value } = instruction;
-    const stage = stages.at(-1);
-    if (key === 'FROM') {
-      stages.push(stageFrom(instruction, stages));
-    } else if (key === 'ARG' || key === 'ENV') {
-      const named = entriesOf(instruction);
-      entries.push(...named);
-      if (key === 'ENV') stage?.environment.push(...named);
-    } else if (!stage) {
-      throw instruction.invalid(`${key} comes before FROM, so this is not a valid Dockerfile.`);
-    } else if (key === 'USER') {
-      stage.account = userOf(instruction, stage);
-    } else if (['RUN', 'CMD', 'ENTRYPOINT', 'HEALTHCHECK', 'ADD'].includes(key)) {
-      const list = parseJson(value);
-      const words = Array.isArray(list) ? list.map(String) : instruction.words;
-      const command = instruction.fact(words, `the command of ${key}`);
-      commands.push(command);
-      if (key === 'RUN') noteCreatedAccounts(value, stage);
-      if (key === 'CMD') stage.command = command;
-      if (key === 'ENTRYPOINT') stage.entryPoint = command;
-    }
+  const { frontend, instructions } = parseDockerfile(file);
+  const foreign = frontend && !STOCK_FRONTEND.test(frontend.value) ? frontend : undefined;
+  const stranger = instructions.find(({ key }) => !FLAGS.has(key));
+  if (stranger && !foreign) throw stranger.invalid('this is not a Dockerfile instruction.');
+  const stages = stagesOf(instructions.filter(({ key }) => FLAGS.has(key)));
+  const buildWith: Workload['buildWith'] = (target, contexts) => {
+    const stage = target ? stages.findLast(({ alias }) => alias === target.toLowerCase()) : stages.at(-1);
+    if (!stage) return undefined;
+    const names = new Set(contexts.map((name) => name.toLowerCase()));
+    // A context with the name of a stage takes its place.
+    const lineage = lineageOf(stage);
+    const own = lineage.slice(lineage.findLastIndex(({ alias = '' }) => names.has(alias)) + 1);
+    return { ...workloadOf(stage, own), buildSources: sourcesOf(stage, stages, names), buildWith };
+  };
+  return {
+    workloads: [buildWith(undefined, []) ?? []].flat(),
+    commands: instructions.flatMap(commandsOf),
+    entries: instructions.flatMap((instruction) => [...variablesOf(instruction), ...filesOf(instruction)]),
+    gaps: [
+      ...(foreign ? [foreign.cite("the syntax line names another builder than Docker's own")] : []),
+      ...instructions.flatMap(unknownFlagsOf),
+    ],
+  };
+}
+
+function unknownFlagsOf(instruction: Instruction): Evidence[] {
+  const { key, flags } = instruction;
+  return flags
+    .filter(([name]) => FLAGS.get(key)?.includes(name) === false)
+    .map(([name]) => instruction.cite(`the flag ${quote(`--${name}`)} of ${key} is not known`));
+}
+
+function commandOf(instruction: Instruction): Written<string[]> {
+  return instruction.fact(instruction.words, `the command of ${instruction.key}`);
+}
+
+function commandsOf(instruction: Instruction): Written<string[]>[] {
+  const { key, hereDocuments } = instruction;
+  const isScript = ({ lines: [first] }: HereDocument): boolean =>
+    key === 'RUN' || /^#!.*\b(?:ba|da|a|z)?sh\b/.test(first?.value ?? '');
+  const scripted = hereDocuments
+    .filter(isScript)
+    .flatMap(scriptLinesOf)
+    .map((line) => line.fact(line.words, `a line of the here-document of ${key}`));
+  if (key === 'HEALTHCHECK') {
+    const test = instruction.value.replace(/^CMD\s*/i, '');
+    return [instruction.fact(listIn(test) ?? splitWords(test), 'the command of HEALTHCHECK')];
   }
-  return { commands, entries, workloads: stages.slice(-1).map(workloadOf) };
+  return ['RUN', 'CMD', 'ENTRYPOINT', 'ADD'].includes(key) ? [commandOf(instruction), ...scripted] : scripted;
 }
 
-function instructionsOf({ path, text }: TextFile): Directive[] {
-  const continuation = /^(?:#.*\n)*?#\s*escape\s*=\s*`/i.test(text.replaceAll('\r', '')) ? '`' : '\\';
-  const instructions: { key: string; value: string; line: number }[] = [];
-  let isContinued = false;
-  let hereDocuments: string[] = [];
-  const lines = text.split(/\r\n?|\n/).map((raw) => raw.trim());
-  for (const [index, line] of lines.entries()) {
-    const last = instructions.at(-1);
-    if (last && hereDocuments.length > 0) {
-      if (line === hereDocuments[0]) hereDocuments.shift();
-      else last.value += `\n${line}`;
-    } else if (line !== '' && !line.startsWith('#')) {
-      const body = line.endsWith(continuation) ? line.slice(0, -1) : line;
-      const [, keyword = '', value = ''] = /^(\S*)\s*(.*)$/s.exec(body) ?? [];
-      const current = last && isContinued ? last : { key: keyword.toUpperCase(), value, line: index + 1 };
-      if (current === last) current.value += ` ${body}`;
-      else instructions.push(current);
-      if (!KEYWORDS.test(current.key)) throw UsageError.at(path, current.line, 'this is not a Dockerfile instruction.');
-      isContinued = body !== line;
-      if (!isContinued && /^(?:RUN|COPY|ADD)$/.test(current.key)) {
-        hereDocuments = splitWords(current.value).flatMap((word) => /^\d*<<-?([a-z_][\w.-]*)$/i.exec(word)?.[1] ?? []);
-      }
-    }
-  }
-  return instructions.map(({ key, value, line }) => new Directive(key, value, path, line));
-}
-
-function stageFrom(from: Directive, earlier: Stage[]): Stage {
-  const image = from.words.find((word) => !word.startsWith('--')) ?? '';
-  const parent = earlier.find(({ alias }, index) => alias === image.toLowerCase() || `${index}` === image);
-  const account =
-    image === 'scratch'
-      ? from.fact(accountOf('0'), 'an image from scratch with no USER runs as root')
-      : from.unknown("there is no USER, and the base image's user is not known");
-  const alias = /\sAS\s+(\S+)$/i.exec(from.value)?.[1]?.toLowerCase();
-  const environment = [...(parent?.environment ?? [])];
-  return { account, ...parent, alias, from, environment, created: new Map(parent?.created) };
-}
-
-function entriesOf(instruction: Directive): Entry[] {
-  const { key, words } = instruction;
+function variablesOf(instruction: Instruction): Entry[] {
+  const { key } = instruction;
+  if (key !== 'ARG' && key !== 'ENV') return [];
+  const { words } = instruction;
   const [first = '', ...others] = words;
   const isOldForm = key === 'ENV' && !first.includes('=');
   const pairs = isOldForm ? [[first, others.join(' ')] as const] : words.map(splitAssignment);
@@ -110,38 +111,84 @@ function entriesOf(instruction: Directive): Entry[] {
   }));
 }
 
-function noteCreatedAccounts(script: string, { created }: Stage): void {
-  for (const [, options = ''] of script.matchAll(/\b(?:useradd|adduser)\s([^&;|\n]+)/g)) {
-    const uid = /(?:^|\s)(?:-[a-z]*u|--uid)[\s=]*(\S+)/i.exec(options)?.[1];
-    // Without a uid the tool picks a free one, which is never 0.
+/** What COPY and ADD write from a here-document. */
+function filesOf(instruction: Instruction): Entry[] {
+  if (instruction.key === 'RUN') return [];
+  return instruction.hereDocuments.map(({ name, lines }) => ({
+    name: basename(instruction.words.at(-1) ?? name),
+    form: 'literal',
+    ...instruction.fact(lines.map(({ value }) => `${value}\n`).join(''), `a here-document of ${instruction.key}`),
+  }));
+}
+
+function noteAccounts(run: Instruction, accounts: Accounts): void {
+  const script = [
+    run.list?.join(' ') ?? run.value,
+    ...run.hereDocuments.flatMap(scriptLinesOf).map(({ value }) => value),
+  ];
+  for (const [, tool, options = ''] of script.join('\n').matchAll(/\b(useradd|adduser|usermod)[ \t]([^&;|\n]+)/g)) {
+    const words = splitWords(options);
+    const uid = /(?:^| )(?:-[a-zA-Z]*u|--uid)[ =]?(\S+)/.exec(words.join(' '))?.[1];
+    // Without a uid, an account that exists keeps its own, and a new one gets a free one, which is never 0.
     const isRoot = uid === undefined ? false : /^\d+$/.test(uid) ? Number(uid) === 0 : undefined;
-    for (const word of splitWords(options)) created.set(word, isRoot);
+    for (const word of words) {
+      if (uid !== undefined || (tool !== 'usermod' && !accounts.has(word))) accounts.set(word, isRoot);
+    }
   }
 }
 
-function userOf(user: Directive, { created }: Stage): Fact<Account> {
+function userOf(user: Instruction, accounts: Accounts): Fact<Account> {
   const [written = ''] = user.words;
   const account = accountOf(written);
-  const { name = '', isRoot = created.get(name) } = account;
+  const { name = '' } = account;
   if (isUnresolved(name)) return user.unknown(`USER is ${written}, which the file alone does not resolve`);
+  const isRoot = account.isRoot || accounts.get(name) || (account.isRoot ?? accounts.get(name));
   return user.fact({ ...account, isRoot }, `USER is ${written}`);
 }
 
-function workloadOf({ from, account, environment, entryPoint, command: last }: Stage): Workload {
+function launchOf(lineage: Stage[]): Pick<Workload, 'command' | 'entryPoint'> {
+  let [entry, last]: (Instruction | undefined)[] = [];
+  for (const { steps } of lineage) {
+    const [ownEntry, ownLast] = ['ENTRYPOINT', 'CMD'].map((keyword) => steps.findLast(({ key }) => key === keyword));
+    // An ENTRYPOINT drops the CMD of the stages before.
+    last = ownLast ?? (ownEntry ? undefined : last);
+    entry = ownEntry ?? entry;
+  }
+  // As a shell line, it takes no arguments.
+  const parts = [entry, entry && !entry.list ? undefined : last].filter((part) => part !== undefined);
+  const place = parts.at(-1);
+  return {
+    command: place && { ...commandOf(place), value: parts.flatMap(({ words }) => words) },
+    entryPoint: entry && commandOf(entry),
+  };
+}
+
+function accountIn({ from }: Stage, lineage: Stage[]): Fact<Account> {
+  const steps = lineage.flatMap((stage) => stage.steps);
+  const accounts: Accounts = new Map();
+  for (const step of steps) if (step.key === 'RUN') noteAccounts(step, accounts);
+  const user = steps.findLast(({ key }) => key === 'USER');
+  if (user) return userOf(user, accounts);
+  const [first] = lineage;
+  return first && baseOf(first) === 'scratch'
+    ? first.from.fact(accountOf('0'), 'an image from scratch with no USER runs as root')
+    : (first?.from ?? from).unknown("there is no USER, and the base image's user is not known");
+}
+
+function workloadOf(stage: Stage, lineage: Stage[]): Workload {
+  const { from } = stage;
   const name = basename(from.tree.path);
   const unknown = from.unknown('an image does not say how it is run');
-  const place = last ?? entryPoint;
-  const command = place && { ...place, value: [...(entryPoint?.value ?? []), ...(last?.value ?? [])] };
+  const launch = launchOf(lineage);
   return {
     ...unknownConfinement(`The image of ${name}`, unknown),
+    ...launch,
     kind: 'dockerfile',
     name,
     evidence: from.cite('the last stage'),
-    account,
-    command,
-    entryPoint,
-    transport: transportIn(command),
-    environment,
+    account: accountIn(stage, lineage),
+    transport: transportIn(launch.command),
+    environment: lineage.flatMap(({ steps }) => steps.filter(({ key }) => key === 'ENV').flatMap(variablesOf)),
     environmentFiles: [],
     secretReferences: [],
     replicas: unknown,

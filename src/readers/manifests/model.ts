@@ -27,6 +27,13 @@ export interface SecretReference extends Written {
   parts?: string[];
 }
 
+/** An image, a download or a repository that a build takes files from. */
+export interface BuildSource extends Written {
+  kind: 'image' | 'url';
+  /** The hex SHA-256 that the build demands of a download. */
+  digest?: string;
+}
+
 /** One container, Compose service, image or service unit. */
 export interface Workload extends Confinement {
   kind: 'kubernetes' | 'compose' | 'dockerfile' | 'systemd';
@@ -54,6 +61,10 @@ export interface Workload extends Confinement {
   command?: Written<string[]>;
   /** Of an image: the part of its command that stays when another one is given. */
   entryPoint?: Written<string[]>;
+  /** Of an image: what comes of the same file with a target stage, and with these named contexts. */
+  buildWith?(this: void, target: string | undefined, contexts: string[]): Workload | undefined;
+  /** Where it is built from source. */
+  buildSources?: BuildSource[];
   /** With `*` as the name of a whole file or Secret that is loaded. */
   environment: Entry[];
   /** The environment files that it loads, as absolute paths where they hold no variable. */

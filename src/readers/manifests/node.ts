@@ -9,9 +9,9 @@ import { isUnresolved, type Written } from './model.ts';
 /** A parsed file, or anything else that can say on which line a value stands. */
 export interface Tree {
   path: string;
-  text?: string;
   value: unknown;
   lineOf(path: JsonPath): number | undefined;
+  tagOf?(path: JsonPath): string | undefined;
 }
 
 /** A place in a manifest, which need not exist. */
@@ -63,12 +63,9 @@ export class ManifestNode {
     return isObject(this.value) ? Object.keys(this.value).map((key) => this.at(key)) : [];
   }
 
-  /** Compose's merge tags. The parser drops them, so they are read from the key's line. */
+  /** Compose's merge tags. */
   get tag(): string | undefined {
-    const { text = '' } = this.tree;
-    if (!/!(?:reset|override)\b/.test(text)) return undefined;
-    const line = text.split('\n')[(this.tree.lineOf(this.path) ?? 0) - 1] ?? '';
-    return new RegExp(`^[^#]*\\b${this.key}:\\s*!(reset|override)\\b`).exec(line)?.[1];
+    return /^!(reset|override)$/.exec(this.tree.tagOf?.(this.path) ?? '')?.[1];
   }
 
   at(...path: JsonPath): ManifestNode {

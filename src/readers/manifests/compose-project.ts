@@ -1,0 +1,232 @@
+/** Which Compose files belong together, and the services that come of them with `extends` and `include`. */
+
+import { basename, dirname, resolve } from 'node:path';
+import { indexBy, type Lookup, oncePer } from '../../model/lookup.ts';
+import type { Evidence } from '../../model/report.ts';
+import type { Fact } from '../confinement/model.ts';
+import { asWritten, clearedBy, Merged, merge } from './compose-merge.ts';
+import { type Project, Service } from './compose-service.ts';
+import type { ManifestNode } from './node.ts';
+
+export const ADVICE = 'use the output of docker compose config';
+
+const MAX_DEPTH = 50;
+const DEFAULT_NAME = /^(?:docker-|podman-)?compose\.ya?ml$/;
+const OVERRIDE_NAME = /[._-]?override/i;
+
+function pathOf({ tree }: ManifestNode): string {
+  return resolve(tree.path);
+}
+
+function folderOf(node: ManifestNode): string {
+  return dirname(pathOf(node));
+}
+
+/** An item of `include` names a file, or a file and its overrides. */
+function referencesOf(item: ManifestNode): ManifestNode[] {
+  return item.text === undefined ? item.at('path').items : [item];
+}
+
+function includesOf(document: ManifestNode): ManifestNode[] {
+  return document.at('include').items.flatMap(referencesOf);
+}
+
+/** Each `extends` that names a file. */
+function extensionsOf(document: ManifestNode): ManifestNode[] {
+  const parents = document.at('services').fields.map((block) => block.at('extends'));
+  return parents.filter((parent) => parent.at('file').isSet);
+}
+
+function fileNamedBy(reference: ManifestNode): string {
+  return resolve(folderOf(reference), reference.text ?? '');
+}
+
+/** The files that Compose would load for this one. Some may not exist here. */
+export function filesNamedIn(document: ManifestNode): string[] {
+  const extended = extensionsOf(document).map((parent) => parent.at('file'));
+  return [...includesOf(document), ...extended].map(fileNamedBy);
+}
+
+function isWhole(service: Merged): boolean {
+  return ['image', 'build', 'extends', 'provider'].some((key) => service.at(key)?.node.isSet);
+}
+
+/** Reads files into one merged value, and keeps what it could not follow. */
+class Loader {
+  readonly documents = new Set<ManifestNode>();
+  readonly folders = new Map<string, string>();
+  readonly gaps: Evidence[] = [];
+  readonly #included = new Set<string>();
+
+  constructor(readonly documentsAt: Lookup<ManifestNode>) {}
+
+  /** Relative paths in all of the files start from one folder: that of the first, unless another is named. */
+  load(files: readonly ManifestNode[], folder?: string): Merged | undefined {
+    let merged: Merged | undefined;
+    for (const document of files) {
+      this.documents.add(document);
+      this.folders.set(document.tree.path, folder ?? folderOf(files[0] ?? document));
+      for (const included of this.#includedIn(document)) merged = merge(merged, included);
+      merged = merge(clearedBy(merged, document), this.#withExtensions(document));
+    }
+    return merged;
+  }
+
+  #includedIn(document: ManifestNode): Merged[] {
+    return document.at('include').items.flatMap((item) => {
+      const references = referencesOf(item);
+      const files = references.map((reference) => this.documentsAt(fileNamedBy(reference)));
+      const folder = item.at('project_directory');
+      if (files.length === 0 || files.some(({ length }) => length === 0) || folder.isUnresolved) {
+        this.gaps.push(item.cite(`it includes a file that cannot be read from here; ${ADVICE}`));
+        return [];
+      }
+      // Once each, which also ends a cycle.
+      const key = references.map(fileNamedBy).join('\n');
+      if (this.#included.has(key)) return [];
+      this.#included.add(key);
+      return this.load(files.flat(), folder.isSet ? fileNamedBy(folder) : undefined) ?? [];
+    });
+  }
+
+  #withExtensions(document: ManifestNode): Merged {
+    const written = asWritten(document);
+    const services = written.at('services');
+    if (!services) return written;
+    const extended = [...services.fields].map(([name, { node }]) => [name, this.#extended(node, 0)] as const);
+    return written.with('services', new Merged(services.node, new Map(extended)));
+  }
+
+  /** An `extends` stays only where it could not be followed. */
+  #extended(block: ManifestNode, depth: number): Merged {
+    const own = asWritten(block);
+    const [parent, file] = [block.at('extends'), block.at('extends', 'file')];
+    if (!own.at('extends')?.node.isSet || depth > MAX_DEPTH) return own;
+    const name = parent.text ?? parent.at('service').text ?? '';
+    const base = this.documentsAt(file.isSet ? fileNamedBy(file) : pathOf(block))
+      .map((document) => document.at('services', name))
+      .findLast(({ isSet }) => isSet);
+    if (!base) return own;
+    const rest = new Merged(own.node, new Map([...own.fields].filter(([key]) => key !== 'extends')));
+    return merge(clearedBy(this.#extended(base, depth + 1), block), rest);
+  }
+}
+
+function hasMergeTag(node: ManifestNode): boolean {
+  return node.tag !== undefined || node.fields.some(hasMergeTag);
+}
+
+/** It makes sense only on top of another file. */
+const isOverride = oncePer((document: ManifestNode): boolean => {
+  if (OVERRIDE_NAME.test(basename(document.tree.path))) return true;
+  if (document.at('include').isSet) return false;
+  const blocks = document.at('services').fields;
+  const isPartial = (block: ManifestNode): boolean =>
+    !isWhole(asWritten(block)) || (!block.at('extends').isSet && hasMergeTag(block));
+  return blocks.length === 0 || blocks.some(isPartial);
+});
+
+type Stack = [ManifestNode, ...ManifestNode[]];
+
+function namesIn(files: ManifestNode[]): string[] {
+  return files.flatMap((document) => document.at('services').fields.map(({ key }) => key));
+}
+
+function sharesService(files: ManifestNode[], others: ManifestNode[]): boolean {
+  const names = new Set(namesIn(files));
+  return namesIn(others).some((name) => names.has(name));
+}
+
+/** By the best sign there is. Among equals, the last file before the override. */
+function stackFor(override: ManifestNode, stacks: Stack[], order: ManifestNode[]): Stack | undefined {
+  const stemOf = (document: ManifestNode): string => pathOf(document).replace(/\.ya?ml$/, '');
+  const isBeside = ([base]: Stack): boolean => folderOf(base) === folderOf(override);
+  const signs: ((stack: Stack) => boolean)[] = [
+    ([base]) => stemOf(base) === stemOf(override).replace(/[._-]override$/i, ''),
+    (stack) => isBeside(stack) && sharesService(stack, [override]),
+    (stack) => sharesService(stack, [override]),
+    isBeside,
+    () => namesIn([override]).length === 0,
+  ];
+  const fitting = signs.map((sign) => stacks.filter(sign)).find(({ length }) => length > 0) ?? [];
+  return fitting.findLast(([base]) => order.indexOf(base) < order.indexOf(override)) ?? fitting[0];
+}
+
+/** Each stack is what `docker compose -f a -f b` would be given. */
+function stacksOf(roots: ManifestNode[]): Stack[] {
+  const stacks = roots.filter((document) => !isOverride(document)).map((document): Stack => [document]);
+  for (const override of roots.filter(isOverride)) {
+    const stack = stackFor(override, stacks, roots);
+    if (stack) stack.push(override);
+    else stacks.push([override]);
+  }
+  return stacks;
+}
+
+function doubtAbout(settings: Merged, isLoose: boolean): Fact<never> | undefined {
+  const [parent, provider] = ['extends', 'provider'].map((key) => settings.at(key)?.node);
+  if (parent?.isSet) return parent.unknown(`it extends a service that cannot be read from here; ${ADVICE}`);
+  if (provider?.isSet) return provider.unknown('a plugin runs it, in a way that the file does not show');
+  if (isLoose || !isWhole(settings)) return settings.node.unknown('this file overrides another, which was not given');
+  return undefined;
+}
+
+export interface LoadedProject extends Project {
+  gaps: Evidence[];
+  /** The same files as overrides of one another, where that is as likely as each standing alone. */
+  ifMerged?: Project;
+}
+
+function projectOf(files: ManifestNode[], documentsAt: Lookup<ManifestNode>): LoadedProject {
+  const loader = new Loader(documentsAt);
+  const settings = loader.load(files);
+  // Without the file below it, even a service that names its image may have more settings there.
+  const isLoose = files.every(({ tree }) => OVERRIDE_NAME.test(basename(tree.path)));
+  const isPartial = [...(settings?.at('services')?.fields.values() ?? [])].some((service) => !isWhole(service));
+  const lacksBase = isLoose || (isPartial && files.every(isOverride));
+  const services = [...(settings?.at('services')?.fields ?? [])].map(
+    ([name, merged]) => new Service(name, merged, doubtAbout(merged, lacksBase)),
+  );
+  return { documents: [...loader.documents], settings, folders: loader.folders, services, gaps: loader.gaps };
+}
+
+/** A file that is included is no project of its own, and neither is one that only holds services to extend. */
+function partsAmong(all: ManifestNode[], documentsAt: Lookup<ManifestNode>): Set<ManifestNode> {
+  const includedBy = (document: ManifestNode): ManifestNode[] => [
+    ...documentsAt(...includesOf(document).map(fileNamedBy)),
+  ];
+  const included = new Set(all.flatMap(includedBy));
+  // Only what is reached from outside, so that files that include one another are not all lost.
+  const parts = new Set(all.filter((document) => !included.has(document)).flatMap(includedBy));
+  for (const part of parts) for (const next of includedBy(part)) parts.add(next);
+
+  const extensions = all.flatMap(extensionsOf).filter((parent) => fileNamedBy(parent.at('file')) !== pathOf(parent));
+  const extended = new Set(
+    extensions.map((parent) => `${fileNamedBy(parent.at('file'))}\n${parent.at('service').text}`),
+  );
+  const extending = new Set(extensions.map(pathOf));
+  const isLibrary = (document: ManifestNode): boolean => {
+    if (DEFAULT_NAME.test(basename(document.tree.path)) || extending.has(pathOf(document))) return false;
+    const blocks = document.at('services').fields;
+    const isExtended = ({ key }: ManifestNode): boolean => extended.has(`${pathOf(document)}\n${key}`);
+    return blocks.some(isExtended) && blocks.every((block) => isExtended(block) || !isWhole(asWritten(block)));
+  };
+  return new Set([...parts, ...all.filter(isLibrary)]);
+}
+
+/** No file overrides one of another group. `referenced` were read only because another file names them. */
+export function projectsOf(groups: ManifestNode[][], referenced: ManifestNode[]): LoadedProject[] {
+  const all = [...groups.flat(), ...referenced];
+  const documentsAt = indexBy(all, (document) => [pathOf(document)]);
+  const parts = partsAmong(all, documentsAt);
+  return groups.flatMap((group) => {
+    const stacks = stacksOf(group.filter((document) => !parts.has(document)));
+    const placesOf = (stack: Stack): string[] => namesIn(stack).map((name) => `${folderOf(stack[0])}\n${name}`);
+    const stacksAt = indexBy(stacks, placesOf);
+    const merged = oncePer((rivals: readonly Stack[]) => projectOf(rivals.flat(), documentsAt));
+    return stacks.map((stack) => {
+      const rivals = stacksAt(...placesOf(stack));
+      return { ...projectOf(stack, documentsAt), ifMerged: rivals.length > 1 ? merged(rivals) : undefined };
+    });
+  });
+}
