@@ -22,23 +22,40 @@ const PARTS = {
   csv: 'csv-stringify/sync',
   jq: 'jq-wasm/inline',
   jsonc: 'jsonc-parser',
+  'npm-spec': 'npm-package-arg',
   oauth: '@modelcontextprotocol/client',
   secretlint: '@secretlint/secretlint-rule-preset-recommend',
+  shell: 'unbash',
   toml: 'smol-toml',
   undici: 'undici',
   yaml: 'yaml',
   zod: 'zod',
 };
 
+/** Synchronous code calls these functions, so it cannot wait for `import()`. Their part is loaded at the first call. */
+const ON_FIRST_CALL = {
+  'npm-spec': (part) => `export default (...args) => ${part}(...args);`,
+  shell: (part) =>
+    ['parse', 'forEachChild'].map((name) => `export const ${name} = (...args) => ${part}.${name}(...args);`).join(''),
+};
+
 const requireOtherParts = {
   name: 'require-other-parts',
-  setup: ({ onResolve }) =>
-    onResolve({ filter: /./ }, ({ path, resolveDir, kind }) => {
+  setup({ onResolve, onLoad }) {
+    onLoad({ filter: /./, namespace: 'on-first-call' }, ({ path }) => ({
+      contents: ON_FIRST_CALL[path](`require('./${path}.js')`),
+    }));
+    onResolve({ filter: /./ }, ({ path, resolveDir, kind, namespace }) => {
+      if (namespace === 'on-first-call') return { path, external: true };
       const named = path.startsWith('.') ? `./${relative('.', `${resolveDir}/${path}`).replaceAll('\\', '/')}` : path;
       // The SDK's spelling of zod is the same module.
       const part = Object.keys(PARTS).find((name) => PARTS[name] === named.replace(/^zod\/v4$/, 'zod'));
-      return part && kind !== 'entry-point' ? { path: `./${part}.js`, external: true } : undefined;
-    }),
+      if (!part || kind === 'entry-point') return undefined;
+      return part in ON_FIRST_CALL
+        ? { path: part, namespace: 'on-first-call' }
+        : { path: `./${part}.js`, external: true };
+    });
+  },
 };
 
 const { metafile, outputFiles } = await build({

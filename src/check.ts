@@ -45,7 +45,7 @@ export * from './model/verdict.ts';
 export * from './model/words.ts';
 export type { Exchange } from './protocol/exchange.ts';
 export * as mcp from './protocol/index.ts';
-export * as commands from './readers/commands/command-line.ts';
+export * as commands from './readers/commands/index.ts';
 export type { Config, ConfigValue } from './readers/config.ts';
 export * from './readers/content-limit.ts';
 export { today } from './readers/dates.ts';

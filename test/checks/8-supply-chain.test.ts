@@ -534,7 +534,7 @@ describe('8.3', () => {
       `pipx run --pip-args=--index-url=${theirs} a`,
       { 'pip.conf': `[global]\nindex-url = ${ours}` },
       'pip',
-      'undecided',
+      'non-compliant',
     ],
     ['uvx --no-config a', { 'uv.toml': `index-url = "${ours}"` }, 'other', 'undecided'],
     ['uvx --with-requirements more.txt a', { 'uv.toml': `index-url = "${ours}"` }, 'other', 'undecided'],
@@ -658,8 +658,8 @@ test.each([
   ['node index.js', '/app', 'undecided'],
   ['node /app/index.js', '/data', 'compliant'],
   ['/data', '/data', 'compliant'],
-  ['npm install notes', '/data', 'undecided'],
-  ['pip install notes', '/data', 'undecided'],
+  ['npm install notes', '/data', 'non-compliant'],
+  ['pip install notes', '/data', 'non-compliant'],
   ['curl -O https://example.com/notes.mcpb', '/data', 'undecided'],
   ['curl -o /app/notes.js http://files/notes.js', '/data', 'undecided'],
   ['curl -fso /dev/null http://db:8080', '/data', 'compliant'],
@@ -818,8 +818,8 @@ test.each([
 });
 
 test.each([
-  ['pip install -U notes && exec notes', 'undecided'],
-  ['cd /app && npx -y notes', 'undecided'],
+  ['pip install -U notes && exec notes', 'non-compliant'],
+  ['cd /app && npx -y notes', 'non-compliant'],
   ['cd /app && exec notes', 'compliant'],
 ])('an approved image whose shell runs %j is %s', async (line, status) => {
   const entry = { command: 'docker', args: ['run', '--entrypoint', 'sh', `${IMAGE}@sha256:${DIGEST}`, '-c', line] };

@@ -3,6 +3,7 @@ import {
   asDeclared,
   attempt,
   clients,
+  commands,
   core,
   defineCheck,
   defineKeys,
@@ -22,7 +23,6 @@ import {
   type SecretSearch,
   secrets,
   source,
-  supply,
   surelyOverStdio,
   target,
   types,
@@ -235,7 +235,7 @@ export default defineCheck({
 function scriptsAmong(all: Command[]): Verdict[] {
   const hidden = 'A script starts the server and hides its real arguments.';
   return all
-    .filter(({ value }) => supply.originsOf(value).some((origin) => origin.kind === 'hidden' && origin.isScript))
+    .filter(({ value }) => commands.isScripted(value))
     .map((command) => undecided(hidden, 'the real command in the launch definition', command));
 }
 

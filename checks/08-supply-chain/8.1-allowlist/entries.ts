@@ -46,6 +46,13 @@ function judgePackage(item: supply.Fetched, list: supply.Allowlist): Verdict {
   const { channel, locator, version, digest } = item;
   const label = supply.labelOf(item);
   const entries = list.forPackage(channel, locator);
+  if (entries.length === 0 && item.mayBeLibrary)
+    return undecided(
+      `${label} is installed and not on the allowlist; it may be no server.`,
+      INPUT.attestation,
+      item,
+      list,
+    );
   if (entries.length === 0) return fail(`${label} is not on the allowlist.`, item, list);
   const entry = entries.find((other) =>
     digest ? other.digest === digest : supply.isSameVersion(other.version, version),
@@ -98,7 +105,15 @@ function judgeLocal(item: supply.Local, records: supply.Verified[], list: supply
 }
 
 export function judgeComponent(item: supply.Component, records: supply.Verified[], list: supply.Allowlist): Verdict {
-  if (item.kind === 'hidden') return supply.hidden(item);
+  if (item.kind === 'hidden') {
+    return supply.isBreachEitherWay(item, (candidate) => judgeComponent(candidate, records, list))
+      ? fail(
+          'However its unknown option is read, the launch runs something that the allowlist does not allow.',
+          item,
+          list,
+        )
+      : supply.hidden(item);
+  }
   if (item.kind === 'package') return judgePackage(item, list);
   if (item.kind === 'local') return judgeLocal(item, records, list);
   const [entry] = list.withOrigin(item.origin);

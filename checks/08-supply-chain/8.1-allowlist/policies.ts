@@ -58,7 +58,7 @@ function rulesBeyond(list: supply.Allowlist, { at, cite }: clients.ClientConfig,
         : [];
     const evidence = cite(['allowedMcpServers', index], 'a rule of the policy');
     return origins
-      .map((origin): supply.Component => ({ ...origin, evidence, env: {} }))
+      .map((origin): supply.Component => ({ ...origin, evidence }))
       .filter((item) => supply.isForeign(item, scanned))
       .map((item) => judgeComponent(item, [], list))
       .filter(({ status }) => status === 'non-compliant')

@@ -117,16 +117,19 @@ function judgeDigest(item: supply.Fetched, hashes?: supply.Hashes, list?: supply
 
 function judgeUnpinned(item: supply.Fetched, settings: Settings): Verdict {
   const label = supply.labelOf(item);
-  const isOffline = item.options.some(
-    ({ flag, value }) => /^--(?:offline|no|no-install)$/.test(flag) || (flag === '--pull' && value === 'never'),
-  );
+  const isOffline =
+    supply.isGiven(item.options, '--offline', '--no') ||
+    item.options.some(
+      ({ flag, value }) => (flag === '--pull' && value === 'never') || (flag === '--yes' && value === 'false'),
+    );
   const open = undecided(
     `${label} has no hash in its launch; a check elsewhere may cover it.`,
     INPUT.attestation,
     item,
   );
-  if (isOffline) return open;
+  if (isOffline || item.isHashChecked) return open;
   if (keys.givenIn(settings).declare.hashGate) return asDeclared(open);
+  if (item.isScript) return fail(`${label} is downloaded and run with no hash.`, item);
   const named = `by the ${supply.isExactVersion(item) ? 'version' : 'tag or range'} ${quote(item.version)}`;
   const how = item.version === undefined ? 'in whatever version is newest' : named;
   return fail(`${label} is fetched at start with no hash, ${how}.`, item);
@@ -241,14 +244,27 @@ export default defineCheck({
       judge({ inventory: { components, auxiliaries, gaps }, hashes, list, target: { settings } }) {
         const judge = (item: supply.Component): Verdict | Verdict[] => {
           if (item.kind === 'remote') return notApplicable('A URL has no artifact.', item);
-          if (item.kind === 'hidden') return supply.hidden(item);
+          if (item.kind === 'hidden') {
+            return supply.isBreachEitherWay(item, judge)
+              ? fail('However its unknown option is read, the launch runs something with no approved hash.', item)
+              : supply.hidden(item);
+          }
           if (item.kind === 'local') return judgeLocal(item, hashes);
           return item.digest ? judgeDigest(item, hashes, list) : judgeUnpinned(item, settings);
         };
         const message = 'No launch command or image of a third-party server was seen.';
         const ifNone = undecided(message, `${INPUT.clientConfig} or ${INPUT.manifest}`);
-        const loose = doubtsAbout(auxiliaries, hashes, list);
-        return judgeEach(components, judge, { noun: ['launch', 'launches'], unread: [...gaps, ...loose], ifNone });
+        const isScript = (item: supply.Component): boolean => item.kind === 'package' && item.isScript === true;
+        const loose = doubtsAbout(
+          auxiliaries.filter((item) => !isScript(item)),
+          hashes,
+          list,
+        );
+        return judgeEach([...components, ...auxiliaries.filter(isScript)], judge, {
+          noun: ['launch', 'launches'],
+          unread: [...gaps, ...loose],
+          ifNone,
+        });
       },
     }),
     'mismatch-blocks': core({

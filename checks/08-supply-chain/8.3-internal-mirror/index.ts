@@ -27,7 +27,7 @@ import {
   type Verdict,
 } from '../../../src/check.ts';
 import { doubtsAboutLockfile, judgeLockfile, lockfiles } from './lockfiles.ts';
-import { installSettings, type SourceSetting, settingsInForce, toolConfigs } from './package-sources.ts';
+import { installSettings, overridesOf, type SourceSetting, settingsInForce, toolConfigs } from './package-sources.ts';
 import { channels, egressRules, mirrors as namedMirrors, routes } from './subjects.ts';
 
 const keys = defineKeys({
@@ -86,7 +86,7 @@ function doubtsAbout(settings: SourceSetting[], server: Target): Verdict[] {
 /** Whether nothing shows which tool, if any, installs it. */
 function isInstallerUnknown(item: supply.Component, { isConfigOnly }: Target): boolean {
   if (item.kind === 'remote') return !isConfigOnly;
-  return item.kind === 'hidden' || !item.fetcher;
+  return !item.fetcher;
 }
 
 function judgeTool(
@@ -96,16 +96,18 @@ function judgeTool(
   const { installs, gaps } = inventory;
   const components = [...inventory.components, ...inventory.auxiliaries];
   const files = configs.filter((config) => config.tool === tool);
-  const users = components.filter((item) => 'fetcher' in item && item.fetcher === tool);
+  const users = components.filter((item) => item.fetcher === tool);
   const channel = CHANNELS[tool];
   // An install does not say whether pip or uv made it, so the one whose config was given counts.
   const isPythonTool = files.length > 0 || (tool === 'pip' && !configs.some((config) => config.tool === 'uv'));
   const installed = installs.filter((install) => install.channel === channel && (channel !== 'pypi' || isPythonTool));
-  const byOthers = components.flatMap((item) =>
-    item.kind === 'package' && item.channel === channel && !(item.fetcher in CHANNELS)
-      ? judgeLocator(item, server)
-      : [],
-  );
+  const byOthers = components.flatMap((item) => {
+    const isOfChannel = item.kind === 'package' ? item.channel === channel : item.fetcher === 'yarn' && tool === 'npm';
+    if (!isOfChannel || (item.fetcher ?? '') in CHANNELS) return [];
+    // Its own files are not read, but a registry that the launch names holds all the same.
+    const named = overridesOf(tool, item).flatMap((setting) => judgeSource(tool, setting, server));
+    return allOf([judgeLocator(item, server), ...named]);
+  });
   if (users.length + installed.length === 0) {
     if (byOthers.length > 0) return allOf(byOthers);
     const unclear = [
@@ -121,12 +123,17 @@ function judgeTool(
   const idle = installed.filter(({ folder }) => !users.some(({ place }) => place && isInside(folder, place)));
   const launches = [...users, ...idle.map(() => undefined)];
   // A script may pass a source of its own.
-  const hidden = components.flatMap((item) => (item.kind === 'hidden' ? supply.hidden(item) : []));
+  const hidden = components.flatMap((item) => (item.kind === 'hidden' && !item.fetcher ? supply.hidden(item) : []));
   const unread = [...gaps, ...hidden, ...byOthers, ...(tool === 'npm' ? doubtsAbout(inInstalls, server) : [])];
   const judge = (user?: supply.Component): Verdict[] => {
-    const { read, inForce, redirect } = settingsInForce(tool, files, user);
+    const isLeftToImage = user?.isInContainer && !overridesOf(tool, user).some(({ key }) => key === 'default');
+    const { read, inForce, redirect } = settingsInForce(tool, isLeftToImage ? [] : files, user);
     const verdicts = inForce.flatMap((setting) => judgeSource(tool, setting, server));
-    if (user?.hasUnreadEnv) {
+    if (user?.kind === 'hidden') verdicts.push(supply.hidden(user));
+    if (isLeftToImage) {
+      const message = `${tool} runs in a container, whose own config is not seen.`;
+      verdicts.push(undecided(message, 'the mirror in its options or variables', user));
+    } else if (user?.hasUnreadEnv) {
       verdicts.push(
         undecided(`An env file that cannot be read may name a source of ${tool}.`, INPUT.attestation, user),
       );
@@ -157,14 +164,21 @@ function judgeLocator(item: supply.Component | supply.Install, server: Target): 
     if (!item.channel || Object.values(CHANNELS).includes(item.channel)) return BY_ITS_TOOL;
     return undecided(`Nothing shows where ${item.folder} was downloaded from.`, INPUT.attestation, item);
   }
-  if (item.kind === 'hidden') return supply.hidden(item);
+  if (item.kind === 'hidden') {
+    if (supply.isBreachEitherWay(item, (candidate) => judgeLocator(candidate, server)))
+      return fail('However its unknown option is read, the launch takes its code from past the mirror.', item);
+    return supply.hidden(item);
+  }
   if (item.kind !== 'package') return BY_ITS_TOOL;
   if (item.channel !== 'oci' && item.channel !== 'url') {
     if (item.fetcher in CHANNELS) return BY_ITS_TOOL;
     return undecided(`The settings of ${item.fetcher} are not read.`, INPUT.attestation, item);
   }
   const label = supply.labelOf(item);
-  const host = supply.hostOf(item.locator);
+  if (item.channel === 'url' && hasVariableHost(item.locator))
+    return undecided('A variable stands for the host of a download.', 'the source written out', item);
+  // To npm, `owner/name` is on GitHub, even if the owner looks like a host.
+  const host = item.channel === 'oci' || item.locator.includes(':') ? supply.hostOf(item.locator) : undefined;
   if (host) return judgeHost(`${label} comes from`, host, server, item.evidence);
   if (item.channel === 'url') return fail(`${label} comes straight from a public code host.`, item);
   if (!keys.givenIn(server.settings).declare.registryRedirect)

@@ -33,8 +33,8 @@ export interface ToolConfig {
 }
 
 const OF_PYTHON = {
-  replaces: /^(?:i|index-url|default-index|no-index)$/,
-  adds: /^(?:f|index|extra-index-url|find-links)$/,
+  replaces: /^(?:index-url|default-index|no-index)$/,
+  adds: /^(?:index|extra-index-url|find-links)$/,
 };
 
 /** The names that replace the public source and those that add another, and how the tool's variables start. */
@@ -151,14 +151,14 @@ export const installSettings = source({
 
 /** The options and variables with which a launch sets the account's configs aside. */
 const OTHER_CONFIG =
-  /^(?:--(?:(?:user|global)config|config-?file|no-config|pip-args)|npm_config_(?:user|global)config|(?:PIP|UV)_(?:CONFIG_FILE|NO_CONFIG))$/i;
+  /^(?:--(?:(?:user|global)config|config-?file|no-config)|npm_config_(?:user|global)config|(?:PIP|UV)_(?:CONFIG_FILE|NO_CONFIG))$/i;
 
 /** The files that a launch reads, the settings that hold for it, and what it sets the files aside with, if anything. */
 type InForce = { read: ToolConfig[]; inForce: SourceSetting[]; redirect?: string };
 
 /** With no launch, those of the files alone. */
 export function settingsInForce(tool: supply.Tool, files: ToolConfig[], user?: supply.Component): InForce {
-  const flags = user?.kind === 'package' ? user.options.map(({ flag }) => flag) : [];
+  const flags = user?.options?.map(({ flag }) => flag) ?? [];
   const redirect = [...flags, ...Object.keys(user?.env ?? {})].find((name) => OTHER_CONFIG.test(name));
   // uvx reads no file of a project.
   const isRead = ({ evidence }: ToolConfig): boolean => user?.kind !== 'package' || !isProjectFile(evidence.file);
@@ -172,11 +172,10 @@ export function settingsInForce(tool: supply.Tool, files: ToolConfig[], user?: s
 }
 
 /** What a launch lays over the files: its variables, then its options. */
-function overridesOf(tool: supply.Tool, item: supply.Component): SourceSetting[] {
+export function overridesOf(tool: supply.Tool, item: supply.Component): SourceSetting[] {
   const { prefix } = SOURCE_NAMES[tool];
-  const variables = Object.entries(item.env).filter(([name]) => prefix.test(name));
-  const options = item.kind === 'package' ? item.options : [];
-  const fromOptions = options.flatMap(({ flag, value }) => settingOf(tool, flag, value, item.evidence));
+  const variables = Object.entries(item.env ?? {}).filter(([name]) => prefix.test(name));
+  const fromOptions = (item.options ?? []).flatMap(({ flag, value }) => settingOf(tool, flag, value, item.evidence));
   return [
     ...variables.flatMap(([name, value]) => settingOf(tool, name.replace(prefix, ''), value, item.evidence)),
     // An extra index on the command line adds to the others.

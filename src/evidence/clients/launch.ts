@@ -6,7 +6,9 @@ import { halt, INPUT, inFile, observed, undecided } from '../../model/verdict.ts
 import { isBundle, sensitiveInBundle } from '../../readers/clients/bundle.ts';
 import { ANY_VARIABLE, projectOf } from '../../readers/clients/catalog.ts';
 import type { ClientEntry } from '../../readers/clients/config.ts';
-import { containerRun, isShell, unwrap, valuesOf } from '../../readers/commands/command-line.ts';
+import { commandsIn } from '../../readers/commands/command-line.ts';
+import { containerEnvironment, containerRun } from '../../readers/commands/container-command.ts';
+import { isShell } from '../../readers/commands/programs.ts';
 import type { TextFile } from '../../readers/files.ts';
 import { readIfThere } from '../../readers/folders.ts';
 import { variablesIn } from '../../secrets/literals.ts';
@@ -109,14 +111,10 @@ export function placeOf({ project, cwd = '.', from }: Launch, written: string): 
 
 /** The variables that a launch hands to the server, with their values as written. */
 export function environmentOf({ env, words }: Launch): Record<string, string> {
-  const container = containerRun(words);
-  const assigned = container ? valuesOf(container.options, '-e', '--env') : words.slice(0, -unwrap(words).length);
-  const pairs = assigned.flatMap((word) => {
-    const [, name, value] = /^([A-Za-z_]\w*)(?:=(.*))?$/s.exec(word) ?? [];
-    return name && (container || value !== undefined) ? [[name, value ?? env[name] ?? `\${${name}}`] as const] : [];
-  });
+  const container = containerRun(words, env);
   // A container gets only what its command passes in.
-  return { ...(container ? {} : env), ...Object.fromEntries(pairs) };
+  if (container) return containerEnvironment(container.options, container.env);
+  return { ...env, ...commandsIn(words, env).at(-1)?.env };
 }
 
 /** The value is its path, as the launch or the manifest writes it. */

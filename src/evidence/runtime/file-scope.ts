@@ -2,7 +2,8 @@
 
 import { realpath } from 'node:fs/promises';
 import { optional, source } from '../../define/source.ts';
-import { readOptions, unwrap } from '../../readers/commands/command-line.ts';
+import { unwrap } from '../../readers/commands/command-line.ts';
+import { splitOption } from '../../readers/commands/options.ts';
 import { exposureOf, withHomeAsTilde } from '../../readers/confinement/host-paths.ts';
 import { type Fact, restated } from '../../readers/confinement/model.ts';
 import type { Written } from '../../readers/manifests/model.ts';
@@ -38,7 +39,7 @@ function folderArgumentsIn(command: Written<string[]>): Fact<string>[] {
   const [, ...words] = unwrap(command.value);
   let followsFolder = false;
   return words.flatMap((word, index) => {
-    const [[option]] = readOptions([word], () => false);
+    const option = word.startsWith('-') && word !== '--' ? splitOption(word) : undefined;
     const flag = option?.flag ?? words[index - 1] ?? '';
     const value = option ? (option.value ?? '') : word;
     const paths = ABSOLUTE.test(value) ? value.split(NEXT_PATH) : [value];

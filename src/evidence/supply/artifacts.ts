@@ -6,8 +6,9 @@ import { rethrowIfOutOfDescriptors } from '../../model/errors.ts';
 import { inFile, undecided, type Verdict } from '../../model/verdict.ts';
 import { tidyPath } from '../../readers/files.ts';
 import { isInside, leadsOutOf, listFolder, readIfThere, sha256Of } from '../../readers/folders.ts';
+import type { Component, Fetched } from './components.ts';
 import { type Install, serversDir } from './installs.ts';
-import { type Component, type Fetched, serversFound } from './inventory.ts';
+import { serversFound } from './inventory.ts';
 import { type HashList, type HashRecord, hashList } from './lists.ts';
 
 /** A file of `sha256sum` lines that stands for its whole folder. Paths are relative to that folder. */

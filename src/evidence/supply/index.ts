@@ -1,6 +1,10 @@
-export * from '../../readers/commands/packages.ts';
+export { isGiven } from '../../readers/commands/options.ts';
+export { isExactVersion, remoteAt } from '../../readers/commands/origins.ts';
+export { originsOf } from '../../readers/commands/packages.ts';
+export { hostOf } from '../../readers/commands/specs.ts';
 export { type Tool, toolOf } from '../../settings/clients/named-files.ts';
 export * from './artifacts.ts';
+export * from './components.ts';
 export * from './enforcement.ts';
 export * from './installs.ts';
 export * from './inventory.ts';

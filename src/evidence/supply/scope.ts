@@ -4,7 +4,8 @@ import type { Evidence } from '../../model/report.ts';
 import { allOf, asDeclared, halt, INPUT, notApplicable, undecided, type Verdict } from '../../model/verdict.ts';
 import type { Target } from '../../settings/target.ts';
 import { citeDeclared, ruledOut } from '../operator/declarations.ts';
-import { type Component, isRemote, serversFound } from './inventory.ts';
+import type { Component } from './components.ts';
+import { isRemote, serversFound } from './inventory.ts';
 
 const NONE_IS_USED = 'no third-party server is used';
 
@@ -13,7 +14,9 @@ const thirdPartyUse = source({
   needs: { found: serversFound },
   collect({ found: { components, installs } }, { target }): Evidence | undefined {
     const isFromElsewhere = (item: Component): boolean =>
-      item.kind === 'package' ? !(item.isDeployed && item.channel === 'oci') : target.isConfigOnly && isRemote(item);
+      item.kind === 'package'
+        ? !item.mayBeLibrary && !(item.isDeployed && item.channel === 'oci')
+        : target.isConfigOnly && isRemote(item);
     const seen = installs[0] ?? components.find(isFromElsewhere);
     return seen && { ...seen.evidence, summary: 'a server from elsewhere, which declare.firstParty does not list' };
   },

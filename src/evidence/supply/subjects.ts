@@ -6,7 +6,8 @@ import type { Evidence } from '../../model/report.ts';
 import { quote } from '../../model/words.ts';
 import { foldersAround, readJsonIfThere, sha256Of } from '../../readers/folders.ts';
 import { covers, type HashedInstall, type Hashes, hashes, type Verified } from './artifacts.ts';
-import { type Component, isRemote, labelOf, serversFound } from './inventory.ts';
+import { type Component, labelOf } from './components.ts';
+import { isRemote, serversFound } from './inventory.ts';
 import { type Allowlist, allowlist, isSameVersion } from './lists.ts';
 
 /** One thing that a person reviews. Its key holds no path or port of this machine. */

@@ -1,78 +1,168 @@
-/** Reads a launch command without running it. */
-import { splitWords } from './shell-words.ts';
+/** The commands that a launch runs, past its wrappers and shells. Nothing is run or expanded. */
+import { isGiven, readOptions, unreadOptions } from './options.ts';
+import { isScriptFile, isShell, pathFrom, programOf } from './programs.ts';
+import { commandsAmong, readShellLine, type SimpleCommand, type Step } from './shell-lines.ts';
+import { SHELL } from './tables/others.ts';
+import { type Command, type Environment, isAssignment, pastWrappers, withAssigned, without } from './wrappers.ts';
 
-export interface Option {
-  flag: string;
-  value?: string;
+export interface LineCommand extends Command, Pick<SimpleCommand, 'consumer' | 'outputFile'> {}
+
+/** What a shell's own commands change for those that follow. */
+interface Shell extends Omit<Command, 'words'> {
+  /** Variables that are set, and not exported yet. */
+  own: Environment;
 }
 
-/** `C:\tools\NPX.cmd` is `npx`. */
-export function programOf(word = ''): string {
-  return (word.split(/[/\\]/).at(-1) ?? '').toLowerCase().replace(/\.(?:exe|cmd)$/, '');
+interface Line {
+  text: string;
+  isWindows?: boolean;
+  /** `$0`, `$1` and so on. */
+  parameters?: string[];
+  unread?: string[];
 }
 
-/** The options before the first operand, and the words from that operand on. */
-export function readOptions(words: string[], takesValue: (flag: string) => boolean): [Option[], string[]] {
-  const options: Option[] = [];
-  let index = 0;
-  for (let word = words[0]; word?.startsWith('-'); word = words[index]) {
-    index += 1;
-    if (word === '--') break;
-    const [, flag = word, joined] = /^(-[^=\s]+)[=\s](.*)$/s.exec(word) ?? [];
-    options.push({ flag, value: joined ?? (takesValue(flag) ? words[index++] : undefined) });
-  }
-  return [options, words.slice(index)];
+/** For all the lines of one launch, since a line within a line is read again. */
+interface Budget {
+  characters: number;
+  commands: number;
+  lines: number;
 }
 
-export function valuesOf(options: Option[], ...flags: string[]): string[] {
-  return options.flatMap(({ flag, value }) => (flags.includes(flag) && value !== undefined ? [value] : []));
+const OPERATORS = ['&&', '||', '|', ';', '&'];
+
+function quoted(word: string): string {
+  return OPERATORS.includes(word) || /^[\w@%+=:,./\\-]+$/.test(word) ? word : `'${word.replaceAll("'", `'"'"'`)}'`;
 }
 
-export function isShell(word: string | undefined): boolean {
-  return /^(?:(?:ba|z|da|a|fi)?sh|cmd|powershell|pwsh)$/.test(programOf(word));
+function windowsLineOf(program: string, args: string[]): Line | undefined {
+  const start = args.findIndex((word) => /^(?:\/[ck]|-c|-command)$/i.test(word));
+  const [first, ...rest] = start < 0 ? [] : args.slice(start + 1);
+  if (first === undefined) return undefined;
+  const text = [first, ...rest.map(quoted)].join(' ');
+  // To PowerShell, an argument in brackets is a substitution.
+  return { text: program === 'cmd' ? text : text.replace(/(?<= )\(/g, '$('), isWindows: true };
 }
 
-const MAX_WRAPPERS = 20;
-const ASSIGNMENT = /^\w+=/;
-const SECRET_RUNNERS = /^(?:op|doppler|infisical|aws-vault|chamber|envchain|bws|dotenvx?|envmcp)$/;
-
-/** The command that a wrapper runs. Empty for any other, and for a shell line of several commands. */
-function wrappedBy(words: string[]): string[] {
-  const [first = '', ...rest] = words;
+/** The line that a command hands to a shell, if it does. */
+function lineOf(words: string[], input: string | undefined): Line | undefined {
+  const [first = '', ...args] = words;
   const program = programOf(first);
-  if (ASSIGNMENT.test(first)) {
-    const start = words.findIndex((word) => !ASSIGNMENT.test(word));
-    return start < 0 ? rest : words.slice(start);
+  if (program === 'eval') return { text: args.join(' ') };
+  if (!isShell(first)) return undefined;
+  if (['cmd', 'powershell', 'pwsh'].includes(program)) return windowsLineOf(program, args);
+  const read = readOptions(args, SHELL);
+  const [text, ...parameters] = read.operands;
+  const unread = unreadOptions(program, read);
+  if (!isGiven(read.options, '-c')) return text === undefined && input ? { text: input, unread } : undefined;
+  if (text === undefined) return undefined;
+  // A line that lost its quotes. The shell would drop the other words, but they say what was meant.
+  const isSplit = /^[\w./-]+$/.test(text);
+  return isSplit ? { text: read.operands.map(quoted).join(' '), unread } : { text, parameters, unread };
+}
+
+function withParameters(words: string[], parameters: string[] = []): string[] {
+  return words.flatMap((word) => {
+    const name = /^\$\{?([@*\d])\}?$/.exec(word)?.[1];
+    if (name === undefined || parameters.length === 0) return word;
+    return /\d/.test(name) ? (parameters[Number(name)] ?? []) : parameters.slice(1);
+  });
+}
+
+/** The shell after a command that only changes it. Undefined for any other command. */
+function afterBuiltin(words: string[], shell: Shell, { isWindows }: Line): Shell | undefined {
+  const { env, own, directory } = shell;
+  const [first = '', ...args] = words;
+  const operands = args.filter((word) => !/^(?:-|\/d$)/.test(word));
+  if (first === 'cd' || first === 'pushd') return { ...shell, directory: pathFrom(directory, operands[0] ?? '~') };
+  if (first === 'unset') return { ...shell, env: without(env, operands) };
+  if (first === 'export' || (first === 'set' && isWindows)) {
+    const assignments = operands.flatMap((word) =>
+      isAssignment(word) ? word : Object.hasOwn(own, word) ? `${word}=${own[word]}` : [],
+    );
+    return { ...shell, env: withAssigned(env, assignments) };
   }
-  if (program === 'exec') return rest;
-  if (/^(?:env|wsl|sudo|nohup)$/.test(program))
-    return readOptions(rest, (flag) => /^(?:-[udC]|--(?:user|unset|distribution|cd))$/.test(flag))[1];
-  if (SECRET_RUNNERS.test(program) && rest.includes('--')) return rest.slice(rest.indexOf('--') + 1);
-  const start = rest.findIndex((word) => /^(?:-[a-z]?c|\/[ck]|-command)$/i.test(word));
-  const [line, ...args] = isShell(first) && start >= 0 ? rest.slice(start + 1) : [];
-  if (line === undefined || line.trim().includes('\n')) return [];
-  const split = [...splitWords(line, { mayBeWindows: true }), ...args];
-  return split.some((word) => /^(?:&&?|\|\|?)$|;$|\n/.test(word)) ? [] : split;
+  if (isWindows && /^\$env:\w/i.test(first)) {
+    const assignment = words.join('').slice('$env:'.length);
+    return isAssignment(assignment) ? { ...shell, env: withAssigned(env, [assignment]) } : undefined;
+  }
+  if (!words.every(isAssignment)) return undefined;
+  const exported = words.filter((word) => Object.hasOwn(env, word.slice(0, word.indexOf('='))));
+  return { ...shell, env: withAssigned(env, exported), own: withAssigned(own, words) };
 }
 
-/** The command that runs in the end, past `cmd /c`, `sh -c`, `env`, `wsl` and the like. */
-export function unwrap(words: string[], depth = 0): string[] {
-  const inner = wrappedBy(words);
-  return inner.length > 0 && depth < MAX_WRAPPERS ? unwrap(inner, depth + 1) : words;
+/** What a block changed may or may not hold after it, so a variable stands for it. */
+function afterBlock(before: Shell, inside: Shell): Shell {
+  const names = inside.env === before.env ? [] : Object.keys({ ...before.env, ...inside.env });
+  const changed = names.filter((name) => inside.env[name] !== before.env[name]).map((name) => `${name}=\${${name}}`);
+  return {
+    ...before,
+    env: changed.length > 0 ? withAssigned(before.env, changed) : before.env,
+    directory: inside.directory === before.directory ? before.directory : '${PWD}',
+  };
 }
 
-/** Nearly every other option of `docker run` takes a value. */
-const CONTAINER_SWITCH =
-  /^(?:-[ditPq]+|--(?:rm|init|interactive|tty|detach|privileged|read-only|publish-all|quiet|no-healthcheck|oom-kill-disable|sig-proxy|replace|disable-content-trust|use-api-socket))$/;
+function commandsOfLine(line: Line, outer: LineCommand, budget: Budget): LineCommand[] {
+  budget.characters -= line.text.length;
+  budget.lines -= 1;
+  const tooLong = { ...outer, unread: [...outer.unread, 'its shell line is too long'] };
+  if (budget.characters < 0 || budget.lines < 0) return [tooLong];
+  const { steps, isWhole } = readShellLine(line.text, line);
+  budget.commands -= commandsAmong(steps).length;
+  if (budget.commands < 0) return [tooLong];
 
-/** The parts of `docker run`, `podman run` or `nerdctl run`; undefined for any other command. */
-export function containerRun(words: string[]): { options: Option[]; image: string; args: string[] } | undefined {
-  const [first, ...rest] = unwrap(words);
-  if (!/^(?:docker|podman|nerdctl|finch)$/.test(programOf(first))) return undefined;
-  const [, subcommand] = readOptions(rest, (flag) => /^(?:-[Hcl]|--(?:host|context|config|log-level))$/.test(flag));
-  const [verb, ...after] = subcommand[0] === 'container' ? subcommand.slice(1) : subcommand;
-  if (verb !== 'run') return undefined;
-  const takesValue = (flag: string): boolean => /^(?:-\w|--.+)$/.test(flag) && !CONTAINER_SWITCH.test(flag);
-  const [options, [image, ...args]] = readOptions(after, takesValue);
-  return image === undefined ? undefined : { options, image, args };
+  const found: LineCommand[] = [];
+  const follow = (shell: Shell, step: Step): Shell => {
+    if (Array.isArray(step)) return afterBlock(shell, step.reduce(follow, shell));
+    const words = withParameters(step.words, line.parameters);
+    const changed = afterBuiltin(words, shell, line);
+    if (changed) return changed;
+    const { env, directory, unread } = shell;
+    const { consumer = outer.consumer, outputFile, input } = step;
+    found.push(...commandsOf({ words, env, directory, unread, consumer, outputFile }, budget, input));
+    return shell;
+  };
+  const unread = [...outer.unread, ...(line.unread ?? []), ...(isWhole ? [] : ['its shell line is not valid'])];
+  steps.reduce(follow, { env: outer.env, directory: outer.directory, own: {}, unread });
+  return found.length > 0 ? found : [{ ...outer, unread }];
+}
+
+function commandsOf(written: LineCommand, budget: Budget, input?: string): LineCommand[] {
+  const command = { ...written, ...pastWrappers(written) };
+  const line = lineOf(command.words, input);
+  return line ? commandsOfLine(line, command, budget) : [command];
+}
+
+/** Never empty, and in the order in which they run. A shell's `cd` and `export` show in those that follow them. */
+export function commandsIn(words: string[], env: Environment = {}): LineCommand[] {
+  const budget = { characters: 200_000, commands: 500, lines: 50 };
+  const command = { words, env, unread: [] };
+  // Some clients hand their command to a shell, and then an operator among its words is one.
+  const isLine = !isShell(pastWrappers(command).words[0]) && words.some((word) => ['&&', '||', '|'].includes(word));
+  return isLine
+    ? commandsOfLine({ text: words.map(quoted).join(' '), isWindows: true }, command, budget)
+    : commandsOf(command, budget);
+}
+
+/** The words of a command, past `env`, `sudo` and the like, but not past a shell. */
+export function wordsPastWrappers(words: string[]): string[] {
+  return pastWrappers({ words, env: {}, unread: [] }).words;
+}
+
+/** It is no substitution within another command. */
+export function isOutermost({ consumer }: Pick<SimpleCommand, 'consumer'>): boolean {
+  return !consumer || (consumer.word === undefined && isOutermost(consumer.command));
+}
+
+/** The command that runs in the end, past `cmd /c`, `sh -c`, `env` and the like. A line of several stays as it is. */
+export function unwrap(words: string[]): string[] {
+  const [only, ...others] = commandsIn(words).filter(isOutermost);
+  return only && others.length === 0 ? only.words : wordsPastWrappers(words);
+}
+
+/** Whether a script, or a shell line that does more than start one command, works out the arguments. */
+export function isScripted(words: string[]): boolean {
+  const [outer, [inner]] = [wordsPastWrappers(words), unwrap(words)];
+  const line = lineOf(outer, undefined);
+  if (isShell(inner) || isScriptFile(inner)) return true;
+  return line !== undefined && commandsAmong(readShellLine(line.text, line).steps).filter(isOutermost).length > 1;
 }

@@ -1,263 +1,256 @@
 /** What a launch command fetches and runs, read from its words alone. */
 import { posix } from 'node:path';
-import { variablesIn } from '../../secrets/literals.ts';
 import { isWithin } from '../confinement/host-paths.ts';
-import { parseWrittenUrl, showPath } from '../urls.ts';
-import { containerRun, isShell, type Option, programOf, readOptions, unwrap, valuesOf } from './command-line.ts';
+import { commandsIn, type LineCommand } from './command-line.ts';
+import {
+  type ContainerRun,
+  containerEnvironment,
+  entryPointOf,
+  mountTargetsOf,
+  readContainerRun,
+} from './container-command.ts';
+import { downloadedBy } from './downloads.ts';
+import { preloadedPaths, pythonModuleIn, runByInterpreter } from './interpreters.ts';
+import { fetchedForNode } from './node-tools.ts';
+import { isGiven, isVariable, valuesOf } from './options.ts';
+import { hidden, inEachReading, type Origin, type Package, remoteAt } from './origins.ts';
+import { fetchedByOthers } from './other-tools.ts';
+import {
+  isContainerTool,
+  isDownloader,
+  isInert,
+  isInterpreter,
+  isPackageManager,
+  isPackageRunner,
+  isScriptFile,
+  isShell,
+  pathFrom,
+  programOf,
+} from './programs.ts';
+import { fetchedForPython } from './python-tools.ts';
+import { imageOf } from './specs.ts';
+import { configuredBy, touchesToolConfig } from './tool-settings.ts';
+import type { Environment } from './wrappers.ts';
 
-interface Package {
-  kind: 'package';
-  /** `npm`, `pypi`, `oci`, `nuget`, `go`, `jsr`, or `url` for an archive or a repository. */
-  channel: string;
-  /** The program that fetches it, which decides whose settings count. */
-  fetcher: string;
-  locator: string;
-  /** As written: exact, a range or a tag. */
-  version?: string;
-  /** Hex SHA-256. */
-  digest?: string;
-  /** The registries and indexes that the command itself names. */
-  options: Option[];
-}
-
-export type Origin =
-  | Package
-  | { kind: 'local'; fetcher?: string; path: string }
-  /** `route` is the URL's path, without what looks like a key. One gateway serves many servers. */
-  | { kind: 'remote'; origin: string; route: string }
-  | { kind: 'hidden'; why: string; isScript?: boolean };
-
-/** No package name or path is longer, and the patterns below are slow on text that is. */
-const MAX_WORD_LENGTH = 2000;
-const NODE_VALUE =
-  /^(?:-[pcwCF]|--(?:package|call|registry|cache|prefix|dir|cwd|filter|workspace|userconfig|loglevel|node-options|@.+:registry))$/;
-const NODE_SWITCH =
-  /^(?:-\w+|--(?:yes|no|quiet|silent|verbose|force|offline|bun|legacy-peer-deps|(?:no|prefer|ignore)-[\w-]+))$/;
-const PYTHON_VALUE =
-  /^(?:-[pwifc]|--(?:from|spec|with(?:-\w+)?|python|index(?:-url|-strategy)?|(?:default-index|extra-index-url|find-links)|directory|project|env-file|extra|group|package|constraints?|prerelease|exclude-newer|pip-args|(?:refresh|reinstall|upgrade)-package|cache-dir|config-file))$/;
-const INTERPRETER_VALUE = /^(?:-[rXWd]|-cp|--(?:require|import|loader|env-file|config|cwd|tsconfig|project))$/;
-const NODE_INTERPRETER = /^(?:node|nodejs|bun|deno|tsx|ts-node|vite-node)$/;
 const BRIDGE = /(?:^|\/)(?:mcp-remote|mcp-proxy|supergateway|mcp-proxy-for-aws)(?:$|[/.])/;
 /** Programs that start another server, which their arguments or their own files name. */
 const LAUNCHER = /^(?:@smithery\/cli|(?:@[\w-]+\/)?mcp-(?:get|hub|cli)|mcpm)$/;
+/** Their own files say what they run. */
+const TASK_RUNNERS = 'cargo conda dotnet go kubectl make mise nix poetry ssh'.split(' ');
+const HASH_CHECKERS = ['sha256sum', 'sha512sum', 'shasum'];
+/** No bridge's path is longer. */
+const MAX_WORD_LENGTH = 2000;
 
-export function isExactVersion({ channel, version = '' }: Pick<Package, 'channel' | 'version'>): boolean {
-  if (channel === 'url') return /^[\da-f]{40}$/.test(version);
-  // To npm, "1.2" is a range; to pip, it is one release.
-  const release = channel === 'pypi' ? /^v?\d+(?:[.!+-]?[a-z\d]+)*$/i : /^v?\d+\.\d+\.\d+(?:[.+-][\w.+-]+)?$/;
-  return release.test(version) && !/\.x\b/i.test(version);
+/** The container that a command runs in. */
+export interface Container {
+  mountTargets?: string[];
+  workingDir?: string;
 }
 
-function hidden(why: string): Origin {
-  return { kind: 'hidden', why };
-}
-
-export function imageOf(reference: string, options: Option[] = []): Origin {
-  if (variablesIn(reference).length > 0) return hidden('a variable stands for the image');
-  if (reference.includes('://')) return hidden('a build tool fills in the image');
-  const [, locator = '', version, hex] = /^(.*?)(?::([^:/@]+))?(?:@sha256:([\da-f]{64}))?$/is.exec(reference) ?? [];
-  const digest = hex?.toLowerCase();
-  return { kind: 'package', channel: 'oci', fetcher: 'container', locator, version, digest, options };
-}
-
-/** The host of a URL, or of an image or module path that starts with one. */
-export function hostOf(place: string): string | undefined {
-  const url = place.replace(/^git\+/, '').replace(/^[\w.-]+@([\w.-]+):/, 'ssh://$1/');
-  if (url.includes('://')) return URL.canParse(url) ? new URL(url).hostname.toLowerCase() || undefined : undefined;
-  return /^(localhost|[\w-]+(?:\.[\w-]+)+|[\w-]+(?=:))(?::\d+)?\//.exec(place)?.[1]?.toLowerCase();
-}
-
-function packageOf(spec: string, channel: string, fetcher: string, options: Option[]): Origin {
-  if (/^(?:[.~/]|[A-Za-z]:[/\\]|file:|\$\{?(?:workspace|HOME|userHome|CLAUDE_|PWD))/.test(spec)) {
-    return { kind: 'local', fetcher, path: spec.replace(/^file:(?:\/\/)?/, '') };
-  }
-  if (variablesIn(spec.replace(/\/\/[^/]*@/, '//')).length > 0) return hidden('a variable stands for the package');
-  const common = { kind: 'package', fetcher, options } as const;
-  const url = /(?:git\+)?\w+:\/\/\S+|^(?:github|gitlab|bitbucket):\S+|^\w[\w.-]*\/[\w.-]+(?:#\S+)?$/.exec(spec)?.[0];
-  if (url && channel !== 'go') {
-    const bare = url.replace(/\/\/[^/]*@/, '//').replace(/\?[^#]*|#(?:subdirectory|egg)=.*/g, '');
-    const [, locator = bare, version] = /^(.+?[^/])[#@]([^#@]+)$/.exec(bare) ?? [];
-    return { ...common, channel: 'url', locator, version };
-  }
-  const [, locator = spec, version] = /^(@?[^@=<>~![\s]+)(?:\[.*\])?\s*(?:(?:@|===?)?\s*(.+))?$/.exec(spec) ?? [];
-  return { ...common, channel, locator, version };
-}
-
-function runNodePackage(rest: string[], program: string): Origin[] {
-  const [options, [command, ...args]] = readOptions(rest, (flag) => NODE_VALUE.test(flag));
-  // npx gives the next word to an option that it does not know, and that word may be a password.
-  if (options.some(({ flag, value }) => value === undefined && !NODE_SWITCH.test(flag)))
-    return [hidden('an unknown option stands before the package')];
-  const named = valuesOf(options, '-p', '--package');
-  // `npx tsx server.ts` runs a local file; the interpreter is not the server.
-  if (named.length === 0 && NODE_INTERPRETER.test(command?.replace(/@.*/, '') ?? '')) return runScript(args, 'node');
-  const fetcher = program.startsWith('yarn') ? 'yarn' : 'npm';
-  const specs = named.length === 0 && command ? [command] : named;
-  return specs.map((spec) => packageOf(spec, 'npm', fetcher, options));
-}
-
-const ADDS_LIBRARIES = /^(?:-w|--with(?:-requirements|-editable)?)$/;
-const FETCHES_LIBRARIES = '--with fetches libraries at start';
-
-function runPythonPackage(rest: string[], program: string): Origin[] {
-  const [options, [command]] = readOptions(rest, (flag) => PYTHON_VALUE.test(flag));
-  const spec = valuesOf(options, '--from', '--spec')[0] ?? command;
-  // A library from a URL has a source of its own.
-  const direct = valuesOf(options, '--with', '-w').filter((extra) => extra.includes('://'));
-  const fetcher = program === 'pipx' ? 'pip' : 'uv';
-  if (!spec) return [];
-  const hasLibraries = options.filter(({ flag }) => ADDS_LIBRARIES.test(flag)).length > direct.length;
-  const packages = [spec, ...direct].map((item) => packageOf(item, 'pypi', fetcher, options));
-  return hasLibraries ? [...packages, hidden(FETCHES_LIBRARIES)] : packages;
-}
-
-function runScript(rest: string[], program: string): Origin[] {
-  const [options, [script]] = readOptions(rest, (flag) => INTERPRETER_VALUE.test(flag));
-  if (options.some(({ flag }) => /^(?:-[ec]|--eval)$/.test(flag))) return [hidden('it is inline code')];
-  if (script === undefined) return [];
-  const [, channel, spec = script] = /^(npm|jsr):(.+)$/.exec(script) ?? [];
-  if (channel ?? script.includes('://')) return [packageOf(spec, channel ?? 'url', 'deno', [])];
-  if (NODE_INTERPRETER.test(program)) return [{ kind: 'local', fetcher: 'npm', path: script }];
-  return [{ kind: 'local', fetcher: program.startsWith('py') ? 'pip' : undefined, path: script }];
-}
-
-/** Where a path leads from the command's start. Nothing if it stays within the directory that it is relative to. */
-function outside(directory: string | undefined, path: string | undefined): string[] {
-  if (path === undefined) return [];
-  if (!directory || /^(?:[/\\~$%]|[a-z]:)/i.test(path)) return [path];
-  return path.includes('..') ? [posix.join(directory, path)] : [];
-}
-
-function runUv(rest: string[]): Origin[] {
-  const [before, [verb, ...after]] = readOptions(rest, (flag) => PYTHON_VALUE.test(flag));
-  if (verb === 'tool' && after[0] === 'run') return runPythonPackage(after.slice(1), 'uv');
-  const [options, command] = readOptions(after, (flag) => PYTHON_VALUE.test(flag));
-  const [directory, project] = ['--directory', '--project'].map((flag) => valuesOf([...before, ...options], flag)[0]);
-  const folder = directory ?? project;
-  const script = command.find((word) => word.endsWith('.py'));
-  const path = folder ?? script;
-  const extras = valuesOf(options, '--with', '-w').map((spec) => packageOf(spec, 'pypi', 'uv', options));
-  // Beside a local project, `--with` brings its libraries; without one, it brings the server.
-  if (path === undefined && extras.length > 0) return extras;
-  if (verb !== 'run') return [];
-  const libraries = options.some(({ flag }) => ADDS_LIBRARIES.test(flag)) ? [hidden(FETCHES_LIBRARIES)] : [];
-  // Python imports from the `--directory`, so that always counts. The project and what is run may lie outside it.
-  const program = script ?? command[0]?.match(/^\.\.?[/\\].*/)?.[0];
-  const beside = [directory && project, folder && program].flatMap((place) => outside(directory, place));
-  const own = [path ?? '.', ...beside].map((place): Origin => ({ kind: 'local', fetcher: 'uv', path: place }));
-  return [...own, ...libraries];
-}
-
-function runDotnetTool(rest: string[]): Origin[] {
-  const own = rest.includes('--') ? rest.slice(0, rest.indexOf('--')) : rest;
-  const takesValue = (flag: string): boolean => /^--(?:version|(?:add-)?source|configfile)$/.test(flag);
-  const [before, [spec, ...after]] = readOptions(own, takesValue);
-  const options = [...before, ...readOptions(after, takesValue)[0]];
-  const [version] = valuesOf(options, '--version');
-  return spec ? [packageOf(version ? `${spec}@${version}` : spec, 'nuget', 'nuget', options)] : [];
-}
-
-const MOUNTED_CODE = 'its code is mounted into the container';
-const INSTALLS = /\b(?:p?npm|yarn|pip3?|pipx|uv|go|cargo|gem) (?:[\w-]+ ){0,3}(?:install|i|add|ci|sync)\b/;
-/** A health check or a wait asks a neighbour over plain HTTP, and keeps nothing of the answer. */
-const DOWNLOADS =
-  /\bgit clone\b|\b(?:curl|wget)\b[^;|&]{0,300}(?:https:|\$|\| ?(?:\w*sh|tar|python3?|node)\b|(?: -\w{0,8}[oOP]| --output| ?>) ?(?! ?(?:\/dev\/|-(?: |$)|&)))/;
-
-const RUNS_PACKAGE = /\b(?:p?npx|bunx|uvx|dlx|pipx run|npm exec)\s/;
-
-/** A line for a container's shell is not read. These are the signs that it brings code which the image lacks. */
-export function broughtByShell(words: string[], mountTargets: string[]): Origin[] {
-  const line = words.join(' ');
-  const isUnread = readCommand(unwrap(words)).some(({ kind }) => kind === 'hidden');
-  if (INSTALLS.test(line) || DOWNLOADS.test(line) || (isUnread && RUNS_PACKAGE.test(line)))
-    return [hidden('its container installs or downloads something as it starts')];
-  const scripts = isUnread ? (line.match(/(?<![^\s"'])\/[^\s"';]{1,300}\.(?:sh|py|[cm]?js)\b/g) ?? []) : [];
-  return scripts.some((path) => mountTargets.some((at) => isWithin(path, at))) ? [hidden(MOUNTED_CODE)] : [];
-}
-
-/** What a container runs that is not in its image. No config of the host holds for what it fetches. */
-function besideImage(options: Option[], args: string[]): Origin[] {
-  const mounted = valuesOf(options, '-v', '--volume', '--mount').flatMap(
-    (mount) => /(?::|\b(?:target|dst|destination)=)(\/[^:,]*)/.exec(mount.slice(2))?.[1] ?? [],
-  );
-  const [folder = '/'] = valuesOf(options, '-w', '--workdir');
-  const words = [...valuesOf(options, '--entrypoint'), ...args];
-  const env = Object.fromEntries(valuesOf(options, '-e', '--env').map((entry) => entry.split(/=(.*)/s)));
-  const started = readCommand(unwrap(words)).flatMap((origin) => {
-    if (origin.kind === 'package') return { ...origin, fetcher: `${origin.fetcher} in a container` };
-    return mountedCode(origin, mounted, folder);
+function runInContainer(run: ContainerRun, { words, env }: LineCommand): Origin[] {
+  const { options } = run;
+  const container = { mountTargets: mountTargetsOf(options), workingDir: valuesOf(options, '--workdir').at(-1) };
+  const hasUnreadEnv = isGiven(options, '--env-file');
+  return inEachReading(programOf(words[0]), run, ([image = '', ...args]) => {
+    const started = [...entryPointOf(options), ...args];
+    // A container within a container is not followed further.
+    const inside =
+      started.some(isContainerTool) && started.includes('run')
+        ? [hidden('its container starts another')]
+        : beyondImage(started, containerEnvironment(options, env), container);
+    const root: Origin = isGiven(options, '--rootfs') ? { kind: 'local', path: image } : imageOf(image, options);
+    return [root, ...inside.map((origin) => ({ ...origin, hasUnreadEnv }))];
   });
-  return [...started, ...broughtByShell(words, mounted), ...preloadsOf(words, env, mounted)];
 }
 
-/** No digest of the image covers it. A bare argument of the image's own program is no code. */
-export function mountedCode(origin: Origin, mountTargets: string[], workingDir = '/'): Origin[] {
-  const path = origin.kind === 'local' && origin.fetcher && posix.resolve(workingDir, origin.path);
-  return path && mountTargets.some((at) => isWithin(path, at)) ? [hidden(MOUNTED_CODE)] : [];
-}
-
-function readCommand(words: string[]): Origin[] {
+/** The code that is already there, which a command runs if it fetches nothing. */
+function startedBy(words: string[]): Origin[] {
   const [first = '', ...rest] = words;
   const program = programOf(first);
-  const [, [verb = '', ...after]] = readOptions(rest, (flag) => NODE_VALUE.test(flag));
-  const container = containerRun(words);
-  if (container)
-    return [imageOf(container.image, container.options), ...besideImage(container.options, container.args)];
-  if (/^(?:npx|pnpx|pnx|bunx)$/.test(program)) return runNodePackage(rest, program);
-  if (/^(?:npm exec|npm x|pnpm dlx|yarn dlx|bun x)$/.test(`${program} ${verb}`)) {
-    return runNodePackage(rest.toSpliced(rest.indexOf(verb), 1), program);
+  if (isVariable(first)) return [hidden('a variable stands for the program')];
+  if (isShell(first) || first === 'source' || first === '.' || isScriptFile(first)) {
+    const path = isScriptFile(first) ? first : rest.find((word) => !word.startsWith('-'));
+    return [hidden('a script starts it', { isOnDisk: true, path })];
   }
-  if (program === 'uvx') return runPythonPackage(rest, program);
-  if (program === 'uv') return runUv(rest);
-  if (program === 'pipx' && verb === 'run') return runPythonPackage(after, program);
-  if (program === 'dnx') return runDotnetTool(rest);
-  if (program === 'go' && verb === 'run' && after[0]?.includes('@')) return [packageOf(after[0], 'go', 'go', [])];
-  if (/^(?:bun|deno)$/.test(program) && verb === 'run') return runScript(after, program);
-  if (NODE_INTERPRETER.test(program) || /^(?:python[\d.]*|py|java|ruby|php)$/.test(program))
-    return runScript(rest, program);
-  if (isShell(first) || /\.(?:sh|bat|cmd|ps1)$/i.test(first))
-    return [{ kind: 'hidden', why: 'a script starts it', isScript: true }];
-  if (/^(?:docker|podman|npm|pnpm|yarn|mise|nix|make|ssh|kubectl|poetry|conda|dotnet|cargo|go)$/.test(program))
-    return [];
-  return [{ kind: 'local', path: first }];
+  if (isInterpreter(first)) return runByInterpreter(words);
+  const decides = isContainerTool(first) || isPackageManager(first) || TASK_RUNNERS.includes(program);
+  return decides ? [] : [{ kind: 'local', path: first }];
 }
 
-/** A preload from a package's name or a relative path lies within the install. */
-const PRELOAD =
-  /(?:^|\s)(?:-r|--require|--import|--(?:experimental-)?loader|-javaagent)[ =:]+["']?(?:file:\/{0,2})?((?:\/|[a-z]:[\\/])[^\s"']*)/gi;
-
-function preloadedPaths(written: string[], env: Record<string, string>): string[] {
-  const [first, ...rest] = unwrap(written);
-  const isInterpreter = NODE_INTERPRETER.test(programOf(first)) || programOf(first) === 'java';
-  const [options] = readOptions(isInterpreter ? rest : [], (flag) => INTERPRETER_VALUE.test(flag));
-  const settings = [env.NODE_OPTIONS, env.JAVA_TOOL_OPTIONS, ...options.map(({ flag, value }) => `${flag} ${value}`)];
-  const named = [...settings.join(' ').matchAll(PRELOAD)].map(([, path = '']) => path);
-  return [...named, ...(env.LD_PRELOAD?.match(/\/[^\s:]+/g) ?? [])];
+/** A program that is not known may be a wrapper of one that fetches. */
+function mayStartFetcher([, ...args]: string[]): boolean {
+  const words = args.flatMap((word) => word.split(/[\s;&|()"'`]+/));
+  return words.some((word, index) =>
+    isPackageManager(word)
+      ? ['install', 'i', 'add', 'ci', 'sync', 'exec', 'dlx', 'tool', 'pip'].includes(words[index + 1] ?? '')
+      : (isPackageRunner(word) || isDownloader(word)) && index < words.length - 1,
+  );
 }
 
-/**
- * Code that is loaded before the server, by an interpreter's options or by the environment.
- * In a container, only what lies in one of its mounts is not part of the image.
- */
-export function preloadsOf(written: string[], env: Record<string, string>, mountTargets?: string[]): Origin[] {
-  const isElsewhere = (path: string): boolean => mountTargets?.some((at) => isWithin(path, at)) ?? true;
-  return preloadedPaths(written, env).some(isElsewhere) ? [hidden('it preloads code from elsewhere')] : [];
-}
-
-/** Never empty. A bridge to a remote server is both a package and a remote. */
-export function originsOf(written: string[]): Origin[] {
-  const words = unwrap(written).map((word) => word.slice(0, MAX_WORD_LENGTH));
-  const origins = readCommand(words);
-  if (origins.length === 0) return [hidden(`${programOf(words[0])} decides what runs`)];
-  const bridge = words.findIndex((word) => BRIDGE.test(word.replaceAll('\\', '/').replace(/(?<=.)[@:=][^/]*$/, '')));
-  const isLauncher = origins.some((origin) => origin.kind === 'package' && LAUNCHER.test(origin.locator));
-  if (bridge < 0 && !isLauncher) return origins;
+/** A bridge to a remote server is both a package and a remote. */
+function behindBridge(words: string[], origins: Origin[]): Origin[] {
+  const bridge = words.findIndex((word) =>
+    BRIDGE.test(
+      word
+        .slice(0, MAX_WORD_LENGTH)
+        .replaceAll('\\', '/')
+        .replace(/(?<=.)[@:=][^/]*$/, ''),
+    ),
+  );
+  const isLauncher = origins.some(
+    (origin) => origin.kind === 'package' && !origin.mayBeLibrary && LAUNCHER.test(origin.locator),
+  );
+  const isOnlyInstalled = origins.some((origin) => origin.kind === 'package' && origin.mayBeLibrary);
+  if ((bridge < 0 && !isLauncher) || isOnlyInstalled || origins.some(({ kind }) => kind === 'remote')) return [];
   const url = words.slice(bridge + 1).find((word) => /^https?:\/\//i.test(word));
-  return [...origins, url === undefined || isLauncher ? hidden('it starts another server') : remoteAt(url)];
+  return [
+    url === undefined || isLauncher ? hidden('it starts another server', { isOnDisk: !isLauncher }) : remoteAt(url),
+  ];
 }
 
-export function remoteAt(url: string): Origin {
-  const parsed = parseWrittenUrl(url);
-  if (!parsed) return hidden('its URL shows no HTTP origin');
-  return { kind: 'remote', origin: parsed.origin, route: showPath(parsed).replace(/\/$/, '') };
+function readCommand(command: LineCommand, isRunLater: (name: string) => boolean): Origin[] {
+  const { words, outputFile = '/dev/null' } = command;
+  if (touchesToolConfig(command)) return [hidden('it may change the config of a package manager')];
+  if (isInert(words[0]) && outputFile.startsWith('/dev/')) return [];
+  const downloads = downloadedBy(command, isRunLater);
+  if (downloads) return downloads;
+  const run = readContainerRun(words);
+  const fetched = run
+    ? runInContainer(run, command)
+    : (fetchedForNode(command) ?? fetchedForPython(words) ?? fetchedByOthers(words));
+  const read = fetched ?? startedBy(words);
+  const origins = read.length > 0 ? read : [hidden(`${programOf(words[0])} decides what runs`, { isOnDisk: true })];
+  const isWrapper =
+    origins.every(({ kind }) => kind !== 'package') &&
+    !run &&
+    (!fetched || origins[0]?.kind === 'local') &&
+    mayStartFetcher(words);
+  const wrapped = isWrapper ? [hidden('it may start a program that fetches code')] : [];
+  return [...origins, ...wrapped, ...behindBridge(words, origins)];
+}
+
+/** Puts an origin where its command runs, with that command's variables. One from within a container has its own. */
+function placed(origin: Origin, { env, directory }: LineCommand): Origin {
+  if (origin.kind === 'remote' || origin.isInContainer) return origin;
+  if (origin.kind === 'package' || origin.path === undefined) return { ...origin, env };
+  // A bare program name is looked up in PATH.
+  const isName = origin.kind === 'local' && !origin.fetcher && !/[/\\]/.test(origin.path);
+  return { ...origin, env, path: isName ? origin.path : pathFrom(directory, origin.path) };
+}
+
+/** Whether the command starts this installed package, going by its name. */
+function starts({ words }: LineCommand, { locator }: Package): boolean {
+  const plain = (name: string): string => name.toLowerCase().replaceAll('_', '-');
+  const name = plain(posix.basename(locator).replace(/\.git$/, ''));
+  const program = plain(pythonModuleIn(words)?.[0]?.split('.')[0] ?? programOf(words[0]));
+  if (isPackageManager(program) || isPackageRunner(program) || TASK_RUNNERS.includes(program)) return false;
+  return (
+    program === name || program.endsWith(`-${name}`) || words.some((word) => word.includes(`node_modules/${locator}/`))
+  );
+}
+
+/** The origins of each of these commands, which run one after the other. The last one is the server. */
+export function originsOfEach(commands: LineCommand[]): Origin[][] {
+  let settings: Environment = {};
+  const configured = commands.map((command) => {
+    const added = configuredBy(command.words);
+    settings = { ...settings, ...added };
+    return added ? undefined : { ...command, env: { ...settings, ...command.env } };
+  });
+  const isHashChecked = commands.some(({ words }) => HASH_CHECKERS.includes(programOf(words[0])));
+  const server = commands.findLast(({ words }) => !isInert(words[0]));
+  // From the last to the first, since a download is code if a later command runs it.
+  const runLater = new Set<string>();
+  const found = configured.toReversed().map((command) => {
+    if (!command) return [];
+    const origins = readCommand(command, (name) => runLater.has(name)).map((origin) => placed(origin, command));
+    const paths = origins.flatMap((origin) => ('path' in origin && origin.path) || []);
+    for (const name of [...paths, command.directory ?? ''].join('/').split(/[/\\]/)) runLater.add(name);
+    return origins.map((origin): Origin => {
+      if (origin.kind !== 'package') return origin;
+      if (origin.mayBeLibrary && server && starts(server, origin)) return { ...origin, mayBeLibrary: false };
+      return origin.isScript && isHashChecked ? { ...origin, isHashChecked } : origin;
+    });
+  });
+  return found
+    .reverse()
+    .map((origins, index) => [...origins, ...(commands[index]?.unread.map((why) => hidden(why)) ?? [])]);
+}
+
+function distinct(origins: Origin[]): Origin[] {
+  return [...new Map(origins.map((origin) => [JSON.stringify({ ...origin, env: undefined }), origin])).values()];
+}
+
+function originsOfLine(commands: LineCommand[]): Origin[] {
+  const each = originsOfEach(commands);
+  if (commands.length === 1) return each.flat();
+  const packages = each.flat().filter((origin) => origin.kind === 'package');
+  const isInstalled = (command: LineCommand): boolean =>
+    packages.some((item) => item.mayBeLibrary === false && starts(command, item));
+  return distinct(
+    commands.flatMap((command, index) =>
+      (each[index] ?? []).flatMap((origin): Origin[] => {
+        if (origin.kind !== 'local' || origin.isInContainer) return [origin];
+        if (isInstalled(command)) return [];
+        // It is not named: in a line that was meant otherwise, the word may be a part of a password.
+        const isUnknown = !origin.fetcher && (packages.length > 0 || !/[/\\]/.test(origin.path));
+        return [
+          isUnknown
+            ? hidden('its shell line runs a program that is not known', {
+                isOnDisk: true,
+                path: /[/\\]/.test(origin.path) ? origin.path : undefined,
+              })
+            : origin,
+        ];
+      }),
+    ),
+  );
+}
+
+/** In a container, only what lies in one of its mounts is not part of the image. */
+function preloadsIn(commands: LineCommand[], isElsewhere: (path: string) => boolean): Origin[] {
+  return commands.flatMap(preloadedPaths).some(isElsewhere) ? [hidden('it preloads code from elsewhere')] : [];
+}
+
+/** What a command on the host runs and fetches. Never empty. */
+export function originsOf(words: string[], env: Environment = {}): Origin[] {
+  const commands = commandsIn(words, env);
+  const origins = originsOfLine(commands);
+  const started = origins.length > 0 ? origins : [hidden('it starts no program that could be the server')];
+  return [...started, ...preloadsIn(commands, () => true)];
+}
+
+/** Whether it comes from outside the image. `uv run` installs its project, from any index that it names. */
+export function fetchedIntoImage(origin: Origin): Origin[] {
+  if (origin.kind === 'remote') return [origin];
+  if (origin.kind !== 'local')
+    return origin.kind === 'hidden' && origin.isOnDisk ? [] : [{ ...origin, isInContainer: true }];
+  const { fetcher, options = [], env } = origin;
+  const namesSource = options.some(({ value }) => value?.includes('://'));
+  return namesSource
+    ? [hidden(`${fetcher} may install its project`, { fetcher, options, env, isInContainer: true })]
+    : [];
+}
+
+/** What a container's command fetches, or finds mounted. No digest of the image covers that. */
+export function beyondImage(
+  words: string[],
+  env: Environment,
+  { mountTargets = [], workingDir = '/' }: Container,
+): Origin[] {
+  const isMounted = (path: string): boolean =>
+    mountTargets.some((at) => isWithin(posix.resolve('/', workingDir, path), at));
+  const commands = commandsIn(words, env);
+  const origins = originsOfLine(commands);
+  // A lone path may be an argument of the image's own program, and so no code.
+  const isCode = (origin: Origin): boolean =>
+    origin.kind !== 'local' || origin.fetcher !== undefined || commands[0]?.words !== words;
+  const runsMounted = origins.some(
+    (origin) => 'path' in origin && origin.path && isCode(origin) && isMounted(origin.path),
+  );
+  return [
+    ...origins.flatMap(fetchedIntoImage),
+    ...(runsMounted ? [hidden('its code is mounted into the container')] : []),
+    ...preloadsIn(commands, isMounted),
+  ];
 }

@@ -1,5 +1,5 @@
 /** Tells the options of a sandbox program from the command that it runs. */
-import { programOf } from './command-line.ts';
+import { programOf } from './programs.ts';
 import { splitWords } from './shell-words.ts';
 
 /** How many of the following words are the values of a flag. */

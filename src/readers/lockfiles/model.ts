@@ -1,5 +1,5 @@
 import type { JsonPath } from '../../model/json.ts';
-import { hostOf } from '../commands/packages.ts';
+import { hostOf } from '../commands/specs.ts';
 import type { Document } from '../document.ts';
 import { hasVariableHost } from '../urls.ts';
 

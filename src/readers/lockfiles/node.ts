@@ -2,7 +2,7 @@
 import { unescape } from 'node:querystring';
 import parseSpec from 'npm-package-arg';
 import { dig, isObject, isText, type JsonPath, membersOf } from '../../model/json.ts';
-import { hostOf } from '../commands/packages.ts';
+import { hostOf } from '../commands/specs.ts';
 import { type Document, parseDocument, parseDocuments } from '../document.ts';
 import type { TextFile } from '../files.ts';
 import { type Dependency, dependencyAt, type Source, sourceAt } from './model.ts';

@@ -1,4 +1,5 @@
-import { programOf, unwrap } from '../commands/command-line.ts';
+import { commandsIn } from '../commands/command-line.ts';
+import { programOf } from '../commands/programs.ts';
 import { type Opening, reachOfAddress, restated, withoutPort } from '../confinement/model.ts';
 import { isUnresolved, type Workload, type Written } from './model.ts';
 
@@ -9,7 +10,7 @@ export function splitAssignment(text: string): [name: string, value: string | un
 
 /** The command only talks to a container runtime, so the server is some other process. */
 export function startsContainers(words: string[]): boolean {
-  const [program, ...args] = unwrap(words);
+  const [program, ...args] = commandsIn(words).at(-1)?.words ?? [];
   return (
     /^(?:(?:docker|podman)(?:-compose)?|nerdctl|kubectl)$/.test(programOf(program)) &&
     args.some((word) => /^(?:run|exec|start|up)$/.test(word))

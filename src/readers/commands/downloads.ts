@@ -1,0 +1,83 @@
+/** What becomes of what curl, wget and `git clone` fetch. */
+import { type LineCommand, wordsPastWrappers } from './command-line.ts';
+import { runsItsInput } from './interpreters.ts';
+import { isGiven, type OptionTable, readOptions, readSubcommand, valuesOf } from './options.ts';
+import { hidden, type Origin } from './origins.ts';
+import { isDownloader, isInert, isInterpreter, isShell, programOf } from './programs.ts';
+import type { SimpleCommand } from './shell-lines.ts';
+import { repositoryAt, scriptAt } from './specs.ts';
+import { CURL, GIT_CLONE, SHELL, WEB_REQUEST, WGET } from './tables/others.ts';
+import { isAssignment } from './wrappers.ts';
+
+/** Whether a later command runs the file, or something in the folder, of this name. */
+type IsRunLater = (name: string) => boolean;
+
+const TABLES: Record<string, OptionTable> = { curl: CURL, wget: WGET };
+const EVALUATORS = ['eval', 'source', '.', 'iex', 'invoke-expression'];
+const DOWNLOADS = hidden('it downloads something that may be code');
+
+function runsAsCode({ command, word }: NonNullable<SimpleCommand['consumer']>): boolean {
+  const words = wordsPastWrappers(command.words);
+  const [first = '', ...rest] = words;
+  const isEvaluator = EVALUATORS.includes(programOf(first));
+  if (word !== undefined) {
+    const before = words.slice(1, Math.max(words.indexOf(word), 1));
+    const isProgram = before.length === 0 || /^-(?:[a-z]*[ce]|-eval)$/.test(before.at(-1) ?? '');
+    if (word === first) return !isAssignment(word);
+    return words.includes(word) && isProgram && (isEvaluator || isShell(first) || isInterpreter(first));
+  }
+  if (!isShell(first)) return isEvaluator || (isInterpreter(first) && runsItsInput(words));
+  const { options, operands } = readOptions(rest, SHELL);
+  return isGiven(options, '-s') || ['-', '/dev/stdin'].includes(operands[0] ?? '-');
+}
+
+/** The commands that a command's output goes through. */
+function consumersOf({ consumer }: Pick<SimpleCommand, 'consumer'>): NonNullable<SimpleCommand['consumer']>[] {
+  return consumer ? [consumer, ...consumersOf(consumer.command)] : [];
+}
+
+function nameOf(path: string): string {
+  return (
+    path
+      .replace(/[?#].*/s, '')
+      .split(/[/\\:]/)
+      .findLast(Boolean) ?? ''
+  );
+}
+
+function downloaded(command: LineCommand, isRunLater: IsRunLater): Origin[] {
+  const [first, ...rest] = command.words;
+  const program = programOf(first);
+  const { options, operands, otherOperands = [], unknown } = readOptions(rest, TABLES[program] ?? WEB_REQUEST);
+  const written = [...valuesOf(options, '--url'), ...operands, ...otherOperands];
+  const url = written.find((word) => word.includes('://')) ?? written[0];
+  if (url === undefined || isGiven(options, '--spider', '--head')) return [];
+  const isNamedByUrl = program === 'wget' || isGiven(options, '--remote-name');
+  const file = valuesOf(options, '--output').at(-1) ?? (isNamedByUrl ? url : '-');
+  const consumers = file === '-' ? consumersOf(command) : [];
+  const outputs =
+    file === '-' ? [command, ...consumers.map((next) => next.command)].map(({ outputFile }) => outputFile) : [file];
+  const kept = outputs.flatMap((path) => (path === undefined || path.startsWith('/dev/') ? [] : nameOf(path)));
+  if (consumers.some(runsAsCode) || kept.some(isRunLater)) return [scriptAt(url, program)];
+  // A health check keeps nothing of the answer, and a value for an argument is no code.
+  const isPassedOn = consumers.some(({ command: next, word }) => word === undefined && !isInert(next.words[0]));
+  return kept.length > 0 || isPassedOn || unknown.length > 0 ? [DOWNLOADS] : [];
+}
+
+function cloned(args: string[], isRunLater: IsRunLater): Origin[] | undefined {
+  const before = readSubcommand(args, GIT_CLONE, ['clone', 'pull']);
+  if (!before) return undefined;
+  const { options, operands } = readOptions(before.operands, GIT_CLONE);
+  const [url = '', folder = nameOf(url).replace(/\.git$/, '')] = operands;
+  // A repository that nothing is run from may be the server's data.
+  if (before.subcommand === 'pull' || !url.includes(':') || !(folder === '.' || isRunLater(nameOf(folder))))
+    return [DOWNLOADS];
+  return [repositoryAt(url, valuesOf(options, '--branch').at(-1))];
+}
+
+/** Undefined if the command is of another program. Empty if nothing of what it fetches is kept. */
+export function downloadedBy(command: LineCommand, isRunLater: IsRunLater): Origin[] | undefined {
+  const [first, ...args] = command.words;
+  if (isDownloader(first)) return downloaded(command, isRunLater);
+  return programOf(first) === 'git' ? cloned(args, isRunLater) : undefined;
+}
