@@ -79,6 +79,12 @@ export function asWritten(node: ManifestNode): Merged {
   return new Merged(node, new Map(fields), withoutRepeats(items, setting));
 }
 
+/** For a block that stands in no Compose file. */
+export function asLoneService(block: ManifestNode): Merged {
+  const tree = { ...block.tree, value: { services: [block.value] }, lineOf: () => block.tree.lineOf(block.path) };
+  return asWritten(new ManifestNode(tree, ['services', 0]));
+}
+
 /** What is left of an earlier value once the `!reset` and `!override` at and below `later` have dropped their part. */
 export function clearedBy(earlier: Merged | undefined, later: ManifestNode): Merged | undefined {
   if (!earlier || later.tag) return undefined;

@@ -3,7 +3,7 @@
 import { dirname, resolve } from 'node:path';
 import { withHomeAsTilde } from '../confinement/host-paths.ts';
 import { type Fact, type Opening, reachOfAddress } from '../confinement/model.ts';
-import { asWritten, type Merged, unsetAt } from './compose-merge.ts';
+import { asLoneService, type Merged, unsetAt } from './compose-merge.ts';
 import { isGatewayImage, isGatewayName } from './gateways.ts';
 import { isUnresolved, type Workload } from './model.ts';
 import type { ManifestNode } from './node.ts';
@@ -19,7 +19,7 @@ export class Service {
     /** Why some of its settings may be out of view. */
     readonly doubt?: Fact<never>,
   ) {
-    this.settings = Array.isArray(settings) ? asWritten(settings[0]) : settings;
+    this.settings = Array.isArray(settings) ? asLoneService(settings[0]) : settings;
   }
 
   get place(): ManifestNode {

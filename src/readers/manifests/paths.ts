@@ -1,11 +1,12 @@
 /** The files that the operator's paths stand for. */
-import { readdir, stat } from 'node:fs/promises';
-import { basename, join, relative, sep } from 'node:path';
+import { stat } from 'node:fs/promises';
+import { basename, relative, sep } from 'node:path';
 import { rethrowIfOutOfDescriptors, UsageError } from '../../model/errors.ts';
 import type { Evidence } from '../../model/report.ts';
 import { inFile } from '../../model/verdict.ts';
 import { readTextFile, type TextFile, tidyPath } from '../files.ts';
 import { isFile, leadsOutOf, listFolder } from '../folders.ts';
+import { dropInsOf } from './systemd-files.ts';
 
 const ROLE = 'manifest';
 const MAX_FILES_IN_FOLDER = 2000;
@@ -76,11 +77,4 @@ async function filesIn(folder: string, gaps: Evidence[]): Promise<string[]> {
       .replace(/\.\w+$/, '')
       .replaceAll(sep, '\0');
   return files.sort((a, b) => (keyOf(a) < keyOf(b) ? -1 : 1));
-}
-
-/** systemd applies these whether or not anyone names them. */
-async function dropInsOf(path: string): Promise<string[]> {
-  if (!/\.(?:service|socket)$/.test(path)) return [];
-  const names = (await readdir(`${path}.d`).catch(rethrowIfOutOfDescriptors)) ?? [];
-  return names.filter((name) => name.endsWith('.conf')).map((name) => join(`${path}.d`, name));
 }

@@ -1,60 +1,70 @@
-import { basename } from 'node:path';
+import { basename, posix } from 'node:path';
+import type { Evidence } from '../../model/report.ts';
 import { isSystemPath, isWithin } from '../confinement/host-paths.ts';
 import {
   type Account,
   ALL_CAPABILITIES,
   accountOf,
+  CAPABILITIES,
   type Confinement,
   capabilityName,
   type Fact,
   isUnconfinedType,
-  unconfined,
 } from '../confinement/model.ts';
-import { coversEveryAddress, halvesOf } from '../confinement/networks.ts';
-import { type Directive, hasPlaceholder, type Section } from './directives.ts';
+import { type Directive, hasPlaceholder, letsThrough, namesIn } from './directives.ts';
+import { names } from './names.ts';
+import { CALL_GROUPS } from './systemd-keys.ts';
+import { allowsFamily, egressIn } from './systemd-network.ts';
+import type { Section } from './systemd-sections.ts';
 
 /** Before systemd 255, each of these turned on NoNewPrivileges for an account other than root. */
-const SECCOMP_SETTINGS =
-  /^(?:SystemCall(?:Filter|Architectures|Log)|Restrict(?:AddressFamilies|Namespaces|Realtime|SUIDSGID)|PrivateDevices|ProtectKernel\w+|ProtectClock|MemoryDenyWriteExecute|LockPersonality)$/;
+const SECCOMP_SETTINGS = names(`
+  LockPersonality MemoryDenyWriteExecute PrivateDevices ProtectClock ProtectKernelLogs ProtectKernelModules
+  ProtectKernelTunables RestrictAddressFamilies RestrictNamespaces RestrictRealtime RestrictSUIDSGID
+  SystemCallArchitectures SystemCallFilter SystemCallLog`);
+
+/** What a switch takes out of the bounding set. */
+const DROPPED_BY = Object.entries({
+  PrivateDevices: ['MKNOD', 'SYS_RAWIO'],
+  ProtectClock: ['SYS_TIME', 'WAKE_ALARM'],
+  ProtectKernelLogs: ['SYSLOG'],
+  ProtectKernelModules: ['SYS_MODULE'],
+});
+
+/** Their members can open the host's disks, or have a daemon mount them. */
+const POWERFUL_GROUPS = ['disk', 'incus-admin', 'libvirt', 'lxd', 'podman'];
 
 /** The root, and its parts that are no data volume. */
 const SYSTEM_FOLDER = /^\/(?:etc|usr|boot|s?bin|lib(?:32|64)?)?\/?$/;
 const DOCKER_SOCKET = '/run/docker.sock';
 
-export function confinementOf(label: string, service: Section, isUserUnit: boolean): Confinement {
-  const account = accountIn(service, isUserUnit);
+/** If the system's manager applies every setting. */
+export function confinementOf(label: string, service: Section): Confinement {
+  const account = accountIn(service);
+  const capabilities = capabilitiesIn(service);
   return {
     label,
+    unread: capabilities.value?.includes(ALL_CAPABILITIES) ? ambientRightsIn(service) : [],
     account,
     readOnlyRoot: readOnlyRootIn(service),
-    capabilities: capabilitiesIn(service),
+    capabilities,
     noNewPrivileges: noNewPrivilegesIn(service, account),
-    seccomp:
-      service.last('SystemCallFilter')?.fact('custom' as const) ??
-      service.byDefault('off', 'SystemCallFilter is not set'),
+    seccomp: seccompIn(service),
     mandatoryAccess: mandatoryAccessIn(service),
     fileView: fileViewIn(service),
-    mounts: [...mountsIn(service), ...foreignFoldersIn(service), ...runtimeSocketIn(service)],
-    egress: egressIn(service, isUserUnit),
+    mounts: [
+      ...mountsIn(service),
+      ...foreignFoldersIn(service),
+      ...runtimeSocketIn(service),
+      ...otherGrantsIn(service),
+    ],
+    egress: egressIn(service),
     resolvers: [service.unknown("it uses the host's resolvers, which are not known")],
     programs: programsIn(service),
-    ...prefixOverrides(service.last('ExecStart')),
   };
 }
 
-/** `!` in front of the command skips `User=`; `+` skips the sandbox too. */
-function prefixOverrides(start: Directive | undefined): Partial<Confinement> {
-  const prefix = /^[-@:]*(\+|!(?!!))/.exec(start?.value ?? '')?.[1];
-  if (!start || !prefix) return {};
-  const fact = <Value>(value: Value): Fact<Value> =>
-    start.fact(value, `ExecStart has the prefix ${prefix}, which lifts that limit`);
-  const account = fact(accountOf('root'));
-  return prefix === '!'
-    ? { account }
-    : { account, readOnlyRoot: fact(false), noNewPrivileges: fact(false), ...unconfined(fact) };
-}
-
-function accountIn(service: Section, isUserUnit: boolean): Fact<Account> {
+function accountIn(service: Section): Fact<Account> {
   const [user, dynamic] = [service.last('User'), service.on('DynamicUser')];
   if (user && (user.isUnresolved || /[\s#]/.test(user.value))) return user.unknown();
   if (user) {
@@ -62,14 +72,17 @@ function accountIn(service: Section, isUserUnit: boolean): Fact<Account> {
     return user.fact({ ...account, isRoot: account.isRoot ?? (dynamic && false) });
   }
   if (dynamic) return dynamic.fact({ isRoot: false });
-  if (isUserUnit) return service.unknown('it looks like a user unit, which runs as whoever starts it');
   if (service.last('DynamicUser')?.isUnresolved) return service.unknown('DynamicUser is not resolved');
   return service.byDefault(accountOf('root'), 'User is not set, so it runs as root');
 }
 
-function pathsOf(directive: Directive): string[] {
-  // Without the prefixes - and +, and without a mount's target and options.
-  return directive.words.map((word) => word.replace(/^[-+]+|:.*/g, '').replace(/^%h/, '~'));
+/** systemd skips a path that is not absolute. */
+function pathsOf({ key, words }: Directive): string[] {
+  const isMount = /^(?:Bind|Temporary|Open)/.test(key);
+  return words
+    .map((word) => (isMount ? word.replace(/:.*/, '') : word).replace(/^[-+]+/, ''))
+    .filter((path) => path.startsWith('/') || hasPlaceholder(path))
+    .map((path) => posix.join(path, '.').replace(/^%h/, '~'));
 }
 
 function listing(service: Section, path: string, ...keys: string[]): Directive | undefined {
@@ -79,22 +92,26 @@ function listing(service: Section, path: string, ...keys: string[]): Directive |
 function readOnlyRootIn(service: Section): Fact<boolean> {
   const protect = service.last('ProtectSystem');
   const writable = service
-    .all('ReadWritePaths', 'ReadWriteDirectories')
+    .all('ReadWritePaths')
     .find((directive) => pathsOf(directive).some((path) => SYSTEM_FOLDER.test(path)));
   const readOnly =
     (protect?.value === 'strict' ? protect : undefined) ??
     service.on('DynamicUser') ??
-    listing(service, '/', 'ReadOnlyPaths', 'ReadOnlyDirectories') ??
+    listing(service, '/', 'ReadOnlyPaths') ??
     service.all('TemporaryFileSystem').find(({ words }) => words.some((word) => /^\/:(?:.*,)?ro\b/.test(word)));
   if (writable) return writable.fact(false);
   if (readOnly) return readOnly.fact(true);
-  const unclear = protect?.isUnresolved ? protect : service.last('RootImage');
+  const unclear =
+    [protect, service.last('DynamicUser')].find((setting) => setting?.isUnresolved) ?? service.last('RootImage');
   return unclear?.unknown() ?? protect?.fact(false) ?? service.byDefault(false, 'ProtectSystem is not set');
 }
 
-/** The names in an allow list, or in a deny list, which starts with `~`. */
-function namesIn(list: string): string[] {
-  return list.replace(/^~/, '').split(/\s+/).filter(Boolean);
+/** By name or by number. systemd skips any other word. */
+function capabilitiesAmong(words: string[]): string[] {
+  return words.flatMap((word) => {
+    if (/^\d+$/.test(word)) return CAPABILITIES[Number(word)] ?? [];
+    return /^CAP_/i.test(word) && CAPABILITIES.includes(capabilityName(word)) ? capabilityName(word) : [];
+  });
 }
 
 function capabilitiesIn(service: Section): Fact<string[]> {
@@ -105,22 +122,52 @@ function capabilitiesIn(service: Section): Fact<string[]> {
   if (unresolved) return unresolved.unknown();
   // Undefined until the first list, which replaces the full set; later ones add to it, or with `~` take from it.
   let kept: string[] | undefined;
-  for (const { value } of assigned) {
-    const names = namesIn(value).map(capabilityName);
-    if (value === '' || value === '~') kept = value === '' ? [] : undefined;
-    else if (value.startsWith('~')) kept = kept?.filter((name) => !names.includes(name)) ?? [ALL_CAPABILITIES];
-    else kept = [...new Set([...(kept ?? []), ...names])];
+  for (const list of assigned) {
+    const [listed, isDenial] = [capabilitiesAmong(namesIn(list)), list.value.startsWith('~')];
+    if (listed.length === 0) kept = isDenial ? undefined : [];
+    else if (isDenial) kept = kept?.filter((name) => !listed.includes(name)) ?? [ALL_CAPABILITIES];
+    else kept = [...new Set([...(kept ?? []), ...listed])];
   }
-  return last.fact(kept ?? [ALL_CAPABILITIES], last.value === '' ? 'CapabilityBoundingSet is empty' : undefined);
+  const dropped = DROPPED_BY.flatMap(([key, capabilities]) => (service.on(key) ? capabilities : []));
+  const left = kept?.filter((name) => !dropped.includes(name)) ?? [ALL_CAPABILITIES];
+  return last.fact(left, last.value === '' ? 'CapabilityBoundingSet is empty' : undefined);
+}
+
+/** A bounding set that nobody narrowed is taken to give an ordinary account nothing. With these, it does. */
+function ambientRightsIn(service: Section): Evidence[] {
+  return service
+    .all('AmbientCapabilities')
+    .filter((list) => list.value.startsWith('~') || list.words.some((name) => !/NET_BIND_SERVICE$/i.test(name)))
+    .map((list) => list.cite('AmbientCapabilities gives it rights that may undo its sandbox'));
+}
+
+/** A deny list that names no call, or whose calls are all allowed again, filters nothing. */
+function seccompIn(service: Section): Confinement['seccomp'] {
+  const filters = service.all('SystemCallFilter');
+  const [first, last] = [filters[0], filters.at(-1)];
+  if (!first || !last) return service.byDefault('off', 'SystemCallFilter is not set');
+  const unresolved = filters.find(({ isUnresolved }) => isUnresolved);
+  if (unresolved) return unresolved.unknown();
+  const denied = new Set<string>();
+  for (const list of filters) {
+    const calls = namesIn(list).map((word) => word.replace(/:\w+$/, ''));
+    for (const call of calls.filter((word) => CALL_GROUPS.includes(word) || /^[a-z_][a-z\d_]*$/.test(word))) {
+      if (list.value.startsWith('~')) denied.add(call);
+      else denied.delete(call);
+    }
+  }
+  const filtersNothing = first.value.startsWith('~') && denied.size === 0;
+  return filtersNothing ? last.fact('off', 'SystemCallFilter denies no call that exists') : last.fact('custom');
 }
 
 function noNewPrivilegesIn(service: Section, account: Fact<Account>): Fact<boolean> {
   const written = service.last('NoNewPrivileges');
   const setBy = service.on('NoNewPrivileges') ?? service.on('DynamicUser');
   if (setBy) return setBy.fact(true);
-  if (written?.isUnresolved) return written.unknown();
-  const implying = service.directives.find(
-    ({ key, value, flag }) => SECCOMP_SETTINGS.test(key) && value !== '' && flag !== false,
+  const unresolved = [written, service.last('DynamicUser')].find((setting) => setting?.isUnresolved);
+  if (unresolved) return unresolved.unknown();
+  const implying = SECCOMP_SETTINGS.map((key) => service.last(key)).find(
+    (setting) => setting && setting.flag !== false,
   );
   if (implying && !account.value?.isRoot) {
     return implying.unknown(`NoNewPrivileges is not on, and only systemd before 255 infers it from ${implying.key}`);
@@ -138,10 +185,12 @@ function mandatoryAccessIn(service: Section): Fact<boolean> {
 }
 
 function fileViewIn(service: Section): Confinement['fileView'] {
+  const roots = ['RootImage', 'RootDirectory'].flatMap((key) => service.last(key) ?? []);
   const root =
-    service.last('RootImage') ?? service.last('RootDirectory') ?? listing(service, '/', 'TemporaryFileSystem');
+    roots.find(({ value }) => posix.join(value, '.') !== '/') ?? listing(service, '/', 'TemporaryFileSystem');
   const home = service.last('ProtectHome');
-  if (root?.key === 'TemporaryFileSystem' || (root && root.value !== '/')) return root.fact('own');
+  // A variable alone may stand for the host's root.
+  if (root) return /^"?[-/]/.test(root.value) ? root.fact('own') : root.unknown();
   if (home?.isUnresolved) return home.unknown();
   const hides = ['InaccessiblePaths', 'TemporaryFileSystem'];
   const hiding =
@@ -158,7 +207,7 @@ function fileViewIn(service: Section): Confinement['fileView'] {
 }
 
 function mountsIn(service: Section): Fact<string>[] {
-  return service.all('BindPaths', 'BindReadOnlyPaths', 'ReadWritePaths', 'ReadWriteDirectories').flatMap((directive) =>
+  return service.all('BindPaths', 'BindReadOnlyPaths', 'ReadWritePaths', 'OpenFile').flatMap((directive) =>
     pathsOf(directive)
       .filter((path) => directive.key !== 'BindReadOnlyPaths' || !isSystemPath(path))
       .map((path) =>
@@ -176,59 +225,31 @@ function foreignFoldersIn(service: Section): Fact<string>[] {
     .map((directive) => directive.unknown(`${directive.key} grants a folder that may be another service's`));
 }
 
+function groupsOf(service: Section): Directive[] {
+  return [...service.all('Group').slice(-1), ...service.all('SupplementaryGroups')];
+}
+
+function otherGrantsIn(service: Section): Fact<string>[] {
+  const images = service.all('MountImages', 'ExtensionImages', 'ExtensionDirectories');
+  const groups = groupsOf(service).flatMap((member) =>
+    member.words
+      .filter((group) => POWERFUL_GROUPS.includes(group) && !(group === 'disk' && service.on('PrivateDevices')))
+      .map((group) => member.unknown(`the group ${group} may open the host's disks`)),
+  );
+  return [...images.map((image) => image.unknown(`${image.key} mounts files that are not known`)), ...groups];
+}
+
 /** A read-only view does not keep a program from connecting to a socket. */
 function runtimeSocketIn(service: Section): Fact<string>[] {
-  const member = service.all('Group', 'SupplementaryGroups').find(({ words }) => words.includes('docker'));
+  const member = groupsOf(service).find(({ words }) => words.includes('docker'));
   const isHidden =
     fileViewIn(service).value === 'own' ||
-    !letsThrough(service.all('RestrictAddressFamilies'), ['AF_UNIX']) ||
+    !allowsFamily(service, 'AF_UNIX') ||
     service
       .all('InaccessiblePaths', 'TemporaryFileSystem')
       .flatMap(pathsOf)
       .some((path) => isWithin(DOCKER_SOCKET, path.replace(/^\/var/, '')));
   return member && !isHidden ? [member.fact(DOCKER_SOCKET, `the group docker grants ${DOCKER_SOCKET}`)] : [];
-}
-
-/** Whether a setting made of allow lists and `~` deny lists lets something through. Its first line sets the default. */
-function letsThrough(lists: Directive[], names: string[]): boolean {
-  let isAllowed = lists[0]?.value.startsWith('~') ?? true;
-  for (const { value } of lists) {
-    const listed = namesIn(value).map((word) => word.replace(/:.*/, ''));
-    if (listed.some((word) => names.includes(word))) isAllowed = !value.startsWith('~');
-  }
-  return isAllowed;
-}
-
-function egressIn(service: Section, isUserUnit: boolean): Confinement['egress'] {
-  const keys = ['PrivateNetwork', 'RestrictAddressFamilies', 'IPAddressDeny', 'IPAddressAllow'];
-  const unclear = service.last('NetworkNamespacePath') ?? service.all(...keys).find(({ isUnresolved }) => isUnresolved);
-  if (unclear) return unclear.unknown();
-  const families = service.all('RestrictAddressFamilies');
-  const usable = ['AF_INET', 'AF_INET6'].filter((family) => letsThrough(families, [family]));
-  const cutOff = service.on('PrivateNetwork') ?? (usable.length === 0 ? families[0] : undefined);
-  if (cutOff) return cutOff.fact([]);
-
-  const denials = service.all('IPAddressDeny');
-  const denied = denials.flatMap(({ words }) => words);
-  const [first] = denials;
-  if (!first) return service.byDefault('open', 'IPAddressDeny is not set');
-  const leavesOpen = (family: string, block: string): boolean =>
-    usable.includes(family) && !denied.includes('any') && !denied.includes(block);
-  if (leavesOpen('AF_INET', '0.0.0.0/0')) return first.fact('open', 'IPAddressDeny leaves IPv4 open');
-  if (leavesOpen('AF_INET6', '::/0')) return first.fact('open', 'IPAddressDeny leaves IPv6 open');
-  const allowances = service.all('IPAddressAllow');
-  const allowsAll = allowances.find(({ words }) => words.includes('any') || coversEveryAddress(words));
-  if (allowsAll) return allowsAll.fact('open');
-  const allowed = allowances.flatMap((allow) =>
-    allow.words.flatMap((to) => {
-      const halves = halvesOf(to)?.filter((block) => usable.includes(block.includes(':') ? 'AF_INET6' : 'AF_INET'));
-      return (
-        halves?.map((block) => allow.fact(block, `it may connect to ${to} (${block})`)) ??
-        allow.fact(to, `it may connect to ${to}`)
-      );
-    }),
-  );
-  return isUserUnit ? first.unknown("a user's service manager may not enforce IPAddressDeny") : first.fact(allowed);
 }
 
 function programsIn(service: Section): Confinement['programs'] {
@@ -248,8 +269,13 @@ function programsIn(service: Section): Confinement['programs'] {
   const [first] = filters;
   if (!first) return service.byDefault('any', 'nothing keeps it from starting programs');
   const groups = ['@process', '@system-service', '@known'];
-  const canFork = ['clone', 'clone3', 'fork', 'vfork'].some((call) => letsThrough(filters, [call, ...groups]));
-  const deniesExec = filters.find(({ value }) => /^~.*\bexecve\b/.test(value));
+  const canFork = ['clone', 'clone3', 'fork', 'vfork'].some((call) =>
+    letsThrough(filters, (name) => [call, ...groups].includes(name)),
+  );
+  // An allow list has execve without naming it.
+  const startsPrograms = (name: string): boolean => ['execve', '@default', '@system-service', '@known'].includes(name);
+  const onExec = filters.findLast((list) => namesIn(list).some((name) => startsPrograms(name.replace(/:.*/, ''))));
+  const deniesExec = onExec?.value.startsWith('~') ? onExec : undefined;
   if (deniesExec ?? !canFork) return (deniesExec ?? first).fact([], 'SystemCallFilter rules out new programs');
   return first.fact('any', 'SystemCallFilter lets it start programs');
 }

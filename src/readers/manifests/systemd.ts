@@ -1,68 +1,85 @@
-import { basename, dirname } from 'node:path';
 import { indexBy } from '../../model/lookup.ts';
-import { type Opening, reachOfAddress, unknownConfinement } from '../confinement/model.ts';
+import type { Evidence } from '../../model/report.ts';
+import { inFile } from '../../model/verdict.ts';
+import { unknownConfinement } from '../confinement/model.ts';
 import type { TextFile } from '../files.ts';
-import { bindIn, splitAssignment, startsContainers, transportIn } from './command-line.ts';
+import { splitAssignment, startsContainers, transportIn } from './command-line.ts';
 import { containerStartedBy } from './container-run.ts';
-import { type Directive, type Section, sectionsOf } from './directives.ts';
-import { type Contents, type Entry, joinContents, type Workload, type Written, withoutDefaults } from './model.ts';
+import { type Contents, type Entry, joinContents, type Workload, withoutDefaults } from './model.ts';
 import { confinementOf } from './systemd-confinement.ts';
+import { dropInTargetOf, type UnitFiles, unitsAmong } from './systemd-files.ts';
+import { commandsIn, underPrefixes, underUserManager } from './systemd-in-force.ts';
+import { openingsOf } from './systemd-network.ts';
+import { readUnitText, Section, type UnitText } from './systemd-sections.ts';
 
-interface Unit {
-  name: string;
-  sections: Map<string, Section>;
-}
+type Unit = UnitFiles & UnitText;
 
 export function isUnit({ path, text }: TextFile): boolean {
   const hasSection = /^[ \t]*\[(?:Unit|Service|Socket)\][ \t\r]*$/m.test(text);
-  return /\.(?:service|socket)$/.test(path) || (hasSection && !/\.ya?ml$/i.test(path));
-}
-
-/** A drop-in belongs to the unit that its folder is named after. */
-function unitNameOf(path: string): string {
-  return /^(.+\.(?:service|socket))\.d$/.exec(basename(dirname(path)))?.[1] ?? basename(path);
+  const hasTheName = /\.(?:service|socket)$/.test(path) || dropInTargetOf(path) !== undefined;
+  return hasTheName || (hasSection && !/\.ya?ml$/i.test(path));
 }
 
 export function readUnits(files: TextFile[]): Contents {
-  const isDropIn = ({ path }: TextFile): boolean => unitNameOf(path) !== basename(path);
-  const dropIns = files.filter(isDropIn).sort((a, b) => (basename(a.path) < basename(b.path) ? -1 : 1));
-  const unitOf = (name: string, ...main: TextFile[]): Unit => ({
+  const found = unitsAmong(files);
+  const units = found.units.map((unit): Unit => ({ ...unit, ...readUnitText(unit.files) }));
+  const sockets = units.filter(({ sections }) => sections.has('Socket'));
+  const socketsNamed = indexBy(sockets, ({ name, sections }) => [
     name,
-    sections: sectionsOf([...main, ...dropIns.filter(({ path }) => unitNameOf(path) === name)]),
-  });
-  const units = files.filter((file) => !isDropIn(file)).map((file) => unitOf(basename(file.path), file));
-  for (const name of dropIns.map(({ path }) => unitNameOf(path))) {
-    if (!units.some((unit) => unit.name === name)) units.push(unitOf(name));
-  }
-  const socketsByService = indexBy(units, ({ name, sections }) =>
-    sections.has('Socket') ? [stemOf(sections.get('Socket')?.last('Service')?.value ?? name)] : [],
-  );
-  return joinContents(units.map((unit) => readUnit(unit, socketsByService(stemOf(unit.name)))));
+    stemOf(sections.get('Socket')?.last('Service')?.value ?? name),
+  ]);
+  const socketsOf = ({ name, sections }: Unit): readonly Unit[] => {
+    const listed = sections.get('Service')?.all('Sockets') ?? [];
+    return socketsNamed(stemOf(name), ...listed.flatMap(({ words }) => words));
+  };
+  const notes = [
+    ...found.unused.map(({ path }) => `systemd does not apply ${path}: another file replaces it, or it is no .conf.`),
+    ...units
+      .flatMap(({ ignored }) => ignored)
+      .map(({ summary, file, line }) => `systemd ignores ${summary}, at ${file}:${line}.`),
+  ];
+  return joinContents([
+    ...units.map((unit) => readUnit(unit, socketsOf(unit))),
+    { commands: sectionsCalled('Socket', sockets).flatMap(commandsIn), notes: [...new Set(notes)] },
+  ]);
 }
 
+/** The same for a template, its instances and its socket. */
 function stemOf(unitName: string): string {
-  return unitName.replace(/@?\.(?:service|socket)$/, '');
+  return unitName.replace(/(?:@[^@]*)?\.(?:service|socket)$/, '');
 }
 
-function commandOf(directive: Directive): Written<string[]> {
-  const [program = '', ...args] = directive.words;
-  return directive.fact([program.replace(/^[-@:+!|]+/, ''), ...args], `the command of ${directive.key}`);
+function sectionsCalled(name: string, units: readonly Unit[]): Section[] {
+  return units.flatMap(({ sections }) => sections.get(name) ?? []);
 }
 
-function readUnit({ name, sections }: Unit, sockets: readonly Unit[]): Partial<Contents> {
-  const [service, install, quadlet] = ['Service', 'Install', 'Container'].map((heading) => sections.get(heading));
+/** By its folder, or else by a target that only a user's manager starts. */
+function isUserUnit({ scope, sections }: Unit, service: Section): boolean {
+  if (scope) return scope === 'user';
+  const targets = sections.get('Install')?.all('WantedBy', 'RequiredBy') ?? [];
+  const isOfSession = (target: string): boolean => /^(?:default|graphical-session)\.target$/.test(target);
+  return !service.last('User') && targets.some(({ words }) => words.some(isOfSession));
+}
+
+function readUnit(unit: Unit, socketUnits: readonly Unit[]): Partial<Contents> {
+  const { name, sections } = unit;
+  const [written, quadlet] = ['Service', 'Container'].map((heading) => sections.get(heading));
   if (quadlet) return { gaps: [quadlet.cite('Podman turns this file into a unit; give that unit')] };
-  if (!service) return {};
+  if (!written) return { gaps: withoutService(unit) };
+  // The one directive of [Unit] that bears on the sandbox.
+  const joined = sections.get('Unit')?.directives.filter(({ key }) => key === 'JoinsNamespaceOf') ?? [];
+  const service = new Section(written.heading, [...written.directives, ...joined]);
+  const sockets = sectionsCalled('Socket', socketUnits);
   const label = `Unit ${name}`;
-  const start = service.last('ExecStart');
-  const command = start && commandOf(start);
+  const commands = commandsIn(service);
+  const command = commands.findLast(({ directive }) => directive.key === 'ExecStart');
   const user = service.last('User');
   const stdin = service.last('StandardInput');
-  const isUserUnit =
-    /\/systemd\/user\//.test(service.tree.path) || (install?.last('WantedBy')?.value === 'default.target' && !user);
   const entries = entriesOf(service);
+  const confinement = confinementOf(label, service);
   const workload: Workload = {
-    ...confinementOf(label, service, isUserUnit),
+    ...confinement,
+    unread: [unit, ...socketUnits, confinement].flatMap(({ unread = [] }) => unread),
     kind: 'systemd',
     name,
     evidence: service.cite(label),
@@ -80,8 +97,6 @@ function readUnit({ name, sections }: Unit, sockets: readonly Unit[]): Partial<C
     openings: openingsOf(service, sockets, command),
     rules: service.all('SystemCallFilter', 'AppArmorProfile', 'SELinuxContext').map(({ value }) => value),
   };
-  const keys = new Set(service.directives.map(({ key }) => key).filter((key) => /^Exec(?!Paths|SearchPath)/.test(key)));
-  const commands = service.all(...keys).map(commandOf);
   // The unit's sandbox holds only the docker command. The server is in the container.
   const container = command && containerStartedBy(command.value, `The container of ${name}`, command.evidence);
   if (container) {
@@ -92,10 +107,20 @@ function readUnit({ name, sections }: Unit, sockets: readonly Unit[]): Partial<C
   }
   if (command && startsContainers(command.value)) {
     const elsewhere = service.unknown('it starts containers that another file defines');
-    Object.assign(workload, unknownConfinement(label, elsewhere), { openings: [elsewhere] });
+    const unseen = { ...workload, ...unknownConfinement(label, elsewhere), openings: [elsewhere] };
+    return { workloads: [unseen], commands, entries };
   }
+  const managed = isUserUnit(unit, service) ? underUserManager(workload, service, sockets) : workload;
+  const inForce = underPrefixes(managed, service, sockets);
   const doubt = service.unknown('it has no ExecStart, so another file defines it');
-  return { workloads: [start ? workload : withoutDefaults(workload, doubt)], commands, entries };
+  return { workloads: [command ? inForce : withoutDefaults(inForce, doubt)], commands, entries };
+}
+
+/** A timer or a socket starts nothing itself. Anything else may, as Podman's other files do. */
+function withoutService({ name, sections, files: [file] }: Unit): Evidence[] {
+  const startsNothing = ['Socket', 'Timer', 'Path', 'Slice', 'Mount', 'Automount'].some((kind) => sections.has(kind));
+  if (startsNothing || name.endsWith('.target') || !file) return [];
+  return [inFile(file.path, undefined, 'there is no [Service] section to judge')];
 }
 
 function entriesOf(service: Section): Entry[] {
@@ -119,26 +144,4 @@ function entriesOf(service: Section): Entry[] {
     ...credentials('LoadCredential', 'reference'),
     ...credentials('LoadCredentialEncrypted', 'reference'),
   ];
-}
-
-function openingsOf(service: Section, sockets: readonly Unit[], command: Workload['command']): Opening[] {
-  const listening = sockets
-    .flatMap(({ sections }) => sections.get('Socket')?.all('ListenStream') ?? [])
-    .map((listen): Opening => {
-      if (/^[/@]|^%t\//.test(listen.value)) return listen.fact('loopback');
-      return listen.isUnresolved ? listen.unknown() : listen.fact(reachOfAddress(listen.value.replace(/:?\d+$/, '')));
-    });
-  if (listening.length > 0 || service.on('PrivateNetwork')) return listening;
-  const bind = bindIn(command);
-  const deniesAll = service.all('IPAddressDeny').some(({ words }) => words.includes('any'));
-  if (!deniesAll) return [bind ?? service.unknown('the unit does not say where it listens')];
-  if (bind?.value === 'loopback') return [bind];
-  return service.all('IPAddressAllow').flatMap((allow) =>
-    allow.words.map((word): Opening => {
-      if (reachOfAddress(word.replace(/\/(?:8|32|128)$/, '')) === 'loopback') return allow.fact('loopback');
-      // The list holds for both directions, so an address on it may be the gateway, or only a destination.
-      const admitted = allow.unknown(`it admits ${word}`);
-      return /^[\d.]+(?:\/32)?$/.test(word) ? admitted : (bind ?? admitted);
-    }),
-  );
 }

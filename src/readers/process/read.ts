@@ -1,17 +1,17 @@
 import { readdir } from 'node:fs/promises';
 import { listSome } from '../../model/words.ts';
-import { type Confinement, type Fact, isUnconfinedType, unknownConfinement } from '../confinement/model.ts';
+import {
+  CAPABILITIES,
+  type Confinement,
+  type Fact,
+  isUnconfinedType,
+  unknownConfinement,
+} from '../confinement/model.ts';
 import { startsContainers } from '../manifests/command-line.ts';
 import { type Files, filesOf } from './mounts.ts';
 import { egressOf, type Listener, listenersOf, resolversOf } from './network.ts';
 import type { Identity } from './open-as.ts';
 import { linkAt, notShown, rowsOf, seenAt, textAt, unreadable } from './proc-file.ts';
-
-/** In the order of their bits. */
-const CAPABILITIES = `CHOWN DAC_OVERRIDE DAC_READ_SEARCH FOWNER FSETID KILL SETGID SETUID SETPCAP LINUX_IMMUTABLE
-NET_BIND_SERVICE NET_BROADCAST NET_ADMIN NET_RAW IPC_LOCK IPC_OWNER SYS_MODULE SYS_RAWIO SYS_CHROOT SYS_PTRACE SYS_PACCT
-SYS_ADMIN SYS_BOOT SYS_NICE SYS_RESOURCE SYS_TIME SYS_TTY_CONFIG MKNOD LEASE AUDIT_WRITE AUDIT_CONTROL SETFCAP
-MAC_OVERRIDE MAC_ADMIN SYSLOG WAKE_ALARM BLOCK_SUSPEND AUDIT_READ PERFMON BPF CHECKPOINT_RESTORE`.split(/\s/);
 
 /** Of a `docker` or `podman` command only the command lines are known, since the server is elsewhere. */
 export interface RunningProcess extends Confinement, Pick<Files, 'mountPoints'> {

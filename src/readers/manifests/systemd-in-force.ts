@@ -1,0 +1,97 @@
+/** Where a unit's settings are written, but do not hold: under a prefix, or under an ordinary account's manager. */
+
+import { accountOf, type Confinement, type Fact, unconfined } from '../confinement/model.ts';
+import { raisedBy } from './container.ts';
+import type { Directive } from './directives.ts';
+import type { Workload, Written } from './model.ts';
+import { differences } from './readings.ts';
+import { confinementOf } from './systemd-confinement.ts';
+import { COMMANDS, NEEDS_NAMESPACE } from './systemd-keys.ts';
+import { egressIn, openingsOf } from './systemd-network.ts';
+import type { Section } from './systemd-sections.ts';
+
+export interface Command extends Written<string[]> {
+  directive: Directive;
+  /** `!` skips the account, and `+` the sandbox too. `!!` does nothing on a kernel that is still in use. */
+  lifts?: '+' | '!';
+}
+
+/** A lone semicolon parts two commands of one line. */
+export function commandsIn(section: Section): Command[] {
+  return section.all(...COMMANDS).flatMap((directive) =>
+    directive.value.split(/(?<=\s);(?=\s)/).map((text): Command => {
+      const [first = '', ...args] = directive.withValue(text).words;
+      const [prefixes = ''] = /^[-@:+!|]*/.exec(first) ?? [];
+      const lifts = prefixes.includes('+') ? '+' : prefixes.split('!').length === 2 ? '!' : undefined;
+      // After @, the second word is only the name that the process shows.
+      const words = [first.slice(prefixes.length), ...args.slice(prefixes.includes('@') ? 1 : 0)];
+      return { ...directive.fact(words, `the command of ${directive.key}`), directive, lifts };
+    }),
+  );
+}
+
+function strongest(commands: Command[]): Command | undefined {
+  return commands.find(({ lifts }) => lifts === '+') ?? commands.find(({ lifts }) => lifts);
+}
+
+function liftedBy(lifts: Command['lifts'], fact: <Value>(value: Value) => Fact<Value>): Partial<Confinement> {
+  const account = fact(accountOf('root'));
+  if (lifts !== '+') return { account };
+  return { account, readOnlyRoot: fact(false), noNewPrivileges: fact(false), ...unconfined(fact) };
+}
+
+/** A filter on its network may not apply, or it may be free to leave it. */
+function withNetworkInDoubt(workload: Workload, unfiltered: Section, sockets: Section[], why: Fact<never>): Workload {
+  const openings = openingsOf(unfiltered, sockets, workload.command);
+  const isSame = openings.every(({ value }) => workload.openings.some((opening) => opening.value === value));
+  const held = isSame ? workload : { ...workload, openings: [...workload.openings, why] };
+  return raisedBy(held, differences(workload, { ...workload, egress: egressIn(unfiltered) }, why));
+}
+
+export function underPrefixes(workload: Workload, service: Section, sockets: Section[]): Workload {
+  const commands = commandsIn(service);
+  const start = strongest(commands.filter(({ directive }) => directive.key === 'ExecStart'));
+  const helpers = commands.filter(({ directive }) => directive.key !== 'ExecStart');
+  const helper = strongest(
+    service.on('PermissionsStartOnly') ? helpers.map((one) => ({ ...one, lifts: '+' })) : helpers,
+  );
+  let result = workload;
+  if (start) {
+    const why = `ExecStart has the prefix ${start.lifts}, which lifts that limit`;
+    result = { ...result, ...liftedBy(start.lifts, (value) => start.directive.fact(value, why)) };
+  }
+  if (start?.lifts === '+') {
+    const egress = egressIn(service.without(['RestrictAddressFamilies']));
+    const isLifted = egress.value === 'open' && workload.egress.value !== 'open';
+    const lifted = start.directive.fact(
+      'open' as const,
+      'ExecStart has the prefix +, which lifts RestrictAddressFamilies',
+    );
+    const unfiltered = service.without(['RestrictAddressFamilies', 'PrivateNetwork', 'IPAddressDeny']);
+    const why = start.directive.unknown('ExecStart has the prefix +, so it has the rights to leave its network');
+    result = withNetworkInDoubt({ ...result, egress: isLifted ? lifted : egress }, unfiltered, sockets, why);
+  }
+  if (!helper) return result;
+  // It is not the server, but it may start something that stays.
+  const why = helper.directive.unknown(`${helper.directive.key} runs as root, without the limits of the server`);
+  return raisedBy(
+    result,
+    liftedBy(helper.lifts, () => why),
+  );
+}
+
+/** Such a manager cannot filter addresses. Before systemd 254 it skips what needs a namespace, unless asked for one. */
+export function underUserManager(workload: Workload, service: Section, sockets: Section[]): Workload {
+  const users = service.last('PrivateUsers');
+  const hasNamespace = users !== undefined && users.flag !== false && !users.isUnresolved;
+  const certain = service.without(['DynamicUser', 'IPAddressDeny', ...(hasNamespace ? [] : NEEDS_NAMESPACE)]);
+  const unfiltered = service.unknown("a user's service manager may not enforce these limits on its network");
+  const why = service.unknown("a user's service manager may not enforce this without PrivateUsers");
+  const weakest = { ...confinementOf(workload.label, certain), egress: workload.egress, account: workload.account };
+  const inDoubt = raisedBy(workload, differences(workload, weakest, why));
+  const isNamed = service.last('User') !== undefined;
+  return {
+    ...withNetworkInDoubt(inDoubt, certain, sockets, unfiltered),
+    ...(!isNamed && { account: service.unknown('it looks like a user unit, which runs as whoever starts it') }),
+  };
+}
