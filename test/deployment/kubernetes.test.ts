@@ -1,45 +1,21 @@
 import { expect, test } from 'vitest';
-import { stringify } from 'yaml';
 import { readManifests } from '../../src/readers/manifests/read.ts';
 import { scratchFile } from '../support/cli.ts';
+import {
+  container,
+  deployment,
+  labels,
+  mounting,
+  object,
+  pods,
+  policy,
+  secured,
+  service,
+  template,
+  yamlOf,
+} from '../support/kubernetes.ts';
 import { outcomes, scanFiles } from '../support/manifests.ts';
 
-const HARDENED = {
-  runAsNonRoot: true,
-  readOnlyRootFilesystem: true,
-  allowPrivilegeEscalation: false,
-  capabilities: { drop: ['ALL'] },
-  seccompProfile: { type: 'RuntimeDefault' },
-  appArmorProfile: { type: 'RuntimeDefault' },
-};
-const labels = { app: 'orders' };
-
-const container = (securityContext = {}, more = {}) => ({
-  name: 'server',
-  image: 'orders:1',
-  securityContext: { ...HARDENED, ...securityContext },
-  ...more,
-});
-const object = (kind, spec, metadata = {}, apiVersion = 'v1') => ({
-  apiVersion,
-  kind,
-  metadata: { name: 'orders', ...metadata },
-  spec,
-});
-const template = (spec = {}) => ({ metadata: { labels }, spec: { containers: [container()], ...spec } });
-const deployment = (spec = {}, metadata = {}) => object('Deployment', { template: template(spec) }, metadata);
-const secured = (securityContext) => deployment({ containers: [container(securityContext)] });
-const policy = (spec, metadata = {}) =>
-  object('NetworkPolicy', { podSelector: { matchLabels: labels }, ...spec }, metadata, 'networking.k8s.io/v1');
-const service = (spec, metadata = {}) =>
-  object('Service', { selector: labels, ports: [{ port: 80 }], ...spec }, metadata);
-const pods = (app) => ({ podSelector: { matchLabels: { app } } });
-const mounting = (path, mount = {}) =>
-  deployment({
-    containers: [container({}, { volumeMounts: [{ name: 'v', ...mount }] })],
-    volumes: [{ name: 'v', hostPath: { path } }],
-  });
-const yamlOf = (objects) => objects.map((item) => stringify(item, { aliasDuplicateObjects: false })).join('---\n');
 const marked = (annotations) =>
   object('Deployment', { template: { ...template(), metadata: { labels, annotations } } });
 const injecting = object('Namespace', {}, { labels: { 'istio-injection': 'enabled' } });
@@ -68,11 +44,7 @@ const CASES: [string, object[], Record<string, string>][] = [
     ],
     { '9.1/gateway-only': 'undecided' },
   ],
-  [
-    "the node's processes",
-    [deployment({ hostPID: true, containers: [container({ appArmorProfile: undefined })] })],
-    { '9.2/mechanism': 'undecided' },
-  ],
+  ["the node's processes", [deployment({ hostPID: true })], { '9.2/mechanism': 'undecided' }],
   ['a namespace may ask for a sidecar', [deployment(), injecting], { '9.1/non-root': 'undecided' }],
   ['and a pod may opt out', [marked({ 'sidecar.istio.io/inject': 'false' }), injecting], { '9.1/non-root': 'pass' }],
   ['any injector counts', [marked({ 'kuma.io/sidecar-injection': 'enabled' })], { '9.1/non-root': 'undecided' }],
@@ -221,6 +193,41 @@ const CASES: [string, object[], Record<string, string>][] = [
     "the proxy's label in any namespace",
     [deployment(), policy({ egress: [{ to: [{ ...pods('proxy'), namespaceSelector: {} }] }] })],
     { '6.3/egress-policy': 'undecided' },
+  ],
+  ...[
+    [{ key: 'kubernetes.io/metadata.name', operator: 'Exists' }, 'undecided'],
+    [{ key: 'team', operator: 'NotIn', values: ['lab'] }, 'undecided'],
+    [{ key: 'kubernetes.io/metadata.name', operator: 'In', values: ['shop'] }, 'pass'],
+  ].map(([term, outcome]) => [
+    `the proxy's label in namespaces by ${term.operator}`,
+    [
+      deployment(),
+      policy({ egress: [{ to: [{ ...pods('proxy'), namespaceSelector: { matchExpressions: [term] } }] }] }),
+    ],
+    { '6.3/egress-policy': outcome },
+  ]),
+  [
+    'a label that is not approved, in any namespace',
+    [deployment(), policy({ egress: [{ to: [{ ...pods('other'), namespaceSelector: {} }] }] })],
+    { '6.3/egress-policy': 'fail' },
+  ],
+  ...[
+    ['in its namespace', { matchLabels: { 'kubernetes.io/metadata.name': 'kube-system' } }, 'pass'],
+    ['in any namespace', {}, 'undecided'],
+  ].map(([where, namespaceSelector, outcome]) => [
+    `the resolver's label ${where}`,
+    [deployment(), policy({ egress: [{ to: [{ ...pods('kube-dns'), namespaceSelector }], ports: [{ port: 53 }] }] })],
+    { '6.3/egress-policy': outcome },
+  ]),
+  [
+    'a second network hides no destination',
+    [marked({ 'k8s.v1.cni.cncf.io/networks': 'lan' }), policy({ egress: [{ to: [pods('other')] }] })],
+    { '6.3/egress-policy': 'fail' },
+  ],
+  [
+    'a host process on Windows is privileged',
+    [deployment({ securityContext: { windowsOptions: { hostProcess: true } } })],
+    { '9.1/capabilities': 'fail', '4.2.1/default-deny': 'fail' },
   ],
   ...[
     ['shop', 'pass'],

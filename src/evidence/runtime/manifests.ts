@@ -14,7 +14,9 @@ const KNOWN_KEYS = 'only keys and options that the scanner knows';
 export function serversAmong(all: Workload[], names: string[]): Workload[] {
   const isNamed = (workload: Workload): boolean => names.length === 0 || isCalled(workload, ...names);
   const lasting = all.filter((workload) => workload.isLaunched || (!workload.isInit && isNamed(workload)));
-  return lasting.length > 0 ? lasting : all;
+  // An object that is unread must not cast doubt on which workload is the server, and so hide a breach.
+  const whole = names.length > 0 ? lasting : lasting.filter(({ isFragment }) => !isFragment);
+  return [whole, lasting].find(({ length }) => length > 0) ?? all;
 }
 
 /** Everything in the named manifests, which may be nothing; undecided if none is named. */

@@ -1,5 +1,3 @@
-import { posix } from 'node:path';
-import { isSystemPath } from '../confinement/host-paths.ts';
 import { type Account, accountOf, type Confinement, type Fact, isUnconfinedType } from '../confinement/model.ts';
 import { transportIn } from './command-line.ts';
 import {
@@ -12,8 +10,12 @@ import {
   resolverMountedAt,
 } from './container.ts';
 import { cloudRolesOf, identityOf, secretReferencesOf } from './kubernetes-identities.ts';
-import { egressOf, networkRulesOf, openingsOf, resolversOf } from './kubernetes-network.ts';
+import { unreadKeysOf } from './kubernetes-keys.ts';
+import { labelsAddedBy } from './kubernetes-kustomize.ts';
+import { egressOf, networkRulesOf, openingsOf, resolversOf, unreadInPolicies } from './kubernetes-network.ts';
 import { type Cluster, nameOf, type Pod } from './kubernetes-objects.ts';
+import { CONTAINER_LISTS } from './kubernetes-pods.ts';
+import { hostGrantsOf, volumesNamed } from './kubernetes-volumes.ts';
 import type { Entry, Workload, Written } from './model.ts';
 import { type ManifestNode, textsOf } from './node.ts';
 
@@ -29,14 +31,15 @@ export function containersOf(pod: Pod, cluster: Cluster): Workload[] {
     replicas: replicasOf(pod, cluster),
     egress: egressOf(pod, cluster),
     injected: injectedInto(pod, cluster),
+    isFragment: pod.isFragment,
   };
+  // Beside a fragment stand its controller's own keys, and the whole object is unread already.
+  const unread = pod.isFragment ? [] : [...unreadKeysOf('pod', pod.spec), ...unreadInPolicies(pod, cluster)];
   const networkRules = networkRulesOf(pod, cluster);
-  const containers = ['containers', 'initContainers', 'ephemeralContainers'].flatMap((key) => pod.spec.at(key).items);
+  const containers = CONTAINER_LISTS.flatMap((key) => pod.spec.at(key).items);
   return containers.map((container) => {
-    container.expect('block', 'securityContext');
-    container.expect('list', 'env', 'envFrom', 'volumeMounts', 'ports');
     const name = container.at('name').text ?? '(unnamed)';
-    const label = `${pod.kind} ${pod.name}${containers.length > 1 ? `, container ${name}` : ''}`;
+    const label = `${pod.kind} ${pod.name}${pod.place ? ` at ${pod.place}` : ''}${containers.length > 1 ? `, container ${name}` : ''}`;
     const isInit = container.path.at(-2) === 'initContainers' && container.at('restartPolicy').text !== 'Always';
     const command = commandOf(container, label);
     const targets = container.at('volumeMounts').items.map((mount) => mount.at('mountPath'));
@@ -45,6 +48,7 @@ export function containersOf(pod: Pod, cluster: Cluster): Workload[] {
       label,
       container: name,
       isInit,
+      unread: [...unread, ...unreadKeysOf('container', container)],
       evidence: container.cite(label),
       image: container.at('image').written(`the image of ${label}`),
       mountTargets: textsOf(targets),
@@ -52,26 +56,26 @@ export function containersOf(pod: Pod, cluster: Cluster): Workload[] {
       workingDir: container.at('workingDir').text,
       mountedSettings: mountedSettingsOf(container, pod, cluster),
       mountedImages: mountedVolumes(container, pod).flatMap(
-        ({ volume }) => volume.at('image', 'reference').written(`an image that ${label} mounts`) ?? [],
+        (volume) => volume.at('image', 'reference').written(`an image that ${label} mounts`) ?? [],
       ),
       command,
       transport: transportIn(command),
       environment: environmentOf(container),
       environmentFiles: [],
       secretReferences: [
-        ...secretReferencesOf(
-          container,
-          mountedVolumes(container, pod).map(({ volume }) => volume),
-          pod,
-        ),
+        ...secretReferencesOf(container, mountedVolumes(container, pod), pod),
         ...cloudRolesOf(pod, cluster),
       ],
-      mounts: hostMountsOf(container, pod, cluster),
+      mounts: hostGrantsOf(container, pod, cluster),
       openings: isInit ? [] : openingsOf(container, pod, cluster),
       rules: [...networkRules, ...[pod.spec, container].flatMap((owner) => owner.at('securityContext').value ?? [])],
       ...hardeningOf(container, pod),
     };
-    return raisedBy(own, privilegedOverrides(container.at('securityContext', 'privileged')));
+    // On Windows, a host process is what a privileged container is on Linux.
+    const hostProcess = [container, pod.spec].map((owner) =>
+      owner.at('securityContext', 'windowsOptions', 'hostProcess'),
+    );
+    return raisedBy(own, ...[...hostProcess, container.at('securityContext', 'privileged')].map(privilegedOverrides));
   });
 }
 
@@ -150,8 +154,15 @@ function injectedInto({ metadata, spec, namespace }: Pod, cluster: Cluster): Wor
     spec.at(key).items.map((item) => item.at('name').text),
   );
   const spaces = cluster.ofKind('Namespace').map((object) => object.at('metadata'));
-  const marks = [metadata, ...spaces.filter((space) => (namespace ?? space.at('name').text) === space.at('name').text)]
-    .flatMap((owner) => [...owner.at('labels').fields, ...owner.at('annotations').fields])
+  const added = cluster.kustomizations.flatMap((one) => [...labelsAddedBy(one), ...one.at('commonAnnotations').fields]);
+  const owners = [
+    metadata,
+    ...spaces.filter((space) => (namespace ?? space.at('name').text) === space.at('name').text),
+  ];
+  const marks = [
+    ...added,
+    ...owners.flatMap((owner) => [...owner.at('labels').fields, ...owner.at('annotations').fields]),
+  ]
     .filter(({ key }) => ASKS_FOR_INJECTION.test(key))
     .map((mark) => ({ mark, adds: INJECTED.find(([start]) => start.test(mark.key))?.[1] }));
   const { mark, adds } =
@@ -179,50 +190,24 @@ function originIn(block: ManifestNode): string {
   return reference?.at('name').isSet ? `${kind} ${reference.at('name').text}` : 'the pod';
 }
 
-function mountedVolumes(container: ManifestNode, pod: Pod): { mount: ManifestNode; volume: ManifestNode }[] {
-  const volumes = pod.spec.at('volumes').items;
-  return container.at('volumeMounts').items.flatMap((mount) => {
-    const volume = volumes.find((candidate) => candidate.at('name').text === mount.at('name').text);
-    return volume ? [{ mount, volume }] : [];
-  });
+function mountedVolumes(container: ManifestNode, pod: Pod): ManifestNode[] {
+  return container.at('volumeMounts').items.flatMap((mount) => volumesNamed(mount.at('name').text, pod));
 }
 
 function mountedSettingsOf(container: ManifestNode, pod: Pod, cluster: Cluster): Written<unknown>[] {
   const names = mountedVolumes(container, pod)
-    .flatMap(({ volume }) => [volume, ...volume.at('projected', 'sources').items])
+    .flatMap((volume) => [volume, ...volume.at('projected', 'sources').items])
     .flatMap((volume) => volume.at('configMap', 'name').text ?? []);
   return names.flatMap((name) =>
     cluster
-      .ofKind('ConfigMap', pod.namespace)
-      .filter((object) => object.at('metadata', 'name').text === name)
+      .named('ConfigMap', name, pod.namespace)
       .map((object) => object.fact(object.at('data').value ?? {}, `it mounts ConfigMap ${name}`)),
   );
 }
 
-function hostMountsOf(container: ManifestNode, pod: Pod, cluster: Cluster): Fact<string>[] {
-  return mountedVolumes(container, pod).flatMap(({ mount, volume }) => {
-    const claimName = volume.at('persistentVolumeClaim', 'claimName').text;
-    const backing = claimName === undefined ? volume : volumeBehind(claimName, pod, cluster);
-    const path = [backing?.at('hostPath', 'path'), backing?.at('local', 'path')].find((node) => node?.isSet);
-    if (!path || (mount.at('readOnly').flag && isSystemPath(path.text ?? ''))) return [];
-    const unresolved = [path, mount.at('subPath'), mount.at('subPathExpr')].find((node) => node.isUnresolved);
-    const hostPath = posix.join(path.text ?? '', mount.at('subPath').text ?? '');
-    return [unresolved?.unknown() ?? path.fact(hostPath, `it mounts the host's ${hostPath}`)];
-  });
-}
-
-function volumeBehind(claimName: string, pod: Pod, cluster: Cluster): ManifestNode | undefined {
-  const isNamed = (name: string | undefined) => (object: ManifestNode) => object.at('metadata', 'name').text === name;
-  const claim = cluster.ofKind('PersistentVolumeClaim', pod.namespace).find(isNamed(claimName));
-  const volumes = cluster.ofKind('PersistentVolume');
-  const bound =
-    volumes.find(isNamed(claim?.at('spec', 'volumeName').text)) ??
-    volumes.find((volume) => volume.at('spec', 'claimRef', 'name').text === claimName);
-  return bound?.at('spec');
-}
-
 function replicasOf(pod: Pod, cluster: Cluster): Fact<number> {
   if (pod.kind === 'DaemonSet') return pod.object.unknown('a DaemonSet runs on every node');
+  if (pod.isFragment || pod.kind === 'ScaledJob') return pod.object.unknown(`its ${pod.kind} may run any number of it`);
   const [scaler] = cluster.scalersOf(pod);
   const limit = scaler?.at('spec').fields.find(({ key }) => /^maxReplica(?:s|Count)$/.test(key));
   if (scaler && !limit) return scaler.unknown(`${nameOf(scaler)} may run more of it`);

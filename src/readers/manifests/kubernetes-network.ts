@@ -1,31 +1,29 @@
 /** Who can reach a pod and what it can reach, from Services and NetworkPolicies. */
 
+import type { Evidence } from '../../model/report.ts';
 import { type Confinement, type Fact, type Opening, reachOfAddress, restated } from '../confinement/model.ts';
 import { CLUSTER_DNS, coversEveryAddress } from '../confinement/networks.ts';
 import { bindIn } from './command-line.ts';
 import { resolverAt } from './container.ts';
 import { isGatewayLabel, isTunnelImage } from './gateways.ts';
-import { type Cluster, hasVariable, isStandardPolicy, labelOf, nameOf, type Pod } from './kubernetes-objects.ts';
+import { unreadKeysOf } from './kubernetes-keys.ts';
+import { labelsAddedBy } from './kubernetes-kustomize.ts';
+import {
+  type Cluster,
+  hasLabels,
+  hasVariable,
+  isStandardPolicy,
+  labelOf,
+  nameOf,
+  type Pod,
+  selects,
+} from './kubernetes-objects.ts';
 import { isUnresolved } from './model.ts';
 import { type ManifestNode, textsOf } from './node.ts';
 
 const DNS_PORT = '53';
 /** The annotations of Multus, and of GKE's multiple networks. */
 const OTHER_NETWORK = /\/(?:networks|default-network|interfaces)$/;
-
-function hasLabels(wanted: ManifestNode, labels: ManifestNode): boolean {
-  return wanted.fields.every(({ key, text }) => labels.at(key).text === text);
-}
-
-function selects(selector: ManifestNode, labels: ManifestNode): boolean {
-  const holds = (expression: ManifestNode): boolean => {
-    const label = labels.at(expression.at('key').text ?? '').text;
-    const isIn = label !== undefined && expression.at('values').texts.includes(label);
-    const outcomes = { In: isIn, NotIn: !isIn, Exists: label !== undefined, DoesNotExist: label === undefined };
-    return outcomes[expression.at('operator').text as keyof typeof outcomes] === true;
-  };
-  return hasLabels(selector.at('matchLabels'), labels) && selector.at('matchExpressions').items.every(holds);
-}
 
 /** The policies that isolate the pod in one direction. Their rules add up. */
 function policiesFor(pod: Pod, cluster: Cluster, direction: 'Ingress' | 'Egress'): ManifestNode[] {
@@ -51,32 +49,59 @@ export function networkRulesOf(pod: Pod, cluster: Cluster): unknown[] {
   return cluster.foreignPolicy ? [...rules, pod.namespace, pod.metadata.at('labels').value] : rules;
 }
 
-/** Why the policies in view may not be the ones that apply. */
-function doubtAboutPolicies(pod: Pod, cluster: Cluster): Fact<never> | undefined {
+export function unreadInPolicies(pod: Pod, cluster: Cluster): Evidence[] {
+  const policies = new Set([...policiesFor(pod, cluster, 'Ingress'), ...policiesFor(pod, cluster, 'Egress')]);
+  return [...policies].flatMap((policy) => unreadKeysOf('NetworkPolicy', policy.at('spec')));
+}
+
+/** Why the rules of the policies in view may not hold for the pod. */
+function doubtAboutRules(pod: Pod, cluster: Cluster): Fact<never> | undefined {
   const { foreignPolicy } = cluster;
   if (foreignPolicy)
     return foreignPolicy.unknown(`${nameOf(foreignPolicy)} is of a kind that the scanner does not read`);
 
-  const attachment = pod.metadata.at('annotations').fields.find(({ key, text }) => text && OTHER_NETWORK.test(key));
-  if (attachment) return attachment.unknown(`${attachment.key} joins it to a network that no NetworkPolicy covers`);
-
-  const isPlaced = cluster.ofKind('Kustomization').some((kustomization) => kustomization.at('namespace').isSet);
+  const isPlaced = cluster.kustomizations.some((kustomization) => kustomization.at('namespace').isSet);
   const unplaced = [...policiesFor(pod, cluster, 'Ingress'), ...policiesFor(pod, cluster, 'Egress')].find(
     (policy) => !isPlaced && policy.at('metadata', 'namespace').text !== pod.namespace,
   );
-  if (unplaced)
-    return unplaced.unknown(`only one of it and ${nameOf(unplaced)} names a namespace, so they may not share one`);
+  return unplaced?.unknown(`only one of it and ${nameOf(unplaced)} names a namespace, so they may not share one`);
+}
+
+/** Why more may be open than those rules say. Rules add up, so what they allow stays allowed. */
+function doubtAboutOthers(pod: Pod, cluster: Cluster): Fact<never> | undefined {
+  const attachment = pod.metadata.at('annotations').fields.find(({ key, text }) => text && OTHER_NETWORK.test(key));
+  if (attachment) return attachment.unknown(`${attachment.key} joins it to a network that no NetworkPolicy covers`);
+
+  const added = cluster.kustomizations
+    .flatMap(labelsAddedBy)
+    .filter(({ key, text }) => pod.metadata.at('labels', key).text !== text);
+  const isSelectedBy = ({ key }: ManifestNode): boolean =>
+    cluster
+      .ofKind('NetworkPolicy', pod.namespace)
+      .some((policy) => describeSelector(policy.at('spec', 'podSelector')).includes(key));
+  const label = added.find(isSelectedBy);
+  if (label) return label.unknown(`a Kustomization adds the label ${label.key}, by which a NetworkPolicy selects pods`);
 
   if (cluster.unresolvedSelector) return cluster.unresolvedSelector.unknown();
   return cluster.isPartial ? pod.object.unknown('a NetworkPolicy may be in what could not be read') : undefined;
 }
 
+/** Those that ask a label to have one of some values. The others hold for whatever lacks it, or has any value. */
+function namingTermsOf(selector: ManifestNode): string[] {
+  const listed = selector.at('matchExpressions').items.filter((item) => item.at('operator').text === 'In');
+  return [...selector.at('matchLabels').fields.map(labelOf), ...listed.map(describeExpression)];
+}
+
+function describeExpression(expression: ManifestNode): string {
+  const [key, operator, values] = [expression.at('key'), expression.at('operator'), expression.at('values').texts];
+  return operator.text === 'In' && values.length === 1
+    ? `${key.text}=${values[0]}`
+    : [...textsOf([key, operator]), ...values].join(' ');
+}
+
 function describeSelector(selector: ManifestNode): string {
   const labels = selector.at('matchLabels').fields.map(labelOf);
-  const expressions = selector
-    .at('matchExpressions')
-    .items.map((item) => textsOf([item.at('key'), item.at('operator'), ...item.at('values').items]).join(' '));
-  return [...labels, ...expressions].join(',');
+  return [...labels, ...selector.at('matchExpressions').items.map(describeExpression)].join(',');
 }
 
 /** An address block, the labels of pods, or a whole namespace. Labels alone select pods of `ownNamespace`. */
@@ -91,7 +116,7 @@ function describePeer(peer: ManifestNode, ownNamespace = ''): string {
 
 /** Whoever can start a pod anywhere can give it the labels. */
 function isInAnyNamespace(peer: ManifestNode): boolean {
-  return peer.at('namespaceSelector').isSet && describeSelector(peer.at('namespaceSelector')) === '';
+  return peer.at('namespaceSelector').isSet && namingTermsOf(peer.at('namespaceSelector')).length === 0;
 }
 
 /** A rule that names no peer allows them all. */
@@ -99,7 +124,6 @@ function allowsAnyAddress(peers: ManifestNode[]): boolean {
   return peers.length === 0 || coversEveryAddress(textsOf(peers.map((peer) => peer.at('ipBlock', 'cidr'))));
 }
 
-/** As `describePeer` names them. */
 const DNS_PODS = /\b(?:kube-system|(?:core)?dns)\b/;
 
 export function egressOf(pod: Pod, cluster: Cluster): Confinement['egress'] {
@@ -113,24 +137,30 @@ export function egressOf(pod: Pod, cluster: Cluster): Confinement['egress'] {
     const ports = [...new Set(portsOf(open))].join(', ');
     return open.fact('open', `an egress rule allows any address${ports && ` on port ${ports}`}`);
   }
-  const doubt = doubtAboutPolicies(pod, cluster);
+  const [doubt, more] = [doubtAboutRules(pod, cluster), doubtAboutOthers(pod, cluster)];
   const [first] = policies;
   if (doubt) return doubt;
-  if (!first) return pod.object.byDefault('open', 'no NetworkPolicy in the manifests limits its egress');
-  const destinations = rules.flatMap((rule) => {
-    const isDnsOnly = portsOf(rule).length > 0 && portsOf(rule).every((port) => port === DNS_PORT);
-    return rule.at('to').items.map((peer): Fact<string> => {
-      const name = describePeer(peer, isUnresolved(pod.namespace ?? '') ? undefined : pod.namespace);
-      if (isUnresolved(name)) return peer.unknown();
-      if (!isDnsOnly && isInAnyNamespace(peer) && describeSelector(peer.at('podSelector')))
-        return peer.unknown(`it may connect to ${name} in any namespace`);
-      if (!isDnsOnly || peer.at('ipBlock').isSet) return peer.fact(name, `it may connect to ${name}`);
-      return DNS_PODS.test(name)
-        ? peer.fact(CLUSTER_DNS, `it may connect to ${CLUSTER_DNS}`)
-        : peer.unknown(`it may ask any resolver that runs in ${name}`);
-    });
-  });
-  return first.fact(destinations, `${nameOf(first)} denies egress by default`);
+  if (!first) return more ?? pod.object.byDefault('open', 'no NetworkPolicy in the manifests limits its egress');
+  const destinations = rules.flatMap((rule) => rule.at('to').items.flatMap((peer) => destinationsOf(peer, rule, pod)));
+  return first.fact(more ? [...destinations, more] : destinations, `${nameOf(first)} denies egress by default`);
+}
+
+function destinationsOf(peer: ManifestNode, rule: ManifestNode, pod: Pod): Fact<string>[] {
+  const name = describePeer(peer, isUnresolved(pod.namespace ?? '') ? undefined : pod.namespace);
+  if (isUnresolved(name)) return [peer.unknown()];
+  const [pods, namespaces] = [peer.at('podSelector'), peer.at('namespaceSelector')];
+  // Approving a label does not approve whoever takes it.
+  const anywhere =
+    isInAnyNamespace(peer) && describeSelector(pods)
+      ? [peer.unknown(`it may connect to ${describeSelector(pods)} in any namespace`)]
+      : [];
+  const isDnsOnly = portsOf(rule).length > 0 && portsOf(rule).every((port) => port === DNS_PORT);
+  if (!isDnsOnly || peer.at('ipBlock').isSet) return [peer.fact(name, `it may connect to ${name}`), ...anywhere];
+  const isClusterDns = [pods, namespaces]
+    .flatMap(namingTermsOf)
+    .some((term) => DNS_PODS.test(term) && !term.includes(' In '));
+  if (!isClusterDns) return [peer.unknown(`it may ask any resolver that runs in ${name}`)];
+  return [peer.fact(CLUSTER_DNS, `it may connect to ${CLUSTER_DNS}`), ...anywhere];
 }
 
 function portsOf(rule: ManifestNode): string[] {
@@ -160,7 +190,7 @@ export function openingsOf(container: ManifestNode, pod: Pod, cluster: Cluster):
   const published = [...hostPortsOf(container), ...publishingServices(container, pod, cluster), ...tunnelsIn(pod)];
   const policies = policiesFor(pod, cluster, 'Ingress');
   const admitted = policies.flatMap((policy) => policy.at('spec', 'ingress').items).flatMap(admittedBy);
-  const doubt = doubtAboutPolicies(pod, cluster);
+  const doubt = doubtAboutRules(pod, cluster) ?? doubtAboutOthers(pod, cluster);
   if (policies.length === 0 && !doubt) {
     return [...published, pod.object.byDefault('cluster', 'no NetworkPolicy in the manifests limits who can reach it')];
   }

@@ -1,4 +1,6 @@
 import { indexBy, type Lookup } from '../../model/lookup.ts';
+import { isOfKind } from './kubernetes-kinds.ts';
+import { isKustomization } from './kubernetes-kustomize.ts';
 import { isUnresolved } from './model.ts';
 import type { ManifestNode } from './node.ts';
 
@@ -10,6 +12,10 @@ export interface Pod {
   namespace?: string;
   metadata: ManifestNode;
   spec: ManifestNode;
+  /** It stands in an object whose controller is not known, and may make anything of it. */
+  isFragment?: boolean;
+  /** Where it stands, in an object that has several. */
+  place?: string;
 }
 
 /** Every Kubernetes object in the manifests, indexed so that an export of a whole cluster is quick to judge. */
@@ -18,7 +24,10 @@ export class Cluster {
   readonly foreignPolicy: ManifestNode | undefined;
   /** The selector of a NetworkPolicy that holds a variable. */
   readonly unresolvedSelector: ManifestNode | undefined;
-  /** By kind, and for objects that select pods, also by kind and the first label that they ask for. */
+  /** An object that shows the cluster to be OpenShift. */
+  readonly openShift: ManifestNode | undefined;
+  readonly kustomizations: ManifestNode[];
+  /** See `keysOf`. */
   readonly #index: Lookup<ManifestNode>;
 
   constructor(
@@ -26,13 +35,13 @@ export class Cluster {
     /** Some files could not be read, so an object that is missing here may exist. */
     readonly isPartial: boolean,
   ) {
-    this.#index = indexBy(objects, (object) => {
-      const kind = object.at('kind').text;
-      const labels = object.at('spec', ...(kind === 'Service' ? ['selector'] : ['podSelector', 'matchLabels']));
-      const [first] = hasVariable(labels) ? [] : labels.fields;
-      const scaled = ['scaleTargetRef', 'workloadRef'].flatMap((key) => object.at('spec', key, 'name').text ?? []);
-      return [kind, `${kind} ${first ? labelOf(first) : '*'}`, ...scaled.map((name) => `scales ${name}`)];
-    });
+    this.#index = indexBy(objects, keysOf);
+    this.kustomizations = objects.filter(isKustomization);
+    this.openShift = objects.find(
+      (object) =>
+        object.at('apiVersion').text?.includes('.openshift.io/') ||
+        isOfKind(object, '', 'Template', 'DeploymentConfig'),
+    );
     this.foreignPolicy = objects.find(
       (object) => object.at('kind').text?.endsWith('NetworkPolicy') && !isStandardPolicy(object),
     );
@@ -48,6 +57,34 @@ export class Cluster {
     );
   }
 
+  named(kind: string, name: string | undefined, namespace?: string): ManifestNode[] {
+    return this.ofKind(`${kind} named ${name}`, namespace);
+  }
+
+  /** The PersistentVolumes whose `claimRef` names the claim. */
+  volumesReservedFor(claim: string | undefined, namespace?: string): ManifestNode[] {
+    return this.#index(`reserved for ${claim}`).filter(
+      (volume) =>
+        namespace === undefined || (volume.at('spec', 'claimRef', 'namespace').text ?? namespace) === namespace,
+    );
+  }
+
+  /** The PersistentVolumes that no claim has, and that may be of the class. */
+  freeVolumes(storageClass?: string): readonly ManifestNode[] {
+    return storageClass === undefined
+      ? this.#index('free')
+      : this.#index(`free in ${storageClass}`, 'free in any class');
+  }
+
+  /** The claims named `PREFIX-0` and so on, and the volumes that are reserved for such names. */
+  ofStatefulClaim(prefix: string, namespace?: string): { made: ManifestNode[]; reserved: ManifestNode[] } {
+    const numbered = `${prefix}${ANY_NUMBER}`;
+    return {
+      made: this.named('PersistentVolumeClaim', numbered, namespace),
+      reserved: this.volumesReservedFor(numbered, namespace),
+    };
+  }
+
   /** Autoscalers and rollouts of any kind that name the pod's controller. */
   scalersOf(pod: Pod): ManifestNode[] {
     return this.ofKind(`scales ${pod.name}`, pod.namespace);
@@ -58,6 +95,54 @@ export class Cluster {
     const labels = ['*', ...pod.metadata.at('labels').fields.map(labelOf)];
     return labels.flatMap((label) => this.ofKind(`${kind} ${label}`, pod.namespace));
   }
+}
+
+const ANY_NUMBER = '-#';
+
+function withAnyNumber(name: string): string[] {
+  return [name, name.replace(/-\d+$/, ANY_NUMBER)];
+}
+
+/** Its kind; that with its name, and with the first label that it selects pods by; what it scales; whom it is free for. */
+function keysOf(object: ManifestNode): unknown[] {
+  const kind = object.at('kind').text;
+  const labels = object.at('spec', ...(kind === 'Service' ? ['selector'] : ['podSelector', 'matchLabels']));
+  const [first] = hasVariable(labels) ? [] : labels.fields;
+  const scaled = ['scaleTargetRef', 'workloadRef'].flatMap((key) => object.at('spec', key, 'name').text ?? []);
+  return [
+    kind,
+    `${kind} ${first ? labelOf(first) : '*'}`,
+    ...withAnyNumber(object.at('metadata', 'name').text ?? '').map((name) => `${kind} named ${name}`),
+    ...scaled.map((name) => `scales ${name}`),
+    ...(kind === 'PersistentVolume' ? claimKeysOf(object) : []),
+  ];
+}
+
+function claimKeysOf(volume: ManifestNode): string[] {
+  const [claim, storageClass] = [volume.at('spec', 'claimRef', 'name').text, storageClassOf(volume) ?? ''];
+  const reserved = claim ? withAnyNumber(claim).map((name) => `reserved for ${name}`) : [];
+  if (claim && !isUnresolved(claim)) return reserved;
+  return [...reserved, 'free', claim || isUnresolved(storageClass) ? 'free in any class' : `free in ${storageClass}`];
+}
+
+/** Of a claim or a volume. The older annotation still outranks the key. */
+export function storageClassOf(object: ManifestNode): string | undefined {
+  const annotated = object.at('metadata', 'annotations', 'volume.beta.kubernetes.io/storage-class');
+  return annotated.text ?? object.at('spec', 'storageClassName').text;
+}
+
+export function hasLabels(wanted: ManifestNode, labels: ManifestNode): boolean {
+  return wanted.fields.every(({ key, text }) => labels.at(key).text === text);
+}
+
+export function selects(selector: ManifestNode, labels: ManifestNode): boolean {
+  const holds = (expression: ManifestNode): boolean => {
+    const label = labels.at(expression.at('key').text ?? '').text;
+    const isIn = label !== undefined && expression.at('values').texts.includes(label);
+    const outcomes = { In: isIn, NotIn: !isIn, Exists: label !== undefined, DoesNotExist: label === undefined };
+    return outcomes[expression.at('operator').text as keyof typeof outcomes] === true;
+  };
+  return hasLabels(selector.at('matchLabels'), labels) && selector.at('matchExpressions').items.every(holds);
 }
 
 export function labelOf({ key, text }: ManifestNode): string {

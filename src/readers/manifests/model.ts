@@ -43,6 +43,8 @@ export interface Workload extends Confinement {
   container?: string;
   /** It ends before the server starts. */
   isInit?: boolean;
+  /** It stands in an object that is unread, such as an operator's resource. It can show a breach, and no more. */
+  isFragment?: boolean;
   /** It starts only with a Compose profile. */
   isOptional?: boolean;
   /** The server's own launch command starts it. */

@@ -1,5 +1,5 @@
 import { UsageError } from '../../model/errors.ts';
-import { dig, isObject, type JsonPath } from '../../model/json.ts';
+import { dig, isObject, type JsonObject, type JsonPath } from '../../model/json.ts';
 import type { Evidence } from '../../model/report.ts';
 import { inFile } from '../../model/verdict.ts';
 import { quote } from '../../model/words.ts';
@@ -70,6 +70,13 @@ export class ManifestNode {
 
   at(...path: JsonPath): ManifestNode {
     return new ManifestNode(this.tree, [...this.path, ...path]);
+  }
+
+  /** This block with other values for some keys. Its lines stay as they are. */
+  with(fields: JsonObject): ManifestNode {
+    const { tree, path, value } = this;
+    const lineOf = (inner: JsonPath): number | undefined => tree.lineOf([...path, ...inner]);
+    return new ManifestNode({ ...tree, value: { ...(isObject(value) && value), ...fields }, lineOf });
   }
 
   cite(summary: string): Evidence {
