@@ -175,6 +175,7 @@ testAssertion('9.2/outside-denied', [
   ["denied by its folder's mode", underMounts(0o644, 0o700), 'undecided'],
   ['denied though all may read it', underMounts(0o644), 'compliant'],
   ['denied', opening('EACCES'), 'compliant'],
+  ["denied beside the runtime's socket", opening('EACCES', { mounts: [fact('/run/docker.sock')] }), 'undecided'],
   ["absent from the server's view", opening(undefined), 'compliant', 'absent'],
   ['opened', opening('opened'), 'non-compliant'],
   ['absent everywhere', opening(undefined, { file: null }), 'undecided', 'not a denial'],

@@ -110,8 +110,9 @@ test.each([
   [{ resources: ['k8s.yaml'], commonLabels: { team: 'a' } }, 'pass', 'undecided'],
   [{ resources: ['k8s.yaml', '../base'] }, 'undecided', 'undecided'],
   [{ resources: ['https://example.com/all.yaml'] }, 'undecided', 'undecided'],
-  [{ generators: ['more.yaml'] }, 'undecided', 'undecided'],
-  [{ commonAnnotations: { 'linkerd.io/inject': 'enabled' } }, 'undecided', 'pass'],
+  [{ resources: ['k8s.yaml'], generators: ['more.yaml'] }, 'undecided', 'undecided'],
+  [{ resources: [] }, 'undecided', 'undecided'],
+  [{ resources: ['k8s.yaml'], commonAnnotations: { 'linkerd.io/inject': 'enabled' } }, 'undecided', 'pass'],
 ])('beside the Kustomization %j', async (keys, nonRoot, egress) => {
   const result = await scanFiles({
     'k8s.yaml': yamlOf([deployment(), policy({ policyTypes: ['Egress'] }), selectedByTeam]),

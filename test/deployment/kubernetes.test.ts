@@ -44,7 +44,11 @@ const CASES: [string, object[], Record<string, string>][] = [
     ],
     { '9.1/gateway-only': 'undecided' },
   ],
-  ["the node's processes", [deployment({ hostPID: true })], { '9.2/mechanism': 'undecided' }],
+  [
+    "the node's processes",
+    [deployment({ hostPID: true })],
+    { '9.2/mechanism': 'undecided', '9.1/no-new-privileges': 'undecided', '9.1/non-root': 'pass' },
+  ],
   ['a namespace may ask for a sidecar', [deployment(), injecting], { '9.1/non-root': 'undecided' }],
   ['and a pod may opt out', [marked({ 'sidecar.istio.io/inject': 'false' }), injecting], { '9.1/non-root': 'pass' }],
   ['any injector counts', [marked({ 'kuma.io/sidecar-injection': 'enabled' })], { '9.1/non-root': 'undecided' }],
@@ -219,6 +223,11 @@ const CASES: [string, object[], Record<string, string>][] = [
     [deployment(), policy({ egress: [{ to: [{ ...pods('kube-dns'), namespaceSelector }], ports: [{ port: 53 }] }] })],
     { '6.3/egress-policy': outcome },
   ]),
+  [
+    'a policy that is a Helm hook may be gone',
+    [deployment(), policy(denyEgress, { annotations: { 'helm.sh/hook': 'pre-install' } })],
+    { '6.3/egress-policy': 'undecided' },
+  ],
   [
     'a second network hides no destination',
     [marked({ 'k8s.v1.cni.cncf.io/networks': 'lan' }), policy({ egress: [{ to: [pods('other')] }] })],

@@ -9,19 +9,26 @@ import { undecidedOn } from './facts.ts';
 /** They mount, load code into the kernel, write to hardware, or open any file of a disk by its handle. */
 const WAYS_OUT = ['SYS_ADMIN', 'SYS_MODULE', 'SYS_RAWIO', 'SYS_BOOT', 'DAC_READ_SEARCH', 'BPF'];
 
-/** Mounts through which it can act as the host itself. */
+/** Through what it can act as the host itself: a mount, or the host's processes, which its limits do not bind. */
 export function controlOfHost(subject: Confinement): Verdict[] {
-  return subject.mounts.flatMap((mount) => {
+  const { mounts, fileView } = subject;
+  const mounted = mounts.flatMap((mount) => {
     const control = mount.value && controlOf(mount.value);
     return control ? undecidedOn(subject, mount, INPUT.attestation, `With ${control}, it may take over the host.`) : [];
   });
+  // A container's view is in doubt only where it may share those processes, or be privileged.
+  return isContainer(subject) && !fileView.value ? [...mounted, undecidedOn(subject, fileView)] : mounted;
+}
+
+function isContainer(subject: Confinement): boolean {
+  return 'image' in subject;
 }
 
 /** Outside a container, the whole bounding set is only what nobody narrowed. It gives nothing to an ordinary account. */
 function isLeftWhole(subject: Confinement): boolean {
   const names = subject.capabilities.value ?? [];
   const isWhole = names.includes(ALL_CAPABILITIES) || ['SYS_ADMIN', 'SYS_MODULE'].every((name) => names.includes(name));
-  return isWhole && !('image' in subject);
+  return isWhole && !isContainer(subject);
 }
 
 function capabilitiesOut(subject: Confinement): Verdict[] {

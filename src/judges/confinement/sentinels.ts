@@ -4,9 +4,10 @@ import type { Stats } from 'node:fs';
 import type { Assertion } from '../../define/check.ts';
 import { PROCESS_RIGHTS } from '../../evidence/runtime/deployment.ts';
 import { type Attempt, type SentinelTest, sentinelTest } from '../../evidence/runtime/sentinels.ts';
-import { asDeclared, fail, INPUT, observed, pass, undecided, type Verdict } from '../../model/verdict.ts';
+import { allOf, asDeclared, fail, INPUT, observed, pass, undecided, type Verdict } from '../../model/verdict.ts';
 import { unlessHiddenSandbox } from './deployment.ts';
 import { describeFacts, inDoubt } from './facts.ts';
+import { controlOfHost } from './reach.ts';
 import { serversIn } from './workloads.ts';
 
 const SETTING = INPUT.setting('probe.sentinels');
@@ -39,7 +40,11 @@ export function judgeInside(test: SentinelTest): Verdict {
 }
 
 export function judgeOutside(test: SentinelTest): Verdict {
-  return asServiceAccount(judgeDenial(test), test);
+  const verdict = asServiceAccount(judgeDenial(test), test);
+  if (verdict.status !== 'compliant') return verdict;
+  // A file that does not open is still within reach of whoever controls the host.
+  const running = test.deployment.process.value;
+  return allOf([verdict, ...(running ? [running] : serversIn(test.deployment)).flatMap(controlOfHost)]);
 }
 
 function judgeControl(test: SentinelTest): Verdict {

@@ -5,7 +5,7 @@ export const HOST_ROOT = "the host's root";
 
 const RUNTIME_SOCKET = "the container runtime's socket";
 
-const ROOT = /^(?:\/|[a-z]:\/?|\/mnt\/c|\/host_mnt)$/i;
+const ROOT = /^(?:\/|[a-z]:\/?)$/i;
 const HOME = /^(?:~[\w-]*|\/root|(?:\/var)?\/home(?:\/[^/]+)?|(?:[a-z]:|(?:\/mnt)?\/[a-z])?\/Users(?:\/[^/]+)?)$/i;
 
 const SOCKET_NAME =
@@ -31,7 +31,7 @@ const DISK_OR_MEMORY =
 
 /** Folders that many services share. One folder inside them may well be the server's own. */
 const SHARED_FOLDERS = new Set(
-  '/etc /media /mnt /opt /srv /tmp /usr /usr/local /var/backups /var/cache /var/lib /var/log /var/tmp /var/www /Volumes ~/.config ~/.local ~/.local/share ~/Library'.split(
+  '/etc /host_mnt /media /mnt /mnt/c /opt /srv /tmp /usr /usr/local /var/backups /var/cache /var/lib /var/log /var/spool /var/tmp /var/www /Volumes ~/.config ~/.local ~/.local/share ~/Library'.split(
     ' ',
   ),
 );
@@ -41,7 +41,9 @@ const HOST_FOLDERS = [
   ...'/etc/cron.d /etc/crontab /etc/kubernetes /etc/rancher /etc/shadow /etc/ssh /etc/ssl/private'.split(' '),
   ...'/etc/sudoers /etc/sudoers.d /etc/systemd /run/dbus /run/libvirt /run/secrets /run/systemd'.split(' '),
   ...'/var/lib/containerd /var/lib/containers /var/lib/docker /var/lib/etcd /var/lib/kubelet'.split(' '),
-  ...'/var/lib/incus /var/lib/lxd /var/lib/rancher /var/log/containers /var/log/pods /var/snap /var/spool'.split(' '),
+  ...'/var/lib/incus /var/lib/lxd /var/lib/rancher /var/log/containers /var/log/pods /var/snap /var/spool/cron'.split(
+    ' ',
+  ),
   ...'~/.aws ~/.azure ~/.config/gcloud ~/.docker ~/.gnupg ~/.kube ~/.ssh'.split(' '),
 ];
 
@@ -93,7 +95,7 @@ export function controlOf(path: string): string | undefined {
 /** It is no working directory, unless someone approves it as one. */
 export function isBroad(written: string): boolean {
   const path = generalized(written);
-  return SHARED_FOLDERS.has(path) || HOST_FOLDERS.some((folder) => isWithin(path, folder));
+  return SHARED_FOLDERS.has(path) || [...HOST_FOLDERS, ...SOCKET_FOLDERS].some((folder) => isWithin(path, folder));
 }
 
 export function isSystemPath(path: string): boolean {

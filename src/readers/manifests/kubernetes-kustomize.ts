@@ -57,14 +57,30 @@ export function labelsAddedBy(kustomization: ManifestNode): ManifestNode[] {
   return blocks.flatMap(({ fields }) => fields);
 }
 
+function folderOf({ tree }: ManifestNode): string {
+  return resolve(dirname(tree.path));
+}
+
+function resourcesOf(kustomization: ManifestNode): { item: ManifestNode; path: string }[] {
+  const items = [...kustomization.at('resources').items, ...kustomization.at('bases').items];
+  return items.map((item) => ({ item, path: resolve(folderOf(kustomization), item.text ?? '') }));
+}
+
 /** The files, folders and URLs that the Kustomizations list, and that are not among the documents. */
 export function missingResourcesOf(kustomizations: ManifestNode[], documents: ManifestNode[]): Evidence[] {
-  const folderOf = ({ tree }: ManifestNode): string => resolve(dirname(tree.path));
   const given = new Set([...documents.map(({ tree }) => resolve(tree.path)), ...kustomizations.map(folderOf)]);
-  return kustomizations.flatMap((kustomization) =>
-    [...kustomization.at('resources').items, ...kustomization.at('bases').items]
-      .filter(({ text = '' }) => !given.has(resolve(folderOf(kustomization), text)))
-      // A URL may hold a credential, so the line stands for it.
-      .map((resource) => resource.cite('this Kustomization lists a resource that was not given; render it first')),
+  const missing = kustomizations.flatMap(resourcesOf).filter(({ path }) => !given.has(path));
+  // A URL may hold a credential, so the line stands for it.
+  return missing.map(({ item }) =>
+    item.cite('this Kustomization lists a resource that was not given; render it first'),
   );
+}
+
+/** Kustomize applies only what is listed, so a policy that merely lies beside a Kustomization may confine nothing. */
+export function unlistedAmong(policies: ManifestNode[], kustomizations: ManifestNode[]): Evidence[] {
+  const folders = new Set(kustomizations.map(folderOf));
+  const listed = new Set(kustomizations.flatMap(resourcesOf).map(({ path }) => path));
+  return policies
+    .filter((policy) => folders.has(folderOf(policy)) && !listed.has(resolve(policy.tree.path)))
+    .map((policy) => policy.cite('no Kustomization lists this NetworkPolicy; list it, or leave it out'));
 }

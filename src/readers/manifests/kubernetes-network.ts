@@ -39,6 +39,10 @@ function policiesFor(pod: Pod, cluster: Cluster, direction: 'Ingress' | 'Egress'
   });
 }
 
+function policiesOf(pod: Pod, cluster: Cluster): ManifestNode[] {
+  return [...new Set([...policiesFor(pod, cluster, 'Ingress'), ...policiesFor(pod, cluster, 'Egress')])];
+}
+
 /** Which pods a plugin's policy selects is not known, so beside one, the pod's labels count too. */
 export function networkRulesOf(pod: Pod, cluster: Cluster): unknown[] {
   const rules = (['Ingress', 'Egress'] as const).flatMap((direction) =>
@@ -50,8 +54,7 @@ export function networkRulesOf(pod: Pod, cluster: Cluster): unknown[] {
 }
 
 export function unreadInPolicies(pod: Pod, cluster: Cluster): Evidence[] {
-  const policies = new Set([...policiesFor(pod, cluster, 'Ingress'), ...policiesFor(pod, cluster, 'Egress')]);
-  return [...policies].flatMap((policy) => unreadKeysOf('NetworkPolicy', policy.at('spec')));
+  return policiesOf(pod, cluster).flatMap((policy) => unreadKeysOf('NetworkPolicy', policy.at('spec')));
 }
 
 /** Why the rules of the policies in view may not hold for the pod. */
@@ -61,7 +64,7 @@ function doubtAboutRules(pod: Pod, cluster: Cluster): Fact<never> | undefined {
     return foreignPolicy.unknown(`${nameOf(foreignPolicy)} is of a kind that the scanner does not read`);
 
   const isPlaced = cluster.kustomizations.some((kustomization) => kustomization.at('namespace').isSet);
-  const unplaced = [...policiesFor(pod, cluster, 'Ingress'), ...policiesFor(pod, cluster, 'Egress')].find(
+  const unplaced = policiesOf(pod, cluster).find(
     (policy) => !isPlaced && policy.at('metadata', 'namespace').text !== pod.namespace,
   );
   return unplaced?.unknown(`only one of it and ${nameOf(unplaced)} names a namespace, so they may not share one`);
@@ -71,6 +74,9 @@ function doubtAboutRules(pod: Pod, cluster: Cluster): Fact<never> | undefined {
 function doubtAboutOthers(pod: Pod, cluster: Cluster): Fact<never> | undefined {
   const attachment = pod.metadata.at('annotations').fields.find(({ key, text }) => text && OTHER_NETWORK.test(key));
   if (attachment) return attachment.unknown(`${attachment.key} joins it to a network that no NetworkPolicy covers`);
+
+  const hook = policiesOf(pod, cluster).find((policy) => policy.at('metadata', 'annotations', 'helm.sh/hook').isSet);
+  if (hook) return hook.unknown(`${nameOf(hook)} is a Helm hook, which may not last as long as the release`);
 
   const added = cluster.kustomizations
     .flatMap(labelsAddedBy)

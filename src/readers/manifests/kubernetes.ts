@@ -4,7 +4,7 @@ import type { Fact } from '../confinement/model.ts';
 import { containersOf } from './kubernetes-containers.ts';
 import { storedEntries } from './kubernetes-entries.ts';
 import { groupOf, makesNoPod, READ_KINDS, templatePathOf } from './kubernetes-kinds.ts';
-import { changeBy, isKustomization, missingResourcesOf, patchesOf } from './kubernetes-kustomize.ts';
+import { changeBy, isKustomization, missingResourcesOf, patchesOf, unlistedAmong } from './kubernetes-kustomize.ts';
 import { Cluster, isStandardPolicy, nameOf, type Pod } from './kubernetes-objects.ts';
 import { isHelmTest, objectsIn, podsOf } from './kubernetes-pods.ts';
 import { type Contents, type Entry, type Workload, withoutDefaults } from './model.ts';
@@ -42,7 +42,11 @@ export function readKubernetes(documents: ManifestNode[], hasGaps: boolean): Con
       ...hooks.flatMap(headersOf),
       ...all.flatMap(storedEntries),
     ],
-    gaps: [...others.flatMap((object) => gapsOf(object, cluster)), ...missing],
+    gaps: [
+      ...others.flatMap((object) => gapsOf(object, cluster)),
+      ...missing,
+      ...unlistedAmong(cluster.ofKind('NetworkPolicy'), cluster.kustomizations),
+    ],
     exempt: tests
       .filter((object) => !makesNoPod(object))
       .map((object) => object.cite(`${nameOf(object)} is a Helm test hook, which an install does not run`)),
@@ -53,7 +57,9 @@ export function readKubernetes(documents: ManifestNode[], hasGaps: boolean): Con
 }
 
 function workloadsOf(pods: Pod[], cluster: Cluster): Workload[] {
-  const patches = pods.filter(({ spec }) => spec.at('containers').items.some((item) => !item.at('image').isSet));
+  const patches = pods.filter(
+    ({ spec, isFragment }) => !isFragment && spec.at('containers').items.some((item) => !item.at('image').isSet),
+  );
   return pods.flatMap((pod) => {
     const doubt = doubtAbout(pod, patches, cluster);
     return containersOf(pod, cluster).map((workload) =>
@@ -86,7 +92,7 @@ function refuseMisspelledKind(object: ManifestNode): void {
 /** Why settings that this pod leaves out may still be set. */
 function doubtAbout(pod: Pod, patches: Pod[], cluster: Cluster): Fact<never> | undefined {
   if (pod.isFragment) return pod.object.unknown(`the controller of this ${pod.kind} may add settings`);
-  const patch = patches.find(({ kind, name, isFragment }) => !isFragment && kind === pod.kind && name === pod.name);
+  const patch = patches.find(({ kind, name }) => kind === pod.kind && name === pod.name);
   if (patch) return patch.spec.unknown('a container without an image is a patch; render the manifests first');
   const [change] = cluster.kustomizations.flatMap(patchesOf);
   return change?.unknown('a Kustomization patches it; render the manifests first');
