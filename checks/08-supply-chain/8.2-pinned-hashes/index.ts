@@ -130,9 +130,11 @@ function judgeUnpinned(item: supply.Fetched, settings: Settings): Verdict {
   if (isOffline || item.isHashChecked) return open;
   if (keys.givenIn(settings).declare.hashGate) return asDeclared(open);
   if (item.isScript) return fail(`${label} is downloaded and run with no hash.`, item);
+  // Only the image's own digest can pin it, and an exact version at least gives each build the same code.
+  if (item.isBuiltIn && supply.isExactVersion(item)) return open;
   const named = `by the ${supply.isExactVersion(item) ? 'version' : 'tag or range'} ${quote(item.version)}`;
   const how = item.version === undefined ? 'in whatever version is newest' : named;
-  return fail(`${label} is fetched at start with no hash, ${how}.`, item);
+  return fail(`${label} is fetched ${item.isBuiltIn ? 'at each build' : 'at start'} with no hash, ${how}.`, item);
 }
 
 /** Whether some record is about it, so that a neighbour's hash passes nothing. */
@@ -148,7 +150,7 @@ function hasRecord(
   return hashes.verified.some(({ sha256 }) => entries.some(({ digest }) => digest === sha256));
 }
 
-/** Init containers and mounted images. They need not bring any code, so none is a breach. */
+/** Builds, hooks, init containers and mounted images. They need not bring any code, so none is a breach. */
 function doubtsAbout(auxiliaries: supply.Component[], hashes?: supply.Hashes, list?: supply.Allowlist): Verdict[] {
   return auxiliaries.flatMap((item) => {
     if (item.kind === 'hidden') return supply.hidden(item);

@@ -1,16 +1,17 @@
 /** The packages, images, files and remote servers behind one launch or one workload. */
 import { resolve } from 'node:path';
 import { parseEnv } from 'node:util';
+import { oncePer } from '../../model/lookup.ts';
 import type { Evidence } from '../../model/report.ts';
 import { INPUT, undecided, type Verdict } from '../../model/verdict.ts';
 import { quote } from '../../model/words.ts';
 import { commandsIn } from '../../readers/commands/command-line.ts';
 import { type Fetching, hasVariable, type Origin } from '../../readers/commands/origins.ts';
-import { beyondImage, originsOf } from '../../readers/commands/packages.ts';
-import { imageOf } from '../../readers/commands/specs.ts';
+import { beyondImage, fetchedBefore, originsOf } from '../../readers/commands/packages.ts';
+import { imageOf, repositoryAt } from '../../readers/commands/specs.ts';
 import type { Environment } from '../../readers/commands/wrappers.ts';
 import { readIfThere } from '../../readers/folders.ts';
-import type { Entry, Workload, Written } from '../../readers/manifests/model.ts';
+import type { BuildSource, Entry, Workload, Written } from '../../readers/manifests/model.ts';
 import { showCommand } from '../../settings/shown-command.ts';
 import { type EnvFile, type Launch, placeOf } from '../clients/launch.ts';
 
@@ -24,6 +25,10 @@ export type Component = Origin &
     script?: string;
     /** It stands in a manifest. */
     isDeployed?: boolean;
+    /** It is fetched when the image is built, and not at each start. */
+    isBuiltIn?: boolean;
+    /** It is a base image, or a file that ADD downloads. */
+    isBuildSource?: boolean;
   };
 
 export type Fetched = Component & { kind: 'package' };
@@ -75,32 +80,74 @@ function environmentIn(entries: Entry[]): Environment {
   return Object.fromEntries(entries.map(({ name, form, value }) => [name, form === 'literal' ? value : `\${${name}}`]));
 }
 
-export function deployed(workload: Workload): Component[] {
-  const { kind, image, command, environment, environmentFiles } = workload;
-  const env = environmentIn(environment);
-  // Compose, Kubernetes and systemd hand on `$$` as one dollar sign.
-  const words = command?.value.map((word) => (kind === 'dockerfile' ? word : word.split('$$').join('$'))) ?? [];
-  const hasUnreadEnv = environmentFiles.length > 0 || '*' in env;
-  if (image) {
-    const beside = componentsOf(beyondImage(words, env, workload), command ?? { ...image, value: [] });
-    return [
-      { ...imageOf(image.value), evidence: image.evidence },
-      ...beside.map((item) => ({ ...item, hasUnreadEnv })),
-    ];
+/** Compose, Kubernetes and systemd hand on `$$` as one dollar sign. */
+function wordsOf(command: Workload['command']): string[] {
+  return command?.asRun ?? command?.value.map((word) => word.split('$$').join('$')) ?? [];
+}
+
+function inCommand(workload: Workload): Component[] {
+  const { kind, image, command, environment } = workload;
+  const [words, env] = [wordsOf(command), environmentIn(environment)];
+  if (image) return componentsOf(beyondImage(words, env, workload), command ?? { ...image, value: [] });
+  if (!command) {
+    const why = 'the command of its base image is not known';
+    return workload.buildSteps ? [{ kind: 'hidden', why, evidence: workload.evidence }] : [];
   }
-  if (!command) return [];
   return componentsOf(originsOf(words, env), command).map((item) => {
     const isPlain = item.kind === 'local' && item.path.startsWith('/') && !hasVariable(item.path);
     const isInContainer = item.isInContainer || (kind !== 'systemd' && item.kind !== 'local');
-    return { ...item, hasUnreadEnv, isInContainer, place: isPlain ? item.path : undefined };
+    return { ...item, isInContainer, place: isPlain ? item.path : undefined };
   });
 }
 
-/** What else brings code to its pod: an init container, and mounted images. */
-export function auxiliariesOf(workload: Workload): Component[] {
-  const mounted = (workload.mountedImages ?? []).map(({ value, evidence }) => ({ ...imageOf(value), evidence }));
-  return workload.isInit ? [...deployed(workload), ...mounted] : mounted;
+function inSetup({ kind, command, environment, setupCommands = [] }: Workload): Component[] {
+  const env = environmentIn(environment);
+  const fetched = fetchedBefore(wordsOf(command), setupCommands.map((step) => ({ words: wordsOf(step), env })));
+  return setupCommands
+    .flatMap((step, index) => componentsOf(fetched[index] ?? [], step))
+    .map((item) => ({ ...item, isInContainer: item.isInContainer || kind !== 'systemd' }));
 }
+
+/** The packages of the operating system count as a part of the base image. */
+function inBuild({ command, buildSteps, evidence }: Workload): Component[] {
+  const stages = buildSteps ? buildSteps() : [];
+  if (!stages) return [{ kind: 'hidden', why: 'its build has too many steps', evidence }];
+  const found = stages.flatMap((steps) => {
+    const runs = steps.map(({ value, variables }) => ({ words: value, env: environmentIn(variables) }));
+    const fetched = fetchedBefore(wordsOf(command), runs);
+    return steps.flatMap((step, index) => componentsOf(fetched[index] ?? [], step));
+  });
+  return found
+    .filter((item) => !(item.kind === 'hidden' && item.isOfSystem))
+    .map((item) => ({ ...item, isInContainer: true, isBuiltIn: true }));
+}
+
+function buildSourceOf({ kind, value, digest, evidence }: BuildSource): Component {
+  const origin = kind === 'image' ? imageOf(value) : repositoryAt(value, undefined);
+  return { ...origin, ...(digest && { digest }), evidence, isBuiltIn: true, isBuildSource: true };
+}
+
+interface Deployed {
+  /** Its image, and what its command runs. */
+  components: Component[];
+  /** What else brings it code: its build, its hooks and the images that it mounts. */
+  auxiliaries: Component[];
+}
+
+export const deployed = oncePer((workload: Workload): Deployed => {
+  const { image, command, environment, environmentFiles, mountedImages = [], buildSources = [] } = workload;
+  const hasUnreadEnv = environmentFiles.length > 0 || environment.some(({ name }) => name === '*');
+  const atStart = (items: Component[]): Component[] => items.map((item) => ({ ...item, hasUnreadEnv }));
+  const before = [...inBuild(workload), ...atStart(inSetup(workload))];
+  // What is installed beforehand and then started is the server, in the place of its bare program.
+  const installed = before.filter((item) => item.kind === 'package' && item.mayBeLibrary === false);
+  const isReplaced = (item: Component): boolean => item.kind === 'local' && installed.length > 0 && commandsIn(wordsOf(command)).length === 1;
+  const imagesOf = (named: Written[]): Component[] => named.map(({ value, evidence }) => ({ ...imageOf(value), evidence }));
+  return {
+    components: [...imagesOf(image ? [image] : []), ...installed, ...atStart(inCommand(workload)).filter((item) => !isReplaced(item))],
+    auxiliaries: [...before.filter((item) => !installed.includes(item)), ...buildSources.map(buildSourceOf), ...imagesOf(mountedImages)],
+  };
+});
 
 const NOUNS: Record<string, string> = { oci: 'The image', url: 'The source' };
 

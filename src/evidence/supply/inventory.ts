@@ -9,7 +9,7 @@ import type { Target } from '../../settings/target.ts';
 import { serverEntry } from '../clients/configs.ts';
 import { launch, launchEnvFiles } from '../clients/launch.ts';
 import { gapsIn, manifests, serversAmong, workloads } from '../runtime/manifests.ts';
-import { auxiliariesOf, type Component, deployed, launched } from './components.ts';
+import { type Component, deployed, launched } from './components.ts';
 import { type Install, installs } from './installs.ts';
 
 const plain = (name: string): string => name.toLowerCase().replace(/\/$/, '');
@@ -36,7 +36,7 @@ export function isForeign(item: Component, target: Target): boolean {
 export interface Servers {
   components: Component[];
   installs: Install[];
-  /** What else their pods pull: init containers and mounted images. */
+  /** What else brings them code: builds, hooks, init containers and mounted images. */
   auxiliaries: Component[];
   /** What runs in workloads that may or may not be third-party servers. */
   unplaced: Component[];
@@ -61,16 +61,19 @@ function inWorkloads(found: Workload[], isNamedOwn: boolean, target: Target): De
   const candidates = serversAmong(found, named);
   const isOnlyOne = new Set(candidates.map(({ name }) => name)).size === 1;
   const others = isNamedOwn && isOnlyOne ? [] : candidates.filter((workload) => !isOwn(target, ...namesOf(workload)));
-  const all = others.flatMap(deployed);
+  const all = others.flatMap((workload) => deployed(workload).components);
   const foreign = all.filter((item) => isForeign(item, target)).map((item) => ({ ...item, isDeployed: true }));
   const hasOwn = others.length < candidates.length || foreign.length < all.length;
   // A database or a proxy beside the server is no MCP server.
   const isUnclear = named.length === 0 && candidates.length > 1;
   const doubt = isUnclear ? WHICH_WORKLOADS : isNamedOwn && !hasOwn ? WHOSE_WORKLOADS : undefined;
   const pods = new Set(
-    others.filter((workload) => deployed(workload).some((item) => isForeign(item, target))).map(({ name }) => name),
+    others.filter((workload) => deployed(workload).components.some((item) => isForeign(item, target))).map(({ name }) => name),
   );
-  const auxiliaries = found.filter(({ name }) => pods.has(name)).flatMap(auxiliariesOf);
+  const auxiliaries = found.filter(({ name }) => pods.has(name)).flatMap((workload) => [
+    ...(workload.isInit ? deployed(workload).components : []),
+    ...deployed(workload).auxiliaries,
+  ]);
   return {
     foreign,
     auxiliaries: auxiliaries.filter((item) => isForeign(item, target)),

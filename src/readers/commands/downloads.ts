@@ -9,8 +9,12 @@ import { repositoryAt, scriptAt } from './specs.ts';
 import { CURL, GIT_CLONE, SHELL, WEB_REQUEST, WGET } from './tables/others.ts';
 import { isAssignment } from './wrappers.ts';
 
-/** Whether a later command runs the file, or something in the folder, of this name. */
-type IsRunLater = (name: string) => boolean;
+/** What the commands after a download do. */
+export interface Later {
+  /** The names of the files that they run, and of the folders that they run something in. */
+  names: Set<string>;
+  checksHash: boolean;
+}
 
 const TABLES: Record<string, OptionTable> = { curl: CURL, wget: WGET };
 const EVALUATORS = ['eval', 'source', '.', 'iex', 'invoke-expression'];
@@ -45,7 +49,7 @@ function nameOf(path: string): string {
   );
 }
 
-function downloaded(command: LineCommand, isRunLater: IsRunLater): Origin[] {
+function downloaded(command: LineCommand, later: Later): Origin[] {
   const [first, ...rest] = command.words;
   const program = programOf(first);
   const { options, operands, otherOperands = [], unknown } = readOptions(rest, TABLES[program] ?? WEB_REQUEST);
@@ -58,26 +62,30 @@ function downloaded(command: LineCommand, isRunLater: IsRunLater): Origin[] {
   const outputs =
     file === '-' ? [command, ...consumers.map((next) => next.command)].map(({ outputFile }) => outputFile) : [file];
   const kept = outputs.flatMap((path) => (path === undefined || path.startsWith('/dev/') ? [] : nameOf(path)));
-  if (consumers.some(runsAsCode) || kept.some(isRunLater)) return [scriptAt(url, program)];
+  const isPiped = consumers.some(runsAsCode);
+  if (isPiped || kept.some((name) => later.names.has(name))) {
+    const script = { ...scriptAt(url, program), isHashChecked: !isPiped && later.checksHash };
+    return [script, hidden('what it downloads may fetch more')];
+  }
   // A health check keeps nothing of the answer, and a value for an argument is no code.
   const isPassedOn = consumers.some(({ command: next, word }) => word === undefined && !isInert(next.words[0]));
   return kept.length > 0 || isPassedOn || unknown.length > 0 ? [DOWNLOADS] : [];
 }
 
-function cloned(args: string[], isRunLater: IsRunLater): Origin[] | undefined {
+function cloned(args: string[], later: Later): Origin[] | undefined {
   const before = readSubcommand(args, GIT_CLONE, ['clone', 'pull']);
   if (!before) return undefined;
   const { options, operands } = readOptions(before.operands, GIT_CLONE);
   const [url = '', folder = nameOf(url).replace(/\.git$/, '')] = operands;
   // A repository that nothing is run from may be the server's data.
-  if (before.subcommand === 'pull' || !url.includes(':') || !(folder === '.' || isRunLater(nameOf(folder))))
+  if (before.subcommand === 'pull' || !url.includes(':') || !(folder === '.' || later.names.has(nameOf(folder))))
     return [DOWNLOADS];
   return [repositoryAt(url, valuesOf(options, '--branch').at(-1))];
 }
 
 /** Undefined if the command is of another program. Empty if nothing of what it fetches is kept. */
-export function downloadedBy(command: LineCommand, isRunLater: IsRunLater): Origin[] | undefined {
+export function downloadedBy(command: LineCommand, later: Later): Origin[] | undefined {
   const [first, ...args] = command.words;
-  if (isDownloader(first)) return downloaded(command, isRunLater);
-  return programOf(first) === 'git' ? cloned(args, isRunLater) : undefined;
+  if (isDownloader(first)) return downloaded(command, later);
+  return programOf(first) === 'git' ? cloned(args, later) : undefined;
 }

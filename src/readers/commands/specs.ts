@@ -2,7 +2,7 @@
 import parseNpmSpec from 'npm-package-arg';
 import { parseHttpUrl, showPath } from '../urls.ts';
 import type { Option } from './options.ts';
-import { hasVariable, hidden, type Origin } from './origins.ts';
+import { hasVariable, hidden, type Origin, type Package } from './origins.ts';
 
 /** No package name or path is longer, and the patterns below are slow on text that is. */
 const MAX_SPEC_LENGTH = 2000;
@@ -91,7 +91,7 @@ export function namedPackage(spec: string, channel: string, by: Fetcher): Origin
 }
 
 /** A file that is downloaded and then run. A variable in its URL does not make it any more pinned. */
-export function scriptAt(url: string, fetcher: string): Origin {
+export function scriptAt(url: string, fetcher: string): Package {
   const bare = withoutUser(url.slice(0, MAX_SPEC_LENGTH)).replace(/[?#].*/s, '');
   const parsed = hasVariable(bare) ? undefined : parseHttpUrl(bare.includes('://') ? bare : `http://${bare}`);
   const locator = parsed ? parsed.origin + showPath(parsed) : bare;

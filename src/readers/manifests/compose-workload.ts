@@ -52,6 +52,8 @@ export function workloadOf(service: Service, project: Project, built?: Workload)
       ...service.all('pre_start').map((hook) => hook.at('image')),
     ].flatMap((image) => image.written(`an image that ${service.name} uses`) ?? []),
     command,
+    setupCommands: service.hooks.flatMap((hook) => commandOf([hook.at('command')], `the command of ${hook.key}`) ?? []),
+    buildSteps: built?.buildSteps,
     transport: transportIn(command),
     environment: entriesOf(service.named('environment').map(([, node]) => node)),
     environmentFiles: service.all('env_file').map((item) => {

@@ -5,6 +5,7 @@ import { splitWords } from '../commands/shell-words.ts';
 import { type Account, accountOf, type Fact, unknownConfinement } from '../confinement/model.ts';
 import type { TextFile } from '../files.ts';
 import { splitAssignment, transportIn } from './command-line.ts';
+import { runsOf, wordsAsRun } from './dockerfile-runs.ts';
 import { baseOf, lineageOf, type Stage, sourcesOf, stagesOf } from './dockerfile-stages.ts';
 import { type HereDocument, type Instruction, listIn, parseDockerfile, scriptLinesOf } from './dockerfile-syntax.ts';
 import { type Contents, type Entry, isUnresolved, type Workload, type Written } from './model.ts';
@@ -58,7 +59,8 @@ export function readDockerfile(file: TextFile): Partial<Contents> {
     // A context with the name of a stage takes its place.
     const lineage = lineageOf(stage);
     const own = lineage.slice(lineage.findLastIndex(({ alias = '' }) => names.has(alias)) + 1);
-    return { ...workloadOf(stage, own), buildSources: sourcesOf(stage, stages, names), buildWith };
+    const { sources, needed } = sourcesOf(stage, stages, names);
+    return { ...workloadOf(stage, own), buildSources: sources, buildSteps: () => runsOf(needed, variablesOf), buildWith };
   };
   return {
     workloads: [buildWith(undefined, []) ?? []].flat(),
@@ -158,7 +160,7 @@ function launchOf(lineage: Stage[]): Pick<Workload, 'command' | 'entryPoint'> {
   const parts = [entry, entry && !entry.list ? undefined : last].filter((part) => part !== undefined);
   const place = parts.at(-1);
   return {
-    command: place && { ...commandOf(place), value: parts.flatMap(({ words }) => words) },
+    command: place && { ...commandOf(place), value: parts.flatMap(({ words }) => words), asRun: parts.flatMap(wordsAsRun) },
     entryPoint: entry && commandOf(entry),
   };
 }

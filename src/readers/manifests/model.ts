@@ -34,6 +34,11 @@ export interface BuildSource extends Written {
   digest?: string;
 }
 
+/** A RUN line. Of two variables with one name, the later counts. */
+export interface BuildStep extends Written<string[]> {
+  variables: Entry[];
+}
+
 /** One container, Compose service, image or service unit. */
 export interface Workload extends Confinement {
   kind: 'kubernetes' | 'compose' | 'dockerfile' | 'systemd';
@@ -59,14 +64,18 @@ export interface Workload extends Confinement {
   mountedSettings?: Written<unknown>[];
   /** Images that it mounts as volumes. */
   mountedImages?: Written[];
-  /** Entry point and arguments, where the manifest sets them. */
-  command?: Written<string[]>;
+  /** Entry point and arguments, where the manifest sets them. `asRun` has the shell that an image puts before a line. */
+  command?: Written<string[]> & { asRun?: string[] };
+  /** What runs with it as it starts: hooks, and a unit's other commands. */
+  setupCommands?: Written<string[]>[];
   /** Of an image: the part of its command that stays when another one is given. */
   entryPoint?: Written<string[]>;
   /** Of an image: what comes of the same file with a target stage, and with these named contexts. */
   buildWith?(this: void, target: string | undefined, contexts: string[]): Workload | undefined;
   /** Where it is built from source. */
   buildSources?: BuildSource[];
+  /** The RUN lines of each stage that its build needs. Undefined if there are too many to read. */
+  buildSteps?(this: void): BuildStep[][] | undefined;
   /** With `*` as the name of a whole file or Secret that is loaded. */
   environment: Entry[];
   /** The environment files that it loads, as absolute paths where they hold no variable. */

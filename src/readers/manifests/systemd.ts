@@ -84,6 +84,7 @@ function readUnit(unit: Unit, socketUnits: readonly Unit[]): Partial<Contents> {
     name,
     evidence: service.cite(label),
     command,
+    setupCommands: service.all('ExecCondition', 'ExecStartPre', 'ExecStartPost').map(commandOf),
     transport: transportIn(command) ?? (stdin?.value === 'socket' ? stdin.fact('stdio' as const) : undefined),
     environment: entries,
     environmentFiles: service.all('EnvironmentFile').map((file) => file.fact(file.value.replace(/^-/, ''))),
@@ -100,9 +101,9 @@ function readUnit(unit: Unit, socketUnits: readonly Unit[]): Partial<Contents> {
   // The unit's sandbox holds only the docker command. The server is in the container.
   const container = command && containerStartedBy(command.value, `The container of ${name}`, command.evidence);
   if (container) {
-    const { kind, secretReferences, secretFiles } = workload;
+    const { kind, secretReferences, secretFiles, setupCommands } = workload;
     const environmentFiles = [...workload.environmentFiles, ...container.environmentFiles];
-    const workloads = [{ ...container, kind, name, secretReferences, secretFiles, environmentFiles }];
+    const workloads = [{ ...container, kind, name, secretReferences, secretFiles, environmentFiles, setupCommands }];
     return { workloads, commands, entries: [...entries, ...container.environment] };
   }
   if (command && startsContainers(command.value)) {

@@ -1,0 +1,90 @@
+/** What one command runs or fetches, whichever program it is of. */
+import { posix } from 'node:path';
+import type { LineCommand } from './command-line.ts';
+import { downloadedBy, type Later } from './downloads.ts';
+import { pythonModuleIn, runByInterpreter } from './interpreters.ts';
+import { fetchedForNode } from './node-tools.ts';
+import { isVariable } from './options.ts';
+import { hidden, type Origin, type Package, remoteAt } from './origins.ts';
+import { fetchedByOthers } from './other-tools.ts';
+import { isContainerTool, isDownloader, isInert, isInterpreter, isPackageManager, isPackageRunner, isScriptFile, isShell, programOf } from './programs.ts';
+import { fetchedForPython } from './python-tools.ts';
+import { touchesToolConfig } from './tool-settings.ts';
+
+const BRIDGE = /(?:^|\/)(?:mcp-remote|mcp-proxy|supergateway|mcp-proxy-for-aws)(?:$|[/.])/;
+/** Programs that start another server, which their arguments or their own files name. */
+const LAUNCHER = /^(?:@smithery\/cli|(?:@[\w-]+\/)?mcp-(?:get|hub|cli)|mcpm)$/;
+/** Their own files say what they run. */
+const TASK_RUNNERS = 'cargo conda dotnet go kubectl make mise nix poetry ssh'.split(' ');
+/** No bridge's path is longer. */
+const MAX_WORD_LENGTH = 2000;
+
+/** The code that is already there, which a command runs if it fetches nothing. */
+function startedBy(words: string[]): Origin[] {
+  const [first = '', ...rest] = words;
+  const program = programOf(first);
+  if (isVariable(first)) return [hidden('a variable stands for the program')];
+  if (isShell(first) || first === 'source' || first === '.' || isScriptFile(first)) {
+    const path = isScriptFile(first) ? first : rest.find((word) => !word.startsWith('-'));
+    return [hidden('a script starts it', { isOnDisk: true, path })];
+  }
+  if (isInterpreter(first)) return runByInterpreter(words);
+  const decides = isContainerTool(first) || isPackageManager(first) || TASK_RUNNERS.includes(program);
+  return decides ? [] : [{ kind: 'local', path: first }];
+}
+
+/** A program that is not known may be a wrapper of one that fetches. */
+function mayStartFetcher([, ...args]: string[]): boolean {
+  const words = args.flatMap((word) => word.split(/[\s;&|()"'`]+/));
+  return words.some((word, index) =>
+    isPackageManager(word)
+      ? ['install', 'i', 'add', 'ci', 'sync', 'exec', 'dlx', 'tool', 'pip'].includes(words[index + 1] ?? '')
+      : (isPackageRunner(word) || isDownloader(word)) && index < words.length - 1,
+  );
+}
+
+/** A bridge to a remote server is both a package and a remote. */
+export function behindBridge(words: string[], origins: Origin[]): Origin[] {
+  const bridge = words.findIndex((word) =>
+    BRIDGE.test(
+      word
+        .slice(0, MAX_WORD_LENGTH)
+        .replaceAll('\\', '/')
+        .replace(/(?<=.)[@:=][^/]*$/, ''),
+    ),
+  );
+  const isLauncher = origins.some(
+    (origin) => origin.kind === 'package' && !origin.mayBeLibrary && LAUNCHER.test(origin.locator),
+  );
+  const isOnlyInstalled = origins.some((origin) => origin.kind === 'package' && origin.mayBeLibrary);
+  if ((bridge < 0 && !isLauncher) || isOnlyInstalled || origins.some(({ kind }) => kind === 'remote')) return [];
+  const url = words.slice(bridge + 1).find((word) => /^https?:\/\//i.test(word));
+  return [
+    url === undefined || isLauncher ? hidden('it starts another server', { isOnDisk: !isLauncher }) : remoteAt(url),
+  ];
+}
+
+/** Empty for a command that neither starts nor keeps any code. */
+export function originsOfCommand(command: LineCommand, later: Later): Origin[] {
+  const { words, outputFile = '/dev/null' } = command;
+  if (touchesToolConfig(command)) return [hidden('it may change the config of a package manager')];
+  if (isInert(words[0]) && outputFile.startsWith('/dev/')) return [];
+  const downloads = downloadedBy(command, later);
+  if (downloads) return downloads;
+  const read = fetchedForNode(command) ?? fetchedForPython(words) ?? fetchedByOthers(words) ?? startedBy(words);
+  const origins = read.length > 0 ? read : [hidden(`${programOf(words[0])} decides what runs`, { isOnDisk: true })];
+  const isOnDisk = origins.every((origin) => origin.kind === 'local' || (origin.kind === 'hidden' && origin.isOnDisk));
+  return isOnDisk && mayStartFetcher(words) ? [...origins, hidden('it may start a program that fetches code')] : origins;
+}
+
+/** Whether the command starts this installed package, going by its name. */
+export function starts(words: string[], { locator }: Package): boolean {
+  const plain = (name: string): string => name.toLowerCase().replaceAll('_', '-');
+  const name = plain(posix.basename(locator).replace(/\.git$/, ''));
+  const program = plain(pythonModuleIn(words)?.[0]?.split('.')[0] ?? programOf(words[0]));
+  if (isPackageManager(program) || isPackageRunner(program) || TASK_RUNNERS.includes(program)) return false;
+  return (
+    program === name || program.endsWith(`-${name}`) || words.some((word) => word.includes(`node_modules/${locator}/`))
+  );
+}
+

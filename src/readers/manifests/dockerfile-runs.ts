@@ -1,0 +1,41 @@
+/** What the RUN lines of a build hand to a shell, and with which variables. */
+
+import type { Instruction } from './dockerfile-syntax.ts';
+import { lineageOf, type Stage } from './dockerfile-stages.ts';
+import type { BuildStep, Entry } from './model.ts';
+
+const MAX_STEPS = 1000;
+
+function scriptOf({ value, hereDocuments }: Instruction): string {
+  const bodies = hereDocuments.map(({ lines }) => lines.map((line) => line.value));
+  // A here-document that stands alone is the script itself.
+  if (/^<<-?\s*\S+$/.test(value) && bodies.length === 1) return bodies.flat().join('\n');
+  return [value, ...hereDocuments.flatMap(({ name }, index) => [...(bodies[index] ?? []), name])].join('\n');
+}
+
+/** The words that RUN, CMD or ENTRYPOINT starts. */
+export function wordsAsRun(instruction: Instruction): string[] {
+  return instruction.list ?? ['/bin/sh', '-c', scriptOf(instruction)];
+}
+
+/** The RUN lines of each of these stages, after those of the stages below it. Undefined if there are too many steps. */
+export function runsOf(needed: Stage[], variablesOf: (step: Instruction) => Entry[]): BuildStep[][] | undefined {
+  const parents = new Set(needed.map(({ parent }) => parent));
+  const found: BuildStep[][] = [];
+  let count = 0;
+  for (const stage of needed.filter((other) => !parents.has(other))) {
+    const lineage = lineageOf(stage);
+    const steps = lineage.flatMap((below) => below.steps);
+    count += lineage.length + steps.length;
+    if (count > MAX_STEPS) return undefined;
+    let variables: Entry[] = [];
+    const runs = steps.flatMap((step): BuildStep[] => {
+      if (step.key === 'ENV') variables = [...variables, ...variablesOf(step)];
+      // The caller may give an argument another value, and ENV outranks it.
+      if (step.key === 'ARG') variables = [...variablesOf(step).map((entry): Entry => ({ ...entry, form: 'reference' })), ...variables];
+      return step.key === 'RUN' ? [{ ...step.fact(wordsAsRun(step), 'the command of RUN'), variables }] : [];
+    });
+    found.push(runs);
+  }
+  return found;
+}
