@@ -173,7 +173,9 @@ function judgeLocator(item: supply.Component | supply.Install, server: Target): 
   if (item.isBuildSource) {
     // The build may run far from production, and what it adds may be data.
     const verdict = judgeLocator({ ...item, isBuildSource: false }, server);
-    return verdict.status === 'non-compliant' ? undecided(`In the build: ${verdict.message}`, INPUT.attestation, item) : verdict;
+    return verdict.status === 'non-compliant'
+      ? undecided(`In the build: ${verdict.message}`, INPUT.attestation, item)
+      : verdict;
   }
   if (item.channel !== 'oci' && item.channel !== 'url') {
     if (item.fetcher in CHANNELS) return BY_ITS_TOOL;

@@ -102,7 +102,10 @@ function inCommand(workload: Workload): Component[] {
 
 function inSetup({ kind, command, environment, setupCommands = [] }: Workload): Component[] {
   const env = environmentIn(environment);
-  const fetched = fetchedBefore(wordsOf(command), setupCommands.map((step) => ({ words: wordsOf(step), env })));
+  const fetched = fetchedBefore(
+    wordsOf(command),
+    setupCommands.map((step) => ({ words: wordsOf(step), env })),
+  );
   return setupCommands
     .flatMap((step, index) => componentsOf(fetched[index] ?? [], step))
     .map((item) => ({ ...item, isInContainer: item.isInContainer || kind !== 'systemd' }));
@@ -141,11 +144,21 @@ export const deployed = oncePer((workload: Workload): Deployed => {
   const before = [...inBuild(workload), ...atStart(inSetup(workload))];
   // What is installed beforehand and then started is the server, in the place of its bare program.
   const installed = before.filter((item) => item.kind === 'package' && item.mayBeLibrary === false);
-  const isReplaced = (item: Component): boolean => item.kind === 'local' && installed.length > 0 && commandsIn(wordsOf(command)).length === 1;
-  const imagesOf = (named: Written[]): Component[] => named.map(({ value, evidence }) => ({ ...imageOf(value), evidence }));
+  const isReplaced = (item: Component): boolean =>
+    item.kind === 'local' && installed.length > 0 && commandsIn(wordsOf(command)).length === 1;
+  const imagesOf = (named: Written[]): Component[] =>
+    named.map(({ value, evidence }) => ({ ...imageOf(value), evidence }));
   return {
-    components: [...imagesOf(image ? [image] : []), ...installed, ...atStart(inCommand(workload)).filter((item) => !isReplaced(item))],
-    auxiliaries: [...before.filter((item) => !installed.includes(item)), ...buildSources.map(buildSourceOf), ...imagesOf(mountedImages)],
+    components: [
+      ...imagesOf(image ? [image] : []),
+      ...installed,
+      ...atStart(inCommand(workload)).filter((item) => !isReplaced(item)),
+    ],
+    auxiliaries: [
+      ...before.filter((item) => !installed.includes(item)),
+      ...buildSources.map(buildSourceOf),
+      ...imagesOf(mountedImages),
+    ],
   };
 });
 

@@ -68,12 +68,16 @@ function inWorkloads(found: Workload[], isNamedOwn: boolean, target: Target): De
   const isUnclear = named.length === 0 && candidates.length > 1;
   const doubt = isUnclear ? WHICH_WORKLOADS : isNamedOwn && !hasOwn ? WHOSE_WORKLOADS : undefined;
   const pods = new Set(
-    others.filter((workload) => deployed(workload).components.some((item) => isForeign(item, target))).map(({ name }) => name),
+    others
+      .filter((workload) => deployed(workload).components.some((item) => isForeign(item, target)))
+      .map(({ name }) => name),
   );
-  const auxiliaries = found.filter(({ name }) => pods.has(name)).flatMap((workload) => [
-    ...(workload.isInit ? deployed(workload).components : []),
-    ...deployed(workload).auxiliaries,
-  ]);
+  const auxiliaries = found
+    .filter(({ name }) => pods.has(name))
+    .flatMap((workload) => [
+      ...(workload.isInit ? deployed(workload).components : []),
+      ...deployed(workload).auxiliaries,
+    ]);
   return {
     foreign,
     auxiliaries: auxiliaries.filter((item) => isForeign(item, target)),

@@ -7,7 +7,17 @@ import { fetchedForNode } from './node-tools.ts';
 import { isVariable } from './options.ts';
 import { hidden, type Origin, type Package, remoteAt } from './origins.ts';
 import { fetchedByOthers } from './other-tools.ts';
-import { isContainerTool, isDownloader, isInert, isInterpreter, isPackageManager, isPackageRunner, isScriptFile, isShell, programOf } from './programs.ts';
+import {
+  isContainerTool,
+  isDownloader,
+  isInert,
+  isInterpreter,
+  isPackageManager,
+  isPackageRunner,
+  isScriptFile,
+  isShell,
+  programOf,
+} from './programs.ts';
 import { fetchedForPython } from './python-tools.ts';
 import { touchesToolConfig } from './tool-settings.ts';
 
@@ -74,7 +84,9 @@ export function originsOfCommand(command: LineCommand, later: Later): Origin[] {
   const read = fetchedForNode(command) ?? fetchedForPython(words) ?? fetchedByOthers(words) ?? startedBy(words);
   const origins = read.length > 0 ? read : [hidden(`${programOf(words[0])} decides what runs`, { isOnDisk: true })];
   const isOnDisk = origins.every((origin) => origin.kind === 'local' || (origin.kind === 'hidden' && origin.isOnDisk));
-  return isOnDisk && mayStartFetcher(words) ? [...origins, hidden('it may start a program that fetches code')] : origins;
+  return isOnDisk && mayStartFetcher(words)
+    ? [...origins, hidden('it may start a program that fetches code')]
+    : origins;
 }
 
 /** Whether the command starts this installed package, going by its name. */
@@ -87,4 +99,3 @@ export function starts(words: string[], { locator }: Package): boolean {
     program === name || program.endsWith(`-${name}`) || words.some((word) => word.includes(`node_modules/${locator}/`))
   );
 }
-

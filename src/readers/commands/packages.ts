@@ -74,16 +74,20 @@ function originsOfEach(commands: LineCommand[]): Origin[][] {
   const server = commands.findLast(({ words }) => !isInert(words[0]))?.words ?? [];
   // From the last to the first, since a download is code if a later command runs it.
   const later = { names: new Set<string>(), checksHash: false };
-  const found = withSettings(commands).toReversed().map((command) => {
-    if (!command) return [];
-    const origins = readCommand(command, later).map((origin) => placed(origin, command));
-    const paths = origins.flatMap((origin) => ('path' in origin && origin.path) || []);
-    for (const name of [...paths, command.directory ?? ''].join('/').split(/[/\\]/)) later.names.add(name);
-    later.checksHash ||= HASH_CHECKERS.includes(programOf(command.words[0]));
-    return origins.map((origin) =>
-      origin.kind === 'package' && origin.mayBeLibrary && starts(server, origin) ? { ...origin, mayBeLibrary: false } : origin,
-    );
-  });
+  const found = withSettings(commands)
+    .toReversed()
+    .map((command) => {
+      if (!command) return [];
+      const origins = readCommand(command, later).map((origin) => placed(origin, command));
+      const paths = origins.flatMap((origin) => ('path' in origin && origin.path) || []);
+      for (const name of [...paths, command.directory ?? ''].join('/').split(/[/\\]/)) later.names.add(name);
+      later.checksHash ||= HASH_CHECKERS.includes(programOf(command.words[0]));
+      return origins.map((origin) =>
+        origin.kind === 'package' && origin.mayBeLibrary && starts(server, origin)
+          ? { ...origin, mayBeLibrary: false }
+          : origin,
+      );
+    });
   return commands.map(({ unread }, index) => [...(found.at(-1 - index) ?? []), ...unread.map((why) => hidden(why))]);
 }
 
@@ -104,7 +108,9 @@ function originsOfLine(commands: LineCommand[]): Origin[] {
     // It is not named: in a line that was meant otherwise, the word may be a part of a password.
     return [hidden('its shell line runs a program that is not known', { isOnDisk: true, path })];
   };
-  return distinct(commands.flatMap(({ words }, index) => each[index]?.flatMap((origin) => inLine(origin, words)) ?? []));
+  return distinct(
+    commands.flatMap(({ words }, index) => each[index]?.flatMap((origin) => inLine(origin, words)) ?? []),
+  );
 }
 
 /** In a container, only what lies in one of its mounts is not part of the image. */
@@ -124,7 +130,8 @@ export function originsOf(words: string[], env: Environment = {}): Origin[] {
 function fetchedOf(origin: Origin): Origin[] {
   if (origin.kind !== 'local') return origin.kind === 'hidden' && origin.isOnDisk ? [] : [origin];
   const { fetcher, options = [], env = {} } = origin;
-  const namesSource = options.some(({ value }) => value?.includes('://')) || Object.keys(env).some((name) => /^UV_\w*INDEX/.test(name));
+  const namesSource =
+    options.some(({ value }) => value?.includes('://')) || Object.keys(env).some((name) => /^UV_\w*INDEX/.test(name));
   return fetcher === 'uv' && namesSource ? [hidden('uv may install its project', { fetcher, options, env })] : [];
 }
 

@@ -60,7 +60,9 @@ function readService(service: Service, project: LoadedProject, images: Workload[
   const merged = ifMerged && twin && describe(twin, ifMerged, images)[0];
   const workload = merged ? whereAgreed(alone, merged, mayBeMerged(service)) : alone;
   const test = commandOf([service.one('healthcheck', 'test')], `the health check of ${service.name}`);
-  const commands = [ownCommandOf(service), test, ...(alone.setupCommands ?? [])].filter((command) => command !== undefined);
+  const commands = [ownCommandOf(service), test, ...(alone.setupCommands ?? [])].filter(
+    (command) => command !== undefined,
+  );
   return joinContents([{ workloads: [workload], commands }, inline]);
 }
 

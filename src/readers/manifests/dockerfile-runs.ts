@@ -1,7 +1,7 @@
 /** What the RUN lines of a build hand to a shell, and with which variables. */
 
-import type { Instruction } from './dockerfile-syntax.ts';
 import { lineageOf, type Stage } from './dockerfile-stages.ts';
+import type { Instruction } from './dockerfile-syntax.ts';
 import type { BuildStep, Entry } from './model.ts';
 
 const MAX_STEPS = 1000;
@@ -32,7 +32,8 @@ export function runsOf(needed: Stage[], variablesOf: (step: Instruction) => Entr
     const runs = steps.flatMap((step): BuildStep[] => {
       if (step.key === 'ENV') variables = [...variables, ...variablesOf(step)];
       // The caller may give an argument another value, and ENV outranks it.
-      if (step.key === 'ARG') variables = [...variablesOf(step).map((entry): Entry => ({ ...entry, form: 'reference' })), ...variables];
+      if (step.key === 'ARG')
+        variables = [...variablesOf(step).map((entry): Entry => ({ ...entry, form: 'reference' })), ...variables];
       return step.key === 'RUN' ? [{ ...step.fact(wordsAsRun(step), 'the command of RUN'), variables }] : [];
     });
     found.push(runs);

@@ -69,7 +69,11 @@ function downloadsOf(step: Instruction): BuildSource[] {
 }
 
 /** Of the target and of every stage that it needs. A name in `contexts` stands for something that the caller gives. */
-export function sourcesOf(target: Stage, stages: Stage[], contexts: Set<string>): { sources: BuildSource[]; needed: Stage[] } {
+export function sourcesOf(
+  target: Stage,
+  stages: Stage[],
+  contexts: Set<string>,
+): { sources: BuildSource[]; needed: Stage[] } {
   const stagesCalled = indexBy([...stages.entries()], ([index, { alias = '' }]) => [alias, `${index}`]);
   const sources: BuildSource[] = [];
   const needed = new Set([target]);

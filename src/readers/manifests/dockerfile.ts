@@ -60,7 +60,12 @@ export function readDockerfile(file: TextFile): Partial<Contents> {
     const lineage = lineageOf(stage);
     const own = lineage.slice(lineage.findLastIndex(({ alias = '' }) => names.has(alias)) + 1);
     const { sources, needed } = sourcesOf(stage, stages, names);
-    return { ...workloadOf(stage, own), buildSources: sources, buildSteps: () => runsOf(needed, variablesOf), buildWith };
+    return {
+      ...workloadOf(stage, own),
+      buildSources: sources,
+      buildSteps: () => runsOf(needed, variablesOf),
+      buildWith,
+    };
   };
   return {
     workloads: [buildWith(undefined, []) ?? []].flat(),
@@ -160,7 +165,11 @@ function launchOf(lineage: Stage[]): Pick<Workload, 'command' | 'entryPoint'> {
   const parts = [entry, entry && !entry.list ? undefined : last].filter((part) => part !== undefined);
   const place = parts.at(-1);
   return {
-    command: place && { ...commandOf(place), value: parts.flatMap(({ words }) => words), asRun: parts.flatMap(wordsAsRun) },
+    command: place && {
+      ...commandOf(place),
+      value: parts.flatMap(({ words }) => words),
+      asRun: parts.flatMap(wordsAsRun),
+    },
     entryPoint: entry && commandOf(entry),
   };
 }
