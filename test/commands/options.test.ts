@@ -83,7 +83,7 @@ test.each([
   ['uv run --no-group dev --directory /opt/notes -m notes', [local('/opt/notes')]],
   ['uv run --directory /opt/notes /usr/bin/other', [local('/opt/notes'), local('/usr/bin/other')]],
   ['uv run --with a,b --with-requirements c.txt a', [named('a'), named('b'), HIDDEN]],
-  ['uv run https://files.example.com/a.py', [{ ...atUrl('https://files.example.com/a.py'), isScript: true }]],
+  ['uv run https://files.example.com/a.py', [{ locator: 'https://files.example.com/a.py', isScript: true }]],
   ['python3 -u -m pipx run --spec notes==1 serve', [named('notes', '1')]],
   ['java -Xmx1g -Dkey=1 -jar /opt/notes.jar', [local('/opt/notes.jar')]],
   ['node --no-warnings --max-old-space-size=512 --env-file .env a.js', [local('a.js')]],
@@ -95,7 +95,7 @@ test.each([
   expect(originsOf(wordsOf(line))).toMatchObject(origins);
 });
 
-const SCRIPT = { ...atUrl('https://get.example.com/a.sh'), isScript: true };
+const SCRIPT = { locator: 'https://get.example.com/a.sh', isScript: true };
 const fetchedBy = (words: string[]) => originsOf(words).filter(({ kind }) => kind === 'package');
 
 test.each([

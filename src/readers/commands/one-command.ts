@@ -44,8 +44,10 @@ function startedBy(words: string[]): Origin[] {
 }
 
 /** A program that is not known may be a wrapper of one that fetches. */
-function mayStartFetcher([, ...args]: string[]): boolean {
-  const words = args.flatMap((word) => word.split(/[\s;&|()"'`]+/));
+function mayStartFetcher([first, ...args]: string[]): boolean {
+  // For a script, a substitution only gives a value, and its commands are read on their own.
+  const own = isInterpreter(first) ? args.filter((word) => !word.includes('$(')) : args;
+  const words = own.flatMap((word) => word.split(/[\s;&|()"'`]+/));
   return words.some((word, index) =>
     isPackageManager(word)
       ? ['install', 'i', 'add', 'ci', 'sync', 'exec', 'dlx', 'tool', 'pip'].includes(words[index + 1] ?? '')
