@@ -182,7 +182,7 @@ function judgeLocator(item: supply.Component | supply.Install, server: Target): 
     return undecided(`The settings of ${item.fetcher} are not read.`, INPUT.attestation, item);
   }
   const label = supply.labelOf(item);
-  if (item.channel === 'url' && hasVariableHost(item.locator))
+  if (item.channel === 'url' && supply.hasVariable(item.locator.split('/', 3).join('/')))
     return undecided('A variable stands for the host of a download.', 'the source written out', item);
   // To npm, `owner/name` is on GitHub, even if the owner looks like a host.
   const host = item.channel === 'oci' || item.locator.includes(':') ? supply.hostOf(item.locator) : undefined;

@@ -159,7 +159,9 @@ type InForce = { read: ToolConfig[]; inForce: SourceSetting[]; redirect?: string
 /** With no launch, those of the files alone. */
 export function settingsInForce(tool: supply.Tool, files: ToolConfig[], user?: supply.Component): InForce {
   const flags = user?.options?.map(({ flag }) => flag) ?? [];
-  const redirect = [...flags, ...Object.keys(user?.env ?? {})].find((name) => OTHER_CONFIG.test(name));
+  const redirect = [...flags, ...Object.keys(user?.env ?? {})].find(
+    (name) => OTHER_CONFIG.test(name) || (tool === 'pip' && name === '--isolated'),
+  );
   // uvx reads no file of a project.
   const isRead = ({ evidence }: ToolConfig): boolean => user?.kind !== 'package' || !isProjectFile(evidence.file);
   const read = redirect ? [] : files.filter(isRead);

@@ -114,7 +114,7 @@ function inSetup({ kind, command, environment, setupCommands = [] }: Workload): 
 /** The packages of the operating system count as a part of the base image. */
 function inBuild({ command, buildSteps, evidence }: Workload): Component[] {
   const stages = buildSteps ? buildSteps() : [];
-  if (!stages) return [{ kind: 'hidden', why: 'its build has too many steps', evidence }];
+  if (!stages) return [{ kind: 'hidden', why: 'its build is too long', evidence }];
   const found = stages.flatMap((steps) => {
     const runs = steps.map(({ value, variables }) => ({ words: value, env: environmentIn(variables) }));
     const fetched = fetchedBefore(wordsOf(command), runs);

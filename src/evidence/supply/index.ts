@@ -1,5 +1,5 @@
 export { isGiven } from '../../readers/commands/options.ts';
-export { isExactVersion, remoteAt } from '../../readers/commands/origins.ts';
+export { hasVariable, isExactVersion, remoteAt } from '../../readers/commands/origins.ts';
 export { originsOf } from '../../readers/commands/packages.ts';
 export { hostOf } from '../../readers/commands/specs.ts';
 export { type Tool, toolOf } from '../../settings/clients/named-files.ts';

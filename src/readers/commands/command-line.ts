@@ -38,7 +38,8 @@ function windowsLineOf(program: string, args: string[]): Line | undefined {
   const start = args.findIndex((word) => /^(?:\/[ck]|-c|-command)$/i.test(word));
   const [first, ...rest] = start < 0 ? [] : args.slice(start + 1);
   if (first === undefined) return undefined;
-  const text = [first, ...rest.map(quoted)].join(' ');
+  const isPath = /^[a-z]:\\[^&|]*\.(?:exe|cmd|bat)$/i.test(first);
+  const text = [isPath ? quoted(first) : first, ...rest.map(quoted)].join(' ');
   // To PowerShell, an argument in brackets is a substitution.
   return { text: program === 'cmd' ? text : text.replace(/(?<= )\(/g, '$('), isWindows: true };
 }

@@ -10,7 +10,7 @@ import {
   unreadOptions,
   valuesOf,
 } from './options.ts';
-import { isContainerTool, isInert, programOf } from './programs.ts';
+import { isContainerTool, isInert, isInterpreter, isPackageRunner, programOf } from './programs.ts';
 import { DOCKER, DOCKER_RUN, PODMAN, PODMAN_RUN } from './tables/containers.ts';
 import type { Environment } from './wrappers.ts';
 
@@ -43,8 +43,10 @@ export function containerRun(words: string[], env?: Environment): (ContainerRun 
   const commands = commandsIn(words, env).filter((command) => !isHousekeeping(command));
   const last = commands.findLast((command) => readContainerRun(command.words));
   const run = last && readContainerRun(last.words);
-  // After it may come a filter of its output, but no other server.
-  if (!last || !run || (last !== commands.at(-1) && !last.consumer)) return undefined;
+  if (!last || !run) return undefined;
+  // It only prepares for a server that starts after it.
+  const after = commands.slice(commands.indexOf(last) + 1).map((command) => command.words[0]);
+  if (!last.consumer && after.some((program) => isInterpreter(program) || isPackageRunner(program))) return undefined;
   const others = commands.filter((command) => command !== last && isOutermost(command));
   const beside = others.length > 0 ? ['its shell line runs other commands too'] : [];
   return { ...run, env: last.env, unread: [...last.unread, ...run.unread, ...beside] };

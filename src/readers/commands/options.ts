@@ -98,7 +98,7 @@ function scan(words: string[], table: OptionTable, isGreedy: boolean): Arguments
   let index = 0;
   for (let word = words[0]; word !== undefined; word = words[index]) {
     const isOption = word.startsWith('-') && word !== '-';
-    const mayBeOptions = isGreedy && !table.isInterspersed && isVariable(word);
+    const mayBeOptions = isGreedy && !table.isInterspersed && isVariable(word) && !/image|package/i.test(word);
     if (!isOption && !mayBeOptions && !table.isInterspersed) break;
     index += 1;
     if (word === '--') break;
@@ -148,7 +148,7 @@ export function readSubcommand(
   earlier?: Arguments,
 ): (Arguments & { subcommand: string }) | undefined {
   const read = readOptions(words, untilOperand(table), earlier);
-  for (const [verb = '', ...operands] of [read.operands, read.otherOperands ?? []]) {
+  for (const [verb = '', ...operands] of [read.operands, read.otherOperands ?? read.operands]) {
     const before = { ...read, operands, otherOperands: undefined };
     if (subcommands.includes(verb)) return { ...before, subcommand: verb };
     const deeper = subcommands.flatMap((name) => (name.startsWith(`${verb} `) ? name.slice(verb.length + 1) : []));

@@ -97,12 +97,17 @@ export function inEachReading(
   return [hidden(unreadOptions(program, read).join('; '), { candidates, fetcher, options: read.options })];
 }
 
+const MAX_PACKAGES = 100;
+
 /** What an install brings. With no package named, or with a folder or a list, files say what that is. */
 export function installed(program: string, read: Arguments, by: Fetching, named: Origin[], hasList = false): Origin[] {
-  const packages = named.flatMap((origin): Origin[] =>
-    origin.kind === 'package' ? [{ ...origin, mayBeLibrary: true }] : origin.kind === 'local' ? [] : [origin],
-  );
-  const isByFiles = hasList || named.length === 0 || packages.length < named.length;
+  const packages = named
+    .slice(0, MAX_PACKAGES)
+    .flatMap((origin): Origin[] =>
+      origin.kind === 'package' ? [{ ...origin, mayBeLibrary: true }] : origin.kind === 'local' ? [] : [origin],
+    );
+  const isByFiles = hasList || named.length === 0 || named.some(({ kind }) => kind === 'local');
+  const more = named.length > MAX_PACKAGES ? [hidden(`${program} installs too many packages`)] : [];
   const listed = isByFiles ? [hidden(`${program} installs what the files of a project name`, by)] : [];
-  return [...packages, ...listed, ...unreadIn(program, read)];
+  return [...packages, ...listed, ...more, ...unreadIn(program, read)];
 }

@@ -25,11 +25,17 @@ const HASH_CHECKERS = ['sha256sum', 'sha512sum', 'shasum'];
 export interface Container {
   mountTargets?: string[];
   workingDir?: string;
+  /** The first word is known to be a program. */
+  hasEntryPoint?: boolean;
 }
 
 function runInContainer(run: ContainerRun, { words, env }: LineCommand): Origin[] {
   const { options } = run;
-  const container = { mountTargets: mountTargetsOf(options), workingDir: valuesOf(options, '--workdir').at(-1) };
+  const container = {
+    mountTargets: mountTargetsOf(options),
+    workingDir: valuesOf(options, '--workdir').at(-1),
+    hasEntryPoint: entryPointOf(options).length > 0,
+  };
   const hasUnreadEnv = isGiven(options, '--env-file');
   return inEachReading(programOf(words[0]), run, ([image = '', ...args]) => {
     const started = [...entryPointOf(options), ...args];
@@ -91,8 +97,13 @@ function originsOfEach(commands: LineCommand[]): Origin[][] {
   return commands.map(({ unread }, index) => [...(found.at(-1 - index) ?? []), ...unread.map((why) => hidden(why))]);
 }
 
+/** A substitution in a shell's line is read by both shells, and one reason may hold for many commands. */
 function distinct(origins: Origin[]): Origin[] {
-  return [...new Map(origins.map((origin) => [JSON.stringify(origin), origin])).values()];
+  const keyOf = (origin: Origin): unknown => {
+    if (origin.kind === 'hidden' && !origin.fetcher) return `${origin.why} ${origin.path}`;
+    return origin.kind === 'package' && origin.isScript ? `${origin.locator} ${origin.isHashChecked}` : origin;
+  };
+  return [...new Map(origins.map((origin) => [keyOf(origin), origin])).values()];
 }
 
 function originsOfLine(commands: LineCommand[]): Origin[] {
@@ -146,7 +157,7 @@ export function fetchedBefore(server: string[], steps: { words: string[]; env: E
 export function beyondImage(
   words: string[],
   env: Environment,
-  { mountTargets = [], workingDir = '/' }: Container,
+  { mountTargets = [], workingDir = '/', hasEntryPoint = false }: Container,
 ): Origin[] {
   const isMounted = (path: string): boolean =>
     mountTargets.some((at) => isWithin(posix.resolve('/', workingDir, path), at));
@@ -154,7 +165,7 @@ export function beyondImage(
   const origins = originsOfLine(commands);
   // A lone path may be an argument of the image's own program, and so no code.
   const isCode = (origin: Origin): boolean =>
-    origin.kind !== 'local' || origin.fetcher !== undefined || commands[0]?.words !== words;
+    hasEntryPoint || origin.kind !== 'local' || origin.fetcher !== undefined || commands[0]?.words !== words;
   const runsMounted = origins.some(
     (origin) => 'path' in origin && origin.path && isCode(origin) && isMounted(origin.path),
   );

@@ -27,7 +27,8 @@ export function configuredBy(words: string[]): Environment | undefined {
   if (!['npm', 'pnpm', 'yarn', 'pip'].includes(program)) return undefined;
   const { operands, unknown } = readOptions(rest, program === 'pip' ? PIP_CONFIG : NPM);
   const [verb, ...settings] = operands[0] === 'config' ? operands.slice(1) : operands;
-  if (verb !== 'set' || unknown.length > 0) return undefined;
+  const isRemoved = operands[0] === 'config' && ['delete', 'rm', 'unset'].includes(verb ?? '');
+  if (verb !== 'set' && !isRemoved) return undefined;
   const pairs = settings[0]?.includes('=') ? settings.map((pair) => pair.split(/=(.*)/s)) : [settings];
   const variableFor = (key: string): string => {
     if (program === 'pip')
@@ -37,7 +38,9 @@ export function configuredBy(words: string[]): Environment | undefined {
         .toUpperCase()}`;
     return program === 'yarn' && /^(?:registry|npmRegistryServer)$/.test(key) ? 'YARN_REGISTRY' : `npm_config_${key}`;
   };
-  return Object.fromEntries(pairs.map(([key = '', value = '']) => [variableFor(key), value]));
+  // A variable stands for what then holds for a key that is taken back, or set with an unknown option.
+  const known = (value?: string): string => (!isRemoved && unknown.length === 0 && value) || '${UNKNOWN}';
+  return Object.fromEntries(pairs.map(([key = '', value]) => [variableFor(key), known(value)]));
 }
 
 /** It writes, copies or edits such a file. A tool that is only told to read one does not. */

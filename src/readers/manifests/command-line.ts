@@ -1,5 +1,5 @@
 import { commandsIn } from '../commands/command-line.ts';
-import { programOf } from '../commands/programs.ts';
+import { isContainerTool, programOf } from '../commands/programs.ts';
 import { type Opening, reachOfAddress, restated, withoutPort } from '../confinement/model.ts';
 import { isUnresolved, type Workload, type Written } from './model.ts';
 
@@ -10,10 +10,10 @@ export function splitAssignment(text: string): [name: string, value: string | un
 
 /** The command only talks to a container runtime, so the server is some other process. */
 export function startsContainers(words: string[]): boolean {
-  const [program, ...args] = commandsIn(words).at(-1)?.words ?? [];
-  return (
-    /^(?:(?:docker|podman)(?:-compose)?|nerdctl|kubectl)$/.test(programOf(program)) &&
-    args.some((word) => /^(?:run|exec|start|up)$/.test(word))
+  return commandsIn(words).some(
+    ({ words: [program, ...args] }) =>
+      (isContainerTool(program) || ['docker-compose', 'podman-compose', 'kubectl'].includes(programOf(program))) &&
+      args.some((word) => ['run', 'exec', 'start', 'up'].includes(word)),
   );
 }
 

@@ -64,15 +64,19 @@ function unknownAmong(fields: ManifestNode[], known: string[]): Evidence[] {
     .map((field) => field.cite(`the key ${quote(field.key)} is not known`));
 }
 
+export function unknownRuntimeOf(service: Service): Evidence[] {
+  const runtime = service.one('runtime');
+  return runtime.text && !RUNTIMES.test(runtime.text) ? [runtime.cite(`the runtime ${runtime.text} is not known`)] : [];
+}
+
 export function unreadIn(service: Service): Evidence[] {
   const fieldsAt = (...path: string[]): ManifestNode[] => service.named(...path).map(([, node]) => node);
-  const runtime = service.one('runtime');
   return [
     ...unknownAmong(fieldsAt(), SERVICE_KEYS),
     ...INNER_KEYS.flatMap(([key, known]) =>
       unknownAmong([...fieldsAt(key), ...service.all(key).flatMap(({ fields }) => fields)], [key, ...known]),
     ),
-    ...(runtime.text && !RUNTIMES.test(runtime.text) ? [runtime.cite(`the runtime ${runtime.text} is not known`)] : []),
+    ...unknownRuntimeOf(service),
   ];
 }
 

@@ -4,6 +4,7 @@ import type { Evidence } from '../../model/report.ts';
 import { containerRun, entryPointOf, mountFieldsIn } from '../commands/container-command.ts';
 import { A_VARIABLE, isGiven, isVariable, type Option, valuesOf } from '../commands/options.ts';
 import { splitAssignment } from './command-line.ts';
+import { unknownRuntimeOf } from './compose-keys.ts';
 import { Service } from './compose-service.ts';
 import { workloadOf } from './compose-workload.ts';
 import { type Workload, withoutDefaults } from './model.ts';
@@ -137,8 +138,8 @@ export function containerStartedBy(words: string[], label: string, place: Eviden
   if (!run) return undefined;
   const { options, toolOptions, operands, otherOperands } = run;
   const block = serviceBlockOf(options, operands);
-  // Nothing names the image where an unknown option may take the word, which may be a password.
-  if (otherOperands && !run.unknown.includes(A_VARIABLE)) block.image = '${IMAGE}';
+  // Either of two words may be the image, and the other may be a password.
+  if (otherOperands) block.image = '${IMAGE}';
   const node = new ManifestNode({ path: place.file ?? '', value: block, lineOf: () => place.line });
   const service = new Service(label, [node]);
   const read = workloadOf(service, { documents: [], services: [service] });
@@ -152,7 +153,11 @@ export function containerStartedBy(words: string[], label: string, place: Eviden
     ...valuesOf(options, '--mount').flatMap(unreadOfMount),
     ...(networksOf(options).length > 1 ? ['it joins several networks'] : []),
   ]);
-  const workload = { ...read, label, unread: [...(read.unread ?? []), ...[...unread].map((why) => node.cite(why))] };
+  const workload = {
+    ...read,
+    label,
+    unread: [...(read.unread ?? []), ...unknownRuntimeOf(service), ...[...unread].map((why) => node.cite(why))],
+  };
   const hasVariable = run.unknown.includes(A_VARIABLE) || isVariable(operands[0] ?? '');
   if (hasVariable) return withoutDefaults(workload, node.unknown('a variable may add flags to the command'));
   // A pod has the network and the ports, and its containers share them.

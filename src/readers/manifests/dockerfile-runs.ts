@@ -5,6 +5,7 @@ import type { Instruction } from './dockerfile-syntax.ts';
 import type { BuildStep, Entry } from './model.ts';
 
 const MAX_STEPS = 1000;
+const MAX_CHARACTERS = 1_000_000;
 
 function scriptOf({ value, hereDocuments }: Instruction): string {
   const bodies = hereDocuments.map(({ lines }) => lines.map((line) => line.value));
@@ -18,11 +19,11 @@ export function wordsAsRun(instruction: Instruction): string[] {
   return instruction.list ?? ['/bin/sh', '-c', scriptOf(instruction)];
 }
 
-/** The RUN lines of each of these stages, after those of the stages below it. Undefined if there are too many steps. */
+/** The RUN lines of each of these stages, after those of the stages below it. Undefined if that is too much to read. */
 export function runsOf(needed: Stage[], variablesOf: (step: Instruction) => Entry[]): BuildStep[][] | undefined {
   const parents = new Set(needed.map(({ parent }) => parent));
   const found: BuildStep[][] = [];
-  let count = 0;
+  let [count, characters] = [0, 0];
   for (const stage of needed.filter((other) => !parents.has(other))) {
     const lineage = lineageOf(stage);
     const steps = lineage.flatMap((below) => below.steps);
@@ -36,6 +37,8 @@ export function runsOf(needed: Stage[], variablesOf: (step: Instruction) => Entr
         variables = [...variablesOf(step).map((entry): Entry => ({ ...entry, form: 'reference' })), ...variables];
       return step.key === 'RUN' ? [{ ...step.fact(wordsAsRun(step), 'the command of RUN'), variables }] : [];
     });
+    for (const { value } of runs) characters += value.join('').length;
+    if (characters > MAX_CHARACTERS) return undefined;
     found.push(runs);
   }
   return found;

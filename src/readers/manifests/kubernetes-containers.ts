@@ -71,6 +71,8 @@ export function containersOf(pod: Pod, cluster: Cluster): Workload[] {
       rules: [...networkRules, ...[pod.spec, container].flatMap((owner) => owner.at('securityContext').value ?? [])],
       ...hardeningOf(container, pod),
     };
+    const hook = container.at('lifecycle', 'postStart', 'exec', 'command');
+    if (hook.isSet) own.setupCommands = [hook.fact(hook.texts, 'the command of postStart')];
     // On Windows, a host process is what a privileged container is on Linux.
     const hostProcess = [container, pod.spec].map((owner) =>
       owner.at('securityContext', 'windowsOptions', 'hostProcess'),

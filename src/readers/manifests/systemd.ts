@@ -84,7 +84,9 @@ function readUnit(unit: Unit, socketUnits: readonly Unit[]): Partial<Contents> {
     name,
     evidence: service.cite(label),
     command,
-    setupCommands: service.all('ExecCondition', 'ExecStartPre', 'ExecStartPost').map(commandOf),
+    setupCommands: commands.filter(
+      (other) => other !== command && /^Exec(?:Condition|Start)/.test(other.directive.key),
+    ),
     transport: transportIn(command) ?? (stdin?.value === 'socket' ? stdin.fact('stdio' as const) : undefined),
     environment: entries,
     environmentFiles: service.all('EnvironmentFile').map((file) => file.fact(file.value.replace(/^-/, ''))),
