@@ -77,6 +77,7 @@ export function unreadIn(service: Service): Evidence[] {
       unknownAmong([...fieldsAt(key), ...service.all(key).flatMap(({ fields }) => fields)], [key, ...known]),
     ),
     ...unknownRuntimeOf(service),
+    ...(service.one('provider').isSet ? [service.one('provider').cite('a plugin runs it')] : []),
   ];
 }
 

@@ -88,7 +88,8 @@ export function asLoneService(block: ManifestNode): Merged {
 /** What is left of an earlier value once the `!reset` and `!override` at and below `later` have dropped their part. */
 export function clearedBy(earlier: Merged | undefined, later: ManifestNode): Merged | undefined {
   if (!earlier || later.tag) return undefined;
-  if (!isObject(later.value)) return earlier;
+  // Compose finds no name inside a list of NAME=value.
+  if (!isObject(later.value) || (Array.isArray(earlier.node.value) && later.key !== 'networks')) return earlier;
   const fields = [...earlier.fields].flatMap(([key, value]) => {
     const left = clearedBy(value, later.at(key));
     return left ? [[key, left] as const] : [];

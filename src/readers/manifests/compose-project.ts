@@ -154,11 +154,15 @@ function stackFor(override: ManifestNode, stacks: Stack[], order: ManifestNode[]
 
 /** Each stack is what `docker compose -f a -f b` would be given. */
 function stacksOf(roots: ManifestNode[]): Stack[] {
-  const stacks = roots.filter((document) => !isOverride(document)).map((document): Stack => [document]);
-  for (const override of roots.filter(isOverride)) {
+  // The documents of one file are merged, whatever they hold.
+  const inFile = indexBy(roots, (document) => [pathOf(document)]);
+  const documentsOf = (first: ManifestNode): Stack => [first, ...inFile(pathOf(first)).slice(1)];
+  const files = roots.filter((document) => inFile(pathOf(document))[0] === document);
+  const stacks = files.filter((document) => !isOverride(document)).map(documentsOf);
+  for (const override of files.filter(isOverride)) {
     const stack = stackFor(override, stacks, roots);
-    if (stack) stack.push(override);
-    else stacks.push([override]);
+    if (stack) stack.push(...documentsOf(override));
+    else stacks.push(documentsOf(override));
   }
   return stacks;
 }

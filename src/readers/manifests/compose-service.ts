@@ -131,6 +131,9 @@ function networksOf(service: Service): string[] {
 /** Any driver but a bridge or an overlay may put it on the host's own network, as macvlan does. */
 function foreignDriverOf(project: Project, network: string): Fact<never>[] {
   const driver = topLevel(project, 'networks', network, 'driver');
+  const options = project.settings?.at('networks', network, 'driver_opts')?.fields.values() ?? [];
+  const opening = [...options].find(({ node }) => node.text === 'nat-unprotected');
+  if (opening) return [opening.node.unknown(`the network ${network} lets in ports that are not published`)];
   return driver && !/^(?:bridge|overlay)$/.test(driver.text ?? '')
     ? [driver.unknown(`the network ${network} has the driver ${driver.text}`)]
     : [];

@@ -17,10 +17,18 @@ export interface Command extends Written<string[]> {
 }
 
 /** A lone semicolon parts two commands of one line. */
+function partsOf({ words }: Directive): string[][] {
+  const parts: string[][] = [[]];
+  for (const word of words) {
+    if (word === ';') parts.push([]);
+    else parts.at(-1)?.push(word);
+  }
+  return parts.filter(({ length }) => length > 0);
+}
+
 export function commandsIn(section: Section): Command[] {
   return section.all(...COMMANDS).flatMap((directive) =>
-    directive.value.split(/(?<=\s);(?=\s)/).map((text): Command => {
-      const [first = '', ...args] = directive.withValue(text).words;
+    partsOf(directive).map(([first = '', ...args]): Command => {
       const [prefixes = ''] = /^[-@:+!|]*/.exec(first) ?? [];
       const lifts = prefixes.includes('+') ? '+' : prefixes.split('!').length === 2 ? '!' : undefined;
       // After @, the second word is only the name that the process shows.

@@ -39,7 +39,7 @@ export function readUnits(files: TextFile[]): Contents {
       .map(({ summary, file, line }) => `systemd ignores ${summary}, at ${file}:${line}.`),
   ];
   return joinContents([
-    ...units.map((unit) => readUnit(unit, socketsOf(unit))),
+    ...units.flatMap((unit) => [readUnit(unit, socketsOf(unit)), { workloads: helperContainersOf(unit) }]),
     { commands: sectionsCalled('Socket', sockets).flatMap(commandsIn), notes: [...new Set(notes)] },
   ]);
 }
@@ -58,7 +58,8 @@ function isUserUnit({ scope, sections }: Unit, service: Section): boolean {
   if (scope) return scope === 'user';
   const targets = sections.get('Install')?.all('WantedBy', 'RequiredBy') ?? [];
   const isOfSession = (target: string): boolean => /^(?:default|graphical-session)\.target$/.test(target);
-  return !service.last('User') && targets.some(({ words }) => words.some(isOfSession));
+  const hasAccount = service.last('User') ?? service.on('DynamicUser');
+  return !hasAccount && targets.some(({ words }) => words.some(isOfSession));
 }
 
 function readUnit(unit: Unit, socketUnits: readonly Unit[]): Partial<Contents> {
@@ -117,6 +118,18 @@ function readUnit(unit: Unit, socketUnits: readonly Unit[]): Partial<Contents> {
   const inForce = underPrefixes(managed, service, sockets);
   const doubt = service.unknown('it has no ExecStart, so another file defines it');
   return { workloads: [command ? inForce : withoutDefaults(inForce, doubt)], commands, entries };
+}
+
+/** Those that another command than the server's own starts, as for a migration. */
+function helperContainersOf(unit: Unit): Workload[] {
+  const commands = sectionsCalled('Service', [unit]).flatMap(commandsIn);
+  const main = commands.findLast(({ directive }) => directive.key === 'ExecStart');
+  return commands
+    .filter((command) => command !== main)
+    .flatMap(({ value, evidence, directive: { key } }) => {
+      const container = containerStartedBy(value, `The container of ${key} in ${unit.name}`, evidence);
+      return container ? { ...container, kind: 'systemd', name: unit.name, isInit: key !== 'ExecStart' } : [];
+    });
 }
 
 /** A timer or a socket starts nothing itself. Anything else may, as Podman's other files do. */
