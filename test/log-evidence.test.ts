@@ -61,7 +61,7 @@ describe('a log that gives nothing', () => {
     ['hostLog', '4', ''],
   ])('an %s without a record, for section %s', async (key, section, content) => {
     const { report } = await scanWith(section, { [key]: scratchFile('any.log', content) });
-    expect(report.exitReason).toMatch(/cannot be trusted: .* has no (?:JSON )?record/);
+    expect(report.exitReason).toMatch(/cannot be trusted: .* has no record/);
   });
 
   test('a log that no selected check reads is no reason', async () => {

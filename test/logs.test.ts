@@ -113,7 +113,8 @@ describe('formats', () => {
           const bytes = Buffer.from(jsonLines(written));
           const splitter = new LineSplitter();
           const read = [];
-          for (let at = 0; at < bytes.length; at += size) read.push(...splitter.push(bytes.subarray(at, at + size)));
+          for (let at = 0; at < bytes.length; at += size)
+            splitter.push(bytes.subarray(at, at + size), (line) => read.push(line));
           expect(read).toEqual(written);
         },
       ),
@@ -149,7 +150,7 @@ describe('what cannot be read', () => {
     ['in logfmt', 'level=info op=call id=null'],
     ['in words', 'served tools/call without an id'],
     ['a dated sentence', `${TIME} alice deleted an order`],
-    ['behind a prefix', `INFO:audit:${JSON.stringify(request(null))}`],
+    ['quoted in a sentence', `could not handle ${JSON.stringify(request(null))}`],
   ])('a record that is %s may be the breach', async (_, line) => {
     const assertion = await auditAssertion(IDS, [request(1), line, request(2), request(3)]);
     expect([assertion.status, lines(assertion)]).toEqual(['undecided', [2]]);
@@ -163,18 +164,18 @@ describe('what cannot be read', () => {
 
   test('lines that end in a bare carriage return are reported, not taken for a half-written one', async () => {
     const auditLog = scratchFile('audit.log', jsonLines([request(1), request(2)]).replaceAll('\n', '\r'));
-    expect((await scanWith('7.1.2', { auditLog })).assertion(IDS).decidedBy).toBe('a log in JSON Lines');
+    expect((await scanWith('7.1.2', { auditLog })).assertion(IDS).decidedBy).toBe('a log in JSON or logfmt');
   });
 
   test('a log that is mostly unreadable passes nothing', async () => {
-    const assertion = await auditAssertion(IDS, ['[', `${JSON.stringify(request(null))},`, request(1), ']']);
+    const assertion = await auditAssertion(IDS, ['one', 'two', request(1)]);
     expect(assertion.status).toBe('undecided');
   });
 
   test('odd records break nothing', async () => {
     const deep = `{"method":"tools/list","rpc_id":1,"caller":${'['.repeat(9000)}${']'.repeat(9000)}}`;
     const odd = [
-      '{"__proto__":{"id":1},"event":{"toString":1},"status":{"valueOf":1,"toString":1}}',
+      '{"__proto__":{"id":1},"type":"odd","event":{"toString":1},"status":{"valueOf":1,"toString":1}}',
       '{"method":"tools/list","rpc_id":"\\ud800"}',
       deep,
     ];
@@ -351,7 +352,7 @@ describe('a live log', () => {
   });
 
   test('a record that cannot be read may be the missing one', async () => {
-    const server = await loggingServer((message) => [request(1), `INFO ${JSON.stringify(plain(message))}`]);
+    const server = await loggingServer((message) => [request(1), `now serving ${JSON.stringify(plain(message))}`]);
     expect((await scanWith('7.1.2', server.settings)).assertion(LOGGED).status).toBe('undecided');
   });
 

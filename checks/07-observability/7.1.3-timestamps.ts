@@ -38,6 +38,8 @@ const MAX_WRITERS = 10_000;
 /** Processes that share a file can pass each other by this much. */
 const RACE_MS = 1000;
 const LATE_FLUSH_MS = 300_000;
+/** No clock is set back so much more often than it moves on. */
+const STEPS_PER_JOINT = 3;
 const EARLY_START = 'a new process, and an earlier time';
 
 const NOT_ISO: Partial<Record<logs.Instant['format'], string>> = {
@@ -63,9 +65,12 @@ export class FileOrder {
   readonly earlyStarts = new logs.Tally();
   /** Writers that begin before they ended in another rotation of the same file. */
   readonly overlaps = new logs.Tally();
+  /** Steps back to the start of a request that was written when it ended. */
+  readonly slowRequests = new logs.Tally();
   hasLongStepBack = false;
   hasStepBackOnOneHost = false;
-  hasStepForward = false;
+  stepsForward = 0;
+  hasLongStepForward = false;
   /** The server wrote to it during the scan, so it is no export. */
   hasGrown = false;
 }
@@ -85,6 +90,7 @@ export class Timeline {
 
   readonly zoneless = new logs.Tally();
   #format: logs.Instant['format'] | undefined;
+  #first: logs.LogRecord | undefined;
   #file: string | undefined;
   #order = new FileOrder();
   #lastTimes: LastTimes = new Map();
@@ -97,6 +103,7 @@ export class Timeline {
   #previous: { name: unknown; host: unknown; instant: logs.Instant } | undefined;
 
   add(record: logs.LogRecord): void {
+    this.#first ??= record;
     if (!record.has(logs.FIELD.time)) return this.untimed.add(record, 'no timestamp');
     this.timed += 1;
     const { instant } = record;
@@ -115,7 +122,8 @@ export class Timeline {
     if (log.records === 0) halt(noRecords(log, 'record'));
     if (this.timed > 0 || log.isMapped(logs.FIELD.time)) return { timeline: this, log };
     const mapping = log.mappingOf(logs.FIELD.time);
-    return halt(undecided('No record has a field known to hold a timestamp.', mapping, ...log.searched));
+    const offer = logs.suggestMapping(log, logs.FIELD.time, this.#first);
+    return halt(undecided(`No record has a field known to hold a timestamp.${offer}`, mapping, ...log.searched));
   }
 
   #noteFormat(record: logs.LogRecord, { format }: logs.Instant): void {
@@ -178,8 +186,12 @@ export class Timeline {
     if (last?.hasZone !== instant.hasZone) return;
     this.pairs += 1;
     const step = instant.ms - last.ms || instant.nanos - last.nanos;
-    order.hasStepForward ||= step > 0;
+    if (step > 0) order.stepsForward += 1;
+    order.hasLongStepForward ||= instant.ms - last.ms >= RACE_MS;
     if (step >= 0) return;
+    if (record.peek(logs.FIELD.startTime) === record.peek(logs.FIELD.time)) {
+      return order.slowRequests.add(record, 'an earlier start than the request before');
+    }
     const isNamed = name !== undefined || pid !== undefined;
     (isNamed ? order.backwards : order.backwardsUnnamed).add(record, 'an earlier time than the record before');
     order.hasStepBackOnOneHost ||= isSameHost;
@@ -268,21 +280,31 @@ function judgeStepsBack({ files, pairs }: Timeline, log: logs.ReadLog, scanned: 
   return findings.length > 0 ? allOf(findings) : undefined;
 }
 
+/** A store sorts by its own clock, so neighbours may swap, and exports of several days may be joined. */
+function isExport({ backwards, backwardsUnnamed, stepsForward, hasLongStepForward, hasGrown }: FileOrder): boolean {
+  const stepsBack = backwards.count + backwardsUnnamed.count;
+  return !hasGrown && stepsBack > stepsForward * (hasLongStepForward ? STEPS_PER_JOINT : 1);
+}
+
 function judgeFile(order: FileOrder, pairs: number, log: logs.ReadLog, scanned: Target): Verdict | undefined {
-  const { backwards, backwardsUnnamed, earlyStarts, overlaps, hasLongStepBack, hasStepForward, hasGrown } = order;
+  const { backwards, backwardsUnnamed, earlyStarts, overlaps, slowRequests, hasLongStepBack } = order;
   const { settings, endpoint } = scanned;
   const steps = backwards.count > 0 ? backwards : backwardsUnnamed;
   if (steps.count === 0 && overlaps.count > 0) {
     const doubt = 'Time goes back from one rotated file to the next: the clock was set back, or the files overlap.';
     return undecided(doubt, `the files joined in the order of writing as ${INPUT.auditLog}`, ...overlaps.examples);
   }
+  if (steps.count === 0 && slowRequests.count > 0) {
+    const doubt = 'Time goes back, but each record has the start of its request, and may be written at the end.';
+    return undecided(doubt, `a time of writing, as ${log.mappingOf(logs.FIELD.time)}`, ...slowRequests.examples);
+  }
   if (steps.count === 0) {
     if (earlyStarts.count === 0) return undefined;
     const doubt = 'Time goes back where a new process begins: the clock was set back, or files were joined.';
     return undecided(doubt, `each process's own file as ${INPUT.auditLog}`, ...earlyStarts.examples);
   }
-  if (!hasStepForward && !hasGrown) {
-    const message = 'The records run newest first throughout, as in an export, which hides the order of writing.';
+  if (isExport(order)) {
+    const message = 'The records run newest first, as in an export, which hides the order of writing.';
     return undecided(message, `the log as it was written as ${INPUT.auditLog}`, ...steps.examples);
   }
 

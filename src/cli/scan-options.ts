@@ -29,7 +29,7 @@ export function addScanOptions(command: Command): Command {
   addServerOptions(command)
     .option('-t, --target <target>', 'mcp-server, the only one; all means the same', oneOf('mcp-server', 'all'))
     .optionsGroup('More evidence:')
-    .option('--audit-log <file>', "the server's audit log, JSON Lines; may repeat", repeated)
+    .option('--audit-log <file>', "the server's audit log, in JSON or logfmt; may repeat", repeated)
     .option('--host-log <file>', "the host application's audit log; may repeat", repeated)
     .option('--client-config <file>', 'an MCP client config; may repeat', repeated)
     .option('--manifest <path>', 'Kubernetes, Compose, Dockerfile or systemd: a file or folder; may repeat', repeated)

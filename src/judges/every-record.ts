@@ -6,9 +6,11 @@ import { type Fold, foldRecords, type Picker } from '../evidence/logs/folds.ts';
 import type { Log } from '../evidence/logs/log.ts';
 import type { ReadLog } from '../evidence/logs/reading.ts';
 import type { LogRecord } from '../evidence/logs/record.ts';
+import { suggestMapping } from '../evidence/logs/suggestions.ts';
 import { Tally } from '../evidence/logs/tally.ts';
 import { INPUT, undecided, type Verdict } from '../model/verdict.ts';
-import { judgeRecords, type RecordSet } from './record-set.ts';
+import { AccessLines } from './access-lines.ts';
+import { ACCESS_LINES, judgeRecords, type RecordSet } from './record-set.ts';
 
 export * from './record-set.ts';
 
@@ -45,6 +47,8 @@ interface RecordRule<N extends Needs> extends Pick<RecordSet, 'noun' | 'whenNone
    * Mapping the event settles it.
    */
   lookalikes?: { event: { filter: LogField }; isOne(this: void, record: LogRecord): boolean };
+  /** Records that `where` passes over for want of a method, and that may have one where it is not looked for. */
+  mayHideMethod?(this: void, record: LogRecord): boolean;
   /** Fields that each must have, by what to call them. One that no record has is undecided until it is mapped. */
   has?: Record<string, LogField | Conditional>;
   flaw?(this: void, record: LogRecord, gathered: Gathered<N>): Flaw | undefined;
@@ -81,9 +85,13 @@ function survey<N extends Needs>(rule: RecordRule<N>, gathered: Gathered<N>, ope
   });
   const skipsRefused = !rule.judgesRefused && opened.group === 'log';
   const flawed = new Tally();
-  const unclear = { records: new Tally(), decidedBy: '' };
+  const unclear = { records: new Tally(), decidedBy: '', remark: '' };
   const counts = { judged: 0, refused: 0, probes: 0 };
+  const accessLines = new AccessLines();
   let lastOurs: LogRecord | undefined;
+  /** To look in for a field that no known name finds. */
+  let firstIncomplete: LogRecord | undefined;
+  let firstWithHiddenMethod: LogRecord | undefined;
 
   function lacks(record: LogRecord, requirement: (typeof required)[number]): boolean {
     const isMet = requirement.isMet ? requirement.isMet(record) : record.has(requirement.field);
@@ -110,11 +118,19 @@ function survey<N extends Needs>(rule: RecordRule<N>, gathered: Gathered<N>, ope
   }
 
   function addIfLookalike(record: LogRecord): void {
-    const { lookalikes } = rule;
-    if (!lookalikes || record.has(lookalikes.event.filter) || !lookalikes.isOne(record)) return;
+    const { lookalikes, mayHideMethod } = rule;
+    if (lookalikes && !record.has(lookalikes.event.filter) && lookalikes.isOne(record)) {
+      addUnclear(record, 'an event name that is not known', lookalikes.event.filter);
+    } else if (mayHideMethod?.(record)) {
+      firstWithHiddenMethod ??= record;
+      addUnclear(record, 'no method in a known field', FIELD.method);
+    }
+  }
+
+  function addUnclear(record: LogRecord, summary: string, field: LogField): void {
     counts.judged += 1;
-    unclear.records.add(record, 'an event name that is not known');
-    unclear.decidedBy ||= opened.mappingOf(lookalikes.event.filter);
+    unclear.records.add(record, summary);
+    unclear.decidedBy ||= opened.mappingOf(field);
   }
 
   function add(record: LogRecord): void {
@@ -127,24 +143,42 @@ function survey<N extends Needs>(rule: RecordRule<N>, gathered: Gathered<N>, ope
     const flaw = rule.flaw?.(record, gathered);
     let isComplete = true;
     for (const requirement of required) if (lacks(record, requirement)) isComplete = false;
+    accessLines.see(record);
     if (flaw === undefined && isComplete) counts.judged += 1;
-    else if (flaw === undefined && lastOurs && lacksLikeAProbe(record) && mayBeOurProbe(record, lastOurs))
-      counts.probes += 1;
+    else if (flaw === undefined) addIncomplete(record);
     else addFlawed(record, flaw);
+  }
+
+  function addIncomplete(record: LogRecord): void {
+    firstIncomplete ??= record;
+    if (lastOurs && lacksLikeAProbe(record) && mayBeOurProbe(record, lastOurs)) counts.probes += 1;
+    else if (opened.group === 'log' && record.isAccessLine && !(skipsRefused && record.isRefused && record.isRequest)) {
+      accessLines.hold(
+        record,
+        required.filter((item) => lacks(record, item)),
+      );
+    } else addFlawed(record, undefined);
   }
 
   function finish(log: ReadLog): Survey {
     const { noun, passes, whenNone } = rule;
-    const { judged } = counts;
+    const access = accessLines.settle(unclear.records);
+    const judged = counts.judged + access.judged;
+    unclear.decidedBy ||= log.mappingOf(FIELD.isRequest);
     const exempt = [
       { reason: 'refused requests', count: counts.refused },
       { reason: "the scanner's own probes", count: counts.probes },
+      { reason: ACCESS_LINES, count: access.exempt },
     ];
     const breaches = [...required.filter(({ isKnown }) => isKnown).map(({ lacking }) => lacking), flawed];
     const unknown = required.filter(({ isKnown, lacking }) => !isKnown && lacking.count > 0);
     const [first] = unknown;
     const message = `No ${noun} has a field known to hold the ${unknown.map(({ name }) => name).join(' or the ')}.`;
-    const finding = first && undecided(message, log.mappingOf(first.field), ...first.lacking.examples.slice(0, 1));
+    const fields = [...new Map(unknown.map(({ field }) => [field.key, field])).values()];
+    const offers = fields.map((field) => suggestMapping(log, field, firstIncomplete)).join('');
+    const mappings = INPUT.setting(fields.map(({ key }) => `map.${log.group}.${key}`).join(' and '));
+    const finding = first && undecided(message + offers, mappings, ...first.lacking.examples.slice(0, 1));
+    unclear.remark = suggestMapping(log, FIELD.method, firstWithHiddenMethod);
     const ifClean = `Each ${noun} ${passes}.`;
     const verdict = judgeRecords(log, { noun, judged, breaches, finding, unclear, ifClean, exempt, whenNone });
     return { log, judged, verdict };

@@ -68,7 +68,8 @@ function judge({ sought, records, match, stray }: Search, log: ReadLog, { settin
     return undecided(why, "records that hold the request's traceparent", exchange, stray.cite(what));
   }
   if (log.files.some(({ wasRotated }) => wasRotated)) return doubt('it was rotated during the scan', 'another scan');
-  if (log.hasFreshGap) return doubt('it gained a line that could not be read', `JSON records only in the ${log.role}`);
+  if (log.hasFreshGap)
+    return doubt('it gained a line that could not be read', `only JSON or logfmt in the ${log.role}`);
   if (records.length > 0)
     return fail(`${missing}, though it has ${records.length > 1 ? 'others' : 'another record'} of it.`, ...cited);
   if (log.ofUnsureOwner.count > 0 || (sought.orByTime && log.ofOthers.count > 0))
@@ -78,7 +79,7 @@ function judge({ sought, records, match, stray }: Search, log: ReadLog, { settin
   if ((settings.declare?.replicas ?? 1) > 1)
     return doubt('another replica may have served it', 'a scan of one replica');
   if (log.records === 0 && log.unparsed.count > 0)
-    return doubt('none of its lines is a JSON record', 'a log in JSON Lines');
+    return doubt('none of its lines is a record', 'a log in JSON or logfmt');
   if (log.records === 0 && log.unselected > 0)
     return doubt('the filter selects none of its records', log.mappingOf(FIELD.isAudit));
   if (settings.declare?.gateway && [401, 403].includes(exchange.status ?? 0)) {

@@ -7,6 +7,8 @@ import { fail, INPUT, pass, undecided, type Verdict } from '../model/verdict.ts'
 import { count } from '../model/words.ts';
 import { judgeSet, type Several } from './items.ts';
 
+export const ACCESS_LINES = 'HTTP access lines';
+
 export interface RecordSet {
   /** The records that were judged, in the singular: "request record". */
   noun: string;
@@ -68,12 +70,12 @@ export function noRecords(log: ReadLog, noun: string, decidedBy?: string, more =
     return undecided(`The filter selects no record of the ${role}.`, log.mappingOf(FIELD.isAudit), ...searched);
   }
   if (records === 0 && unparsed.count > 0) {
-    return undecided(`No line of the ${role} is a JSON record.`, 'a log in JSON Lines', ...searched);
+    return undecided(`No line of the ${role} is a record.`, 'a log in JSON or logfmt', ...searched);
   }
   return undecided(`The ${role} has no ${noun}.${more}`, decidedBy ?? `a fuller ${role}`, ...searched);
 }
 
-/** The lines that are no JSON record, and may be a record all the same. */
+/** The lines that hold no record that could be read, and may be one all the same. */
 function recordLikeLines(log: ReadLog): Lines[] {
   const { unparsed, damaged, dated } = log;
   // With a filter for audit records, the operator says that the file holds the application's own text too.
@@ -99,7 +101,7 @@ export function gapsIn(log: ReadLog): Several<Verdict>[] {
   const misread = `A filter may hide a breach: ${mistakes[0]}.`;
   return [
     { count: mistakes.length, reason: undecided(misread, INPUT.setting(`map.${log.group}`), ...log.searched) },
-    { count: lines, reason: undecided(unread, `JSON records only in the ${role}`, ...examples) },
+    { count: lines, reason: undecided(unread, `only JSON or logfmt in the ${role}`, ...examples) },
     { count: unsure.count, reason: undecided(unowned, INPUT.setting('declare.loggedAs'), ...unsure.examples) },
   ].filter((gap) => gap.count > 0);
 }
@@ -110,6 +112,7 @@ export function exemptIn(log: ReadLog): Several<string>[] {
     { reason: "other servers' records", count: log.ofOthers.count },
     { reason: `records outside map.${log.group}.audit`, count: log.unselected },
     { reason: 'plain text', count: log.unparsed.count - countOf(recordLikeLines(log)) },
+    { reason: ACCESS_LINES, count: log.accessLines },
     { reason: 'a half-written last line', count: log.halfWritten },
   ];
 }

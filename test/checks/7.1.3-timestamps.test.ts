@@ -138,7 +138,13 @@ const stepsOf = ({ pairs = 2, ...changes }, declare = {}, log = readLog()) => ({
     timeline: {
       pairs,
       dated: 3,
-      files: [Object.assign(new FileOrder(), { hasStepForward: true, hasStepBackOnOneHost: true }, changes)],
+      files: [
+        Object.assign(
+          new FileOrder(),
+          { stepsForward: 1, hasLongStepForward: true, hasStepBackOnOneHost: true },
+          changes,
+        ),
+      ],
     },
     log,
   },
@@ -151,11 +157,7 @@ testAssertion('7.1.3/ordered', [
   ['a step back by a named replica', stepsOf({ backwards: back }, { replicas: 2 }), 'non-compliant'],
   ['a step back by the only writer', stepsOf({ backwardsUnnamed: back }), 'non-compliant'],
   ['a step back among unnamed replicas', stepsOf({ backwardsUnnamed: back }, { replicas: 2 }), 'undecided'],
-  [
-    'only steps back, in a live file',
-    stepsOf({ backwards: back, hasStepForward: false, hasGrown: true }),
-    'non-compliant',
-  ],
+  ['only steps back, in a live file', stepsOf({ backwards: back, stepsForward: 0, hasGrown: true }), 'non-compliant'],
   ['nothing to compare', stepsOf({ pairs: 0 }), 'undecided', 'no two timed records'],
   ['a damaged line', stepsOf({}, {}, readLog({ damaged: tallyOf('damaged') })), 'undecided', 'could not be read'],
 ]);

@@ -7,6 +7,7 @@ import {
   doubtful,
   type Evidence,
   everyRecord,
+  type Flaw,
   fail,
   logs,
   setting,
@@ -27,28 +28,37 @@ export const keys = defineKeys({
   },
 });
 
-/** pino and its like put the event type in the message. A sentence there is none. */
-function hasEventType(record: logs.LogRecord): boolean {
-  return record.has(logs.FIELD.event) || record.method !== undefined || /^\S+$/.test(record.message);
+/** Only a sentence says what it is about. */
+function isInWords(record: logs.LogRecord): boolean {
+  return !record.has(logs.FIELD.event) && record.method === undefined && /\s/.test(record.message);
 }
 
 /** A sentence about no request, such as "Listening on port 3000": the application's log may share the file. */
 function isRemark(record: logs.LogRecord): boolean {
-  if (hasEventType(record) || !record.has(logs.FIELD.message)) return false;
-  return !record.has(logs.FIELD.id) && !record.has(logs.FIELD.correlationId);
+  return (
+    isInWords(record) && !record.has(logs.FIELD.id) && !record.has(logs.FIELD.correlationId) && !record.isAccessLine
+  );
 }
 
 const REMARK = doubtful('only a message, and may be no audit record', 'map.log.audit');
+const CHANGING_MESSAGE = doubtful('a message that may not name a kind of event', 'map.log.event');
+
+/** pino and its like put the event type in the message. */
+function doubtAboutEventType(record: logs.LogRecord): Flaw | undefined {
+  if (!isInWords(record)) return undefined;
+  if (isRemark(record)) return REMARK;
+  return record.hasKind || record.isAccessLine ? undefined : CHANGING_MESSAGE;
+}
 
 /** The logger adds these itself, so a refused request is no excuse. */
 const loggerFields = everyRecord(logs.auditLog, {
   noun: 'record',
   where: () => true,
-  flaw: (record) => (isRemark(record) ? REMARK : undefined),
+  flaw: doubtAboutEventType,
   judgesRefused: true,
   has: {
     timestamp: logs.TIMED,
-    'event type': { field: logs.FIELD.event, isMet: (record) => (isRemark(record) ? undefined : hasEventType(record)) },
+    'event type': { field: logs.FIELD.event, isMet: (record) => record.hasKind || record.message !== '' },
     'server identity': {
       field: logs.FIELD.server,
       isMet: (record) => record.has(logs.FIELD.server) || (isRemark(record) ? undefined : false),

@@ -147,13 +147,13 @@ const badToken = source({
 const WITHOUT_TOKEN =
   /missing.?(?:token|auth|bearer|cred)|(?:token|authorization|header|credentials?).?missing|\bno.?(?:token|auth|bearer|cred)|"missing"/i;
 
-/** To Go's loggers, the caller is a line of the source. */
-const NOBODY = /^anon|\.go:\d+$/i;
+const NOBODY = /^anon/i;
 
 /** Other probes send no token at all, and a server may have other paths, and users who sign in. */
 function isOfOtherSignIn(record: logs.LogRecord, endpointPath: string): boolean {
   const { data, text } = record;
-  const path = [data.path, data.url, data.route].find(isText)?.split('?', 1)[0];
+  const address = record.get(logs.FIELD.path);
+  const path = isText(address) ? address.replace(/^https?:\/\/[^/]*/, '').split('?', 1)[0] : undefined;
   // A gateway may take a prefix off the path.
   const isElsewhere = path?.startsWith('/') && !endpointPath.includes(path.replace(/\/$/, ''));
   const users = [record.get(logs.FIELD.caller), data.user, data.username].filter(isText);

@@ -4,7 +4,7 @@ import { ALL_FIELDS, isScalar, type LogField, looseName } from './fields.ts';
 
 /** Blocks in which loggers put their fields. Their own name says nothing. */
 const WRAPPERS = new Set(
-  'attributes fields extra context data details properties mcp audit record request body message msg jsonpayload'.split(
+  'attributes fields extra context data metadata details properties mcp audit record request body message msg jsonpayload'.split(
     ' ',
   ),
 );
@@ -21,7 +21,7 @@ interface KeyNode {
   prefixes: string[];
   depth: number;
   /** The fields that this key may hold. Where several keys hold one field, the lowest rank wins. */
-  targets: { field: LogField; rank: number; beside: string | undefined }[];
+  targets: { field: LogField; rank: number; beside: readonly string[] | undefined }[];
   children: Map<string, KeyNode>;
 }
 
@@ -47,7 +47,7 @@ export function fieldReaderOf(fields: readonly LogField[]): (data: JsonObject) =
       if (value === null || value === '') continue;
       for (const { field, rank, beside } of node.targets) {
         const { slot, accepts, isEmpty } = field;
-        if (beside !== undefined && object[beside] === undefined) continue;
+        if (beside?.every((other) => object[other] === undefined)) continue;
         const isBetter = values[slot] === undefined || rank < (ranks[slot] ?? 0);
         if (isBetter && (accepts === isScalar ? isScalar(value) : accepts(value)) && !isEmpty(value)) {
           values[slot] = value;

@@ -4,17 +4,20 @@ import { isStandIn, isVariable } from './stand-ins.ts';
 
 export type MappingKey = KeyOf<'log'> | KeyOf<'hostLog'>;
 
+/** For a field that only tells one shape of record from another, which the operator does by other filters. */
+const NO_KEY = '';
+
 export interface LogField {
   /** Its key under `map.log` or `map.hostLog`. */
-  readonly key: MappingKey;
+  readonly key: MappingKey | typeof NO_KEY;
   /** Loose names, the best first. */
   readonly names: readonly string[];
   /** Tells its values from those of an unrelated field of the same name. A mapped value is taken as it is. */
   readonly accepts: (value: unknown) => boolean;
   /** The value says no more than a missing one, mapped or not. */
   readonly isEmpty: (value: unknown) => boolean;
-  /** Names that count only in an object that also has another key. */
-  readonly onlyBeside: Readonly<Record<string, string>>;
+  /** Names that count only in an object that also has one of these keys, spelled exactly so. */
+  readonly onlyBeside: Readonly<Record<string, readonly string[]>>;
   /** Its index in a record's values. */
   readonly slot: number;
 }
@@ -56,7 +59,7 @@ function add(field: Omit<LogField, 'slot'>): LogField {
  * A record with a stand-in there, such as `undefined`, lacks the field.
  */
 export function defineField(
-  key: MappingKey,
+  key: LogField['key'],
   names: string,
   accepts: LogField['accepts'] = isScalar,
   onlyBeside: LogField['onlyBeside'] = {},
@@ -68,8 +71,13 @@ export function defineField(
  * As `defineField`, for a field in which `none` or a mask says something.
  * Its reader must pass no word that it does not know.
  */
-export function defineWords(key: MappingKey, names: string, accepts: LogField['accepts'] = isScalar): LogField {
-  return add({ key, names: looseNames(names), accepts, onlyBeside: {}, isEmpty: isVariable });
+export function defineWords(
+  key: MappingKey,
+  names: string,
+  accepts: LogField['accepts'] = isScalar,
+  onlyBeside: LogField['onlyBeside'] = {},
+): LogField {
+  return add({ key, names: looseNames(names), accepts, onlyBeside, isEmpty: isVariable });
 }
 
 const MAX_REMEMBERED = 2000;
@@ -100,23 +108,83 @@ function mayBeTime(value: unknown): boolean {
   return typeof value === 'number' ? value >= 1e8 : isScalar(value);
 }
 
-const RPC_ID_NAMES = 'jsonrpc id, jsonrpc request id, rpc jsonrpc request id, rpc id';
+/** The name of an MCP method, anywhere in a text. */
+export const MCP_METHOD =
+  /(?<![\w/])(?:tools|resources|prompts|tasks|server|sampling|elicitation|subscriptions|notifications)\/[a-z]+(?![\w.])/i;
+
+const HTTP_VERBS: ReadonlySet<unknown> = new Set('GET POST PUT PATCH DELETE HEAD OPTIONS'.split(' '));
+
+function isPathOrUrl(value: unknown): boolean {
+  return typeof value === 'string' && (value[0] === '/' || /^https?:\/\//.test(value));
+}
+
+/** To zap, zerolog and their like, the caller is a line of the source. */
+const SOURCE_LINE = /\.(?:go|[cm]?[jt]s|py|rs|rb|java|kt|cs|php):\d+(?::\d+)?\)?$/;
+
+function mayBeCaller(value: unknown): boolean {
+  return typeof value === 'string' ? !(value.includes(':') && SOURCE_LINE.test(value)) : isScalar(value);
+}
+
+const RPC_ID_NAMES = 'jsonrpc id, jsonrpc request id, rpc jsonrpc request id, rpc id, req body id';
+const IN_MESSAGE = ['jsonrpc'];
+/** In any other record, a start or an end may be that of a meeting. */
+const IN_ENVOY_LINE = ['response_code', 'upstream_host', 'duration', 'mcp.method.name'];
+const IN_SPAN = ['attributes'];
+const IN_SERILOG_EVENT = ['@t', 'SourceContext', 'MachineName'];
 
 export const FIELD = {
-  time: defineWords('time', 'timestamp, time, ts, datetime, event time, asctime, time unix nano, date', mayBeTime),
-  event: defineField('event', 'event, event type, event name, event action, type, action'),
-  message: defineField('event', 'msg, message, body'),
+  time: defineWords(
+    'time',
+    // A span is written when it ends.
+    'timestamp, time, ts, @t, datetime, event time, logged at, asctime, time unix nano, date, end time unix nano, end time, start time',
+    mayBeTime,
+    { t: ['@t'], endtime: IN_SPAN, starttime: IN_ENVOY_LINE },
+  ),
+  /** Envoy stamps a request with its start, and writes it when it ends. */
+  startTime: defineField(NO_KEY, 'start time'),
+  event: defineField(
+    'event',
+    // Serilog's type of an event is its message template, or a hash of that.
+    'event, event type, event name, event action, type, action, operation type, event id name, @mt, message template, @i',
+    isScalar,
+    { mt: ['@mt'], i: ['@i'] },
+  ),
+  message: defineField('event', 'msg, message, body, @m, rendered message', isScalar, { m: ['@m'] }),
   /** Certainly the JSON-RPC id. If the log shows where a marked request's id went, that path is used instead. */
-  rpcId: defineField('id', `${RPC_ID_NAMES}, id`, isScalar, { id: 'jsonrpc' }),
+  rpcId: defineField('id', `${RPC_ID_NAMES}, id`, isScalar, { id: IN_MESSAGE, reqbodyid: IN_MESSAGE }),
   /** As `rpcId`, or else an id that may be that of the HTTP request or of the record. */
   id: defineField('id', `${RPC_ID_NAMES}, request id, id`),
-  method: defineField('method', 'rpc method, jsonrpc method, method name, method, event, msg, message', isRpcMethod),
-  correlationId: defineField('correlationId', 'correlation id, trace id, traceparent, req id, x request id'),
-  status: defineWords('status', 'http status, status code, http response status code, res status code, status'),
+  method: defineField(
+    'method',
+    'rpc method, jsonrpc method, method name, method, target method, request method, req body method, event, msg, message',
+    isRpcMethod,
+  ),
+  httpMethod: defineField(
+    NO_KEY,
+    'method, http method, http request method, http request request method, req method, request method, target method',
+    (value) => HTTP_VERBS.has(value),
+  ),
+  path: defineField(
+    'path',
+    'path, url, req url, req path, req original url, request path, request url, request uri, uri, url path, url full, http path, http url, http target, http request request url, target endpoint, endpoint, route, http route',
+    isPathOrUrl,
+  ),
+  correlationId: defineField(
+    'correlationId',
+    'correlation id, trace id, traceparent, @tr, req id, x request id, source extra request id, trace',
+    isScalar,
+    { tr: ['@tr'], trace: ['insertId'] },
+  ),
+  status: defineWords(
+    'status',
+    'http status, status code, http response status code, http status code, response status code, res status code, response code, http request status, status',
+  ),
   outcome: defineWords('outcome', 'outcome, event outcome, result'),
   errorCode: add({
     key: 'errorCode',
-    names: looseNames('error code, err code, rpc jsonrpc error code, rpc response status code, code'),
+    names: looseNames(
+      'error code, err code, rpc jsonrpc error code, rpc response status code, jsonrpc error code, code',
+    ),
     accepts: isScalar,
     // Typed loggers write 0 for a code that was never set.
     isEmpty: (code) => code === 0 || isStandIn(code),
@@ -125,10 +193,17 @@ export const FIELD = {
   decision: defineWords('decision', 'decision, authz decision, authorization decision'),
   server: defineField(
     'server',
-    'server identity, server, server info, server name, server id, service name, service, resource service name, resource attributes service name, name',
+    'server identity, server, server info, server name, server id, service name, service, resource service name, resource attributes service name, target, provider name, component, application, name',
     isIdentity,
-    // So pino and bunyan write the program's name. Any other `name` may be a tool's or a module's.
-    { name: 'pid' },
+    {
+      // So agentgateway, Envoy AI Gateway and ToolHive name the server behind them.
+      target: ['mcp.target'],
+      providername: ['mcp.provider.name'],
+      component: ['audit_id'],
+      application: IN_SERILOG_EVENT,
+      // So pino and bunyan write the program's name. Any other `name` may be a tool's or a module's.
+      name: ['pid'],
+    },
   ),
   serverName: defineField('serverName', 'server info name, server name, server identity name'),
   serverVersion: defineField('serverVersion', 'server info version, server version, server identity version'),
@@ -146,15 +221,23 @@ export const FIELD = {
   protocolVersion: defineField('protocolVersion', 'protocol version, params protocol version, protocol revision'),
   caller: defineWords(
     'caller',
-    'principal, subject, sub, user id, enduser id, auth sub, caller id, caller, user, actor, identity',
+    'principal, subject, sub, user id, enduser id, auth sub, jwt sub, subjects user id, caller id, caller, user, subjects user, user email, actor, identity',
+    mayBeCaller,
   ),
   session: defineField('session', 'session id, session, connection id'),
-  tool: defineField('tool', 'tool, tool name, gen ai tool name, params name'),
+  tool: defineField(
+    'tool',
+    'tool, tool name, gen ai tool name, params name, req body params name, target name',
+    isScalar,
+    {
+      targetname: ['endpoint'],
+    },
+  ),
   prompt: defineField('prompt', 'prompt name, gen ai prompt name, prompt, params name'),
   /** Who wrote the record, where several writers share a file. */
   writer: defineField(
     'writer',
-    'instance id, instance, replica, pod name, pod, kubernetes pod name, k8s pod name, service instance id, resource service instance id, container id, hostname',
+    'instance id, instance, replica, pod name, pod, kubernetes pod name, k8s pod name, service instance id, resource service instance id, resource attributes service instance id, resource k8s pod name, resource labels pod name, resource labels instance id, labels instance id, labels pod, log stream name, log stream, container id, hostname, resource host name, machine name',
   ),
   pid: defineField('writer', 'pid, process id, process'),
   isRequest: defineField('request', ''),

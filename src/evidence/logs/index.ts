@@ -10,6 +10,7 @@ export type { Lines, ReadLog } from './reading.ts';
 export * from './record.ts';
 export type { Sought } from './search.ts';
 export { isStandIn } from './stand-ins.ts';
+export { suggestMapping } from './suggestions.ts';
 export * from './tails.ts';
 export * from './tally.ts';
 export * from './vocabulary.ts';

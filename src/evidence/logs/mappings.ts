@@ -3,8 +3,8 @@
 import { UsageError } from '../../model/errors.ts';
 import { dig, isObject, isTooDeep, type JsonObject, type JsonPath, MAX_JSON_DEPTH } from '../../model/json.ts';
 import { FilterError, loadJq, plainPath } from '../../readers/jq.ts';
-import type { Entry } from '../../readers/logs/envelopes.ts';
 import { readFilterText } from '../../readers/logs/filter-text.ts';
+import type { Entry } from '../../readers/logs/unwrapper.ts';
 import { flag, readAs } from '../../readers/setting-types.ts';
 import type { Target } from '../../settings/target.ts';
 import { ALL_FIELDS } from './fields.ts';

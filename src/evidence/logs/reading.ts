@@ -6,12 +6,14 @@ import type { Evidence, InputFile } from '../../model/report.ts';
 import { INPUT, inFile, undecided, type Verdict } from '../../model/verdict.ts';
 import { count, listSome } from '../../model/words.ts';
 import { cannotRead } from '../../readers/files.ts';
+import { NotText } from '../../readers/logs/decoding.ts';
 import { MAX_LINE_MIB } from '../../readers/logs/lines.ts';
 import type { Chunk, LogFile } from '../../readers/logs/log-file.ts';
 import { FilterWatch, type IdleFilter } from './idle-filters.ts';
+import { type Interpreter, interpreterOf, type Learned } from './interpreter.ts';
 import type { Log } from './log.ts';
 import { OwnRecords } from './own-records.ts';
-import { type Interpreter, interpreterOf, type Learned, LogParser } from './parser.ts';
+import { LogParser } from './parser.ts';
 import type { LogRecord } from './record.ts';
 import type { Tally } from './tally.ts';
 
@@ -19,7 +21,7 @@ import type { Tally } from './tally.ts';
 export interface ReadLog extends Log {
   /** How many the checks were given. */
   records: number;
-  /** Lines that are not JSON records, those of them that look like one or have a time, and lines over the limit. */
+  /** Lines that hold no record, those of them that look like one or have a time, and lines over the limit. */
   unparsed: Lines;
   damaged: Lines;
   dated: Lines;
@@ -27,6 +29,8 @@ export interface ReadLog extends Log {
   /** Records that the filter for audit records left out. */
   unselected: number;
   halfWritten: number;
+  /** Lines of text in an HTTP server's access format. */
+  accessLines: number;
   /** A line that was written during the scan may be a record, and could not be read. */
   hasFreshGap: boolean;
   /** Records that name another server, and those whose name may be another's. */
@@ -101,6 +105,7 @@ export async function readAll(log: Log, learned: Learned, runs: RecordTaker[], s
     dated: skipped('dated'),
     overlong: skipped('overlong'),
     unselected: parsers.reduce((sum, { unselected }) => sum + unselected, 0),
+    accessLines: parsers.reduce((sum, { accessLines }) => sum + accessLines, 0),
     halfWritten: parsers.filter(({ isLastLineCut }) => isLastLineCut).length,
     hasFreshGap: parsers.some(({ hasFreshGap }) => hasFreshGap),
     ofOthers: own.others,
@@ -134,12 +139,12 @@ function whyEmpty({ files, group, role, records, unparsed, unselected, isAnother
   }
   if (records > 0) return [];
   if (unselected > 0) return [`map.${group}.audit fits no record of the ${role} (${names})`];
-  return [`the ${role} (${names}) has no ${unparsed.count > 0 ? 'JSON record' : 'record'}`];
+  return [`the ${role} (${names}) has no ${unparsed.count > 0 ? 'record in JSON or logfmt' : 'record'}`];
 }
 
 function notesOn(log: ReadLog): string[] {
   return [
-    ...noteOn(log, log.unparsed, 'line', 'that could not be read as JSON Lines in UTF-8'),
+    ...noteOn(log, log.unparsed, 'line', 'that could not be read as JSON or logfmt'),
     ...noteOn(log, log.overlong, 'line', `over the limit of ${MAX_LINE_MIB} MiB`),
     ...noteOn(log, log.ofOthers, 'record', 'of another server'),
     ...noteOn(log, log.ofUnsureOwner, 'record', 'whose server is not clear'),
@@ -158,6 +163,7 @@ async function* recordsIn(log: Log, parser: LogParser, chunks: AsyncIterable<Chu
       yield parser.push(chunk.bytes, isFresh);
     }
   } catch (error) {
+    if (error instanceof NotText) throw UsageError.at(parser.file, undefined, `the ${log.role} ${error.message}.`);
     const { code, message } = error as NodeJS.ErrnoException;
     if (code?.startsWith('Z_'))
       throw UsageError.at(parser.file, undefined, `the ${log.role} is a damaged gzip file: ${message}.`);

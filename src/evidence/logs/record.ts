@@ -52,6 +52,8 @@ const endingInName = remembering(endingInText);
 /** A message with numbers in it differs from record to record, so it names no kind of event. */
 const FIXED_MESSAGE = /^\D{1,80}$/;
 
+const ACCESS_EVENT = /^(?:http|access(?:log)?$|request(?:completed|finished)$)/;
+
 function endingIn(value: unknown): number {
   return typeof value === 'string' ? endingInOutcome(value) : SERVED;
 }
@@ -78,7 +80,7 @@ export class LogRecord {
   #ending: number | undefined;
 
   constructor(
-    /** As the program wrote it, out of any Docker, journald or OTLP envelope. */
+    /** As the program wrote it, out of any envelope. */
     readonly data: JsonObject,
     /** The same as JSON text. */
     readonly text: string,
@@ -131,6 +133,11 @@ export class LogRecord {
     return this.#name;
   }
 
+  /** It has an event name, a method, or a message that stays the same from record to record. */
+  get hasKind(): boolean {
+    return this.has(FIELD.event) || this.method !== undefined || FIXED_MESSAGE.test(this.message);
+  }
+
   /** Its free text, or nothing. */
   get message(): string {
     const message = this.get(FIELD.message);
@@ -157,6 +164,12 @@ export class LogRecord {
   get isRequest(): boolean {
     const mapped = this.get(FIELD.isRequest);
     return mapped === undefined ? this.method?.startsWith('notifications/') === false : mapped !== false;
+  }
+
+  /** It is about an HTTP request, and has none of what an audit record would add, but perhaps the method. */
+  get isAccessLine(): boolean {
+    if (!this.has(FIELD.httpMethod) || this.has(FIELD.rpcId) || this.peek(FIELD.isRequest) === true) return false;
+    return !this.has(FIELD.tool) && (!this.has(FIELD.event) || ACCESS_EVENT.test(this.name));
   }
 
   /** It says that the request got an HTTP error, a JSON-RPC error or a denial. */

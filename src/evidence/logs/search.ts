@@ -6,9 +6,10 @@ import type { Exchange } from '../../protocol/exchange.ts';
 import { type Generation, readRange } from '../../readers/logs/log-file.ts';
 import { server } from '../server/server.ts';
 import { FIELD } from './fields.ts';
+import { interpreterOf, type Learned } from './interpreter.ts';
 import { auditLog, type Log } from './log.ts';
 import { type Sightings, serverNameIn } from './own-records.ts';
-import { interpreterOf, type Learned, LogParser } from './parser.ts';
+import { LogParser } from './parser.ts';
 import { isOurId, type LogRecord } from './record.ts';
 
 const DEFAULT_WAIT_SECONDS = 3;
@@ -154,7 +155,7 @@ function follower(log: Log): () => AsyncGenerator<LogRecord> {
       for (const generation of file.generations) {
         const cursor = cursors.get(generation) ?? {
           at: generation.freshFrom,
-          parser: new LogParser(`the new part of ${file.name}`, interpreter),
+          parser: new LogParser(`the new part of ${file.name}`, interpreter, generation),
         };
         cursors.set(generation, cursor);
         for await (const bytes of readRange(generation.handle, cursor.at, generation.size)) {
@@ -186,7 +187,14 @@ function learnFrom(samples: Search[]): Learned {
   const id = pathsOf('id', found);
   // A correlation id may repeat the request's id here, and hold one of the server's own where the request had none.
   const named = id.filter((path) => !/correlation|trace/i.test(path.join()));
-  const withoutMethod = found.filter(({ record }) => record.method === undefined);
-  const method = pathsOf('method', withoutMethod);
+  // An access line may have the method among its headers. Beside the request's own record, it is no second request.
+  const methodPaths = (among: typeof found): JsonPath[] =>
+    pathsOf(
+      'method',
+      among.filter(({ record }) => record.method === undefined),
+    );
+  const proper = found.filter(({ record, sent }) => !record.isAccessLine || record.holds(sent.id as string));
+  const isProperlyLogged = pathsOf('method', proper).length > 0;
+  const method = methodPaths(isProperlyLogged ? proper : found);
   return { id: named.length > 0 ? named : id, method: method.length > 0 ? method : undefined };
 }

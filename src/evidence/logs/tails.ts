@@ -1,5 +1,6 @@
 import { createReadStream } from 'node:fs';
-import { text } from 'node:stream/consumers';
+import { buffer } from 'node:stream/consumers';
+import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
 import { source, sourcePerKey } from '../../define/source.ts';
 import type { Evidence } from '../../model/report.ts';
 import { halt, INPUT, inFile, undecided } from '../../model/verdict.ts';
@@ -17,9 +18,10 @@ export interface Tail {
 
 async function tailOf(path: string, role: string): Promise<Tail> {
   const start = Math.max(0, (await sizeOfLog(path, role)) - MAX_FILE_MIB * 2 ** 20);
-  const content = await text(createReadStream(path, { start })).catch((error: unknown) =>
-    Promise.reject(cannotRead(path, role, error)),
-  );
+  const read = (range: { start: number; end?: number }): Promise<Buffer> =>
+    buffer(createReadStream(path, range)).catch((error: unknown) => Promise.reject(cannotRead(path, role, error)));
+  const encoding = getBOMEncoding(await read({ start: 0, end: 2 }));
+  const content = new TextDecoder(encoding ?? 'utf-8').decode(await read({ start }));
   const isCut = start > 0;
   const lines = content.split('\n').map((line) => line.trim());
   return {

@@ -19,6 +19,12 @@ export class Tally {
     if (earlier === undefined || this.examples.length < MAX_EXAMPLES) this.examples.push(inFile(file, line, summary));
   }
 
+  addAll(other: Tally): void {
+    this.count += other.count;
+    for (const [summary, times] of other.#kinds) this.#kinds.set(summary, (this.#kinds.get(summary) ?? 0) + times);
+    this.examples.push(...other.examples.slice(0, Math.max(1, MAX_EXAMPLES - this.examples.length)));
+  }
+
   /** "2 have no time". */
   get description(): string {
     return `${this.count} ${this.count === 1 ? 'has' : 'have'} ${this.kinds}`;

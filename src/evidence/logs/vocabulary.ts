@@ -51,7 +51,7 @@ export const HOST = {
   consent: defineEvent('toolDecision', 'tool consent, tool allowlist'),
   run: defineEvent(
     'toolRun',
-    'tool call, tool called, tool run, tool invocation, tool invoked, tool execution, tool executed',
+    'tool call, tool called, tool run, tool invocation, tool invoked, tool execution, tool executed, mcp tool call, mcp call started',
   ),
 };
 

@@ -1,34 +1,52 @@
 export const MAX_LINE_MIB = 4;
-const MAX_LINE_BYTES = MAX_LINE_MIB * 2 ** 20;
-const NEWLINE = 10;
+export const MAX_LINE_BYTES = MAX_LINE_MIB * 2 ** 20;
+export const NEWLINE = 10;
 
-/** Cuts chunks into lines. Unlike `readline`, it never holds more than the limit, whatever the file holds. */
-export class LineSplitter {
+/** Gets a line, or one value of a JSON document, and where it starts. Undefined stands for one over the limit. */
+export type TakeText = (text: string | undefined, line: number) => void;
+
+/** Cuts a log into texts. It never holds more than the limit, whatever the file holds. Chunks are below the limit. */
+export interface Splitter {
+  push(chunk: Buffer, take: TakeText): void;
+  /** Hands over what has not ended. */
+  end(take: TakeText): void;
+}
+
+/** The start of a text that goes on in a later chunk. */
+export class HeldBytes {
   #pieces: Buffer[] = [];
   #bytes = 0;
 
-  /** The lines that this chunk completes; undefined stands for one over the limit. Chunks are below the limit. */
-  push(chunk: Buffer): (string | undefined)[] {
-    const first = chunk.indexOf(NEWLINE);
-    this.#hold(first < 0 ? chunk : chunk.subarray(0, first));
-    if (first < 0) return [];
-    const last = chunk.lastIndexOf(NEWLINE);
-    const lines: (string | undefined)[] = chunk.toString('utf8', first, last).split('\n');
-    lines[0] = this.flush();
-    this.#hold(chunk.subarray(last + 1));
-    return lines;
-  }
-
-  /** What came after the last line break. */
-  flush(): string | undefined {
-    const line = this.#bytes > MAX_LINE_BYTES ? undefined : Buffer.concat(this.#pieces).toString();
-    this.#pieces = [];
-    this.#bytes = 0;
-    return line;
-  }
-
-  #hold(piece: Buffer): void {
+  add(piece: Buffer): void {
     this.#bytes += piece.length;
     if (this.#bytes <= MAX_LINE_BYTES) this.#pieces.push(Buffer.from(piece));
+  }
+
+  /** With its last piece. Undefined if that is over the limit. */
+  take(last: Buffer = Buffer.alloc(0)): string | undefined {
+    const isTooLong = this.#bytes + last.length > MAX_LINE_BYTES;
+    const pieces = this.#pieces;
+    this.#pieces = [];
+    this.#bytes = 0;
+    return isTooLong ? undefined : (pieces.length > 0 ? Buffer.concat([...pieces, last]) : last).toString();
+  }
+}
+
+export class LineSplitter implements Splitter {
+  readonly #held = new HeldBytes();
+  #line = 1;
+
+  push(chunk: Buffer, take: TakeText): void {
+    const first = chunk.indexOf(NEWLINE);
+    if (first < 0) return this.#held.add(chunk);
+    const last = chunk.lastIndexOf(NEWLINE);
+    const lines: (string | undefined)[] = chunk.toString('utf8', first, last).split('\n');
+    lines[0] = this.#held.take(chunk.subarray(0, first));
+    this.#held.add(chunk.subarray(last + 1));
+    for (const text of lines) take(text, this.#line++);
+  }
+
+  end(take: TakeText): void {
+    take(this.#held.take(), this.#line);
   }
 }

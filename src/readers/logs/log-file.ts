@@ -3,11 +3,14 @@ import { readSync } from 'node:fs';
 import { type FileHandle, open, stat } from 'node:fs/promises';
 import { pipeline } from 'node:stream';
 import { setImmediate } from 'node:timers/promises';
+import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
 import { tidyPath } from '../files.ts';
 import { chunksOf } from '../pipes.ts';
+import type { Encoding } from './decoding.ts';
 
 const CHUNK_BYTES = 2 ** 16;
 const ANCHOR_BYTES = 256;
+const MARK_BYTES = 3;
 const GZIP_MAGIC = Buffer.from([0x1f, 0x8b]);
 
 /** One file that has stood at the log's path. It stays open, so a rotation cannot take it away. */
@@ -19,6 +22,8 @@ export interface Generation {
   freshFrom: number;
   /** The bytes just before `freshFrom`. If they change, the file was emptied and written again. */
   anchor: Buffer;
+  /** What its byte order mark says, if it had one when the scan began. */
+  encoding: Encoding;
 }
 
 export interface Chunk {
@@ -62,7 +67,9 @@ export class LogFile {
     const { handle, size } = generation;
     generation.freshFrom = size;
     generation.anchor = await readAt(handle, Math.max(0, size - ANCHOR_BYTES), Math.min(size, ANCHOR_BYTES));
-    file.isGzip = GZIP_MAGIC.equals(await readAt(handle, 0, GZIP_MAGIC.length));
+    const start = await readAt(handle, 0, MARK_BYTES);
+    generation.encoding = getBOMEncoding(start);
+    file.isGzip = GZIP_MAGIC.equals(start.subarray(0, GZIP_MAGIC.length));
     return file;
   }
 
@@ -94,7 +101,7 @@ export class LogFile {
         generation.size = size;
       } else {
         this.wasRotated = true;
-        this.generations[index] = { ...generation, size, freshFrom: 0, anchor: Buffer.alloc(0) };
+        this.generations[index] = { ...generation, size, freshFrom: 0, anchor: Buffer.alloc(0), encoding: null };
       }
     }
   }
@@ -122,7 +129,7 @@ export class LogFile {
   async #addGeneration(): Promise<Generation> {
     const handle = await open(this.path);
     const { ino: inode, size } = await handle.stat();
-    const generation = { handle, inode, size, freshFrom: 0, anchor: Buffer.alloc(0) };
+    const generation = { handle, inode, size, freshFrom: 0, anchor: Buffer.alloc(0), encoding: null };
     this.generations.push(generation);
     return generation;
   }
