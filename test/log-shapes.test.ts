@@ -2,6 +2,8 @@
 import { appendFileSync, writeFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
+import { FieldReader } from '../src/evidence/logs/field-reader.ts';
+import { FIELD } from '../src/evidence/logs/fields.ts';
 import { MAX_LINE_MIB } from '../src/readers/logs/lines.ts';
 import { jsonLines, scanWith, scratchFile, tmaegis } from './support/cli.ts';
 import { asJson, asLogfmt, auditRecord, DOCUMENTS, TIME, WRAPPERS } from './support/log-shapes.ts';
@@ -298,6 +300,14 @@ describe('loggers and gateways', () => {
       expect((await auditAssertion('7.1.1/tool-call-logged', [write(TIME)])).status).toBe(PASS);
     },
   );
+
+  test.each([
+    [{ caller: 'audit/log.go:42' }, undefined],
+    [{ caller: 'audit/log.go:42', user: 'carol' }, 'carol'],
+    [{ caller: 'spiffe://example.org:443' }, 'spiffe://example.org:443'],
+  ])('the caller of %j is %s', (data, caller) => {
+    expect(new FieldReader([FIELD.caller]).read(data)[FIELD.caller.slot]).toBe(caller);
+  });
 
   test('a slow request, which Envoy stamps with its start, is no clock fault', async () => {
     const records = [3, 1, 9].map((age) => ({ start_time: ago(age), response_code: 200 }));
