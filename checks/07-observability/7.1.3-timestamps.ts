@@ -53,8 +53,15 @@ const HOST = logs.defineField('writer', 'host');
 /** What rotation adds to a name: `audit.log.1`, `audit.2.log`, `audit-2026-07-28.log`, `audit.log-20260728.gz`. */
 const ROTATION_MARK = /\.\d+(?=\.|$)|[-_.]\d{4}-?\d\d-?\d\d[\dT:_-]*|\.gz$/g;
 
-/** The time of each writer's last record, by its name and then its pid. */
-type LastTimes = Map<unknown, Map<unknown, logs.Instant>>;
+interface Writer {
+  name: unknown;
+  pid: unknown;
+  /** The time of its last record. */
+  last: logs.Instant | undefined;
+}
+
+/** By name and then by pid. */
+type LastTimes = Map<unknown, Map<unknown, Writer>>;
 
 /** The steps from one record to the next in one file. */
 export class FileOrder {
@@ -98,6 +105,8 @@ export class Timeline {
   #endedBefore: LastTimes | undefined;
   readonly #endings = new Map<string, LastTimes>();
   #writers = 0;
+  /** That of the record before. */
+  #writer: Writer | undefined;
   /** First records of processes, by the later time above them. If its writer goes on, that was only a late flush. */
   readonly #successors = new Map<logs.Instant, Pick<logs.LogRecord, 'file' | 'line'>>();
   #previous: { name: unknown; host: unknown; instant: logs.Instant } | undefined;
@@ -143,7 +152,7 @@ export class Timeline {
     this.#file = file;
     this.#order = new FileOrder();
     this.files.push(this.#order);
-    this.#previous = undefined;
+    this.#previous = this.#writer = undefined;
     this.#writers = 0;
     this.#lastTimes = new Map();
     this.#endedBefore = this.#endings.get(stream);
@@ -160,9 +169,20 @@ export class Timeline {
       if (mayBeFlush) this.#successors.set(above, { file: record.file, line: record.line });
       else earlyStarts.add(record, EARLY_START);
     }
-    const ended = this.#endedBefore?.get(name)?.get(pid);
+    const ended = this.#endedBefore?.get(name)?.get(pid)?.last;
     if (ended && ended.ms - instant.ms > RACE_MS)
       overlaps.add(record, 'an earlier time than the file before ends with');
+  }
+
+  #replaceLastTime(name: unknown, pid: unknown, instant: logs.Instant): logs.Instant | undefined {
+    if (!this.#writer || this.#writer.name !== name || this.#writer.pid !== pid) {
+      const byPid = this.#lastTimes.get(name) ?? new Map<unknown, Writer>();
+      this.#writer = byPid.get(pid) ?? { name, pid, last: undefined };
+      this.#lastTimes.set(name, byPid.set(pid, this.#writer));
+    }
+    const { last } = this.#writer;
+    this.#writer.last = instant;
+    return last;
   }
 
   #compare(record: logs.LogRecord, instant: logs.Instant): void {
@@ -171,13 +191,12 @@ export class Timeline {
     order.hasGrown ||= record.isFresh;
     if (this.#writers > MAX_WRITERS) {
       this.#lastTimes.clear();
+      this.#writer = undefined;
       this.#writers = 0;
     }
     const name = logs.keyOf(record.get(logs.FIELD.writer));
     const pid = logs.keyOf(record.get(logs.FIELD.pid));
-    const byPid = this.#lastTimes.get(name) ?? new Map<unknown, logs.Instant>();
-    const last = byPid.get(pid);
-    this.#lastTimes.set(name, byPid.set(pid, instant));
+    const last = this.#replaceLastTime(name, pid, instant);
     if (!last) this.#beginWriter(record, instant, name, pid);
     else if (this.#successors.size > 0) this.#successors.delete(last);
     const host = logs.keyOf(record.get(HOST));

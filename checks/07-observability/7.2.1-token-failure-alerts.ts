@@ -125,7 +125,8 @@ const keys = defineKeys({
 /** Recognizes a failure by the operator's filter, or else by an event name or error code such as `invalid_audience`. */
 function failureOf(filter: logs.LogField, failure: Failure): (record: logs.LogRecord) => boolean {
   const isNamed = logs.remembering((name) => namesFailure(name, failure));
-  const names = (value: unknown): boolean => typeof value === 'string' && isNamed(value.slice(0, 200));
+  const names = (value: unknown): boolean =>
+    typeof value === 'string' && isNamed(value.length > 200 ? value.slice(0, 200) : value);
   return (record) => {
     const isMatch = record.get(filter);
     // The message is left out: no alert can rely on free text.

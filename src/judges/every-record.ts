@@ -78,6 +78,8 @@ export function expectRecords<N extends Needs>(log: Source<Log>, rule: RecordRul
 }
 
 function survey<N extends Needs>(rule: RecordRule<N>, gathered: Gathered<N>, opened: Log): Fold<Survey> {
+  // Rules differ in shape, which makes each look into one slow.
+  const { where, flaw: flawOf, lookalikes, mayHideMethod } = rule;
   const required = Object.entries(rule.has ?? {}).map(([name, wanted]) => {
     const { field, isMet } = 'isMet' in wanted ? wanted : { field: wanted, isMet: undefined };
     // A field is known once it is mapped, or some record has it.
@@ -118,7 +120,6 @@ function survey<N extends Needs>(rule: RecordRule<N>, gathered: Gathered<N>, ope
   }
 
   function addIfLookalike(record: LogRecord): void {
-    const { lookalikes, mayHideMethod } = rule;
     if (lookalikes && !record.has(lookalikes.event.filter) && lookalikes.isOne(record)) {
       addUnclear(record, 'an event name that is not known', lookalikes.event.filter);
     } else if (mayHideMethod?.(record)) {
@@ -133,14 +134,21 @@ function survey<N extends Needs>(rule: RecordRule<N>, gathered: Gathered<N>, ope
     unclear.decidedBy ||= opened.mappingOf(field);
   }
 
-  function add(record: LogRecord): void {
-    if (!rule.where(record, gathered)) return addIfLookalike(record);
+  function addAll(records: LogRecord[]): void {
+    for (let index = 0; index < records.length; index += 1) {
+      const record = records[index] as LogRecord;
+      if (where(record, gathered)) addOfKind(record);
+      else if (lookalikes || mayHideMethod) addIfLookalike(record);
+    }
+  }
+
+  function addOfKind(record: LogRecord): void {
     if (skipsRefused && record.isOurs) lastOurs = record;
     if (skipsRefused && record.wasTurnedAway && (!rule.isOutbound || wasKeptIn(record))) {
       counts.refused += 1;
       return;
     }
-    const flaw = rule.flaw?.(record, gathered);
+    const flaw = flawOf?.(record, gathered);
     let isComplete = true;
     for (const requirement of required) if (lacks(record, requirement)) isComplete = false;
     accessLines.see(record);
@@ -184,7 +192,7 @@ function survey<N extends Needs>(rule: RecordRule<N>, gathered: Gathered<N>, ope
     return { log, judged, verdict };
   }
 
-  return { add, finish };
+  return { add: (record) => addAll([record]), addAll, finish };
 }
 
 /** A client rejects and a provider answers with a status. Only the server itself blocks. */

@@ -3,7 +3,6 @@ import {
   attempt,
   count,
   INPUT,
-  indexBy,
   judgeRecords,
   logs,
   mcp,
@@ -21,6 +20,7 @@ import { carriesIdentities, isResponseEvent } from './records.ts';
 
 const { clientName, clientVersion, serverName, serverVersion } = logs.FIELD;
 
+const NUMERIC_NAME_AS_TEXT = String(NUMERIC_NAME);
 const REAL_TRAFFIC = `${INPUT.auditLog} with the traffic of real clients`;
 
 export const approvedServers = operator.approved('identity');
@@ -46,13 +46,18 @@ const inventoriedNames = source({
 
 /** A bad method or argument, a forbidden tool or a burst is refused also to a client that was let in. */
 function wasKeptOut(record: logs.LogRecord): boolean {
+  if (!record.wasTurnedAway) return false;
   const code = record.number(logs.FIELD.errorCode);
   const status = record.number(logs.FIELD.status);
   const isForbiddenTool = record.has(logs.FIELD.tool) && status !== 400 && status !== 401;
   const isAboutRequest =
     code === mcp.CODE.methodNotFound || code === mcp.CODE.invalidParams || isForbiddenTool || status === 429;
   const client = softwareOf({ name: record.get(clientName), version: record.get(logs.FIELD.clientVersion) });
-  return record.wasTurnedAway && !(isAboutRequest && client && !record.has(logs.FIELD.isRefused));
+  return !(isAboutRequest && client && !record.has(logs.FIELD.isRefused));
+}
+
+function isNumericName(name: unknown): boolean {
+  return name === NUMERIC_NAME || name === NUMERIC_NAME_AS_TEXT;
 }
 
 export const loggedPairs = logs.foldRecords(logs.auditLog, {
@@ -67,9 +72,12 @@ export const loggedPairs = logs.foldRecords(logs.auditLog, {
     const [breaches, strangers, unclear] = [new logs.Tally(), new logs.Tally(), new logs.Tally()];
     const sides = SIDES.map(({ side, nameField, versionField }) => {
       const list = approved[side].value?.value;
-      const byName = indexBy(list ?? [], ({ name }) => [name]);
+      const versionsOf = new Map<unknown, Set<unknown>>();
+      for (const { name, version } of list ?? [])
+        versionsOf.set(name, (versionsOf.get(name) ?? new Set()).add(version));
       return (record: logs.LogRecord): void => {
-        const [name, version] = [record.get(nameField), record.get(versionField)];
+        const name = record.get(nameField);
+        const version = record.get(versionField);
         const isPairDue = record.isRequest && carriesIdentities(record, approved.live.value);
         if (name === undefined) {
           const isClientDue = side === 'client' && isPairDue && !isResponseEvent(record);
@@ -77,13 +85,13 @@ export const loggedPairs = logs.foldRecords(logs.auditLog, {
           return;
         }
         if (version === undefined) {
-          if (isPairDue || (list && side === 'client' && byName(name).length === 0)) {
+          if (isPairDue || (list && side === 'client' && !versionsOf.has(name))) {
             unclear.add(record, `a ${side} name without a version`);
           }
           return;
         }
         seen[side] += 1;
-        if (byName(name).some((software) => software.version === version)) return;
+        if (versionsOf.get(name)?.has(version)) return;
         const isMalformed = !softwareOf({ name, version });
         if (!isMalformed && !list) return;
         const flaw = isMalformed ? `a malformed ${side} identity` : `a ${side} that is not approved`;
@@ -94,7 +102,7 @@ export const loggedPairs = logs.foldRecords(logs.auditLog, {
     return {
       add(record) {
         if (!record.has(clientName) && !record.has(serverName)) return;
-        if (record.isOurs || Number(record.get(clientName)) === NUMERIC_NAME) seen.ours += 1;
+        if (record.isOurs || isNumericName(record.get(clientName))) seen.ours += 1;
         else if (wasKeptOut(record)) seen.refused += 1;
         else {
           seen.judged += 1;

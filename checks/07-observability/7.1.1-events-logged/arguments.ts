@@ -28,6 +28,7 @@ const MAY_BE_MASK = /^(?:[\da-f]{32,128}|masked|omitted|hidden|filtered|string|n
 const SUMMARY_KEY = /^_?(?:keys|names|count|size|bytes|length|hash|sha\d*|digest|redacted|omitted)$/i;
 const MAY_HOLD_ARGUMENTS = /(?:args|arguments|params|parameters|inputs?)$/i;
 const FLATTENED_ARGUMENT = /(?:^|\.)(?:args|arguments)\./;
+const ANY_ARGUMENT_KEY = logs.defineKeySign(/arg|param|input/i);
 const BESIDE_ARGUMENTS = /^(?:name|tool|_meta|task|taskId|requestId|progress\w*|total|requestState)$/;
 const UNCLEAR = doubtful('arguments that may or may not be masked', 'map.log.arguments');
 
@@ -77,6 +78,11 @@ function toolInBody({ text }: logs.LogRecord): string | undefined {
     : undefined;
 }
 
+/** A quick look, which spares nearly every record the search. JSON as text has its quotes escaped. */
+function mayHoldArguments(record: logs.LogRecord): boolean {
+  return record.has(ARGUMENTS) || record.mayHave(ANY_ARGUMENT_KEY) || record.text.includes('\\');
+}
+
 const sensitiveTools = source({
   needs: { tools: operator.approved('tools') },
   collect: ({ tools }) => new Set<unknown>(tools.value.filter(({ sensitive }) => sensitive).map(({ name }) => name)),
@@ -86,7 +92,9 @@ export const sensitiveCalls = everyRecord(logs.auditLog, {
   needs: { sensitive: sensitiveTools },
   noun: 'sensitive call record',
   where: (record, { sensitive }) =>
-    sensitive.has(record.get(logs.FIELD.tool) ?? toolInBody(record)) && argumentsIn(record).length > 0,
+    mayHoldArguments(record) &&
+    sensitive.has(record.get(logs.FIELD.tool) ?? toolInBody(record)) &&
+    argumentsIn(record).length > 0,
   judgesRefused: true,
   flaw(record) {
     const flaws = argumentsIn(record).map(flawIn);

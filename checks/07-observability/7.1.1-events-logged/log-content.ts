@@ -123,7 +123,8 @@ function inNameOrDecision(words: string): (record: logs.LogRecord) => boolean {
   const about = '(?:mcp|tool|call|request|user|human|access|permission|policy|scope|authz|authori[sz]ation)*';
   const pattern = new RegExp(`^${about}(?:${words})(?:granted|given|decision|recorded|requested)?$`);
   const matches = logs.remembering((word) => pattern.test(word));
-  return (record) => matches(record.name) || matches(record.word(logs.FIELD.decision));
+  return (record) =>
+    matches(record.name) || (record.has(logs.FIELD.decision) && matches(record.word(logs.FIELD.decision)));
 }
 
 function isElicitation({ name, method }: logs.LogRecord): boolean {

@@ -1,4 +1,5 @@
 /** What a log record can mean, and the names under which loggers commonly write it. */
+import type { JsonObject } from '../../model/json.ts';
 import type { KeyOf } from '../../settings/key-groups.ts';
 import { isStandIn, isVariable } from './stand-ins.ts';
 
@@ -18,12 +19,42 @@ export interface LogField {
   readonly isEmpty: (value: unknown) => boolean;
   /** Names that count only in an object that also has one of these keys, spelled exactly so. */
   readonly onlyBeside: Readonly<Record<string, readonly string[]>>;
-  /** Its index in a record's values. */
-  readonly slot: number;
+  /** Its index in a record's values. Until some log has it, that is `NO_SLOT`. */
+  slot: number;
 }
 
 /** Filled by `defineField`. */
 export const ALL_FIELDS: LogField[] = [];
+
+/** Nothing is ever stored there. */
+export const NO_SLOT = 0;
+const BLANK_VALUES: unknown[] = [undefined];
+
+/** A log has few of all the fields. A slot for each in each record would cost a tenth of the time. */
+export function slotFor(field: LogField): number {
+  if (field.slot === NO_SLOT) field.slot = BLANK_VALUES.push(undefined) - 1;
+  return field.slot;
+}
+
+export function blankValues(): unknown[] {
+  return BLANK_VALUES.slice();
+}
+
+/** A kind of key, at any depth. Each key is tested once for the whole log, which spares a search of each record. */
+export interface KeySign {
+  readonly pattern: RegExp;
+  readonly bit: number;
+}
+
+/** Filled by `defineKeySign`. */
+export const KEY_SIGNS: KeySign[] = [];
+
+/** At the top level of a module, and for at most 31 in all. */
+export function defineKeySign(pattern: RegExp): KeySign {
+  const sign = { pattern, bit: 1 << KEY_SIGNS.length };
+  KEY_SIGNS.push(sign);
+  return sign;
+}
 
 /** `client_name`, `clientName`, `CLIENT_NAME` and `client.name` are one name. */
 export function looseName(name: string): string {
@@ -45,11 +76,12 @@ export function anyValue(): boolean {
 /** An identity may be a name, a number or an object that says something. */
 export function isIdentity(value: unknown): boolean {
   if (typeof value !== 'object' || value === null) return typeof value !== 'boolean';
-  return !Object.values(value).every(isStandIn);
+  for (const key in value) if (!isStandIn((value as JsonObject)[key])) return true;
+  return false;
 }
 
-function add(field: Omit<LogField, 'slot'>): LogField {
-  const added = { ...field, slot: ALL_FIELDS.length };
+function add({ key, names, accepts, isEmpty, onlyBeside }: Omit<LogField, 'slot'>): LogField {
+  const added = { key, names, accepts, isEmpty, onlyBeside, slot: NO_SLOT };
   ALL_FIELDS.push(added);
   return added;
 }
@@ -85,13 +117,18 @@ const MAX_REMEMBERED = 2000;
 /** Caches work on the few words that a log repeats on every line. Its memory is bounded. */
 export function remembering<T>(compute: (word: string) => T): (word: string) => T {
   const known = new Map<string, T>();
+  let lastWord: string | undefined;
+  let lastResult: T;
   return (word) => {
+    if (word === lastWord) return lastResult;
     let result = known.get(word);
     if (result === undefined) {
       result = compute(word);
       if (known.size >= MAX_REMEMBERED) known.clear();
       if (word.length <= 200) known.set(word, result);
     }
+    lastWord = word;
+    lastResult = result;
     return result;
   };
 }

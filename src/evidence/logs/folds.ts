@@ -22,6 +22,8 @@ export type Picker<Item = unknown> = (record: LogRecord) => Item | undefined;
 /** Sees every record, the oldest file first. It must keep a bounded amount: counts and `Tally`s, not records. */
 export interface Fold<T, Item = LogRecord> {
   add(item: Item): void;
+  /** The same as `add` for each, where that can be done faster. */
+  addAll?(items: Item[]): void;
   /** For the audit log's records of other servers, which `add` never sees. They may show a breach, and pass nothing. */
   addForeign?(record: LogRecord): void;
   finish(log: ReadLog): T;
@@ -61,6 +63,11 @@ export function foldRecords<T, N extends Needs = Record<never, never>, Item = Lo
   return folded;
 }
 
+function addEach(fold: Fold<unknown, unknown>, items: unknown[]): void {
+  const add = fold.add.bind(fold);
+  for (let index = 0; index < items.length; index += 1) add(items[index]);
+}
+
 /** A fold that shares its reading with others. If it throws, only its own assertions get the error. */
 class Run {
   #failure: { error: unknown } | undefined;
@@ -74,7 +81,9 @@ class Run {
     if (this.#failure) return;
     const { fold, pick } = this;
     try {
-      for (const item of pick ? records.map(pick) : records) if (item !== undefined) fold.add(item);
+      const items = pick ? records.map(pick).filter((item) => item !== undefined) : records;
+      if (fold.addAll) fold.addAll(items);
+      else addEach(fold, items);
       if (fold.addForeign) for (const record of foreign) fold.addForeign(record);
     } catch (error) {
       this.#failure = { error };

@@ -49,7 +49,7 @@ interface Comparison {
 /** Finds the filters, and the comparisons within them, that no record fits. It costs nothing once each has matched. */
 export class FilterWatch {
   /** By slot: whether a check has asked a record for the field. */
-  readonly asked = new Uint8Array(ALL_FIELDS.length);
+  readonly asked = new Uint8Array(ALL_FIELDS.length + 1);
   #idle: LogField[];
   /** Tests that fit an empty record, and every record so far. One for audit records hides nothing by that. */
   #blind: LogField[];

@@ -1,7 +1,7 @@
 import { dig, type JsonPath } from '../../model/json.ts';
 import type { Entry } from '../../readers/logs/unwrapper.ts';
-import { fieldReaderOf } from './field-reader.ts';
-import { ALL_FIELDS, FIELD, isRpcMethod, type LogField } from './fields.ts';
+import { FieldReader } from './field-reader.ts';
+import { ALL_FIELDS, FIELD, isRpcMethod, type LogField, slotFor } from './fields.ts';
 import type { Log } from './log.ts';
 import { SUPPLIED } from './mappings.ts';
 import type { Sightings } from './own-records.ts';
@@ -27,32 +27,33 @@ export function interpreterOf(
   const methodPaths = isMapped(FIELD.method) ? undefined : learned.method;
   const mapped = ALL_FIELDS.filter(isMapped).map((field) => ({
     field,
+    slot: slotFor(field),
     filter: mappings.keys.indexOf(field.key),
     // A field without names is a test, to which no output means no.
     ifAbsent: field.names.length > 0 ? undefined : false,
   }));
-  const valuesOf = fieldReaderOf(ALL_FIELDS.filter((field) => !isMapped(field) && !(field.key === 'id' && learned.id)));
+  const reader = new FieldReader(ALL_FIELDS.filter((field) => !isMapped(field) && !(field.key === 'id' && learned.id)));
 
   return (entries, file, isFresh) => {
     const outputs = mappings.keys.length > 0 ? mappings.apply(entries, file) : [];
     const records: LogRecord[] = [];
     for (let index = 0; index < entries.length; index += 1) {
       const { data, text, line, envelope } = entries[index] as Entry;
-      const values = valuesOf(data);
+      const values = reader.read(data);
       if (envelope) {
-        values[FIELD.time.slot] ??= envelope.time;
-        values[FIELD.writer.slot] ??= envelope.writer;
+        values[slotFor(FIELD.time)] ??= envelope.time;
+        values[slotFor(FIELD.writer)] ??= envelope.writer;
       }
       for (const path of idPaths)
-        values[FIELD.id.slot] = values[FIELD.rpcId.slot] ??= present(FIELD.id, dig(data, ...path));
-      if (methodPaths) values[FIELD.method.slot] ??= methodPaths.map((path) => dig(data, ...path)).find(isRpcMethod);
-      for (const { field, filter, ifAbsent } of mapped) {
+        values[slotFor(FIELD.id)] = values[slotFor(FIELD.rpcId)] ??= present(FIELD.id, dig(data, ...path));
+      if (methodPaths)
+        values[slotFor(FIELD.method)] ??= methodPaths.map((path) => dig(data, ...path)).find(isRpcMethod);
+      for (const { field, slot, filter, ifAbsent } of mapped) {
         const output = outputs[index]?.[filter];
-        values[field.slot] =
-          output === SUPPLIED || isVariable(output) ? undefined : (present(field, output) ?? ifAbsent);
+        values[slot] = output === SUPPLIED || isVariable(output) ? undefined : (present(field, output) ?? ifAbsent);
       }
       if (values[FIELD.isAudit.slot] !== false)
-        records.push(new LogRecord(data, text, file, line, isFresh, values, asked));
+        records.push(new LogRecord(data, text, file, line, isFresh, values, reader.signs, asked));
     }
     return records;
   };

@@ -1,5 +1,5 @@
 /** Keeps the records of other servers away from the checks of this one. */
-import { dig, isText } from '../../model/json.ts';
+import { isObject, isText } from '../../model/json.ts';
 import { wordsOf } from '../../secrets/literals.ts';
 import type { Target } from '../../settings/target.ts';
 import { FIELD, remembering } from './fields.ts';
@@ -35,7 +35,7 @@ function tellingWords(name: string): string[] {
 
 export function serverNameIn(record: LogRecord): string | undefined {
   const identity = record.get(FIELD.server);
-  const name = typeof identity === 'object' ? dig(identity, 'name') : identity;
+  const name = isObject(identity) ? identity.name : identity;
   if (typeof name === 'string') return name;
   const stated = record.get(FIELD.serverName);
   return typeof stated === 'string' ? stated : undefined;
@@ -91,7 +91,8 @@ export class OwnRecords {
   /** A record that names no server is this one's. So is every record, if the scan knows no name for it. */
   split(records: LogRecord[]): { own: LogRecord[]; foreign: LogRecord[] } {
     if (!this.#isKnown) return { own: records, foreign: [] };
-    const [own, foreign]: [LogRecord[], LogRecord[]] = [[], []];
+    const own: LogRecord[] = [];
+    const foreign: LogRecord[] = [];
     for (const record of records) (this.#isOwn(record) ? own : foreign).push(record);
     return { own, foreign };
   }

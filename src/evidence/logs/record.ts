@@ -5,13 +5,25 @@ import type { Evidence } from '../../model/report.ts';
 import { inFile } from '../../model/verdict.ts';
 import { ID_PREFIX } from '../../protocol/call.ts';
 import { type Instant, mayBeSetTime, parseTime } from '../../readers/logs/time.ts';
-import { defineField, FIELD, type LogField, looseName, looseNames, type MappingKey, remembering } from './fields.ts';
+import {
+  defineField,
+  FIELD,
+  type KeySign,
+  type LogField,
+  looseName,
+  looseNames,
+  type MappingKey,
+  NO_SLOT,
+  remembering,
+} from './fields.ts';
 
 const MAX_SEARCH_DEPTH = 20;
 const MAX_KEY_LENGTH = 200;
 
 /** A word of a log, such as an event name or a decision, in a form that can be compared. */
 const looseWord: (word: string) => string = remembering(looseName);
+
+const isNotification = remembering((method) => method.startsWith('notifications/'));
 
 /** How a request ended. Of several signs, the highest counts. A request that merely failed may have run first. */
 const [SERVED, FAILED, TURNED_AWAY] = [0, 1, 2];
@@ -76,8 +88,13 @@ export function isOurId(id: unknown): boolean {
 /** One record of a log. Its values belong to other callers: cite its place, and never print them. */
 export class LogRecord {
   #instant: Instant | undefined | null = null;
-  #name: string | undefined;
   #ending: number | undefined;
+  /** Its event name, or else its message, as a `word`. In a record older than the scan, only a fixed message counts. */
+  readonly name: string;
+  readonly method: string | undefined;
+  /** It is about a JSON-RPC request, not a notification or the server's own life. */
+  readonly isRequest: boolean;
+  #isOurs: boolean | undefined;
 
   constructor(
     /** As the program wrote it, out of any envelope. */
@@ -89,14 +106,24 @@ export class LogRecord {
     /** It was written during this scan. */
     readonly isFresh: boolean,
     private readonly values: readonly unknown[],
+    /** The bits of its `KeySign`s. */
+    private readonly signs: number,
     /** By slot, for all records of one reading: whether a field has been asked for. */
     private readonly asked: Uint8Array,
-  ) {}
+  ) {
+    const method = this.get(FIELD.method);
+    const isRequest = this.get(FIELD.isRequest);
+    this.name = this.word(FIELD.event) || (isFresh || FIXED_MESSAGE.test(this.message) ? looseWord(this.message) : '');
+    this.method = typeof method === 'string' ? method : undefined;
+    this.isRequest =
+      isRequest === undefined ? typeof method === 'string' && !isNotification(method) : isRequest !== false;
+  }
 
   /** Undefined if the field is absent, null, empty text or a stand-in. */
-  get(field: LogField): unknown {
-    this.asked[field.slot] = 1;
-    return this.values[field.slot];
+  get({ slot }: LogField): unknown {
+    if (slot === NO_SLOT) return undefined;
+    this.asked[slot] = 1;
+    return this.values[slot];
   }
 
   /** As `get`, for a look on which no verdict rests. */
@@ -106,6 +133,11 @@ export class LogRecord {
 
   has(field: LogField): boolean {
     return this.get(field) !== undefined;
+  }
+
+  /** False only if it has no such key. */
+  mayHave({ bit }: KeySign): boolean {
+    return (this.signs & bit) !== 0;
   }
 
   /** A field's value in lower case, without punctuation: `user_approved` is `userapproved`. Empty if it is absent. */
@@ -123,14 +155,8 @@ export class LogRecord {
 
   is({ filter, names, hasSign }: LogEvent): boolean {
     const mapped = this.get(filter);
-    return mapped === undefined ? names.has(this.name) || hasSign?.(this) === true : mapped !== false;
-  }
-
-  /** Its event name, or else its message, as a `word`. In a record older than the scan, only a fixed message counts. */
-  get name(): string {
-    this.#name ??=
-      this.word(FIELD.event) || (this.isFresh || FIXED_MESSAGE.test(this.message) ? looseWord(this.message) : '');
-    return this.#name;
+    if (mapped !== undefined) return mapped !== false;
+    return (names.size > 0 && names.has(this.name)) || hasSign?.(this) === true;
   }
 
   /** It has an event name, a method, or a message that stays the same from record to record. */
@@ -144,11 +170,6 @@ export class LogRecord {
     return typeof message === 'string' ? message : '';
   }
 
-  get method(): string | undefined {
-    const method = this.get(FIELD.method);
-    return typeof method === 'string' ? method : undefined;
-  }
-
   /** Undefined if it has no time that can be read. */
   get instant(): Instant | undefined {
     if (this.#instant === null) this.#instant = parseTime(this.get(FIELD.time));
@@ -158,12 +179,6 @@ export class LogRecord {
   /** It says when, in any format. */
   get isTimed(): boolean {
     return this.instant !== undefined || mayBeSetTime(this.get(FIELD.time));
-  }
-
-  /** It is about a JSON-RPC request, not a notification or the server's own life. */
-  get isRequest(): boolean {
-    const mapped = this.get(FIELD.isRequest);
-    return mapped === undefined ? this.method?.startsWith('notifications/') === false : mapped !== false;
   }
 
   /** It is about an HTTP request, and has none of what an audit record would add, but perhaps the method. */
@@ -205,7 +220,8 @@ export class LogRecord {
 
   /** It is about a request of this scanner, in this scan or an earlier one. */
   get isOurs(): boolean {
-    return isOurId(this.get(FIELD.id)) || this.get(FIELD.clientName) === PRODUCT.name;
+    this.#isOurs ??= isOurId(this.get(FIELD.id)) || this.get(FIELD.clientName) === PRODUCT.name;
+    return this.#isOurs;
   }
 
   /** Whether some field has exactly this value. It needs no mapping, so use it for values that we sent. */
@@ -231,6 +247,7 @@ export class LogRecord {
       this.line,
       this.isFresh,
       this.values,
+      this.signs,
       this.asked,
     );
   }

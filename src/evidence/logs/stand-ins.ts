@@ -10,15 +10,25 @@ const UNPRINTED = /\[(?:object \w+|Object|Array|Circular)\]|<[\w.]+ object at 0x
 const OTHERS = /unknown_service.*|0[0-]{15,}|\*{3,}|-+|\?+|\s+/.source;
 const STAND_IN = new RegExp(`^(?:[[<(]?(?:${NO_VALUE}|${MASKED})[\\]>)]?|${UNPRINTED}|${OTHERS})$`, 'i');
 
+/** By character code. A look at the first character rules out most values, at a fraction of a pattern's cost. */
+function startsOf(characters: string): Uint8Array {
+  const table = new Uint8Array(2 ** 16);
+  for (const character of characters) table[character.charCodeAt(0)] = 1;
+  return table;
+}
+
+const VARIABLE_STARTS = startsOf('$%{');
+const STAND_IN_STARTS = startsOf('nNuUmMrRfFhHoO[<(0*-? \t\r\n\u00a0$%{');
+
 /** `${SERVICE_NAME}`, which a logger's config was meant to fill in. */
 export function isVariable(value: unknown): boolean {
   if (typeof value !== 'string') return false;
-  const mayBeOne = value[0] === '$' || value[0] === '%' || (value[0] === '{' && value[1] === '{');
-  return mayBeOne && variableIn(value) !== undefined;
+  return VARIABLE_STARTS[value.charCodeAt(0)] === 1 && /^(?:[$%]|\{\{)/.test(value) && variableIn(value) !== undefined;
 }
 
 /** A block stands or falls with its name, if it has one. */
 export function isStandIn(value: unknown): boolean {
   const name = typeof value === 'object' && value !== null && 'name' in value ? value.name : value;
-  return typeof name === 'string' ? name === '' || STAND_IN.test(name) || isVariable(name) : name === null;
+  if (typeof name !== 'string') return name === null;
+  return name === '' || (STAND_IN_STARTS[name.charCodeAt(0)] === 1 && (STAND_IN.test(name) || isVariable(name)));
 }

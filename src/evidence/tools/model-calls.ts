@@ -2,6 +2,7 @@
 
 import { source } from '../../define/source.ts';
 import type { Evidence } from '../../model/report.ts';
+import { defineKeySign } from '../logs/fields.ts';
 import { foldRecords } from '../logs/folds.ts';
 import { auditLog } from '../logs/log.ts';
 import { defineEvent, type LogRecord } from '../logs/record.ts';
@@ -21,12 +22,12 @@ const SIGNS_OF_PROVIDER_CALL = [
   /"[\w.]{0,20}(?:input|prompt|total)_?tokens":/i,
   /"(?:llm|gen_?ai|completion|inference)[\w.]{0,30}"/i,
 ];
-const ANY_SIGN = /model|provider|payload_?bytes|tokens"/i;
+const ANY_SIGN = defineKeySign(/model|provider|gen_ai|payload_?bytes|tokens$/i);
 
 /** A record of a call straight to a provider, under an event name of the server's own. */
 export function mayBeModelCall(record: LogRecord): boolean {
   const { text } = record;
-  if (!ANY_SIGN.test(text) || record.has(SENT_TO_MODEL.filter) || isModelCall(record)) return false;
+  if (!record.mayHave(ANY_SIGN) || record.has(SENT_TO_MODEL.filter) || isModelCall(record)) return false;
   return SIGNS_OF_PROVIDER_CALL.filter((sign) => sign.test(text)).length >= 2;
 }
 

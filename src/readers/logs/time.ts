@@ -43,12 +43,20 @@ function twoDigits(text: string, at: number): number {
   return (text.charCodeAt(at) - ZERO) * 10 + text.charCodeAt(at + 1) - ZERO;
 }
 
+/** A log's records come day by day. */
+let lastDay = { date: -1, ms: Number.NaN };
+
 /** NaN for a day that its month does not have. */
 function startOfDay(text: string): number {
-  const [month, day] = [twoDigits(text, 5) - 1, twoDigits(text, 8)];
-  const ms = Date.UTC(twoDigits(text, 0) * 100 + twoDigits(text, 2), month, day);
-  const isInEveryMonth = month >= 0 && month < 12 && day >= 1 && day <= 28;
-  return isInEveryMonth || new Date(ms).getUTCMonth() === month ? ms : Number.NaN;
+  const year = twoDigits(text, 0) * 100 + twoDigits(text, 2);
+  const month = twoDigits(text, 5);
+  const day = twoDigits(text, 8);
+  const date = (year * 100 + month) * 100 + day;
+  if (date !== lastDay.date) {
+    const ms = Date.UTC(year, month - 1, day);
+    lastDay = { date, ms: new Date(ms).getUTCMonth() === month - 1 ? ms : Number.NaN };
+  }
+  return lastDay.ms;
 }
 
 function fromCalendar(text: string): Instant | undefined {
