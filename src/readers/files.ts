@@ -52,9 +52,9 @@ export async function readTextFile(path: string, role: string, limitMib = MAX_FI
   return textFileOf(await readBytes(path, role, limitMib), path, role);
 }
 
-/** For a file that starts with these bytes. PowerShell's `>` writes UTF-16. */
-export function decoderFor(start: Uint8Array): InstanceType<typeof TextDecoder> {
-  return new TextDecoder(getBOMEncoding(start) ?? 'utf-8', { fatal: true });
+/** For a file that starts with these bytes. PowerShell's `>` writes UTF-16. Unless `fatal`, it refuses no byte. */
+export function decoderFor(start: Uint8Array, fatal = true): InstanceType<typeof TextDecoder> {
+  return new TextDecoder(getBOMEncoding(start) ?? 'utf-8', { fatal });
 }
 
 export function textFileOf(bytes: Buffer, path: string, role: string): TextFile {

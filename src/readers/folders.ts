@@ -36,6 +36,7 @@ export async function listFolder(root: string): Promise<Listing> {
       return { files: [], links: [], histories: [], gaps: [`${root} holds over ${MAX_FILES} files`] };
   }
   listing.files.sort();
+  listing.links.sort();
   return listing;
 }
 

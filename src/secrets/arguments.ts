@@ -104,6 +104,11 @@ export function hasPasswordForm(literal: string): boolean {
 export function passwordsInText(text: string): ArgumentSecret[] {
   const isLine = /(?:^|\s)-[A-Za-z-]| (?:set|config|&&) /.test(text) && /\s/.test(text);
   if (!isLine) return [found(text, WITH_SIGN.test(text) ? 'possible' : undefined) ?? []].flat();
-  const words = text.split(/\s+/).map((word) => word.replace(/["']/g, ''));
-  return words.flatMap((_, index) => passwordAt(words, index, true) ?? []);
+  return text.split(/(?<!\\\r?)\n/).flatMap((line) => {
+    const words = line
+      .trim()
+      .split(/\s+/)
+      .map((word) => word.replace(/["']/g, ''));
+    return words.flatMap((_, index) => passwordAt(words, index, true) ?? []);
+  });
 }

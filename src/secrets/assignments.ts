@@ -9,31 +9,38 @@ import { HIDDEN, type Span } from './spans.ts';
  * - `assigned`: `a=b`, `"a": "b"`, `'a' => 'b'`, `<a>b</a>`, `name="a" value="b"`.
  * - `labelled`: `a: b`, as in YAML and headers, but also in any sentence.
  * - `flag`: `--a b`, `'--a', 'b'`.
- * - `listed`: `('a', 'b')`, which may also be a list of names.
+ * - `listed`: `('a', 'b')` and `a || 'b'`, which may also be a list of names.
  * - `prose`: `a b`, `a is b`.
  */
 type Spelling = 'assigned' | 'labelled' | 'flag' | 'listed' | 'prose';
 
 const QUOTE = String.raw`(?:\\{0,7}["'\`]|&quot;|&#3[49];|%22|\\u002[27])`;
 const GAP = String.raw`(?:\s|\\[nrt]){0,40}`;
+/** Between the lines of one setting, which may all be comments. */
+const LINES_GAP = String.raw`(?:[\s#]|\\[nrt]|\/\/){0,80}`;
+/** As Python, TypeScript, Go, Rust and Kotlin declare a text. */
+const TEXT_TYPE = String.raw`(?:(?:Optional|Final)\[)?(?:&'static |&)?(?:[Ss]tr(?:ing)?|SecretStr|bytes)\]?(?: \| \w{4,9})?`;
 const NEXT_LINE = String.raw`\r?\n[ \t]{1,40}`;
 /** What may stand between a name and its value. The first that fits counts. */
 const JOINTS: [Spelling, RegExp][] = (
   [
-    ['assigned', String.raw`${QUOTE}?,?${GAP}${QUOTE}?[Vv]alue${QUOTE}?[ \t]{0,8}[:=][ \t]{0,8}`],
+    ['assigned', String.raw`${QUOTE}?[,:]?${LINES_GAP}${QUOTE}?[Vv]alue${QUOTE}?[ \t]{0,8}[:=][ \t]{0,8}`],
     ['assigned', String.raw`${QUOTE}\]?${GAP}(?:=>|[:=]|%3A)${GAP}`],
-    ['assigned', String.raw`\]?[ \t]{0,40}(?:=>|:=|==?|%3D)[ \t]{0,40}`],
+    ['assigned', String.raw`(?:: ?| )${TEXT_TYPE} ?= ?`],
+    ['assigned', String.raw`\]?[ \t]{0,40}(?:=>|:=|={1,3}|%3D)[ \t]{0,40}`],
     ['assigned', String.raw`${QUOTE}?(?: [^<>]{0,200})?>${GAP}(?:<!\[CDATA\[)?(?=[^<]{1,4000}<\/)`],
-    ['listed', String.raw`${QUOTE}, ?(?=[bu]?${QUOTE})`],
+    ['listed', String.raw`${QUOTE},${LINES_GAP}(?:default=)?(?=[bu]?${QUOTE})`],
+    ['listed', String.raw`${QUOTE}?[\])]? ?(?:\|\||\?\?|\bor) ?(?=${QUOTE})`],
+    ['listed', String.raw`${QUOTE}?\r?\n[ \t#]{0,40}- `],
     [
       'labelled',
-      String.raw`[ \t]{0,40}:(?!\/\/)[ \t]{0,40}(?:[|>][+-]?${NEXT_LINE}|${NEXT_LINE}(?![\s-]|\S{1,100}:))?`,
+      String.raw`[ \t]{0,40}:(?!\/\/)[ \t]{0,40}(?:&[\w-]{1,40} )?(?:[|>][+-]?${NEXT_LINE}|${NEXT_LINE}(?![\s-]|\S{1,100}:))?`,
     ],
     ['prose', String.raw`(?:[ \t]{1,40}(?:is|was|provided|given|used):?)?[ \t]{1,40}`],
   ] as const
 ).map(([spelling, source]) => [spelling, new RegExp(source, 'y')]);
 
-const OPENING_QUOTE = new RegExp(`(?:[bur]|Secret(?:Str)?\\()?(${QUOTE})`, 'y');
+const OPENING_QUOTE = new RegExp(`(?:[bur]|Secret(?:Str)?\\(|\\[]byte\\()?(?:""(?="\\w))?(${QUOTE})`, 'y');
 const SCHEME = /(?:bearer|basic|token|apikey) +(?=\S)/iy;
 const OTHER_SCHEME = /[A-Za-z-]{2,20} (?=[\w.~+/-]{0,20}\d|[\w.~+/-]{20})/y;
 /** `Digest username="…", response="…"` */
@@ -52,6 +59,8 @@ const ASSIGNED_FOLDER = /[\s"'=:]{1,8}(?:[/~]|[A-Za-z]:\\)/y;
 const STARTS_LINE = /(?:^|\n|\\n)[ \t]*(?:export |- |[<>] |\w+: )?$/;
 /** Anything longer is hidden unseen, so that no text is read over and over. */
 const MAX_JUDGED = 256;
+/** How much of the text before a name tells what it is. */
+const REACH = 120;
 const NO_VALUE = /^(?:true|false|null|nil|none|undefined|[\W_]*|<[^<>]*>|[{[].*|https?:\/\/[^@]*)$/is;
 const VARIABLE_NAME = /^[A-Z][A-Z\d]*(?:_[A-Z][A-Z\d]*)+$/;
 const PLAIN_WORDS = /^\(?(?:[A-Za-z][a-z]{0,14}|[A-Z]{2,5}|\d{1,4})(?:[ /][a-z]{1,14}){0,40}$/;
@@ -76,15 +85,21 @@ function jointAt(text: string, index: number, name: string): { spelling: Spellin
   return undefined;
 }
 
-interface Assignment {
+export interface Assignment {
   name: string;
+  nameStart: number;
+  /** The text that leads up to the name. */
+  before: string;
+  /** What stands between the name and the value. */
+  joint: string;
   spelling: Spelling;
   /** Nothing but indentation or a label stands before the name. */
   startsLine: boolean;
   /** In a dump of variables or settings, a value runs to the end of its line. */
   isInDump: boolean;
   isQuoted: boolean;
-  wording: Wording;
+  /** The value, without its quotes and its scheme. */
+  span: Span;
 }
 
 /** In escaped JSON the quote is `\"`, and a quote within the value is `\\\"`. */
@@ -99,7 +114,7 @@ function endOfQuoted(text: string, start: number, quote: string): number {
   return end;
 }
 
-function valueAt(text: string, at: number, { name, spelling, isInDump }: Assignment): Span {
+function valueAt(text: string, at: number, { name, spelling, isInDump }: Omit<Assignment, 'span'>): Span {
   const opening = matchAt(OPENING_QUOTE, text, at);
   const inside = at + (opening?.[0].length ?? 0);
   const start = inside + (matchAt(SCHEME, text, inside)?.[0].length ?? 0);
@@ -134,8 +149,10 @@ export function looksLikePassword(value: string): boolean {
   return value.length >= 6 && (isMixed || !couldBeName(value));
 }
 
-function isToBeHidden(text: string, { start, end }: Span, assignment: Assignment): boolean {
-  const { name, spelling, startsLine, isQuoted, wording } = assignment;
+function isToBeHidden(text: string, assignment: Assignment, wording: Wording): boolean {
+  const { name, before, spelling, startsLine, isQuoted } = assignment;
+  if (spelling !== 'assigned' && isFileName(name, before)) return false;
+  const { start, end } = assignment.span;
   const value = text.slice(start, end);
   const isEcho = wording === 'echo';
   const kind = kindOfName(name) ?? 'hint';
@@ -174,9 +191,14 @@ function isFileName(name: string, before: string): boolean {
 
 /** In an echo, which is a server's own text, a plain word goes too. In our sentences it would be one of our words. */
 export function assignedSpans(text: string, wording: Wording): Span[] {
-  const spans: Span[] = [];
-  if (!NAME_CUE.test(text)) return spans;
-  const hasLines = wording === 'echo' && text.includes('\n');
+  return [...assignmentsIn(text, wording === 'echo' && text.includes('\n'))]
+    .filter((assignment) => isToBeHidden(text, assignment, wording))
+    .map(({ span }) => span);
+}
+
+/** Each secret name that is given a value. `mayBeDump`: a line may hold one name and all of its value. */
+export function* assignmentsIn(text: string, mayBeDump: boolean): Generator<Assignment> {
+  if (!NAME_CUE.test(text)) return;
   const words = /(?:\\[nrt]|%[\dA-F]{2})?([\w.-]+)/g;
   for (let word = words.exec(text); word; word = words.exec(text)) {
     const written = (word[1] ?? '').slice(-100);
@@ -186,18 +208,23 @@ export function assignedSpans(text: string, wording: Wording): Span[] {
     const joint = jointAt(text, words.lastIndex, name);
     if (!joint || !(kindOfName(name) || isSecretName(name))) continue;
     const nameStart = words.lastIndex - name.length;
-    const before = text.slice(Math.max(0, nameStart - 40), nameStart);
-    const { spelling } = joint;
-    if (spelling !== 'assigned' && isFileName(name, before)) continue;
-    const startsLine = STARTS_LINE.test(before);
-    const isQuoted = matchAt(OPENING_QUOTE, text, joint.end) !== null;
-    const assignment = { name, spelling, startsLine, isInDump: startsLine && hasLines, isQuoted, wording };
+    const before = text.slice(Math.max(0, nameStart - REACH), nameStart);
+    const startsLine = STARTS_LINE.test(before.slice(-40));
+    const assignment = {
+      name,
+      nameStart,
+      before,
+      joint: text.slice(words.lastIndex, joint.end),
+      spelling: joint.spelling,
+      startsLine,
+      isInDump: startsLine && mayBeDump,
+      isQuoted: matchAt(OPENING_QUOTE, text, joint.end) !== null,
+    };
     const span = valueAt(text, joint.end, assignment);
-    if (isToBeHidden(text, span, assignment)) spans.push(span);
+    yield { ...assignment, span };
     // The end of a value is read again, since it may be the next name.
     words.lastIndex = Math.max(words.lastIndex, span.end - MAX_JUDGED);
   }
-  return spans;
 }
 
 /** Whether a value that starts here is given a secret name. A sentence that only mentions one does not count. */

@@ -7,11 +7,14 @@ import {
   fallbacksIn,
   isAboutCredential,
   isPlaceholder,
+  isReference,
   kindOfName,
   looksRandom,
   NAME_CUE,
   wordsOf,
 } from './literals.ts';
+import { isEngineOptionAt, isPasswordHash, storedNameAt } from './look-alikes.ts';
+import { hasOwnDigit } from './near-names.ts';
 import { loadSecretlint } from './secretlint.ts';
 import { type Certainty, certaintyUnder, type Match, matchShapes, NAMED_RULE, secretPartOf } from './shapes.ts';
 import { isLoginAt, LOGIN_NAME, withinSubstitution } from './shell-lines.ts';
@@ -35,8 +38,9 @@ export interface Leaf {
   path: JsonPath;
   name?: string;
   text: string;
-  /** What the words around it show it to hold. */
-  inCommand?: ArgumentSecret;
+  isNumber?: boolean;
+  /** What its place shows it to hold: the words around it, or the table whose key it is. */
+  byPlace?: ArgumentSecret;
 }
 
 /** The second of `auth: [user, password]`, or one of `passwords`. A word or a scheme there names a method. */
@@ -53,6 +57,25 @@ function nameWithin(set: string, key: string): string {
   return kindOfName(key) || namesPublicValue(key) || isAboutCredential(key) ? key : set;
 }
 
+export const KEY_OF_TABLE_RULE = 'key of a table of credentials';
+/** A table of this name may lead from each token to its client. */
+export const CREDENTIAL_TABLE =
+  /(?:(?:token|key|secret|password|credential)s|(?:token|key)s?[_-]?(?:map|table|store))$/i;
+
+/** Such a key may also be the token's id or hash. A table of `secrets` or `keys` mostly goes by their names. */
+export function mayBeSecretKey(table: string, key: string): boolean {
+  if (isPlaceholder(key) || isReference(key) || isPasswordHash(key) || /\s/.test(key)) return false;
+  if (looksRandom(key)) return true;
+  const isChosen = hasOwnDigit(key) || /[_-](?:token|key|secret)$/.test(key);
+  return /tokens|api[_-]?keys/i.test(table) && key.length >= 12 && isChosen;
+}
+
+/** Where the block under a key holds the credential, the key is the client's name. */
+function holdsOwnCredential(item: unknown): boolean {
+  if (typeof item === 'string') return isReference(item) || looksRandom(item);
+  return isObject(item) && Object.keys(item).some((key) => kindOfName(key) || /^(?:value|env|file|hash)/i.test(key));
+}
+
 /** Every text in a value. A word after a flag, and the `value` beside a `name`, stand under that flag or name. */
 export function leavesOf(value: unknown, path: JsonPath = [], name?: string): Leaf[] {
   const set = name !== undefined && CREDENTIAL_SET.test(name) ? name : undefined;
@@ -62,13 +85,15 @@ export function leavesOf(value: unknown, path: JsonPath = [], name?: string): Le
     return value.flatMap((item: unknown, index): Leaf[] => {
       if (isLoginAt(value, index)) return leavesOf(item, [...path, index], LOGIN_NAME);
       if (isPasswordIn(value, index, name)) return leavesOf(item, [...path, index], 'password');
+      const stored = storedNameAt(words, index);
+      if (stored !== undefined) return leavesOf(stored, [...path, index]);
       const previous: unknown = value[index - 1];
       const isFlag = typeof item === 'string' && /^--?[a-z][\w-]*(?:=|$)/.test(item);
       const flag = typeof previous === 'string' && /^--?[\w.-]+$/.test(previous) ? previous : undefined;
       // Lists under names such as "secrets" or "auth" hold names, not values.
       const leaves = leavesOf(item, [...path, index], isFlag ? undefined : (flag ?? set));
-      const inCommand = passwordAt(words, index, isCommand);
-      return inCommand ? leaves.map((leaf) => ({ ...leaf, inCommand })) : leaves;
+      const byPlace = passwordAt(words, index, isCommand);
+      return byPlace ? leaves.map((leaf) => ({ ...leaf, byPlace })) : leaves;
     });
   }
   if (isObject(value)) {
@@ -78,18 +103,16 @@ export function leavesOf(value: unknown, path: JsonPath = [], name?: string): Le
       if (name && !CREDENTIAL_SET.test(key) && CREDENTIAL_SET.test(`${name}_${key}`)) return `${name}_${key}`;
       return /^(?:value|default)$/.test(key) ? (label ?? name) : key;
     };
-    // A table may lead from each token to its client. Such a key may also be the token's id or hash.
-    const mayListSecrets = /(?:token|key|secret|password|credential)s(?:_?(?:map|table))?$|token_?map$/i.test(
-      name ?? '',
-    );
-    return Object.entries(value).flatMap(([key, item]) =>
-      mayListSecrets && looksRandom(key)
-        ? [{ path: [...path, key], text: key }, ...leavesOf(item, [...path, key], set)]
-        : leavesOf(item, [...path, key], nameOf(key)),
-    );
+    const table = name !== undefined && CREDENTIAL_TABLE.test(name) ? name : undefined;
+    return Object.entries(value).flatMap(([key, item]): Leaf[] => {
+      const isSecret = table && mayBeSecretKey(table, key) && (looksRandom(key) || !holdsOwnCredential(item));
+      if (!isSecret) return leavesOf(item, [...path, key], nameOf(key));
+      const byPlace: ArgumentSecret = { rule: KEY_OF_TABLE_RULE, certainty: 'possible', value: key };
+      return [{ path: [...path, key], text: key, byPlace }, ...leavesOf(item, [...path, key], set)];
+    });
   }
   const isWritten = typeof value === 'string' || (typeof value === 'number' && value > 999);
-  return isWritten ? [{ path, name, text: String(value) }] : [];
+  return isWritten ? [{ path, name, text: String(value), isNumber: typeof value === 'number' }] : [];
 }
 
 const ASSIGNMENT = /(?<![\w.$/{-])([\w.-]{2,100})=(?:"([^"]*)"|'([^']*)'|(\$\{[^}]{0,256}\}|<[^<>]*>|[^\s&;,"']+))/g;
@@ -136,6 +159,7 @@ export function namedSecretsIn(leaf: Pick<Leaf, 'name' | 'text'>): (Secret & Pai
   return [...pairsIn(leaf), ...fallbacksIn(leaf.text)].flatMap(({ name, value: written, index }) => {
     const certainty = certaintyUnder(name, written);
     if (!certainty) return [];
+    if (name === '--secret' && isEngineOptionAt(leaf.text, leaf.text.lastIndexOf(name, index))) return [];
     const value = secretPartOf(name, written);
     return [{ rule: NAMED_RULE, certainty, name, value, index: index + written.lastIndexOf(value) }];
   });
@@ -154,7 +178,12 @@ export function randomWordsIn(text: string): string[] {
       : [word.replace(/^[\w.-]+=(?=[^=])/, '')];
   });
   return candidates.filter(
-    (word) => word.length >= 20 && /^[\w+=-]+$/.test(word) && looksRandom(word) && !isPlaceholder(word),
+    (word) =>
+      word.length >= 20 &&
+      /^[\w+=-]+$/.test(word) &&
+      looksRandom(word) &&
+      !isPlaceholder(word) &&
+      !isPasswordHash(word),
   );
 }
 
@@ -175,11 +204,11 @@ function unnamedKeysIn(leaf: Leaf): string[] {
 /** Past so many tokens in one text, the name of each is not worth a search through all pairs. */
 const MAX_NAMED_SHAPES = 200;
 
-export function argumentSecretsIn({ text, inCommand }: Leaf): ArgumentSecret[] {
-  return inCommand ? [inCommand] : passwordsInText(text);
+export function argumentSecretsIn({ text, byPlace }: Leaf): ArgumentSecret[] {
+  return byPlace ? [byPlace] : passwordsInText(text);
 }
 
-const RANDOM_RULE = 'random-looking text';
+export const RANDOM_RULE = 'random-looking text';
 
 /** Builds, hooks and process lists are full of hashes and ids, so to look like one means nothing there. */
 export function isHashOrId({ rule, value }: Secret): boolean {
@@ -213,7 +242,7 @@ function encodedSecretsIn({ name, text }: Leaf): Secret[] {
 }
 
 /** Two rules may cut one secret out of a text differently. A short value is part of many others by chance. */
-export function overlaps(a: string, b: string): boolean {
+function overlaps(a: string, b: string): boolean {
   return a === b || (Math.min(a.length, b.length) >= 6 && (a.includes(b) || b.includes(a)));
 }
 
@@ -225,7 +254,7 @@ export class SeenValues {
   readonly #values: Set<string>;
   #charactersLeft = 20_000_000;
 
-  constructor(secrets: Pick<Secret, 'value'>[] = []) {
+  constructor(secrets: readonly Pick<Secret, 'value'>[] = []) {
     this.#values = new Set(secrets.map(({ value }) => value));
   }
 

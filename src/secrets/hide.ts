@@ -9,6 +9,7 @@ import { couldBeName, looksRandom } from './literals.ts';
 import { SECRETLINT_PREFIXES } from './secretlint.ts';
 import { matchShapes, TOKEN_PREFIXES } from './shapes.ts';
 import { HIDDEN, type Span, spanOf } from './spans.ts';
+import { writtenSecretsIn } from './written-values.ts';
 
 /**
  * - `name`: a path, an address or an identifier. Only what its form gives away is hidden.
@@ -147,5 +148,6 @@ export function secretSpans(text: string, wording: Wording): Span[] {
     .filter(({ value, index }) => !value.includes(HIDDEN) && !text.startsWith('://', index - 1))
     .filter((secret) => isEcho || !couldBeOurs(secret, text));
   const random = wording === 'message' ? [] : randomSpans(text);
-  return [...byForm, ...found.map(spanOf), ...assignedSpans(text, wording), ...random];
+  const written = isEcho ? [false, true].flatMap((isCode) => writtenSecretsIn(text, isCode)) : [];
+  return [...byForm, ...[...found, ...written].map(spanOf), ...assignedSpans(text, wording), ...random];
 }

@@ -115,7 +115,7 @@ const CREDENTIAL =
 const KEY_KIND =
   /^(?:api|access|secret|private|signing|encryption|licen[cs]e|master|admin|service|role|app|application|subscription|auth|account|hmac|jwt|webhook|cipher|aes|crypto|shared)$/;
 const NOT_A_CREDENTIAL =
-  /^(?:public|pub|publishable|anon|site|page|next|continuation|progress|cancel|cancellation|max|min|num|per|eos|bos|pad|sort|cache|partition|idempotency|gpg|no|use|has|is|require|allow|enable|disable|skip|show)$/;
+  /^(?:public|pub|publishable|anon|site|page|next|continuation|progress|cancel|cancellation|max|min|num|per|eos|bos|pad|sort|cache|partition|idempotency|gpg|no|use|has|is|require|allow|enable|disable|skip|show|hashed)$/;
 const ABOUT_A_CREDENTIAL =
   /^(?:ids?|file|path|dir|url|uri|endpoint|name|names|type|arn|ref|var|env|hash|sha\d*|digest|fingerprint|checksum|address|version|prefix|mode|method|helper|command|cmd)$/;
 

@@ -67,10 +67,14 @@ export function isKeyUnder(name: string, value: string | number): boolean {
   return !isWording || certaintyUnder(name, text) !== undefined;
 }
 
+/** The key that the value at this path belongs to, also as an item of its list or as its default. */
+export function ownerAt(path: JsonPath): string | undefined {
+  return path.findLast((step): step is string => typeof step === 'string' && !OWNED_KEY.test(step));
+}
+
 /** Whether a value, which stands at this path of a document, holds one that its name makes secret. */
 export function holdsNamedSecret(path: JsonPath, value: unknown): boolean {
-  const owner = path.findLast((step) => typeof step === 'string' && !OWNED_KEY.test(step));
   let holds = false;
-  mapValues(value, String(owner ?? ''), (item, name) => (holds ||= isKeyUnder(name, item)));
+  mapValues(value, ownerAt(path) ?? '', (item, name) => (holds ||= isKeyUnder(name, item)));
   return holds;
 }

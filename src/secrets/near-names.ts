@@ -2,25 +2,32 @@
 import { isPlaceholder, kindOfName, looksRandom, NAME_CUE } from './literals.ts';
 import type { Match } from './shapes.ts';
 
-export const NEAR_RULE = 'key-like word after a secret name';
+const NEAR_RULE = 'key-like word after a secret name';
 
 const REACH = 100;
 const WORD = /[A-Za-z_][\w-]{2,100}/g;
 const CANDIDATE = /(?<![\w./$@\\-])[A-Za-z\d][\w!@#%^*+-]{7,200}(?![\w.(/:@\\-])/g;
 /** Digits that belong to the name of a format, an algorithm or a service. */
 const NUMBERED_TERM =
-  /(?:sha|base|utf|oauth|pbkdf|aes|int|float|md|argon|pkcs|ipv|http|auth|ed|rsa|tls|win|ec|[hrep]s|ext|hmac|crc|iso|rfc)[-_]?\d+|[vs]\d(?!\d)|x509|k8s|[23]fa|i18n|p12/gi;
+  /(?:sha|base|utf|oauth|pbkdf|aes|int|float|md|argon|pkcs|ipv|http|auth|ed|rsa|tls|win|ec|[hrep]s|ext|hmac|crc|iso|rfc)[-_]?\d+|[vs]\d(?!\d)|x509|x5[tcu](?:#s256)?|k8s|[23]fa|i18n|p12/gi;
 /** In code, a bare word is a variable. */
 const OPENS_LITERAL = /(?:["'`>]|:[-=]|;\w{1,20}=)$/;
 
 const ABOUT_AN_ID = /checksum|hash|sha\d|digest|commit|id\b/i;
 
+export function hasOwnDigit(word: string): boolean {
+  return /\d/.test(word.replace(NUMBERED_TERM, ''));
+}
+
 /** `before` is its line up to there. A key in one letter case looks as a hash or an id does. */
 export function isKeyLike(word: string, before = ''): boolean {
   if (word.length >= 20 && looksRandom(word) && !ABOUT_AN_ID.test(before)) return !isPlaceholder(word);
-  const hasOwnDigit = /\d/.test(word.replace(NUMBERED_TERM, ''));
   return (
-    hasOwnDigit && /[a-z]/.test(word) && /[A-Z]/.test(word) && !/passw|token|secret/i.test(word) && !isPlaceholder(word)
+    hasOwnDigit(word) &&
+    /[a-z]/.test(word) &&
+    /[A-Z]/.test(word) &&
+    !/passw|token|secret/i.test(word) &&
+    !isPlaceholder(word)
   );
 }
 

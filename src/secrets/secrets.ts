@@ -1,11 +1,11 @@
 import { unescape } from 'node:querystring';
 import { printable } from '../model/words.ts';
 import { followsSecretName } from './assignments.ts';
-import { argumentSecretsIn, isConfirmed, leavesOf, namedSecretsIn } from './find.ts';
+import { argumentSecretsIn, isConfirmed, KEY_OF_TABLE_RULE, leavesOf, namedSecretsIn } from './find.ts';
 import { secretSpans, type Wording } from './hide.ts';
 import { KnownValues, STEP } from './known-values.ts';
 import { couldBeName, isSecretName, looksLikeKey } from './literals.ts';
-import { isSecretUnder, mapValues } from './named-values.ts';
+import { isSecretUnder, ownerAt } from './named-values.ts';
 import { secretPartOf } from './shapes.ts';
 import { loginsIn, withoutClosers } from './shell-lines.ts';
 import { type Span, withoutSpans } from './spans.ts';
@@ -105,14 +105,15 @@ export class Secrets {
 
   /** Whatever looks like a credential in a config, a command line, an environment or a URL. */
   learn(value: unknown, name = ''): void {
-    mapValues(value, name, (item, itsName) => {
-      if (isSecretUnder(itsName, item)) {
-        for (const secret of new Set([String(item), secretPartOf(itsName, String(item))])) this.addFound(secret);
-      } else if (typeof item === 'string') {
-        this.#learnText(item);
-      }
-    });
-    for (const secret of leavesOf(value).flatMap(argumentSecretsIn).filter(isConfirmed)) this.addFound(secret.value);
+    for (const leaf of leavesOf(value, [], name)) {
+      const { text, path, isNumber } = leaf;
+      const names = [leaf.name ?? '', ownerAt(path) ?? name];
+      const secretName = names.find((one) => isSecretUnder(one, isNumber ? Number(text) : text));
+      if (secretName === undefined) this.#learnText(text);
+      else for (const secret of new Set([text, secretPartOf(secretName, text)])) this.addFound(secret);
+      for (const secret of argumentSecretsIn(leaf))
+        if (isConfirmed(secret) || secret.rule === KEY_OF_TABLE_RULE) this.addFound(secret.value);
+    }
   }
 
   #learnText(text: string): void {

@@ -9,6 +9,7 @@ import {
   mayBeChosen,
   sampleOf,
 } from './literals.ts';
+import { isPasswordHash, isScheme, namesStoredSecret } from './look-alikes.ts';
 import { isLoginPassword, LOGIN_NAME, loginsIn, passwordOfLogin } from './shell-lines.ts';
 
 export interface Match {
@@ -35,7 +36,7 @@ function token(rule: string, cue: string, rest: string, isReal?: Shape['isReal']
 }
 
 function isWrittenOut(password: string): boolean {
-  return !isReference(password) && !/^%[sdv]$/.test(password);
+  return !isReference(password) && !isPasswordHash(password) && !/^%[sdv]$/.test(password);
 }
 
 const NETRC_WORD = '[^\\s"\'`\\\\]{1,200}';
@@ -114,7 +115,7 @@ const SHAPES: Shape[] = [
     cue: "(?:PASSWORD|password| BY| by) '",
     pattern:
       /\b(?:(?:create|alter) (?:user|role)\s[^;]{1,200}?\bpassword|identified (?:with \w{1,40} )?by) '([^\s']{1,200})'/gi,
-    isReal: (value) => isWrittenOut(value) && !/^(?:md5[\da-f]{32}|SCRAM-.*|%[LI])$/.test(value),
+    isReal: (value) => isWrittenOut(value) && !/^%[LI]$/.test(value),
   },
   {
     rule: 'password in a login file',
@@ -158,33 +159,21 @@ export function withoutOverlaps<Found extends Match>(matches: Found[]): Found[] 
     });
 }
 
-/** As Helm charts and operators name the Secret that holds a value. A `clientSecret` holds it itself. */
-const NAMES_STORED_SECRET = /(?:^existing\w*|password|credentials?|token|tls|pull|auth|cert)[_-]?secret$/i;
-const OBJECT_NAME = /^[a-z]+\d{0,2}(?:[.-](?:[a-z]+\d{0,2}|\d{1,2}))+$/;
-
-/** As `secretKey: postgres-password` names one value of such a Secret. */
-const KEY_IN_SECRET = /^[a-z]{1,30}[._-](?:[a-z]{1,30}[._-])?(?:password|token|ur[il])$/;
-/** What `--secret` takes in Podman and BuildKit: a stored secret's name, and where to put it. */
-const SECRET_MOUNT = /^(?:[\w.-]+,)?(?:(?:type|target|source|src|env|[ug]?id|mode)=[\w./~-]+(?:,|$)){1,8}$/;
-const PATH_IN_STORE = /^[a-z-]{1,30}(?:\/[a-z_-]{1,40}\d?){1,6}$/;
-
 export type Certainty = 'confirmed' | 'possible';
 
 /** Whether a value is a secret, going by the name that it is stored under. */
 export function certaintyUnder(name: string, written: string): Certainty | undefined {
   if (name === LOGIN_NAME) return isLoginPassword(passwordOfLogin(written)) ? 'confirmed' : undefined;
-  if (name === '--secret' && SECRET_MOUNT.test(written)) return undefined;
   const kind = kindOfName(name);
   const value = sampleOf(withoutScheme(written));
   if (kind && kind !== 'hint' && isPlaceholder(value) && mayBeChosen(value)) return 'possible';
   if (!kind || isReference(value) || isPlaceholder(value) || /^[a-z][\w+.-]*:\/\//i.test(value)) return undefined;
+  if (isPasswordHash(value) || isScheme(value)) return undefined;
   if (kind === 'password') return isSentence(value) ? 'possible' : 'confirmed';
   if (kind === 'hint') return certaintyUnderHint(name, value);
   if (isSentence(value) || /^\d{1,7}$/.test(value)) return undefined;
-  if (NAMES_STORED_SECRET.test(name) && OBJECT_NAME.test(value))
-    return /^existing/i.test(name) ? undefined : 'possible';
-  if (/secret_?key$/i.test(name) && KEY_IN_SECRET.test(value)) return 'possible';
-  if (/secret$/i.test(name) && PATH_IN_STORE.test(value)) return 'possible';
+  const isStoredName = namesStoredSecret(name, value);
+  if (isStoredName) return isStoredName === 'yes' ? undefined : 'possible';
   return value.length >= (/\d/.test(value) ? 6 : 12) ? 'confirmed' : 'possible';
 }
 

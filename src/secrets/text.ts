@@ -1,23 +1,26 @@
-/** The secret rules over raw text: installed files, env files and comments. */
+/** The secret rules over a file's text. */
 import { hasPasswordForm, PASSWORD_LIKE_RULE } from './arguments.ts';
-import { type Secret, secretsInLeaf } from './find.ts';
-import { kindOfName, looksRandom, namesCredential } from './literals.ts';
-import { keysNearNames } from './near-names.ts';
+import { CREDENTIAL_TABLE, isConfirmed, mayBeSecretKey, type Secret, SeenValues, secretsInLeaf } from './find.ts';
+import { looksRandom } from './literals.ts';
+import { isPasswordHash } from './look-alikes.ts';
+import { hasOwnDigit, keysNearNames } from './near-names.ts';
 import { loadSecretlint } from './secretlint.ts';
 import { certaintyUnder, type Match, matchShapes, NAMED_RULE, withoutOverlaps } from './shapes.ts';
+import { writtenSecretsIn } from './written-values.ts';
+
+const MEMBER_RULE = 'key-like text';
+
+export type ParsedSecret = Omit<Secret, 'rule'> & { line?: number };
 
 export interface SecretOnLine extends Secret {
   line: number;
 }
 
 const SETTING_LINE = /^[ \t]*(?:export |ENV |ARG |- |\/\/\S*:)?["']?([\w.-]{2,100})["']?[ \t]*[=:][ \t]*(\S.*)$/gm;
-/** Also the default of a lookup, as in `get("NAME", "…")` and `env.NAME || "…"`. */
-const QUOTED_ASSIGNMENT =
-  /(?<![\w.-])([\w.-]{3,100})(?:["']?[\])]? ?(?::=|[=:]|\|\||\?\?|\bor)|(?<=\(["'][A-Z\d_]{3,100})["'],) ?["'`]([^\s"'`]{8,500})["'`]/g;
 
-/** As a shell script writes it. */
-const BARE_ASSIGNMENT =
-  /^[ \t]*(?:(?:export|set|local|readonly) )?([A-Z][A-Z\d_]{2,100})=([^\s"'`$;]{8,500})(?=\s|;|$)/gm;
+/** The start of a list or a table in a program, up to its first text: `API_KEYS = ["…`, `tokens={"…`. */
+const FIRST_MEMBER =
+  /(?<![\w-])([\w-]{4,100})["']?(?:: [^=\n]{1,60})? ?[:=] ?(?:new Set\()?[[{(][\s#/]{0,80}["']([^\s"']{12,200})["']/g;
 
 /** A user and a password as two literals: `auth=("app", "…")`, `HTTPBasicAuth("app", "…")`. */
 const LOGIN_PAIR =
@@ -34,42 +37,26 @@ export function unquote(written: string): string {
 type Found = Match & Secret;
 
 function settingsIn(text: string): Found[] {
-  return [...text.matchAll(SETTING_LINE)].flatMap(({ 0: whole, 1: name, 2: written = '', index }) =>
-    secretsInLeaf({ path: [], name, text: unquote(written) }).map((secret) => ({
-      ...secret,
-      index: index + whole.lastIndexOf(secret.value),
-    })),
-  );
+  return [...text.matchAll(SETTING_LINE)].flatMap(({ 0: whole, 1: name, 2: written = '', index }) => {
+    // In YAML, these open an anchor, an alias or a tag.
+    const isMarkup = /^[&*!]/.test(written) && whole.endsWith(`: ${written}`);
+    const found = isMarkup ? [] : secretsInLeaf({ path: [], name, text: unquote(written) });
+    return found.map((secret) => ({ ...secret, index: index + whole.lastIndexOf(secret.value) }));
+  });
 }
 
-/** As people choose one: a digit, and a capital or a sign. A field's id, a format or a path is none. */
-const CHOSEN_PASSWORD = /^(?!.*[/\\{}()<>%$])(?=.*\d)(?=.*[a-z])(?=.*[A-Z!@#&*+])/;
-
-/** In code, `token = "word"` is mostly a parser's business, so the literal must also look like a secret. */
-function isSecretLiteral(name: string, value: string): boolean {
-  const isPassword = /pass|pwd/i.test(name) && kindOfName(name) === 'password';
-  if (!isPassword && !/token|secret|passw|api_?key/i.test(name)) return false;
-  if (value.length >= 16 && looksRandom(value)) return true;
-  return isPassword && !/passw/i.test(value) && CHOSEN_PASSWORD.test(value);
-}
-
-function literalsIn(text: string): Found[] {
-  const quoted = [...text.matchAll(QUOTED_ASSIGNMENT)].filter(({ 1: name = '', 2: value = '' }) =>
-    isSecretLiteral(name, value),
-  );
-  // In a program, a bare word with a dot or a bracket is an expression.
-  const bare = [...text.matchAll(BARE_ASSIGNMENT)].filter(
-    ({ 1: name = '', 2: value = '' }) => namesCredential(name) && /\d/.test(value) && !/[.([]/.test(value),
-  );
-  return [...quoted, ...bare].flatMap(({ 0: whole, 1: name = '', 2: value = '', index }) => {
-    const certainty = certaintyUnder(name, value);
-    return certainty ? [{ rule: NAMED_RULE, certainty, name, value, index: index + whole.lastIndexOf(value) }] : [];
+function membersIn(text: string): Found[] {
+  return [...text.matchAll(FIRST_MEMBER)].flatMap(({ 0: whole, 1: name = '', 2: value = '', index }): Found[] => {
+    const isSecret =
+      CREDENTIAL_TABLE.test(name) && (looksRandom(value) || hasOwnDigit(value)) && mayBeSecretKey(name, value);
+    const at = index + whole.lastIndexOf(value);
+    return isSecret ? [{ rule: MEMBER_RULE, certainty: 'possible', name, value, index: at }] : [];
   });
 }
 
 function loginPairsIn(text: string): Found[] {
   return [...text.matchAll(LOGIN_PAIR)].flatMap(({ 0: whole, 1: value = '', index }) => {
-    const certainty = isSecretLiteral('password', value) && certaintyUnder('password', value);
+    const certainty = (looksRandom(value) || hasPasswordForm(value)) && certaintyUnder('password', value);
     return certainty ? [{ rule: NAMED_RULE, certainty, value, index: index + whole.lastIndexOf(value) }] : [];
   });
 }
@@ -91,11 +78,13 @@ function passwordsInCalls(text: string): Found[] {
 }
 
 /**
- * - `settings`: lines of names and values.
+ * - `settings`: lines of names and values, each of which is judged as a parsed value is.
+ * - `script`: a bare word may be a literal. So it is in a shell script, and in a file whose values were parsed.
  * - `code`: any other text of the operator's.
+ * - `docs`: a manual of the operator's.
  * - `library`: someone else's, with made-up credentials in its comments and docs. Only token formats in code count.
  */
-export type TextKind = 'settings' | 'code' | 'library';
+export type TextKind = 'settings' | 'script' | 'code' | 'docs' | 'library';
 
 const SEEN_IN_DOCS =
   /^(?:password in a URL|password in a login file|password in SQL|password for a login|password for curl|Basic credential|bearer token|JSON Web Token)$/;
@@ -108,26 +97,83 @@ function isInComment(text: string, index: number): boolean {
   return /^\s*(?:\*|\/\/|#) /.test(before.slice(before.lastIndexOf('\n') + 1));
 }
 
-export async function findSecretsInText(text: string, kind: TextKind): Promise<SecretOnLine[]> {
+/** A block comment in the style of JSDoc, or a Python docstring. Another text in triple quotes only keeps the count. */
+const DOCUMENTATION = /(^[ \t]*\/\*\*\s[^]{0,8000}?\*\/|^[ \t]*r?"""[^]{0,8000}?""")|"""[^]{0,8000}?"""/gm;
+
+/** Documentation shows made-up credentials, so there only a token's own format is sure. */
+function doubtedInDocs(text: string, matches: Found[], isAllDocs: boolean): Found[] {
+  const mayBeMadeUp = ({ rule }: Found): boolean => rule === NAMED_RULE || SEEN_IN_DOCS.test(rule);
+  if (!matches.some(mayBeMadeUp)) return matches;
+  const isDocs = new Uint8Array(text.length).fill(isAllDocs ? 1 : 0);
+  for (const { 1: block, index } of isAllDocs ? [] : text.matchAll(DOCUMENTATION)) {
+    if (block) isDocs.fill(1, index, index + block.length);
+  }
+  return matches.flatMap((match): Found[] => {
+    if (!isDocs[match.index]) return [match];
+    if (!isConfirmed(match)) return [];
+    return [mayBeMadeUp(match) ? { ...match, certainty: 'possible' } : match];
+  });
+}
+
+/** A part of a password's hash looks like a key. */
+function isInHash(text: string, { index, value }: Match): boolean {
+  const start =
+    text
+      .slice(Math.max(0, index - 200), index)
+      .split(/[\s"']/)
+      .at(-1) ?? '';
+  const [rest = ''] = text.slice(index, index + value.length + 200).split(/[\s"']/, 1);
+  return isPasswordHash(start.replace(/^[\w.-]+=/, '') + rest);
+}
+
+function matchesIn(text: string, kind: TextKind, shaped: Found[]): Found[] {
+  if (kind === 'library')
+    return shaped.filter(({ rule, index }) => !SEEN_IN_DOCS.test(rule) && !isInComment(text, index));
+  const isCode = kind === 'code' || kind === 'docs';
+  const matches = [
+    ...(kind === 'settings' ? settingsIn(text) : []),
+    ...shaped,
+    ...writtenSecretsIn(text, isCode),
+    ...loginPairsIn(text),
+    ...membersIn(text),
+    ...passwordsInCalls(text),
+    ...keysNearNames(text, kind !== 'settings').map((match): Found => ({ ...match, certainty: 'possible' })),
+  ];
+  return isCode ? doubtedInDocs(text, matches, kind === 'docs') : matches;
+}
+
+/**
+ * The one search of a file's text. It adds what a parser drops, such as comments and repeated keys, and reports nothing
+ * that is among `parsed`, the secrets in the file's values. A doubt never stands in for a finding.
+ */
+export async function findSecretsInText(
+  text: string,
+  kind: TextKind,
+  parsed: readonly ParsedSecret[] = [],
+): Promise<SecretOnLine[]> {
   const shaped = [...matchShapes(text), ...(await loadSecretlint())(text)].map(
     (match): Found => ({ ...match, certainty: 'confirmed' }),
   );
+  const matches = matchesIn(text, kind, shaped);
+  const confirmed = withoutOverlaps(matches.filter(isConfirmed));
+  const sure = new SeenValues(confirmed);
+  const doubts = matches.filter((match) => !isConfirmed(match) && !sure.has(match.value) && !isInHash(text, match));
+  const inOrder = [...confirmed, ...withoutOverlaps(doubts)].sort((a, b) => a.index - b.index);
   let [line, counted] = [1, 0];
-  const found = withoutOverlaps(
-    kind === 'library'
-      ? shaped.filter(({ rule, index }) => !SEEN_IN_DOCS.test(rule) && !isInComment(text, index))
-      : [
-          ...(kind === 'settings' ? settingsIn(text) : []),
-          ...shaped,
-          ...literalsIn(text),
-          ...loginPairsIn(text),
-          ...passwordsInCalls(text),
-          ...keysNearNames(text, kind === 'code').map((match): Found => ({ ...match, certainty: 'possible' })),
-        ],
-  );
-  return found.map(({ index, ...secret }) => {
+  const found = inOrder.map(({ index, ...secret }) => {
     line += text.slice(counted, index).split('\n').length - 1;
     counted = index;
     return { ...secret, line };
   });
+  const [isConfirmedAlready, isKnown] = [among(parsed.filter(isConfirmed)), among(parsed)];
+  return found.filter((secret) => !(isConfirmed(secret) ? isConfirmedAlready : isKnown)(secret));
+}
+
+/** Escapes change how a value is spelled, but not its name and its line. */
+function among(known: readonly ParsedSecret[]): (secret: SecretOnLine) => boolean {
+  const placeOf = ({ line, name }: ParsedSecret): string => `${line} ${name}`;
+  const places = new Set(known.filter(({ name }) => name).map(placeOf));
+  const values = new SeenValues(known);
+  const isRespelled = (secret: SecretOnLine): boolean => /\\|''/.test(secret.value) && places.has(placeOf(secret));
+  return (secret) => isRespelled(secret) || values.has(secret.value);
 }

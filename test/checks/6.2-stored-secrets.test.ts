@@ -1,5 +1,3 @@
-import { symlinkSync } from 'node:fs';
-import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { inFile, undecided } from '../../src/model/verdict.ts';
 import { command, folderWith, githubToken, madeUpKey, scanEntry, scanFiles } from '../support/clients.ts';
@@ -84,7 +82,7 @@ test.each([
   [{ 'app/start.sh': 'export DB_PASSWORD=ordersprod2026' }, 'non-compliant'],
   [{ 'app/secrets/db_password.txt': 'otterbeaver\n' }, 'non-compliant'],
   [{ 'app/secrets/db_user.txt': 'otterbeaver\n' }, 'compliant'],
-  [{ 'app/beans.xml': '<property name="password" value="Zk82nqLw0pXr"/>' }, 'undecided'],
+  [{ 'app/beans.xml': '<property name="password" value="Zk82nqLw0pXr"/>' }, 'non-compliant'],
   [{ 'app/index.js': '', 'app/.git/config': `url = https://deploy:${key}@git.example.com/a` }, 'non-compliant'],
   [{ 'app/index.js': '', 'app/.git/config': 'url = https://git.example.com/a' }, 'compliant'],
   [{ 'app/server': new Uint8Array([0, 1, 2]) }, 'undecided'],
@@ -95,14 +93,6 @@ test.each([
 test('an empty install folder gives the scan nothing', async () => {
   const { report } = await scanFiles('6.2', {}, { installDir: folderWith({}) });
   expect(report.exitReason).toContain('holds no file');
-});
-
-test('a link to a mounted secret is not followed', async () => {
-  const folder = folderWith({ 'app/index.js': '', 'mounted/.env': `API_TOKEN=${key}` });
-  symlinkSync(join(folder, 'mounted/.env'), join(folder, 'app/.env'));
-  expect((await scanFiles('6.2', {}, { installDir: 'app' }, folder)).assertion('6.2/artifacts-clean').status).toBe(
-    'compliant',
-  );
 });
 
 test.each([

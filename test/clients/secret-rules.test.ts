@@ -73,7 +73,7 @@ test.each([
   [{ redis: { auth: 'Harb0urLights7' } }, ['possible']],
   [{ auth: 'OAuth2Bearer' }, []],
   [{ bindpw: 'Harb0urLights7' }, ['confirmed']],
-  [{ passwordSecret: 'orders-db-login' }, ['possible']],
+  [{ passwordSecret: 'orders-db-login' }, []],
   [{ existingSecret: 'orders-db-login' }, []],
   [{ clientSecret: 'orders-db-login' }, ['confirmed']],
   [{ DB_AUTH: 'admin/Graph2026pw' }, ['possible']],
@@ -138,6 +138,7 @@ test.each([
   { url: 'postgres://user:password@localhost/db', other: 'postgres://app:${DB_PASSWORD}@db/app' },
   { inputs: [{ id: 'api-key', password: true, description: 'The API key of your account' }] },
   { args: ['-c', 'TOKEN=$$(mint --ttl 0); export DB_PASSWORD=$(cat /db)', 'PASSWORD=${{secrets.DB}}'] },
+  { run: 'git config --list\n# Read the passphrase\necho done' },
   { MYSQL_RANDOM_ROOT_PASSWORD: '1', args: ['--user', 'orders:orders'] },
   { bearer_token_env_var: 'NOTES_TOKEN', env_http_headers: { 'X-Api-Key': 'NOTES_KEY' } },
   { args: ['@modelcontextprotocol/server-sequential-thinking', 'getAllCustomerOrdersV2ByRegion'] },
@@ -230,10 +231,10 @@ test.each([
   ['code', 'export DB_PASSWORD=#', ['confirmed']],
   ['code', ': "${DB_PASSWORD:=#}"', ['possible']],
   ['code', '<add connectionString="Server=db;Password=#;"/>', ['possible']],
-  ['code', '<property name="password" value="#"/>', ['possible']],
+  ['code', '<property name="password" value="#"/>', ['confirmed']],
   ['code', 'db_password: SecretStr = Field(default="#")', ['possible']],
   ['settings', 'proxy_set_header X-Api-Key #;', ['possible']],
-  ['settings', '{"Connections":{"Default":"Server=db;Pwd=#;"}}', ['possible']],
+  ['settings', '{"Connections":{"Default":"Server=db;Pwd=#;"}}', ['confirmed']],
   ['code', 'DB_PASSWORD=$2', []],
   ['code', 'const token = sign(secret, "HmacSHA256", tokenSchema2, "base64Url")', []],
   ['library', 'password: z.string().default("#")', []],
@@ -252,7 +253,7 @@ test.each(['projects/acme/locations/global/keyRings/mcp/cryptoKeys/signing', 'al
 const hex = ['9f3c7a1e5b2d4806', 'c1e7a93b5d20f648'].join('');
 
 test.each([
-  [`requirepass ${hex}`, ['possible']],
+  [`requirepass ${hex}`, ['confirmed']],
   [`proxy_set_header X-Api-Key "${hex}";`, ['possible']],
   [`poetry config http-basic.corp deploy ${hex}`, ['possible']],
   [`secret checksum ${hex}`, []],

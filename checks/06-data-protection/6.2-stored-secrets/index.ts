@@ -26,8 +26,10 @@ import {
   undecided,
   type Verdict,
 } from '../../../src/check.ts';
-import { configsAndManifests, inConfigs, inLaunchEnvFiles, inManifests } from './configs.ts';
+import { configsAndManifests, inConfigs } from './configs.ts';
 import { inInstalledFiles } from './installed-files.ts';
+import { inManifests } from './manifests.ts';
+import { inLaunchEnvFiles } from './named-files.ts';
 import { schedule } from './schedules.ts';
 import { anyCredential, type Credential, credentials } from './store.ts';
 

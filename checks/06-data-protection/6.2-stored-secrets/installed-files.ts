@@ -1,14 +1,17 @@
 /** The secret rules over the folders in which servers are installed. */
 
 import { createReadStream } from 'node:fs';
-import { readFile, stat } from 'node:fs/promises';
-import { basename, join, relative } from 'node:path';
+import { readFile, readlink, realpath, stat } from 'node:fs/promises';
+import { join, relative } from 'node:path';
 import {
+  clients,
   count,
+  decoderFor,
   halt,
   INPUT,
   inFile,
   isFile,
+  isInside,
   listFolder,
   optional,
   rethrowIfOutOfDescriptors,
@@ -20,25 +23,24 @@ import {
   type Verdict,
 } from '../../../src/check.ts';
 import { ciphertextsIn, type FileSearch } from './ciphertexts.ts';
+import { exemptionOfBinary, isDocument, isEnvFile, isSample, textKindOf } from './file-kinds.ts';
+import { secretInWholeFile } from './stored-values.ts';
 
 const MAX_FILE_MIB = 32;
-const SAMPLES =
-  /(?:^|\/)(?:tests?|testing|__tests__|specs?|(?:__)?fixtures(?:__)?|testdata|examples?|samples?)\/|\.(?:test|spec)\.\w+$|(?:^|\/)test_[^/]+\.py$|_test\.\w+$|\.(?:example|sample|template)$/i;
-const DEPENDENCY = /(?:^|\/)(?:node_modules|site-packages|vendor)\//;
-const DEPENDENCY_DOCS = /(?:^|\/)(?:node_modules|site-packages|vendor)\/.*\.(?:md|rst|map)$/i;
-const SETTINGS =
-  /(?:^|\/)(?:\.env[^/]*|\.(?:npm|pypi)rc|credentials)$|\.(?:env|json|jsonc|ya?ml|toml|ini|cfg|conf|properties)$/i;
-/** A store of trusted certificates holds no private key. */
-const KEY_STORE =
-  /(?:^|[/\\])(?![^/\\]*(?:trust|cacerts))[^/\\]*\.(?:p12|pfx|p8|jks|jceks|keystore|keytab|kdbx|key|der|gpg|age|enc)$/i;
-const DEPLOYMENT = /(?:^|[/\\])(?:Docker|Container)file(?:\.\w+)?$|\.service$/;
-/** In these, a key such as "password" labels a field or a package; it does not hold one. */
-const NOT_SETTINGS =
-  /(?:^|\/)(?:locales?|i18n|lang|translations)\/|(?:^|\/)(?:package(?:-lock)?|npm-shrinkwrap|pnpm-lock|[^/]*(?:schemas?|openapi|swagger)(?:[-_.]?v?[\d.]*))\.(?:json|ya?ml)$/i;
+/** A NUL this near the start marks a binary file. */
+const START_LENGTH = 8192;
+const SAMPLES = 'tests, examples and docs of dependencies';
 
-function notSearched(path: string, why: string): Verdict {
+type Outcome = { exempt: string } | { unread: Verdict } | Pick<FileSearch, 'found' | 'ciphertexts'>;
+
+function notSearched(path: string, why: string): { unread: Verdict } {
   const place = inFile(path, undefined, why);
-  return undecided('Part of the install could not be searched.', 'an unpacked install that can be read in full', place);
+  const remedy = 'an unpacked install of text files, or a waiver if that part holds no secret';
+  return { unread: undecided('Part of the install could not be searched.', remedy, place) };
+}
+
+function pathWithin(folder: string, path: string): string {
+  return relative(folder, path).replaceAll('\\', '/');
 }
 
 export const inInstalledFiles = source({
@@ -48,57 +50,40 @@ export const inInstalledFiles = source({
     const isOneEntry = scan.target.clients?.ownsFiles === false;
     const folders = [...new Set([...installDir, ...(isOneEntry ? installed.map(({ folder }) => folder) : serversDir)])];
     if (folders.length === 0) halt(undecided('No install folder was named.', INPUT.setting('installDir')));
-    const search: Required<FileSearch> = {
-      found: [],
-      ciphertexts: [],
-      searched: [],
-      judged: 0,
-      exempt: [],
-      unread: [],
-    };
+    const roots = await Promise.all(folders.map((folder) => realpath(folder).catch(() => folder)));
+    const outcomes: Outcome[][] = [];
+    const searched: FileSearch['searched'] = [];
     for (const folder of folders) {
-      const { files: listed, links, gaps, histories } = await listFolder(folder);
-      const files = [...listed, ...(await remotesOf(histories))];
-      if (installDir.includes(folder) && files.length + links.length + gaps.length === 0)
-        scan.gaveNothing(`${folder} holds no file`);
-      for (const gap of gaps) search.unread.push(notSearched(folder, gap));
-      let [searched, samples, binaries] = [0, 0, 0];
-      for (const path of files) {
-        scan.interrupt.throwIfAborted();
-        const kind = kindOf(relative(folder, path).replaceAll('\\', '/'));
-        const text = kind && (await textOf(path, kind));
-        if (typeof text === 'object') search.unread.push(text);
-        if (!kind) samples += 1;
-        else if (text === undefined) binaries += 1;
-        if (!kind || typeof text !== 'string') continue;
-        searched += 1;
-        const found = await secrets.secretsInFile({ path, text }, kind, scan);
-        if (found.length === 0 && kind !== 'library') search.found.push(...wholeContentOf(path, text, scan));
-        search.found.push(...found.filter((secret) => secrets.isConfirmed(secret) || isWorthALook(secret, path)));
-        if (kind !== 'library') search.ciphertexts.push(...ciphertextsIn({ path, text }));
-      }
-      search.judged += searched;
-      search.exempt.push(
-        { reason: 'tests, examples and docs of dependencies', count: samples },
-        { reason: 'binaries', count: binaries },
-        { reason: 'links', count: links.length },
-        { reason: 'Git histories', count: histories.length },
-      );
-      const summary = `${count(searched, 'text file')} searched`;
-      if (searched > 0) search.searched.push(inFile(folder, undefined, summary));
-      else search.unread.push(notSearched(folder, 'holds no text file'));
+      const inFolder = await searchFolder(folder, roots, scan);
+      if (installDir.includes(folder) && inFolder.length === 0) scan.gaveNothing(`${folder} holds no file`);
+      const judged = inFolder.filter((outcome) => 'found' in outcome).length;
+      if (judged > 0) searched.push(inFile(folder, undefined, `${count(judged, 'text file')} searched`));
+      outcomes.push(inFolder, judged > 0 ? [] : [notSearched(folder, 'holds no text file')]);
     }
-    return search;
+    const all = outcomes.flat();
+    const judged = all.filter((outcome) => 'found' in outcome);
+    return {
+      searched,
+      judged: judged.length,
+      found: judged.flatMap(({ found }) => found),
+      ciphertexts: judged.flatMap(({ ciphertexts }) => ciphertexts),
+      exempt: all.flatMap((outcome) => ('exempt' in outcome ? { reason: outcome.exempt, count: 1 } : [])),
+      unread: all.flatMap((outcome) => ('unread' in outcome ? outcome.unread : [])),
+    };
   },
 });
 
-/** `db_password.txt` holds one word, for which the file's name stands. */
-function wholeContentOf(path: string, text: string, scan: Scan): secrets.FoundSecret[] {
-  const [name, word] = [basename(path, '.txt'), text.trim()];
-  if (!/^\.?[\w-]+$/.test(name) || word.length > 4096 || /\s/.test(word) || !secrets.namesCredential(name)) return [];
-  return secrets
-    .namedSecretsIn({ name, text: word })
-    .map((secret) => secrets.placed(secret, inFile(path, 1, ''), scan));
+/** One outcome for each thing in it. `roots` are the real paths of all the folders that are searched. */
+async function searchFolder(folder: string, roots: string[], scan: Scan): Promise<Outcome[]> {
+  const { files, links, gaps, histories } = await listFolder(folder);
+  const names = new Set(files.map((path) => pathWithin(folder, path)));
+  const outcomes: Outcome[] = gaps.map((gap) => notSearched(folder, gap));
+  for (const path of [...files, ...(await remotesOf(histories))]) {
+    scan.interrupt.throwIfAborted();
+    outcomes.push(await searchFile(path, pathWithin(folder, path), names, scan));
+  }
+  for (const link of links) outcomes.push(await accountForLink(link, pathWithin(folder, link), roots));
+  return [...outcomes, ...histories.map(() => ({ exempt: 'Git histories' }))];
 }
 
 /** The address of a clone's remote may hold its password. */
@@ -108,33 +93,62 @@ async function remotesOf(histories: string[]): Promise<string[]> {
   return configs.filter((_, index) => exist[index]);
 }
 
-/** An install is full of ids and of words under names such as "token". In an env file, such a name means it. */
-function isWorthALook({ name = '', rule }: secrets.FoundSecret, path: string): boolean {
-  if (rule === secrets.NEAR_RULE || rule === secrets.PASSWORD_LIKE_RULE) return true;
-  return /(?:^|[/\\])\.env[^/\\]*$|\.env$/.test(path) && secrets.namesCredential(name);
+/** A link is not followed, so what it leads to must be searched in its own right, or be no part of the install. */
+async function accountForLink(link: string, name: string, roots: string[]): Promise<Outcome> {
+  if (isSample(name)) return { exempt: SAMPLES };
+  if (supply.INTERPRETER.test(link)) return { exempt: 'links to the interpreter' };
+  const [written = '', target] = await Promise.all([
+    readlink(link).catch(rethrowIfOutOfDescriptors),
+    realpath(link).catch(rethrowIfOutOfDescriptors),
+  ]);
+  if (target === '/dev/null' || clients.isMountedSecret(written))
+    return { exempt: 'links to what is mounted at run time' };
+  if (target === undefined) return notSearched(link, 'is a link to something that is not here');
+  const isSearchedAsItsLink = (root: string): boolean => {
+    const there = pathWithin(root, target);
+    const isLeftOut = isSample(there) || isSample(`${there}/`) || there.split('/').includes('.git');
+    // Under another name, settings would be read as code, in which a bare word is no secret.
+    const isReadAlike = textKindOf(name, '') !== 'settings' || textKindOf(there, '') === 'settings';
+    return isInside(root, target) && !isLeftOut && isReadAlike;
+  };
+  if (roots.some(isSearchedAsItsLink)) return { exempt: 'links to files that are judged themselves' };
+  return notSearched(link, 'is a link, which is not followed');
 }
 
-/** Undefined for a file that is exempt. */
-function kindOf(path: string): secrets.TextKind | undefined {
-  if (SAMPLES.test(path) || DEPENDENCY_DOCS.test(path)) return undefined;
-  if (DEPENDENCY.test(path)) return 'library';
-  if (DEPLOYMENT.test(path)) return 'settings';
-  return SETTINGS.test(path) && !NOT_SETTINGS.test(path) ? 'settings' : 'code';
-}
-
-/** The text, or why it cannot be searched. Undefined for a binary file. */
-async function textOf(path: string, kind: secrets.TextKind): Promise<string | Verdict | undefined> {
-  try {
-    const isLarge = (await stat(path)).size > MAX_FILE_MIB * 2 ** 20;
-    const bytes = isLarge ? Buffer.concat(await createReadStream(path, { end: 8192 }).toArray()) : await readFile(path);
-    const isBinary = bytes.subarray(0, 8192).includes(0);
-    // The operator's own archive may hold the very files that are looked for.
-    if (isBinary && kind !== 'library' && supply.ARCHIVE.test(path)) return notSearched(path, 'is an archive');
-    if (isBinary && kind !== 'library' && KEY_STORE.test(path)) return notSearched(path, 'may hold a key');
-    if (isBinary) return kind === 'settings' ? notSearched(path, 'is not UTF-8 text') : undefined;
-    return isLarge ? notSearched(path, `over the limit of ${MAX_FILE_MIB} MiB`) : new TextDecoder().decode(bytes);
-  } catch (error) {
-    rethrowIfOutOfDescriptors(error);
-    return notSearched(path, 'cannot be read');
+/** `name` is its path within the folder, and `names` those of all files there. */
+async function searchFile(path: string, name: string, names: Set<string>, scan: Scan): Promise<Outcome> {
+  if (isSample(name)) return { exempt: SAMPLES };
+  const content = await contentOf(path).catch(rethrowIfOutOfDescriptors);
+  if (!content) return notSearched(path, 'cannot be read');
+  const { text, isWhole } = content;
+  const isArchive = supply.ARCHIVE.test(path);
+  if (isArchive || text.slice(0, START_LENGTH).includes('\0')) {
+    const exempt = exemptionOfBinary(name, (other) => names.has(other));
+    return exempt ? { exempt } : notSearched(path, isArchive ? 'is an archive' : 'is not text');
   }
+  if (!isWhole) return notSearched(path, `over the limit of ${MAX_FILE_MIB} MiB`);
+  const file = { path, text };
+  const kind = textKindOf(name, text);
+  if (kind === 'library') return { found: await secrets.secretsInFile(file, kind, scan), ciphertexts: [] };
+  const documents = isDocument(name) ? await secrets.documentsIn(file) : [];
+  const inFileItself = await secrets.secretsInDocuments(file, documents, documents.length > 0 ? 'script' : kind, scan);
+  const found = inFileItself.length > 0 ? inFileItself : secretInWholeFile(file, { isSecret: false }, scan);
+  return { found: found.filter((secret) => isWorthALook(secret, name)), ciphertexts: ciphertextsIn(file) };
+}
+
+/** Of a large file, only enough to tell text from binary. */
+async function contentOf(path: string): Promise<{ text: string; isWhole: boolean }> {
+  const isWhole = (await stat(path)).size <= MAX_FILE_MIB * 2 ** 20;
+  const bytes = isWhole
+    ? await readFile(path)
+    : Buffer.concat(await createReadStream(path, { end: START_LENGTH }).toArray());
+  // A stray byte, as in a Latin-1 comment, must not hide the rest of the file.
+  return { text: decoderFor(bytes, false).decode(bytes), isWhole };
+}
+
+/** An install is full of ids and hashes, and of words under names such as "key". */
+function isWorthALook(secret: secrets.FoundSecret, path: string): boolean {
+  if (secrets.isConfirmed(secret)) return true;
+  if (secret.rule === secrets.RANDOM_RULE) return false;
+  return secret.rule !== secrets.NAMED_RULE || secrets.namesCredential(secret.name ?? '') || isEnvFile(path);
 }

@@ -31,7 +31,7 @@ export interface Artifact {
 
 const SUM_LINE = /^([\da-f]{64}) [ *]?(.+)$/i;
 /** A virtual environment links to the machine's interpreter, which is no more a part of the server than Node is. */
-const INTERPRETER = /[/\\]bin[/\\]python[\d.]*$/;
+export const INTERPRETER = /[/\\]bin[/\\]python[\d.]*$/;
 export const ARCHIVE = /\.(?:tgz|tar(?:\.\w+)?|zip|whl|nupkg|mcpb|dxt|jar)$/i;
 const UNPACKED = /^(?:dist|build|lib|src|bin|server|package|node_modules|\.?venv)$|\.(?:[cm]?js|py)$/;
 

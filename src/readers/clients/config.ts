@@ -5,7 +5,7 @@ import { dig, isObject, isText, type JsonObject, type JsonPath, membersOf } from
 import { indexBy, type Lookup } from '../../model/lookup.ts';
 import type { Evidence } from '../../model/report.ts';
 import { inFile } from '../../model/verdict.ts';
-import { findSecrets, isConfirmed, overlaps, secretsInLeaf } from '../../secrets/find.ts';
+import { findSecrets, isConfirmed, secretsInLeaf } from '../../secrets/find.ts';
 import type { Secrets } from '../../secrets/secrets.ts';
 import { findSecretsInText, type SecretOnLine } from '../../secrets/text.ts';
 import { splitWords } from '../commands/shell-words.ts';
@@ -48,7 +48,7 @@ export interface ClientConfig {
   client?: Client;
   scope?: Scope;
   entries: ClientEntry[];
-  /** Those that lie in no server's entry: in the client's own settings, or in comments. */
+  /** Those that lie in no server's entry: in the client's own settings, in comments, or under a key that is repeated. */
   straySecrets: SecretOnLine[];
   /** Reads a key, also one written with dots, as VS Code's are. */
   at(this: void, ...path: JsonPath): unknown;
@@ -80,19 +80,11 @@ export async function readClientConfig(path: string, hidden: Secrets, home = hom
   const inEntries = new Set(config.entries.flatMap((entry) => entry.secrets));
   // Outside the entries a client keeps ids and hashes of all kinds, so looking random means nothing there.
   const inSettings = secrets.filter((secret) => isConfirmed(secret) && !inEntries.has(secret));
-  const inComments = withoutKnown(await findSecretsInText(document.text, 'code'), secrets);
-  config.straySecrets = [...inSettings, ...inComments];
+  const inText = await findSecretsInText(document.text, 'script', secrets);
+  config.straySecrets = [...inSettings, ...inText];
   const inNames = config.entries.flatMap(({ name }) => secretsInLeaf({ path: [], text: name }));
   for (const { value } of [...inEntries, ...config.straySecrets, ...inNames]) hidden.addFound(value);
   return config;
-}
-
-/** The text holds the secrets of the values too. Nearly all are found at once: spelled alike, or on the same line. */
-function withoutKnown(inText: SecretOnLine[], known: SecretOnLine[]): SecretOnLine[] {
-  const near = indexBy(known, ({ value, line }) => [value, line]);
-  return inText.filter(({ value, line }) =>
-    [near(value), near(line), known].every((secrets) => !secrets.some((secret) => overlaps(secret.value, value))),
-  );
 }
 
 function requireClientConfig(document: Document, client: Client | undefined, roots: JsonPath[]): void {

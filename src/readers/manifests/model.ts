@@ -18,6 +18,19 @@ export interface Entry extends Written {
    * - `reference`: `value` says where it comes from, such as `Secret orders-db` or `file /etc/orders/key`.
    */
   form: 'literal' | 'secret' | 'encrypted' | 'reference';
+  /** The Base64 that stands in the file, if `value` was decoded. */
+  encoded?: string;
+  /** For a reference to a file whose content is deployed, as that of a Kustomize generator is. */
+  file?: FileUse & { path: string };
+}
+
+/** What a manifest takes from a file that it names. */
+export interface FileUse {
+  holds: 'variables' | 'one value';
+  /** The format itself marks the content as secret. */
+  isSecret: boolean;
+  /** What the content is called, if not as the file is. */
+  key?: string;
 }
 
 export interface SecretReference extends Written {

@@ -1,0 +1,91 @@
+/** The secret rules over manifests, and the files that they name. */
+
+import {
+  clients,
+  type Evidence,
+  indexBy,
+  inFile,
+  runtime,
+  type Scan,
+  secrets,
+  source,
+  undecided,
+} from '../../../src/check.ts';
+import { type Ciphertext, ciphertextsIn } from './ciphertexts.ts';
+import { ENV_FILE, type NamedFileSearch, searchNamedFile } from './named-files.ts';
+import { secretsInEntry } from './stored-values.ts';
+
+type CitedSecret = secrets.ParsedSecret & { evidence: Evidence };
+
+async function secretsInManifests(manifests: runtime.Manifests, scan: Scan): Promise<secrets.FoundSecret[]> {
+  const { entries, commands, files } = manifests;
+  const found: (secrets.Secret & CitedSecret)[] = [];
+  for (const entry of entries) {
+    for (const secret of await secretsInEntry(entry)) found.push({ ...secret, evidence: entry.evidence });
+  }
+  for (const { value, evidence } of commands) {
+    for (const secret of await secrets.findSecrets(value))
+      if (!secrets.isHashOrId(secret)) found.push({ ...secret, evidence });
+  }
+  // These were judged for what they hold. As text, each would look like a key.
+  const opaque = entries.flatMap(({ form, value, encoded, evidence }): CitedSecret[] => {
+    const written = form === 'encrypted' ? value : encoded;
+    return written ? [{ certainty: 'confirmed', value: written, evidence }] : [];
+  });
+  const parsedIn = indexBy([...found, ...opaque], ({ evidence }) => [evidence.file]);
+  const inText = files.map((file) => {
+    const parsed = parsedIn(file.path).map((secret) => ({
+      ...secret,
+      line: secret.name ? secret.evidence.line : undefined,
+    }));
+    return secrets.secretsInFile(file, 'script', scan, parsed);
+  });
+  return [
+    ...found.map((secret) => secrets.placed(secret, secret.evidence, scan)),
+    ...(await Promise.all(inText)).flat(),
+  ];
+}
+
+function ciphertextsInManifests({ entries, files }: runtime.Manifests): Ciphertext[] {
+  const stored = entries
+    .filter(({ form }) => form === 'encrypted')
+    .map(({ name, evidence }) => ({
+      isCredential: secrets.isSecretName(name) || name === '.dockerconfigjson',
+      evidence,
+    }));
+  const isKnown = ({ evidence }: Ciphertext): boolean =>
+    stored.some((other) => other.evidence.file === evidence.file && other.evidence.line === evidence.line);
+  return [...stored, ...files.flatMap(ciphertextsIn).filter((found) => !isKnown(found))];
+}
+
+function searchNamedFiles({ workloads, entries }: runtime.Manifests, scan: Scan): Promise<NamedFileSearch[]> {
+  const search = async (named: runtime.Written, use: runtime.FileUse): Promise<NamedFileSearch> =>
+    searchNamedFile(await clients.readEnvFile(named, named.value), use, scan);
+  return Promise.all([
+    ...workloads.flatMap(({ environmentFiles, secretFiles = [] }) => [
+      ...environmentFiles.map((named) => search(named, ENV_FILE)),
+      ...secretFiles.map((named) => search(named, { holds: 'one value', isSecret: true })),
+    ]),
+    ...entries.flatMap(({ file, evidence }) => (file ? search({ value: file.path, evidence }, file) : [])),
+  ]);
+}
+
+export const inManifests = source({
+  needs: { manifests: runtime.manifests },
+  async collect({ manifests }, scan) {
+    const { entries, files, workloads } = manifests;
+    const doubts = entries
+      .filter(({ name, form }) => form === 'secret' || (form !== 'reference' && secrets.namesCredential(name)))
+      .filter(({ value }) => /\{\{|\{%/.test(value))
+      .map((entry) => undecided(`A template fills in ${entry.name}.`, runtime.RENDERED_MANIFESTS, entry));
+    if (workloads.length + entries.length === 0)
+      doubts.push(undecided('The manifests hold no workload and no value.', runtime.RENDERED_MANIFESTS));
+    return {
+      envFiles: await searchNamedFiles(manifests, scan),
+      found: await secretsInManifests(manifests, scan),
+      ciphertexts: ciphertextsInManifests(manifests),
+      searched: files.map(({ path }) => inFile(path, undefined, 'a manifest')),
+      unread: [...runtime.gapsIn(manifests), ...doubts],
+    };
+  },
+});

@@ -1,0 +1,126 @@
+/** The literals that a file's text gives to a secret name, in any syntax, whether or not a parser would keep them. */
+import { type Assignment, assignmentsIn } from './assignments.ts';
+import type { Secret } from './find.ts';
+import { isSentence, kindOfName, looksRandom, namesCredential, wordsOf } from './literals.ts';
+import { isEngineOptionAt, namesStoredSecret } from './look-alikes.ts';
+import { hasOwnDigit } from './near-names.ts';
+import { type Certainty, certaintyUnder, type Match, NAMED_RULE } from './shapes.ts';
+
+interface Written extends Assignment {
+  value: string;
+  /** The rest of its line, from the closing quote on. */
+  after: string;
+  isInBraces: boolean;
+}
+
+const COMMENT = /(?:^|\s)(?:#|\/\/|\/\*|<!--)|^\s*(?:;|\*|--|REM) ?/;
+/** Nothing but indentation, a comment's mark or the opening of a block stands before the name. */
+const STARTS_SETTING = /(?:^[\s#/;*-]*(?:ENV |ARG )?|[{,]\s*|\s#\s*)["']?$/;
+const ENDS_SETTING = /^["']?(?:\s*$|\s*[,;}\]]|\s+(?:#|\/\/))/;
+/** As a shell, an env file or a connection string sets it. In a call, that is a keyword argument. */
+const SETS_VARIABLE = /(?:^[\s#/]*|\b(?:export|set|setx|local|readonly|declare -x|env|ENV|ARG) +|-e |\$env:|["'`;])$/;
+/** A template, a variable, a YAML tag or alias, a block, or a stand-in. */
+const OPENS_NO_LITERAL = /^[-${}<[(%*&!|>@`\\#=]/;
+const EXPRESSION = /^[A-Za-z_]\w*(?:(?:\??\.|::|->)[A-Za-z_]\w*)+!?$|[([{]|^f["']/;
+const ABOUT_A_HASH = /(?:checksum|hash|sha\d*|digest)[\w./-]*$/i;
+
+/** A digit or a sign among letters, as people choose a password. A format, a path or a field's id is none. */
+function looksChosen(value: string): boolean {
+  const isField = /^[a-z]+(?:[A-Z][a-z]+)+\d?$/.test(value);
+  if (value.length < 6 || isField || /[\s/\\{}()<>[\]=:|,]|%[a-z]|^[#.^]/.test(value)) return false;
+  return /[a-z]{2}/i.test(value) && (hasOwnDigit(value) || /[a-z\d][!@#$%^&*]/i.test(value));
+}
+
+/** Words before `password`, `secret` or `token` that say what it opens. A parser's or a form's have other names. */
+const OWNER =
+  /(?:^| )(?:api|access|auth|bearer|bot|client|app|jwt|session|signing|encryption|webhook|secret|master|admin|root|service|db|database|pg|postgres|mysql|mongo|redis|smtp|mail|ldap|ftp|proxy|github|gitlab|slack) ?(?:key|token|secret|pass|passwd|password|pwd)$/;
+
+/** As `DB_PASSWORD = "db.password"`, which names a setting. */
+function repeatsName(name: string, value: string): boolean {
+  const [named = '', written = ''] = [name, value].map((text) => wordsOf(text).join(''));
+  return named.includes(written) || written.includes(named);
+}
+
+/** In a program, `token = "word"` is mostly a parser's business, so the literal must also look like a secret. */
+function certaintyInCode({ name, value, joint }: Written, certainty: Certainty): Certainty | undefined {
+  const kind = kindOfName(name);
+  if (value.length >= 16 && looksRandom(value) && !/\s/.test(value)) {
+    if (kind !== 'hint' || /token|secret|passw|api_?key/i.test(name)) return certainty;
+    return namesCredential(name) ? 'possible' : undefined;
+  }
+  const isOwned = OWNER.test(wordsOf(name).join(' '));
+  if (kind === 'hint' || (kind === 'credential' && !isOwned)) return undefined;
+  if (looksChosen(value)) return certainty;
+  if (joint.includes('==') || !/^[a-z][\w -]{5,}$/i.test(value) || repeatsName(name, value)) return undefined;
+  const isLabel = /pass|pwd|token|secret|key/i.test(value);
+  if (isSentence(value) && (isLabel || /[A-Z]/.test(value))) return undefined;
+  if (isOwned) return kind === 'password' && !isLabel && !value.includes(' ') ? certainty : 'possible';
+  return !isLabel && joint.includes('=') && /^[a-z-]+$/.test(value) ? 'possible' : undefined;
+}
+
+/** Without quotes, a word may also be a variable, or the next word of a sentence. */
+function certaintyOfBare(written: Written, certainty: Certainty, isCode: boolean): Certainty | undefined {
+  const { name, value, spelling, joint, before, after } = written;
+  if (OPENS_NO_LITERAL.test(value) || EXPRESSION.test(value) || /^[([]/.test(after)) return undefined;
+  const isComment = COMMENT.test(before);
+  const isWhole = ENDS_SETTING.test(after);
+  const isTelling = looksChosen(value) || looksRandom(value);
+  const isVariable = joint === '=' && SETS_VARIABLE.test(before);
+  if (joint.endsWith('>') || (isVariable && isCode && (isComment || /^[A-Z\d_]+$/.test(name))))
+    return isTelling || !/^\s*$/.test(before) ? certaintyInCode(written, certainty) : undefined;
+  if (isCode && !isComment && spelling !== 'flag') return undefined;
+  const isSetting = isWhole && STARTS_SETTING.test(before);
+  if (spelling === 'prose' && !isSetting)
+    return isTelling && certaintyInCode(written, certainty) ? 'possible' : undefined;
+  if (isCode || spelling === 'prose') return isTelling ? certaintyInCode(written, certainty) : undefined;
+  if (/value/i.test(joint)) return certainty;
+  if (joint === '=' && !/[(,] ?$/.test(before)) return isWhole || isTelling || !isComment ? certainty : undefined;
+  const isArgument = spelling === 'flag' && (isTelling || (!isComment && (isWhole || value.length >= 12)));
+  if (!isSetting && !isArgument) return isTelling ? (certaintyInCode(written, certainty) ?? 'possible') : undefined;
+  if (isTelling || /^\d+$/.test(value)) return certainty;
+  return certainty === 'confirmed' ? 'possible' : undefined;
+}
+
+/** As in `"Password: " + given`, where the quote after the name closes a text. */
+function isBetweenTexts({ value, joint, before, after }: Written): boolean {
+  const quote = after.charAt(0);
+  return !/["']/.test(joint) && /^[\s,;)+|]/.test(value) && (quote === '' || before.split(quote).length % 2 === 0);
+}
+
+function certaintyOf(written: Written, isCode: boolean): Certainty | undefined {
+  const { name, value, spelling, joint, isQuoted, before, after } = written;
+  // `db-secret:/run/db` is a mount, and `token-service:8080` an address.
+  if (spelling === 'labelled' && joint.endsWith(':') && !isQuoted) return undefined;
+  if (ABOUT_A_HASH.test(before) || (isQuoted && /^\\?["']:/.test(after))) return undefined;
+  if ((isQuoted && isBetweenTexts(written)) || namesStoredSecret(name, value + after.trim()) === 'yes')
+    return undefined;
+  // Braces quote a value in ODBC. Elsewhere they hold a variable, or the kind of a hash.
+  if (written.isInBraces && !/^\};/.test(after)) return undefined;
+  const certainty = certaintyUnder(name, value);
+  if (!certainty || (spelling === 'flag' && value.startsWith('-'))) return undefined;
+  // The key of an annotation, or the end of a path.
+  if (/\w\/$/.test(before)) return looksChosen(value) ? certaintyInCode(written, certainty) : undefined;
+  if (spelling === 'listed') {
+    const isDefault = isQuoted && (!joint.includes(',') || /\w\(\s*["']$/.test(before)) && !joint.includes('- ');
+    return isDefault ? certaintyInCode(written, certainty) : undefined;
+  }
+  if (!isQuoted) return certaintyOfBare(written, certainty, isCode);
+  if (spelling === 'prose') return looksChosen(value) && certaintyInCode(written, certainty) ? 'possible' : undefined;
+  return isCode || joint.includes('==') ? certaintyInCode(written, certainty) : certainty;
+}
+
+/** `isCode`: the text is a program, whose bare words are variables. */
+export function writtenSecretsIn(text: string, isCode: boolean): (Match & Secret)[] {
+  return [...assignmentsIn(text, false)].flatMap((assignment) => {
+    const { name, nameStart, span } = assignment;
+    if (name === '--secret' && isEngineOptionAt(text, nameStart)) return [];
+    const value = text.slice(span.start, span.end);
+    const [after = ''] = text.slice(span.end, span.end + 100).split('\n', 1);
+    const before = assignment.before.slice(assignment.before.lastIndexOf('\n') + 1);
+    const certainty = certaintyOf(
+      { ...assignment, value, before, after, isInBraces: text[span.start - 1] === '{' },
+      isCode,
+    );
+    return certainty ? [{ rule: NAMED_RULE, certainty, name, value, index: span.start }] : [];
+  });
+}
