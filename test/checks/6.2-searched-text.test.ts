@@ -21,7 +21,7 @@ test.each([
   ['config', 'a.toml', `port = 1\n# client_secret = "${word}"`, 2],
   ['clientConfig', 'mcp.json', `{ "mcpServers": {\n// "a": { "args": ["--token", "${word}"] }\n} }`, 2],
   ['clientConfig', 'mcp.json', `{ "mcpServers": { "a": { "env": { "API_KEY": "${word}" } } },\n"mcpServers": {} }`, 1],
-  ['manifest', 'Dockerfile', `FROM a\nCOPY <<EOF /a.json\n{ "password": "${word}" }\nEOF`, 3],
+  ['manifest', 'Dockerfile', `FROM a\nCOPY <<EOF /a.json\n{ "password": "${word}" }\nEOF`, 2],
   ['manifest', 'a.service', `[Service]\nExecStart=/a\n#Environment=DB_PASSWORD=${word}`, 3],
   ['manifest', 'compose.yaml', `x-unused:\n  DB_PASSWORD: ${word}\nservices: { a: { image: a } }`, 2],
   ['manifest', 'a.yaml', resource(`  env:\n    - value: ${word}\n      name: DB_PASSWORD`), 6],
@@ -48,6 +48,15 @@ test.each([
 ])('a manifest that only names secrets passes (%#)', async (text) => {
   const result = await scanFiles('6.2', { 'a.yaml': `${pod}---\n${text}` }, { manifest: 'a.yaml' });
   expect(result.assertion('6.2/manifests-by-reference').status).toBe('compliant');
+});
+
+test.each([
+  ['MCPServer', 'compliant'],
+  ['HelmRelease', 'undecided'],
+])('a lone %s with no secret is %s', async (kind, status) => {
+  const text = object(kind, 'spec: { source: orders }', 'tools.example.com/v1');
+  const result = await scanFiles('6.2', { 'a.yaml': text }, { manifest: 'a.yaml' });
+  expect(result.assertion('6.2/manifests-by-reference').status).toBe(status);
 });
 
 test.each([

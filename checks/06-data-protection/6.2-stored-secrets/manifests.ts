@@ -1,5 +1,6 @@
 /** The secret rules over manifests, and the files that they name. */
 
+import { basename } from 'node:path';
 import {
   clients,
   type Evidence,
@@ -13,7 +14,7 @@ import {
 } from '../../../src/check.ts';
 import { type Ciphertext, ciphertextsIn } from './ciphertexts.ts';
 import { ENV_FILE, type NamedFileSearch, searchNamedFile } from './named-files.ts';
-import { secretsInEntry } from './stored-values.ts';
+import { kindOfContent, secretsInEntry } from './stored-values.ts';
 
 type CitedSecret = secrets.ParsedSecret & { evidence: Evidence };
 
@@ -38,7 +39,9 @@ async function secretsInManifests(manifests: runtime.Manifests, scan: Scan): Pro
       ...secret,
       line: secret.name ? secret.evidence.line : undefined,
     }));
-    return secrets.secretsInFile(file, 'script', scan, parsed);
+    // A folder of manifests may also hold a program.
+    const kind = kindOfContent(basename(file.path), file.text) === 'code' ? 'code' : 'script';
+    return secrets.secretsInFile(file, kind, scan, parsed);
   });
   return [
     ...found.map((secret) => secrets.placed(secret, secret.evidence, scan)),
@@ -74,18 +77,20 @@ export const inManifests = source({
   needs: { manifests: runtime.manifests },
   async collect({ manifests }, scan) {
     const { entries, files, workloads } = manifests;
+    const gaps = manifests.gaps.filter(({ isAllInView }) => !isAllInView);
+    const resources = manifests.gaps.length - gaps.length;
     const doubts = entries
       .filter(({ name, form }) => form === 'secret' || (form !== 'reference' && secrets.namesCredential(name)))
       .filter(({ value }) => /\{\{|\{%/.test(value))
       .map((entry) => undecided(`A template fills in ${entry.name}.`, runtime.RENDERED_MANIFESTS, entry));
-    if (workloads.length + entries.length === 0)
+    if (workloads.length + entries.length + resources === 0)
       doubts.push(undecided('The manifests hold no workload and no value.', runtime.RENDERED_MANIFESTS));
     return {
       envFiles: await searchNamedFiles(manifests, scan),
       found: await secretsInManifests(manifests, scan),
       ciphertexts: ciphertextsInManifests(manifests),
       searched: files.map(({ path }) => inFile(path, undefined, 'a manifest')),
-      unread: [...runtime.gapsIn(manifests), ...doubts],
+      unread: [...runtime.gapsIn({ ...manifests, gaps }), ...doubts],
     };
   },
 });

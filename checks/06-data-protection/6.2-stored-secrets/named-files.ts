@@ -1,5 +1,6 @@
 /** The files that a launch or a manifest names for the server's variables and secrets. */
 
+import { basename } from 'node:path';
 import { parseEnv } from 'node:util';
 import {
   clients,
@@ -35,7 +36,7 @@ export async function searchNamedFile(
   const nothing = { ...named, found: [], ciphertexts: [] };
   if (clients.isMountedSecret(written)) return { ...nothing, exempt: [{ reason: 'mounted at run time', count: 1 }] };
   if (!file) return { ...nothing, unread: [lost] };
-  const kind = holds === 'variables' ? 'settings' : kindOfContent(file.path, file.text);
+  const kind = holds === 'variables' ? 'settings' : kindOfContent(basename(file.path), file.text);
   const inText = await secrets.secretsInFile(file, kind, scan);
   const ciphertexts = ciphertextsIn(file);
   const asMarked = async (): Promise<secrets.FoundSecret[]> => {

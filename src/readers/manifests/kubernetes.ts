@@ -1,4 +1,3 @@
-import type { Evidence } from '../../model/report.ts';
 import { quote } from '../../model/words.ts';
 import type { Fact } from '../confinement/model.ts';
 import { containersOf } from './kubernetes-containers.ts';
@@ -7,8 +6,11 @@ import { groupOf, makesNoPod, READ_KINDS, templatePathOf } from './kubernetes-ki
 import { changeBy, isKustomization, missingResourcesOf, patchesOf, unlistedAmong } from './kubernetes-kustomize.ts';
 import { Cluster, isStandardPolicy, nameOf, type Pod } from './kubernetes-objects.ts';
 import { isHelmTest, objectsIn, podsOf } from './kubernetes-pods.ts';
-import { type Contents, type Entry, type Workload, withoutDefaults } from './model.ts';
+import { type Contents, type Entry, type Gap, type Workload, withoutDefaults } from './model.ts';
 import type { ManifestNode } from './node.ts';
+
+/** Kinds of Flux, Argo CD, Fleet and the like, which fetch charts or manifests. */
+const DEPLOYS_OTHER_FILES = /Helm|Chart|Release|Application|Kustomization|Bundle|Repo|Sync|Package|^App$/;
 
 export function isKubernetes(document: ManifestNode): boolean {
   return document.at('kind').text !== undefined && document.at('apiVersion').isSet;
@@ -107,13 +109,14 @@ function admittedBy(openShift: ManifestNode | undefined, workload: Workload): Wo
 }
 
 /** For an object that has no whole pod template. */
-function gapsOf(object: ManifestNode, cluster: Cluster): Evidence[] {
+function gapsOf(object: ManifestNode, cluster: Cluster): Gap[] {
   if (makesNoPod(object) || borrowsTemplate(object, cluster)) return [];
   if (isKustomization(object)) return changeBy(object);
   if (!object.at('kind').text) return [object.cite('an item of a list has no kind')];
   if (templatePathOf(object)) return [object.cite(`${nameOf(object)} lists no containers`)];
   const type = `${nameOf(object)} of ${object.at('apiVersion').text ?? 'no apiVersion'}`;
-  return [object.cite(`${type} may make or change pods that the files do not show; give those pods in its place`)];
+  const gap = object.cite(`${type} may make or change pods that the files do not show; give those pods in its place`);
+  return [Object.assign(gap, { isAllInView: !DEPLOYS_OTHER_FILES.test(object.at('kind').text ?? '') })];
 }
 
 /** An Argo Rollout may start the template of a Deployment, which is judged there. */

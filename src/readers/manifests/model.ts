@@ -110,6 +110,9 @@ export interface Workload extends Confinement {
   transport?: Written<'stdio' | 'http'>;
 }
 
+/** `isAllInView`: only its effect on containers is unknown. It leads to no other file, so no text is missing. */
+export type Gap = Evidence & { isAllInView?: boolean };
+
 /** What one or more files say. */
 export interface Contents {
   workloads: Workload[];
@@ -118,7 +121,7 @@ export interface Contents {
   /** Every named value, in a workload or not. */
   entries: Entry[];
   /** What could not be judged, such as an unrendered template. While there is one, nothing can pass. */
-  gaps: Evidence[];
+  gaps: Gap[];
   /** Objects that would start a container, and are left out. Each summary is the reason. */
   exempt: Evidence[];
   /** The kinds of the objects that are exempt because they are known to make no pod. */
