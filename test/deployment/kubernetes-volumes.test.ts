@@ -56,6 +56,7 @@ test.each([
   ],
   ['one with an unknown source', [claiming, claim(), volume({ hostPath: undefined, nodeDisk: {} })], [UNKNOWN]],
   ['either of two', [claiming, claim(), volume(), volume({ hostPath: { path: '/srv' } }, { name: 'b' })], [UNKNOWN]],
+  ['too many to compare', [claiming, claim(), ...Array(31).fill(volume({ accessModes: ['ReadOnlyMany'] }))], [UNKNOWN]],
   ['a claim that names no class', [claiming, claim({ storageClassName: undefined }), volume()], [UNKNOWN]],
   ['a class that is a variable', [claiming, claim({ storageClassName: '${CLASS}' }), volume()], [UNKNOWN]],
   ['a claim that a provisioner serves', [claiming, claim()], []],

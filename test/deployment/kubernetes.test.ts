@@ -216,10 +216,14 @@ const CASES: [string, object[], Record<string, string>][] = [
     { '6.3/egress-policy': 'fail' },
   ],
   ...[
-    ['in its namespace', { matchLabels: { 'kubernetes.io/metadata.name': 'kube-system' } }, 'pass'],
-    ['in any namespace', {}, 'undecided'],
-  ].map(([where, namespaceSelector, outcome]) => [
-    `the resolver's label ${where}`,
+    [
+      "the resolver's label in its namespace",
+      { matchLabels: { 'kubernetes.io/metadata.name': 'kube-system' } },
+      'pass',
+    ],
+    ["the resolver's label in any namespace", {}, 'undecided'],
+  ].map(([title, namespaceSelector, outcome]) => [
+    title,
     [deployment(), policy({ egress: [{ to: [{ ...pods('kube-dns'), namespaceSelector }], ports: [{ port: 53 }] }] })],
     { '6.3/egress-policy': outcome },
   ]),

@@ -6,6 +6,8 @@ import type { ManifestNode } from './node.ts';
 
 /** Classes that by convention have no provisioner. The empty one never has. */
 const STATIC_CLASSES = ['', 'manual', 'local-storage'];
+/** Each claim is compared with each free volume, which must not take long in a large export. */
+const MAX_COMPARED = 30;
 
 export interface Binding {
   /** None if a provisioner makes a fresh one. */
@@ -42,9 +44,9 @@ export function bindingOf(claim: ManifestNode, cluster: Cluster, reserved: Manif
 
   const named = storageClassOf(claim);
   // A claim that names no class gets the cluster's default, if there is one.
-  const volumes = cluster
-    .freeVolumes(isUnresolved(named ?? '') ? undefined : named)
-    .filter((volume) => fits(claim, volume));
+  const free = cluster.freeVolumes(isUnresolved(named ?? '') ? undefined : named);
+  if (free.length > MAX_COMPARED) return unseen(`a claim may bind any of ${free.length} free volumes`);
+  const volumes = free.filter((volume) => fits(claim, volume));
   const [only, another] = volumes;
   const isStatic = claim.at('spec', 'selector').isSet || (named !== undefined && hasNoProvisioner(named, cluster));
   if (!only)

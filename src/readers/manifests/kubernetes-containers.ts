@@ -12,9 +12,10 @@ import {
 import { cloudRolesOf, identityOf, secretReferencesOf } from './kubernetes-identities.ts';
 import { unreadKeysOf } from './kubernetes-keys.ts';
 import { labelsAddedBy } from './kubernetes-kustomize.ts';
-import { egressOf, networkRulesOf, openingsOf, resolversOf, unreadInPolicies } from './kubernetes-network.ts';
+import { egressOf, openingsOf, resolversOf } from './kubernetes-network.ts';
 import { type Cluster, nameOf, type Pod } from './kubernetes-objects.ts';
 import { CONTAINER_LISTS } from './kubernetes-pods.ts';
+import { networkRulesOf, unreadInPolicies } from './kubernetes-policies.ts';
 import { hostGrantsOf, volumesNamed } from './kubernetes-volumes.ts';
 import type { Entry, Workload, Written } from './model.ts';
 import { type ManifestNode, textsOf } from './node.ts';

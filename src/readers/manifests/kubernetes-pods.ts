@@ -9,6 +9,7 @@ export const CONTAINER_LISTS = ['containers', 'initContainers', 'ephemeralContai
 /** The document itself, or what it lists. */
 export function objectsIn(object: ManifestNode): ManifestNode[] {
   if (isOfKind(object, 'template.openshift.io', 'Template')) {
+    object.expect('list', 'objects');
     return [object.with({ objects: undefined }), ...object.at('objects').items.flatMap(objectsIn)];
   }
   const [kind = '', items] = [object.at('kind').text, object.at('items')];

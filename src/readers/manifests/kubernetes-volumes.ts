@@ -52,21 +52,17 @@ function grantsThrough(use: ManifestNode, pod: Pod, cluster: Cluster): Fact<stri
   }
   const volumes = volumesNamed(name, pod);
   if (volumes.length === 0) return [use.unknown(`it mounts the volume ${name}, which its pod does not define`)];
-  return volumes.flatMap((volume) => {
-    const [claimName, own] = [
-      volume.at('persistentVolumeClaim', 'claimName'),
-      volume.at('ephemeral', 'volumeClaimTemplate'),
-    ];
-    const binding = claimName.isSet
-      ? bindingOfName(claimName, pod.namespace, cluster)
-      : own.isSet && bindingOf(own, cluster);
-    const driver = volume.at('csi', 'driver');
-    const isStrange = driver.isSet && !HARMLESS_DRIVERS.includes(driver.text ?? '');
-    return [
-      ...(isStrange ? [unknownDriver(driver)] : grantsOfSource(volume, use)),
-      ...(binding ? grantsOfBinding(binding, use) : []),
-    ];
-  });
+  return volumes.flatMap((volume) => grantsOfVolume(volume, use, pod, cluster));
+}
+
+function grantsOfVolume(volume: ManifestNode, use: ManifestNode, pod: Pod, cluster: Cluster): Fact<string>[] {
+  const claimName = volume.at('persistentVolumeClaim', 'claimName');
+  if (claimName.isSet) return grantsOfBinding(bindingOfName(claimName, pod.namespace, cluster), use);
+  const template = volume.at('ephemeral', 'volumeClaimTemplate');
+  if (template.isSet) return grantsOfBinding(bindingOf(template, cluster), use);
+  const driver = volume.at('csi', 'driver');
+  if (driver.isSet && !HARMLESS_DRIVERS.includes(driver.text ?? '')) return [unknownDriver(driver)];
+  return grantsOfSource(volume, use);
 }
 
 function grantsOfBinding({ volumes, isCertain, doubt }: Binding, use: ManifestNode): Fact<string>[] {
