@@ -167,7 +167,16 @@ describe.skipIf(!canConfine)('as root, on Linux', () => {
       sentinels.work,
       sentinels.work,
     ];
-    const { line: pid } = await startChild(['bwrap', ...view, 'sh', '-c', 'echo $$; exec cat']);
+    const { line: pid } = await startChild([
+      'bwrap',
+      ...view,
+      '--cap-add',
+      'ALL',
+      ...WITHOUT_RIGHTS,
+      'sh',
+      '-c',
+      'echo $$; exec cat',
+    ]);
     await expectOutcomes(scanProcess(pid, sentinels, { transport: 'stdio' }), {
       '9.3/files': 'pass',
       '4.2.1/default-deny': 'fail',
