@@ -209,6 +209,17 @@ test('paths of an override start from the first file, and those of an extended o
   }
 });
 
+test('a given file of services to extend is exempt', async () => {
+  const files = {
+    'compose.yaml': service('extends: { file: common.yaml, service: orders }', ...SAFE),
+    'common.yaml': orders('user: root'),
+  };
+  expect((await scanFiles(files)).assertion('9.1/non-root')).toMatchObject({
+    status: 'compliant',
+    items: { judged: 1, exempt: 1 },
+  });
+});
+
 test('an included file has its own overrides and folder', async () => {
   const { mounts } = await readProject({
     'compose.yaml': 'include:\n  - { path: [a.yaml, b.yaml], project_directory: run }',

@@ -122,6 +122,19 @@ test.each([
   ['FROM a\nRUN <<EOF\nb\n EOF\nUSER 1', /Dockerfile:2: this here-document never ends/],
   ['FROM a\nONBUILD USR 1', /Dockerfile:2: this is not a Dockerfile instruction/],
   [`FROM a\nRUN ${'a'.repeat(70_000)}`, /Dockerfile:2: this line is over/],
+  ['FROM a\n'.repeat(10_001), /limit of 10000 instructions/],
 ])('an invalid file is refused (%#)', (text, message) => {
   expect(() => read(text)).toThrow(message);
+});
+
+test.each([
+  ['COPY --from=mirror.example.com/uv:1 /uv /', 'compliant'],
+  ['COPY --from=public.example.com/uv:1 /uv /', 'undecided'],
+  ['RUN --mount=from=public.example.com/uv:1,target=/uv true', 'undecided'],
+  ['ADD https://public.example.com/a.tgz /', 'undecided'],
+  ['ADD git@public.example.com:a/b.git#v1 /b', 'undecided'],
+])('the source of %j is %s', async (line, status) => {
+  const files = { Dockerfile: `FROM mirror.example.com/node:24\n${line}\nCMD ["node", "/app/a.js"]` };
+  const result = await scanFiles(files, { settings: { mirrors: ['mirror.example.com'] }, args: ['--check', '8.3'] });
+  expect(result.assertion('8.3/other-sources').status).toBe(status);
 });

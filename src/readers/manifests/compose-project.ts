@@ -12,7 +12,7 @@ export const ADVICE = 'use the output of docker compose config';
 
 const MAX_DEPTH = 50;
 const DEFAULT_NAME = /^(?:docker-|podman-)?compose\.ya?ml$/;
-const OVERRIDE_NAME = /[._-]?override/i;
+const OVERRIDE_NAME = /override/i;
 
 function pathOf({ tree }: ManifestNode): string {
   return resolve(tree.path);
@@ -194,35 +194,37 @@ function projectOf(files: ManifestNode[], documentsAt: Lookup<ManifestNode>): Lo
   return { documents: [...loader.documents], settings, folders: loader.folders, services, gaps: loader.gaps };
 }
 
-/** A file that is included is no project of its own, and neither is one that only holds services to extend. */
-function partsAmong(all: ManifestNode[], documentsAt: Lookup<ManifestNode>): Set<ManifestNode> {
-  const includedBy = (document: ManifestNode): ManifestNode[] => [
-    ...documentsAt(...includesOf(document).map(fileNamedBy)),
-  ];
-  const included = new Set(all.flatMap(includedBy));
-  // Only what is reached from outside, so that files that include one another are not all lost.
-  const parts = new Set(all.filter((document) => !included.has(document)).flatMap(includedBy));
-  for (const part of parts) for (const next of includedBy(part)) parts.add(next);
+/** At any depth. None if it comes to include itself, so that a cycle does not lose all of its files. */
+function includedBy(file: ManifestNode, documentsAt: Lookup<ManifestNode>): ManifestNode[] {
+  const next = (document: ManifestNode): readonly ManifestNode[] =>
+    documentsAt(...includesOf(document).map(fileNamedBy));
+  const reached = new Set(next(file));
+  for (const document of reached) for (const other of next(document)) reached.add(other);
+  return reached.has(file) ? [] : [...reached];
+}
 
+/** Files that only hold services for other files to extend. */
+export function librariesAmong(all: ManifestNode[]): ManifestNode[] {
   const extensions = all.flatMap(extensionsOf).filter((parent) => fileNamedBy(parent.at('file')) !== pathOf(parent));
   const extended = new Set(
     extensions.map((parent) => `${fileNamedBy(parent.at('file'))}\n${parent.at('service').text}`),
   );
   const extending = new Set(extensions.map(pathOf));
-  const isLibrary = (document: ManifestNode): boolean => {
+  return all.filter((document) => {
     if (DEFAULT_NAME.test(basename(document.tree.path)) || extending.has(pathOf(document))) return false;
     const blocks = document.at('services').fields;
     const isExtended = ({ key }: ManifestNode): boolean => extended.has(`${pathOf(document)}\n${key}`);
     return blocks.some(isExtended) && blocks.every((block) => isExtended(block) || !isWhole(asWritten(block)));
-  };
-  return new Set([...parts, ...all.filter(isLibrary)]);
+  });
 }
 
 /** No file overrides one of another group. `referenced` were read only because another file names them. */
 export function projectsOf(groups: ManifestNode[][], referenced: ManifestNode[]): LoadedProject[] {
   const all = [...groups.flat(), ...referenced];
   const documentsAt = indexBy(all, (document) => [pathOf(document)]);
-  const parts = partsAmong(all, documentsAt);
+  const libraries = new Set(librariesAmong(all));
+  const running = groups.flat().filter((document) => !libraries.has(document));
+  const parts = new Set([...libraries, ...running.flatMap((document) => includedBy(document, documentsAt))]);
   return groups.flatMap((group) => {
     const stacks = stacksOf(group.filter((document) => !parts.has(document)));
     const placesOf = (stack: Stack): string[] => namesIn(stack).map((name) => `${folderOf(stack[0])}\n${name}`);

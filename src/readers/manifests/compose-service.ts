@@ -1,6 +1,7 @@
 /** A Compose service within its project: its merged settings, and the networks that it shares with the others. */
 
 import { dirname, resolve } from 'node:path';
+import { oncePer } from '../../model/lookup.ts';
 import { withHomeAsTilde } from '../confinement/host-paths.ts';
 import { type Fact, type Opening, reachOfAddress } from '../confinement/model.ts';
 import { asLoneService, type Merged, unsetAt } from './compose-merge.ts';
@@ -122,11 +123,11 @@ function isGateway(service: Service): boolean {
   return ports.some((port) => isKnown || /(?:^|:)443:\d+(?:\/tcp)?$/.test(port));
 }
 
-function networksOf(service: Service): string[] {
+const networksOf = oncePer((service: Service): string[] => {
   if (service.one('network_mode').isSet) return [];
   const names = service.named('networks').map(([name]) => name);
   return names.length > 0 ? names : ['default'];
-}
+});
 
 /** Any driver but a bridge or an overlay may put it on the host's own network, as macvlan does. */
 function foreignDriverOf(project: Project, network: string): Fact<never>[] {

@@ -1,8 +1,9 @@
+import { basename } from 'node:path';
 import { isObject } from '../../model/json.ts';
 import type { Fact } from '../confinement/model.ts';
 import { buildOf } from './compose-build.ts';
 import { gapsIn, TOP_KEYS, unreadIn } from './compose-keys.ts';
-import { ADVICE, type LoadedProject, projectsOf } from './compose-project.ts';
+import { ADVICE, type LoadedProject, librariesAmong, projectsOf } from './compose-project.ts';
 import type { Project, Service } from './compose-service.ts';
 import { commandOf, entriesOf, ownCommandOf, workloadOf } from './compose-workload.ts';
 import { type Contents, type Entry, joinContents, type Workload, withoutDefaults } from './model.ts';
@@ -14,7 +15,9 @@ export function isCompose(document: ManifestNode): boolean {
   // An override may set nothing but a network or a volume.
   const sections = document.fields.filter(({ key }) => !key.startsWith('x-'));
   const hasOnlySections = document.fields.length > 0 && sections.every(({ key }) => TOP_KEYS.includes(key));
-  return /compose/i.test(document.tree.path) && (hasOnlySections || document.at('include').isSet);
+  const { path } = document.tree;
+  if (document.at('include').isSet) return /compose/i.test(path);
+  return hasOnlySections && /compose|override/i.test(basename(path));
 }
 
 /**
@@ -24,12 +27,16 @@ export function isCompose(document: ManifestNode): boolean {
 export function readCompose(groups: ManifestNode[][], referenced: ManifestNode[], images: Workload[]): Contents {
   const files = [...groups.flat(), ...referenced];
   for (const document of files) expectShapes(document);
+  const exempt = librariesAmong(files)
+    .filter((document) => !referenced.includes(document))
+    .flatMap((document) => document.at('services').fields)
+    .map((block) => block.cite('counts only where it is extended'));
   return joinContents([
     ...projectsOf(groups, referenced).flatMap((project) => [
       ...project.services.map((service) => readService(service, project, images)),
       { gaps: [...project.gaps, ...gapsIn(project)] },
     ]),
-    { entries: files.flatMap(valuesIn) },
+    { entries: files.flatMap(valuesIn), exempt },
   ]);
 }
 

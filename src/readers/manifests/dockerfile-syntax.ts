@@ -9,6 +9,7 @@ import { Directive } from './directives.ts';
 
 /** BuildKit's own limit. */
 const MAX_LINE_LENGTH = 65_535;
+const MAX_INSTRUCTIONS = 10_000;
 const PARSER_DIRECTIVES = ['syntax', 'escape', 'check'];
 const WITH_HERE_DOCUMENTS = ['RUN', 'COPY', 'ADD'];
 
@@ -135,7 +136,8 @@ export function parseDockerfile(file: TextFile): { frontend?: Directive; instruc
     instruction.hereDocuments = delimitersOf(instruction).map(({ name, dropsTabs }) =>
       readBody(instruction, name, dropsTabs),
     );
-    instructions.push(instruction);
+    if (instructions.push(instruction) > MAX_INSTRUCTIONS)
+      throw instruction.invalid(`the file is over the limit of ${MAX_INSTRUCTIONS} instructions.`);
   }
   return { frontend: directives.find(({ key }) => key === 'syntax'), instructions };
 }

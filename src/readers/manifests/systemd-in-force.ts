@@ -56,6 +56,23 @@ function withNetworkInDoubt(workload: Workload, unfiltered: Section, sockets: Se
   return raisedBy(held, differences(workload, { ...workload, egress: egressIn(unfiltered) }, why));
 }
 
+function startedWith(
+  { lifts, directive }: Command,
+  workload: Workload,
+  service: Section,
+  sockets: Section[],
+): Workload {
+  const fact = <Value>(value: Value): Fact<Value> =>
+    directive.fact(value, `ExecStart has the prefix ${lifts}, which lifts that limit`);
+  const lifted = { ...workload, ...liftedBy(lifts, fact) };
+  if (lifts !== '+') return lifted;
+  const egress = egressIn(service.without(['RestrictAddressFamilies']));
+  const isOpened = egress.value === 'open' && workload.egress.value !== 'open';
+  const unfiltered = service.without(['RestrictAddressFamilies', 'PrivateNetwork', 'IPAddressDeny']);
+  const why = directive.unknown('ExecStart has the prefix +, so it has the rights to leave its network');
+  return withNetworkInDoubt({ ...lifted, egress: isOpened ? fact('open') : egress }, unfiltered, sockets, why);
+}
+
 export function underPrefixes(workload: Workload, service: Section, sockets: Section[]): Workload {
   const commands = commandsIn(service);
   const start = strongest(commands.filter(({ directive }) => directive.key === 'ExecStart'));
@@ -63,22 +80,7 @@ export function underPrefixes(workload: Workload, service: Section, sockets: Sec
   const helper = strongest(
     service.on('PermissionsStartOnly') ? helpers.map((one) => ({ ...one, lifts: '+' })) : helpers,
   );
-  let result = workload;
-  if (start) {
-    const why = `ExecStart has the prefix ${start.lifts}, which lifts that limit`;
-    result = { ...result, ...liftedBy(start.lifts, (value) => start.directive.fact(value, why)) };
-  }
-  if (start?.lifts === '+') {
-    const egress = egressIn(service.without(['RestrictAddressFamilies']));
-    const isLifted = egress.value === 'open' && workload.egress.value !== 'open';
-    const lifted = start.directive.fact(
-      'open' as const,
-      'ExecStart has the prefix +, which lifts RestrictAddressFamilies',
-    );
-    const unfiltered = service.without(['RestrictAddressFamilies', 'PrivateNetwork', 'IPAddressDeny']);
-    const why = start.directive.unknown('ExecStart has the prefix +, so it has the rights to leave its network');
-    result = withNetworkInDoubt({ ...result, egress: isLifted ? lifted : egress }, unfiltered, sockets, why);
-  }
+  const result = start ? startedWith(start, workload, service, sockets) : workload;
   if (!helper) return result;
   // It is not the server, but it may start something that stays.
   const why = helper.directive.unknown(`${helper.directive.key} runs as root, without the limits of the server`);

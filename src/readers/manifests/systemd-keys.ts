@@ -1,5 +1,6 @@
 /** The directives of systemd, and the values that it accepts for those that are judged. */
 
+import { oncePer } from '../../model/lookup.ts';
 import { names } from './names.ts';
 
 /** Each takes a boolean, or one of these words. systemd ignores any other value, the empty one too. */
@@ -113,9 +114,16 @@ const BY_SECTION = new Map([
 
 export const SECTIONS = [...BY_SECTION.keys()];
 
+const lookupOf = oncePer((known: string[]) => ({
+  exact: new Set(known),
+  starts: known.filter((name) => name.endsWith('*')).map((name) => name.slice(0, -1)),
+}));
+
 export function isKnownIn(section: string, key: string): boolean {
-  const matches = (name: string): boolean => (name.endsWith('*') ? key.startsWith(name.slice(0, -1)) : name === key);
-  return BY_SECTION.get(section)?.some(matches) ?? false;
+  const known = BY_SECTION.get(section);
+  if (!known) return false;
+  const { exact, starts } = lookupOf(known);
+  return exact.has(key) || starts.some((start) => key.startsWith(start));
 }
 
 export const CALL_GROUPS = names(`
