@@ -89,6 +89,10 @@ test.each([
   ['node --no-warnings --max-old-space-size=512 --env-file .env a.js', [local('a.js')]],
   ['podman --log-level error container run --rootfs /srv/root serve', [local('/srv/root')]],
   ['sudo -Eu me timeout -s KILL 1h env -C /opt -S "node a.js"', [local('/opt/a.js')]],
+  ['python -muv tool run notes', [named('notes')]],
+  ['deno x notes', [named('notes')]],
+  ['npx tsx watch a.ts', [local('a.ts')]],
+  ['npx cross-env A=1 npx notes', [named('cross-env'), HIDDEN]],
   ['env --new npx notes', [named('notes'), HIDDEN]],
   ['docker --new run notes', [named('notes'), HIDDEN]],
 ])('%s runs %j', (line, origins) => {
@@ -178,6 +182,7 @@ test.each([
   ['long', 'a '.repeat(200_000)],
   ['of many commands', 'a;'.repeat(10_000)],
   ['deep', `${'sh -c "$('.repeat(40)}a${')"'.repeat(40)}`],
+  ['of many substitutions', '$('.repeat(40_000)],
   ['of many brackets', '('.repeat(50_000)],
 ])('a line that is %s is unread', (_, line) => {
   const origins = originsOf(['sh', '-c', line]);

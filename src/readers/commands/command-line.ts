@@ -25,6 +25,7 @@ interface Line {
 interface Budget {
   characters: number;
   commands: number;
+  words: number;
   lines: number;
 }
 
@@ -108,8 +109,10 @@ function commandsOfLine(line: Line, outer: LineCommand, budget: Budget): LineCom
   const tooLong = { ...outer, unread: [...outer.unread, 'its shell line is too long'] };
   if (budget.characters < 0 || budget.lines < 0) return [tooLong];
   const { steps, isWhole } = readShellLine(line.text, line);
-  budget.commands -= commandsAmong(steps).length;
-  if (budget.commands < 0) return [tooLong];
+  const simple = commandsAmong(steps);
+  budget.commands -= simple.length;
+  for (const { words } of simple) budget.words -= words.length;
+  if (budget.commands < 0 || budget.words < 0) return [tooLong];
 
   const found: LineCommand[] = [];
   const follow = (shell: Shell, step: Step): Shell => {
@@ -135,7 +138,7 @@ function commandsOf(written: LineCommand, budget: Budget, input?: string): LineC
 
 /** Never empty, and in the order in which they run. A shell's `cd` and `export` show in those that follow them. */
 export function commandsIn(words: string[], env: Environment = {}): LineCommand[] {
-  const budget = { characters: 200_000, commands: 500, lines: 50 };
+  const budget = { characters: 200_000, commands: 500, words: 5000, lines: 50 };
   const command = { words, env, unread: [] };
   // Some clients hand their command to a shell, and then an operator among its words is one.
   const isLine = !isShell(pastWrappers(command).words[0]) && words.some((word) => ['&&', '||', '|'].includes(word));

@@ -10,6 +10,7 @@ import { PYTHON } from './tables/python.ts';
 import type { Command } from './wrappers.ts';
 
 const TABLES: Record<string, OptionTable> = { deno: DENO, java: JAVA, php: PHP };
+const SUBCOMMANDS: Record<string, string[]> = { bun: ['run'], deno: ['run', 'serve', 'task', 'x'], tsx: ['watch'] };
 
 function tableOf(program: string): OptionTable {
   return TABLES[program] ?? (isPython(program) ? PYTHON : isNodeInterpreter(program) ? NODE : RUBY);
@@ -24,18 +25,29 @@ function scriptOf(script: string, program: string): Origin {
   return { kind: 'local', fetcher, path: script };
 }
 
-export function runByInterpreter([first, ...rest]: string[]): Origin[] {
+/** Python's options end at `-m`, also where the module is joined to it. */
+function withModuleApart(words: string[]): string[] {
+  return isPython(words[0]) ? words.flatMap((word) => (/^-m\w/.test(word) ? ['-m', word.slice(2)] : word)) : words;
+}
+
+export function runByInterpreter(words: string[]): Origin[] {
+  const [first, ...rest] = withModuleApart(words);
   const program = programOf(first);
   const table = tableOf(program);
-  const before = ['bun', 'deno'].includes(program) ? readSubcommand(rest, table, ['run', 'serve', 'task']) : undefined;
+  const before = Object.hasOwn(SUBCOMMANDS, program)
+    ? readSubcommand(rest, table, SUBCOMMANDS[program] ?? [])
+    : undefined;
   const read = readOptions(before?.operands ?? rest, table, before);
   if (isGiven(read.options, '--eval', '--print')) return [hidden('it is inline code', { isOnDisk: true })];
   if (before?.subcommand === 'task' || isGiven(read.options, '--run')) return [];
-  return inEachReading(program, read, ([script]) => (script === undefined ? [] : [scriptOf(script, program)]));
+  // `deno x` takes a bare name for an npm package.
+  const specOf = (word: string): string => (before?.subcommand === 'x' && !word.includes(':') ? `npm:${word}` : word);
+  return inEachReading(program, read, ([script]) => (script === undefined ? [] : [scriptOf(specOf(script), program)]));
 }
 
 /** The module of `python -m`, and its arguments. */
-export function pythonModuleIn([first, ...rest]: string[]): string[] | undefined {
+export function pythonModuleIn(words: string[]): string[] | undefined {
+  const [first, ...rest] = withModuleApart(words);
   const read = isPython(first) ? readOptions(rest, PYTHON) : undefined;
   return read && isGiven(read.options, '-m') && read.unknown.length === 0 ? read.operands : undefined;
 }

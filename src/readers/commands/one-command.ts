@@ -26,6 +26,7 @@ const BRIDGE = /(?:^|\/)(?:mcp-remote|mcp-proxy|supergateway|mcp-proxy-for-aws)(
 const LAUNCHER = /^(?:@smithery\/cli|(?:@[\w-]+\/)?mcp-(?:get|hub|cli)|mcpm)$/;
 /** Their own files say what they run. */
 const TASK_RUNNERS = 'cargo conda dotnet go kubectl make mise nix poetry ssh'.split(' ');
+const FETCHING = 'add ci create dlx exec i install pip sync tool x'.split(' ');
 /** No bridge's path is longer. */
 const MAX_WORD_LENGTH = 2000;
 
@@ -36,23 +37,32 @@ function startedBy(words: string[]): Origin[] {
   if (isVariable(first)) return [hidden('a variable stands for the program')];
   if (isShell(first) || first === 'source' || first === '.' || isScriptFile(first)) {
     const path = isScriptFile(first) ? first : rest.find((word) => !word.startsWith('-'));
-    return [hidden('a script starts it', { isOnDisk: true, path })];
+    // Without a file, a shell runs whatever its input brings.
+    return [hidden('a script starts it', { isOnDisk: path !== undefined, path })];
   }
   if (isInterpreter(first)) return runByInterpreter(words);
   const decides = isContainerTool(first) || isPackageManager(first) || TASK_RUNNERS.includes(program);
   return decides ? [] : [{ kind: 'local', path: first }];
 }
 
-/** A program that is not known may be a wrapper of one that fetches. */
-function mayStartFetcher([first, ...args]: string[]): boolean {
-  // For a script, a substitution only gives a value, and its commands are read on their own.
-  const own = isInterpreter(first) ? args.filter((word) => !word.includes('$(')) : args;
-  const words = own.flatMap((word) => word.split(/[\s;&|()"'`]+/));
+/** Whether these words hold a command that fetches code, as the arguments of a wrapper that is not known would. */
+function holdFetcher(args: string[], isFetcher: (word: string) => boolean): boolean {
+  const words = args.flatMap((word) => word.split(/[\s;&|()"'`]+/));
   return words.some((word, index) =>
-    isPackageManager(word)
-      ? ['install', 'i', 'add', 'ci', 'sync', 'exec', 'dlx', 'tool', 'pip'].includes(words[index + 1] ?? '')
-      : (isPackageRunner(word) || isDownloader(word)) && index < words.length - 1,
+    isPackageManager(word) ? FETCHING.includes(words[index + 1] ?? '') : isFetcher(word) && index < words.length - 1,
   );
+}
+
+function mayStartFetcher(words: string[], origins: Origin[]): boolean {
+  const [first, ...args] = pythonModuleIn(words) ?? words;
+  // For a script or a package, a substitution only gives a value, and its commands are read on their own.
+  const plain = args.filter((word) => !word.includes('$('));
+  if (origins.some((origin) => origin.kind === 'package' && !origin.mayBeLibrary))
+    return holdFetcher(plain, isPackageRunner);
+  if (!origins.every((origin) => origin.kind === 'local' || (origin.kind === 'hidden' && origin.isOnDisk)))
+    return false;
+  if (isPackageManager(first) && ['create', 'init'].includes(args[0] ?? '')) return true;
+  return holdFetcher(isInterpreter(first) ? plain : args, (word) => isPackageRunner(word) || isDownloader(word));
 }
 
 /** A bridge to a remote server is both a package and a remote. */
@@ -85,10 +95,7 @@ export function originsOfCommand(command: LineCommand, later: Later): Origin[] {
   if (downloads) return downloads;
   const read = fetchedForNode(command) ?? fetchedForPython(words) ?? fetchedByOthers(words) ?? startedBy(words);
   const origins = read.length > 0 ? read : [hidden(`${programOf(words[0])} decides what runs`, { isOnDisk: true })];
-  const isOnDisk = origins.every((origin) => origin.kind === 'local' || (origin.kind === 'hidden' && origin.isOnDisk));
-  return isOnDisk && mayStartFetcher(words)
-    ? [...origins, hidden('it may start a program that fetches code')]
-    : origins;
+  return mayStartFetcher(words, origins) ? [...origins, hidden('it may start a program that fetches code')] : origins;
 }
 
 /** Whether the command starts this installed package, going by its name. */

@@ -33,6 +33,8 @@ export interface Arguments {
 /** It stands in `unknown` for a variable where an option may stand. */
 export const A_VARIABLE = 'a variable';
 
+const MAX_BUNDLED = 20;
+
 interface Definition {
   flag: string;
   takesValue: boolean;
@@ -72,6 +74,7 @@ function optionsInWord(word: string, table: OptionTable): Option[] {
   if (word.startsWith('--') || definitionOf(whole.flag, table)) return [whole];
   const letters: Option[] = [];
   for (let index = 1; index < word.length; index += 1) {
+    if (index > MAX_BUNDLED) return [{ flag: '-' }];
     const flag = `-${word[index]}`;
     const definition = definitionOf(flag, table);
     const rest = word.slice(index + 1);

@@ -161,7 +161,10 @@ export function beyondImage(
 ): Origin[] {
   const isMounted = (path: string): boolean =>
     mountTargets.some((at) => isWithin(posix.resolve('/', workingDir, path), at));
-  const commands = commandsIn(words, env);
+  // These are arguments for an image whose entry point is a shell.
+  const [line = '', ...more] = /^-\w*c$/.test(words[0] ?? '') ? words.slice(1) : words;
+  const isLine = more.length === 0 && /\s/.test(line);
+  const commands = commandsIn(isLine ? ['sh', '-c', line] : words, env);
   const origins = originsOfLine(commands);
   // A lone path may be an argument of the image's own program, and so no code.
   const isCode = (origin: Origin): boolean =>

@@ -1,5 +1,13 @@
 /** The simple commands of a shell line, in the order in which they run. Nothing is expanded. */
-import { type Command, forEachChild, parse, type Redirect, type SyntaxNode, type Word } from 'unbash';
+import {
+  type Command,
+  forEachChild,
+  type ParsedScript,
+  parse,
+  type Redirect,
+  type SyntaxNode,
+  type Word,
+} from 'unbash';
 
 export interface SimpleCommand {
   /** With its assignments in front, and without quotes. */
@@ -22,6 +30,8 @@ export interface ShellLine {
 
 /** It stands in for a backslash, which escapes nothing on Windows. */
 const PLAIN_BACKSLASH = '\uE000';
+/** The text of a substitution is parsed again at each level. */
+const MAX_DEPTH = 8;
 
 function isOfOutput({ operator, descriptor }: Redirect): boolean {
   return /^&?>[>|]?$/.test(operator) && (!descriptor || ('value' in descriptor && descriptor.value === 1));
@@ -30,6 +40,7 @@ function isOfOutput({ operator, descriptor }: Redirect): boolean {
 /** The lists and pipes of cmd and PowerShell are close enough to a POSIX shell's. */
 export function readShellLine(line: string, { isWindows = false } = {}): ShellLine {
   let isWhole = true;
+  let depth = 0;
   const textOf = ({ value }: Word): string => value.replaceAll(PLAIN_BACKSLASH, '\\');
 
   function inChildren(node: SyntaxNode, consumer?: SimpleCommand['consumer']): Step[] {
@@ -56,8 +67,17 @@ export function readShellLine(line: string, { isWindows = false } = {}): ShellLi
     return [...before, command];
   }
 
+  function inScript(node: ParsedScript, consumer?: SimpleCommand['consumer']): Step[] {
+    const isTooDeep = depth >= MAX_DEPTH;
+    if (isTooDeep || node.errors?.length) isWhole = false;
+    depth += 1;
+    const steps = isTooDeep ? [] : inChildren(node, consumer);
+    depth -= 1;
+    return steps;
+  }
+
   function stepsIn(node: SyntaxNode, consumer?: SimpleCommand['consumer']): Step[] {
-    if (node.type === 'Script' && node.errors?.length) isWhole = false;
+    if (node.type === 'Script') return inScript(node, consumer);
     if (node.type === 'Command') return inCommand(node, consumer);
     if (node.type === 'Pipeline' && node.commands.length > 1) {
       const stages: Step[][] = [];
@@ -80,8 +100,14 @@ export function readShellLine(line: string, { isWindows = false } = {}): ShellLi
   }
 
   const text = line.replaceAll('\r\n', '\n');
-  const steps = stepsIn(parse(isWindows ? text.replaceAll('\\', PLAIN_BACKSLASH) : text));
-  return { steps, isWhole };
+  try {
+    const steps = stepsIn(parse(isWindows ? text.replaceAll('\\', PLAIN_BACKSLASH) : text));
+    return { steps, isWhole };
+  } catch (error) {
+    // It is nested more deeply than the stack allows.
+    if (error instanceof RangeError) return { steps: [], isWhole: false };
+    throw error;
+  }
 }
 
 export function commandsAmong(steps: Step[]): SimpleCommand[] {

@@ -31,6 +31,7 @@ interface Wrapper {
 }
 
 const WRAPPERS = new Map<string, Wrapper>([
+  ['busybox', { table: NO_OPTIONS }],
   ['command', { table: { switches: '-p' } }],
   ['dumb-init', { table: { switches: '--single-child|-c --verbose|-v', values: '--rewrite|-r' } }],
   ['env', { table: ENV }],

@@ -76,7 +76,7 @@ export const NODE: OptionTable = {
     --watch --watch-preserve-output --zero-fill-buffers`,
   values: `--allow-fs-read --allow-fs-write --conditions|-C --config --cwd --disable-proto --disable-warning
     --dns-result-order --env-file --env-file-if-exists --eval|-e --import --input-type --loader|--experimental-loader
-    --max-http-header-size --openssl-config --preload --print|-p --project --redirect-warnings --require|-r --run
+    --max-http-header-size --openssl-config --preload --print|-p --project|-P --redirect-warnings --require|-r --run
     --title --tsconfig --unhandled-rejections --watch-path`,
   switchFamily:
     /^--(?:allow|disallow|experimental|harmony|heap\w*|inspect|max|no|report|stack|tls|trace|use)(?:[-_]|$)/,
