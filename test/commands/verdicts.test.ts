@@ -50,6 +50,7 @@ test.each([
   [OTHER, 'npx mirror.example.com/notes', 'non-compliant'],
   [PINNED, `docker run -v /srv:/a --entrypoint /a/run ${IMAGE}`, 'undecided'],
   [PINNED, `docker run -v /srv:/a --entrypoint /b/run ${IMAGE}`, 'compliant'],
+  [PINNED, `docker run -v /srv:/a ${IMAGE} node $APP/index.js`, 'undecided'],
   [LISTED, 'npx notes@npm:other@1.0.0', 'non-compliant'],
   [LISTED, 'npx other@npm:notes@1.0.0', 'compliant'],
 ])('%s of %s is %s', async (name, line, status) => {

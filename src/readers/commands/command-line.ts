@@ -29,6 +29,8 @@ interface Budget {
   lines: number;
 }
 
+/** The parser is slow on many that are nested. */
+const MAX_BRACKETS = 1000;
 const OPERATORS = ['&&', '||', '|', ';', '&'];
 
 function quoted(word: string): string {
@@ -107,7 +109,7 @@ function commandsOfLine(line: Line, outer: LineCommand, budget: Budget): LineCom
   budget.characters -= line.text.length;
   budget.lines -= 1;
   const tooLong = { ...outer, unread: [...outer.unread, 'its shell line is too long'] };
-  if (budget.characters < 0 || budget.lines < 0) return [tooLong];
+  if (budget.characters < 0 || budget.lines < 0 || line.text.split(/[({]/).length > MAX_BRACKETS) return [tooLong];
   const { steps, isWhole } = readShellLine(line.text, line);
   const simple = commandsAmong(steps);
   budget.commands -= simple.length;

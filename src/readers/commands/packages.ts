@@ -13,7 +13,7 @@ import type { Later } from './downloads.ts';
 import { preloadedPaths } from './interpreters.ts';
 import { behindBridge, originsOfCommand, starts } from './one-command.ts';
 import { isGiven, valuesOf } from './options.ts';
-import { hidden, inEachReading, type Origin } from './origins.ts';
+import { hasVariable, hidden, inEachReading, type Origin } from './origins.ts';
 import { isContainerTool, isInert, pathFrom, programOf } from './programs.ts';
 import { imageOf } from './specs.ts';
 import { configuredBy } from './tool-settings.ts';
@@ -160,7 +160,7 @@ export function beyondImage(
   { mountTargets = [], workingDir = '/', hasEntryPoint = false }: Container,
 ): Origin[] {
   const isMounted = (path: string): boolean =>
-    mountTargets.some((at) => isWithin(posix.resolve('/', workingDir, path), at));
+    mountTargets.some((at) => hasVariable(path) || isWithin(posix.resolve('/', workingDir, path), at));
   // These are arguments for an image whose entry point is a shell.
   const [line = '', ...more] = /^-\w*c$/.test(words[0] ?? '') ? words.slice(1) : words;
   const isLine = more.length === 0 && /\s/.test(line);
@@ -174,7 +174,7 @@ export function beyondImage(
   );
   return [
     ...origins.flatMap(fetchedOf).map((origin) => ({ ...origin, isInContainer: true })),
-    ...(runsMounted ? [hidden('its code is mounted into the container')] : []),
+    ...(runsMounted ? [hidden('its code may be mounted into the container')] : []),
     ...preloadsIn(commands, isMounted),
   ];
 }
