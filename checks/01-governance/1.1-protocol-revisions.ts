@@ -135,6 +135,8 @@ const ourLegacyRecords = recordsOfEach(probes.legacySide, (side) =>
   side?.control.isServed ? [recordWith(side.session.revision, side.control)] : [],
 );
 
+const isDated = logs.remembering(mcp.isDated);
+
 const requestRecords = everyRecord(logs.auditLog, {
   noun: 'request record',
   where: (record) => record.isRequest,
@@ -142,7 +144,7 @@ const requestRecords = everyRecord(logs.auditLog, {
   flaw(record) {
     const logged = record.get(logs.FIELD.protocolVersion);
     // Some of our own probes name no revision, which a server may log as "unknown".
-    if (logged === undefined || mcp.isDated(logged) || record.isOurs) return undefined;
+    if (logged === undefined || (typeof logged === 'string' && isDated(logged)) || record.isOurs) return undefined;
     return doubtful('a revision that is no date', 'map.log.protocolVersion');
   },
   passes: 'names a protocol revision',

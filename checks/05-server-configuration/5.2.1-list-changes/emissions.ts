@@ -42,6 +42,12 @@ export const EMISSION = logs.defineEvent(
   'list changed, tools list changed, prompts list changed, resources list changed',
 );
 
+const isInName = logs.remembering((name) => name.includes('listchanged'));
+
+function mentionsListChange({ name, message }: logs.LogRecord): boolean {
+  return isInName(name) || (message !== '' && MENTION.test(message));
+}
+
 const isWholeSecond = ({ ms, nanos }: logs.Instant): boolean => ms % 1000 === 0 && nanos === 0;
 
 /** Sets the key anew, so that those that have been quiet for longest come first, and make room. */
@@ -108,7 +114,7 @@ export class Emissions {
   }
 
   #addIfMentioned(record: logs.LogRecord): void {
-    if (record.has(EMISSION.filter) || !(record.name.includes('listchanged') || MENTION.test(record.message))) return;
+    if (record.has(EMISSION.filter) || !mentionsListChange(record)) return;
     if (!WITHHELD.test(record.name || record.message))
       this.unclear.add(record, 'a list change in words, with no method');
   }

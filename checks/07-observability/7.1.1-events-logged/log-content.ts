@@ -127,8 +127,10 @@ function inNameOrDecision(words: string): (record: logs.LogRecord) => boolean {
     matches(record.name) || (record.has(logs.FIELD.decision) && matches(record.word(logs.FIELD.decision)));
 }
 
+const mentionsElicitation = logs.remembering((name) => name.includes('elicit'));
+
 function isElicitation({ name, method }: logs.LogRecord): boolean {
-  return name.includes('elicit') || method === 'elicitation/create';
+  return mentionsElicitation(name) || method === 'elicitation/create';
 }
 
 const EVENTS = {

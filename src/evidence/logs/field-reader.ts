@@ -1,6 +1,7 @@
 import type { JsonObject } from '../../model/json.ts';
 import { indexBy } from '../../model/lookup.ts';
-import { ALL_FIELDS, blankValues, KEY_SIGNS, type LogField, looseName, slotFor } from './fields.ts';
+import { ALL_FIELDS, blankValues, isScalar, KEY_SIGNS, type LogField, looseName, slotFor } from './fields.ts';
+import { isPlainlyAValue } from './stand-ins.ts';
 
 /** Blocks in which loggers put their fields. Their own name says nothing. */
 const WRAPPERS = new Set(
@@ -93,11 +94,11 @@ export class FieldReader {
 
   #offer(node: KeyNode, value: unknown, object: JsonObject, values: unknown[]): void {
     const ranks = this.#ranks;
-    const isNew = value !== node.lastValue;
-    if (isNew) node.lastValue = value;
-    for (const target of node.targets) {
-      const { field, slot, rank, beside } = target;
-      if (isNew) target.takesLast = value !== '' && field.accepts(value) && !field.isEmpty(value);
+    const { targets } = node;
+    if (value !== node.lastValue) judgeValue(node, value);
+    for (let index = 0; index < targets.length; index += 1) {
+      const target = targets[index] as Target;
+      const { slot, rank, beside } = target;
       if (!target.takesLast || (values[slot] !== undefined && rank >= (ranks[slot] as number))) continue;
       if (beside !== undefined && !hasAny(object, beside)) continue;
       values[slot] = value;
@@ -131,6 +132,19 @@ export class FieldReader {
     );
     const signs = KEY_SIGNS.reduce((bits, { pattern, bit }) => (pattern.test(key) ? bits | bit : bits), 0);
     return new KeyNode(key, prefixes, parent.depth + 1, targets, signs);
+  }
+}
+
+function judgeValue(node: KeyNode, value: unknown): void {
+  const { targets } = node;
+  const isPlain = typeof value === 'string' && isPlainlyAValue(value);
+  node.lastValue = value;
+  for (let index = 0; index < targets.length; index += 1) {
+    const target = targets[index] as Target;
+    const { accepts, isEmpty } = target.field;
+    // A call that can be inlined is much the faster.
+    const fits = accepts === isScalar ? isScalar(value) : accepts(value);
+    target.takesLast = fits && (isPlain || (value !== '' && !isEmpty(value)));
   }
 }
 

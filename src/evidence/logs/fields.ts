@@ -1,6 +1,7 @@
 /** What a log record can mean, and the names under which loggers commonly write it. */
 import type { JsonObject } from '../../model/json.ts';
 import type { KeyOf } from '../../settings/key-groups.ts';
+import { wordTest } from './remembering.ts';
 import { isStandIn, isVariable } from './stand-ins.ts';
 
 export type MappingKey = KeyOf<'log'> | KeyOf<'hostLog'>;
@@ -112,32 +113,11 @@ export function defineWords(
   return add({ key, names: looseNames(names), accepts, onlyBeside, isEmpty: isVariable });
 }
 
-const MAX_REMEMBERED = 2000;
-
-/** Caches work on the few words that a log repeats on every line. Its memory is bounded. */
-export function remembering<T>(compute: (word: string) => T): (word: string) => T {
-  const known = new Map<string, T>();
-  let lastWord: string | undefined;
-  let lastResult: T;
-  return (word) => {
-    if (word === lastWord) return lastResult;
-    let result = known.get(word);
-    if (result === undefined) {
-      result = compute(word);
-      if (known.size >= MAX_REMEMBERED) known.clear();
-      if (word.length <= 200) known.set(word, result);
-    }
-    lastWord = word;
-    lastResult = result;
-    return result;
-  };
-}
-
-const RPC_METHOD = /^(?:initialize|ping|[a-z]\w*(?:\/[\w-]+)+)$/;
+const looksLikeMethod = wordTest(/^(?:initialize|ping|[a-z]\w*(?:\/[\w-]+)+)$/);
 
 /** Access logs have a `method` too, which holds POST. */
 export function isRpcMethod(value: unknown): boolean {
-  return typeof value === 'string' && RPC_METHOD.test(value);
+  return typeof value === 'string' && looksLikeMethod(value);
 }
 
 /** Access logs have a `time` too, which holds how long the request took. */

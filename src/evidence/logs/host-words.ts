@@ -1,6 +1,6 @@
 /** The words of a host's log. Each list is closed and matches a whole `record.word`: any other word is unknown. */
 
-import { remembering } from './fields.ts';
+import { remembering } from './remembering.ts';
 
 function meaningsOf<Meaning extends string>(lists: Record<Meaning, string>): (word: string) => Meaning | 'unknown' {
   const entries = Object.entries<string>(lists).map(([meaning, list]) => ({

@@ -8,6 +8,7 @@ export { nestedTimes } from './nested-times.ts';
 export { PerServer } from './per-server.ts';
 export type { Lines, ReadLog } from './reading.ts';
 export * from './record.ts';
+export { remembering } from './remembering.ts';
 export type { Sought } from './search.ts';
 export { isStandIn } from './stand-ins.ts';
 export { suggestMapping } from './suggestions.ts';

@@ -2,8 +2,9 @@
 import { isObject, isText } from '../../model/json.ts';
 import { wordsOf } from '../../secrets/literals.ts';
 import type { Target } from '../../settings/target.ts';
-import { FIELD, remembering } from './fields.ts';
+import { FIELD } from './fields.ts';
 import type { LogRecord } from './record.ts';
+import { remembering } from './remembering.ts';
 import { Tally } from './tally.ts';
 
 /** What the scan found out about the server while it probed. */

@@ -14,8 +14,8 @@ import {
   looseNames,
   type MappingKey,
   NO_SLOT,
-  remembering,
 } from './fields.ts';
+import { remembering } from './remembering.ts';
 
 const MAX_SEARCH_DEPTH = 20;
 const MAX_KEY_LENGTH = 200;

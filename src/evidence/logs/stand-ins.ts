@@ -1,5 +1,6 @@
 /** What loggers write for want of a value, or to mask one. It fills a field, and shows nothing. */
 import { variableIn } from '../../readers/placeholders.ts';
+import { wordTest } from './remembering.ts';
 
 const NO_VALUE =
   'null|none|nil|nan|undefined|unknown|unset|not[ _-]?set|missing|n/a|no value|(?:no|missing|unknown)[ _-](?:[a-z]{1,20}[ _-])?id';
@@ -8,27 +9,28 @@ const MASKED = 'redacted|masked|filtered|hidden|omitted';
 const UNPRINTED = /\[(?:object \w+|Object|Array|Circular)\]|<[\w.]+ object at 0x\w+>|%!\w\(.*\)/.source;
 /** OpenTelemetry has `unknown_service`, and a trace id of zeros. */
 const OTHERS = /unknown_service.*|0[0-]{15,}|\*{3,}|-+|\?+|\s+/.source;
-const STAND_IN = new RegExp(`^(?:[[<(]?(?:${NO_VALUE}|${MASKED})[\\]>)]?|${UNPRINTED}|${OTHERS})$`, 'i');
+const standsIn = wordTest(new RegExp(`^(?:[[<(]?(?:${NO_VALUE}|${MASKED})[\\]>)]?|${UNPRINTED}|${OTHERS})$`, 'i'));
 
-/** By character code. A look at the first character rules out most values, at a fraction of a pattern's cost. */
-function startsOf(characters: string): Uint8Array {
-  const table = new Uint8Array(2 ** 16);
-  for (const character of characters) table[character.charCodeAt(0)] = 1;
-  return table;
+/** By character code: how a stand-in or a variable may start. */
+const STARTS = new Uint8Array(2 ** 16);
+for (const character of 'nNuUmMrRfFhHoO[<(0*-? \t\r\n\u00a0$%{') STARTS[character.charCodeAt(0)] = 1;
+
+/** True for most text, at a fraction of a pattern's cost. It is then neither a stand-in nor a variable. */
+export function isPlainlyAValue(text: string): boolean {
+  return text !== '' && STARTS[text.charCodeAt(0)] === 0;
 }
-
-const VARIABLE_STARTS = startsOf('$%{');
-const STAND_IN_STARTS = startsOf('nNuUmMrRfFhHoO[<(0*-? \t\r\n\u00a0$%{');
 
 /** `${SERVICE_NAME}`, which a logger's config was meant to fill in. */
 export function isVariable(value: unknown): boolean {
   if (typeof value !== 'string') return false;
-  return VARIABLE_STARTS[value.charCodeAt(0)] === 1 && /^(?:[$%]|\{\{)/.test(value) && variableIn(value) !== undefined;
+  const first = value[0];
+  const mayBeOne = first === '$' || first === '%' || (first === '{' && value[1] === '{');
+  return mayBeOne && variableIn(value) !== undefined;
 }
 
 /** A block stands or falls with its name, if it has one. */
 export function isStandIn(value: unknown): boolean {
-  const name = typeof value === 'object' && value !== null && 'name' in value ? value.name : value;
+  const name = typeof value === 'object' && value !== null ? (value as { name?: unknown }).name : value;
   if (typeof name !== 'string') return name === null;
-  return name === '' || (STAND_IN_STARTS[name.charCodeAt(0)] === 1 && (STAND_IN.test(name) || isVariable(name)));
+  return !isPlainlyAValue(name) && (name === '' || standsIn(name) || isVariable(name));
 }

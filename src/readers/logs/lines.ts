@@ -1,3 +1,5 @@
+import { isAscii } from 'node:buffer';
+
 export const MAX_LINE_MIB = 4;
 export const MAX_LINE_BYTES = MAX_LINE_MIB * 2 ** 20;
 export const NEWLINE = 10;
@@ -40,10 +42,16 @@ export class LineSplitter implements Splitter {
     const first = chunk.indexOf(NEWLINE);
     if (first < 0) return this.#held.add(chunk);
     const last = chunk.lastIndexOf(NEWLINE);
-    const lines: (string | undefined)[] = chunk.toString('utf8', first, last).split('\n');
-    lines[0] = this.#held.take(chunk.subarray(0, first));
+    take(this.#held.take(chunk.subarray(0, first)), this.#line++);
     this.#held.add(chunk.subarray(last + 1));
-    for (const text of lines) take(text, this.#line++);
+    // Latin-1 is copied as it is, where UTF-8 has to be decoded.
+    const whole = chunk.subarray(first + 1, last + 1);
+    const lines = whole.toString(isAscii(whole) ? 'latin1' : 'utf8');
+    for (let from = 0; from < lines.length; ) {
+      const to = lines.indexOf('\n', from);
+      take(lines.slice(from, to), this.#line++);
+      from = to + 1;
+    }
   }
 
   end(take: TakeText): void {

@@ -9,6 +9,8 @@ import { chunksOf } from '../pipes.ts';
 import type { Encoding } from './decoding.ts';
 
 const CHUNK_BYTES = 2 ** 16;
+/** How much is read before signals and other scans get their turn. */
+const TURN_BYTES = 2 ** 18;
 const ANCHOR_BYTES = 256;
 const MARK_BYTES = 3;
 const GZIP_MAGIC = Buffer.from([0x1f, 0x8b]);
@@ -38,12 +40,12 @@ async function readAt(handle: FileHandle, from: number, length: number): Promise
 
 /** A chunk is valid until the next is asked for. A read blocks, as that costs less than handing it to a thread. */
 export async function* readRange({ fd }: FileHandle, from: number, to: number): AsyncGenerator<Buffer> {
-  const buffer = Buffer.allocUnsafe(Math.max(0, Math.min(CHUNK_BYTES, to - from)));
+  const buffer = Buffer.allocUnsafe(Math.max(0, Math.min(TURN_BYTES, to - from)));
   for (let at = from; at < to; ) {
     const length = readSync(fd, buffer, 0, Math.min(buffer.length, to - at), at);
     if (length === 0) return;
     at += length;
-    yield buffer.subarray(0, length);
+    for (let cut = 0; cut < length; cut += CHUNK_BYTES) yield buffer.subarray(cut, Math.min(cut + CHUNK_BYTES, length));
     await setImmediate();
   }
 }
