@@ -19,7 +19,7 @@ function read(bytes: Buffer, chunkSize = bytes.length) {
   return { records: unwrapper.entries.map(({ data }) => data), leftovers: unwrapper.leftovers };
 }
 
-const awkward = fc.string({ unit: fc.constantFrom(...'a"\\{}[],:=| é😀\n\t'), minLength: 1 });
+const awkward = fc.string({ unit: fc.constantFrom('😀', ...'a"\\{}[],:=| é\n\t'.split('')), minLength: 1 });
 const record = awkward.map((note) => ({ ...auditRecord('r-1'), note }));
 /** These are known only by the record that follows them, so they do not stand before another prefix. */
 const HEADERS = /^(?:docker logs -t|aws logs tail|stern|Python|Lambda)/;

@@ -101,6 +101,35 @@ describe('envelopes', () => {
     const line = asJson({ ...auditRecord(1), time: undefined });
     expect((await auditAssertion('7.1.3/iso-format', [WRAPPERS.containerd(line)])).status).toBe(PASS);
     expect((await auditAssertion('7.1.3/iso-format', [WRAPPERS.CloudWatch(line)])).status).toBe(FAIL);
+    expect((await auditAssertion('7.1.3/iso-format', [WRAPPERS.CloudWatch(asJson({ when: TIME }))])).status).toBe(OPEN);
+  });
+
+  test('a record that a shipper has merged into its own is read, whatever its message says', async () => {
+    const merged = { ...auditRecord(1), event: undefined, method: undefined, message: 'set a=1', kubernetes: {} };
+    expect((await auditAssertion(FIELDS, [merged])).status).toBe(OPEN);
+    expect((await auditAssertion('7.1.3/present', [merged])).status).toBe(PASS);
+  });
+
+  test.each([
+    WRAPPERS.CloudWatch('START RequestId: 6f1c2a Version: $LATEST'),
+    'Jul 28 09:30:00 box systemd[1]: Started orders.service.',
+    asJson({ __REALTIME_TIMESTAMP: '1785231000000000', _PID: '1', MESSAGE: 'Started orders.service.' }),
+    '-- Boot 6f1c2a --',
+    'Attaching to orders-1',
+  ])('%s is no part of the audit log', async (line) => {
+    expect(await auditAssertion(FIELDS, [line, auditRecord(1)])).toMatchObject({
+      status: PASS,
+      message: expect.stringContaining("1 exempt: the runtime's own lines"),
+    });
+  });
+
+  test.each([
+    'said tools/call {"a":1}',
+    asJson({ resourceLogs: [{ otherLogs: [{ body: 'a' }] }] }),
+    asJson({ __REALTIME_TIMESTAMP: '1785231000000000', MESSAGE: null }),
+    asJson({ results: [[{ field: '@message', value: asJson(auditRecord(null)) }]], type: 'query' }),
+  ])('a last line of %s holds back a pass', async (line) => {
+    expect((await scanOf(jsonLines([auditRecord(1)]) + line)).assertion(IDS).status).toBe(OPEN);
   });
 });
 

@@ -40,6 +40,7 @@ const RACE_MS = 1000;
 const LATE_FLUSH_MS = 300_000;
 /** No clock is set back so much more often than it moves on. */
 const STEPS_PER_JOINT = 3;
+const OWN_TIME = "an envelope's time that is not ISO 8601, and perhaps another of its own";
 const EARLY_START = 'a new process, and an earlier time';
 
 const NOT_ISO: Partial<Record<logs.Instant['format'], string>> = {
@@ -89,6 +90,8 @@ export class Timeline {
   dated = 0;
   readonly untimed = new logs.Tally();
   readonly malformed = new logs.Tally();
+  /** Malformed times that an envelope lent to a record which may have its own under an unknown name. */
+  readonly borrowed = new logs.Tally();
   /** Neighbours that were compared. */
   pairs = 0;
   readonly files: FileOrder[] = [];
@@ -117,7 +120,7 @@ export class Timeline {
     this.timed += 1;
     const { instant } = record;
     if (!record.isTimed) this.untimed.add(record, 'a stand-in for the time');
-    if (!instant) return this.malformed.add(record, 'a timestamp that is no valid time');
+    if (!instant) return this.#addMalformed(record, 'a timestamp that is no valid time');
     this.dated += 1;
     if (instant.format !== this.#format) this.#noteFormat(record, instant);
     if (!instant.hasZone) this.zoneless.add(record, 'a time with no zone');
@@ -137,8 +140,14 @@ export class Timeline {
 
   #noteFormat(record: logs.LogRecord, { format }: logs.Instant): void {
     const flaw = NOT_ISO[format] ?? (this.#format && `${format}, where others have ${this.#format}`);
-    if (flaw) this.malformed.add(record, flaw);
+    if (flaw) this.#addMalformed(record, flaw);
     else this.#format = format;
+  }
+
+  #addMalformed(record: logs.LogRecord, flaw: string): void {
+    const isBorrowed = record.has(logs.FIELD.borrowedTime);
+    if (isBorrowed && logs.likelyPathOf(logs.FIELD.time, record)) this.borrowed.add(record, OWN_TIME);
+    else this.malformed.add(record, flaw);
   }
 
   #endFile(): void {
@@ -254,6 +263,7 @@ pino writes epoch numbers unless it is given timestamp: pino.stdTimeFunctions.is
           judged: timeline.timed,
           among: `${count(timeline.timed, 'record')} with a timestamp`,
           breaches: [timeline.malformed],
+          unclear: { records: timeline.borrowed, decidedBy: log.mappingOf(logs.FIELD.time) },
           ifClean: 'Each timestamp is ISO 8601, in one format.',
         }),
     }),

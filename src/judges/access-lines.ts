@@ -32,7 +32,7 @@ export class AccessLines {
 
   /** For every record that is judged. */
   see(record: LogRecord): void {
-    this.#hasAuditRecord ||= record.isRequest && !record.isAccessLine;
+    this.#hasAuditRecord ||= (record.isRequest || record.peek(FIELD.tool) !== undefined) && !record.isAccessLine;
     this.#isFormOfAuditRecords ||= record.peek(FIELD.httpMethod) !== undefined && record.has(FIELD.rpcId);
   }
 

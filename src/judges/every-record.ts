@@ -4,13 +4,14 @@ import type { Gathered, Needs, Source } from '../define/source.ts';
 import { FIELD, type LogField } from '../evidence/logs/fields.ts';
 import { type Fold, foldRecords, type Picker } from '../evidence/logs/folds.ts';
 import type { Log } from '../evidence/logs/log.ts';
+import { ACCESS_LINES } from '../evidence/logs/parser.ts';
 import type { ReadLog } from '../evidence/logs/reading.ts';
 import type { LogRecord } from '../evidence/logs/record.ts';
 import { suggestMapping } from '../evidence/logs/suggestions.ts';
 import { Tally } from '../evidence/logs/tally.ts';
 import { INPUT, undecided, type Verdict } from '../model/verdict.ts';
 import { AccessLines } from './access-lines.ts';
-import { ACCESS_LINES, judgeRecords, type RecordSet } from './record-set.ts';
+import { judgeRecords, type RecordSet } from './record-set.ts';
 
 export * from './record-set.ts';
 

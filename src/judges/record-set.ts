@@ -7,8 +7,6 @@ import { fail, INPUT, pass, undecided, type Verdict } from '../model/verdict.ts'
 import { count } from '../model/words.ts';
 import { judgeSet, type Several } from './items.ts';
 
-export const ACCESS_LINES = 'HTTP access lines';
-
 export interface RecordSet {
   /** The records that were judged, in the singular: "request record". */
   noun: string;
@@ -112,7 +110,7 @@ export function exemptIn(log: ReadLog): Several<string>[] {
     { reason: "other servers' records", count: log.ofOthers.count },
     { reason: `records outside map.${log.group}.audit`, count: log.unselected },
     { reason: 'plain text', count: log.unparsed.count - countOf(recordLikeLines(log)) },
-    { reason: ACCESS_LINES, count: log.accessLines },
+    ...log.otherLines,
     { reason: 'a half-written last line', count: log.halfWritten },
   ];
 }

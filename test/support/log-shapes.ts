@@ -21,6 +21,13 @@ export const WRAPPERS: Record<string, (line: string, writer?: string) => string>
   journalctl: (line, writer = 'box') => `Jul 28 09:30:00 ${writer} orders[7]: ${line}`,
   "Python's default format": (line) => `INFO:audit:${line}`,
   "Python's usual format": (line) => `2026-07-28 09:30:00,000 - app.audit - INFO - ${line}`,
+  syslog: (line, writer = 'box') => `Jul 28 09:30:00 ${writer} orders: ${line}`,
+  Heroku: (line, writer = 'web-1') => `${TIME} app[${writer.replace('-', '.')}]: ${line}`,
+  "a function's log stream": (line) => `${TIME} 2026/07/28/[$LATEST]6f1c2a ${line}`,
+  "Fluent Bit's file": (line) => `kube.orders: [${EPOCH / 1000}.0, ${asJson({ log: line })}]`,
+  'a CloudWatch subscription': (message, logStream = 'orders-1') =>
+    asJson({ messageType: 'DATA_MESSAGE', logStream, logEvents: [{ timestamp: EPOCH, message }] }),
+  Elasticsearch: (message) => asJson({ _index: 'logs', _source: { '@timestamp': TIME, message } }),
   Lambda: (line) => `${TIME}\t6f1c2a\tINFO\t${line}`,
   "Docker's json-file": (line) => asJson({ log: `${line}\n`, stream: 'stdout', time: TIME }),
   journald: (line, writer = 'box') =>

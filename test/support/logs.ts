@@ -47,7 +47,7 @@ export function readLog(changes = {}) {
     ofUnsureOwner: tallyOf(),
     unselected: 0,
     halfWritten: 0,
-    accessLines: 0,
+    otherLines: [],
     failures: [],
     searched: [inFile('any.log', undefined, '3 records read')],
     isMapped: () => false,

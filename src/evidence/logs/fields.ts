@@ -125,9 +125,14 @@ function mayBeTime(value: unknown): boolean {
   return typeof value === 'number' ? value >= 1e8 : isScalar(value);
 }
 
+const FEATURES =
+  'tools|resources(?:/templates)?|prompts|tasks|server|sampling|elicitation|subscriptions|completion|roots';
+const VERBS = 'list|call|read|get|discover|create(?:Message)?|complete|listen|(?:un)?subscribe|cancel|result|update';
 /** The name of an MCP method, anywhere in a text. */
-export const MCP_METHOD =
-  /(?<![\w/])(?:tools|resources|prompts|tasks|server|sampling|elicitation|subscriptions|notifications)\/[a-z]+(?![\w.])/i;
+export const MCP_METHOD = new RegExp(
+  `(?<![\\w/])(?:(?:${FEATURES})/(?:${VERBS})|notifications/[a-z_/]{1,40})(?![\\w/]|\\.\\w)`,
+  'i',
+);
 
 const HTTP_VERBS: ReadonlySet<unknown> = new Set('GET POST PUT PATCH DELETE HEAD OPTIONS'.split(' '));
 
@@ -159,14 +164,13 @@ export const FIELD = {
   ),
   /** Envoy stamps a request with its start, and writes it when it ends. */
   startTime: defineField(NO_KEY, 'start time'),
-  event: defineField(
-    'event',
-    // Serilog's type of an event is its message template, or a hash of that.
-    'event, event type, event name, event action, type, action, operation type, event id name, @mt, message template, @i',
-    isScalar,
-    { mt: ['@mt'], i: ['@i'] },
-  ),
-  message: defineField('event', 'msg, message, body, @m, rendered message', isScalar, { m: ['@m'] }),
+  /** The time of its envelope, if the record has none of its own. */
+  borrowedTime: defineField(NO_KEY, ''),
+  event: defineField('event', 'event, event type, event name, event action, type, action, operation type'),
+  message: defineField('event', 'msg, @mt, message template, message, body, @m, rendered message', isScalar, {
+    mt: ['@mt'],
+    m: ['@m'],
+  }),
   /** Certainly the JSON-RPC id. If the log shows where a marked request's id went, that path is used instead. */
   rpcId: defineField('id', `${RPC_ID_NAMES}, id`, isScalar, { id: IN_MESSAGE, reqbodyid: IN_MESSAGE }),
   /** As `rpcId`, or else an id that may be that of the HTTP request or of the record. */

@@ -41,7 +41,9 @@ export function interpreterOf(
       const { data, text, line, envelope } = entries[index] as Entry;
       const values = reader.read(data);
       if (envelope) {
-        values[slotFor(FIELD.time)] ??= envelope.time;
+        if (values[slotFor(FIELD.time)] === undefined && !isMapped(FIELD.time)) {
+          values[slotFor(FIELD.time)] = values[slotFor(FIELD.borrowedTime)] = envelope.time;
+        }
         values[slotFor(FIELD.writer)] ??= envelope.writer;
       }
       for (const path of idPaths)

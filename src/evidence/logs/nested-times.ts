@@ -19,10 +19,9 @@ export const nestedTimes = foldRecords(auditLog, {
     return {
       add(record) {
         const time = record.peek(FIELD.time);
-        if (time === undefined) return;
+        if (time === undefined || record.has(FIELD.borrowedTime)) return;
         if (standsAtTop(record, time)) hasTimeAtTop = true;
-        // An envelope's time is not in the record at all.
-        else if (record.text.includes(JSON.stringify(time))) nested.add(record, 'a time only inside a block');
+        else nested.add(record, 'a time only inside a block');
       },
       finish(log): Verdict | undefined {
         if (!hasTimeAtTop || nested.count === 0 || log.isMapped(FIELD.time)) return undefined;

@@ -9,9 +9,18 @@ import { Tally } from './tally.ts';
 /** JSON in a sentence or cut short, or `key=value` pairs among other words. */
 const RECORD_LIKE = /\{\s*\\?["']|^\{|(?:^|\s)\w+=\S.{0,200}?\s\w+=/;
 const TIME_OF_DAY = /\d\d:\d\d:\d\d/;
-/** As Apache, nginx, Envoy, morgan and uvicorn write it. */
-const ACCESS_LINE = /^[^"]{0,300}"[A-Z]{3,7} \S{1,2000} HTTP\/[\d.]{1,3}" \d{3}\b/;
 const STARTS_AS_JSON = /^[^{]{0,400}\{[^\r]*$/;
+
+export const ACCESS_LINES = 'HTTP access lines';
+const RUNTIME_LINES = "the runtime's own lines";
+/** Text that is known to be no audit record, and does not make a log unstructured. */
+const OTHER_LINES: [reason: string, pattern: RegExp][] = [
+  // As Apache, nginx, Envoy, morgan and uvicorn write them.
+  [ACCESS_LINES, /^[^"]{0,300}"[A-Z]{3,7} \S{1,2000} HTTP\/[\d.]{1,3}" \d{3}\b/],
+  [RUNTIME_LINES, /^(?:(?:START|END|REPORT) RequestId|INIT_START Runtime Version): /],
+  [RUNTIME_LINES, /^-- (?:Logs begin|Journal begins|Boot|Reboot|No entries)\b/],
+  [RUNTIME_LINES, /^(?:Attaching to [\w, .-]+|[\w.-]+ exited with code \d+|Defaulted container ".*)$/],
+];
 
 /** Turns the bytes of one file into records, and counts the lines that give none. */
 export class LogParser {
@@ -24,8 +33,8 @@ export class LogParser {
   readonly #text: LogText;
   readonly #unwrapper = new Unwrapper();
   #lastLine = 0;
-  /** Lines of text that an HTTP server wrote about a request. They are not among `unparsed`. */
-  accessLines = 0;
+  /** By reason, how many lines are known to be no audit record. They are not among `unparsed`. */
+  readonly otherLines = new Map<string, number>();
   /** Records that the filter for audit records left out. */
   unselected = 0;
   isLastLineCut = false;
@@ -55,7 +64,8 @@ export class LogParser {
       this.#take(text, line);
       const written = text?.trim() ?? '';
       const rest = unwrapper.leftovers.at(-1)?.text ?? '';
-      const isCutJson = STARTS_AS_JSON.test(rest) && written.endsWith(rest) && !text?.endsWith('\n');
+      const isOpen = rest[0] === '{' || !rest.endsWith('}');
+      const isCutJson = isOpen && STARTS_AS_JSON.test(rest) && written.endsWith(rest) && !text?.endsWith('\n');
       // Nothing shows whether `key=value` pairs are all there.
       const mayGoOn = isFresh && unwrapper.entries.length > 0 && !written.endsWith('}');
       this.isLastLineCut = isCutJson || mayGoOn;
@@ -85,11 +95,12 @@ export class LogParser {
     return records;
   }
 
-  #count({ text, line, isDamaged }: Leftover): void {
+  #count({ text, line, isDamaged, isSystemds }: Leftover): void {
     const place = { file: this.file, line };
     const mayBeRecord = isDamaged || RECORD_LIKE.test(text) || MCP_METHOD.test(text);
-    if (!mayBeRecord && ACCESS_LINE.test(text)) {
-      this.accessLines += 1;
+    const reason = isSystemds ? RUNTIME_LINES : OTHER_LINES.find(([, pattern]) => pattern.test(text))?.[0];
+    if (reason && !mayBeRecord) {
+      this.otherLines.set(reason, (this.otherLines.get(reason) ?? 0) + 1);
       return;
     }
     this.unparsed.add(place, 'neither JSON nor logfmt');

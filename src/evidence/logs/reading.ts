@@ -29,8 +29,8 @@ export interface ReadLog extends Log {
   /** Records that the filter for audit records left out. */
   unselected: number;
   halfWritten: number;
-  /** Lines of text in an HTTP server's access format. */
-  accessLines: number;
+  /** Lines of text that are known to be no audit record. */
+  otherLines: { reason: string; count: number }[];
   /** A line that was written during the scan may be a record, and could not be read. */
   hasFreshGap: boolean;
   /** Records that name another server, and those whose name may be another's. */
@@ -105,7 +105,9 @@ export async function readAll(log: Log, learned: Learned, runs: RecordTaker[], s
     dated: skipped('dated'),
     overlong: skipped('overlong'),
     unselected: parsers.reduce((sum, { unselected }) => sum + unselected, 0),
-    accessLines: parsers.reduce((sum, { accessLines }) => sum + accessLines, 0),
+    otherLines: parsers.flatMap(({ otherLines }) =>
+      [...otherLines].map(([reason, lines]) => ({ reason, count: lines })),
+    ),
     halfWritten: parsers.filter(({ isLastLineCut }) => isLastLineCut).length,
     hasFreshGap: parsers.some(({ hasFreshGap }) => hasFreshGap),
     ofOthers: own.others,

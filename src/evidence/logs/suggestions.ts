@@ -13,8 +13,15 @@ function named(pattern: RegExp): (path: string) => boolean {
   return (path) => pattern.test(looseName(path));
 }
 
+/** A long number may be any id, and a shipper notes when it got the record. */
+function mayBeOwnTime(path: string, value: unknown): boolean {
+  const format = parseTime(value)?.format;
+  if (format === undefined || /ingestion|receive|observed/i.test(path)) return false;
+  return format !== 'epoch' || /time|stamp|date|at$/i.test(path);
+}
+
 const SIGNS: Partial<Record<LogField['key'], (path: string, value: unknown) => boolean>> = {
-  time: (_, value) => parseTime(value) !== undefined,
+  time: mayBeOwnTime,
   method: (_, value) => typeof value === 'string' && MCP_METHOD.exec(value)?.[0] === value,
   id: named(/(?:rpc|call|msg|message|request)(?:id|no)$|^id$/),
   correlationId: named(/correl|(?:trace|txn|transaction|operation|request)(?:id)?$/),
@@ -38,9 +45,14 @@ function findPath(
   return undefined;
 }
 
-/** A sentence with a space before it, or nothing. */
-export function suggestMapping({ group }: Log, { key }: LogField, record: LogRecord | undefined): string {
+/** As a jq path. */
+export function likelyPathOf({ key }: LogField, { data }: LogRecord): string | undefined {
   const fits = SIGNS[key];
-  const path = fits && record && findPath(record.data, fits, []);
-  return path ? ` If it is at ${path}, set map.${group}.${key} to that.` : '';
+  return fits && findPath(data, fits, []);
+}
+
+/** A sentence with a space before it, or nothing. */
+export function suggestMapping({ group }: Log, field: LogField, record: LogRecord | undefined): string {
+  const path = record && likelyPathOf(field, record);
+  return path ? ` If it is at ${path}, set map.${group}.${field.key} to that.` : '';
 }

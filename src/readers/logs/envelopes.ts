@@ -15,6 +15,8 @@ export interface Wrapping extends Envelope {
   /** A long line is cut into pieces, which go on in the same stream. */
   stream?: unknown;
   isPartial?: boolean;
+  /** What systemd says about the unit is not the program's log. */
+  isSystemds?: boolean;
 }
 
 export interface Carrier extends Wrapping {
@@ -22,36 +24,44 @@ export interface Carrier extends Wrapping {
   isShipped: boolean;
 }
 
-/** The lists in the output of `aws logs filter-log-events`, of Cloud Logging's API and of Azure's exports. */
-export const BATCH_KEYS = ['events', 'entries', 'records'];
-const BESIDE_BATCH = /^(?:searchedLogStreams|next(?:Forward|Backward|Page)?Token)$/i;
+/** The lists in CloudWatch's exports and subscriptions, in Cloud Logging's API and in Azure's exports. */
+export const BATCH_KEYS = ['events', 'logEvents', 'entries', 'records'];
+const BESIDE_BATCH = new Set(
+  `searchedLogStreams nextToken NextToken nextForwardToken nextBackwardToken nextPageToken
+  messageType owner logGroup logStream subscriptionFilters`.split(/\s+/),
+);
 
 /** The records of an export. */
 export function batchIn(data: JsonObject): unknown[] | undefined {
-  const [key = '', ...others] = Object.keys(data).filter((name) => !BESIDE_BATCH.test(name));
+  const [key = '', ...others] = Object.keys(data).filter((name) => !BESIDE_BATCH.has(name));
   const list = data[key];
   return others.length === 0 && BATCH_KEYS.includes(key) && Array.isArray(list) ? list : undefined;
 }
 
-/** Keys that hold the line as it was written, and who uses them. */
-const LINE_KEYS = Object.keys({
-  log: 'Docker, Fluent Bit, Fluentd',
-  jsonPayload: 'Cloud Logging',
-  textPayload: 'Cloud Logging',
-  '@message': 'CloudWatch Logs Insights',
-  line: 'Loki',
-  _raw: 'Splunk',
-  LogMessage: 'Azure Monitor',
-  message: 'CloudWatch, Filebeat, Vector, and any logger that is handed JSON',
-  msg: 'pino, slog',
-  body: 'OpenTelemetry',
-});
-const SHIPPERS_KEY =
-  /^(?:stream|kubernetes|container_(?:id|name)|logStreamName|ingestionTime|logName|insertId|textPayload|@message|_raw|LogMessage)$/;
+/** The key that holds the line as it was written, and the keys that each shipper puts beside it. */
+const SHIPPERS: Record<string, [lineKey: string, others: string]> = {
+  'Docker, Fluent Bit, Fluentd': [
+    'log',
+    'stream attrs kubernetes docker tag source container_id container_name ec2_instance_id ecs_cluster ecs_task_arn ecs_task_definition',
+  ],
+  'Cloud Logging': ['jsonPayload', 'insertId logName resource labels severity receiveTimestamp trace spanId'],
+  'Cloud Logging, for text': ['textPayload', 'insertId logName resource labels severity receiveTimestamp trace spanId'],
+  'CloudWatch Logs Insights': ['@message', '@logStream @log @ptr'],
+  Loki: ['line', 'labels'],
+  Splunk: ['_raw', 'host source sourcetype index'],
+  Elasticsearch: ['_source', '_index _id _type _score'],
+  'Azure Monitor': ['LogMessage', 'Computer ContainerId ContainerName PodName PodNamespace LogSource'],
+  CloudWatch: ['message', 'logStreamName ingestionTime eventId'],
+};
+const KEYS_BESIDE = new Map(Object.values(SHIPPERS).map(([key, others]) => [key, new Set(others.split(' '))]));
+/** A logger that is handed a record as text puts it in its message. */
+const LINE_KEYS = [...KEYS_BESIDE.keys(), 'msg', 'body'];
+/** A record may have a block of its own under these. */
+const COMMON_KEYS = ['log', 'line', 'message', 'msg', 'body'];
 const TIME_KEYS = ['timestamp', '@timestamp', 'time', '_time', 'ts', 'date', 'asctime', 'TimeGenerated'];
 const ABOUT_STREAM = /^(?:stream|_p|logtag|partial_\w+)$/;
 /** With one of these, the object says by itself what happened. */
-const OWN_KEY = /^(?:event(?:_?(?:type|name))?|action|decision|tool(?:_?name)?)$|^(?:mcp|(?:json_?)?rpc)|method/i;
+const OWN_KEY = /^(?:event(?:_?(?:type|name))?|type|action|decision|tool(?:_?name)?)$|^(?:mcp|(?:json_?)?rpc)|method/i;
 const DOCKER_PIECE_BYTES = 16_384;
 
 function mayHoldRecord(text: unknown): boolean {
@@ -63,9 +73,10 @@ function mayHoldRecord(text: unknown): boolean {
  * is found several times faster than one from a table.
  */
 export function mayBeEnvelope(data: JsonObject): boolean {
-  const shipped = data.log ?? data.jsonPayload ?? data.textPayload ?? data['@message'] ?? data._raw ?? data.LogMessage;
-  const listed = data.events ?? data.entries ?? data.records ?? data.resourceLogs ?? data.resourceSpans;
-  if ((shipped ?? listed ?? data.__REALTIME_TIMESTAMP) !== undefined) return true;
+  const shipped = data.log ?? data.jsonPayload ?? data.textPayload ?? data['@message'] ?? data.LogMessage;
+  const indexed = data._raw ?? data._source ?? data.__REALTIME_TIMESTAMP;
+  const listed = data.events ?? data.logEvents ?? data.entries ?? data.records;
+  if ((shipped ?? indexed ?? listed ?? data.resourceLogs ?? data.resourceSpans) !== undefined) return true;
   const { message } = data;
   if (message !== undefined && (mayHoldRecord(message) || (data.ingestionTime ?? data.logStreamName))) return true;
   return mayHoldRecord(data.msg) || mayHoldRecord(data.line) || mayHoldRecord(data.body);
@@ -85,21 +96,28 @@ function isPiece({ log, stream, _p, logtag, partial_message, partial_last }: Jso
   return Boolean(stream) && isCut;
 }
 
+/** It has some of a shipper's keys, and no others. */
+function isShippers(data: JsonObject, lineKey: string): boolean {
+  const others = Object.keys(data).filter((key) => key !== lineKey && !TIME_KEYS.includes(key));
+  return others.length > 0 && others.every((key) => ABOUT_STREAM.test(key) || KEYS_BESIDE.get(lineKey)?.has(key));
+}
+
 export function carrierOf(data: JsonObject): Carrier | undefined {
-  const holdsLine = (key: string): boolean =>
-    typeof data[key] === 'string' || (/^(?:jsonPayload|@message|LogMessage)$/.test(key) && isObject(data[key]));
-  const lineKey = LINE_KEYS.find(holdsLine);
+  const holdsRecord = (key: string): boolean =>
+    isObject(data[key]) && (!COMMON_KEYS.includes(key) || isShippers(data, key));
+  const lineKey = LINE_KEYS.find((key) => typeof data[key] === 'string' || holdsRecord(key));
   if (lineKey === undefined) return undefined;
   const isKept = ([key, value]: [string, unknown]): boolean =>
     key !== lineKey && !TIME_KEYS.includes(key) && !ABOUT_STREAM.test(key) && value !== 'stdout' && value !== 'stderr';
   const kept = Object.entries(data).filter(isKept);
+  const isPartial = isPiece(data);
   return {
     inner: data[lineKey] as string | JsonObject,
     time: TIME_KEYS.map((key) => data[key]).find(Boolean),
     fields: kept.length > 0 ? Object.fromEntries(kept) : undefined,
     stream: data.stream ?? data.partial_id,
-    isPartial: isPiece(data),
-    isShipped: Object.keys(data).some((key) => SHIPPERS_KEY.test(key)) || (lineKey === 'log' && kept.length === 0),
+    isPartial,
+    isShipped: isPartial || isShippers(data, lineKey),
   };
 }
 
@@ -108,7 +126,7 @@ const JOURNAL_FIELD =
   /^(?:_|SYSLOG_|CODE_|CONTAINER_|JOB_|IMAGE_NAME$|(?:USER_)?(?:UNIT|INVOCATION_ID)$|MESSAGE(?:_ID)?$|PRIORITY$|TID$)/;
 
 /** An entry of `journalctl -o json`. */
-export function journalCarrierOf(entry: JsonObject): Carrier & { isSystemds: boolean } {
+export function journalCarrierOf(entry: JsonObject): Carrier {
   const { MESSAGE: message, __REALTIME_TIMESTAMP: time, _HOSTNAME: host, _PID: pid, CONTAINER_ID: container } = entry;
   // journald writes a message with unprintable bytes as a list of numbers, and one that is too long as null.
   const text = Array.isArray(message) ? Buffer.from(message.filter(Number.isInteger)).toString() : message;

@@ -8,22 +8,27 @@ const OTHER_TIME = /(?:\d{2,4}\/\d\d\/\d{2,4} )?\d\d:\d\d:\d\d(?:[.,]\d{1,9})?/.
 /** They say who wrote the line, and nothing about what it holds. */
 const RUNTIME_PREFIXES = Object.values({
   'containerd and CRI-O': `(?<time>${ISO_TIME}) (?<stream>stdout|stderr) (?<tag>[FP])(?: |$)`,
-  'docker compose logs, docker service logs':
-    '(?<writer>[A-Za-z][\\w.@-]{0,200}[-_.]\\w{1,70}|[a-z][\\w-]{0,70}) +\\|(?: |$)',
+  'docker compose logs, docker service logs': '(?<writer>[A-Za-z][\\w.@-]{0,255}) +\\|(?: |$)',
   'kubectl logs --prefix': '\\[(?<writer>pod/[\\w./-]{1,400})\\] ',
-  'journalctl, syslog': `(?<time>${ISO_TIME}|${SYSLOG_TIME}) (?<writer>[\\w.-]{1,255} [\\w./@-]{1,100}\\[[\\w.]{1,40}\\]): `,
+  'journalctl, Heroku': `(?<time>${ISO_TIME}|${SYSLOG_TIME}) (?<writer>(?:[\\w.-]{1,255} )?[\\w./@-]{1,100}\\[[\\w.]{1,40}\\]): `,
+  syslog: `(?<time>${SYSLOG_TIME}) (?<writer>[\\w.-]{1,255} [\\w./@-]{1,100}): `,
+  'aws logs tail, for Lambda': `(?<time>${ISO_TIME}) (?<writer>[\\d/]{11}[\\w-]{0,64}\\[[\\w$]{1,20}\\]\\w{1,40}) `,
+  "Fluent Bit's file and stdout":
+    '(?:\\[\\d+\\] )?(?<writer>[\\w.-]{1,400}): (?<list>\\[)\\[?(?<time>[\\d.]{10,20}), (?:\\{\\}\\], )?',
 }).map((pattern) => new RegExp(`^${pattern}`));
 
 const LEVEL = /^(?:trace|debug|info(?:rmation)?|notice|warn(?:ing)?|error|fatal|critical|audit|http|dbg|inf|wrn|err)$/i;
 
 export function runtimePrefixOf(line: string): Wrapping | undefined {
   for (const pattern of RUNTIME_PREFIXES) {
-    const { 0: prefix, groups: { time, writer, stream, tag } = {} } = pattern.exec(line) ?? {
-      0: undefined,
-      groups: {},
-    };
-    if (prefix === undefined || LEVEL.test(writer ?? '')) continue;
-    return { inner: line.slice(prefix.length), time, writer, stream, isPartial: tag === 'P' };
+    const match = pattern.exec(line);
+    if (!match?.groups) continue;
+    const { time, writer = '', stream, tag, list } = match.groups;
+    // A logger's header may look the same.
+    if (LEVEL.test(writer.split(' ', 1)[0] ?? '')) continue;
+    const inner = line.slice(match[0].length, list && line.endsWith(']') ? -1 : undefined);
+    const isSystemds = writer.endsWith(' systemd[1]');
+    return { inner, time, writer: writer || undefined, stream, isPartial: tag === 'P', isSystemds };
   }
   return undefined;
 }
@@ -59,8 +64,10 @@ export function loggerHeaderOf(line: string): Wrapping | undefined {
   const isMarkedLevel =
     level !== undefined && (time !== undefined || !`${header} `.includes(`${level} `) || level === level.toUpperCase());
   const isHeader = isMarkedLevel || writer !== undefined || (time !== undefined && names.length < MAX_NAMES);
-  if (!isHeader || names.length > MAX_NAMES || TELLS_MORE.test(untimed)) return undefined;
+  if (!isHeader || names.length > MAX_NAMES) return undefined;
   const afterLevel = level === undefined ? '' : untimed.slice(untimed.lastIndexOf(level) + level.length);
   const msg = afterLevel.replace(LOGGER_NAME, '').trim();
+  // A message of one word is kept whole, and read as an event's or a method's name.
+  if (TELLS_MORE.test(/^[\w/]+$/.test(msg) ? untimed.replace(msg, '') : untimed)) return undefined;
   return { inner: line.slice(length), time, writer, fields: msg === '' ? undefined : { msg } };
 }

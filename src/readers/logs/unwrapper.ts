@@ -30,6 +30,7 @@ export interface Leftover {
   line: number;
   /** It is part of a record, whatever it looks like. */
   isDamaged?: boolean;
+  isSystemds?: boolean;
 }
 
 const MAX_LAYERS = 8;
@@ -54,7 +55,7 @@ function parseIfJson(text: string): unknown {
 }
 
 export class Unwrapper {
-  /** What the lines so far have given. The caller empties both. */
+  /** What the lines so far have given. The caller takes them away. */
   entries: Entry[] = [];
   leftovers: Leftover[] = [];
   /** By stream, the start of a line that goes on in a later one. */
@@ -106,14 +107,11 @@ export class Unwrapper {
     if (!mayBeEnvelope(data)) return this.#add(data, text, envelope);
     if (data.__REALTIME_TIMESTAMP !== undefined) {
       const entry = journalCarrierOf(data);
-      // What systemd says about the unit is not the program's log.
-      if (entry.isSystemds && entry.isShipped) this.#givesRecord(() => this.#fromWrapping(entry, envelope, layer));
-      else this.#fromCarrier(entry, envelope, layer, () => this.#add(data, text, within(envelope, entry)));
-      return;
+      return this.#fromCarrier(entry, envelope, layer, () => this.#add(data, text, within(envelope, entry)));
     }
     if (Array.isArray(data.resourceLogs ?? data.resourceSpans)) return this.#fromOtlp(data, envelope, layer);
     const batch = batchIn(data);
-    if (batch) return this.#fromValue(batch, envelope, layer);
+    if (batch) return this.#fromValue(batch, within(envelope, { writer: data.logStream }), layer);
     const carrier = carrierOf(data);
     if (carrier && !isRecordItself(data)) {
       return this.#fromCarrier(carrier, envelope, layer, () => this.#add(data, text, envelope));
@@ -122,8 +120,9 @@ export class Unwrapper {
   }
 
   #fromOtlp(batch: JsonObject, envelope: Envelope | undefined, layer: number): void {
-    if (isTooDeep(batch)) return this.#leave('', true);
-    for (const record of otlpRecordsIn(batch)) {
+    const records = isTooDeep(batch) ? [] : otlpRecordsIn(batch);
+    if (records.length === 0) this.#leave('', true);
+    for (const record of records) {
       const seen = within(envelope, { time: record.observedTimeUnixNano });
       const [entries, { body }] = [this.entries.length, record];
       // The body stays in its place, beside the attributes.
@@ -140,9 +139,13 @@ export class Unwrapper {
   }
 
   #fromWrapping(wrapping: Wrapping, outer: Envelope | undefined, layer: number): void {
-    const { inner, stream, isPartial } = wrapping;
+    const { inner, stream, isPartial, isSystemds } = wrapping;
     const envelope = within(outer, wrapping);
     const read = (value: unknown): void => this.#fromValue(value, envelope, layer + 1);
+    if (isSystemds) {
+      if (!this.#givesRecord(() => read(inner))) this.leftovers.push({ text: '', line: this.#line, isSystemds });
+      return;
+    }
     if (typeof inner !== 'string' || stream === undefined || (!isPartial && this.#pieces.size === 0))
       return read(inner);
 
@@ -151,7 +154,8 @@ export class Unwrapper {
     const text = (start?.text ?? '') + inner;
     this.#pieces.delete(key);
     this.#heldLength -= start?.text.length ?? 0;
-    if (isPartial && !(text.endsWith('}') && isObject(parseIfJson(text)))) return this.#hold(key, text);
+    // A shipper may have taken the line break off a long line that is whole.
+    if (isPartial && (start || !isObject(parseIfJson(inner)))) return this.#hold(key, text);
     if (!start) return read(inner);
     if (this.#givesRecord(() => read(text))) return;
     // The rest of the earlier line may be lost, and this one whole.

@@ -1,7 +1,7 @@
 /** Each field of the example's logs in turn is left out, and filled with a stand-in. The stand-in may pass no more. */
 import pLimit from 'p-limit';
 import { expect, test, vi } from 'vitest';
-import * as parser from '../../../src/evidence/logs/parser.ts';
+import * as interpreter from '../../../src/evidence/logs/interpreter.ts';
 import { ALL_IDS, scanExample } from '../../support/example.ts';
 import { checkOf } from '../../support/reference.ts';
 
@@ -17,8 +17,8 @@ function scanRewritten(ids: string[], rewrite: (data: object) => object) {
 }
 
 function rewriteRecords() {
-  const { interpreterOf } = parser;
-  vi.spyOn(parser, 'interpreterOf').mockImplementation((...options) => {
+  const { interpreterOf } = interpreter;
+  vi.spyOn(interpreter, 'interpreterOf').mockImplementation((...options) => {
     const interpret = interpreterOf(...options);
     return (entries, file, isFresh) => {
       const [, rewrite] = [...rewrites].find(([path]) => file.endsWith(path));
