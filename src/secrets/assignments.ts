@@ -31,7 +31,8 @@ const JOINTS: [Spelling, RegExp][] = (
     ['assigned', String.raw`${QUOTE}?(?: [^<>]{0,200})?>${GAP}(?:<!\[CDATA\[)?(?=[^<]{1,4000}<\/)`],
     ['listed', String.raw`${QUOTE},${LINES_GAP}(?:default=)?(?=[bu]?${QUOTE})`],
     ['listed', String.raw`${QUOTE}?[\])]? ?(?:\|\||\?\?|\bor) ?(?=${QUOTE})`],
-    ['listed', String.raw`${QUOTE}?\r?\n[ \t#]{0,40}- `],
+    ['listed', String.raw`, (?<=--[\w-]{1,100}, )(?=[^\s,]{0,100}\d)`],
+    ['listed', String.raw`${QUOTE}?\r?\n[ \t#/]{0,40}- `],
     [
       'labelled',
       String.raw`[ \t]{0,40}:(?!\/\/)[ \t]{0,40}(?:&[\w-]{1,40} )?(?:[|>][+-]?${NEXT_LINE}|${NEXT_LINE}(?![\s-]|\S{1,100}:))?`,

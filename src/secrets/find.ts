@@ -1,23 +1,13 @@
 /** The full secret rules, over parsed values and command lines. */
 import { unescape } from 'node:querystring';
 import { isObject, type JsonPath, parseJson } from '../model/json.ts';
-import { type ArgumentSecret, passwordAt, passwordsInText } from './arguments.ts';
-import {
-  CREDENTIAL_SET,
-  fallbacksIn,
-  isAboutCredential,
-  isPlaceholder,
-  isReference,
-  kindOfName,
-  looksRandom,
-  NAME_CUE,
-  wordsOf,
-} from './literals.ts';
-import { isEngineOptionAt, isPasswordHash, storedNameAt } from './look-alikes.ts';
-import { hasOwnDigit } from './near-names.ts';
+import { type ArgumentSecret, passwordsInText } from './arguments.ts';
+import { type Leaf, leavesOf } from './leaves.ts';
+import { fallbacksIn, isPlaceholder, kindOfName, looksRandom, NAME_CUE, namesPublicValue } from './literals.ts';
+import { isEngineOptionAt, isPasswordHash } from './look-alikes.ts';
 import { loadSecretlint } from './secretlint.ts';
 import { type Certainty, certaintyUnder, type Match, matchShapes, NAMED_RULE, secretPartOf } from './shapes.ts';
-import { isLoginAt, LOGIN_NAME, withinSubstitution } from './shell-lines.ts';
+import { withinSubstitution } from './shell-lines.ts';
 
 export interface Secret {
   rule: string;
@@ -33,89 +23,8 @@ export function isConfirmed({ certainty }: Pick<Secret, 'certainty'>): boolean {
   return certainty === 'confirmed';
 }
 
-/** A text in a document, with the key or flag that it stands under. */
-export interface Leaf {
-  path: JsonPath;
-  name?: string;
-  text: string;
-  isNumber?: boolean;
-  /** What its place shows it to hold: the words around it, or the table whose key it is. */
-  byPlace?: ArgumentSecret;
-}
-
-/** The second of `auth: [user, password]`, or one of `passwords`. A word or a scheme there names a method. */
-function isPasswordIn(list: unknown[], index: number, name = ''): boolean {
-  const item = list[index];
-  const isInPlace =
-    /passwords$/i.test(name) || (list.length === 2 && index === 1 && /(?:auth|credentials|login)$/i.test(name));
-  return isInPlace && typeof item === 'string' && /^(?=.*\d)(?=.*[A-Z!@#%&*+])\S{8,}$/.test(item);
-}
-
-/** A client's name stands for its credential. `name` or `file` only says something about one. */
-function nameWithin(set: string, key: string): string {
-  if (/^(?:key|value)$/i.test(key)) return set.slice(0, -1);
-  return kindOfName(key) || namesPublicValue(key) || isAboutCredential(key) ? key : set;
-}
-
-export const KEY_OF_TABLE_RULE = 'key of a table of credentials';
-/** A table of this name may lead from each token to its client. */
-export const CREDENTIAL_TABLE =
-  /(?:(?:token|key|secret|password|credential)s|(?:token|key)s?[_-]?(?:map|table|store))$/i;
-
-/** Such a key may also be the token's id or hash. A table of `secrets` or `keys` mostly goes by their names. */
-export function mayBeSecretKey(table: string, key: string): boolean {
-  if (isPlaceholder(key) || isReference(key) || isPasswordHash(key) || /\s/.test(key)) return false;
-  if (looksRandom(key)) return true;
-  const isChosen = hasOwnDigit(key) || /[_-](?:token|key|secret)$/.test(key);
-  return /tokens|api[_-]?keys/i.test(table) && key.length >= 12 && isChosen;
-}
-
-/** Where the block under a key holds the credential, the key is the client's name. */
-function holdsOwnCredential(item: unknown): boolean {
-  if (typeof item === 'string') return isReference(item) || looksRandom(item);
-  return isObject(item) && Object.keys(item).some((key) => kindOfName(key) || /^(?:value|env|file|hash)/i.test(key));
-}
-
-/** Every text in a value. A word after a flag, and the `value` beside a `name`, stand under that flag or name. */
-export function leavesOf(value: unknown, path: JsonPath = [], name?: string): Leaf[] {
-  const set = name !== undefined && CREDENTIAL_SET.test(name) ? name : undefined;
-  if (Array.isArray(value)) {
-    const words = value.map((item: unknown) => (typeof item === 'string' ? item : ''));
-    const isCommand = path.length === 0 || /^(?:args|command|cmd|entrypoint)$/i.test(name ?? '');
-    return value.flatMap((item: unknown, index): Leaf[] => {
-      if (isLoginAt(value, index)) return leavesOf(item, [...path, index], LOGIN_NAME);
-      if (isPasswordIn(value, index, name)) return leavesOf(item, [...path, index], 'password');
-      const stored = storedNameAt(words, index);
-      if (stored !== undefined) return leavesOf(stored, [...path, index]);
-      const previous: unknown = value[index - 1];
-      const isFlag = typeof item === 'string' && /^--?[a-z][\w-]*(?:=|$)/.test(item);
-      const flag = typeof previous === 'string' && /^--?[\w.-]+$/.test(previous) ? previous : undefined;
-      // Lists under names such as "secrets" or "auth" hold names, not values.
-      const leaves = leavesOf(item, [...path, index], isFlag ? undefined : (flag ?? set));
-      const byPlace = passwordAt(words, index, isCommand);
-      return byPlace ? leaves.map((leaf) => ({ ...leaf, byPlace })) : leaves;
-    });
-  }
-  if (isObject(value)) {
-    const label = typeof value.name === 'string' ? value.name : typeof value.id === 'string' ? value.id : undefined;
-    const nameOf = (key: string): string | undefined => {
-      if (set) return nameWithin(set, key);
-      if (name && !CREDENTIAL_SET.test(key) && CREDENTIAL_SET.test(`${name}_${key}`)) return `${name}_${key}`;
-      return /^(?:value|default)$/.test(key) ? (label ?? name) : key;
-    };
-    const table = name !== undefined && CREDENTIAL_TABLE.test(name) ? name : undefined;
-    return Object.entries(value).flatMap(([key, item]): Leaf[] => {
-      const isSecret = table && mayBeSecretKey(table, key) && (looksRandom(key) || !holdsOwnCredential(item));
-      if (!isSecret) return leavesOf(item, [...path, key], nameOf(key));
-      const byPlace: ArgumentSecret = { rule: KEY_OF_TABLE_RULE, certainty: 'possible', value: key };
-      return [{ path: [...path, key], text: key, byPlace }, ...leavesOf(item, [...path, key], set)];
-    });
-  }
-  const isWritten = typeof value === 'string' || (typeof value === 'number' && value > 999);
-  return isWritten ? [{ path, name, text: String(value), isNumber: typeof value === 'number' }] : [];
-}
-
-const ASSIGNMENT = /(?<![\w.$/{-])([\w.-]{2,100})=(?:"([^"]*)"|'([^']*)'|(\$\{[^}]{0,256}\}|<[^<>]*>|[^\s&;,"']+))/g;
+const ASSIGNMENT =
+  /(?<![\w.$/{-])([\w.-]{2,100})=(?:"([^"]*)"|'([^']*)'|(\$\{[^}]{0,256}\}|<[^<>]*>|ENC\[[\w,:+/=]*\]|[^\s&;,"']+))/g;
 const FLAG_IN_TEXT = /(?<![^\s"'=])(-[\w-]{3,100}) +(?:"([^"]*)"|'([^']*)'|([^\s"'-]\S*))/g;
 const HEADER = /(?:^|["'=])([\w-]{2,100}): ?([^"'\n]+)/g;
 const JSON_MEMBER = /"([\w.-]{2,100})\\?" ?: ?\\?"([^"\\]+)/g;
@@ -165,9 +74,6 @@ export function namedSecretsIn(leaf: Pick<Leaf, 'name' | 'text'>): (Secret & Pai
   });
 }
 
-const PUBLIC_VALUE =
-  /^(?:ids?|uuid|guid|sha\d*|hash|digest|checksum|integrity|commit|rev|ref|version|tenant|project|org|organization|workspace|account|team|profile|public|pub|publishable|anon|fingerprint|address|name|path|dir|cwd|model|image|sid)$/;
-
 /** Parts of a text that could be a key although nothing names them: a word, or a piece of a URL. */
 export function randomWordsIn(text: string): string[] {
   const candidates = text.split(/[\s"',;]+/).flatMap((word) => {
@@ -185,13 +91,6 @@ export function randomWordsIn(text: string): string[] {
       !isPlaceholder(word) &&
       !isPasswordHash(word),
   );
-}
-
-/** An id or a hash looks random too, and its name says so. */
-export function namesPublicValue(name: string): boolean {
-  // A vendor's header may hold its key under any name, as `x-honeycomb-team` does.
-  if (/^x-/i.test(name)) return /(?:id|version|sha\d*|hash|digest|checksum)$/i.test(name);
-  return wordsOf(name).some((word) => PUBLIC_VALUE.test(word));
 }
 
 function unnamedKeysIn(leaf: Leaf): string[] {

@@ -4,8 +4,8 @@
  */
 import { PRODUCT } from '../model/product.ts';
 import { assignedSpans, isPlain, looksLikePassword } from './assignments.ts';
-import { namedSecretsIn, namesPublicValue, type Pair, randomWordsIn, type Secret } from './find.ts';
-import { couldBeName, looksRandom } from './literals.ts';
+import { namedSecretsIn, type Pair, randomWordsIn, type Secret } from './find.ts';
+import { couldBeName, looksRandom, namesPublicValue } from './literals.ts';
 import { SECRETLINT_PREFIXES } from './secretlint.ts';
 import { matchShapes, TOKEN_PREFIXES } from './shapes.ts';
 import { HIDDEN, type Span, spanOf } from './spans.ts';
@@ -148,6 +148,6 @@ export function secretSpans(text: string, wording: Wording): Span[] {
     .filter(({ value, index }) => !value.includes(HIDDEN) && !text.startsWith('://', index - 1))
     .filter((secret) => isEcho || !couldBeOurs(secret, text));
   const random = wording === 'message' ? [] : randomSpans(text);
-  const written = isEcho ? [false, true].flatMap((isCode) => writtenSecretsIn(text, isCode)) : [];
+  const written = isEcho ? writtenSecretsIn(text, false) : [];
   return [...byForm, ...[...found, ...written].map(spanOf), ...assignedSpans(text, wording), ...random];
 }

@@ -177,3 +177,13 @@ export function isCredentialHeader(name: string): boolean {
 export function looksLikeKey(segment: string): boolean {
   return segment.length >= 20 && /\d/.test(segment) && /[a-z]/i.test(segment) && /[a-z\d]{12}/i.test(segment);
 }
+
+const PUBLIC_VALUE =
+  /^(?:ids?|uuid|guid|sha\d*|hash|digest|checksum|integrity|commit|rev|ref|version|tenant|project|org|organization|workspace|account|team|profile|public|pub|publishable|anon|fingerprint|address|name|path|dir|cwd|model|image|sid)$/;
+
+/** An id or a hash looks random too, and its name says so. */
+export function namesPublicValue(name: string): boolean {
+  // A vendor's header may hold its key under any name, as `x-honeycomb-team` does.
+  if (/^x-/i.test(name)) return /(?:id|version|sha\d*|hash|digest|checksum)$/i.test(name);
+  return wordsOf(name).some((word) => PUBLIC_VALUE.test(word));
+}

@@ -39,7 +39,7 @@ export function isScheme(value: string): boolean {
 const OBJECT_NAME = /^[a-z]+\d{0,2}(?:[._-](?:[a-z]+\d{0,2}|\d{1,2})){0,12}$/;
 const PATH_IN_STORE = /^\/?[a-z-]{1,30}(?:\/[a-z_-]{1,40}\d{0,2}){1,6}(?:[#:][a-z_-]{1,40})?$/i;
 /** As Helm charts and operators name the Secret that holds a value, word by word. A `clientSecret` holds it itself. */
-const NAMES_STORED = /(?:^| )(?:password|credentials?|creds|tls|ssl|pull|cert|ca) secret(?: key)?$/;
+const NAMES_STORED = /(?:^| )(?:password|credentials?|creds|tls|ssl|pull|cert|ca|api key) secret(?: key)?$/;
 const MAY_NAME_STORED = /(?:token|auth|key|registry) ?secret$/;
 const ENDS_AS_STORED = /[._-](?:secrets?|credentials?|creds|tls|certs?)$/;
 /** As `secretKey: postgres-password` names one value of such a Secret. */
@@ -52,22 +52,31 @@ export function namesStoredSecret(name: string, value: string): 'yes' | 'maybe' 
   if (!/secret/i.test(name) || value.length > 253) return undefined;
   if (/^(?:--)?secret$/i.test(name) && SECRET_MOUNT.test(value)) return 'yes';
   if (looksRandom(value)) return undefined;
-  if (/secret$/i.test(name) && PATH_IN_STORE.test(value)) return 'maybe';
   const words = wordsOf(name).join(' ');
+  // A variable such as `PASSWORD_SECRET` may hold a pepper.
+  const isSure = NAMES_STORED.test(words) && /[a-z]/.test(name);
+  if (words.endsWith('secret') && PATH_IN_STORE.test(value)) return isSure ? 'yes' : 'maybe';
   const hasParts = /[._-]/.test(value);
   if (OBJECT_NAME.test(value)) {
     if (words.startsWith('existing')) return 'yes';
-    // A variable such as `PASSWORD_SECRET` may hold a pepper.
-    if (hasParts && NAMES_STORED.test(words)) return /[a-z]/.test(name) ? 'yes' : 'maybe';
+    if (hasParts && NAMES_STORED.test(words)) return isSure ? 'yes' : 'maybe';
     if (hasParts && (MAY_NAME_STORED.test(words) || (words === 'secret' && ENDS_AS_STORED.test(value)))) return 'maybe';
   }
   return /secret ?key$/.test(words) && KEY_IN_SECRET.test(value) ? 'maybe' : undefined;
+}
+
+/** The keys beside which `secretKey` says which value of a stored secret is meant. */
+export const BESIDE_KEY_IN_SECRET = /\b(?:remoteRef|secretName)\b/;
+
+export function isObjectName(value: string): boolean {
+  return value.length <= 253 && OBJECT_NAME.test(value.toLowerCase()) && !looksRandom(value);
 }
 
 const ENGINE_COMMAND = /^(?:run|create|build|bud)$/;
 /** A client config keeps the program apart from its `args`. */
 const BEFORE_ENGINE_COMMAND =
   /(?:podman|docker|nerdctl|buildah)(?:-remote|\.exe)?$|^(?:container|service|buildx|args)$/;
+const WORD = /(?:"[^"\n]*"|'[^'\n]*'|[^\s"',[\]\\])+/g;
 const ENGINE_SWITCH = /^(?:-[ditqP]+|--(?:rm|init|interactive|tty|detach|quiet|read-only|privileged|replace))$/;
 
 /**
@@ -93,6 +102,17 @@ export function storedNameAt(words: string[], index: number): string | undefined
 
 /** As `isEngineOption`, for the text before it: a shell line, or a list in JSON or YAML. */
 export function isEngineOptionAt(text: string, index: number): boolean {
-  const words = text.slice(Math.max(0, index - 2000), index).split(/[\s"',[\]\\]+/);
-  return isEngineOption(words.map((word) => word.replace(/:$/, '')).filter((word) => !/^(?:-|#|\/\/|)$/.test(word)));
+  const before = text.slice(Math.max(0, index - 2000), index);
+  const command = [...before.matchAll(/(?<![\w/.-])(run|create|build|bud)["']?(?=[\s,])/g)].at(-1);
+  if (!command) return false;
+  const program =
+    before
+      .slice(0, command.index)
+      .match(/\w[\w.-]*/g)
+      ?.at(-1) ?? '';
+  const options = (before.slice(command.index + command[0].length).match(WORD) ?? [])
+    .map((word) => word.replace(/["']/g, ''))
+    // The marks of a list or a comment are no words.
+    .filter((word) => /\w/.test(word));
+  return isEngineOption([program, command[1] ?? '', ...options]);
 }

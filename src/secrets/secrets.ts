@@ -1,9 +1,10 @@
 import { unescape } from 'node:querystring';
 import { printable } from '../model/words.ts';
 import { followsSecretName } from './assignments.ts';
-import { argumentSecretsIn, isConfirmed, KEY_OF_TABLE_RULE, leavesOf, namedSecretsIn } from './find.ts';
+import { argumentSecretsIn, isConfirmed, namedSecretsIn } from './find.ts';
 import { secretSpans, type Wording } from './hide.ts';
 import { KnownValues, STEP } from './known-values.ts';
+import { KEY_OF_TABLE_RULE, leavesOf } from './leaves.ts';
 import { couldBeName, isSecretName, looksLikeKey } from './literals.ts';
 import { isSecretUnder, ownerAt } from './named-values.ts';
 import { secretPartOf } from './shapes.ts';

@@ -1,6 +1,7 @@
 /** The secret rules over a file's text. */
 import { hasPasswordForm, PASSWORD_LIKE_RULE } from './arguments.ts';
-import { CREDENTIAL_TABLE, isConfirmed, mayBeSecretKey, type Secret, SeenValues, secretsInLeaf } from './find.ts';
+import { isConfirmed, type Secret, SeenValues, secretsInLeaf } from './find.ts';
+import { CREDENTIAL_TABLE, mayBeSecretKey } from './leaves.ts';
 import { looksRandom } from './literals.ts';
 import { isPasswordHash } from './look-alikes.ts';
 import { hasOwnDigit, keysNearNames } from './near-names.ts';
@@ -89,29 +90,37 @@ export type TextKind = 'settings' | 'script' | 'code' | 'docs' | 'library';
 const SEEN_IN_DOCS =
   /^(?:password in a URL|password in a login file|password in SQL|password for a login|password for curl|Basic credential|bearer token|JSON Web Token)$/;
 
-const MAX_COMMENT_LINE = 2000;
+const MAX_LINE = 2000;
 
-function isInComment(text: string, index: number): boolean {
+function lineUpTo(text: string, index: number): string {
   // A longer line is minified code, and going back to its start for each match would take quadratic time.
-  const before = text.slice(Math.max(0, index - MAX_COMMENT_LINE), index + 1);
-  return /^\s*(?:\*|\/\/|#) /.test(before.slice(before.lastIndexOf('\n') + 1));
+  const before = text.slice(Math.max(0, index - MAX_LINE), index);
+  return before.slice(before.lastIndexOf('\n') + 1);
 }
 
-/** A block comment in the style of JSDoc, or a Python docstring. Another text in triple quotes only keeps the count. */
-const DOCUMENTATION = /(^[ \t]*\/\*\*\s[^]{0,8000}?\*\/|^[ \t]*r?"""[^]{0,8000}?""")|"""[^]{0,8000}?"""/gm;
+function isInComment(text: string, index: number): boolean {
+  return /^\s*(?:\*|\/\/|#) /.test(lineUpTo(text, index));
+}
+
+/** Tells whether a place is in a Python docstring or a JSDoc comment. */
+function docsIn(text: string): (index: number) => boolean {
+  const isDocstring = new Uint8Array(text.length);
+  const quotes = Array.from(text.matchAll(/"""/g), ({ index }) => index);
+  for (let at = 0; at + 1 < quotes.length; at += 2) {
+    const [start = 0, end] = [quotes[at], quotes[at + 1]];
+    // Any other text in triple quotes is a value.
+    if (/^\s*r?$/.test(lineUpTo(text, start))) isDocstring.fill(1, start, end);
+  }
+  return (index) => isDocstring[index] === 1 || /^\s*\* /.test(lineUpTo(text, index));
+}
 
 /** Documentation shows made-up credentials, so there only a token's own format is sure. */
-function doubtedInDocs(text: string, matches: Found[], isAllDocs: boolean): Found[] {
-  const mayBeMadeUp = ({ rule }: Found): boolean => rule === NAMED_RULE || SEEN_IN_DOCS.test(rule);
-  if (!matches.some(mayBeMadeUp)) return matches;
-  const isDocs = new Uint8Array(text.length).fill(isAllDocs ? 1 : 0);
-  for (const { 1: block, index } of isAllDocs ? [] : text.matchAll(DOCUMENTATION)) {
-    if (block) isDocs.fill(1, index, index + block.length);
-  }
+function doubtedInDocs(matches: Found[], isInDocs: (index: number) => boolean): Found[] {
   return matches.flatMap((match): Found[] => {
-    if (!isDocs[match.index]) return [match];
+    if (!isInDocs(match.index)) return [match];
     if (!isConfirmed(match)) return [];
-    return [mayBeMadeUp(match) ? { ...match, certainty: 'possible' } : match];
+    const mayBeMadeUp = match.rule === NAMED_RULE || SEEN_IN_DOCS.test(match.rule);
+    return [mayBeMadeUp ? { ...match, certainty: 'possible' } : match];
   });
 }
 
@@ -139,7 +148,8 @@ function matchesIn(text: string, kind: TextKind, shaped: Found[]): Found[] {
     ...passwordsInCalls(text),
     ...keysNearNames(text, kind !== 'settings').map((match): Found => ({ ...match, certainty: 'possible' })),
   ];
-  return isCode ? doubtedInDocs(text, matches, kind === 'docs') : matches;
+  if (!isCode || matches.length === 0) return matches;
+  return doubtedInDocs(matches, kind === 'docs' ? () => true : docsIn(text));
 }
 
 /**

@@ -43,6 +43,15 @@ test.each([
   resource('  env: [{ name: API_TOKEN, valueFrom: { secretKeyRef: { name: orders-2026, key: api-token } } }]'),
   resource('  secrets: [{ name: orders-token, key: token, targetEnvName: API_TOKEN }]'),
   resource('  auth: { type: bearer, credentialsSecret: orders-db, clientSecretRef: { name: a, key: client-secret } }'),
+  object(
+    'ExternalSecret',
+    `spec:
+  target: { template: { data: { password: "{{ .connection }}" } } }
+  data:
+    - secretKey: orders-connection
+      remoteRef: { key: prod/orders/db, property: password }`,
+    'external-secrets.io/v1',
+  ),
   object('Secret', `data: { password: ${btoa('changeme')} }`),
   object('Secret', `data: { auth: ${btoa(`admin:$2y$05$${key}\n`)} }`),
 ])('a manifest that only names secrets passes (%#)', async (text) => {

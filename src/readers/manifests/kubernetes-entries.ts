@@ -1,7 +1,7 @@
 /** The named values of Kubernetes objects, apart from those of their containers. */
 import { dirname, resolve } from 'node:path';
 import type { JsonPath } from '../../model/json.ts';
-import { leavesOf } from '../../secrets/find.ts';
+import { leavesOf } from '../../secrets/leaves.ts';
 import { kindOfName } from '../../secrets/literals.ts';
 import { nameOf } from './kubernetes-objects.ts';
 import type { Entry, FileUse } from './model.ts';
@@ -26,6 +26,12 @@ export function storedEntries(object: ManifestNode): Entry[] {
         ...settingsOf(object, 'spec'),
         ...settingsOf(object, 'helmCharts'),
       ];
+    // Their controllers fill in the templates from a store.
+    case 'ExternalSecret':
+    case 'ClusterExternalSecret':
+    case 'VaultStaticSecret':
+    case 'VaultDynamicSecret':
+      return settingsOf(object, 'spec').filter(({ value }) => !value.includes('{{'));
     case 'CustomResourceDefinition':
       return [];
     default:
