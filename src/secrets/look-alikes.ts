@@ -1,4 +1,4 @@
-/** What stands where a secret could, and is none: a password's hash, a scheme, or the name of a stored secret. */
+/** What stands where a secret could, and is none: a password's hash, a scheme, a version, or the name of a stored secret. */
 import { looksRandom, wordsOf } from './literals.ts';
 
 const HASH_FORMATS = [
@@ -34,6 +34,11 @@ const SCHEMES = new Set(
 
 export function isScheme(value: string): boolean {
   return value.length <= 24 && SCHEMES.has(value.toLowerCase().replace(/[\s._-]/g, ''));
+}
+
+/** As a list of dependencies gives one to a package named `cookie` or `jsonwebtoken`. */
+export function isVersion(value: string): boolean {
+  return /^[~^<>=v]{0,2}\d{1,4}(?:\.\d{1,6}){2,9}$/.test(value);
 }
 
 const OBJECT_NAME = /^[a-z]+\d{0,2}(?:[._-](?:[a-z]+\d{0,2}|\d{1,2})){0,12}$/;

@@ -2,8 +2,7 @@
 
 import { UsageError } from '../model/errors.ts';
 import { isObject } from '../model/json.ts';
-import { namesPublicValue } from '../secrets/find.ts';
-import { couldBeName, isSecretName, looksRandom, wordsOf } from '../secrets/literals.ts';
+import { couldBeName, isSecretName, looksRandom, namesPublicValue, wordsOf } from '../secrets/literals.ts';
 import { type CredentialContext, readNamedValue } from './credentials.ts';
 import type { Settings } from './schema.ts';
 

@@ -132,6 +132,7 @@ test.each([
   'connect(user=name, password=given)',
   'echo "Password:" && read -r answer',
   'id-token: write',
+  '"cookie": "^0.7.1"',
   'docker run -e API_TOKEN orders2026',
   '"args": ["run", "-e", "GREETING=good day", "-v", "/run/a:/b", "--secret", "notes-api-key", "notes"]',
   'ExecStart=/usr/bin/podman run \\\n  --label a="b c" \\\n  --secret notes-api-key notes',
