@@ -7,7 +7,7 @@ import { FIELD } from '../src/evidence/logs/fields.ts';
 import { MAX_LINE_MIB } from '../src/readers/logs/lines.ts';
 import { jsonLines, scanWith, scratchFile, tmaegis } from './support/cli.ts';
 import { asJson, asLogfmt, auditRecord, DOCUMENTS, TIME, WRAPPERS } from './support/log-shapes.ts';
-import { auditAssertion, loggingServer } from './support/logs.ts';
+import { auditAssertion, hostAssertion, loggingServer } from './support/logs.ts';
 import { modernServer } from './support/mock-server.ts';
 
 const FIELDS = '7.1.1/core-fields';
@@ -417,6 +417,27 @@ describe('a field under an unknown name', () => {
       decidedBy: `map.log.${key} in the settings`,
     });
     expect((await auditAssertion(name, records, { map: { log: { [key]: path } } })).message).not.toContain(path);
+  });
+});
+
+describe('a record in an unknown envelope', () => {
+  const hidden = { payload: asJson(auditRecord(2)) };
+
+  test('holds back a pass over all requests', async () => {
+    const server = await loggingServer(({ id }) => ({ ...auditRecord(id), protocol_version: '2026-07-28' }));
+    const status = async () => (await scanWith('1.1', server.settings)).assertion('1.1/version-logged').status;
+    expect(await status()).toBe(PASS);
+    server.write(hidden);
+    expect(await status()).toBe(OPEN);
+  });
+
+  test("holds back a pass over the host's log", async () => {
+    const message = { event: 'app_message', server: 'a', method: 'ui/message', consent: true, delivered: true };
+    expect((await hostAssertion('4.3.2/risky-channels', [message])).status).toBe(PASS);
+    expect(await hostAssertion('4.3.2/risky-channels', [message, hidden])).toMatchObject({
+      status: OPEN,
+      decidedBy: 'map.hostLog.event in the settings',
+    });
   });
 });
 

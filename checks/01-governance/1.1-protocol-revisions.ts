@@ -140,6 +140,7 @@ const isDated = logs.remembering(mcp.isDated);
 const requestRecords = everyRecord(logs.auditLog, {
   noun: 'request record',
   where: (record) => record.isRequest,
+  isAboutRequests: true,
   has: { 'protocol revision': logs.FIELD.protocolVersion },
   flaw(record) {
     const logged = record.get(logs.FIELD.protocolVersion);

@@ -1,7 +1,7 @@
 /** Assertions of the form "every record of this kind has that". */
 import { type Assertion, verdictOf } from '../define/check.ts';
 import type { Gathered, Needs, Source } from '../define/source.ts';
-import { FIELD, type LogField } from '../evidence/logs/fields.ts';
+import { FIELD, type LogField, MCP_METHOD } from '../evidence/logs/fields.ts';
 import { type Fold, foldRecords, type Picker } from '../evidence/logs/folds.ts';
 import type { Log } from '../evidence/logs/log.ts';
 import { ACCESS_LINES } from '../evidence/logs/parser.ts';
@@ -32,6 +32,8 @@ export function doubtful(unclear: string, setting?: string): Flaw {
 
 const MAY_BE_REFUSED = doubtful('a fault, and an error that may or may not be a refusal', 'map.log.refused');
 
+const WHEN_NO_REQUEST = `a log with a request, or ${INPUT.setting('map.log.method')}`;
+
 /** A field that only some records need, or that has stand-ins. `isMet` gives undefined for a record that is exempt. */
 interface Conditional {
   field: LogField;
@@ -48,8 +50,8 @@ interface RecordRule<N extends Needs> extends Pick<RecordSet, 'noun' | 'whenNone
    * Mapping the event settles it.
    */
   lookalikes?: { event: { filter: LogField }; isOne(this: void, record: LogRecord): boolean };
-  /** Records that `where` passes over for want of a method, and that may have one where it is not looked for. */
-  mayHideMethod?(this: void, record: LogRecord): boolean;
+  /** `where` needs a method, so a record that may have one in an unknown place holds back a pass. */
+  isAboutRequests?: boolean;
   /** Fields that each must have, by what to call them. One that no record has is undecided until it is mapped. */
   has?: Record<string, LogField | Conditional>;
   flaw?(this: void, record: LogRecord, gathered: Gathered<N>): Flaw | undefined;
@@ -80,7 +82,7 @@ export function expectRecords<N extends Needs>(log: Source<Log>, rule: RecordRul
 
 function survey<N extends Needs>(rule: RecordRule<N>, gathered: Gathered<N>, opened: Log): Fold<Survey> {
   // Rules differ in shape, which makes each look into one slow.
-  const { where, flaw: flawOf, lookalikes, mayHideMethod } = rule;
+  const { where, flaw: flawOf, lookalikes, isAboutRequests } = rule;
   const required = Object.entries(rule.has ?? {}).map(([name, wanted]) => {
     const { field, isMet } = 'isMet' in wanted ? wanted : { field: wanted, isMet: undefined };
     // A field is known once it is mapped, or some record has it.
@@ -123,7 +125,7 @@ function survey<N extends Needs>(rule: RecordRule<N>, gathered: Gathered<N>, ope
   function addIfLookalike(record: LogRecord): void {
     if (lookalikes && !record.has(lookalikes.event.filter) && lookalikes.isOne(record)) {
       addUnclear(record, 'an event name that is not known', lookalikes.event.filter);
-    } else if (mayHideMethod?.(record)) {
+    } else if (isAboutRequests && mayHideMethod(record)) {
       firstWithHiddenMethod ??= record;
       addUnclear(record, 'no method in a known field', FIELD.method);
     }
@@ -139,7 +141,7 @@ function survey<N extends Needs>(rule: RecordRule<N>, gathered: Gathered<N>, ope
     for (let index = 0; index < records.length; index += 1) {
       const record = records[index] as LogRecord;
       if (where(record, gathered)) addOfKind(record);
-      else if (lookalikes || mayHideMethod) addIfLookalike(record);
+      else if (lookalikes || isAboutRequests) addIfLookalike(record);
     }
   }
 
@@ -170,7 +172,7 @@ function survey<N extends Needs>(rule: RecordRule<N>, gathered: Gathered<N>, ope
   }
 
   function finish(log: ReadLog): Survey {
-    const { noun, passes, whenNone } = rule;
+    const { noun, passes, whenNone = isAboutRequests ? WHEN_NO_REQUEST : undefined } = rule;
     const access = accessLines.settle(unclear.records);
     const judged = counts.judged + access.judged;
     unclear.decidedBy ||= log.mappingOf(FIELD.isRequest);
@@ -194,6 +196,14 @@ function survey<N extends Needs>(rule: RecordRule<N>, gathered: Gathered<N>, ope
   }
 
   return { add: (record) => addAll([record]), addAll, finish };
+}
+
+/** Nothing says what it is, or it names a method in an unknown place. One with an id may well be a response. */
+function mayHideMethod(record: LogRecord): boolean {
+  if (record.method !== undefined || record.has(FIELD.rpcId) || record.has(FIELD.isRequest)) return false;
+  if (record.isAccessLine || record.wasTurnedAway) return false;
+  const named = MCP_METHOD.exec(record.text)?.[0];
+  return named === undefined ? record.isOfNoKind : !named.startsWith('notifications/');
 }
 
 /** A client rejects and a provider answers with a status. Only the server itself blocks. */

@@ -88,12 +88,13 @@ function countOf(groups: Lines[]): number {
 
 /** All that was not read and may be a record that breaks a rule, as the `unread` of a set. */
 export function gapsIn(log: ReadLog): Several<Verdict>[] {
-  const { role, ofUnsureOwner: unsure } = log;
+  const { role, ofUnsureOwner: unsure, ofUnknownKind: unknown } = log;
   if (log.isAnotherServers) return [{ reason: notOurLog(log), count: Math.max(1, log.records + unsure.count) }];
   const groups = [...recordLikeLines(log), log.overlong];
   const lines = countOf(groups);
   const unread = `${count(lines, 'line')} of the ${role} could not be read, and may show a breach.`;
   const unowned = `In ${count(unsure.count, 'record')}, the server's name may be another's.`;
+  const unnamed = `In ${count(unknown.count, 'record')} of the ${role}, no known field says what happened.`;
   const examples = groups.flatMap((group) => group.examples);
   const mistakes = log.records > 0 ? log.failures : [];
   const misread = `A filter may hide a breach: ${mistakes[0]}.`;
@@ -101,6 +102,7 @@ export function gapsIn(log: ReadLog): Several<Verdict>[] {
     { count: mistakes.length, reason: undecided(misread, INPUT.setting(`map.${log.group}`), ...log.searched) },
     { count: lines, reason: undecided(unread, `only JSON or logfmt in the ${role}`, ...examples) },
     { count: unsure.count, reason: undecided(unowned, INPUT.setting('declare.loggedAs'), ...unsure.examples) },
+    { count: unknown.count, reason: undecided(unnamed, log.mappingOf(FIELD.event), ...unknown.examples) },
   ].filter((gap) => gap.count > 0);
 }
 

@@ -45,6 +45,7 @@ export function readLog(changes = {}) {
     overlong: tallyOf(),
     ofOthers: tallyOf(),
     ofUnsureOwner: tallyOf(),
+    ofUnknownKind: tallyOf(),
     unselected: 0,
     halfWritten: 0,
     otherLines: [],

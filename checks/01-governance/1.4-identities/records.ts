@@ -61,6 +61,7 @@ export const ourClientRecords = recordsOfEach(server, ({ era, base, initialize }
 export const clientRecords = everyRecord(logs.auditLog, {
   needs: { live: attempt(server) },
   noun: 'request record',
+  isAboutRequests: true,
   where: (record, { live }) =>
     record.isRequest &&
     (record.has(clientName) || !isResponseEvent(record)) &&

@@ -58,7 +58,7 @@ const loggerFields = everyRecord(logs.auditLog, {
   judgesRefused: true,
   has: {
     timestamp: logs.TIMED,
-    'event type': { field: logs.FIELD.event, isMet: (record) => record.hasKind || record.message !== '' },
+    'event type': { field: logs.FIELD.event, isMet: (record) => !record.isOfNoKind },
     'server identity': {
       field: logs.FIELD.server,
       isMet: (record) => record.has(logs.FIELD.server) || (isRemark(record) ? undefined : false),

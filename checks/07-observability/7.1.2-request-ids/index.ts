@@ -41,14 +41,6 @@ const BAD_ID: RefusalRule = {
 
 const NAMES_A_READ = /^(?:resources?read|prompts?get)$/;
 
-/** Nothing says what the record is, or it names a method in an unknown place. With an id, it would pass anyway. */
-function mayHideMethod(record: logs.LogRecord): boolean {
-  if (record.method !== undefined || record.has(logs.FIELD.rpcId) || record.has(logs.FIELD.isRequest)) return false;
-  if (record.isAccessLine || record.wasTurnedAway) return false;
-  const named = logs.MCP_METHOD.exec(record.text)?.[0];
-  return named === undefined ? !record.hasKind && record.message === '' : !named.startsWith('notifications/');
-}
-
 const requestIds = everyRecord(logs.auditLog, {
   noun: 'request record',
   where: (record) => record.isRequest,
@@ -59,8 +51,7 @@ const requestIds = everyRecord(logs.auditLog, {
       !record.has(logs.FIELD.id) &&
       !record.wasTurnedAway,
   },
-  mayHideMethod,
-  whenNone: `a log with a request, or ${INPUT.setting('map.log.method')}`,
+  isAboutRequests: true,
   has: {
     // A `request_id` or an `id` may be another id, so it can show a gap but pass nothing.
     id: logs.FIELD.id,

@@ -9,13 +9,14 @@ import { cannotRead } from '../../readers/files.ts';
 import { NotText } from '../../readers/logs/decoding.ts';
 import { MAX_LINE_MIB } from '../../readers/logs/lines.ts';
 import type { Chunk, LogFile } from '../../readers/logs/log-file.ts';
+import { ALL_FIELDS } from './fields.ts';
 import { FilterWatch, type IdleFilter } from './idle-filters.ts';
 import { type Interpreter, interpreterOf, type Learned } from './interpreter.ts';
 import type { Log } from './log.ts';
 import { OwnRecords } from './own-records.ts';
 import { LogParser } from './parser.ts';
 import type { LogRecord } from './record.ts';
-import type { Tally } from './tally.ts';
+import { Tally } from './tally.ts';
 
 /** A log that has been read to its end. */
 export interface ReadLog extends Log {
@@ -36,6 +37,8 @@ export interface ReadLog extends Log {
   /** Records that name another server, and those whose name may be another's. */
   ofOthers: Lines;
   ofUnsureOwner: Lines;
+  /** Records of a host's log that do not say what happened, which any of its checks would pass over. */
+  ofUnknownKind: Lines;
   isAnotherServers: boolean;
   /** Why the log, or a filter on it, gave the checks nothing: clauses for `gaveNothing`. */
   failures: string[];
@@ -69,6 +72,10 @@ export async function readAll(log: Log, learned: Learned, runs: RecordTaker[], s
   const inputs: InputFile[] = [];
   const notes = hasGrown && declaredLive === false ? [`declare.liveLog is false, but the ${log.role} grew.`] : [];
   const own = new OwnRecords(scan.target, learned.server ?? { names: [], isInLog: false });
+  const ofUnknownKind = new Tally();
+  // A filter for a kind of event is the operator's word on which records matter.
+  const needsKinds =
+    log.group === 'hostLog' && !ALL_FIELDS.some((field) => field.names.length === 0 && log.isMapped(field));
   let total = 0;
   let selected = 0;
   for (const file of await oldestFirst(log, interpreter)) {
@@ -84,6 +91,9 @@ export async function readAll(log: Log, learned: Learned, runs: RecordTaker[], s
         watch.addAll(records);
         // A host's log is about the host, whichever server a record names.
         const given = log.group === 'log' ? own.split(records) : { own: records, foreign: [] };
+        if (needsKinds)
+          for (const record of records)
+            if (record.isOfNoKind) ofUnknownKind.add(record, 'no known field for its event');
         selected += given.own.length;
         for (const run of runs) run.addAll(given.own, given.foreign);
       }
@@ -112,6 +122,7 @@ export async function readAll(log: Log, learned: Learned, runs: RecordTaker[], s
     hasFreshGap: parsers.some(({ hasFreshGap }) => hasFreshGap),
     ofOthers: own.others,
     ofUnsureOwner: own.unsure,
+    ofUnknownKind,
     isAnotherServers: own.isAnotherServersLog,
     failures: filters.mistaken,
     idleFilters: filters.idle,

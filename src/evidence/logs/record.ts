@@ -164,6 +164,11 @@ export class LogRecord {
     return this.has(FIELD.event) || this.method !== undefined || FIXED_MESSAGE.test(this.message);
   }
 
+  /** It has no event name, no method and no message at all. */
+  get isOfNoKind(): boolean {
+    return !this.hasKind && this.message === '';
+  }
+
   /** Its free text, or nothing. */
   get message(): string {
     const message = this.get(FIELD.message);

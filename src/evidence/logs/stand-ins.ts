@@ -11,7 +11,7 @@ const UNPRINTED = /\[(?:object \w+|Object|Array|Circular)\]|<[\w.]+ object at 0x
 const OTHERS = /unknown_service.*|0[0-]{15,}|\*{3,}|-+|\?+|\s+/.source;
 const standsIn = wordTest(new RegExp(`^(?:[[<(]?(?:${NO_VALUE}|${MASKED})[\\]>)]?|${UNPRINTED}|${OTHERS})$`, 'i'));
 
-/** By character code: how a stand-in or a variable may start. */
+/** By character code: the first character of each stand-in above, and of a variable. */
 const STARTS = new Uint8Array(2 ** 16);
 for (const character of 'nNuUmMrRfFhHoO[<(0*-? \t\r\n\u00a0$%{') STARTS[character.charCodeAt(0)] = 1;
 
