@@ -73,7 +73,7 @@ test('kinds that make no pod are exempt, and the pass says so', async () => {
     { apiVersion: 'v1', kind: 'PodList', items: [] },
   );
   expect(status).toBe('compliant');
-  expect(message).toContain('kinds that make no pod: Service, Certificate.');
+  expect(message).toContain('Kinds that make no pod: Service, Certificate.');
 });
 
 const hook = (events) => ({ annotations: { 'helm.sh/hook': events } });
@@ -103,7 +103,7 @@ test("a test's policy confines nothing, and its values are still read", async ()
   expect(entries).toContainEqual(expect.objectContaining({ name: 'A', value: 'one' }));
 });
 
-const selectedByTeam = policy({ podSelector: { matchLabels: { team: 'a' } }, egress: [{}] });
+const selectedByTeam = policy({ podSelector: { matchLabels: { team: 'a' } }, egress: [{}] }, { name: 'team' });
 
 test.each([
   [{ resources: ['k8s.yaml'], commonLabels: { tier: 'a' }, patches: [] }, 'pass', 'pass'],
@@ -195,6 +195,10 @@ test('an unknown object holds back every pass, and hides no breach', async () =>
 
 test('an unknown key holds back every pass on its workload, and hides no breach', async () => {
   const blockOf = fc.constantFrom(
+    (_, whole) => whole,
+    (_, whole) => whole.metadata,
+    (_, whole) => whole.spec,
+    (_, whole) => whole.spec.template,
     (spec) => spec,
     (spec) => spec.securityContext,
     (spec) => spec.volumes[0],
@@ -208,7 +212,7 @@ test('an unknown key holds back every pass on its workload, and hides no breach'
   await fc.assert(
     fc.asyncProperty(blockOf, unknownWord, anyValue, (pick, key, value) =>
       expectHeldBack((objects) => {
-        pick(objects[0].spec.template.spec)[key] = value;
+        pick(objects[0].spec.template.spec, objects[0])[key] = value;
         return objects;
       }),
     ),
@@ -216,10 +220,28 @@ test('an unknown key holds back every pass on its workload, and hides no breach'
   );
 });
 
+const cronJob = (job) =>
+  object('CronJob', { schedule: '@daily', jobTemplate: { spec: { template: template(), ...job } } });
+
+test.each([
+  [object('Deployment', { replicas: 2, template: template() }), 'compliant'],
+  [object('Deployment', { template: template(), initContainers: root.spec.containers }), 'undecided'],
+  [object('Deployment', { template: { ...template(), hostPID: true } }), 'undecided'],
+  [{ ...object('Pod', template().spec), volumes: [] }, 'undecided'],
+  [other('Rollout', { analysis: {}, template: template() }, 'argoproj.io/v1alpha1'), 'compliant'],
+  [other('Rollout', { template: { ...template(), hostPID: true } }, 'argoproj.io/v1alpha1'), 'undecided'],
+  [cronJob({ backoffLimit: 1 }), 'compliant'],
+  [cronJob({ hostPID: true }), 'undecided'],
+])('a key of the pod that is indented too little is unread (%#)', async (workload, status) => {
+  expect((await scanObjects([workload])).assertion('9.1/non-root').status).toBe(status);
+});
+
 test('an unknown key of a policy counts for the pods that it selects', async () => {
   const [pod, { spec }] = PASSING;
   expect(await outcomesOf([pod, policy({ ...spec, except: [] })])).toEqual(new Set(['undecided']));
-  expect(await outcomesOf([...PASSING, policy({ ...pods('other'), except: [] })])).toEqual(new Set(['pass']));
+  expect(await outcomesOf([...PASSING, policy({ ...pods('other'), except: [] }, { name: 'other' })])).toEqual(
+    new Set(['pass']),
+  );
 });
 
 test('an unknown key of a workload that is left out holds nothing back', async () => {

@@ -24,6 +24,12 @@ const stateful = object('StatefulSet', {
   template: template({ containers }),
   volumeClaimTemplates: [{ metadata: { name: 'v' }, spec: ASKED }],
 });
+const NO_PROVISIONER = 'kubernetes.io/no-provisioner';
+const annotations = { 'storageclass.kubernetes.io/is-default-class': 'true' };
+const storageClass = (provisioner) => ({
+  ...object('StorageClass', undefined, { name: 'disks', annotations }, 'storage.k8s.io/v1'),
+  provisioner,
+});
 const selector = { matchLabels: { use: 'orders' } };
 
 test.each([
@@ -46,9 +52,14 @@ test.each([
     [],
   ],
   ['one of another class', [claiming, claim(), volume({ storageClassName: 'other' })], []],
-  ['one that is too small', [claiming, claim(), volume({ capacity: { storage: '1G' } })], []],
+  ['one that is too small', [claiming, claim(), volume({ capacity: { storage: '1G' } })], [UNKNOWN]],
   ['one that is larger', [claiming, claim(), volume({ capacity: { storage: '2Ti' } })], ['/']],
-  ['one with other modes', [claiming, claim(), volume({ accessModes: ['ReadOnlyMany'] })], []],
+  ['one with other modes', [claiming, claim(), volume({ accessModes: ['ReadOnlyMany'] })], [UNKNOWN]],
+  [
+    'the same, where a provisioner steps in',
+    [claiming, claim(), volume({ accessModes: ['ReadOnlyMany'] }), storageClass('ebs.csi.aws.com')],
+    [],
+  ],
   [
     "one in a cloud's storage",
     [claiming, claim(), volume({ hostPath: undefined, csi: { driver: 'ebs.csi.aws.com' } })],
@@ -63,18 +74,19 @@ test.each([
   ['a claim that is not given', [claiming], [UNKNOWN]],
   ['a volume that is not given', [claiming, claim({ volumeName: 'node' })], [UNKNOWN]],
   ['a selector that finds none', [claiming, claim({ selector }), volume()], [UNKNOWN]],
+  ['a class without a provisioner', [claiming, claim(), storageClass(NO_PROVISIONER)], [UNKNOWN]],
   [
-    'a class without a provisioner',
-    [
-      claiming,
-      claim(),
-      {
-        ...object('StorageClass', undefined, { name: 'disks' }, 'storage.k8s.io/v1'),
-        provisioner: 'kubernetes.io/no-provisioner',
-      },
-    ],
+    'the same, as the default',
+    [claiming, claim({ storageClassName: undefined }), storageClass(NO_PROVISIONER)],
     [UNKNOWN],
   ],
+  [
+    'a default class that has one',
+    [claiming, claim({ storageClassName: undefined }), storageClass('ebs.csi.aws.com')],
+    [],
+  ],
+  ['a variable for a class, and no volume', [claiming, claim({ storageClassName: '${CLASS}' })], [UNKNOWN]],
+  ['a claim with an unknown key', [claiming, claim({ volumename: 'node' })], [UNKNOWN]],
   ["a StatefulSet's claim", [stateful, volume()], ['/']],
   ['the same, reserved', [stateful, volume({ storageClassName: 'a', claimRef: { name: 'v-orders-0' } })], ['/']],
   [
@@ -96,6 +108,12 @@ test.each([
     ['/dev/sda'],
   ],
   ['a volume that the pod does not define', [deployment({ containers })], [UNKNOWN]],
+  ['a path that a chart left empty', [using({ hostPath: { path: null } })], [UNKNOWN]],
+  [
+    'two sources',
+    [using({ persistentVolumeClaim: { claimName: 'data' }, hostPath: { path: '/' } }), claim()],
+    ['/', UNKNOWN],
+  ],
   ['an empty folder', [using({ emptyDir: {} })], []],
   ['a store of secrets', [using({ csi: { driver: 'secrets-store.csi.k8s.io' } })], []],
   ['another driver', [using({ csi: { driver: 'files.example.com' } })], [UNKNOWN]],

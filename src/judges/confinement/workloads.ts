@@ -71,7 +71,7 @@ export function judgeWorkloads(evidence: Deployment, judge: WorkloadJudge, unsee
     },
   );
   if (verdict.status !== 'compliant') return verdict;
-  const others = podlessKinds.length > 0 ? ` Exempt as kinds that make no pod: ${listSome(podlessKinds)}.` : '';
+  const others = podlessKinds.length > 0 ? ` Kinds that make no pod: ${listSome(podlessKinds)}.` : '';
   const passed = { ...verdict, message: verdict.message + others };
   const isNarrowed = (verdict.items?.exempt ?? 0) > exempt.length && target.settings.declare?.workloads?.length;
   return isNarrowed ? restingOn(passed, citeDeclared(target, 'workloads')) : passed;

@@ -6,6 +6,8 @@ export interface Fact<Value> {
   /** Undefined when it is not known. */
   value: Value | undefined;
   evidence: Evidence;
+  /** For a path that is not known, those that the files make possible. */
+  mayBe?: string[];
   /** It rests on something being absent, so a file that we have not seen could change it. */
   isDefault?: boolean;
 }
@@ -47,6 +49,8 @@ export interface Confinement {
   fileView: Fact<'own' | 'masked' | 'host'>;
   /** The paths of the host that are mounted in, and its devices. Shared memory of the host counts as `/dev/shm`. */
   mounts: Fact<string>[];
+  /** Where inside a container something is mounted. */
+  mountTargets?: string[];
   /** Anywhere, or only these addresses and workloads, which may be none. */
   egress: Fact<'open' | Fact<string>[]>;
   /** Whether it has more than loopback, whatever filters its traffic. Absent where that is not stated. */

@@ -1,11 +1,13 @@
 /** Which of the PersistentVolumes in the manifests a claim can bind, by the rules of the cluster's volume controller. */
 import type { Fact } from '../confinement/model.ts';
+import { unreadKeysOf } from './kubernetes-keys.ts';
 import { type Cluster, hasVariable, selects, storageClassOf } from './kubernetes-objects.ts';
 import { isUnresolved } from './model.ts';
 import type { ManifestNode } from './node.ts';
 
 /** Classes that by convention have no provisioner. The empty one never has. */
 const STATIC_CLASSES = ['', 'manual', 'local-storage'];
+const IS_DEFAULT = 'storageclass.kubernetes.io/is-default-class';
 /** Each claim is compared with each free volume, which must not take long in a large export. */
 const MAX_COMPARED = 30;
 
@@ -48,16 +50,25 @@ export function bindingOf(claim: ManifestNode, cluster: Cluster, reserved: Manif
   if (free.length > MAX_COMPARED) return unseen(`a claim may bind any of ${free.length} free volumes`);
   const volumes = free.filter((volume) => fits(claim, volume));
   const [only, another] = volumes;
-  const isStatic = claim.at('spec', 'selector').isSet || (named !== undefined && hasNoProvisioner(named, cluster));
-  if (!only)
-    return isStatic ? unseen('a claim binds a volume that someone made, which is in no manifest') : { volumes };
+  if (!only) {
+    const [unread] = unreadKeysOf('claim', claim.at('spec'));
+    if (unread) return { volumes, doubt: { value: undefined, evidence: unread } };
+    const isFresh = !claim.at('spec', 'selector').isSet && hasProvisioner(named, cluster);
+    return isFresh ? { volumes } : unseen('a claim may bind a volume that someone made, which is in no manifest');
+  }
   const isPlain = !hasVariable(claim.at('spec')) && !hasVariable(only.at('spec'));
   return { volumes, isCertain: !another && isPlain && named !== undefined && named === (storageClassOf(only) ?? '') };
 }
 
-function hasNoProvisioner(name: string, cluster: Cluster): boolean {
-  const [defined] = cluster.named('StorageClass', name);
-  return defined ? defined.at('provisioner').text === 'kubernetes.io/no-provisioner' : STATIC_CLASSES.includes(name);
+/** A class that is not given is taken to have one, unless its name or a volume that someone made for it says otherwise. */
+function hasProvisioner(name: string | undefined, cluster: Cluster): boolean {
+  const [defined] =
+    name === undefined
+      ? cluster.ofKind('StorageClass').filter((one) => one.at('metadata', 'annotations', IS_DEFAULT).flag)
+      : cluster.named('StorageClass', name);
+  if (defined) return defined.at('provisioner').text !== 'kubernetes.io/no-provisioner';
+  if (name === undefined) return true;
+  return !STATIC_CLASSES.includes(name) && !isUnresolved(name) && cluster.freeVolumes(name).length === 0;
 }
 
 /** What cannot be compared does not rule a volume out. */

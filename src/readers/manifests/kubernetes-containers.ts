@@ -10,7 +10,7 @@ import {
   resolverMountedAt,
 } from './container.ts';
 import { cloudRolesOf, identityOf, secretReferencesOf } from './kubernetes-identities.ts';
-import { unreadKeysOf } from './kubernetes-keys.ts';
+import { unreadKeysOf, unreadKeysOfPod } from './kubernetes-keys.ts';
 import { labelsAddedBy } from './kubernetes-kustomize.ts';
 import { egressOf, openingsOf, resolversOf } from './kubernetes-network.ts';
 import { type Cluster, nameOf, type Pod } from './kubernetes-objects.ts';
@@ -35,7 +35,7 @@ export function containersOf(pod: Pod, cluster: Cluster): Workload[] {
     isFragment: pod.isFragment,
   };
   // Beside a fragment stand its controller's own keys, and the whole object is unread already.
-  const unread = pod.isFragment ? [] : [...unreadKeysOf('pod', pod.spec), ...unreadInPolicies(pod, cluster)];
+  const unread = pod.isFragment ? [] : [...unreadKeysOfPod(pod), ...unreadInPolicies(pod, cluster)];
   const networkRules = networkRulesOf(pod, cluster);
   const containers = CONTAINER_LISTS.flatMap((key) => pod.spec.at(key).items);
   return containers.map((container) => {

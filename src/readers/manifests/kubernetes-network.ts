@@ -5,6 +5,7 @@ import { CLUSTER_DNS, coversEveryAddress } from '../confinement/networks.ts';
 import { bindIn } from './command-line.ts';
 import { resolverAt } from './container.ts';
 import { isGatewayLabel, isTunnelImage } from './gateways.ts';
+import { unsettledSelectors } from './kubernetes-labels.ts';
 import { type Cluster, hasLabels, hasVariable, nameOf, type Pod } from './kubernetes-objects.ts';
 import {
   describeSelector,
@@ -51,7 +52,7 @@ export function egressOf(pod: Pod, cluster: Cluster): Confinement['egress'] {
     const ports = [...new Set(portsOf(open))].join(', ');
     return open.fact('open', `an egress rule allows any address${ports && ` on port ${ports}`}`);
   }
-  const [doubt, more] = [doubtAboutRules(pod, cluster), doubtAboutOthers(pod, cluster)];
+  const [doubt, more] = [doubtAboutRules(pod, cluster), doubtAboutOthers(pod, cluster, 'Egress')];
   const [first] = policies;
   if (doubt) return doubt;
   if (!first) return more ?? pod.object.byDefault('open', 'no NetworkPolicy in the manifests limits its egress');
@@ -104,7 +105,7 @@ export function openingsOf(container: ManifestNode, pod: Pod, cluster: Cluster):
   const published = [...hostPortsOf(container), ...publishingServices(container, pod, cluster), ...tunnelsIn(pod)];
   const policies = policiesFor(pod, cluster, 'Ingress');
   const admitted = policies.flatMap((policy) => policy.at('spec', 'ingress').items).flatMap(admittedBy);
-  const doubt = doubtAboutRules(pod, cluster) ?? doubtAboutOthers(pod, cluster);
+  const doubt = doubtAboutRules(pod, cluster) ?? doubtAboutOthers(pod, cluster, 'Ingress');
   if (policies.length === 0 && !doubt) {
     return [...published, pod.object.byDefault('cluster', 'no NetworkPolicy in the manifests limits who can reach it')];
   }
@@ -156,13 +157,16 @@ function publishingServices(container: ManifestNode, pod: Pod, cluster: Cluster)
       candidate.at('ports').items.some((own) => textsOf([own.at('containerPort'), own.at('name')]).includes(target));
     return declaresIt(container) || !pod.spec.at('containers').items.some(declaresIt);
   };
-  return cluster.candidatesFor(pod, 'Service').flatMap((service): Opening[] => {
+  const doubts = new Map(unsettledSelectors(pod, cluster, 'Service').map(({ object, doubt }) => [object, doubt]));
+  return [...new Set([...cluster.candidatesFor(pod, 'Service'), ...doubts.keys()])].flatMap((service): Opening[] => {
     const spec = service.at('spec');
     const [selector, type, externalIps] = [spec.at('selector'), spec.at('type'), spec.at('externalIPs')];
     const isPublishing = type.text === 'NodePort' || type.text === 'LoadBalancer';
     if (!isPublishing && externalIps.items.length === 0 && !type.isUnresolved) return [];
     if (hasVariable(selector)) return [selector.unknown()];
     const isSelected = selector.fields.length > 0 && hasLabels(selector, pod.metadata.at('labels'));
+    const doubt = doubts.get(service);
+    if (doubt && !isSelected) return [doubt];
     if (!isSelected || !spec.at('ports').items.some(mayBeOurs)) return [];
     if (type.isUnresolved) return [type.unknown()];
     if (!isPublishing) return [externalIps.fact('every-address', `${nameOf(service)} has external addresses`)];

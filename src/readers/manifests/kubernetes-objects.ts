@@ -90,6 +90,11 @@ export class Cluster {
     return this.ofKind(`scales ${pod.name}`, pod.namespace);
   }
 
+  /** The objects whose selector asks about the label. */
+  selectingBy(key: string, kind: 'Service' | 'NetworkPolicy', namespace?: string): ManifestNode[] {
+    return this.ofKind(`${kind} by ${key}`, namespace);
+  }
+
   /** The objects that may select the pod. The caller still tests the whole selector. */
   candidatesFor(pod: Pod, kind: 'Service' | 'NetworkPolicy'): ManifestNode[] {
     const labels = ['*', ...pod.metadata.at('labels').fields.map(labelOf)];
@@ -103,15 +108,23 @@ function withAnyNumber(name: string): string[] {
   return [name, name.replace(/-\d+$/, ANY_NUMBER)];
 }
 
-/** Its kind; that with its name, and with the first label that it selects pods by; what it scales; whom it is free for. */
+/** The labels that a Service or a NetworkPolicy asks of a pod. */
+export function matchedLabelsOf(object: ManifestNode): ManifestNode {
+  return object.at('spec', ...(object.at('kind').text === 'Service' ? ['selector'] : ['podSelector', 'matchLabels']));
+}
+
+/** Its kind; that with its name, and with the labels that it selects pods by; what it scales; whom it is free for. */
 function keysOf(object: ManifestNode): unknown[] {
   const kind = object.at('kind').text;
-  const labels = object.at('spec', ...(kind === 'Service' ? ['selector'] : ['podSelector', 'matchLabels']));
+  const labels = matchedLabelsOf(object);
+  const expressions = object.at('spec', 'podSelector', 'matchExpressions').items;
+  const asked = [...labels.fields.map(({ key }) => key), ...expressions.map((item) => item.at('key').text)];
   const [first] = hasVariable(labels) ? [] : labels.fields;
   const scaled = ['scaleTargetRef', 'workloadRef'].flatMap((key) => object.at('spec', key, 'name').text ?? []);
   return [
     kind,
     `${kind} ${first ? labelOf(first) : '*'}`,
+    ...asked.map((key) => `${kind} by ${key}`),
     ...withAnyNumber(object.at('metadata', 'name').text ?? '').map((name) => `${kind} named ${name}`),
     ...scaled.map((name) => `scales ${name}`),
     ...(kind === 'PersistentVolume' ? claimKeysOf(object) : []),

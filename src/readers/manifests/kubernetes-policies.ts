@@ -2,15 +2,20 @@
 import type { Evidence } from '../../model/report.ts';
 import type { Fact } from '../confinement/model.ts';
 import { unreadKeysOf } from './kubernetes-keys.ts';
-import { labelsAddedBy } from './kubernetes-kustomize.ts';
+import { unsettledSelectors } from './kubernetes-labels.ts';
 import { type Cluster, isStandardPolicy, labelOf, nameOf, type Pod, selects } from './kubernetes-objects.ts';
 import { type ManifestNode, textsOf } from './node.ts';
 
 /** The annotations of Multus, and of GKE's multiple networks. */
 const OTHER_NETWORK = /\/(?:networks|default-network|interfaces)$/;
 
+/** Marks of an object that is applied only for a while, or never. */
+const SHORT_LIVED = ['helm.sh/hook', 'argocd.argoproj.io/hook', 'config.kubernetes.io/local-config'];
+
+type Direction = 'Ingress' | 'Egress';
+
 /** The policies that isolate the pod in one direction. Their rules add up. */
-export function policiesFor(pod: Pod, cluster: Cluster, direction: 'Ingress' | 'Egress'): ManifestNode[] {
+export function policiesFor(pod: Pod, cluster: Cluster, direction: Direction): ManifestNode[] {
   return cluster.candidatesFor(pod, 'NetworkPolicy').filter((policy) => {
     const spec = policy.at('spec');
     const listed = spec.at('policyTypes').texts;
@@ -38,7 +43,7 @@ export function networkRulesOf(pod: Pod, cluster: Cluster): unknown[] {
 }
 
 export function unreadInPolicies(pod: Pod, cluster: Cluster): Evidence[] {
-  return policiesOf(pod, cluster).flatMap((policy) => unreadKeysOf('NetworkPolicy', policy.at('spec')));
+  return policiesOf(pod, cluster).flatMap((policy) => unreadKeysOf('NetworkPolicy', policy));
 }
 
 /** Why the rules of the policies in view may not hold for the pod. */
@@ -54,23 +59,29 @@ export function doubtAboutRules(pod: Pod, cluster: Cluster): Fact<never> | undef
   return unplaced?.unknown(`only one of it and ${nameOf(unplaced)} names a namespace, so they may not share one`);
 }
 
+/** Why a policy, one of those that isolate a pod, may not be in the cluster. */
+function doubtAboutLife(policy: ManifestNode, isolating: ManifestNode[], cluster: Cluster): Fact<never> | undefined {
+  const metadata = policy.at('metadata');
+  const mark = metadata.at('annotations').fields.find(({ key, flag }) => SHORT_LIVED.includes(key) && flag !== false);
+  if (mark) return mark.unknown(`${nameOf(policy)} has ${mark.key}, so it may not stay in the cluster`);
+  const namesake = cluster
+    .named('NetworkPolicy', metadata.at('name').text, metadata.at('namespace').text)
+    .find((other) => !isolating.includes(other));
+  return namesake?.unknown(`${nameOf(policy)} is defined twice, and one replaces the other`);
+}
+
 /** Why more may be open than those rules say. Rules add up, so what they allow stays allowed. */
-export function doubtAboutOthers(pod: Pod, cluster: Cluster): Fact<never> | undefined {
+export function doubtAboutOthers(pod: Pod, cluster: Cluster, direction: Direction): Fact<never> | undefined {
   const attachment = pod.metadata.at('annotations').fields.find(({ key, text }) => text && OTHER_NETWORK.test(key));
   if (attachment) return attachment.unknown(`${attachment.key} joins it to a network that no NetworkPolicy covers`);
 
-  const hook = policiesOf(pod, cluster).find((policy) => policy.at('metadata', 'annotations', 'helm.sh/hook').isSet);
-  if (hook) return hook.unknown(`${nameOf(hook)} is a Helm hook, which may not last as long as the release`);
+  const policies = policiesFor(pod, cluster, direction);
+  const doubts = policies.flatMap((policy) => doubtAboutLife(policy, policies, cluster) ?? []);
+  // Any one of them is enough to deny by default.
+  if (doubts[0] && doubts.length === policies.length) return doubts[0];
 
-  const added = cluster.kustomizations
-    .flatMap(labelsAddedBy)
-    .filter(({ key, text }) => pod.metadata.at('labels', key).text !== text);
-  const isSelectedBy = ({ key }: ManifestNode): boolean =>
-    cluster
-      .ofKind('NetworkPolicy', pod.namespace)
-      .some((policy) => describeSelector(policy.at('spec', 'podSelector')).includes(key));
-  const label = added.find(isSelectedBy);
-  if (label) return label.unknown(`a Kustomization adds the label ${label.key}, by which a NetworkPolicy selects pods`);
+  const [unsettled] = unsettledSelectors(pod, cluster, 'NetworkPolicy');
+  if (unsettled) return unsettled.doubt;
 
   if (cluster.unresolvedSelector) return cluster.unresolvedSelector.unknown();
   return cluster.isPartial ? pod.object.unknown('a NetworkPolicy may be in what could not be read') : undefined;

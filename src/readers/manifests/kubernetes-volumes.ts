@@ -56,6 +56,9 @@ function grantsThrough(use: ManifestNode, pod: Pod, cluster: Cluster): Fact<stri
 }
 
 function grantsOfVolume(volume: ManifestNode, use: ManifestNode, pod: Pod, cluster: Cluster): Fact<string>[] {
+  const [, second] = volume.fields.filter(({ key, isSet }) => isSet && key !== 'name');
+  // As after a merge of values. A path of the host is a grant whichever source is meant.
+  if (second) return [...grantsOfSource(volume, use), second.unknown('a volume has more than one source')];
   const claimName = volume.at('persistentVolumeClaim', 'claimName');
   if (claimName.isSet) return grantsOfBinding(bindingOfName(claimName, pod.namespace, cluster), use);
   const template = volume.at('ephemeral', 'volumeClaimTemplate');
@@ -80,7 +83,8 @@ function grantsOfBinding({ volumes, isCertain, doubt }: Binding, use: ManifestNo
     .filter(({ grants }) => grants.length > 0);
   const first = onHost[0]?.grants[0];
   const names = onHost.map(({ volume, grants }) => `${nameOf(volume)} (${grants[0]?.value ?? 'not known'})`);
-  return first ? [restated<never>(first, undefined, `a claim may bind ${listSome(names, 3)}`)] : [];
+  const mayBe = onHost.flatMap(({ grants }) => grants.flatMap(({ value }) => value ?? []));
+  return first ? [{ ...restated<string>(first, undefined, `a claim may bind ${listSome(names, 3)}`), mayBe }] : [];
 }
 
 function unknownDriver(driver: ManifestNode): Fact<never> {
@@ -100,10 +104,11 @@ function grantsOfSource(source: ManifestNode, use: ManifestNode): Fact<string>[]
     posix.join(path.text ?? '', use.at('subPath').text || (use.at('subPathExpr').text ?? ''));
   if (share.isSet && exposureOf(within(share))) return [share.unknown(`it mounts all of ${within(share)} by NFS`)];
 
-  const path = [source.at('hostPath', 'path'), source.at('local', 'path')].find(({ isSet }) => isSet);
+  const path = [source.at('hostPath'), source.at('local')].find(({ isSet }) => isSet)?.at('path');
   if (!path) return [];
+  if (!path.text) return [path.unknown('a volume of the node names no path')];
   const unresolved = [path, use.at('subPath'), use.at('subPathExpr')].find((node) => node.isUnresolved);
-  if (unresolved ?? !path.text) return [(unresolved ?? path).unknown()];
+  if (unresolved) return [unresolved.unknown()];
   const hostPath = within(path);
   return use.at('readOnly').flag && isSystemPath(hostPath)
     ? []

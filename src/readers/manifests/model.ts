@@ -70,8 +70,7 @@ export interface Workload extends Confinement {
   evidence: Evidence;
   /** Absent when it is built from source. */
   image?: Written;
-  /** Where inside it something is mounted, and where its command runs. */
-  mountTargets?: string[];
+  /** Where its command runs. */
   workingDir?: string;
   /** The data of each ConfigMap or inline Compose config that it mounts. */
   mountedSettings?: Written<unknown>[];
