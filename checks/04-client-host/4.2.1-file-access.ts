@@ -45,7 +45,8 @@ In a systemd unit, ProtectSystem=strict stops writes but not reads. This starts 
         // A container's stock profile allows whatever is mounted, so there the mounts decide.
         if (fileView.value === 'own') return confinement.judgeMountView(subject, scope);
         if (fileView.value === undefined) return confinement.undecidedOn(subject, fileView);
-        if (mandatoryAccess.value) return confinement.passOn(subject, mandatoryAccess);
+        if (mandatoryAccess.value)
+          return allOf([confinement.passOn(subject, mandatoryAccess), ...confinement.waysAroundSandbox(subject)]);
         const breach = confinement.failOn(subject, fileView, 'Only file modes and ACLs hold it back.');
         return confinement.unlessHiddenSandbox(subject, breach, scope.deployment);
       }),
@@ -75,9 +76,11 @@ function judgeMounts(subject: runtime.Confinement, scope: runtime.FileScope): Ve
   const { fileView, mounts } = subject;
   if (fileView.value === 'own') return confinement.judgeMountView(subject, scope);
   const ifNone = undecided(`${subject.label} names no path that it is granted.`, INPUT.attestation, fileView);
-  return judgeEach(mounts, (mount) => confinement.judgeGrant(subject, mount, scope), {
+  const listed = judgeEach(mounts, (mount) => confinement.judgeGrant(subject, mount, scope), {
     noun: 'mount',
     unread: [],
     ifNone,
   });
+  // A privileged container, or one among the host's processes, is given more than its mounts.
+  return listed.status === 'compliant' ? allOf([listed, ...confinement.waysAroundSandbox(subject)]) : listed;
 }

@@ -52,7 +52,7 @@ const reachesOut = source({
     const isCutOff: confinement.Judge = (subject) =>
       allOf([
         judgeFact(subject, subject.egress, (ways) => ways.length === 0),
-        ...confinement.waysAroundSandbox(subject),
+        ...confinement.waysAroundNetwork(subject, evidence),
       ]);
     const { status, evidence: cited, isDeclared } = confinement.judgeDeployment(evidence, isCutOff, 'server');
     if (status !== 'compliant') return;

@@ -89,6 +89,21 @@ testReach('6.3/egress-policy', [
   ],
 ]);
 
+const granted = (values, path = '/srv/orders') => judging(inContainer(values, { mounts: [fact(path)] }), [path]);
+
+testReach('4.2.1/grants-in-scope', [
+  ['an approved mount', granted({}), 'compliant'],
+  ["the same among the host's processes", granted({ fileView: undefined }), 'undecided'],
+  ['the same, privileged', granted({ fileView: 'host', capabilities: ['ALL'] }), 'undecided'],
+]);
+
+const profiled = (...mounts) => judging(container({ ...CONFINED, fileView: 'masked' }, { kind: 'systemd', mounts }));
+
+testReach('4.2.1/default-deny', [
+  ['a profile', profiled(), 'compliant'],
+  ["a profile, and the runtime's socket", profiled(fact(SOCKET)), 'undecided', 'take over the host'],
+]);
+
 testReach('9.3/boundary', [['a mount that is not known', mounting(undefined), 'undecided']]);
 
 const unread = [fact('a key').evidence];
@@ -118,6 +133,9 @@ test.each([
   ['/home/a/.ssh/id_ed25519', true],
   ['/proc/1/root', true],
   ['/srv/orders/../', true],
+  ['/private/etc', true],
+  ['/run/user/1000/keyring/ssh', true],
+  ['/run/mysqld/mysqld.sock', true],
   ['/etc/orders', false],
   ['/run/orders', false],
   ['/home/a/notes', false],

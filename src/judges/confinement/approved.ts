@@ -12,7 +12,7 @@ import { ALL_CAPABILITIES, type Confinement, capabilityName, type Fact } from '.
 import { CLUSTER_DNS, isWithinNetwork } from '../../readers/confinement/networks.ts';
 import { perContainer } from './deployment.ts';
 import { describeFacts, failOn, inDoubt, passOn, restingOn, type Subject, undecidedOn } from './facts.ts';
-import { waysAroundFiles, waysAroundSandbox } from './reach.ts';
+import { waysAroundFiles, waysAroundNetwork } from './reach.ts';
 
 export const approvedAccount = optional(approved('account'));
 export const capabilityNeeds = { allowed: optional(approvedUnderReview('linuxCapabilities')) };
@@ -62,7 +62,7 @@ export function judgeEgress(subject: Confinement, gathered: Gathered<typeof egre
   const used = [destinations, resolvers].filter((list) =>
     list?.value.some((entry) => reached.some((address) => isWithinNetwork(address, entry))),
   );
-  return allOf([passOn(subject, [egress, ...egress.value], '', ...used), ...waysAroundSandbox(subject)]);
+  return allOf([passOn(subject, [egress, ...egress.value], '', ...used), ...waysAroundNetwork(subject, evidence)]);
 }
 
 /** A manifest shows only its own layer of the network, so an open way out is an inference. */

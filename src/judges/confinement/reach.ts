@@ -1,19 +1,27 @@
 /** What a server is given that leads around its confinement. Each holds back a pass, and is no breach by itself. */
 
+import type { Deployment } from '../../evidence/runtime/deployment.ts';
 import { INPUT, type Verdict } from '../../model/verdict.ts';
 import { listSome } from '../../model/words.ts';
-import { controlOf } from '../../readers/confinement/host-paths.ts';
-import { ALL_CAPABILITIES, type Confinement } from '../../readers/confinement/model.ts';
+import { controlOf, isRuntimeSocket, RUNTIME_SOCKET } from '../../readers/confinement/host-paths.ts';
+import { ALL_CAPABILITIES, type Confinement, type Fact } from '../../readers/confinement/model.ts';
 import { undecidedOn } from './facts.ts';
+import { serversIn } from './workloads.ts';
 
 /** They mount, load code into the kernel, write to hardware, or open any file of a disk by its handle. */
 const WAYS_OUT = ['SYS_ADMIN', 'SYS_MODULE', 'SYS_RAWIO', 'SYS_BOOT', 'DAC_READ_SEARCH', 'BPF'];
+
+/** A source that is not known counts if it may be such a path, or if something lands where the runtime's socket belongs. */
+function controlThrough({ value, mayBe = [] }: Fact<string>, { mountTargets = [] }: Confinement): string | undefined {
+  if (value !== undefined) return controlOf(value);
+  return mayBe.map(controlOf).find(Boolean) ?? (mountTargets.some(isRuntimeSocket) ? RUNTIME_SOCKET : undefined);
+}
 
 /** Through what it can act as the host itself: a mount, or the host's processes, which its limits do not bind. */
 export function controlOfHost(subject: Confinement): Verdict[] {
   const { mounts, fileView } = subject;
   const mounted = mounts.flatMap((mount) => {
-    const control = mount.value && controlOf(mount.value);
+    const control = controlThrough(mount, subject);
     return control ? undecidedOn(subject, mount, INPUT.attestation, `With ${control}, it may take over the host.`) : [];
   });
   // A container's view is in doubt only where it may share those processes, or be privileged.
@@ -42,6 +50,15 @@ function capabilitiesOut(subject: Confinement): Verdict[] {
 /** What undoes any limit, that on its network included. */
 export function waysAroundSandbox(subject: Confinement): Verdict[] {
   return [...controlOfHost(subject), ...(isLeftWhole(subject) ? [] : capabilitiesOut(subject))];
+}
+
+/** The containers of a pod share its network, so a sidecar's way out is the server's too. */
+export function waysAroundNetwork(subject: Confinement, evidence: Deployment): Verdict[] {
+  // Unless the server is named, each container is judged as one.
+  const pods = evidence.target.settings.declare?.workloads?.length ? (evidence.workloads.value ?? []) : [];
+  const servers = new Set(pods.length > 0 ? serversIn(evidence) : []);
+  const sidecars = pods.filter((workload) => !workload.isInit && !servers.has(workload));
+  return [subject, ...sidecars].flatMap(waysAroundSandbox);
 }
 
 /** Its mounts aside, which are judged as grants. */

@@ -3,7 +3,7 @@ import { posix } from 'node:path';
 
 export const HOST_ROOT = "the host's root";
 
-const RUNTIME_SOCKET = "the container runtime's socket";
+export const RUNTIME_SOCKET = "the container runtime's socket";
 
 const ROOT = /^(?:\/|[a-z]:\/?)$/i;
 const HOME = /^(?:~[\w-]*|\/root|(?:\/var)?\/home(?:\/[^/]+)?|(?:[a-z]:|(?:\/mnt)?\/[a-z])?\/Users(?:\/[^/]+)?)$/i;
@@ -31,7 +31,7 @@ const DISK_OR_MEMORY =
 
 /** Folders that many services share. One folder inside them may well be the server's own. */
 const SHARED_FOLDERS = new Set(
-  '/etc /host_mnt /media /mnt /mnt/c /opt /srv /tmp /usr /usr/local /var/backups /var/cache /var/lib /var/log /var/spool /var/tmp /var/www /Volumes ~/.config ~/.local ~/.local/share ~/Library'.split(
+  '/etc /etc/letsencrypt /etc/pki /etc/ssl /host_mnt /media /mnt /mnt/c /opt /srv /tmp /usr /usr/local /var/backups /var/cache /var/lib /var/log /var/spool /var/tmp /var/www /Volumes ~/.config ~/.local ~/.local/share ~/Library'.split(
     ' ',
   ),
 );
@@ -44,6 +44,7 @@ const HOST_FOLDERS = [
   ...'/var/lib/incus /var/lib/lxd /var/lib/rancher /var/log/containers /var/log/pods /var/snap /var/spool/cron'.split(
     ' ',
   ),
+  ...'/run/host-services /run/user /tmp/.X11-unix'.split(' '),
   ...'~/.aws ~/.azure ~/.config/gcloud ~/.docker ~/.gnupg ~/.kube ~/.ssh'.split(' '),
 ];
 
@@ -65,17 +66,22 @@ export function isWithin(inner: string, outer: string): boolean {
   return path === folder || (folder === '/' ? !path.startsWith('..') : path.startsWith(`${folder}/`));
 }
 
-/** One spelling for every account's home and runtime folder, and for the link /var/run. */
+/** One spelling for every account's home and runtime folder, and for the links /var/run and those of macOS. */
 function generalized(path: string): string {
   return normalized(path)
+    .replace(/^\/private(?=\/(?:etc|tmp|var)(?:\/|$))/, '')
     .replace(/^\/var\/run(?=\/|$)/, '/run')
     .replace(/^\/run\/user\/\d+/, '/run/user/UID')
     .replace(/^(?:~[\w-]*|\/root|\/(?:home|Users)\/[^/]+)(?=\/)/, '~');
 }
 
+export function isRuntimeSocket(path: string): boolean {
+  return SOCKET_NAME.test(path);
+}
+
 function holdsRuntimeSocket(written: string): boolean {
   const path = generalized(written);
-  return SOCKET_NAME.test(path) || path === '/var' || SOCKET_FOLDERS.some((folder) => isWithin(folder, path));
+  return isRuntimeSocket(path) || path === '/var' || SOCKET_FOLDERS.some((folder) => isWithin(folder, path));
 }
 
 /** Set for a path that no server should be given. */
@@ -92,10 +98,11 @@ export function controlOf(path: string): string | undefined {
   return DISK_OR_MEMORY.test(normalized(path)) ? "the host's disks or memory" : undefined;
 }
 
-/** It is no working directory, unless someone approves it as one. */
+/** It is no working directory, unless someone approves it as one. A socket leads to whatever its service can reach. */
 export function isBroad(written: string): boolean {
   const path = generalized(written);
-  return SHARED_FOLDERS.has(path) || [...HOST_FOLDERS, ...SOCKET_FOLDERS].some((folder) => isWithin(path, folder));
+  if (SHARED_FOLDERS.has(path) || /\.sock(?:et)?$/.test(path)) return true;
+  return [...HOST_FOLDERS, ...SOCKET_FOLDERS].some((folder) => isWithin(path, folder));
 }
 
 export function isSystemPath(path: string): boolean {
