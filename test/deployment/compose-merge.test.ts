@@ -1,4 +1,4 @@
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { readManifests } from '../../src/readers/manifests/read.ts';
 import { scratchFile, scratchFolder } from '../support/cli.ts';
@@ -123,7 +123,10 @@ test('the documents of one file are merged', async () => {
 });
 
 test.each([
-  ['compose.prod.yaml', [], 'undecided'],
+  ['compose.prod.yaml', [], 'pass'],
+  ['production.yaml', [], 'pass'],
+  ['compose.prod.yaml', ['init: true\nname: other'], 'undecided'],
+  ['docker-compose.yaml', [], 'undecided'],
   ['compose.prod.yaml', ['read_only: true'], 'pass'],
   ['compose.prod.yaml', ['read_only: false'], 'fail'],
   ['other/compose.yaml', [], 'fail'],
@@ -132,6 +135,32 @@ test.each([
     { 'compose.yaml': orders(...SAFE), [name]: orders(...lines) },
     { '9.1/read-only-root': outcome },
   );
+});
+
+test('two complete files of which neither is the default may be alternatives', async () => {
+  const files = { 'compose.staging.yaml': orders(...SAFE), 'compose.prod.yaml': orders() };
+  await expectOutcomes(files, { '9.1/read-only-root': 'undecided' });
+});
+
+test.each([
+  ['compose.yaml', 'compose.prod.yaml', 'fail'],
+  ['base.yaml', 'prod.yaml', 'fail'],
+  ['common.yaml', 'compose.yaml', 'fail'],
+  ['compose.prod.yaml', 'compose.yaml', 'pass'],
+  ['override.yaml', 'app.yaml', 'pass'],
+])('%s without an image, and then %s as root', async (first, second, outcome) => {
+  await expectOutcomes({ [first]: service(...SAFE), [second]: orders('user: root') }, { '9.1/non-root': outcome });
+});
+
+test.each([
+  ['compose.yaml', orders('cap_drop: [ALL]', 'extends: { file: missing.yaml, service: base }')],
+  ['compose.yaml', orders('cap_drop: [ALL]', 'extends: orders')],
+  ['compose.override.yaml', service('cap_drop: [ALL]')],
+  ['orders.service.d/hardening.conf', '[Service]\nCapabilityBoundingSet=\nEnvironment=MODE=fast\n'],
+])('%s passes nothing while what it rests on is out of view: %j', async (name, text) => {
+  const result = await scanFiles({ [name]: text }, { args: ['--check', '6.2,9.1'] });
+  const expected = { '9.1/capabilities': 'undecided', '6.2/manifests-by-reference': 'undecided' };
+  expect(outcomes(result, expected)).toEqual(expected);
 });
 
 test.each([
@@ -260,4 +289,33 @@ test('a build takes from its contexts', async () => {
   const files = { 'compose.yaml': service(build), Dockerfile: 'FROM a\nCOPY --from=c / /\nCOPY --from=e / /' };
   const { workloads } = await readProject(files, Object.keys(files));
   expect(workloads[0].buildSources?.map(({ value }) => value)).toEqual(['b:1', 'https://example.com/d.git', 'e']);
+});
+
+test.each([
+  ['compose.yaml', 'compose.override.yaml', [], 1],
+  ['docker-compose.yml', 'compose.override.yml', [], 1],
+  ['compose.yaml', 'compose.override.yaml', ['compose.override.yaml'], 0],
+  ['compose.yaml', 'compose.override.yaml', ['compose.prod.yaml'], 0],
+  ['rendered.yaml', 'compose.override.yaml', [], 0],
+])('%s beside %s, given with %j, leaves %i unread', async (base, override, more, count) => {
+  const files = { [base]: orders(), [override]: service('user: root'), 'compose.prod.yaml': service('init: true') };
+  const { gaps } = await readProject(files, [base, ...more]);
+  expect(gaps.map(({ file = '' }) => basename(file))).toEqual(Array(count).fill(override));
+});
+
+test('an override extends a file of the project, not one beside itself', async () => {
+  const files = {
+    'compose.yaml': orders(),
+    'more/prod.override.yaml': service('extends: { file: common.yaml, service: orders }'),
+    'common.yaml': service(MOUNTS),
+    'more/common.yaml': service('volumes: ["./other:/data"]'),
+  };
+  const { mounts, gaps } = await readProject(files, Object.keys(files).slice(0, 2));
+  expect([mounts.flat().includes('/more/other'), gaps.length]).toEqual([false, 1]);
+});
+
+test('included files past the limit on their size are unread', async () => {
+  const large = `${orders()}#${'a'.repeat(5 * 2 ** 20)}`;
+  const files = { 'compose.yaml': 'include:\n- a.yaml\n- b.yaml', 'a.yaml': large, 'b.yaml': large };
+  expect((await readProject(files)).gaps).toMatchObject([{ line: 3 }]);
 });

@@ -1,26 +1,28 @@
-/** Which Compose files belong together, and the services that come of them with `extends` and `include`. */
+/** The services that come of Compose files, with `extends` and `include`. */
 
-import { basename, dirname, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import { indexBy, type Lookup, oncePer } from '../../model/lookup.ts';
 import type { Evidence } from '../../model/report.ts';
 import type { Fact } from '../confinement/model.ts';
+import { groupsOf } from './compose-folders.ts';
 import { asWritten, clearedBy, Merged, merge } from './compose-merge.ts';
 import { type Project, Service } from './compose-service.ts';
+import {
+  folderOf,
+  hasDefaultName,
+  hasOverrideName,
+  isOverride,
+  isWhole,
+  namesIn,
+  pathOf,
+  type Stack,
+  stacksOf,
+} from './compose-stacks.ts';
 import type { ManifestNode } from './node.ts';
 
 export const ADVICE = 'use the output of docker compose config';
 
 const MAX_DEPTH = 50;
-const DEFAULT_NAME = /^(?:docker-|podman-)?compose\.ya?ml$/;
-const OVERRIDE_NAME = /override/i;
-
-function pathOf({ tree }: ManifestNode): string {
-  return resolve(tree.path);
-}
-
-function folderOf(node: ManifestNode): string {
-  return dirname(pathOf(node));
-}
 
 /** An item of `include` names a file, or a file and its overrides. */
 function referencesOf(item: ManifestNode): ManifestNode[] {
@@ -47,10 +49,6 @@ export function filesNamedIn(document: ManifestNode): string[] {
   return [...includesOf(document), ...extended].map(fileNamedBy);
 }
 
-function isWhole(service: Merged): boolean {
-  return ['image', 'build', 'extends', 'provider'].some((key) => service.at(key)?.node.isSet);
-}
-
 /** Reads files into one merged value, and keeps what it could not follow. */
 class Loader {
   readonly documents = new Set<ManifestNode>();
@@ -72,20 +70,25 @@ class Loader {
     return merged;
   }
 
+  /** From the folder of its project, which for an override is not its own. */
+  #pathIn(reference: ManifestNode): string {
+    return resolve(this.folders.get(reference.tree.path) ?? folderOf(reference), reference.text ?? '');
+  }
+
   #includedIn(document: ManifestNode): Merged[] {
     return document.at('include').items.flatMap((item) => {
-      const references = referencesOf(item);
-      const files = references.map((reference) => this.documentsAt(fileNamedBy(reference)));
+      const paths = referencesOf(item).map((reference) => this.#pathIn(reference));
+      const files = paths.map((path) => this.documentsAt(path));
       const folder = item.at('project_directory');
       if (files.length === 0 || files.some(({ length }) => length === 0) || folder.isUnresolved) {
         this.gaps.push(item.cite(`it includes a file that cannot be read from here; ${ADVICE}`));
         return [];
       }
       // Once each, which also ends a cycle.
-      const key = references.map(fileNamedBy).join('\n');
+      const key = paths.join('\n');
       if (this.#included.has(key)) return [];
       this.#included.add(key);
-      return this.load(files.flat(), folder.isSet ? fileNamedBy(folder) : undefined) ?? [];
+      return this.load(files.flat(), folder.isSet ? this.#pathIn(folder) : undefined) ?? [];
     });
   }
 
@@ -103,68 +106,13 @@ class Loader {
     const [parent, file] = [block.at('extends'), block.at('extends', 'file')];
     if (!own.at('extends')?.node.isSet || depth > MAX_DEPTH) return own;
     const name = parent.text ?? parent.at('service').text ?? '';
-    const base = this.documentsAt(file.isSet ? fileNamedBy(file) : pathOf(block))
+    const base = this.documentsAt(file.isSet ? this.#pathIn(file) : pathOf(block))
       .map((document) => document.at('services', name))
       .findLast(({ isSet }) => isSet);
     if (!base) return own;
     const rest = new Merged(own.node, new Map([...own.fields].filter(([key]) => key !== 'extends')));
     return merge(clearedBy(this.#extended(base, depth + 1), block), rest);
   }
-}
-
-function hasMergeTag(node: ManifestNode): boolean {
-  return node.tag !== undefined || node.fields.some(hasMergeTag);
-}
-
-/** It makes sense only on top of another file. */
-const isOverride = oncePer((document: ManifestNode): boolean => {
-  if (OVERRIDE_NAME.test(basename(document.tree.path))) return true;
-  if (document.at('include').isSet) return false;
-  const blocks = document.at('services').fields;
-  const isPartial = (block: ManifestNode): boolean =>
-    !isWhole(asWritten(block)) || (!block.at('extends').isSet && hasMergeTag(block));
-  return blocks.length === 0 || blocks.some(isPartial);
-});
-
-type Stack = [ManifestNode, ...ManifestNode[]];
-
-function namesIn(files: ManifestNode[]): string[] {
-  return files.flatMap((document) => document.at('services').fields.map(({ key }) => key));
-}
-
-function sharesService(files: ManifestNode[], others: ManifestNode[]): boolean {
-  const names = new Set(namesIn(files));
-  return namesIn(others).some((name) => names.has(name));
-}
-
-/** By the best sign there is. Among equals, the last file before the override. */
-function stackFor(override: ManifestNode, stacks: Stack[], order: ManifestNode[]): Stack | undefined {
-  const stemOf = (document: ManifestNode): string => pathOf(document).replace(/\.ya?ml$/, '');
-  const isBeside = ([base]: Stack): boolean => folderOf(base) === folderOf(override);
-  const signs: ((stack: Stack) => boolean)[] = [
-    ([base]) => stemOf(base) === stemOf(override).replace(/[._-]override$/i, ''),
-    (stack) => isBeside(stack) && sharesService(stack, [override]),
-    (stack) => sharesService(stack, [override]),
-    isBeside,
-    () => namesIn([override]).length === 0,
-  ];
-  const fitting = signs.map((sign) => stacks.filter(sign)).find(({ length }) => length > 0) ?? [];
-  return fitting.findLast(([base]) => order.indexOf(base) < order.indexOf(override)) ?? fitting[0];
-}
-
-/** Each stack is what `docker compose -f a -f b` would be given. */
-function stacksOf(roots: ManifestNode[]): Stack[] {
-  // The documents of one file are merged, whatever they hold.
-  const inFile = indexBy(roots, (document) => [pathOf(document)]);
-  const documentsOf = (first: ManifestNode): Stack => [first, ...inFile(pathOf(first)).slice(1)];
-  const files = roots.filter((document) => inFile(pathOf(document))[0] === document);
-  const stacks = files.filter((document) => !isOverride(document)).map(documentsOf);
-  for (const override of files.filter(isOverride)) {
-    const stack = stackFor(override, stacks, roots);
-    if (stack) stack.push(...documentsOf(override));
-    else stacks.push(documentsOf(override));
-  }
-  return stacks;
 }
 
 function doubtAbout(settings: Merged, isLoose: boolean): Fact<never> | undefined {
@@ -176,22 +124,26 @@ function doubtAbout(settings: Merged, isLoose: boolean): Fact<never> | undefined
 }
 
 export interface LoadedProject extends Project {
+  stack: Stack;
   gaps: Evidence[];
   /** The same files as overrides of one another, where that is as likely as each standing alone. */
   ifMerged?: Project;
 }
 
-function projectOf(files: ManifestNode[], documentsAt: Lookup<ManifestNode>): LoadedProject {
+function projectOf(files: ManifestNode[], documentsAt: Lookup<ManifestNode>): Omit<LoadedProject, 'stack'> {
   const loader = new Loader(documentsAt);
   const settings = loader.load(files);
   // Without the file below it, even a service that names its image may have more settings there.
-  const isLoose = files.every(({ tree }) => OVERRIDE_NAME.test(basename(tree.path)));
+  const isLoose = files.every(hasOverrideName);
   const isPartial = [...(settings?.at('services')?.fields.values() ?? [])].some((service) => !isWhole(service));
   const lacksBase = isLoose || (isPartial && files.every(isOverride));
   const services = [...(settings?.at('services')?.fields ?? [])].map(
     ([name, merged]) => new Service(name, merged, doubtAbout(merged, lacksBase)),
   );
-  return { documents: [...loader.documents], settings, folders: loader.folders, services, gaps: loader.gaps };
+  // What is out of view may add to a list, or hold a secret, whatever these files say.
+  const unseen = services.flatMap((service) => (service.one('provider').isSet ? [] : (service.doubt?.evidence ?? [])));
+  const gaps = [...loader.gaps, ...unseen];
+  return { documents: [...loader.documents], settings, folders: loader.folders, services, gaps };
 }
 
 /** At any depth. None if it comes to include itself, so that a cycle does not lose all of its files. */
@@ -211,28 +163,31 @@ export function librariesAmong(all: ManifestNode[]): ManifestNode[] {
   );
   const extending = new Set(extensions.map(pathOf));
   return all.filter((document) => {
-    if (DEFAULT_NAME.test(basename(document.tree.path)) || extending.has(pathOf(document))) return false;
+    if (hasDefaultName(document) || extending.has(pathOf(document))) return false;
     const blocks = document.at('services').fields;
     const isExtended = ({ key }: ManifestNode): boolean => extended.has(`${pathOf(document)}\n${key}`);
     return blocks.some(isExtended) && blocks.every((block) => isExtended(block) || !isWhole(asWritten(block)));
   });
 }
 
-/** No file overrides one of another group. `referenced` were read only because another file names them. */
-export function projectsOf(groups: ManifestNode[][], referenced: ManifestNode[]): LoadedProject[] {
-  const all = [...groups.flat(), ...referenced];
+/** `referenced` were read only because another file names them. */
+export function projectsOf(given: ManifestNode[], referenced: ManifestNode[], unnamed: Set<string>): LoadedProject[] {
+  const all = [...given, ...referenced];
   const documentsAt = indexBy(all, (document) => [pathOf(document)]);
   const libraries = new Set(librariesAmong(all));
-  const running = groups.flat().filter((document) => !libraries.has(document));
+  const running = given.filter((document) => !libraries.has(document));
   const parts = new Set([...libraries, ...running.flatMap((document) => includedBy(document, documentsAt))]);
-  return groups.flatMap((group) => {
-    const stacks = stacksOf(group.filter((document) => !parts.has(document)));
+  return groupsOf(given, unnamed).flatMap((group) => {
+    const stacks = stacksOf(
+      group.filter((document) => !parts.has(document)),
+      unnamed,
+    );
     const placesOf = (stack: Stack): string[] => namesIn(stack).map((name) => `${folderOf(stack[0])}\n${name}`);
     const stacksAt = indexBy(stacks, placesOf);
     const merged = oncePer((rivals: readonly Stack[]) => projectOf(rivals.flat(), documentsAt));
     return stacks.map((stack) => {
       const rivals = stacksAt(...placesOf(stack));
-      return { ...projectOf(stack, documentsAt), ifMerged: rivals.length > 1 ? merged(rivals) : undefined };
+      return { ...projectOf(stack, documentsAt), stack, ifMerged: rivals.length > 1 ? merged(rivals) : undefined };
     });
   });
 }

@@ -2,7 +2,7 @@
 
 import { resolve } from 'node:path';
 import { UsageError } from '../../model/errors.ts';
-import type { TextFile } from '../files.ts';
+import { MAX_FILE_MIB, type TextFile } from '../files.ts';
 import { readIfThere } from '../folders.ts';
 import { TOP_KEYS } from './compose-keys.ts';
 import { filesNamedIn } from './compose-project.ts';
@@ -21,15 +21,20 @@ function composeDocumentsOf(file: TextFile): ManifestNode[] {
   }
 }
 
-/** One that is missing or invalid is left out, which makes the place that names it unread. */
+/** One that is missing, invalid or past the limits is left out, which makes the place that names it unread. */
 export async function readReferenced(given: ManifestNode[]): Promise<{ files: TextFile[]; documents: ManifestNode[] }> {
   const [files, documents]: [TextFile[], ManifestNode[]] = [[], []];
   const known = new Set(given.map(({ tree }) => resolve(tree.path)));
   const paths = new Set(given.flatMap(filesNamedIn));
+  // Together they may be as large as one manifest.
+  let [count, room] = [0, MAX_FILE_MIB * 2 ** 20];
   for (const path of paths) {
-    const file = known.has(path) || files.length >= MAX_FILES ? undefined : await readIfThere(path);
-    const found = file ? composeDocumentsOf(file) : [];
-    if (!file || found.length === 0) continue;
+    const file = known.has(path) ? undefined : await readIfThere(path);
+    if (!file) continue;
+    room -= file.text.length;
+    if (++count > MAX_FILES || room < 0) break;
+    const found = composeDocumentsOf(file);
+    if (found.length === 0) continue;
     files.push({ ...file, role: 'manifest' });
     documents.push(...found);
     for (const next of found.flatMap(filesNamedIn)) paths.add(next);

@@ -1,12 +1,16 @@
 import { basename } from 'node:path';
 import { isObject } from '../../model/json.ts';
+import { listSome } from '../../model/words.ts';
 import type { Fact } from '../confinement/model.ts';
 import { buildOf } from './compose-build.ts';
+import { groupsOf, overridesBeside, variantsAmong } from './compose-folders.ts';
 import { gapsIn, TOP_KEYS, unreadIn } from './compose-keys.ts';
 import { ADVICE, type LoadedProject, librariesAmong, projectsOf } from './compose-project.ts';
+import { readReferenced } from './compose-references.ts';
 import type { Project, Service } from './compose-service.ts';
+import type { Stack } from './compose-stacks.ts';
 import { commandOf, entriesOf, ownCommandOf, workloadOf } from './compose-workload.ts';
-import { type Contents, type Entry, joinContents, type Workload, withoutDefaults } from './model.ts';
+import { type Contents, type Entry, joinContents, type Manifests, type Workload, withoutDefaults } from './model.ts';
 import type { ManifestNode } from './node.ts';
 import { whereAgreed } from './readings.ts';
 
@@ -22,22 +26,32 @@ export function isCompose(document: ManifestNode): boolean {
 
 /**
  * `images` are the Dockerfiles among the manifests: a service that builds one inherits its user and its command.
- * `referenced` are the files that those of the groups include or extend.
+ * `unnamed` holds the paths that were only found in a folder. The result has the files that `include` and `extends` add.
  */
-export function readCompose(groups: ManifestNode[][], referenced: ManifestNode[], images: Workload[]): Contents {
-  const files = [...groups.flat(), ...referenced];
-  for (const document of files) expectShapes(document);
-  const exempt = librariesAmong(files)
-    .filter((document) => !referenced.includes(document))
+export async function readCompose(given: ManifestNode[], unnamed: Set<string>, images: Workload[]): Promise<Manifests> {
+  const referenced = await readReferenced(given);
+  const documents = [...given, ...referenced.documents];
+  for (const document of documents) expectShapes(document);
+  const exempt = librariesAmong(documents)
+    .filter((document) => !referenced.documents.includes(document))
     .flatMap((document) => document.at('services').fields)
     .map((block) => block.cite('counts only where it is extended'));
-  return joinContents([
-    ...projectsOf(groups, referenced).flatMap((project) => [
+  const projects = projectsOf(given, referenced.documents, unnamed);
+  const variants = groupsOf(given, unnamed).flatMap((group) => variantsAmong(group, unnamed));
+  const overrides = await Promise.all(projects.map(({ stack }) => overridesBeside(stack, unnamed)));
+  const contents = joinContents([
+    ...projects.flatMap((project) => [
       ...project.services.map((service) => readService(service, project, images)),
-      { gaps: [...project.gaps, ...gapsIn(project)] },
+      { gaps: [...project.gaps, ...gapsIn(project)], notes: noteOn(project.stack) },
     ]),
-    { entries: files.flatMap(valuesIn), exempt },
+    { entries: documents.flatMap(valuesIn), exempt, gaps: [...variants, ...overrides.flat()] },
   ]);
+  return { ...contents, files: referenced.files };
+}
+
+function noteOn(stack: Stack): string[] {
+  const paths = [...new Set(stack.map(({ tree }) => tree.path))];
+  return paths.length > 1 ? [`Compose files were merged in this order: ${listSome(paths, 10)}.`] : [];
 }
 
 function expectShapes(document: ManifestNode): void {

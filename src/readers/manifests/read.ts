@@ -4,8 +4,6 @@ import { inFile } from '../../model/verdict.ts';
 import { listSome } from '../../model/words.ts';
 import type { TextFile } from '../files.ts';
 import { isCompose, readCompose } from './compose.ts';
-import { groupsOf, variantsAmong } from './compose-folders.ts';
-import { readReferenced } from './compose-references.ts';
 import { isDockerfile, readDockerfile } from './dockerfile.ts';
 import { documentsOf } from './documents.ts';
 import { isKubernetes, readKubernetes } from './kubernetes.ts';
@@ -43,17 +41,15 @@ export async function readManifests(paths: readonly string[]): Promise<Manifests
   const validUnits = units.filter((file) => unlessTemplate(file, () => [readUnits([file])]).length > 0);
   const composeFiles = documents.filter((document) => !isKubernetes(document));
   const unnamed = new Set([...inFolders].map(({ path }) => path));
-  const groups = groupsOf(composeFiles, unnamed);
-  const referenced = await readReferenced(composeFiles);
+  const compose = await readCompose(composeFiles, unnamed, images.workloads);
   const contents = joinContents([
     readKubernetes(documents.filter(isKubernetes), gaps.length > 0),
-    readCompose(groups, referenced.documents, images.workloads),
-    { gaps: groups.flatMap((group) => variantsAmong(group, unnamed)) },
+    compose,
     readUnits(validUnits),
     images,
     { gaps, notes },
   ]);
-  return { ...contents, files: [...files, ...referenced.files] };
+  return { ...contents, files: [...files, ...compose.files] };
 }
 
 /** Something else in a named file is a mistake. In a folder it is unread, as it may deploy in another way. */

@@ -116,8 +116,10 @@ function readUnit(unit: Unit, socketUnits: readonly Unit[]): Partial<Contents> {
   }
   const managed = isUserUnit(unit, service) ? underUserManager(workload, service, sockets) : workload;
   const inForce = underPrefixes(managed, service, sockets);
+  if (command) return { workloads: [inForce], commands, entries };
+  // That file may add to any list, or lift the sandbox with a prefix.
   const doubt = service.unknown('it has no ExecStart, so another file defines it');
-  return { workloads: [command ? inForce : withoutDefaults(inForce, doubt)], commands, entries };
+  return { workloads: [withoutDefaults(inForce, doubt)], commands, entries, gaps: [doubt.evidence] };
 }
 
 /** Those that another command than the server's own starts, as for a migration. */
