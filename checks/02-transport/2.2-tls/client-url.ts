@@ -19,17 +19,20 @@ export interface ClientUrl {
 const OWN_MACHINE =
   /^(?:0\.0\.0\.0|\[::\]|\[::ffff:7f[\da-f:]+\]|(?:.+\.)?localhost\.?|host\.(?:docker|containers)\.internal)$/;
 
+const launched = source({
+  needs: { launch: optional(clients.launch) },
+  collect: ({ launch }) =>
+    launch ? supply.originsOf(launch.words, launch.env).map((found) => ({ ...found, evidence: launch.evidence })) : [],
+});
+
 export const clientUrls = source({
-  needs: { entry: optional(clients.serverEntry), launch: optional(clients.launch) },
-  collect({ entry, launch }): ClientUrl[] {
+  needs: { entry: optional(clients.serverEntry), launched },
+  collect({ entry, launched: found }): ClientUrl[] {
     const direct = parseWrittenUrl(entry?.url);
     if (entry && direct) return [{ origin: new URL(direct.origin), evidence: entry.evidence }];
-    if (!launch) return [];
-    return supply
-      .originsOf(launch.words)
-      .flatMap((found) =>
-        found.kind === 'remote' ? { origin: new URL(found.origin), evidence: launch.evidence } : [],
-      );
+    return found.flatMap((item) =>
+      item.kind === 'remote' ? { origin: new URL(item.origin), evidence: item.evidence } : [],
+    );
   },
 });
 
@@ -39,8 +42,9 @@ export function crossesNetworkInClear({ origin }: ClientUrl): boolean {
 
 /** A bridge speaks stdio to the client, and HTTP to the server. */
 export const overHttpOrBridged = source({
-  needs: { clientUrls },
-  async collect({ clientUrls: urls }, scan): Promise<void> {
-    if (urls.length === 0) await scan.get(overHttp);
+  needs: { clientUrls, launched },
+  async collect({ clientUrls: urls, launched: found }, scan): Promise<void> {
+    const mayBeBridged = found.some((item) => item.kind === 'hidden' && item.mayBeRemote);
+    if (urls.length === 0 && !mayBeBridged) await scan.get(overHttp);
   },
 });

@@ -5,7 +5,7 @@ import { downloadedBy, type Later } from './downloads.ts';
 import { pythonModuleIn, runByInterpreter } from './interpreters.ts';
 import { fetchedForNode } from './node-tools.ts';
 import { isVariable } from './options.ts';
-import { hidden, type Origin, type Package, remoteAt } from './origins.ts';
+import { hidden, type Origin, type Package } from './origins.ts';
 import { fetchedByOthers } from './other-tools.ts';
 import {
   isContainerTool,
@@ -21,14 +21,9 @@ import {
 import { fetchedForPython } from './python-tools.ts';
 import { touchesToolConfig } from './tool-settings.ts';
 
-const BRIDGE = /(?:^|\/)(?:mcp-remote|mcp-proxy|supergateway|mcp-proxy-for-aws)(?:$|[/.])/;
-/** Programs that start another server, which their arguments or their own files name. */
-const LAUNCHER = /^(?:@smithery\/cli|(?:@[\w-]+\/)?mcp-(?:get|hub|cli)|mcpm)$/;
 /** Their own files say what they run. */
 const TASK_RUNNERS = 'cargo conda dotnet go kubectl make mise nix poetry ssh'.split(' ');
 const FETCHING = 'add ci create dlx exec i install pip sync tool x'.split(' ');
-/** No bridge's path is longer. */
-const MAX_WORD_LENGTH = 2000;
 
 /** The code that is already there, which a command runs if it fetches nothing. */
 function startedBy(words: string[]): Origin[] {
@@ -63,27 +58,6 @@ function mayStartFetcher(words: string[], origins: Origin[]): boolean {
     return false;
   if (isPackageManager(first) && ['create', 'init'].includes(args[0] ?? '')) return true;
   return holdFetcher(isInterpreter(first) ? plain : args, (word) => isPackageRunner(word) || isDownloader(word));
-}
-
-/** A bridge to a remote server is both a package and a remote. */
-export function behindBridge(words: string[], origins: Origin[]): Origin[] {
-  const bridge = words.findIndex((word) =>
-    BRIDGE.test(
-      word
-        .slice(0, MAX_WORD_LENGTH)
-        .replaceAll('\\', '/')
-        .replace(/(?<=.)[@:=][^/]*$/, ''),
-    ),
-  );
-  const isLauncher = origins.some(
-    (origin) => origin.kind === 'package' && !origin.mayBeLibrary && LAUNCHER.test(origin.locator),
-  );
-  const isOnlyInstalled = origins.some((origin) => origin.kind === 'package' && origin.mayBeLibrary);
-  if ((bridge < 0 && !isLauncher) || isOnlyInstalled || origins.some(({ kind }) => kind === 'remote')) return [];
-  const url = words.slice(bridge + 1).find((word) => /^https?:\/\//i.test(word));
-  return [
-    url === undefined || isLauncher ? hidden('it starts another server', { isOnDisk: !isLauncher }) : remoteAt(url),
-  ];
 }
 
 /** Empty for a command that neither starts nor keeps any code. */

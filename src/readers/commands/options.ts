@@ -15,6 +15,8 @@ export interface OptionTable {
   /** Families of switches, and of options with a value, that are too large to list. */
   switchFamily?: RegExp;
   valueFamily?: RegExp;
+  /** How many more words an option takes after its value, at most. They are passed over. */
+  furtherValues?: Record<string, number>;
   /** The tool also reads options after an operand, up to `--`. */
   isInterspersed?: boolean;
   /** npm's habits: `--no-` negates, a switch takes a following `true` or `false`, and no value is joined to a letter. */
@@ -95,6 +97,12 @@ function nameToShow(flag: string): string {
   return /^(?:-[a-zA-Z]|--[a-z][a-z\d.-]{0,40})$/.test(flag) ? flag : 'an option';
 }
 
+function pastValues(words: string[], start: number, count = 0): number {
+  let index = start;
+  while (index < start + count && words[index]?.startsWith('-') === false) index += 1;
+  return index;
+}
+
 /** `isGreedy`: an unknown option takes the next word, and a variable stands for options. */
 function scan(words: string[], table: OptionTable, isGreedy: boolean): Arguments {
   const read: Arguments = { options: [], unknown: [], operands: [] };
@@ -115,6 +123,7 @@ function scan(words: string[], table: OptionTable, isGreedy: boolean): Arguments
         ? definition.takesValue || (table.isNpm && isTruthValue(next))
         : isGreedy && !next?.startsWith('-');
       if (takesNext && next !== undefined) index += 1;
+      if (definition) index = pastValues(words, index, table.furtherValues?.[definition.flag]);
       const value = takesNext ? (written.value ?? next) : written.value;
       // To npm, any other value of a switch is an operand.
       const isMisused = table.isNpm && !definition?.takesValue && value !== undefined && !isTruthValue(value);

@@ -43,6 +43,8 @@ export interface Hidden extends Fetching {
   /** What it runs is already there, at `path` if that is known. An image covers it. */
   isOnDisk?: boolean;
   path?: string;
+  /** It stands where a server's URL does. */
+  mayBeRemote?: boolean;
   /** It installs packages of the operating system. */
   isOfSystem?: boolean;
   /** It is one of these, and an unknown option leaves open which. Show none: one may be that option's password. */
@@ -53,7 +55,7 @@ export type Origin =
   | Package
   | ({ kind: 'local'; path: string } & Fetching)
   /** `route` is the URL's path, without what looks like a key. One gateway serves many servers. */
-  | { kind: 'remote'; scheme: 'http' | 'https'; origin: string; route: string }
+  | { kind: 'remote'; origin: string; route: string }
   | Hidden;
 
 export function hidden(why: string, more: Omit<Hidden, 'kind' | 'why'> = {}): Hidden {
@@ -69,9 +71,8 @@ export function isExactVersion({ channel, version = '' }: Pick<Package, 'channel
 
 export function remoteAt(url: string): Origin {
   const parsed = parseWrittenUrl(url);
-  if (!parsed) return hidden('its URL shows no HTTP origin');
-  const scheme = parsed.protocol === 'https:' ? 'https' : 'http';
-  return { kind: 'remote', scheme, origin: parsed.origin, route: showPath(parsed).replace(/\/$/, '') };
+  if (!parsed) return hidden('its URL shows no HTTP origin', { mayBeRemote: true });
+  return { kind: 'remote', origin: parsed.origin, route: showPath(parsed).replace(/\/$/, '') };
 }
 
 export function hasVariable(text: string): boolean {

@@ -1,6 +1,7 @@
 /** What a launch command fetches and runs, read from its words alone. */
 import { posix } from 'node:path';
 import { isWithin } from '../confinement/host-paths.ts';
+import { behindBridge } from './bridges.ts';
 import { commandsIn, type LineCommand } from './command-line.ts';
 import {
   type ContainerRun,
@@ -11,7 +12,7 @@ import {
 } from './container-command.ts';
 import type { Later } from './downloads.ts';
 import { preloadedPaths } from './interpreters.ts';
-import { behindBridge, originsOfCommand, starts } from './one-command.ts';
+import { originsOfCommand, starts } from './one-command.ts';
 import { isGiven, valuesOf } from './options.ts';
 import { hasVariable, hidden, inEachReading, type Origin } from './origins.ts';
 import { isContainerTool, isInert, pathFrom, programOf } from './programs.ts';
@@ -52,7 +53,7 @@ function runInContainer(run: ContainerRun, { words, env }: LineCommand): Origin[
 function readCommand(command: LineCommand, later: Later): Origin[] {
   const run = readContainerRun(command.words);
   const origins = run ? runInContainer(run, command) : originsOfCommand(command, later);
-  return [...origins, ...behindBridge(command.words, origins)];
+  return [...origins, ...behindBridge(command, origins)];
 }
 
 /** Puts an origin where its command runs, with that command's variables. One from within a container has its own. */
