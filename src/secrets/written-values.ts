@@ -115,7 +115,7 @@ function certaintyOf(written: Written, isCode: boolean): Certainty | undefined {
   if ((isQuoted && isBetweenTexts(written)) || namesStoredSecret(name, value + after.trim()) === 'yes')
     return undefined;
   // Braces quote a value in ODBC. Elsewhere they hold a variable, or the kind of a hash.
-  if (written.isInBraces && !/^\};/.test(after)) return undefined;
+  if (written.isInBraces && !after.startsWith('};')) return undefined;
   const certainty = certaintyUnder(name, value);
   if (!certainty || (spelling === 'flag' && value.startsWith('-'))) return undefined;
   // The key of an annotation, or the end of a path.

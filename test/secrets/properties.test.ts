@@ -15,8 +15,21 @@ const secret = fc.oneof(
   fc.integer({ min: 1000, max: 9999 }).map((number) => `otter-lamp-${number}`),
 );
 const noSecret = fc.constantFrom(
-  ...['${TOKEN}', '$TOKEN', 'v2-${TOKEN}', '{{ token }}', '<your token>', 'your key here', 'sk-live1...', ''],
-  ...['/run/secrets/db2', 'op://work/db2/token', 'Bearer', 'Bearer ${TOKEN}', 'ENC[AES256_GCM,data:a1b2]', true, null],
+  '${TOKEN}',
+  '$TOKEN',
+  'v2-${TOKEN}',
+  '{{ token }}',
+  '<your token>',
+  'your key here',
+  'sk-live1...',
+  '',
+  '/run/secrets/db2',
+  'op://work/db2/token',
+  'Bearer',
+  'Bearer ${TOKEN}',
+  'ENC[AES256_GCM,data:a1b2]',
+  true,
+  null,
 );
 const shape = fc.constantFrom(
   (key, value) => ({ [key]: value }),

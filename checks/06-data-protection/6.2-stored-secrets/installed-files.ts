@@ -95,7 +95,7 @@ async function remotesOf(histories: string[]): Promise<string[]> {
 
 /** A link is not followed, so what it leads to must be searched in its own right, or be no part of the install. */
 async function accountForLink(link: string, name: string, roots: string[]): Promise<Outcome> {
-  if (isSample(name)) return { exempt: SAMPLES };
+  if (isSample(name) || isSample(`${name}/`)) return { exempt: SAMPLES };
   if (supply.INTERPRETER.test(link)) return { exempt: 'links to the interpreter' };
   const [written = '', target] = await Promise.all([
     readlink(link).catch(rethrowIfOutOfDescriptors),
