@@ -172,6 +172,8 @@ export function certaintyUnder(name: string, written: string): Certainty | undef
   if (kind === 'password') return isSentence(value) ? 'possible' : 'confirmed';
   if (kind === 'hint') return certaintyUnderHint(name, value);
   if (isSentence(value) || /^\d{1,7}$/.test(value)) return undefined;
+  // A health check sends a cookie of plain words, such as `session=readiness-probe`.
+  if (/cookie$/i.test(name) && /^[a-z_-]+=[a-z_-]+$/.test(value)) return 'possible';
   const isStoredName = namesStoredSecret(name, value);
   if (isStoredName) return isStoredName === 'yes' ? undefined : 'possible';
   return value.length >= (/\d/.test(value) ? 6 : 12) ? 'confirmed' : 'possible';

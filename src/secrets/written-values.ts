@@ -117,7 +117,8 @@ function certaintyOf(written: Written, isCode: boolean): Certainty | undefined {
   // Braces quote a value in ODBC. Elsewhere they hold a variable, or the kind of a hash.
   if (written.isInBraces && !after.startsWith('};')) return undefined;
   const certainty = certaintyUnder(name, value);
-  if (!certainty || (spelling === 'flag' && value.startsWith('-'))) return undefined;
+  // `{{ name }}-secret` only ends like a flag.
+  if (!certainty || (spelling === 'flag' && (value.startsWith('-') || before.endsWith('}')))) return undefined;
   // The key of an annotation, or the end of a path.
   if (/\w\/$/.test(before)) return looksChosen(value) ? certaintyInCode(written, certainty) : undefined;
   if (spelling === 'listed') {

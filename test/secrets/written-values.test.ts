@@ -132,6 +132,7 @@ test.each([
   'connect(user=name, password=given)',
   'echo "Password:" && read -r answer',
   'id-token: write',
+  '    name: {{ .Release.Name }}-gateway-secret\n- configMapRef:',
   '"cookie": "^0.7.1"',
   'docker run -e API_TOKEN orders2026',
   '"args": ["run", "-e", "GREETING=good day", "-v", "/run/a:/b", "--secret", "notes-api-key", "notes"]',
@@ -206,6 +207,8 @@ test.each([
 
 test.each([
   [{ existingSecret: 'orders' }, []],
+  [{ Cookie: 'session=readiness-probe' }, ['possible']],
+  [{ Cookie: `session=${key}` }, ['confirmed']],
   [{ user_config: { login: { sensitive: true, default: word }, level: { default: word } } }, ['confirmed']],
   [{ credentialsSecret: 'orders-db', tlsSecret: 'orders-tls', passwordSecretKey: 'admin-login' }, []],
   [{ secretRef: 'orders-db-2026', secretName: 'orders-db-2026', secretId: 'prod/orders/db' }, []],
