@@ -125,6 +125,8 @@ describe('envelopes', () => {
 
   test.each([
     'said tools/call {"a":1}',
+    `method=tools/call a=1\r${asLogfmt(auditRecord(2))}`,
+    `${asLogfmt(auditRecord(undefined))} ${asLogfmt(auditRecord(2))}`,
     asJson({ resourceLogs: [{ otherLogs: [{ body: 'a' }] }] }),
     asJson({ __REALTIME_TIMESTAMP: '1785231000000000', MESSAGE: null }),
     asJson({ results: [[{ field: '@message', value: asJson(auditRecord(null)) }]], type: 'query' }),

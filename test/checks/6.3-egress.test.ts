@@ -50,6 +50,7 @@ test.each([
   ['the blocked one as a full domain name', `${ALLOWED}BLOCK b.example.com. A`, 'compliant'],
   ['the blocked one before the cut', `DENIED b.example.com\n${' '.repeat(8 * 2 ** 20)}\n${ALLOWED}`, 'undecided'],
   ['both after the cut', `${' '.repeat(8 * 2 ** 20)}\nDENIED b.example.com\n${ALLOWED}`, 'compliant'],
+  ['both, in UTF-16', Buffer.from(`\uFEFFDENIED b.example.com\n${ALLOWED}`, 'utf16le'), 'compliant'],
 ])('a log with %s', async (_, log, status) => {
   const settings = {
     egressLog: scratchFile('proxy.log', log),

@@ -1,7 +1,7 @@
 import { type JsonObject, parseJson } from '../../model/json.ts';
 
 const KEY = /[A-Za-z_@][\w.@/-]*=/y;
-const SPACE = /\s*/y;
+const SPACE = /[ \t]*/y;
 const BARE_VALUE = /\S*/y;
 /** Anything else stays text: a long id would lose digits, and `007` its zeros. */
 const TYPED = /^(?:true|false|null|-?(?:0|[1-9]\d{0,14})(?:\.\d{1,9})?)$/;
@@ -31,7 +31,10 @@ export function parseLogfmt(text: string): JsonObject | undefined {
     if (start < 0) return undefined;
     const end = text[start] === '"' ? endOfQuoted(text, start) : endOf(BARE_VALUE, text, start);
     if (end < 0) return undefined;
-    pairs.push([text.slice(at, start - 1), valueOf(text.slice(start, end))]);
+    const key = text.slice(at, start - 1);
+    // Two records have run together, and the second would cover the first.
+    if (key === pairs[0]?.[0]) return undefined;
+    pairs.push([key, valueOf(text.slice(start, end))]);
     at = endOf(SPACE, text, end);
   }
   return pairs.length >= 2 ? Object.fromEntries(pairs) : undefined;

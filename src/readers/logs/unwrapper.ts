@@ -180,15 +180,23 @@ export class Unwrapper {
   }
 
   #add(own: JsonObject, written: string | undefined, envelope: Envelope | undefined): void {
-    const data = envelope?.fields ? { ...envelope.fields, ...own } : own;
-    const isAsWritten = data === own && written !== undefined;
-    if (!isAsWritten && isTooDeep(data)) return this.#leave('', true);
-    this.entries.push({ data, text: isAsWritten ? written : JSON.stringify(data), line: this.#line, envelope });
+    const fields = envelope?.fields;
+    if (isTooDeep(fields) || (written === undefined && isTooDeep(own))) return this.#leave('', true);
+    const ownText = written ?? JSON.stringify(own);
+    const text = fields ? joinObjects(JSON.stringify(fields), ownText) : ownText;
+    // Parsing again is faster than spreading, and so is all later work on the result.
+    const data = fields ? (JSON.parse(text) as JsonObject) : own;
+    this.entries.push({ data, text, line: this.#line, envelope });
   }
 
   #leave(text: string, isDamaged = false): void {
     this.leftovers.push({ text, line: this.#line, isDamaged });
   }
+}
+
+/** Of two JSON texts, the first not empty. Where both have a key, the second's counts. */
+function joinObjects(first: string, second: string): string {
+  return /^\{\s*\}/.test(second) ? first : `${first.slice(0, -1)},${second.slice(1)}`;
 }
 
 /** A shipper may mix the streams of several containers. */
