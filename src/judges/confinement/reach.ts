@@ -1,6 +1,7 @@
 /** What a server is given that leads around its confinement. Each holds back a pass, and is no breach by itself. */
 
 import type { Deployment } from '../../evidence/runtime/deployment.ts';
+import { oncePer } from '../../model/lookup.ts';
 import { INPUT, type Verdict } from '../../model/verdict.ts';
 import { listSome } from '../../model/words.ts';
 import { controlOf, isRuntimeSocket, RUNTIME_SOCKET } from '../../readers/confinement/host-paths.ts';
@@ -52,13 +53,15 @@ export function waysAroundSandbox(subject: Confinement): Verdict[] {
   return [...controlOfHost(subject), ...(isLeftWhole(subject) ? [] : capabilitiesOut(subject))];
 }
 
+const waysOfSidecars = oncePer((evidence: Deployment): Verdict[] => {
+  const servers = new Set(serversIn(evidence));
+  const sidecars = evidence.workloads.value?.filter((one) => !one.isInit && !one.isFragment && !servers.has(one));
+  return sidecars?.flatMap(waysAroundSandbox) ?? [];
+});
+
 /** The containers of a pod share its network, so a sidecar's way out is the server's too. */
 export function waysAroundNetwork(subject: Confinement, evidence: Deployment): Verdict[] {
-  // Unless the server is named, each container is judged as one.
-  const pods = evidence.target.settings.declare?.workloads?.length ? (evidence.workloads.value ?? []) : [];
-  const servers = new Set(pods.length > 0 ? serversIn(evidence) : []);
-  const sidecars = pods.filter((workload) => !workload.isInit && !servers.has(workload));
-  return [subject, ...sidecars].flatMap(waysAroundSandbox);
+  return [...waysAroundSandbox(subject), ...waysOfSidecars(evidence).slice(0, 1)];
 }
 
 /** Its mounts aside, which are judged as grants. */

@@ -35,7 +35,9 @@ export class Cluster {
     /** Some files could not be read, so an object that is missing here may exist. */
     readonly isPartial: boolean,
   ) {
-    this.#index = indexBy(objects, keysOf);
+    this.#index = indexBy(objects, (object) =>
+      keysOf(object).flatMap((key) => [key, placed(key, object.at('metadata', 'namespace').text)]),
+    );
     this.kustomizations = objects.filter(isKustomization);
     this.openShift = objects.find(
       (object) =>
@@ -52,9 +54,7 @@ export class Cluster {
 
   /** An object that names no namespace lands wherever it is applied, so it may share any. */
   ofKind(kind: string, namespace?: string): ManifestNode[] {
-    return this.#index(kind).filter(
-      (object) => namespace === undefined || (object.at('metadata', 'namespace').text ?? namespace) === namespace,
-    );
+    return [...(namespace === undefined ? this.#index(kind) : this.#index(placed(kind, namespace), placed(kind)))];
   }
 
   named(kind: string, name: string | undefined, namespace?: string): ManifestNode[] {
@@ -102,6 +102,10 @@ export class Cluster {
   }
 }
 
+function placed(key: string, namespace?: string): string {
+  return `${key} in ${namespace === undefined ? 'any namespace' : `the namespace ${namespace}`}`;
+}
+
 const ANY_NUMBER = '-#';
 
 function withAnyNumber(name: string): string[] {
@@ -114,8 +118,8 @@ export function matchedLabelsOf(object: ManifestNode): ManifestNode {
 }
 
 /** Its kind; that with its name, and with the labels that it selects pods by; what it scales; whom it is free for. */
-function keysOf(object: ManifestNode): unknown[] {
-  const kind = object.at('kind').text;
+function keysOf(object: ManifestNode): string[] {
+  const kind = object.at('kind').text ?? '';
   const labels = matchedLabelsOf(object);
   const expressions = object.at('spec', 'podSelector', 'matchExpressions').items;
   const asked = [...labels.fields.map(({ key }) => key), ...expressions.map((item) => item.at('key').text)];
