@@ -13,6 +13,7 @@ import {
   undecided,
   type Verdict,
 } from '../../../src/check.ts';
+import { entriesInIni } from './package-sources.ts';
 
 const NPM_HOST = 'registry.npmjs.org';
 const PUBLIC_REGISTRIES = [NPM_HOST, 'registry.yarnpkg.com', 'pypi.org', 'pypi.python.org', 'files.pythonhosted.org'];
@@ -22,8 +23,8 @@ type Download = supply.Lockfile['downloads'][number];
 /** npm puts its configured registry in the place of this host. `always` stands for every host. */
 async function hostThatNpmSwaps(configs: string[]): Promise<string> {
   const texts = await Promise.all(configs.map(async (path) => (await readIfThere(path))?.text ?? ''));
-  const settings = [...texts.join('\n').matchAll(/^[ \t]*replace-registry-host[ \t]*=[ \t"']*([\w.-]+)/gim)];
-  const host = settings.at(-1)?.[1]?.toLowerCase() ?? 'npmjs';
+  const entries = texts.flatMap((text) => entriesInIni('npm', text));
+  const host = entries.findLast(({ name }) => name === 'replace-registry-host')?.value.toLowerCase() || 'npmjs';
   return host === 'npmjs' ? NPM_HOST : host;
 }
 

@@ -64,8 +64,15 @@ function settingOf(tool: supply.Tool, name: string, value: string | undefined, p
   return [{ key: addsUp ? undefined : key, places, evidence: { ...place, summary: `sets ${name}` } }];
 }
 
+interface IniEntry {
+  section: string;
+  name: string;
+  value: string;
+  line: number;
+}
+
 /** npmrc and pip.conf put a key and its value on a line, and pip.conf continues a list on indented lines. */
-function settingsInIni(tool: supply.Tool, { path, text }: TextFile): SourceSetting[] {
+export function entriesInIni(tool: supply.Tool, text: string): IniEntry[] {
   const lines = text.split(/\r\n?|\n/).map((line) => line.replace(/(?:^|\s)[#;].*/, ''));
   let section = '';
   return lines.flatMap((line, index) => {
@@ -77,8 +84,14 @@ function settingsInIni(tool: supply.Tool, { path, text }: TextFile): SourceSetti
     const after = tool === 'pip' ? lines.slice(index + 1) : [];
     const end = after.findIndex((next) => !/^\s*$|^\s+(?![\w-]+\s*=)\S/.test(next));
     const value = [secrets.unquote(first.trim()), ...after.slice(0, end < 0 ? undefined : end)].join(' ').trim();
+    return { section, name, value, line: index + 1 };
+  });
+}
+
+function settingsInIni(tool: supply.Tool, { path, text }: TextFile): SourceSetting[] {
+  return entriesInIni(tool, text).flatMap(({ section, name, value, line }) => {
     const isForInstall = section === 'install';
-    return settingOf(tool, name, value, inFile(path, index + 1, '')).map((setting) => ({ ...setting, isForInstall }));
+    return settingOf(tool, name, value, inFile(path, line, '')).map((setting) => ({ ...setting, isForInstall }));
   });
 }
 

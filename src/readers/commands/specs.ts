@@ -48,7 +48,8 @@ function unlessNamed(spec: string, by: Fetcher): Origin | undefined {
   return hasVariable(withoutUser(spec)) ? hidden('a variable stands for the package', by) : undefined;
 }
 
-function parsedByNpm(spec: string): parseNpmSpec.Result | undefined {
+/** An alias is what it stands for. Undefined if npm takes no such spec. */
+export function parsedByNpm(spec: string): parseNpmSpec.Result | undefined {
   try {
     const parsed = parseNpmSpec(spec);
     return parsed.type === 'alias' ? (parsed as parseNpmSpec.AliasResult).subSpec : parsed;

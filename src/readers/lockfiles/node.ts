@@ -1,8 +1,7 @@
 /** The lockfiles of npm, Yarn, pnpm and Bun. */
 import { unescape } from 'node:querystring';
-import parseSpec from 'npm-package-arg';
 import { dig, isObject, isText, type JsonPath, membersOf } from '../../model/json.ts';
-import { hostOf } from '../commands/specs.ts';
+import { hostOf, parsedByNpm } from '../commands/specs.ts';
 import { type Document, parseDocument, parseDocuments } from '../document.ts';
 import type { TextFile } from '../files.ts';
 import { type Dependency, dependencyAt, type Source, sourceAt } from './model.ts';
@@ -14,16 +13,13 @@ const IN_PROJECT = /^(?:workspace|portal|link|root):/;
 function sourceOfSpec(spec: unknown): Source {
   if (!isText(spec)) return 'unread';
   if (IN_PROJECT.test(spec)) return 'configured';
-  try {
-    // The parser knows an address such as git@host:path only when it has no name before it.
-    const { type, hosted, fetchSpec } = parseSpec(/^[\w.-]+@/.test(spec) ? spec : `dependency@${spec}`);
-    if (type === 'remote') return sourceAt(spec);
-    if (type !== 'git') return 'configured';
-    const host = hosted?.domain ?? hostOf(fetchSpec ?? '');
-    return host ? { host, isRepository: true } : 'unread';
-  } catch {
-    return 'unread';
-  }
+  // The parser knows an address such as git@host:path only when it has no name before it.
+  const parsed = parsedByNpm(/^[\w.-]+@/.test(spec) ? spec : `dependency@${spec}`);
+  if (!parsed) return 'unread';
+  if (parsed.type === 'remote') return sourceAt(spec);
+  if (parsed.type !== 'git') return 'configured';
+  const host = parsed.hosted?.domain ?? hostOf(parsed.fetchSpec ?? '');
+  return host ? { host, isRepository: true } : 'unread';
 }
 
 /** What follows the name in `name@spec` or `@scope/name@spec`. */
