@@ -7,6 +7,7 @@ import { isDownloader, isInert, isInterpreter, isShell, programOf } from './prog
 import type { SimpleCommand } from './shell-lines.ts';
 import { repositoryAt, scriptAt } from './specs.ts';
 import { CURL, GIT_CLONE, SHELL, WEB_REQUEST, WGET } from './tables/others.ts';
+import { UV_RUN } from './tables/python.ts';
 import { isAssignment } from './wrappers.ts';
 
 /** What the commands after a download do. */
@@ -18,6 +19,7 @@ export interface Later {
 
 const TABLES: Record<string, OptionTable> = { curl: CURL, wget: WGET };
 const EVALUATORS = ['eval', 'source', '.', 'iex', 'invoke-expression'];
+const STANDARD_OUTPUT = ['-', '/dev/stdout', '/dev/fd/1'];
 const DOWNLOADS = hidden('it downloads something that may be code');
 
 function runsAsCode({ command, word }: NonNullable<SimpleCommand['consumer']>): boolean {
@@ -30,6 +32,7 @@ function runsAsCode({ command, word }: NonNullable<SimpleCommand['consumer']>): 
     if (word === first) return !isAssignment(word);
     return words.includes(word) && isProgram && (isEvaluator || isShell(first) || isInterpreter(first));
   }
+  if (programOf(first) === 'uv') return rest[0] === 'run' && readOptions(rest.slice(1), UV_RUN).operands[0] === '-';
   if (!isShell(first)) return isEvaluator || (isInterpreter(first) && runsItsInput(words));
   const { options, operands } = readOptions(rest, SHELL);
   return isGiven(options, '-s') || ['-', '/dev/stdin'].includes(operands[0] ?? '-');
@@ -54,18 +57,26 @@ function downloaded(command: LineCommand, later: Later): Origin[] {
   const program = programOf(first);
   const { options, operands, otherOperands = [], unknown } = readOptions(rest, TABLES[program] ?? WEB_REQUEST);
   const written = [...valuesOf(options, '--url'), ...operands, ...otherOperands];
-  const url = written.find((word) => word.includes('://')) ?? written[0];
+  const urls = [...new Set(written.filter((word) => word.includes('://')))];
+  const url = urls[0] ?? written[0];
   if (url === undefined || isGiven(options, '--spider', '--head')) return [];
   const isNamedByUrl = program === 'wget' || isGiven(options, '--remote-name');
   const file = valuesOf(options, '--output').at(-1) ?? (isNamedByUrl ? url : '-');
-  const consumers = file === '-' ? consumersOf(command) : [];
-  const outputs =
-    file === '-' ? [command, ...consumers.map((next) => next.command)].map(({ outputFile }) => outputFile) : [file];
+  const isPrinted = STANDARD_OUTPUT.includes(file);
+  const consumers = isPrinted ? consumersOf(command) : [];
+  const outputs = isPrinted
+    ? [command, ...consumers.map((next) => next.command)].map(({ outputFile }) => outputFile)
+    : [file];
   const kept = outputs.flatMap((path) => (path === undefined || path.startsWith('/dev/') ? [] : nameOf(path)));
   const isPiped = consumers.some(runsAsCode);
   if (isPiped || kept.some((name) => later.names.has(name))) {
-    const script = { ...scriptAt(url, program), isHashChecked: !isPiped && later.checksHash };
-    return [script, hidden('what it downloads may fetch more')];
+    const isHashChecked = !isPiped && later.checksHash;
+    // What several URLs print is run as one script.
+    const scripts = [url, ...(isPrinted ? urls.slice(1) : [])].map((one) => ({
+      ...scriptAt(one, program),
+      isHashChecked,
+    }));
+    return [...scripts, hidden('what it downloads may fetch more')];
   }
   // A health check keeps nothing of the answer, and a value for an argument is no code.
   const isPassedOn = consumers.some(({ command: next, word }) => word === undefined && !isInert(next.words[0]));
@@ -73,12 +84,12 @@ function downloaded(command: LineCommand, later: Later): Origin[] {
 }
 
 function cloned(args: string[], later: Later): Origin[] | undefined {
-  const before = readSubcommand(args, GIT_CLONE, ['clone', 'pull']);
+  const before = readSubcommand(args, GIT_CLONE, ['clone', 'fetch', 'pull', 'submodule update']);
   if (!before) return undefined;
   const { options, operands } = readOptions(before.operands, GIT_CLONE);
   const [url = '', folder = nameOf(url).replace(/\.git$/, '')] = operands;
   // A repository that nothing is run from may be the server's data.
-  if (before.subcommand === 'pull' || !url.includes(':') || !(folder === '.' || later.names.has(nameOf(folder))))
+  if (before.subcommand !== 'clone' || !url.includes(':') || !(folder === '.' || later.names.has(nameOf(folder))))
     return [DOWNLOADS];
   return [repositoryAt(url, valuesOf(options, '--branch').at(-1))];
 }

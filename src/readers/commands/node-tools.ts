@@ -29,15 +29,18 @@ interface Tool {
 }
 
 const INSTALL = ['install', 'i', 'add', 'update', 'up', 'upgrade'];
+const NPM_INSTALL = 'ci cit clean-install clean-install-test ic in install-ci-test install-clean install-test it'.split(
+  ' ',
+);
 const OF_PNPM = { fetcher: 'npm', table: PNPM, registryVariable: /^pnpm_config_registry$/i };
 const OF_BUN = { fetcher: 'npm', table: BUNX, registryVariable: /^BUN_CONFIG_REGISTRY$/ };
 
 const TOOLS = new Map<string, Tool>([
   ['npx', { fetcher: 'npm', table: NPX, runs: [''] }],
-  ['npm', { fetcher: 'npm', table: NPM, runs: ['exec', 'x'], installs: [...INSTALL, 'in', 'ci', 'clean-install'] }],
+  ['npm', { fetcher: 'npm', table: NPM, runs: ['exec', 'x'], installs: [...INSTALL, ...NPM_INSTALL] }],
   ['pnpx', { ...OF_PNPM, runs: [''] }],
   ['pnx', { ...OF_PNPM, runs: [''] }],
-  ['pnpm', { ...OF_PNPM, runs: ['dlx'], installs: [...INSTALL, 'fetch'] }],
+  ['pnpm', { ...OF_PNPM, runs: ['dlx'], installs: [...INSTALL, 'fetch', 'install-test', 'it'] }],
   ['bunx', { ...OF_BUN, runs: [''] }],
   ['bun', { ...OF_BUN, runs: ['x'], installs: [...INSTALL, 'ci'], installTable: BUN_INSTALL }],
   [

@@ -28,7 +28,7 @@ export interface Arguments {
   /** The names of the options that the table lacks. They hold no value, so a report may show them. */
   unknown: string[];
   operands: string[];
-  /** The operands if an unknown option takes no value, where that makes a difference. */
+  /** An unknown option may take a value or not. These are the operands in the less likely case, if they differ. */
   otherOperands?: string[];
 }
 
@@ -138,17 +138,25 @@ function isTruthValue(word = ''): boolean {
   return ['true', 'false', 'always'].includes(word);
 }
 
+/** It has a scope, a version, a digest or an owner, as `@a/b`, `a==1`, `a@1` and `a/b` do. */
+function isReference(word = ''): boolean {
+  return /^@?\w[\w.-]*(?::\d+)?(?:\/\w|==|@(?:\d|latest$|sha256:))/.test(word);
+}
+
 /** `earlier` is what stood before a subcommand. */
 export function readOptions(words: string[], table: OptionTable, earlier?: Arguments): Arguments {
   const greedy = scan(words, table, true);
   const modest = greedy.unknown.length > 0 ? scan(words, table, false) : greedy;
+  // The words after a package or an image are the server's own, and must not be blamed on the tool.
+  const endsAtReference = !table.isInterspersed && isReference(modest.operands[0]) && !isReference(greedy.operands[0]);
   // A reading that leaves nothing to run is not the one that was meant.
-  const read = greedy.operands.length > 0 ? greedy : modest;
+  const [read, other] =
+    greedy.operands.length === 0 ? [modest, modest] : endsAtReference ? [modest, greedy] : [greedy, modest];
   return {
     options: [...(earlier?.options ?? []), ...read.options],
     unknown: [...new Set([...(earlier?.unknown ?? []), ...read.unknown])],
     operands: read.operands,
-    otherOperands: read.operands.length === modest.operands.length ? undefined : modest.operands,
+    otherOperands: read.operands.length === other.operands.length ? undefined : other.operands,
   };
 }
 

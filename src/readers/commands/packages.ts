@@ -138,13 +138,14 @@ export function originsOf(words: string[], env: Environment = {}): Origin[] {
   return [...started, ...preloadsIn(commands, () => true)];
 }
 
-/** Nothing for code that is already there. `uv run` installs its project, so an index that it names counts. */
+/** Nothing for code that is already there. `uv run` and `npx tsx` may install first, so a source that they name counts. */
 function fetchedOf(origin: Origin): Origin[] {
   if (origin.kind !== 'local') return origin.kind === 'hidden' && origin.isOnDisk ? [] : [origin];
   const { fetcher, options = [], env = {} } = origin;
   const namesSource =
-    options.some(({ value }) => value?.includes('://')) || Object.keys(env).some((name) => /^UV_\w*INDEX/.test(name));
-  return fetcher === 'uv' && namesSource ? [hidden('uv may install its project', { fetcher, options, env })] : [];
+    options.some(({ value }) => value?.includes('://')) ||
+    (fetcher === 'uv' && Object.keys(env).some((name) => /^UV_\w*INDEX/.test(name)));
+  return namesSource ? [hidden(`${fetcher} may install packages first`, { fetcher, options, env })] : [];
 }
 
 /** What each of these commands fetches. They run one after the other, and then the server's command does. */

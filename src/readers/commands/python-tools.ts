@@ -97,7 +97,8 @@ const runInProject: Reader = (program, read) => {
 const install: Reader = (program, read) => {
   const by = fetcherOf(program, read);
   const specs = [...read.operands, ...valuesOf(read.options, '--editable', '--from'), ...librariesIn(read)];
-  const hasList = hasLibraryFiles(read) || isGiven(read.options, '--requirement', '--group');
+  // A file of constraints may name an index, too.
+  const hasList = hasLibraryFiles(read) || isGiven(read.options, '--requirement', '--constraints', '--group');
   const isHashChecked = isGiven(read.options, '--require-hashes');
   const named = specs
     .map((spec) => namedPackage(spec, 'pypi', by))
@@ -146,6 +147,9 @@ const TOOLS = new Map<string, Tool>([
         run: [PIPX, runTool],
         install: [interspersed(PIPX), install],
         inject: [interspersed(PIPX), install],
+        reinstall: [interspersed(PIPX), install],
+        upgrade: [interspersed(PIPX), install],
+        'upgrade-all': [PIPX, installProject],
       },
     },
   ],

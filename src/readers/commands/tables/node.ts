@@ -1,4 +1,4 @@
-/** From the config definitions of npm 11, and the help of pnpm 10, Yarn, Bun, Deno 2 and Node. */
+/** From the config definitions of npm 11, and the help of pnpm 10, Yarn 1 and 4, Bun, Deno 2 and Node. */
 import type { OptionTable } from '../options.ts';
 
 /** Those that `npm exec` and `npm install` may be given. The options of publishing and searching are left out. */
@@ -42,10 +42,12 @@ export const PNPM: OptionTable = {
 };
 
 export const YARN: OptionTable = {
-  switches: `--check-files --dev|-D --exact|-E --force --frozen-lockfile --ignore-engines --ignore-optional
-    --ignore-scripts --immutable --inline-builds --no-lockfile --no-progress --non-interactive --offline
-    --prefer-offline --production|--prod --pure-lockfile --quiet|-q --silent|-s --verbose`,
-  values: '--cache-folder --cwd --mode --modules-folder --network-timeout --package|-p --prefix --registry',
+  switches: `--all|-A --check-cache --check-files --check-resolutions --dev|-D --exact|-E --force --frozen-lockfile
+    --ignore-engines --ignore-optional --ignore-platform --ignore-scripts --immutable --immutable-cache --inline-builds
+    --json --link-duplicates --no-bin-links --no-lockfile --no-progress --non-interactive --offline --prefer-offline
+    --production|--prod --pure-lockfile --quiet|-q --silent|-s --verbose`,
+  values: `--cache-folder --cwd --global-folder --mode --modules-folder --mutex --network-concurrency --network-timeout
+    --package|-p --prefix --registry`,
 };
 
 export const BUNX: OptionTable = {

@@ -1,4 +1,4 @@
-/** The usual options of the other programs that start, fetch or wrap a server. */
+/** The usual options of the other programs that start, fetch or wrap a server. Any other holds back a pass. */
 import type { OptionTable } from '../options.ts';
 
 export const NO_OPTIONS: OptionTable = { switches: '' };
@@ -14,7 +14,8 @@ export const ENV: OptionTable = {
 };
 
 export const SUDO: OptionTable = {
-  switches: '--askpass|-A --login|-i --non-interactive|-n --preserve-env|-E --set-home|-H --stdin|-S',
+  switches:
+    '--askpass|-A --login|-i --non-interactive|-n --preserve-env|-E --preserve-groups|-P --set-home|-H --stdin|-S',
   values: '--chdir|-D --close-from|-C --group|-g --prompt|-p --role|-r --type|-t --user|-u',
 };
 
@@ -73,7 +74,8 @@ export const WEB_REQUEST: OptionTable = {
 };
 
 export const GIT_CLONE: OptionTable = {
-  switches: '--no-tags --quiet|-q --recurse-submodules|--recursive --shallow-submodules --single-branch --sparse',
-  values: '--branch|-b --config|-c -C --depth --filter',
+  switches: `--no-checkout|-n --no-tags --progress --quiet|-q --recurse-submodules|--recursive --shallow-submodules
+    --single-branch --sparse`,
+  values: '--branch|-b --config|-c -C --depth --filter --jobs|-j --origin|-o',
   isInterspersed: true,
 };

@@ -1,4 +1,5 @@
 /** From the `--help` of uv 0.12, pip, pipx and Python, and the unlisted spellings that uv takes. */
+// uv's --torch-backend is left out, so that it holds back a pass: it adds a public index.
 import type { OptionTable } from '../options.ts';
 
 /** These may stand before the subcommand, or after it. */
@@ -18,7 +19,7 @@ const RESOLVING = {
     --exclude-newer-package --extra-index-url --find-links|-f --fork-strategy --index --index-strategy --index-url|-i
     --keyring-provider --link-mode --no-binary-package --no-build-isolation-package --no-build-package
     --no-sources-package --prerelease --prerelease-package --python|-p --python-platform --refresh-package
-    --reinstall-package --resolution --torch-backend --upgrade-group --upgrade-package|-P`,
+    --reinstall-package --resolution --upgrade-group --upgrade-package|-P`,
 };
 const LIBRARIES = '--with|-w --with-editable --with-requirements';
 const CONSTRAINTS = '--build-constraints|-b|--build-constraint --constraints|-c|--constraint --overrides|--override';
