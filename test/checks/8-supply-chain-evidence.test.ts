@@ -12,7 +12,7 @@ const IMAGE = 'docker run mirror.example.com/notes';
 function launching(lines: string[], more = {}) {
   const origins = lines.flatMap((line) => originsOf(line.split(' ')));
   const components = origins.map((origin) => ({ ...origin, place: origin.path, env: {}, evidence }));
-  return { components, auxiliaries: [], installs: [], gaps: [], ...more };
+  return { components, auxiliaries: [], inPossibleBuilds: [], installs: [], gaps: [], ...more };
 }
 
 function allowing(...written: object[]) {

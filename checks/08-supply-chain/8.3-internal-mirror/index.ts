@@ -151,8 +151,23 @@ function judgeTool(
   return judgeEach(launches.length > 0 ? launches : [undefined], judge, { noun: 'server', unread });
 }
 
+/** Nothing shows that the named image is built from a Dockerfile beside it, so that can only hold back a pass. */
+function withPossibleBuilds<Facts extends Gathered<typeof FACTS>>(
+  facts: Facts,
+  judge: (facts: Facts) => Verdict,
+): Verdict {
+  const { inventory } = facts;
+  const verdict = judge(facts);
+  if (verdict.status === 'non-compliant' || inventory.inPossibleBuilds.length === 0) return verdict;
+  const auxiliaries = [...inventory.auxiliaries, ...inventory.inPossibleBuilds];
+  const ifBuilt = judge({ ...facts, inventory: { ...inventory, auxiliaries } });
+  if (ifBuilt.status !== 'non-compliant') return ifBuilt;
+  const message = `If the image is built from the given Dockerfile: ${ifBuilt.message}`;
+  return undecided(message, `that Dockerfile alone as ${INPUT.manifest}`, ...ifBuilt.evidence);
+}
+
 function expectMirror(tool: supply.Tool, expects: string): Assertion<typeof FACTS> {
-  return { expects, needs: FACTS, judge: (facts) => judgeTool(tool, facts) };
+  return { expects, needs: FACTS, judge: (given) => withPossibleBuilds(given, (facts) => judgeTool(tool, facts)) };
 }
 
 const NO_OTHER_CHANNEL = notApplicable('No server comes through another channel.');
@@ -167,7 +182,8 @@ function judgeLocator(item: supply.Component | supply.Install, server: Target): 
   if (item.kind === 'hidden') {
     if (supply.isBreachEitherWay(item, (candidate) => judgeLocator(candidate, server)))
       return fail('However its unknown option is read, the launch takes its code from past the mirror.', item);
-    return supply.hidden(item);
+    // `judgeTool` names it, under the same assertion.
+    return item.fetcher === 'uv' || item.fetcher === 'nuget' ? BY_ITS_TOOL : supply.hidden(item);
   }
   if (item.kind !== 'package') return BY_ITS_TOOL;
   if (item.isBuildSource) {
@@ -192,6 +208,16 @@ function judgeLocator(item: supply.Component | supply.Install, server: Target): 
     return fail(`${label} names no registry, so a pull goes to the runtime's public default.`, item);
   const declaration = operator.citeDeclared(server, keys.declare.registryRedirect);
   return asDeclared(pass(`${label} names no registry, and a redirect to the mirror is declared.`, item, declaration));
+}
+
+function judgeOtherSources(facts: Gathered<typeof FACTS> & { files: supply.Lockfile[] }): Verdict {
+  const { components, auxiliaries, installs, gaps } = facts.inventory;
+  const judge = (item: supply.Component | supply.Install): Verdict => judgeLocator(item, facts.target);
+  const named = judgeEach([...components, ...auxiliaries, ...installs], judge, { noun: 'server', unread: gaps });
+  const inLockfiles = facts.files.flatMap((file) => doubtsAboutLockfile(file, facts.target));
+  const verdicts = [named, judgeTool('uv', facts), judgeTool('nuget', facts), ...inLockfiles];
+  const applying = verdicts.filter(({ status }) => status !== 'not-applicable');
+  return applying.length > 0 ? allOf(applying) : NO_OTHER_CHANNEL;
 }
 
 const RUNS_HERE = notApplicable('It runs on the host.');
@@ -237,15 +263,7 @@ export default defineCheck({
     'other-sources': core({
       expects: 'Images, uv indexes, NuGet feeds and archive URLs are on an approved mirror.',
       needs: { ...FACTS, files: lockfiles },
-      judge(facts) {
-        const { components, auxiliaries, installs, gaps } = facts.inventory;
-        const judge = (item: supply.Component | supply.Install): Verdict => judgeLocator(item, facts.target);
-        const named = judgeEach([...components, ...auxiliaries, ...installs], judge, { noun: 'server', unread: gaps });
-        const inLockfiles = facts.files.flatMap((file) => doubtsAboutLockfile(file, facts.target));
-        const verdicts = [named, judgeTool('uv', facts), judgeTool('nuget', facts), ...inLockfiles];
-        const applying = verdicts.filter(({ status }) => status !== 'not-applicable');
-        return applying.length > 0 ? allOf(applying) : NO_OTHER_CHANNEL;
-      },
+      judge: (facts) => withPossibleBuilds(facts, judgeOtherSources),
     }),
     'lockfile-sources': failOnly({
       expects: 'No lockfile takes a dependency from a repository or archive past the mirror.',

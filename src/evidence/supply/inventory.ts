@@ -8,7 +8,7 @@ import { isLoopback } from '../../readers/urls.ts';
 import type { Target } from '../../settings/target.ts';
 import { serverEntry } from '../clients/configs.ts';
 import { launch, launchEnvFiles } from '../clients/launch.ts';
-import { gapsIn, manifests, serversAmong, workloads } from '../runtime/manifests.ts';
+import { gapsIn, manifests, serversAmong, workloads, workloadsAndImages } from '../runtime/manifests.ts';
 import { type Component, deployed, launched } from './components.ts';
 import { type Install, installs } from './installs.ts';
 
@@ -38,6 +38,8 @@ export interface Servers {
   installs: Install[];
   /** What else brings them code: builds, hooks, init containers and mounted images. */
   auxiliaries: Component[];
+  /** What a given Dockerfile fetches, where a server names an image that may be built from it. */
+  inPossibleBuilds: Component[];
   /** What runs in workloads that may or may not be third-party servers. */
   unplaced: Component[];
   /** Why the inventory may be incomplete: the `unread` of a verdict on it. */
@@ -93,10 +95,14 @@ export const serversFound = source({
     started: optional(launch),
     envFiles: launchEnvFiles,
     found: optional(workloads),
+    withImages: optional(workloadsAndImages),
     read: optional(manifests),
     installed: optional(installs),
   },
-  async collect({ entry, started, envFiles, found = [], read, installed = [] }, { target }): Promise<Servers> {
+  async collect(
+    { entry, started, envFiles, found = [], withImages = [], read, installed = [] },
+    { target },
+  ): Promise<Servers> {
     const { name, endpoint, settings } = target;
     const direct = started ? await launched(started, envFiles) : [];
     if (entry?.url !== undefined) direct.push({ ...remoteAt(entry.url), evidence: entry.evidence });
@@ -113,10 +119,15 @@ export const serversFound = source({
     const named = settings.declare?.workloads ?? [];
     const isEachOwn = named.length > 0 && named.every((own) => isOwn(target, own));
     const isSettled = isEachOwn || (isNamedOwn && named.length === 1 && inManifests.foreign.length === 0);
+    const hasImage = !doubt && inManifests.foreign.some((item) => item.kind === 'package' && item.channel === 'oci');
+    const possibleBuilds = hasImage ? withImages.filter((workload) => !found.includes(workload)).map(deployed) : [];
     return {
       components: [...foreign, ...(doubt ? [] : inManifests.foreign)],
       installs: foreignInstalls,
       auxiliaries: doubt ? [] : inManifests.auxiliaries,
+      inPossibleBuilds: possibleBuilds
+        .flatMap(({ components, auxiliaries }) => [...components, ...auxiliaries])
+        .filter((item) => item.isBuiltIn && isForeign(item, target)),
       unplaced: doubt ? inManifests.foreign : [],
       gaps: [...(doubt ? [doubt] : []), ...(read && !isSettled ? gapsIn(read, found) : [])],
       hasOwn: foreign.length < direct.length || inManifests.hasOwn || foreignInstalls.length < installed.length,
