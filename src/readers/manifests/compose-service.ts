@@ -1,7 +1,7 @@
 /** A Compose service within its project: its merged settings, and the networks that it shares with the others. */
 
 import { dirname, resolve } from 'node:path';
-import { oncePer } from '../../model/lookup.ts';
+import { indexBy, oncePer } from '../../model/lookup.ts';
 import { withHomeAsTilde } from '../confinement/host-paths.ts';
 import { type Fact, type Opening, reachOfAddress } from '../confinement/model.ts';
 import { asLoneService, type Merged, unsetAt } from './compose-merge.ts';
@@ -87,32 +87,36 @@ export function networkOf(
   if (mode.isSet) return { egress: mode.unknown(), openings: [mode.unknown()] };
 
   const [joined, place] = [networksOf(service), service.one('networks')];
-  const neighbours = project.services.filter(
-    (other) => other !== service && networksOf(other).some((name) => joined.includes(name)),
-  );
-  const peers = neighbours.map(
-    (other): Opening =>
-      other.place.fact(isGateway(other) ? 'gateway' : 'peer', `it shares a network with ${other.name}`),
-  );
+  const neighbours = neighboursIn(project).onNetworks(...joined).filter((other) => other.service !== service);
   const foreign = joined.flatMap((name) =>
     kindOf(project, name) ? foreignDriverOf(project, name) : place.unknown(`the network ${name} is set up elsewhere`),
   );
-  const sidecars = project.services
-    .filter((other) => other.one('network_mode').text === `service:${service.name}`)
+  const sidecars = neighboursIn(project).withMode(`service:${service.name}`)
     .filter((other) => !isGatewayImage(other.one('image').text ?? ''))
     .map((other): Opening => other.place.fact('peer', `${other.name} shares its loopback`));
-  const openings = [...published, ...peers, ...sidecars, ...foreign];
+  const openings = [...published, ...neighbours.map(({ wayIn }) => wayIn), ...sidecars, ...foreign];
   const open = joined.find((name) => kindOf(project, name) === 'open');
   if (open !== undefined) {
     const summary = `it can reach any address, since the network "${open}" is not internal`;
     return { openings, egress: place.byDefault('open', summary) };
   }
-  // A neighbour that is also on an outer network is a way out.
-  const waysOut = neighbours
-    .filter((other) => networksOf(other).some((name) => kindOf(project, name) !== 'internal'))
-    .map((other) => other.place.fact(other.name, `it may connect to ${other.name}`));
+  const waysOut = neighbours.flatMap(({ wayOut }) => wayOut ?? []);
   return { openings, egress: foreign[0] ?? place.fact(waysOut, 'all its networks are internal') };
 }
+
+/** What each service is to the others. Worked out once, since every pair of them may share a network. */
+const neighboursIn = oncePer((project: Project) => {
+  const neighbours = project.services.map((service) => {
+    const { name, place } = service;
+    const wayIn: Opening = place.fact(isGateway(service) ? 'gateway' : 'peer', `it shares a network with ${name}`);
+    const isOnOuterNetwork = networksOf(service).some((network) => kindOf(project, network) !== 'internal');
+    return { service, wayIn, wayOut: isOnOuterNetwork ? place.fact(name, `it may connect to ${name}`) : undefined };
+  });
+  return {
+    onNetworks: indexBy(neighbours, ({ service }) => networksOf(service)),
+    withMode: indexBy(project.services, (service) => [service.one('network_mode').text]),
+  };
+});
 
 /** It takes traffic from outside: on the port of HTTPS, or on any if it is known as a gateway. */
 function isGateway(service: Service): boolean {

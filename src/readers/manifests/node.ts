@@ -81,11 +81,13 @@ export class ManifestNode {
 
   cite(summary: string): Evidence {
     const { tree, path } = this;
+    let found: number | undefined;
     return {
       ...inFile(tree.path, undefined, summary),
       // Finding a line is slow in a large file, and few facts end up in a report.
       get line() {
-        return tree.lineOf(path);
+        found ??= tree.lineOf(path);
+        return found;
       },
     };
   }
