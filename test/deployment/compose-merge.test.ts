@@ -147,6 +147,7 @@ test.each([
   ['base.yaml', 'prod.yaml', 'fail'],
   ['common.yaml', 'compose.yaml', 'fail'],
   ['compose.prod.yaml', 'compose.yaml', 'pass'],
+  ['docker-compose-prod.yml', 'docker-compose.yml', 'pass'],
   ['override.yaml', 'app.yaml', 'pass'],
 ])('%s without an image, and then %s as root', async (first, second, outcome) => {
   await expectOutcomes({ [first]: service(...SAFE), [second]: orders('user: root') }, { '9.1/non-root': outcome });
@@ -249,6 +250,15 @@ test('a given file of services to extend is exempt', async () => {
   });
 });
 
+test.each([
+  ['app.yaml', 'worker', 'fail'],
+  ['app.yaml', 'orders', 'pass'],
+  ['compose.base.yaml', 'worker', 'pass'],
+])('a complete service in %s that %s extends', async (file, heir, outcome) => {
+  const extending = `services:\n  ${heir}: { user: "1000", extends: { file: ${file}, service: orders } }`;
+  await expectOutcomes({ [file]: orders('user: root'), 'more.yaml': extending }, { '9.1/non-root': outcome });
+});
+
 test('an included file has its own overrides and folder', async () => {
   const { mounts } = await readProject({
     'compose.yaml': 'include:\n  - { path: [a.yaml, b.yaml], project_directory: run }',
@@ -318,4 +328,9 @@ test('included files past the limit on their size are unread', async () => {
   const large = `${orders()}#${'a'.repeat(5 * 2 ** 20)}`;
   const files = { 'compose.yaml': 'include:\n- a.yaml\n- b.yaml', 'a.yaml': large, 'b.yaml': large };
   expect((await readProject(files)).gaps).toMatchObject([{ line: 3 }]);
+});
+
+test('the alphabet does not put an override of a folder below its base', async () => {
+  const { workloads } = await readProject({ 'dev.yaml': service('user: root'), 'stack.yaml': orders(...SAFE) }, ['.']);
+  expect(workloads.map(({ account }) => account.value?.isRoot)).toEqual([true]);
 });

@@ -204,3 +204,16 @@ test('a socket that the unit names opens its port, unless it is cleared', async 
 test('a unit with no [Service] section is a gap', async () => {
   expect((await readUnits({ 'a.service': MAIN.replace('Service', 'service') }, 1)).gaps).toHaveLength(1);
 });
+
+test('a drop-in without its unit decides nothing by what it leaves out, even if it replaces the command', async () => {
+  const { workloads, gaps } = await readUnits(
+    { 'a.service.d/override.conf': '[Service]\nExecStart=\nExecStart=/opt/b' },
+    1,
+  );
+  expect([workloads.map(({ account }) => account.value), gaps.length]).toEqual([[undefined], 1]);
+});
+
+test('a folder among the drop-ins is passed over', async () => {
+  const { files } = await readUnits({ 'a.service': MAIN, 'a.service.d/old.conf/10.conf': as(0) }, 1);
+  expect(files).toHaveLength(1);
+});

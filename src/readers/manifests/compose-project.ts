@@ -1,6 +1,6 @@
 /** The services that come of Compose files, with `extends` and `include`. */
 
-import { resolve } from 'node:path';
+import { basename, resolve } from 'node:path';
 import { indexBy, type Lookup, oncePer } from '../../model/lookup.ts';
 import type { Evidence } from '../../model/report.ts';
 import type { Fact } from '../confinement/model.ts';
@@ -23,6 +23,7 @@ import type { ManifestNode } from './node.ts';
 export const ADVICE = 'use the output of docker compose config';
 
 const MAX_DEPTH = 50;
+const LIBRARY_NAME = /\b(?:base|common|defaults|extends|shared|templates?)\b/i;
 
 /** An item of `include` names a file, or a file and its overrides. */
 function referencesOf(item: ManifestNode): ManifestNode[] {
@@ -155,18 +156,25 @@ function includedBy(file: ManifestNode, documentsAt: Lookup<ManifestNode>): Mani
   return reached.has(file) ? [] : [...reached];
 }
 
-/** Files that only hold services for other files to extend. */
+/**
+ * Files that only hold services for other files to extend. A complete service may also run itself, so it must stand
+ * in a file with a library's name, or give way to a service of its own name.
+ */
 export function librariesAmong(all: ManifestNode[]): ManifestNode[] {
   const extensions = all.flatMap(extensionsOf).filter((parent) => fileNamedBy(parent.at('file')) !== pathOf(parent));
-  const extended = new Set(
-    extensions.map((parent) => `${fileNamedBy(parent.at('file'))}\n${parent.at('service').text}`),
-  );
+  const extensionsAt = indexBy(extensions, (parent) => [
+    `${fileNamedBy(parent.at('file'))}\n${parent.at('service').text}`,
+  ]);
   const extending = new Set(extensions.map(pathOf));
   return all.filter((document) => {
     if (hasDefaultName(document) || extending.has(pathOf(document))) return false;
     const blocks = document.at('services').fields;
-    const isExtended = ({ key }: ManifestNode): boolean => extended.has(`${pathOf(document)}\n${key}`);
-    return blocks.some(isExtended) && blocks.every((block) => isExtended(block) || !isWhole(asWritten(block)));
+    const heirsOf = ({ key }: ManifestNode): unknown[] =>
+      extensionsAt(`${pathOf(document)}\n${key}`).map(({ path: [, name] }) => name);
+    const isExtended = (block: ManifestNode): boolean => heirsOf(block).length > 0;
+    const isOnlyExtended = (block: ManifestNode): boolean =>
+      LIBRARY_NAME.test(basename(document.tree.path)) ? isExtended(block) : heirsOf(block).includes(block.key);
+    return blocks.some(isExtended) && blocks.every((block) => isOnlyExtended(block) || !isWhole(asWritten(block)));
   });
 }
 

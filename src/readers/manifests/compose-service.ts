@@ -87,11 +87,14 @@ export function networkOf(
   if (mode.isSet) return { egress: mode.unknown(), openings: [mode.unknown()] };
 
   const [joined, place] = [networksOf(service), service.one('networks')];
-  const neighbours = neighboursIn(project).onNetworks(...joined).filter((other) => other.service !== service);
+  const neighbours = neighboursIn(project)
+    .onNetworks(...joined)
+    .filter((other) => other.service !== service);
   const foreign = joined.flatMap((name) =>
     kindOf(project, name) ? foreignDriverOf(project, name) : place.unknown(`the network ${name} is set up elsewhere`),
   );
-  const sidecars = neighboursIn(project).withMode(`service:${service.name}`)
+  const sidecars = neighboursIn(project)
+    .withMode(`service:${service.name}`)
     .filter((other) => !isGatewayImage(other.one('image').text ?? ''))
     .map((other): Opening => other.place.fact('peer', `${other.name} shares its loopback`));
   const openings = [...published, ...neighbours.map(({ wayIn }) => wayIn), ...sidecars, ...foreign];

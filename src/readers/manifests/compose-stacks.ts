@@ -81,11 +81,14 @@ function baseOf(file: ManifestNode, before: ManifestNode[]): ManifestNode | unde
 }
 
 /** As given, since a base may leave the image to a later file. Only a name puts a file behind one that follows it. */
-function inOrder(stack: Stack, order: ManifestNode[]): Stack {
+function inOrder(stack: Stack, order: ManifestNode[], unnamed: Set<string>): Stack {
   const given = order.filter((file) => stack.includes(file));
   const isNamedAsLayer = (file: ManifestNode): boolean =>
-    hasOverrideName(file) || given.some((other) => stemOf(file).startsWith(`${stemOf(other)}.`));
-  const first = given.find((file) => !isNamedAsLayer(file)) ?? stack[0];
+    hasOverrideName(file) ||
+    given.some((other) => [...'.-_'].some((mark) => stemOf(file).startsWith(stemOf(other) + mark)));
+  // The order of a folder is only that of the alphabet.
+  const hasItsPlace = (file: ManifestNode): boolean => !unnamed.has(file.tree.path) || hasDefaultName(file);
+  const first = given.find((file) => hasItsPlace(file) && !isNamedAsLayer(file)) ?? stack[0];
   return [first, ...given.filter((file) => file !== first)];
 }
 
@@ -106,5 +109,5 @@ export function stacksOf(roots: ManifestNode[], unnamed: Set<string>): Stack[] {
     else stacks.push([layer]);
   }
   // The documents of one file are merged, whatever they hold.
-  return stacks.map((stack) => inOrder(stack, files).flatMap((file) => inFile(pathOf(file))) as Stack);
+  return stacks.map((stack) => inOrder(stack, files, unnamed).flatMap((file) => inFile(pathOf(file))) as Stack);
 }

@@ -1,5 +1,6 @@
 /** Which files make up each unit, in the order in which systemd applies them. */
 
+import type { Dirent } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import { rethrowIfOutOfDescriptors } from '../../model/errors.ts';
@@ -51,15 +52,17 @@ function targetsOf(name: string): string[] {
 export async function dropInsOf(path: string): Promise<string[]> {
   const [name, home] = [basename(path), dirname(path)];
   if (!UNIT_NAME.test(name)) return [];
-  const list = async (folder: string): Promise<string[]> =>
-    (await readdir(folder).catch(rethrowIfOutOfDescriptors)) ?? [];
-  const instances = name.includes('@.') ? await list(home) : [];
+  const list = async (folder: string): Promise<Dirent[]> =>
+    (await readdir(folder, { withFileTypes: true }).catch(rethrowIfOutOfDescriptors)) ?? [];
+  const instances = name.includes('@.') ? (await list(home)).map((entry) => entry.name) : [];
   const folders = new Set([
     ...targetsOf(name).map((target) => `${target}.d`),
     ...instances.filter((entry) => entry.endsWith('.d') && templateOf(entry.slice(0, -2)) === name),
   ]);
   const found = [...folders].map(async (folder) =>
-    (await list(join(home, folder))).filter(isApplied).map((entry) => join(home, folder, entry)),
+    (await list(join(home, folder)))
+      .filter((entry) => (entry.isFile() || entry.isSymbolicLink()) && isApplied(entry.name))
+      .map((entry) => join(home, folder, entry.name)),
   );
   return (await Promise.all(found)).flat();
 }

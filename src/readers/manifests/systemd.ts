@@ -39,7 +39,10 @@ export function readUnits(files: TextFile[]): Contents {
       .map(({ summary, file, line }) => `systemd ignores ${summary}, at ${file}:${line}.`),
   ];
   return joinContents([
-    ...units.flatMap((unit) => [readUnit(unit, socketsOf(unit)), { workloads: helperContainersOf(unit) }]),
+    ...units.flatMap((unit) => [
+      inDoubtIfPartial(unit, readUnit(unit, socketsOf(unit))),
+      { workloads: helperContainersOf(unit) },
+    ]),
     { commands: sectionsCalled('Socket', sockets).flatMap(commandsIn), notes: [...new Set(notes)] },
   ]);
 }
@@ -60,6 +63,18 @@ function isUserUnit({ scope, sections }: Unit, service: Section): boolean {
   const isOfSession = (target: string): boolean => /^(?:default|graphical-session)\.target$/.test(target);
   const hasAccount = service.last('User') ?? service.on('DynamicUser');
   return !hasAccount && targets.some(({ words }) => words.some(isOfSession));
+}
+
+/** The file that is out of view may set what is missing here, and add to any list. */
+function inDoubtIfPartial({ files, sections }: Unit, read: Partial<Contents>): Partial<Contents> {
+  const service = sections.get('Service');
+  const lacksUnit = files.every(({ path }) => dropInTargetOf(path));
+  if (!service || !read.workloads || (!lacksUnit && service.last('ExecStart'))) return read;
+  const doubt = service.unknown(
+    lacksUnit ? 'this drop-in changes a unit that was not given' : 'it has no ExecStart, so another file defines it',
+  );
+  const workloads = read.workloads.map((workload) => withoutDefaults(workload, doubt));
+  return { ...read, workloads, gaps: [doubt.evidence] };
 }
 
 function readUnit(unit: Unit, socketUnits: readonly Unit[]): Partial<Contents> {
@@ -116,10 +131,7 @@ function readUnit(unit: Unit, socketUnits: readonly Unit[]): Partial<Contents> {
   }
   const managed = isUserUnit(unit, service) ? underUserManager(workload, service, sockets) : workload;
   const inForce = underPrefixes(managed, service, sockets);
-  if (command) return { workloads: [inForce], commands, entries };
-  // That file may add to any list, or lift the sandbox with a prefix.
-  const doubt = service.unknown('it has no ExecStart, so another file defines it');
-  return { workloads: [withoutDefaults(inForce, doubt)], commands, entries, gaps: [doubt.evidence] };
+  return { workloads: [inForce], commands, entries };
 }
 
 /** Those that another command than the server's own starts, as for a migration. */
