@@ -71,6 +71,8 @@ test.each([
   [yarn1(`https://registry.yarnpkg.com/${ARCHIVE}`), 'open'],
   [berry('npm:1.0.0'), 'clean'],
   [berry('workspace:.'), 'clean'],
+  [berry('ssh://git@code.example.com/a/pad.git#commit=1234567'), 'breach'],
+  [yarn1('ssh://git@code.example.com/a/pad.git#1234567'), 'breach'],
   [berry('patch:pad@npm%3A1.0.0#optional!builtin<compat/pad>::version=1.0.0&hash=1'), 'clean'],
   [berry('https://github.com/a/pad.git#commit=1234567'), 'breach'],
   [berry('git@code.example.com:a/pad.git#commit=1234567'), 'breach'],

@@ -47,6 +47,10 @@ test.each([
   [OTHER, `uv run --index ${THEIRS} --directory /opt/notes notes`, 'non-compliant'],
   [OTHER, 'npx git@git.example.com:a/b.git', 'non-compliant'],
   [OTHER, 'npx git+ssh://git@mirror.example.com:a/b.git', 'compliant'],
+  [OTHER, 'npx ssh://git@git.example.com/a/b.git', 'non-compliant'],
+  [OTHER, 'npx github:a/b#${REF}', 'non-compliant'],
+  [OTHER, 'uvx --from git+https://git.example.com/a@${REF} notes', 'non-compliant'],
+  [OTHER, 'uvx --from git+https://${HOST}/a@v1 notes', 'undecided'],
   [OTHER, 'npx mirror.example.com/notes', 'non-compliant'],
   [PINNED, `docker run -v /srv:/a --entrypoint /a/run ${IMAGE}`, 'undecided'],
   [PINNED, `docker run -v /srv:/a --entrypoint /b/run ${IMAGE}`, 'compliant'],
@@ -119,6 +123,16 @@ test.each([
   expect(await statusOf(SCOPED, command(`${line} ${IMAGE}`))).toBe(status);
 });
 
+test.each([
+  ['${REF}', 'undecided'],
+  ['v2', 'non-compliant'],
+])('a listed repository at the revision %s is %s', async (revision, status) => {
+  const repository = 'git+https://git.example.com/a.git';
+  const files = { ...FILES, list: `a ${repository} v1 ${DIGEST}` };
+  const result = await scanEntry('8.1', command(`npx ${repository}#${revision}`), SETTINGS, files);
+  expect(result.assertion(LISTED).status).toBe(status);
+});
+
 describe('a manifest', () => {
   const install = (index: string) => `pip install -i ${index} notes`;
   const pod = (container: object) => ({
@@ -181,6 +195,9 @@ describe('a manifest', () => {
     [LISTED, image('RUN pip install uv notes==1.0.0', START), 'compliant'],
     [LISTED, image('RUN pip install notes==2.0.0', START), 'non-compliant'],
     [OTHER, image(`RUN ${install(OURS)}`, START), 'compliant'],
+    [OTHER, image(`RUN git clone ${THEIRS} /app`, 'WORKDIR /app', 'CMD ["npm", "start"]'), 'non-compliant'],
+    [OTHER, image(`RUN git clone ${THEIRS} /data`, 'WORKDIR /app', 'CMD ["npm", "start"]'), 'undecided'],
+    [PINNED, image('RUN pip install git+https://git.example.com/notes@${REF}', START), 'undecided'],
     [PIP, { ...service({ image: IMAGE }), ...image(`RUN ${install(OURS)}`, START) }, 'compliant'],
     [PIP, { ...service({ image: IMAGE }), ...image(`RUN ${install(THEIRS)}`, START) }, 'undecided'],
     [OTHER, { ...service({ image: IMAGE }), ...image(`RUN curl ${THEIRS} | sh`, START) }, 'undecided'],

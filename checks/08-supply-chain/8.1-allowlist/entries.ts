@@ -67,6 +67,8 @@ function judgePackage(item: supply.Fetched, list: supply.Allowlist): Verdict {
   }
   const open = entries.find(({ variable }) => variable);
   if (open) return unfilled(open);
+  if (supply.hasVariable(version ?? ''))
+    return undecided(`${label} has a variable for its version.`, 'the version written out', item);
   const used = version ? `the version ${quote(version)}` : 'whatever version is newest';
   return fail(`${label} runs with ${digest ? 'another digest' : used}, not the allowed one.`, item, ...entries);
 }

@@ -131,7 +131,7 @@ function judgeUnpinned(item: supply.Fetched, settings: Settings): Verdict {
   if (keys.givenIn(settings).declare.hashGate) return asDeclared(open);
   if (item.isScript) return fail(`${label} is downloaded and run with no hash.`, item);
   // Only the image's own digest can pin it, and an exact version at least gives each build the same code.
-  if (item.isBuiltIn && supply.isExactVersion(item)) return open;
+  if (item.isBuiltIn && (supply.isExactVersion(item) || supply.hasVariable(item.version ?? ''))) return open;
   const named = `by the ${supply.isExactVersion(item) ? 'version' : 'tag or range'} ${quote(item.version)}`;
   const how = item.version === undefined ? 'in whatever version is newest' : named;
   return fail(`${label} is fetched ${item.isBuiltIn ? 'at each build' : 'at start'} with no hash, ${how}.`, item);

@@ -100,11 +100,12 @@ function inCommand(workload: Workload): Component[] {
   });
 }
 
-function inSetup({ kind, command, environment, setupCommands = [] }: Workload): Component[] {
+function inSetup({ kind, command, environment, workingDir, setupCommands = [] }: Workload): Component[] {
   const env = environmentIn(environment);
   const fetched = fetchedBefore(
     wordsOf(command),
     setupCommands.map((step) => ({ words: wordsOf(step), env })),
+    workingDir,
   );
   return setupCommands
     .flatMap((step, index) => componentsOf(fetched[index] ?? [], step))
@@ -112,12 +113,12 @@ function inSetup({ kind, command, environment, setupCommands = [] }: Workload): 
 }
 
 /** The packages of the operating system count as a part of the base image. */
-function inBuild({ command, buildSteps, evidence }: Workload): Component[] {
+function inBuild({ command, workingDir, buildSteps, evidence }: Workload): Component[] {
   const stages = buildSteps ? buildSteps() : [];
   if (!stages) return [{ kind: 'hidden', why: 'its build is too long', evidence }];
   const found = stages.flatMap((steps) => {
     const runs = steps.map(({ value, variables }) => ({ words: value, env: environmentIn(variables) }));
-    const fetched = fetchedBefore(wordsOf(command), runs);
+    const fetched = fetchedBefore(wordsOf(command), runs, workingDir);
     return steps.flatMap((step, index) => componentsOf(fetched[index] ?? [], step));
   });
   return found

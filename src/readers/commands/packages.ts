@@ -148,10 +148,18 @@ function fetchedOf(origin: Origin): Origin[] {
   return namesSource ? [hidden(`${fetcher} may install packages first`, { fetcher, options, env })] : [];
 }
 
-/** What each of these commands fetches. They run one after the other, and then the server's command does. */
-export function fetchedBefore(server: string[], steps: { words: string[]; env: Environment }[]): Origin[][] {
+/** What each of these commands fetches. They run one after the other, and then the server does, in `workingDir`. */
+export function fetchedBefore(
+  server: string[],
+  steps: { words: string[]; env: Environment }[],
+  workingDir?: string,
+): Origin[][] {
   const ofSteps = steps.map(({ words, env }) => commandsIn(words, env));
-  const each = originsOfEach([...ofSteps.flat(), ...commandsIn(server)]);
+  const ofServer = commandsIn(server).map((command) => ({
+    ...command,
+    directory: pathFrom(workingDir, command.directory ?? ''),
+  }));
+  const each = originsOfEach([...ofSteps.flat(), ...ofServer]);
   return ofSteps.map(({ length }) => distinct(each.splice(0, length).flat().flatMap(fetchedOf)));
 }
 

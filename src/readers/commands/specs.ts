@@ -45,13 +45,18 @@ function atUrl(url: string, version: string | undefined, by: Fetcher): Origin {
 function unlessNamed(spec: string, by: Fetcher): Origin | undefined {
   if (spec.length > MAX_SPEC_LENGTH) return hidden('the name of its package is not valid', by);
   if (LOCAL.test(spec)) return { kind: 'local', path: spec.replace(/^file:(?:\/\/)?/, ''), ...by };
-  return hasVariable(withoutUser(spec)) ? hidden('a variable stands for the package', by) : undefined;
+  // A variable for a repository's revision leaves its source plain.
+  const source = withoutUser(spec)
+    .replace(/#.*/s, '')
+    .replace(/^(git\+\w+:\/\/[^@]+)@.*/s, '$1');
+  return hasVariable(source) ? hidden('a variable stands for the package', by) : undefined;
 }
 
 /** An alias is what it stands for. Undefined if npm takes no such spec. */
 export function parsedByNpm(spec: string): parseNpmSpec.Result | undefined {
   try {
-    const parsed = parseNpmSpec(spec);
+    // Yarn clones a bare ssh:// from any host, and npm only from those that it knows.
+    const parsed = parseNpmSpec(spec.replace(/(?<=^|@)ssh:\/\//, 'git+ssh://'));
     return parsed.type === 'alias' ? (parsed as parseNpmSpec.AliasResult).subSpec : parsed;
   } catch {
     return undefined;

@@ -42,7 +42,7 @@ export function workloadOf(service: Service, project: Project, built?: Workload)
     isOptional: service.all('profiles').length > 0,
     image: service.one('build').isSet ? undefined : service.one('image').written(`the image of ${service.name}`),
     mountTargets: mounted.flatMap((item) => volumeOf(item).target ?? []),
-    workingDir: service.one('working_dir').text,
+    workingDir: service.one('working_dir').text ?? built?.workingDir,
     mountedSettings: service.all('configs').flatMap((item) => {
       const content = definedIn(project, 'configs', item, 'content');
       return content?.fact(content.value, 'it mounts this config') ?? [];

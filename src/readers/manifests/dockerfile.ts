@@ -1,6 +1,7 @@
 import { basename } from 'node:path';
 import type { Evidence } from '../../model/report.ts';
 import { quote } from '../../model/words.ts';
+import { pathFrom } from '../commands/programs.ts';
 import { splitWords } from '../commands/shell-words.ts';
 import { type Account, accountOf, type Fact, unknownConfinement } from '../confinement/model.ts';
 import type { TextFile } from '../files.ts';
@@ -198,6 +199,9 @@ function workloadOf(stage: Stage, lineage: Stage[]): Workload {
     name,
     evidence: from.cite('the last stage'),
     account: accountIn(stage, lineage),
+    workingDir: lineage
+      .flatMap(({ steps }) => steps.flatMap(({ key, words }) => (key === 'WORKDIR' ? words.join(' ') : [])))
+      .reduce<string | undefined>(pathFrom, undefined),
     transport: transportIn(launch.command),
     environment: lineage.flatMap(({ steps }) => steps.filter(({ key }) => key === 'ENV').flatMap(variablesOf)),
     environmentFiles: [],
