@@ -85,7 +85,7 @@ function inOrder(stack: Stack, order: ManifestNode[], unnamed: Set<string>): Sta
   const given = order.filter((file) => stack.includes(file));
   const isNamedAsLayer = (file: ManifestNode): boolean =>
     hasOverrideName(file) ||
-    given.some((other) => [...'.-_'].some((mark) => stemOf(file).startsWith(stemOf(other) + mark)));
+    given.some((other) => ['.', '-', '_'].some((mark) => stemOf(file).startsWith(stemOf(other) + mark)));
   // The order of a folder is only that of the alphabet.
   const hasItsPlace = (file: ManifestNode): boolean => !unnamed.has(file.tree.path) || hasDefaultName(file);
   const first = given.find((file) => hasItsPlace(file) && !isNamedAsLayer(file)) ?? stack[0];
