@@ -1,7 +1,7 @@
 /** Certificates and keys as they are exported, checked before any connection and handed on as PEM. */
 import { createPrivateKey, type KeyObject, X509Certificate } from 'node:crypto';
 import { UsageError } from '../model/errors.ts';
-import { readBytes } from './files.ts';
+import { decoderFor, readBytes } from './files.ts';
 
 const PEM_START = '-----BEGIN ';
 const PEM_CERTIFICATE = /-----BEGIN (?:TRUSTED |X509 )?CERTIFICATE-----[^-]*(?:-----END [A-Z\d ]+-----)?/g;
@@ -17,6 +17,11 @@ function refuseArchive(bytes: Buffer, path: string, role: string): void {
   throw UsageError.at(path, undefined, `the ${role} is a PKCS#12 archive, and PEM is wanted. ${fix}`);
 }
 
+/** DER is no text, so no byte is refused. */
+function textOf(bytes: Buffer): string {
+  return decoderFor(bytes, false).decode(bytes);
+}
+
 function asPem(certificate: string | Buffer): string | undefined {
   try {
     return new X509Certificate(certificate).toString();
@@ -27,10 +32,11 @@ function asPem(certificate: string | Buffer): string | undefined {
 
 function certificatesIn(bytes: Buffer, path: string, role: string): string {
   refuseArchive(bytes, path, role);
-  const blocks = [...bytes.toString('latin1').matchAll(PEM_CERTIFICATE)];
+  const text = textOf(bytes);
+  const blocks = [...text.matchAll(PEM_CERTIFICATE)];
   const damaged = blocks.find(([block]) => !asPem(block));
   if (damaged) {
-    const line = bytes.toString('latin1', 0, damaged.index).split('\n').length;
+    const line = text.slice(0, damaged.index).split('\n').length;
     throw UsageError.at(path, line, `this PEM certificate of the ${role} is damaged. Export it again.`);
   }
   // A block that parses stays as written, with any trust settings in it.
@@ -51,10 +57,11 @@ async function readKey(path: string): Promise<KeyObject> {
   const role = 'client key';
   const bytes = await readBytes(path, role);
   refuseArchive(bytes, path, role);
+  const text = textOf(bytes);
   try {
-    return createPrivateKey({ key: bytes, format: bytes.includes(PEM_START) ? 'pem' : 'der', type: 'pkcs8' });
+    return createPrivateKey(text.includes(PEM_START) ? text : { key: bytes, format: 'der', type: 'pkcs8' });
   } catch (error) {
-    const isEncrypted = bytes.includes('ENCRYPTED') || (error as { code?: string }).code === 'ERR_MISSING_PASSPHRASE';
+    const isEncrypted = text.includes('ENCRYPTED') || (error as { code?: string }).code === 'ERR_MISSING_PASSPHRASE';
     const problem = isEncrypted ? 'is encrypted' : 'is damaged, or is no private key in PEM or PKCS#8 DER';
     const fix = 'Unencrypted PEM is wanted: openssl pkey -in FILE -out key.pem';
     throw UsageError.at(path, undefined, `the ${role} ${problem}. ${fix}`);

@@ -53,6 +53,13 @@ describe('with NODE_TLS_REJECT_UNAUTHORIZED=0', () => {
 test.each([
   ['DER', async () => ({ ca: asDer(ca), cert: asDer(client.cert), key: keyAs({ format: 'der' }) })],
   [
+    'PEM in UTF-16',
+    async () => {
+      const saved = (text: string) => Buffer.from(`\uFEFF${text}`.replaceAll('\n', '\r\n'), 'utf16le');
+      return { ca: saved(ca), cert: saved(client.cert), key: saved(client.key) };
+    },
+  ],
+  [
     'PEM with a BOM, CRLF, comments and other blocks',
     async () => {
       const saved = (text: string) => `\uFEFF${text}\n`.replaceAll('\n', '\r\n');
