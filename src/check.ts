@@ -54,6 +54,7 @@ export * from './readers/files.ts';
 export * from './readers/folders.ts';
 export * from './readers/json-schema/index.ts';
 export * as types from './readers/setting-types.ts';
+export * from './readers/toml.ts';
 export * from './readers/units.ts';
 export * from './readers/urls.ts';
 export { type OwnKey, type SettingKey, setting, type ValueOf } from './settings/key-groups.ts';

@@ -5,8 +5,6 @@ import { causeOf, rethrowIfOutOfDescriptors, UsageError } from '../model/errors.
 import type { InputFile } from '../model/report.ts';
 import { chunksOf } from './pipes.ts';
 
-export { readToml } from './toml.ts';
-
 export const MAX_FILE_MIB = 8;
 
 /** A baseline holds every definition of a whole fleet. Reading this much takes about 1.5 GB of memory. */

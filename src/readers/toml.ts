@@ -35,7 +35,8 @@ function asJson(value: unknown): unknown {
 
 /** The parser keeps no positions, so this finds the line on which each table and key is first written. */
 function linesOfKeys(text: string): Map<string, number> {
-  const partsOf = (key: string): string[] => [...key.matchAll(KEY_PART)].map((part) => part[1] ?? part[2] ?? part[0]);
+  const partsOf = (key: string): string[] =>
+    [...key.matchAll(KEY_PART)].slice(0, MAX_JSON_DEPTH).map((part) => part[1] ?? part[2] ?? part[0]);
   const lines = new Map<string, number>();
   const lengths = new Map<string, number>();
   /** Each `[[name]]` adds an item to a list, and the tables below it belong to that item. */
@@ -50,7 +51,7 @@ function linesOfKeys(text: string): Map<string, number> {
   }
   let table: string[] = [];
   for (const [index, line] of text.split('\n').entries()) {
-    const [, header, key] = /^(?:\[+(.+?)\]+\s*(?:#.*)?$|([\w"'][\w"'. -]*)=)/.exec(line.trim()) ?? [];
+    const [, header, key] = /^(?:\[\[?([^[\]]+)\]\]?\s*(?:#|$)|([\w"'][\w"'. -]*)=)/.exec(line.trim()) ?? [];
     if (header !== undefined) table = enter(partsOf(header), line.trim().startsWith('[['));
     const path = key === undefined ? table : [...table, ...partsOf(key)];
     for (let length = 1; length <= path.length; length += 1) {

@@ -1,7 +1,8 @@
 import { access, constants, stat } from 'node:fs/promises';
 import { basename } from 'node:path';
 import { UsageError } from '../../model/errors.ts';
-import { cannotRead, readTextFile, readToml } from '../../readers/files.ts';
+import { cannotRead, readTextFile } from '../../readers/files.ts';
+import { readToml } from '../../readers/toml.ts';
 import type { Target } from '../target.ts';
 
 const KINDS = {
