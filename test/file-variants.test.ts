@@ -97,3 +97,8 @@ test.each([
 ])('%s with %j is refused with its cause', async (name, text, message) => {
   await expect(read(settingsSchemaFor(CHECKS), name, text)).rejects.toThrow(message);
 });
+
+test('of two merges in one block of our own files, the first wins', async () => {
+  const text = '<<: { timeout: 1 }\n<<: { timeout: 2, name: a }\n';
+  expect(await read(settingsSchemaFor(CHECKS), 'a.yaml', text)).toEqual({ timeout: 1, name: 'a' });
+});

@@ -28,7 +28,8 @@ tmaegis scan --settings tmaegis.yaml
 
 - The settings come from \`--settings\` or \`TMAEGIS_SETTINGS\`, never from the working folder on their own.
 - Precedence, highest first: flags, the environment, the settings, the server's config.
-- Every file on this page is YAML or JSON in UTF-8, of at most ${MAX_FILE_MIB} MiB. JSON may have comments and trailing commas.
+- Every file on this page is YAML or JSON, of at most ${MAX_FILE_MIB} MiB. JSON may have comments and trailing commas.
+- Text is UTF-8, or UTF-16 with a byte order mark. A file that the scanner updates, such as a baseline, is saved as UTF-8.
 - Keys match in any letter case, with or without \`-\` and \`_\`. A misspelt key is refused, with a suggestion.
 - A mistake ends the run with exit 2, and names the file and the line.
 - [schemas/](../schemas) holds a JSON Schema for each file, with the keys in their usual spelling, and one for the JSON report. To use one in an editor, add a \`$schema\` key, or in YAML the line \`# yaml-language-server: $schema=PATH\`.

@@ -5,7 +5,7 @@ import { isTooDeep, type JsonPath, MAX_JSON_DEPTH } from '../model/json.ts';
 import { indexBy, oncePer } from '../model/lookup.ts';
 import { readTextFile, type TextFile } from './files.ts';
 import { syntaxError } from './syntax-error.ts';
-import { parseYaml } from './yaml.ts';
+import { type OnRepeatedKey, parseYaml } from './yaml.ts';
 
 /** A parsed file that remembers where each value stands. */
 export interface Document extends TextFile {
@@ -32,7 +32,7 @@ export function isJson({ path, text }: Pick<TextFile, 'path' | 'text'>): boolean
  * JSON may have comments and trailing commas; YAML may hold several documents, of which empty ones are dropped.
  * A repeated key takes its last value. In YAML it is an error, unless `onRepeatedKey` is given.
  */
-export function parseDocuments(file: TextFile, onRepeatedKey?: (line: number) => void): Document[] {
+export function parseDocuments(file: TextFile, onRepeatedKey?: OnRepeatedKey): Document[] {
   const tooDeep = UsageError.at(file.path, undefined, `values are nested more than ${MAX_JSON_DEPTH} deep.`);
   try {
     const documents = isJson(file) ? [parseJsonc(file, onRepeatedKey)] : parseYaml(file, onRepeatedKey);
@@ -43,7 +43,7 @@ export function parseDocuments(file: TextFile, onRepeatedKey?: (line: number) =>
   }
 }
 
-function parseJsonc(file: TextFile, onRepeatedKey?: (line: number) => void): Document {
+function parseJsonc(file: TextFile, onRepeatedKey?: OnRepeatedKey): Document {
   const lineCounter = new LineCounter();
   for (const { index } of `\n${file.text}`.matchAll(/\n/g)) lineCounter.addNewLine(index);
   const lineAt = (offset: number): number => lineCounter.linePos(offset).line;
@@ -54,7 +54,8 @@ function parseJsonc(file: TextFile, onRepeatedKey?: (line: number) => void): Doc
     const cause = printParseErrorCode(error?.error ?? 4).replace(/\B[A-Z]/g, ' $&');
     throw syntaxError(file, lineAt(error?.offset ?? 0), `not valid JSON: ${cause.toLowerCase()}.`);
   }
-  if (onRepeatedKey) for (const { offset } of repeatedIn(root)) onRepeatedKey(lineAt(offset));
+  if (onRepeatedKey)
+    for (const { offset, children } of repeatedIn(root)) onRepeatedKey(lineAt(offset), children?.[0]?.value);
   const lineOf = (path: JsonPath): number => lineAt(nearestNode(root, path).offset);
   return { ...file, value: structuredClone(getNodeValue(root)), lineOf };
 }

@@ -15,7 +15,7 @@ import {
 } from 'yaml';
 import { UsageError } from '../model/errors.ts';
 import { type JsonPath, looseKey } from '../model/json.ts';
-import { oncePer } from '../model/lookup.ts';
+import { indexBy, oncePer } from '../model/lookup.ts';
 import { MAX_FILE_MIB, type TextFile } from './files.ts';
 import { syntaxError } from './syntax-error.ts';
 
@@ -26,7 +26,9 @@ interface Parsed extends TextFile {
   tagOf(this: void, path: JsonPath): string | undefined;
 }
 
-export function parseYaml(file: TextFile, onRepeatedKey?: (line: number) => void): Parsed[] {
+export type OnRepeatedKey = (line: number, key: string) => void;
+
+export function parseYaml(file: TextFile, onRepeatedKey?: OnRepeatedKey): Parsed[] {
   const lineCounter = new LineCounter();
   const lineAt = (offset = 0): number => lineCounter.linePos(offset).line;
   const invalid = (offset: number | undefined, cause: string): UsageError =>
@@ -38,14 +40,16 @@ export function parseYaml(file: TextFile, onRepeatedKey?: (line: number) => void
   return parseAllDocuments(file.text.replace(/\r(?!\n)/g, '\n'), options).flatMap((yaml) => {
     const [error] = yaml.errors;
     if (error) throw invalid(error.pos[0], error.message.split(/: |\n| "/)[0] ?? '');
-    for (const { range } of repeatedKeysIn(yaml)) {
-      if (!onRepeatedKey) throw invalid(range?.[0], 'Map keys must be unique');
-      onRepeatedKey(lineAt(range?.[0]));
+    const repeated = repeatedKeysIn(yaml);
+    for (const { key } of repeated) {
+      if (onRepeatedKey) onRepeatedKey(lineAt(key.range?.[0]), nameOf(key));
+      else if (!isMergeKey(key)) throw invalid(key.range?.[0], 'Map keys must be unique');
     }
     keepIdsAsWritten(yaml);
     room -= expandAliases(yaml, invalid);
     if (room < 0)
       throw UsageError.at(file.path, undefined, `its YAML aliases expand to over the limit of ${MAX_FILE_MIB} MiB.`);
+    if (onRepeatedKey) for (const map of new Set(repeated.map(({ map }) => map))) letLastMergeWin(map);
     const value: unknown = yaml.toJS();
     const lineOf = (path: JsonPath): number => lineAt(offsetOf(yaml.contents, path));
     const tagOf = (path: JsonPath): string | undefined =>
@@ -54,19 +58,29 @@ export function parseYaml(file: TextFile, onRepeatedKey?: (line: number) => void
   });
 }
 
-function repeatedKeysIn(yaml: Yaml): Node[] {
-  const repeated: Node[] = [];
+function repeatedKeysIn(yaml: Yaml): { map: YAMLMap; key: Node }[] {
+  const repeated: { map: YAMLMap; key: Node }[] = [];
   visit(yaml, {
-    Map(_, { items }) {
+    Map(_, map) {
       const seen = new Set<string>();
-      for (const { key } of items) {
-        if (!isScalar(key) || isMergeKey(key)) continue;
-        if (seen.has(String(key.value))) repeated.push(key);
-        seen.add(String(key.value));
+      for (const { key } of map.items) {
+        if (!isScalar(key)) continue;
+        if (seen.has(nameOf(key))) repeated.push({ map, key });
+        seen.add(nameOf(key));
       }
     },
   });
   return repeated;
+}
+
+/** Of two `<<` in one block, the parser lets the first win. */
+function letLastMergeWin(map: YAMLMap): void {
+  const merges = map.items.filter(({ key }) => isMergeKey(key));
+  map.items = [...merges.reverse(), ...map.items.filter(({ key }) => !isMergeKey(key))];
+}
+
+function nameOf(key: unknown): string {
+  return isMergeKey(key) ? '<<' : String(key);
 }
 
 function isMergeKey(key: unknown): boolean {
@@ -135,14 +149,15 @@ function childOf(node: Node | undefined, step: JsonPath[number]): Node | undefin
   return isNode(child) ? child : undefined;
 }
 
+const pairsOf = oncePer(({ items }: YAMLMap) => indexBy(items, ({ key }) => [looseKey(nameOf(key))]));
+
 function offsetOf(node: unknown, [step, ...rest]: JsonPath): number {
   const own = isNode(node) ? (node.range?.[0] ?? 0) : 0;
   if (step === undefined) return own;
   if (isSeq(node)) return node.items[Number(step)] ? offsetOf(node.items[Number(step)], rest) : own;
   if (!isMap(node)) return own;
-  const pair =
-    node.items.findLast(({ key }) => String(key) === String(step)) ??
-    node.items.findLast(({ key }) => looseKey(String(key)) === looseKey(String(step)));
+  const alike = pairsOf(node)(looseKey(String(step)));
+  const pair = alike.findLast(({ key }) => nameOf(key) === String(step)) ?? alike.at(-1);
   if (!pair) return own;
   return rest.length > 0 && isNode(pair.value) ? offsetOf(pair.value, rest) : offsetOf(pair.key, []);
 }

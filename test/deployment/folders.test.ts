@@ -2,7 +2,7 @@ import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { scratchFolder } from '../support/cli.ts';
+import { scratchFolder, tmaegis } from '../support/cli.ts';
 import { folderWith, scanFiles } from '../support/clients.ts';
 
 const pod = (user: number, labels = '{}') => `apiVersion: v1
@@ -50,6 +50,7 @@ test('a Compose file that is named beside its folder is known to be used', async
 test.each([
   ['other/pod.yaml', 'non-compliant'],
   ['other', 'undecided'],
+  ['gone.yaml', 'undecided'],
 ])('with a link to %s, the folder is %s', async (target, status) => {
   const folder = folderWith({ 'other/pod.yaml': pod(0), 'deploy/a.yaml': pod(1000) });
   symlinkSync(join(folder, target), join(folder, 'deploy/link.yaml'));
@@ -78,12 +79,21 @@ test('the lines that Helm prints ahead of a pulled chart are skipped, and no oth
   const preamble = 'Pulled: registry.example.com/charts/orders:1\nDigest: sha256:00\n';
   const named = (text: string) => scanFolder({ 'a.yaml': `${text}---\n${pod(1000)}` }, ['deploy/a.yaml']);
   expect((await named(preamble)).status).toBe('compliant');
+  const update = 'Saving 1 charts\r\nDownloading db from repo oci://registry.example.com\r\n';
+  const twoCharts = `${update}${preamble}Deleting outdated charts\n---\n${pod(1001)}${preamble}`;
+  expect(await named(twoCharts)).toMatchObject({ status: 'compliant', notes: [] });
   await expect(named(`${preamble}containers: []\n`)).rejects.toThrow(/this is not a manifest/);
 });
 
 test.each([
   ['a.yaml', pod(1000).replace('runAsUser: 1000', '$&, runAsUser: 0'), 'non-compliant', 6],
   ['a.yaml', pod(1000, '{ app: a, app: b }'), 'compliant', 3],
+  [
+    'a.yaml',
+    `x-a: &a { user: "1" }\nx-b: &b { user: "0" }\nservices:\n  a: { image: a, <<: *a, <<: *b }`,
+    'non-compliant',
+    4,
+  ],
   ['a.json', '{ "services": { "a": { "image": "a", "user": "1",\n"user": "0" } } }', 'non-compliant', 2],
 ])('in %s, a repeated key takes its last value, with a note', async (name, text, status, line) => {
   expect(await scanFolder({ [name]: text })).toMatchObject({
@@ -97,4 +107,25 @@ test.each([
   [['deploy/a.yaml', 'deploy/empty.yaml'], 'undecided'],
 ])('with an empty file in %j, as a failed export leaves, a good pod is %s', async (manifest, status) => {
   expect((await scanFolder({ 'a.yaml': pod(1000), 'empty.yaml': '# Source: a\n' }, manifest)).status).toBe(status);
+});
+
+test.each([
+  [pod(0) + pod(1000), 'undecided'],
+  [service(0) + service(1000), 'undecided'],
+  [pod(1000) + pod(0), 'non-compliant'],
+])('files that were joined without a separator, %#, are %s', async (text, status) => {
+  expect((await scanFolder({ 'all.yaml': text })).status).toBe(status);
+});
+
+test('reports that were written into the folder are no manifests, and are written again', async () => {
+  const folder = folderWith({ 'deploy/a.yaml': pod(1000) });
+  const outputs = ['json', 'sarif', 'xml', 'html', 'csv', 'md', 'txt'].map((end) => `-o${folder}/deploy/report.${end}`);
+  const run = () => tmaegis(['scan', '--manifest', join(folder, 'deploy'), '--check', '9.1', ...outputs]);
+  expect([(await run()).code, (await run()).code]).toEqual([1, 1]);
+  expect((await scanFolder({}, ['deploy'], folder)).status).toBe('compliant');
+});
+
+test('a manifest that names the scanner as its tool is still judged', async () => {
+  const lookAlike = { tool: { name: 'tmaegis' }, services: { a: { image: 'a', user: '0' } } };
+  expect((await scanFolder({ 'a.yaml': pod(1000), 'b.json': lookAlike })).status).toBe('non-compliant');
 });

@@ -2,6 +2,7 @@
 
 import { resolve } from 'node:path';
 import { UsageError } from '../../model/errors.ts';
+import type { Evidence } from '../../model/report.ts';
 import { MAX_FILE_MIB, type TextFile } from '../files.ts';
 import { readIfThere } from '../folders.ts';
 import { TOP_KEYS } from './compose-keys.ts';
@@ -13,7 +14,9 @@ const MAX_FILES = 200;
 
 function composeDocumentsOf(file: TextFile): ManifestNode[] {
   try {
-    const documents = documentsOf(file, []);
+    const gaps: Evidence[] = [];
+    const documents = documentsOf(file, { gaps, notes: [] });
+    if (gaps.length > 0) return [];
     return documents.every(({ fields }) => fields.some(({ key }) => TOP_KEYS.includes(key))) ? documents : [];
   } catch (error) {
     if (error instanceof UsageError) return [];

@@ -1,4 +1,5 @@
 /** The files that the operator's paths stand for. */
+import { existsSync } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { basename, relative, sep } from 'node:path';
 import { rethrowIfOutOfDescriptors, UsageError } from '../../model/errors.ts';
@@ -6,6 +7,7 @@ import type { Evidence } from '../../model/report.ts';
 import { inFile } from '../../model/verdict.ts';
 import { readTextFile, type TextFile, tidyPath } from '../files.ts';
 import { isFile, leadsOutOf, listFolder } from '../folders.ts';
+import { isOwnReport } from './own-reports.ts';
 import { dropInsOf } from './systemd-files.ts';
 
 const ROLE = 'manifest';
@@ -48,6 +50,7 @@ export async function filesAt(paths: readonly string[]): Promise<ManifestFiles> 
 async function addFromFolder(path: string, { files, inFolders, gaps }: ManifestFiles): Promise<void> {
   try {
     const file = await readTextFile(path, ROLE);
+    if (isOwnReport(file)) return;
     files.push(file);
     inFolders.add(file);
   } catch (error) {
@@ -62,7 +65,8 @@ async function filesIn(folder: string, gaps: Evidence[]): Promise<string[]> {
   const all = [...listing.files];
   for (const link of listing.links) {
     if (await isFile(link)) all.push(link);
-    else if (await leadsOutOf(folder, link)) gaps.push(inFile(tidyPath(link), undefined, 'a link was not followed'));
+    else if (!existsSync(link) || (await leadsOutOf(folder, link)))
+      gaps.push(inFile(tidyPath(link), undefined, 'a link was not followed'));
   }
   const files = all.filter((path) => !STARTS_NOTHING.some((name) => name.test(basename(path))));
   if (files.length === 0) throw UsageError.at(folder, undefined, 'this folder holds no manifest.');

@@ -1,7 +1,6 @@
 import { basename } from 'node:path';
 import { UsageError } from '../../model/errors.ts';
 import { inFile } from '../../model/verdict.ts';
-import { listSome } from '../../model/words.ts';
 import type { TextFile } from '../files.ts';
 import { isCompose, readCompose } from './compose.ts';
 import { isDockerfile, readDockerfile } from './dockerfile.ts';
@@ -62,8 +61,7 @@ function manifestsIn(
     gaps.push(inFile(file.path, undefined, NO_MANIFEST));
     return [];
   }
-  const repeated: number[] = [];
-  const documents = documentsOf(file, repeated);
+  const documents = documentsOf(file, { gaps, notes });
   const isKnown = (document: ManifestNode): boolean => isKubernetes(document) || isCompose(document);
   const stranger = documents.find((document) => !isKnown(document));
   if (stranger && !isInFolder) {
@@ -74,9 +72,5 @@ function manifestsIn(
   // A folder of a rendered chart has one for each template that is switched off.
   if (documents.length === 0 && !isInFolder) gaps.push(inFile(file.path, undefined, 'nothing is written'));
   if (stranger) gaps.push(stranger.cite(NO_MANIFEST));
-  if (repeated.length > 0) {
-    const places = listSome(repeated.map((line) => `${file.path}:${line}`));
-    notes.push(`A key is repeated at ${places}. Its last value counts.`);
-  }
   return documents.filter(isKnown);
 }
