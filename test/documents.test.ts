@@ -4,6 +4,7 @@ import { parse } from 'yaml';
 import { parseConfig } from '../src/readers/config-formats.ts';
 import { parseDocument, parseDocuments } from '../src/readers/document.ts';
 import { scan, scratchFile, tmaegis } from './support/cli.ts';
+import { command, scanEntry } from './support/clients.ts';
 
 const file = (path: string, text: string) => ({ path, text, role: 'file', sha256: '' });
 
@@ -81,4 +82,19 @@ test.each([
   const { code, stderr } = await tmaegis(['scan', '--config', scratchFile(name, text), '--check', '6.2']);
   expect({ code, stderr }).toEqual({ code: 2, stderr: expect.stringMatching(message) });
   expect(stderr).not.toContain('made-up-pw');
+});
+
+test('an INI file is refused with the formats that are read', async () => {
+  const reading = parseConfig(file('a.ini', '[db]\nhost = localhost\n'));
+  await expect(reading).rejects.toThrow(/a\.ini:2: not valid TOML: .* as JSON, YAML or TOML/);
+});
+
+test('an .npmrc counts with a byte order mark, but not in UTF-16, which npm cannot read', async () => {
+  const settings = { packageConfig: '.npmrc', mirrors: ['npm.example.com'] };
+  const savedAs = (encoding: BufferEncoding) =>
+    scanEntry('8.3', command('npx orders@1.0.0'), settings, {
+      '.npmrc': Buffer.from('\uFEFFregistry=https://npm.example.com/\n', encoding),
+    });
+  expect((await savedAs('utf8')).assertion('8.3/npm-sources').status).toBe('compliant');
+  await expect(savedAs('utf16le')).rejects.toThrow(/npm reads no setting from a file in UTF-16/);
 });

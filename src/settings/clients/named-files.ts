@@ -1,7 +1,7 @@
 import { access, constants, stat } from 'node:fs/promises';
 import { basename } from 'node:path';
 import { UsageError } from '../../model/errors.ts';
-import { cannotRead, readTextFile } from '../../readers/files.ts';
+import { cannotRead, decoderFor, readBytes, readTextFile } from '../../readers/files.ts';
 import { readToml } from '../../readers/toml.ts';
 import type { Target } from '../target.ts';
 
@@ -31,8 +31,15 @@ export function requireNamedFiles({ settings, shared }: Target): Promise<void> {
     }
     for (const path of settings.packageConfig ?? []) {
       if (toolOf(path) === 'uv') await readToml(await readTextFile(path, 'package config'));
+      if (toolOf(path) === 'npm') await refuseUtf16(path);
     }
   });
+}
+
+/** npm goes on to the public registry, whatever such a file says. */
+async function refuseUtf16(path: string): Promise<void> {
+  if (decoderFor(await readBytes(path, 'package config')).encoding === 'utf-8') return;
+  throw UsageError.at(path, undefined, 'npm reads no setting from a file in UTF-16. Save it as UTF-8.');
 }
 
 export type Tool = 'npm' | 'pip' | 'uv' | 'nuget';
