@@ -43,18 +43,34 @@ export const KEY_OF_TABLE_RULE = 'key of a table of credentials';
 export const CREDENTIAL_TABLE =
   /(?:(?:token|key|secret|password|credential)s|(?:token|key)s?[_-]?(?:map|table|store))$/i;
 
+const TABLE_OF_TOKENS = /tokens|api[_-]?keys/i;
+
+function isWrittenKey(key: string): boolean {
+  return !(isPlaceholder(key) || isReference(key) || isPasswordHash(key) || /\s/.test(key));
+}
+
 /** Such a key may also be the token's id or hash. A table of `secrets` or `keys` mostly goes by their names. */
 export function mayBeSecretKey(table: string, key: string): boolean {
-  if (isPlaceholder(key) || isReference(key) || isPasswordHash(key) || /\s/.test(key)) return false;
+  if (!isWrittenKey(key)) return false;
   if (looksRandom(key)) return true;
   const isChosen = hasOwnDigit(key) || /[_-](?:token|key|secret)$/.test(key);
-  return /tokens|api[_-]?keys/i.test(table) && key.length >= 12 && isChosen;
+  return TABLE_OF_TOKENS.test(table) && key.length >= 12 && isChosen;
 }
 
 /** Where the block under a key holds the credential, the key is the client's name. */
 function holdsOwnCredential(item: unknown): boolean {
   if (typeof item === 'string') return isReference(item) || looksRandom(item);
   return isObject(item) && Object.keys(item).some((key) => kindOfName(key) || /^(?:value|env|file|hash)/i.test(key));
+}
+
+/** A block that says whose a token is or what it may do, as in FastMCP's table of static tokens. */
+function describesToken(item: unknown): boolean {
+  return isObject(item) && Object.keys(item).some((key) => /^(?:client_?id|scopes?|user|subject|roles?)$/i.test(key));
+}
+
+function isSecretKey(table: string, key: string, item: unknown): boolean {
+  const isDescribed = TABLE_OF_TOKENS.test(table) && /[\d_-]/.test(key) && isWrittenKey(key) && describesToken(item);
+  return (isDescribed || mayBeSecretKey(table, key)) && (looksRandom(key) || !holdsOwnCredential(item));
 }
 
 function isKeyInSecret(block: JsonObject): boolean {
@@ -95,8 +111,7 @@ export function leavesOf(value: unknown, path: JsonPath = [], name?: string): Le
     };
     const table = name !== undefined && CREDENTIAL_TABLE.test(name) ? name : undefined;
     return Object.entries(value).flatMap(([key, item]): Leaf[] => {
-      const isSecret = table && mayBeSecretKey(table, key) && (looksRandom(key) || !holdsOwnCredential(item));
-      if (!isSecret) return leavesOf(item, [...path, key], nameOf(key));
+      if (!table || !isSecretKey(table, key, item)) return leavesOf(item, [...path, key], nameOf(key));
       const byPlace: ArgumentSecret = { rule: KEY_OF_TABLE_RULE, certainty: 'possible', value: key };
       return [{ path: [...path, key], text: key, byPlace }, ...leavesOf(item, [...path, key], set)];
     });

@@ -20,29 +20,42 @@ export function isPasswordHash(value: string): boolean {
   return PASSWORD_HASH.test(value);
 }
 
-/** How a credential is sent, got, granted or kept. Each is written in lower case, without separators. */
+/** How a credential is sent, got or granted. Each is written in lower case, without separators. */
 const SCHEMES = new Set(
   [
     'basic bearer digest negotiate ntlm kerberos dpop mtls hmac aws4hmacsha256 sigv4 awssigv4 bearertoken basicauth',
     'oauth oauth1 oauth2 oauth20 oauth21 oidc openidconnect saml saml2 ldap jwt opaque x509',
     'clientcredentials authorizationcode devicecode refreshtoken tokenexchange passthrough',
     'clientsecretbasic clientsecretpost clientsecretjwt privatekeyjwt authorization header query cookie read write',
-    'bcrypt scrypt argon2 argon2id pbkdf2 pbkdf2sha256 scramsha1 scramsha256 scramsha512',
     'hs256 hs384 hs512 rs256 rs384 rs512 es256 es384 ps256 eddsa ed25519',
   ].flatMap((line) => line.split(' ')),
 );
 
-export function isScheme(value: string): boolean {
-  return value.length <= 24 && SCHEMES.has(value.toLowerCase().replace(/[\s._-]/g, ''));
+const PASSWORD_SCHEME = /^(?:bcrypt|scrypt|argon2(?:id)?|pbkdf2(?:sha256)?|scramsha(?:1|256|512))$/;
+
+/** What the value is a scheme of, if it is one. */
+export function schemeOf(value: string): 'password' | 'credential' | undefined {
+  const word = value.length <= 24 ? value.toLowerCase().replace(/[\s._-]/g, '') : '';
+  if (PASSWORD_SCHEME.test(word)) return 'password';
+  return SCHEMES.has(word) ? 'credential' : undefined;
 }
+
+/** Three short numbers, so that a date is none. */
+const VERSION = /^[~^<>=v]{0,2}\d{1,2}\.\d{1,3}\.\d{1,3}(?:-(?:alpha|beta|rc)[.\d]{0,4})?$/;
+/** The identifier of an algorithm or a key's type. */
+const OID = /^[12](?:\.\d{1,6}){4,12}$/;
 
 /** As a list of dependencies gives one to a package named `cookie` or `jsonwebtoken`. */
 export function isVersion(value: string): boolean {
-  return /^[~^<>=v]{0,2}\d{1,4}(?:\.\d{1,6}){2,9}$/.test(value);
+  return VERSION.test(value) || OID.test(value);
 }
 
 const OBJECT_NAME = /^[a-z]+\d{0,2}(?:[._-](?:[a-z]+\d{0,2}|\d{1,2})){0,12}$/;
 const PATH_IN_STORE = /^\/?[a-z-]{1,30}(?:\/[a-z_-]{1,40}\d{0,2}){1,6}(?:[#:][a-z_-]{1,40})?$/i;
+/** As people choose a password: `winter_26`, `Blue/Moon42`. */
+const ENDS_AS_CHOSEN = /^[a-z]+[._-]\d+$|^[A-Z][^/]*\/[^/]*\d$/;
+/** A `resetPasswordSecret` signs the links that reset one. */
+const SIGNS = /\b(?:reset|forgot|jwt|signing|hash|encryption)\b/;
 /** As Helm charts and operators name the Secret that holds a value, word by word. A `clientSecret` holds it itself. */
 const NAMES_STORED = /(?:^| )(?:password|credentials?|creds|tls|ssl|pull|cert|ca|api key) secret(?: key)?$/;
 const MAY_NAME_STORED = /(?:token|auth|key|registry) ?secret$/;
@@ -59,7 +72,7 @@ export function namesStoredSecret(name: string, value: string): 'yes' | 'maybe' 
   if (looksRandom(value)) return undefined;
   const words = wordsOf(name).join(' ');
   // A variable such as `PASSWORD_SECRET` may hold a pepper.
-  const isSure = NAMES_STORED.test(words) && /[a-z]/.test(name);
+  const isSure = NAMES_STORED.test(words) && /[a-z]/.test(name) && !SIGNS.test(words) && !ENDS_AS_CHOSEN.test(value);
   if (words.endsWith('secret') && PATH_IN_STORE.test(value)) return isSure ? 'yes' : 'maybe';
   const hasParts = /[._-]/.test(value);
   if (OBJECT_NAME.test(value)) {
@@ -77,7 +90,7 @@ export function isObjectName(value: string): boolean {
   return value.length <= 253 && OBJECT_NAME.test(value.toLowerCase()) && !looksRandom(value);
 }
 
-const ENGINE_COMMAND = /^(?:run|create|build|bud)$/;
+const ENGINE_COMMANDS = ['run', 'create', 'build', 'bud'];
 /** A client config keeps the program apart from its `args`. */
 const BEFORE_ENGINE_COMMAND =
   /(?:podman|docker|nerdctl|buildah)(?:-remote|\.exe)?$|^(?:container|service|buildx|args)$/;
@@ -89,7 +102,7 @@ const ENGINE_SWITCH = /^(?:-[ditqP]+|--(?:rm|init|interactive|tty|detach|quiet|r
  * After the image, it is the server's own.
  */
 function isEngineOption(before: string[]): boolean {
-  const start = before.findLastIndex((word) => ENGINE_COMMAND.test(word));
+  const start = Math.max(...ENGINE_COMMANDS.map((command) => before.lastIndexOf(command)));
   if (start < 0 || !BEFORE_ENGINE_COMMAND.test(before[start - 1] ?? 'args')) return false;
   const takesValue = (word = ''): boolean => /^-[\w-]+$/.test(word) && !ENGINE_SWITCH.test(word);
   return before.slice(start + 1).every((word, index) => word.startsWith('-') || takesValue(before[start + index]));

@@ -9,7 +9,7 @@ import {
   mayBeChosen,
   sampleOf,
 } from './literals.ts';
-import { isPasswordHash, isScheme, isVersion, namesStoredSecret } from './look-alikes.ts';
+import { isPasswordHash, isVersion, namesStoredSecret, schemeOf } from './look-alikes.ts';
 import { isLoginPassword, LOGIN_NAME, loginsIn, passwordOfLogin } from './shell-lines.ts';
 
 export interface Match {
@@ -168,7 +168,10 @@ export function certaintyUnder(name: string, written: string): Certainty | undef
   const value = sampleOf(withoutScheme(written));
   if (kind && kind !== 'hint' && isPlaceholder(value) && mayBeChosen(value)) return 'possible';
   if (!kind || isReference(value) || isPlaceholder(value) || /^[a-z][\w+.-]*:\/\//i.test(value)) return undefined;
-  if (isPasswordHash(value) || isScheme(value) || isVersion(value)) return undefined;
+  if (isPasswordHash(value) || isVersion(value)) return undefined;
+  const scheme = schemeOf(value);
+  // `LDAP_ADMIN_PASSWORD=ldap` may be just what it says.
+  if (scheme) return kind === 'password' && scheme !== kind ? 'possible' : undefined;
   if (kind === 'password') return isSentence(value) ? 'possible' : 'confirmed';
   if (kind === 'hint') return certaintyUnderHint(name, value);
   if (isSentence(value) || /^\d{1,7}$/.test(value)) return undefined;

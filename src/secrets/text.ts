@@ -10,6 +10,7 @@ import { certaintyUnder, type Match, matchShapes, NAMED_RULE, withoutOverlaps } 
 import { writtenSecretsIn } from './written-values.ts';
 
 const MEMBER_RULE = 'key-like text';
+const EXAMPLE_RULE = 'secret or example';
 
 export type ParsedSecret = Omit<Secret, 'rule'> & { line?: number };
 
@@ -114,13 +115,13 @@ function docsIn(text: string): (index: number) => boolean {
   return (index) => isDocstring[index] === 1 || /^\s*\* /.test(lineUpTo(text, index));
 }
 
-/** Documentation shows made-up credentials, so there only a token's own format is sure. */
+/** Documentation shows made-up credentials, so there only a token's own format is sure. The rest stays as a doubt. */
 function doubtedInDocs(matches: Found[], isInDocs: (index: number) => boolean): Found[] {
   return matches.flatMap((match): Found[] => {
     if (!isInDocs(match.index)) return [match];
     if (!isConfirmed(match)) return [];
     const mayBeMadeUp = match.rule === NAMED_RULE || SEEN_IN_DOCS.test(match.rule);
-    return [mayBeMadeUp ? { ...match, certainty: 'possible' } : match];
+    return [mayBeMadeUp ? { ...match, rule: EXAMPLE_RULE, certainty: 'possible' } : match];
   });
 }
 

@@ -177,14 +177,16 @@ test.each([
   `md5${hex.slice(0, 32)}`,
   `*${hex.slice(0, 40).toUpperCase()}`,
   'Bearer',
-  'Negotiate',
-  'OAuth2',
-  'client_credentials',
   'scram-sha-256',
 ])('the hash or scheme %s is no secret', async (value) => {
   expect(await findSecrets({ password: value, Authorization: value, args: ['--token', value] })).toEqual([]);
   for (const kind of ['settings', 'script', 'code'] as const)
     expect(await certaintiesIn(`DB_PASSWORD=${value}\npassword: "${value}"`, kind)).toEqual([]);
+});
+
+test.each(['Negotiate', 'OAuth2', 'client_credentials', 'ldap'])('the scheme %s may be a password', async (value) => {
+  expect(await findSecrets({ Authorization: value, args: ['--token', value] })).toEqual([]);
+  expect(await findSecrets({ password: value })).toMatchObject([{ certainty: 'possible' }]);
 });
 
 test.each([`{noop}${word}`, `$1$${word}`, `md5${word}`])('%s only starts like a hash', async (password) => {
@@ -207,6 +209,12 @@ test.each([
 
 test.each([
   [{ existingSecret: 'orders' }, []],
+  [{ cookie: '0.18.1', 'generate-password': '^1.7.1-beta.2' }, []],
+  [{ password: '12.11.1987' }, ['confirmed']],
+  [{ resetPasswordSecret: 'otter-lamp' }, ['possible']],
+  [{ passwordSecret: 'winter_26', apiKeySecret: 'Otter/Lamp42' }, ['possible', 'possible']],
+  [{ tokens: { 'otter-lamp': { client_id: 'desk' } } }, ['possible']],
+  [{ tokens: { 'front-desk': { scopes: ['read'], env: 'DESK_TOKEN' }, lifetimes: { access: 60 } } }, []],
   [{ Cookie: 'session=readiness-probe' }, ['possible']],
   [{ Cookie: `session=${key}` }, ['confirmed']],
   [{ user_config: { login: { sensitive: true, default: word }, level: { default: word } } }, ['confirmed']],
