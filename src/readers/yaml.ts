@@ -8,6 +8,7 @@ import {
   isSeq,
   LineCounter,
   type Node,
+  type Pair,
   parseAllDocuments,
   visit,
   type YAMLMap,
@@ -137,15 +138,15 @@ function keepIdsAsWritten(yaml: Yaml): void {
 }
 
 /** With those that `<<` merges in, of which the first wins. */
-const valuesByKey = oncePer(({ items }: YAMLMap): Map<string, unknown> => {
+const pairsByKey = oncePer(({ items }: YAMLMap): Map<string, Pair> => {
   const merged = items.flatMap(({ key, value }) => (isMergeKey(key) ? (isSeq(value) ? value.items : [value]) : []));
-  const inherited = merged.toReversed().flatMap((block) => (isMap(block) ? [...valuesByKey(block)] : []));
-  const own = items.filter(({ key }) => !isMergeKey(key)).map(({ key, value }) => [String(key), value] as const);
+  const inherited = merged.toReversed().flatMap((block) => (isMap(block) ? [...pairsByKey(block)] : []));
+  const own = items.filter(({ key }) => !isMergeKey(key)).map((pair) => [String(pair.key), pair] as const);
   return new Map([...inherited, ...own]);
 });
 
 function childOf(node: Node | undefined, step: JsonPath[number]): Node | undefined {
-  const child = isMap(node) ? valuesByKey(node).get(String(step)) : isSeq(node) && node.items[Number(step)];
+  const child = isMap(node) ? pairsByKey(node).get(String(step))?.value : isSeq(node) && node.items[Number(step)];
   return isNode(child) ? child : undefined;
 }
 
@@ -156,8 +157,7 @@ function offsetOf(node: unknown, [step, ...rest]: JsonPath): number {
   if (step === undefined) return own;
   if (isSeq(node)) return node.items[Number(step)] ? offsetOf(node.items[Number(step)], rest) : own;
   if (!isMap(node)) return own;
-  const alike = pairsOf(node)(looseKey(String(step)));
-  const pair = alike.findLast(({ key }) => nameOf(key) === String(step)) ?? alike.at(-1);
+  const pair = pairsByKey(node).get(String(step)) ?? pairsOf(node)(looseKey(String(step))).at(-1);
   if (!pair) return own;
   return rest.length > 0 && isNode(pair.value) ? offsetOf(pair.value, rest) : offsetOf(pair.key, []);
 }
