@@ -1,3 +1,4 @@
+import { generateKeyPairSync } from 'node:crypto';
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -121,4 +122,43 @@ test.each([
   symlinkSync(target, join(folder, 'app', name));
   const result = await scanFiles('6.2', {}, { installDir: 'app' }, folder);
   expect(result.assertion('6.2/artifacts-clean').status).toBe(status);
+});
+
+const compose = (rest = '') => `services:\n  a:\n    image: a\n${rest}`;
+const mountsConfig = compose('    configs: [app]\nconfigs: { app: { file: app.ini } }');
+const password = `DB_PASSWORD=${word}\n`;
+const privateKey = generateKeyPairSync('ed25519').privateKey.export({ type: 'pkcs8', format: 'pem' });
+
+test.each([
+  ['compose.yaml', '.env', { 'compose.yaml': compose(), '.env': password }],
+  ['compose.yaml', '.env', { 'compose.yaml': compose('    env_file: .env'), '.env': password }],
+  ['compose.yaml', 'db/.env', { 'compose.yaml': 'include: [db/a.yaml]', 'db/a.yaml': compose(), 'db/.env': password }],
+  ['compose.yaml', 'app.ini', { 'compose.yaml': mountsConfig, 'app.ini': password }],
+  ['deploy', 'deploy/.env', { 'deploy/compose.yaml': compose(), 'deploy/.env': password }],
+  ['deploy', 'deploy/prod.env', { 'deploy/a.yaml': pod, 'deploy/prod.env': password }],
+  ['deploy', 'deploy/tls/a.pem', { 'deploy/a.yaml': pod, 'deploy/tls/a.pem': privateKey }],
+  ['deploy', 'deploy/db_password.txt', { 'deploy/a.yaml': pod, 'deploy/db_password.txt': word }],
+])('with the manifest %s, a secret in %s is one finding (%#)', async (manifest, file, files) => {
+  const result = await scanFiles('6.2', files, { manifest });
+  const { status, evidence } = result.assertion('6.2/manifests-by-reference');
+  expect([status, evidence.map((place) => place.file.endsWith(file))]).toEqual(['non-compliant', [true]]);
+  expect(result.stdout).not.toContain(word);
+});
+
+test.each([
+  ['compliant', { 'deploy/.env': 'TAG=1', 'deploy/.env.example': password, 'deploy/a.png': binary }],
+  ['compliant', { 'deploy/README.md': 'Set a password.' }],
+  ['undecided', { 'deploy/README.md': `Set SECRET_KEY_BASE="${key}".` }],
+  ['undecided', { 'deploy/keys.pdf': binary }],
+  ['undecided', { 'deploy/compose.yaml': mountsConfig }],
+])('a folder of manifests is %s with other files in it (%#)', async (status, files) => {
+  const result = await scanFiles('6.2', { 'deploy/compose.yaml': compose(), ...files }, { manifest: 'deploy' });
+  expect(result.assertion('6.2/manifests-by-reference').status).toBe(status);
+});
+
+test('a secret that services merge in is one finding, where it is written', async () => {
+  const service = '{ image: a, environment: { <<: *shared } }';
+  const text = `x-shared: &shared\n  DB_PASSWORD: ${word}\nservices:\n  a: ${service}\n  b: ${service}`;
+  const result = await scanFiles('6.2', { 'compose.yaml': text }, { manifest: 'compose.yaml' });
+  expect(result.assertion('6.2/manifests-by-reference').evidence).toMatchObject([{ line: 2 }]);
 });

@@ -82,5 +82,5 @@ export const inConfigs = source({
 
 export const configsAndManifests = source({
   needs: { configs: optional(inConfigs), manifests: optional(inManifests), ofLaunch: inLaunchEnvFiles },
-  collect: ({ ofLaunch, ...given }) => ({ ...given, envFiles: [...ofLaunch, ...(given.manifests?.envFiles ?? [])] }),
+  collect: ({ ofLaunch, ...given }) => ({ ...given, envFiles: [...ofLaunch, ...(given.manifests?.otherFiles ?? [])] }),
 });

@@ -91,7 +91,7 @@ export default defineCheck({
       expects: 'Manifests, Dockerfiles and units take secrets from a store, and write none inline.',
       unlessDeclared: [operator.hostedElsewhere, noManifests],
       needs: { hasManifests, search: inManifests },
-      judge: ({ search }) => judgeSecrets([search, ...search.envFiles], 'the manifests', 'file'),
+      judge: ({ search }) => judgeSecrets([search, ...search.otherFiles], 'the manifests', 'file'),
     }),
     'no-encrypted-embeds': supporting({
       expects: 'No deployed file holds an encrypted credential.',

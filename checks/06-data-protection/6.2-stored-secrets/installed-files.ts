@@ -1,12 +1,10 @@
 /** The secret rules over the folders in which servers are installed. */
 
-import { createReadStream } from 'node:fs';
-import { readFile, readlink, realpath, stat } from 'node:fs/promises';
+import { readlink, realpath } from 'node:fs/promises';
 import { join, relative } from 'node:path';
 import {
   clients,
   count,
-  decoderFor,
   halt,
   INPUT,
   inFile,
@@ -16,28 +14,15 @@ import {
   optional,
   rethrowIfOutOfDescriptors,
   type Scan,
-  secrets,
   source,
   supply,
   undecided,
-  type Verdict,
 } from '../../../src/check.ts';
-import { ciphertextsIn, type FileSearch } from './ciphertexts.ts';
-import { exemptionOfBinary, isDocument, isEnvFile, isSample, textKindOf } from './file-kinds.ts';
-import { secretInWholeFile } from './stored-values.ts';
+import type { FileSearch } from './ciphertexts.ts';
+import { isSample, textKindOf } from './file-kinds.ts';
+import { type Outcome, SAMPLES, searchFile, unread } from './unnamed-files.ts';
 
-const MAX_FILE_MIB = 32;
-/** A NUL this near the start marks a binary file. */
-const START_LENGTH = 8192;
-const SAMPLES = 'tests, examples and docs of dependencies';
-
-type Outcome = { exempt: string } | { unread: Verdict } | Pick<FileSearch, 'found' | 'ciphertexts'>;
-
-function notSearched(path: string, why: string): { unread: Verdict } {
-  const place = inFile(path, undefined, why);
-  const remedy = 'an unpacked install of text files, or a waiver if that part holds no secret';
-  return { unread: undecided('Part of the install could not be searched.', remedy, place) };
-}
+const REMEDY = 'an unpacked install of text files, or a waiver if that part holds no secret';
 
 function pathWithin(folder: string, path: string): string {
   return relative(folder, path).replaceAll('\\', '/');
@@ -58,7 +43,7 @@ export const inInstalledFiles = source({
       if (installDir.includes(folder) && inFolder.length === 0) scan.gaveNothing(`${folder} holds no file`);
       const judged = inFolder.filter((outcome) => 'found' in outcome).length;
       if (judged > 0) searched.push(inFile(folder, undefined, `${count(judged, 'text file')} searched`));
-      outcomes.push(inFolder, judged > 0 ? [] : [notSearched(folder, 'holds no text file')]);
+      outcomes.push(inFolder, judged > 0 ? [] : [unread(folder, 'holds no text file')]);
     }
     const all = outcomes.flat();
     const judged = all.filter((outcome) => 'found' in outcome);
@@ -68,7 +53,9 @@ export const inInstalledFiles = source({
       found: judged.flatMap(({ found }) => found),
       ciphertexts: judged.flatMap(({ ciphertexts }) => ciphertexts),
       exempt: all.flatMap((outcome) => ('exempt' in outcome ? { reason: outcome.exempt, count: 1 } : [])),
-      unread: all.flatMap((outcome) => ('unread' in outcome ? outcome.unread : [])),
+      unread: all
+        .filter((outcome) => 'unread' in outcome)
+        .map((outcome) => undecided('Part of the install could not be searched.', REMEDY, outcome.unread)),
     };
   },
 });
@@ -77,7 +64,7 @@ export const inInstalledFiles = source({
 async function searchFolder(folder: string, roots: string[], scan: Scan): Promise<Outcome[]> {
   const { files, links, gaps, histories } = await listFolder(folder);
   const names = new Set(files.map((path) => pathWithin(folder, path)));
-  const outcomes: Outcome[] = gaps.map((gap) => notSearched(folder, gap));
+  const outcomes: Outcome[] = gaps.map((gap) => unread(folder, gap));
   for (const path of [...files, ...(await remotesOf(histories))]) {
     scan.interrupt.throwIfAborted();
     outcomes.push(await searchFile(path, pathWithin(folder, path), names, scan));
@@ -103,7 +90,7 @@ async function accountForLink(link: string, name: string, roots: string[]): Prom
   ]);
   if (target === '/dev/null' || clients.isMountedSecret(written))
     return { exempt: 'links to what is mounted at run time' };
-  if (target === undefined) return notSearched(link, 'is a link to something that is not here');
+  if (target === undefined) return unread(link, 'is a link to something that is not here');
   const isSearchedAsItsLink = (root: string): boolean => {
     const there = pathWithin(root, target);
     const isLeftOut = isSample(there) || isSample(`${there}/`) || there.split('/').includes('.git');
@@ -112,43 +99,5 @@ async function accountForLink(link: string, name: string, roots: string[]): Prom
     return isInside(root, target) && !isLeftOut && isReadAlike;
   };
   if (roots.some(isSearchedAsItsLink)) return { exempt: 'links to files that are judged themselves' };
-  return notSearched(link, 'is a link, which is not followed');
-}
-
-/** `name` is its path within the folder, and `names` those of all files there. */
-async function searchFile(path: string, name: string, names: Set<string>, scan: Scan): Promise<Outcome> {
-  if (isSample(name)) return { exempt: SAMPLES };
-  const content = await contentOf(path).catch(rethrowIfOutOfDescriptors);
-  if (!content) return notSearched(path, 'cannot be read');
-  const { text, isWhole } = content;
-  const isArchive = supply.ARCHIVE.test(path);
-  if (isArchive || text.slice(0, START_LENGTH).includes('\0')) {
-    const exempt = exemptionOfBinary(name, (other) => names.has(other));
-    return exempt ? { exempt } : notSearched(path, isArchive ? 'is an archive' : 'is not text');
-  }
-  if (!isWhole) return notSearched(path, `over the limit of ${MAX_FILE_MIB} MiB`);
-  const file = { path, text };
-  const kind = textKindOf(name, text);
-  if (kind === 'library') return { found: await secrets.secretsInFile(file, kind, scan), ciphertexts: [] };
-  const documents = isDocument(name) ? await secrets.documentsIn(file) : [];
-  const inFileItself = await secrets.secretsInDocuments(file, documents, documents.length > 0 ? 'script' : kind, scan);
-  const found = inFileItself.length > 0 ? inFileItself : secretInWholeFile(file, { isSecret: false }, scan);
-  return { found: found.filter((secret) => isWorthALook(secret, name)), ciphertexts: ciphertextsIn(file) };
-}
-
-/** Of a large file, only enough to tell text from binary. */
-async function contentOf(path: string): Promise<{ text: string; isWhole: boolean }> {
-  const isWhole = (await stat(path)).size <= MAX_FILE_MIB * 2 ** 20;
-  const bytes = isWhole
-    ? await readFile(path)
-    : Buffer.concat(await createReadStream(path, { end: START_LENGTH }).toArray());
-  // A stray byte, as in a Latin-1 comment, must not hide the rest of the file.
-  return { text: decoderFor(bytes, false).decode(bytes), isWhole };
-}
-
-/** An install is full of ids and hashes, and of words under names such as "key". */
-function isWorthALook(secret: secrets.FoundSecret, path: string): boolean {
-  if (secrets.isConfirmed(secret)) return true;
-  if (secret.rule === secrets.RANDOM_RULE) return false;
-  return secret.rule !== secrets.NAMED_RULE || secrets.namesCredential(secret.name ?? '') || isEnvFile(path);
+  return unread(link, 'is a link, which is not followed');
 }

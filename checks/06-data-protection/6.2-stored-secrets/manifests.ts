@@ -1,6 +1,6 @@
-/** The secret rules over manifests, and the files that they name. */
+/** The secret rules over manifests, and the files that they name or lie with. */
 
-import { basename } from 'node:path';
+import { basename, resolve } from 'node:path';
 import {
   clients,
   type Evidence,
@@ -15,6 +15,7 @@ import {
 import { type Ciphertext, ciphertextsIn } from './ciphertexts.ts';
 import { ENV_FILE, type NamedFileSearch, searchNamedFile } from './named-files.ts';
 import { kindOfContent, secretsInEntry } from './stored-values.ts';
+import { searchFile } from './unnamed-files.ts';
 
 type CitedSecret = secrets.ParsedSecret & { evidence: Evidence };
 
@@ -73,6 +74,29 @@ function searchNamedFiles({ workloads, entries }: runtime.Manifests, scan: Scan)
   ]);
 }
 
+async function searchFileBeside(path: string, scan: Scan): Promise<NamedFileSearch> {
+  const outcome = await searchFile(path, basename(path), new Set(), scan);
+  const evidence = inFile(path, undefined, 'a file beside the manifests');
+  const nothing = { value: path, evidence, found: [], ciphertexts: [] };
+  if ('found' in outcome) return { ...nothing, ...outcome, searched: [evidence] };
+  if ('exempt' in outcome) return { ...nothing, exempt: [{ reason: outcome.exempt, count: 1 }] };
+  const message = 'A file beside the manifests could not be searched.';
+  return { ...nothing, unread: [undecided(message, 'the manifests by name, or their own folder', outcome.unread)] };
+}
+
+/** Those that a manifest names, and the others that lie with the manifests. */
+async function searchOtherFiles(manifests: runtime.Manifests, scan: Scan): Promise<NamedFileSearch[]> {
+  const searches = await searchNamedFiles(manifests, scan);
+  const known = [...manifests.files, ...searches.flatMap(({ file }) => file ?? [])];
+  const searched = new Set(known.map(({ path }) => resolve(path)));
+  for (const path of manifests.filesBeside) {
+    if (searched.has(resolve(path))) continue;
+    searched.add(resolve(path));
+    searches.push(await searchFileBeside(path, scan));
+  }
+  return searches;
+}
+
 export const inManifests = source({
   needs: { manifests: runtime.manifests },
   async collect({ manifests }, scan) {
@@ -86,7 +110,7 @@ export const inManifests = source({
     if (workloads.length + entries.length + resources === 0)
       doubts.push(undecided('The manifests hold no workload and no value.', runtime.RENDERED_MANIFESTS));
     return {
-      envFiles: await searchNamedFiles(manifests, scan),
+      otherFiles: await searchOtherFiles(manifests, scan),
       found: await secretsInManifests(manifests, scan),
       ciphertexts: ciphertextsInManifests(manifests),
       searched: files.map(({ path }) => inFile(path, undefined, 'a manifest')),

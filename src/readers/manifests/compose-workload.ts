@@ -114,7 +114,12 @@ function hookOverrides(service: Service): Partial<Confinement> {
 }
 
 /** A key of the top-level secret or config that a service refers to. */
-function definedIn(project: Project, section: string, reference: ManifestNode, key: string): ManifestNode | undefined {
+export function definedIn(
+  project: Project,
+  section: string,
+  reference: ManifestNode,
+  key: string,
+): ManifestNode | undefined {
   return topLevel(project, section, reference.text ?? reference.at('source').text ?? '', key);
 }
 

@@ -1,15 +1,17 @@
-import { basename } from 'node:path';
+import { basename, join } from 'node:path';
 import { isObject } from '../../model/json.ts';
 import { listSome } from '../../model/words.ts';
 import type { Fact } from '../confinement/model.ts';
+import { tidyPath } from '../files.ts';
+import { isFile } from '../folders.ts';
 import { buildOf } from './compose-build.ts';
 import { groupsOf, overridesBeside, variantsAmong } from './compose-folders.ts';
 import { gapsIn, TOP_KEYS, unreadIn } from './compose-keys.ts';
 import { ADVICE, type LoadedProject, librariesAmong, projectsOf } from './compose-project.ts';
 import { readReferenced } from './compose-references.ts';
-import type { Project, Service } from './compose-service.ts';
+import { hostPath, type Project, type Service } from './compose-service.ts';
 import type { Stack } from './compose-stacks.ts';
-import { commandOf, entriesOf, ownCommandOf, workloadOf } from './compose-workload.ts';
+import { commandOf, definedIn, entriesOf, ownCommandOf, workloadOf } from './compose-workload.ts';
 import { type Contents, type Entry, joinContents, type Manifests, type Workload, withoutDefaults } from './model.ts';
 import type { ManifestNode } from './node.ts';
 import { whereAgreed } from './readings.ts';
@@ -46,7 +48,29 @@ export async function readCompose(given: ManifestNode[], unnamed: Set<string>, i
     ]),
     { entries: documents.flatMap(valuesIn), exempt, gaps: [...variants, ...overrides.flat()] },
   ]);
-  return { ...contents, files: referenced.files };
+  return { ...contents, files: referenced.files, filesBeside: await dotEnvFilesOf(projects) };
+}
+
+/** Compose takes variables from the `.env` of each project's folder, without being told to. */
+async function dotEnvFilesOf(projects: Project[]): Promise<string[]> {
+  const folders = new Set(projects.flatMap((project) => [...(project.folders?.values() ?? [])]));
+  const paths = [...folders].map((folder) => tidyPath(join(folder, '.env')));
+  const exist = await Promise.all(paths.map(isFile));
+  return paths.filter((_, index) => exist[index]);
+}
+
+/** The files that a service mounts as configs. */
+function configFilesOf(service: Service, project: Project): Entry[] {
+  return service.all('configs').flatMap((item): Entry[] => {
+    const node = definedIn(project, 'configs', item, 'file');
+    if (!node?.text) return [];
+    const file = {
+      path: hostPath(node.text, node, project) ?? node.text,
+      holds: 'one value',
+      isSecret: false,
+    } as const;
+    return [{ name: '*', form: 'reference', file, ...node.fact(`file ${node.text}`, 'the file of a config') }];
+  });
 }
 
 function noteOn(stack: Stack): string[] {
@@ -84,7 +108,7 @@ function readService(service: Service, project: LoadedProject, images: Workload[
   const commands = [ownCommandOf(service), test, ...(alone.setupCommands ?? [])].filter(
     (command) => command !== undefined,
   );
-  return joinContents([{ workloads: [workload], commands }, inline]);
+  return joinContents([{ workloads: [workload], commands, entries: configFilesOf(service, project) }, inline]);
 }
 
 /** As the file has them: a value that a later file replaces is still stored here. */

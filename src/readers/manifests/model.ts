@@ -133,6 +133,8 @@ export interface Contents {
 
 export interface Manifests extends Contents {
   files: TextFile[];
+  /** The paths of what starts nothing but may hold a secret: Compose's `.env`, and the rest of a given folder. */
+  filesBeside: string[];
 }
 
 export function joinContents(parts: Partial<Contents>[]): Contents {

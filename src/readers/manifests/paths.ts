@@ -26,16 +26,18 @@ export interface ManifestFiles {
   files: TextFile[];
   /** Those that nobody named, which need not be manifests. */
   inFolders: Set<TextFile>;
+  /** The paths of the files in those folders that start nothing. */
+  filesBeside: string[];
   gaps: Evidence[];
 }
 
 export async function filesAt(paths: readonly string[]): Promise<ManifestFiles> {
-  const found: ManifestFiles = { files: [], inFolders: new Set(), gaps: [] };
+  const found: ManifestFiles = { files: [], inFolders: new Set(), filesBeside: [], gaps: [] };
   const taken = new Set<string>();
   const named = new Set(paths.map(tidyPath));
   for (const path of named) {
     const isFolder = (await stat(path).catch(rethrowIfOutOfDescriptors))?.isDirectory();
-    const inside = isFolder ? await filesIn(path, found.gaps) : [path, ...(await dropInsOf(path))];
+    const inside = isFolder ? await filesIn(path, found) : [path, ...(await dropInsOf(path))];
     // A file that is also named keeps its place in the operator's order.
     for (const file of inside.map(tidyPath).filter((other) => other === path || !named.has(other))) {
       if (taken.has(file)) continue;
@@ -59,7 +61,7 @@ async function addFromFolder(path: string, { files, inFolders, gaps }: ManifestF
   }
 }
 
-async function filesIn(folder: string, gaps: Evidence[]): Promise<string[]> {
+async function filesIn(folder: string, { filesBeside, gaps }: ManifestFiles): Promise<string[]> {
   const listing = await listFolder(folder);
   if (listing.gaps.length > 0) throw new UsageError(`${listing.gaps[0]}. Name the manifests, or their own folder.`);
   const all = [...listing.files];
@@ -68,7 +70,9 @@ async function filesIn(folder: string, gaps: Evidence[]): Promise<string[]> {
     else if (!existsSync(link) || (await leadsOutOf(folder, link)))
       gaps.push(inFile(tidyPath(link), undefined, 'a link was not followed'));
   }
-  const files = all.filter((path) => !STARTS_NOTHING.some((name) => name.test(basename(path))));
+  const startsNothing = (path: string): boolean => STARTS_NOTHING.some((name) => name.test(basename(path)));
+  for (const path of all.filter(startsNothing)) filesBeside.push(tidyPath(path));
+  const files = all.filter((path) => !startsNothing(path));
   if (files.length === 0) throw UsageError.at(folder, undefined, 'this folder holds no manifest.');
   const sizes = await Promise.all(files.map(async (path) => (await stat(path)).size));
   if (files.length > MAX_FILES_IN_FOLDER || sizes.reduce((sum, size) => sum + size) > MAX_FOLDER_MIB * 2 ** 20) {

@@ -16,7 +16,7 @@ const DOCUMENT_NAME = /\.(?:ya?ml|json)$|^Kustomization$/i;
 
 /** Each file is recognised by its name or its content. A missing or invalid one is a usage error. */
 export async function readManifests(paths: readonly string[]): Promise<Manifests> {
-  const { files, inFolders, gaps } = await filesAt(paths);
+  const { files, inFolders, filesBeside, gaps } = await filesAt(paths);
   const notes: string[] = [];
   /** A template is often not valid in its own format. That is no mistake, but nothing in it can be judged. */
   const unlessTemplate = <Result>(file: TextFile, read: () => Result[]): Result[] => {
@@ -48,7 +48,7 @@ export async function readManifests(paths: readonly string[]): Promise<Manifests
     images,
     { gaps, notes },
   ]);
-  return { ...contents, files: [...files, ...compose.files] };
+  return { ...contents, files: [...files, ...compose.files], filesBeside: [...filesBeside, ...compose.filesBeside] };
 }
 
 /** Something else in a named file is a mistake. In a folder it is unread, as it may deploy in another way. */
