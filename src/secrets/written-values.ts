@@ -84,7 +84,8 @@ function certaintyOfBare(written: Written, certainty: Certainty, isCode: boolean
   const isWhole = ENDS_SETTING.test(after);
   const isTelling = looksChosen(value) || looksRandom(value);
   const isVariable = joint === '=' && SETS_VARIABLE.test(before);
-  if (joint.endsWith('>') || (isVariable && isCode && (isComment || isCapitalised)))
+  const isInConnectionString = /^[A-Z]/.test(name) && before.endsWith(';');
+  if (joint.endsWith('>') || (isVariable && isCode && (isComment || isCapitalised || isInConnectionString)))
     return isTelling || !/^\s*$/.test(before) ? certaintyInCode(written, certainty) : undefined;
   if (isCode && !isComment && spelling !== 'flag') return undefined;
   const isSetting = isWhole && STARTS_SETTING.test(before);

@@ -162,3 +162,15 @@ test('a secret that services merge in is one finding, where it is written', asyn
   const result = await scanFiles('6.2', { 'compose.yaml': text }, { manifest: 'compose.yaml' });
   expect(result.assertion('6.2/manifests-by-reference').evidence).toMatchObject([{ line: 2 }]);
 });
+
+test.each([
+  ['Makefile', `API_TOKEN := ${key}`, 'non-compliant'],
+  ['notes.txt', `password: ${word}`, 'non-compliant'],
+  ['Db.cs', `var text = "Server=db;Password=${key.toLowerCase()};";`, 'non-compliant'],
+  ['Makefile', 'API_TOKEN ?= $(shell cat token)', 'compliant'],
+  ['requirements.txt', 'tiktoken==0.7.0\nextension-token>=2024.1\n', 'compliant'],
+  ['Db.cs', 'var text = $"Server=db;Password={password};";', 'compliant'],
+])('an installed %s with %j is %s', async (name, text, status) => {
+  const result = await scanFiles('6.2', { [`app/${name}`]: text }, { installDir: 'app' });
+  expect(result.assertion('6.2/artifacts-clean').status).toBe(status);
+});

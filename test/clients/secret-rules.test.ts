@@ -230,7 +230,7 @@ test.each([
 test.each([
   ['code', 'export DB_PASSWORD=#', ['confirmed']],
   ['code', ': "${DB_PASSWORD:=#}"', ['possible']],
-  ['code', '<add connectionString="Server=db;Password=#;"/>', ['possible']],
+  ['code', '<add connectionString="Server=db;Password=#;"/>', ['confirmed']],
   ['code', '<property name="password" value="#"/>', ['confirmed']],
   ['code', 'db_password: SecretStr = Field(default="#")', ['possible']],
   ['settings', 'proxy_set_header X-Api-Key #;', ['possible']],

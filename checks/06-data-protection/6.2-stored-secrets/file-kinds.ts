@@ -11,6 +11,8 @@ const SETTINGS =
   /(?:^|\/)(?:\.(?:npm|pypi)rc|credentials|(?:Docker|Container)file(?:\.\w+)?)$|\.(?:ini|cfg|cnf|conf|properties|service)$/i;
 const DOCUMENT = /\.(?:jsonc?|ya?ml|toml)$/i;
 const SCRIPT = /\.(?:(?:ba|z|k)?sh|bat|cmd|tfvars)$|(?:^|\/)\.(?:(?:ba|z)shrc|(?:bash_|z)?profile)$/i;
+/** No programs, so a bare word in them is no variable either. */
+const PLAIN_TEXT = /\.(?:txt|mk|j2|te?mpl|tpl)$|(?:^|\/)(?:(?:GNU)?make|just|proc)file$/i;
 const RUNS_IN_SHELL = /^#!.{0,40}\b(?:ba|z|k|da|a)?sh\b/;
 /** In these, a key such as "password" labels a field or a package; it does not hold one. */
 const NOT_SETTINGS =
@@ -34,7 +36,7 @@ export function textKindOf(path: string, text: string): secrets.TextKind {
   if (DEPENDENCY.test(path)) return 'library';
   if (isDocument(path) || isEnvFile(path) || (SETTINGS.test(path) && !NOT_SETTINGS.test(path))) return 'settings';
   if (/\.(?:mdx?|rst|adoc)$|(?:^|\/)(?:PKG-INFO|METADATA)$/i.test(path)) return 'docs';
-  return SCRIPT.test(path) || RUNS_IN_SHELL.test(text) ? 'script' : 'code';
+  return SCRIPT.test(path) || PLAIN_TEXT.test(path) || RUNS_IN_SHELL.test(text) ? 'script' : 'code';
 }
 
 const HARMLESS_BINARIES: [reason: string, path: RegExp][] = [
