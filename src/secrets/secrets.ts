@@ -10,6 +10,7 @@ import { isSecretUnder, ownerAt } from './named-values.ts';
 import { secretPartOf } from './shapes.ts';
 import { loginsIn, withoutClosers } from './shell-lines.ts';
 import { type Span, withoutSpans } from './spans.ts';
+import { writtenSecretsIn } from './written-values.ts';
 
 const MIN_GUESSED_LENGTH = 6;
 const MIN_ECHOED_LENGTH = 4;
@@ -115,6 +116,11 @@ export class Secrets {
       for (const secret of argumentSecretsIn(leaf))
         if (isConfirmed(secret) || secret.rule === KEY_OF_TABLE_RULE) this.addFound(secret.value);
     }
+  }
+
+  /** What the parser of a file drops, such as its comments and repeated keys. */
+  learnWritten(text: string): void {
+    for (const secret of writtenSecretsIn(text, false)) if (isConfirmed(secret)) this.addFound(secret.value);
   }
 
   #learnText(text: string): void {

@@ -72,6 +72,7 @@ export class TargetLoader {
       endpoint.environment = await serverEnvironment(settings.env, endpoint.env, { env, secrets });
     }
     secrets.learn([config?.document.value, settings.url, settings.probe, settings.tools]);
+    if (config) secrets.learnWritten(config.document.text);
     secrets.learn(endpoint?.kind === 'stdio' ? endpoint.args : endpoint?.url.href);
     secrets.shorten(settings.taskId ?? '');
     const target: Target = {

@@ -174,3 +174,10 @@ test.each([
   const result = await scanFiles('6.2', { [`app/${name}`]: text }, { installDir: 'app' });
   expect(result.assertion('6.2/artifacts-clean').status).toBe(status);
 });
+
+test('a secret that only the text shows is hidden also where 6.2 does not run', async () => {
+  const text = compose(`    user: '1000'\n    security_opt: [${word}]\n# password: ${word}`);
+  const { stdout } = await scanFiles('9', { 'compose.yaml': text }, { manifest: 'compose.yaml' });
+  expect(stdout).toContain('[redacted]');
+  expect(stdout).not.toContain(word);
+});

@@ -32,6 +32,7 @@ export const manifests = source({
     }
     for (const { name, image } of read.workloads) scan.secrets.spare(`${name} ${image?.value ?? ''}`);
     for (const { value } of read.commands) scan.secrets.learn(value);
+    for (const { text } of read.files) scan.secrets.learnWritten(text);
     return read;
   },
 });
