@@ -8,6 +8,7 @@ import type { Entry } from '../../readers/logs/unwrapper.ts';
 import { flag, readAs } from '../../readers/setting-types.ts';
 import type { Target } from '../../settings/target.ts';
 import { ALL_FIELDS } from './fields.ts';
+import { readerOfPath, viewFor } from './filter-input.ts';
 
 export type LogGroup = 'log' | 'hostLog';
 
@@ -90,8 +91,9 @@ export async function loadMappings(group: LogGroup, target: Target): Promise<Log
     text: readFilterText(filter),
   }));
   const mappings = given.filter(({ text }) => !text.isConstant);
-  const paths = mappings.flatMap(({ key, path }) => (path ? [{ key, path }] : []));
+  const paths = mappings.flatMap(({ key, path }) => (path ? [{ key, read: readerOfPath(path) }] : []));
   const programs = mappings.filter(({ path }) => !path);
+  const view = viewFor(programs);
   const jq = given.length > paths.length ? await loadJq() : undefined;
 
   function failure(keys: string[], where: string, cause: string): UsageError {
@@ -140,10 +142,11 @@ export async function loadMappings(group: LogGroup, target: Target): Promise<Log
     constants: given.filter(({ text }) => text.isConstant).map(({ key }) => key),
     trueOfNothing: programs.filter(({ key }, column) => fallbacks[column] && !givesValue(key)).map(({ key }) => key),
     apply(entries, file) {
-      const computed = programs.length > 0 && entries.length > 0 ? compute(entries, file) : [];
-      for (const [column, fallback] of fallbacks.entries()) fallback?.markIn(computed, column, entries);
-      for (const [column, path] of presences.entries()) if (path) keepNoIn(computed, column, entries, path);
-      return entries.map(({ data }, at) => [...paths.map(({ path }) => dig(data, ...path)), ...(computed[at] ?? [])]);
+      const seen = programs.length > 0 ? entries.map(view) : [];
+      const computed = seen.length > 0 ? compute(seen, file) : [];
+      for (const [column, fallback] of fallbacks.entries()) fallback?.markIn(computed, column, seen);
+      for (const [column, path] of presences.entries()) if (path) keepNoIn(computed, column, seen, path);
+      return entries.map((entry, at) => [...paths.map(({ read }) => read(entry)), ...(computed[at] ?? [])]);
     },
   };
 }

@@ -8,6 +8,8 @@ export interface Envelope {
   writer?: unknown;
   /** Join the record, unless it has the same key. */
   fields?: JsonObject;
+  /** The objects around the record as they were written, the outermost first. */
+  objects?: JsonObject[];
 }
 
 export interface Wrapping extends Envelope {
@@ -35,7 +37,15 @@ const BESIDE_BATCH = new Set(
 export function batchIn(data: JsonObject): unknown[] | undefined {
   const [key = '', ...others] = Object.keys(data).filter((name) => !BESIDE_BATCH.has(name));
   const list = data[key];
-  return others.length === 0 && BATCH_KEYS.includes(key) && Array.isArray(list) ? list : undefined;
+  if (others.length > 0 || !BATCH_KEYS.includes(key) || !Array.isArray(list)) return undefined;
+  return key === 'logEvents' ? list.map(withEventId) : list;
+}
+
+/** A subscription calls it `id`, which would join the record and pass for the request's. */
+function withEventId(event: unknown): unknown {
+  if (!isObject(event) || event.id === undefined) return event;
+  const { id, ...rest } = event;
+  return { ...rest, eventId: id };
 }
 
 /** The key that holds the line as it was written, and the keys that each shipper puts beside it. */
@@ -55,7 +65,7 @@ const SHIPPERS: Record<string, [lineKey: string, others: string]> = {
 };
 const KEYS_BESIDE = new Map(Object.values(SHIPPERS).map(([key, others]) => [key, new Set(others.split(' '))]));
 /** A logger that is handed a record as text puts it in its message. */
-const LINE_KEYS = [...KEYS_BESIDE.keys(), 'msg', 'body'];
+export const LINE_KEYS = [...KEYS_BESIDE.keys(), 'msg', 'body'];
 /** A record may have a block of its own under these. */
 const COMMON_KEYS = ['log', 'line', 'message', 'msg', 'body'];
 const TIME_KEYS = ['timestamp', '@timestamp', 'time', '_time', 'ts', 'date', 'asctime', 'TimeGenerated'];
@@ -82,9 +92,16 @@ export function mayBeEnvelope(data: JsonObject): boolean {
   return mayHoldRecord(data.msg) || mayHoldRecord(data.line) || mayHoldRecord(data.body);
 }
 
+/** Logstash and Azure Monitor say there which input or table the line belongs to. */
+function isShippersType(data: JsonObject, key: string): boolean {
+  return key === 'type' ? data['@version'] !== undefined : key === 'Type' && data.TimeGenerated !== undefined;
+}
+
 export function isRecordItself(data: JsonObject): boolean {
   // Filebeat has a block named `event`.
-  return Object.keys(data).some((key) => OWN_KEY.test(key) && !(key === 'event' && isObject(data[key])));
+  return Object.keys(data).some(
+    (key) => OWN_KEY.test(key) && !(key === 'event' && isObject(data[key])) && !isShippersType(data, key),
+  );
 }
 
 function isPiece({ log, stream, _p, logtag, partial_message, partial_last }: JsonObject): boolean {
@@ -108,13 +125,19 @@ export function carrierOf(data: JsonObject): Carrier | undefined {
   const lineKey = LINE_KEYS.find((key) => typeof data[key] === 'string' || holdsRecord(key));
   if (lineKey === undefined) return undefined;
   const isKept = ([key, value]: [string, unknown]): boolean =>
-    key !== lineKey && !TIME_KEYS.includes(key) && !ABOUT_STREAM.test(key) && value !== 'stdout' && value !== 'stderr';
+    key !== lineKey &&
+    !TIME_KEYS.includes(key) &&
+    !ABOUT_STREAM.test(key) &&
+    !isShippersType(data, key) &&
+    value !== 'stdout' &&
+    value !== 'stderr';
   const kept = Object.entries(data).filter(isKept);
   const isPartial = isPiece(data);
   return {
     inner: data[lineKey] as string | JsonObject,
     time: TIME_KEYS.map((key) => data[key]).find(Boolean),
     fields: kept.length > 0 ? Object.fromEntries(kept) : undefined,
+    objects: [data],
     stream: data.stream ?? data.partial_id,
     isPartial,
     isShipped: isPartial || isShippers(data, lineKey),
@@ -134,6 +157,7 @@ export function journalCarrierOf(entry: JsonObject): Carrier {
     inner: typeof text === 'string' ? text : '{',
     time,
     writer: [host, container ?? pid].filter((part) => typeof part === 'string').join(' '),
+    objects: [entry],
     stream: entry.PRIORITY,
     isPartial: entry.CONTAINER_PARTIAL_MESSAGE === 'true' && entry.CONTAINER_PARTIAL_LAST !== 'true',
     isShipped: Object.keys(entry).every((key) => JOURNAL_FIELD.test(key)),

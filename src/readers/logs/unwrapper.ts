@@ -36,11 +36,12 @@ export interface Leftover {
 const MAX_LAYERS = 8;
 const MAX_STREAMS = 1000;
 
-function within(outer: Envelope | undefined, { time, writer, fields }: Envelope): Envelope {
+function within(outer: Envelope | undefined, { time, writer, fields, objects }: Envelope): Envelope {
   return {
     time: time ?? outer?.time,
     writer: writer ?? outer?.writer,
     fields: outer?.fields && fields ? { ...outer.fields, ...fields } : (fields ?? outer?.fields),
+    objects: outer?.objects && objects ? [...outer.objects, ...objects] : (objects ?? outer?.objects),
   };
 }
 
