@@ -146,7 +146,7 @@ export class Timeline {
 
   #addMalformed(record: logs.LogRecord, flaw: string): void {
     const isBorrowed = record.has(logs.FIELD.borrowedTime);
-    if (isBorrowed && logs.likelyPathOf(logs.FIELD.time, record)) this.borrowed.add(record, OWN_TIME);
+    if (isBorrowed && logs.seemsToHold(record, logs.FIELD.time)) this.borrowed.add(record, OWN_TIME);
     else this.malformed.add(record, flaw);
   }
 

@@ -11,7 +11,7 @@ export * from './record.ts';
 export { remembering } from './remembering.ts';
 export type { Sought } from './search.ts';
 export { isStandIn } from './stand-ins.ts';
-export { likelyPathOf, suggestMapping } from './suggestions.ts';
+export { seemsToHold, suggestMapping } from './suggestions.ts';
 export * from './tails.ts';
 export * from './tally.ts';
 export * from './vocabulary.ts';

@@ -6,8 +6,22 @@ import type { Log } from './log.ts';
 import type { LogRecord } from './record.ts';
 
 const MAX_DEPTH = 3;
-/** A key is shown, so it must be a plain name, and not a caller's value. */
 const PLAIN_KEY = /^[A-Za-z_@][A-Za-z_.@-]{0,30}$/;
+/** A key may be a caller's own, as in a tool's arguments or a map by user. So only a path of these words is shown. */
+const LOGGERS_WORDS: ReadonlySet<string> = new Set(
+  `action app application at attributes attrs audit backend began begin body call category client clock code
+  command component context corr correlation created creation ctx data date datetime details dt emitted end ended
+  entry envelope epoch event extra fields finished generated header headers http id info inner iso jrpc json
+  jsonrpc kind kubernetes labels line log logged mcp message meta metadata method ms msg name no occured occurred
+  on op operation params payload procedure properties received record recorded recv ref req request resource
+  result route rpc sent server service source span srv stamp stamped start started svc t target time timestamp
+  tool trace transaction ts txn type upstream utc value verb when written x`.split(/\s+/),
+);
+
+function isLoggersOwn(steps: string[]): boolean {
+  const words = steps.join('').split(/[^A-Za-z]+|(?<=[a-z])(?=[A-Z])/);
+  return words.every((word) => word === '' || LOGGERS_WORDS.has(word.toLowerCase()));
+}
 
 function named(pattern: RegExp): (path: string) => boolean {
   return (path) => pattern.test(looseName(path));
@@ -30,29 +44,22 @@ const SIGNS: Partial<Record<LogField['key'], (path: string, value: unknown) => b
   tool: named(/tool(?:name)?$/),
 };
 
-function findPath(
-  object: JsonObject,
-  fits: (path: string, value: unknown) => boolean,
-  above: string[],
-): string | undefined {
+/** Each as the steps of a jq path. */
+function* likelyPaths(field: LogField, object: JsonObject, above: string[] = []): Generator<string[]> {
   for (const [key, value] of Object.entries(object)) {
-    if (!PLAIN_KEY.test(key) || value === null) continue;
+    if (!PLAIN_KEY.test(key)) continue;
     const steps = [...above, /^\w+$/.test(key) ? `.${key}` : `."${key}"`];
-    if (typeof value !== 'object' && fits(steps.join(''), value)) return steps.join('');
-    const nested = isObject(value) && steps.length < MAX_DEPTH ? findPath(value, fits, steps) : undefined;
-    if (nested) return nested;
+    if (typeof value !== 'object' && SIGNS[field.key]?.(steps.join(''), value)) yield steps;
+    if (isObject(value) && steps.length < MAX_DEPTH) yield* likelyPaths(field, value, steps);
   }
-  return undefined;
 }
 
-/** As a jq path. */
-export function likelyPathOf({ key }: LogField, { data }: LogRecord): string | undefined {
-  const fits = SIGNS[key];
-  return fits && findPath(data, fits, []);
+export function seemsToHold({ data }: LogRecord, field: LogField): boolean {
+  return !likelyPaths(field, data).next().done;
 }
 
 /** A sentence with a space before it, or nothing. */
 export function suggestMapping({ group }: Log, field: LogField, record: LogRecord | undefined): string {
-  const path = record && likelyPathOf(field, record);
-  return path ? ` If it is at ${path}, set map.${group}.${field.key} to that.` : '';
+  const steps = record && [...likelyPaths(field, record.data)].find(isLoggersOwn);
+  return steps ? ` If it is at ${steps.join('')}, set map.${group}.${field.key} to that.` : '';
 }
