@@ -744,8 +744,6 @@ export interface Settings {
       correlationId?: string | undefined;
       /** The HTTP status of the response. */
       status?: string | undefined;
-      /** The path or URL of the HTTP request. */
-      path?: string | undefined;
       /** The name in the server's `serverInfo`. */
       serverName?: string | undefined;
       /** The version in the server's `serverInfo`. */

@@ -92,6 +92,38 @@ describe('envelopes', () => {
     expect((await auditAssertion(FIELDS, [shipped], { map })).status).toBe(PASS);
   });
 
+  const renamed = (id) => ({ ...auditRecord(undefined), serial: id, message: 'MCP request' });
+  const inCloudLogging = (line) => asJson({ insertId: 'a', jsonPayload: JSON.parse(line) });
+  test.each([
+    ['.serial', WRAPPERS.CloudWatch],
+    ['.message | fromjson | .serial', WRAPPERS.CloudWatch],
+    ['.message | fromjson? | .serial', (line) => WRAPPERS["Docker's json-file"](WRAPPERS["a logger's message"](line))],
+    ['.MESSAGE | fromjson | .serial', (line) => WRAPPERS.journald(line)],
+    ['.jsonPayload.serial', inCloudLogging],
+    ['.jsonPayload | .serial // .number', inCloudLogging],
+  ])('the mapping %s finds its field', async (id, wrap) => {
+    const statusOf = async (...ids) =>
+      (
+        await auditAssertion(
+          IDS,
+          ids.map((serial) => wrap(asJson(renamed(serial)))),
+          { map: { log: { id } } },
+        )
+      ).status;
+    expect([await statusOf(1, 2), await statusOf(1, undefined)]).toEqual([PASS, FAIL]);
+  });
+
+  test("the envelope's message is not the one that a record lacks", async () => {
+    const records = [renamed(1), auditRecord(2)].map((record) => WRAPPERS.CloudWatch(asJson(record)));
+    expect((await auditAssertion(IDS, records, { map: { log: { id: '.message' } } })).status).toBe(FAIL);
+  });
+
+  test("the id of a CloudWatch event is not the request's", async () => {
+    const message = asJson({ ...auditRecord(undefined), jsonrpc: '2.0' });
+    const batch = { messageType: 'DATA_MESSAGE', logEvents: [{ id: '3', timestamp: Date.now(), message }] };
+    expect((await auditAssertion(IDS, [auditRecord(1), batch])).status).toBe(FAIL);
+  });
+
   test('JSON in the message of a record does not speak for it', async () => {
     const record = { ...auditRecord(null), message: asJson({ jsonrpc_id: 1, status: 403 }) };
     expect((await auditAssertion(IDS, [auditRecord(1), record])).status).toBe(FAIL);
@@ -218,6 +250,24 @@ describe('loggers and gateways', () => {
         'mcp.provider.name': 'orders',
         'jsonrpc.request.id': id ?? null,
       }),
+      [PASS, PASS, PASS],
+    ],
+    [
+      "Envoy AI Gateway's earlier names",
+      (time, id) => ({
+        start_time: time,
+        method: 'POST',
+        response_code: 200,
+        request_id: 'a4cadca4',
+        mcp_method: method,
+        mcp_backend: 'orders',
+        mcp_request_id: id ?? null,
+      }),
+      [PASS, PASS, PASS],
+    ],
+    [
+      "Fluent Bit's Merge_Log_Key",
+      (time, id) => ({ stream: 'stdout', log_processed: { ...auditRecord(id), time } }),
       [PASS, PASS, PASS],
     ],
     [
@@ -378,6 +428,9 @@ describe('access lines', () => {
     access,
     'INFO:     127.0.0.1:50000 - "POST /mcp HTTP/1.1" 200 OK',
     `[${TIME}] "POST /mcp HTTP/2" 200 - 0`,
+    'POST /mcp 200 3.104 ms - 12',
+    'POST /mcp 200 12 - 3.104 ms',
+    '[GIN] 2026/07/28 - 09:30:00 | 200 |      1.2ms |       127.0.0.1 | POST     "/mcp"',
   ])('%j beside an audit record is exempt', async (line) => {
     expect(await auditAssertion(FIELDS, [line, auditRecord(1)])).toMatchObject({
       status: PASS,
@@ -395,6 +448,13 @@ describe('access lines', () => {
     expect((await auditAssertion(IDS, [auditRecord(1), named])).status).toBe(OPEN);
     expect((await auditAssertion(IDS, [{ ...named, rpc_id: 1 }, named])).status).toBe(FAIL);
   });
+
+  test.each([{ op: 'tools/call' }, { msg: 'tools/call refund' }, { sent: asJson({ id: null, method: 'tools/call' }) }])(
+    'one with %j holds back a pass',
+    async (more) => {
+      expect((await auditAssertion(IDS, [auditRecord(1), { ...access, ...more }])).status).toBe(OPEN);
+    },
+  );
 
   test('the method in its headers makes no second request', async () => {
     const server = await loggingServer(({ id, method }, { headers }) => [
@@ -419,6 +479,15 @@ describe('a field under an unknown name', () => {
       decidedBy: `map.log.${key} in the settings`,
     });
     expect((await auditAssertion(name, records, { map: { log: { [key]: path } } })).message).not.toContain(path);
+  });
+
+  test.each([
+    { carol: TIME },
+    { arguments: { carol: TIME } },
+    { data: { carol: { callId: 1, op: 'tools/call', app: 'a' } } },
+  ])("no offer shows a caller's key in %j", async (record) => {
+    const result = await scanOf(jsonLines([{ event: 'request', ...record }]));
+    expect(asJson([FIELDS, IDS, '7.1.3/present'].map((name) => result.assertion(name)))).not.toContain('carol');
   });
 });
 

@@ -20,6 +20,8 @@ const PROBE_MS = 2000;
 const PROBE_LINES = 50;
 /** The only methods that we send without an id, a revision or client info. */
 const PROBED_METHOD = /^(?:server\/discover|initialize|ping)$|\/list$/;
+/** An HTTP logger that copies all headers has the method too, without being about the MCP request. */
+const METHOD_HEADER = /"mcp-method":\s?\[?"[^"]*"/gi;
 const SENT_BY_CLIENT: ReadonlySet<string> = new Set(['id', 'protocolVersion', 'clientName', 'clientVersion']);
 
 /** What is wrong with a record, or unclear, in a few fixed words that follow "it has". Never its values. */
@@ -201,9 +203,10 @@ function survey<N extends Needs>(rule: RecordRule<N>, gathered: Gathered<N>, ope
 /** Nothing says what it is, or it names a method in an unknown place. One with an id may well be a response. */
 function mayHideMethod(record: LogRecord): boolean {
   if (record.method !== undefined || record.has(FIELD.rpcId) || record.has(FIELD.isRequest)) return false;
-  if (record.isAccessLine || record.wasTurnedAway) return false;
-  const named = MCP_METHOD.exec(record.text)?.[0];
-  return named === undefined ? record.isOfNoKind : !named.startsWith('notifications/');
+  if (record.wasTurnedAway) return false;
+  const { isAccessLine, text } = record;
+  const named = MCP_METHOD.exec(isAccessLine ? text.replace(METHOD_HEADER, '') : text)?.[0];
+  return named === undefined ? record.isOfNoKind && !isAccessLine : !named.startsWith('notifications/');
 }
 
 /** A client rejects and a provider answers with a status. Only the server itself blocks. */

@@ -14,6 +14,7 @@ export const WRAPPERS: Record<string, (line: string, writer?: string) => string>
   containerd: (line) => `${TIME} stdout F ${line}`,
   'docker compose logs': (line, writer = 'orders-1') => `${writer}  | ${line}`,
   'docker compose logs, in colour': (line, writer = 'orders-1') => `\x1b[36m${writer}  | \x1b[0m${line}`,
+  'pm2 logs': (line, writer = 'orders-1') => `0|${writer}  | ${line}`,
   'docker logs -t': (line) => `${TIME} ${line}`,
   'kubectl logs --prefix': (line, writer = 'orders-1') => `[pod/${writer}/app] ${line}`,
   'aws logs tail': (line, writer = 'orders-1') => `${TIME} ecs/app/${writer} ${line}`,
@@ -28,6 +29,8 @@ export const WRAPPERS: Record<string, (line: string, writer?: string) => string>
   'a CloudWatch subscription': (message, logStream = 'orders-1') =>
     asJson({ messageType: 'DATA_MESSAGE', logStream, logEvents: [{ timestamp: EPOCH, message }] }),
   Elasticsearch: (message) => asJson({ _index: 'logs', _source: { '@timestamp': TIME, message } }),
+  Logstash: (message) => asJson({ '@timestamp': TIME, '@version': '1', type: 'docker', message }),
+  'Azure Monitor': (LogMessage) => asJson({ TimeGenerated: TIME, LogMessage, Type: 'ContainerLogV2' }),
   Lambda: (line) => `${TIME}\t6f1c2a\tINFO\t${line}`,
   "Docker's json-file": (line) => asJson({ log: `${line}\n`, stream: 'stdout', time: TIME }),
   journald: (line, writer = 'box') =>

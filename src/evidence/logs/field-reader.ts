@@ -5,7 +5,7 @@ import { isPlainlyAValue } from './stand-ins.ts';
 
 /** Blocks in which loggers put their fields. Their own name says nothing. */
 const WRAPPERS = new Set(
-  'attributes fields extra context data metadata details properties mcp audit record request body message msg jsonpayload'.split(
+  'attributes fields extra context data metadata details properties mcp audit record request body message msg jsonpayload logprocessed'.split(
     ' ',
   ),
 );
@@ -120,8 +120,11 @@ export class FieldReader {
   }
 
   #explore(parent: KeyNode, key: string): KeyNode {
-    const word = parent.prefixes.length > 0 ? looseName(key).replace(NAMESPACE, '') : '';
-    const names = parent.prefixes.map((prefix) => prefix + word);
+    const whole = parent.prefixes.length > 0 ? looseName(key) : '';
+    const word = whole.replace(NAMESPACE, '');
+    const names = parent.prefixes.flatMap((prefix) =>
+      word === whole ? prefix + word : [prefix + word, prefix + whole],
+    );
     const isWrapper = word === 'meta' || (WRAPPERS.has(word) && parent.prefixes.includes(''));
     const prefixes = [...names.filter((name) => this.#starts.has(name)), ...(isWrapper ? [''] : [])];
     const targets = names.flatMap((name) =>

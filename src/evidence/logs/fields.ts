@@ -172,7 +172,11 @@ export const FIELD = {
     m: ['@m'],
   }),
   /** Certainly the JSON-RPC id. If the log shows where a marked request's id went, that path is used instead. */
-  rpcId: defineField('id', `${RPC_ID_NAMES}, id`, isScalar, { id: IN_MESSAGE, reqbodyid: IN_MESSAGE }),
+  rpcId: defineField('id', `${RPC_ID_NAMES}, mcp request id, id`, isScalar, {
+    id: IN_MESSAGE,
+    reqbodyid: IN_MESSAGE,
+    mcprequestid: ['mcp_backend', 'mcp.provider.name'],
+  }),
   /** As `rpcId`, or else an id that may be that of the HTTP request or of the record. */
   id: defineField('id', `${RPC_ID_NAMES}, request id, id`),
   method: defineField(
@@ -186,7 +190,7 @@ export const FIELD = {
     (value) => HTTP_VERBS.has(value),
   ),
   path: defineField(
-    'path',
+    NO_KEY,
     'path, url, req url, req path, req original url, request path, request url, request uri, uri, url path, url full, http path, http url, http target, http request request url, target endpoint, endpoint, route, http route',
     isPathOrUrl,
   ),
@@ -214,14 +218,16 @@ export const FIELD = {
   decision: defineWords('decision', 'decision, authz decision, authorization decision'),
   server: defineField(
     'server',
-    'server identity, server, server info, server name, server id, service name, service, resource service name, resource attributes service name, target, provider name, component, application, name',
+    'server identity, server, server info, server name, server id, service name, service, resource service name, resource attributes service name, mcp target, mcp provider name, mcp backend, component, application, application name, name',
     isIdentity,
     {
       // So agentgateway, Envoy AI Gateway and ToolHive name the server behind them.
-      target: ['mcp.target'],
-      providername: ['mcp.provider.name'],
+      mcptarget: ['mcp.target'],
+      mcpprovidername: ['mcp.provider.name'],
+      mcpbackend: IN_ENVOY_LINE,
       component: ['audit_id'],
       application: IN_SERILOG_EVENT,
+      applicationname: IN_SERILOG_EVENT,
       // So pino and bunyan write the program's name. Any other `name` may be a tool's or a module's.
       name: ['pid'],
     },

@@ -17,6 +17,9 @@ const RUNTIME_LINES = "the runtime's own lines";
 const OTHER_LINES: [reason: string, pattern: RegExp][] = [
   // As Apache, nginx, Envoy, morgan and uvicorn write them.
   [ACCESS_LINES, /^[^"]{0,300}"[A-Z]{3,7} \S{1,2000} HTTP\/[\d.]{1,3}" \d{3}\b/],
+  // The short formats of morgan, and Gin's.
+  [ACCESS_LINES, /^(?:\S{1,45} - )?[A-Z]{3,7} \/\S{0,2000} (?:HTTP\/[\d.]{1,3} )?\d{3} [-\d. ]{1,30}ms(?: - [-\d]+)?$/],
+  [ACCESS_LINES, /^\[GIN\] [\d/]{10} - [\d:]{8} \| \d{3} \|/],
   [RUNTIME_LINES, /^(?:(?:START|END|REPORT) RequestId|INIT_START Runtime Version): /],
   [RUNTIME_LINES, /^-- (?:Logs begin|Journal begins|Boot|Reboot|No entries)\b/],
   [RUNTIME_LINES, /^(?:Attaching to [\w, .-]+|[\w.-]+ exited with code \d+|Defaulted container ".*)$/],

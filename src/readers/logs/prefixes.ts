@@ -8,7 +8,8 @@ const OTHER_TIME = /(?:\d{2,4}\/\d\d\/\d{2,4} )?\d\d:\d\d:\d\d(?:[.,]\d{1,9})?/.
 /** They say who wrote the line, and nothing about what it holds. */
 const RUNTIME_PREFIXES = Object.values({
   'containerd and CRI-O': `(?<time>${ISO_TIME}) (?<stream>stdout|stderr) (?<tag>[FP])(?: |$)`,
-  'docker compose logs, docker service logs': '(?<writer>[A-Za-z][\\w.@-]{0,255}) +\\|(?: |$)',
+  'docker compose logs, docker service logs, pm2 logs':
+    '(?<writer>(?:\\d{1,4}\\|)?[A-Za-z][\\w.@-]{0,255}) +\\|(?: |$)',
   'kubectl logs --prefix': '\\[(?<writer>pod/[\\w./-]{1,400})\\] ',
   'journalctl, Heroku': `(?<time>${ISO_TIME}|${SYSLOG_TIME}) (?<writer>(?:[\\w.-]{1,255} )?[\\w./@-]{1,100}\\[[\\w.]{1,40}\\]): `,
   syslog: `(?<time>${SYSLOG_TIME}) (?<writer>[\\w.-]{1,255} [\\w./@-]{1,100}): `,

@@ -31,7 +31,6 @@ export const log = {
   refused: filter.describe('True for the record of a request that the server refused.'),
   correlationId: filter.describe('The id that ties the records of one operation together.'),
   status: filter.describe('The HTTP status of the response.'),
-  path: filter.describe('The path or URL of the HTTP request.'),
   serverName: filter.describe("The name in the server's `serverInfo`."),
   serverVersion: filter.describe("The version in the server's `serverInfo`."),
   clientName: filter.describe("The name in the client's `clientInfo`."),
