@@ -13,8 +13,8 @@ function read(bytes: Buffer, chunkSize = bytes.length) {
   const [text, unwrapper] = [new LogText(), new Unwrapper()];
   const take = (piece, line) => unwrapper.unwrap(piece, line);
   // The first chunk shows what kind of file it is.
-  text.push(bytes.subarray(0, 40), take);
-  for (let at = 40; at < bytes.length; at += chunkSize) text.push(bytes.subarray(at, at + chunkSize), take);
+  text.push(bytes.subarray(0, 64), take);
+  for (let at = 64; at < bytes.length; at += chunkSize) text.push(bytes.subarray(at, at + chunkSize), take);
   text.end(take);
   return { records: unwrapper.entries.map(({ data }) => data), leftovers: unwrapper.leftovers };
 }

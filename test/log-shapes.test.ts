@@ -124,6 +124,11 @@ describe('envelopes', () => {
     expect((await auditAssertion(IDS, [auditRecord(1), batch])).status).toBe(FAIL);
   });
 
+  test.each(['port=80 tls=off', '{"port": 80}'])('the message %s is no record without an event', async (msg) => {
+    const result = await scanOf(jsonLines([auditRecord(1), { time: TIME, server: 'orders', msg }]));
+    expect([result.assertion(FIELDS).status, result.assertion(IDS).status]).toEqual([OPEN, PASS]);
+  });
+
   test('JSON in the message of a record does not speak for it', async () => {
     const record = { ...auditRecord(null), message: asJson({ jsonrpc_id: 1, status: 403 }) };
     expect((await auditAssertion(IDS, [auditRecord(1), record])).status).toBe(FAIL);
@@ -157,6 +162,7 @@ describe('envelopes', () => {
 
   test.each([
     'said tools/call {"a":1}',
+    asJson(auditRecord(2)) + asJson(auditRecord(null)),
     `method=tools/call a=1\r${asLogfmt(auditRecord(2))}`,
     `${asLogfmt(auditRecord(undefined))} ${asLogfmt(auditRecord(2))}`,
     asJson({ resourceLogs: [{ otherLogs: [{ body: 'a' }] }] }),
@@ -362,6 +368,18 @@ describe('loggers and gateways', () => {
       [OPEN, OPEN, PASS],
     ],
     [
+      "structlog's pairs",
+      (time, id) =>
+        `timestamp='${time}' event='mcp request' server='orders' method='${method}' rpc_id=${id ?? 'None'} trace_id='${trace}'`,
+      [PASS, PASS, PASS],
+    ],
+    [
+      'pairs with commas',
+      (time, id) =>
+        `time=${time}, rpc_id=${id ?? 'null'}, server="orders", note='tis, method=${method}, trace_id=${trace}`,
+      [PASS, PASS, PASS],
+    ],
+    [
       "zap's console format",
       (time, id) => `${time}\tINFO\taudit/log.go:42\trequest\t${asJson({ ...auditRecord(id), time: undefined })}`,
       [PASS, PASS, PASS],
@@ -428,6 +446,7 @@ describe('access lines', () => {
     access,
     'INFO:     127.0.0.1:50000 - "POST /mcp HTTP/1.1" 200 OK',
     `[${TIME}] "POST /mcp HTTP/2" 200 - 0`,
+    { time: TIME, request: 'POST /mcp HTTP/1.1', status: 200 },
     'POST /mcp 200 3.104 ms - 12',
     'POST /mcp 200 12 - 3.104 ms',
     '[GIN] 2026/07/28 - 09:30:00 | 200 |      1.2ms |       127.0.0.1 | POST     "/mcp"',

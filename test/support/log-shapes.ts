@@ -59,6 +59,7 @@ export const DOCUMENTS: Record<string, (records: object[]) => string> = {
   'aws logs filter-log-events': (records) => JSON.stringify(cloudWatchExport(records), null, 4),
   'the same on one line': (records) => asJson(cloudWatchExport(records)),
   'the same, page by page': (records) => records.map((record) => asJson(cloudWatchExport([record]))).join('\n'),
+  Firehose: (records) => records.map((record) => WRAPPERS['a CloudWatch subscription'](asJson(record))).join(''),
   'gcloud logging read': (records) =>
     JSON.stringify(
       records.map((jsonPayload) => ({ insertId: 'a', jsonPayload, timestamp: TIME })),

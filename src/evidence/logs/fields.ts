@@ -136,6 +136,11 @@ export const MCP_METHOD = new RegExp(
 
 const HTTP_VERBS: ReadonlySet<unknown> = new Set('GET POST PUT PATCH DELETE HEAD OPTIONS'.split(' '));
 
+/** As nginx writes it: `POST /mcp HTTP/1.1`. */
+function isRequestLine(value: unknown): boolean {
+  return typeof value === 'string' && value.includes(' HTTP/') && HTTP_VERBS.has(value.split(' ', 1)[0]);
+}
+
 function isPathOrUrl(value: unknown): boolean {
   return typeof value === 'string' && (value[0] === '/' || /^https?:\/\//.test(value));
 }
@@ -186,8 +191,8 @@ export const FIELD = {
   ),
   httpMethod: defineField(
     NO_KEY,
-    'method, http method, http request method, http request request method, req method, request method, target method',
-    (value) => HTTP_VERBS.has(value),
+    'method, http method, http request method, http request request method, req method, request method, target method, request',
+    (value) => HTTP_VERBS.has(value) || isRequestLine(value),
   ),
   path: defineField(
     NO_KEY,

@@ -67,7 +67,8 @@ export class LogParser {
       this.#take(text, line);
       const written = text?.trim() ?? '';
       const rest = unwrapper.leftovers.at(-1)?.text ?? '';
-      const isOpen = rest[0] === '{' || !rest.endsWith('}');
+      // Records that have run together are more than the one that is being written.
+      const isOpen = (rest[0] === '{' || !rest.endsWith('}')) && !/\}\s?\{"/.test(rest);
       const isCutJson = isOpen && STARTS_AS_JSON.test(rest) && written.endsWith(rest) && !text?.endsWith('\n');
       // Nothing shows whether `key=value` pairs are all there.
       const mayGoOn = isFresh && unwrapper.entries.length > 0 && !written.endsWith('}');

@@ -8,7 +8,11 @@ import { HeldBytes, NEWLINE, type Splitter, type TakeText } from './lines.ts';
 const [SPACE, QUOTE, BACKSLASH, COMMA, OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = Buffer.from(' "\\,[]{}');
 const BATCH_START = `\\{\\s*"(?:${BATCH_KEYS.join('|')})"\\s*:\\s*`;
 const BEFORE_BATCH = new RegExp(`^${BATCH_START}$`);
-const DOCUMENT_START = new RegExp(`^\\s*(?:\\[\\s*(?:[{"]|\\]?\\s*$)|[[{][ \\t]*\\r?\\n|${BATCH_START}\\[)`);
+/** Firehose writes a subscription's messages with nothing between them. */
+const SUBSCRIPTION_START = '\\{"messageType":"(?:DATA|CONTROL)_MESSAGE"';
+const DOCUMENT_START = new RegExp(
+  `^\\s*(?:\\[\\s*(?:[{"]|\\]?\\s*$)|[[{][ \\t]*\\r?\\n|${BATCH_START}\\[|${SUBSCRIPTION_START})`,
+);
 const MAX_START_BYTES = 200;
 
 /** Whether a log that starts so has records that do not each fill a line. */

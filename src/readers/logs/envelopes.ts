@@ -72,6 +72,7 @@ const TIME_KEYS = ['timestamp', '@timestamp', 'time', '_time', 'ts', 'date', 'as
 const ABOUT_STREAM = /^(?:stream|_p|logtag|partial_\w+)$/;
 /** With one of these, the object says by itself what happened. */
 const OWN_KEY = /^(?:event(?:_?(?:type|name))?|type|action|decision|tool(?:_?name)?)$|^(?:mcp|(?:json_?)?rpc)|method/i;
+const KEY_OF_KIND = /(?:event|type|action|method|msg|message|@m)\w{0,20}\\{0,15}["']?\s?[:=]/i;
 const DOCKER_PIECE_BYTES = 16_384;
 
 function mayHoldRecord(text: unknown): boolean {
@@ -124,23 +125,27 @@ export function carrierOf(data: JsonObject): Carrier | undefined {
     isObject(data[key]) && (!COMMON_KEYS.includes(key) || isShippers(data, key));
   const lineKey = LINE_KEYS.find((key) => typeof data[key] === 'string' || holdsRecord(key));
   if (lineKey === undefined) return undefined;
+  const inner = data[lineKey] as string | JsonObject;
+  const isPartial = isPiece(data);
+  const isShipped = isPartial || isShippers(data, lineKey);
+  // A logger's message such as `port=80 tls=off` is all that says what happened, so it stays.
+  const isMessage = !isShipped && /^(?:msg|message)$/.test(lineKey) && !KEY_OF_KIND.test(String(inner));
   const isKept = ([key, value]: [string, unknown]): boolean =>
-    key !== lineKey &&
+    (key !== lineKey || isMessage) &&
     !TIME_KEYS.includes(key) &&
     !ABOUT_STREAM.test(key) &&
     !isShippersType(data, key) &&
     value !== 'stdout' &&
     value !== 'stderr';
   const kept = Object.entries(data).filter(isKept);
-  const isPartial = isPiece(data);
   return {
-    inner: data[lineKey] as string | JsonObject,
+    inner,
     time: TIME_KEYS.map((key) => data[key]).find(Boolean),
     fields: kept.length > 0 ? Object.fromEntries(kept) : undefined,
     objects: [data],
     stream: data.stream ?? data.partial_id,
     isPartial,
-    isShipped: isPartial || isShippers(data, lineKey),
+    isShipped,
   };
 }
 
