@@ -129,7 +129,7 @@ export function carrierOf(data: JsonObject): Carrier | undefined {
   const isPartial = isPiece(data);
   const isShipped = isPartial || isShippers(data, lineKey);
   // A logger's message such as `port=80 tls=off` is all that says what happened, so it stays.
-  const isMessage = !isShipped && /^(?:msg|message)$/.test(lineKey) && !KEY_OF_KIND.test(String(inner));
+  const isMessage = !isShipped && /^(?:msg|message)$/.test(lineKey) && !KEY_OF_KIND.test(inner as string);
   const isKept = ([key, value]: [string, unknown]): boolean =>
     (key !== lineKey || isMessage) &&
     !TIME_KEYS.includes(key) &&
