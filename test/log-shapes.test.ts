@@ -444,6 +444,7 @@ describe('access lines', () => {
 
   test.each([
     access,
+    { ...access, req: undefined },
     'INFO:     127.0.0.1:50000 - "POST /mcp HTTP/1.1" 200 OK',
     `[${TIME}] "POST /mcp HTTP/2" 200 - 0`,
     { time: TIME, request: 'POST /mcp HTTP/1.1', status: 200 },

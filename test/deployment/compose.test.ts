@@ -125,6 +125,16 @@ const CASES: [string, string | string[], Record<string, string>][] = [
     orders('networks: [inner]') + INNER,
     { '6.3/egress-policy': 'pass', '6.3/direct-blocked': 'not-applicable' },
   ],
+  [
+    "the engine's own network",
+    `${orders('networks: [inner]')}networks:\n  inner: { internal: true, name: host }\n`,
+    { '6.3/egress-policy': 'undecided' },
+  ],
+  [
+    'a rule that opens disks',
+    orders('networks: [inner]', 'device_cgroup_rules: ["b 8:* rmw"]') + INNER,
+    { '6.3/egress-policy': 'undecided' },
+  ],
   ['one outer network is enough', orders('networks: [inner, outer]') + INNER, { '6.3/egress-policy': 'fail' }],
   ['a network that is defined elsewhere', orders('networks: [inner]'), { '6.3/egress-policy': 'undecided' }],
   ['an approved resolver', orders('dns: 192.0.2.53'), { '6.3/resolvers-approved': 'pass' }],

@@ -51,6 +51,7 @@ test.each([
   ['FROM a AS b\nUSER 1\nONBUILD USER 0\nFROM b\nUSER 2', false],
   ['FROM a\nRUN <<EOF\nuseradd \\\n  -r app\nEOF\nUSER app', false],
   ['FROM a\nRUN useradd -U app\nUSER app', false],
+  ['FROM a\nRUN echo "useradd app" > /later.sh\nUSER app', undefined],
   ['FROM a\nRUN useradd app && usermod -ou 0 app\nUSER app', true],
   ['FROM a\nRUN useradd -o --uid=0 app && adduser app staff\nUSER app', true],
   ['FROM a\nRUN usermod -aG staff app\nUSER app', undefined],

@@ -89,6 +89,11 @@ test.each<[string, string[], Record<string, string>]>([
     { '9.3/egress': 'pass', '9.3/files': 'fail', '9.3/identity': 'undecided' },
   ],
   [
+    'systemd-run is not the server',
+    ['ExecStart=', 'ExecStart=/usr/bin/systemd-run --pipe /bin/orders'],
+    allOf('undecided', ...ROWS),
+  ],
+  [
     'docker compose is not the server',
     ['ExecStart=', 'ExecStart=/usr/bin/docker compose up'],
     allOf('undecided', ...ROWS),

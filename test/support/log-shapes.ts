@@ -26,6 +26,8 @@ export const WRAPPERS: Record<string, (line: string, writer?: string) => string>
   Heroku: (line, writer = 'web-1') => `${TIME} app[${writer.replace('-', '.')}]: ${line}`,
   "a function's log stream": (line) => `${TIME} 2026/07/28/[$LATEST]6f1c2a ${line}`,
   "Fluent Bit's file": (line) => `kube.orders: [${EPOCH / 1000}.0, ${asJson({ log: line })}]`,
+  "Splunk's event collector": (line) => asJson({ time: EPOCH / 1000, sourcetype: '_json', event: { log: line } }),
+  "Splunk's export": (line) => asJson({ preview: false, result: { _raw: line, _time: TIME } }),
   'a CloudWatch subscription': (message, logStream = 'orders-1') =>
     asJson({ messageType: 'DATA_MESSAGE', logStream, logEvents: [{ timestamp: EPOCH, message }] }),
   Elasticsearch: (message) => asJson({ _index: 'logs', _source: { '@timestamp': TIME, message } }),

@@ -188,7 +188,9 @@ export class LogRecord {
 
   /** It is about an HTTP request, and has none of what an audit record would add, but perhaps the method. */
   get isAccessLine(): boolean {
-    if (!this.has(FIELD.httpMethod) || this.has(FIELD.rpcId) || this.peek(FIELD.isRequest) === true) return false;
+    // Fastify logs the method when a request comes in, and only the status when it ends.
+    const isAboutHttp = this.has(FIELD.httpMethod) || (this.name === 'requestcompleted' && this.has(FIELD.status));
+    if (!isAboutHttp || this.has(FIELD.rpcId) || this.peek(FIELD.isRequest) === true) return false;
     return !this.has(FIELD.tool) && (!this.has(FIELD.event) || ACCESS_EVENT.test(this.name));
   }
 

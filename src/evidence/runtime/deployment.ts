@@ -1,6 +1,7 @@
 /** What `--pid` shows of the running server, alone and together with the manifests and the launch command. */
 
 import { type Attempt, attempt, optional, type Source, source, target } from '../../define/source.ts';
+import { oncePer } from '../../model/lookup.ts';
 import type { Evidence } from '../../model/report.ts';
 import { halt, INPUT, observed, undecided, type Verdict } from '../../model/verdict.ts';
 import type { Confinement, Fact } from '../../readers/confinement/model.ts';
@@ -93,8 +94,10 @@ export const deployment: Source<Deployment> = source({
     read: attempt(manifests),
     launch: optional(launch),
   },
-  subject: ({ workloads: { value: found }, extensions, hostLaunch, process: { value: running } }: Deployment) =>
-    subjectOfDeployment(found, extensions, hostLaunch) ?? (running && subjectOfProcess(running)),
+  subject: oncePer(
+    ({ workloads: { value: found }, extensions, hostLaunch, process: { value: running } }: Deployment) =>
+      subjectOfDeployment(found, extensions, hostLaunch) ?? (running && subjectOfProcess(running)),
+  ),
   async collect({ launch: command, read, ...others }, scan): Promise<Deployment> {
     const found = new Set(others.workloads.value);
     const leftOut = read.value?.workloads.filter((workload) => !found.has(workload)) ?? [];

@@ -59,6 +59,8 @@ const SHIPPERS: Record<string, [lineKey: string, others: string]> = {
   'CloudWatch Logs Insights': ['@message', '@logStream @log @ptr'],
   Loki: ['line', 'labels'],
   Splunk: ['_raw', 'host source sourcetype index'],
+  "Splunk's exports": ['result', 'preview offset lastrow'],
+  "Splunk's event collector": ['event', 'host source sourcetype index fields'],
   Elasticsearch: ['_source', '_index _id _type _score'],
   'Azure Monitor': ['LogMessage', 'Computer ContainerId ContainerName PodName PodNamespace LogSource'],
   CloudWatch: ['message', 'logStreamName ingestionTime eventId'],
@@ -68,6 +70,8 @@ const KEYS_BESIDE = new Map(Object.values(SHIPPERS).map(([key, others]) => [key,
 export const LINE_KEYS = [...KEYS_BESIDE.keys(), 'msg', 'body'];
 /** A record may have a block of its own under these. */
 const COMMON_KEYS = ['log', 'line', 'message', 'msg', 'body'];
+/** Under these, only a block beside a shipper's keys is a record. */
+const BLOCK_KEYS = ['result', 'event'];
 const TIME_KEYS = ['timestamp', '@timestamp', 'time', '_time', 'ts', 'date', 'asctime', 'TimeGenerated'];
 const ABOUT_STREAM = /^(?:stream|_p|logtag|partial_\w+)$/;
 /** With one of these, the object says by itself what happened. */
@@ -85,7 +89,7 @@ function mayHoldRecord(text: unknown): boolean {
  */
 export function mayBeEnvelope(data: JsonObject): boolean {
   const shipped = data.log ?? data.jsonPayload ?? data.textPayload ?? data['@message'] ?? data.LogMessage;
-  const indexed = data._raw ?? data._source ?? data.__REALTIME_TIMESTAMP;
+  const indexed = data._raw ?? data._source ?? data.__REALTIME_TIMESTAMP ?? data.sourcetype ?? data.preview;
   const listed = data.events ?? data.logEvents ?? data.entries ?? data.records;
   if ((shipped ?? indexed ?? listed ?? data.resourceLogs ?? data.resourceSpans) !== undefined) return true;
   const { message } = data;
@@ -122,8 +126,9 @@ function isShippers(data: JsonObject, lineKey: string): boolean {
 
 export function carrierOf(data: JsonObject): Carrier | undefined {
   const holdsRecord = (key: string): boolean =>
-    isObject(data[key]) && (!COMMON_KEYS.includes(key) || isShippers(data, key));
-  const lineKey = LINE_KEYS.find((key) => typeof data[key] === 'string' || holdsRecord(key));
+    isObject(data[key]) && (![...COMMON_KEYS, ...BLOCK_KEYS].includes(key) || isShippers(data, key));
+  const holdsLine = (key: string): boolean => typeof data[key] === 'string' && !BLOCK_KEYS.includes(key);
+  const lineKey = LINE_KEYS.find((key) => holdsLine(key) || holdsRecord(key));
   if (lineKey === undefined) return undefined;
   const inner = data[lineKey] as string | JsonObject;
   const isPartial = isPiece(data);

@@ -84,7 +84,9 @@ export function mountsOf(service: Service, project: Project): Fact<string>[] {
     ...service.all('volumes_from').map((item) => item.unknown(`it also has the mounts of ${item.text}`)),
     ...exposedAsFiles(service, project),
     ...service.all('devices').flatMap(deviceOf),
-    ...service.all('device_cgroup_rules').map((rule) => rule.unknown('it may open devices of the host')),
+    ...service
+      .all('device_cgroup_rules')
+      .map((rule) => ({ ...rule.unknown('it may open devices of the host'), mayBe: ['/dev/sda'] })),
     ...shared,
   ];
 }

@@ -149,7 +149,11 @@ function foreignDriverOf(project: Project, network: string): Fact<never>[] {
 
 /** Undefined for a network that these files do not define in full. */
 function kindOf(project: Project, network: string): 'internal' | 'open' | undefined {
-  const [external, internal] = ['external', 'internal'].map((key) => topLevel(project, 'networks', network, key));
+  const [external, internal, name] = ['external', 'internal', 'name'].map((key) =>
+    topLevel(project, 'networks', network, key),
+  );
+  // Compose takes a network that exists as it is.
+  if (['host', 'bridge'].includes(name?.text ?? '')) return undefined;
   const isDefined = network === 'default' || project.settings?.at('networks', network) !== undefined;
   if (!isDefined || (external && external.flag !== false) || internal?.isUnresolved) return undefined;
   return internal?.flag ? 'internal' : 'open';

@@ -129,12 +129,15 @@ function filesOf(instruction: Instruction): Entry[] {
   }));
 }
 
+/** One that is echoed into a script makes no account. */
+const ACCOUNT_COMMAND = /\b(useradd|adduser|usermod)(?<!\b(?:echo|printf) [^&;|\n]{0,200})[ \t]([^&;|\n]+)/g;
+
 function noteAccounts(run: Instruction, accounts: Accounts): void {
   const script = [
     run.list?.join(' ') ?? run.value,
     ...run.hereDocuments.flatMap(scriptLinesOf).map(({ value }) => value),
   ];
-  for (const [, tool, options = ''] of script.join('\n').matchAll(/\b(useradd|adduser|usermod)[ \t]([^&;|\n]+)/g)) {
+  for (const [, tool, options = ''] of script.join('\n').matchAll(ACCOUNT_COMMAND)) {
     const words = splitWords(options);
     const uid = /(?:^| )(?:-[a-zA-Z]*u|--uid)[ =]?(\S+)/.exec(words.join(' '))?.[1];
     // Without a uid, an account that exists keeps its own, and a new one gets a free one, which is never 0.

@@ -66,6 +66,7 @@ const PODLESS: Record<string, string> = {
   'gateway.envoyproxy.io': 'Backend BackendTrafficPolicy ClientTrafficPolicy HTTPRouteFilter SecurityPolicy',
   'image.openshift.io': 'ImageStream',
   'k8s.cni.cncf.io': 'NetworkAttachmentDefinition',
+  'kagent.dev': 'ModelConfig RemoteMCPServer',
   'keda.sh': 'ClusterTriggerAuthentication ScaledObject TriggerAuthentication',
   'monitoring.coreos.com': 'AlertmanagerConfig PodMonitor Probe PrometheusRule ScrapeConfig ServiceMonitor',
   'monitoring.googleapis.com': 'ClusterPodMonitoring PodMonitoring Rules',

@@ -1,6 +1,7 @@
 import { indexBy } from '../../model/lookup.ts';
 import type { Evidence } from '../../model/report.ts';
 import { inFile } from '../../model/verdict.ts';
+import { programOf } from '../commands/programs.ts';
 import { unknownConfinement } from '../confinement/model.ts';
 import type { TextFile } from '../files.ts';
 import { splitAssignment, startsContainers, transportIn } from './command-line.ts';
@@ -124,8 +125,11 @@ function readUnit(unit: Unit, socketUnits: readonly Unit[]): Partial<Contents> {
     const workloads = [{ ...container, kind, name, secretReferences, secretFiles, environmentFiles, setupCommands }];
     return { workloads, commands, entries: [...entries, ...container.environment] };
   }
-  if (command && startsContainers(command.value)) {
-    const elsewhere = service.unknown('it starts containers that another file defines');
+  const startsUnit = programOf(command?.value[0]) === 'systemd-run';
+  if (command && (startsUnit || startsContainers(command.value))) {
+    const elsewhere = service.unknown(
+      startsUnit ? 'it starts another unit' : 'it starts containers that another file defines',
+    );
     const unseen = { ...workload, ...unknownConfinement(label, elsewhere), openings: [elsewhere] };
     return { workloads: [unseen], commands, entries };
   }
