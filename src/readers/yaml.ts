@@ -25,6 +25,8 @@ interface Parsed extends TextFile {
   lineOf(this: void, path: JsonPath): number;
   /** Such as `!reset`, which the value does not show. */
   tagOf(this: void, path: JsonPath): string | undefined;
+  /** The keys to which a `<<` further down their block gives another value. `value` holds the key's own. */
+  contestedKeys(this: void): { line: number; key: string }[];
 }
 
 export type OnRepeatedKey = (line: number, key: string) => void;
@@ -55,7 +57,9 @@ export function parseYaml(file: TextFile, onRepeatedKey?: OnRepeatedKey): Parsed
     const lineOf = (path: JsonPath): number => lineAt(offsetOf(yaml.contents, path));
     const tagOf = (path: JsonPath): string | undefined =>
       path.reduce<Node | undefined>(childOf, yaml.contents ?? undefined)?.tag;
-    return value === null ? [] : [{ ...file, value, lineOf, tagOf }];
+    const contestedKeys: Parsed['contestedKeys'] = () =>
+      contestedKeysIn(yaml).map((key) => ({ line: lineAt(startOf(key)), key: nameOf(key) }));
+    return value === null ? [] : [{ ...file, value, lineOf, tagOf, contestedKeys }];
   });
 }
 
@@ -72,6 +76,36 @@ function repeatedKeysIn(yaml: Yaml): { map: YAMLMap; key: Node }[] {
     },
   });
   return repeated;
+}
+
+function contestedKeysIn(yaml: Yaml): unknown[] {
+  const contested = new Set<unknown>();
+  visit(yaml, {
+    Map(_, { items }) {
+      const merges = items.filter(({ key }) => isMergeKey(key));
+      if (merges.length === 0) return;
+      const own = new Map(items.map((pair) => [nameOf(pair.key), pair]));
+      for (const merge of merges) {
+        for (const [name, { value }] of blocksOf(merge).flatMap((block) => [...pairsByKey(block)])) {
+          const pair = own.get(name);
+          if (pair && startOf(pair.key) < startOf(merge.key) && !isSame(pair.value, value)) contested.add(pair.key);
+        }
+      }
+    },
+  });
+  return [...contested];
+}
+
+function isSame(one: unknown, other: unknown): boolean {
+  return isScalar(one) && isScalar(other) ? one.value === other.value : one === other;
+}
+
+function startOf(node: unknown): number {
+  return isNode(node) ? (node.range?.[0] ?? 0) : 0;
+}
+
+function blocksOf({ value }: Pair): YAMLMap[] {
+  return (isSeq(value) ? value.items : [value]).filter((block) => isMap(block));
 }
 
 /** Of two `<<` in one block, the parser lets the first win. */
@@ -139,8 +173,8 @@ function keepIdsAsWritten(yaml: Yaml): void {
 
 /** With those that `<<` merges in, of which the first wins. */
 const pairsByKey = oncePer(({ items }: YAMLMap): Map<string, Pair> => {
-  const merged = items.flatMap(({ key, value }) => (isMergeKey(key) ? (isSeq(value) ? value.items : [value]) : []));
-  const inherited = merged.toReversed().flatMap((block) => (isMap(block) ? [...pairsByKey(block)] : []));
+  const merged = items.filter(({ key }) => isMergeKey(key)).flatMap(blocksOf);
+  const inherited = merged.toReversed().flatMap((block) => [...pairsByKey(block)]);
   const own = items.filter(({ key }) => !isMergeKey(key)).map((pair) => [String(pair.key), pair] as const);
   return new Map([...inherited, ...own]);
 });
@@ -153,7 +187,7 @@ function childOf(node: Node | undefined, step: JsonPath[number]): Node | undefin
 const pairsOf = oncePer(({ items }: YAMLMap) => indexBy(items, ({ key }) => [looseKey(nameOf(key))]));
 
 function offsetOf(node: unknown, [step, ...rest]: JsonPath): number {
-  const own = isNode(node) ? (node.range?.[0] ?? 0) : 0;
+  const own = startOf(node);
   if (step === undefined) return own;
   if (isSeq(node)) return node.items[Number(step)] ? offsetOf(node.items[Number(step)], rest) : own;
   if (!isMap(node)) return own;

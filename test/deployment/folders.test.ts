@@ -117,6 +117,35 @@ test.each([
   expect((await scanFolder({ 'all.yaml': text })).status).toBe(status);
 });
 
+test.each([
+  ['runAsUser: 1000, <<: { runAsUser: 0 }', 'undecided'],
+  ['runAsUser: 1000, <<: [{ runAsGroup: 1 }, { <<: { runAsUser: 0 } }]', 'undecided'],
+  ['<<: { runAsGroup: 1 }, runAsUser: 1000, <<: { runAsUser: 0 }', 'undecided'],
+  ['<<: { runAsUser: 0 }, runAsUser: 1000', 'compliant'],
+  ['runAsUser: 1000, <<: { runAsUser: 1000, runAsGroup: 1 }', 'compliant'],
+  ['runAsUser: 0, <<: { runAsGroup: 1 }', 'non-compliant'],
+])('a pod with { %s } is %s', async (context, status) => {
+  const result = await scanFolder({ 'a.yaml': pod(1000).replace('runAsUser: 1000', context) });
+  expect(result.status).toBe(status);
+  if (status === 'undecided') expect(result.message).toMatch(/runAsUser.* a later <</);
+});
+
+test('in Compose, a key outranks a later merge', async () => {
+  const text = 'services:\n  a: { image: a, user: "1000", <<: { user: "0" } }';
+  expect((await scanFolder({ 'compose.yaml': text })).status).toBe('compliant');
+});
+
+test.each([
+  ['onepassword.com', 'OnePasswordItem', 'compliant'],
+  ['grafana.integreatly.org', 'GrafanaDashboard', 'compliant'],
+  ['grafana.integreatly.org', 'Grafana', 'undecided'],
+  ['operator.victoriametrics.com', 'VMServiceScrape', 'compliant'],
+  ['operator.victoriametrics.com', 'VMAgent', 'undecided'],
+])('beside an object of %s, %s, a good pod is %s', async (group, kind, status) => {
+  const other = { apiVersion: `${group}/v1`, kind, metadata: { name: 'a' } };
+  expect((await scanFolder({ 'a.yaml': pod(1000), 'b.json': other })).status).toBe(status);
+});
+
 test('reports that were written into the folder are no manifests, and are written again', async () => {
   const folder = folderWith({ 'deploy/a.yaml': pod(1000) });
   const outputs = ['json', 'sarif', 'xml', 'html', 'csv', 'md', 'txt'].map((end) => `-o${folder}/deploy/report.${end}`);

@@ -12,6 +12,7 @@ export interface Tree {
   value: unknown;
   lineOf(path: JsonPath): number | undefined;
   tagOf?(path: JsonPath): string | undefined;
+  contestedKeys?(): { line: number; key: string }[];
 }
 
 /** A place in a manifest, which need not exist. */

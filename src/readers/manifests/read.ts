@@ -1,6 +1,7 @@
 import { basename } from 'node:path';
 import { UsageError } from '../../model/errors.ts';
 import { inFile } from '../../model/verdict.ts';
+import { quote } from '../../model/words.ts';
 import type { TextFile } from '../files.ts';
 import { isCompose, readCompose } from './compose.ts';
 import { isDockerfile, readDockerfile } from './dockerfile.ts';
@@ -12,6 +13,7 @@ import { filesAt } from './paths.ts';
 import { isUnit, readUnits } from './systemd.ts';
 
 const NO_MANIFEST = 'this is no manifest that the scanner knows; name the manifests without it';
+const BEFORE_MERGE = 'is also set by a later <<, which Helm prefers and Kustomize does not; put the << first';
 const DOCUMENT_NAME = /\.(?:ya?ml|json)$|^Kustomization$/i;
 
 /** Each file is recognised by its name or its content. A missing or invalid one is a usage error. */
@@ -72,5 +74,9 @@ function manifestsIn(
   // A folder of a rendered chart has one for each template that is switched off.
   if (documents.length === 0 && !isInFolder) gaps.push(inFile(file.path, undefined, 'nothing is written'));
   if (stranger) gaps.push(stranger.cite(NO_MANIFEST));
+  for (const { tree } of documents.filter(isKubernetes)) {
+    const [contested] = tree.contestedKeys?.() ?? [];
+    if (contested) gaps.push(inFile(file.path, contested.line, `${quote(contested.key)} ${BEFORE_MERGE}`));
+  }
   return documents.filter(isKnown);
 }
