@@ -114,7 +114,8 @@ function doubtAboutMount(
   if (mount.value === undefined) return [undecidedOn(subject, mount)];
   const grant = confinement.judgeGrant(subject, mount, scope);
   if (grant.status === 'non-compliant') return [undecided(grant.message, INPUT.attestation, ...grant.evidence)];
-  const isBroad = grant.status !== 'compliant' && [mount.value, scope.real(mount.value)].some(runtime.isBroad);
+  if (grant.status === 'compliant') return [];
+  const isBroad = mount.isSocketOrDevice || [mount.value, scope.real(mount.value)].some(runtime.isBroad);
   return isBroad ? [undecidedOn(subject, mount, grant.decidedBy, 'That is more than a working directory.')] : [];
 }
 

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { readManifests } from '../../src/readers/manifests/read.ts';
 import { scratchFile } from '../support/cli.ts';
+import { scanFiles } from '../support/clients.ts';
 import { container, deployment, mounting, object, secured, template, yamlOf } from '../support/kubernetes.ts';
 
 const UNKNOWN = undefined;
@@ -129,4 +130,15 @@ test.each([
 ])('what a container gets of its node through %s', async (_, objects, expected) => {
   const { workloads } = await readManifests([scratchFile('k8s.yaml', yamlOf(objects))]);
   expect(workloads[0].mounts.map(({ value }) => value)).toEqual(expected);
+});
+
+test.each([
+  ['Socket', 'undecided'],
+  ['BlockDevice', 'undecided'],
+  ['CharDevice', 'undecided'],
+  ['Directory', 'compliant'],
+])('with a hostPath of type %s under a plain name, the mechanism is %s', async (type, status) => {
+  const manifest = scratchFile('a.yaml', yamlOf([using({ hostPath: { path: '/opt/agent/control', type } })]));
+  const result = await scanFiles('9.2', {}, { manifest, declare: { manifestsDeployed: true } });
+  expect(result.assertion('9.2/mechanism').status).toBe(status);
 });

@@ -8,6 +8,8 @@ export interface Fact<Value> {
   evidence: Evidence;
   /** For a path that is not known, those that the files make possible. */
   mayBe?: string[];
+  /** For a path, that it is stated to be one of these, whatever its name. */
+  isSocketOrDevice?: boolean;
   /** It rests on something being absent, so a file that we have not seen could change it. */
   isDefault?: boolean;
 }

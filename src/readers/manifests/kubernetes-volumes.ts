@@ -21,6 +21,12 @@ const HARMLESS_DRIVERS = [
 /** A resource with a vendor's prefix is a device of the node. These are accelerators, or a cloud's own accounting. */
 const HARMLESS_RESOURCE = /^(?:nvidia\.com|gpu\.intel\.com|vpc\.amazonaws\.com)\/|\/(?:gpu|tpu|neuron\w*|gaudi)$/;
 const ASKS_FOR_DEVICES = /^(?:cdi\.k8s\.io\/|io\.kubernetes\.cri-o\.Devices$)/;
+/** By the `type` of a hostPath. */
+const SPECIAL_FILES = new Map<string | undefined, string>([
+  ['Socket', 'socket'],
+  ['BlockDevice', 'device'],
+  ['CharDevice', 'device'],
+]);
 
 export function hostGrantsOf(container: ManifestNode, pod: Pod, cluster: Cluster): Fact<string>[] {
   const uses = [...container.at('volumeMounts').items, ...container.at('volumeDevices').items];
@@ -110,9 +116,10 @@ function grantsOfSource(source: ManifestNode, use: ManifestNode): Fact<string>[]
   const unresolved = [path, use.at('subPath'), use.at('subPathExpr')].find((node) => node.isUnresolved);
   if (unresolved) return [unresolved.unknown()];
   const hostPath = within(path);
-  return use.at('readOnly').flag && isSystemPath(hostPath)
-    ? []
-    : [path.fact(hostPath, `it mounts the host's ${hostPath}`)];
+  if (use.at('readOnly').flag && isSystemPath(hostPath)) return [];
+  const special = SPECIAL_FILES.get(source.at('hostPath', 'type').text);
+  const summary = `it mounts the host's ${special ? `${special} ` : ''}${hostPath}`;
+  return [{ ...path.fact(hostPath, summary), isSocketOrDevice: special !== undefined }];
 }
 
 function devicesOf(container: ManifestNode, pod: Pod): Fact<never>[] {
