@@ -21,14 +21,23 @@ type CitedSecret = secrets.ParsedSecret & { evidence: Evidence };
 
 async function secretsInManifests(manifests: runtime.Manifests, scan: Scan): Promise<secrets.FoundSecret[]> {
   const { entries, commands, files } = manifests;
-  const found: (secrets.Secret & CitedSecret)[] = [];
-  for (const entry of entries) {
-    for (const secret of await secretsInEntry(entry)) found.push({ ...secret, evidence: entry.evidence });
-  }
+  const inLines: (secrets.Secret & CitedSecret)[] = [];
   for (const { value, evidence } of commands) {
     for (const secret of await secrets.findSecrets(value))
-      if (!secrets.isHashOrId(secret)) found.push({ ...secret, evidence });
+      if (!secrets.isHashOrId(secret)) inLines.push({ ...secret, evidence });
   }
+  const inCommands = indexBy(inLines, ({ value }) => [value]);
+  const inEntries: typeof inLines = [];
+  for (const entry of entries) {
+    for (const secret of await secretsInEntry(entry)) {
+      // Of the two findings in a script, the command's has the exact line.
+      const isRepeated = (other: CitedSecret): boolean =>
+        other.evidence.file === entry.evidence.file && [secret.certainty, 'confirmed'].includes(other.certainty);
+      if (!entry.isAlsoScript || !inCommands(secret.value).some(isRepeated))
+        inEntries.push({ ...secret, evidence: entry.evidence });
+    }
+  }
+  const found = [...inEntries, ...inLines];
   // These were judged for what they hold. As text, each would look like a key.
   const opaque = entries.flatMap(({ form, value, encoded, evidence }): CitedSecret[] => {
     const written = form === 'encrypted' ? value : encoded;

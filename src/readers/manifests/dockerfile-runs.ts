@@ -1,7 +1,7 @@
 /** What the RUN lines of a build hand to a shell, and with which variables. */
 
 import { lineageOf, type Stage } from './dockerfile-stages.ts';
-import type { Instruction } from './dockerfile-syntax.ts';
+import type { HereDocument, Instruction } from './dockerfile-syntax.ts';
 import type { BuildStep, Entry } from './model.ts';
 
 const MAX_STEPS = 1000;
@@ -12,6 +12,33 @@ function scriptOf({ value, hereDocuments }: Instruction): string {
   // A here-document that stands alone is the script itself.
   if (/^<<-?\s*\S+$/.test(value) && bodies.length === 1) return bodies.flat().join('\n');
   return [value, ...hereDocuments.flatMap(({ name }, index) => [...(bodies[index] ?? []), name])].join('\n');
+}
+
+/** The file that this line fills from a here-document with `cat` or `tee`, and the word that ends its text. */
+function fileOpenedBy(line: string): { path: string; end: string } | undefined {
+  const command = line.split(/&&|;/).find((part) => part.includes('<<')) ?? '';
+  if (!/^\s*(?:sudo )?(?:cat|tee)\s/.test(command)) return undefined;
+  const end = /(?<!<)<<-? ?["']?(\w+)/.exec(command)?.[1];
+  const path = /(?:\btee (?:-a )?|> ?)["']?([^\s"'<>&|]+)/.exec(command)?.[1];
+  return end && path ? { path, end } : undefined;
+}
+
+/** The here-documents that RUN writes to files, itself or in its script. Each has the name of its file. */
+export function filesWrittenBy({ value, hereDocuments }: Instruction): HereDocument[] {
+  const direct = fileOpenedBy(value);
+  return hereDocuments.flatMap(({ name, lines }) => {
+    if (direct?.end === name) return { name: direct.path, lines };
+    const files: HereDocument[] = [];
+    let open: ReturnType<typeof fileOpenedBy>;
+    for (const line of lines) {
+      if (!open) {
+        open = fileOpenedBy(line.value);
+        if (open) files.push({ name: open.path, lines: [] });
+      } else if (line.value.trim() === open.end) open = undefined;
+      else files.at(-1)?.lines.push(line);
+    }
+    return files;
+  });
 }
 
 /** The words that RUN, CMD or ENTRYPOINT starts. */

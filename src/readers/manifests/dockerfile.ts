@@ -6,7 +6,7 @@ import { splitWords } from '../commands/shell-words.ts';
 import { type Account, accountOf, type Fact, unknownConfinement } from '../confinement/model.ts';
 import type { TextFile } from '../files.ts';
 import { splitAssignment, transportIn } from './command-line.ts';
-import { runsOf, wordsAsRun } from './dockerfile-runs.ts';
+import { filesWrittenBy, runsOf, wordsAsRun } from './dockerfile-runs.ts';
 import { baseOf, lineageOf, type Stage, sourcesOf, stagesOf } from './dockerfile-stages.ts';
 import { type HereDocument, type Instruction, listIn, parseDockerfile, scriptLinesOf } from './dockerfile-syntax.ts';
 import { type Contents, type Entry, isUnresolved, type Workload, type Written } from './model.ts';
@@ -119,12 +119,13 @@ function variablesOf(instruction: Instruction): Entry[] {
   }));
 }
 
-/** What COPY and ADD write from a here-document. */
+/** What an instruction writes from a here-document. */
 function filesOf(instruction: Instruction): Entry[] {
-  if (instruction.key === 'RUN') return [];
-  return instruction.hereDocuments.map(({ name, lines }) => ({
-    name: basename(instruction.words.at(-1) ?? name),
+  const isRun = instruction.key === 'RUN';
+  return (isRun ? filesWrittenBy(instruction) : instruction.hereDocuments).map(({ name, lines }) => ({
+    name: basename(isRun ? name : (instruction.words.at(-1) ?? name)),
     form: 'literal',
+    isAlsoScript: isRun,
     ...instruction.fact(lines.map(({ value }) => `${value}\n`).join(''), `a here-document of ${instruction.key}`),
   }));
 }

@@ -22,6 +22,8 @@ export interface Entry extends Written {
   encoded?: string;
   /** For a reference to a file whose content is deployed, as that of a Kustomize generator is. */
   file?: FileUse & { path: string };
+  /** Its lines are also among the commands. */
+  isAlsoScript?: boolean;
 }
 
 /** What a manifest takes from a file that it names. */
