@@ -40,3 +40,10 @@ export function hasVariableHost(url: string): boolean {
 export function parseWrittenUrl(url = ''): URL | undefined {
   return hasVariableHost(url) ? undefined : parseHttpUrl(url);
 }
+
+/** The scheme and the host of a URL in which a variable stands for the port. */
+export function originBeforeVariablePort(url: string): string | undefined {
+  const start = url.split('/', 3).join('/');
+  const port = variablesIn(start).at(-1);
+  return port && start.endsWith(`:${port}`) ? parseWrittenUrl(start.slice(0, -port.length - 1))?.origin : undefined;
+}

@@ -1,14 +1,5 @@
 /** The URL that a client's entry connects to, itself or through a bridge such as mcp-remote. */
-import {
-  clients,
-  type Evidence,
-  isLoopback,
-  optional,
-  overHttp,
-  parseWrittenUrl,
-  source,
-  supply,
-} from '../../../src/check.ts';
+import { clients, type Evidence, isLoopback, optional, overHttp, source, supply } from '../../../src/check.ts';
 
 export interface ClientUrl {
   origin: URL;
@@ -28,11 +19,11 @@ const launched = source({
 export const clientUrls = source({
   needs: { entry: optional(clients.serverEntry), launched },
   collect({ entry, launched: found }): ClientUrl[] {
-    const direct = parseWrittenUrl(entry?.url);
-    if (entry && direct) return [{ origin: new URL(direct.origin), evidence: entry.evidence }];
-    return found.flatMap((item) =>
-      item.kind === 'remote' ? { origin: new URL(item.origin), evidence: item.evidence } : [],
-    );
+    const ends = entry?.url === undefined ? found : [{ ...supply.remoteAt(entry.url), evidence: entry.evidence }];
+    return ends.flatMap((item) => {
+      const origin = item.kind === 'remote' ? item.origin : item.kind === 'hidden' ? item.portless : undefined;
+      return origin ? { origin: new URL(origin), evidence: item.evidence } : [];
+    });
   },
 });
 

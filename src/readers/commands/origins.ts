@@ -1,6 +1,6 @@
 /** Where the code that a command runs comes from. */
 import { variablesIn } from '../../secrets/literals.ts';
-import { parseWrittenUrl, showPath } from '../urls.ts';
+import { originBeforeVariablePort, parseWrittenUrl, showPath } from '../urls.ts';
 import { type Arguments, type Option, unreadOptions } from './options.ts';
 import type { Environment } from './wrappers.ts';
 
@@ -45,6 +45,8 @@ export interface Hidden extends Fetching {
   path?: string;
   /** It stands where a server's URL does. */
   mayBeRemote?: boolean;
+  /** The scheme and the host of that URL, if only its port is open. */
+  portless?: string;
   /** It installs packages of the operating system. */
   isOfSystem?: boolean;
   /** It is one of these, and an unknown option leaves open which. Show none: one may be that option's password. */
@@ -71,7 +73,8 @@ export function isExactVersion({ channel, version = '' }: Pick<Package, 'channel
 
 export function remoteAt(url: string): Origin {
   const parsed = parseWrittenUrl(url);
-  if (!parsed) return hidden('its URL shows no HTTP origin', { mayBeRemote: true });
+  if (!parsed)
+    return hidden('its URL shows no HTTP origin', { mayBeRemote: true, portless: originBeforeVariablePort(url) });
   return { kind: 'remote', origin: parsed.origin, route: showPath(parsed).replace(/\/$/, '') };
 }
 
