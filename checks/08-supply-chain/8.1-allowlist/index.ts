@@ -87,7 +87,7 @@ export default defineCheck({
         const judge = (item: supply.HashedInstall | supply.Component): Verdict =>
           'folder' in item ? judgeInstall(item, list) : judgeComponent(item, hashes?.verified ?? [], list);
         const unread = [...gaps, ...(hashes?.strays ?? [])];
-        return judgeEach([...(hashes?.installs ?? installs), ...others], judge, { noun: 'server', unread });
+        return judgeEach([...(hashes?.installs ?? installs), ...others], judge, { noun: 'component', unread });
       },
     }),
     vetted: core(

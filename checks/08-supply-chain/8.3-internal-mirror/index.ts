@@ -148,7 +148,7 @@ function judgeTool(
     }
     return verdicts;
   };
-  return judgeEach(launches.length > 0 ? launches : [undefined], judge, { noun: 'server', unread });
+  return judgeEach(launches.length > 0 ? launches : [undefined], judge, { noun: 'component', unread });
 }
 
 /** Nothing shows that the named image is built from a Dockerfile beside it, so that can only hold back a pass. */
@@ -213,7 +213,7 @@ function judgeLocator(item: supply.Component | supply.Install, server: Target): 
 function judgeOtherSources(facts: Gathered<typeof FACTS> & { files: supply.Lockfile[] }): Verdict {
   const { components, auxiliaries, installs, gaps } = facts.inventory;
   const judge = (item: supply.Component | supply.Install): Verdict => judgeLocator(item, facts.target);
-  const named = judgeEach([...components, ...auxiliaries, ...installs], judge, { noun: 'server', unread: gaps });
+  const named = judgeEach([...components, ...auxiliaries, ...installs], judge, { noun: 'component', unread: gaps });
   const inLockfiles = facts.files.flatMap((file) => doubtsAboutLockfile(file, facts.target));
   const verdicts = [named, judgeTool('uv', facts), judgeTool('nuget', facts), ...inLockfiles];
   const applying = verdicts.filter(({ status }) => status !== 'not-applicable');
@@ -288,7 +288,7 @@ export default defineCheck({
       needs: { inventory: supply.inventory, list: optional(supply.allowlist), target, routes },
       judge: ({ inventory, list, target: server }) =>
         judgeEach(inventory.components, (item) => judgeRoute(item, server, list), {
-          noun: 'server',
+          noun: 'component',
           unread: inventory.gaps,
           ifNone: notApplicable('No remote third-party server is used.'),
         }),
