@@ -14,7 +14,7 @@ import type { Later } from './downloads.ts';
 import { preloadedPaths } from './interpreters.ts';
 import { originsOfCommand, starts } from './one-command.ts';
 import { isGiven, valuesOf } from './options.ts';
-import { hasVariable, hidden, inEachReading, type Origin } from './origins.ts';
+import { type Fetching, hasVariable, hidden, inEachReading, type Origin } from './origins.ts';
 import { isContainerTool, isInert, pathFrom, programOf } from './programs.ts';
 import { imageOf } from './specs.ts';
 import { configuredBy } from './tool-settings.ts';
@@ -138,14 +138,21 @@ export function originsOf(words: string[], env: Environment = {}): Origin[] {
   return [...started, ...preloadsIn(commands, () => true)];
 }
 
-/** Nothing for code that is already there. `uv run` and `npx tsx` may install first, so a source that they name counts. */
+/** Unless it is told not to, `uv run` first installs whatever its project lacks. */
+function syncsFirst({ fetcher, options = [], env = {} }: Fetching): boolean {
+  const isOffByVariable = [env.UV_NO_SYNC, env.UV_OFFLINE].some((value) => /^(?:1|true|yes|on)$/i.test(value ?? ''));
+  return fetcher === 'uv' && !isOffByVariable && !isGiven(options, '--no-sync', '--offline');
+}
+
+/** Nothing for code that is already there. A runner such as `npx tsx` may install first, so a source that it names counts. */
 function fetchedOf(origin: Origin): Origin[] {
   if (origin.kind !== 'local') return origin.kind === 'hidden' && origin.isOnDisk ? [] : [origin];
   const { fetcher, options = [], env = {} } = origin;
   const namesSource =
     options.some(({ value }) => value?.includes('://')) ||
     (fetcher === 'uv' && Object.keys(env).some((name) => /^UV_\w*INDEX/.test(name)));
-  return namesSource ? [hidden(`${fetcher} may install packages first`, { fetcher, options, env })] : [];
+  const why = syncsFirst(origin) ? 'without --no-sync, uv may install packages first' : undefined;
+  return why || namesSource ? [hidden(why ?? `${fetcher} may install packages first`, { fetcher, options, env })] : [];
 }
 
 /** What each of these commands fetches. They run one after the other, and then the server does, in `workingDir`. */

@@ -77,9 +77,16 @@ export function npmPackage(spec: string, by: Fetcher): Origin {
   return { kind: 'package', channel: 'npm', locator: name, version, ...by };
 }
 
+/** Drops the name before a URL or a path, and writes `git+git@host:path` as the URL that it stands for. */
+function sourceOfRequirement(spec: string): string {
+  return spec
+    .replace(/^[\w.-]+(?:\[[^\]]*\])? ?@ ?(?=[\w+]+:|git\+|[./])/, '')
+    .replace(/^git\+([\w.-]+@[\w.-]+):/, 'git+ssh://$1/');
+}
+
 /** `NAME@VERSION`, or a requirement as Python's tools take it: a name with extras and a range, a URL or a file. */
 export function namedPackage(spec: string, channel: string, by: Fetcher): Origin {
-  const requirement = channel === 'pypi' ? spec.replace(/^[\w.-]+(?:\[[^\]]*\])? ?@ ?(?=[\w+]+:|[./])/, '') : spec;
+  const requirement = channel === 'pypi' ? sourceOfRequirement(spec) : spec;
   const unnamed = unlessNamed(requirement, by);
   if (unnamed) return unnamed;
   if (requirement.includes('://')) {
