@@ -25,6 +25,8 @@ export async function runInProcess(args: string[], commands: Commands): Promise<
   setFlagsFromString('--liftoff-only');
   // Otherwise garbage may grow to four times the live heap, as it does on a log with new keys on every line.
   setFlagsFromString('--heap-growing-percent=100');
+  // A log has more than four shapes of record, and beyond that many V8 looks up each key the slow way.
+  setFlagsFromString('--max-valid-polymorphic-map-count=12');
   // Certificates are verified whatever it says, so Node's warning that they are not would be false.
   delete process.env.NODE_TLS_REJECT_UNAUTHORIZED;
   const interrupt = interruptOnSignals();

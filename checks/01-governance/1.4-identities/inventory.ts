@@ -70,6 +70,8 @@ export const loggedPairs = logs.foldRecords(logs.auditLog, {
   start(approved) {
     const seen = { server: 0, client: 0, judged: 0, refused: 0, ours: 0 };
     const [breaches, strangers, unclear] = [new logs.Tally(), new logs.Tally(), new logs.Tally()];
+    const isPairDue = (record: logs.LogRecord): boolean | undefined =>
+      record.isRequest && carriesIdentities(record, approved.live.value);
     const sides = SIDES.map(({ side, nameField, versionField }) => {
       const list = approved[side].value?.value;
       const versionsOf = new Map<unknown, Set<unknown>>();
@@ -78,14 +80,13 @@ export const loggedPairs = logs.foldRecords(logs.auditLog, {
       return (record: logs.LogRecord): void => {
         const name = record.get(nameField);
         const version = record.get(versionField);
-        const isPairDue = record.isRequest && carriesIdentities(record, approved.live.value);
         if (name === undefined) {
-          const isClientDue = side === 'client' && isPairDue && !isResponseEvent(record);
+          const isClientDue = side === 'client' && isPairDue(record) && !isResponseEvent(record);
           if (version !== undefined || isClientDue) unclear.add(record, `no ${side} name`);
           return;
         }
         if (version === undefined) {
-          if (isPairDue || (list && side === 'client' && !versionsOf.has(name))) {
+          if (isPairDue(record) || (list && side === 'client' && !versionsOf.has(name))) {
             unclear.add(record, `a ${side} name without a version`);
           }
           return;

@@ -139,24 +139,23 @@ const EVENTS = {
   denial: logs.defineEvent(keys.log.denial, '', inNameOrDecision('deny|denied|denial|forbidden')),
 };
 
-function isOfKind(record: logs.LogRecord, kind: EventKind): boolean {
-  return kind === 'task' ? record.has(logs.TASK_ID) || logs.isAboutTask(record) : record.is(EVENTS[kind]);
-}
+const IS_OF_KIND: Record<EventKind, (record: logs.LogRecord) => boolean> = {
+  elicitation: (record) => record.is(EVENTS.elicitation),
+  approval: (record) => record.is(EVENTS.approval),
+  denial: (record) => record.is(EVENTS.denial),
+  task: (record) => record.has(logs.TASK_ID) || logs.isAboutTask(record),
+};
 
 /** The first record of each kind. */
 export const eventKinds = logs.foldRecords(logs.auditLog, {
   start() {
     const found = new Map<EventKind, Evidence>();
-    let wanted: readonly EventKind[] = EVENT_KINDS;
-    return {
-      add(record) {
-        for (const kind of wanted) {
-          if (!isOfKind(record, kind)) continue;
-          found.set(kind, record.cite(`a record of the kind ${kind}`));
-          wanted = EVENT_KINDS.filter((candidate) => !found.has(candidate));
-        }
-      },
-      finish: ({ searched }) => ({ found, searched }),
-    };
+    function addAll(records: logs.LogRecord[]): void {
+      for (const kind of EVENT_KINDS) {
+        const first = found.has(kind) ? undefined : records.find(IS_OF_KIND[kind]);
+        if (first) found.set(kind, first.cite(`a record of the kind ${kind}`));
+      }
+    }
+    return { add: (record) => addAll([record]), addAll, finish: ({ searched }) => ({ found, searched }) };
   },
 });
